@@ -1,0 +1,161 @@
+package admit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// validator gathers what is wrong with a pod. It covers the fields that bear on
+// placement, and leaves the rest (probes, mounts, security) to the real server.
+type validator struct{ errs field.ErrorList }
+
+func (v *validator) add(errs ...*field.Error) { v.errs = append(v.errs, errs...) }
+
+// text reports a value for each complaint that a check has about it.
+func (v *validator) text(path *field.Path, value string, check func(string) []string) {
+	for _, complaint := range check(value) {
+		v.add(field.Invalid(path, value, complaint))
+	}
+}
+
+func oneOf[T ~string](v *validator, path *field.Path, value T, allowed ...T) {
+	if !slices.Contains(allowed, value) {
+		v.add(field.NotSupported(path, value, allowed))
+	}
+}
+
+func (v *validator) labels(path *field.Path, labels map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		v.add(metavalidation.ValidateLabelName(key, path)...)
+		v.text(path, labels[key], validation.IsValidLabelValue)
+	}
+}
+
+func validate(pod *corev1.Pod) field.ErrorList {
+	var v validator
+	spec, path := &pod.Spec, field.NewPath("spec")
+	v.labels(field.NewPath("metadata", "labels"), pod.Labels)
+	v.containers(path, spec)
+	v.podResources(path.Child("resources"), pod)
+	v.labels(path.Child("nodeSelector"), spec.NodeSelector)
+	v.affinity(path.Child("affinity"), spec)
+	v.gates(path, spec)
+	v.spread(path.Child("topologySpreadConstraints"), spec.TopologySpreadConstraints)
+	v.tolerations(path.Child("tolerations"), spec.Tolerations)
+	if spec.NodeName != "" {
+		v.text(path.Child("nodeName"), spec.NodeName, validation.IsDNS1123Subdomain)
+	}
+	if deadline := spec.ActiveDeadlineSeconds; deadline != nil && *deadline < 1 {
+		v.add(field.Invalid(path.Child("activeDeadlineSeconds"), *deadline, "must be between 1 and 2147483647, inclusive"))
+	}
+	return v.errs
+}
+
+func (v *validator) containers(path *field.Path, spec *corev1.PodSpec) {
+	if len(spec.Containers) == 0 {
+		v.add(field.Required(path.Child("containers"), ""))
+	}
+	var seen []string
+	check := func(path *field.Path, c *corev1.Container, hostPorts map[string]bool) {
+		switch {
+		case c.Name == "":
+			v.add(field.Required(path.Child("name"), ""))
+		case slices.Contains(seen, c.Name):
+			v.add(field.Duplicate(path.Child("name"), c.Name))
+		default:
+			v.text(path.Child("name"), c.Name, validation.IsDNS1123Label)
+		}
+		seen = append(seen, c.Name)
+		if c.Image == "" {
+			v.add(field.Required(path.Child("image"), ""))
+		}
+		if c.RestartPolicy != nil {
+			oneOf(v, path.Child("restartPolicy"), *c.RestartPolicy,
+				corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyNever, corev1.ContainerRestartPolicyOnFailure)
+		}
+		v.ports(path.Child("ports"), c.Ports, hostPorts)
+		v.resources(path.Child("resources"), &c.Resources, v.containerResourceName)
+	}
+	together := map[string]bool{}
+	for i := range spec.Containers {
+		c, path := &spec.Containers[i], path.Child("containers").Index(i)
+		check(path, c, together)
+		for j, port := range c.Ports {
+			if spec.HostNetwork && port.HostPort != port.ContainerPort {
+				v.add(field.Invalid(path.Child("ports").Index(j).Child("hostPort"), port.HostPort,
+					"must match `containerPort` when `hostNetwork` is true"))
+			}
+		}
+	}
+	for i := range spec.InitContainers {
+		check(path.Child("initContainers").Index(i), &spec.InitContainers[i], map[string]bool{})
+	}
+}
+
+func (v *validator) ports(path *field.Path, ports []corev1.ContainerPort, taken map[string]bool) {
+	for i, port := range ports {
+		path := path.Index(i)
+		for _, complaint := range validation.IsValidPortNum(int(port.ContainerPort)) {
+			v.add(field.Invalid(path.Child("containerPort"), port.ContainerPort, complaint))
+		}
+		oneOf(v, path.Child("protocol"), port.Protocol, corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP)
+		if port.HostPort == 0 {
+			continue
+		}
+		for _, complaint := range validation.IsValidPortNum(int(port.HostPort)) {
+			v.add(field.Invalid(path.Child("hostPort"), port.HostPort, complaint))
+		}
+		name := fmt.Sprintf("%s/%s/%d", port.Protocol, port.HostIP, port.HostPort)
+		if taken[name] {
+			v.add(field.Duplicate(path.Child("hostPort"), name))
+		}
+		taken[name] = true
+	}
+}
+
+func (v *validator) gates(path *field.Path, spec *corev1.PodSpec) {
+	for i, gate := range spec.SchedulingGates {
+		v.text(path.Child("schedulingGates").Index(i), gate.Name, validation.IsQualifiedName)
+		if slices.Contains(spec.SchedulingGates[:i], gate) {
+			v.add(field.Duplicate(path.Child("schedulingGates").Index(i), gate.Name))
+		}
+	}
+	if spec.NodeName != "" && len(spec.SchedulingGates) > 0 {
+		v.add(field.Forbidden(path.Child("nodeName"), "cannot be set until all schedulingGates have been cleared"))
+	}
+}
+
+func (v *validator) tolerations(path *field.Path, tolerations []corev1.Toleration) {
+	for i, t := range tolerations {
+		path := path.Index(i)
+		operator := path.Child("operator")
+		if t.Key != "" {
+			v.add(metavalidation.ValidateLabelName(t.Key, path.Child("key"))...)
+		} else if t.Operator != corev1.TolerationOpExists {
+			v.add(field.Invalid(operator, t.Operator, "operator must be Exists when `key` is empty, which means \"match all values and all keys\""))
+		}
+		if t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute {
+			v.add(field.Invalid(path.Child("effect"), t.Effect, "effect must be 'NoExecute' when `tolerationSeconds` is set"))
+		}
+		switch {
+		case t.Operator == "" || t.Operator == corev1.TolerationOpEqual:
+			v.text(operator, t.Value, validation.IsValidLabelValue)
+		case t.Operator != corev1.TolerationOpExists:
+			oneOf(v, operator, t.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists)
+		case t.Value != "":
+			v.add(field.Invalid(operator, t.Value, "value must be empty when `operator` is 'Exists'"))
+		}
+		if t.Effect != "" {
+			oneOf(v, path.Child("effect"), t.Effect, TaintEffects...)
+		}
+	}
+}
+
+// TaintEffects are the effects that a taint can have.
+var TaintEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}

@@ -1,0 +1,77 @@
+// Package cli is berth's command line: a thin file for each command.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/berth-scheduler/berth/internal/report"
+)
+
+// The exit statuses.
+const (
+	exitOK       = 0
+	exitBadNews  = 1
+	exitNoAnswer = 2
+)
+
+// errBadNews ends a command whose answer, already printed, is that something is wrong.
+var errBadNews = errors.New("bad news")
+
+// Streams are a process's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+func isTerminal(stream io.Writer) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func (s Streams) colour() bool { return isTerminal(s.Out) && os.Getenv("NO_COLOR") == "" }
+
+func (s Streams) warn(messages []string) {
+	const most = 20
+	for _, message := range messages[:min(len(messages), most)] {
+		fmt.Fprintln(s.Err, "warning:", report.Printable(message))
+	}
+	if len(messages) > most {
+		fmt.Fprintf(s.Err, "warning: … and %d more; -o json lists all\n", len(messages)-most)
+	}
+}
+
+// Run runs one command line, and returns its exit status.
+func Run(args []string, streams Streams) int {
+	root := &cobra.Command{
+		Use:   "berth",
+		Short: "Know where containers will land, and what will get stuck, before you deploy",
+		Long: `berth places workloads exactly as the real scheduler would, from files alone.
+
+Exit status: 0 all is well; 1 something waits or is refused; 2 berth could not answer.`,
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	root.AddCommand(newPlan(streams), newWhy(streams), newVersion(streams))
+	root.SetArgs(args)
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	switch err := root.Execute(); {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errBadNews):
+		return exitBadNews
+	default:
+		fmt.Fprintln(streams.Err, "berth:", report.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+		return exitNoAnswer
+	}
+}

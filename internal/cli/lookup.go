@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/spelling"
+)
+
+// shortKinds are kubectl's and docker's short names.
+var shortKinds = map[string]string{
+	"po": "pod", "deploy": "deployment", "rs": "replicaset", "rc": "replicationcontroller",
+	"sts": "statefulset", "ds": "daemonset", "cj": "cronjob", "svc": "service",
+}
+
+func isKind(typed, kind string) bool {
+	typed, _, _ = strings.Cut(strings.ToLower(typed), ".")
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
+	return cmp.Or(shortKinds[typed], typed) == kind || typed == kind+"s"
+}
+
+// lookUp finds the one workload or pod that a name stands for. What precedes a
+// slash is a kind, or else a namespace, since that is how reports print names.
+func lookUp(outcomes []*plan.Outcome, given, namespace string) ([]*plan.Outcome, error) {
+	prefix, name, qualified := strings.Cut(given, "/")
+	if !qualified {
+		name = given
+	}
+	matches := func(w *model.Workload) bool {
+		return w.Name == name && (!qualified || isKind(prefix, w.Kind) || prefix == w.Namespace)
+	}
+	found := slices.DeleteFunc(slices.Clone(outcomes), func(o *plan.Outcome) bool { return !matches(o.Workload) })
+	if len(found) == 0 || qualified && isKind(prefix, "Pod") {
+		found = nil
+		for _, o := range outcomes {
+			if pod := o.Only("Pod", name); pod != nil && matches(pod.Workload) {
+				found = append(found, pod)
+			}
+		}
+	}
+	var names []string
+	switch len(found) {
+	case 1:
+		return found, nil
+	case 0:
+		for _, o := range outcomes {
+			names = append(names, o.Workload.Name)
+		}
+		if namespace != "" {
+			namespace = " in namespace " + namespace
+		}
+		return nil, fmt.Errorf("the plan has no workload or pod %q%s%s", given, namespace, spelling.Hint(name, names))
+	}
+	const mostListed = 8
+	for _, o := range found[:min(len(found), mostListed)] {
+		names = append(names, o.Workload.String())
+	}
+	return nil, fmt.Errorf("%q could be %s; choose with KIND/NAME and -n", given, strings.Join(names, " or "))
+}

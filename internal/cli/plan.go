@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/report"
+)
+
+func newPlan(streams Streams) *cobra.Command {
+	var flags planningFlags
+	command := &cobra.Command{
+		Use:   "plan",
+		Short: "Say where a deploy lands, and what is left waiting or refused",
+		Long: `Plan applies the -f files over the -c cluster, admits each new pod as the API server
+would, and places it as the scheduler would. Nothing is changed anywhere.
+
+Real schedulers break ties at random and replicas arrive in no fixed order, so plan
+runs several trials and reports the one that leaves most waiting.`,
+		Example: `  berth plan -f examples/shop
+  berth plan -c cluster.yaml -f deploy/
+  helm template shop ./chart | berth plan -c cluster.yaml -f - -o json`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("plan takes no arguments; to read %s, put -f or -c before it", args[0])
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, _ []string) error {
+			w, result, err := flags.plan(command, streams)
+			if err != nil {
+				return err
+			}
+			r := report.New(result, result.Outcomes, w.wording)
+			return flags.print(streams, r, r.WritePlan)
+		},
+	}
+	flags.register(command)
+	return command
+}

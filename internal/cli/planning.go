@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/report"
+)
+
+// planningFlags are those of every command that plans.
+type planningFlags struct {
+	inputFlags
+	trials int
+	seed   int64
+	output string
+}
+
+var formats = []string{"text", "json"}
+
+func (f *planningFlags) register(command *cobra.Command) {
+	f.inputFlags.register(command)
+	flags := command.Flags()
+	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
+	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
+	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: text or json")
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *plan.Result, error) {
+	if f.output != "text" && f.output != "json" {
+		return nil, nil, fmt.Errorf("-o %s is not a format; use text or json", f.output)
+	}
+	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials) {
+		return nil, nil, fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
+	}
+	progress := newProgress(streams)
+	defer progress.clear()
+	w, err := f.load(streams, progress)
+	if err != nil {
+		return nil, nil, err
+	}
+	result, err := plan.Run(w.scenario, plan.Options{Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
+		if progress.due() {
+			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
+		}
+	}})
+	return w, result, err
+}
+
+// print writes a report in the chosen format, and turns bad news into its error.
+func (f *planningFlags) print(streams Streams, r *report.Report, writeText func(w io.Writer, colour bool) error) error {
+	out := bufio.NewWriterSize(streams.Out, 64<<10)
+	var err error
+	if f.output == "json" {
+		err = r.WriteJSON(out)
+	} else {
+		streams.warn(r.Warnings())
+		err = writeText(out, streams.colour())
+	}
+	if err == nil {
+		err = out.Flush()
+	}
+	if err == nil && r.BadNews() {
+		return errBadNews
+	}
+	return err
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/report"
+)
+
+// progress is one line on a terminal that is rewritten while work goes on. Work
+// that ends quickly shows nothing.
+type progress struct {
+	terminal io.Writer // nil if there is none
+	next     time.Time
+	showing  bool
+}
+
+func newProgress(streams Streams) *progress {
+	p := &progress{next: time.Now().Add(400 * time.Millisecond)}
+	if isTerminal(streams.Err) {
+		p.terminal = streams.Err
+	}
+	return p
+}
+
+func (p *progress) due() bool { return p.terminal != nil && time.Now().After(p.next) }
+
+func (p *progress) show(message string) {
+	p.next, p.showing = time.Now().Add(100*time.Millisecond), true
+	fmt.Fprint(p.terminal, "\r\x1b[K", report.Printable(message))
+}
+
+func (p *progress) clear() {
+	if p.showing {
+		fmt.Fprint(p.terminal, "\r\x1b[K")
+	}
+	p.showing = false
+}

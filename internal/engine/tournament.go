@@ -1,0 +1,65 @@
+package engine
+
+import "slices"
+
+// tournament keeps the greatest of a set of standings. Unlike a heap it is built
+// without branches, and a member can be removed by its slot.
+type tournament struct {
+	// tree holds the slots in its second half; entry i of the first half is the
+	// greater of entries 2i and 2i+1. An empty slot is 0.
+	tree   []standing
+	vacant []int32
+	size   int32
+}
+
+// load empties the tournament and returns its slots, to be filled before play.
+func (t *tournament) load(slots int) []standing {
+	t.tree = slices.Grow(t.tree[:0], 2*slots)[:2*slots]
+	t.vacant, t.size = t.vacant[:0], 0
+	clear(t.tree[slots:])
+	return t.tree[slots:]
+}
+
+func (t *tournament) play() {
+	tree, slots := t.tree, len(t.tree)/2
+	t.vacant = t.vacant[:0]
+	for slot, s := range tree[slots:] {
+		if s == 0 {
+			t.vacant = append(t.vacant, int32(slot))
+		}
+	}
+	t.size = int32(slots - len(t.vacant))
+	for i := slots - 1; i > 0; i-- {
+		tree[i] = max(tree[2*i], tree[2*i+1])
+	}
+}
+
+func (t *tournament) best() standing { return t.tree[1] }
+
+func (t *tournament) add(s standing) int32 {
+	if len(t.vacant) == 0 {
+		full := slices.Clone(t.tree[len(t.tree)/2:])
+		copy(t.load(max(16, 2*len(full))), full)
+		t.play()
+	}
+	slot := t.vacant[len(t.vacant)-1]
+	t.vacant = t.vacant[:len(t.vacant)-1]
+	t.size++
+	t.set(slot, s)
+	return slot
+}
+
+func (t *tournament) remove(slot int32) {
+	t.vacant = append(t.vacant, slot)
+	t.size--
+	t.set(slot, 0)
+}
+
+func (t *tournament) set(slot int32, s standing) {
+	tree := t.tree
+	i := len(tree)/2 + int(slot)
+	for tree[i] = s; i > 1; i >>= 1 {
+		s = max(s, tree[i^1])
+		tree[i>>1] = s
+	}
+}

@@ -1,0 +1,81 @@
+// Package explain says why a replica waits, or why it went where it did.
+package explain
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// Wording is how one orchestrator puts its refusals.
+type Wording interface {
+	// Reason words one refusal.
+	Reason(shape *model.Shape, refusal *model.Refusal) string
+	// Pending words why no node takes a replica, given each node's refusals.
+	Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string
+}
+
+// Message returns the scheduler's words for the workload's first waiting replica,
+// or "" if none waits.
+func Message(result *plan.Result, outcome *plan.Outcome, wording Wording) (message string) {
+	if outcome.Pending > 0 {
+		result.Examine(outcome, func(s plan.Subject) { message = wording.Pending(s.Shape, s.Refusals()) })
+	}
+	return message
+}
+
+// Candidate is how one node looked to a replica.
+type Candidate struct {
+	Node    *model.Node
+	Reasons []Reason
+	// Scores is nil unless the node was ranked against another.
+	Scores *model.Scores
+	// Chosen marks the replica's node, and Running that it was there before the plan.
+	Chosen, Running bool
+}
+
+// Reason is one rule that a node fails.
+type Reason struct {
+	Message, Detail string
+	Source          model.Source
+}
+
+// Candidates returns every node as the workload's first waiting replica saw it, or
+// else as its last placed one did. The best come first.
+func Candidates(result *plan.Result, outcome *plan.Outcome, wording Wording) (candidates []Candidate) {
+	result.Examine(outcome, func(s plan.Subject) {
+		verdicts, feasible := s.Verdicts(), 0
+		for id, node := range result.Cluster.Nodes() {
+			candidate := Candidate{Node: node, Chosen: node == s.Node, Running: node == s.Node && s.Running}
+			for i := range verdicts[id].Refusals {
+				refusal := &verdicts[id].Refusals[i]
+				candidate.Reasons = append(candidate.Reasons, Reason{wording.Reason(s.Shape, refusal), detail(refusal, node), refusal.Source})
+			}
+			if candidate.Reasons == nil {
+				candidate.Scores = &verdicts[id].Scores
+				feasible++
+			}
+			candidates = append(candidates, candidate)
+		}
+		slices.SortStableFunc(candidates, compareCandidates)
+		if feasible == 1 {
+			candidates[slices.IndexFunc(candidates, func(c Candidate) bool { return c.Scores != nil })].Scores = nil
+		}
+	})
+	return candidates
+}
+
+func compareCandidates(a, b Candidate) int {
+	switch {
+	case a.Chosen:
+		return -1
+	case b.Chosen:
+		return 1
+	case a.Scores != nil && b.Scores != nil:
+		return cmp.Compare(b.Scores.Total(), a.Scores.Total())
+	}
+	return cmp.Compare(len(a.Reasons), len(b.Reasons))
+}

@@ -1,0 +1,196 @@
+package kube
+
+import (
+	"cmp"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// MaxReplicas bounds one workload's replica count.
+const MaxReplicas = 1_000_000
+
+// controller is what is kept of an object that makes pods.
+type controller struct {
+	ownerRef
+	owner    ownerRef
+	at       model.Source
+	intended bool
+	deleting bool
+	// live is the cluster's version of a controller that a file replaces.
+	live *controller
+
+	replicas *int32
+	selector *metav1.LabelSelector
+	// template is pruned. fingerprint stands for the whole of it.
+	template      *corev1.Pod
+	fingerprint   string
+	restartPolicy corev1.RestartPolicy
+	// doc and templatePointer locate the template's fields.
+	doc             *source.Document
+	templatePointer string
+
+	// revision orders a Deployment's ReplicaSets.
+	revision int64
+	// A StatefulSet's or DaemonSet's pods are up to date if they have this label.
+	revisionKey, revisionValue string
+
+	stateful *appsv1.StatefulSetSpec
+	job      *jobState
+}
+
+type jobState struct {
+	spec      batchv1.JobSpec
+	succeeded int32
+	finished  bool
+	// overlaps is set for a CronJob whose runs may be active at once.
+	overlaps bool
+}
+
+// inCluster returns the version that holds the controller's status.
+func (c *controller) inCluster() *controller { return cmp.Or(c.live, c) }
+
+func (r reading) putController(object metav1.Object, template *corev1.PodTemplateSpec, c *controller) error {
+	c.ownerRef, c.owner, c.at = ownerRef{r.doc.Kind, refOf(object)}, ownerOf(object), r.doc.Start
+	c.intended, c.deleting = r.origin == FromFile, object.GetDeletionTimestamp() != nil
+	c.templatePointer = cmp.Or(c.templatePointer, "/spec/template")
+	c.revision, _ = strconv.ParseInt(object.GetAnnotations()["deployment.kubernetes.io/revision"], 10, 64)
+	if err := r.checkCount("/spec/replicas", c.replicas); err != nil {
+		return err
+	}
+	template.Namespace = c.namespace
+	c.template, c.restartPolicy = prune(&template.ObjectMeta, &template.Spec).DeepCopy(), template.Spec.RestartPolicy
+	c.fingerprint = fingerprint(template)
+	r.noteSelectedKeys(&c.template.Spec)
+	// Dumps hold many more retired ReplicaSets than live ones.
+	if retired := c.kind == kindReplicaSet && c.replicas != nil && *c.replicas == 0; !retired {
+		c.doc = r.doc.Clone()
+	}
+	if earlier, found := r.controllers.get(c.ownerRef); found && c.intended {
+		if c.live = earlier.live; !earlier.intended {
+			c.live = earlier
+		}
+	}
+	r.controllers.put(c.ownerRef, c)
+	return nil
+}
+
+func (r reading) checkCount(pointer string, count *int32) error {
+	if count != nil && (*count < 0 || *count > MaxReplicas) {
+		return r.errorAt(pointer, "must be from 0 to %d, which is berth's limit", MaxReplicas)
+	}
+	return nil
+}
+
+func (r reading) addDeployment() error {
+	d, err := read[appsv1.Deployment](r)
+	if err != nil {
+		return err
+	}
+	return r.putController(d, &d.Spec.Template, &controller{replicas: d.Spec.Replicas, selector: d.Spec.Selector})
+}
+
+func (r reading) addReplicaSet() error {
+	rs, err := read[appsv1.ReplicaSet](r)
+	if err != nil {
+		return err
+	}
+	return r.putController(rs, &rs.Spec.Template, &controller{replicas: rs.Spec.Replicas, selector: rs.Spec.Selector})
+}
+
+func (r reading) addReplicationController() error {
+	rc, err := read[corev1.ReplicationController](r)
+	if err != nil {
+		return err
+	}
+	template, labels := cmp.Or(rc.Spec.Template, &corev1.PodTemplateSpec{}), rc.Spec.Selector
+	if len(labels) == 0 {
+		labels = template.Labels
+	}
+	return r.putController(rc, template, &controller{replicas: rc.Spec.Replicas, selector: &metav1.LabelSelector{MatchLabels: labels}})
+}
+
+func (r reading) addStatefulSet() error {
+	set, err := read[appsv1.StatefulSet](r)
+	if err != nil {
+		return err
+	}
+	spec := set.Spec
+	spec.Template = corev1.PodTemplateSpec{}
+	return r.putController(set, &set.Spec.Template, &controller{
+		replicas: spec.Replicas, selector: spec.Selector, stateful: &spec,
+		revisionKey: appsv1.ControllerRevisionHashLabelKey, revisionValue: set.Status.UpdateRevision,
+	})
+}
+
+func (r reading) addDaemonSet() error {
+	set, err := read[appsv1.DaemonSet](r)
+	if err != nil {
+		return err
+	}
+	return r.putController(set, &set.Spec.Template, &controller{
+		selector:    set.Spec.Selector,
+		revisionKey: "pod-template-generation", revisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
+	})
+}
+
+func (r reading) addJob() error {
+	job, err := read[batchv1.Job](r)
+	if err != nil {
+		return err
+	}
+	state := &jobState{spec: job.Spec, succeeded: job.Status.Succeeded}
+	for _, condition := range job.Status.Conditions {
+		state.finished = state.finished || condition.Status == corev1.ConditionTrue && condition.Type != batchv1.JobSuspended
+	}
+	return r.putJob(job, "/spec", state)
+}
+
+func (r reading) addCronJob() error {
+	cron, err := read[batchv1.CronJob](r)
+	if err != nil {
+		return err
+	}
+	state := &jobState{
+		spec:     cron.Spec.JobTemplate.Spec,
+		overlaps: cmp.Or(cron.Spec.ConcurrencyPolicy, batchv1.AllowConcurrent) == batchv1.AllowConcurrent,
+	}
+	if cron.Spec.Suspend != nil && *cron.Spec.Suspend {
+		state.spec.Suspend = cron.Spec.Suspend
+	}
+	return r.putJob(cron, "/spec/jobTemplate/spec", state)
+}
+
+func (r reading) putJob(object metav1.Object, pointer string, state *jobState) error {
+	if err := r.checkCount(pointer+"/parallelism", state.spec.Parallelism); err != nil {
+		return err
+	}
+	template := state.spec.Template
+	state.spec.Template = corev1.PodTemplateSpec{}
+	return r.putController(object, &template, &controller{job: state, templatePointer: pointer + "/template"})
+}
+
+// desired returns how many pods the controller wants at once, given how many it has.
+func (c *controller) desired(active int) int {
+	if c.job == nil {
+		return int(*cmp.Or(c.replicas, c.inCluster().replicas, new(int32(1))))
+	}
+	spec, status := c.job.spec, c.inCluster().job
+	parallelism := int(*cmp.Or(spec.Parallelism, new(int32(1))))
+	switch {
+	case status.finished || spec.Suspend != nil && *spec.Suspend:
+		return 0
+	case spec.Completions != nil:
+		return max(0, min(parallelism, int(*spec.Completions-status.succeeded)))
+	case status.succeeded > 0:
+		// With no count of completions, one success means that no more pods start.
+		return min(parallelism, active)
+	}
+	return parallelism
+}

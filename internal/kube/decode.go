@@ -1,0 +1,111 @@
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+var (
+	lenient = json.WithUnmarshalers(json.UnmarshalFromFunc(decodeQuantity))
+	strict  = json.JoinOptions(lenient, json.RejectUnknownMembers(true))
+)
+
+// decode fills target, a pointer, from the document. Fields that the target lacks
+// are judged once it is filled, when fromServer can be asked.
+func (r reading) decode(target any, fromServer func() bool) error {
+	err := json.Unmarshal(r.doc.JSON, target, strict)
+	if errors.Is(err, json.ErrUnknownName) {
+		reflect.ValueOf(target).Elem().SetZero()
+		if err = json.Unmarshal(r.doc.JSON, target, lenient); err == nil {
+			return r.judgeUnknownFields(reflect.TypeOf(target), fromServer())
+		}
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return source.Errorf(r.doc.AtOffset(int(syntax.ByteOffset)), "%s: %v", source.FieldPath(syntax.JSONPointer), syntax.Err)
+	}
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return r.errorAt(string(wrong.JSONPointer), "%s", describe(wrong))
+	}
+	return err
+}
+
+// errorAt reports a bad field by its place and its path.
+func (r reading) errorAt(pointer, format string, args ...any) error {
+	cause := fmt.Sprintf(format, args...)
+	if pointer != "" {
+		cause = source.FieldPath(jsontext.Pointer(pointer)) + ": " + cause
+	}
+	return source.Errorf(r.doc.At(pointer), "%s", cause)
+}
+
+func (r reading) hasMember(name string) bool {
+	var members map[string]jsontext.Value
+	return json.Unmarshal(r.doc.JSON, &members) == nil && members[name] != nil
+}
+
+// describe says what is wrong with a value without repeating it, as it may be secret.
+func describe(wrong *json.SemanticError) string {
+	if bad, ok := errors.AsType[quantityError](wrong.Err); ok {
+		return bad.Error()
+	}
+	given := map[jsontext.Kind]string{
+		'"': "text", '0': "a number", 't': "true or false", 'f': "true or false", '[': "a list", '{': "a map",
+	}[wrong.JSONKind]
+	if wrong.GoType == nil || given == "" {
+		return "this value cannot be read"
+	}
+	if reflect.PointerTo(wrong.GoType).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+		return "this is not a valid " + wrong.GoType.Name()
+	}
+	switch wrong.GoType.Kind() {
+	case reflect.String:
+		if wrong.JSONKind == '[' || wrong.JSONKind == '{' {
+			return "expected text, found " + given
+		}
+		return "expected text, found " + given + "; put the value in quotes"
+	case reflect.Int32, reflect.Int64, reflect.Int:
+		if wrong.JSONKind == '0' {
+			return fmt.Sprintf("expected a whole number that fits in %d bits", wrong.GoType.Bits())
+		}
+		return "expected a whole number, found " + given
+	case reflect.Bool:
+		return "expected true or false, found " + given
+	case reflect.Slice:
+		return "expected a list, found " + given
+	}
+	return "expected a map, found " + given
+}
+
+type quantityError struct{ text string }
+
+var byteSuffix = regexp.MustCompile(`(?i)^([0-9.]+) ?([kmgt])(i|b|ib)?$`)
+
+func (e quantityError) Error() string {
+	message := fmt.Sprintf("%.40q is not a valid quantity", e.text)
+	if parts := byteSuffix.FindStringSubmatch(e.text); parts != nil && (parts[2] != "m" || parts[3] != "") {
+		return fmt.Sprintf("%s; did you mean %s%si?", message, parts[1], strings.ToUpper(parts[2]))
+	}
+	return message + "; write it like 500m, 2, 256Mi or 1G"
+}
+
+func decodeQuantity(decoder *jsontext.Decoder, quantity *resource.Quantity) error {
+	raw, err := decoder.ReadValue()
+	if err != nil || raw.Kind() == 'n' {
+		return err
+	}
+	text := strings.TrimSpace(strings.Trim(string(raw), `"`))
+	if *quantity, err = admit.ParseQuantity(text); err != nil {
+		return quantityError{text}
+	}
+	return nil
+}

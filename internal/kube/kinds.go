@@ -1,0 +1,131 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/spelling"
+)
+
+// kind is one kind of object that bears on placement.
+type kind struct {
+	apiVersion string
+	namespaced bool
+	add        func(reading) error
+}
+
+const (
+	kindPod                   = "Pod"
+	kindDeployment            = "Deployment"
+	kindReplicaSet            = "ReplicaSet"
+	kindReplicationController = "ReplicationController"
+	kindStatefulSet           = "StatefulSet"
+	kindDaemonSet             = "DaemonSet"
+	kindJob                   = "Job"
+	kindCronJob               = "CronJob"
+	kindNode                  = "Node"
+	kindNodePool              = "NodePool"
+	kindClaim                 = "PersistentVolumeClaim"
+	kindVolume                = "PersistentVolume"
+	kindSchedulerConfig       = "KubeSchedulerConfiguration"
+)
+
+var controllerKinds = []string{
+	kindDeployment, kindReplicaSet, kindReplicationController, kindStatefulSet, kindDaemonSet, kindJob, kindCronJob,
+}
+
+var kinds = map[string]kind{
+	kindNode:                  {"v1", false, reading.addNode},
+	kindNodePool:              {"berth/v1", false, reading.addNodePool},
+	kindPod:                   {"v1", true, reading.addPod},
+	kindDeployment:            {"apps/v1", true, reading.addDeployment},
+	kindReplicaSet:            {"apps/v1", true, reading.addReplicaSet},
+	kindReplicationController: {"v1", true, reading.addReplicationController},
+	kindStatefulSet:           {"apps/v1", true, reading.addStatefulSet},
+	kindDaemonSet:             {"apps/v1", true, reading.addDaemonSet},
+	kindJob:                   {"batch/v1", true, reading.addJob},
+	kindCronJob:               {"batch/v1", true, reading.addCronJob},
+	kindSchedulerConfig:       {"kubescheduler.config.k8s.io/v1", false, reading.addSchedulerConfig},
+	kindClaim:                 {"v1", true, func(r reading) error { return keep(r, &r.claims) }},
+	kindVolume:                {"v1", false, func(r reading) error { return keep(r, &r.volumes) }},
+
+	"Namespace":     {"v1", false, reading.addNamespace},
+	"Service":       {"v1", true, reading.addService},
+	"LimitRange":    {"v1", true, func(r reading) error { return keep(r, &r.limitRanges) }},
+	"ResourceQuota": {"v1", true, func(r reading) error { return keep(r, &r.quotas) }},
+	"StorageClass":  {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.storageClasses) }},
+	"PriorityClass": {"scheduling.k8s.io/v1", false, func(r reading) error { return keep(r, &r.priorityClasses) }},
+	"RuntimeClass":  {"node.k8s.io/v1", false, func(r reading) error { return keep(r, &r.runtimeClasses) }},
+}
+
+// Add takes one document. Kinds that do not bear on placement pass unread.
+func (in *Inputs) Add(doc *source.Document, origin Origin) error {
+	k, known := kinds[doc.Kind]
+	r := reading{Inputs: in, doc: doc, origin: origin, namespaced: k.namespaced}
+	switch {
+	case doc.Kind == "" || doc.APIVersion == "":
+		return r.untyped(known)
+	case !known || !sameFamily(doc.APIVersion, k.apiVersion):
+		if err := r.checkKindSpelling(); err != nil {
+			return err
+		}
+		r.noteUnseenPods()
+		return nil
+	case doc.APIVersion != k.apiVersion && (origin == FromFile || !strings.Contains(doc.APIVersion, "beta")):
+		return source.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.apiVersion)
+	}
+	if origin == FromCluster {
+		in.clusterKinds[doc.Kind] = true
+	}
+	return k.add(r)
+}
+
+func groupOf(apiVersion string) string {
+	group, _, grouped := strings.Cut(apiVersion, "/")
+	if !grouped {
+		return ""
+	}
+	return group
+}
+
+// custom reports whether a group could be a custom resource's, which always has a dot in it.
+func custom(apiVersion string) bool { return strings.Contains(groupOf(apiVersion), ".") }
+
+// sameFamily tells a wrong version of a known kind from somebody else's kind of the same name.
+func sameFamily(apiVersion, wanted string) bool {
+	return groupOf(apiVersion) == groupOf(wanted) || !custom(apiVersion)
+}
+
+func (r reading) untyped(knownKind bool) error {
+	missing := "kind"
+	switch {
+	case r.doc.Kind == "" && r.doc.APIVersion == "":
+		missing = "apiVersion or kind"
+	case r.doc.APIVersion == "":
+		missing = "apiVersion"
+	}
+	// A folder often holds other YAML too: Helm's Chart.yaml has only an apiVersion.
+	if r.doc.Found && !knownKind && !r.hasMember("metadata") {
+		r.warnings.AddOnce("untyped "+r.doc.Start.File, r.doc.Start.String()+": skipped, since it has no "+missing)
+		return nil
+	}
+	return source.Errorf(r.doc.Start, "this is not a Kubernetes object: it has no %s", missing)
+}
+
+// checkKindSpelling refuses a near miss of a known kind in one of Kubernetes' own
+// groups, which would otherwise pass quietly and take its pods with it.
+func (r reading) checkKindSpelling() error {
+	meant := spelling.Nearest(r.doc.Kind, slices.Sorted(maps.Keys(kinds)))
+	if meant == "" || groupOf(kinds[meant].apiVersion) != groupOf(r.doc.APIVersion) {
+		return nil
+	}
+	return source.Errorf(r.doc.At("/kind"), "there is no kind %q in %s; did you mean %q?", r.doc.Kind, r.doc.APIVersion, meant)
+}
+
+// generatedName stands in for the random suffix that the server would choose.
+func (in *Inputs) generatedName(prefix string) string {
+	return prefix + strconv.Itoa(len(in.pods.values)+len(in.controllers.values)+1)
+}

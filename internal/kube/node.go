@@ -1,0 +1,96 @@
+package kube
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// MaxNodes bounds the nodes in all the inputs together.
+const MaxNodes = 200_000
+
+type nodeEntry struct {
+	node *model.Node
+	pool string // the NodePool that made it, if one did
+}
+
+func (r reading) addNode() error {
+	object, err := read[corev1.Node](r)
+	if err != nil {
+		return err
+	}
+	allocatable := object.Status.Allocatable
+	if len(allocatable) == 0 {
+		allocatable = object.Status.Capacity
+	}
+	node := &model.Node{
+		Name: object.Name, Labels: object.Labels, Cordoned: object.Spec.Unschedulable,
+		Allocatable: resourcesOf(allocatable), Source: r.doc.Start,
+	}
+	if node.Taints, err = r.taints(object.Spec.Taints); err != nil {
+		return err
+	}
+	for _, image := range object.Status.Images {
+		for _, name := range image.Names {
+			node.Images = append(node.Images, model.Image{Name: name, Bytes: image.SizeBytes})
+		}
+	}
+	for _, feature := range object.Status.DeclaredFeatures {
+		node.Facts = withLabel(node.Facts, feature, "")
+	}
+	if node.Allocatable.Of(model.Pods) == 0 {
+		r.warnings.AddOnce("no pod slots", fmt.Sprintf("%s: node %s has no status.allocatable.pods, so nothing fits on it", node.Source, node.Name))
+	}
+	return r.putNode(nodeEntry{node: node})
+}
+
+func (r reading) putNode(entry nodeEntry) error {
+	r.nodes[entry.node.Name] = entry
+	if len(r.nodes) > MaxNodes {
+		return source.Errorf(r.doc.Start, "more than %d nodes, which is berth's limit", MaxNodes)
+	}
+	return nil
+}
+
+func (r reading) taints(given []corev1.Taint) (taints []model.Taint, err error) {
+	for i, taint := range given {
+		if taint.Key == "" || !slices.Contains(admit.TaintEffects, taint.Effect) {
+			return nil, r.errorAt(fmt.Sprintf("/spec/taints/%d", i), "a taint needs a key, and an effect of NoSchedule, PreferNoSchedule or NoExecute")
+		}
+		taints = append(taints, model.Taint{Key: taint.Key, Value: taint.Value, Effect: model.Effect(taint.Effect)})
+	}
+	return taints, nil
+}
+
+func resourcesOf(list corev1.ResourceList) model.Resources {
+	resources := make(model.Resources, 0, len(list)+1)
+	for name, value := range list {
+		resources = append(resources, model.Amount{Resource: model.Resource(name), Value: admit.Amount(name, value)})
+	}
+	slices.SortFunc(resources, func(a, b model.Amount) int { return model.CompareResources(a.Resource, b.Resource) })
+	return resources
+}
+
+// withLabel sets a key in a map that may be nil.
+func withLabel(labels map[string]string, key, value string) map[string]string {
+	if labels == nil {
+		labels = map[string]string{}
+	}
+	labels[key] = value
+	return labels
+}
+
+// Nodes returns the nodes in order of name, so that the order of files is of no account.
+func (in *Inputs) Nodes() []*model.Node {
+	nodes := make([]*model.Node, 0, len(in.nodes))
+	for _, entry := range in.nodes {
+		nodes = append(nodes, entry.node)
+	}
+	slices.SortFunc(nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
+	return nodes
+}

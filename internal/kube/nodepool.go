@@ -1,0 +1,87 @@
+package kube
+
+import (
+	"maps"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// nodePool describes identical nodes, for people with no cluster at hand.
+type nodePool struct {
+	metav1.TypeMeta
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              nodePoolSpec `json:"spec"`
+}
+
+type nodePoolSpec struct {
+	Count       *int                `json:"count"`
+	MaxCount    *int                `json:"maxCount"`
+	Zones       []string            `json:"zones"`
+	Allocatable corev1.ResourceList `json:"allocatable"`
+	Labels      map[string]string   `json:"labels"`
+	Taints      []corev1.Taint      `json:"taints"`
+	Role        string              `json:"role"`
+}
+
+func (r reading) addNodePool() error {
+	pool, err := read[nodePool](r)
+	if err != nil {
+		return err
+	}
+	spec := &pool.Spec
+	if err := r.checkNodePool(spec); err != nil {
+		return err
+	}
+	taints, err := r.taints(spec.Taints)
+	if err != nil {
+		return err
+	}
+	allocatable := corev1.ResourceList{
+		corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceEphemeralStorage: resource.MustParse("100Gi"),
+	}
+	maps.Copy(allocatable, spec.Allocatable)
+	member := model.Node{Taints: taints, Allocatable: resourcesOf(allocatable), Source: r.doc.Start}
+
+	maps.DeleteFunc(r.nodes, func(_ string, entry nodeEntry) bool { return entry.pool == pool.Name })
+	for i := range *spec.Count {
+		node := member
+		node.Name = pool.Name + "-" + strconv.Itoa(i+1)
+		node.Labels = map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
+		maps.Copy(node.Labels, spec.Labels)
+		node.Labels[model.PoolLabel], node.Labels[model.HostnameLabel] = pool.Name, node.Name
+		if len(spec.Zones) > 0 {
+			node.Labels[model.ZoneLabel] = spec.Zones[i%len(spec.Zones)]
+		}
+		if err := r.putNode(nodeEntry{&node, pool.Name}); err != nil {
+			return err
+		}
+	}
+	if spec.MaxCount != nil && *spec.MaxCount > *spec.Count {
+		r.notModelled.Addf("NodePool %s may grow to %d nodes; only its %d are planned", pool.Name, *spec.MaxCount, *spec.Count)
+	}
+	return nil
+}
+
+func (r reading) checkNodePool(spec *nodePoolSpec) error {
+	switch {
+	case spec.Count == nil:
+		return r.errorAt("/spec/count", "a NodePool needs a count")
+	case *spec.Count < 0 || *spec.Count > MaxNodes:
+		return r.errorAt("/spec/count", "must be from 0 to %d, which is berth's limit", MaxNodes)
+	case spec.MaxCount != nil && *spec.MaxCount < *spec.Count:
+		return r.errorAt("/spec/maxCount", "must be at least count, %d", *spec.Count)
+	case spec.Role != "" && spec.Role != "worker" && spec.Role != "manager":
+		return r.errorAt("/spec/role", "must be worker or manager")
+	}
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if value := spec.Allocatable[name]; value.Sign() <= 0 {
+			return r.errorAt("/spec/allocatable", "needs cpu and memory above 0, as in {cpu: 4, memory: 16Gi}")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package kube
+
+import (
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+)
+
+// family is a top-level owner with everything beneath it.
+type family struct {
+	ownerRef
+	// top is nil for a bare pod, and for an owner that the inputs only mention.
+	top      *controller
+	children []*controller
+	pods     []*podEntry
+}
+
+// families groups the controllers and pods by top owner, in the order of the inputs.
+func (in *Inputs) families() []*family {
+	var all store[ownerRef, *family]
+	of := func(owner ownerRef) *family {
+		f, found := all.get(owner)
+		if !found {
+			f = &family{ownerRef: owner}
+			all.put(owner, f)
+		}
+		return f
+	}
+	adopters := map[string][]*controller{}
+	for _, c := range in.controllers.values {
+		if c.owner.kind != "" && (c.kind == kindReplicaSet || c.kind == kindJob) {
+			f := of(c.owner)
+			f.children = append(f.children, c)
+			continue
+		}
+		of(c.ownerRef).top = c
+		if c.intended && c.selector != nil && c.kind != kindDeployment {
+			adopters[c.namespace] = append(adopters[c.namespace], c)
+		}
+	}
+	for i := range in.pods.values {
+		if pod := &in.pods.values[i]; pod.variant != nil {
+			f := of(in.topOwner(pod, adopters))
+			f.pods = append(f.pods, pod)
+		}
+	}
+	return all.values
+}
+
+func (in *Inputs) topOwner(pod *podEntry, adopters map[string][]*controller) ownerRef {
+	v := pod.variant
+	if v.owner.kind == "" {
+		for _, c := range adopters[v.namespace] {
+			if c.adopts(pod) {
+				return c.ownerRef
+			}
+		}
+		return ownerRef{kindPod, ref{v.namespace, pod.name}}
+	}
+	if v.owner.kind != kindReplicaSet && v.owner.kind != kindJob {
+		return v.owner
+	}
+	if c, found := in.controllers.get(v.owner); found {
+		if c.owner.kind != "" {
+			return c.owner
+		}
+		return v.owner
+	}
+	// A Deployment names its ReplicaSets after itself and their template's hash.
+	if hash := v.labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" {
+		if name, cut := strings.CutSuffix(v.owner.name, "-"+hash); cut {
+			return ownerRef{kindDeployment, ref{v.namespace, name}}
+		}
+	}
+	return v.owner
+}
+
+// adopts reports whether the controller would take a pod that has no owner as its own.
+func (c *controller) adopts(pod *podEntry) bool {
+	term := selectorTerm(c.selector)
+	if pod.variant.terminating || len(term) == 0 || !term.MatchesLabels(pod.variant.labels) {
+		return false
+	}
+	_, numbered := ordinalIn(c.name, pod.name)
+	return numbered || c.kind != kindStatefulSet
+}
+
+// ordinalIn returns the number that follows a StatefulSet's name in a pod's.
+func ordinalIn(set, pod string) (int, bool) {
+	suffix, cut := strings.CutPrefix(pod, set+"-")
+	ordinal, err := strconv.Atoi(suffix)
+	return ordinal, cut && err == nil && ordinal >= 0
+}

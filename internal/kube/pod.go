@@ -1,0 +1,175 @@
+package kube
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// podEntry is what is kept of one pod. A dump can hold hundreds of thousands, so
+// all that they have in common is in their variant.
+type podEntry struct {
+	variant      *variant // nil once the pod has finished
+	name         string
+	node, pin    string
+	at           model.Source
+	created      int64
+	deletionCost int32
+	ready        bool
+	intended     bool
+}
+
+// variant is a pruned pod that stands for all those which differ only in name and node.
+type variant struct {
+	// encoded is the pod as protobuf: compact, and equal for equal pods.
+	encoded   string
+	namespace string
+	labels    map[string]string
+	owner     ownerRef // zero for a bare pod
+	traits
+	// doc is the first such pod's text, kept only where it is yet to be placed.
+	doc *source.Document
+	at  model.Source
+}
+
+type traits struct{ isNew, terminating, pinned bool }
+
+// ownerRef names a controller.
+type ownerRef struct {
+	kind string
+	ref
+}
+
+func ownerOf(object metav1.Object) ownerRef {
+	owner := metav1.GetControllerOfNoCopy(object)
+	// A static pod's owner is its node, which does not make it one workload with the others there.
+	if owner == nil || owner.Kind == kindNode {
+		return ownerRef{}
+	}
+	kind := owner.Kind
+	// An operator's own StatefulSet kind, say, must not pass for the built-in one.
+	if slices.Contains(controllerKinds, kind) && custom(owner.APIVersion) {
+		kind += "." + groupOf(owner.APIVersion)
+	}
+	return ownerRef{kind, ref{object.GetNamespace(), owner.Name}}
+}
+
+func (r reading) addPod() error {
+	pod, err := read[corev1.Pod](r)
+	if err != nil {
+		return err
+	}
+	bound := pod.Spec.NodeName != ""
+	isNew := r.origin == FromFile && !serverWritten(pod) && (!bound || pod.Status.Phase == "")
+	if earlier, found := r.pods.get(refOf(pod)); found && isNew && earlier.node != "" && earlier.variant != nil {
+		r.warnings.Addf("%s: pod %s is already on node %s, and stays as it is; its placement changes only if it is deleted first",
+			r.doc.Start, refOf(pod), earlier.node)
+		return nil
+	}
+	entry := podEntry{
+		name: pod.Name, at: r.doc.Start, created: pod.CreationTimestamp.Unix(), intended: r.origin == FromFile,
+		ready: slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		}),
+	}
+	if cost, given := pod.Annotations[corev1.PodDeletionCost]; given {
+		parsed, _ := strconv.ParseInt(cost, 10, 32)
+		entry.deletionCost = int32(parsed)
+	}
+	terminating := pod.DeletionTimestamp != nil && !isNew
+	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	if isNew || !finished && (bound || !terminating) {
+		if !isNew {
+			entry.node, pod.Spec.NodeName = pod.Spec.NodeName, ""
+			entry.pin = takeDaemonPin(pod)
+		}
+		entry.variant, err = r.variantOf(pod, traits{isNew, terminating, entry.pin != ""}, entry.node != "")
+	}
+	if pod.Status.NominatedNodeName != "" && !bound {
+		r.notModelled.Addf("pod %s is nominated for node %s after a preemption; it is planned like any waiting pod", refOf(pod), pod.Status.NominatedNodeName)
+	}
+	r.pods.put(refOf(pod), entry)
+	return err
+}
+
+// takeDaemonPin removes the affinity with which the DaemonSet controller ties a
+// pod to one node, and returns that node. Its pods are then all alike.
+func takeDaemonPin(pod *corev1.Pod) string {
+	required := requiredNodeAffinity(&pod.Spec)
+	if ownerOf(pod).kind != kindDaemonSet || required == nil || len(required.NodeSelectorTerms) != 1 {
+		return ""
+	}
+	term := required.NodeSelectorTerms[0]
+	if len(term.MatchExpressions) != 0 || len(term.MatchFields) != 1 {
+		return ""
+	}
+	if field := term.MatchFields[0]; field.Operator == corev1.NodeSelectorOpIn && len(field.Values) == 1 {
+		pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
+		return field.Values[0]
+	}
+	return ""
+}
+
+func (r reading) variantOf(pod *corev1.Pod, t traits, bound bool) (*variant, error) {
+	pruned, owner := prune(&pod.ObjectMeta, &pod.Spec), ownerOf(pod)
+	if bound {
+		pruned.Status = pruneStatus(&pod.Status)
+	}
+	// A bare pod that is yet to be placed keeps its own lines, and one with an
+	// ephemeral volume its own claim.
+	if !bound && owner.kind == "" || slices.ContainsFunc(pruned.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
+		pruned.Name = pod.Name
+	}
+	encoded, err := pruned.Marshal()
+	if err != nil {
+		return nil, source.Errorf(r.doc.Start, "%v", err)
+	}
+	key := strings.Join([]string{
+		string(encoded), owner.kind, owner.name,
+		strconv.FormatBool(bound), strconv.FormatBool(t.isNew), strconv.FormatBool(t.terminating), strconv.FormatBool(t.pinned),
+	}, "\x00")
+	if known := r.variants[key]; known != nil {
+		return known, nil
+	}
+	v := &variant{encoded: key[:len(encoded)], namespace: pod.Namespace, labels: pod.Labels, owner: owner, traits: t, at: r.doc.Start}
+	if !bound {
+		v.doc = r.doc.Clone()
+	}
+	r.variants[key] = v
+	r.noteSelectedKeys(&pruned.Spec)
+	return v, nil
+}
+
+// pod returns a copy of the pruned pod that the caller may change.
+func (v *variant) pod() *corev1.Pod {
+	pod := &corev1.Pod{}
+	if err := pod.Unmarshal([]byte(v.encoded)); err != nil {
+		panic("a pod does not decode from its own encoding: " + err.Error())
+	}
+	pod.Labels = v.labels
+	return pod
+}
+
+func (in *Inputs) noteSelectedKeys(spec *corev1.PodSpec) {
+	note := func(selector *metav1.LabelSelector, keys ...[]string) {
+		for _, requirement := range selectorTerm(selector) {
+			in.selectedKeys[requirement.Key] = true
+		}
+		for _, key := range slices.Concat(keys...) {
+			in.selectedKeys[key] = true
+		}
+	}
+	for term := range admit.AffinityTerms(spec) {
+		note(term.LabelSelector, term.MatchLabelKeys, term.MismatchLabelKeys)
+	}
+	for _, spread := range spec.TopologySpreadConstraints {
+		note(spread.LabelSelector, spread.MatchLabelKeys)
+	}
+}

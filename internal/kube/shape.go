@@ -1,0 +1,227 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	helpers "k8s.io/component-helpers/resource"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// shaper turns one admitted pod into a shape.
+type shaper struct {
+	*builder
+	podContext
+	pod     *corev1.Pod
+	profile *schedulerProfile
+	shape   *model.Shape
+	notes   []string
+}
+
+func (s *shaper) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+// block records the first reason for not trying any node.
+func (s *shaper) block(at model.Source, format string, args ...any) {
+	if s.shape.Blocked == nil {
+		s.shape.Blocked = &model.Block{Reason: fmt.Sprintf(format, args...), Source: at}
+	}
+}
+
+func (s *shaper) build() *model.Shape {
+	spec := &s.pod.Spec
+	s.chooseProfile()
+	s.shape = &model.Shape{
+		Namespace: s.pod.Namespace, Labels: s.pod.Labels, Terminating: s.terminating,
+		Priority: *cmp.Or(spec.Priority, new(int32)), Tolerations: tolerations(spec.Tolerations),
+		NodeName: spec.NodeName, Profile: s.profile.ranking,
+	}
+	switch {
+	case spec.NodeName != "":
+		s.shape.Binding = model.Direct
+	case s.pinned:
+		s.shape.Binding = model.Pinned
+	}
+	if len(spec.SchedulingGates) > 0 {
+		s.shape.Blocked = &model.Block{
+			Reason: "Scheduling is blocked due to non-empty scheduling gates", Gated: true, Source: s.at("/spec/schedulingGates"),
+		}
+	}
+	s.addRequests()
+	s.addPorts()
+	s.addImages()
+	s.addNodeAffinity()
+	s.addPeerRules()
+	if s.shape.Binding != model.Direct {
+		s.addSpread()
+		s.addVolumes()
+		s.addFeatures()
+	}
+	s.noteUnmodelled()
+	return s.shape
+}
+
+func (s *shaper) chooseProfile() {
+	name := cmp.Or(s.pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
+	if s.profile = s.config.profiles[name]; s.profile == nil {
+		s.profile = s.config.fallback
+		if name != corev1.DefaultSchedulerName && s.pod.Spec.NodeName == "" {
+			s.note("its scheduler is %s, which berth does not know; it is placed as kube-scheduler would place it", name)
+		}
+	}
+	s.notes = append(s.notes, s.profile.notModelled...)
+}
+
+// scoringDefaults stand in, in scores only, for what a container does not request.
+var scoringDefaults = corev1.ResourceList{
+	corev1.ResourceCPU:    resource.MustParse("100m"),
+	corev1.ResourceMemory: resource.MustParse("200Mi"),
+}
+
+func (s *shaper) addRequests() {
+	pod, shape := s.pod, s.shape
+	resized := len(pod.Status.ContainerStatuses) > 0 || pod.Status.Resources != nil
+	options := helpers.PodResourcesOptions{UseStatusResources: resized, InPlacePodLevelResourcesVerticalScalingEnabled: true}
+	requests := admit.Requests(pod, options)
+	podLevel := helpers.IsPodLevelRequestsSet(pod)
+
+	actual := resourcesOf(requests)
+	shape.Held, shape.Scored = actual, actual
+	if podLevel || resized || omitsRequests(&pod.Spec) {
+		options.NonMissingContainerRequests, options.SkipPodLevelResources = scoringDefaults, true
+		shape.Scored = resourcesOf(admit.Requests(pod, options))
+		shape.Held = shape.Scored
+	}
+	if podLevel {
+		options.NonMissingContainerRequests, options.SkipPodLevelResources = corev1.ResourceList{}, false
+		for name, value := range scoringDefaults {
+			if _, requested := requests[name]; !requested {
+				options.NonMissingContainerRequests[name] = value
+			}
+		}
+		shape.Held = resourcesOf(admit.Requests(pod, options))
+	}
+	shape.Requests = append(model.Resources{{Resource: model.Pods, Value: 1}}, actual...)
+	if shape.RequestsSource = s.at("/spec/containers/0/resources"); podLevel {
+		shape.RequestsSource = s.at("/spec/resources")
+	}
+}
+
+func omitsRequests(spec *corev1.PodSpec) bool {
+	for c := range admit.Containers(spec) {
+		_, cpu := c.Resources.Requests[corev1.ResourceCPU]
+		if _, memory := c.Resources.Requests[corev1.ResourceMemory]; !cpu || !memory {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *shaper) addPorts() {
+	add := func(list string, i int, c *corev1.Container) {
+		for j, port := range c.Ports {
+			if port.HostPort <= 0 {
+				continue
+			}
+			if port.HostIP == "0.0.0.0" {
+				port.HostIP = ""
+			}
+			s.shape.Ports = append(s.shape.Ports, model.HostPort{
+				Protocol: string(port.Protocol), IP: port.HostIP, Port: port.HostPort, Source: s.at("/spec/%s/%d/ports/%d", list, i, j),
+			})
+		}
+	}
+	for i := range s.pod.Spec.InitContainers {
+		if c := &s.pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			add("initContainers", i, c)
+		}
+	}
+	for i := range s.pod.Spec.Containers {
+		add("containers", i, &s.pod.Spec.Containers[i])
+	}
+}
+
+func (s *shaper) addImages() {
+	for c := range admit.Containers(&s.pod.Spec) {
+		s.shape.Images = append(s.shape.Images, withTag(c.Image))
+	}
+	for _, volume := range s.pod.Spec.Volumes {
+		if volume.Image != nil {
+			s.shape.Images = append(s.shape.Images, withTag(volume.Image.Reference))
+		}
+	}
+}
+
+func withTag(image string) string {
+	if name := image[strings.LastIndex(image, "/")+1:]; !strings.Contains(name, ":") {
+		return image + ":latest"
+	}
+	return image
+}
+
+// addFeatures requires the node features that the pod's spec implies.
+func (s *shaper) addFeatures() {
+	var needed model.Term
+	need := func(feature string, implied bool) {
+		if implied {
+			needed = append(needed, model.Requirement{Attribute: model.Fact(feature), Operator: model.Exists})
+		}
+	}
+	spec := &s.pod.Spec
+	need("UserNamespacesHostNetworkSupport", spec.HostNetwork && spec.HostUsers != nil && !*spec.HostUsers)
+	for c := range admit.Containers(spec) {
+		need("VolumeBindMountOptions", len(c.VolumeMounts) > 0)
+		need("RestartAllContainersOnContainerExits", slices.ContainsFunc(c.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
+			return rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers
+		}))
+	}
+	if needed != nil {
+		s.shape.NodeRules = append(s.shape.NodeRules, model.NodeRule{Kind: model.RuleNodeFeature, AnyOf: []model.Term{needed}, Source: s.at("/spec")})
+	}
+}
+
+func (s *shaper) noteUnmodelled() {
+	if len(s.pod.Spec.ResourceClaims) > 0 {
+		s.note("it claims devices (resourceClaims), which may rule out nodes")
+	}
+	if s.pod.Spec.SchedulingGroup != nil {
+		s.note("it belongs to a scheduling group, which may hold it back")
+	}
+	if s.isNew && s.asksForSidecar() {
+		s.note("it asks for an injected sidecar, whose requests are not counted")
+	}
+}
+
+func (s *shaper) asksForSidecar() bool {
+	refused := false
+	for _, key := range injectionAnnotations {
+		switch cmp.Or(s.pod.Labels[key], s.pod.Annotations[key]) {
+		case "true", "enabled":
+			return true
+		case "false", "disabled":
+			refused = true
+		}
+	}
+	namespace := s.namespaces[s.pod.Namespace]
+	return !refused && (namespace["istio-injection"] == "enabled" || namespace["istio.io/rev"] != "")
+}
+
+func tolerations(given []corev1.Toleration) model.Tolerations {
+	all := make(model.Tolerations, 0, len(given))
+	for _, t := range given {
+		// Lt and Gt are behind a feature gate that is off, and then match nothing.
+		if t.Operator == "" || t.Operator == corev1.TolerationOpEqual || t.Operator == corev1.TolerationOpExists {
+			all = append(all, model.Toleration{
+				Key: t.Key, Value: t.Value, AnyValue: t.Operator == corev1.TolerationOpExists, Effect: model.Effect(t.Effect),
+			})
+		}
+	}
+	return all
+}

@@ -1,0 +1,29 @@
+package model
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// CompareNames orders names as people count them: node-2 comes before node-10.
+func CompareNames(a, b string) int {
+	stemA, stemB := strings.TrimRight(a, "0123456789"), strings.TrimRight(b, "0123456789")
+	return cmp.Or(strings.Compare(stemA, stemB), cmp.Compare(len(a), len(b)), strings.Compare(a, b))
+}
+
+// Count writes a number with its noun, as in "1 node" and "2 nodes".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// String names a workload in a message.
+func (w *Workload) String() string {
+	if w.Namespace == "" {
+		return w.Kind + " " + w.Name
+	}
+	return w.Kind + " " + w.Namespace + "/" + w.Name
+}

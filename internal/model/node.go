@@ -1,0 +1,66 @@
+package model
+
+// Well-known node labels.
+const (
+	HostnameLabel = "kubernetes.io/hostname"
+	ZoneLabel     = "topology.kubernetes.io/zone"
+	PoolLabel     = "berth/pool"
+)
+
+// Node is a machine that replicas can be placed on.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	// Facts are what rules can test besides the name and labels, such as a
+	// feature that the node's agent declares.
+	Facts       map[string]string
+	Taints      []Taint
+	Cordoned    bool
+	Allocatable Resources
+	Images      []Image
+	Source      Source
+}
+
+// Image is a container image that a node already holds.
+type Image struct {
+	Name  string
+	Bytes int64
+}
+
+// Attribute addresses one value of a node.
+type Attribute struct {
+	Scope Scope
+	Key   string
+}
+
+// Scope says where on a node an attribute is looked up.
+type Scope uint8
+
+// The scopes. InName has no key.
+const (
+	InLabels Scope = iota
+	InFacts
+	InName
+)
+
+// Label addresses a label.
+func Label(key string) Attribute { return Attribute{InLabels, key} }
+
+// Fact addresses one of a node's facts.
+func Fact(key string) Attribute { return Attribute{InFacts, key} }
+
+// NodeName addresses a node's name.
+var NodeName = Attribute{Scope: InName}
+
+// Get returns the node's value for an attribute, and whether it has one.
+func (n *Node) Get(attribute Attribute) (string, bool) {
+	values := n.Labels
+	switch attribute.Scope {
+	case InName:
+		return n.Name, true
+	case InFacts:
+		values = n.Facts
+	}
+	value, present := values[attribute.Key]
+	return value, present
+}

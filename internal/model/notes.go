@@ -1,0 +1,31 @@
+package model
+
+import "fmt"
+
+// Notes is a list of distinct messages, in the order of their first mention.
+type Notes struct {
+	List []string
+	seen map[string]bool
+}
+
+// Add appends the messages that are not there yet.
+func (n *Notes) Add(messages ...string) {
+	for _, message := range messages {
+		n.AddOnce(message, message)
+	}
+}
+
+// Addf appends a formatted message unless it is there already.
+func (n *Notes) Addf(format string, args ...any) { n.Add(fmt.Sprintf(format, args...)) }
+
+// AddOnce appends a message unless there is one on the same topic.
+func (n *Notes) AddOnce(topic, message string) {
+	if n.seen[topic] {
+		return
+	}
+	if n.seen == nil {
+		n.seen = map[string]bool{}
+	}
+	n.seen[topic] = true
+	n.List = append(n.List, message)
+}

@@ -1,0 +1,100 @@
+package model
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Resource names something that a node has a fixed amount of.
+type Resource string
+
+// CPU is counted in millicores, and every other resource in whole units.
+const (
+	CPU              Resource = "cpu"
+	Memory           Resource = "memory"
+	EphemeralStorage Resource = "ephemeral-storage"
+	Pods             Resource = "pods"
+)
+
+// MaxAmount bounds every amount, so that a percentage of one cannot overflow.
+const MaxAmount = 1 << 55
+
+// Amount is a quantity of one resource.
+type Amount struct {
+	Resource Resource
+	Value    int64
+}
+
+// Resources holds each resource at most once, ordered by CompareResources.
+type Resources []Amount
+
+// Of returns the amount of one resource, or 0 if there is none.
+func (rs Resources) Of(resource Resource) int64 {
+	for _, amount := range rs {
+		if amount.Resource == resource {
+			return amount.Value
+		}
+	}
+	return 0
+}
+
+// CompareResources puts resources in the order in which shortfalls are listed.
+func CompareResources(a, b Resource) int {
+	if byRank := a.rank() - b.rank(); byRank != 0 {
+		return byRank
+	}
+	return strings.Compare(string(a), string(b))
+}
+
+func (r Resource) rank() int {
+	switch r {
+	case Pods:
+		return 0
+	case CPU:
+		return 1
+	case Memory:
+		return 2
+	case EphemeralStorage:
+		return 3
+	}
+	return 4
+}
+
+// Standard reports whether every node is expected to have the resource.
+func (r Resource) Standard() bool {
+	return r == Pods || r == CPU || r == Memory || r == EphemeralStorage
+}
+
+// InBytes reports whether the resource is a size.
+func (r Resource) InBytes() bool {
+	return r == Memory || r == EphemeralStorage || strings.HasPrefix(string(r), "hugepages-")
+}
+
+// Format writes an amount exactly, in the shortest form that a manifest takes.
+func (r Resource) Format(value int64) string {
+	shortest := strconv.FormatInt(value, 10)
+	switch {
+	case value == 0:
+		return shortest
+	case r == CPU && value%1000 == 0:
+		return strconv.FormatInt(value/1000, 10)
+	case r == CPU:
+		return shortest + "m"
+	case !r.InBytes():
+		return shortest
+	}
+	for _, unit := range byteUnits {
+		if text := strconv.FormatInt(value/unit.size, 10) + unit.suffix; value%unit.size == 0 && len(text) < len(shortest) {
+			shortest = text
+		}
+	}
+	return shortest
+}
+
+var byteUnits = []struct {
+	suffix string
+	size   int64
+}{
+	{"Ti", 1 << 40}, {"Gi", 1 << 30}, {"Mi", 1 << 20}, {"Ki", 1 << 10},
+	{"T", 1e12}, {"G", 1e9}, {"M", 1e6}, {"k", 1e3},
+}

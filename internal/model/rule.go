@@ -1,0 +1,100 @@
+package model
+
+import "slices"
+
+// RuleKind is one way in which a node can refuse a replica.
+type RuleKind uint8
+
+// The kinds, in the order in which kube-scheduler tries them.
+const (
+	RuleBlocked RuleKind = iota // the whole replica, before any node is looked at
+	RuleNamedNodes
+	RuleCordon
+	RuleTaint
+	RuleAddedAffinity
+	RuleNodeAffinity
+	RuleHostPort
+	RuleResource
+	RuleVolumeAffinity
+	RuleVolumeZone
+	RuleSpread
+	RulePodAffinity
+	RulePodAntiAffinity
+	RuleNeighbourAntiAffinity
+	RuleNodeFeature
+)
+
+// NodeRule is a hard condition on a node's own attributes.
+type NodeRule struct {
+	Kind RuleKind
+	// AnyOf holds when one of its terms does, so an empty one never holds.
+	AnyOf []Term
+	// Subject names what brought the rule in, where that is not the replica
+	// itself: a volume, say.
+	Subject string
+	Source  Source
+}
+
+// Admits reports whether the node meets the rule.
+func (r *NodeRule) Admits(node *Node) bool {
+	return slices.ContainsFunc(r.AnyOf, func(t Term) bool { return t.MatchesNode(node) })
+}
+
+// NodePreference draws a replica towards the nodes that match its term.
+type NodePreference struct {
+	Term   Term
+	Weight int64
+}
+
+// HostPort is a port that one replica at a time can hold on a node.
+type HostPort struct {
+	Protocol string
+	IP       string // empty for every address
+	Port     int32
+	Source   Source
+}
+
+// Spread keeps a group of replicas even over the values of a node label.
+type Spread struct {
+	Key   string
+	Peers Peers
+	// CountsSelf is whether the replica being placed adds to its domain's count.
+	CountsSelf bool
+	MaxSkew    int32
+	MinDomains int32
+	Hard       bool
+	// HonorAffinity and HonorTaints leave nodes that the replica cannot use for
+	// that reason out of the counts.
+	HonorAffinity, HonorTaints bool
+	// KeyOptional scores a node without the label as if this rule were absent,
+	// rather than last.
+	KeyOptional bool
+	Source      Source
+}
+
+// PeerRule ties a replica to, or keeps it from, the domains where its peers run.
+// A domain is the set of nodes that share a value of the label Key.
+type PeerRule struct {
+	Key    string
+	Peers  Peers
+	Weight int64 // soft rules only; negative to keep apart
+	Source Source
+}
+
+// Refusal is one rule that one node fails. Kind says which other fields are set.
+type Refusal struct {
+	Kind   RuleKind
+	Source Source
+
+	Rule     *NodeRule
+	Taint    Taint
+	Port     *HostPort
+	Resource Resource
+	Spread   *Spread
+	Peer     *PeerRule
+	// MissingKey is set when the node lacks a spread or peer rule's label.
+	MissingKey bool
+	// Need and Have are a request and what is free; or, for rules about peers,
+	// Have counts those in the node's domain and Least those in the emptiest.
+	Need, Have, Least int64
+}

@@ -1,0 +1,58 @@
+package model
+
+// Shape is everything about a replica that bears on placement. Replicas that
+// are alike share one Shape, which never changes once the engine has seen it.
+type Shape struct {
+	Namespace string
+	Labels    map[string]string
+	Priority  int32
+	// Terminating replicas hold their room, but do not count for spread.
+	Terminating bool
+
+	// Requests is what the replica reserves on its node, its pod slot included.
+	Requests       Resources
+	RequestsSource Source
+	// Scores count a default for each container that requests no CPU or memory.
+	// Held is that figure once placed. Scored is the figure while being placed,
+	// which leaves out pod-level requests.
+	Held, Scored Resources
+
+	NodeRules   []NodeRule
+	Preferences []NodePreference
+	Tolerations Tolerations
+	Ports       []HostPort
+	Spread      []Spread
+	// Affinity counts only peers that match all its rules at once.
+	Affinity     []PeerRule
+	AntiAffinity []PeerRule
+	SoftAffinity []PeerRule
+	Images       []string
+
+	// Blocked is the scheduler's reason for not looking at any node.
+	Blocked *Block
+	// Binding says who picks the node. NodeName is the one a Direct replica names.
+	Binding  Binding
+	NodeName string
+	Profile  *Profile
+}
+
+// Block stops a replica before any node is tried.
+type Block struct {
+	Reason string
+	// Gated replicas never reach the scheduler at all.
+	Gated  bool
+	Source Source
+}
+
+// Binding says how a replica gets its node.
+type Binding uint8
+
+const (
+	// Scheduled replicas go where the scheduler chooses.
+	Scheduled Binding = iota
+	// Pinned replicas are each made for one node, where they face every rule.
+	Pinned
+	// Direct replicas name their node and pass the scheduler by. They face only
+	// what the node's own agent checks.
+	Direct
+)

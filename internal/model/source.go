@@ -1,0 +1,18 @@
+// Package model holds the values that berth reasons about: nodes, workloads,
+// replicas and rules. It knows no orchestrator's API and does no I/O.
+package model
+
+import "strconv"
+
+// Source is where something was written. The zero value means nowhere.
+type Source struct {
+	File string
+	Line int
+}
+
+func (s Source) String() string {
+	if s.Line == 0 {
+		return s.File
+	}
+	return s.File + ":" + strconv.Itoa(s.Line)
+}

@@ -1,0 +1,49 @@
+package model
+
+// Effect is what a taint does to replicas that do not tolerate it.
+type Effect string
+
+// The effects. Only PreferNoSchedule is soft.
+const (
+	NoSchedule       Effect = "NoSchedule"
+	PreferNoSchedule Effect = "PreferNoSchedule"
+	NoExecute        Effect = "NoExecute"
+)
+
+// Taint keeps replicas off a node unless they tolerate it.
+type Taint struct {
+	Key, Value string
+	Effect     Effect
+}
+
+// CordonTaint is the taint whose toleration also passes a cordon.
+var CordonTaint = Taint{Key: "node.kubernetes.io/unschedulable", Effect: NoSchedule}
+
+func (t Taint) String() string {
+	if t.Value == "" {
+		return t.Key + ":" + string(t.Effect)
+	}
+	return t.Key + "=" + t.Value + ":" + string(t.Effect)
+}
+
+// Toleration passes taints. An empty Key or Effect stands for any.
+type Toleration struct {
+	Key, Value string
+	AnyValue   bool
+	Effect     Effect
+}
+
+// Tolerations are all of one replica's tolerations.
+type Tolerations []Toleration
+
+// Tolerate reports whether any toleration passes the taint.
+func (ts Tolerations) Tolerate(taint Taint) bool {
+	for _, t := range ts {
+		if (t.Effect == "" || t.Effect == taint.Effect) &&
+			(t.Key == "" || t.Key == taint.Key) &&
+			(t.AnyValue || t.Value == taint.Value) {
+			return true
+		}
+	}
+	return false
+}

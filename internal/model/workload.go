@@ -1,0 +1,146 @@
+package model
+
+// Scenario is a cluster together with what is meant to run on it.
+type Scenario struct {
+	Nodes     []*Node
+	Workloads []*Workload
+	Quotas    []Quota
+	// NotModelled names what bears on placement but is left out of the answer.
+	NotModelled []string
+	Warnings    []string
+	// Sampled is set when the real scheduler would score only some of the nodes.
+	Sampled bool
+}
+
+// Mode is how a workload's controller decides which replicas should exist.
+type Mode uint8
+
+const (
+	// Listed workloads have just the replicas that the inputs list.
+	Listed Mode = iota
+	// Replicated workloads keep Desired interchangeable replicas.
+	Replicated
+	// Numbered workloads keep one replica for each of Desired ordinals.
+	Numbered
+	// PerNode workloads keep one replica on each node that suits them.
+	PerNode
+)
+
+// Workload is a top-level owner of replicas, or one replica that has no owner.
+type Workload struct {
+	Kind, Namespace, Name string
+	Source                Source
+	// Intended workloads come from the files to be applied, not from the cluster.
+	Intended bool
+
+	Mode    Mode
+	Desired int
+	// FirstOrdinal is where a Numbered workload starts to count.
+	FirstOrdinal int
+	// InOrder holds each replica back until those before it have a node.
+	InOrder bool
+	// Eligible says which nodes suit a PerNode workload.
+	Eligible Eligibility
+
+	// Template makes new replicas, except for the ordinals in ByOrdinal.
+	Template  *Template
+	ByOrdinal map[int]*Template
+	// Replicas are those that the inputs list one by one.
+	Replicas []Replica
+}
+
+// Eligibility is how a PerNode workload's controller picks its nodes.
+type Eligibility struct {
+	Rules       []NodeRule
+	Tolerations Tolerations
+}
+
+// Judge says whether a node should get a replica, and whether it may keep one.
+func (e *Eligibility) Judge(node *Node) (gets, keeps bool) {
+	for i := range e.Rules {
+		if !e.Rules[i].Admits(node) {
+			return false, false
+		}
+	}
+	gets = true
+	for _, taint := range node.Taints {
+		switch {
+		case taint.Effect == PreferNoSchedule || e.Tolerations.Tolerate(taint):
+		case taint.Effect == NoExecute:
+			return false, false
+		default:
+			gets = false
+		}
+	}
+	return gets, true
+}
+
+// TemplateFor returns the template that makes the replica with this ordinal.
+func (w *Workload) TemplateFor(ordinal int) *Template {
+	if own := w.ByOrdinal[ordinal]; own != nil {
+		return own
+	}
+	return w.Template
+}
+
+// Template is a kind of replica as it stands after admission.
+type Template struct {
+	Shape *Shape
+	// Rejection, if set, is why no such replica can be created.
+	Rejection   string
+	Charges     []Charge
+	QoS         string
+	Containers  []Container
+	Alterations []string
+	// NotModelled is reported only if such a replica has to be placed.
+	NotModelled []string
+}
+
+// Container is one container's requests and limits.
+type Container struct {
+	Name             string
+	Requests, Limits []Quantity
+}
+
+// Quantity is an amount as a manifest would write it, with nothing rounded.
+type Quantity struct {
+	Resource Resource
+	Text     string
+}
+
+// Replica is one pod or task that the inputs list.
+type Replica struct {
+	Name     string
+	Template *Template
+	// Node is empty while the replica has none. Pin is the only node it may get.
+	Node, Pin string
+	Ordinal   int
+	// New replicas are yet to be created, so admission can still refuse them.
+	New bool
+	// Outdated replicas belong to an earlier revision of their workload.
+	Outdated bool
+	Ready    bool
+	// DeletionCost and then Created, in Unix seconds, order a scale-down.
+	DeletionCost int32
+	Created      int64
+}
+
+// Quota caps what the replicas that are charged to it may add up to.
+type Quota struct {
+	Name   string
+	Limits []QuotaLimit
+	Source Source
+}
+
+// QuotaLimit is one capped figure of a quota, in the units of Resource.
+type QuotaLimit struct {
+	Name       string
+	Resource   Resource
+	Hard, Used int64
+}
+
+// Charge is what one replica takes from one quota.
+type Charge struct {
+	Quota   int     // index in Scenario.Quotas
+	Amounts []int64 // one for each of the quota's limits
+}

@@ -1,0 +1,78 @@
+package plan
+
+import (
+	"iter"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Subject is one replica, with the cluster as that replica saw it.
+type Subject struct {
+	Shape *model.Shape
+	// Node is where the replica went, or nil if it waits.
+	Node *model.Node
+	// Running is set if it had that node before the plan.
+	Running bool
+
+	cluster *engine.Cluster
+	pin     engine.NodeID
+}
+
+// Examine shows a workload's first waiting replica, or else its last placed one,
+// to a function. It does nothing for a workload that has neither.
+func (r *Result) Examine(o *Outcome, examine func(Subject)) {
+	c := r.Cluster
+	subject := func(of replica) Subject {
+		s := Subject{Shape: of.template.Shape, cluster: c, pin: of.pin}
+		if of.node >= 0 {
+			s.Node = c.Nodes()[of.node]
+		}
+		return s
+	}
+	switch {
+	case len(o.waiting) > 0:
+		examine(subject(o.waiting[0]))
+	case len(o.placed) > 0:
+		last := o.placed[len(o.placed)-1]
+		c.Revisit(last.before, func() { examine(subject(last)) })
+	case len(o.settled) > 0 && o.settled[len(o.settled)-1].node >= 0:
+		last := o.settled[len(o.settled)-1]
+		defer c.Rollback(c.Mark())
+		c.Remove(last.template.Shape, last.node)
+		s := subject(last)
+		s.Running = true
+		examine(s)
+	}
+}
+
+// pinned starts a node's refusals with the replica's pin, if that is to another node.
+func (s Subject) pinned(node engine.NodeID, refusals []model.Refusal) []model.Refusal {
+	if s.pin != noNode && s.pin != node {
+		return append(refusals, model.Refusal{Kind: model.RuleNamedNodes})
+	}
+	return refusals
+}
+
+// Refusals yields each node's refusals, in a slice that it then reuses.
+func (s Subject) Refusals() iter.Seq[[]model.Refusal] {
+	return func(yield func([]model.Refusal) bool) {
+		var refusals []model.Refusal
+		for id := range engine.NodeID(len(s.cluster.Nodes())) {
+			if refusals = s.cluster.Refusals(s.Shape, id, s.pinned(id, refusals[:0])); !yield(refusals) {
+				return
+			}
+		}
+	}
+}
+
+// Verdicts returns every node's verdict, in the order of the nodes.
+func (s Subject) Verdicts() []engine.Verdict {
+	verdicts := s.cluster.Inspect(s.Shape)
+	for id := range verdicts {
+		if first := s.pinned(engine.NodeID(id), nil); first != nil {
+			verdicts[id] = engine.Verdict{Refusals: append(first, verdicts[id].Refusals...)}
+		}
+	}
+	return verdicts
+}

@@ -1,0 +1,74 @@
+// Package report renders one result as text or JSON.
+package report
+
+import (
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// Report is a plan's result, narrowed to the workloads that were asked about.
+type Report struct {
+	result  *plan.Result
+	entries []entry
+	summary summary
+}
+
+type entry struct {
+	*plan.Outcome
+	nodes      []plan.NodeCount
+	message    string
+	candidates []explain.Candidate
+}
+
+type summary struct {
+	Placed   int `json:"placed"`
+	Pending  int `json:"pending"`
+	Rejected int `json:"rejected"`
+	Held     int `json:"held"`
+	Trials   int `json:"trials"`
+}
+
+// New reports on some of a result's outcomes.
+func New(result *plan.Result, outcomes []*plan.Outcome, wording explain.Wording) *Report {
+	r := &Report{result: result, summary: summary{Trials: result.Trials}}
+	for _, o := range outcomes {
+		r.entries = append(r.entries, entry{Outcome: o, nodes: result.Nodes(o), message: explain.Message(result, o, wording)})
+		r.summary.Placed += o.Placed
+		r.summary.Pending += o.Pending
+		r.summary.Rejected += o.Rejected
+		r.summary.Held += o.Held
+	}
+	return r
+}
+
+// AddCandidates adds every node's verdict on each workload.
+func (r *Report) AddCandidates(wording explain.Wording) {
+	for i := range r.entries {
+		r.entries[i].candidates = explain.Candidates(r.result, r.entries[i].Outcome, wording)
+	}
+}
+
+// BadNews reports whether anything waits or is refused, in any trial.
+func (r *Report) BadNews() bool {
+	for _, e := range r.entries {
+		if e.troubled() {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *entry) troubled() bool { return e.Fit != plan.Always || e.Rejection != "" }
+
+// Warnings returns what is not part of the answer but should be known.
+func (r *Report) Warnings() []string { return r.result.Warnings }
+
+const sampledNote = "above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"
+
+func (e *entry) template() *model.Template {
+	if template := e.Template(); template != nil {
+		return template
+	}
+	return &model.Template{}
+}

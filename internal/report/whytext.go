@@ -1,0 +1,99 @@
+package report
+
+import (
+	"io"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+const mostCandidateRows = 12
+
+var scoreTitles = [model.Scorers]string{
+	model.ScoreTaints: "TAINTS", model.ScoreNodeAffinity: "NODE AFFINITY", model.ScoreFit: "FIT", model.ScoreSpread: "SPREAD",
+	model.ScorePodAffinity: "POD AFFINITY", model.ScoreBalance: "BALANCE", model.ScoreImages: "IMAGES",
+}
+
+// WriteWhy writes each workload's causes, and how each node looked to it.
+func (r *Report) WriteWhy(w io.Writer, colour bool) error {
+	p := &page{colour: colour}
+	if len(r.entries) == 0 {
+		p.line(span{"✓ ", green}, text("Nothing waits and nothing is refused."))
+	}
+	for i := range r.entries {
+		e := &r.entries[i]
+		p.gap()
+		p.line(e.mark(), text("%s", e.Workload).in(bold), text("  %s  ", e.status(r.summary.Trials)), span{e.Workload.Source.String(), faint})
+		e.causes(p, "  ")
+		for _, alteration := range e.template().Alterations {
+			if !routine(alteration) {
+				p.line(text("  Changed on admission: %s", alteration))
+			}
+		}
+		scoreTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) > 0 }))
+		refusalTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) == 0 }))
+	}
+	r.caveats(p)
+	return p.writeTo(w)
+}
+
+func choice(c explain.Candidate) span {
+	switch {
+	case c.Running:
+		return span{"← runs here", green}
+	case c.Chosen:
+		return span{"← chosen", green}
+	}
+	return span{}
+}
+
+func scoreTable(p *page, feasible []explain.Candidate) {
+	if len(feasible) == 0 {
+		return
+	}
+	p.gap()
+	if feasible[0].Scores == nil {
+		p.line(text("  Only %s can take it. ", feasible[0].Node.Name), choice(feasible[0]))
+		return
+	}
+	header := []cell{left(title("FITS ON")), right(title("SCORE"))}
+	var scorers []model.Scorer
+	for scorer := range model.Scorers {
+		if slices.ContainsFunc(feasible, func(c explain.Candidate) bool { return c.Scores[scorer] != 0 }) {
+			scorers = append(scorers, scorer)
+			header = append(header, right(title(scoreTitles[scorer])))
+		}
+	}
+	rows := [][]cell{header}
+	for _, c := range feasible[:min(len(feasible), mostCandidateRows)] {
+		row := []cell{left(text("%s", c.Node.Name)), right(text("%d", c.Scores.Total()).in(bold))}
+		for _, scorer := range scorers {
+			row = append(row, right(text("%d", c.Scores[scorer])))
+		}
+		rows = append(rows, append(row, left(choice(c))))
+	}
+	p.table("  ", rows)
+	p.more("  ", len(feasible)-mostCandidateRows, "node")
+}
+
+func refusalTable(p *page, refused []explain.Candidate) {
+	if len(refused) == 0 {
+		return
+	}
+	rows := [][]cell{{left(title("REFUSED BY")), left(title("BECAUSE"))}}
+	for _, c := range refused[:min(len(refused), mostCandidateRows)] {
+		name := left(text("%s ", c.Node.Name), choice(c))
+		for _, reason := range c.Reasons {
+			cause := []span{text("%s", reason.Message)}
+			if reason.Detail != "" {
+				cause = append(cause, text(": %s", reason.Detail))
+			}
+			rows = append(rows, []cell{name, left(append(cause, text("  "), span{reason.Source.String(), faint})...)})
+			name = cell{}
+		}
+	}
+	p.gap()
+	p.table("  ", rows)
+	p.more("  ", len(refused)-mostCandidateRows, "node")
+}

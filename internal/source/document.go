@@ -1,0 +1,121 @@
+// Package source turns files into documents that know where they came from.
+//
+// Every document is handed on as JSON, whatever it was written in. JSON made
+// from YAML keeps each value on its original line, so one search finds a field's
+// line in both. Lists are streamed an item at a time.
+package source
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Document is one object from a file.
+type Document struct {
+	Start model.Source
+	// JSON is valid only until the visitor returns. Clone keeps it.
+	JSON []byte
+	// APIVersion and Kind are the object's own, or those that its list implies.
+	APIVersion, Kind string
+	// Found is set when the file came from searching a folder rather than by name.
+	Found bool
+}
+
+// Clone returns a copy that owns its bytes.
+func (d *Document) Clone() *Document {
+	clone := *d
+	clone.JSON = bytes.Clone(d.JSON)
+	return &clone
+}
+
+// scanning leaves duplicate names to whoever decodes the document.
+var scanning = jsontext.AllowDuplicateNames(true)
+
+// At returns the place of the field with this JSON pointer or, if it is absent,
+// that of its nearest ancestor.
+func (d *Document) At(pointer string) model.Source {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.JSON), scanning)
+	offset := 0
+	for token := range jsontext.Pointer(pointer).Tokens() {
+		if !descend(decoder, token) {
+			break
+		}
+		offset = int(decoder.InputOffset())
+		if kind, _ := decoder.StackIndex(decoder.StackDepth()); kind == '[' {
+			offset = len(d.JSON) - len(bytes.TrimLeft(d.JSON[offset:], separators))
+		}
+	}
+	return d.AtOffset(offset)
+}
+
+const separators = ", \t\r\n"
+
+// descend moves to just before the child with this name or index.
+func descend(decoder *jsontext.Decoder, child string) bool {
+	open, err := decoder.ReadToken()
+	if err != nil {
+		return false
+	}
+	switch open.Kind() {
+	case '{':
+		for decoder.PeekKind() == '"' {
+			if name, err := decoder.ReadToken(); err == nil && name.String() == child {
+				return true
+			}
+			if decoder.SkipValue() != nil {
+				return false
+			}
+		}
+	case '[':
+		index, err := strconv.Atoi(child)
+		for ; err == nil && decoder.PeekKind() != ']'; index-- {
+			if index == 0 {
+				return true
+			}
+			err = decoder.SkipValue()
+		}
+	}
+	return false
+}
+
+// AtOffset returns the place of a byte of the JSON.
+func (d *Document) AtOffset(offset int) model.Source {
+	lines := bytes.Count(d.JSON[:min(offset, len(d.JSON))], []byte{'\n'})
+	return model.Source{File: d.Start.File, Line: d.Start.Line + lines}
+}
+
+// FieldPath writes a JSON pointer as people write a field: spec.containers[0].name.
+func FieldPath(pointer jsontext.Pointer) string {
+	var path strings.Builder
+	for token := range pointer.Tokens() {
+		_, notIndex := strconv.Atoi(token)
+		switch {
+		case notIndex == nil || strings.ContainsAny(token, "./"):
+			path.WriteString("[" + token + "]")
+		case path.Len() > 0:
+			path.WriteString("." + token)
+		default:
+			path.WriteString(token)
+		}
+	}
+	return path.String()
+}
+
+// Error is bad input, with its place.
+type Error struct {
+	Source model.Source
+	Cause  string
+}
+
+// Errorf returns an *Error.
+func Errorf(at model.Source, format string, args ...any) error {
+	return &Error{at, fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Source.String() + ": " + e.Cause }

@@ -1,0 +1,140 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// yamlStream reads a series of YAML documents, some of them pieces of a list.
+type yamlStream struct {
+	*stream
+	cutter *cutter
+	// held is the last whole document. It is not visited until the next piece
+	// shows whether it was the head of a list.
+	held      []byte
+	heldLine  int
+	list      *list
+	converter converter
+}
+
+func (s *stream) readYAML(input io.Reader, line int) error {
+	y := &yamlStream{stream: s, cutter: &cutter{input: bufio.NewReader(input), firstLine: line}}
+	y.converter.place = func(line int) model.Source { return s.at(y.cutter.originalLine(line)) }
+	y.converter.warn = s.Warn
+	decoder := yaml.NewDecoder(y.cutter)
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return y.flush()
+		}
+		if err != nil {
+			return y.syntaxError(err)
+		}
+		if err := y.take(&document); err != nil {
+			return err
+		}
+	}
+}
+
+func (y *yamlStream) take(document *yaml.Node) error {
+	root := document.Content[0]
+	piece := y.cutter.pieceAt(document.Line)
+	if piece == wholeDocument {
+		if err := y.flush(); err != nil {
+			return err
+		}
+		y.converter.firstLine = document.Line
+	}
+	if piece == listItem {
+		root = root.Content[0]
+	}
+	if root.Tag == "!!null" {
+		return nil
+	}
+	json, err := y.converter.convert(root)
+	if err != nil {
+		return err
+	}
+	line := y.cutter.originalLine(root.Line)
+	if piece == wholeDocument {
+		y.held, y.heldLine = bytes.Clone(json), line
+		return nil
+	}
+	if y.list == nil {
+		y.list = &list{}
+		y.list.scan(&y.scanner, y.held)
+	}
+	if piece == listItem {
+		return y.emit(json, line, y.list)
+	}
+	return y.takeTail(root, json)
+}
+
+// takeTail reads the keys that follow a list's items.
+func (y *yamlStream) takeTail(root *yaml.Node, json []byte) error {
+	var tail typeMeta
+	tail.scan(&y.scanner, json)
+	if tail.kind != "" && y.list.kind != "" || tail.apiVersion != "" && y.list.apiVersion != "" {
+		return Errorf(y.converter.place(root.Line), "a second object begins here; %s", missingSeparator)
+	}
+	y.list.scan(&y.scanner, json)
+	return nil
+}
+
+func (y *yamlStream) flush() error {
+	held, finished := y.held, y.list
+	y.held, y.list = nil, nil
+	switch {
+	case finished != nil:
+		return y.finish(finished)
+	case held == nil:
+		return nil
+	case held[0] == '{' || held[0] == '[':
+		return y.readJSON(bytes.NewReader(held), y.heldLine)
+	}
+	return y.emit(held, y.heldLine, nil)
+}
+
+var yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+
+func (y *yamlStream) syntaxError(err error) error {
+	parts := yamlMessage.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return fileError(y.file, err)
+	}
+	line, _ := strconv.Atoi(parts[1])
+	cause := parts[2]
+	switch {
+	case strings.HasPrefix(cause, "unknown anchor"):
+		// The name is left out: it may be an unquoted password.
+		name := strings.TrimSuffix(strings.TrimPrefix(cause, "unknown anchor '"), "' referenced")
+		line, cause = y.cutter.recentLineWith("*"+name), "a value starts with * but names no anchor; quote it if it is text"
+	case strings.HasPrefix(cause, "did not find expected") && !strings.Contains(cause, "alphabetic"):
+		// These come from the parser, which counts lines from 0 and gives the start
+		// of the block that it could not finish.
+		line, cause = line+1, cause+" in the block that starts here; check the indentation"
+	case strings.HasPrefix(cause, "found character that cannot start any token"):
+		cause += "; indent with spaces, not tabs, and quote values that start with @, ` or %"
+	case strings.HasPrefix(cause, "control characters"):
+		line, cause = y.cutter.lines, cause+"; save the file as UTF-8"
+	}
+	if y.cutter.recentLineWith("{{") > 0 {
+		cause += "; " + unrendered
+	}
+	return Errorf(y.converter.place(max(line, 1)), "invalid YAML: %s", cause)
+}
+
+const (
+	missingSeparator = "is a --- line missing?"
+	unrendered       = "if this is a template, render it first, as in `helm template CHART | berth plan -f -`"
+)
