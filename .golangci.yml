@@ -1,0 +1,71 @@
+version: "2"
+
+run:
+  build-tags: [integration]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - unconvert
+    - usetesting
+  settings:
+    depguard:
+      rules:
+        core:
+          # The model and the engine know no orchestrator, and no other part of berth.
+          files: ["**/internal/model/*.go", "**/internal/engine/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/berth-scheduler/berth/internal/model
+        pure:
+          files:
+            - "**/internal/{model,engine,admit,plan,explain,capacity,spelling}/*.go"
+            - "!$test"
+          deny:
+            - {pkg: os, desc: "deciding does no I/O"}
+            - {pkg: io, desc: "deciding does no I/O"}
+            - {pkg: bufio, desc: "deciding does no I/O"}
+            - {pkg: log, desc: "deciding does no I/O"}
+            - {pkg: syscall, desc: "deciding does no I/O"}
+            - {pkg: net$, desc: "deciding does no I/O"}
+            - {pkg: net/http, desc: "deciding does no I/O"}
+            - {pkg: time, desc: "deciding reads no clock"}
+            - {pkg: crypto/rand, desc: "the same input gives the same output"}
+            - {pkg: k8s.io/client-go, desc: "deciding imports no client"}
+            - {pkg: github.com/docker, desc: "deciding imports no client"}
+            - {pkg: github.com/moby, desc: "deciding imports no client"}
+            - {pkg: github.com/prometheus, desc: "deciding imports no client"}
+            - {pkg: github.com/berth-scheduler/berth/internal/source, desc: "it reads files"}
+            - {pkg: github.com/berth-scheduler/berth/internal/kube, desc: "deciding works on the model"}
+            - {pkg: github.com/berth-scheduler/berth/internal/swarm, desc: "deciding works on the model"}
+            - {pkg: github.com/berth-scheduler/berth/internal/report, desc: "deciding does not render"}
+        product:
+          files: ["**/internal/**", "**/cmd/**", "!**/conformance/**"]
+          deny:
+            - {pkg: k8s.io/kubernetes, desc: "it would break go install; it belongs in conformance/"}
+    forbidigo:
+      forbid:
+        - {pattern: '^(fmt\.Print(f|ln)?|print|println)$', msg: "write to the streams that were passed in"}
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (*os.File).Close]
+    misspell:
+      mode: restricted
+  exclusions:
+    rules:
+      - {path: (^|/)bench/, linters: [forbidigo]}
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
