@@ -16,7 +16,8 @@ type contest struct {
 	inUse   int
 	active  []*class // every class with a member, and some that just lost their last
 	splits  map[split]*class
-	seats   []seat // by node
+	// away holds the seat of each node that is in another class than its cohort's.
+	away []seat
 
 	entrants []entrant
 	seen     visited
@@ -36,13 +37,8 @@ type split struct {
 	count   int32
 }
 
-type seat struct {
-	cohort int32
-	class  int32 // noClass if the node has no room
-	slot   int32
-}
-
-const noClass = -1
+// seat is a slot in a class.
+type seat struct{ class, slot int32 }
 
 func (v *view) choose() (NodeID, bool) {
 	ct := &v.contest
@@ -80,19 +76,12 @@ func (v *view) openContest() {
 		ct.splits = map[split]*class{}
 	}
 	clear(ct.splits)
-	ct.seats = slices.Grow(ct.seats[:0], len(v.cluster.nodes))[:len(v.cluster.nodes)]
+	ct.away = slices.Grow(ct.away[:0], len(v.cluster.nodes))[:len(v.cluster.nodes)]
+	clear(ct.away)
 
-	for cohort, nodes := range v.layout.cohorts {
+	for _, nodes := range v.layout.cohorts {
 		cl := ct.newClass()
-		slots := cl.members.load(len(nodes))
-		for slot, node := range nodes {
-			ct.seats[node] = seat{int32(cohort), int32(cohort), int32(slot)}
-			if v.hasRoom(node) {
-				slots[slot] = v.standing(node)
-			} else {
-				ct.seats[node].class = noClass
-			}
-		}
+		v.rate(nodes, cl.members.load(len(nodes)))
 		cl.members.play()
 		ct.activate(cl)
 	}
@@ -105,31 +94,32 @@ func (v *view) openContest() {
 	}
 }
 
-func (v *view) standing(node NodeID) standing {
-	return v.cluster.ties.standing(node, v.contest.salt).plus(v.own.total(node))
-}
-
 // reenter seats a node again after its replicas have changed.
 func (v *view) reenter(node NodeID) {
 	if !v.layout.eligible.has(node) {
 		return
 	}
-	ct := &v.contest
-	at := &ct.seats[node]
-	if at.class != noClass {
-		ct.classes[at.class].members.remove(at.slot)
-		at.class = noClass
+	ct, home := &v.contest, v.layout.seats[node]
+	cl := ct.classes[home.class]
+	cl.members.set(home.slot, 0)
+	if away := ct.away[node]; away != (seat{}) {
+		ct.classes[away.class].members.remove(away.slot)
+		ct.away[node] = seat{}
 	}
-	if !v.hasRoom(node) {
+	var rated [1]standing
+	if v.rate([]NodeID{node}, rated[:]); rated[0] == 0 {
 		return
 	}
-	cl := ct.classes[at.cohort]
 	for _, k := range v.counters {
 		if k.splitsCohorts && k.byNode[node] != 0 {
 			cl = ct.follow(split{cl, k, k.byNode[node]})
 		}
 	}
-	at.class, at.slot = cl.number, cl.members.add(v.standing(node))
+	if cl.number == home.class {
+		cl.members.set(home.slot, rated[0])
+	} else {
+		ct.away[node] = seat{cl.number, cl.members.add(rated[0])}
+	}
 	ct.activate(cl)
 }
 

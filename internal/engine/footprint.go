@@ -33,7 +33,7 @@ func (f *footprint) add(books *ledger, node NodeID, replicas int32) {
 	}
 	books.cpu.held[node] += n * f.heldCPU
 	books.memory.held[node] += n * f.heldMemory
-	books.rebalance(node)
+	books.regauge(node)
 
 	f.group.add(node, replicas)
 	for _, t := range f.tallies {

@@ -22,6 +22,7 @@ type layout struct {
 	// cohorts partition the eligible nodes. Those in one cohort have the same two
 	// figures above and the same domain in every topology that is not solitary.
 	cohorts [][]NodeID
+	seats   []seat // by node: its cohort, and its position there
 	scopes  map[string]*spreadScope
 }
 
@@ -147,8 +148,9 @@ func (l *layout) formCohorts(x *nodeIndex, attributes []model.Attribute) {
 			return t.domainOf[node]
 		})
 	}
-	l.cohorts = make([][]NodeID, cohorts)
+	l.cohorts, l.seats = make([][]NodeID, cohorts), make([]seat, len(x.nodes))
 	for i, node := range nodes {
+		l.seats[node] = seat{cohortOf[i], int32(len(l.cohorts[cohortOf[i]]))}
 		l.cohorts[cohortOf[i]] = append(l.cohorts[cohortOf[i]], node)
 	}
 }

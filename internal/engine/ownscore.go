@@ -20,8 +20,8 @@ type ownScorer struct {
 	// stock is set when both scores are over CPU and memory as by default. The
 	// four amounts below are then all that the replica contributes.
 	stock                   bool
-	scoredCPU, scoredMemory int64
-	cpu, memory             int64
+	scoredCPU, scoredMemory float64
+	cpu, memory             float64
 }
 
 type weightedRequest struct {
@@ -35,8 +35,8 @@ func newOwnScorer(v *view) ownScorer {
 	shape, profile, books := v.shape, v.shape.Profile, v.cluster.resources
 	s := ownScorer{
 		profile: profile, books: books, images: v.imageScores(),
-		scoredCPU: shape.Scored.Of(model.CPU), scoredMemory: shape.Scored.Of(model.Memory),
-		cpu: shape.Requests.Of(model.CPU), memory: shape.Requests.Of(model.Memory),
+		scoredCPU: float64(shape.Scored.Of(model.CPU)), scoredMemory: float64(shape.Scored.Of(model.Memory)),
+		cpu: float64(shape.Requests.Of(model.CPU)), memory: float64(shape.Requests.Of(model.Memory)),
 		stock: profile.Strategy == stockProfile.Strategy &&
 			slices.Equal(profile.FitWeights, stockProfile.FitWeights) && slices.Equal(profile.Balanced, stockProfile.Balanced),
 	}
@@ -72,29 +72,6 @@ func (s *ownScorer) itemise(node NodeID, scores *model.Scores) {
 	}
 }
 
-// total is the sum of what itemise writes. It runs for every node of every shape,
-// so the default profile's case is spelled out.
-func (s *ownScorer) total(node NodeID) int64 {
-	cpu, memory := s.books.cpu, s.books.memory
-	cpuSize, memorySize := cpu.allocatable[node], memory.allocatable[node]
-	if !s.stock || cpuSize == 0 || memorySize == 0 {
-		var scores model.Scores
-		s.itemise(node, &scores)
-		return scores.Total()
-	}
-	total := s.profile.Weights[model.ScoreFit] *
-		((percentFree(cpu.held[node]+s.scoredCPU, cpuSize) + percentFree(memory.held[node]+s.scoredMemory, memorySize)) >> 1)
-	if len(s.balanced) > 0 {
-		after := pairBalance(
-			fraction(cpuSize-cpu.free[node]+s.cpu, cpuSize), fraction(memorySize-memory.free[node]+s.memory, memorySize))
-		total += s.profile.Weights[model.ScoreBalance] * balanceGain(int64(s.books.balance[node]), after)
-	}
-	if s.images != nil {
-		total += int64(s.images[node])
-	}
-	return total
-}
-
 func (s *ownScorer) fitScore(node NodeID) int64 {
 	var sum, weights int64
 	for _, r := range s.fit {
@@ -110,7 +87,7 @@ func (s *ownScorer) fitScore(node NodeID) int64 {
 		score := min(used, size) * 100 / size
 		switch s.profile.Strategy {
 		case model.LeastAllocated:
-			score = percentFree(used, size)
+			score = max(size-used, 0) * 100 / size
 		case model.RequestedToCapacityRatio:
 			if score = onCurve(s.profile.Curve, score); score == 0 {
 				continue
@@ -125,10 +102,6 @@ func (s *ownScorer) fitScore(node NodeID) int64 {
 		return int64(math.Round(float64(sum) / float64(weights)))
 	}
 	return sum / weights
-}
-
-func percentFree(used, size int64) int64 {
-	return int64(uint64(max(size-used, 0)) * 100 / uint64(size))
 }
 
 func onCurve(curve []model.CurvePoint, use int64) int64 {
@@ -179,4 +152,4 @@ func fraction(used, size int64) float64 { return float64(min(used, size)) / floa
 func pairBalance(a, b float64) int64 { return int64((1 - math.Abs((a-b)/2)) * 100) }
 
 // balanceGain scores the change in balance: 75 for none, and 50 to 100 in all.
-func balanceGain(before, after int64) int64 { return 50 + (50+after-before)/2 }
+func balanceGain(before, after int64) int64 { return 50 + (50+after-before)>>1 }

@@ -19,12 +19,11 @@ type column struct {
 type ledger struct {
 	columns     map[model.Resource]*column
 	cpu, memory *column
-	// balance is how evenly each node's CPU and memory are reserved, out of 100.
-	balance []int32
+	gauges      []gauge // by node
 }
 
 func newLedger(nodes []*model.Node) *ledger {
-	l := &ledger{columns: map[model.Resource]*column{}, balance: make([]int32, len(nodes))}
+	l := &ledger{columns: map[model.Resource]*column{}, gauges: make([]gauge, len(nodes))}
 	l.cpu, l.memory = l.column(model.CPU), l.column(model.Memory)
 	l.cpu.held, l.memory.held = make([]int64, len(nodes)), make([]int64, len(nodes))
 	for id, node := range nodes {
@@ -36,7 +35,7 @@ func newLedger(nodes []*model.Node) *ledger {
 func (l *ledger) column(resource model.Resource) *column {
 	c := l.columns[resource]
 	if c == nil {
-		size := len(l.balance)
+		size := len(l.gauges)
 		c = &column{resource: resource, allocatable: make([]int64, size), free: make([]int64, size)}
 		l.columns[resource] = c
 	}
@@ -53,15 +52,7 @@ func (l *ledger) resize(node NodeID, before, after model.Resources) {
 	}
 	grow(before, -1)
 	grow(after, 1)
-	l.rebalance(node)
-}
-
-func (l *ledger) rebalance(node NodeID) {
-	l.balance[node] = 100
-	if cpu, memory := l.cpu.allocatable[node], l.memory.allocatable[node]; cpu != 0 && memory != 0 {
-		l.balance[node] = int32(pairBalance(
-			fraction(cpu-l.cpu.free[node], cpu), fraction(memory-l.memory.free[node], memory)))
-	}
+	l.regauge(node)
 }
 
 // request is an amount to be taken from a column.

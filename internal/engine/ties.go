@@ -46,8 +46,4 @@ func mix(hash uint32, text string) uint32 {
 	return hash
 }
 
-func (t *tieBreaker) standing(node NodeID, salt uint32) standing {
-	return standing(t.lotOf[node] ^ salt).plus(1)
-}
-
 func (t *tieBreaker) node(s standing, salt uint32) NodeID { return t.nodeOf[uint32(s)^salt] }

@@ -16,19 +16,18 @@ type tournament struct {
 func (t *tournament) load(slots int) []standing {
 	t.tree = slices.Grow(t.tree[:0], 2*slots)[:2*slots]
 	t.vacant, t.size = t.vacant[:0], 0
-	clear(t.tree[slots:])
 	return t.tree[slots:]
 }
 
 func (t *tournament) play() {
 	tree, slots := t.tree, len(t.tree)/2
-	t.vacant = t.vacant[:0]
-	for slot, s := range tree[slots:] {
-		if s == 0 {
-			t.vacant = append(t.vacant, int32(slot))
+	size := int32(0)
+	for _, s := range tree[slots:] {
+		if s != 0 {
+			size++
 		}
 	}
-	t.size = int32(slots - len(t.vacant))
+	t.size = size
 	for i := slots - 1; i > 0; i-- {
 		tree[i] = max(tree[2*i], tree[2*i+1])
 	}
@@ -36,28 +35,39 @@ func (t *tournament) play() {
 
 func (t *tournament) best() standing { return t.tree[1] }
 
+// add and remove serve a tournament whose members have no fixed slots.
 func (t *tournament) add(s standing) int32 {
 	if len(t.vacant) == 0 {
 		full := slices.Clone(t.tree[len(t.tree)/2:])
-		copy(t.load(max(16, 2*len(full))), full)
+		slots := t.load(max(16, 2*len(full)))
+		clear(slots[copy(slots, full):])
+		for slot := len(full); slot < len(slots); slot++ {
+			t.vacant = append(t.vacant, int32(slot))
+		}
 		t.play()
 	}
 	slot := t.vacant[len(t.vacant)-1]
 	t.vacant = t.vacant[:len(t.vacant)-1]
-	t.size++
 	t.set(slot, s)
 	return slot
 }
 
 func (t *tournament) remove(slot int32) {
 	t.vacant = append(t.vacant, slot)
-	t.size--
 	t.set(slot, 0)
 }
 
 func (t *tournament) set(slot int32, s standing) {
 	tree := t.tree
 	i := len(tree)/2 + int(slot)
+	if tree[i] == s {
+		return
+	}
+	if tree[i] == 0 {
+		t.size++
+	} else if s == 0 {
+		t.size--
+	}
 	for tree[i] = s; i > 1; i >>= 1 {
 		s = max(s, tree[i^1])
 		tree[i>>1] = s

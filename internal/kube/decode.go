@@ -39,6 +39,12 @@ func (r reading) decode(target any, fromServer func() bool) error {
 	return err
 }
 
+// within narrows a reading to one value of its document.
+func (r reading) within(pointer string, value []byte) reading {
+	r.doc = &source.Document{Start: r.doc.At(pointer), JSON: value, Kind: r.doc.Kind}
+	return r
+}
+
 // errorAt reports a bad field by its place and its path.
 func (r reading) errorAt(pointer, format string, args ...any) error {
 	cause := fmt.Sprintf(format, args...)

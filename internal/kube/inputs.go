@@ -31,6 +31,7 @@ type Inputs struct {
 	defaultNamespace string
 
 	nodes       map[string]nodeEntry
+	nodeSizes   map[string]model.Resources // by their text
 	pods        store[ref, podEntry]
 	variants    map[string]*variant
 	controllers store[ownerRef, *controller]
@@ -60,6 +61,7 @@ func NewInputs(namespace string) *Inputs {
 	return &Inputs{
 		defaultNamespace: cmp.Or(namespace, metav1.NamespaceDefault),
 		nodes:            map[string]nodeEntry{},
+		nodeSizes:        map[string]model.Resources{},
 		variants:         map[string]*variant{},
 		namespaces:       map[string]map[string]string{},
 		selectedKeys:     map[string]bool{},

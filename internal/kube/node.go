@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
@@ -19,18 +20,40 @@ type nodeEntry struct {
 	pool string // the NodePool that made it, if one did
 }
 
+// nodeObject is a Node whose sizes are left as text, since few nodes differ in them.
+type nodeObject struct {
+	corev1.Node
+	Status struct {
+		corev1.NodeStatus
+		Capacity    jsontext.Value `json:"capacity"`
+		Allocatable jsontext.Value `json:"allocatable"`
+	} `json:"status"`
+}
+
+func (r reading) nodeSize(pointer string, text jsontext.Value) (model.Resources, error) {
+	size, known := r.nodeSizes[string(text)]
+	if known || len(text) == 0 {
+		return size, nil
+	}
+	var list corev1.ResourceList
+	if err := r.within(pointer, text).decode(&list, nil); err != nil {
+		return nil, err
+	}
+	r.nodeSizes[string(text)] = resourcesOf(list)
+	return r.nodeSizes[string(text)], nil
+}
+
 func (r reading) addNode() error {
-	object, err := read[corev1.Node](r)
+	object, err := read[nodeObject](r)
 	if err != nil {
 		return err
 	}
-	allocatable := object.Status.Allocatable
-	if len(allocatable) == 0 {
-		allocatable = object.Status.Capacity
+	node := &model.Node{Name: object.Name, Labels: object.Labels, Cordoned: object.Spec.Unschedulable, Source: r.doc.Start}
+	if node.Allocatable, err = r.nodeSize("/status/allocatable", object.Status.Allocatable); err == nil && len(node.Allocatable) == 0 {
+		node.Allocatable, err = r.nodeSize("/status/capacity", object.Status.Capacity)
 	}
-	node := &model.Node{
-		Name: object.Name, Labels: object.Labels, Cordoned: object.Spec.Unschedulable,
-		Allocatable: resourcesOf(allocatable), Source: r.doc.Start,
+	if err != nil {
+		return err
 	}
 	if node.Taints, err = r.taints(object.Spec.Taints); err != nil {
 		return err

@@ -17,7 +17,7 @@ func (r reading) applyPluginArgs(profile *schedulerProfile, pointer string, plug
 	if err := r.checkPluginName(profile, pointer, plugin.Name); err != nil || len(plugin.Args.Raw) == 0 {
 		return err
 	}
-	r.doc = &source.Document{Start: r.doc.At(pointer + "/args"), JSON: plugin.Args.Raw, Kind: kindSchedulerConfig}
+	r = r.within(pointer+"/args", plugin.Args.Raw)
 	switch plugin.Name {
 	case model.ScoreFit.String():
 		return withArgs(r, profile, reading.applyFitArgs)
