@@ -21,6 +21,7 @@ type controller struct {
 	ownerRef
 	owner    ownerRef
 	at       model.Source
+	order    int
 	intended bool
 	deleting bool
 	// live is the cluster's version of a controller that a file replaces.
@@ -58,6 +59,7 @@ func (c *controller) inCluster() *controller { return cmp.Or(c.live, c) }
 
 func (r reading) putController(object metav1.Object, template *corev1.PodTemplateSpec, c *controller) error {
 	c.ownerRef, c.owner, c.at = ownerRef{r.doc.Kind, refOf(object)}, ownerOf(object), r.doc.Start
+	c.order = r.added
 	c.intended, c.deleting = r.origin == FromFile, object.GetDeletionTimestamp() != nil
 	c.templatePointer = cmp.Or(c.templatePointer, "/spec/template")
 	c.revision, _ = strconv.ParseInt(object.GetAnnotations()["deployment.kubernetes.io/revision"], 10, 64)

@@ -47,6 +47,8 @@ type Inputs struct {
 	runtimeClasses  store[ref, placed[nodev1.RuntimeClass]]
 	scheduler       *schedulerConfig
 
+	// added counts the objects so far, which gives workloads the order of the inputs.
+	added int
 	// selectedKeys holds every pod label that some selector tests.
 	selectedKeys map[string]bool
 	// clusterKinds holds the kinds that the cluster's side of the inputs lists.
@@ -183,11 +185,6 @@ func (r reading) addNamespace() error {
 		r.namespaces[namespace.Name] = withLabel(namespace.Labels, corev1.LabelMetadataName, namespace.Name)
 	}
 	return err
-}
-
-// Empty reports whether nothing that describes a node or makes a pod was added.
-func (in *Inputs) Empty() bool {
-	return len(in.nodes) == 0 && len(in.pods.values) == 0 && len(in.controllers.values) == 0
 }
 
 func byName[T any, P object[T]](s store[ref, placed[T]]) []placed[T] {

@@ -80,6 +80,7 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	if origin == FromCluster {
 		in.clusterKinds[doc.Kind] = true
 	}
+	in.added++
 	return k.add(r)
 }
 
@@ -127,5 +128,5 @@ func (r reading) checkKindSpelling() error {
 
 // generatedName stands in for the random suffix that the server would choose.
 func (in *Inputs) generatedName(prefix string) string {
-	return prefix + strconv.Itoa(len(in.pods.values)+len(in.controllers.values)+1)
+	return prefix + strconv.Itoa(in.added)
 }

@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,7 +47,18 @@ func (in *Inputs) families() []*family {
 			f.pods = append(f.pods, pod)
 		}
 	}
+	slices.SortFunc(all.values, func(a, b *family) int { return cmp.Compare(a.order(), b.order()) })
 	return all.values
+}
+
+func (f *family) order() int {
+	switch {
+	case f.top != nil:
+		return f.top.order
+	case len(f.children) > 0:
+		return f.children[0].order
+	}
+	return f.pods[0].order
 }
 
 func (in *Inputs) topOwner(pod *podEntry, adopters map[string][]*controller) ownerRef {

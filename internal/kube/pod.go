@@ -20,6 +20,7 @@ type podEntry struct {
 	name         string
 	node, pin    string
 	at           model.Source
+	order        int
 	created      int64
 	deletionCost int32
 	ready        bool
@@ -74,7 +75,7 @@ func (r reading) addPod() error {
 		return nil
 	}
 	entry := podEntry{
-		name: pod.Name, at: r.doc.Start, created: pod.CreationTimestamp.Unix(), intended: r.origin == FromFile,
+		name: pod.Name, at: r.doc.Start, order: r.added, created: pod.CreationTimestamp.Unix(), intended: r.origin == FromFile,
 		ready: slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		}),
