@@ -1,0 +1,60 @@
+//go:build integration
+
+// Package rig runs real orchestrators for tests: a Kubernetes control plane on loopback,
+// and a Docker Swarm in a network namespace of its own. It needs Linux, and the programs
+// that .ci/tools provides on PATH.
+package rig
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Environment is all that a child process inherits. With a home of its own, it can
+// find no kubeconfig, Docker context or proxy of the user's.
+func Environment(home string, extra ...string) []string {
+	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, extra...)
+}
+
+// WriteFile saves content in a new temporary folder and returns its path.
+func WriteFile(t testing.TB, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func requirePrograms(names ...string) error {
+	for _, name := range names {
+		if _, err := exec.LookPath(name); err != nil {
+			return fmt.Errorf("%w; get it with PATH=$(bash .ci/tools):$PATH", err)
+		}
+	}
+	return nil
+}
+
+// output runs a program to its end and returns what it printed.
+func output(env []string, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	command := exec.CommandContext(ctx, program, args...)
+	command.Env, command.Stdout, command.Stderr = env, &stdout, &stderr
+	if err := command.Run(); err != nil {
+		return "", fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, &stderr)
+	}
+	return stdout.String(), nil
+}

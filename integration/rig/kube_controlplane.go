@@ -1,0 +1,171 @@
+//go:build integration
+
+package rig
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const loopback = "127.0.0.1"
+
+// Kubernetes is a real control plane whose nodes exist only as objects. Its etcd has no
+// authentication, so any local user can reach it.
+type Kubernetes struct {
+	// Client acts as the administrator.
+	Client kubernetes.Interface
+
+	dir         string
+	daemons     daemons
+	stopKubelet func()
+}
+
+// StartKubernetes takes several seconds, so share the result and Reset it between cases.
+func StartKubernetes() (*Kubernetes, error) {
+	if err := requirePrograms("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"); err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "berth-kube-")
+	if err != nil {
+		return nil, err
+	}
+	k := &Kubernetes{dir: dir, stopKubelet: func() {}}
+	if err := k.start(); err != nil {
+		return nil, errors.Join(err, k.Stop())
+	}
+	return k, nil
+}
+
+// Stop ends the control plane and removes its files.
+func (k *Kubernetes) Stop() error {
+	k.stopKubelet()
+	k.daemons.stop()
+	return os.RemoveAll(k.dir)
+}
+
+// Kubeconfig returns the path of the administrator's kubeconfig.
+func (k *Kubernetes) Kubeconfig() string { return k.path(adminKubeconfig) }
+
+func (k *Kubernetes) path(name string) string { return filepath.Join(k.dir, name) }
+
+func (k *Kubernetes) start() error {
+	ports, err := freePorts(3)
+	if err != nil {
+		return err
+	}
+	etcd, etcdPeer, apiPort := localURL("http", ports[0]), localURL("http", ports[1]), ports[2]
+	if err := errors.Join(k.writeKeys(), k.writeIdentities(localURL("https", apiPort))); err != nil {
+		return err
+	}
+	if err := k.connect(); err != nil {
+		return err
+	}
+	if err := errors.Join(k.startEtcd(etcd, etcdPeer), k.startAPIServer(apiPort, etcd)); err != nil {
+		return err
+	}
+	if err := k.daemons.await("the API server", k.apiServerReady); err != nil {
+		return err
+	}
+	if err := errors.Join(k.startControllers(), k.startScheduler()); err != nil {
+		return err
+	}
+	k.stopKubelet = startKubelet(k.Client)
+	return k.daemons.await("the controllers", k.controllersReady)
+}
+
+func (k *Kubernetes) connect() error {
+	file, err := clientcmd.LoadFromFile(k.Kubeconfig())
+	if err != nil {
+		return err
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
+		return err
+	}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	k.Client, err = kubernetes.NewForConfig(config)
+	return err
+}
+
+func (k *Kubernetes) launch(program string, flags ...string) error {
+	_, err := k.daemons.start(program, k.dir, exec.Command(program, flags...))
+	return err
+}
+
+func (k *Kubernetes) startEtcd(client, peer string) error {
+	return k.launch("etcd",
+		"--data-dir="+k.path("etcd"), "--unsafe-no-fsync",
+		"--listen-client-urls="+client, "--advertise-client-urls="+client,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
+}
+
+func (k *Kubernetes) startAPIServer(port int, etcd string) error {
+	return k.launch("kube-apiserver",
+		"--bind-address="+loopback, "--secure-port="+strconv.Itoa(port), "--etcd-servers="+etcd,
+		"--tls-cert-file="+k.path(servingCert), "--tls-private-key-file="+k.path(servingKey),
+		// A loopback address may be advertised only with the reconciler off.
+		"--advertise-address="+loopback, "--endpoint-reconciler-type=none",
+		"--authorization-mode=RBAC", "--token-auth-file="+k.path(tokenFile),
+		"--service-account-issuer="+localURL("https", port),
+		"--service-account-key-file="+k.path(accountsKey), "--service-account-signing-key-file="+k.path(accountsKey),
+		"--service-cluster-ip-range=10.96.0.0/16",
+		// It gives new nodes a taint that only the node lifecycle controller lifts.
+		"--disable-admission-plugins=TaintNodesByCondition")
+}
+
+func (k *Kubernetes) startControllers() error {
+	return k.launch("kube-controller-manager",
+		"--kubeconfig="+k.path(controllersKubeconfig), "--secure-port=0", "--leader-elect=false",
+		"--use-service-account-credentials", "--kube-api-qps=500", "--kube-api-burst=500",
+		"--root-ca-file="+k.path(servingCert), "--flex-volume-plugin-dir="+k.path("volume-plugins"),
+		// One would declare the silent nodes dead. The other would make a test depend on the time of day.
+		"--controllers=*,-node-lifecycle-controller,-cronjob-controller")
+}
+
+// The scheduler needs no readiness check: Settle waits for its verdict on every pod.
+func (k *Kubernetes) startScheduler() error {
+	return k.launch("kube-scheduler",
+		"--kubeconfig="+k.path(schedulerKubeconfig), "--secure-port=0", "--leader-elect=false",
+		"--kube-api-qps=500", "--kube-api-burst=500")
+}
+
+func (k *Kubernetes) apiServerReady() error {
+	return k.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(patience).Do(context.Background()).Error()
+}
+
+func (k *Kubernetes) controllersReady() error {
+	_, err := k.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(context.Background(), "default", metav1.GetOptions{})
+	return err
+}
+
+func localURL(scheme string, port int) string {
+	return scheme + "://" + net.JoinHostPort(loopback, strconv.Itoa(port))
+}
+
+// freePorts holds each port until it has them all, so that they differ.
+func freePorts(count int) ([]int, error) {
+	var ports []int
+	for range count {
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = listener.Close() }()
+		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+	}
+	return ports, nil
+}

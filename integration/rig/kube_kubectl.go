@@ -1,0 +1,59 @@
+//go:build integration
+
+package rig
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// placementKinds bear on placement. Owners come before what they own, so that deleting
+// in this order leaves nobody to make replacements.
+const placementKinds = "cronjobs,jobs,deployments,replicasets,replicationcontrollers,statefulsets,daemonsets," +
+	"controllerrevisions,pods,poddisruptionbudgets,services,limitranges,resourcequotas," +
+	"persistentvolumeclaims,persistentvolumes,storageclasses,priorityclasses,runtimeclasses,nodes"
+
+// notBuiltIn spares what the API server makes for itself.
+const notBuiltIn = "metadata.name!=kubernetes,metadata.name!=system-cluster-critical,metadata.name!=system-node-critical"
+
+// Kubectl runs kubectl as the administrator and returns what it printed.
+func (k *Kubernetes) Kubectl(t testing.TB, args ...string) string {
+	t.Helper()
+	printed, err := output(Environment(k.dir, "KUBECONFIG="+k.Kubeconfig()), "kubectl", args...)
+	check(t, err)
+	return printed
+}
+
+// Apply applies manifests and waits for the cluster to settle. Give namespaces, quotas and
+// limit ranges a call of their own first, or pods may be admitted before they take effect.
+func (k *Kubernetes) Apply(t testing.TB, paths ...string) {
+	t.Helper()
+	args := []string{"apply"}
+	for _, path := range paths {
+		args = append(args, "--filename", path)
+	}
+	k.Kubectl(t, args...)
+	k.Settle(t)
+}
+
+// Dump saves the cluster as "yaml" or "json" and returns the file's path.
+func (k *Kubernetes) Dump(t testing.TB, format string) string {
+	t.Helper()
+	return WriteFile(t, "cluster."+format, k.Kubectl(t, "get", "namespaces,"+placementKinds, "--all-namespaces", "--output", format))
+}
+
+// Reset removes the nodes, the workloads and all else that bears on placement. Namespaces
+// stay, with their labels, because deleting one takes over five seconds.
+func (k *Kubernetes) Reset(t testing.TB) {
+	t.Helper()
+	check(t, k.daemons.await("an empty cluster", func() error {
+		// A controller may create one last pod after its owner has gone, hence the rounds.
+		left := k.Kubectl(t, "delete", placementKinds, "--all-namespaces", "--field-selector", notBuiltIn,
+			"--wait=false", "--ignore-not-found", "--output", "name")
+		if strings.Contains(left, "/") { // Each line is KIND/NAME, unless there is nothing to delete.
+			return fmt.Errorf("these remain:\n%s", left)
+		}
+		return nil
+	}))
+}
