@@ -1,0 +1,93 @@
+//go:build integration
+
+package rig
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Docker runs the docker client against a manager and returns what it printed.
+func (s *Swarm) Docker(t testing.TB, args ...string) string {
+	t.Helper()
+	printed, err := s.manager().docker(args...)
+	check(t, err)
+	return printed
+}
+
+// SetLabels adds or replaces node labels, each given as key=value.
+func (s *Swarm) SetLabels(t testing.TB, node string, labels ...string) {
+	t.Helper()
+	args := []string{"node", "update", node}
+	for _, label := range labels {
+		args = append(args, "--label-add", label)
+	}
+	s.Docker(t, args...)
+}
+
+// SetAvailability makes a node "active", "pause" or "drain".
+func (s *Swarm) SetAvailability(t testing.TB, node, availability string) {
+	t.Helper()
+	s.Docker(t, "node", "update", node, "--availability", availability)
+}
+
+// hostNetwork is merged into every stack, since overlay networks collide in a shared namespace.
+const hostNetwork = `networks:
+  default: {external: true, name: host}
+`
+
+// Deploy deploys or updates a stack, on the host network, and waits for it to settle.
+// Its services should run Image, with the command `sleep` and `stop_signal: SIGKILL`.
+func (s *Swarm) Deploy(t testing.TB, stack string, files ...string) {
+	t.Helper()
+	args := []string{"stack", "deploy", "--resolve-image", "never", stack}
+	for _, file := range files {
+		args = append(args, "--compose-file", file)
+	}
+	network := WriteFile(t, "network.yaml", versionLine(t, files[0])+hostNetwork)
+	s.Docker(t, append(args, "--compose-file", network)...)
+	s.Settle(t)
+}
+
+// Remove removes a stack, and waits until its tasks have given up their reservations.
+func (s *Swarm) Remove(t testing.TB, stack string) {
+	t.Helper()
+	s.Docker(t, "stack", "rm", stack)
+	s.Settle(t)
+}
+
+// Dump saves `docker inspect` of all nodes, services and tasks, and returns the files' paths.
+// A kind of which there is none gets no file.
+func (s *Swarm) Dump(t testing.TB) []string {
+	t.Helper()
+	var paths []string
+	save := func(kind string, ids []string) {
+		if len(ids) > 0 {
+			paths = append(paths, WriteFile(t, kind+"s.json", s.Docker(t, append([]string{"inspect", "--type", kind}, ids...)...)))
+		}
+	}
+	save("node", strings.Fields(s.Docker(t, "node", "ls", "--quiet")))
+	services := strings.Fields(s.Docker(t, "service", "ls", "--quiet"))
+	save("service", services)
+	if len(services) > 0 {
+		save("task", strings.Fields(s.Docker(t, append([]string{"service", "ps", "--quiet", "--no-trunc"}, services...)...)))
+	}
+	return paths
+}
+
+// versionLine repeats a file's version, on which all files of one stack must agree.
+func versionLine(t testing.TB, file string) string {
+	t.Helper()
+	content, err := os.ReadFile(file)
+	check(t, err)
+	var stack struct{ Version string }
+	check(t, yaml.Unmarshal(content, &stack))
+	if stack.Version == "" {
+		return ""
+	}
+	return fmt.Sprintf("version: %q\n", stack.Version)
+}
