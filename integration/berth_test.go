@@ -1,0 +1,93 @@
+//go:build integration
+
+package integration
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/berth-scheduler/berth/integration/rig"
+)
+
+var berthBinary string
+
+// toolchainSetting matches the variables by which Go finds its caches and its modules.
+var toolchainSetting = regexp.MustCompile(`^(GO[A-Z0-9]+|PATH|HOME|TMPDIR|XDG_(CACHE|CONFIG)_HOME|SSL_CERT_(FILE|DIR)|(?i:(https?|no)_proxy))=`)
+
+func buildBerth(dir string) (string, error) {
+	binary := filepath.Join(dir, "berth")
+	command := exec.Command("go", "build", "-o", binary, "../cmd/berth")
+	command.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return !toolchainSetting.MatchString(setting) })
+	command.Env = append(command.Env, "CGO_ENABLED=0")
+	if printed, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building berth: %w\n%s", err, printed)
+	}
+	return binary, nil
+}
+
+// plan is what these tests read of berth's JSON. It is declared anew so that renaming a field fails them.
+type plan struct {
+	Summary     struct{ Placed, Pending, Rejected int }
+	Workloads   []prediction
+	NotModelled []string
+	Warnings    []string
+}
+
+type prediction struct {
+	rig.WorkloadID
+	counts
+	Desired            int
+	Nodes              map[string]int
+	Message, Rejection string
+	Alterations        []string
+}
+
+type counts struct{ Placed, Pending, Rejected, Held int }
+
+// berthPlan runs `berth plan`, and checks that its exit status goes with its answer.
+func berthPlan(t *testing.T, args ...string) plan {
+	t.Helper()
+	var stderr bytes.Buffer
+	command := exec.CommandContext(t.Context(), berthBinary, append([]string{"plan", "-o", "json"}, args...)...)
+	command.Env, command.Stderr = rig.Environment(t.TempDir()), &stderr
+	stdout, runErr := command.Output()
+	var p plan
+	if err := json.Unmarshal(stdout, &p); err != nil {
+		t.Fatalf("berth plan %v (%v) printed no plan: %v\n%s", args, runErr, err, &stderr)
+	}
+	want := 0
+	if p.Summary.Pending+p.Summary.Rejected > 0 {
+		want = 1
+	}
+	if got := command.ProcessState.ExitCode(); got != want {
+		t.Errorf("berth plan %v exited with %d, want %d for %+v\n%s", args, got, want, p.Summary, &stderr)
+	}
+	return p
+}
+
+// each repeats a flag before every value.
+func each(flag string, values ...string) []string {
+	var args []string
+	for _, value := range values {
+		args = append(args, flag, value)
+	}
+	return args
+}
+
+func (p plan) workload(t *testing.T, name string) prediction {
+	t.Helper()
+	i := slices.IndexFunc(p.Workloads, func(w prediction) bool { return w.Name == name })
+	if i < 0 {
+		t.Fatalf("the plan has no workload %s: %+v", name, p.Workloads)
+	}
+	return p.Workloads[i]
+}
+
+func (p plan) notes() []string { return slices.Concat(p.NotModelled, p.Warnings) }
