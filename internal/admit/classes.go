@@ -137,7 +137,31 @@ func (s *Server) applyRuntimeClass(pod *corev1.Pod, o *Outcome) error {
 		spec.Tolerations = append(spec.Tolerations, toleration)
 		o.altered("pod: toleration of %q added by RuntimeClass %s", toleration.Key, class.Name)
 	}
+	spec.Tolerations = withoutRedundant(spec.Tolerations)
 	return nil
+}
+
+// withoutRedundant drops each toleration that another covers. The server does so
+// before it validates them, so an invalid one can vanish here.
+func withoutRedundant(all []corev1.Toleration) (kept []corev1.Toleration) {
+	for i, t := range all {
+		same := func(other corev1.Toleration) bool { return equality.Semantic.DeepEqual(other, t) }
+		if !slices.ContainsFunc(kept, func(earlier corev1.Toleration) bool { return same(earlier) || covers(earlier, t) }) &&
+			!slices.ContainsFunc(all[i+1:], func(later corev1.Toleration) bool { return !same(later) && covers(later, t) }) {
+			kept = append(kept, t)
+		}
+	}
+	return kept
+}
+
+func covers(wide, narrow corev1.Toleration) bool {
+	anyValue := wide.Operator == corev1.TolerationOpExists
+	sameValue := (wide.Operator == "" || wide.Operator == corev1.TolerationOpEqual) &&
+		narrow.Operator == corev1.TolerationOpEqual && wide.Value == narrow.Value
+	lasts := wide.Effect != corev1.TaintEffectNoExecute || wide.TolerationSeconds == nil ||
+		narrow.TolerationSeconds != nil && *narrow.TolerationSeconds <= *wide.TolerationSeconds
+	return (wide.Key == narrow.Key || wide.Key == "" && anyValue) && (anyValue || sameValue) &&
+		(wide.Effect == narrow.Effect || wide.Effect == "") && lasts
 }
 
 func checkOverhead(pod *corev1.Pod, class *nodev1.RuntimeClass) error {

@@ -3,6 +3,7 @@ package admit
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,7 +52,7 @@ func validate(pod *corev1.Pod) field.ErrorList {
 	if spec.NodeName != "" {
 		v.text(path.Child("nodeName"), spec.NodeName, validation.IsDNS1123Subdomain)
 	}
-	if deadline := spec.ActiveDeadlineSeconds; deadline != nil && *deadline < 1 {
+	if deadline := spec.ActiveDeadlineSeconds; deadline != nil && (*deadline < 1 || *deadline > math.MaxInt32) {
 		v.add(field.Invalid(path.Child("activeDeadlineSeconds"), *deadline, "must be between 1 and 2147483647, inclusive"))
 	}
 	return v.errs

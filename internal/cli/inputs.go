@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -12,19 +13,21 @@ import (
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/swarm"
 )
 
 // inputFlags say what to read.
 type inputFlags struct {
-	files, cluster []string
-	namespace      string
+	files, cluster   []string
+	namespace, stack string
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.files, "file", "f", nil, "what you intend: a file, a folder or - (`PATH`, repeatable)")
-	flags.StringArrayVarP(&f.cluster, "cluster", "c", nil, "what is there now, as saved by kubectl get -o yaml or json (`PATH`, repeatable)")
+	flags.StringArrayVarP(&f.cluster, "cluster", "c", nil, "what is there now, as saved by kubectl get -o yaml or docker inspect (`PATH`, repeatable)")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "where a name is looked up, and the `NAMESPACE` of -f objects that have none")
+	flags.StringVar(&f.stack, "stack", "", "the stack's `NAME`, which prefixes its services")
 }
 
 // world is what the inputs describe, and how its scheduler talks.
@@ -34,7 +37,7 @@ type world struct {
 }
 
 var errNoNodes = errors.New("the inputs hold no nodes; add a saved cluster " +
-	"(kubectl get nodes,pods -A -o yaml > cluster.yaml, then -c cluster.yaml) or describe one with a NodePool")
+	"with -c (the output of kubectl get nodes,pods -A -o yaml, or of docker node inspect) or describe one with a NodePool")
 
 func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
 	all := slices.Concat(f.cluster, f.files)
@@ -44,7 +47,7 @@ func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
 	if first := slices.Index(all, "-"); first >= 0 && slices.Contains(all[first+1:], "-") {
 		return nil, errors.New("standard input (-) can be read only once")
 	}
-	inputs := kube.NewInputs(f.namespace)
+	manifests, stack := kube.NewInputs(f.namespace), swarm.NewInputs(f.stack, os.Environ())
 	var warnings model.Notes
 	origin, objects := kube.FromCluster, 0
 	reader := source.Reader{
@@ -54,7 +57,10 @@ func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
 			if objects++; objects%256 == 0 && progress.due() {
 				progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(doc.Start.File), objects))
 			}
-			return inputs.Add(doc, origin)
+			if taken, err := stack.Add(doc); taken {
+				return err
+			}
+			return manifests.Add(doc, origin)
 		},
 	}
 	for i, path := range all {
@@ -73,10 +79,31 @@ func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
 			warnings.Addf("%s holds no objects", path)
 		}
 	}
-	scenario := inputs.Scenario()
-	scenario.Warnings = append(warnings.List, scenario.Warnings...)
-	if len(scenario.Nodes) == 0 {
+	w, err := worldOf(manifests, stack)
+	if err != nil {
+		return nil, err
+	}
+	w.scenario.Warnings = append(warnings.List, w.scenario.Warnings...)
+	if len(w.scenario.Nodes) == 0 {
 		return nil, errNoNodes
 	}
-	return &world{scenario, kube.Wording{}}, nil
+	return w, nil
+}
+
+// worldOf builds the scenario of whichever orchestrator the inputs are for.
+func worldOf(manifests *kube.Inputs, stack *swarm.Inputs) (*world, error) {
+	swarmAt, forSwarm := stack.FirstObject()
+	if !forSwarm {
+		return &world{manifests.Scenario(), kube.Wording{}}, nil
+	}
+	if kubeAt, mixed := manifests.FirstObject(); mixed {
+		return nil, fmt.Errorf("%s is for Kubernetes and %s is for Docker Swarm; plan them in separate runs", kubeAt, swarmAt)
+	}
+	scenario, err := stack.Scenario(manifests.Nodes())
+	if err != nil {
+		return nil, err
+	}
+	notModelled, warnings := manifests.Notes()
+	scenario.NotModelled, scenario.Warnings = slices.Concat(notModelled, scenario.NotModelled), slices.Concat(warnings, scenario.Warnings)
+	return &world{scenario, swarm.Wording{}}, nil
 }

@@ -81,18 +81,19 @@ func (v *view) countPeers(peers model.Peers, key string) *counter {
 	return v.count(&v.cluster.census.query(peers, true).placed, model.Label(key))
 }
 
-// exclusion refuses a node whose domain holds any rival.
+// exclusion refuses a node whose domain holds more rivals than are allowed.
 type exclusion struct {
 	rivals  *counter
+	allowed int32
 	refusal model.Refusal
 }
 
 func (v *view) exclude(rivals *counter, kind model.RuleKind, rule *model.PeerRule) {
-	v.peerChecks = append(v.peerChecks, &exclusion{rivals, model.Refusal{Kind: kind, Peer: rule, Source: rule.Source}})
+	v.peerChecks = append(v.peerChecks, &exclusion{rivals: rivals, refusal: model.Refusal{Kind: kind, Peer: rule, Source: rule.Source}})
 }
 
 func (x *exclusion) refuses(node NodeID) bool {
-	return x.rivals.inDomainOf(node) > 0 && x.rivals.topology.labelled.has(node)
+	return x.rivals.inDomainOf(node) > x.allowed && x.rivals.topology.labelled.has(node)
 }
 
 func (x *exclusion) explain(node NodeID) model.Refusal {

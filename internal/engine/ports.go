@@ -30,6 +30,10 @@ func (c *Cluster) heldPorts(shape *model.Shape) []*tally {
 }
 
 func (v *view) compilePorts() {
+	kind := model.RuleHostPort
+	if v.shape.Batch != nil {
+		kind = model.RulePublishedPort
+	}
 	for i := range v.shape.Ports {
 		p := &v.shape.Ports[i]
 		rivals := []portKey{{protocol: p.Protocol, port: p.Port, anyAddress: true}}
@@ -39,7 +43,7 @@ func (v *view) compilePorts() {
 		for _, rival := range rivals {
 			v.peerChecks = append(v.peerChecks, &exclusion{
 				rivals:  v.count(v.cluster.portHolders(rival), model.NodeName),
-				refusal: model.Refusal{Kind: model.RuleHostPort, Port: p, Source: p.Source},
+				refusal: model.Refusal{Kind: kind, Port: p, Source: p.Source},
 			})
 		}
 	}

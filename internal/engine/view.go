@@ -24,6 +24,8 @@ type view struct {
 	softSpread []softSpread
 	pulls      []pull
 	own        ownScorer
+	// siblings and neighbours count a batch's own replicas, and all, by node.
+	siblings, neighbours *counter
 
 	contest contest
 	// buffers are kept when the view is reused for another shape.
@@ -115,6 +117,7 @@ func (v *view) compile(c *Cluster, shape *model.Shape) {
 	v.contest.open = false
 	v.layout = c.index.layout(shape, v.topologyAttributes())
 	v.compilePorts()
+	v.compileBatch()
 	if shape.Binding != model.Direct {
 		v.compileSpread()
 		v.compileAffinity()

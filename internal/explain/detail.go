@@ -21,6 +21,10 @@ func detail(r *model.Refusal, node *model.Node) string {
 		return fmt.Sprintf("port %d/%s is taken", r.Port.Port, r.Port.Protocol)
 	case r.Kind == model.RuleResource:
 		return resourceDetail(r, node)
+	case r.Kind == model.RuleReplicaCap:
+		return fmt.Sprintf("it has %s already, and max_replicas_per_node is %d", model.Count(int(r.Have), "task"), r.Need)
+	case r.Taint.Key == model.AvailabilityTaint:
+		return "the node is " + r.Taint.Value
 	case r.Kind == model.RuleTaint:
 		return "does not tolerate " + r.Taint.String()
 	case r.Kind == model.RuleCordon:
@@ -37,12 +41,15 @@ func resourceDetail(r *model.Refusal, node *model.Node) string {
 	case r.Resource == model.Pods:
 		return fmt.Sprintf("all %d pod slots are taken", size)
 	case size == 0:
-		return fmt.Sprintf("needs %s, the node has none", r.Resource.Format(r.Need))
+		return fmt.Sprintf("needs %s %s, the node has none", r.Resource.Format(r.Need), r.Resource.Name())
 	}
-	return fmt.Sprintf("needs %s, %s free", r.Resource.Format(r.Need), r.Resource.Format(max(r.Have, 0)))
+	return fmt.Sprintf("needs %s %s, %s free", r.Resource.Format(r.Need), r.Resource.Name(), r.Resource.Format(max(r.Have, 0)))
 }
 
 func ruleDetail(rule *model.NodeRule, node *model.Node) string {
+	if rule.Hint != "" {
+		return rule.Hint
+	}
 	anyOf := rule.AnyOf
 	if rule.Kind == model.RuleVolumeZone {
 		anyOf = anyOf[:1] // the rest only let nodes with other labels, or none, through

@@ -54,7 +54,7 @@ func Candidates(result *plan.Result, outcome *plan.Outcome, wording Wording) (ca
 				refusal := &verdicts[id].Refusals[i]
 				candidate.Reasons = append(candidate.Reasons, Reason{wording.Reason(s.Shape, refusal), detail(refusal, node), refusal.Source})
 			}
-			if candidate.Reasons == nil {
+			if candidate.Reasons == nil && s.Shape.Batch == nil {
 				candidate.Scores = &verdicts[id].Scores
 				feasible++
 			}

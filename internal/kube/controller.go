@@ -13,9 +13,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
-// MaxReplicas bounds one workload's replica count.
-const MaxReplicas = 1_000_000
-
 // controller is what is kept of an object that makes pods.
 type controller struct {
 	ownerRef
@@ -84,8 +81,8 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 }
 
 func (r reading) checkCount(pointer string, count *int32) error {
-	if count != nil && (*count < 0 || *count > MaxReplicas) {
-		return r.errorAt(pointer, "must be from 0 to %d, which is berth's limit", MaxReplicas)
+	if count != nil && (*count < 0 || *count > model.MaxReplicas) {
+		return r.errorAt(pointer, "must be from 0 to %d, which is berth's limit", model.MaxReplicas)
 	}
 	return nil
 }

@@ -54,11 +54,6 @@ func (r reading) errorAt(pointer, format string, args ...any) error {
 	return source.Errorf(r.doc.At(pointer), "%s", cause)
 }
 
-func (r reading) hasMember(name string) bool {
-	var members map[string]jsontext.Value
-	return json.Unmarshal(r.doc.JSON, &members) == nil && members[name] != nil
-}
-
 // describe says what is wrong with a value without repeating it, as it may be secret.
 func describe(wrong *json.SemanticError) string {
 	if bad, ok := errors.AsType[quantityError](wrong.Err); ok {

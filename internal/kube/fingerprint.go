@@ -156,6 +156,9 @@ func defaultVolume(v *corev1.VolumeSource) {
 		orDefault(&v.RBD.RBDPool, "rbd")
 		orDefault(&v.RBD.RadosUser, "admin")
 		orDefault(&v.RBD.Keyring, "/etc/ceph/keyring")
+	case v.ScaleIO != nil:
+		orDefault(&v.ScaleIO.StorageMode, "ThinProvisioned")
+		orDefault(&v.ScaleIO.FSType, "xfs")
 	case v.AzureDisk != nil:
 		orDefault(&v.AzureDisk.CachingMode, new(corev1.AzureDataDiskCachingReadWrite))
 		orDefault(&v.AzureDisk.FSType, new("ext4"))

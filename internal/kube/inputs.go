@@ -48,7 +48,8 @@ type Inputs struct {
 	scheduler       *schedulerConfig
 
 	// added counts the objects so far, which gives workloads the order of the inputs.
-	added int
+	added       int
+	firstObject model.Source
 	// selectedKeys holds every pod label that some selector tests.
 	selectedKeys map[string]bool
 	// clusterKinds holds the kinds that the cluster's side of the inputs lists.
@@ -69,6 +70,17 @@ func NewInputs(namespace string) *Inputs {
 		selectedKeys:     map[string]bool{},
 		clusterKinds:     map[string]bool{},
 	}
+}
+
+// FirstObject returns the place of the first object that only Kubernetes can use.
+// NodePools, which serve Swarm too, do not count.
+func (in *Inputs) FirstObject() (at model.Source, found bool) {
+	return in.firstObject, in.firstObject.File != ""
+}
+
+// Notes returns what reading has found that is not modelled, and its warnings.
+func (in *Inputs) Notes() (notModelled, warnings []string) {
+	return in.notModelled.List, in.warnings.List
 }
 
 // ref names an object of a known kind.

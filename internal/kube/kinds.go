@@ -63,6 +63,7 @@ var kinds = map[string]kind{
 
 // Add takes one document. Kinds that do not bear on placement pass unread.
 func (in *Inputs) Add(doc *source.Document, origin Origin) error {
+	in.warnings.Add(doc.Quirks...)
 	k, known := kinds[doc.Kind]
 	r := reading{Inputs: in, doc: doc, origin: origin, namespaced: k.namespaced}
 	switch {
@@ -80,7 +81,9 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	if origin == FromCluster {
 		in.clusterKinds[doc.Kind] = true
 	}
-	in.added++
+	if in.added++; doc.Kind != kindNodePool && in.firstObject.File == "" {
+		in.firstObject = doc.Start
+	}
 	return k.add(r)
 }
 
@@ -109,7 +112,7 @@ func (r reading) untyped(knownKind bool) error {
 		missing = "apiVersion"
 	}
 	// A folder often holds other YAML too: Helm's Chart.yaml has only an apiVersion.
-	if r.doc.Found && !knownKind && !r.hasMember("metadata") {
+	if r.doc.Found && !knownKind && !slices.Contains(r.doc.Members(""), "metadata") {
 		r.warnings.AddOnce("untyped "+r.doc.Start.File, r.doc.Start.String()+": skipped, since it has no "+missing)
 		return nil
 	}

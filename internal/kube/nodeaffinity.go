@@ -34,7 +34,7 @@ func (s *shaper) addNodeAffinity() {
 		return
 	}
 	if names, narrowed := nodesNamedBy(requiredNodeAffinity(spec)); narrowed && len(names) == 0 {
-		s.block(s.at(requiredTermsPointer), "pod affinity terms conflict")
+		s.block(checkNamedNodes, s.at(requiredTermsPointer), "pod affinity terms conflict")
 	} else if narrowed {
 		shape.NodeRules = append(shape.NodeRules, namedNodes(names, s.at(requiredTermsPointer)))
 	}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 
@@ -45,7 +46,10 @@ func (r reading) addNodePool() error {
 		corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceEphemeralStorage: resource.MustParse("100Gi"),
 	}
 	maps.Copy(allocatable, spec.Allocatable)
-	member := model.Node{Taints: taints, Allocatable: resourcesOf(allocatable), Source: r.doc.Start}
+	member := model.Node{
+		Taints: taints, Allocatable: resourcesOf(allocatable), Source: r.doc.Start,
+		Facts: map[string]string{model.RoleFact: cmp.Or(spec.Role, "worker")},
+	}
 
 	maps.DeleteFunc(r.nodes, func(_ string, entry nodeEntry) bool { return entry.pool == pool.Name })
 	for i := range *spec.Count {

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -43,13 +44,17 @@ func withArgs[Args any](r reading, profile *schedulerProfile, apply func(reading
 
 func (r reading) applyFitArgs(profile *schedulerProfile, args *configv1.NodeResourcesFitArgs) error {
 	ranking := profile.ranking
-	for _, name := range args.IgnoredResources {
-		if resource := model.Resource(name); !resource.Standard() && !resource.InBytes() {
-			ranking.Unchecked = append(ranking.Unchecked, resource)
+	// The scheduler ignores only extended resources, whatever else is listed.
+	ignore := func(name string) {
+		if strings.Contains(name, "/") && !strings.Contains(name, corev1.ResourceDefaultNamespacePrefix) {
+			ranking.Unchecked = append(ranking.Unchecked, model.Resource(name))
 		}
 	}
+	for _, name := range args.IgnoredResources {
+		ignore(name)
+	}
 	for _, group := range args.IgnoredResourceGroups {
-		ranking.Unchecked = append(ranking.Unchecked, model.Resource(group+"/"))
+		ignore(group + "/")
 	}
 	strategy := args.ScoringStrategy
 	if strategy == nil {

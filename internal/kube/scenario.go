@@ -38,7 +38,7 @@ func (in *Inputs) Scenario() *model.Scenario {
 	b.indexServices()
 	b.indexNamespaces()
 
-	scenario := &model.Scenario{Nodes: in.Nodes(), Quotas: b.configureAdmission()}
+	scenario := &model.Scenario{Nodes: in.Nodes(), ZoneKey: model.ZoneLabel, Quotas: b.configureAdmission()}
 	scenario.Workloads = b.workloads()
 	scenario.Sampled = b.config.samples(len(scenario.Nodes))
 	countQuotaUse(scenario)

@@ -22,16 +22,31 @@ type shaper struct {
 	profile *schedulerProfile
 	shape   *model.Shape
 	notes   []string
+
+	blockedBy precheck
 }
 
 func (s *shaper) note(format string, args ...any) {
 	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
-// block records the first reason for not trying any node.
-func (s *shaper) block(at model.Source, format string, args ...any) {
-	if s.shape.Blocked == nil {
-		s.shape.Blocked = &model.Block{Reason: fmt.Sprintf(format, args...), Source: at}
+// precheck is one of the scheduler's checks of a whole pod.
+type precheck uint8
+
+// The prechecks, in the scheduler's order. Each covers all the pod's volumes
+// before the next begins.
+const (
+	checkNamedNodes precheck = iota
+	checkClaimsExist
+	checkClaimsUsable
+	checkClaimsBound
+	checkVolumesExist
+)
+
+// block records the reason for not trying any node that the scheduler would meet first.
+func (s *shaper) block(by precheck, at model.Source, format string, args ...any) {
+	if s.shape.Blocked == nil || by < s.blockedBy {
+		s.shape.Blocked, s.blockedBy = &model.Block{Reason: fmt.Sprintf(format, args...), Source: at}, by
 	}
 }
 
@@ -87,7 +102,7 @@ var scoringDefaults = corev1.ResourceList{
 
 func (s *shaper) addRequests() {
 	pod, shape := s.pod, s.shape
-	resized := len(pod.Status.ContainerStatuses) > 0 || pod.Status.Resources != nil
+	resized := len(pod.Status.ContainerStatuses) > 0 || pod.Status.Resources != nil || helpers.IsPodResizeInfeasible(pod)
 	options := helpers.PodResourcesOptions{UseStatusResources: resized, InPlacePodLevelResourcesVerticalScalingEnabled: true}
 	requests := admit.Requests(pod, options)
 	podLevel := helpers.IsPodLevelRequestsSet(pod)

@@ -35,13 +35,13 @@ func (s *shaper) addClaim(volume, name string, madeOnDemand bool) {
 	case !found && madeOnDemand:
 		s.note(unboundNote, volume)
 	case !found && s.clusterKinds[kindClaim]:
-		s.block(s.at("/spec/volumes"), "persistentvolumeclaim %q not found", name)
+		s.block(checkClaimsExist, s.at("/spec/volumes"), "persistentvolumeclaim %q not found", name)
 	case !found:
 		s.note("its claim %s is not in the inputs; it is assumed to exist and to suit any node", name)
 	case claim.Status.Phase == corev1.ClaimLost:
-		s.block(at, "persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, claim.Spec.VolumeName)
+		s.block(checkClaimsUsable, at, "persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, claim.Spec.VolumeName)
 	case claim.DeletionTimestamp != nil:
-		s.block(at, "persistentvolumeclaim %q is being deleted", name)
+		s.block(checkClaimsUsable, at, "persistentvolumeclaim %q is being deleted", name)
 	default:
 		inCluster := entry.origin == FromCluster || entry.live != nil
 		_, completed := claim.Annotations["pv.kubernetes.io/bind-completed"]
@@ -49,7 +49,7 @@ func (s *shaper) addClaim(volume, name string, madeOnDemand bool) {
 		case claim.Spec.VolumeName != "" && (completed || !inCluster):
 			s.addBoundVolume(claim, at)
 		case inCluster && (claim.Spec.VolumeName != "" || s.bindsAtOnce(claim)):
-			s.block(at, "pod has unbound immediate PersistentVolumeClaims")
+			s.block(checkClaimsBound, at, "pod has unbound immediate PersistentVolumeClaims")
 		default:
 			s.note(unboundNote, volume)
 		}
@@ -71,7 +71,7 @@ func (s *shaper) addBoundVolume(claim *corev1.PersistentVolumeClaim, claimAt mod
 	entry, found := s.volumes.get(ref{name: name})
 	switch {
 	case !found && s.clusterKinds[kindVolume]:
-		s.block(claimAt, "persistentvolume %q not found", name)
+		s.block(checkVolumesExist, claimAt, "persistentvolume %q not found", name)
 		return
 	case !found:
 		s.note("its claim %s is bound to PersistentVolume %s, which is not in the inputs; it is assumed to suit any node", claim.Name, name)

@@ -35,7 +35,9 @@ type cause struct {
 	missingKey bool
 }
 
-func causeOf(r *model.Refusal) cause { return cause{r.Kind, r.Resource, r.MissingKey} }
+func causeOf(r *model.Refusal) cause {
+	return cause{r.Kind, r.Resource, r.MissingKey && r.Kind == model.RuleSpread}
+}
 
 func (c cause) String() string {
 	switch {
@@ -43,7 +45,7 @@ func (c cause) String() string {
 		return "Too many pods"
 	case c.kind == model.RuleResource:
 		return "Insufficient " + string(c.resource)
-	case c.kind == model.RuleSpread && c.missingKey:
+	case c.missingKey:
 		return reasons[c.kind] + " (missing required label)"
 	}
 	return reasons[c.kind]

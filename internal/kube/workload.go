@@ -21,7 +21,6 @@ func (b *builder) workloads() []*model.Workload {
 
 func (b *builder) workload(f *family) *model.Workload {
 	w := &model.Workload{Kind: f.kind, Namespace: f.namespace, Name: f.name, Replicas: make([]model.Replica, len(f.pods))}
-	active := 0
 	for i, pod := range f.pods {
 		w.Replicas[i] = model.Replica{
 			Name: pod.name, Template: b.podTemplate(pod), Node: pod.node, Pin: pod.pin,
@@ -29,10 +28,8 @@ func (b *builder) workload(f *family) *model.Workload {
 		}
 		w.Replicas[i].Ordinal, _ = ordinalIn(f.name, pod.name)
 		w.Intended = w.Intended || pod.intended
-		if !pod.variant.terminating {
-			active++
-		}
 	}
+	active := w.Active()
 	if len(f.pods) > 0 {
 		w.Source = f.pods[0].at
 	}

@@ -20,6 +20,14 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// Abridge joins the first few of some names, and counts the rest.
+func Abridge(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
+}
+
 // String names a workload in a message.
 func (w *Workload) String() string {
 	if w.Namespace == "" {

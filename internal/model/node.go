@@ -7,6 +7,9 @@ const (
 	PoolLabel     = "berth/pool"
 )
 
+// RoleFact is the fact that says whether a Swarm node is a manager or a worker.
+const RoleFact = "node.role"
+
 // Node is a machine that replicas can be placed on.
 type Node struct {
 	Name   string

@@ -8,8 +8,10 @@ import (
 // Resource names something that a node has a fixed amount of.
 type Resource string
 
-// CPU is counted in millicores, and every other resource in whole units.
+// CPU is counted in millicores, and every other resource in whole units. Swarm
+// reserves finer shares of a core than that, so its nodes have NanoCPU instead.
 const (
+	NanoCPU          Resource = "nanocpu"
 	CPU              Resource = "cpu"
 	Memory           Resource = "memory"
 	EphemeralStorage Resource = "ephemeral-storage"
@@ -50,7 +52,7 @@ func (r Resource) rank() int {
 	switch r {
 	case Pods:
 		return 0
-	case CPU:
+	case CPU, NanoCPU:
 		return 1
 	case Memory:
 		return 2
@@ -62,7 +64,26 @@ func (r Resource) rank() int {
 
 // Standard reports whether every node is expected to have the resource.
 func (r Resource) Standard() bool {
-	return r == Pods || r == CPU || r == Memory || r == EphemeralStorage
+	return r == Pods || r.PerCore() > 0 || r == Memory || r == EphemeralStorage
+}
+
+// PerCore returns how many units make one core, or 0 if the resource is not CPU.
+func (r Resource) PerCore() int64 {
+	switch r {
+	case CPU:
+		return 1e3
+	case NanoCPU:
+		return 1e9
+	}
+	return 0
+}
+
+// Name is what users call the resource.
+func (r Resource) Name() string {
+	if r == NanoCPU {
+		return string(CPU)
+	}
+	return string(r)
 }
 
 // InBytes reports whether the resource is a size.
@@ -76,6 +97,8 @@ func (r Resource) Format(value int64) string {
 	switch {
 	case value == 0:
 		return shortest
+	case r == NanoCPU:
+		return strconv.FormatFloat(float64(value)/1e9, 'f', -1, 64)
 	case r == CPU && value%1000 == 0:
 		return strconv.FormatInt(value/1000, 10)
 	case r == CPU:

@@ -5,7 +5,8 @@ import "slices"
 // RuleKind is one way in which a node can refuse a replica.
 type RuleKind uint8
 
-// The kinds, in the order in which kube-scheduler tries them.
+// The kinds, in the order in which the schedulers try them. Swarm has RuleTaint,
+// RuleResource and the last five.
 const (
 	RuleBlocked RuleKind = iota // the whole replica, before any node is looked at
 	RuleNamedNodes
@@ -22,6 +23,11 @@ const (
 	RulePodAntiAffinity
 	RuleNeighbourAntiAffinity
 	RuleNodeFeature
+	RulePlugin
+	RuleConstraint
+	RulePlatform
+	RulePublishedPort
+	RuleReplicaCap
 )
 
 // NodeRule is a hard condition on a node's own attributes.
@@ -32,7 +38,9 @@ type NodeRule struct {
 	// Subject names what brought the rule in, where that is not the replica
 	// itself: a volume, say.
 	Subject string
-	Source  Source
+	// Hint, if set, explains a refusal better than the terms would.
+	Hint   string
+	Source Source
 }
 
 // Admits reports whether the node meets the rule.
@@ -70,6 +78,23 @@ type Spread struct {
 	// rather than last.
 	KeyOptional bool
 	Source      Source
+}
+
+// Batch is how Swarm deals a service's waiting tasks out, all at once.
+type Batch struct {
+	// Peers selects the service's own tasks.
+	Peers Peers
+	// Levels divide the nodes into groups, and each group again, to be kept even.
+	Levels []Level
+	// MaxPerNode of 0 is no cap.
+	MaxPerNode int64
+	CapSource  Source
+}
+
+// Level is one spread preference.
+type Level struct {
+	Attribute
+	Name string // as the user wrote it
 }
 
 // PeerRule ties a replica to, or keeps it from, the domains where its peers run.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,7 +10,7 @@ import (
 // Operator compares a value with a requirement's values.
 type Operator string
 
-// The operators. Gt and Lt compare integers.
+// Kubernetes' operators. Gt and Lt compare integers.
 const (
 	In           Operator = "In"
 	NotIn        Operator = "NotIn"
@@ -17,6 +18,16 @@ const (
 	DoesNotExist Operator = "DoesNotExist"
 	Gt           Operator = "Gt"
 	Lt           Operator = "Lt"
+)
+
+// Swarm's operators take one value. Is and IsNot ignore letter case, and take an
+// absent value for the empty one. Within and Outside test an IP address against
+// another or against a CIDR block; one that is malformed fails both.
+const (
+	Is      Operator = "=="
+	IsNot   Operator = "!="
+	Within  Operator = "within"
+	Outside Operator = "outside"
 )
 
 // Requirement is one test of one attribute of a node, or one label of a replica.
@@ -39,8 +50,23 @@ func (r Requirement) Accepts(value string, present bool) bool {
 		return !present
 	case Gt, Lt:
 		return present && len(r.Values) == 1 && r.acceptsNumber(value)
+	case Is, IsNot:
+		return strings.EqualFold(value, r.Values[0]) == (r.Operator == Is)
+	case Within, Outside:
+		block, valid := AddressBlock(r.Values[0])
+		address, _ := netip.ParseAddr(value)
+		return valid && block.Contains(address.Unmap()) == (r.Operator == Within)
 	}
 	return false
+}
+
+// AddressBlock parses a CIDR block, or one IP address as a block of its own.
+func AddressBlock(text string) (netip.Prefix, bool) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()), true
+	}
+	block, err := netip.ParsePrefix(text)
+	return block, err == nil
 }
 
 func (r Requirement) acceptsNumber(value string) bool {
@@ -57,10 +83,13 @@ func (r Requirement) Subject() string {
 	if r.Scope == InName {
 		return "name"
 	}
+	if r.Scope == InLabels && (r.Operator == Is || r.Operator == IsNot) {
+		return "node.labels." + r.Key
+	}
 	return r.Key
 }
 
-// String uses the syntax of kubectl's --selector.
+// String uses the syntax of kubectl's --selector, or of a Swarm constraint.
 func (r Requirement) String() string {
 	key, values := r.Subject(), strings.Join(r.Values, ",")
 	switch {
@@ -68,6 +97,10 @@ func (r Requirement) String() string {
 		return key
 	case r.Operator == DoesNotExist:
 		return "!" + key
+	case r.Operator == Is || r.Operator == Within:
+		return key + "==" + values
+	case r.Operator == IsNot || r.Operator == Outside:
+		return key + "!=" + values
 	case r.Operator == Gt:
 		return key + ">" + values
 	case r.Operator == Lt:

@@ -34,6 +34,8 @@ type Shape struct {
 	Binding  Binding
 	NodeName string
 	Profile  *Profile
+	// Batch, if set, chooses nodes in place of the profile's scores.
+	Batch *Batch
 }
 
 // Block stops a replica before any node is tried.

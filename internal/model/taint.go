@@ -19,6 +19,10 @@ type Taint struct {
 // CordonTaint is the taint whose toleration also passes a cordon.
 var CordonTaint = Taint{Key: "node.kubernetes.io/unschedulable", Effect: NoSchedule}
 
+// AvailabilityTaint is the key of the taint that stands for a Swarm node's being
+// paused, drained or down. Its value says which. No task tolerates it.
+const AvailabilityTaint = "swarm availability"
+
 func (t Taint) String() string {
 	if t.Value == "" {
 		return t.Key + ":" + string(t.Effect)

@@ -5,12 +5,19 @@ type Scenario struct {
 	Nodes     []*Node
 	Workloads []*Workload
 	Quotas    []Quota
+	// ZoneKey is the node label that names a zone.
+	ZoneKey string
 	// NotModelled names what bears on placement but is left out of the answer.
 	NotModelled []string
 	Warnings    []string
 	// Sampled is set when the real scheduler would score only some of the nodes.
 	Sampled bool
+	// MayHang is set when the real scheduler is a Swarm that can loop for ever on a spread.
+	MayHang bool
 }
+
+// MaxReplicas bounds one workload's replica count.
+const MaxReplicas = 1_000_000
 
 // Mode is how a workload's controller decides which replicas should exist.
 type Mode uint8
@@ -41,6 +48,8 @@ type Workload struct {
 	InOrder bool
 	// Eligible says which nodes suit a PerNode workload.
 	Eligible Eligibility
+
+	Rollout Rollout
 
 	// Template makes new replicas, except for the ordinals in ByOrdinal.
 	Template  *Template
@@ -73,6 +82,16 @@ func (e *Eligibility) Judge(node *Node) (gets, keeps bool) {
 		}
 	}
 	return gets, true
+}
+
+// Active counts the listed replicas that are not on their way out.
+func (w *Workload) Active() (count int) {
+	for _, replica := range w.Replicas {
+		if !replica.Template.Shape.Terminating {
+			count++
+		}
+	}
+	return count
 }
 
 // TemplateFor returns the template that makes the replica with this ordinal.
@@ -119,7 +138,9 @@ type Replica struct {
 	New bool
 	// Outdated replicas belong to an earlier revision of their workload.
 	Outdated bool
-	Ready    bool
+	// Evicted replicas have to leave their node, which no longer meets their rules.
+	Evicted bool
+	Ready   bool
 	// DeletionCost and then Created, in Unix seconds, order a scale-down.
 	DeletionCost int32
 	Created      int64

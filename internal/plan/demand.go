@@ -73,6 +73,8 @@ func (p *planner) demandOf(w *model.Workload) *demand {
 		switch {
 		case r.template.Shape.Terminating:
 			leaving = append(leaving, r)
+		case listed.Evicted:
+			d.surplus = append(d.surplus, r)
 		case !listed.Outdated:
 			current = append(current, r)
 		case w.Template.Rejection == "":
@@ -190,7 +192,7 @@ func (p *planner) coverNodes(d *demand, current []replica) {
 			d.missing = append(d.missing, replica{template: w.Template, node: noNode, pin: engine.NodeID(id)})
 		}
 	}
-	if d.desired = len(d.settled) + len(d.waiting) + len(d.missing); d.desired == 0 && w.Intended {
+	if d.desired = len(d.settled) + len(d.waiting) + len(d.missing); d.desired == 0 && (w.Intended || w.Template.Shape.Batch != nil) {
 		p.warnings.Addf("%s: no node suits %s, so it runs nowhere", w.Source, w)
 	}
 }

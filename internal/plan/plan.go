@@ -40,6 +40,8 @@ type planner struct {
 	seed     uint64
 	// toPlace and shapes measure one trial's work.
 	toPlace, shapes int
+	// batched is set when the scheduler takes a workload's replicas all at once.
+	batched bool
 
 	notModelled, warnings model.Notes
 }
@@ -60,6 +62,7 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 		trials = DefaultTrials(len(scenario.Nodes), p.shapes, p.toPlace)
 	}
 	fitted := make([]int, len(p.demands))
+	spans := make([]span, len(p.demands))
 	var last *trial
 	worst, mostWaiting := 0, -1
 	for number := range trials {
@@ -70,6 +73,9 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 		last = p.runTrial(number)
 		waiting := 0
 		for i := range last.runs {
+			if p.batched {
+				spans[i].observe(&last.runs[i])
+			}
 			short := last.runs[i].shortfall()
 			if waiting += short; short == 0 {
 				fitted[i]++
@@ -83,7 +89,15 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 		p.cluster.Rollback(start)
 		last = p.runTrial(worst)
 	}
-	return p.result(last, fitted, trials), nil
+	result := p.result(last, fitted, trials)
+	for i, o := range result.Outcomes {
+		spans[i].describe(o, scenario.Nodes, trials)
+		if spans[i].stalled && scenario.MayHang {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("%s: its spread over these uneven groups can send the scheduler of "+
+				"Docker 20.10, and of other engines from before mid-2025, into an endless loop that stops all scheduling", o.Workload))
+		}
+	}
+	return result, nil
 }
 
 // survey puts the bound replicas on their nodes, and works out what each workload lacks.
@@ -106,6 +120,7 @@ func (p *planner) survey() error {
 				if p.toPlace++; r.template != previous {
 					previous = r.template
 					p.shapes++
+					p.batched = r.template.Shape.Batch != nil
 					p.noteCaveats(w, r.template)
 				}
 			}

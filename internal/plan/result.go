@@ -19,6 +19,7 @@ type Result struct {
 
 	NotModelled, Warnings []string
 	Sampled               bool
+	ZoneKey               string
 }
 
 // Fit says in how many trials every replica of a workload was placed.
@@ -41,12 +42,15 @@ type Outcome struct {
 	FittedTrials int
 	Fit          Fit
 	Rejection    string
+	// Range is set for a Swarm service whose nodes differ between trials, and RangeCause says why.
+	Range      []NodeRange
+	RangeCause string
 
 	settled, placed, waiting, refused []replica
 }
 
 func (p *planner) result(t *trial, fitted []int, trials int) *Result {
-	result := &Result{Cluster: p.cluster, Trials: trials, Sampled: p.scenario.Sampled && p.toPlace > 0}
+	result := &Result{Cluster: p.cluster, Trials: trials, ZoneKey: p.scenario.ZoneKey, Sampled: p.scenario.Sampled && p.toPlace > 0}
 	for i := range t.runs {
 		o := t.runs[i].outcome()
 		switch o.FittedTrials = fitted[i]; fitted[i] {

@@ -24,6 +24,7 @@ type run struct {
 	tried    int
 	priority int32
 	senior   bool
+	deal     engine.Deal
 }
 
 func (r *run) start(t *trial, d *demand) {
@@ -78,6 +79,9 @@ func (r *run) requeue() {
 // place takes one turn at placing replicas, and says whether it placed any.
 func (r *run) place() bool {
 	cluster := r.trial.cluster
+	if r.tried < len(r.waiting) && r.waiting[r.tried].template.Shape.Batch != nil && r.waiting[r.tried].pin == noNode {
+		return r.placeBatch()
+	}
 	placed := 0
 	var hopeless *model.Template
 	for r.tried < len(r.waiting) && placed < r.trial.turn {
@@ -105,6 +109,26 @@ func (r *run) place() bool {
 		}
 	}
 	return placed > 0
+}
+
+// placeBatch places, all at once, the waiting replicas that are like the next one.
+func (r *run) placeBatch() bool {
+	cluster, template, size := r.trial.cluster, r.waiting[r.tried].template, 0
+	for r.tried+size < len(r.waiting) && r.waiting[r.tried+size].template == template {
+		size++
+	}
+	left := size
+	deal := cluster.DealBatch(template.Shape, size, r.trial.random, func(node engine.NodeID) {
+		next := r.waiting[r.tried]
+		next.node, next.before = node, cluster.Mark()
+		cluster.Place(template.Shape, node)
+		r.placed = append(r.placed, next)
+		r.dequeue()
+		left--
+	})
+	r.deal = engine.Deal{Short: cmp.Or(r.deal.Short, deal.Short), Stalled: r.deal.Stalled || deal.Stalled}
+	r.tried += left
+	return left < size || r.place()
 }
 
 // dequeue drops the replica in hand, in constant time, by moving the first of

@@ -13,6 +13,7 @@ import (
 // trial is one order of events, and one way of breaking ties.
 type trial struct {
 	cluster *engine.Cluster
+	random  *rand.Rand
 	quotas  admit.Ledger
 	runs    []run // by workload
 	// turn is how many replicas a workload creates or places before the next one may.
@@ -28,7 +29,7 @@ const interleavingBudget = 2_000_000
 func (p *planner) runTrial(number int) *trial {
 	random := rand.New(rand.NewPCG(p.seed, uint64(number)))
 	p.cluster.Seed(random)
-	t := &trial{cluster: p.cluster, quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.demands)), turn: math.MaxInt}
+	t := &trial{cluster: p.cluster, random: random, quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.demands)), turn: math.MaxInt}
 	var busy []*run
 	for i, d := range p.demands {
 		if t.runs[i].start(t, d); t.runs[i].shortfall() > 0 {
@@ -38,7 +39,7 @@ func (p *planner) runTrial(number int) *trial {
 	if number > 0 {
 		random.Shuffle(len(busy), func(i, j int) { busy[i], busy[j] = busy[j], busy[i] })
 	}
-	if number%2 == 1 && p.toPlace*len(p.scenario.Nodes) <= interleavingBudget {
+	if number%2 == 1 && p.toPlace*len(p.scenario.Nodes) <= interleavingBudget && !p.batched {
 		t.turn = 1
 	}
 	// One replica's place can open another's, so all are tried until nothing moves.

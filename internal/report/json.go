@@ -34,6 +34,8 @@ type workloadJSON struct {
 	Rejected    int             `json:"rejected"`
 	Held        int             `json:"held"`
 	Nodes       nodeCounts      `json:"nodes"`
+	Range       nodeRanges      `json:"range,omitzero"`
+	RangeCause  string          `json:"rangeCause,omitzero"`
 	Fit         plan.Fit        `json:"fit"`
 	Message     string          `json:"message,omitzero"`
 	Rejection   string          `json:"rejection,omitzero"`
@@ -84,7 +86,7 @@ func (e *entry) json() workloadJSON {
 	w := workloadJSON{
 		Kind: e.Workload.Kind, Namespace: e.Workload.Namespace, Name: e.Workload.Name, Source: e.Workload.Source.String(),
 		Desired: e.Desired, Placed: e.Placed, Pending: e.Pending, Rejected: e.Rejected, Held: e.Held,
-		Nodes: e.nodes, Fit: e.Fit, Message: e.message, Rejection: e.Rejection,
+		Nodes: e.nodes, Range: e.Range, RangeCause: e.RangeCause, Fit: e.Fit, Message: e.message, Rejection: e.Rejection,
 		QoS: template.QoS, Containers: template.Containers, Alterations: template.Alterations,
 	}
 	for _, c := range e.candidates {
@@ -107,6 +109,7 @@ func candidateOf(c explain.Candidate) candidateJSON {
 // These lists are written as JSON objects, in their own order.
 type (
 	nodeCounts []plan.NodeCount
+	nodeRanges []plan.NodeRange
 	containers []model.Container
 	quantities []model.Quantity
 	scores     model.Scores
@@ -128,6 +131,15 @@ func writeObject(encoder *jsontext.Encoder, members int, name func(int) string, 
 func (n nodeCounts) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	return writeObject(encoder, len(n), func(i int) string { return n[i].Name },
 		func(i int) error { return encoder.WriteToken(jsontext.Int(int64(n[i].Replicas))) })
+}
+
+func (n nodeRanges) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	type bounds struct {
+		Min int `json:"min"`
+		Max int `json:"max"`
+	}
+	return writeObject(encoder, len(n), func(i int) string { return n[i].Name },
+		func(i int) error { return json.MarshalEncode(encoder, bounds{n[i].Least, n[i].Most}) })
 }
 
 func (s *scores) MarshalJSONTo(encoder *jsontext.Encoder) error {

@@ -32,7 +32,7 @@ func (r *Report) nodeTable(p *page) {
 	}
 	labelColumns, resources := len(header), r.resourcesShown()
 	for _, resource := range resources {
-		header = append(header, left(title(strings.ToUpper(string(resource)))), cell{})
+		header = append(header, left(title(strings.ToUpper(resource.Name()))), cell{})
 	}
 	rows := [][]cell{header}
 	for _, group := range groups[:min(len(groups), mostNodeRows)] {
@@ -51,7 +51,7 @@ func (r *Report) nodeTable(p *page) {
 
 func (r *Report) singleNodes() (groups []nodeGroup) {
 	for id, node := range r.result.Cluster.Nodes()[:min(len(r.result.Cluster.Nodes()), mostNodeRows)] {
-		groups = append(groups, nodeGroup{text("%s", node.Name), text("%s", node.Labels[model.ZoneLabel]), []engine.NodeID{engine.NodeID(id)}})
+		groups = append(groups, nodeGroup{text("%s", node.Name), text("%s", node.Labels[r.result.ZoneKey]), []engine.NodeID{engine.NodeID(id)}})
 	}
 	return groups
 }
@@ -59,7 +59,7 @@ func (r *Report) singleNodes() (groups []nodeGroup) {
 func (r *Report) zoneGroups() (groups []nodeGroup) {
 	byZone := map[string][]engine.NodeID{}
 	for id, node := range r.result.Cluster.Nodes() {
-		zone := node.Labels[model.ZoneLabel]
+		zone := node.Labels[r.result.ZoneKey]
 		byZone[zone] = append(byZone[zone], engine.NodeID(id))
 	}
 	for _, zone := range r.zones() {
@@ -71,17 +71,20 @@ func (r *Report) zoneGroups() (groups []nodeGroup) {
 // resourcesShown is CPU, memory and pod slots, and a few extended resources that are in use.
 func (r *Report) resourcesShown() []model.Resource {
 	const mostExtended = 2
-	used, slots := map[model.Resource]bool{}, false
+	used, slots, cpu := map[model.Resource]bool{}, false, model.CPU
 	for id, node := range r.result.Cluster.Nodes() {
 		for _, amount := range node.Allocatable {
 			slots = slots || amount.Resource == model.Pods
+			if amount.Resource == model.NanoCPU {
+				cpu = model.NanoCPU
+			}
 			if !amount.Resource.Standard() && r.result.Cluster.Requested(engine.NodeID(id), amount.Resource) > 0 {
 				used[amount.Resource] = true
 			}
 		}
 	}
 	extended := slices.Sorted(maps.Keys(used))
-	shown := append([]model.Resource{model.CPU, model.Memory}, extended[:min(len(extended), mostExtended)]...)
+	shown := append([]model.Resource{cpu, model.Memory}, extended[:min(len(extended), mostExtended)]...)
 	if slots {
 		shown = append(shown, model.Pods)
 	}
@@ -119,9 +122,7 @@ func (r *Report) fill(nodes []engine.NodeID, resource model.Resource) []cell {
 // rounded writes an amount to about three figures.
 func rounded(resource model.Resource, amount float64) string {
 	unit := ""
-	if resource == model.CPU {
-		amount /= 1000
-	}
+	amount /= float64(max(resource.PerCore(), 1))
 	for _, next := range []string{"Ki", "Mi", "Gi", "Ti", "Pi"} {
 		if resource.InBytes() && amount >= 1024 {
 			amount, unit = amount/1024, next
@@ -133,26 +134,25 @@ func rounded(resource model.Resource, amount float64) string {
 	return strconv.FormatFloat(amount, 'g', 3, 64) + unit
 }
 
+// restrictions says which of some nodes are closed to most replicas, and how.
 func (r *Report) restrictions(ids []engine.NodeID) span {
-	cordoned, tainted := 0, 0
+	counts := map[string]int{}
 	for _, id := range ids {
-		switch node := r.result.Cluster.Nodes()[id]; {
+		node := r.result.Cluster.Nodes()[id]
+		switch i := slices.IndexFunc(node.Taints, func(t model.Taint) bool { return t.Effect != model.PreferNoSchedule }); {
 		case node.Cordoned:
-			cordoned++
-		case slices.ContainsFunc(node.Taints, func(t model.Taint) bool { return t.Effect != model.PreferNoSchedule }):
-			tainted++
+			counts["cordoned"]++
+		case i >= 0 && node.Taints[i].Key == model.AvailabilityTaint:
+			counts[node.Taints[i].Value]++
+		case i >= 0:
+			counts["tainted"]++
 		}
 	}
-	var parts []string
-	add := func(n int, what string) {
-		if n > 0 && len(ids) > 1 {
-			what = number(n) + " " + what
-		}
-		if n > 0 {
-			parts = append(parts, what)
+	parts := slices.Sorted(maps.Keys(counts))
+	for i, what := range parts {
+		if len(ids) > 1 {
+			parts[i] = number(counts[what]) + " " + what
 		}
 	}
-	add(cordoned, "cordoned")
-	add(tainted, "tainted")
 	return span{strings.Join(parts, ", "), yellow}
 }

@@ -25,6 +25,7 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 	p := &page{colour: colour}
 	r.workloadTable(p)
 	r.nodeTable(p)
+	r.variations(p)
 	r.alterations(p)
 	r.caveats(p)
 	r.troubles(p)
@@ -36,7 +37,7 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 func (r *Report) zones() []string {
 	seen := map[string]bool{}
 	for _, node := range r.result.Cluster.Nodes() {
-		seen[node.Labels[model.ZoneLabel]] = true
+		seen[node.Labels[r.result.ZoneKey]] = true
 	}
 	zones := slices.SortedFunc(maps.Keys(seen), model.CompareNames)
 	if len(zones) > 0 && zones[0] == "" {
@@ -95,13 +96,13 @@ func (r *Report) workloadTable(p *page) {
 	}
 	rows := [][]cell{append(header, left(title("NODES")))}
 	for i := range shown {
-		rows = append(rows, shown[i].row(zones))
+		rows = append(rows, r.row(&shown[i], zones))
 	}
 	p.table("", rows)
 	p.more("  ", len(r.entries)-len(shown), "workload")
 }
 
-func (e *entry) row(zones []string) []cell {
+func (r *Report) row(e *entry, zones []string) []cell {
 	row := []cell{
 		left(e.mark(), text("%s", e.name())), left(text("%s", e.Workload.Kind)),
 		right(text("%s/%s", number(e.Placed), number(e.Desired))),
@@ -110,7 +111,7 @@ func (e *entry) row(zones []string) []cell {
 	var names []string
 	for _, n := range e.nodes {
 		if n.Node != nil {
-			byZone[n.Node.Labels[model.ZoneLabel]] += n.Replicas
+			byZone[n.Node.Labels[r.result.ZoneKey]] += n.Replicas
 		}
 		if names = append(names, n.Name); n.Replicas > 1 {
 			names[len(names)-1] += "×" + number(n.Replicas)

@@ -31,6 +31,10 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 				p.line(text("  Changed on admission: %s", alteration))
 			}
 		}
+		if e.Range != nil {
+			p.line(text("  Over the trials: %s", describeRange(e.Range)))
+			p.line(text("  %s", e.RangeCause))
+		}
 		scoreTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) > 0 }))
 		refusalTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) == 0 }))
 	}
@@ -53,8 +57,17 @@ func scoreTable(p *page, feasible []explain.Candidate) {
 		return
 	}
 	p.gap()
-	if feasible[0].Scores == nil {
+	if len(feasible) == 1 {
 		p.line(text("  Only %s can take it. ", feasible[0].Node.Name), choice(feasible[0]))
+		return
+	}
+	if feasible[0].Scores == nil {
+		var names []string
+		for _, c := range feasible {
+			names = append(names, c.Node.Name)
+		}
+		p.line(text("  It fits on %s.", model.Abridge(names, mostCandidateRows)))
+		p.line(text("  Swarm evens out any spread groups, then takes the node with fewest of this service's tasks, then with fewest in all."))
 		return
 	}
 	header := []cell{left(title("FITS ON")), right(title("SCORE"))}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -25,12 +26,16 @@ type Document struct {
 	APIVersion, Kind string
 	// Found is set when the file came from searching a folder rather than by name.
 	Found bool
+	// YAML is the parsed text of a whole YAML document, for readers whose dialect is
+	// not kubectl's. Quirks says where kubectl reads it in a way that may surprise.
+	YAML   *yaml.Node
+	Quirks []string
 }
 
-// Clone returns a copy that owns its bytes.
+// Clone returns a copy that owns its bytes, and lets go of the YAML.
 func (d *Document) Clone() *Document {
 	clone := *d
-	clone.JSON = bytes.Clone(d.JSON)
+	clone.JSON, clone.YAML = bytes.Clone(d.JSON), nil
 	return &clone
 }
 
@@ -88,6 +93,27 @@ func descend(decoder *jsontext.Decoder, child string) bool {
 func (d *Document) AtOffset(offset int) model.Source {
 	lines := bytes.Count(d.JSON[:min(offset, len(d.JSON))], []byte{'\n'})
 	return model.Source{File: d.Start.File, Line: d.Start.Line + lines}
+}
+
+// Members returns the names of the members of the object at a JSON pointer.
+func (d *Document) Members(pointer string) (names []string) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.JSON), scanning)
+	for token := range jsontext.Pointer(pointer).Tokens() {
+		if !descend(decoder, token) {
+			return nil
+		}
+	}
+	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
+		return nil
+	}
+	for decoder.PeekKind() == '"' {
+		name, _ := decoder.ReadToken()
+		names = append(names, name.String())
+		if decoder.SkipValue() != nil {
+			break
+		}
+	}
+	return names
 }
 
 // FieldPath writes a JSON pointer as people write a field: spec.containers[0].name.

@@ -140,7 +140,7 @@ func (j *jsonStream) readItems(parent *list) error {
 		return err
 	}
 	if parent == nil {
-		parent = &list{typeMeta: typeMeta{"v1", "List"}}
+		parent = &list{typeMeta: typeMeta{"v1", "List"}} // a bare array implies nothing of its items
 	}
 	j.streamed = true
 	for j.peek() != ']' {

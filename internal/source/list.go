@@ -66,10 +66,14 @@ func (s *stream) emit(json []byte, line int, parent *list) error {
 }
 
 func (s *stream) visit(doc *Document, parent *list) error {
-	if parent != nil && doc.Kind == "" {
+	if parent != nil && parent.kind != "List" && doc.Kind == "" {
 		doc.APIVersion, doc.Kind = parent.apiVersion, strings.TrimSuffix(parent.kind, "List")
 	}
 	s.visited++
+	if doc.Quirks, s.quirks = s.quirks, nil; parent == nil {
+		doc.YAML = s.root
+	}
+	s.root = nil
 	return s.Visit(doc)
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -23,7 +24,7 @@ import (
 type Reader struct {
 	Stdin io.Reader
 	Visit func(*Document) error
-	// Warn receives what is readable but probably not what was meant.
+	// Warn is told of what is skipped.
 	Warn func(at model.Source, message string)
 }
 
@@ -102,6 +103,9 @@ type stream struct {
 	found   bool
 	visited int
 	scanner jsontext.Decoder
+	// root and quirks belong to the next document to be visited.
+	root   *yaml.Node
+	quirks []string
 }
 
 func (s *stream) at(line int) model.Source { return model.Source{File: s.file, Line: line} }

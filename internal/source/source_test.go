@@ -12,14 +12,15 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
-	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
 func read(text string) (docs []*source.Document, warnings []string, err error) {
 	reader := source.Reader{
-		Visit: func(doc *source.Document) error { docs = append(docs, doc.Clone()); return nil },
-		Warn:  func(at model.Source, message string) { warnings = append(warnings, at.String()+": "+message) },
+		Visit: func(doc *source.Document) error {
+			docs, warnings = append(docs, doc.Clone()), append(warnings, doc.Quirks...)
+			return nil
+		},
 	}
 	err = reader.Read("f", strings.NewReader(text))
 	return docs, warnings, err

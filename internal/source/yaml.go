@@ -29,7 +29,7 @@ type yamlStream struct {
 func (s *stream) readYAML(input io.Reader, line int) error {
 	y := &yamlStream{stream: s, cutter: &cutter{input: bufio.NewReader(input), firstLine: line}}
 	y.converter.place = func(line int) model.Source { return s.at(y.cutter.originalLine(line)) }
-	y.converter.warn = s.Warn
+	y.converter.warn = func(at model.Source, message string) { s.quirks = append(s.quirks, at.String()+": "+message) }
 	decoder := yaml.NewDecoder(y.cutter)
 	for {
 		var document yaml.Node
@@ -67,7 +67,7 @@ func (y *yamlStream) take(document *yaml.Node) error {
 	}
 	line := y.cutter.originalLine(root.Line)
 	if piece == wholeDocument {
-		y.held, y.heldLine = bytes.Clone(json), line
+		y.held, y.heldLine, y.root = bytes.Clone(json), line, root
 		return nil
 	}
 	if y.list == nil {

@@ -1,0 +1,51 @@
+package model
+
+// Strategy is how a controller replaces outdated replicas.
+type Strategy uint8
+
+const (
+	// Recreate deletes all the old replicas, then creates the new ones.
+	Recreate Strategy = iota
+	// Rolling replaces them within the limits of Surge and Unavailable.
+	Rolling
+	// StopFirst and StartFirst replace Parallelism replicas at a time, each time
+	// waiting for the replacement to start.
+	StopFirst
+	StartFirst
+	// OnDelete replaces a replica only when something else deletes it.
+	OnDelete
+)
+
+// Rollout is how a workload moves from one revision to the next.
+type Rollout struct {
+	Strategy           Strategy
+	Surge, Unavailable Share
+	// Parallelism of 0 means all at once.
+	Parallelism int
+	// Partition is how many of a Numbered workload's first replicas stay as they are.
+	Partition int
+	Paused    bool
+	Source    Source
+}
+
+// Share is a number of replicas, or a percentage of them.
+type Share struct {
+	Value   int
+	Percent bool
+}
+
+// Down returns the share of a total, rounded down.
+func (s Share) Down(total int) int {
+	if s.Percent {
+		return s.Value * total / 100
+	}
+	return s.Value
+}
+
+// Up returns the share of a total, rounded up.
+func (s Share) Up(total int) int {
+	if s.Percent {
+		return (s.Value*total + 99) / 100
+	}
+	return s.Value
+}

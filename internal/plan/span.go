@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// NodeRange is the fewest and the most of a workload's replicas that one node had in any trial.
+type NodeRange struct {
+	Name        string
+	Least, Most int
+}
+
+// span gathers where one workload's replicas went over the trials.
+type span struct {
+	nodes   map[engine.NodeID]*nodeSpan
+	short   *engine.Group
+	stalled bool
+}
+
+type nodeSpan struct{ least, most, trials int }
+
+func (s *span) observe(r *run) {
+	counts := map[engine.NodeID]int{}
+	for _, replica := range slices.Concat(r.demand.settled, r.placed) {
+		counts[replica.node]++
+	}
+	delete(counts, unknownNode)
+	if s.nodes == nil {
+		s.nodes = map[engine.NodeID]*nodeSpan{}
+	}
+	for node, count := range counts {
+		seen := cmp.Or(s.nodes[node], &nodeSpan{least: count})
+		s.nodes[node] = &nodeSpan{min(seen.least, count), max(seen.most, count), seen.trials + 1}
+	}
+	s.short, s.stalled = cmp.Or(s.short, r.deal.Short), s.stalled || r.deal.Stalled
+}
+
+// describe gives an outcome its range, if the trials differed.
+func (s *span) describe(o *Outcome, nodes []*model.Node, trials int) {
+	var ranges []NodeRange
+	widest := 0
+	for _, id := range slices.Sorted(maps.Keys(s.nodes)) {
+		seen := *s.nodes[id]
+		if seen.trials < trials {
+			seen.least = 0
+		}
+		ranges, widest = append(ranges, NodeRange{nodes[id].Name, seen.least, seen.most}), max(widest, seen.most-seen.least)
+	}
+	switch {
+	case widest == 0:
+		return
+	case s.short != nil:
+		group := fmt.Sprintf("%s=%s", s.short.Level.Name, s.short.Value)
+		if s.short.Value == "" {
+			group = "without " + s.short.Level.Name
+		}
+		o.RangeCause = fmt.Sprintf("The spread group %s (%s) cannot take its share. Swarm deals that share out again, "+
+			"forgetting what the other groups have just received.", group, s.short.Member.Name)
+	case o.Fit == Sometimes:
+		o.RangeCause = "Services compete for the same room, and Swarm takes them in no fixed order."
+	default:
+		o.RangeCause = "Swarm breaks ties between equally loaded groups and nodes at random, and takes services in no fixed order."
+	}
+	o.Range = ranges
+}

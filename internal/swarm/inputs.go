@@ -1,0 +1,99 @@
+// Package swarm turns stack files and `docker inspect` output into the model, and
+// words the engine's refusals as Swarm does.
+package swarm
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	api "github.com/moby/moby/api/types/swarm"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// Inputs gathers a swarm's nodes, services and tasks, and one stack's files.
+type Inputs struct {
+	stack       string
+	environment map[string]string
+
+	nodes      []*node
+	services   []*service
+	tasks      map[string]*task // by ID
+	stackFiles []stackFile
+
+	firstObject model.Source
+	warnings    model.Notes
+}
+
+// NewInputs returns an empty set. The stack's name may be empty. The environment,
+// as from os.Environ, fills in the stack's variables.
+func NewInputs(stack string, environment []string) *Inputs {
+	in := &Inputs{stack: stack, environment: map[string]string{}, tasks: map[string]*task{}}
+	for _, entry := range environment {
+		if name, value, _ := strings.Cut(entry, "="); name != "" {
+			in.environment[name] = value
+		}
+	}
+	return in
+}
+
+// FirstObject returns the place of the first object that was taken.
+func (in *Inputs) FirstObject() (at model.Source, found bool) {
+	return in.firstObject, in.firstObject.File != ""
+}
+
+// Add takes a document if it is Docker's, and says whether it was.
+func (in *Inputs) Add(doc *source.Document) (taken bool, err error) {
+	if doc.Kind != "" || doc.APIVersion != "" {
+		return false, nil
+	}
+	members := doc.Members("")
+	has := func(name string) bool { return slices.Contains(members, name) }
+	switch {
+	case isStack(members, doc.Found):
+		err = in.addStackFile(doc)
+	case has("DesiredState") || has("ServiceID"):
+		err = decodeThen(doc, in.addTask)
+	case slices.Contains(doc.Members("/Spec"), "TaskTemplate"):
+		err = decodeThen(doc, in.addService)
+	case has("Spec") && (has("Description") || has("Status")):
+		err = decodeThen(doc, in.addNode)
+	case has("Id") || has("ID") && has("Spec") || has("Driver") && has("Name"):
+		// Networks, volumes, configs and the like do not bear on placement.
+		return true, nil
+	case has("ID"):
+		return true, source.Errorf(doc.Start, "this looks like the output of `docker ... ls`; berth needs that of `docker inspect`")
+	default:
+		return false, nil
+	}
+	if in.firstObject.File == "" {
+		in.firstObject = doc.Start
+	}
+	return true, err
+}
+
+// decodeThen uses the standard decoder, as Docker does for these types.
+func decodeThen[T api.Node | api.Service | api.Task](doc *source.Document, add func(*T, *source.Document) error) error {
+	var object T
+	err := json.Unmarshal(doc.JSON, &object)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		kind, _, _ := strings.Cut(wrong.Value, " ")
+		return source.Errorf(doc.AtOffset(int(wrong.Offset)), "%s: expected %s, found %s", wrong.Field, wrong.Type.Kind(), kind)
+	}
+	if err != nil {
+		return source.Errorf(doc.Start, "%v", err)
+	}
+	return add(&object, doc)
+}
+
+// replace puts an item in the place of the first that it matches, or else at the end.
+func replace[T any](items []T, item T, matches func(T) bool) []T {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		items[i] = item
+		return items
+	}
+	return append(items, item)
+}

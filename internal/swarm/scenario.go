@@ -1,0 +1,131 @@
+package swarm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	compose "github.com/docker/cli/cli/compose/types"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// builder turns the inputs into a scenario, and leaves them as they were.
+type builder struct {
+	*Inputs
+	scenario  *model.Scenario
+	nodesByID map[string]*model.Node
+	tasksOf   map[string][]*task // by service ID
+	// labelKeys and platforms are those that some node has.
+	labelKeys, platforms []string
+	warnings             model.Notes
+}
+
+// Scenario returns the swarm with the stack deployed over it. Pooled nodes are
+// those that NodePools describe.
+func (in *Inputs) Scenario(pooled []*model.Node) (*model.Scenario, error) {
+	b := &builder{
+		Inputs: in, scenario: &model.Scenario{ZoneKey: ZoneLabel},
+		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
+	}
+	b.warnings.Add(in.warnings.List...)
+	b.addNodes(pooled)
+	for _, t := range slices.SortedFunc(maps.Values(in.tasks), func(a, b *task) int {
+		return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.id, b.id))
+	}) {
+		b.tasksOf[t.serviceID] = append(b.tasksOf[t.serviceID], t)
+	}
+	if len(in.services) > 0 && len(in.tasks) == 0 {
+		b.warnings.Add("the inputs hold services but no tasks, so every service is planned as if none of it were running")
+	}
+	intended, err := b.stackServices()
+	if err != nil {
+		return nil, err
+	}
+	if err := b.addWorkloads(intended); err != nil {
+		return nil, err
+	}
+	b.scenario.Warnings = b.warnings.List
+	return b.scenario, nil
+}
+
+func (b *builder) addNodes(pooled []*model.Node) {
+	platforms := map[string]bool{}
+	for _, n := range b.distinctNodes(pooled) {
+		b.scenario.Nodes = append(b.scenario.Nodes, n.Node)
+		b.scenario.MayHang = b.scenario.MayHang || n.oldEngine
+		b.nodesByID[n.id] = n.Node
+		platforms[n.Facts[osFact]+"/"+n.Facts[archFact]] = true
+	}
+	b.labelKeys, b.platforms = labelKeys(b.scenario.Nodes), slices.Sorted(maps.Keys(platforms))
+}
+
+func (b *builder) stackServices() ([]*service, error) {
+	if len(b.stackFiles) == 0 {
+		return nil, nil
+	}
+	stack, err := b.loadStack()
+	if err != nil {
+		return nil, err
+	}
+	services := make([]*service, len(stack.Services))
+	order := b.stackFiles[0].doc.Members("/services")
+	slices.SortFunc(stack.Services, func(x, y compose.ServiceConfig) int {
+		return cmp.Or(cmp.Compare(uint(slices.Index(order, x.Name)), uint(slices.Index(order, y.Name))), cmp.Compare(x.Name, y.Name))
+	})
+	for i := range stack.Services {
+		if services[i], err = b.convert(stack, &stack.Services[i]); err != nil {
+			return nil, err
+		}
+	}
+	return services, nil
+}
+
+func (b *builder) addWorkloads(intended []*service) error {
+	named := func(services []*service, name string) *service {
+		if i := slices.IndexFunc(services, func(s *service) bool { return s.name == name }); i >= 0 {
+			return services[i]
+		}
+		return nil
+	}
+	add := func(w *model.Workload, err error) error {
+		b.scenario.Workloads = append(b.scenario.Workloads, w)
+		return err
+	}
+	for _, live := range b.services {
+		if named(intended, live.name) == nil {
+			if err := add(b.workload(live, live, "")); err != nil {
+				return err
+			}
+		}
+	}
+	accepted := slices.Clone(b.services)
+	for _, s := range intended {
+		live := named(b.services, s.name)
+		rejection := refusal(s, live, accepted)
+		if rejection == "" {
+			accepted = replace(accepted, s, func(other *service) bool { return other == live })
+		}
+		if err := add(b.workload(s, live, rejection)); err != nil {
+			return err
+		}
+		b.warnOfUnnamedStack(s)
+	}
+	for _, id := range slices.Sorted(maps.Keys(b.tasksOf)) {
+		if !slices.ContainsFunc(b.services, func(s *service) bool { return s.id == id }) {
+			if w := b.orphans(id); len(w.Replicas) > 0 {
+				b.scenario.Workloads = append(b.scenario.Workloads, w)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) warnOfUnnamedStack(s *service) {
+	for _, live := range b.services {
+		if stack, prefixed := strings.CutSuffix(live.name, "_"+s.name); prefixed && b.stack == "" {
+			b.warnings.AddOnce("stack "+stack, "the swarm has a service "+live.name+"; to plan an update of it rather than a new service, add --stack "+stack)
+		}
+	}
+}

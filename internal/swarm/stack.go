@@ -1,0 +1,173 @@
+package swarm
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/docker/cli/cli/compose/loader"
+	"github.com/docker/cli/cli/compose/schema"
+	compose "github.com/docker/cli/cli/compose/types"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/spelling"
+)
+
+type stackFile struct {
+	doc *source.Document
+	// text is parsed anew for each load, since the loader changes what it is given.
+	text []byte
+}
+
+var stackSections = []string{"services", "networks", "volumes", "secrets", "configs"}
+
+// isStack judges by a document's top-level keys. In a folder, where Helm values can
+// have a key called services too, all the keys must fit.
+func isStack(keys []string, inFolder bool) bool {
+	foreign := slices.ContainsFunc(keys, func(key string) bool {
+		return !slices.Contains(stackSections, key) && key != "version" && key != "name" && !strings.HasPrefix(key, "x-")
+	})
+	if slices.Contains(keys, "services") {
+		return !foreign || !inFolder
+	}
+	return !foreign && slices.Contains(keys, "version") && len(keys) > 1 && !slices.Contains(keys, "name")
+}
+
+func (in *Inputs) addStackFile(doc *source.Document) error {
+	if n := len(in.stackFiles); n > 0 {
+		if last := in.stackFiles[n-1].doc.Start; last.File == doc.Start.File && last.Line < doc.Start.Line {
+			in.warnings.Addf("%s: skipped, since docker stack deploy reads only a file's first document", doc.Start)
+			return nil
+		}
+	}
+	file := stackFile{doc: doc.Clone()}
+	if file.text = file.doc.JSON; doc.YAML != nil {
+		// Decoding the nodes finds repeated keys while they still have their own lines.
+		err := doc.YAML.Decode(new(any))
+		if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
+			return source.Errorf(model.Source{File: doc.Start.File}, "%s", wrong.Errors[0])
+		}
+		if file.text, err = yaml.Marshal(doc.YAML); err != nil {
+			return source.Errorf(doc.Start, "%v", err)
+		}
+	}
+	in.stackFiles = append(in.stackFiles, file)
+	return nil
+}
+
+// load runs Docker's loader over some of the files.
+func (in *Inputs) load(files []stackFile) (config *compose.Config, err error) {
+	defer func() {
+		// The loader asserts the types of values before it has validated them.
+		if recover() != nil {
+			config, err = nil, errors.New("a section has the wrong form, and Docker's stack loader cannot read it")
+		}
+	}()
+	details := compose.ConfigDetails{Environment: in.environment}
+	if details.WorkingDir, err = filepath.Abs(filepath.Dir(in.stackFiles[0].doc.Start.File)); err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		parsed, err := loader.ParseYAML(file.text)
+		if err != nil {
+			return nil, err
+		}
+		details.ConfigFiles = append(details.ConfigFiles, compose.ConfigFile{Filename: file.doc.Start.File, Config: parsed})
+	}
+	details.Version = schema.Version(details.ConfigFiles[0].Config)
+	return loader.Load(details)
+}
+
+// loadStack merges the stack's files. An error is placed in the first file that has it.
+func (b *builder) loadStack() (*compose.Config, error) {
+	config, err := b.load(b.stackFiles)
+	if err == nil {
+		b.warnOfUnsetVariables()
+		return config, nil
+	}
+	for i, file := range b.stackFiles {
+		if _, err := b.load(b.stackFiles[:i+1]); err != nil {
+			return nil, file.explain(err)
+		}
+	}
+	return nil, err
+}
+
+var (
+	fieldInMessage   = regexp.MustCompile(`\b(services|networks|volumes|secrets|configs)(\.[\w-]+)+`)
+	unknownProperty  = regexp.MustCompile(`(?i)additional propert(?:y|ies) '?([\w.-]+)`)
+	interpolatedText = regexp.MustCompile(`(?s)(invalid interpolation format for [^:]+): .*; `)
+	variableUse      = regexp.MustCompile(`\$\$|\$\{?([A-Za-z_]\w*)(:?-)?`)
+	placementKeys    = strings.Fields(`deploy mode replicas placement constraints preferences spread max_replicas_per_node
+		resources reservations limits cpus memory generic_resources update_config parallelism order ports published`)
+)
+
+// explain adds the line that the loader's errors lack.
+func (f stackFile) explain(err error) error {
+	message := err.Error()
+	if forbidden, ok := errors.AsType[*loader.ForbiddenPropertiesError](err); ok {
+		name := slices.Min(slices.Collect(maps.Keys(forbidden.Properties)))
+		at := f.doc.Start
+		for _, service := range slices.Backward(f.doc.Members("/services")) {
+			if pointer := servicePointer(service); slices.Contains(f.doc.Members(pointer), name) {
+				at = f.doc.At(pointer + "/" + name)
+			}
+		}
+		return source.Errorf(at, "docker stack deploy does not support %s: %s", name, forbidden.Properties[name])
+	}
+	// The text that could not be interpolated is left out: it is often a password.
+	message = interpolatedText.ReplaceAllString(message, "$1; ")
+	pointer := ""
+	if path := fieldInMessage.FindString(message); path != "" {
+		pointer = "/" + strings.ReplaceAll(path, ".", "/")
+	}
+	if unknown := unknownProperty.FindStringSubmatch(message); unknown != nil {
+		pointer, message = pointer+"/"+unknown[1], message+spelling.Hint(unknown[1], placementKeys)
+	} else if strings.Contains(message, "version") && pointer == "" {
+		pointer = "/version"
+	}
+	return source.Errorf(f.doc.At(pointer), "%s", message)
+}
+
+func servicePointer(name string) string {
+	return string(jsontext.Pointer("/services").AppendToken(name))
+}
+
+// locate returns the place of a service's field in the last file that sets it.
+func (b *builder) locate(name, field string) model.Source {
+	for pointer := jsontext.Pointer(servicePointer(name) + field); pointer != ""; pointer = pointer.Parent() {
+		for _, file := range slices.Backward(b.stackFiles) {
+			if slices.Contains(file.doc.Members(string(pointer.Parent())), pointer.LastToken()) {
+				return file.doc.At(servicePointer(name) + field)
+			}
+		}
+	}
+	return b.stackFiles[0].doc.Start
+}
+
+// warnOfUnsetVariables names those under deploy, where an empty value moves tasks.
+func (b *builder) warnOfUnsetVariables() {
+	for _, file := range b.stackFiles {
+		parsed, _ := loader.ParseYAML(file.text)
+		services, _ := parsed["services"].(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(services)) {
+			service, _ := services[name].(map[string]any)
+			deploy, _ := service["deploy"].(map[string]any)
+			delete(deploy, "labels")
+			for _, use := range variableUse.FindAllStringSubmatch(fmt.Sprint(deploy), -1) {
+				variable, hasDefault := use[1], use[2] != ""
+				if _, set := b.environment[variable]; !set && !hasDefault && variable != "" {
+					b.warnings.AddOnce("unset "+variable, fmt.Sprintf("%s: %s is not set, so it is empty; like docker stack deploy, berth reads no .env file",
+						file.doc.At(servicePointer(name)+"/deploy"), variable))
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,202 @@
+package swarm
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	api "github.com/moby/moby/api/types/swarm"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+const kindService = "Service"
+
+// workload returns a service with its tasks. The cluster's version, live, is the
+// same service if the stack does not have it, and nil if the cluster does not.
+func (b *builder) workload(wanted, live *service, rejection string) (*model.Workload, error) {
+	s := b.completed(wanted, live)
+	w := &model.Workload{
+		Kind: kindService, Name: s.name, Source: s.at(""), Intended: wanted != live, Mode: model.Replicated,
+		Template: b.template(s, s.task, s.ports),
+		Rollout: model.Rollout{
+			Strategy: model.StopFirst, Parallelism: int(min(s.update.Parallelism, model.MaxReplicas)), Paused: s.paused, Source: s.at(updateField),
+		},
+	}
+	if s.update.Order == api.UpdateOrderStartFirst {
+		w.Rollout.Strategy = model.StartFirst
+	}
+	w.Template.Rejection = cmp.Or(w.Template.Rejection, rejection)
+	for _, rule := range w.Template.Shape.NodeRules {
+		if rule.Kind == model.RuleConstraint {
+			w.Eligible.Rules = append(w.Eligible.Rules, rule)
+		}
+	}
+	b.lint(s, w)
+	completed := 0
+	if live != nil {
+		completed = b.addReplicas(w, s, live)
+	}
+	desired := uint64(1)
+	switch mode := s.mode; {
+	case mode.GlobalJob != nil && !w.Intended:
+		w.Mode, desired = model.Listed, uint64(w.Active())
+	case s.global():
+		w.Mode, desired = model.PerNode, 0
+	case mode.ReplicatedJob != nil:
+		atOnce := *cmp.Or(mode.ReplicatedJob.MaxConcurrent, &desired)
+		total := *cmp.Or(mode.ReplicatedJob.TotalCompletions, &atOnce)
+		desired = min(atOnce, total-min(total, uint64(completed)))
+	case mode.Replicated != nil:
+		desired = *cmp.Or(mode.Replicated.Replicas, &desired)
+	}
+	if s.isJob() {
+		w.Rollout.Strategy = model.Recreate
+	}
+	if desired > model.MaxReplicas {
+		return nil, source.Errorf(s.at(replicasField), "service %s: replicas must be from 0 to %d, which is berth's limit", s.name, model.MaxReplicas)
+	}
+	w.Desired = int(desired)
+	return w, nil
+}
+
+func (s *service) isJob() bool { return s.mode.ReplicatedJob != nil || s.mode.GlobalJob != nil }
+
+// completed returns a copy of a service with what the cluster knows and it does not say.
+func (b *builder) completed(wanted, live *service) *service {
+	s, spec := *wanted, *wanted.task
+	s.task = &spec
+	switch {
+	case live == nil:
+	case wanted == live:
+		for _, t := range b.tasksOf[live.id] {
+			if t.spec.fingerprint == spec.fingerprint {
+				s.networkDrivers = t.networkDrivers
+			}
+		}
+	default:
+		spec.forced = live.task.forced
+		if imageName(spec.image) == imageName(live.task.image) {
+			s.id, spec.placement.Platforms = live.id, live.task.placement.Platforms
+		}
+	}
+	return &s
+}
+
+func (b *builder) lint(s *service, w *model.Workload) {
+	for i, text := range s.task.placement.Constraints {
+		if c, err := parseConstraint(text); err == nil {
+			if trap := b.lintConstraint(c); trap != "" {
+				b.warnings.Addf("%s: %s: the constraint %s %s", s.at(fmt.Sprint(constraintsField, i)), s.name, text, trap)
+			}
+		}
+	}
+	for i, preference := range s.task.placement.Preferences {
+		descriptor := cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor
+		trap := "does nothing for a global service"
+		if !s.global() {
+			trap = b.lintSpread(descriptor, w.Eligible.Rules)
+		}
+		if trap != "" {
+			b.warnings.Addf("%s: %s: the spread over %s %s", s.at(fmt.Sprint(preferencesField, i)), s.name, descriptor, trap)
+		}
+	}
+}
+
+// addReplicas lists the service's tasks, and returns how many of a job's have completed.
+func (b *builder) addReplicas(w *model.Workload, s, live *service) (completed int) {
+	// Tasks of one earlier revision share a template.
+	type revision struct {
+		fingerprint, placement string
+		stopping               bool
+	}
+	templates := map[revision]*model.Template{}
+	// Deploying a job runs it again from the start.
+	rerun := w.Intended && s.isJob()
+	for _, t := range b.tasksOf[live.id] {
+		if t.state == api.TaskStateComplete && t.iteration == live.iteration && !rerun {
+			completed++
+		}
+		if ended(t.state) || t.stopping() && !t.assigned() {
+			continue
+		}
+		replica, n := b.replica(t, s.name), b.nodesByID[t.nodeID]
+		ports := live.portsOf(t)
+		meetsConstraints := n != nil && !slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return !rule.Admits(n) })
+		// A change to placement alone keeps each task whose node meets the new constraints.
+		replica.Outdated = rerun || !sameTasks(t.spec, s.task) || !slices.Equal(ports, s.ports) ||
+			!samePlacement(t.spec.placement, s.task.placement) && !meetsConstraints
+		if n != nil && t.assigned() {
+			_, keeps := (&model.Eligibility{}).Judge(n)
+			replica.Evicted = !keeps || !replica.Outdated && !meetsConstraints && len(n.Taints) == 0
+		}
+		replica.Template = w.Template
+		if key := (revision{t.spec.fingerprint, fmt.Sprint(t.spec.placement.Constraints), t.stopping()}); replica.Outdated || t.stopping() || w.Template.Rejection != "" {
+			if templates[key] == nil {
+				templates[key] = b.template(live, t.spec, ports)
+				templates[key].Shape.Terminating = t.stopping()
+			}
+			replica.Template = templates[key]
+		}
+		w.Replicas = append(w.Replicas, replica)
+	}
+	return completed
+}
+
+func (b *builder) replica(t *task, serviceName string) model.Replica {
+	nodeName := t.nodeID
+	if n := b.nodesByID[t.nodeID]; n != nil && t.nodeID != "" {
+		nodeName = n.Name
+	}
+	replica := model.Replica{
+		Name: fmt.Sprintf("%s.%d", serviceName, t.slot), Ordinal: t.slot, Created: t.created, Ready: t.state == api.TaskStateRunning,
+	}
+	if t.slot == 0 {
+		replica.Name = serviceName + "." + t.nodeID
+	}
+	if t.assigned() {
+		replica.Node = nodeName
+	} else {
+		replica.Pin = nodeName
+	}
+	return replica
+}
+
+// portsOf returns the ports of the revision that made a task, which a task does not record.
+func (s *service) portsOf(t *task) []api.PortConfig {
+	switch {
+	case sameTasks(t.spec, s.task):
+		return s.ports
+	case s.previous != nil && sameTasks(t.spec, s.previous.task):
+		return s.previous.ports
+	}
+	return t.ports
+}
+
+func sameTasks(a, b *taskSpec) bool {
+	digestA, digestB := digestOf(a.image), digestOf(b.image)
+	return a.fingerprint == b.fingerprint && a.forced == b.forced && (digestA == digestB || digestA == "" || digestB == "")
+}
+
+func samePlacement(a, b api.Placement) bool {
+	return slices.Equal(a.Constraints, b.Constraints) && a.MaxReplicas == b.MaxReplicas &&
+		slices.EqualFunc(a.Preferences, b.Preferences, func(x, y api.PlacementPreference) bool { return reflect.DeepEqual(x, y) })
+}
+
+// orphans returns the tasks of a service that the inputs do not hold, named by its ID.
+func (b *builder) orphans(serviceID string) *model.Workload {
+	w := &model.Workload{Kind: kindService, Name: cmp.Or(serviceID, "(none)"), Source: b.tasksOf[serviceID][0].at}
+	for _, t := range b.tasksOf[serviceID] {
+		if ended(t.state) || t.stopping() && !t.assigned() {
+			continue
+		}
+		replica := b.replica(t, w.Name)
+		replica.Template = b.template(&service{id: serviceID, name: w.Name, at: func(string) model.Source { return t.at }}, t.spec, t.ports)
+		replica.Template.Shape.Terminating = t.stopping()
+		w.Replicas = append(w.Replicas, replica)
+	}
+	w.Desired = w.Active()
+	return w
+}
