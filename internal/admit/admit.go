@@ -30,6 +30,8 @@ type Outcome struct {
 	// Field is the path of the first invalid field, if that is the cause.
 	Field       string
 	Alterations []string
+	// Defaulted is set if a LimitRange filled anything in.
+	Defaulted bool
 	// Caveats say where the real server's answer could differ.
 	Caveats []string
 	Charges []model.Charge

@@ -53,6 +53,7 @@ func (s *Server) applyLimitRangeDefaults(pod *corev1.Pod, o *Outcome) {
 				o.altered("container %s: limits %s set by LimitRange %s (%s)", c.Name, strings.Join(filled, ", "), lr.name, lr.source)
 			}
 		}
+		o.Defaulted = o.Defaulted || len(o.Alterations) > before
 		for _, later := range ranges[i+1:] {
 			if len(o.Alterations) > before && (differ(lr.defaults.Requests, later.defaults.Requests) || differ(lr.defaults.Limits, later.defaults.Limits)) {
 				o.Caveats = append(o.Caveats, fmt.Sprintf(

@@ -17,6 +17,7 @@ type planningFlags struct {
 	trials int
 	seed   int64
 	output string
+	lose   []string
 }
 
 var formats = []string{"text", "json"}
@@ -24,6 +25,7 @@ var formats = []string{"text", "json"}
 func (f *planningFlags) register(command *cobra.Command) {
 	f.inputFlags.register(command)
 	flags := command.Flags()
+	flags.StringArrayVar(&f.lose, "lose", nil, "what if these nodes then die: a node name or label=value (`SELECTOR`, repeatable)")
 	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
 	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
 	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: text or json")
@@ -44,12 +46,19 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 	if err != nil {
 		return nil, nil, err
 	}
-	result, err := plan.Run(w.scenario, plan.Options{Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
+	lose, err := nodeSelectors(f.lose, w.scenario)
+	if err != nil {
+		return nil, nil, err
+	}
+	result, err := plan.Run(w.scenario, plan.Options{Lose: lose, Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
 		if progress.due() {
 			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
 		}
 	}})
-	return w, result, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return w, result, result.Autoscale()
 }
 
 // print writes a report in the chosen format, and turns bad news into its error.

@@ -32,7 +32,7 @@ With no name, it explains everything that waits or is refused.`,
 				return flags.namespace != "" && o.Workload.Namespace != flags.namespace && o.Workload.Namespace != ""
 			})
 			if len(args) == 0 {
-				outcomes = slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return o.Fit == plan.Always })
+				outcomes = slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() })
 			} else if outcomes, err = lookUp(outcomes, args[0], flags.namespace); err != nil {
 				return err
 			}

@@ -25,6 +25,7 @@ type Cluster struct {
 	resources *ledger
 	census    *census
 	ports     map[portKey]*tally
+	storage   *storage
 
 	footprints map[*model.Shape]*footprint
 	views      viewCache
@@ -40,6 +41,7 @@ func New(nodes []*model.Node) *Cluster {
 		resources:  newLedger(nodes),
 		census:     newCensus(),
 		ports:      map[portKey]*tally{},
+		storage:    newStorage(),
 		footprints: map[*model.Shape]*footprint{},
 	}
 	for id, node := range nodes {
@@ -71,7 +73,8 @@ func (c *Cluster) Seed(random *rand.Rand) {
 	c.views.invalidate()
 }
 
-// Place puts a replica on a node, whether or not it fits there.
+// Place puts a replica on a node, whether or not it fits there. Its claims are
+// bound by Bind, first.
 func (c *Cluster) Place(shape *model.Shape, node NodeID) {
 	c.commit(change{footprint: c.footprint(shape), node: node, replicas: 1})
 }

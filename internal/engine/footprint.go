@@ -7,6 +7,7 @@ type footprint struct {
 	requests            []request
 	heldCPU, heldMemory int64
 	group               *group
+	claims              []*model.Claim
 	// tallies are those of the ports it holds and the peer rules it carries.
 	tallies []*tally
 }
@@ -19,6 +20,7 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 		requests:   c.resources.requests(shape.Requests),
 		heldCPU:    shape.Held.Of(model.CPU),
 		heldMemory: shape.Held.Of(model.Memory),
+		claims:     shape.Claims,
 		group:      c.census.group(shape),
 		tallies:    append(c.heldPorts(shape), c.census.carry(shape)...),
 	}
@@ -26,8 +28,8 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 	return f
 }
 
-func (f *footprint) add(books *ledger, node NodeID, replicas int32) {
-	n := int64(replicas)
+func (f *footprint) add(c *Cluster, node NodeID, replicas int32) {
+	books, n := c.resources, int64(replicas)
 	for _, r := range f.requests {
 		r.column.free[node] -= n * r.amount
 	}
@@ -38,5 +40,8 @@ func (f *footprint) add(books *ledger, node NodeID, replicas int32) {
 	f.group.add(node, replicas)
 	for _, t := range f.tallies {
 		t.add(node, replicas)
+	}
+	for _, claim := range f.claims {
+		c.storage.mount(claim, node, replicas)
 	}
 }

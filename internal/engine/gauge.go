@@ -57,6 +57,15 @@ func (v *view) rate(nodes []NodeID, standings []standing) {
 			}
 		}
 	}
+	if len(v.claims) > 0 {
+		for i, node := range nodes {
+			if standings[i] != 0 && v.suitsClaims(node) {
+				standings[i] = standings[i].plus(v.volumeScore(node))
+			} else {
+				standings[i] = 0
+			}
+		}
+	}
 	v.own.addTotals(nodes, standings)
 }
 

@@ -13,6 +13,7 @@ type nodeIndex struct {
 	taints     []taintedNodes
 	cordoned   nodeSet
 	images     map[string]*image
+	volumes    map[*model.VolumeChoices][][]*model.Volume
 }
 
 type taintedNodes struct {

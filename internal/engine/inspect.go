@@ -15,7 +15,7 @@ func (c *Cluster) Refusals(shape *model.Shape, node NodeID, refusals []model.Ref
 		refusals = append(refusals, model.Refusal{Kind: model.RuleBlocked, Source: shape.Blocked.Source})
 	}
 	v := c.view(shape)
-	refusals = v.explainRoom(node, v.explainStatic(node, refusals))
+	refusals = v.explainClaims(node, v.explainRoom(node, v.explainStatic(node, refusals)))
 	for _, check := range v.peerChecks {
 		if check.refuses(node) {
 			refusals = append(refusals, check.explain(node))
@@ -47,6 +47,7 @@ func (c *Cluster) Inspect(shape *model.Shape) []Verdict {
 	for i := range entrants {
 		e := &entrants[i]
 		v.own.itemise(e.node, &e.scores)
+		e.scores[model.ScoreVolumes] = v.volumeScore(e.node)
 		verdicts[e.node].Scores = e.scores
 	}
 	return verdicts

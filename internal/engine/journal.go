@@ -6,12 +6,13 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// change is one undoable step: replicas added to or taken from a node, or the
-// node itself replaced.
+// change is one undoable step: replicas added to or taken from a node, a claim
+// bound or unbound, or a node replaced.
 type change struct {
 	node          NodeID
 	replicas      int32
 	footprint     *footprint
+	binding       *binding
 	before, after *model.Node
 }
 
@@ -75,8 +76,12 @@ func (c *Cluster) commit(ch change) {
 
 func (c *Cluster) apply(ch change) {
 	if ch.footprint != nil {
-		ch.footprint.add(c.resources, ch.node, ch.replicas)
+		ch.footprint.add(c, ch.node, ch.replicas)
 		c.journal.touch(ch.node)
+		return
+	}
+	if ch.binding != nil {
+		c.storage.record(ch.binding, ch.replicas > 0)
 		return
 	}
 	c.nodes[ch.node] = ch.after

@@ -12,11 +12,12 @@ type view struct {
 	cluster *Cluster
 	shape   *model.Shape
 	group   *group
-	// version and carried are the journal's and the group's at the last catch-up.
-	version, carried int
+	// These are the journal's, the group's and the storage's at the last catch-up.
+	version, carried, bindings int
 
 	layout   *layout
 	needs    []request
+	claims   []*model.Claim // smallest first
 	counters []*counter
 	// peerChecks are the hard rules that depend on where other replicas are.
 	peerChecks []peerCheck
@@ -93,7 +94,8 @@ func (c *Cluster) view(shape *model.Shape) *view {
 // compiling it again is needed or cheaper.
 func (v *view) catchUp() bool {
 	touched, remembered := v.cluster.journal.since(v.version)
-	if !remembered || v.carried != v.group.carried || len(touched) > 16+len(v.cluster.nodes)/8 {
+	rebound := len(v.claims) > 0 && v.bindings != v.cluster.storage.version
+	if !remembered || rebound || v.carried != v.group.carried || len(touched) > 16+len(v.cluster.nodes)/8 {
 		return false
 	}
 	for _, node := range touched {
@@ -121,6 +123,7 @@ func (v *view) compile(c *Cluster, shape *model.Shape) {
 	if shape.Binding != model.Direct {
 		v.compileSpread()
 		v.compileAffinity()
+		v.compileClaims()
 	}
 	v.own = newOwnScorer(v)
 	for _, k := range v.counters {
@@ -172,7 +175,7 @@ func (v *view) zeros(size int) []int32 {
 }
 
 func (v *view) fits(node NodeID) bool {
-	return v.layout.eligible.has(node) && v.hasRoom(node) && v.suitsPeers(node)
+	return v.layout.eligible.has(node) && v.hasRoom(node) && v.suitsPeers(node) && v.suitsClaims(node)
 }
 
 func (v *view) suitsPeers(node NodeID) bool {

@@ -17,6 +17,8 @@ func detail(r *model.Refusal, node *model.Node) string {
 		return spreadDetail(r, node)
 	case r.Peer != nil:
 		return peerDetail(r, node)
+	case r.Claim != nil:
+		return claimDetail(r, node)
 	case r.Port != nil:
 		return fmt.Sprintf("port %d/%s is taken", r.Port.Port, r.Port.Protocol)
 	case r.Kind == model.RuleResource:
@@ -105,4 +107,20 @@ func peerDetail(r *model.Refusal, node *model.Node) string {
 		return fmt.Sprintf("%s has %s whose anti-affinity refuses pods%s", domain(rule.Key, node), pods, matching)
 	}
 	return fmt.Sprintf("%s has %s%s", domain(rule.Key, node), pods, matching)
+}
+
+func claimDetail(r *model.Refusal, node *model.Node) string {
+	claim := r.Claim
+	switch {
+	case r.Kind == model.RuleClaimInUse:
+		return "claim " + claim.Name + " is ReadWriteOncePod, and a pod has it"
+	case r.Kind == model.RuleAttachLimit:
+		return fmt.Sprintf("needs %d more of %s, which has %d of %d attached", r.Need, claim.Driver, r.Have, node.AttachLimits[claim.Driver])
+	case r.Kind == model.RuleVolumeAffinity:
+		return fmt.Sprintf("claim %s got its volume for a replica on %s, and this node cannot reach it", claim.Name, r.Node.Name)
+	case claim.Unbound.Provision != nil:
+		return fmt.Sprintf("class %s cannot make a volume for claim %s here: it %s", claim.Unbound.Class, claim.Name, ruleDetail(claim.Unbound.Provision, node))
+	}
+	return fmt.Sprintf("claim %s needs a free volume of class %s with %s or more, and this node reaches none",
+		claim.Name, claim.Unbound.Class, model.Memory.Format(claim.Unbound.Bytes))
 }

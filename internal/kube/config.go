@@ -26,6 +26,7 @@ type schedulerProfile struct {
 	defaultSpread    []corev1.TopologySpreadConstraint
 	// systemSpread is set while defaultSpread is the built-in pair.
 	systemSpread bool
+	preempts     bool
 	// percentage of the nodes that the real scheduler scores; 0 lets it choose.
 	percentage  int32
 	notModelled []string
@@ -34,7 +35,7 @@ type schedulerProfile struct {
 
 func defaultSchedulerProfile() *schedulerProfile {
 	return &schedulerProfile{
-		ranking: model.DefaultProfile(), systemSpread: true,
+		ranking: model.DefaultProfile(), systemSpread: true, preempts: true,
 		defaultSpread: []corev1.TopologySpreadConstraint{
 			{TopologyKey: corev1.LabelHostname, MaxSkew: 3, WhenUnsatisfiable: corev1.ScheduleAnyway},
 			{TopologyKey: corev1.LabelTopologyZone, MaxSkew: 5, WhenUnsatisfiable: corev1.ScheduleAnyway},
@@ -142,6 +143,7 @@ func (r reading) applyPlugins(profile *schedulerProfile, pointer string, plugins
 			if s.scores {
 				profile.setWeight(plugin.Name, 0)
 			}
+			profile.setPreemption(s.field, plugin.Name, false)
 		}
 		for i, plugin := range s.set.Enabled {
 			at, weight := fmt.Sprintf("%s/%s/enabled/%d", pointer, s.field, i), *cmp.Or(plugin.Weight, new(int32))
@@ -154,6 +156,7 @@ func (r reading) applyPlugins(profile *schedulerProfile, pointer string, plugins
 			if s.scores {
 				profile.setWeight(plugin.Name, max(weight, 1))
 			}
+			profile.setPreemption(s.field, plugin.Name, true)
 		}
 	}
 	return nil
@@ -164,5 +167,11 @@ func (p *schedulerProfile) setWeight(plugin string, weight int32) {
 		if plugin == "*" || plugin == scorer.String() {
 			p.ranking.Weights[scorer] = int64(weight)
 		}
+	}
+}
+
+func (p *schedulerProfile) setPreemption(extensionPoint, plugin string, enabled bool) {
+	if (extensionPoint == "multiPoint" || extensionPoint == "postFilter") && (plugin == "*" || plugin == "DefaultPreemption") {
+		p.preempts = enabled
 	}
 }

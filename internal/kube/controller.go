@@ -34,8 +34,10 @@ type controller struct {
 	doc             *source.Document
 	templatePointer string
 
-	// revision orders a Deployment's ReplicaSets.
-	revision int64
+	rollout model.Rollout
+	// These order and size a Deployment's ReplicaSets.
+	created                         int64
+	revision, sizedFor, sizedWithin int
 	// A StatefulSet's or DaemonSet's pods are up to date if they have this label.
 	revisionKey, revisionValue string
 
@@ -47,8 +49,6 @@ type jobState struct {
 	spec      batchv1.JobSpec
 	succeeded int32
 	finished  bool
-	// overlaps is set for a CronJob whose runs may be active at once.
-	overlaps bool
 }
 
 // inCluster returns the version that holds the controller's status.
@@ -59,13 +59,18 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 	c.order = r.added
 	c.intended, c.deleting = r.origin == FromFile, object.GetDeletionTimestamp() != nil
 	c.templatePointer = cmp.Or(c.templatePointer, "/spec/template")
-	c.revision, _ = strconv.ParseInt(object.GetAnnotations()["deployment.kubernetes.io/revision"], 10, 64)
+	annotated := func(name string) int {
+		number, _ := strconv.Atoi(object.GetAnnotations()["deployment.kubernetes.io/"+name])
+		return number
+	}
+	c.revision, c.sizedFor, c.sizedWithin = annotated("revision"), annotated("desired-replicas"), annotated("max-replicas")
+	c.created = object.GetCreationTimestamp().Unix()
 	if err := r.checkCount("/spec/replicas", c.replicas); err != nil {
 		return err
 	}
 	template.Namespace = c.namespace
 	c.template, c.restartPolicy = prune(&template.ObjectMeta, &template.Spec).DeepCopy(), template.Spec.RestartPolicy
-	c.fingerprint = fingerprint(template)
+	c.fingerprint = r.fingerprint(template)
 	r.noteSelectedKeys(&c.template.Spec)
 	// Dumps hold many more retired ReplicaSets than live ones.
 	if retired := c.kind == kindReplicaSet && c.replicas != nil && *c.replicas == 0; !retired {
@@ -92,7 +97,11 @@ func (r reading) addDeployment() error {
 	if err != nil {
 		return err
 	}
-	return r.putController(d, &d.Spec.Template, &controller{replicas: d.Spec.Replicas, selector: d.Spec.Selector})
+	rollout, err := r.deploymentRollout(&d.Spec)
+	if err != nil {
+		return err
+	}
+	return r.putController(d, &d.Spec.Template, &controller{replicas: d.Spec.Replicas, selector: d.Spec.Selector, rollout: rollout})
 }
 
 func (r reading) addReplicaSet() error {
@@ -122,8 +131,13 @@ func (r reading) addStatefulSet() error {
 	}
 	spec := set.Spec
 	spec.Template = corev1.PodTemplateSpec{}
+	limits := cmp.Or(spec.UpdateStrategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{})
+	rollout, err := r.updateRollout(string(spec.UpdateStrategy.Type), nil, limits.MaxUnavailable, limits.Partition)
+	if err != nil {
+		return err
+	}
 	return r.putController(set, &set.Spec.Template, &controller{
-		replicas: spec.Replicas, selector: spec.Selector, stateful: &spec,
+		replicas: spec.Replicas, selector: spec.Selector, stateful: &spec, rollout: rollout,
 		revisionKey: appsv1.ControllerRevisionHashLabelKey, revisionValue: set.Status.UpdateRevision,
 	})
 }
@@ -133,8 +147,13 @@ func (r reading) addDaemonSet() error {
 	if err != nil {
 		return err
 	}
+	limits := cmp.Or(set.Spec.UpdateStrategy.RollingUpdate, &appsv1.RollingUpdateDaemonSet{})
+	rollout, err := r.updateRollout(string(set.Spec.UpdateStrategy.Type), limits.MaxSurge, limits.MaxUnavailable, nil)
+	if err != nil {
+		return err
+	}
 	return r.putController(set, &set.Spec.Template, &controller{
-		selector:    set.Spec.Selector,
+		selector: set.Spec.Selector, rollout: rollout,
 		revisionKey: "pod-template-generation", revisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
 	})
 }
@@ -156,10 +175,7 @@ func (r reading) addCronJob() error {
 	if err != nil {
 		return err
 	}
-	state := &jobState{
-		spec:     cron.Spec.JobTemplate.Spec,
-		overlaps: cmp.Or(cron.Spec.ConcurrencyPolicy, batchv1.AllowConcurrent) == batchv1.AllowConcurrent,
-	}
+	state := &jobState{spec: cron.Spec.JobTemplate.Spec}
 	if cron.Spec.Suspend != nil && *cron.Spec.Suspend {
 		state.spec.Suspend = cron.Spec.Suspend
 	}

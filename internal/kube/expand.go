@@ -35,6 +35,7 @@ func (b *builder) expandStatefulSet(w *model.Workload, c *controller) {
 	// Replicas differ only in their identity labels and their claims. Where neither
 	// can matter they share one template, and so are placed at full speed.
 	identified := b.selectedKeys[appsv1.StatefulSetPodNameLabel] || b.selectedKeys[appsv1.PodIndexLabel]
+	provisioned := len(spec.VolumeClaimTemplates) > 0 && len(b.storageClasses.values)+len(b.volumes.values) > 0
 	build := func(ordinal string) *model.Template {
 		pod := c.newPod()
 		pod.Labels = withLabel(pod.Labels, appsv1.ControllerRevisionHashLabelKey, c.revisionHash())
@@ -53,7 +54,7 @@ func (b *builder) expandStatefulSet(w *model.Workload, c *controller) {
 	w.Template, w.ByOrdinal = build(anyOrdinal), map[int]*model.Template{}
 	for i := range w.Desired {
 		ordinal := strconv.Itoa(w.FirstOrdinal + i)
-		if identified || slices.ContainsFunc(spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool {
+		if identified || provisioned || slices.ContainsFunc(spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool {
 			_, exists := b.claims.get(ref{c.namespace, c.claimName(claim.Name, ordinal)})
 			return exists
 		}) {
@@ -98,7 +99,8 @@ func (b *builder) expandDaemonSet(w *model.Workload, c *controller) {
 	w.Template = b.newTemplate(c, pod, nil)
 }
 
-func (b *builder) expandJob(w *model.Workload, c *controller, active int) {
+func (b *builder) expandJob(w *model.Workload, f *family, c *controller) {
+	active := w.Active()
 	build := func(index int) *model.Template {
 		pod := c.newPod()
 		if manual := c.job.spec.ManualSelector; manual == nil || !*manual {
@@ -121,14 +123,16 @@ func (b *builder) expandJob(w *model.Workload, c *controller, active int) {
 			w.ByOrdinal[index] = build(index)
 		}
 	}
-	switch {
-	case c.kind != kindCronJob:
-	case c.job.overlaps || w.Desired == 0:
-		w.Desired += active
-	default:
-		// The next run starts only when the present one has ended.
-		for i := range w.Replicas {
-			w.Replicas[i].Outdated = true
-		}
+	if c.kind != kindCronJob || active == 0 {
+		return
 	}
+	// A run that is under way is the one run, unless the file changes what runs next.
+	if c.inCluster().fingerprint == c.fingerprint || w.Desired == 0 {
+		w.Desired = active
+		return
+	}
+	for i := range w.Replicas {
+		w.Replicas[i].Outdated = true
+	}
+	b.addRevisions(w, f, nil)
 }

@@ -8,11 +8,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -36,16 +38,20 @@ type Inputs struct {
 	variants    map[string]*variant
 	controllers store[ownerRef, *controller]
 
-	namespaces      map[string]map[string]string // labels, by name
-	services        store[ref, service]
-	limitRanges     store[ref, placed[corev1.LimitRange]]
-	quotas          store[ref, placed[corev1.ResourceQuota]]
-	claims          store[ref, placed[corev1.PersistentVolumeClaim]]
-	volumes         store[ref, placed[corev1.PersistentVolume]]
-	storageClasses  store[ref, placed[storagev1.StorageClass]]
-	priorityClasses store[ref, placed[schedulingv1.PriorityClass]]
-	runtimeClasses  store[ref, placed[nodev1.RuntimeClass]]
-	scheduler       *schedulerConfig
+	namespaces        map[string]map[string]string // labels, by name
+	services          store[ref, service]
+	limitRanges       store[ref, placed[corev1.LimitRange]]
+	quotas            store[ref, placed[corev1.ResourceQuota]]
+	claims            store[ref, placed[corev1.PersistentVolumeClaim]]
+	volumes           store[ref, placed[corev1.PersistentVolume]]
+	storageClasses    store[ref, placed[storagev1.StorageClass]]
+	priorityClasses   store[ref, placed[schedulingv1.PriorityClass]]
+	runtimeClasses    store[ref, placed[nodev1.RuntimeClass]]
+	csiNodes          store[ref, placed[storagev1.CSINode]]
+	csiDrivers        store[ref, placed[storagev1.CSIDriver]]
+	disruptionBudgets store[ref, placed[policyv1.PodDisruptionBudget]]
+	pools             store[string, model.Pool]
+	scheduler         *schedulerConfig
 
 	// added counts the objects so far, which gives workloads the order of the inputs.
 	added       int
@@ -55,6 +61,8 @@ type Inputs struct {
 	// clusterKinds holds the kinds that the cluster's side of the inputs lists.
 	// An object of such a kind that is absent does not exist; of any other, it may.
 	clusterKinds map[string]bool
+	// savedFingerprints holds those of the templates in snapshots.
+	savedFingerprints snapshot.Fingerprints
 
 	notModelled, warnings model.Notes
 }

@@ -30,6 +30,7 @@ const (
 	kindNodePool              = "NodePool"
 	kindClaim                 = "PersistentVolumeClaim"
 	kindVolume                = "PersistentVolume"
+	kindStorageClass          = "StorageClass"
 	kindSchedulerConfig       = "KubeSchedulerConfiguration"
 )
 
@@ -52,13 +53,16 @@ var kinds = map[string]kind{
 	kindClaim:                 {"v1", true, func(r reading) error { return keep(r, &r.claims) }},
 	kindVolume:                {"v1", false, func(r reading) error { return keep(r, &r.volumes) }},
 
-	"Namespace":     {"v1", false, reading.addNamespace},
-	"Service":       {"v1", true, reading.addService},
-	"LimitRange":    {"v1", true, func(r reading) error { return keep(r, &r.limitRanges) }},
-	"ResourceQuota": {"v1", true, func(r reading) error { return keep(r, &r.quotas) }},
-	"StorageClass":  {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.storageClasses) }},
-	"PriorityClass": {"scheduling.k8s.io/v1", false, func(r reading) error { return keep(r, &r.priorityClasses) }},
-	"RuntimeClass":  {"node.k8s.io/v1", false, func(r reading) error { return keep(r, &r.runtimeClasses) }},
+	"Namespace":           {"v1", false, reading.addNamespace},
+	"Service":             {"v1", true, reading.addService},
+	"LimitRange":          {"v1", true, func(r reading) error { return keep(r, &r.limitRanges) }},
+	"ResourceQuota":       {"v1", true, func(r reading) error { return keep(r, &r.quotas) }},
+	"PodDisruptionBudget": {"policy/v1", true, func(r reading) error { return keep(r, &r.disruptionBudgets) }},
+	"CSINode":             {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.csiNodes) }},
+	"CSIDriver":           {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.csiDrivers) }},
+	kindStorageClass:      {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.storageClasses) }},
+	"PriorityClass":       {"scheduling.k8s.io/v1", false, func(r reading) error { return keep(r, &r.priorityClasses) }},
+	"RuntimeClass":        {"node.k8s.io/v1", false, func(r reading) error { return keep(r, &r.runtimeClasses) }},
 }
 
 // Add takes one document. Kinds that do not bear on placement pass unread.

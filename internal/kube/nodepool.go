@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,7 +53,8 @@ func (r reading) addNodePool() error {
 	}
 
 	maps.DeleteFunc(r.nodes, func(_ string, entry nodeEntry) bool { return entry.pool == pool.Name })
-	for i := range *spec.Count {
+	scalable := model.Pool{Name: pool.Name}
+	for i := range min(*cmp.Or(spec.MaxCount, spec.Count), *spec.Count+maxSpareNodes) {
 		node := member
 		node.Name = pool.Name + "-" + strconv.Itoa(i+1)
 		node.Labels = map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
@@ -61,14 +63,28 @@ func (r reading) addNodePool() error {
 		if len(spec.Zones) > 0 {
 			node.Labels[model.ZoneLabel] = spec.Zones[i%len(spec.Zones)]
 		}
-		if err := r.putNode(nodeEntry{&node, pool.Name}); err != nil {
+		if i >= *spec.Count {
+			scalable.Spare = append(scalable.Spare, &node)
+		} else if err := r.putNode(nodeEntry{&node, pool.Name}); err != nil {
 			return err
 		}
 	}
-	if spec.MaxCount != nil && *spec.MaxCount > *spec.Count {
-		r.notModelled.Addf("NodePool %s may grow to %d nodes; only its %d are planned", pool.Name, *spec.MaxCount, *spec.Count)
-	}
+	r.pools.put(pool.Name, scalable)
 	return nil
+}
+
+// maxSpareNodes bounds how many nodes one pool is tried with beyond its count.
+const maxSpareNodes = 5000
+
+// Pools returns the NodePools that may grow.
+func (in *Inputs) Pools() (pools []model.Pool) {
+	for _, pool := range in.pools.values {
+		pool.Spare = slices.DeleteFunc(slices.Clone(pool.Spare), func(node *model.Node) bool { return in.nodes[node.Name].node != nil })
+		if len(pool.Spare) > 0 {
+			pools = append(pools, pool)
+		}
+	}
+	return pools
 }
 
 func (r reading) checkNodePool(spec *nodePoolSpec) error {

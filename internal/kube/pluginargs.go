@@ -28,6 +28,8 @@ func (r reading) applyPluginArgs(profile *schedulerProfile, pointer string, plug
 		return withArgs(r, profile, reading.applyNodeAffinityArgs)
 	case model.ScoreSpread.String():
 		return withArgs(r, profile, reading.applySpreadArgs)
+	case model.ScoreVolumes.String():
+		return withArgs(r, profile, reading.applyVolumeArgs)
 	case model.ScorePodAffinity.String():
 		return withArgs(r, profile, reading.applyPodAffinityArgs)
 	}
@@ -73,13 +75,21 @@ func (r reading) applyFitArgs(profile *schedulerProfile, args *configv1.NodeReso
 	case model.LeastAllocated, model.MostAllocated:
 		return nil
 	case model.RequestedToCapacityRatio:
-		return r.applyCurve(ranking, cmp.Or(strategy.RequestedToCapacityRatio, &configv1.RequestedToCapacityRatioParam{}).Shape)
+		return r.readCurve(&ranking.Curve, "/scoringStrategy/requestedToCapacityRatio/shape",
+			cmp.Or(strategy.RequestedToCapacityRatio, &configv1.RequestedToCapacityRatioParam{}).Shape)
 	}
 	return r.errorAt("/scoringStrategy/type", "must be LeastAllocated, MostAllocated or RequestedToCapacityRatio")
 }
 
-func (r reading) applyCurve(ranking *model.Profile, points []configv1.UtilizationShapePoint) error {
-	const pointer = "/scoringStrategy/requestedToCapacityRatio/shape"
+func (r reading) applyVolumeArgs(profile *schedulerProfile, args *configv1.VolumeBindingArgs) error {
+	if len(args.Shape) == 0 {
+		return nil
+	}
+	return r.readCurve(&profile.ranking.VolumeCurve, "/shape", args.Shape)
+}
+
+func (r reading) readCurve(curve *[]model.CurvePoint, pointer string, points []configv1.UtilizationShapePoint) error {
+	*curve = nil
 	if len(points) == 0 {
 		return r.errorAt(pointer, "needs at least one point")
 	}
@@ -87,7 +97,7 @@ func (r reading) applyCurve(ranking *model.Profile, points []configv1.Utilizatio
 		if p.Utilization < 0 || p.Utilization > 100 || p.Score < 0 || p.Score > 10 || i > 0 && p.Utilization <= points[i-1].Utilization {
 			return r.errorAt(fmt.Sprintf("%s/%d", pointer, i), "utilization must rise within 0 to 100, and score be from 0 to 10")
 		}
-		ranking.Curve = append(ranking.Curve, model.CurvePoint{Use: int64(p.Utilization), Score: 10 * int64(p.Score)})
+		*curve = append(*curve, model.CurvePoint{Use: int64(p.Utilization), Score: 10 * int64(p.Score)})
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
@@ -16,15 +17,15 @@ import (
 // podEntry is what is kept of one pod. A dump can hold hundreds of thousands, so
 // all that they have in common is in their variant.
 type podEntry struct {
-	variant      *variant // nil once the pod has finished
-	name         string
-	node, pin    string
-	at           model.Source
-	order        int
-	created      int64
-	deletionCost int32
-	ready        bool
-	intended     bool
+	variant          *variant // nil once the pod has finished
+	name             string
+	node, pin        string
+	at               model.Source
+	order            int
+	created, started int64
+	deletionCost     int32
+	unready          bool
+	intended         bool
 }
 
 // variant is a pruned pod that stands for all those which differ only in name and node.
@@ -70,15 +71,22 @@ func (r reading) addPod() error {
 	bound := pod.Spec.NodeName != ""
 	isNew := r.origin == FromFile && !serverWritten(pod) && (!bound || pod.Status.Phase == "")
 	if earlier, found := r.pods.get(refOf(pod)); found && isNew && earlier.node != "" && earlier.variant != nil {
-		r.warnings.Addf("%s: pod %s is already on node %s, and stays as it is; its placement changes only if it is deleted first",
-			r.doc.Start, refOf(pod), earlier.node)
+		wanted := prune(&pod.ObjectMeta, &pod.Spec).Spec
+		if wanted.NodeName == earlier.node {
+			wanted.NodeName = ""
+		}
+		if !equality.Semantic.DeepDerivative(wanted, earlier.variant.pod().Spec) {
+			r.warnings.Addf("%s: pod %s is already on node %s, and stays as it is; its placement changes only if it is deleted first",
+				r.doc.Start, refOf(pod), earlier.node)
+		}
 		return nil
 	}
 	entry := podEntry{
 		name: pod.Name, at: r.doc.Start, order: r.added, created: pod.CreationTimestamp.Unix(), intended: r.origin == FromFile,
-		ready: slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		}),
+		unready: failing(&pod.Status),
+	}
+	if pod.Status.StartTime != nil {
+		entry.started = pod.Status.StartTime.Unix()
 	}
 	if cost, given := pod.Annotations[corev1.PodDeletionCost]; given {
 		parsed, _ := strconv.ParseInt(cost, 10, 32)
@@ -93,11 +101,20 @@ func (r reading) addPod() error {
 		}
 		entry.variant, err = r.variantOf(pod, traits{isNew, terminating, entry.pin != ""}, entry.node != "")
 	}
-	if pod.Status.NominatedNodeName != "" && !bound {
-		r.notModelled.Addf("pod %s is nominated for node %s after a preemption; it is planned like any waiting pod", refOf(pod), pod.Status.NominatedNodeName)
-	}
 	r.pods.put(refOf(pod), entry)
 	return err
+}
+
+// failing tells a pod that is not ready from one that has only not started yet.
+func failing(status *corev1.PodStatus) bool {
+	if status.Phase == corev1.PodRunning {
+		return slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
+		})
+	}
+	return slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
+		return c.State.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, c.State.Waiting.Reason)
+	})
 }
 
 // takeDaemonPin removes the affinity with which the DaemonSet controller ties a

@@ -24,6 +24,14 @@ type builder struct {
 	// namespaceLabels covers the namespaces that are only mentioned, too.
 	namespaceLabels map[string]map[string]string
 
+	resolvedClaims  map[ref]*resolvedClaim
+	freeVolumes     []freeVolume       // smallest first
+	reservedVolumes map[ref]freeVolume // by claim
+	// volumesTaken holds those that claims have bound at once, before any placement.
+	volumesTaken   map[*model.Volume]bool
+	choices        map[string]*model.VolumeChoices
+	driverTopology map[string][]string
+
 	notModelled, warnings model.Notes
 }
 
@@ -39,6 +47,8 @@ func (in *Inputs) Scenario() *model.Scenario {
 	b.indexNamespaces()
 
 	scenario := &model.Scenario{Nodes: in.Nodes(), ZoneKey: model.ZoneLabel, Quotas: b.configureAdmission()}
+	scenario.Budgets, scenario.Pools, scenario.DeathTaints = b.budgets(), in.Pools(), model.UnreachableTaints
+	b.indexStorage(scenario.Nodes)
 	scenario.Workloads = b.workloads()
 	scenario.Sampled = b.config.samples(len(scenario.Nodes))
 	countQuotaUse(scenario)

@@ -64,6 +64,7 @@ func (s *shaper) build() *model.Shape {
 	case s.pinned:
 		s.shape.Binding = model.Pinned
 	}
+	s.shape.Preempts = s.profile.preempts && spec.NodeName == "" && (spec.PreemptionPolicy == nil || *spec.PreemptionPolicy != corev1.PreemptNever)
 	if len(spec.SchedulingGates) > 0 {
 		s.shape.Blocked = &model.Block{
 			Reason: "Scheduling is blocked due to non-empty scheduling gates", Gated: true, Source: s.at("/spec/schedulingGates"),
@@ -235,6 +236,7 @@ func tolerations(given []corev1.Toleration) model.Tolerations {
 		if t.Operator == "" || t.Operator == corev1.TolerationOpEqual || t.Operator == corev1.TolerationOpExists {
 			all = append(all, model.Toleration{
 				Key: t.Key, Value: t.Value, AnyValue: t.Operator == corev1.TolerationOpExists, Effect: model.Effect(t.Effect),
+				Expires: t.TolerationSeconds != nil,
 			})
 		}
 	}

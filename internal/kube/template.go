@@ -64,8 +64,9 @@ func (b *builder) newTemplate(c *controller, pod *corev1.Pod, selector *metav1.L
 	template := b.template(pod, context)
 	if errs := c.validate(); len(errs) > 0 {
 		at := locator{doc: c.doc, fallback: c.at}.atField(errs[0].Field)
-		template.Rejection = fmt.Sprintf("%s (%s)", admit.Invalid(c.kind, c.name, errs), at)
+		template.Rejection, template.RejectedWhole = fmt.Sprintf("%s (%s)", admit.Invalid(c.kind, c.name, errs), at), true
 	}
+	template.RejectedWhole = template.RejectedWhole && c.intended
 	return template
 }
 
@@ -89,6 +90,8 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	}
 	if outcome.Field != "" {
 		template.Rejection += fmt.Sprintf(" (%s)", context.atField(outcome.Field))
+		// A template is validated as it is written. What a LimitRange spoils fails pod by pod.
+		template.RejectedWhole = !outcome.Defaulted
 	}
 	for c := range admit.Containers(&pod.Spec) {
 		template.Containers = append(template.Containers, model.Container{
@@ -128,6 +131,18 @@ func (c *controller) validate() (errs field.ErrorList) {
 	}
 	if c.job != nil {
 		return errs
+	}
+	if limits := c.rollout; limits.Strategy == model.Rolling {
+		path := field.NewPath("spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
+		if c.kind == kindDeployment {
+			path = field.NewPath("spec", "strategy", "rollingUpdate", "maxUnavailable")
+		}
+		if limits.Surge.Value == 0 && limits.Unavailable.Value == 0 {
+			errs = append(errs, field.Invalid(path, 0, "may not be 0 when `maxSurge` is 0"))
+		}
+		if c.kind == kindDaemonSet && limits.Surge.Value > 0 && limits.Unavailable.Value > 0 {
+			errs = append(errs, field.Invalid(path, limits.Unavailable.Value, "must be 0 when `maxSurge` is not"))
+		}
 	}
 	path, term := field.NewPath("spec", "selector"), selectorTerm(c.selector)
 	errs = append(errs, admit.ValidateSelector(path, c.selector)...)

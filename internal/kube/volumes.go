@@ -1,86 +1,58 @@
 package kube
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// addVolumes ties the pod to the nodes that can reach its bound volumes.
+// addVolumes gives the pod its claims, and the rules that bound ones bring with them.
 func (s *shaper) addVolumes() {
 	for _, volume := range s.pod.Spec.Volumes {
+		var resolved *resolvedClaim
 		switch {
 		case volume.PersistentVolumeClaim != nil:
-			templated := slices.ContainsFunc(s.claimTemplates, func(c corev1.PersistentVolumeClaim) bool { return c.Name == volume.Name })
-			s.addClaim(volume.Name, volume.PersistentVolumeClaim.ClaimName, templated)
-		case volume.Ephemeral != nil:
-			s.addClaim(volume.Name, s.pod.Name+"-"+volume.Name, true)
+			name := ref{s.pod.Namespace, volume.PersistentVolumeClaim.ClaimName}
+			request := claimRequest{ref: name, at: s.at("/spec/volumes")}
+			if i := slices.IndexFunc(s.claimTemplates, func(c corev1.PersistentVolumeClaim) bool { return c.Name == volume.Name }); i >= 0 {
+				request.template, request.perReplica = &s.claimTemplates[i].Spec, strings.HasSuffix(name.name, "-"+anyOrdinal)
+				request.at = s.doc.At(fmt.Sprint("/spec/volumeClaimTemplates/", i))
+			}
+			resolved = s.resolveClaim(request)
+		case volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil:
+			resolved = s.resolveClaim(claimRequest{
+				ref: ref{s.pod.Namespace, s.pod.Name + "-" + volume.Name}, at: s.at("/spec/volumes"),
+				template: &volume.Ephemeral.VolumeClaimTemplate.Spec, perReplica: true,
+			})
 		case volume.Image == nil:
 			s.note("volume %s is a disk named in the pod; conflicts over it and attach limits are not checked", volume.Name)
-		}
-	}
-}
-
-const unboundNote = "volume %s is not bound yet; it is assumed to be provisioned where the replica lands"
-
-func (s *shaper) addClaim(volume, name string, madeOnDemand bool) {
-	entry, found := s.claims.get(ref{s.pod.Namespace, name})
-	claim := cmp.Or(entry.live, entry.object)
-	switch at := entry.at; {
-	case !found && madeOnDemand:
-		s.note(unboundNote, volume)
-	case !found && s.clusterKinds[kindClaim]:
-		s.block(checkClaimsExist, s.at("/spec/volumes"), "persistentvolumeclaim %q not found", name)
-	case !found:
-		s.note("its claim %s is not in the inputs; it is assumed to exist and to suit any node", name)
-	case claim.Status.Phase == corev1.ClaimLost:
-		s.block(checkClaimsUsable, at, "persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, claim.Spec.VolumeName)
-	case claim.DeletionTimestamp != nil:
-		s.block(checkClaimsUsable, at, "persistentvolumeclaim %q is being deleted", name)
-	default:
-		inCluster := entry.origin == FromCluster || entry.live != nil
-		_, completed := claim.Annotations["pv.kubernetes.io/bind-completed"]
-		switch {
-		case claim.Spec.VolumeName != "" && (completed || !inCluster):
-			s.addBoundVolume(claim, at)
-		case inCluster && (claim.Spec.VolumeName != "" || s.bindsAtOnce(claim)):
-			s.block(checkClaimsBound, at, "pod has unbound immediate PersistentVolumeClaims")
+			continue
 		default:
-			s.note(unboundNote, volume)
+			continue
+		}
+		if resolved.blocked != "" {
+			s.block(resolved.blockedAt, resolved.claim.Source, "%s", resolved.blocked)
+		}
+		for _, note := range resolved.notes {
+			s.note("volume %s: %s", volume.Name, note)
+		}
+		if !slices.Contains(s.shape.Claims, resolved.claim) {
+			s.shape.Claims = append(s.shape.Claims, resolved.claim)
+			s.shape.NodeRules = append(s.shape.NodeRules, resolved.rules...)
 		}
 	}
 }
 
-func (s *shaper) bindsAtOnce(claim *corev1.PersistentVolumeClaim) bool {
-	name := *cmp.Or(claim.Spec.StorageClassName, new(""))
-	class, found := s.storageClasses.get(ref{name: name})
-	if !found {
-		return name == "" || s.clusterKinds["StorageClass"]
-	}
-	mode := class.object.VolumeBindingMode
-	return mode == nil || *mode == storagev1.VolumeBindingImmediate
-}
-
-func (s *shaper) addBoundVolume(claim *corev1.PersistentVolumeClaim, claimAt model.Source) {
-	name := claim.Spec.VolumeName
-	entry, found := s.volumes.get(ref{name: name})
-	switch {
-	case !found && s.clusterKinds[kindVolume]:
-		s.block(checkVolumesExist, claimAt, "persistentvolume %q not found", name)
-		return
-	case !found:
-		s.note("its claim %s is bound to PersistentVolume %s, which is not in the inputs; it is assumed to suit any node", claim.Name, name)
-		return
-	}
+// boundTo ties a claim to the nodes that can reach a volume.
+func (r *resolvedClaim) boundTo(entry placed[corev1.PersistentVolume]) {
 	volume := entry.object
 	add := func(kind model.RuleKind, anyOf []model.Term) {
-		s.shape.NodeRules = append(s.shape.NodeRules, model.NodeRule{
-			Kind: kind, AnyOf: anyOf, Subject: "volume " + name + " of claim " + claim.Name, Source: entry.at,
+		r.rules = append(r.rules, model.NodeRule{
+			Kind: kind, AnyOf: anyOf, Subject: "volume " + volume.Name + " of claim " + r.claim.Name, Source: entry.at,
 		})
 	}
 	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
@@ -91,8 +63,8 @@ func (s *shaper) addBoundVolume(claim *corev1.PersistentVolumeClaim, claimAt mod
 			add(model.RuleVolumeZone, anyOf)
 		}
 	}
-	if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
-		s.note("its claim %s is ReadWriteOncePod; whether another pod uses it is not checked", claim.Name)
+	if csi := volume.Spec.CSI; csi != nil {
+		r.claim.Driver, r.claim.Handle = csi.Driver, csi.VolumeHandle
 	}
 }
 

@@ -20,6 +20,9 @@ var reasons = map[model.RuleKind]string{
 	model.RuleNodeAffinity:          "node(s) didn't match Pod's node affinity/selector",
 	model.RuleHostPort:              "node(s) didn't have free ports for the requested pod ports",
 	model.RuleVolumeAffinity:        "node(s) didn't match PersistentVolume's node affinity",
+	model.RuleClaimInUse:            "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+	model.RuleAttachLimit:           "node(s) exceed max volume count",
+	model.RuleVolumeBinding:         "node(s) didn't find available persistent volumes to bind",
 	model.RuleVolumeZone:            "node(s) had no available volume zone",
 	model.RuleSpread:                "node(s) didn't match pod topology spread constraints",
 	model.RulePodAffinity:           "node(s) didn't match pod affinity rules",
@@ -66,10 +69,12 @@ func (Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) stri
 	for refusals := range nodes {
 		total++
 		for i := range refusals {
-			if i > 0 && (refusals[i].Kind != model.RuleResource || refusals[0].Kind != model.RuleResource) {
-				break
+			first, c := refusals[0].Kind, causeOf(&refusals[i])
+			listed := i == 0 || first == model.RuleResource && c.kind == first ||
+				first == model.RuleVolumeAffinity && c.kind == model.RuleVolumeBinding && refusals[i-1].Kind == first
+			if listed {
+				counts[c]++
 			}
-			counts[causeOf(&refusals[i])]++
 		}
 	}
 	switch {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -24,7 +25,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	for i, pod := range f.pods {
 		w.Replicas[i] = model.Replica{
 			Name: pod.name, Template: b.podTemplate(pod), Node: pod.node, Pin: pod.pin,
-			New: pod.variant.isNew, Ready: pod.ready, DeletionCost: pod.deletionCost, Created: pod.created,
+			New: pod.variant.isNew, Unready: pod.unready, Started: pod.started, DeletionCost: pod.deletionCost, Created: pod.created,
 		}
 		w.Replicas[i].Ordinal, _ = ordinalIn(f.name, pod.name)
 		w.Intended = w.Intended || pod.intended
@@ -33,6 +34,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	if len(f.pods) > 0 {
 		w.Source = f.pods[0].at
 	}
+	w.Recovery = f.recovery()
 	c := f.maker()
 	if c == nil {
 		w.Desired = active
@@ -42,7 +44,7 @@ func (b *builder) workload(f *family) *model.Workload {
 		return w
 	}
 	w.Source, w.Intended = c.at, c.intended
-	w.Mode, w.Desired = model.Replicated, c.desired(active)
+	w.Mode, w.Desired, w.Rollout = model.Replicated, c.desired(active), c.rollout
 	switch c.kind {
 	case kindDeployment:
 		b.expandDeployment(w, f)
@@ -53,11 +55,26 @@ func (b *builder) workload(f *family) *model.Workload {
 		b.expandDaemonSet(w, c)
 		b.markOutdated(w, f)
 	case kindJob, kindCronJob:
-		b.expandJob(w, c, active)
+		b.expandJob(w, f, c)
 	default:
 		w.Template = b.newTemplate(c, c.newPod(), c.selector)
 	}
 	return w
+}
+
+func (f *family) recovery() model.Recovery {
+	switch top := f.top; {
+	case f.kind == kindPod || top != nil && top.deleting:
+		return model.Abandons
+	case f.kind == kindStatefulSet:
+		return model.WaitsForNode
+	case top != nil && top.job != nil:
+		policy := top.job.spec.PodReplacementPolicy
+		if policy != nil && *policy == batchv1.Failed || top.job.spec.PodFailurePolicy != nil {
+			return model.WaitsForNode
+		}
+	}
+	return model.Replaces
 }
 
 // maker returns the controller that decides which pods the family should have, or
@@ -101,17 +118,18 @@ func (b *builder) expandDeployment(w *model.Workload, f *family) {
 		w.Template = b.newTemplate(c, pod, selector)
 	}
 	build()
-	if len(f.children) > 0 {
-		for i, pod := range f.pods {
-			w.Replicas[i].Outdated = current == nil || pod.variant.owner != current.ownerRef
+	for i, pod := range f.pods {
+		w.Replicas[i].Outdated = current == nil || pod.variant.owner != current.ownerRef
+	}
+	if len(f.children) == 0 {
+		b.markOutdated(w, f)
+		if i := slices.IndexFunc(w.Replicas, func(r model.Replica) bool { return !r.Outdated }); i >= 0 {
+			hash = w.Replicas[i].Template.Shape.Labels[hashLabel]
+			build()
 		}
-		return
 	}
-	b.markOutdated(w, f)
-	if i := slices.IndexFunc(w.Replicas, func(r model.Replica) bool { return !r.Outdated }); i >= 0 {
-		hash = w.Replicas[i].Template.Shape.Labels[hashLabel]
-		build()
-	}
+	b.addRevisions(w, f, current)
+	b.noteSharedDisks(w)
 }
 
 // markOutdated finds the replicas that were made from another template.

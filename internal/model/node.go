@@ -21,7 +21,16 @@ type Node struct {
 	Cordoned    bool
 	Allocatable Resources
 	Images      []Image
-	Source      Source
+	// AttachLimits caps the volumes of each storage driver.
+	AttachLimits map[string]int
+	Source       Source
+}
+
+// Pool is a set of like nodes that an autoscaler may add to.
+type Pool struct {
+	Name string
+	// Spare are the nodes that it would add, in order.
+	Spare []*Node
 }
 
 // Image is a container image that a node already holds.

@@ -12,6 +12,7 @@ const (
 	ScorePodAffinity
 	ScoreBalance
 	ScoreImages
+	ScoreVolumes
 	Scorers // how many there are
 )
 
@@ -19,7 +20,7 @@ const (
 func (s Scorer) String() string {
 	return [Scorers]string{
 		"TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread",
-		"InterPodAffinity", "NodeResourcesBalancedAllocation", "ImageLocality",
+		"InterPodAffinity", "NodeResourcesBalancedAllocation", "ImageLocality", "VolumeBinding",
 	}[s]
 }
 
@@ -59,6 +60,8 @@ type Profile struct {
 	FitWeights []Amount
 	Curve      []CurvePoint
 	Balanced   []Resource
+	// VolumeCurve scores how much of the volumes that a replica would bind it asks for.
+	VolumeCurve []CurvePoint
 	// Unchecked resources never refuse a node. An entry that ends in a slash
 	// stands for every resource under that prefix.
 	Unchecked []Resource
@@ -75,11 +78,12 @@ func DefaultProfile() *Profile {
 	return &Profile{
 		Weights: Scores{
 			ScoreTaints: 3, ScoreNodeAffinity: 2, ScoreSpread: 2, ScorePodAffinity: 2,
-			ScoreFit: 1, ScoreBalance: 1, ScoreImages: 1,
+			ScoreFit: 1, ScoreBalance: 1, ScoreImages: 1, ScoreVolumes: 1,
 		},
 		Strategy:           LeastAllocated,
 		FitWeights:         []Amount{{CPU, 1}, {Memory, 1}},
 		Balanced:           []Resource{CPU, Memory},
+		VolumeCurve:        []CurvePoint{{0, 100}, {100, 0}},
 		HardAffinityWeight: 1,
 	}
 }

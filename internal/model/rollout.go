@@ -49,3 +49,22 @@ func (s Share) Up(total int) int {
 	}
 	return s.Value
 }
+
+// Revision is one of a Replicated workload's sets of replicas, as the cluster has it.
+type Revision struct {
+	Template *Template
+	Target   int
+	Current  bool
+	// SizedFor and SizedWithin are the workload's desired count, and that count with
+	// its surge, when Target was last set. Scaling keeps the proportion.
+	SizedFor, SizedWithin int
+}
+
+// Budget limits how many of some replicas should be disrupted at once.
+type Budget struct {
+	Name                         string
+	Peers                        Peers
+	MinAvailable, MaxUnavailable *Share
+	// Allowed is the cluster's own count of the disruptions left, if it is known.
+	Allowed *int
+}

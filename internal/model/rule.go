@@ -16,7 +16,10 @@ const (
 	RuleNodeAffinity
 	RuleHostPort
 	RuleResource
+	RuleClaimInUse
+	RuleAttachLimit
 	RuleVolumeAffinity
+	RuleVolumeBinding
 	RuleVolumeZone
 	RuleSpread
 	RulePodAffinity
@@ -115,8 +118,11 @@ type Refusal struct {
 	Taint    Taint
 	Port     *HostPort
 	Resource Resource
-	Spread   *Spread
-	Peer     *PeerRule
+	Claim    *Claim
+	// Node is the one that a claim's new volume was made for.
+	Node   *Node
+	Spread *Spread
+	Peer   *PeerRule
 	// MissingKey is set when the node lacks a spread or peer rule's label.
 	MissingKey bool
 	// Need and Have are a request and what is free; or, for rules about peers,

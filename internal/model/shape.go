@@ -6,6 +6,8 @@ type Shape struct {
 	Namespace string
 	Labels    map[string]string
 	Priority  int32
+	// Preempts is set if it may evict replicas of lower priority to make room.
+	Preempts bool
 	// Terminating replicas hold their room, but do not count for spread.
 	Terminating bool
 
@@ -27,6 +29,7 @@ type Shape struct {
 	AntiAffinity []PeerRule
 	SoftAffinity []PeerRule
 	Images       []string
+	Claims       []*Claim
 
 	// Blocked is the scheduler's reason for not looking at any node.
 	Blocked *Block

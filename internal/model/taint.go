@@ -19,6 +19,11 @@ type Taint struct {
 // CordonTaint is the taint whose toleration also passes a cordon.
 var CordonTaint = Taint{Key: "node.kubernetes.io/unschedulable", Effect: NoSchedule}
 
+// UnreachableTaints are what Kubernetes puts on a node that has died.
+var UnreachableTaints = []Taint{
+	{Key: "node.kubernetes.io/unreachable", Effect: NoSchedule}, {Key: "node.kubernetes.io/unreachable", Effect: NoExecute},
+}
+
 // AvailabilityTaint is the key of the taint that stands for a Swarm node's being
 // paused, drained or down. Its value says which. No task tolerates it.
 const AvailabilityTaint = "swarm availability"
@@ -35,6 +40,8 @@ type Toleration struct {
 	Key, Value string
 	AnyValue   bool
 	Effect     Effect
+	// Expires is set if it only delays an eviction.
+	Expires bool
 }
 
 // Tolerations are all of one replica's tolerations.
@@ -47,6 +54,16 @@ func (ts Tolerations) Tolerate(taint Taint) bool {
 			(t.Key == "" || t.Key == taint.Key) &&
 			(t.AnyValue || t.Value == taint.Value) {
 			return true
+		}
+	}
+	return false
+}
+
+// Outlast reports whether a replica is never evicted for the taint.
+func (ts Tolerations) Outlast(taint Taint) bool {
+	for _, t := range ts {
+		if (Tolerations{t}).Tolerate(taint) {
+			return !t.Expires // only the first that matches counts
 		}
 	}
 	return false

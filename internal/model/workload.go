@@ -5,6 +5,10 @@ type Scenario struct {
 	Nodes     []*Node
 	Workloads []*Workload
 	Quotas    []Quota
+	Budgets   []Budget
+	Pools     []Pool
+	// DeathTaints are what a node gets when it dies.
+	DeathTaints []Taint
 	// ZoneKey is the node label that names a zone.
 	ZoneKey string
 	// NotModelled names what bears on placement but is left out of the answer.
@@ -33,6 +37,18 @@ const (
 	PerNode
 )
 
+// Recovery is what a workload's controller does about a replica on a dead node.
+type Recovery uint8
+
+const (
+	// Replaces makes another once the replica has been evicted.
+	Replaces Recovery = iota
+	// WaitsForNode makes another only when the replica is known to have stopped.
+	WaitsForNode
+	// Abandons makes none: nothing owns the replica.
+	Abandons
+)
+
 // Workload is a top-level owner of replicas, or one replica that has no owner.
 type Workload struct {
 	Kind, Namespace, Name string
@@ -50,6 +66,9 @@ type Workload struct {
 	Eligible Eligibility
 
 	Rollout Rollout
+	// Revisions are a Deployment's sets that have or want replicas, oldest first.
+	Revisions []Revision
+	Recovery  Recovery
 
 	// Template makes new replicas, except for the ordinals in ByOrdinal.
 	Template  *Template
@@ -106,11 +125,13 @@ func (w *Workload) TemplateFor(ordinal int) *Template {
 type Template struct {
 	Shape *Shape
 	// Rejection, if set, is why no such replica can be created.
-	Rejection   string
-	Charges     []Charge
-	QoS         string
-	Containers  []Container
-	Alterations []string
+	Rejection string
+	// RejectedWhole is set if the workload itself is refused, and so changes nothing.
+	RejectedWhole bool
+	Charges       []Charge
+	QoS           string
+	Containers    []Container
+	Alterations   []string
 	// NotModelled is reported only if such a replica has to be placed.
 	NotModelled []string
 }
@@ -138,12 +159,17 @@ type Replica struct {
 	New bool
 	// Outdated replicas belong to an earlier revision of their workload.
 	Outdated bool
+	// Revision is the position in Workload.Revisions, where there are any.
+	Revision int
 	// Evicted replicas have to leave their node, which no longer meets their rules.
 	Evicted bool
-	Ready   bool
+	// Unready replicas have a node but are failing, and are taken to stay so.
+	Unready bool
 	// DeletionCost and then Created, in Unix seconds, order a scale-down.
 	DeletionCost int32
 	Created      int64
+	// Started, in Unix seconds, orders the victims of a preemption. It is 0 if unknown.
+	Started int64
 }
 
 // Quota caps what the replicas that are charged to it may add up to.

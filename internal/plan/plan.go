@@ -1,20 +1,23 @@
-// Package plan does what controllers and a scheduling queue do: it creates the
-// replicas that workloads want and has the engine place them, several times over
-// in different orders, to find out whether the outcome depends on luck.
+// Package plan does what controllers and a scheduling queue do: it creates and
+// deletes replicas as their workloads would and has the engine place them, several
+// times over in different orders, to find out whether the outcome depends on luck.
 package plan
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// Options say how many trials to run. The same options give the same result.
+// Options say what to try. The same options give the same result.
 type Options struct {
 	// Trials of 0 means as many as DefaultTrials gives.
 	Trials int
 	Seed   uint64
+	// Lose picks the nodes that die once everything has settled: those that match any term.
+	Lose []model.Term
 	// Progress, if set, is called before each trial.
 	Progress func(trial, of int)
 }
@@ -26,83 +29,80 @@ const (
 )
 
 // DefaultTrials is 20, or fewer where they would take more than a second or two.
-// A shape costs a pass over the nodes, and a replica about as much as 100 nodes.
-func DefaultTrials(nodes, shapes, replicas int) int {
+// It goes by the first trial: turning to another shape costs a pass over the nodes,
+// and each replica about as much as 100 nodes.
+func DefaultTrials(nodes, shapeChanges, replicas int) int {
 	const budget = 100_000_000
-	return max(1, min(20, budget/max(1, shapes*nodes+100*replicas)))
+	return max(1, min(20, budget/max(1, shapeChanges*nodes+100*replicas)))
 }
 
 // planner holds what every trial starts from.
 type planner struct {
 	scenario *model.Scenario
+	options  Options
 	cluster  *engine.Cluster
-	demands  []*demand
-	seed     uint64
-	// toPlace and shapes measure one trial's work.
-	toPlace, shapes int
+	start    engine.Mark
+	lost     []engine.NodeID
+	isLost   []bool // by node
+	// quorumLost is set when too few managers outlive the loss to act on it.
+	quorumLost bool
+	// lowest is the lowest priority of any replica: one that has it can preempt nothing.
+	lowest int32
 	// batched is set when the scheduler takes a workload's replicas all at once.
 	batched bool
+	// firstTrialWork is how many replicas the first trial tried to place.
+	firstTrialWork int
+	terminating    map[*model.Shape]*model.Shape
 
 	notModelled, warnings model.Notes
 }
 
 // Run plans the scenario, and returns the trial that leaves most waiting.
 func Run(scenario *model.Scenario, options Options) (*Result, error) {
-	p := &planner{scenario: scenario, cluster: engine.New(scenario.Nodes), seed: options.Seed}
+	p := &planner{
+		scenario: scenario, options: options, cluster: engine.New(scenario.Nodes),
+		lowest: math.MaxInt32, terminating: map[*model.Shape]*model.Shape{},
+	}
 	p.notModelled.Add(scenario.NotModelled...)
 	p.warnings.Add(scenario.Warnings...)
 	if err := p.survey(); err != nil {
 		return nil, err
 	}
-	p.cluster.Settle()
-	start := p.cluster.Mark()
-
-	trials := options.Trials
-	if trials == 0 {
-		trials = DefaultTrials(len(scenario.Nodes), p.shapes, p.toPlace)
-	}
-	fitted := make([]int, len(p.demands))
-	spans := make([]span, len(p.demands))
+	records := make([]record, len(scenario.Workloads))
 	var last *trial
-	worst, mostWaiting := 0, -1
-	for number := range trials {
+	trials, worst, mostWaiting := options.Trials, 0, -1
+	for number := 0; number < max(trials, 1); number++ {
 		if options.Progress != nil {
-			options.Progress(number+1, trials)
+			options.Progress(number+1, max(trials, 1))
 		}
-		p.cluster.Rollback(start)
-		last = p.runTrial(number)
+		if last = p.runTrial(number); number == 0 {
+			p.firstTrialWork = last.attempts
+		}
+		if trials == 0 {
+			trials = DefaultTrials(len(scenario.Nodes), last.shapeChanges, last.attempts+last.listed/4)
+		}
 		waiting := 0
 		for i := range last.runs {
-			if p.batched {
-				spans[i].observe(&last.runs[i])
-			}
-			short := last.runs[i].shortfall()
-			if waiting += short; short == 0 {
-				fitted[i]++
-			}
+			waiting += records[i].observe(&last.runs[i], p.batched)
 		}
 		if waiting > mostWaiting {
 			worst, mostWaiting = number, waiting
 		}
 	}
 	if worst != trials-1 {
-		p.cluster.Rollback(start)
 		last = p.runTrial(worst)
 	}
-	result := p.result(last, fitted, trials)
-	for i, o := range result.Outcomes {
-		spans[i].describe(o, scenario.Nodes, trials)
-		if spans[i].stalled && scenario.MayHang {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("%s: its spread over these uneven groups can send the scheduler of "+
-				"Docker 20.10, and of other engines from before mid-2025, into an endless loop that stops all scheduling", o.Workload))
-		}
-	}
-	return result, nil
+	return p.result(last, records, trials), nil
 }
 
-// survey puts the bound replicas on their nodes, and works out what each workload lacks.
+// survey checks the limits, and puts the bound replicas on their nodes.
 func (p *planner) survey() error {
 	total := 0
+	meet := func(template *model.Template) {
+		if template != nil {
+			p.lowest, p.batched = min(p.lowest, template.Shape.Priority), template.Shape.Batch != nil
+		}
+	}
 	for _, w := range p.scenario.Workloads {
 		if total += w.Desired; w.Mode == model.PerNode {
 			total += len(p.scenario.Nodes)
@@ -110,27 +110,49 @@ func (p *planner) survey() error {
 		if total > MaxReplicas {
 			return fmt.Errorf("%s: with %s the inputs ask for more than %d replicas, which is berth's limit", w.Source, w, MaxReplicas)
 		}
-	}
-	for _, w := range p.scenario.Workloads {
-		d := p.demandOf(w)
-		p.demands = append(p.demands, d)
-		var previous *model.Template
-		for _, list := range [][]replica{d.waiting, d.missing} {
-			for _, r := range list {
-				if p.toPlace++; r.template != previous {
-					previous = r.template
-					p.shapes++
-					p.batched = r.template.Shape.Batch != nil
-					p.noteCaveats(w, r.template)
-				}
+		meet(w.Template)
+		for i := range w.Replicas {
+			listed := &w.Replicas[i]
+			meet(listed.Template)
+			switch node := p.locate(listed.Node); node {
+			case noNode:
+			case unknownNode:
+				p.warnings.AddOnce("unknown node", fmt.Sprintf(
+					"%s is on node %s, which is not in the inputs; replicas on such nodes count as placed and take no room", listed.Name, listed.Node))
+			default:
+				p.cluster.Place(listed.Template.Shape, node)
 			}
 		}
 	}
+	p.cluster.Settle()
+	p.start = p.cluster.Mark()
+	p.findLostNodes()
 	return nil
 }
 
-func (p *planner) noteCaveats(w *model.Workload, template *model.Template) {
-	for _, caveat := range template.NotModelled {
-		p.notModelled.Addf("%s: %s", w, caveat)
+// Two node numbers that no node has.
+const (
+	noNode engine.NodeID = -1
+	// unknownNode is one that a replica names but the inputs do not hold.
+	unknownNode engine.NodeID = -2
+)
+
+func (p *planner) locate(name string) engine.NodeID {
+	if name == "" {
+		return noNode
 	}
+	if id, found := p.cluster.Lookup(name); found {
+		return id
+	}
+	return unknownNode
+}
+
+// whileTerminating returns a shape as it is between its deletion and its end.
+func (p *planner) whileTerminating(shape *model.Shape) *model.Shape {
+	if p.terminating[shape] == nil {
+		twin := *shape
+		twin.Terminating = true
+		p.terminating[shape] = &twin
+	}
+	return p.terminating[shape]
 }

@@ -1,149 +1,239 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
+// controller decides which replicas a workload should have.
+type controller interface {
+	// reconcile takes one step towards them, through the run's create and delete.
+	reconcile()
+	// account says how things stand once nothing moves.
+	account() account
+}
+
+// account is what a controller wants and cannot have.
+type account struct {
+	desired int
+	// uncreated counts the new replicas that it is trying to create and may not.
+	uncreated int
+	// kept counts the outdated replicas that it has no intention of replacing.
+	kept int
+}
+
 // run is one workload's progress in one trial.
 type run struct {
-	trial  *trial
-	demand *demand
+	trial      *trial
+	workload   *model.Workload
+	controller controller
 
-	missing []replica // shared with the demand, so only ever shortened
-	refused []replica // not created, through no lack of quota
-	waiting []replica
-	placed  []replica
-	// overQuota is set while the first missing replica does not fit a quota.
-	overQuota bool
+	members []*replica // includes some that are gone
+	leaving []*replica // were terminating from the start
+	queue   queue
+	// alive and ready count members, in all and by revision.
+	total      headcount
+	byRevision []headcount
 
-	// tried counts the waiting replicas that have failed in this pass.
-	tried    int
-	priority int32
-	senior   bool
-	deal     engine.Deal
+	// stirred is set when the controller may have something to do.
+	stirred bool
+	// acted and created are what the present step has done.
+	acted   bool
+	created int
+	// refused is the last template that admission or a quota turned away.
+	refused *model.Template
+
+	rollout rolloutLog
+	deal    engine.Deal
+	// displaced lost their node to a preemption or its death. victims lost theirs to this workload.
+	displaced, victims []Displacement
+	abandoned          int
 }
 
-func (r *run) start(t *trial, d *demand) {
-	*r = run{trial: t, demand: d, missing: d.missing, waiting: slices.Clone(d.waiting)}
-	for _, gone := range d.surplus {
-		if gone.node >= 0 {
-			t.cluster.Remove(gone.template.Shape, gone.node)
-		}
-		if !gone.listed.New {
-			t.quotas.Add(gone.template.Charges, -1)
-		}
-	}
-}
+type headcount struct{ alive, ready int }
 
-// shortfall counts the replicas that are wanted and have no node.
-func (r *run) shortfall() int { return len(r.missing) + len(r.refused) + len(r.waiting) }
-
-// create takes one turn at creating replicas, and says whether it created any.
-func (r *run) create() bool {
-	created := 0
-	for r.overQuota = false; len(r.missing) > 0 && created < r.trial.turn; r.missing = r.missing[1:] {
-		next := r.missing[0]
-		switch {
-		case r.heldBack(next):
-			return created > 0
-		case next.template.Rejection != "":
-			r.refused = append(r.refused, next)
-		case !r.trial.quotas.Take(next.template.Charges):
-			r.overQuota = true
-			return created > 0
+func (r *run) start(t *trial, w *model.Workload) {
+	*r = run{trial: t, workload: w, stirred: true, byRevision: make([]headcount, len(w.Revisions)+1)}
+	t.listed += len(w.Replicas)
+	var unborn []*replica
+	r.members = make([]*replica, 0, max(len(w.Replicas), w.Desired))
+	for i := range w.Replicas {
+		switch rep := t.replicaFrom(r, &w.Replicas[i]); {
+		case rep.template.Shape.Terminating:
+			rep.gone = true
+			r.leaving = append(r.leaving, rep)
+		case rep.listed.Evicted:
+			rep.release()
+		case rep.listed.New:
+			unborn = append(unborn, rep)
 		default:
-			r.waiting = append(slices.Grow(r.waiting, min(len(r.missing), 128)), next)
-			created++
+			r.enrol(rep)
 		}
 	}
-	return created > 0
-}
-
-func (r *run) heldBack(next replica) bool {
-	return r.demand.workload.InOrder && slices.ContainsFunc(r.waiting, func(other replica) bool { return other.ordinal < next.ordinal })
-}
-
-// requeue starts a pass over the waiting replicas.
-func (r *run) requeue() {
-	slices.SortStableFunc(r.waiting, func(a, b replica) int {
-		return cmp.Compare(b.template.Shape.Priority, a.template.Shape.Priority)
-	})
-	first := r.waiting[0]
-	r.tried, r.priority, r.senior = 0, first.template.Shape.Priority, first.listed != nil && !first.listed.New
-}
-
-// place takes one turn at placing replicas, and says whether it placed any.
-func (r *run) place() bool {
-	cluster := r.trial.cluster
-	if r.tried < len(r.waiting) && r.waiting[r.tried].template.Shape.Batch != nil && r.waiting[r.tried].pin == noNode {
-		return r.placeBatch()
+	r.rollout.begin(r)
+	switch {
+	case w.Template != nil && w.Template.RejectedWhole:
+		r.controller = &frozen{r}
+	case w.Mode == model.Listed:
+		r.controller = &listed{run: r, unborn: unborn}
+	case w.Mode == model.Numbered:
+		r.controller = newNumbered(r, unborn)
+	case w.Mode == model.PerNode || w.Rollout.Strategy == model.StopFirst || w.Rollout.Strategy == model.StartFirst:
+		r.controller = newSlotted(r, unborn)
+	default:
+		r.controller = newCounted(r, unborn)
 	}
-	placed := 0
-	var hopeless *model.Template
-	for r.tried < len(r.waiting) && placed < r.trial.turn {
-		next := r.waiting[r.tried]
-		found := false
-		if next.template != hopeless {
-			next.node, found = r.findNode(next)
-		}
-		if !found {
-			if r.tried++; next.pin == noNode {
-				hopeless = next.template
+}
+
+func (r *run) count(rep *replica, alive, ready int) {
+	for _, h := range [...]*headcount{&r.total, &r.byRevision[rep.revision]} {
+		h.alive, h.ready = h.alive+alive, h.ready+ready
+	}
+	r.stirred = true
+}
+
+func (r *run) enrol(rep *replica) {
+	r.members = append(r.members, rep)
+	if r.count(rep, 1, 0); rep.ready {
+		r.count(rep, 0, 1)
+	}
+	if rep.node == noNode {
+		r.queue.push(rep)
+	}
+}
+
+// reconcile gives the controller one turn, and says whether it did anything.
+func (r *run) reconcile() bool {
+	r.acted, r.created, r.refused = false, 0, nil
+	r.controller.reconcile()
+	// A quota can gain room through any workload, so one that was refused tries again.
+	r.stirred = r.acted || r.refused != nil && r.refused.Rejection == ""
+	return r.acted
+}
+
+// admits says whether one more replica may be created now, and if so charges for it.
+func (r *run) admits(template *model.Template) bool {
+	switch {
+	case r.created >= r.trial.turn:
+		return false
+	case template.Rejection != "" || !r.trial.quotas.Take(template.Charges):
+		r.refused = template
+		return false
+	}
+	r.created++
+	return true
+}
+
+// create adds a replica that admits has let in.
+func (r *run) create(rep *replica) *replica {
+	rep.charged, r.acted = true, true
+	r.enrol(rep)
+	r.rollout.observe(r)
+	return rep
+}
+
+// retire takes a replica off the workload's books. It still holds what it held.
+func (r *run) retire(rep *replica) {
+	r.unready(rep)
+	r.count(rep, -1, 0)
+	rep.gone, r.acted = true, true
+	r.rollout.observe(r)
+}
+
+func (r *run) unready(rep *replica) {
+	if rep.ready {
+		r.count(rep, 0, -1)
+	}
+	rep.ready = false
+}
+
+// delete retires a replica for a controller that carries on without waiting for it to end.
+func (r *run) delete(rep *replica) {
+	if r.retire(rep); r.trial.hasty || rep.held == nil {
+		rep.release()
+		return
+	}
+	rep.terminate()
+	r.trial.lingering = append(r.trial.lingering, rep)
+}
+
+// deleteAndWait retires a replica for a controller that waits for it to end.
+func (r *run) deleteAndWait(rep *replica) {
+	r.retire(rep)
+	rep.release()
+}
+
+// awaitLeavers ends the replicas that were terminating from the start.
+func (r *run) awaitLeavers() {
+	for _, rep := range r.leaving {
+		rep.release()
+	}
+}
+
+// living drops the members that are gone, and returns the rest.
+func (r *run) living() []*replica {
+	if len(r.members) > r.total.alive {
+		r.members = slices.DeleteFunc(r.members, func(rep *replica) bool { return rep.gone })
+	}
+	return r.members
+}
+
+// frozen stands for a workload that is refused as a whole, so that nothing changes.
+type frozen struct{ *run }
+
+func (f *frozen) reconcile() { f.refused = f.workload.Template }
+
+func (f *frozen) account() account {
+	a := account{desired: f.workload.Desired}
+	if f.workload.Mode == model.PerNode {
+		for _, node := range f.trial.scenario.Nodes {
+			if gets, _ := f.workload.Eligible.Judge(node); gets {
+				a.desired++
 			}
-			continue
-		}
-		next.before = cluster.Mark()
-		cluster.Place(next.template.Shape, next.node)
-		r.placed = append(slices.Grow(r.placed, len(r.waiting)-r.tried), next)
-		r.dequeue()
-		placed++
-		if r.demand.workload.InOrder {
-			r.create()
-		}
-		if r.tried == len(r.waiting) || r.waiting[r.tried].template != next.template {
-			cluster.Release(next.template.Shape)
 		}
 	}
-	return placed > 0
-}
-
-// placeBatch places, all at once, the waiting replicas that are like the next one.
-func (r *run) placeBatch() bool {
-	cluster, template, size := r.trial.cluster, r.waiting[r.tried].template, 0
-	for r.tried+size < len(r.waiting) && r.waiting[r.tried+size].template == template {
-		size++
+	a.uncreated = a.desired
+	for _, rep := range f.living() {
+		if !rep.outdated && a.uncreated > 0 {
+			a.uncreated--
+		}
 	}
-	left := size
-	deal := cluster.DealBatch(template.Shape, size, r.trial.random, func(node engine.NodeID) {
-		next := r.waiting[r.tried]
-		next.node, next.before = node, cluster.Mark()
-		cluster.Place(template.Shape, node)
-		r.placed = append(r.placed, next)
-		r.dequeue()
-		left--
-	})
-	r.deal = engine.Deal{Short: cmp.Or(r.deal.Short, deal.Short), Stalled: r.deal.Stalled || deal.Stalled}
-	r.tried += left
-	return left < size || r.place()
+	return a
 }
 
-// dequeue drops the replica in hand, in constant time, by moving the first of
-// those that have failed into its place.
-func (r *run) dequeue() {
-	r.waiting[r.tried] = r.waiting[0]
-	r.waiting = r.waiting[1:]
+// listed keeps the replicas that the inputs list, for an owner that they do not show.
+type listed struct {
+	*run
+	unborn []*replica
 }
 
-func (r *run) findNode(next replica) (engine.NodeID, bool) {
-	switch next.pin {
-	case noNode:
-		return r.trial.cluster.Choose(next.template.Shape)
-	case unknownNode:
-		return noNode, false
+func (l *listed) reconcile() {
+	for _, rep := range l.members {
+		if rep.gone && l.workload.Recovery != model.Abandons {
+			successor := l.trial.newReplica(l.run, rep.template)
+			if rep.template.Shape.Binding == model.Pinned {
+				successor.pin = rep.home()
+			}
+			l.unborn = append(l.unborn, successor)
+		}
 	}
-	return next.pin, r.trial.cluster.Fits(next.template.Shape, next.pin)
+	l.living()
+	l.unborn = l.createEach(l.unborn)
+}
+
+func (l *listed) account() account {
+	desired := l.total.alive + len(l.unborn) + l.abandoned
+	for _, rep := range l.members {
+		if rep.stranded && rep.template.Shape.Binding == model.Pinned {
+			desired--
+		}
+	}
+	return account{desired: desired, uncreated: len(l.unborn)}
+}
+
+// createEach creates those of some replicas that may be created, and returns the rest.
+func (r *run) createEach(unborn []*replica) []*replica {
+	return slices.DeleteFunc(unborn, func(rep *replica) bool { return r.admits(rep.template) && r.create(rep) != nil })
 }

@@ -23,26 +23,25 @@ type Subject struct {
 // to a function. It does nothing for a workload that has neither.
 func (r *Result) Examine(o *Outcome, examine func(Subject)) {
 	c := r.Cluster
-	subject := func(of replica) Subject {
-		s := Subject{Shape: of.template.Shape, cluster: c, pin: of.pin}
-		if of.node >= 0 {
-			s.Node = c.Nodes()[of.node]
-		}
-		return s
+	if len(o.waiting) > 0 {
+		examine(Subject{Shape: o.waiting[0].template.Shape, cluster: c, pin: o.waiting[0].pin})
+		return
 	}
-	switch {
-	case len(o.waiting) > 0:
-		examine(subject(o.waiting[0]))
-	case len(o.placed) > 0:
-		last := o.placed[len(o.placed)-1]
-		c.Revisit(last.before, func() { examine(subject(last)) })
-	case len(o.settled) > 0 && o.settled[len(o.settled)-1].node >= 0:
-		last := o.settled[len(o.settled)-1]
-		defer c.Rollback(c.Mark())
-		c.Remove(last.template.Shape, last.node)
-		s := subject(last)
-		s.Running = true
+	if len(o.placed) == 0 || o.lastPlaced().node < 0 {
+		return
+	}
+	last := o.lastPlaced()
+	s := Subject{Shape: last.template.Shape, Running: last.placedAt == 0, cluster: c, pin: last.pin}
+	visit := func() {
+		s.Node = c.Nodes()[last.node]
 		examine(s)
+	}
+	if s.Running {
+		defer c.Rollback(c.Mark())
+		c.Remove(last.held, last.node)
+		visit()
+	} else {
+		c.Revisit(last.before, visit)
 	}
 }
 

@@ -7,17 +7,32 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/admit"
-	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
 )
 
 // trial is one order of events, and one way of breaking ties.
 type trial struct {
-	cluster *engine.Cluster
-	random  *rand.Rand
-	quotas  admit.Ledger
-	runs    []run // by workload
+	*planner
+	random *rand.Rand
+	quotas admit.Ledger
+	runs   []run // by workload
+	order  []*run
 	// turn is how many replicas a workload creates or places before the next one may.
 	turn int
+	// In a hasty trial a deleted replica is gone at once. Otherwise it lingers, with
+	// its room and quota, until its successor has had one try at a node.
+	hasty     bool
+	lingering []*replica
+	// died is set once the chosen nodes have been lost.
+	died bool
+
+	residents *residents // nil until a replica might preempt
+	spare     []replica
+	// clock counts placements, which gives new replicas an order of age.
+	clock int64
+	// These measure the trial's work.
+	attempts, shapeChanges, listed int
+	lastShape                      *model.Shape
 }
 
 // Taking turns replica by replica can cost a pass over the nodes for each one.
@@ -27,28 +42,47 @@ const interleavingBudget = 2_000_000
 // in the others. In the odd ones their replicas arrive mixed, as they do when
 // several controllers start at once.
 func (p *planner) runTrial(number int) *trial {
-	random := rand.New(rand.NewPCG(p.seed, uint64(number)))
-	p.cluster.Seed(random)
-	t := &trial{cluster: p.cluster, random: random, quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.demands)), turn: math.MaxInt}
-	var busy []*run
-	for i, d := range p.demands {
-		if t.runs[i].start(t, d); t.runs[i].shortfall() > 0 {
-			busy = append(busy, &t.runs[i])
-		}
+	p.cluster.Rollback(p.start)
+	t := &trial{
+		planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
+		quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)),
+	}
+	p.cluster.Seed(t.random)
+	for i, w := range p.scenario.Workloads {
+		t.runs[i].start(t, w)
+		t.order = append(t.order, &t.runs[i])
 	}
 	if number > 0 {
-		random.Shuffle(len(busy), func(i, j int) { busy[i], busy[j] = busy[j], busy[i] })
+		shuffle(t.random, t.order)
 	}
-	if number%2 == 1 && p.toPlace*len(p.scenario.Nodes) <= interleavingBudget && !p.batched {
+	if number%2 == 1 && p.firstTrialWork*len(p.scenario.Nodes) <= interleavingBudget && !p.batched {
 		t.turn = 1
 	}
-	// One replica's place can open another's, so all are tried until nothing moves.
-	for moved := true; moved; {
-		busy = slices.DeleteFunc(busy, func(r *run) bool { return r.shortfall() == 0 })
-		moved = inTurns(busy, (*run).create)
-		moved = schedule(busy) || moved
+	t.settle()
+	if len(p.lost) > 0 {
+		t.loseNodes()
+		t.settle()
 	}
 	return t
+}
+
+func shuffle[T any](random *rand.Rand, items []T) {
+	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}
+
+// settle runs the controllers and the scheduler until nothing moves: one replica's
+// place, or its going, can open another's.
+func (t *trial) settle() {
+	for moved := true; moved; {
+		busy := slices.DeleteFunc(slices.Clone(t.order), func(r *run) bool { return !r.stirred })
+		moved = inTurns(busy, (*run).reconcile)
+		moved = t.schedule() || moved
+		for _, gone := range t.lingering {
+			gone.release()
+			moved = true
+		}
+		t.lingering = t.lingering[:0]
+	}
 }
 
 // inTurns gives each run turns until it achieves nothing, and says whether any did.
@@ -61,13 +95,15 @@ func inTurns(runs []*run, step func(*run) bool) (moved bool) {
 
 // schedule tries each waiting replica once: by priority, and within a priority
 // those that were waiting already before those that the trial created.
-func schedule(runs []*run) (moved bool) {
-	queue := slices.DeleteFunc(slices.Clone(runs), func(r *run) bool { return len(r.waiting) == 0 })
-	for _, r := range queue {
-		r.requeue()
+func (t *trial) schedule() (moved bool) {
+	var queue []*run
+	for _, r := range t.order {
+		if r.queue.restart() {
+			queue = append(queue, r)
+		}
 	}
 	byUrgency := func(a, b *run) int {
-		return cmp.Or(cmp.Compare(b.priority, a.priority), falseFirst(!a.senior, !b.senior))
+		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), falseFirst(!a.queue.senior, !b.queue.senior))
 	}
 	slices.SortStableFunc(queue, byUrgency)
 	for len(queue) > 0 {
@@ -79,4 +115,14 @@ func schedule(runs []*run) (moved bool) {
 		queue = queue[tier:]
 	}
 	return moved
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
 }

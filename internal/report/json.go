@@ -19,6 +19,8 @@ type planDocument struct {
 	Kind        string         `json:"kind"`
 	Summary     summary        `json:"summary"`
 	Workloads   []workloadJSON `json:"workloads"`
+	LostNodes   []string       `json:"lostNodes,omitzero"`
+	ScaleUp     []scaleUpJSON  `json:"scaleUp,omitzero"`
 	NotModelled []string       `json:"notModelled"`
 	Warnings    []string       `json:"warnings"`
 }
@@ -33,6 +35,8 @@ type workloadJSON struct {
 	Pending     int             `json:"pending"`
 	Rejected    int             `json:"rejected"`
 	Held        int             `json:"held"`
+	Kept        int             `json:"kept"`
+	Lost        int             `json:"lost"`
 	Nodes       nodeCounts      `json:"nodes"`
 	Range       nodeRanges      `json:"range,omitzero"`
 	RangeCause  string          `json:"rangeCause,omitzero"`
@@ -42,6 +46,9 @@ type workloadJSON struct {
 	QoS         string          `json:"qos,omitzero"`
 	Containers  containers      `json:"containers,omitzero"`
 	Alterations []string        `json:"alterations,omitzero"`
+	Rollout     *rolloutJSON    `json:"rollout,omitzero"`
+	Displaced   []displacedJSON `json:"displaced,omitzero"`
+	Preempts    []displacedJSON `json:"preempts,omitzero"`
 	Candidates  []candidateJSON `json:"candidates,omitzero"`
 }
 
@@ -64,7 +71,10 @@ type reasonJSON struct {
 func (r *Report) WriteJSON(w io.Writer) error {
 	document := planDocument{
 		APIVersion: "berth/v1", Kind: "Plan", Summary: r.summary,
-		NotModelled: r.result.NotModelled, Warnings: r.result.Warnings,
+		NotModelled: r.result.NotModelled, Warnings: r.result.Warnings, LostNodes: r.result.LostNodes,
+	}
+	for _, up := range r.result.ScaleUps {
+		document.ScaleUp = append(document.ScaleUp, scaleUpJSON(up))
 	}
 	if r.result.Sampled {
 		document.Warnings = append(slices.Clip(document.Warnings), sampledNote)
@@ -85,7 +95,8 @@ func (e *entry) json() workloadJSON {
 	template := e.template()
 	w := workloadJSON{
 		Kind: e.Workload.Kind, Namespace: e.Workload.Namespace, Name: e.Workload.Name, Source: e.Workload.Source.String(),
-		Desired: e.Desired, Placed: e.Placed, Pending: e.Pending, Rejected: e.Rejected, Held: e.Held,
+		Desired: e.Desired, Placed: e.Placed, Pending: e.Pending, Rejected: e.Rejected, Held: e.Held, Kept: e.Kept, Lost: e.Lost,
+		Rollout: e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
 		Nodes: e.nodes, Range: e.Range, RangeCause: e.RangeCause, Fit: e.Fit, Message: e.message, Rejection: e.Rejection,
 		QoS: template.QoS, Containers: template.Containers, Alterations: template.Alterations,
 	}

@@ -140,6 +140,8 @@ func (r *Report) restrictions(ids []engine.NodeID) span {
 	for _, id := range ids {
 		node := r.result.Cluster.Nodes()[id]
 		switch i := slices.IndexFunc(node.Taints, func(t model.Taint) bool { return t.Effect != model.PreferNoSchedule }); {
+		case slices.Contains(node.Taints, model.UnreachableTaints[1]):
+			counts["unreachable"]++
 		case node.Cordoned:
 			counts["cordoned"]++
 		case i >= 0 && node.Taints[i].Key == model.AvailabilityTaint:

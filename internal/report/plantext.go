@@ -25,10 +25,13 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 	p := &page{colour: colour}
 	r.workloadTable(p)
 	r.nodeTable(p)
+	r.rollouts(p)
+	r.displacements(p)
 	r.variations(p)
 	r.alterations(p)
 	r.caveats(p)
 	r.troubles(p)
+	r.scaleUps(p)
 	r.verdict(p)
 	return p.writeTo(w)
 }
@@ -46,18 +49,20 @@ func (r *Report) zones() []string {
 	return zones
 }
 
-func (e *entry) name() string {
-	if e.Workload.Namespace == "" {
-		return e.Workload.Name
+func (e *entry) name() string { return workloadName(e.Workload) }
+
+func workloadName(w *model.Workload) string {
+	if w.Namespace == "" {
+		return w.Name
 	}
-	return e.Workload.Namespace + "/" + e.Workload.Name
+	return w.Namespace + "/" + w.Name
 }
 
 func (e *entry) mark() span {
 	switch {
 	case e.Fit == plan.Sometimes:
 		return span{"? ", yellow}
-	case e.troubled():
+	case e.Troubled():
 		return span{"✗ ", red}
 	}
 	return span{"✓ ", green}
@@ -66,7 +71,7 @@ func (e *entry) mark() span {
 // interest ranks workloads for a table that cannot show them all.
 func (e *entry) interest() int {
 	switch {
-	case e.troubled():
+	case e.Troubled():
 		return 2
 	case e.Workload.Intended || e.Changes():
 		return 1
@@ -173,7 +178,7 @@ func (r *Report) caveats(p *page) {
 }
 
 func (r *Report) troubles(p *page) {
-	troubled := slices.DeleteFunc(slices.Clone(r.entries), func(e entry) bool { return !e.troubled() })
+	troubled := slices.DeleteFunc(slices.Clone(r.entries), func(e entry) bool { return !e.Troubled() })
 	if len(troubled) == 0 {
 		return
 	}
@@ -188,7 +193,7 @@ func (r *Report) troubles(p *page) {
 // status sums a workload up in a few words.
 func (e *entry) status(trials int) string {
 	parts := []string{number(e.Placed) + " of " + number(e.Desired) + " placed"}
-	parts = append(parts, shortfalls(e.Pending, e.Rejected, e.Held)...)
+	parts = append(parts, shortfalls(e.Pending, e.Rejected, e.Held, e.Lost)...)
 	status := strings.Join(parts, ", ")
 	if e.Fit == plan.Sometimes {
 		status += "; all fit in only " + number(e.FittedTrials) + " of " + count(trials, "trial")
@@ -196,21 +201,24 @@ func (e *entry) status(trials int) string {
 	return status
 }
 
-func shortfalls(pending, rejected, held int) (parts []string) {
+func shortfalls(pending, rejected, held, lost int) (parts []string) {
 	if pending > 0 {
 		parts = append(parts, number(pending)+" waiting")
 	}
 	if held > 0 {
-		parts = append(parts, number(held)+" held back until an earlier one starts")
+		parts = append(parts, number(held)+" held back")
 	}
 	if rejected > 0 {
 		parts = append(parts, number(rejected)+" refused")
+	}
+	if lost > 0 {
+		parts = append(parts, number(lost)+" lost")
 	}
 	return parts
 }
 
 func (e *entry) causes(p *page, indent string) {
-	for _, cause := range []string{e.message, e.Rejection} {
+	for _, cause := range []string{e.message, e.Rejection, e.deadlock()} {
 		if cause != "" {
 			p.line(text("%s%s", indent, cause))
 		}
@@ -223,9 +231,14 @@ func (r *Report) verdict(p *page) {
 	switch {
 	case len(r.entries) == 0:
 		p.line(text("The inputs hold no workloads."))
+	case r.result.QuorumLost:
+		p.line(span{"✗ ", red}, span{"The swarm does not survive: it loses its quorum of managers.", bold})
 	case r.BadNews():
-		total := s.Placed + s.Pending + s.Rejected + s.Held
-		parts := append([]string{number(s.Placed) + " of " + count(total, "replica") + " placed"}, shortfalls(s.Pending, s.Rejected, s.Held)...)
+		total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost
+		parts := append([]string{number(s.Placed) + " of " + count(total, "replica") + " placed"}, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost)...)
+		if stuck := r.stuckRollouts(); stuck > 0 {
+			parts = append(parts, count(stuck, "rollout")+" stuck")
+		}
 		worst := ""
 		if s.Trials > 1 {
 			worst = ", in the worst of " + count(s.Trials, "trial")

@@ -2,6 +2,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
@@ -26,6 +28,7 @@ type summary struct {
 	Pending  int `json:"pending"`
 	Rejected int `json:"rejected"`
 	Held     int `json:"held"`
+	Lost     int `json:"lost"`
 	Trials   int `json:"trials"`
 }
 
@@ -38,6 +41,7 @@ func New(result *plan.Result, outcomes []*plan.Outcome, wording explain.Wording)
 		r.summary.Pending += o.Pending
 		r.summary.Rejected += o.Rejected
 		r.summary.Held += o.Held
+		r.summary.Lost += o.Lost
 	}
 	return r
 }
@@ -51,15 +55,8 @@ func (r *Report) AddCandidates(wording explain.Wording) {
 
 // BadNews reports whether anything waits or is refused, in any trial.
 func (r *Report) BadNews() bool {
-	for _, e := range r.entries {
-		if e.troubled() {
-			return true
-		}
-	}
-	return false
+	return r.result.QuorumLost || slices.ContainsFunc(r.entries, func(e entry) bool { return e.Troubled() })
 }
-
-func (e *entry) troubled() bool { return e.Fit != plan.Always || e.Rejection != "" }
 
 // Warnings returns what is not part of the answer but should be known.
 func (r *Report) Warnings() []string { return r.result.Warnings }

@@ -12,7 +12,7 @@ const mostCandidateRows = 12
 
 var scoreTitles = [model.Scorers]string{
 	model.ScoreTaints: "TAINTS", model.ScoreNodeAffinity: "NODE AFFINITY", model.ScoreFit: "FIT", model.ScoreSpread: "SPREAD",
-	model.ScorePodAffinity: "POD AFFINITY", model.ScoreBalance: "BALANCE", model.ScoreImages: "IMAGES",
+	model.ScorePodAffinity: "POD AFFINITY", model.ScoreBalance: "BALANCE", model.ScoreImages: "IMAGES", model.ScoreVolumes: "VOLUMES",
 }
 
 // WriteWhy writes each workload's causes, and how each node looked to it.
@@ -26,6 +26,10 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 		p.gap()
 		p.line(e.mark(), text("%s", e.Workload).in(bold), text("  %s  ", e.status(r.summary.Trials)), span{e.Workload.Source.String(), faint})
 		e.causes(p, "  ")
+		if e.Rollout != nil {
+			e.describeRollout(p, "  ")
+		}
+		displacementTable(p, slices.Concat(e.Displaced, e.Victims))
 		for _, alteration := range e.template().Alterations {
 			if !routine(alteration) {
 				p.line(text("  Changed on admission: %s", alteration))
@@ -38,6 +42,7 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 		scoreTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) > 0 }))
 		refusalTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) == 0 }))
 	}
+	r.scaleUps(p)
 	r.caveats(p)
 	return p.writeTo(w)
 }

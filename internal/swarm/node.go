@@ -175,3 +175,15 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 	slices.SortStableFunc(kept, func(a, b *node) int { return model.CompareNames(a.Name, b.Name) })
 	return kept
 }
+
+// Pools turns the nodes that NodePools could add into Swarm nodes.
+func Pools(pools []model.Pool) (converted []model.Pool) {
+	for _, pool := range pools {
+		spare := make([]*model.Node, len(pool.Spare))
+		for i, member := range pool.Spare {
+			spare[i] = poolMember(member).Node
+		}
+		converted = append(converted, model.Pool{Name: pool.Name, Spare: spare})
+	}
+	return converted
+}

@@ -26,7 +26,9 @@ type builder struct {
 // those that NodePools describe.
 func (in *Inputs) Scenario(pooled []*model.Node) (*model.Scenario, error) {
 	b := &builder{
-		Inputs: in, scenario: &model.Scenario{ZoneKey: ZoneLabel},
+		Inputs: in, scenario: &model.Scenario{
+			ZoneKey: ZoneLabel, DeathTaints: []model.Taint{{Key: model.AvailabilityTaint, Value: "down", Effect: model.NoExecute}},
+		},
 		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
 	}
 	b.warnings.Add(in.warnings.List...)
@@ -43,6 +45,7 @@ func (in *Inputs) Scenario(pooled []*model.Node) (*model.Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.matchSavedFingerprints(intended)
 	if err := b.addWorkloads(intended); err != nil {
 		return nil, err
 	}

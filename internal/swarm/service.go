@@ -21,6 +21,7 @@ type taskSpec struct {
 	plugins      []plugin
 	// clusterVolumes is set if it mounts a CSI volume.
 	clusterVolumes bool
+	neverRestarts  bool
 	// fingerprint stands for all that replaces a task when it changes, but for
 	// placement, published ports and forced updates.
 	fingerprint string
@@ -33,6 +34,7 @@ func taskSpecOf(given *api.TaskSpec) *taskSpec {
 	spec := &taskSpec{
 		placement: *cmp.Or(given.Placement, &api.Placement{}), forced: given.ForceUpdate, fingerprint: fingerprint(given),
 	}
+	spec.neverRestarts = given.RestartPolicy != nil && given.RestartPolicy.Condition == api.RestartPolicyConditionNone
 	if resources := given.Resources; resources != nil {
 		spec.reservations = resourcesOf(resources.Reservations)
 		if limits := resources.Limits; limits != nil {

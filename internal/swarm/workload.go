@@ -29,6 +29,10 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 		w.Rollout.Strategy = model.StartFirst
 	}
 	w.Template.Rejection = cmp.Or(w.Template.Rejection, rejection)
+	w.Template.RejectedWhole = w.Template.Rejection != ""
+	if s.task.neverRestarts {
+		w.Recovery = model.Abandons
+	}
 	for _, rule := range w.Template.Shape.NodeRules {
 		if rule.Kind == model.RuleConstraint {
 			w.Eligible.Rules = append(w.Eligible.Rules, rule)
@@ -53,7 +57,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 		desired = *cmp.Or(mode.Replicated.Replicas, &desired)
 	}
 	if s.isJob() {
-		w.Rollout.Strategy = model.Recreate
+		w.Rollout.Strategy, w.Rollout.Parallelism = model.StopFirst, 0
 	}
 	if desired > model.MaxReplicas {
 		return nil, source.Errorf(s.at(replicasField), "service %s: replicas must be from 0 to %d, which is berth's limit", s.name, model.MaxReplicas)
@@ -151,7 +155,7 @@ func (b *builder) replica(t *task, serviceName string) model.Replica {
 		nodeName = n.Name
 	}
 	replica := model.Replica{
-		Name: fmt.Sprintf("%s.%d", serviceName, t.slot), Ordinal: t.slot, Created: t.created, Ready: t.state == api.TaskStateRunning,
+		Name: fmt.Sprintf("%s.%d", serviceName, t.slot), Ordinal: t.slot, Created: t.created,
 	}
 	if t.slot == 0 {
 		replica.Name = serviceName + "." + t.nodeID

@@ -16,8 +16,10 @@ type NodeRange struct {
 	Least, Most int
 }
 
-// span gathers where one workload's replicas went over the trials.
-type span struct {
+// record gathers what became of one workload over the trials.
+type record struct {
+	fitted int
+	// The rest is kept for Swarm services only.
 	nodes   map[engine.NodeID]*nodeSpan
 	short   *engine.Group
 	stalled bool
@@ -25,9 +27,17 @@ type span struct {
 
 type nodeSpan struct{ least, most, trials int }
 
-func (s *span) observe(r *run) {
+// observe takes note of a trial's end, and returns the workload's shortfall in it.
+func (s *record) observe(r *run, batched bool) (shortfall int) {
+	o := r.outcome()
+	if o.Shortfall() == 0 {
+		s.fitted++
+	}
+	if !batched {
+		return o.Shortfall()
+	}
 	counts := map[engine.NodeID]int{}
-	for _, replica := range slices.Concat(r.demand.settled, r.placed) {
+	for _, replica := range o.placed {
 		counts[replica.node]++
 	}
 	delete(counts, unknownNode)
@@ -39,10 +49,19 @@ func (s *span) observe(r *run) {
 		s.nodes[node] = &nodeSpan{min(seen.least, count), max(seen.most, count), seen.trials + 1}
 	}
 	s.short, s.stalled = cmp.Or(s.short, r.deal.Short), s.stalled || r.deal.Stalled
+	return o.Shortfall()
 }
 
-// describe gives an outcome its range, if the trials differed.
-func (s *span) describe(o *Outcome, nodes []*model.Node, trials int) {
+// describe gives an outcome its fit and, if the trials differed, its range.
+func (s *record) describe(o *Outcome, nodes []*model.Node, trials int) {
+	switch o.FittedTrials = s.fitted; s.fitted {
+	case trials:
+		o.Fit = Always
+	case 0:
+		o.Fit = Never
+	default:
+		o.Fit = Sometimes
+	}
 	var ranges []NodeRange
 	widest := 0
 	for _, id := range slices.Sorted(maps.Keys(s.nodes)) {

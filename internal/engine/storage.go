@@ -1,0 +1,103 @@
+package engine
+
+import "github.com/berth-scheduler/berth/internal/model"
+
+// storage is which claims have been bound by placements, and where volumes are in use.
+type storage struct {
+	bindings map[*model.Claim]*binding
+	taken    map[*model.Volume]bool
+	// version changes with each binding, which can change any node's verdict.
+	version int
+
+	users    map[*model.Claim]*tally // of exclusive claims
+	mounts   map[mount]int32
+	attached map[nodeDriver]int // distinct volumes
+}
+
+// binding ties a claim to an existing volume or, with none, to a new one made for a node.
+type binding struct {
+	claim  *model.Claim
+	volume *model.Volume
+	node   *model.Node
+}
+
+type nodeDriver struct {
+	node   NodeID
+	driver string
+}
+
+type mount struct {
+	nodeDriver
+	handle string
+}
+
+func newStorage() *storage {
+	return &storage{
+		bindings: map[*model.Claim]*binding{}, taken: map[*model.Volume]bool{},
+		users: map[*model.Claim]*tally{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
+	}
+}
+
+func (s *storage) record(b *binding, bound bool) {
+	s.version++
+	if b.volume != nil {
+		s.taken[b.volume] = bound
+	}
+	if delete(s.bindings, b.claim); bound && !b.claim.PerReplica {
+		s.bindings[b.claim] = b
+	}
+}
+
+func (s *storage) usersOf(claim *model.Claim) *tally {
+	if s.users[claim] == nil {
+		s.users[claim] = &tally{}
+	}
+	return s.users[claim]
+}
+
+func (s *storage) mount(claim *model.Claim, node NodeID, replicas int32) {
+	if claim.Exclusive {
+		s.usersOf(claim).add(node, replicas)
+	}
+	if claim.Driver == "" {
+		return
+	}
+	m := mount{nodeDriver{node, claim.Driver}, claim.Handle}
+	before := s.mounts[m]
+	s.mounts[m] += replicas
+	if claim.PerReplica || before == 0 || s.mounts[m] == 0 {
+		s.attached[m.nodeDriver] += int(replicas)
+	}
+}
+
+// Bind gives each of the shape's unbound claims the volume that it would get on a
+// node where the shape fits. A binding outlasts the replica that caused it.
+func (c *Cluster) Bind(shape *model.Shape, node NodeID) {
+	if len(shape.Claims) == 0 {
+		return
+	}
+	for _, b := range c.view(shape).match(node) {
+		// Nothing later depends on a new volume that only this replica has.
+		if b.volume != nil || !b.claim.PerReplica {
+			c.commit(change{binding: &b, replicas: 1})
+		}
+	}
+}
+
+// volumesByNode returns, for each node, the choices that it can reach.
+func (x *nodeIndex) volumesByNode(choices *model.VolumeChoices) [][]*model.Volume {
+	byNode := x.volumes[choices]
+	if byNode == nil {
+		byNode = make([][]*model.Volume, len(x.nodes))
+		for _, volume := range choices.Volumes {
+			for node := range x.admitted(&volume.Reach).all() {
+				byNode[node] = append(byNode[node], volume)
+			}
+		}
+		if x.volumes == nil {
+			x.volumes = map[*model.VolumeChoices][][]*model.Volume{}
+		}
+		x.volumes[choices] = byNode
+	}
+	return byNode
+}

@@ -1,0 +1,66 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// addRevisions groups a Deployment's or a CronJob's replicas by the set that made
+// them. A set that the inputs lack is taken to want just the pods that it has.
+func (b *builder) addRevisions(w *model.Workload, f *family, current *controller) {
+	sizedFor := w.Desired
+	if live := f.top.inCluster(); live.replicas != nil {
+		sizedFor = int(*live.replicas)
+	}
+	sized := model.Revision{SizedFor: sizedFor, SizedWithin: sizedFor + f.top.inCluster().rollout.Surge.Up(sizedFor)}
+	position := map[ownerRef]int{}
+	if f.kind == kindDeployment {
+		for _, rs := range slices.SortedStableFunc(slices.Values(f.children), func(a, b *controller) int {
+			return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.revision, b.revision))
+		}) {
+			set := model.Revision{
+				Target: rs.desired(0), Current: rs == current, Template: w.Template,
+				SizedFor: cmp.Or(rs.sizedFor, sized.SizedFor), SizedWithin: cmp.Or(rs.sizedWithin, sized.SizedWithin),
+			}
+			if !set.Current && set.Target == 0 {
+				continue
+			}
+			if !set.Current {
+				set.Template = b.newTemplate(rs, rs.newPod(), rs.selector)
+			}
+			position[rs.ownerRef], w.Revisions = len(w.Revisions), append(w.Revisions, set)
+		}
+	}
+	listedSets := len(w.Revisions)
+	for i, pod := range f.pods {
+		replica, owner := &w.Replicas[i], pod.variant.owner
+		if pod.variant.terminating {
+			continue
+		}
+		if !replica.Outdated && current == nil {
+			owner = ownerRef{} // whichever set they came from, there is one current revision
+		}
+		if _, known := position[owner]; !known {
+			sized.Template, sized.Current = replica.Template, !replica.Outdated
+			position[owner], w.Revisions = len(w.Revisions), append(w.Revisions, sized)
+		}
+		_, listed := b.controllers.get(owner)
+		if replica.Revision = position[owner]; replica.Revision >= listedSets && (!listed || f.kind != kindDeployment) {
+			w.Revisions[replica.Revision].Target++
+		}
+	}
+}
+
+// noteSharedDisks warns of the commonest stuck rollout that no scheduler sees.
+func (b *builder) noteSharedDisks(w *model.Workload) {
+	surges := w.Rollout.Strategy == model.Rolling && w.Rollout.Surge.Value > 0 &&
+		slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Outdated })
+	for _, claim := range w.Template.Shape.Claims {
+		if (w.Desired > 1 || surges) && w.Intended && b.resolvedClaims[ref{w.Namespace, claim.Name}].singleNode {
+			b.notModelled.Addf("%s: several replicas at once would mount its ReadWriteOnce claim %s; "+
+				"one that is placed on another node than the first does not start", w, claim.Name)
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Fit says in how many trials every replica of a workload was placed.
+type Fit string
+
+// The answers.
+const (
+	Always    Fit = "always"
+	Sometimes Fit = "sometimes"
+	Never     Fit = "never"
+)
+
+// Outcome is what became of one workload.
+type Outcome struct {
+	Workload *model.Workload
+	Desired  int
+	// Placed replicas are of the newest revision. Pending ones are of any.
+	Placed, Pending, Rejected int
+	// Held replicas are not created until others have started. Kept ones are of an
+	// old revision, and meant to stay so. Lost ones went with their node, or to a
+	// preemption, and nothing replaces them.
+	Held, Kept, Lost int
+
+	FittedTrials int
+	Fit          Fit
+	Rejection    string
+	// Range is set for a Swarm service whose nodes differ between trials, and RangeCause says why.
+	Range      []NodeRange
+	RangeCause string
+	// Rollout is nil unless there were old replicas to replace.
+	Rollout *Rollout
+	// Displaced are its own replicas that lost their node. Victims are those that it preempted.
+	Displaced, Victims []Displacement
+
+	placed, waiting, previous []*replica
+	refused                   *model.Template
+}
+
+func (r *run) outcome() *Outcome {
+	a := r.controller.account()
+	o := &Outcome{
+		Workload: r.workload, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: r.abandoned,
+		Displaced: r.displaced, Victims: r.victims, refused: r.refused, placed: make([]*replica, 0, r.total.alive),
+	}
+	for _, rep := range r.members {
+		switch {
+		case rep.gone || rep.stranded && rep.template.Shape.Binding == model.Pinned:
+		case rep.stranded:
+			o.Lost++
+		case rep.node == noNode:
+			o.waiting = append(o.waiting, rep)
+		case rep.outdated:
+			o.previous = append(o.previous, rep)
+		default:
+			o.placed = append(o.placed, rep)
+		}
+	}
+	o.Placed, o.Pending = len(o.placed), len(o.waiting)
+	o.Held = max(0, o.Desired-o.Placed-o.Pending-o.Rejected-o.Kept-o.Lost)
+	slices.SortStableFunc(o.waiting, func(a, b *replica) int {
+		return cmp.Or(falseFirst(a.outdated, b.outdated), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
+	})
+	if t := r.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
+		o.Rejection = cmp.Or(t.Rejection, admit.Forbidden(r.workload.Name, r.trial.quotas.Shortfall(t.Charges)))
+	}
+	return o
+}
+
+// Shortfall counts the replicas that are wanted and are not running as wanted.
+func (o *Outcome) Shortfall() int { return o.Pending + o.Rejected + o.Held + o.Lost }
+
+// Troubled reports whether anything is wrong with the workload, in any trial.
+func (o *Outcome) Troubled() bool {
+	return o.Fit != Always || o.Rejection != "" || o.Rollout != nil && o.Rollout.Stuck
+}
+
+// Template returns the template of the replica that best stands for the workload.
+func (o *Outcome) Template() *model.Template {
+	switch {
+	case len(o.waiting) > 0:
+		return o.waiting[0].template
+	case o.refused != nil:
+		return o.refused
+	case len(o.placed) > 0:
+		return o.lastPlaced().template
+	}
+	return o.Workload.Template
+}
+
+func (o *Outcome) lastPlaced() *replica {
+	return slices.MaxFunc(o.placed, func(a, b *replica) int { return cmp.Compare(a.placedAt, b.placedAt) })
+}
+
+// Changes reports whether the plan creates, places or moves any of the workload's replicas.
+func (o *Outcome) Changes() bool {
+	return o.Shortfall() > 0 || len(o.placed) > 0 && o.lastPlaced().placedAt > 0
+}
+
+// Only narrows an outcome to one listed replica, as if it were a workload of this
+// kind. It returns nil if the workload has no such replica left.
+func (o *Outcome) Only(kind, name string) *Outcome {
+	named := func(list []*replica) []*replica {
+		if i := slices.IndexFunc(list, func(r *replica) bool { return r.listed != nil && r.listed.Name == name }); i >= 0 {
+			return list[i : i+1]
+		}
+		return nil
+	}
+	one := &Outcome{
+		Workload: &model.Workload{Kind: kind, Namespace: o.Workload.Namespace, Name: name, Source: o.Workload.Source},
+		Desired:  1, Fit: o.Fit, FittedTrials: o.FittedTrials,
+		placed: slices.Concat(named(o.placed), named(o.previous)), waiting: named(o.waiting),
+	}
+	one.Placed, one.Pending = len(one.placed), len(one.waiting)
+	at := slices.IndexFunc(o.Workload.Replicas, func(r model.Replica) bool { return r.Name == name })
+	displaced := slices.IndexFunc(o.Displaced, func(d Displacement) bool { return d.Name == name })
+	switch {
+	case one.Placed > 0:
+		if one.Victims = o.Victims; one.placed[0].placedAt == 0 {
+			one.Fit, one.Victims = Always, nil
+		} else if o.Fit == Never {
+			one.Fit = Sometimes
+		}
+	case one.Pending > 0:
+	case displaced >= 0:
+		one.Lost, one.Fit, one.Displaced = 1, Never, o.Displaced[displaced:displaced+1]
+	case at >= 0 && o.Workload.Replicas[at].New && o.Rejected > 0:
+		one.refused = o.Workload.Replicas[at].Template
+		one.Rejected, one.Rejection = 1, cmp.Or(one.refused.Rejection, o.Rejection)
+	default:
+		return nil
+	}
+	return one
+}

@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// queue is one workload's replicas that have no node.
+type queue struct {
+	waiting []*replica
+	// tried counts those at the front that have failed in this pass.
+	tried    int
+	priority int32
+	// senior is set if the first was waiting before the plan began.
+	senior bool
+}
+
+func (q *queue) push(rep *replica) { q.waiting = append(q.waiting, rep) }
+
+// restart begins a pass, and says whether anything waits.
+func (q *queue) restart() bool {
+	if q.waiting = slices.DeleteFunc(q.waiting, func(rep *replica) bool { return rep.gone }); len(q.waiting) == 0 {
+		return false
+	}
+	slices.SortStableFunc(q.waiting, func(a, b *replica) int {
+		return cmp.Or(cmp.Compare(b.template.Shape.Priority, a.template.Shape.Priority), falseFirst(!a.outdated, !b.outdated))
+	})
+	first := q.waiting[0]
+	q.tried, q.priority, q.senior = 0, first.template.Shape.Priority, first.listed != nil && !first.listed.New
+	return true
+}
+
+// next returns the replica in hand, or nil at the end of the pass.
+func (q *queue) next() *replica {
+	for ; q.tried < len(q.waiting); q.tried++ {
+		if rep := q.waiting[q.tried]; !rep.gone {
+			return rep
+		}
+	}
+	return nil
+}
+
+// drop removes the replica in hand, in constant time, by moving the first of those
+// that have failed into its place.
+func (q *queue) drop() {
+	q.waiting[q.tried] = q.waiting[0]
+	q.waiting = q.waiting[1:]
+}
+
+// place takes one turn at placing replicas, and says whether it placed any.
+func (r *run) place() bool {
+	t, placed := r.trial, 0
+	var hopeless *model.Template
+	for next := r.queue.next(); next != nil && placed < t.turn; next = r.queue.next() {
+		shape := next.template.Shape
+		if next.template == hopeless {
+			r.queue.tried++
+			continue
+		}
+		if t.attempts++; shape != t.lastShape {
+			t.shapeChanges, t.lastShape = t.shapeChanges+1, shape
+			t.noteCaveats(r.workload, next.template)
+		}
+		if shape.Batch != nil && next.pin == noNode {
+			placed += r.placeBatch(next.template)
+			continue
+		}
+		node, found := t.findNode(next)
+		if !found {
+			if r.queue.tried++; next.pin == noNode {
+				hopeless = next.template
+			}
+			continue
+		}
+		r.assign(node)
+		if placed++; r.workload.InOrder && !r.rollout.underWay {
+			r.reconcile()
+		}
+		if following := r.queue.next(); following == nil || following.template != next.template {
+			t.cluster.Release(shape)
+		}
+	}
+	return placed > 0
+}
+
+func (t *trial) noteCaveats(w *model.Workload, template *model.Template) {
+	for _, caveat := range template.NotModelled {
+		t.notModelled.Add(w.String() + ": " + caveat)
+	}
+}
+
+func (t *trial) findNode(rep *replica) (node engine.NodeID, found bool) {
+	shape := rep.template.Shape
+	switch rep.pin {
+	case unknownNode:
+		return noNode, false
+	case noNode:
+		node, found = t.cluster.Choose(shape)
+	default:
+		node, found = rep.pin, t.cluster.Fits(shape, rep.pin)
+	}
+	if !found && shape.Preempts && shape.Priority > t.lowest {
+		return t.preempt(rep)
+	}
+	return node, found
+}
+
+// assign gives the replica in hand a node. It is taken to start and become ready there.
+func (r *run) assign(node engine.NodeID) {
+	t, rep := r.trial, r.queue.next()
+	r.queue.drop()
+	t.clock++
+	rep.node, rep.held, rep.ready, rep.placedAt, rep.before = node, rep.template.Shape, true, t.clock, t.cluster.Mark()
+	t.cluster.Bind(rep.held, node)
+	t.cluster.Place(rep.held, node)
+	r.count(rep, 0, 1)
+	if t.residents != nil {
+		t.residents.add(rep)
+	}
+}
+
+// placeBatch places, all at once, the waiting replicas that are like the one in hand.
+func (r *run) placeBatch(template *model.Template) (placed int) {
+	q, size := &r.queue, 0
+	for q.tried+size < len(q.waiting) && q.waiting[q.tried+size].template == template {
+		size++
+	}
+	deal := r.trial.cluster.DealBatch(template.Shape, size, r.trial.random, func(node engine.NodeID) {
+		r.assign(node)
+		placed++
+	})
+	r.deal = engine.Deal{Short: cmp.Or(r.deal.Short, deal.Short), Stalled: r.deal.Stalled || deal.Stalled}
+	// Dealing is several times the cost of turning to another shape.
+	r.trial.attempts, r.trial.shapeChanges = r.trial.attempts+size, r.trial.shapeChanges+10
+	q.tried += size - placed
+	return placed
+}

@@ -1,0 +1,196 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+func (r *Report) stuckRollouts() (stuck int) {
+	for _, e := range r.entries {
+		if e.Rollout != nil && e.Rollout.Stuck {
+			stuck++
+		}
+	}
+	return stuck
+}
+
+func (r *Report) rollouts(p *page) {
+	rolling := slices.DeleteFunc(slices.Clone(r.entries), func(e entry) bool { return e.Rollout == nil })
+	if len(rolling) == 0 {
+		return
+	}
+	slices.SortStableFunc(rolling, func(a, b entry) int { return cmp.Compare(b.interest(), a.interest()) })
+	p.heading("Rollouts")
+	for _, e := range rolling[:min(len(rolling), mostNotes)] {
+		p.line(text("  "), e.mark(), span{e.name(), bold})
+		e.describeRollout(p, "      ")
+	}
+	p.more("  ", len(rolling)-mostNotes, "rollout")
+}
+
+func (e *entry) oldReplicas() (total int, nodes []string) {
+	for _, n := range e.Rollout.Previous {
+		total, nodes = total+n.Replicas, append(nodes, n.Name)
+	}
+	return total, nodes
+}
+
+func (e *entry) describeRollout(p *page, indent string) {
+	rollout := e.Rollout
+	state := "The rollout completes"
+	if rollout.Stuck {
+		state = "The rollout gets stuck"
+	}
+	if old, nodes := e.oldReplicas(); old > 0 {
+		state += fmt.Sprintf(" with %s left on %s", count(old, "old replica"), model.Abridge(nodes, 4))
+	}
+	if e.Kept > 0 {
+		state += ", as its update strategy asks"
+	}
+	p.line(text("%s%s. At least %s of %s stay available, and at most %s exist.", indent, state,
+		number(rollout.MinAvailable), number(e.Desired), number(rollout.Peak)))
+	var surge, quotas, skews []string
+	for i, amount := range rollout.Surge {
+		surge = append(surge, fmt.Sprintf("%s %s (its nodes end with %s free)", rounded(amount.Resource, float64(amount.Value)),
+			amount.Resource.Name(), rounded(amount.Resource, float64(rollout.Free[i].Value))))
+	}
+	for _, peak := range rollout.Quotas {
+		quotas = append(quotas, fmt.Sprintf("%s %s of %s", peak.Name, peak.Resource.Format(peak.Used), peak.Resource.Format(peak.Hard)))
+	}
+	for _, skew := range rollout.Skews {
+		skews = append(skews, fmt.Sprintf("%d over %s", skew.Skew, skew.Key))
+	}
+	for i, label := range []string{"Surge", "Quota at its peak", "Skew at the end"} {
+		if parts := [][]string{surge, quotas, skews}[i]; parts != nil {
+			p.line(text("%s%s: %s", indent, label, strings.Join(parts, ", ")).in(faint))
+		}
+	}
+}
+
+func shareText(share model.Share) string {
+	if share.Percent {
+		return fmt.Sprintf("%d%%", share.Value)
+	}
+	return number(share.Value)
+}
+
+// deadlock says why a workload's controller does not go on, or "" if it is not held up.
+func (e *entry) deadlock() string {
+	w, stuck := e.Workload, e.Rollout != nil && e.Rollout.Stuck
+	old := 0
+	if stuck {
+		old, _ = e.oldReplicas()
+	}
+	switch limits := w.Rollout; {
+	case !stuck && e.Held == 0:
+		return ""
+	case w.Template != nil && w.Template.RejectedWhole:
+		return "The change is refused as a whole, so what runs now stays as it is."
+	case limits.Paused:
+		return fmt.Sprintf("Its rollout is paused (%s).", limits.Source)
+	case stuck && e.Rollout.Unready > 0 && e.Pending+e.Rejected == 0:
+		return fmt.Sprintf("It waits for %s that is placed but not ready.", count(e.Rollout.Unready, "replica"))
+	case w.InOrder:
+		return "Its replicas start and update in order, so each waits for all before it."
+	case old == 0:
+		return ""
+	case limits.Strategy == model.StartFirst:
+		return fmt.Sprintf("With start-first (%s) an old task stops only once its replacement runs. A waiting task is not a failure, so nothing rolls back.", limits.Source)
+	case limits.Strategy == model.StopFirst:
+		return fmt.Sprintf("With stop-first (%s) the old task is gone already. A waiting task is not a failure, so nothing rolls back.", limits.Source)
+	case w.Mode == model.Replicated:
+		return fmt.Sprintf("No more old replicas go until a new one is ready: maxUnavailable %s of %d allows %d, and maxSurge %s allows %d (%s).",
+			shareText(limits.Unavailable), e.Desired, limits.Unavailable.Down(e.Desired), shareText(limits.Surge), limits.Surge.Up(e.Desired), limits.Source)
+	case limits.Surge.Value > 0:
+		return fmt.Sprintf("With maxSurge %s (%s) an old replica goes only once its replacement is ready.", shareText(limits.Surge), limits.Source)
+	}
+	return fmt.Sprintf("maxUnavailable %s (%s) is used up, so no more old replicas go.", shareText(w.Rollout.Unavailable), w.Rollout.Source)
+}
+
+func (r *Report) displacements(p *page) {
+	var all []plan.Displacement
+	for _, e := range r.entries {
+		all = append(all, e.Displaced...)
+	}
+	if lost := r.result.LostNodes; lost != nil {
+		p.heading("After losing " + model.Abridge(lost, 4))
+		if len(all) == 0 {
+			p.line(text("  No replica has to move."))
+		}
+	} else if len(all) > 0 {
+		p.heading("Preempted")
+	}
+	displacementTable(p, all)
+}
+
+var fates = map[plan.Fate]span{
+	plan.Replaced:     {text: "replaced"},
+	plan.Gone:         {"gone for good: nothing creates it again", red},
+	plan.AwaitsNode:   {"not replaced until the node returns, is deleted or is marked out of service", red},
+	plan.NeverEvicted: {"never replaced: it tolerates an unreachable node for ever", red},
+}
+
+// displacementTable has a row for each workload's replicas that met the same end, the worst first.
+func displacementTable(p *page, displacements []plan.Displacement) {
+	var order []plan.Displacement
+	alike := map[plan.Displacement][]plan.Displacement{}
+	for _, d := range displacements {
+		key := d
+		if key.Name, key.Node = "", ""; alike[key] == nil {
+			order = append(order, key)
+		}
+		alike[key] = append(alike[key], d)
+	}
+	slices.SortStableFunc(order, func(a, b plan.Displacement) int { return cmp.Compare(fates[b.Fate].style, fates[a.Fate].style) })
+	var rows [][]cell
+	for _, d := range order[:min(len(order), mostNotes)] {
+		var story []span
+		if d.By != nil {
+			story = append(story, text("preempted by %s; ", d.By))
+		}
+		if story = append(story, fates[d.Fate]); d.BreaksBudget {
+			story = append(story, span{"; this breaks its disruption budget", yellow})
+		}
+		if d.VolumeStranded {
+			story = append(story, span{"; no live node can reach its volume", red})
+		}
+		rows = append(rows, []cell{left(text("%s", workloadName(d.Workload))), left(text("%s", whoAndWhere(alike[d]))), left(story...)})
+	}
+	p.table("  ", rows)
+	p.more("  ", len(order)-mostNotes, "workload")
+}
+
+func whoAndWhere(displacements []plan.Displacement) string {
+	var names, nodes []string
+	for _, d := range displacements {
+		names, nodes = append(names, d.Name), append(nodes, d.Node)
+	}
+	slices.SortFunc(nodes, model.CompareNames)
+	who := model.Abridge(names, 2)
+	if slices.Contains(names, "") {
+		who = count(len(names), "replica")
+	}
+	return who + " on " + model.Abridge(slices.Compact(nodes), 2)
+}
+
+func (r *Report) scaleUps(p *page) {
+	ups := r.result.ScaleUps
+	if len(ups) == 0 {
+		return
+	}
+	var parts []string
+	for _, up := range ups {
+		parts = append(parts, count(up.Add, "node")+" to pool "+up.Pool)
+	}
+	effect := "would clear what waits"
+	if left := ups[0].Left; left > 0 {
+		effect = fmt.Sprintf("would place %s more; no growth within maxCount helps the other %s", number(r.result.Shortfall()-left), number(left))
+	}
+	p.heading("With autoscaling")
+	p.line(text("  Adding %s %s.", strings.Join(parts, " and "), effect))
+}
