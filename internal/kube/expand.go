@@ -23,7 +23,7 @@ func (c *controller) revisionHash() string {
 	if live := c.inCluster(); c.kind == kindStatefulSet && live.fingerprint == c.fingerprint && live.revisionValue != "" {
 		return live.revisionValue
 	}
-	return c.fingerprint[:10]
+	return c.standInHash()
 }
 
 func (b *builder) expandStatefulSet(w *model.Workload, c *controller) {

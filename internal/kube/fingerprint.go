@@ -7,24 +7,54 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/snapshot"
 )
 
 // fingerprint is equal for two templates when applying one over the other would
-// replace no pod. The cluster's copy has the server's defaults and a file's does
-// not, so they are filled in first. The template is changed.
-func fingerprint(template *corev1.PodTemplateSpec) string {
+// replace no pod, even if one of them was pruned for a snapshot. The template is changed.
+func (r reading) fingerprint(template *corev1.PodTemplateSpec) string {
+	saved := template.Annotations[snapshot.FingerprintKey]
+	plain := plainFingerprint(template)
+	if r.origin == FromFile || !snapshot.IsSealed(saved) {
+		return r.savedFingerprints.Match(plain)
+	}
+	// The pruned template, copied from the snapshot into a file, changes nothing either.
+	r.savedFingerprints.Add(saved, plain)
+	return saved
+}
+
+// standInHash takes the place of the hash with which a controller labels its pods.
+// Labels feed tie-breaks, so for a template that the cluster holds it must not come
+// from the fingerprint, which each snapshot salts in its own way.
+func (c *controller) standInHash() string {
+	if live := c.inCluster(); live.intended || live.fingerprint != c.fingerprint {
+		return c.fingerprint[:10]
+	}
+	sum := sha256.Sum256([]byte(c.kind + " " + c.name))
+	return hex.EncodeToString(sum[:5])
+}
+
+// plainFingerprint hashes a whole template. The cluster's copy has the server's
+// defaults and a file's does not, so they are filled in first. The template is changed.
+//
+// Snapshots store it, so it must not depend on which fields the API has, or on their order.
+func plainFingerprint(template *corev1.PodTemplateSpec) string {
 	template.ObjectMeta = metav1.ObjectMeta{Labels: maps.Clone(template.Labels), Annotations: template.Annotations}
 	delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 	// `kubectl rollout restart` adds this, and applying a file leaves it in place.
 	delete(template.Annotations, "kubectl.kubernetes.io/restartedAt")
 	defaultPodSpec(&template.Spec)
-	encoded, _ := template.Marshal()
+	// What has been decoded from JSON can be encoded.
+	encoded, _ := json.Marshal(template, sparseJSON)
+	_ = (*jsontext.Value)(&encoded).Format(jsontext.ReorderRawObjects(true))
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:16])
 }

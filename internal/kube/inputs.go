@@ -61,6 +61,8 @@ type Inputs struct {
 	// clusterKinds holds the kinds that the cluster's side of the inputs lists.
 	// An object of such a kind that is absent does not exist; of any other, it may.
 	clusterKinds map[string]bool
+	// limitRangesUnseen is set if a live read could not list them.
+	limitRangesUnseen bool
 	// savedFingerprints holds those of the templates in snapshots.
 	savedFingerprints snapshot.Fingerprints
 

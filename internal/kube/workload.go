@@ -105,7 +105,7 @@ func (b *builder) expandDeployment(w *model.Workload, f *family) {
 			current = rs
 		}
 	}
-	hash := c.fingerprint[:10]
+	hash := c.standInHash()
 	if current != nil {
 		hash = current.template.Labels[hashLabel]
 	}
@@ -145,7 +145,7 @@ func (b *builder) markOutdated(w *model.Workload, f *family) {
 		case revision != "" && live.revisionValue != "":
 			replica.Outdated = revision != live.revisionValue
 		case live.intended || c.kind == kindDeployment:
-			replica.Outdated = !resembles(replica.Template, w.Template)
+			replica.Outdated = !resembles(b.lessUnseenDefaults(replica.Template, w.Template), w.Template)
 			if !replica.Outdated && live.intended {
 				b.warnings.Addf("the inputs hold pods of %s but not the revision that made them; "+
 					"those with the same images and resources count as up to date", w)

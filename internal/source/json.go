@@ -42,6 +42,8 @@ type jsonStream struct {
 	decoder *jsontext.Decoder
 	// streamed is set once part of the top-level value in hand has been let go.
 	streamed bool
+	// inSnapshot is set while that value is a snapshot.
+	inSnapshot bool
 }
 
 func (s *stream) readJSON(input io.Reader, line int) error {
@@ -49,7 +51,7 @@ func (s *stream) readJSON(input io.Reader, line int) error {
 	j.decoder = jsontext.NewDecoder(&j.window, scanning)
 	for {
 		kind := j.peek()
-		j.streamed = false
+		j.streamed, j.inSnapshot = false, false
 		var err error
 		switch kind {
 		case '{':
@@ -89,6 +91,9 @@ func (j *jsonStream) recover(syntax *jsontext.SyntacticError) error {
 	}
 	line := j.window.line + bytes.Count(j.window.upTo(syntax.ByteOffset), []byte{'\n'})
 	asJSON := Errorf(j.at(line), "invalid JSON: %s", cause)
+	if j.inSnapshot && errors.Is(syntax, io.ErrUnexpectedEOF) {
+		return Errorf(j.at(line), "the snapshot was cut short; save it again with `berth snapshot`")
+	}
 	if j.streamed {
 		return asJSON
 	}
@@ -113,10 +118,12 @@ func (j *jsonStream) readObject() error {
 			return err
 		}
 		name := token.String()
-		if name == "items" && j.decoder.PeekKind() == '[' && (object.kind == "" || object.isList()) {
-			hasItems = true
-			err = j.readItems(&object)
-		} else {
+		switch isItems := name == "items" && j.decoder.PeekKind() == '['; {
+		case isItems && IsSnapshot(object.apiVersion, object.kind):
+			hasItems, err = true, j.readSnapshot(object.typeMeta)
+		case isItems && (object.kind == "" || object.isList()):
+			hasItems, err = true, j.readItems(&object)
+		default:
 			err = object.readMember(j.decoder, name)
 		}
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,17 +13,24 @@ import (
 	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/container"
 	api "github.com/moby/moby/api/types/swarm"
+
+	"github.com/berth-scheduler/berth/internal/snapshot"
 )
 
 // fingerprint is equal for two task specifications when going from one to the
 // other would replace no task, placement aside. A cluster's copy has defaults, IDs
 // and an image digest that a stack file lacks, so it covers only what both can show.
+//
+// Snapshots store it, so its input must never change: no struct is printed whole.
 func fingerprint(spec *api.TaskSpec) string {
+	c := cmp.Or(spec.ContainerSpec, &api.ContainerSpec{})
+	if saved := c.Labels[snapshot.FingerprintKey]; snapshot.IsSealed(saved) {
+		return saved
+	}
 	hash := sha256.New()
 	add := func(values ...any) { fmt.Fprintf(hash, "%q\n", fmt.Sprintln(values...)) }
 	addSorted := func(list []string) { add(fmt.Sprintf("%q", slices.Sorted(slices.Values(list)))) }
 
-	c := cmp.Or(spec.ContainerSpec, &api.ContainerSpec{})
 	add(imageName(c.Image), fmt.Sprintf("%q%q", c.Command, c.Args), c.Hostname, c.Dir, c.User, c.StopSignal, c.TTY, c.OpenStdin, c.ReadOnly)
 	add(*cmp.Or(c.Init, new(false)), *cmp.Or(c.StopGracePeriod, new(10*time.Second)), c.Sysctls, c.OomScoreAdj, len(spec.Networks))
 	addSorted(c.Env)
@@ -43,20 +51,50 @@ func fingerprint(spec *api.TaskSpec) string {
 		parts = append(parts, "config "+cmp.Or(config, &api.ConfigReference{}).ConfigName)
 	}
 	for _, limit := range c.Ulimits {
-		parts = append(parts, fmt.Sprint("ulimit ", limit))
+		limit = cmp.Or(limit, &container.Ulimit{})
+		parts = append(parts, fmt.Sprintln("ulimit", limit.Name, limit.Soft, limit.Hard))
 	}
 	addSorted(parts)
 	addSorted(c.CapabilityAdd)
 	addSorted(c.CapabilityDrop)
-	add(cmp.Or(c.DNSConfig, &api.DNSConfig{}).Nameservers, *cmp.Or(c.Healthcheck, &container.HealthConfig{}))
-	add(*cmp.Or(spec.LogDriver, &api.Driver{}))
+	add(cmp.Or(c.DNSConfig, &api.DNSConfig{}).Nameservers)
+	check := cmp.Or(c.Healthcheck, &container.HealthConfig{})
+	add(fmt.Sprintf("%q", check.Test), check.Interval, check.Timeout, check.StartPeriod, check.StartInterval, check.Retries)
+	log := cmp.Or(spec.LogDriver, &api.Driver{})
+	add(log.Name, log.Options)
 
 	resources := cmp.Or(spec.Resources, &api.ResourceRequirements{})
-	add(resourcesOf(resources.Reservations), *cmp.Or(resources.Limits, &api.Limit{}))
+	reserved, limits := cmp.Or(resources.Reservations, &api.Resources{}), cmp.Or(resources.Limits, &api.Limit{})
+	add(reserved.NanoCPUs, reserved.MemoryBytes, limits.NanoCPUs, limits.MemoryBytes, limits.Pids)
+	for _, generic := range resourcesOf(&api.Resources{GenericResources: reserved.GenericResources}) {
+		add(string(generic.Resource), generic.Value)
+	}
 	restart := cmp.Or(spec.RestartPolicy, &api.RestartPolicy{})
 	add(cmp.Or(restart.Condition, api.RestartPolicyConditionAny), *cmp.Or(restart.Delay, new(5*time.Second)),
 		*cmp.Or(restart.MaxAttempts, new(uint64)), *cmp.Or(restart.Window, new(time.Duration)))
 	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// matchSavedFingerprints gives a stack's services the fingerprints under which a
+// snapshot holds the same specifications.
+func (in *Inputs) matchSavedFingerprints(intended []*service) {
+	var saved snapshot.Fingerprints
+	note := func(spec *taskSpec) {
+		if snapshot.IsSealed(spec.fingerprint) {
+			saved.Add(spec.fingerprint)
+		}
+	}
+	for _, s := range in.services {
+		if note(s.task); s.previous != nil {
+			note(s.previous.task)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(in.tasks)) {
+		note(in.tasks[id].spec)
+	}
+	for _, s := range intended {
+		s.task.fingerprint = saved.Match(s.task.fingerprint)
+	}
 }
 
 // imageName writes an image reference in full, less the digest that a deploy adds to a tag.

@@ -47,24 +47,18 @@ func (in *Inputs) FirstObject() (at model.Source, found bool) {
 
 // Add takes a document if it is Docker's, and says whether it was.
 func (in *Inputs) Add(doc *source.Document) (taken bool, err error) {
-	if doc.Kind != "" || doc.APIVersion != "" {
-		return false, nil
-	}
-	members := doc.Members("")
-	has := func(name string) bool { return slices.Contains(members, name) }
-	switch {
-	case isStack(members, doc.Found):
+	switch objectTypeOf(doc) {
+	case stackType:
 		err = in.addStackFile(doc)
-	case has("DesiredState") || has("ServiceID"):
+	case taskType:
 		err = decodeThen(doc, in.addTask)
-	case slices.Contains(doc.Members("/Spec"), "TaskTemplate"):
+	case serviceType:
 		err = decodeThen(doc, in.addService)
-	case has("Spec") && (has("Description") || has("Status")):
+	case nodeType:
 		err = decodeThen(doc, in.addNode)
-	case has("Id") || has("ID") && has("Spec") || has("Driver") && has("Name"):
-		// Networks, volumes, configs and the like do not bear on placement.
+	case unrelatedType:
 		return true, nil
-	case has("ID"):
+	case listRowType:
 		return true, source.Errorf(doc.Start, "this looks like the output of `docker ... ls`; berth needs that of `docker inspect`")
 	default:
 		return false, nil

@@ -142,7 +142,7 @@ func poolMember(member *model.Node) *node {
 // one of the same ID or, from another file, of the same hostname. One file can list
 // two nodes with one hostname, as after a machine rejoins; both then count.
 func (b *builder) distinctNodes(pooled []*model.Node) []*node {
-	all := slices.Clone(b.Inputs.nodes)
+	all := slices.Clone(b.nodes)
 	for _, member := range pooled {
 		if len(member.Taints) > 0 {
 			b.warnings.AddOnce("pool taints", member.Source.String()+": Swarm has no taints, so the NodePool's are ignored")

@@ -1,0 +1,139 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-scheduler/berth/internal/snapshot"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// sparseJSON leaves out every field that is unset, so that one which a later API
+// adds changes nothing. A pointer to an empty value is set: an empty selector is not
+// an absent one, nor is user 0 no user.
+var sparseJSON = json.JoinOptions(
+	json.Deterministic(true), json.OmitZeroStructFields(true), jsonv1.OmitEmptyWithLegacySemantics(true), jsontext.AllowInvalidUTF8(true),
+)
+
+// Encode returns an API object as one line of JSON.
+func Encode(object runtime.Object) ([]byte, error) { return json.Marshal(object, sparseJSON) }
+
+// IsNode reports whether a document describes one or more nodes.
+func IsNode(doc *source.Document) bool {
+	return (doc.Kind == kindNode || doc.Kind == kindNodePool) && doc.APIVersion == kinds[doc.Kind].apiVersion
+}
+
+// IsSettings reports whether a document bears on placement but is no part of a cluster's state.
+func IsSettings(doc *source.Document) bool {
+	return doc.Kind == kindSchedulerConfig || strings.HasPrefix(doc.APIVersion, "berth/") && !IsNode(doc)
+}
+
+// Redact returns what a snapshot keeps of a document, or nil if that is nothing.
+// Each kind is built anew from the fields that are known to be harmless.
+func Redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
+	i := slices.IndexFunc(ListedKinds, func(k ListedKind) bool { return k.Kind == doc.Kind && sameFamily(doc.APIVersion, k.APIVersion) })
+	switch {
+	case i >= 0:
+		return ListedKinds[i].redact(doc, salt)
+	case IsNode(doc):
+		return redactNodePool(doc)
+	case reading{doc: doc, origin: FromCluster}.unseenEffect() != nil:
+		// Plans only mention these, so the name is enough.
+		return redacting(func(*metav1.PartialObjectMetadata, snapshot.Salt) *metav1.PartialObjectMetadata {
+			return &metav1.PartialObjectMetadata{}
+		})(doc, salt)
+	}
+	return nil, nil
+}
+
+type redaction func(*source.Document, snapshot.Salt) ([]byte, error)
+
+// redacting wraps a function that copies what is kept of an object besides its
+// metadata, or returns nil to drop the object.
+func redacting[T any, P interface {
+	object[T]
+	runtime.Object
+}](body func(P, snapshot.Salt) P) redaction {
+	return func(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
+		whole := P(new(T))
+		if json.Unmarshal(doc.JSON, whole, lenient) != nil {
+			// The decoder's own message could quote a secret.
+			return nil, source.Errorf(doc.Start, "this is not a valid %s", doc.Kind)
+		}
+		kept := body(whole, salt)
+		if kept == nil {
+			return nil, nil
+		}
+		kept.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(doc.APIVersion, doc.Kind))
+		copyHarmlessMetadata(kept, whole)
+		return Encode(kept)
+	}
+}
+
+func copyHarmlessMetadata(to, from metav1.Object) {
+	to.SetName(from.GetName())
+	to.SetGenerateName(from.GetGenerateName())
+	to.SetNamespace(from.GetNamespace())
+	to.SetUID(from.GetUID())
+	to.SetGeneration(from.GetGeneration())
+	to.SetCreationTimestamp(from.GetCreationTimestamp())
+	to.SetDeletionTimestamp(from.GetDeletionTimestamp())
+	to.SetOwnerReferences(from.GetOwnerReferences())
+	to.SetLabels(from.GetLabels())
+	to.SetAnnotations(harmlessAnnotations(from.GetAnnotations()))
+}
+
+// savedAnnotations bear on placement or diagnosis. kubernetes.io/change-cause is
+// not among them, as it often holds a command line.
+var savedAnnotations = slices.Concat(injectionAnnotations, []string{
+	"berth/placement",
+	"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
+	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
+	appsv1.DeprecatedTemplateGeneration, "kubectl.kubernetes.io/restartedAt", batchv1.JobCompletionIndexAnnotation,
+	corev1.PodDeletionCost, corev1.MirrorPodAnnotationKey, "cluster-autoscaler.kubernetes.io/safe-to-evict",
+	"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class", corev1.BetaStorageClassAnnotation,
+	"pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller", "volume.kubernetes.io/selected-node",
+	corev1.MigratedPluginsAnnotationKey,
+})
+
+func harmlessAnnotations(all map[string]string) map[string]string {
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(key, _ string) bool { return !slices.Contains(savedAnnotations, key) })
+	return kept
+}
+
+// redactNodePool keeps the spec whole: it is berth's own, and has no free text.
+func redactNodePool(doc *source.Document) ([]byte, error) {
+	var pool struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Metadata   struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+		Spec jsontext.Value `json:"spec"`
+	}
+	if json.Unmarshal(doc.JSON, &pool) != nil {
+		return nil, source.Errorf(doc.Start, "this is not a valid %s", doc.Kind)
+	}
+	pool.APIVersion, pool.Kind = doc.APIVersion, doc.Kind
+	return json.Marshal(pool, sparseJSON)
+}
+
+// redactEach copies what is kept of each item of a list.
+func redactEach[T any](items []T, redact func(T) T) (kept []T) {
+	for _, item := range items {
+		kept = append(kept, redact(item))
+	}
+	return kept
+}

@@ -1,0 +1,143 @@
+package kube
+
+import (
+	"regexp"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/snapshot"
+)
+
+func redactPod(pod *corev1.Pod, _ snapshot.Salt) *corev1.Pod {
+	status := &pod.Status
+	return &corev1.Pod{Spec: redactPodSpec(&pod.Spec), Status: corev1.PodStatus{
+		Phase: status.Phase, Reason: status.Reason, StartTime: status.StartTime, QOSClass: status.QOSClass,
+		NominatedNodeName: status.NominatedNodeName, Resources: status.Resources, AllocatedResources: status.AllocatedResources,
+		Conditions:            redactEach(status.Conditions, redactPodCondition),
+		InitContainerStatuses: redactEach(status.InitContainerStatuses, redactContainerStatus),
+		ContainerStatuses:     redactEach(status.ContainerStatuses, redactContainerStatus),
+	}}
+}
+
+// redactTemplate adds the whole template's fingerprint, by which a file is later
+// found to change it or not.
+func redactTemplate(template *corev1.PodTemplateSpec, salt snapshot.Salt) corev1.PodTemplateSpec {
+	sealed := template.Annotations[snapshot.FingerprintKey]
+	if !snapshot.IsSealed(sealed) {
+		sealed = salt.Seal(plainFingerprint(template.DeepCopy()))
+	}
+	annotations := withLabel(harmlessAnnotations(template.Annotations), snapshot.FingerprintKey, sealed)
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: annotations}, Spec: redactPodSpec(&template.Spec),
+	}
+}
+
+// redactPodSpec keeps what planning does, and adds what diagnosis needs.
+func redactPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
+	kept := prune(&metav1.ObjectMeta{}, spec).Spec
+	kept.RestartPolicy, kept.TerminationGracePeriodSeconds = spec.RestartPolicy, spec.TerminationGracePeriodSeconds
+	addProbeTiming(kept.InitContainers, spec.InitContainers)
+	addProbeTiming(kept.Containers, spec.Containers)
+	kept.Volumes = redactEach(kept.Volumes, redactPodVolume)
+	for _, volume := range spec.Volumes {
+		// One in memory counts against the memory limit, and one on disk can get the pod evicted.
+		if volume.EmptyDir != nil {
+			kept.Volumes = append(kept.Volumes, corev1.Volume{Name: volume.Name, VolumeSource: corev1.VolumeSource{EmptyDir: volume.EmptyDir}})
+		}
+	}
+	return kept
+}
+
+func addProbeTiming(kept, whole []corev1.Container) {
+	timing := func(probe *corev1.Probe) *corev1.Probe {
+		if probe == nil {
+			return nil
+		}
+		return &corev1.Probe{
+			InitialDelaySeconds: probe.InitialDelaySeconds, TimeoutSeconds: probe.TimeoutSeconds, PeriodSeconds: probe.PeriodSeconds,
+			SuccessThreshold: probe.SuccessThreshold, FailureThreshold: probe.FailureThreshold,
+			TerminationGracePeriodSeconds: probe.TerminationGracePeriodSeconds,
+		}
+	}
+	for i := range kept {
+		to, from := &kept[i], &whole[i]
+		to.LivenessProbe, to.ReadinessProbe, to.StartupProbe = timing(from.LivenessProbe), timing(from.ReadinessProbe), timing(from.StartupProbe)
+	}
+}
+
+// redactPodVolume narrows a volume that prune has kept to what identifies it.
+func redactPodVolume(volume corev1.Volume) corev1.Volume {
+	kept := corev1.VolumeSource{
+		PersistentVolumeClaim: volume.PersistentVolumeClaim, Image: volume.Image,
+		GCEPersistentDisk: volume.GCEPersistentDisk, AWSElasticBlockStore: volume.AWSElasticBlockStore,
+	}
+	if volume.Ephemeral != nil {
+		kept.Ephemeral = &corev1.EphemeralVolumeSource{}
+		if claim := volume.Ephemeral.VolumeClaimTemplate; claim != nil {
+			kept.Ephemeral.VolumeClaimTemplate = &corev1.PersistentVolumeClaimTemplate{Spec: redactClaimSpec(&claim.Spec)}
+			copyHarmlessMetadata(kept.Ephemeral.VolumeClaimTemplate, claim)
+		}
+	}
+	if disk := volume.ISCSI; disk != nil {
+		kept.ISCSI = &corev1.ISCSIVolumeSource{TargetPortal: disk.TargetPortal, IQN: disk.IQN, Lun: disk.Lun, ReadOnly: disk.ReadOnly}
+	}
+	if disk := volume.RBD; disk != nil {
+		kept.RBD = &corev1.RBDVolumeSource{CephMonitors: disk.CephMonitors, RBDPool: disk.RBDPool, RBDImage: disk.RBDImage, ReadOnly: disk.ReadOnly}
+	}
+	if volume.CSI != nil {
+		kept.CSI = &corev1.CSIVolumeSource{Driver: volume.CSI.Driver}
+	}
+	return corev1.Volume{Name: volume.Name, VolumeSource: kept}
+}
+
+func redactPodCondition(c corev1.PodCondition) corev1.PodCondition {
+	kept := corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+	if c.Type == corev1.PodScheduled {
+		kept.Message = schedulerVerdict.FindString(c.Message)
+	}
+	return kept
+}
+
+func redactContainerStatus(c corev1.ContainerStatus) corev1.ContainerStatus {
+	return corev1.ContainerStatus{
+		Name: c.Name, Ready: c.Ready, Started: c.Started, RestartCount: c.RestartCount,
+		State: redactContainerState(c.State), LastTerminationState: redactContainerState(c.LastTerminationState),
+		Resources: c.Resources, AllocatedResources: c.AllocatedResources,
+	}
+}
+
+// redactContainerState drops the messages, which can be the end of a container's log.
+func redactContainerState(state corev1.ContainerState) corev1.ContainerState {
+	kept := corev1.ContainerState{Running: state.Running}
+	if state.Waiting != nil {
+		kept.Waiting = &corev1.ContainerStateWaiting{Reason: state.Waiting.Reason}
+	}
+	if end := state.Terminated; end != nil {
+		kept.Terminated = &corev1.ContainerStateTerminated{
+			ExitCode: end.ExitCode, Signal: end.Signal, Reason: end.Reason, StartedAt: end.StartedAt, FinishedAt: end.FinishedAt,
+		}
+	}
+	return kept
+}
+
+// These match the only messages that are saved. What follows the second is the probe's output.
+var (
+	schedulerVerdict = regexp.MustCompile(`^\d+/\d+ nodes are available: .*`)
+	failedProbe      = regexp.MustCompile(`^(Liveness|Readiness|Startup) probe (failed|errored)`)
+)
+
+func redactEvent(event *corev1.Event, _ snapshot.Salt) *corev1.Event {
+	if event.Type != corev1.EventTypeWarning || event.InvolvedObject.Kind != kindPod {
+		return nil
+	}
+	kept := &corev1.Event{
+		Type: event.Type, Reason: event.Reason, InvolvedObject: event.InvolvedObject, Count: event.Count, Series: event.Series,
+		FirstTimestamp: event.FirstTimestamp, LastTimestamp: event.LastTimestamp, EventTime: event.EventTime,
+		Message: failedProbe.FindString(event.Message),
+	}
+	if event.Reason == "FailedScheduling" {
+		kept.Message = schedulerVerdict.FindString(event.Message)
+	}
+	return kept
+}

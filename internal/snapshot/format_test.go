@@ -1,0 +1,56 @@
+package snapshot_test
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/berth-scheduler/berth/internal/snapshot"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+func kindsIn(text []byte) (kinds []string, err error) {
+	reader := source.Reader{Visit: func(doc *source.Document) error {
+		if kinds = append(kinds, doc.Kind); snapshot.IsHeader(doc) {
+			return snapshot.CheckHeader(doc)
+		}
+		return nil
+	}}
+	err = reader.Read("saved.json", bytes.NewReader(text))
+	return kinds, err
+}
+
+func TestASnapshotCutAnywhereIsRefused(t *testing.T) {
+	var saved bytes.Buffer
+	w := snapshot.NewWriter(&saved)
+	if err := errors.Join(w.Add([]byte(`{"apiVersion":"v1","kind":"Node"}`)), w.Add([]byte(`{"apiVersion":"v1","kind":"Pod"}`)), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	whole := bytes.TrimSpace(saved.Bytes())
+	if kinds, err := kindsIn(whole); err != nil || !slices.Equal(kinds, []string{"Snapshot", "Node", "Pod"}) {
+		t.Fatalf("the whole snapshot gives %v, %v", kinds, err)
+	}
+	for size := 1; size < len(whole); size++ {
+		_, err := kindsIn(whole[:size])
+		if pastHeader := size > bytes.IndexByte(whole, '['); err == nil || pastHeader && !strings.Contains(err.Error(), "cut short") {
+			t.Errorf("%q gives %v", whole[:size], err)
+		}
+	}
+}
+
+func TestSaltsHideEqualTemplatesButNotFromAFile(t *testing.T) {
+	earlier, later := snapshot.NewSalt().Seal("web"), snapshot.NewSalt().Seal("web")
+	if earlier[:32] == later[:32] {
+		t.Errorf("two snapshots hold %s and %s", earlier, later)
+	}
+	var saved snapshot.Fingerprints
+	saved.Add(earlier)
+	saved.Add(later, "pruned web")
+	for plain, want := range map[string]string{"web": later, "pruned web": later, "db": "db"} {
+		if got := saved.Match(plain); got != want {
+			t.Errorf("%s matches %s, want %s", plain, got, want)
+		}
+	}
+}
