@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -20,14 +18,30 @@ import (
 type inputFlags struct {
 	files, cluster   []string
 	namespace, stack string
+	live             liveFlags
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
+	f.registerCluster(command)
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.files, "file", "f", nil, "what you intend: a file, a folder or - (`PATH`, repeatable)")
-	flags.StringArrayVarP(&f.cluster, "cluster", "c", nil, "what is there now, as saved by kubectl get -o yaml or docker inspect (`PATH`, repeatable)")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "where a name is looked up, and the `NAMESPACE` of -f objects that have none")
 	flags.StringVar(&f.stack, "stack", "", "the stack's `NAME`, which prefixes its services")
+}
+
+// registerCluster adds only the flags that say what is there now.
+func (f *inputFlags) registerCluster(command *cobra.Command) {
+	command.Flags().StringArrayVarP(&f.cluster, "cluster", "c", nil,
+		"what is there now, as saved by berth snapshot, kubectl get -o yaml or docker inspect (`PATH`, repeatable)")
+	f.live.register(command)
+}
+
+func (f *inputFlags) validate() error {
+	all := slices.Concat(f.cluster, f.files)
+	if first := slices.Index(all, "-"); first >= 0 && slices.Contains(all[first+1:], "-") {
+		return errors.New("standard input (-) can be read only once")
+	}
+	return f.live.validate()
 }
 
 // world is what the inputs describe, and how its scheduler talks.
@@ -36,73 +50,103 @@ type world struct {
 	wording  explain.Wording
 }
 
-var errNoNodes = errors.New("the inputs hold no nodes; add a saved cluster " +
-	"with -c (the output of kubectl get nodes,pods -A -o yaml, or of docker node inspect) or describe one with a NodePool")
+var errNoNodes = errors.New("there are no nodes to place anything on; " + howToGiveNodes)
 
 func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
-	all := slices.Concat(f.cluster, f.files)
-	if len(all) == 0 {
-		return nil, errors.New("nothing to read; give manifests with -f and a saved cluster with -c")
+	if err := f.validate(); err != nil {
+		return nil, err
 	}
-	if first := slices.Index(all, "-"); first >= 0 && slices.Contains(all[first+1:], "-") {
-		return nil, errors.New("standard input (-) can be read only once")
+	in, g := newIntake(streams, progress), newGathering(f.namespace, f.stack)
+	if err := f.readCluster(in, g.addExisting); err != nil {
+		return nil, err
 	}
-	manifests, stack := kube.NewInputs(f.namespace), swarm.NewInputs(f.stack, os.Environ())
-	var warnings model.Notes
-	origin, objects := kube.FromCluster, 0
-	reader := source.Reader{
-		Stdin: streams.In,
-		Warn:  func(at model.Source, message string) { warnings.Addf("%s: %s", at, message) },
-		Visit: func(doc *source.Document) error {
-			if objects++; objects%256 == 0 && progress.due() {
-				progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(doc.Start.File), objects))
-			}
-			if taken, err := stack.Add(doc); taken {
-				return err
-			}
-			return manifests.Add(doc, origin)
-		},
+	if err := f.readFiles(in, g); err != nil {
+		return nil, err
 	}
-	for i, path := range all {
-		if i == len(f.cluster) {
-			origin = kube.FromFile
-		}
-		before := objects
-		if err := reader.ReadPath(path); err != nil {
-			return nil, err
-		}
-		if objects == before {
-			// A failed command at the head of a pipe looks like this, and must not pass as "all is well".
-			if path == "-" {
-				return nil, errors.New("standard input holds no objects")
-			}
-			warnings.Addf("%s holds no objects", path)
-		}
-	}
-	w, err := worldOf(manifests, stack)
+	w, err := g.world()
 	if err != nil {
 		return nil, err
 	}
-	w.scenario.Warnings = append(warnings.List, w.scenario.Warnings...)
+	w.scenario.Warnings = append(in.warnings.List, w.scenario.Warnings...)
 	if len(w.scenario.Nodes) == 0 {
 		return nil, errNoNodes
 	}
 	return w, nil
 }
 
+// liveFromTheStart is false where only the inputs can tell whether a live cluster is needed.
+func (f *inputFlags) liveFromTheStart() bool {
+	return f.live.given() || len(f.cluster)+len(f.files) == 0
+}
+
+func (f *inputFlags) readCluster(in *intake, visit func(*source.Document) error) error {
+	if err := in.readPaths(f.cluster, visit); err != nil || !f.liveFromTheStart() {
+		return err
+	}
+	return in.readLive(&f.live, f.stack != "", visit)
+}
+
+// readFiles adds the -f files and, if no input has a node, a live cluster ahead of
+// them. Until a node turns up they are held back, since a pipe cannot be read twice.
+func (f *inputFlags) readFiles(in *intake, g *gathering) error {
+	var held []*source.Document
+	holding := !g.hasNodes && !f.liveFromTheStart()
+	err := in.readPaths(f.files, func(doc *source.Document) error {
+		if holding && !isNode(doc) {
+			held = append(held, keepDocument(doc))
+			return nil
+		}
+		earlier := held
+		holding, held = false, nil
+		return g.addAllIntended(append(earlier, doc))
+	})
+	if err != nil || !holding {
+		return err
+	}
+	// A mistake in the files is the more useful error, and needs no cluster to be found.
+	alone := newGathering(f.namespace, f.stack)
+	if err := alone.addAllIntended(held); err != nil {
+		return err
+	}
+	if _, err := alone.world(); err != nil {
+		return err
+	}
+	if err := in.readLive(&f.live, alone.forSwarm() || g.forSwarm(), g.addExisting); err != nil {
+		return fmt.Errorf("the inputs hold no nodes, so a live cluster is needed: %w", err)
+	}
+	return g.addAllIntended(held)
+}
+
+// keepDocument copies a document, with its parsed YAML if it could be a stack file.
+func keepDocument(doc *source.Document) *source.Document {
+	kept := doc.Clone()
+	if doc.Kind == "" {
+		kept.YAML = doc.YAML
+	}
+	return kept
+}
+
+func checkOneOrchestrator(manifests *kube.Inputs, stack *swarm.Inputs) error {
+	kubeAt, forKubernetes := manifests.FirstObject()
+	if swarmAt, forSwarm := stack.FirstObject(); forKubernetes && forSwarm {
+		return fmt.Errorf("%s is for Kubernetes and %s is for Docker Swarm; plan them in separate runs", kubeAt, swarmAt)
+	}
+	return nil
+}
+
 // worldOf builds the scenario of whichever orchestrator the inputs are for.
 func worldOf(manifests *kube.Inputs, stack *swarm.Inputs) (*world, error) {
-	swarmAt, forSwarm := stack.FirstObject()
-	if !forSwarm {
-		return &world{manifests.Scenario(), kube.Wording{}}, nil
+	if err := checkOneOrchestrator(manifests, stack); err != nil {
+		return nil, err
 	}
-	if kubeAt, mixed := manifests.FirstObject(); mixed {
-		return nil, fmt.Errorf("%s is for Kubernetes and %s is for Docker Swarm; plan them in separate runs", kubeAt, swarmAt)
+	if _, forSwarm := stack.FirstObject(); !forSwarm {
+		return &world{manifests.Scenario(), kube.Wording{}}, nil
 	}
 	scenario, err := stack.Scenario(manifests.Nodes())
 	if err != nil {
 		return nil, err
 	}
+	scenario.Pools = swarm.Pools(manifests.Pools())
 	notModelled, warnings := manifests.Notes()
 	scenario.NotModelled, scenario.Warnings = slices.Concat(notModelled, scenario.NotModelled), slices.Concat(warnings, scenario.Warnings)
 	return &world{scenario, swarm.Wording{}}, nil

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/snapshot"
+	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/swarm"
+)
+
+// gathering sorts documents by orchestrator. The cluster's must come before the files'.
+type gathering struct {
+	manifests *kube.Inputs
+	stack     *swarm.Inputs
+	coverages []snapshot.Coverage
+	hasNodes  bool
+}
+
+func newGathering(namespace, stack string) *gathering {
+	return &gathering{manifests: kube.NewInputs(namespace), stack: swarm.NewInputs(stack, os.Environ())}
+}
+
+func isNode(doc *source.Document) bool { return kube.IsNode(doc) || swarm.IsNode(doc) }
+
+func (g *gathering) addExisting(doc *source.Document) error {
+	switch {
+	case snapshot.IsHeader(doc):
+		return snapshot.CheckHeader(doc)
+	case snapshot.IsCoverage(doc):
+		coverage, err := snapshot.ReadCoverage(doc)
+		g.coverages = append(g.coverages, coverage)
+		return err
+	}
+	return g.add(doc, kube.FromCluster)
+}
+
+func (g *gathering) addIntended(doc *source.Document) error {
+	if snapshot.IsHeader(doc) {
+		return source.Errorf(doc.Start, "a snapshot is what is there now, not what you intend; give it with -c")
+	}
+	return g.add(doc, kube.FromFile)
+}
+
+func (g *gathering) addAllIntended(docs []*source.Document) error {
+	for _, doc := range docs {
+		if err := g.addIntended(doc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *gathering) add(doc *source.Document, origin kube.Origin) error {
+	g.hasNodes = g.hasNodes || isNode(doc)
+	if taken, err := g.stack.Add(doc); taken {
+		return err
+	}
+	return g.manifests.Add(doc, origin)
+}
+
+func (g *gathering) forSwarm() bool {
+	_, found := g.stack.FirstObject()
+	return found
+}
+
+// world is called once, when all documents are in.
+func (g *gathering) world() (*world, error) {
+	for _, coverage := range g.coverages {
+		g.manifests.Cover(coverage)
+	}
+	return worldOf(g.manifests, g.stack)
+}
+
+// intake reads files and clusters, and shows how far it has come.
+type intake struct {
+	stdin    io.Reader
+	stderr   io.Writer
+	progress *progress
+	objects  int
+	warnings model.Notes
+}
+
+func newIntake(streams Streams, progress *progress) *intake {
+	return &intake{stdin: streams.In, stderr: streams.Err, progress: progress}
+}
+
+func (in *intake) counting(visit func(*source.Document) error) func(*source.Document) error {
+	return func(doc *source.Document) error {
+		if in.objects++; in.progress.due() {
+			in.progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(doc.Start.File), in.objects))
+		}
+		return visit(doc)
+	}
+}
+
+func (in *intake) readPaths(paths []string, visit func(*source.Document) error) error {
+	reader := source.Reader{
+		Stdin: in.stdin, Visit: in.counting(visit),
+		Warn: func(at model.Source, message string) { in.warnings.Addf("%s: %s", at, message) },
+	}
+	for _, path := range paths {
+		before := in.objects
+		if err := reader.ReadPath(path); err != nil {
+			return err
+		}
+		if in.objects == before {
+			// A failed command at the head of a pipe looks like this, and must not pass as "all is well".
+			if path == "-" {
+				return errors.New("standard input holds no objects")
+			}
+			in.warnings.Addf("%s holds no objects", path)
+		}
+	}
+	return nil
+}
+
+func (in *intake) readLive(flags *liveFlags, swarmByDefault bool, visit func(*source.Document) error) error {
+	cluster, err := flags.find(swarmByDefault)
+	if err == nil {
+		in.progress.clear()
+		fmt.Fprintln(in.stderr, "Reading", report.Printable(cluster.String()))
+		err = cluster.Read(context.Background(), in.counting(visit))
+	}
+	if errors.Is(err, connect.ErrUnavailable) {
+		return fmt.Errorf("%s. To work offline, %s", strings.TrimRight(err.Error(), ". \n"), howToGiveNodes)
+	}
+	return err
+}
+
+const howToGiveNodes = "give a saved cluster with -c (a snapshot, or the output of kubectl get nodes,pods -A -o yaml " +
+	"or of docker node inspect) or describe one with a NodePool"

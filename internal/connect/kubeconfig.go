@@ -1,0 +1,60 @@
+package connect
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth-provider that kubectl still has
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/berth-scheduler/berth/internal/kube"
+)
+
+// Kubernetes finds a cluster as kubectl does. Either argument may be empty.
+func Kubernetes(kubeconfig, contextName string) (Cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	// Migration would write to the user's home, and the warning would repeat our error.
+	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = kubeconfig, nil, false
+	// With no ClusterDefaults among the overrides, there is no fallback to localhost:8080.
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, or a swarm with --swarm or -H)")
+	}
+	if err != nil {
+		return nil, unavailable("cannot use the kubeconfig: %v", err)
+	}
+	name := "Kubernetes at " + withoutCredentials(config.Host)
+	if file, err := loader.RawConfig(); err == nil && cmp.Or(contextName, file.CurrentContext) != "" {
+		name += fmt.Sprintf(" (context %s)", cmp.Or(contextName, file.CurrentContext))
+	}
+	client, err := restClient(config)
+	if err != nil {
+		return nil, unavailable("cannot use the settings for %s: %v", name, err)
+	}
+	return &kubernetes{name: name, client: client}, nil
+}
+
+// restClient knows only the lists that berth reads. The typed clientset would
+// register every API group at each start of the program.
+func restClient(config *rest.Config) (*rest.RESTClient, error) {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	for _, kind := range kube.ListedKinds {
+		scheme.AddKnownTypeWithName(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind+"List"), kind.EmptyList)
+	}
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.GroupVersion = &schema.GroupVersion{Version: "v1"}
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.UserAgent, config.WarningHandler = "berth", rest.NoWarnings{}
+	// One request is in flight at a time, so this is a ceiling that is seldom met.
+	config.QPS, config.Burst = 100, 200
+	config.Dial, config.Timeout = (&net.Dialer{Timeout: connectTimeout}).DialContext, listTimeout
+	return rest.UnversionedRESTClientFor(config)
+}
