@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,6 +48,11 @@ func StartSwarm(t testing.TB, nodes ...SwarmNode) *Swarm {
 
 // Host returns the DOCKER_HOST of a manager.
 func (s *Swarm) Host() string { return s.manager().host() }
+
+// HostOf returns the DOCKER_HOST of the node with this name.
+func (s *Swarm) HostOf(node string) string {
+	return s.nodes[slices.IndexFunc(s.nodes, func(e *engine) bool { return e.Name == node })].host()
+}
 
 func (s *Swarm) manager() *engine { return s.nodes[0] }
 

@@ -1,0 +1,173 @@
+//go:build integration
+
+package integration
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"net/http/httputil"
+	"os"
+	"os/exec"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/berth-scheduler/berth/integration/rig"
+)
+
+type result struct {
+	stdout, stderr string
+	status         int
+}
+
+// invocation is one run of berth. Unless env says otherwise, its default clusters do not exist.
+type invocation struct {
+	env   []string
+	stdin string
+}
+
+func (in invocation) run(t *testing.T, args ...string) result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	home := t.TempDir()
+	command := exec.CommandContext(t.Context(), berthBinary, args...)
+	command.Env = append(rig.Environment(home, "KUBECONFIG="+os.DevNull, "DOCKER_HOST=unix://"+home+"/absent"), in.env...)
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(in.stdin), &stdout, &stderr
+	if err := command.Run(); command.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+}
+
+func withEnv(env ...string) invocation { return invocation{env: env} }
+
+func (r result) expect(t *testing.T, status int, onStderr ...string) result {
+	t.Helper()
+	if r.status != status {
+		t.Fatalf("berth exited with %d, want %d\n%s%s", r.status, status, r.stdout, r.stderr)
+	}
+	expectMentions(t, r.stderr, onStderr...)
+	return r
+}
+
+func expectMentions(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
+// place matches the name of a dump, a snapshot or a live cluster, which is all that may differ between their plans.
+var place = regexp.MustCompile(`<live cluster>|<stdin>(:\d+)?|(testdata)?/[\w/.-]+\.(json|yaml)(:\d+)?`)
+
+// wholePlan is every field of a plan, whatever fields there come to be.
+func wholePlan(t *testing.T, in invocation, args ...string) any {
+	t.Helper()
+	r := in.run(t, append([]string{"plan", "-o", "json"}, args...)...)
+	var whole any
+	text := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(r.stdout)
+	if err := json.Unmarshal([]byte(place.ReplaceAllString(text, "PLACE")), &whole); err != nil {
+		t.Fatalf("berth plan %v printed no plan: %v\n%s", args, err, r.stderr)
+	}
+	return whole
+}
+
+func expectSamePlan(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s gives\n%v\nwant\n%v", what, got, want)
+	}
+}
+
+func saveSnapshot(t *testing.T, args ...string) string {
+	t.Helper()
+	return rig.WriteFile(t, "snapshot.json", invocation{}.run(t, append([]string{"snapshot"}, args...)...).expect(t, 0).stdout)
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func edited(t *testing.T, path, from, to string) string {
+	t.Helper()
+	return rig.WriteFile(t, "edited.yaml", strings.ReplaceAll(readFile(t, path), from, to))
+}
+
+// expectOneAnswer plans a cluster live, dumped and saved, alone and under a file that
+// is unchanged, and then changed only where a snapshot cannot show it.
+func expectOneAnswer(t *testing.T, live, dump []string, file string, flags ...string) {
+	t.Helper()
+	saved := saveSnapshot(t, live...)
+	forms := map[string][]string{
+		"the dump": dump, "the snapshot": {"-c", saved},
+		"a snapshot of the dump": {"-c", saveSnapshot(t, dump...)}, "a snapshot of the snapshot": {"-c", saveSnapshot(t, "-c", saved)},
+	}
+	var answers []any
+	for _, files := range [][]string{nil, {"-f", file}, {"-f", edited(t, file, "CANARY-environment", "another")}} {
+		want := wholePlan(t, invocation{}, slices.Concat(live, files, flags)...)
+		for name, form := range forms {
+			expectSamePlan(t, name+" with "+cmp.Or(strings.Join(files, " "), "no file"), wholePlan(t, invocation{}, slices.Concat(form, files, flags)...), want)
+		}
+		answers = append(answers, want)
+	}
+	if reflect.DeepEqual(answers[1], answers[2]) {
+		t.Errorf("a changed environment does not show in the plan: %v", answers[2])
+	}
+}
+
+var canary = regexp.MustCompile(`CANARY-[a-z-]+`)
+
+// expectNoCanary looks in a snapshot for the secrets that a manifest put in the cluster.
+func expectNoCanary(t *testing.T, saved, manifest string, dumps ...string) {
+	t.Helper()
+	var dumped strings.Builder
+	for _, dump := range dumps {
+		dumped.WriteString(readFile(t, dump))
+	}
+	expectMentions(t, dumped.String(), canary.FindAllString(readFile(t, manifest), -1)...)
+	if leaked := canary.FindAllString(readFile(t, saved), -1); leaked != nil {
+		t.Errorf("the snapshot holds %q", leaked)
+	}
+}
+
+// wiretap passes requests on to a real server, and records them.
+type wiretap struct {
+	proxy    httputil.ReverseProxy
+	lock     sync.Mutex
+	requests []*http.Request
+}
+
+func (w *wiretap) ServeHTTP(out http.ResponseWriter, request *http.Request) {
+	w.lock.Lock()
+	w.requests = append(w.requests, request)
+	w.lock.Unlock()
+	w.proxy.ServeHTTP(out, request)
+}
+
+// expectOnlyReads returns the requests so far.
+func (w *wiretap) expectOnlyReads(t *testing.T) []*http.Request {
+	t.Helper()
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if len(w.requests) == 0 {
+		t.Error("no request came this way")
+	}
+	for _, r := range w.requests {
+		if r.Method != http.MethodGet && r.Method != http.MethodHead || strings.Contains(r.URL.Path, "secrets") || strings.Contains(r.URL.Path, "configmaps") {
+			t.Errorf("berth sent %s %s", r.Method, r.URL)
+		}
+	}
+	return w.requests
+}
