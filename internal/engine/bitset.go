@@ -25,6 +25,8 @@ func (s nodeSet) has(node NodeID) bool { return s[node>>6]&(1<<(node&63)) != 0 }
 
 func (s nodeSet) add(node NodeID) { s[node>>6] |= 1 << (node & 63) }
 
+func (s nodeSet) flip(node NodeID) { s[node>>6] ^= 1 << (node & 63) }
+
 func (s nodeSet) intersect(other nodeSet) {
 	for i := range s {
 		s[i] &= other[i]

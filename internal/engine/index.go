@@ -5,7 +5,7 @@ import (
 )
 
 // nodeIndex holds what is derived from the nodes alone. Each part is built when
-// it is first asked for, and a change to any node discards the whole.
+// it is first asked for, and a change to more than a node's taints discards the whole.
 type nodeIndex struct {
 	nodes      []*model.Node
 	topologies map[model.Attribute]*topology

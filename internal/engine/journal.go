@@ -7,7 +7,7 @@ import (
 )
 
 // change is one undoable step: replicas added to or taken from a node, a claim
-// bound or unbound, or a node replaced.
+// bound or unbound, or a node added, replaced or removed.
 type change struct {
 	node          NodeID
 	replicas      int32
@@ -84,10 +84,7 @@ func (c *Cluster) apply(ch change) {
 		c.storage.record(ch.binding, ch.replicas > 0)
 		return
 	}
-	c.nodes[ch.node] = ch.after
-	c.resources.resize(ch.node, ch.before.Allocatable, ch.after.Allocatable)
-	c.index = newNodeIndex(c.nodes)
-	c.views.invalidate()
+	c.changeNode(ch.node, ch.before, ch.after)
 }
 
 // Revisit runs a function in the state of an earlier mark, and then returns to the present.

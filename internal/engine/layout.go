@@ -10,6 +10,9 @@ import (
 // may use, how much it likes them, and which of them it cannot tell apart.
 // Shapes with the same node rules and topology keys share one.
 type layout struct {
+	shape      *model.Shape // the first of them
+	topologies []*topology
+
 	admitted []nodeSet // by position in Shape.NodeRules
 	selected nodeSet   // meets the shape's own selector and node affinity
 	// untainted has no hard taint that the shape does not tolerate.
@@ -38,7 +41,7 @@ func (x *nodeIndex) layout(shape *model.Shape, attributes []model.Attribute) *la
 	l := &layout{
 		selected: allNodes(size), untainted: allNodes(size), eligible: allNodes(size),
 		softTaints: make([]int32, size), preference: make([]int32, size),
-		scopes: map[string]*spreadScope{},
+		scopes: map[string]*spreadScope{}, shape: shape,
 	}
 	l.applyNodeRules(x, shape)
 	l.applyTaints(x, shape)
@@ -138,21 +141,25 @@ func (l *layout) formCohorts(x *nodeIndex, attributes []model.Attribute) {
 	refine(func(node NodeID) int32 { return l.preference[node] })
 	for _, attribute := range attributes {
 		t := x.topology(attribute)
-		refine(func(node NodeID) int32 {
-			switch {
-			case !t.labelled.has(node):
-				return -1
-			case t.solitary:
-				return 0
-			}
-			return t.domainOf[node]
-		})
+		l.topologies = append(l.topologies, t)
+		refine(t.cohortTrait)
 	}
 	l.cohorts, l.seats = make([][]NodeID, cohorts), make([]seat, len(x.nodes))
 	for i, node := range nodes {
 		l.seats[node] = seat{cohortOf[i], int32(len(l.cohorts[cohortOf[i]]))}
 		l.cohorts[cohortOf[i]] = append(l.cohorts[cohortOf[i]], node)
 	}
+}
+
+// cohortTrait is what the nodes of one cohort have in common in this topology.
+func (t *topology) cohortTrait(node NodeID) int32 {
+	switch {
+	case !t.labelled.has(node):
+		return -1
+	case t.solitary:
+		return 0
+	}
+	return t.domainOf[node]
 }
 
 // explainStatic appends the refusals that do not depend on what is placed.

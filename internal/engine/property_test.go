@@ -83,8 +83,8 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 			tw.cluster.Seed(r.Rand)
 			var saved []checkpoint
 			for range 40 {
-				shape, node := modeltest.Pick(r, shapes...), r.IntN(len(nodes))
-				switch step := r.IntN(20); {
+				shape, node := modeltest.Pick(r, shapes...), r.IntN(len(tw.world.Nodes))
+				switch step := r.IntN(25); {
 				case step < 11:
 					for range 1 + r.IntN(4) {
 						tw.schedule(shape)
@@ -98,9 +98,18 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 					tw.cluster.Remove(tw.world.Placed[i].Shape, engine.NodeID(tw.world.Placed[i].Node))
 					tw.world.Placed = slices.Delete(tw.world.Placed, i, i+1)
 				case step == 16:
-					tw.world.Nodes[node] = r.Node(nodes[node].Name, true)
+					tw.world.Nodes[node] = r.Node(tw.world.Nodes[node].Name, true)
 					tw.cluster.Update(engine.NodeID(node), tw.world.Nodes[node])
-				case step == 17 && len(saved) > 0:
+				case step >= 22:
+					retainted, donor := *tw.world.Nodes[node], r.Node("", false)
+					retainted.Taints, retainted.Cordoned = modeltest.Pick(r, donor.Taints, model.UnreachableTaints), donor.Cordoned
+					tw.world.Nodes[node] = &retainted
+					tw.cluster.Update(engine.NodeID(node), &retainted)
+				case step == 21:
+					added := r.Node(fmt.Sprint("n", len(tw.world.Nodes)), true)
+					tw.world.Nodes = append(tw.world.Nodes, added)
+					tw.cluster.Extend(added)
+				case step >= 19 && len(saved) > 0:
 					i := r.IntN(len(saved))
 					tw.cluster.Rollback(saved[i].mark)
 					tw.world, saved = saved[i].world, saved[:i]

@@ -9,8 +9,9 @@ import (
 
 // spreadScope is the nodes whose replicas one spread rule counts.
 type spreadScope struct {
-	nodes   nodeSet
-	domains int32
+	nodes        nodeSet
+	domains      int32
+	honorsTaints bool
 }
 
 // spreadScope returns the nodes that pass the rule's policies and have the
@@ -27,7 +28,7 @@ func (v *view) spreadScope(rule *model.Spread) *spreadScope {
 		return known
 	}
 	index := v.cluster.index
-	scope := &spreadScope{nodes: allNodes(len(index.nodes))}
+	scope := &spreadScope{nodes: allNodes(len(index.nodes)), honorsTaints: rule.HonorTaints}
 	for _, name := range required {
 		scope.nodes.intersect(index.topology(model.Label(name)).labelled)
 	}
