@@ -70,17 +70,36 @@ func (r *run) evict(rep *replica, d *Displacement) {
 
 func (p *planner) findLostNodes() {
 	p.isLost = make([]bool, len(p.scenario.Nodes))
+	for id, node := range p.scenario.Nodes {
+		if slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
+			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
+		}
+	}
+	if p.weighLoss(); p.quorumLost {
+		left, managers := p.managersLeft()
+		p.notModelled.Addf("only %d of %d managers are left, so the swarm loses its quorum; "+
+			"it replaces no task until that is restored, and this plan shows what happens then", left, managers)
+	}
+}
+
+// weighLoss works out what the loss does to the orchestrator itself.
+func (p *planner) weighLoss() {
+	// With no service to go by, a swarm is known by how its nodes die.
+	if p.batched || slices.ContainsFunc(p.scenario.DeathTaints, func(t model.Taint) bool { return t.Key == model.AvailabilityTaint }) {
+		left, managers := p.managersLeft()
+		p.quorumLost = len(p.lost) > 0 && managers > 0 && 2*left <= managers
+	} else if len(p.lost) > 2 {
+		p.noteSlowEvictions()
+	}
+}
+
+func (p *planner) noteSlowEvictions() {
 	all, lost := map[string]int{}, map[string]int{}
 	for id, node := range p.scenario.Nodes {
 		zone := node.Labels[p.scenario.ZoneKey]
-		if all[zone]++; slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
-			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
+		if all[zone]++; p.isLost[id] {
 			lost[zone]++
 		}
-	}
-	if p.batched {
-		p.noteLostQuorum()
-		return
 	}
 	// The node controller takes a large part of a zone going silent for a network fault.
 	for _, zone := range slices.Sorted(maps.Keys(lost)) {
@@ -91,8 +110,7 @@ func (p *planner) findLostNodes() {
 	}
 }
 
-func (p *planner) noteLostQuorum() {
-	managers, left := 0, 0
+func (p *planner) managersLeft() (left, managers int) {
 	for id, node := range p.scenario.Nodes {
 		if node.Facts[model.RoleFact] == "manager" {
 			if managers++; !p.isLost[id] && !slices.ContainsFunc(node.Taints, func(t model.Taint) bool { return t.Value == "down" }) {
@@ -100,20 +118,21 @@ func (p *planner) noteLostQuorum() {
 			}
 		}
 	}
-	if p.quorumLost = len(p.lost) > 0 && managers > 0 && 2*left <= managers; p.quorumLost {
-		p.notModelled.Addf("only %d of %d managers are left, so the swarm loses its quorum; "+
-			"it replaces no task until that is restored, and this plan shows what happens then", left, managers)
-	}
+	return left, managers
 }
 
-// loseNodes kills the chosen nodes. They stay in the cluster, as real ones do.
-func (t *trial) loseNodes() {
+// kill makes nodes die. They stay in the cluster, as real ones do.
+func (t *trial) kill(nodes []engine.NodeID) {
 	t.died = true
-	for _, id := range t.lost {
+	for _, id := range nodes {
 		dead := *t.scenario.Nodes[id]
 		dead.Taints = slices.Concat(t.scenario.DeathTaints, dead.Taints)
 		t.cluster.Update(id, &dead)
 	}
+}
+
+func (t *trial) loseNodes() {
+	t.kill(t.lost)
 	for _, r := range t.order {
 		r.rollout.ended = true
 		for _, rep := range r.members {

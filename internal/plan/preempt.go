@@ -128,7 +128,7 @@ func (t *trial) preempt(rep *replica) (engine.NodeID, bool) {
 	t.shapeChanges += 20 // trial evictions cost about as much
 	preemption, found := t.cluster.Preempt(rep.template.Shape, nodes, t.residents)
 	for _, resident := range preemption.Victims {
-		victim := t.residents.all[resident.ID]
+		victim := t.resident(resident.ID)
 		if victim.alive() {
 			d := victim.displacement(Preempted)
 			d.By, d.BreaksBudget = rep.run.workload, resident.BreaksBudget

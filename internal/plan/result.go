@@ -25,12 +25,13 @@ type Result struct {
 	ZoneKey               string
 
 	planner *planner
+	final   *trial
 }
 
 func (p *planner) result(t *trial, records []record, trials int) *Result {
 	result := &Result{
 		Cluster: p.cluster, Trials: trials, ZoneKey: p.scenario.ZoneKey, Sampled: p.scenario.Sampled && t.attempts > 0, planner: p,
-		QuorumLost: p.quorumLost,
+		QuorumLost: p.quorumLost, final: t,
 	}
 	for _, id := range p.lost {
 		result.LostNodes = append(result.LostNodes, p.scenario.Nodes[id].Name)
@@ -46,7 +47,8 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 		p.warnAbout(o, &records[i])
 		result.Outcomes = append(result.Outcomes, o)
 		waiting += o.Pending
-		terminating += len(slices.DeleteFunc(r.leaving, func(rep *replica) bool { return rep.held == nil }))
+		r.leaving = slices.DeleteFunc(r.leaving, func(rep *replica) bool { return rep.held == nil })
+		terminating += len(r.leaving)
 	}
 	if waiting > 0 && terminating > 0 {
 		p.warnings.Addf("room that is held by %s counts as taken", model.Count(terminating, "terminating replica"))

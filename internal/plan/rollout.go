@@ -115,10 +115,9 @@ func (r *run) rolloutStuck(o *Outcome) bool {
 		slices.ContainsFunc(o.placed, func(rep *replica) bool { return !rep.ready })
 }
 
-// skews measures the zones, and each label that the workload itself spreads over.
-func (r *run) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
-	shape, nodes := r.workload.Template.Shape, r.trial.scenario.Nodes
-	attributes := []model.Attribute{model.Label(r.trial.scenario.ZoneKey)}
+// SkewAttributes are the zone, and each label that a shape itself spreads over. Some may repeat.
+func SkewAttributes(shape *model.Shape, zoneKey string) []model.Attribute {
+	attributes := []model.Attribute{model.Label(zoneKey)}
 	for _, spread := range shape.Spread {
 		if !spread.KeyOptional {
 			attributes = append(attributes, model.Label(spread.Key))
@@ -129,6 +128,11 @@ func (r *run) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
 			attributes = append(attributes, level.Attribute)
 		}
 	}
+	return attributes
+}
+
+func (r *run) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
+	nodes, attributes := r.trial.scenario.Nodes, SkewAttributes(r.workload.Template.Shape, r.trial.scenario.ZoneKey)
 	for i, attribute := range attributes {
 		counts := map[string]int{}
 		add := func(id engine.NodeID, replicas int) {

@@ -27,6 +27,7 @@ type trial struct {
 	died bool
 
 	residents *residents // nil until a replica might preempt
+	forked    *fork      // nil unless the trial is a fork
 	spare     []replica
 	// clock counts placements, which gives new replicas an order of age.
 	clock int64

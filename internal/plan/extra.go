@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Growth is how far a workload can be scaled up.
+type Growth struct {
+	More int
+	// Unbounded is set if nothing ran out before model.MaxReplicas.
+	Unbounded bool
+	// Rejection is set if what stops it is that the next replica may not be created.
+	Rejection string
+}
+
+// Grow adds replicas to a workload, evicting nothing, until one is refused or finds
+// no node, and shows the one with no node to a function. Then it takes them away.
+func (s *Standing) Grow(o *Outcome, examine func(Subject)) (growth Growth) {
+	f, w, lowest := s.fork(0), o.Workload, s.lowest
+	s.lowest = math.MaxInt32
+	defer func() {
+		f.undo()
+		s.lowest = lowest
+	}()
+	r, most := f.shadow(w), model.MaxReplicas-o.Desired
+	next := func(extra int) *model.Template {
+		if template := w.TemplateFor(w.FirstOrdinal + o.Desired + extra); template != nil {
+			return template
+		}
+		return o.Template()
+	}
+	// They come in ever larger batches, since Swarm pays for each with a pass over the nodes.
+	for growth.More < most && r.refused == nil {
+		for batch := min(2*growth.More+16, most); len(r.members) < batch; {
+			if !r.createOn(noNode, next(len(r.members))) {
+				break
+			}
+		}
+		inTurns([]*run{r}, func(r *run) bool { return r.queue.restart() && r.place() })
+		if growth.More = len(r.members) - len(r.queue.waiting); len(r.queue.waiting) > 0 {
+			examine(r.queue.waiting[0].subject())
+			return growth
+		}
+	}
+	if growth.Unbounded = r.refused == nil; !growth.Unbounded {
+		growth.Rejection = r.rejection()
+	}
+	return growth
+}
+
+// Surge is the extra replicas that rolling updates run.
+type Surge struct {
+	// Placed counts those that have a node.
+	Workloads, Placed int
+	// Stranded are those with no room, and any replicas that the others evicted for good.
+	Stranded []Stranding
+}
+
+// HoldSurge has every workload that starts new replicas before it stops old ones
+// hold as many extra as it may, from now until Close.
+func (s *Standing) HoldSurge(outcomes []*Outcome, describe func(Subject) string) (surge Surge) {
+	f := s.fork(0)
+	var extras []*replica
+	for _, o := range outcomes {
+		pins := o.surgePins()
+		if len(pins) == 0 {
+			continue
+		}
+		surge.Workloads++
+		r := f.shadow(o.Workload)
+		for _, pin := range pins {
+			rep := f.newReplica(r, o.Workload.Template)
+			if pin != noNode {
+				rep.pin = pin
+			}
+			extras = append(extras, rep)
+		}
+		r.controller, r.stirred = &replacer{run: r, unborn: slices.Clone(extras[len(extras)-len(pins):])}, true
+	}
+	f.settle()
+	for _, rep := range extras {
+		if rep.held != nil {
+			surge.Placed++
+		}
+	}
+	for _, r := range f.order {
+		if stranding := r.stranding(engine.NodeID(len(s.scenario.Nodes)), describe); stranding.Pending+stranding.Rejected+stranding.Lost > 0 {
+			surge.Stranded = append(surge.Stranded, stranding)
+		}
+	}
+	f.keep()
+	return surge
+}
+
+// surgePins has an entry for each surge replica that the workload does not hold
+// yet: the node that it is made for, or noNode.
+func (o *Outcome) surgePins() []engine.NodeID {
+	w, surge := o.Workload, 0
+	switch {
+	case w.Template == nil || w.Template.RejectedWhole || w.Rollout.Paused:
+	case w.Rollout.Strategy == model.Rolling:
+		surge = w.Rollout.Surge.Up(o.Desired)
+	case w.Rollout.Strategy == model.StartFirst:
+		surge = cmp.Or(w.Rollout.Parallelism, o.Desired)
+	}
+	held := max(0, o.Placed+o.Pending+len(o.previous)-o.Desired)
+	surge = max(0, min(surge, o.Desired)-held)
+	if w.Mode != model.PerNode {
+		return slices.Repeat([]engine.NodeID{noNode}, surge)
+	}
+	var pins []engine.NodeID
+	for _, rep := range o.placed {
+		if len(pins) < surge && rep.node >= 0 {
+			pins = append(pins, rep.node)
+		}
+	}
+	return pins
+}

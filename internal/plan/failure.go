@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Failure is some nodes dying at once.
+type Failure struct {
+	// Nodes must all be alive.
+	Nodes []engine.NodeID
+	// Trial picks the order of events and the tie-breaks.
+	Trial int
+	// Spares join the cluster just before, and start their daemons.
+	Spares []Spare
+	// Describe, if set, words why a replica waits.
+	Describe func(Subject) string
+}
+
+// Spare is a new node, and the node that it is a clone of.
+type Spare struct {
+	Node *model.Node
+	Like engine.NodeID
+}
+
+// Aftermath is how things stand once everything that can be replaced has been.
+type Aftermath struct {
+	// Displaced counts the replicas that were on the nodes, daemons aside.
+	Displaced  int
+	QuorumLost bool
+	Stranded   []Stranding
+	// Outages are the workloads that lost every ready replica, if only for a while.
+	Outages []*model.Workload
+}
+
+// Stranding is the replicas that a failure leaves one workload short of.
+type Stranding struct {
+	Workload *model.Workload
+	// Pending replacements have no node, and Rejected ones may not be created.
+	// Lost replicas get no replacement, for the reason that Fate gives.
+	Pending, Rejected, Lost int
+	Fate                    Fate
+	// Template is that of the first replacement that waits.
+	Template           *model.Template
+	Message, Rejection string
+}
+
+// Shortfall counts the stranded replicas.
+func (a *Aftermath) Shortfall() (total int) {
+	for _, s := range a.Stranded {
+		total += s.Pending + s.Rejected + s.Lost
+	}
+	return total
+}
+
+// Fail plays a failure out as Options.Lose would, and then undoes it.
+func (s *Standing) Fail(failure Failure) Aftermath {
+	f := s.fork(failure.Trial)
+	nodes, lost, quorumLost := len(s.scenario.Nodes), len(s.lost), s.quorumLost
+	defer func() {
+		f.undo()
+		for _, id := range failure.Nodes {
+			s.isLost[id] = false
+		}
+		s.scenario.Nodes, s.isLost, s.residents.byNode = s.scenario.Nodes[:nodes], s.isLost[:nodes], s.residents.byNode[:nodes]
+		s.lost, s.quorumLost = s.lost[:lost], quorumLost
+	}()
+	f.join(failure.Spares)
+	aftermath := f.lose(failure.Nodes)
+	slices.SortFunc(f.order, func(a, b *run) int { return s.positions[a.workload] - s.positions[b.workload] })
+	if failure.Trial > 0 {
+		shuffle(f.random, f.order)
+	}
+	if failure.Trial%2 == 1 && aftermath.Displaced*nodes <= interleavingBudget && !s.batched {
+		f.turn = 1
+	}
+	f.settle()
+	for _, r := range f.order {
+		if stranding := r.stranding(engine.NodeID(nodes), failure.Describe); stranding.Pending+stranding.Rejected+stranding.Lost > 0 {
+			aftermath.Stranded = append(aftermath.Stranded, stranding)
+		}
+	}
+	return aftermath
+}
+
+// join adds nodes, and has their daemons take their room before anything else can.
+func (f *fork) join(spares []Spare) {
+	if len(spares) == 0 {
+		return
+	}
+	daemons := slices.DeleteFunc(slices.Clone(f.scenario.Workloads), func(w *model.Workload) bool { return w.Mode != model.PerNode })
+	for _, spare := range spares {
+		id := f.cluster.Extend(spare.Node)
+		f.scenario.Nodes, f.isLost, f.residents.byNode = append(f.scenario.Nodes, spare.Node), append(f.isLost, false), append(f.residents.byNode, nil)
+		for _, w := range daemons {
+			if gets, _ := w.Eligible.Judge(spare.Node); gets {
+				f.shadow(w).createOn(id, w.Template)
+			}
+		}
+		// A daemon whose owner the inputs leave out is known only by its replicas.
+		for _, i := range f.residents.byNode[spare.Like] {
+			if rep := f.residents.all[i]; rep.alive() && rep.run.workload.Mode == model.Listed && rep.template.Shape.Binding == model.Pinned {
+				f.shadow(rep.run.workload).createOn(id, rep.template)
+			}
+		}
+	}
+	f.settle()
+}
+
+// createOn creates a replica if it may, for one node or with noNode for any.
+func (r *run) createOn(pin engine.NodeID, template *model.Template) bool {
+	if !r.admits(template) {
+		return false
+	}
+	rep := r.trial.newReplica(r, template)
+	if pin != noNode {
+		rep.pin = pin
+	}
+	r.create(rep)
+	return true
+}
+
+func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
+	for _, id := range nodes {
+		f.lost, f.isLost[id] = append(f.lost, id), true
+	}
+	f.weighLoss()
+	f.kill(nodes)
+	for _, node := range nodes {
+		for _, id := range f.residents.byNode[node] {
+			if rep := f.residents.all[id]; !rep.alive() || rep.template.Shape.Binding == model.Pinned {
+				continue
+			}
+			rep := f.resident(id)
+			wasReady := rep.ready
+			rep.run.lose(rep)
+			if aftermath.Displaced++; wasReady && rep.run.total.ready == 0 {
+				aftermath.Outages = append(aftermath.Outages, rep.run.workload)
+			}
+		}
+	}
+	aftermath.QuorumLost = f.quorumLost
+	return aftermath
+}
+
+// stranding counts what a shadow is short of. A daemon that does not fit on a
+// spare node was never running, and so is not missed.
+func (r *run) stranding(firstSpare engine.NodeID, describe func(Subject) string) Stranding {
+	s := Stranding{Workload: r.workload, Rejected: r.controller.account().uncreated}
+	for _, d := range r.displaced {
+		if d.Fate != Replaced {
+			s.Lost, s.Fate = s.Lost+1, d.Fate
+		}
+	}
+	for _, rep := range r.members {
+		if !rep.waits() || rep.pin >= firstSpare {
+			continue
+		}
+		if s.Pending++; s.Pending > 1 {
+			continue
+		}
+		if s.Template = rep.template; describe != nil {
+			s.Message = describe(rep.subject())
+		}
+	}
+	if s.Rejected > 0 {
+		s.Rejection = r.rejection()
+	}
+	return s
+}
+
+func (rep *replica) subject() Subject {
+	return Subject{Shape: rep.template.Shape, cluster: rep.run.trial.cluster, pin: rep.pin}
+}
+
+// rejection words why the run's last replica could not be created.
+func (r *run) rejection() string {
+	if r.refused.Rejection != "" {
+		return r.refused.Rejection
+	}
+	return admit.Forbidden(r.workload.Name, r.trial.quotas.Shortfall(r.refused.Charges))
+}

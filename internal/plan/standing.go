@@ -1,0 +1,196 @@
+package plan
+
+import (
+	"iter"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Standing is the cluster as a plan left it, ready for questions of the form "what
+// if". Each is played out in a fork and then undone, at the cost of what it moves.
+// Replicas that were waiting already take no part.
+type Standing struct {
+	// planner is a copy, in which a question may change the lost and the added nodes.
+	*planner
+	quotas admit.Ledger
+	// residents is the index of replicas by node.
+	residents *residents
+	runs      map[*model.Workload]*run
+	positions map[*model.Workload]int // in the inputs
+	found     engine.Mark
+	// seededFor is the trial whose lots the cluster holds.
+	seededFor int
+}
+
+// Stand borrows the result's cluster until Close.
+func (r *Result) Stand() *Standing {
+	p, scenario := *r.planner, *r.planner.scenario
+	scenario.Nodes = slices.Clone(scenario.Nodes)
+	p.scenario, p.isLost, p.lost, p.notModelled = &scenario, slices.Clone(p.isLost), slices.Clone(p.lost), model.Notes{}
+	p.notModelled.Add(r.NotModelled...)
+	s := &Standing{
+		planner: &p, quotas: admit.NewLedger(r.final.quotas), residents: newResidents(r.final),
+		runs: map[*model.Workload]*run{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
+	}
+	for i, w := range scenario.Workloads {
+		s.runs[w], s.positions[w] = &r.final.runs[i], i
+	}
+	return s
+}
+
+// Close puts back the replicas as Stand found them.
+func (s *Standing) Close() { s.cluster.Rollback(s.found) }
+
+// Quotas returns the quotas with what is charged to them.
+func (s *Standing) Quotas() []model.Quota { return admit.NewLedger(s.quotas) }
+
+// NotModelled adds to the plan's notes those that the questions so far have raised.
+func (s *Standing) NotModelled() []string { return s.notModelled.List }
+
+// Lost reports whether the plan itself made a node die.
+func (s *Standing) Lost(node engine.NodeID) bool { return s.isLost[node] }
+
+// Occupants yields the template of each replica that holds room on a node.
+func (s *Standing) Occupants(node engine.NodeID) iter.Seq[*model.Template] {
+	return func(yield func(*model.Template) bool) {
+		for _, id := range s.residents.byNode[node] {
+			if rep := s.residents.all[id]; rep.held != nil && !yield(rep.template) {
+				return
+			}
+		}
+	}
+}
+
+// fork is a trial that holds only the workloads and replicas that it touches, each
+// as a copy. It shares the cluster, the quotas and the index, and can restore them.
+type fork struct {
+	*trial
+	standing *Standing
+	mark     engine.Mark
+	shadows  map[*model.Workload]*run
+	adopted  []adoption
+	// indexed is the length of the index before the fork added to it.
+	indexed int
+}
+
+// adoption is a replica whose place in the index a copy has taken.
+type adoption struct {
+	id       int
+	original *replica
+}
+
+func (s *Standing) fork(number int) *fork {
+	if number != s.seededFor {
+		s.seededFor = number
+		s.cluster.Seed(rand.New(rand.NewPCG(s.options.Seed, uint64(number))))
+	}
+	f := &fork{standing: s, mark: s.cluster.Mark(), shadows: map[*model.Workload]*run{}, indexed: len(s.residents.all)}
+	f.trial = &trial{
+		planner: s.planner, random: rand.New(rand.NewPCG(s.options.Seed, uint64(number))), turn: MaxReplicas,
+		quotas: s.quotas, residents: s.residents, forked: f,
+	}
+	return f
+}
+
+// shadow returns the fork's copy of a workload's run. It has the original's
+// headcounts, but as members only the replicas that the fork adopts or creates.
+func (f *fork) shadow(w *model.Workload) *run {
+	if known := f.shadows[w]; known != nil {
+		return known
+	}
+	r := &run{trial: f.trial, workload: w, rollout: rolloutLog{ended: true}, byRevision: make([]headcount, len(w.Revisions)+1)}
+	if original := f.standing.runs[w]; original != nil {
+		r.total = original.total
+		copy(r.byRevision, original.byRevision)
+	}
+	r.controller = &replacer{run: r}
+	f.shadows[w], f.order = r, append(f.order, r)
+	return r
+}
+
+// resident returns a replica of the index, in a form that the trial may change.
+func (t *trial) resident(id int) *replica {
+	original := t.residents.all[id]
+	if original.run.trial == t {
+		return original
+	}
+	twin := *original
+	twin.run = t.forked.shadow(original.run.workload)
+	if twin.alive() {
+		twin.run.members = append(twin.run.members, &twin)
+	}
+	t.residents.all[id], t.forked.adopted = &twin, append(t.forked.adopted, adoption{id, original})
+	return &twin
+}
+
+func (f *fork) undo() {
+	f.cluster.Rollback(f.mark)
+	for _, r := range f.order {
+		for _, rep := range r.members {
+			rep.discharge()
+		}
+	}
+	index := f.residents
+	for _, a := range f.adopted {
+		if index.all[a.id] = a.original; a.original.charged {
+			f.quotas.Add(a.original.template.Charges, 1)
+		}
+	}
+	for _, rep := range index.all[f.indexed:] {
+		index.byNode[rep.node] = index.byNode[rep.node][:len(index.byNode[rep.node])-1]
+	}
+	index.all = index.all[:f.indexed]
+}
+
+// keep makes the fork's outcome the state that later questions start from.
+func (f *fork) keep() { maps.Copy(f.standing.runs, f.shadows) }
+
+// replacer is what every controller does in a fork: it makes a successor for each
+// replica that is evicted.
+type replacer struct {
+	*run
+	unborn []*replica
+	// answered counts the displacements that it has seen.
+	answered int
+}
+
+func (c *replacer) reconcile() {
+	if c.answered < len(c.displaced) {
+		c.answered = len(c.displaced)
+		c.members = slices.DeleteFunc(c.members, func(rep *replica) bool {
+			if rep.gone && c.workload.Recovery != model.Abandons {
+				c.unborn = append(c.unborn, c.successor(rep))
+			}
+			return rep.gone
+		})
+	}
+	c.unborn = c.createEach(c.unborn)
+}
+
+func (c *replacer) account() account {
+	return account{desired: c.total.alive + len(c.unborn) + c.abandoned, uncreated: len(c.unborn)}
+}
+
+// successor returns the replica that the workload's own controller makes in place of another.
+func (r *run) successor(rep *replica) *replica {
+	w, template, outdated := r.workload, rep.template, rep.outdated
+	switch {
+	case w.Mode == model.Listed || w.Template.RejectedWhole:
+	case outdated && w.Mode == model.Numbered && int(rep.ordinal)-w.FirstOrdinal < w.Rollout.Partition:
+	case outdated && int(rep.revision) < len(w.Revisions):
+		template = w.Revisions[rep.revision].Template
+	default:
+		template, outdated = w.TemplateFor(int(rep.ordinal)), false
+	}
+	next := r.trial.newReplica(r, template)
+	next.ordinal, next.revision, next.outdated = rep.ordinal, rep.revision, outdated
+	if w.Mode == model.PerNode || template.Shape.Binding == model.Pinned {
+		next.pin = rep.home()
+	}
+	return next
+}
