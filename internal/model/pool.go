@@ -52,7 +52,10 @@ func PoolsOf(nodes []*Node, zoneKey string) []NodeGroup {
 		alike[key].Members = append(alike[key].Members, i)
 	}
 	groups := slices.SortedFunc(maps.Values(alike), func(a, b *lookalikes) int { return a.Members[0] - b.Members[0] })
-	tellApart(groups)
+	// More traits than these would make a name too long to read.
+	for range 2 {
+		tellApart(groups)
+	}
 	uses := map[string]int{}
 	for _, group := range groups {
 		name := group.Name
