@@ -23,7 +23,7 @@ type quota struct {
 // pods with the use that its status records. Charges refer to quotas by the order
 // in which they were added.
 func (s *Server) AddQuota(object *corev1.ResourceQuota, at model.Source) model.Quota {
-	q := &quota{Quota: model.Quota{Name: object.Name, Source: at}, index: s.quotaCount}
+	q := &quota{Quota: model.Quota{Namespace: object.Namespace, Name: object.Name, Source: at}, index: s.quotaCount}
 	for _, name := range names(object.Spec.Hard) {
 		if capped, ok := cappedResource(name); ok {
 			q.Limits = append(q.Limits, model.QuotaLimit{

@@ -57,7 +57,7 @@ func Run(args []string, streams Streams) int {
 Exit status: 0 all is well; 1 something waits or is refused; 2 berth could not answer.`,
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(newPlan(streams), newWhy(streams), newSnapshot(streams), newVersion(streams))
+	root.AddCommand(newPlan(streams), newWhy(streams), newCapacity(streams), newSnapshot(streams), newVersion(streams))
 	root.SetArgs(args)
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)

@@ -78,7 +78,11 @@ func (g *gathering) world() (*world, error) {
 	for _, coverage := range g.coverages {
 		g.manifests.Cover(coverage)
 	}
-	return worldOf(g.manifests, g.stack)
+	w, err := worldOf(g.manifests, g.stack)
+	if err == nil {
+		w.inputs, w.scenario.Described = g, g.manifests.PoolNames()
+	}
+	return w, err
 }
 
 // intake reads files and clusters, and shows how far it has come.

@@ -48,6 +48,7 @@ func (f *inputFlags) validate() error {
 type world struct {
 	scenario *model.Scenario
 	wording  explain.Wording
+	inputs   *gathering
 }
 
 var errNoNodes = errors.New("there are no nodes to place anything on; " + howToGiveNodes)
@@ -140,7 +141,7 @@ func worldOf(manifests *kube.Inputs, stack *swarm.Inputs) (*world, error) {
 		return nil, err
 	}
 	if _, forSwarm := stack.FirstObject(); !forSwarm {
-		return &world{manifests.Scenario(), kube.Wording{}}, nil
+		return &world{scenario: manifests.Scenario(), wording: kube.Wording{}}, nil
 	}
 	scenario, err := stack.Scenario(manifests.Nodes())
 	if err != nil {
@@ -149,5 +150,5 @@ func worldOf(manifests *kube.Inputs, stack *swarm.Inputs) (*world, error) {
 	scenario.Pools = swarm.Pools(manifests.Pools())
 	notModelled, warnings := manifests.Notes()
 	scenario.NotModelled, scenario.Warnings = slices.Concat(notModelled, scenario.NotModelled), slices.Concat(warnings, scenario.Warnings)
-	return &world{scenario, swarm.Wording{}}, nil
+	return &world{scenario: scenario, wording: swarm.Wording{}}, nil
 }

@@ -20,6 +20,7 @@ Real schedulers break ties at random and replicas arrive in no fixed order, so p
 runs several trials and reports the one that leaves most waiting.`,
 		Example: `  berth plan -f examples/shop
   berth plan -c cluster.yaml -f deploy/
+  berth plan -c cluster.yaml --lose zone=eu-1a -o html > report.html
   helm template shop ./chart | berth plan -c cluster.yaml -f - -o json`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -33,7 +34,10 @@ runs several trials and reports the one that leaves most waiting.`,
 				return err
 			}
 			r := report.New(result, result.Outcomes, w.wording)
-			return flags.print(streams, r, r.WritePlan)
+			if flags.output == "html" {
+				r.Explain(w.wording, w, true)
+			}
+			return flags.print(streams, r, r.WritePlan, r.WritePlanHTML)
 		},
 	}
 	flags.register(command)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +21,7 @@ type planningFlags struct {
 	lose   []string
 }
 
-var formats = []string{"text", "json"}
+var formats = []string{"text", "json", "html"}
 
 func (f *planningFlags) register(command *cobra.Command) {
 	f.inputFlags.register(command)
@@ -28,14 +29,14 @@ func (f *planningFlags) register(command *cobra.Command) {
 	flags.StringArrayVar(&f.lose, "lose", nil, "what if these nodes then die: a node name or label=value (`SELECTOR`, repeatable)")
 	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
 	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
-	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: text or json")
+	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: text, json or html")
 	// This fails only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *plan.Result, error) {
-	if f.output != "text" && f.output != "json" {
-		return nil, nil, fmt.Errorf("-o %s is not a format; use text or json", f.output)
+	if !slices.Contains(formats, f.output) {
+		return nil, nil, fmt.Errorf("-o %s is not a format; use text, json or html", f.output)
 	}
 	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials) {
 		return nil, nil, fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
@@ -62,12 +63,15 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 }
 
 // print writes a report in the chosen format, and turns bad news into its error.
-func (f *planningFlags) print(streams Streams, r *report.Report, writeText func(w io.Writer, colour bool) error) error {
+func (f *planningFlags) print(streams Streams, r *report.Report, writeText func(w io.Writer, colour bool) error, writeHTML func(io.Writer) error) error {
 	out := bufio.NewWriterSize(streams.Out, 64<<10)
 	var err error
-	if f.output == "json" {
+	switch f.output {
+	case "json":
 		err = r.WriteJSON(out)
-	} else {
+	case "html":
+		err = writeHTML(out)
+	default:
 		streams.warn(r.Warnings())
 		err = writeText(out, streams.colour())
 	}

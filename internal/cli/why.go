@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,19 +13,24 @@ import (
 
 func newWhy(streams Streams) *cobra.Command {
 	var flags planningFlags
+	var fix int
 	command := &cobra.Command{
 		Use:   "why [KIND/NAME | NAME]",
 		Short: "Say why something waits, or why it lands where it does",
-		Long: `Why plans as plan does, then shows how every node looked to a workload's first waiting
-replica: each rule that it fails, and where that rule is written. If none waits, it
-shows the scores behind the last placement.
+		Long: `Why plans as plan does, then names what keeps a workload's first waiting replica off
+every node, and the edit that caused it. It offers a few fixes, each proved by
+planning again. If nothing waits, it shows why the last replica's node won.
 
-With no name, it explains everything that waits or is refused.`,
+With no name, it explains everything that waits, is refused or is unhealthy.`,
 		Example: `  berth why -c cluster.yaml
   berth why web -f examples/shop
+  berth why web -c cluster.yaml --fix 1 | kubectl apply -f -
   berth why pod/web-6f7d9c5b4-k2x8q -n shop -c cluster.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("fix") && (len(args) == 0 || fix < 1) {
+				return errors.New("--fix takes a number from 1, and needs the name of a workload")
+			}
 			w, result, err := flags.plan(command, streams)
 			if err != nil {
 				return err
@@ -32,15 +39,31 @@ With no name, it explains everything that waits or is refused.`,
 				return flags.namespace != "" && o.Workload.Namespace != flags.namespace && o.Workload.Namespace != ""
 			})
 			if len(args) == 0 {
-				outcomes = slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() })
+				outcomes = slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 })
 			} else if outcomes, err = lookUp(outcomes, args[0], flags.namespace); err != nil {
 				return err
 			}
 			r := report.New(result, outcomes, w.wording)
-			r.AddCandidates(w.wording)
-			return flags.print(streams, r, r.WriteWhy)
+			r.Explain(w.wording, w, false)
+			if command.Flags().Changed("fix") {
+				return printFix(streams, r, fix)
+			}
+			return flags.print(streams, r, r.WriteWhy, r.WriteWhyHTML)
 		},
 	}
 	flags.register(command)
+	command.Flags().IntVar(&fix, "fix", 0, "print only the documents that fix `N` changes")
 	return command
+}
+
+func printFix(streams Streams, r *report.Report, number int) error {
+	fix, err := r.Fix(number)
+	if err != nil {
+		return err
+	}
+	if isTerminal(streams.Out) {
+		fix.Text = report.PrintableLines(fix.Text)
+	}
+	_, err = io.WriteString(streams.Out, fix.Text)
+	return err
 }

@@ -52,3 +52,17 @@ func (c *Cluster) Inspect(shape *model.Shape) []Verdict {
 	}
 	return verdicts
 }
+
+// Emptiest returns the counted nodes in the domains that hold a hard spread rule's minimum down.
+func (c *Cluster) Emptiest(shape *model.Shape, rule *model.Spread) (nodes []NodeID) {
+	for _, check := range c.view(shape).peerChecks {
+		if spread, isSpread := check.(*hardSpread); isSpread && spread.rule == rule && spread.peers.floor != nil {
+			for node := range spread.peers.counted.all() {
+				if spread.peers.inDomainOf(node) == spread.peers.floor.least {
+					nodes = append(nodes, node)
+				}
+			}
+		}
+	}
+	return nodes
+}

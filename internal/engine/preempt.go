@@ -90,8 +90,11 @@ func (c *Cluster) victimsOn(shape *model.Shape, node NodeID, residents Residents
 	disrupted := map[int]int{}
 	for i := range lower {
 		for _, budget := range lower[i].Budgets {
-			disrupted[budget]++
-			lower[i].BreaksBudget = lower[i].BreaksBudget || disrupted[budget] > residents.Allowed(budget)
+			// The scheduler charges no more budgets once a replica has broken one.
+			if disrupted[budget]++; disrupted[budget] > residents.Allowed(budget) {
+				lower[i].BreaksBudget = true
+				break
+			}
 		}
 	}
 	for _, protected := range []bool{true, false} {

@@ -45,20 +45,15 @@ func resourceDetail(r *model.Refusal, node *model.Node) string {
 	case size == 0:
 		return fmt.Sprintf("needs %s %s, the node has none", r.Resource.Format(r.Need), r.Resource.Name())
 	}
-	return fmt.Sprintf("needs %s %s, %s free", r.Resource.Format(r.Need), r.Resource.Name(), r.Resource.Format(max(r.Have, 0)))
+	return fmt.Sprintf("needs %s %s, %s free", r.Resource.Format(r.Need), r.Resource.Name(), r.Resource.Readable(max(r.Have, 0)))
 }
 
 func ruleDetail(rule *model.NodeRule, node *model.Node) string {
 	if rule.Hint != "" {
 		return rule.Hint
 	}
-	anyOf := rule.AnyOf
-	if rule.Kind == model.RuleVolumeZone {
-		anyOf = anyOf[:1] // the rest only let nodes with other labels, or none, through
-	}
-	var wanted, has []string
-	for _, term := range anyOf {
-		wanted = append(wanted, term.String())
+	var has []string
+	for _, term := range shownTerms(rule) {
 		for _, requirement := range term {
 			value, present := node.Get(requirement.Attribute)
 			fact := requirement.Subject() + "=" + value
@@ -70,8 +65,8 @@ func ruleDetail(rule *model.NodeRule, node *model.Node) string {
 			}
 		}
 	}
-	text := "needs " + strings.Join(wanted, " or ") + "; the node has " + strings.Join(has, ", ")
-	if len(wanted) == 0 {
+	text := "needs " + ruleText(rule) + "; the node has " + strings.Join(has, ", ")
+	if len(rule.AnyOf) == 0 {
 		text = "has no term that any node could match"
 	}
 	return strings.TrimSpace(rule.Subject + " " + text)

@@ -35,6 +35,8 @@ type Candidate struct {
 	Scores *model.Scores
 	// Chosen marks the replica's node, and Running that it was there before the plan.
 	Chosen, Running bool
+
+	shortBy float64
 }
 
 // Reason is one rule that a node fails.
@@ -58,6 +60,7 @@ func Candidates(result *plan.Result, outcome *plan.Outcome, wording Wording) (ca
 				candidate.Scores = &verdicts[id].Scores
 				feasible++
 			}
+			candidate.shortBy = shortBy(verdicts[id].Refusals)
 			candidates = append(candidates, candidate)
 		}
 		slices.SortStableFunc(candidates, compareCandidates)
@@ -77,5 +80,15 @@ func compareCandidates(a, b Candidate) int {
 	case a.Scores != nil && b.Scores != nil:
 		return cmp.Compare(b.Scores.Total(), a.Scores.Total())
 	}
-	return cmp.Compare(len(a.Reasons), len(b.Reasons))
+	return cmp.Or(cmp.Compare(len(a.Reasons), len(b.Reasons)), cmp.Compare(a.shortBy, b.shortBy))
+}
+
+// shortBy measures how far a node is from fitting: the share of a request that it lacks, and 1 for any other rule.
+func shortBy(refusals []model.Refusal) (distance float64) {
+	for _, r := range refusals {
+		if distance++; r.Kind == model.RuleResource {
+			distance -= float64(max(r.Have, 0)) / float64(r.Need)
+		}
+	}
+	return distance
 }

@@ -29,7 +29,7 @@ func (b *builder) indexStorage(nodes []*model.Node) {
 			volume.Reach.AnyOf = labelTerms(affinity.Required)
 		}
 		switch claim := object.Spec.ClaimRef; {
-		case object.DeletionTimestamp != nil || object.Status.Phase == corev1.VolumeReleased:
+		case object.DeletionTimestamp != nil:
 		case claim != nil:
 			b.reservedVolumes[ref{claim.Namespace, claim.Name}] = volume
 		case cmp.Or(object.Status.Phase, corev1.VolumeAvailable) == corev1.VolumeAvailable:
@@ -68,7 +68,10 @@ func (b *builder) choicesFor(claim *corev1.PersistentVolumeClaim, class string) 
 			cmp.Or(v.object.Annotations[corev1.BetaStorageClassAnnotation], given.StorageClassName) == class
 	}
 	if reserved, found := b.reservedVolumes[refOf(claim)]; found && fits(reserved) {
-		return &model.VolumeChoices{Volumes: []*model.Volume{reserved.Volume}}
+		// Another UID is that of an earlier claim of the same name.
+		if uid := reserved.object.Spec.ClaimRef.UID; uid == "" || uid == claim.UID {
+			return &model.VolumeChoices{Volumes: []*model.Volume{reserved.Volume}}
+		}
 	}
 	key := fmt.Sprintf("%q %d %s %q %q %q", class, size, modeOf(spec.VolumeMode), attributes, spec.AccessModes, selector)
 	if b.choices[key] == nil {

@@ -100,11 +100,13 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 		}
 	}
 	if class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer {
-		if node := claim.Annotations["volume.kubernetes.io/selected-node"]; node != "" && unbound.Provision != nil {
-			for i, term := range unbound.Provision.AnyOf {
-				unbound.Provision.AnyOf[i] = append(term, model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{node}})
+		if node := claim.Annotations["volume.kubernetes.io/selected-node"]; node != "" {
+			// The scheduler then looks at no existing volume, even where none can be made.
+			if unbound.Choices = nil; unbound.Provision != nil {
+				for i, term := range unbound.Provision.AnyOf {
+					unbound.Provision.AnyOf[i] = append(term, model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{node}})
+				}
 			}
-			unbound.Choices = nil
 		}
 		if r.claim.Unbound = unbound; unbound.Provision == nil && len(b.volumes.values) == 0 && !b.clusterKinds[kindVolume] {
 			r.notes = append(r.notes, "its class "+className+" uses existing PersistentVolumes, and the inputs hold none")

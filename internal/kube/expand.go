@@ -81,15 +81,19 @@ var daemonTolerations = []corev1.Toleration{
 	{Key: corev1.TaintNodeNetworkUnavailable, Effect: corev1.TaintEffectNoSchedule},
 }
 
-func (b *builder) expandDaemonSet(w *model.Workload, c *controller) {
-	pod := c.newPod()
-	pod.Labels = withLabel(pod.Labels, appsv1.ControllerRevisionHashLabelKey, c.revisionHash())
+func addDaemonTolerations(pod *corev1.Pod) {
 	for _, toleration := range daemonTolerations {
 		if toleration.Key != corev1.TaintNodeNetworkUnavailable || pod.Spec.HostNetwork {
 			toleration.Operator = corev1.TolerationOpExists
 			pod.Spec.Tolerations = append(pod.Spec.Tolerations, toleration)
 		}
 	}
+}
+
+func (b *builder) expandDaemonSet(w *model.Workload, c *controller) {
+	pod := c.newPod()
+	pod.Labels = withLabel(pod.Labels, appsv1.ControllerRevisionHashLabelKey, c.revisionHash())
+	addDaemonTolerations(pod)
 	// The controller picks nodes from the template, before admission adds to it.
 	w.Mode, w.Desired = model.PerNode, 0
 	w.Eligible = model.Eligibility{Rules: nodeRules(&pod.Spec, c.locator()), Tolerations: tolerations(pod.Spec.Tolerations)}

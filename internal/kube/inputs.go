@@ -37,6 +37,7 @@ type Inputs struct {
 	pods        store[ref, podEntry]
 	variants    map[string]*variant
 	controllers store[ownerRef, *controller]
+	events      map[ref][]podEvent // by pod
 
 	namespaces        map[string]map[string]string // labels, by name
 	services          store[ref, service]
@@ -50,6 +51,8 @@ type Inputs struct {
 	csiNodes          store[ref, placed[storagev1.CSINode]]
 	csiDrivers        store[ref, placed[storagev1.CSIDriver]]
 	disruptionBudgets store[ref, placed[policyv1.PodDisruptionBudget]]
+	poolDocs          store[string, *source.Document]
+	revisions         store[ref, *controller]
 	pools             store[string, model.Pool]
 	scheduler         *schedulerConfig
 

@@ -30,6 +30,7 @@ const (
 	kindNodePool              = "NodePool"
 	kindClaim                 = "PersistentVolumeClaim"
 	kindVolume                = "PersistentVolume"
+	kindRevision              = "ControllerRevision"
 	kindStorageClass          = "StorageClass"
 	kindSchedulerConfig       = "KubeSchedulerConfiguration"
 )
@@ -57,6 +58,7 @@ var kinds = map[string]kind{
 	"Service":             {"v1", true, reading.addService},
 	"LimitRange":          {"v1", true, func(r reading) error { return keep(r, &r.limitRanges) }},
 	"ResourceQuota":       {"v1", true, func(r reading) error { return keep(r, &r.quotas) }},
+	kindRevision:          {"apps/v1", true, reading.addRevision},
 	"PodDisruptionBudget": {"policy/v1", true, func(r reading) error { return keep(r, &r.disruptionBudgets) }},
 	"CSINode":             {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.csiNodes) }},
 	"CSIDriver":           {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.csiDrivers) }},
@@ -73,6 +75,9 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	switch {
 	case doc.Kind == "" || doc.APIVersion == "":
 		return r.untyped(known)
+	case isEvent(doc):
+		in.addEvent(doc)
+		return nil
 	case !known || !sameFamily(doc.APIVersion, k.apiVersion):
 		if err := r.checkKindSpelling(); err != nil {
 			return err

@@ -70,6 +70,7 @@ func (r reading) addNodePool() error {
 		}
 	}
 	r.pools.put(pool.Name, scalable)
+	r.poolDocs.put(pool.Name, r.doc.Clone())
 	return nil
 }
 

@@ -26,6 +26,7 @@ type podEntry struct {
 	deletionCost     int32
 	unready          bool
 	intended         bool
+	symptoms         *symptoms
 }
 
 // variant is a pruned pod that stands for all those which differ only in name and node.
@@ -83,7 +84,7 @@ func (r reading) addPod() error {
 	}
 	entry := podEntry{
 		name: pod.Name, at: r.doc.Start, order: r.added, created: pod.CreationTimestamp.Unix(), intended: r.origin == FromFile,
-		unready: failing(&pod.Status),
+		unready: failing(&pod.Status), symptoms: symptomsOf(pod),
 	}
 	if pod.Status.StartTime != nil {
 		entry.started = pod.Status.StartTime.Unix()

@@ -46,6 +46,8 @@ func Redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
 	switch {
 	case i >= 0:
 		return ListedKinds[i].redact(doc, salt)
+	case isEvent(doc):
+		return redactNewerEvent(doc, salt)
 	case IsNode(doc):
 		return redactNodePool(doc)
 	case reading{doc: doc, origin: FromCluster}.unseenEffect() != nil:

@@ -12,7 +12,7 @@ import (
 func redactPod(pod *corev1.Pod, _ snapshot.Salt) *corev1.Pod {
 	status := &pod.Status
 	return &corev1.Pod{Spec: redactPodSpec(&pod.Spec), Status: corev1.PodStatus{
-		Phase: status.Phase, Reason: status.Reason, StartTime: status.StartTime, QOSClass: status.QOSClass,
+		Phase: status.Phase, Reason: status.Reason, Message: evictionCause.FindString(status.Message), StartTime: status.StartTime, QOSClass: status.QOSClass,
 		NominatedNodeName: status.NominatedNodeName, Resources: status.Resources, AllocatedResources: status.AllocatedResources,
 		Conditions:            redactEach(status.Conditions, redactPodCondition),
 		InitContainerStatuses: redactEach(status.InitContainerStatuses, redactContainerStatus),
@@ -121,14 +121,15 @@ func redactContainerState(state corev1.ContainerState) corev1.ContainerState {
 	return kept
 }
 
-// These match the only messages that are saved. What follows the second is the probe's output.
+// With probeKill and evictionCause, these match the only messages that are saved. What follows the second is the probe's output.
 var (
 	schedulerVerdict = regexp.MustCompile(`^\d+/\d+ nodes are available: .*`)
 	failedProbe      = regexp.MustCompile(`^(Liveness|Readiness|Startup) probe (failed|errored)`)
 )
 
 func redactEvent(event *corev1.Event, _ snapshot.Salt) *corev1.Event {
-	if event.Type != corev1.EventTypeWarning || event.InvolvedObject.Kind != kindPod {
+	killedByProbe := event.Reason == reasonKilling && probeKill.MatchString(event.Message)
+	if event.Type != corev1.EventTypeWarning && !killedByProbe || event.InvolvedObject.Kind != kindPod {
 		return nil
 	}
 	kept := &corev1.Event{
@@ -136,8 +137,13 @@ func redactEvent(event *corev1.Event, _ snapshot.Salt) *corev1.Event {
 		FirstTimestamp: event.FirstTimestamp, LastTimestamp: event.LastTimestamp, EventTime: event.EventTime,
 		Message: failedProbe.FindString(event.Message),
 	}
-	if event.Reason == "FailedScheduling" {
+	switch event.Reason {
+	case "FailedScheduling":
 		kept.Message = schedulerVerdict.FindString(event.Message)
+	case reasonKilling:
+		kept.Message = probeKill.FindString(event.Message)
+	case reasonEvicted:
+		kept.Message, kept.Source.Host, kept.ReportingInstance = evictionCause.FindString(event.Message), event.Source.Host, event.ReportingInstance
 	}
 	return kept
 }

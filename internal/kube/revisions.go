@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -51,6 +53,23 @@ func (b *builder) addRevisions(w *model.Workload, f *family, current *controller
 			w.Revisions[replica.Revision].Target++
 		}
 	}
+}
+
+// rolledBackTo reports whether a StatefulSet or a DaemonSet has gone back, or goes back
+// with the files, to the revision that made a pod. Such a pod is not replaced.
+func (b *builder) rolledBackTo(pod *variant, c *controller) bool {
+	name := pod.labels[appsv1.ControllerRevisionHashLabelKey]
+	if c.kind == kindDaemonSet {
+		name = c.name + "-" + name
+	}
+	made, found := b.revisions.get(ref{c.namespace, name})
+	if !found || made.fingerprint != c.fingerprint {
+		return false
+	}
+	// Going back renumbers a revision as the latest. A restart makes a later one with the same fingerprint.
+	return !slices.ContainsFunc(b.revisionsOf[c.ownerRef], func(other *controller) bool {
+		return other.revision > made.revision && other.fingerprint == made.fingerprint
+	})
 }
 
 // noteSharedDisks warns of the commonest stuck rollout that no scheduler sees.

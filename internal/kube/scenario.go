@@ -24,6 +24,8 @@ type builder struct {
 	// namespaceLabels covers the namespaces that are only mentioned, too.
 	namespaceLabels map[string]map[string]string
 
+	revisionsOf map[ownerRef][]*controller
+
 	resolvedClaims  map[ref]*resolvedClaim
 	freeVolumes     []freeVolume       // smallest first
 	reservedVolumes map[ref]freeVolume // by claim
@@ -45,6 +47,7 @@ func (in *Inputs) Scenario() *model.Scenario {
 	b.warnings.Add(in.warnings.List...)
 	b.indexServices()
 	b.indexNamespaces()
+	b.indexRevisions()
 
 	scenario := &model.Scenario{Nodes: in.Nodes(), ZoneKey: model.ZoneLabel, Quotas: b.configureAdmission()}
 	scenario.Budgets, scenario.Pools, scenario.DeathTaints = b.budgets(), in.Pools(), model.UnreachableTaints

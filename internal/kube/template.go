@@ -28,10 +28,12 @@ func (c *controller) locator() locator { return locator{c.doc, c.templatePointer
 
 // at takes a format for a JSON pointer from the pod's root.
 func (l locator) at(format string, args ...any) model.Source {
-	if l.doc == nil {
-		return l.fallback
+	field, at := fmt.Sprintf(format, args...), l.fallback
+	if l.doc != nil {
+		at = l.doc.At(l.prefix + field)
 	}
-	return l.doc.At(l.prefix + fmt.Sprintf(format, args...))
+	at.Field = field
+	return at
 }
 
 var pathToPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
@@ -96,12 +98,33 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	for c := range admit.Containers(&pod.Spec) {
 		template.Containers = append(template.Containers, model.Container{
 			Name: c.Name, Requests: quantities(c.Resources.Requests), Limits: quantities(c.Resources.Limits),
+			Init: len(template.Containers) < len(pod.Spec.InitContainers) && c.RestartPolicy == nil,
 		})
 	}
+	template.SetByInit = setByInit(pod)
 	s := shaper{builder: b, podContext: context, pod: pod, notes: outcome.Caveats}
 	template.Shape = s.build()
 	template.NotModelled = s.notes
 	return template
+}
+
+// setByInit finds the init containers that decide a pod's request.
+func setByInit(pod *corev1.Pod) (names map[model.Resource]string) {
+	for _, init := range pod.Spec.InitContainers {
+		for name, request := range init.Resources.Requests {
+			for _, c := range pod.Spec.Containers {
+				request = request.DeepCopy()
+				request.Sub(c.Resources.Requests[name])
+			}
+			if init.RestartPolicy == nil && request.Sign() > 0 {
+				if names == nil {
+					names = map[model.Resource]string{}
+				}
+				names[model.Resource(name)] = init.Name
+			}
+		}
+	}
+	return names
 }
 
 func quantities(list corev1.ResourceList) []model.Quantity {

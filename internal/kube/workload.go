@@ -12,12 +12,16 @@ import (
 
 func (b *builder) workloads() []*model.Workload {
 	var workloads []*model.Workload
-	for _, f := range b.families() {
+	families := b.families()
+	casualties := b.casualties(families)
+	for _, f := range families {
 		if w := b.workload(f); f.top != nil || len(w.Replicas) > 0 || w.Desired > 0 {
+			b.addFailures(w, f, casualties[f.ownerRef])
+			delete(casualties, f.ownerRef)
 			workloads = append(workloads, w)
 		}
 	}
-	return workloads
+	return append(workloads, remnants(casualties)...)
 }
 
 func (b *builder) workload(f *family) *model.Workload {
@@ -59,6 +63,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	default:
 		w.Template = b.newTemplate(c, c.newPod(), c.selector)
 	}
+	w.Earlier = b.earlier(c, f)
 	return w
 }
 
@@ -140,6 +145,8 @@ func (b *builder) markOutdated(w *model.Workload, f *family) {
 		replica := &w.Replicas[i]
 		revision := pod.variant.labels[live.revisionKey]
 		switch {
+		case b.rolledBackTo(pod.variant, c):
+			replica.Outdated = false
 		case changed:
 			replica.Outdated = true
 		case revision != "" && live.revisionValue != "":

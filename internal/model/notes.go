@@ -1,6 +1,10 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
 
 // Notes is a list of distinct messages, in the order of their first mention.
 type Notes struct {
@@ -29,3 +33,6 @@ func (n *Notes) AddOnce(topic, message string) {
 	n.seen[topic] = true
 	n.List = append(n.List, message)
 }
+
+// Clone returns a copy that can be added to separately.
+func (n *Notes) Clone() Notes { return Notes{slices.Clone(n.List), maps.Clone(n.seen)} }

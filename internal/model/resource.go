@@ -121,3 +121,32 @@ var byteUnits = []struct {
 	{"Ti", 1 << 40}, {"Gi", 1 << 30}, {"Mi", 1 << 20}, {"Ki", 1 << 10},
 	{"T", 1e12}, {"G", 1e9}, {"M", 1e6}, {"k", 1e3},
 }
+
+// RoundDown returns an amount that people would write, at most a twentieth less.
+func (r Resource) RoundDown(value int64) int64 {
+	steps := []int64{1 << 30, 1 << 28, 1 << 26, 1 << 24, 1 << 20}
+	if core := r.PerCore(); core > 0 {
+		steps = []int64{core, core / 10, core / 20, core / 100, core / 1000}
+	}
+	for _, step := range steps {
+		if value%step <= value/20 {
+			return value - value%step
+		}
+	}
+	return value
+}
+
+// Readable is Format, except that an awkward size is rounded down to a tenth of its unit.
+func (r Resource) Readable(value int64) string {
+	const longest = 6
+	exact := r.Format(value)
+	if len(exact) <= longest || !r.InBytes() {
+		return exact
+	}
+	for _, unit := range byteUnits {
+		if value >= unit.size {
+			return strconv.FormatFloat(float64(value*10/unit.size)/10, 'f', -1, 64) + unit.suffix
+		}
+	}
+	return exact
+}

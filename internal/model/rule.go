@@ -42,7 +42,9 @@ type NodeRule struct {
 	// itself: a volume, say.
 	Subject string
 	// Hint, if set, explains a refusal better than the terms would.
-	Hint   string
+	Hint string
+	// Intent is what a rule that can match nothing seems to ask for.
+	Intent *Requirement
 	Source Source
 }
 

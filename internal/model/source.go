@@ -8,6 +8,8 @@ import "strconv"
 type Source struct {
 	File string
 	Line int
+	// Field is a JSON pointer to a rule from the root of its pod or service, for edits.
+	Field string
 }
 
 func (s Source) String() string {

@@ -7,6 +7,8 @@ type Scenario struct {
 	Quotas    []Quota
 	Budgets   []Budget
 	Pools     []Pool
+	// Described names the pools that come from NodePools.
+	Described []string
 	// DeathTaints are what a node gets when it dies.
 	DeathTaints []Taint
 	// ZoneKey is the node label that names a zone.
@@ -69,12 +71,16 @@ type Workload struct {
 	// Revisions are a Deployment's sets that have or want replicas, oldest first.
 	Revisions []Revision
 	Recovery  Recovery
+	// Earlier is nil unless the inputs show a revision that differs from this one.
+	Earlier *Earlier
 
 	// Template makes new replicas, except for the ordinals in ByOrdinal.
 	Template  *Template
 	ByOrdinal map[int]*Template
 	// Replicas are those that the inputs list one by one.
 	Replicas []Replica
+	// Failures are those on record, of these replicas and of ones that have gone.
+	Failures []Failure
 }
 
 // Eligibility is how a PerNode workload's controller picks its nodes.
@@ -132,6 +138,8 @@ type Template struct {
 	QoS           string
 	Containers    []Container
 	Alterations   []string
+	// SetByInit names, for a resource, the init container that needs more than all the others.
+	SetByInit map[Resource]string
 	// NotModelled is reported only if such a replica has to be placed.
 	NotModelled []string
 }
@@ -140,6 +148,8 @@ type Template struct {
 type Container struct {
 	Name             string
 	Requests, Limits []Quantity
+	// Init is set if it runs to completion before the others start.
+	Init bool
 }
 
 // Quantity is an amount as a manifest would write it, with nothing rounded.
@@ -174,9 +184,9 @@ type Replica struct {
 
 // Quota caps what the replicas that are charged to it may add up to.
 type Quota struct {
-	Name   string
-	Limits []QuotaLimit
-	Source Source
+	Namespace, Name string
+	Limits          []QuotaLimit
+	Source          Source
 }
 
 // QuotaLimit is one capped figure of a quota, in the units of Resource.

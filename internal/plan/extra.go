@@ -63,7 +63,7 @@ type Surge struct {
 
 // HoldSurge has every workload that starts new replicas before it stops old ones
 // hold as many extra as it may, from now until Close.
-func (s *Standing) HoldSurge(outcomes []*Outcome, describe func(Subject) string) (surge Surge) {
+func (s *Standing) HoldSurge(outcomes []*Outcome, describe Describe) (surge Surge) {
 	f := s.fork(0)
 	var extras []*replica
 	for _, o := range outcomes {

@@ -15,10 +15,12 @@ type Failure struct {
 	// Trial picks the order of events and the tie-breaks.
 	Trial int
 	// Spares join the cluster just before, and start their daemons.
-	Spares []Spare
-	// Describe, if set, words why a replica waits.
-	Describe func(Subject) string
+	Spares   []Spare
+	Describe Describe
 }
+
+// Describe words why a replica of a workload waits. A nil one leaves that unsaid.
+type Describe func(*model.Workload, Subject) string
 
 // Spare is a new node, and the node that it is a clone of.
 type Spare struct {
@@ -148,7 +150,7 @@ func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
 
 // stranding counts what a shadow is short of. A daemon that does not fit on a
 // spare node was never running, and so is not missed.
-func (r *run) stranding(firstSpare engine.NodeID, describe func(Subject) string) Stranding {
+func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
 	s := Stranding{Workload: r.workload, Rejected: r.controller.account().uncreated}
 	for _, d := range r.displaced {
 		if d.Fate != Replaced {
@@ -163,7 +165,7 @@ func (r *run) stranding(firstSpare engine.NodeID, describe func(Subject) string)
 			continue
 		}
 		if s.Template = rep.template; describe != nil {
-			s.Message = describe(rep.subject())
+			s.Message = describe(r.workload, rep.subject())
 		}
 	}
 	if s.Rejected > 0 {

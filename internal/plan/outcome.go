@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -40,6 +39,9 @@ type Outcome struct {
 	// Displaced are its own replicas that lost their node. Victims are those that it preempted.
 	Displaced, Victims []Displacement
 
+	// Owner is the outcome that Only narrowed this one from.
+	Owner *Outcome
+
 	placed, waiting, previous []*replica
 	refused                   *model.Template
 }
@@ -69,7 +71,7 @@ func (r *run) outcome() *Outcome {
 		return cmp.Or(falseFirst(a.outdated, b.outdated), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
 	})
 	if t := r.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
-		o.Rejection = cmp.Or(t.Rejection, admit.Forbidden(r.workload.Name, r.trial.quotas.Shortfall(t.Charges)))
+		o.Rejection = r.rejection()
 	}
 	return o
 }
@@ -115,9 +117,10 @@ func (o *Outcome) Only(kind, name string) *Outcome {
 	}
 	one := &Outcome{
 		Workload: &model.Workload{Kind: kind, Namespace: o.Workload.Namespace, Name: name, Source: o.Workload.Source},
-		Desired:  1, Fit: o.Fit, FittedTrials: o.FittedTrials,
+		Desired:  1, Fit: o.Fit, FittedTrials: o.FittedTrials, Owner: o,
 		placed: slices.Concat(named(o.placed), named(o.previous)), waiting: named(o.waiting),
 	}
+	one.Workload.Failures = o.Workload.FailuresOf(name)
 	one.Placed, one.Pending = len(one.placed), len(one.waiting)
 	at := slices.IndexFunc(o.Workload.Replicas, func(r model.Replica) bool { return r.Name == name })
 	displaced := slices.IndexFunc(o.Displaced, func(d Displacement) bool { return d.Name == name })
@@ -134,6 +137,8 @@ func (o *Outcome) Only(kind, name string) *Outcome {
 	case at >= 0 && o.Workload.Replicas[at].New && o.Rejected > 0:
 		one.refused = o.Workload.Replicas[at].Template
 		one.Rejected, one.Rejection = 1, cmp.Or(one.refused.Rejection, o.Rejection)
+	case len(one.Workload.Failures) > 0:
+		one.Desired, one.Fit = 0, Always
 	default:
 		return nil
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/engine"
@@ -74,6 +75,24 @@ func (r *Result) Shortfall() (total int) {
 		total += o.Shortfall()
 	}
 	return total
+}
+
+// Resident is a replica that holds room on a node.
+type Resident struct {
+	Node     engine.NodeID
+	Shape    *model.Shape
+	Outdated bool
+}
+
+// Residents yields the workload's live replicas that have a known node, of any revision.
+func (o *Outcome) Residents() iter.Seq[Resident] {
+	return func(yield func(Resident) bool) {
+		for _, rep := range slices.Concat(o.placed, o.previous) {
+			if rep.held != nil && !yield(Resident{rep.node, rep.held, rep.outdated}) {
+				return
+			}
+		}
+	}
 }
 
 // NodeCount is how many of a workload's replicas one node has.

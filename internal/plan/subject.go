@@ -2,6 +2,7 @@ package plan
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -75,3 +76,41 @@ func (s Subject) Verdicts() []engine.Verdict {
 	}
 	return verdicts
 }
+
+// Emptiest returns the nodes in the domains that hold a hard spread rule's minimum down.
+func (s Subject) Emptiest(rule *model.Spread) []engine.NodeID {
+	return s.cluster.Emptiest(s.Shape, rule)
+}
+
+// Neighbour is a replica that holds room on a node at the end of the plan.
+type Neighbour struct {
+	// Name is empty for one that the plan itself created.
+	Name     string
+	Workload *model.Workload
+	Shape    *model.Shape
+	Node     engine.NodeID
+	Outdated bool
+}
+
+// Neighbours yields every replica that holds room.
+func (r *Result) Neighbours() iter.Seq[Neighbour] {
+	return func(yield func(Neighbour) bool) {
+		for _, run := range r.final.order {
+			for _, rep := range slices.Concat(run.members, run.leaving) {
+				if rep.held != nil && !yield(Neighbour{rep.displacement("").Name, run.workload, rep.held, rep.node, rep.outdated}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Replan plans another scenario just as this one was planned.
+func (r *Result) Replan(scenario *model.Scenario) (*Result, error) {
+	options := r.planner.options
+	options.Progress = nil
+	return Run(scenario, options)
+}
+
+// Scenario returns what was planned.
+func (r *Result) Scenario() *model.Scenario { return r.planner.scenario }

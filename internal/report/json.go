@@ -49,7 +49,9 @@ type workloadJSON struct {
 	Rollout     *rolloutJSON    `json:"rollout,omitzero"`
 	Displaced   []displacedJSON `json:"displaced,omitzero"`
 	Preempts    []displacedJSON `json:"preempts,omitzero"`
-	Candidates  []candidateJSON `json:"candidates,omitzero"`
+	Health      []ailmentJSON   `json:"health,omitzero"`
+	diagnosisJSON
+	Candidates []candidateJSON `json:"candidates,omitzero"`
 }
 
 type candidateJSON struct {
@@ -96,9 +98,10 @@ func (e *entry) json() workloadJSON {
 	w := workloadJSON{
 		Kind: e.Workload.Kind, Namespace: e.Workload.Namespace, Name: e.Workload.Name, Source: e.Workload.Source.String(),
 		Desired: e.Desired, Placed: e.Placed, Pending: e.Pending, Rejected: e.Rejected, Held: e.Held, Kept: e.Kept, Lost: e.Lost,
-		Rollout: e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
+		diagnosisJSON: e.diagnosisJSON(),
+		Rollout:       e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
 		Nodes: e.nodes, Range: e.Range, RangeCause: e.RangeCause, Fit: e.Fit, Message: e.message, Rejection: e.Rejection,
-		QoS: template.QoS, Containers: template.Containers, Alterations: template.Alterations,
+		QoS: template.QoS, Containers: template.Containers, Alterations: template.Alterations, Health: e.healthJSON(),
 	}
 	for _, c := range e.candidates {
 		w.Candidates = append(w.Candidates, candidateOf(c))

@@ -98,14 +98,21 @@ func (r *Report) fill(nodes []engine.NodeID, resource model.Resource) []cell {
 		requested += float64(r.result.Cluster.Requested(id, resource))
 		size += float64(r.result.Cluster.Nodes()[id].Allocatable.Of(resource))
 	}
+	return fillCells(resource, requested, size)
+}
+
+func fillCells(resource model.Resource, requested, size float64) []cell {
 	switch {
 	case size == 0:
 		return []cell{left(span{"·", faint}), {}}
 	case resource == model.Pods:
 		return []cell{left(text("%s/%s", number(int(requested)), number(int(size)))), {}}
 	}
+	return []cell{left(fillBar(requested / size)...), left(text("of %s", rounded(resource, size)).in(faint))}
+}
+
+func fillBar(share float64) []span {
 	const width = 10
-	share := requested / size
 	filled := int(math.Round(min(share, 1) * width))
 	colour := green
 	if share > 0.9 {
@@ -113,10 +120,7 @@ func (r *Report) fill(nodes []engine.NodeID, resource model.Resource) []cell {
 	} else if share > 0.75 {
 		colour = yellow
 	}
-	return []cell{
-		left(span{strings.Repeat("█", filled), colour}, span{strings.Repeat("░", width-filled), faint}, text(" %3.0f%%", 100*share)),
-		left(text("of %s", rounded(resource, size)).in(faint)),
-	}
+	return []span{{strings.Repeat("█", filled), colour}, {strings.Repeat("░", width-filled), faint}, text(" %3.0f%%", 100*share)}
 }
 
 // rounded writes an amount to about three figures.

@@ -49,6 +49,15 @@ func Printable(text string) string {
 	return safe.String()
 }
 
+// PrintableLines is Printable for each line of a text.
+func PrintableLines(text string) string {
+	var safe strings.Builder
+	for line := range strings.Lines(text) {
+		safe.WriteString(Printable(strings.TrimRight(line, "\r\n")) + "\n")
+	}
+	return safe.String()
+}
+
 // page collects lines of a text report.
 type page struct {
 	out    strings.Builder

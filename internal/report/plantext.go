@@ -30,6 +30,7 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 	r.variations(p)
 	r.alterations(p)
 	r.caveats(p)
+	r.healthLines(p)
 	r.troubles(p)
 	r.scaleUps(p)
 	r.verdict(p)
@@ -64,6 +65,8 @@ func (e *entry) mark() span {
 		return span{"? ", yellow}
 	case e.Troubled():
 		return span{"✗ ", red}
+	case e.unhealthy():
+		return span{"! ", yellow}
 	}
 	return span{"✓ ", green}
 }
@@ -73,7 +76,7 @@ func (e *entry) interest() int {
 	switch {
 	case e.Troubled():
 		return 2
-	case e.Workload.Intended || e.Changes():
+	case e.Workload.Intended || e.Changes() || e.unhealthy():
 		return 1
 	}
 	return 0

@@ -18,9 +18,12 @@ type Report struct {
 
 type entry struct {
 	*plan.Outcome
-	nodes      []plan.NodeCount
-	message    string
-	candidates []explain.Candidate
+	nodes         []plan.NodeCount
+	message       string
+	candidates    []explain.Candidate
+	diagnosis     *explain.Diagnosis
+	fixes         []explain.Fix
+	fixesCutShort bool
 }
 
 type summary struct {
@@ -44,13 +47,6 @@ func New(result *plan.Result, outcomes []*plan.Outcome, wording explain.Wording)
 		r.summary.Lost += o.Lost
 	}
 	return r
-}
-
-// AddCandidates adds every node's verdict on each workload.
-func (r *Report) AddCandidates(wording explain.Wording) {
-	for i := range r.entries {
-		r.entries[i].candidates = explain.Candidates(r.result, r.entries[i].Outcome, wording)
-	}
 }
 
 // BadNews reports whether anything waits or is refused, in any trial.

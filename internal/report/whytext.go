@@ -1,14 +1,16 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-const mostCandidateRows = 12
+const mostCandidateRows = 8
 
 var scoreTitles = [model.Scorers]string{
 	model.ScoreTaints: "TAINTS", model.ScoreNodeAffinity: "NODE AFFINITY", model.ScoreFit: "FIT", model.ScoreSpread: "SPREAD",
@@ -25,13 +27,18 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 		e := &r.entries[i]
 		p.gap()
 		p.line(e.mark(), text("%s", e.Workload).in(bold), text("  %s  ", e.status(r.summary.Trials)), span{e.Workload.Source.String(), faint})
+		e.writeCause(p)
+		if e.Troubled() {
+			p.gap()
+		}
 		e.causes(p, "  ")
+		e.describeHealth(p)
 		if e.Rollout != nil {
 			e.describeRollout(p, "  ")
 		}
 		displacementTable(p, slices.Concat(e.Displaced, e.Victims))
 		for _, alteration := range e.template().Alterations {
-			if !routine(alteration) {
+			if !routine(alteration) && !slices.ContainsFunc(e.diagnosis.Evidence, func(line string) bool { return strings.Contains(line, alteration) }) {
 				p.line(text("  Changed on admission: %s", alteration))
 			}
 		}
@@ -39,8 +46,10 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 			p.line(text("  Over the trials: %s", describeRange(e.Range)))
 			p.line(text("  %s", e.RangeCause))
 		}
+		e.writeFunnel(p, len(e.candidates))
 		scoreTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) > 0 }))
 		refusalTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) == 0 }))
+		e.writeFixes(p)
 	}
 	r.scaleUps(p)
 	r.caveats(p)
@@ -72,7 +81,6 @@ func scoreTable(p *page, feasible []explain.Candidate) {
 			names = append(names, c.Node.Name)
 		}
 		p.line(text("  It fits on %s.", model.Abridge(names, mostCandidateRows)))
-		p.line(text("  Swarm evens out any spread groups, then takes the node with fewest of this service's tasks, then with fewest in all."))
 		return
 	}
 	header := []cell{left(title("FITS ON")), right(title("SCORE"))}
@@ -99,15 +107,11 @@ func refusalTable(p *page, refused []explain.Candidate) {
 	if len(refused) == 0 {
 		return
 	}
-	rows := [][]cell{{left(title("REFUSED BY")), left(title("BECAUSE"))}}
+	rows := [][]cell{{left(title("NEAREST MISSES")), left(title("WHAT EACH FAILS"))}}
 	for _, c := range refused[:min(len(refused), mostCandidateRows)] {
 		name := left(text("%s ", c.Node.Name), choice(c))
 		for _, reason := range c.Reasons {
-			cause := []span{text("%s", reason.Message)}
-			if reason.Detail != "" {
-				cause = append(cause, text(": %s", reason.Detail))
-			}
-			rows = append(rows, []cell{name, left(append(cause, text("  "), span{reason.Source.String(), faint})...)})
+			rows = append(rows, []cell{name, left(text("%s", cmp.Or(reason.Detail, reason.Message)))})
 			name = cell{}
 		}
 	}

@@ -207,13 +207,8 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 
 // scalar returns a scalar's text as YAML 1.1 reads it, which Kubernetes follows.
 func (c *converter) scalar(node *yaml.Node) (text string, isString bool, err error) {
-	if node.Style == 0 || node.Tag == "!!bool" {
-		switch node.Value {
-		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
-			return "true", false, nil
-		case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
-			return "false", false, nil
-		}
+	if text := boolean(node.Value); text != "" && (node.Style == 0 || node.Tag == "!!bool") {
+		return text, false, nil
 	}
 	switch node.Tag {
 	case "!!null":
@@ -230,4 +225,15 @@ func (c *converter) scalar(node *yaml.Node) (text string, isString bool, err err
 		return strconv.FormatFloat(number, 'f', -1, 64), false, nil
 	}
 	return node.Value, true, nil
+}
+
+// boolean returns what a word means to YAML 1.1 if that is true or false, and else "".
+func boolean(word string) string {
+	switch word {
+	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
+		return "true"
+	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
+		return "false"
+	}
+	return ""
 }

@@ -20,6 +20,8 @@ type cutter struct {
 	indent  int // of the list's dashes
 	// recent holds the last lines, for errors that the parser gives no line for.
 	recent [256][]byte
+	// unclaimed holds the lines that no document has taken yet, the added ones included.
+	unclaimed [][]byte
 }
 
 type cutterState uint8
@@ -55,9 +57,11 @@ func (c *cutter) Read(p []byte) (int, error) {
 			c.lines++
 			c.cuts = append(c.cuts, cut{c.lines, piece})
 			c.pending = append([]byte("---\n"), line...)
+			c.unclaimed = append(c.unclaimed, c.pending[:4])
 		}
 		c.lines++
 		c.recent[c.lines%len(c.recent)] = line
+		c.unclaimed = append(c.unclaimed, line)
 	}
 	n := copy(p, c.pending)
 	c.pending = c.pending[n:]
@@ -114,4 +118,31 @@ func (c *cutter) recentLineWith(text string) int {
 		}
 	}
 	return 0
+}
+
+// textAround returns the document that holds one of the parser's lines, and lets go
+// of it and all before it. A list's item loses its dash and its indentation.
+func (c *cutter) textAround(line int, item bool) []byte {
+	isMarker := func(text []byte) bool {
+		return bytes.HasPrefix(text, []byte("---")) || bytes.HasPrefix(text, []byte("..."))
+	}
+	from := min(max(0, line-1-(c.lines-len(c.unclaimed))), len(c.unclaimed))
+	to := from
+	for from > 0 && !isMarker(c.unclaimed[from-1]) {
+		from--
+	}
+	for to < len(c.unclaimed) && !isMarker(c.unclaimed[to]) {
+		to++
+	}
+	lines := c.unclaimed[from:to]
+	c.unclaimed = c.unclaimed[to:]
+	if !item || len(lines) == 0 {
+		return bytes.Join(lines, nil)
+	}
+	margin := len(lines[0]) - len(bytes.TrimLeft(lines[0], "- "))
+	text := slices.Clone(lines[0][margin:])
+	for _, line := range lines[1:] {
+		text = append(text, line[min(margin, len(line)-len(bytes.TrimLeft(line, " "))):]...)
+	}
+	return text
 }

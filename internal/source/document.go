@@ -30,6 +30,8 @@ type Document struct {
 	// not kubectl's. Quirks says where kubectl reads it in a way that may surprise.
 	YAML   *yaml.Node
 	Quirks []string
+	// Text is a YAML document as it was written, for editing.
+	Text []byte
 }
 
 // Clone returns a copy that owns its bytes, and lets go of the YAML.

@@ -149,7 +149,7 @@ func (j *jsonStream) readItems(parent *list) error {
 	if parent == nil {
 		parent = &list{typeMeta: typeMeta{"v1", "List"}} // a bare array implies nothing of its items
 	}
-	j.streamed = true
+	j.streamed, j.text = true, nil
 	for j.peek() != ']' {
 		item, err := j.decoder.ReadValue()
 		if err != nil {

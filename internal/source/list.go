@@ -73,7 +73,7 @@ func (s *stream) visit(doc *Document, parent *list) error {
 	if doc.Quirks, s.quirks = s.quirks, nil; parent == nil {
 		doc.YAML = s.root
 	}
-	s.root = nil
+	doc.Text, s.root, s.text = s.text, nil, nil
 	return s.Visit(doc)
 }
 

@@ -106,6 +106,7 @@ type stream struct {
 	// root and quirks belong to the next document to be visited.
 	root   *yaml.Node
 	quirks []string
+	text   []byte
 }
 
 func (s *stream) at(line int) model.Source { return model.Source{File: s.file, Line: line} }

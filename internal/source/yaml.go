@@ -66,6 +66,7 @@ func (y *yamlStream) take(document *yaml.Node) error {
 		return err
 	}
 	line := y.cutter.originalLine(root.Line)
+	y.text = y.cutter.textAround(root.Line, piece == listItem)
 	if piece == wholeDocument {
 		y.held, y.heldLine, y.root = bytes.Clone(json), line, root
 		return nil
@@ -73,6 +74,7 @@ func (y *yamlStream) take(document *yaml.Node) error {
 	if y.list == nil {
 		y.list = &list{}
 		y.list.scan(&y.scanner, y.held)
+		y.root = nil
 	}
 	if piece == listItem {
 		return y.emit(json, line, y.list)
@@ -96,6 +98,7 @@ func (y *yamlStream) flush() error {
 	y.held, y.list = nil, nil
 	switch {
 	case finished != nil:
+		y.text = nil
 		return y.finish(finished)
 	case held == nil:
 		return nil

@@ -62,15 +62,19 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 	}
 	s := serviceOf(&spec)
 	s.networkDrivers = c.networkDrivers()
-	s.at = func(field string) model.Source { return b.locate(given.Name, field) }
+	s.at = func(field string) model.Source {
+		at := b.locate(given.Name, field)
+		at.Field = field
+		return at
+	}
 	return s, c.err
 }
 
-func (b *builder) scoped(name string) string {
-	if b.stack == "" {
+func (in *Inputs) scoped(name string) string {
+	if in.stack == "" {
 		return name
 	}
-	return b.stack + "_" + name
+	return in.stack + "_" + name
 }
 
 // check keeps the first reason for which docker would refuse the service.

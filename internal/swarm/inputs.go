@@ -23,6 +23,8 @@ type Inputs struct {
 	services   []*service
 	tasks      map[string]*task // by ID
 	stackFiles []stackFile
+	// revising is set in a clone, where a stack file replaces the one of the same name.
+	revising bool
 
 	firstObject model.Source
 	warnings    model.Notes

@@ -142,7 +142,7 @@ func poolMember(member *model.Node) *node {
 // one of the same ID or, from another file, of the same hostname. One file can list
 // two nodes with one hostname, as after a machine rejoins; both then count.
 func (b *builder) distinctNodes(pooled []*model.Node) []*node {
-	all := slices.Clone(b.nodes)
+	var all []*node
 	for _, member := range pooled {
 		if len(member.Taints) > 0 {
 			b.warnings.AddOnce("pool taints", member.Source.String()+": Swarm has no taints, so the NodePool's are ignored")
@@ -151,11 +151,11 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 	}
 	var kept []*node
 	byID, byName := map[string]int{}, map[string]int{}
-	for _, n := range all {
+	for _, n := range append(all, b.nodes...) {
 		i, found := byID[n.id]
 		if !found || n.id == "" {
 			i, found = byName[n.Name]
-			found = found && (n.id == "" || kept[i].Source.File != n.Source.File)
+			found = found && (n.id == "" || kept[i].id == "" || kept[i].Source.File != n.Source.File)
 		}
 		if !found {
 			i, kept = len(kept), append(kept, n)

@@ -76,8 +76,9 @@ func redactServiceSpec(spec *api.ServiceSpec, salt snapshot.Salt) api.ServiceSpe
 	return kept
 }
 
-// harmlessError matches the scheduler's verdict and an exit status. Other errors can quote a command.
-var harmlessError = regexp.MustCompile(`^(no suitable node.*|task: non-zero exit \(\d+\)(: dockerexec: unhealthy container)?)`)
+// harmlessError matches the scheduler's verdict, an exit status, and how some errors begin. The rest can quote a command.
+var harmlessError = regexp.MustCompile(`^(no suitable node.*|task: non-zero exit \(\d+\)(: dockerexec: unhealthy container)?|` +
+	unhealthyContainer + `|` + noSuchImage + `|` + invalidMount + `|` + startFailed + `)`)
 
 func redactTask(t *api.Task, salt snapshot.Salt) *api.Task {
 	kept := &api.Task{

@@ -78,6 +78,8 @@ type service struct {
 	iteration uint64
 
 	networkDrivers []string
+	// doc is nil for a stack's service.
+	doc *source.Document
 	// at finds a field by the name that a stack file gives it.
 	at func(pointer string) model.Source
 }
@@ -126,7 +128,6 @@ func (in *Inputs) addService(given *api.Service, doc *source.Document) error {
 	if given.JobStatus != nil {
 		s.iteration = given.JobStatus.JobIteration.Index
 	}
-	// The lines are found now, so that the document and its secrets can be let go.
 	places := map[string]model.Source{
 		"": doc.Start, capField: doc.At("/Spec/TaskTemplate/Placement/MaxReplicas"), portsField: doc.At("/Spec/EndpointSpec/Ports"),
 		reservationsField: doc.At("/Spec/TaskTemplate/Resources/Reservations"), updateField: doc.At("/Spec/UpdateConfig"),
@@ -134,7 +135,12 @@ func (in *Inputs) addService(given *api.Service, doc *source.Document) error {
 	for i := range s.task.placement.Constraints {
 		places[fmt.Sprint(constraintsField, i)] = doc.At(fmt.Sprint("/Spec/TaskTemplate/Placement/Constraints/", i))
 	}
-	s.at = func(pointer string) model.Source { return cmp.Or(places[pointer], places[""]) }
+	s.at = func(pointer string) model.Source {
+		at := cmp.Or(places[pointer], places[""])
+		at.Field = pointer
+		return at
+	}
+	s.doc = doc.Clone()
 	in.services = replace(in.services, s, func(other *service) bool { return other.name == s.name })
 	return nil
 }
@@ -149,6 +155,7 @@ type task struct {
 	networkDrivers        []string
 	iteration             uint64
 	created               int64
+	failure               *model.Failure
 	at                    model.Source
 }
 
@@ -158,6 +165,7 @@ func (in *Inputs) addTask(given *api.Task, doc *source.Document) error {
 		spec: taskSpecOf(&given.Spec), state: given.Status.State, desired: given.DesiredState,
 		ports: given.Status.PortStatus.Ports, created: given.CreatedAt.Unix(), at: doc.Start,
 	}
+	t.failure = failureOf(&given.Status, t.spec.limits)
 	if given.JobIteration != nil {
 		t.iteration = given.JobIteration.Index
 	}

@@ -41,7 +41,7 @@ func isStack(keys []string, inFolder bool) bool {
 }
 
 func (in *Inputs) addStackFile(doc *source.Document) error {
-	if n := len(in.stackFiles); n > 0 {
+	if n := len(in.stackFiles); n > 0 && !in.revising {
 		if last := in.stackFiles[n-1].doc.Start; last.File == doc.Start.File && last.Line < doc.Start.Line {
 			in.warnings.Addf("%s: skipped, since docker stack deploy reads only a file's first document", doc.Start)
 			return nil
@@ -58,7 +58,7 @@ func (in *Inputs) addStackFile(doc *source.Document) error {
 			return source.Errorf(doc.Start, "%v", err)
 		}
 	}
-	in.stackFiles = append(in.stackFiles, file)
+	in.stackFiles = replace(in.stackFiles, file, func(other stackFile) bool { return in.revising && other.doc.Start.File == doc.Start.File })
 	return nil
 }
 

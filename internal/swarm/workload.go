@@ -42,6 +42,13 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	completed := 0
 	if live != nil {
 		completed = b.addReplicas(w, s, live)
+		b.addFailures(w, s, live)
+		if earlier, name := earlierOf(wanted, live); earlier != nil {
+			w.Earlier = &model.Earlier{Name: name, Template: b.template(live, earlier.task, earlier.ports), Desired: -1}
+			if mode := earlier.mode.Replicated; mode != nil && mode.Replicas != nil {
+				w.Earlier.Desired = int(min(*mode.Replicas, model.MaxReplicas))
+			}
+		}
 	}
 	desired := uint64(1)
 	switch mode := s.mode; {
@@ -64,6 +71,14 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	}
 	w.Desired = int(desired)
 	return w, nil
+}
+
+// earlierOf returns the revision before the wanted one, and what to call it.
+func earlierOf(wanted, live *service) (*service, string) {
+	if wanted != live {
+		return live, "the running service"
+	}
+	return live.previous, "its previous spec"
 }
 
 func (s *service) isJob() bool { return s.mode.ReplicatedJob != nil || s.mode.GlobalJob != nil }

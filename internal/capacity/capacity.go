@@ -1,0 +1,177 @@
+// Package capacity says how full a planned cluster is, how many more replicas of a
+// workload it takes, and whether it survives the loss of any one node or zone.
+package capacity
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// Options are the questions to answer besides how full the cluster is.
+type Options struct {
+	// By is the node label that divides Result.Groups. The default is the zone.
+	By string
+	// Fit, if set, is the workload to scale up.
+	Fit *plan.Outcome
+	// Survive has a sweep for each attribute: the nodes with each value die in turn.
+	Survive []model.Attribute
+	// Surge has every rolling workload hold its surge replicas throughout.
+	Surge bool
+	// Trials is how often each failure is played out. 0 means as many as plan.DefaultTrials gives.
+	Trials int
+	// Progress, if set, is called before each failure.
+	Progress func(done, of int)
+}
+
+// Result is every answer, as plain values.
+type Result struct {
+	// Resources are those worth showing: the standard ones, and any other in use.
+	Resources []model.Resource
+	// Total is the whole cluster. Pools and Groups each divide it, the fullest first.
+	Total         Group
+	Pools, Groups []Group
+	// By is the label whose values name the Groups, and ZoneKey the one for zones.
+	By, ZoneKey string
+	Limits      []Overcommit
+	// Quotas has the fullest first, and Skews the most uneven.
+	Quotas []QuotaUse
+	Skews  []Skew
+
+	// Waiting is what the plan itself leaves short, and so no failure's fault.
+	Waiting []Shortage
+	// LostNodes died as part of the plan. They are in no group and no failure.
+	LostNodes  []string
+	QuorumLost bool
+
+	// These are set only if they were asked for.
+	Surge  *Surge
+	Fit    *Fit
+	Sweeps []Sweep
+
+	NotModelled, Warnings []string
+}
+
+// Shortage is the replicas that one workload lacks.
+type Shortage struct {
+	Workload *model.Workload
+	// Pending replicas have no node. Rejected ones may not be created. Held ones are
+	// not created until others start. Nothing replaces the Lost.
+	Pending, Rejected, Held, Lost int
+	// Fate is why nothing replaces the Lost.
+	Fate plan.Fate
+	// Message is the scheduler's words, and Rejection the API server's.
+	Message, Rejection string
+}
+
+// Replicas counts what is lacking.
+func (s *Shortage) Replicas() int { return s.Pending + s.Rejected + s.Held + s.Lost }
+
+// Shortfall counts the replicas of all the shortages.
+func Shortfall(shortages []Shortage) (total int) {
+	for i := range shortages {
+		total += shortages[i].Replicas()
+	}
+	return total
+}
+
+// Surge is the extra replicas that every other answer was given with.
+type Surge struct {
+	Workloads, Placed int
+	// Short are the surge replicas that do not fit even before any failure.
+	Short []Shortage
+}
+
+// assessor holds what every question needs.
+type assessor struct {
+	planned  *plan.Result
+	standing *plan.Standing
+	wording  explain.Wording
+	nodes    []*model.Node
+	pools    []model.NodeGroup
+}
+
+// Assess answers for the cluster as a plan left it, and leaves its replicas so.
+func Assess(planned *plan.Result, wording explain.Wording, options Options) (*Result, error) {
+	if o := options.Fit; o != nil && (o.Workload.Mode == model.PerNode || o.Template() == nil || o.Template().Shape.Binding == model.Pinned) {
+		return nil, fmt.Errorf("%s cannot be scaled up: it runs one replica on each node, or has none to copy", o.Workload)
+	}
+	result := &Result{
+		By: options.By, ZoneKey: planned.ZoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost, Warnings: planned.Warnings,
+		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned),
+	}
+	if result.By == "" {
+		result.By = planned.ZoneKey
+	}
+	a := &assessor{planned: planned, standing: planned.Stand(), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
+	defer a.standing.Close()
+	a.pools = model.PoolsOf(a.nodes, planned.ZoneKey)
+	if options.Surge {
+		surge := a.standing.HoldSurge(planned.Outcomes, a.describe)
+		result.Surge = &Surge{Workloads: surge.Workloads, Placed: surge.Placed, Short: shortagesOf(surge.Stranded)}
+	}
+	a.measure(result)
+	if options.Fit != nil {
+		result.Fit = a.fit(options.Fit)
+	}
+	for _, attribute := range options.Survive {
+		result.Sweeps = append(result.Sweeps, a.sweep(attribute, options))
+	}
+	result.NotModelled = a.standing.NotModelled()
+	return result, nil
+}
+
+// BadNews reports whether a failure is not survived or a surge does not fit. If no
+// failure was asked about, it also reports whether anything waits or is refused.
+func (r *Result) BadNews() bool {
+	if r.QuorumLost || r.Surge != nil && len(r.Surge.Short) > 0 {
+		return true
+	}
+	if len(r.Sweeps) == 0 {
+		return len(r.Waiting) > 0
+	}
+	return slices.ContainsFunc(r.Sweeps, func(s Sweep) bool { return len(s.Failures) == 0 || len(s.Worst()) > 0 })
+}
+
+func (a *assessor) describe(_ *model.Workload, s plan.Subject) string {
+	return a.wording.Pending(s.Shape, s.Refusals())
+}
+
+func waitingIn(planned *plan.Result, wording explain.Wording) (waiting []Shortage) {
+	for _, o := range planned.Outcomes {
+		if o.Shortfall() == 0 {
+			continue
+		}
+		s := Shortage{
+			Workload: o.Workload, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Lost: o.Lost,
+			Message: explain.Message(planned, o, wording), Rejection: o.Rejection,
+		}
+		if i := slices.IndexFunc(o.Displaced, func(d plan.Displacement) bool { return d.Fate != plan.Replaced }); i >= 0 {
+			s.Fate = o.Displaced[i].Fate
+		}
+		waiting = append(waiting, s)
+	}
+	return worstFirst(waiting)
+}
+
+func shortagesOf(stranded []plan.Stranding) (shortages []Shortage) {
+	for _, s := range stranded {
+		shortages = append(shortages, Shortage{
+			Workload: s.Workload, Pending: s.Pending, Rejected: s.Rejected, Lost: s.Lost, Fate: s.Fate, Message: s.Message, Rejection: s.Rejection,
+		})
+	}
+	return worstFirst(shortages)
+}
+
+func worstFirst(shortages []Shortage) []Shortage {
+	slices.SortFunc(shortages, func(a, b Shortage) int {
+		if bySize := b.Replicas() - a.Replicas(); bySize != 0 {
+			return bySize
+		}
+		return compareWorkloads(a.Workload, b.Workload)
+	})
+	return shortages
+}

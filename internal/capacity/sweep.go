@@ -1,0 +1,108 @@
+package capacity
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// Sweep is the loss of each domain in turn: each node, or the nodes with each value of a label.
+type Sweep struct {
+	Attribute model.Attribute
+	// Failures are in order of name.
+	Failures []Failure
+	// Trials is how often each was played out.
+	Trials int
+	// Unlabelled counts the nodes that are in no domain, and so never fail.
+	Unlabelled int
+}
+
+// Failure is the loss of one domain, in the trial that strands most.
+type Failure struct {
+	// Name is the node's, or the label's value. Lose is the selector for --lose.
+	Name, Lose string
+	// Displaced counts the replicas on its Nodes, daemons aside.
+	Nodes, Displaced int
+	QuorumLost       bool
+	Stranded         []Shortage
+	// SurvivedTrials counts the trials that stranded nothing.
+	SurvivedTrials int
+	// Outages lose every ready replica at once, whether or not they come back.
+	Outages []*model.Workload
+	// Remedy is nil unless replicas wait. When very many failures leave some waiting,
+	// only the worst have a Remedy, and a Message for their worst Shortages.
+	Remedy *Remedy
+
+	members []engine.NodeID
+	trial   int
+}
+
+// Survives reports whether every replica that ran before runs again, in every trial.
+func (f *Failure) Survives() bool { return !f.QuorumLost && len(f.Stranded) == 0 }
+
+// Waits reports whether any replacement finds no node.
+func (f *Failure) Waits() bool {
+	return slices.ContainsFunc(f.Stranded, func(s Shortage) bool { return s.Pending > 0 })
+}
+
+// Worst returns the failures that are not survived, the worst first.
+func (s *Sweep) Worst() (worst []*Failure) {
+	harm := map[*Failure]int{}
+	for i := range s.Failures {
+		if f := &s.Failures[i]; !f.Survives() {
+			worst, harm[f] = append(worst, f), Shortfall(f.Stranded)
+			if f.QuorumLost {
+				harm[f] += plan.MaxReplicas
+			}
+		}
+	}
+	slices.SortStableFunc(worst, func(a, b *Failure) int { return cmp.Compare(harm[b], harm[a]) })
+	return worst
+}
+
+func (a *assessor) sweep(attribute model.Attribute, options Options) Sweep {
+	domains, unlabelled := a.divide(attribute)
+	sweep := Sweep{Attribute: attribute, Trials: options.Trials, Unlabelled: len(unlabelled), Failures: make([]Failure, len(domains))}
+	for i, domain := range domains {
+		f := &sweep.Failures[i]
+		if f.Name, f.Lose, f.Nodes = domain.Name, domain.Name, len(domain.Members); attribute != model.NodeName {
+			f.Lose = attribute.Key + "=" + domain.Name
+		}
+		for _, member := range domain.Members {
+			f.members = append(f.members, engine.NodeID(member))
+		}
+	}
+	// Trials are the outer loop, since each draws new lots for every node.
+	for trial := 0; trial < max(sweep.Trials, 1); trial++ {
+		displaced := 0
+		for i := range sweep.Failures {
+			if options.Progress != nil {
+				options.Progress(trial*len(domains)+i, max(sweep.Trials, 1)*len(domains))
+			}
+			f := &sweep.Failures[i]
+			f.observe(trial, a.standing.Fail(plan.Failure{Nodes: f.members, Trial: trial}))
+			displaced += f.Displaced
+		}
+		if sweep.Trials == 0 {
+			sweep.Trials = plan.DefaultTrials(len(a.nodes), displaced, displaced)
+		}
+	}
+	a.seekRemedies(&sweep)
+	return sweep
+}
+
+func (f *Failure) observe(trial int, aftermath plan.Aftermath) {
+	if len(aftermath.Stranded) == 0 {
+		f.SurvivedTrials++
+	}
+	if trial == 0 {
+		f.Displaced, f.QuorumLost = aftermath.Displaced, aftermath.QuorumLost
+		f.Outages = slices.SortedFunc(slices.Values(aftermath.Outages), compareWorkloads)
+	}
+	if aftermath.Shortfall() > Shortfall(f.Stranded) {
+		f.Stranded, f.trial = shortagesOf(aftermath.Stranded), trial
+	}
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/capacity"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/report"
+)
+
+type capacityFlags struct {
+	planningFlags
+	by, fit string
+	survive []string
+	surge   bool
+}
+
+func newCapacity(streams Streams) *cobra.Command {
+	var flags capacityFlags
+	command := &cobra.Command{
+		Use:   "capacity",
+		Short: "Say how full the cluster is, how many more fit, and which failures it survives",
+		Long: `Capacity plans as plan does, then shows what is requested of each pool and zone, how far
+limits overcommit the nodes, what is used of each quota, and which workloads lie unevenly.
+
+--fit and --survive really place replicas, under all their rules and quotas, so room that
+is scattered or out of bounds does not count.
+
+With --survive it exits 1 when some failure is not survived. Without, it exits 1 when
+something waits or is refused.`,
+		Example: `  berth capacity -f examples/shop
+  berth capacity -f examples/shop --fit web
+  berth capacity -c cluster.yaml --survive node --survive zone
+  berth capacity -c cluster.yaml -f deploy/ --survive zone --surge -o json
+  berth capacity --swarm --by rack --survive rack`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("capacity takes no arguments; put --fit before a workload, or -f or -c before a file such as %s", args[0])
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, _ []string) error {
+			w, planned, err := flags.plan(command, streams)
+			if err != nil {
+				return err
+			}
+			result, err := flags.assess(w, planned, streams)
+			if err != nil {
+				return err
+			}
+			return flags.printCapacity(streams, w, planned, result)
+		},
+	}
+	flags.register(command)
+	set := command.Flags()
+	set.StringVar(&flags.by, "by", "", "group nodes by this `LABEL` in place of their zone")
+	set.StringVar(&flags.fit, "fit", "", "count how many more replicas of this workload fit (`[KIND/]NAME`)")
+	set.StringArrayVar(&flags.survive, "survive", nil, "lose each node, zone or value of a label in turn (`node|zone|LABEL`, repeatable)")
+	set.BoolVar(&flags.surge, "surge", false, "answer while every rolling workload holds its surge replicas")
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("survive",
+		cobra.FixedCompletions([]string{"node", "zone", "region", "country", "tenant"}, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (f *capacityFlags) assess(w *world, planned *plan.Result, streams Streams) (*capacity.Result, error) {
+	progress := newProgress(streams)
+	defer progress.clear()
+	options := capacity.Options{Surge: f.surge, Trials: f.trials, Progress: func(done, of int) {
+		if progress.due() {
+			progress.show(fmt.Sprintf("Failure %d of %d", done+1, of))
+		}
+	}}
+	if f.by != "" {
+		label, err := nodeLabel(f.by, w.scenario)
+		if err != nil {
+			return nil, fmt.Errorf("--by %s: %w", f.by, err)
+		}
+		options.By = label
+	}
+	for _, given := range f.survive {
+		attribute := model.NodeName
+		if given != "node" {
+			label, err := nodeLabel(given, w.scenario)
+			if err != nil {
+				return nil, fmt.Errorf("--survive %s: %w", given, err)
+			}
+			attribute = model.Label(label)
+		}
+		if !slices.Contains(options.Survive, attribute) {
+			options.Survive = append(options.Survive, attribute)
+		}
+	}
+	if f.fit != "" {
+		found, err := lookUp(slices.DeleteFunc(slices.Clone(planned.Outcomes), func(o *plan.Outcome) bool {
+			return f.namespace != "" && o.Workload.Namespace != f.namespace && o.Workload.Namespace != ""
+		}), f.fit, f.namespace)
+		if err != nil {
+			return nil, err
+		}
+		options.Fit = found[0]
+	}
+	return capacity.Assess(planned, w.wording, options)
+}
+
+func (f *capacityFlags) printCapacity(streams Streams, w *world, planned *plan.Result, result *capacity.Result) error {
+	out := bufio.NewWriterSize(streams.Out, 64<<10)
+	var err error
+	switch f.output {
+	case "json":
+		err = report.WriteCapacityJSON(out, result)
+	case "html":
+		err = report.New(planned, planned.Outcomes, w.wording).WriteCapacityHTML(out, result)
+	default:
+		streams.warn(result.Warnings)
+		err = report.WriteCapacity(out, result, streams.colour())
+	}
+	if err == nil {
+		err = out.Flush()
+	}
+	if err == nil && result.BadNews() {
+		return errBadNews
+	}
+	return err
+}

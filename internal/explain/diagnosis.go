@@ -1,0 +1,213 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// Diagnosis is why a workload stands as it does.
+type Diagnosis struct {
+	// Cause is one plain sentence, and Evidence the facts behind it.
+	Cause    string
+	Evidence []string
+	// Funnel applies the rules one after another.
+	Funnel []Step
+	// Change names the edit since the last revision that caused it, if one did.
+	Change string
+}
+
+// Step is how many nodes are left after one more rule.
+type Step struct {
+	Rule   string
+	Source model.Source
+	Left   int
+}
+
+// Diagnose explains a workload's first waiting replica, or else its refusal, or else its last placement.
+func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
+	d := &Diagnosis{}
+	switch {
+	case outcome.Pending > 0:
+		result.Examine(outcome, func(subject plan.Subject) {
+			s := newSurvey(result, outcome, subject)
+			d.Funnel = s.funnel()
+			s.diagnose(d)
+			d.Change, _ = s.change()
+		})
+	case outcome.Rejection != "":
+		d.Cause, d.Evidence = refusalCause(outcome), requestOrigins(outcome.Template(), "")
+		d.Change, _ = changeBehindRefusal(outcome)
+	case outcome.Lost > 0:
+		d.Cause = fmt.Sprintf("%s lost its node, and nothing replaces it.", model.Count(outcome.Lost, "replica"))
+		if outcome.Lost > 1 {
+			d.Cause = fmt.Sprintf("%d replicas lost their nodes, and nothing replaces them.", outcome.Lost)
+		}
+	case outcome.Fit == plan.Sometimes:
+		d.Cause = "It fits in this trial but not in all: it competes with others for the same room, and the order of arrival decides."
+	default:
+		result.Examine(outcome, func(subject plan.Subject) { d.Cause, d.Evidence = whyThere(result, outcome, subject) })
+	}
+	return d
+}
+
+func refusalCause(outcome *plan.Outcome) string {
+	switch template := outcome.Template(); {
+	case template.RejectedWhole:
+		return "It is invalid, so it is refused as a whole and nothing changes."
+	case template.Rejection == "":
+		return fmt.Sprintf("A ResourceQuota has no room for %s, so they are never created.", model.Count(outcome.Rejected, "more replica"))
+	}
+	return "Admission refuses its pods, so they are never created."
+}
+
+func (s *survey) funnel() (steps []Step) {
+	out, left := make([]bool, len(s.nodes)), len(s.nodes)
+	for _, o := range s.obstacles {
+		before := left
+		for _, id := range o.nodes {
+			if !out[id] {
+				out[id], left = true, left-1
+			}
+		}
+		if left < before {
+			step := Step{Rule: o.name(), Source: o.Source, Left: left}
+			if o.Kind == model.RuleTaint || o.Kind == model.RuleCordon {
+				step.Source = model.Source{} // that of one node, where there may be many
+			}
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+func sentence(format string, args ...any) string {
+	text := fmt.Sprintf(format, args...)
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
+
+func located(o *obstacle) string {
+	if o.Source.File == "" || o.Kind == model.RuleTaint || o.Kind == model.RuleCordon {
+		return o.name()
+	}
+	return fmt.Sprintf("%s at %s", o.name(), o.Source)
+}
+
+func (s *survey) diagnose(d *Diagnosis) {
+	shape, allowed := s.subject.Shape, s.allowed()
+	switch {
+	case shape.Blocked != nil && shape.Blocked.Gated:
+		d.Cause = sentence("it has scheduling gates (%s), so no scheduler looks at it until they are removed", shape.Blocked.Source)
+	case shape.Blocked != nil:
+		d.Cause = sentence("no node is even tried: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
+	case len(s.obstacles) == 0:
+		d.Cause = "A node could take it now, but its turn has not come."
+	case len(allowed) == 0:
+		s.ruledOut(d)
+	default:
+		s.crowdedOut(d, allowed)
+	}
+}
+
+// ruledOut explains a replica that no node would take even if it were empty.
+func (s *survey) ruledOut(d *Diagnosis) {
+	if a, b := s.contradiction(); a != nil {
+		d.Cause = sentence("ruled out: %s and %s must both hold, and no node can ever meet both", located(a), located(b))
+		return
+	}
+	var needed []*obstacle
+	for _, m := range s.nearestMisses() {
+		for _, o := range m.obstacles {
+			if o.static() && !slices.Contains(needed, o) {
+				needed = append(needed, o)
+			}
+		}
+	}
+	first := s.obstacles[0]
+	switch {
+	case len(first.nodes) == len(s.nodes) && first.MissingKey:
+		key := cmp.Or(first.Spread, &model.Spread{}).Key + cmp.Or(first.Peer, &model.PeerRule{}).Key
+		d.Cause = sentence("ruled out: no node has the label %s, which %s needs", key, located(first))
+		needed = needed[:0]
+	case len(first.nodes) == len(s.nodes):
+		d.Cause, needed = sentence("ruled out: %s excludes every node", located(first)), []*obstacle{first}
+	default:
+		var parts []string
+		for _, o := range needed[:min(len(needed), 3)] {
+			parts = append(parts, fmt.Sprintf("%s excludes %s", o.name(), s.names(o.nodes)))
+		}
+		d.Cause = sentence("ruled out: %s", strings.Join(parts, "; "))
+	}
+	for _, o := range needed {
+		if hint := s.labelEvidence(o); hint != "" {
+			d.Evidence = append(d.Evidence, hint)
+		}
+	}
+}
+
+// crowdedOut explains a replica that some nodes would take, but for what runs there.
+func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
+	scope := "all " + model.Count(len(allowed), "node")
+	switch {
+	case len(allowed) == 2 && len(s.nodes) == 2:
+		scope = "both nodes"
+	case len(s.nodes) == 1:
+		scope = "the only node"
+	case len(allowed) == 1:
+		scope = "the one node that it may use (" + s.names(allowed) + ")"
+	case len(allowed) < len(s.nodes):
+		scope = fmt.Sprintf("the %d nodes that it may use", len(allowed))
+	}
+	present := slices.DeleteFunc(slices.Clone(s.obstacles), func(o *obstacle) bool { return len(s.within(o, allowed)) == 0 })
+	if len(present) == 0 {
+		d.Cause = "A node could take it now, but its turn has not come."
+		return
+	}
+	slices.SortStableFunc(present, func(a, b *obstacle) int { return len(s.within(b, allowed)) - len(s.within(a, allowed)) })
+	main := present[0]
+	switch everywhere := len(s.within(main, allowed)) == len(allowed); {
+	case everywhere && main.Kind == model.RuleResource:
+		d.Cause = s.shortage(main, allowed, scope)
+	case everywhere:
+		d.Cause = sentence("blocked: %s keeps it off %s", located(main), scope)
+	default:
+		var parts []string
+		for _, o := range present[:min(len(present), 3)] {
+			parts = append(parts, fmt.Sprintf("%s keeps it off %s", o.name(), s.names(s.within(o, allowed))))
+		}
+		d.Cause = sentence("blocked: %s", strings.Join(parts, "; "))
+	}
+	for _, o := range present[:min(len(present), 4)] {
+		d.Evidence = append(d.Evidence, s.evidence(o, s.within(o, allowed))...)
+	}
+	for _, o := range s.obstacles[:min(len(s.obstacles), 2)] {
+		if o.static() && o.Kind != model.RuleNamedNodes {
+			d.Evidence = append(d.Evidence, sentence("%s excludes %s", located(o), s.names(o.nodes)))
+		}
+	}
+}
+
+// shortage tells a node that is too small from one that is full, and both from room that is only scattered.
+func (s *survey) shortage(o *obstacle, allowed []engine.NodeID, scope string) string {
+	resource := o.Resource
+	if resource == model.Pods {
+		return sentence("full: there is no slot for more pods on %s", scope)
+	}
+	var total, largest int64
+	for _, id := range allowed {
+		total, largest = min(total+s.free(id, resource), model.MaxAmount), max(largest, s.nodes[id].Allocatable.Of(resource))
+	}
+	need := resource.Readable(o.Need) + " " + resource.Name()
+	switch {
+	case largest < o.Need:
+		return sentence("too big: it needs %s, and of %s the largest has %s in all", need, scope, resource.Readable(largest))
+	case total >= o.Need:
+		return sentence("fragmented: it needs %s on one node, and the %s free on %s is in smaller pieces", need, resource.Readable(total), scope)
+	}
+	return sentence("full: it needs %s, and only %s is free on %s", need, resource.Readable(total), scope)
+}

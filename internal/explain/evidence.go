@@ -1,0 +1,171 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// evidence names what stands behind an obstacle on some nodes.
+func (s *survey) evidence(o *obstacle, nodes []engine.NodeID) []string {
+	switch {
+	case o.Resource == model.Pods:
+		return []string{sentence("node %s allows %d pods, and has as many", s.nodes[nodes[0]].Name, s.nodes[nodes[0]].Allocatable.Of(model.Pods))}
+	case o.Kind == model.RuleResource:
+		return s.roomEvidence(o, nodes)
+	case o.Spread != nil:
+		return s.spreadEvidence(o)
+	case o.Kind == model.RulePodAffinity:
+		if s.whoIs(s.matching(func(n plan.Neighbour) bool { return o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels) })) == "" {
+			return []string{sentence("no pod matching %s runs anywhere that the rule looks", peersText(o.Peer))}
+		}
+	}
+	blockers := s.blockers(o, nodes)
+	if len(blockers) == 0 {
+		return nil
+	}
+	what := "in the way"
+	switch {
+	case o.Port != nil:
+		what = "holding " + o.name()
+	case o.Kind == model.RuleNeighbourAntiAffinity:
+		what = fmt.Sprintf("refusing pods labelled %s by anti-affinity (%s)", peersText(o.Peer), o.Source)
+	case o.Peer != nil:
+		what = "matching its anti-affinity to " + peersText(o.Peer)
+	case o.Claim != nil:
+		what = "using claim " + o.Claim.Name
+	}
+	return []string{sentence("%s: %s", what, s.whoIs(blockers))}
+}
+
+func (s *survey) matching(test func(plan.Neighbour) bool) (found []plan.Neighbour) {
+	for neighbour := range s.result.Neighbours() {
+		if test(neighbour) {
+			found = append(found, neighbour)
+		}
+	}
+	return found
+}
+
+// blockers returns the replicas whose presence is what an obstacle objects to.
+func (s *survey) blockers(o *obstacle, nodes []engine.NodeID) []plan.Neighbour {
+	attribute := model.NodeName
+	if o.Peer != nil {
+		attribute = model.Label(o.Peer.Key)
+	}
+	domains := map[string]bool{}
+	for _, id := range nodes {
+		value, _ := s.nodes[id].Get(attribute)
+		domains[value] = true
+	}
+	return s.matching(func(n plan.Neighbour) bool {
+		value, present := s.nodes[n.Node].Get(attribute)
+		near := present && domains[value]
+		switch o.Kind {
+		case model.RuleClaimInUse:
+			return slices.Contains(n.Shape.Claims, o.Claim)
+		case model.RulePodAntiAffinity:
+			return near && o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels)
+		case model.RuleNeighbourAntiAffinity:
+			return near && carried(n.Shape, o.Peer) != nil
+		}
+		return near && o.Port != nil && slices.ContainsFunc(n.Shape.Ports, func(p model.HostPort) bool {
+			return p.Port == o.Port.Port && p.Protocol == o.Port.Protocol
+		})
+	})
+}
+
+// carried returns a shape's own copy of an anti-affinity rule, if it has one.
+func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
+	for i := range shape.AntiAffinity {
+		if own := &shape.AntiAffinity[i]; own.Key == rule.Key && peersText(own) == peersText(rule) {
+			return own
+		}
+	}
+	return nil
+}
+
+func (s *survey) nameOf(n plan.Neighbour) string {
+	name, own := cmp.Or(n.Name, "a replica of "+n.Workload.Name), n.Workload == cmp.Or(s.outcome.Owner, s.outcome).Workload
+	switch {
+	case own && n.Outdated:
+		return "its own old replica " + n.Name
+	case own:
+		return strings.TrimSpace("its own replica " + n.Name)
+	case n.Shape.Terminating:
+		return name + " (terminating)"
+	case n.Workload.Namespace != s.subject.Shape.Namespace:
+		return name + " of namespace " + n.Workload.Namespace
+	}
+	return name
+}
+
+func (s *survey) whoIs(neighbours []plan.Neighbour) string {
+	var names []string
+	for _, n := range neighbours {
+		names = append(names, s.nameOf(n)+" on "+s.nodes[n.Node].Name)
+	}
+	return model.Abridge(names, 3)
+}
+
+func (s *survey) roomEvidence(o *obstacle, nodes []engine.NodeID) []string {
+	resource := o.Resource
+	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(s.free(a, resource), s.free(b, resource)) })
+	line := fmt.Sprintf("the best node, %s, has %s %s free, %s short", s.nodes[best].Name,
+		resource.Readable(s.free(best, resource)), resource.Name(), resource.Readable(o.Need-s.free(best, resource)))
+	if holders := s.matching(func(n plan.Neighbour) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 }); holders != nil {
+		largest := slices.MaxFunc(holders, func(a, b plan.Neighbour) int {
+			return cmp.Compare(a.Shape.Requests.Of(resource), b.Shape.Requests.Of(resource))
+		})
+		line += fmt.Sprintf("; the most there is held by %s (%s)", s.nameOf(largest), resource.Readable(largest.Shape.Requests.Of(resource)))
+	}
+	origins := requestOrigins(s.outcome.Template(), resource)
+	if origins == nil {
+		origins = []string{sentence("the request is at %s", o.Source)}
+	}
+	return append([]string{sentence("%s", line)}, origins...)
+}
+
+// requestOrigins says where a request came from, if not from where one would look.
+// With no resource it covers them all.
+func requestOrigins(template *model.Template, resource model.Resource) (origins []string) {
+	for _, alteration := range template.Alterations {
+		about := strings.Contains(alteration, ": requests ") || strings.Contains(alteration, ": overhead ")
+		if about && strings.Contains(alteration, string(resource)+"=") {
+			origins = append(origins, sentence("the request is not written in the manifest: %s", alteration))
+		}
+	}
+	if init := template.SetByInit[resource]; init != "" {
+		origins = append(origins, sentence("the request is that of init container %s, which needs more than the others together", init))
+	}
+	return origins
+}
+
+// spreadEvidence names the domain that caps the others, and says why it stays empty.
+func (s *survey) spreadEvidence(o *obstacle) []string {
+	rule, emptiest := o.Spread, s.subject.Emptiest(o.Spread)
+	if len(emptiest) == 0 {
+		return []string{sentence("there are fewer than minDomains %d values of %s, so each may hold only maxSkew %d", rule.MinDomains, rule.Key, rule.MaxSkew)}
+	}
+	domains, reasons := map[string]bool{}, map[*obstacle]bool{}
+	for _, id := range emptiest {
+		domains[s.nodes[id].Labels[rule.Key]] = true
+		if len(s.byNode[id]) > 0 {
+			reasons[s.byNode[id][0]] = true
+		}
+	}
+	var why []string
+	for _, other := range s.obstacles {
+		if reasons[other] {
+			why = append(why, other.name())
+		}
+	}
+	return []string{sentence("the domain %s=%s holds %d and still counts, which caps the others at %d; it cannot take more because of %s", rule.Key,
+		model.Abridge(slices.SortedFunc(maps.Keys(domains), model.CompareNames), 3), o.Least, o.Least+int64(rule.MaxSkew), model.Abridge(why, 2))}
+}

@@ -1,0 +1,173 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// Workshop applies edits to the inputs' own documents, and reads the result as a user's next run would.
+type Workshop interface {
+	Try(edits []model.Edit) (model.Patch, *model.Scenario, error)
+}
+
+// Fix is a change that has been proved by planning again.
+type Fix struct {
+	Summary, GivesUp string
+	// Places is how much the workload's count of placed replicas rises.
+	Places int
+	// Cures is set if nothing of the workload is then left waiting or refused.
+	Cures bool
+	// Target is "workload" or "nodes".
+	Target string
+	model.Patch
+
+	risk model.EditKind
+}
+
+// Prover finds fixes, within one budget for all the workloads that it is asked about.
+type Prover struct {
+	result   *plan.Result
+	workshop Workshop
+	// plansLeft is fixed by the size of the inputs, so the same inputs give the same fixes.
+	plansLeft int
+	// Exhausted is set once an idea had to be left untried.
+	Exhausted bool
+}
+
+// NewProver allows about as many plans as take some seconds.
+func NewProver(result *plan.Result, workshop Workshop) *Prover {
+	const budget, fewest, most = 4_000_000, 8, 2000
+	size := len(result.Cluster.Nodes())
+	for _, o := range result.Outcomes {
+		size += o.Desired
+	}
+	return &Prover{result: result, workshop: workshop, plansLeft: min(most, max(fewest, budget/(size*result.Trials)))}
+}
+
+// Fixes returns the best fix of each kind: first those that cure, and among those the safest.
+func (p *Prover) Fixes(outcome *plan.Outcome) (fixes []Fix) {
+	var proposals []proposal
+	if outcome.Pending > 0 {
+		p.result.Examine(outcome, func(subject plan.Subject) { proposals = newSurvey(p.result, outcome, subject).proposals() })
+	} else if outcome.Rejection != "" {
+		proposals = quotaProposals(outcome)
+	}
+	// The safest are tried first, in case the budget runs out.
+	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(riskOf(a.at(1)), riskOf(b.at(1))) })
+	whole := cmp.Or(outcome.Owner, outcome)
+	for _, proposal := range proposals {
+		if fix := p.smallest(proposal, whole); fix != nil {
+			fixes = append(fixes, *fix)
+		}
+	}
+	slices.SortStableFunc(fixes, func(a, b Fix) int {
+		switch {
+		case a.Cures && b.Cures:
+			return 0
+		case a.Cures:
+			return -1
+		case b.Cures:
+			return 1
+		}
+		return b.Places - a.Places
+	})
+	const mostFixes = 5
+	var kept []Fix
+	for _, fix := range fixes {
+		// A fix is not the smallest if a part of it does as well alone.
+		if len(kept) < mostFixes && !slices.ContainsFunc(kept, func(k Fix) bool {
+			return k.risk == fix.risk || k.Text == fix.Text || strings.Contains(fix.Summary, k.Summary)
+		}) {
+			kept = append(kept, fix)
+		}
+	}
+	return kept
+}
+
+func riskOf(r remedy) model.EditKind {
+	return slices.MaxFunc(r.edits, func(a, b model.Edit) int { return cmp.Compare(a.Kind, b.Kind) }).Kind
+}
+
+// smallest proves a proposal at its largest, then looks for the least that does as well.
+func (p *Prover) smallest(proposal proposal, outcome *plan.Outcome) *Fix {
+	best := p.prove(proposal.at(proposal.most), outcome)
+	if best != nil {
+		sort.Search(proposal.most-1, func(i int) bool {
+			fix := p.prove(proposal.at(i+1), outcome)
+			if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures {
+				return false
+			}
+			best = fix
+			return true
+		})
+	}
+	return best
+}
+
+// prove returns nil unless the remedy places more of the workload.
+func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
+	if p.Exhausted = p.Exhausted || p.plansLeft == 0; p.plansLeft == 0 {
+		return nil
+	}
+	patch, scenario, err := p.workshop.Try(r.edits)
+	if err != nil {
+		return nil
+	}
+	p.plansLeft--
+	result, err := p.result.Replan(scenario)
+	if err != nil {
+		return nil
+	}
+	afterwards := map[string]*plan.Outcome{}
+	for _, o := range result.Outcomes {
+		afterwards[o.Workload.String()] = o
+	}
+	after := afterwards[before.Workload.String()]
+	if after == nil || after.Placed <= before.Placed || crossesTenancy(p.result, before, result, after) {
+		return nil
+	}
+	fix := &Fix{
+		Summary: r.summary, GivesUp: r.givesUp, Places: after.Placed - before.Placed, Cures: !after.Troubled(),
+		Target: "workload", Patch: patch, risk: riskOf(r),
+	}
+	if r.edits[0].Workload == nil {
+		fix.Target = "nodes"
+	}
+	for _, other := range p.result.Outcomes {
+		if now := afterwards[other.Workload.String()]; now != nil && other.Fit == plan.Always && now.Shortfall() > 0 {
+			fix.GivesUp += fmt.Sprintf("; %s is then %s short", other.Workload, model.Count(now.Shortfall(), "replica"))
+			break
+		}
+	}
+	return fix
+}
+
+// crossesTenancy reports whether a fix lands a replica on the node of a tenant that
+// the workload neither asks for nor runs with already.
+func crossesTenancy(was *plan.Result, before *plan.Outcome, is *plan.Result, after *plan.Outcome) bool {
+	tenantOf := func(node *model.Node) (key, tenant string) {
+		for _, key := range []string{"node-restriction.kubernetes.io/tenant", "tenant"} {
+			if tenant := cmp.Or(node, &model.Node{}).Labels[key]; tenant != "" {
+				return key, tenant
+			}
+		}
+		return "", ""
+	}
+	known := map[string]bool{"": true}
+	for _, n := range was.Nodes(before) {
+		_, tenant := tenantOf(n.Node)
+		known[tenant] = true
+	}
+	return slices.ContainsFunc(is.Nodes(after), func(n plan.NodeCount) bool {
+		key, tenant := tenantOf(n.Node)
+		return !known[tenant] && !slices.ContainsFunc(before.Template().Shape.NodeRules, func(rule model.NodeRule) bool {
+			return slices.ContainsFunc(slices.Concat(rule.AnyOf...), func(r model.Requirement) bool { return r.Key == key && positive(r) })
+		})
+	})
+}

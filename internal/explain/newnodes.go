@@ -1,0 +1,79 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// newNodes proposes growing each of a few pools whose members the replica may use.
+func (s *survey) newNodes() (proposals []proposal) {
+	shape := s.subject.Shape
+	if shape.Binding != model.Scheduled || shape.Blocked != nil {
+		return nil
+	}
+	const mostPools, mostNodes = 3, 1000
+	taken := map[string]bool{}
+	for _, node := range s.nodes {
+		taken[node.Name] = true
+	}
+	for _, pool := range model.PoolsOf(s.nodes, s.result.ZoneKey) {
+		models := s.modelsOf(pool)
+		if len(models) == 0 || len(proposals) == mostPools {
+			continue
+		}
+		described, most := slices.Contains(s.result.Scenario().Described, pool.Name), s.outcome.Shortfall()
+		if described {
+			// A NodePool deals its nodes over all its zones, wanted or not.
+			most *= len(s.valuesOf(model.Label(s.result.ZoneKey))) + 1
+		}
+		proposals = append(proposals, proposal{min(most, mostNodes), func(size int) remedy {
+			edit, zones := model.Edit{Kind: model.EditAddNodes}, []string(nil)
+			for number := 1; len(edit.Nodes) < size; number++ {
+				like := models[len(edit.Nodes)%len(models)]
+				if name := like.Name + "-new-" + strconv.Itoa(number); !taken[name] {
+					edit.Nodes = append(edit.Nodes, like.CloneAs(name))
+				}
+				if zone := like.Labels[s.result.ZoneKey]; zone != "" && !slices.Contains(zones, zone) {
+					zones = append(zones, zone)
+				}
+			}
+			where := fmt.Sprintf(", like %s", models[0].Name)
+			if described {
+				edit.Pool, where = pool.Name, ""
+			} else if zones != nil {
+				where += ", in " + model.Abridge(zones, 4)
+			}
+			return remedy{[]model.Edit{edit}, sentence("add %s to pool %s%s", model.Count(size, "node"), pool.Name, where), "the cost of the nodes"}
+		}})
+	}
+	return proposals
+}
+
+// modelsOf returns one member of a pool for each zone where a copy of it could take
+// the replica, those that no spread holds back first.
+func (s *survey) modelsOf(pool model.NodeGroup) (models []*model.Node) {
+	shape := s.subject.Shape
+	rules := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
+	skewed := func(id int) int {
+		if slices.ContainsFunc(s.byNode[engine.NodeID(id)], func(o *obstacle) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel }) {
+			return 1
+		}
+		return 0
+	}
+	seen := map[string]bool{}
+	for _, id := range slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int { return skewed(a) - skewed(b) }) {
+		node, zone := s.nodes[id], s.nodes[id].Labels[s.result.ZoneKey]
+		if seen[zone] {
+			continue
+		}
+		gets, _ := rules.Judge(node.CloneAs(node.Name + "-new"))
+		if seen[zone] = gets; gets && !slices.ContainsFunc(shape.Requests, func(a model.Amount) bool { return a.Value > node.Allocatable.Of(a.Resource) }) {
+			models = append(models, node)
+		}
+	}
+	return models
+}

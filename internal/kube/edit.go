@@ -1,0 +1,178 @@
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/snapshot"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// Clone returns inputs that documents can be added to without changing these.
+func (in *Inputs) Clone() *Inputs {
+	clone := *in
+	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
+	clone.pods, clone.controllers, clone.pools, clone.poolDocs = in.pods.clone(), in.controllers.clone(), in.pools.clone(), in.poolDocs.clone()
+	clone.notModelled, clone.warnings = in.notModelled.Clone(), in.warnings.Clone()
+	return &clone
+}
+
+func (s store[K, V]) clone() store[K, V] {
+	return store[K, V]{maps.Clone(s.position), slices.Clone(s.values)}
+}
+
+var errNoDocument = errors.New("the inputs do not hold the document to change")
+
+// Edit returns the documents that some edits change. They are all for one workload, or all for nodes.
+func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
+	switch edit := edits[0]; {
+	case edit.Pool != "":
+		return in.growPool(edit)
+	case edit.Workload == nil:
+		return editNodes(edit)
+	}
+	w := edits[0].Workload
+	e := &templateEditor{workload: w}
+	name := ref{w.Namespace, w.Name}
+	c, isController := in.controllers.get(ownerRef{w.Kind, name})
+	if pod, isPod := in.pods.get(name); w.Kind == kindPod && isPod && pod.variant != nil && pod.variant.doc != nil {
+		e.Editor = source.Edit(pod.variant.doc)
+	} else if isController && c.doc != nil {
+		e.Editor, e.prefix = source.Edit(c.doc), c.templatePointer
+		history := slices.DeleteFunc(slices.Concat(in.controllers.values, in.revisions.values), func(other *controller) bool { return other.owner != c.ownerRef })
+		e.earlier, _ = earlierOf(c, history)
+	} else {
+		return model.Patch{}, errNoDocument
+	}
+	header := e.makeAppliable()
+	// The later of two entries of a list goes first, so that the earlier keeps its position.
+	for _, edit := range slices.Backward(edits) {
+		if !e.apply(edit) {
+			return model.Patch{}, errNoDocument
+		}
+	}
+	var patch model.Patch
+	switch operations, err := json.Marshal(e.Operations); {
+	case w.Intended || err != nil:
+	case isController:
+		patch.Command = source.CommandLine("kubectl", "--namespace="+w.Namespace, "patch", strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
+		e.nullRemovedFields()
+	default:
+		header = "# A Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot,\n" +
+			"# it has lost its environment and commands, so make the same change to its own manifest instead.\n"
+	}
+	text, err := e.Text()
+	patch.Text = header + text
+	return patch, err
+}
+
+// nullRemovedFields writes null where a field was removed. `kubectl apply` leaves an
+// absent field alone unless an earlier apply set it.
+func (e *templateEditor) nullRemovedFields() {
+	for _, operation := range slices.Clone(e.Operations) {
+		if _, notIndex := strconv.Atoi(jsontext.Pointer(operation.Path).LastToken()); operation.Op == "remove" && notIndex != nil {
+			e.Set(operation.Path, nil)
+		}
+	}
+}
+
+// makeAppliable drops what the server wrote, and returns a warning for the top of
+// the document if applying it would do harm.
+func (e *templateEditor) makeAppliable() (header string) {
+	annotation := func(of, key string) string {
+		return string(jsontext.Pointer(of + "/metadata/annotations").AppendToken(key))
+	}
+	if e.Get(annotation(e.prefix, snapshot.FingerprintKey)) != nil {
+		header = "# From a snapshot, which keeps no environment, commands or most volumes. It serves `berth plan -f`;\n" +
+			"# to change the cluster, use the command that `berth why` gives instead of applying this.\n"
+	}
+	for _, pointer := range []string{
+		"/status", "/metadata/uid", "/metadata/resourceVersion", "/metadata/creationTimestamp", "/metadata/generation", "/metadata/managedFields",
+		annotation("", corev1.LastAppliedConfigAnnotation), annotation("", "deployment.kubernetes.io/revision"), annotation(e.prefix, snapshot.FingerprintKey),
+	} {
+		e.Remove(pointer)
+	}
+	if e.Get("/kind") == nil {
+		// An item of a typed list has neither of its own.
+		e.Set("/apiVersion", kinds[e.workload.Kind].apiVersion)
+		e.Set("/kind", e.workload.Kind)
+	}
+	e.Operations = nil
+	return header
+}
+
+func (in *Inputs) growPool(edit model.Edit) (model.Patch, error) {
+	doc, found := in.poolDocs.get(edit.Pool)
+	if !found {
+		return model.Patch{}, errNoDocument
+	}
+	e := source.Edit(doc)
+	count, _ := strconv.Atoi(string(e.Get("/spec/count")))
+	count += len(edit.Nodes)
+	e.Set("/spec/count", count)
+	if most, err := strconv.Atoi(string(e.Get("/spec/maxCount"))); err == nil && most < count {
+		e.Set("/spec/maxCount", count)
+	}
+	text, err := e.Text()
+	return model.Patch{Text: text}, err
+}
+
+// PoolNames returns the names of the NodePools among the inputs.
+func (in *Inputs) PoolNames() []string { return slices.Sorted(maps.Keys(in.poolDocs.position)) }
+
+func editNodes(edit model.Edit) (patch model.Patch, err error) {
+	var documents, names []string
+	for _, node := range edit.Nodes {
+		object := nodeObjectOf(node)
+		switch edit.Kind {
+		case model.EditUncordon:
+			object.Spec.Unschedulable = false
+		case model.EditLabel:
+			object.Labels = withLabel(maps.Clone(node.Labels), edit.Requirement.Key, edit.Requirement.Values[0])
+		}
+		encoded, err := json.Marshal(object, sparseJSON, json.Deterministic(true))
+		text, failed := source.ToYAML(encoded)
+		if err = cmp.Or(err, failed); err != nil {
+			return patch, err
+		}
+		documents, names = append(documents, text), append(names, "node/"+node.Name)
+	}
+	patch.Text = strings.Join(documents, "---\n")
+	switch edit.Kind {
+	case model.EditUncordon:
+		patch.Command = source.CommandLine(append([]string{"kubectl", "uncordon"}, names...)...)
+	case model.EditLabel:
+		patch.Command = source.CommandLine(slices.Concat([]string{"kubectl", "label"}, names, []string{edit.Requirement.Key + "=" + edit.Requirement.Values[0]})...)
+	}
+	return patch, nil
+}
+
+func nodeObjectOf(node *model.Node) *corev1.Node {
+	object := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: node.Cordoned}, Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{}}}
+	object.APIVersion, object.Kind, object.Name, object.Labels = "v1", kindNode, node.Name, node.Labels
+	for _, taint := range node.Taints {
+		// The taint that mirrors a cordon comes and goes with it.
+		if taint != model.CordonTaint {
+			object.Spec.Taints = append(object.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+		}
+	}
+	for _, amount := range node.Allocatable {
+		object.Status.Allocatable[corev1.ResourceName(amount.Resource)] = resource.MustParse(amount.Resource.Format(amount.Value))
+	}
+	for _, feature := range slices.Sorted(maps.Keys(node.Facts)) {
+		if feature != model.RoleFact {
+			object.Status.DeclaredFeatures = append(object.Status.DeclaredFeatures, feature)
+		}
+	}
+	return object
+}

@@ -1,0 +1,212 @@
+package kube
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// templateEditor changes a Pod, or a controller and its template.
+type templateEditor struct {
+	*source.Editor
+	workload *model.Workload
+	prefix   string
+	earlier  *controller
+}
+
+// apply makes one edit, and says whether it could.
+func (e *templateEditor) apply(edit model.Edit) bool {
+	at := e.prefix + edit.Field
+	if edit.Field != "" && e.Get(at) == nil {
+		return false // admission added the rule, so it is not this document's to change
+	}
+	switch edit.Kind {
+	case model.EditRestore:
+		return e.restore(edit.Rule)
+	case model.EditCorrect:
+		e.correct(at, edit.Requirement)
+	case model.EditHonorTaints:
+		e.Set(at+"/nodeTaintsPolicy", corev1.NodeInclusionPolicyHonor)
+	case model.EditSoften:
+		return e.soften(at, edit)
+	case model.EditTolerate:
+		taint := edit.Taint
+		e.setObject(e.prefix+"/spec/tolerations/-", corev1.Toleration{
+			Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect),
+		})
+	case model.EditStrategy:
+		return e.allowUnavailable()
+	case model.EditLower:
+		return e.lower(edit.Amount)
+	default:
+		return false
+	}
+	return true
+}
+
+// setObject writes an API type without its empty fields.
+func (e *templateEditor) setObject(pointer string, object any) {
+	encoded, _ := json.Marshal(object, sparseJSON, json.Deterministic(true))
+	e.Set(pointer, jsontext.Value(encoded))
+}
+
+func (e *templateEditor) correct(at string, r model.Requirement) {
+	if parent := jsontext.Pointer(at).Parent(); parent.LastToken() == "nodeSelector" {
+		corrected := string(parent.AppendToken(r.Key))
+		if e.Set(corrected, r.Values[0]); corrected != at {
+			e.Remove(at)
+		}
+		return
+	}
+	if string(e.Get(at+"/key")) != fmt.Sprintf("%q", r.Key) && r.Scope == model.InLabels {
+		e.Set(at+"/key", r.Key)
+	} else {
+		e.Set(at+"/values", r.Values)
+	}
+}
+
+func (e *templateEditor) soften(at string, edit model.Edit) bool {
+	const fullWeight = 100
+	affinity := e.prefix + "/spec/affinity/"
+	switch edit.Rule {
+	case model.RuleSpread:
+		e.Set(at+"/whenUnsatisfiable", corev1.ScheduleAnyway)
+		e.Remove(at + "/minDomains")
+	case model.RulePodAffinity, model.RulePodAntiAffinity:
+		var term corev1.PodAffinityTerm
+		if json.Unmarshal(e.Get(at), &term) != nil {
+			return false
+		}
+		e.setObject(string(jsontext.Pointer(at).Parent().Parent())+"/"+admit.PreferredField+"/-",
+			corev1.WeightedPodAffinityTerm{Weight: fullWeight, PodAffinityTerm: term})
+		e.Remove(at)
+	case model.RuleNodeAffinity:
+		terms := []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
+			{Key: edit.Requirement.Key, Operator: corev1.NodeSelectorOperator(edit.Requirement.Operator), Values: edit.Requirement.Values},
+		}}}
+		if edit.Requirement.Scope == model.InName {
+			terms[0].MatchExpressions[0].Key = "metadata.name"
+			terms[0].MatchExpressions, terms[0].MatchFields = nil, terms[0].MatchExpressions
+		}
+		if strings.HasSuffix(at, "/nodeSelectorTerms") && json.Unmarshal(e.Get(at), &terms) != nil {
+			return false
+		}
+		for _, term := range terms {
+			e.setObject(affinity+"nodeAffinity/"+admit.PreferredField+"/-", corev1.PreferredSchedulingTerm{Weight: fullWeight, Preference: term})
+		}
+		e.Remove(at)
+	default:
+		return false
+	}
+	return true
+}
+
+func (e *templateEditor) allowUnavailable() bool {
+	limits := map[string]string{kindDeployment: "/spec/strategy/rollingUpdate", kindDaemonSet: "/spec/updateStrategy/rollingUpdate"}[e.workload.Kind]
+	if limits != "" {
+		e.Set(limits+"/maxSurge", 0)
+		e.Set(limits+"/maxUnavailable", max(1, e.workload.Rollout.Unavailable.Down(e.workload.Desired)))
+	}
+	return limits != ""
+}
+
+// eachContainer visits the document's containers with their pointers.
+func (e *templateEditor) eachContainer(visit func(pointer, name string, init bool)) {
+	for _, list := range []string{"initContainers", "containers"} {
+		var containers []struct {
+			Name          string `json:"name"`
+			RestartPolicy string `json:"restartPolicy"`
+		}
+		_ = json.Unmarshal(e.Get(e.prefix+"/spec/"+list), &containers)
+		for i, c := range containers {
+			visit(fmt.Sprintf("%s/spec/%s/%d", e.prefix, list, i), c.Name, list == "initContainers" && c.RestartPolicy != "Always")
+		}
+	}
+}
+
+// lower shrinks every running container's request in the same proportion, and caps
+// the init containers'. It writes each out, wherever it came from.
+func (e *templateEditor) lower(to model.Amount) bool {
+	template := e.workload.Template
+	if template == nil {
+		template = e.workload.Replicas[0].Template
+	}
+	name := corev1.ResourceName(to.Resource)
+	requestOf := func(container string) int64 {
+		for _, c := range template.Containers {
+			if i := slices.IndexFunc(c.Requests, func(q model.Quantity) bool { return q.Resource == to.Resource }); c.Name == container && i >= 0 {
+				value, _ := admit.ParseQuantity(c.Requests[i].Text)
+				return admit.Amount(name, value)
+			}
+		}
+		return 0
+	}
+	var running int64
+	e.eachContainer(func(_, container string, init bool) {
+		if !init {
+			running += requestOf(container)
+		}
+	})
+	e.eachContainer(func(pointer, container string, init bool) {
+		request := requestOf(container)
+		lowered := min(request, to.Value)
+		if !init && running > to.Value {
+			lowered = to.Resource.RoundDown(int64(float64(request) / float64(running) * float64(to.Value)))
+		}
+		if lowered < request {
+			e.Set(pointer+"/resources/requests/"+string(name), to.Resource.Format(lowered))
+		}
+	})
+	if own := e.prefix + "/spec/resources"; e.Get(own+"/requests/"+string(name)) != nil || e.Get(own+"/limits/"+string(name)) != nil {
+		e.Set(own+"/requests/"+string(name), to.Resource.Format(to.Value))
+	}
+	return len(e.Operations) > 0
+}
+
+// restoredFields are the parts of a pod's spec that each kind of rule comes from.
+var restoredFields = map[model.RuleKind][]string{
+	model.RuleNodeAffinity: {"nodeSelector", "affinity/nodeAffinity/" + admit.RequiredField},
+	model.RuleTaint:        {"tolerations"}, model.RuleCordon: {"tolerations"},
+	model.RuleResource: {"resources"}, model.RuleHostPort: {"hostNetwork"},
+	model.RuleSpread:      {"topologySpreadConstraints"},
+	model.RulePodAffinity: {"affinity/podAffinity/" + admit.RequiredField}, model.RulePodAntiAffinity: {"affinity/podAntiAffinity/" + admit.RequiredField},
+}
+
+func (e *templateEditor) restore(kind model.RuleKind) bool {
+	if e.earlier == nil || restoredFields[kind] == nil {
+		return false
+	}
+	encoded, _ := json.Marshal(e.earlier.template, sparseJSON, json.Deterministic(true))
+	old := source.Edit(&source.Document{JSON: encoded})
+	copyField := func(from, to string) {
+		if value := old.Get(from); value == nil {
+			e.Remove(to)
+		} else if string(value) != string(e.Get(to)) {
+			e.Set(to, value)
+		}
+	}
+	for _, field := range restoredFields[kind] {
+		copyField("/spec/"+field, e.prefix+"/spec/"+field)
+	}
+	perContainer := map[model.RuleKind]string{model.RuleResource: "/resources", model.RuleHostPort: "/ports"}[kind]
+	e.eachContainer(func(pointer, name string, _ bool) {
+		spec := &e.earlier.template.Spec
+		named := func(c corev1.Container) bool { return c.Name == name }
+		list, i := "containers", slices.IndexFunc(spec.Containers, named)
+		if i < 0 {
+			list, i = "initContainers", slices.IndexFunc(spec.InitContainers, named)
+		}
+		if perContainer != "" && i >= 0 {
+			copyField(fmt.Sprintf("/spec/%s/%d%s", list, i, perContainer), pointer+perContainer)
+		}
+	})
+	return len(e.Operations) > 0
+}

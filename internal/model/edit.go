@@ -1,0 +1,61 @@
+package model
+
+// Earlier is the revision of a workload that came before the present one.
+type Earlier struct {
+	// Name says which it is, as in "revision 1" or "the cluster's version".
+	Name     string
+	Template *Template
+	// Desired is its replica count, or -1 if that is not known.
+	Desired int
+}
+
+// EditKind is one way of changing the inputs. The safer come first.
+type EditKind uint8
+
+// The kinds, and the fields of an Edit that each uses.
+const (
+	// EditRestore takes what bears on rules of kind Rule from the earlier revision.
+	EditRestore EditKind = iota
+	// EditCorrect rewrites the node rule at Field as Requirement.
+	EditCorrect
+	// EditAddNodes adds Nodes, or grows the NodePool named Pool by as many.
+	EditAddNodes
+	// EditUncordon opens Nodes to new replicas.
+	EditUncordon
+	// EditLabel gives Nodes the label that Requirement asks for.
+	EditLabel
+	// EditHonorTaints has the spread rule at Field leave out tainted nodes.
+	EditHonorTaints
+	// EditSoften turns the rule of kind Rule at Field into a preference, or drops it where there is no such thing.
+	EditSoften
+	// EditRaiseCap sets the most replicas on a node to Amount.Value.
+	EditRaiseCap
+	// EditTolerate tolerates exactly Taint.
+	EditTolerate
+	// EditStrategy lets an old replica go before its replacement starts.
+	EditStrategy
+	// EditLower brings a replica's request down to Amount.
+	EditLower
+)
+
+// Edit is one change to a workload or to some nodes, in terms that suit any orchestrator.
+type Edit struct {
+	Kind     EditKind
+	Workload *Workload
+
+	Rule        RuleKind
+	Field       string
+	Requirement Requirement
+	Taint       Taint
+	Amount      Amount
+	Nodes       []*Node
+	Pool        string
+}
+
+// Patch is edits as users can take them.
+type Patch struct {
+	// Text holds the whole of each document that changes.
+	Text string
+	// Command does the same to a running cluster, where one command can.
+	Command string
+}

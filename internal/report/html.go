@@ -1,0 +1,118 @@
+package report
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+var (
+	//go:embed html/*.html
+	templateFiles embed.FS
+	//go:embed html/report.css
+	styleSheet string
+	//go:embed html/cluster.js
+	clusterScript string
+	//go:embed html/map.js
+	mapScript string
+	//go:embed html/panel.js
+	panelScript string
+	//go:embed html/page.js
+	pageScript string
+)
+
+var pageTemplate = sync.OnceValue(func() *template.Template {
+	functions := template.FuncMap{"text": Printable, "number": number, "count": count}
+	return template.Must(template.New("page.html").Funcs(functions).ParseFS(templateFiles, "html/*.html"))
+})
+
+// tone is how good a piece of news is. The page gives each a sign as well as a colour.
+type tone string
+
+const (
+	good    tone = "good"
+	doubt   tone = "doubt"
+	bad     tone = "bad"
+	neutral tone = ""
+)
+
+// Sign is the tone for those who cannot see its colour.
+func (t tone) Sign() string { return map[tone]string{good: "✓", doubt: "!", bad: "✗"}[t] }
+
+// htmlPage is all that the page shows. A section with nothing in it is left out.
+type htmlPage struct {
+	Command string
+	Tone    tone
+	Verdict string
+	// Context says what was supposed, and how it was tried.
+	Context string
+	Figures []figure
+	Leads   []lead
+
+	Capacity  *capacityView
+	Cards     []card
+	MoreCards int
+	ScaleUps  []string
+	Rollouts  []rolloutRow
+	Displaced []displacedRow
+	Health    []healthRow
+	// Omitted names the rows that the tables above had no room for.
+	Omitted               []string
+	NotModelled, Warnings []string
+
+	Policy string
+	Style  template.CSS
+	Script template.JS
+	Map    template.JS
+}
+
+// lead is one line at the top of the page, which links to the whole story.
+type lead struct {
+	subject
+	Text, Anchor string
+}
+
+// figure is one headline number.
+type figure struct {
+	Value, Label string
+	Tone         tone
+}
+
+func (view *htmlPage) write(w io.Writer, cluster *clusterMap) error {
+	// With < escaped, nothing in a name can end the element that holds the data.
+	data, err := json.Marshal(cluster, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return err
+	}
+	script := strings.Join([]string{`"use strict";`, clusterScript, mapScript, panelScript, pageScript}, "\n")
+	// A browser hashes what it has parsed, so a checkout's CRLFs must not reach the page.
+	script, style := strings.ReplaceAll(script, "\r", ""), strings.ReplaceAll(styleSheet, "\r", "")
+	view.Map, view.Script, view.Style = template.JS(data), template.JS(script), template.CSS(style)
+	view.Policy = fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; base-uri 'none'; form-action 'none'", hashSource(script), hashSource(style))
+	return pageTemplate().Execute(w, view)
+}
+
+func hashSource(inline string) string {
+	sum := sha256.Sum256([]byte(inline))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// linesOf returns what a part of the text report says, so that both reports use the same words.
+func linesOf(write func(*page)) (lines []string) {
+	p := &page{}
+	write(p)
+	for line := range strings.Lines(p.out.String()) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

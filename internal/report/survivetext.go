@@ -1,0 +1,134 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/capacity"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Past these sizes a sweep's lists are cut short.
+const (
+	mostFailures = 6
+	mostStranded = 5
+)
+
+func (p capacityPage) domainName(s *capacity.Sweep) string {
+	if s.Attribute == model.NodeName {
+		return "node"
+	}
+	return p.labelName(s.Attribute.Key)
+}
+
+func (p capacityPage) sweep(s *capacity.Sweep) {
+	noun, worst := p.domainName(s), s.Worst()
+	p.heading("Losing any one " + noun)
+	for _, f := range worst[:min(len(worst), mostFailures)] {
+		p.failure(f, s.Trials)
+	}
+	p.more("  ", len(worst)-mostFailures, "failure")
+	var survived []string
+	for i := range s.Failures {
+		if f := &s.Failures[i]; f.Survives() {
+			survived = append(survived, f.Name)
+		}
+	}
+	if survived != nil {
+		p.line(span{"  ✓ ", green}, text("%s", model.Abridge(survived, 6)), text("  every replica finds a node, in %s", count(s.Trials, "trial")).in(faint))
+	}
+	if s.Unlabelled > 0 {
+		p.line(span{"  ! ", yellow}, text("%s with no %s label never failed", count(s.Unlabelled, "node"), s.Attribute.Key))
+	}
+	p.outages(s, noun)
+}
+
+func (p capacityPage) failure(f *capacity.Failure, trials int) {
+	mark, story := span{"  ✗ ", red}, count(f.Displaced, "replica")+" displaced"
+	if f.Nodes > 1 {
+		story = count(f.Nodes, "node") + ", " + story
+	}
+	if short := capacity.Shortfall(f.Stranded); short > 0 {
+		story += ", " + number(short) + " stranded"
+		if f.SurvivedTrials > 0 && !f.QuorumLost {
+			mark = span{"  ? ", yellow}
+			story += "; survived in only " + number(f.SurvivedTrials) + " of " + count(trials, "trial")
+		}
+	}
+	p.line(mark, span{f.Name, bold}, text("  %s", story))
+	if f.QuorumLost {
+		p.line(span{"      The swarm loses its quorum of managers, and replaces no task until that is restored.", red})
+	}
+	p.shortages("      ", f.Stranded, mostStranded)
+	if f.Waits() {
+		p.line(text("      → %s", remedyText(f.Remedy)))
+	}
+}
+
+func remedyText(r *capacity.Remedy) string {
+	switch {
+	case r == nil:
+		return "There are too many failures to size a remedy for each."
+	case len(r.Add) == 0:
+		return "No number of nodes like those left helps."
+	}
+	var pools []string
+	for rest := r.Add; len(rest) > 0; {
+		pool, nodes := rest[0].Pool, 0
+		var places []string
+		for ; len(rest) > 0 && rest[0].Pool == pool; rest = rest[1:] {
+			if nodes += rest[0].Nodes; rest[0].Zone != "" {
+				places = append(places, number(rest[0].Nodes)+" in "+rest[0].Zone)
+			}
+		}
+		part := count(nodes, "node") + " to pool " + pool
+		if len(places) > 0 {
+			part += " (" + model.Abridge(places, 4) + ")"
+		}
+		pools = append(pools, part)
+	}
+	sentence := "Adding " + model.Abridge(pools, 4)
+	if r.Generous {
+		sentence += ", or perhaps fewer,"
+	}
+	if r.Left > 0 {
+		return sentence + " leaves " + number(r.Left) + " stranded, which no number of nodes helps."
+	}
+	return sentence + " closes the gap."
+}
+
+// outages lists the workloads that have every replica in one domain. Those with
+// only one replica could be nowhere else, so they share a line.
+func (p capacityPage) outages(s *capacity.Sweep, noun string) {
+	var rows [][]cell
+	var singles []string
+	for i := range s.Failures {
+		for _, w := range s.Failures[i].Outages {
+			if max(w.Desired, w.Active()) <= 1 {
+				singles = append(singles, workloadName(w))
+			} else {
+				rows = append(rows, []cell{left(text("%s", workloadName(w))), left(text("has every ready replica in %s %s", noun, s.Failures[i].Name))})
+			}
+		}
+	}
+	if len(rows)+len(singles) == 0 {
+		return
+	}
+	p.line(span{"  ! ", yellow}, text("Down altogether when their %s fails, even if they come back:", noun))
+	p.table("      ", rows[:min(len(rows), mostNotes)])
+	p.more("      ", len(rows)-mostNotes, "workload")
+	if slices.Sort(singles); singles != nil {
+		p.line(text("      with a single replica: %s", model.Abridge(singles, 6)))
+	}
+}
+
+func (p capacityPage) sweepVerdict(s *capacity.Sweep) string {
+	noun, worst := p.domainName(s), s.Worst()
+	if len(s.Failures) == 0 {
+		return "no " + noun + " is left to lose"
+	}
+	if len(worst) == 0 {
+		return "the loss of any one " + noun + " is survived"
+	}
+	return fmt.Sprintf("%s of %s not survived (worst: %s)", number(len(worst)), count(len(s.Failures), noun+" failure"), worst[0].Name)
+}

@@ -1,0 +1,268 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+)
+
+// Editor changes a document's values and leaves the rest of its text alone:
+// comments, order, indentation and line ends.
+type Editor struct {
+	text string
+	crlf bool
+	// Operations records the changes, as a JSON patch would.
+	Operations []Operation
+	err        error
+}
+
+// Operation is one step of a JSON patch.
+type Operation struct {
+	Op    string         `json:"op"`
+	Path  string         `json:"path"`
+	Value jsontext.Value `json:"value,omitzero"`
+}
+
+// Edit starts from a document's own text, or from YAML made from its JSON where it
+// has none that stands alone.
+func Edit(doc *Document) *Editor {
+	e := &Editor{text: strings.ReplaceAll(string(doc.Text), "\r\n", "\n"), crlf: bytes.Contains(doc.Text, []byte("\r\n"))}
+	if root, err := parse(e.text); err != nil || root.Kind != yaml.MappingNode {
+		e.text, e.err = ToYAML(doc.JSON)
+	}
+	e.text = strings.TrimRight(e.text, "\n") + "\n"
+	return e
+}
+
+// ToYAML writes JSON as YAML in block style, with its members in their order.
+func ToYAML(value []byte) (string, error) {
+	root, err := nodeOf(value)
+	if err != nil {
+		return "", err
+	}
+	return render(root, false), nil
+}
+
+// Text returns the document as it now stands, or the first error of any change.
+func (e *Editor) Text() (string, error) {
+	if e.crlf {
+		return strings.ReplaceAll(e.text, "\n", "\r\n"), e.err
+	}
+	return e.text, e.err
+}
+
+func parse(text string) (*yaml.Node, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 {
+		return nil, errors.Join(err, errors.New("not one YAML document"))
+	}
+	return document.Content[0], nil
+}
+
+// nodeOf turns JSON into nodes with no style of their own.
+func nodeOf(value []byte) (*yaml.Node, error) {
+	compact := jsontext.Value(bytes.Clone(value))
+	if err := compact.Format(scanning); err != nil {
+		return nil, err
+	}
+	root, err := parse(string(compact))
+	var unstyle func(*yaml.Node)
+	unstyle = func(node *yaml.Node) {
+		// Text that YAML 1.1 would take for a boolean keeps its quotes.
+		if boolean(node.Value) == "" {
+			node.Style = 0
+		}
+		for _, child := range node.Content {
+			unstyle(child)
+		}
+	}
+	if err == nil {
+		unstyle(root)
+	}
+	return root, err
+}
+
+func render(node *yaml.Node, flow bool) string {
+	styled := *node
+	if flow && node.Kind != yaml.ScalarNode {
+		styled.Style = yaml.FlowStyle
+	}
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	// Nodes that were parsed can be written, and a Builder does not fail.
+	_ = errors.Join(encoder.Encode(&styled), encoder.Close())
+	return text.String()
+}
+
+// expanded returns a copy of a node with its aliases and merges written out.
+func expanded(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return expanded(node.Alias)
+	}
+	out := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value}
+	var merged []*yaml.Node
+	for i := 0; i < len(node.Content); i++ {
+		if node.Kind != yaml.MappingNode || i%2 == 1 || node.Content[i].Tag != "!!merge" {
+			out.Content = append(out.Content, expanded(node.Content[i]))
+			continue
+		}
+		i++
+		if from := expanded(node.Content[i]); from.Kind == yaml.SequenceNode {
+			merged = append(merged, from.Content...)
+		} else {
+			merged = append(merged, from)
+		}
+	}
+	for _, from := range merged {
+		for pair := range slices.Chunk(from.Content, 2) {
+			if childIndex(out, pair[0].Value) < 0 {
+				out.Content = append(out.Content, pair...)
+			}
+		}
+	}
+	return out
+}
+
+// childIndex returns where in Content the value for a name or index is, or -1.
+func childIndex(node *yaml.Node, token string) int {
+	if index, err := strconv.Atoi(token); node.Kind == yaml.SequenceNode && err == nil && index >= 0 && index < len(node.Content) {
+		return index
+	}
+	for i := len(node.Content) - 2; i >= 0 && node.Kind == yaml.MappingNode; i -= 2 {
+		if node.Content[i].Value == token {
+			return i + 1
+		}
+	}
+	return -1
+}
+
+// find follows tokens as far as they lead, and returns how many it used.
+func find(node *yaml.Node, tokens []string) (*yaml.Node, int) {
+	for used, token := range tokens {
+		i := childIndex(node, token)
+		if i < 0 || node.Content[i].Tag == "!!null" {
+			return node, used
+		}
+		node = node.Content[i]
+	}
+	return node, len(tokens)
+}
+
+func tokensOf(pointer string) []string { return slices.Collect(jsontext.Pointer(pointer).Tokens()) }
+
+// Get returns the JSON at a pointer, or nil if there is nothing there.
+func (e *Editor) Get(pointer string) jsontext.Value {
+	root, err := parse(e.text)
+	if err != nil {
+		return nil
+	}
+	tokens := tokensOf(pointer)
+	if node, used := find(expanded(root), tokens); used == len(tokens) {
+		return jsonOf(node)
+	}
+	return nil
+}
+
+func jsonOf(node *yaml.Node) jsontext.Value {
+	var value any
+	_ = node.Decode(&value)
+	encoded, _ := json.Marshal(value, json.Deterministic(true))
+	return encoded
+}
+
+// Set puts a value, which is marshalled as JSON, at a pointer, with whatever is
+// missing on the way. A last token of "-" appends to a list.
+func (e *Editor) Set(pointer string, value any) {
+	encoded, err := json.Marshal(value, json.Deterministic(true))
+	var node *yaml.Node
+	if err == nil {
+		node, err = nodeOf(encoded)
+	}
+	if e.err = errors.Join(e.err, err); e.err == nil {
+		e.change(tokensOf(pointer), node)
+	}
+}
+
+// Remove takes away what is at a pointer, and any map or list that this leaves empty.
+func (e *Editor) Remove(pointer string) {
+	if e.err == nil {
+		e.change(tokensOf(pointer), nil)
+	}
+}
+
+// change sets a value, or with nil removes it.
+func (e *Editor) change(tokens []string, value *yaml.Node) {
+	root, err := parse(e.text)
+	if err != nil {
+		e.err = err
+		return
+	}
+	want := expanded(root)
+	_, used := find(want, tokens)
+	if value == nil && used < len(tokens) {
+		return
+	}
+	for ; value == nil && len(tokens) > 1; tokens = tokens[:len(tokens)-1] {
+		if parent, _ := find(want, tokens[:len(tokens)-1]); len(parent.Content) > 2 || len(parent.Content) == 2 && parent.Kind == yaml.SequenceNode {
+			break
+		}
+	}
+	for ; len(tokens) > used+1; tokens = tokens[:len(tokens)-1] {
+		value = wrap(tokens[len(tokens)-1], value)
+	}
+	op := Operation{Op: "remove"}
+	if parent, _ := find(want, tokens[:len(tokens)-1]); value != nil {
+		if op = (Operation{Op: "add", Value: jsonOf(value)}); parent.Kind == yaml.SequenceNode && used == len(tokens) {
+			op.Op = "replace"
+		}
+	}
+	for _, token := range tokens {
+		op.Path = string(jsontext.Pointer(op.Path).AppendToken(token))
+	}
+	e.Operations = append(e.Operations, op)
+	if !apply(want, tokens, value) {
+		e.err = fmt.Errorf("there is no map or list at %s", FieldPath(jsontext.Pointer(op.Path).Parent()))
+		return
+	}
+	// Splicing can go wrong, as when it changes an anchor that is used elsewhere. The
+	// values matter more than the layout, so then the whole is written afresh.
+	e.text = splice(e.text, root, want, tokens)
+	if got, err := parse(e.text); err != nil || !reflect.DeepEqual(jsonOf(expanded(got)), jsonOf(want)) {
+		e.text = render(want, false)
+	}
+}
+
+func wrap(token string, value *yaml.Node) *yaml.Node {
+	if token == "-" {
+		return &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{value}}
+	}
+	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}, value}}
+}
+
+// apply changes a tree in which all but the last token exist.
+func apply(root *yaml.Node, tokens []string, value *yaml.Node) bool {
+	parent, _ := find(root, tokens[:len(tokens)-1])
+	last := tokens[len(tokens)-1]
+	switch i := childIndex(parent, last); {
+	case i >= 0 && value != nil:
+		parent.Content[i] = value
+	case i >= 0 && parent.Kind == yaml.MappingNode:
+		parent.Content = slices.Delete(parent.Content, i-1, i+1)
+	case i >= 0:
+		parent.Content = slices.Delete(parent.Content, i, i+1)
+	case wrap(last, value).Kind == parent.Kind:
+		parent.Content = append(parent.Content, wrap(last, value).Content...)
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,76 @@
+package source_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+func TestEditsKeepTheRestOfTheText(t *testing.T) {
+	const original = `# head
+kind: Thing   # why
+base: &base
+    size: 1
+spec:
+    flow: {a: 1, b: "x}"}  # stays
+
+    # about the list
+    list:
+    - name: é   # first
+      value: 'old'
+    - name: two
+    only:
+        child: 1
+    shared: *base
+    merged:
+        <<: *base
+last: 1
+`
+	for _, c := range []struct {
+		name     string
+		edit     func(*source.Editor)
+		old, new string
+	}{
+		{"scalar", func(e *source.Editor) { e.Set("/kind", "Other") }, "Thing", "Other"},
+		{"quoted scalar", func(e *source.Editor) { e.Set("/spec/list/0/value", "yes") }, "'old'", `"yes"`},
+		{"after a wide character", func(e *source.Editor) { e.Set("/spec/list/0/name", "e") }, "é", "e"},
+		{"in a flow map", func(e *source.Editor) { e.Set("/spec/flow/a", 2) }, "a: 1", "a: 2"},
+		{"new path", func(e *source.Editor) { e.Set("/spec/only/more/-", 5) }, "child: 1\n", "child: 1\n        more:\n          - 5\n"},
+		{"append", func(e *source.Editor) { e.Set("/spec/list/-", 3) }, "two\n", "two\n    - 3\n"},
+		{"list item", func(e *source.Editor) { e.Remove("/spec/list/1") }, "    - name: two\n", ""},
+		{"first key of an item", func(e *source.Editor) { e.Remove("/spec/list/0/name") }, "name: é   # first\n      value", "value"},
+		{"emptied parent", func(e *source.Editor) { e.Remove("/spec/only/child") }, "    only:\n        child: 1\n", ""},
+		{"through an alias", func(e *source.Editor) { e.Set("/spec/shared/size", 2) }, "shared: *base\n", "shared:\n      size: 2\n"},
+		{"over a merge", func(e *source.Editor) { e.Set("/spec/merged/size", 2) }, "<<: *base\n", "<<: *base\n        size: 2\n"},
+		{"nothing there", func(e *source.Editor) { e.Remove("/spec/absent/x") }, "", ""},
+	} {
+		for _, end := range []string{"\n", "\r\n"} {
+			docs, _, err := read(strings.ReplaceAll("a: 1\n---\n"+original+"---\nb: 2\n", "\n", end))
+			if err != nil {
+				t.Fatal(err)
+			}
+			editor := source.Edit(docs[1])
+			c.edit(editor)
+			want := strings.ReplaceAll(strings.Replace(original, c.old, c.new, 1), "\n", end)
+			if got, err := editor.Text(); err != nil || got != want {
+				t.Errorf("%s: error %v, text:\n%s", c.name, err, got)
+			}
+		}
+	}
+}
+
+func TestEditingAnAnchorLeavesItsAliasesAsTheyWere(t *testing.T) {
+	docs, _, _ := read("a: &x {size: 1}\nb: *x\n")
+	editor := source.Edit(docs[0])
+	editor.Set("/a/size", 2)
+	if a, b := string(editor.Get("/a/size")), string(editor.Get("/b/size")); a != "2" || b != "1" {
+		t.Errorf("a has %s and b has %s, want 2 and 1", a, b)
+	}
+}
+
+func TestCommandLineKeepsTextAsText(t *testing.T) {
+	if got, want := source.CommandLine("echo", "a=b", "$(x) 'y'", ""), `echo a=b '$(x) '\''y'\''' ''`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
