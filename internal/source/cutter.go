@@ -3,6 +3,8 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"io"
 	"slices"
 )
 
@@ -10,7 +12,7 @@ import (
 // own, by putting a --- line before it. The parser builds a whole document in
 // memory, at many times its size, and `kubectl get -o yaml` writes just one.
 type cutter struct {
-	input     *bufio.Reader
+	input     *bufio.Scanner
 	firstLine int // in the file, of the first line of input
 
 	pending []byte
@@ -48,10 +50,10 @@ const (
 
 func (c *cutter) Read(p []byte) (int, error) {
 	if len(c.pending) == 0 {
-		line, err := c.input.ReadBytes('\n')
-		if len(line) == 0 {
-			return 0, err
+		if !c.input.Scan() {
+			return 0, cmp.Or(c.input.Err(), io.EOF)
 		}
+		line := bytes.Clone(c.input.Bytes())
 		c.pending = line
 		if piece := c.classify(line); piece != wholeDocument {
 			c.lines++

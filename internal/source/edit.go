@@ -34,7 +34,7 @@ type Operation struct {
 // Edit starts from a document's own text, or from YAML made from its JSON where it
 // has none that stands alone.
 func Edit(doc *Document) *Editor {
-	e := &Editor{text: strings.ReplaceAll(string(doc.Text), "\r\n", "\n"), crlf: bytes.Contains(doc.Text, []byte("\r\n"))}
+	e := &Editor{text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(doc.Text)), crlf: bytes.Contains(doc.Text, []byte("\r\n"))}
 	if root, err := parse(e.text); err != nil || root.Kind != yaml.MappingNode {
 		e.text, e.err = ToYAML(doc.JSON)
 	}

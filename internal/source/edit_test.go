@@ -60,6 +60,21 @@ last: 1
 	}
 }
 
+func TestEveryLineBreakThatTheParserCountsKeepsDocumentsAndEditsInPlace(t *testing.T) {
+	for _, stray := range []string{"\r", "\u0085", "\u2028", "\u2029"} {
+		pasted := "# pasted" + strings.Repeat(stray+"#", 4) + "\n"
+		docs, _, err := read("kind: PodList\napiVersion: v1\n" + pasted + "items:\n- size: 1\n- size: 2\n---\nkind: Last\n" + pasted + "size: 3  # kept\n")
+		if err != nil || len(docs) != 3 || docs[1].Kind != "Pod" {
+			t.Fatalf("%q: %d documents, error %v", stray, len(docs), err)
+		}
+		editor := source.Edit(docs[2])
+		editor.Set("/size", 4)
+		if got, err := editor.Text(); err != nil || !strings.HasPrefix(got, "kind: Last") || !strings.HasSuffix(got, "\nsize: 4  # kept\n") {
+			t.Errorf("%q: error %v, text %q", stray, err, got)
+		}
+	}
+}
+
 func TestEditingAnAnchorLeavesItsAliasesAsTheyWere(t *testing.T) {
 	docs, _, _ := read("a: &x {size: 1}\nb: *x\n")
 	editor := source.Edit(docs[0])

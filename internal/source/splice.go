@@ -7,13 +7,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// lines is a document's text, each line with its end.
-type lines []string
-
 // splice rewrites as little of a text as it can so that it reads as want, which
 // differs from its root only at the end of the tokens.
 func splice(text string, root, want *yaml.Node, tokens []string) string {
-	all := lines(strings.SplitAfter(text, "\n"))
+	all := linesOf(text)
 	node := root
 	for depth, token := range tokens {
 		if node.Style&yaml.FlowStyle != 0 {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -27,7 +26,7 @@ type yamlStream struct {
 }
 
 func (s *stream) readYAML(input io.Reader, line int) error {
-	y := &yamlStream{stream: s, cutter: &cutter{input: bufio.NewReader(input), firstLine: line}}
+	y := &yamlStream{stream: s, cutter: &cutter{input: lineScanner(input), firstLine: line}}
 	y.converter.place = func(line int) model.Source { return s.at(y.cutter.originalLine(line)) }
 	y.converter.warn = func(at model.Source, message string) { s.quirks = append(s.quirks, at.String()+": "+message) }
 	decoder := yaml.NewDecoder(y.cutter)
