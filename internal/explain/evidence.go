@@ -117,7 +117,11 @@ func (s *survey) whoIs(neighbours []plan.Neighbour) string {
 func (s *survey) roomEvidence(o *obstacle, nodes []engine.NodeID) []string {
 	resource := o.Resource
 	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(s.free(a, resource), s.free(b, resource)) })
-	line := fmt.Sprintf("the best node, %s, has %s %s free, %s short", s.nodes[best].Name,
+	which := "the best node"
+	if len(nodes) < len(s.allowed()) {
+		which = "the best of those that lack " + resource.Name()
+	}
+	line := fmt.Sprintf("%s, %s, has %s %s free, %s short", which, s.nodes[best].Name,
 		resource.Readable(s.free(best, resource)), resource.Name(), resource.Readable(o.Need-s.free(best, resource)))
 	if holders := s.matching(func(n plan.Neighbour) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 }); holders != nil {
 		largest := slices.MaxFunc(holders, func(a, b plan.Neighbour) int {

@@ -129,7 +129,7 @@ func (r *Report) displacements(p *page) {
 }
 
 var fates = map[plan.Fate]span{
-	plan.Replaced:     {text: "replaced"},
+	plan.Replaced:     {text: "created again"},
 	plan.Gone:         {"gone for good: nothing creates it again", red},
 	plan.AwaitsNode:   {"not replaced until the node returns, is deleted or is marked out of service", red},
 	plan.NeverEvicted: {"never replaced: it tolerates an unreachable node for ever", red},
