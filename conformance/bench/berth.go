@@ -36,23 +36,29 @@ func buildTools(ctx context.Context, dir string) error {
 	return nil
 }
 
+// runBerth runs one command on the inputs, and returns its output, CPU time and peak of memory.
+func runBerth(ctx context.Context, tools, inputs string, args ...string) (output []byte, cpu time.Duration, resident int64, err error) {
+	command := exec.CommandContext(ctx, filepath.Join(tools, "measure"), slices.Concat([]string{filepath.Join(tools, "berth")}, args,
+		[]string{"-c", filepath.Join(inputs, clusterFile), "-f", filepath.Join(inputs, workloadsFile)})...)
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	if output, err = command.Output(); err != nil {
+		return nil, 0, 0, fmt.Errorf("berth %s failed, or left replicas waiting: %s", args[0], bytes.TrimSpace(stderr.Bytes()))
+	}
+	lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
+	if _, err := fmt.Sscan(lines[len(lines)-1], &cpu, &resident); err != nil {
+		return nil, 0, 0, fmt.Errorf("reading the measurements: %w", err)
+	}
+	return output, cpu, resident, nil
+}
+
 // measureBerth returns the median CPU time of whole runs, and the highest peak of memory.
 func measureBerth(ctx context.Context, tools, inputs string, alreadyBound int) (pace throughput, peak int64, err error) {
 	var times []time.Duration
 	for range berthRuns {
-		command := exec.CommandContext(ctx, filepath.Join(tools, "measure"), filepath.Join(tools, "berth"),
-			"plan", "--trials", "1", "-o", "json", "-c", filepath.Join(inputs, clusterFile), "-f", filepath.Join(inputs, workloadsFile))
-		var stderr bytes.Buffer
-		command.Stderr = &stderr
-		output, err := command.Output()
+		output, cpu, resident, err := runBerth(ctx, tools, inputs, "plan", "--trials", "1", "-o", "json")
 		if err != nil {
-			return pace, 0, fmt.Errorf("berth plan failed, or left replicas waiting: %s", bytes.TrimSpace(stderr.Bytes()))
-		}
-		var cpu time.Duration
-		var resident int64
-		lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
-		if _, err := fmt.Sscan(lines[len(lines)-1], &cpu, &resident); err != nil {
-			return pace, 0, fmt.Errorf("reading the measurements: %w", err)
+			return pace, 0, err
 		}
 		var plan struct{ Summary struct{ Placed int } }
 		if err := json.Unmarshal(output, &plan); err != nil {

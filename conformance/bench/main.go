@@ -58,6 +58,7 @@ func run(ctx context.Context, names []string, given string) error {
 	}
 	fmt.Println(tableHead)
 	var outcome error
+	var sweeps []sweep
 	for _, s := range chosen {
 		dir := filepath.Join(given, s.name)
 		if given == "" {
@@ -74,6 +75,18 @@ func run(ctx context.Context, names []string, given string) error {
 			if fmt.Println(r); !r.holds() {
 				outcome = errMissed
 			}
+		}
+		if s.name == sweptScenario {
+			measured, err := measureSweep(ctx, scratch, dir)
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+			sweeps = append(sweeps, measured)
+		}
+	}
+	for _, s := range sweeps {
+		if fmt.Printf("\n%s\n", s); !s.holds() {
+			outcome = errMissed
 		}
 	}
 	return outcome
