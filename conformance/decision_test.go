@@ -93,16 +93,17 @@ func (c *comparison) compareReasons() {
 	}
 }
 
-// firstReasons words the refusals of the first filter that fails. Only the one
-// for resources gives several.
+// firstReasons words the refusals of the first filter that fails. Only those
+// for resources and for binding volumes give several.
 func (c *comparison) firstReasons(refusals []model.Refusal) (reasons []string) {
 	for i := range refusals {
-		if i == 0 || refusals[0].Kind == model.RuleResource && refusals[i].Kind == model.RuleResource {
+		first, kind := refusals[0].Kind, refusals[i].Kind
+		if i == 0 || first == model.RuleResource && kind == first || first == model.RuleVolumeAffinity && kind == model.RuleVolumeBinding {
 			reasons = append(reasons, kube.Wording{}.Reason(c.shape, &refusals[i]))
 		}
 	}
 	slices.Sort(reasons)
-	return reasons
+	return slices.Compact(reasons)
 }
 
 func (c *comparison) compareFailure(found bool) {

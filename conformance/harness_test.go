@@ -25,6 +25,12 @@ var effort = flag.Int("effort", 1, "run this many times the usual number of seed
 // tally counts what the seeds have exercised.
 type tally map[string]int
 
+func (t tally) note(what string, happened bool) {
+	if happened {
+		t[what]++
+	}
+}
+
 // forSeeds runs a parallel subtest for each seed. If all of them run and pass, it
 // then requires that each of the expected things was counted.
 func forSeeds(t *testing.T, seeds int, expected []string, test func(*testing.T, generate.Dice, tally)) {

@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// placementCases are what the seeds must reach between them, besides every scorer.
+// placementCases are what the seeds must reach between them, besides the scorers.
 var placementCases = []string{
 	"decisions: placed", "decisions: pending", "pinned pods: placed", "pinned pods: pending", "removals",
 	"reason: " + notNamed,
@@ -47,7 +47,10 @@ var placementCases = []string{
 func TestPlacement(t *testing.T) {
 	expected := slices.Clone(placementCases)
 	for scorer := range model.Scorers {
-		expected = append(expected, toldApartBy(scorer))
+		// That one needs unbound claims, which TestVolumes has.
+		if scorer != model.ScoreVolumes {
+			expected = append(expected, toldApartBy(scorer))
+		}
 	}
 	forSeeds(t, 600, expected, func(t *testing.T, dice generate.Dice, seen tally) {
 		cluster, err := dice.Cluster(t.Context())
@@ -94,6 +97,11 @@ func newPair(t *testing.T, cluster *generate.Cluster, seen tally) *pair {
 			}
 			p.replicas[replica.Name] = replica
 		}
+		for _, waiting := range cluster.Waiting {
+			if waiting.MadeBy == workload.Name {
+				p.replicas[waiting.Name] = model.Replica{Template: workload.Template}
+			}
+		}
 	}
 	for _, pod := range cluster.Bound {
 		p.place(pod, p.lookup(p.replicas[pod.Name].Node))
@@ -110,7 +118,7 @@ func scenarioOf(t *testing.T, cluster *generate.Cluster) *model.Scenario {
 	for _, waiting := range cluster.Waiting {
 		if waiting.Written != nil {
 			files = append(files, waiting.Written)
-		} else {
+		} else if waiting.MadeBy == "" {
 			dump = append(dump, waiting.Pod)
 		}
 	}

@@ -29,11 +29,23 @@ type Cluster struct {
 	Waiting []WaitingPod // in the order of their turns
 }
 
+// Find returns the cluster's object of one type and name, or nil.
+func Find[T metav1.Object](c *Cluster, name string) (none T) {
+	for _, object := range c.Objects {
+		if typed, ok := object.(T); ok && typed.GetName() == name {
+			return typed
+		}
+	}
+	return none
+}
+
 // WaitingPod is a pod that has been admitted.
 type WaitingPod struct {
 	*corev1.Pod
 	// Written, if set, is the pod before admission, for berth to admit by itself.
 	Written *corev1.Pod
+	// MadeBy, if set, names the controller from whose template berth is to make it.
+	MadeBy string
 }
 
 type clusterMaker struct {
@@ -67,7 +79,7 @@ func (d Dice) Cluster(ctx context.Context) (*Cluster, error) {
 			queues = append(queues, waiting)
 		}
 	}
-	m.interleave(queues)
+	m.Waiting = d.interleave(queues)
 	return &m.Cluster, errors.Join(store(m.Objects), store(m.Bound))
 }
 
@@ -127,7 +139,7 @@ func (m *clusterMaker) addWorkload(ctx context.Context, name string) (waiting []
 		case i < bound:
 			m.bind(pod, node)
 		case fromFile:
-			waiting = append(waiting, WaitingPod{pod, replica(written)})
+			waiting = append(waiting, WaitingPod{Pod: pod, Written: replica(written)})
 		default:
 			waiting = append(waiting, WaitingPod{Pod: pod})
 		}
@@ -204,13 +216,14 @@ func (m *clusterMaker) takePorts(pod *corev1.Pod, node string) bool {
 
 // interleave takes runs from the workloads by turns, so that berth's view of a
 // shape is both patched at once and left to catch up later.
-func (m *clusterMaker) interleave(queues [][]WaitingPod) {
+func (d Dice) interleave(queues [][]WaitingPod) (waiting []WaitingPod) {
 	for len(queues) > 0 {
-		i := m.IntN(len(queues))
-		run := min(len(queues[i]), pick(m.Dice, 1, 2, 5, 12))
-		m.Waiting = append(m.Waiting, queues[i][:run]...)
+		i := d.IntN(len(queues))
+		run := min(len(queues[i]), pick(d, 1, 2, 5, 12))
+		waiting = append(waiting, queues[i][:run]...)
 		if queues[i] = queues[i][run:]; len(queues[i]) == 0 {
 			queues = slices.Delete(queues, i, i+1)
 		}
 	}
+	return waiting
 }

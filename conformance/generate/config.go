@@ -78,15 +78,18 @@ func (d Dice) fitArgs() *configv1.NodeResourcesFitArgs {
 		Resources: d.scoredResources(0, 1, 3, 100),
 	}
 	if strategy.Type == configv1.RequestedToCapacityRatio {
-		curve := &configv1.RequestedToCapacityRatioParam{}
-		for use := d.IntN(40); use <= 100; use += d.between(7, 70) {
-			curve.Shape = append(curve.Shape, configv1.UtilizationShapePoint{Utilization: int32(use), Score: d.Int32N(11)})
-		}
-		strategy.RequestedToCapacityRatio = curve
+		strategy.RequestedToCapacityRatio = &configv1.RequestedToCapacityRatioParam{Shape: d.curve()}
 	}
 	return &configv1.NodeResourcesFitArgs{
 		ScoringStrategy:       strategy,
 		IgnoredResources:      some(d, 0, 2, string(gpu), string(hugePages), string(battery), string(corev1.ResourceCPU)),
 		IgnoredResourceGroups: some(d, 0, 1, "vendor.io", "kubernetes.io", "example"),
 	}
+}
+
+func (d Dice) curve() (points []configv1.UtilizationShapePoint) {
+	for use := d.IntN(40); use <= 100; use += d.between(7, 70) {
+		points = append(points, configv1.UtilizationShapePoint{Utilization: int32(use), Score: d.Int32N(11)})
+	}
+	return points
 }

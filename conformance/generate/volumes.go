@@ -62,9 +62,13 @@ func (d Dice) persistentVolume(name string) *corev1.PersistentVolume {
 
 func (d Dice) claimedVolumes() (volumes []corev1.Volume) {
 	for _, i := range d.Perm(claimsPerNamespace)[:d.between(1, 2)] {
-		volumes = append(volumes, corev1.Volume{Name: claimName(i), VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(i)},
-		}})
+		volumes = append(volumes, mountOf(claimName(i)))
 	}
 	return volumes
+}
+
+func mountOf(claim string) corev1.Volume {
+	return corev1.Volume{Name: claim, VolumeSource: corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+	}}
 }

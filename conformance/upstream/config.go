@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	gates "k8s.io/apiserver/pkg/util/feature"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/validation"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 )
 
 // loadConfig goes through JSON, since it is decoding that gives plugin arguments
@@ -26,4 +28,8 @@ func loadConfig(given *configv1.KubeSchedulerConfiguration) (*config.KubeSchedul
 	}
 	loaded.APIVersion = versioned.APIVersion
 	return loaded, validation.ValidateKubeSchedulerConfiguration(loaded)
+}
+
+func defaultFeatures() feature.Features {
+	return feature.NewSchedulerFeaturesFromGates(gates.DefaultFeatureGate)
 }

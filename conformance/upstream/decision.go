@@ -19,6 +19,10 @@ type Decision struct {
 	// Failure is the message for a pod that fits nowhere. Early is the reason in
 	// it, if the pod was refused before any node was looked at.
 	Failure, Early string
+
+	// Preemption goes on from these.
+	state    fwk.CycleState
+	statuses *framework.NodeToStatus
 }
 
 // Decide runs a scheduling cycle for a pod, and places nothing.
@@ -31,11 +35,12 @@ func (s *Scheduler) Decide(ctx context.Context, pod *corev1.Pod) (*Decision, err
 	if err != nil {
 		return nil, err
 	}
-	decision := &Decision{Reasons: map[string][]string{}}
+	decision := &Decision{Reasons: map[string][]string{}, state: framework.NewCycleState()}
 	watched := &witness{Framework: profile, decision: decision}
-	_, err = s.real.SchedulePod(ctx, watched, framework.NewCycleState(), &framework.QueuedPodInfo{PodInfo: info})
+	_, err = s.real.SchedulePod(ctx, watched, decision.state, &framework.QueuedPodInfo{PodInfo: info})
 	if unfit, ok := errors.AsType[*framework.FitError](err); ok {
 		decision.Failure, decision.Early = unfit.Error(), unfit.Diagnosis.PreFilterMsg
+		decision.statuses = unfit.Diagnosis.NodeToStatus
 		return decision, nil
 	}
 	return decision, err

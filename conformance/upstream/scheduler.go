@@ -26,6 +26,7 @@ func init() { klog.SetLogger(quiet) }
 type Scheduler struct {
 	real     *scheduler.Scheduler
 	snapshot *cache.Snapshot
+	factory  informers.SharedInformerFactory
 }
 
 // NewScheduler starts a scheduler, which lives until the context ends. A nil
@@ -52,7 +53,7 @@ func NewScheduler(ctx context.Context, given *configv1.KubeSchedulerConfiguratio
 	}
 	client := fake.NewSimpleClientset(served...)
 	factory := informers.NewSharedInformerFactory(client, 0)
-	s := &Scheduler{snapshot: cache.NewEmptySnapshot()}
+	s := &Scheduler{snapshot: cache.NewEmptySnapshot(), factory: factory}
 	s.real, err = scheduler.New(ctx, client, factory, nil,
 		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
 		scheduler.WithProfiles(config.Profiles...),
