@@ -76,9 +76,9 @@ func (r *Report) WritePlanHTML(w io.Writer) error {
 	return r.htmlPage("plan", (*entry).Troubled).write(w, r.clusterMap())
 }
 
-// WriteWhyHTML writes the same page, with a card for every workload that was asked about.
+// WriteWhyHTML writes the same page, with a card for every workload that was explained.
 func (r *Report) WriteWhyHTML(w io.Writer) error {
-	view := r.htmlPage("why", func(e *entry) bool { return e.Troubled() || len(r.entries) == 1 })
+	view := r.htmlPage("why", func(e *entry) bool { return e.diagnosis != nil })
 	switch {
 	case len(r.entries) == 1:
 		view.Verdict = r.entries[0].Workload.String() + ": " + r.entries[0].status(r.summary.Trials)

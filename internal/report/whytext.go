@@ -27,12 +27,15 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 		e := &r.entries[i]
 		p.gap()
 		p.line(e.mark(), text("%s", e.Workload).in(bold), text("  %s  ", e.status(r.summary.Trials)), span{e.Workload.Source.String(), faint})
+		e.describeHealth(p)
+		if e.diagnosis == nil {
+			continue // it is here only for its health
+		}
 		e.writeCause(p)
 		if e.Troubled() {
 			p.gap()
 		}
 		e.causes(p, "  ")
-		e.describeHealth(p)
 		if e.Rollout != nil {
 			e.describeRollout(p, "  ")
 		}
