@@ -91,7 +91,7 @@ function amount(value, measure) {
 }
 
 function fullness(requested, size) {
-  if (size === 0) return amount(requested, view.measure);
+  if (size === 0) return view.measure === PODS ? count(requested, "replica") : amount(requested, view.measure);
   if (view.measure === PODS) return `${number(requested)} of ${number(size)}`;
   return `${percent(requested, size)} of ${view.measure === CPU ? count(size / 1000, "core") : amount(size, view.measure)}`;
 }

@@ -58,7 +58,7 @@ function tile(node) {
     element("span", "node-head", element("b", "", node.name), " ",
       node.state && element("span", `tag ${node.lost ? "bad" : ""}`, node.state), " ",
       held && element("span", "tag picked", `×${held}`), " ",
-      element("span", "muted", fullness(node.requested[view.measure], node.size[view.measure]))),
+      !node.lost && element("span", "muted", fullness(node.requested[view.measure], node.size[view.measure]))),
     bar(node),
     node.lost && node.displaced && element("span", "aftermath", `held ${heldBefore(node)}`),
     !node.lost && reasons?.length && element("span", "refusal", `✗ ${reasons[0][1] || reasons[0][0]}${reasons.length > 1 ? ` (+${reasons.length - 1})` : ""}`));
@@ -86,7 +86,7 @@ function paint(canvas, members) {
     if (holdsPick) pen.fillRect(x, y, inner, inner);
     if (node.lost) {
       pen.strokeStyle = alarm;
-      pen.stroke(new Path2D(`M${x} ${y}l${inner} ${inner}m0 ${-inner}l${-inner} ${inner}`));
+      pen.stroke(new Path2D(`M${x} ${y}m1 ${inner - 1}l${inner - 2} ${2 - inner}`));
     }
     pen.fillStyle = ink;
     if (view.node === node) pen.fillRect(x, y, inner, inner);
