@@ -128,6 +128,10 @@ func (r *run) placeBatch(template *model.Template) (placed int) {
 	for q.tried+size < len(q.waiting) && q.waiting[q.tried+size].template == template {
 		size++
 	}
+	if r.rollout.underWay {
+		// A task that scales the service up and one that replaces another race for the last place.
+		shuffle(r.trial.random, q.waiting[q.tried:q.tried+size])
+	}
 	deal := r.trial.cluster.DealBatch(template.Shape, size, r.trial.random, func(node engine.NodeID) {
 		r.assign(node)
 		placed++
