@@ -118,6 +118,9 @@ func (c *counted) recreate() {
 		c.awaitLeavers()
 	}
 	for i := range c.sets {
+		if i != c.current && c.lacking(i) > 0 {
+			c.resize(i) // an old set that was just scaled up grows before it goes
+		}
 		c.sets[i].Target = 0
 	}
 	for _, rep := range c.members {
