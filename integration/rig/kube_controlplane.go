@@ -5,6 +5,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -30,6 +31,7 @@ type Kubernetes struct {
 	dir         string
 	daemons     daemons
 	stopKubelet func()
+	dead        nodeSet
 }
 
 // StartKubernetes takes several seconds, so share the result and Reset it between cases.
@@ -81,7 +83,7 @@ func (k *Kubernetes) start() error {
 	if err := errors.Join(k.startControllers(), k.startScheduler()); err != nil {
 		return err
 	}
-	k.stopKubelet = startKubelet(k.Client)
+	k.stopKubelet = startKubelet(k.Client, &k.dead)
 	return k.daemons.await("the controllers", k.controllersReady)
 }
 
@@ -136,11 +138,21 @@ func (k *Kubernetes) startControllers() error {
 		"--controllers=*,-node-lifecycle-controller,-cronjob-controller")
 }
 
+// schedulerConfig takes a kubeconfig. It shortens the back-off as far as it goes.
+const schedulerConfig = `apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: %q, qps: 500, burst: 500}
+leaderElection: {leaderElect: false}
+podMaxBackoffSeconds: 1
+`
+
 // The scheduler needs no readiness check: Settle waits for its verdict on every pod.
 func (k *Kubernetes) startScheduler() error {
-	return k.launch("kube-scheduler",
-		"--kubeconfig="+k.path(schedulerKubeconfig), "--secure-port=0", "--leader-elect=false",
-		"--kube-api-qps=500", "--kube-api-burst=500")
+	config := k.path("scheduler.yaml")
+	if err := os.WriteFile(config, fmt.Appendf(nil, schedulerConfig, k.path(schedulerKubeconfig)), 0o600); err != nil {
+		return err
+	}
+	return k.launch("kube-scheduler", "--config="+config, "--secure-port=0")
 }
 
 func (k *Kubernetes) apiServerReady() error {

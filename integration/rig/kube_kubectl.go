@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // placementKinds bear on placement. Owners come before what they own, so that deleting
@@ -47,6 +49,9 @@ func (k *Kubernetes) Dump(t testing.TB, format string) string {
 // stay, with their labels, because deleting one takes over five seconds.
 func (k *Kubernetes) Reset(t testing.TB) {
 	t.Helper()
+	k.dead.names.Clear()
+	// kubectl would delete them one by one, five a second.
+	check(t, k.Client.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	check(t, k.daemons.await("an empty cluster", func() error {
 		// A controller may create one last pod after its owner has gone, hence the rounds.
 		left := k.Kubectl(t, "delete", placementKinds, "--all-namespaces", "--field-selector", notBuiltIn,

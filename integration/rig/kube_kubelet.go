@@ -17,11 +17,12 @@ const kubeletInterval = 50 * time.Millisecond
 
 // startKubelet stands in for every node's kubelet: bound pods become Running and Ready,
 // and terminating pods go. It admits every pod, and no pod ever ends by itself.
-func startKubelet(client kubernetes.Interface) (stop func()) {
+// It leaves alone the pods of dead nodes.
+func startKubelet(client kubernetes.Interface, dead *nodeSet) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		wait.UntilWithContext(ctx, func(ctx context.Context) { syncBoundPods(ctx, client) }, kubeletInterval)
+		wait.UntilWithContext(ctx, func(ctx context.Context) { syncBoundPods(ctx, client, dead) }, kubeletInterval)
 	})
 	return func() {
 		cancel()
@@ -30,7 +31,7 @@ func startKubelet(client kubernetes.Interface) (stop func()) {
 }
 
 // syncBoundPods drops errors. The next round tries again, and Settle names any pod that stays behind.
-func syncBoundPods(ctx context.Context, client kubernetes.Interface) {
+func syncBoundPods(ctx context.Context, client kubernetes.Interface, dead *nodeSet) {
 	bound, err := client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
 	if err != nil {
 		return
@@ -39,6 +40,7 @@ func syncBoundPods(ctx context.Context, client kubernetes.Interface) {
 		pod := &bound.Items[i]
 		pods := client.CoreV1().Pods(pod.Namespace)
 		switch {
+		case dead.has(pod.Spec.NodeName):
 		case pod.DeletionTimestamp != nil:
 			// A StatefulSet reuses names, so the UID keeps this from hitting a successor.
 			now := metav1.NewDeleteOptions(0)

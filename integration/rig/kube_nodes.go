@@ -5,6 +5,7 @@ package rig
 import (
 	"maps"
 	"slices"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,27 @@ func (k *Kubernetes) CreateNodes(t testing.TB, nodes ...Node) {
 		_, err := k.Client.CoreV1().Nodes().Create(t.Context(), node.object(), metav1.CreateOptions{})
 		check(t, err)
 	}
+}
+
+// KillNodes silences the nodes' kubelets and taints them as the node lifecycle controller
+// would. Settle then waits for their pods to be evicted, so give those a short tolerationSeconds.
+func (k *Kubernetes) KillNodes(t testing.TB, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		k.dead.names.Store(name, true)
+	}
+	// All are closed to new pods before any evicts, or a replacement could land on one.
+	for _, effect := range []string{":NoSchedule", ":NoExecute"} {
+		k.Kubectl(t, slices.Concat([]string{"taint", "nodes"}, names, []string{corev1.TaintNodeUnreachable + effect})...)
+	}
+}
+
+// nodeSet is shared with the stand-in kubelet.
+type nodeSet struct{ names sync.Map }
+
+func (s *nodeSet) has(name string) bool {
+	_, found := s.names.Load(name)
+	return found
 }
 
 func (n Node) object() *corev1.Node {

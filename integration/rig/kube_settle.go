@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // kubernetesQuiet covers what no status shows, such as the moment between two steps of a rollout.
@@ -23,7 +25,8 @@ const kubernetesQuiet = 500 * time.Millisecond
 // has the scheduler's verdict, and nothing changes any more.
 //
 // A verdict dates from the pod's last attempt. Nor does Settle outwait a back-off or
-// minReadySeconds: when room is freed for a pod that waited, it may return too soon.
+// minReadySeconds: when room is freed for a pod that waited, it may return too soon,
+// so look at such an outcome through Eventually.
 func (k *Kubernetes) Settle(t testing.TB) {
 	t.Helper()
 	check(t, pollUntilStill("the cluster to settle", kubernetesQuiet, func() (string, error) {
@@ -38,11 +41,26 @@ func (k *Kubernetes) Settle(t testing.TB) {
 	}))
 }
 
+// RetryRefused has each controller that was refused a pod try again now. Left alone, one that
+// a quota holds up step after step soon backs off for minutes.
+func (k *Kubernetes) RetryRefused(t testing.TB) {
+	t.Helper()
+	state, err := k.readState(t.Context())
+	check(t, err)
+	for _, c := range state.controllers() {
+		if c.kind != "Job" && state.refusal(c.UID) != "" {
+			touch := fmt.Appendf(nil, `{"metadata": {"annotations": {"retried": %q}}}`, c.ResourceVersion)
+			check(t, k.Client.AppsV1().RESTClient().Patch(types.MergePatchType).
+				Namespace(c.Namespace).Resource(strings.ToLower(c.kind)+"s").Name(c.Name).Body(touch).Do(t.Context()).Error())
+		}
+	}
+}
+
 func (s *clusterState) unfinished() error {
 	return errors.Join(
 		busy("Namespace", s.namespaces, s.namespaceSettled),
 		busy("ResourceQuota", s.quotas, quotaSettled),
-		busy("Pod", s.pods, podSettled),
+		busy("Pod", s.pods, s.podSettled),
 		busy("Deployment", s.deployments, s.deploymentSettled),
 		busy("ReplicaSet", s.replicaSets, s.replicaSetSettled),
 		busy("StatefulSet", s.statefulSets, s.statefulSetSettled),
@@ -74,8 +92,10 @@ func quotaSettled(quota *corev1.ResourceQuota) bool {
 	return equality.Semantic.DeepEqual(quota.Spec.Hard, quota.Status.Hard) && len(quota.Status.Used) == len(quota.Spec.Hard)
 }
 
-func podSettled(pod *corev1.Pod) bool {
+func (s *clusterState) podSettled(pod *corev1.Pod) bool {
 	switch {
+	case s.dead.has(pod.Spec.NodeName):
+		return pod.DeletionTimestamp != nil
 	case pod.DeletionTimestamp != nil:
 		return false
 	case pod.Spec.NodeName != "":
@@ -133,8 +153,9 @@ func (s *clusterState) doneCreating(owner metav1.Object, created, wanted int32) 
 }
 
 func (s *clusterState) countPods(owner metav1.Object) (created, ready int32) {
+	_, countsTerminating := owner.(*appsv1.StatefulSet)
 	for i := range s.pods {
-		if pod := &s.pods[i]; metav1.IsControlledBy(pod, owner) && !ended(pod) {
+		if pod := &s.pods[i]; metav1.IsControlledBy(pod, owner) && !ended(pod) && (pod.DeletionTimestamp == nil || countsTerminating) {
 			created++
 			if pod.Status.Phase == corev1.PodRunning {
 				ready++

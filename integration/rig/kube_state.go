@@ -27,6 +27,7 @@ type clusterState struct {
 	daemonSets      []appsv1.DaemonSet
 	jobs            []batchv1.Job
 	failedCreates   []corev1.Event
+	dead            *nodeSet
 }
 
 func (k *Kubernetes) readState(ctx context.Context) (*clusterState, error) {
@@ -48,7 +49,7 @@ func (k *Kubernetes) readState(ctx context.Context) (*clusterState, error) {
 	return &clusterState{
 		namespaces: namespaces.Items, defaultAccounts: accounts.Items, quotas: quotas.Items, pods: pods.Items,
 		deployments: deployments.Items, replicaSets: replicaSets.Items, statefulSets: statefulSets.Items,
-		daemonSets: daemonSets.Items, jobs: jobs.Items, failedCreates: events.Items,
+		daemonSets: daemonSets.Items, jobs: jobs.Items, failedCreates: events.Items, dead: &k.dead,
 	}, nil
 }
 

@@ -5,6 +5,7 @@ package rig
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -23,6 +24,9 @@ type Workload struct {
 	Messages []string
 	// Refusal is the text of the latest FailedCreate event, even if it no longer applies.
 	Refusal string
+	// Pods are those that are placed or pending. Terminating ones are neither.
+	Pods        []*corev1.Pod
+	Terminating []string
 }
 
 // Workloads reads the outcome of every workload. A CronJob appears once it has a Job.
@@ -53,7 +57,12 @@ func (k *Kubernetes) Workloads(t testing.TB) map[WorkloadID]*Workload {
 		if ended(pod) {
 			continue
 		}
-		if workload := workloadOf("Pod", &pod.ObjectMeta); pod.Spec.NodeName == "" {
+		workload := workloadOf("Pod", &pod.ObjectMeta)
+		if pod.DeletionTimestamp != nil {
+			workload.Terminating = append(workload.Terminating, pod.Name)
+			continue
+		}
+		if workload.Pods = append(workload.Pods, pod); pod.Spec.NodeName == "" {
 			workload.Pending++
 			workload.Messages = append(workload.Messages, schedulingFailure(pod))
 		} else {

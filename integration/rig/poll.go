@@ -5,6 +5,7 @@ package rig
 import (
 	"errors"
 	"fmt"
+	"testing"
 	"time"
 )
 
@@ -30,6 +31,13 @@ func poll(goal string, attempt func() error) error {
 		}
 		time.Sleep(pollInterval)
 	}
+}
+
+// Eventually fails the test unless attempt succeeds in the end. It is for outcomes that can
+// follow a pause longer than Settle waits, such as a controller's back-off.
+func Eventually(t testing.TB, goal string, attempt func() error) {
+	t.Helper()
+	check(t, poll(goal, attempt))
 }
 
 // pollUntilStill waits until observe has succeeded, with the same fingerprint, throughout

@@ -44,19 +44,25 @@ const hostNetwork = `networks:
 // Its services should run Image, with the command `sleep` and `stop_signal: SIGKILL`.
 func (s *Swarm) Deploy(t testing.TB, stack string, files ...string) {
 	t.Helper()
+	check(t, s.Submit(t, stack, files...))
+	s.Settle(t)
+}
+
+// Submit is Deploy without the wait. It returns docker's refusal, if there is one.
+func (s *Swarm) Submit(t testing.TB, stack string, files ...string) error {
+	t.Helper()
 	args := []string{"stack", "deploy", "--resolve-image", "never", stack}
 	for _, file := range files {
 		args = append(args, "--compose-file", file)
 	}
 	network := WriteFile(t, "network.yaml", versionLine(t, files[0])+hostNetwork)
-	s.Docker(t, append(args, "--compose-file", network)...)
-	s.Settle(t)
+	return s.manager().run(append(args, "--compose-file", network)...)
 }
 
-// Remove removes a stack, and waits until its tasks have given up their reservations.
-func (s *Swarm) Remove(t testing.TB, stack string) {
+// Remove removes stacks, and waits until their tasks have given up their reservations.
+func (s *Swarm) Remove(t testing.TB, stacks ...string) {
 	t.Helper()
-	s.Docker(t, "stack", "rm", stack)
+	s.Docker(t, append([]string{"stack", "rm"}, stacks...)...)
 	s.Settle(t)
 }
 

@@ -37,7 +37,7 @@ func (s *Swarm) Tasks(t testing.TB, service string) []Task {
 	check(t, err)
 	var tasks []Task
 	for _, task := range state.tasks {
-		if name := state.serviceName(task.ServiceID); name == service && task.DesiredState == "running" {
+		if name := state.serviceName(task.ServiceID); name == service && task.wanted() {
 			tasks = append(tasks, Task{task.ID, name, state.hostname(task.NodeID), task.Status.State, task.Status.Err})
 		}
 	}
@@ -68,8 +68,21 @@ func (s *Swarm) Settle(t testing.TB) {
 		if err != nil {
 			return "", err
 		}
+		s.killLeftovers(state)
 		return fmt.Sprint(state.tasks), state.unfinished()
 	}))
+}
+
+// killLeftovers ends the tasks of removed jobs, which Docker 20.10 leaves running.
+func (s *Swarm) killLeftovers(state *swarmState) {
+	for _, task := range state.tasks {
+		for _, e := range s.nodes {
+			if state.leftover(task) && task.Status.State == "running" && e.Name == state.hostname(task.NodeID) {
+				// It may be dead since the last round. If it is not, Settle says so.
+				_ = e.run("kill", task.Status.ContainerStatus.ContainerID)
+			}
+		}
+	}
 }
 
 // swarmState is the part of the Engine API's answers that the rig reads. The client
@@ -88,7 +101,10 @@ type swarmState struct {
 
 type apiTask struct {
 	ID, ServiceID, NodeID, DesiredState string
-	Status                              struct{ State, Err string }
+	Status                              struct {
+		State, Err      string
+		ContainerStatus struct{ ContainerID string }
+	}
 }
 
 func (s *Swarm) readState(ctx context.Context) (*swarmState, error) {
@@ -126,6 +142,9 @@ func list[Item any](ctx context.Context, client *http.Client, collection string,
 
 func (s *swarmState) unfinished() error {
 	for _, task := range s.tasks {
+		if s.leftover(task) && slices.Contains([]string{"pending", "failed", "rejected"}, task.Status.State) {
+			continue
+		}
 		if service := s.serviceName(task.ServiceID); service == "" || !task.settled() {
 			return fmt.Errorf("a task of service %q is under way: %+v", service, task)
 		}
@@ -133,10 +152,17 @@ func (s *swarmState) unfinished() error {
 	return nil
 }
 
+func (s *swarmState) leftover(task apiTask) bool {
+	return task.DesiredState == "complete" && s.serviceName(task.ServiceID) == ""
+}
+
+// wanted allows for a job's tasks, which are meant to complete.
+func (t apiTask) wanted() bool { return t.DesiredState == "running" || t.DesiredState == "complete" }
+
 func (t apiTask) settled() bool {
 	switch t.Status.State {
 	case "running":
-		return t.DesiredState == "running"
+		return t.wanted()
 	case "pending":
 		return t.Status.Err != ""
 	case "complete", "shutdown", "failed", "rejected":
