@@ -47,6 +47,24 @@ type prediction struct {
 	Nodes              map[string]int
 	Message, Rejection string
 	Alterations        []string
+	Lost               int
+	// Range is absent when every trial chose the same nodes.
+	Range               map[string]struct{ Min, Max int }
+	Rollout             rollout
+	Displaced, Preempts []displacement
+}
+
+// rollout is zero when there is nothing to replace.
+type rollout struct {
+	State                      string
+	Previous                   map[string]int
+	MinAvailable, PeakReplicas int
+}
+
+type displacement struct{ Workload, Name, Node, Cause, Fate string }
+
+func (w prediction) troubled() bool {
+	return w.Pending+w.Rejected+w.Held+w.Lost > 0 || w.Rollout.State == stuck
 }
 
 type counts struct{ Placed, Pending, Rejected, Held int }
@@ -63,7 +81,7 @@ func berthPlan(t *testing.T, args ...string) plan {
 		t.Fatalf("berth plan %v (%v) printed no plan: %v\n%s", args, runErr, err, &stderr)
 	}
 	want := 0
-	if p.Summary.Pending+p.Summary.Rejected > 0 {
+	if slices.ContainsFunc(p.Workloads, prediction.troubled) {
 		want = 1
 	}
 	if got := command.ProcessState.ExitCode(); got != want {

@@ -30,7 +30,7 @@ func expectSameOutcome(t *testing.T, p plan, actual outcomes) {
 		if predicted.Placed != got.Placed || predicted.Pending != got.Pending {
 			t.Errorf("%s: berth says %+v, but %d are placed and %d pending", id, predicted.counts, got.Placed, got.Pending)
 		}
-		if created := predicted.Desired - predicted.Rejected - predicted.Held; created != got.Placed+got.Pending {
+		if created := predicted.Desired - predicted.Rejected - predicted.Held - predicted.Lost; created != got.Placed+got.Pending {
 			t.Errorf("%s: berth says %d are created, but %d are", id, created, got.Placed+got.Pending)
 		}
 		for _, message := range got.Messages {
@@ -38,7 +38,7 @@ func expectSameOutcome(t *testing.T, p plan, actual outcomes) {
 				t.Errorf("%s: the message differs\nberth:     %s\nscheduler: %s", id, predicted.Message, want)
 			}
 		}
-		if said, want := comparableRefusal(predicted.Rejection), comparableRefusal(got.Refusal); said != want {
+		if said, want := comparableRefusal(withoutRemark(predicted.Rejection)), comparableRefusal(got.Refusal); said != want {
 			t.Errorf("%s: the refusal differs\nberth:      %s\nAPI server: %s", id, said, want)
 		}
 	}
@@ -71,6 +71,7 @@ func expectFaithfulDumps(t *testing.T, cluster *rig.Kubernetes, files ...string)
 			for _, before := range seen.Workloads {
 				expectSameNodes(t, before, actual)
 				after := again.workload(t, before.Name)
+				before.Rejection, after.Rejection = withoutRemark(before.Rejection), withoutRemark(after.Rejection)
 				if !reflect.DeepEqual(before, after) {
 					t.Errorf("the files change %s\nfrom %#v\nto   %#v", before.WorkloadID, before, after)
 				}
@@ -93,6 +94,11 @@ func comparableMessage(message string) string {
 	}
 	return namedTaint.ReplaceAllString(message, "untolerated taint(s)")
 }
+
+var closingRemark = regexp.MustCompile(` \(([^()]*:\d+|it may only be missing from the files[^()]*)\)$`)
+
+// withoutRemark drops the one parenthesis that berth adds to a refusal: where its cause is, or a doubt.
+func withoutRemark(rejection string) string { return closingRemark.ReplaceAllString(rejection, "") }
 
 // comparableRefusal drops the controller's preamble and the pod's name, which is random.
 func comparableRefusal(refusal string) string {
