@@ -18,8 +18,8 @@ import (
 // Extremes are the worst that a namespace's pods came to. Terminating pods count for neither.
 type Extremes struct {
 	FewestAvailable int
-	// MostAlive leaves out pods that their ReplicaSet has been told to drop: which of two
-	// sets acts first on its new size is a race.
+	// MostAlive leaves out pods whose deletion is already due, since it races the next creation:
+	// those that their ReplicaSet has been told to drop, and daemons whose successor runs.
 	MostAlive int
 }
 
@@ -113,17 +113,23 @@ func (s tally) apply(event watch.Event) {
 }
 
 func (s tally) count(namespace string) (present Extremes) {
-	owned := map[types.UID]int{}
+	type post struct{ daemonSet, node string }
+	owned, served := map[types.UID]int{}, map[post]bool{}
 	for _, pod := range s.pods {
 		if pod.Namespace != namespace {
 			continue
 		}
+		owner := cmp.Or(metav1.GetControllerOf(pod), &metav1.OwnerReference{})
 		if pod.Status.Phase == corev1.PodRunning {
+			at := post{owner.Name, pod.Spec.NodeName}
+			if owner.Kind == "DaemonSet" && served[at] {
+				continue
+			}
+			served[at] = true
 			present.FewestAvailable++
 		}
-		owner := cmp.Or(metav1.GetControllerOf(pod), &metav1.OwnerReference{}).UID
-		owned[owner]++
-		if size, isSet := s.sizes[owner]; !isSet || owned[owner] <= size {
+		owned[owner.UID]++
+		if size, isSet := s.sizes[owner.UID]; !isSet || owned[owner.UID] <= size {
 			present.MostAlive++
 		}
 	}
