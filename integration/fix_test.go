@@ -30,7 +30,9 @@ func berthWhy(t *testing.T, args ...string) []byte {
 func takeFix(t *testing.T, words, name string, inputs ...string) (offeredFix, string) {
 	t.Helper()
 	inputs = append(inputs, name)
-	var answer struct{ Workloads []struct{ Fixes []offeredFix } }
+	var answer struct {
+		Workloads []struct{ Fixes []offeredFix }
+	}
 	if err := json.Unmarshal(berthWhy(t, append(inputs, "-o", "json")...), &answer); err != nil {
 		t.Fatal(err)
 	}

@@ -56,7 +56,7 @@ func (o *obstacle) name() string {
 	case o.Kind == model.RuleCordon:
 		return "a cordon"
 	case o.Resource == model.Pods:
-		return "a lack of slots for pods"
+		return "its need of a pod slot"
 	case o.Kind == model.RuleResource:
 		return fmt.Sprintf("its request of %s %s", o.Resource.Format(o.Need), o.Resource.Name())
 	case o.Port != nil:
@@ -76,7 +76,7 @@ func (o *obstacle) name() string {
 	case o.Kind == model.RuleReplicaCap:
 		return fmt.Sprintf("max_replicas_per_node %d", o.Need)
 	case o.Kind == model.RuleNamedNodes:
-		return "its being made for one node"
+		return "its tie to one node"
 	}
 	return "what holds it back"
 }

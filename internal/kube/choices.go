@@ -20,6 +20,7 @@ type freeVolume struct {
 func (b *builder) indexStorage(nodes []*model.Node) {
 	b.resolvedClaims, b.volumesTaken = map[ref]*resolvedClaim{}, map[*model.Volume]bool{}
 	b.reservedVolumes, b.choices, b.driverTopology = map[ref]freeVolume{}, map[string]*model.VolumeChoices{}, map[string][]string{}
+	b.volumeDrivers, b.limitedDrivers = map[string][]string{}, map[string]bool{}
 	for _, entry := range byName(b.volumes) {
 		object := cmp.Or(entry.live, entry.object)
 		volume := freeVolume{object: object, Volume: &model.Volume{
@@ -27,6 +28,10 @@ func (b *builder) indexStorage(nodes []*model.Node) {
 		}}
 		if affinity := object.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 			volume.Reach.AnyOf = labelTerms(affinity.Required)
+		}
+		class, driver := object.Spec.StorageClassName, cmp.Or(object.Spec.CSI, &corev1.CSIPersistentVolumeSource{}).Driver
+		if object.Status.Phase != corev1.VolumeBound && !slices.Contains(b.volumeDrivers[class], driver) {
+			b.volumeDrivers[class] = append(b.volumeDrivers[class], driver)
 		}
 		switch claim := object.Spec.ClaimRef; {
 		case object.DeletionTimestamp != nil:
@@ -48,7 +53,7 @@ func (b *builder) indexStorage(nodes []*model.Node) {
 		for _, driver := range entry.object.Spec.Drivers {
 			b.driverTopology[driver.Name] = driver.TopologyKeys
 			if driver.Allocatable != nil && driver.Allocatable.Count != nil {
-				limited.AttachLimits[driver.Name] = int(*driver.Allocatable.Count)
+				limited.AttachLimits[driver.Name], b.limitedDrivers[driver.Name] = int(*driver.Allocatable.Count), true
 			}
 		}
 	}

@@ -108,6 +108,11 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 				}
 			}
 		}
+		if slices.ContainsFunc(b.volumeDrivers[className], func(driver string) bool {
+			return driver != r.claim.Driver && (b.limitedDrivers[driver] || b.limitedDrivers[r.claim.Driver])
+		}) {
+			r.notes = append(r.notes, "its class "+className+" has volumes of another driver than its own; attach limits count only the class's")
+		}
 		if r.claim.Unbound = unbound; unbound.Provision == nil && len(b.volumes.values) == 0 && !b.clusterKinds[kindVolume] {
 			r.notes = append(r.notes, "its class "+className+" uses existing PersistentVolumes, and the inputs hold none")
 		}

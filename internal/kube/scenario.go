@@ -33,6 +33,9 @@ type builder struct {
 	volumesTaken   map[*model.Volume]bool
 	choices        map[string]*model.VolumeChoices
 	driverTopology map[string][]string
+	// volumeDrivers lists, by class, the CSI drivers of its unbound volumes, with "" for none.
+	volumeDrivers  map[string][]string
+	limitedDrivers map[string]bool
 
 	notModelled, warnings model.Notes
 }

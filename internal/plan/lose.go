@@ -45,6 +45,8 @@ const (
 	AwaitsNode Fate = "awaitsNode"
 	// NeverEvicted means that it tolerates a dead node for ever.
 	NeverEvicted Fate = "neverEvicted"
+	// NeverStarts is the fate of a new replica that its nodeName or a toleration sends to a dead node.
+	NeverStarts Fate = "neverStarts"
 )
 
 func (rep *replica) displacement(cause Cause) Displacement {
@@ -171,6 +173,15 @@ func (r *run) lose(rep *replica) {
 		r.evict(rep, &d)
 		rep.terminate()
 		rep.discharge()
+	}
+}
+
+func (r *run) strandUnstarted(rep *replica) {
+	r.unready(rep)
+	if rep.stranded = true; rep.template.Shape.Binding != model.Pinned {
+		d := rep.displacement(NodeLost)
+		d.Fate = NeverStarts
+		r.displaced = append(r.displaced, d)
 	}
 }
 

@@ -117,6 +117,9 @@ func (r *run) assign(node engine.NodeID) {
 	t.cluster.Bind(rep.held, node)
 	t.cluster.Place(rep.held, node)
 	r.count(rep, 0, 1)
+	if t.died && t.isLost[node] {
+		r.strandUnstarted(rep)
+	}
 	if t.residents != nil {
 		t.residents.add(rep)
 	}
