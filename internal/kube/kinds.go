@@ -85,7 +85,13 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 		r.noteUnseenPods()
 		return nil
 	case doc.APIVersion != k.apiVersion && (origin == FromFile || !strings.Contains(doc.APIVersion, "beta")):
-		return source.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.apiVersion)
+		err := source.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.apiVersion)
+		if !strings.Contains(doc.APIVersion, "beta") || doc.Kind == kindSchedulerConfig || slices.Contains(controllerKinds, doc.Kind) {
+			return err
+		}
+		// kubectl would fail on this object alone, and still create the workloads beside it.
+		in.warnings.Addf("%v. The cluster would refuse it, so it is left out", err)
+		return nil
 	}
 	if origin == FromCluster {
 		in.clusterKinds[doc.Kind] = true
