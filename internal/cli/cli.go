@@ -52,7 +52,7 @@ func Run(args []string, streams Streams) int {
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "Know where containers will land, and what will get stuck, before you deploy",
-		Long: `berth places workloads exactly as the real scheduler would, from files alone.
+		Long: `berth places workloads exactly as the real scheduler would, from files or a live cluster.
 
 Exit status: 0 all is well; 1 something waits or is refused; 2 berth could not answer.`,
 		SilenceUsage: true, SilenceErrors: true,
