@@ -13,7 +13,7 @@ import (
 
 // labelWords are the words that stand for Kubernetes' node labels. On Swarm each is the label itself.
 var labelWords = map[string]string{
-	"tenant":  "node-restriction.kubernetes.io/tenant",
+	"tenant":  model.TenantLabel,
 	"country": "node-restriction.kubernetes.io/country",
 	"region":  "topology.kubernetes.io/region",
 	"node":    model.HostnameLabel,

@@ -152,7 +152,7 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 // the workload neither asks for nor runs with already.
 func crossesTenancy(was *plan.Result, before *plan.Outcome, is *plan.Result, after *plan.Outcome) bool {
 	tenantOf := func(node *model.Node) (key, tenant string) {
-		for _, key := range []string{"node-restriction.kubernetes.io/tenant", "tenant"} {
+		for _, key := range []string{model.TenantLabel, "tenant"} {
 			if tenant := cmp.Or(node, &model.Node{}).Labels[key]; tenant != "" {
 				return key, tenant
 			}

@@ -5,6 +5,7 @@ const (
 	HostnameLabel = "kubernetes.io/hostname"
 	ZoneLabel     = "topology.kubernetes.io/zone"
 	PoolLabel     = "berth/pool"
+	TenantLabel   = "node-restriction.kubernetes.io/tenant"
 )
 
 // RoleFact is the fact that says whether a Swarm node is a manager or a worker.
