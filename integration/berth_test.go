@@ -5,11 +5,7 @@ package integration
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"testing"
 
@@ -17,20 +13,6 @@ import (
 )
 
 var berthBinary string
-
-// toolchainSetting matches the variables by which Go finds its caches and its modules.
-var toolchainSetting = regexp.MustCompile(`^(GO[A-Z0-9]+|PATH|HOME|TMPDIR|XDG_(CACHE|CONFIG)_HOME|SSL_CERT_(FILE|DIR)|(?i:(https?|no)_proxy))=`)
-
-func buildBerth(dir string) (string, error) {
-	binary := filepath.Join(dir, "berth")
-	command := exec.Command("go", "build", "-o", binary, "../cmd/berth")
-	command.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return !toolchainSetting.MatchString(setting) })
-	command.Env = append(command.Env, "CGO_ENABLED=0")
-	if printed, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building berth: %w\n%s", err, printed)
-	}
-	return binary, nil
-}
 
 // plan is what these tests read of berth's JSON. It is declared anew so that renaming a field fails them.
 type plan struct {

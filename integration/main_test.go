@@ -28,7 +28,7 @@ func runTests(m *testing.M) (status int, err error) {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if berthBinary, err = buildBerth(dir); err != nil {
+	if berthBinary, err = rig.BuildBerth(dir); err != nil {
 		return 0, err
 	}
 	status = m.Run()

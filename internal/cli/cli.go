@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,11 @@ const (
 
 // errBadNews ends a command whose answer, already printed, is that something is wrong.
 var errBadNews = errors.New("bad news")
+
+// exitStatus ends a command, which has said all that it has to, with a status of its own.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
 // Streams are a process's standard streams.
 type Streams struct {
@@ -47,6 +53,10 @@ func (s Streams) warn(messages []string) {
 	}
 }
 
+func (s Streams) fail(err error) {
+	fmt.Fprintln(s.Err, "berth:", report.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+}
+
 // Run runs one command line, and returns its exit status.
 func Run(args []string, streams Streams) int {
 	root := &cobra.Command{
@@ -58,6 +68,7 @@ Exit status: 0 all is well; 1 something waits or is refused; 2 berth could not a
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(newPlan(streams), newWhy(streams), newCapacity(streams), newSnapshot(streams), newVersion(streams))
+	root.AddCommand(newRightsize(streams), newSchedule(streams), newUp(streams), newRun(streams))
 	root.SetArgs(args)
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
@@ -65,13 +76,16 @@ Exit status: 0 all is well; 1 something waits or is refused; 2 berth could not a
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
+	var status exitStatus
 	switch err := root.Execute(); {
 	case err == nil:
 		return exitOK
+	case errors.As(err, &status):
+		return int(status)
 	case errors.Is(err, errBadNews):
 		return exitBadNews
 	default:
-		fmt.Fprintln(streams.Err, "berth:", report.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+		streams.fail(err)
 		return exitNoAnswer
 	}
 }

@@ -53,7 +53,21 @@ type world struct {
 
 var errNoNodes = errors.New("there are no nodes to place anything on; " + howToGiveNodes)
 
+// load reads the inputs, and a live cluster too if they hold no nodes.
 func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
+	w, err := f.gather(streams, progress, f.readFiles)
+	if err == nil && len(w.scenario.Nodes) == 0 {
+		return nil, errNoNodes
+	}
+	return w, err
+}
+
+// loadAsGiven reads a live cluster only if a flag names one or there are no inputs. The world may have no nodes.
+func (f *inputFlags) loadAsGiven(streams Streams, progress *progress) (*world, error) {
+	return f.gather(streams, progress, func(in *intake, g *gathering) error { return in.readPaths(f.files, g.addIntended) })
+}
+
+func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(*intake, *gathering) error) (*world, error) {
 	if err := f.validate(); err != nil {
 		return nil, err
 	}
@@ -61,7 +75,7 @@ func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
 	if err := f.readCluster(in, g.addExisting); err != nil {
 		return nil, err
 	}
-	if err := f.readFiles(in, g); err != nil {
+	if err := readFiles(in, g); err != nil {
 		return nil, err
 	}
 	w, err := g.world()
@@ -69,9 +83,6 @@ func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
 		return nil, err
 	}
 	w.scenario.Warnings = append(in.warnings.List, w.scenario.Warnings...)
-	if len(w.scenario.Nodes) == 0 {
-		return nil, errNoNodes
-	}
 	return w, nil
 }
 

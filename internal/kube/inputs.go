@@ -55,6 +55,7 @@ type Inputs struct {
 	revisions         store[ref, *controller]
 	pools             store[string, model.Pool]
 	scheduler         *schedulerConfig
+	policy            *model.Policy
 
 	// added counts the objects so far, which gives workloads the order of the inputs.
 	added       int
@@ -95,6 +96,9 @@ func (in *Inputs) FirstObject() (at model.Source, found bool) {
 func (in *Inputs) Notes() (notModelled, warnings []string) {
 	return in.notModelled.List, in.warnings.List
 }
+
+// Policy returns the Policy among the inputs, or nil.
+func (in *Inputs) Policy() *model.Policy { return in.policy }
 
 // ref names an object of a known kind.
 type ref struct{ namespace, name string }

@@ -31,6 +31,9 @@ type Shape struct {
 	Images       []string
 	Claims       []*Claim
 
+	// Gang, if above 1, is how many replicas of its revision must have a node together, or none may.
+	Gang int
+
 	// Blocked is the scheduler's reason for not looking at any node.
 	Blocked *Block
 	// Binding says who picks the node. NodeName is the one a Direct replica names.
