@@ -1,0 +1,124 @@
+// Package serve is the read-only HTTP side of the commands that keep running.
+package serve
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Site is what a server shows. Its functions are called concurrently.
+type Site struct {
+	// Page writes the HTML report, and Plan the same report as JSON.
+	Page, Plan func(io.Writer) error
+	Metrics    prometheus.Gatherer
+	// Ready returns why the command is not yet doing its job, or nil.
+	Ready func() error
+}
+
+// Server serves a site until it is closed.
+type Server struct {
+	http    *http.Server
+	address string
+}
+
+const (
+	refreshSeconds = 15
+	closeTimeout   = 2 * time.Second
+)
+
+// Listen starts to serve. An address with no host, such as ":8080" or "8080", is on loopback.
+func Listen(address string, site Site) (*Server, error) {
+	listener, err := net.Listen("tcp", withHost(address))
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve on %s: %w", address, err)
+	}
+	handler := site.routes()
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		handler = localOnly(handler)
+	}
+	server := &Server{address: listener.Addr().String(), http: &http.Server{
+		Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute,
+		IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}}
+	go server.http.Serve(listener) //nolint:errcheck // it retries what can be retried, and ends when closed
+	return server, nil
+}
+
+// Address is the host and port being served, with the real port in place of 0.
+func (s *Server) Address() string { return s.address }
+
+// Close lets answers under way finish, for a moment, and stops.
+func (s *Server) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if s.http.Shutdown(ctx) != nil {
+		_ = s.http.Close()
+	}
+}
+
+func withHost(address string) string {
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		return "127.0.0.1:" + port
+	}
+	return address
+}
+
+func (s Site) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Refresh", strconv.Itoa(refreshSeconds))
+		render(w, "text/html; charset=utf-8", s.Page)
+	})
+	mux.HandleFunc("GET /plan.json", func(w http.ResponseWriter, _ *http.Request) { render(w, "application/json", s.Plan) })
+	mux.Handle("GET /metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := s.Ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	return mux
+}
+
+// render sends all of a document or none of it.
+func render(w http.ResponseWriter, contentType string, write func(io.Writer) error) {
+	w.Header().Set("Cache-Control", "no-store")
+	var body bytes.Buffer
+	if err := write(&body); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_, _ = body.WriteTo(w) // a client that has left needs no answer
+}
+
+// localOnly refuses a request for a name that someone else could point at loopback.
+// Otherwise any web page could read the report through the user's browser.
+func localOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		host, _, err := net.SplitHostPort(r.Host)
+		if err != nil {
+			host = strings.Trim(r.Host, "[]")
+		}
+		if _, err := netip.ParseAddr(host); err != nil && !strings.EqualFold(host, "localhost") {
+			http.Error(w, "berth is listening on loopback, and answers only to localhost or an IP address", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,78 @@
+package serve
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+func TestRoutes(t *testing.T) {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.NewCounter(prometheus.CounterOpts{Name: "things_total"}))
+	server, err := Listen("0", Site{
+		Page: func(w io.Writer) error { _, err := io.WriteString(w, "<p>page"); return err },
+		Plan: func(w io.Writer) error {
+			_, _ = io.WriteString(w, `{"half":`)
+			return errors.New("no plan yet")
+		},
+		Metrics: registry,
+		Ready:   func() error { return errors.New("still reading") },
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	for _, c := range []struct {
+		method, path, host string
+		status             int
+		body               string
+	}{
+		{"GET", "/", "", 200, "<p>page"},
+		{"GET", "/", "localhost:9000", 200, "<p>page"},
+		{"GET", "/", "[::1]", 200, "<p>page"},
+		{"HEAD", "/", "", 200, ""},
+		{"GET", "/", "rebound.example:9000", 403, "berth is listening on loopback"},
+		{"POST", "/", "", 405, "Method Not Allowed"},
+		{"GET", "/other", "", 404, "404"},
+		{"GET", "/plan.json", "", 503, "no plan yet"},
+		{"GET", "/metrics", "", 200, "# HELP things_total"},
+		{"GET", "/healthz", "", 200, "ok"},
+		{"GET", "/readyz", "", 503, "still reading"},
+	} {
+		request, err := http.NewRequestWithContext(t.Context(), c.method, "http://"+server.Address()+c.path, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		request.Host = c.host
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		body, _ := io.ReadAll(response.Body)
+		_ = response.Body.Close()
+		if response.StatusCode != c.status || !strings.HasPrefix(string(body), c.body) {
+			t.Errorf("%s %s for %q: %d %q, want %d %q", c.method, c.path, c.host, response.StatusCode, body, c.status, c.body)
+		}
+		if c.path == "/" && c.status == 200 && response.Header.Get("Refresh") == "" {
+			t.Error("the page does not refresh")
+		}
+	}
+	if second, err := Listen(server.Address(), Site{}); err == nil {
+		second.Close()
+		t.Error("a port in use was accepted")
+	}
+}
+
+func TestAnAddressWithNoHostIsLoopback(t *testing.T) {
+	for address, want := range map[string]string{
+		"8080": "127.0.0.1:8080", ":8080": "127.0.0.1:8080", "0.0.0.0:80": "0.0.0.0:80", "[::]:80": "[::]:80",
+	} {
+		if got := withHost(address); got != want {
+			t.Errorf("%s: got %s, want %s", address, got, want)
+		}
+	}
+}
