@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,8 +16,9 @@ import (
 // Editor changes a document's values and leaves the rest of its text alone:
 // comments, order, indentation and line ends.
 type Editor struct {
-	text string
-	crlf bool
+	// root is the document as it should read, within the tree that its passage wants.
+	root    *yaml.Node
+	passage *passage
 	// Operations records the changes, as a JSON patch would.
 	Operations []Operation
 	err        error
@@ -34,11 +34,17 @@ type Operation struct {
 // Edit starts from a document's own text, or from YAML made from its JSON where it
 // has none that stands alone.
 func Edit(doc *Document) *Editor {
-	e := &Editor{text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(doc.Text)), crlf: bytes.Contains(doc.Text, []byte("\r\n"))}
-	if root, err := parse(e.text); err != nil || root.Kind != yaml.MappingNode {
-		e.text, e.err = ToYAML(doc.JSON)
+	e := &Editor{passage: &passage{text: strings.TrimRight(string(doc.Text), "\r\n") + lineEnd(string(doc.Text), 0)}}
+	root, err := parse(e.passage.text)
+	if err != nil || root.Kind != yaml.MappingNode {
+		if e.passage.text, e.err = ToYAML(doc.JSON); e.err == nil {
+			root, e.err = parse(e.passage.text)
+		}
 	}
-	e.text = strings.TrimRight(e.text, "\n") + "\n"
+	if e.root = (&yaml.Node{}); e.err == nil {
+		e.root = expanded(root)
+	}
+	e.passage.want = e.root
 	return e
 }
 
@@ -48,15 +54,20 @@ func ToYAML(value []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return render(root, false), nil
+	return render(root, defaultIndent), nil
 }
 
 // Text returns the document as it now stands, or the first error of any change.
 func (e *Editor) Text() (string, error) {
-	if e.crlf {
-		return strings.ReplaceAll(e.text, "\n", "\r\n"), e.err
+	if e.err != nil {
+		return "", e.err
 	}
-	return e.text, e.err
+	text, spliced := e.passage.edited()
+	if !spliced {
+		// For a document that is only printed, the values matter more than the layout.
+		text = render(e.root, defaultIndent)
+	}
+	return text, nil
 }
 
 func parse(text string) (*yaml.Node, error) {
@@ -80,6 +91,7 @@ func nodeOf(value []byte) (*yaml.Node, error) {
 		if boolean(node.Value) == "" {
 			node.Style = 0
 		}
+		node.Line, node.Column = 0, 0
 		for _, child := range node.Content {
 			unstyle(child)
 		}
@@ -90,46 +102,15 @@ func nodeOf(value []byte) (*yaml.Node, error) {
 	return root, err
 }
 
-func render(node *yaml.Node, flow bool) string {
-	styled := *node
-	if flow && node.Kind != yaml.ScalarNode {
-		styled.Style = yaml.FlowStyle
-	}
+const defaultIndent = 2
+
+func render(node *yaml.Node, indent int) string {
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
+	encoder.SetIndent(indent)
 	// Nodes that were parsed can be written, and a Builder does not fail.
-	_ = errors.Join(encoder.Encode(&styled), encoder.Close())
+	_ = errors.Join(encoder.Encode(node), encoder.Close())
 	return text.String()
-}
-
-// expanded returns a copy of a node with its aliases and merges written out.
-func expanded(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return expanded(node.Alias)
-	}
-	out := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value}
-	var merged []*yaml.Node
-	for i := 0; i < len(node.Content); i++ {
-		if node.Kind != yaml.MappingNode || i%2 == 1 || node.Content[i].Tag != "!!merge" {
-			out.Content = append(out.Content, expanded(node.Content[i]))
-			continue
-		}
-		i++
-		if from := expanded(node.Content[i]); from.Kind == yaml.SequenceNode {
-			merged = append(merged, from.Content...)
-		} else {
-			merged = append(merged, from)
-		}
-	}
-	for _, from := range merged {
-		for pair := range slices.Chunk(from.Content, 2) {
-			if childIndex(out, pair[0].Value) < 0 {
-				out.Content = append(out.Content, pair...)
-			}
-		}
-	}
-	return out
 }
 
 // childIndex returns where in Content the value for a name or index is, or -1.
@@ -161,12 +142,8 @@ func tokensOf(pointer string) []string { return slices.Collect(jsontext.Pointer(
 
 // Get returns the JSON at a pointer, or nil if there is nothing there.
 func (e *Editor) Get(pointer string) jsontext.Value {
-	root, err := parse(e.text)
-	if err != nil {
-		return nil
-	}
 	tokens := tokensOf(pointer)
-	if node, used := find(expanded(root), tokens); used == len(tokens) {
+	if node, used := find(e.root, tokens); used == len(tokens) {
 		return jsonOf(node)
 	}
 	return nil
@@ -201,12 +178,7 @@ func (e *Editor) Remove(pointer string) {
 
 // change sets a value, or with nil removes it.
 func (e *Editor) change(tokens []string, value *yaml.Node) {
-	root, err := parse(e.text)
-	if err != nil {
-		e.err = err
-		return
-	}
-	want := expanded(root)
+	want := e.root
 	_, used := find(want, tokens)
 	if value == nil && used < len(tokens) {
 		return
@@ -231,13 +203,6 @@ func (e *Editor) change(tokens []string, value *yaml.Node) {
 	e.Operations = append(e.Operations, op)
 	if !apply(want, tokens, value) {
 		e.err = fmt.Errorf("there is no map or list at %s", FieldPath(jsontext.Pointer(op.Path).Parent()))
-		return
-	}
-	// Splicing can go wrong, as when it changes an anchor that is used elsewhere. The
-	// values matter more than the layout, so then the whole is written afresh.
-	e.text = splice(e.text, root, want, tokens)
-	if got, err := parse(e.text); err != nil || !reflect.DeepEqual(jsonOf(expanded(got)), jsonOf(want)) {
-		e.text = render(want, false)
 	}
 }
 
@@ -260,6 +225,9 @@ func apply(root *yaml.Node, tokens []string, value *yaml.Node) bool {
 	case i >= 0:
 		parent.Content = slices.Delete(parent.Content, i, i+1)
 	case wrap(last, value).Kind == parent.Kind:
+		if len(parent.Content) == 0 {
+			parent.Style = 0 // {} is the only way to write an empty map, and shows no taste for braces
+		}
 		parent.Content = append(parent.Content, wrap(last, value).Content...)
 	default:
 		return false

@@ -1,144 +1,212 @@
 package source
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// splice rewrites as little of a text as it can so that it reads as want, which
-// differs from its root only at the end of the tokens.
-func splice(text string, root, want *yaml.Node, tokens []string) string {
-	all := linesOf(text)
-	node := root
-	for depth, token := range tokens {
-		if node.Style&yaml.FlowStyle != 0 {
-			return all.replaceInline(node, render(want, true))
+// passage is the text of one YAML document or JSON value, and how it should read.
+type passage struct {
+	text string
+	// want has no aliases or merges, so a change to it is a change in one place. It is nil until needed.
+	want *yaml.Node
+}
+
+// edited rewrites as little of the text as it can so that it reads as wanted. It fails
+// unless the result, parsed again, needs no more changes.
+func (p *passage) edited() (text string, ok bool) {
+	// An alias is judged in the round after its anchor has changed.
+	const mostRounds = 32
+	text, padding := p.text, ""
+	if !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
+		padding = lineEnd(text, 0)
+	}
+	for range mostRounds {
+		l, err := layoutOf(validUTF8(text))
+		if err != nil {
+			return "", false
 		}
-		have, wanted := childIndex(node, token), childIndex(want, token)
-		last := depth == len(tokens)-1
+		// Whole lines are added and removed, so the last needs an end like the others.
+		l.text += padding
+		s := &splicer{layout: l, step: l.indentStep(), changed: map[*yaml.Node]bool{}, gone: map[*yaml.Node]bool{}}
+		if !s.patch(l.root, p.want, false) {
+			s.replaceRoot(p.want)
+		}
+		if len(s.splices) == 0 {
+			return text, true
+		}
+		if text, ok = s.apply(text + padding); !ok {
+			return "", false
+		}
+		text = strings.TrimSuffix(text, padding)
+	}
+	return "", false
+}
+
+// validUTF8 keeps every offset, which strings.ToValidUTF8 does not.
+func validUTF8(text string) string {
+	valid := []byte(text)
+	for i, r := range text {
+		if r == '\uFFFD' && !strings.HasPrefix(text[i:], "\uFFFD") {
+			valid[i] = '_'
+		}
+	}
+	return string(valid)
+}
+
+// splicer finds, in one pass over a document, where its text departs from what is wanted.
+type splicer struct {
+	*layout
+	step    int
+	splices []splice
+	// changed and gone hold the anchors that this pass alters and takes out.
+	changed, gone map[*yaml.Node]bool
+	// postponed counts the aliases that cannot be judged until the next pass.
+	postponed int
+}
+
+type splice struct {
+	from, to int
+	with     string
+}
+
+func (s *splicer) splice(from, to int, with string) {
+	if strings.Contains(with, "\n") {
+		with = strings.ReplaceAll(with, "\n", lineEnd(s.text, max(from-1, 0)))
+	}
+	s.splices = append(s.splices, splice{from, to, with})
+}
+
+func (s *splicer) apply(text string) (string, bool) {
+	slices.SortStableFunc(s.splices, func(a, b splice) int { return cmp.Compare(a.from, b.from) })
+	var out strings.Builder
+	done := 0
+	for _, next := range s.splices {
+		if next.from < done || next.to < next.from {
+			return "", false
+		}
+		out.WriteString(text[done:next.from] + next.with)
+		done = next.to
+	}
+	return out.String() + text[done:], true
+}
+
+// patch makes a node read as wanted. It does nothing, and returns false, if the node has to be replaced whole.
+func (s *splicer) patch(have, want *yaml.Node, inFlow bool) (patched bool) {
+	before := len(s.splices) + s.postponed
+	switch {
+	case s.changed[have.Alias] && !s.gone[have.Alias]:
+		s.postponed++
+		return true
+	case have.Kind == yaml.AliasNode:
+		return !s.gone[have.Alias] && same(expanded(have), want)
+	case have.Kind != want.Kind:
+		return false
+	case have.Kind == yaml.ScalarNode:
+		patched = same(have, want) || s.replaceScalar(have, want, inFlow)
+	case len(have.Content) == 0 || len(want.Content) == 0:
+		return len(have.Content) == len(want.Content)
+	case have.Kind == yaml.MappingNode:
+		patched = s.patchMapping(have, want)
+	default:
+		patched = s.patchEntries(have, s.pairItems(have, want), want.Content[min(len(have.Content), len(want.Content)):])
+	}
+	if have.Anchor != "" && len(s.splices)+s.postponed > before {
+		s.changed[have] = true
+	}
+	return patched
+}
+
+// entry is a member of a map or an item of a list, with what it should become, or nil if it should go.
+type entry struct {
+	key, value, want *yaml.Node
+	// start is that of the key, or of the dash.
+	start int
+}
+
+func (s *splicer) patchMapping(have, want *yaml.Node) bool {
+	own, wanted, merged := valuesOf(have), valuesOf(want), valuesOf(inherited(have))
+	var merges yaml.Node
+	for pair := range slices.Chunk(have.Content, 2) {
+		if pair[0].Tag == mergeTag {
+			merges.Content = append(merges.Content, pair[1])
+		}
+	}
+	// A key that << brings in can be overridden, but to be rid of one the << must go.
+	dissolve := refersTo(&merges, s.gone)
+	postpone := !dissolve && refersTo(&merges, s.changed)
+	for key := range merged {
+		dissolve = dissolve || !postpone && wanted[key] == nil
+	}
+	var entries []entry
+	for pair := range slices.Chunk(have.Content, 2) {
+		e, key := entry{key: pair[0], value: pair[1], start: s.starts[pair[0]]}, keyOf(pair[0])
+		switch isMerge := pair[0].Tag == mergeTag; {
+		case isMerge && !dissolve, !isMerge && wanted[key] != nil && own[key] != pair[1]:
+			e.want = e.value // left as it is
+		case !isMerge:
+			e.want = wanted[key]
+		}
+		entries = append(entries, e)
+	}
+	if postpone {
+		s.postponed++
+		return s.patchEntries(have, entries, nil)
+	}
+	var added []*yaml.Node
+	for pair := range slices.Chunk(want.Content, 2) {
+		if key := pair[0].Value; own[key] == nil && (dissolve || merged[key] == nil || !same(merged[key], pair[1])) {
+			added = append(added, pair...)
+		}
+	}
+	return s.patchEntries(have, entries, added)
+}
+
+// pairItems tells which items of a list stay. One that was edited is known by where it came from.
+func (s *splicer) pairItems(have, want *yaml.Node) (entries []entry) {
+	rest, offset := want.Content, s.body(have)
+	for i, item := range have.Content {
+		e := entry{value: item, start: s.starts[item]}
+		if !isFlow(have) {
+			e.start, offset = s.skip(offset, ""), s.end(item)
+		}
+		surplus := len(have.Content)-i > len(rest)
+		if !surplus || len(rest) > 0 && (rest[0].Line == item.Line && rest[0].Column == item.Column || same(expanded(item), rest[0])) {
+			e.want, rest = rest[0], rest[1:]
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func (s *splicer) patchEntries(parent *yaml.Node, entries []entry, added []*yaml.Node) bool {
+	lastKept := len(entries) - 1
+	for lastKept >= 0 && entries[lastKept].want == nil {
+		lastKept--
+	}
+	if lastKept < 0 {
+		return false
+	}
+	for i, e := range entries {
 		switch {
-		case token == "-":
-			return all.insert(node, wrap(token, want.Content[len(want.Content)-1]))
-		case have < 0 && wanted < 0:
-			return text // it comes from a merge, and cannot be taken out here
-		case have < 0:
-			return all.insert(node, wrap(token, want.Content[wanted]))
-		case last && (wanted < 0 || node.Kind == yaml.SequenceNode && len(want.Content) < len(node.Content)):
-			return all.replaceEntry(node, have, "")
-		}
-		child, value := node.Content[have], want.Content[wanted]
-		inline := child.Kind == yaml.ScalarNode && child.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 && child.Tag != "!!null"
-		switch {
-		case last && inline && value.Kind == yaml.ScalarNode, last && child.Style&yaml.FlowStyle != 0:
-			return all.replaceInline(child, render(value, true))
-		case last || child.Kind == yaml.AliasNode:
-			if node.Kind == yaml.SequenceNode {
-				token = "-"
-			}
-			return all.replaceEntry(node, have, render(wrap(token, value), false))
-		}
-		node, want = child, value
-	}
-	return text
-}
-
-// offset turns a node's column, which counts characters, into bytes.
-func (l lines) offset(node *yaml.Node) int {
-	return len(string([]rune(l[node.Line-1])[:node.Column-1]))
-}
-
-// replaceInline replaces a one-line scalar or a flow collection.
-func (l lines) replaceInline(node *yaml.Node, with string) string {
-	before := strings.Join(l[:node.Line-1], "") + l[node.Line-1][:l.offset(node)]
-	rest := strings.Join(l, "")[len(before):]
-	length := len(node.Value)
-	if node.Kind != yaml.ScalarNode || node.Style != 0 {
-		length = closing(rest)
-	}
-	return before + strings.TrimSuffix(with, "\n") + rest[min(length, len(rest)):]
-}
-
-// closing returns the length of the quoted text or bracketed value that text starts with.
-func closing(text string) int {
-	depth, quote := 0, byte(0)
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case quote == '"' && c == '\\':
-			i++
-		case quote != 0:
-			if c != quote {
-				continue
-			}
-			if quote = 0; depth == 0 {
-				return i + 1
-			}
-		case (c == '"' || c == '\'') && (i == 0 || strings.ContainsRune(" [{,:\n", rune(text[i-1]))):
-			quote = c
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return len(text)
-}
-
-func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
-
-// extent returns the lines of one entry of a block collection, and the column of its key or dash.
-func (l lines) extent(parent *yaml.Node, index int) (from, to, column int) {
-	first := parent.Content[index]
-	if parent.Kind == yaml.MappingNode {
-		first = parent.Content[index-1]
-	}
-	from, column = first.Line-1, first.Column-1
-	if parent.Kind == yaml.SequenceNode {
-		column = max(0, strings.LastIndex(l[from][:l.offset(first)], "-"))
-	}
-	to = from + 1
-	for i := to; i < len(l); i++ {
-		text := strings.TrimSpace(l[i])
-		if text == "" || text[0] == '#' {
+		case e.want == e.value, e.want != nil && s.patch(e.value, e.want, isFlow(parent)):
 			continue
+		case e.want != nil:
+			s.replaceValue(parent, e)
+		case !isFlow(parent):
+			s.removeLines(e)
+		case i < lastKept:
+			s.splice(e.start, entries[i+1].start, "")
+		default:
+			s.splice(s.end(entries[i-1].value), s.end(e.value), "")
 		}
-		// A map's value may be a list whose dashes line up with the key.
-		ownDash := parent.Kind == yaml.MappingNode && indentOf(l[i]) == column && strings.HasPrefix(text+" ", "- ")
-		if indentOf(l[i]) <= column && !ownDash {
-			break
-		}
-		to = i + 1
+		visitAll(e.value, func(node *yaml.Node) { s.gone[node] = true })
 	}
-	return from, to, column
-}
-
-func indented(text string, column int) (out lines) {
-	for line := range strings.Lines(text) {
-		out = append(out, strings.Repeat(" ", column)+line)
+	if len(added) > 0 {
+		s.appendEntries(parent, entries[len(entries)-1], &yaml.Node{Kind: parent.Kind, Content: added})
 	}
-	return out
-}
-
-// replaceEntry replaces one entry of a block collection, or with no text removes it.
-func (l lines) replaceEntry(parent *yaml.Node, index int, with string) string {
-	from, to, column := l.extent(parent, index)
-	lead := l[from][:column]
-	out := slices.Concat(l[:from], indented(with, column), l[to:])
-	// The entry may have shared its line with the dash of the list item that it began.
-	for i := from; strings.TrimSpace(lead) != "" && i < len(out); i++ {
-		if text := strings.TrimSpace(out[i]); text != "" && text[0] != '#' && len(out[i]) > column {
-			out[i] = lead + out[i][column:]
-			break
-		}
-	}
-	return strings.Join(out, "")
-}
-
-// insert adds an entry after the last of a block collection.
-func (l lines) insert(parent, entry *yaml.Node) string {
-	_, to, column := l.extent(parent, len(parent.Content)-1)
-	return strings.Join(slices.Concat(l[:to], indented(render(entry, false), column), l[to:]), "")
+	return true
 }
