@@ -1,5 +1,140 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
 
-func newRun(Streams) *cobra.Command { return &cobra.Command{Use: "run", Hidden: true} }
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/host/measure"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// exitRunFailed tells berth's own failure from the command's, as docker run does.
+const exitRunFailed = 125
+
+func newRun(streams Streams) *cobra.Command {
+	options := &measure.Options{Warn: func(message string) { streams.warn([]string{message}) }}
+	var reportPath string
+	failed := func(err error) error {
+		streams.fail(err)
+		if command, ok := errors.AsType[*measure.NotRunnable](err); ok {
+			return exitStatus(command.Status)
+		}
+		return exitStatus(exitRunFailed)
+	}
+	command := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Run one command under requests and limits, and report what it needed",
+		Long: `Run puts a command in a cgroup, as the kubelet would a container: the CPU request is its
+weight, the CPU limit its CFS quota, and the memory limit a hard cap. A limit with no
+request is also the request. When the command ends, run says on stderr how much it was
+throttled, what it used, whether the OOM killer ended it, and what to ask for instead.
+
+It needs Linux, and root or a delegated cgroup.
+
+Exit status: the command's own; 128 plus the signal that ended it; 125 if berth failed;
+126 or 127 if the command cannot be executed or found.`,
+		Example: `  berth run --cpu-limit 200m --memory-limit 256Mi -- ./server
+  berth run --report usage.json -- make test
+  systemd-run --user --scope -p Delegate=yes berth run --memory-limit 64Mi -- python3 job.py`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			options.Command = args
+			status, err := runAndReport(streams, options, reportPath)
+			if err != nil {
+				return failed(err)
+			}
+			return exitStatus(status)
+		},
+	}
+	flags := command.Flags()
+	flags.SetInterspersed(false)
+	flags.Var(amountFlag{model.CPU, &options.Requests.CPU}, "cpu-request", "its share under contention, such as 250m or 2")
+	flags.Var(amountFlag{model.CPU, &options.Limits.CPU}, "cpu-limit", "it is throttled above this, even on an idle machine")
+	flags.Var(amountFlag{model.Memory, &options.Requests.Memory}, "memory-request", "sets its QoS class and OOM score, such as 256Mi")
+	flags.Var(amountFlag{model.Memory, &options.Limits.Memory}, "memory-limit", "it is OOM-killed above this")
+	flags.Int64Var(&options.PIDs, "pids-limit", 0, "at most `N` processes and threads")
+	flags.Int64Var(&options.Files, "nofile-limit", 0, "at most `N` open files in each process")
+	flags.StringVar(&reportPath, "report", "", "also write the report to `FILE`, as JSON")
+	flags.StringVar(&options.CgroupParent, "cgroup-parent", "", cgroupParentHelp)
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return failed(fmt.Errorf("%w; see `berth run --help`", err)) })
+	return command
+}
+
+const cgroupParentHelp = "work beneath this delegated cgroup, and not berth's own (a `PATH` under /sys/fs/cgroup)"
+
+func runAndReport(streams Streams, options *measure.Options, reportPath string) (status int, err error) {
+	requests, limits := &options.Requests, options.Limits
+	requests.CPU, requests.Memory = cmp.Or(requests.CPU, limits.CPU), cmp.Or(requests.Memory, limits.Memory)
+	switch {
+	case len(options.Command) == 0:
+		return 0, errors.New("run needs a command, as in: berth run --memory-limit 256Mi -- ./server")
+	case limits.CPU > 0 && requests.CPU > limits.CPU:
+		return 0, errors.New("--cpu-request must be no more than --cpu-limit")
+	case limits.Memory > 0 && requests.Memory > limits.Memory:
+		return 0, errors.New("--memory-request must be no more than --memory-limit")
+	case options.PIDs < 0 || options.Files < 0:
+		return 0, errors.New("--pids-limit and --nofile-limit cannot be negative")
+	}
+	// A long run must not be wasted on a report that cannot be written.
+	if reportPath != "" {
+		if err := checkWritable(reportPath); err != nil {
+			return 0, err
+		}
+	}
+	report, err := measure.Run(options)
+	if err != nil {
+		return 0, err
+	}
+	if reportPath != "" {
+		text, _ := json.MarshalIndent(report, "", "  ") // plain values always encode
+		err = os.WriteFile(reportPath, append(text, '\n'), 0o666)
+	}
+	fmt.Fprint(streams.Err, report.Text())
+	return report.ExitCode, err
+}
+
+// checkWritable leaves the file as it was, or absent.
+func checkWritable(path string) error {
+	before, absent := os.Stat(path)
+	if absent == nil && before.Mode()&os.ModeNamedPipe != 0 {
+		return nil // closing it would end its reader
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return fmt.Errorf("--report: %w", err)
+	}
+	if file.Close(); absent != nil {
+		return os.Remove(path)
+	}
+	return nil
+}
+
+// amountFlag reads a Kubernetes quantity.
+type amountFlag struct {
+	resource model.Resource
+	value    *int64
+}
+
+func (f amountFlag) Type() string { return "QUANTITY" }
+
+func (f amountFlag) String() string { return f.resource.Format(*f.value) }
+
+func (f amountFlag) Set(text string) error {
+	quantity, err := admit.ParseQuantity(text)
+	*f.value = admit.Amount(corev1.ResourceName(f.resource), quantity)
+	switch {
+	case f.resource == model.CPU && (err != nil || quantity.Sign() < 0):
+		return errors.New("write it like 250m, 0.5 or 2")
+	case err != nil || quantity.Sign() < 0:
+		return errors.New("write it like 256Mi or 1G")
+	case f.resource == model.Memory && *f.value > 0 && *f.value < 100<<10:
+		return errors.New("no program runs in so little; a plain number is bytes and m is thousandths, so write it like 256Mi")
+	}
+	return nil
+}
