@@ -18,6 +18,8 @@ type Options struct {
 	Seed   uint64
 	// Lose picks the nodes that die once everything has settled: those that match any term.
 	Lose []model.Term
+	// Step stops where real controllers would wait: a replica that gets a node is not yet ready.
+	Step bool
 	// Progress, if set, is called before each trial.
 	Progress func(trial, of int)
 }

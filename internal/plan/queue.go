@@ -113,10 +113,12 @@ func (r *run) assign(node engine.NodeID) {
 	t, rep := r.trial, r.queue.next()
 	r.queue.drop()
 	t.clock++
-	rep.node, rep.held, rep.ready, rep.placedAt, rep.before = node, rep.template.Shape, true, t.clock, t.cluster.Mark()
+	rep.node, rep.held, rep.ready, rep.placedAt, rep.before = node, rep.template.Shape, !t.options.Step, t.clock, t.cluster.Mark()
 	t.cluster.Bind(rep.held, node)
 	t.cluster.Place(rep.held, node)
-	r.count(rep, 0, 1)
+	if r.stirred = true; rep.ready {
+		r.count(rep, 0, 1)
+	}
 	if t.died && t.isLost[node] {
 		r.strandUnstarted(rep)
 	}

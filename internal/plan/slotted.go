@@ -64,7 +64,7 @@ func (c *slotted) take(s *slot, rep *replica) {
 		c.deleteAndWait(*place)
 	}
 	*place = rep
-	s.updating = s.new.waits() && c.rollout.underWay
+	s.updating = s.new.starting() && c.rollout.underWay
 }
 
 func (c *slotted) slotPerNode() {
@@ -189,7 +189,7 @@ func (c *slotted) countSlots(test func(*slot) bool) (count int) {
 // updateInParallel is Swarm's update: each worker stays with one slot until its new
 // task runs, however long that task waits.
 func (c *slotted) updateInParallel() {
-	idle := cmp.Or(c.workload.Rollout.Parallelism, len(c.slots)) - c.countSlots(func(s *slot) bool { return s.updating && s.new.waits() })
+	idle := cmp.Or(c.workload.Rollout.Parallelism, len(c.slots)) - c.countSlots(func(s *slot) bool { return s.updating && s.new.starting() })
 	for _, s := range c.due() {
 		if idle <= 0 || !c.wants(s) {
 			continue
