@@ -137,7 +137,7 @@ func (r *Result) BadNews() bool {
 }
 
 func (a *assessor) describe(_ *model.Workload, s plan.Subject) string {
-	return a.wording.Pending(s.Shape, s.Refusals())
+	return explain.Waiting(s, a.wording)
 }
 
 func waitingIn(planned *plan.Result, wording explain.Wording) (waiting []Shortage) {

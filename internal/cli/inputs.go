@@ -154,7 +154,7 @@ func worldOf(manifests *kube.Inputs, stack *swarm.Inputs) (*world, error) {
 	if _, forSwarm := stack.FirstObject(); !forSwarm {
 		return &world{scenario: manifests.Scenario(), wording: kube.Wording{}}, nil
 	}
-	scenario, err := stack.Scenario(manifests.Nodes())
+	scenario, err := stack.Scenario(manifests.Nodes(), manifests.Policy())
 	if err != nil {
 		return nil, err
 	}

@@ -18,8 +18,9 @@ func nodeSelectors(given []string, scenario *model.Scenario) (terms []model.Term
 		if key, labelValue, isLabel := strings.Cut(selector, "="); isLabel {
 			attribute, value = model.Label(strings.TrimPrefix(key, "node.labels.")), strings.TrimPrefix(labelValue, "=")
 		}
-		if attribute == model.Label("zone") && len(valuesOf(attribute, scenario.Nodes)) == 0 {
-			attribute = model.Label(scenario.ZoneKey)
+		// A label that nodes really have comes before the one that its word stands for.
+		if attribute.Scope == model.InLabels && len(valuesOf(attribute, scenario.Nodes)) == 0 {
+			attribute.Key = scenario.Keys.Resolve(attribute.Key)
 		}
 		switch values := valuesOf(attribute, scenario.Nodes); {
 		case len(values) == 0:

@@ -11,14 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
 
-// labelWords are the words that stand for Kubernetes' node labels. On Swarm each is the label itself.
-var labelWords = map[string]string{
-	"tenant":  model.TenantLabel,
-	"country": "node-restriction.kubernetes.io/country",
-	"region":  "topology.kubernetes.io/region",
-	"node":    model.HostnameLabel,
-}
-
 // nodeLabel returns the label that a word stands for. One that no node has is
 // refused, since losing nothing would pass for surviving.
 func nodeLabel(given string, scenario *model.Scenario) (string, error) {
@@ -32,16 +24,16 @@ func nodeLabel(given string, scenario *model.Scenario) (string, error) {
 			keys[key] = true
 		}
 	}
-	meant := labelWords[given]
-	if given == "zone" {
-		meant = scenario.ZoneKey
+	meant := scenario.Keys.Resolve(given)
+	if given == "node" {
+		meant = model.HostnameLabel
 	}
 	switch {
 	case keys[meant]:
 		return meant, nil
 	case keys[given]:
 		return given, nil
-	case meant != "" && scenario.ZoneKey != "zone":
+	case meant != given && given != "node":
 		return "", fmt.Errorf("no node has the label %s", meant)
 	}
 	return "", fmt.Errorf("no node has that label%s", spelling.Hint(given, append(slices.Sorted(maps.Keys(keys)), "node", "zone")))

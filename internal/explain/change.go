@@ -68,7 +68,7 @@ func nodeRuleText(rule *model.NodeRule) string {
 	if rule.Intent != nil {
 		return rule.Intent.String()
 	}
-	return cmp.Or(rule.Hint, ruleText(rule))
+	return cmp.Or(rule.Hint, rule.String())
 }
 
 // settings lists what a shape says on the subject of one obstacle.
@@ -77,7 +77,7 @@ func settings(o *obstacle, shape *model.Shape) (all []string) {
 	switch {
 	case o.Rule != nil:
 		for i := range shape.NodeRules {
-			if rule := &shape.NodeRules[i]; rule.Kind == o.Kind && rule.Subject == "" {
+			if rule := &shape.NodeRules[i]; rule.Kind == o.Kind && (rule.Subject == "" || rule.Origin != model.Native) {
 				add("%s", nodeRuleText(rule))
 			}
 		}

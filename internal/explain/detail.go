@@ -53,7 +53,7 @@ func ruleDetail(rule *model.NodeRule, node *model.Node) string {
 		return rule.Hint
 	}
 	var has []string
-	for _, term := range shownTerms(rule) {
+	for _, term := range rule.Shown() {
 		for _, requirement := range term {
 			value, present := node.Get(requirement.Attribute)
 			fact := requirement.Subject() + "=" + value
@@ -65,7 +65,7 @@ func ruleDetail(rule *model.NodeRule, node *model.Node) string {
 			}
 		}
 	}
-	text := "needs " + ruleText(rule) + "; the node has " + strings.Join(has, ", ")
+	text := "needs " + rule.String() + "; the node has " + strings.Join(has, ", ")
 	if len(rule.AnyOf) == 0 {
 		text = "has no term that any node could match"
 	}

@@ -37,7 +37,11 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 		result.Examine(outcome, func(subject plan.Subject) {
 			s := newSurvey(result, outcome, subject)
 			d.Funnel = s.funnel()
-			s.diagnose(d)
+			if subject.Gang != nil {
+				s.diagnoseGang(d, subject.Gang)
+			} else {
+				s.diagnose(d)
+			}
 			d.Change, _ = s.change()
 		})
 	case outcome.Rejection != "":

@@ -22,7 +22,7 @@ type Wording interface {
 // or "" if none waits.
 func Message(result *plan.Result, outcome *plan.Outcome, wording Wording) (message string) {
 	if outcome.Pending > 0 {
-		result.Examine(outcome, func(s plan.Subject) { message = wording.Pending(s.Shape, s.Refusals()) })
+		result.Examine(outcome, func(s plan.Subject) { message = Waiting(s, wording) })
 	}
 	return message
 }

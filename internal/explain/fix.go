@@ -129,7 +129,7 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 		afterwards[o.Workload.String()] = o
 	}
 	after := afterwards[before.Workload.String()]
-	if after == nil || after.Placed <= before.Placed || crossesTenancy(p.result, before, result, after) {
+	if after == nil || after.Placed <= before.Placed || crossesBoundary(p.result, before, result, after) {
 		return nil
 	}
 	fix := &Fix{
@@ -146,28 +146,4 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 		}
 	}
 	return fix
-}
-
-// crossesTenancy reports whether a fix lands a replica on the node of a tenant that
-// the workload neither asks for nor runs with already.
-func crossesTenancy(was *plan.Result, before *plan.Outcome, is *plan.Result, after *plan.Outcome) bool {
-	tenantOf := func(node *model.Node) (key, tenant string) {
-		for _, key := range []string{model.TenantLabel, "tenant"} {
-			if tenant := cmp.Or(node, &model.Node{}).Labels[key]; tenant != "" {
-				return key, tenant
-			}
-		}
-		return "", ""
-	}
-	known := map[string]bool{"": true}
-	for _, n := range was.Nodes(before) {
-		_, tenant := tenantOf(n.Node)
-		known[tenant] = true
-	}
-	return slices.ContainsFunc(is.Nodes(after), func(n plan.NodeCount) bool {
-		key, tenant := tenantOf(n.Node)
-		return !known[tenant] && !slices.ContainsFunc(before.Template().Shape.NodeRules, func(rule model.NodeRule) bool {
-			return slices.ContainsFunc(slices.Concat(rule.AnyOf...), func(r model.Requirement) bool { return r.Key == key && positive(r) })
-		})
-	})
 }

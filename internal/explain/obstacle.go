@@ -44,11 +44,11 @@ func (o *obstacle) name() string {
 	case o.Kind == model.RulePlugin:
 		return "its need for the " + strings.TrimPrefix(o.Rule.Hint, "the node lacks the ")
 	case o.Rule != nil && o.Rule.Subject != "":
-		return fmt.Sprintf("%s (%s)", o.Rule.Subject, ruleText(o.Rule))
+		return fmt.Sprintf("%s (%s)", o.Rule.Subject, o.Rule.String())
 	case o.Kind == model.RuleConstraint:
-		return "the constraint " + ruleText(o.Rule)
+		return "the constraint " + o.Rule.String()
 	case o.Rule != nil:
-		return "the rule " + ruleText(o.Rule)
+		return "the rule " + o.Rule.String()
 	case o.Taint.Key == model.AvailabilityTaint:
 		return "being " + o.Taint.Value
 	case o.Kind == model.RuleTaint:
@@ -79,22 +79,6 @@ func (o *obstacle) name() string {
 		return "its tie to one node"
 	}
 	return "what holds it back"
-}
-
-func shownTerms(rule *model.NodeRule) []model.Term {
-	if rule.Kind == model.RuleVolumeZone {
-		return rule.AnyOf[:1] // the rest only let nodes with other labels, or none, through
-	}
-	return rule.AnyOf
-}
-
-func ruleText(rule *model.NodeRule) string {
-	anyOf := shownTerms(rule)
-	terms := make([]string, len(anyOf))
-	for i, term := range anyOf {
-		terms[i] = term.String()
-	}
-	return strings.Join(terms, " or ")
 }
 
 func peersText(rule *model.PeerRule) string { return cmp.Or(rule.Peers.Labels.String(), "every pod") }

@@ -25,25 +25,12 @@ type proposal struct {
 
 func fixed(r remedy) proposal { return proposal{1, func(int) remedy { return r }} }
 
-// protected labels decide tenancy and residency, which no fix may change.
-func protected(key string) bool {
-	switch key[strings.LastIndexAny(key, "./")+1:] {
-	case "tenant", "country", "region":
-		return true
-	}
-	return false
-}
-
-func (o *obstacle) protected() bool {
-	return protected(o.Taint.Key) || o.Rule != nil && slices.ContainsFunc(slices.Concat(o.Rule.AnyOf...), func(r model.Requirement) bool { return protected(r.Key) })
-}
-
 func (s *survey) workload() *model.Workload { return cmp.Or(s.outcome.Owner, s.outcome).Workload }
 
 // proposals lists what could help a waiting replica.
 func (s *survey) proposals() (all []proposal) {
 	w := s.workload()
-	if _, kinds := s.change(); kinds != nil && !slices.ContainsFunc(s.obstacles, func(o *obstacle) bool { return o.protected() && slices.Contains(kinds, o.Kind) }) {
+	if _, kinds := s.change(); kinds != nil && !s.restoreCouldCross(kinds) {
 		all = append(all, fixed(restore(w, kinds)))
 	}
 	all = append(append(all, s.newNodes()...), gentlerRollout(s.outcome)...)
@@ -108,7 +95,7 @@ func (s *survey) wayPastAll(m *miss) []proposal {
 
 // waysPast lists the ways to clear one obstacle on some nodes, the gentlest first.
 func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) {
-	if o.protected() {
+	if s.protected(o) {
 		return nil
 	}
 	edit := func(kind model.EditKind) model.Edit {
@@ -125,13 +112,13 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 			if e.Requirement = r; sure {
 				givesUp = "nothing, if it was a slip"
 			}
-			if !protected(r.Key) {
+			if !s.protectedKey(r.Key) {
 				offer(e, givesUp, "correct %s to %s", o.name(), r)
 			}
 		}
 		ways = append(ways, s.relabel(o, nodes)...)
 		e := edit(model.EditSoften)
-		if e.Requirement, _ = o.only(); o.Kind == model.RuleConstraint {
+		if e.Requirement, _ = o.only(); o.Kind == model.RuleConstraint || o.Rule.Origin == model.FromBlock && e.Requirement.Scope == model.InName {
 			offer(e, "that constraint: tasks may run on nodes that fail it", "drop %s", o.name())
 		} else {
 			offer(e, "the guarantee: replicas may run on nodes that fail it", "make %s a preference", o.name())

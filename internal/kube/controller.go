@@ -68,6 +68,9 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 	if err := r.checkCount("/spec/replicas", c.replicas); err != nil {
 		return err
 	}
+	if err := r.checkBlockPlace(object, template, c.templatePointer); err != nil {
+		return err
+	}
 	template.Namespace = c.namespace
 	c.template, c.restartPolicy = prune(&template.ObjectMeta, &template.Spec).DeepCopy(), template.Spec.RestartPolicy
 	c.fingerprint = r.fingerprint(template)

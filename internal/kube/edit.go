@@ -23,6 +23,7 @@ func (in *Inputs) Clone() *Inputs {
 	clone := *in
 	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
 	clone.pods, clone.controllers, clone.pools, clone.poolDocs = in.pods.clone(), in.controllers.clone(), in.pools.clone(), in.poolDocs.clone()
+	clone.policies = in.policies.clone()
 	clone.notModelled, clone.warnings = in.notModelled.Clone(), in.warnings.Clone()
 	return &clone
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -24,6 +25,9 @@ type templateEditor struct {
 
 // apply makes one edit, and says whether it could.
 func (e *templateEditor) apply(edit model.Edit) bool {
+	if inBlock, found := strings.CutPrefix(edit.Field, blockPointer); found {
+		return e.editBlock(jsontext.Pointer(inBlock), edit)
+	}
 	at := e.prefix + edit.Field
 	if edit.Field != "" && e.Get(at) == nil {
 		return false // admission added the rule, so it is not this document's to change
@@ -50,6 +54,22 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 		return false
 	}
 	return true
+}
+
+func (e *templateEditor) editBlock(at jsontext.Pointer, edit model.Edit) bool {
+	var text string
+	if json.Unmarshal(e.Get(e.prefix+blockPointer), &text) != nil {
+		return false
+	}
+	block := source.Edit(&source.Document{Text: []byte(text)})
+	edited := policy.EditBlock(block, at, edit)
+	text, err := block.Text()
+	if strings.TrimSpace(text) == "" {
+		e.Remove(e.prefix + blockPointer)
+	} else {
+		e.Set(e.prefix+blockPointer, text)
+	}
+	return edited && err == nil
 }
 
 // setObject writes an API type without its empty fields.
@@ -195,6 +215,9 @@ func (e *templateEditor) restore(kind model.RuleKind) bool {
 	}
 	for _, field := range restoredFields[kind] {
 		copyField("/spec/"+field, e.prefix+"/spec/"+field)
+	}
+	if kind == model.RuleNodeAffinity {
+		copyField(blockPointer, e.prefix+blockPointer)
 	}
 	perContainer := map[model.RuleKind]string{model.RuleResource: "/resources", model.RuleHostPort: "/ports"}[kind]
 	e.eachContainer(func(pointer, name string, _ bool) {

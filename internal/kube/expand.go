@@ -100,6 +100,12 @@ func (b *builder) expandDaemonSet(w *model.Workload, c *controller) {
 	if name := pod.Spec.NodeName; name != "" {
 		w.Eligible.Rules = append(w.Eligible.Rules, namedNodes([]string{name}, c.at))
 	}
+	// The cluster's own DaemonSet knows nothing of blocks or policy, and so removes no pod for them.
+	if intent, _ := b.intentOf(pod, c.locator(), true); c.intended {
+		w.Eligible.Rules = append(w.Eligible.Rules, hardRules(&intent)...)
+	} else {
+		w.Eligible.ForNew = hardRules(&intent)
+	}
 	w.Template = b.newTemplate(c, pod, nil)
 }
 

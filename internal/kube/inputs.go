@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -55,6 +56,7 @@ type Inputs struct {
 	revisions         store[ref, *controller]
 	pools             store[string, model.Pool]
 	scheduler         *schedulerConfig
+	policies          store[string, policy.Document]
 	policy            *model.Policy
 
 	// added counts the objects so far, which gives workloads the order of the inputs.
@@ -87,7 +89,7 @@ func NewInputs(namespace string) *Inputs {
 }
 
 // FirstObject returns the place of the first object that only Kubernetes can use.
-// NodePools, which serve Swarm too, do not count.
+// NodePools and Policies, which serve Swarm too, do not count.
 func (in *Inputs) FirstObject() (at model.Source, found bool) {
 	return in.firstObject, in.firstObject.File != ""
 }
@@ -96,9 +98,6 @@ func (in *Inputs) FirstObject() (at model.Source, found bool) {
 func (in *Inputs) Notes() (notModelled, warnings []string) {
 	return in.notModelled.List, in.warnings.List
 }
-
-// Policy returns the Policy among the inputs, or nil.
-func (in *Inputs) Policy() *model.Policy { return in.policy }
 
 // ref names an object of a known kind.
 type ref struct{ namespace, name string }

@@ -28,6 +28,7 @@ const (
 	kindCronJob               = "CronJob"
 	kindNode                  = "Node"
 	kindNodePool              = "NodePool"
+	kindPolicy                = "Policy"
 	kindClaim                 = "PersistentVolumeClaim"
 	kindVolume                = "PersistentVolume"
 	kindRevision              = "ControllerRevision"
@@ -35,13 +36,17 @@ const (
 	kindSchedulerConfig       = "KubeSchedulerConfiguration"
 )
 
+// ownAPIVersion is that of berth's kinds, which serve Swarm too.
+const ownAPIVersion = "berth/v1"
+
 var controllerKinds = []string{
 	kindDeployment, kindReplicaSet, kindReplicationController, kindStatefulSet, kindDaemonSet, kindJob, kindCronJob,
 }
 
 var kinds = map[string]kind{
 	kindNode:                  {"v1", false, reading.addNode},
-	kindNodePool:              {"berth/v1", false, reading.addNodePool},
+	kindNodePool:              {ownAPIVersion, false, reading.addNodePool},
+	kindPolicy:                {ownAPIVersion, false, reading.addPolicy},
 	kindPod:                   {"v1", true, reading.addPod},
 	kindDeployment:            {"apps/v1", true, reading.addDeployment},
 	kindReplicaSet:            {"apps/v1", true, reading.addReplicaSet},
@@ -96,7 +101,7 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	if origin == FromCluster {
 		in.clusterKinds[doc.Kind] = true
 	}
-	if in.added++; doc.Kind != kindNodePool && in.firstObject.File == "" {
+	if in.added++; k.apiVersion != ownAPIVersion && in.firstObject.File == "" {
 		in.firstObject = doc.Start
 	}
 	return k.add(r)

@@ -69,6 +69,9 @@ func (r reading) addPod() error {
 	if err != nil {
 		return err
 	}
+	if err := r.checkBlockPlace(pod, pod, ""); err != nil {
+		return err
+	}
 	bound := pod.Spec.NodeName != ""
 	isNew := r.origin == FromFile && !serverWritten(pod) && (!bound || pod.Status.Phase == "")
 	if earlier, found := r.pods.get(refOf(pod)); found && isNew && earlier.node != "" && earlier.variant != nil {

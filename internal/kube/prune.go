@@ -13,6 +13,8 @@ var injectionAnnotations = []string{
 	"consul.hashicorp.com/connect-inject", "dapr.io/enabled",
 }
 
+var placementAnnotations = append([]string{blockAnnotation}, injectionAnnotations...)
+
 // prune returns the part of a pod that bears on placement. It shares memory with
 // the original, and holds no environment, command or other place for a secret.
 func prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
@@ -29,10 +31,14 @@ func prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
 			ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds,
 		},
 	}
-	for _, key := range injectionAnnotations {
+	for _, key := range placementAnnotations {
 		if value, present := meta.Annotations[key]; present {
 			pod.Annotations = withLabel(pod.Annotations, key, value)
 		}
+	}
+	if _, static := meta.Annotations[corev1.MirrorPodAnnotationKey]; static {
+		// Its value differs from node to node, and would keep like pods apart.
+		pod.Annotations = withLabel(pod.Annotations, corev1.MirrorPodAnnotationKey, "")
 	}
 	for _, claim := range spec.ResourceClaims {
 		pod.Spec.ResourceClaims = append(pod.Spec.ResourceClaims, corev1.PodResourceClaim{Name: claim.Name})

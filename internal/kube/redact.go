@@ -98,8 +98,7 @@ func copyHarmlessMetadata(to, from metav1.Object) {
 
 // savedAnnotations bear on placement or diagnosis. kubernetes.io/change-cause is
 // not among them, as it often holds a command line.
-var savedAnnotations = slices.Concat(injectionAnnotations, []string{
-	"berth/placement",
+var savedAnnotations = slices.Concat(placementAnnotations, []string{
 	"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
 	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
 	appsv1.DeprecatedTemplateGeneration, "kubectl.kubernetes.io/restartedAt", batchv1.JobCompletionIndexAnnotation,

@@ -52,7 +52,7 @@ func (in *Inputs) Scenario() *model.Scenario {
 	b.indexNamespaces()
 	b.indexRevisions()
 
-	scenario := &model.Scenario{Nodes: in.Nodes(), ZoneKey: model.ZoneLabel, Quotas: b.configureAdmission()}
+	scenario := &model.Scenario{Nodes: in.Nodes(), Keys: in.labelKeys(), Policy: in.policy, Quotas: b.configureAdmission()}
 	scenario.Budgets, scenario.Pools, scenario.DeathTaints = b.budgets(), in.Pools(), model.UnreachableTaints
 	b.indexStorage(scenario.Nodes)
 	scenario.Workloads = b.workloads()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
 )
 
 // shaper turns one admitted pod into a shape.
@@ -19,6 +20,7 @@ type shaper struct {
 	*builder
 	podContext
 	pod     *corev1.Pod
+	intent  policy.Intent
 	profile *schedulerProfile
 	shape   *model.Shape
 	notes   []string
@@ -74,6 +76,7 @@ func (s *shaper) build() *model.Shape {
 	s.addPorts()
 	s.addImages()
 	s.addNodeAffinity()
+	s.addIntent()
 	s.addPeerRules()
 	if s.shape.Binding != model.Direct {
 		s.addSpread()
@@ -81,6 +84,7 @@ func (s *shaper) build() *model.Shape {
 		s.addFeatures()
 	}
 	s.noteUnmodelled()
+	s.noteUncompiled()
 	return s.shape
 }
 
@@ -88,7 +92,7 @@ func (s *shaper) chooseProfile() {
 	name := cmp.Or(s.pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
 	if s.profile = s.config.profiles[name]; s.profile == nil {
 		s.profile = s.config.fallback
-		if name != corev1.DefaultSchedulerName && s.pod.Spec.NodeName == "" {
+		if name != corev1.DefaultSchedulerName && name != OwnScheduler && s.pod.Spec.NodeName == "" {
 			s.note("its scheduler is %s, which berth does not know; it is placed as kube-scheduler would place it", name)
 		}
 	}

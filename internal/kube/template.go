@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,7 +50,7 @@ func (b *builder) podTemplate(entry *podEntry) *model.Template {
 	}
 	pod := v.pod()
 	pod.Name = entry.name
-	context := podContext{locator: locator{doc: v.doc, fallback: v.at}, traits: v.traits}
+	context := podContext{locator: locator{doc: v.doc, fallback: v.at}, traits: v.traits, daemon: v.owner.kind == kindDaemonSet, intended: entry.intended}
 	if owner, found := b.controllers.get(v.owner); found && owner.job == nil && owner.kind != kindDaemonSet {
 		context.ownerSelector = owner.selector
 	}
@@ -60,6 +61,7 @@ func (b *builder) podTemplate(entry *podEntry) *model.Template {
 // newTemplate returns the template of the pods that a controller is yet to create.
 func (b *builder) newTemplate(c *controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
 	context := podContext{locator: c.locator(), traits: traits{isNew: true, pinned: c.kind == kindDaemonSet}, ownerSelector: selector}
+	context.intended = c.intended
 	if c.stateful != nil {
 		context.claimTemplates = c.stateful.VolumeClaimTemplates
 	}
@@ -76,6 +78,8 @@ func (b *builder) newTemplate(c *controller, pod *corev1.Pod, selector *metav1.L
 type podContext struct {
 	locator
 	traits
+	// daemon is set if a DaemonSet owns it, and intended if it comes from a file.
+	daemon, intended bool
 	// ownerSelector feeds the default spread constraints.
 	ownerSelector  *metav1.LabelSelector
 	claimTemplates []corev1.PersistentVolumeClaim
@@ -86,6 +90,7 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	if context.isNew {
 		admission = b.server.Create
 	}
+	intent, refusal := b.intentOf(pod, context.locator, context.daemon || context.pinned)
 	outcome := admission(pod)
 	template := &model.Template{
 		Rejection: outcome.Rejection, Charges: outcome.Charges, Alterations: outcome.Alterations, QoS: string(admit.QoS(pod)),
@@ -102,9 +107,19 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 		})
 	}
 	template.SetByInit = setByInit(pod)
-	s := shaper{builder: b, podContext: context, pod: pod, notes: outcome.Caveats}
+	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Caveats}
 	template.Shape = s.build()
 	template.NotModelled = s.notes
+	template.Alterations = slices.Concat(template.Alterations, additions(&intent), compromises(&intent, pod.Labels))
+	if bad, refused := errors.AsType[*source.Error](refusal); refused {
+		template.Shape.Blocked = &model.Block{Reason: bad.Cause, Source: bad.Source}
+		if context.isNew && template.Rejection == "" {
+			template.Rejection, template.RejectedWhole = fmt.Sprintf("%s (%s)", bad.Cause, bad.Source), true
+		}
+	}
+	if b.policy != nil && b.policy.Advisory {
+		template.Shape = template.Shape.Overcommitting()
+	}
 	return template
 }
 

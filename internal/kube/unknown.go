@@ -31,7 +31,8 @@ func bearsOnPlacement(name string) bool {
 // fields of newer Kubernetes versions through.
 func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
 	authored := r.origin == FromFile && !fromServer
-	settings := r.doc.Kind == kindNodePool || r.doc.Kind == kindSchedulerConfig
+	own := r.doc.APIVersion == ownAPIVersion
+	settings := own || r.doc.Kind == kindSchedulerConfig
 	for _, field := range unknownFields(r.doc.JSON, t) {
 		name, pointer := field.pointer.LastToken(), string(field.pointer)
 		if r.doc.Kind != kindNode && strings.HasPrefix(pointer, "/status/") {
@@ -50,7 +51,7 @@ func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
 		slip := r.errorAt(pointer, "unknown field %q%s", name, hint)
 		topic := r.doc.Kind + " " + name
 		switch {
-		case r.doc.Kind == kindNodePool || matters && hint != "" && (r.origin == FromFile || settings):
+		case own || matters && hint != "" && (r.origin == FromFile || settings):
 			return slip
 		case matters && hint != "":
 			r.warnings.AddOnce(topic, slip.Error())

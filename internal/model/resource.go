@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -38,6 +39,13 @@ func (rs Resources) Of(resource Resource) int64 {
 		}
 	}
 	return 0
+}
+
+// Union returns these amounts, and those of others whose resource is not among them.
+func (rs Resources) Union(others Resources) Resources {
+	all := slices.Concat(rs, others)
+	slices.SortStableFunc(all, func(a, b Amount) int { return CompareResources(a.Resource, b.Resource) })
+	return slices.CompactFunc(all, func(a, b Amount) bool { return a.Resource == b.Resource })
 }
 
 // CompareResources puts resources in the order in which shortfalls are listed.

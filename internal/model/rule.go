@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // RuleKind is one way in which a node can refuse a replica.
 type RuleKind uint8
@@ -45,7 +48,39 @@ type NodeRule struct {
 	Hint string
 	// Intent is what a rule that can match nothing seems to ask for.
 	Intent *Requirement
+	Origin RuleOrigin
 	Source Source
+}
+
+// ImpliedBy reports whether the native ones among some rules plainly ask as much as this one.
+func (r *NodeRule) ImpliedBy(rules []NodeRule) bool {
+	ensured := func(wanted Requirement) bool {
+		return slices.ContainsFunc(rules, func(rule NodeRule) bool {
+			return rule.Origin == Native && len(rule.AnyOf) > 0 && !slices.ContainsFunc(rule.AnyOf, func(term Term) bool {
+				return !slices.ContainsFunc(term, func(given Requirement) bool { return given.implies(wanted) })
+			})
+		})
+	}
+	return slices.ContainsFunc(r.AnyOf, func(term Term) bool {
+		return !slices.ContainsFunc(term, func(wanted Requirement) bool { return !ensured(wanted) })
+	})
+}
+
+func (r *NodeRule) String() string {
+	anyOf := r.Shown()
+	terms := make([]string, len(anyOf))
+	for i, term := range anyOf {
+		terms[i] = term.String()
+	}
+	return strings.Join(terms, " or ")
+}
+
+// Shown returns the terms that a reader needs.
+func (r *NodeRule) Shown() []Term {
+	if r.Kind == RuleVolumeZone {
+		return r.AnyOf[:1] // the rest only let nodes with other labels, or none, through
+	}
+	return r.AnyOf
 }
 
 // Admits reports whether the node meets the rule.

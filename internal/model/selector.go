@@ -60,6 +60,17 @@ func (r Requirement) Accepts(value string, present bool) bool {
 	return false
 }
 
+// implies knows only the plain cases, and is false in the others.
+func (r Requirement) implies(other Requirement) bool {
+	switch {
+	case r.Attribute != other.Attribute:
+		return false
+	case r.Operator == In || r.Operator == Is:
+		return !slices.ContainsFunc(r.Values, func(value string) bool { return !other.Accepts(value, true) })
+	}
+	return r.Operator == other.Operator && slices.Equal(r.Values, other.Values)
+}
+
 // AddressBlock parses a CIDR block, or one IP address as a block of its own.
 func AddressBlock(text string) (netip.Prefix, bool) {
 	if address, err := netip.ParseAddr(text); err == nil {

@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // Shape is everything about a replica that bears on placement. Replicas that
 // are alike share one Shape, which never changes once the engine has seen it.
 type Shape struct {
@@ -40,8 +42,24 @@ type Shape struct {
 	Binding  Binding
 	NodeName string
 	Profile  *Profile
+	// Strict is set under advisory capacity, to the same shape with its requests checked.
+	Strict *Shape
 	// Batch, if set, chooses nodes in place of the profile's scores.
 	Batch *Batch
+}
+
+// Overcommitting returns a copy of the shape whose requests exclude no node.
+func (s Shape) Overcommitting() *Shape {
+	profile := *s.Profile
+	profile.Unchecked = slices.Clip(profile.Unchecked)
+	for _, request := range s.Requests {
+		if request.Resource != Pods {
+			profile.Unchecked = append(profile.Unchecked, request.Resource)
+		}
+	}
+	s.Strict = new(s)
+	s.Profile = &profile
+	return &s
 }
 
 // Block stops a replica before any node is tried.

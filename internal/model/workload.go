@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // Scenario is a cluster together with what is meant to run on it.
 type Scenario struct {
 	Nodes     []*Node
@@ -11,8 +13,10 @@ type Scenario struct {
 	Described []string
 	// DeathTaints are what a node gets when it dies.
 	DeathTaints []Taint
-	// ZoneKey is the node label that names a zone.
-	ZoneKey string
+	// Keys are the node labels that name a zone, a tenant and so on.
+	Keys LabelKeys
+	// Policy is nil if there is none. Its rules are in the shapes already.
+	Policy *Policy
 	// NotModelled names what bears on placement but is left out of the answer.
 	NotModelled []string
 	Warnings    []string
@@ -85,7 +89,9 @@ type Workload struct {
 
 // Eligibility is how a PerNode workload's controller picks its nodes.
 type Eligibility struct {
-	Rules       []NodeRule
+	Rules []NodeRule
+	// ForNew rules keep new replicas off a node, but remove none.
+	ForNew      []NodeRule
 	Tolerations Tolerations
 }
 
@@ -96,7 +102,7 @@ func (e *Eligibility) Judge(node *Node) (gets, keeps bool) {
 			return false, false
 		}
 	}
-	gets = true
+	gets = !slices.ContainsFunc(e.ForNew, func(rule NodeRule) bool { return !rule.Admits(node) })
 	for _, taint := range node.Taints {
 		switch {
 		case taint.Effect == PreferNoSchedule || e.Tolerations.Tolerate(taint):

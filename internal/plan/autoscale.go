@@ -40,7 +40,7 @@ func (r *Result) Autoscale() error {
 	}
 	// No pool needs more new nodes than there are replicas without one, in each zone.
 	for i, pool := range scenario.Pools {
-		added[i] = min(len(pool.Spare), r.Shortfall()*zonesOf(pool, scenario.ZoneKey))
+		added[i] = min(len(pool.Spare), r.Shortfall()*zonesOf(pool, scenario.Keys.Zone))
 	}
 	best := shortfall()
 	if best >= r.Shortfall() {

@@ -43,7 +43,7 @@ func (s *Standing) Grow(o *Outcome, examine func(Subject)) (growth Growth) {
 		}
 		inTurns([]*run{r}, func(r *run) bool { return r.queue.restart() && r.place() })
 		if growth.More = len(r.members) - len(r.queue.waiting); len(r.queue.waiting) > 0 {
-			examine(r.queue.waiting[0].subject())
+			r.queue.waiting[0].examine(examine)
 			return growth
 		}
 	}

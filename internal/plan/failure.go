@@ -165,17 +165,13 @@ func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
 			continue
 		}
 		if s.Template = rep.template; describe != nil {
-			s.Message = describe(r.workload, rep.subject())
+			rep.examine(func(subject Subject) { s.Message = describe(r.workload, subject) })
 		}
 	}
 	if s.Rejected > 0 {
 		s.Rejection = r.rejection()
 	}
 	return s
-}
-
-func (rep *replica) subject() Subject {
-	return Subject{Shape: rep.template.Shape, cluster: rep.run.trial.cluster, pin: rep.pin}
 }
 
 // rejection words why the run's last replica could not be created.

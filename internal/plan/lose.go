@@ -98,7 +98,7 @@ func (p *planner) weighLoss() {
 func (p *planner) noteSlowEvictions() {
 	all, lost := map[string]int{}, map[string]int{}
 	for id, node := range p.scenario.Nodes {
-		zone := node.Labels[p.scenario.ZoneKey]
+		zone := node.Labels[p.scenario.Keys.Zone]
 		if all[zone]++; p.isLost[id] {
 			lost[zone]++
 		}

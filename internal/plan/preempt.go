@@ -111,8 +111,13 @@ func (rs *residents) Allowed(index int) int {
 	return rs.allowed[index]
 }
 
-// preempt makes room for a replica that fits nowhere, if evicting others can.
-func (t *trial) preempt(rep *replica) (engine.NodeID, bool) {
+func (t *trial) mayPreempt(rep *replica) bool {
+	shape := rep.template.Shape
+	return rep.pin != unknownNode && shape.Preempts && shape.Priority > t.lowest && len(t.scenario.Nodes) > 0
+}
+
+// choosePreemption finds whom to evict for a replica that fits nowhere, if evicting others can help.
+func (t *trial) choosePreemption(rep *replica) (engine.Preemption, bool) {
 	if t.residents == nil {
 		t.residents = newResidents(t)
 	}
@@ -126,8 +131,11 @@ func (t *trial) preempt(rep *replica) (engine.NodeID, bool) {
 		}
 	}
 	t.shapeChanges += 20 // trial evictions cost about as much
-	preemption, found := t.cluster.Preempt(rep.template.Shape, nodes, t.residents)
-	for _, resident := range preemption.Victims {
+	return t.cluster.Preempt(rep.template.Shape, nodes, t.residents)
+}
+
+func (t *trial) evictFor(rep *replica, victims []engine.Resident) {
+	for _, resident := range victims {
 		victim := t.resident(resident.ID)
 		if victim.alive() {
 			d := victim.displacement(Preempted)
@@ -137,5 +145,4 @@ func (t *trial) preempt(rep *replica) (engine.NodeID, bool) {
 		}
 		victim.release()
 	}
-	return preemption.Node, found
 }

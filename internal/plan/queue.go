@@ -50,6 +50,19 @@ func (q *queue) drop() {
 	q.waiting = q.waiting[1:]
 }
 
+// takeInHand makes a waiting replica the one in hand.
+func (q *queue) takeInHand(rep *replica) {
+	i := q.tried + slices.Index(q.waiting[q.tried:], rep)
+	q.waiting[q.tried], q.waiting[i] = rep, q.waiting[q.tried]
+}
+
+// skipRevision gives up, for this pass, on the replica in hand and its like behind it.
+func (q *queue) skipRevision(revision int32) {
+	for rep := q.next(); rep != nil && rep.revision == revision; rep = q.next() {
+		q.tried++
+	}
+}
+
 // place takes one turn at placing replicas, and says whether it placed any.
 func (r *run) place() bool {
 	t, placed := r.trial, 0
@@ -63,6 +76,13 @@ func (r *run) place() bool {
 		if t.attempts++; shape != t.lastShape {
 			t.shapeChanges, t.lastShape = t.shapeChanges+1, shape
 			t.noteCaveats(r.workload, next.template)
+		}
+		if missing := r.missingFromGang(next); missing > 0 {
+			together := r.placeGang(next, missing)
+			if placed += together; together == 0 {
+				r.queue.skipRevision(next.revision)
+			}
+			continue
 		}
 		if shape.Batch != nil && next.pin == noNode {
 			placed += r.placeBatch(next.template)
@@ -92,20 +112,28 @@ func (t *trial) noteCaveats(w *model.Workload, template *model.Template) {
 	}
 }
 
-func (t *trial) findNode(rep *replica) (node engine.NodeID, found bool) {
-	shape := rep.template.Shape
-	switch rep.pin {
-	case unknownNode:
+func (t *trial) findNode(rep *replica) (engine.NodeID, bool) {
+	node, found := t.vacancy(rep)
+	if found || !t.mayPreempt(rep) {
+		return node, found
+	}
+	preemption, found := t.choosePreemption(rep)
+	t.evictFor(rep, preemption.Victims)
+	return preemption.Node, found
+}
+
+// vacancy finds a node that takes a replica as things stand.
+func (t *trial) vacancy(rep *replica) (engine.NodeID, bool) {
+	switch shape := rep.template.Shape; {
+	case rep.pin == unknownNode:
 		return noNode, false
-	case noNode:
-		node, found = t.cluster.Choose(shape)
+	case rep.pin != noNode:
+		return rep.pin, t.cluster.Fits(shape, rep.pin)
+	case shape.Strict != nil:
+		return t.leastOverfilled(shape)
 	default:
-		node, found = rep.pin, t.cluster.Fits(shape, rep.pin)
+		return t.cluster.Choose(shape)
 	}
-	if !found && shape.Preempts && shape.Priority > t.lowest {
-		return t.preempt(rep)
-	}
-	return node, found
 }
 
 // assign gives the replica in hand a node. It is taken to start and become ready there.
@@ -137,11 +165,17 @@ func (r *run) placeBatch(template *model.Template) (placed int) {
 		// A task that scales the service up and one that replaces another race for the last place.
 		shuffle(r.trial.random, q.waiting[q.tried:q.tried+size])
 	}
-	deal := r.trial.cluster.DealBatch(template.Shape, size, r.trial.random, func(node engine.NodeID) {
-		r.assign(node)
-		placed++
-	})
-	r.deal = engine.Deal{Short: cmp.Or(r.deal.Short, deal.Short), Stalled: r.deal.Stalled || deal.Stalled}
+	// Under advisory capacity the nodes with room are dealt to first.
+	for _, shape := range [...]*model.Shape{template.Shape.Strict, template.Shape} {
+		if shape == nil || placed == size {
+			continue
+		}
+		deal := r.trial.cluster.DealBatch(shape, size-placed, r.trial.random, func(node engine.NodeID) {
+			r.assign(node)
+			placed++
+		})
+		r.deal = engine.Deal{Short: cmp.Or(r.deal.Short, deal.Short), Stalled: r.deal.Stalled || deal.Stalled}
+	}
 	// Dealing is several times the cost of turning to another shape.
 	r.trial.attempts, r.trial.shapeChanges = r.trial.attempts+size, r.trial.shapeChanges+10
 	q.tried += size - placed

@@ -31,7 +31,7 @@ type Result struct {
 
 func (p *planner) result(t *trial, records []record, trials int) *Result {
 	result := &Result{
-		Cluster: p.cluster, Trials: trials, ZoneKey: p.scenario.ZoneKey, Sampled: p.scenario.Sampled && t.attempts > 0, planner: p,
+		Cluster: p.cluster, Trials: trials, ZoneKey: p.scenario.Keys.Zone, Sampled: p.scenario.Sampled && t.attempts > 0, planner: p,
 		QuorumLost: p.quorumLost, final: t,
 	}
 	for _, id := range p.lost {

@@ -132,7 +132,7 @@ func SkewAttributes(shape *model.Shape, zoneKey string) []model.Attribute {
 }
 
 func (r *run) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
-	nodes, attributes := r.trial.scenario.Nodes, SkewAttributes(r.workload.Template.Shape, r.trial.scenario.ZoneKey)
+	nodes, attributes := r.trial.scenario.Nodes, SkewAttributes(r.workload.Template.Shape, r.trial.scenario.Keys.Zone)
 	for i, attribute := range attributes {
 		counts := map[string]int{}
 		add := func(id engine.NodeID, replicas int) {

@@ -15,6 +15,8 @@ type Subject struct {
 	Node *model.Node
 	// Running is set if it had that node before the plan.
 	Running bool
+	// Gang is set if it waits for its gang.
+	Gang *Gang
 
 	cluster *engine.Cluster
 	pin     engine.NodeID
@@ -25,7 +27,7 @@ type Subject struct {
 func (r *Result) Examine(o *Outcome, examine func(Subject)) {
 	c := r.Cluster
 	if len(o.waiting) > 0 {
-		examine(Subject{Shape: o.waiting[0].template.Shape, cluster: c, pin: o.waiting[0].pin})
+		o.waiting[0].examine(examine)
 		return
 	}
 	if len(o.placed) == 0 || o.lastPlaced().node < 0 {

@@ -15,14 +15,15 @@ import (
 // The names below are a promise to users: add to them, and rename none.
 
 type planDocument struct {
-	APIVersion  string         `json:"apiVersion"`
-	Kind        string         `json:"kind"`
-	Summary     summary        `json:"summary"`
-	Workloads   []workloadJSON `json:"workloads"`
-	LostNodes   []string       `json:"lostNodes,omitzero"`
-	ScaleUp     []scaleUpJSON  `json:"scaleUp,omitzero"`
-	NotModelled []string       `json:"notModelled"`
-	Warnings    []string       `json:"warnings"`
+	APIVersion  string           `json:"apiVersion"`
+	Kind        string           `json:"kind"`
+	Summary     summary          `json:"summary"`
+	Workloads   []workloadJSON   `json:"workloads"`
+	LostNodes   []string         `json:"lostNodes,omitzero"`
+	ScaleUp     []scaleUpJSON    `json:"scaleUp,omitzero"`
+	Overcommit  []overfilledJSON `json:"overcommit,omitzero"`
+	NotModelled []string         `json:"notModelled"`
+	Warnings    []string         `json:"warnings"`
 }
 
 type workloadJSON struct {
@@ -74,6 +75,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	document := planDocument{
 		APIVersion: "berth/v1", Kind: "Plan", Summary: r.summary,
 		NotModelled: r.result.NotModelled, Warnings: r.result.Warnings, LostNodes: r.result.LostNodes,
+		Overcommit: overcommitsJSON(r.result),
 	}
 	for _, up := range r.result.ScaleUps {
 		document.ScaleUp = append(document.ScaleUp, scaleUpJSON(up))

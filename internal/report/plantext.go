@@ -25,6 +25,7 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 	p := &page{colour: colour}
 	r.workloadTable(p)
 	r.nodeTable(p)
+	r.overcommits(p)
 	r.rollouts(p)
 	r.displacements(p)
 	r.variations(p)

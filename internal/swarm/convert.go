@@ -61,7 +61,7 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 		spec.TaskTemplate.LogDriver = &api.Driver{Name: log.Driver, Options: log.Options}
 	}
 	s := serviceOf(&spec)
-	s.networkDrivers = c.networkDrivers()
+	s.stack, s.block, s.networkDrivers = b.stack, c.readBlock(), c.networkDrivers()
 	s.at = func(field string) model.Source {
 		at := b.locate(given.Name, field)
 		at.Field = field

@@ -8,9 +8,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -76,6 +78,8 @@ func (in *Inputs) fileToEdit(service string, edit model.Edit) *source.Document {
 	field := "/deploy/placement"
 	if edit.Kind == model.EditLower || edit.Rule == model.RuleResource {
 		field = reservationsField
+	} else if strings.HasPrefix(edit.Field, blockField) {
+		field = blockField
 	}
 	for _, pointer := range []string{service + field, service} {
 		for _, file := range slices.Backward(in.stackFiles) {
@@ -106,6 +110,8 @@ func (e *serviceEditor) apply(edit model.Edit, earlier *service) bool {
 	index, err := strconv.Atoi(strings.TrimPrefix(edit.Field, constraintsField))
 	isConstraint := err == nil && index < len(constraints)
 	switch {
+	case strings.HasPrefix(edit.Field, blockField):
+		return policy.EditBlock(e.Editor, jsontext.Pointer(e.prefix+edit.Field), edit)
 	case edit.Kind == model.EditCorrect && isConstraint:
 		e.Set(pointer+"/"+strconv.Itoa(index), edit.Requirement.String())
 		e.flags = append(e.flags, "--constraint-rm="+constraints[index], "--constraint-add="+edit.Requirement.String())

@@ -24,9 +24,6 @@ const (
 	engineFactPrefix = "engine.labels."
 )
 
-// ZoneLabel is the node label that names a zone.
-const ZoneLabel = "zone"
-
 // pluginFact is had by a node with this plugin; with no name, by one with any of
 // the type; with no type either, by one that lists its plugins at all.
 func pluginFact(kind, name string) string { return "plugin:" + kind + ":" + name }
@@ -123,8 +120,11 @@ func poolMember(member *model.Node) *node {
 			osFact: member.Labels["kubernetes.io/os"], archFact: cmp.Or(rawArchitectures[arch], arch),
 		},
 	}
-	if zone, zoned := member.Labels[model.ZoneLabel]; zoned {
-		n.Labels[ZoneLabel] = zone
+	// One description serves both orchestrators, whose labels for these differ.
+	for _, word := range model.LabelWords {
+		if value, present := member.Labels[model.KubernetesLabels.Resolve(word)]; present {
+			n.Labels[model.SwarmLabels.Resolve(word)] = value
+		}
 	}
 	for _, amount := range member.Allocatable {
 		switch amount.Resource {

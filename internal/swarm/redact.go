@@ -69,7 +69,6 @@ func redactServiceSpec(spec *api.ServiceSpec, salt snapshot.Salt) api.ServiceSpe
 		Mode: spec.Mode, UpdateConfig: spec.UpdateConfig, RollbackConfig: spec.RollbackConfig, EndpointSpec: spec.EndpointSpec,
 	}
 	// Other labels configure proxies, with their password hashes.
-	const stackLabel = "com.docker.stack.namespace"
 	if stack, inStack := spec.Labels[stackLabel]; inStack {
 		kept.Labels = map[string]string{stackLabel: stack}
 	}

@@ -24,10 +24,11 @@ type builder struct {
 
 // Scenario returns the swarm with the stack deployed over it. Pooled nodes are
 // those that NodePools describe.
-func (in *Inputs) Scenario(pooled []*model.Node) (*model.Scenario, error) {
+func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.Scenario, error) {
 	b := &builder{
 		Inputs: in, scenario: &model.Scenario{
-			ZoneKey: ZoneLabel, DeathTaints: []model.Taint{{Key: model.AvailabilityTaint, Value: "down", Effect: model.NoExecute}},
+			Keys: policy.Keys(model.SwarmLabels), Policy: policy,
+			DeathTaints: []model.Taint{{Key: model.AvailabilityTaint, Value: "down", Effect: model.NoExecute}},
 		},
 		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
 	}
@@ -44,6 +45,9 @@ func (in *Inputs) Scenario(pooled []*model.Node) (*model.Scenario, error) {
 	intended, err := b.stackServices()
 	if err != nil {
 		return nil, err
+	}
+	if warning := in.unnamedStack(policy); warning != "" {
+		b.warnings.Add(warning)
 	}
 	in.matchSavedFingerprints(intended)
 	if err := b.addWorkloads(intended); err != nil {
@@ -123,6 +127,14 @@ func (b *builder) addWorkloads(intended []*service) error {
 		}
 	}
 	return nil
+}
+
+// unnamedStack returns a warning if the stack could be a tenant's, and nothing says so.
+func (in *Inputs) unnamedStack(policy *model.Policy) string {
+	if in.stack != "" || len(in.stackFiles) == 0 || !policy.HasTenants() {
+		return ""
+	}
+	return "the stack has no name, so it belongs to no tenant; give its name with --stack"
 }
 
 func (b *builder) warnOfUnnamedStack(s *service) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/moby/moby/api/types/mount"
 	api "github.com/moby/moby/api/types/swarm"
 
@@ -66,14 +67,19 @@ func volumeDriver(m mount.Mount) string {
 // service is what is kept of a service, from a cluster or from a stack.
 type service struct {
 	id, name string
-	task     *taskSpec
-	ports    []api.PortConfig
-	mode     api.ServiceMode
-	update   api.UpdateConfig
-	dnsOnly  bool
+	// stack is the one that it belongs to, and block its placement block, if any.
+	stack   string
+	block   jsontext.Value
+	task    *taskSpec
+	ports   []api.PortConfig
+	mode    api.ServiceMode
+	update  api.UpdateConfig
+	dnsOnly bool
 	// previous is the revision before this one, if the cluster recorded it.
 	previous *service
 	paused   bool
+	// unknown is set if the inputs hold only its tasks, which do not tell its stack or mode.
+	unknown bool
 	// iteration numbers a job's runs.
 	iteration uint64
 
@@ -86,7 +92,7 @@ type service struct {
 
 func serviceOf(spec *api.ServiceSpec) *service {
 	s := &service{
-		name: spec.Name, task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
+		name: spec.Name, stack: spec.Labels[stackLabel], task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
 		update: *cmp.Or(spec.UpdateConfig, &api.UpdateConfig{Parallelism: 1}),
 	}
 	if endpoint := spec.EndpointSpec; endpoint != nil {

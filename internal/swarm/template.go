@@ -61,6 +61,13 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 	if spec.clusterVolumes {
 		template.NotModelled = append(template.NotModelled, "it mounts a cluster volume, which may rule out nodes")
 	}
+	if !s.unknown {
+		intent := intentOf(s, b.scenario.Policy)
+		intent.applyTo(template, s.doc == nil)
+	}
+	if policy := b.scenario.Policy; policy != nil && policy.Advisory {
+		template.Shape = shape.Overcommitting()
+	}
 	return template
 }
 

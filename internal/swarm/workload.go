@@ -34,8 +34,13 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 		w.Recovery = model.Abandons
 	}
 	for _, rule := range w.Template.Shape.NodeRules {
-		if rule.Kind == model.RuleConstraint {
+		switch {
+		case rule.Kind != model.RuleConstraint:
+		case rule.Origin == model.Native || w.Intended:
 			w.Eligible.Rules = append(w.Eligible.Rules, rule)
+		default:
+			// The swarm itself knows nothing of the policy, and so moves no task for it.
+			w.Eligible.ForNew = append(w.Eligible.ForNew, rule)
 		}
 	}
 	b.lint(s, w)
@@ -146,7 +151,8 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service) (completed in
 		meetsConstraints := n != nil && !slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return !rule.Admits(n) })
 		// A change to placement alone keeps each task whose node meets the new constraints.
 		replica.Outdated = rerun || !sameTasks(t.spec, s.task) || !slices.Equal(ports, s.ports) ||
-			!samePlacement(t.spec.placement, s.task.placement) && !meetsConstraints
+			!samePlacement(t.spec.placement, s.task.placement) && !meetsConstraints ||
+			n != nil && slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return rule.Origin != model.Native && !rule.Admits(n) })
 		if n != nil && t.assigned() {
 			_, keeps := (&model.Eligibility{}).Judge(n)
 			replica.Evicted = !keeps || !replica.Outdated && !meetsConstraints && len(n.Taints) == 0
@@ -212,7 +218,7 @@ func (b *builder) orphans(serviceID string) *model.Workload {
 			continue
 		}
 		replica := b.replica(t, w.Name)
-		replica.Template = b.template(&service{id: serviceID, name: w.Name, at: func(string) model.Source { return t.at }}, t.spec, t.ports)
+		replica.Template = b.template(&service{id: serviceID, name: w.Name, unknown: true, at: func(string) model.Source { return t.at }}, t.spec, t.ports)
 		replica.Template.Shape.Terminating = t.stopping()
 		w.Replicas = append(w.Replicas, replica)
 	}

@@ -1,0 +1,187 @@
+package swarm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	api "github.com/moby/moby/api/types/swarm"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
+	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/spelling"
+)
+
+const (
+	blockKey   = "x-placement"
+	blockField = "/" + blockKey
+	stackLabel = "com.docker.stack.namespace"
+)
+
+// intent is what a service's block and the policy ask, with the hard rules in Swarm's terms.
+type intent struct {
+	policy.Intent
+	rules []model.NodeRule
+	// refusal is why the block is refused, if it is.
+	refusal *source.Error
+}
+
+// intentOf needs of a service only its stack, mode, placement and block.
+func intentOf(s *service, p *model.Policy) intent {
+	w := policy.Workload{Tenant: p.OwnerOfStack(s.stack), PerNode: s.global()}
+	var unreadable error
+	if s.block != nil {
+		w.Block, unreadable = policy.ParseBlock(string(s.block), func(pointer jsontext.Pointer, _ int) model.Source { return s.at(blockField + string(pointer)) })
+		w.Written = writtenRules(s)
+	}
+	resolved, err := policy.Resolve(p, policy.Dialect{Keys: p.Keys(model.SwarmLabels), Attribute: attributeOf, Check: checkRequirement}, w)
+	in := intent{Intent: resolved}
+	in.refusal, _ = errors.AsType[*source.Error](errors.Join(unreadable, err))
+	for _, rule := range in.Hard {
+		in.rules = append(in.rules, rule.NodeRule(model.RuleConstraint, constraintsFor(rule.Requirement, p)...))
+	}
+	return in
+}
+
+// attributeOf lets a block name a node label plainly, or anything as a constraint would.
+func attributeOf(key string) model.Attribute {
+	if attribute, isLabel := labelAttribute(key); isLabel {
+		return attribute
+	}
+	if key != ipFact && slices.Contains(fixedKeys, key) {
+		return model.Fact(key)
+	}
+	return model.Label(key)
+}
+
+func checkRequirement(r model.Requirement) error {
+	if slices.Contains(r.Values, "") {
+		return errors.New("the value is empty; is a variable not set?")
+	}
+	return nil
+}
+
+// constraintsFor returns the alternatives, each of one or more constraints, that a requirement comes to.
+func constraintsFor(r model.Requirement, p *model.Policy) (anyOf []model.Term) {
+	if r.Operator == model.DoesNotExist {
+		// A constraint cannot test for a label's absence, so each tenant is named.
+		var none model.Term
+		for _, tenant := range p.Tenants {
+			none = append(none, model.Requirement{Attribute: r.Attribute, Operator: model.IsNot, Values: []string{tenant.Name}})
+		}
+		return []model.Term{none}
+	}
+	if r.Scope == model.InName {
+		r.Attribute = model.Fact(hostnameFact)
+	}
+	for _, value := range r.Values {
+		anyOf = append(anyOf, model.Term{{Attribute: r.Attribute, Operator: model.Is, Values: []string{value}}})
+	}
+	return anyOf
+}
+
+func writtenRules(s *service) (all []policy.Written) {
+	for i, text := range s.task.placement.Constraints {
+		// The value may be a variable that is yet to be filled in, and only the key matters.
+		key, _, _ := strings.Cut(strings.Replace(text, string(model.IsNot), string(model.Is), 1), string(model.Is))
+		written := policy.Written{Attribute: attributeOf(strings.TrimSpace(key)), Source: s.at(fmt.Sprint(constraintsField, i))}
+		all = append(all, written)
+		if pins := strings.EqualFold(written.Key, hostnameFact) || strings.EqualFold(written.Key, idFact); pins && strings.Contains(text, string(model.Is)) {
+			all = append(all, policy.Written{Attribute: model.NodeName, Source: written.Source})
+		}
+	}
+	for i, preference := range s.task.placement.Preferences {
+		descriptor := cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor
+		all = append(all, policy.Written{Attribute: attributeOf(descriptor), Spreads: true, Source: s.at(fmt.Sprint(preferencesField, i))})
+	}
+	return all
+}
+
+// levels returns the spread preferences that the block comes to.
+func (in *intent) levels() (levels []model.Level) {
+	for _, rule := range in.Spread {
+		if name := (model.Requirement{Attribute: rule.Attribute, Operator: model.Is}).Subject(); strings.Contains(name, ".labels.") && rule.Key != "node" {
+			levels = append(levels, model.Level{Attribute: rule.Attribute, Name: name})
+		}
+	}
+	return levels
+}
+
+// compromises words the soft rules that Swarm has no way to say.
+func (in *intent) compromises() []string {
+	lines := slices.Clone(in.Ignored)
+	for _, rule := range in.Soft {
+		lines = append(lines, fmt.Sprintf("the preference for %s dropped: Swarm can spread tasks, but cannot prefer nodes (%s)", rule, rule.Source))
+	}
+	for _, rule := range in.Spread {
+		if rule.Scope == model.InFacts && !strings.HasPrefix(rule.Key, engineFactPrefix) {
+			lines = append(lines, fmt.Sprintf("the spread over %s dropped: Swarm spreads only over labels (%s)", rule.Key, rule.Source))
+		}
+	}
+	return lines
+}
+
+// inexpressible returns an error for each hard rule that Swarm has no way to say.
+func (in *intent) inexpressible() (errs []error) {
+	for i, rule := range in.rules {
+		first := rule.AnyOf[0][0]
+		switch value := first.Values[0]; {
+		case len(rule.AnyOf) > 1:
+			errs = append(errs, source.Errorf(rule.Source, "Swarm cannot express %s, since its constraints have no \"or\"; "+
+				"narrow it to one value in the service's block", in.Hard[i]))
+		case !validKey.MatchString(first.Subject()) && !strings.Contains(first.Key, "$"):
+			errs = append(errs, source.Errorf(rule.Source, "a Swarm constraint cannot test the label %s: its key takes only letters, digits and _-.", first.Key))
+		case !validValue.MatchString(value) && !strings.Contains(value, "$"):
+			errs = append(errs, source.Errorf(rule.Source, "a Swarm constraint cannot have the value %q", value))
+		}
+	}
+	if in.Gang > 0 {
+		errs = append(errs, source.Errorf(in.GangSource, "Swarm cannot start tasks as a gang"))
+	}
+	return errs
+}
+
+// applyTo gives a template just what the service's compiled form would have.
+func (in *intent) applyTo(template *model.Template, fromStack bool) {
+	shape := template.Shape
+	unenforced := slices.ContainsFunc(in.rules, func(rule model.NodeRule) bool { return !rule.ImpliedBy(shape.NodeRules) })
+	shape.NodeRules, shape.Gang = append(shape.NodeRules, in.rules...), in.Gang
+	for i, rule := range in.rules {
+		template.Alterations = append(template.Alterations, in.Hard[i].Added("the constraint "+rule.String()))
+	}
+	for _, level := range in.levels() {
+		shape.Batch.Levels = append(shape.Batch.Levels, level)
+		template.Alterations = append(template.Alterations, in.Spread[0].Added("a spread over "+level.Name))
+	}
+	template.Alterations = append(template.Alterations, in.compromises()...)
+	if in.refusal != nil && template.Rejection == "" {
+		template.Rejection = fmt.Sprintf("%s (%s)", in.refusal.Cause, in.refusal.Source)
+	}
+	if unenforced && !fromStack {
+		template.NotModelled = append(template.NotModelled, "it is placed under the policy, which Swarm ignores until its stack is compiled")
+	}
+	for _, err := range in.inexpressible() {
+		template.NotModelled = append(template.NotModelled, fmt.Sprintf("it is placed under a rule that cannot be compiled (%v)", err))
+	}
+}
+
+// readBlock takes a service's block from the keys that Docker's loader passes on.
+func (c *conversion) readBlock() jsontext.Value {
+	for key := range c.given.Extras {
+		if hint := spelling.Hint(key, []string{blockKey}); hint != "" {
+			c.check("/"+key, fmt.Errorf("unknown key %s%s", key, hint))
+		}
+	}
+	given, present := c.given.Extras[blockKey]
+	if !present {
+		return nil
+	}
+	block, err := json.Marshal(given, json.Deterministic(true))
+	c.check(blockField, err)
+	return block
+}
