@@ -55,6 +55,7 @@ type Inputs struct {
 	poolDocs          store[string, *source.Document]
 	revisions         store[ref, *controller]
 	pools             store[string, model.Pool]
+	autoscalers       []autoscaler
 	scheduler         *schedulerConfig
 	policies          store[string, policy.Document]
 	policy            *model.Policy

@@ -88,6 +88,7 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 			return err
 		}
 		r.noteUnseenPods()
+		r.noteAutoscaler()
 		return nil
 	case doc.APIVersion != k.apiVersion && (origin == FromFile || !strings.Contains(doc.APIVersion, "beta")):
 		err := source.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.apiVersion)
