@@ -1,5 +1,69 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
 
-func newUp(Streams) *cobra.Command { return &cobra.Command{Use: "up", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/host"
+	"github.com/berth-scheduler/berth/internal/host/evict"
+)
+
+func newUp(streams Streams) *cobra.Command {
+	inputs := &upInputs{streams: streams}
+	options := &host.Options{Load: inputs.load, Thresholds: evict.DefaultThresholds(), Log: streams.Err}
+	runtimes := []string{host.DockerRuntime, host.ProcessRuntime}
+	command := &cobra.Command{
+		Use:   "up -f PATH",
+		Short: "Keep workloads running on this machine, under their requests and limits",
+		Long: `Up runs manifests or a stack on this machine, and follows the files as they change.
+Replicas are admitted and placed as by plan, and the kernel enforces their limits.
+
+With no nodes in the files, this machine is the node. Otherwise each node becomes a
+cgroup of its size, so a cluster's placement can be rehearsed with real processes.
+
+SIGINT or SIGTERM stops everything. After a SIGKILL the replicas keep running, and
+the next up with the same state folder adopts them.
+
+It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
+		Example: `  sudo berth up -f examples/swarm-lab
+  berth up -f examples/one-machine --runtime process --listen :8080
+  berth up -f stack.yaml --stack shop --state-dir /var/lib/berth/shop`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("up takes no arguments; to run %s, put -f before it", args[0])
+			}
+			return nil
+		},
+		RunE: func(*cobra.Command, []string) error {
+			switch {
+			case len(inputs.files) == 0:
+				return errors.New("up needs something to run: give it with -f")
+			case !slices.Contains(runtimes, options.Runtime):
+				return fmt.Errorf("--runtime %s is not a runtime; use docker or process", options.Runtime)
+			}
+			var err error
+			if options.Paths, err = inputs.pathsToFollow(); err != nil {
+				return err
+			}
+			return host.Up(options)
+		},
+	}
+	flags := command.Flags()
+	flags.StringArrayVarP(&inputs.files, "file", "f", nil, "what to run, and any nodes: a file, a folder or - (`PATH`, repeatable)")
+	flags.StringArrayVarP(&inputs.cluster, "cluster", "c", nil, "a saved cluster, of which only the nodes are taken (`PATH`, repeatable)")
+	flags.StringVarP(&inputs.namespace, "namespace", "n", "", "the `NAMESPACE` of objects that have none")
+	flags.StringVar(&inputs.stack, "stack", "", "the stack's `NAME`, which prefixes its services")
+	flags.StringVar(&options.Runtime, "runtime", host.DockerRuntime, "`NAME`: docker runs images; process runs each container's command directly on this machine")
+	flags.StringVar(&options.StateDir, "state-dir", ".berth", "the `FOLDER` for its state, and for replicas' files and volumes")
+	flags.StringVar(&options.Listen, "listen", "127.0.0.1:0", "serve the live page and metrics at `ADDRESS`; port 0 is any free one, and '' is none")
+	flags.StringVar(&options.CgroupParent, "cgroup-parent", "", cgroupParentHelp)
+	flags.Var(&options.Thresholds, "eviction-hard", "evict when a node has less than this left; '' never does")
+	flags.DurationVar(&options.Transition, "eviction-pressure-transition-period", 5*time.Minute, "how long a node's pressure condition outlasts its cause")
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("runtime", cobra.FixedCompletions(runtimes, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}

@@ -56,7 +56,9 @@ type htmlPage struct {
 	Context string
 	Figures []figure
 	Leads   []lead
+	Alerts  []string
 
+	Live      *liveView
 	Capacity  *capacityView
 	Cards     []card
 	MoreCards int

@@ -227,3 +227,8 @@ func (g Group) Remove() error {
 		}
 	}
 }
+
+// Name is the group's path within its hierarchy.
+func (g Group) Name() string {
+	return strings.TrimPrefix(strings.TrimPrefix(g.dir("memory"), mountPoint), "/memory")
+}

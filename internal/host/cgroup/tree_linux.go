@@ -219,3 +219,12 @@ func withRemedy(err error) error {
 	}
 	return fmt.Errorf("cannot enforce limits, so nothing was started: %w. Give berth a cgroup of its own: %s%s", err, remedy, commandLine())
 }
+
+// Beneath names a group that would lie under parent, for asking what room it would have.
+func Beneath(parent string) (Group, error) {
+	above, err := Place{Parent: parent}.find()
+	if err != nil {
+		return Group{}, withRemedy(err)
+	}
+	return above.beneath("berth"), nil
+}

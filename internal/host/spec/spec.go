@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io/fs"
+	"regexp"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -207,4 +208,16 @@ type Job struct {
 	// Completions of -1 means that one success ends it.
 	Completions, Parallelism, BackoffLimit int
 	Indexed                                bool
+}
+
+var unsafeInNames = regexp.MustCompile(`[^a-z0-9-]`)
+
+// SafeName turns any name into one that a file, a cgroup or a slice can have. Different names stay different.
+func SafeName(name string) string {
+	const longest = 80
+	safe := unsafeInNames.ReplaceAllString(name, "-")
+	if safe == name && len(name) <= longest && name != "" {
+		return name
+	}
+	return safe[:min(len(safe), longest-9)] + "-" + Digest(name)[:8]
 }

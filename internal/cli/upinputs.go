@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/host"
+	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// upInputs are read again each time that they change.
+type upInputs struct {
+	files, cluster   []string
+	namespace, stack string
+	streams          Streams
+	// piped holds what can be read only once: standard input, and pipes such as <(helm template .).
+	piped map[string][]byte
+	// filled lists the files that held objects when last read.
+	filled map[string]bool
+}
+
+func (u *upInputs) pathsToFollow() (paths []string, err error) {
+	u.piped = map[string][]byte{}
+	for _, path := range slices.Concat(u.cluster, u.files) {
+		switch info, absent := os.Stat(path); {
+		case path == "-" && u.piped[path] != nil:
+			err = errors.New("standard input (-) can be read only once")
+		case path == "-":
+			u.piped[path], err = io.ReadAll(u.streams.In)
+		case absent == nil && !info.IsDir() && !info.Mode().IsRegular():
+			u.piped[path], err = os.ReadFile(path)
+		default:
+			paths = append(paths, path)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+func (u *upInputs) read(in *intake, paths []string, visit func(*source.Document) error) error {
+	for _, path := range paths {
+		if text, once := u.piped[path]; once {
+			in.stdin, path = bytes.NewReader(text), "-"
+		}
+		if err := in.readPaths([]string{path}, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
+	in, g := newIntake(u.streams, &progress{}), newGathering(u.namespace, u.stack)
+	runnables, filled := kube.NewRunnables(g.manifests), map[string]bool{}
+	err := u.read(in, u.cluster, func(doc *source.Document) error {
+		if filled[doc.Start.File] = true; !isNode(doc) {
+			return nil
+		}
+		return g.addExisting(doc)
+	})
+	if err == nil {
+		err = u.read(in, u.files, func(doc *source.Document) error {
+			filled[doc.Start.File] = true
+			return cmp.Or(g.addIntended(doc), runnables.Add(doc))
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A failed `generate > file` looks like this, and must not stop all that the file held.
+	for _, file := range slices.Sorted(maps.Keys(u.filled)) {
+		if info, err := os.Stat(file); err == nil && info.Size() == 0 && !filled[file] {
+			return nil, fmt.Errorf("%s is empty; to stop what it held, remove it or leave a comment in it", file)
+		}
+	}
+	intent := &host.Intent{OnMachine: !g.hasNodes}
+	if intent.OnMachine {
+		reader := source.Reader{Visit: g.addIntended}
+		if err := reader.Read("this machine", strings.NewReader(nodeOf(machine, g.forSwarm()))); err != nil {
+			return nil, err
+		}
+	}
+	w, err := g.world()
+	if err != nil {
+		return nil, err
+	}
+	intent.Scenario, intent.Wording = w.scenario, w.wording
+	w.scenario.Warnings = append(in.warnings.List, w.scenario.Warnings...)
+	if g.forSwarm() {
+		intent.Set, err = g.stack.Runnables(w.scenario)
+	} else {
+		intent.Set, err = runnables.Set(w.scenario)
+	}
+	if err == nil {
+		u.filled = filled
+	}
+	return intent, err
+}
+
+// nodeOf describes the machine as its own kubelet or Docker Engine would.
+func nodeOf(m host.Machine, forSwarm bool) string {
+	if forSwarm {
+		arch := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH], runtime.GOARCH)
+		return fmt.Sprintf(`{"ID": %q, "Spec": {"Role": "manager", "Availability": "active"}, "Status": {"State": "ready"},
+			"Description": {"Hostname": %[1]q, "Platform": {"OS": "linux", "Architecture": %q}, "Engine": {"EngineVersion": "29"},
+			"Resources": {"NanoCPUs": %d, "MemoryBytes": %d}}}`, m.Name, arch, m.CPU*1e6, m.Memory)
+	}
+	return fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node",
+		"metadata": {"name": %q, "labels": {"kubernetes.io/hostname": %[1]q, "kubernetes.io/os": "linux", "kubernetes.io/arch": %q}},
+		"status": {"allocatable": {"cpu": "%dm", "memory": "%d", "ephemeral-storage": "%d", "pods": "%d"}}}`,
+		m.Name, runtime.GOARCH, m.CPU, m.Memory, m.Storage, host.MaxReplicas)
+}

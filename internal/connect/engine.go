@@ -1,0 +1,21 @@
+package connect
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/moby/moby/client"
+)
+
+// LocalEngine finds the Docker Engine as the docker client does, and refuses one on another machine.
+func LocalEngine() (*client.Client, error) {
+	endpoint, _, err := dockerEndpoint(os.Getenv(client.EnvOverrideHost))
+	if err != nil {
+		return nil, fmt.Errorf("cannot use Docker's settings: %w", err)
+	}
+	if !strings.HasPrefix(endpoint.Host, "unix://") {
+		return nil, fmt.Errorf("the Docker Engine at %s is not on a local socket, and limits are enforced on this machine only", withoutCredentials(endpoint.Host))
+	}
+	return client.New(client.WithHost(endpoint.Host), client.WithUserAgent("berth"))
+}

@@ -1,0 +1,132 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth-scheduler/berth/internal/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/host/launch"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// process is a container of the process runtime, as seen through its keeper's files.
+type process struct {
+	task    *Task
+	dir     string
+	group   cgroup.Group
+	started time.Time
+	logFrom int64
+	ended   chan struct{}
+}
+
+func (p *process) file(name string) string { return filepath.Join(p.dir, name) }
+
+func (p *process) number(name string) (int, error) {
+	text, _ := os.ReadFile(p.file(name))
+	return strconv.Atoi(strings.TrimSpace(string(text)))
+}
+
+func (p *process) watch() error {
+	lock, err := os.Open(p.file(lockFile))
+	if err != nil {
+		return err
+	}
+	if info, err := lock.Stat(); err == nil {
+		p.started = info.ModTime()
+	}
+	go func() {
+		defer lock.Close()
+		for syscall.Flock(int(lock.Fd()), syscall.LOCK_SH) == syscall.EINTR { //nolint:errorlint // a bare errno
+		}
+		close(p.ended)
+	}()
+	return nil
+}
+
+func (p *process) Group() cgroup.Group { return p.group }
+func (p *process) Started() time.Time  { return p.started }
+func (p *process) Address() string     { return "127.0.0.1" }
+
+func (p *process) Wait(ctx context.Context) Exit {
+	select {
+	case <-p.ended:
+	case <-ctx.Done():
+	}
+	code, err := p.number(exitFile)
+	if err != nil {
+		// The keeper was killed, or the machine went down. Removal kills whatever is left.
+		code = model.ExitSIGKILL
+	}
+	last, _ := p.group.Sample()
+	return Exit{Code: code, OOM: last.OOMKills > 0}
+}
+
+func (p *process) Logs(ctx context.Context, to io.Writer) {
+	log, err := os.Open(p.file(logFile))
+	if err != nil {
+		return
+	}
+	defer log.Close()
+	tick := time.NewTicker(100 * time.Millisecond)
+	defer tick.Stop()
+	for offset, ended := p.logFrom, false; !ended; {
+		select {
+		case <-p.ended:
+			ended = true
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		// A piece at a time, so as to notice when the keeper has trimmed what comes next.
+		for size, _ := log.Seek(0, io.SeekEnd); offset < size && ctx.Err() == nil; size, _ = log.Seek(0, io.SeekEnd) {
+			if size-offset > keptLog {
+				fmt.Fprintf(to, "\n(%d bytes came too fast to show)\n", size-keptLog/2-offset)
+				offset = size - keptLog/2
+			}
+			copied, err := io.Copy(to, io.NewSectionReader(log, offset, 32<<10))
+			if offset += copied; err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (p *process) Stop(context.Context) {
+	name := strings.ToUpper(p.task.Container.StopSignal)
+	number, _ := strconv.Atoi(name)
+	signal := cmp.Or(unix.SignalNum("SIG"+strings.TrimPrefix(name, "SIG")), syscall.Signal(number), syscall.SIGTERM)
+	if pid, err := p.number(pidFile); err == nil && slices.Contains(p.group.Processes(), pid) {
+		_ = syscall.Kill(pid, signal) // it may just have ended
+	}
+}
+
+func (p *process) Kill(context.Context) { _ = p.group.Kill() } // Remove tries again, and reports
+
+func (p *process) Exec(ctx context.Context, argv []string) error {
+	request, err := p.request(argv)
+	if err != nil {
+		return err
+	}
+	command := &exec.Cmd{SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	if _, err := launch.Start(command, request); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) })()
+	return command.Wait()
+}
+
+func (p *process) Disk(context.Context) Footprint { return Measure(p.dir) }
+
+func (p *process) Remove(context.Context) error { return cmp.Or(p.group.Remove(), RemoveAll(p.dir)) }

@@ -1,0 +1,83 @@
+package host
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// follower notices edits by looking, which also works on a network disk, and for files
+// that are replaced through a rename or a link.
+type follower struct {
+	paths []string
+	// read is the signature of the files as they were last read.
+	read string
+}
+
+func (f *follower) signature() string {
+	hash := sha256.New()
+	add := func(path string) {
+		var stat syscall.Stat_t
+		err := syscall.Stat(path, &stat)
+		fmt.Fprintln(hash, path, stat.Ino, stat.Size, stat.Mtim, stat.Ctim, err)
+	}
+	for _, root := range f.paths {
+		if info, err := os.Stat(root); err != nil || !info.IsDir() {
+			add(root)
+			continue
+		}
+		top := filepath.Clean(root) + string(filepath.Separator)
+		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+			switch hidden := err == nil && path != top && strings.HasPrefix(entry.Name(), "."); {
+			case hidden && entry.IsDir():
+				return filepath.SkipDir
+			case err != nil || slices.Contains([]string{".yaml", ".yml", ".json", ".env"}, strings.ToLower(filepath.Ext(path))):
+				add(path)
+			}
+			return nil
+		})
+	}
+	return string(hash.Sum(nil))
+}
+
+// follow reloads once the files have changed and then stayed still, so as not to read half a save.
+// reload is given a way to ask whether they still have.
+func (f *follower) follow(ctx context.Context, reload func(still func() bool)) {
+	for last := f.read; sleep(ctx, 300*time.Millisecond); {
+		now := f.signature()
+		if now == last && now != f.read {
+			reload(func() bool {
+				if f.signature() == now {
+					f.read = now
+				}
+				return f.read == now
+			})
+		}
+		last = now
+	}
+}
+
+// sleep says whether the time passed before the context ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+// repeat looks once a second, or less often if that would take more than a fifth of the time.
+func repeat(ctx context.Context, look func(context.Context)) {
+	for more := true; more; {
+		began := time.Now()
+		look(ctx)
+		more = sleep(ctx, max(time.Second, min(4*time.Since(began), 10*time.Second)))
+	}
+}

@@ -1,0 +1,63 @@
+package host
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/host/state"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// hold keeps an update from stopping replicas whose successors could not be placed.
+// Real controllers find that out only after the old ones have gone.
+type hold struct {
+	// reason is empty if there is no hold.
+	reason string
+	// hopeless is set if not one new replica would get a node.
+	hopeless bool
+}
+
+// foresee plays every update to its end, and holds those that would leave fewer replicas than run now.
+// It also says which would not complete.
+func (h *host) foresee() (holds map[*wanted]hold, stuck map[*wanted]bool, err error) {
+	holds, stuck = map[*wanted]hold{}, map[*wanted]bool{}
+	updating := func(r *replica) bool { return r.Phase == state.Running && h.outdated(r, h.intent.byOwner[r.Owner]) }
+	if !slices.ContainsFunc(h.replicas, updating) {
+		return holds, stuck, nil
+	}
+	end, err := plan.Run(staging{host: h, optimistic: true}.scenario(), plan.Options{Trials: 1})
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, w := range h.intent.wanted {
+		o, replicas := end.Outcomes[i], h.replicasOf(w)
+		if !slices.ContainsFunc(replicas, updating) {
+			continue
+		}
+		stuck[w] = o.Rollout != nil && o.Rollout.Stuck
+		now := len(slices.DeleteFunc(replicas, func(r *replica) bool { return r.Phase != state.Running }))
+		after := len(slices.DeleteFunc(end.Standpoints(o), func(s plan.Standpoint) bool { return s.Node == "" }))
+		if after < min(now, o.Desired) || stuck[w] && o.Placed == 0 {
+			holds[w] = hold{cmp.Or(o.Rejection, explain.Message(end, o, h.intent.Wording), "too few of its replicas would fit"), o.Placed == 0}
+		}
+	}
+	return holds, stuck, nil
+}
+
+// apply gives a held workload a way of updating that loses nothing. Where old and new
+// replicas may not overlap, that is possible only if no new one can start.
+func (d hold) apply(w *model.Workload, swarm bool) {
+	switch rollout := &w.Rollout; {
+	case d.reason == "":
+	case w.Mode == model.Numbered:
+		rollout.Strategy = model.OnDelete
+	case !d.hopeless && (rollout.Strategy != model.Rolling || rollout.Surge.Value == 0):
+		rollout.Paused = true
+	case swarm:
+		rollout.Strategy = model.StartFirst
+	default:
+		rollout.Strategy, rollout.Unavailable, rollout.Surge.Value = model.Rolling, model.Share{}, max(rollout.Surge.Value, 1)
+	}
+}

@@ -1,0 +1,161 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth-scheduler/berth/internal/host/spec"
+	"github.com/berth-scheduler/berth/internal/host/state"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/serve"
+)
+
+// view is the last plan, which the loop has finished with.
+type view struct {
+	result *plan.Result
+	intent *intent
+	holds  map[*wanted]hold
+
+	// Explaining a plan moves replicas about in it, so only one request at a time may.
+	explaining sync.Mutex
+	report     *report.Report
+}
+
+func (h *host) site() serve.Site {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(h)
+	write := func(as func(*report.Report, io.Writer, *report.Live) error) func(io.Writer) error {
+		return func(w io.Writer) error {
+			var v *view
+			var live *report.Live
+			h.locked(func() {
+				if v = h.latest; v != nil {
+					live = h.live(v)
+				}
+			})
+			if v == nil {
+				return errStarting
+			}
+			v.explaining.Lock()
+			defer v.explaining.Unlock()
+			if v.report == nil {
+				v.report = report.New(v.result, v.result.Outcomes, v.intent.Wording)
+				v.report.Diagnose(v.intent.Wording)
+			}
+			return as(v.report, w, live)
+		}
+	}
+	return serve.Site{Page: write((*report.Report).WriteLiveHTML), Plan: write((*report.Report).WriteLiveJSON), Metrics: registry, Ready: h.ready}
+}
+
+var errStarting = errors.New("still starting")
+
+func (h *host) ready() (err error) {
+	h.locked(func() {
+		if h.stopping {
+			err = errors.New("stopping")
+		} else if h.latest == nil {
+			err = errStarting
+		}
+	})
+	return err
+}
+
+func (h *host) live(v *view) *report.Live {
+	live := &report.Live{}
+	if h.brokenEdit != nil {
+		live.Alerts = append(live.Alerts, "The files have changed and cannot be used, so all stays as it was: "+oneLine(h.brokenEdit))
+	}
+	for _, w := range v.intent.wanted {
+		if reason := v.holds[w].reason; reason != "" {
+			live.Alerts = append(live.Alerts, w.String()+" keeps its old replicas, since its update cannot be placed: "+reason)
+		}
+	}
+	live.Notices = v.intent.notices
+	for _, node := range v.intent.Scenario.Nodes {
+		if conditions := h.conditionsOf(node.Name); conditions != nil {
+			live.Pressure = append(live.Pressure, report.LiveNode{Name: node.Name, Conditions: conditions})
+		}
+	}
+	for _, r := range h.replicas {
+		live.Replicas = append(live.Replicas, h.liveReplica(r))
+	}
+	slices.SortStableFunc(live.Replicas, func(a, b report.LiveReplica) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload, b.Workload), model.CompareNames(a.Name, b.Name))
+	})
+	for _, f := range h.state.History {
+		live.Events = append(live.Events, report.LiveEvent{
+			At: f.At.UTC().Format(time.RFC3339), Kind: f.Kind, Namespace: f.Owner.Namespace, Workload: f.Owner.Name, Replica: f.Replica,
+			Container: f.Container, Node: f.Node, Resource: f.Resource, ExitCode: f.ExitCode, Message: f.Message,
+		})
+	}
+	return live
+}
+
+func (h *host) liveReplica(r *replica) report.LiveReplica {
+	w := h.intent.byOwner[r.Owner]
+	live := report.LiveReplica{
+		Name: r.Name, Namespace: r.Owner.Namespace, Workload: r.Owner.Name, Node: r.Node, Phase: string(r.Phase), Ready: r.ready(),
+		Outdated: w == nil || h.outdated(r, w), Evicted: r.Evicted, QoS: r.QoS, Ports: slices.Clone(r.Published),
+	}
+	amounts := func(a spec.Amounts) report.LiveAmounts {
+		return report.LiveAmounts{CPU: float64(a.CPU) / 1000, Memory: a.Memory}
+	}
+	for _, c := range r.Containers {
+		container := report.LiveContainer{
+			Name: c.Name, Init: c.Role == spec.Init, State: cmp.Or(string(c.Outcome), r.waiting[c.Name], "Waiting"), Restarts: c.Restarts,
+			LastReason: c.LastReason, Requests: amounts(c.Resources.Requests), Limits: amounts(c.Resources.Limits),
+		}
+		if r.Evicted && c.Outcome == "" {
+			container.State, container.LastReason = state.Evicted, state.Evicted
+		}
+		if run := r.running[c.Name]; run != nil {
+			container.State, container.Use = string(state.Running), &report.LiveAmounts{CPU: run.cores, Memory: run.sample.WorkingSet}
+			container.ThrottledRatio = float64(run.sample.ThrottledPeriods) / float64(max(run.sample.Periods, 1))
+		}
+		live.Containers = append(live.Containers, container)
+	}
+	return live
+}
+
+// failuresShownFor is how long a workload counts as unhealthy for a replica that has gone.
+const failuresShownFor = time.Hour
+
+// failuresOf returns the last failure of each of a workload's containers and replicas.
+func (h *host) failuresOf(w *wanted) (failures []model.Failure) {
+	seen := map[[2]string]bool{}
+	for _, f := range slices.Backward(h.state.History) {
+		key := [2]string{f.Replica, f.Container}
+		if f.Owner != w.owner || seen[key] {
+			continue
+		}
+		seen[key] = true
+		at := slices.IndexFunc(h.replicas, func(r *replica) bool { return r.Owner == f.Owner && r.Name == f.Replica && r.Revision == f.Revision })
+		if at < 0 && (f.Revision != w.revision || time.Since(f.At) > failuresShownFor) {
+			continue
+		}
+		failure := model.Failure{
+			Kind: f.Kind, Replica: f.Replica, Node: f.Node, Container: f.Container, ExitCode: f.ExitCode, Restarts: f.Restarts, At: f.At.Unix(),
+			Recovered: at >= 0 && h.replicas[at].ready(), Resource: f.Resource,
+		}
+		switch limit := model.Memory.Format(f.Limit); {
+		case f.Kind == model.NotStarted:
+			failure.Obstacle = strings.TrimPrefix(f.Message, cannotStart)
+		case f.SharedLimit:
+			failure.SharedLimit = limit
+		case f.Limit > 0:
+			failure.Containers = []model.Container{{Name: f.Container, Limits: []model.Quantity{{Resource: model.Memory, Text: limit}}}}
+		}
+		failures = append(failures, failure)
+	}
+	return failures
+}

@@ -1,0 +1,3 @@
+// Package state is what `up` stores, so that the next one can adopt its replicas.
+// It holds no environment, command or file of theirs.
+package state

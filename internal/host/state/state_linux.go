@@ -1,0 +1,137 @@
+package state
+
+import (
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/host/spec"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Version changes only if an older release would misread the file. Every release reads all earlier ones.
+const Version = 1
+
+// State is the stored document.
+type State struct {
+	Kind    string `json:"kind"`
+	Version int    `json:"version"`
+	// ID names the top cgroup. Salt goes into revisions, so that one's name gives no way to guess at a secret.
+	ID       string        `json:"id"`
+	Salt     string        `json:"salt"`
+	Runtime  string        `json:"runtime"`
+	Cgroup   *cgroup.Group `json:"cgroup,omitzero"`
+	Replicas []*Replica    `json:"replicas,omitzero"`
+	// History is the latest failures, oldest first.
+	History []Failure `json:"history,omitzero"`
+}
+
+// Owner names a workload.
+type Owner struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitzero"`
+	Name      string `json:"name"`
+}
+
+// Phase is how far a replica has come.
+type Phase string
+
+// A replica holds room on its node while Running or Terminating.
+const (
+	Pending     Phase = "Pending"
+	Running     Phase = "Running"
+	Terminating Phase = "Terminating"
+	Succeeded   Phase = "Succeeded"
+	Failed      Phase = "Failed"
+)
+
+// Replica is one pod or task.
+type Replica struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Owner     Owner  `json:"owner"`
+	Revision  string `json:"revision"`
+	Placement string `json:"placement,omitzero"`
+	Ordinal   int    `json:"ordinal,omitzero"`
+	Node      string `json:"node,omitzero"`
+	Pin       string `json:"pin,omitzero"`
+	Phase     Phase  `json:"phase"`
+	// Remains is set if a Terminating replica is to stay on record as Failed.
+	Remains bool `json:"remains,omitzero"`
+	Evicted bool `json:"evicted,omitzero"`
+	// Since is when it entered its phase.
+	Created time.Time `json:"created"`
+	Since   time.Time `json:"since"`
+
+	QoS          string         `json:"qos"`
+	Resources    spec.Resources `json:"resources"`
+	GraceSeconds float64        `json:"graceSeconds"`
+	Room         Room           `json:"room"`
+	// Published are the ports of the machine that it holds, such as 8080/tcp.
+	Published  []string     `json:"published,omitzero"`
+	Containers []*Container `json:"containers"`
+}
+
+// Room is what placement must know of a replica whose spec is no longer in the files.
+type Room struct {
+	Labels   map[string]string        `json:"labels,omitzero"`
+	Priority int32                    `json:"priority,omitzero"`
+	Requests map[model.Resource]int64 `json:"requests,omitzero"`
+	Ports    []Port                   `json:"ports,omitzero"`
+	// Charges are by quota and entry, as in team/requests.cpu.
+	Charges map[string]int64 `json:"charges,omitzero"`
+}
+
+// Port is one that a replica takes on its node.
+type Port struct {
+	Protocol string `json:"protocol"`
+	IP       string `json:"ip,omitzero"`
+	Port     int32  `json:"port"`
+}
+
+// Container is one of a replica's, over all its starts.
+type Container struct {
+	Name       string         `json:"name"`
+	Image      string         `json:"image"`
+	Role       spec.Role      `json:"role,omitzero"`
+	Resources  spec.Resources `json:"resources"`
+	StopSignal string         `json:"stopSignal,omitzero"`
+
+	Ready    bool `json:"ready,omitzero"`
+	Restarts int  `json:"restarts,omitzero"`
+	// Outcome is set once it has ended for good.
+	Outcome Phase `json:"outcome,omitzero"`
+	// LastReason is why it last ended: one of the reasons below.
+	LastReason string `json:"lastReason,omitzero"`
+	// Streak counts the restarts that its back-off is for, and NotBefore is when that ends.
+	Streak    int       `json:"streak,omitzero"`
+	NotBefore time.Time `json:"notBefore,omitzero"`
+}
+
+// Why a container ended, or did not start.
+const (
+	Completed   = "Completed"
+	Exited      = "Error"
+	OOMKilled   = "OOMKilled"
+	ProbeFailed = "ProbeFailed"
+	Evicted     = "Evicted"
+	StartError  = "StartError"
+)
+
+// Failure is one restart or eviction, with its cause.
+type Failure struct {
+	At        time.Time         `json:"at"`
+	Kind      model.FailureKind `json:"kind"`
+	Owner     Owner             `json:"owner"`
+	Revision  string            `json:"revision"`
+	Replica   string            `json:"replica"`
+	Node      string            `json:"node"`
+	Container string            `json:"container,omitzero"`
+	ExitCode  *int              `json:"exitCode,omitzero"`
+	Restarts  int               `json:"restarts,omitzero"`
+	// Resource is what an evicting node was short of.
+	Resource model.Resource `json:"resource,omitzero"`
+	// Limit is the memory limit that it was killed at. SharedLimit is set if that is its whole replica's.
+	Limit       int64  `json:"limit,omitzero"`
+	SharedLimit bool   `json:"sharedLimit,omitzero"`
+	Message     string `json:"message"`
+}

@@ -1,0 +1,246 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/host/driver"
+	"github.com/berth-scheduler/berth/internal/host/spec"
+	"github.com/berth-scheduler/berth/internal/host/state"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// supervisor keeps one container of a replica running, as far as its restart policy says.
+// It alone writes the container's record, so it may read that without the lock.
+type supervisor struct {
+	*worker
+	status *state.Container
+	task   *driver.Task
+	// started is closed when the container has first started, and passed any startup probe.
+	started     chan struct{}
+	markStarted func()
+	// onlyAdopt keeps it from starting anything.
+	onlyAdopt bool
+	restarts  []time.Time
+}
+
+func (w *worker) supervisor(i int) *supervisor {
+	s := &supervisor{worker: w, status: w.replica.Containers[i], task: w.task(&w.site.Pod.Containers[i]), started: make(chan struct{})}
+	s.markStarted = sync.OnceFunc(func() { close(s.started) })
+	return s
+}
+
+const cannotStart = "cannot start: "
+
+// engineTimeout bounds a request that should be answered at once.
+const engineTimeout = time.Minute
+
+func briefly(do func(context.Context)) {
+	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
+	defer cancel()
+	do(ctx)
+}
+
+func (s *supervisor) supervise(ctx context.Context) {
+	container := s.find(ctx)
+	for s.status.Outcome == "" {
+		if container == nil {
+			if container = s.start(ctx); container == nil {
+				return
+			}
+		}
+		exit, failedProbe := s.attend(ctx, container)
+		s.update(func() {
+			if ctx.Err() == nil {
+				s.settle(container, exit, failedProbe)
+			}
+			s.status.Ready = false
+			delete(s.replica.running, s.status.Name)
+		})
+		// Until its end is on record, the container is the only proof that it ran.
+		_ = s.save() // the loop reports a failure
+		briefly(func(ctx context.Context) {
+			if err := container.Remove(ctx); err != nil {
+				s.warn(fmt.Sprintf("%s cannot be removed: %v", s.replica.titleOf(s.status.Name), err))
+			}
+		})
+		container = nil
+	}
+}
+
+// find looks for what an earlier berth started. Until the driver can tell, nothing is started beside it.
+func (s *supervisor) find(ctx context.Context) (container driver.Container) {
+	for again := s.replica.adopted; again; {
+		var err error
+		if briefly(func(ctx context.Context) { container, err = s.driver.Find(ctx, s.task) }); err != nil {
+			container = nil
+			s.warnOnce(fmt.Sprintf("%s cannot be adopted yet: %v", s.replica.title(), err))
+		}
+		again = err != nil && sleep(ctx, time.Second)
+	}
+	if container == nil {
+		s.locked(func() { s.status.Ready = false })
+	}
+	return container
+}
+
+// start waits out any back-off and starts the container, or returns nil if it is not to run.
+func (s *supervisor) start(ctx context.Context) driver.Container {
+	name := s.status.Name
+	for tries := 1; !s.onlyAdopt && ctx.Err() == nil; tries++ {
+		if s.forgotten {
+			s.update(func() { s.stop(s.replica, "it needs a restart, and its spec is no longer in the files") })
+			return nil
+		}
+		if wait := time.Until(s.status.NotBefore); wait > 0 {
+			s.locked(func() {
+				if s.replica.waiting[name] = "CrashLoopBackOff"; s.site.Pod.Restart.Delay != nil {
+					s.replica.waiting[name] = "RestartDelay"
+				}
+			})
+			if !sleep(ctx, wait) {
+				break
+			}
+		}
+		var container driver.Container
+		err := errors.New(s.task.Container.Obstacle)
+		if s.task.Container.Obstacle == "" {
+			container, err = s.driver.Start(ctx, s.task)
+		}
+		if err == nil {
+			return container
+		}
+		if ctx.Err() == nil {
+			s.update(func() {
+				s.replica.waiting[name], s.status.LastReason = state.StartError, state.StartError
+				s.record(s.replica, state.Failure{Kind: model.NotStarted, Container: name, Message: cannotStart + oneLine(err)})
+			})
+		}
+		sleep(ctx, backOff(tries))
+	}
+	return nil
+}
+
+// attend stays with one start of the container until it ends. It stops the container
+// if the context ends, or if a probe says that it is beyond help.
+func (s *supervisor) attend(ctx context.Context, container driver.Container) (exit driver.Exit, failed *probeFailure) {
+	s.locked(func() {
+		s.replica.running[s.status.Name] = &running{Container: container}
+		delete(s.replica.waiting, s.status.Name)
+	})
+	lifetime, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	exited, logged, verdict := make(chan struct{}), make(chan struct{}), make(chan *probeFailure, 1)
+	go func() { exit = container.Wait(lifetime); close(exited) }()
+	go func() {
+		lines := &prefixed{output: s.output, prefix: s.replica.titleOf(s.status.Name)}
+		container.Logs(lifetime, lines)
+		lines.flush()
+		close(logged)
+	}()
+	probing, stopProbing := context.WithCancel(ctx)
+	var probes sync.WaitGroup
+	probes.Go(func() { s.probe(probing, container, verdict) })
+	select {
+	case <-exited:
+	case failed = <-verdict:
+	case <-ctx.Done():
+	}
+	stopProbing()
+	probes.Wait()
+	if !closedWithin(exited, 0, nil) {
+		s.update(func() { s.status.Ready = false })
+		if briefly(container.Stop); !closedWithin(exited, s.graceLeft(), s.hurry) {
+			briefly(container.Kill)
+		}
+	}
+	if !closedWithin(exited, engineTimeout/4, nil) || !closedWithin(logged, 5*time.Second, nil) {
+		giveUp()
+	}
+	<-exited
+	return exit, failed
+}
+
+func closedWithin(done <-chan struct{}, patience time.Duration, hurry <-chan struct{}) bool {
+	select {
+	case <-done:
+	case <-hurry:
+	case <-time.After(patience):
+	}
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
+// settle records why the container ended, and decides whether and when it starts again.
+func (s *supervisor) settle(container driver.Container, exit driver.Exit, failedProbe *probeFailure) {
+	c, policy := s.status, s.site.Pod.Restart
+	failure := s.diagnose(exit, failedProbe)
+	succeeded := c.LastReason == state.Completed
+	if policy.Window > 0 {
+		s.restarts = slices.DeleteFunc(s.restarts, func(at time.Time) bool { return time.Since(at) > policy.Window })
+	}
+	attempts := c.Restarts
+	if policy.Window > 0 {
+		attempts, s.restarts = len(s.restarts), append(s.restarts, time.Now())
+	}
+	switch {
+	case c.Role != spec.Sidecar && succeeded && (c.Role == spec.Init || policy.On != spec.Always):
+		c.Outcome = state.Succeeded
+		return
+	case c.Role != spec.Sidecar && (policy.On == spec.Never || policy.Attempts > 0 && attempts >= policy.Attempts):
+		c.Outcome, failure.Message = state.Failed, failure.Message+"; it is not restarted"
+	default:
+		if time.Since(container.Started()) > 10*time.Minute {
+			c.Streak = 0
+		}
+		wait := *cmp.Or(policy.Delay, new(backOff(c.Streak)))
+		c.Restarts, c.Streak, c.NotBefore = c.Restarts+1, c.Streak+1, time.Now().Add(wait)
+		switch {
+		case wait == 0:
+			failure.Message += "; restarting"
+		case policy.Delay == nil:
+			failure.Message += fmt.Sprintf("; CrashLoopBackOff, restarting in %s", wait)
+		default:
+			failure.Message += fmt.Sprintf("; restarting in %s", wait)
+		}
+	}
+	failure.Restarts = c.Restarts
+	s.record(s.replica, failure)
+}
+
+func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state.Failure {
+	c, r := s.status, s.replica
+	failure := state.Failure{Kind: model.Crashed, Container: c.Name, ExitCode: &exit.Code, Message: fmt.Sprintf("exited with code %d", exit.Code)}
+	// The kill that ends a failed probe's grace is also exit 137, so the probe comes first.
+	switch last := r.running[c.Name]; {
+	case failedProbe != nil:
+		c.LastReason, failure.Kind, failure.Message = state.ProbeFailed, failedProbe.kind, failedProbe.message
+	case exit.Code == model.ExitSIGKILL && (exit.OOM || last.sample.OOMKills > 0):
+		c.LastReason, failure.Kind = state.OOMKilled, model.OOMKilled
+		failure.Limit, failure.SharedLimit = cmp.Or(c.Resources.Limits.Memory, r.Resources.Limits.Memory), c.Resources.Limits.Memory == 0
+		failure.Message = fmt.Sprintf("OOMKilled at its memory limit of %s (exit 137)", model.Memory.Format(failure.Limit))
+		// The replica's cgroup outlasts the container's, and its peak is at least as high.
+		if whole, _ := s.site.Group.Sample(); !whole.Reached(failure.Limit) {
+			failure.Kind, failure.Limit, failure.SharedLimit = model.NodeOutOfMemory, 0, false
+			failure.Message = fmt.Sprintf("OOMKilled because node %s ran out of memory (exit 137)", r.Node)
+		}
+		s.noteKill(r, c, last)
+	case exit.Code == 0:
+		c.LastReason = state.Completed
+	default:
+		c.LastReason = state.Exited
+	}
+	return failure
+}
+
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

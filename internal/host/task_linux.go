@@ -1,0 +1,74 @@
+package host
+
+import (
+	"regexp"
+	"strconv"
+
+	"github.com/berth-scheduler/berth/internal/host/driver"
+	"github.com/berth-scheduler/berth/internal/host/evict"
+	"github.com/berth-scheduler/berth/internal/host/spec"
+)
+
+// task fills in what a container's spec leaves open until its replica is placed.
+func (w *worker) task(c *spec.Container) *driver.Task {
+	r := w.replica
+	task := &driver.Task{Replica: w.site, Container: c, Ports: w.ports, OOMScoreAdj: w.oomScore(c)}
+	fields := map[spec.Field]string{spec.ReplicaName: r.Name, spec.ReplicaID: r.ID, spec.NodeName: r.Node, spec.Ordinal: strconv.Itoa(r.Ordinal)}
+	values := map[string]string{}
+	fill := func(text string) string {
+		if !c.Expands {
+			return text
+		}
+		return expand(text, values)
+	}
+	for _, variable := range c.Env {
+		value := variable.Value
+		if variable.Field != "" {
+			value = fields[variable.Field]
+		} else if !variable.Literal {
+			value = fill(value)
+		}
+		values[variable.Name], task.Env = value, append(task.Env, variable.Name+"="+value)
+	}
+	for _, word := range c.Command {
+		task.Command = append(task.Command, fill(word))
+	}
+	for _, word := range c.Args {
+		task.Args = append(task.Args, fill(word))
+	}
+	return task
+}
+
+var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
+
+// expand replaces $(NAME) as Kubernetes does: $$ is one dollar, and an unknown name stays as it is.
+func expand(text string, values map[string]string) string {
+	return reference.ReplaceAllStringFunc(text, func(match string) string {
+		if match == "$$" {
+			return "$"
+		}
+		if value, known := values[match[2:len(match)-1]]; known {
+			return value
+		}
+		return match
+	})
+}
+
+func (w *worker) oomScore(c *spec.Container) int {
+	// The priority of system-node-critical.
+	if w.replica.Room.Priority > evict.CriticalPriority {
+		return spec.OOMScoreAdj(spec.Guaranteed, 0, 0)
+	}
+	request := c.Requests.Memory
+	if c.Role == spec.Sidecar {
+		// A sidecar is not killed before the containers that it serves.
+		smallest := w.nodeMemory
+		for _, other := range w.site.Pod.Containers {
+			if other.Role == spec.Main {
+				smallest = min(smallest, other.Requests.Memory)
+			}
+		}
+		request = max(request, smallest)
+	}
+	return spec.OOMScoreAdj(w.replica.QoS, request, w.nodeMemory)
+}

@@ -1,0 +1,102 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/berth-scheduler/berth/internal/host/spec"
+)
+
+// memoryDir holds the volumes that must not reach a disk, such as those of Secrets.
+func (h *host) memoryDir() string { return "/dev/shm/berth-" + h.state.ID }
+
+func (h *host) memoryDirOf(r *replica) string { return filepath.Join(h.memoryDir(), r.ID) }
+
+// pathOf returns where a volume that berth keeps is, or "".
+func (h *host) pathOf(r *replica, v *spec.Volume) string {
+	claims := filepath.Join(h.folder.Path, "claims", spec.SafeName(r.Owner.Namespace))
+	switch v.Kind {
+	case spec.Scratch:
+		return filepath.Join(h.dirOf(r), "volumes", spec.SafeName(v.Name))
+	case spec.InMemory:
+		return filepath.Join(h.memoryDirOf(r), spec.SafeName(v.Name))
+	case spec.Claim:
+		return filepath.Join(claims, spec.SafeName(v.Source))
+	case spec.OwnClaim:
+		return filepath.Join(claims, spec.SafeName(v.Source+strconv.Itoa(r.Ordinal)))
+	}
+	return ""
+}
+
+func (w *worker) makeVolumes() error {
+	w.site.Volumes = map[string]spec.Volume{}
+	for _, v := range w.site.Pod.Volumes {
+		if _, taken := w.site.Volumes[v.Name]; taken {
+			continue
+		}
+		var err error
+		if path := w.pathOf(w.replica, &v); path != "" {
+			v.Source, err = path, makeVolume(path, v.Files)
+		} else if v.Create {
+			err = os.MkdirAll(v.Source, 0o755)
+		}
+		if err != nil {
+			return fmt.Errorf("volume %s: %w", v.Name, err)
+		}
+		w.site.Volumes[v.Name] = v
+	}
+	for _, c := range w.site.Pod.Containers {
+		for _, m := range c.Mounts {
+			if err := makeSubPath(w.site.Volumes[m.Volume].Source, m.SubPath); err != nil {
+				return fmt.Errorf("volume %s: %w", m.Volume, err)
+			}
+		}
+	}
+	return nil
+}
+
+// makeVolume makes a folder that any container's user can write to, inside one that only berth's can enter.
+func makeVolume(path string, files []spec.File) error {
+	if _, err := os.Stat(path); err != nil {
+		if err := cmp.Or(os.MkdirAll(path, 0o700), os.Chmod(path, 0o777)); err != nil {
+			return err
+		}
+	}
+	root, err := os.OpenRoot(path)
+	if err != nil {
+		return err
+	}
+	defer root.Close() //nolint:errcheck // nothing is buffered
+	for _, file := range files {
+		// An adopted replica has its files already, and may be reading them.
+		if held, err := root.ReadFile(file.Path); err == nil && bytes.Equal(held, file.Content) {
+			continue
+		}
+		if err := cmp.Or(root.MkdirAll(filepath.Dir(file.Path), 0o755), root.WriteFile(file.Path, file.Content, 0o600), root.Chmod(file.Path, file.Mode)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeSubPath creates the part of a volume that is mounted, and refuses one that leads out of it.
+func makeSubPath(volume, subPath string) error {
+	if subPath == "" {
+		return nil
+	}
+	root, err := os.OpenRoot(volume)
+	if err != nil {
+		return err
+	}
+	defer root.Close() //nolint:errcheck // nothing is buffered
+	if _, err := root.Stat(subPath); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return cmp.Or(root.MkdirAll(subPath, 0o755), root.Chmod(subPath, 0o777))
+}
