@@ -1,5 +1,199 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
 
-func newRightsize(Streams) *cobra.Command { return &cobra.Command{Use: "rightsize", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/rightsize"
+)
+
+type rightsizeFlags struct {
+	inputFlags
+	server             prometheusFlags
+	rule               ruleFlags
+	trials             int
+	seed               int64
+	output             string
+	write, diff, force bool
+}
+
+func newRightsize(streams Streams) *cobra.Command {
+	var flags rightsizeFlags
+	command := &cobra.Command{
+		Use:   "rightsize [KIND/NAME | NAME]...",
+		Short: "Recommend requests and limits from measured use, and check them against the cluster",
+		Long: `Rightsize reads what each container used from Prometheus, or any server with its API.
+The CPU request is the 90th percentile of 5-minute rates. The memory request and limit
+are the peak working set plus 25%. There is no CPU limit unless something needs one.
+
+It then plans again with those values, and exits 1 if anything would wait or be refused
+that does not now. With no name it sizes the workloads in -f, or else the cluster's.`,
+		Example: `  berth rightsize --prometheus http://localhost:9090 -n shop
+  berth rightsize --prometheus http://localhost:9090 -c cluster.json -f deploy/ --diff
+  berth rightsize --prometheus http://localhost:9090 -f stack.yaml --stack shop --write
+  berth rightsize web --window 14d -o html --prometheus https://mimir.example.com/prometheus \
+    --prometheus-header 'X-Scope-OrgID: shop' --prometheus-selector cluster=prod > web.html`,
+		RunE: func(command *cobra.Command, names []string) error { return flags.run(command, streams, names) },
+	}
+	flags.inputFlags.register(command)
+	flags.server.register(command)
+	flags.rule.register(command)
+	set := command.Flags()
+	set.IntVar(&flags.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
+	set.Int64Var(&flags.seed, "seed", 0, "draw the trials from seed `N`")
+	set.StringVarP(&flags.output, "output", "o", "text", "`FORMAT`: text, json or html")
+	set.BoolVar(&flags.write, "write", false, "put the recommended values into the -f files")
+	set.BoolVar(&flags.diff, "diff", false, "print the patch to the -f files instead of the report")
+	set.BoolVar(&flags.force, "force", false, "with --write, write even if the new values do not fit")
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (f *rightsizeFlags) check(command *cobra.Command) error {
+	switch {
+	case !slices.Contains(formats, f.output):
+		return fmt.Errorf("-o %s is not a format; use text, json or html", f.output)
+	case command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials):
+		return fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
+	case (f.write || f.diff) && len(f.files) == 0:
+		return errors.New("--write and --diff change manifests or a stack, so give those with -f; berth never changes a cluster's workloads")
+	case f.write && slices.Contains(f.files, "-"):
+		return errors.New("--write cannot change standard input; use --diff, or name the files")
+	case f.diff && f.output != "text":
+		return fmt.Errorf("--diff prints a patch, so it cannot go with -o %s", f.output)
+	case f.force && !f.write:
+		return errors.New("--force goes with --write")
+	}
+	return nil
+}
+
+func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []string) error {
+	progress := newProgress(streams)
+	defer progress.clear()
+	options, ruleErr := f.rule.options(command)
+	client, serverErr := f.server.client(progress)
+	if err := cmp.Or(f.check(command), serverErr, ruleErr); err != nil {
+		return err
+	}
+	var stdin bytes.Buffer
+	if f.diff && slices.Contains(f.files, "-") {
+		streams.In = io.TeeReader(streams.In, &stdin)
+	}
+	w, err := f.loadAsGiven(streams, progress)
+	if err != nil {
+		return err
+	}
+	planning := plan.Options{Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
+		if progress.due() {
+			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
+		}
+	}}
+	before, err := plan.Run(w.scenario, planning)
+	if err != nil {
+		return err
+	}
+	chosen, err := f.choose(before.Outcomes, names)
+	if err != nil {
+		return err
+	}
+	result, err := rightsize.Advise(command.Context(), client, w.inputs.resizer().Targets(chosen), w.scenario.Workloads, options)
+	if err != nil {
+		return err
+	}
+	result.Warnings = w.scenario.Warnings
+	if err := w.replan(result, before, planning); err != nil {
+		return err
+	}
+	var edited []editedFile
+	if f.write || f.diff {
+		if edited, err = w.editFiles(result, stdin.Bytes()); err != nil {
+			return err
+		}
+	}
+	progress.clear()
+	return f.conclude(streams, report.NewRightsizing(result, w.wording), edited)
+}
+
+// choose returns the named workloads, or else those of the files, or else those of the cluster.
+func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*model.Workload, err error) {
+	outcomes := slices.DeleteFunc(slices.Clone(all), func(o *plan.Outcome) bool {
+		return f.namespace != "" && o.Workload.Namespace != f.namespace && o.Workload.Namespace != ""
+	})
+	for _, name := range names {
+		found, err := lookUp(outcomes, name, f.namespace)
+		if err != nil {
+			return nil, err
+		}
+		if w := cmp.Or(found[0].Owner, found[0]).Workload; !slices.Contains(chosen, w) {
+			chosen = append(chosen, w)
+		}
+	}
+	if len(names) > 0 {
+		return chosen, nil
+	}
+	inFiles := slices.ContainsFunc(all, func(o *plan.Outcome) bool { return o.Workload.Intended })
+	for _, o := range outcomes {
+		if o.Workload.Intended == inFiles {
+			chosen = append(chosen, o.Workload)
+		}
+	}
+	switch {
+	case chosen != nil:
+		return chosen, nil
+	case f.namespace != "":
+		return nil, fmt.Errorf("the inputs hold no workload to size in namespace %s", f.namespace)
+	}
+	return nil, errors.New("the inputs hold no workload to size")
+}
+
+func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, edited []editedFile) (err error) {
+	writing := f.write && (f.force || !r.BadNews())
+	if writing {
+		if err := writeFiles(edited); err != nil {
+			return err
+		}
+	}
+	out := bufio.NewWriterSize(streams.Out, 64<<10)
+	switch f.output {
+	case "json":
+		err = r.WriteJSON(out)
+	case "html":
+		err = r.WriteHTML(out)
+	default:
+		if streams.warn(r.Warnings); f.diff {
+			// The reasons for a patch should not go unseen, nor into the patch.
+			err = errors.Join(r.WriteText(streams.Err, false), writeDiff(out, edited, isTerminal(streams.Out)))
+		} else {
+			err = r.WriteText(out, streams.colour())
+		}
+	}
+	if err = cmp.Or(err, out.Flush()); err != nil {
+		return err
+	}
+	switch {
+	case !f.write:
+	case !writing:
+		fmt.Fprintln(streams.Err, "Nothing was written, since the new values do not fit; --force writes them all the same")
+	case len(edited) == 0:
+		fmt.Fprintln(streams.Err, "No file needs a change")
+	default:
+		for _, file := range edited {
+			fmt.Fprintln(streams.Err, "Wrote", report.Printable(file.Name))
+		}
+	}
+	if r.BadNews() {
+		return errBadNews
+	}
+	return nil
+}

@@ -20,6 +20,14 @@ type Quantities struct {
 	Memory string `json:"memory,omitempty"`
 }
 
+// Of returns the quantity of CPU or of memory.
+func (q Quantities) Of(resource model.Resource) string {
+	if resource == model.CPU {
+		return q.CPU
+	}
+	return q.Memory
+}
+
 // Percentile interpolates between the nearest two values, as Prometheus does. It sorts
 // them, and returns 0 if there are none.
 func Percentile(values []float64, percentile float64) float64 {

@@ -46,3 +46,10 @@ type Change struct {
 	Container string
 	Values    Values
 }
+
+// Patch is what there is to say of some changes, besides the edited documents.
+type Patch struct {
+	// Command makes them in the cluster, for a workload that is in no file.
+	Command string
+	Notes   []string
+}

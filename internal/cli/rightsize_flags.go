@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	prom "github.com/prometheus/common/model"
+	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
+	"k8s.io/client-go/transport"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/rightsize"
+	"github.com/berth-scheduler/berth/internal/sizing"
+	"github.com/berth-scheduler/berth/internal/usage"
+)
+
+// ruleFlags are the figures of the rule. Shares are in per cent.
+type ruleFlags struct {
+	window, interval, minData             prom.Duration
+	until, minCPU, minMemory              string
+	percentile, margin, throttled, pinned float64
+	keepGuaranteed                        bool
+}
+
+// duration is a flag that takes days and weeks, as Prometheus does.
+type duration struct{ *prom.Duration }
+
+func (duration) Type() string { return "duration" }
+
+func (f *ruleFlags) register(command *cobra.Command) {
+	const day = prom.Duration(24 * time.Hour)
+	set, rule := command.Flags(), sizing.Default()
+	f.window, f.interval, f.minData = 7*day, prom.Duration(5*time.Minute), day
+	set.Var(duration{&f.window}, "window", "look back this far (`DURATION`)")
+	set.Lookup("window").DefValue = "7d"
+	set.StringVar(&f.until, "until", "", "end the window at this `TIME`, such as 2026-03-01T00:00:00Z (default now)")
+	set.Var(duration{&f.interval}, "rate-interval", "measure CPU use over each `DURATION`, which must hold two scrapes")
+	set.Var(duration{&f.minData}, "min-data", "recommend nothing on less data than this `DURATION`; unless given, at most half the window")
+	set.Float64Var(&f.percentile, "percentile", rule.Percentile, "the `PERCENTILE` of CPU use that becomes the request")
+	set.Float64Var(&f.margin, "margin", rule.Margin*100, "add this `PERCENT` to the memory peak, and to a limit that hid the real need")
+	set.StringVar(&f.minCPU, "min-cpu", model.CPU.Format(rule.MinCPU), "the lowest CPU request (`QUANTITY`)")
+	set.StringVar(&f.minMemory, "min-memory", model.Memory.Format(rule.MinMemory), "the least memory (`QUANTITY`)")
+	set.Float64Var(&f.throttled, "throttled", rule.Throttled*100, "throttling is high from this `PERCENT` of periods")
+	set.Float64Var(&f.pinned, "pinned", rule.Pinned*100, "throttled use is pinned from this `PERCENT` of the CPU limit")
+	set.BoolVar(&f.keepGuaranteed, "keep-guaranteed", false, "give Guaranteed pods a CPU limit equal to their request, so that they stay so")
+}
+
+func (f *ruleFlags) options(command *cobra.Command) (o rightsize.Options, err error) {
+	o.KeepGuaranteed, o.MinData = f.keepGuaranteed, time.Duration(f.minData)
+	o.Rule = sizing.Rule{
+		Percentile: f.percentile, Margin: f.margin / 100, Throttled: f.throttled / 100, Pinned: f.pinned / 100,
+		MinCPU: admit.AmountOf(model.CPU, f.minCPU), MinMemory: admit.AmountOf(model.Memory, f.minMemory),
+	}
+	within := func(value, most float64) bool { return value >= 0 && value <= most }
+	switch {
+	case !within(f.percentile, 100) || f.percentile < 1:
+		return o, errors.New("--percentile must be from 1 to 100")
+	case !within(f.margin, 1000) || f.margin > 0 && f.margin < 1:
+		return o, errors.New("--margin is in per cent: 0, or from 1 to 1000")
+	case !within(f.throttled, 100) || !within(f.pinned, 100):
+		return o, errors.New("--throttled and --pinned are in per cent, from 0 to 100")
+	case o.Rule.MinCPU < 1 || o.Rule.MinCPU > 1e6:
+		return o, errors.New("--min-cpu must be a quantity from 1m to 1000")
+	case o.Rule.MinMemory < 1<<20:
+		return o, errors.New("--min-memory must be a quantity of at least 1Mi")
+	case !command.Flags().Changed("min-data"):
+		o.MinData = min(o.MinData, time.Duration(f.window)/2)
+	case f.minData > f.window:
+		return o, errors.New("--min-data is longer than --window")
+	}
+	until := time.Now()
+	if f.until != "" {
+		if until, err = time.Parse(time.RFC3339, f.until); err != nil {
+			return o, errors.New("--until takes a time such as 2026-03-01T00:00:00Z")
+		}
+	}
+	o.Window, err = usage.NewWindow(until, time.Duration(f.window), time.Duration(f.interval))
+	return o, err
+}
+
+// prometheusFlags say how to reach the server. No secret is a flag's value, where ps would show it.
+type prometheusFlags struct {
+	url, selector                 string
+	tokenFile, user, passwordFile string
+	headers                       []string
+	tls                           transport.TLSConfig
+	timeout                       time.Duration
+}
+
+const (
+	tokenVariable    = "BERTH_PROMETHEUS_TOKEN"
+	passwordVariable = "BERTH_PROMETHEUS_PASSWORD"
+)
+
+func (f *prometheusFlags) register(command *cobra.Command) {
+	set := command.Flags()
+	set.StringVar(&f.url, "prometheus", "", "the server's `URL`, with any path that precedes /api/v1")
+	set.StringVar(&f.selector, "prometheus-selector", "", "add these label `MATCHERS` to every query, as in cluster=prod")
+	set.StringVar(&f.tokenFile, "prometheus-token-file", "", "send the bearer token in this `FILE` (default $"+tokenVariable+")")
+	set.StringVar(&f.user, "prometheus-user", "", "use basic authentication as `NAME`")
+	set.StringVar(&f.passwordFile, "prometheus-password-file", "", "the `FILE` with that user's password (default $"+passwordVariable+")")
+	set.StringArrayVar(&f.headers, "prometheus-header", nil, "send this header, as in 'X-Scope-OrgID: shop' (`HEADER`, repeatable)")
+	set.StringVar(&f.tls.CAFile, "prometheus-ca", "", "trust the certificate authorities in this PEM `FILE`")
+	set.StringVar(&f.tls.CertFile, "prometheus-cert", "", "present the client certificate in this PEM `FILE`")
+	set.StringVar(&f.tls.KeyFile, "prometheus-key", "", "the PEM `FILE` with that certificate's key")
+	set.BoolVar(&f.tls.Insecure, "prometheus-insecure", false, "do not verify the server's certificate")
+	set.DurationVar(&f.timeout, "prometheus-timeout", 3*time.Minute, "give up on a query after this `DURATION`")
+}
+
+func (f *prometheusFlags) client(progress *progress) (*usage.Client, error) {
+	switch {
+	case f.url == "":
+		return nil, errors.New("say where the measurements are, as in --prometheus http://localhost:9090")
+	case (f.tls.CertFile == "") != (f.tls.KeyFile == ""):
+		return nil, errors.New("--prometheus-cert and --prometheus-key go together")
+	}
+	header, err := f.header()
+	if err != nil {
+		return nil, err
+	}
+	connection := http.DefaultTransport.(*http.Transport).Clone()
+	if connection.TLSClientConfig, err = transport.TLSConfigFor(&transport.Config{TLS: f.tls}); err != nil {
+		return nil, fmt.Errorf("the TLS settings for Prometheus: %w", err)
+	}
+	return usage.NewClient(usage.Options{
+		URL: f.url, Transport: connection, Header: header, Selector: f.selector, Timeout: f.timeout,
+		Progress: func(message string) {
+			if progress.due() {
+				progress.show(message)
+			}
+		},
+	})
+}
+
+func (f *prometheusFlags) header() (http.Header, error) {
+	header := http.Header{}
+	for _, line := range f.headers {
+		// Whichever of the two separators comes first is the one.
+		cut := strings.IndexAny(line, ":=")
+		if cut < 0 || !httpguts.ValidHeaderFieldName(line[:cut]) || !httpguts.ValidHeaderFieldValue(line[cut+1:]) {
+			return nil, errors.New("--prometheus-header takes 'Name: value', on one line")
+		}
+		header.Add(line[:cut], strings.TrimSpace(line[cut+1:]))
+	}
+	switch {
+	case f.user != "" && f.tokenFile != "":
+		return nil, errors.New("give --prometheus-token-file or --prometheus-user, not both")
+	case f.user == "" && f.passwordFile != "":
+		return nil, errors.New("--prometheus-password-file needs --prometheus-user")
+	case f.user != "":
+		password, err := readSecret(f.passwordFile, passwordVariable)
+		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(f.user+":"+password)))
+		return header, err
+	}
+	token, err := readSecret(f.tokenFile, tokenVariable)
+	if token != "" && (f.tokenFile != "" || header.Get("Authorization") == "") {
+		header.Set("Authorization", "Bearer "+token)
+	}
+	return header, err
+}
+
+func readSecret(file, variable string) (string, error) {
+	if file == "" {
+		return strings.TrimSpace(os.Getenv(variable)), nil
+	}
+	content, err := os.ReadFile(file)
+	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
+	if err == nil && (secret == "" || !httpguts.ValidHeaderFieldValue(secret)) {
+		err = fmt.Errorf("%s must hold one line of UTF-8 text", file)
+	}
+	return secret, err
+}

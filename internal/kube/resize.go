@@ -1,0 +1,126 @@
+package kube
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/sizing"
+	"github.com/berth-scheduler/berth/internal/snapshot"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// Targets describes some of the scenario's workloads for resizing.
+func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
+	b := &builder{Inputs: in}
+	b.configureAdmission()
+	var latest store[ownerRef, autoscaler]
+	for _, scaler := range in.autoscalers {
+		latest.put(scaler.ownerRef, scaler)
+	}
+	scaling := map[ownerRef][]sizing.Autoscaler{}
+	for _, scaler := range latest.values {
+		scaling[scaler.target] = append(scaling[scaler.target], scaler.metrics...)
+	}
+	targets := make([]sizing.Target, len(workloads))
+	for i, w := range workloads {
+		targets[i] = b.target(w)
+		targets[i].Autoscalers = scaling[ownerRef{w.Kind, ref{w.Namespace, w.Name}}]
+	}
+	return targets
+}
+
+func (b *builder) target(w *model.Workload) sizing.Target {
+	target, admission := sizing.Target{Workload: w}, b.server.Create
+	var pod *corev1.Pod
+	if c, found := b.controllers.get(ownerRef{w.Kind, ref{w.Namespace, w.Name}}); found {
+		if pod = c.newPod(); c.job != nil && !c.intended {
+			target.Fixed = "only a later run can have new values"
+		}
+	} else if len(w.Replicas) > 0 {
+		newest := slices.MaxFunc(w.Replicas, func(a, b model.Replica) int { return int(a.Created - b.Created) })
+		entry, _ := b.pods.get(ref{w.Namespace, newest.Name})
+		if pod = entry.variant.pod(); !entry.variant.isNew {
+			admission = b.server.Existing
+		}
+		pod.Name = entry.name
+	}
+	if doc, _ := b.templateDocument(w); doc == nil {
+		target.Fixed = "the inputs do not hold the manifest that its pods come from"
+	}
+	if pod == nil {
+		return target
+	}
+	admission(pod)
+	target.QoS, target.Bounds, target.Shared = string(admit.QoS(pod)), b.server.Bounds(pod), pod.Spec.Resources != nil
+	for c := range admit.Containers(&pod.Spec) {
+		target.Containers = append(target.Containers, model.Container{
+			Name: c.Name, Requests: quantities(c.Resources.Requests), Limits: quantities(c.Resources.Limits),
+			Init: len(target.Containers) < len(pod.Spec.InitContainers) && c.RestartPolicy == nil,
+		})
+	}
+	return target
+}
+
+// templateDocument returns the document that a workload's pods come from, or nil, and where in it the pod is.
+func (in *Inputs) templateDocument(w *model.Workload) (doc *source.Document, pointer string) {
+	name := ref{w.Namespace, w.Name}
+	if c, found := in.controllers.get(ownerRef{w.Kind, name}); found {
+		return c.doc, c.templatePointer
+	}
+	if pod, found := in.pods.get(name); found && w.Kind == kindPod && pod.variant != nil && pod.variant.isNew {
+		return pod.variant.doc, ""
+	}
+	return nil, ""
+}
+
+// Resize makes changes in the editor that open gives for a workload's document. For one that is
+// only in the cluster, it returns the command that makes them there.
+func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*source.Document) (*source.Editor, error)) (patch sizing.Patch, err error) {
+	doc, prefix := in.templateDocument(w)
+	if doc == nil {
+		return patch, nil
+	}
+	e := &templateEditor{workload: w, prefix: prefix}
+	if e.Editor, err = open(doc); err != nil {
+		return patch, err
+	}
+	if !w.Intended {
+		// With its fingerprint, a snapshot's template would pass for unchanged.
+		e.Remove(string(jsontext.Pointer(prefix + "/metadata/annotations").AppendToken(snapshot.FingerprintKey)))
+		e.Operations = nil
+	}
+	e.eachContainer(func(pointer, name string, _ bool) {
+		if i := slices.IndexFunc(changes, func(c sizing.Change) bool { return c.Container == name }); i >= 0 {
+			values := changes[i].Values
+			e.setQuantity(pointer+"/resources/requests/cpu", values.Requests.CPU)
+			e.setQuantity(pointer+"/resources/requests/memory", values.Requests.Memory)
+			e.setQuantity(pointer+"/resources/limits/memory", values.Limits.Memory)
+			e.setQuantity(pointer+"/resources/limits/cpu", values.Limits.CPU)
+		}
+	})
+	operations, err := json.Marshal(e.Operations)
+	switch c, found := in.controllers.get(ownerRef{w.Kind, ref{w.Namespace, w.Name}}); {
+	case found && c.owner.kind != "":
+		patch.Notes = append(patch.Notes, "it is managed by "+c.owner.kind+" "+c.owner.name+", so set the values there")
+	case !w.Intended && w.Kind != kindJob: // a Job's template cannot be changed
+		patch.Command = source.CommandLine("kubectl", "--namespace="+w.Namespace, "patch", strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
+	}
+	return patch, err
+}
+
+// setQuantity leaves alone one that is only spelled differently.
+func (e *templateEditor) setQuantity(pointer, text string) {
+	now, unset := admit.ParseQuantity(strings.Trim(string(e.Get(pointer)), `"`))
+	switch wanted, _ := admit.ParseQuantity(text); {
+	case text == "":
+		e.Remove(pointer)
+	case unset != nil || now.Cmp(wanted) != 0:
+		e.Set(pointer, text)
+	}
+}

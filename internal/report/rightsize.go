@@ -1,0 +1,191 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/rightsize"
+	"github.com/berth-scheduler/berth/internal/sizing"
+	"github.com/berth-scheduler/berth/internal/usage"
+)
+
+// Rightsizing is the report of recommended requests and limits.
+type Rightsizing struct {
+	*rightsize.Result
+	// resized and worse report on the plan with the new values. They are empty if there is none.
+	resized, worse *Report
+	faresWorse     map[string]bool
+}
+
+// NewRightsizing reports on a result.
+func NewRightsizing(result *rightsize.Result, wording explain.Wording) *Rightsizing {
+	after := cmp.Or(result.Effect.After, &plan.Result{})
+	r := &Rightsizing{
+		Result: result, resized: New(after, result.Effect.Resized, wording), worse: New(after, result.Effect.Worse, wording), faresWorse: map[string]bool{},
+	}
+	for _, o := range result.Effect.Worse {
+		r.faresWorse[o.Workload.String()] = true
+	}
+	return r
+}
+
+// BadNews reports whether the new values leave anything waiting or refused that was not.
+func (r *Rightsizing) BadNews() bool { return len(r.Effect.Worse) > 0 }
+
+const byNameNote = "pods were matched by name, since Prometheus lacks their owner metrics (kube-state-metrics has them)"
+
+// tally counts the containers that get new values, keep theirs, and get no recommendation. Init containers do not count.
+func (r *Rightsizing) tally() (changed, kept, withheld int) {
+	for _, w := range r.Workloads {
+		for _, a := range w.Advice {
+			switch {
+			case a.Changes():
+				changed++
+			case a.Recommended != nil:
+				kept++
+			case !a.Init:
+				withheld++
+			}
+		}
+	}
+	return changed, kept, withheld
+}
+
+func (r *Rightsizing) verdict() (tone, string) {
+	changed, kept, withheld := r.tally()
+	parts := []string{"New values for " + count(changed, "container")}
+	if kept > 0 {
+		parts = append(parts, number(kept)+" right already")
+	}
+	if withheld > 0 {
+		parts = append(parts, number(withheld)+" without enough data")
+	}
+	switch {
+	case r.BadNews():
+		return bad, fmt.Sprintf("With the new values, %s would wait or be refused.", count(len(r.Effect.Worse), "workload"))
+	case changed+kept == 0:
+		return doubt, "No container has enough data for a recommendation."
+	case changed+withheld == 0:
+		return good, "Every container has the recommended values already."
+	case withheld > 0:
+		return doubt, strings.Join(parts, ", ") + "."
+	}
+	return good, strings.Join(parts, ", ") + "."
+}
+
+// toneOf says whether a container's advice can be taken without reading its notes.
+func (r *Rightsizing) toneOf(w *rightsize.Workload, a *rightsize.Advice) tone {
+	throttled := a.Usage.ThrottledRatio > 0 && a.Usage.ThrottledRatio >= r.Rule.Throttled
+	switch {
+	case r.faresWorse[w.Workload.String()]:
+		return bad
+	case a.Recommended == nil || a.Usage.OOMKills > 0 || throttled || w.Shifts != nil:
+		return doubt
+	}
+	return good
+}
+
+func (r *Rightsizing) basis() string {
+	return fmt.Sprintf("From %s, over the %s to %s. CPU request: p%g of %s rates. Memory: peak + %s.", r.Server, usage.Span(r.Window.Length),
+		r.Window.Until.UTC().Format("2006-01-02 15:04 UTC"), r.Rule.Percentile, usage.Span(r.Window.Step), sizing.Percent(r.Rule.Margin))
+}
+
+// finding is one line of what the new values would do.
+type finding struct {
+	Tone    tone
+	Text    string
+	Details []string
+}
+
+func (r *Rightsizing) findings() (all []finding) {
+	e := &r.Effect
+	if e.After == nil {
+		return nil
+	}
+	add := func(t tone, format string, args ...any) {
+		all = append(all, finding{Tone: t, Text: fmt.Sprintf(format, args...)})
+	}
+	for i := range r.worse.entries {
+		if worse := &r.worse.entries[i]; e.HasNodes {
+			add(bad, "%s: %s", worse.name(), worse.status(e.After.Trials))
+			all[i].Details = linesOf(func(p *page) { worse.causes(p, "") })
+		} else {
+			all = append(all, finding{bad, worse.name() + ": " + count(worse.Rejected, "replica") + " refused", []string{worse.Rejection}})
+		}
+	}
+	var finishing, stuck, troubled []string
+	refused := false
+	for _, entry := range r.resized.entries {
+		refused = refused || entry.Rejection != ""
+		switch {
+		case entry.Rollout != nil && entry.Rollout.Stuck:
+			stuck = append(stuck, entry.name())
+		case entry.Rollout != nil:
+			finishing = append(finishing, entry.name())
+		}
+		if (entry.Rejection != "" || e.HasNodes && entry.Troubled()) && !r.faresWorse[entry.Workload.String()] {
+			troubled = append(troubled, entry.name())
+		}
+	}
+	if troubled != nil {
+		add(doubt, "Not fully running either way, and no worse: %s; berth why says why", model.Abridge(troubled, 4))
+	}
+	if !refused && !r.BadNews() {
+		add(good, "No LimitRange or quota in the inputs refuses them")
+	}
+	switch {
+	case !e.HasNodes:
+		add(doubt, "The inputs hold no nodes, so fit and rollouts are not checked; add a cluster with -c, --context or --swarm")
+	case !r.BadNews() && troubled == nil:
+		add(good, "They fit the nodes: %s placed, in %s", count(r.resized.summary.Placed, "replica"), count(e.After.Trials, "trial"))
+	}
+	switch {
+	case !e.HasNodes:
+	case stuck != nil:
+		add(bad, "The rollout gets stuck for %s", model.Abridge(stuck, 4))
+	case finishing != nil:
+		add(good, "The rollout finishes for %s", model.Abridge(finishing, 4))
+	default:
+		add(neutral, "No running replica in the inputs is replaced, so there is no rollout to check")
+	}
+	add(neutral, "%s", describeTotal(model.CPU, e.CPU))
+	add(neutral, "%s", describeTotal(model.Memory, e.Memory))
+	return all
+}
+
+func describeTotal(resource model.Resource, total rightsize.Total) string {
+	name := map[model.Resource]string{model.CPU: "CPU", model.Memory: "Memory"}[resource]
+	amount := func(value int64) string {
+		if resource == model.CPU {
+			return rounded(resource, float64(value)) + " cores"
+		}
+		return rounded(resource, float64(value))
+	}
+	change := fmt.Sprintf("%s requested goes from %s to %s", name, rounded(resource, float64(total.Before)), amount(total.After))
+	switch freed := total.Freed(); {
+	case freed > 0:
+		return change + ", which frees " + amount(freed)
+	case freed < 0:
+		return change + ", which takes " + amount(-freed) + " more"
+	}
+	return name + " requested stays at " + amount(total.After)
+}
+
+// measured writes an amount that need not be exact.
+func measured(resource model.Resource, amount int64) string {
+	if resource == model.CPU && amount < 1000 {
+		return resource.Format(amount)
+	}
+	return rounded(resource, float64(amount))
+}
+
+func (r *Rightsizing) notModelled() []string {
+	if r.Effect.After == nil {
+		return nil
+	}
+	return r.Effect.After.NotModelled
+}

@@ -1,0 +1,105 @@
+package report
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/rightsize"
+	"github.com/berth-scheduler/berth/internal/usage"
+)
+
+//go:embed html/rightsize.css
+var rightsizeStyleSheet string
+
+// mostCharted bounds the page's size. The table has every container.
+const mostCharted = 300
+
+type rightsizePage struct {
+	Tone                  tone
+	Verdict, Context      string
+	Figures               []figure
+	Findings              []finding
+	Containers            []sizedContainer
+	Uncharted             int
+	NotModelled, Warnings []string
+	Policy                string
+	Style                 template.CSS
+}
+
+type sizedContainer struct {
+	Workload, Kind, Container, Source, Data, Command string
+	Tone                                             tone
+	Resources                                        []sizedResource
+	Notes                                            []string
+	// Card is false past mostCharted.
+	Card bool
+}
+
+type sizedResource struct {
+	Name, Used, Request, Limit string
+	Chart                      *usageChart
+}
+
+// WriteHTML writes one self-contained page, with no script.
+func (r *Rightsizing) WriteHTML(w io.Writer) error {
+	style := strings.ReplaceAll(styleSheet+rightsizeStyleSheet, "\r", "")
+	view := rightsizePage{
+		Context: r.basis(), Findings: r.findings(), NotModelled: r.notModelled(), Warnings: r.Warnings, Style: template.CSS(style),
+		Policy: fmt.Sprintf("default-src 'none'; style-src %s; base-uri 'none'; form-action 'none'", hashSource(style)),
+	}
+	view.Tone, view.Verdict = r.verdict()
+	if e := &r.Effect; e.After != nil {
+		view.Figures = []figure{freedFigure(model.CPU, "CPU", e.CPU), freedFigure(model.Memory, "memory", e.Memory)}
+	}
+	for _, workload := range r.Workloads {
+		for _, a := range workload.Advice {
+			if !a.Init || a.Usage.OOMKills > 0 {
+				view.Containers = append(view.Containers, r.sizedContainer(workload, a, len(view.Containers) < mostCharted))
+			}
+		}
+	}
+	view.Uncharted = max(0, len(view.Containers)-mostCharted)
+	return pageTemplate().ExecuteTemplate(w, "rightsize.html", view)
+}
+
+func freedFigure(resource model.Resource, name string, total rightsize.Total) figure {
+	if total.Freed() < 0 {
+		return figure{measured(resource, -total.Freed()), "more " + name + " requested", doubt}
+	}
+	return figure{measured(resource, total.Freed()), name + " freed", neutral}
+}
+
+func (r *Rightsizing) sizedContainer(w *rightsize.Workload, a *rightsize.Advice, card bool) sizedContainer {
+	c := sizedContainer{
+		Workload: workloadName(w.Workload), Kind: w.Workload.Kind, Container: a.Container, Source: w.Workload.Source.String(),
+		Command: w.Command, Tone: r.toneOf(w, a), Notes: slices.Concat(a.Notes, w.Notes), Card: card,
+	}
+	if a.Replicas > 0 {
+		c.Data = usage.Span(a.Covered) + " of data from " + count(a.Replicas, "replica")
+	}
+	if w.ByName {
+		c.Notes = append(c.Notes, byNameNote)
+	}
+	joined := func(spans []span) (all string) {
+		for _, s := range spans {
+			all += s.text
+		}
+		return all
+	}
+	for i, resource := range sizedResources {
+		sized := sizedResource{
+			Name: []string{"CPU", "Memory"}[i], Used: usedOf(a, resource),
+			Request: joined(changeOf(resource, a.Current.Requests, a.Outcome().Requests)), Limit: joined(changeOf(resource, a.Current.Limits, a.Outcome().Limits)),
+		}
+		if card && len(seriesOf(a, resource)) > 0 {
+			sized.Chart = newUsageChart(a, resource, r.Window)
+		}
+		c.Resources = append(c.Resources, sized)
+	}
+	return c
+}

@@ -1,0 +1,167 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/rightsize"
+	"github.com/berth-scheduler/berth/internal/sizing"
+	"github.com/berth-scheduler/berth/internal/usage"
+)
+
+// WriteText writes the table, the notes, and what the new values would do.
+func (r *Rightsizing) WriteText(w io.Writer, colour bool) error {
+	p := &page{colour: colour}
+	r.table(p)
+	p.line(span{r.basis(), faint})
+	r.notes(p)
+	if findings := r.findings(); findings != nil {
+		p.heading("With the new values")
+		for _, f := range findings {
+			p.line(text("  "), f.Tone.lead(), text("%s", f.Text))
+			for _, detail := range f.Details {
+				p.line(text("      %s", detail))
+			}
+		}
+	}
+	if r.Effect.After != nil {
+		r.resized.caveats(p)
+	}
+	r.commands(p)
+	p.gap()
+	news, verdict := r.verdict()
+	p.line(news.lead(), span{verdict, bold})
+	return p.writeTo(w)
+}
+
+// lead is a tone's sign at the start of a line of text.
+func (t tone) lead() span {
+	return span{cmp.Or(t.Sign(), " ") + " ", map[tone]style{good: green, doubt: yellow, bad: red}[t]}
+}
+
+var sizedResources = []model.Resource{model.CPU, model.Memory}
+
+func (r *Rightsizing) table(p *page) {
+	rows := [][]cell{{
+		left(title("  WORKLOAD")), left(title("CONTAINER")), {}, left(title("OVER " + usage.Span(r.Window.Length))), left(title("USED")), left(title("REQUEST")), left(title("LIMIT")),
+	}}
+	for _, w := range r.Workloads {
+		name := workloadName(w.Workload)
+		for _, a := range w.Advice {
+			if a.Init {
+				continue
+			}
+			container, mark, withheld := a.Container, r.toneOf(w, a).lead(), ""
+			if a.Recommended == nil {
+				withheld = "no recommendation"
+			}
+			for _, resource := range sizedResources {
+				rows = append(rows, []cell{
+					left(mark, text("%s", name)), left(text("%s", container)), left(span{string(resource), faint}),
+					left(text("%s", sparkline(seriesOf(a, resource)))), left(text("%s", usedOf(a, resource))),
+					left(changeOf(resource, a.Current.Requests, a.Outcome().Requests)...), left(changeOf(resource, a.Current.Limits, a.Outcome().Limits)...),
+					left(span{withheld, faint}),
+				})
+				name, container, mark, withheld = "", "", neutral.lead(), ""
+			}
+		}
+	}
+	p.table("", rows)
+}
+
+func seriesOf(a *rightsize.Advice, resource model.Resource) usage.Series {
+	if resource == model.CPU {
+		return a.CPU
+	}
+	return a.Memory
+}
+
+func usedOf(a *rightsize.Advice, resource model.Resource) string {
+	switch {
+	case len(seriesOf(a, resource)) == 0:
+		return "no data"
+	case resource == model.Memory:
+		return "peak " + measured(resource, a.Usage.MemoryPeak)
+	}
+	return fmt.Sprintf("p90 %s, p95 %s", measured(resource, sizing.Millicores(a.Usage.CPUP90)), measured(resource, sizing.Millicores(a.Usage.CPUP95)))
+}
+
+func changeOf(resource model.Resource, from, to sizing.Quantities) []span {
+	was := text("%s", cmp.Or(from.Of(resource), "none"))
+	if rightsize.AmountIn(from, resource) == rightsize.AmountIn(to, resource) {
+		return []span{was}
+	}
+	return []span{was, text(" → "), span{cmp.Or(to.Of(resource), "none"), bold}}
+}
+
+// sparkline is scaled from zero to the highest value, and blank where there is none.
+func sparkline(series usage.Series) string {
+	const width = 21
+	bars, peak := []rune("▁▂▃▄▅▆▇█"), series.Peak()
+	var line strings.Builder
+	for _, value := range series.Reduced(width) {
+		switch {
+		case value == usage.Gap:
+			line.WriteByte(' ')
+		case value == 0:
+			line.WriteRune(bars[0])
+		default:
+			line.WriteRune(bars[int(value/peak*float64(len(bars)-1)+0.5)])
+		}
+	}
+	return line.String()
+}
+
+func (r *Rightsizing) notes(p *page) {
+	var byName []string
+	started := false
+	for _, w := range r.Workloads {
+		var lines []string
+		for _, a := range w.Advice {
+			for _, note := range a.Notes {
+				if len(w.Advice) > 1 {
+					note = a.Container + ": " + note
+				}
+				lines = append(lines, note)
+			}
+		}
+		if w.ByName {
+			byName = append(byName, workloadName(w.Workload))
+		}
+		for i, line := range append(lines, w.Notes...) {
+			if !started {
+				p.heading("Notes")
+			}
+			if started = true; i == 0 {
+				p.line(text("  "), span{workloadName(w.Workload), bold})
+			}
+			p.line(text("    %s", line))
+		}
+	}
+	if byName != nil {
+		p.gap()
+		p.line(doubt.lead(), text("For %s, %s.", model.Abridge(byName, 4), byNameNote))
+	}
+}
+
+// commands are for the workloads that are in no file.
+func (r *Rightsizing) commands(p *page) {
+	const most = 4
+	var all []string
+	for _, w := range r.Workloads {
+		if w.Command != "" && !r.BadNews() {
+			all = append(all, w.Command)
+		}
+	}
+	if all == nil {
+		return
+	}
+	p.heading("To apply them")
+	for _, command := range all[:min(len(all), most)] {
+		p.line(text("  %s", command))
+	}
+	p.more("  ", len(all)-most, "command")
+}

@@ -1,0 +1,96 @@
+package rightsize
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/sizing"
+)
+
+// Effect is what planning again with the recommended values shows.
+type Effect struct {
+	// After is nil if nothing that a plan can show would change.
+	After *plan.Result
+	// HasNodes is false where only admission could be checked.
+	HasNodes bool
+	// Resized are the outcomes of the workloads that change. Worse are those of any that fares worse than it did.
+	Resized, Worse []*plan.Outcome
+	// CPU, in millicores, and Memory are requested by all replicas of the workloads that change.
+	CPU, Memory Total
+}
+
+// Total is an amount before and after.
+type Total struct{ Before, After int64 }
+
+// Freed is negative if more is needed.
+func (t Total) Freed() int64 { return t.Before - t.After }
+
+// Planned returns the workloads whose changes a plan can show.
+func (r *Result) Planned() []*Workload {
+	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w *Workload) bool { return w.Fixed != "" || len(w.Changes()) == 0 })
+}
+
+// Compare sets the Effect, from plans of the inputs as they are and with the Planned changes.
+func (r *Result) Compare(before, after *plan.Result) {
+	e := Effect{After: after, HasNodes: len(after.Cluster.Nodes()) > 0}
+	earlier, resized := map[string]*plan.Outcome{}, map[string]bool{}
+	for _, o := range before.Outcomes {
+		earlier[o.Workload.String()] = o
+	}
+	for _, w := range r.Planned() {
+		resized[w.Workload.String()] = true
+	}
+	for _, now := range after.Outcomes {
+		was := earlier[now.Workload.String()]
+		if was == nil {
+			continue
+		}
+		if e.isWorse(was, now) {
+			e.Worse = append(e.Worse, now)
+		}
+		if resized[now.Workload.String()] {
+			e.Resized = append(e.Resized, now)
+			replicas := int64(was.Desired)
+			e.CPU.add(replicas, cpuOf(was), cpuOf(now))
+			e.Memory.add(replicas, requestsOf(was).Of(model.Memory), requestsOf(now).Of(model.Memory))
+		}
+	}
+	r.Effect = e
+}
+
+func (e *Effect) isWorse(was, now *plan.Outcome) bool {
+	if now.Rejected > was.Rejected || now.Rejection != "" && was.Rejection == "" {
+		return true
+	}
+	stuck := func(o *plan.Outcome) bool { return o.Rollout != nil && o.Rollout.Stuck }
+	return e.HasNodes && now.Troubled() && (!was.Troubled() || now.Shortfall() > was.Shortfall() || stuck(now) && !stuck(was) ||
+		now.Fit == plan.Never && was.Fit != plan.Never)
+}
+
+func (t *Total) add(replicas, before, after int64) {
+	sum := func(total, each int64) int64 {
+		return min(total+min(each, model.MaxAmount/max(replicas, 1))*replicas, model.MaxAmount)
+	}
+	t.Before, t.After = sum(t.Before, before), sum(t.After, after)
+}
+
+func requestsOf(o *plan.Outcome) model.Resources {
+	switch w := o.Workload; {
+	case w.Template != nil:
+		return w.Template.Shape.Requests
+	case len(w.Replicas) > 0:
+		return w.Replicas[0].Template.Shape.Requests
+	}
+	return nil
+}
+
+func cpuOf(o *plan.Outcome) int64 {
+	requests := requestsOf(o)
+	return requests.Of(model.CPU) + requests.Of(model.NanoCPU)/1e6
+}
+
+// TookEffect reports whether a workload, read back from its edited documents, has the recommended values.
+func (w *Workload) TookEffect(edited sizing.Target) bool {
+	return slices.EqualFunc(w.Advice, edited.Containers, func(a *Advice, c model.Container) bool { return sameValues(a.Outcome(), valuesOf(c)) })
+}

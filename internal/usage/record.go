@@ -1,0 +1,152 @@
+package usage
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	prom "github.com/prometheus/common/model"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// Record is what the server knows of one workload, over every replica and revision.
+type Record struct {
+	Containers map[string]*History
+	// ByName is set if some replicas were known only by their names.
+	ByName bool
+	// Stacks have a service of this name, which has no stack's name itself.
+	Stacks []string
+	// Warnings are the server's, and mean that it left data out.
+	Warnings []string
+}
+
+// History is one container's use, in cores and bytes.
+type History struct {
+	// CPU and Memory hold the highest of any replica in each step.
+	CPU, Memory Series
+	// Rates holds each replica's CPU use in each of its steps.
+	Rates map[string][]float64
+	// Throttled counts those of the CFS Periods in which it had to wait.
+	Throttled, Periods float64
+	// CPULimits are those of the replicas that were throttled, where the server has them.
+	CPULimits []float64
+	Kills     int
+	// KilledAt is the highest memory limit at a kill, or 0 if the server has none.
+	KilledAt float64
+	// Clusters are the values of the cluster label, unless a selector chose among them.
+	Clusters []string
+}
+
+const serviceLabel = "container_label_com_docker_swarm_service_name"
+
+// reading is the gathering of one namespace's records, or a swarm's.
+type reading struct {
+	*asker
+	// base has the parts that every query about containers shares.
+	base    query
+	family  *family
+	records map[*model.Workload]*Record
+	// known holds each container of each replica that has been met, with nil for those of no interest.
+	known map[replica]*History
+}
+
+// replica is one container of one pod, or one task.
+type replica struct{ name, container string }
+
+// Read returns a Record for each of the wanted workloads. They are of one namespace, or
+// are services of a swarm. All is every workload there, so that none gets another's pods.
+func (c *Client) Read(ctx context.Context, window Window, wanted, all []*model.Workload) (map[*model.Workload]*Record, error) {
+	r := &reading{
+		asker: &asker{Client: c, window: window}, family: newFamily(all),
+		records: map[*model.Workload]*Record{}, known: map[replica]*History{},
+	}
+	var names []string
+	for _, w := range wanted {
+		r.records[w], names = &Record{Containers: map[string]*History{}}, append(names, regexp.QuoteMeta(w.Name))
+	}
+	if namespace := wanted[0].Namespace; namespace == "" {
+		r.subject, r.base = "the swarm", query{
+			by: serviceLabel + ", id, name", shardBy: "id", scope: []string{matcher(serviceLabel, "=~", "(.+_)?("+strings.Join(names, "|")+")")},
+		}
+	} else {
+		// The series with no container are a whole pod's, and POD is the pause container.
+		r.subject, r.base = "namespace "+namespace, query{
+			by: "pod, container", shardBy: "pod", scope: []string{matcher("namespace", "=", namespace), `container!=""`, `container!="POD"`},
+		}
+		if err := r.family.readOwners(ctx, r.asker, namespace); err != nil {
+			return nil, err
+		}
+	}
+	for _, read := range []func(context.Context) error{r.readCPU, r.readMemory, r.readThrottling, r.readKills} {
+		if err := read(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, record := range r.records {
+		record.Warnings = r.warnings.List
+	}
+	return r.records, nil
+}
+
+// sample is a value of a container that is wanted.
+type sample struct {
+	replica
+	history *History
+	labels  prom.Metric
+	step    int
+	value   float64
+}
+
+func (r *reading) each(ctx context.Context, q query, visit func(sample)) error {
+	q.by, q.scope, q.shardBy = r.base.by, r.base.scope, r.base.shardBy
+	return r.ask(ctx, q, func(labels prom.Metric, step int, value float64) {
+		who := replica{string(labels["pod"]), string(labels["container"])}
+		if service := labels[serviceLabel]; service != "" {
+			who = replica{string(cmp.Or(labels["name"], labels["id"])), string(service)}
+		}
+		history, met := r.known[who]
+		if !met {
+			history = r.historyOf(who, labels[serviceLabel] != "")
+			r.known[who] = history
+		}
+		if history != nil {
+			visit(sample{who, history, labels, step, value})
+		}
+	})
+}
+
+func (r *reading) historyOf(who replica, isTask bool) *History {
+	w, byName := r.family.workloads[object{"Service", who.container}], false
+	if !isTask {
+		w, byName = r.family.workloadOf(who.name)
+	} else if w == nil {
+		r.noteStack(who.container)
+	}
+	record := r.records[w]
+	if record == nil {
+		return nil
+	}
+	if record.ByName = record.ByName || byName && w.Kind != "Pod"; record.Containers[who.container] == nil {
+		record.Containers[who.container] = &History{Rates: map[string][]float64{}}
+	}
+	return record.Containers[who.container]
+}
+
+func (r *reading) noteStack(service string) {
+	for w, record := range r.records {
+		if stack, found := strings.CutSuffix(service, "_"+w.Name); found {
+			record.Stacks = including(record.Stacks, stack)
+		}
+	}
+}
+
+// including adds a value to a sorted set.
+func including[T cmp.Ordered](set []T, value T) []T {
+	if i, found := slices.BinarySearch(set, value); !found {
+		return slices.Insert(set, i, value)
+	}
+	return set
+}
