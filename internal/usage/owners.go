@@ -99,7 +99,7 @@ var (
 	scheduledTime = regexp.MustCompile(`^[1-3]\d{7,9}$`)
 	// suffixes has what each kind of controller adds to its own name.
 	suffixes = map[string]*regexp.Regexp{
-		"StatefulSet":           regexp.MustCompile(`^(0|[1-9]\d*)$`),
+		"StatefulSet":           regexp.MustCompile(`^(0|[1-9]\d{0,3})$`), // five digits could be a random suffix
 		"DaemonSet":             randomSuffix,
 		"ReplicaSet":            randomSuffix,
 		"ReplicationController": randomSuffix,
