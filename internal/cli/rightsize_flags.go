@@ -132,7 +132,8 @@ func (f *prometheusFlags) client(progress *progress) (*usage.Client, error) {
 	return usage.NewClient(usage.Options{
 		URL: f.url, Transport: connection, Header: header, Selector: f.selector, Timeout: f.timeout,
 		Progress: func(message string) {
-			if progress.due() {
+			// Any query may be the slow one, so none goes unannounced.
+			if progress.terminal != nil {
 				progress.show(message)
 			}
 		},

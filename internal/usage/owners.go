@@ -125,17 +125,15 @@ func (f *family) guess(pod string) *model.Workload {
 	if w := f.workloads[object{"Pod", pod}]; w != nil {
 		return w
 	}
-	if len(pod) == longestName && pod[longestName-randomLength-1] != '-' {
-		if w, found := f.guessCut(pod[:longestName-randomLength]); found {
-			return w
-		}
-	}
 	for cut := strings.LastIndexByte(pod, '-'); cut > 0; cut = strings.LastIndexByte(pod[:cut], '-') {
 		for _, w := range f.named[pod[:cut]] {
 			if couldName(w.Kind, pod[cut+1:]) {
 				return w
 			}
 		}
+	}
+	if len(pod) == longestName {
+		return f.guessCut(pod[:longestName-randomLength])
 	}
 	return nil
 }
@@ -149,16 +147,16 @@ func couldName(kind, suffix string) bool {
 }
 
 // guessCut takes what is left of a name that was too long. If it suits two workloads, it belongs to neither.
-func (f *family) guessCut(stem string) (only *model.Workload, found bool) {
+func (f *family) guessCut(stem string) (only *model.Workload) {
 	for _, w := range f.workloads {
 		rest, within := strings.CutPrefix(stem, w.Name+"-")
 		cutInSuffix := within && (w.Kind == "Deployment" && hashForm.MatchString(rest) || w.Kind == "CronJob" && strings.Trim(rest, "0123456789") == "")
-		if w.Kind != "Pod" && w.Kind != "StatefulSet" && (cutInSuffix || strings.HasPrefix(w.Name, stem)) {
-			if found {
-				return nil, true
+		if w.Kind != "Pod" && w.Kind != "StatefulSet" && (cutInSuffix || strings.HasPrefix(w.Name+"-", stem)) {
+			if only != nil {
+				return nil
 			}
-			only, found = w, true
+			only = w
 		}
 	}
-	return only, found
+	return only
 }
