@@ -4,6 +4,7 @@ package admit
 
 import (
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -27,6 +28,7 @@ type Server struct {
 type Outcome struct {
 	// Rejection is empty if the pod may be created, quota permitting.
 	Rejection string
+	RefusedBy model.Refuser
 	// Field is the path of the first invalid field, if that is the cause.
 	Field       string
 	Alterations []string
@@ -58,15 +60,22 @@ func (s *Server) Create(pod *corev1.Pod) Outcome {
 	if forbidden == nil {
 		if invalid := validate(pod); len(invalid) > 0 {
 			o.Rejection, o.Field = Invalid("Pod", pod.Name, invalid), invalid[0].Field
+			if o.Defaulted && strings.Contains(o.Field, ".resources") {
+				o.RefusedBy = model.ByLimitRange
+			}
 			return o
 		}
-		forbidden = s.checkLimitRanges(pod)
+		if forbidden = s.checkLimitRanges(pod); forbidden != nil {
+			o.RefusedBy = model.ByLimitRange
+		}
 	}
 	if forbidden == nil {
 		forbidden = checkOverhead(pod, s.runtimeClass(pod))
 	}
 	if forbidden == nil {
-		forbidden = s.checkQuotaNeeds(pod)
+		if forbidden = s.checkQuotaNeeds(pod); forbidden != nil {
+			o.RefusedBy = model.ByQuota
+		}
 	}
 	if forbidden != nil {
 		o.Rejection = Forbidden(pod.Name, forbidden.Error())

@@ -62,9 +62,7 @@ something waits or is refused.`,
 	set.StringVar(&flags.fit, "fit", "", "count how many more replicas of this workload fit (`[KIND/]NAME`)")
 	set.StringArrayVar(&flags.survive, "survive", nil, "lose each node, zone or value of a label in turn (`node|zone|LABEL`, repeatable)")
 	set.BoolVar(&flags.surge, "surge", false, "answer while every rolling workload holds its surge replicas")
-	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("survive",
-		cobra.FixedCompletions([]string{"node", "zone", "region", "country", "tenant"}, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(command, "survive", append([]string{"node"}, model.LabelWords...)...)
 	return command
 }
 

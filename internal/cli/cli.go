@@ -57,6 +57,19 @@ func (s Streams) fail(err error) {
 	fmt.Fprintln(s.Err, "berth:", report.Printable(strings.Join(strings.Fields(err.Error()), " ")))
 }
 
+// completeWith offers a flag's values to the shell.
+func completeWith(command *cobra.Command, flag string, values ...string) {
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func noArguments(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments; to read %s, put -f before it", command.Name(), args[0])
+	}
+	return nil
+}
+
 // Run runs one command line, and returns its exit status.
 func Run(args []string, streams Streams) int {
 	root := &cobra.Command{
@@ -68,7 +81,7 @@ Exit status: 0 all is well; 1 something waits or is refused; 2 berth could not a
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(newPlan(streams), newWhy(streams), newCapacity(streams), newSnapshot(streams), newVersion(streams))
-	root.AddCommand(newRightsize(streams), newSchedule(streams), newUp(streams), newRun(streams))
+	root.AddCommand(newCheck(streams), newCompile(streams), newRightsize(streams), newSchedule(streams), newUp(streams), newRun(streams))
 	root.SetArgs(args)
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)

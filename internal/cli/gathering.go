@@ -92,6 +92,8 @@ type intake struct {
 	progress *progress
 	objects  int
 	warnings model.Notes
+	// copy is given to the reader.
+	copy func(file string) io.Writer
 }
 
 func newIntake(streams Streams, progress *progress) *intake {
@@ -109,7 +111,7 @@ func (in *intake) counting(visit func(*source.Document) error) func(*source.Docu
 
 func (in *intake) readPaths(paths []string, visit func(*source.Document) error) error {
 	reader := source.Reader{
-		Stdin: in.stdin, Visit: in.counting(visit),
+		Stdin: in.stdin, Visit: in.counting(visit), Copy: in.copy,
 		Warn: func(at model.Source, message string) { in.warnings.Addf("%s: %s", at, message) },
 	}
 	for _, path := range paths {

@@ -23,6 +23,11 @@ type inputFlags struct {
 
 func (f *inputFlags) register(command *cobra.Command) {
 	f.registerCluster(command)
+	f.registerFiles(command)
+}
+
+// registerFiles adds only the flags that say what is intended.
+func (f *inputFlags) registerFiles(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.files, "file", "f", nil, "what you intend: a file, a folder or - (`PATH`, repeatable)")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "where a name is looked up, and the `NAMESPACE` of -f objects that have none")

@@ -25,10 +25,13 @@ func (f *liveFlags) register(command *cobra.Command) {
 }
 
 func (f *liveFlags) forKubernetes() bool {
-	return f.set.Changed("kubeconfig") || f.set.Changed("context")
+	return f.changed("kubeconfig") || f.changed("context")
 }
 
-func (f *liveFlags) forSwarm() bool { return f.swarm || f.set.Changed("host") }
+func (f *liveFlags) forSwarm() bool { return f.swarm || f.changed("host") }
+
+// changed is false for a command that has no such flags.
+func (f *liveFlags) changed(name string) bool { return f.set != nil && f.set.Changed(name) }
 
 func (f *liveFlags) given() bool { return f.forKubernetes() || f.forSwarm() }
 

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/internal/report"
@@ -22,12 +20,7 @@ runs several trials and reports the one that leaves most waiting.`,
   berth plan -c cluster.yaml -f deploy/
   berth plan -c cluster.yaml --lose zone=eu-1a -o html > report.html
   helm template shop ./chart | berth plan -c cluster.yaml -f - -o json`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("plan takes no arguments; to read %s, put -f or -c before it", args[0])
-			}
-			return nil
-		},
+		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			w, result, err := flags.plan(command, streams)
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,9 +20,21 @@ type planningFlags struct {
 	seed   int64
 	output string
 	lose   []string
+
+	// extraFormat and nodesOptional are the command's, not the user's.
+	extraFormat   string
+	nodesOptional bool
 }
 
 var formats = []string{"text", "json", "html"}
+
+// formats returns the command's output formats, and the same as words.
+func (f *planningFlags) formats() (all []string, words string) {
+	if all = formats; f.extraFormat != "" {
+		all = append(slices.Clip(all), f.extraFormat)
+	}
+	return all, strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]
+}
 
 func (f *planningFlags) register(command *cobra.Command) {
 	f.inputFlags.register(command)
@@ -29,21 +42,25 @@ func (f *planningFlags) register(command *cobra.Command) {
 	flags.StringArrayVar(&f.lose, "lose", nil, "what if these nodes then die: a node name or label=value (`SELECTOR`, repeatable)")
 	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
 	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
-	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: text, json or html")
-	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	all, words := f.formats()
+	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: "+words)
+	completeWith(command, "output", all...)
 }
 
 func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *plan.Result, error) {
-	if !slices.Contains(formats, f.output) {
-		return nil, nil, fmt.Errorf("-o %s is not a format; use text, json or html", f.output)
+	if all, words := f.formats(); !slices.Contains(all, f.output) {
+		return nil, nil, fmt.Errorf("-o %s is not a format; use %s", f.output, words)
 	}
 	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials) {
 		return nil, nil, fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
 	}
 	progress := newProgress(streams)
 	defer progress.clear()
-	w, err := f.load(streams, progress)
+	load := f.load
+	if f.nodesOptional {
+		load = f.loadAsGiven
+	}
+	w, err := load(streams, progress)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -8,6 +8,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// version is the tag, or else the commit, that Go recorded when it built berth.
+func version() string {
+	if info, built := debug.ReadBuildInfo(); built {
+		return info.Main.Version
+	}
+	return "(unknown)"
+}
+
 func newVersion(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
@@ -15,11 +23,7 @@ func newVersion(streams Streams) *cobra.Command {
 		Example: "  berth version",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			version := "(unknown)"
-			if info, built := debug.ReadBuildInfo(); built {
-				version = info.Main.Version
-			}
-			_, err := fmt.Fprintf(streams.Out, "berth %s %s/%s, after kube-scheduler 1.37.2\n", version, runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(streams.Out, "berth %s %s/%s, after kube-scheduler 1.37.2\n", version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

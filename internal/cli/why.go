@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -61,9 +60,5 @@ func printFix(streams Streams, r *report.Report, number int) error {
 	if err != nil {
 		return err
 	}
-	if isTerminal(streams.Out) {
-		fix.Text = report.PrintableLines(fix.Text)
-	}
-	_, err = io.WriteString(streams.Out, fix.Text)
-	return err
+	return printDocuments(streams, fix.Text)
 }

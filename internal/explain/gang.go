@@ -39,5 +39,5 @@ func (s *survey) diagnoseGang(d *Diagnosis, gang *plan.Gang) {
 	case s.outcome.Rollout != nil && w.Rollout.Strategy == model.Rolling:
 		d.Evidence = []string{"A rolling update creates only a few replicas at a time; a gang needs the Recreate strategy, or a surge of its size."}
 	}
-	d.Cause = gangCause(gang)
+	d.Cause = fmt.Sprintf("Gang: none of it starts until %d can, and only %d could.", gang.Size, gang.Fitting)
 }

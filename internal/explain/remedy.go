@@ -209,6 +209,11 @@ func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
 	for _, id := range nodes {
 		room[id] = s.free(id, o.Resource)
 	}
+	for _, id := range cmp.Or(s.subject.Gang, &plan.Gang{}).Rehearsed {
+		if _, counted := room[id]; counted {
+			room[id] += o.Need
+		}
+	}
 	wanted := s.outcome.Shortfall()
 	for n := range s.result.Neighbours() {
 		// A new request replaces the replicas that are placed, which frees their room.

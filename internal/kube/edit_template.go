@@ -109,13 +109,7 @@ func (e *templateEditor) soften(at string, edit model.Edit) bool {
 			corev1.WeightedPodAffinityTerm{Weight: fullWeight, PodAffinityTerm: term})
 		e.Remove(at)
 	case model.RuleNodeAffinity:
-		terms := []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
-			{Key: edit.Requirement.Key, Operator: corev1.NodeSelectorOperator(edit.Requirement.Operator), Values: edit.Requirement.Values},
-		}}}
-		if edit.Requirement.Scope == model.InName {
-			terms[0].MatchExpressions[0].Key = "metadata.name"
-			terms[0].MatchExpressions, terms[0].MatchFields = nil, terms[0].MatchExpressions
-		}
+		terms := []corev1.NodeSelectorTerm{termOf(edit.Requirement)}
 		if strings.HasSuffix(at, "/nodeSelectorTerms") && json.Unmarshal(e.Get(at), &terms) != nil {
 			return false
 		}

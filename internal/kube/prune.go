@@ -13,7 +13,7 @@ var injectionAnnotations = []string{
 	"consul.hashicorp.com/connect-inject", "dapr.io/enabled",
 }
 
-var placementAnnotations = append([]string{blockAnnotation}, injectionAnnotations...)
+var placementAnnotations = append([]string{blockAnnotation, ignoreAnnotation}, injectionAnnotations...)
 
 // prune returns the part of a pod that bears on placement. It shares memory with
 // the original, and holds no environment, command or other place for a secret.

@@ -69,6 +69,7 @@ func (b *builder) newTemplate(c *controller, pod *corev1.Pod, selector *metav1.L
 	if errs := c.validate(); len(errs) > 0 {
 		at := locator{doc: c.doc, fallback: c.at}.atField(errs[0].Field)
 		template.Rejection, template.RejectedWhole = fmt.Sprintf("%s (%s)", admit.Invalid(c.kind, c.name, errs), at), true
+		template.RefusedBy, template.RefusedAt = model.ByValidation, at
 	}
 	template.RejectedWhole = template.RejectedWhole && c.intended
 	return template
@@ -93,10 +94,11 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	intent, refusal := b.intentOf(pod, context.locator, context.daemon || context.pinned)
 	outcome := admission(pod)
 	template := &model.Template{
-		Rejection: outcome.Rejection, Charges: outcome.Charges, Alterations: outcome.Alterations, QoS: string(admit.QoS(pod)),
+		Rejection: outcome.Rejection, RefusedBy: outcome.RefusedBy, Charges: outcome.Charges, Alterations: outcome.Alterations, QoS: string(admit.QoS(pod)),
 	}
 	if outcome.Field != "" {
-		template.Rejection += fmt.Sprintf(" (%s)", context.atField(outcome.Field))
+		template.RefusedAt = context.atField(outcome.Field)
+		template.Rejection += fmt.Sprintf(" (%s)", template.RefusedAt)
 		// A template is validated as it is written. What a LimitRange spoils fails pod by pod.
 		template.RejectedWhole = !outcome.Defaulted
 	}
@@ -114,7 +116,7 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	if bad, refused := errors.AsType[*source.Error](refusal); refused {
 		template.Shape.Blocked = &model.Block{Reason: bad.Cause, Source: bad.Source}
 		if context.isNew && template.Rejection == "" {
-			template.Rejection, template.RejectedWhole = fmt.Sprintf("%s (%s)", bad.Cause, bad.Source), true
+			template.Rejection, template.RejectedWhole, template.RefusedAt = fmt.Sprintf("%s (%s)", bad.Cause, bad.Source), true, bad.Source
 		}
 	}
 	if b.policy != nil && b.policy.Advisory {

@@ -134,7 +134,8 @@ type Batch struct {
 // Level is one spread preference.
 type Level struct {
 	Attribute
-	Name string // as the user wrote it
+	Name   string // as the user wrote it
+	Source Source
 }
 
 // PeerRule ties a replica to, or keeps it from, the domains where its peers run.

@@ -140,15 +140,28 @@ type Template struct {
 	Rejection string
 	// RejectedWhole is set if the workload itself is refused, and so changes nothing.
 	RejectedWhole bool
-	Charges       []Charge
-	QoS           string
-	Containers    []Container
-	Alterations   []string
+	RefusedBy     Refuser
+	// RefusedAt is the field at fault, where one is.
+	RefusedAt   Source
+	Charges     []Charge
+	QoS         string
+	Containers  []Container
+	Alterations []string
 	// SetByInit names, for a resource, the init container that needs more than all the others.
 	SetByInit map[Resource]string
 	// NotModelled is reported only if such a replica has to be placed.
 	NotModelled []string
 }
+
+// Refuser is what stands behind a template's rejection.
+type Refuser uint8
+
+// The refusers. ByValidation covers all that the others do not.
+const (
+	ByValidation Refuser = iota
+	ByLimitRange
+	ByQuota
+)
 
 // Container is one container's requests and limits.
 type Container struct {

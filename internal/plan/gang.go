@@ -10,6 +10,8 @@ type Gang struct {
 	Size int
 	// Existing counts its replicas, and Fitting those that have a node or could have one.
 	Existing, Fitting int
+	// Rehearsed has the node of each that could have one. They hold their room while the gang is examined.
+	Rehearsed []engine.NodeID
 }
 
 // booking is the node that a rehearsal found for one of a gang, and whom it would evict there.
@@ -103,6 +105,9 @@ func (rep *replica) examine(examine func(Subject)) {
 		defer c.Rollback(c.Mark())
 		bookings, homeless := r.rehearse(r.queue.waiting, rep.revision, missing, false)
 		s.Gang = &Gang{Size: s.Shape.Gang, Existing: r.byRevision[rep.revision].alive, Fitting: s.Shape.Gang - missing + len(bookings)}
+		for _, b := range bookings {
+			s.Gang.Rehearsed = append(s.Gang.Rehearsed, b.Node)
+		}
 		if homeless != nil {
 			s.Shape, s.pin = homeless.template.Shape, homeless.pin
 		}

@@ -39,9 +39,12 @@ func (r Rule) NodeRule(kind model.RuleKind, anyOf ...model.Term) model.NodeRule 
 	return model.NodeRule{Kind: kind, AnyOf: anyOf, Origin: r.Origin, Subject: r.Subject, Source: r.Source}
 }
 
+// AdditionNote starts each alteration that only spells out what was asked for.
+const AdditionNote = "placement: "
+
 // Added words an alteration: what the rule became, and why.
 func (r Rule) Added(what string) string {
-	return fmt.Sprintf("%s added by %s (%s)", what, cmp.Or(r.Subject, "the placement block"), r.Source)
+	return fmt.Sprintf("%s%s adds %s (%s)", AdditionNote, cmp.Or(r.Subject, "its block"), what, r.Source)
 }
 
 // Empty reports whether the intent asks for nothing.
@@ -107,7 +110,7 @@ func (r *resolver) addPolicy(p *model.Policy) {
 	t := r.Tenant
 	if t == nil {
 		if p.HasTenants() && !r.PerNode {
-			add(model.Requirement{Attribute: r.Attribute(r.Keys.Tenant), Operator: model.DoesNotExist}, model.FromTenancy, "its having no tenant", p.Source)
+			add(model.Requirement{Attribute: r.Attribute(r.Keys.Tenant), Operator: model.DoesNotExist}, model.FromTenancy, "the policy on tenants' nodes", p.Source)
 		}
 		return
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/policy"
 )
 
 // Past these sizes a list is cut short or summed up.
@@ -141,9 +142,9 @@ func (r *Report) row(e *entry, zones []string) []cell {
 	return append(row, left(text("%s", where)))
 }
 
-// routine alterations happen to nearly every pod, and are left to the JSON.
+// routine alterations happen to nearly every pod or were asked for, and are left to the JSON.
 func routine(alteration string) bool {
-	return strings.HasPrefix(alteration, admit.DefaultTolerationsNote)
+	return strings.HasPrefix(alteration, admit.DefaultTolerationsNote) || strings.HasPrefix(alteration, policy.AdditionNote)
 }
 
 // alterations lists what admission changes in the replicas that are yet to be created.
@@ -171,6 +172,10 @@ func (r *Report) caveats(p *page) {
 	if r.result.Sampled {
 		notes = append([]string{sampledNote}, notes...)
 	}
+	p.notModelled(notes)
+}
+
+func (p *page) notModelled(notes []string) {
 	if len(notes) == 0 {
 		return
 	}

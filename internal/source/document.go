@@ -97,13 +97,30 @@ func (d *Document) AtOffset(offset int) model.Source {
 	return model.Source{File: d.Start.File, Line: d.Start.Line + lines}
 }
 
-// Members returns the names of the members of the object at a JSON pointer.
-func (d *Document) Members(pointer string) (names []string) {
+// before returns a decoder that is about to read the value at a JSON pointer, or nil if there is none.
+func (d *Document) before(pointer string) *jsontext.Decoder {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.JSON), scanning)
 	for token := range jsontext.Pointer(pointer).Tokens() {
 		if !descend(decoder, token) {
 			return nil
 		}
+	}
+	return decoder
+}
+
+// Value returns the JSON at a pointer, or nil.
+func (d *Document) Value(pointer string) (value jsontext.Value) {
+	if decoder := d.before(pointer); decoder != nil {
+		value, _ = decoder.ReadValue()
+	}
+	return value
+}
+
+// Members returns the names of the members of the object at a JSON pointer.
+func (d *Document) Members(pointer string) (names []string) {
+	decoder := d.before(pointer)
+	if decoder == nil {
+		return nil
 	}
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil

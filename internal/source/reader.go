@@ -26,6 +26,8 @@ type Reader struct {
 	Visit func(*Document) error
 	// Warn is told of what is skipped.
 	Warn func(at model.Source, message string)
+	// Copy, if set, returns where each file's bytes are also written. A pipe can be read only once.
+	Copy func(file string) io.Writer
 }
 
 // ReadPath reads a file, every YAML and JSON file beneath a folder, or for "-"
@@ -112,6 +114,9 @@ type stream struct {
 func (s *stream) at(line int) model.Source { return model.Source{File: s.file, Line: line} }
 
 func (s *stream) read(input io.Reader) error {
+	if s.Copy != nil {
+		input = io.TeeReader(input, s.Copy(s.file))
+	}
 	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 64<<10)
 	start, err := text.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -62,6 +62,7 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 	}
 	s := serviceOf(&spec)
 	s.stack, s.block, s.networkDrivers = b.stack, c.readBlock(), c.networkDrivers()
+	s.ignores = c.readIgnores()
 	s.at = func(field string) model.Source {
 		at := b.locate(given.Name, field)
 		at.Field = field

@@ -25,6 +25,8 @@ type Inputs struct {
 	stackFiles []stackFile
 	// revising is set in a clone, where a stack file replaces the one of the same name.
 	revising bool
+	// planned holds the services behind the last Scenario's workloads.
+	planned map[*model.Workload]*service
 
 	firstObject model.Source
 	warnings    model.Notes

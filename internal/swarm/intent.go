@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -106,7 +107,7 @@ func writtenRules(s *service) (all []policy.Written) {
 func (in *intent) levels() (levels []model.Level) {
 	for _, rule := range in.Spread {
 		if name := (model.Requirement{Attribute: rule.Attribute, Operator: model.Is}).Subject(); strings.Contains(name, ".labels.") && rule.Key != "node" {
-			levels = append(levels, model.Level{Attribute: rule.Attribute, Name: name})
+			levels = append(levels, model.Level{Attribute: rule.Attribute, Name: name, Source: rule.Source})
 		}
 	}
 	return levels
@@ -127,10 +128,11 @@ func (in *intent) compromises() []string {
 }
 
 // inexpressible returns an error for each hard rule that Swarm has no way to say.
-func (in *intent) inexpressible() (errs []error) {
+func (in *intent) inexpressible(native []model.NodeRule) (errs []error) {
 	for i, rule := range in.rules {
 		first := rule.AnyOf[0][0]
 		switch value := first.Values[0]; {
+		case rule.ImpliedBy(native):
 		case len(rule.AnyOf) > 1:
 			errs = append(errs, source.Errorf(rule.Source, "Swarm cannot express %s, since its constraints have no \"or\"; "+
 				"narrow it to one value in the service's block", in.Hard[i]))
@@ -160,23 +162,29 @@ func (in *intent) applyTo(template *model.Template, fromStack bool) {
 	}
 	template.Alterations = append(template.Alterations, in.compromises()...)
 	if in.refusal != nil && template.Rejection == "" {
-		template.Rejection = fmt.Sprintf("%s (%s)", in.refusal.Cause, in.refusal.Source)
+		template.Rejection, template.RefusedAt = fmt.Sprintf("%s (%s)", in.refusal.Cause, in.refusal.Source), in.refusal.Source
 	}
 	if unenforced && !fromStack {
 		template.NotModelled = append(template.NotModelled, "it is placed under the policy, which Swarm ignores until its stack is compiled")
 	}
-	for _, err := range in.inexpressible() {
+	for _, err := range in.inexpressible(shape.NodeRules) {
 		template.NotModelled = append(template.NotModelled, fmt.Sprintf("it is placed under a rule that cannot be compiled (%v)", err))
 	}
 }
 
-// readBlock takes a service's block from the keys that Docker's loader passes on.
-func (c *conversion) readBlock() jsontext.Value {
-	for key := range c.given.Extras {
+// checkBlockKey refuses a misspelt block, which Docker would take for somebody's extension.
+func checkBlockKey(keys []string) error {
+	for _, key := range keys {
 		if hint := spelling.Hint(key, []string{blockKey}); hint != "" {
-			c.check("/"+key, fmt.Errorf("unknown key %s%s", key, hint))
+			return fmt.Errorf("unknown key %s%s", key, hint)
 		}
 	}
+	return nil
+}
+
+// readBlock takes a service's block from the keys that Docker's loader passes on.
+func (c *conversion) readBlock() jsontext.Value {
+	c.check("", checkBlockKey(slices.Sorted(maps.Keys(c.given.Extras))))
 	given, present := c.given.Extras[blockKey]
 	if !present {
 		return nil

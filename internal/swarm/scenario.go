@@ -11,7 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// builder turns the inputs into a scenario, and leaves them as they were.
+// builder turns the inputs into a scenario.
 type builder struct {
 	*Inputs
 	scenario  *model.Scenario
@@ -32,6 +32,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 		},
 		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
 	}
+	in.planned = map[*model.Workload]*service{}
 	b.warnings.Add(in.warnings.List...)
 	b.addNodes(pooled)
 	for _, t := range slices.SortedFunc(maps.Values(in.tasks), func(a, b *task) int {

@@ -70,6 +70,7 @@ type service struct {
 	// stack is the one that it belongs to, and block its placement block, if any.
 	stack   string
 	block   jsontext.Value
+	ignores []string
 	task    *taskSpec
 	ports   []api.PortConfig
 	mode    api.ServiceMode

@@ -42,10 +42,10 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 			shape.Ports = append(shape.Ports, model.HostPort{Protocol: string(port.Protocol), Port: int32(port.PublishedPort), Source: s.at(portsField)})
 		}
 	}
-	for _, preference := range spec.placement.Preferences {
+	for i, preference := range spec.placement.Preferences {
 		descriptor := cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor
 		if attribute, isLabel := labelAttribute(descriptor); isLabel {
-			shape.Batch.Levels = append(shape.Batch.Levels, model.Level{Attribute: attribute, Name: descriptor})
+			shape.Batch.Levels = append(shape.Batch.Levels, model.Level{Attribute: attribute, Name: descriptor, Source: s.at(fmt.Sprint(preferencesField, i))})
 		}
 	}
 	for i, text := range spec.placement.Constraints {
@@ -53,7 +53,7 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 		if c, err := parseConstraint(text); err == nil {
 			shape.NodeRules = append(shape.NodeRules, c.rule(at))
 		} else if template.Rejection == "" {
-			template.Rejection = fmt.Sprintf("%v (%s)", err, at)
+			template.Rejection, template.RefusedAt = fmt.Sprintf("%v (%s)", err, at), at
 		}
 	}
 	b.addPlugins(template, s, spec)

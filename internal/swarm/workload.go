@@ -43,6 +43,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 			w.Eligible.ForNew = append(w.Eligible.ForNew, rule)
 		}
 	}
+	b.planned[w] = s
 	b.lint(s, w)
 	completed := 0
 	if live != nil {

@@ -1,0 +1,196 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+func (s *subject) checkAdmission() {
+	if at := s.written.WildcardToleration; at.File != "" && s.template.Shape.Binding != model.Pinned && s.Workload.Mode != model.PerNode {
+		s.report(wildcardToleration, at, "it has a toleration with no key, which matches every taint.")
+	}
+	if s.Rejection == "" {
+		return
+	}
+	refused, kind := s.Outcome.Template(), invalid
+	if refused.Rejection == "" || refused.RefusedBy == model.ByQuota {
+		kind = rejectedByQuota
+	} else if refused.RefusedBy == model.ByLimitRange {
+		kind = rejectedByLimitRange
+	}
+	s.report(kind, refused.RefusedAt, "%s refused: %s.", countIs(max(s.Rejected, 1), "replica"), strings.TrimSuffix(s.Rejection, "."))
+}
+
+func countIs(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun + " is"
+	}
+	return model.Count(n, noun) + " are"
+}
+
+func (s *subject) checkPlacement() {
+	someNode := s.checkRules()
+	switch {
+	case !someNode:
+	case s.Rollout != nil && s.Rollout.Stuck:
+		s.report(rolloutDeadlock, s.Workload.Rollout.Source, "its rollout gets stuck. %s", s.stuckCause())
+	case s.Pending > 0:
+		s.report(doesNotFit, model.Source{}, "%d of %s must wait. %s", s.Pending, model.Count(s.Desired, "replica"), explain.Diagnose(s.planned, s.Outcome).Cause)
+	case s.Fit == plan.Sometimes:
+		s.report(doesNotFit, model.Source{}, "it fits in only %d of %d trials, since it competes with others for room.", s.FittedTrials, s.planned.Trials)
+	case s.Shortfall() == 0:
+		s.checkNextRollout()
+	}
+	s.checkFailureDomains()
+	s.checkSpreadLabels()
+}
+
+func (s *subject) stuckCause() string {
+	if s.Pending == 0 && s.Rejection == "" {
+		return "Replicas that are not ready hold it up."
+	}
+	return explain.Diagnose(s.planned, s.Outcome).Cause
+}
+
+// ownRules returns a shape's rules about nodes' labels and names, without those of its volumes.
+func ownRules(shape *model.Shape) []model.NodeRule {
+	return slices.DeleteFunc(slices.Clone(shape.NodeRules), func(rule model.NodeRule) bool {
+		return rule.Kind != model.RuleNodeAffinity && rule.Kind != model.RuleConstraint
+	})
+}
+
+// firstTwo returns up to two nodes that meet some rules, among those that exist or that an autoscaler may add.
+func (c *checker) firstTwo(rules ...model.NodeRule) []*model.Node {
+	var key strings.Builder
+	for i := range rules {
+		fmt.Fprintf(&key, "%q", rules[i].String())
+	}
+	found, known := c.admitting[key.String()]
+	if known {
+		return found
+	}
+	groups := [][]*model.Node{c.scenario.Nodes}
+	for _, pool := range c.scenario.Pools {
+		groups = append(groups, pool.Spare)
+	}
+	for _, nodes := range groups {
+		for i := 0; i < len(nodes) && len(found) < 2; i++ {
+			if admits(rules, nodes[i]) {
+				found = append(found, nodes[i])
+			}
+		}
+	}
+	c.admitting[key.String()] = found
+	return found
+}
+
+func admits(rules []model.NodeRule, node *model.Node) bool {
+	return !slices.ContainsFunc(rules, func(rule model.NodeRule) bool { return !rule.Admits(node) })
+}
+
+func describe(rule *model.NodeRule) string {
+	text := rule.String()
+	if rule.Intent != nil {
+		text = rule.Intent.String()
+	}
+	if rule.Subject != "" {
+		return fmt.Sprintf("%s (%s)", rule.Subject, text)
+	}
+	return "the rule " + text
+}
+
+// checkRules says whether any node meets the workload's rules.
+func (s *subject) checkRules() bool {
+	rules, perNode := ownRules(s.template.Shape), s.Workload.Mode == model.PerNode
+	if perNode {
+		rules = slices.Concat(s.Workload.Eligible.Rules, s.Workload.Eligible.ForNew)
+	}
+	nodes := s.firstTwo(rules...)
+	if len(nodes) > 1 || len(rules) == 0 {
+		return true
+	}
+	at, what := rules[0].Source, "all its rules together"
+	if i := slices.IndexFunc(rules, func(rule model.NodeRule) bool { return len(s.firstTwo(rule)) == len(nodes) }); i >= 0 {
+		at, what = rules[i].Source, describe(&rules[i])
+	}
+	switch {
+	case len(nodes) == 0 && perNode:
+		s.report(runsNowhere, at, "no node meets %s.", what)
+	case len(nodes) == 0:
+		s.report(matchesNoNode, at, "no node meets %s.", what)
+	case !perNode && len(s.scenario.Nodes) > 1:
+		s.report(matchesOneNode, at, "only %s meets %s.", nodes[0].Name, what)
+	}
+	return len(nodes) > 0
+}
+
+func (s *subject) checkNextRollout() {
+	cause := ""
+	rejection := s.standing.NextRollout(s.Outcome, func(next plan.Subject) { cause = explain.Waiting(next, s.Wording) })
+	if cause = cmp.Or(cause, rejection); cause != "" {
+		s.report(nextRolloutDeadlock, s.Workload.Rollout.Source, "an update must start a new replica first, and none can start: %s.", strings.TrimSuffix(cause, "."))
+	}
+}
+
+func countValues(nodes []*model.Node, key string) int {
+	values := map[string]bool{}
+	for _, node := range nodes {
+		if value, present := node.Labels[key]; present {
+			values[value] = true
+		}
+	}
+	return len(values)
+}
+
+func (s *subject) checkFailureDomains() {
+	if s.Placed < 2 || s.Workload.Mode == model.PerNode || s.template.Shape.Binding == model.Pinned {
+		return
+	}
+	counts, zoneKey := s.planned.Nodes(s.Outcome), s.scenario.Keys.Zone
+	if slices.ContainsFunc(counts, func(n plan.NodeCount) bool { return n.Node == nil }) {
+		return
+	}
+	zone := counts[0].Node.Labels[zoneKey]
+	switch {
+	case len(counts) == 1 && len(s.scenario.Nodes) > 1:
+		s.report(oneFailureDomain, model.Source{}, "all %d replicas are on node %s.", s.Placed, counts[0].Name)
+	case s.zones > 1 && zone != "" && !slices.ContainsFunc(counts, func(n plan.NodeCount) bool { return n.Node.Labels[zoneKey] != zone }):
+		s.report(oneFailureDomain, model.Source{}, "all %d replicas are in zone %s.", s.Placed, zone)
+	}
+}
+
+func (s *subject) checkSpreadLabels() {
+	shape := s.template.Shape
+	usable := model.Eligibility{Rules: ownRules(shape), Tolerations: shape.Tolerations}
+	check := func(attribute model.Attribute, at model.Source, consequence string) {
+		var lacking []string
+		for _, node := range s.scenario.Nodes {
+			if _, present := node.Get(attribute); !present {
+				if gets, _ := usable.Judge(node); gets {
+					lacking = append(lacking, node.Name)
+				}
+			}
+		}
+		if lacking != nil {
+			s.report(spreadLabelIncomplete, at, "it spreads over %s, a label that is missing from %s.", attribute.Key, model.Abridge(lacking, 3)).Consequence = consequence
+		}
+	}
+	for _, spread := range shape.Spread {
+		if spread.Hard {
+			check(model.Label(spread.Key), spread.Source, "It can never use a node without the label.")
+		} else if !spread.KeyOptional {
+			check(model.Label(spread.Key), spread.Source, "A node without the label gets no spread score, and its replicas are not counted.")
+		}
+	}
+	if shape.Batch != nil && s.Workload.Mode != model.PerNode {
+		for _, level := range shape.Batch.Levels {
+			check(level.Attribute, level.Source, "Swarm treats the nodes without the label as one more group, with a full share.")
+		}
+	}
+}

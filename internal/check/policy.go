@@ -1,0 +1,113 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// checkRunning holds the replicas that have a node today to their rules.
+func (s *subject) checkRunning() {
+	type breach struct {
+		rule     *model.NodeRule
+		replicas []string
+	}
+	var breaches []*breach
+	for _, replica := range s.Workload.Replicas {
+		id, known := s.planned.Cluster.Lookup(replica.Node)
+		if !known || replica.Template.Shape.Terminating {
+			continue
+		}
+		rules := replica.Template.Shape.NodeRules
+		for i := range rules {
+			rule := &rules[i]
+			if rule.Kind != model.RuleNodeAffinity && rule.Kind != model.RuleConstraint || rule.Admits(s.scenario.Nodes[id]) {
+				continue
+			}
+			at := slices.IndexFunc(breaches, func(b *breach) bool { return describe(b.rule) == describe(rule) })
+			if at < 0 {
+				at, breaches = len(breaches), append(breaches, &breach{rule: rule})
+			}
+			breaches[at].replicas = append(breaches[at].replicas, replica.Name+" on "+replica.Node)
+		}
+	}
+	for _, b := range breaches {
+		kind, at := breaksRule, b.rule.Source
+		switch b.rule.Origin {
+		case model.FromTenancy:
+			kind, at = crossesTenant, s.Workload.Source
+		case model.FromResidency:
+			kind, at = breaksResidency, s.Workload.Source
+		}
+		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), "replica"), describe(b.rule), model.Abridge(b.replicas, 3))
+	}
+}
+
+// checkEnforcement asks whether anything makes the block and the policy hold.
+func (s *subject) checkEnforcement() {
+	shape := s.template.Shape
+	for i := range shape.NodeRules {
+		s.checkForgeable(&shape.NodeRules[i])
+	}
+	if s.onKubernetes() && s.written.Scheduler == s.Scheduler {
+		return
+	}
+	for _, rule := range s.written.Inexpressible {
+		s.report(notCompilable, rule.Source, "%s.", rule.Name)
+	}
+	if s.onKubernetes() && shape.Gang > 0 {
+		s.report(notCompilable, s.written.Block, "it asks for a gang of %d, and its scheduler is not %s.", shape.Gang, s.Scheduler)
+	}
+	if s.written.Block.File != "" {
+		s.report(blockNotCompiled, s.written.Block, "it has a placement block that nobody has compiled.")
+	} else if i := slices.IndexFunc(shape.NodeRules, func(rule model.NodeRule) bool {
+		return rule.Origin.Boundary() && !rule.ImpliedBy(shape.NodeRules)
+	}); i >= 0 {
+		s.report(policyNotCompiled, model.Source{}, "none of its own rules enforces %s.", describe(&shape.NodeRules[i]))
+	}
+}
+
+// checkForgeable covers the policy's rules, and native ones that look like isolation by hand.
+func (s *subject) checkForgeable(rule *model.NodeRule) {
+	for _, r := range slices.Concat(rule.AnyOf...) {
+		word := r.Key[strings.LastIndexAny(r.Key, "./")+1:]
+		isolates := rule.Origin.Boundary() || word == "tenant" || word == "country"
+		settable := strings.HasPrefix(r.Key, "engine.labels.") && r.Scope == model.InFacts || s.onKubernetes() && r.Scope == model.InLabels && kubeletMaySet(r.Key)
+		if isolates && settable && !s.forgeable[r.Attribute] {
+			s.forgeable[r.Attribute] = true
+			s.report(forgeableLabel, rule.Source, "its isolation rests on %s, which a node may set for itself.", r.Key)
+		}
+	}
+}
+
+// kubeletMaySet follows the NodeRestriction admission plugin.
+func kubeletMaySet(key string) bool {
+	prefix, _, prefixed := strings.Cut(key, "/")
+	under := func(domain string) bool {
+		return prefixed && (prefix == domain || strings.HasSuffix(prefix, "."+domain))
+	}
+	return !under("kubernetes.io") && !under("k8s.io") || under("kubelet.kubernetes.io") || under("node.kubernetes.io") || slices.Contains([]string{
+		"kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch", "topology.kubernetes.io/zone", "topology.kubernetes.io/region",
+		"failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region",
+		"beta.kubernetes.io/instance-type", "beta.kubernetes.io/os", "beta.kubernetes.io/arch",
+	}, key)
+}
+
+func (c *checker) checkTenantLabels() {
+	if !c.scenario.Policy.HasTenants() {
+		return
+	}
+	nodesOf := map[string][]*model.Node{}
+	for _, node := range c.scenario.Nodes {
+		if name, labelled := node.Labels[c.scenario.Keys.Tenant]; labelled {
+			nodesOf[name] = append(nodesOf[name], node)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(nodesOf)) {
+		if nodes := nodesOf[name]; !slices.ContainsFunc(c.scenario.Policy.Tenants, func(t model.Tenant) bool { return t.Name == name }) {
+			c.add(unknownTenant, nil, nodes[0].Source, "%s labelled for the tenant %q, which the Policy does not have; one is %s.", countIs(len(nodes), "node"), name, nodes[0].Name)
+		}
+	}
+}

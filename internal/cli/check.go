@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/check"
+	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/spelling"
+)
+
+type checkFlags struct {
+	planningFlags
+	failOn, scheduler string
+	ignore            []string
+}
+
+const failNever = "never"
+
+func newCheck(streams Streams) *cobra.Command {
+	flags := checkFlags{planningFlags: planningFlags{extraFormat: "sarif", nodesOptional: true}}
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Find requests, limits and placement rules that are traps or break policy",
+		Long: `Check looks at the workloads in the -f files or, with none, at the whole cluster. What
+already runs is always held to its rules, its tenant and its residency. With no nodes in
+the inputs it skips what needs them, and says so.
+
+A workload silences a finding by listing its id in the annotation berth/ignore, or in a
+stack under x-berth-ignore.`,
+		Example: `  berth check -f examples/shop
+  berth check -f deploy/ -c cluster.json --fail-on warning
+  berth check -f deploy/ --ignore cpu-limit-throttles:shop/web -o sarif > berth.sarif
+  berth check --context prod -f policy.yaml`,
+		Args: noArguments,
+		RunE: func(command *cobra.Command, _ []string) error { return flags.run(command, streams) },
+	}
+	flags.register(command)
+	set := command.Flags()
+	set.StringVar(&flags.failOn, "fail-on", string(check.Error), "exit 1 on a finding of this `SEVERITY` or worse: error, warning, note or never")
+	set.StringArrayVar(&flags.ignore, "ignore", nil, "silence a finding everywhere, or on one workload (`ID[:[NAMESPACE/]NAME]`, repeatable)")
+	set.StringVar(&flags.scheduler, "scheduler-name", kube.OwnScheduler, "the `NAME` under which berth schedules, and so needs nothing compiled")
+	completeWith(command, "fail-on", string(check.Error), string(check.Warning), string(check.Note), failNever)
+	completeWith(command, "ignore", check.IDs()...)
+	return command
+}
+
+func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
+	threshold := check.Severity(f.failOn)
+	if f.failOn != failNever && !slices.Contains(check.Severities, threshold) {
+		return fmt.Errorf("--fail-on %s is not a severity; use error, warning, note or never", f.failOn)
+	}
+	options := check.Options{Scheduler: f.scheduler}
+	for _, given := range f.ignore {
+		id, workload, _ := strings.Cut(given, ":")
+		if !slices.Contains(check.IDs(), id) {
+			return fmt.Errorf("--ignore %s: there is no such finding%s", id, spelling.Hint(id, check.IDs()))
+		}
+		options.Ignore = append(options.Ignore, check.Ignore{ID: id, Workload: workload})
+	}
+	w, planned, err := f.plan(command, streams)
+	if err != nil {
+		return err
+	}
+	options.Authored, options.Wording = w.authored, w.wording
+	result := check.Run(planned, options)
+	if err := f.printFindings(streams, result); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(result.Findings, func(finding *check.Finding) bool { return finding.Severity.AtLeast(threshold) }) {
+		return errBadNews
+	}
+	return nil
+}
+
+func (w *world) authored(workload *model.Workload) model.Authored {
+	if w.inputs.forSwarm() {
+		return w.inputs.stack.Authored(workload, w.scenario.Policy)
+	}
+	return w.inputs.manifests.Authored(workload)
+}
+
+func (f *checkFlags) printFindings(streams Streams, result *check.Result) (err error) {
+	out := bufio.NewWriter(streams.Out)
+	if result.Skipped != nil && f.output != "text" {
+		streams.warn([]string{report.SkippedForWantOfNodes})
+	}
+	switch f.output {
+	case "json":
+		err = report.WriteCheckJSON(out, result)
+	case "html":
+		err = report.WriteCheckHTML(out, result)
+	case "sarif":
+		streams.warn(slices.Concat(result.Warnings, result.NotModelled))
+		err = report.WriteSARIF(out, result, version())
+	default:
+		streams.warn(result.Warnings)
+		err = report.WriteCheck(out, result, streams.colour())
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}

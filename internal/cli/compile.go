@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
+	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+type compileFlags struct {
+	inputFlags
+	admission bool
+	guard     kube.Guard
+}
+
+func newCompile(streams Streams) *cobra.Command {
+	var flags compileFlags
+	command := &cobra.Command{
+		Use:   "compile -f PATH",
+		Short: "Turn placement blocks and policy into native rules",
+		Long: `Compile prints the files with each placement block, and what the Policy asks, written as
+selectors, affinities or constraints. Comments and ${VARIABLES} stay as they are, and
+berth's own kinds are left out. It never reads a cluster.
+
+A soft rule that the target cannot express is reported. For a hard one it prints nothing and exits 1.`,
+		Example: `  berth compile -f examples/tenants | kubectl apply -f -
+  berth compile -f policy.yaml -f stack.yaml --stack acme | docker stack deploy -c - acme
+  berth compile -f policy.yaml --admission --admin-group platform | kubectl apply -f -`,
+		Args: noArguments,
+		RunE: func(*cobra.Command, []string) error { return flags.run(streams) },
+	}
+	flags.registerFiles(command)
+	set := command.Flags()
+	set.BoolVar(&flags.admission, "admission", false, "print ValidatingAdmissionPolicies that make a Kubernetes cluster enforce the Policy")
+	set.StringArrayVar(&flags.guard.Groups, "admin-group", []string{"berth:node-admins"},
+		"with --admission: the `GROUP` that may change nodes' tenant and country labels and taints (repeatable)")
+	set.StringArrayVar(&flags.guard.Exempt, "exempt-namespace", []string{"kube-system"}, "with --admission: a `NAMESPACE` whose pods need not be compiled (repeatable)")
+	set.StringVar(&flags.guard.Scheduler, "scheduler-name", kube.OwnScheduler, "the `NAME` under which berth schedules, and so can start gangs")
+	return command
+}
+
+func (f *compileFlags) run(streams Streams) error {
+	if len(f.files) == 0 {
+		return errors.New("give the files to compile with -f")
+	}
+	if err := f.validate(); err != nil {
+		return err
+	}
+	c := &compilation{gathering: newGathering(f.namespace, f.stack), scheduler: f.guard.Scheduler, contents: map[string]*bytes.Buffer{}}
+	err := c.read(streams, f.files)
+	text := ""
+	switch {
+	case err != nil:
+	case f.admission:
+		text, err = f.admissionPolicies(c.manifests.Policy())
+	case c.forSwarm():
+		text, err = c.compileStack()
+	default:
+		text, err = c.compileManifests()
+	}
+	if err != nil {
+		return err
+	}
+	streams.warn(c.warnings.List)
+	for _, refusal := range c.refusals {
+		streams.fail(refusal)
+	}
+	if c.refusals != nil {
+		return errBadNews
+	}
+	return printDocuments(streams, text)
+}
+
+func (f *compileFlags) admissionPolicies(p *model.Policy) (string, error) {
+	if f.guard.Policy = p; p == nil {
+		return "", errors.New("--admission needs a Policy among the files")
+	}
+	return f.guard.YAML()
+}
+
+// printDocuments keeps every byte for a pipe, and makes them safe for a terminal.
+func printDocuments(streams Streams, text string) error {
+	if isTerminal(streams.Out) {
+		text = report.PrintableLines(text)
+	}
+	_, err := io.WriteString(streams.Out, text)
+	return err
+}
+
+// compilation parses each file twice: with all the others to learn the policy, and then alone to edit it.
+type compilation struct {
+	*gathering
+	scheduler string
+	contents  map[string]*bytes.Buffer
+	names     []string
+	warnings  model.Notes
+	refusals  []error
+}
+
+func (c *compilation) read(streams Streams, paths []string) error {
+	in := newIntake(streams, newProgress(streams))
+	defer in.progress.clear()
+	in.copy = func(name string) io.Writer {
+		if c.contents[name] == nil {
+			c.names = append(c.names, name)
+		}
+		c.contents[name] = &bytes.Buffer{}
+		return c.contents[name]
+	}
+	err := in.readPaths(paths, c.addIntended)
+	if err != nil {
+		return err
+	}
+	notModelled, warnings := c.manifests.Notes()
+	c.warnings.Add(slices.Concat(in.warnings.List, warnings)...)
+	if p := c.manifests.Policy(); p.HasTenants() {
+		c.warnings.Add(notModelled...)
+	}
+	if p := c.manifests.Policy(); p != nil && p.Advisory {
+		c.warnings.Addf("%s: capacity: advisory dropped: no stock scheduler has it, so requests will be reserved", p.Source)
+	}
+	return checkOneOrchestrator(c.manifests, c.stack)
+}
+
+// rewrite compiles the documents of a file that are wanted, and takes out the others. It returns "" if none is left.
+func (c *compilation) rewrite(name string, wanted func(*source.Document) bool, compile func(*source.Document, *source.Editor) policy.Compiled) (string, error) {
+	file, err := source.OpenFile(name, c.contents[name].Bytes())
+	if err != nil || !slices.ContainsFunc(file.Documents, wanted) {
+		return "", err
+	}
+	for _, doc := range file.Documents {
+		if !wanted(doc) {
+			if err := file.Remove(doc); err != nil {
+				return "", err
+			}
+			continue
+		}
+		editor, err := file.Edit(doc)
+		if err != nil {
+			return "", err
+		}
+		result := compile(doc, editor)
+		c.warnings.Add(result.Alterations...)
+		c.refusals = append(c.refusals, result.Errors...)
+	}
+	return file.Text()
+}
+
+func (c *compilation) compileStack() (string, error) {
+	switch files := c.stack.StackFiles(); len(files) {
+	case 0:
+		return "", errors.New("the files hold no stack to compile")
+	case 1:
+		return c.rewrite(files[0].Start.File, func(doc *source.Document) bool { return doc.Start == files[0].Start },
+			func(doc *source.Document, e *source.Editor) policy.Compiled {
+				return c.stack.Compile(doc, e, c.manifests.Policy())
+			})
+	default:
+		return "", fmt.Errorf("%s and %s are both stack files, and Docker reads one from a pipe; compile each into a file of its own, "+
+			"and give those to docker stack deploy", files[0].Start.File, files[1].Start.File)
+	}
+}
+
+func (c *compilation) compileManifests() (string, error) {
+	var texts []string
+	for _, name := range c.names {
+		text, err := c.rewrite(name, kube.Appliable, func(doc *source.Document, e *source.Editor) policy.Compiled {
+			if warning := c.manifests.NamespaceAssumed(doc); warning != "" {
+				c.warnings.Add(warning)
+			}
+			return c.manifests.Compile(doc, e, c.scheduler)
+		})
+		if err != nil {
+			return "", err
+		}
+		if text != "" {
+			texts = append(texts, text)
+		}
+	}
+	if texts == nil {
+		return "", errors.New("the files hold nothing to deploy; for a Policy's admission policies, add --admission")
+	}
+	if len(texts) == 1 {
+		return texts[0], nil
+	}
+	var all strings.Builder
+	for _, text := range texts {
+		if err := source.AppendYAML(&all, text); err != nil {
+			return "", err
+		}
+	}
+	return all.String(), nil
+}

@@ -1,0 +1,149 @@
+package kube
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
+func Appliable(doc *source.Document) bool {
+	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != ownAPIVersion && doc.Kind != kindSchedulerConfig
+}
+
+// Compile writes a document's block, and what the policy asks of it, as native rules.
+// A gang is left for the scheduler of the given name, which is berth.
+func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler string) (result policy.Compiled) {
+	alone := NewInputs(in.defaultNamespace)
+	if err := alone.Add(doc, FromFile); err != nil {
+		return policy.Compiled{Errors: []error{err}}
+	}
+	pod, l := alone.onlyPod(doc)
+	if pod == nil {
+		if _, known := kinds[doc.Kind]; !known && bytes.Contains(doc.JSON, []byte(`"`+blockAnnotation+`":`)) {
+			result.Errors = append(result.Errors, source.Errorf(doc.Start, "this %s has a placement block, but berth does not know how such an object makes pods", doc.Kind))
+		}
+		return result
+	}
+	intent, err := in.intentOf(pod, l, doc.Kind == kindDaemonSet)
+	if err != nil {
+		return policy.Compiled{Errors: []error{err}}
+	}
+	if intent.Gang > 0 && pod.Spec.SchedulerName != scheduler {
+		return policy.Compiled{Errors: []error{source.Errorf(intent.GangSource,
+			"the stock scheduler cannot start pods as a gang; run berth schedule and set schedulerName: %s, or take the gang out", scheduler)}}
+	}
+	c := compiler{templateEditor: &templateEditor{Editor: editor, prefix: l.prefix}, pod: pod}
+	c.write(&intent)
+	for _, line := range compromises(&intent, pod.Labels) {
+		result.Alterations = append(result.Alterations, fmt.Sprintf("%s %s: %s", doc.Kind, pod.Name, line))
+	}
+	return result
+}
+
+// onlyPod returns the pod of the one document that was added, with the labels that its controller will add.
+func (in *Inputs) onlyPod(doc *source.Document) (*corev1.Pod, locator) {
+	for _, c := range in.controllers.values {
+		pod := c.newPod()
+		if c.kind == kindDeployment {
+			pod.Labels = withLabel(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey, c.standInHash())
+		} else if c.job != nil {
+			pod.Labels = withLabel(pod.Labels, batchv1.JobNameLabel, c.name)
+		}
+		return pod, locator{doc: doc, prefix: c.templatePointer}
+	}
+	for _, entry := range in.pods.values {
+		if entry.variant != nil {
+			pod := entry.variant.pod()
+			pod.Name = entry.name
+			return pod, locator{doc: doc}
+		}
+	}
+	return nil, locator{}
+}
+
+// compiler edits one template. It keeps the pod's nodeSelector in step with the text.
+type compiler struct {
+	*templateEditor
+	pod *corev1.Pod
+}
+
+func (c *compiler) write(intent *policy.Intent) {
+	native := nodeRules(&c.pod.Spec, locator{})
+	for i, rule := range hardRules(intent) {
+		r := intent.Hard[i].Requirement
+		value, taken := c.pod.Spec.NodeSelector[r.Key]
+		// A selector is plainer than an affinity, and unlike one it reaches a DaemonSet's pods.
+		switch selectable := r.Scope == model.InLabels && r.Operator == model.In && len(r.Values) == 1; {
+		case selectable && !taken:
+			c.Set(string(jsontext.Pointer(c.prefix+"/spec/nodeSelector").AppendToken(r.Key)), r.Values[0])
+			c.pod.Spec.NodeSelector = withLabel(c.pod.Spec.NodeSelector, r.Key, r.Values[0])
+		case selectable && value == r.Values[0], rule.ImpliedBy(native):
+		default:
+			c.require(r)
+		}
+	}
+	for _, rule := range intent.Soft {
+		c.setObject(c.prefix+"/spec/affinity/nodeAffinity/"+admit.PreferredField+"/-",
+			corev1.PreferredSchedulingTerm{Weight: preferenceWeight, Preference: termOf(rule.Requirement)})
+	}
+	for _, level := range intent.Spread {
+		c.setObject(c.prefix+"/spec/topologySpreadConstraints/-", spreadOver(level.Key, c.pod.Labels))
+	}
+	if intent.Gang > 0 {
+		c.Set(c.prefix+blockPointer, fmt.Sprintf("gang: %d", intent.Gang))
+	} else {
+		c.Remove(c.prefix + blockPointer)
+	}
+	if c.prefix != "" {
+		c.Remove(blockPointer)
+	}
+}
+
+// require adds a requirement to each of the required terms, since any one of them admits a node.
+func (c *compiler) require(r model.Requirement) {
+	term, pointer := termOf(r), c.prefix+requiredTermsPointer
+	if c.Get(pointer+"/0") == nil {
+		c.setObject(pointer+"/-", term)
+		return
+	}
+	list, requirement := "matchExpressions", slices.Concat(term.MatchExpressions, term.MatchFields)[0]
+	if r.Scope == model.InName {
+		list = "matchFields"
+	}
+	for i := 0; c.Get(fmt.Sprint(pointer, "/", i)) != nil; i++ {
+		// An empty term admits no node, and must not begin to.
+		if at := fmt.Sprint(pointer, "/", i); c.Get(at+"/matchExpressions/0") != nil || c.Get(at+"/matchFields/0") != nil {
+			c.setObject(at+"/"+list+"/-", requirement)
+		}
+	}
+}
+
+func termOf(r model.Requirement) corev1.NodeSelectorTerm {
+	one := []corev1.NodeSelectorRequirement{{Key: r.Key, Operator: corev1.NodeSelectorOperator(r.Operator), Values: r.Values}}
+	if r.Scope == model.InName {
+		one[0].Key = metav1.ObjectNameField
+		return corev1.NodeSelectorTerm{MatchFields: one}
+	}
+	return corev1.NodeSelectorTerm{MatchExpressions: one}
+}
+
+// NamespaceAssumed returns a warning if a document's rules rest on a namespace that it does not state.
+func (in *Inputs) NamespaceAssumed(doc *source.Document) string {
+	makesPods := doc.Kind == kindPod || slices.Contains(controllerKinds, doc.Kind)
+	if !makesPods || !in.policy.HasTenants() || slices.Contains(doc.Members("/metadata"), "namespace") {
+		return ""
+	}
+	return fmt.Sprintf("objects with no namespace are compiled for %s, and must be applied there; -n chooses another", in.defaultNamespace)
+}

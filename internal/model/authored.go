@@ -1,0 +1,38 @@
+package model
+
+// Authored is a workload as its author wrote it, before any default. Planning does not need it.
+type Authored struct {
+	Containers []AuthoredContainer
+	// Shared holds the requests and limits of the pod as a whole.
+	Shared AuthoredContainer
+	// Scratch lists the volumes that are empty folders on the node's disk.
+	Scratch []Named
+	// WildcardToleration is where it tolerates every taint, if it does.
+	WildcardToleration Source
+	// Block is where its placement block is, if it has one.
+	Block     Source
+	Scheduler string
+	// Inexpressible are the hard rules that its orchestrator has no way to say.
+	Inexpressible []Named
+	// Ignores are the ids of the findings that it silences.
+	Ignores []Named
+}
+
+// AuthoredContainer is one container's requests and limits.
+type AuthoredContainer struct {
+	Name             string
+	Requests, Limits []AuthoredQuantity
+	Source           Source
+}
+
+// AuthoredQuantity is a quantity in its author's own spelling.
+type AuthoredQuantity struct {
+	Quantity
+	Source Source
+}
+
+// Named is a name, or a few words, with where it was written.
+type Named struct {
+	Name   string
+	Source Source
+}

@@ -1,0 +1,48 @@
+package report
+
+import (
+	"io"
+	"net/url"
+	"path/filepath"
+
+	sarifreport "github.com/owenrumney/go-sarif/v3/pkg/report"
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+
+	"github.com/berth-scheduler/berth/internal/check"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// WriteSARIF writes the findings as SARIF 2.1.0, whose levels have the same names as the severities.
+func WriteSARIF(w io.Writer, result *check.Result, version string) error {
+	driver := sarif.NewToolComponent().WithName("berth").WithVersion(version)
+	index := map[*check.Kind]int{}
+	for i, kind := range check.Catalogue {
+		index[kind] = i
+		driver.AddRule(sarif.NewReportingDescriptor().WithID(kind.ID).
+			WithShortDescription(sarif.NewMultiformatMessageString().WithText(kind.Summary)).
+			WithFullDescription(sarif.NewMultiformatMessageString().WithText(kind.Summary + " " + kind.Consequence)).
+			WithHelp(sarif.NewMultiformatMessageString().WithText(kind.Remedy)).
+			WithDefaultConfiguration(sarif.NewReportingConfiguration().WithLevel(string(kind.Severity))))
+	}
+	run := sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver))
+	for _, f := range result.Findings {
+		run.AddResult(sarif.NewRuleResult(f.ID).WithRuleIndex(index[f.Kind]).WithLevel(string(f.Severity)).
+			WithMessage(sarif.NewTextMessage(f.Message())).AddLocation(sarifLocation(f.Source)))
+	}
+	document := sarifreport.NewV210Report()
+	document.AddRun(run)
+	if err := document.PrettyWrite(w); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, "\n")
+	return err
+}
+
+func sarifLocation(at model.Source) *sarif.Location {
+	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(at.File))}
+	if filepath.IsAbs(at.File) {
+		uri.Scheme = "file"
+	}
+	return sarif.NewLocationWithPhysicalLocation(sarif.NewPhysicalLocation().
+		WithArtifactLocation(sarif.NewSimpleArtifactLocation(uri.String())).WithRegion(sarif.NewRegion().WithStartLine(max(at.Line, 1))))
+}

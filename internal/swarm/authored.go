@@ -1,0 +1,53 @@
+package swarm
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// ignoreKey lists the findings that a stack's service silences.
+const ignoreKey = "x-berth-ignore"
+
+// Authored returns a service of the last Scenario as it was written.
+func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Authored) {
+	s := in.planned[w]
+	if s == nil {
+		return a
+	}
+	located := func(field string, resources model.Resources) (all []model.AuthoredQuantity) {
+		for _, quantity := range quantities(resources) {
+			all = append(all, model.AuthoredQuantity{Quantity: quantity, Source: s.at(field + "/" + strings.Replace(string(quantity.Resource), "cpu", "cpus", 1))})
+		}
+		return all
+	}
+	a.Containers = []model.AuthoredContainer{{
+		Name: s.name, Source: s.at("/deploy/resources"),
+		Requests: located(reservationsField, s.task.reservations), Limits: located("/deploy/resources/limits", s.task.limits),
+	}}
+	if s.block != nil {
+		a.Block = s.at(blockField)
+	}
+	intent := intentOf(s, policy)
+	for _, err := range intent.inexpressible(nativeRules(s)) {
+		if bad, located := errors.AsType[*source.Error](err); located {
+			a.Inexpressible = append(a.Inexpressible, model.Named{Name: bad.Cause, Source: bad.Source})
+		}
+	}
+	for _, id := range s.ignores {
+		a.Ignores = append(a.Ignores, model.Named{Name: id, Source: s.at("/" + ignoreKey)})
+	}
+	return a
+}
+
+// readIgnores takes a list, or text with commas.
+func (c *conversion) readIgnores() []string {
+	given, present := c.given.Extras[ignoreKey]
+	if !present {
+		return nil
+	}
+	return strings.FieldsFunc(fmt.Sprint(given), func(r rune) bool { return strings.ContainsRune("[], \n", r) })
+}
