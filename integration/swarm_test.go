@@ -22,6 +22,7 @@ func TestSwarm(t *testing.T) {
 		{"redeploys", testSwarmRedeploy},
 		{"runs the lab", testSwarmLab},
 		{"is cured by the fixes", testSwarmFixes},
+		{"keeps compiled stacks within their rules", testSwarmCompiled},
 		{"places", testSwarmPlacement},
 		{"updates", testSwarmUpdates},
 	} {

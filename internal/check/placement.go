@@ -37,9 +37,9 @@ func countIs(n int, noun string) string {
 func (s *subject) checkPlacement() {
 	someNode := s.checkRules()
 	switch {
-	case !someNode:
 	case s.Rollout != nil && s.Rollout.Stuck:
 		s.report(rolloutDeadlock, s.Workload.Rollout.Source, "its rollout gets stuck. %s", s.stuckCause())
+	case !someNode:
 	case s.Pending > 0:
 		s.report(doesNotFit, model.Source{}, "%d of %s must wait. %s", s.Pending, model.Count(s.Desired, "replica"), explain.Diagnose(s.planned, s.Outcome).Cause)
 	case s.Fit == plan.Sometimes:

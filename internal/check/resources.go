@@ -156,6 +156,5 @@ func checkEvictionOrder(checked []*subject) {
 		x, y := a.template.Shape, b.template.Shape
 		return cmp.Or(cmp.Compare(x.Priority, y.Priority), cmp.Compare(x.Requests.Of(model.Memory), y.Requests.Of(model.Memory)))
 	})
-	first.report(evictedFirst, model.Source{}, "of the workloads here it is the likeliest to be evicted first: it can use more memory than the %s it requests, at priority %d.",
-		model.Memory.Format(first.template.Shape.Requests.Of(model.Memory)), first.template.Shape.Priority)
+	first.report(evictedFirst, model.Source{}, "it is the likeliest here to be evicted first: at priority %d, it can use more memory than it requests.", first.template.Shape.Priority)
 }

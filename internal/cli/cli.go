@@ -70,8 +70,8 @@ func noArguments(command *cobra.Command, args []string) error {
 	return nil
 }
 
-// Run runs one command line, and returns its exit status.
-func Run(args []string, streams Streams) int {
+// NewRoot returns the command that holds all the others.
+func NewRoot(streams Streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "Know where containers will land, and what will get stuck, before you deploy",
@@ -82,13 +82,19 @@ Exit status: 0 all is well; 1 something waits or is refused; 2 berth could not a
 	}
 	root.AddCommand(newPlan(streams), newWhy(streams), newCapacity(streams), newSnapshot(streams), newVersion(streams))
 	root.AddCommand(newCheck(streams), newCompile(streams), newRightsize(streams), newSchedule(streams), newUp(streams), newRun(streams))
-	root.SetArgs(args)
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
+	return root
+}
+
+// Run runs one command line, and returns its exit status.
+func Run(args []string, streams Streams) int {
+	root := NewRoot(streams)
+	root.SetArgs(args)
 	var status exitStatus
 	switch err := root.Execute(); {
 	case err == nil:

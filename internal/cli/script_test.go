@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 //
 //	exits STATUS ARG...          run berth, and expect this exit status
 //	workload NAME PATH=VALUE...  check a workload in the JSON just printed; ~ for = tests a substring
+//	finding ID NAME SOURCE TEXT...  expect such a finding in the JSON just printed, with each text in its message
 func TestScripts(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	if err != nil {
@@ -35,7 +36,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
-		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "workload": workload},
+		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "workload": workload, "finding": finding},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
 			env.Setenv("KUBECONFIG", os.DevNull)
@@ -69,6 +70,18 @@ func workload(ts *testscript.TestScript, _ bool, args []string) {
 		if got != want && (check[split] == '=' || !strings.Contains(got, want)) {
 			ts.Fatalf("%s is %s, want %s", check[:split], got, want)
 		}
+	}
+}
+
+func finding(ts *testscript.TestScript, _ bool, args []string) {
+	type entry struct{ ID, Name, Source, Message string }
+	var document struct{ Findings []entry }
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &document))
+	if !slices.ContainsFunc(document.Findings, func(f entry) bool {
+		return slices.Equal([]string{f.ID, f.Name, f.Source}, args[:3]) &&
+			!slices.ContainsFunc(args[3:], func(text string) bool { return !strings.Contains(f.Message, text) })
+	}) {
+		ts.Fatalf("no such finding; with that id there are %+v", slices.DeleteFunc(document.Findings, func(f entry) bool { return f.ID != args[0] }))
 	}
 }
 

@@ -38,6 +38,7 @@ func (s *survey) proposals() (all []proposal) {
 	misses := s.nearestMisses()
 	for _, m := range misses[:min(len(misses), mostMisses)] {
 		switch {
+		case len(m.obstacles) == 0: // it waits for its gang or its turn, not for a node
 		case len(m.obstacles) == 1:
 			all = append(all, s.waysPast(m.obstacles[0], m.nodes)...)
 		case len(m.obstacles) <= mostRules:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	appsv1 "k8s.io/api/apps/v1"
@@ -50,6 +51,29 @@ func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler
 		result.Alterations = append(result.Alterations, fmt.Sprintf("%s %s: %s", doc.Kind, pod.Name, line))
 	}
 	return result
+}
+
+// recogniseCompiled finds the files that the cluster already runs in compiled form.
+// Compiling and applying such a file again replaces no pod.
+func (in *Inputs) recogniseCompiled() {
+	for _, c := range in.controllers.values {
+		_, hasBlock := c.template.Annotations[blockAnnotation]
+		if c.live == nil || c.doc == nil || c.fingerprint == c.live.fingerprint || !hasBlock && !in.policy.HasTenants() {
+			continue
+		}
+		editor := source.Edit(c.doc)
+		in.Compile(c.doc, editor, c.template.Spec.SchedulerName)
+		text, err := editor.Text()
+		compiled := NewInputs(in.defaultNamespace)
+		compiled.savedFingerprints = in.savedFingerprints
+		reader := source.Reader{Visit: func(doc *source.Document) error {
+			doc.APIVersion, doc.Kind = c.doc.APIVersion, c.doc.Kind // an item of a typed list has neither
+			return compiled.Add(doc, FromFile)
+		}}
+		if err == nil && reader.Read(c.at.File, strings.NewReader(text)) == nil && compiled.controllers.values[0].fingerprint == c.live.fingerprint {
+			c.fingerprint = c.live.fingerprint
+		}
+	}
 }
 
 // onlyPod returns the pod of the one document that was added, with the labels that its controller will add.

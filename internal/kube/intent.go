@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,8 +33,11 @@ func (s *shaper) addIntent() {
 	if shape.Binding == model.Direct {
 		return
 	}
+	// The scheduler narrows its search to a named node only if every term names one, and an empty term stays empty.
+	required := cmp.Or(requiredNodeAffinity(&s.pod.Spec), &corev1.NodeSelector{})
+	narrows := !s.pinned && len(nodeTerms(required)) == len(required.NodeSelectorTerms)
 	for _, rule := range s.intent.Hard {
-		if rule.Scope == model.InName && !s.pinned {
+		if rule.Scope == model.InName && narrows {
 			named := namedNodes(rule.Values, rule.Source)
 			named.Origin = rule.Origin
 			shape.NodeRules = append(shape.NodeRules, named)

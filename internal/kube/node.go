@@ -112,6 +112,9 @@ func withLabel(labels map[string]string, key, value string) map[string]string {
 func (in *Inputs) Nodes() []*model.Node {
 	nodes := make([]*model.Node, 0, len(in.nodes))
 	for _, entry := range in.nodes {
+		if entry.pool != "" {
+			entry.node = in.withPolicyZone(entry.node)
+		}
 		nodes = append(nodes, entry.node)
 	}
 	slices.SortFunc(nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })

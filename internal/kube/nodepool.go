@@ -17,17 +17,18 @@ import (
 type nodePool struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              nodePoolSpec `json:"spec"`
+	Spec              NodePoolSpec `json:"spec"`
 }
 
-type nodePoolSpec struct {
-	Count       *int                `json:"count"`
-	MaxCount    *int                `json:"maxCount"`
-	Zones       []string            `json:"zones"`
-	Allocatable corev1.ResourceList `json:"allocatable"`
-	Labels      map[string]string   `json:"labels"`
-	Taints      []corev1.Taint      `json:"taints"`
-	Role        string              `json:"role"`
+// NodePoolSpec is a NodePool as it is written. The tags are its reference.
+type NodePoolSpec struct {
+	Count       *int                `json:"count" jsonschema:"How many nodes. They are named NAME-1, NAME-2 and so on, and labelled berth/pool=NAME."`
+	MaxCount    *int                `json:"maxCount,omitempty" jsonschema:"How many an autoscaler may grow it to. A plan then says how many it would take."`
+	Zones       []string            `json:"zones,omitempty" jsonschema:"The nodes' zones, dealt in turn."`
+	Allocatable corev1.ResourceList `json:"allocatable" jsonschema:"What each node offers. cpu and memory are required; pods defaults to 110, and ephemeral-storage to 100Gi."`
+	Labels      map[string]string   `json:"labels,omitempty" jsonschema:"Labels for each node, besides its hostname, os and arch."`
+	Taints      []corev1.Taint      `json:"taints,omitempty" jsonschema:"Kubernetes only. Taints for each node."`
+	Role        string              `json:"role,omitempty" jsonschema:"Swarm only. worker (the default) or manager."`
 }
 
 func (r reading) addNodePool() error {
@@ -81,6 +82,9 @@ const maxSpareNodes = 5000
 func (in *Inputs) Pools() (pools []model.Pool) {
 	for _, pool := range in.pools.values {
 		pool.Spare = slices.DeleteFunc(slices.Clone(pool.Spare), func(node *model.Node) bool { return in.nodes[node.Name].node != nil })
+		for i, node := range pool.Spare {
+			pool.Spare[i] = in.withPolicyZone(node)
+		}
 		if len(pool.Spare) > 0 {
 			pools = append(pools, pool)
 		}
@@ -88,7 +92,7 @@ func (in *Inputs) Pools() (pools []model.Pool) {
 	return pools
 }
 
-func (r reading) checkNodePool(spec *nodePoolSpec) error {
+func (r reading) checkNodePool(spec *NodePoolSpec) error {
 	switch {
 	case spec.Count == nil:
 		return r.errorAt("/spec/count", "a NodePool needs a count")

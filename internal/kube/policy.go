@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"maps"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
@@ -25,5 +27,17 @@ func (r reading) addPolicy() error {
 
 // Policy returns what the Policies among the inputs ask together, or nil if there are none.
 func (in *Inputs) Policy() *model.Policy { return in.policy }
+
+// withPolicyZone returns a NodePool's node with its zone also under the label that the policy names for zones.
+func (in *Inputs) withPolicyZone(node *model.Node) *model.Node {
+	zone, zoned := node.Labels[model.ZoneLabel]
+	key := in.labelKeys().Zone
+	if _, labelled := node.Labels[key]; labelled || !zoned {
+		return node
+	}
+	relabelled := *node
+	relabelled.Labels = withLabel(maps.Clone(node.Labels), key, zone)
+	return &relabelled
+}
 
 func (in *Inputs) labelKeys() model.LabelKeys { return in.policy.Keys(model.KubernetesLabels) }

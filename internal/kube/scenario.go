@@ -42,6 +42,7 @@ type builder struct {
 
 // Scenario returns the cluster with the files applied over it.
 func (in *Inputs) Scenario() *model.Scenario {
+	in.recogniseCompiled()
 	b := &builder{Inputs: in, config: in.scheduler, templates: map[*variant]*model.Template{}}
 	if b.config == nil {
 		b.config = defaultSchedulerConfig()
