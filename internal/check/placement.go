@@ -18,7 +18,7 @@ func (s *subject) checkAdmission() {
 	if s.Rejection == "" {
 		return
 	}
-	refused, kind := s.Outcome.Template(), invalid
+	refused, kind := s.Template(), invalid
 	if refused.Rejection == "" || refused.RefusedBy == model.ByQuota {
 		kind = rejectedByQuota
 	} else if refused.RefusedBy == model.ByLimitRange {

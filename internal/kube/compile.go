@@ -78,7 +78,8 @@ func (in *Inputs) recogniseCompiled() {
 
 // onlyPod returns the pod of the one document that was added, with the labels that its controller will add.
 func (in *Inputs) onlyPod(doc *source.Document) (*corev1.Pod, locator) {
-	for _, c := range in.controllers.values {
+	if len(in.controllers.values) > 0 {
+		c := in.controllers.values[0]
 		pod := c.newPod()
 		if c.kind == kindDeployment {
 			pod.Labels = withLabel(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey, c.standInHash())

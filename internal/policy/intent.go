@@ -172,8 +172,8 @@ func (r *resolver) addResidency(pointer jsontext.Pointer, key string, values, al
 	}
 	rule := r.rule(pointer, r.oneOf(key, values...))
 	rule.Origin, rule.Subject = model.FromResidency, "its residency"
-	others := slices.DeleteFunc(slices.Clone(r.intent.Hard), func(other Rule) bool { return other.Origin == model.FromResidency && other.Attribute == rule.Attribute })
-	r.intent.Hard = append(others, rule)
+	r.intent.Hard = slices.DeleteFunc(slices.Clone(r.intent.Hard), func(other Rule) bool { return other.Origin == model.FromResidency && other.Attribute == rule.Attribute })
+	r.intent.Hard = append(r.intent.Hard, rule)
 }
 
 func (r *resolver) labelRules(pointer jsontext.Pointer, labels map[string]string, operator model.Operator) (rules []Rule) {
