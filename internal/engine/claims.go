@@ -17,7 +17,7 @@ func (v *view) compileClaims() {
 	v.claims = slices.SortedStableFunc(slices.Values(v.shape.Claims), func(a, b *model.Claim) int { return cmp.Compare(size(a), size(b)) })
 	for _, claim := range v.claims {
 		if claim.Exclusive && !claim.PerReplica {
-			v.peerChecks = append(v.peerChecks, soleUse{claim, v.cluster.storage.usersOf(claim)})
+			v.peerChecks = append(v.peerChecks, soleUse{claim, v.cluster.storage.usersOf(v.shape.Namespace, claim)})
 		}
 	}
 }

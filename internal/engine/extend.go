@@ -9,6 +9,19 @@ func (c *Cluster) Extend(node *model.Node) NodeID {
 	return id
 }
 
+// Retire removes a node for good, and gives its NodeID to the last node. Both must
+// be empty. Earlier marks become invalid.
+func (c *Cluster) Retire(id NodeID) {
+	last := NodeID(len(c.nodes) - 1)
+	retired, moved := c.nodes[id], c.nodes[last]
+	if c.changeNode(last, moved, nil); id != last {
+		c.changeNode(id, retired, moved)
+		delete(c.byName, retired.Name)
+		c.byName[moved.Name] = id
+	}
+	c.Settle()
+}
+
 // changeNode applies a change that adds a node, replaces one or removes the last.
 func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 	c.views.invalidate()

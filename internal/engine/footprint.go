@@ -28,6 +28,10 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 	return f
 }
 
+// Shapes counts the shapes that the cluster has met. It forgets none, so a caller
+// that runs for ever has to start a new Cluster now and then.
+func (c *Cluster) Shapes() int { return len(c.footprints) }
+
 func (f *footprint) add(c *Cluster, node NodeID, replicas int32) {
 	books, n := c.resources, int64(replicas)
 	for _, r := range f.requests {
@@ -42,6 +46,6 @@ func (f *footprint) add(c *Cluster, node NodeID, replicas int32) {
 		t.add(node, replicas)
 	}
 	for _, claim := range f.claims {
-		c.storage.mount(claim, node, replicas)
+		c.storage.mount(f.group.namespace, claim, node, replicas)
 	}
 }

@@ -59,6 +59,34 @@ func (tw *twins) schedule(shape *model.Shape) {
 	tw.place(shape, int(chosen))
 }
 
+// retire removes a node with its replicas. Those of the last node follow it to its new number.
+func (tw *twins) retire(node int) {
+	last, placed := len(tw.world.Nodes)-1, tw.world.Placed
+	tw.world.Placed = nil
+	for _, p := range placed {
+		tw.cluster.Remove(p.Shape, engine.NodeID(p.Node))
+	}
+	retired := tw.world.Nodes[node]
+	tw.cluster.Retire(engine.NodeID(node))
+	tw.world.Nodes[node] = tw.world.Nodes[last]
+	tw.world.Nodes = tw.world.Nodes[:last]
+	for _, p := range placed {
+		if p.Node != node && p.Node == last {
+			tw.place(p.Shape, node)
+		} else if p.Node != node {
+			tw.place(p.Shape, p.Node)
+		}
+	}
+	if _, found := tw.cluster.Lookup(retired.Name); found {
+		tw.Fatalf("node %s is still known", retired.Name)
+	}
+	for want, n := range tw.world.Nodes {
+		if id, _ := tw.cluster.Lookup(n.Name); int(id) != want {
+			tw.Fatalf("node %s has number %d, want %d", n.Name, id, want)
+		}
+	}
+}
+
 type checkpoint struct {
 	mark  engine.Mark
 	world modeltest.World
@@ -82,9 +110,12 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 			tw := &twins{T: t, cluster: engine.New(nodes), world: modeltest.World{Nodes: nodes}, seen: seen}
 			tw.cluster.Seed(r.Rand)
 			var saved []checkpoint
-			for range 40 {
+			for turn := range 40 {
 				shape, node := modeltest.Pick(r, shapes...), r.IntN(len(tw.world.Nodes))
-				switch step := r.IntN(25); {
+				switch step := r.IntN(26); {
+				case step == 25 && len(tw.world.Nodes) > 1:
+					tw.retire(node)
+					saved = nil
 				case step < 11:
 					for range 1 + r.IntN(4) {
 						tw.schedule(shape)
@@ -106,7 +137,7 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 					tw.world.Nodes[node] = &retainted
 					tw.cluster.Update(engine.NodeID(node), &retainted)
 				case step == 21:
-					added := r.Node(fmt.Sprint("n", len(tw.world.Nodes)), true)
+					added := r.Node(fmt.Sprint("n", size+turn), true)
 					tw.world.Nodes = append(tw.world.Nodes, added)
 					tw.cluster.Extend(added)
 				case step >= 19 && len(saved) > 0:

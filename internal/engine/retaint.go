@@ -10,7 +10,7 @@ import (
 // sameIdentity reports whether two versions of a node differ in nothing that the
 // index holds but their taints and cordon.
 func sameIdentity(a, b *model.Node) bool {
-	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Images, b.Images)
+	return a.Name == b.Name && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Images, b.Images)
 }
 
 // retaint follows a change in one node's taints or cordon. Its cost does not grow

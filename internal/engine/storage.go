@@ -9,7 +9,7 @@ type storage struct {
 	// version changes with each binding, which can change any node's verdict.
 	version int
 
-	users    map[*model.Claim]*tally // of exclusive claims
+	users    map[claimName]*tally // of exclusive claims
 	mounts   map[mount]int32
 	attached map[nodeDriver]int // distinct volumes
 }
@@ -20,6 +20,9 @@ type binding struct {
 	volume *model.Volume
 	node   *model.Node
 }
+
+// claimName is the same for every version of a claim that changes while it is in use.
+type claimName struct{ namespace, name string }
 
 type nodeDriver struct {
 	node   NodeID
@@ -34,7 +37,7 @@ type mount struct {
 func newStorage() *storage {
 	return &storage{
 		bindings: map[*model.Claim]*binding{}, taken: map[*model.Volume]bool{},
-		users: map[*model.Claim]*tally{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
+		users: map[claimName]*tally{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
 	}
 }
 
@@ -48,16 +51,17 @@ func (s *storage) record(b *binding, bound bool) {
 	}
 }
 
-func (s *storage) usersOf(claim *model.Claim) *tally {
-	if s.users[claim] == nil {
-		s.users[claim] = &tally{}
+func (s *storage) usersOf(namespace string, claim *model.Claim) *tally {
+	name := claimName{namespace, claim.Name}
+	if s.users[name] == nil {
+		s.users[name] = &tally{}
 	}
-	return s.users[claim]
+	return s.users[name]
 }
 
-func (s *storage) mount(claim *model.Claim, node NodeID, replicas int32) {
+func (s *storage) mount(namespace string, claim *model.Claim, node NodeID, replicas int32) {
 	if claim.Exclusive {
-		s.usersOf(claim).add(node, replicas)
+		s.usersOf(namespace, claim).add(node, replicas)
 	}
 	if claim.Driver == "" {
 		return
@@ -84,6 +88,20 @@ func (c *Cluster) Bind(shape *model.Shape, node NodeID) {
 	}
 }
 
+// VolumeMatch is what an unbound claim would get. With no Volume, one would be made for it.
+type VolumeMatch struct {
+	Claim  *model.Claim
+	Volume *model.Volume
+}
+
+// Volumes returns what Bind would do, and changes nothing.
+func (c *Cluster) Volumes(shape *model.Shape, node NodeID) (matches []VolumeMatch) {
+	for _, b := range c.view(shape).match(node) {
+		matches = append(matches, VolumeMatch{b.claim, b.volume})
+	}
+	return matches
+}
+
 // volumesByNode returns, for each node, the choices that it can reach.
 func (x *nodeIndex) volumesByNode(choices *model.VolumeChoices) [][]*model.Volume {
 	byNode := x.volumes[choices]
@@ -94,7 +112,7 @@ func (x *nodeIndex) volumesByNode(choices *model.VolumeChoices) [][]*model.Volum
 				byNode[node] = append(byNode[node], volume)
 			}
 		}
-		if x.volumes == nil {
+		if x.volumes == nil || len(x.volumes) == layoutsKept {
 			x.volumes = map[*model.VolumeChoices][][]*model.Volume{}
 		}
 		x.volumes[choices] = byNode
