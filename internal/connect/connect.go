@@ -1,5 +1,6 @@
 // Package connect reads live clusters, and hands on their objects as if they came
-// from a file. It sends only GET and HEAD requests.
+// from a file. A Cluster sends only GET and HEAD requests. An API is the scheduler's
+// lasting connection to Kubernetes, and can write.
 package connect
 
 import (

@@ -16,29 +16,40 @@ import (
 	"github.com/berth-scheduler/berth/internal/kube"
 )
 
+var errNotConfigured = unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, or a swarm with --swarm or -H)")
+
 // Kubernetes finds a cluster as kubectl does. Either argument may be empty.
 func Kubernetes(kubeconfig, contextName string) (Cluster, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	// Migration would write to the user's home, and the warning would repeat our error.
-	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = kubeconfig, nil, false
-	// With no ClusterDefaults among the overrides, there is no fallback to localhost:8080.
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
-	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, or a swarm with --swarm or -H)")
-	}
+	config, name, err := findKubernetes(kubeconfig, contextName)
 	if err != nil {
-		return nil, unavailable("cannot use the kubeconfig: %v", err)
-	}
-	name := "Kubernetes at " + withoutCredentials(config.Host)
-	if file, err := loader.RawConfig(); err == nil && cmp.Or(contextName, file.CurrentContext) != "" {
-		name += fmt.Sprintf(" (context %s)", cmp.Or(contextName, file.CurrentContext))
+		return nil, err
 	}
 	client, err := restClient(config)
 	if err != nil {
 		return nil, unavailable("cannot use the settings for %s: %v", name, err)
 	}
 	return &kubernetes{name: name, client: client}, nil
+}
+
+// findKubernetes also finds the cluster that the program runs in. The name holds no credentials.
+func findKubernetes(kubeconfig, contextName string) (config *rest.Config, name string, err error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	// Migration would write to the user's home, and the warning would repeat our error.
+	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = kubeconfig, nil, false
+	// With no ClusterDefaults among the overrides, there is no fallback to localhost:8080.
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+	config, err = loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errNotConfigured
+	}
+	if err != nil {
+		return nil, "", unavailable("cannot use the kubeconfig: %v", err)
+	}
+	name = "Kubernetes at " + withoutCredentials(config.Host)
+	if file, err := loader.RawConfig(); err == nil && cmp.Or(contextName, file.CurrentContext) != "" {
+		name += fmt.Sprintf(" (context %s)", cmp.Or(contextName, file.CurrentContext))
+	}
+	return config, name, nil
 }
 
 // restClient knows only the lists that berth reads. The typed clientset would

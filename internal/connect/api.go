@@ -1,0 +1,175 @@
+package connect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+)
+
+// API is a lasting connection to a Kubernetes API server. It does not limit its own rate.
+type API struct {
+	name   string
+	config *rest.Config
+	client *rest.RESTClient
+}
+
+// Resource is a kind of object as the server's paths name it.
+type Resource struct{ APIVersion, Plural string }
+
+// The resources that the scheduler writes.
+var (
+	Pods    = Resource{"v1", "pods"}
+	Claims  = Resource{"v1", "persistentvolumeclaims"}
+	Volumes = Resource{"v1", "persistentvolumes"}
+	events  = Resource{"events.k8s.io/v1", "events"}
+	leases  = Resource{"coordination.k8s.io/v1", "leases"}
+)
+
+func (r Resource) String() string {
+	return schema.GroupResource{Group: schema.FromAPIVersionAndKind(r.APIVersion, "").Group, Resource: r.Plural}.String()
+}
+
+// KubernetesAPI finds a cluster as Kubernetes does, and does not contact it yet.
+func KubernetesAPI(kubeconfig, contextName string) (*API, error) {
+	config, name, err := findKubernetes(kubeconfig, contextName)
+	if err == errNotConfigured { //nolint:errorlint // every unavailable error matches every other
+		return nil, unavailable("no Kubernetes cluster is configured; choose one with --kubeconfig or --context")
+	}
+	if err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, storagev1.AddToScheme,
+		policyv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme)
+	if err := groups.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.GroupVersion = &schema.GroupVersion{Version: "v1"}
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.UserAgent, config.WarningHandler, config.QPS = "berth", rest.NoWarnings{}, -1
+	config.Dial = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, unavailable("cannot use the settings for %s: %v", name, err)
+	}
+	return &API{name: name, config: config, client: client}, nil
+}
+
+func (a *API) String() string { return a.name }
+
+// Guarded returns a connection for writes that asks just before it sends one, the
+// client's own retries included.
+func (a *API) Guarded(allow func() error) (*API, error) {
+	transport := guard{allow, cmp.Or(a.client.Client.Transport, http.DefaultTransport)}
+	client, err := rest.UnversionedRESTClientForConfigAndClient(a.config, &http.Client{Transport: transport})
+	return &API{name: a.name, config: a.config, client: client}, err
+}
+
+type guard struct {
+	allow func() error
+	next  http.RoundTripper
+}
+
+func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := g.allow(); err != nil {
+		return nil, errors.Join(err, request.Body.Close())
+	}
+	return g.next.RoundTrip(request)
+}
+
+func (r Resource) locate(request *rest.Request, namespace string) *rest.Request {
+	root := "/apis"
+	if r.APIVersion == "v1" {
+		root = "/api"
+	}
+	return request.AbsPath(root, r.APIVersion).NamespaceIfScoped(namespace, namespace != "").Resource(r.Plural)
+}
+
+// send tells the server the context's deadline, so that it gives up when the caller does.
+func send(ctx context.Context, request *rest.Request) rest.Result {
+	if deadline, set := ctx.Deadline(); set {
+		request.Param("timeout", max(time.Until(deadline), time.Millisecond).Truncate(time.Millisecond).String())
+	}
+	return request.Do(ctx)
+}
+
+// Probe says why a resource cannot be listed, if it cannot.
+func (a *API) Probe(ctx context.Context, resource Resource) error {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	err := resource.locate(a.client.Get(), "").Param("limit", "1").Do(ctx).Error()
+	if transport, failed := errors.AsType[*url.Error](err); failed {
+		return unavailable("cannot reach %s: %v", a, transport.Err)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("it needs permission to list and watch %s across the cluster, as the roles in deploy/ give; %s said: %w", resource, a, err)
+	case apierrors.IsUnauthorized(err):
+		return unavailable("%s does not accept the credentials; log in again", a)
+	}
+	return unavailable("cannot list the %s of %s: %v", resource.Plural, a, err)
+}
+
+// Bind gives a pod its node.
+func (a *API) Bind(ctx context.Context, binding *corev1.Binding) error {
+	return send(ctx, Pods.locate(a.client.Post(), binding.Namespace).Name(binding.Name).SubResource("binding").Body(binding)).Error()
+}
+
+// Patch applies a strategic merge patch to an object or, for a pod, to its status.
+func (a *API) Patch(ctx context.Context, resource Resource, name types.NamespacedName, patch []byte) error {
+	request := resource.locate(a.client.Patch(types.StrategicMergePatchType), name.Namespace).Name(name.Name)
+	if resource == Pods {
+		request.SubResource("status")
+	}
+	return send(ctx, request.Body(patch)).Error()
+}
+
+// DeletePod deletes a pod with its own grace period, and never a successor of the same name.
+func (a *API) DeletePod(ctx context.Context, name types.NamespacedName, uid types.UID) error {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}}
+	return send(ctx, Pods.locate(a.client.Delete(), name.Namespace).Name(name.Name).Body(options)).Error()
+}
+
+// CreateEvent records an event.
+func (a *API) CreateEvent(ctx context.Context, event *eventsv1.Event) error {
+	return send(ctx, events.locate(a.client.Post(), event.Namespace).Body(event)).Error()
+}
+
+// Lease reads a lease.
+func (a *API) Lease(ctx context.Context, name types.NamespacedName) (*coordinationv1.Lease, error) {
+	lease := &coordinationv1.Lease{}
+	return lease, send(ctx, leases.locate(a.client.Get(), name.Namespace).Name(name.Name)).Into(lease)
+}
+
+// PutLease creates a lease that has no version, and else replaces exactly that version.
+func (a *API) PutLease(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
+	request := leases.locate(a.client.Post(), lease.Namespace)
+	if lease.ResourceVersion != "" {
+		request = leases.locate(a.client.Put(), lease.Namespace).Name(lease.Name)
+	}
+	written := &coordinationv1.Lease{}
+	return written, send(ctx, request.Body(lease)).Into(written)
+}
