@@ -1,0 +1,133 @@
+package kube
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// LivePod is all that a scheduler keeps of one version of a pod.
+type LivePod struct {
+	UID     types.UID
+	Version string
+	Variant VariantKey
+	// Owner is its controller, if it has one.
+	Owner           types.UID
+	Scheduler       string
+	Node, Nominated string
+	// Refusal is the reason and message of its PodScheduled condition, while that is false.
+	Refusal struct{ Reason, Message string }
+	Created time.Time
+	// Started is in Unix seconds, and 0 until it starts.
+	Started int64
+	// Preempted is set while it terminates to make room for another.
+	Ready, Terminating, Preempted, Succeeded bool
+}
+
+// VariantKey is equal for pods that placement cannot tell apart.
+type VariantKey struct {
+	encoded string
+	owner   ownerRef
+	traits  traits
+}
+
+// DigestPod may change the pod. It returns nil for one that neither has nor wants room,
+// unless it has succeeded and may count towards a gang.
+func DigestPod(pod *corev1.Pod, schedulerName string) *LivePod {
+	live := &LivePod{
+		UID: pod.UID, Version: pod.ResourceVersion, Scheduler: pod.Spec.SchedulerName, Created: pod.CreationTimestamp.Time,
+		Node: pod.Spec.NodeName, Nominated: pod.Status.NominatedNodeName,
+		Terminating: pod.DeletionTimestamp != nil, Succeeded: pod.Status.Phase == corev1.PodSucceeded,
+	}
+	if pod.Status.Phase == corev1.PodFailed || live.Terminating && live.Node == "" || live.Succeeded && pod.Annotations[blockAnnotation] == "" {
+		return nil
+	}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		live.Owner = owner.UID
+	}
+	if pod.Status.StartTime != nil {
+		live.Started = pod.Status.StartTime.Unix()
+	}
+	for _, c := range pod.Status.Conditions {
+		switch holds := c.Status == corev1.ConditionTrue; c.Type {
+		case corev1.PodScheduled:
+			if !holds {
+				live.Refusal.Reason, live.Refusal.Message = c.Reason, c.Message
+			}
+		case corev1.PodReady:
+			live.Ready = holds
+		case corev1.DisruptionTarget:
+			live.Preempted = holds && live.Terminating && c.Reason == corev1.PodReasonPreemptionByScheduler
+		}
+	}
+	live.Variant = variantKeyOf(pod, schedulerName)
+	return live
+}
+
+func variantKeyOf(pod *corev1.Pod, schedulerName string) VariantKey {
+	key := VariantKey{owner: ownerOf(pod), traits: traits{terminating: pod.DeletionTimestamp != nil}}
+	bound := pod.Spec.NodeName != ""
+	if bound {
+		pod.Spec.NodeName, key.traits.pinned = "", takeDaemonPin(pod) != ""
+	}
+	if pod.Spec.SchedulerName == schedulerName {
+		pod.Spec.SchedulerName = OwnScheduler
+	}
+	pruned := prune(&pod.ObjectMeta, &pod.Spec)
+	if bound {
+		pruned.Status = pruneStatus(&pod.Status)
+	}
+	if slices.ContainsFunc(pruned.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
+		pruned.Name, pruned.UID = pod.Name, pod.UID
+	}
+	encoded, err := pruned.Marshal()
+	if err != nil {
+		panic("a pod from the server does not encode: " + err.Error())
+	}
+	key.encoded = string(encoded)
+	return key
+}
+
+// Variant stands for all the pods with one key.
+type Variant struct {
+	// Claims are the names of those that it mounts.
+	Claims            []string
+	SelectsNamespaces bool
+
+	variant variant
+	// The pod's name and UID are known only if it has ephemeral claims, which are its own.
+	name      string
+	uid       types.UID
+	ephemeral []string
+
+	template *model.Template
+	builtAt  liveChanges
+}
+
+// NewVariant returns the variant with this key.
+func NewVariant(key VariantKey) *Variant {
+	v := &Variant{variant: variant{encoded: key.encoded, owner: key.owner, traits: key.traits, at: LiveSource}}
+	pod := &corev1.Pod{}
+	if err := pod.Unmarshal([]byte(key.encoded)); err != nil {
+		panic("a pod does not decode from its own encoding: " + err.Error())
+	}
+	v.variant.namespace, v.variant.labels, v.name, v.uid = pod.Namespace, pod.Labels, pod.Name, pod.UID
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			v.Claims = append(v.Claims, volume.PersistentVolumeClaim.ClaimName)
+		} else if volume.Ephemeral != nil {
+			name := pod.Name + "-" + volume.Name
+			v.Claims, v.ephemeral = append(v.Claims, name), append(v.ephemeral, name)
+		}
+	}
+	for term := range admit.AffinityTerms(&pod.Spec) {
+		v.SelectsNamespaces = v.SelectsNamespaces || len(selectorTerm(term.NamespaceSelector)) > 0
+	}
+	return v
+}
