@@ -1,0 +1,138 @@
+package live
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// attempt tries the first pod of a line, or the whole of a gang, and returns how many it placed.
+func (s *state) attempt(l *line) (placed int) {
+	began := time.Now()
+	defer func() { s.metrics.deciding.Observe(time.Since(began).Seconds()) }()
+	l.ruledOut, l.barred = false, false
+	pods, need := []*pod{l.first()}, 1
+	if l.gang != nil {
+		var complete bool
+		if pods, need, complete = s.muster(l); !complete {
+			s.hold(l, pods)
+			return 0
+		}
+	}
+	t := s.newTrial(l)
+	if t.seatAll(pods); len(t.seats) < max(need, 1) {
+		s.refuse(l, t, need)
+		return 0
+	}
+	t.end()
+	if s.observing {
+		s.observeFit(l, t)
+		return 0
+	}
+	s.metrics.attempts.WithLabelValues(resultScheduled).Add(float64(len(t.seats)))
+	for _, seat := range t.seats {
+		s.reserve(seat)
+	}
+	for _, seat := range t.seats {
+		s.permit(seat.pod)
+	}
+	s.activate(l)
+	return len(t.seats)
+}
+
+// refuse ends a trial that seated too few. It preempts if that would do, and gives every pod its verdict.
+func (s *state) refuse(l *line, t *trial, need int) {
+	seated, stuck := len(t.seats), slices.Clone(t.unseated)
+	diagnoses := s.diagnoseAll(l, t)
+	preempting := t.makeRoom(need)
+	l.barred = !preempting && t.barredBy != ""
+	t.end()
+	s.metrics.attempts.WithLabelValues(resultUnschedulable).Inc()
+
+	verdictOn := func(p *pod) verdict {
+		v := diagnoses[stuck[0].variant]
+		if own, diagnosed := diagnoses[p.variant]; diagnosed {
+			v = own
+		}
+		if seated > 0 || need > 1 {
+			v = v.inGang(l.gang.size, l.gang.size-need+seated)
+		}
+		if l.barred {
+			v.cause += fmt.Sprintf(" Preempting would break PodDisruptionBudget %s.", t.barredBy)
+		}
+		return v
+	}
+	if preempting && !s.observing {
+		s.preempt(l, t, verdictOn)
+		return
+	}
+	for _, p := range l.members() {
+		v := verdictOn(p)
+		if preempting && len(t.seats[len(t.seats)-1].victims) > 0 {
+			last := t.seats[len(t.seats)-1]
+			v.cause += fmt.Sprintf(" Preempting %s on %s would make room.", model.Count(len(last.victims), "pod"), last.node)
+		}
+		if !s.observing {
+			s.nominate(p, "")
+		}
+		s.judge(p, v)
+	}
+}
+
+// observeFit explains pods that an observer may not place.
+func (s *state) observeFit(l *line, t *trial) {
+	nodes := map[*pod]string{}
+	for _, seat := range t.seats {
+		nodes[seat.pod] = seat.node
+	}
+	for _, p := range l.members() {
+		v := verdict{reason: reasonSchedulable, cause: fmt.Sprintf("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler)}
+		if nodes[p] == "" {
+			v.cause = fmt.Sprintf("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.", t.seats[0].node, p.Scheduler)
+		}
+		if notes := s.template(p).NotModelled; notes != nil {
+			v.reason, v.cause = reasonNotModelled, v.cause+caveats(notes)
+		}
+		s.judge(p, v)
+	}
+}
+
+// reserve takes a pod out of its line and gives it room, before anything is written.
+func (s *state) reserve(seat seat) {
+	p := seat.pod
+	s.leaveLine(p)
+	s.occupy(p, seat.node)
+	s.nominate(p, "")
+	p.untold, p.volumes = false, nil
+	if p.enter(ready); len(seat.volumes) > 0 {
+		s.provision(p, seat.volumes)
+	}
+}
+
+// release takes back a pod's room, and has it tried again.
+func (s *state) release(p *pod) {
+	s.withdraw(p)
+	s.enqueue(p)
+	s.gangChanged(p.gang)
+}
+
+// rest takes back a pod's room after an error, and has it tried again after a pause.
+func (s *state) rest(p *pod) {
+	s.withdraw(p)
+	p.enter(resting)
+	s.after(backoff(p.failures), p.stillThen(func() { s.enqueue(p) }))
+	s.gangChanged(p.gang)
+}
+
+func (s *state) withdraw(p *pod) {
+	s.leaveLine(p)
+	s.vacate(p)
+	delete(s.provisioning, p)
+}
+
+// backoff doubles from a tenth of a second to kube-scheduler's ceiling.
+func backoff(failures int) time.Duration {
+	return min(50*time.Millisecond<<min(failures, 8), 10*time.Second)
+}

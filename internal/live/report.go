@@ -1,0 +1,196 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+)
+
+// standing is a waiting pod's verdict, and how far the API server has been told of it.
+type standing struct {
+	verdict verdict
+	// untold is set until the pod's own status shows the verdict. listed is set while it is in reports.untold.
+	untold, listed bool
+	// toldFrom is the version that the last patch required.
+	toldFrom      string
+	toldAt        time.Time
+	failedReports int
+}
+
+// reports are the writes that no binding waits for.
+type reports struct {
+	untold  []*pod
+	events  []event
+	patches int // under way, as are postings
+	posts   int
+}
+
+type event struct {
+	pod                        corev1.ObjectReference
+	kind, reason, action, note string
+	at                         time.Time
+}
+
+const (
+	mostPatches = 8
+	// Events get one request at a time while bindings need the server, and more when they do not.
+	mostPosts = 16
+	// mostEvents bounds the backlog. Later ones are dropped, and counted.
+	mostEvents = 50_000
+	// longestNote is the API server's limit, in bytes.
+	longestNote = 1024
+	// remindAfter is within the hour for which a cluster keeps events by default.
+	remindAfter = 30 * time.Minute
+)
+
+// judge gives a pod its verdict, and has it reported.
+func (s *state) judge(p *pod, v verdict) {
+	if v.ruledOut = false; p.verdict != v {
+		p.verdict = v
+		level := slog.LevelInfo
+		if v.reason == reasonError {
+			level = slog.LevelWarn
+		} else if v.reason == reasonSchedulable || s.observing && !s.DryRun {
+			level = slog.LevelDebug
+		}
+		s.log.Log(context.Background(), level, "waiting", "pod", p.name.String(), "reason", v.reason, "message", v.message())
+	}
+	s.tell(p)
+}
+
+func (s *state) tell(p *pod) {
+	if p.untold = s.differs(p); p.untold && !p.listed {
+		p.listed, s.untold = true, append(s.untold, p)
+	}
+}
+
+func (v verdict) condition() conditionPatch {
+	c := conditionPatch{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: v.message()}
+	if v.reason == reasonError {
+		c.Reason = corev1.PodReasonSchedulerError
+	}
+	return c
+}
+
+// differs reports whether a pod's status needs writing. The API server itself marks a gated pod.
+func (s *state) differs(p *pod) bool {
+	switch {
+	case s.observing, p.verdict.reason == "", p.verdict.reason == reasonGated, p.verdict.reason == reasonProvisioning:
+		return false
+	case p.phase == gone, p.phase == binding:
+		return false
+	}
+	return p.phase == doubtful || p.Refusal.Message != p.verdict.message() || p.Nominated != p.nominee
+}
+
+func (s *state) sendReports() {
+	for ; len(s.untold) > 0 && s.patches < mostPatches; s.untold = s.untold[1:] {
+		p := s.untold[0]
+		// If it was patched from this version, the watch has yet to bring the next.
+		if p.listed, s.untold[0] = false, nil; p.untold && s.differs(p) && p.toldFrom != p.Version {
+			s.patchStatus(p)
+		}
+	}
+	for ; len(s.events) > 0 && (s.posts == 0 || s.posts < mostPosts && s.binds == 0); s.events = s.events[1:] {
+		s.post(s.events[0])
+		s.events[0] = event{}
+	}
+}
+
+// patchStatus requires the version that it knows, so that it can never mark a pod that has since been bound.
+func (s *state) patchStatus(p *pod) {
+	v, version, condition := p.verdict, p.Version, p.verdict.condition()
+	if p.Refusal.Reason == "" {
+		condition.Since = metav1.NewTime(s.now())
+	}
+	text := podPatch(p.UID, version, new(p.nominee), condition)
+	p.toldFrom = version
+	s.patches++
+	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, connect.Pods, p.name, text) }, func(err error) {
+		s.patches--
+		if err == nil {
+			p.failedReports = 0
+			s.recordVerdict(p, v)
+		} else if p.failedReports++; !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			s.log.Warn("cannot update the pod's status", "pod", p.name.String(), "error", err)
+		}
+		s.after(watchLag+backoff(p.failedReports), func() {
+			if p.Version != version {
+				return
+			}
+			if p.toldFrom = ""; p.phase == doubtful && err == nil {
+				// The patch changed nothing, or the watch is behind. A new message settles it either way.
+				p.verdict.cause = fmt.Sprintf("%s; still unsettled at %s", strings.Split(v.cause, "; still unsettled")[0], s.now().UTC().Format(time.RFC3339))
+			}
+			s.tell(p)
+		})
+	})
+}
+
+func (s *state) recordVerdict(p *pod, v verdict) {
+	p.toldAt = s.now()
+	// It is the stock text that can run long, and the cause that must survive.
+	cause := shortened(v.cause, longestNote*3/4)
+	note := strings.TrimSpace(shortened(v.stock, longestNote-1-len(cause)) + " " + cause)
+	s.record(p, corev1.EventTypeWarning, "FailedScheduling", "Scheduling", note)
+}
+
+func shortened(text string, most int) string {
+	const ellipsis = " ..."
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most-len(ellipsis)], "") + ellipsis
+}
+
+// sweepInterval is how often every waiting pod is tried whether or not anything has changed.
+const sweepInterval = 5 * time.Minute
+
+// sweep also renews the events of pods that have waited long.
+func (s *state) sweep() {
+	s.news.everything = true
+	for l := range s.parked {
+		for _, p := range l.members() {
+			if !s.observing && p.verdict.reason != reasonGated && s.now().Sub(cmp.Or(p.toldAt, p.since)) > remindAfter {
+				s.recordVerdict(p, p.verdict)
+			}
+		}
+	}
+	s.after(sweepInterval, s.sweep)
+}
+
+func (s *state) record(p *pod, kind, reason, action, note string) {
+	if len(s.events) == mostEvents {
+		s.metrics.droppedEvents.Inc()
+		return
+	}
+	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.name.Namespace, Name: p.name.Name, UID: p.UID}
+	s.events = append(s.events, event{about, kind, reason, action, note, s.now()})
+}
+
+func (s *state) post(e event) {
+	const longestStem = 230 // with the suffix, within a name's 253
+	stem := strings.TrimRight(e.pod.Name[:min(len(e.pod.Name), longestStem)], ".-")
+	object := &eventsv1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: e.pod.Namespace, Name: fmt.Sprintf("%s.%016x", stem, e.at.UnixNano())},
+		EventTime:  metav1.NewMicroTime(e.at), ReportingController: s.Name, ReportingInstance: shortened(s.Identity, 128),
+		Regarding: e.pod, Type: e.kind, Reason: e.reason, Action: e.action, Note: e.note,
+	}
+	s.posts++
+	s.write(opEvent, func(ctx context.Context, api writer) error { return api.CreateEvent(ctx, object) }, func(err error) {
+		if s.posts--; err != nil {
+			s.metrics.droppedEvents.Inc()
+			s.log.Warn("cannot record an event", "pod", e.pod.Namespace+"/"+e.pod.Name, "reason", e.reason, "error", err)
+		}
+	})
+}

@@ -1,0 +1,308 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/kube"
+)
+
+// simulation runs a state against an API server in memory, on a clock of its own. A seed
+// decides the order of requests, answers and watch events, and which requests fail.
+type simulation struct {
+	*testing.T
+	random *rand.Rand
+	state  *state
+	clock  time.Time
+	// faults is the share of requests that fail: at once, after taking effect, or before they do.
+	faults float64
+
+	version int
+	pods    map[string]*corev1.Pod
+	nodes   map[string]*corev1.Node
+	claims  map[string]*corev1.PersistentVolumeClaim
+	volumes map[string]*corev1.PersistentVolume
+	events  []*eventsv1.Event
+	// onBind sees each pod just after it gets its node.
+	onBind func(*corev1.Pod)
+
+	inFlight []func()
+	// watches hold the events that are on their way, in order, by kind.
+	watches [4][]func()
+	timers  []timer
+}
+
+type timer struct {
+	at   time.Time
+	then func()
+}
+
+func newSimulation(t *testing.T, seed uint64) *simulation {
+	sim := &simulation{
+		T: t, random: rand.New(rand.NewPCG(seed, 0)), clock: time.Unix(1_800_000_000, 0), onBind: func(*corev1.Pod) {},
+		pods: map[string]*corev1.Pod{}, nodes: map[string]*corev1.Node{},
+		claims: map[string]*corev1.PersistentVolumeClaim{}, volumes: map[string]*corev1.PersistentVolume{},
+	}
+	sim.state = sim.freshState(false)
+	return sim
+}
+
+// freshState has listed all that the server holds.
+func (sim *simulation) freshState(observing bool) *state {
+	config := &Config{Name: "berth", Settings: kube.NewInputs(""), GangTimeout: 20 * time.Second, Log: slog.New(slog.DiscardHandler)}
+	s := newState(config, sim, newMetrics(), observing, rand.New(rand.NewPCG(1, 1)))
+	s.setStorageClass(name{Name: *localClass}, lateBinding)
+	for _, key := range slices.Sorted(maps.Keys(sim.nodes)) {
+		s.setNode(name{Name: key}, kube.LiveNode(sim.nodes[key].DeepCopy()))
+	}
+	for key, claim := range sim.claims {
+		s.setClaim(inSpace(key), claim.DeepCopy())
+	}
+	for key, volume := range sim.volumes {
+		s.setVolume(name{Name: key}, volume.DeepCopy())
+	}
+	for _, key := range slices.Sorted(maps.Keys(sim.pods)) {
+		s.setPod(inSpace(key), kube.DigestPod(sim.pods[key].DeepCopy(), "berth"))
+	}
+	return s
+}
+
+func inSpace(key string) name { return name{Namespace: "test", Name: key} }
+
+func (sim *simulation) now() time.Time { return sim.clock }
+
+func (sim *simulation) after(delay time.Duration, then func()) {
+	sim.timers = append(sim.timers, timer{sim.clock.Add(delay), then})
+}
+
+func (sim *simulation) write(kind operation, request func(context.Context, writer) error, done func(error)) func() {
+	later := func(work func()) { sim.inFlight = append(sim.inFlight, work) }
+	later(func() {
+		err := errors.New("connection reset")
+		switch fault := sim.random.IntN(3); {
+		case sim.random.Float64() >= sim.faults:
+			err = request(sim.Context(), sim)
+		case fault == 0:
+			_ = request(sim.Context(), sim)
+		case fault == 1 && kind == opBind:
+			sim.after(time.Duration(sim.random.IntN(3000))*time.Millisecond, func() { _ = request(sim.Context(), sim) })
+		}
+		later(func() { done(err) })
+	})
+	return func() {}
+}
+
+// step does one thing that is due, and reports whether there was any.
+func (sim *simulation) step() bool {
+	var due []func()
+	if len(sim.inFlight) > 0 {
+		i := sim.random.IntN(len(sim.inFlight))
+		due = append(due, func() {
+			work := sim.inFlight[i]
+			sim.inFlight = slices.Delete(sim.inFlight, i, i+1)
+			work()
+		})
+	}
+	for kind, events := range sim.watches {
+		if len(events) > 0 {
+			due = append(due, func() { sim.watches[kind] = events[1:]; events[0]() })
+		}
+	}
+	if i := sim.dueTimer(); i >= 0 {
+		due = append(due, func() {
+			then := sim.timers[i].then
+			sim.timers = slices.Delete(sim.timers, i, i+1)
+			then()
+		})
+	}
+	if len(due) > 0 {
+		due[sim.random.IntN(len(due))]()
+	}
+	if sim.random.IntN(3) == 0 && len(due) > 0 {
+		return true // the loop takes several messages at once
+	}
+	for passes := 0; sim.state.pass(); passes++ {
+		if passes > 1000 {
+			sim.Fatal("the loop spins")
+		}
+	}
+	return len(due) > 0 || len(sim.inFlight) > 0 || sim.dueTimer() >= 0
+}
+
+func (sim *simulation) dueTimer() int {
+	return slices.IndexFunc(sim.timers, func(t timer) bool { return !t.at.After(sim.clock) })
+}
+
+// quiesce does all that is due with the clock standing still, so that no timer helps.
+func (sim *simulation) quiesce() {
+	for steps := 0; sim.step(); steps++ {
+		if steps > 200_000 {
+			sim.Fatal("the scheduler never comes to rest")
+		}
+	}
+}
+
+func (sim *simulation) wait(total time.Duration) {
+	for end := sim.clock.Add(total); sim.clock.Before(end); sim.clock = sim.clock.Add(time.Second) {
+		sim.quiesce()
+	}
+	sim.quiesce()
+}
+
+// publish stores an object's new version, or its absence, and puts that on its watch.
+func publish[T any, P interface {
+	*T
+	metav1.Object
+	DeepCopy() *T
+}](sim *simulation, watch int, store map[string]*T, key string, object P, deliver func(*T)) {
+	if delete(store, key); object != nil {
+		sim.version++
+		object.SetResourceVersion(strconv.Itoa(sim.version))
+		store[key] = object
+	}
+	seen := object.DeepCopy()
+	sim.watches[watch] = append(sim.watches[watch], func() { deliver(seen) })
+}
+
+func (sim *simulation) putPod(key string, pod *corev1.Pod) {
+	publish(sim, 0, sim.pods, key, pod, func(seen *corev1.Pod) {
+		if seen == nil {
+			sim.state.setPod(inSpace(key), nil)
+		} else {
+			sim.state.setPod(inSpace(key), kube.DigestPod(seen, "berth"))
+		}
+	})
+}
+
+func (sim *simulation) putNode(key string, node *corev1.Node) {
+	publish(sim, 1, sim.nodes, key, node, func(seen *corev1.Node) {
+		if seen == nil {
+			sim.state.setNode(name{Name: key}, nil)
+		} else {
+			sim.state.setNode(name{Name: key}, kube.LiveNode(seen))
+		}
+	})
+}
+
+func (sim *simulation) putClaim(key string, claim *corev1.PersistentVolumeClaim) {
+	publish(sim, 2, sim.claims, key, claim, func(seen *corev1.PersistentVolumeClaim) { sim.state.setClaim(inSpace(key), seen) })
+}
+
+func (sim *simulation) putVolume(key string, volume *corev1.PersistentVolume) {
+	publish(sim, 3, sim.volumes, key, volume, func(seen *corev1.PersistentVolume) { sim.state.setVolume(name{Name: key}, seen) })
+}
+
+var (
+	errConflict = apierrors.NewConflict(corev1.Resource("pods"), "", errors.New("the object has been modified"))
+	errNotFound = apierrors.NewNotFound(corev1.Resource("pods"), "")
+)
+
+func (sim *simulation) find(key string, uid types.UID, version string) (*corev1.Pod, error) {
+	switch pod := sim.pods[key]; {
+	case pod == nil:
+		return nil, errNotFound
+	case pod.UID != uid || version != "" && version != pod.ResourceVersion:
+		return nil, errConflict
+	default:
+		return pod, nil
+	}
+}
+
+func (sim *simulation) Bind(_ context.Context, binding *corev1.Binding) error {
+	pod, err := sim.find(binding.Name, binding.UID, binding.ResourceVersion)
+	if err != nil {
+		return err
+	}
+	if pod.Spec.NodeName != "" {
+		return errConflict
+	}
+	pod.Spec.NodeName, pod.Status.NominatedNodeName = binding.Target.Name, ""
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	sim.putPod(pod.Name, pod)
+	sim.onBind(pod)
+	return nil
+}
+
+func (sim *simulation) Patch(_ context.Context, resource connect.Resource, key name, text []byte) error {
+	var p patch
+	if err := json.Unmarshal(text, &p); err != nil {
+		sim.Fatal(err)
+	}
+	if resource == connect.Volumes {
+		return sim.claimVolume(sim.volumes[key.Name], &p)
+	}
+	pod, err := sim.find(key.Name, p.Metadata.UID, p.Metadata.Version)
+	if err != nil {
+		return err
+	}
+	for _, c := range p.Status.Conditions {
+		if c.Type == corev1.PodScheduled && pod.Spec.NodeName != "" {
+			sim.Errorf("%s is bound, and is marked as not scheduled", pod.Name)
+		}
+		pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(old corev1.PodCondition) bool { return old.Type == c.Type })
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
+	}
+	if p.Status.Nominated != nil {
+		pod.Status.NominatedNodeName = *p.Status.Nominated
+	}
+	sim.putPod(pod.Name, pod)
+	return nil
+}
+
+// claimVolume also plays the volume controller.
+func (sim *simulation) claimVolume(volume *corev1.PersistentVolume, p *patch) error {
+	if volume.ResourceVersion != p.Metadata.Version {
+		return errConflict
+	}
+	if volume.Spec.ClaimRef != nil {
+		sim.Errorf("volume %s is given to a second claim", volume.Name)
+	}
+	volume.Spec.ClaimRef = p.Spec.ClaimRef
+	sim.putVolume(volume.Name, volume)
+	sim.inFlight = append(sim.inFlight, func() {
+		if claim := sim.claims[volume.Spec.ClaimRef.Name]; claim.Spec.VolumeName == "" {
+			claim.Spec.VolumeName, claim.Annotations = volume.Name, map[string]string{"pv.kubernetes.io/bind-completed": "yes"}
+			sim.putClaim(claim.Name, claim)
+		}
+	})
+	return nil
+}
+
+// DeletePod gives the pod two seconds to stop.
+func (sim *simulation) DeletePod(_ context.Context, key name, uid types.UID) error {
+	pod, err := sim.find(key.Name, uid, "")
+	if err != nil {
+		return err
+	}
+	pod.DeletionTimestamp = new(metav1.NewTime(sim.clock))
+	sim.putPod(pod.Name, pod)
+	sim.after(2*time.Second, func() {
+		if sim.pods[pod.Name] == pod {
+			sim.putPod(pod.Name, nil)
+		}
+	})
+	return nil
+}
+
+func (sim *simulation) CreateEvent(_ context.Context, event *eventsv1.Event) error {
+	if len(event.Note) > longestNote {
+		sim.Errorf("an event's note has %d bytes", len(event.Note))
+	}
+	sim.events = append(sim.events, event)
+	return nil
+}

@@ -1,0 +1,157 @@
+package live
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// reason is why a pod waits, as a metric's label.
+type reason string
+
+const (
+	reasonResources    reason = "resources"
+	reasonNodeRules    reason = "node_rules"
+	reasonTaints       reason = "taints"
+	reasonPorts        reason = "ports"
+	reasonVolumes      reason = "volumes"
+	reasonSpread       reason = "spread"
+	reasonPodAffinity  reason = "pod_affinity"
+	reasonNoNodes      reason = "no_nodes"
+	reasonBlocked      reason = "blocked"
+	reasonGated        reason = "gated"
+	reasonGang         reason = "gang"
+	reasonPreempting   reason = "preempting"
+	reasonProvisioning reason = "provisioning"
+	reasonNotModelled  reason = "not_modelled"
+	reasonError        reason = "error"
+	reasonSchedulable  reason = "schedulable"
+)
+
+var reasons = []reason{
+	reasonResources, reasonNodeRules, reasonTaints, reasonPorts, reasonVolumes, reasonSpread, reasonPodAffinity, reasonNoNodes,
+	reasonBlocked, reasonGated, reasonGang, reasonPreempting, reasonProvisioning, reasonNotModelled, reasonError, reasonSchedulable,
+}
+
+func reasonFor(kind model.RuleKind) reason {
+	switch kind {
+	case model.RuleBlocked:
+		return reasonBlocked
+	case model.RuleResource:
+		return reasonResources
+	case model.RuleCordon, model.RuleTaint:
+		return reasonTaints
+	case model.RuleHostPort:
+		return reasonPorts
+	case model.RuleClaimInUse, model.RuleAttachLimit, model.RuleVolumeAffinity, model.RuleVolumeBinding, model.RuleVolumeZone:
+		return reasonVolumes
+	case model.RuleSpread:
+		return reasonSpread
+	case model.RulePodAffinity, model.RulePodAntiAffinity, model.RuleNeighbourAntiAffinity:
+		return reasonPodAffinity
+	}
+	return reasonNodeRules
+}
+
+// verdict is why a pod waits: kube-scheduler's words, if it has any for this, and berth's.
+type verdict struct {
+	reason       reason
+	stock, cause string
+	// ruledOut is set if nothing that pods do can change it.
+	ruledOut bool
+}
+
+func (v verdict) message() string { return strings.TrimSpace(v.stock + " " + v.cause) }
+
+func (s *state) noneAvailable(why string) string {
+	return fmt.Sprintf("0/%d nodes are available: %s.", len(s.cluster.Nodes()), why)
+}
+
+// diagnoseAll explains each variant that a trial left unseated. While the cluster keeps
+// changing, an explanation is kept for a while, since a new one is a write for every pod.
+func (s *state) diagnoseAll(l *line, t *trial) map[*variant]verdict {
+	kept := l.diagnosedAt.Add(2*time.Second + time.Duration(l.pods.Len())*20*time.Millisecond).Sub(s.now())
+	if kept <= 0 {
+		l.diagnoses, l.diagnosedAt = map[*variant]verdict{}, s.now()
+	}
+	l.ruledOut = kept <= 0
+	for _, p := range t.unseated {
+		if _, known := l.diagnoses[p.variant]; !known {
+			l.diagnoses[p.variant] = t.diagnose(p)
+		}
+		l.ruledOut = l.ruledOut && l.diagnoses[p.variant].ruledOut
+	}
+	if kept > 0 && !l.recheckDue {
+		l.recheckDue = true
+		s.after(kept, func() {
+			l.recheckDue = false
+			s.activate(l)
+		})
+	}
+	return l.diagnoses
+}
+
+// unlocated drops the places from a sentence, since all are the live cluster.
+var unlocated = strings.NewReplacer(" at "+kube.LiveSource.File, "", " ("+kube.LiveSource.File+")", "")
+
+func (t *trial) diagnose(p *pod) verdict {
+	template := t.template(p)
+	shape := template.Shape
+	switch notes := t.unmodelled(p); {
+	case shape.Blocked != nil:
+	case notes != nil:
+		return verdict{
+			reason: reasonNotModelled, stock: t.noneAvailable("the pod uses something that berth does not model"), ruledOut: true,
+			cause: "It waits, since berth does not guess: " + strings.Join(notes, "; ") + ". Give it to another scheduler.",
+		}
+	case len(t.cluster.Nodes()) == 0:
+		return verdict{reason: reasonNoNodes, stock: "no nodes available to schedule pods.", cause: "The cluster has no nodes.", ruledOut: true}
+	}
+	defer t.cluster.Rollback(t.cluster.Mark())
+	_, awaitsPromised := t.cluster.Choose(shape)
+	if awaitsPromised {
+		t.eachPromise(t.cluster.Remove)
+	}
+	result, outcome := plan.Waiting(t.cluster, template)
+	v := verdict{stock: explain.Message(result, outcome, kube.Wording{}), cause: unlocated.Replace(explain.Diagnose(result, outcome).Cause)}
+	v.reason, v.ruledOut = t.lastStraw(shape)
+	switch {
+	case shape.Blocked != nil && shape.Blocked.Gated:
+		v.reason = reasonGated
+	case len(t.promises) > 0 && !v.ruledOut && !awaitsPromised:
+		v.cause += " Room that is promised to preempting pods counts as taken."
+	}
+	if p.Scheduler != t.Name {
+		v.cause += caveats(template.NotModelled)
+	}
+	return v
+}
+
+// lastStraw returns the reason of the nodes that get furthest through the filters, and
+// whether all are stopped by rules that do not depend on other pods.
+func (t *trial) lastStraw(shape *model.Shape) (last reason, ruledOut bool) {
+	var furthest model.RuleKind
+	var refusals []model.Refusal
+	for node := range engine.NodeID(len(t.cluster.Nodes())) {
+		if refusals = t.cluster.Refusals(shape, node, refusals[:0]); len(refusals) == 0 {
+			return reasonSchedulable, false
+		}
+		furthest = max(furthest, refusals[0].Kind)
+	}
+	return reasonFor(furthest), furthest <= model.RuleNodeAffinity
+}
+
+func caveats(notes []string) string {
+	if notes == nil {
+		return ""
+	}
+	return " Not modelled: " + strings.Join(notes, "; ") + "."
+}
+
+func lowerFirst(sentence string) string { return strings.ToLower(sentence[:1]) + sentence[1:] }
