@@ -1,0 +1,27 @@
+# All that `berth schedule --dry-run` needs. It can change nothing, and read no Secret.
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: berth-dry-run, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth-dry-run}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-dry-run}
+subjects: [{kind: ServiceAccount, name: berth-dry-run, namespace: kube-system}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-dry-run}
+rules:
+  - apiGroups: [""]
+    resources: [pods, nodes, namespaces, services, replicationcontrollers, persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, csidrivers]
+    verbs: [list, watch]
