@@ -12,7 +12,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -28,14 +30,26 @@ type Kubernetes struct {
 	// Client acts as the administrator.
 	Client kubernetes.Interface
 
+	parts       Parts
+	config      *rest.Config
+	etcd        string
+	apiPort     int
 	dir         string
 	daemons     daemons
 	stopKubelet func()
 	dead        nodeSet
 }
 
+// Parts are what runs besides etcd and the API server.
+type Parts struct{ Controllers, Scheduler, Kubelet bool }
+
 // StartKubernetes takes several seconds, so share the result and Reset it between cases.
 func StartKubernetes() (*Kubernetes, error) {
+	return StartKubernetesWith(Parts{Controllers: true, Scheduler: true, Kubelet: true})
+}
+
+// StartKubernetesWith starts only some of a cluster.
+func StartKubernetesWith(parts Parts) (*Kubernetes, error) {
 	if err := requirePrograms("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"); err != nil {
 		return nil, err
 	}
@@ -43,7 +57,7 @@ func StartKubernetes() (*Kubernetes, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Kubernetes{dir: dir, stopKubelet: func() {}}
+	k := &Kubernetes{parts: parts, dir: dir, stopKubelet: func() {}}
 	if err := k.start(); err != nil {
 		return nil, errors.Join(err, k.Stop())
 	}
@@ -67,23 +81,33 @@ func (k *Kubernetes) start() error {
 	if err != nil {
 		return err
 	}
-	etcd, etcdPeer, apiPort := localURL("http", ports[0]), localURL("http", ports[1]), ports[2]
-	if err := errors.Join(k.writeKeys(), k.writeIdentities(localURL("https", apiPort))); err != nil {
+	k.etcd, k.apiPort = localURL("http", ports[0]), ports[2]
+	if err := errors.Join(k.writeKeys(), k.writeIdentities(localURL("https", k.apiPort))); err != nil {
 		return err
 	}
 	if err := k.connect(); err != nil {
 		return err
 	}
-	if err := errors.Join(k.startEtcd(etcd, etcdPeer), k.startAPIServer(apiPort, etcd)); err != nil {
+	if err := errors.Join(k.startEtcd(k.etcd, localURL("http", ports[1])), k.startAPIServer()); err != nil {
 		return err
 	}
 	if err := k.daemons.await("the API server", k.apiServerReady); err != nil {
 		return err
 	}
-	if err := errors.Join(k.startControllers(), k.startScheduler()); err != nil {
+	if k.parts.Scheduler {
+		if err := k.startScheduler(); err != nil {
+			return err
+		}
+	}
+	if k.parts.Kubelet {
+		k.stopKubelet = startKubelet(k.Client, &k.dead)
+	}
+	if !k.parts.Controllers {
+		return nil
+	}
+	if err := k.startControllers(); err != nil {
 		return err
 	}
-	k.stopKubelet = startKubelet(k.Client, &k.dead)
 	return k.daemons.await("the controllers", k.controllersReady)
 }
 
@@ -92,15 +116,27 @@ func (k *Kubernetes) connect() error {
 	if err != nil {
 		return err
 	}
-	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
-	if err != nil {
+	if k.config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig(); err != nil {
 		return err
 	}
-	config.QPS = -1
-	config.WarningHandler = rest.NoWarnings{}
-	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
-	k.Client, err = kubernetes.NewForConfig(config)
+	k.config.QPS = -1
+	k.config.WarningHandler = rest.NoWarnings{}
+	k.config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	k.Client, err = kubernetes.NewForConfig(k.config)
 	return err
+}
+
+// RestartAPIServer kills it, calls a function while it is down, and starts it again.
+func (k *Kubernetes) RestartAPIServer(t testing.TB, meanwhile func()) {
+	t.Helper()
+	i := slices.IndexFunc(k.daemons, func(d *daemon) bool { return d.name == "kube-apiserver" })
+	k.daemons[i : i+1].stop()
+	k.daemons = slices.Delete(k.daemons, i, i+1)
+	defer func() {
+		check(t, k.startAPIServer())
+		check(t, k.daemons.await("the API server", k.apiServerReady))
+	}()
+	meanwhile()
 }
 
 func (k *Kubernetes) launch(program string, flags ...string) error {
@@ -115,7 +151,12 @@ func (k *Kubernetes) startEtcd(client, peer string) error {
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 }
 
-func (k *Kubernetes) startAPIServer(port int, etcd string) error {
+func (k *Kubernetes) startAPIServer() error {
+	// This one gives new nodes a taint that only the node lifecycle controller lifts.
+	port, etcd, disabled := k.apiPort, k.etcd, "TaintNodesByCondition"
+	if !k.parts.Controllers {
+		disabled += ",ServiceAccount"
+	}
 	return k.launch("kube-apiserver",
 		"--bind-address="+loopback, "--secure-port="+strconv.Itoa(port), "--etcd-servers="+etcd,
 		"--tls-cert-file="+k.path(servingCert), "--tls-private-key-file="+k.path(servingKey),
@@ -125,8 +166,7 @@ func (k *Kubernetes) startAPIServer(port int, etcd string) error {
 		"--service-account-issuer="+localURL("https", port),
 		"--service-account-key-file="+k.path(accountsKey), "--service-account-signing-key-file="+k.path(accountsKey),
 		"--service-cluster-ip-range=10.96.0.0/16",
-		// It gives new nodes a taint that only the node lifecycle controller lifts.
-		"--disable-admission-plugins=TaintNodesByCondition")
+		"--disable-admission-plugins="+disabled)
 }
 
 func (k *Kubernetes) startControllers() error {

@@ -28,7 +28,7 @@ type Node struct {
 func (k *Kubernetes) CreateNodes(t testing.TB, nodes ...Node) {
 	t.Helper()
 	for _, node := range nodes {
-		_, err := k.Client.CoreV1().Nodes().Create(t.Context(), node.object(), metav1.CreateOptions{})
+		_, err := k.Client.CoreV1().Nodes().Create(t.Context(), node.Object(), metav1.CreateOptions{})
 		check(t, err)
 	}
 }
@@ -54,7 +54,8 @@ func (s *nodeSet) has(name string) bool {
 	return found
 }
 
-func (n Node) object() *corev1.Node {
+// Object returns the node as the API has it.
+func (n Node) Object() *corev1.Node {
 	labels := map[string]string{corev1.LabelHostname: n.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
 	maps.Copy(labels, n.Labels)
 	taints := slices.Clone(n.Taints)

@@ -1,0 +1,56 @@
+//go:build integration
+
+package rig
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+	"testing"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+)
+
+// Interceptor sees each request on its way to the API server, which it may or may not pass it to.
+type Interceptor func(w http.ResponseWriter, r *http.Request, server http.Handler)
+
+// KubeconfigOf returns the path of a kubeconfig with a service account's token, and so
+// with just its permissions. It leads through a proxy, which lasts as long as the test.
+func (k *Kubernetes) KubeconfigOf(t testing.TB, namespace, account string, intercept Interceptor) string {
+	t.Helper()
+	issued, err := k.Client.CoreV1().ServiceAccounts(namespace).CreateToken(t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	check(t, err)
+	target, err := url.Parse(k.config.Host)
+	check(t, err)
+	server := httputil.NewSingleHostReverseProxy(target)
+	server.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(k.config))
+	check(t, err)
+	server.FlushInterval, server.ErrorLog = -1, log.New(io.Discard, "", 0)
+	// A client of a server that is down sees no answer at all.
+	server.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+
+	proxy := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { intercept(w, r, server) }))
+	proxy.EnableHTTP2, proxy.Config.ErrorLog = true, server.ErrorLog
+	proxy.StartTLS()
+	t.Cleanup(func() {
+		proxy.CloseClientConnections()
+		proxy.Close()
+	})
+	authority, err := cert.EncodeCertificates(proxy.Certificate())
+	check(t, err)
+	config, path := clientcmdapi.NewConfig(), filepath.Join(t.TempDir(), "kubeconfig")
+	config.Clusters["test"] = &clientcmdapi.Cluster{Server: proxy.URL, CertificateAuthorityData: authority}
+	config.AuthInfos["test"] = &clientcmdapi.AuthInfo{Token: issued.Status.Token}
+	config.Contexts["test"], config.CurrentContext = &clientcmdapi.Context{Cluster: "test", AuthInfo: "test"}, "test"
+	check(t, clientcmd.WriteToFile(*config, path))
+	return path
+}
