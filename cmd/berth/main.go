@@ -13,7 +13,7 @@ func main() {
 	// block is never touched, so it takes no memory, but it spares the collector
 	// its first dozen cycles.
 	ballast := make([]byte, 48<<20)
-	status := cli.Run(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+	status := cli.Main(os.Args, cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 	runtime.KeepAlive(ballast)
 	os.Exit(status)
 }

@@ -34,6 +34,8 @@ func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)
 type Streams struct {
 	In       io.Reader
 	Out, Err io.Writer
+	// parent is the program that berth runs as a plugin of, if any.
+	parent string
 }
 
 func isTerminal(stream io.Writer) bool {
@@ -70,21 +72,43 @@ func noArguments(command *cobra.Command, args []string) error {
 	return nil
 }
 
+// The commands are listed in the order in which people meet them.
+func init() { cobra.EnableCommandSorting = false }
+
+const tagline = "Know where containers will land, and what will get stuck, before you deploy"
+
 // NewRoot returns the command that holds all the others.
 func NewRoot(streams Streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "berth",
-		Short: "Know where containers will land, and what will get stuck, before you deploy",
+		Short: tagline,
 		Long: `berth places workloads exactly as the real scheduler would, from files or a live cluster.
 
-Exit status: 0 all is well; 1 something waits or is refused; 2 berth could not answer.`,
-		SilenceUsage: true, SilenceErrors: true,
+Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer.`,
+		Example: `  berth plan -f examples/shop
+  berth why report -f examples/swarm-lab`,
+		Version: version(), SilenceUsage: true, SilenceErrors: true,
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: strings.TrimSpace(streams.parent + " berth")},
 	}
-	root.AddCommand(newPlan(streams), newWhy(streams), newCapacity(streams), newSnapshot(streams), newVersion(streams))
-	root.AddCommand(newCheck(streams), newCompile(streams), newRightsize(streams), newSchedule(streams), newUp(streams), newRun(streams))
+	root.SetVersionTemplate(versionLine())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Ask about a deploy:", newPlan(streams), newWhy(streams), newCapacity(streams), newCheck(streams), newRightsize(streams))
+	group("Write files:", newCompile(streams), newSnapshot(streams))
+	group("Run workloads:", newSchedule(streams), newUp(streams), newRun(streams))
+	root.AddCommand(newVersion(streams))
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  berth completion bash > ~/.local/share/bash-completion/completions/berth"
+	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})

@@ -87,17 +87,18 @@ func (g *gathering) world() (*world, error) {
 
 // intake reads files and clusters, and shows how far it has come.
 type intake struct {
-	stdin    io.Reader
-	stderr   io.Writer
-	progress *progress
-	objects  int
-	warnings model.Notes
+	stdin       io.Reader
+	stderr      io.Writer
+	progress    *progress
+	objects     int
+	underDocker bool
+	warnings    model.Notes
 	// copy is given to the reader.
 	copy func(file string) io.Writer
 }
 
 func newIntake(streams Streams, progress *progress) *intake {
-	return &intake{stdin: streams.In, stderr: streams.Err, progress: progress}
+	return &intake{stdin: streams.In, stderr: streams.Err, progress: progress, underDocker: streams.parent == parentDocker}
 }
 
 func (in *intake) counting(visit func(*source.Document) error) func(*source.Document) error {
@@ -131,7 +132,7 @@ func (in *intake) readPaths(paths []string, visit func(*source.Document) error) 
 }
 
 func (in *intake) readLive(flags *liveFlags, swarmByDefault bool, visit func(*source.Document) error) error {
-	cluster, err := flags.find(swarmByDefault)
+	cluster, err := flags.find(swarmByDefault || in.underDocker)
 	if err == nil {
 		in.progress.clear()
 		fmt.Fprintln(in.stderr, "Reading", report.Printable(cluster.String()))

@@ -16,6 +16,10 @@ func version() string {
 	return "(unknown)"
 }
 
+func versionLine() string {
+	return fmt.Sprintf("berth %s %s/%s, after kube-scheduler 1.37.2\n", version(), runtime.GOOS, runtime.GOARCH)
+}
+
 func newVersion(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
@@ -23,7 +27,7 @@ func newVersion(streams Streams) *cobra.Command {
 		Example: "  berth version",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(streams.Out, "berth %s %s/%s, after kube-scheduler 1.37.2\n", version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprint(streams.Out, versionLine())
 			return err
 		},
 	}

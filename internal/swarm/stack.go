@@ -104,6 +104,7 @@ var (
 	fieldInMessage   = regexp.MustCompile(`\b(services|networks|volumes|secrets|configs)(\.[\w-]+)+`)
 	unknownProperty  = regexp.MustCompile(`(?i)additional propert(?:y|ies) '?([\w.-]+)`)
 	interpolatedText = regexp.MustCompile(`(?s)(invalid interpolation format for [^:]+): .*; `)
+	requiredVariable = regexp.MustCompile(`required variable (\w+) is missing a value`)
 	variableUse      = regexp.MustCompile(`\$\$|\$\{?([A-Za-z_]\w*)(:?-)?`)
 	placementKeys    = strings.Fields(`deploy mode replicas placement constraints preferences spread max_replicas_per_node
 		resources reservations limits cpus memory generic_resources update_config parallelism order ports published`)
@@ -121,6 +122,9 @@ func (f stackFile) explain(err error) error {
 			}
 		}
 		return source.Errorf(at, "docker stack deploy does not support %s: %s", name, forbidden.Properties[name])
+	}
+	if unset := requiredVariable.FindStringSubmatch(message); unset != nil {
+		message = fieldInMessage.FindString(message) + " needs the variable " + unset[1] + ", which is not set; like docker stack deploy, berth reads no .env file"
 	}
 	// The text that could not be interpolated is left out: it is often a password.
 	message = interpolatedText.ReplaceAllString(message, "$1; ")

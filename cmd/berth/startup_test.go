@@ -1,0 +1,20 @@
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// BenchmarkSmallPlan times the whole process, from its start to its exit.
+func BenchmarkSmallPlan(b *testing.B) {
+	binary := filepath.Join(b.TempDir(), "berth.exe")
+	if printed, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, printed)
+	}
+	for b.Loop() {
+		if err := exec.Command(binary, "plan", "-f", "../../examples/shop").Run(); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
