@@ -57,7 +57,8 @@ func enterReadersFolder(t *testing.T) {
 }
 
 var (
-	fencedBlock = regexp.MustCompile("(?ms)^```(sh|console)\n(.*?)^```")
+	fencedBlock    = regexp.MustCompile("(?ms)^```(sh|console)\n(.*?)^```")
+	commandInTable = regexp.MustCompile("\\| `((?:sudo )?berth \\w+ -[^`]+)` \\|")
 	// needsMore marks what takes a cluster, Prometheus or cgroups. The integration tests run those commands.
 	needsMore = regexp.MustCompile(`^(schedule|up|run|rightsize|--context|--kubeconfig|--swarm|-H|--host|pod/.*)$`)
 )
@@ -67,6 +68,9 @@ func TestTheCommandsShownWork(t *testing.T) {
 	for path, text := range pages(t) {
 		t.Run(path, func(t *testing.T) {
 			enterReadersFolder(t)
+			for _, cell := range commandInTable.FindAllStringSubmatch(text, -1) {
+				runLine(t, strings.ReplaceAll(cell[1], `\|`, "|"))
+			}
 			for _, block := range fencedBlock.FindAllStringSubmatch(strings.ReplaceAll(text, "\\\n", " "), -1) {
 				steps := strings.Split(block[2], "\n")
 				if block[1] == "console" {
