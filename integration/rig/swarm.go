@@ -14,7 +14,7 @@ import (
 	"testing"
 )
 
-// Image is on every node of a Swarm. It holds /bin/busybox and /bin/sleep.
+// Image is on every node of a Swarm. It holds busybox, under all its names.
 const Image = "berth-busybox:1"
 
 // Swarm is a real Docker Swarm on this machine. It needs root.

@@ -30,6 +30,8 @@ type SwarmNode struct {
 type engine struct {
 	SwarmNode
 	dir, address string
+	// bridged engines give each container a network of its own, and publish its ports.
+	bridged bool
 }
 
 // bootScript is the first process of a node's PID namespace. When it is killed, the kernel
@@ -46,7 +48,7 @@ containerd=$!
 until [ -S c.sock ]; do kill -0 $containerd; busybox sleep 0.05; done
 dockerd --config-file daemon.json --containerd "$PWD/c.sock" --host "unix://$PWD/d.sock" \
 	--data-root "$PWD/data" --exec-root "$PWD/x" --pidfile "$PWD/d.pid" \
-	--iptables=false --ip-forward=false --bridge=none \
+	--iptables=false --ip-forward=false $NETWORK_FLAGS \
 	--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "$CGROUP_PARENT" &
 wait $!
 `
@@ -72,6 +74,11 @@ func (e *engine) prepare(network, cgroupParent string) (*exec.Cmd, error) {
 	command := exec.Command("nsenter", "--net="+network, "taskset", "--cpu-list", cpus, "sh", "-c", bootScript)
 	// Without the last, every task tries a pull.
 	command.Env = []string{"NODE=" + e.Name, "CGROUP_PARENT=" + cgroupParent, "DOCKER_SERVICE_PREFER_OFFLINE_IMAGE=1"}
+	networkFlags := "--bridge=none"
+	if e.bridged {
+		networkFlags = "--userland-proxy-path=" + besideDockerd("docker-proxy")
+	}
+	command.Env = append(command.Env, "NETWORK_FLAGS="+networkFlags)
 	// Go makes all mounts private in a namespace that it unshares, though not in one that it clones.
 	command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS, Unshareflags: syscall.CLONE_NEWNS}
 	return command, nil
@@ -149,8 +156,15 @@ func writeImage(path string) error {
 	if _, err := archive.Write(busybox); err != nil {
 		return err
 	}
+	applets, err := output(nil, program, "--list")
+	for _, applet := range strings.Fields(applets) {
+		if applet != "busybox" {
+			err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: "bin/" + applet, Typeflag: tar.TypeSymlink, Linkname: "busybox"}))
+		}
+	}
 	return errors.Join(
-		archive.WriteHeader(&tar.Header{Name: "bin/sleep", Typeflag: tar.TypeSymlink, Linkname: "busybox"}),
+		err,
+		archive.WriteHeader(&tar.Header{Name: "tmp", Typeflag: tar.TypeDir, Mode: 0o1777}),
 		archive.Close(),
 		os.WriteFile(path, image.Bytes(), 0o600),
 	)

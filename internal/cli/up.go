@@ -46,7 +46,7 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 				return fmt.Errorf("--runtime %s is not a runtime; use docker or process", options.Runtime)
 			}
 			var err error
-			if options.Paths, err = inputs.pathsToFollow(); err != nil {
+			if options.Paths, err = inputs.pathsToFollow(options.StateDir); err != nil {
 				return err
 			}
 			return host.Up(options)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ type upInputs struct {
 	filled map[string]bool
 }
 
-func (u *upInputs) pathsToFollow() (paths []string, err error) {
+func (u *upInputs) pathsToFollow(stateDir string) (paths []string, err error) {
 	u.piped = map[string][]byte{}
 	for _, path := range slices.Concat(u.cluster, u.files) {
 		switch info, absent := os.Stat(path); {
@@ -38,6 +39,8 @@ func (u *upInputs) pathsToFollow() (paths []string, err error) {
 			u.piped[path], err = io.ReadAll(u.streams.In)
 		case absent == nil && !info.IsDir() && !info.Mode().IsRegular():
 			u.piped[path], err = os.ReadFile(path)
+		case absent == nil && info.IsDir() && wouldRead(path, stateDir):
+			err = fmt.Errorf("the state folder %s would be read as part of %s; put it elsewhere, or start its name with a dot", stateDir, path)
 		default:
 			paths = append(paths, path)
 		}
@@ -46,6 +49,15 @@ func (u *upInputs) pathsToFollow() (paths []string, err error) {
 		}
 	}
 	return paths, nil
+}
+
+// wouldRead reports whether searching one folder leads into another.
+func wouldRead(folder, other string) bool {
+	// These fail only with no working folder, which reading the files then reports.
+	folder, _ = filepath.Abs(folder)
+	other, _ = filepath.Abs(other)
+	way, err := filepath.Rel(folder, other)
+	return err == nil && (way == "." || !strings.Contains("/"+filepath.ToSlash(way), "/."))
 }
 
 func (u *upInputs) read(in *intake, paths []string, visit func(*source.Document) error) error {

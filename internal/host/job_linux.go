@@ -51,14 +51,6 @@ func (h *host) jobOf(w *wanted) (p jobProgress) {
 	return p
 }
 
-// backOff is the kubelet's wait before a restart, given how many came just before it: none, then 10 s, doubling up to 5 minutes.
-func backOff(streak int) time.Duration {
-	if streak == 0 {
-		return 0
-	}
-	return min(10*time.Second<<min(streak-1, 5), 5*time.Minute)
-}
-
 func (r *replica) restarts() (count int) {
 	for _, c := range r.Containers {
 		count += c.Restarts

@@ -40,7 +40,6 @@ func (h *host) reconcile() {
 		}
 	}
 	h.handOverPorts()
-	h.sizeNodes()
 	h.latest = &view{result: step, intent: h.intent, holds: holds}
 }
 

@@ -53,6 +53,10 @@ func newReplica(record *state.Replica) *replica {
 func (r *replica) holdsRoom() bool { return r.Phase == state.Running || r.Phase == state.Terminating }
 func (r *replica) finished() bool  { return r.Phase == state.Succeeded || r.Phase == state.Failed }
 
+// over is true of a replica that will stay on record, from the moment that its end is certain. leaving is true of one that will not.
+func (r *replica) over() bool    { return r.finished() || r.Remains }
+func (r *replica) leaving() bool { return r.Phase == state.Terminating && !r.Remains }
+
 func (r *replica) ready() bool {
 	return r.Phase == state.Running && !slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Init && !c.Ready })
 }

@@ -44,14 +44,14 @@ func (s staging) workload(w *wanted) *model.Workload {
 	counted := staged.Mode == model.Replicated && !s.intent.Swarm
 	positions := map[string]int{}
 	for _, r := range s.replicasOf(w) {
-		if r.finished() && w.pod.Job != nil || r.Phase == state.Terminating && (s.optimistic || s.intent.nodes[r.Node] == nil) {
+		if r.over() && w.pod.Job != nil || r.leaving() && (s.optimistic || s.intent.nodes[r.Node] == nil) {
 			continue
 		}
 		listed := model.Replica{
 			Name: r.Name, Template: s.templateOf(r, w), Node: r.Node, Pin: r.Pin, Ordinal: r.Ordinal, Outdated: s.outdated(r, w),
 			Unready: r.Phase == state.Running && !r.ready() && !s.optimistic, Created: r.Created.Unix(), Started: r.Since.Unix(),
 		}
-		if counted && r.Phase != state.Terminating {
+		if counted && !r.leaving() {
 			if _, known := positions[r.Revision]; !known {
 				positions[r.Revision] = len(staged.Revisions)
 				staged.Revisions = append(staged.Revisions, model.Revision{Template: listed.Template, Current: !listed.Outdated, SizedFor: staged.Desired})
@@ -77,7 +77,7 @@ func (h *host) templateOf(r *replica, w *wanted) *model.Template {
 	}
 	template, shape := *present, *present.Shape
 	template.Shape, template.Charges, template.QoS = &shape, nil, r.QoS
-	if r.finished() {
+	if r.over() {
 		// It keeps its slot, so that nothing replaces it, and takes no room.
 		shape = model.Shape{Namespace: shape.Namespace, Profile: shape.Profile, Batch: shape.Batch, Priority: math.MaxInt32}
 		return &template

@@ -1,17 +1,14 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/host/driver"
-	"github.com/berth-scheduler/berth/internal/host/spec"
 	"github.com/berth-scheduler/berth/internal/host/state"
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -28,10 +25,13 @@ type supervisor struct {
 	// onlyAdopt keeps it from starting anything.
 	onlyAdopt bool
 	restarts  []time.Time
+	// killsBefore is the OOM kills that the whole replica had before this start.
+	killsBefore int64
 }
 
 func (w *worker) supervisor(i int) *supervisor {
 	s := &supervisor{worker: w, status: w.replica.Containers[i], task: w.task(&w.site.Pod.Containers[i]), started: make(chan struct{})}
+	s.killsBefore = math.MaxInt64 // for an adopted container it is not known
 	s.markStarted = sync.OnceFunc(func() { close(s.started) })
 	return s
 }
@@ -64,7 +64,9 @@ func (s *supervisor) supervise(ctx context.Context) {
 			delete(s.replica.running, s.status.Name)
 		})
 		// Until its end is on record, the container is the only proof that it ran.
-		_ = s.save() // the loop reports a failure
+		if ctx.Err() == nil {
+			_ = s.save() // the loop reports a failure
+		}
 		briefly(func(ctx context.Context) {
 			if err := container.Remove(ctx); err != nil {
 				s.warn(fmt.Sprintf("%s cannot be removed: %v", s.replica.titleOf(s.status.Name), err))
@@ -111,6 +113,8 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 		var container driver.Container
 		err := errors.New(s.task.Container.Obstacle)
 		if s.task.Container.Obstacle == "" {
+			whole, _ := s.site.Group.Sample()
+			s.killsBefore = whole.OOMKills
 			container, err = s.driver.Start(ctx, s.task)
 		}
 		if err == nil {
@@ -180,67 +184,3 @@ func closedWithin(done <-chan struct{}, patience time.Duration, hurry <-chan str
 		return false
 	}
 }
-
-// settle records why the container ended, and decides whether and when it starts again.
-func (s *supervisor) settle(container driver.Container, exit driver.Exit, failedProbe *probeFailure) {
-	c, policy := s.status, s.site.Pod.Restart
-	failure := s.diagnose(exit, failedProbe)
-	succeeded := c.LastReason == state.Completed
-	if policy.Window > 0 {
-		s.restarts = slices.DeleteFunc(s.restarts, func(at time.Time) bool { return time.Since(at) > policy.Window })
-	}
-	attempts := c.Restarts
-	if policy.Window > 0 {
-		attempts, s.restarts = len(s.restarts), append(s.restarts, time.Now())
-	}
-	switch {
-	case c.Role != spec.Sidecar && succeeded && (c.Role == spec.Init || policy.On != spec.Always):
-		c.Outcome = state.Succeeded
-		return
-	case c.Role != spec.Sidecar && (policy.On == spec.Never || policy.Attempts > 0 && attempts >= policy.Attempts):
-		c.Outcome, failure.Message = state.Failed, failure.Message+"; it is not restarted"
-	default:
-		if time.Since(container.Started()) > 10*time.Minute {
-			c.Streak = 0
-		}
-		wait := *cmp.Or(policy.Delay, new(backOff(c.Streak)))
-		c.Restarts, c.Streak, c.NotBefore = c.Restarts+1, c.Streak+1, time.Now().Add(wait)
-		switch {
-		case wait == 0:
-			failure.Message += "; restarting"
-		case policy.Delay == nil:
-			failure.Message += fmt.Sprintf("; CrashLoopBackOff, restarting in %s", wait)
-		default:
-			failure.Message += fmt.Sprintf("; restarting in %s", wait)
-		}
-	}
-	failure.Restarts = c.Restarts
-	s.record(s.replica, failure)
-}
-
-func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state.Failure {
-	c, r := s.status, s.replica
-	failure := state.Failure{Kind: model.Crashed, Container: c.Name, ExitCode: &exit.Code, Message: fmt.Sprintf("exited with code %d", exit.Code)}
-	// The kill that ends a failed probe's grace is also exit 137, so the probe comes first.
-	switch last := r.running[c.Name]; {
-	case failedProbe != nil:
-		c.LastReason, failure.Kind, failure.Message = state.ProbeFailed, failedProbe.kind, failedProbe.message
-	case exit.Code == model.ExitSIGKILL && (exit.OOM || last.sample.OOMKills > 0):
-		c.LastReason, failure.Kind = state.OOMKilled, model.OOMKilled
-		failure.Limit, failure.SharedLimit = cmp.Or(c.Resources.Limits.Memory, r.Resources.Limits.Memory), c.Resources.Limits.Memory == 0
-		failure.Message = fmt.Sprintf("OOMKilled at its memory limit of %s (exit 137)", model.Memory.Format(failure.Limit))
-		// The replica's cgroup outlasts the container's, and its peak is at least as high.
-		if whole, _ := s.site.Group.Sample(); !whole.Reached(failure.Limit) {
-			failure.Kind, failure.Limit, failure.SharedLimit = model.NodeOutOfMemory, 0, false
-			failure.Message = fmt.Sprintf("OOMKilled because node %s ran out of memory (exit 137)", r.Node)
-		}
-		s.noteKill(r, c, last)
-	case exit.Code == 0:
-		c.LastReason = state.Completed
-	default:
-		c.LastReason = state.Exited
-	}
-	return failure
-}
-
-func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

@@ -56,12 +56,16 @@ type host struct {
 	stopping bool
 }
 
-// Up runs until a signal tells it to stop everything.
-func Up(options *Options) error {
-	h := &host{
+func newHost(options *Options) *host {
+	return &host{
 		Options: options, output: &output{to: options.Log}, stirred: make(chan struct{}, 1), hurry: make(chan struct{}),
 		nodes: map[string]*node{}, told: map[state.Owner]string{}, pressure: pressure{seen: map[shortage]time.Time{}},
 	}
+}
+
+// Up runs until a signal tells it to stop everything.
+func Up(options *Options) error {
+	h := newHost(options)
 	var err error
 	if h.machine, err = measureMachine(options); err != nil {
 		return err
@@ -221,6 +225,7 @@ func (h *host) round() (more bool) {
 	h.locked(func() {
 		if h.retryAt = (time.Time{}); !h.stopping {
 			h.reconcile()
+			h.sizeNodes()
 			return
 		}
 		for _, r := range slices.Clone(h.replicas) {

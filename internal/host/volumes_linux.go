@@ -20,8 +20,18 @@ func (h *host) memoryDirOf(r *replica) string { return filepath.Join(h.memoryDir
 
 // pathOf returns where a volume that berth keeps is, or "".
 func (h *host) pathOf(r *replica, v *spec.Volume) string {
-	claims := filepath.Join(h.folder.Path, "claims", spec.SafeName(r.Owner.Namespace))
-	switch v.Kind {
+	claims := filepath.Join(h.folder.Path, "claims", spec.SafeName(cmp.Or(r.Owner.Namespace, "stack")))
+	kind := v.Kind
+	switch {
+	case h.Runtime == DockerRuntime:
+	case kind == spec.Tmpfs:
+		kind = spec.InMemory
+	case kind == spec.Named && v.Source == "":
+		kind = spec.Scratch
+	case kind == spec.Named:
+		kind = spec.Claim
+	}
+	switch kind {
 	case spec.Scratch:
 		return filepath.Join(h.dirOf(r), "volumes", spec.SafeName(v.Name))
 	case spec.InMemory:

@@ -42,7 +42,7 @@ func (h *host) startWorker(r *replica) {
 	}
 	w := &worker{
 		host: h, replica: r, forgotten: r.pod == nil, nodeMemory: h.machine.Memory,
-		site: &driver.Replica{ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod},
+		site: &driver.Replica{Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod},
 	}
 	if w.forgotten {
 		w.site.Pod = &spec.Pod{}

@@ -131,7 +131,7 @@ func (r *runnable) addNetwork(p *spec.Pod, c *spec.Container) {
 
 func (r *runnable) addMounts(p *spec.Pod, c *spec.Container, mounts []mount.Mount) {
 	add := func(v spec.Volume, target string, readOnly bool) {
-		v.Name = "volume-" + strconv.Itoa(len(p.Volumes)+1)
+		v.Name = strings.Trim(target, "/")
 		p.Volumes, c.Mounts = append(p.Volumes, v), append(c.Mounts, spec.Mount{Volume: v.Name, Target: target, ReadOnly: readOnly})
 	}
 	for i, m := range mounts {

@@ -14,6 +14,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/berth-scheduler/berth/internal/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/host/keeper"
 	"github.com/berth-scheduler/berth/internal/host/spec"
 )
 
@@ -22,13 +23,13 @@ func createOptions(task *Task, name, sandbox string) (client.ContainerCreateOpti
 	c := task.Container
 	config := &container.Config{
 		Image: c.Image, Entrypoint: task.Command, Cmd: task.Args, Env: task.Env, WorkingDir: c.Dir, User: c.User, StopSignal: c.StopSignal,
-		Labels: map[string]string{replicaLabel: task.ID, "berth.name": task.Name, "berth.container": c.Name},
+		Labels: map[string]string{"berth.up": task.Run, replicaLabel: task.ID, "berth.name": task.Name, "berth.container": c.Name},
 		// Probes are berth's to run.
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 	}
 	host := &container.HostConfig{
 		OomScoreAdj: task.OOMScoreAdj, ReadonlyRootfs: c.ReadOnly, Init: &c.InitProcess, CapAdd: c.CapAdd, CapDrop: c.CapDrop,
-		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": strconv.Itoa(keptLog)}},
+		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": strconv.Itoa(keeper.KeptLog)}},
 		Resources: container.Resources{
 			CgroupParent: task.Group.DockerParent(), CPUShares: int64(cgroup.Shares(c.Requests.CPU)), Memory: c.Limits.Memory, MemorySwap: c.Limits.Memory,
 		},

@@ -11,7 +11,8 @@ import (
 
 // Replica is where one replica's containers go.
 type Replica struct {
-	ID, Name string
+	// Run is the ID in the state of the up that it belongs to.
+	Run, ID, Name string
 	// Dir is its own folder, and Group its cgroup.
 	Dir   string
 	Group cgroup.Group

@@ -18,6 +18,7 @@ import (
 	"syscall"
 
 	"github.com/berth-scheduler/berth/internal/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/host/keeper"
 	"github.com/berth-scheduler/berth/internal/host/launch"
 	"github.com/berth-scheduler/berth/internal/host/spec"
 )
@@ -56,14 +57,14 @@ func processOf(task *Task) *process {
 // Find implements Driver.
 func (Processes) Find(_ context.Context, task *Task) (Container, error) {
 	p := processOf(task)
-	name, err := os.ReadFile(p.file(startFile))
+	name, err := os.ReadFile(p.file(keeper.CgroupFile))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(name) == 0 {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	p.group = task.Group.Child(spec.SafeName(string(name)))
-	if log, err := os.Stat(p.file(logFile)); err == nil {
+	if log, err := os.Stat(p.file(keeper.LogFile)); err == nil {
 		p.logFrom = log.Size()
 	}
 	return p, p.watch()
@@ -87,7 +88,7 @@ func (d Processes) Start(ctx context.Context, task *Task) (Container, error) {
 
 func (p *process) start(name string) (warning string, err error) {
 	c := p.task.Container
-	if err := cmp.Or(RemoveAll(p.dir), os.MkdirAll(p.file(workDir), 0o700), os.WriteFile(p.file(logFile), nil, 0o600)); err != nil {
+	if err := cmp.Or(RemoveAll(p.dir), os.MkdirAll(p.file(keeper.WorkDir), 0o700), os.WriteFile(p.file(keeper.LogFile), nil, 0o600)); err != nil {
 		return "", err
 	}
 	request, err := p.request(slices.Concat(p.task.Command, p.task.Args))
@@ -95,12 +96,12 @@ func (p *process) start(name string) (warning string, err error) {
 		return "", err
 	}
 	// The keeper inherits the lock, so there is no moment at which it runs and seems not to.
-	lock, err := os.Create(p.file(lockFile))
+	lock, err := os.Create(p.file(keeper.LockFile))
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	if err := cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), os.WriteFile(p.file(startFile), []byte(name), 0o600)); err != nil {
+	if err := cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), os.WriteFile(p.file(keeper.CgroupFile), []byte(name), 0o600)); err != nil {
 		return "", err
 	}
 	limits := cgroup.Limits{Shares: cgroup.Shares(c.Requests.CPU), CPU: c.Limits.CPU, Memory: c.Limits.Memory, PIDs: c.PIDs, KillTogether: true}
@@ -108,11 +109,11 @@ func (p *process) start(name string) (warning string, err error) {
 		return "", err
 	}
 	var order bytes.Buffer
-	if err := gob.NewEncoder(&order).Encode(keeperOrder{p.dir, p.group, request}); err != nil {
+	if err := gob.NewEncoder(&order).Encode(keeper.Order{Dir: p.dir, Group: p.group, Request: request}); err != nil {
 		return "", err
 	}
-	keeper := &exec.Cmd{
-		Path: launch.Self, Args: []string{keeperName, p.task.Name, c.Name}, Env: []string{"GOMAXPROCS=1"}, Dir: "/",
+	command := &exec.Cmd{
+		Path: launch.Self, Args: []string{keeper.Name, p.task.Name, c.Name}, Env: []string{"GOMAXPROCS=1"}, Dir: "/",
 		Stdin: &order, ExtraFiles: []*os.File{lock}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	replies, theirs, err := os.Pipe()
@@ -120,13 +121,13 @@ func (p *process) start(name string) (warning string, err error) {
 		return "", err
 	}
 	defer replies.Close()
-	keeper.Stdout = theirs
-	err = keeper.Start()
+	command.Stdout = theirs
+	err = command.Start()
 	if theirs.Close(); err != nil {
 		return "", err
 	}
-	go keeper.Wait() //nolint:errcheck // only to reap it
-	var reply keeperReply
+	go command.Wait() //nolint:errcheck // only to reap it
+	var reply keeper.Reply
 	if err := gob.NewDecoder(replies).Decode(&reply); err != nil {
 		return "", fmt.Errorf("its keeper ended: %w", err)
 	}
@@ -141,11 +142,11 @@ var notInVariables = regexp.MustCompile(`[^A-Z0-9]`)
 // request runs a command as the container. Of berth's own environment it gets only PATH and HOME.
 func (p *process) request(command []string) (launch.Request, error) {
 	c := p.task.Container
-	request := launch.Request{Args: command, Dir: cmp.Or(c.Dir, p.file(workDir)), Entrances: p.group.Entrances(), OOMScoreAdj: p.task.OOMScoreAdj}
+	request := launch.Request{Args: command, Dir: cmp.Or(c.Dir, p.file(keeper.WorkDir)), Entrances: p.group.Entrances(), OOMScoreAdj: p.task.OOMScoreAdj}
 	if len(command) == 0 {
 		return request, errors.New("it has no command, and the process runtime cannot take one from an image")
 	}
-	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "HOSTNAME=" + p.task.Name, "TMPDIR=" + p.file(workDir)}
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "HOSTNAME=" + p.task.Name, "TMPDIR=" + p.file(keeper.WorkDir)}
 	for _, mount := range c.Mounts {
 		if volume := p.task.Volumes[mount.Volume]; filepath.IsAbs(volume.Source) {
 			env = append(env, "BERTH_VOLUME_"+notInVariables.ReplaceAllString(strings.ToUpper(mount.Volume), "_")+"="+volume.Source)

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/berth-scheduler/berth/internal/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/host/keeper"
 	"github.com/berth-scheduler/berth/internal/host/launch"
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -39,7 +40,7 @@ func (p *process) number(name string) (int, error) {
 }
 
 func (p *process) watch() error {
-	lock, err := os.Open(p.file(lockFile))
+	lock, err := os.Open(p.file(keeper.LockFile))
 	if err != nil {
 		return err
 	}
@@ -64,7 +65,7 @@ func (p *process) Wait(ctx context.Context) Exit {
 	case <-p.ended:
 	case <-ctx.Done():
 	}
-	code, err := p.number(exitFile)
+	code, err := p.number(keeper.ExitFile)
 	if err != nil {
 		// The keeper was killed, or the machine went down. Removal kills whatever is left.
 		code = model.ExitSIGKILL
@@ -74,7 +75,7 @@ func (p *process) Wait(ctx context.Context) Exit {
 }
 
 func (p *process) Logs(ctx context.Context, to io.Writer) {
-	log, err := os.Open(p.file(logFile))
+	log, err := os.Open(p.file(keeper.LogFile))
 	if err != nil {
 		return
 	}
@@ -91,9 +92,9 @@ func (p *process) Logs(ctx context.Context, to io.Writer) {
 		}
 		// A piece at a time, so as to notice when the keeper has trimmed what comes next.
 		for size, _ := log.Seek(0, io.SeekEnd); offset < size && ctx.Err() == nil; size, _ = log.Seek(0, io.SeekEnd) {
-			if size-offset > keptLog {
-				fmt.Fprintf(to, "\n(%d bytes came too fast to show)\n", size-keptLog/2-offset)
-				offset = size - keptLog/2
+			if size-offset > keeper.KeptLog {
+				fmt.Fprintf(to, "\n(%d bytes came too fast to show)\n", size-keeper.KeptLog/2-offset)
+				offset = size - keeper.KeptLog/2
 			}
 			copied, err := io.Copy(to, io.NewSectionReader(log, offset, 32<<10))
 			if offset += copied; err != nil {
@@ -107,7 +108,7 @@ func (p *process) Stop(context.Context) {
 	name := strings.ToUpper(p.task.Container.StopSignal)
 	number, _ := strconv.Atoi(name)
 	signal := cmp.Or(unix.SignalNum("SIG"+strings.TrimPrefix(name, "SIG")), syscall.Signal(number), syscall.SIGTERM)
-	if pid, err := p.number(pidFile); err == nil && slices.Contains(p.group.Processes(), pid) {
+	if pid, err := p.number(keeper.PIDFile); err == nil && slices.Contains(p.group.Processes(), pid) {
 		_ = syscall.Kill(pid, signal) // it may just have ended
 	}
 }

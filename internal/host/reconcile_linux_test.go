@@ -1,0 +1,197 @@
+package host
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/host/driver"
+	"github.com/berth-scheduler/berth/internal/host/state"
+	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/swarm"
+)
+
+// rehearsal is a host with no kernel. The test says when a replica becomes ready, or has stopped.
+type rehearsal struct {
+	*host
+	t      *testing.T
+	random *rand.Rand
+	log    strings.Builder
+}
+
+func rehearse(t *testing.T, seed uint64) *rehearsal {
+	r := &rehearsal{t: t, random: rand.New(rand.NewPCG(seed, 0))}
+	r.host = newHost(&Options{Runtime: ProcessRuntime, Log: &r.log})
+	r.state, r.driver = &state.State{}, driver.Processes{}
+	return r
+}
+
+func (r *rehearsal) apply(files string) {
+	r.t.Helper()
+	r.Load = func(Machine) (*Intent, error) {
+		manifests, stack := kube.NewInputs(""), swarm.NewInputs("", nil)
+		reader := source.Reader{Visit: func(doc *source.Document) error {
+			if taken, err := stack.Add(doc); taken {
+				return err
+			}
+			return manifests.Add(doc, kube.FromFile)
+		}}
+		err := reader.Read("files", strings.NewReader(files))
+		in := &Intent{Scenario: manifests.Scenario(), Wording: kube.Wording{}}
+		if _, forSwarm := stack.FirstObject(); err == nil && !forSwarm {
+			in.Set, err = kube.NewRunnables(manifests).Set(in.Scenario)
+		} else if in.Wording = (swarm.Wording{}); err == nil {
+			if in.Scenario, err = stack.Scenario(manifests.Nodes(), nil); err == nil {
+				in.Set, err = stack.Runnables(in.Scenario)
+			}
+		}
+		return in, err
+	}
+	in, err := r.load()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	fmt.Fprintln(&r.log, files)
+	r.accept(in)
+}
+
+func (r *rehearsal) fail(format string, args ...any) {
+	r.t.Helper()
+	r.t.Fatalf("%s\n%s", fmt.Sprintf(format, args...), &r.log)
+}
+
+// step reconciles, checks what must always hold, and lets one replica move on. It says whether any could.
+func (r *rehearsal) step() bool {
+	r.reconcile()
+	used, names := map[string]int64{}, map[string]bool{}
+	for _, rep := range r.holdingRoom() {
+		used[rep.Node] += rep.Resources.Requests.CPU
+		if node := r.intent.nodes[rep.Node]; names[rep.Name] || node != nil && used[rep.Node] > sizeOf(node).CPU {
+			r.fail("%s runs twice, or overfills %s", rep.Name, rep.Node)
+		}
+		names[rep.Name] = true
+	}
+	moving := r.where(func(rep *replica) bool { return rep.holdsRoom() && !rep.ready() })
+	if len(moving) == 0 {
+		return false
+	}
+	switch rep := moving[r.random.IntN(len(moving))]; {
+	case rep.Phase == state.Running:
+		rep.Containers[0].Ready = true
+	case rep.Remains:
+		rep.enter(state.Failed)
+	default:
+		r.forget(rep)
+	}
+	return true
+}
+
+func (r *rehearsal) settle() {
+	for steps := 0; r.step(); steps++ {
+		if steps > 1000 {
+			r.fail("it never settles")
+		}
+	}
+}
+
+func (r *rehearsal) running() map[string]bool {
+	ids := map[string]bool{}
+	for _, rep := range r.holdingRoom() {
+		ids[rep.ID] = true
+	}
+	return ids
+}
+
+func manifest(kind, fields string, millicores int) string {
+	return fmt.Sprintf(`---
+{apiVersion: apps/v1, kind: %s, metadata: {name: w%x}, spec: {%s, selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}},
+  spec: {containers: [{name: app, image: app, resources: {requests: {cpu: %dm}}}]}}}}
+`, kind, len(kind+fields), fields, millicores)
+}
+
+// files has one workload for each way of updating, and says how many replicas they want.
+func files(forSwarm bool, nodes, replicas, millicores int) (text string, wanted int) {
+	text = fmt.Sprintf("apiVersion: berth/v1\nkind: NodePool\nmetadata: {name: node}\nspec: {count: %d, allocatable: {cpu: 1, memory: 1Gi}}\n", nodes)
+	count := fmt.Sprint("replicas: ", replicas)
+	if !forSwarm {
+		return text + manifest("DaemonSet", "minReadySeconds: 0", millicores) + manifest("Deployment", count, millicores) +
+			manifest("Deployment", count+", strategy: {type: Recreate}", millicores) + manifest("StatefulSet", count, millicores), 3*replicas + nodes
+	}
+	text += "---\nservices:\n"
+	for i, deploy := range []string{"mode: global", count, count + ", update_config: {order: start-first}", count + ", update_config: {parallelism: 2}"} {
+		text += fmt.Sprintf("  s%d: {image: app, deploy: {%s, resources: {reservations: {cpus: '%g'}}}}\n", i, deploy, float64(millicores)/1000)
+	}
+	return text, 3*replicas + nodes
+}
+
+func TestAnyEditsInAnyOrderEndAsTheFilesSay(t *testing.T) {
+	for seed := range uint64(24) {
+		r, forSwarm := rehearse(t, seed), seed%2 == 1
+		for range 5 {
+			text, _ := files(forSwarm, 1+r.random.IntN(3), r.random.IntN(4), []int{50, 60, 200, 300, 2000}[r.random.IntN(5)])
+			r.apply(text)
+			for range r.random.IntN(30) {
+				r.step()
+			}
+			if r.random.IntN(3) == 0 {
+				// After a kill, only what was stored is known.
+				for _, rep := range r.replicas {
+					*rep = *newReplica(rep.Replica)
+				}
+			}
+		}
+		text, wanted := files(forSwarm, 12, 3, 10)
+		r.apply(text)
+		r.settle()
+		current := r.where(func(rep *replica) bool { return rep.ready() && rep.Resources.Requests.CPU == 10 })
+		if len(current) != wanted || len(r.replicas) != wanted {
+			r.fail("seed %d: %d of %d replicas are current, want %d", seed, len(current), len(r.replicas), wanted)
+		}
+		before := r.running()
+		text, _ = files(forSwarm, 12, 3, 2000)
+		r.apply(text)
+		if r.settle(); !maps.Equal(before, r.running()) {
+			r.fail("seed %d: an update that cannot be placed stopped something", seed)
+		}
+	}
+}
+
+func TestAnEvictedBarePodStaysEvicted(t *testing.T) {
+	r := rehearse(t, 1)
+	nodes, _ := files(false, 2, 0, 10)
+	r.apply(nodes + "---\n{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {containers: [{name: app, image: app}]}}")
+	r.settle()
+	isBare := func(rep *replica) bool { return rep.Name == "bare" }
+	r.evict(r.where(isBare)[0], state.Failure{Kind: model.PressureEvicted})
+	if r.settle(); len(r.where(isBare)) != 1 || r.where(isBare)[0].Phase != state.Failed {
+		r.fail("it came back")
+	}
+	if err := r.site().Page(io.Discard); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestBackOff(t *testing.T) {
+	var got []time.Duration
+	for _, streak := range []int{0, 1, 2, 3, 4, 5, 6, 1000} {
+		got = append(got, backOff(streak)/time.Second)
+	}
+	if want := []time.Duration{0, 10, 20, 40, 80, 160, 300, 300}; !slices.Equal(got, want) {
+		t.Fatalf("got %d, want %d", got, want)
+	}
+}
+
+func TestVariablesExpandAsInKubernetes(t *testing.T) {
+	for text, want := range map[string]string{"$(A)-$(B)": "1-$(A)", "$$(A)": "$(A)", "$$$(A)": "$1", "$(C) $A $( $": "$(C) $A $( $"} {
+		if got := expand(text, map[string]string{"A": "1", "B": "$(A)"}); got != want {
+			t.Errorf("%s became %s, want %s", text, got, want)
+		}
+	}
+}
