@@ -45,7 +45,7 @@ that does not now. With no name it sizes the workloads in -f, or else the cluste
     --prometheus-header 'X-Scope-OrgID: shop' --prometheus-selector cluster=prod > web.html`,
 		RunE: func(command *cobra.Command, names []string) error { return flags.run(command, streams, names) },
 	}
-	flags.inputFlags.register(command)
+	flags.register(command)
 	flags.server.register(command)
 	flags.rule.register(command)
 	set := command.Flags()

@@ -41,7 +41,7 @@ func (f *ruleFlags) register(command *cobra.Command) {
 	set.Var(duration{&f.window}, "window", "look back this far (`DURATION`)")
 	set.Lookup("window").DefValue = "7d"
 	set.StringVar(&f.until, "until", "", "end the window at this `TIME`, such as 2026-03-01T00:00:00Z (default now)")
-	set.Var(duration{&f.interval}, "rate-interval", "measure CPU use over each `DURATION`, which must hold two scrapes")
+	set.Var(duration{&f.interval}, "rate-interval", "measure CPU use over each `DURATION`, which must hold two scrapes; unless given, at most a sixth of the window")
 	set.Var(duration{&f.minData}, "min-data", "recommend nothing on less data than this `DURATION`; unless given, at most half the window")
 	set.Float64Var(&f.percentile, "percentile", rule.Percentile, "the `PERCENTILE` of CPU use that becomes the request")
 	set.Float64Var(&f.margin, "margin", rule.Margin*100, "add this `PERCENT` to the memory peak, and to a limit that hid the real need")
@@ -81,7 +81,11 @@ func (f *ruleFlags) options(command *cobra.Command) (o rightsize.Options, err er
 			return o, errors.New("--until takes a time such as 2026-03-01T00:00:00Z")
 		}
 	}
-	o.Window, err = usage.NewWindow(until, time.Duration(f.window), time.Duration(f.interval))
+	window, interval := time.Duration(f.window), time.Duration(f.interval)
+	if !command.Flags().Changed("rate-interval") {
+		interval = max(min(interval, (window/6).Truncate(time.Second)), time.Second)
+	}
+	o.Window, err = usage.NewWindow(until, window, interval)
 	return o, err
 }
 

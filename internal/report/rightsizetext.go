@@ -94,7 +94,7 @@ func changeOf(resource model.Resource, from, to sizing.Quantities) []span {
 	if rightsize.AmountIn(from, resource) == rightsize.AmountIn(to, resource) {
 		return []span{was}
 	}
-	return []span{was, text(" → "), span{cmp.Or(to.Of(resource), "none"), bold}}
+	return []span{was, text(" → "), {cmp.Or(to.Of(resource), "none"), bold}}
 }
 
 // sparkline is scaled from zero to the highest value, and blank where there is none.
@@ -103,10 +103,10 @@ func sparkline(series usage.Series) string {
 	bars, peak := []rune("▁▂▃▄▅▆▇█"), series.Peak()
 	var line strings.Builder
 	for _, value := range series.Reduced(width) {
-		switch {
-		case value == usage.Gap:
+		switch value {
+		case usage.Gap:
 			line.WriteByte(' ')
-		case value == 0:
+		case 0:
 			line.WriteRune(bars[0])
 		default:
 			line.WriteRune(bars[int(value/peak*float64(len(bars)-1)+0.5)])
