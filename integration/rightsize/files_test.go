@@ -173,7 +173,7 @@ func TestARunningServiceThatWasKilledGetsACommand(t *testing.T) {
 func TestReportsShowUseAgainstRequestAndLimit(t *testing.T) {
 	file := manifests(t, deployment("shop", "web", generous), strings.Replace(deployment("shop", "other", generous), "name: app", `name: "<b>\e[2J"`, 1))
 	text, _ := berth(t, "", 0, "-f", file)
-	contains(t, text, "p90 220m, p95 230m", "1 → 220m", "2 → none", "peak 512Mi", "2Gi → 640Mi", "▄▄█▄", "no nodes", "frees 1.56", `<b>\x1b[2J`)
+	contains(t, text, "p90 220m, p95 230m", "1 → 220m", "2 → none", "peak 512Mi", "2Gi → 640Mi", "▄▄▄▅▅▅", "no nodes", "frees 1.56", `<b>\x1b[2J`)
 	page, _ := berth(t, "", 0, "-f", file, "-o", "html")
 	contains(t, page, "new request 220m", "new request = limit 640Mi", "limit 2Gi", `&lt;b&gt;\x1b[2J`)
 	if charts := strings.Count(page, "<svg"); charts != 2 {

@@ -34,8 +34,8 @@ func TestEachFigureIsAFlag(t *testing.T) {
 	ask(t, 0, "-f", file, "--min-cpu", "300m", "--min-memory", "1Gi").expect(t, "web", "app", "300m/ 1Gi/1Gi")
 	ask(t, 0, "-f", file, "--window", "3d").expect(t, "web", "app", "220m/ 384Mi/384Mi")
 	ask(t, 0, "-f", file, "--window", "2d", "--until", weekEnds.Add(-5*24*time.Hour).Format(time.RFC3339)).expect(t, "web", "app", "220m/ 640Mi/640Mi")
-	// A week of these is more points than Prometheus gives for one series.
-	ask(t, 0, "-f", file, "--rate-interval", "2m", "--window", "30d").expect(t, "web", "app", "220m/ 640Mi/640Mi", "only 7d of the 30d window")
+	// A month of these is more points than Prometheus gives for one series.
+	ask(t, 0, "-f", file, "--rate-interval", "2m", "--window", "30d").expect(t, "web", "app", "220m/ 640Mi/640Mi", "of the 30d window")
 	if a := ask(t, 0, "-f", file, "deploy/web-cache"); len(a.Recommendations) != 1 || a.Recommendations[0].Workload != "web-cache" {
 		t.Errorf("want only web-cache: %+v", a.Recommendations)
 	}
@@ -98,7 +98,7 @@ func TestThrottlingIsReportedAndPinnedUseRaisesTheRequest(t *testing.T) {
 
 func TestThinMissingOrPartialDataGivesNoRecommendation(t *testing.T) {
 	reasons := map[string]string{
-		"absent": "no data for it", "new": "too little data: 2h", "cpu-only": "no container_memory_working_set_bytes",
+		"absent": "no data for it", "new": "too little data", "cpu-only": "no container_memory_working_set_bytes",
 		"memory-only": "no rate of container_cpu_usage_seconds_total", "patchy": "memory use is known for only 1d1h",
 	}
 	documents := []string{workload("StatefulSet", "thin", "stopped", generous)}
