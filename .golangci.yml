@@ -28,7 +28,7 @@ linters:
             - github.com/berth-scheduler/berth/internal/model
         pure:
           files:
-            - "**/internal/{model,engine,admit,plan,explain,capacity,spelling}/*.go"
+            - "**/internal/{model,engine,admit,plan,explain,capacity,check,sizing,spelling}/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: "deciding does no I/O"}

@@ -66,10 +66,14 @@ func completeWith(command *cobra.Command, flag string, values ...string) {
 }
 
 func noArguments(command *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return fmt.Errorf("%s takes no arguments; to read %s, put -f before it", command.Name(), args[0])
+	if len(args) == 0 {
+		return nil
 	}
-	return nil
+	flags := "-f"
+	if command.Flag("cluster") != nil {
+		flags += " or -c"
+	}
+	return fmt.Errorf("%s takes no arguments; to read %s, put %s before it", command.Name(), args[0], flags)
 }
 
 // The commands are listed in the order in which people meet them.
