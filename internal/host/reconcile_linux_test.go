@@ -1,10 +1,13 @@
 package host
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -175,6 +178,22 @@ func TestAnEvictedBarePodStaysEvicted(t *testing.T) {
 	}
 	if err := r.site().Page(io.Discard); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// A new release of berth must not take the replicas that it adopts for outdated.
+func TestStoredReplicasAreStillOfTheirFilesRevision(t *testing.T) {
+	r := rehearse(t, 1)
+	stored, err := os.ReadFile("state/testdata/version-1.json")
+	files, absent := os.ReadFile("state/testdata/version-1.yaml")
+	if err := cmp.Or(err, absent, json.Unmarshal(stored, r.state)); err != nil {
+		t.Fatal(err)
+	}
+	r.adopt()
+	before := r.running()
+	r.apply(string(files))
+	if r.settle(); len(before) != 2 || !maps.Equal(before, r.running()) || strings.Contains(r.log.String(), "keeps its old") {
+		r.fail("they were not adopted as they are")
 	}
 }
 
