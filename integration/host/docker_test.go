@@ -80,3 +80,12 @@ func TestDockerPodsShareANetworkAndKeepTheirClaims(t *testing.T) {
 		return slices.ContainsFunc(s.Workloads[0].Health, func(h struct{ Kind string }) bool { return h.Kind == string(model.LivenessFailed) })
 	})
 }
+
+func TestDockerPullsWithTheUsersCredentials(t *testing.T) {
+	b := dockerBox(t)
+	registry := docker.StartRegistry(t, "reader", "sesame")
+	b.write(".docker/config.json", fmt.Sprintf(`{"auths": {%q: {"username": "reader", "password": "sesame"}}}`, registry))
+	b.write("files/all.yaml", pod("found", "{name: app, image: '"+registry+"/app:1'}", "restartPolicy: Never")+
+		pod("missing", "{name: app, image: '"+registry+"/app:2'}", ""))
+	b.up().awaitLog("pulling "+registry+"/app:1", "found | from the image", "found has completed", "missing: cannot start: cannot pull "+registry+"/app:2")
+}

@@ -37,8 +37,13 @@ own=/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)
 mkdir $own/shell $own/tests; echo 0 >$own/shell/cgroup.procs; echo +cpu +memory +pids >$own/cgroup.subtree_control
 tests() { sh -c 'echo 0 >$0/tests/cgroup.procs; exec /bin/host.test -test.v -test.parallel 2 -test.run "$1"' $own "$1"; }
 tests '^(ON_V2)$/process'
-dockerd --bridge=none --iptables=false --ip-forward=false --storage-driver vfs --exec-opt native.cgroupdriver=systemd >docker.log 2>&1 &
-until [ -S /run/docker.sock ] || ! kill -0 $!; do sleep 0.5; done
+await() { until [ -S $1 ] || ! kill -0 $!; do sleep 0.5; done; }
+printf 'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri"]\n' >containerd.toml
+containerd --config containerd.toml --address /run/containerd.sock >>docker.log 2>&1 &
+await /run/containerd.sock
+dockerd --containerd /run/containerd.sock --bridge=none --iptables=false --ip-forward=false --storage-driver vfs \
+	--exec-opt native.cgroupdriver=systemd >>docker.log 2>&1 &
+await /run/docker.sock
 docker import /image.tar IMAGE && tests '^(ON_SYSTEMD)$/docker' || tail -n 30 docker.log
 systemd-run --scope -p Delegate=yes berth run --memory-limit 16Mi -- dd if=/dev/zero of=/dev/null bs=32M count=1
 poweroff -f

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/integration/rig"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/report"
 )
 
 // shared gives a container a folder of the box, as $SHARED, under either runtime.
@@ -141,6 +142,31 @@ func TestJobs(t *testing.T) {
 	u.await("the Jobs to be over", func(s *status) bool { return len(s.of("retried")) == 1 && s.of("retried")[0].Phase == "Failed" })
 	if starts := strings.Count(u.log(), "berth: starting "); starts != 6 {
 		t.Fatalf("%d replicas started, want 6", starts)
+	}
+}
+
+func TestAStacksRestartPolicies(t *testing.T) {
+	b := processBox(t)
+	b.write("files/stack.yaml", `services:
+  thrice: {image: none, command: [sh, -c, "exit 3"], deploy: {restart_policy: {condition: on-failure, delay: 100ms, max_attempts: 2}}}
+  once: {image: none, command: [sh, -c, "ulimit -n"], ulimits: {nofile: 55}, deploy: {mode: replicated-job, replicas: 2}}
+  sick:
+    image: none
+    command: [sh, -c, "trap '' TERM; sleep 1000"]
+    stop_grace_period: 100ms
+    healthcheck: {test: [CMD, "false"], interval: 100ms, retries: 2}
+    deploy: {restart_policy: {condition: none}, resources: {limits: {memory: 32M}}}
+`)
+	u := b.up()
+	s := u.await("all to have ended", func(s *status) bool {
+		return len(s.Replicas) == 4 && !slices.ContainsFunc(s.Replicas, func(r report.LiveReplica) bool { return r.Phase == "Running" })
+	})
+	b.contains(u.log(), "| 55", "exited with code 3; restarting in 100ms", "failed its health check 2 times (exit status 1); it is not restarted")
+	// The kill at the end of its grace is exit 137 under a memory limit, and still no OOM kill.
+	thrice, sick := s.of("thrice")[0], s.of("sick")[0]
+	if thrice.Phase != "Failed" || thrice.Containers[0].Restarts != 2 || sick.Containers[0].LastReason != "ProbeFailed" ||
+		s.of("once")[1].Phase != "Succeeded" || strings.Count(u.log(), "berth: starting ") != 4 {
+		t.Fatalf("got %+v", s.Replicas)
 	}
 }
 

@@ -62,7 +62,7 @@ func TestRunThrottles(t *testing.T) {
 func TestRunTellsAnOOMKillFromAnyOther(t *testing.T) {
 	b := processBox(t)
 	r := b.run("--memory-limit 32Mi", "exec dd if=/dev/zero of=/dev/null bs=64M count=1")
-	if r.status != 137 || r.Reason != "OOMKilled" || r.Usage.OOMKills == 0 || r.Recommended.Limits.Memory != "40Mi" || r.Recommended.Requests.Memory != "40Mi" {
+	if r.status != 137 || r.Reason != "OOMKilled" || r.Usage.OOMKills != 1 || r.Recommended.Limits.Memory != "40Mi" || r.Recommended.Requests.Memory != "40Mi" {
 		t.Fatalf("got %+v", r)
 	}
 	b.contains(r.stderr, "OOMKilled at its memory limit of 32Mi")

@@ -33,7 +33,7 @@ func (h *host) foresee() (holds map[*wanted]hold, stuck map[*wanted]bool, err er
 	}
 	for i, w := range h.intent.wanted {
 		o, replicas := end.Outcomes[i], h.replicasOf(w)
-		if !slices.ContainsFunc(replicas, updating) {
+		if w.Rollout.Paused || !slices.ContainsFunc(replicas, updating) {
 			continue
 		}
 		stuck[w] = o.Rollout != nil && o.Rollout.Stuck

@@ -96,6 +96,6 @@ func (r *Report) WriteLiveJSON(w io.Writer, live *Live) error {
 	}
 	return writeJSON(w, &struct {
 		*Live
-		Plan jsontext.Value `json:",embed"`
+		Plan jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option
 	}{live, plan.Bytes()})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/opencontainers/cgroups"
 	v1 "github.com/opencontainers/cgroups/fs"
 	v2 "github.com/opencontainers/cgroups/fs2"
+	"github.com/opencontainers/cgroups/fscommon"
 )
 
 // Group is one cgroup, which need not exist yet. It is stored in up's state.
@@ -171,6 +172,10 @@ func (g Group) Sample() (Sample, error) {
 	}
 	// This also fails for a group that has gone, which Stats reads as all zeros.
 	kills, err := manager.OOMKillCount()
+	// When all are killed together, each counts, and the first of them twice.
+	if together, _ := fscommon.GetValueByKey(g.dir("memory"), "memory.events", "oom_group_kill"); together > 0 {
+		kills = together
+	}
 	memory, throttling := &stats.MemoryStats, stats.CpuStats.ThrottlingData
 	inactive := cmp.Or(memory.Stats["total_inactive_file"], memory.Stats["inactive_file"])
 	return Sample{

@@ -49,7 +49,7 @@ func (p *process) watch() error {
 	}
 	go func() {
 		defer lock.Close()
-		for syscall.Flock(int(lock.Fd()), syscall.LOCK_SH) == syscall.EINTR { //nolint:errorlint // a bare errno
+		for syscall.Flock(int(lock.Fd()), syscall.LOCK_SH) == syscall.EINTR {
 		}
 		close(p.ended)
 	}()

@@ -84,7 +84,7 @@ func (o *Order) keep(reply func(Reply)) error {
 	_ = os.WriteFile(filepath.Join(o.Dir, PIDFile), []byte(strconv.Itoa(command.Process.Pid)), 0o600)
 	reply(Reply{Warning: warning})
 	// A container ends with its first process. Wait itself would wait for all who share its output.
-	for unix.Waitid(unix.P_PID, command.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR { //nolint:errorlint // a bare errno
+	for unix.Waitid(unix.P_PID, command.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
 	}
 	_ = o.Group.Kill() // up tries again, and reports
 	_ = command.Wait()
