@@ -91,7 +91,7 @@ func (s *ownScorer) addTotals(nodes []NodeID, standings []standing) {
 		}
 		cpuFree := max(0, int64((g.cpuLeft-s.scoredCPU)*g.percentPerCPU+nudge))
 		memoryFree := max(0, int64((g.memoryLeft-s.scoredMemory)*g.percentPerByte+nudge))
-		total := fitWeight*((cpuFree+memoryFree)>>1) + balanceWeight*balanceGain(g.balance, after)
+		total := fitWeight*((cpuFree+memoryFree)>>1) + balanceWeight*s.balanceScore(g.balance, after)
 		if s.images != nil {
 			total += int64(s.images[node])
 		}

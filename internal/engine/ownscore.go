@@ -65,7 +65,7 @@ func (s *ownScorer) itemise(node NodeID, scores *model.Scores) {
 	scores[model.ScoreFit] = s.profile.Weights[model.ScoreFit] * s.fitScore(node)
 	if len(s.balanced) > 0 {
 		scores[model.ScoreBalance] = s.profile.Weights[model.ScoreBalance] *
-			balanceGain(s.balance(node, false), s.balance(node, true))
+			s.balanceScore(s.balance(node, false), s.balance(node, true))
 	}
 	if s.images != nil {
 		scores[model.ScoreImages] = int64(s.images[node])
@@ -150,6 +150,13 @@ func (s *ownScorer) balance(node NodeID, withReplica bool) int64 {
 func fraction(used, size int64) float64 { return float64(min(used, size)) / float64(size) }
 
 func pairBalance(a, b float64) int64 { return int64((1 - math.Abs((a-b)/2)) * 100) }
+
+func (s *ownScorer) balanceScore(before, after int64) int64 {
+	if s.profile.BalanceAfter {
+		return after
+	}
+	return balanceGain(before, after)
+}
 
 // balanceGain scores the change in balance: 75 for none, and 50 to 100 in all.
 func balanceGain(before, after int64) int64 { return 50 + (50+after-before)>>1 }

@@ -60,6 +60,8 @@ type Profile struct {
 	FitWeights []Amount
 	Curve      []CurvePoint
 	Balanced   []Resource
+	// BalanceAfter scores the balance that a node is left with, and not the change in it.
+	BalanceAfter bool
 	// VolumeCurve scores how much of the volumes that a replica would bind it asks for.
 	VolumeCurve []CurvePoint
 	// Unchecked resources never refuse a node. An entry that ends in a slash

@@ -170,6 +170,9 @@ func (w *World) balanceGain(s *model.Shape, node int) int64 {
 	if !requestsAny {
 		return 0
 	}
+	if s.Profile.BalanceAfter {
+		return balance(after)
+	}
 	return 50 + (50+balance(after)-balance(before))/2
 }
 
