@@ -56,6 +56,8 @@ type mapWorkload struct {
 	Reports bool   `json:"reported,omitzero"`
 	// Verdicts has a position in the map's Verdicts for each node, if the workload was explained.
 	Verdicts []int `json:"verdicts,omitzero"`
+	// Abridged is set if it was explained, but its verdicts would pass mostVerdicts.
+	Abridged bool `json:"abridged,omitzero"`
 }
 
 // replicaSize is what each of some replicas of one workload requests.
@@ -114,6 +116,8 @@ func (r *Report) clusterMap() *clusterMap {
 		if e.candidates != nil && (verdicts == 0 || verdicts+len(e.candidates) <= mostVerdicts) {
 			verdicts += len(e.candidates)
 			m.Workloads[at].Verdicts = r.mapVerdicts(m, e)
+		} else {
+			m.Workloads[at].Abridged = e.candidates != nil
 		}
 	}
 	return m

@@ -22,6 +22,10 @@ function tally(values) {
   return [...counts].sort((a, b) => b[1] - a[1]);
 }
 
+function abridgement(workload) {
+  return workload?.abridged && element("p", "muted", `To keep this page small, why each node refuses ${workload.name} is left out. berth why has it.`);
+}
+
 function verdictsOn(node) {
   const explained = view.workload?.verdicts ? [view.workload] : rankedWorkloads.filter((workload) => workload.verdicts).slice(0, MOST_PANEL_ROWS);
   return explained.flatMap((workload) => {
@@ -41,6 +45,7 @@ function describeNode(node) {
   rows.push(row("Allocatable", ...node.size.map((size, measure) => size ? amount(size, measure) : "–")));
   return [
     element("h3", "", node.name, " ", element("small", "", [zones[node.zone], node.state].filter(Boolean).join(" · "))),
+    abridgement(view.workload),
     ...verdictsOn(node),
     table(["On it", ...MEASURES], rows),
     ...titled("Lost their place here", tally(node.displaced ?? []).map(([at, replicas]) => [workloadLink(workloads[at], "displaced"), ` ×${replicas}`])),
@@ -64,6 +69,7 @@ function describeWorkload(workload) {
     element("p", "", sign(workload.tone), ` ${workload.status}`),
     card && element("p", "", link),
     table(["Zone", "Replicas"], replicasByZone(workload).map(([zone, replicas]) => row(zone, number(replicas)))),
+    abridgement(workload),
     refusals.length && table(["Refused because", "Nodes"], refusals.map(([message, refusing]) => row(message, number(refusing)))),
   ];
 }
