@@ -103,6 +103,9 @@ type compilation struct {
 	scheduler string
 	contents  map[string]*bytes.Buffer
 	names     []string
+	// appliable holds where the objects to print start, and deploying their files.
+	appliable map[model.Source]bool
+	deploying map[string]bool
 	warnings  model.Notes
 	refusals  []error
 }
@@ -117,7 +120,13 @@ func (c *compilation) read(streams Streams, paths []string) error {
 		c.contents[name] = &bytes.Buffer{}
 		return c.contents[name]
 	}
-	err := in.readPaths(paths, c.addIntended)
+	c.appliable, c.deploying = map[model.Source]bool{}, map[string]bool{}
+	err := in.readPaths(paths, func(doc *source.Document) error {
+		if kube.Appliable(doc) {
+			c.appliable[doc.Start], c.deploying[doc.Start.File] = true, true
+		}
+		return c.addIntended(doc)
+	})
 	if err != nil {
 		return err
 	}
@@ -173,8 +182,12 @@ func (c *compilation) compileStack() (string, error) {
 
 func (c *compilation) compileManifests() (string, error) {
 	var texts []string
+	wanted := func(doc *source.Document) bool { return c.appliable[doc.Start] && kube.Appliable(doc) }
 	for _, name := range c.names {
-		text, err := c.rewrite(name, kube.Appliable, func(doc *source.Document, e *source.Editor) policy.Compiled {
+		if !c.deploying[name] {
+			continue
+		}
+		text, err := c.rewrite(name, wanted, func(doc *source.Document, e *source.Editor) policy.Compiled {
 			if warning := c.manifests.NamespaceAssumed(doc); warning != "" {
 				c.warnings.Add(warning)
 			}

@@ -77,10 +77,14 @@ func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(
 		return nil, err
 	}
 	in, g := newIntake(streams, progress), newGathering(f.namespace, f.stack)
-	if err := f.readCluster(in, g.addExisting); err != nil {
-		return nil, err
+	err := f.readCluster(in, g.addExisting)
+	if err == nil {
+		err = readFiles(in, g)
 	}
-	if err := readFiles(in, g); err != nil {
+	if err != nil {
+		// A file that was empty or skipped is often why there are no nodes.
+		progress.clear()
+		streams.warn(in.warnings.List)
 		return nil, err
 	}
 	w, err := g.world()

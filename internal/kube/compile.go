@@ -20,7 +20,7 @@ import (
 
 // Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
 func Appliable(doc *source.Document) bool {
-	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != ownAPIVersion && doc.Kind != kindSchedulerConfig
+	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != ownAPIVersion && doc.Kind != kindSchedulerConfig && !toolSettings(doc)
 }
 
 // Compile writes a document's block, and what the policy asks of it, as native rules.

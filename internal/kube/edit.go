@@ -21,6 +21,7 @@ import (
 // Clone returns inputs that documents can be added to without changing these.
 func (in *Inputs) Clone() *Inputs {
 	clone := *in
+	clone.describedNodes, clone.describedLabels = 0, 0
 	clone.autoscalers = slices.Clip(in.autoscalers)
 	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
 	clone.pods, clone.controllers, clone.pools, clone.poolDocs = in.pods.clone(), in.controllers.clone(), in.pools.clone(), in.poolDocs.clone()

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // newPod returns a pod as the controller would send it, before its own additions.
@@ -52,6 +53,13 @@ func (b *builder) expandStatefulSet(w *model.Workload, c *controller) {
 		return b.newTemplate(c, pod, c.selector)
 	}
 	w.Template, w.ByOrdinal = build(anyOrdinal), map[int]*model.Template{}
+	if identified || provisioned {
+		if !b.allowsDistinct(w) {
+			return
+		}
+	} else if len(spec.VolumeClaimTemplates) == 0 || len(b.claims.values) == 0 {
+		return
+	}
 	for i := range w.Desired {
 		ordinal := strconv.Itoa(w.FirstOrdinal + i)
 		if identified || provisioned || slices.ContainsFunc(spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool {
@@ -61,6 +69,16 @@ func (b *builder) expandStatefulSet(w *model.Workload, c *controller) {
 			w.ByOrdinal[w.FirstOrdinal+i] = build(ordinal)
 		}
 	}
+}
+
+// maxDistinct bounds the replicas that are given a template each, at several KiB apiece.
+const maxDistinct = 100_000
+
+func (b *builder) allowsDistinct(w *model.Workload) bool {
+	if b.distinct += w.Desired; b.distinct > maxDistinct && b.excess == nil {
+		b.excess = source.Errorf(w.Source, "with %s more than %d replicas have a volume claim or a selected index of their own, which is berth's limit", w, maxDistinct)
+	}
+	return b.excess == nil
 }
 
 // anyOrdinal stands in for the number in names that no real object can have.
@@ -127,7 +145,7 @@ func (b *builder) expandJob(w *model.Workload, f *family, c *controller) {
 	}
 	w.Template = build(-1)
 	if mode := c.job.spec.CompletionMode; mode != nil && *mode == batchv1.IndexedCompletion &&
-		b.selectedKeys[batchv1.JobCompletionIndexAnnotation] && active == 0 {
+		b.selectedKeys[batchv1.JobCompletionIndexAnnotation] && active == 0 && b.allowsDistinct(w) {
 		w.Mode, w.ByOrdinal = model.Numbered, map[int]*model.Template{}
 		for index := range w.Desired {
 			w.ByOrdinal[index] = build(index)

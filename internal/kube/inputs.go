@@ -63,6 +63,10 @@ type Inputs struct {
 	// added counts the objects so far, which gives workloads the order of the inputs.
 	added       int
 	firstObject model.Source
+	// newestMinor is the N of the newest kubelet's 1.N, or 0 if no node says.
+	newestMinor uint
+	// describedNodes and describedLabels count what NodePools have made.
+	describedNodes, describedLabels int
 	// selectedKeys holds every pod label that some selector tests.
 	selectedKeys map[string]bool
 	// clusterKinds holds the kinds that the cluster's side of the inputs lists.

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,13 +80,17 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	r := reading{Inputs: in, doc: doc, origin: origin, namespaced: k.namespaced}
 	switch {
 	case doc.Kind == "" || doc.APIVersion == "":
-		return r.untyped(known)
+		return r.untyped()
 	case isEvent(doc):
 		in.addEvent(doc)
 		return nil
 	case !known || !sameFamily(doc.APIVersion, k.apiVersion):
 		if err := r.checkKindSpelling(); err != nil {
 			return err
+		}
+		if toolSettings(doc) {
+			in.warnings.Addf("%s: skipped, since a %s is not an object that a cluster holds", doc.Start, doc.Kind)
+			return nil
 		}
 		r.noteUnseenPods()
 		r.noteAutoscaler()
@@ -124,7 +129,7 @@ func sameFamily(apiVersion, wanted string) bool {
 	return groupOf(apiVersion) == groupOf(wanted) || !custom(apiVersion)
 }
 
-func (r reading) untyped(knownKind bool) error {
+func (r reading) untyped() error {
 	missing := "kind"
 	switch {
 	case r.doc.Kind == "" && r.doc.APIVersion == "":
@@ -132,22 +137,40 @@ func (r reading) untyped(knownKind bool) error {
 	case r.doc.APIVersion == "":
 		missing = "apiVersion"
 	}
-	// A folder often holds other YAML too: Helm's Chart.yaml has only an apiVersion.
-	if r.doc.Found && !knownKind && !slices.Contains(r.doc.Members(""), "metadata") {
+	// A folder often holds other YAML too, which may well share one key with a manifest.
+	shared := slices.DeleteFunc(r.doc.Members(""), func(key string) bool {
+		return !slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, key)
+	})
+	if r.doc.Found && len(shared) < 2 {
 		r.warnings.AddOnce("untyped "+r.doc.Start.File, r.doc.Start.String()+": skipped, since it has no "+missing)
 		return nil
 	}
 	return source.Errorf(r.doc.Start, "this is not a Kubernetes object: it has no %s", missing)
 }
 
+// toolSettings reports whether a document in a folder only has the form of an object, as a
+// kubeconfig and the settings of kind, kubeadm, Skaffold and Backstage do.
+func toolSettings(doc *source.Document) bool {
+	_, known := kinds[doc.Kind]
+	group := groupOf(doc.APIVersion)
+	return doc.Found && (group == "skaffold" || group == "backstage.io" || !known && !doc.Has("/metadata"))
+}
+
+var validKind = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+
 // checkKindSpelling refuses a near miss of a known kind in one of Kubernetes' own
 // groups, which would otherwise pass quietly and take its pods with it.
 func (r reading) checkKindSpelling() error {
 	meant := spelling.Nearest(r.doc.Kind, slices.Sorted(maps.Keys(kinds)))
-	if meant == "" || groupOf(kinds[meant].apiVersion) != groupOf(r.doc.APIVersion) {
-		return nil
+	switch {
+	case meant != "" && groupOf(kinds[meant].apiVersion) == groupOf(r.doc.APIVersion):
+		return source.Errorf(r.doc.At("/kind"), "there is no kind %q in %s; did you mean %q?", r.doc.Kind, r.doc.APIVersion, meant)
+	case !validKind.MatchString(r.doc.Kind):
+		return source.Errorf(r.doc.At("/kind"), "%.40q is not a kind: a kind has only ASCII letters, digits and dashes", r.doc.Kind)
+	case r.doc.APIVersion == ownAPIVersion && r.doc.Has("/spec"):
+		return source.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s", r.doc.Kind, ownAPIVersion, kindNodePool, kindPolicy)
 	}
-	return source.Errorf(r.doc.At("/kind"), "there is no kind %q in %s; did you mean %q?", r.doc.Kind, r.doc.APIVersion, meant)
+	return nil
 }
 
 // generatedName stands in for the random suffix that the server would choose.

@@ -58,6 +58,7 @@ func (r reading) addNode() error {
 	if node.Taints, err = r.taints(object.Spec.Taints); err != nil {
 		return err
 	}
+	r.noteRelease(object.Status.NodeInfo.KubeletVersion)
 	for _, image := range object.Status.Images {
 		for _, name := range image.Names {
 			node.Images = append(node.Images, model.Image{Name: name, Bytes: image.SizeBytes})

@@ -53,9 +53,15 @@ func (r reading) addNodePool() error {
 		Facts: map[string]string{model.RoleFact: cmp.Or(spec.Role, "worker")},
 	}
 
-	maps.DeleteFunc(r.nodes, func(_ string, entry nodeEntry) bool { return entry.pool == pool.Name })
+	count := min(*cmp.Or(spec.MaxCount, spec.Count), *spec.Count+maxSpareNodes)
+	if err := r.countDescribed(count, len(spec.Labels)); err != nil {
+		return err
+	}
+	if _, replaces := r.pools.get(pool.Name); replaces {
+		maps.DeleteFunc(r.nodes, func(_ string, entry nodeEntry) bool { return entry.pool == pool.Name })
+	}
 	scalable := model.Pool{Name: pool.Name}
-	for i := range min(*cmp.Or(spec.MaxCount, spec.Count), *spec.Count+maxSpareNodes) {
+	for i := range count {
 		node := member
 		node.Name = pool.Name + "-" + strconv.Itoa(i+1)
 		node.Labels = map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
@@ -77,6 +83,24 @@ func (r reading) addNodePool() error {
 
 // maxSpareNodes bounds how many nodes one pool is tried with beyond its count.
 const maxSpareNodes = 5000
+
+// Limits on what all the NodePools make from their few lines, spare and replaced nodes included.
+const (
+	maxDescribedNodes  = 500_000
+	maxDescribedLabels = 10_000_000
+)
+
+func (r reading) countDescribed(nodes, labelsOnEach int) error {
+	r.describedNodes += nodes
+	r.describedLabels += nodes * labelsOnEach
+	switch {
+	case r.describedNodes > maxDescribedNodes:
+		return r.errorAt("/spec", "with this one the NodePools can make more than %d nodes, which is berth's limit", maxDescribedNodes)
+	case r.describedLabels > maxDescribedLabels:
+		return r.errorAt("/spec/labels", "with these the NodePools' nodes have more than %d labels in all, which is berth's limit", maxDescribedLabels)
+	}
+	return nil
+}
 
 // Pools returns the NodePools that may grow.
 func (in *Inputs) Pools() (pools []model.Pool) {

@@ -37,6 +37,10 @@ type builder struct {
 	volumeDrivers  map[string][]string
 	limitedDrivers map[string]bool
 
+	// distinct counts the replicas that need a template each; excess is set once they are too many.
+	distinct int
+	excess   error
+
 	notModelled, warnings model.Notes
 }
 
@@ -47,6 +51,7 @@ func (in *Inputs) Scenario() *model.Scenario {
 	if b.config == nil {
 		b.config = defaultSchedulerConfig()
 	}
+	b.config = b.config.asOf(in.newestMinor)
 	b.notModelled.Add(in.notModelled.List...)
 	b.warnings.Add(in.warnings.List...)
 	b.indexServices()
@@ -57,6 +62,7 @@ func (in *Inputs) Scenario() *model.Scenario {
 	scenario.Budgets, scenario.Pools, scenario.DeathTaints = b.budgets(), in.Pools(), model.UnreachableTaints
 	b.indexStorage(scenario.Nodes)
 	scenario.Workloads = b.workloads()
+	scenario.Excess = b.excess
 	scenario.Sampled = b.config.samples(len(scenario.Nodes))
 	countQuotaUse(scenario)
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {

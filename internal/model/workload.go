@@ -24,6 +24,8 @@ type Scenario struct {
 	Sampled bool
 	// MayHang is set when the real scheduler is a Swarm that can loop for ever on a spread.
 	MayHang bool
+	// Excess is set if the inputs passed a limit, so that the scenario is incomplete and cannot be planned.
+	Excess error
 }
 
 // MaxReplicas bounds one workload's replica count.

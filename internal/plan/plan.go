@@ -99,6 +99,9 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 
 // survey checks the limits, and puts the bound replicas on their nodes.
 func (p *planner) survey() error {
+	if p.scenario.Excess != nil {
+		return p.scenario.Excess
+	}
 	total := 0
 	meet := func(template *model.Template) {
 		if template != nil {

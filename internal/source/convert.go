@@ -4,18 +4,12 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth-scheduler/berth/internal/model"
-)
-
-// Limits on one document, far above what real manifests use.
-const (
-	maxDepth = 200
-	// maxExpansion bounds the values and bytes that aliases may add.
-	maxExpansion = 16 << 20
 )
 
 // converter writes YAML as the JSON that kubectl would send, with each value on
@@ -29,10 +23,13 @@ type converter struct {
 	json      []byte
 	line      int
 	expansion int
+	// expandedBefore is the sum over the earlier documents.
+	expandedBefore int
 }
 
 // convert returns JSON that is valid until the next call.
 func (c *converter) convert(root *yaml.Node) ([]byte, error) {
+	c.expandedBefore += c.expansion
 	c.json, c.line, c.expansion = c.json[:0], root.Line, 0
 	err := c.value(root, 0, false)
 	return c.json, err
@@ -57,9 +54,11 @@ func (c *converter) resolve(node *yaml.Node, depth int, aliased bool) (*yaml.Nod
 	}
 	switch {
 	case depth > maxDepth:
-		return nil, false, Errorf(c.place(c.line), "nested more than %d levels deep", maxDepth)
+		return nil, false, Errorf(c.place(c.line), "nested more than %d levels deep, which is berth's limit", maxDepth)
 	case c.expansion > maxExpansion:
-		return nil, false, Errorf(c.place(c.line), "aliases expand this document by more than %d MiB", maxExpansion>>20)
+		return nil, false, Errorf(c.place(c.line), "aliases expand this document by more than %d MiB, which is berth's limit", maxExpansion>>20)
+	case c.expandedBefore+c.expansion > maxFileExpansion:
+		return nil, false, Errorf(c.place(c.line), "aliases expand this file by more than %d MiB, which is berth's limit", maxFileExpansion>>20)
 	}
 	return node, aliased, nil
 }
@@ -79,6 +78,15 @@ func (c *converter) value(node *yaml.Node, depth int, aliased bool) error {
 		c.quote(text)
 	} else {
 		c.json = append(c.json, text...)
+	}
+	return err
+}
+
+// charge holds a value that is overridden to the limits all the same, since an editor expands it.
+func (c *converter) charge(node *yaml.Node, depth int, aliased bool) error {
+	node, aliased, err := c.resolve(node, depth, aliased)
+	for i := 0; err == nil && i < len(node.Content); i++ {
+		err = c.charge(node.Content[i], depth+1, aliased)
 	}
 	return err
 }
@@ -144,6 +152,9 @@ func (c *converter) members(all []member, node *yaml.Node, depth int, aliased, m
 		case err != nil:
 		case key.Kind != yaml.ScalarNode:
 			err = Errorf(c.place(key.Line), "a key here is not plain text; %s", unrendered)
+		case key.Style == 0 && strings.HasPrefix(key.Value, noBreakSpace):
+			// It would be a key of the map above, and its field would be lost.
+			err = Errorf(c.place(key.Line), "%s", pastedSpace)
 		case key.Tag == "!!merge":
 			all, err = c.merge(all, pair[1], depth+1, aliased)
 		default:
@@ -187,6 +198,11 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 	}
 	var kept []member
 	for i, m := range members {
+		if i != last[m.name] {
+			if err := c.charge(m.value, depth+1, m.aliased); err != nil {
+				return nil, err
+			}
+		}
 		winner := members[last[m.name]]
 		same := m.value.Kind == yaml.ScalarNode && winner.value.Kind == yaml.ScalarNode && m.value.Value == winner.value.Value
 		switch {

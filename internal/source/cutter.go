@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
 )
@@ -13,6 +14,7 @@ import (
 // memory, at many times its size, and `kubectl get -o yaml` writes just one.
 type cutter struct {
 	input     *bufio.Scanner
+	meter     *meter
 	firstLine int // in the file, of the first line of input
 
 	pending []byte
@@ -50,10 +52,15 @@ const (
 
 func (c *cutter) Read(p []byte) (int, error) {
 	if len(c.pending) == 0 {
+		if len(c.unclaimed) > maxDocumentLines {
+			c.meter.refuseDocument(fmt.Sprint(maxDocumentLines, " lines"))
+			return 0, c.meter.err
+		}
 		if !c.input.Scan() {
 			return 0, cmp.Or(c.input.Err(), io.EOF)
 		}
-		line := bytes.Clone(c.input.Bytes())
+		// Files that were joined with cat keep their byte order marks.
+		line := bytes.Clone(bytes.TrimPrefix(c.input.Bytes(), []byte("\ufeff")))
 		c.pending = line
 		if piece := c.classify(line); piece != wholeDocument {
 			c.lines++
@@ -115,11 +122,16 @@ func (c *cutter) originalLine(line int) int {
 // recentLineWith returns the number of the last line read that holds the text, or 0.
 func (c *cutter) recentLineWith(text string) int {
 	for line := c.lines; line > max(0, c.lines-len(c.recent)); line-- {
-		if bytes.Contains(c.recent[line%len(c.recent)], []byte(text)) {
+		if c.lineHolds(line, text) {
 			return line
 		}
 	}
 	return 0
+}
+
+// lineHolds reports whether one of the last lines read holds the text.
+func (c *cutter) lineHolds(line int, text string) bool {
+	return line <= c.lines && line > c.lines-len(c.recent) && bytes.Contains(c.recent[line%len(c.recent)], []byte(text))
 }
 
 // textAround returns the document that holds one of the parser's lines, and lets go

@@ -32,12 +32,15 @@ type Document struct {
 	Quirks []string
 	// Text is a YAML document as it was written, for editing.
 	Text []byte
+
+	// parts holds the values that Index has found, by their pointers.
+	parts map[string]*Document
 }
 
 // Clone returns a copy that owns its bytes, and lets go of the YAML.
 func (d *Document) Clone() *Document {
 	clone := *d
-	clone.JSON, clone.YAML = bytes.Clone(d.JSON), nil
+	clone.JSON, clone.YAML, clone.parts = bytes.Clone(d.JSON), nil, nil
 	return &clone
 }
 
@@ -47,6 +50,7 @@ var scanning = jsontext.AllowDuplicateNames(true)
 // At returns the place of the field with this JSON pointer or, if it is absent,
 // that of its nearest ancestor.
 func (d *Document) At(pointer string) model.Source {
+	d, pointer = d.narrow(pointer)
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.JSON), scanning)
 	offset := 0
 	for token := range jsontext.Pointer(pointer).Tokens() {
@@ -99,6 +103,7 @@ func (d *Document) AtOffset(offset int) model.Source {
 
 // before returns a decoder that is about to read the value at a JSON pointer, or nil if there is none.
 func (d *Document) before(pointer string) *jsontext.Decoder {
+	d, pointer = d.narrow(pointer)
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.JSON), scanning)
 	for token := range jsontext.Pointer(pointer).Tokens() {
 		if !descend(decoder, token) {
@@ -107,6 +112,9 @@ func (d *Document) before(pointer string) *jsontext.Decoder {
 	}
 	return decoder
 }
+
+// Has reports whether there is a value at a JSON pointer.
+func (d *Document) Has(pointer string) bool { return d.before(pointer) != nil }
 
 // Value returns the JSON at a pointer, or nil.
 func (d *Document) Value(pointer string) (value jsontext.Value) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -89,6 +90,12 @@ func (j *jsonStream) recover(syntax *jsontext.SyntacticError) error {
 	if errors.Is(syntax, io.ErrUnexpectedEOF) {
 		cause = "the file ends in the middle of a value"
 	}
+	commented := strings.HasPrefix(cause, "invalid character '/'")
+	if commented {
+		cause = "JSON has no comments"
+	} else if strings.HasPrefix(cause, "invalid character ','") {
+		cause += "; JSON allows no comma after the last item"
+	}
 	line := j.window.line + bytes.Count(j.window.upTo(syntax.ByteOffset), []byte{'\n'})
 	asJSON := Errorf(j.at(line), "invalid JSON: %s", cause)
 	if j.inSnapshot && errors.Is(syntax, io.ErrUnexpectedEOF) {
@@ -97,7 +104,7 @@ func (j *jsonStream) recover(syntax *jsontext.SyntacticError) error {
 	if j.streamed {
 		return asJSON
 	}
-	lookedLikeJSON := bytes.HasPrefix(bytes.TrimLeft(j.window.kept.Bytes(), "{["+separators), []byte{'"'})
+	lookedLikeJSON := bytes.HasPrefix(bytes.TrimLeft(j.window.kept.Bytes(), "{["+separators), []byte{'"'}) || commented
 	visited := j.visited
 	err := j.readYAML(io.MultiReader(&j.window.kept, j.window.input), j.window.line)
 	if err != nil && j.visited == visited && lookedLikeJSON {
@@ -136,6 +143,7 @@ func (j *jsonStream) readObject() error {
 	if hasItems {
 		return j.finish(&object)
 	}
+	j.meter.passObject()
 	return j.visit(&Document{
 		Start: j.at(j.window.line), JSON: j.window.upTo(j.decoder.InputOffset()),
 		APIVersion: object.apiVersion, Kind: object.kind, Found: j.found,

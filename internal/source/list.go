@@ -55,8 +55,13 @@ func (s *stream) emit(json []byte, line int, parent *list) error {
 	var meta typeMeta
 	meta.scan(&s.scanner, json)
 	if meta.isList() && parent != nil {
+		if s.listDepth++; s.listDepth >= maxListDepth {
+			return Errorf(s.at(line), "lists are nested more than %d deep, which is berth's limit", maxListDepth)
+		}
+		defer func() { s.listDepth-- }()
 		return s.readJSON(bytes.NewReader(json), line)
 	}
+	s.meter.passObject()
 	doc := &Document{Start: s.at(line), JSON: json, APIVersion: meta.apiVersion, Kind: meta.kind, Found: s.found}
 	if parent != nil && meta.kind == "" && (parent.kind == "" || parent.apiVersion == "") {
 		parent.waiting = append(parent.waiting, doc.Clone())
@@ -69,7 +74,9 @@ func (s *stream) visit(doc *Document, parent *list) error {
 	if parent != nil && parent.kind != "List" && doc.Kind == "" {
 		doc.APIVersion, doc.Kind = parent.apiVersion, strings.TrimSuffix(parent.kind, "List")
 	}
-	s.visited++
+	if s.visited++; s.found && (doc.Kind != "" || doc.Has("/services") || doc.Has("/Spec")) {
+		s.deployable++
+	}
 	if doc.Quirks, s.quirks = s.quirks, nil; parent == nil {
 		doc.YAML = s.root
 	}

@@ -3,14 +3,13 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
@@ -43,47 +42,19 @@ func (r *Reader) ReadPath(path string) error {
 	case info.IsDir():
 		return r.readFolder(path)
 	}
-	return r.readFile(path, false)
-}
-
-var extensions = []string{".yaml", ".yml", ".json"}
-
-func (r *Reader) readFolder(root string) error {
-	files := 0
-	// The trailing separator makes the walk enter a root that is a symbolic link.
-	top := filepath.Clean(root) + string(filepath.Separator)
-	err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && path != top && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case err != nil:
-			return fileError(path, err)
-		case hidden && entry.IsDir():
-			return filepath.SkipDir
-		case hidden || entry.IsDir():
-			return nil
-		case slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
-			files++
-			return r.readFile(path, true)
-		case entry.Type() == fs.ModeSymlink:
-			if target, err := os.Stat(path); err == nil && target.IsDir() {
-				r.Warn(model.Source{File: path}, "skipped: a link to a folder is read only when it is named")
-			}
-		}
-		return nil
-	})
-	if err == nil && files == 0 {
-		return Errorf(model.Source{File: root}, "the folder holds no .yaml, .yml or .json file")
+	if unrendered := unrenderedIn(filepath.Dir(path), filepath.Base(path)); unrendered != nil {
+		return unrendered
 	}
-	return err
+	return (&stream{Reader: r, file: path}).readFile()
 }
 
-func (r *Reader) readFile(path string, found bool) error {
-	file, err := os.Open(path)
+func (s *stream) readFile() error {
+	file, err := os.Open(s.file)
 	if err != nil {
-		return fileError(path, err)
+		return fileError(s.file, err)
 	}
 	defer file.Close()
-	return (&stream{Reader: r, file: path, found: found}).read(file)
+	return s.read(file)
 }
 
 func fileError(path string, err error) error {
@@ -104,7 +75,14 @@ type stream struct {
 	file    string
 	found   bool
 	visited int
-	scanner jsontext.Decoder
+	// deployable counts the visited documents of a found file that look like input.
+	deployable int
+	// head is how the text of a found file starts.
+	head  []byte
+	meter meter
+	// listDepth counts the lists that the value in hand is within.
+	listDepth int
+	scanner   jsontext.Decoder
 	// root and quirks belong to the next document to be visited.
 	root   *yaml.Node
 	quirks []string
@@ -117,13 +95,19 @@ func (s *stream) read(input io.Reader) error {
 	if s.Copy != nil {
 		input = io.TeeReader(input, s.Copy(s.file))
 	}
-	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 64<<10)
-	start, err := text.Peek(512)
+	const headBytes = 64 << 10
+	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headBytes)
+	start, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fileError(s.file, err)
 	}
-	if start = bytes.TrimSpace(start); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
-		return s.readJSON(text, 1)
+	if s.meter = (meter{input: text, file: s.file}); s.found {
+		s.head = bytes.Clone(start)
 	}
-	return s.readYAML(text, 1)
+	if start = bytes.TrimSpace(start); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+		err = s.readJSON(&s.meter, 1)
+	} else {
+		err = s.readYAML(&s.meter, 1)
+	}
+	return cmp.Or(s.meter.err, err)
 }

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -26,7 +27,7 @@ type yamlStream struct {
 }
 
 func (s *stream) readYAML(input io.Reader, line int) error {
-	y := &yamlStream{stream: s, cutter: &cutter{input: lineScanner(input), firstLine: line}}
+	y := &yamlStream{stream: s, cutter: &cutter{input: lineScanner(input), meter: &s.meter, firstLine: line}}
 	y.converter.place = func(line int) model.Source { return s.at(y.cutter.originalLine(line)) }
 	y.converter.warn = func(at model.Source, message string) { s.quirks = append(s.quirks, at.String()+": "+message) }
 	decoder := yaml.NewDecoder(y.cutter)
@@ -54,10 +55,10 @@ func (y *yamlStream) take(document *yaml.Node) error {
 		}
 		y.converter.firstLine = document.Line
 	}
-	if piece == listItem {
+	if piece == listItem && root.Kind == yaml.SequenceNode && len(root.Content) > 0 {
 		root = root.Content[0]
 	}
-	if root.Tag == "!!null" {
+	if root.Kind == yaml.ScalarNode && root.Tag == "!!null" {
 		return nil
 	}
 	json, err := y.converter.convert(root)
@@ -125,10 +126,15 @@ func (y *yamlStream) syntaxError(err error) error {
 		// These come from the parser, which counts lines from 0 and gives the start
 		// of the block that it could not finish.
 		line, cause = line+1, cause+" in the block that starts here; check the indentation"
+	case y.cutter.lineHolds(max(line, 1), "```"):
+		cause = "this line is a Markdown code fence; remove it, and the one at the end"
 	case strings.HasPrefix(cause, "found character that cannot start any token"):
 		cause += "; indent with spaces, not tabs, and quote values that start with @, ` or %"
 	case strings.HasPrefix(cause, "control characters"):
 		line, cause = y.cutter.lines, cause+"; save the file as UTF-8"
+	}
+	if pasted := y.cutter.recentLineWith(noBreakSpace); pasted > 0 {
+		cause += fmt.Sprintf("; line %d holds a no-break space (U+00A0), which YAML does not take for a space", y.cutter.originalLine(pasted))
 	}
 	if y.cutter.recentLineWith("{{") > 0 {
 		cause += "; " + unrendered
@@ -137,6 +143,8 @@ func (y *yamlStream) syntaxError(err error) error {
 }
 
 const (
+	noBreakSpace     = "\u00a0"
+	pastedSpace      = "this line is indented with no-break spaces (U+00A0), as text copied from a web page can be; use plain spaces"
 	missingSeparator = "is a --- line missing?"
 	unrendered       = "if this is a template, render it first, as in `helm template CHART | berth plan -f -`"
 )

@@ -29,6 +29,7 @@ func (in *Inputs) Compile(doc *source.Document, e *source.Editor, p *model.Polic
 		result.Alterations = append(result.Alterations, warning)
 	}
 	canSpread := !slices.Contains([]string{`"3.0"`, `"3.1"`, `"3.2"`}, string(e.Get("/version")))
+	doc.Index("/services")
 	for _, name := range doc.Members("/services") {
 		prefix := servicePointer(name)
 		if err := checkBlockKey(doc.Members(prefix)); err != nil {

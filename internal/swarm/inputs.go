@@ -79,7 +79,11 @@ func decodeThen[T api.Node | api.Service | api.Task](doc *source.Document, add f
 	err := json.Unmarshal(doc.JSON, &object)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		kind, _, _ := strings.Cut(wrong.Value, " ")
-		return source.Errorf(doc.AtOffset(int(wrong.Offset)), "%s: expected %s, found %s", wrong.Field, wrong.Type.Kind(), kind)
+		wanted := wrong.Type.Kind().String()
+		if strings.Contains(wanted, "int") {
+			wanted = "a whole number with no point or quotes"
+		}
+		return source.Errorf(doc.AtOffset(int(wrong.Offset)), "%s: expected %s, found %s", wrong.Field, wanted, kind)
 	}
 	if err != nil {
 		return source.Errorf(doc.Start, "%v", err)

@@ -132,7 +132,7 @@ func (in *Inputs) resizeInStack(service string, settings []setting, open func(*s
 func (in *Inputs) filesWith(pointer string) (docs []*source.Document) {
 	at := jsontext.Pointer(pointer)
 	for _, file := range in.stackFiles {
-		if pointer == "" || slices.Contains(file.doc.Members(string(at.Parent())), at.LastToken()) {
+		if pointer == "" || file.doc.Has(string(at)) {
 			docs = append(docs, file.doc)
 		}
 	}

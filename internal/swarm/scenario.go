@@ -78,9 +78,12 @@ func (b *builder) stackServices() ([]*service, error) {
 		return nil, err
 	}
 	services := make([]*service, len(stack.Services))
-	order := b.stackFiles[0].doc.Members("/services")
+	fromEnd, written := map[string]int{}, b.stackFiles[0].doc.Members("/services")
+	for i, name := range written {
+		fromEnd[name] = len(written) - i
+	}
 	slices.SortFunc(stack.Services, func(x, y compose.ServiceConfig) int {
-		return cmp.Or(cmp.Compare(uint(slices.Index(order, x.Name)), uint(slices.Index(order, y.Name))), cmp.Compare(x.Name, y.Name))
+		return cmp.Or(cmp.Compare(fromEnd[y.Name], fromEnd[x.Name]), cmp.Compare(x.Name, y.Name))
 	})
 	for i := range stack.Services {
 		if services[i], err = b.convert(stack, &stack.Services[i]); err != nil {
@@ -91,29 +94,31 @@ func (b *builder) stackServices() ([]*service, error) {
 }
 
 func (b *builder) addWorkloads(intended []*service) error {
-	named := func(services []*service, name string) *service {
-		if i := slices.IndexFunc(services, func(s *service) bool { return s.name == name }); i >= 0 {
-			return services[i]
-		}
-		return nil
+	replaced := map[string]bool{}
+	for _, s := range intended {
+		replaced[s.name] = true
 	}
 	add := func(w *model.Workload, err error) error {
 		b.scenario.Workloads = append(b.scenario.Workloads, w)
 		return err
 	}
+	liveByName, liveIDs, published := map[string]*service{}, map[string]bool{}, publishedPorts{}
 	for _, live := range b.services {
-		if named(intended, live.name) == nil {
+		liveByName[live.name], liveIDs[live.id] = live, true
+		if published.add(live); !replaced[live.name] {
 			if err := add(b.workload(live, live, "")); err != nil {
 				return err
 			}
 		}
 	}
-	accepted := slices.Clone(b.services)
 	for _, s := range intended {
-		live := named(b.services, s.name)
-		rejection := refusal(s, live, accepted)
+		live := liveByName[s.name]
+		rejection := refusal(s, live, published)
 		if rejection == "" {
-			accepted = replace(accepted, s, func(other *service) bool { return other == live })
+			if live != nil {
+				published.remove(live)
+			}
+			published.add(s)
 		}
 		if err := add(b.workload(s, live, rejection)); err != nil {
 			return err
@@ -121,7 +126,7 @@ func (b *builder) addWorkloads(intended []*service) error {
 		b.warnOfUnnamedStack(s)
 	}
 	for _, id := range slices.Sorted(maps.Keys(b.tasksOf)) {
-		if !slices.ContainsFunc(b.services, func(s *service) bool { return s.id == id }) {
+		if !liveIDs[id] {
 			if w := b.orphans(id); len(w.Replicas) > 0 {
 				b.scenario.Workloads = append(b.scenario.Workloads, w)
 			}
@@ -139,8 +144,9 @@ func (in *Inputs) unnamedStack(policy *model.Policy) string {
 }
 
 func (b *builder) warnOfUnnamedStack(s *service) {
+	suffix := "_" + s.name
 	for _, live := range b.services {
-		if stack, prefixed := strings.CutSuffix(live.name, "_"+s.name); prefixed && b.stack == "" {
+		if stack, prefixed := strings.CutSuffix(live.name, suffix); prefixed && b.stack == "" {
 			b.warnings.AddOnce("stack "+stack, "the swarm has a service "+live.name+"; to plan an update of it rather than a new service, add --stack "+stack)
 		}
 	}

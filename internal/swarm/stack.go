@@ -48,6 +48,10 @@ func (in *Inputs) addStackFile(doc *source.Document) error {
 		}
 	}
 	file := stackFile{doc: doc.Clone()}
+	file.doc.Index("/services")
+	if err := checkSize(file.doc); err != nil {
+		return err
+	}
 	if file.text = file.doc.JSON; doc.YAML != nil {
 		// Decoding the nodes finds repeated keys while they still have their own lines.
 		err := doc.YAML.Decode(new(any))
@@ -148,7 +152,7 @@ func servicePointer(name string) string {
 func (b *builder) locate(name, field string) model.Source {
 	for pointer := jsontext.Pointer(servicePointer(name) + field); pointer != ""; pointer = pointer.Parent() {
 		for _, file := range slices.Backward(b.stackFiles) {
-			if slices.Contains(file.doc.Members(string(pointer.Parent())), pointer.LastToken()) {
+			if file.doc.Has(string(pointer)) {
 				return file.doc.At(servicePointer(name) + field)
 			}
 		}

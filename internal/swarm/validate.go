@@ -3,6 +3,7 @@ package swarm
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	api "github.com/moby/moby/api/types/swarm"
 
@@ -12,8 +13,8 @@ import (
 var validName = regexp.MustCompile(`^[a-zA-Z0-9]([-\w]*[a-zA-Z0-9])?$`)
 
 // refusal returns why a manager would refuse a service from a stack, given the
-// services that it has accepted so far. Constraints are checked as they are parsed.
-func refusal(s, live *service, accepted []*service) string {
+// ports of those that it has accepted so far. Constraints are checked as they are parsed.
+func refusal(s, live *service, published publishedPorts) string {
 	placed := func(field, format string, args ...any) string {
 		return fmt.Sprintf("%s (%s)", fmt.Sprintf(format, args...), s.at(field))
 	}
@@ -33,17 +34,19 @@ func refusal(s, live *service, accepted []*service) string {
 			return placed("/deploy/resources", "invalid memory value %d: Must be at least 4MiB", memory)
 		}
 	}
-	for i, port := range s.ports {
+	own := map[portKey]bool{}
+	for _, port := range s.ports {
 		if s.dnsOnly && port.PublishMode == api.PortConfigPublishModeIngress {
 			return placed(portsField, "EndpointSpec: port published with ingress mode can't be used with dnsrr mode")
 		}
-		if _, repeated := samePort(port, s.ports[:i]); repeated {
+		if own[keyOf(port)] {
 			return placed(portsField, "EndpointSpec: duplicate published ports provided")
 		}
-		for _, other := range accepted {
-			switch theirs, shared := samePort(port, other.ports); {
-			case !shared || other.name == s.name:
-			case theirs.PublishMode == api.PortConfigPublishModeIngress:
+		own[keyOf(port)] = port.PublishedPort != 0
+		for _, other := range published[keyOf(port)] {
+			switch {
+			case other.name == s.name:
+			case other.ingress:
 				return placed(portsField, "port '%d' is already in use by service '%s' as an ingress port", port.PublishedPort, other.name)
 			case port.PublishMode == api.PortConfigPublishModeIngress:
 				return placed(portsField, "port '%d' is already in use by service '%s' as a host-published port", port.PublishedPort, other.name)
@@ -53,13 +56,33 @@ func refusal(s, live *service, accepted []*service) string {
 	return ""
 }
 
-func samePort(port api.PortConfig, others []api.PortConfig) (api.PortConfig, bool) {
-	for _, other := range others {
-		if port.PublishedPort != 0 && port.PublishedPort == other.PublishedPort && port.Protocol == other.Protocol {
-			return other, true
+type portKey struct {
+	number   uint32
+	protocol string
+}
+
+func keyOf(port api.PortConfig) portKey { return portKey{port.PublishedPort, string(port.Protocol)} }
+
+// publisher is a service's use of a port.
+type publisher struct {
+	name    string
+	ingress bool
+}
+
+type publishedPorts map[portKey][]publisher
+
+func (p publishedPorts) add(s *service) {
+	for _, port := range s.ports {
+		if port.PublishedPort != 0 {
+			p[keyOf(port)] = append(p[keyOf(port)], publisher{s.name, port.PublishMode == api.PortConfigPublishModeIngress})
 		}
 	}
-	return api.PortConfig{}, false
+}
+
+func (p publishedPorts) remove(s *service) {
+	for _, port := range s.ports {
+		p[keyOf(port)] = slices.DeleteFunc(p[keyOf(port)], func(other publisher) bool { return other.name == s.name })
+	}
 }
 
 func modeName(mode api.ServiceMode) string {
