@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/integration/rig"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/report"
 )
 
 func dockerBox(t *testing.T) *box {
@@ -88,4 +89,19 @@ func TestDockerPullsWithTheUsersCredentials(t *testing.T) {
 	b.write("files/all.yaml", pod("found", "{name: app, image: '"+registry+"/app:1'}", "restartPolicy: Never")+
 		pod("missing", "{name: app, image: '"+registry+"/app:2'}", ""))
 	b.up().awaitLog("pulling "+registry+"/app:1", "found | from the image", "found has completed", "missing: cannot start: cannot pull "+registry+"/app:2")
+}
+
+// On cgroup v1 the Engine itself misses some of the kills that come just after a start.
+func TestDockerMissesNoEarlyOOMKill(t *testing.T) {
+	b := dockerBox(t)
+	b.write("files/stack.yaml", fmt.Sprintf(`services:
+  hog:
+    image: %s
+    command: [dd, if=/dev/zero, of=/dev/null, bs=20M, count=1]
+    deploy: {restart_policy: {delay: 1ms, max_attempts: 7}, resources: {limits: {memory: 12M}}}
+`, image))
+	s := b.up().await("it to give up", func(s *status) bool { return len(s.Replicas) == 1 && s.Replicas[0].Phase == "Failed" })
+	if kills := slices.DeleteFunc(slices.Clone(s.Events), func(e report.LiveEvent) bool { return e.Kind != model.OOMKilled }); len(kills) != 8 {
+		t.Fatalf("got %+v", s.Events)
+	}
 }

@@ -36,7 +36,7 @@ var (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more of them can run at once than there are cores.
-	_ = flag.Set("test.parallel", "6") // the flag exists
+	_ = flag.Set("test.parallel", "8") // the flag exists
 	status, err := runTests(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

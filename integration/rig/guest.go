@@ -96,7 +96,7 @@ func (g *Guest) Boot(script string) string {
 	defer cancel()
 	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-smp", "1", "-m", "1536", "-nodefaults", "-nic", "none",
 		"-display", "none", "-serial", "stdio", "-no-reboot", "-kernel", kernel, "-initrd", archive,
-		"-append", "console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off")
+		"-append", "console=ttyS0 quiet loglevel=1 panic=-1 no_timer_check mitigations=off apparmor=0") // the guest has no AppArmor tools, which Docker would need
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	var printed strings.Builder
 	qemu.Stdout = io.MultiWriter(&printed, g.t.Output())

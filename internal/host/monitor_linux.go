@@ -54,9 +54,11 @@ func (h *host) watchCgroups(context.Context) {
 			gauges = append(gauges, gaugeOf(evict.Memory, name, size.Of(model.Memory), used.WorkingSet), gaugeOf(evict.PIDs, name, size.Of(pids), used.PIDs))
 		}
 	}
+	short := slices.ContainsFunc(gauges, h.low)
 	for _, w := range list {
 		// A group that cannot be read has just gone, or is yet to be made.
-		if sample, err := w.group.Sample(); err == nil {
+		if short {
+			sample, _ := w.group.Sample()
 			h.locked(func() { w.sample = sample })
 		}
 		for _, c := range w.containers {

@@ -38,6 +38,11 @@ type pressure struct {
 	relievedAt time.Time
 }
 
+func (h *host) low(g gauge) bool {
+	floor := h.Thresholds.Floor(g.signal, g.Capacity)
+	return g.Capacity > 0 && floor > 0 && g.Available < floor
+}
+
 // relieve sets the conditions that some gauges call for, and evicts at most one replica.
 func (h *host) relieve(measured time.Time, gauges []gauge) {
 	mayEvict := !h.stopping && measured.After(h.pressure.relievedAt) &&
@@ -46,10 +51,10 @@ func (h *host) relieve(measured time.Time, gauges []gauge) {
 		return slices.Index(evict.Signals, a.signal) - slices.Index(evict.Signals, b.signal)
 	})
 	for _, g := range gauges {
-		floor, resource := h.Thresholds.Floor(g.signal, g.Capacity), g.signal.Resource()
-		if g.Capacity <= 0 || floor == 0 || g.Available >= floor {
+		if !h.low(g) {
 			continue
 		}
+		floor, resource := h.Thresholds.Floor(g.signal, g.Capacity), g.signal.Resource()
 		low := fmt.Sprintf("%s is %s, below %s", g.signal, resource.Readable(max(g.Available, 0)), resource.Readable(floor))
 		if _, known := h.pressure.seen[g.shortage]; !known {
 			h.say("%s has %s: %s (see --eviction-hard)", g.place(), g.signal.Condition(), low)

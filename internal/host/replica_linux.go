@@ -33,6 +33,7 @@ type replica struct {
 	// waiting says, by container, why it is not running.
 	waiting map[string]string
 
+	// These rank it for eviction. sample is taken only during a shortage.
 	sample cgroup.Sample
 	disk   driver.Footprint
 }

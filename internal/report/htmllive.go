@@ -37,8 +37,13 @@ type useGauge struct {
 func (r *Report) WriteLiveHTML(w io.Writer, live *Live) error {
 	view := r.htmlPage("up", (*entry).stopped)
 	for i := range view.Cards {
-		view.Cards[i].FixNote = "`berth why` on the same files offers fixes. It starts by itself once it can be placed."
+		c := &view.Cards[i]
+		c.FixNote = "It starts by itself once the files let it. For fixes, run berth why on them."
+		deadlock := r.entries[c.At].deadlock()
+		c.Story = slices.DeleteFunc(c.Story, func(line string) bool { return line == deadlock })
 	}
+	// An update that is stuck was planned with a strategy that loses nothing, and not as written. An alert tells of it.
+	view.Rollouts = nil
 	view.Live, view.Alerts = &liveView{}, slices.Clone(live.Alerts)
 	view.Warnings = slices.Concat(live.Notices, view.Warnings)
 	for _, node := range live.Pressure {

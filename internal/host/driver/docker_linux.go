@@ -137,7 +137,11 @@ func (d *Docker) sandbox(ctx context.Context, of *Task) (*dockerContainer, error
 	if c, err := d.inspect(ctx, task, name); err == nil && c.running {
 		return c, nil
 	}
-	return d.run(ctx, task, name, "")
+	c, err := d.run(ctx, task, name, "")
+	if err == nil {
+		c.oom.Close()
+	}
+	return c, err
 }
 
 func (d *Docker) run(ctx context.Context, task *Task, name, network string) (*dockerContainer, error) {
@@ -152,34 +156,40 @@ func (d *Docker) run(ctx context.Context, task *Task, name, network string) (*do
 	if d.scoreRefused.Load() {
 		*score = max(*score, 0)
 	}
+	c, err := d.createAndStart(ctx, task, options)
 	// runc does not say that the score is why it failed, so only a second try can tell.
-	if err = d.createAndStart(ctx, options); err != nil && *score < 0 {
+	if err != nil && *score < 0 {
 		*score = 0
-		if err = d.createAndStart(ctx, options); err == nil && !d.scoreRefused.Swap(true) {
+		if c, err = d.createAndStart(ctx, task, options); err == nil && !d.scoreRefused.Swap(true) {
 			d.warn(launch.OOMScoreWarning(task.OOMScoreAdj))
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return d.inspect(ctx, task, name)
+	return c, err
 }
 
-func (d *Docker) createAndStart(ctx context.Context, options client.ContainerCreateOptions) error {
+func (d *Docker) createAndStart(ctx context.Context, task *Task, options client.ContainerCreateOptions) (c *dockerContainer, err error) {
 	if err := d.remove(ctx, options.Name); err != nil {
-		return err
+		return nil, err
 	}
 	created, err := d.client.ContainerCreate(ctx, options)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, warning := range created.Warnings {
 		d.warn("Docker: " + warning)
 	}
-	if _, err = d.client.ContainerStart(ctx, created.ID, client.ContainerStartOptions{}); err != nil {
-		_ = d.remove(ctx, created.ID) // Release tries again
+	group := task.Group.DockerChild(created.ID)
+	oom := group.WatchOOM()
+	if _, err = d.client.ContainerStart(ctx, created.ID, client.ContainerStartOptions{}); err == nil {
+		c, err = d.inspect(ctx, task, created.ID)
 	}
-	return err
+	if err != nil {
+		oom.Close()
+		_ = errors.Join(d.remove(ctx, created.ID), group.Remove()) // the replica's end tries again
+		return nil, err
+	}
+	c.oom = oom
+	return c, nil
 }
 
 func (d *Docker) remove(ctx context.Context, id string) error {

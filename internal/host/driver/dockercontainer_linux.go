@@ -25,6 +25,7 @@ type dockerContainer struct {
 	started, logsSince  time.Time
 	// layer is its writable folder, where the storage driver has one.
 	layer string
+	oom   *cgroup.OOMWatch
 }
 
 func (d *Docker) inspect(ctx context.Context, task *Task, name string) (*dockerContainer, error) {
@@ -68,7 +69,7 @@ func (c *dockerContainer) Wait(ctx context.Context) Exit {
 		}
 		answer, err := c.docker.client.ContainerInspect(ctx, c.id, client.ContainerInspectOptions{})
 		if state := answer.Container.State; err == nil && !state.Running {
-			return Exit{Code: state.ExitCode, OOM: state.OOMKilled}
+			return Exit{Code: state.ExitCode, OOM: state.OOMKilled || state.ExitCode == model.ExitSIGKILL && c.oom.Struck()}
 		}
 		if errdefs.IsNotFound(err) {
 			break
@@ -140,4 +141,7 @@ func (c *dockerContainer) Disk(ctx context.Context) Footprint {
 	return Footprint{Bytes: *cmp.Or(answer.Container.SizeRw, new(int64))}
 }
 
-func (c *dockerContainer) Remove(ctx context.Context) error { return c.docker.remove(ctx, c.id) }
+func (c *dockerContainer) Remove(ctx context.Context) error {
+	c.oom.Close()
+	return c.docker.remove(ctx, c.id)
+}

@@ -80,15 +80,17 @@ func (p *process) Logs(ctx context.Context, to io.Writer) {
 		return
 	}
 	defer log.Close()
-	tick := time.NewTicker(100 * time.Millisecond)
-	defer tick.Stop()
+	// A quiet log is looked at less and less often.
+	const eager, lazy = 50 * time.Millisecond, 500 * time.Millisecond
+	pause := eager
 	for offset, ended := p.logFrom, false; !ended; {
 		select {
 		case <-p.ended:
 			ended = true
 		case <-ctx.Done():
 			return
-		case <-tick.C:
+		case <-time.After(pause):
+			pause = min(2*pause, lazy)
 		}
 		// A piece at a time, so as to notice when the keeper has trimmed what comes next.
 		for size, _ := log.Seek(0, io.SeekEnd); offset < size && ctx.Err() == nil; size, _ = log.Seek(0, io.SeekEnd) {
@@ -96,6 +98,7 @@ func (p *process) Logs(ctx context.Context, to io.Writer) {
 				fmt.Fprintf(to, "\n(%d bytes came too fast to show)\n", size-keeper.KeptLog/2-offset)
 				offset = size - keeper.KeptLog/2
 			}
+			pause = eager
 			copied, err := io.Copy(to, io.NewSectionReader(log, offset, 32<<10))
 			if offset += copied; err != nil {
 				return
