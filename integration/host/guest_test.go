@@ -3,6 +3,7 @@
 package host
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -19,7 +20,9 @@ func newGuest(t *testing.T, runtime string, tests []string) (guest *rig.Guest, c
 	must(t, err)
 	guest.Install(self, "/bin/host.test")
 	guest.Install(berth, "/bin/berth")
-	return guest, "env GUEST_BERTH=/bin/berth host.test -test.v -test.parallel 2 -test.run '^(" + strings.Join(tests, "|") + ")$/" + runtime + "'"
+	// One container's start is all that the emulated CPU can do at a time.
+	parallel := map[string]int{"process": 2, "docker": 1}[runtime]
+	return guest, fmt.Sprintf("env GUEST_BERTH=/bin/berth host.test -test.v -test.parallel %d -test.run '^(%s)$/%s'", parallel, strings.Join(tests, "|"), runtime)
 }
 
 func expectPasses(t *testing.T, printed string, tests []string) {

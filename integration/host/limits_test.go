@@ -44,7 +44,12 @@ func TestWeightsDecideSharesUnderContention(t *testing.T) {
 
 func TestUpThrottlesAndAChangedLimitReplaces(t *testing.T) {
 	bothRuntimes(t, func(b *box) {
-		b.write("files/all.yaml", deployment("busy", 1, container("app", "trap exit TERM; "+spin, "resources: {limits: {cpu: 20m, memory: 32Mi}}"), ""))
+		limit := 20.0
+		if inGuest {
+			limit = 300 // runc's own start counts against it, and is slow when emulated
+		}
+		cpu := fmt.Sprint(limit, "m")
+		b.write("files/all.yaml", deployment("busy", 1, container("app", "trap exit TERM; "+spin, "resources: {limits: {cpu: "+cpu+", memory: 32Mi}}"), ""))
 		u := b.up()
 		before := u.await("it to be throttled", func(s *status) bool {
 			return len(s.Replicas) == 1 && s.Replicas[0].Containers[0].ThrottledRatio > 0.5
@@ -52,20 +57,21 @@ func TestUpThrottlesAndAChangedLimitReplaces(t *testing.T) {
 		scrape, err := u.get("metrics")
 		must(b.T, err)
 		of := func(family string) float64 { return valuesIn(scrape, family, `pod="`+before.Name+`"`)[0] }
+		// runc's start, for which a margin is left, comes before the container's.
 		age := time.Since(time.Unix(int64(of("container_start_time_seconds")), 0)).Seconds()
-		if of("container_cpu_usage_seconds_total") > 0.02*age+0.5 || of("container_cpu_cfs_throttled_periods_total") == 0 ||
+		if of("container_cpu_usage_seconds_total") > limit/1000*(age+20) || of("container_cpu_cfs_throttled_periods_total") == 0 ||
 			of("container_cpu_cfs_periods_total") == 0 || of("container_memory_working_set_bytes") == 0 ||
-			of("container_spec_cpu_quota") != 2000 || of("container_spec_cpu_period") != 100000 || of("container_spec_memory_limit_bytes") != 32*mebibyte {
+			of("container_spec_cpu_quota") != 100*limit || of("container_spec_cpu_period") != 100000 || of("container_spec_memory_limit_bytes") != 32*mebibyte {
 			b.Fatal(scrape)
 		}
 		b.contains(scrape, `kube_pod_owner{namespace="default",owner_is_controller="true",owner_kind="Deployment",owner_name="busy",pod="`+before.Name+`"} 1`)
 		page, err := u.get("")
 		must(b.T, err)
-		b.contains(page, "Use against request and limit", before.Name, "request 20m, limit 20m", "% of periods")
+		b.contains(page, "Use against request and limit", before.Name, "request "+cpu+", limit "+cpu, "% of periods")
 
-		b.edit("files/all.yaml", "cpu: 20m", "cpu: 30m")
+		b.edit("files/all.yaml", "cpu: "+cpu, fmt.Sprint("cpu: ", 2*limit, "m"))
 		u.awaitLog("its spec has changed")
-		if after := u.awaitReady("busy", "").Replicas[0]; after.Name == before.Name || !slices.Equal(u.metrics("container_spec_cpu_quota", ""), []float64{3000}) {
+		if after := u.awaitReady("busy", "").Replicas[0]; after.Name == before.Name || !slices.Equal(u.metrics("container_spec_cpu_quota", ""), []float64{200 * limit}) {
 			b.Fatalf("%s became %+v", before.Name, after)
 		}
 	})
