@@ -100,6 +100,7 @@ func TestThinMissingOrPartialDataGivesNoRecommendation(t *testing.T) {
 	reasons := map[string]string{
 		"absent": "no data for it", "new": "too little data", "cpu-only": "no container_memory_working_set_bytes",
 		"memory-only": "no rate of container_cpu_usage_seconds_total", "patchy": "memory use is known for only 1d1h",
+		"lopsided": "no memory use for lopsided-1", "renamed": "there is for the pod renamed-one",
 	}
 	documents := []string{workload("StatefulSet", "thin", "stopped", generous)}
 	for name := range reasons {
@@ -112,6 +113,7 @@ func TestThinMissingOrPartialDataGivesNoRecommendation(t *testing.T) {
 	}
 	a.expect(t, "stopped", "app", "100m/ 160Mi/160Mi", "covers only 2d14h", "ends 9h before")
 	ask(t, 0, "-f", file, "--min-data", "1h").expect(t, "new", "app", "100m/ 160Mi/160Mi")
+	ask(t, 0, "-f", manifests(t, deployment("elsewhere", "web", generous))).expect(t, "web", "app", "none", "nor for anything in namespace elsewhere")
 }
 
 func TestReplicasThatAreUnevenOrUnseenAreNamed(t *testing.T) {

@@ -198,6 +198,9 @@ func writeThin(s series) {
 	s.during(week-2*day, week).pod("cpu-only-0").cpu(flat(0.1))
 	s.during(week-2*day, week).pod("memory-only-0").memory(flat(128 * mi))
 	s.during(week-3*day, week).pod("patchy-0").cpu(flat(0.1)).during(week-day-hour, week).memory(flat(128 * mi))
+	s.during(week-2*day, week).pod("lopsided-0").uses(flat(0.1), flat(128*mi))
+	s.during(week-2*day, week).pod("lopsided-1").cpu(flat(0.1))
+	s.during(week-2*day, week).pod("renamed-one").uses(flat(0.1), flat(128*mi))
 	s.during(week-3*day, week-9*hour-30).pod("stopped-0").uses(flat(0.1), flat(128*mi))
 }
 

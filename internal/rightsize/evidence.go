@@ -23,15 +23,14 @@ func (o Options) withhold(w *model.Workload, a *Advice, history *usage.History, 
 	// The step that is under way is not counted, so a full window is one short.
 	needed := min(o.MinData, o.Window.Length-step)
 	seen, unseen := o.unseenReplicas(w, history)
+	unweighed := lackingMemory(history)
 	switch {
 	case a.Init:
 		return "an init container ends too soon to be measured"
 	case record.Warnings != nil:
 		return fmt.Sprintf("the server's answer was partial, so the peak may be missing (it said: %.200s)", record.Warnings[0])
-	case cpuSteps+memorySteps == 0 && record.Stacks != nil:
-		return fmt.Sprintf("there is no data for a service of this name, but there is for %s_%s; add --stack %[1]s", record.Stacks[0], w.Name)
 	case cpuSteps+memorySteps == 0:
-		return "there is no data for it in the " + window + " window"
+		return describeAbsence(w, record, window)
 	case len(history.Clusters) > 1:
 		return fmt.Sprintf("its data is from several clusters (%s); choose with --prometheus-selector cluster=NAME", model.Abridge(history.Clusters, 4))
 	case memorySteps == 0:
@@ -41,6 +40,8 @@ func (o Options) withhold(w *model.Workload, a *Advice, history *usage.History, 
 	case memorySteps*10 < cpuSteps*9:
 		return fmt.Sprintf("the data is partial: memory use is known for only %s of the %s that it ran, so the peak may be missing",
 			usage.Span(time.Duration(memorySteps)*step), usage.Span(time.Duration(cpuSteps)*step))
+	case unweighed != nil:
+		return fmt.Sprintf("the data is partial: there is CPU use but little or no memory use for %s, so the peak may be missing", model.Abridge(unweighed, 3))
 	case seen > 0 && len(unseen) > seen:
 		// With none seen, the inputs may just be of another time than the window.
 		return "the data is partial: " + describeUnseen(seen, unseen)
@@ -48,6 +49,37 @@ func (o Options) withhold(w *model.Workload, a *Advice, history *usage.History, 
 		return ""
 	}
 	return fmt.Sprintf("too little data: %s in the %s window, and %s is needed (--min-data)", usage.Span(covered), window, usage.Span(o.MinData))
+}
+
+func describeAbsence(w *model.Workload, record *usage.Record, window string) string {
+	none := "there is no data for it in the " + window + " window"
+	switch {
+	case record.Stacks != nil:
+		return fmt.Sprintf("there is no data for a service of this name, but there is for %s_%s; add --stack %[1]s", record.Stacks[0], w.Name)
+	case record.Barren && w.Namespace != "":
+		return none + ", nor for anything in namespace " + w.Namespace + "; check -n, and that cAdvisor's series have the labels namespace, pod and container"
+	case record.Barren:
+		return none + "; check that cAdvisor's series have the label " + usage.ServiceLabel
+	case record.Lookalike != "" && len(record.Containers) == 0:
+		return fmt.Sprintf("%s; there is for the pod %s, but a %s does not name its pods so, and no owner metric says whose it is", none, record.Lookalike, w.Kind)
+	}
+	return none
+}
+
+// lackingMemory names the replicas to blame, if memory is known for under nine tenths of the time that they all ran.
+func lackingMemory(history *usage.History) (names []string) {
+	ran, known := 0, 0
+	for name, rates := range history.Rates {
+		steps := min(history.MemorySteps[name], len(rates))
+		if ran, known = ran+len(rates), known+steps; steps*10 < len(rates)*9 {
+			names = append(names, name)
+		}
+	}
+	if known*10 >= ran*9 {
+		return nil
+	}
+	slices.Sort(names)
+	return names
 }
 
 // unseenReplicas sorts the listed pods that have run for long enough to have data by whether they have.

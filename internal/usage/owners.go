@@ -2,6 +2,7 @@ package usage
 
 import (
 	"context"
+	"iter"
 	"regexp"
 	"strings"
 
@@ -125,17 +126,28 @@ func (f *family) guess(pod string) *model.Workload {
 	if w := f.workloads[object{"Pod", pod}]; w != nil {
 		return w
 	}
-	for cut := strings.LastIndexByte(pod, '-'); cut > 0; cut = strings.LastIndexByte(pod[:cut], '-') {
-		for _, w := range f.named[pod[:cut]] {
-			if couldName(w.Kind, pod[cut+1:]) {
-				return w
-			}
+	for w := range f.namesakes(pod) {
+		if couldName(w.Kind, pod[len(w.Name)+1:]) {
+			return w
 		}
 	}
 	if len(pod) == longestName {
 		return f.guessCut(pod[:longestName-randomLength])
 	}
 	return nil
+}
+
+// namesakes yields the workloads whose names, and a dash, start a pod's. The longest come first.
+func (f *family) namesakes(pod string) iter.Seq[*model.Workload] {
+	return func(yield func(*model.Workload) bool) {
+		for cut := strings.LastIndexByte(pod, '-'); cut > 0; cut = strings.LastIndexByte(pod[:cut], '-') {
+			for _, w := range f.named[pod[:cut]] {
+				if !yield(w) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func couldName(kind, suffix string) bool {

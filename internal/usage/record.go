@@ -19,6 +19,10 @@ type Record struct {
 	ByName bool
 	// Stacks have a service of this name, which has no stack's name itself.
 	Stacks []string
+	// Lookalike is a pod of no known workload, whose name starts with this one's but has not the form of its pods'.
+	Lookalike string
+	// Barren is set if nothing at all was found where it was looked for.
+	Barren bool
 	// Warnings are the server's, and mean that it left data out.
 	Warnings []string
 }
@@ -29,6 +33,8 @@ type History struct {
 	CPU, Memory Series
 	// Rates holds each replica's CPU use in each of its steps.
 	Rates map[string][]float64
+	// MemorySteps counts the steps in which each replica's memory is known.
+	MemorySteps map[string]int
 	// Throttled counts those of the CFS Periods in which it had to wait.
 	Throttled, Periods float64
 	// CPULimits are those of the replicas that were throttled, where the server has them.
@@ -40,7 +46,8 @@ type History struct {
 	Clusters []string
 }
 
-const serviceLabel = "container_label_com_docker_swarm_service_name"
+// ServiceLabel is the one by which cAdvisor names the service of a Swarm task.
+const ServiceLabel = "container_label_com_docker_swarm_service_name"
 
 // reading is the gathering of one namespace's records, or a swarm's.
 type reading struct {
@@ -69,7 +76,7 @@ func (c *Client) Read(ctx context.Context, window Window, wanted, all []*model.W
 	}
 	if namespace := wanted[0].Namespace; namespace == "" {
 		r.subject, r.base = "the swarm", query{
-			by: serviceLabel + ", id, name", shardBy: "id", scope: []string{matcher(serviceLabel, "=~", "(.+_)?("+strings.Join(names, "|")+")")},
+			by: ServiceLabel + ", id, name", shardBy: "id", scope: []string{matcher(ServiceLabel, "=~", "(.+_)?("+strings.Join(names, "|")+")")},
 		}
 	} else {
 		// The series with no container are a whole pod's, and POD is the pause container.
@@ -86,7 +93,7 @@ func (c *Client) Read(ctx context.Context, window Window, wanted, all []*model.W
 		}
 	}
 	for _, record := range r.records {
-		record.Warnings = r.warnings.List
+		record.Warnings, record.Barren = r.warnings.List, len(r.known) == 0
 	}
 	return r.records, nil
 }
@@ -104,12 +111,12 @@ func (r *reading) each(ctx context.Context, q query, visit func(sample)) error {
 	q.by, q.scope, q.shardBy = r.base.by, r.base.scope, r.base.shardBy
 	return r.ask(ctx, q, func(labels prom.Metric, step int, value float64) {
 		who := replica{string(labels["pod"]), string(labels["container"])}
-		if service := labels[serviceLabel]; service != "" {
+		if service := labels[ServiceLabel]; service != "" {
 			who = replica{string(cmp.Or(labels["name"], labels["id"])), string(service)}
 		}
 		history, met := r.known[who]
 		if !met {
-			history = r.historyOf(who, labels[serviceLabel] != "")
+			history = r.historyOf(who, labels[ServiceLabel] != "")
 			r.known[who] = history
 		}
 		if history != nil {
@@ -121,7 +128,9 @@ func (r *reading) each(ctx context.Context, q query, visit func(sample)) error {
 func (r *reading) historyOf(who replica, isTask bool) *History {
 	w, byName := r.family.workloads[object{"Service", who.container}], false
 	if !isTask {
-		w, byName = r.family.workloadOf(who.name)
+		if w, byName = r.family.workloadOf(who.name); w == nil && byName {
+			r.noteLookalike(who.name)
+		}
 	} else if w == nil {
 		r.noteStack(who.container)
 	}
@@ -130,9 +139,17 @@ func (r *reading) historyOf(who replica, isTask bool) *History {
 		return nil
 	}
 	if record.ByName = record.ByName || byName && w.Kind != "Pod"; record.Containers[who.container] == nil {
-		record.Containers[who.container] = &History{Rates: map[string][]float64{}}
+		record.Containers[who.container] = &History{Rates: map[string][]float64{}, MemorySteps: map[string]int{}}
 	}
 	return record.Containers[who.container]
+}
+
+func (r *reading) noteLookalike(pod string) {
+	for w := range r.family.namesakes(pod) {
+		if record := r.records[w]; record != nil {
+			record.Lookalike = min(cmp.Or(record.Lookalike, pod), pod)
+		}
+	}
 }
 
 func (r *reading) noteStack(service string) {
