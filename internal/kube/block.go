@@ -28,6 +28,10 @@ const (
 // intentOf returns what a pod's block and the policy ask of it. The pod is as it was
 // written, since what admission adds is not its author's to keep apart from the block.
 func (in *Inputs) intentOf(pod *corev1.Pod, l locator, daemon bool) (policy.Intent, error) {
+	return in.checkedIntent(pod, l, daemon, checkRequirement)
+}
+
+func (in *Inputs) checkedIntent(pod *corev1.Pod, l locator, daemon bool, check func(model.Requirement) error) (policy.Intent, error) {
 	text, hasBlock := pod.Annotations[blockAnnotation]
 	if !hasBlock && !in.policy.HasTenants() {
 		return policy.Intent{}, nil
@@ -39,7 +43,7 @@ func (in *Inputs) intentOf(pod *corev1.Pod, l locator, daemon bool) (policy.Inte
 		w.Block, unreadable = policy.ParseBlock(text, l.inBlock())
 		w.Written = writtenRules(&pod.Spec, l)
 	}
-	intent, err := policy.Resolve(in.policy, policy.Dialect{Keys: in.labelKeys(), Attribute: model.Label, Check: checkRequirement}, w)
+	intent, err := policy.Resolve(in.policy, policy.Dialect{Keys: in.labelKeys(), Attribute: model.Label, Check: check}, w)
 	return intent, errors.Join(unreadable, err)
 }
 
@@ -73,6 +77,21 @@ func checkRequirement(r model.Requirement) error {
 		}
 	}
 	return nil
+}
+
+var variable = regexp.MustCompile(`\$\{[^{}]+\}`)
+
+// checkWithVariables lets through what a later step, such as envsubst, will fill in.
+func checkWithVariables(r model.Requirement) error {
+	filled := r
+	filled.Key, filled.Values = variable.ReplaceAllString(r.Key, "x"), nil
+	for _, value := range r.Values {
+		filled.Values = append(filled.Values, variable.ReplaceAllString(value, "x"))
+	}
+	if checkRequirement(filled) == nil {
+		return nil
+	}
+	return checkRequirement(r)
 }
 
 // writtenRules lists what a pod says natively about node labels and names.

@@ -37,7 +37,7 @@ func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler
 		}
 		return result
 	}
-	intent, err := in.intentOf(pod, l, doc.Kind == kindDaemonSet)
+	intent, err := in.checkedIntent(pod, l, doc.Kind == kindDaemonSet, checkWithVariables)
 	if err != nil {
 		return policy.Compiled{Errors: []error{err}}
 	}
