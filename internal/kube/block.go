@@ -1,12 +1,14 @@
 package kube
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -129,9 +131,15 @@ func (r reading) checkBlockPlace(owner, pod metav1.Object, podPointer string) er
 	if r.origin != FromFile {
 		return nil
 	}
-	_, onOwner := owner.GetAnnotations()[blockAnnotation]
-	if _, onPod := pod.GetAnnotations()[blockAnnotation]; onOwner && !onPod {
-		return r.errorAt(blockPointer, "the placement block belongs in the pod template's annotations, at %s.metadata.annotations",
+	own := pod.GetAnnotations()[blockAnnotation]
+	pointer, beside := "", cmp.Or(owner.GetAnnotations()[blockAnnotation], own)
+	if job := strings.TrimSuffix(podPointer, "/spec/template"); job != "" && beside == own {
+		// A CronJob has a third set of annotations, which may be absent.
+		pointer, _ = job, json.Unmarshal(r.doc.Value(job+blockPointer), &beside)
+	}
+	// A copy of the template's own block loses nothing.
+	if beside != own {
+		return r.errorAt(pointer+blockPointer, "the placement block belongs in the pod template's annotations, at %s.metadata.annotations",
 			strings.ReplaceAll(podPointer[1:], "/", "."))
 	}
 	for key := range pod.GetAnnotations() {

@@ -25,6 +25,7 @@ func (in *Inputs) StackFiles() (docs []*source.Document) {
 // Compile writes a stack file's blocks, and what the policy asks of its services, as
 // constraints and preferences. It reads the file as written, so that variables stay variables.
 func (in *Inputs) Compile(doc *source.Document, e *source.Editor, p *model.Policy) (result policy.Compiled) {
+	result.Alterations = in.strayBlocks()
 	if warning := in.unnamedStack(p); warning != "" {
 		result.Alterations = append(result.Alterations, warning)
 	}

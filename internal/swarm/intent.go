@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -180,6 +181,19 @@ func checkBlockKey(keys []string) error {
 		}
 	}
 	return nil
+}
+
+// strayBlocks warns of a block at the top of a file, unless a service takes it from there.
+func (in *Inputs) strayBlocks() (warnings []string) {
+	for _, doc := range in.StackFiles() {
+		text := doc.Value(blockField)
+		// Stacks also keep Docker's own placement under this name.
+		block, err := policy.ParseBlock(string(text), func(jsontext.Pointer, int) model.Source { return doc.At(blockField) })
+		if text != nil && err == nil && !bytes.Contains(doc.Value("/services"), []byte(`"`+blockKey+`":`)) {
+			warnings = append(warnings, fmt.Sprintf("%s: this %s applies to no service; put it in each one that it is meant for", block.Source(), blockKey))
+		}
+	}
+	return warnings
 }
 
 // readBlock takes a service's block from the keys that Docker's loader passes on.

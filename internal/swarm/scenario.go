@@ -50,6 +50,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	if warning := in.unnamedStack(policy); warning != "" {
 		b.warnings.Add(warning)
 	}
+	b.warnings.Add(in.strayBlocks()...)
 	in.matchSavedFingerprints(intended)
 	if err := b.addWorkloads(intended); err != nil {
 		return nil, err
