@@ -53,13 +53,17 @@ func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler
 	return result
 }
 
-// recogniseCompiled finds the files that the cluster already runs in compiled form.
-// Compiling and applying such a file again replaces no pod.
+// recogniseCompiled compares the files with the cluster in their compiled form. One that the cluster
+// runs compiled replaces no pod, and one that it runs as written replaces them all to gain its rules.
 func (in *Inputs) recogniseCompiled() {
 	for _, c := range in.controllers.values {
 		_, hasBlock := c.template.Annotations[blockAnnotation]
-		if c.live == nil || c.doc == nil || c.fingerprint == c.live.fingerprint || !hasBlock && !in.policy.HasTenants() {
+		if c.live == nil || c.doc == nil || !hasBlock && !in.policy.HasTenants() {
 			continue
+		}
+		asWritten := c.fingerprint == c.live.fingerprint
+		if asWritten && c.template.Spec.SchedulerName == OwnScheduler {
+			continue // it needs no compiling
 		}
 		editor := source.Edit(c.doc)
 		in.Compile(c.doc, editor, c.template.Spec.SchedulerName)
@@ -70,8 +74,11 @@ func (in *Inputs) recogniseCompiled() {
 			doc.APIVersion, doc.Kind = c.doc.APIVersion, c.doc.Kind // an item of a typed list has neither
 			return compiled.Add(doc, FromFile)
 		}}
-		if err == nil && reader.Read(c.at.File, strings.NewReader(text)) == nil && compiled.controllers.values[0].fingerprint == c.live.fingerprint {
-			c.fingerprint = c.live.fingerprint
+		if err != nil || reader.Read(c.at.File, strings.NewReader(text)) != nil {
+			continue
+		}
+		if fingerprint := compiled.controllers.values[0].fingerprint; asWritten || fingerprint == c.live.fingerprint {
+			c.fingerprint = fingerprint
 		}
 	}
 }
