@@ -48,7 +48,9 @@ func lookUp(outcomes []*plan.Outcome, given, namespace string) ([]*plan.Outcome,
 		return found, nil
 	case 0:
 		for _, o := range outcomes {
-			names = append(names, o.Workload.Name)
+			if names = append(names, o.Workload.Name); strings.HasSuffix(o.Workload.Name, "_"+name) {
+				return nil, fmt.Errorf("the plan has no workload %q; a service goes by its stack's name too, as in %s", given, o.Workload.Name)
+			}
 		}
 		if namespace != "" {
 			namespace = " in namespace " + namespace

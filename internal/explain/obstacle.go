@@ -112,7 +112,7 @@ func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject)
 	for refusals := range subject.Refusals() {
 		id, failed := engine.NodeID(len(s.byNode)), []*obstacle(nil)
 		for _, r := range refusals {
-			if r.Kind == model.RuleNeighbourAntiAffinity && mirrors(r.Peer, refusals) {
+			if r.Kind == model.RuleNeighbourAntiAffinity && mirrors(r.Peer, refusals) || restates(r, refusals) {
 				continue
 			}
 			key := identity{r.Kind, r.Rule, r.Taint, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
@@ -143,6 +143,13 @@ func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject)
 func mirrors(theirs *model.PeerRule, refusals []model.Refusal) bool {
 	return slices.ContainsFunc(refusals, func(r model.Refusal) bool {
 		return r.Kind == model.RulePodAntiAffinity && r.Peer.Key == theirs.Key && peersText(r.Peer) == peersText(theirs)
+	})
+}
+
+// restates reports whether a refusal is only the scheduler's shortcut for a pin that the node fails as well.
+func restates(shortcut model.Refusal, refusals []model.Refusal) bool {
+	return shortcut.Kind == model.RuleNamedNodes && shortcut.Rule != nil && slices.ContainsFunc(refusals, func(r model.Refusal) bool {
+		return r.Kind == model.RuleNodeAffinity && r.Rule != nil && r.Rule.String() == shortcut.Rule.String()
 	})
 }
 

@@ -113,9 +113,12 @@ func refusalTable(p *page, refused []explain.Candidate) {
 	rows := [][]cell{{left(title("NEAREST MISSES")), left(title("WHAT EACH FAILS"))}}
 	for _, c := range refused[:min(len(refused), mostCandidateRows)] {
 		name := left(text("%s ", c.Node.Name), choice(c))
+		var said []string
 		for _, reason := range c.Reasons {
-			rows = append(rows, []cell{name, left(text("%s", cmp.Or(reason.Detail, reason.Message)))})
-			name = cell{}
+			// Two of the scheduler's filters refuse for one pin.
+			if line := cmp.Or(reason.Detail, reason.Message); !slices.Contains(said, line) {
+				rows, said, name = append(rows, []cell{name, left(text("%s", line))}), append(said, line), cell{}
+			}
 		}
 	}
 	p.gap()
