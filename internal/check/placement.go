@@ -58,11 +58,13 @@ func (s *subject) stuckCause() string {
 	return explain.Diagnose(s.planned, s.Outcome).Cause
 }
 
-// ownRules returns a shape's rules about nodes' labels and names, without those of its volumes.
+// isOwn holds for a shape's rules about nodes' labels and names, and not for those of its volumes.
+func isOwn(rule *model.NodeRule) bool {
+	return rule.Kind == model.RuleNodeAffinity || rule.Kind == model.RuleConstraint
+}
+
 func ownRules(shape *model.Shape) []model.NodeRule {
-	return slices.DeleteFunc(slices.Clone(shape.NodeRules), func(rule model.NodeRule) bool {
-		return rule.Kind != model.RuleNodeAffinity && rule.Kind != model.RuleConstraint
-	})
+	return slices.DeleteFunc(slices.Clone(shape.NodeRules), func(rule model.NodeRule) bool { return !isOwn(&rule) })
 }
 
 // firstTwo returns up to two nodes that meet some rules, among those that exist or that an autoscaler may add.
@@ -110,15 +112,15 @@ func (s *subject) checkRules() bool {
 	rules, perNode := ownRules(s.template.Shape), s.Workload.Mode == model.PerNode
 	if perNode {
 		rules = slices.Concat(s.Workload.Eligible.Rules, s.Workload.Eligible.ForNew)
+	} else if w := s.Workload; w.Kind == "DaemonSet" || w.Kind == "Pod" && s.Placed > 0 && !w.Intended {
+		// A daemon known only by its pods, or a bare pod that runs, will never ask for another node.
+		return true
 	}
 	nodes := s.firstTwo(rules...)
 	if len(nodes) > 1 || len(rules) == 0 {
 		return true
 	}
-	at, what := rules[0].Source, "all its rules together"
-	if i := slices.IndexFunc(rules, func(rule model.NodeRule) bool { return len(s.firstTwo(rule)) == len(nodes) }); i >= 0 {
-		at, what = rules[i].Source, describe(&rules[i])
-	}
+	at, what := s.blame(rules, len(nodes))
 	switch {
 	case len(nodes) == 0 && perNode:
 		s.report(runsNowhere, at, "no node meets %s.", what)
@@ -130,11 +132,45 @@ func (s *subject) checkRules() bool {
 	return len(nodes) > 0
 }
 
+// blame names rules that leave so few nodes, none of which could be spared. The place is
+// that of one that the workload's author may change, if there is one.
+func (s *subject) blame(rules []model.NodeRule, nodes int) (at model.Source, what string) {
+	if i := slices.IndexFunc(rules, func(rule model.NodeRule) bool { return len(s.firstTwo(rule)) == nodes }); i >= 0 {
+		return rules[i].Source, describe(&rules[i])
+	}
+	var names []string
+	for i := len(rules) - 1; i >= 0; i-- {
+		if others := slices.Delete(slices.Clone(rules), i, i+1); len(s.firstTwo(others...)) == nodes {
+			rules = others
+			continue
+		}
+		if names = append(names, describe(&rules[i])); at.File == "" || !rules[i].Origin.Boundary() {
+			at = rules[i].Source
+		}
+	}
+	slices.Reverse(names)
+	return at, names[0] + " together with " + model.Abridge(names[1:], 3)
+}
+
+// startedAtOnce is how many new replicas a rolling update creates before any of them runs.
+func startedAtOnce(w *model.Workload, desired int) int {
+	unavailable := w.Rollout.Unavailable.Down(desired)
+	if w.Mode == model.PerNode {
+		unavailable = w.Rollout.Unavailable.Up(desired)
+	}
+	return max(w.Rollout.Surge.Up(desired)+unavailable, 1)
+}
+
 func (s *subject) checkNextRollout() {
-	cause := ""
+	w, cause := s.Workload, ""
+	if gang, step := s.template.Shape.Gang, startedAtOnce(w, s.Desired); w.Rollout.Strategy == model.Rolling && gang > step {
+		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update creates %s at a time, and its gang needs %d.", model.Count(step, "new replica"), gang).
+			Remedy = "Replace them all at once (Recreate, or OnDelete), or allow a surge or an unavailability of the gang's size."
+		return
+	}
 	rejection := s.standing.NextRollout(s.Outcome, func(next plan.Subject) { cause = explain.Waiting(next, s.Wording) })
 	if cause = cmp.Or(cause, rejection); cause != "" {
-		s.report(nextRolloutDeadlock, s.Workload.Rollout.Source, "an update must start a new replica first, and none can start: %s.", strings.TrimSuffix(cause, "."))
+		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new replica first, and none can start: %s.", strings.TrimSuffix(cause, "."))
 	}
 }
 

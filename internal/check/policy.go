@@ -1,12 +1,29 @@
 package check
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
 )
+
+// brokenRules returns those of a replica's own rules that its node does not meet.
+func brokenRules(planned *plan.Result, replica *model.Replica) (broken []*model.NodeRule) {
+	id, known := planned.Cluster.Lookup(replica.Node)
+	if !known || replica.Template.Shape.Terminating {
+		return nil
+	}
+	rules := replica.Template.Shape.NodeRules
+	for i := range rules {
+		if isOwn(&rules[i]) && !rules[i].Admits(planned.Scenario().Nodes[id]) {
+			broken = append(broken, &rules[i])
+		}
+	}
+	return broken
+}
 
 // checkRunning holds the replicas that have a node today to their rules.
 func (s *subject) checkRunning() {
@@ -16,16 +33,7 @@ func (s *subject) checkRunning() {
 	}
 	var breaches []*breach
 	for _, replica := range s.Workload.Replicas {
-		id, known := s.planned.Cluster.Lookup(replica.Node)
-		if !known || replica.Template.Shape.Terminating {
-			continue
-		}
-		rules := replica.Template.Shape.NodeRules
-		for i := range rules {
-			rule := &rules[i]
-			if rule.Kind != model.RuleNodeAffinity && rule.Kind != model.RuleConstraint || rule.Admits(s.scenario.Nodes[id]) {
-				continue
-			}
+		for _, rule := range brokenRules(s.planned, &replica) {
 			at := slices.IndexFunc(breaches, func(b *breach) bool { return describe(b.rule) == describe(rule) })
 			if at < 0 {
 				at, breaches = len(breaches), append(breaches, &breach{rule: rule})
@@ -43,6 +51,23 @@ func (s *subject) checkRunning() {
 		}
 		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), "replica"), describe(b.rule), model.Abridge(b.replicas, 3))
 	}
+}
+
+// Trespass returns a warning if any replica runs outside its tenant or residency today.
+func Trespass(planned *plan.Result) (warnings []string) {
+	var replicas []string
+	for _, w := range planned.Scenario().Workloads {
+		for _, replica := range w.Replicas {
+			if slices.ContainsFunc(brokenRules(planned, &replica), func(rule *model.NodeRule) bool { return rule.Origin.Boundary() }) {
+				replicas = append(replicas, replica.Name+" on "+replica.Node)
+			}
+		}
+	}
+	if replicas == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s running across a tenant or residency line today (%s); berth check names the rules",
+		countIs(len(replicas), "replica"), model.Abridge(replicas, 3))}
 }
 
 // checkEnforcement asks whether anything makes the block and the policy hold.

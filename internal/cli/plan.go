@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/internal/check"
 	"github.com/berth-scheduler/berth/internal/report"
 )
 
@@ -26,6 +27,7 @@ runs several trials and reports the one that leaves most waiting.`,
 			if err != nil {
 				return err
 			}
+			result.Warnings = append(result.Warnings, check.Trespass(result)...)
 			r := report.New(result, result.Outcomes, w.wording)
 			if flags.output == "html" {
 				r.Explain(w.wording, w, true)

@@ -8,7 +8,7 @@ import (
 )
 
 // NextRollout asks whether a workload's next update can take its first step, if that is
-// to start a replica before stopping any. If the replica would be refused it returns why,
+// to start a replica, or a gang, before stopping any. If the replica would be refused it returns why,
 // and if it would find no node it shows it to a function.
 func (s *Standing) NextRollout(o *Outcome, examine func(Subject)) (rejection string) {
 	w, pins := o.Workload, o.surgePins()
@@ -19,8 +19,11 @@ func (s *Standing) NextRollout(o *Outcome, examine func(Subject)) (rejection str
 	defer f.undo()
 	r, template := f.shadow(w), *w.Template
 	template.Shape = nextRevision(template.Shape)
-	if !r.createOn(pins[0], &template) {
-		return r.rejection()
+	clear(r.byRevision) // today's replicas are no part of the next gang
+	for _, pin := range pins[:min(len(pins), max(template.Shape.Gang, 1))] {
+		if !r.createOn(pin, &template) {
+			return r.rejection()
+		}
 	}
 	if r.queue.restart(); !r.place() {
 		r.queue.waiting[0].examine(examine)
@@ -32,7 +35,7 @@ func (s *Standing) NextRollout(o *Outcome, examine func(Subject)) (rejection str
 func nextRevision(shape *model.Shape) *model.Shape {
 	const hashLabel, hash = "pod-template-hash", "next"
 	next := *shape
-	next.Gang, next.Strict = 0, nil
+	next.Strict = nil
 	own, hashed := shape.Labels[hashLabel]
 	if !hashed {
 		return &next
