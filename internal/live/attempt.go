@@ -35,8 +35,10 @@ func (s *state) attempt(l *line) (placed int) {
 	for _, seat := range t.seats {
 		s.reserve(seat)
 	}
-	for _, seat := range t.seats {
-		s.permit(seat.pod)
+	if l.gang != nil {
+		s.permitGang(l.gang)
+	} else {
+		s.permit(pods[0])
 	}
 	s.activate(l)
 	return len(t.seats)

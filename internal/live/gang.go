@@ -149,26 +149,35 @@ func (s *state) permit(p *pod) {
 	}
 }
 
-// permitGangs binds the ready members of each gang that is whole, and releases those of one that no longer can be.
+// permitGangs checks again any room that members have held while they waited for each other.
 func (s *state) permitGangs() {
 	for g := range s.unsettled {
 		delete(s.unsettled, g)
 		s.activate(s.lines[lineKey{gang: g}])
-		members := byArrival(g.members)
-		for _, p := range members {
-			if p.phase == ready && !s.stillFits(p) {
-				s.release(p)
+		if s.isWhole(g) {
+			for _, p := range byArrival(g.members) {
+				if p.phase == ready && !s.stillFits(p) {
+					s.release(p)
+				}
 			}
 		}
-		finished := s.count(g, succeeded, succeeded)
-		whole := s.count(g, ready, bound) >= g.size || s.count(g, ready, bound)+finished >= g.size && s.count(g, provisioning, provisioning) == 0
-		broken := s.count(g, provisioning, bound)+finished < g.size
-		for _, p := range members {
-			if whole && p.phase == ready {
-				s.bind(p)
-			} else if broken && (p.phase == ready || p.phase == provisioning) {
-				s.release(p)
-			}
+		s.permitGang(g)
+	}
+}
+
+func (s *state) isWhole(g *gang) bool {
+	placed := s.count(g, ready, bound)
+	return placed >= g.size || placed+s.count(g, succeeded, succeeded) >= g.size && s.count(g, provisioning, provisioning) == 0
+}
+
+// permitGang binds the ready members of a gang that is whole, and releases those of one that no longer can be.
+func (s *state) permitGang(g *gang) {
+	whole, broken := s.isWhole(g), s.count(g, provisioning, succeeded) < g.size
+	for _, p := range byArrival(g.members) {
+		if whole && p.phase == ready {
+			s.bind(p)
+		} else if broken && (p.phase == ready || p.phase == provisioning) {
+			s.release(p)
 		}
 	}
 }

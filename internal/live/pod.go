@@ -98,11 +98,11 @@ func (s *state) setPod(key name, now *kube.LivePod) {
 		s.pods[key] = p
 	}
 	isNew, changed := p.LivePod == nil, p.LivePod == nil || p.Variant != now.Variant
-	requeue := changed && p.line != nil
+	requeue := changed && queued <= p.phase && p.phase <= ready
 	if requeue {
-		s.leaveLine(p)
-		s.vacate(p)
+		s.withdraw(p)
 		p.enter(resting)
+		s.gangChanged(p.gang)
 	}
 	if p.LivePod = now; changed {
 		s.classify(p)

@@ -29,10 +29,11 @@ type standing struct {
 
 // reports are the writes that no binding waits for.
 type reports struct {
-	untold  []*pod
-	events  []event
-	patches int // under way, as are postings
-	posts   int
+	untold []*pod
+	// events has the warnings, which go first, and then the rest.
+	events [2][]event
+	// These count the requests under way.
+	patches, posts int
 }
 
 type event struct {
@@ -43,9 +44,9 @@ type event struct {
 
 const (
 	mostPatches = 8
-	// Events get one request at a time while bindings need the server, and more when they do not.
+	// Events get one request at a time during a burst of bindings, and otherwise more.
 	mostPosts = 16
-	// mostEvents bounds the backlog. Later ones are dropped, and counted.
+	// mostEvents bounds each backlog. Later ones are dropped, and counted.
 	mostEvents = 50_000
 	// longestNote is the API server's limit, in bytes.
 	longestNote = 1024
@@ -101,9 +102,12 @@ func (s *state) sendReports() {
 			s.patchStatus(p)
 		}
 	}
-	for ; len(s.events) > 0 && (s.posts == 0 || s.posts < mostPosts && s.binds == 0); s.events = s.events[1:] {
-		s.post(s.events[0])
-		s.events[0] = event{}
+	for i, backlog := range s.events {
+		for ; len(backlog) > 0 && (s.posts == 0 || s.posts < mostPosts && s.binds < mostBinds/4); backlog = backlog[1:] {
+			s.post(backlog[0])
+			backlog[0] = event{}
+		}
+		s.events[i] = backlog
 	}
 }
 
@@ -170,12 +174,16 @@ func (s *state) sweep() {
 }
 
 func (s *state) record(p *pod, kind, reason, action, note string) {
-	if len(s.events) == mostEvents {
+	backlog := &s.events[1]
+	if kind == corev1.EventTypeWarning {
+		backlog = &s.events[0]
+	}
+	if len(*backlog) == mostEvents {
 		s.metrics.droppedEvents.Inc()
 		return
 	}
 	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.name.Namespace, Name: p.name.Name, UID: p.UID}
-	s.events = append(s.events, event{about, kind, reason, action, note, s.now()})
+	*backlog = append(*backlog, event{about, kind, reason, action, note, s.now()})
 }
 
 func (s *state) post(e event) {

@@ -110,7 +110,6 @@ func (s *state) pass() (more bool) {
 	for placed := 0; len(s.active) > 0 && s.binds < mostBinds && placed < mostPerPass && !s.news.freed; {
 		placed += s.attempt(s.nextLine())
 	}
-	s.permitGangs()
 	s.cluster.Settle()
 	s.sendReports()
 	return s.news.any() || len(s.unsettled) > 0 || len(s.active) > 0 && s.binds < mostBinds
