@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -42,11 +44,10 @@ func Watch[T, V any](ctx context.Context, api *API, s Subscription[T, V]) {
 		}
 		return err
 	}
+	r := &relay[T, V]{Subscription: s}
 	source := &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			// The reflector would accept any cached state, which may lack a previous leader's last bindings.
-			options.ResourceVersion = ""
-			list, err := request(options).Do(ctx).Get()
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			list, err := r.list(ctx, request)
 			return list, noted(err)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
@@ -58,7 +59,7 @@ func Watch[T, V any](ctx context.Context, api *API, s Subscription[T, V]) {
 			return stream, noted(err)
 		},
 	}
-	cache.NewReflectorWithOptions(source, new(T), &relay[T, V]{Subscription: s}, cache.ReflectorOptions{
+	cache.NewReflectorWithOptions(source, new(T), r, cache.ReflectorOptions{
 		Name: s.Resource.Plural,
 		// With the default, pods would wait up to a minute after the server is back.
 		Backoff: &wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 5, Cap: 4 * time.Second},
@@ -71,9 +72,31 @@ type relay[T, V any] struct {
 	versions map[types.NamespacedName]string
 }
 
+// list digests each page as it comes. The reflector would hold every object whole, and
+// accept any cached state, which may lack a previous leader's last bindings.
+func (r *relay[T, V]) list(ctx context.Context, request func(metav1.ListOptions) *rest.Request) (runtime.Object, error) {
+	all := &internalversion.List{}
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := request(options).Timeout(listTimeout).Do(ctx).Get()
+		if err == nil {
+			err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+				all.Items = append(all.Items, r.digest(item))
+				return nil
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
+		position := page.(metav1.ListInterface)
+		if all.ResourceVersion, options.Continue = position.GetResourceVersion(), position.GetContinue(); options.Continue == "" {
+			return all, nil
+		}
+	}
+}
+
 // digested is what the reflector holds of an object until its list is whole.
 type digested[V any] struct {
-	metav1.ObjectMeta
+	metav1.PartialObjectMetadata
 	value *V
 }
 
@@ -85,10 +108,10 @@ func (r *relay[T, V]) digest(object any) *digested[V] {
 	if done, already := object.(*digested[V]); already {
 		return done
 	}
-	meta := object.(metav1.Object)
-	meta.SetManagedFields(nil)
-	identity := metav1.ObjectMeta{Namespace: meta.GetNamespace(), Name: meta.GetName(), ResourceVersion: meta.GetResourceVersion()}
-	return &digested[V]{identity, r.Digest(object.(*T))}
+	about := object.(metav1.Object)
+	about.SetManagedFields(nil)
+	identity := metav1.ObjectMeta{Namespace: about.GetNamespace(), Name: about.GetName(), ResourceVersion: about.GetResourceVersion()}
+	return &digested[V]{metav1.PartialObjectMetadata{ObjectMeta: identity}, r.Digest(object.(*T))}
 }
 
 func (r *relay[T, V]) Transformer() cache.TransformFunc {
@@ -105,8 +128,8 @@ func (r *relay[T, V]) Update(object any) error {
 }
 
 func (r *relay[T, V]) Delete(object any) error {
-	meta := object.(metav1.Object)
-	name := types.NamespacedName{Namespace: meta.GetNamespace(), Name: meta.GetName()}
+	about := object.(metav1.Object)
+	name := types.NamespacedName{Namespace: about.GetNamespace(), Name: about.GetName()}
 	delete(r.versions, name)
 	r.Deliver([]Change[V]{{Name: name}})
 	return nil
