@@ -1,8 +1,8 @@
 package live
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/model"
@@ -46,20 +46,16 @@ func (s *state) attempt(l *line) (placed int) {
 
 // refuse ends a trial that seated too few. It preempts if that would do, and gives every pod its verdict.
 func (s *state) refuse(l *line, t *trial, need int) {
-	seated, stuck := len(t.seats), slices.Clone(t.unseated)
-	diagnoses := s.diagnoseAll(l, t)
+	s.diagnoseAll(l, t)
 	preempting := t.makeRoom(need)
 	l.barred = !preempting && t.barredBy != ""
 	t.end()
 	s.metrics.attempts.WithLabelValues(resultUnschedulable).Inc()
 
 	verdictOn := func(p *pod) verdict {
-		v := diagnoses[stuck[0].variant]
-		if own, diagnosed := diagnoses[p.variant]; diagnosed {
-			v = own
-		}
-		if seated > 0 || need > 1 {
-			v = v.inGang(l.gang.size, l.gang.size-need+seated)
+		v := cmp.Or(l.diagnoses[p.variant], l.diagnoses[t.unseated[0].variant])
+		if need > 1 {
+			v = v.inGang(l.gang.size, l.gang.size-need+min(l.seated, need-1))
 		}
 		if l.barred {
 			v.cause += fmt.Sprintf(" Preempting would break PodDisruptionBudget %s.", t.barredBy)

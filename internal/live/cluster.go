@@ -1,9 +1,11 @@
 package live
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -16,6 +18,7 @@ import (
 // setNode takes a node's new version, or nil once it has gone.
 func (s *state) setNode(key name, node *model.Node) {
 	id, known := s.cluster.Lookup(key.Name)
+	delete(s.images, key.Name)
 	switch {
 	case node == nil && known:
 		s.removeNode(key.Name)
@@ -26,15 +29,36 @@ func (s *state) setNode(key name, node *model.Node) {
 		s.eachResident(node.Name, s.cluster.Place)
 	default:
 		before, after := *s.cluster.Nodes()[id], s.objects.Limited(*node)
-		if !reflect.DeepEqual(&before, after) {
+		sameImages := slices.Equal(before.Images, after.Images)
+		if before.Images = after.Images; !reflect.DeepEqual(&before, after) {
 			s.cluster.Update(id, after)
+			break
 		}
-		// Images change often, and only scores depend on them.
-		if before.Images = after.Images; reflect.DeepEqual(&before, after) {
-			return
+		if !sameImages {
+			s.noteImages(after)
 		}
+		return
 	}
 	s.news.everything = true
+}
+
+// imageDelay gathers changes to nodes' images. A rollout brings many, each would have
+// the engine index every node again, and only scores depend on them.
+const imageDelay = 5 * time.Second
+
+func (s *state) noteImages(node *model.Node) {
+	if len(s.images) == 0 {
+		s.after(imageDelay, s.applyImages)
+	}
+	s.images[node.Name] = node
+}
+
+func (s *state) applyImages() {
+	for _, node := range s.images {
+		id, _ := s.cluster.Lookup(node.Name)
+		s.cluster.Update(id, node)
+	}
+	clear(s.images)
 }
 
 // removeNode leaves the node's bound pods on the books, in case it comes back before they are collected.
@@ -112,7 +136,7 @@ func (s *state) setCSIDriver(key name, driver *storagev1.CSIDriver) {
 func (s *state) setCSINode(key name, drivers *storagev1.CSINode) {
 	s.objects.SetCSINode(key.Name, drivers)
 	if id, exists := s.cluster.Lookup(key.Name); exists {
-		s.setNode(key, s.cluster.Nodes()[id])
+		s.setNode(key, cmp.Or(s.images[key.Name], s.cluster.Nodes()[id]))
 	}
 	s.news.storage = true
 }

@@ -43,8 +43,11 @@ func (s *state) wakeOnNews() {
 func (s *state) couldHelp(l *line) bool {
 	n, p := &s.news, l.first()
 	switch {
-	case n.everything, l.gang != nil, n.storage && p.variant.Claims != nil:
+	case n.everything, n.storage && p.variant.Claims != nil:
 		return true
+	case l.gang != nil:
+		return n.freed || n.storage || n.budgets || n.selectors || s.observing || s.canPreempt(s.shape(p)) ||
+			slices.ContainsFunc(l.members(), func(member *pod) bool { return leansOnPeers(s.shape(member)) })
 	case l.ruledOut:
 		return false
 	case s.observing, n.repellerLeft, n.budgets && l.barred, n.selectors && p.verdict.reason == reasonSpread, n.where.has(p.nominee):

@@ -16,8 +16,9 @@ type line struct {
 	priority       int32
 	turn, position int
 
-	// diagnoses holds why each variant last found no node.
+	// diagnoses holds why each variant last found no node, and seated how many of a gang then did.
 	diagnoses   map[*variant]verdict
+	seated      int
 	diagnosedAt time.Time
 	// recheckDue is set while a timer will have it tried again.
 	recheckDue bool

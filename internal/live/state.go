@@ -49,6 +49,8 @@ type state struct {
 
 	objects *kube.Live
 	cluster *engine.Cluster
+	// images holds the nodes whose images are newer than the engine's.
+	images map[string]*model.Node
 	// shapesAtStart is how many the engine had when it was last made afresh.
 	shapesAtStart int
 
@@ -79,7 +81,7 @@ type state struct {
 func newState(config *Config, r runner, m *metrics, observing bool, random *rand.Rand) *state {
 	return &state{
 		Config: config, runner: r, observing: observing, log: config.Log, metrics: m, random: random,
-		objects: kube.NewLive(config.Settings, config.Name), cluster: engine.New(nil),
+		objects: kube.NewLive(config.Settings, config.Name), cluster: engine.New(nil), images: map[string]*model.Node{},
 		pods: map[name]*pod{}, variants: map[kube.VariantKey]*variant{}, priorities: map[int32]int{},
 		residents: groups[string, *pod]{}, nominees: groups[string, *pod]{}, victims: set[*pod]{},
 		gangs: map[gangKey]*gang{}, unsettled: set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},

@@ -67,7 +67,12 @@ type verdict struct {
 	ruledOut bool
 }
 
-func (v verdict) message() string { return strings.TrimSpace(v.stock + " " + v.cause) }
+func (v verdict) message() string {
+	if v.reason == reasonGated {
+		return v.cause // it says all that the stock text does
+	}
+	return strings.TrimSpace(v.stock + " " + v.cause)
+}
 
 func (s *state) noneAvailable(why string) string {
 	return fmt.Sprintf("0/%d nodes are available: %s.", len(s.cluster.Nodes()), why)
@@ -75,10 +80,10 @@ func (s *state) noneAvailable(why string) string {
 
 // diagnoseAll explains each variant that a trial left unseated. While the cluster keeps
 // changing, an explanation is kept for a while, since a new one is a write for every pod.
-func (s *state) diagnoseAll(l *line, t *trial) map[*variant]verdict {
+func (s *state) diagnoseAll(l *line, t *trial) {
 	kept := l.diagnosedAt.Add(2*time.Second + time.Duration(l.pods.Len())*20*time.Millisecond).Sub(s.now())
 	if kept <= 0 {
-		l.diagnoses, l.diagnosedAt = map[*variant]verdict{}, s.now()
+		l.diagnoses, l.seated, l.diagnosedAt = map[*variant]verdict{}, len(t.seats), s.now()
 	}
 	l.ruledOut = kept <= 0
 	for _, p := range t.unseated {
@@ -94,7 +99,6 @@ func (s *state) diagnoseAll(l *line, t *trial) map[*variant]verdict {
 			s.activate(l)
 		})
 	}
-	return l.diagnoses
 }
 
 // unlocated drops the places from a sentence, since all are the live cluster.
@@ -120,6 +124,7 @@ func (t *trial) diagnose(p *pod) verdict {
 	}
 	result, outcome := plan.Waiting(t.cluster, template)
 	v := verdict{stock: explain.Message(result, outcome, kube.Wording{}), cause: unlocated.Replace(explain.Diagnose(result, outcome).Cause)}
+	v.stock, v.cause = strings.Replace(v.stock, "?.", "?", 1), strings.Replace(v.cause, "?.", "?", 1)
 	v.reason, v.ruledOut = t.lastStraw(shape)
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
