@@ -1,12 +1,10 @@
 package connect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"time"
 
@@ -78,24 +76,31 @@ func KubernetesAPI(kubeconfig, contextName string) (*API, error) {
 
 func (a *API) String() string { return a.name }
 
-// Guarded returns a connection for writes that asks just before it sends one, the
-// client's own retries included.
+// Guarded returns a second connection, which asks at the last moment before it sends any
+// bytes. That covers the client's own retries, and requests that queue for the socket.
 func (a *API) Guarded(allow func() error) (*API, error) {
-	transport := guard{allow, cmp.Or(a.client.Client.Transport, http.DefaultTransport)}
-	client, err := rest.UnversionedRESTClientForConfigAndClient(a.config, &http.Client{Transport: transport})
-	return &API{name: a.name, config: a.config, client: client}, err
-}
-
-type guard struct {
-	allow func() error
-	next  http.RoundTripper
-}
-
-func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := g.allow(); err != nil {
-		return nil, errors.Join(err, request.Body.Close())
+	config := *a.config
+	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := a.config.Dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return guardedConn{conn, allow}, nil
 	}
-	return g.next.RoundTrip(request)
+	client, err := rest.UnversionedRESTClientFor(&config)
+	return &API{name: a.name, config: &config, client: client}, err
+}
+
+type guardedConn struct {
+	net.Conn
+	allow func() error
+}
+
+func (c guardedConn) Write(data []byte) (int, error) {
+	if err := c.allow(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(data)
 }
 
 func (r Resource) locate(request *rest.Request, namespace string) *rest.Request {
