@@ -9,6 +9,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 const threeNodes = "{apiVersion: berth/v1, kind: NodePool, metadata: {name: p}, spec: {count: 3, zones: [a, b], allocatable: {cpu: 4, memory: 8Gi}}}\n"
@@ -26,25 +30,62 @@ func planOnThreeNodes(t testing.TB) func(text string) (status int, stdout, stder
 	}
 }
 
-// FuzzPlan holds that any small input gives a plan, or a refusal and nothing else.
-func FuzzPlan(f *testing.F) {
+func exampleTexts(t testing.TB) (texts []string) {
 	for _, example := range []string{"tenants/apps.yaml", "tenants/policy.yaml", "tenants/cluster.yaml", "shop/data.yaml", "shop/namespace.yaml", "shop/operations.yaml", "swarm-lab/stack.yaml"} {
 		text, err := os.ReadFile(filepath.Join("../../examples", example))
 		if err != nil {
-			f.Fatal(err)
+			t.Fatal(err)
 		}
-		f.Add(string(text))
+		texts = append(texts, string(text))
+	}
+	return texts
+}
+
+func answeredOrRefused(status int, stdout, stderr string) bool {
+	return status < 2 && json.Valid([]byte(stdout)) || status == 2 && stdout == "" && strings.Contains(stderr, "berth: ")
+}
+
+// FuzzPlan holds that any small input gives a plan, or a refusal and nothing else.
+func FuzzPlan(f *testing.F) {
+	for _, text := range exampleTexts(f) {
+		f.Add(text)
 	}
 	plan, bigCount := planOnThreeNodes(f), regexp.MustCompile(`(?i)(count|replicas|parallelism): *\d{4}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if bigCount.MatchString(text) {
 			t.Skip("slow, and no different")
 		}
-		status, out, errs := plan(text)
-		if answered, refused := status < 2 && json.Valid([]byte(out)), status == 2 && out == "" && strings.Contains(errs, "berth: "); !answered && !refused {
+		if status, out, errs := plan(text); !answeredOrRefused(status, out, errs) {
 			t.Fatalf("exit %d\n%s\n%s", status, out, errs)
 		}
 	})
+}
+
+// Changed bytes seldom get past the parser, so this changes whole values.
+func TestAnyOneValueMayBeWrong(t *testing.T) {
+	plan := planOnThreeNodes(t)
+	reader := source.Reader{Visit: func(doc *source.Document) error {
+		decoder := jsontext.NewDecoder(bytes.NewReader(doc.JSON))
+		for _, err := decoder.ReadToken(); err == nil; _, err = decoder.ReadToken() {
+			if within, read := decoder.StackIndex(decoder.StackDepth()); within != '{' || read%2 == 0 {
+				continue
+			}
+			from, value := int(decoder.InputOffset()), doc.Value(string(decoder.StackPointer()))
+			to := from + bytes.Index(doc.JSON[from:], value) + len(value)
+			for _, wrong := range []string{"null", "-1", "0", `""`, "[null]", "[{}]", "{}"} {
+				text := string(doc.JSON[:from]) + ":" + wrong + string(doc.JSON[to:])
+				if status, out, errs := plan(text); !answeredOrRefused(status, out, errs) || strings.Contains(errs, "invalid JSON") {
+					t.Errorf("%s: with %s as %s, exit %d\n%s", doc.Start, decoder.StackPointer(), wrong, status, errs)
+				}
+			}
+		}
+		return nil
+	}}
+	for _, text := range exampleTexts(t) {
+		if err := reader.Read("example", strings.NewReader(text)); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 func TestAFewLinesCannotAskForTooMuch(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 )
 
 // File is a whole file whose documents can be edited. Every byte that no edit
-// concerns is kept. A value that was shared through an anchor or a << changes only
+// concerns is kept, but for stray byte order marks. A value that was shared through an anchor or a << changes only
 // where it is edited: the other places are given the old value to keep.
 type File struct {
 	Name string
@@ -72,6 +72,8 @@ func OpenFile(name string, content []byte) (*File, error) {
 	if err := reader.Read(name, bytes.NewReader(content)); err != nil {
 		return nil, err
 	}
+	// The Reader ignores the marks that files joined with cat keep, and the parser cannot.
+	text = strings.ReplaceAll(text, "\n\ufeff", "\n")
 	line := 0
 	for _, part := range cutPassages(text) {
 		p := &passage{text: part}
@@ -207,7 +209,7 @@ func (f *File) Text() (string, error) {
 	for _, o := range f.opened {
 		if _, done := texts[o.passage]; !done {
 			if texts[o.passage], done = o.passage.edited(); !done {
-				return "", Errorf(o.doc.Start, "this YAML cannot be edited without rewriting the whole of it; make the change by hand")
+				return "", Errorf(o.doc.Start, cannotSplice)
 			}
 		}
 	}
@@ -219,8 +221,15 @@ func (f *File) Text() (string, error) {
 		}
 		all.WriteString(text)
 	}
+	// Each passage was checked alone, and can still read otherwise among its neighbours.
+	reader := Reader{Visit: func(*Document) error { return nil }}
+	if len(f.opened) > 0 && reader.Read(f.Name, strings.NewReader(all.String())) != nil {
+		return "", Errorf(f.opened[0].doc.Start, cannotSplice)
+	}
 	return all.String(), nil
 }
+
+const cannotSplice = "this YAML cannot be edited without rewriting the whole of it; make the change by hand"
 
 // Bytes returns the file as edited, in its own encoding.
 func (f *File) Bytes() ([]byte, error) {

@@ -90,6 +90,7 @@ func TestPastedAndJoinedText(t *testing.T) {
 		"apiVersion:\u00a0v1\nkind: A\n":              "line 1 holds a no-break space",
 		"spec:\n\u00a0\u00a0replicas: 3\n":            "f:2: this line is indented with no-break spaces",
 		"{\n// why\n\"kind\": \"A\"}":                 "f:2: invalid JSON: JSON has no comments",
+		"// saved today\n{\n\"kind\": \"A\"}":         "f:1: invalid YAML: neither YAML nor JSON has // comments",
 		`[{"kind": "A"},]`:                            "no comma after the last item",
 		"\ufeffkind: A\n---\n\ufeffkind: B\n":         "AB<nil>",
 		strings.Repeat("\n", 600) + `[{"kind": "A"}]`: "A<nil>",
@@ -111,5 +112,23 @@ func TestIndexKeepsEveryPlace(t *testing.T) {
 		if got := indexed.At(pointer).Line; got != line || got != plain.At(pointer).Line {
 			t.Errorf("%s is on line %d, want %d", pointer, got, line)
 		}
+	}
+}
+
+func TestJoinedFilesCanBeEdited(t *testing.T) {
+	file, err := OpenFile("f", []byte("\ufeffkind: A\n\ufeff---\nkind: B\n---\n\ufeff# c\nkind: C\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, doc := range file.Documents {
+		editor, err := file.Edit(doc)
+		if err != nil {
+			t.Fatal(err)
+		}
+		editor.Set("/a", 1)
+	}
+	const want = "\ufeffkind: A\na: 1\n---\nkind: B\na: 1\n---\n# c\nkind: C\na: 1\n"
+	if got, err := file.Bytes(); string(got) != want {
+		t.Errorf("got %q, want %q: %v", got, want, err)
 	}
 }
