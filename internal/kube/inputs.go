@@ -63,6 +63,8 @@ type Inputs struct {
 	// added counts the objects so far, which gives workloads the order of the inputs.
 	added       int
 	firstObject model.Source
+	// lastSpelled is the last apiVersion and kind found to be no misspelling. Dumps list each kind together.
+	lastSpelled [2]string
 	// newestMinor is the N of the newest kubelet's 1.N, or 0 if no node says.
 	newestMinor uint
 	// describedNodes and describedLabels count what NodePools have made.

@@ -161,6 +161,9 @@ var validKind = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 // checkKindSpelling refuses a near miss of a known kind in one of Kubernetes' own
 // groups, which would otherwise pass quietly and take its pods with it.
 func (r reading) checkKindSpelling() error {
+	if r.lastSpelled == [2]string{r.doc.APIVersion, r.doc.Kind} && r.doc.APIVersion != ownAPIVersion {
+		return nil
+	}
 	meant := spelling.Nearest(r.doc.Kind, slices.Sorted(maps.Keys(kinds)))
 	switch {
 	case meant != "" && groupOf(kinds[meant].apiVersion) == groupOf(r.doc.APIVersion):
@@ -170,6 +173,7 @@ func (r reading) checkKindSpelling() error {
 	case r.doc.APIVersion == ownAPIVersion && r.doc.Has("/spec"):
 		return source.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s", r.doc.Kind, ownAPIVersion, kindNodePool, kindPolicy)
 	}
+	r.lastSpelled = [2]string{r.doc.APIVersion, r.doc.Kind}
 	return nil
 }
 
