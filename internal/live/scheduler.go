@@ -69,7 +69,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 		err = s.compete(ctx)
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // being stopped is no failure
+		return nil // being stopped is no failure
 	}
 	return err
 }
