@@ -119,8 +119,10 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		}
 		ways = append(ways, s.relabel(o, nodes)...)
 		e := edit(model.EditSoften)
-		if e.Requirement, _ = o.only(); o.Kind == model.RuleConstraint || o.Rule.Origin == model.FromBlock && e.Requirement.Scope == model.InName {
+		if e.Requirement, _ = o.only(); o.Kind == model.RuleConstraint {
 			offer(e, "that constraint: tasks may run on nodes that fail it", "drop %s", o.name())
+		} else if o.Rule.Origin == model.FromBlock && e.Requirement.Scope == model.InName {
+			offer(e, "the pin: replicas may run on other nodes", "drop %s", o.name())
 		} else {
 			offer(e, "the guarantee: replicas may run on nodes that fail it", "make %s a preference", o.name())
 		}

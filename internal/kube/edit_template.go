@@ -64,7 +64,7 @@ func (e *templateEditor) editBlock(at jsontext.Pointer, edit model.Edit) bool {
 	block := source.Edit(&source.Document{Text: []byte(text)})
 	edited := policy.EditBlock(block, at, edit)
 	text, err := block.Text()
-	if strings.TrimSpace(text) == "" {
+	if strings.Trim(text, "{} \r\n") == "" {
 		e.Remove(e.prefix + blockPointer)
 	} else {
 		e.Set(e.prefix+blockPointer, text)
