@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -149,7 +150,7 @@ func (f *scheduleFlags) readSettings(streams Streams) error {
 	}
 	notModelled, warnings := f.Settings.Notes()
 	// A policy file that came out empty would let tenants onto each other's nodes.
-	if problems := append(in.warnings.List, notModelled...); len(problems) > 0 {
+	if problems := slices.Concat(in.warnings.List, notModelled); len(problems) > 0 {
 		return errors.New(problems[0])
 	}
 	for _, warning := range warnings {
