@@ -57,9 +57,13 @@ func TestUpThrottlesAndAChangedLimitReplaces(t *testing.T) {
 		scrape, err := u.get("metrics")
 		must(b.T, err)
 		of := func(family string) float64 { return valuesIn(scrape, family, `pod="`+before.Name+`"`)[0] }
-		// runc's start, for which a margin is left, comes before the container's.
-		age := time.Since(time.Unix(int64(of("container_start_time_seconds")), 0)).Seconds()
-		if of("container_cpu_usage_seconds_total") > limit/1000*(age+20) || of("container_cpu_cfs_throttled_periods_total") == 0 ||
+		// runc does some of its own start before the quota applies, so only later use is held to it.
+		usedBefore, periodsBefore := of("container_cpu_usage_seconds_total"), of("container_cpu_cfs_periods_total")
+		time.Sleep(2 * time.Second)
+		scrape, err = u.get("metrics")
+		must(b.T, err)
+		allowed := (of("container_cpu_cfs_periods_total") - periodsBefore + 10) * limit / 1000 / 10
+		if of("container_cpu_usage_seconds_total")-usedBefore > 1.5*allowed || of("container_cpu_cfs_throttled_periods_total") == 0 ||
 			of("container_cpu_cfs_periods_total") == 0 || of("container_memory_working_set_bytes") == 0 ||
 			of("container_spec_cpu_quota") != 100*limit || of("container_spec_cpu_period") != 100000 || of("container_spec_memory_limit_bytes") != 32*mebibyte {
 			b.Fatal(scrape)
