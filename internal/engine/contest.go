@@ -85,6 +85,11 @@ func (v *view) openContest() {
 		cl.members.play()
 		ct.activate(cl)
 	}
+	barred := slices.Clone(v.layout.seated)
+	barred.subtract(v.layout.eligible)
+	for node := range barred.all() {
+		v.reenter(node)
+	}
 	for _, k := range v.counters {
 		if k.splitsCohorts {
 			for node := range k.source.byNode {
@@ -94,9 +99,9 @@ func (v *view) openContest() {
 	}
 }
 
-// reenter seats a node again after its replicas have changed.
+// reenter seats a node again after its replicas or its taints have changed.
 func (v *view) reenter(node NodeID) {
-	if !v.layout.eligible.has(node) {
+	if !v.layout.seated.has(node) {
 		return
 	}
 	ct, home := &v.contest, v.layout.seats[node]
@@ -107,7 +112,7 @@ func (v *view) reenter(node NodeID) {
 		ct.away[node] = seat{}
 	}
 	var rated [1]standing
-	if v.rate([]NodeID{node}, rated[:]); rated[0] == 0 {
+	if v.rate([]NodeID{node}, rated[:]); rated[0] == 0 || !v.layout.eligible.has(node) {
 		return
 	}
 	for _, k := range v.counters {

@@ -24,7 +24,6 @@ func (c *Cluster) Retire(id NodeID) {
 
 // changeNode applies a change that adds a node, replaces one or removes the last.
 func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
-	c.views.invalidate()
 	switch {
 	case before == nil:
 		c.nodes, c.byName[after.Name] = append(c.nodes, after), id
@@ -39,10 +38,11 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 		c.nodes[id] = after
 		c.resources.resize(id, before.Allocatable, after.Allocatable)
 		if sameIdentity(before, after) {
-			c.index.retaint(id)
+			c.retaint(id)
 			return
 		}
 	}
+	c.views.invalidate()
 	c.index = newNodeIndex(c.nodes)
 }
 

@@ -22,11 +22,16 @@ type layout struct {
 	softTaints []int32 // by node: PreferNoSchedule taints not tolerated
 	preference []int32 // by node: the sum of the matching preferences' weights
 
-	// cohorts partition the eligible nodes. Those in one cohort have the same two
+	// seated holds the eligible nodes, and those that were so until a taint came and may go again.
+	seated nodeSet
+	// cohorts partition the seated nodes. Those in one cohort have the same two
 	// figures above and the same domain in every topology that is not solitary.
 	cohorts [][]NodeID
 	seats   []seat // by node: its cohort, and its position there
 	scopes  map[string]*spreadScope
+
+	// The last retaint reshaped it, or no longer reached it. Either spoils its views.
+	reshaped, forgotten bool
 }
 
 // Layouts are small, but a cluster can hold any number of distinct node rules.
@@ -47,6 +52,9 @@ func (x *nodeIndex) layout(shape *model.Shape, attributes []model.Attribute) *la
 	l.applyTaints(x, shape)
 	l.formCohorts(x, attributes)
 	if len(x.layouts) == layoutsKept {
+		for _, old := range x.layouts {
+			old.forgotten = true
+		}
 		clear(x.layouts)
 	}
 	x.layouts[string(k)] = l
@@ -122,6 +130,7 @@ func barredByTaint(shape *model.Shape, taint model.Taint) bool {
 func barredByCordon(shape *model.Shape) bool { return barredByTaint(shape, model.CordonTaint) }
 
 func (l *layout) formCohorts(x *nodeIndex, attributes []model.Attribute) {
+	l.seated = slices.Clone(l.eligible)
 	nodes := slices.Collect(l.eligible.all())
 	cohortOf, cohorts := make([]int32, len(nodes)), 0
 	refine := func(trait func(NodeID) int32) {

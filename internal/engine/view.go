@@ -43,7 +43,15 @@ type peerCheck interface {
 // viewCache keeps the views of the shapes used last, the latest first.
 type viewCache []*view
 
+// viewsKept is enough when workloads come one after another.
 const viewsKept = 16
+
+// KeepViews makes room for the views of more shapes, for when the same ones come round again and again.
+func (c *Cluster) KeepViews(shapes int) {
+	for len(c.views) < shapes {
+		c.views = append(c.views, &view{})
+	}
+}
 
 func (vc viewCache) invalidate() {
 	for _, v := range vc {

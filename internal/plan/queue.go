@@ -99,7 +99,7 @@ func (r *run) place() bool {
 		if placed++; r.workload.InOrder && !r.rollout.underWay {
 			r.reconcile()
 		}
-		if following := r.queue.next(); following == nil || following.template != next.template {
+		if following := r.queue.next(); (t.forked == nil || !t.forked.standing.keepsViews) && (following == nil || following.template != next.template) {
 			t.cluster.Release(shape)
 		}
 	}

@@ -24,7 +24,8 @@ type Standing struct {
 	positions map[*model.Workload]int // in the inputs
 	found     engine.Mark
 	// seededFor is the trial whose lots the cluster holds.
-	seededFor int
+	seededFor  int
+	keepsViews bool
 }
 
 // Stand borrows the result's cluster until Close.
@@ -36,6 +37,12 @@ func (r *Result) Stand() *Standing {
 	s := &Standing{
 		planner: &p, quotas: admit.NewLedger(r.final.quotas), residents: newResidents(r.final),
 		runs: map[*model.Workload]*run{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
+	}
+	// One failure after another displaces the same workloads. With more than this, a view
+	// would have more to catch up on than it takes to compile.
+	const mostViews = 128
+	if s.keepsViews = len(scenario.Workloads) <= mostViews; s.keepsViews {
+		r.Cluster.KeepViews(len(scenario.Workloads))
 	}
 	for i, w := range scenario.Workloads {
 		s.runs[w], s.positions[w] = &r.final.runs[i], i
