@@ -21,7 +21,7 @@ type capacityFlags struct {
 }
 
 func newCapacity(streams Streams) *cobra.Command {
-	var flags capacityFlags
+	flags := capacityFlags{planningFlags: planningFlags{scaleUpFormats: []string{"html"}}}
 	command := &cobra.Command{
 		Use:   "capacity",
 		Short: "Say how full the cluster is, how many more fit, and which failures it survives",

@@ -8,7 +8,7 @@ import (
 )
 
 func newPlan(streams Streams) *cobra.Command {
-	var flags planningFlags
+	flags := planningFlags{scaleUpFormats: formats}
 	command := &cobra.Command{
 		Use:   "plan",
 		Short: "Say where a deploy lands, and what is left waiting or refused",

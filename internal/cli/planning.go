@@ -21,9 +21,11 @@ type planningFlags struct {
 	output string
 	lose   []string
 
-	// extraFormat and nodesOptional are the command's, not the user's.
+	// The rest is the command's, not the user's.
 	extraFormat   string
 	nodesOptional bool
+	// scaleUpFormats are those that show what an autoscaler would add, which takes more plans to find.
+	scaleUpFormats []string
 }
 
 var formats = []string{"text", "json", "html"}
@@ -73,8 +75,8 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
 		}
 	}})
-	if err != nil {
-		return nil, nil, err
+	if err != nil || !slices.Contains(f.scaleUpFormats, f.output) {
+		return w, result, err
 	}
 	return w, result, result.Autoscale()
 }

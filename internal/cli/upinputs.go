@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/host"
 	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -29,16 +30,25 @@ type upInputs struct {
 	filled map[string]bool
 }
 
+// drain reads a pipe to its end, within the limits on any input.
+func (u *upInputs) drain(path string) ([]byte, error) {
+	content := bytes.NewBuffer([]byte{})
+	reader := source.Reader{
+		Stdin: u.streams.In, Copy: func(string) io.Writer { return content },
+		Visit: func(*source.Document) error { return nil }, Warn: func(model.Source, string) {},
+	}
+	err := reader.ReadPath(path)
+	return content.Bytes(), err
+}
+
 func (u *upInputs) pathsToFollow(stateDir string) (paths []string, err error) {
 	u.piped = map[string][]byte{}
 	for _, path := range slices.Concat(u.cluster, u.files) {
 		switch info, absent := os.Stat(path); {
 		case path == "-" && u.piped[path] != nil:
 			err = errors.New("standard input (-) can be read only once")
-		case path == "-":
-			u.piped[path], err = io.ReadAll(u.streams.In)
-		case absent == nil && !info.IsDir() && !info.Mode().IsRegular():
-			u.piped[path], err = os.ReadFile(path)
+		case path == "-" || absent == nil && !info.IsDir() && !info.Mode().IsRegular():
+			u.piped[path], err = u.drain(path)
 		case absent == nil && info.IsDir() && wouldRead(path, stateDir):
 			err = fmt.Errorf("the state folder %s would be read as part of %s; put it elsewhere, or start its name with a dot", stateDir, path)
 		default:

@@ -11,7 +11,7 @@ import (
 )
 
 func newWhy(streams Streams) *cobra.Command {
-	var flags planningFlags
+	flags := planningFlags{scaleUpFormats: formats}
 	var fix int
 	command := &cobra.Command{
 		Use:   "why [KIND/NAME | NAME]",

@@ -92,7 +92,7 @@ func (s *survey) funnel() (steps []Step) {
 
 func sentence(format string, args ...any) string {
 	text := fmt.Sprintf(format, args...)
-	return strings.ToUpper(text[:1]) + text[1:] + "."
+	return model.FullStop(strings.ToUpper(text[:1]) + text[1:])
 }
 
 func located(o *obstacle) string {

@@ -83,7 +83,7 @@ func (Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) stri
 	case shape.Blocked != nil && shape.Blocked.Gated:
 		return shape.Blocked.Reason
 	case shape.Blocked != nil:
-		return fmt.Sprintf("0/%d nodes are available: %s.", total, shape.Blocked.Reason)
+		return model.FullStop(fmt.Sprintf("0/%d nodes are available: %s", total, shape.Blocked.Reason))
 	}
 	var pieces []string
 	for c, count := range counts {

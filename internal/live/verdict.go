@@ -124,7 +124,7 @@ func (t *trial) diagnose(p *pod) verdict {
 	}
 	result, outcome := plan.Waiting(t.cluster, template)
 	v := verdict{stock: explain.Message(result, outcome, kube.Wording{}), cause: unlocated.Replace(explain.Diagnose(result, outcome).Cause)}
-	v.stock, v.cause = strings.Replace(v.stock, "?.", "?", 1), strings.Replace(v.cause, "?.", "?", 1)
+	v.cause = strings.Replace(v.cause, "?.", "?", 1) // the place that followed the question has gone
 	v.reason, v.ruledOut = t.lastStraw(shape)
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:

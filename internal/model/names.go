@@ -20,6 +20,14 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// FullStop ends a sentence, unless it ends with a question.
+func FullStop(text string) string {
+	if strings.HasSuffix(text, "?") {
+		return text
+	}
+	return text + "."
+}
+
 // Abridge joins the first few of some names, and counts the rest.
 func Abridge(names []string, most int) string {
 	if len(names) <= most {

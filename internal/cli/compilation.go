@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// compilation parses each file twice: with all the others to learn the policy, and then alone to edit it.
+type compilation struct {
+	*gathering
+	scheduler string
+	contents  map[string]*bytes.Buffer
+	names     []string
+	// appliable holds where the objects to print start, and deploying their files.
+	appliable map[model.Source]bool
+	deploying map[string]bool
+	warnings  model.Notes
+	refusals  []error
+}
+
+func (c *compilation) read(streams Streams, paths []string) error {
+	in := newIntake(streams, newProgress(streams))
+	defer in.progress.clear()
+	in.copy = func(name string) io.Writer {
+		if c.contents[name] == nil {
+			c.names = append(c.names, name)
+		}
+		c.contents[name] = &bytes.Buffer{}
+		return c.contents[name]
+	}
+	c.appliable, c.deploying = map[model.Source]bool{}, map[string]bool{}
+	err := in.readPaths(paths, func(doc *source.Document) error {
+		if kube.Appliable(doc) {
+			c.appliable[doc.Start], c.deploying[doc.Start.File] = true, true
+		}
+		return c.addIntended(doc)
+	})
+	if err != nil {
+		return err
+	}
+	notModelled, warnings := c.manifests.Notes()
+	c.warnings.Add(slices.Concat(in.warnings.List, warnings)...)
+	if p := c.manifests.Policy(); p.HasTenants() {
+		c.warnings.Add(notModelled...)
+	}
+	if p := c.manifests.Policy(); p != nil && p.Advisory {
+		c.warnings.Addf("%s: capacity: advisory dropped: no stock scheduler has it, so requests will be reserved", p.Source)
+	}
+	return checkOneOrchestrator(c.manifests, c.stack)
+}
+
+// rewrite compiles the documents of a file that are wanted, and takes out the others. It returns "" if none is left.
+func (c *compilation) rewrite(name string, wanted func(*source.Document) bool, compile func(*source.Document, *source.Editor) policy.Compiled) (string, error) {
+	file, err := source.OpenFile(name, c.contents[name].Bytes())
+	if err != nil || !slices.ContainsFunc(file.Documents, wanted) {
+		return "", err
+	}
+	for _, doc := range file.Documents {
+		if !wanted(doc) {
+			if err := file.Remove(doc); err != nil {
+				return "", err
+			}
+			continue
+		}
+		editor, err := file.Edit(doc)
+		if err != nil {
+			return "", err
+		}
+		result := compile(doc, editor)
+		c.warnings.Add(result.Alterations...)
+		c.refusals = append(c.refusals, result.Errors...)
+	}
+	return file.Text()
+}
+
+func (c *compilation) compileStack() (string, error) {
+	switch files := c.stack.StackFiles(); len(files) {
+	case 0:
+		return "", errors.New("the files hold no stack to compile")
+	case 1:
+		return c.rewrite(files[0].Start.File, func(doc *source.Document) bool { return doc.Start == files[0].Start },
+			func(doc *source.Document, e *source.Editor) policy.Compiled {
+				return c.stack.Compile(doc, e, c.manifests.Policy())
+			})
+	default:
+		return "", fmt.Errorf("%s and %s are both stack files, and Docker reads one from a pipe; compile each into a file of its own, "+
+			"and give those to docker stack deploy", files[0].Start.File, files[1].Start.File)
+	}
+}
+
+func (c *compilation) compileManifests() (string, error) {
+	var texts []string
+	wanted := func(doc *source.Document) bool { return c.appliable[doc.Start] && kube.Appliable(doc) }
+	for _, name := range c.names {
+		if !c.deploying[name] {
+			continue
+		}
+		text, err := c.rewrite(name, wanted, func(doc *source.Document, e *source.Editor) policy.Compiled {
+			if warning := c.manifests.NamespaceAssumed(doc); warning != "" {
+				c.warnings.Add(warning)
+			}
+			return c.manifests.Compile(doc, e, c.scheduler)
+		})
+		if err != nil {
+			return "", err
+		}
+		if text != "" {
+			texts = append(texts, text)
+		}
+	}
+	if texts == nil {
+		return "", errors.New("the files hold nothing to deploy; for a Policy's admission policies, add --admission")
+	}
+	if len(texts) == 1 {
+		return texts[0], nil
+	}
+	var all strings.Builder
+	for _, text := range texts {
+		if err := source.AppendYAML(&all, text); err != nil {
+			return "", err
+		}
+	}
+	return all.String(), nil
+}
