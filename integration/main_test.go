@@ -4,9 +4,6 @@
 package integration
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"sync"
 	"testing"
 
@@ -14,20 +11,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	status, err := runTests(m)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		status = 1
-	}
-	os.Exit(status)
+	rig.Main(m, runTests)
 }
 
-func runTests(m *testing.M) (status int, err error) {
-	dir, err := os.MkdirTemp("", "berth-binary-")
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+func runTests(m *testing.M, dir string) (status int, err error) {
 	if berthBinary, err = rig.BuildBerth(dir); err != nil {
 		return 0, err
 	}

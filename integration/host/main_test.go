@@ -37,20 +37,10 @@ var (
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more of them can run at once than there are cores.
 	_ = flag.Set("test.parallel", "8") // the flag exists
-	status, err := runTests(m)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		status = 1
-	}
-	os.Exit(status)
+	rig.Main(m, runTests)
 }
 
-func runTests(m *testing.M) (status int, err error) {
-	dir, err := os.MkdirTemp("", "berth-host-")
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+func runTests(m *testing.M, dir string) (status int, err error) {
 	if applets = dir; !inGuest {
 		if berth, err = rig.BuildBerth(dir); err != nil {
 			return 0, err

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -26,20 +25,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	status, err := runTests(m)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		status = 1
-	}
-	os.Exit(status)
+	rig.Main(m, runTests)
 }
 
-func runTests(m *testing.M) (status int, err error) {
-	dir, err := os.MkdirTemp("", "berth-rightsize-")
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+func runTests(m *testing.M, dir string) (status int, err error) {
 	if berthBinary, err = rig.BuildBerth(dir); err != nil {
 		return 0, err
 	}

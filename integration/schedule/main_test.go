@@ -7,8 +7,6 @@ package schedule
 import (
 	"errors"
 	"flag"
-	"fmt"
-	"os"
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
@@ -20,20 +18,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	status, err := runTests(m)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		status = 1
-	}
-	os.Exit(status)
+	rig.Main(m, runTests)
 }
 
-func runTests(m *testing.M) (status int, err error) {
-	dir, err := os.MkdirTemp("", "berth-binary-")
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+func runTests(m *testing.M, dir string) (status int, err error) {
 	if berthBinary, err = rig.BuildBerth(dir, "-race"); err != nil {
 		return 0, err
 	}

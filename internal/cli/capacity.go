@@ -95,9 +95,7 @@ func (f *capacityFlags) assess(w *world, planned *plan.Result, streams Streams) 
 		}
 	}
 	if f.fit != "" {
-		found, err := lookUp(slices.DeleteFunc(slices.Clone(planned.Outcomes), func(o *plan.Outcome) bool {
-			return f.namespace != "" && o.Workload.Namespace != f.namespace && o.Workload.Namespace != ""
-		}), f.fit, f.namespace)
+		found, err := lookUp(inNamespace(planned.Outcomes, f.namespace), f.fit, f.namespace)
 		if err != nil {
 			return nil, err
 		}

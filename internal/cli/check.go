@@ -24,7 +24,7 @@ type checkFlags struct {
 const failNever = "never"
 
 func newCheck(streams Streams) *cobra.Command {
-	flags := checkFlags{planningFlags: planningFlags{extraFormat: "sarif", nodesOptional: true}}
+	flags := checkFlags{planningFlags: planningFlags{answerFlags: answerFlags{extraFormat: "sarif"}, nodesOptional: true}}
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Find requests, limits and placement rules that are traps or break policy",

@@ -63,3 +63,10 @@ func lookUp(outcomes []*plan.Outcome, given, namespace string) ([]*plan.Outcome,
 	}
 	return nil, fmt.Errorf("%q could be %s; choose with KIND/NAME and -n", given, strings.Join(names, " or "))
 }
+
+// inNamespace returns a copy of the outcomes that -n leaves. Swarm's have no namespace, and always stay.
+func inNamespace(outcomes []*plan.Outcome, namespace string) []*plan.Outcome {
+	return slices.DeleteFunc(slices.Clone(outcomes), func(o *plan.Outcome) bool {
+		return namespace != "" && o.Workload.Namespace != namespace && o.Workload.Namespace != ""
+	})
+}

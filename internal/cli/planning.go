@@ -2,10 +2,8 @@ package cli
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,45 +14,25 @@ import (
 // planningFlags are those of every command that plans.
 type planningFlags struct {
 	inputFlags
-	trials int
-	seed   int64
-	output string
-	lose   []string
+	answerFlags
+	lose []string
 
 	// The rest is the command's, not the user's.
-	extraFormat   string
 	nodesOptional bool
 	// scaleUpFormats are those that show what an autoscaler would add, which takes more plans to find.
 	scaleUpFormats []string
-}
-
-var formats = []string{"text", "json", "html"}
-
-// formats returns the command's output formats, and the same as words.
-func (f *planningFlags) formats() (all []string, words string) {
-	if all = formats; f.extraFormat != "" {
-		all = append(slices.Clip(all), f.extraFormat)
-	}
-	return all, strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]
 }
 
 func (f *planningFlags) register(command *cobra.Command) {
 	f.inputFlags.register(command)
 	flags := command.Flags()
 	flags.StringArrayVar(&f.lose, "lose", nil, "what if these nodes then die: a node name or label=value (`SELECTOR`, repeatable)")
-	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
-	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
-	all, words := f.formats()
-	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: "+words)
-	completeWith(command, "output", all...)
+	f.registerAnswer(command)
 }
 
 func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *plan.Result, error) {
-	if all, words := f.formats(); !slices.Contains(all, f.output) {
-		return nil, nil, fmt.Errorf("-o %s is not a format; use %s", f.output, words)
-	}
-	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials) {
-		return nil, nil, fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
+	if err := f.checkAnswer(command); err != nil {
+		return nil, nil, err
 	}
 	progress := newProgress(streams)
 	defer progress.clear()
@@ -66,15 +44,11 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 	if err != nil {
 		return nil, nil, err
 	}
-	lose, err := nodeSelectors(f.lose, w.scenario)
-	if err != nil {
+	options := f.planOptions(progress)
+	if options.Lose, err = nodeSelectors(f.lose, w.scenario); err != nil {
 		return nil, nil, err
 	}
-	result, err := plan.Run(w.scenario, plan.Options{Lose: lose, Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
-		if progress.due() {
-			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
-		}
-	}})
+	result, err := plan.Run(w.scenario, options)
 	if err != nil || !slices.Contains(f.scaleUpFormats, f.output) {
 		return w, result, err
 	}

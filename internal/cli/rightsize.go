@@ -19,11 +19,9 @@ import (
 
 type rightsizeFlags struct {
 	inputFlags
+	answerFlags
 	server             prometheusFlags
 	rule               ruleFlags
-	trials             int
-	seed               int64
-	output             string
 	write, diff, force bool
 }
 
@@ -48,24 +46,16 @@ that does not now. With no name it sizes the workloads in -f, or else the cluste
 	flags.register(command)
 	flags.server.register(command)
 	flags.rule.register(command)
+	flags.registerAnswer(command)
 	set := command.Flags()
-	set.IntVar(&flags.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
-	set.Int64Var(&flags.seed, "seed", 0, "draw the trials from seed `N`")
-	set.StringVarP(&flags.output, "output", "o", "text", "`FORMAT`: text, json or html")
 	set.BoolVar(&flags.write, "write", false, "put the recommended values into the -f files")
 	set.BoolVar(&flags.diff, "diff", false, "print the patch to the -f files instead of the report")
 	set.BoolVar(&flags.force, "force", false, "with --write, write even if the new values do not fit")
-	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
-func (f *rightsizeFlags) check(command *cobra.Command) error {
+func (f *rightsizeFlags) check() error {
 	switch {
-	case !slices.Contains(formats, f.output):
-		return fmt.Errorf("-o %s is not a format; use text, json or html", f.output)
-	case command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials):
-		return fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
 	case (f.write || f.diff) && len(f.files) == 0:
 		return errors.New("--write and --diff change manifests or a stack, so give those with -f; berth never changes a cluster's workloads")
 	case f.write && slices.Contains(f.files, "-"):
@@ -83,7 +73,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	defer progress.clear()
 	options, ruleErr := f.rule.options(command)
 	client, serverErr := f.server.client(progress)
-	if err := cmp.Or(f.check(command), serverErr, ruleErr); err != nil {
+	if err := cmp.Or(f.checkAnswer(command), f.check(), serverErr, ruleErr); err != nil {
 		return err
 	}
 	var stdin bytes.Buffer
@@ -94,11 +84,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	if err != nil {
 		return err
 	}
-	planning := plan.Options{Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
-		if progress.due() {
-			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
-		}
-	}}
+	planning := f.planOptions(progress)
 	before, err := plan.Run(w.scenario, planning)
 	if err != nil {
 		return err
@@ -127,9 +113,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 
 // choose returns the named workloads, or else those of the files, or else those of the cluster.
 func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*model.Workload, err error) {
-	outcomes := slices.DeleteFunc(slices.Clone(all), func(o *plan.Outcome) bool {
-		return f.namespace != "" && o.Workload.Namespace != f.namespace && o.Workload.Namespace != ""
-	})
+	outcomes := inNamespace(all, f.namespace)
 	for _, name := range names {
 		found, err := lookUp(outcomes, name, f.namespace)
 		if err != nil {

@@ -34,9 +34,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if err != nil {
 				return err
 			}
-			outcomes := slices.DeleteFunc(slices.Clone(result.Outcomes), func(o *plan.Outcome) bool {
-				return flags.namespace != "" && o.Workload.Namespace != flags.namespace && o.Workload.Namespace != ""
-			})
+			outcomes := inNamespace(result.Outcomes, flags.namespace)
 			if len(args) == 0 {
 				outcomes = slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 })
 			} else if outcomes, err = lookUp(outcomes, args[0], flags.namespace); err != nil {

@@ -70,10 +70,8 @@ type htmlPage struct {
 	Omitted               []string
 	NotModelled, Warnings []string
 
-	Policy string
-	Style  template.CSS
-	Script template.JS
-	Map    template.JS
+	inline
+	Map template.JS
 }
 
 // lead is one line at the top of the page, which links to the whole story.
@@ -95,11 +93,29 @@ func (view *htmlPage) write(w io.Writer, cluster *clusterMap) error {
 		return err
 	}
 	script := strings.Join([]string{`"use strict";`, clusterScript, mapScript, panelScript, pageScript}, "\n")
-	// A browser hashes what it has parsed, so a checkout's CRLFs must not reach the page.
-	script, style := strings.ReplaceAll(script, "\r", ""), strings.ReplaceAll(styleSheet, "\r", "")
-	view.Map, view.Script, view.Style = template.JS(data), template.JS(script), template.CSS(style)
-	view.Policy = fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; base-uri 'none'; form-action 'none'", hashSource(script), hashSource(style))
+	view.Map, view.inline = template.JS(data), inlined(styleSheet, script)
 	return pageTemplate().Execute(w, view)
+}
+
+// inline is a page's style and script, with the content security policy that allows only those.
+type inline struct {
+	Policy string
+	Style  template.CSS
+	Script template.JS
+}
+
+// inlined takes "" for a page with no script.
+func inlined(style, script string) inline {
+	// A browser hashes what it has parsed, so a checkout's CRLFs must not reach the page.
+	style, script = strings.ReplaceAll(style, "\r", ""), strings.ReplaceAll(script, "\r", "")
+	scripts := ""
+	if script != "" {
+		scripts = "script-src " + hashSource(script) + "; "
+	}
+	return inline{
+		Policy: fmt.Sprintf("default-src 'none'; %sstyle-src %s; base-uri 'none'; form-action 'none'", scripts, hashSource(style)),
+		Style:  template.CSS(style), Script: template.JS(script),
+	}
 }
 
 func hashSource(inline string) string {

@@ -1,10 +1,8 @@
 package report
 
 import (
-	"html/template"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/check"
 )
@@ -14,8 +12,8 @@ type checkPage struct {
 	Verdict, Skipped string
 	Groups           []findingGroup
 	Caveats          []string
-	Policy           string
-	Style            template.CSS
+	Command          string
+	inline
 }
 
 type findingGroup struct {
@@ -26,10 +24,9 @@ type findingGroup struct {
 
 // WriteCheckHTML writes the findings as one page, which has no script.
 func WriteCheckHTML(w io.Writer, result *check.Result) error {
-	style := strings.ReplaceAll(styleSheet, "\r", "")
 	view := checkPage{
 		Tone: good, Caveats: slices.Concat(result.NotModelled, result.Warnings),
-		Style: template.CSS(style), Policy: "default-src 'none'; style-src " + hashSource(style) + "; base-uri 'none'; form-action 'none'",
+		Command: "check", inline: inlined(styleSheet, ""),
 	}
 	if _, view.Verdict = checkVerdict(result); result.Skipped != nil {
 		view.Skipped = SkippedForWantOfNodes

@@ -2,11 +2,8 @@ package report
 
 import (
 	_ "embed"
-	"fmt"
-	"html/template"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/rightsize"
@@ -27,8 +24,8 @@ type rightsizePage struct {
 	Containers            []sizedContainer
 	Uncharted             int
 	NotModelled, Warnings []string
-	Policy                string
-	Style                 template.CSS
+	Command               string
+	inline
 }
 
 type sizedContainer struct {
@@ -47,10 +44,9 @@ type sizedResource struct {
 
 // WriteHTML writes one self-contained page, with no script.
 func (r *Rightsizing) WriteHTML(w io.Writer) error {
-	style := strings.ReplaceAll(styleSheet+rightsizeStyleSheet, "\r", "")
 	view := rightsizePage{
-		Context: r.basis(), Findings: r.findings(), NotModelled: r.notModelled(), Warnings: r.Warnings, Style: template.CSS(style),
-		Policy: fmt.Sprintf("default-src 'none'; style-src %s; base-uri 'none'; form-action 'none'", hashSource(style)),
+		Context: r.basis(), Findings: r.findings(), NotModelled: r.notModelled(), Warnings: r.Warnings,
+		Command: "rightsize", inline: inlined(styleSheet+rightsizeStyleSheet, ""),
 	}
 	view.Tone, view.Verdict = r.verdict()
 	if e := &r.Effect; e.After != nil {

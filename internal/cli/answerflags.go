@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// answerFlags say how hard to try, and in which format to answer.
+type answerFlags struct {
+	trials int
+	seed   int64
+	output string
+	// extraFormat is the command's, not the user's.
+	extraFormat string
+}
+
+var formats = []string{"text", "json", "html"}
+
+// formats returns the command's output formats, and the same as words.
+func (f *answerFlags) formats() (all []string, words string) {
+	if all = formats; f.extraFormat != "" {
+		all = append(slices.Clip(all), f.extraFormat)
+	}
+	return all, strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]
+}
+
+func (f *answerFlags) registerAnswer(command *cobra.Command) {
+	flags := command.Flags()
+	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
+	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
+	all, words := f.formats()
+	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: "+words)
+	completeWith(command, "output", all...)
+}
+
+func (f *answerFlags) checkAnswer(command *cobra.Command) error {
+	if all, words := f.formats(); !slices.Contains(all, f.output) {
+		return fmt.Errorf("-o %s is not a format; use %s", f.output, words)
+	}
+	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials) {
+		return fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
+	}
+	return nil
+}
+
+func (f *answerFlags) planOptions(progress *progress) plan.Options {
+	return plan.Options{Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
+		if progress.due() {
+			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
+		}
+	}}
+}
