@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -46,6 +48,38 @@ func (f *answerFlags) checkAnswer(command *cobra.Command) error {
 		return fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
 	}
 	return nil
+}
+
+// answer is a result in each format that its command has.
+type answer struct {
+	text              func(w io.Writer, colour bool) error
+	json, html, sarif func(io.Writer) error
+	// warnings go to stderr beside text. The other formats hold their own.
+	warnings []string
+	badNews  bool
+}
+
+// print writes an answer in the chosen format, and turns bad news into its error.
+func (f *answerFlags) print(streams Streams, a answer) (err error) {
+	out := bufio.NewWriterSize(streams.Out, 64<<10)
+	switch f.output {
+	case "json":
+		err = a.json(out)
+	case "html":
+		err = a.html(out)
+	case "sarif":
+		err = a.sarif(out)
+	default:
+		streams.warnBriefly(a.warnings)
+		err = a.text(out, streams.colour())
+	}
+	if err == nil {
+		err = out.Flush()
+	}
+	if err == nil && a.badNews {
+		return errBadNews
+	}
+	return err
 }
 
 func (f *answerFlags) planOptions(progress *progress) plan.Options {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
 	"slices"
 
@@ -53,7 +52,8 @@ something waits or is refused.`,
 			if err != nil {
 				return err
 			}
-			return flags.printCapacity(streams, w, planned, result)
+			r := report.NewCapacity(result, planned, w.wording)
+			return flags.print(streams, answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, warnings: result.Warnings, badNews: result.BadNews()})
 		},
 	}
 	flags.register(command)
@@ -102,25 +102,4 @@ func (f *capacityFlags) assess(w *world, planned *plan.Result, streams Streams) 
 		options.Fit = found[0]
 	}
 	return capacity.Assess(planned, w.wording, options)
-}
-
-func (f *capacityFlags) printCapacity(streams Streams, w *world, planned *plan.Result, result *capacity.Result) error {
-	out := bufio.NewWriterSize(streams.Out, 64<<10)
-	var err error
-	switch f.output {
-	case "json":
-		err = report.WriteCapacityJSON(out, result)
-	case "html":
-		err = report.New(planned, planned.Outcomes, w.wording).WriteCapacityHTML(out, result)
-	default:
-		streams.warn(result.Warnings)
-		err = report.WriteCapacity(out, result, streams.colour())
-	}
-	if err == nil {
-		err = out.Flush()
-	}
-	if err == nil && result.BadNews() {
-		return errBadNews
-	}
-	return err
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,13 +69,17 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 	}
 	options.Authored, options.Wording = w.authored, w.wording
 	result := check.Run(planned, options)
-	if err := f.printFindings(streams, result); err != nil {
-		return err
+	if result.Skipped != nil && f.output != "text" {
+		streams.warn([]string{report.SkippedForWantOfNodes})
 	}
-	if slices.ContainsFunc(result.Findings, func(finding *check.Finding) bool { return finding.Severity.AtLeast(threshold) }) {
-		return errBadNews
+	if f.output == "sarif" {
+		streams.warnBriefly(slices.Concat(result.Warnings, result.NotModelled))
 	}
-	return nil
+	r := report.NewFindings(result, version())
+	return f.print(streams, answer{
+		text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, sarif: r.WriteSARIF, warnings: result.Warnings,
+		badNews: slices.ContainsFunc(result.Findings, func(finding *check.Finding) bool { return finding.Severity.AtLeast(threshold) }),
+	})
 }
 
 func (w *world) authored(workload *model.Workload) model.Authored {
@@ -84,27 +87,4 @@ func (w *world) authored(workload *model.Workload) model.Authored {
 		return w.inputs.stack.Authored(workload, w.scenario.Policy)
 	}
 	return w.inputs.manifests.Authored(workload)
-}
-
-func (f *checkFlags) printFindings(streams Streams, result *check.Result) (err error) {
-	out := bufio.NewWriter(streams.Out)
-	if result.Skipped != nil && f.output != "text" {
-		streams.warn([]string{report.SkippedForWantOfNodes})
-	}
-	switch f.output {
-	case "json":
-		err = report.WriteCheckJSON(out, result)
-	case "html":
-		err = report.WriteCheckHTML(out, result)
-	case "sarif":
-		streams.warn(slices.Concat(result.Warnings, result.NotModelled))
-		err = report.WriteSARIF(out, result, version())
-	default:
-		streams.warn(result.Warnings)
-		err = report.WriteCheck(out, result, streams.colour())
-	}
-	if err != nil {
-		return err
-	}
-	return out.Flush()
 }

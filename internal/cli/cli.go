@@ -4,15 +4,10 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
-
-	"github.com/berth-scheduler/berth/internal/report"
 )
 
 // The exit statuses.
@@ -29,35 +24,6 @@ var errBadNews = errors.New("bad news")
 type exitStatus int
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
-
-// Streams are a process's standard streams.
-type Streams struct {
-	In       io.Reader
-	Out, Err io.Writer
-	// parent is the program that berth runs as a plugin of, if any.
-	parent string
-}
-
-func isTerminal(stream io.Writer) bool {
-	file, isFile := stream.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-func (s Streams) colour() bool { return isTerminal(s.Out) && os.Getenv("NO_COLOR") == "" }
-
-func (s Streams) warn(messages []string) {
-	const most = 20
-	for _, message := range messages[:min(len(messages), most)] {
-		fmt.Fprintln(s.Err, "warning:", report.Printable(message))
-	}
-	if len(messages) > most {
-		fmt.Fprintf(s.Err, "warning: … and %d more; -o json lists all\n", len(messages)-most)
-	}
-}
-
-func (s Streams) fail(err error) {
-	fmt.Fprintln(s.Err, "berth:", report.Printable(strings.Join(strings.Fields(err.Error()), " ")))
-}
 
 // completeWith offers a flag's values to the shell.
 func completeWith(command *cobra.Command, flag string, values ...string) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -19,10 +18,10 @@ func nodeSelectors(given []string, scenario *model.Scenario) (terms []model.Term
 			attribute, value = model.Label(strings.TrimPrefix(key, "node.labels.")), strings.TrimPrefix(labelValue, "=")
 		}
 		// A label that nodes really have comes before the one that its word stands for.
-		if attribute.Scope == model.InLabels && len(valuesOf(attribute, scenario.Nodes)) == 0 {
+		if attribute.Scope == model.InLabels && len(model.ValuesOf(attribute, scenario.Nodes)) == 0 {
 			attribute.Key = scenario.Keys.Resolve(attribute.Key)
 		}
-		switch values := valuesOf(attribute, scenario.Nodes); {
+		switch values := model.ValuesOf(attribute, scenario.Nodes); {
 		case len(values) == 0:
 			return nil, fmt.Errorf("--lose %s: no node has the label %s", selector, attribute.Key)
 		case !slices.Contains(values, value) && attribute == model.NodeName:
@@ -33,14 +32,4 @@ func nodeSelectors(given []string, scenario *model.Scenario) (terms []model.Term
 		terms = append(terms, model.Term{{Attribute: attribute, Operator: model.In, Values: []string{value}}})
 	}
 	return terms, nil
-}
-
-func valuesOf(attribute model.Attribute, nodes []*model.Node) []string {
-	values := map[string]bool{}
-	for _, node := range nodes {
-		if value, present := node.Get(attribute); present {
-			values[value] = true
-		}
-	}
-	return slices.SortedFunc(maps.Keys(values), model.CompareNames)
 }

@@ -32,7 +32,7 @@ runs several trials and reports the one that leaves most waiting.`,
 			if flags.output == "html" {
 				r.Explain(w.wording, w, true)
 			}
-			return flags.print(streams, r, r.WritePlan, r.WritePlanHTML)
+			return flags.print(streams, answer{text: r.WritePlan, json: r.WriteJSON, html: r.WritePlanHTML, warnings: r.Warnings(), badNews: r.BadNews()})
 		},
 	}
 	flags.register(command)

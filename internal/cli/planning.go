@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bufio"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/report"
 )
 
 // planningFlags are those of every command that plans.
@@ -53,26 +50,4 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 		return w, result, err
 	}
 	return w, result, result.Autoscale()
-}
-
-// print writes a report in the chosen format, and turns bad news into its error.
-func (f *planningFlags) print(streams Streams, r *report.Report, writeText func(w io.Writer, colour bool) error, writeHTML func(io.Writer) error) error {
-	out := bufio.NewWriterSize(streams.Out, 64<<10)
-	var err error
-	switch f.output {
-	case "json":
-		err = r.WriteJSON(out)
-	case "html":
-		err = writeHTML(out)
-	default:
-		streams.warn(r.Warnings())
-		err = writeText(out, streams.colour())
-	}
-	if err == nil {
-		err = out.Flush()
-	}
-	if err == nil && r.BadNews() {
-		return errBadNews
-	}
-	return err
 }

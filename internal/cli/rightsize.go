@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/rewrite"
 	"github.com/berth-scheduler/berth/internal/rightsize"
 )
 
@@ -101,7 +101,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	if err := w.replan(result, before, planning); err != nil {
 		return err
 	}
-	var edited []editedFile
+	var edited []*rewrite.File
 	if f.write || f.diff {
 		if edited, err = w.editFiles(result, stdin.Bytes()); err != nil {
 			return err
@@ -119,7 +119,7 @@ func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*
 		if err != nil {
 			return nil, err
 		}
-		if w := cmp.Or(found[0].Owner, found[0]).Workload; !slices.Contains(chosen, w) {
+		if w := found[0].Whole().Workload; !slices.Contains(chosen, w) {
 			chosen = append(chosen, w)
 		}
 	}
@@ -141,28 +141,21 @@ func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*
 	return nil, errors.New("the inputs hold no workload to size")
 }
 
-func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, edited []editedFile) (err error) {
+func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, edited []*rewrite.File) error {
 	writing := f.write && (f.force || !r.BadNews())
 	if writing {
-		if err := writeFiles(edited); err != nil {
+		if err := rewrite.WriteAll(edited); err != nil {
 			return err
 		}
 	}
-	out := bufio.NewWriterSize(streams.Out, 64<<10)
-	switch f.output {
-	case "json":
-		err = r.WriteJSON(out)
-	case "html":
-		err = r.WriteHTML(out)
-	default:
-		if streams.warn(r.Warnings); f.diff {
-			// The reasons for a patch should not go unseen, nor into the patch.
-			err = errors.Join(r.WriteText(streams.Err, false), writeDiff(out, edited, isTerminal(streams.Out)))
-		} else {
-			err = r.WriteText(out, streams.colour())
+	a := answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, warnings: r.Warnings}
+	if f.diff {
+		// The reasons for a patch should not go unseen, nor into the patch.
+		a.text = func(out io.Writer, _ bool) error {
+			return errors.Join(r.WriteText(streams.Err, false), writeDiff(out, edited, isTerminal(streams.Out)))
 		}
 	}
-	if err = cmp.Or(err, out.Flush()); err != nil {
+	if err := f.print(streams, a); err != nil {
 		return err
 	}
 	switch {

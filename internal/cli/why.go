@@ -45,7 +45,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if command.Flags().Changed("fix") {
 				return printFix(streams, r, fix)
 			}
-			return flags.print(streams, r, r.WriteWhy, r.WriteWhyHTML)
+			return flags.print(streams, answer{text: r.WriteWhy, json: r.WriteJSON, html: r.WriteWhyHTML, warnings: r.Warnings(), badNews: r.BadNews()})
 		},
 	}
 	flags.register(command)

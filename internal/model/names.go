@@ -2,8 +2,10 @@ package model
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
 // CompareNames orders names as people count them: node-2 comes before node-10.
@@ -12,12 +14,17 @@ func CompareNames(a, b string) int {
 	return cmp.Or(strings.Compare(stemA, stemB), cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
 
+var english = message.NewPrinter(language.English)
+
+// Number writes a number for people, as in 5,000.
+func Number(n int) string { return english.Sprint(n) }
+
 // Count writes a number with its noun, as in "1 node" and "2 nodes".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
-	return strconv.Itoa(n) + " " + noun + "s"
+	return Number(n) + " " + noun + "s"
 }
 
 // FullStop ends a sentence, unless it ends with a question.
@@ -33,7 +40,7 @@ func Abridge(names []string, most int) string {
 	if len(names) <= most {
 		return strings.Join(names, ", ")
 	}
-	return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
+	return strings.Join(names[:most], ", ") + " and " + Number(len(names)-most) + " more"
 }
 
 // String names a workload in a message.

@@ -4,15 +4,13 @@ import (
 	"io"
 
 	"github.com/berth-scheduler/berth/internal/capacity"
-	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
 
 // The names below are a promise to users: add to them, and rename none.
 
 type capacityDocument struct {
-	APIVersion  string           `json:"apiVersion"`
-	Kind        string           `json:"kind"`
+	header
 	Total       groupJSON        `json:"total"`
 	Pools       []groupJSON      `json:"pools"`
 	By          string           `json:"by"`
@@ -53,12 +51,6 @@ type quotaUseJSON struct {
 	Used      string `json:"used"`
 	Hard      string `json:"hard"`
 	Source    string `json:"source,omitzero"`
-}
-
-type workloadIdentity struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitzero"`
-	Name      string `json:"name"`
 }
 
 type spreadSkewJSON struct {
@@ -128,10 +120,11 @@ type additionJSON struct {
 	Nodes int    `json:"nodes"`
 }
 
-// WriteCapacityJSON writes the whole result.
-func WriteCapacityJSON(w io.Writer, r *capacity.Result) error {
+// WriteJSON writes the whole result.
+func (c *Capacity) WriteJSON(w io.Writer) error {
+	r := c.result
 	document := capacityDocument{
-		APIVersion: "berth/v1", Kind: "Capacity", By: r.By, LostNodes: r.LostNodes, NotModelled: r.NotModelled, Warnings: r.Warnings,
+		header: headerOf("Capacity"), By: r.By, LostNodes: r.LostNodes, NotModelled: r.NotModelled, Warnings: r.Warnings,
 		Total: groupJSONOf(r.Total), Pools: convertEach(r.Pools, groupJSONOf), Groups: convertEach(r.Groups, groupJSONOf),
 		Waiting: convertEach(r.Waiting, shortageJSONOf),
 	}
@@ -159,23 +152,8 @@ func WriteCapacityJSON(w io.Writer, r *capacity.Result) error {
 	return writeJSON(w, &document)
 }
 
-func convertEach[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-func identityOf(w *model.Workload) workloadIdentity {
-	return workloadIdentity{w.Kind, w.Namespace, w.Name}
-}
-
 func groupJSONOf(g capacity.Group) groupJSON {
-	quantity := func(a model.Amount) model.Quantity {
-		return model.Quantity{Resource: model.Resource(a.Resource.Name()), Text: a.Resource.Format(a.Value)}
-	}
-	return groupJSON{g.Name, g.Nodes, g.Closed, convertEach(g.Allocatable, quantity), convertEach(g.Requested, quantity)}
+	return groupJSON{g.Name, g.Nodes, g.Closed, quantitiesOf(g.Allocatable), quantitiesOf(g.Requested)}
 }
 
 func shortageJSONOf(s capacity.Shortage) shortageJSON {

@@ -8,8 +8,22 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/capacity"
+	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
 )
+
+// Capacity is the report of how full a cluster is, and of what it survives.
+type Capacity struct {
+	result  *capacity.Result
+	planned *plan.Result
+	wording explain.Wording
+}
+
+// NewCapacity reports on a result, and on the plan that it starts from.
+func NewCapacity(result *capacity.Result, planned *plan.Result, wording explain.Wording) *Capacity {
+	return &Capacity{result, planned, wording}
+}
 
 // capacityPage is a capacity report being written.
 type capacityPage struct {
@@ -17,27 +31,22 @@ type capacityPage struct {
 	*capacity.Result
 }
 
-// WriteCapacity writes how full the cluster is, and then the answers that were asked for.
-func WriteCapacity(w io.Writer, r *capacity.Result, colour bool) error {
-	p := capacityPage{&page{colour: colour}, r}
+// WriteText writes how full the cluster is, and then the answers that were asked for.
+func (c *Capacity) WriteText(w io.Writer, colour bool) error {
+	p := capacityPage{&page{colour: colour}, c.result}
 	p.fillTable()
 	p.limits()
 	p.quotas()
 	p.skews()
-	if len(r.NotModelled) > 0 {
-		p.heading("Not modelled")
-		for _, note := range r.NotModelled[:min(len(r.NotModelled), mostNotes)] {
-			p.line(span{"  ! ", yellow}, text("%s", note))
-		}
-		p.more("  ", len(r.NotModelled)-mostNotes, "note")
-	}
+	p.notModelled(p.NotModelled)
 	p.waiting()
 	p.surge()
 	p.fit()
-	for i := range r.Sweeps {
-		p.sweep(&r.Sweeps[i])
+	for i := range p.Sweeps {
+		p.sweep(&p.Sweeps[i])
 	}
-	p.verdict()
+	news, sentence := p.outcome()
+	p.verdict(news, sentence+".")
 	return p.writeTo(w)
 }
 
@@ -52,12 +61,16 @@ func (p capacityPage) labelName(key string) string {
 	return key[strings.LastIndex(key, "/")+1:]
 }
 
-// fillTable is one table for pools, groups and the total, so that their bars line up.
-func (p capacityPage) fillTable() {
-	// Few pods request ephemeral storage, and an empty column would crowd the rest.
-	resources := slices.DeleteFunc(slices.Clone(p.Resources), func(r model.Resource) bool {
+// columns leaves out ephemeral storage where no pod requests it, as few do.
+func (p capacityPage) columns() []model.Resource {
+	return slices.DeleteFunc(slices.Clone(p.Resources), func(r model.Resource) bool {
 		return r == model.EphemeralStorage && p.Total.Requested.Of(r) == 0
 	})
+}
+
+// fillTable is one table for pools, groups and the total, so that their bars line up.
+func (p capacityPage) fillTable() {
+	resources := p.columns()
 	var rows [][]cell
 	row := func(name span, g *capacity.Group) {
 		cells := []cell{left(name), right(text("%s", number(g.Nodes)))}
@@ -206,7 +219,7 @@ func (p capacityPage) surge() {
 	}
 	p.line(text("  Every answer here counts %s, from %s.", count(s.Placed, "surge replica"), count(s.Workloads, "rolling workload")))
 	if len(s.Short) > 0 {
-		p.line(span{"  ✗ ", red}, text("There is no room for the rest:"))
+		p.line(bad.item(), text("There is no room for the rest:"))
 		p.shortages("      ", s.Short, mostNotes)
 	}
 }
@@ -243,7 +256,8 @@ func moreReplicas(n int) string {
 	return number(n) + " more replicas fit"
 }
 
-func (p capacityPage) verdict() {
+// outcome sums the answers up, in a sentence with no full stop.
+func (p capacityPage) outcome() (tone, string) {
 	var parts []string
 	if p.QuorumLost {
 		parts = append(parts, "the swarm has lost its quorum of managers")
@@ -266,10 +280,9 @@ func (p capacityPage) verdict() {
 	if short := capacity.Shortfall(p.Waiting); short > 0 {
 		parts = append(parts, count(short, "replica")+" not placed to begin with")
 	}
-	mark, sentence := span{"✓ ", green}, cmp.Or(strings.Join(parts, "; "), "no node is left")
-	if p.BadNews() {
-		mark = span{"✗ ", red}
+	sentence := cmp.Or(strings.Join(parts, "; "), "no node is left")
+	if sentence = strings.ToUpper(sentence[:1]) + sentence[1:]; p.BadNews() {
+		return bad, sentence
 	}
-	p.gap()
-	p.line(mark, text("%s%s.", strings.ToUpper(sentence[:1]), sentence[1:]).in(bold))
+	return good, sentence
 }

@@ -105,14 +105,12 @@ func (e *entry) writeFunnel(p *page, nodes int) {
 }
 
 func (e *entry) writeFixes(p *page) {
-	if e.Pending == 0 && e.Rejection == "" {
+	if !e.stopped() {
 		return
 	}
 	p.gap()
 	if len(e.fixes) > 0 {
 		p.line(span{"  Fixes", bold}, span{", each proved by planning again; why " + e.Workload.Name + " --fix N prints one", faint})
-	} else if !e.fixesCutShort {
-		p.line(text("  None of the changes that berth tries places any more of it."))
 	}
 	for i, fix := range e.fixes {
 		effect := span{"Places " + number(fix.Places) + " more, but not all.", yellow}
@@ -125,7 +123,18 @@ func (e *entry) writeFixes(p *page) {
 			p.line(text("     %s", fix.Command).in(faint))
 		}
 	}
-	if e.fixesCutShort {
-		p.line(text("  The inputs are too big to try every idea; asking about this workload alone may find more."))
+	if note := e.fixNote(); note != "" {
+		p.line(text("  %s", note))
 	}
+}
+
+// fixNote says why there are no more fixes, where one might wonder.
+func (e *entry) fixNote() string {
+	switch {
+	case e.fixesCutShort:
+		return "The inputs are too big to try every idea; asking why about this workload alone may find more."
+	case len(e.fixes) == 0 && e.stopped():
+		return "None of the changes that berth tries places any more of it."
+	}
+	return ""
 }

@@ -105,7 +105,7 @@ func (r *Report) healthLines(p *page) {
 	}
 	p.heading("Unhealthy")
 	for _, e := range unhealthy[:min(len(unhealthy), mostNotes)] {
-		p.line(span{"  ! ", yellow}, span{e.name(), bold}, text("  %s", healthLabel(e.Workload)))
+		p.line(doubt.item(), span{e.name(), bold}, text("  %s", healthLabel(e.Workload)))
 	}
 	p.more("  ", len(unhealthy)-mostNotes, "workload")
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/plan"
 )
 
 var (
@@ -34,43 +36,36 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(functions).ParseFS(templateFiles, "html/*.html"))
 })
 
-// tone is how good a piece of news is. The page gives each a sign as well as a colour.
-type tone string
-
-const (
-	good    tone = "good"
-	doubt   tone = "doubt"
-	bad     tone = "bad"
-	neutral tone = ""
-)
-
-// Sign is the tone for those who cannot see its colour.
-func (t tone) Sign() string { return map[tone]string{good: "✓", doubt: "!", bad: "✗"}[t] }
-
-// htmlPage is all that the page shows. A section with nothing in it is left out.
-type htmlPage struct {
+// frame is the top and the foot that every page has.
+type frame struct {
 	Command string
 	Tone    tone
 	Verdict string
 	// Context says what was supposed, and how it was tried.
-	Context string
-	Figures []figure
-	Leads   []lead
-	Alerts  []string
-
-	Live      *liveView
-	Capacity  *capacityView
-	Cards     []card
-	MoreCards int
-	ScaleUps  []string
-	Rollouts  []rolloutRow
-	Displaced []displacedRow
-	Health    []healthRow
-	// Omitted names the rows that the tables above had no room for.
-	Omitted               []string
+	Context               string
+	Figures               []figure
 	NotModelled, Warnings []string
-
 	inline
+}
+
+// htmlPage is all that a plan's page shows. A section with nothing in it is left out.
+type htmlPage struct {
+	frame
+	Leads  []lead
+	Alerts []string
+
+	Live        *liveView
+	Capacity    *capacityView
+	Cards       []card
+	MoreCards   int
+	ScaleUps    []string
+	Overcommits []plan.Overcommit
+	Rollouts    []rolloutRow
+	Displaced   []displacedRow
+	Health      []healthRow
+	// Omitted names the rows that the tables above had no room for.
+	Omitted []string
+
 	Map template.JS
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/capacity"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/sizing"
 )
 
 type capacityView struct {
@@ -56,18 +57,16 @@ type shortageRow struct{ Name, Status, Cause string }
 // passage is a section of the text report, with its columns as they are.
 type passage struct{ Title, Body string }
 
-// WriteCapacityHTML writes capacity's answers, over a map of the plan that they start from.
-func (r *Report) WriteCapacityHTML(w io.Writer, result *capacity.Result) error {
+// WriteHTML writes capacity's answers, over a map of the plan that they start from.
+func (c *Capacity) WriteHTML(w io.Writer) error {
+	r, result := New(c.planned, c.planned.Outcomes, c.wording), c.result
 	view := r.htmlPage("capacity", func(*entry) bool { return false })
 	said := func(write func(capacityPage)) func(*page) {
 		return func(p *page) { write(capacityPage{p, result}) }
 	}
-	_, verdict, _ := strings.Cut(linesOf(said(capacityPage.verdict))[0], " ")
-	view.Tone, view.Verdict, view.NotModelled = good, strings.TrimSuffix(verdict, "."), result.NotModelled
-	if result.BadNews() {
-		view.Tone = bad
-	}
 	p := capacityPage{Result: result}
+	view.Tone, view.Verdict = p.outcome()
+	view.NotModelled = result.NotModelled
 	view.Capacity = &capacityView{
 		Answers: passages(said(capacityPage.fit), said(capacityPage.surge), said(capacityPage.waiting)),
 		Details: passages(said(capacityPage.limits), said(capacityPage.quotas), said(capacityPage.skews)),
@@ -76,10 +75,7 @@ func (r *Report) WriteCapacityHTML(w io.Writer, result *capacity.Result) error {
 	for i := range result.Sweeps {
 		sweep := &result.Sweeps[i]
 		noun := p.domainName(sweep)
-		notes := linesOf(said(func(p capacityPage) { p.outages(sweep, noun) }))
-		if sweep.Unlabelled > 0 {
-			notes = append(notes, Printable(fmt.Sprintf("! %s with no %s label never failed", count(sweep.Unlabelled, "node"), sweep.Attribute.Key)))
-		}
+		notes := linesOf(said(func(p capacityPage) { p.sweepNotes(sweep) }))
 		view.Capacity.Sweeps = append(view.Capacity.Sweeps, sweepView{noun, failureRows(view, sweep), notes})
 	}
 	return view.write(w, r.clusterMap())
@@ -97,9 +93,7 @@ func passages(writers ...func(*page)) (all []passage) {
 }
 
 func (p capacityPage) addGroups(view *htmlPage) {
-	resources := slices.DeleteFunc(slices.Clone(p.Resources), func(r model.Resource) bool {
-		return r == model.EphemeralStorage && p.Total.Requested.Of(r) == 0
-	})
+	resources := p.columns()
 	for _, r := range resources {
 		view.Capacity.Resources = append(view.Capacity.Resources, r.Name())
 	}
@@ -125,13 +119,8 @@ func groupFillOf(g *capacity.Group, r model.Resource) groupFill {
 	if size == 0 {
 		return groupFill{}
 	}
-	fill := groupFill{Percent: fmt.Sprintf("%.0f%%", 100*g.Share(r)), Size: rounded(r, float64(size)), Share: g.Share(r)}
-	if fill.Share > 0.9 {
-		fill.Tone = bad
-	} else if fill.Share > 0.75 {
-		fill.Tone = doubt
-	}
-	return fill
+	share := g.Share(r)
+	return groupFill{Percent: sizing.Percent(share), Size: rounded(r, float64(size)), Share: share, Tone: toneOfFill(share)}
 }
 
 // failureRows has the worst first, and then those that are survived.

@@ -8,12 +8,8 @@ import (
 )
 
 type checkPage struct {
-	Tone             tone
-	Verdict, Skipped string
-	Groups           []findingGroup
-	Caveats          []string
-	Command          string
-	inline
+	frame
+	Groups []findingGroup
 }
 
 type findingGroup struct {
@@ -22,23 +18,18 @@ type findingGroup struct {
 	Findings []*check.Finding
 }
 
-// WriteCheckHTML writes the findings as one page, which has no script.
-func WriteCheckHTML(w io.Writer, result *check.Result) error {
-	view := checkPage{
-		Tone: good, Caveats: slices.Concat(result.NotModelled, result.Warnings),
-		Command: "check", inline: inlined(styleSheet, ""),
-	}
-	if _, view.Verdict = checkVerdict(result); result.Skipped != nil {
-		view.Skipped = SkippedForWantOfNodes
+// WriteHTML writes the findings as one page, which has no script.
+func (r *Findings) WriteHTML(w io.Writer) error {
+	result := r.result
+	view := checkPage{frame: frame{Command: "check", NotModelled: result.NotModelled, Warnings: result.Warnings, inline: inlined(styleSheet, "")}}
+	if view.Tone, view.Verdict = checkVerdict(result); result.Skipped != nil {
+		view.Context = SkippedForWantOfNodes
 	}
 	for i, group := range []findingGroup{{Title: "Errors", Tone: bad}, {Title: "Warnings", Tone: doubt}, {Title: "Notes"}} {
 		group.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f *check.Finding) bool { return f.Severity != check.Severities[i] })
 		if len(group.Findings) > 0 {
 			view.Groups = append(view.Groups, group)
 		}
-	}
-	if len(view.Groups) > 0 && view.Groups[0].Tone != neutral {
-		view.Tone = view.Groups[0].Tone
 	}
 	return pageTemplate().ExecuteTemplate(w, "check", view)
 }

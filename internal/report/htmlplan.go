@@ -9,7 +9,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
 )
 
 // Past these sizes the page says how much it left out.
@@ -24,23 +23,6 @@ type subject struct {
 	At         int
 	Name, Kind string
 	Tone       tone
-}
-
-// card is the explanation of one workload.
-type card struct {
-	subject
-	Status, Source string
-	Troubled       bool
-	// Messages are the scheduler's and the API server's own words.
-	Messages       []string
-	Story          []string
-	Diagnosis      *explain.Diagnosis
-	Fixes          []explain.Fix
-	Candidates     []explain.Candidate
-	MoreCandidates int
-	// Nodes is where the funnel starts. FixNote says why there are no more fixes.
-	Nodes   int
-	FixNote string
 }
 
 type rolloutRow struct {
@@ -59,16 +41,6 @@ type healthRow struct {
 	subject
 	explain.Ailment
 	Extent string
-}
-
-func (e *entry) tone() tone {
-	switch {
-	case e.Fit != plan.Sometimes && e.Troubled():
-		return bad
-	case e.Troubled() || e.unhealthy():
-		return doubt
-	}
-	return good
 }
 
 // WritePlanHTML writes the plan as one page that needs nothing else.
@@ -94,10 +66,8 @@ func (r *Report) WriteWhyHTML(w io.Writer) error {
 }
 
 func (r *Report) htmlPage(command string, hasCard func(*entry) bool) *htmlPage {
-	view := &htmlPage{Command: command, NotModelled: r.result.NotModelled, Warnings: r.result.Warnings}
-	if r.result.Sampled {
-		view.NotModelled = append([]string{sampledNote}, view.NotModelled...)
-	}
+	view := &htmlPage{frame: frame{Command: command, NotModelled: r.caveats(), Warnings: r.result.Warnings}}
+	view.Overcommits = firstRows(view, r.result.Overcommits(), "more shortfall")
 	if lines := linesOf(r.scaleUps); lines != nil {
 		view.ScaleUps = lines[1:]
 	}
@@ -126,7 +96,6 @@ func (r *Report) htmlPage(command string, hasCard func(*entry) bool) *htmlPage {
 			view.Health = append(view.Health, healthRow{about, a, extent(a)})
 		}
 	}
-	// The order of the tones' names is that of their gravity.
 	slices.SortStableFunc(view.Rollouts, func(a, b rolloutRow) int { return cmp.Compare(a.State, b.State) })
 	slices.SortStableFunc(view.Displaced, func(a, b displacedRow) int { return cmp.Compare(a.Severity, b.Severity) })
 	view.Rollouts = firstRows(view, view.Rollouts, "more rollout")
@@ -166,24 +135,14 @@ func (r *Report) headline(view *htmlPage) {
 			unhealthy++
 		}
 	}
-	total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost
-	view.Tone, view.Verdict = good, "Everything fits: "+count(s.Placed, "replica")+" placed"
+	view.Tone, view.Verdict = r.outcome()
 	view.Context = "Planned in " + count(s.Trials, "trial") + "."
 	switch {
-	case r.result.QuorumLost:
-		view.Tone, view.Verdict = bad, "The swarm does not survive: it loses its quorum of managers"
-	case r.BadNews():
-		parts := append([]string{number(s.Placed) + " of " + count(total, "replica") + " placed"}, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost)...)
-		if stuck := r.stuckRollouts(); stuck > 0 {
-			parts = append(parts, count(stuck, "rollout")+" stuck")
-		}
-		view.Tone, view.Verdict = bad, strings.Join(parts, ", ")
-		if s.Trials > 1 {
-			view.Context = "The worst of " + count(s.Trials, "trial") + "."
-		}
-	case len(r.entries) == 0:
-		view.Verdict = "The inputs hold no workloads"
-	case unhealthy > 0:
+	case view.Tone == neutral:
+		view.Tone = good
+	case view.Tone == bad && s.Trials > 1:
+		view.Context = "The worst of " + count(s.Trials, "trial") + "."
+	case view.Tone == good && unhealthy > 0:
 		view.Tone, view.Verdict = doubt, "Everything is placed, with "+count(unhealthy, "workload")+" unhealthy"
 	}
 	if lost := r.result.LostNodes; lost != nil {
@@ -204,75 +163,4 @@ func (r *Report) headline(view *htmlPage) {
 	}
 	nodes, noun, _ := strings.Cut(count(len(r.result.Cluster.Nodes()), "node"), " ")
 	view.Figures = append(view.Figures, figure{nodes, noun, neutral})
-}
-
-func (r *Report) card(e *entry, about subject) card {
-	c := card{
-		subject: about, Status: e.status(r.summary.Trials), Source: e.Workload.Source.String(), Diagnosis: e.diagnosis, Fixes: e.fixes,
-		Messages: slices.DeleteFunc([]string{e.message, e.Rejection}, func(s string) bool { return s == "" }),
-	}
-	c.Nodes, c.Troubled = len(r.result.Cluster.Nodes()), e.Troubled()
-	if e.fixesCutShort {
-		c.FixNote = "The inputs are too big to try every idea; asking why about this workload alone may find more."
-	} else if len(e.fixes) == 0 && (e.Pending > 0 || e.Rejection != "") {
-		c.FixNote = "None of the changes that berth tries places any more of it."
-	}
-	if deadlock := e.deadlock(); deadlock != "" {
-		c.Story = append(c.Story, deadlock)
-	}
-	for _, row := range displacedRows(about, e.Displaced) {
-		if row.Severity == bad {
-			c.Story = append(c.Story, row.Who+": "+row.Fate+".")
-		}
-	}
-	if e.Range != nil {
-		c.Story = append(c.Story, "Over the trials: "+describeRange(e.Range), e.RangeCause)
-	}
-	for _, alteration := range e.template().Alterations {
-		if !routine(alteration) {
-			c.Story = append(c.Story, "Changed on admission: "+alteration)
-		}
-	}
-	if e.Pending > 0 || !e.Troubled() {
-		c.Candidates = e.candidates[:min(len(e.candidates), mostCandidateRows)]
-		c.MoreCandidates = len(e.candidates) - len(c.Candidates)
-	}
-	return c
-}
-
-func (c *card) cause() string {
-	if c.Diagnosis != nil && c.Diagnosis.Cause != "" {
-		return c.Diagnosis.Cause
-	}
-	return slices.Concat(c.Messages, c.Story, []string{c.Status})[0]
-}
-
-// displacedRows has a row for the replicas that met the same end.
-func displacedRows(about subject, displacements []plan.Displacement) (rows []displacedRow) {
-	var alike [][]plan.Displacement
-	at := map[plan.Displacement]int{}
-	for _, d := range displacements {
-		key := d
-		key.Name, key.Node = "", ""
-		i := position(at, &alike, key, nil)
-		alike[i] = append(alike[i], d)
-	}
-	for _, group := range alike {
-		d := group[0]
-		row := displacedRow{about, whoAndWhere(group), fates[d.Fate].text, good}
-		if d.By != nil {
-			row.Fate, row.Severity = "preempted by "+d.By.String()+"; "+row.Fate, doubt
-		}
-		if d.BreaksBudget {
-			row.Fate += "; this breaks its disruption budget"
-		}
-		if d.VolumeStranded {
-			row.Fate += "; no live node can reach its volume"
-		}
-		if d.Fate != plan.Replaced || d.VolumeStranded {
-			row.Severity = bad
-		}
-		rows = append(rows, row)
-	}
-	return rows
 }

@@ -15,8 +15,7 @@ import (
 // The names below are a promise to users: add to them, and rename none.
 
 type planDocument struct {
-	APIVersion  string           `json:"apiVersion"`
-	Kind        string           `json:"kind"`
+	header
 	Summary     summary          `json:"summary"`
 	Workloads   []workloadJSON   `json:"workloads"`
 	LostNodes   []string         `json:"lostNodes,omitzero"`
@@ -26,10 +25,18 @@ type planDocument struct {
 	Warnings    []string         `json:"warnings"`
 }
 
+type workloadIdentity struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitzero"`
+	Name      string `json:"name"`
+}
+
+func identityOf(w *model.Workload) workloadIdentity {
+	return workloadIdentity{w.Kind, w.Namespace, w.Name}
+}
+
 type workloadJSON struct {
-	Kind        string          `json:"kind"`
-	Namespace   string          `json:"namespace,omitzero"`
-	Name        string          `json:"name"`
+	workloadIdentity
 	Source      string          `json:"source,omitzero"`
 	Desired     int             `json:"desired"`
 	Placed      int             `json:"placed"`
@@ -73,7 +80,7 @@ type reasonJSON struct {
 // WriteJSON writes the Plan document.
 func (r *Report) WriteJSON(w io.Writer) error {
 	document := planDocument{
-		APIVersion: "berth/v1", Kind: "Plan", Summary: r.summary,
+		header: headerOf("Plan"), Summary: r.summary,
 		NotModelled: r.result.NotModelled, Warnings: r.result.Warnings, LostNodes: r.result.LostNodes,
 		Overcommit: overcommitsJSON(r.result),
 	}
@@ -89,16 +96,10 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	return writeJSON(w, &document)
 }
 
-func writeJSON[Document any](w io.Writer, document *Document) error {
-	// Every name comes from a list of distinct ones, so the encoder need not check.
-	encoder := jsontext.NewEncoder(w, jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return json.MarshalEncode(encoder, document)
-}
-
 func (e *entry) json() workloadJSON {
 	template := e.template()
 	w := workloadJSON{
-		Kind: e.Workload.Kind, Namespace: e.Workload.Namespace, Name: e.Workload.Name, Source: e.Workload.Source.String(),
+		workloadIdentity: identityOf(e.Workload), Source: e.Workload.Source.String(),
 		Desired: e.Desired, Placed: e.Placed, Pending: e.Pending, Rejected: e.Rejected, Held: e.Held, Kept: e.Kept, Lost: e.Lost,
 		diagnosisJSON: e.diagnosisJSON(),
 		Rollout:       e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
@@ -130,19 +131,6 @@ type (
 	quantities []model.Quantity
 	scores     model.Scores
 )
-
-func writeObject(encoder *jsontext.Encoder, members int, name func(int) string, value func(int) error) error {
-	err := encoder.WriteToken(jsontext.BeginObject)
-	for i := 0; i < members && err == nil; i++ {
-		if err = encoder.WriteToken(jsontext.String(name(i))); err == nil {
-			err = value(i)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return encoder.WriteToken(jsontext.EndObject)
-}
 
 func (n nodeCounts) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	return writeObject(encoder, len(n), func(i int) string { return n[i].Name },

@@ -85,9 +85,6 @@ func (r *Report) Diagnose(wording explain.Wording) {
 	}
 }
 
-// stopped tells a workload that cannot go on from one whose replicas are still starting in turn.
-func (e *entry) stopped() bool { return e.Pending > 0 || e.Rejection != "" }
-
 // WriteLiveJSON writes the Plan document, with the fields of Live added.
 func (r *Report) WriteLiveJSON(w io.Writer, live *Live) error {
 	var plan bytes.Buffer

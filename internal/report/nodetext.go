@@ -114,13 +114,7 @@ func fillCells(resource model.Resource, requested, size float64) []cell {
 func fillBar(share float64) []span {
 	const width = 10
 	filled := int(math.Round(min(share, 1) * width))
-	colour := green
-	if share > 0.9 {
-		colour = red
-	} else if share > 0.75 {
-		colour = yellow
-	}
-	return []span{{strings.Repeat("█", filled), colour}, {strings.Repeat("░", width-filled), faint}, text(" %3.0f%%", 100*share)}
+	return []span{{strings.Repeat("█", filled), toneOfFill(share).style()}, {strings.Repeat("░", width-filled), faint}, text(" %3.0f%%", 100*share)}
 }
 
 // rounded writes an amount to about three figures.

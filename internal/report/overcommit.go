@@ -27,7 +27,7 @@ func (r *Report) overcommits(p *page) {
 	var rows [][]cell
 	for _, o := range all[:min(len(all), mostNotes)] {
 		rows = append(rows, []cell{
-			left(span{"! ", yellow}, text("%s", o.Node.Name)), left(text("%s", o.Resource.Name())),
+			left(doubt.lead(), text("%s", o.Node.Name)), left(text("%s", o.Resource.Name())),
 			left(text("%s requested of %s", o.Resource.Readable(o.Requested), o.Resource.Readable(o.Allocatable))),
 		})
 	}

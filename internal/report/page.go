@@ -3,10 +3,10 @@ package report
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/berth-scheduler/berth/internal/model"
 )
 
 // style is an ANSI select-graphic-rendition code.
@@ -32,30 +32,11 @@ func text(format string, args ...any) span { return span{text: fmt.Sprintf(forma
 
 func (s span) in(style style) span { return span{s.text, style} }
 
-// Printable escapes the characters that a terminal would act on or hide.
-func Printable(text string) string {
-	unsafe := func(r rune) bool { return !unicode.IsGraphic(r) || r == utf8.RuneError }
-	if !strings.ContainsFunc(text, unsafe) {
-		return text
+func unstyled(spans []span) (all string) {
+	for _, s := range spans {
+		all += s.text
 	}
-	var safe strings.Builder
-	for _, r := range text {
-		if unsafe(r) {
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	return safe.String()
-}
-
-// PrintableLines is Printable for each line of a text.
-func PrintableLines(text string) string {
-	var safe strings.Builder
-	for line := range strings.Lines(text) {
-		safe.WriteString(Printable(strings.TrimRight(line, "\r\n")) + "\n")
-	}
-	return safe.String()
+	return all
 }
 
 // page collects lines of a text report.
@@ -135,6 +116,9 @@ func (p *page) table(indent string, rows [][]cell) {
 	}
 }
 
+// The reports count something on nearly every line.
+var number, count = model.Number, model.Count
+
 func title(name string) span { return span{name, faint} }
 
 // more says how many entries a list left out, if any.
@@ -144,18 +128,19 @@ func (p *page) more(indent string, hidden int, noun string) {
 	}
 }
 
-// number groups thousands.
-func number(n int) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
+func (p *page) notModelled(notes []string) {
+	if len(notes) == 0 {
+		return
 	}
-	return digits
+	p.heading("Not modelled")
+	for _, note := range notes[:min(len(notes), mostNotes)] {
+		p.line(doubt.item(), text("%s", note))
+	}
+	p.more("  ", len(notes)-mostNotes, "note")
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
+// verdict ends a report.
+func (p *page) verdict(news tone, sentence string) {
+	p.gap()
+	p.line(news.lead(), span{sentence, bold})
 }

@@ -2,15 +2,13 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/policy"
 )
 
 // Past these sizes a list is cut short or summed up.
@@ -31,7 +29,7 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 	r.displacements(p)
 	r.variations(p)
 	r.alterations(p)
-	r.caveats(p)
+	p.notModelled(r.caveats())
 	r.healthLines(p)
 	r.troubles(p)
 	r.scaleUps(p)
@@ -50,38 +48,6 @@ func (r *Report) zones() []string {
 		zones = append(zones[1:], "")
 	}
 	return zones
-}
-
-func (e *entry) name() string { return workloadName(e.Workload) }
-
-func workloadName(w *model.Workload) string {
-	if w.Namespace == "" {
-		return w.Name
-	}
-	return w.Namespace + "/" + w.Name
-}
-
-func (e *entry) mark() span {
-	switch {
-	case e.Fit == plan.Sometimes:
-		return span{"? ", yellow}
-	case e.Troubled():
-		return span{"✗ ", red}
-	case e.unhealthy():
-		return span{"! ", yellow}
-	}
-	return span{"✓ ", green}
-}
-
-// interest ranks workloads for a table that cannot show them all.
-func (e *entry) interest() int {
-	switch {
-	case e.Troubled():
-		return 2
-	case e.Workload.Intended || e.Changes() || e.unhealthy():
-		return 1
-	}
-	return 0
 }
 
 func (r *Report) workloadTable(p *page) {
@@ -142,22 +108,18 @@ func (r *Report) row(e *entry, zones []string) []cell {
 	return append(row, left(text("%s", where)))
 }
 
-// routine alterations happen to nearly every pod or were asked for, and are left to the JSON.
-func routine(alteration string) bool {
-	return strings.HasPrefix(alteration, admit.DefaultTolerationsNote) || strings.HasPrefix(alteration, policy.AdditionNote)
-}
-
 // alterations lists what admission changes in the replicas that are yet to be created.
 func (r *Report) alterations(p *page) {
 	var rows [][]cell
 	for i := range r.entries {
 		e := &r.entries[i]
+		if !e.Changes() {
+			continue
+		}
 		name := e.name()
-		for _, alteration := range e.template().Alterations {
-			if e.Changes() && !routine(alteration) {
-				rows = append(rows, []cell{left(text("%s", name)), left(text("%s", alteration))})
-				name = ""
-			}
+		for _, alteration := range e.alterations() {
+			rows = append(rows, []cell{left(text("%s", name)), left(text("%s", alteration))})
+			name = ""
 		}
 	}
 	if len(rows) > 0 {
@@ -165,25 +127,6 @@ func (r *Report) alterations(p *page) {
 		p.table("  ", rows[:min(len(rows), mostNotes)])
 		p.more("  ", len(rows)-mostNotes, "change")
 	}
-}
-
-func (r *Report) caveats(p *page) {
-	notes := r.result.NotModelled
-	if r.result.Sampled {
-		notes = append([]string{sampledNote}, notes...)
-	}
-	p.notModelled(notes)
-}
-
-func (p *page) notModelled(notes []string) {
-	if len(notes) == 0 {
-		return
-	}
-	p.heading("Not modelled")
-	for _, note := range notes[:min(len(notes), mostNotes)] {
-		p.line(span{"  ! ", yellow}, text("%s", note))
-	}
-	p.more("  ", len(notes)-mostNotes, "note")
 }
 
 func (r *Report) troubles(p *page) {
@@ -199,64 +142,41 @@ func (r *Report) troubles(p *page) {
 	p.more("  ", len(troubled)-mostNotes, "workload")
 }
 
-// status sums a workload up in a few words.
-func (e *entry) status(trials int) string {
-	parts := []string{number(e.Placed) + " of " + number(e.Desired) + " placed"}
-	parts = append(parts, shortfalls(e.Pending, e.Rejected, e.Held, e.Lost)...)
-	status := strings.Join(parts, ", ")
-	if e.Fit == plan.Sometimes {
-		status += "; all fit in only " + number(e.FittedTrials) + " of " + count(trials, "trial")
+func (r *Report) scaleUps(p *page) {
+	ups := r.result.ScaleUps
+	if len(ups) == 0 {
+		return
 	}
-	return status
-}
-
-func shortfalls(pending, rejected, held, lost int) (parts []string) {
-	if pending > 0 {
-		parts = append(parts, number(pending)+" waiting")
+	var parts []string
+	for _, up := range ups {
+		parts = append(parts, count(up.Add, "node")+" to pool "+up.Pool)
 	}
-	if held > 0 {
-		parts = append(parts, number(held)+" held back")
+	effect := "would clear what waits"
+	if left := ups[0].Left; left > 0 {
+		effect = fmt.Sprintf("would place %s more; no growth within maxCount helps the other %s", number(r.result.Shortfall()-left), number(left))
 	}
-	if rejected > 0 {
-		parts = append(parts, number(rejected)+" refused")
-	}
-	if lost > 0 {
-		parts = append(parts, number(lost)+" lost")
-	}
-	return parts
-}
-
-func (e *entry) causes(p *page, indent string) {
-	for _, cause := range []string{e.message, e.Rejection, e.deadlock()} {
-		if cause != "" {
-			p.line(text("%s%s", indent, cause))
-		}
-	}
+	p.heading("With autoscaling")
+	p.line(text("  Adding %s %s.", strings.Join(parts, " and "), effect))
 }
 
 func (r *Report) verdict(p *page) {
-	s := r.summary
-	p.gap()
-	switch {
-	case len(r.entries) == 0:
-		p.line(text("The inputs hold no workloads."))
+	news, sentence := r.outcome()
+	switch trials := count(r.summary.Trials, "trial"); {
+	case news == neutral:
+		p.gap()
+		p.line(text("%s.", sentence))
+		return
 	case r.result.QuorumLost:
-		p.line(span{"✗ ", red}, span{"The swarm does not survive: it loses its quorum of managers.", bold})
-	case r.BadNews():
-		total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost
-		parts := append([]string{number(s.Placed) + " of " + count(total, "replica") + " placed"}, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost)...)
-		if stuck := r.stuckRollouts(); stuck > 0 {
-			parts = append(parts, count(stuck, "rollout")+" stuck")
-		}
-		worst := ""
-		if s.Trials > 1 {
-			worst = ", in the worst of " + count(s.Trials, "trial")
-		}
-		p.line(span{"✗ ", red}, text("%s%s.", strings.Join(parts, ", "), worst).in(bold))
+		p.verdict(news, sentence+".")
+		return
+	case r.summary.Trials > 1 && news == bad:
+		sentence += ", in the worst of " + trials
+	case r.summary.Trials > 1:
+		sentence += ", in each of " + trials
+	case news == good:
+		sentence += ", in " + trials
+	}
+	if p.verdict(news, sentence+"."); news == bad {
 		p.line(span{"  For each node's reasons, run the same command with why in place of plan.", faint})
-	case s.Trials > 1:
-		p.line(span{"✓ ", green}, text("Everything fits: %s placed, in each of %s.", count(s.Placed, "replica"), count(s.Trials, "trial")).in(bold))
-	default:
-		p.line(span{"✓ ", green}, text("Everything fits: %s placed, in 1 trial.", count(s.Placed, "replica")).in(bold))
 	}
 }

@@ -1,11 +1,11 @@
-// Package report renders one result as text or JSON.
+// Package report renders results as text, JSON, HTML and SARIF.
 package report
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
 
@@ -14,16 +14,6 @@ type Report struct {
 	result  *plan.Result
 	entries []entry
 	summary summary
-}
-
-type entry struct {
-	*plan.Outcome
-	nodes         []plan.NodeCount
-	message       string
-	candidates    []explain.Candidate
-	diagnosis     *explain.Diagnosis
-	fixes         []explain.Fix
-	fixesCutShort bool
 }
 
 type summary struct {
@@ -54,14 +44,34 @@ func (r *Report) BadNews() bool {
 	return r.result.QuorumLost || slices.ContainsFunc(r.entries, func(e entry) bool { return e.Troubled() })
 }
 
+// outcome sums the plan up, in a sentence with no full stop.
+func (r *Report) outcome() (tone, string) {
+	s := r.summary
+	switch {
+	case r.result.QuorumLost:
+		return bad, "The swarm does not survive: it loses its quorum of managers"
+	case len(r.entries) == 0:
+		return neutral, "The inputs hold no workloads"
+	case !r.BadNews():
+		return good, "Everything fits: " + count(s.Placed, "replica") + " placed"
+	}
+	total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost
+	parts := append([]string{number(s.Placed) + " of " + count(total, "replica") + " placed"}, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost)...)
+	if stuck := r.stuckRollouts(); stuck > 0 {
+		parts = append(parts, count(stuck, "rollout")+" stuck")
+	}
+	return bad, strings.Join(parts, ", ")
+}
+
 // Warnings returns what is not part of the answer but should be known.
 func (r *Report) Warnings() []string { return r.result.Warnings }
 
-const sampledNote = "above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"
-
-func (e *entry) template() *model.Template {
-	if template := e.Template(); template != nil {
-		return template
+// caveats are what may make the real outcome differ.
+func (r *Report) caveats() []string {
+	if r.result.Sampled {
+		return append([]string{sampledNote}, r.result.NotModelled...)
 	}
-	return &model.Template{}
+	return r.result.NotModelled
 }
+
+const sampledNote = "above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"

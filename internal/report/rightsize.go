@@ -160,10 +160,14 @@ func (r *Rightsizing) findings() (all []finding) {
 func describeTotal(resource model.Resource, total rightsize.Total) string {
 	name := map[model.Resource]string{model.CPU: "CPU", model.Memory: "Memory"}[resource]
 	amount := func(value int64) string {
-		if resource == model.CPU {
-			return rounded(resource, float64(value)) + " cores"
+		figure := rounded(resource, float64(value))
+		switch {
+		case resource != model.CPU:
+			return figure
+		case figure == "1":
+			return "1 core"
 		}
-		return rounded(resource, float64(value))
+		return figure + " cores"
 	}
 	change := fmt.Sprintf("%s requested goes from %s to %s", name, rounded(resource, float64(total.Before)), amount(total.After))
 	switch freed := total.Freed(); {
@@ -181,11 +185,4 @@ func measured(resource model.Resource, amount int64) string {
 		return resource.Format(amount)
 	}
 	return rounded(resource, float64(amount))
-}
-
-func (r *Rightsizing) notModelled() []string {
-	if r.Effect.After == nil {
-		return nil
-	}
-	return r.Effect.After.NotModelled
 }

@@ -17,15 +17,10 @@ var rightsizeStyleSheet string
 const mostCharted = 300
 
 type rightsizePage struct {
-	Tone                  tone
-	Verdict, Context      string
-	Figures               []figure
-	Findings              []finding
-	Containers            []sizedContainer
-	Uncharted             int
-	NotModelled, Warnings []string
-	Command               string
-	inline
+	frame
+	Findings   []finding
+	Containers []sizedContainer
+	Uncharted  int
 }
 
 type sizedContainer struct {
@@ -44,10 +39,9 @@ type sizedResource struct {
 
 // WriteHTML writes one self-contained page, with no script.
 func (r *Rightsizing) WriteHTML(w io.Writer) error {
-	view := rightsizePage{
-		Context: r.basis(), Findings: r.findings(), NotModelled: r.notModelled(), Warnings: r.Warnings,
-		Command: "rightsize", inline: inlined(styleSheet+rightsizeStyleSheet, ""),
-	}
+	view := rightsizePage{Findings: r.findings(), frame: frame{
+		Command: "rightsize", Context: r.basis(), NotModelled: r.resized.caveats(), Warnings: r.Warnings, inline: inlined(styleSheet+rightsizeStyleSheet, ""),
+	}}
 	view.Tone, view.Verdict = r.verdict()
 	if e := &r.Effect; e.After != nil {
 		view.Figures = []figure{freedFigure(model.CPU, "CPU", e.CPU), freedFigure(model.Memory, "memory", e.Memory)}
@@ -81,16 +75,10 @@ func (r *Rightsizing) sizedContainer(w *rightsize.Workload, a *rightsize.Advice,
 	if w.ByName {
 		c.Notes = append(c.Notes, byNameNote)
 	}
-	joined := func(spans []span) (all string) {
-		for _, s := range spans {
-			all += s.text
-		}
-		return all
-	}
 	for i, resource := range sizedResources {
 		sized := sizedResource{
 			Name: []string{"CPU", "Memory"}[i], Used: usedOf(a, resource),
-			Request: joined(changeOf(resource, a.Current.Requests, a.Outcome().Requests)), Limit: joined(changeOf(resource, a.Current.Limits, a.Outcome().Limits)),
+			Request: unstyled(changeOf(resource, a.Current.Requests, a.Outcome().Requests)), Limit: unstyled(changeOf(resource, a.Current.Limits, a.Outcome().Limits)),
 		}
 		if card && len(seriesOf(a, resource)) > 0 {
 			sized.Chart = newUsageChart(a, resource, r.Window)

@@ -14,8 +14,7 @@ import (
 // The names below are a promise to users: add to them, and rename none.
 
 type rightsizeDocument struct {
-	APIVersion      string               `json:"apiVersion"`
-	Kind            string               `json:"kind"`
+	header
 	From            time.Time            `json:"from"`
 	Until           time.Time            `json:"until"`
 	Recommendations []recommendationJSON `json:"recommendations"`
@@ -72,17 +71,15 @@ type freedJSON struct {
 }
 
 type worseJSON struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitzero"`
-	Name      string `json:"name"`
-	Reason    string `json:"reason"`
+	workloadIdentity
+	Reason string `json:"reason"`
 }
 
 // WriteJSON writes the Rightsize document.
 func (r *Rightsizing) WriteJSON(w io.Writer) error {
 	until := r.Window.Until.UTC().Truncate(time.Second)
 	document := rightsizeDocument{
-		APIVersion: "berth/v1", Kind: "Rightsize", From: until.Add(-r.Window.Length), Until: until, NotModelled: r.notModelled(), Warnings: r.Warnings,
+		header: headerOf("Rightsize"), From: until.Add(-r.Window.Length), Until: until, NotModelled: r.resized.result.NotModelled, Warnings: r.Warnings,
 	}
 	for _, workload := range r.Workloads {
 		for _, a := range workload.Advice {
@@ -98,8 +95,7 @@ func (r *Rightsizing) WriteJSON(w io.Writer) error {
 			effect.Workloads = append(effect.Workloads, r.resized.entries[i].json())
 		}
 		for _, worse := range r.worse.entries {
-			of := worse.Workload
-			effect.Worse = append(effect.Worse, worseJSON{of.Kind, of.Namespace, of.Name, cmp.Or(worse.Rejection, worse.message, worse.deadlock(), worse.status(e.After.Trials))})
+			effect.Worse = append(effect.Worse, worseJSON{identityOf(worse.Workload), cmp.Or(worse.Rejection, worse.message, worse.deadlock(), worse.status(e.After.Trials))})
 		}
 		document.Plan = effect
 	}

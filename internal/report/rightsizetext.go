@@ -21,25 +21,16 @@ func (r *Rightsizing) WriteText(w io.Writer, colour bool) error {
 	if findings := r.findings(); findings != nil {
 		p.heading("With the new values")
 		for _, f := range findings {
-			p.line(text("  "), f.Tone.lead(), text("%s", f.Text))
+			p.line(f.Tone.item(), text("%s", f.Text))
 			for _, detail := range f.Details {
 				p.line(text("      %s", detail))
 			}
 		}
 	}
-	if r.Effect.After != nil {
-		r.resized.caveats(p)
-	}
+	p.notModelled(r.resized.caveats())
 	r.commands(p)
-	p.gap()
-	news, verdict := r.verdict()
-	p.line(news.lead(), span{verdict, bold})
+	p.verdict(r.verdict())
 	return p.writeTo(w)
-}
-
-// lead is a tone's sign at the start of a line of text.
-func (t tone) lead() span {
-	return span{cmp.Or(t.Sign(), " ") + " ", map[tone]style{good: green, doubt: yellow, bad: red}[t]}
 }
 
 var sizedResources = []model.Resource{model.CPU, model.Memory}

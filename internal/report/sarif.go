@@ -13,8 +13,8 @@ import (
 )
 
 // WriteSARIF writes the findings as SARIF 2.1.0, whose levels have the same names as the severities.
-func WriteSARIF(w io.Writer, result *check.Result, version string) error {
-	driver := sarif.NewToolComponent().WithName("berth").WithVersion(version)
+func (r *Findings) WriteSARIF(w io.Writer) error {
+	driver := sarif.NewToolComponent().WithName("berth").WithVersion(r.version)
 	index := map[*check.Kind]int{}
 	for i, kind := range check.Catalogue {
 		index[kind] = i
@@ -25,7 +25,7 @@ func WriteSARIF(w io.Writer, result *check.Result, version string) error {
 			WithDefaultConfiguration(sarif.NewReportingConfiguration().WithLevel(string(kind.Severity))))
 	}
 	run := sarif.NewRun().WithTool(sarif.NewTool().WithDriver(driver))
-	for _, f := range result.Findings {
+	for _, f := range r.result.Findings {
 		run.AddResult(sarif.NewRuleResult(f.ID).WithRuleIndex(index[f.Kind]).WithLevel(string(f.Severity)).
 			WithMessage(sarif.NewTextMessage(f.Message())).AddLocation(sarifLocation(f.Source)))
 	}

@@ -22,8 +22,8 @@ func (p capacityPage) domainName(s *capacity.Sweep) string {
 }
 
 func (p capacityPage) sweep(s *capacity.Sweep) {
-	noun, worst := p.domainName(s), s.Worst()
-	p.heading("Losing any one " + noun)
+	worst := s.Worst()
+	p.heading("Losing any one " + p.domainName(s))
 	for _, f := range worst[:min(len(worst), mostFailures)] {
 		p.failure(f, s.Trials)
 	}
@@ -35,16 +35,20 @@ func (p capacityPage) sweep(s *capacity.Sweep) {
 		}
 	}
 	if survived != nil {
-		p.line(span{"  ✓ ", green}, text("%s", model.Abridge(survived, 6)), text("  every replica finds a node, in %s", count(s.Trials, "trial")).in(faint))
+		p.line(good.item(), text("%s", model.Abridge(survived, 6)), text("  every replica finds a node, in %s", count(s.Trials, "trial")).in(faint))
 	}
+	p.sweepNotes(s)
+}
+
+func (p capacityPage) sweepNotes(s *capacity.Sweep) {
 	if s.Unlabelled > 0 {
-		p.line(span{"  ! ", yellow}, text("%s with no %s label never failed", count(s.Unlabelled, "node"), s.Attribute.Key))
+		p.line(doubt.item(), text("%s with no %s label never failed", count(s.Unlabelled, "node"), s.Attribute.Key))
 	}
-	p.outages(s, noun)
+	p.outages(s, p.domainName(s))
 }
 
 func (p capacityPage) failure(f *capacity.Failure, trials int) {
-	mark, story := span{"  ✗ ", red}, count(f.Displaced, "replica")+" displaced"
+	mark, story := bad.item(), count(f.Displaced, "replica")+" displaced"
 	if f.Nodes > 1 {
 		story = count(f.Nodes, "node") + ", " + story
 	}
@@ -114,7 +118,7 @@ func (p capacityPage) outages(s *capacity.Sweep, noun string) {
 	if len(rows)+len(singles) == 0 {
 		return
 	}
-	p.line(span{"  ! ", yellow}, text("Down altogether when their %s fails, even if they come back:", noun))
+	p.line(doubt.item(), text("Down altogether when their %s fails, even if they come back:", noun))
 	p.table("      ", rows[:min(len(rows), mostNotes)])
 	p.more("      ", len(rows)-mostNotes, "workload")
 	if slices.Sort(singles); singles != nil {

@@ -21,7 +21,7 @@ var scoreTitles = [model.Scorers]string{
 func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 	p := &page{colour: colour}
 	if len(r.entries) == 0 {
-		p.line(span{"✓ ", green}, text("Nothing waits and nothing is refused."))
+		p.line(good.lead(), text("Nothing waits and nothing is refused."))
 	}
 	for i := range r.entries {
 		e := &r.entries[i]
@@ -40,8 +40,8 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 			e.describeRollout(p, "  ")
 		}
 		displacementTable(p, slices.Concat(e.Displaced, e.Victims))
-		for _, alteration := range e.template().Alterations {
-			if !routine(alteration) && !slices.ContainsFunc(e.diagnosis.Evidence, func(line string) bool { return strings.Contains(line, alteration) }) {
+		for _, alteration := range e.alterations() {
+			if !slices.ContainsFunc(e.diagnosis.Evidence, func(line string) bool { return strings.Contains(line, alteration) }) {
 				p.line(text("  Changed on admission: %s", alteration))
 			}
 		}
@@ -55,7 +55,7 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 		e.writeFixes(p)
 	}
 	r.scaleUps(p)
-	r.caveats(p)
+	p.notModelled(r.caveats())
 	return p.writeTo(w)
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
 )
 
 func (r *Report) stuckRollouts() (stuck int) {
@@ -110,88 +109,4 @@ func (e *entry) deadlock() string {
 		return fmt.Sprintf("With maxSurge %s (%s) an old replica goes only once its replacement is ready.", shareText(limits.Surge), limits.Source)
 	}
 	return fmt.Sprintf("maxUnavailable %s (%s) is used up, so no more old replicas go.", shareText(w.Rollout.Unavailable), w.Rollout.Source)
-}
-
-func (r *Report) displacements(p *page) {
-	var all []plan.Displacement
-	for _, e := range r.entries {
-		all = append(all, e.Displaced...)
-	}
-	if lost := r.result.LostNodes; lost != nil {
-		p.heading("After losing " + model.Abridge(lost, 4))
-		if len(all) == 0 {
-			p.line(text("  No replica has to move."))
-		}
-	} else if len(all) > 0 {
-		p.heading("Preempted")
-	}
-	displacementTable(p, all)
-}
-
-var fates = map[plan.Fate]span{
-	plan.Replaced:     {text: "created again"},
-	plan.Gone:         {"gone for good: nothing creates it again", red},
-	plan.AwaitsNode:   {"not replaced until the node returns, is deleted or is marked out of service", red},
-	plan.NeverStarts:  {"never starts: its nodeName or a toleration sends it to a dead node", red},
-	plan.NeverEvicted: {"never replaced: it tolerates an unreachable node for ever", red},
-}
-
-// displacementTable has a row for each workload's replicas that met the same end, the worst first.
-func displacementTable(p *page, displacements []plan.Displacement) {
-	var order []plan.Displacement
-	alike := map[plan.Displacement][]plan.Displacement{}
-	for _, d := range displacements {
-		key := d
-		if key.Name, key.Node = "", ""; alike[key] == nil {
-			order = append(order, key)
-		}
-		alike[key] = append(alike[key], d)
-	}
-	slices.SortStableFunc(order, func(a, b plan.Displacement) int { return cmp.Compare(fates[b.Fate].style, fates[a.Fate].style) })
-	var rows [][]cell
-	for _, d := range order[:min(len(order), mostNotes)] {
-		var story []span
-		if d.By != nil {
-			story = append(story, text("preempted by %s; ", d.By))
-		}
-		if story = append(story, fates[d.Fate]); d.BreaksBudget {
-			story = append(story, span{"; this breaks its disruption budget", yellow})
-		}
-		if d.VolumeStranded {
-			story = append(story, span{"; no live node can reach its volume", red})
-		}
-		rows = append(rows, []cell{left(text("%s", workloadName(d.Workload))), left(text("%s", whoAndWhere(alike[d]))), left(story...)})
-	}
-	p.table("  ", rows)
-	p.more("  ", len(order)-mostNotes, "workload")
-}
-
-func whoAndWhere(displacements []plan.Displacement) string {
-	var names, nodes []string
-	for _, d := range displacements {
-		names, nodes = append(names, d.Name), append(nodes, d.Node)
-	}
-	slices.SortFunc(nodes, model.CompareNames)
-	who := model.Abridge(names, 2)
-	if slices.Contains(names, "") {
-		who = count(len(names), "replica")
-	}
-	return who + " on " + model.Abridge(slices.Compact(nodes), 2)
-}
-
-func (r *Report) scaleUps(p *page) {
-	ups := r.result.ScaleUps
-	if len(ups) == 0 {
-		return
-	}
-	var parts []string
-	for _, up := range ups {
-		parts = append(parts, count(up.Add, "node")+" to pool "+up.Pool)
-	}
-	effect := "would clear what waits"
-	if left := ups[0].Left; left > 0 {
-		effect = fmt.Sprintf("would place %s more; no growth within maxCount helps the other %s", number(r.result.Shortfall()-left), number(left))
-	}
-	p.heading("With autoscaling")
-	p.line(text("  Adding %s %s.", strings.Join(parts, " and "), effect))
 }

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/report"
+)
+
+// Streams are a process's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+	// parent is the program that berth runs as a plugin of, if any.
+	parent string
+}
+
+func isTerminal(stream io.Writer) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func (s Streams) colour() bool { return isTerminal(s.Out) && os.Getenv("NO_COLOR") == "" }
+
+func (s Streams) warn(messages []string) {
+	for _, message := range messages {
+		fmt.Fprintln(s.Err, "warning:", report.Printable(message))
+	}
+}
+
+// warnBriefly is for a command whose JSON lists every warning.
+func (s Streams) warnBriefly(messages []string) {
+	const most = 20
+	if s.warn(messages[:min(len(messages), most)]); len(messages) > most {
+		fmt.Fprintf(s.Err, "warning: … and %s more; -o json lists all\n", model.Number(len(messages)-most))
+	}
+}
+
+func (s Streams) fail(err error) {
+	fmt.Fprintln(s.Err, "berth:", report.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+}

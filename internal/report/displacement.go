@@ -1,0 +1,99 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+func (r *Report) displacements(p *page) {
+	var all []plan.Displacement
+	for _, e := range r.entries {
+		all = append(all, e.Displaced...)
+	}
+	if lost := r.result.LostNodes; lost != nil {
+		p.heading("After losing " + model.Abridge(lost, 4))
+		if len(all) == 0 {
+			p.line(text("  No replica has to move."))
+		}
+	} else if len(all) > 0 {
+		p.heading("Preempted")
+	}
+	displacementTable(p, all)
+}
+
+var fates = map[plan.Fate]span{
+	plan.Replaced:     {text: "created again"},
+	plan.Gone:         {"gone for good: nothing creates it again", red},
+	plan.AwaitsNode:   {"not replaced until the node returns, is deleted or is marked out of service", red},
+	plan.NeverStarts:  {"never starts: its nodeName or a toleration sends it to a dead node", red},
+	plan.NeverEvicted: {"never replaced: it tolerates an unreachable node for ever", red},
+}
+
+// groupAlike puts together each workload's replicas that met the same end.
+func groupAlike(displacements []plan.Displacement) (groups [][]plan.Displacement) {
+	at := map[plan.Displacement]int{}
+	for _, d := range displacements {
+		key := d
+		key.Name, key.Node = "", ""
+		i := position(at, &groups, key, nil)
+		groups[i] = append(groups[i], d)
+	}
+	return groups
+}
+
+func fateOf(d plan.Displacement) (story []span) {
+	if d.By != nil {
+		story = append(story, text("preempted by %s; ", d.By))
+	}
+	if story = append(story, fates[d.Fate]); d.BreaksBudget {
+		story = append(story, span{"; this breaks its disruption budget", yellow})
+	}
+	if d.VolumeStranded {
+		story = append(story, span{"; no live node can reach its volume", red})
+	}
+	return story
+}
+
+func toneOfFate(d plan.Displacement) tone {
+	switch {
+	case d.Fate != plan.Replaced || d.VolumeStranded:
+		return bad
+	case d.By != nil:
+		return doubt
+	}
+	return good
+}
+
+// displacementTable has the worst first.
+func displacementTable(p *page, displacements []plan.Displacement) {
+	groups := groupAlike(displacements)
+	slices.SortStableFunc(groups, func(a, b []plan.Displacement) int { return cmp.Compare(toneOfFate(a[0]), toneOfFate(b[0])) })
+	var rows [][]cell
+	for _, group := range groups[:min(len(groups), mostNotes)] {
+		rows = append(rows, []cell{left(text("%s", workloadName(group[0].Workload))), left(text("%s", whoAndWhere(group))), left(fateOf(group[0])...)})
+	}
+	p.table("  ", rows)
+	p.more("  ", len(groups)-mostNotes, "workload")
+}
+
+func displacedRows(about subject, displacements []plan.Displacement) []displacedRow {
+	return convertEach(groupAlike(displacements), func(group []plan.Displacement) displacedRow {
+		return displacedRow{about, whoAndWhere(group), unstyled(fateOf(group[0])), toneOfFate(group[0])}
+	})
+}
+
+func whoAndWhere(displacements []plan.Displacement) string {
+	var names, nodes []string
+	for _, d := range displacements {
+		names, nodes = append(names, d.Name), append(nodes, d.Node)
+	}
+	slices.SortFunc(nodes, model.CompareNames)
+	who := model.Abridge(names, 2)
+	if slices.Contains(names, "") {
+		who = count(len(names), "replica")
+	}
+	return who + " on " + model.Abridge(slices.Compact(nodes), 2)
+}

@@ -1,0 +1,112 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/policy"
+)
+
+// entry is one workload of a report.
+type entry struct {
+	*plan.Outcome
+	nodes         []plan.NodeCount
+	message       string
+	candidates    []explain.Candidate
+	diagnosis     *explain.Diagnosis
+	fixes         []explain.Fix
+	fixesCutShort bool
+}
+
+func (e *entry) template() *model.Template {
+	if template := e.Template(); template != nil {
+		return template
+	}
+	return &model.Template{}
+}
+
+func (e *entry) name() string { return workloadName(e.Workload) }
+
+func workloadName(w *model.Workload) string {
+	if w.Namespace == "" {
+		return w.Name
+	}
+	return w.Namespace + "/" + w.Name
+}
+
+func (e *entry) tone() tone {
+	switch {
+	case e.Fit != plan.Sometimes && e.Troubled():
+		return bad
+	case e.Troubled() || e.unhealthy():
+		return doubt
+	}
+	return good
+}
+
+func (e *entry) mark() span {
+	if e.Fit == plan.Sometimes {
+		return span{"? ", yellow}
+	}
+	return e.tone().lead()
+}
+
+// interest ranks workloads for a table that cannot show them all.
+func (e *entry) interest() int {
+	switch {
+	case e.Troubled():
+		return 2
+	case e.Workload.Intended || e.Changes() || e.unhealthy():
+		return 1
+	}
+	return 0
+}
+
+// stopped tells a workload that cannot go on from one whose replicas are still starting in turn.
+func (e *entry) stopped() bool { return e.Pending > 0 || e.Rejection != "" }
+
+// status sums a workload up in a few words.
+func (e *entry) status(trials int) string {
+	parts := []string{number(e.Placed) + " of " + number(e.Desired) + " placed"}
+	parts = append(parts, shortfalls(e.Pending, e.Rejected, e.Held, e.Lost)...)
+	status := strings.Join(parts, ", ")
+	if e.Fit == plan.Sometimes {
+		status += "; all fit in only " + number(e.FittedTrials) + " of " + count(trials, "trial")
+	}
+	return status
+}
+
+func shortfalls(pending, rejected, held, lost int) (parts []string) {
+	if pending > 0 {
+		parts = append(parts, number(pending)+" waiting")
+	}
+	if held > 0 {
+		parts = append(parts, number(held)+" held back")
+	}
+	if rejected > 0 {
+		parts = append(parts, number(rejected)+" refused")
+	}
+	if lost > 0 {
+		parts = append(parts, number(lost)+" lost")
+	}
+	return parts
+}
+
+func (e *entry) causes(p *page, indent string) {
+	for _, cause := range []string{e.message, e.Rejection, e.deadlock()} {
+		if cause != "" {
+			p.line(text("%s%s", indent, cause))
+		}
+	}
+}
+
+// alterations leaves out those that happen to nearly every pod or were asked for, which only the JSON lists.
+func (e *entry) alterations() []string {
+	return slices.DeleteFunc(slices.Clone(e.template().Alterations), func(alteration string) bool {
+		return strings.HasPrefix(alteration, admit.DefaultTolerationsNote) || strings.HasPrefix(alteration, policy.AdditionNote)
+	})
+}
