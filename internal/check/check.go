@@ -96,7 +96,7 @@ func Run(planned *plan.Result, options Options) *Result {
 	}
 	hasNodes := len(c.scenario.Nodes) > 0
 	if hasNodes {
-		c.standing, c.zones = planned.Stand(), countValues(c.scenario.Nodes, c.scenario.Keys.Zone)
+		c.standing, c.zones = planned.Stand(), len(model.ValuesOf(model.Label(c.scenario.Keys.Zone), c.scenario.Nodes))
 		defer c.standing.Close()
 	} else {
 		c.result.Skipped = slices.DeleteFunc(slices.Clone(Catalogue), func(kind *Kind) bool { return !kind.NeedsNodes })

@@ -174,16 +174,6 @@ func (s *subject) checkNextRollout() {
 	}
 }
 
-func countValues(nodes []*model.Node, key string) int {
-	values := map[string]bool{}
-	for _, node := range nodes {
-		if value, present := node.Labels[key]; present {
-			values[value] = true
-		}
-	}
-	return len(values)
-}
-
 func (s *subject) checkFailureDomains() {
 	if s.Placed < 2 || s.Workload.Mode == model.PerNode || s.template.Shape.Binding == model.Pinned {
 		return

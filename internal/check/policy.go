@@ -97,7 +97,7 @@ func (s *subject) checkEnforcement() {
 // checkForgeable covers the policy's rules, and native ones that look like isolation by hand.
 func (s *subject) checkForgeable(rule *model.NodeRule) {
 	for _, r := range slices.Concat(rule.AnyOf...) {
-		word := r.Key[strings.LastIndexAny(r.Key, "./")+1:]
+		word := model.LastWord(r.Key)
 		isolates := rule.Origin.Boundary() || word == "tenant" || word == "country"
 		settable := strings.HasPrefix(r.Key, "engine.labels.") && r.Scope == model.InFacts || s.onKubernetes() && r.Scope == model.InLabels && kubeletMaySet(r.Key)
 		if isolates && settable && !s.forgeable[r.Attribute] {

@@ -13,11 +13,7 @@ import (
 )
 
 // amount is in millicores or bytes, and 0 for what is absent.
-func amount(q model.Quantity) int64 {
-	resource := q.Resource.Name()
-	value, _ := admit.ParseQuantity(cmp.Or(q.Text, "0"))
-	return admit.Amount(corev1.ResourceName(resource), value)
-}
+func amount(q model.Quantity) int64 { return admit.AmountOf(model.Resource(q.Resource.Name()), q.Text) }
 
 func effective(list []model.Quantity, resource model.Resource) model.Quantity {
 	if i := slices.IndexFunc(list, func(q model.Quantity) bool { return q.Resource == resource }); i >= 0 {

@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
@@ -14,7 +13,7 @@ import (
 func (s *survey) protectedKey(key string) bool {
 	keys := s.result.Scenario().Keys
 	return key != "" && slices.Contains([]string{keys.Tenant, keys.Country, keys.Region}, key) ||
-		slices.Contains([]string{"tenant", "country", "region"}, key[strings.LastIndexAny(key, "./")+1:])
+		slices.Contains([]string{"tenant", "country", "region"}, model.LastWord(key))
 }
 
 func (s *survey) protected(o *obstacle) bool {

@@ -14,7 +14,7 @@ import (
 // change finds the edit that took away the nodes which the earlier revision would
 // have had, and returns its description and the kinds of rule that it touched.
 func (s *survey) change() (summary string, kinds []model.RuleKind) {
-	w := cmp.Or(s.outcome.Owner, s.outcome).Workload
+	w := s.workload()
 	if w.Earlier == nil {
 		return "", nil
 	}
@@ -148,7 +148,7 @@ func scaledUp(w *model.Workload) string {
 
 // changeBehindRefusal names a change of requests or limits that came before a refusal.
 func changeBehindRefusal(outcome *plan.Outcome) (summary string, kinds []model.RuleKind) {
-	w := cmp.Or(outcome.Owner, outcome).Workload
+	w := outcome.Whole().Workload
 	if w.Earlier == nil || w.Earlier.Template.Rejection != "" {
 		return "", nil
 	}

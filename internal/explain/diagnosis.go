@@ -65,7 +65,7 @@ func refusalCause(outcome *plan.Outcome) string {
 	case template.RejectedWhole:
 		return "It is invalid, so it is refused as a whole and nothing changes."
 	case template.Rejection == "":
-		return fmt.Sprintf("A ResourceQuota has no room for %s, so they are never created.", model.Count(outcome.Rejected, "more replica"))
+		return fmt.Sprintf("A ResourceQuota has no room for %s, and what it refuses is never created.", model.Count(outcome.Rejected, "more replica"))
 	}
 	return "Admission refuses its pods, so they are never created."
 }
@@ -125,10 +125,11 @@ func (s *survey) ruledOut(d *Diagnosis) {
 		return
 	}
 	var needed []*obstacle
+	listed := map[*obstacle]bool{}
 	for _, m := range s.nearestMisses() {
 		for _, o := range m.obstacles {
-			if o.static() && !slices.Contains(needed, o) {
-				needed = append(needed, o)
+			if o.static() && !listed[o] {
+				needed, listed[o] = append(needed, o), true
 			}
 		}
 	}
@@ -167,14 +168,14 @@ func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
 	case len(allowed) < len(s.nodes):
 		scope = fmt.Sprintf("the %d nodes that it may use", len(allowed))
 	}
-	present := slices.DeleteFunc(slices.Clone(s.obstacles), func(o *obstacle) bool { return len(s.within(o, allowed)) == 0 })
+	present := slices.DeleteFunc(slices.Clone(s.obstacles), func(o *obstacle) bool { return len(s.crowded(o)) == 0 })
 	if len(present) == 0 {
 		d.Cause = "A node could take it now, but its turn has not come."
 		return
 	}
-	slices.SortStableFunc(present, func(a, b *obstacle) int { return len(s.within(b, allowed)) - len(s.within(a, allowed)) })
+	slices.SortStableFunc(present, func(a, b *obstacle) int { return len(s.crowded(b)) - len(s.crowded(a)) })
 	main := present[0]
-	switch everywhere := len(s.within(main, allowed)) == len(allowed); {
+	switch everywhere := len(s.crowded(main)) == len(allowed); {
 	case everywhere && main.Kind == model.RuleResource:
 		d.Cause = s.shortage(main, allowed, scope)
 	case everywhere:
@@ -182,12 +183,12 @@ func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
 	default:
 		var parts []string
 		for _, o := range present[:min(len(present), 3)] {
-			parts = append(parts, fmt.Sprintf("%s keeps it off %s", o.name(), s.names(s.within(o, allowed))))
+			parts = append(parts, fmt.Sprintf("%s keeps it off %s", o.name(), s.names(s.crowded(o))))
 		}
 		d.Cause = sentence("blocked: %s", strings.Join(parts, "; "))
 	}
 	for _, o := range present[:min(len(present), 4)] {
-		d.Evidence = append(d.Evidence, s.evidence(o, s.within(o, allowed))...)
+		d.Evidence = append(d.Evidence, s.evidence(o, s.crowded(o))...)
 	}
 	for _, o := range s.obstacles[:min(len(s.obstacles), 2)] {
 		if o.static() && o.Kind != model.RuleNamedNodes {

@@ -92,7 +92,7 @@ func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 }
 
 func (s *survey) nameOf(n plan.Neighbour) string {
-	name, own := cmp.Or(n.Name, "a replica of "+n.Workload.Name), n.Workload == cmp.Or(s.outcome.Owner, s.outcome).Workload
+	name, own := cmp.Or(n.Name, "a replica of "+n.Workload.Name), n.Workload == s.workload()
 	switch {
 	case own && n.Outdated:
 		return "its own old replica " + n.Name

@@ -60,7 +60,7 @@ func (p *Prover) Fixes(outcome *plan.Outcome) (fixes []Fix) {
 	}
 	// The safest are tried first, in case the budget runs out.
 	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(riskOf(a.at(1)), riskOf(b.at(1))) })
-	whole := cmp.Or(outcome.Owner, outcome)
+	whole := outcome.Whole()
 	for _, proposal := range proposals {
 		if fix := p.smallest(proposal, whole); fix != nil {
 			fixes = append(fixes, *fix)

@@ -11,11 +11,15 @@ import (
 
 // contradiction finds two rules that no value, and no absence of one, could meet together.
 func (s *survey) contradiction() (a, b *obstacle) {
-	for i, a := range s.obstacles {
-		for _, b := range s.obstacles[i+1:] {
-			x, simple := a.only()
-			y, alsoSimple := b.only()
-			if !simple || !alsoSimple || x.Attribute != y.Attribute || !discrete(x) || !discrete(y) || x.Accepts("", false) && y.Accepts("", false) {
+	rules := slices.DeleteFunc(slices.Clone(s.obstacles), func(o *obstacle) bool {
+		r, simple := o.only()
+		return !simple || !discrete(r)
+	})
+	for i, a := range rules {
+		for _, b := range rules[i+1:] {
+			x, _ := a.only()
+			y, _ := b.only()
+			if x.Attribute != y.Attribute || x.Accepts("", false) && y.Accepts("", false) {
 				continue
 			}
 			// Any other value behaves like one that neither names.
@@ -35,16 +39,6 @@ func discrete(r model.Requirement) bool {
 
 func positive(r model.Requirement) bool { return r.Operator == model.In || r.Operator == model.Is }
 
-func (s *survey) valuesOf(attribute model.Attribute) []string {
-	values := map[string]bool{}
-	for _, node := range s.nodes {
-		if value, present := node.Get(attribute); present {
-			values[value] = true
-		}
-	}
-	return slices.SortedFunc(maps.Keys(values), model.CompareNames)
-}
-
 // sameThing pairs the names that different tools give one architecture.
 var sameThing = map[string]string{"amd64": "x86_64", "x86_64": "amd64", "arm64": "aarch64", "aarch64": "arm64"}
 
@@ -55,7 +49,7 @@ func (s *survey) correction(o *obstacle) (meant []model.Requirement, sure bool) 
 	if !simple || !positive(r) || len(o.nodes) < len(s.nodes) {
 		return nil, false
 	}
-	values := s.valuesOf(r.Attribute)
+	values := model.ValuesOf(r.Attribute, s.nodes)
 	if len(values) == 0 {
 		if attribute, found := s.similarAttribute(r); found {
 			r.Attribute = attribute
@@ -89,14 +83,13 @@ func (s *survey) correction(o *obstacle) (meant []model.Requirement, sure bool) 
 
 // similarAttribute finds a key with much the same name, under which some node has the wanted value.
 func (s *survey) similarAttribute(r model.Requirement) (model.Attribute, bool) {
-	lastPart := func(key string) string { return key[strings.LastIndexAny(key, "./")+1:] }
 	for _, node := range s.nodes {
 		for _, attributes := range []struct {
 			scope  model.Scope
 			values map[string]string
 		}{{model.InLabels, node.Labels}, {model.InFacts, node.Facts}} {
 			for _, key := range slices.Sorted(maps.Keys(attributes.values)) {
-				similar := strings.EqualFold(lastPart(key), lastPart(r.Key)) || spelling.Nearest(r.Key, []string{key}) != ""
+				similar := strings.EqualFold(model.LastWord(key), model.LastWord(r.Key)) || spelling.Nearest(r.Key, []string{key}) != ""
 				// Only Swarm's rules can test facts.
 				if similar && r.Accepts(attributes.values[key], true) && (attributes.scope == model.InLabels || r.Operator == model.Is) {
 					return model.Attribute{Scope: attributes.scope, Key: key}, true
@@ -114,7 +107,7 @@ func (s *survey) labelEvidence(o *obstacle) string {
 		return ""
 	}
 	text := "No node has " + r.Subject() + "."
-	if values := s.valuesOf(r.Attribute); len(values) > 0 {
+	if values := model.ValuesOf(r.Attribute, s.nodes); len(values) > 0 {
 		text = sentence("the nodes' values of %s are %s", r.Subject(), model.Abridge(values, 6))
 	}
 	if meant, sure := s.correction(o); sure {

@@ -28,7 +28,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 		described, most := slices.Contains(s.result.Scenario().Described, pool.Name), s.outcome.Shortfall()
 		if described {
 			// A NodePool deals its nodes over all its zones, wanted or not.
-			most *= len(s.valuesOf(model.Label(s.result.ZoneKey))) + 1
+			most *= len(model.ValuesOf(model.Label(s.result.ZoneKey), s.nodes)) + 1
 		}
 		proposals = append(proposals, proposal{min(most, mostNodes), func(size int) remedy {
 			edit, zones := model.Edit{Kind: model.EditAddNodes}, []string(nil)

@@ -25,8 +25,6 @@ type proposal struct {
 
 func fixed(r remedy) proposal { return proposal{1, func(int) remedy { return r }} }
 
-func (s *survey) workload() *model.Workload { return cmp.Or(s.outcome.Owner, s.outcome).Workload }
-
 // proposals lists what could help a waiting replica.
 func (s *survey) proposals() (all []proposal) {
 	w := s.workload()
@@ -57,7 +55,7 @@ func restore(w *model.Workload, kinds []model.RuleKind) remedy {
 }
 
 func gentlerRollout(outcome *plan.Outcome) []proposal {
-	whole := cmp.Or(outcome.Owner, outcome)
+	whole := outcome.Whole()
 	w := whole.Workload
 	r := remedy{edits: []model.Edit{{Kind: model.EditStrategy, Workload: w}}, givesUp: "one replica's capacity while the rollout runs"}
 	if whole.Desired == 1 {
@@ -246,7 +244,7 @@ func lower(w *model.Workload, resource model.Resource, from, to int64) proposal 
 
 // quotaProposals lists what could help replicas that admission refuses.
 func quotaProposals(outcome *plan.Outcome) (all []proposal) {
-	w, template := cmp.Or(outcome.Owner, outcome).Workload, outcome.Template()
+	w, template := outcome.Whole().Workload, outcome.Template()
 	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
 		all = append(all, fixed(restore(w, kinds)))
 	}
