@@ -2,10 +2,9 @@ package model
 
 import (
 	"cmp"
+	"fmt"
+	"strconv"
 	"strings"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 )
 
 // CompareNames orders names as people count them: node-2 comes before node-10.
@@ -14,10 +13,13 @@ func CompareNames(a, b string) int {
 	return cmp.Or(strings.Compare(stemA, stemB), cmp.Compare(len(a), len(b)), strings.Compare(a, b))
 }
 
-var english = message.NewPrinter(language.English)
-
-// Number writes a number for people, as in 5,000.
-func Number(n int) string { return english.Sprint(n) }
+// Number writes a count for people, as in 5,000.
+func Number(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
 
 // Count writes a number with its noun, as in "1 node" and "2 nodes".
 func Count(n int, noun string) string {
