@@ -173,7 +173,7 @@ func (r *Report) verdict(p *page) {
 		sentence += ", in the worst of " + trials
 	case r.summary.Trials > 1:
 		sentence += ", in each of " + trials
-	case news == good:
+	case news != bad:
 		sentence += ", in " + trials
 	}
 	if p.verdict(news, sentence+"."); news == bad {

@@ -52,6 +52,8 @@ func (r *Report) outcome() (tone, string) {
 		return bad, "The swarm does not survive: it loses its quorum of managers"
 	case len(r.entries) == 0:
 		return neutral, "The inputs hold no workloads"
+	case !r.BadNews() && r.result.Overcommits() != nil:
+		return doubt, "Capacity is overcommitted: " + count(s.Placed, "replica") + " placed"
 	case !r.BadNews():
 		return good, "Everything fits: " + count(s.Placed, "replica") + " placed"
 	}
