@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/berth-scheduler/berth/internal/manual"
 )
 
 var (
@@ -23,9 +25,9 @@ func anchors(text string) (all []string) {
 }
 
 func TestLinksLeadSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
-	all := pages(t)
+	all := manual.Pages(t, "..")
 	for path, text := range all {
-		if page := "(docs/" + filepath.ToSlash(path) + ")"; !strings.HasPrefix(path, "..") && !strings.Contains(all["../README.md"], page) {
+		if page := strings.TrimPrefix(filepath.ToSlash(path), "../"); strings.HasPrefix(page, "docs/") && !strings.Contains(all[filepath.Join("..", "README.md")], "("+page+")") {
 			t.Errorf("the README does not link to %s", page)
 		}
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
