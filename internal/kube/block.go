@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -17,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/policy"
+	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
 
@@ -81,7 +81,7 @@ func checkRequirement(r model.Requirement) error {
 	return nil
 }
 
-var variable = regexp.MustCompile(`\$\{[^{}]+\}`)
+var variable = regexp.MustCompile(`\$(\{[^{}]+\}|[A-Za-z_]\w*)`)
 
 // checkWithVariables lets through what a later step, such as envsubst, will fill in.
 func checkWithVariables(r model.Requirement) error {
@@ -126,21 +126,27 @@ func writtenRules(spec *corev1.PodSpec, l locator) (all []policy.Written) {
 	return all
 }
 
+// ownerPointers leads to the objects around a pod template: its controller and, in a CronJob, the job's template.
+func ownerPointers(podPointer string) []string {
+	if podPointer == "" {
+		return nil
+	}
+	return slices.Compact([]string{"", strings.TrimSuffix(podPointer, "/spec/template")})
+}
+
 // checkBlockPlace refuses a block that would be passed over: a misspelt one, or one beside the template.
-func (r reading) checkBlockPlace(owner, pod metav1.Object, podPointer string) error {
+func (r reading) checkBlockPlace(pod metav1.Object, podPointer string) error {
 	if r.origin != FromFile {
 		return nil
 	}
 	own := pod.GetAnnotations()[blockAnnotation]
-	pointer, beside := "", cmp.Or(owner.GetAnnotations()[blockAnnotation], own)
-	if job := strings.TrimSuffix(podPointer, "/spec/template"); job != "" && beside == own {
-		// A CronJob has a third set of annotations, which may be absent.
-		pointer, _ = job, json.Unmarshal(r.doc.Value(job+blockPointer), &beside)
-	}
-	// A copy of the template's own block loses nothing.
-	if beside != own {
-		return r.errorAt(pointer+blockPointer, "the placement block belongs in the pod template's annotations, at %s.metadata.annotations",
-			strings.ReplaceAll(podPointer[1:], "/", "."))
+	for _, owner := range ownerPointers(podPointer) {
+		// A copy of the template's own block loses nothing.
+		var beside string
+		if json.Unmarshal(r.doc.Value(owner+blockPointer), &beside) == nil && beside != "" && beside != own {
+			return r.errorAt(owner+blockPointer, "the placement block belongs in the pod template's annotations, at %s.metadata.annotations",
+				source.FieldPath(jsontext.Pointer(podPointer)))
+		}
 	}
 	for key := range pod.GetAnnotations() {
 		if hint := spelling.Hint(key, []string{blockAnnotation}); hint != "" {

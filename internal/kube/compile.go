@@ -2,15 +2,18 @@ package kube
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -36,6 +39,10 @@ func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler
 			result.Errors = append(result.Errors, source.Errorf(doc.Start, "this %s has a placement block, but berth does not know how such an object makes pods", doc.Kind))
 		}
 		return result
+	}
+	if in.policy.HasTenants() && validation.IsDNS1123Label(pod.Namespace) != nil {
+		return policy.Compiled{Errors: []error{source.Errorf(doc.At("/metadata/namespace"),
+			"the namespace decides whose tenant rules apply, and %.63q is not the name of one; fill it in before compiling", pod.Namespace)}}
 	}
 	intent, err := in.checkedIntent(pod, l, doc.Kind == kindDaemonSet, checkWithVariables)
 	if err != nil {
@@ -112,7 +119,7 @@ type compiler struct {
 }
 
 func (c *compiler) write(intent *policy.Intent) {
-	native := nodeRules(&c.pod.Spec, locator{})
+	native := assuredRules(c.pod.Spec.DeepCopy())
 	for i, rule := range hardRules(intent) {
 		r := intent.Hard[i].Requirement
 		value, taken := c.pod.Spec.NodeSelector[r.Key]
@@ -138,9 +145,22 @@ func (c *compiler) write(intent *policy.Intent) {
 	} else {
 		c.Remove(c.prefix + blockPointer)
 	}
-	if c.prefix != "" {
-		c.Remove(blockPointer)
+	for _, owner := range ownerPointers(c.prefix) {
+		c.Remove(owner + blockPointer)
 	}
+}
+
+// assuredRules returns the node rules that will hold however a spec's variables are filled in. It changes the spec.
+func assuredRules(spec *corev1.PodSpec) []model.NodeRule {
+	for _, term := range cmp.Or(requiredNodeAffinity(spec), &corev1.NodeSelector{}).NodeSelectorTerms {
+		for i, r := range term.MatchExpressions {
+			// As it stands its term admits no node, and so would be passed over.
+			if _, readable := nodeTerm(corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions[i : i+1]}); !readable {
+				term.MatchExpressions[i] = corev1.NodeSelectorRequirement{Key: r.Key, Operator: corev1.NodeSelectorOpExists}
+			}
+		}
+	}
+	return nodeRules(spec, locator{})
 }
 
 // require adds a requirement to each of the required terms, since any one of them admits a node.
@@ -174,7 +194,9 @@ func termOf(r model.Requirement) corev1.NodeSelectorTerm {
 // NamespaceAssumed returns a warning if a document's rules rest on a namespace that it does not state.
 func (in *Inputs) NamespaceAssumed(doc *source.Document) string {
 	makesPods := doc.Kind == kindPod || slices.Contains(controllerKinds, doc.Kind)
-	if !makesPods || !in.policy.HasTenants() || slices.Contains(doc.Members("/metadata"), "namespace") {
+	var stated string
+	_ = json.Unmarshal(doc.Value("/metadata/namespace"), &stated) // it may be absent
+	if !makesPods || !in.policy.HasTenants() || stated != "" {
 		return ""
 	}
 	return fmt.Sprintf("objects with no namespace are compiled for %s, and must be applied there; -n chooses another", in.defaultNamespace)

@@ -68,7 +68,7 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 	if err := r.checkCount("/spec/replicas", c.replicas); err != nil {
 		return err
 	}
-	if err := r.checkBlockPlace(object, template, c.templatePointer); err != nil {
+	if err := r.checkBlockPlace(template, c.templatePointer); err != nil {
 		return err
 	}
 	template.Namespace = c.namespace

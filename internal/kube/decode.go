@@ -34,7 +34,7 @@ func (r reading) decode(target any, fromServer func() bool) error {
 		return source.Errorf(r.doc.AtOffset(int(syntax.ByteOffset)), "%s: %v", source.FieldPath(syntax.JSONPointer), syntax.Err)
 	}
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return r.errorAt(string(wrong.JSONPointer), "%s", describe(wrong))
+		return r.badValue(string(wrong.JSONPointer), describe(wrong))
 	}
 	return err
 }
@@ -52,6 +52,15 @@ func (r reading) errorAt(pointer, format string, args ...any) error {
 		cause = source.FieldPath(jsontext.Pointer(pointer)) + ": " + cause
 	}
 	return source.Errorf(r.doc.At(pointer), "%s", cause)
+}
+
+// badValue reports a value that cannot be used, and blames a variable if it holds one.
+func (r reading) badValue(pointer, cause string) error {
+	if value := r.doc.Value(pointer); value.Kind() == '"' && variable.Match(value) {
+		cause = "berth needs this value, and does not fill in a manifest's variables; " +
+			"write it out, or pipe the file through envsubst first"
+	}
+	return r.errorAt(pointer, "%s", cause)
 }
 
 // describe says what is wrong with a value without repeating it, as it may be secret.
@@ -82,6 +91,9 @@ func describe(wrong *json.SemanticError) string {
 	case reflect.Bool:
 		return "expected true or false, found " + given
 	case reflect.Slice:
+		if wrong.GoType == reflect.TypeFor[[]byte]() {
+			return "expected text in base64"
+		}
 		return "expected a list, found " + given
 	}
 	return "expected a map, found " + given

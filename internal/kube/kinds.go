@@ -75,7 +75,9 @@ var kinds = map[string]kind{
 
 // Add takes one document. Kinds that do not bear on placement pass unread.
 func (in *Inputs) Add(doc *source.Document, origin Origin) error {
-	in.warnings.Add(doc.Quirks...)
+	for _, quirk := range doc.Quirks {
+		in.warnings.Add(quirk.String())
+	}
 	k, known := kinds[doc.Kind]
 	r := reading{Inputs: in, doc: doc, origin: origin, namespaced: k.namespaced}
 	switch {

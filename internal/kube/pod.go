@@ -69,7 +69,7 @@ func (r reading) addPod() error {
 	if err != nil {
 		return err
 	}
-	if err := r.checkBlockPlace(pod, pod, ""); err != nil {
+	if err := r.checkBlockPlace(pod, ""); err != nil {
 		return err
 	}
 	bound := pod.Spec.NodeName != ""

@@ -27,14 +27,14 @@ func parseShare(value *intstr.IntOrString, fallback model.Share) (share model.Sh
 
 // rolling completes a rolling update with its two limits.
 func (r reading) rolling(pointer string, rollout model.Rollout, surge, unavailable *intstr.IntOrString) (model.Rollout, error) {
-	const form = "must be a whole number or a percentage, as in 1 or \"25%%\""
+	const form = `must be a whole number or a percentage, as in 1 or "25%"`
 	valid := false
 	rollout.Strategy, rollout.Source = model.Rolling, r.doc.At(pointer)
 	if rollout.Surge, valid = parseShare(surge, rollout.Surge); !valid {
-		return rollout, r.errorAt(pointer+"/rollingUpdate/maxSurge", form)
+		return rollout, r.badValue(pointer+"/rollingUpdate/maxSurge", form)
 	}
 	if rollout.Unavailable, valid = parseShare(unavailable, rollout.Unavailable); !valid {
-		return rollout, r.errorAt(pointer+"/rollingUpdate/maxUnavailable", form)
+		return rollout, r.badValue(pointer+"/rollingUpdate/maxUnavailable", form)
 	}
 	return rollout, nil
 }
@@ -49,7 +49,7 @@ func (r reading) deploymentRollout(spec *appsv1.DeploymentSpec) (model.Rollout, 
 		limits := cmp.Or(spec.Strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
 		return r.rolling(pointer, model.Rollout{Surge: quarter, Unavailable: quarter, Paused: spec.Paused}, limits.MaxSurge, limits.MaxUnavailable)
 	}
-	return model.Rollout{}, r.errorAt(pointer+"/type", "must be RollingUpdate or Recreate")
+	return model.Rollout{}, r.badValue(pointer+"/type", "must be RollingUpdate or Recreate")
 }
 
 // updateRollout reads the updateStrategy of a StatefulSet or a DaemonSet.
@@ -62,7 +62,7 @@ func (r reading) updateRollout(strategy string, surge, unavailable *intstr.IntOr
 		defaults := model.Rollout{Unavailable: model.Share{Value: 1}, Partition: max(0, int(*cmp.Or(partition, new(int32))))}
 		return r.rolling(pointer, defaults, surge, unavailable)
 	}
-	return model.Rollout{}, r.errorAt(pointer+"/type", "must be RollingUpdate or OnDelete")
+	return model.Rollout{}, r.badValue(pointer+"/type", "must be RollingUpdate or OnDelete")
 }
 
 func (b *builder) budgets() (budgets []model.Budget) {

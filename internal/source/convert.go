@@ -16,7 +16,7 @@ import (
 // the line where it was written. What an alias brings in is on the alias's line.
 type converter struct {
 	place func(line int) model.Source
-	warn  func(at model.Source, message string)
+	warn  func(Quirk)
 	// firstLine is where the user's document starts: an anchor before it is out of reach.
 	firstLine int
 
@@ -155,7 +155,7 @@ func (c *converter) members(all []member, node *yaml.Node, depth int, aliased, m
 		case key.Style == 0 && strings.HasPrefix(key.Value, noBreakSpace):
 			// It would be a key of the map above, and its field would be lost.
 			err = Errorf(c.place(key.Line), "%s", pastedSpace)
-		case key.Tag == "!!merge":
+		case key.Tag == mergeTag:
 			all, err = c.merge(all, pair[1], depth+1, aliased)
 		default:
 			var name string
@@ -213,9 +213,9 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 			return nil, Errorf(c.place(winner.line), "%q is already set on line %d; %s", m.name, c.place(m.line).Line, missingSeparator)
 		case same:
 		case winner.merged:
-			c.warn(c.place(m.line), strconv.Quote(m.name)+" is overridden by the << after it, as in kubectl; put the << first to keep this value")
+			c.warn(Quirk{c.place(m.line), m.name, overriddenByMerge})
 		default:
-			c.warn(c.place(m.line), strconv.Quote(m.name)+" is set again on line "+strconv.Itoa(c.place(winner.line).Line)+"; the last value counts, as in kubectl")
+			c.warn(Quirk{c.place(m.line), m.name, "is set again on line " + strconv.Itoa(c.place(winner.line).Line) + "; the last value counts, as in kubectl"})
 		}
 	}
 	return kept, nil

@@ -29,13 +29,23 @@ type Document struct {
 	// YAML is the parsed text of a whole YAML document, for readers whose dialect is
 	// not kubectl's. Quirks says where kubectl reads it in a way that may surprise.
 	YAML   *yaml.Node
-	Quirks []string
+	Quirks []Quirk
 	// Text is a YAML document as it was written, for editing.
 	Text []byte
 
 	// parts holds the values that Index has found, by their pointers.
 	parts map[string]*Document
 }
+
+// Quirk is a key of a YAML map whose value kubectl passes over.
+type Quirk struct {
+	Source     model.Source
+	Key, Cause string
+}
+
+func (q Quirk) String() string { return fmt.Sprintf("%s: %q %s", q.Source, q.Key, q.Cause) }
+
+const overriddenByMerge = "is overridden by the << after it, as in kubectl; put the << first to keep this value"
 
 // Clone returns a copy that owns its bytes, and lets go of the YAML.
 func (d *Document) Clone() *Document {

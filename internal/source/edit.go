@@ -210,7 +210,11 @@ func wrap(token string, value *yaml.Node) *yaml.Node {
 	if token == "-" {
 		return &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{value}}
 	}
-	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}, value}}
+	key := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}
+	if boolean(token) != "" {
+		key.Style = yaml.DoubleQuotedStyle
+	}
+	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}
 }
 
 // apply changes a tree in which all but the last token exist.

@@ -37,6 +37,7 @@ last: 1
 		{"after a wide character", func(e *source.Editor) { e.Set("/spec/list/0/name", "e") }, "é", "e"},
 		{"in a flow map", func(e *source.Editor) { e.Set("/spec/flow/a", 2) }, "a: 1", "a: 2"},
 		{"new path", func(e *source.Editor) { e.Set("/spec/only/more/-", 5) }, "child: 1\n", "child: 1\n        more:\n            - 5\n"},
+		{"key that reads as true", func(e *source.Editor) { e.Set("/spec/flow/on", 1) }, `"x}"}`, `"x}", "on": 1}`},
 		{"append", func(e *source.Editor) { e.Set("/spec/list/-", 3) }, "two\n", "two\n    - 3\n"},
 		{"list item", func(e *source.Editor) { e.Remove("/spec/list/1") }, "    - name: two\n", ""},
 		{"first key of an item", func(e *source.Editor) { e.Remove("/spec/list/0/name") }, "name: é   # first\n      value", "value"},

@@ -15,8 +15,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// File is a whole file whose documents can be edited. Every byte that no edit
-// concerns is kept, but for stray byte order marks. A value that was shared through an anchor or a << changes only
+// File is a whole file whose documents can be edited. Every byte that no edit concerns is kept,
+// but for stray byte order marks. A value that was shared through an anchor or a << changes only
 // where it is edited: the other places are given the old value to keep.
 type File struct {
 	Name string
@@ -197,9 +197,9 @@ func (f *File) Original() string {
 func (f *File) Text() (string, error) {
 	texts := map[*passage]string{}
 	for _, o := range f.opened {
-		switch {
-		case o.editor.err != nil:
-			return "", Errorf(o.doc.Start, "%v", o.editor.err)
+		switch err := o.checkEdits(); {
+		case err != nil:
+			return "", err
 		case o.removed && o.list == nil:
 			texts[o.passage] = ""
 		case o.removed:
@@ -227,6 +227,20 @@ func (f *File) Text() (string, error) {
 		return "", Errorf(f.opened[0].doc.Start, cannotSplice)
 	}
 	return all.String(), nil
+}
+
+// checkEdits refuses an edit that failed, or that Kubernetes would not see. To Docker a map's own key always wins.
+func (o *object) checkEdits() error {
+	if o.editor.err != nil {
+		return Errorf(o.doc.Start, "%v", o.editor.err)
+	}
+	for _, quirk := range o.doc.Quirks {
+		beneath := func(op Operation) bool { return slices.Contains(tokensOf(op.Path), quirk.Key) }
+		if o.doc.Kind != "" && quirk.Cause == overriddenByMerge && slices.ContainsFunc(o.editor.Operations, beneath) {
+			return Errorf(quirk.Source, "a change beneath %q would be overridden by the << after it; put the << first", quirk.Key)
+		}
+	}
+	return nil
 }
 
 const cannotSplice = "this YAML cannot be edited without rewriting the whole of it; make the change by hand"

@@ -85,7 +85,7 @@ type stream struct {
 	scanner   jsontext.Decoder
 	// root and quirks belong to the next document to be visited.
 	root   *yaml.Node
-	quirks []string
+	quirks []Quirk
 	text   []byte
 }
 

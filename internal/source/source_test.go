@@ -18,7 +18,10 @@ import (
 func read(text string) (docs []*source.Document, warnings []string, err error) {
 	reader := source.Reader{
 		Visit: func(doc *source.Document) error {
-			docs, warnings = append(docs, doc.Clone()), append(warnings, doc.Quirks...)
+			docs = append(docs, doc.Clone())
+			for _, quirk := range doc.Quirks {
+				warnings = append(warnings, quirk.String())
+			}
 			return nil
 		},
 	}

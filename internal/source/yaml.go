@@ -29,7 +29,7 @@ type yamlStream struct {
 func (s *stream) readYAML(input io.Reader, line int) error {
 	y := &yamlStream{stream: s, cutter: &cutter{input: lineScanner(input), meter: &s.meter, firstLine: line}}
 	y.converter.place = func(line int) model.Source { return s.at(y.cutter.originalLine(line)) }
-	y.converter.warn = func(at model.Source, message string) { s.quirks = append(s.quirks, at.String()+": "+message) }
+	y.converter.warn = func(quirk Quirk) { s.quirks = append(s.quirks, quirk) }
 	decoder := yaml.NewDecoder(y.cutter)
 	for {
 		var document yaml.Node

@@ -29,35 +29,13 @@ func (in *Inputs) Compile(doc *source.Document, e *source.Editor, p *model.Polic
 	if warning := in.unnamedStack(p); warning != "" {
 		result.Alterations = append(result.Alterations, warning)
 	}
-	canSpread := !slices.Contains([]string{`"3.0"`, `"3.1"`, `"3.2"`}, string(e.Get("/version")))
 	doc.Index("/services")
 	for _, name := range doc.Members("/services") {
-		prefix := servicePointer(name)
-		if err := checkBlockKey(doc.Members(prefix)); err != nil {
-			result.Errors = append(result.Errors, source.Errorf(doc.At(prefix), "service %s: %v", name, err))
-		}
-		s := in.asWritten(doc, e, prefix)
-		intent := intentOf(s, p)
-		if intent.refusal != nil {
-			result.Errors = append(result.Errors, intent.refusal)
-			continue
-		}
-		result.Errors = append(result.Errors, intent.inexpressible(nativeRules(s))...)
-		alterations := intent.compromises()
-		for _, text := range intent.constraints(nativeRules(s)) {
-			e.Set(prefix+constraintsField+"-", text)
-		}
-		for _, level := range intent.levels() {
-			if canSpread {
-				e.Set(prefix+preferencesField+"-", map[string]string{"spread": level.Name})
-			} else {
-				alterations = append(alterations, fmt.Sprintf("the spread over %s dropped: it needs version 3.3 or later (%s)", level.Name, doc.At("/version")))
-			}
-		}
+		alterations, errs := in.compileService(doc, e, name, p)
 		for _, line := range alterations {
 			result.Alterations = append(result.Alterations, fmt.Sprintf("service %s: %s", name, line))
 		}
-		e.Remove(prefix + blockField)
+		result.Errors = append(result.Errors, errs...)
 	}
 	// Services take shared blocks from the extensions at the top.
 	for _, name := range doc.Members("") {
@@ -68,33 +46,75 @@ func (in *Inputs) Compile(doc *source.Document, e *source.Editor, p *model.Polic
 	return result
 }
 
+func (in *Inputs) compileService(doc *source.Document, e *source.Editor, name string, p *model.Policy) (alterations []string, errs []error) {
+	prefix := servicePointer(name)
+	if err := checkBlockKey(doc.Members(prefix)); err != nil {
+		errs = append(errs, source.Errorf(doc.At(prefix), "service %s: %v", name, err))
+	}
+	s, mode := in.asWritten(doc, e, prefix)
+	intent := intentOf(s, p)
+	if intent.refusal != nil {
+		return nil, append(errs, intent.refusal)
+	}
+	// A constraint with a variable in it may come to mean anything.
+	native := nativeRules(slices.DeleteFunc(slices.Clone(s.task.placement.Constraints), hasVariable))
+	constraints := intent.constraints(native)
+	alterations, errs = intent.compromises(), append(errs, intent.inexpressible(native)...)
+
+	const modeMatters = "a service of no tenant is kept off tenants' nodes unless it is global"
+	s.mode.Global = &api.GlobalService{}
+	switch ifGlobal := intentOf(s, p); {
+	case slices.Equal(ifGlobal.constraints(native), constraints):
+	case hasVariable(mode):
+		errs = append(errs, source.Errorf(s.at(modeField), "service %s: its mode is a variable, and %s; write the mode out", name, modeMatters))
+	case mode == "" && e.Get(prefix+"/image") == nil:
+		alterations = append(alterations, fmt.Sprintf("taken to be replicated: %s, so if another file makes it so, give its mode here too (%s)", modeMatters, s.at("")))
+	}
+	for _, text := range constraints {
+		e.Set(prefix+constraintsField+"-", text)
+	}
+	for _, level := range intent.levels() {
+		if slices.Contains([]string{`"3.0"`, `"3.1"`, `"3.2"`}, string(e.Get("/version"))) {
+			alterations = append(alterations, fmt.Sprintf("the spread over %s dropped: it needs version 3.3 or later (%s)", level.Name, doc.At("/version")))
+		} else {
+			e.Set(prefix+preferencesField+"-", writtenPreference{level.Name})
+		}
+	}
+	e.Remove(prefix + blockField)
+	return alterations, errs
+}
+
+func hasVariable(text string) bool { return strings.Contains(text, "$") }
+
+type writtenPreference struct {
+	Spread string `json:"spread"`
+}
+
 // asWritten returns as much of a service as decides its intent. What has the wrong form is left for Docker to refuse.
-func (in *Inputs) asWritten(doc *source.Document, e *source.Editor, prefix string) *service {
+func (in *Inputs) asWritten(doc *source.Document, e *source.Editor, prefix string) (s *service, mode string) {
 	var deploy struct {
 		Mode      string `json:"mode"`
 		Placement struct {
-			Constraints []string `json:"constraints"`
-			Preferences []struct {
-				Spread string `json:"spread"`
-			} `json:"preferences"`
+			Constraints []string            `json:"constraints"`
+			Preferences []writtenPreference `json:"preferences"`
 		} `json:"placement"`
 	}
 	_ = json.Unmarshal(e.Get(prefix+"/deploy"), &deploy)
-	s := &service{
+	s = &service{
 		stack: in.stack, block: e.Get(prefix + blockField), task: &taskSpec{placement: api.Placement{Constraints: deploy.Placement.Constraints}},
 		at: func(field string) model.Source { return doc.At(prefix + field) },
 	}
-	if strings.HasPrefix(deploy.Mode, "global") {
+	if deploy.Mode == "global" || deploy.Mode == "global-job" {
 		s.mode.Global = &api.GlobalService{}
 	}
 	for _, preference := range deploy.Placement.Preferences {
 		s.task.placement.Preferences = append(s.task.placement.Preferences, api.PlacementPreference{Spread: &api.SpreadOver{SpreadDescriptor: preference.Spread}})
 	}
-	return s
+	return s, deploy.Mode
 }
 
-func nativeRules(s *service) (rules []model.NodeRule) {
-	for _, text := range s.task.placement.Constraints {
+func nativeRules(constraints []string) (rules []model.NodeRule) {
+	for _, text := range constraints {
 		if c, err := parseConstraint(text); err == nil {
 			rules = append(rules, c.rule(model.Source{}))
 		}

@@ -93,7 +93,7 @@ func (c *conversion) mode() api.ServiceMode {
 	case mode == "replicated-job":
 		return api.ServiceMode{ReplicatedJob: &api.ReplicatedJob{MaxConcurrent: replicas, TotalCompletions: replicas}}
 	case mode != "global" && mode != "global-job":
-		c.check("/deploy/mode", fmt.Errorf("unknown mode: %s", mode))
+		c.check(modeField, fmt.Errorf("unknown mode: %s", mode))
 	case replicas != nil:
 		c.check(replicasField, errors.New("replicas can only be used with replicated or replicated-job mode"))
 	case mode == "global-job":

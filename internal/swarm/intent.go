@@ -137,9 +137,9 @@ func (in *intent) inexpressible(native []model.NodeRule) (errs []error) {
 		case len(rule.AnyOf) > 1:
 			errs = append(errs, source.Errorf(rule.Source, "Swarm cannot express %s, since its constraints have no \"or\"; "+
 				"narrow it to one value in the service's block", in.Hard[i]))
-		case !validKey.MatchString(first.Subject()) && !strings.Contains(first.Key, "$"):
+		case !validKey.MatchString(first.Subject()) && !hasVariable(first.Key):
 			errs = append(errs, source.Errorf(rule.Source, "a Swarm constraint cannot test the label %s: its key takes only letters, digits and _-.", first.Key))
-		case !validValue.MatchString(value) && !strings.Contains(value, "$"):
+		case !validValue.MatchString(value) && !hasVariable(value):
 			errs = append(errs, source.Errorf(rule.Source, "a Swarm constraint cannot have the value %q", value))
 		}
 	}
@@ -159,7 +159,7 @@ func (in *intent) applyTo(template *model.Template, fromStack bool) {
 	}
 	for _, level := range in.levels() {
 		shape.Batch.Levels = append(shape.Batch.Levels, level)
-		template.Alterations = append(template.Alterations, in.Spread[0].Added("a spread over "+level.Name))
+		template.Alterations = append(template.Alterations, policy.Rule{Source: level.Source}.Added("a spread over "+level.Name))
 	}
 	template.Alterations = append(template.Alterations, in.compromises()...)
 	if in.refusal != nil && template.Rejection == "" {

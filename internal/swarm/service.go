@@ -114,6 +114,7 @@ const (
 	capField          = "/deploy/placement/max_replicas_per_node"
 	reservationsField = "/deploy/resources/reservations"
 	updateField       = "/deploy/update_config"
+	modeField         = "/deploy/mode"
 	replicasField     = "/deploy/replicas"
 	portsField        = "/ports"
 )

@@ -24,7 +24,7 @@ func refusal(s, live *service, published publishedPorts) string {
 	case len(s.name) > 63:
 		return placed("", "name must be 63 characters or fewer")
 	case live != nil && modeName(live.mode) != modeName(s.mode):
-		return placed("/deploy/mode", "service mode change is not allowed")
+		return placed(modeField, "service mode change is not allowed")
 	}
 	for _, resources := range []model.Resources{s.task.limits, s.task.reservations} {
 		if cpu := resources.Of(model.NanoCPU); cpu > 0 && cpu < 1e6 {
