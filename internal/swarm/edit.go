@@ -3,6 +3,7 @@ package swarm
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -49,10 +50,11 @@ func (in *Inputs) Edit(edits []model.Edit) (patch model.Patch, replaces string, 
 		live, earlier = in.services[i], in.services[i].previous
 	}
 	e := &serviceEditor{}
+	var file *source.Document
 	switch {
 	case w.Intended:
 		e.prefix, earlier = servicePointer(strings.TrimPrefix(w.Name, in.scoped(""))), live
-		file := in.fileToEdit(e.prefix, edits[0])
+		file = in.fileToEdit(e.prefix, edits[0])
 		e.Editor, replaces = source.Edit(file), file.Start.File
 	case live != nil:
 		e.Editor = source.Edit(live.doc)
@@ -63,18 +65,28 @@ func (in *Inputs) Edit(edits []model.Edit) (patch model.Patch, replaces string, 
 	}
 	// The later of two constraints goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
+		if holder, field := in.fileOfItem(e.prefix, edit.Field); w.Intended && holder != nil {
+			if edit.Field = field; holder != file {
+				return patch, "", errNoDocument // a fix is one file
+			}
+		}
 		if !e.apply(edit, earlier) {
 			return patch, "", errNoDocument
 		}
 	}
 	if patch.Text, err = e.Text(); !w.Intended {
 		patch.Command = source.CommandLine(slices.Concat([]string{"docker", "service", "update"}, e.flags, []string{"--", w.Name})...)
+	} else if len(in.stackFiles) > 1 && !strings.HasPrefix(patch.Text, "{") {
+		patch.Text = fmt.Sprintf("# This takes the place of %q; the stack's other files stay.\n", replaces) + patch.Text
 	}
 	return patch, replaces, err
 }
 
 // fileToEdit returns the last of the stack's files that sets what an edit changes, or else that has the service.
 func (in *Inputs) fileToEdit(service string, edit model.Edit) *source.Document {
+	if holder, _ := in.fileOfItem(service, edit.Field); holder != nil {
+		return holder
+	}
 	field := "/deploy/placement"
 	if edit.Kind == model.EditLower || edit.Rule == model.RuleResource {
 		field = reservationsField
@@ -116,7 +128,12 @@ func (e *serviceEditor) apply(edit model.Edit, earlier *service) bool {
 		e.Set(pointer+"/"+strconv.Itoa(index), edit.Requirement.String())
 		e.flags = append(e.flags, "--constraint-rm="+constraints[index], "--constraint-add="+edit.Requirement.String())
 	case edit.Kind == model.EditSoften && isConstraint:
-		e.Remove(pointer + "/" + strconv.Itoa(index))
+		if len(constraints) == 1 && e.prefix != "" && e.Get(e.prefix+"/image") == nil {
+			// An override file may hold nothing else, and must stay a stack.
+			e.Set(pointer, []string{})
+		} else {
+			e.Remove(pointer + "/" + strconv.Itoa(index))
+		}
 		e.flags = append(e.flags, "--constraint-rm="+constraints[index])
 	case edit.Kind == model.EditRaiseCap:
 		e.setCap(edit.Amount.Value)

@@ -4,14 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/docker/cli/cli/compose/loader"
 	"github.com/docker/cli/cli/compose/schema"
 	compose "github.com/docker/cli/cli/compose/types"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
@@ -148,8 +151,30 @@ func servicePointer(name string) string {
 	return string(jsontext.Pointer("/services").AppendToken(name))
 }
 
+// fileOfItem returns the file that holds one of a service's constraints or preferences, and the
+// item's field there. Docker joins the files' lists end to end. For any other field it returns nil.
+func (in *Inputs) fileOfItem(service, field string) (*source.Document, string) {
+	list, number := path.Split(field)
+	index, err := strconv.Atoi(number)
+	if err != nil || list != constraintsField && list != preferencesField {
+		return nil, field
+	}
+	for _, file := range in.stackFiles {
+		var items []jsontext.Value
+		_ = json.Unmarshal(file.doc.Value(service+path.Clean(list)), &items) // it may be absent
+		if index < len(items) {
+			return file.doc, list + strconv.Itoa(index)
+		}
+		index -= len(items)
+	}
+	return nil, field
+}
+
 // locate returns the place of a service's field in the last file that sets it.
 func (b *builder) locate(name, field string) model.Source {
+	if doc, item := b.fileOfItem(servicePointer(name), field); doc != nil {
+		return doc.At(servicePointer(name) + item)
+	}
 	for pointer := jsontext.Pointer(servicePointer(name) + field); pointer != ""; pointer = pointer.Parent() {
 		for _, file := range slices.Backward(b.stackFiles) {
 			if file.doc.Has(string(pointer)) {
@@ -163,19 +188,24 @@ func (b *builder) locate(name, field string) model.Source {
 // warnOfUnsetVariables names those under deploy, where an empty value moves tasks.
 func (b *builder) warnOfUnsetVariables() {
 	for _, file := range b.stackFiles {
-		parsed, _ := loader.ParseYAML(file.text)
-		services, _ := parsed["services"].(map[string]any)
-		for _, name := range slices.Sorted(maps.Keys(services)) {
-			service, _ := services[name].(map[string]any)
-			deploy, _ := service["deploy"].(map[string]any)
-			delete(deploy, "labels")
-			for _, use := range variableUse.FindAllStringSubmatch(fmt.Sprint(deploy), -1) {
-				variable, hasDefault := use[1], use[2] != ""
-				if _, set := b.environment[variable]; !set && !hasDefault && variable != "" {
-					b.warnings.AddOnce("unset "+variable, fmt.Sprintf("%s: %s is not set, so it is empty; like docker stack deploy, berth reads no .env file",
-						file.doc.At(servicePointer(name)+"/deploy"), variable))
-				}
+		for _, name := range file.doc.Members("/services") {
+			deploy := servicePointer(name) + "/deploy"
+			for _, variable := range b.unsetVariables(file.doc, deploy) {
+				b.warnings.AddOnce("unset "+variable, fmt.Sprintf("%s: %s is not set, so it is empty; like docker stack deploy, berth reads no .env file",
+					file.doc.At(deploy), variable))
 			}
 		}
 	}
+}
+
+func (in *Inputs) unsetVariables(doc *source.Document, deploy string) (names []string) {
+	for _, key := range doc.Members(deploy) {
+		for _, use := range variableUse.FindAllStringSubmatch(string(doc.Value(deploy+"/"+key)), -1) {
+			variable, hasDefault := use[1], use[2] != ""
+			if _, set := in.environment[variable]; !set && !hasDefault && variable != "" && key != "labels" {
+				names = append(names, variable)
+			}
+		}
+	}
+	return names
 }
