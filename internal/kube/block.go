@@ -150,7 +150,7 @@ func (r reading) checkBlockPlace(pod metav1.Object, podPointer string) error {
 	}
 	for key := range pod.GetAnnotations() {
 		if hint := spelling.Hint(key, []string{blockAnnotation}); hint != "" {
-			return r.errorAt(string(jsontext.Pointer(podPointer+"/metadata/annotations").AppendToken(key)), "unknown annotation%s", hint)
+			return r.errorAt(podPointer+annotationPointer(key), "unknown annotation%s", hint)
 		}
 	}
 	return nil

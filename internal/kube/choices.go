@@ -29,7 +29,8 @@ func (b *builder) indexStorage(nodes []*model.Node) {
 		if affinity := object.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 			volume.Reach.AnyOf = labelTerms(affinity.Required)
 		}
-		class, driver := object.Spec.StorageClassName, cmp.Or(object.Spec.CSI, &corev1.CSIPersistentVolumeSource{}).Driver
+		class := object.Spec.StorageClassName
+		driver, _ := volumeDriver(object)
 		if object.Status.Phase != corev1.VolumeBound && !slices.Contains(b.volumeDrivers[class], driver) {
 			b.volumeDrivers[class] = append(b.volumeDrivers[class], driver)
 		}

@@ -7,10 +7,28 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 )
+
+// The annotations by which a scheduler and the volume controller talk.
+const (
+	SelectedNodeAnnotation      = "volume.kubernetes.io/selected-node"
+	BoundByControllerAnnotation = "pv.kubernetes.io/bound-by-controller"
+	bindCompletedAnnotation     = "pv.kubernetes.io/bind-completed"
+)
+
+const (
+	defaultClassAnnotation     = "storageclass.kubernetes.io/is-default-class"
+	betaDefaultClassAnnotation = "storageclass.beta.kubernetes.io/is-default-class"
+)
+
+// ClaimIsBound reports whether the volume controller has finished binding a claim.
+func ClaimIsBound(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Spec.VolumeName != "" && metav1.HasAnnotation(claim.ObjectMeta, bindCompletedAnnotation)
+}
 
 // claimRequest is a pod's mention of a claim.
 type claimRequest struct {
@@ -62,7 +80,6 @@ func (b *builder) resolveClaim(request claimRequest) *resolvedClaim {
 	r.claim.Exclusive = slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
 	r.singleNode = slices.Equal(claim.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) && !r.claim.PerReplica
 	inCluster := found && (entry.origin == FromCluster || entry.live != nil)
-	_, completed := claim.Annotations["pv.kubernetes.io/bind-completed"]
 	switch name := claim.Spec.VolumeName; {
 	case claim.Status.Phase == corev1.ClaimLost:
 		r.block(checkClaimsUsable, "persistentvolumeclaim %q bound to non-existent persistentvolume %q", claim.Name, name)
@@ -70,7 +87,7 @@ func (b *builder) resolveClaim(request claimRequest) *resolvedClaim {
 		r.block(checkClaimsUsable, "persistentvolumeclaim %q is being deleted", claim.Name)
 	case name == "":
 		b.resolveUnbound(r, claim, inCluster)
-	case inCluster && !completed:
+	case inCluster && !ClaimIsBound(claim):
 		r.block(checkClaimsBound, unboundImmediate)
 	default:
 		b.resolveBound(r, name)
@@ -94,13 +111,13 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 	unbound := &model.Unbound{Bytes: storageBytes(claim.Spec.Resources.Requests), Class: className, Choices: b.choicesFor(claim, className)}
 	if class != nil && class.Provisioner != "" && class.Provisioner != "kubernetes.io/no-provisioner" {
 		unbound.Provision, unbound.Topology = &model.NodeRule{AnyOf: allowedTopologies(class)}, b.topologyOf(class)
-		r.claim.Driver, r.claim.Handle = class.Provisioner, "claim "+claim.Namespace+"/"+claim.Name
+		r.claim.Driver, r.claim.Handle = classDriver(class), "claim "+claim.Namespace+"/"+claim.Name
 		if driver, found := b.csiDrivers.get(ref{name: class.Provisioner}); found && *cmp.Or(driver.object.Spec.StorageCapacity, new(false)) {
 			r.notes = append(r.notes, "its driver tracks free storage on each node, which is not checked")
 		}
 	}
-	if class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer {
-		if node := claim.Annotations["volume.kubernetes.io/selected-node"]; node != "" {
+	if bindsLate(class) {
+		if node := claim.Annotations[SelectedNodeAnnotation]; node != "" {
 			// The scheduler then looks at no existing volume, even where none can be made.
 			if unbound.Choices = nil; unbound.Provision != nil {
 				for i, term := range unbound.Provision.AnyOf {
@@ -135,6 +152,11 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 	}
 }
 
+// bindsLate reports whether a class, which may be nil, leaves its claims unbound until their pods are placed.
+func bindsLate(class *storagev1.StorageClass) bool {
+	return class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
 // classOf returns a claim's class, or the default one if it names none.
 func (b *builder) classOf(claim *corev1.PersistentVolumeClaim) (name string, class *storagev1.StorageClass) {
 	name, named := claim.Annotations[corev1.BetaStorageClassAnnotation]
@@ -146,8 +168,7 @@ func (b *builder) classOf(claim *corev1.PersistentVolumeClaim) (name string, cla
 		return name, entry.object
 	}
 	for _, entry := range byName(b.storageClasses) {
-		isDefault := entry.object.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
-			entry.object.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+		isDefault := entry.object.Annotations[defaultClassAnnotation] == "true" || entry.object.Annotations[betaDefaultClassAnnotation] == "true"
 		if isDefault && (class == nil || class.CreationTimestamp.Before(&entry.object.CreationTimestamp)) {
 			name, class = entry.object.Name, entry.object
 		}

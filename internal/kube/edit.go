@@ -65,18 +65,34 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 		}
 	}
 	var patch model.Patch
-	switch operations, err := json.Marshal(e.Operations); {
-	case w.Intended || err != nil:
+	switch {
+	case w.Intended:
 	case isController:
-		patch.Command = source.CommandLine("kubectl", "--namespace="+w.Namespace, "patch", strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
+		patch.Command = e.patchCommand()
 		e.nullRemovedFields()
 	default:
 		header = "# A Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot,\n" +
 			"# it has lost its environment and commands, so make the same change to its own manifest instead.\n"
 	}
+	// Until now it has stood for the annotations that a snapshot leaves out, which a patch of the whole map would wipe.
+	e.Remove(e.prefix + fingerprintPointer)
 	text, err := e.Text()
 	patch.Text = header + text
 	return patch, err
+}
+
+var fingerprintPointer = annotationPointer(snapshot.FingerprintKey)
+
+func annotationPointer(key string) string {
+	return string(jsontext.Pointer("/metadata/annotations").AppendToken(key))
+}
+
+// patchCommand makes the changes so far in the cluster.
+func (e *templateEditor) patchCommand() string {
+	// An Operation holds only JSON and text.
+	operations, _ := json.Marshal(e.Operations, jsontext.AllowInvalidUTF8(true))
+	w := e.workload
+	return source.CommandLine("kubectl", "--namespace="+w.Namespace, "patch", strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
 }
 
 // nullRemovedFields writes null where a field was removed. `kubectl apply` leaves an
@@ -92,16 +108,13 @@ func (e *templateEditor) nullRemovedFields() {
 // makeAppliable drops what the server wrote, and returns a warning for the top of
 // the document if applying it would do harm.
 func (e *templateEditor) makeAppliable() (header string) {
-	annotation := func(of, key string) string {
-		return string(jsontext.Pointer(of + "/metadata/annotations").AppendToken(key))
-	}
-	if e.Get(annotation(e.prefix, snapshot.FingerprintKey)) != nil {
+	if e.Get(e.prefix+fingerprintPointer) != nil {
 		header = "# From a snapshot, which keeps no environment, commands or most volumes. It serves `berth plan -f`;\n" +
 			"# to change the cluster, use the command that `berth why` gives instead of applying this.\n"
 	}
 	for _, pointer := range []string{
 		"/status", "/metadata/uid", "/metadata/resourceVersion", "/metadata/creationTimestamp", "/metadata/generation", "/metadata/managedFields",
-		annotation("", corev1.LastAppliedConfigAnnotation), annotation("", "deployment.kubernetes.io/revision"), annotation(e.prefix, snapshot.FingerprintKey),
+		annotationPointer(corev1.LastAppliedConfigAnnotation), annotationPointer("deployment.kubernetes.io/revision"),
 	} {
 		e.Remove(pointer)
 	}

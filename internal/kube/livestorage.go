@@ -13,18 +13,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// The annotations by which a scheduler and the volume controller talk.
-const (
-	SelectedNodeAnnotation      = "volume.kubernetes.io/selected-node"
-	BoundByControllerAnnotation = "pv.kubernetes.io/bound-by-controller"
-	bindCompletedAnnotation     = "pv.kubernetes.io/bind-completed"
-)
-
-// ClaimIsBound reports whether the volume controller has finished binding a claim.
-func ClaimIsBound(claim *corev1.PersistentVolumeClaim) bool {
-	return claim.Spec.VolumeName != "" && metav1.HasAnnotation(claim.ObjectMeta, bindCompletedAnnotation)
-}
-
 func setStored[T any, P object[T]](l *Live, in *store[ref, placed[T]], key ref, value *T) {
 	l.changes.storage++
 	if value == nil {
@@ -127,5 +115,5 @@ func (l *Live) awaitClaims(v *Variant) {
 func (l *Live) waitsForConsumer(claim *corev1.PersistentVolumeClaim) bool {
 	_, class := l.builder.classOf(claim)
 	named := claim.Spec.StorageClassName != nil || metav1.HasAnnotation(claim.ObjectMeta, corev1.BetaStorageClassAnnotation)
-	return named && class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+	return named && bindsLate(class)
 }

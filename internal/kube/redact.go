@@ -103,8 +103,8 @@ var savedAnnotations = slices.Concat(placementAnnotations, []string{
 	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
 	appsv1.DeprecatedTemplateGeneration, "kubectl.kubernetes.io/restartedAt", batchv1.JobCompletionIndexAnnotation,
 	corev1.PodDeletionCost, corev1.MirrorPodAnnotationKey, "cluster-autoscaler.kubernetes.io/safe-to-evict",
-	"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class", corev1.BetaStorageClassAnnotation,
-	"pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller", "volume.kubernetes.io/selected-node",
+	defaultClassAnnotation, betaDefaultClassAnnotation, corev1.BetaStorageClassAnnotation,
+	bindCompletedAnnotation, BoundByControllerAnnotation, SelectedNodeAnnotation,
 	corev1.MigratedPluginsAnnotationKey,
 })
 

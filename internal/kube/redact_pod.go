@@ -85,9 +85,6 @@ func redactPodVolume(volume corev1.Volume) corev1.Volume {
 	if disk := volume.RBD; disk != nil {
 		kept.RBD = &corev1.RBDVolumeSource{CephMonitors: disk.CephMonitors, RBDPool: disk.RBDPool, RBDImage: disk.RBDImage, ReadOnly: disk.ReadOnly}
 	}
-	if volume.CSI != nil {
-		kept.CSI = &corev1.CSIVolumeSource{Driver: volume.CSI.Driver}
-	}
 	return corev1.Volume{Name: volume.Name, VolumeSource: kept}
 }
 

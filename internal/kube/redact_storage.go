@@ -28,13 +28,12 @@ func redactVolume(volume *corev1.PersistentVolume, _ snapshot.Salt) *corev1.Pers
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity: spec.Capacity, AccessModes: spec.AccessModes, VolumeMode: spec.VolumeMode, ClaimRef: spec.ClaimRef, NodeAffinity: spec.NodeAffinity,
 			StorageClassName: spec.StorageClassName, VolumeAttributesClassName: spec.VolumeAttributesClassName,
-			// These count against a node's limit on attached disks.
-			PersistentVolumeSource: corev1.PersistentVolumeSource{GCEPersistentDisk: spec.GCEPersistentDisk, AWSElasticBlockStore: spec.AWSElasticBlockStore},
 		},
 		Status: corev1.PersistentVolumeStatus{Phase: volume.Status.Phase},
 	}
-	if spec.CSI != nil {
-		kept.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: spec.CSI.Driver, VolumeHandle: spec.CSI.VolumeHandle}
+	// A disk of one of the old plugins is saved as the scheduler sees it.
+	if driver, handle := volumeDriver(volume); driver != "" {
+		kept.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: handle}
 	}
 	return kept
 }

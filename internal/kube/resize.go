@@ -1,17 +1,15 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/sizing"
-	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -43,7 +41,7 @@ func (b *builder) target(w *model.Workload) sizing.Target {
 			target.Fixed = "only a later run can have new values"
 		}
 	} else if len(w.Replicas) > 0 {
-		newest := slices.MaxFunc(w.Replicas, func(a, b model.Replica) int { return int(a.Created - b.Created) })
+		newest := slices.MaxFunc(w.Replicas, func(a, b model.Replica) int { return cmp.Compare(a.Created, b.Created) })
 		entry, _ := b.pods.get(ref{w.Namespace, newest.Name})
 		if pod = entry.variant.pod(); !entry.variant.isNew {
 			admission = b.server.Existing
@@ -58,12 +56,7 @@ func (b *builder) target(w *model.Workload) sizing.Target {
 	}
 	admission(pod)
 	target.QoS, target.Bounds, target.Shared = string(admit.QoS(pod)), b.server.Bounds(pod), pod.Spec.Resources != nil
-	for c := range admit.Containers(&pod.Spec) {
-		target.Containers = append(target.Containers, model.Container{
-			Name: c.Name, Requests: quantities(c.Resources.Requests), Limits: quantities(c.Resources.Limits),
-			Init: len(target.Containers) < len(pod.Spec.InitContainers) && c.RestartPolicy == nil,
-		})
-	}
+	target.Containers = containersOf(&pod.Spec)
 	return target
 }
 
@@ -92,7 +85,7 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 	}
 	if !w.Intended {
 		// With its fingerprint, a snapshot's template would pass for unchanged.
-		e.Remove(string(jsontext.Pointer(prefix + "/metadata/annotations").AppendToken(snapshot.FingerprintKey)))
+		e.Remove(prefix + fingerprintPointer)
 		e.Operations = nil
 	}
 	e.eachContainer(func(pointer, name string, _ bool) {
@@ -104,14 +97,13 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 			e.setQuantity(pointer+"/resources/limits/cpu", values.Limits.CPU)
 		}
 	})
-	operations, err := json.Marshal(e.Operations)
 	switch c, found := in.controllers.get(ownerRef{w.Kind, ref{w.Namespace, w.Name}}); {
 	case found && c.owner.kind != "":
 		patch.Notes = append(patch.Notes, "it is managed by "+c.owner.kind+" "+c.owner.name+", so set the values there")
 	case !w.Intended && w.Kind != kindJob: // a Job's template cannot be changed
-		patch.Command = source.CommandLine("kubectl", "--namespace="+w.Namespace, "patch", strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
+		patch.Command = e.patchCommand()
 	}
-	return patch, err
+	return patch, nil
 }
 
 // setQuantity leaves alone one that is only spelled differently.

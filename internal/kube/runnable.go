@@ -62,7 +62,7 @@ func (rs *Runnables) Add(doc *source.Document) error {
 		keep(refOf(secret), secret.Data, secret.StringData)
 	case doc.Kind == "Service":
 		rs.missing.Add("Services and cluster DNS", doc.Start.String())
-	case !known && doc.Kind != "" && doc.APIVersion != "berth/v1":
+	case !known && doc.Kind != "" && doc.APIVersion != ownAPIVersion:
 		rs.missing.Add("objects of the kind "+doc.Kind, doc.Start.String())
 	}
 	return nil
@@ -143,7 +143,7 @@ func (r *runnable) pod() *spec.Pod {
 	for c := range admit.Containers(written) {
 		role := spec.Main
 		if len(p.Containers) < len(written.InitContainers) {
-			if role = spec.Init; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			if role = spec.Init; isSidecar(c) {
 				role = spec.Sidecar
 			}
 		}

@@ -159,7 +159,7 @@ func (s *shaper) addPorts() {
 		}
 	}
 	for i := range s.pod.Spec.InitContainers {
-		if c := &s.pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if c := &s.pod.Spec.InitContainers[i]; isSidecar(c) {
 			add("initContainers", i, c)
 		}
 	}

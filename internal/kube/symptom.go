@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -45,13 +44,6 @@ func symptomsOf(pod *corev1.Pod) *symptoms {
 		}
 	}
 	return &symptoms{uid: pod.UID, kin: variant{namespace: pod.Namespace, labels: pod.Labels, owner: ownerOf(pod)}, ends: ends}
-}
-
-func containersOf(spec *corev1.PodSpec) (containers []model.Container) {
-	for c := range admit.Containers(spec) {
-		containers = append(containers, model.Container{Name: c.Name, Limits: quantities(c.Resources.Limits)})
-	}
-	return containers
 }
 
 func badEnds(status *corev1.PodStatus) (ends []badEnd) {

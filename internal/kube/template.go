@@ -102,13 +102,7 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 		// A template is validated as it is written. What a LimitRange spoils fails pod by pod.
 		template.RejectedWhole = !outcome.Defaulted
 	}
-	for c := range admit.Containers(&pod.Spec) {
-		template.Containers = append(template.Containers, model.Container{
-			Name: c.Name, Requests: quantities(c.Resources.Requests), Limits: quantities(c.Resources.Limits),
-			Init: len(template.Containers) < len(pod.Spec.InitContainers) && c.RestartPolicy == nil,
-		})
-	}
-	template.SetByInit = setByInit(pod)
+	template.Containers, template.SetByInit = containersOf(&pod.Spec), setByInit(&pod.Spec)
 	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Caveats}
 	template.Shape = s.build()
 	template.NotModelled = s.notes
@@ -123,34 +117,6 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 		template.Shape = template.Shape.Overcommitting()
 	}
 	return template
-}
-
-// setByInit finds the init containers that decide a pod's request.
-func setByInit(pod *corev1.Pod) (names map[model.Resource]string) {
-	for _, init := range pod.Spec.InitContainers {
-		for name, request := range init.Resources.Requests {
-			for _, c := range pod.Spec.Containers {
-				request = request.DeepCopy()
-				request.Sub(c.Resources.Requests[name])
-			}
-			if init.RestartPolicy == nil && request.Sign() > 0 {
-				if names == nil {
-					names = map[model.Resource]string{}
-				}
-				names[model.Resource(name)] = init.Name
-			}
-		}
-	}
-	return names
-}
-
-func quantities(list corev1.ResourceList) []model.Quantity {
-	var all []model.Quantity
-	for name, value := range list {
-		all = append(all, model.Quantity{Resource: model.Resource(name), Text: value.String()})
-	}
-	slices.SortFunc(all, func(a, b model.Quantity) int { return model.CompareResources(a.Resource, b.Resource) })
-	return all
 }
 
 // validate returns why the API server would refuse a controller from a file.

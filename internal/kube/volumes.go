@@ -63,9 +63,7 @@ func (r *resolvedClaim) boundTo(entry placed[corev1.PersistentVolume]) {
 			add(model.RuleVolumeZone, anyOf)
 		}
 	}
-	if csi := volume.Spec.CSI; csi != nil {
-		r.claim.Driver, r.claim.Handle = csi.Driver, csi.VolumeHandle
-	}
+	r.claim.Driver, r.claim.Handle = volumeDriver(volume)
 }
 
 // labelTerms converts a volume's node affinity. The scheduler matches it against
