@@ -46,25 +46,3 @@ func (s *Server) Bounds(pod *corev1.Pod) (bounds sizing.Bounds) {
 	}
 	return bounds
 }
-
-// AmountOf converts a quantity's text to the model's units. It is 0 for none.
-func AmountOf(name model.Resource, text string) int64 {
-	value, _ := ParseQuantity(text)
-	return Amount(corev1.ResourceName(name), value)
-}
-
-// QoSOf returns the class of a pod whose containers have these values, defaults included.
-func QoSOf(containers []sizing.Values) string {
-	list := func(given sizing.Quantities) corev1.ResourceList {
-		cpu, _ := ParseQuantity(given.CPU)
-		memory, _ := ParseQuantity(given.Memory)
-		return corev1.ResourceList{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory}
-	}
-	var pod corev1.Pod
-	for _, values := range containers {
-		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
-			Resources: corev1.ResourceRequirements{Requests: list(values.Requests), Limits: list(values.Limits)},
-		})
-	}
-	return string(QoS(&pod))
-}

@@ -15,14 +15,14 @@ import (
 
 const mayBeMissing = "it may only be missing from the files given to berth"
 
-// builtInPriorities are the classes that every cluster has.
-var builtInPriorities = map[string]int32{
+// BuiltInPriorities are the classes that every cluster has.
+var BuiltInPriorities = map[string]int32{
 	"system-cluster-critical": 2_000_000_000,
 	"system-node-critical":    2_000_001_000,
 }
 
 func (s *Server) priorityClass(name string) *schedulingv1.PriorityClass {
-	if value, builtIn := builtInPriorities[name]; builtIn {
+	if value, builtIn := BuiltInPriorities[name]; builtIn {
 		class := &schedulingv1.PriorityClass{Value: value}
 		class.Name = name
 		return class

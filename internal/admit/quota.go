@@ -46,21 +46,6 @@ func (s *Server) AddQuota(object *corev1.ResourceQuota, at model.Source) model.Q
 	return q.Quota
 }
 
-// Amount converts a quantity to the model's units, rounding up.
-func Amount(name corev1.ResourceName, value resource.Quantity) int64 {
-	scale, most := resource.Scale(0), int64(model.MaxAmount)
-	if name == corev1.ResourceCPU {
-		scale, most = resource.Milli, most/1000
-	}
-	switch {
-	case value.Sign() <= 0:
-		return 0
-	case value.CmpInt64(most) >= 0:
-		return model.MaxAmount
-	}
-	return value.ScaledValue(scale)
-}
-
 const limitsPrefix = "limits."
 
 // cappedResource returns which of a pod's resources an entry of a quota caps.

@@ -59,15 +59,6 @@ func (v *validator) quantity(path *field.Path, name corev1.ResourceName, value r
 	}
 }
 
-// ParseQuantity is resource.ParseQuantity, less the exponents so long that
-// arithmetic on the result would take minutes.
-func ParseQuantity(text string) (resource.Quantity, error) {
-	if e := strings.LastIndexAny(text, "eE"); len(text) > 64 || e >= 0 && len(text)-e > 4 {
-		return resource.Quantity{}, resource.ErrFormatWrong
-	}
-	return resource.ParseQuantity(text)
-}
-
 func (v *validator) containerResourceName(path *field.Path, name corev1.ResourceName) {
 	switch {
 	case name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage:

@@ -21,11 +21,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
-// Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
-func Appliable(doc *source.Document) bool {
-	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != ownAPIVersion && doc.Kind != kindSchedulerConfig && !toolSettings(doc)
-}
-
 // Compile writes a document's block, and what the policy asks of it, as native rules.
 // A gang is left for the scheduler of the given name, which is berth.
 func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler string) (result policy.Compiled) {

@@ -7,6 +7,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
+	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
@@ -56,7 +57,7 @@ func (in *Inputs) eachPodSpec(visit func(*corev1.PodSpec)) {
 
 func (in *Inputs) assumePriorityClass(spec *corev1.PodSpec) {
 	name := spec.PriorityClassName
-	builtIn := name == "system-cluster-critical" || name == "system-node-critical"
+	_, builtIn := admit.BuiltInPriorities[name]
 	if _, known := in.priorityClasses.get(ref{name: name}); known || builtIn || name == "" {
 		return
 	}

@@ -12,19 +12,27 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// addRevision keeps the template in a StatefulSet's or a DaemonSet's ControllerRevision.
+// revisionData is what a StatefulSet's or a DaemonSet's ControllerRevision holds.
+type revisionData struct {
+	Spec struct {
+		Template corev1.PodTemplateSpec `json:"template"`
+	} `json:"spec"`
+}
+
+// dataOf is false for the revisions of other controllers, which keep anything at all in theirs.
+func dataOf(revision *appsv1.ControllerRevision) (data revisionData, isTemplate bool) {
+	err := json.Unmarshal(revision.Data.Raw, &data, lenient)
+	return data, err == nil && len(data.Spec.Template.Spec.Containers) > 0
+}
+
+// addRevision keeps the template in a ControllerRevision.
 func (r reading) addRevision() error {
 	object, err := read[appsv1.ControllerRevision](r)
 	if err != nil {
 		return err
 	}
-	var patch struct {
-		Spec struct {
-			Template corev1.PodTemplateSpec `json:"template"`
-		} `json:"spec"`
-	}
-	// Other controllers keep data of their own in this kind.
-	if owner, template := ownerOf(object), &patch.Spec.Template; json.Unmarshal(object.Data.Raw, &patch, lenient) == nil && len(template.Spec.Containers) > 0 {
+	if data, isTemplate := dataOf(object); isTemplate {
+		owner, template := ownerOf(object), &data.Spec.Template
 		template.Namespace = object.Namespace
 		revision := &controller{ownerRef: owner, owner: owner, at: r.doc.Start, revision: int(object.Revision)}
 		revision.template = prune(&template.ObjectMeta, &template.Spec).DeepCopy()

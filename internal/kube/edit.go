@@ -1,9 +1,6 @@
 package kube
 
 import (
-	"cmp"
-	"errors"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,30 +8,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
-
-// Clone returns inputs that documents can be added to without changing these.
-func (in *Inputs) Clone() *Inputs {
-	clone := *in
-	clone.describedNodes, clone.describedLabels = 0, 0
-	clone.autoscalers = slices.Clip(in.autoscalers)
-	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
-	clone.pods, clone.controllers, clone.pools, clone.poolDocs = in.pods.clone(), in.controllers.clone(), in.pools.clone(), in.poolDocs.clone()
-	clone.policies = in.policies.clone()
-	clone.notModelled, clone.warnings = in.notModelled.Clone(), in.warnings.Clone()
-	return &clone
-}
-
-func (s store[K, V]) clone() store[K, V] {
-	return store[K, V]{maps.Clone(s.position), slices.Clone(s.values)}
-}
-
-var errNoDocument = errors.New("the inputs do not hold the document to change")
 
 // Edit returns the documents that some edits change. They are all for one workload, or all for nodes.
 func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
@@ -55,13 +33,13 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 		history := slices.DeleteFunc(slices.Concat(in.controllers.values, in.revisions.values), func(other *controller) bool { return other.owner != c.ownerRef })
 		e.earlier, _ = earlierOf(c, history)
 	} else {
-		return model.Patch{}, errNoDocument
+		return model.Patch{}, source.ErrNotEditable
 	}
 	header := e.makeAppliable()
 	// The later of two entries of a list goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
 		if !e.apply(edit) {
-			return model.Patch{}, errNoDocument
+			return model.Patch{}, source.ErrNotEditable
 		}
 	}
 	var patch model.Patch
@@ -125,70 +103,4 @@ func (e *templateEditor) makeAppliable() (header string) {
 	}
 	e.Operations = nil
 	return header
-}
-
-func (in *Inputs) growPool(edit model.Edit) (model.Patch, error) {
-	doc, found := in.poolDocs.get(edit.Pool)
-	if !found {
-		return model.Patch{}, errNoDocument
-	}
-	e := source.Edit(doc)
-	count, _ := strconv.Atoi(string(e.Get("/spec/count")))
-	count += len(edit.Nodes)
-	e.Set("/spec/count", count)
-	if most, err := strconv.Atoi(string(e.Get("/spec/maxCount"))); err == nil && most < count {
-		e.Set("/spec/maxCount", count)
-	}
-	text, err := e.Text()
-	return model.Patch{Text: text}, err
-}
-
-// PoolNames returns the names of the NodePools among the inputs.
-func (in *Inputs) PoolNames() []string { return slices.Sorted(maps.Keys(in.poolDocs.position)) }
-
-func editNodes(edit model.Edit) (patch model.Patch, err error) {
-	var documents, names []string
-	for _, node := range edit.Nodes {
-		object := nodeObjectOf(node)
-		switch edit.Kind {
-		case model.EditUncordon:
-			object.Spec.Unschedulable = false
-		case model.EditLabel:
-			object.Labels = withLabel(maps.Clone(node.Labels), edit.Requirement.Key, edit.Requirement.Values[0])
-		}
-		encoded, err := json.Marshal(object, sparseJSON, json.Deterministic(true))
-		text, failed := source.ToYAML(encoded)
-		if err = cmp.Or(err, failed); err != nil {
-			return patch, err
-		}
-		documents, names = append(documents, text), append(names, "node/"+node.Name)
-	}
-	patch.Text = strings.Join(documents, "---\n")
-	switch edit.Kind {
-	case model.EditUncordon:
-		patch.Command = source.CommandLine(append([]string{"kubectl", "uncordon"}, names...)...)
-	case model.EditLabel:
-		patch.Command = source.CommandLine(slices.Concat([]string{"kubectl", "label"}, names, []string{edit.Requirement.Key + "=" + edit.Requirement.Values[0]})...)
-	}
-	return patch, nil
-}
-
-func nodeObjectOf(node *model.Node) *corev1.Node {
-	object := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: node.Cordoned}, Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{}}}
-	object.APIVersion, object.Kind, object.Name, object.Labels = "v1", kindNode, node.Name, node.Labels
-	for _, taint := range node.Taints {
-		// The taint that mirrors a cordon comes and goes with it.
-		if taint != model.CordonTaint {
-			object.Spec.Taints = append(object.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
-		}
-	}
-	for _, amount := range node.Allocatable {
-		object.Status.Allocatable[corev1.ResourceName(amount.Resource)] = resource.MustParse(amount.Resource.Format(amount.Value))
-	}
-	for _, feature := range slices.Sorted(maps.Keys(node.Facts)) {
-		if feature != model.RoleFact {
-			object.Status.DeclaredFeatures = append(object.Status.DeclaredFeatures, feature)
-		}
-	}
-	return object
 }

@@ -94,7 +94,6 @@ func (e *templateEditor) correct(at string, r model.Requirement) {
 }
 
 func (e *templateEditor) soften(at string, edit model.Edit) bool {
-	const fullWeight = 100
 	affinity := e.prefix + "/spec/affinity/"
 	switch edit.Rule {
 	case model.RuleSpread:
@@ -106,7 +105,7 @@ func (e *templateEditor) soften(at string, edit model.Edit) bool {
 			return false
 		}
 		e.setObject(string(jsontext.Pointer(at).Parent().Parent())+"/"+admit.PreferredField+"/-",
-			corev1.WeightedPodAffinityTerm{Weight: fullWeight, PodAffinityTerm: term})
+			corev1.WeightedPodAffinityTerm{Weight: preferenceWeight, PodAffinityTerm: term})
 		e.Remove(at)
 	case model.RuleNodeAffinity:
 		terms := []corev1.NodeSelectorTerm{termOf(edit.Requirement)}
@@ -114,7 +113,7 @@ func (e *templateEditor) soften(at string, edit model.Edit) bool {
 			return false
 		}
 		for _, term := range terms {
-			e.setObject(affinity+"nodeAffinity/"+admit.PreferredField+"/-", corev1.PreferredSchedulingTerm{Weight: fullWeight, Preference: term})
+			e.setObject(affinity+"nodeAffinity/"+admit.PreferredField+"/-", corev1.PreferredSchedulingTerm{Weight: preferenceWeight, Preference: term})
 		}
 		e.Remove(at)
 	default:
@@ -157,8 +156,7 @@ func (e *templateEditor) lower(to model.Amount) bool {
 	requestOf := func(container string) int64 {
 		for _, c := range template.Containers {
 			if i := slices.IndexFunc(c.Requests, func(q model.Quantity) bool { return q.Resource == to.Resource }); c.Name == container && i >= 0 {
-				value, _ := admit.ParseQuantity(c.Requests[i].Text)
-				return admit.Amount(name, value)
+				return admit.AmountOf(to.Resource, c.Requests[i].Text)
 			}
 		}
 		return 0

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -70,21 +69,6 @@ func decodeEvent(doc *source.Document) *corev1.Event {
 		event.Series = &corev1.EventSeries{Count: series.Count, LastObservedTime: series.LastObservedTime}
 	}
 	return event
-}
-
-// redactNewerEvent saves an events.k8s.io event as one of the core's.
-func redactNewerEvent(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
-	whole := decodeEvent(doc)
-	if whole == nil {
-		return nil, source.Errorf(doc.Start, "this is not a valid %s", doc.Kind)
-	}
-	kept := redactEvent(whole, salt)
-	if kept == nil {
-		return nil, nil
-	}
-	kept.APIVersion, kept.Kind = "v1", kindEvent
-	copyHarmlessMetadata(kept, whole)
-	return Encode(kept)
 }
 
 func (in *Inputs) addEvent(doc *source.Document) {

@@ -45,7 +45,7 @@ func (b *builder) casualties(families []*family) map[ownerRef][]casualty {
 	for _, name := range slices.SortedFunc(maps.Keys(b.events), func(x, y ref) int { return strings.Compare(x.String(), y.String()) }) {
 		pod, _ := b.pods.get(name)
 		if failures, owner := b.unlistedEviction(name, &pod), b.likelyOwner(name, &pod); failures != nil && owner.kind != "" {
-			add(&podEntry{name: name.name, at: pod.at}, &variant{namespace: name.namespace, owner: owner}, failures)
+			add(&podEntry{name: name.name, at: pod.at}, &variant{VariantKey: VariantKey{owner: owner}, namespace: name.namespace}, failures)
 		}
 	}
 	return all

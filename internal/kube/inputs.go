@@ -4,6 +4,7 @@ package kube
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,7 +37,7 @@ type Inputs struct {
 	nodes       map[string]nodeEntry
 	nodeSizes   map[string]model.Resources // by their text
 	pods        store[ref, podEntry]
-	variants    map[string]*variant
+	variants    map[listedVariant]*variant
 	controllers store[ownerRef, *controller]
 	events      map[ref][]podEvent // by pod
 
@@ -88,11 +89,23 @@ func NewInputs(namespace string) *Inputs {
 		defaultNamespace: cmp.Or(namespace, metav1.NamespaceDefault),
 		nodes:            map[string]nodeEntry{},
 		nodeSizes:        map[string]model.Resources{},
-		variants:         map[string]*variant{},
+		variants:         map[listedVariant]*variant{},
 		namespaces:       map[string]map[string]string{},
 		selectedKeys:     map[string]bool{},
 		clusterKinds:     map[string]bool{},
 	}
+}
+
+// Clone returns inputs that documents can be added to without changing these.
+func (in *Inputs) Clone() *Inputs {
+	clone := *in
+	clone.describedNodes, clone.describedLabels = 0, 0
+	clone.autoscalers = slices.Clip(in.autoscalers)
+	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
+	clone.pods, clone.controllers, clone.pools, clone.poolDocs = in.pods.clone(), in.controllers.clone(), in.pools.clone(), in.poolDocs.clone()
+	clone.policies = in.policies.clone()
+	clone.notModelled, clone.warnings = in.notModelled.Clone(), in.warnings.Clone()
+	return &clone
 }
 
 // FirstObject returns the place of the first object that only Kubernetes can use.
@@ -114,116 +127,4 @@ func (r ref) String() string {
 		return r.name
 	}
 	return r.namespace + "/" + r.name
-}
-
-// store keeps values in the order in which their keys first came.
-type store[K comparable, V any] struct {
-	position map[K]int
-	values   []V
-}
-
-func (s *store[K, V]) get(key K) (value V, found bool) {
-	i, found := s.position[key]
-	if found {
-		value = s.values[i]
-	}
-	return value, found
-}
-
-func (s *store[K, V]) put(key K, value V) {
-	if i, found := s.position[key]; found {
-		s.values[i] = value
-		return
-	}
-	if s.position == nil {
-		s.position = map[K]int{}
-	}
-	s.position[key] = len(s.values)
-	s.values = append(s.values, value)
-}
-
-// placed is an object together with where it came from.
-type placed[T any] struct {
-	object *T
-	at     model.Source
-	origin Origin
-	// live is the cluster's version of an object that a file replaces.
-	live *T
-}
-
-// object is a pointer to a Kubernetes API type.
-type object[T any] interface {
-	*T
-	metav1.Object
-}
-
-// reading is one document being added.
-type reading struct {
-	*Inputs
-	doc        *source.Document
-	origin     Origin
-	namespaced bool
-}
-
-// read decodes the document, and gives the object its namespace.
-func read[T any, P object[T]](r reading) (P, error) {
-	value := P(new(T))
-	if err := r.decode(value, func() bool { return serverWritten(value) }); err != nil {
-		return nil, err
-	}
-	if value.GetName() == "" && value.GetGenerateName() != "" {
-		value.SetName(r.generatedName(value.GetGenerateName()))
-	}
-	switch {
-	case value.GetName() == "":
-		return nil, source.Errorf(r.doc.At("/metadata"), "this %s has no metadata.name", r.doc.Kind)
-	case !r.namespaced:
-		value.SetNamespace("")
-	case value.GetNamespace() != "":
-	case r.origin == FromFile:
-		value.SetNamespace(r.defaultNamespace)
-	default:
-		value.SetNamespace(metav1.NamespaceDefault)
-	}
-	return value, nil
-}
-
-// serverWritten tells an object that was read back from a cluster from one that a
-// person wrote.
-func serverWritten(object metav1.Object) bool {
-	return object.GetResourceVersion() != "" || object.GetUID() != "" && !object.GetCreationTimestamp().Time.IsZero()
-}
-
-func refOf(object metav1.Object) ref { return ref{object.GetNamespace(), object.GetName()} }
-
-// keep stores an object whole, less the metadata that can be large or secret.
-func keep[T any, P object[T]](r reading, in *store[ref, placed[T]]) error {
-	value, err := read[T, P](r)
-	if err != nil {
-		return err
-	}
-	value.SetManagedFields(nil)
-	delete(value.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
-	entry := placed[T]{object: value, at: r.doc.Start, origin: r.origin}
-	if earlier, found := in.get(refOf(value)); found && r.origin == FromFile {
-		if entry.live = earlier.live; earlier.origin == FromCluster {
-			entry.live = earlier.object
-		}
-	}
-	in.put(refOf(value), entry)
-	return nil
-}
-
-func (r reading) addNamespace() error {
-	namespace, err := read[corev1.Namespace](r)
-	if err == nil {
-		r.namespaces[namespace.Name] = withLabel(namespace.Labels, corev1.LabelMetadataName, namespace.Name)
-	}
-	return err
-}
-
-func byName[T any, P object[T]](s store[ref, placed[T]]) []placed[T] {
-	return slices.SortedStableFunc(slices.Values(s.values), func(a, b placed[T]) int {
-		return cmp.Compare(P(a.object).GetName(), P(b.object).GetName())
-	})
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/policy"
 )
 
-// preferenceWeight is that of each soft rule of a block: the most that Kubernetes allows.
+// preferenceWeight is that of each soft rule that berth writes: the most that Kubernetes allows.
 const preferenceWeight = 100
 
 // hardRules returns an intent's hard rules as the node affinity that they compile to.

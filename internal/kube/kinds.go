@@ -115,6 +115,21 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	return k.add(r)
 }
 
+// IsNode reports whether a document describes one or more nodes.
+func IsNode(doc *source.Document) bool {
+	return (doc.Kind == kindNode || doc.Kind == kindNodePool) && doc.APIVersion == kinds[doc.Kind].apiVersion
+}
+
+// IsSettings reports whether a document bears on placement but is no part of a cluster's state.
+func IsSettings(doc *source.Document) bool {
+	return doc.Kind == kindSchedulerConfig || strings.HasPrefix(doc.APIVersion, "berth/") && !IsNode(doc)
+}
+
+// Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
+func Appliable(doc *source.Document) bool {
+	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != ownAPIVersion && doc.Kind != kindSchedulerConfig && !toolSettings(doc)
+}
+
 func groupOf(apiVersion string) string {
 	group, _, grouped := strings.Cut(apiVersion, "/")
 	if !grouped {

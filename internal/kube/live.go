@@ -169,20 +169,6 @@ func (l *Live) SetSelection(kind string, name types.NamespacedName, s *Selection
 	return changed
 }
 
-// remove returns the value that it takes out, if any. The last value takes its position.
-func (s *store[K, V]) remove(key K, keyOf func(V) K) (removed V) {
-	i, found := s.position[key]
-	if !found {
-		return removed
-	}
-	last := len(s.values) - 1
-	removed, s.values[i] = s.values[i], s.values[last]
-	s.position[keyOf(s.values[i])] = i
-	delete(s.position, key)
-	s.values = slices.Delete(s.values, last, last+1)
-	return removed
-}
-
 // LiveNode converts a node just as one in a file is. It returns nil for one that no file could hold.
 func LiveNode(node *corev1.Node) *model.Node {
 	node.Annotations, node.Status.Conditions = nil, nil

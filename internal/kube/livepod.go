@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,13 +27,6 @@ type LivePod struct {
 	Started int64
 	// Preempted is set while it terminates to make room for another.
 	Ready, Terminating, Preempted, Succeeded bool
-}
-
-// VariantKey is equal for pods that placement cannot tell apart.
-type VariantKey struct {
-	encoded string
-	owner   ownerRef
-	traits  traits
 }
 
 // DigestPod may change the pod. It returns nil for one that neither has nor wants room,
@@ -71,27 +63,18 @@ func DigestPod(pod *corev1.Pod, schedulerName string) *LivePod {
 }
 
 func variantKeyOf(pod *corev1.Pod, schedulerName string) VariantKey {
-	key := VariantKey{owner: ownerOf(pod), traits: traits{terminating: pod.DeletionTimestamp != nil}}
-	bound := pod.Spec.NodeName != ""
+	t, bound := traits{terminating: pod.DeletionTimestamp != nil}, pod.Spec.NodeName != ""
 	if bound {
-		pod.Spec.NodeName, key.traits.pinned = "", takeDaemonPin(pod) != ""
+		pod.Spec.NodeName, t.pinned = "", takeDaemonPin(pod) != ""
 	}
 	if pod.Spec.SchedulerName == schedulerName {
 		pod.Spec.SchedulerName = OwnScheduler
 	}
-	pruned := prune(&pod.ObjectMeta, &pod.Spec)
-	if bound {
-		pruned.Status = pruneStatus(&pod.Status)
-	}
-	if slices.ContainsFunc(pruned.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
+	pruned := prunePod(pod, bound)
+	if ownsClaims(&pod.Spec) {
 		pruned.Name, pruned.UID = pod.Name, pod.UID
 	}
-	encoded, err := pruned.Marshal()
-	if err != nil {
-		panic("a pod from the server does not encode: " + err.Error())
-	}
-	key.encoded = string(encoded)
-	return key
+	return VariantKey{encodePod(pruned), ownerOf(pod), t}
 }
 
 // Variant stands for all the pods with one key.
@@ -112,11 +95,7 @@ type Variant struct {
 
 // NewVariant returns the variant with this key.
 func NewVariant(key VariantKey) *Variant {
-	v := &Variant{variant: variant{encoded: key.encoded, owner: key.owner, traits: key.traits, at: LiveSource}}
-	pod := &corev1.Pod{}
-	if err := pod.Unmarshal([]byte(key.encoded)); err != nil {
-		panic("a pod does not decode from its own encoding: " + err.Error())
-	}
+	v, pod := &Variant{variant: variant{VariantKey: key, at: LiveSource}}, decodePod(key.encoded)
 	v.variant.namespace, v.variant.labels, v.name, v.uid = pod.Namespace, pod.Labels, pod.Name, pod.UID
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
-// MaxNodes bounds the nodes in all the inputs together.
-const MaxNodes = 200_000
+// maxNodes bounds the nodes in all the inputs together.
+const maxNodes = 200_000
 
 type nodeEntry struct {
 	node *model.Node
@@ -75,8 +75,8 @@ func (r reading) addNode() error {
 
 func (r reading) putNode(entry nodeEntry) error {
 	r.nodes[entry.node.Name] = entry
-	if len(r.nodes) > MaxNodes {
-		return source.Errorf(r.doc.Start, "more than %d nodes, which is berth's limit", MaxNodes)
+	if len(r.nodes) > maxNodes {
+		return source.Errorf(r.doc.Start, "more than %d nodes, which is berth's limit", maxNodes)
 	}
 	return nil
 }

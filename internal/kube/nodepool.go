@@ -102,6 +102,9 @@ func (r reading) countDescribed(nodes, labelsOnEach int) error {
 	return nil
 }
 
+// PoolNames returns the names of the NodePools among the inputs.
+func (in *Inputs) PoolNames() []string { return slices.Sorted(maps.Keys(in.poolDocs.position)) }
+
 // Pools returns the NodePools that may grow.
 func (in *Inputs) Pools() (pools []model.Pool) {
 	for _, pool := range in.pools.values {
@@ -120,8 +123,8 @@ func (r reading) checkNodePool(spec *NodePoolSpec) error {
 	switch {
 	case spec.Count == nil:
 		return r.errorAt("/spec/count", "a NodePool needs a count")
-	case *spec.Count < 0 || *spec.Count > MaxNodes:
-		return r.errorAt("/spec/count", "must be from 0 to %d, which is berth's limit", MaxNodes)
+	case *spec.Count < 0 || *spec.Count > maxNodes:
+		return r.errorAt("/spec/count", "must be from 0 to %d, which is berth's limit", maxNodes)
 	case spec.MaxCount != nil && *spec.MaxCount < *spec.Count:
 		return r.errorAt("/spec/maxCount", "must be at least count, %d", *spec.Count)
 	case spec.Role != "" && spec.Role != "worker" && spec.Role != "manager":

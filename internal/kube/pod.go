@@ -3,7 +3,6 @@ package kube
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // podEntry is what is kept of one pod. A dump can hold hundreds of thousands, so
@@ -28,21 +26,6 @@ type podEntry struct {
 	intended         bool
 	symptoms         *symptoms
 }
-
-// variant is a pruned pod that stands for all those which differ only in name and node.
-type variant struct {
-	// encoded is the pod as protobuf: compact, and equal for equal pods.
-	encoded   string
-	namespace string
-	labels    map[string]string
-	owner     ownerRef // zero for a bare pod
-	traits
-	// doc is the first such pod's text, kept only where it is yet to be placed.
-	doc *source.Document
-	at  model.Source
-}
-
-type traits struct{ isNew, terminating, pinned bool }
 
 // ownerRef names a controller.
 type ownerRef struct {
@@ -103,10 +86,10 @@ func (r reading) addPod() error {
 			entry.node, pod.Spec.NodeName = pod.Spec.NodeName, ""
 			entry.pin = takeDaemonPin(pod)
 		}
-		entry.variant, err = r.variantOf(pod, traits{isNew, terminating, entry.pin != ""}, entry.node != "")
+		entry.variant = r.variantOf(pod, traits{isNew, terminating, entry.pin != ""}, entry.node != "")
 	}
 	r.pods.put(refOf(pod), entry)
-	return err
+	return nil
 }
 
 // failing tells a pod that is not ready from one that has only not started yet.
@@ -137,46 +120,6 @@ func takeDaemonPin(pod *corev1.Pod) string {
 		return field.Values[0]
 	}
 	return ""
-}
-
-func (r reading) variantOf(pod *corev1.Pod, t traits, bound bool) (*variant, error) {
-	pruned, owner := prune(&pod.ObjectMeta, &pod.Spec), ownerOf(pod)
-	if bound {
-		pruned.Status = pruneStatus(&pod.Status)
-	}
-	// A bare pod that is yet to be placed keeps its own lines, and one with an
-	// ephemeral volume its own claim.
-	if !bound && owner.kind == "" || slices.ContainsFunc(pruned.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil }) {
-		pruned.Name = pod.Name
-	}
-	encoded, err := pruned.Marshal()
-	if err != nil {
-		return nil, source.Errorf(r.doc.Start, "%v", err)
-	}
-	key := strings.Join([]string{
-		string(encoded), owner.kind, owner.name,
-		strconv.FormatBool(bound), strconv.FormatBool(t.isNew), strconv.FormatBool(t.terminating), strconv.FormatBool(t.pinned),
-	}, "\x00")
-	if known := r.variants[key]; known != nil {
-		return known, nil
-	}
-	v := &variant{encoded: key[:len(encoded)], namespace: pod.Namespace, labels: pod.Labels, owner: owner, traits: t, at: r.doc.Start}
-	if !bound {
-		v.doc = r.doc.Clone()
-	}
-	r.variants[key] = v
-	r.noteSelectedKeys(&pruned.Spec)
-	return v, nil
-}
-
-// pod returns a copy of the pruned pod that the caller may change.
-func (v *variant) pod() *corev1.Pod {
-	pod := &corev1.Pod{}
-	if err := pod.Unmarshal([]byte(v.encoded)); err != nil {
-		panic("a pod does not decode from its own encoding: " + err.Error())
-	}
-	pod.Labels = v.labels
-	return pod
 }
 
 func (in *Inputs) noteSelectedKeys(spec *corev1.PodSpec) {

@@ -3,11 +3,9 @@ package kube
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,26 +16,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
-
-// sparseJSON leaves out every field that is unset, so that one which a later API
-// adds changes nothing. A pointer to an empty value is set: an empty selector is not
-// an absent one, nor is user 0 no user.
-var sparseJSON = json.JoinOptions(
-	json.Deterministic(true), json.OmitZeroStructFields(true), jsonv1.OmitEmptyWithLegacySemantics(true), jsontext.AllowInvalidUTF8(true),
-)
-
-// Encode returns an API object as one line of JSON.
-func Encode(object runtime.Object) ([]byte, error) { return json.Marshal(object, sparseJSON) }
-
-// IsNode reports whether a document describes one or more nodes.
-func IsNode(doc *source.Document) bool {
-	return (doc.Kind == kindNode || doc.Kind == kindNodePool) && doc.APIVersion == kinds[doc.Kind].apiVersion
-}
-
-// IsSettings reports whether a document bears on placement but is no part of a cluster's state.
-func IsSettings(doc *source.Document) bool {
-	return doc.Kind == kindSchedulerConfig || strings.HasPrefix(doc.APIVersion, "berth/") && !IsNode(doc)
-}
 
 // Redact returns what a snapshot keeps of a document, or nil if that is nothing.
 // Each kind is built anew from the fields that are known to be harmless.
@@ -70,8 +48,7 @@ func redacting[T any, P interface {
 	return func(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
 		whole := P(new(T))
 		if json.Unmarshal(doc.JSON, whole, lenient) != nil {
-			// The decoder's own message could quote a secret.
-			return nil, source.Errorf(doc.Start, "this is not a valid %s", doc.Kind)
+			return nil, notValid(doc)
 		}
 		kept := body(whole, salt)
 		if kept == nil {
@@ -81,6 +58,11 @@ func redacting[T any, P interface {
 		copyHarmlessMetadata(kept, whole)
 		return Encode(kept)
 	}
+}
+
+// notValid stands in for the decoder's own message, which could quote a secret.
+func notValid(doc *source.Document) error {
+	return source.Errorf(doc.Start, "this is not a valid %s", doc.Kind)
 }
 
 func copyHarmlessMetadata(to, from metav1.Object) {
@@ -125,7 +107,7 @@ func redactNodePool(doc *source.Document) ([]byte, error) {
 		Spec jsontext.Value `json:"spec"`
 	}
 	if json.Unmarshal(doc.JSON, &pool) != nil {
-		return nil, source.Errorf(doc.Start, "this is not a valid %s", doc.Kind)
+		return nil, notValid(doc)
 	}
 	pool.APIVersion, pool.Kind = doc.APIVersion, doc.Kind
 	return json.Marshal(pool, sparseJSON)

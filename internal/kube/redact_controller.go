@@ -88,19 +88,13 @@ func redactDaemonSet(set *appsv1.DaemonSet, salt snapshot.Salt) *appsv1.DaemonSe
 	}
 }
 
-// redactRevision keeps the template that a StatefulSet's or DaemonSet's revision
-// holds. Other controllers store anything at all in theirs, so that is dropped.
+// redactRevision keeps a revision's data only if it is a template.
 func redactRevision(revision *appsv1.ControllerRevision, salt snapshot.Salt) *appsv1.ControllerRevision {
 	kept := &appsv1.ControllerRevision{Revision: revision.Revision}
-	var patch struct {
-		Spec struct {
-			Template corev1.PodTemplateSpec `json:"template"`
-		} `json:"spec"`
-	}
-	if json.Unmarshal(revision.Data.Raw, &patch, lenient) == nil && len(patch.Spec.Template.Spec.Containers) > 0 {
-		patch.Spec.Template = redactTemplate(&patch.Spec.Template, salt)
+	if data, isTemplate := dataOf(revision); isTemplate {
+		data.Spec.Template = redactTemplate(&data.Spec.Template, salt)
 		// What has just been decoded can be encoded.
-		kept.Data.Raw, _ = json.Marshal(patch, sparseJSON)
+		kept.Data.Raw, _ = json.Marshal(data, sparseJSON)
 	}
 	return kept
 }

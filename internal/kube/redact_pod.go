@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/snapshot"
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 func redactPod(pod *corev1.Pod, _ snapshot.Salt) *corev1.Pod {
@@ -143,4 +144,19 @@ func redactEvent(event *corev1.Event, _ snapshot.Salt) *corev1.Event {
 		kept.Message, kept.Source.Host, kept.ReportingInstance = evictionCause.FindString(event.Message), event.Source.Host, event.ReportingInstance
 	}
 	return kept
+}
+
+// redactNewerEvent saves an events.k8s.io event as one of the core's.
+func redactNewerEvent(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
+	whole := decodeEvent(doc)
+	if whole == nil {
+		return nil, notValid(doc)
+	}
+	kept := redactEvent(whole, salt)
+	if kept == nil {
+		return nil, nil
+	}
+	kept.APIVersion, kept.Kind = "v1", kindEvent
+	copyHarmlessMetadata(kept, whole)
+	return Encode(kept)
 }

@@ -100,12 +100,11 @@ func (rs *Runnables) templateOf(w *model.Workload) (*corev1.PodTemplateSpec, *co
 	if !found || c.doc == nil || w.Template == nil {
 		return nil, nil, nil
 	}
-	var whole struct {
-		Spec struct {
-			Template corev1.PodTemplateSpec `json:"template"`
-		} `json:"spec"`
+	template := &corev1.PodTemplateSpec{}
+	if text := c.doc.Value(c.templatePointer); text != nil {
+		return template, c, json.Unmarshal(text, template, lenient)
 	}
-	return &whole.Spec.Template, c, json.Unmarshal(c.doc.JSON, &whole, lenient)
+	return template, c, nil
 }
 
 // runnable is the conversion of one workload's pod.

@@ -1,13 +1,7 @@
 package kube
 
 import (
-	"slices"
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
-	nodev1 "k8s.io/api/node/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -72,71 +66,4 @@ func (in *Inputs) Scenario() *model.Scenario {
 	}
 	scenario.NotModelled, scenario.Warnings = b.notModelled.List, b.warnings.List
 	return scenario
-}
-
-func (b *builder) configureAdmission() (quotas []model.Quota) {
-	b.server = admit.Server{
-		PriorityClasses: map[string]*schedulingv1.PriorityClass{},
-		RuntimeClasses:  map[string]*nodev1.RuntimeClass{},
-		LimitRanges:     map[string][]admit.LimitRange{},
-	}
-	for _, class := range b.priorityClasses.values {
-		b.server.PriorityClasses[class.object.Name] = class.object
-	}
-	for _, class := range b.runtimeClasses.values {
-		b.server.RuntimeClasses[class.object.Name] = class.object
-	}
-	for _, lr := range byName(b.limitRanges) {
-		namespace := lr.object.Namespace
-		b.server.LimitRanges[namespace] = append(b.server.LimitRanges[namespace], admit.NewLimitRange(lr.object, lr.at))
-	}
-	for _, entry := range byName(b.quotas) {
-		quota := *entry.object
-		if live := entry.live; live != nil && slices.Equal(live.Spec.Scopes, quota.Spec.Scopes) &&
-			equality.Semantic.DeepEqual(live.Spec.ScopeSelector, quota.Spec.ScopeSelector) {
-			quota.Status = live.Status
-		}
-		quotas = append(quotas, b.server.AddQuota(&quota, entry.at))
-		b.noteObjectQuota(&quota)
-	}
-	return quotas
-}
-
-// noteObjectQuota says so when a quota caps something other than pods that a
-// workload needs before it can have any.
-func (b *builder) noteObjectQuota(quota *corev1.ResourceQuota) {
-	var unchecked []string
-	for name := range quota.Spec.Hard {
-		if entry := string(name); strings.HasSuffix(entry, "requests.storage") || strings.HasSuffix(entry, "persistentvolumeclaims") ||
-			strings.HasSuffix(entry, ".apps") || strings.HasSuffix(entry, ".batch") || strings.HasSuffix(entry, "replicationcontrollers") {
-			unchecked = append(unchecked, entry)
-		}
-	}
-	if unchecked != nil {
-		slices.Sort(unchecked)
-		b.notModelled.Addf("ResourceQuota %s also caps %s; only what it charges to pods is checked", refOf(quota), strings.Join(unchecked, ", "))
-	}
-}
-
-// countQuotaUse raises each quota's use to that of the pods in the inputs. Its
-// status may be absent, and the inputs may not hold every pod, so the greater counts.
-func countQuotaUse(scenario *model.Scenario) {
-	seen := admit.NewLedger(scenario.Quotas)
-	for _, quota := range seen {
-		for i := range quota.Limits {
-			quota.Limits[i].Used = 0
-		}
-	}
-	for _, workload := range scenario.Workloads {
-		for _, replica := range workload.Replicas {
-			if !replica.New {
-				seen.Add(replica.Template.Charges, 1)
-			}
-		}
-	}
-	for i, quota := range scenario.Quotas {
-		for j := range quota.Limits {
-			quota.Limits[j].Used = max(quota.Limits[j].Used, seen[i].Limits[j].Used)
-		}
-	}
 }

@@ -43,7 +43,7 @@ func symptomsOf(pod *corev1.Pod) *symptoms {
 			end.Kind = model.NodeOutOfMemory
 		}
 	}
-	return &symptoms{uid: pod.UID, kin: variant{namespace: pod.Namespace, labels: pod.Labels, owner: ownerOf(pod)}, ends: ends}
+	return &symptoms{uid: pod.UID, kin: variant{VariantKey: VariantKey{owner: ownerOf(pod)}, namespace: pod.Namespace, labels: pod.Labels}, ends: ends}
 }
 
 func badEnds(status *corev1.PodStatus) (ends []badEnd) {

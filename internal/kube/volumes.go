@@ -110,3 +110,15 @@ func zoneTerms(key string, labels map[string]string) []model.Term {
 	}
 	return append(anyOf, nowhere)
 }
+
+// noteSharedDisks warns of the commonest stuck rollout that no scheduler sees.
+func (b *builder) noteSharedDisks(w *model.Workload) {
+	surges := w.Rollout.Strategy == model.Rolling && w.Rollout.Surge.Value > 0 &&
+		slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Outdated })
+	for _, claim := range w.Template.Shape.Claims {
+		if (w.Desired > 1 || surges) && w.Intended && b.resolvedClaims[ref{w.Namespace, claim.Name}].singleNode {
+			b.notModelled.Addf("%s: several replicas at once would mount its ReadWriteOnce claim %s; "+
+				"one that is placed on another node than the first does not start", w, claim.Name)
+		}
+	}
+}

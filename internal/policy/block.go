@@ -40,13 +40,13 @@ type Residency struct {
 // Locate returns the place of a part of a block, given its pointer and its line within the block.
 type Locate func(pointer jsontext.Pointer, line int) model.Source
 
-// MaxBlockBytes bounds a block's text.
-const MaxBlockBytes = 64 << 10
+// maxBlockBytes bounds a block's text.
+const maxBlockBytes = 64 << 10
 
 // ParseBlock reads a block from YAML or JSON.
 func ParseBlock(text string, locate Locate) (*Block, error) {
-	if len(text) > MaxBlockBytes {
-		return nil, source.Errorf(locate("", 0), "the placement block is over %d KiB, which is berth's limit", MaxBlockBytes>>10)
+	if len(text) > maxBlockBytes {
+		return nil, source.Errorf(locate("", 0), "the placement block is over %d KiB, which is berth's limit", maxBlockBytes>>10)
 	}
 	r := &blockReader{locate: locate, block: &Block{places: map[jsontext.Pointer]model.Source{"": locate("", 0)}}}
 	var document yaml.Node

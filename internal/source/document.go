@@ -181,4 +181,7 @@ func Errorf(at model.Source, format string, args ...any) error {
 	return &Error{at, fmt.Sprintf(format, args...)}
 }
 
+// Rejection words the error as the reason for which a workload is refused, with its place last.
+func (e *Error) Rejection() string { return fmt.Sprintf("%s (%s)", e.Cause, e.Source) }
+
 func (e *Error) Error() string { return e.Source.String() + ": " + e.Cause }

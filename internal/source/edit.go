@@ -24,6 +24,9 @@ type Editor struct {
 	err        error
 }
 
+// ErrNotEditable is for a change that has no place in the documents at hand.
+var ErrNotEditable = errors.New("the inputs do not hold the document to change")
+
 // Operation is one step of a JSON patch.
 type Operation struct {
 	Op    string         `json:"op"`

@@ -1,4 +1,4 @@
-package source
+package source_test
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 func addSeedFiles(f *testing.F) {
@@ -21,14 +23,17 @@ func addSeedFiles(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
+	for _, layout := range layouts {
+		f.Add(layout.text)
+	}
 }
 
 // FuzzReader holds that any text gives valid JSON or an error with a place.
 func FuzzReader(f *testing.F) {
 	addSeedFiles(f)
 	f.Fuzz(func(t *testing.T, text string) {
-		reader := Reader{Visit: func(doc *Document) error {
-			if !jsontext.Value(doc.JSON).IsValid(scanning) || doc.Start.Line < 1 {
+		reader := source.Reader{Visit: func(doc *source.Document) error {
+			if !jsontext.Value(doc.JSON).IsValid(jsontext.AllowDuplicateNames(true)) || doc.Start.Line < 1 {
 				t.Fatalf("%s: yielded %q", doc.Start, doc.JSON)
 			}
 			indexed := doc.Clone()
@@ -42,7 +47,7 @@ func FuzzReader(f *testing.F) {
 			return nil
 		}}
 		err := reader.Read("f", strings.NewReader(text))
-		if _, placed := errors.AsType[*Error](err); err != nil && !placed {
+		if _, placed := errors.AsType[*source.Error](err); err != nil && !placed {
 			t.Fatalf("an error with no place: %v", err)
 		}
 	})
@@ -52,7 +57,7 @@ func FuzzReader(f *testing.F) {
 func FuzzEditor(f *testing.F) {
 	addSeedFiles(f)
 	f.Fuzz(func(t *testing.T, text string) {
-		before, err := OpenFile("f", []byte(text))
+		before, err := source.OpenFile("f", []byte(text))
 		if err != nil || len(before.Documents) == 0 {
 			return
 		}
@@ -61,7 +66,7 @@ func FuzzEditor(f *testing.F) {
 		}
 		first := before.Documents[0]
 		editor, err := before.Edit(first)
-		if err != nil || first.JSON[0] != '{' || IsSnapshot(first.APIVersion, first.Kind) {
+		if err != nil || first.JSON[0] != '{' || source.IsSnapshot(first.APIVersion, first.Kind) {
 			return
 		}
 		editor.Set("/spec/replicas", 7)
@@ -69,7 +74,7 @@ func FuzzEditor(f *testing.F) {
 		if err != nil {
 			return
 		}
-		after, err := OpenFile("f", edited)
+		after, err := source.OpenFile("f", edited)
 		if err != nil || len(after.Documents) != len(before.Documents) {
 			t.Fatalf("the file became %q: %v", edited, err)
 		}
@@ -88,9 +93,9 @@ func hasStrayMark(text string) bool {
 	return strings.Contains(text, "\n\ufeff") || strings.Contains(text, "\n\x00\xff\xfe") || strings.Contains(text, "\n\xfe\xff")
 }
 
-func canonical(doc *Document) string {
+func canonical(doc *source.Document) string {
 	value := jsontext.Value(doc.Clone().JSON)
-	if err := value.Canonicalize(scanning); err != nil {
+	if err := value.Canonicalize(jsontext.AllowDuplicateNames(true)); err != nil {
 		return err.Error()
 	}
 	return string(value)

@@ -179,20 +179,3 @@ func TestListsAreStreamed(t *testing.T) {
 		}
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	for _, layout := range layouts {
-		f.Add(layout.text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		docs, _, err := read(text)
-		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
-			t.Errorf("the error does not name the file: %v", err)
-		}
-		for _, doc := range docs {
-			if !json.Valid(doc.JSON) || doc.Start.Line < 1 {
-				t.Errorf("document at line %d is %q", doc.Start.Line, doc.JSON)
-			}
-		}
-	})
-}

@@ -26,7 +26,7 @@ func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Aut
 	}
 	a.Containers = []model.AuthoredContainer{{
 		Name: s.name, Source: s.at("/deploy/resources"),
-		Requests: located(reservationsField, s.task.reservations), Limits: located("/deploy/resources/limits", s.task.limits),
+		Requests: located(reservationsField, s.task.reservations), Limits: located(limitsField, s.task.limits),
 	}}
 	if s.block != nil {
 		a.Block = s.at(blockField)

@@ -111,7 +111,7 @@ func (c *conversion) resources() *api.ResourceRequirements {
 	resources, given := &api.ResourceRequirements{}, c.given.Deploy.Resources
 	if limits := given.Limits; limits != nil {
 		resources.Limits = &api.Limit{
-			NanoCPUs: cpus("/deploy/resources/limits", limits.NanoCPUs), MemoryBytes: int64(limits.MemoryBytes), Pids: limits.Pids,
+			NanoCPUs: cpus(limitsField, limits.NanoCPUs), MemoryBytes: int64(limits.MemoryBytes), Pids: limits.Pids,
 		}
 	}
 	if reserved := given.Reservations; reserved != nil {

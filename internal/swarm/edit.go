@@ -2,9 +2,7 @@ package swarm
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,17 +14,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/source"
 )
-
-// Clone returns inputs that documents can be added to without changing these. A
-// stack file that is added to them replaces the one of the same name.
-func (in *Inputs) Clone() *Inputs {
-	clone := *in
-	clone.nodes, clone.services, clone.stackFiles = slices.Clone(in.nodes), slices.Clone(in.services), slices.Clone(in.stackFiles)
-	clone.warnings, clone.revising = in.warnings.Clone(), true
-	return &clone
-}
-
-var errNoDocument = errors.New("the inputs do not hold the document to change")
 
 // serviceEditor changes a service in a stack file, or as `docker inspect` prints it.
 type serviceEditor struct {
@@ -45,41 +32,60 @@ func (in *Inputs) Edit(edits []model.Edit) (patch model.Patch, replaces string, 
 		patch, err = editNodes(edits[0])
 		return patch, "", err
 	}
-	var live, earlier *service
-	if i := slices.IndexFunc(in.services, func(s *service) bool { return s.name == w.Name }); i >= 0 {
-		live, earlier = in.services[i], in.services[i].previous
-	}
-	e := &serviceEditor{}
+	e, live := &serviceEditor{}, in.liveService(w.Name)
+	var earlier *service
 	var file *source.Document
 	switch {
 	case w.Intended:
-		e.prefix, earlier = servicePointer(strings.TrimPrefix(w.Name, in.scoped(""))), live
+		e.prefix, earlier = in.pointerOf(w), live
 		file = in.fileToEdit(e.prefix, edits[0])
 		e.Editor, replaces = source.Edit(file), file.Start.File
 	case live != nil:
-		e.Editor = source.Edit(live.doc)
-		e.Remove("/UpdateStatus")
-		e.Remove("/PreviousSpec")
+		e.Editor, earlier = source.Edit(live.doc), live.previous
+		dropHistory(e.Editor)
 	default:
-		return patch, "", errNoDocument
+		return patch, "", source.ErrNotEditable
 	}
 	// The later of two constraints goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
 		if holder, field := in.fileOfItem(e.prefix, edit.Field); w.Intended && holder != nil {
 			if edit.Field = field; holder != file {
-				return patch, "", errNoDocument // a fix is one file
+				return patch, "", source.ErrNotEditable // a fix is one file
 			}
 		}
 		if !e.apply(edit, earlier) {
-			return patch, "", errNoDocument
+			return patch, "", source.ErrNotEditable
 		}
 	}
 	if patch.Text, err = e.Text(); !w.Intended {
-		patch.Command = source.CommandLine(slices.Concat([]string{"docker", "service", "update"}, e.flags, []string{"--", w.Name})...)
+		patch.Command = updateCommand(w.Name, e.flags)
 	} else if len(in.stackFiles) > 1 && !strings.HasPrefix(patch.Text, "{") {
 		patch.Text = fmt.Sprintf("# This takes the place of %q; the stack's other files stay.\n", replaces) + patch.Text
 	}
 	return patch, replaces, err
+}
+
+// liveService returns nil if the swarm has none of this name.
+func (in *Inputs) liveService(name string) *service {
+	if i := slices.IndexFunc(in.services, func(s *service) bool { return s.name == name }); i >= 0 {
+		return in.services[i]
+	}
+	return nil
+}
+
+// pointerOf leads to a workload in the stack's files.
+func (in *Inputs) pointerOf(w *model.Workload) string {
+	return servicePointer(strings.TrimPrefix(w.Name, in.scoped("")))
+}
+
+// dropHistory takes from an inspected service what a new update would replace.
+func dropHistory(e *source.Editor) {
+	e.Remove("/UpdateStatus")
+	e.Remove("/PreviousSpec")
+}
+
+func updateCommand(service string, flags []string) string {
+	return source.CommandLine(slices.Concat([]string{"docker", "service", "update"}, flags, []string{"--", service})...)
 }
 
 // fileToEdit returns the last of the stack's files that sets what an edit changes, or else that has the service.
@@ -156,22 +162,19 @@ func (e *serviceEditor) setCap(most int64) {
 }
 
 func (e *serviceEditor) reserve(amount model.Amount) {
-	inStack, inAPI, flag, text := "/cpus", "NanoCPUs", "--reserve-cpu=", amount.Resource.Format(amount.Value)
+	a := assignment{reservedCPU, amount.Value}
 	if amount.Resource == model.Memory {
-		inStack, inAPI, flag, text = "/memory", "MemoryBytes", "--reserve-memory=", strconv.FormatInt(amount.Value, 10)
-		if amount.Value%(1<<20) == 0 {
-			text = strconv.FormatInt(amount.Value>>20, 10) + "M"
-		}
+		a.setting = reservedMemory
 	}
-	switch pointer := e.pointer(reservationsField+inStack, "/TaskTemplate/Resources/Reservations/"+inAPI); {
+	switch pointer := e.pointer(a.inStack, a.inAPI); {
 	case amount.Value == 0:
 		e.Remove(pointer)
 	case e.prefix == "":
 		e.Set(pointer, amount.Value)
 	default:
-		e.Set(pointer, text)
+		e.Set(pointer, a.text())
 	}
-	e.flags = append(e.flags, flag+text)
+	e.flags = append(e.flags, a.flag+a.text())
 }
 
 func (e *serviceEditor) restore(kind model.RuleKind, earlier *taskSpec) bool {
@@ -199,50 +202,4 @@ func (e *serviceEditor) restore(kind model.RuleKind, earlier *taskSpec) bool {
 		return false
 	}
 	return true
-}
-
-func editNodes(edit model.Edit) (patch model.Patch, err error) {
-	var nodes []*api.Node
-	var commands []string
-	for _, n := range edit.Nodes {
-		node := inspected(n)
-		flag := ""
-		switch edit.Kind {
-		case model.EditUncordon:
-			node.Spec.Availability, flag = api.NodeAvailabilityActive, "--availability=active"
-		case model.EditLabel:
-			node.Spec.Labels[edit.Requirement.Key] = edit.Requirement.Values[0]
-			flag = "--label-add=" + edit.Requirement.Key + "=" + edit.Requirement.Values[0]
-		}
-		if nodes = append(nodes, node); flag != "" {
-			commands = append(commands, source.CommandLine("docker", "node", "update", flag, "--", n.Facts[hostnameFact]))
-		}
-	}
-	text, err := json.MarshalIndent(nodes, "", "  ")
-	return model.Patch{Text: string(text) + "\n", Command: strings.Join(commands, " && ")}, err
-}
-
-// inspected returns a node as `docker node inspect` would print it.
-func inspected(n *model.Node) *api.Node {
-	node := &api.Node{ID: n.Facts[idFact], Status: api.NodeStatus{State: api.NodeStateReady, Addr: n.Facts[ipFact]}}
-	node.Spec.Labels, node.Spec.Role, node.Spec.Availability = map[string]string{}, api.NodeRole(n.Facts[model.RoleFact]), api.NodeAvailabilityActive
-	maps.Copy(node.Spec.Labels, n.Labels)
-	d := &node.Description
-	d.Hostname, d.Platform = n.Facts[hostnameFact], api.Platform{OS: n.Facts[osFact], Architecture: n.Facts[archFact]}
-	d.Resources = api.Resources{NanoCPUs: n.Allocatable.Of(model.NanoCPU), MemoryBytes: n.Allocatable.Of(model.Memory)}
-	for _, amount := range n.Allocatable {
-		if !amount.Resource.Standard() {
-			d.Resources.GenericResources = append(d.Resources.GenericResources,
-				api.GenericResource{DiscreteResourceSpec: &api.DiscreteGenericResource{Kind: string(amount.Resource), Value: amount.Value}})
-		}
-	}
-	d.Engine.Labels = map[string]string{}
-	for _, fact := range slices.Sorted(maps.Keys(n.Facts)) {
-		if key, isLabel := strings.CutPrefix(fact, engineFactPrefix); isLabel {
-			d.Engine.Labels[key] = n.Facts[fact]
-		} else if parts := strings.SplitN(fact, ":", 3); len(parts) == 3 && parts[2] != "" {
-			d.Engine.Plugins = append(d.Engine.Plugins, api.PluginDescription{Type: parts[1], Name: parts[2]})
-		}
-	}
-	return node
 }

@@ -44,6 +44,15 @@ func NewInputs(stack string, environment []string) *Inputs {
 	return in
 }
 
+// Clone returns inputs that documents can be added to without changing these. A
+// stack file that is added to them replaces the one of the same name.
+func (in *Inputs) Clone() *Inputs {
+	clone := *in
+	clone.nodes, clone.services, clone.stackFiles = slices.Clone(in.nodes), slices.Clone(in.services), slices.Clone(in.stackFiles)
+	clone.warnings, clone.revising = in.warnings.Clone(), true
+	return &clone
+}
+
 // FirstObject returns the place of the first object that was taken.
 func (in *Inputs) FirstObject() (at model.Source, found bool) {
 	return in.firstObject, in.firstObject.File != ""

@@ -163,7 +163,7 @@ func (in *intent) applyTo(template *model.Template, fromStack bool) {
 	}
 	template.Alterations = append(template.Alterations, in.compromises()...)
 	if in.refusal != nil && template.Rejection == "" {
-		template.Rejection, template.RefusedAt = fmt.Sprintf("%s (%s)", in.refusal.Cause, in.refusal.Source), in.refusal.Source
+		template.Rejection, template.RefusedAt = in.refusal.Rejection(), in.refusal.Source
 	}
 	if unenforced && !fromStack {
 		template.NotModelled = append(template.NotModelled, "it is placed under the policy, which Swarm ignores until its stack is compiled")

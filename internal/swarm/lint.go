@@ -7,9 +7,31 @@ import (
 	"slices"
 	"strings"
 
+	api "github.com/moby/moby/api/types/swarm"
+
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
+
+func (b *builder) lint(s *service, w *model.Workload) {
+	for i, text := range s.task.placement.Constraints {
+		if c, err := parseConstraint(text); err == nil {
+			if trap := b.lintConstraint(c); trap != "" {
+				b.warnings.Addf("%s: %s: the constraint %s %s", s.at(fmt.Sprint(constraintsField, i)), s.name, text, trap)
+			}
+		}
+	}
+	for i, preference := range s.task.placement.Preferences {
+		descriptor := cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor
+		trap := "does nothing for a global service"
+		if !s.global() {
+			trap = b.lintSpread(descriptor, w.Eligible.Rules)
+		}
+		if trap != "" {
+			b.warnings.Addf("%s: %s: the spread over %s %s", s.at(fmt.Sprint(preferencesField, i)), s.name, descriptor, trap)
+		}
+	}
+}
 
 // labelKeys returns every node and engine label in the cluster, as constraints write them.
 func labelKeys(nodes []*model.Node) []string {

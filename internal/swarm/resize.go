@@ -2,11 +2,8 @@ package swarm
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/docker/cli/opts"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth-scheduler/berth/internal/admit"
@@ -29,77 +26,44 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 	return targets
 }
 
-// setting is one of a service's four values, by its names in a stack, in the API and in `docker service update`.
-type setting struct {
-	inStack, inAPI, flag string
-	resource             model.Resource
-	amount               int64
-}
-
-func settingsOf(values sizing.Values) []setting {
-	const stack, api = "/deploy/resources/", "/Spec/TaskTemplate/Resources/"
+func assignmentsOf(values sizing.Values) []assignment {
 	cpu := func(text string) int64 { return admit.AmountOf(model.CPU, text) * 1e6 }
 	memory := func(text string) int64 { return admit.AmountOf(model.Memory, text) }
-	return []setting{
-		{stack + "reservations/cpus", api + "Reservations/NanoCPUs", "--reserve-cpu=", model.NanoCPU, cpu(values.Requests.CPU)},
-		{stack + "reservations/memory", api + "Reservations/MemoryBytes", "--reserve-memory=", model.Memory, memory(values.Requests.Memory)},
-		{stack + "limits/memory", api + "Limits/MemoryBytes", "--limit-memory=", model.Memory, memory(values.Limits.Memory)},
-		{stack + "limits/cpus", api + "Limits/NanoCPUs", "--limit-cpu=", model.NanoCPU, cpu(values.Limits.CPU)},
+	return []assignment{
+		{reservedCPU, cpu(values.Requests.CPU)}, {reservedMemory, memory(values.Requests.Memory)},
+		{memoryLimit, memory(values.Limits.Memory)}, {cpuLimit, cpu(values.Limits.CPU)},
 	}
-}
-
-// text is the amount as Docker takes it, where M is 2^20.
-func (s setting) text() string {
-	switch {
-	case s.resource == model.NanoCPU:
-		return s.resource.Format(s.amount)
-	case s.amount%(1<<30) == 0:
-		return strconv.FormatInt(s.amount>>30, 10) + "G"
-	case s.amount%(1<<20) == 0:
-		return strconv.FormatInt(s.amount>>20, 10) + "M"
-	}
-	return strconv.FormatInt(s.amount, 10)
-}
-
-func (s setting) isWritten(text string) bool {
-	if s.resource == model.NanoCPU {
-		nanos, err := opts.ParseCPUs(text)
-		return err == nil && nanos == s.amount
-	}
-	var size opts.MemBytes
-	return size.Set(text) == nil && size.Value() == s.amount
 }
 
 // Resize makes a change in the editors that open gives for a service's documents. For one
 // that is only in the swarm, it returns the command that makes it there.
 func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*source.Document) (*source.Editor, error)) (patch sizing.Patch, err error) {
-	settings := settingsOf(changes[0].Values)
+	settings := assignmentsOf(changes[0].Values)
 	if w.Intended {
-		patch.Notes, err = in.resizeInStack(servicePointer(strings.TrimPrefix(w.Name, in.scoped(""))), settings, open)
+		patch.Notes, err = in.resizeInStack(in.pointerOf(w), settings, open)
 		return patch, err
 	}
-	i := slices.IndexFunc(in.services, func(s *service) bool { return s.name == w.Name })
-	if i < 0 {
+	live := in.liveService(w.Name)
+	if live == nil {
 		return patch, nil
 	}
-	e, err := open(in.services[i].doc)
+	e, err := open(live.doc)
 	if err != nil {
 		return patch, err
 	}
-	e.Remove("/UpdateStatus")
-	e.Remove("/PreviousSpec")
+	dropHistory(e)
 	// With its fingerprint, a snapshot's service would pass for unchanged.
 	e.Remove(string(jsontext.Pointer("/Spec/TaskTemplate/ContainerSpec/Labels").AppendToken(snapshot.FingerprintKey)))
-	words := []string{"docker", "service", "update"}
+	var flags []string
 	for _, s := range settings {
-		e.Set(s.inAPI, s.amount)
-		words = append(words, s.flag+s.text())
+		e.Set("/Spec"+s.inAPI, s.amount)
+		flags = append(flags, s.flag+s.text())
 	}
-	patch.Command = source.CommandLine(append(words, "--", w.Name)...)
+	patch.Command = updateCommand(w.Name, flags)
 	return patch, nil
 }
 
-func (in *Inputs) resizeInStack(service string, settings []setting, open func(*source.Document) (*source.Editor, error)) (notes []string, err error) {
+func (in *Inputs) resizeInStack(service string, settings []assignment, open func(*source.Document) (*source.Editor, error)) (notes []string, err error) {
 	for _, s := range settings {
 		pointer := service + s.inStack
 		files := in.filesWith(pointer)
@@ -130,9 +94,8 @@ func (in *Inputs) resizeInStack(service string, settings []setting, open func(*s
 }
 
 func (in *Inputs) filesWith(pointer string) (docs []*source.Document) {
-	at := jsontext.Pointer(pointer)
 	for _, file := range in.stackFiles {
-		if pointer == "" || file.doc.Has(string(at)) {
+		if file.doc.Has(pointer) {
 			docs = append(docs, file.doc)
 		}
 	}

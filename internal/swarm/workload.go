@@ -110,26 +110,6 @@ func (b *builder) completed(wanted, live *service) *service {
 	return &s
 }
 
-func (b *builder) lint(s *service, w *model.Workload) {
-	for i, text := range s.task.placement.Constraints {
-		if c, err := parseConstraint(text); err == nil {
-			if trap := b.lintConstraint(c); trap != "" {
-				b.warnings.Addf("%s: %s: the constraint %s %s", s.at(fmt.Sprint(constraintsField, i)), s.name, text, trap)
-			}
-		}
-	}
-	for i, preference := range s.task.placement.Preferences {
-		descriptor := cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor
-		trap := "does nothing for a global service"
-		if !s.global() {
-			trap = b.lintSpread(descriptor, w.Eligible.Rules)
-		}
-		if trap != "" {
-			b.warnings.Addf("%s: %s: the spread over %s %s", s.at(fmt.Sprint(preferencesField, i)), s.name, descriptor, trap)
-		}
-	}
-}
-
 // addReplicas lists the service's tasks, and returns how many of a job's have completed.
 func (b *builder) addReplicas(w *model.Workload, s, live *service) (completed int) {
 	// Tasks of one earlier revision share a template.

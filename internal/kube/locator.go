@@ -1,0 +1,33 @@
+package kube
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// locator finds the lines of a pod's fields, in a Pod or in a template.
+type locator struct {
+	doc      *source.Document // nil if it was not kept
+	prefix   string
+	fallback model.Source
+}
+
+func (c *controller) locator() locator { return locator{c.doc, c.templatePointer, c.at} }
+
+// at takes a format for a JSON pointer from the pod's root.
+func (l locator) at(format string, args ...any) model.Source {
+	field, at := fmt.Sprintf(format, args...), l.fallback
+	if l.doc != nil {
+		at = l.doc.At(l.prefix + field)
+	}
+	at.Field = field
+	return at
+}
+
+var pathToPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
+
+// atField takes a path as validation writes it.
+func (l locator) atField(path string) model.Source { return l.at("/%s", pathToPointer.Replace(path)) }

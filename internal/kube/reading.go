@@ -1,0 +1,98 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// placed is an object together with where it came from.
+type placed[T any] struct {
+	object *T
+	at     model.Source
+	origin Origin
+	// live is the cluster's version of an object that a file replaces.
+	live *T
+}
+
+// object is a pointer to a Kubernetes API type.
+type object[T any] interface {
+	*T
+	metav1.Object
+}
+
+// reading is one document being added.
+type reading struct {
+	*Inputs
+	doc        *source.Document
+	origin     Origin
+	namespaced bool
+}
+
+// read decodes the document, and gives the object its namespace.
+func read[T any, P object[T]](r reading) (P, error) {
+	value := P(new(T))
+	if err := r.decode(value, func() bool { return serverWritten(value) }); err != nil {
+		return nil, err
+	}
+	if value.GetName() == "" && value.GetGenerateName() != "" {
+		value.SetName(r.generatedName(value.GetGenerateName()))
+	}
+	switch {
+	case value.GetName() == "":
+		return nil, source.Errorf(r.doc.At("/metadata"), "this %s has no metadata.name", r.doc.Kind)
+	case !r.namespaced:
+		value.SetNamespace("")
+	case value.GetNamespace() != "":
+	case r.origin == FromFile:
+		value.SetNamespace(r.defaultNamespace)
+	default:
+		value.SetNamespace(metav1.NamespaceDefault)
+	}
+	return value, nil
+}
+
+// serverWritten tells an object that was read back from a cluster from one that a
+// person wrote.
+func serverWritten(object metav1.Object) bool {
+	return object.GetResourceVersion() != "" || object.GetUID() != "" && !object.GetCreationTimestamp().Time.IsZero()
+}
+
+func refOf(object metav1.Object) ref { return ref{object.GetNamespace(), object.GetName()} }
+
+// keep stores an object whole, less the metadata that can be large or secret.
+func keep[T any, P object[T]](r reading, in *store[ref, placed[T]]) error {
+	value, err := read[T, P](r)
+	if err != nil {
+		return err
+	}
+	value.SetManagedFields(nil)
+	delete(value.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	entry := placed[T]{object: value, at: r.doc.Start, origin: r.origin}
+	if earlier, found := in.get(refOf(value)); found && r.origin == FromFile {
+		if entry.live = earlier.live; earlier.origin == FromCluster {
+			entry.live = earlier.object
+		}
+	}
+	in.put(refOf(value), entry)
+	return nil
+}
+
+func (r reading) addNamespace() error {
+	namespace, err := read[corev1.Namespace](r)
+	if err == nil {
+		r.namespaces[namespace.Name] = withLabel(namespace.Labels, corev1.LabelMetadataName, namespace.Name)
+	}
+	return err
+}
+
+func byName[T any, P object[T]](s store[ref, placed[T]]) []placed[T] {
+	return slices.SortedStableFunc(slices.Values(s.values), func(a, b placed[T]) int {
+		return cmp.Compare(P(a.object).GetName(), P(b.object).GetName())
+	})
+}

@@ -1,0 +1,91 @@
+package kube
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// VariantKey is equal for pods that placement cannot tell apart.
+type VariantKey struct {
+	// encoded is the pruned pod as protobuf: compact, and equal for equal pods.
+	encoded string
+	owner   ownerRef // zero for a bare pod
+	traits
+}
+
+type traits struct{ isNew, terminating, pinned bool }
+
+// variant is a pruned pod that stands for all those which differ only in name and node.
+type variant struct {
+	VariantKey
+	namespace string
+	labels    map[string]string
+	// doc is the first such pod's text, kept only where it is yet to be placed.
+	doc *source.Document
+	at  model.Source
+}
+
+// listedVariant keeps the inputs' bound pods apart from those that need a doc.
+type listedVariant struct {
+	VariantKey
+	bound bool
+}
+
+func (r reading) variantOf(pod *corev1.Pod, t traits, bound bool) *variant {
+	pruned, owner := prunePod(pod, bound), ownerOf(pod)
+	// A bare pod that is yet to be placed keeps its own lines.
+	if !bound && owner.kind == "" || ownsClaims(&pod.Spec) {
+		pruned.Name = pod.Name
+	}
+	key := listedVariant{VariantKey{encodePod(pruned), owner, t}, bound}
+	if known := r.variants[key]; known != nil {
+		return known
+	}
+	v := &variant{VariantKey: key.VariantKey, namespace: pod.Namespace, labels: pod.Labels, at: r.doc.Start}
+	if !bound {
+		v.doc = r.doc.Clone()
+	}
+	r.variants[key] = v
+	r.noteSelectedKeys(&pruned.Spec)
+	return v
+}
+
+func prunePod(pod *corev1.Pod, bound bool) *corev1.Pod {
+	pruned := prune(&pod.ObjectMeta, &pod.Spec)
+	if bound {
+		pruned.Status = pruneStatus(&pod.Status)
+	}
+	return pruned
+}
+
+// ownsClaims reports whether a pod has ephemeral volumes, whose claims are named after it.
+func ownsClaims(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+}
+
+func encodePod(pod *corev1.Pod) string {
+	encoded, err := pod.Marshal()
+	if err != nil {
+		panic("a pod that was decoded does not encode: " + err.Error())
+	}
+	return string(encoded)
+}
+
+func decodePod(encoded string) *corev1.Pod {
+	pod := &corev1.Pod{}
+	if err := pod.Unmarshal([]byte(encoded)); err != nil {
+		panic("a pod does not decode from its own encoding: " + err.Error())
+	}
+	return pod
+}
+
+// pod returns a copy of the pruned pod that the caller may change.
+func (v *variant) pod() *corev1.Pod {
+	pod := decodePod(v.encoded)
+	pod.Labels = v.labels
+	return pod
+}

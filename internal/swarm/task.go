@@ -1,0 +1,108 @@
+package swarm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/moby/moby/api/types/mount"
+	api "github.com/moby/moby/api/types/swarm"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// taskSpec is what is kept of a task's specification.
+type taskSpec struct {
+	image        string
+	placement    api.Placement
+	reservations model.Resources
+	limits       model.Resources
+	plugins      []plugin
+	// clusterVolumes is set if it mounts a CSI volume.
+	clusterVolumes bool
+	neverRestarts  bool
+	// fingerprint stands for all that replaces a task when it changes, but for
+	// placement, published ports and forced updates.
+	fingerprint string
+	forced      uint64
+}
+
+type plugin struct{ kind, name string }
+
+func taskSpecOf(given *api.TaskSpec) *taskSpec {
+	spec := &taskSpec{
+		placement: *cmp.Or(given.Placement, &api.Placement{}), forced: given.ForceUpdate, fingerprint: fingerprint(given),
+	}
+	spec.neverRestarts = given.RestartPolicy != nil && given.RestartPolicy.Condition == api.RestartPolicyConditionNone
+	if resources := given.Resources; resources != nil {
+		spec.reservations = resourcesOf(resources.Reservations)
+		if limits := resources.Limits; limits != nil {
+			spec.limits = resourcesOf(&api.Resources{NanoCPUs: limits.NanoCPUs, MemoryBytes: limits.MemoryBytes})
+		}
+	}
+	if container := given.ContainerSpec; container != nil {
+		spec.image = container.Image
+		for _, m := range container.Mounts {
+			spec.clusterVolumes = spec.clusterVolumes || m.Type == mount.TypeCluster
+			if driver := volumeDriver(m); driver != "" && driver != "local" {
+				spec.plugins = append(spec.plugins, plugin{"Volume", driver})
+			}
+		}
+	}
+	if log := given.LogDriver; log != nil && log.Name != "" && log.Name != "none" {
+		spec.plugins = append(spec.plugins, plugin{"Log", log.Name})
+	}
+	return spec
+}
+
+func volumeDriver(m mount.Mount) string {
+	if m.Type != mount.TypeVolume || m.VolumeOptions == nil || m.VolumeOptions.DriverConfig == nil {
+		return ""
+	}
+	return m.VolumeOptions.DriverConfig.Name
+}
+
+// task is what is kept of a task.
+type task struct {
+	id, serviceID, nodeID string
+	slot                  int
+	spec                  *taskSpec
+	state, desired        api.TaskState
+	ports                 []api.PortConfig
+	networkDrivers        []string
+	iteration             uint64
+	created               int64
+	failure               *model.Failure
+	at                    model.Source
+}
+
+func (in *Inputs) addTask(given *api.Task, doc *source.Document) error {
+	t := &task{
+		id: cmp.Or(given.ID, doc.Start.String()), serviceID: given.ServiceID, nodeID: given.NodeID, slot: given.Slot,
+		spec: taskSpecOf(&given.Spec), state: given.Status.State, desired: given.DesiredState,
+		ports: given.Status.PortStatus.Ports, created: given.CreatedAt.Unix(), at: doc.Start,
+	}
+	t.failure = failureOf(&given.Status, t.spec.limits)
+	if given.JobIteration != nil {
+		t.iteration = given.JobIteration.Index
+	}
+	for _, attachment := range given.NetworksAttachments {
+		t.networkDrivers = append(t.networkDrivers, attachment.Network.DriverState.Name)
+	}
+	in.tasks[t.id] = t
+	return nil
+}
+
+func ended(state api.TaskState) bool {
+	return slices.Contains([]api.TaskState{
+		api.TaskStateComplete, api.TaskStateShutdown, api.TaskStateFailed, api.TaskStateRejected, api.TaskStateRemove, api.TaskStateOrphaned,
+	}, state)
+}
+
+// stopping tasks hold their reservations and ports, but no longer count as replicas.
+func (t *task) stopping() bool { return ended(t.desired) && t.desired != api.TaskStateComplete }
+
+// assigned is false for a global task that names its node but has not passed the filters.
+func (t *task) assigned() bool {
+	return t.nodeID != "" && t.state != api.TaskStatePending && t.state != api.TaskStateNew && t.state != api.TaskStateAllocated
+}
