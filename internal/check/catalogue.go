@@ -94,7 +94,7 @@ var (
 	matchesNoNode = define(Kind{"rule-matches-no-node", Error, onPlacement, true,
 		"No node meets a rule, or all of a workload's rules together.",
 		"Its replicas wait for ever.",
-		"Correct the rule or label a node; berth why proves a fix."})
+		"Correct the rule or label a node; berth why looks for a fix."})
 	runsNowhere = define(Kind{"runs-nowhere", Warning, onPlacement, true,
 		"No node meets the rules of a DaemonSet or global service.",
 		"It has no replicas, and nothing reports that as an error.",
@@ -106,7 +106,7 @@ var (
 	doesNotFit = define(Kind{"does-not-fit", Error, onPlacement, true,
 		"Replicas are left waiting, in at least one trial.",
 		"The workload runs short of replicas.",
-		"berth why names the cause and proves a fix."})
+		"berth why names the cause and looks for a fix."})
 	oneFailureDomain = define(Kind{"one-failure-domain", Warning, onPlacement, true,
 		"All of two or more replicas are on one node or in one zone, where there are others.",
 		"One failure takes every replica down.",
@@ -122,7 +122,7 @@ var (
 	rolloutDeadlock = define(Kind{"rollout-deadlock", Error, onPlacement, true,
 		"The rollout that these inputs start, or that is under way, cannot finish.",
 		"The new revision never takes over.",
-		"berth why names the cause and proves a fix."})
+		"berth why names the cause and looks for a fix."})
 	nextRolloutDeadlock = define(Kind{"next-rollout-deadlock", Warning, onPlacement, true,
 		"A workload must start a new replica before it stops an old one, and one more cannot start.",
 		"It deploys, but its next update waits for ever.",
@@ -130,7 +130,7 @@ var (
 	rejectedByQuota = define(Kind{"rejected-by-quota", Error, onPlacement, false,
 		"A ResourceQuota refuses replicas.",
 		"They are never created, so no pod shows as waiting.",
-		"Give the requests that the quota needs, lower them, or raise the quota."})
+		"Give the requests and limits that the quota needs, lower them, or raise the quota."})
 	rejectedByLimitRange = define(Kind{"rejected-by-limitrange", Error, onPlacement, false,
 		"A LimitRange refuses a workload's pods, or its defaults make them invalid.",
 		"They are never created, so no pod shows as waiting.",

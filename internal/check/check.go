@@ -44,6 +44,10 @@ type Options struct {
 // Ignore silences one kind of finding on the workloads of one name or, with none, everywhere.
 type Ignore struct{ ID, Workload string }
 
+func (i Ignore) names(w *model.Workload) bool {
+	return i.Workload == w.Name || i.Workload == w.Namespace+"/"+w.Name
+}
+
 // Result is what was found.
 type Result struct {
 	Findings []*Finding
@@ -121,6 +125,7 @@ func Run(planned *plan.Result, options Options) *Result {
 	c.checkTenantLabels()
 	c.result.Checked = len(checked)
 	c.silence()
+	c.warnOfLosses()
 	slices.SortStableFunc(c.result.Findings, func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(slices.Index(Severities, a.Severity), slices.Index(Severities, b.Severity)),
 			cmp.Compare(a.Source.File, b.Source.File), cmp.Compare(a.Source.Line, b.Source.Line))
@@ -160,10 +165,22 @@ func (c *checker) silence() {
 	c.result.Findings = slices.DeleteFunc(c.result.Findings, func(f *Finding) bool {
 		w := f.Workload
 		return slices.ContainsFunc(c.Ignore, func(ignore Ignore) bool {
-			return ignore.ID == f.ID && (ignore.Workload == "" || w != nil && (ignore.Workload == w.Name || ignore.Workload == w.Namespace+"/"+w.Name))
+			return ignore.ID == f.ID && (ignore.Workload == "" || w != nil && ignore.names(w))
 		}) || w != nil && f.silenceable() && slices.ContainsFunc(c.authoredOf(w).Ignores, func(id model.Named) bool { return id.Name == f.ID })
 	})
 	c.result.Silenced = all - len(c.result.Findings)
+	for _, ignore := range c.Ignore {
+		if ignore.Workload != "" && !slices.ContainsFunc(c.scenario.Workloads, ignore.names) {
+			c.result.Warnings = append(c.result.Warnings, fmt.Sprintf("--ignore %s:%s: no workload has that name", ignore.ID, ignore.Workload))
+		}
+	}
+}
+
+// warnOfLosses keeps a clean check from passing for a failure that is survived.
+func (c *checker) warnOfLosses() {
+	if c.planned.LostNodes != nil && (c.planned.QuorumLost || slices.ContainsFunc(c.planned.Outcomes, func(o *plan.Outcome) bool { return o.Lost > 0 })) {
+		c.result.Warnings = append(c.result.Warnings, "the loss of those nodes is not survived, and check reports only what waits or is refused; berth plan shows what is lost")
+	}
 }
 
 // silenceable is false where a workload's own author could hide that it crosses a line.

@@ -34,6 +34,13 @@ func countIs(n int, noun string) string {
 	return model.Count(n, noun) + " are"
 }
 
+func share(some, replicas int) string {
+	if replicas == 1 {
+		return "its only replica"
+	}
+	return model.Number(some) + " of " + model.Count(replicas, "replica")
+}
+
 func (s *subject) checkPlacement() {
 	someNode := s.checkRules()
 	switch {
@@ -41,7 +48,7 @@ func (s *subject) checkPlacement() {
 		s.report(rolloutDeadlock, s.Workload.Rollout.Source, "its rollout gets stuck. %s", s.stuckCause())
 	case !someNode:
 	case s.Pending > 0:
-		s.report(doesNotFit, model.Source{}, "%d of %s must wait. %s", s.Pending, model.Count(s.Desired, "replica"), explain.Diagnose(s.planned, s.Outcome).Cause)
+		s.report(doesNotFit, model.Source{}, "%s must wait. %s", share(s.Pending, s.Desired), explain.Diagnose(s.planned, s.Outcome).Cause)
 	case s.Fit == plan.Sometimes:
 		s.report(doesNotFit, model.Source{}, "it fits in only %d of %d trials, since it competes with others for room.", s.FittedTrials, s.planned.Trials)
 	case s.Shortfall() == 0:
@@ -103,6 +110,9 @@ func describe(rule *model.NodeRule) string {
 	}
 	if rule.Subject != "" {
 		return fmt.Sprintf("%s (%s)", rule.Subject, text)
+	}
+	if rule.Kind == model.RuleConstraint {
+		return "the constraint " + text
 	}
 	return "the rule " + text
 }

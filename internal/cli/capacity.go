@@ -39,7 +39,7 @@ something waits or is refused.`,
   berth capacity --swarm --by rack --survive rack`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fmt.Errorf("capacity takes no arguments; put --fit before a workload, or -f or -c before a file such as %s", args[0])
+				return fmt.Errorf("capacity takes no arguments; before %s, put --fit if it is a workload, or -f or -c if it is a file", args[0])
 			}
 			return nil
 		},
@@ -95,11 +95,11 @@ func (f *capacityFlags) assess(w *world, planned *plan.Result, streams Streams) 
 		}
 	}
 	if f.fit != "" {
-		found, err := lookUp(inNamespace(planned.Outcomes, f.namespace), f.fit, f.namespace)
+		found, err := lookUp(planned.Outcomes, f.fit, f.namespace)
 		if err != nil {
 			return nil, err
 		}
-		options.Fit = found[0]
+		options.Fit = found
 	}
 	return capacity.Assess(planned, w.wording, options)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 	for _, given := range f.ignore {
 		id, workload, _ := strings.Cut(given, ":")
 		if !slices.Contains(check.IDs(), id) {
-			return fmt.Errorf("--ignore %s: there is no such finding%s", id, spelling.Hint(id, check.IDs()))
+			return fmt.Errorf("--ignore %s: there is no such finding%s", id, cmp.Or(oneAtATime(id), spelling.Hint(id, check.IDs())))
 		}
 		options.Ignore = append(options.Ignore, check.Ignore{ID: id, Workload: workload})
 	}

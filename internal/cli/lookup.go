@@ -25,7 +25,8 @@ func isKind(typed, kind string) bool {
 
 // lookUp finds the one workload or pod that a name stands for. What precedes a
 // slash is a kind, or else a namespace, since that is how reports print names.
-func lookUp(outcomes []*plan.Outcome, given, namespace string) ([]*plan.Outcome, error) {
+func lookUp(all []*plan.Outcome, given, namespace string) (*plan.Outcome, error) {
+	outcomes := inNamespace(all, namespace)
 	prefix, name, qualified := strings.Cut(given, "/")
 	if !qualified {
 		name = given
@@ -45,7 +46,7 @@ func lookUp(outcomes []*plan.Outcome, given, namespace string) ([]*plan.Outcome,
 	var names []string
 	switch len(found) {
 	case 1:
-		return found, nil
+		return found[0], nil
 	case 0:
 		for _, o := range outcomes {
 			if names = append(names, o.Workload.Name); strings.HasSuffix(o.Workload.Name, "_"+name) {
@@ -55,7 +56,11 @@ func lookUp(outcomes []*plan.Outcome, given, namespace string) ([]*plan.Outcome,
 		if namespace != "" {
 			namespace = " in namespace " + namespace
 		}
-		return nil, fmt.Errorf("the plan has no workload or pod %q%s%s", given, namespace, spelling.Hint(name, names))
+		hint := spelling.Hint(name, names)
+		if i := slices.IndexFunc(all, func(o *plan.Outcome) bool { return o.Workload.Name == name }); i >= 0 {
+			hint = "; it has " + all[i].Workload.String()
+		}
+		return nil, fmt.Errorf("the plan has no workload or pod %q%s%s", given, namespace, hint)
 	}
 	const mostListed = 8
 	for _, o := range found[:min(len(found), mostListed)] {

@@ -113,13 +113,12 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 
 // choose returns the named workloads, or else those of the files, or else those of the cluster.
 func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*model.Workload, err error) {
-	outcomes := inNamespace(all, f.namespace)
 	for _, name := range names {
-		found, err := lookUp(outcomes, name, f.namespace)
+		found, err := lookUp(all, name, f.namespace)
 		if err != nil {
 			return nil, err
 		}
-		if w := found[0].Whole().Workload; !slices.Contains(chosen, w) {
+		if w := found.Whole().Workload; !slices.Contains(chosen, w) {
 			chosen = append(chosen, w)
 		}
 	}
@@ -127,7 +126,7 @@ func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*
 		return chosen, nil
 	}
 	inFiles := slices.ContainsFunc(all, func(o *plan.Outcome) bool { return o.Workload.Intended })
-	for _, o := range outcomes {
+	for _, o := range inNamespace(all, f.namespace) {
 		if o.Workload.Intended == inFiles {
 			chosen = append(chosen, o.Workload)
 		}

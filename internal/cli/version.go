@@ -17,7 +17,7 @@ func version() string {
 }
 
 func versionLine() string {
-	return fmt.Sprintf("berth %s %s/%s, after kube-scheduler 1.37.2\n", version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("berth %s %s/%s, modelled on kube-scheduler 1.37.2\n", version(), runtime.GOOS, runtime.GOARCH)
 }
 
 func newVersion(streams Streams) *cobra.Command {

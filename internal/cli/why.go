@@ -25,7 +25,12 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
   berth why web -f examples/shop
   berth why web -c cluster.yaml --fix 1 | kubectl apply -f -
   berth why pod/web-6f7d9c5b4-k2x8q -n shop -c cluster.yaml`,
-		Args: cobra.MaximumNArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return errors.New("why takes one name, as in web or deployment/web; to read a file, put -f or -c before it")
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("fix") && (len(args) == 0 || fix < 1) {
 				return errors.New("--fix takes a number from 1, and needs the name of a workload")
@@ -34,10 +39,8 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if err != nil {
 				return err
 			}
-			outcomes := inNamespace(result.Outcomes, flags.namespace)
-			if len(args) == 0 {
-				outcomes = slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 })
-			} else if outcomes, err = lookUp(outcomes, args[0], flags.namespace); err != nil {
+			outcomes, err := askedAbout(result, args, flags.namespace)
+			if err != nil {
 				return err
 			}
 			r := report.New(result, outcomes, w.wording)
@@ -51,6 +54,19 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 	flags.register(command)
 	command.Flags().IntVar(&fix, "fix", 0, "print only the documents that fix `N` changes")
 	return command
+}
+
+// askedAbout returns the workload that is named or, with no name, all that have something wrong.
+func askedAbout(result *plan.Result, names []string, namespace string) ([]*plan.Outcome, error) {
+	if len(names) > 0 {
+		found, err := lookUp(result.Outcomes, names[0], namespace)
+		return []*plan.Outcome{found}, err
+	}
+	outcomes := inNamespace(result.Outcomes, namespace)
+	if len(outcomes) == 0 && len(result.Outcomes) > 0 {
+		result.Warnings = append(result.Warnings, "namespace "+namespace+" has no workloads; leave out -n to ask about all")
+	}
+	return slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 }), nil
 }
 
 func printFix(streams Streams, r *report.Report, number int) error {

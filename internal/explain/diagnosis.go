@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/spelling"
 )
 
 // Diagnosis is why a workload stands as it does.
@@ -52,10 +53,15 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 		if outcome.Lost > 1 {
 			d.Cause = fmt.Sprintf("%d replicas lost their nodes, and nothing replaces them.", outcome.Lost)
 		}
+	case outcome.Desired == 0 && outcome.Workload.Mode == model.PerNode:
+		d.Cause = "No node suits it, so it runs nowhere."
 	case outcome.Fit == plan.Sometimes:
 		d.Cause = "It fits in this trial but not in all: it competes with others for the same room, and the order of arrival decides."
 	default:
-		result.Examine(outcome, func(subject plan.Subject) { d.Cause, d.Evidence = whyThere(result, outcome, subject) })
+		result.Examine(outcome, func(subject plan.Subject) {
+			d.Cause, d.Evidence = whyThere(result, outcome, subject)
+			d.Evidence = append(d.Evidence, beforeTheLoss(result, subject)...)
+		})
 	}
 	return d
 }
@@ -95,6 +101,13 @@ func sentence(format string, args ...any) string {
 	return model.FullStop(strings.ToUpper(text[:1]) + text[1:])
 }
 
+func didYouMean(meant string) string {
+	if meant == "" {
+		return ""
+	}
+	return " Did you mean " + meant + "?"
+}
+
 func located(o *obstacle) string {
 	if o.Source.File == "" || o.Kind == model.RuleTaint || o.Kind == model.RuleCordon {
 		return o.name()
@@ -109,6 +122,9 @@ func (s *survey) diagnose(d *Diagnosis) {
 		d.Cause = sentence("it has scheduling gates (%s), so no scheduler looks at it until they are removed", shape.Blocked.Source)
 	case shape.Blocked != nil:
 		d.Cause = sentence("no node is even tried: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
+	case shape.Binding == model.Direct && !slices.ContainsFunc(s.nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):
+		d.Cause = sentence("ruled out: it names the node %s, which the cluster does not have", shape.NodeName) +
+			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, s.nodes)))
 	case len(s.obstacles) == 0:
 		d.Cause = "A node could take it now, but its turn has not come."
 	case len(allowed) == 0:
@@ -137,7 +153,7 @@ func (s *survey) ruledOut(d *Diagnosis) {
 	switch {
 	case len(first.nodes) == len(s.nodes) && first.MissingKey:
 		key := cmp.Or(first.Spread, &model.Spread{}).Key + cmp.Or(first.Peer, &model.PeerRule{}).Key
-		d.Cause = sentence("ruled out: no node has the label %s, which %s needs", key, located(first))
+		d.Cause = sentence("ruled out: no node has the label %s, which %s needs", key, located(first)) + didYouMean(spelling.NearestKey(key, model.LabelsOf(s.nodes)))
 		needed = needed[:0]
 	case len(first.nodes) == len(s.nodes):
 		d.Cause, needed = sentence("ruled out: %s excludes every node", located(first)), []*obstacle{first}
@@ -152,6 +168,7 @@ func (s *survey) ruledOut(d *Diagnosis) {
 		if hint := s.labelEvidence(o); hint != "" {
 			d.Evidence = append(d.Evidence, hint)
 		}
+		d.Evidence = append(d.Evidence, s.nearToleration(o)...)
 	}
 }
 
@@ -193,26 +210,7 @@ func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
 	for _, o := range s.obstacles[:min(len(s.obstacles), 2)] {
 		if o.static() && o.Kind != model.RuleNamedNodes {
 			d.Evidence = append(d.Evidence, sentence("%s excludes %s", located(o), s.names(o.nodes)))
+			d.Evidence = append(d.Evidence, s.nearToleration(o)...)
 		}
 	}
-}
-
-// shortage tells a node that is too small from one that is full, and both from room that is only scattered.
-func (s *survey) shortage(o *obstacle, allowed []engine.NodeID, scope string) string {
-	resource := o.Resource
-	if resource == model.Pods {
-		return sentence("full: there is no slot for more pods on %s", scope)
-	}
-	var total, largest int64
-	for _, id := range allowed {
-		total, largest = min(total+s.free(id, resource), model.MaxAmount), max(largest, s.nodes[id].Allocatable.Of(resource))
-	}
-	need := resource.Readable(o.Need) + " " + resource.Name()
-	switch {
-	case largest < o.Need:
-		return sentence("too big: it needs %s, and of %s the largest has %s in all", need, scope, resource.Readable(largest))
-	case total >= o.Need:
-		return sentence("fragmented: it needs %s on one node, and the %s free on %s is in smaller pieces", need, resource.Readable(total), scope)
-	}
-	return sentence("full: it needs %s, and only %s is free on %s", need, resource.Readable(total), scope)
 }

@@ -108,47 +108,35 @@ func (s *survey) nameOf(n plan.Neighbour) string {
 
 func (s *survey) whoIs(neighbours []plan.Neighbour) string {
 	var names []string
+	var ownNew []engine.NodeID
 	for _, n := range neighbours {
-		names = append(names, s.nameOf(n)+" on "+s.nodes[n.Node].Name)
+		if n.Workload == s.workload() && n.Name == "" && !n.Outdated {
+			ownNew = append(ownNew, n.Node)
+		} else {
+			names = append(names, s.nameOf(n)+" on "+s.nodes[n.Node].Name)
+		}
+	}
+	switch slices.Sort(ownNew); {
+	case len(ownNew) == 1:
+		names = append(names, "its own replica on "+s.names(ownNew))
+	case len(ownNew) > 1:
+		names = append(names, "its own replicas on "+s.names(slices.Compact(ownNew)))
 	}
 	return model.Abridge(names, 3)
 }
 
-func (s *survey) roomEvidence(o *obstacle, nodes []engine.NodeID) []string {
-	resource := o.Resource
-	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(s.free(a, resource), s.free(b, resource)) })
-	which := "the best node"
-	if len(nodes) < len(s.allowed()) {
-		which = "the best of those that lack " + resource.Name()
-	}
-	line := fmt.Sprintf("%s, %s, has %s %s free, %s short", which, s.nodes[best].Name,
-		resource.Readable(s.free(best, resource)), resource.Name(), resource.Readable(o.Need-s.free(best, resource)))
-	if holders := s.matching(func(n plan.Neighbour) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 }); holders != nil {
-		largest := slices.MaxFunc(holders, func(a, b plan.Neighbour) int {
-			return cmp.Compare(a.Shape.Requests.Of(resource), b.Shape.Requests.Of(resource))
-		})
-		line += fmt.Sprintf("; the most there is held by %s (%s)", s.nameOf(largest), resource.Readable(largest.Shape.Requests.Of(resource)))
-	}
-	origins := requestOrigins(s.outcome.Template(), resource)
-	if origins == nil {
-		origins = []string{sentence("the request is at %s", o.Source)}
-	}
-	return append([]string{sentence("%s", line)}, origins...)
-}
-
-// requestOrigins says where a request came from, if not from where one would look.
-// With no resource it covers them all.
-func requestOrigins(template *model.Template, resource model.Resource) (origins []string) {
-	for _, alteration := range template.Alterations {
-		about := strings.Contains(alteration, ": requests ") || strings.Contains(alteration, ": overhead ")
-		if about && strings.Contains(alteration, string(resource)+"=") {
-			origins = append(origins, sentence("the request is not written in the manifest: %s", alteration))
+// nearToleration points out a toleration that has a taint's key, and still does not pass it.
+func (s *survey) nearToleration(o *obstacle) []string {
+	for _, t := range s.subject.Shape.Tolerations {
+		switch {
+		case o.Kind != model.RuleTaint || t.Key != o.Taint.Key || strings.HasPrefix(t.Key, failingNodeTaints):
+		case !t.AnyValue && t.Value != o.Taint.Value:
+			return []string{sentence("its toleration of %s is for the value %q, and the taint has %q", t.Key, t.Value, o.Taint.Value)}
+		default:
+			return []string{sentence("its toleration of %s is for the effect %s, and the taint has %s", t.Key, t.Effect, o.Taint.Effect)}
 		}
 	}
-	if init := template.SetByInit[resource]; init != "" {
-		origins = append(origins, sentence("the request is that of init container %s, which needs more than the others together", init))
-	}
-	return origins
+	return nil
 }
 
 // spreadEvidence names the domain that caps the others, and says why it stays empty.

@@ -36,6 +36,7 @@ type Candidate struct {
 	// Chosen marks the replica's node, and Running that it was there before the plan.
 	Chosen, Running bool
 
+	fails   int
 	shortBy float64
 }
 
@@ -43,6 +44,8 @@ type Candidate struct {
 type Reason struct {
 	Message, Detail string
 	Source          model.Source
+	// Echo is set if another of the node's reasons says the same.
+	Echo bool
 }
 
 // Candidates returns every node as the workload's first waiting replica saw it, or
@@ -54,13 +57,16 @@ func Candidates(result *plan.Result, outcome *plan.Outcome, wording Wording) (ca
 			candidate := Candidate{Node: node, Chosen: node == s.Node, Running: node == s.Node && s.Running}
 			for i := range verdicts[id].Refusals {
 				refusal := &verdicts[id].Refusals[i]
-				candidate.Reasons = append(candidate.Reasons, Reason{wording.Reason(s.Shape, refusal), detail(refusal, node), refusal.Source})
+				echo := echoes(*refusal, verdicts[id].Refusals)
+				candidate.Reasons = append(candidate.Reasons, Reason{wording.Reason(s.Shape, refusal), detail(refusal, node), refusal.Source, echo})
+				if !echo {
+					candidate.fails, candidate.shortBy = candidate.fails+1, candidate.shortBy+shortBy(refusal)
+				}
 			}
 			if candidate.Reasons == nil && s.Shape.Batch == nil {
 				candidate.Scores = &verdicts[id].Scores
 				feasible++
 			}
-			candidate.shortBy = shortBy(verdicts[id].Refusals)
 			candidates = append(candidates, candidate)
 		}
 		slices.SortStableFunc(candidates, compareCandidates)
@@ -80,15 +86,13 @@ func compareCandidates(a, b Candidate) int {
 	case a.Scores != nil && b.Scores != nil:
 		return cmp.Compare(b.Scores.Total(), a.Scores.Total())
 	}
-	return cmp.Or(cmp.Compare(len(a.Reasons), len(b.Reasons)), cmp.Compare(a.shortBy, b.shortBy))
+	return cmp.Or(cmp.Compare(a.fails, b.fails), cmp.Compare(a.shortBy, b.shortBy))
 }
 
 // shortBy measures how far a node is from fitting: the share of a request that it lacks, and 1 for any other rule.
-func shortBy(refusals []model.Refusal) (distance float64) {
-	for _, r := range refusals {
-		if distance++; r.Kind == model.RuleResource {
-			distance -= float64(max(r.Have, 0)) / float64(r.Need)
-		}
+func shortBy(r *model.Refusal) float64 {
+	if r.Kind == model.RuleResource {
+		return 1 - float64(max(r.Have, 0))/float64(r.Need)
 	}
-	return distance
+	return 1
 }

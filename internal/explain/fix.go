@@ -139,11 +139,14 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 	if r.edits[0].Workload == nil {
 		fix.Target = "nodes"
 	}
+	var harmed []string
 	for _, other := range p.result.Outcomes {
 		if now := afterwards[other.Workload.String()]; now != nil && other.Fit == plan.Always && now.Shortfall() > 0 {
-			fix.GivesUp += fmt.Sprintf("; %s is then %s short", other.Workload, model.Count(now.Shortfall(), "replica"))
-			break
+			harmed = append(harmed, fmt.Sprintf("%s is then %s short", other.Workload, model.Count(now.Shortfall(), "replica")))
 		}
+	}
+	if harmed != nil {
+		fix.GivesUp += "; " + model.Abridge(harmed, 3)
 	}
 	return fix
 }

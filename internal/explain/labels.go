@@ -75,11 +75,17 @@ func (s *survey) correction(o *obstacle) (meant []model.Requirement, sure bool) 
 			return []model.Requirement{with(nearest)}, true
 		}
 	}
+	if i := slices.IndexFunc(values, func(value string) bool { return slices.Contains(r.Values, withoutMarks(value)) }); i >= 0 {
+		return []model.Requirement{with(values[i])}, true
+	}
 	for _, value := range values[:min(len(values), 3)] {
 		meant = append(meant, with(value))
 	}
 	return meant, false
 }
+
+// withoutMarks leaves out what people forget in a name, such as the hyphen of w-1.
+var withoutMarks = strings.NewReplacer("-", "", "_", "", ".", "").Replace
 
 // similarAttribute finds a key with much the same name, under which some node has the wanted value.
 func (s *survey) similarAttribute(r model.Requirement) (model.Attribute, bool) {
@@ -107,11 +113,13 @@ func (s *survey) labelEvidence(o *obstacle) string {
 		return ""
 	}
 	text := "No node has " + r.Subject() + "."
-	if values := model.ValuesOf(r.Attribute, s.nodes); len(values) > 0 {
+	if values := model.ValuesOf(r.Attribute, s.nodes); len(values) == 1 {
+		text = sentence("the nodes' only value of %s is %s", r.Subject(), values[0])
+	} else if len(values) > 1 {
 		text = sentence("the nodes' values of %s are %s", r.Subject(), model.Abridge(values, 6))
 	}
 	if meant, sure := s.correction(o); sure {
-		text += " Did you mean " + meant[0].String() + "?"
+		text += didYouMean(meant[0].String())
 	}
 	return text
 }

@@ -20,7 +20,20 @@ func (s *survey) newNodes() (proposals []proposal) {
 	for _, node := range s.nodes {
 		taken[node.Name] = true
 	}
-	for _, pool := range model.PoolsOf(s.nodes, s.result.ZoneKey) {
+	// Managers come last, since more of them change the quorum.
+	managers := func(pool model.NodeGroup) int {
+		if s.nodes[pool.Members[0]].Facts[model.RoleFact] == "manager" {
+			return 1
+		}
+		return 0
+	}
+	pools := model.PoolsOf(s.nodes, s.result.ZoneKey)
+	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return managers(a) - managers(b) })
+	for _, pool := range pools {
+		givesUp := "the money that the nodes cost"
+		if managers(pool) > 0 {
+			givesUp += "; they are managers, so the quorum grows too"
+		}
 		models := s.modelsOf(pool)
 		if len(models) == 0 || len(proposals) == mostPools {
 			continue
@@ -47,7 +60,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 			} else if zones != nil {
 				where += ", in " + model.Abridge(zones, 4)
 			}
-			return remedy{[]model.Edit{edit}, sentence("add %s to pool %s%s", model.Count(size, "node"), pool.Name, where), "the cost of the nodes"}
+			return remedy{[]model.Edit{edit}, sentence("add %s to pool %s%s", model.Count(size, "node"), pool.Name, where), givesUp}
 		}})
 	}
 	return proposals

@@ -58,6 +58,17 @@ func whyThere(result *plan.Result, outcome *plan.Outcome, subject plan.Subject) 
 	return sentence("node %s beats %s by %s, mostly for %s", name, rivalName, model.Count(int(own.Total()-rival.Total()), "point"), advantages[decisive]), nil
 }
 
+// beforeTheLoss warns that a replica got its node while nodes that have since died could still take it.
+func beforeTheLoss(result *plan.Result, subject plan.Subject) []string {
+	verdicts := subject.Verdicts()
+	for _, name := range result.LostNodes {
+		if id, known := result.Cluster.Lookup(name); known && len(verdicts[id].Refusals) == 0 {
+			return []string{sentence("that was before the loss of %s", model.Abridge(result.LostNodes, 3))}
+		}
+	}
+	return nil
+}
+
 // groupCounts shows how a service's tasks fall over each of its spread preferences.
 func groupCounts(result *plan.Result, outcome *plan.Outcome, batch *model.Batch) (lines []string) {
 	for _, level := range batch.Levels {

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,9 +40,22 @@ func (s *survey) proposals() (all []proposal) {
 			all = append(all, s.waysPast(m.obstacles[0], m.nodes)...)
 		case len(m.obstacles) <= mostRules:
 			all = append(all, s.wayPastAll(m)...)
+			// Where it may evict, the rule that rules it out can be all that needs mending.
+			if static := slices.DeleteFunc(slices.Clone(m.obstacles), func(o *obstacle) bool { return !o.static() }); len(static) == 1 && s.outranksSome() {
+				all = append(all, s.waysPast(static[0], m.nodes)...)
+			}
 		}
 	}
 	return all
+}
+
+func (s *survey) outranksSome() bool {
+	for n := range s.result.Neighbours() {
+		if n.Shape.Priority < s.subject.Shape.Priority {
+			return s.subject.Shape.Preempts
+		}
+	}
+	return false
 }
 
 func restore(w *model.Workload, kinds []model.RuleKind) remedy {
@@ -92,6 +104,9 @@ func (s *survey) wayPastAll(m *miss) []proposal {
 	return []proposal{fixed(joined)}
 }
 
+// failingNodeTaints is the prefix of the taints that mark a failing node, which is no place to send a replica.
+const failingNodeTaints = "node.kubernetes.io/"
+
 // waysPast lists the ways to clear one obstacle on some nodes, the gentlest first.
 func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) {
 	if s.protected(o) {
@@ -130,8 +145,7 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		switch e := edit(model.EditTolerate); {
 		case o.Taint.Value == "paused" || o.Taint.Value == "drained":
 			ways = append(ways, s.reopen("activate", nodes))
-		case o.Taint.Key == model.AvailabilityTaint || strings.HasPrefix(o.Taint.Key, "node.kubernetes.io/"):
-			// These mark a node that is failing, which is no place to send a replica.
+		case o.Taint.Key == model.AvailabilityTaint || strings.HasPrefix(o.Taint.Key, failingNodeTaints):
 		default:
 			e.Taint, e.Field = o.Taint, ""
 			offer(e, "what the taint keeps "+s.names(o.nodes)+" for", "tolerate exactly %s", o.name())
@@ -143,7 +157,7 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		}
 		offer(edit(model.EditSoften), "the guarantee of an even spread", "make %s a preference, with whenUnsatisfiable: ScheduleAnyway", o.name())
 	case model.RulePodAffinity, model.RulePodAntiAffinity:
-		offer(edit(model.EditSoften), "the guarantee: that becomes only a preference", "make %s a preference", o.name())
+		offer(edit(model.EditSoften), "the guarantee: replicas may run where the rule does not hold", "make %s a preference", o.name())
 	case model.RuleNeighbourAntiAffinity:
 		if blockers := s.blockers(o, nodes); blockers != nil && blockers[0].Workload.Template != nil {
 			if other := blockers[0].Workload; carried(other.Template.Shape, o.Peer) != nil {
@@ -155,11 +169,13 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		ways = append(ways, proposal{s.outcome.Shortfall(), func(more int) remedy {
 			e := edit(model.EditRaiseCap)
 			e.Amount.Value = o.Need + int64(more)
-			return remedy{[]model.Edit{e}, sentence("raise max_replicas_per_node to %d", e.Amount.Value), "more tasks are lost with one node"}
+			return remedy{[]model.Edit{e}, sentence("raise max_replicas_per_node to %d", e.Amount.Value), "some safety: losing one node then takes more tasks"}
 		}})
 	case model.RuleResource:
-		if to := s.largestThatFits(o, nodes); to > 0 {
-			ways = append(ways, lower(s.workload(), o.Resource, o.Need, to))
+		if meant := s.inSmallerUnit(o); meant > 0 {
+			ways = append(ways, lower(s.workload(), o.Resource, o.Need, meant, "nothing, if the unit was a slip"))
+		} else if to := s.largestThatFits(o, nodes); to > 0 {
+			ways = append(ways, lower(s.workload(), o.Resource, o.Need, to, headroom))
 		}
 	}
 	return ways
@@ -198,63 +214,4 @@ func (s *survey) relabel(o *obstacle, nodes []engine.NodeID) []proposal {
 	return []proposal{s.someNodes(bare, model.Edit{Kind: model.EditLabel, Requirement: r}, func(names string) (string, string) {
 		return sentence("label %s with %s=%s", names, r.Key, r.Values[0]), "nothing if the label is true of it; other workloads that select it may move in"
 	})}
-}
-
-// largestThatFits returns the highest request with which every replica would have
-// room on some nodes, if that is at least a tenth of the present one.
-func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
-	if o.Resource.PerCore() == 0 && o.Resource != model.Memory {
-		return 0
-	}
-	room := map[engine.NodeID]int64{}
-	for _, id := range nodes {
-		room[id] = s.free(id, o.Resource)
-	}
-	for _, id := range cmp.Or(s.subject.Gang, &plan.Gang{}).Rehearsed {
-		if _, counted := room[id]; counted {
-			room[id] += o.Need
-		}
-	}
-	wanted := s.outcome.Shortfall()
-	for n := range s.result.Neighbours() {
-		// A new request replaces the replicas that are placed, which frees their room.
-		if _, counted := room[n.Node]; counted && n.Workload == s.workload() && !n.Outdated && n.Name == "" {
-			room[n.Node], wanted = room[n.Node]+o.Need, wanted+1
-		}
-	}
-	for request := o.Resource.RoundDown(o.Need - o.Need/50); request >= max(o.Need/10, 1); request = o.Resource.RoundDown(request - max(request/50, 1)) {
-		fitting := int64(0)
-		for _, free := range room {
-			fitting += free / request
-		}
-		if fitting >= int64(wanted) {
-			return request
-		}
-	}
-	return 0
-}
-
-func lower(w *model.Workload, resource model.Resource, from, to int64) proposal {
-	return fixed(remedy{
-		[]model.Edit{{Kind: model.EditLower, Workload: w, Amount: model.Amount{Resource: resource, Value: to}}},
-		sentence("lower its %s request from %s to %s", resource.Name(), resource.Format(from), resource.Format(to)),
-		"headroom; this needs evidence from measured use that it can live on less",
-	})
-}
-
-// quotaProposals lists what could help replicas that admission refuses.
-func quotaProposals(outcome *plan.Outcome) (all []proposal) {
-	w, template := outcome.Whole().Workload, outcome.Template()
-	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
-		all = append(all, fixed(restore(w, kinds)))
-	}
-	for _, resource := range []model.Resource{model.CPU, model.Memory} {
-		// The replicas that the quota does admit show what it has room for.
-		request := template.Shape.Requests.Of(resource)
-		to := resource.RoundDown(request / int64(max(outcome.Desired, 1)) * int64(outcome.Placed))
-		if template.Rejection == "" && to >= max(request/10, 1) && strings.Contains(outcome.Rejection, string(resource)+"=") {
-			all = append(all, lower(w, resource, request, to))
-		}
-	}
-	return append(all, gentlerRollout(outcome)...)
 }

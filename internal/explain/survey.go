@@ -27,7 +27,7 @@ func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject)
 	for refusals := range subject.Refusals() {
 		id, failed := engine.NodeID(len(s.byNode)), []*obstacle(nil)
 		for _, r := range refusals {
-			if r.Kind == model.RuleNeighbourAntiAffinity && mirrors(r.Peer, refusals) || restates(r, refusals) {
+			if echoes(r, refusals) {
 				continue
 			}
 			key := identity{r.Kind, r.Rule, r.Taint, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
@@ -55,6 +55,11 @@ func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject)
 }
 
 func (s *survey) workload() *model.Workload { return s.outcome.Whole().Workload }
+
+// echoes reports whether one of a node's refusals only says again what another does.
+func echoes(r model.Refusal, refusals []model.Refusal) bool {
+	return r.Kind == model.RuleNeighbourAntiAffinity && mirrors(r.Peer, refusals) || restates(r, refusals)
+}
 
 // mirrors reports whether a neighbour's anti-affinity is just the replica's own, seen from the other side.
 func mirrors(theirs *model.PeerRule, refusals []model.Refusal) bool {

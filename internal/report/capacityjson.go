@@ -20,6 +20,7 @@ type capacityDocument struct {
 	Skews       []spreadSkewJSON `json:"skews"`
 	Waiting     []shortageJSON   `json:"waiting"`
 	LostNodes   []string         `json:"lostNodes,omitzero"`
+	QuorumLost  bool             `json:"quorumLost,omitzero"`
 	Surge       *heldSurgeJSON   `json:"surge,omitzero"`
 	Fit         *growthJSON      `json:"fit,omitzero"`
 	Failures    []lostDomainJSON `json:"failures,omitzero"`
@@ -124,7 +125,7 @@ type additionJSON struct {
 func (c *Capacity) WriteJSON(w io.Writer) error {
 	r := c.result
 	document := capacityDocument{
-		header: headerOf("Capacity"), By: r.By, LostNodes: r.LostNodes, NotModelled: r.NotModelled, Warnings: r.Warnings,
+		header: headerOf("Capacity"), By: r.By, LostNodes: r.LostNodes, QuorumLost: r.QuorumLost, NotModelled: r.NotModelled, Warnings: r.Warnings,
 		Total: groupJSONOf(r.Total), Pools: convertEach(r.Pools, groupJSONOf), Groups: convertEach(r.Groups, groupJSONOf),
 		Waiting: convertEach(r.Waiting, shortageJSONOf),
 	}

@@ -250,7 +250,10 @@ func (p capacityPage) fit() {
 }
 
 func moreReplicas(n int) string {
-	if n == 1 {
+	switch n {
+	case 0:
+		return "No more replicas fit"
+	case 1:
 		return "1 more replica fits"
 	}
 	return number(n) + " more replicas fit"
@@ -278,11 +281,17 @@ func (p capacityPage) outcome() (tone, string) {
 		parts = append(parts, "the surge is "+count(capacity.Shortfall(p.Surge.Short), "replica")+" short")
 	}
 	if short := capacity.Shortfall(p.Waiting); short > 0 {
-		parts = append(parts, count(short, "replica")+" not placed to begin with")
+		parts = append(parts, count(short, "replica")+" not placed")
+		if p.Sweeps != nil || p.Fit != nil || p.Surge != nil {
+			parts[len(parts)-1] += " to begin with"
+		}
 	}
 	sentence := cmp.Or(strings.Join(parts, "; "), "no node is left")
 	if sentence = strings.ToUpper(sentence[:1]) + sentence[1:]; p.BadNews() {
 		return bad, sentence
+	}
+	if len(p.Pools) == 0 || len(p.Waiting) > 0 {
+		return doubt, sentence
 	}
 	return good, sentence
 }

@@ -68,6 +68,9 @@ func checkVerdict(result *check.Result) (news tone, verdict string) {
 	if parts == nil {
 		verdict = "No errors or warnings"
 	}
+	if parts == nil && result.Checked == 0 {
+		return doubt, noWorkloads + ", so none was checked."
+	}
 	if verdict += " in " + count(result.Checked, "workload"); result.Silenced > 0 {
 		verdict += "; " + count(result.Silenced, "finding") + " silenced"
 	}

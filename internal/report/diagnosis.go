@@ -26,8 +26,12 @@ func (r *Report) Explain(wording explain.Wording, workshop explain.Workshop, tro
 func (r *Report) Fix(number int) (explain.Fix, error) {
 	e := &r.entries[0]
 	switch {
+	case !e.Troubled():
+		return explain.Fix{}, fmt.Errorf("there is no fix for %s, since none of it waits or is refused", e.Workload)
 	case len(e.fixes) == 0:
 		return explain.Fix{}, fmt.Errorf("there is no fix for %s", e.Workload)
+	case number > 1 && len(e.fixes) == 1:
+		return explain.Fix{}, fmt.Errorf("--fix must be 1 for %s, which has only one", e.Workload)
 	case number > len(e.fixes):
 		return explain.Fix{}, fmt.Errorf("--fix must be from 1 to %d for %s", len(e.fixes), e.Workload)
 	}

@@ -42,7 +42,7 @@ func (e *entry) tone() tone {
 	switch {
 	case e.Fit != plan.Sometimes && e.Troubled():
 		return bad
-	case e.Troubled() || e.unhealthy():
+	case e.Troubled() || e.unhealthy() || e.runsNowhere():
 		return doubt
 	}
 	return good
@@ -68,6 +68,14 @@ func (e *entry) interest() int {
 
 // stopped tells a workload that cannot go on from one whose replicas are still starting in turn.
 func (e *entry) stopped() bool { return e.Pending > 0 || e.Rejection != "" }
+
+// candidatesMatter is false where the trouble is not the want of a node, and the nodes' verdicts are on a replica that has one.
+func (e *entry) candidatesMatter() bool { return e.Pending > 0 || !e.Troubled() }
+
+// runsNowhere holds for a daemon of the user's files that no node suits.
+func (e *entry) runsNowhere() bool {
+	return e.Workload.Mode == model.PerNode && e.Workload.Intended && e.Desired == 0
+}
 
 // status sums a workload up in a few words.
 func (e *entry) status(trials int) string {

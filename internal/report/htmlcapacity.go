@@ -147,7 +147,7 @@ func failureRows(view *htmlPage, sweep *capacity.Sweep) (rows []failureRow) {
 			})
 		}
 		if row.MoreShortages = len(f.Stranded) - len(row.Shortages); f.Waits() {
-			row.Advice = remedyText(f.Remedy)
+			row.Advice = remedyText(f)
 		}
 		rows = append(rows, row)
 	}

@@ -43,7 +43,7 @@ func (r *Report) card(e *entry, about subject) card {
 	for _, alteration := range e.alterations() {
 		c.Story = append(c.Story, "Changed on admission: "+alteration)
 	}
-	if e.Pending > 0 || !e.Troubled() {
+	if e.candidatesMatter() {
 		c.Candidates = e.candidates[:min(len(e.candidates), mostCandidateRows)]
 		c.MoreCandidates = len(e.candidates) - len(c.Candidates)
 	}

@@ -52,6 +52,7 @@ func (r *Report) WritePlanHTML(w io.Writer) error {
 func (r *Report) WriteWhyHTML(w io.Writer) error {
 	view := r.htmlPage("why", func(e *entry) bool { return e.diagnosis != nil })
 	switch {
+	case r.result.QuorumLost:
 	case len(r.entries) == 1:
 		view.Verdict = r.entries[0].Workload.String() + ": " + r.entries[0].status(r.summary.Trials)
 		if r.entries[0].unhealthy() {
@@ -59,8 +60,8 @@ func (r *Report) WriteWhyHTML(w io.Writer) error {
 		}
 	case len(r.entries) > 1 && len(r.entries) < len(r.result.Outcomes):
 		view.Context += " Only the " + count(len(r.entries), "workload") + " with something wrong are counted."
-	case len(r.entries) == 0 && !r.BadNews():
-		view.Verdict, view.Figures = "Nothing waits and nothing is refused", nil
+	case len(r.entries) == 0:
+		view.Verdict, view.Figures = allWell, nil
 	}
 	return view.write(w, r.clusterMap())
 }

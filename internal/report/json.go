@@ -19,6 +19,7 @@ type planDocument struct {
 	Summary     summary          `json:"summary"`
 	Workloads   []workloadJSON   `json:"workloads"`
 	LostNodes   []string         `json:"lostNodes,omitzero"`
+	QuorumLost  bool             `json:"quorumLost,omitzero"`
 	ScaleUp     []scaleUpJSON    `json:"scaleUp,omitzero"`
 	Overcommit  []overfilledJSON `json:"overcommit,omitzero"`
 	NotModelled []string         `json:"notModelled"`
@@ -82,7 +83,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	document := planDocument{
 		header: headerOf("Plan"), Summary: r.summary,
 		NotModelled: r.result.NotModelled, Warnings: r.result.Warnings, LostNodes: r.result.LostNodes,
-		Overcommit: overcommitsJSON(r.result),
+		QuorumLost: r.result.QuorumLost, Overcommit: overcommitsJSON(r.result),
 	}
 	for _, up := range r.result.ScaleUps {
 		document.ScaleUp = append(document.ScaleUp, scaleUpJSON(up))

@@ -44,14 +44,21 @@ func (r *Report) BadNews() bool {
 	return r.result.QuorumLost || slices.ContainsFunc(r.entries, func(e entry) bool { return e.Troubled() })
 }
 
+// Verdicts that text and pages share.
+const (
+	allWell     = "Nothing waits and nothing is refused"
+	noWorkloads = "The inputs hold no workloads"
+	noQuorum    = "The swarm does not survive: it loses its quorum of managers"
+)
+
 // outcome sums the plan up, in a sentence with no full stop.
 func (r *Report) outcome() (tone, string) {
 	s := r.summary
 	switch {
 	case r.result.QuorumLost:
-		return bad, "The swarm does not survive: it loses its quorum of managers"
+		return bad, noQuorum
 	case len(r.entries) == 0:
-		return neutral, "The inputs hold no workloads"
+		return neutral, noWorkloads
 	case !r.BadNews() && r.result.Overcommits() != nil:
 		return doubt, "Capacity is overcommitted: " + count(s.Placed, "replica") + " placed"
 	case !r.BadNews():

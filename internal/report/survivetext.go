@@ -65,11 +65,12 @@ func (p capacityPage) failure(f *capacity.Failure, trials int) {
 	}
 	p.shortages("      ", f.Stranded, mostStranded)
 	if f.Waits() {
-		p.line(text("      → %s", remedyText(f.Remedy)))
+		p.line(text("      → %s", remedyText(f)))
 	}
 }
 
-func remedyText(r *capacity.Remedy) string {
+func remedyText(f *capacity.Failure) string {
+	r := f.Remedy
 	switch {
 	case r == nil:
 		return "There are too many failures to size a remedy for each."
@@ -97,6 +98,9 @@ func remedyText(r *capacity.Remedy) string {
 	}
 	if r.Left > 0 {
 		return sentence + " leaves " + number(r.Left) + " stranded, which no number of nodes helps."
+	}
+	if f.QuorumLost {
+		return sentence + " makes room for them, once the quorum is restored."
 	}
 	return sentence + " closes the gap."
 }

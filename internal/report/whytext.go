@@ -20,8 +20,8 @@ var scoreTitles = [model.Scorers]string{
 // WriteWhy writes each workload's causes, and how each node looked to it.
 func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 	p := &page{colour: colour}
-	if len(r.entries) == 0 {
-		p.line(good.lead(), text("Nothing waits and nothing is refused."))
+	if len(r.entries) == 0 && !r.BadNews() {
+		p.line(good.lead(), text("%s.", allWell))
 	}
 	for i := range r.entries {
 		e := &r.entries[i]
@@ -50,12 +50,16 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 			p.line(text("  %s", e.RangeCause))
 		}
 		e.writeFunnel(p, len(e.candidates))
-		scoreTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) > 0 }))
-		refusalTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) == 0 }))
+		if e.candidatesMatter() {
+			scoreTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) > 0 }))
+			refusalTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) == 0 }))
+		}
 		e.writeFixes(p)
 	}
 	r.scaleUps(p)
-	p.notModelled(r.caveats())
+	if p.notModelled(r.caveats()); r.result.QuorumLost {
+		p.verdict(bad, noQuorum+".")
+	}
 	return p.writeTo(w)
 }
 
@@ -115,8 +119,7 @@ func refusalTable(p *page, refused []explain.Candidate) {
 		name := left(text("%s ", c.Node.Name), choice(c))
 		var said []string
 		for _, reason := range c.Reasons {
-			// Two of the scheduler's filters refuse for one pin.
-			if line := cmp.Or(reason.Detail, reason.Message); !slices.Contains(said, line) {
+			if line := cmp.Or(reason.Detail, reason.Message); !reason.Echo && !slices.Contains(said, line) {
 				rows, said, name = append(rows, []cell{name, left(text("%s", line))}), append(said, line), cell{}
 			}
 		}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/spelling"
+)
+
+// The flags that pick nodes refuse what picks none, since losing nothing would pass for surviving.
+
+// nodeSelectors reads the values of --lose.
+func nodeSelectors(given []string, scenario *model.Scenario) (terms []model.Term, err error) {
+	for _, selector := range given {
+		picked, err := nodeSelector(selector, scenario)
+		if err != nil {
+			return nil, fmt.Errorf("--lose %s: %w", selector, err)
+		}
+		terms = append(terms, model.Term{picked})
+	}
+	return terms, nil
+}
+
+// nodeSelector reads a node's name or a label=value pair.
+func nodeSelector(selector string, scenario *model.Scenario) (picked model.Requirement, err error) {
+	if len(scenario.Nodes) == 0 {
+		return picked, errors.New("the inputs hold no nodes")
+	}
+	attribute, value := model.NodeName, selector
+	if key, labelValue, isLabel := strings.Cut(selector, "="); isLabel {
+		attribute, value = model.Label(strings.TrimPrefix(key, "node.labels.")), strings.TrimPrefix(labelValue, "=")
+	}
+	// A label that nodes really have comes before the one that its word stands for.
+	if len(model.ValuesOf(attribute, scenario.Nodes)) == 0 {
+		if attribute.Key, err = nodeLabel(attribute.Key, scenario); err != nil {
+			return picked, err
+		}
+	}
+	switch values := model.ValuesOf(attribute, scenario.Nodes); {
+	case slices.Contains(values, value):
+		return model.Requirement{Attribute: attribute, Operator: model.In, Values: []string{value}}, nil
+	case attribute != model.NodeName:
+		return picked, fmt.Errorf("no node has that value%s", cmp.Or(oneAtATime(value), "; there are "+model.Abridge(values, 8)))
+	case slices.Contains(model.ValuesOf(model.Label(scenario.Keys.Zone), scenario.Nodes), value):
+		return picked, fmt.Errorf("there is no such node; did you mean %q?", "zone="+value)
+	default:
+		return picked, fmt.Errorf("there is no such node%s", cmp.Or(oneAtATime(value), spelling.Hint(value, values)))
+	}
+}
+
+// nodeLabel returns the label that a word stands for.
+func nodeLabel(given string, scenario *model.Scenario) (string, error) {
+	if strings.Contains(given, "=") {
+		return "", errors.New("give a label without a value; --lose takes one with a value")
+	}
+	given = strings.TrimPrefix(given, "node.labels.")
+	keys, meant := model.LabelsOf(scenario.Nodes), scenario.Keys.Resolve(given)
+	if given == "node" {
+		meant = model.HostnameLabel
+	}
+	switch {
+	case slices.Contains(keys, meant):
+		return meant, nil
+	case slices.Contains(keys, given):
+		return given, nil
+	case meant != given && given != "node":
+		return "", fmt.Errorf("no node has the label %s", meant)
+	}
+	hint := oneAtATime(given)
+	if near := spelling.NearestKey(given, append(keys, "node", "zone")); near != "" {
+		hint = fmt.Sprintf("; did you mean %q?", near)
+	}
+	return "", fmt.Errorf("no node has that label%s", hint)
+}
+
+// oneAtATime is a hint for a list, where a flag takes one value.
+func oneAtATime(value string) string {
+	if strings.Contains(value, ",") {
+		return "; give the flag once for each"
+	}
+	return ""
+}
