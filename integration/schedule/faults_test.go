@@ -209,6 +209,7 @@ func TestANodeIsDeletedMidBind(t *testing.T) {
 	c.start(g.intercept)
 	g.awaitReached(t)
 	c.check(c.Client.CoreV1().Nodes().Delete(t.Context(), "doomed", metav1.DeleteOptions{}))
+	c.awaitEvent("app", "FailedScheduling", "Binding to doomed failed (attempt 1): the node was deleted")
 	c.awaitRefusal("app", "0/1 nodes are available: 1 Insufficient cpu.")
 	close(g.open)
 	c.addNode("new", "1")

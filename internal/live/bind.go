@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -45,6 +46,9 @@ const watchLag = time.Second
 // doubt keeps the pod's room until its version changes. Reporting the error changes it.
 func (s *state) doubt(p *pod, err error) {
 	p.enter(doubtful)
+	if _, exists := s.cluster.Lookup(p.node); !exists && errors.Is(err, context.Canceled) {
+		err = errors.New("the node was deleted")
+	}
 	report := func() { s.failed(p, "Binding to "+p.node, err) }
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		s.after(watchLag, p.stillThen(report))

@@ -22,7 +22,7 @@ type allowances struct {
 type account struct {
 	name     name
 	selector labels.Selector
-	status   *policyv1.PodDisruptionBudgetStatus
+	budget   *policyv1.PodDisruptionBudget
 	// healthy counts the pods that it covers which are ready and staying, and spent those that the trial evicts.
 	healthy, spent int
 }
@@ -33,7 +33,7 @@ func (s *state) newAllowances() *allowances {
 		// One that cannot be parsed covers nothing for its controller either.
 		if selector, err := metav1.LabelSelectorAsSelector(s.budgets[key].Spec.Selector); err == nil {
 			a.byNamespace[key.Namespace] = append(a.byNamespace[key.Namespace], len(a.accounts))
-			a.accounts = append(a.accounts, account{name: key, selector: selector, status: &s.budgets[key].Status})
+			a.accounts = append(a.accounts, account{name: key, selector: selector, budget: s.budgets[key]})
 		}
 	}
 	if a.accounts == nil {
@@ -67,8 +67,12 @@ func (a *allowances) covering(p *pod) []int {
 // looked, or two quick preemptions would spend one allowance.
 func (a *allowances) Allowed(budget int) int {
 	account := &a.accounts[budget]
-	unnoticed := max(0, int(account.status.CurrentHealthy)-account.healthy)
-	return max(0, int(account.status.DisruptionsAllowed)-unnoticed-account.spent)
+	status := &account.budget.Status
+	if status.ObservedGeneration < account.budget.Generation {
+		return 0 // as for an eviction: the status is that of an earlier spec
+	}
+	unnoticed := max(0, int(status.CurrentHealthy)-account.healthy)
+	return max(0, int(status.DisruptionsAllowed)-unnoticed-account.spent)
 }
 
 func (a *allowances) charge(budgets []int) {

@@ -98,6 +98,10 @@ func (s *state) setPod(key name, now *kube.LivePod) {
 		s.pods[key] = p
 	}
 	isNew, changed := p.LivePod == nil, p.LivePod == nil || p.Variant != now.Variant
+	// A budget's status can arrive ahead of the pod that it counts as healthy.
+	if now.Ready && (changed || !p.Ready) && len(s.budgets) > 0 {
+		s.news.budgets = true
+	}
 	requeue := changed && queued <= p.phase && p.phase <= ready
 	if requeue {
 		s.withdraw(p)
@@ -137,7 +141,8 @@ func (s *state) updateWaiting(p *pod, isNew, changed, requeue bool) {
 	case p.phase == doubtful && p.Version != p.boundFrom:
 		s.recover(p)
 	}
-	if p.untold {
+	// A nomination is written whatever the version, so it can arrive after it was taken back.
+	if p.untold || p.Nominated != p.nominee {
 		s.tell(p)
 	}
 }

@@ -167,7 +167,9 @@ func (s *state) evict(seat seat) {
 	patch := podPatch(p.UID, "", &seat.node)
 	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, connect.Pods, p.name, patch) }, func(err error) {
 		for _, victim := range running {
-			if err == nil && p.nominee == seat.node {
+			// A pod that has lost its nomination may have lost it to one that counts on these victims.
+			// Sparing them would give it back, and the two would take turns for ever.
+			if err == nil && p.phase == queued {
 				s.deleteVictim(victim, p, seat.node)
 			} else {
 				s.reprieve(victim, p, err)

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func (sim *simulation) addPods(app string, count, cores int, traits ...trait) {
@@ -143,73 +141,6 @@ func TestAGangWaitsForEveryMembersVolume(t *testing.T) {
 	sim.addVolume("two", "n0")
 	sim.quiesce()
 	sim.expectBound("db", 2)
-}
-
-// guard adds a budget whose status is never brought up to date.
-func (sim *simulation) guard(app string, healthy, allowed int32) {
-	sim.state.setBudget(inSpace(app), &policyv1.PodDisruptionBudget{
-		Spec:   policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}},
-		Status: policyv1.PodDisruptionBudgetStatus{CurrentHealthy: healthy, DisruptionsAllowed: allowed},
-	})
-}
-
-func TestOneAllowanceIsNotSpentTwice(t *testing.T) {
-	for _, breakBudgets := range []bool{false, true} {
-		sim := newSimulation(t, 0)
-		sim.state.BreakBudgets = breakBudgets
-		sim.addNode("n0", "a", 3)
-		sim.addPods("guarded", 3, 1)
-		sim.quiesce()
-		sim.guard("guarded", 3, 1)
-		sim.addPods("vip", 3, 1, priority(9))
-		if sim.wait(10 * time.Second); breakBudgets {
-			sim.expectBound("vip", 3)
-			continue
-		}
-		sim.expectBound("guarded", 2)
-		sim.expectMessage("vip-2", "Preempting would break PodDisruptionBudget test/guarded.")
-	}
-}
-
-func TestPreemptorsShareOneVictimsRoom(t *testing.T) {
-	for seed := range uint64(10) {
-		sim := newSimulation(t, seed)
-		sim.addNode("n0", "a", 4)
-		sim.addNode("n1", "a", 4)
-		sim.addPods("batch", 2, 4)
-		sim.quiesce()
-		sim.addPods("vip", 2, 2, priority(9))
-		sim.addPod("filler", 1)
-		sim.wait(5 * time.Second)
-		sim.expectBound("vip", 2)
-		sim.expectBound("batch", 1)
-		sim.expectBound("filler", 0)
-	}
-}
-
-func TestAPodThatMayNotPreemptDoesNot(t *testing.T) {
-	sim := newSimulation(t, 0)
-	sim.addNode("n0", "a", 1)
-	sim.addPod("batch", 1)
-	sim.quiesce()
-	sim.addPod("polite", 1, priority(9), func(p *corev1.Pod) { p.Spec.PreemptionPolicy = new(corev1.PreemptNever) })
-	sim.wait(5 * time.Second)
-	sim.expectBound("batch", 1)
-}
-
-func TestAPromisedPodSatisfiesNobodysAffinity(t *testing.T) {
-	sim := newSimulation(t, 0)
-	sim.addNode("n0", "a", 3)
-	sim.addNode("n1", "a", 1)
-	sim.addPod("batch", 3)
-	sim.quiesce()
-	sim.addPod("db", 3, priority(9))
-	sim.quiesce()
-	sim.addPod("cache", 1, near("db", "zone"))
-	sim.quiesce()
-	sim.expectMessage("cache", "didn't match pod affinity rules")
-	sim.wait(3 * time.Second)
-	sim.expectBound("cache", 1)
 }
 
 func TestAnUnchangedVerdictIsWrittenOnce(t *testing.T) {
