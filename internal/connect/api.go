@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 )
@@ -49,7 +46,7 @@ func (r Resource) String() string {
 // KubernetesAPI finds a cluster as Kubernetes does, and does not contact it yet.
 func KubernetesAPI(kubeconfig, contextName string) (*API, error) {
 	config, name, err := findKubernetes(kubeconfig, contextName)
-	if err == errNotConfigured { //nolint:errorlint // every unavailable error matches every other
+	if errors.Is(err, errNotConfigured) {
 		return nil, unavailable("no Kubernetes cluster is configured; choose one with --kubeconfig or --context")
 	}
 	if err != nil {
@@ -61,47 +58,15 @@ func KubernetesAPI(kubeconfig, contextName string) (*API, error) {
 	if err := groups.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	config.GroupVersion = &schema.GroupVersion{Version: "v1"}
-	config.ContentType = runtime.ContentTypeProtobuf
-	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	config.UserAgent, config.WarningHandler, config.QPS = "berth", rest.NoWarnings{}, -1
-	config.Dial = (&net.Dialer{Timeout: connectTimeout}).DialContext
-	client, err := rest.UnversionedRESTClientFor(config)
+	config.ContentType, config.QPS = runtime.ContentTypeProtobuf, -1
+	client, err := restClient(config, name, scheme)
 	if err != nil {
-		return nil, unavailable("cannot use the settings for %s: %v", name, err)
+		return nil, err
 	}
 	return &API{name: name, config: config, client: client}, nil
 }
 
 func (a *API) String() string { return a.name }
-
-// Guarded returns a second connection, which asks at the last moment before it sends any
-// bytes. That covers the client's own retries, and requests that queue for the socket.
-func (a *API) Guarded(allow func() error) (*API, error) {
-	config := *a.config
-	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := a.config.Dial(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		return guardedConn{conn, allow}, nil
-	}
-	client, err := rest.UnversionedRESTClientFor(&config)
-	return &API{name: a.name, config: &config, client: client}, err
-}
-
-type guardedConn struct {
-	net.Conn
-	allow func() error
-}
-
-func (c guardedConn) Write(data []byte) (int, error) {
-	if err := c.allow(); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(data)
-}
 
 func (r Resource) locate(request *rest.Request, namespace string) *rest.Request {
 	root := "/apis"
@@ -124,18 +89,13 @@ func (a *API) Probe(ctx context.Context, resource Resource) error {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	err := resource.locate(a.client.Get(), "").Param("limit", "1").Do(ctx).Error()
-	if transport, failed := errors.AsType[*url.Error](err); failed {
-		return unavailable("cannot reach %s: %v", a, transport.Err)
-	}
 	switch {
 	case err == nil:
 		return nil
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("it needs permission to list and watch %s across the cluster, as the roles in deploy/ give; %s said: %w", resource, a, err)
-	case apierrors.IsUnauthorized(err):
-		return unavailable("%s does not accept the credentials; log in again", a)
 	}
-	return unavailable("cannot list the %s of %s: %v", resource.Plural, a, err)
+	return cannotList(a.name, resource, err)
 }
 
 // Bind gives a pod its node.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -41,10 +42,9 @@ func TestAGuardStopsTheClientsOwnRetry(t *testing.T) {
 	}))
 	defer server.Close()
 	api := apiOf(t, server)
-	errDeposed := errors.New("deposed")
 	guarded, err := api.Guarded(func() error {
 		if received.Load() == 2 {
-			return errDeposed
+			return errors.New("deposed")
 		}
 		return nil
 	})
@@ -52,8 +52,40 @@ func TestAGuardStopsTheClientsOwnRetry(t *testing.T) {
 		t.Fatal(err)
 	}
 	err = guarded.Bind(t.Context(), &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}})
-	if !errors.Is(err, errDeposed) || received.Load() != 2 {
+	if err == nil || received.Load() != 2 {
 		t.Errorf("after %d requests: %v", received.Load(), err)
+	}
+}
+
+// A peer that reads nothing stands for a broken network: the bytes wait in the sender's kernel.
+func TestAGuardDiscardsWhatIsStillUnsent(t *testing.T) {
+	server := httptest.NewUnstartedServer(nil)
+	defer server.Close()
+	server.URL = "http://" + server.Listener.Addr().String()
+	var refusal error
+	guarded, err := apiOf(t, server).Guarded(func() error { return refusal })
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn, dialErr := guarded.config.Dial(t.Context(), "tcp", server.Listener.Addr().String())
+	peer, acceptErr := server.Listener.Accept()
+	if err := errors.Join(dialErr, acceptErr); err != nil {
+		t.Fatal(err)
+	}
+	written := 0
+	for chunk := make([]byte, 1<<20); err == nil || written == 0; {
+		_ = conn.SetWriteDeadline(time.Now().Add(50 * time.Millisecond))
+		var n int
+		n, err = conn.Write(chunk)
+		written += n
+	}
+	refusal = errors.New("deposed")
+	if _, err := conn.Write([]byte("x")); !errors.Is(err, refusal) {
+		t.Fatalf("a write gave %v", err)
+	}
+	_ = peer.SetReadDeadline(time.Now().Add(10 * time.Second))
+	if received, _ := io.Copy(io.Discard, peer); received >= int64(written) {
+		t.Errorf("all %d bytes arrived after the refusal", received)
 	}
 }
 

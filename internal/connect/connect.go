@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -44,9 +44,6 @@ const (
 	listTimeout = 2 * time.Minute
 )
 
-// liveSource is where every live object comes from. There are no lines to point at.
-var liveSource = model.Source{File: "<live cluster>"}
-
 var userInfo = regexp.MustCompile(`//[^/\s]*@`)
 
 // withoutCredentials drops the user and password from every URL in a text.
@@ -54,7 +51,7 @@ func withoutCredentials(text string) string { return userInfo.ReplaceAllString(t
 
 func visitCoverage(coverage snapshot.Coverage, visit func(*source.Document) error) error {
 	coverage.ReadAt = time.Now().UTC().Truncate(time.Second)
-	doc, err := coverage.Document(liveSource)
+	doc, err := coverage.Document(kube.LiveSource)
 	if err != nil {
 		return err
 	}

@@ -24,9 +24,16 @@ func Kubernetes(kubeconfig, contextName string) (Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := restClient(config)
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	for _, kind := range kube.ListedKinds {
+		scheme.AddKnownTypeWithName(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind+"List"), kind.EmptyList)
+	}
+	// One request is in flight at a time, so the rate is a ceiling that is seldom met.
+	config.QPS, config.Burst, config.Timeout = 100, 200, listTimeout
+	client, err := restClient(config, name, scheme)
 	if err != nil {
-		return nil, unavailable("cannot use the settings for %s: %v", name, err)
+		return nil, err
 	}
 	return &kubernetes{name: name, client: client}, nil
 }
@@ -52,20 +59,17 @@ func findKubernetes(kubeconfig, contextName string) (config *rest.Config, name s
 	return config, name, nil
 }
 
-// restClient knows only the lists that berth reads. The typed clientset would
+// restClient completes the config for the kinds of a scheme. The typed clientset would
 // register every API group at each start of the program.
-func restClient(config *rest.Config) (*rest.RESTClient, error) {
-	scheme := runtime.NewScheme()
-	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	for _, kind := range kube.ListedKinds {
-		scheme.AddKnownTypeWithName(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind+"List"), kind.EmptyList)
-	}
+func restClient(config *rest.Config, name string, scheme *runtime.Scheme) (*rest.RESTClient, error) {
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	config.GroupVersion = &schema.GroupVersion{Version: "v1"}
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.UserAgent, config.WarningHandler = "berth", rest.NoWarnings{}
-	// One request is in flight at a time, so this is a ceiling that is seldom met.
-	config.QPS, config.Burst = 100, 200
-	config.Dial, config.Timeout = (&net.Dialer{Timeout: connectTimeout}).DialContext, listTimeout
-	return rest.UnversionedRESTClientFor(config)
+	config.Dial = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, unavailable("cannot use the settings for %s: %v", name, err)
+	}
+	return client, nil
 }

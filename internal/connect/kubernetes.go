@@ -79,11 +79,7 @@ func (k *kubernetes) readPages(ctx context.Context, kind kube.ListedKind, page r
 }
 
 func (k *kubernetes) page(ctx context.Context, kind kube.ListedKind, token string) (runtime.Object, error) {
-	root := "/apis"
-	if kind.APIVersion == "v1" {
-		root = "/api"
-	}
-	request := k.client.Get().AbsPath(root, kind.APIVersion, kind.Plural).Param("limit", strconv.Itoa(pageSize))
+	request := resourceOf(kind).locate(k.client.Get(), "").Param("limit", strconv.Itoa(pageSize))
 	if token != "" {
 		request.Param("continue", token)
 	}
@@ -102,13 +98,14 @@ func visitItem(kind kube.ListedKind, item runtime.Object, visit func(*source.Doc
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", kind.Plural, err)
 	}
-	return visit(&source.Document{Start: liveSource, JSON: text, APIVersion: kind.APIVersion, Kind: kind.Kind})
+	return visit(&source.Document{Start: kube.LiveSource, JSON: text, APIVersion: kind.APIVersion, Kind: kind.Kind})
 }
+
+func resourceOf(kind kube.ListedKind) Resource { return Resource{kind.APIVersion, kind.Plural} }
 
 // permission words what RBAC must grant.
 func permission(kind kube.ListedKind) string {
-	group := schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind).Group
-	return fmt.Sprintf("permission to list %s across the cluster", schema.GroupResource{Group: group, Resource: kind.Plural})
+	return fmt.Sprintf("permission to list %s across the cluster", resourceOf(kind))
 }
 
 // gapReason is empty unless the server said that it will not list the kind.
@@ -123,14 +120,19 @@ func gapReason(kind kube.ListedKind, err error) string {
 }
 
 func (k *kubernetes) explain(kind kube.ListedKind, err error) error {
-	if transport, failed := errors.AsType[*url.Error](err); failed {
-		return unavailable("cannot reach %s: %v", k, transport.Err)
-	}
-	switch {
-	case apierrors.IsForbidden(err):
+	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("no answer is possible without %s; %s said: %w", permission(kind), k, err)
-	case apierrors.IsUnauthorized(err):
-		return unavailable("%s does not accept the credentials; log in again", k)
 	}
-	return unavailable("cannot list the %s of %s: %v", kind.Plural, k, err)
+	return cannotList(k.name, resourceOf(kind), err)
+}
+
+// cannotList words any failure but a lack of permission.
+func cannotList(cluster string, resource Resource, err error) error {
+	if transport, failed := errors.AsType[*url.Error](err); failed {
+		return unavailable("cannot reach %s: %v", cluster, transport.Err)
+	}
+	if apierrors.IsUnauthorized(err) {
+		return unavailable("%s does not accept the credentials; log in again", cluster)
+	}
+	return unavailable("cannot list the %s of %s: %v", resource.Plural, cluster, err)
 }

@@ -11,6 +11,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 	"github.com/moby/moby/client"
 
+	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -92,7 +93,7 @@ func visitEach[T api.Node | api.Service | api.Task](objects []T, visit func(*sou
 		if err != nil {
 			return err
 		}
-		if err := visit(&source.Document{Start: liveSource, JSON: text}); err != nil {
+		if err := visit(&source.Document{Start: kube.LiveSource, JSON: text}); err != nil {
 			return err
 		}
 	}
