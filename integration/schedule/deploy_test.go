@@ -140,7 +140,11 @@ spec:
 
 func TestAMissingPermissionIsNamedAtTheStart(t *testing.T) {
 	c := newCluster(t)
+	c.Kubectl(t, "create", "--namespace=kube-system", "serviceaccount", "lister")
+	c.Kubectl(t, "create", "clusterrole", "lister", "--verb=list", "--resource=pods")
+	c.Kubectl(t, "create", "clusterrolebinding", "lister", "--clusterrole=lister", "--serviceaccount=kube-system:lister")
 	for account, want := range map[string]string{
+		"lister":        `cannot watch resource "pods"`,
 		"default":       "it needs permission to list and watch pods across the cluster",
 		"berth-dry-run": "--leader-elect needs to get, create and update the lease kube-system/berth",
 	} {

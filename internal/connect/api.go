@@ -13,6 +13,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -84,11 +85,12 @@ func send(ctx context.Context, request *rest.Request) rest.Result {
 	return request.Do(ctx)
 }
 
-// Probe says why a resource cannot be listed, if it cannot.
+// Probe says why a resource cannot be listed and watched, if it cannot. With permission
+// only to list it, Watch would read the whole of it again every few seconds.
 func (a *API) Probe(ctx context.Context, resource Resource) error {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	err := resource.locate(a.client.Get(), "").Param("limit", "1").Do(ctx).Error()
+	err := a.tryWatch(ctx, resource)
 	switch {
 	case err == nil:
 		return nil
@@ -96,6 +98,23 @@ func (a *API) Probe(ctx context.Context, resource Resource) error {
 		return fmt.Errorf("it needs permission to list and watch %s across the cluster, as the roles in deploy/ give; %s said: %w", resource, a, err)
 	}
 	return cannotList(a.name, resource, err)
+}
+
+func (a *API) tryWatch(ctx context.Context, resource Resource) error {
+	page, err := resource.locate(a.client.Get(), "").Param("limit", "1").Do(ctx).Get()
+	if err != nil {
+		return err
+	}
+	// With no version the server would first wait for its cache, for up to 3 seconds, and then send every object.
+	version, err := meta.NewAccessor().ResourceVersion(page)
+	if err != nil {
+		return err
+	}
+	stream, err := resource.locate(a.client.Get(), "").Param("watch", "true").Param("resourceVersion", version).Watch(ctx)
+	if err == nil {
+		stream.Stop()
+	}
+	return err
 }
 
 // Bind gives a pod its node.
