@@ -46,7 +46,7 @@ func (e *elector) expiry() time.Time { return e.renewed.Load().Add(e.duration) }
 
 func (e *elector) cutOff() time.Time { return e.expiry().Add(-e.duration / 3) }
 
-// check goes by the clock, so it is right even just after the process was paused.
+// check goes by the clock, so it is right even just after the process was paused, though not the whole machine.
 func (e *elector) check() error {
 	if time.Now().Before(e.cutOff()) {
 		return nil

@@ -1,12 +1,14 @@
 package live
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
@@ -79,6 +81,33 @@ func (sim *simulation) disturb(priorities int) {
 	}
 }
 
+// complicate makes one of the rarer changes.
+func (sim *simulation) complicate() {
+	pod, member := sim.pods[pickKey(sim, sim.pods)], fmt.Sprint("-", sim.random.IntN(3))
+	switch change := sim.random.IntN(4); {
+	case change == 0 && pod != nil && pod.Spec.NodeName != "":
+		_ = sim.DeletePod(sim.Context(), inSpace(pod.Name), pod.UID)
+	case change == 1:
+		sim.addPod("stateful"+member, 1, inGangOf(2), priority(1), sim.mounts(fmt.Sprint("own", sim.version)))
+	case change == 2:
+		sim.addPod("urgent"+member, 2, inGangOf(3), priority(3), apartFrom("urgent", corev1.LabelHostname))
+	default:
+		sim.guard(fmt.Sprint("app", sim.random.IntN(9)), sim.random.Int32N(3), sim.random.Int32N(2))
+	}
+}
+
+// checkCanBeShown takes the state as it is, with pods on nodes that have gone, and requests under way.
+func (sim *simulation) checkCanBeShown() {
+	registry := prometheus.NewRegistry()
+	all, gaugesErr := sim.state.picture().gauges()
+	registry.MustRegister(clusterCollector(func() ([]prometheus.Metric, error) { return all, nil }))
+	_, gatherErr := registry.Gather()
+	_, reportErr := sim.state.picture().report()
+	if err := errors.Join(gaugesErr, gatherErr, reportErr); err != nil {
+		sim.Error(err)
+	}
+}
+
 // checkNothingMissed holds the state to one that has just read the whole cluster.
 func (sim *simulation) checkNothingMissed() {
 	sim.Helper()
@@ -100,12 +129,15 @@ func TestNoOrderOfEventsOrFailuresOverfillsANodeOrLosesAPod(t *testing.T) {
 			sim.faults, sim.onBind = pick(sim, 0, 0.1, 0.4), func(pod *corev1.Pod) { binds++; sim.checkRules(pod) }
 			priorities := pick(sim, 1, 3)
 			for range 80 {
-				sim.disturb(priorities)
+				if sim.disturb(priorities); sim.random.IntN(5) == 0 {
+					sim.complicate()
+				}
 				for range sim.random.IntN(12) {
 					sim.step()
 				}
 				sim.clock = sim.clock.Add(time.Duration(sim.random.IntN(400)) * time.Millisecond)
 			}
+			sim.checkCanBeShown()
 			sim.faults = 0
 			sim.wait(time.Minute)
 			sim.checkNothingMissed()

@@ -144,8 +144,9 @@ func (s *state) patchStatus(p *pod) {
 func (s *state) recordVerdict(p *pod, v verdict) {
 	p.toldAt = s.now()
 	// It is the stock text that can run long, and the cause that must survive.
-	cause := shortened(v.cause, longestNote*3/4)
-	note := strings.TrimSpace(shortened(v.stock, longestNote-1-len(cause)) + " " + cause)
+	stock, cause := v.parts()
+	cause = shortened(cause, longestNote*3/4)
+	note := strings.TrimSpace(shortened(stock, longestNote-1-len(cause)) + " " + cause)
 	s.record(p, corev1.EventTypeWarning, "FailedScheduling", "Scheduling", note)
 }
 

@@ -161,6 +161,20 @@ func TestAnUnchangedVerdictIsWrittenOnce(t *testing.T) {
 	}
 }
 
+func TestAMistakeInTheBlockIsToldOnce(t *testing.T) {
+	sim := newSimulation(t, 0)
+	sim.addNode("n0", "a", 1)
+	sim.addPod("slip", 1, func(p *corev1.Pod) { p.Annotations = map[string]string{"berth/placement": "gagn: 2"} })
+	sim.restart()
+	sim.quiesce()
+	const mistake = `did you mean "gang"?`
+	for _, told := range []string{sim.message("slip"), sim.events[0].Note, sim.state.pods[inSpace("slip")].verdict.cause} {
+		if !strings.HasSuffix(told, mistake) || strings.Count(told, mistake) != 1 {
+			t.Errorf("it is told %q", told)
+		}
+	}
+}
+
 func TestALongMessageKeepsItsCauseInTheEvent(t *testing.T) {
 	sim := newSimulation(t, 0)
 	sim.addNode("n0", "a", 1)

@@ -67,11 +67,20 @@ type verdict struct {
 	ruledOut bool
 }
 
-func (v verdict) message() string {
-	if v.reason == reasonGated {
-		return v.cause // it says all that the stock text does
+// parts leaves out the one that would only repeat the other.
+func (v verdict) parts() (stock, cause string) {
+	switch v.reason {
+	case reasonGated:
+		return "", v.cause
+	case reasonBlocked:
+		return v.stock, ""
 	}
-	return strings.TrimSpace(v.stock + " " + v.cause)
+	return v.stock, v.cause
+}
+
+func (v verdict) message() string {
+	stock, cause := v.parts()
+	return strings.TrimSpace(stock + " " + cause)
 }
 
 func (s *state) noneAvailable(why string) string {
@@ -124,11 +133,12 @@ func (t *trial) diagnose(p *pod) verdict {
 	}
 	result, outcome := plan.Waiting(t.cluster, template)
 	v := verdict{stock: explain.Message(result, outcome, kube.Wording{}), cause: unlocated.Replace(explain.Diagnose(result, outcome).Cause)}
-	v.cause = strings.Replace(v.cause, "?.", "?", 1) // the place that followed the question has gone
 	v.reason, v.ruledOut = t.lastStraw(shape)
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
 		v.reason = reasonGated
+	case shape.Blocked != nil:
+		v.cause = model.FullStop("No node is even tried: " + shape.Blocked.Reason)
 	case len(t.promises) > 0 && !v.ruledOut && !awaitsPromised:
 		v.cause += " Room that is promised to preempting pods counts as taken."
 	}
