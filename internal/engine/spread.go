@@ -69,15 +69,16 @@ func (v *view) compileSpread() {
 			peers.floor = newFloor(scope.domains)
 		}
 		v.peerChecks = append(v.peerChecks, &hardSpread{
-			rule: rule, peers: peers, alone: v.shape.Binding == model.Pinned && rule.HonorAffinity,
+			rule: rule, peers: peers, domains: scope.domains, alone: v.shape.Binding == model.Pinned && rule.HonorAffinity,
 		})
 	}
 }
 
 // hardSpread refuses a node whose domain is too far ahead of the emptiest.
 type hardSpread struct {
-	rule  *model.Spread
-	peers *counter
+	rule    *model.Spread
+	peers   *counter
+	domains int32
 	// alone is set when the replica's pin leaves its own node as the only one counted.
 	alone bool
 }
@@ -99,14 +100,16 @@ func (s *hardSpread) counts(node NodeID) (here, least int32) {
 }
 
 func (s *hardSpread) refuses(node NodeID) bool {
-	if !s.peers.topology.labelled.has(node) {
-		return true
-	}
 	here, least := s.counts(node)
+	return s.exceeds(node, here-least)
+}
+
+// exceeds reports whether the rule refuses a node whose domain is so far ahead of the emptiest.
+func (s *hardSpread) exceeds(node NodeID, ahead int32) bool {
 	if s.rule.CountsSelf {
-		here++
+		ahead++
 	}
-	return here-least > s.rule.MaxSkew
+	return ahead > s.rule.MaxSkew || !s.peers.topology.labelled.has(node)
 }
 
 func (s *hardSpread) explain(node NodeID) model.Refusal {

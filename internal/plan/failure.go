@@ -61,15 +61,15 @@ func (a *Aftermath) Shortfall() (total int) {
 // Fail plays a failure out as Options.Lose would, and then undoes it.
 func (s *Standing) Fail(failure Failure) Aftermath {
 	f := s.fork(failure.Trial)
-	nodes, lost, quorumLost := len(s.scenario.Nodes), len(s.lost), s.quorumLost
+	nodes := len(s.scenario.Nodes)
 	defer func() {
 		f.undo()
 		for _, id := range failure.Nodes {
 			s.isLost[id] = false
 		}
 		s.scenario.Nodes, s.isLost, s.residents.byNode = s.scenario.Nodes[:nodes], s.isLost[:nodes], s.residents.byNode[:nodes]
-		s.lost, s.quorumLost = s.lost[:lost], quorumLost
 	}()
+	f.certain = failure.Describe == nil && len(failure.Spares) == 0 && s.roomIsCertain(failure.Nodes)
 	f.join(failure.Spares)
 	aftermath := f.lose(failure.Nodes)
 	slices.SortFunc(f.order, func(a, b *run) int { return s.positions[a.workload] - s.positions[b.workload] })
@@ -127,9 +127,9 @@ func (r *run) createOn(pin engine.NodeID, template *model.Template) bool {
 
 func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
 	for _, id := range nodes {
-		f.lost, f.isLost[id] = append(f.lost, id), true
+		f.isLost[id] = true
 	}
-	f.weighLoss()
+	_, aftermath.QuorumLost = f.weighLoss(nodes)
 	f.kill(nodes)
 	for _, node := range nodes {
 		for _, id := range f.residents.byNode[node] {
@@ -144,7 +144,6 @@ func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
 			}
 		}
 	}
-	aftermath.QuorumLost = f.quorumLost
 	return aftermath
 }
 

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/engine"
@@ -70,59 +69,6 @@ func (r *run) evict(rep *replica, d *Displacement) {
 	r.displaced = append(r.displaced, *d)
 }
 
-func (p *planner) findLostNodes() {
-	p.isLost = make([]bool, len(p.scenario.Nodes))
-	for id, node := range p.scenario.Nodes {
-		if slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
-			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
-		}
-	}
-	if p.weighLoss(); p.quorumLost {
-		left, managers := p.managersLeft()
-		p.notModelled.Addf("only %d of %d managers are left, so the swarm loses its quorum; "+
-			"it replaces no task until that is restored, and this plan shows what happens then", left, managers)
-	}
-}
-
-// weighLoss works out what the loss does to the orchestrator itself.
-func (p *planner) weighLoss() {
-	// With no service to go by, a swarm is known by how its nodes die.
-	if p.batched || slices.ContainsFunc(p.scenario.DeathTaints, func(t model.Taint) bool { return t.Key == model.AvailabilityTaint }) {
-		left, managers := p.managersLeft()
-		p.quorumLost = len(p.lost) > 0 && managers > 0 && 2*left <= managers
-	} else if len(p.lost) > 2 {
-		p.noteSlowEvictions()
-	}
-}
-
-func (p *planner) noteSlowEvictions() {
-	all, lost := map[string]int{}, map[string]int{}
-	for id, node := range p.scenario.Nodes {
-		zone := node.Labels[p.scenario.Keys.Zone]
-		if all[zone]++; p.isLost[id] {
-			lost[zone]++
-		}
-	}
-	// The node controller takes a large part of a zone going silent for a network fault.
-	for _, zone := range slices.Sorted(maps.Keys(lost)) {
-		if lost[zone] > 2 && lost[zone] < all[zone] && 100*lost[zone] >= 55*all[zone] {
-			p.notModelled.Addf("with %d of the %d nodes of one zone lost, Kubernetes slows its evictions there, and in a zone of up to 50 nodes "+
-				"stops them; the replicas are planned as if they had been evicted", lost[zone], all[zone])
-		}
-	}
-}
-
-func (p *planner) managersLeft() (left, managers int) {
-	for id, node := range p.scenario.Nodes {
-		if node.Facts[model.RoleFact] == "manager" {
-			if managers++; !p.isLost[id] && !slices.ContainsFunc(node.Taints, func(t model.Taint) bool { return t.Value == "down" }) {
-				left++
-			}
-		}
-	}
-	return left, managers
-}
-
 // kill makes nodes die. They stay in the cluster, as real ones do.
 func (t *trial) kill(nodes []engine.NodeID) {
 	t.died = true
@@ -186,7 +132,8 @@ func (r *run) strandUnstarted(rep *replica) {
 }
 
 func (t *trial) volumeStranded(shape *model.Shape) bool {
-	if len(shape.Claims) == 0 {
+	// It can take a pass over the nodes, and only a plan reports it.
+	if len(shape.Claims) == 0 || t.forked != nil {
 		return false
 	}
 	var refusals []model.Refusal

@@ -46,6 +46,7 @@ type planner struct {
 	start    engine.Mark
 	lost     []engine.NodeID
 	isLost   []bool // by node
+	toll     toll
 	// quorumLost is set when too few managers outlive the loss to act on it.
 	quorumLost bool
 	// lowest is the lowest priority of any replica: one that has it can preempt nothing.

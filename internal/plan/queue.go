@@ -77,6 +77,11 @@ func (r *run) place() bool {
 			t.shapeChanges, t.lastShape = t.shapeChanges+1, shape
 			t.noteCaveats(r.workload, next.template)
 		}
+		if t.certain && next.pin == noNode && r.byRevision[next.revision].alive >= shape.Gang {
+			r.presumePlaced()
+			placed++
+			continue
+		}
 		if missing := r.missingFromGang(next); missing > 0 {
 			together := r.placeGang(next, missing)
 			if placed += together; together == 0 {

@@ -26,17 +26,19 @@ type Standing struct {
 	// seededFor is the trial whose lots the cluster holds.
 	seededFor  int
 	keepsViews bool
+	vacancies  map[*model.Shape]vacancies
 }
 
 // Stand borrows the result's cluster until Close.
 func (r *Result) Stand() *Standing {
 	p, scenario := *r.planner, *r.planner.scenario
 	scenario.Nodes = slices.Clone(scenario.Nodes)
-	p.scenario, p.isLost, p.lost, p.notModelled = &scenario, slices.Clone(p.isLost), slices.Clone(p.lost), model.Notes{}
+	p.scenario, p.isLost, p.notModelled = &scenario, slices.Clone(p.isLost), model.Notes{}
 	p.notModelled.Add(r.NotModelled...)
 	s := &Standing{
 		planner: &p, quotas: admit.NewLedger(r.final.quotas), residents: newResidents(r.final),
 		runs: map[*model.Workload]*run{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
+		vacancies: map[*model.Shape]vacancies{},
 	}
 	// One failure after another displaces the same workloads. With more than this, a view
 	// would have more to catch up on than it takes to compile.
@@ -155,7 +157,10 @@ func (f *fork) undo() {
 }
 
 // keep makes the fork's outcome the state that later questions start from.
-func (f *fork) keep() { maps.Copy(f.standing.runs, f.shadows) }
+func (f *fork) keep() {
+	maps.Copy(f.standing.runs, f.shadows)
+	clear(f.standing.vacancies)
+}
 
 // replacer is what every controller does in a fork: it makes a successor for each
 // replica that is evicted.
@@ -185,19 +190,23 @@ func (c *replacer) account() account {
 
 // successor returns the replica that the workload's own controller makes in place of another.
 func (r *run) successor(rep *replica) *replica {
-	w, template, outdated := r.workload, rep.template, rep.outdated
-	switch {
-	case w.Mode == model.Listed || w.Template.RejectedWhole:
-	case outdated && w.Mode == model.Numbered && int(rep.ordinal)-w.FirstOrdinal < w.Rollout.Partition:
-	case outdated && int(rep.revision) < len(w.Revisions):
-		template = w.Revisions[rep.revision].Template
-	default:
-		template, outdated = w.TemplateFor(int(rep.ordinal)), false
-	}
+	template, outdated := rep.successorTemplate()
 	next := r.trial.newReplica(r, template)
 	next.ordinal, next.revision, next.outdated = rep.ordinal, rep.revision, outdated
-	if w.Mode == model.PerNode || template.Shape.Binding == model.Pinned {
+	if r.workload.Mode == model.PerNode || template.Shape.Binding == model.Pinned {
 		next.pin = rep.home()
 	}
 	return next
+}
+
+func (rep *replica) successorTemplate() (template *model.Template, outdated bool) {
+	switch w := rep.run.workload; {
+	case w.Mode == model.Listed || w.Template.RejectedWhole:
+	case rep.outdated && w.Mode == model.Numbered && int(rep.ordinal)-w.FirstOrdinal < w.Rollout.Partition:
+	case rep.outdated && int(rep.revision) < len(w.Revisions):
+		return w.Revisions[rep.revision].Template, true
+	default:
+		return w.TemplateFor(int(rep.ordinal)), false
+	}
+	return rep.template, rep.outdated
 }

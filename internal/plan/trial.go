@@ -25,6 +25,8 @@ type trial struct {
 	lingering []*replica
 	// died is set once the chosen nodes have been lost.
 	died bool
+	// certain is set in a fork whose replicas are all sure to find a node, and need not be told which.
+	certain bool
 
 	residents *residents // nil until a replica might preempt
 	forked    *fork      // nil unless the trial is a fork
