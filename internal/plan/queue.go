@@ -104,11 +104,16 @@ func (r *run) place() bool {
 		if placed++; r.workload.InOrder && !r.rollout.underWay {
 			r.reconcile()
 		}
-		if following := r.queue.next(); (t.forked == nil || !t.forked.standing.keepsViews) && (following == nil || following.template != next.template) {
+		if following := r.queue.next(); (following == nil || following.template != next.template) && !r.comesAgain() {
 			t.cluster.Release(shape)
 		}
 	}
 	return placed > 0
+}
+
+// comesAgain reports whether more of the workload's replicas are to be expected once those that wait are placed.
+func (r *run) comesAgain() bool {
+	return r.rollout.underWay || r.trial.forked != nil && r.trial.forked.standing.keepsViews
 }
 
 func (t *trial) noteCaveats(w *model.Workload, template *model.Template) {

@@ -13,6 +13,7 @@ import (
 type slotted struct {
 	*run
 	slots []*slot
+	agenda
 }
 
 // slot is a node, or one of a service's numbered places. It has two replicas while
@@ -21,6 +22,7 @@ type slot struct {
 	pin      engine.NodeID
 	ordinal  int32
 	old, new *replica
+	position int // in slotted.slots
 	// unwanted is set on a node that may keep its replica, but would not get another.
 	unwanted bool
 	// updating is set from the start of a Swarm update until the new task runs.
@@ -142,7 +144,8 @@ func (c *slotted) createIn(s *slot) {
 }
 
 func (c *slotted) reconcile() {
-	for _, s := range c.slots {
+	c.review()
+	for _, s := range c.busy {
 		switch {
 		case c.dead(s):
 		case s.empty() && (s.old == nil && s.new == nil || c.workload.Recovery != model.Abandons):
@@ -155,7 +158,7 @@ func (c *slotted) reconcile() {
 	switch {
 	case !c.rollout.underWay || rollout.Paused || rollout.Strategy == model.OnDelete:
 	case rollout.Strategy == model.Recreate:
-		for _, s := range c.due() {
+		for _, s := range c.due(len(c.slots)) {
 			c.deleteAndWait(s.old)
 		}
 	case rollout.Strategy != model.Rolling:
@@ -167,30 +170,11 @@ func (c *slotted) reconcile() {
 	}
 }
 
-// due returns the slots whose update has not begun.
-func (c *slotted) due() (slots []*slot) {
-	for _, s := range c.slots {
-		if s.old.alive() && !s.new.alive() && !c.dead(s) {
-			slots = append(slots, s)
-		}
-	}
-	return slots
-}
-
-func (c *slotted) countSlots(test func(*slot) bool) (count int) {
-	for _, s := range c.slots {
-		if test(s) {
-			count++
-		}
-	}
-	return count
-}
-
 // updateInParallel is Swarm's update: each worker stays with one slot until its new
 // task runs, however long that task waits.
 func (c *slotted) updateInParallel() {
-	idle := cmp.Or(c.workload.Rollout.Parallelism, len(c.slots)) - c.countSlots(func(s *slot) bool { return s.updating && s.new.starting() })
-	for _, s := range c.due() {
+	idle := cmp.Or(c.workload.Rollout.Parallelism, len(c.slots)) - c.countBusy(func(s *slot) bool { return s.updating && s.new.starting() })
+	for _, s := range c.due(idle) {
 		if idle <= 0 || !c.wants(s) {
 			continue
 		}
@@ -203,9 +187,9 @@ func (c *slotted) updateInParallel() {
 }
 
 func (c *slotted) replaceDaemons() {
-	allowed := max(1, c.workload.Rollout.Unavailable.Up(c.countSlots(c.wants))) -
-		c.countSlots(func(s *slot) bool { return (c.wants(s) || !s.empty()) && !s.old.serving() && !s.new.serving() })
-	for _, s := range c.due() {
+	allowed := max(1, c.workload.Rollout.Unavailable.Up(c.wanted)) -
+		c.countBusy(func(s *slot) bool { return (c.wants(s) || !s.empty()) && !s.old.serving() && !s.new.serving() })
+	for _, s := range c.due(allowed) {
 		if s.old.ready && allowed <= 0 {
 			continue
 		}
@@ -217,8 +201,8 @@ func (c *slotted) replaceDaemons() {
 }
 
 func (c *slotted) surgeDaemons() {
-	allowed := c.workload.Rollout.Surge.Up(c.countSlots(c.wants)) - c.countSlots(func(s *slot) bool { return s.old.alive() && s.new.alive() })
-	for _, s := range c.due() {
+	allowed := c.workload.Rollout.Surge.Up(c.wanted) - c.countBusy(func(s *slot) bool { return s.old.alive() && s.new.alive() })
+	for _, s := range c.due(allowed) {
 		switch {
 		case !c.wants(s):
 			c.delete(s.old)
