@@ -74,9 +74,12 @@ func moreImportant(a, b Resident) int {
 // leave room: first the ones that a budget protects, and the more important first.
 func (c *Cluster) victimsOn(shape *model.Shape, node NodeID, residents Residents) (victims []Resident) {
 	lower := residents.Below(node, shape.Priority)
+	if len(lower) == 0 {
+		return nil
+	}
 	// The scheduler takes unmet pod affinity to be beyond cure, even where evicting
 	// the last peer would let the replica start its group anew.
-	if refusals := c.Refusals(shape, node, nil); len(lower) == 0 || len(refusals) == 0 || refusals[0].Kind == model.RulePodAffinity {
+	if refusals := c.Refusals(shape, node, nil); len(refusals) == 0 || refusals[0].Kind == model.RulePodAffinity {
 		return nil
 	}
 	defer c.Rollback(c.Mark())

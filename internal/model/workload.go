@@ -105,6 +105,7 @@ func (e *Eligibility) Judge(node *Node) (gets, keeps bool) {
 		}
 	}
 	gets = !slices.ContainsFunc(e.ForNew, func(rule NodeRule) bool { return !rule.Admits(node) })
+	gets = gets && (!node.Cordoned || e.Tolerations.Tolerate(CordonTaint))
 	for _, taint := range node.Taints {
 		switch {
 		case taint.Effect == PreferNoSchedule || e.Tolerations.Tolerate(taint):
@@ -125,6 +126,15 @@ func (w *Workload) Active() (count int) {
 		}
 	}
 	return count
+}
+
+// CurrentRevision is the position in Revisions of the one that Template makes, or the
+// one past the end if the cluster does not have it yet.
+func (w *Workload) CurrentRevision() int {
+	if at := slices.IndexFunc(w.Revisions, func(set Revision) bool { return set.Current }); at >= 0 {
+		return at
+	}
+	return len(w.Revisions)
 }
 
 // TemplateFor returns the template that makes the replica with this ordinal.

@@ -25,11 +25,9 @@ type counted struct {
 
 func newCounted(r *run, unborn []*replica) *counted {
 	w := r.workload
-	c := &counted{run: r, unborn: unborn, sets: slices.Clone(w.Revisions)}
-	if c.current = slices.IndexFunc(c.sets, func(set model.Revision) bool { return set.Current }); c.current < 0 {
-		c.current, c.sets = len(c.sets), append(c.sets, model.Revision{Current: true})
-	} else {
-		c.exists = true
+	c := &counted{run: r, unborn: unborn, sets: slices.Clone(w.Revisions), current: w.CurrentRevision()}
+	if c.exists = c.current < len(c.sets); !c.exists {
+		c.sets = append(c.sets, model.Revision{Current: true})
 	}
 	c.sets[c.current].Template = w.Template
 	if w.Rollout.Strategy == model.Rolling {

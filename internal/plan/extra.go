@@ -35,8 +35,10 @@ func (s *Standing) Grow(o *Outcome, examine func(Subject)) (growth Growth) {
 		return o.Template()
 	}
 	// They come in ever larger batches, since Swarm pays for each with a pass over the nodes.
+	// The first is big enough to start a gang.
+	first := max(16, next(0).Shape.Gang)
 	for growth.More < most && r.refused == nil {
-		for batch := min(2*growth.More+16, most); len(r.members) < batch; {
+		for batch := min(2*growth.More+first, most); len(r.members) < batch; {
 			if !r.createOn(noNode, next(len(r.members))) {
 				break
 			}
@@ -74,11 +76,7 @@ func (s *Standing) HoldSurge(outcomes []*Outcome, describe Describe) (surge Surg
 		surge.Workloads++
 		r := f.shadow(o.Workload)
 		for _, pin := range pins {
-			rep := f.newReplica(r, o.Workload.Template)
-			if pin != noNode {
-				rep.pin = pin
-			}
-			extras = append(extras, rep)
+			extras = append(extras, r.extraReplica(pin, o.Workload.Template))
 		}
 		r.controller, r.stirred = &replacer{run: r, unborn: slices.Clone(extras[len(extras)-len(pins):])}, true
 	}
@@ -88,11 +86,7 @@ func (s *Standing) HoldSurge(outcomes []*Outcome, describe Describe) (surge Surg
 			surge.Placed++
 		}
 	}
-	for _, r := range f.order {
-		if stranding := r.stranding(engine.NodeID(len(s.scenario.Nodes)), describe); stranding.Pending+stranding.Rejected+stranding.Lost > 0 {
-			surge.Stranded = append(surge.Stranded, stranding)
-		}
-	}
+	surge.Stranded = f.stranded(engine.NodeID(len(s.scenario.Nodes)), describe)
 	f.keep()
 	return surge
 }

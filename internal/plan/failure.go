@@ -50,10 +50,12 @@ type Stranding struct {
 	Message, Rejection string
 }
 
+func (s *Stranding) replicas() int { return s.Pending + s.Rejected + s.Lost }
+
 // Shortfall counts the stranded replicas.
 func (a *Aftermath) Shortfall() (total int) {
 	for _, s := range a.Stranded {
-		total += s.Pending + s.Rejected + s.Lost
+		total += s.replicas()
 	}
 	return total
 }
@@ -80,11 +82,7 @@ func (s *Standing) Fail(failure Failure) Aftermath {
 		f.turn = 1
 	}
 	f.settle()
-	for _, r := range f.order {
-		if stranding := r.stranding(engine.NodeID(nodes), failure.Describe); stranding.Pending+stranding.Rejected+stranding.Lost > 0 {
-			aftermath.Stranded = append(aftermath.Stranded, stranding)
-		}
-	}
+	aftermath.Stranded = f.stranded(engine.NodeID(nodes), failure.Describe)
 	return aftermath
 }
 
@@ -112,17 +110,18 @@ func (f *fork) join(spares []Spare) {
 	f.settle()
 }
 
-// createOn creates a replica if it may, for one node or with noNode for any.
-func (r *run) createOn(pin engine.NodeID, template *model.Template) bool {
-	if !r.admits(template) {
-		return false
-	}
+// extraReplica returns a new replica of the current revision, for one node or with noNode for any.
+func (r *run) extraReplica(pin engine.NodeID, template *model.Template) *replica {
 	rep := r.trial.newReplica(r, template)
-	if pin != noNode {
+	if rep.revision = int32(r.workload.CurrentRevision()); pin != noNode {
 		rep.pin = pin
 	}
-	r.create(rep)
-	return true
+	return rep
+}
+
+// createOn creates an extra replica if it may.
+func (r *run) createOn(pin engine.NodeID, template *model.Template) bool {
+	return r.admits(template) && r.create(r.extraReplica(pin, template)) != nil
 }
 
 func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
@@ -145,6 +144,16 @@ func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
 		}
 	}
 	return aftermath
+}
+
+// stranded lists the workloads that the fork leaves short.
+func (f *fork) stranded(firstSpare engine.NodeID, describe Describe) (all []Stranding) {
+	for _, r := range f.order {
+		if s := r.stranding(firstSpare, describe); s.replicas() > 0 {
+			all = append(all, s)
+		}
+	}
+	return all
 }
 
 // stranding counts what a shadow is short of. A daemon that does not fit on a

@@ -28,7 +28,7 @@ func (r *run) missingFromGang(rep *replica) int {
 	}
 	placed := counts.alive
 	for _, other := range r.members {
-		if other.revision == rep.revision && (other.waits() || other.alive() && other.stranded) {
+		if other.revision == rep.revision && other.unplaced() {
 			placed--
 		}
 	}

@@ -56,6 +56,14 @@ func (rep *replica) alive() bool   { return rep != nil && !rep.gone }
 func (rep *replica) serving() bool { return rep.alive() && rep.ready }
 func (rep *replica) waits() bool   { return rep.alive() && rep.node == noNode }
 
+// unplaced reports whether a replica exists and has no live node.
+func (rep *replica) unplaced() bool { return rep.waits() || rep.alive() && rep.stranded }
+
+// starting reports whether a Swarm update is still waiting for a replica.
+func (rep *replica) starting() bool {
+	return rep.waits() || rep.alive() && !rep.ready && rep.run.trial.options.Step
+}
+
 // home is the node that a replica has or is made for.
 func (rep *replica) home() engine.NodeID {
 	if rep.node == noNode {

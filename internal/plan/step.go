@@ -6,11 +6,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// starting reports whether a Swarm update is still waiting for a replica.
-func (rep *replica) starting() bool {
-	return rep.waits() || rep.alive() && !rep.ready && rep.run.trial.options.Step
-}
-
 // Standpoint is where a plan leaves one replica, for whoever carries the plan out.
 type Standpoint struct {
 	// Name is empty for a replica that the plan created.
