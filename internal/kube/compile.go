@@ -72,10 +72,7 @@ func (in *Inputs) recogniseCompiled() {
 		text, err := editor.Text()
 		compiled := NewInputs(in.defaultNamespace)
 		compiled.savedFingerprints = in.savedFingerprints
-		reader := source.Reader{Visit: func(doc *source.Document) error {
-			doc.APIVersion, doc.Kind = c.doc.APIVersion, c.doc.Kind // an item of a typed list has neither
-			return compiled.Add(doc, FromFile)
-		}}
+		reader := source.Reader{Visit: func(doc *source.Document) error { return compiled.Add(doc, FromFile) }}
 		if err != nil || reader.Read(c.at.File, strings.NewReader(text)) != nil {
 			continue
 		}

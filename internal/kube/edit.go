@@ -96,11 +96,6 @@ func (e *templateEditor) makeAppliable() (header string) {
 	} {
 		e.Remove(pointer)
 	}
-	if e.Get("/kind") == nil {
-		// An item of a typed list has neither of its own.
-		e.Set("/apiVersion", kinds[e.workload.Kind].apiVersion)
-		e.Set("/kind", e.workload.Kind)
-	}
 	e.Operations = nil
 	return header
 }

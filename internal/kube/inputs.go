@@ -58,7 +58,7 @@ type Inputs struct {
 	pools             store[string, model.Pool]
 	autoscalers       []autoscaler
 	scheduler         *schedulerConfig
-	policies          store[string, policy.Document]
+	policies          policy.Set
 	policy            *model.Policy
 
 	// added counts the objects so far, which gives workloads the order of the inputs.
@@ -66,6 +66,8 @@ type Inputs struct {
 	firstObject model.Source
 	// lastSpelled is the last apiVersion and kind found to be no misspelling. Dumps list each kind together.
 	lastSpelled [2]string
+	// judged holds the unknown fields that were let through. In a newer cluster's dump every pod may have one.
+	judged map[judgedField]bool
 	// newestMinor is the N of the newest kubelet's 1.N, or 0 if no node says.
 	newestMinor uint
 	// describedNodes and describedLabels count what NodePools have made.
@@ -92,18 +94,19 @@ func NewInputs(namespace string) *Inputs {
 		variants:         map[listedVariant]*variant{},
 		namespaces:       map[string]map[string]string{},
 		selectedKeys:     map[string]bool{},
+		judged:           map[judgedField]bool{},
 		clusterKinds:     map[string]bool{},
 	}
 }
 
-// Clone returns inputs that documents can be added to without changing these.
+// Clone returns inputs that workloads, nodes and NodePools can be added to without changing these.
 func (in *Inputs) Clone() *Inputs {
 	clone := *in
 	clone.describedNodes, clone.describedLabels = 0, 0
 	clone.autoscalers = slices.Clip(in.autoscalers)
 	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
 	clone.pods, clone.controllers, clone.pools, clone.poolDocs = in.pods.clone(), in.controllers.clone(), in.pools.clone(), in.poolDocs.clone()
-	clone.policies = in.policies.clone()
+	clone.judged = maps.Clone(in.judged)
 	clone.notModelled, clone.warnings = in.notModelled.Clone(), in.warnings.Clone()
 	return &clone
 }

@@ -20,8 +20,7 @@ func (r reading) addPolicy() error {
 	if err != nil {
 		return err
 	}
-	r.policies.put(object.Name, policy.Document{Spec: object.Spec, Document: r.doc.Clone()})
-	r.policy, err = policy.Join(r.policies.values)
+	r.policy, err = r.policies.Add(policy.Document{Name: object.Name, Spec: object.Spec, Document: r.doc.Clone()})
 	return err
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -27,39 +29,58 @@ func bearsOnPlacement(name string) bool {
 	return slices.Contains(placementFields, name) || slices.Contains(placementTrees, name)
 }
 
+// judgedField is all that the verdict on an unknown field depends on.
+type judgedField struct {
+	within     reflect.Type
+	pointer    jsontext.Pointer
+	origin     Origin
+	fromServer bool
+}
+
+// maxNamedFields bounds the unknown fields that are named for one document, as finding each one's line is a search.
+const maxNamedFields = 100
+
 // judgeUnknownFields refuses a slip that would change the answer, and lets the
 // fields of newer Kubernetes versions through.
 func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
-	authored := r.origin == FromFile && !fromServer
 	own := r.doc.APIVersion == ownAPIVersion
 	settings := own || r.doc.Kind == kindSchedulerConfig
+	named := 0
 	for _, field := range unknownFields(r.doc.JSON, t) {
-		name, pointer := field.pointer.LastToken(), string(field.pointer)
-		if r.doc.Kind != kindNode && strings.HasPrefix(pointer, "/status/") {
+		name, pointer, key := field.pointer.LastToken(), string(field.pointer), judgedField{t, field.pointer, r.origin, fromServer}
+		if r.judged[key] || r.doc.Kind != kindNode && strings.HasPrefix(pointer, "/status/") {
 			continue
 		}
-		inTree := settings || slices.ContainsFunc(slices.Collect(field.pointer.Parent().Tokens()), func(token string) bool {
-			return slices.Contains(placementTrees, token)
-		})
-		meant := spelling.Nearest(name, field.siblings())
-		hint, matters := spelling.Hint(name, field.siblings()), inTree || bearsOnPlacement(meant)
-		if meant == "" && !fromServer && (inTree || bearsOnPlacement(name)) {
-			if home, found := field.home(); found {
-				hint, matters = "; it belongs at "+source.FieldPath(home), true
-			}
-		}
-		slip := r.errorAt(pointer, "unknown field %q%s", name, hint)
-		topic := r.doc.Kind + " " + name
-		switch {
+		hint, matters := field.weigh(settings, fromServer)
+		slip := func() error { return r.errorAt(pointer, "unknown field %q%s", name, hint) }
+		switch topic := r.doc.Kind + " " + name; {
 		case own || matters && hint != "" && (r.origin == FromFile || settings):
-			return slip
+			return slip()
+		case named == maxNamedFields:
+			continue
 		case matters && hint != "":
-			r.warnings.AddOnce(topic, slip.Error())
+			r.warnings.AddOnce(topic, slip().Error())
 		case matters:
-			r.notModelled.AddOnce(topic, fmt.Sprintf("%v, perhaps from a newer Kubernetes; it is ignored", slip))
-		case authored:
-			r.warnings.AddOnce(topic, fmt.Sprintf("%v (ignored here; kubectl's strict validation refuses unknown fields)", slip))
+			r.notModelled.AddOnce(topic, fmt.Sprintf("%v, perhaps from a newer Kubernetes; it is ignored", slip()))
+		case r.origin == FromFile && !fromServer:
+			r.warnings.AddOnce(topic, fmt.Sprintf("%v (ignored here; kubectl's strict validation refuses unknown fields)", slip()))
 		}
+		r.judged[key], named = true, named+1
 	}
 	return nil
+}
+
+// weigh guesses what was meant, and says whether the field could bear on placement. In settings, all do.
+func (f unknownField) weigh(inSettings, fromServer bool) (hint string, matters bool) {
+	inTree := inSettings || slices.ContainsFunc(slices.Collect(f.pointer.Parent().Tokens()), func(token string) bool {
+		return slices.Contains(placementTrees, token)
+	})
+	name, siblings := f.pointer.LastToken(), f.siblings()
+	meant := spelling.Nearest(name, siblings)
+	if meant == "" && !fromServer && (inTree || bearsOnPlacement(name)) {
+		if home, found := f.home(); found {
+			return "; it belongs at " + source.FieldPath(home), true
+		}
+	}
+	return spelling.Hint(name, siblings), inTree || bearsOnPlacement(meant)
 }

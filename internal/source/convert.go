@@ -19,6 +19,8 @@ type converter struct {
 	warn  func(Quirk)
 	// firstLine is where the user's document starts: an anchor before it is out of reach.
 	firstLine int
+	// forDocker is set for a stack, where a key is the text that was written and a map's own key outranks a <<.
+	forDocker bool
 
 	json      []byte
 	line      int
@@ -157,6 +159,8 @@ func (c *converter) members(all []member, node *yaml.Node, depth int, aliased, m
 			err = Errorf(c.place(key.Line), "%s", pastedSpace)
 		case key.Tag == mergeTag:
 			all, err = c.merge(all, pair[1], depth+1, aliased)
+		case c.forDocker:
+			all = append(all, member{key.Value, pair[0].Line, pair[1], aliased, merged})
 		default:
 			var name string
 			name, _, err = c.scalar(key)
@@ -191,7 +195,9 @@ func (c *converter) merge(all []member, value *yaml.Node, depth int, aliased boo
 func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 	last := make(map[string]int, min(len(members), 8))
 	for i, m := range members {
-		last[m.name] = i
+		if earlier, repeated := last[m.name]; !repeated || !c.forDocker || !m.merged || members[earlier].merged {
+			last[m.name] = i
+		}
 	}
 	if len(last) == len(members) {
 		return members, nil

@@ -47,7 +47,12 @@ func Edit(doc *Document) *Editor {
 	if e.root = (&yaml.Node{}); e.err == nil {
 		e.root = expanded(root)
 	}
-	e.passage.want = e.root
+	if e.passage.want = e.root; doc.Kind != "" && !doc.Has("/kind") {
+		// An item of a typed list has neither of its own.
+		e.Set("/apiVersion", doc.APIVersion)
+		e.Set("/kind", doc.Kind)
+		e.Operations = nil
+	}
 	return e
 }
 

@@ -229,14 +229,14 @@ func (f *File) Text() (string, error) {
 	return all.String(), nil
 }
 
-// checkEdits refuses an edit that failed, or that Kubernetes would not see. To Docker a map's own key always wins.
+// checkEdits refuses an edit that failed, or that kubectl would not see.
 func (o *object) checkEdits() error {
 	if o.editor.err != nil {
 		return Errorf(o.doc.Start, "%v", o.editor.err)
 	}
 	for _, quirk := range o.doc.Quirks {
 		beneath := func(op Operation) bool { return slices.Contains(tokensOf(op.Path), quirk.Key) }
-		if o.doc.Kind != "" && quirk.Cause == overriddenByMerge && slices.ContainsFunc(o.editor.Operations, beneath) {
+		if quirk.Cause == overriddenByMerge && slices.ContainsFunc(o.editor.Operations, beneath) {
 			return Errorf(quirk.Source, "a change beneath %q would be overridden by the << after it; put the << first", quirk.Key)
 		}
 	}

@@ -1,8 +1,6 @@
 package source
 
-import (
-	"strings"
-)
+import "strings"
 
 // AppendYAML adds a file's text to a stream of YAML documents. JSON is converted,
 // since kubectl takes a stream for one or the other by how it starts.
@@ -21,7 +19,8 @@ func AppendYAML(stream *strings.Builder, text string) error {
 		return nil
 	}
 	reader := Reader{Visit: func(doc *Document) error {
-		converted, err := ToYAML(doc.JSON)
+		doc.Text = nil // YAML in braces starts as JSON does
+		converted, err := Edit(doc).Text()
 		add(converted)
 		return err
 	}}

@@ -54,6 +54,7 @@ func (y *yamlStream) take(document *yaml.Node) error {
 			return err
 		}
 		y.converter.firstLine = document.Line
+		y.converter.forDocker = childIndex(root, "services") >= 0 && childIndex(root, "kind") < 0
 	}
 	if piece == listItem && root.Kind == yaml.SequenceNode && len(root.Content) > 0 {
 		root = root.Content[0]

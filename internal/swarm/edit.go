@@ -65,14 +65,6 @@ func (in *Inputs) Edit(edits []model.Edit) (patch model.Patch, replaces string, 
 	return patch, replaces, err
 }
 
-// liveService returns nil if the swarm has none of this name.
-func (in *Inputs) liveService(name string) *service {
-	if i := slices.IndexFunc(in.services, func(s *service) bool { return s.name == name }); i >= 0 {
-		return in.services[i]
-	}
-	return nil
-}
-
 // pointerOf leads to a workload in the stack's files.
 func (in *Inputs) pointerOf(w *model.Workload) string {
 	return servicePointer(strings.TrimPrefix(w.Name, in.scoped("")))

@@ -5,6 +5,7 @@ package swarm
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,8 +20,10 @@ type Inputs struct {
 	stack       string
 	environment map[string]string
 
-	nodes      []*node
-	services   []*service
+	nodes    []*node
+	services []*service
+	// positions finds one of the services by its name.
+	positions  map[string]int
 	tasks      map[string]*task // by ID
 	stackFiles []stackFile
 	// revising is set in a clone, where a stack file replaces the one of the same name.
@@ -35,7 +38,7 @@ type Inputs struct {
 // NewInputs returns an empty set. The stack's name may be empty. The environment,
 // as from os.Environ, fills in the stack's variables.
 func NewInputs(stack string, environment []string) *Inputs {
-	in := &Inputs{stack: stack, environment: map[string]string{}, tasks: map[string]*task{}}
+	in := &Inputs{stack: stack, environment: map[string]string{}, positions: map[string]int{}, tasks: map[string]*task{}}
 	for _, entry := range environment {
 		if name, value, _ := strings.Cut(entry, "="); name != "" {
 			in.environment[name] = value
@@ -49,7 +52,7 @@ func NewInputs(stack string, environment []string) *Inputs {
 func (in *Inputs) Clone() *Inputs {
 	clone := *in
 	clone.nodes, clone.services, clone.stackFiles = slices.Clone(in.nodes), slices.Clone(in.services), slices.Clone(in.stackFiles)
-	clone.warnings, clone.revising = in.warnings.Clone(), true
+	clone.positions, clone.warnings, clone.revising = maps.Clone(in.positions), in.warnings.Clone(), true
 	return &clone
 }
 
@@ -98,13 +101,4 @@ func decodeThen[T api.Node | api.Service | api.Task](doc *source.Document, add f
 		return source.Errorf(doc.Start, "%v", err)
 	}
 	return add(&object, doc)
-}
-
-// replace puts an item in the place of the first that it matches, or else at the end.
-func replace[T any](items []T, item T, matches func(T) bool) []T {
-	if i := slices.IndexFunc(items, matches); i >= 0 {
-		items[i] = item
-		return items
-	}
-	return append(items, item)
 }

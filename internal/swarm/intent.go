@@ -55,13 +55,16 @@ func attributeOf(key string) model.Attribute {
 	if attribute, isLabel := labelAttribute(key); isLabel {
 		return attribute
 	}
-	if key != ipFact && slices.Contains(fixedKeys, key) {
-		return model.Fact(key)
+	if fact := strings.ToLower(key); slices.Contains(fixedKeys, fact) {
+		return model.Fact(fact)
 	}
 	return model.Label(key)
 }
 
 func checkRequirement(r model.Requirement) error {
+	if r.Attribute == model.Fact(ipFact) && r.Operator != model.Exists {
+		return errors.New("a block cannot test " + ipFact + "; write it under deploy.placement.constraints")
+	}
 	if slices.Contains(r.Values, "") {
 		return errors.New("the value is empty; is a variable not set?")
 	}
@@ -93,7 +96,7 @@ func writtenRules(s *service) (all []policy.Written) {
 		key, _, _ := strings.Cut(strings.Replace(text, string(model.IsNot), string(model.Is), 1), string(model.Is))
 		written := policy.Written{Attribute: attributeOf(strings.TrimSpace(key)), Source: s.at(fmt.Sprint(constraintsField, i))}
 		all = append(all, written)
-		if pins := strings.EqualFold(written.Key, hostnameFact) || strings.EqualFold(written.Key, idFact); pins && strings.Contains(text, string(model.Is)) {
+		if pins := written.Key == hostnameFact || written.Key == idFact; pins && strings.Contains(text, string(model.Is)) {
 			all = append(all, policy.Written{Attribute: model.NodeName, Source: written.Source})
 		}
 	}

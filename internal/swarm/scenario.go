@@ -103,9 +103,9 @@ func (b *builder) addWorkloads(intended []*service) error {
 		b.scenario.Workloads = append(b.scenario.Workloads, w)
 		return err
 	}
-	liveByName, liveIDs, published := map[string]*service{}, map[string]bool{}, publishedPorts{}
+	liveIDs, published := map[string]bool{}, publishedPorts{}
 	for _, live := range b.services {
-		liveByName[live.name], liveIDs[live.id] = live, true
+		liveIDs[live.id] = true
 		if published.add(live); !replaced[live.name] {
 			if err := add(b.workload(live, live, "")); err != nil {
 				return err
@@ -113,7 +113,7 @@ func (b *builder) addWorkloads(intended []*service) error {
 		}
 	}
 	for _, s := range intended {
-		live := liveByName[s.name]
+		live := b.liveService(s.name)
 		rejection := refusal(s, live, published)
 		if rejection == "" {
 			if live != nil {

@@ -98,6 +98,18 @@ func (in *Inputs) addService(given *api.Service, doc *source.Document) error {
 		return at
 	}
 	s.doc = doc.Clone()
-	in.services = replace(in.services, s, func(other *service) bool { return other.name == s.name })
+	if i, replaces := in.positions[s.name]; replaces {
+		in.services[i] = s
+	} else {
+		in.positions[s.name], in.services = len(in.services), append(in.services, s)
+	}
+	return nil
+}
+
+// liveService returns nil if the swarm has none of this name.
+func (in *Inputs) liveService(name string) *service {
+	if i, found := in.positions[name]; found {
+		return in.services[i]
+	}
 	return nil
 }

@@ -65,7 +65,11 @@ func (in *Inputs) addStackFile(doc *source.Document) error {
 			return source.Errorf(doc.Start, "%v", err)
 		}
 	}
-	in.stackFiles = replace(in.stackFiles, file, func(other stackFile) bool { return in.revising && other.doc.Start.File == doc.Start.File })
+	if i := slices.IndexFunc(in.stackFiles, func(other stackFile) bool { return other.doc.Start.File == doc.Start.File }); in.revising && i >= 0 {
+		in.stackFiles[i] = file
+	} else {
+		in.stackFiles = append(in.stackFiles, file)
+	}
 	return nil
 }
 
