@@ -185,7 +185,8 @@ func TestALongMessageKeepsItsCauseInTheEvent(t *testing.T) {
 	})
 	sim.restart()
 	sim.quiesce()
-	if note := sim.events[0].Note; !strings.HasPrefix(note, "0/1 nodes are available") || !strings.Contains(note, " ... Too big: ") {
+	cause := sim.state.pods[inSpace("greedy")].verdict.cause
+	if note := sim.events[0].Note; !strings.HasPrefix(note, "0/1 nodes are available") || !strings.HasSuffix(note, " ... "+cause) {
 		t.Errorf("the note is %q", note)
 	}
 }
