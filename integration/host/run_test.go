@@ -4,8 +4,10 @@ package host
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -123,6 +125,20 @@ func TestRunPassesSignalsOn(t *testing.T) {
 			t.Fatalf("%s: %v, and %q are left", script, command.ProcessState, b.leftovers())
 		}
 	}
+}
+
+func TestRunOutlivesTheReaderOfItsStderr(t *testing.T) {
+	b := processBox(t)
+	reader, writer, err := os.Pipe()
+	must(t, err)
+	defer writer.Close()
+	must(t, cmp.Or(reader.Close(), os.Symlink("linked.json", b.path("report.json"))))
+	command := b.runCommand("--cpu-limit 1 --memory-limit 64Mi", "exit 7")
+	command.Stderr = writer
+	if _ = command.Run(); command.ProcessState.ExitCode() != 7 || b.leftovers() != nil {
+		t.Fatalf("%v, and %q are left", command.ProcessState, b.leftovers())
+	}
+	b.contains(b.read("linked.json"), `"exitCode": 7`)
 }
 
 // oneCPU is where two burners meet, so that their weights decide whatever else the machine does.

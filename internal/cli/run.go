@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -109,10 +110,15 @@ func checkWritable(path string) error {
 	if err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
-	if file.Close(); absent != nil {
-		return os.Remove(path)
+	if file.Close(); absent == nil {
+		return nil
 	}
-	return nil
+	// What was made may be at the end of a link.
+	made, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	return os.Remove(made)
 }
 
 // amountFlag reads a Kubernetes quantity.

@@ -91,6 +91,8 @@ func inherited() (files []*os.File) {
 }
 
 func catchSignals() chan os.Signal {
+	// A reader of stderr that goes away must not take berth with it, or the command's exit status.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
 	signals := make(chan os.Signal, 16)
 	for _, s := range []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
 		// What is ignored, as under nohup, stays so for the command.
