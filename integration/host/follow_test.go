@@ -70,6 +70,7 @@ func TestABadEditChangesNothing(t *testing.T) {
 	for _, edit := range [][2]string{
 		{good + "kind: [", "all stays as it was: files/all.yaml:"},
 		{"", "files/all.yaml is empty"},
+		{"Error: the template failed\n", "files/all.yaml holds no object that berth can read"},
 		{strings.Replace(good, "replicas: 4", "replicas: 4000", 1), "more than 1000 replicas"},
 		{strings.ReplaceAll(good, "cpu: 10m}", "cpu: 10m}, limits: {cpu: 5m}"), "must be less than or equal to cpu limit"},
 		{strings.ReplaceAll(good, "10m", "2"), "Pod default/bare keeps its old replicas, since its update cannot be placed: 0/1 nodes are available: 1 Insufficient cpu."},

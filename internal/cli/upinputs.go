@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,6 +19,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/swarm"
 )
 
 // upInputs are read again each time that they change.
@@ -85,25 +88,31 @@ func (u *upInputs) read(in *intake, paths []string, visit func(*source.Document)
 func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 	in, g := newIntake(u.streams, &progress{}), newGathering(u.namespace, u.stack)
 	runnables, filled := kube.NewRunnables(g.manifests), map[string]bool{}
+	note := func(doc *source.Document) {
+		if doc.Kind != "" || swarm.IsObject(doc) {
+			filled[doc.Start.File] = true
+		}
+	}
 	err := u.read(in, u.cluster, func(doc *source.Document) error {
-		if filled[doc.Start.File] = true; !isNode(doc) {
+		if note(doc); !isNode(doc) {
 			return nil
 		}
 		return g.addExisting(doc)
 	})
 	if err == nil {
 		err = u.read(in, u.files, func(doc *source.Document) error {
-			filled[doc.Start.File] = true
+			note(doc)
 			return cmp.Or(g.addIntended(doc), runnables.Add(doc))
 		})
 	}
 	if err != nil {
 		return nil, err
 	}
-	// A failed `generate > file` looks like this, and must not stop all that the file held.
 	for _, file := range slices.Sorted(maps.Keys(u.filled)) {
-		if info, err := os.Stat(file); err == nil && info.Size() == 0 && !filled[file] {
-			return nil, fmt.Errorf("%s is empty; to stop what it held, remove it or leave a comment in it", file)
+		if !filled[file] {
+			if err := checkEmptied(file); err != nil {
+				return nil, err
+			}
 		}
 	}
 	intent := &host.Intent{OnMachine: !g.hasNodes}
@@ -128,6 +137,23 @@ func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 		u.filled = filled
 	}
 	return intent, err
+}
+
+// onlyComments matches YAML with nothing else in it, once any zero bytes of UTF-16 are out of the way.
+var onlyComments = regexp.MustCompile(`^(?:[\s\x{FEFF}\x{FFFD}]|#.*(?:\n|$)|---|\.\.\.)*$`)
+
+// checkEmptied judges a file that held objects, and now gives none. A failed `generate > file`
+// leaves nothing, a blank line or an error message, and must not stop all that the file held.
+func checkEmptied(file string) error {
+	text, err := os.ReadFile(file)
+	what := "holds no object that berth can read"
+	switch text = bytes.ReplaceAll(text, []byte{0}, nil); {
+	case errors.Is(err, fs.ErrNotExist), bytes.Contains(text, []byte("#")) && onlyComments.Match(text):
+		return nil
+	case err == nil && len(bytes.TrimSpace(text)) == 0:
+		what = "is empty"
+	}
+	return fmt.Errorf("%s %s; to stop what it held, remove it or leave only a comment in it", file, what)
 }
 
 // nodeOf describes the machine as its own kubelet or Docker Engine would.
