@@ -38,7 +38,7 @@ func TestGuestWithCgroupV2(t *testing.T) {
 	tests := []string{
 		"TestRunThrottles", "TestRunTellsAnOOMKillFromAnyOther", "TestRunAppliesEveryLimitBeforeTheCommand", "TestRunNeverRunsUnenforced",
 		"TestRunWorksInADelegatedCgroup", "TestRunDoesNotMoveOthersOutOfItsCgroup", "TestWeightsDecideSharesUnderContention",
-		"TestAnOOMKillBacksOff", "TestEvictionOrderUnderMemoryPressure", "TestAdoptionAfterAKill",
+		"TestAnOOMKillBacksOff", "TestEvictionOrderUnderMemoryPressure", "TestAdoptionAfterAKill", "TestRunBeneathAGivenCgroup",
 	}
 	guest, command := newGuest(t, "process", tests)
 	expectPasses(t, guest.Boot(command+"\npoweroff -f\n"), tests)

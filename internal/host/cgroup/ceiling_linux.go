@@ -31,8 +31,16 @@ func (g Group) above(controller string) (dirs []string) {
 	return dirs
 }
 
-// CPUWithin lowers a limit in millicores to the lowest above the group. A higher one
-// would have no effect, and cgroup v1 refuses it.
+// Quota is what to give the group for a CPU limit. cgroup v1 refuses more than a group above has.
+// v2 takes it, and it then holds if that group grows.
+func (g Group) Quota(millicores int64) int64 {
+	if unified() {
+		return Quota(millicores)
+	}
+	return Quota(g.CPUWithin(millicores))
+}
+
+// CPUWithin lowers a limit in millicores to the lowest above the group.
 func (g Group) CPUWithin(millicores int64) int64 {
 	for _, dir := range g.above("cpu") {
 		quota, _ := cgroups.ReadFile(dir, "cpu.cfs_quota_us")

@@ -2,16 +2,11 @@ package cgroup
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/opencontainers/cgroups"
 	v1 "github.com/opencontainers/cgroups/fs"
@@ -25,8 +20,10 @@ type Group struct {
 	Dirs map[string]string `json:"dirs"`
 	// Path is the group's place in every hierarchy, where that is the same in all.
 	Path string `json:"path,omitempty"`
-	// LeadsDown is set on a top group whose Path berth chose, and may have made the way to.
-	LeadsDown bool `json:"leadsDown,omitempty"`
+	// LeadsDown is set on a top group that berth or Docker may have made the way to. Found is, for
+	// each hierarchy, the last group on that way that was there before. With none, that is berth's own.
+	LeadsDown bool              `json:"leadsDown,omitempty"`
+	Found     map[string]string `json:"found,omitempty"`
 	// Slice is set if systemd manages the group, and User if that is a user's own systemd.
 	Slice string `json:"slice,omitempty"`
 	User  bool   `json:"user,omitempty"`
@@ -82,8 +79,7 @@ func (g Group) Child(name string) Group {
 	if g.Slice == "" {
 		return g.beneath(name)
 	}
-	// In a slice's name, a dash is a step down the tree.
-	slice := strings.TrimSuffix(g.Slice, ".slice") + "-" + strings.ReplaceAll(name, "-", "_") + ".slice"
+	slice := strings.TrimSuffix(g.Slice, ".slice") + "-" + sliceName(name)
 	child := g.beneath(slice)
 	child.Slice = slice
 	return child
@@ -133,7 +129,7 @@ func (g Group) Apply(limits Limits) error {
 
 func (g Group) resources(limits Limits) *cgroups.Resources {
 	r := &cgroups.Resources{
-		SkipDevices: true, SkipFreezeOnSet: true, CpuPeriod: Period, CpuQuota: cmp.Or(Quota(g.CPUWithin(limits.CPU)), -1),
+		SkipDevices: true, SkipFreezeOnSet: true, CpuPeriod: Period, CpuQuota: cmp.Or(g.Quota(limits.CPU), -1),
 		Memory: cmp.Or(limits.Memory, -1), PidsLimit: new(cmp.Or(limits.PIDs, -1)),
 	}
 	// With swap to spill into, a memory limit would slow a process down instead of stopping it.
@@ -184,53 +180,6 @@ func (g Group) Sample() (Sample, error) {
 		WorkingSet: max(0, int64(memory.Usage.Usage)-int64(inactive)), Cache: int64(memory.Cache), PeakCharged: int64(memory.Usage.MaxUsage),
 		OOMKills: int64(kills), PIDs: int64(stats.PidsStats.Current),
 	}, err
-}
-
-// Processes lists those in the group and beneath it.
-func (g Group) Processes() []int {
-	pids, _ := cgroups.GetAllPids(g.dir("pids")) // a group that has gone holds none
-	// One that is outside berth's PID namespace shows as 0, and a signal to that would go to berth's own group.
-	return slices.DeleteFunc(pids, func(pid int) bool { return pid <= 0 })
-}
-
-const (
-	patience = 30 * time.Second
-	pause    = 10 * time.Millisecond
-)
-
-// Kill ends every process in the group, and waits until they have gone.
-func (g Group) Kill() error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
-		pids := g.Processes()
-		if len(pids) == 0 {
-			return nil
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("process %d in %s does not end, even when killed", pids[0], g)
-		}
-		// So that none can fork faster than they are killed.
-		_ = cgroups.WriteFile(g.dir("pids"), "pids.max", "0")
-		for _, pid := range pids {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended by itself
-		}
-	}
-}
-
-// Remove kills what is left in the group, and removes it with all beneath it.
-func (g Group) Remove() error {
-	if err := g.Kill(); err != nil {
-		return err
-	}
-	if g.Slice != "" {
-		return g.removeSlice()
-	}
-	// A group stays busy for a moment after its last process has gone.
-	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
-		err := cgroups.RemovePaths(maps.Clone(g.Dirs))
-		if err == nil || errors.Is(err, fs.ErrPermission) || time.Now().After(deadline) {
-			return err
-		}
-	}
 }
 
 // Name is the group's path within its hierarchy.

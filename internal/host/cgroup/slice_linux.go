@@ -11,7 +11,7 @@ import (
 // OpenSlice asks systemd for a slice. A Docker Engine with the systemd driver puts
 // containers nowhere else. user says that the Engine is rootless.
 func OpenSlice(name string, user bool) (*Tree, error) {
-	root := Group{Slice: strings.ReplaceAll(name, "-", "_") + ".slice", User: user}
+	root := Group{Slice: sliceName(name), User: user}
 	systemd, err := root.systemd(&cgroups.Resources{SkipDevices: true})
 	if err == nil {
 		err = systemd.Apply(-1)
@@ -22,6 +22,9 @@ func OpenSlice(name string, user bool) (*Tree, error) {
 	root.Dirs = systemd.GetPaths()
 	return &Tree{Group: root}, nil
 }
+
+// sliceName keeps a name to one level, since in a slice's name a dash is a step down the tree.
+func sliceName(name string) string { return strings.ReplaceAll(name, "-", "_") + ".slice" }
 
 func (g Group) systemd(resources *cgroups.Resources) (cgroups.Manager, error) {
 	parent := "-.slice"

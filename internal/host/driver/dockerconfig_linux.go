@@ -35,7 +35,7 @@ func createOptions(task *Task, name, sandbox string) (client.ContainerCreateOpti
 		},
 	}
 	if c.Limits.CPU > 0 {
-		host.CPUPeriod, host.CPUQuota = cgroup.Period, cgroup.Quota(task.Group.DockerChild(name).CPUWithin(c.Limits.CPU))
+		host.CPUPeriod, host.CPUQuota = cgroup.Period, task.Group.DockerChild(name).Quota(c.Limits.CPU)
 	}
 	if c.PIDs > 0 {
 		host.PidsLimit = &c.PIDs

@@ -55,7 +55,7 @@ func processOf(task *Task) *process {
 }
 
 // Find implements Driver.
-func (Processes) Find(_ context.Context, task *Task) (Container, error) {
+func (Processes) Find(ctx context.Context, task *Task) (Container, error) {
 	p := processOf(task)
 	name, err := os.ReadFile(p.file(keeper.CgroupFile))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(name) == 0 {
@@ -64,6 +64,9 @@ func (Processes) Find(_ context.Context, task *Task) (Container, error) {
 		return nil, err
 	}
 	p.group = task.Group.Child(spec.SafeName(string(name)))
+	if p.halfMade() {
+		return nil, p.Remove(ctx)
+	}
 	if log, err := os.Stat(p.file(keeper.LogFile)); err == nil {
 		p.logFrom = log.Size()
 	}
@@ -142,7 +145,12 @@ var notInVariables = regexp.MustCompile(`[^A-Z0-9]`)
 // request runs a command as the container. Of berth's own environment it gets only PATH and HOME.
 func (p *process) request(command []string) (launch.Request, error) {
 	c := p.task.Container
-	request := launch.Request{Args: command, Dir: cmp.Or(c.Dir, p.file(keeper.WorkDir)), Entrances: p.group.Entrances(), OOMScoreAdj: p.task.OOMScoreAdj}
+	// A relative folder is from berth's, which the keeper does not share.
+	dir, err := filepath.Abs(cmp.Or(c.Dir, p.file(keeper.WorkDir)))
+	request := launch.Request{Args: command, Dir: dir, Entrances: p.group.Entrances(), OOMScoreAdj: p.task.OOMScoreAdj}
+	if err != nil {
+		return request, err
+	}
 	if len(command) == 0 {
 		return request, errors.New("it has no command, and the process runtime cannot take one from an image")
 	}
@@ -156,7 +164,6 @@ func (p *process) request(command []string) (launch.Request, error) {
 	for _, limit := range c.Ulimits {
 		request.Rlimits = append(request.Rlimits, launch.Rlimit{Name: limit.Name, Soft: uint64(limit.Soft), Hard: uint64(limit.Hard)})
 	}
-	var err error
 	request.Path, err = locate(command[0], c.Dir, request.Env)
 	return request, err
 }

@@ -3,12 +3,13 @@ package driver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -111,8 +112,8 @@ func (p *process) Stop(context.Context) {
 	name := strings.ToUpper(p.task.Container.StopSignal)
 	number, _ := strconv.Atoi(name)
 	signal := cmp.Or(unix.SignalNum("SIG"+strings.TrimPrefix(name, "SIG")), syscall.Signal(number), syscall.SIGTERM)
-	if pid, err := p.number(keeper.PIDFile); err == nil && slices.Contains(p.group.Processes(), pid) {
-		_ = syscall.Kill(pid, signal) // it may just have ended
+	if pid, err := p.number(keeper.PIDFile); err == nil {
+		p.group.Signal(signal, pid)
 	}
 }
 
@@ -134,3 +135,16 @@ func (p *process) Exec(ctx context.Context, argv []string) error {
 func (p *process) Disk(context.Context) Footprint { return Measure(p.dir) }
 
 func (p *process) Remove(context.Context) error { return cmp.Or(p.group.Remove(), RemoveAll(p.dir)) }
+
+// halfMade reports whether an earlier berth was killed in the middle of making this container, or of
+// removing it once its end was on record. A keeper makes the exit file before it starts anything.
+func (p *process) halfMade() bool {
+	lock, err := os.Open(p.file(keeper.LockFile))
+	if err == nil {
+		defer lock.Close()
+		if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err == nil {
+			_, err = os.Stat(p.file(keeper.ExitFile))
+		}
+	}
+	return errors.Is(err, fs.ErrNotExist)
+}
