@@ -42,6 +42,10 @@ func TestAdoptionAfterAKill(t *testing.T) {
 		if b.contains(string(refusal), fmt.Sprintf("another berth up (process %d) is using", first.process.Process.Pid)); err == nil {
 			b.Fatal("two shared a state folder")
 		}
+		// A copy has its own lock, and names the same cgroup.
+		b.write(".copy/state.json", b.read(".berth/state.json"))
+		refusal, _ = b.upCommand("--state-dir", ".copy").CombinedOutput()
+		b.contains(string(refusal), "is a copy of a state folder that another berth up is using")
 		first.kill()
 		// The Job ends while nothing watches, and the files ask for one more replica.
 		b.write("go", "")
@@ -180,8 +184,14 @@ func TestSecretsReachTheContainerAndNothingElse(t *testing.T) {
 				"volumes: [{name: keys, secret: {secretName: keys}}]"))
 		u := b.up()
 		u.awaitLog("cannot start: the Secret keys is not in the files")
-		b.write("files/secret.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: keys}\nstringData: {password: "+secret+"}\n")
-		u.awaitLog("| fast 13 node-1")
+		// A runtime that refuses a program or a variable quotes it.
+		variable := func(key string) string {
+			return "env: [{name: KEY, valueFrom: {secretKeyRef: {name: keys, key: " + key + "}}}]"
+		}
+		b.write("files/secret.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: keys}\nstringData: {password: "+secret+", binary: \""+secret+"\\0\"}\n"+
+			pod("unsplit", "{name: app, image: '"+image+"', command: ['login -p$(KEY)'], "+variable("password")+"}", "")+
+			pod("binary", container("app", idle, variable("binary")), ""))
+		u.awaitLog("| fast 13 node-1", "login -p$(KEY)", "binary: cannot start: its variable KEY holds a zero byte")
 		u.awaitReady("web", "")
 		kept := u.log()
 		for _, route := range []string{"", "plan.json", "metrics"} {

@@ -127,6 +127,16 @@ func TestEvictionOrderUnderPIDPressure(t *testing.T) {
 	})
 }
 
+func TestNothingStartsOnAMachineThatIsShortAlready(t *testing.T) {
+	b := processBox(t)
+	b.write("files/all.yaml", pod("web", container("app", idle, ""), ""))
+	u := b.up("--eviction-hard", "nodefs.available<1Ei")
+	u.awaitLog("this machine has DiskPressure", "web has 1 replica waiting")
+	if got := u.metrics("kube_node_status_condition", "DiskPressure"); !slices.Equal(got, []float64{1}) || strings.Contains(u.log(), "starting") {
+		t.Fatalf("it started, or the condition's metric is %v", got)
+	}
+}
+
 func TestAnEvictedReplicaWaitsOutThePressure(t *testing.T) {
 	b := processBox(t)
 	once := b.path("once")

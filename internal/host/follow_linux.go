@@ -35,8 +35,8 @@ func (f *follower) signature() string {
 		}
 		top := filepath.Clean(root) + string(filepath.Separator)
 		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			switch hidden := err == nil && path != top && strings.HasPrefix(entry.Name(), "."); {
-			case hidden && entry.IsDir():
+			switch unread := err == nil && path != top && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"); {
+			case unread && entry.IsDir():
 				return filepath.SkipDir
 			case err != nil || slices.Contains([]string{".yaml", ".yml", ".json", ".env"}, strings.ToLower(filepath.Ext(path))):
 				add(path)
@@ -61,23 +61,5 @@ func (f *follower) follow(ctx context.Context, reload func(still func() bool)) {
 			})
 		}
 		last = now
-	}
-}
-
-// sleep says whether the time passed before the context ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}
-
-// repeat looks once a second, or less often if that would take more than a fifth of the time.
-func repeat(ctx context.Context, look func(context.Context)) {
-	for more := true; more; {
-		began := time.Now()
-		look(ctx)
-		more = sleep(ctx, max(time.Second, min(4*time.Since(began), 10*time.Second)))
 	}
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -125,6 +126,7 @@ func (h *host) accept(in *intent) {
 			h.warn(notice)
 		}
 	}
+	maps.DeleteFunc(h.told, func(owner state.Owner, _ string) bool { return in.byOwner[owner] == nil })
 	if h.intent = in; len(in.wanted) == 0 {
 		h.say("the files hold nothing to run")
 	}

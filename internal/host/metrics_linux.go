@@ -91,7 +91,10 @@ func (h *host) Describe(chan<- *prometheus.Desc) {}
 // Collect implements prometheus.Collector. It reads the cgroups afresh, so that a rate over a few scrapes is exact.
 func (h *host) Collect(metrics chan<- prometheus.Metric) {
 	var s scrape
-	list, _ := h.watchList()
+	list, in := h.watchList()
+	if in == nil {
+		return
+	}
 	shown := map[string]bool{}
 	for _, w := range list {
 		for _, c := range w.Containers {
@@ -115,7 +118,7 @@ func (h *host) Collect(metrics chan<- prometheus.Metric) {
 				s.addStatus(r)
 			}
 		}
-		for name := range h.nodes {
+		for name := range in.nodes {
 			for _, signal := range []evict.Signal{evict.Memory, evict.Disk, evict.PIDs} {
 				value := 0.0
 				if slices.Contains(h.conditionsOf(name), signal.Condition()) {

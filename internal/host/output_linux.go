@@ -6,30 +6,73 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/berth-scheduler/berth/internal/report"
 )
 
-// output keeps the lines of berth and of all replicas whole.
+// output keeps the lines of berth and of all replicas whole, and in order. A reader that stalls,
+// such as a pager, holds up the replicas' lines but never berth, which speaks with its lock held.
 type output struct {
-	writing sync.Mutex
-	to      io.Writer
+	lines   chan line
+	dropped atomic.Int64
 	warned  sync.Map
 }
 
-func (o *output) print(prefix, text string) {
+type line struct {
+	text string
+	// written is nil if nobody waits for it.
+	written chan struct{}
+}
+
+// queuedLines is how many of berth's own lines can wait for the reader.
+const queuedLines = 20 * MaxReplicas
+
+func newOutput(to io.Writer) *output {
+	o := &output{lines: make(chan line, queuedLines)}
+	go func() {
+		for next := range o.lines {
+			if len(o.lines) == 0 && o.dropped.Load() > 0 {
+				next.text += fmt.Sprintf("warning: nothing was reading this log, so %d of berth's own lines were left out\n", o.dropped.Swap(0))
+			}
+			if fmt.Fprint(to, next.text); next.written != nil {
+				close(next.written)
+			}
+		}
+	}()
+	return o
+}
+
+func (o *output) queue(text string) {
+	select {
+	case o.lines <- line{text: text}:
+	default:
+		o.dropped.Add(1)
+	}
+}
+
+// write returns once the text, and all before it, has been written.
+func (o *output) write(text string) {
+	written := make(chan struct{})
+	o.lines <- line{text, written}
+	<-written
+}
+
+func (o *output) drain() { o.write("") }
+
+func lineOf(prefix, text string) string {
 	columns := strings.Split(text, "\t")
 	for i := range columns {
 		columns[i] = report.Printable(columns[i])
 	}
-	o.writing.Lock()
-	defer o.writing.Unlock()
-	fmt.Fprintln(o.to, report.Printable(prefix), strings.Join(columns, "\t"))
+	return fmt.Sprintln(report.Printable(prefix), strings.Join(columns, "\t"))
 }
 
-func (o *output) say(format string, args ...any) { o.print("berth:", fmt.Sprintf(format, args...)) }
+func (o *output) say(format string, args ...any) {
+	o.queue(lineOf("berth:", fmt.Sprintf(format, args...)))
+}
 
-func (o *output) warn(message string) { o.print("warning:", message) }
+func (o *output) warn(message string) { o.queue(lineOf("warning:", message)) }
 
 func (o *output) warnOnce(message string) {
 	if _, repeated := o.warned.LoadOrStore(message, true); !repeated {
@@ -48,9 +91,9 @@ type prefixed struct {
 const longestLine = 16 << 10
 
 func (p *prefixed) Write(text []byte) (int, error) {
-	for line := range bytes.Lines(text) {
-		p.partial = append(p.partial, line...)
-		if line[len(line)-1] == '\n' || len(p.partial) >= longestLine {
+	for part := range bytes.Lines(text) {
+		p.partial = append(p.partial, part...)
+		if part[len(part)-1] == '\n' || len(p.partial) >= longestLine {
 			p.flush()
 		}
 	}
@@ -59,7 +102,7 @@ func (p *prefixed) Write(text []byte) (int, error) {
 
 func (p *prefixed) flush() {
 	if len(p.partial) > 0 {
-		p.print(p.prefix+" |", strings.TrimRight(string(p.partial), "\r\n"))
+		p.write(lineOf(p.prefix+" |", strings.TrimRight(string(p.partial), "\r\n")))
 	}
 	p.partial = p.partial[:0]
 }

@@ -34,8 +34,8 @@ type gauge struct {
 type pressure struct {
 	// seen is when each shortage that still counts was last seen.
 	seen map[shortage]time.Time
-	// relievedAt is when the last evicted replica had gone. Figures from before then are no ground for another.
-	relievedAt time.Time
+	// staleBefore is when an evicted replica last went, or an adopted one was found. Older figures are no ground for an eviction.
+	staleBefore time.Time
 }
 
 func (h *host) low(g gauge) bool {
@@ -45,7 +45,7 @@ func (h *host) low(g gauge) bool {
 
 // relieve sets the conditions that some gauges call for, and evicts at most one replica.
 func (h *host) relieve(measured time.Time, gauges []gauge) {
-	mayEvict := !h.stopping && measured.After(h.pressure.relievedAt) &&
+	mayEvict := !h.stopping && measured.After(h.pressure.staleBefore) &&
 		!slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.Evicted && r.Phase == state.Terminating })
 	slices.SortStableFunc(gauges, func(a, b gauge) int {
 		return slices.Index(evict.Signals, a.signal) - slices.Index(evict.Signals, b.signal)
@@ -60,7 +60,9 @@ func (h *host) relieve(measured time.Time, gauges []gauge) {
 			h.say("%s has %s: %s (see --eviction-hard)", g.place(), g.signal.Condition(), low)
 			h.stir()
 		}
-		if h.pressure.seen[g.shortage] = time.Now(); !mayEvict {
+		// What a container has written is known only once it has been found.
+		unmeasured := (g.signal == evict.Disk || g.signal == evict.Inodes) && slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.unseen })
+		if h.pressure.seen[g.shortage] = time.Now(); !mayEvict || unmeasured {
 			continue
 		}
 		if victim, found := evict.First(g.signal, h.candidates(g.shortage)); found {
@@ -75,9 +77,10 @@ func (h *host) relieve(measured time.Time, gauges []gauge) {
 	}
 }
 
+// candidates include those that are stopping, or others would be evicted for what one holds through its grace period.
 func (h *host) candidates(s shortage) (all []evict.Candidate) {
 	for _, r := range h.replicas {
-		if r.Phase != state.Running || s.node != "" && r.Node != s.node {
+		if !r.holdsRoom() || s.node != "" && r.Node != s.node {
 			continue
 		}
 		c := evict.Candidate{ID: r.ID, Priority: r.Room.Priority}
@@ -96,10 +99,16 @@ func (h *host) candidates(s shortage) (all []evict.Candidate) {
 	return all
 }
 
+const evictionGrace = time.Second
+
 // evict ends a replica, which its owner then replaces. A bare pod has none, and a Job counts it as failed.
 func (h *host) evict(r *replica, failure state.Failure) {
 	failure.Message = "Evicted: " + failure.Message
-	r.Evicted, r.Remains = true, r.Owner.Kind == "Pod" || r.Owner.Kind == "Job"
+	if r.Evicted = true; r.Phase == state.Running {
+		r.Remains = r.Owner.Kind == "Pod" || r.Owner.Kind == "Job"
+	} else if r.cutShort != nil {
+		time.AfterFunc(evictionGrace, r.cutShort)
+	}
 	h.record(r, failure)
 	h.stop(r, "")
 	h.stir()

@@ -108,10 +108,19 @@ func results(ctx context.Context, container driver.Container, p *spec.Probe) ite
 	}
 }
 
-// prober is like the kubelet's: it uses no proxy, keeps no connection and checks no certificate.
+// prober is like the kubelet's: it uses no proxy, keeps no connection, checks no certificate,
+// and takes a redirect to another host for a success.
 var prober = &http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+	CheckRedirect: func(next *http.Request, before []*http.Request) error {
+		switch {
+		case next.URL.Hostname() != before[0].URL.Hostname():
+			return http.ErrUseLastResponse
+		case len(before) >= 10:
+			return errors.New("stopped after 10 redirects")
+		}
+		return nil
+	},
 }
 
 // check probes once. Its error holds nothing that the container printed, and no URL, since either may be secret.

@@ -61,13 +61,18 @@ func (r *rehearsal) apply(files string) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	fmt.Fprintln(&r.log, files)
+	r.write(files + "\n")
 	r.accept(in)
 }
 
 func (r *rehearsal) fail(format string, args ...any) {
 	r.t.Helper()
-	r.t.Fatalf("%s\n%s", fmt.Sprintf(format, args...), &r.log)
+	r.t.Fatalf("%s\n%s", fmt.Sprintf(format, args...), r.said())
+}
+
+func (r *rehearsal) said() string {
+	r.drain()
+	return r.log.String()
 }
 
 // step reconciles, checks what must always hold, and lets one replica move on. It says whether any could.
@@ -119,9 +124,13 @@ func manifest(kind, fields string, millicores int) string {
 `, kind, len(kind+fields), fields, millicores)
 }
 
+func pool(nodes int) string {
+	return fmt.Sprintf("apiVersion: berth/v1\nkind: NodePool\nmetadata: {name: node}\nspec: {count: %d, allocatable: {cpu: 1, memory: 1Gi}}\n", nodes)
+}
+
 // files has one workload for each way of updating, and says how many replicas they want.
 func files(forSwarm bool, nodes, replicas, millicores int) (text string, wanted int) {
-	text = fmt.Sprintf("apiVersion: berth/v1\nkind: NodePool\nmetadata: {name: node}\nspec: {count: %d, allocatable: {cpu: 1, memory: 1Gi}}\n", nodes)
+	text = pool(nodes)
 	count := fmt.Sprint("replicas: ", replicas)
 	if !forSwarm {
 		return text + manifest("DaemonSet", "minReadySeconds: 0", millicores) + manifest("Deployment", count, millicores) +
@@ -169,7 +178,7 @@ func TestAnyEditsInAnyOrderEndAsTheFilesSay(t *testing.T) {
 func TestAnEvictedBarePodStaysEvicted(t *testing.T) {
 	r := rehearse(t, 1)
 	nodes, _ := files(false, 2, 0, 10)
-	r.apply(nodes + "---\n{apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {containers: [{name: app, image: app}]}}")
+	r.apply(nodes + barePod("bare"))
 	r.settle()
 	isBare := func(rep *replica) bool { return rep.Name == "bare" }
 	r.evict(r.where(isBare)[0], state.Failure{Kind: model.PressureEvicted})
@@ -178,6 +187,17 @@ func TestAnEvictedBarePodStaysEvicted(t *testing.T) {
 	}
 	if err := r.site().Page(io.Discard); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestAWorkloadThatComesBackIsReportedAgain(t *testing.T) {
+	r, tooBig := rehearse(t, 1), manifest("Deployment", "replicas: 1", 2000)
+	for _, workload := range []string{tooBig, tooBig, "", tooBig} {
+		r.apply(pool(1) + workload)
+		r.settle()
+	}
+	if told := strings.Count(r.said(), "has 1 replica waiting"); told != 2 {
+		r.fail("it was reported %d times, want 2", told)
 	}
 }
 
@@ -192,7 +212,7 @@ func TestStoredReplicasAreStillOfTheirFilesRevision(t *testing.T) {
 	r.adopt()
 	before := r.running()
 	r.apply(string(files))
-	if r.settle(); len(before) != 2 || !maps.Equal(before, r.running()) || strings.Contains(r.log.String(), "keeps its old") {
+	if r.settle(); len(before) != 2 || !maps.Equal(before, r.running()) || strings.Contains(r.said(), "keeps its old") {
 		r.fail("they were not adopted as they are")
 	}
 }

@@ -23,13 +23,15 @@ type replica struct {
 	pod     *spec.Pod
 	shape   *model.Shape
 	adopted bool
+	// unseen is set until its worker has looked for the containers that an earlier berth started.
+	unseen bool
 	// replaced is set if it is stopping to make way for a newer revision.
 	replaced bool
 	// blocked is why it waits, though the planner has found it a node.
 	blocked string
-	// cancel ends its worker, and is nil until it has one.
-	cancel  context.CancelFunc
-	running map[string]*running
+	// cancel ends its worker, and cutShort its time to stop. They are nil until it has a worker.
+	cancel, cutShort context.CancelFunc
+	running          map[string]*running
 	// waiting says, by container, why it is not running.
 	waiting map[string]string
 
@@ -85,7 +87,7 @@ func (h *host) replicasOf(w *wanted) []*replica {
 func (h *host) adopt() {
 	for _, record := range h.state.Replicas {
 		r := newReplica(record)
-		r.adopted, h.replicas = true, append(h.replicas, r)
+		r.adopted, r.unseen, h.replicas = true, r.holdsRoom(), append(h.replicas, r)
 	}
 	if count := len(h.holdingRoom()); count > 0 {
 		h.say("adopted %s from an earlier berth up", model.Count(count, "replica"))

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -19,6 +18,8 @@ type supervisor struct {
 	*worker
 	status *state.Container
 	task   *driver.Task
+	// found is what an earlier berth started, or nil.
+	found driver.Container
 	// started is closed when the container has first started, and passed any startup probe.
 	started     chan struct{}
 	markStarted func()
@@ -48,7 +49,7 @@ func briefly(do func(context.Context)) {
 }
 
 func (s *supervisor) supervise(ctx context.Context) {
-	container := s.find(ctx)
+	container := s.found
 	for s.status.Outcome == "" {
 		if container == nil {
 			if container = s.start(ctx); container == nil {
@@ -77,19 +78,22 @@ func (s *supervisor) supervise(ctx context.Context) {
 }
 
 // find looks for what an earlier berth started. Until the driver can tell, nothing is started beside it.
-func (s *supervisor) find(ctx context.Context) (container driver.Container) {
+func (s *supervisor) find(ctx context.Context) {
 	for again := s.replica.adopted; again; {
 		var err error
-		if briefly(func(ctx context.Context) { container, err = s.driver.Find(ctx, s.task) }); err != nil {
-			container = nil
+		if briefly(func(ctx context.Context) { s.found, err = s.driver.Find(ctx, s.task) }); err != nil {
+			s.found = nil
 			s.warnOnce(fmt.Sprintf("%s cannot be adopted yet: %v", s.replica.title(), err))
 		}
 		again = err != nil && sleep(ctx, time.Second)
 	}
-	if container == nil {
-		s.locked(func() { s.status.Ready = false })
-	}
-	return container
+	s.locked(func() {
+		if s.found == nil {
+			s.status.Ready = false
+		} else if s.status.Outcome == "" {
+			s.replica.running[s.status.Name] = &running{Container: s.found}
+		}
+	})
 }
 
 // start waits out any back-off and starts the container, or returns nil if it is not to run.
@@ -111,8 +115,8 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 			}
 		}
 		var container driver.Container
-		err := errors.New(s.task.Container.Obstacle)
-		if s.task.Container.Obstacle == "" {
+		err := obstacleTo(s.task)
+		if err == nil {
 			whole, _ := s.site.Group.Sample()
 			s.killsBefore = whole.OOMKills
 			container, err = s.driver.Start(ctx, s.task)
@@ -123,7 +127,7 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 		if ctx.Err() == nil {
 			s.update(func() {
 				s.replica.waiting[name], s.status.LastReason = state.StartError, state.StartError
-				s.record(s.replica, state.Failure{Kind: model.NotStarted, Container: name, Message: cannotStart + oneLine(err)})
+				s.record(s.replica, state.Failure{Kind: model.NotStarted, Container: name, Message: cannotStart + oneLine(unexpanded(err, s.task))})
 			})
 		}
 		sleep(ctx, backOff(tries))

@@ -1,8 +1,13 @@
 package host
 
 import (
+	"errors"
+	"fmt"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/host/driver"
 	"github.com/berth-scheduler/berth/internal/host/evict"
@@ -37,6 +42,30 @@ func (w *worker) task(c *spec.Container) *driver.Task {
 		task.Args = append(task.Args, fill(word))
 	}
 	return task
+}
+
+// obstacleTo says why a task cannot start, where that is known without trying.
+func obstacleTo(task *driver.Task) error {
+	if task.Container.Obstacle != "" {
+		return errors.New(task.Container.Obstacle)
+	}
+	// runc would refuse it too, and print the value.
+	for _, variable := range task.Env {
+		if name, value, _ := strings.Cut(variable, "="); strings.Contains(value, "\x00") {
+			return fmt.Errorf("its variable %s holds a zero byte, which no environment can", name)
+		}
+	}
+	return nil
+}
+
+// unexpanded has a runtime's error quote the command as it was written, since $(NAME) may stand for a secret.
+func unexpanded(err error, task *driver.Task) error {
+	message, written := err.Error(), slices.Concat(task.Container.Command, task.Container.Args)
+	// Only the program is ever quoted.
+	if run := slices.Concat(task.Command, task.Args); len(run) > 0 && run[0] != written[0] && run[0] != "" {
+		message = strings.NewReplacer(strconv.Quote(run[0]), strconv.Quote(written[0]), run[0], written[0], filepath.Clean(run[0]), written[0]).Replace(message)
+	}
+	return errors.New(message)
 }
 
 var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)

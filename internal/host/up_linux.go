@@ -2,13 +2,11 @@ package host
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -17,7 +15,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/host/cgroup"
 	"github.com/berth-scheduler/berth/internal/host/driver"
 	"github.com/berth-scheduler/berth/internal/host/state"
-	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/serve"
 )
 
@@ -29,8 +26,11 @@ type host struct {
 	folder  *state.Folder
 	driver  driver.Driver
 	tree    *cgroup.Tree
-	// stirred asks the loop for another round. hurry is closed when nothing gets any more grace.
-	stirred, hurry chan struct{}
+	// stirred asks the loop for another round.
+	stirred chan struct{}
+	// grace ends when no replica gets any more time to stop.
+	grace    context.Context
+	endGrace context.CancelFunc
 	// leftBehind is set if something could not be removed.
 	leftBehind atomic.Bool
 
@@ -57,8 +57,9 @@ type host struct {
 }
 
 func newHost(options *Options) *host {
+	grace, endGrace := context.WithCancel(context.Background())
 	return &host{
-		Options: options, output: &output{to: options.Log}, stirred: make(chan struct{}, 1), hurry: make(chan struct{}),
+		Options: options, output: newOutput(options.Log), stirred: make(chan struct{}, 1), grace: grace, endGrace: endGrace,
 		nodes: map[string]*node{}, told: map[state.Owner]string{}, pressure: pressure{seen: map[shortage]time.Time{}},
 	}
 }
@@ -66,6 +67,7 @@ func newHost(options *Options) *host {
 // Up runs until a signal tells it to stop everything.
 func Up(options *Options) error {
 	h := newHost(options)
+	defer h.drain()
 	var err error
 	if h.machine, err = measureMachine(options); err != nil {
 		return err
@@ -132,13 +134,20 @@ func (h *host) openTree() (err error) {
 	if earlier := h.state.Cgroup; earlier != nil {
 		h.tree = cgroup.Reopen(name, *earlier)
 	}
-	if h.tree != nil && h.state.Runtime != h.Runtime {
-		h.tree, err = nil, h.tree.Close()
+	if h.tree != nil {
+		if err = h.tree.Claim(); err == nil && len(h.state.Replicas) == 0 {
+			// With nothing to adopt, the flags choose the runtime and the place.
+			h.tree, err = nil, h.tree.Close()
+		}
 	}
 	if h.tree == nil && err == nil {
-		h.tree, err = h.driver.OpenTree(name, h.CgroupParent)
+		if h.tree, err = h.driver.OpenTree(name, h.CgroupParent); err == nil {
+			err = h.tree.Claim()
+		}
 	}
-	if err != nil {
+	if errors.Is(err, cgroup.ErrClaimed) {
+		return fmt.Errorf("%s is a copy of a state folder that another berth up is using; remove the copy, or choose another --state-dir", h.folder.Path)
+	} else if err != nil {
 		return err
 	}
 	h.locked(func() { h.state.Runtime, h.state.Cgroup = h.Runtime, &h.tree.Group })
@@ -184,75 +193,6 @@ func (h *host) save() error {
 		h.saved = encoded
 	}
 	return err
-}
-
-func (h *host) loop(files *follower, signals <-chan os.Signal) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var watchers sync.WaitGroup
-	defer watchers.Wait()
-	defer cancel()
-	watchers.Go(func() { files.follow(ctx, h.reload) })
-	watchers.Go(func() { repeat(ctx, h.watchCgroups) })
-	watchers.Go(func() { repeat(ctx, h.watchDisks) })
-	hurry := sync.OnceFunc(func() { close(h.hurry) })
-	for h.round() {
-		var due <-chan time.Time
-		h.locked(func() {
-			if !h.retryAt.IsZero() {
-				due = time.After(time.Until(h.retryAt))
-			}
-		})
-		select {
-		case <-due:
-		case <-h.stirred:
-			// One round serves a burst of news.
-			time.Sleep(20 * time.Millisecond)
-		case <-signals:
-			h.locked(func() {
-				if h.stopping {
-					hurry()
-				} else {
-					h.say("stopping %s; a second signal kills them", model.Count(len(h.holdingRoom()), "replica"))
-				}
-				h.stopping = true
-			})
-		}
-	}
-}
-
-// round brings the machine a step nearer to the files, and says whether there is more to do.
-func (h *host) round() (more bool) {
-	h.locked(func() {
-		if h.retryAt = (time.Time{}); !h.stopping {
-			h.reconcile()
-			h.sizeNodes()
-			return
-		}
-		for _, r := range slices.Clone(h.replicas) {
-			h.stop(r, "")
-		}
-	})
-	// A replica is on record before it starts, or the next up could start it again.
-	err := h.save()
-	h.locked(func() {
-		if err != nil {
-			h.warnOnce("the state cannot be saved, so no new replica starts until it can: " + cmp.Or(errors.Unwrap(err), err).Error())
-			h.retry(time.Now().Add(time.Second))
-		}
-		for _, r := range h.holdingRoom() {
-			if r.cancel == nil && (err == nil || r.adopted || r.Phase == state.Terminating) {
-				h.startWorker(r)
-			}
-		}
-		more = !h.stopping || len(h.replicas) > 0
-	})
-	return more
-}
-
-func (h *host) retry(at time.Time) {
-	if h.retryAt.IsZero() || at.Before(h.retryAt) {
-		h.retryAt = at
-	}
 }
 
 func (h *host) close() error {

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
+	"syscall"
 
 	"github.com/berth-scheduler/berth/internal/host/spec"
 )
@@ -17,6 +19,18 @@ import (
 func (h *host) memoryDir() string { return "/dev/shm/berth-" + h.state.ID }
 
 func (h *host) memoryDirOf(r *replica) string { return filepath.Join(h.memoryDir(), r.ID) }
+
+// makePrivate makes a folder that only berth's user can enter. Anyone can write to /dev/shm, so it trusts none that it finds.
+func makePrivate(dir string) error {
+	if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	info, err := os.Lstat(dir)
+	if err == nil && (!info.IsDir() || info.Mode().Perm() != 0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()) {
+		err = fmt.Errorf("%s is not a folder of berth's alone; remove it", dir)
+	}
+	return err
+}
 
 // pathOf returns where a volume that berth keeps is, or "".
 func (h *host) pathOf(r *replica, v *spec.Volume) string {
@@ -52,7 +66,12 @@ func (w *worker) makeVolumes() error {
 		}
 		var err error
 		if path := w.pathOf(w.replica, &v); path != "" {
-			v.Source, err = path, makeVolume(path, v.Files)
+			if v.Source = path; strings.HasPrefix(path, w.memoryDir()+"/") {
+				err = makePrivate(w.memoryDir())
+			}
+			if err == nil {
+				err = makeVolume(path, v.Files)
+			}
 		} else if v.Create {
 			err = os.MkdirAll(v.Source, 0o755)
 		}

@@ -27,6 +27,8 @@ type worker struct {
 	forgotten  bool
 	ports      []spec.Port
 	nodeMemory int64
+	// hurry is closed when the replica gets no more grace.
+	hurry <-chan struct{}
 }
 
 func (h *host) dirOf(r *replica) string { return filepath.Join(h.folder.Path, "replicas", r.ID) }
@@ -40,8 +42,10 @@ func (h *host) startWorker(r *replica) {
 	if r.cancel = cancel; r.Phase == state.Terminating {
 		cancel()
 	}
+	grace, cutShort := context.WithCancel(h.grace)
+	r.cutShort = cutShort
 	w := &worker{
-		host: h, replica: r, forgotten: r.pod == nil, nodeMemory: h.machine.Memory,
+		host: h, replica: r, forgotten: r.pod == nil, nodeMemory: h.machine.Memory, hurry: grace.Done(),
 		site: &driver.Replica{Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod},
 	}
 	if w.forgotten {
@@ -56,6 +60,7 @@ func (h *host) startWorker(r *replica) {
 	w.ports = portsOf(w.site.Pod, r.Published)
 	go func() {
 		defer cancel()
+		defer cutShort()
 		w.live(ctx)
 		w.end()
 	}()
@@ -84,8 +89,24 @@ func (w *worker) prepare() error {
 	return w.makeVolumes()
 }
 
+// supervisors returns one for each container, with whatever an earlier berth left of it.
+func (w *worker) supervisors(ctx context.Context) (all []*supervisor) {
+	for i := range w.site.Pod.Containers {
+		s := w.supervisor(i)
+		s.find(ctx)
+		all = append(all, s)
+	}
+	w.locked(func() {
+		if w.replica.unseen {
+			w.replica.unseen, w.pressure.staleBefore = false, time.Now()
+		}
+	})
+	return all
+}
+
 // live returns when the containers have ended, by themselves or because the context has.
 func (w *worker) live(ctx context.Context) {
+	supervisors := w.supervisors(ctx)
 	for tries := 1; !w.forgotten && ctx.Err() == nil; tries++ {
 		err := w.prepare()
 		if err == nil {
@@ -105,8 +126,7 @@ func (w *worker) live(ctx context.Context) {
 	}()
 	var mains sync.WaitGroup
 	defer mains.Wait()
-	for i := range w.site.Pod.Containers {
-		s := w.supervisor(i)
+	for i, s := range supervisors {
 		switch s.task.Container.Role {
 		case spec.Init:
 			if s.supervise(ctx); s.status.Outcome != state.Succeeded {
@@ -120,6 +140,10 @@ func (w *worker) live(ctx context.Context) {
 				s.onlyAdopt = true
 			}
 			go func() { s.supervise(own); close(ended) }()
+			// What runs already does not wait for a sidecar that is between two starts.
+			if slices.ContainsFunc(supervisors[i+1:], func(later *supervisor) bool { return later.found != nil }) {
+				continue
+			}
 			select {
 			case <-s.started:
 			case <-ended:
@@ -142,6 +166,7 @@ func (w *worker) end() {
 		w.warn(fmt.Sprintf("not all of %s could be removed: %v", r.title(), err))
 	}
 	w.update(func() {
+		clear(r.running)
 		failed := slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Sidecar && c.Outcome != state.Succeeded })
 		switch {
 		case r.Phase == state.Terminating && !r.Remains:
@@ -153,7 +178,7 @@ func (w *worker) end() {
 			w.say("%s has completed", r.title())
 		}
 		if r.Evicted {
-			w.pressure.relievedAt = time.Now()
+			w.pressure.staleBefore = time.Now()
 		}
 	})
 }
@@ -163,7 +188,7 @@ func (w *worker) graceLeft() (left time.Duration) {
 	w.locked(func() {
 		r := w.replica
 		if left = time.Duration(r.GraceSeconds * float64(time.Second)); r.Evicted {
-			left = min(left, time.Second)
+			left = min(left, evictionGrace)
 		}
 		if r.Phase == state.Terminating && left > 0 {
 			// A sidecar's turn may come when the grace has run out, and it still gets a moment.

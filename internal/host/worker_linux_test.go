@@ -1,0 +1,42 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAProbeFollowsRedirectsWithinItsHost(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		renamed := "http://" + strings.Replace(r.Host, "127.0.0.1", "localhost", 1)
+		if to := map[string]string{"/near": "/broken", "/far": renamed + "/broken", "/loop": "/loop"}[r.URL.Path]; to != "" {
+			http.Redirect(w, r, to, http.StatusFound)
+		} else {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer server.Close()
+	for path, want := range map[string]string{"/near": "HTTP status 500", "/far": "<nil>", "/loop": "stopped after 10 redirects"} {
+		if got := fmt.Sprint(get(t.Context(), server.URL+path, nil)); !strings.HasSuffix(got, want) {
+			t.Errorf("%s: got %s, want %s", path, got, want)
+		}
+	}
+}
+
+func TestSecretsGoOnlyInAPrivateFolder(t *testing.T) {
+	dir := t.TempDir()
+	own, open, link := filepath.Join(dir, "own"), filepath.Join(dir, "open"), filepath.Join(dir, "link")
+	if err := cmp.Or(makePrivate(own), makePrivate(own), os.Mkdir(open, 0o700), os.Chmod(open, 0o777), os.Symlink(own, link)); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{open, link} {
+		if makePrivate(path) == nil {
+			t.Errorf("%s was taken", path)
+		}
+	}
+}
