@@ -157,7 +157,7 @@ func TestAReplicaPastItsStorageLimitIsEvicted(t *testing.T) {
 		b.write("files/all.yaml", pod("over", container("app", write, limit("2Mi")), "")+pod("under", container("app", write, limit("4Mi")), "")+
 			pod("volume", container("app", write, "args: [/data], volumeMounts: [{name: data, mountPath: /data}]"), "volumes: [{name: data, emptyDir: {sizeLimit: 1Mi}}]"))
 		u := b.up()
-		u.awaitLog("over: Evicted: the ephemeral storage of container app holds 3", "volume: Evicted: its volume data holds 3")
+		u.awaitLog("over: Evicted: the ephemeral storage of container app holds ", "over its limit of 2Mi", "volume: Evicted: its volume data holds ", "over its limit of 1Mi")
 		s := u.await("both to have gone", func(s *status) bool { return s.of("over")[0].Phase == "Failed" && s.of("volume")[0].Phase == "Failed" })
 		if len(s.Events) != 2 || s.Events[0].Kind != model.StorageEvicted || len(s.Pressure) > 0 {
 			b.Fatalf("got %+v", s.Live)

@@ -61,3 +61,22 @@ func (d hold) apply(w *model.Workload, swarm bool) {
 		rollout.Strategy, rollout.Unavailable, rollout.Surge.Value = model.Rolling, model.Share{}, max(rollout.Surge.Value, 1)
 	}
 }
+
+// unblock replaces the outdated replica that an ordered StatefulSet would wait for without end, as after a fix
+// to a spec that crashed. On a cluster someone deletes that pod, and here nobody can.
+func (h *host) unblock(holds map[*wanted]hold) {
+	for _, w := range h.intent.wanted {
+		if w.Mode != model.Numbered || !w.InOrder || w.Rollout.Strategy != model.Rolling || holds[w].reason != "" {
+			continue
+		}
+		unready := slices.DeleteFunc(h.replicasOf(w), func(r *replica) bool { return !r.holdsRoom() || r.ready() })
+		if len(unready) == 0 {
+			continue
+		}
+		// Updates go from the highest down, so while one is under way, those below it are left alone.
+		r := slices.MaxFunc(unready, func(a, b *replica) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+		if h.outdated(r, w) && r.Ordinal-w.FirstOrdinal >= w.Rollout.Partition {
+			h.stop(r, "its spec has changed, and it is not ready")
+		}
+	}
+}

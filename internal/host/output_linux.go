@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/berth-scheduler/berth/internal/report"
 )
@@ -58,7 +60,16 @@ func (o *output) write(text string) {
 	<-written
 }
 
-func (o *output) drain() { o.write("") }
+// drain waits for the reader to take all that has been said. After a signal it waits only a moment.
+func (o *output) drain(signals <-chan os.Signal) {
+	drained := make(chan struct{})
+	go func() { o.write(""); close(drained) }()
+	select {
+	case <-drained:
+	case <-signals:
+		closedWithin(drained, time.Second, nil)
+	}
+}
 
 func lineOf(prefix, text string) string {
 	columns := strings.Split(text, "\t")

@@ -16,7 +16,7 @@ func TestAStalledReaderHoldsUpOnlyTheReplicas(t *testing.T) {
 	}
 	go func() {
 		fmt.Fprint(&prefixed{output: o, prefix: "web"}, "one\ttwo\x1b\n")
-		o.drain()
+		o.drain(nil)
 		_ = writer.Close() // it cannot fail
 	}()
 	text, _ := io.ReadAll(reader)

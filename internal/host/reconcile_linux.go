@@ -21,6 +21,7 @@ func (h *host) reconcile() {
 	holds, stuck, err := h.foresee()
 	var step *plan.Result
 	if err == nil {
+		h.unblock(holds)
 		step, err = plan.Run(staging{host: h, holds: holds}.scenario(), plan.Options{Trials: 1, Step: true})
 	}
 	if err != nil {
@@ -52,6 +53,9 @@ func (h *host) review(r *replica) {
 	}
 	if r.Revision == w.revision && r.pod == nil {
 		r.pod, r.shape = w.pod, w.TemplateFor(r.Ordinal).Shape
+		if r.cancel != nil && r.Phase == state.Running && !r.ready() {
+			h.stop(r, "it was adopted without its probes, and so can never be ready")
+		}
 	}
 	// Swarm keeps a task whose node meets its new constraints, and removes one whose node stops meeting them.
 	meets := !h.intent.Swarm || node != nil && !slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return !rule.Admits(node) })

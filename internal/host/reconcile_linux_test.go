@@ -27,6 +27,8 @@ type rehearsal struct {
 	t      *testing.T
 	random *rand.Rand
 	log    strings.Builder
+	// brokenAt is a CPU request with which no replica ever becomes ready.
+	brokenAt int64
 }
 
 func rehearse(t *testing.T, seed uint64) *rehearsal {
@@ -71,7 +73,7 @@ func (r *rehearsal) fail(format string, args ...any) {
 }
 
 func (r *rehearsal) said() string {
-	r.drain()
+	r.drain(nil)
 	return r.log.String()
 }
 
@@ -86,7 +88,11 @@ func (r *rehearsal) step() bool {
 		}
 		names[rep.Name] = true
 	}
-	moving := r.where(func(rep *replica) bool { return rep.holdsRoom() && !rep.ready() })
+	moving := r.where(func(rep *replica) bool {
+		// With no spec there are no probes to pass.
+		canPass := rep.pod != nil && (r.brokenAt == 0 || rep.Resources.Requests.CPU != r.brokenAt)
+		return rep.Phase == state.Terminating || rep.Phase == state.Running && !rep.ready() && canPass
+	})
 	if len(moving) == 0 {
 		return false
 	}
@@ -146,6 +152,7 @@ func files(forSwarm bool, nodes, replicas, millicores int) (text string, wanted 
 func TestAnyEditsInAnyOrderEndAsTheFilesSay(t *testing.T) {
 	for seed := range uint64(24) {
 		r, forSwarm := rehearse(t, seed), seed%2 == 1
+		r.brokenAt = 60
 		for range 5 {
 			text, _ := files(forSwarm, 1+r.random.IntN(3), r.random.IntN(4), []int{50, 60, 200, 300, 2000}[r.random.IntN(5)])
 			r.apply(text)
@@ -172,6 +179,33 @@ func TestAnyEditsInAnyOrderEndAsTheFilesSay(t *testing.T) {
 		if r.settle(); !maps.Equal(before, r.running()) {
 			r.fail("seed %d: an update that cannot be placed stopped something", seed)
 		}
+	}
+}
+
+func TestAFixReplacesAStatefulSetsBrokenReplica(t *testing.T) {
+	r := rehearse(t, 1)
+	r.brokenAt = 60
+	for _, millicores := range []int{60, 10, 60, 20} {
+		r.apply(pool(1) + manifest("StatefulSet", "replicas: 3", millicores))
+		r.settle()
+		current := r.where(func(rep *replica) bool { return rep.ready() && rep.Resources.Requests.CPU == int64(millicores) })
+		if millicores != 60 && len(current) != 3 {
+			r.fail("%d replicas are current at %dm", len(current), millicores)
+		}
+	}
+	if broken := strings.Count(r.said(), "and it is not ready"); broken != 2 {
+		r.fail("%d were replaced out of turn, want 2", broken)
+	}
+}
+
+func TestAReplicaAdoptedWithoutItsProbesIsNotWaitedFor(t *testing.T) {
+	r := rehearse(t, 1)
+	r.apply(pool(1) + barePod("web"))
+	r.reconcile()
+	adopted := r.replicas[0]
+	adopted.pod, adopted.cancel = nil, func() {}
+	if r.reconcile(); adopted.Phase != state.Terminating {
+		r.fail("it is still %s", adopted.Phase)
 	}
 }
 

@@ -67,7 +67,8 @@ func newHost(options *Options) *host {
 // Up runs until a signal tells it to stop everything.
 func Up(options *Options) error {
 	h := newHost(options)
-	defer h.drain()
+	signals := make(chan os.Signal, 2)
+	defer h.drain(signals)
 	var err error
 	if h.machine, err = measureMachine(options); err != nil {
 		return err
@@ -93,8 +94,7 @@ func Up(options *Options) error {
 		defer server.Close()
 		h.say("the live page is at http://%s/", server.Address())
 	}
-	signals := catchSignals()
-	defer signal.Stop(signals)
+	catchSignals(signals)
 	if err := h.openTree(); err != nil {
 		return err
 	}
@@ -106,14 +106,13 @@ func Up(options *Options) error {
 	return h.close()
 }
 
-func catchSignals() chan os.Signal {
+// catchSignals is never undone, so that one which comes just too late does not change the exit status.
+func catchSignals(signals chan<- os.Signal) {
 	// A reader of the log that goes away must not take berth with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := make(chan os.Signal, 2)
 	if signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM); !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	return signals
 }
 
 func (h *host) connect() (err error) {

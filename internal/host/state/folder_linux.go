@@ -53,6 +53,11 @@ func Open(path string) (*Folder, error) {
 		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 	}
 	_, _ = lock.WriteAt(fmt.Appendf(nil, "%-10s\n", strconv.Itoa(os.Getpid())), 0) // only for the message above
+	// A kill in the middle of a save leaves the new version under a name like this.
+	unfinished, _ := fs.Glob(os.DirFS(path), ".tmp-"+stateFile+"*") // the pattern is valid
+	for _, name := range unfinished {
+		_ = os.Remove(filepath.Join(path, name)) // it is only litter
+	}
 	return &Folder{path, lock}, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moby/sys/atomicwriter"
+
 	"github.com/berth-scheduler/berth/internal/host/state"
 )
 
@@ -40,6 +42,24 @@ func TestVersion1OpensWhole(t *testing.T) {
 	}
 	if db := s.Replicas[0]; db.Name != "db-0" || db.Phase != state.Running || db.Containers[1].Resources.Limits.Memory != 32<<20 || s.History[0].Limit != 16<<20 {
 		t.Errorf("got %+v and %+v", db, s.History)
+	}
+}
+
+func TestAnUnfinishedSaveIsClearedAway(t *testing.T) {
+	dir := t.TempDir()
+	// The library's own file, as a kill before its rename would leave it.
+	unfinished, err := atomicwriter.New(filepath.Join(dir, "state.json"), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unfinished.Close() //nolint:errcheck // its file has gone
+	folder, err := state.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	if left, _ := os.ReadDir(dir); len(left) != 1 || left[0].Name() != "lock" {
+		t.Errorf("it holds %v", left)
 	}
 }
 
