@@ -30,8 +30,8 @@ the next up with the same state folder adopts them.
 
 It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 		Example: `  sudo berth up -f examples/swarm-lab
-  berth up -f examples/one-machine --runtime process --listen :8080
-  berth up -f stack.yaml --stack shop --state-dir /var/lib/berth/shop`,
+  sudo berth up -f examples/one-machine --runtime process --listen :8080
+  sudo berth up -f stack.yaml --stack shop --state-dir /var/lib/berth/shop`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("up takes no arguments; to run %s, put -f before it", args[0])

@@ -139,9 +139,16 @@ func (h *host) excess(in *intent) string {
 		size := sizeOf(node)
 		cpu, memory = min(cpu+size.CPU, model.MaxAmount), min(memory+size.Memory, model.MaxAmount)
 	}
-	if in.OnMachine || cpu <= h.machine.CPU && memory <= h.machine.Memory {
+	var sums, own []string
+	if cpu > h.machine.CPU {
+		sums, own = append(sums, model.CPU.Format(cpu)+" CPU"), append(own, model.CPU.Format(h.machine.CPU))
+	}
+	if memory > h.machine.Memory {
+		sums, own = append(sums, model.Memory.Readable(memory)+" of memory"), append(own, model.Memory.Readable(h.machine.Memory))
+	}
+	if in.OnMachine || sums == nil {
 		return ""
 	}
-	return fmt.Sprintf("the nodes add up to %s CPU and %s of memory, more than this machine's %s and %s: placement is exact, but a request is no guarantee",
-		model.CPU.Format(cpu), model.Memory.Readable(memory), model.CPU.Format(h.machine.CPU), model.Memory.Readable(h.machine.Memory))
+	return fmt.Sprintf("the nodes add up to %s, more than this machine's %s: placement is exact, but a request is no guarantee",
+		strings.Join(sums, " and "), strings.Join(own, " and "))
 }
