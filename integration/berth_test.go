@@ -5,14 +5,51 @@ package integration
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
 )
 
 var berthBinary string
+
+type result struct {
+	stdout, stderr string
+	status         int
+}
+
+// invocation is one run of berth. Unless env says otherwise, its default clusters do not exist.
+type invocation struct {
+	env   []string
+	stdin string
+}
+
+func (in invocation) run(t *testing.T, args ...string) result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	home := t.TempDir()
+	command := exec.CommandContext(t.Context(), berthBinary, args...)
+	command.Env = append(rig.Environment(home, "KUBECONFIG="+os.DevNull, "DOCKER_HOST=unix://"+home+"/absent"), in.env...)
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(in.stdin), &stdout, &stderr
+	if err := command.Run(); command.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+}
+
+func withEnv(env ...string) invocation { return invocation{env: env} }
+
+func (r result) expect(t *testing.T, status int, onStderr ...string) result {
+	t.Helper()
+	if r.status != status {
+		t.Fatalf("berth exited with %d, want %d\n%s%s", r.status, status, r.stdout, r.stderr)
+	}
+	rig.ExpectMentions(t, r.stderr, onStderr...)
+	return r
+}
 
 // plan is what these tests read of berth's JSON. It is declared anew so that renaming a field fails them.
 type plan struct {
@@ -54,20 +91,17 @@ type counts struct{ Placed, Pending, Rejected, Held int }
 // berthPlan runs `berth plan`, and checks that its exit status goes with its answer.
 func berthPlan(t *testing.T, args ...string) plan {
 	t.Helper()
-	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), berthBinary, append([]string{"plan", "-o", "json"}, args...)...)
-	command.Env, command.Stderr = rig.Environment(t.TempDir()), &stderr
-	stdout, runErr := command.Output()
+	r := invocation{}.run(t, append([]string{"plan", "-o", "json"}, args...)...)
 	var p plan
-	if err := json.Unmarshal(stdout, &p); err != nil {
-		t.Fatalf("berth plan %v (%v) printed no plan: %v\n%s", args, runErr, err, &stderr)
+	if err := json.Unmarshal([]byte(r.stdout), &p); err != nil {
+		t.Fatalf("berth plan %v printed no plan: %v\n%s", args, err, r.stderr)
 	}
 	want := 0
 	if slices.ContainsFunc(p.Workloads, prediction.troubled) {
 		want = 1
 	}
-	if got := command.ProcessState.ExitCode(); got != want {
-		t.Errorf("berth plan %v exited with %d, want %d for %+v\n%s", args, got, want, p.Summary, &stderr)
+	if r.status != want {
+		t.Errorf("berth plan %v exited with %d, want %d for %+v\n%s", args, r.status, want, p.Summary, r.stderr)
 	}
 	return p
 }

@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/url"
@@ -37,14 +36,7 @@ type reportTab struct {
 // berthHTML runs berth with -o html, and expects an exit status.
 func berthHTML(t *testing.T, status int, args ...string) string {
 	t.Helper()
-	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), berthBinary, append(args, "-o", "html")...)
-	command.Env, command.Stderr = rig.Environment(t.TempDir()), &stderr
-	page, err := command.Output()
-	if command.ProcessState.ExitCode() != status {
-		t.Fatalf("berth %v: %v, want exit status %d\n%s", args, err, status, &stderr)
-	}
-	return string(page)
+	return invocation{}.run(t, append(args, "-o", "html")...).expect(t, status).stdout
 }
 
 func openReport(t *testing.T, page string) *reportTab {

@@ -5,7 +5,6 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -18,22 +17,15 @@ type offeredFix struct {
 	Cures                    bool
 }
 
-func berthWhy(t *testing.T, args ...string) []byte {
-	t.Helper()
-	command := exec.CommandContext(t.Context(), berthBinary, append([]string{"why"}, args...)...)
-	command.Env = rig.Environment(t.TempDir())
-	printed, _ := command.Output() // it exits 1 while something waits
-	return printed
-}
-
 // takeFix finds the curing fix that begins with some words, and returns it with the file that --fix prints.
 func takeFix(t *testing.T, words, name string, inputs ...string) (offeredFix, string) {
 	t.Helper()
-	inputs = append(inputs, name)
+	why := append([]string{"why", name}, inputs...)
 	var answer struct {
 		Workloads []struct{ Fixes []offeredFix }
 	}
-	if err := json.Unmarshal(berthWhy(t, append(inputs, "-o", "json")...), &answer); err != nil {
+	printed := invocation{}.run(t, append(why, "-o", "json")...).expect(t, 1).stdout
+	if err := json.Unmarshal([]byte(printed), &answer); err != nil {
 		t.Fatal(err)
 	}
 	fixes := answer.Workloads[0].Fixes
@@ -41,17 +33,7 @@ func takeFix(t *testing.T, words, name string, inputs ...string) (offeredFix, st
 	if i < 0 {
 		t.Fatalf("no curing fix begins with %q: %+v", words, fixes)
 	}
-	return fixes[i], rig.WriteFile(t, "fix.yaml", string(berthWhy(t, append(inputs, "--fix", fmt.Sprint(i+1))...)))
-}
-
-// runCommand runs a suggested command in a shell, as a user would.
-func runCommand(t *testing.T, line string, environment ...string) {
-	t.Helper()
-	command := exec.CommandContext(t.Context(), "sh", "-c", line)
-	command.Env = rig.Environment(t.TempDir(), environment...)
-	if printed, err := command.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", line, err, printed)
-	}
+	return fixes[i], rig.WriteFile(t, "fix.yaml", invocation{}.run(t, append(why, "--fix", fmt.Sprint(i+1))...).expect(t, 0).stdout)
 }
 
 // fixable takes an image tag, CPUs, and more of the pod's spec.
@@ -94,7 +76,7 @@ func TestKubernetesIsCuredByTheFixes(t *testing.T) {
 
 			fix, file := takeFix(t, c.fix, "app", "-c", cluster.Dump(t, "yaml"))
 			if c.byCommand {
-				runCommand(t, fix.Command, "KUBECONFIG="+cluster.Kubeconfig())
+				rig.Shell(t, fix.Command, "KUBECONFIG="+cluster.Kubeconfig())
 			} else {
 				cluster.Kubectl(t, "apply", "-f", file)
 			}
@@ -123,7 +105,7 @@ func testSwarmFixes(t *testing.T, swarm *rig.Swarm) {
 			swarm.Deploy(t, "fixed", file)
 		} else {
 			fix, _ := takeFix(t, c.fix, "fixed_app", inputs...)
-			runCommand(t, strings.Replace(fix.Command, "service update", "service update --detach", 1), "DOCKER_HOST="+swarm.Host())
+			rig.Shell(t, strings.Replace(fix.Command, "service update", "service update --detach", 1), "DOCKER_HOST="+swarm.Host())
 		}
 		rig.Eventually(t, "both tasks run after "+c.fix, func() error {
 			running := 0

@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http/httptest"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -90,7 +88,7 @@ func TestKubernetesIsReadLive(t *testing.T) {
 			if text := readFile(t, saved); strings.Contains(text, `"kind":"Secret"`) || strings.Contains(text, "managedFields") {
 				t.Error("the snapshot holds a Secret or managedFields")
 			}
-			expectMentions(t, readFile(t, saved), `"periodSeconds":7`, `"kind":"ControllerRevision"`, `"reason":"FailedScheduling"`)
+			rig.ExpectMentions(t, readFile(t, saved), `"periodSeconds":7`, `"kind":"ControllerRevision"`, `"reason":"FailedScheduling"`)
 		}
 	})
 
@@ -110,7 +108,7 @@ func TestKubernetesIsReadLive(t *testing.T) {
 		file := rig.WriteFile(t, "pod.yaml", `{apiVersion: v1, kind: Pod, metadata: {name: app}, spec: {
 			containers: [{name: app, image: app}], volumes: [{name: data, persistentVolumeClaim: {claimName: absent}}]}}`)
 		for _, form := range [][]string{live, {"-c", saveSnapshot(t, live...)}} {
-			expectMentions(t, berthPlan(t, append(form, "-f", file)...).workload(t, "app").Message, `persistentvolumeclaim "absent" not found`)
+			rig.ExpectMentions(t, berthPlan(t, append(form, "-f", file)...).workload(t, "app").Message, `persistentvolumeclaim "absent" not found`)
 		}
 	})
 
@@ -134,12 +132,12 @@ func TestKubernetesIsReadLive(t *testing.T) {
 		unknownClass := edited(t, rig.WriteFile(t, "app.yaml", fmt.Sprintf(scalable, "Deployment", 1)), "      containers:", "      priorityClassName: rare\n      containers:")
 		files := each("-f", edited(t, liveApps, "replicas: 3", "replicas: 4"), unknownClass)
 		p := berthPlan(t, slices.Concat(limited, files)...)
-		expectMentions(t, strings.Join(p.NotModelled, "\n"),
+		rig.ExpectMentions(t, strings.Join(p.NotModelled, "\n"),
 			"no permission to list priorityclasses.scheduling.k8s.io", "no permission to list resourcequotas", "PriorityClass rare")
 		if web := p.workload(t, "web"); p.Summary.Rejected != 0 || web.counts != (counts{Placed: 3, Pending: 1}) {
 			t.Errorf("the gaps lead to %+v, with web at %+v", p.Summary, web.counts)
 		}
-		expectMentions(t, strings.Join(p.workload(t, "web").Alterations, "\n"), "priority 1000", "overhead")
+		rig.ExpectMentions(t, strings.Join(p.workload(t, "web").Alterations, "\n"), "priority 1000", "overhead")
 		saved := invocation{}.run(t, append([]string{"snapshot"}, limited...)...).expect(t, 0, "no permission to list limitranges")
 		expectSamePlan(t, "the snapshot", wholePlan(t, invocation{stdin: saved.stdout}, append(files, "-c", "-")...),
 			wholePlan(t, invocation{}, slices.Concat(limited, files)...))
@@ -163,11 +161,6 @@ func TestKubernetesIsReadInPagesAndNeverWritten(t *testing.T) {
 	for i := range nodes {
 		cluster.CreateNodes(t, rig.Node{Name: fmt.Sprint("n", i), CPU: "1", Memory: "1Gi"})
 	}
-	t.Cleanup(func() {
-		if err := cluster.Client.CoreV1().Nodes().DeleteCollection(context.WithoutCancel(t.Context()), metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
-			t.Error(err)
-		}
-	})
 	admin := adminConfig(t, cluster)
 	target, err := url.Parse(admin.Host)
 	if err != nil {
@@ -195,7 +188,7 @@ current-context: tapped`, front.URL, admin.BearerToken))
 	}
 	continued := 0
 	for _, request := range tap.expectOnlyReads(t) {
-		expectMentions(t, request.Header.Get("Accept"), "protobuf")
+		rig.ExpectMentions(t, request.Header.Get("Accept"), "protobuf")
 		if request.URL.Path == "/api/v1/nodes" && request.URL.Query().Has("continue") {
 			continued++
 		}

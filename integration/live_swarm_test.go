@@ -46,7 +46,7 @@ func TestSwarmIsReadLive(t *testing.T) {
 		for _, from := range [][]string{live, each("-c", dumps...)} {
 			saved := saveSnapshot(t, from...)
 			expectNoCanary(t, saved, liveStack, dumps...)
-			expectMentions(t, readFile(t, saved), `"PreviousSpec"`, "no suitable node")
+			rig.ExpectMentions(t, readFile(t, saved), `"PreviousSpec"`, "no suitable node")
 			if strings.Contains(readFile(t, saved), "CERTIFICATE") {
 				t.Error("the snapshot holds a certificate")
 			}
@@ -101,7 +101,7 @@ func TestSwarmIsReadLive(t *testing.T) {
 			t.Fatal(err)
 		}
 		expectSamePlan(t, "ssh", wholePlan(t, withEnv("PATH="+filepath.Dir(ssh)+":"+os.Getenv("PATH")), "-H", "ssh://deploy@manager.invalid:2222"), asItIs)
-		expectMentions(t, readFile(t, ssh+".args"), "-l deploy", "-p 2222", "manager.invalid")
+		rig.ExpectMentions(t, readFile(t, ssh+".args"), "-l deploy", "-p 2222", "manager.invalid")
 	})
 }
 

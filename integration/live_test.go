@@ -3,13 +3,11 @@
 package integration
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/http/httputil"
 	"os"
-	"os/exec"
 	"reflect"
 	"regexp"
 	"slices"
@@ -19,50 +17,6 @@ import (
 
 	"github.com/berth-scheduler/berth/integration/rig"
 )
-
-type result struct {
-	stdout, stderr string
-	status         int
-}
-
-// invocation is one run of berth. Unless env says otherwise, its default clusters do not exist.
-type invocation struct {
-	env   []string
-	stdin string
-}
-
-func (in invocation) run(t *testing.T, args ...string) result {
-	t.Helper()
-	var stdout, stderr bytes.Buffer
-	home := t.TempDir()
-	command := exec.CommandContext(t.Context(), berthBinary, args...)
-	command.Env = append(rig.Environment(home, "KUBECONFIG="+os.DevNull, "DOCKER_HOST=unix://"+home+"/absent"), in.env...)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(in.stdin), &stdout, &stderr
-	if err := command.Run(); command.ProcessState == nil {
-		t.Fatal(err)
-	}
-	return result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
-}
-
-func withEnv(env ...string) invocation { return invocation{env: env} }
-
-func (r result) expect(t *testing.T, status int, onStderr ...string) result {
-	t.Helper()
-	if r.status != status {
-		t.Fatalf("berth exited with %d, want %d\n%s%s", r.status, status, r.stdout, r.stderr)
-	}
-	expectMentions(t, r.stderr, onStderr...)
-	return r
-}
-
-func expectMentions(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
 
 // place matches the name of a dump, a snapshot or a live cluster, which is all that may differ between their plans.
 var place = regexp.MustCompile(`<live cluster>|<stdin>(:\d+)?|(testdata)?/[\w/.-]+\.(json|yaml)(:\d+)?`)
@@ -136,7 +90,11 @@ func expectNoCanary(t *testing.T, saved, manifest string, dumps ...string) {
 	for _, dump := range dumps {
 		dumped.WriteString(readFile(t, dump))
 	}
-	expectMentions(t, dumped.String(), canary.FindAllString(readFile(t, manifest), -1)...)
+	planted := canary.FindAllString(readFile(t, manifest), -1)
+	if planted == nil {
+		t.Fatalf("%s holds no secret to look for", manifest)
+	}
+	rig.ExpectMentions(t, dumped.String(), planted...)
 	if leaked := canary.FindAllString(readFile(t, saved), -1); leaked != nil {
 		t.Errorf("the snapshot holds %q", leaked)
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"testing"
 )
 
 // toolchainSetting matches the variables by which Go finds its caches and its modules.
@@ -29,4 +30,12 @@ func BuildBerth(dir string, flags ...string) (string, error) {
 		return "", fmt.Errorf("building berth: %w\n%s", err, printed)
 	}
 	return binary, nil
+}
+
+// Berth runs a berth binary that is expected to exit 0, and returns what it printed.
+func Berth(t testing.TB, binary string, args ...string) string {
+	t.Helper()
+	printed, err := output(Environment(t.TempDir()), binary, args...)
+	check(t, err)
+	return printed
 }

@@ -30,6 +30,26 @@ func WriteFile(t testing.TB, name, content string) string {
 	return path
 }
 
+// Shell runs a suggested command as a user would. An empty one is a failure, though the shell would accept it.
+func Shell(t testing.TB, line string, environment ...string) {
+	t.Helper()
+	if line == "" {
+		t.Fatal("there is no command to run")
+	}
+	_, err := output(Environment(t.TempDir(), environment...), "sh", "-c", line)
+	check(t, err)
+}
+
+// ExpectMentions fails the test for each part that the text lacks.
+func ExpectMentions(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
 func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

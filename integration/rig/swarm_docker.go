@@ -29,12 +29,6 @@ func (s *Swarm) SetLabels(t testing.TB, node string, labels ...string) {
 	s.Docker(t, args...)
 }
 
-// SetAvailability makes a node "active", "pause" or "drain".
-func (s *Swarm) SetAvailability(t testing.TB, node, availability string) {
-	t.Helper()
-	s.Docker(t, "node", "update", node, "--availability", availability)
-}
-
 // hostNetwork is merged into every stack, since overlay networks collide in a shared namespace.
 const hostNetwork = `networks:
   default: {external: true, name: host}

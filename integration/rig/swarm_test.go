@@ -49,7 +49,7 @@ func TestSwarmRunsWhatFitsAndLeavesNothingBehind(t *testing.T) {
 		t.Errorf("the nodes are\n%swant\n%s", sizes, want)
 	}
 	swarm.SetLabels(t, "medium", "disk=ssd")
-	swarm.SetAvailability(t, "large", "drain")
+	swarm.Docker(t, "node", "update", "large", "--availability", "drain")
 	stack := WriteFile(t, "stack.yaml", demoStack)
 	swarm.Deploy(t, "demo", stack)
 

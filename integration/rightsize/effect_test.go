@@ -4,7 +4,6 @@ package rightsize
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -93,11 +92,7 @@ func TestAdviceForALiveClusterComesTrue(t *testing.T) {
 	cluster.Apply(t, shop(t), manifests(t, autoscaler))
 	live := []string{"--kubeconfig", cluster.Kubeconfig()}
 	apply := func(r recommendation) {
-		command := exec.CommandContext(t.Context(), "sh", "-c", r.Command)
-		command.Env = rig.Environment(t.TempDir(), "KUBECONFIG="+cluster.Kubeconfig())
-		if printed, err := command.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", r.Command, err, printed)
-		}
+		rig.Shell(t, r.Command, "KUBECONFIG="+cluster.Kubeconfig())
 		cluster.Settle(t)
 	}
 	updated := func(name string) string {
@@ -105,9 +100,7 @@ func TestAdviceForALiveClusterComesTrue(t *testing.T) {
 	}
 
 	snapshot := rig.WriteFile(t, "snapshot.json", "")
-	if printed, err := exec.CommandContext(t.Context(), berthBinary, append([]string{"snapshot", "--to", snapshot}, live...)...).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, printed)
-	}
+	rig.Berth(t, berthBinary, append([]string{"snapshot", "--to", snapshot}, live...)...)
 	var web, cache recommendation
 	for _, inputs := range [][]string{{"-c", snapshot}, live} {
 		fitting, stuck := ask(t, 0, append(inputs, "web")...), ask(t, 1, append(inputs, "web-cache")...)

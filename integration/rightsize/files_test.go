@@ -87,7 +87,7 @@ func TestWriteChangesOnlyThoseValuesAndTheDiffIsTheSame(t *testing.T) {
 			t.Errorf("its mode is now %v (%v)", info.Mode(), err)
 		}
 		_, stderr := berth(t, "", 0, "-f", link, "--write")
-		contains(t, stderr, "No file needs a change")
+		rig.ExpectMentions(t, stderr, "No file needs a change")
 	}
 }
 
@@ -95,7 +95,7 @@ func TestNothingIsWrittenUnlessAllCanBe(t *testing.T) {
 	before := deployment("shop", "web-cache", "{limits: {memory: 1Gi}}")
 	file, nodes := manifests(t, before), manifests(t, nodePool(2, "{cpu: 4, memory: 1536Mi}"))
 	_, stderr := berth(t, "", 1, "-f", file, "-f", nodes, "--write")
-	contains(t, stderr, "Nothing was written")
+	rig.ExpectMentions(t, stderr, "Nothing was written")
 	expectFile(t, file, before)
 
 	locked := manifests(t, deployment("shop", "web", generous))
@@ -103,12 +103,12 @@ func TestNothingIsWrittenUnlessAllCanBe(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, stderr = berth(t, "", 2, "-f", file, "-f", locked, "--write")
-	contains(t, stderr, "read-only")
+	rig.ExpectMentions(t, stderr, "read-only")
 	expectFile(t, file, before)
 
 	overridden := strings.Replace(before, "1Gi}}}", "1Gi}}, <<: {resources: {}}}", 1)
 	_, stderr = berth(t, "", 2, "-f", manifests(t, overridden), "--write")
-	contains(t, stderr, "put the << first")
+	rig.ExpectMentions(t, stderr, "put the << first")
 
 	berth(t, "", 1, "-f", file, "-f", nodes, "--write", "--force")
 	expectFile(t, file, deployment("shop", "web-cache", "{limits: {memory: 2Gi}, requests: {cpu: 50m, memory: 2Gi}}"))
@@ -173,9 +173,9 @@ func TestARunningServiceThatWasKilledGetsACommand(t *testing.T) {
 func TestReportsShowUseAgainstRequestAndLimit(t *testing.T) {
 	file := manifests(t, deployment("shop", "web", generous), strings.Replace(deployment("shop", "other", generous), "name: app", `name: "<b>\e[2J"`, 1))
 	text, _ := berth(t, "", 0, "-f", file)
-	contains(t, text, "p90 220m, p95 230m", "1 → 220m", "2 → none", "peak 512Mi", "2Gi → 640Mi", "▄▄▄▅▅▅", "no nodes", "frees 1.56", `<b>\x1b[2J`)
+	rig.ExpectMentions(t, text, "p90 220m, p95 230m", "1 → 220m", "2 → none", "peak 512Mi", "2Gi → 640Mi", "▄▄▄▅▅▅", "no nodes", "frees 1.56", `<b>\x1b[2J`)
 	page, _ := berth(t, "", 0, "-f", file, "-o", "html")
-	contains(t, page, "new request 220m", "new request = limit 640Mi", "limit 2Gi", `&lt;b&gt;\x1b[2J`)
+	rig.ExpectMentions(t, page, "new request 220m", "new request = limit 640Mi", "limit 2Gi", `&lt;b&gt;\x1b[2J`)
 	if charts := strings.Count(page, "<svg"); charts != 2 {
 		t.Errorf("the page has %d charts, want 2", charts)
 	}

@@ -117,17 +117,8 @@ func (a answer) expect(t *testing.T, workload, container, want string, words ...
 	if got := r.Recommended.String(); got != want {
 		t.Errorf("%s: got %s, want %s; %+v", workload, got, want, r)
 	}
-	contains(t, strings.Join(r.Notes, "\n"), words...)
+	rig.ExpectMentions(t, strings.Join(r.Notes, "\n"), words...)
 	return r
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
 }
 
 func near(t *testing.T, what string, got, want float64) {

@@ -95,7 +95,7 @@ func TestQueriesAreSplitToFitALimitOnSeries(t *testing.T) {
 		return refuse(w, 422, "too many samples")
 	})
 	_, stderr := berth(t, "", 2, hopeless, "-f", shop(t))
-	contains(t, stderr, "however it is split", "too many samples")
+	rig.ExpectMentions(t, stderr, "however it is split", "too many samples")
 }
 
 func TestQueriesGrowWithNamespacesAndNotWithPods(t *testing.T) {
@@ -173,13 +173,13 @@ func TestCredentialsReachTheServerAndNoReport(t *testing.T) {
 		args := append(append(credentials[:0:0], common...), append(credentials, "--prometheus-ca", certificate)...)
 		report, stderr := berth(t, "", 0, append(args, "--prometheus-header", "X-Scope-OrgID: shop")...)
 		_, complaint := berth(t, "", 2, append(args, "--prometheus-header", "X-Scope-OrgID: echo")...)
-		contains(t, report, "1 → 100m")
+		rig.ExpectMentions(t, report, "1 → 100m")
 		if all := report + stderr + complaint; strings.Contains(all, secret) || strings.Contains(all, "YW5uOmh1bnRlcj") {
 			t.Errorf("%v: the secret is in\n%s", credentials, all)
 		}
 	}
 	_, stderr := berth(t, "", 2, common...)
-	contains(t, stderr, "certificate")
+	rig.ExpectMentions(t, stderr, "certificate")
 	_, stderr = berth(t, "", 2, append(common, "--prometheus-insecure")...)
-	contains(t, stderr, "401", "--prometheus-token-file")
+	rig.ExpectMentions(t, stderr, "401", "--prometheus-token-file")
 }
