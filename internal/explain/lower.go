@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/engine"
@@ -14,6 +15,9 @@ import (
 func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
 	if o.Resource.PerCore() == 0 && o.Resource != model.Memory {
 		return 0
+	}
+	if s.workload().Mode == model.PerNode {
+		return s.largestOnEach(o)
 	}
 	room := map[engine.NodeID]int64{}
 	for _, id := range nodes {
@@ -41,6 +45,28 @@ func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
 		}
 	}
 	return 0
+}
+
+// largestOnEach is largestThatFits for a daemon, which needs room for one replica on each
+// of its nodes. A node with less than a tenth of the request is given up on.
+func (s *survey) largestOnEach(o *obstacle) int64 {
+	own := map[engine.NodeID]int64{}
+	for n := range s.result.Neighbours() {
+		if n.Workload == s.workload() {
+			own[n.Node] += n.Shape.Requests.Of(o.Resource)
+		}
+	}
+	request := o.Need
+	for _, id := range o.nodes {
+		suits := !slices.ContainsFunc(s.byNode[id], func(other *obstacle) bool { return other.static() && other.Kind != model.RuleNamedNodes })
+		if room := o.Resource.RoundDown(s.free(id, o.Resource) + own[id]); suits && room >= max(o.Need/10, 1) {
+			request = min(request, room)
+		}
+	}
+	if request == o.Need {
+		return 0
+	}
+	return request
 }
 
 const headroom = "headroom; this needs evidence from measured use that it can live on less"

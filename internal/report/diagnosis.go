@@ -2,8 +2,12 @@ package report
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
 )
 
 // Explain adds each workload's diagnosis, its fixes and every node's verdict on it.
@@ -108,13 +112,25 @@ func (e *entry) writeFunnel(p *page, nodes int) {
 	p.table("  ", rows)
 }
 
-func (e *entry) writeFixes(p *page) {
+// nameToAsk is how a command line names a workload: by its name alone, unless another shares it.
+func (r *Report) nameToAsk(w *model.Workload) string {
+	if !slices.ContainsFunc(r.result.Outcomes, func(o *plan.Outcome) bool { return o.Workload != w && o.Workload.Name == w.Name }) {
+		return w.Name
+	}
+	name := strings.ToLower(w.Kind) + "/" + w.Name
+	if w.Namespace != "" {
+		name += " -n " + w.Namespace
+	}
+	return name
+}
+
+func (r *Report) writeFixes(p *page, e *entry) {
 	if !e.stopped() {
 		return
 	}
 	p.gap()
 	if len(e.fixes) > 0 {
-		p.line(span{"  Fixes", bold}, span{", each proved by planning again; why " + e.Workload.Name + " --fix N prints one", faint})
+		p.line(span{"  Fixes", bold}, span{", each proved by planning again; why " + r.nameToAsk(e.Workload) + " --fix N prints one", faint})
 	}
 	for i, fix := range e.fixes {
 		effect := span{"Places " + number(fix.Places) + " more, but not all.", yellow}

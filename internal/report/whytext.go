@@ -54,7 +54,7 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 			scoreTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) > 0 }))
 			refusalTable(p, slices.DeleteFunc(slices.Clone(e.candidates), func(c explain.Candidate) bool { return len(c.Reasons) == 0 }))
 		}
-		e.writeFixes(p)
+		r.writeFixes(p, e)
 	}
 	r.scaleUps(p)
 	if p.notModelled(r.caveats()); r.result.QuorumLost {
