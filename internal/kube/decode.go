@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -73,6 +74,9 @@ func describe(wrong *json.SemanticError) string {
 	}[wrong.JSONKind]
 	if wrong.GoType == nil || given == "" {
 		return "this value cannot be read"
+	}
+	if wrong.GoType == reflect.TypeFor[metav1.Time]() {
+		return "expected a time like 2006-01-02T15:04:05Z"
 	}
 	if reflect.PointerTo(wrong.GoType).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		return "this is not a valid " + wrong.GoType.Name()

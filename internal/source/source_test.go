@@ -134,6 +134,7 @@ func TestBadInputGetsLineAndCause(t *testing.T) {
 		"a: &x {<<: *x}\n":                                  "f:1: nested more than 200 levels deep",
 		"a:\n  b: .inf\n":                                   "f:2: this is not a finite number",
 		"{\"items\": [\n{\"a\": 1},\n{\"a\": 1 \"b\": 2}]}": "f:3: invalid JSON",
+		"// saved\n[\n{\n\"ID\": \"a\"}]":                   "f:1: invalid YAML: neither YAML nor JSON has // comments",
 		"{\"a\": 1,\n\"b\": [":                              "f:2: invalid JSON: the file ends in the middle of a value",
 		bomb:                                                "f:7: aliases expand this document by more than 16 MiB",
 	} {

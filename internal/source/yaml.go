@@ -127,7 +127,7 @@ func (y *yamlStream) syntaxError(err error) error {
 		// These come from the parser, which counts lines from 0 and gives the start
 		// of the block that it could not finish.
 		line, cause = line+1, cause+" in the block that starts here; check the indentation"
-	case y.cutter.lineHolds(1, "// ") && y.cutter.lineHolds(2, "{"):
+	case y.cutter.lineHolds(1, "// ") && (y.cutter.lineHolds(2, "{") || y.cutter.lineHolds(2, "[")):
 		line, cause = 1, "neither YAML nor JSON has // comments"
 	case y.cutter.lineHolds(max(line, 1), "```"):
 		cause = "this line is a Markdown code fence; remove it, and the one at the end"
