@@ -38,8 +38,8 @@ A soft rule that the target cannot express is reported. For a hard one it prints
 	set := command.Flags()
 	set.BoolVar(&flags.admission, "admission", false, "print ValidatingAdmissionPolicies that make a Kubernetes cluster enforce the Policy")
 	set.StringArrayVar(&flags.guard.Groups, "admin-group", []string{"berth:node-admins"},
-		"with --admission: the `GROUP` that may change nodes' tenant and country labels and taints (repeatable)")
-	set.StringArrayVar(&flags.guard.Exempt, "exempt-namespace", []string{"kube-system"}, "with --admission: a `NAMESPACE` whose pods need not be compiled (repeatable)")
+		"with --admission, a group that may change nodes' tenant and country labels and taints (`GROUP`, repeatable)")
+	set.StringArrayVar(&flags.guard.Exempt, "exempt-namespace", []string{"kube-system"}, "with --admission, a namespace whose pods need not be compiled (`NAMESPACE`, repeatable)")
 	set.StringVar(&flags.guard.Scheduler, "scheduler-name", kube.OwnScheduler, "the `NAME` under which berth schedules, and so can start gangs")
 	return command
 }

@@ -38,15 +38,15 @@ func (f *ruleFlags) register(command *cobra.Command) {
 	const day = prom.Duration(24 * time.Hour)
 	set, rule := command.Flags(), sizing.Default()
 	f.window, f.interval, f.minData = 7*day, prom.Duration(5*time.Minute), day
-	set.Var(duration{&f.window}, "window", "look back this far (`DURATION`)")
+	set.Var(duration{&f.window}, "window", "look back over this `DURATION`")
 	set.Lookup("window").DefValue = "7d"
 	set.StringVar(&f.until, "until", "", "end the window at this `TIME`, such as 2026-03-01T00:00:00Z (default now)")
 	set.Var(duration{&f.interval}, "rate-interval", "measure CPU use over each `DURATION`, which must hold two scrapes; unless given, at most a sixth of the window")
 	set.Var(duration{&f.minData}, "min-data", "recommend nothing on less data than this `DURATION`; unless given, at most half the window")
 	set.Float64Var(&f.percentile, "percentile", rule.Percentile, "the `PERCENTILE` of CPU use that becomes the request")
 	set.Float64Var(&f.margin, "margin", rule.Margin*100, "add this `PERCENT` to the memory peak, and to a limit that hid the real need")
-	set.StringVar(&f.minCPU, "min-cpu", model.CPU.Format(rule.MinCPU), "the lowest CPU request (`QUANTITY`)")
-	set.StringVar(&f.minMemory, "min-memory", model.Memory.Format(rule.MinMemory), "the least memory (`QUANTITY`)")
+	set.StringVar(&f.minCPU, "min-cpu", model.CPU.Format(rule.MinCPU), "recommend no less CPU than this `QUANTITY`")
+	set.StringVar(&f.minMemory, "min-memory", model.Memory.Format(rule.MinMemory), "recommend no less memory than this `QUANTITY`")
 	set.Float64Var(&f.throttled, "throttled", rule.Throttled*100, "throttling is high from this `PERCENT` of periods")
 	set.Float64Var(&f.pinned, "pinned", rule.Pinned*100, "throttled use is pinned from this `PERCENT` of the CPU limit")
 	set.BoolVar(&f.keepGuaranteed, "keep-guaranteed", false, "give Guaranteed pods a CPU limit equal to their request, so that they stay so")

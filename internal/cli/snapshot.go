@@ -55,7 +55,7 @@ could hold a container's output are not.`,
 		},
 	}
 	flags.registerCluster(command)
-	command.Flags().StringVar(&path, "to", "", "write to `FILE`, which is replaced only by a whole snapshot (default: standard output)")
+	command.Flags().StringVar(&path, "to", "", "write to `FILE`, which is replaced only by a whole snapshot (default standard output)")
 	return command
 }
 

@@ -55,14 +55,14 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 	flags := command.Flags()
 	flags.StringArrayVarP(&inputs.files, "file", "f", nil, "what to run, and any nodes: a file, a folder or - (`PATH`, repeatable)")
 	flags.StringArrayVarP(&inputs.cluster, "cluster", "c", nil, "a saved cluster, of which only the nodes are taken (`PATH`, repeatable)")
-	flags.StringVarP(&inputs.namespace, "namespace", "n", "", "the `NAMESPACE` of objects that have none")
+	flags.StringVarP(&inputs.namespace, "namespace", "n", "", "the `NAMESPACE` of -f objects that have none")
 	flags.StringVar(&inputs.stack, "stack", "", "the stack's `NAME`, which prefixes its services")
 	flags.StringVar(&options.Runtime, "runtime", host.DockerRuntime, "`NAME`: docker runs images; process runs each container's command directly on this machine")
 	flags.StringVar(&options.StateDir, "state-dir", ".berth", "the `FOLDER` for its state, and for replicas' files and volumes")
-	flags.StringVar(&options.Listen, "listen", "127.0.0.1:0", "serve the live page and metrics at `ADDRESS`; port 0 is any free one, and '' is none")
+	flags.StringVar(&options.Listen, "listen", "127.0.0.1:0", "serve the live report and metrics at `ADDRESS`, on loopback if it has no host; port 0 is any free one, and '' is none")
 	flags.StringVar(&options.CgroupParent, "cgroup-parent", "", cgroupParentHelp)
 	flags.Var(&options.Thresholds, "eviction-hard", "evict when a node has less than this left; '' never does")
-	flags.DurationVar(&options.Transition, "eviction-pressure-transition-period", 5*time.Minute, "how long a node's pressure condition outlasts its cause")
+	flags.DurationVar(&options.Transition, "eviction-pressure-transition-period", 5*time.Minute, "keep a node's pressure condition for this `DURATION` after its cause ends")
 	// This fails only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc("runtime", cobra.FixedCompletions(runtimes, cobra.ShellCompDirectiveNoFileComp))
 	return command
