@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -139,21 +138,22 @@ func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 	return intent, err
 }
 
-// onlyComments matches YAML with nothing else in it, once any zero bytes of UTF-16 are out of the way.
-var onlyComments = regexp.MustCompile(`^(?:[\s\x{FEFF}\x{FFFD}]|#.*(?:\n|$)|---|\.\.\.)*$`)
-
 // checkEmptied judges a file that held objects, and now gives none. A failed `generate > file`
 // leaves nothing, a blank line or an error message, and must not stop all that the file held.
 func checkEmptied(file string) error {
-	text, err := os.ReadFile(file)
-	what := "holds no object that berth can read"
-	switch text = bytes.ReplaceAll(text, []byte{0}, nil); {
-	case errors.Is(err, fs.ErrNotExist), bytes.Contains(text, []byte("#")) && onlyComments.Match(text):
+	content, err := os.ReadFile(file)
+	documents := 0
+	reader := source.Reader{Visit: func(*source.Document) error { documents++; return nil }}
+	what := "is empty"
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	case err == nil && len(bytes.TrimSpace(text)) == 0:
-		what = "is empty"
+	case err != nil || reader.Read(file, bytes.NewReader(content)) != nil || documents > 0:
+		what = "holds no object that berth can read"
+	case bytes.ContainsRune(content, '#'):
+		return nil
 	}
-	return fmt.Errorf("%s %s; to stop what it held, remove it or leave only a comment in it", file, what)
+	return fmt.Errorf("%s %s; to stop what it held, leave only a comment in it", file, what)
 }
 
 // nodeOf describes the machine as its own kubelet or Docker Engine would.

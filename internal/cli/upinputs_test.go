@@ -17,6 +17,7 @@ func TestOnlyACommentOrRemovalEmptiesAFileThatUpFollows(t *testing.T) {
 		for text, deliberate := range map[string]bool{
 			removed: true, "# gone": true, "\uFEFF---\r\n# gone\r\n\r\n": true, "\xff\xfe#\x00 \x00x\x00\n\x00": true,
 			"": false, "\n": false, "---\n": false, "Error: it failed\n": false, "# made by\ncommand not found\n": false, "a: b: [": false,
+			"\xff\xfe\n\x00": false, "#\x00\x00\x00": false,
 		} {
 			dir := t.TempDir()
 			file, inputs := filepath.Join(dir, "web.yaml"), &upInputs{files: []string{dir}}
