@@ -40,7 +40,7 @@ func (s *state) newAllowances() *allowances {
 		return a
 	}
 	for _, p := range s.pods {
-		if p.phase == bound && p.Ready && !p.Terminating && !s.victims.has(p) {
+		if p.phase == bound && p.Ready && !p.Terminating && !s.victims.Has(p) {
 			for _, budget := range a.covering(p) {
 				a.accounts[budget].healthy++
 			}

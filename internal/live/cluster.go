@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -81,7 +82,7 @@ func (s *state) removeNode(node string) {
 	}
 }
 
-func byArrival(pods set[*pod]) []*pod {
+func byArrival(pods sets.Set[*pod]) []*pod {
 	return slices.SortedFunc(maps.Keys(pods), func(a, b *pod) int { return a.arrival - b.arrival })
 }
 
@@ -91,7 +92,7 @@ func (s *state) setNamespace(key name, namespace *corev1.Namespace) {
 	}
 	for _, v := range s.variants {
 		if v.SelectsNamespaces {
-			s.outdated.add(v)
+			s.outdated.Insert(v)
 			s.news.everything = true
 		}
 	}

@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // gang is the pods of one controller that ask to start in the same number.
 type gang struct {
 	gangKey
-	members set[*pod]
+	members sets.Set[*pod]
 	// holding is set while its first members have room, and lapsed once they have waited too long.
 	holding, lapsed bool
 	holds           int
@@ -32,10 +33,10 @@ func (s *state) joinGang(p *pod) {
 		return
 	}
 	if s.gangs[key] == nil {
-		s.gangs[key] = &gang{gangKey: key, members: set[*pod]{}}
+		s.gangs[key] = &gang{gangKey: key, members: sets.Set[*pod]{}}
 	}
 	p.gang = s.gangs[key]
-	p.gang.members.add(p)
+	p.gang.members.Insert(p)
 }
 
 func (s *state) leaveGang(p *pod) {
@@ -50,7 +51,7 @@ func (s *state) leaveGang(p *pod) {
 // count returns how many members are in these phases or between them, and not on their way out.
 func (s *state) count(g *gang, from, to phase) (members int) {
 	for p := range g.members {
-		if from <= p.phase && p.phase <= to && !p.Terminating && !s.victims.has(p) {
+		if from <= p.phase && p.phase <= to && !p.Terminating && !s.victims.Has(p) {
 			members++
 		}
 	}
@@ -136,7 +137,7 @@ func (s *state) startHolding(g *gang) {
 // gangChanged has a gang looked at in the next pass, since a member has come or gone.
 func (s *state) gangChanged(g *gang) {
 	if g != nil {
-		s.unsettled.add(g)
+		s.unsettled.Insert(g)
 	}
 }
 

@@ -93,7 +93,7 @@ func (g *gauges) add(desc *prometheus.Desc, value float64, labels ...string) {
 }
 
 func (pic *picture) gauges() ([]prometheus.Metric, error) {
-	result, err := pic.result(func(p *sitter) bool { return p.node != "" })
+	result, err := pic.result(func(p *shownPod) bool { return p.node != "" })
 	if err != nil {
 		return nil, err
 	}

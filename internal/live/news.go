@@ -3,6 +3,8 @@ package live
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -15,7 +17,7 @@ type news struct {
 	// repellerLeft is set if a pod has gone whose anti-affinity may have reached past its node.
 	repellerLeft bool
 	// where holds the nodes on which room was freed, promised, or taken by a pod that can be preempted.
-	where set[string]
+	where sets.Set[string]
 }
 
 func (n *news) any() bool {
@@ -23,7 +25,7 @@ func (n *news) any() bool {
 }
 
 func (n *news) left(node string, shape *model.Shape) {
-	n.where.add(node)
+	n.where.Insert(node)
 	n.freed, n.repellerLeft = true, n.repellerLeft || len(shape.AntiAffinity) > 0
 }
 
@@ -36,7 +38,7 @@ func (s *state) wakeOnNews() {
 			s.activate(l)
 		}
 	}
-	s.news = news{where: set[string]{}}
+	s.news = news{where: sets.Set[string]{}}
 }
 
 // couldHelp may say yes in vain, but never no in error.
@@ -50,7 +52,7 @@ func (s *state) couldHelp(l *line) bool {
 			slices.ContainsFunc(l.members(), func(member *pod) bool { return leansOnPeers(s.shape(member)) })
 	case l.ruledOut:
 		return false
-	case s.observing, n.repellerLeft, n.budgets && l.barred, n.selectors && p.verdict.reason == reasonSpread, n.where.has(p.nominee):
+	case s.observing, n.repellerLeft, n.budgets && l.barred, n.selectors && p.verdict.reason == reasonSpread, n.where.Has(p.nominee):
 		return true
 	}
 	shape := s.shape(p)
@@ -90,7 +92,7 @@ func (s *state) couldHold(node string, shape *model.Shape, byPreempting bool) bo
 		}
 		if byPreempting {
 			for other := range s.residents[node] {
-				if other.held.Shape.Priority < shape.Priority || s.victims.has(other) {
+				if other.held.Shape.Priority < shape.Priority || s.victims.Has(other) {
 					free += other.held.Shape.Requests.Of(resource)
 				}
 			}

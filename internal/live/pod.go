@@ -4,6 +4,8 @@ import (
 	"container/list"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -60,7 +62,7 @@ type pod struct {
 type variant struct {
 	*kube.Variant
 	key  kube.VariantKey
-	pods set[*pod]
+	pods sets.Set[*pod]
 }
 
 func (p *pod) enter(next phase) { p.phase, p.steps = next, p.steps+1 }
@@ -150,7 +152,7 @@ func (s *state) updateWaiting(p *pod, isNew, changed, requeue bool) {
 // settle follows a pod that has a node, whoever gave it one.
 func (s *state) settle(p *pod, changed bool) {
 	if p.Preempted {
-		s.victims.add(p)
+		s.victims.Insert(p)
 	}
 	if p.phase == bound && !changed {
 		return
@@ -168,7 +170,7 @@ func (s *state) confirm(p *pod) {
 	delete(s.provisioning, p)
 	p.enter(bound)
 	p.standing = standing{}
-	s.news.where.add(p.node)
+	s.news.where.Insert(p.node)
 	s.news.placed = true
 	s.gangChanged(p.gang)
 }
@@ -190,13 +192,13 @@ func (s *state) forget(p *pod) {
 func (s *state) classify(p *pod) {
 	s.declassify(p)
 	if p.variant = s.variants[p.Variant]; p.variant == nil {
-		p.variant = &variant{Variant: kube.NewVariant(p.Variant), key: p.Variant, pods: set[*pod]{}}
+		p.variant = &variant{Variant: kube.NewVariant(p.Variant), key: p.Variant, pods: sets.Set[*pod]{}}
 		s.variants[p.Variant] = p.variant
 		for _, claim := range p.variant.Claims {
 			s.mounters.add(name{Namespace: p.name.Namespace, Name: claim}, p.variant)
 		}
 	}
-	p.variant.pods.add(p)
+	p.variant.pods.Insert(p)
 	s.joinGang(p)
 }
 
@@ -266,7 +268,7 @@ func (s *state) nominate(p *pod, node string) {
 	}
 	if p.nominee = node; node != "" {
 		s.nominees.add(node, p)
-		s.news.where.add(node)
+		s.news.where.Insert(node)
 		s.news.placed = true
 	}
 }

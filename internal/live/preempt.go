@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/engine"
@@ -22,20 +23,20 @@ func (t *trial) makeRoom(need int) bool {
 	if !t.canPreempt(shape) {
 		return false
 	}
-	e := &eviction{trial: t, leaving: set[*pod]{}}
+	e := &eviction{trial: t, leaving: sets.Set[*pod]{}}
 	// Room that earlier victims are about to leave costs nobody else their place.
 	for p := range t.victims {
 		if p.held.Shape.Priority < shape.Priority {
 			e.evict(p)
 		}
 	}
-	hopeless := set[*variant]{}
+	hopeless := sets.Set[*variant]{}
 	for _, p := range t.unseated {
 		if need > 0 && len(t.seats) == need {
 			break
 		}
-		if hopeless.has(p.variant) || t.unmodelled(p) != nil || !e.seat(p) {
-			hopeless.add(p.variant)
+		if hopeless.Has(p.variant) || t.unmodelled(p) != nil || !e.seat(p) {
+			hopeless.Insert(p.variant)
 		}
 	}
 	return len(t.seats) >= max(need, 1)
@@ -44,7 +45,7 @@ func (t *trial) makeRoom(need int) bool {
 // eviction tells the engine who could be preempted in one trial.
 type eviction struct {
 	*trial
-	leaving set[*pod]
+	leaving sets.Set[*pod]
 	// candidates are numbered by Resident.ID.
 	candidates []*pod
 	*allowances
@@ -54,7 +55,7 @@ func (e *eviction) evict(p *pod) {
 	if node, exists := e.cluster.Lookup(p.node); exists {
 		e.cluster.Remove(p.held.Shape, node)
 	}
-	e.leaving.add(p)
+	e.leaving.Insert(p)
 }
 
 func (e *eviction) seat(p *pod) bool {
@@ -104,7 +105,7 @@ func (e *eviction) search(shape *model.Shape) (best engine.Preemption, found boo
 // Below leaves out pods whose binding is under way, as it is not known whether they need deleting.
 func (e *eviction) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
 	for p := range e.residents[e.cluster.Nodes()[node].Name] {
-		if p.held.Shape.Priority >= priority || p.phase == binding || p.phase == doubtful || e.leaving.has(p) {
+		if p.held.Shape.Priority >= priority || p.phase == binding || p.phase == doubtful || e.leaving.Has(p) {
 			continue
 		}
 		resident := engine.Resident{ID: len(e.candidates), Shape: p.held.Shape, Started: p.Started}
@@ -125,10 +126,10 @@ func (e *eviction) Below(node engine.NodeID, priority int32) (lower []engine.Res
 
 // preempt nominates a trial's pods for their seats, and evicts the victims.
 func (s *state) preempt(l *line, t *trial, verdictOn func(*pod) verdict) {
-	seated := set[*pod]{}
+	seated := sets.Set[*pod]{}
 	for _, seat := range t.seats {
 		p, v := seat.pod, verdictOn(seat.pod)
-		seated.add(p)
+		seated.Insert(p)
 		v.reason, v.cause = reasonPreempting, v.cause+fmt.Sprintf(" Room is being made for it on %s, by preempting pods of lower priority.", seat.node)
 		s.nominate(p, seat.node)
 		s.judge(p, v)
@@ -143,7 +144,7 @@ func (s *state) preempt(l *line, t *trial, verdictOn func(*pod) verdict) {
 		return
 	}
 	for _, p := range l.members() {
-		if !seated.has(p) {
+		if !seated.Has(p) {
 			s.nominate(p, "")
 			s.judge(p, verdictOn(p))
 		}
@@ -157,7 +158,7 @@ func (s *state) evict(seat seat) {
 	for _, victim := range seat.victims {
 		if victim.phase != bound {
 			s.release(victim)
-		} else if s.victims.add(victim); !victim.Terminating {
+		} else if s.victims.Insert(victim); !victim.Terminating {
 			running = append(running, victim)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"container/heap"
 	"container/list"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // line is waiting pods that are tried as one: like pods, for which one refusal
@@ -45,7 +47,7 @@ func (l *line) members() (pods []*pod) {
 type queue struct {
 	lines    map[lineKey]*line
 	active   activeLines
-	parked   set[*line]
+	parked   sets.Set[*line]
 	arrivals int
 }
 
@@ -104,7 +106,7 @@ func (s *state) activate(l *line) {
 // nextLine takes the most urgent line, which stays parked unless it is activated again.
 func (s *state) nextLine() *line {
 	l := heap.Pop(&s.active).(*line)
-	s.parked.add(l)
+	s.parked.Insert(l)
 	return l
 }
 

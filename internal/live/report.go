@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -36,23 +35,7 @@ type reports struct {
 	patches, posts int
 }
 
-type event struct {
-	pod                        corev1.ObjectReference
-	kind, reason, action, note string
-	at                         time.Time
-}
-
-const (
-	mostPatches = 8
-	// Events get one request at a time during a burst of bindings, and otherwise more.
-	mostPosts = 16
-	// mostEvents bounds each backlog. Later ones are dropped, and counted.
-	mostEvents = 50_000
-	// longestNote is the API server's limit, in bytes.
-	longestNote = 1024
-	// remindAfter is within the hour for which a cluster keeps events by default.
-	remindAfter = 30 * time.Minute
-)
+const mostPatches = 8
 
 // judge gives a pod its verdict, and has it reported.
 func (s *state) judge(p *pod, v verdict) {
@@ -102,13 +85,7 @@ func (s *state) sendReports() {
 			s.patchStatus(p)
 		}
 	}
-	for i, backlog := range s.events {
-		for ; len(backlog) > 0 && (s.posts == 0 || s.posts < mostPosts && s.binds < mostBinds/4); backlog = backlog[1:] {
-			s.post(backlog[0])
-			backlog[0] = event{}
-		}
-		s.events[i] = backlog
-	}
+	s.sendEvents()
 }
 
 // patchStatus requires the version that it knows, so that it can never mark a pod that has since been bound.
@@ -141,25 +118,12 @@ func (s *state) patchStatus(p *pod) {
 	})
 }
 
-func (s *state) recordVerdict(p *pod, v verdict) {
-	p.toldAt = s.now()
-	// It is the stock text that can run long, and the cause that must survive.
-	stock, cause := v.parts()
-	cause = shortened(cause, longestNote*3/4)
-	note := strings.TrimSpace(shortened(stock, longestNote-1-len(cause)) + " " + cause)
-	s.record(p, corev1.EventTypeWarning, "FailedScheduling", "Scheduling", note)
-}
-
-func shortened(text string, most int) string {
-	const ellipsis = " ..."
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most-len(ellipsis)], "") + ellipsis
-}
-
-// sweepInterval is how often every waiting pod is tried whether or not anything has changed.
-const sweepInterval = 5 * time.Minute
+const (
+	// sweepInterval is how often every waiting pod is tried whether or not anything has changed.
+	sweepInterval = 5 * time.Minute
+	// remindAfter is within the hour for which a cluster keeps events by default.
+	remindAfter = 30 * time.Minute
+)
 
 // sweep also renews the events of pods that have waited long.
 func (s *state) sweep() {
@@ -172,34 +136,4 @@ func (s *state) sweep() {
 		}
 	}
 	s.after(sweepInterval, s.sweep)
-}
-
-func (s *state) record(p *pod, kind, reason, action, note string) {
-	backlog := &s.events[1]
-	if kind == corev1.EventTypeWarning {
-		backlog = &s.events[0]
-	}
-	if len(*backlog) == mostEvents {
-		s.metrics.droppedEvents.Inc()
-		return
-	}
-	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.name.Namespace, Name: p.name.Name, UID: p.UID}
-	*backlog = append(*backlog, event{about, kind, reason, action, note, s.now()})
-}
-
-func (s *state) post(e event) {
-	const longestStem = 230 // with the suffix, within a name's 253
-	stem := strings.TrimRight(e.pod.Name[:min(len(e.pod.Name), longestStem)], ".-")
-	object := &eventsv1.Event{
-		ObjectMeta: metav1.ObjectMeta{Namespace: e.pod.Namespace, Name: fmt.Sprintf("%s.%016x", stem, e.at.UnixNano())},
-		EventTime:  metav1.NewMicroTime(e.at), ReportingController: s.Name, ReportingInstance: shortened(s.Identity, 128),
-		Regarding: e.pod, Type: e.kind, Reason: e.reason, Action: e.action, Note: e.note,
-	}
-	s.posts++
-	s.write(opEvent, func(ctx context.Context, api writer) error { return api.CreateEvent(ctx, object) }, func(err error) {
-		if s.posts--; err != nil {
-			s.metrics.droppedEvents.Inc()
-			s.log.Warn("cannot record an event", "pod", e.pod.Namespace+"/"+e.pod.Name, "reason", e.reason, "error", err)
-		}
-	})
 }

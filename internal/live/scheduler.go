@@ -7,7 +7,6 @@ package live
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -154,13 +153,4 @@ func (s *Scheduler) standBy(ctx context.Context, e *elector) (acquired bool) {
 	defer observer.Wait()
 	defer stop()
 	return e.acquire(ctx)
-}
-
-var errNotReady = errors.New("berth is still reading the cluster")
-
-func (s *Scheduler) ready() error {
-	if l := s.current.Load(); l == nil || !l.synced.Load() || l.term.Err() != nil {
-		return errNotReady
-	}
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/engine"
@@ -60,16 +61,16 @@ type state struct {
 	residents  groups[string, *pod]
 	priorities map[int32]int // of the residents
 	nominees   groups[string, *pod]
-	victims    set[*pod]
+	victims    sets.Set[*pod]
 	gangs      map[gangKey]*gang
 	// unsettled gangs have changed since their members were last permitted.
-	unsettled set[*gang]
+	unsettled sets.Set[*gang]
 	budgets   map[name]*policyv1.PodDisruptionBudget
 
 	// mounters are the variants by claim. outdated ones may take up room differently now.
 	mounters     groups[name, *variant]
-	outdated     set[*variant]
-	provisioning set[*pod]
+	outdated     sets.Set[*variant]
+	provisioning sets.Set[*pod]
 
 	queue
 	news news
@@ -83,10 +84,10 @@ func newState(config *Config, r runner, m *metrics, observing bool, random *rand
 		Config: config, runner: r, observing: observing, log: config.Log, metrics: m, random: random,
 		objects: kube.NewLive(config.Settings, config.Name), cluster: engine.New(nil), images: map[string]*model.Node{},
 		pods: map[name]*pod{}, variants: map[kube.VariantKey]*variant{}, priorities: map[int32]int{},
-		residents: groups[string, *pod]{}, nominees: groups[string, *pod]{}, victims: set[*pod]{},
-		gangs: map[gangKey]*gang{}, unsettled: set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
-		mounters: groups[name, *variant]{}, outdated: set[*variant]{}, provisioning: set[*pod]{},
-		queue: queue{lines: map[lineKey]*line{}, parked: set[*line]{}}, news: news{where: set[string]{}},
+		residents: groups[string, *pod]{}, nominees: groups[string, *pod]{}, victims: sets.Set[*pod]{},
+		gangs: map[gangKey]*gang{}, unsettled: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
+		mounters: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{},
+		queue: queue{lines: map[lineKey]*line{}, parked: sets.Set[*line]{}}, news: news{where: sets.Set[string]{}},
 	}
 }
 
@@ -148,23 +149,14 @@ func (s *state) canPreempt(shape *model.Shape) bool {
 	return shape.Preempts && shape.Blocked == nil && lowest < shape.Priority
 }
 
-type set[T comparable] map[T]struct{}
-
-func (s set[T]) add(member T) { s[member] = struct{}{} }
-
-func (s set[T]) has(member T) bool {
-	_, found := s[member]
-	return found
-}
-
 // groups holds no empty set.
-type groups[K, T comparable] map[K]set[T]
+type groups[K, T comparable] map[K]sets.Set[T]
 
 func (g groups[K, T]) add(key K, member T) {
 	if g[key] == nil {
-		g[key] = set[T]{}
+		g[key] = sets.Set[T]{}
 	}
-	g[key].add(member)
+	g[key].Insert(member)
 }
 
 func (g groups[K, T]) remove(key K, member T) {

@@ -1,6 +1,8 @@
 package live
 
 import (
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -58,15 +60,15 @@ func (t *trial) seatAll(pods []*pod) {
 	// One member of a gang can open the way for another, by its affinity or its spread.
 	for before := -1; len(pods) > 0 && len(t.seats) > before; pods = t.unseated {
 		before, t.unseated = len(t.seats), nil
-		hopeless := set[*variant]{}
+		hopeless := sets.Set[*variant]{}
 		for _, p := range pods {
-			if !hopeless.has(p.variant) && t.unmodelled(p) == nil {
+			if !hopeless.Has(p.variant) && t.unmodelled(p) == nil {
 				if node, found := t.choose(p); found {
 					t.seat(p, node, nil)
 					continue
 				}
 			}
-			hopeless.add(p.variant)
+			hopeless.Insert(p.variant)
 			t.unseated = append(t.unseated, p)
 		}
 	}

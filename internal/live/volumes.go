@@ -28,7 +28,7 @@ type volumeChoice struct {
 // it was decided on, so that the server refuses it if somebody else was first.
 func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 	p.enter(provisioning)
-	s.provisioning.add(p)
+	s.provisioning.Insert(p)
 	s.news.storage = true
 	p.verdict = verdict{reason: reasonProvisioning, cause: fmt.Sprintf("It has room on %s, and waits for its volumes to be bound.", p.node)}
 	for _, match := range matches {

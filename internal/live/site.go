@@ -1,0 +1,96 @@
+package live
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/serve"
+)
+
+// Site returns what the scheduler shows over HTTP.
+func (s *Scheduler) Site() serve.Site {
+	document := func(write func(*picture, *report.Report, io.Writer) error) func(io.Writer) error {
+		latest := recently(s, func(pic *picture) ([]byte, error) {
+			var text bytes.Buffer
+			r, err := pic.report()
+			if err == nil {
+				err = write(pic, r, &text)
+			}
+			return text.Bytes(), err
+		})
+		return func(w io.Writer) error {
+			text, err := latest()
+			if err == nil {
+				_, err = w.Write(text)
+			}
+			return err
+		}
+	}
+	gauges := prometheus.NewRegistry()
+	gauges.MustRegister(clusterCollector(recently(s, (*picture).gauges)))
+	return serve.Site{
+		Page: document(func(pic *picture, r *report.Report, w io.Writer) error {
+			return r.WriteSchedulerHTML(w, fmt.Sprintf("%s As of %s.", pic.role, pic.takenAt.UTC().Format("15:04:05 UTC")))
+		}),
+		Plan:    document(func(_ *picture, r *report.Report, w io.Writer) error { return r.WriteJSON(w) }),
+		Metrics: prometheus.Gatherers{s.metrics.registry, gauges}, Ready: s.ready,
+	}
+}
+
+// recently keeps what it makes of a picture for ten times as long as that took, so
+// that no number of readers can have it use more than a tenth of a core.
+func recently[T any](s *Scheduler, derive func(*picture) (T, error)) func() (T, error) {
+	var mutex sync.Mutex
+	var value T
+	var until time.Time
+	return func() (T, error) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		began := time.Now()
+		if began.Before(until) {
+			return value, nil
+		}
+		pic, err := s.picture()
+		if err == nil {
+			value, err = derive(pic)
+		}
+		if err == nil {
+			until = began.Add(10 * time.Since(began))
+		}
+		return value, err
+	}
+}
+
+var errNotReady = errors.New("berth is still reading the cluster")
+
+func (s *Scheduler) ready() error {
+	if l := s.current.Load(); l == nil || !l.synced.Load() || l.term.Err() != nil {
+		return errNotReady
+	}
+	return nil
+}
+
+func (s *Scheduler) picture() (*picture, error) {
+	if err := s.ready(); err != nil {
+		return nil, err
+	}
+	l, taken := s.current.Load(), make(chan *picture, 1)
+	l.post(func() { taken <- l.state.picture() })
+	select {
+	case pic := <-taken:
+		slices.SortFunc(pic.pods, func(a, b shownPod) int { return a.arrival - b.arrival })
+		slices.SortFunc(pic.scenario.Nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
+		return pic, nil
+	case <-l.term.Done():
+		return nil, errNotReady
+	}
+}
