@@ -19,6 +19,10 @@ type hold struct {
 	hopeless bool
 }
 
+func (d hold) news() string {
+	return "keeps its old replicas, since its update cannot be placed: " + d.reason
+}
+
 // foresee plays every update to its end, and holds those that would leave fewer replicas than run now.
 // It also says which would not complete.
 func (h *host) foresee() (holds map[*wanted]hold, stuck map[*wanted]bool, err error) {

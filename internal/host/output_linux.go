@@ -79,6 +79,8 @@ func lineOf(prefix, text string) string {
 	return fmt.Sprintln(report.Printable(prefix), strings.Join(columns, "\t"))
 }
 
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
+
 func (o *output) say(format string, args ...any) {
 	o.queue(lineOf("berth:", fmt.Sprintf(format, args...)))
 }

@@ -193,7 +193,7 @@ func (h *host) tell(w *wanted, step *plan.Result, o *plan.Outcome, held hold) {
 	blocked := h.where(func(r *replica) bool { return r.Owner == w.owner && r.Phase == state.Pending && r.blocked != "" })
 	switch stopping := slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.Phase == state.Terminating }); {
 	case held.reason != "":
-		news = "keeps its old replicas, since its update cannot be placed: " + held.reason
+		news = held.news()
 	case o.Rejection != "":
 		news = "is refused: " + o.Rejection
 	case o.Pending > 0 && stopping:

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/berth-scheduler/berth/internal/host/driver"
 	"github.com/berth-scheduler/berth/internal/host/state"
@@ -248,23 +247,5 @@ func TestStoredReplicasAreStillOfTheirFilesRevision(t *testing.T) {
 	r.apply(string(files))
 	if r.settle(); len(before) != 2 || !maps.Equal(before, r.running()) || strings.Contains(r.said(), "keeps its old") {
 		r.fail("they were not adopted as they are")
-	}
-}
-
-func TestBackOff(t *testing.T) {
-	var got []time.Duration
-	for _, streak := range []int{0, 1, 2, 3, 4, 5, 6, 1000} {
-		got = append(got, backOff(streak)/time.Second)
-	}
-	if want := []time.Duration{0, 10, 20, 40, 80, 160, 300, 300}; !slices.Equal(got, want) {
-		t.Fatalf("got %d, want %d", got, want)
-	}
-}
-
-func TestVariablesExpandAsInKubernetes(t *testing.T) {
-	for text, want := range map[string]string{"$(A)-$(B)": "1-$(A)", "$$(A)": "$(A)", "$$$(A)": "$1", "$(C) $A $( $": "$(C) $A $( $"} {
-		if got := expand(text, map[string]string{"A": "1", "B": "$(A)"}); got != want {
-			t.Errorf("%s became %s, want %s", text, got, want)
-		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/host/driver"
@@ -15,7 +14,7 @@ import (
 
 // settle records why the container ended, and decides whether and when it starts again.
 func (s *supervisor) settle(container driver.Container, exit driver.Exit, failedProbe *probeFailure) {
-	c, policy := s.status, s.site.Pod.Restart
+	c, policy := s.status, s.home.Pod.Restart
 	failure := s.diagnose(exit, failedProbe)
 	succeeded := c.LastReason == state.Completed
 	attempts := c.Restarts
@@ -53,7 +52,7 @@ func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state
 	failure := state.Failure{Kind: model.Crashed, Container: c.Name, ExitCode: &exit.Code, Message: fmt.Sprintf("exited with code %d", exit.Code)}
 	// The replica's cgroup outlasts the container's. Its peak is at least as high, and on
 	// cgroup v2 it counts the kills beneath it, of which Docker can miss one.
-	whole, _ := s.site.Group.Sample()
+	whole, _ := s.home.Group.Sample()
 	// The kill that ends a failed probe's grace is also exit 137, so the probe comes first.
 	switch last := r.running[c.Name]; {
 	case failedProbe != nil:
@@ -74,8 +73,6 @@ func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state
 	}
 	return failure
 }
-
-func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
 
 // backOff is the kubelet's wait before a restart, given how many came just before it: none, then 10 s, doubling up to 5 minutes.
 func backOff(streak int) time.Duration {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -76,8 +75,8 @@ func (h *host) live(v *view) *report.Live {
 		live.Alerts = append(live.Alerts, "The files have changed and cannot be used, so all stays as it was: "+oneLine(h.brokenEdit))
 	}
 	for _, w := range v.intent.wanted {
-		if reason := v.holds[w].reason; reason != "" {
-			live.Alerts = append(live.Alerts, w.String()+" keeps its old replicas, since its update cannot be placed: "+reason)
+		if held := v.holds[w]; held.reason != "" {
+			live.Alerts = append(live.Alerts, w.String()+" "+held.news())
 		}
 	}
 	live.Notices = v.intent.notices
@@ -125,37 +124,4 @@ func (h *host) liveReplica(r *replica) report.LiveReplica {
 		live.Containers = append(live.Containers, container)
 	}
 	return live
-}
-
-// failuresShownFor is how long a workload counts as unhealthy for a replica that has gone.
-const failuresShownFor = time.Hour
-
-// failuresOf returns the last failure of each of a workload's containers and replicas.
-func (h *host) failuresOf(w *wanted) (failures []model.Failure) {
-	seen := map[[2]string]bool{}
-	for _, f := range slices.Backward(h.state.History) {
-		key := [2]string{f.Replica, f.Container}
-		if f.Owner != w.owner || seen[key] {
-			continue
-		}
-		seen[key] = true
-		at := slices.IndexFunc(h.replicas, func(r *replica) bool { return r.Owner == f.Owner && r.Name == f.Replica && r.Revision == f.Revision })
-		if at < 0 && (f.Revision != w.revision || time.Since(f.At) > failuresShownFor) {
-			continue
-		}
-		failure := model.Failure{
-			Kind: f.Kind, Replica: f.Replica, Node: f.Node, Container: f.Container, ExitCode: f.ExitCode, Restarts: f.Restarts, At: f.At.Unix(),
-			Recovered: at >= 0 && h.replicas[at].ready(), Resource: f.Resource,
-		}
-		switch limit := model.Memory.Format(f.Limit); {
-		case f.Kind == model.NotStarted:
-			failure.Obstacle = strings.TrimPrefix(f.Message, cannotStart)
-		case f.SharedLimit:
-			failure.SharedLimit = limit
-		case f.Limit > 0:
-			failure.Containers = []model.Container{{Name: f.Container, Limits: []model.Quantity{{Resource: model.Memory, Text: limit}}}}
-		}
-		failures = append(failures, failure)
-	}
-	return failures
 }

@@ -31,7 +31,7 @@ type supervisor struct {
 }
 
 func (w *worker) supervisor(i int) *supervisor {
-	s := &supervisor{worker: w, status: w.replica.Containers[i], task: w.task(&w.site.Pod.Containers[i]), started: make(chan struct{})}
+	s := &supervisor{worker: w, status: w.replica.Containers[i], task: w.task(&w.home.Pod.Containers[i]), started: make(chan struct{})}
 	s.killsBefore = math.MaxInt64 // for an adopted container it is not known
 	s.markStarted = sync.OnceFunc(func() { close(s.started) })
 	return s
@@ -106,7 +106,7 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 		}
 		if wait := time.Until(s.status.NotBefore); wait > 0 {
 			s.locked(func() {
-				if s.replica.waiting[name] = "CrashLoopBackOff"; s.site.Pod.Restart.Delay != nil {
+				if s.replica.waiting[name] = "CrashLoopBackOff"; s.home.Pod.Restart.Delay != nil {
 					s.replica.waiting[name] = "RestartDelay"
 				}
 			})
@@ -117,7 +117,7 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 		var container driver.Container
 		err := obstacleTo(s.task)
 		if err == nil {
-			whole, _ := s.site.Group.Sample()
+			whole, _ := s.home.Group.Sample()
 			s.killsBefore = whole.OOMKills
 			container, err = s.driver.Start(ctx, s.task)
 		}

@@ -17,7 +17,7 @@ import (
 // task fills in what a container's spec leaves open until its replica is placed.
 func (w *worker) task(c *spec.Container) *driver.Task {
 	r := w.replica
-	task := &driver.Task{Replica: w.site, Container: c, Ports: w.ports, OOMScoreAdj: w.oomScore(c)}
+	task := &driver.Task{Replica: w.home, Container: c, Ports: w.ports, OOMScoreAdj: w.oomScore(c)}
 	fields := map[spec.Field]string{spec.ReplicaName: r.Name, spec.ReplicaID: r.ID, spec.NodeName: r.Node, spec.Ordinal: strconv.Itoa(r.Ordinal)}
 	values := map[string]string{}
 	fill := func(text string) string {
@@ -92,7 +92,7 @@ func (w *worker) oomScore(c *spec.Container) int {
 	if c.Role == spec.Sidecar {
 		// A sidecar is not killed before the containers that it serves.
 		smallest := w.nodeMemory
-		for _, other := range w.site.Pod.Containers {
+		for _, other := range w.home.Pod.Containers {
 			if other.Role == spec.Main {
 				smallest = min(smallest, other.Requests.Memory)
 			}

@@ -59,9 +59,9 @@ func (h *host) pathOf(r *replica, v *spec.Volume) string {
 }
 
 func (w *worker) makeVolumes() error {
-	w.site.Volumes = map[string]spec.Volume{}
-	for _, v := range w.site.Pod.Volumes {
-		if _, taken := w.site.Volumes[v.Name]; taken {
+	w.home.Volumes = map[string]spec.Volume{}
+	for _, v := range w.home.Pod.Volumes {
+		if _, taken := w.home.Volumes[v.Name]; taken {
 			continue
 		}
 		var err error
@@ -78,11 +78,11 @@ func (w *worker) makeVolumes() error {
 		if err != nil {
 			return fmt.Errorf("volume %s: %w", v.Name, err)
 		}
-		w.site.Volumes[v.Name] = v
+		w.home.Volumes[v.Name] = v
 	}
-	for _, c := range w.site.Pod.Containers {
+	for _, c := range w.home.Pod.Containers {
 		for _, m := range c.Mounts {
-			if err := makeSubPath(w.site.Volumes[m.Volume].Source, m.SubPath); err != nil {
+			if err := makeSubPath(w.home.Volumes[m.Volume].Source, m.SubPath); err != nil {
 				return fmt.Errorf("volume %s: %w", m.Volume, err)
 			}
 		}

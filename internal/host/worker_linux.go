@@ -22,7 +22,7 @@ import (
 type worker struct {
 	*host
 	replica *replica
-	site    *driver.Replica
+	home    *driver.Replica
 	// forgotten is set if the spec is not known. The containers can then be watched and stopped, but not started.
 	forgotten  bool
 	ports      []spec.Port
@@ -46,18 +46,18 @@ func (h *host) startWorker(r *replica) {
 	r.cutShort = cutShort
 	w := &worker{
 		host: h, replica: r, forgotten: r.pod == nil, nodeMemory: h.machine.Memory, hurry: grace.Done(),
-		site: &driver.Replica{Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod},
+		home: &driver.Replica{Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod},
 	}
 	if w.forgotten {
-		w.site.Pod = &spec.Pod{}
+		w.home.Pod = &spec.Pod{}
 		for _, c := range r.Containers {
-			w.site.Pod.Containers = append(w.site.Pod.Containers, spec.Container{Name: c.Name, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal})
+			w.home.Pod.Containers = append(w.home.Pod.Containers, spec.Container{Name: c.Name, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal})
 		}
 	}
 	if node := h.intent.nodes[r.Node]; node != nil {
 		w.nodeMemory = node.Allocatable.Of(model.Memory)
 	}
-	w.ports = portsOf(w.site.Pod, r.Published)
+	w.ports = portsOf(w.home.Pod, r.Published)
 	go func() {
 		defer cancel()
 		defer cutShort()
@@ -80,10 +80,10 @@ func (w *worker) prepare() error {
 		return err
 	}
 	limits := cgroup.Limits{Shares: cgroup.Shares(resources.Requests.CPU), CPU: resources.Limits.CPU, Memory: resources.Limits.Memory}
-	if err := w.site.Group.Apply(limits); err != nil {
+	if err := w.home.Group.Apply(limits); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(w.site.Dir, 0o700); err != nil {
+	if err := os.MkdirAll(w.home.Dir, 0o700); err != nil {
 		return err
 	}
 	return w.makeVolumes()
@@ -91,7 +91,7 @@ func (w *worker) prepare() error {
 
 // supervisors returns one for each container, with whatever an earlier berth left of it.
 func (w *worker) supervisors(ctx context.Context) (all []*supervisor) {
-	for i := range w.site.Pod.Containers {
+	for i := range w.home.Pod.Containers {
 		s := w.supervisor(i)
 		s.find(ctx)
 		all = append(all, s)
@@ -157,10 +157,10 @@ func (w *worker) live(ctx context.Context) {
 
 // end removes all that the replica had, and settles its record.
 func (w *worker) end() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
 	defer cancel()
 	r := w.replica
-	err := errors.Join(w.driver.Release(ctx, w.site), w.site.Group.Remove(), driver.RemoveAll(w.site.Dir), driver.RemoveAll(w.memoryDirOf(r)))
+	err := errors.Join(w.driver.Release(ctx, w.home), w.home.Group.Remove(), driver.RemoveAll(w.home.Dir), driver.RemoveAll(w.memoryDirOf(r)))
 	if err != nil {
 		w.leftBehind.Store(true)
 		w.warn(fmt.Sprintf("not all of %s could be removed: %v", r.title(), err))
@@ -169,7 +169,7 @@ func (w *worker) end() {
 		clear(r.running)
 		failed := slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Sidecar && c.Outcome != state.Succeeded })
 		switch {
-		case r.Phase == state.Terminating && !r.Remains:
+		case r.leaving():
 			w.forget(r)
 		case r.Phase == state.Terminating || failed:
 			r.enter(state.Failed)

@@ -7,8 +7,10 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestAProbeFollowsRedirectsWithinItsHost(t *testing.T) {
@@ -37,6 +39,24 @@ func TestSecretsGoOnlyInAPrivateFolder(t *testing.T) {
 	for _, path := range []string{open, link} {
 		if makePrivate(path) == nil {
 			t.Errorf("%s was taken", path)
+		}
+	}
+}
+
+func TestBackOff(t *testing.T) {
+	var got []time.Duration
+	for _, streak := range []int{0, 1, 2, 3, 4, 5, 6, 1000} {
+		got = append(got, backOff(streak)/time.Second)
+	}
+	if want := []time.Duration{0, 10, 20, 40, 80, 160, 300, 300}; !slices.Equal(got, want) {
+		t.Fatalf("got %d, want %d", got, want)
+	}
+}
+
+func TestVariablesExpandAsInKubernetes(t *testing.T) {
+	for text, want := range map[string]string{"$(A)-$(B)": "1-$(A)", "$$(A)": "$(A)", "$$$(A)": "$1", "$(C) $A $( $": "$(C) $A $( $"} {
+		if got := expand(text, map[string]string{"A": "1", "B": "$(A)"}); got != want {
+			t.Errorf("%s became %s, want %s", text, got, want)
 		}
 	}
 }

@@ -28,21 +28,25 @@ const (
 // Signals are in the order in which they are acted on.
 var Signals = []Signal{Memory, Disk, Inodes, PIDs}
 
-// Resource is what the signal measures.
-func (s Signal) Resource() model.Resource {
-	return map[Signal]model.Resource{Memory: model.Memory, Disk: model.EphemeralStorage, Inodes: "inodes", PIDs: "pids"}[s]
+var meanings = map[Signal]struct {
+	resource         model.Resource
+	condition, taint string
+}{
+	Memory: {model.Memory, "MemoryPressure", corev1.TaintNodeMemoryPressure},
+	Disk:   {model.EphemeralStorage, "DiskPressure", corev1.TaintNodeDiskPressure},
+	Inodes: {"inodes", "DiskPressure", corev1.TaintNodeDiskPressure},
+	PIDs:   {"pids", "PIDPressure", corev1.TaintNodePIDPressure},
 }
 
+// Resource is what the signal measures.
+func (s Signal) Resource() model.Resource { return meanings[s].resource }
+
 // Condition is the node condition that the signal sets.
-func (s Signal) Condition() string {
-	return map[Signal]string{Memory: "MemoryPressure", Disk: "DiskPressure", Inodes: "DiskPressure", PIDs: "PIDPressure"}[s]
-}
+func (s Signal) Condition() string { return meanings[s].condition }
 
 // Taint is what keeps new replicas off a node with that condition.
 func (s Signal) Taint() model.Taint {
-	return model.Taint{Effect: model.NoSchedule, Key: map[Signal]string{
-		Memory: corev1.TaintNodeMemoryPressure, Disk: corev1.TaintNodeDiskPressure, Inodes: corev1.TaintNodeDiskPressure, PIDs: corev1.TaintNodePIDPressure,
-	}[s]}
+	return model.Taint{Effect: model.NoSchedule, Key: meanings[s].taint}
 }
 
 // threshold is an amount or a percentage of the capacity. With both, the smaller counts.

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -52,7 +51,7 @@ func Open(path string) (*Folder, error) {
 		}
 		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 	}
-	_, _ = lock.WriteAt(fmt.Appendf(nil, "%-10s\n", strconv.Itoa(os.Getpid())), 0) // only for the message above
+	_, _ = lock.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0) // only for the message above
 	// A kill in the middle of a save leaves the new version under a name like this.
 	unfinished, _ := fs.Glob(os.DirFS(path), ".tmp-"+stateFile+"*") // the pattern is valid
 	for _, name := range unfinished {
