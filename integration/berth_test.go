@@ -5,7 +5,6 @@ package integration
 import (
 	"bytes"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -30,9 +29,8 @@ type invocation struct {
 func (in invocation) run(t *testing.T, args ...string) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	home := t.TempDir()
 	command := exec.CommandContext(t.Context(), berthBinary, args...)
-	command.Env = append(rig.Environment(home, "KUBECONFIG="+os.DevNull, "DOCKER_HOST=unix://"+home+"/absent"), in.env...)
+	command.Env = rig.Environment(t.TempDir(), in.env...)
 	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(in.stdin), &stdout, &stderr
 	if err := command.Run(); command.ProcessState == nil {
 		t.Fatal(err)

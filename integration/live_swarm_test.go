@@ -109,7 +109,7 @@ func TestSwarmIsReadLive(t *testing.T) {
 func dockerWith(t *testing.T, settings string, args ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "docker", args...)
-	command.Env = rig.Environment(settings, "DOCKER_CONFIG="+settings, "DOCKER_HOST=unix://"+settings+"/absent")
+	command.Env = rig.Environment(settings, "DOCKER_CONFIG="+settings)
 	if printed, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("docker %v: %v\n%s", args, err, printed)
 	}

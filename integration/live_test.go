@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"os"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,20 +21,18 @@ import (
 var place = regexp.MustCompile(`<live cluster>|<stdin>(:\d+)?|(testdata)?/[\w/.-]+\.(json|yaml)(:\d+)?`)
 
 // wholePlan is every field of a plan, whatever fields there come to be.
-func wholePlan(t *testing.T, in invocation, args ...string) any {
+func wholePlan(t *testing.T, in invocation, args ...string) string {
 	t.Helper()
 	r := in.run(t, append([]string{"plan", "-o", "json"}, args...)...)
-	var whole any
-	text := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(r.stdout)
-	if err := json.Unmarshal([]byte(place.ReplaceAllString(text, "PLACE")), &whole); err != nil {
-		t.Fatalf("berth plan %v printed no plan: %v\n%s", args, err, r.stderr)
+	if !json.Valid([]byte(r.stdout)) {
+		t.Fatalf("berth plan %v printed no plan:\n%s%s", args, r.stdout, r.stderr)
 	}
-	return whole
+	return place.ReplaceAllString(strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(r.stdout), "PLACE")
 }
 
-func expectSamePlan(t *testing.T, what string, got, want any) {
+func expectSamePlan(t *testing.T, what, got, want string) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
+	if got != want {
 		t.Errorf("%s gives\n%v\nwant\n%v", what, got, want)
 	}
 }
@@ -68,7 +65,7 @@ func expectOneAnswer(t *testing.T, live, dump []string, file string, flags ...st
 		"the dump": dump, "the snapshot": {"-c", saved},
 		"a snapshot of the dump": {"-c", saveSnapshot(t, dump...)}, "a snapshot of the snapshot": {"-c", saveSnapshot(t, "-c", saved)},
 	}
-	var answers []any
+	var answers []string
 	for _, files := range [][]string{nil, {"-f", file}, {"-f", edited(t, file, "CANARY-environment", "another")}} {
 		want := wholePlan(t, invocation{}, slices.Concat(live, files, flags)...)
 		for name, form := range forms {
@@ -76,7 +73,7 @@ func expectOneAnswer(t *testing.T, live, dump []string, file string, flags ...st
 		}
 		answers = append(answers, want)
 	}
-	if reflect.DeepEqual(answers[1], answers[2]) {
+	if answers[1] == answers[2] {
 		t.Errorf("a changed environment does not show in the plan: %v", answers[2])
 	}
 }

@@ -96,7 +96,7 @@ var boxes atomic.Int32
 func newBox(t *testing.T, runtime string) *box {
 	t.Helper()
 	b := &box{T: t, dir: t.TempDir(), runtime: runtime, group: everything.Child(fmt.Sprint("box", boxes.Add(1)))}
-	b.env = []string{"PATH=" + applets + ":" + os.Getenv("PATH"), "HOME=" + b.dir, "DOCKER_HOST=unix://" + filepath.Join(b.dir, "absent.sock")}
+	b.env = rig.Environment(b.dir, "PATH="+applets+":"+os.Getenv("PATH"))
 	if runtime == "docker" && inGuest {
 		b.env = append(b.env, "DOCKER_HOST="+guestHost)
 	} else if runtime == "docker" {
@@ -174,11 +174,7 @@ func (b *box) edit(name, from, to string) {
 
 func (b *box) contains(text string, parts ...string) {
 	b.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			b.Fatalf("%q is not in:\n%s", part, text)
-		}
-	}
+	must(b.T, rig.Mentions(text, parts...))
 }
 
 // leftovers lists the cgroups that berth has made in the box.
@@ -194,9 +190,6 @@ func (b *box) awaitFile(name, part string) {
 	b.Helper()
 	rig.Eventually(b.T, name+" to hold "+part, func() error {
 		content, err := os.ReadFile(b.path(name))
-		if err == nil && !strings.Contains(string(content), part) {
-			err = fmt.Errorf("it holds %q", content)
-		}
-		return err
+		return cmp.Or(err, rig.Mentions(string(content), part))
 	})
 }

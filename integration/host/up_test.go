@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
@@ -120,12 +118,7 @@ func (u *up) get(path string) (string, error) {
 	if u.enter != nil {
 		return u.output("busybox", "wget", "-qO-", u.address+path)
 	}
-	response, err := http.Get(u.address + path)
-	if err != nil {
-		return "", err
-	}
-	body, err := io.ReadAll(response.Body)
-	return string(body), cmp.Or(err, response.Body.Close())
+	return rig.Get(u.address + path)
 }
 
 type status struct {

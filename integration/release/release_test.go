@@ -25,7 +25,7 @@ func TestAnArchiveInstallsAndWorksAsBothPlugins(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(home, "examples"), os.DirFS(filepath.Join(root, "examples"))); err != nil {
 		t.Fatal(err)
 	}
-	absent := "unix://" + filepath.Join(home, "absent.sock")
+	other := "unix://" + filepath.Join(home, "other.sock")
 	for _, step := range []struct{ script, want string }{
 		{"sha256sum -c SHA256SUMS", ": OK"},
 		{"mkdir -p bin .docker/cli-plugins && tar -xzf berth_*.tar.gz -C bin && ln -s ~/bin/berth .docker/cli-plugins/docker-berth && cat bin/THIRD-PARTY-NOTICES", "k8s.io/client-go"},
@@ -37,11 +37,11 @@ func TestAnArchiveInstallsAndWorksAsBothPlugins(t *testing.T) {
 		{"docker --help", "berth*"},
 		{"docker berth why report -f examples/swarm-lab; echo status $?", "status 1"},
 		{"docker __complete berth che", "check"},
-		{"docker -H " + absent + ".other berth plan", "Reading Docker Swarm at " + absent + ".other"},
+		{"docker -H " + other + " berth plan", "Reading Docker Swarm at " + other},
 		{"berth completion bash > completion && . ./completion && complete -p berth", "__start_berth"},
 	} {
 		command := exec.CommandContext(t.Context(), "bash", "-c", "PATH=~/bin:$PATH; "+step.script)
-		command.Dir, command.Env = home, rig.Environment(home, "DOCKER_HOST="+absent, "KUBECONFIG="+os.DevNull)
+		command.Dir, command.Env = home, rig.Environment(home)
 		if printed, err := command.CombinedOutput(); !strings.Contains(string(printed), step.want) {
 			t.Errorf("%s: %v, and no %q in:\n%.2000s", step.script, err, step.want, printed)
 		}

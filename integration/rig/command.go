@@ -8,7 +8,10 @@ package rig
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,10 +19,10 @@ import (
 	"testing"
 )
 
-// Environment is all that a child process inherits. With a home of its own, it can
-// find no kubeconfig, Docker context or proxy of the user's.
+// Environment is all that a child process inherits. Unless extra says otherwise, it can
+// find no kubeconfig, Docker Engine or proxy of the user's.
 func Environment(home string, extra ...string) []string {
-	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home}, extra...)
+	return append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "DOCKER_HOST=unix://" + filepath.Join(home, "absent.sock")}, extra...)
 }
 
 // WriteFile saves content in a new temporary folder and returns its path.
@@ -40,14 +43,35 @@ func Shell(t testing.TB, line string, environment ...string) {
 	check(t, err)
 }
 
-// ExpectMentions fails the test for each part that the text lacks.
-func ExpectMentions(t testing.TB, text string, parts ...string) {
-	t.Helper()
+// Mentions names the first part that the text lacks.
+func Mentions(text string, parts ...string) error {
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
+			return fmt.Errorf("%q is not in:\n%s", part, text)
 		}
 	}
+	return nil
+}
+
+// ExpectMentions fails the test if the text lacks a part.
+func ExpectMentions(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	if err := Mentions(text, parts...); err != nil {
+		t.Error(err)
+	}
+}
+
+// Get returns a page, and fails unless its status is 200.
+func Get(address string) (string, error) {
+	response, err := http.Get(address)
+	if err != nil {
+		return "", err
+	}
+	body, err := io.ReadAll(response.Body)
+	if err = errors.Join(err, response.Body.Close()); err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", response.Status, body)
+	}
+	return string(body), err
 }
 
 func check(t testing.TB, err error) {

@@ -4,7 +4,6 @@ package rig
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,14 +79,8 @@ func StartPrometheus(options PrometheusOptions) (_ *Prometheus, err error) {
 }
 
 func (p *Prometheus) ready() error {
-	response, err := http.Get(p.URL + "/-/ready")
-	if err != nil {
-		return err
-	}
-	if err := response.Body.Close(); err != nil || response.StatusCode == http.StatusOK {
-		return err
-	}
-	return fmt.Errorf("it answers %s", response.Status)
+	_, err := Get(p.URL + "/-/ready")
+	return err
 }
 
 // Stop ends the server and removes its data.

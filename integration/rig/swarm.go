@@ -25,7 +25,7 @@ type Swarm struct {
 	dir     string
 	daemons daemons
 	network string // the path of the network namespace
-	cgroups cgroups
+	cgroups containerGroups
 	nodes   []*engine
 }
 

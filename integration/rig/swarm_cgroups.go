@@ -3,65 +3,37 @@
 package rig
 
 import (
-	"errors"
-	"io/fs"
-	"os"
+	"cmp"
+	"maps"
 	"path/filepath"
 	"strings"
+
+	"github.com/opencontainers/cgroups"
 )
 
 const cgroupRoot = "/sys/fs/cgroup"
 
-// cgroups are where a Swarm's containers go: beneath this process's own group, in each hierarchy.
-type cgroups struct {
+// containerGroups are where a Swarm's containers go: beneath this process's own group, in each hierarchy.
+type containerGroups struct {
 	parent string // as dockerd takes it
-	dirs   []string
+	dirs   map[string]string
 }
 
-func cgroupsNamed(name string) (cgroups, error) {
-	membership, err := os.ReadFile("/proc/self/cgroup")
-	if err != nil {
-		return cgroups{}, err
-	}
-	lines := strings.Split(strings.TrimSpace(string(membership)), "\n")
-	if own, onlyV2 := strings.CutPrefix(lines[0], "0::"); onlyV2 && len(lines) == 1 {
+func cgroupsNamed(name string) (containerGroups, error) {
+	own, err := cgroups.ParseCgroupFile("/proc/self/cgroup")
+	if cgroups.IsCgroup2UnifiedMode() {
 		// Here runc would put a relative path beside its own group.
-		parent := filepath.Join(own, name)
-		return cgroups{parent: parent, dirs: []string{filepath.Join(cgroupRoot, parent)}}, nil
+		parent := filepath.Join(own[""], name)
+		return containerGroups{parent, map[string]string{"": filepath.Join(cgroupRoot, parent)}}, err
 	}
-	groups := cgroups{parent: name}
-	for _, line := range lines {
-		fields := strings.SplitN(line, ":", 3)
-		hierarchy, own := strings.TrimPrefix(fields[1], "name="), fields[2]
-		if hierarchy == "" {
-			hierarchy = "unified"
-		}
-		groups.dirs = append(groups.dirs, filepath.Join(cgroupRoot, hierarchy, own, name))
+	groups := containerGroups{name, map[string]string{}}
+	for hierarchy, path := range own {
+		groups.dirs[hierarchy] = filepath.Join(cgroupRoot, cmp.Or(strings.TrimPrefix(hierarchy, "name="), "unified"), path, name)
 	}
-	return groups, nil
+	return groups, err
 }
 
 // remove retries, since a group stays busy for a moment after its last process has gone.
-func (c cgroups) remove() error {
-	return poll("the cgroups to go", func() error {
-		var err error
-		for _, dir := range c.dirs {
-			err = errors.Join(err, removeCgroup(dir))
-		}
-		return err
-	})
-}
-
-// removeCgroup removes only folders: the files in them belong to the kernel.
-func removeCgroup(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		if entry.IsDir() {
-			err = errors.Join(err, removeCgroup(filepath.Join(dir, entry.Name())))
-		}
-	}
-	return errors.Join(err, os.Remove(dir))
+func (c containerGroups) remove() error {
+	return poll("the cgroups to go", func() error { return cgroups.RemovePaths(maps.Clone(c.dirs)) })
 }

@@ -14,6 +14,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -170,7 +171,7 @@ func TestCredentialsReachTheServerAndNoReport(t *testing.T) {
 		{"--prometheus", strings.Replace(server.URL, "//", "//ann:"+secret+"@", 1)},
 		{"--prometheus-cert", certificate, "--prometheus-key", save("PRIVATE KEY", key)},
 	} {
-		args := append(append(credentials[:0:0], common...), append(credentials, "--prometheus-ca", certificate)...)
+		args := slices.Concat(common, credentials, []string{"--prometheus-ca", certificate})
 		report, stderr := berth(t, "", 0, append(args, "--prometheus-header", "X-Scope-OrgID: shop")...)
 		_, complaint := berth(t, "", 2, append(args, "--prometheus-header", "X-Scope-OrgID: echo")...)
 		rig.ExpectMentions(t, report, "1 → 100m")

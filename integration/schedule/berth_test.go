@@ -5,8 +5,6 @@ package schedule
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -73,17 +71,7 @@ func (b *berth) awaitReady() *berth {
 	return b
 }
 
-func (b *berth) get(path string) (string, error) {
-	response, err := http.Get("http://" + b.address + path)
-	if err != nil {
-		return "", err
-	}
-	body, err := io.ReadAll(response.Body)
-	if err = errors.Join(err, response.Body.Close()); err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", response.Status, body)
-	}
-	return string(body), err
-}
+func (b *berth) get(path string) (string, error) { return rig.Get("http://" + b.address + path) }
 
 // awaitServed waits until a document has all these parts, and returns it.
 func (b *berth) awaitServed(path string, parts ...string) (body string) {
@@ -92,23 +80,14 @@ func (b *berth) awaitServed(path string, parts ...string) (body string) {
 		if body, err = b.get(path); err != nil {
 			return errors.Join(b.Alive(), err)
 		}
-		return lacking(body, parts)
+		return rig.Mentions(body, parts...)
 	})
 	return body
 }
 
 func (b *berth) awaitLogged(parts ...string) {
 	b.t.Helper()
-	rig.Eventually(b.t, "a line in the log", func() error { return errors.Join(b.Alive(), lacking(b.Log(), parts)) })
-}
-
-func lacking(text string, parts []string) error {
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			return fmt.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-	return nil
+	rig.Eventually(b.t, "a line in the log", func() error { return errors.Join(b.Alive(), rig.Mentions(b.Log(), parts...)) })
 }
 
 func (b *berth) signal(signal syscall.Signal) {

@@ -184,7 +184,7 @@ func (c *cluster) awaitRefusal(name string, parts ...string) {
 		if got.Status != corev1.ConditionFalse || got.Reason != corev1.PodReasonUnschedulable || got.LastTransitionTime.IsZero() {
 			return fmt.Errorf("its condition is %+v", got)
 		}
-		return lacking(got.Message, parts)
+		return rig.Mentions(got.Message, parts...)
 	})
 	c.awaitEvent(name, "FailedScheduling", parts...)
 }
@@ -200,7 +200,7 @@ func (c *cluster) awaitEvent(pod, reason string, parts ...string) {
 		}
 		err = errors.New("there is none")
 		for i := 0; err != nil && i < len(events.Items); i++ {
-			err = lacking(events.Items[i].Message, parts)
+			err = rig.Mentions(events.Items[i].Message, parts...)
 		}
 		return err
 	})

@@ -18,6 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/berth-scheduler/berth/integration/rig"
 )
 
 func shippedArgs(t *testing.T, mode string) []string {
@@ -129,7 +131,7 @@ spec:
 		"berth_leader 0")
 	promtool(t, metrics, "check", "metrics")
 	alerts, err := os.ReadFile(deployed("alerts.yaml"))
-	c.check(errors.Join(err, lacking(metrics, regexp.MustCompile(`berth_\w+`).FindAllString(string(alerts), -1))))
+	c.check(errors.Join(err, rig.Mentions(metrics, regexp.MustCompile(`berth_\w+`).FindAllString(string(alerts), -1)...)))
 
 	c.kubectl("label", "node", "b1", "disk=ssd")
 	b.awaitServed("/metrics", `berth_waiting_pods{reason="node_rules"} 0`)
@@ -150,7 +152,7 @@ func TestAMissingPermissionIsNamedAtTheStart(t *testing.T) {
 	} {
 		b := c.launch(account, passThrough, "schedule", "--leader-elect")
 		status, err := b.Wait()
-		if err = errors.Join(err, lacking(b.Log(), []string{want})); status != 2 || err != nil {
+		if err = errors.Join(err, rig.Mentions(b.Log(), want)); status != 2 || err != nil {
 			t.Errorf("as %s, berth exited %d: %v", account, status, err)
 		}
 	}

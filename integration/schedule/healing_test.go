@@ -93,7 +93,7 @@ spec:
 	c.addPod("slip", "100m", ours, withBlock("requier: {disk: ssd}"))
 	c.await("the refusals", func() error {
 		for name, part := range map[string]string{"second": "the 2 nodes that it may use", "emigrant": "Ruled out", "slip": "requier"} {
-			if err := lacking(condition(c.pod(name), corev1.PodScheduled).Message, []string{part}); err != nil {
+			if err := rig.Mentions(condition(c.pod(name), corev1.PodScheduled).Message, part); err != nil {
 				return err
 			}
 		}
