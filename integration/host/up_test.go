@@ -39,7 +39,12 @@ func (b *box) upCommand(flags ...string) *exec.Cmd {
 
 func (b *box) up(flags ...string) *up {
 	b.Helper()
-	u := &up{box: b, process: b.upCommand(flags...), logName: fmt.Sprint("log", boxes.Add(1))}
+	return b.start(b.upCommand(flags...))
+}
+
+func (b *box) start(process *exec.Cmd) *up {
+	b.Helper()
+	u := &up{box: b, process: process, logName: fmt.Sprint("log", boxes.Add(1))}
 	log, err := os.Create(b.path(u.logName))
 	must(b.T, err)
 	defer log.Close()
