@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"testing"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
@@ -63,4 +66,11 @@ func (k *Kubernetes) writeIdentities(server string) error {
 		}
 	}
 	return os.WriteFile(k.path(tokenFile), []byte(tokens.String()), 0o600)
+}
+
+func (k *Kubernetes) tokenOf(t testing.TB, namespace, account string) string {
+	t.Helper()
+	issued, err := k.Client.CoreV1().ServiceAccounts(namespace).CreateToken(t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	check(t, err)
+	return issued.Status.Token
 }

@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -27,8 +25,6 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, server http.Handle
 // with just its permissions. It leads through a proxy, which lasts as long as the test.
 func (k *Kubernetes) KubeconfigOf(t testing.TB, namespace, account string, intercept Interceptor) string {
 	t.Helper()
-	issued, err := k.Client.CoreV1().ServiceAccounts(namespace).CreateToken(t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	check(t, err)
 	target, err := url.Parse(k.config.Host)
 	check(t, err)
 	server := httputil.NewSingleHostReverseProxy(target)
@@ -49,7 +45,7 @@ func (k *Kubernetes) KubeconfigOf(t testing.TB, namespace, account string, inter
 	check(t, err)
 	config, path := clientcmdapi.NewConfig(), filepath.Join(t.TempDir(), "kubeconfig")
 	config.Clusters["test"] = &clientcmdapi.Cluster{Server: proxy.URL, CertificateAuthorityData: authority}
-	config.AuthInfos["test"] = &clientcmdapi.AuthInfo{Token: issued.Status.Token}
+	config.AuthInfos["test"] = &clientcmdapi.AuthInfo{Token: k.tokenOf(t, namespace, account)}
 	config.Contexts["test"], config.CurrentContext = &clientcmdapi.Context{Cluster: "test", AuthInfo: "test"}, "test"
 	check(t, clientcmd.WriteToFile(*config, path))
 	return path

@@ -91,6 +91,19 @@ func TestTheDeploymentsMeetTheRestrictedStandard(t *testing.T) {
 	c.Kubectl(t, "apply", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f", deployed("scheduler"), "-f", deployed("dry-run"))
 }
 
+func TestItSchedulesWithOnlyWhatItsPodHas(t *testing.T) {
+	c := newCluster(t)
+	static, err := rig.BuildBerth(t.TempDir())
+	c.check(err)
+	pod := c.StartAsPod(t, "kube-system", "berth", static, append(shippedArgs(t, "scheduler"), "--listen=127.0.0.1:0")...)
+	b := (&berth{Process: pod, t: t}).awaitReady()
+	c.addNode("only", "1")
+	c.addPod("web", "1")
+	c.awaitBound("web", "only")
+	b.awaitServed("/metrics", "berth_leader 1")
+	b.stop()
+}
+
 func TestDryRunExplainsEveryWaitingPodAndWritesNothing(t *testing.T) {
 	c := newCluster(t)
 	c.addNode("a1", "4", corev1.LabelTopologyZone+"=a", "berth/pool=general")
