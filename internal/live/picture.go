@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
