@@ -34,7 +34,7 @@ func countIs(n int, noun string) string {
 	return model.Count(n, noun) + " are"
 }
 
-func share(some, replicas int) string {
+func someOf(some, replicas int) string {
 	if replicas == 1 {
 		return "its only replica"
 	}
@@ -48,7 +48,7 @@ func (s *subject) checkPlacement() {
 		s.report(rolloutDeadlock, s.Workload.Rollout.Source, "its rollout gets stuck. %s", s.stuckCause())
 	case !someNode:
 	case s.Pending > 0:
-		s.report(doesNotFit, model.Source{}, "%s must wait. %s", share(s.Pending, s.Desired), explain.Diagnose(s.planned, s.Outcome).Cause)
+		s.report(doesNotFit, model.Source{}, "%s must wait. %s", someOf(s.Pending, s.Desired), explain.Diagnose(s.planned, s.Outcome).Cause)
 	case s.Fit == plan.Sometimes:
 		s.report(doesNotFit, model.Source{}, "it fits in only %d of %d trials, since it competes with others for room.", s.FittedTrials, s.planned.Trials)
 	case s.Shortfall() == 0:
@@ -103,20 +103,6 @@ func admits(rules []model.NodeRule, node *model.Node) bool {
 	return !slices.ContainsFunc(rules, func(rule model.NodeRule) bool { return !rule.Admits(node) })
 }
 
-func describe(rule *model.NodeRule) string {
-	text := rule.String()
-	if rule.Intent != nil {
-		text = rule.Intent.String()
-	}
-	if rule.Subject != "" {
-		return fmt.Sprintf("%s (%s)", rule.Subject, text)
-	}
-	if rule.Kind == model.RuleConstraint {
-		return "the constraint " + text
-	}
-	return "the rule " + text
-}
-
 // checkRules says whether any node meets the workload's rules.
 func (s *subject) checkRules() bool {
 	rules, perNode := ownRules(s.template.Shape), s.Workload.Mode == model.PerNode
@@ -146,7 +132,7 @@ func (s *subject) checkRules() bool {
 // that of one that the workload's author may change, if there is one.
 func (s *subject) blame(rules []model.NodeRule, nodes int) (at model.Source, what string) {
 	if i := slices.IndexFunc(rules, func(rule model.NodeRule) bool { return len(s.firstTwo(rule)) == nodes }); i >= 0 {
-		return rules[i].Source, describe(&rules[i])
+		return rules[i].Source, explain.RuleName(&rules[i])
 	}
 	var names []string
 	for i := len(rules) - 1; i >= 0; i-- {
@@ -154,7 +140,7 @@ func (s *subject) blame(rules []model.NodeRule, nodes int) (at model.Source, wha
 			rules = others
 			continue
 		}
-		if names = append(names, describe(&rules[i])); at.File == "" || !rules[i].Origin.Boundary() {
+		if names = append(names, explain.RuleName(&rules[i])); at.File == "" || !rules[i].Origin.Boundary() {
 			at = rules[i].Source
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
@@ -29,14 +30,16 @@ func brokenRules(planned *plan.Result, replica *model.Replica) (broken []*model.
 func (s *subject) checkRunning() {
 	type breach struct {
 		rule     *model.NodeRule
+		name     string
 		replicas []string
 	}
 	var breaches []*breach
 	for _, replica := range s.Workload.Replicas {
 		for _, rule := range brokenRules(s.planned, &replica) {
-			at := slices.IndexFunc(breaches, func(b *breach) bool { return describe(b.rule) == describe(rule) })
+			name := explain.RuleName(rule)
+			at := slices.IndexFunc(breaches, func(b *breach) bool { return b.name == name })
 			if at < 0 {
-				at, breaches = len(breaches), append(breaches, &breach{rule: rule})
+				at, breaches = len(breaches), append(breaches, &breach{rule: rule, name: name})
 			}
 			breaches[at].replicas = append(breaches[at].replicas, replica.Name+" on "+replica.Node)
 		}
@@ -49,7 +52,7 @@ func (s *subject) checkRunning() {
 		case model.FromResidency:
 			kind, at = breaksResidency, s.Workload.Source
 		}
-		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), "replica"), describe(b.rule), model.Abridge(b.replicas, 3))
+		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), "replica"), b.name, model.Abridge(b.replicas, 3))
 	}
 }
 
@@ -90,7 +93,7 @@ func (s *subject) checkEnforcement() {
 	} else if i := slices.IndexFunc(shape.NodeRules, func(rule model.NodeRule) bool {
 		return rule.Origin.Boundary() && !rule.ImpliedBy(shape.NodeRules)
 	}); i >= 0 {
-		s.report(policyNotCompiled, model.Source{}, "none of its own rules enforces %s.", describe(&shape.NodeRules[i]))
+		s.report(policyNotCompiled, model.Source{}, "none of its own rules enforces %s.", explain.RuleName(&shape.NodeRules[i]))
 	}
 }
 

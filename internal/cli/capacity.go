@@ -57,6 +57,7 @@ something waits or is refused.`,
 		},
 	}
 	flags.register(command)
+	looksUpNames(command)
 	set := command.Flags()
 	set.StringVar(&flags.by, "by", "", "group nodes by this `LABEL` in place of their zone")
 	set.StringVar(&flags.fit, "fit", "", "count how many more replicas of this workload fit (`[KIND/]NAME`)")

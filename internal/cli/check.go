@@ -10,7 +10,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/check"
 	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -81,11 +80,4 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 		text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, sarif: r.WriteSARIF, warnings: result.Warnings,
 		badNews: slices.ContainsFunc(result.Findings, func(finding *check.Finding) bool { return finding.Severity.AtLeast(threshold) }),
 	})
-}
-
-func (w *world) authored(workload *model.Workload) model.Authored {
-	if w.inputs.forSwarm() {
-		return w.inputs.stack.Authored(workload, w.scenario.Policy)
-	}
-	return w.inputs.manifests.Authored(workload)
 }

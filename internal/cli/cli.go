@@ -89,8 +89,13 @@ Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer.`
 func Run(args []string, streams Streams) int {
 	root := NewRoot(streams)
 	root.SetArgs(args)
+	return streams.exit(root.Execute())
+}
+
+// exit returns the status for how a command ended, and prints an error that has not been.
+func (s Streams) exit(err error) int {
 	var status exitStatus
-	switch err := root.Execute(); {
+	switch {
 	case err == nil:
 		return exitOK
 	case errors.As(err, &status):
@@ -98,7 +103,7 @@ func Run(args []string, streams Streams) int {
 	case errors.Is(err, errBadNews):
 		return exitBadNews
 	default:
-		streams.fail(err)
+		s.fail(err)
 		return exitNoAnswer
 	}
 }

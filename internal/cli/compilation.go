@@ -55,7 +55,7 @@ func (c *compilation) read(streams Streams, paths []string) error {
 	if p := c.manifests.Policy(); p != nil && p.Advisory {
 		c.warnings.Addf("%s: capacity: advisory dropped: no stock scheduler has it, so requests will be reserved", p.Source)
 	}
-	return checkOneOrchestrator(c.manifests, c.stack)
+	return c.checkOneOrchestrator()
 }
 
 // rewrite compiles the documents of a file that are wanted, and takes out the others. It returns "" if none is left.

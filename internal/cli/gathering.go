@@ -1,18 +1,10 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
-	"strings"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/swarm"
@@ -73,76 +65,15 @@ func (g *gathering) forSwarm() bool {
 	return found
 }
 
-// world is called once, when all documents are in.
-func (g *gathering) world() (*world, error) {
-	for _, coverage := range g.coverages {
-		g.manifests.Cover(coverage)
-	}
-	w, err := worldOf(g.manifests, g.stack)
-	if err == nil {
-		w.inputs, w.scenario.Described = g, g.manifests.PoolNames()
-	}
-	return w, err
-}
-
-// intake reads files and clusters, and shows how far it has come.
-type intake struct {
-	stdin       io.Reader
-	stderr      io.Writer
-	progress    *progress
-	objects     int
-	underDocker bool
-	warnings    model.Notes
-	// copy is given to the reader.
-	copy func(file string) io.Writer
-}
-
-func newIntake(streams Streams, progress *progress) *intake {
-	return &intake{stdin: streams.In, stderr: streams.Err, progress: progress, underDocker: streams.parent == parentDocker}
-}
-
-func (in *intake) counting(visit func(*source.Document) error) func(*source.Document) error {
-	return func(doc *source.Document) error {
-		if in.objects++; in.progress.due() {
-			in.progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(doc.Start.File), in.objects))
-		}
-		return visit(doc)
-	}
-}
-
-func (in *intake) readPaths(paths []string, visit func(*source.Document) error) error {
-	reader := source.Reader{
-		Stdin: in.stdin, Visit: in.counting(visit), Copy: in.copy,
-		Warn: func(at model.Source, message string) { in.warnings.Addf("%s: %s", at, message) },
-	}
-	for _, path := range paths {
-		before := in.objects
-		if err := reader.ReadPath(path); err != nil {
-			return err
-		}
-		if in.objects == before {
-			// A failed command at the head of a pipe looks like this, and must not pass as "all is well".
-			if path == "-" {
-				return errors.New("standard input holds no objects")
-			}
-			in.warnings.Addf("%s holds no objects", path)
-		}
+func (g *gathering) checkOneOrchestrator() error {
+	kubeAt, forKubernetes := g.manifests.FirstObject()
+	if swarmAt, forSwarm := g.stack.FirstObject(); forKubernetes && forSwarm {
+		return fmt.Errorf("%s is for Kubernetes and %s is for Docker Swarm; plan them in separate runs", kubeAt, swarmAt)
 	}
 	return nil
 }
 
-func (in *intake) readLive(flags *liveFlags, swarmByDefault bool, visit func(*source.Document) error) error {
-	cluster, err := flags.find(swarmByDefault || in.underDocker)
-	if err == nil {
-		in.progress.clear()
-		fmt.Fprintln(in.stderr, "Reading", report.Printable(cluster.String()))
-		err = cluster.Read(context.Background(), in.counting(visit))
-	}
-	if errors.Is(err, connect.ErrUnavailable) {
-		return fmt.Errorf("%s. To work offline, %s", strings.TrimRight(err.Error(), ". \n"), howToGiveNodes)
-	}
-	return err
+// fork returns a gathering of the same documents, over which edited ones can be added.
+func (g *gathering) fork() *gathering {
+	return &gathering{manifests: g.manifests.Clone(), stack: g.stack.Clone()}
 }
-
-const howToGiveNodes = "give a saved cluster with -c (a snapshot, or the output of kubectl get nodes,pods -A -o yaml " +
-	"or of docker node inspect) or describe one with a NodePool"

@@ -7,11 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
-	"github.com/berth-scheduler/berth/internal/swarm"
 )
 
 // inputFlags say what to read.
@@ -30,7 +26,7 @@ func (f *inputFlags) register(command *cobra.Command) {
 func (f *inputFlags) registerFiles(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.files, "file", "f", nil, "what you intend: a file, a folder or - (`PATH`, repeatable)")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "where a name is looked up, and the `NAMESPACE` of -f objects that have none")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `NAMESPACE` of -f objects that have none")
 	flags.StringVar(&f.stack, "stack", "", "the stack's `NAME`, which prefixes its services")
 }
 
@@ -47,13 +43,6 @@ func (f *inputFlags) validate() error {
 		return errors.New("standard input (-) can be read only once")
 	}
 	return f.live.validate()
-}
-
-// world is what the inputs describe, and how its scheduler talks.
-type world struct {
-	scenario *model.Scenario
-	wording  explain.Wording
-	inputs   *gathering
 }
 
 var errNoNodes = errors.New("there are no nodes to place anything on; " + howToGiveNodes)
@@ -145,30 +134,4 @@ func keepDocument(doc *source.Document) *source.Document {
 		kept.YAML = doc.YAML
 	}
 	return kept
-}
-
-func checkOneOrchestrator(manifests *kube.Inputs, stack *swarm.Inputs) error {
-	kubeAt, forKubernetes := manifests.FirstObject()
-	if swarmAt, forSwarm := stack.FirstObject(); forKubernetes && forSwarm {
-		return fmt.Errorf("%s is for Kubernetes and %s is for Docker Swarm; plan them in separate runs", kubeAt, swarmAt)
-	}
-	return nil
-}
-
-// worldOf builds the scenario of whichever orchestrator the inputs are for.
-func worldOf(manifests *kube.Inputs, stack *swarm.Inputs) (*world, error) {
-	if err := checkOneOrchestrator(manifests, stack); err != nil {
-		return nil, err
-	}
-	if _, forSwarm := stack.FirstObject(); !forSwarm {
-		return &world{scenario: manifests.Scenario(), wording: kube.Wording{}}, nil
-	}
-	scenario, err := stack.Scenario(manifests.Nodes(), manifests.Policy())
-	if err != nil {
-		return nil, err
-	}
-	scenario.Pools = swarm.Pools(manifests.Pools())
-	notModelled, warnings := manifests.Notes()
-	scenario.NotModelled, scenario.Warnings = slices.Concat(notModelled, scenario.NotModelled), slices.Concat(warnings, scenario.Warnings)
-	return &world{scenario: scenario, wording: swarm.Wording{}}, nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 	"github.com/berth-scheduler/berth/internal/spelling"
@@ -21,6 +23,11 @@ func isKind(typed, kind string) bool {
 	typed, _, _ = strings.Cut(strings.ToLower(typed), ".")
 	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
 	return cmp.Or(shortKinds[typed], typed) == kind || typed == kind+"s"
+}
+
+// looksUpNames says in a command's help that -n is also where lookUp searches.
+func looksUpNames(command *cobra.Command) {
+	command.Flag("namespace").Usage += ", and the one in which to look for workloads"
 }
 
 // lookUp finds the one workload or pod that a name stands for. What precedes a
@@ -43,30 +50,37 @@ func lookUp(all []*plan.Outcome, given, namespace string) (*plan.Outcome, error)
 			}
 		}
 	}
-	var names []string
 	switch len(found) {
+	case 0:
+		return nil, notFound(all, given, name, namespace)
 	case 1:
 		return found[0], nil
-	case 0:
-		for _, o := range outcomes {
-			if names = append(names, o.Workload.Name); strings.HasSuffix(o.Workload.Name, "_"+name) {
-				return nil, fmt.Errorf("the plan has no workload %q; a service goes by its stack's name too, as in %s", given, o.Workload.Name)
-			}
-		}
-		if namespace != "" {
-			namespace = " in namespace " + namespace
-		}
-		hint := spelling.Hint(name, names)
-		if i := slices.IndexFunc(all, func(o *plan.Outcome) bool { return o.Workload.Name == name }); i >= 0 {
-			hint = "; it has " + all[i].Workload.String()
-		}
-		return nil, fmt.Errorf("the plan has no workload or pod %q%s%s", given, namespace, hint)
 	}
 	const mostListed = 8
+	var names []string
 	for _, o := range found[:min(len(found), mostListed)] {
 		names = append(names, o.Workload.String())
 	}
 	return nil, fmt.Errorf("%q could be %s; choose with KIND/NAME and -n", given, strings.Join(names, " or "))
+}
+
+// notFound suggests what was meant. The name is what was given, less its kind or namespace.
+func notFound(all []*plan.Outcome, given, name, namespace string) error {
+	var names []string
+	for _, o := range inNamespace(all, namespace) {
+		if strings.HasSuffix(o.Workload.Name, "_"+name) {
+			return fmt.Errorf("the plan has no workload %q; a service goes by its stack's name too, as in %s", given, o.Workload.Name)
+		}
+		names = append(names, o.Workload.Name)
+	}
+	where, hint := "", spelling.Hint(name, names)
+	if namespace != "" {
+		where = " in namespace " + namespace
+	}
+	if i := slices.IndexFunc(all, func(o *plan.Outcome) bool { return o.Workload.Name == name }); i >= 0 {
+		hint = "; it has " + all[i].Workload.String()
+	}
+	return fmt.Errorf("the plan has no workload or pod %q%s%s", given, where, hint)
 }
 
 // inNamespace returns a copy of the outcomes that -n leaves. Swarm's have no namespace, and always stay.

@@ -24,17 +24,13 @@ func Main(argv []string, streams Streams) int {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	case "docker-berth":
 		streams.parent = parentDocker
-		var err error
 		if slices.Equal(args, []string{"docker-cli-plugin-metadata"}) {
-			err = writeDockerMetadata(streams.Out)
-		} else if args, err = takeDockerFlags(args); err == nil {
-			break
+			return streams.exit(writeDockerMetadata(streams.Out))
 		}
-		if err != nil {
-			streams.fail(err)
-			return exitNoAnswer
+		var err error
+		if args, err = takeDockerFlags(args); err != nil {
+			return streams.exit(err)
 		}
-		return exitOK
 	}
 	return Run(args, streams)
 }

@@ -44,6 +44,7 @@ that does not now. With no name it sizes the workloads in -f, or else the cluste
 		RunE: func(command *cobra.Command, names []string) error { return flags.run(command, streams, names) },
 	}
 	flags.register(command)
+	looksUpNames(command)
 	flags.server.register(command)
 	flags.rule.register(command)
 	flags.registerAnswer(command)

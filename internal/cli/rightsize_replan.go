@@ -51,7 +51,7 @@ func (w *world) replan(result *rightsize.Result, before *plan.Result, options pl
 	if planned == nil {
 		return nil
 	}
-	revised := &gathering{manifests: w.inputs.manifests.Clone(), stack: w.inputs.stack.Clone()}
+	revised := w.inputs.fork()
 	for _, doc := range planned {
 		if err := revised.addEdited(doc, editors[doc]); err != nil {
 			return err

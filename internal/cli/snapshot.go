@@ -84,7 +84,7 @@ func writeSnapshot(flags *inputFlags, streams Streams, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := checkOneOrchestrator(g.manifests, g.stack); err != nil {
+	if err := g.checkOneOrchestrator(); err != nil {
 		return err
 	}
 	if !g.hasNodes {
@@ -96,9 +96,7 @@ func writeSnapshot(flags *inputFlags, streams Streams, out io.Writer) error {
 		}
 	}
 	progress.clear()
-	for _, warning := range in.warnings.List {
-		streams.warn([]string{warning})
-	}
+	streams.warn(in.warnings.List)
 	return writer.Close()
 }
 

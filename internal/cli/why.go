@@ -52,6 +52,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 		},
 	}
 	flags.register(command)
+	looksUpNames(command)
 	command.Flags().IntVar(&fix, "fix", 0, "print only the documents that fix `N` changes")
 	return command
 }

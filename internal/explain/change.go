@@ -81,7 +81,7 @@ func settings(o *obstacle, shape *model.Shape) (all []string) {
 				add("%s", nodeRuleText(rule))
 			}
 		}
-	case o.Kind == model.RuleTaint || o.Kind == model.RuleCordon:
+	case o.setByNodes():
 		for _, t := range shape.Tolerations {
 			add("the toleration of %s", cmp.Or(t.Key, "every taint"))
 		}
@@ -127,7 +127,7 @@ func difference(o *obstacle, before, now *model.Shape) (added, removed []string)
 
 func describeEdit(o *obstacle, added, removed []string) string {
 	where := ""
-	if o.Kind != model.RuleTaint && o.Kind != model.RuleCordon && o.Kind != model.RuleNeighbourAntiAffinity {
+	if !o.setByNodes() && o.Kind != model.RuleNeighbourAntiAffinity {
 		where = " (" + o.Source.String() + ")"
 	}
 	switch {

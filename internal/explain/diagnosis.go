@@ -87,8 +87,8 @@ func (s *survey) funnel() (steps []Step) {
 		}
 		if left < before {
 			step := Step{Rule: o.name(), Source: o.Source, Left: left}
-			if o.Kind == model.RuleTaint || o.Kind == model.RuleCordon {
-				step.Source = model.Source{} // that of one node, where there may be many
+			if o.setByNodes() {
+				step.Source = model.Source{}
 			}
 			steps = append(steps, step)
 		}
@@ -109,11 +109,13 @@ func didYouMean(meant string) string {
 }
 
 func located(o *obstacle) string {
-	if o.Source.File == "" || o.Kind == model.RuleTaint || o.Kind == model.RuleCordon {
+	if o.Source.File == "" || o.setByNodes() {
 		return o.name()
 	}
 	return fmt.Sprintf("%s at %s", o.name(), o.Source)
 }
+
+const notItsTurn = "A node could take it now, but its turn has not come."
 
 func (s *survey) diagnose(d *Diagnosis) {
 	shape, allowed := s.subject.Shape, s.allowed()
@@ -126,7 +128,7 @@ func (s *survey) diagnose(d *Diagnosis) {
 		d.Cause = sentence("ruled out: it names the node %s, which the cluster does not have", shape.NodeName) +
 			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, s.nodes)))
 	case len(s.obstacles) == 0:
-		d.Cause = "A node could take it now, but its turn has not come."
+		d.Cause = notItsTurn
 	case len(allowed) == 0:
 		s.ruledOut(d)
 	default:
@@ -187,7 +189,7 @@ func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
 	}
 	present := slices.DeleteFunc(slices.Clone(s.obstacles), func(o *obstacle) bool { return len(s.crowded(o)) == 0 })
 	if len(present) == 0 {
-		d.Cause = "A node could take it now, but its turn has not come."
+		d.Cause = notItsTurn
 		return
 	}
 	slices.SortStableFunc(present, func(a, b *obstacle) int { return len(s.crowded(b)) - len(s.crowded(a)) })

@@ -36,8 +36,8 @@ type Prover struct {
 	workshop Workshop
 	// plansLeft is fixed by the size of the inputs, so the same inputs give the same fixes.
 	plansLeft int
-	// Exhausted is set once an idea had to be left untried.
-	Exhausted bool
+	// cutShort is set once an idea for the workload in hand is left untried.
+	cutShort bool
 }
 
 // NewProver allows about as many plans as take some seconds.
@@ -51,7 +51,8 @@ func NewProver(result *plan.Result, workshop Workshop) *Prover {
 }
 
 // Fixes returns the best fix of each kind: first those that cure, and among those the safest.
-func (p *Prover) Fixes(outcome *plan.Outcome) (fixes []Fix) {
+// It also reports whether the budget ran out before every idea was tried.
+func (p *Prover) Fixes(outcome *plan.Outcome) (kept []Fix, cutShort bool) {
 	var proposals []proposal
 	if outcome.Pending > 0 {
 		p.result.Examine(outcome, func(subject plan.Subject) { proposals = newSurvey(p.result, outcome, subject).proposals() })
@@ -60,9 +61,10 @@ func (p *Prover) Fixes(outcome *plan.Outcome) (fixes []Fix) {
 	}
 	// The safest are tried first, in case the budget runs out.
 	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(riskOf(a.at(1)), riskOf(b.at(1))) })
-	whole := outcome.Whole()
+	var fixes []Fix
+	p.cutShort = false
 	for _, proposal := range proposals {
-		if fix := p.smallest(proposal, whole); fix != nil {
+		if fix := p.smallest(proposal, outcome.Whole()); fix != nil {
 			fixes = append(fixes, *fix)
 		}
 	}
@@ -78,7 +80,6 @@ func (p *Prover) Fixes(outcome *plan.Outcome) (fixes []Fix) {
 		return b.Places - a.Places
 	})
 	const mostFixes = 5
-	var kept []Fix
 	for _, fix := range fixes {
 		// A fix is not the smallest if a part of it does as well alone.
 		if len(kept) < mostFixes && !slices.ContainsFunc(kept, func(k Fix) bool {
@@ -87,7 +88,7 @@ func (p *Prover) Fixes(outcome *plan.Outcome) (fixes []Fix) {
 			kept = append(kept, fix)
 		}
 	}
-	return kept
+	return kept, p.cutShort
 }
 
 func riskOf(r remedy) model.EditKind {
@@ -112,7 +113,8 @@ func (p *Prover) smallest(proposal proposal, outcome *plan.Outcome) *Fix {
 
 // prove returns nil unless the remedy places more of the workload.
 func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
-	if p.Exhausted = p.Exhausted || p.plansLeft == 0; p.plansLeft == 0 {
+	if p.plansLeft == 0 {
+		p.cutShort = true
 		return nil
 	}
 	patch, scenario, err := p.workshop.Try(r.edits)

@@ -37,19 +37,16 @@ func (o *obstacle) static() bool {
 	}, o.Kind)
 }
 
+// setByNodes holds for what only a toleration passes. Its Source is that of one node, where there may be many.
+func (o *obstacle) setByNodes() bool { return o.Kind == model.RuleTaint || o.Kind == model.RuleCordon }
+
 // name calls the rule what its author would.
 func (o *obstacle) name() string {
 	switch {
-	case o.Rule != nil && o.Rule.Intent != nil:
-		return "the constraint " + o.Rule.Intent.String()
 	case o.Kind == model.RulePlugin:
 		return "its need for the " + strings.TrimPrefix(o.Rule.Hint, "the node lacks the ")
-	case o.Rule != nil && o.Rule.Subject != "":
-		return fmt.Sprintf("%s (%s)", o.Rule.Subject, o.Rule.String())
-	case o.Kind == model.RuleConstraint:
-		return "the constraint " + o.Rule.String()
 	case o.Rule != nil:
-		return "the rule " + o.Rule.String()
+		return RuleName(o.Rule)
 	case o.Taint.Key == model.AvailabilityTaint:
 		return "being " + o.Taint.Value
 	case o.Kind == model.RuleTaint:
@@ -80,6 +77,19 @@ func (o *obstacle) name() string {
 		return "its tie to one node"
 	}
 	return "what holds it back"
+}
+
+// RuleName calls a rule about nodes what its author would.
+func RuleName(rule *model.NodeRule) string {
+	switch {
+	case rule.Intent != nil:
+		return "the constraint " + rule.Intent.String()
+	case rule.Subject != "":
+		return fmt.Sprintf("%s (%s)", rule.Subject, rule)
+	case rule.Kind == model.RuleConstraint:
+		return "the constraint " + rule.String()
+	}
+	return "the rule " + rule.String()
 }
 
 func peersText(rule *model.PeerRule) string { return cmp.Or(rule.Peers.Labels.String(), "every pod") }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/berth-scheduler/berth/internal/check"
@@ -92,7 +91,7 @@ func findingsPage() []byte {
 func commandsPage() []byte {
 	root := cli.NewRoot(cli.Streams{})
 	page := bytes.NewBufferString(generated + "# Commands\n\n" + root.Long + "\n")
-	for _, command := range slices.DeleteFunc(root.Commands(), func(c *cobra.Command) bool { return c.Hidden }) {
+	for _, command := range root.Commands() {
 		fmt.Fprintf(page, "\n## %s\n\n%s.\n\n```sh\n%s\n```\n", command.Name(), command.Short, strings.ReplaceAll("\n"+command.Example, "\n  ", "\n")[1:])
 		if command.HasAvailableFlags() {
 			page.WriteString("\n| Flag | Meaning |\n|---|---|\n")
@@ -103,9 +102,6 @@ func commandsPage() []byte {
 }
 
 func writeFlag(page *bytes.Buffer, flag *pflag.Flag) {
-	if flag.Hidden {
-		return
-	}
 	value, usage := pflag.UnquoteUsage(flag)
 	name := strings.TrimSpace("--" + flag.Name + " " + value)
 	if flag.Shorthand != "" {

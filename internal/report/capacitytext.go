@@ -193,7 +193,7 @@ func (p capacityPage) waiting() {
 func (p capacityPage) shortages(indent string, shortages []capacity.Shortage, most int) {
 	var rows [][]cell
 	for _, s := range shortages[:min(len(shortages), most)] {
-		name, status := text("%s", workloadName(s.Workload)), text("%s", strings.Join(shortfalls(s.Pending, s.Rejected, s.Held, s.Lost), ", "))
+		name, status := text("%s", workloadName(s.Workload)), text("%s", shortageStatus(s))
 		causes := slices.DeleteFunc([]string{s.Message, s.Rejection, fates[s.Fate].text}, func(cause string) bool { return cause == "" })
 		if len(causes) == 0 {
 			causes = []string{""}
@@ -205,6 +205,10 @@ func (p capacityPage) shortages(indent string, shortages []capacity.Shortage, mo
 	}
 	p.table(indent, rows)
 	p.more(indent, len(shortages)-most, "workload")
+}
+
+func shortageStatus(s capacity.Shortage) string {
+	return strings.Join(shortfalls(s.Pending, s.Rejected, s.Held, s.Lost), ", ")
 }
 
 func (p capacityPage) surge() {

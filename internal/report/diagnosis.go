@@ -19,11 +19,13 @@ func (r *Report) Explain(wording explain.Wording, workshop explain.Workshop, tro
 		if troubledOnly && !e.Troubled() {
 			continue
 		}
-		prover.Exhausted = false
-		e.candidates, e.diagnosis = explain.Candidates(r.result, e.Outcome, wording), explain.Diagnose(r.result, e.Outcome)
-		e.fixes = prover.Fixes(e.Outcome)
-		e.fixesCutShort = prover.Exhausted
+		r.diagnose(e, wording)
+		e.fixes, e.fixesCutShort = prover.Fixes(e.Outcome)
 	}
+}
+
+func (r *Report) diagnose(e *entry, wording explain.Wording) {
+	e.candidates, e.diagnosis = explain.Candidates(r.result, e.Outcome, wording), explain.Diagnose(r.result, e.Outcome)
 }
 
 // Fix returns the only workload's fix with this number, counted from 1.
@@ -33,7 +35,7 @@ func (r *Report) Fix(number int) (explain.Fix, error) {
 	case !e.Troubled():
 		return explain.Fix{}, fmt.Errorf("there is no fix for %s, since none of it waits or is refused", e.Workload)
 	case len(e.fixes) == 0:
-		return explain.Fix{}, fmt.Errorf("there is no fix for %s", e.Workload)
+		return explain.Fix{}, fmt.Errorf("berth found no fix for %s", e.Workload)
 	case number > 1 && len(e.fixes) == 1:
 		return explain.Fix{}, fmt.Errorf("--fix must be 1 for %s, which has only one", e.Workload)
 	case number > len(e.fixes):

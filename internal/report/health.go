@@ -99,7 +99,7 @@ func healthLabel(w *model.Workload) string {
 
 // healthLines gives each unhealthy workload one line.
 func (r *Report) healthLines(p *page) {
-	unhealthy := slices.DeleteFunc(slices.Clone(r.entries), func(e entry) bool { return !e.unhealthy() })
+	unhealthy := r.entriesThat((*entry).unhealthy)
 	if len(unhealthy) == 0 {
 		return
 	}

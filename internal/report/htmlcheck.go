@@ -18,6 +18,8 @@ type findingGroup struct {
 	Findings []*check.Finding
 }
 
+var severityTitles = map[check.Severity]string{check.Error: "Errors", check.Warning: "Warnings", check.Note: "Notes"}
+
 // WriteHTML writes the findings as one page, which has no script.
 func (r *Findings) WriteHTML(w io.Writer) error {
 	result := r.result
@@ -25,10 +27,9 @@ func (r *Findings) WriteHTML(w io.Writer) error {
 	if view.Tone, view.Verdict = checkVerdict(result); result.Skipped != nil {
 		view.Context = SkippedForWantOfNodes
 	}
-	for i, group := range []findingGroup{{Title: "Errors", Tone: bad}, {Title: "Warnings", Tone: doubt}, {Title: "Notes"}} {
-		group.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f *check.Finding) bool { return f.Severity != check.Severities[i] })
-		if len(group.Findings) > 0 {
-			view.Groups = append(view.Groups, group)
+	for _, severity := range check.Severities {
+		if found := slices.DeleteFunc(slices.Clone(result.Findings), func(f *check.Finding) bool { return f.Severity != severity }); len(found) > 0 {
+			view.Groups = append(view.Groups, findingGroup{severityTitles[severity], severityTones[severity], found})
 		}
 	}
 	return pageTemplate().ExecuteTemplate(w, "check", view)

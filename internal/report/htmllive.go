@@ -68,11 +68,11 @@ func (r *Report) WriteLiveHTML(w io.Writer, live *Live) error {
 	slices.Reverse(view.Live.Events)
 	view.Context = "Live, on one machine. This page refreshes itself."
 	view.Figures = slices.Insert(view.Figures, 1, figure{number(ready), "ready", neutral})
-	switch stopped := slices.ContainsFunc(r.entries, func(e entry) bool { return e.stopped() }); {
-	case stopped:
+	switch {
+	case r.entriesThat((*entry).stopped) != nil:
 	case ready < meant || r.BadNews():
 		view.Tone, view.Verdict = doubt, fmt.Sprintf("%s of %s ready", number(ready), count(meant+r.summary.Held, "replica"))
-	case view.Tone == good && len(r.entries) > 0:
+	case view.Tone == good:
 		view.Verdict = count(ready, "replica") + " running"
 	}
 	if view.Tone == good && len(view.Alerts) > 0 {

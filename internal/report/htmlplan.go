@@ -61,7 +61,7 @@ func (r *Report) WriteWhyHTML(w io.Writer) error {
 	case len(r.entries) > 1 && len(r.entries) < len(r.result.Outcomes):
 		view.Context += " Only the " + count(len(r.entries), "workload") + " with something wrong are counted."
 	case len(r.entries) == 0:
-		view.Verdict, view.Figures = allWell, nil
+		view.Tone, view.Verdict, view.Figures = good, allWell, nil
 	}
 	return view.write(w, r.clusterMap())
 }
@@ -130,17 +130,10 @@ func firstRows[Row any](view *htmlPage, rows []Row, noun string) []Row {
 }
 
 func (r *Report) headline(view *htmlPage) {
-	s, unhealthy := r.summary, 0
-	for i := range r.entries {
-		if r.entries[i].unhealthy() {
-			unhealthy++
-		}
-	}
+	s, unhealthy := r.summary, len(r.entriesThat((*entry).unhealthy))
 	view.Tone, view.Verdict = r.outcome()
 	view.Context = "Planned in " + count(s.Trials, "trial") + "."
 	switch {
-	case view.Tone == neutral:
-		view.Tone = good
 	case view.Tone == bad && s.Trials > 1:
 		view.Context = "The worst of " + count(s.Trials, "trial") + "."
 	case view.Tone == good && unhealthy > 0:

@@ -80,7 +80,7 @@ type LiveEvent struct {
 func (r *Report) Diagnose(wording explain.Wording) {
 	for i := range r.entries {
 		if e := &r.entries[i]; e.stopped() {
-			e.candidates, e.diagnosis = explain.Candidates(r.result, e.Outcome, wording), explain.Diagnose(r.result, e.Outcome)
+			r.diagnose(e, wording)
 		}
 	}
 }

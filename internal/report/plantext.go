@@ -130,7 +130,7 @@ func (r *Report) alterations(p *page) {
 }
 
 func (r *Report) troubles(p *page) {
-	troubled := slices.DeleteFunc(slices.Clone(r.entries), func(e entry) bool { return !e.Troubled() })
+	troubled := r.entriesThat((*entry).Troubled)
 	if len(troubled) == 0 {
 		return
 	}
@@ -162,11 +162,7 @@ func (r *Report) scaleUps(p *page) {
 func (r *Report) verdict(p *page) {
 	news, sentence := r.outcome()
 	switch trials := count(r.summary.Trials, "trial"); {
-	case news == neutral:
-		p.gap()
-		p.line(text("%s.", sentence))
-		return
-	case r.result.QuorumLost:
+	case r.result.QuorumLost || len(r.entries) == 0:
 		p.verdict(news, sentence+".")
 		return
 	case r.summary.Trials > 1 && news == bad:

@@ -39,6 +39,16 @@ func New(result *plan.Result, outcomes []*plan.Outcome, wording explain.Wording)
 	return r
 }
 
+// entriesThat returns a copy of the entries that pass a test.
+func (r *Report) entriesThat(test func(*entry) bool) (passed []entry) {
+	for i := range r.entries {
+		if test(&r.entries[i]) {
+			passed = append(passed, r.entries[i])
+		}
+	}
+	return passed
+}
+
 // BadNews reports whether anything waits or is refused, in any trial.
 func (r *Report) BadNews() bool {
 	return r.result.QuorumLost || slices.ContainsFunc(r.entries, func(e entry) bool { return e.Troubled() })
@@ -58,7 +68,7 @@ func (r *Report) outcome() (tone, string) {
 	case r.result.QuorumLost:
 		return bad, noQuorum
 	case len(r.entries) == 0:
-		return neutral, noWorkloads
+		return doubt, noWorkloads
 	case !r.BadNews() && r.result.Overcommits() != nil:
 		return doubt, "Capacity is overcommitted: " + count(s.Placed, "replica") + " placed"
 	case !r.BadNews():
@@ -66,7 +76,7 @@ func (r *Report) outcome() (tone, string) {
 	}
 	total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost
 	parts := append([]string{number(s.Placed) + " of " + count(total, "replica") + " placed"}, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost)...)
-	if stuck := r.stuckRollouts(); stuck > 0 {
+	if stuck := len(r.entriesThat((*entry).stuck)); stuck > 0 {
 		parts = append(parts, count(stuck, "rollout")+" stuck")
 	}
 	return bad, strings.Join(parts, ", ")

@@ -122,7 +122,7 @@ func (r *Rightsizing) findings() (all []finding) {
 	for _, entry := range r.resized.entries {
 		refused = refused || entry.Rejection != ""
 		switch {
-		case entry.Rollout != nil && entry.Rollout.Stuck:
+		case entry.stuck():
 			stuck = append(stuck, entry.name())
 		case entry.Rollout != nil:
 			finishing = append(finishing, entry.name())

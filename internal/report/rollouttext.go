@@ -9,17 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-func (r *Report) stuckRollouts() (stuck int) {
-	for _, e := range r.entries {
-		if e.Rollout != nil && e.Rollout.Stuck {
-			stuck++
-		}
-	}
-	return stuck
-}
-
 func (r *Report) rollouts(p *page) {
-	rolling := slices.DeleteFunc(slices.Clone(r.entries), func(e entry) bool { return e.Rollout == nil })
+	rolling := r.entriesThat(func(e *entry) bool { return e.Rollout != nil })
 	if len(rolling) == 0 {
 		return
 	}
@@ -80,7 +71,7 @@ func shareText(share model.Share) string {
 
 // deadlock says why a workload's controller does not go on, or "" if it is not held up.
 func (e *entry) deadlock() string {
-	w, stuck := e.Workload, e.Rollout != nil && e.Rollout.Stuck
+	w, stuck := e.Workload, e.stuck()
 	old := 0
 	if stuck {
 		old, _ = e.oldReplicas()

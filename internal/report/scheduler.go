@@ -25,7 +25,7 @@ func (r *Report) ExplainWaiting(wording explain.Wording, holdupOf func(*plan.Out
 			continue
 		}
 		holdup := holdupOf(e.Outcome)
-		e.candidates, e.diagnosis = explain.Candidates(r.result, e.Outcome, wording), explain.Diagnose(r.result, e.Outcome)
+		r.diagnose(e, wording)
 		if !holdup.ByNodes {
 			e.diagnosis.Evidence = nil
 		}
@@ -38,7 +38,7 @@ func (r *Report) ExplainWaiting(wording explain.Wording, holdupOf func(*plan.Out
 func (r *Report) WriteSchedulerHTML(w io.Writer, context string) error {
 	view := r.htmlPage("schedule", (*entry).Troubled)
 	if view.Context = context; len(r.entries) == 0 {
-		view.Verdict = "There are no pods"
+		view.Tone, view.Verdict = good, "There are no pods"
 	}
 	for i := range view.Cards {
 		view.Cards[i].FixNote = "berth why, run against this cluster, looks for fixes and proves them."
