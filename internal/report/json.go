@@ -2,166 +2,43 @@ package report
 
 import (
 	"io"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
 )
 
-// The names below are a promise to users: add to them, and rename none.
-
-type planDocument struct {
-	header
-	Summary     summary          `json:"summary"`
-	Workloads   []workloadJSON   `json:"workloads"`
-	LostNodes   []string         `json:"lostNodes,omitzero"`
-	QuorumLost  bool             `json:"quorumLost,omitzero"`
-	ScaleUp     []scaleUpJSON    `json:"scaleUp,omitzero"`
-	Overcommit  []overfilledJSON `json:"overcommit,omitzero"`
-	NotModelled []string         `json:"notModelled"`
-	Warnings    []string         `json:"warnings"`
+// header opens every JSON document.
+type header struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
 }
 
-type workloadIdentity struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitzero"`
-	Name      string `json:"name"`
+func headerOf(kind string) header { return header{"berth/v1", kind} }
+
+func writeJSON[Document any](w io.Writer, document *Document) error {
+	// Every name comes from a list of distinct ones, so the encoder need not check.
+	encoder := jsontext.NewEncoder(w, jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return json.MarshalEncode(encoder, document)
 }
 
-func identityOf(w *model.Workload) workloadIdentity {
-	return workloadIdentity{w.Kind, w.Namespace, w.Name}
-}
-
-type workloadJSON struct {
-	workloadIdentity
-	Source      string          `json:"source,omitzero"`
-	Desired     int             `json:"desired"`
-	Placed      int             `json:"placed"`
-	Pending     int             `json:"pending"`
-	Rejected    int             `json:"rejected"`
-	Held        int             `json:"held"`
-	Kept        int             `json:"kept"`
-	Lost        int             `json:"lost"`
-	Nodes       nodeCounts      `json:"nodes"`
-	Range       nodeRanges      `json:"range,omitzero"`
-	RangeCause  string          `json:"rangeCause,omitzero"`
-	Fit         plan.Fit        `json:"fit"`
-	Message     string          `json:"message,omitzero"`
-	Rejection   string          `json:"rejection,omitzero"`
-	QoS         string          `json:"qos,omitzero"`
-	Containers  containers      `json:"containers,omitzero"`
-	Alterations []string        `json:"alterations,omitzero"`
-	Rollout     *rolloutJSON    `json:"rollout,omitzero"`
-	Displaced   []displacedJSON `json:"displaced,omitzero"`
-	Preempts    []displacedJSON `json:"preempts,omitzero"`
-	Health      []ailmentJSON   `json:"health,omitzero"`
-	diagnosisJSON
-	Candidates []candidateJSON `json:"candidates,omitzero"`
-}
-
-type candidateJSON struct {
-	Node     string       `json:"node"`
-	Feasible bool         `json:"feasible"`
-	Chosen   bool         `json:"chosen,omitzero"`
-	Score    int64        `json:"score"`
-	Scores   *scores      `json:"scores,omitzero"`
-	Reasons  []reasonJSON `json:"reasons"`
-}
-
-type reasonJSON struct {
-	Message string `json:"message"`
-	Detail  string `json:"detail,omitzero"`
-	Source  string `json:"source,omitzero"`
-}
-
-// WriteJSON writes the Plan document.
-func (r *Report) WriteJSON(w io.Writer) error {
-	document := planDocument{
-		header: headerOf("Plan"), Summary: r.summary,
-		NotModelled: r.result.NotModelled, Warnings: r.result.Warnings, LostNodes: r.result.LostNodes,
-		QuorumLost: r.result.QuorumLost, Overcommit: overcommitsJSON(r.result),
+// writeObject writes members in their own order, which a map would lose.
+func writeObject(encoder *jsontext.Encoder, members int, name func(int) string, value func(int) error) error {
+	err := encoder.WriteToken(jsontext.BeginObject)
+	for i := 0; i < members && err == nil; i++ {
+		if err = encoder.WriteToken(jsontext.String(name(i))); err == nil {
+			err = value(i)
+		}
 	}
-	for _, up := range r.result.ScaleUps {
-		document.ScaleUp = append(document.ScaleUp, scaleUpJSON(up))
+	if err != nil {
+		return err
 	}
-	if r.result.Sampled {
-		document.Warnings = append(slices.Clip(document.Warnings), sampledNote)
-	}
-	for i := range r.entries {
-		document.Workloads = append(document.Workloads, r.entries[i].json())
-	}
-	return writeJSON(w, &document)
+	return encoder.WriteToken(jsontext.EndObject)
 }
 
-func (e *entry) json() workloadJSON {
-	template := e.template()
-	w := workloadJSON{
-		workloadIdentity: identityOf(e.Workload), Source: e.Workload.Source.String(),
-		Desired: e.Desired, Placed: e.Placed, Pending: e.Pending, Rejected: e.Rejected, Held: e.Held, Kept: e.Kept, Lost: e.Lost,
-		diagnosisJSON: e.diagnosisJSON(),
-		Rollout:       e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
-		Nodes: e.nodes, Range: e.Range, RangeCause: e.RangeCause, Fit: e.Fit, Message: e.message, Rejection: e.Rejection,
-		QoS: template.QoS, Containers: template.Containers, Alterations: template.Alterations, Health: e.healthJSON(),
+func convertEach[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
 	}
-	for _, c := range e.candidates {
-		w.Candidates = append(w.Candidates, candidateOf(c))
-	}
-	return w
-}
-
-func candidateOf(c explain.Candidate) candidateJSON {
-	candidate := candidateJSON{Node: c.Node.Name, Feasible: len(c.Reasons) == 0, Chosen: c.Chosen, Scores: (*scores)(c.Scores)}
-	if c.Scores != nil {
-		candidate.Score = c.Scores.Total()
-	}
-	for _, reason := range c.Reasons {
-		candidate.Reasons = append(candidate.Reasons, reasonJSON{reason.Message, reason.Detail, reason.Source.String()})
-	}
-	return candidate
-}
-
-// These lists are written as JSON objects, in their own order.
-type (
-	nodeCounts []plan.NodeCount
-	nodeRanges []plan.NodeRange
-	containers []model.Container
-	quantities []model.Quantity
-	scores     model.Scores
-)
-
-func (n nodeCounts) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	return writeObject(encoder, len(n), func(i int) string { return n[i].Name },
-		func(i int) error { return encoder.WriteToken(jsontext.Int(int64(n[i].Replicas))) })
-}
-
-func (n nodeRanges) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	type bounds struct {
-		Min int `json:"min"`
-		Max int `json:"max"`
-	}
-	return writeObject(encoder, len(n), func(i int) string { return n[i].Name },
-		func(i int) error { return json.MarshalEncode(encoder, bounds{n[i].Least, n[i].Most}) })
-}
-
-func (s *scores) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	return writeObject(encoder, len(s), func(i int) string { return model.Scorer(i).String() },
-		func(i int) error { return encoder.WriteToken(jsontext.Int(s[i])) })
-}
-
-func (q quantities) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	return writeObject(encoder, len(q), func(i int) string { return string(q[i].Resource) },
-		func(i int) error { return encoder.WriteToken(jsontext.String(q[i].Text)) })
-}
-
-func (c containers) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	type requirements struct {
-		Requests quantities `json:"requests"`
-		Limits   quantities `json:"limits"`
-	}
-	return writeObject(encoder, len(c), func(i int) string { return c[i].Name },
-		func(i int) error { return json.MarshalEncode(encoder, requirements{c[i].Requests, c[i].Limits}) })
+	return converted
 }

@@ -1,10 +1,7 @@
 package report
 
 import (
-	"bytes"
 	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -87,12 +84,8 @@ func (r *Report) Diagnose(wording explain.Wording) {
 
 // WriteLiveJSON writes the Plan document, with the fields of Live added.
 func (r *Report) WriteLiveJSON(w io.Writer, live *Live) error {
-	var plan bytes.Buffer
-	if err := r.WriteJSON(&plan); err != nil {
-		return err
-	}
 	return writeJSON(w, &struct {
+		planDocument
 		*Live
-		Plan jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option
-	}{live, plan.Bytes()})
+	}{r.document(), live})
 }

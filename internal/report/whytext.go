@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
 )
 
 const mostCandidateRows = 8
@@ -58,7 +59,7 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 	}
 	r.scaleUps(p)
 	if p.notModelled(r.caveats()); r.result.QuorumLost {
-		p.verdict(bad, noQuorum+".")
+		p.verdict(bad, noQuorum)
 	}
 	return p.writeTo(w)
 }
@@ -127,4 +128,65 @@ func refusalTable(p *page, refused []explain.Candidate) {
 	p.gap()
 	p.table("  ", rows)
 	p.more("  ", len(refused)-mostCandidateRows, "node")
+}
+
+func (e *entry) writeCause(p *page) {
+	if d := e.diagnosis; d.Cause != "" {
+		p.gap()
+		p.line(text("  %s", d.Cause).in(bold))
+		for _, line := range d.Evidence {
+			p.line(text("  %s", line))
+		}
+		if d.Change != "" {
+			p.line(text("  %s", d.Change).in(yellow))
+		}
+	}
+}
+
+func (e *entry) writeFunnel(p *page, nodes int) {
+	if len(e.diagnosis.Funnel) == 0 {
+		return
+	}
+	rows := [][]cell{{right(text("%s", number(nodes))), left(title("nodes in all"))}}
+	for _, step := range e.diagnosis.Funnel {
+		rows = append(rows, []cell{right(text("%s", number(step.Left))), left(title("left after "), text("%s  ", step.Rule), span{step.Source.String(), faint})})
+	}
+	p.gap()
+	p.table("  ", rows)
+}
+
+// nameToAsk is how a command line names a workload: by its name alone, unless another shares it.
+func (r *Report) nameToAsk(w *model.Workload) string {
+	if !slices.ContainsFunc(r.result.Outcomes, func(o *plan.Outcome) bool { return o.Workload != w && o.Workload.Name == w.Name }) {
+		return w.Name
+	}
+	name := strings.ToLower(w.Kind) + "/" + w.Name
+	if w.Namespace != "" {
+		name += " -n " + w.Namespace
+	}
+	return name
+}
+
+func (r *Report) writeFixes(p *page, e *entry) {
+	if !e.stopped() {
+		return
+	}
+	p.gap()
+	if len(e.fixes) > 0 {
+		p.line(span{"  Fixes", bold}, span{", each proved by planning again; why " + r.nameToAsk(e.Workload) + " --fix N prints one", faint})
+	}
+	for i, fix := range e.fixes {
+		effect := span{"Places " + number(fix.Places) + " more, but not all.", yellow}
+		if fix.Cures {
+			effect = span{"Places every replica.", green}
+		}
+		p.line(text("  %d. %s ", i+1, fix.Summary), effect)
+		p.line(text("     Gives up %s.", fix.GivesUp).in(faint))
+		if fix.Command != "" {
+			p.line(text("     %s", fix.Command).in(faint))
+		}
+	}
+	if note := e.fixNote(); note != "" {
+		p.line(text("  %s", note))
+	}
 }
