@@ -45,8 +45,7 @@ func (c *Capacity) WriteText(w io.Writer, colour bool) error {
 	for i := range p.Sweeps {
 		p.sweep(&p.Sweeps[i])
 	}
-	news, sentence := p.outcome()
-	p.verdict(news, sentence+".")
+	p.verdict(p.outcome())
 	return p.writeTo(w)
 }
 
@@ -194,7 +193,7 @@ func (p capacityPage) shortages(indent string, shortages []capacity.Shortage, mo
 	var rows [][]cell
 	for _, s := range shortages[:min(len(shortages), most)] {
 		name, status := text("%s", workloadName(s.Workload)), text("%s", shortageStatus(s))
-		causes := slices.DeleteFunc([]string{s.Message, s.Rejection, fates[s.Fate].text}, func(cause string) bool { return cause == "" })
+		causes := nonEmpty(s.Message, s.Rejection, fates[s.Fate].text)
 		if len(causes) == 0 {
 			causes = []string{""}
 		}

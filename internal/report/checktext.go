@@ -69,10 +69,10 @@ func checkVerdict(result *check.Result) (news tone, verdict string) {
 		verdict = "No errors or warnings"
 	}
 	if parts == nil && result.Checked == 0 {
-		return doubt, noWorkloads + ", so none was checked."
+		return doubt, noWorkloads + ", so none was checked"
 	}
 	if verdict += " in " + count(result.Checked, "workload"); result.Silenced > 0 {
 		verdict += "; " + count(result.Silenced, "finding") + " silenced"
 	}
-	return news, verdict + "."
+	return news, verdict
 }

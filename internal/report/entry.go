@@ -106,12 +106,10 @@ func shortfalls(pending, rejected, held, lost int) (parts []string) {
 	return parts
 }
 
-func (e *entry) causes(p *page, indent string) {
-	for _, cause := range []string{e.message, e.Rejection, e.deadlock()} {
-		if cause != "" {
-			p.line(text("%s%s", indent, cause))
-		}
-	}
+func (e *entry) causes() []string { return nonEmpty(e.message, e.Rejection, e.deadlock()) }
+
+func nonEmpty(texts ...string) []string {
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }
 
 // alterations leaves out those that happen to nearly every pod or were asked for, which only the JSON lists.

@@ -77,11 +77,7 @@ func (e *entry) describeHealth(p *page) {
 	for _, a := range ailments[:min(len(ailments), mostAilments)] {
 		p.line(span{"  Unhealthy: ", yellow}, text("%s", a.Summary))
 		p.line(text("    %s", extent(a)).in(faint))
-		for _, edit := range []string{a.Change, a.Since} {
-			if edit != "" {
-				p.line(text("    %s", edit))
-			}
-		}
+		p.lines("    ", nonEmpty(a.Change, a.Since))
 	}
 	p.more("  ", len(ailments)-mostAilments, "cause")
 }

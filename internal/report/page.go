@@ -57,6 +57,12 @@ func (p *page) line(spans ...span) {
 	p.out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 }
 
+func (p *page) lines(indent string, lines []string) {
+	for _, line := range lines {
+		p.line(span{text: indent + line})
+	}
+}
+
 // gap leaves one empty line, except at the top.
 func (p *page) gap() {
 	if p.out.Len() > 0 {
@@ -139,8 +145,8 @@ func (p *page) notModelled(notes []string) {
 	p.more("  ", len(notes)-mostNotes, "note")
 }
 
-// verdict ends a report.
+// verdict ends a report. It adds the full stop, which the same sentence lacks as a page's headline.
 func (p *page) verdict(news tone, sentence string) {
 	p.gap()
-	p.line(news.lead(), span{sentence, bold})
+	p.line(news.lead(), span{sentence + ".", bold})
 }

@@ -137,7 +137,7 @@ func (r *Report) troubles(p *page) {
 	p.heading("Not placed")
 	for _, e := range troubled[:min(len(troubled), mostNotes)] {
 		p.line(text("  "), e.mark(), span{e.name(), bold}, text("  %s  ", e.status(r.summary.Trials)), span{e.Workload.Source.String(), faint})
-		e.causes(p, "      ")
+		p.lines("      ", e.causes())
 	}
 	p.more("  ", len(troubled)-mostNotes, "workload")
 }
@@ -163,7 +163,7 @@ func (r *Report) verdict(p *page) {
 	news, sentence := r.outcome()
 	switch trials := count(r.summary.Trials, "trial"); {
 	case r.result.QuorumLost || len(r.entries) == 0:
-		p.verdict(news, sentence+".")
+		p.verdict(news, sentence)
 		return
 	case r.summary.Trials > 1 && news == bad:
 		sentence += ", in the worst of " + trials
@@ -172,7 +172,7 @@ func (r *Report) verdict(p *page) {
 	case news != bad:
 		sentence += ", in " + trials
 	}
-	if p.verdict(news, sentence+"."); news == bad {
+	if p.verdict(news, sentence); news == bad {
 		p.line(span{"  For each node's reasons, run the same command with why in place of plan.", faint})
 	}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/explain"
@@ -38,6 +39,20 @@ func (r *Rightsizing) BadNews() bool { return len(r.Effect.Worse) > 0 }
 
 const byNameNote = "pods were matched by name, since Prometheus lacks their owner metrics (kube-state-metrics has them)"
 
+// notesOf returns all that there is to say of one container, for a format that lists each by itself.
+func notesOf(w *rightsize.Workload, a *rightsize.Advice) []string {
+	notes := slices.Concat(a.Notes, w.Notes)
+	if w.ByName {
+		notes = append(notes, byNameNote)
+	}
+	return notes
+}
+
+var (
+	sizedResources = []model.Resource{model.CPU, model.Memory}
+	resourceTitles = map[model.Resource]string{model.CPU: "CPU", model.Memory: "Memory"}
+)
+
 // tally counts the containers that get new values, keep theirs, and get no recommendation. Init containers do not count.
 func (r *Rightsizing) tally() (changed, kept, withheld int) {
 	for _, w := range r.Workloads {
@@ -66,24 +81,23 @@ func (r *Rightsizing) verdict() (tone, string) {
 	}
 	switch {
 	case r.BadNews():
-		return bad, fmt.Sprintf("With the new values, %s would wait or be refused.", count(len(r.Effect.Worse), "workload"))
+		return bad, fmt.Sprintf("With the new values, %s would wait or be refused", count(len(r.Effect.Worse), "workload"))
 	case changed+kept == 0:
-		return doubt, "No container has enough data for a recommendation."
+		return doubt, "No container has enough data for a recommendation"
 	case changed+withheld == 0:
-		return good, "Every container has the recommended values already."
+		return good, "Every container has the recommended values already"
 	case withheld > 0:
-		return doubt, strings.Join(parts, ", ") + "."
+		return doubt, strings.Join(parts, ", ")
 	}
-	return good, strings.Join(parts, ", ") + "."
+	return good, strings.Join(parts, ", ")
 }
 
 // toneOf says whether a container's advice can be taken without reading its notes.
 func (r *Rightsizing) toneOf(w *rightsize.Workload, a *rightsize.Advice) tone {
-	throttled := a.Usage.ThrottledRatio > 0 && a.Usage.ThrottledRatio >= r.Rule.Throttled
 	switch {
 	case r.faresWorse[w.Workload.String()]:
 		return bad
-	case a.Recommended == nil || a.Usage.OOMKills > 0 || throttled || w.Shifts != nil:
+	case a.Recommended == nil || a.Usage.OOMKills > 0 || r.Rule.FindsThrottled(a.Usage) || w.Shifts != nil:
 		return doubt
 	}
 	return good
@@ -111,8 +125,7 @@ func (r *Rightsizing) findings() (all []finding) {
 	}
 	for i := range r.worse.entries {
 		if worse := &r.worse.entries[i]; e.HasNodes {
-			add(bad, "%s: %s", worse.name(), worse.status(e.After.Trials))
-			all[i].Details = linesOf(func(p *page) { worse.causes(p, "") })
+			all = append(all, finding{bad, worse.name() + ": " + worse.status(e.After.Trials), worse.causes()})
 		} else {
 			all = append(all, finding{bad, worse.name() + ": " + count(worse.Rejected, "replica") + " refused", []string{worse.Rejection}})
 		}
@@ -158,7 +171,7 @@ func (r *Rightsizing) findings() (all []finding) {
 }
 
 func describeTotal(resource model.Resource, total rightsize.Total) string {
-	name := map[model.Resource]string{model.CPU: "CPU", model.Memory: "Memory"}[resource]
+	name := resourceTitles[resource]
 	amount := func(value int64) string {
 		figure := rounded(resource, float64(value))
 		switch {

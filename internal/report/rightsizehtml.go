@@ -3,7 +3,6 @@ package report
 import (
 	_ "embed"
 	"io"
-	"slices"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/rightsize"
@@ -67,17 +66,14 @@ func freedFigure(resource model.Resource, name string, total rightsize.Total) fi
 func (r *Rightsizing) sizedContainer(w *rightsize.Workload, a *rightsize.Advice, card bool) sizedContainer {
 	c := sizedContainer{
 		Workload: workloadName(w.Workload), Kind: w.Workload.Kind, Container: a.Container, Source: w.Workload.Source.String(),
-		Command: w.Command, Tone: r.toneOf(w, a), Notes: slices.Concat(a.Notes, w.Notes), Card: card,
+		Command: w.Command, Tone: r.toneOf(w, a), Notes: notesOf(w, a), Card: card,
 	}
 	if a.Replicas > 0 {
 		c.Data = usage.Span(a.Covered) + " of data from " + count(a.Replicas, "replica")
 	}
-	if w.ByName {
-		c.Notes = append(c.Notes, byNameNote)
-	}
-	for i, resource := range sizedResources {
+	for _, resource := range sizedResources {
 		sized := sizedResource{
-			Name: []string{"CPU", "Memory"}[i], Used: usedOf(a, resource),
+			Name: resourceTitles[resource], Used: usedOf(a, resource),
 			Request: unstyled(changeOf(resource, a.Current.Requests, a.Outcome().Requests)), Limit: unstyled(changeOf(resource, a.Current.Limits, a.Outcome().Limits)),
 		}
 		if card && len(seriesOf(a, resource)) > 0 {

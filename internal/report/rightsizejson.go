@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/model"
@@ -106,10 +105,7 @@ func recommendationOf(w *rightsize.Workload, a *rightsize.Advice) recommendation
 	out := recommendationJSON{
 		Kind: w.Workload.Kind, Namespace: w.Workload.Namespace, Workload: w.Workload.Name, Container: a.Container, Source: w.Workload.Source.String(),
 		Usage: a.Usage, Data: dataJSON{int64(a.Covered / time.Second), a.Replicas, w.ByName}, Current: a.Current, Recommended: a.Recommended,
-		QoS: qosJSON{w.QoS, w.NewQoS}, Command: w.Command, Notes: slices.Concat(a.Notes, w.Notes),
-	}
-	if w.ByName {
-		out.Notes = append(out.Notes, byNameNote)
+		QoS: qosJSON{w.QoS, w.NewQoS}, Command: w.Command, Notes: notesOf(w, a),
 	}
 	for _, shift := range w.Shifts {
 		out.Autoscalers = append(out.Autoscalers, shiftJSON{shift.Name, shift.Resource, shift.Utilization, shift.Same})

@@ -22,9 +22,7 @@ func (r *Rightsizing) WriteText(w io.Writer, colour bool) error {
 		p.heading("With the new values")
 		for _, f := range findings {
 			p.line(f.Tone.item(), text("%s", f.Text))
-			for _, detail := range f.Details {
-				p.line(text("      %s", detail))
-			}
+			p.lines("      ", f.Details)
 		}
 	}
 	p.notModelled(r.resized.caveats())
@@ -32,8 +30,6 @@ func (r *Rightsizing) WriteText(w io.Writer, colour bool) error {
 	p.verdict(r.verdict())
 	return p.writeTo(w)
 }
-
-var sizedResources = []model.Resource{model.CPU, model.Memory}
 
 func (r *Rightsizing) table(p *page) {
 	rows := [][]cell{{
@@ -122,15 +118,15 @@ func (r *Rightsizing) notes(p *page) {
 		if w.ByName {
 			byName = append(byName, workloadName(w.Workload))
 		}
-		for i, line := range append(lines, w.Notes...) {
-			if !started {
-				p.heading("Notes")
-			}
-			if started = true; i == 0 {
-				p.line(text("  "), span{workloadName(w.Workload), bold})
-			}
-			p.line(text("    %s", line))
+		if lines = append(lines, w.Notes...); lines == nil {
+			continue
 		}
+		if !started {
+			p.heading("Notes")
+			started = true
+		}
+		p.line(text("  "), span{workloadName(w.Workload), bold})
+		p.lines("    ", lines)
 	}
 	if byName != nil {
 		p.gap()
@@ -151,8 +147,6 @@ func (r *Rightsizing) commands(p *page) {
 		return
 	}
 	p.heading("To apply them")
-	for _, command := range all[:min(len(all), most)] {
-		p.line(text("  %s", command))
-	}
+	p.lines("  ", all[:min(len(all), most)])
 	p.more("  ", len(all)-most, "command")
 }

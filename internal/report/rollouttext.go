@@ -55,11 +55,14 @@ func (e *entry) describeRollout(p *page, indent string) {
 	for _, skew := range rollout.Skews {
 		skews = append(skews, fmt.Sprintf("%d over %s", skew.Skew, skew.Key))
 	}
-	for i, label := range []string{"Surge", "Quota at its peak", "Skew at the end"} {
-		if parts := [][]string{surge, quotas, skews}[i]; parts != nil {
+	list := func(label string, parts []string) {
+		if parts != nil {
 			p.line(text("%s%s: %s", indent, label, strings.Join(parts, ", ")).in(faint))
 		}
 	}
+	list("Surge", surge)
+	list("Quota at its peak", quotas)
+	list("Skew at the end", skews)
 }
 
 func shareText(share model.Share) string {
@@ -71,12 +74,12 @@ func shareText(share model.Share) string {
 
 // deadlock says why a workload's controller does not go on, or "" if it is not held up.
 func (e *entry) deadlock() string {
-	w, stuck := e.Workload, e.stuck()
+	w, limits, stuck := e.Workload, e.Workload.Rollout, e.stuck()
 	old := 0
 	if stuck {
 		old, _ = e.oldReplicas()
 	}
-	switch limits := w.Rollout; {
+	switch {
 	case !stuck && e.Held == 0:
 		return ""
 	case w.Template != nil && w.Template.RejectedWhole:
@@ -84,7 +87,7 @@ func (e *entry) deadlock() string {
 	case limits.Paused:
 		return fmt.Sprintf("Its rollout is paused (%s).", limits.Source)
 	case stuck && e.Rollout.Unready > 0 && e.Pending+e.Rejected == 0:
-		return fmt.Sprintf("It waits for %s that is placed but not ready.", count(e.Rollout.Unready, "replica"))
+		return fmt.Sprintf("It waits for %s, placed but not ready.", count(e.Rollout.Unready, "replica"))
 	case w.InOrder:
 		return "Its replicas start and update in order, so each waits for all before it."
 	case old == 0:
@@ -99,5 +102,5 @@ func (e *entry) deadlock() string {
 	case limits.Surge.Value > 0:
 		return fmt.Sprintf("With maxSurge %s (%s) an old replica goes only once its replacement is ready.", shareText(limits.Surge), limits.Source)
 	}
-	return fmt.Sprintf("maxUnavailable %s (%s) is used up, so no more old replicas go.", shareText(w.Rollout.Unavailable), w.Rollout.Source)
+	return fmt.Sprintf("maxUnavailable %s (%s) is used up, so no more old replicas go.", shareText(limits.Unavailable), limits.Source)
 }

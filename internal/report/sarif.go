@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"net/url"
+	"path"
 	"path/filepath"
 
 	sarifreport "github.com/owenrumney/go-sarif/v3/pkg/report"
@@ -41,7 +42,8 @@ func (r *Findings) WriteSARIF(w io.Writer) error {
 func sarifLocation(at model.Source) *sarif.Location {
 	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(at.File))}
 	if filepath.IsAbs(at.File) {
-		uri.Scheme = "file"
+		// Without its slash, a Windows drive would be taken for a host.
+		uri.Scheme, uri.Path = "file", path.Join("/", uri.Path)
 	}
 	return sarif.NewLocationWithPhysicalLocation(sarif.NewPhysicalLocation().
 		WithArtifactLocation(sarif.NewSimpleArtifactLocation(uri.String())).WithRegion(sarif.NewRegion().WithStartLine(max(at.Line, 1))))

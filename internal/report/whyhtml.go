@@ -26,12 +26,9 @@ type card struct {
 func (r *Report) card(e *entry, about subject) card {
 	c := card{
 		subject: about, Status: e.status(r.summary.Trials), Source: e.Workload.Source.String(), Diagnosis: e.diagnosis, Fixes: e.fixes,
-		Messages: slices.DeleteFunc([]string{e.message, e.Rejection}, func(s string) bool { return s == "" }),
+		Messages: nonEmpty(e.message, e.Rejection), Story: nonEmpty(e.deadlock()),
 	}
 	c.Nodes, c.Troubled, c.FixNote = len(r.result.Cluster.Nodes()), e.Troubled(), e.fixNote()
-	if deadlock := e.deadlock(); deadlock != "" {
-		c.Story = append(c.Story, deadlock)
-	}
 	for _, row := range displacedRows(about, e.Displaced) {
 		if row.Severity == bad {
 			c.Story = append(c.Story, row.Who+": "+row.Fate+".")

@@ -36,7 +36,7 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 		if e.Troubled() {
 			p.gap()
 		}
-		e.causes(p, "  ")
+		p.lines("  ", e.causes())
 		if e.Rollout != nil {
 			e.describeRollout(p, "  ")
 		}
@@ -134,9 +134,7 @@ func (e *entry) writeCause(p *page) {
 	if d := e.diagnosis; d.Cause != "" {
 		p.gap()
 		p.line(text("  %s", d.Cause).in(bold))
-		for _, line := range d.Evidence {
-			p.line(text("  %s", line))
-		}
+		p.lines("  ", d.Evidence)
 		if d.Change != "" {
 			p.line(text("  %s", d.Change).in(yellow))
 		}

@@ -51,6 +51,11 @@ func (r Rule) Measure(rates []float64) Usage {
 	return Usage{CPUP90: Percentile(rates, 90), CPUP95: Percentile(rates, 95), CPU: Percentile(rates, r.Percentile)}
 }
 
+// FindsThrottled reports whether throttling counts as high. None at all never does, whatever the threshold.
+func (r Rule) FindsThrottled(used Usage) bool {
+	return used.ThrottledRatio > 0 && used.ThrottledRatio >= r.Throttled
+}
+
 // Recommendation is a CPU request in millicores, and one amount of bytes that is both
 // the memory request and the memory limit. There is no CPU limit.
 type Recommendation struct {
@@ -75,7 +80,7 @@ func (r Rule) Recommend(used Usage, under Limits) Recommendation {
 	margin := Percent(r.Margin)
 
 	cores, limit := used.CPU, model.CPU.Format(Millicores(under.CPU))
-	throttled := used.ThrottledRatio > 0 && used.ThrottledRatio >= r.Throttled
+	throttled := r.FindsThrottled(used)
 	if throttled {
 		note("throttled in %s of CPU periods: the CPU limit is the likely cause of any latency", Percent(used.ThrottledRatio))
 	}
