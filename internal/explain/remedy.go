@@ -143,7 +143,7 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		ways = append(ways, s.reopen("uncordon", nodes))
 	case model.RuleTaint:
 		switch e := edit(model.EditTolerate); {
-		case o.Taint.Value == "paused" || o.Taint.Value == "drained":
+		case o.Taint.Key == model.AvailabilityTaint && (o.Taint.Value == "paused" || o.Taint.Value == "drained"):
 			ways = append(ways, s.reopen("activate", nodes))
 		case o.Taint.Key == model.AvailabilityTaint || strings.HasPrefix(o.Taint.Key, failingNodeTaints):
 		default:
