@@ -76,7 +76,7 @@ const smallestSize = 1 << 20
 var numberWithoutUnit = regexp.MustCompile(`^([0-9.]+)m?$`)
 
 func (s *subject) checkSizes(name string, own model.AuthoredContainer) {
-	for i, list := range [][]model.AuthoredQuantity{own.Requests, own.Limits} {
+	check := func(side string, list []model.AuthoredQuantity) {
 		for _, q := range list {
 			number := numberWithoutUnit.FindStringSubmatch(q.Text)
 			if bytes := amount(q.Quantity); !q.Resource.InBytes() || number == nil || bytes == 0 || bytes >= smallestSize {
@@ -84,9 +84,11 @@ func (s *subject) checkSizes(name string, own model.AuthoredContainer) {
 			}
 			value, _ := admit.ParseQuantity(q.Text)
 			s.report(sizeWithoutUnit, q.Source, "%s has a %s %s of %s, which is %g bytes.",
-				name, q.Resource, []string{"request", "limit"}[i], q.Text, float64(value.MilliValue())/1000).Remedy = "Did you mean " + number[1] + "Mi?"
+				name, q.Resource, side, q.Text, float64(value.MilliValue())/1000).Remedy = "Did you mean " + number[1] + "Mi?"
 		}
 	}
+	check("request", own.Requests)
+	check("limit", own.Limits)
 }
 
 func (s *subject) checkCopiedLimits(name string, own model.AuthoredContainer) {
@@ -99,12 +101,9 @@ func (s *subject) checkCopiedLimits(name string, own model.AuthoredContainer) {
 
 func (s *subject) checkRequests(name string, c model.Container, own model.AuthoredContainer) {
 	shared := slices.Concat(s.written.Shared.Requests, s.written.Shared.Limits)
-	for i, resource := range []model.Resource{model.CPU, model.Memory} {
-		if amount(effective(c.Requests, resource)) > 0 || written(shared, resource).Text != "" {
-			continue
-		}
-		kind, noun := []*Kind{noCPURequest, noMemoryRequest}[i], []string{"CPU", "memory"}[i]
+	check := func(resource model.Resource, noun string, kind *Kind) {
 		switch {
+		case amount(effective(c.Requests, resource)) > 0 || written(shared, resource).Text != "":
 		case s.onKubernetes():
 			s.report(kind, own.Source, "%s requests no %s.", name, noun)
 		case amount(effective(c.Limits, resource)) > 0:
@@ -113,6 +112,8 @@ func (s *subject) checkRequests(name string, c model.Container, own model.Author
 			s.report(kind, own.Source, "it reserves no %s.", noun)
 		}
 	}
+	check(model.CPU, "CPU", noCPURequest)
+	check(model.Memory, "memory", noMemoryRequest)
 }
 
 func (s *subject) checkLimits(name string, c model.Container, own model.AuthoredContainer) {

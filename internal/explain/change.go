@@ -153,15 +153,18 @@ func changeBehindRefusal(outcome *plan.Outcome) (summary string, kinds []model.R
 		return "", nil
 	}
 	var parts []string
+	compare := func(container, side string, was, now []model.Quantity) {
+		for _, q := range now {
+			if !slices.Contains(was, q) {
+				parts = append(parts, fmt.Sprintf("the %s %s of container %s became %s", q.Resource, side, container, q.Text))
+			}
+		}
+	}
 	for _, now := range outcome.Template().Containers {
 		for _, was := range w.Earlier.Template.Containers {
-			for i, side := range []string{"request", "limit"} {
-				before := [][]model.Quantity{was.Requests, was.Limits}[i]
-				for _, q := range [][]model.Quantity{now.Requests, now.Limits}[i] {
-					if was.Name == now.Name && !slices.Contains(before, q) {
-						parts = append(parts, fmt.Sprintf("the %s %s of container %s became %s", q.Resource, side, now.Name, q.Text))
-					}
-				}
+			if was.Name == now.Name {
+				compare(now.Name, "request", was.Requests, now.Requests)
+				compare(now.Name, "limit", was.Limits, now.Limits)
 			}
 		}
 	}

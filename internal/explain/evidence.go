@@ -22,7 +22,7 @@ func (s *survey) evidence(o *obstacle, nodes []engine.NodeID) []string {
 	case o.Spread != nil:
 		return s.spreadEvidence(o)
 	case o.Kind == model.RulePodAffinity:
-		if s.whoIs(s.matching(func(n plan.Neighbour) bool { return o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels) })) == "" {
+		if s.matching(func(n plan.Neighbour) bool { return o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels) }) == nil {
 			return []string{sentence("no pod matching %s runs anywhere that the rule looks", peersText(o.Peer))}
 		}
 	}

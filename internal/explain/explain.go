@@ -79,10 +79,8 @@ func Candidates(result *plan.Result, outcome *plan.Outcome, wording Wording) (ca
 
 func compareCandidates(a, b Candidate) int {
 	switch {
-	case a.Chosen:
-		return -1
-	case b.Chosen:
-		return 1
+	case a.Chosen || b.Chosen:
+		return trueFirst(a.Chosen, b.Chosen)
 	case a.Scores != nil && b.Scores != nil:
 		return cmp.Compare(b.Scores.Total(), a.Scores.Total())
 	}
@@ -93,6 +91,17 @@ func compareCandidates(a, b Candidate) int {
 func shortBy(r *model.Refusal) float64 {
 	if r.Kind == model.RuleResource {
 		return 1 - float64(max(r.Have, 0))/float64(r.Need)
+	}
+	return 1
+}
+
+// trueFirst orders two things by whether something holds of them.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
 	}
 	return 1
 }

@@ -69,13 +69,8 @@ func (p *Prover) Fixes(outcome *plan.Outcome) (kept []Fix, cutShort bool) {
 		}
 	}
 	slices.SortStableFunc(fixes, func(a, b Fix) int {
-		switch {
-		case a.Cures && b.Cures:
-			return 0
-		case a.Cures:
-			return -1
-		case b.Cures:
-			return 1
+		if a.Cures || b.Cures {
+			return trueFirst(a.Cures, b.Cures)
 		}
 		return b.Places - a.Places
 	})

@@ -56,16 +56,11 @@ func Health(w *model.Workload) (ailments []Ailment) {
 		a := &ailments[i]
 		a.Replicas, a.Nodes = distinctNames(a.Replicas), distinctNames(a.Nodes)
 	}
-	slices.SortStableFunc(ailments, func(a, b Ailment) int { return cmp.Or(a.age()-b.age(), cmp.Compare(b.Last, a.Last)) })
+	slices.SortStableFunc(ailments, func(a, b Ailment) int { return cmp.Or(trueFirst(a.goesOn(), b.goesOn()), cmp.Compare(b.Last, a.Last)) })
 	return ailments
 }
 
-func (a *Ailment) age() int {
-	if a.Outdated || a.Recovered {
-		return 1
-	}
-	return 0
-}
+func (a *Ailment) goesOn() bool { return !a.Outdated && !a.Recovered }
 
 func distinctNames(names []string) []string {
 	slices.SortFunc(names, model.CompareNames)

@@ -1,11 +1,9 @@
 package explain
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
-	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -21,17 +19,12 @@ func (s *survey) newNodes() (proposals []proposal) {
 		taken[node.Name] = true
 	}
 	// Managers come last, since more of them change the quorum.
-	managers := func(pool model.NodeGroup) int {
-		if s.nodes[pool.Members[0]].Facts[model.RoleFact] == "manager" {
-			return 1
-		}
-		return 0
-	}
+	workers := func(pool model.NodeGroup) bool { return s.nodes[pool.Members[0]].Facts[model.RoleFact] != "manager" }
 	pools := model.PoolsOf(s.nodes, s.result.ZoneKey)
-	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return managers(a) - managers(b) })
+	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return trueFirst(workers(a), workers(b)) })
 	for _, pool := range pools {
 		givesUp := "the money that the nodes cost"
-		if managers(pool) > 0 {
+		if !workers(pool) {
 			givesUp += "; they are managers, so the quorum grows too"
 		}
 		models := s.modelsOf(pool)
@@ -54,7 +47,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 					zones = append(zones, zone)
 				}
 			}
-			where := fmt.Sprintf(", like %s", models[0].Name)
+			where := ", like " + models[0].Name
 			if described {
 				edit.Pool, where = pool.Name, ""
 			} else if zones != nil {
@@ -71,14 +64,11 @@ func (s *survey) newNodes() (proposals []proposal) {
 func (s *survey) modelsOf(pool model.NodeGroup) (models []*model.Node) {
 	shape := s.subject.Shape
 	rules := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
-	skewed := func(id int) int {
-		if slices.ContainsFunc(s.byNode[engine.NodeID(id)], func(o *obstacle) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel }) {
-			return 1
-		}
-		return 0
+	unskewed := func(id int) bool {
+		return !slices.ContainsFunc(s.byNode[id], func(o *obstacle) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel })
 	}
 	seen := map[string]bool{}
-	for _, id := range slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int { return skewed(a) - skewed(b) }) {
+	for _, id := range slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int { return trueFirst(unskewed(a), unskewed(b)) }) {
 		node, zone := s.nodes[id], s.nodes[id].Labels[s.result.ZoneKey]
 		if seen[zone] {
 			continue

@@ -53,7 +53,7 @@ func (s *survey) roomEvidence(o *obstacle, nodes []engine.NodeID) []string {
 		lines = []string{sentence("the request is at %s", o.Source)}
 	}
 	if meant := s.inSmallerUnit(o); meant > 0 {
-		lines[len(lines)-1] += " Did you mean " + o.Resource.Format(meant) + "?"
+		lines[len(lines)-1] += didYouMean(o.Resource.Format(meant))
 	}
 	if s.largest(s.allowed(), o.Resource) == 0 {
 		return slices.Insert(lines, 0, s.whoOffers(o.Resource))

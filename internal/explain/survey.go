@@ -44,13 +44,7 @@ func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject)
 		}
 		s.byNode = append(s.byNode, failed)
 	}
-	rank := func(o *obstacle) int {
-		if o.static() {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(s.obstacles, func(a, b *obstacle) int { return cmp.Or(rank(a)-rank(b), len(b.nodes)-len(a.nodes)) })
+	slices.SortStableFunc(s.obstacles, func(a, b *obstacle) int { return cmp.Or(trueFirst(a.static(), b.static()), len(b.nodes)-len(a.nodes)) })
 	return s
 }
 
