@@ -10,20 +10,15 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// The exit statuses.
-const (
-	exitOK       = 0
-	exitBadNews  = 1
-	exitNoAnswer = 2
-)
-
-// errBadNews ends a command whose answer, already printed, is that something is wrong.
-var errBadNews = errors.New("bad news")
-
 // exitStatus ends a command, which has said all that it has to, with a status of its own.
 type exitStatus int
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+// errBadNews ends a command whose answer, already printed, is that something is wrong.
+const errBadNews = exitStatus(1)
+
+const exitNoAnswer = 2
 
 // completeWith offers a flag's values to the shell.
 func completeWith(command *cobra.Command, flag string, values ...string) {
@@ -94,16 +89,12 @@ func Run(args []string, streams Streams) int {
 
 // exit returns the status for how a command ended, and prints an error that has not been.
 func (s Streams) exit(err error) int {
-	var status exitStatus
-	switch {
-	case err == nil:
-		return exitOK
-	case errors.As(err, &status):
-		return int(status)
-	case errors.Is(err, errBadNews):
-		return exitBadNews
-	default:
-		s.fail(err)
-		return exitNoAnswer
+	if err == nil {
+		return 0
 	}
+	if status, told := errors.AsType[exitStatus](err); told {
+		return int(status)
+	}
+	s.fail(err)
+	return exitNoAnswer
 }

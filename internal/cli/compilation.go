@@ -27,6 +27,13 @@ type compilation struct {
 	refusals  []error
 }
 
+func newCompilation(g *gathering, scheduler string) *compilation {
+	return &compilation{
+		gathering: g, scheduler: scheduler,
+		contents: map[string]*bytes.Buffer{}, appliable: map[model.Source]bool{}, deploying: map[string]bool{},
+	}
+}
+
 func (c *compilation) read(streams Streams, paths []string) error {
 	in := newIntake(streams, newProgress(streams))
 	defer in.progress.clear()
@@ -37,7 +44,6 @@ func (c *compilation) read(streams Streams, paths []string) error {
 		c.contents[name] = &bytes.Buffer{}
 		return c.contents[name]
 	}
-	c.appliable, c.deploying = map[model.Source]bool{}, map[string]bool{}
 	err := in.readPaths(paths, func(doc *source.Document) error {
 		if kube.Appliable(doc) {
 			c.appliable[doc.Start], c.deploying[doc.Start.File] = true, true

@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/report"
 )
 
 type compileFlags struct {
@@ -51,7 +48,7 @@ func (f *compileFlags) run(streams Streams) error {
 	if err := f.validate(); err != nil {
 		return err
 	}
-	c := &compilation{gathering: newGathering(f.namespace, f.stack), scheduler: f.guard.Scheduler, contents: map[string]*bytes.Buffer{}}
+	c := newCompilation(newGathering(f.namespace, f.stack), f.guard.Scheduler)
 	err := c.read(streams, f.files)
 	text := ""
 	switch {
@@ -73,7 +70,7 @@ func (f *compileFlags) run(streams Streams) error {
 	if c.refusals != nil {
 		return errBadNews
 	}
-	return printDocuments(streams, text)
+	return streams.printDocuments(text)
 }
 
 func (f *compileFlags) admissionPolicies(p *model.Policy) (string, error) {
@@ -81,13 +78,4 @@ func (f *compileFlags) admissionPolicies(p *model.Policy) (string, error) {
 		return "", errors.New("--admission needs a Policy among the files")
 	}
 	return f.guard.YAML()
-}
-
-// printDocuments keeps every byte for a pipe, and makes them safe for a terminal.
-func printDocuments(streams Streams, text string) error {
-	if isTerminal(streams.Out) {
-		text = report.PrintableLines(text)
-	}
-	_, err := io.WriteString(streams.Out, text)
-	return err
 }

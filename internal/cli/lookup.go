@@ -61,6 +61,9 @@ func lookUp(all []*plan.Outcome, given, namespace string) (*plan.Outcome, error)
 	for _, o := range found[:min(len(found), mostListed)] {
 		names = append(names, o.Workload.String())
 	}
+	if hidden := len(found) - mostListed; hidden > 0 {
+		names = append(names, model.Count(hidden, "other"))
+	}
 	return nil, fmt.Errorf("%q could be %s; choose with KIND/NAME and -n", given, strings.Join(names, " or "))
 }
 

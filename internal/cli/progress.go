@@ -18,7 +18,7 @@ type progress struct {
 
 func newProgress(streams Streams) *progress {
 	p := &progress{next: time.Now().Add(400 * time.Millisecond)}
-	if isTerminal(streams.Err) {
+	if takesEscapes(streams.Err) {
 		p.terminal = streams.Err
 	}
 	return p

@@ -151,8 +151,8 @@ func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, edited
 	a := answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, warnings: r.Warnings}
 	if f.diff {
 		// The reasons for a patch should not go unseen, nor into the patch.
-		a.text = func(out io.Writer, _ bool) error {
-			return errors.Join(r.WriteText(streams.Err, false), writeDiff(out, edited, isTerminal(streams.Out)))
+		a.text = func(io.Writer, bool) error {
+			return errors.Join(r.WriteText(streams.Err, false), printPatches(streams, edited))
 		}
 	}
 	if err := f.print(streams, a); err != nil {

@@ -22,10 +22,21 @@ type Streams struct {
 
 func isTerminal(stream io.Writer) bool {
 	file, isFile := stream.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
-func (s Streams) colour() bool { return isTerminal(s.Out) && os.Getenv("NO_COLOR") == "" }
+func takesEscapes(stream io.Writer) bool { return isTerminal(stream) && os.Getenv("TERM") != "dumb" }
+
+func (s Streams) colour() bool { return takesEscapes(s.Out) && os.Getenv("NO_COLOR") == "" }
+
+// printDocuments keeps every byte for a pipe, and makes them safe for a terminal.
+func (s Streams) printDocuments(text string) error {
+	if isTerminal(s.Out) {
+		text = report.PrintableLines(text)
+	}
+	_, err := io.WriteString(s.Out, text)
+	return err
+}
 
 func (s Streams) warn(messages []string) {
 	for _, message := range messages {

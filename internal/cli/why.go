@@ -75,5 +75,5 @@ func printFix(streams Streams, r *report.Report, number int) error {
 	if err != nil {
 		return err
 	}
-	return printDocuments(streams, fix.Text)
+	return streams.printDocuments(fix.Text)
 }

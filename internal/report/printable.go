@@ -24,10 +24,10 @@ func Printable(text string) string {
 	return safe.String()
 }
 
-// PrintableLines is Printable for each line of a text.
+// PrintableLines is Printable for each line of a file's text, in which a tab is only space.
 func PrintableLines(text string) string {
 	var safe strings.Builder
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.ReplaceAll(text, "\t", "    ")) {
 		safe.WriteString(Printable(strings.TrimRight(line, "\r\n")) + "\n")
 	}
 	return safe.String()

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"io"
 	"slices"
-	"strings"
 
-	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/rewrite"
 	"github.com/berth-scheduler/berth/internal/rightsize"
 )
@@ -27,14 +24,11 @@ func (w *world) editFiles(result *rightsize.Result, stdin []byte) ([]*rewrite.Fi
 	return files.Changed()
 }
 
-func writeDiff(w io.Writer, files []*rewrite.File, toTerminal bool) error {
+func printPatches(streams Streams, files []*rewrite.File) error {
 	for _, file := range files {
 		patch, err := file.Patch()
-		if toTerminal {
-			patch = report.PrintableLines(strings.ReplaceAll(patch, "\t", "    "))
-		}
 		if err == nil {
-			_, err = io.WriteString(w, patch)
+			err = streams.printDocuments(patch)
 		}
 		if err != nil {
 			return err
