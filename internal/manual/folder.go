@@ -1,6 +1,7 @@
 package manual
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,9 +25,10 @@ func Furnish(t testing.TB, root, dir string) {
 		t.Fatal(err)
 	}
 	for name, example := range standIns {
+		path := filepath.Join(dir, name)
 		content, err := os.ReadFile(filepath.Join(examples, example))
-		if path := filepath.Join(dir, name); err != nil || os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, content, 0o600) != nil {
-			t.Fatal("cannot make", name)
+		if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
+			t.Fatal(err)
 		}
 	}
 }
