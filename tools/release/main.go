@@ -83,35 +83,3 @@ func build(system, arch string) (name string, archive []byte, err error) {
 	archive, err = c.tarball()
 	return name + ".tar.gz", archive, err
 }
-
-// notices gathers the licences of the modules that are linked in.
-func notices(env []string) ([]byte, error) {
-	listed, err := goCommand(env, "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}", "./cmd/berth")
-	if err != nil {
-		return nil, err
-	}
-	var all bytes.Buffer
-	seen := map[string]bool{}
-	for line := range strings.Lines(string(listed)) {
-		module, dir, found := strings.Cut(strings.TrimSpace(line), " ")
-		if !found || seen[module] {
-			continue
-		}
-		seen[module] = true
-		entries, err := os.ReadDir(dir)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			if name := strings.ToUpper(entry.Name()); entry.IsDir() || !strings.HasPrefix(name, "LICEN") && !strings.HasPrefix(name, "NOTICE") {
-				continue
-			}
-			text, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-			if err != nil {
-				return nil, err
-			}
-			fmt.Fprintf(&all, "==== %s: %s\n\n%s\n", module, entry.Name(), text)
-		}
-	}
-	return all.Bytes(), nil
-}
