@@ -1,0 +1,30 @@
+package report
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+func TestLiveJSONIsThePlanWithMoreFields(t *testing.T) {
+	result, err := plan.Run(kube.NewInputs("").Scenario(), plan.Options{Trials: 3})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	if err := New(result, nil, kube.Wording{}).WriteLiveJSON(&out, &Live{Alerts: []string{"stuck"}}); err != nil {
+		t.Fatal(err)
+	}
+	var got struct {
+		Kind    string   `json:"kind"`
+		Summary summary  `json:"summary"`
+		Alerts  []string `json:"alerts"`
+	}
+	if err := json.Unmarshal(out.Bytes(), &got); err != nil || got.Kind != "Plan" || got.Summary.Trials != result.Trials || len(got.Alerts) != 1 {
+		t.Errorf("got %s, %v", &out, err)
+	}
+}
