@@ -222,6 +222,24 @@ func TestAnEvictedBarePodStaysEvicted(t *testing.T) {
 	}
 }
 
+func TestNoContainerOfAFinishedReplicaWaits(t *testing.T) {
+	r := rehearse(t, 1)
+	r.apply(pool(1) + `---
+{apiVersion: batch/v1, kind: Job, metadata: {name: job}, spec: {template: {spec: {restartPolicy: OnFailure,
+  initContainers: [{name: side, image: app, restartPolicy: Always}], containers: [{name: app, image: app}]}}}}`)
+	r.reconcile()
+	job := r.replicas[0]
+	job.waiting["app"] = "CrashLoopBackOff"
+	for phase, want := range map[state.Phase]string{
+		state.Running: "Waiting CrashLoopBackOff", state.Failed: "Failed Failed", state.Succeeded: "Succeeded Succeeded",
+	} {
+		job.enter(phase)
+		if shown := r.liveReplica(job).Containers; shown[0].State+" "+shown[1].State != want {
+			t.Errorf("%s: got %s and %s, want %s", phase, shown[0].State, shown[1].State, want)
+		}
+	}
+}
+
 func TestAWorkloadThatComesBackIsReportedAgain(t *testing.T) {
 	r, tooBig := rehearse(t, 1), manifest("Deployment", "replicas: 1", 2000)
 	for _, workload := range []string{tooBig, tooBig, "", tooBig} {

@@ -114,8 +114,13 @@ func (h *host) liveReplica(r *replica) report.LiveReplica {
 			Name: c.Name, Init: c.Role == spec.Init, State: cmp.Or(string(c.Outcome), r.waiting[c.Name], "Waiting"), Restarts: c.Restarts,
 			LastReason: c.LastReason, Requests: amounts(c.Resources.Requests), Limits: amounts(c.Resources.Limits),
 		}
-		if r.Evicted && c.Outcome == "" {
+		switch {
+		case c.Outcome != "":
+		case r.Evicted:
 			container.State, container.LastReason = state.Evicted, state.Evicted
+		case r.finished():
+			// One that berth stopped, or never started, has no outcome of its own.
+			container.State = string(r.Phase)
 		}
 		if run := r.running[c.Name]; run != nil {
 			container.State, container.Use = string(state.Running), &report.LiveAmounts{CPU: run.cores, Memory: run.sample.WorkingSet}
