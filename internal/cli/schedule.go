@@ -88,7 +88,7 @@ func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
 	scheduler := live.New(f.Config, api)
 	server, err := serve.Listen(f.listen, scheduler.Site())
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
 	defer server.Close()
 	klog.SetSlogLogger(f.Log)

@@ -42,7 +42,7 @@ const (
 func Listen(address string, site Site) (*Server, error) {
 	listener, err := net.Listen("tcp", withHost(address))
 	if err != nil {
-		return nil, fmt.Errorf("cannot serve on %s: %w", address, err)
+		return nil, fmt.Errorf("cannot serve on %s: %w; choose another address with --listen", address, err)
 	}
 	handler := site.routes()
 	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {

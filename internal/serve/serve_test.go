@@ -26,6 +26,9 @@ func TestRoutes(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer server.Close()
+	if _, err := Listen(server.Address(), Site{}); err == nil || !strings.HasSuffix(err.Error(), "choose another address with --listen") {
+		t.Errorf("on an address that is taken, got %v", err)
+	}
 	for _, c := range []struct {
 		method, path, host string
 		status             int
