@@ -88,9 +88,7 @@ func (e *engine) write(name, content string) error {
 	return os.WriteFile(filepath.Join(e.dir, name), []byte(content), 0o600)
 }
 
-func (e *engine) socket() string { return filepath.Join(e.dir, "d.sock") }
-
-func (e *engine) host() string { return "unix://" + e.socket() }
+func (e *engine) host() string { return "unix://" + filepath.Join(e.dir, "d.sock") }
 
 func (e *engine) role() string {
 	if e.Manager {

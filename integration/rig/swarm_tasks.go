@@ -5,14 +5,15 @@ package rig
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	api "github.com/moby/moby/api/types/swarm"
+	"github.com/moby/moby/client"
 )
 
 // swarmQuiet outlasts the scheduler's longest pause between passes, which is a second.
@@ -37,8 +38,8 @@ func (s *Swarm) Tasks(t testing.TB, service string) []Task {
 	check(t, err)
 	var tasks []Task
 	for _, task := range state.tasks {
-		if name := state.serviceName(task.ServiceID); name == service && task.wanted() {
-			tasks = append(tasks, Task{task.ID, name, state.hostname(task.NodeID), task.Status.State, task.Status.Err})
+		if name := state.serviceName(task.ServiceID); name == service && wanted(task) {
+			tasks = append(tasks, Task{task.ID, name, state.hostname(task.NodeID), string(task.Status.State), task.Status.Err})
 		}
 	}
 	return tasks
@@ -69,7 +70,7 @@ func (s *Swarm) Settle(t testing.TB) {
 			return "", err
 		}
 		s.killLeftovers(state)
-		return fmt.Sprint(state.tasks), state.unfinished()
+		return state.fingerprint(), state.unfinished()
 	}))
 }
 
@@ -85,84 +86,58 @@ func (s *Swarm) killLeftovers(state *swarmState) {
 	}
 }
 
-// swarmState is the part of the Engine API's answers that the rig reads. The client
-// cannot list the tasks of a removed service, which still hold their reservations.
+// swarmState comes from the Engine's API, since the docker command cannot list the
+// tasks of a removed service, which still hold their reservations.
 type swarmState struct {
-	nodes []struct {
-		ID          string
-		Description struct{ Hostname string }
-	}
-	services []struct {
-		ID   string
-		Spec struct{ Name string }
-	}
-	tasks []apiTask
-}
-
-type apiTask struct {
-	ID, ServiceID, NodeID, DesiredState string
-	Status                              struct {
-		State, Err      string
-		ContainerStatus struct{ ContainerID string }
-	}
+	nodes    []api.Node
+	services []api.Service
+	tasks    []api.Task
 }
 
 func (s *Swarm) readState(ctx context.Context) (*swarmState, error) {
-	client := &http.Client{Timeout: patience, Transport: &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", s.manager().socket())
-		},
-	}}
-	defer client.CloseIdleConnections()
-	var state swarmState
-	err := errors.Join(
-		list(ctx, client, "nodes", &state.nodes),
-		list(ctx, client, "services", &state.services),
-		list(ctx, client, "tasks", &state.tasks),
-	)
-	slices.SortFunc(state.tasks, func(a, b apiTask) int { return cmp.Compare(a.ID, b.ID) })
-	return &state, err
+	manager, err := client.New(client.WithHost(s.Host()), client.WithTimeout(patience))
+	if err != nil {
+		return nil, err
+	}
+	nodes, nodesErr := manager.NodeList(ctx, client.NodeListOptions{})
+	services, servicesErr := manager.ServiceList(ctx, client.ServiceListOptions{})
+	tasks, tasksErr := manager.TaskList(ctx, client.TaskListOptions{})
+	slices.SortFunc(tasks.Items, func(a, b api.Task) int { return cmp.Compare(a.ID, b.ID) })
+	return &swarmState{nodes.Items, services.Items, tasks.Items}, errors.Join(nodesErr, servicesErr, tasksErr, manager.Close())
 }
 
-func list[Item any](ctx context.Context, client *http.Client, collection string, items *[]Item) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost/v1.41/"+collection, nil)
-	if err != nil {
-		return err
+// fingerprint leaves out versions and times, which can move while nothing happens.
+func (s *swarmState) fingerprint() string {
+	var lines strings.Builder
+	for _, task := range s.tasks {
+		fmt.Fprintln(&lines, task.ID, task.NodeID, task.DesiredState, task.Status.State, task.Status.Err)
 	}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("listing %s: %s", collection, response.Status)
-	}
-	return json.NewDecoder(response.Body).Decode(items)
+	return lines.String()
 }
 
 func (s *swarmState) unfinished() error {
 	for _, task := range s.tasks {
-		if s.leftover(task) && slices.Contains([]string{"pending", "failed", "rejected"}, task.Status.State) {
+		if s.leftover(task) && slices.Contains([]api.TaskState{"pending", "failed", "rejected"}, task.Status.State) {
 			continue
 		}
-		if service := s.serviceName(task.ServiceID); service == "" || !task.settled() {
-			return fmt.Errorf("a task of service %q is under way: %+v", service, task)
+		if service := s.serviceName(task.ServiceID); service == "" || !settled(task) {
+			return fmt.Errorf("a task of service %q is meant to be %s, and is under way: %+v", service, task.DesiredState, task.Status)
 		}
 	}
 	return nil
 }
 
-func (s *swarmState) leftover(task apiTask) bool {
+func (s *swarmState) leftover(task api.Task) bool {
 	return task.DesiredState == "complete" && s.serviceName(task.ServiceID) == ""
 }
 
 // wanted allows for a job's tasks, which are meant to complete.
-func (t apiTask) wanted() bool { return t.DesiredState == "running" || t.DesiredState == "complete" }
+func wanted(t api.Task) bool { return t.DesiredState == "running" || t.DesiredState == "complete" }
 
-func (t apiTask) settled() bool {
+func settled(t api.Task) bool {
 	switch t.Status.State {
 	case "running":
-		return t.wanted()
+		return wanted(t)
 	case "pending":
 		return t.Status.Err != ""
 	case "complete", "shutdown", "failed", "rejected":
