@@ -32,15 +32,10 @@ func (d *Docker) start(images []string) error {
 		return err
 	}
 	e := &engine{SwarmNode: SwarmNode{Name: "docker", CPUs: runtime.NumCPU(), MemoryMiB: 4096}, dir: filepath.Join(s.dir, "1"), bridged: true}
-	command, err := e.prepare(s.network, s.cgroups.parent)
-	if err == nil {
-		_, err = s.daemons.start(e.Name, e.dir, command)
-	}
-	if err != nil {
+	if err := s.boot(e); err != nil {
 		return err
 	}
-	s.nodes = append(s.nodes, e)
-	err = s.daemons.await("Docker", func() error { return e.run("version") })
+	err := s.daemons.await("Docker", func() error { return e.run("version") })
 	for i := 0; i < len(images) && err == nil; i++ {
 		err = e.run("import", "--change", `CMD ["sleep", "365d"]`, archive, images[i])
 	}

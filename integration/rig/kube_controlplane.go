@@ -152,18 +152,18 @@ func (k *Kubernetes) startEtcd(client, peer string) error {
 }
 
 func (k *Kubernetes) startAPIServer() error {
-	// This one gives new nodes a taint that only the node lifecycle controller lifts.
-	port, etcd, disabled := k.apiPort, k.etcd, "TaintNodesByCondition"
+	// This plugin gives new nodes a taint that only the node lifecycle controller lifts.
+	disabled := "TaintNodesByCondition"
 	if !k.parts.Controllers {
 		disabled += ",ServiceAccount"
 	}
 	return k.launch("kube-apiserver",
-		"--bind-address="+loopback, "--secure-port="+strconv.Itoa(port), "--etcd-servers="+etcd,
+		"--bind-address="+loopback, "--secure-port="+strconv.Itoa(k.apiPort), "--etcd-servers="+k.etcd,
 		"--tls-cert-file="+k.path(servingCert), "--tls-private-key-file="+k.path(servingKey),
 		// A loopback address may be advertised only with the reconciler off.
 		"--advertise-address="+loopback, "--endpoint-reconciler-type=none",
 		"--authorization-mode=RBAC", "--token-auth-file="+k.path(tokenFile),
-		"--service-account-issuer="+localURL("https", port),
+		"--service-account-issuer="+localURL("https", k.apiPort),
 		"--service-account-key-file="+k.path(accountsKey), "--service-account-signing-key-file="+k.path(accountsKey),
 		"--service-cluster-ip-range=10.96.0.0/16",
 		"--disable-admission-plugins="+disabled)

@@ -56,16 +56,19 @@ func (k *Kubernetes) writeIdentities(server string) error {
 	for _, identity := range identities {
 		token := rand.Text()
 		fmt.Fprintf(&tokens, "%s,%s,%[2]s,%s\n", token, identity.user, identity.group)
-		config := clientcmdapi.NewConfig()
-		config.Clusters["test"] = &clientcmdapi.Cluster{Server: server, CertificateAuthority: k.path(servingCert)}
-		config.AuthInfos["test"] = &clientcmdapi.AuthInfo{Token: token}
-		config.Contexts["test"] = &clientcmdapi.Context{Cluster: "test", AuthInfo: "test"}
-		config.CurrentContext = "test"
-		if err := clientcmd.WriteToFile(*config, k.path(identity.kubeconfig)); err != nil {
+		cluster := &clientcmdapi.Cluster{Server: server, CertificateAuthority: k.path(servingCert)}
+		if err := writeKubeconfig(k.path(identity.kubeconfig), cluster, token); err != nil {
 			return err
 		}
 	}
 	return os.WriteFile(k.path(tokenFile), []byte(tokens.String()), 0o600)
+}
+
+func writeKubeconfig(path string, cluster *clientcmdapi.Cluster, token string) error {
+	config := clientcmdapi.NewConfig()
+	config.Clusters["test"], config.AuthInfos["test"] = cluster, &clientcmdapi.AuthInfo{Token: token}
+	config.Contexts["test"], config.CurrentContext = &clientcmdapi.Context{Cluster: "test", AuthInfo: "test"}, "test"
+	return clientcmd.WriteToFile(*config, path)
 }
 
 func (k *Kubernetes) tokenOf(t testing.TB, namespace, account string) string {

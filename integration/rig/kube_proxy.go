@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 )
@@ -43,10 +42,7 @@ func (k *Kubernetes) KubeconfigOf(t testing.TB, namespace, account string, inter
 	})
 	authority, err := cert.EncodeCertificates(proxy.Certificate())
 	check(t, err)
-	config, path := clientcmdapi.NewConfig(), filepath.Join(t.TempDir(), "kubeconfig")
-	config.Clusters["test"] = &clientcmdapi.Cluster{Server: proxy.URL, CertificateAuthorityData: authority}
-	config.AuthInfos["test"] = &clientcmdapi.AuthInfo{Token: k.tokenOf(t, namespace, account)}
-	config.Contexts["test"], config.CurrentContext = &clientcmdapi.Context{Cluster: "test", AuthInfo: "test"}, "test"
-	check(t, clientcmd.WriteToFile(*config, path))
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	check(t, writeKubeconfig(path, &clientcmdapi.Cluster{Server: proxy.URL, CertificateAuthorityData: authority}, k.tokenOf(t, namespace, account)))
 	return path
 }

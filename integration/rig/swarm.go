@@ -99,14 +99,9 @@ func (s *Swarm) startEngines(nodes []SwarmNode) error {
 	}
 	for i, node := range nodes {
 		e := &engine{SwarmNode: node, dir: filepath.Join(s.dir, fmt.Sprint(i+1)), address: fmt.Sprintf("127.0.0.%d", 11+i)}
-		command, err := e.prepare(s.network, s.cgroups.parent)
-		if err != nil {
+		if err := s.boot(e); err != nil {
 			return err
 		}
-		if _, err := s.daemons.start(node.Name, e.dir, command); err != nil {
-			return err
-		}
-		s.nodes = append(s.nodes, e)
 	}
 	for _, e := range s.nodes {
 		if err := s.daemons.await("Docker on "+e.Name, func() error { return e.run("version") }); err != nil {
@@ -117,6 +112,16 @@ func (s *Swarm) startEngines(nodes []SwarmNode) error {
 		}
 	}
 	return nil
+}
+
+func (s *Swarm) boot(e *engine) error {
+	command, err := e.prepare(s.network, s.cgroups.parent)
+	if err != nil {
+		return err
+	}
+	s.nodes = append(s.nodes, e)
+	_, err = s.daemons.start(e.Name, e.dir, command)
+	return err
 }
 
 func (s *Swarm) form() error {
