@@ -80,16 +80,7 @@ func (d Dice) Cluster(ctx context.Context) (*Cluster, error) {
 		}
 	}
 	m.Waiting = d.interleave(queues)
-	return &m.Cluster, errors.Join(store(m.Objects), store(m.Bound))
-}
-
-func store[T runtime.Object](objects []T) (err error) {
-	for i := range objects {
-		if objects[i], err = upstream.Stored(objects[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return &m.Cluster, errors.Join(upstream.StoreAll(m.Objects), upstream.StoreAll(m.Bound))
 }
 
 func (m *clusterMaker) addSurroundings(policies upstream.Policies) {

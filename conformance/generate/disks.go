@@ -47,16 +47,3 @@ func boundDisk(name, driver, handle string, mode corev1.PersistentVolumeAccessMo
 	upstream.MarkBound(claim, volume)
 	return claim, volume
 }
-
-// reachOf ties a volume to the nodes that have the same labels as one node.
-func reachOf(node *corev1.Node, keys ...string) *corev1.VolumeNodeAffinity {
-	if len(keys) == 0 {
-		return nil
-	}
-	var term corev1.NodeSelectorTerm
-	for _, key := range keys {
-		term.MatchExpressions = append(term.MatchExpressions,
-			corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Labels[key]}})
-	}
-	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
-}

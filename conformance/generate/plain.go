@@ -66,5 +66,5 @@ func (c *Cluster) stored() (_ *Cluster, err error) {
 			return nil, err
 		}
 	}
-	return c, errors.Join(store(c.Objects), store(c.Bound))
+	return c, errors.Join(upstream.StoreAll(c.Objects), upstream.StoreAll(c.Bound))
 }

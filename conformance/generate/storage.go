@@ -112,10 +112,10 @@ func (m *storageMaker) freeVolume(class *storagev1.StorageClass) *corev1.Persist
 		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeAvailable},
 	}
 	node := pick(m.Dice, m.nodes...)
-	v.Spec.Local, v.Spec.NodeAffinity = &corev1.LocalVolumeSource{Path: "/disk"}, reachOf(node, corev1.LabelHostname)
+	v.Spec.Local, v.Spec.NodeAffinity = &corev1.LocalVolumeSource{Path: "/disk"}, upstream.ReachOf(node, corev1.LabelHostname)
 	// A volume has its class's driver. berth does not follow a claim to another one.
 	if i := slices.IndexFunc(drivers, func(d driver) bool { return d.name == class.Provisioner }); i >= 0 {
-		v.Spec.Local, v.Spec.NodeAffinity = nil, reachOf(node, drivers[i].topology...)
+		v.Spec.Local, v.Spec.NodeAffinity = nil, upstream.ReachOf(node, drivers[i].topology...)
 		v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: class.Provisioner, VolumeHandle: v.Name}
 	}
 	if m.Percent(3) {
@@ -134,7 +134,7 @@ func (m *storageMaker) addBoundClaims() {
 		mode := pick(m.Dice, corev1.ReadWriteMany, corev1.ReadWriteMany, corev1.ReadWriteOncePod)
 		// Two volumes with one handle are one disk.
 		claim, disk := boundDisk(name, driver.name, pick(m.Dice, name, "common"), mode)
-		disk.Spec.NodeAffinity = reachOf(node, driver.topology...)
+		disk.Spec.NodeAffinity = upstream.ReachOf(node, driver.topology...)
 		m.add(claim, disk)
 		if m.claims = append(m.claims, name); m.Percent(60) {
 			pod := plainPod("user-of-"+name, "100m")

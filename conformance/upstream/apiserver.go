@@ -87,12 +87,7 @@ func storedPolicies(policies Policies) (objects []runtime.Object, err error) {
 	for _, limits := range policies.LimitRanges {
 		objects = append(objects, limits)
 	}
-	for i := range objects {
-		if objects[i], err = Stored(objects[i]); err != nil {
-			return nil, err
-		}
-	}
-	return objects, nil
+	return objects, StoreAll(objects)
 }
 
 // Create returns the pod as the server would store it, and charges the quotas.

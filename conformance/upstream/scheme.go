@@ -23,6 +23,16 @@ func Stored[T runtime.Object](object T) (T, error) {
 	return toServed(internal, object)
 }
 
+// StoreAll replaces each object with what Stored returns for it.
+func StoreAll[T runtime.Object](objects []T) (err error) {
+	for i := range objects {
+		if objects[i], err = Stored(objects[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func toInternal(object runtime.Object) (runtime.Object, error) {
 	defaulted := object.DeepCopyObject()
 	legacyscheme.Scheme.Default(defaulted)

@@ -201,15 +201,21 @@ func (s *Storage) provision(claim *corev1.PersistentVolumeClaim, node *corev1.No
 		StorageClassName: class.Name, Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes,
 	}}
 	made.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: class.Provisioner, VolumeHandle: made.Name}
+	made.Spec.NodeAffinity = ReachOf(node, s.topologyKeys(class.Provisioner)...)
+	return made
+}
+
+// ReachOf ties a volume to the nodes that have the same labels as one node.
+func ReachOf(node *corev1.Node, keys ...string) *corev1.VolumeNodeAffinity {
+	if len(keys) == 0 {
+		return nil
+	}
 	var term corev1.NodeSelectorTerm
-	for _, key := range s.topologyKeys(class.Provisioner) {
+	for _, key := range keys {
 		term.MatchExpressions = append(term.MatchExpressions,
 			corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{node.Labels[key]}})
 	}
-	if term.MatchExpressions != nil {
-		made.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
-	}
-	return made
+	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
 }
 
 // topologyKeys takes a driver to report the same keys from every node.
