@@ -43,6 +43,8 @@ func (b *box) expectToMeasure(args []string) {
 
 // Of a flag that is given twice, the last counts. These keep up off the machine's own ports and folders.
 func (b *box) expectToKeepUp(args []string) {
+	// The usual stand-in asks for zones, which one machine does not have.
+	b.write("stack.yaml", "services: {web: {image: '"+image+"'}}\n")
 	own := []string{"--listen", "127.0.0.1:0", "--state-dir", ".berth", "--eviction-hard="}
 	b.start(b.command(b.scope(), slices.Concat([]string{berth}, args, own)...)).await("a replica to be ready", func(s *status) bool {
 		return slices.ContainsFunc(s.Replicas, func(r report.LiveReplica) bool { return r.Ready })

@@ -19,7 +19,7 @@ func TestRunBeneathAGivenCgroup(t *testing.T) {
 	for _, given := range []string{parent.Path, parent.String() + "/"} {
 		b.contains(b.run("--memory-request 32Mi --cgroup-parent "+given, "cat /proc/self/oom_score_adj /proc/self/cgroup").stdout, "750\n", parent.Path+"/berth-run-")
 	}
-	printed, err := b.command(parent, berth, "run", "--cgroup-parent", parent.Child("absent").Path, "--", "echo", "it ran").CombinedOutput()
+	printed, err := b.command(b.scope(), berth, "run", "--cgroup-parent", parent.Child("absent").Path, "--", "echo", "it ran").CombinedOutput()
 	if b.contains(string(printed), "absent does not exist. --cgroup-parent takes a cgroup that"); err == nil {
 		t.Fatal("it ran")
 	}
