@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/spelling"
 )
 
 func (s *subject) checkAdmission() {
@@ -199,9 +200,17 @@ func (s *subject) checkSpreadLabels() {
 				}
 			}
 		}
-		if lacking != nil {
-			s.report(spreadLabelIncomplete, at, "it spreads over %s, a label that is missing from %s.", attribute.Key, model.Abridge(lacking, 3)).Consequence = consequence
+		if lacking == nil {
+			return
 		}
+		problem := "is missing from " + model.Abridge(lacking, 3) + "."
+		if nodes := s.scenario.Nodes; len(model.ValuesOf(attribute, nodes)) == 0 {
+			problem = "no node has."
+			if meant := cmp.Or(spelling.NearestKey(attribute.Key, model.LabelsOf(nodes)), spelling.Nearest(attribute.Key, model.LabelWords)); meant != "" {
+				problem += " Did you mean " + meant + "?"
+			}
+		}
+		s.report(spreadLabelIncomplete, at, "it spreads over %s, a label that %s", attribute.Key, problem).Consequence = consequence
 	}
 	for _, spread := range shape.Spread {
 		if spread.Hard {

@@ -2,12 +2,15 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth-scheduler/berth/internal/spelling"
 )
 
 // exitStatus ends a command, which has said all that it has to, with a status of its own.
@@ -37,6 +40,21 @@ func noArguments(command *cobra.Command, args []string) error {
 	return fmt.Errorf("%s takes no arguments; to read %s, put %s before it", command.Name(), args[0], flags)
 }
 
+// knownCommand refuses a word that names none of a command's own. cobra would print help and succeed.
+func knownCommand(command *cobra.Command, args []string) error {
+	if len(args) == 0 || !command.HasSubCommands() {
+		return nil
+	}
+	var names []string
+	for _, known := range command.Commands() {
+		names = append(names, known.Name())
+	}
+	hint := cmp.Or(spelling.Hint(args[0], names), "; see `"+command.CommandPath()+" --help`")
+	return fmt.Errorf("unknown command %q for %s%s", args[0], command.CommandPath(), hint)
+}
+
+func showHelp(command *cobra.Command, _ []string) error { return command.Help() }
+
 // The commands are listed in the order in which people meet them.
 func init() { cobra.EnableCommandSorting = false }
 
@@ -52,6 +70,7 @@ func NewRoot(streams Streams) *cobra.Command {
 Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer.`,
 		Example: `  berth plan -f examples/shop
   berth why report -f examples/swarm-lab`,
+		Args: knownCommand, RunE: showHelp,
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: strings.TrimSpace(streams.parent + " berth")},
 	}
@@ -73,9 +92,19 @@ Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer.`
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  berth completion bash > ~/.local/share/bash-completion/completions/berth"
+		completion.Args, completion.RunE = knownCommand, showHelp
+	}
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Example = "  berth help plan"
+		help.Args = func(_ *cobra.Command, args []string) error {
+			topic, rest, err := root.Find(args)
+			return cmp.Or(err, knownCommand(topic, rest))
+		}
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+		// After a mistyped command, every flag is unknown.
+		return cmp.Or(knownCommand(command, command.Flags().Args()), fmt.Errorf("%w; see `%s --help`", err, command.CommandPath()))
 	})
 	return root
 }

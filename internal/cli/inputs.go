@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -45,6 +48,9 @@ func (f *inputFlags) validate() error {
 	return f.live.validate()
 }
 
+const howToGiveNodes = "give a saved cluster with -c (a snapshot, or the output of kubectl get nodes,pods -A -o yaml " +
+	"or of docker node inspect) or describe one with a NodePool"
+
 var errNoNodes = errors.New("there are no nodes to place anything on; " + howToGiveNodes)
 
 // load reads the inputs, and a live cluster too if they hold no nodes.
@@ -70,6 +76,9 @@ func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(
 	if err == nil {
 		err = readFiles(in, g)
 	}
+	if errors.Is(err, connect.ErrUnavailable) {
+		err = fmt.Errorf("%s. To work offline, %s", strings.TrimRight(err.Error(), ". \n"), howToGiveNodes)
+	}
 	if err != nil {
 		// A file that was empty or skipped is often why there are no nodes.
 		progress.clear()
@@ -79,6 +88,9 @@ func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(
 	w, err := g.world()
 	if err != nil {
 		return nil, err
+	}
+	if pools := w.scenario.Described; in.wentLive && len(pools) > 0 {
+		in.warnings.Addf("the live cluster is planned together with nodes that are only described, in NodePool %s", model.Abridge(pools, 3))
 	}
 	w.scenario.Warnings = append(in.warnings.List, w.scenario.Warnings...)
 	return w, nil

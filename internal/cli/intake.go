@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"strings"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -21,6 +19,7 @@ type intake struct {
 	progress    *progress
 	objects     int
 	underDocker bool
+	wentLive    bool
 	warnings    model.Notes
 	// copy is given to the reader.
 	copy func(file string) io.Writer
@@ -67,11 +66,6 @@ func (in *intake) readLive(flags *liveFlags, swarmByDefault bool, visit func(*so
 		fmt.Fprintln(in.stderr, "Reading", report.Printable(cluster.String()))
 		err = cluster.Read(context.Background(), in.counting(visit))
 	}
-	if errors.Is(err, connect.ErrUnavailable) {
-		return fmt.Errorf("%s. To work offline, %s", strings.TrimRight(err.Error(), ". \n"), howToGiveNodes)
-	}
+	in.wentLive = true
 	return err
 }
-
-const howToGiveNodes = "give a saved cluster with -c (a snapshot, or the output of kubectl get nodes,pods -A -o yaml " +
-	"or of docker node inspect) or describe one with a NodePool"

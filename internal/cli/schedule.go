@@ -46,7 +46,7 @@ pods of every scheduler. It serves a live report at /, and /plan.json, /metrics,
 		Example: `  berth schedule --dry-run --context staging
   berth schedule -f policy.yaml
   berth schedule --leader-elect --listen 0.0.0.0:8470`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error { return f.run(command, streams) },
 	}
 	flags := command.Flags()

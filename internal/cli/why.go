@@ -23,7 +23,7 @@ planning again. If nothing waits, it shows why the last replica's node won.
 With no name, it explains everything that waits, is refused or is unhealthy.`,
 		Example: `  berth why -c cluster.yaml
   berth why web -f examples/shop
-  berth why web -c cluster.yaml --fix 1 | kubectl apply -f -
+  berth why web -c cluster.yaml --fix 1 > fixed.yaml
   berth why pod/web-6f7d9c5b4-k2x8q -n shop -c cluster.yaml`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {

@@ -36,6 +36,7 @@ type Candidate struct {
 	// Chosen marks the replica's node, and Running that it was there before the plan.
 	Chosen, Running bool
 
+	lost    bool
 	fails   int
 	shortBy float64
 }
@@ -69,6 +70,10 @@ func Candidates(result *plan.Result, outcome *plan.Outcome, wording Wording) (ca
 			}
 			candidates = append(candidates, candidate)
 		}
+		for _, name := range result.LostNodes {
+			id, _ := result.Cluster.Lookup(name)
+			candidates[id].lost = candidates[id].fails > 0
+		}
 		slices.SortStableFunc(candidates, compareCandidates)
 		if feasible == 1 {
 			candidates[slices.IndexFunc(candidates, func(c Candidate) bool { return c.Scores != nil })].Scores = nil
@@ -84,7 +89,7 @@ func compareCandidates(a, b Candidate) int {
 	case a.Scores != nil && b.Scores != nil:
 		return cmp.Compare(b.Scores.Total(), a.Scores.Total())
 	}
-	return cmp.Or(cmp.Compare(a.fails, b.fails), cmp.Compare(a.shortBy, b.shortBy))
+	return cmp.Or(trueFirst(b.lost, a.lost), cmp.Compare(a.fails, b.fails), cmp.Compare(a.shortBy, b.shortBy))
 }
 
 // shortBy measures how far a node is from fitting: the share of a request that it lacks, and 1 for any other rule.

@@ -139,7 +139,11 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 	var harmed []string
 	for _, other := range p.result.Outcomes {
 		if now := afterwards[other.Workload.String()]; now != nil && other.Fit == plan.Always && now.Shortfall() > 0 {
-			harmed = append(harmed, fmt.Sprintf("%s is then %s short", other.Workload, model.Count(now.Shortfall(), "replica")))
+			harm := fmt.Sprintf("%s is then %s short", other.Workload, model.Count(now.Shortfall(), "replica"))
+			if now.Fit == plan.Sometimes {
+				harm += fmt.Sprintf(" in %d of %d trials", result.Trials-now.FittedTrials, result.Trials)
+			}
+			harmed = append(harmed, harm)
 		}
 	}
 	if harmed != nil {

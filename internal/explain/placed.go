@@ -22,7 +22,8 @@ var advantages = [model.Scorers]string{
 func whyThere(result *plan.Result, outcome *plan.Outcome, subject plan.Subject) (cause string, evidence []string) {
 	name, verdicts := subject.Node.Name, subject.Verdicts()
 	var own, rival *model.Scores
-	rivalName, feasible := "", 0
+	var best []string // of the other nodes
+	feasible := 0
 	for id, node := range result.Cluster.Nodes() {
 		switch scores := &verdicts[id].Scores; {
 		case len(verdicts[id].Refusals) > 0:
@@ -30,7 +31,9 @@ func whyThere(result *plan.Result, outcome *plan.Outcome, subject plan.Subject) 
 		case node == subject.Node:
 			own = scores
 		case rival == nil || scores.Total() > rival.Total():
-			rival, rivalName = scores, node.Name
+			rival, best = scores, []string{node.Name}
+		case scores.Total() == rival.Total():
+			best = append(best, node.Name)
 		}
 		feasible++
 	}
@@ -45,9 +48,9 @@ func whyThere(result *plan.Result, outcome *plan.Outcome, subject plan.Subject) 
 	case rival == nil:
 		return sentence("node %s is the only one that can take it", name), nil
 	case own.Total() == rival.Total():
-		return sentence("node %s ties with %s for the top score, and the scheduler picks among equals at random", name, rivalName), nil
+		return sentence("node %s ties with %s for the top score, and the scheduler picks among equals at random", name, model.Abridge(best, 3)), nil
 	case own.Total() < rival.Total():
-		return sentence("it runs on %s; today %s would score %d more, but running replicas are not moved for that", name, rivalName, rival.Total()-own.Total()), nil
+		return sentence("it runs on %s; today %s would score %d more, but running replicas are not moved for that", name, best[0], rival.Total()-own.Total()), nil
 	}
 	decisive := model.Scorer(0)
 	for scorer := range model.Scorers {
@@ -55,7 +58,7 @@ func whyThere(result *plan.Result, outcome *plan.Outcome, subject plan.Subject) 
 			decisive = scorer
 		}
 	}
-	return sentence("node %s beats %s by %s, mostly for %s", name, rivalName, model.Count(int(own.Total()-rival.Total()), "point"), advantages[decisive]), nil
+	return sentence("node %s beats %s by %s, mostly for %s", name, best[0], model.Count(int(own.Total()-rival.Total()), "point"), advantages[decisive]), nil
 }
 
 // beforeTheLoss warns that a replica got its node while nodes that have since died could still take it.

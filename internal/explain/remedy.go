@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -100,9 +101,12 @@ func (s *survey) wayPastAll(m *miss) []proposal {
 		r := ways[i].at(1)
 		joined.edits, summaries, costs = append(joined.edits, r.edits...), append(summaries, r.summary), append(costs, r.givesUp)
 	}
-	joined.summary, joined.givesUp = strings.Join(summaries, " "), strings.Join(costs, "; ")
+	costs = slices.DeleteFunc(costs, func(cost string) bool { return cost == costOfASlip })
+	joined.summary, joined.givesUp = strings.Join(summaries, " "), cmp.Or(strings.Join(costs, "; "), costOfASlip)
 	return []proposal{fixed(joined)}
 }
+
+const costOfASlip = "nothing, if it was a slip"
 
 // failingNodeTaints is the prefix of the taints that mark a failing node, which is no place to send a replica.
 const failingNodeTaints = "node.kubernetes.io/"
@@ -124,7 +128,7 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		for _, r := range meant {
 			e, givesUp := edit(model.EditCorrect), "the choice of nodes as it is written; berth cannot tell which value was meant"
 			if e.Requirement = r; sure {
-				givesUp = "nothing, if it was a slip"
+				givesUp = costOfASlip
 			}
 			if !s.protectedKey(r.Key) {
 				offer(e, givesUp, "correct %s to %s", o.name(), r)

@@ -21,7 +21,7 @@ func (r *Report) displacements(p *page) {
 	} else if len(all) > 0 {
 		p.heading("Preempted")
 	}
-	displacementTable(p, all)
+	r.displacementTable(p, all)
 }
 
 var fates = map[plan.Fate]span{
@@ -44,11 +44,19 @@ func groupAlike(displacements []plan.Displacement) (groups [][]plan.Displacement
 	return groups
 }
 
-func fateOf(d plan.Displacement) (story []span) {
+// inVain reports whether a replica's replacement may be among those that its workload lacks.
+func (r *Report) inVain(d plan.Displacement) bool {
+	return d.Fate == plan.Replaced && r.short[d.Workload]
+}
+
+func (r *Report) fateOf(d plan.Displacement) (story []span) {
 	if d.By != nil {
 		story = append(story, text("preempted by %s; ", d.By))
 	}
-	if story = append(story, fates[d.Fate]); d.BreaksBudget {
+	if story = append(story, fates[d.Fate]); r.inVain(d) {
+		story = append(story, span{", but the workload is left short", red})
+	}
+	if d.BreaksBudget {
 		story = append(story, span{"; this breaks its disruption budget", yellow})
 	}
 	if d.VolumeStranded {
@@ -57,9 +65,9 @@ func fateOf(d plan.Displacement) (story []span) {
 	return story
 }
 
-func toneOfFate(d plan.Displacement) tone {
+func (r *Report) toneOfFate(d plan.Displacement) tone {
 	switch {
-	case d.Fate != plan.Replaced || d.VolumeStranded:
+	case d.Fate != plan.Replaced || d.VolumeStranded || r.inVain(d):
 		return bad
 	case d.By != nil:
 		return doubt
@@ -68,20 +76,20 @@ func toneOfFate(d plan.Displacement) tone {
 }
 
 // displacementTable has the worst first.
-func displacementTable(p *page, displacements []plan.Displacement) {
+func (r *Report) displacementTable(p *page, displacements []plan.Displacement) {
 	groups := groupAlike(displacements)
-	slices.SortStableFunc(groups, func(a, b []plan.Displacement) int { return cmp.Compare(toneOfFate(a[0]), toneOfFate(b[0])) })
+	slices.SortStableFunc(groups, func(a, b []plan.Displacement) int { return cmp.Compare(r.toneOfFate(a[0]), r.toneOfFate(b[0])) })
 	var rows [][]cell
 	for _, group := range groups[:min(len(groups), mostNotes)] {
-		rows = append(rows, []cell{left(text("%s", workloadName(group[0].Workload))), left(text("%s", whoAndWhere(group))), left(fateOf(group[0])...)})
+		rows = append(rows, []cell{left(text("%s", workloadName(group[0].Workload))), left(text("%s", whoAndWhere(group))), left(r.fateOf(group[0])...)})
 	}
 	p.table("  ", rows)
 	p.more("  ", len(groups)-mostNotes, "workload")
 }
 
-func displacedRows(about subject, displacements []plan.Displacement) []displacedRow {
+func (r *Report) displacedRows(about subject, displacements []plan.Displacement) []displacedRow {
 	return convertEach(groupAlike(displacements), func(group []plan.Displacement) displacedRow {
-		return displacedRow{about, whoAndWhere(group), unstyled(fateOf(group[0])), toneOfFate(group[0])}
+		return displacedRow{about, whoAndWhere(group), unstyled(r.fateOf(group[0])), r.toneOfFate(group[0])}
 	})
 }
 

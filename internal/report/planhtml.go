@@ -92,7 +92,7 @@ func (r *Report) htmlPage(command string, hasCard func(*entry) bool) *htmlPage {
 			}
 			view.Rollouts = append(view.Rollouts, row)
 		}
-		view.Displaced = append(view.Displaced, displacedRows(about, e.Displaced)...)
+		view.Displaced = append(view.Displaced, r.displacedRows(about, e.Displaced)...)
 		for _, a := range explain.Health(e.Workload) {
 			view.Health = append(view.Health, healthRow{about, a, extent(a)})
 		}

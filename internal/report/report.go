@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
 
@@ -14,6 +15,8 @@ type Report struct {
 	result  *plan.Result
 	entries []entry
 	summary summary
+	// short holds the workloads, asked about or not, with replicas that wait or are refused.
+	short map[*model.Workload]bool
 }
 
 type summary struct {
@@ -27,7 +30,10 @@ type summary struct {
 
 // New reports on some of a result's outcomes.
 func New(result *plan.Result, outcomes []*plan.Outcome, wording explain.Wording) *Report {
-	r := &Report{result: result, summary: summary{Trials: result.Trials}}
+	r := &Report{result: result, summary: summary{Trials: result.Trials}, short: map[*model.Workload]bool{}}
+	for _, o := range result.Outcomes {
+		r.short[o.Workload] = o.Pending+o.Rejected > 0
+	}
 	for _, o := range outcomes {
 		r.entries = append(r.entries, entry{Outcome: o, nodes: result.Nodes(o), message: explain.Message(result, o, wording)})
 		r.summary.Placed += o.Placed

@@ -29,7 +29,7 @@ func (r *Report) card(e *entry, about subject) card {
 		Messages: nonEmpty(e.message, e.Rejection), Story: nonEmpty(e.deadlock()),
 	}
 	c.Nodes, c.Troubled, c.FixNote = len(r.result.Cluster.Nodes()), e.Troubled(), e.fixNote()
-	for _, row := range displacedRows(about, e.Displaced) {
+	for _, row := range r.displacedRows(about, e.Displaced) {
 		if row.Severity == bad {
 			c.Story = append(c.Story, row.Who+": "+row.Fate+".")
 		}

@@ -40,7 +40,7 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 		if e.Rollout != nil {
 			e.describeRollout(p, "  ")
 		}
-		displacementTable(p, slices.Concat(e.Displaced, e.Victims))
+		r.displacementTable(p, slices.Concat(e.Displaced, e.Victims))
 		for _, alteration := range e.alterations() {
 			if !slices.ContainsFunc(e.diagnosis.Evidence, func(line string) bool { return strings.Contains(line, alteration) }) {
 				p.line(text("  Changed on admission: %s", alteration))
@@ -176,7 +176,7 @@ func (r *Report) writeFixes(p *page, e *entry) {
 	for i, fix := range e.fixes {
 		effect := span{"Places " + number(fix.Places) + " more, but not all.", yellow}
 		if fix.Cures {
-			effect = span{"Places every replica.", green}
+			effect = span{"Places all its replicas.", green}
 		}
 		p.line(text("  %d. %s ", i+1, fix.Summary), effect)
 		p.line(text("     Gives up %s.", fix.GivesUp).in(faint))
