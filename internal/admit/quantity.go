@@ -21,8 +21,11 @@ func ParseQuantity(text string) (resource.Quantity, error) {
 // Amount converts a quantity to the model's units, rounding up.
 func Amount(name corev1.ResourceName, value resource.Quantity) int64 {
 	scale, most := resource.Scale(0), int64(model.MaxAmount)
-	if name == corev1.ResourceCPU {
-		scale, most = resource.Milli, most/1000
+	switch model.Resource(name) {
+	case model.CPU:
+		scale, most = resource.Milli, most/1_000
+	case model.NanoCPU:
+		scale, most = resource.Nano, most/1_000_000_000
 	}
 	switch {
 	case value.Sign() <= 0:

@@ -3,6 +3,7 @@
 package capacity
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -100,11 +101,8 @@ func Assess(planned *plan.Result, wording explain.Wording, options Options) (*Re
 		return nil, fmt.Errorf("%s cannot be scaled up: it runs one replica on each node, or has none to copy", o.Workload)
 	}
 	result := &Result{
-		By: options.By, ZoneKey: planned.ZoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost, Warnings: planned.Warnings,
+		By: cmp.Or(options.By, planned.ZoneKey), ZoneKey: planned.ZoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost, Warnings: planned.Warnings,
 		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned),
-	}
-	if result.By == "" {
-		result.By = planned.ZoneKey
 	}
 	a := &assessor{planned: planned, standing: planned.Stand(), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
 	defer a.standing.Close()
@@ -168,10 +166,7 @@ func shortagesOf(stranded []plan.Stranding) (shortages []Shortage) {
 
 func worstFirst(shortages []Shortage) []Shortage {
 	slices.SortFunc(shortages, func(a, b Shortage) int {
-		if bySize := b.Replicas() - a.Replicas(); bySize != 0 {
-			return bySize
-		}
-		return compareWorkloads(a.Workload, b.Workload)
+		return cmp.Or(b.Replicas()-a.Replicas(), compareWorkloads(a.Workload, b.Workload))
 	})
 	return shortages
 }

@@ -3,8 +3,7 @@ package capacity
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
+	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -63,7 +62,7 @@ func limitsOf(template *model.Template, r model.Resource) (sum Overcommit) {
 		}
 		var limit int64
 		if i := slices.IndexFunc(container.Limits, func(q model.Quantity) bool { return q.Resource.Name() == r.Name() }); i >= 0 {
-			limit = amountOf(container.Limits[i].Text, r)
+			limit = admit.AmountOf(r, container.Limits[i].Text)
 		}
 		if sum.Containers++; limit == 0 {
 			sum.Unlimited++
@@ -71,17 +70,4 @@ func limitsOf(template *model.Template, r model.Resource) (sum Overcommit) {
 		sum.Limits = plus(sum.Limits, limit)
 	}
 	return sum
-}
-
-// amountOf reads a quantity that berth itself wrote.
-func amountOf(text string, r model.Resource) int64 {
-	quantity := resource.MustParse(text)
-	scale := resource.Scale(0)
-	for units := r.PerCore(); units > 1; units /= 10 {
-		scale--
-	}
-	if quantity.Cmp(*resource.NewScaledQuantity(model.MaxAmount, scale)) > 0 {
-		return model.MaxAmount
-	}
-	return max(0, quantity.ScaledValue(scale))
 }

@@ -40,11 +40,7 @@ func skewsOf(planned *plan.Result) (skews []Skew) {
 		if o.Rollout != nil {
 			placed = append(placed, o.Rollout.Previous...)
 		}
-		attributes := plan.SkewAttributes(shape, planned.ZoneKey)
-		for i, attribute := range attributes {
-			if slices.Contains(attributes[:i], attribute) {
-				continue
-			}
+		for _, attribute := range plan.SkewAttributes(shape, planned.ZoneKey) {
 			if s := skewOf(placed, attribute, usable.of(o, attribute)); s.Domains > 1 && s.Most > 0 {
 				if at := slices.IndexFunc(shape.Spread, func(r model.Spread) bool { return r.Key == attribute.Key && !r.KeyOptional }); at >= 0 {
 					s.MaxSkew = int(shape.Spread[at].MaxSkew)

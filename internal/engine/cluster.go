@@ -8,6 +8,7 @@ package engine
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -36,7 +37,7 @@ type Cluster struct {
 // New returns a cluster of these nodes with nothing placed.
 func New(nodes []*model.Node) *Cluster {
 	c := &Cluster{
-		nodes:      append([]*model.Node(nil), nodes...),
+		nodes:      slices.Clone(nodes),
 		byName:     make(map[string]NodeID, len(nodes)),
 		resources:  newLedger(nodes),
 		census:     newCensus(),

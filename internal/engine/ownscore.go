@@ -151,12 +151,10 @@ func fraction(used, size int64) float64 { return float64(min(used, size)) / floa
 
 func pairBalance(a, b float64) int64 { return int64((1 - math.Abs((a-b)/2)) * 100) }
 
+// balanceScore is by default that of the change in balance: 75 for none, and 50 to 100 in all.
 func (s *ownScorer) balanceScore(before, after int64) int64 {
 	if s.profile.BalanceAfter {
 		return after
 	}
-	return balanceGain(before, after)
+	return 50 + (50+after-before)>>1
 }
-
-// balanceGain scores the change in balance: 75 for none, and 50 to 100 in all.
-func balanceGain(before, after int64) int64 { return 50 + (50+after-before)>>1 }

@@ -24,9 +24,9 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 	}
 	w := edits[0].Workload
 	e := &templateEditor{workload: w}
-	name := ref{w.Namespace, w.Name}
-	c, isController := in.controllers.get(ownerRef{w.Kind, name})
-	if pod, isPod := in.pods.get(name); w.Kind == kindPod && isPod && pod.variant != nil && pod.variant.doc != nil {
+	name := refOfWorkload(w)
+	c, isController := in.controllers.get(name)
+	if pod, isPod := in.pods.get(name.ref); w.Kind == kindPod && isPod && pod.variant != nil && pod.variant.doc != nil {
 		e.Editor = source.Edit(pod.variant.doc)
 	} else if isController && c.doc != nil {
 		e.Editor, e.prefix = source.Edit(c.doc), c.templatePointer

@@ -1,26 +1,24 @@
 package kube
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
 func (in *Inputs) growPool(edit model.Edit) (model.Patch, error) {
-	doc, found := in.poolDocs.get(edit.Pool)
+	pool, found := in.pools.get(edit.Pool)
 	if !found {
 		return model.Patch{}, source.ErrNotEditable
 	}
-	e := source.Edit(doc)
+	e := source.Edit(pool.doc)
 	count, _ := strconv.Atoi(string(e.Get("/spec/count")))
 	count += len(edit.Nodes)
 	e.Set("/spec/count", count)
@@ -32,7 +30,8 @@ func (in *Inputs) growPool(edit model.Edit) (model.Patch, error) {
 }
 
 func editNodes(edit model.Edit) (patch model.Patch, err error) {
-	var documents, names []string
+	var objects []runtime.Object
+	var names []string
 	for _, node := range edit.Nodes {
 		object := nodeObjectOf(node)
 		switch edit.Kind {
@@ -41,21 +40,16 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 		case model.EditLabel:
 			object.Labels = withLabel(maps.Clone(node.Labels), edit.Requirement.Key, edit.Requirement.Values[0])
 		}
-		encoded, err := json.Marshal(object, sparseJSON, json.Deterministic(true))
-		text, failed := source.ToYAML(encoded)
-		if err = cmp.Or(err, failed); err != nil {
-			return patch, err
-		}
-		documents, names = append(documents, text), append(names, "node/"+node.Name)
+		objects, names = append(objects, object), append(names, "node/"+node.Name)
 	}
-	patch.Text = strings.Join(documents, "---\n")
 	switch edit.Kind {
 	case model.EditUncordon:
 		patch.Command = source.CommandLine(append([]string{"kubectl", "uncordon"}, names...)...)
 	case model.EditLabel:
 		patch.Command = source.CommandLine(slices.Concat([]string{"kubectl", "label"}, names, []string{edit.Requirement.Key + "=" + edit.Requirement.Values[0]})...)
 	}
-	return patch, nil
+	patch.Text, err = encodeYAML(objects)
+	return patch, err
 }
 
 func nodeObjectOf(node *model.Node) *corev1.Node {

@@ -74,7 +74,7 @@ func (e *templateEditor) editBlock(at jsontext.Pointer, edit model.Edit) bool {
 
 // setObject writes an API type without its empty fields.
 func (e *templateEditor) setObject(pointer string, object any) {
-	encoded, _ := json.Marshal(object, sparseJSON, json.Deterministic(true))
+	encoded, _ := json.Marshal(object, sparseJSON)
 	e.Set(pointer, jsontext.Value(encoded))
 }
 
@@ -196,7 +196,7 @@ func (e *templateEditor) restore(kind model.RuleKind) bool {
 	if e.earlier == nil || restoredFields[kind] == nil {
 		return false
 	}
-	encoded, _ := json.Marshal(e.earlier.template, sparseJSON, json.Deterministic(true))
+	encoded, _ := json.Marshal(e.earlier.template, sparseJSON)
 	old := source.Edit(&source.Document{JSON: encoded})
 	copyField := func(from, to string) {
 		if value := old.Get(from); value == nil {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // Guard makes the ValidatingAdmissionPolicies with which a cluster enforces a policy itself.
@@ -30,21 +29,9 @@ type Guard struct {
 
 // YAML returns each policy with its binding.
 func (g Guard) YAML() (string, error) {
-	var documents []string
-	for _, object := range slices.Concat(
+	return encodeYAML(slices.Concat(
 		bound("berth-pods", g.podPolicy()), bound("berth-daemonsets", g.daemonSetPolicy()), bound("berth-nodes", g.nodePolicy()),
-	) {
-		encoded, err := Encode(object)
-		if err != nil {
-			return "", err
-		}
-		text, err := source.ToYAML(encoded)
-		if err != nil {
-			return "", err
-		}
-		documents = append(documents, text)
-	}
-	return strings.Join(documents, "---\n"), nil
+	))
 }
 
 func bound(name string, spec admissionv1.ValidatingAdmissionPolicySpec) []runtime.Object {

@@ -17,7 +17,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/snapshot"
-	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // Origin says whether an object is what exists or what is wanted.
@@ -53,9 +52,8 @@ type Inputs struct {
 	csiNodes          store[ref, placed[storagev1.CSINode]]
 	csiDrivers        store[ref, placed[storagev1.CSIDriver]]
 	disruptionBudgets store[ref, placed[policyv1.PodDisruptionBudget]]
-	poolDocs          store[string, *source.Document]
 	revisions         store[ref, *controller]
-	pools             store[string, model.Pool]
+	pools             store[string, describedPool]
 	autoscalers       []autoscaler
 	scheduler         *schedulerConfig
 	policies          policy.Set
@@ -105,7 +103,7 @@ func (in *Inputs) Clone() *Inputs {
 	clone.describedNodes, clone.describedLabels = 0, 0
 	clone.autoscalers = slices.Clip(in.autoscalers)
 	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
-	clone.pods, clone.controllers, clone.pools, clone.poolDocs = in.pods.clone(), in.controllers.clone(), in.pools.clone(), in.poolDocs.clone()
+	clone.pods, clone.controllers, clone.pools = in.pods.clone(), in.controllers.clone(), in.pools.clone()
 	clone.judged = maps.Clone(in.judged)
 	clone.notModelled, clone.warnings = in.notModelled.Clone(), in.warnings.Clone()
 	return &clone

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/source"
@@ -192,9 +191,4 @@ func (r reading) checkKindSpelling() error {
 	}
 	r.lastSpelled = [2]string{r.doc.APIVersion, r.doc.Kind}
 	return nil
-}
-
-// generatedName stands in for the random suffix that the server would choose.
-func (in *Inputs) generatedName(prefix string) string {
-	return prefix + strconv.Itoa(in.added)
 }

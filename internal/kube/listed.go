@@ -29,7 +29,7 @@ func (k ListedKind) Required() bool { return k.withoutIt == "" }
 
 // FieldSelector narrows the kind's list to what berth reads of it.
 func (k ListedKind) FieldSelector() string {
-	if k.Kind == "Event" {
+	if k.Kind == kindEvent {
 		// A kill for a failed probe is a normal event, so only the commonest of those are left out.
 		return "involvedObject.kind=Pod,reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Started"
 	}

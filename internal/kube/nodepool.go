@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // nodePool describes identical nodes, for people with no cluster at hand.
@@ -29,6 +30,12 @@ type NodePoolSpec struct {
 	Labels      map[string]string   `json:"labels,omitempty" jsonschema:"Labels for each node, besides its hostname, os and arch."`
 	Taints      []corev1.Taint      `json:"taints,omitempty" jsonschema:"Kubernetes only. Taints for each node."`
 	Role        string              `json:"role,omitempty" jsonschema:"Swarm only. worker (the default) or manager."`
+}
+
+// describedPool is what is kept of a NodePool besides its nodes.
+type describedPool struct {
+	model.Pool
+	doc *source.Document
 }
 
 func (r reading) addNodePool() error {
@@ -60,7 +67,7 @@ func (r reading) addNodePool() error {
 	if _, replaces := r.pools.get(pool.Name); replaces {
 		maps.DeleteFunc(r.nodes, func(_ string, entry nodeEntry) bool { return entry.pool == pool.Name })
 	}
-	scalable := model.Pool{Name: pool.Name}
+	described := describedPool{model.Pool{Name: pool.Name}, r.doc.Clone()}
 	for i := range count {
 		node := member
 		node.Name = pool.Name + "-" + strconv.Itoa(i+1)
@@ -71,13 +78,12 @@ func (r reading) addNodePool() error {
 			node.Labels[model.ZoneLabel] = spec.Zones[i%len(spec.Zones)]
 		}
 		if i >= *spec.Count {
-			scalable.Spare = append(scalable.Spare, &node)
+			described.Spare = append(described.Spare, &node)
 		} else if err := r.putNode(nodeEntry{&node, pool.Name}); err != nil {
 			return err
 		}
 	}
-	r.pools.put(pool.Name, scalable)
-	r.poolDocs.put(pool.Name, r.doc.Clone())
+	r.pools.put(pool.Name, described)
 	return nil
 }
 
@@ -103,7 +109,7 @@ func (r reading) countDescribed(nodes, labelsOnEach int) error {
 }
 
 // PoolNames returns the names of the NodePools among the inputs.
-func (in *Inputs) PoolNames() []string { return slices.Sorted(maps.Keys(in.poolDocs.position)) }
+func (in *Inputs) PoolNames() []string { return slices.Sorted(maps.Keys(in.pools.position)) }
 
 // Pools returns the NodePools that may grow.
 func (in *Inputs) Pools() (pools []model.Pool) {
@@ -113,7 +119,7 @@ func (in *Inputs) Pools() (pools []model.Pool) {
 			pool.Spare[i] = in.withPolicyZone(node)
 		}
 		if len(pool.Spare) > 0 {
-			pools = append(pools, pool)
+			pools = append(pools, pool.Pool)
 		}
 	}
 	return pools

@@ -7,7 +7,33 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/model"
 )
+
+// ownerRef names a controller.
+type ownerRef struct {
+	kind string
+	ref
+}
+
+func ownerOf(object metav1.Object) ownerRef {
+	owner := metav1.GetControllerOfNoCopy(object)
+	// A static pod's owner is its node, which does not make it one workload with the others there.
+	if owner == nil || owner.Kind == kindNode {
+		return ownerRef{}
+	}
+	kind := owner.Kind
+	// An operator's own StatefulSet kind, say, must not pass for the built-in one.
+	if slices.Contains(controllerKinds, kind) && custom(owner.APIVersion) {
+		kind += "." + groupOf(owner.APIVersion)
+	}
+	return ownerRef{kind, ref{object.GetNamespace(), owner.Name}}
+}
+
+// refOfWorkload names the object that a workload stands for.
+func refOfWorkload(w *model.Workload) ownerRef { return ownerRef{w.Kind, ref{w.Namespace, w.Name}} }
 
 // family is a top-level owner with everything beneath it.
 type family struct {

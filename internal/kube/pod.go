@@ -27,26 +27,6 @@ type podEntry struct {
 	symptoms         *symptoms
 }
 
-// ownerRef names a controller.
-type ownerRef struct {
-	kind string
-	ref
-}
-
-func ownerOf(object metav1.Object) ownerRef {
-	owner := metav1.GetControllerOfNoCopy(object)
-	// A static pod's owner is its node, which does not make it one workload with the others there.
-	if owner == nil || owner.Kind == kindNode {
-		return ownerRef{}
-	}
-	kind := owner.Kind
-	// An operator's own StatefulSet kind, say, must not pass for the built-in one.
-	if slices.Contains(controllerKinds, kind) && custom(owner.APIVersion) {
-		kind += "." + groupOf(owner.APIVersion)
-	}
-	return ownerRef{kind, ref{object.GetNamespace(), owner.Name}}
-}
-
 func (r reading) addPod() error {
 	pod, err := read[corev1.Pod](r)
 	if err != nil {

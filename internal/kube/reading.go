@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,20 +42,26 @@ func read[T any, P object[T]](r reading) (P, error) {
 		return nil, err
 	}
 	if value.GetName() == "" && value.GetGenerateName() != "" {
-		value.SetName(r.generatedName(value.GetGenerateName()))
+		// The count stands in for the random suffix that the server would choose.
+		value.SetName(value.GetGenerateName() + strconv.Itoa(r.added))
 	}
 	switch {
 	case value.GetName() == "":
 		return nil, source.Errorf(r.doc.At("/metadata"), "this %s has no metadata.name", r.doc.Kind)
 	case !r.namespaced:
 		value.SetNamespace("")
-	case value.GetNamespace() != "":
-	case r.origin == FromFile:
-		value.SetNamespace(r.defaultNamespace)
 	default:
-		value.SetNamespace(metav1.NamespaceDefault)
+		value.SetNamespace(r.namespaceOf(value))
 	}
 	return value, nil
+}
+
+// namespaceOf applies -n only to files, since it says where they are deployed.
+func (r reading) namespaceOf(object metav1.Object) string {
+	if r.origin == FromFile {
+		return cmp.Or(object.GetNamespace(), r.defaultNamespace)
+	}
+	return cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
 }
 
 // serverWritten tells an object that was read back from a cluster from one that a

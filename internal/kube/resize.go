@@ -28,7 +28,7 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 	targets := make([]sizing.Target, len(workloads))
 	for i, w := range workloads {
 		targets[i] = b.target(w)
-		targets[i].Autoscalers = scaling[ownerRef{w.Kind, ref{w.Namespace, w.Name}}]
+		targets[i].Autoscalers = scaling[refOfWorkload(w)]
 	}
 	return targets
 }
@@ -36,7 +36,7 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 func (b *builder) target(w *model.Workload) sizing.Target {
 	target, admission := sizing.Target{Workload: w}, b.server.Create
 	var pod *corev1.Pod
-	if c, found := b.controllers.get(ownerRef{w.Kind, ref{w.Namespace, w.Name}}); found {
+	if c, found := b.controllers.get(refOfWorkload(w)); found {
 		if pod = c.newPod(); c.job != nil && !c.intended {
 			target.Fixed = "only a later run can have new values"
 		}
@@ -62,11 +62,11 @@ func (b *builder) target(w *model.Workload) sizing.Target {
 
 // templateDocument returns the document that a workload's pods come from, or nil, and where in it the pod is.
 func (in *Inputs) templateDocument(w *model.Workload) (doc *source.Document, pointer string) {
-	name := ref{w.Namespace, w.Name}
-	if c, found := in.controllers.get(ownerRef{w.Kind, name}); found {
+	name := refOfWorkload(w)
+	if c, found := in.controllers.get(name); found {
 		return c.doc, c.templatePointer
 	}
-	if pod, found := in.pods.get(name); found && w.Kind == kindPod && pod.variant != nil && pod.variant.isNew {
+	if pod, found := in.pods.get(name.ref); found && w.Kind == kindPod && pod.variant != nil && pod.variant.isNew {
 		return pod.variant.doc, ""
 	}
 	return nil, ""
@@ -97,7 +97,7 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 			e.setQuantity(pointer+"/resources/limits/cpu", values.Limits.CPU)
 		}
 	})
-	switch c, found := in.controllers.get(ownerRef{w.Kind, ref{w.Namespace, w.Name}}); {
+	switch c, found := in.controllers.get(refOfWorkload(w)); {
 	case found && c.owner.kind != "":
 		patch.Notes = append(patch.Notes, "it is managed by "+c.owner.kind+" "+c.owner.name+", so set the values there")
 	case !w.Intended && w.Kind != kindJob: // a Job's template cannot be changed

@@ -48,11 +48,7 @@ func (r reading) noteAutoscaler() {
 		r.warnings.Addf("%s: this %s cannot be read, so what it scales on is unknown", r.doc.Start, r.doc.Kind)
 		return
 	}
-	spec, namespace := &object.Spec, object.Metadata.Namespace
-	if r.origin == FromFile {
-		namespace = cmp.Or(namespace, r.defaultNamespace)
-	}
-	namespace = cmp.Or(namespace, metav1.NamespaceDefault)
+	spec, namespace := &object.Spec, r.namespaceOf(&object.Metadata)
 	scaler := autoscaler{
 		ownerRef: ownerRef{r.doc.Kind, ref{namespace, object.Metadata.Name}},
 		target:   ownerRef{cmp.Or(spec.Target.Kind, kindDeployment), ref{namespace, spec.Target.Name}},

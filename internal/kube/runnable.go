@@ -90,13 +90,13 @@ func (rs *Runnables) Set(scenario *model.Scenario) (*spec.Set, error) {
 
 // templateOf reads a pod again in full, since the inputs keep only what bears on placement.
 func (rs *Runnables) templateOf(w *model.Workload) (*corev1.PodTemplateSpec, *controller, error) {
-	name := ref{w.Namespace, w.Name}
-	if pod, found := rs.in.pods.get(name); w.Kind == kindPod && found && pod.variant != nil && pod.variant.doc != nil {
+	name := refOfWorkload(w)
+	if pod, found := rs.in.pods.get(name.ref); w.Kind == kindPod && found && pod.variant != nil && pod.variant.doc != nil {
 		var whole corev1.Pod
 		err := json.Unmarshal(pod.variant.doc.JSON, &whole, lenient)
 		return &corev1.PodTemplateSpec{ObjectMeta: whole.ObjectMeta, Spec: whole.Spec}, nil, err
 	}
-	c, found := rs.in.controllers.get(ownerRef{w.Kind, name})
+	c, found := rs.in.controllers.get(name)
 	if !found || c.doc == nil || w.Template == nil {
 		return nil, nil, nil
 	}

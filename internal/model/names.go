@@ -45,10 +45,5 @@ func Abridge(names []string, most int) string {
 	return strings.Join(names[:most], ", ") + " and " + Number(len(names)-most) + " more"
 }
 
-// String names a workload in a message.
-func (w *Workload) String() string {
-	if w.Namespace == "" {
-		return w.Kind + " " + w.Name
-	}
-	return w.Kind + " " + w.Namespace + "/" + w.Name
-}
+// LastWord returns a key without its prefix: "zone" for topology.kubernetes.io/zone and for node.labels.zone.
+func LastWord(key string) string { return key[strings.LastIndexAny(key, "./")+1:] }

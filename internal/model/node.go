@@ -1,5 +1,10 @@
 package model
 
+import (
+	"maps"
+	"slices"
+)
+
 // Well-known node labels.
 const (
 	HostnameLabel = "kubernetes.io/hostname"
@@ -8,8 +13,13 @@ const (
 	TenantLabel   = "node-restriction.kubernetes.io/tenant"
 )
 
-// RoleFact is the fact that says whether a Swarm node is a manager or a worker.
-const RoleFact = "node.role"
+// Facts of a Swarm node, named as constraints name them. Its role is manager or worker.
+const (
+	IDFact       = "node.id"
+	HostnameFact = "node.hostname"
+	IPFact       = "node.ip"
+	RoleFact     = "node.role"
+)
 
 // Node is a machine that replicas can be placed on.
 type Node struct {
@@ -76,4 +86,26 @@ func (n *Node) Get(attribute Attribute) (string, bool) {
 	}
 	value, present := values[attribute.Key]
 	return value, present
+}
+
+// LabelsOf returns the keys of all the labels that some nodes have, in order.
+func LabelsOf(nodes []*Node) []string {
+	keys := map[string]bool{}
+	for _, node := range nodes {
+		for key := range node.Labels {
+			keys[key] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(keys))
+}
+
+// ValuesOf returns the distinct values that some nodes have for an attribute, in order.
+func ValuesOf(attribute Attribute, nodes []*Node) []string {
+	values := map[string]bool{}
+	for _, node := range nodes {
+		if value, present := node.Get(attribute); present {
+			values[value] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(values), CompareNames)
 }

@@ -24,13 +24,6 @@ var poolLabels = []string{
 	"karpenter.sh/nodepool", "karpenter.sh/provisioner-name",
 }
 
-// The facts that tell one Swarm node from its like.
-const (
-	IDFact       = "node.id"
-	HostnameFact = "node.hostname"
-	IPFact       = "node.ip"
-)
-
 // PoolsOf divides nodes into pools, in order of name. A node's pool is the one that
 // its labels name, else the nodes with its size, labels and taints, zone and hostname
 // aside. Such a pool is named for its size and for what sets it apart.

@@ -118,6 +118,14 @@ func (e *Eligibility) Judge(node *Node) (gets, keeps bool) {
 	return gets, true
 }
 
+// String names a workload in a message.
+func (w *Workload) String() string {
+	if w.Namespace == "" {
+		return w.Kind + " " + w.Name
+	}
+	return w.Kind + " " + w.Namespace + "/" + w.Name
+}
+
 // Active counts the listed replicas that are not on their way out.
 func (w *Workload) Active() (count int) {
 	for _, replica := range w.Replicas {

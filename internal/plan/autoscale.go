@@ -40,7 +40,8 @@ func (r *Result) Autoscale() error {
 	}
 	// No pool needs more new nodes than there are replicas without one, in each zone.
 	for i, pool := range scenario.Pools {
-		added[i] = min(len(pool.Spare), r.Shortfall()*zonesOf(pool, scenario.Keys.Zone))
+		zones := max(1, len(model.ValuesOf(model.Label(scenario.Keys.Zone), pool.Spare)))
+		added[i] = min(len(pool.Spare), r.Shortfall()*zones)
 	}
 	best := shortfall()
 	if best >= r.Shortfall() {
@@ -58,12 +59,4 @@ func (r *Result) Autoscale() error {
 		}
 	}
 	return failure
-}
-
-func zonesOf(pool model.Pool, key string) int {
-	zones := map[string]bool{}
-	for _, node := range pool.Spare {
-		zones[node.Labels[key]] = true
-	}
-	return len(zones)
 }

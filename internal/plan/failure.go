@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -110,20 +109,6 @@ func (f *fork) join(spares []Spare) {
 	f.settle()
 }
 
-// extraReplica returns a new replica of the current revision, for one node or with noNode for any.
-func (r *run) extraReplica(pin engine.NodeID, template *model.Template) *replica {
-	rep := r.trial.newReplica(r, template)
-	if rep.revision = int32(r.workload.CurrentRevision()); pin != noNode {
-		rep.pin = pin
-	}
-	return rep
-}
-
-// createOn creates an extra replica if it may.
-func (r *run) createOn(pin engine.NodeID, template *model.Template) bool {
-	return r.admits(template) && r.create(r.extraReplica(pin, template)) != nil
-}
-
 func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
 	for _, id := range nodes {
 		f.isLost[id] = true
@@ -180,12 +165,4 @@ func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
 		s.Rejection = r.rejection()
 	}
 	return s
-}
-
-// rejection words why the run's last replica could not be created.
-func (r *run) rejection() string {
-	if r.refused.Rejection != "" {
-		return r.refused.Rejection
-	}
-	return admit.Forbidden(r.workload.Name, r.trial.quotas.Shortfall(r.refused.Charges))
 }

@@ -144,3 +144,17 @@ func (rep *replica) successorTemplate() (template *model.Template, outdated bool
 	}
 	return rep.template, rep.outdated
 }
+
+// extraReplica returns a new replica of the current revision, for one node or with noNode for any.
+func (r *run) extraReplica(pin engine.NodeID, template *model.Template) *replica {
+	rep := r.trial.newReplica(r, template)
+	if rep.revision = int32(r.workload.CurrentRevision()); pin != noNode {
+		rep.pin = pin
+	}
+	return rep
+}
+
+// createOn creates an extra replica if it may.
+func (r *run) createOn(pin engine.NodeID, template *model.Template) bool {
+	return r.admits(template) && r.create(r.extraReplica(pin, template)) != nil
+}

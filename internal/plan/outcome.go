@@ -106,6 +106,9 @@ func (o *Outcome) Changes() bool {
 	return o.Shortfall() > 0 || len(o.placed) > 0 && o.lastPlaced().placedAt > 0
 }
 
+// Whole returns the outcome of the whole workload, where this one is of one pod of it.
+func (o *Outcome) Whole() *Outcome { return cmp.Or(o.Owner, o) }
+
 // Only narrows an outcome to one listed replica, as if it were a workload of this
 // kind. It returns nil if the workload has no such replica left.
 func (o *Outcome) Only(kind, name string) *Outcome {

@@ -115,25 +115,30 @@ func (r *run) rolloutStuck(o *Outcome) bool {
 		slices.ContainsFunc(o.placed, func(rep *replica) bool { return !rep.ready })
 }
 
-// SkewAttributes are the zone, and each label that a shape itself spreads over. Some may repeat.
+// SkewAttributes are the zone, and each label that a shape itself spreads over.
 func SkewAttributes(shape *model.Shape, zoneKey string) []model.Attribute {
 	attributes := []model.Attribute{model.Label(zoneKey)}
+	add := func(attribute model.Attribute) {
+		if !slices.Contains(attributes, attribute) {
+			attributes = append(attributes, attribute)
+		}
+	}
 	for _, spread := range shape.Spread {
 		if !spread.KeyOptional {
-			attributes = append(attributes, model.Label(spread.Key))
+			add(model.Label(spread.Key))
 		}
 	}
 	if shape.Batch != nil {
 		for _, level := range shape.Batch.Levels {
-			attributes = append(attributes, level.Attribute)
+			add(level.Attribute)
 		}
 	}
 	return attributes
 }
 
 func (r *run) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
-	nodes, attributes := r.trial.scenario.Nodes, SkewAttributes(r.workload.Template.Shape, r.trial.scenario.Keys.Zone)
-	for i, attribute := range attributes {
+	nodes := r.trial.scenario.Nodes
+	for _, attribute := range SkewAttributes(r.workload.Template.Shape, r.trial.scenario.Keys.Zone) {
 		counts := map[string]int{}
 		add := func(id engine.NodeID, replicas int) {
 			if value, present := nodes[id].Get(attribute); present {
@@ -148,7 +153,7 @@ func (r *run) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
 				add(rep.node, 1)
 			}
 		}
-		if all := slices.Collect(maps.Values(counts)); len(all) > 1 && !slices.Contains(attributes[:i], attribute) {
+		if all := slices.Collect(maps.Values(counts)); len(all) > 1 {
 			skews = append(skews, Skew{attribute.Key, slices.Max(all) - slices.Min(all)})
 		}
 	}

@@ -36,11 +36,7 @@ func newSlotted(r *run, unborn []*replica) *slotted {
 	if r.workload.Rollout.Strategy == model.Rolling {
 		r.awaitLeavers()
 	}
-	for _, rep := range unborn {
-		if r.admits(rep.template) {
-			r.create(rep)
-		}
-	}
+	r.createEach(unborn)
 	if r.workload.Mode == model.PerNode {
 		c.slotPerNode()
 	} else {

@@ -37,10 +37,8 @@ func lineScanner(input io.Reader) *bufio.Scanner {
 	return scanner
 }
 
-// lines is a document's text, each line with its end.
-type lines []string
-
-func linesOf(text string) (all lines) {
+// linesOf returns each line with its end.
+func linesOf(text string) (all []string) {
 	for scanner := lineScanner(strings.NewReader(text)); scanner.Scan(); {
 		all = append(all, scanner.Text())
 	}

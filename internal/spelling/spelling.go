@@ -2,6 +2,8 @@
 package spelling
 
 import (
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +26,14 @@ func Nearest(word string, known []string) string {
 		}
 	}
 	return nearest
+}
+
+// NearestKey is Nearest for label keys, whose prefix is easily left out or mistaken.
+func NearestKey(key string, known []string) string {
+	if i := slices.IndexFunc(known, func(other string) bool { return other != key && path.Base(other) == path.Base(key) }); i >= 0 {
+		return known[i]
+	}
+	return Nearest(key, known)
 }
 
 // Hint returns a clause that suggests the nearest word, or "" if there is none.

@@ -108,7 +108,7 @@ func (in *Inputs) asWritten(doc *source.Document, e *source.Editor, prefix strin
 		s.mode.Global = &api.GlobalService{}
 	}
 	for _, preference := range deploy.Placement.Preferences {
-		s.task.placement.Preferences = append(s.task.placement.Preferences, api.PlacementPreference{Spread: &api.SpreadOver{SpreadDescriptor: preference.Spread}})
+		s.task.placement.Preferences = append(s.task.placement.Preferences, spreadOver(preference.Spread))
 	}
 	return s, deploy.Mode
 }

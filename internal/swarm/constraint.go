@@ -13,7 +13,7 @@ import (
 var (
 	validKey   = regexp.MustCompile(`^[A-Za-z_][-\w.]+$`)
 	validValue = regexp.MustCompile(`^[-\w\s:.*()?+\[\]\\^$|/]+$`)
-	fixedKeys  = []string{idFact, hostnameFact, ipFact, model.RoleFact, osFact, archFact}
+	fixedKeys  = []string{model.IDFact, model.HostnameFact, model.IPFact, model.RoleFact, osFact, archFact}
 )
 
 // constraint is one parsed placement constraint.
@@ -44,7 +44,7 @@ func parseConstraint(text string) (constraint, error) {
 	if c.Attribute, c.known = labelAttribute(key); !c.known {
 		c.Attribute, c.known = model.Fact(strings.ToLower(key)), slices.Contains(fixedKeys, strings.ToLower(key))
 	}
-	if c.Attribute == model.Fact(ipFact) {
+	if c.Attribute == model.Fact(model.IPFact) {
 		if c.Operator = model.Within; operator == model.IsNot {
 			c.Operator = model.Outside
 		}

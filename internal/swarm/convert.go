@@ -45,8 +45,7 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 		EndpointSpec: &api.EndpointSpec{Mode: api.ResolutionMode(strings.ToLower(deploy.EndpointMode))},
 	}
 	for _, preference := range deploy.Placement.Preferences {
-		spec.TaskTemplate.Placement.Preferences = append(spec.TaskTemplate.Placement.Preferences,
-			api.PlacementPreference{Spread: &api.SpreadOver{SpreadDescriptor: preference.Spread}})
+		spec.TaskTemplate.Placement.Preferences = append(spec.TaskTemplate.Placement.Preferences, spreadOver(preference.Spread))
 	}
 	for _, port := range given.Ports {
 		spec.EndpointSpec.Ports = append(spec.EndpointSpec.Ports, api.PortConfig{

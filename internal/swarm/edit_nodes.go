@@ -26,7 +26,7 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 			flag = "--label-add=" + edit.Requirement.Key + "=" + edit.Requirement.Values[0]
 		}
 		if nodes = append(nodes, node); flag != "" {
-			commands = append(commands, source.CommandLine("docker", "node", "update", flag, "--", n.Facts[hostnameFact]))
+			commands = append(commands, source.CommandLine("docker", "node", "update", flag, "--", n.Facts[model.HostnameFact]))
 		}
 	}
 	text, err := json.MarshalIndent(nodes, "", "  ")
@@ -35,11 +35,11 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 
 // inspected returns a node as `docker node inspect` would print it.
 func inspected(n *model.Node) *api.Node {
-	node := &api.Node{ID: n.Facts[idFact], Status: api.NodeStatus{State: api.NodeStateReady, Addr: n.Facts[ipFact]}}
+	node := &api.Node{ID: n.Facts[model.IDFact], Status: api.NodeStatus{State: api.NodeStateReady, Addr: n.Facts[model.IPFact]}}
 	node.Spec.Labels, node.Spec.Role, node.Spec.Availability = map[string]string{}, api.NodeRole(n.Facts[model.RoleFact]), api.NodeAvailabilityActive
 	maps.Copy(node.Spec.Labels, n.Labels)
 	d := &node.Description
-	d.Hostname, d.Platform = n.Facts[hostnameFact], api.Platform{OS: n.Facts[osFact], Architecture: n.Facts[archFact]}
+	d.Hostname, d.Platform = n.Facts[model.HostnameFact], api.Platform{OS: n.Facts[osFact], Architecture: n.Facts[archFact]}
 	d.Resources = api.Resources{NanoCPUs: n.Allocatable.Of(model.NanoCPU), MemoryBytes: n.Allocatable.Of(model.Memory)}
 	for _, amount := range n.Allocatable {
 		if !amount.Resource.Standard() {

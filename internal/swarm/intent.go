@@ -2,7 +2,6 @@ package swarm
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/policy"
@@ -62,8 +60,8 @@ func attributeOf(key string) model.Attribute {
 }
 
 func checkRequirement(r model.Requirement) error {
-	if r.Attribute == model.Fact(ipFact) && r.Operator != model.Exists {
-		return errors.New("a block cannot test " + ipFact + "; write it under deploy.placement.constraints")
+	if r.Attribute == model.Fact(model.IPFact) && r.Operator != model.Exists {
+		return errors.New("a block cannot test " + model.IPFact + "; write it under deploy.placement.constraints")
 	}
 	if slices.Contains(r.Values, "") {
 		return errors.New("the value is empty; is a variable not set?")
@@ -82,7 +80,7 @@ func constraintsFor(r model.Requirement, p *model.Policy) (anyOf []model.Term) {
 		return []model.Term{none}
 	}
 	if r.Scope == model.InName {
-		r.Attribute = model.Fact(hostnameFact)
+		r.Attribute = model.Fact(model.HostnameFact)
 	}
 	for _, value := range r.Values {
 		anyOf = append(anyOf, model.Term{{Attribute: r.Attribute, Operator: model.Is, Values: []string{value}}})
@@ -96,12 +94,11 @@ func writtenRules(s *service) (all []policy.Written) {
 		key, _, _ := strings.Cut(strings.Replace(text, string(model.IsNot), string(model.Is), 1), string(model.Is))
 		written := policy.Written{Attribute: attributeOf(strings.TrimSpace(key)), Source: s.at(fmt.Sprint(constraintsField, i))}
 		all = append(all, written)
-		if pins := written.Key == hostnameFact || written.Key == idFact; pins && strings.Contains(text, string(model.Is)) {
+		if pins := written.Key == model.HostnameFact || written.Key == model.IDFact; pins && strings.Contains(text, string(model.Is)) {
 			all = append(all, policy.Written{Attribute: model.NodeName, Source: written.Source})
 		}
 	}
-	for i, preference := range s.task.placement.Preferences {
-		descriptor := cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor
+	for i, descriptor := range s.task.spreads() {
 		all = append(all, policy.Written{Attribute: attributeOf(descriptor), Spreads: true, Source: s.at(fmt.Sprint(preferencesField, i))})
 	}
 	return all

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	api "github.com/moby/moby/api/types/swarm"
-
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -21,8 +19,7 @@ func (b *builder) lint(s *service, w *model.Workload) {
 			}
 		}
 	}
-	for i, preference := range s.task.placement.Preferences {
-		descriptor := cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor
+	for i, descriptor := range s.task.spreads() {
 		trap := "does nothing for a global service"
 		if !s.global() {
 			trap = b.lintSpread(descriptor, w.Eligible.Rules)
@@ -85,7 +82,7 @@ func (b *builder) lintConstraint(c constraint) string {
 		return fmt.Sprintf("matches no node, since Swarm has no key %s%s", c.key, b.keyHint(c.key))
 	case isLabel && !b.anyNodeHas(c.Attribute):
 		return fmt.Sprintf("%s, since none has that label%s", effect, b.keyHint(c.key))
-	case c.Attribute == model.Fact(ipFact) && !validAddress:
+	case c.Attribute == model.Fact(model.IPFact) && !validAddress:
 		return "matches no node, since its value is neither an IP address nor a CIDR block"
 	case c.Attribute == model.Fact(model.RoleFact) && !strings.EqualFold(value, "manager") && !strings.EqualFold(value, "worker"):
 		return effect + ", since a role is manager or worker"

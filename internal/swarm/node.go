@@ -13,11 +13,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
-// A node's facts are named as constraints name them.
+// These facts, like those that the model knows, are named as constraints name them.
 const (
-	idFact           = "node.id"
-	hostnameFact     = "node.hostname"
-	ipFact           = "node.ip"
 	osFact           = "node.platform.os"
 	archFact         = "node.platform.arch"
 	nodeLabelPrefix  = "node.labels."
@@ -48,7 +45,7 @@ func (in *Inputs) addNode(given *api.Node, doc *source.Document) error {
 		Name: cmp.Or(description.Hostname, given.ID), Labels: given.Spec.Labels, Source: doc.Start,
 		Allocatable: resourcesOf(&description.Resources), Taints: availability(given),
 		Facts: map[string]string{
-			idFact: given.ID, hostnameFact: description.Hostname, ipFact: given.Status.Addr, model.RoleFact: string(role),
+			model.IDFact: given.ID, model.HostnameFact: description.Hostname, model.IPFact: given.Status.Addr, model.RoleFact: string(role),
 			osFact: description.Platform.OS, archFact: description.Platform.Architecture,
 		},
 	}}
@@ -116,7 +113,7 @@ func poolMember(member *model.Node) *node {
 	n := &model.Node{
 		Name: member.Name, Labels: maps.Clone(member.Labels), Source: member.Source,
 		Facts: map[string]string{
-			idFact: member.Name, hostnameFact: member.Name, model.RoleFact: member.Facts[model.RoleFact],
+			model.IDFact: member.Name, model.HostnameFact: member.Name, model.RoleFact: member.Facts[model.RoleFact],
 			osFact: member.Labels["kubernetes.io/os"], archFact: cmp.Or(rawArchitectures[arch], arch),
 		},
 	}

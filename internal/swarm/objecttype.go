@@ -44,5 +44,8 @@ func objectTypeOf(doc *source.Document) objectType {
 	return foreignType
 }
 
+// IsObject reports whether a document is a stack, or anything that Docker prints.
+func IsObject(doc *source.Document) bool { return objectTypeOf(doc) != foreignType }
+
 // IsNode reports whether a document is a Swarm node.
 func IsNode(doc *source.Document) bool { return objectTypeOf(doc) == nodeType }

@@ -27,7 +27,7 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 }
 
 func assignmentsOf(values sizing.Values) []assignment {
-	cpu := func(text string) int64 { return admit.AmountOf(model.CPU, text) * 1e6 }
+	cpu := func(text string) int64 { return admit.AmountOf(model.NanoCPU, text) }
 	memory := func(text string) int64 { return admit.AmountOf(model.Memory, text) }
 	return []assignment{
 		{reservedCPU, cpu(values.Requests.CPU)}, {reservedMemory, memory(values.Requests.Memory)},

@@ -55,6 +55,18 @@ func taskSpecOf(given *api.TaskSpec) *taskSpec {
 	return spec
 }
 
+// spreads returns what each preference spreads over, as it was written.
+func (t *taskSpec) spreads() (descriptors []string) {
+	for _, preference := range t.placement.Preferences {
+		descriptors = append(descriptors, cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor)
+	}
+	return descriptors
+}
+
+func spreadOver(descriptor string) api.PlacementPreference {
+	return api.PlacementPreference{Spread: &api.SpreadOver{SpreadDescriptor: descriptor}}
+}
+
 func volumeDriver(m mount.Mount) string {
 	if m.Type != mount.TypeVolume || m.VolumeOptions == nil || m.VolumeOptions.DriverConfig == nil {
 		return ""
@@ -101,6 +113,9 @@ func ended(state api.TaskState) bool {
 
 // stopping tasks hold their reservations and ports, but no longer count as replicas.
 func (t *task) stopping() bool { return ended(t.desired) && t.desired != api.TaskStateComplete }
+
+// over tasks neither hold room nor want any.
+func (t *task) over() bool { return ended(t.state) || t.stopping() && !t.assigned() }
 
 // assigned is false for a global task that names its node but has not passed the filters.
 func (t *task) assigned() bool {

@@ -1,7 +1,6 @@
 package swarm
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,8 +41,7 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 			shape.Ports = append(shape.Ports, model.HostPort{Protocol: string(port.Protocol), Port: int32(port.PublishedPort), Source: s.at(portsField)})
 		}
 	}
-	for i, preference := range spec.placement.Preferences {
-		descriptor := cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor
+	for i, descriptor := range spec.spreads() {
 		if attribute, isLabel := labelAttribute(descriptor); isLabel {
 			shape.Batch.Levels = append(shape.Batch.Levels, model.Level{Attribute: attribute, Name: descriptor, Source: s.at(fmt.Sprint(preferencesField, i))})
 		}

@@ -3,7 +3,6 @@ package swarm
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	api "github.com/moby/moby/api/types/swarm"
@@ -124,7 +123,7 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service) (completed in
 		if t.state == api.TaskStateComplete && t.iteration == live.iteration && !rerun {
 			completed++
 		}
-		if ended(t.state) || t.stopping() && !t.assigned() {
+		if t.over() {
 			continue
 		}
 		replica, n := b.replica(t, s.name), b.nodesByID[t.nodeID]
@@ -132,7 +131,7 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service) (completed in
 		meetsConstraints := n != nil && !slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return !rule.Admits(n) })
 		// A change to placement alone keeps each task whose node meets the new constraints.
 		replica.Outdated = rerun || !sameTasks(t.spec, s.task) || !slices.Equal(ports, s.ports) ||
-			!samePlacement(t.spec.placement, s.task.placement) && !meetsConstraints ||
+			!samePlacement(t.spec, s.task) && !meetsConstraints ||
 			n != nil && slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return rule.Origin != model.Native && !rule.Admits(n) })
 		if n != nil && t.assigned() {
 			_, keeps := (&model.Eligibility{}).Judge(n)
@@ -186,16 +185,15 @@ func sameTasks(a, b *taskSpec) bool {
 	return a.fingerprint == b.fingerprint && a.forced == b.forced && (digestA == digestB || digestA == "" || digestB == "")
 }
 
-func samePlacement(a, b api.Placement) bool {
-	return slices.Equal(a.Constraints, b.Constraints) && a.MaxReplicas == b.MaxReplicas &&
-		slices.EqualFunc(a.Preferences, b.Preferences, func(x, y api.PlacementPreference) bool { return reflect.DeepEqual(x, y) })
+func samePlacement(a, b *taskSpec) bool {
+	return slices.Equal(a.placement.Constraints, b.placement.Constraints) && a.placement.MaxReplicas == b.placement.MaxReplicas && slices.Equal(a.spreads(), b.spreads())
 }
 
 // orphans returns the tasks of a service that the inputs do not hold, named by its ID.
 func (b *builder) orphans(serviceID string) *model.Workload {
 	w := &model.Workload{Kind: kindService, Name: cmp.Or(serviceID, "(none)"), Source: b.tasksOf[serviceID][0].at}
 	for _, t := range b.tasksOf[serviceID] {
-		if ended(t.state) || t.stopping() && !t.assigned() {
+		if t.over() {
 			continue
 		}
 		replica := b.replica(t, w.Name)
