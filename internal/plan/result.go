@@ -60,7 +60,7 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 
 func (p *planner) warnAbout(o *Outcome, record *record) {
 	w := o.Workload
-	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.batched) && w.Template.Rejection == "" {
+	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.batched) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {
 		p.warnings.Addf("%s: no node suits %s, so it runs nowhere", w.Source, w)
 	}
 	if record.stalled && p.scenario.MayHang {

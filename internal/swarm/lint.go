@@ -61,8 +61,9 @@ func (b *builder) keyHint(key string) string {
 	return spelling.Hint(key, slices.Concat(b.labelKeys, fixedKeys))
 }
 
-func (b *builder) anyNodeHas(attribute model.Attribute) bool {
-	return slices.ContainsFunc(b.scenario.Nodes, func(n *model.Node) bool {
+// nodesLack is false where the inputs hold no nodes, since their labels are then unknown.
+func (b *builder) nodesLack(attribute model.Attribute) bool {
+	return len(b.scenario.Nodes) > 0 && !slices.ContainsFunc(b.scenario.Nodes, func(n *model.Node) bool {
 		_, present := n.Get(attribute)
 		return present
 	})
@@ -80,7 +81,7 @@ func (b *builder) lintConstraint(c constraint) string {
 	switch raw := rawArchitectures[strings.ToLower(value)]; {
 	case !c.known:
 		return fmt.Sprintf("matches no node, since Swarm has no key %s%s", c.key, b.keyHint(c.key))
-	case isLabel && !b.anyNodeHas(c.Attribute):
+	case isLabel && b.nodesLack(c.Attribute):
 		return fmt.Sprintf("%s, since none has that label%s", effect, b.keyHint(c.key))
 	case c.Attribute == model.Fact(model.IPFact) && !validAddress:
 		return "matches no node, since its value is neither an IP address nor a CIDR block"
@@ -98,7 +99,7 @@ func (b *builder) lintSpread(descriptor string, rules []model.NodeRule) string {
 	switch {
 	case !isLabel:
 		return "is skipped by Swarm, which spreads only over node.labels.NAME and engine.labels.NAME" + b.keyHint(descriptor)
-	case !b.anyNodeHas(attribute):
+	case b.nodesLack(attribute):
 		return "does nothing, since no node has that label" + b.keyHint(descriptor)
 	}
 	var unlabelled []string
