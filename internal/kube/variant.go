@@ -37,12 +37,14 @@ type listedVariant struct {
 
 func (r reading) variantOf(pod *corev1.Pod, t traits, bound bool) *variant {
 	pruned, owner := prunePod(pod, bound), ownerOf(pod)
-	// A bare pod that is yet to be placed keeps its own lines.
-	if !bound && owner.kind == "" || ownsClaims(&pod.Spec) {
+	// A bare pod that is yet to be placed is run and edited from its own text, even
+	// where it replaces one that placement cannot tell from it.
+	alone := !bound && owner.kind == ""
+	if alone || ownsClaims(&pod.Spec) {
 		pruned.Name = pod.Name
 	}
 	key := listedVariant{VariantKey{encodePod(pruned), owner, t}, bound}
-	if known := r.variants[key]; known != nil {
+	if known := r.variants[key]; known != nil && !alone {
 		return known
 	}
 	v := &variant{VariantKey: key.VariantKey, namespace: pod.Namespace, labels: pod.Labels, at: r.doc.Start}
