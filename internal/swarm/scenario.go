@@ -64,7 +64,9 @@ func (b *builder) addNodes(pooled []*model.Node) {
 	for _, n := range b.distinctNodes(pooled) {
 		b.scenario.Nodes = append(b.scenario.Nodes, n.Node)
 		b.scenario.MayHang = b.scenario.MayHang || n.oldEngine
-		b.nodesByID[n.id] = n.Node
+		if n.id != "" { // or a task with no node would be taken to be on a NodePool's
+			b.nodesByID[n.id] = n.Node
+		}
 		platforms[n.Facts[osFact]+"/"+n.Facts[archFact]] = true
 	}
 	b.labelKeys, b.platforms = labelKeys(b.scenario.Nodes), slices.Sorted(maps.Keys(platforms))

@@ -152,7 +152,7 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service) (completed in
 
 func (b *builder) replica(t *task, serviceName string) model.Replica {
 	nodeName := t.nodeID
-	if n := b.nodesByID[t.nodeID]; n != nil && t.nodeID != "" {
+	if n := b.nodesByID[t.nodeID]; n != nil {
 		nodeName = n.Name
 	}
 	replica := model.Replica{
