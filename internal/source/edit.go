@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -86,28 +85,20 @@ func parse(text string) (*yaml.Node, error) {
 	return document.Content[0], nil
 }
 
-// nodeOf turns JSON into nodes with no style of their own.
+// nodeOf turns JSON into nodes with no style or place of their own.
 func nodeOf(value []byte) (*yaml.Node, error) {
-	compact := jsontext.Value(bytes.Clone(value))
-	if err := compact.Format(scanning); err != nil {
+	l, err := layoutOf(string(value))
+	if err != nil {
 		return nil, err
 	}
-	root, err := parse(string(compact))
-	var unstyle func(*yaml.Node)
-	unstyle = func(node *yaml.Node) {
+	visitAll(l.root, func(node *yaml.Node) {
 		// Text that YAML 1.1 would take for a boolean keeps its quotes.
 		if boolean(node.Value) == "" {
 			node.Style = 0
 		}
 		node.Line, node.Column = 0, 0
-		for _, child := range node.Content {
-			unstyle(child)
-		}
-	}
-	if err == nil {
-		unstyle(root)
-	}
-	return root, err
+	})
+	return l.root, nil
 }
 
 const defaultIndent = 2

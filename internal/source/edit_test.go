@@ -1,6 +1,8 @@
 package source_test
 
 import (
+	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -88,5 +90,19 @@ func TestEditingAnAnchorLeavesItsAliasesAsTheyWere(t *testing.T) {
 func TestCommandLineKeepsTextAsText(t *testing.T) {
 	if got, want := source.CommandLine("echo", "a=b", "$(x) 'y'", ""), `echo a=b '$(x) '\''y'\''' ''`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAnyTextSurvivesTheWayFromJSONToYAML(t *testing.T) {
+	for _, text := range []string{"a\u0085b", "a\u007fb", "a\u0090b", "\U0001F680", "yes", "1e3", "null", "", " a\n b\n", "<<", strings.Repeat("k", 2000)} {
+		given, _ := json.Marshal(map[string]any{"<" + text: text, "numbers": []float64{1, 1.5, 1e20}})
+		written, err := source.ToYAML(given)
+		if err != nil {
+			t.Errorf("%.20q: %v", text, err)
+			continue
+		}
+		if docs, _, err := read(written); err != nil || !reflect.DeepEqual(decode(t, docs[0].JSON), decode(t, given)) {
+			t.Errorf("%.20q: error %v, text:\n%.100s", text, err, written)
+		}
 	}
 }

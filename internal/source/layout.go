@@ -47,7 +47,7 @@ func layoutOf(text string) (*layout, error) {
 
 type cursor struct{ line, column, offset int }
 
-var jsonTags = map[jsontext.Kind]string{'"': "!!str", 'n': "!!null", 't': "!!bool", 'f': "!!bool", '0': "!!int", '{': "!!map", '[': "!!seq"}
+var jsonTags = map[jsontext.Kind]string{'"': "!!str", 'n': "!!null", 't': "!!bool", 'f': "!!bool", '{': "!!map", '[': "!!seq"}
 
 func (l *layout) readJSON(decoder *jsontext.Decoder, at *cursor) (*yaml.Node, error) {
 	start := len(l.text) - len(strings.TrimLeft(l.text[decoder.InputOffset():], separators+":"))
@@ -66,8 +66,8 @@ func (l *layout) readJSON(decoder *jsontext.Decoder, at *cursor) (*yaml.Node, er
 	default:
 		if node.Value = token.String(); token.Kind() == '"' {
 			node.Style = yaml.DoubleQuotedStyle
-		} else if token.Kind() == '0' && strings.ContainsAny(node.Value, ".eE") {
-			node.Tag = "!!float"
+		} else if token.Kind() == '0' {
+			node.Tag = node.ShortTag()
 		}
 		return node, nil
 	}
