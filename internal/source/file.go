@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -122,15 +123,16 @@ func cutPassages(text string) (parts []string) {
 }
 
 func (f *File) findObjects(at object, node *yaml.Node, linesBefore int) {
-	items, kind := node, ""
+	items, outermost := node, len(at.path) == 0
+	isList := outermost
 	if node.Kind == yaml.MappingNode {
 		values := valuesOf(node)
-		if at.hasKind = values["kind"] != nil; at.hasKind {
-			kind = values["kind"].Value
-		}
-		items = values["items"]
+		kind := cmp.Or(values["kind"], &yaml.Node{}).Value
+		items, at.hasKind = values["items"], values["kind"] != nil
+		// The Reader streams an outermost object's items unless it has already met a kind that is no list's.
+		isList = (typeMeta{kind: kind}).isList() || outermost && (kind == "" || childIndex(node, "items") < childIndex(node, "kind"))
 	}
-	if items == nil || items.Kind != yaml.SequenceNode || kind != "" && !(typeMeta{kind: kind}).isList() {
+	if !isList || items == nil || items.Kind != yaml.SequenceNode {
 		f.objects[linesBefore+node.Line] = append(f.objects[linesBefore+node.Line], &at)
 		return
 	}

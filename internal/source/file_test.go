@@ -179,3 +179,23 @@ func randomPointer(random *rand.Rand, value any) (pointer string) {
 	}
 	return pointer
 }
+
+func TestAFileAndItsReaderAgreeOnWhatIsAList(t *testing.T) {
+	for given, want := range map[string]string{
+		`{"items":[{"a":1}],"kind":"Thing"}[{"a":1}]`: `{"items":[{"a":2}],"kind":"Thing"}[{"a":1}]`,
+		`[{"a":1,"items":[{"a":1}]}]`:                 `[{"a":2,"items":[{"a":1}]}]`,
+	} {
+		file, err := source.OpenFile("f", []byte(given))
+		if err != nil {
+			t.Fatal(err)
+		}
+		editor, err := file.Edit(file.Documents[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		editor.Set("/a", 2)
+		if got, err := file.Text(); err != nil || got != want {
+			t.Errorf("got %s and error %v, want %s", got, err, want)
+		}
+	}
+}
