@@ -199,3 +199,18 @@ func TestAFileAndItsReaderAgreeOnWhatIsAList(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditThatWouldCopyAStrayByteIsRefused(t *testing.T) {
+	file, err := source.OpenFile("f", []byte("a: &shared {name: caf\xe9, size: 1}\nb: *shared\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	editor, err := file.Edit(file.Documents[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	editor.Set("/b/size", 2)
+	if got, err := file.Text(); err == nil {
+		t.Errorf("the file became %q", got)
+	}
+}

@@ -46,12 +46,15 @@ func (p *passage) edited() (text string, ok bool) {
 	return "", false
 }
 
+// standIn takes the place of a byte that is not UTF-8. It is plain text to YAML, and seldom written.
+const standIn = '^'
+
 // validUTF8 keeps every offset, which strings.ToValidUTF8 does not.
 func validUTF8(text string) string {
 	valid := []byte(text)
 	for i, r := range text {
 		if r == '\uFFFD' && !strings.HasPrefix(text[i:], "\uFFFD") {
-			valid[i] = '_'
+			valid[i] = standIn
 		}
 	}
 	return string(valid)
@@ -83,9 +86,10 @@ func (s *splicer) splice(from, to int, with string) {
 func (s *splicer) apply(text string) (string, bool) {
 	slices.SortStableFunc(s.splices, func(a, b splice) int { return cmp.Compare(a.from, b.from) })
 	var out strings.Builder
-	done := 0
+	done, hasStrayBytes := 0, text != s.text
 	for _, next := range s.splices {
-		if next.from < done || next.to < next.from {
+		// A stray byte can stay where it is, but a copy of it would be its stand-in.
+		if next.from < done || next.to < next.from || hasStrayBytes && strings.ContainsRune(next.with, standIn) {
 			return "", false
 		}
 		out.WriteString(text[done:next.from] + next.with)
