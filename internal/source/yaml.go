@@ -55,6 +55,10 @@ func (y *yamlStream) take(document *yaml.Node) error {
 		}
 		y.converter.firstLine = document.Line
 		y.converter.forDocker = childIndex(root, "services") >= 0 && childIndex(root, "kind") < 0
+	} else if y.list == nil {
+		y.list = &list{}
+		y.list.scan(&y.scanner, y.held)
+		y.root = nil
 	}
 	if piece == listItem && root.Kind == yaml.SequenceNode && len(root.Content) > 0 {
 		root = root.Content[0]
@@ -71,11 +75,6 @@ func (y *yamlStream) take(document *yaml.Node) error {
 	if piece == wholeDocument {
 		y.held, y.heldLine, y.root = bytes.Clone(json), line, root
 		return nil
-	}
-	if y.list == nil {
-		y.list = &list{}
-		y.list.scan(&y.scanner, y.held)
-		y.root = nil
 	}
 	if piece == listItem {
 		return y.emit(json, line, y.list)
