@@ -223,12 +223,35 @@ func (f *File) Text() (string, error) {
 		}
 		all.WriteString(text)
 	}
-	// Each passage was checked alone, and can still read otherwise among its neighbours.
-	reader := Reader{Visit: func(*Document) error { return nil }}
-	if len(f.opened) > 0 && reader.Read(f.Name, strings.NewReader(all.String())) != nil {
+	if len(f.opened) > 0 && !f.keepsOthers(all.String()) {
 		return "", Errorf(f.opened[0].doc.Start, cannotSplice)
 	}
 	return all.String(), nil
+}
+
+// keepsOthers reports whether the edited text can be read, and holds every document that was not
+// opened as it was. Each passage was checked alone, and can still read otherwise among its neighbours.
+func (f *File) keepsOthers(text string) bool {
+	opened := map[*Document]bool{}
+	for _, o := range f.opened {
+		opened[o.doc] = true
+	}
+	others := slices.DeleteFunc(slices.Clone(f.Documents), func(doc *Document) bool { return opened[doc] })
+	reader := Reader{Visit: func(doc *Document) error {
+		if len(others) > 0 && sameJSON(doc.JSON, others[0].JSON) {
+			others = others[1:]
+		}
+		return nil
+	}}
+	return reader.Read(f.Name, strings.NewReader(text)) == nil && len(others) == 0
+}
+
+func sameJSON(a, b jsontext.Value) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	a, b = a.Clone(), b.Clone()
+	return a.Canonicalize(scanning) == nil && b.Canonicalize(scanning) == nil && bytes.Equal(a, b)
 }
 
 // checkEdits refuses an edit that failed, or that kubectl would not see.
