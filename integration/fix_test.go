@@ -88,6 +88,19 @@ func TestKubernetesIsCuredByTheFixes(t *testing.T) {
 	}
 }
 
+func TestKubernetesRefusesAFixThatIsOnlyForPlanning(t *testing.T) {
+	cluster := emptyKubernetes(t)
+	cluster.CreateNodes(t, rig.Node{Name: "n1", CPU: "2", Memory: "4Gi"})
+	live := []string{"--kubeconfig", cluster.Kubeconfig()}
+	for _, c := range []struct{ fix, cpus string }{{"Lower", "3"}, {"Add", "1500m"}} {
+		cluster.Apply(t, rig.WriteFile(t, "app.yaml", fmt.Sprintf(fixable, 1, c.cpus, "")))
+		_, file := takeFix(t, c.fix, "app", "-c", saveSnapshot(t, live...))
+		rig.ExpectMentions(t, cluster.Refusal(t, file), "for planning only")
+	}
+	mixed := invocation{}.run(t, append([]string{"plan", "-f", "../examples/shop"}, live...)...)
+	rig.ExpectMentions(t, mixed.stderr, "nodes that are only described")
+}
+
 func testSwarmFixes(t *testing.T, swarm *rig.Swarm) {
 	for _, c := range []struct{ fix, constraint, how string }{
 		{"Correct", "node.labels.disk==nvmee", "stack"},

@@ -81,6 +81,11 @@ func TestKubernetesLosesAZoneAsPredicted(t *testing.T) {
 	}
 	expectSameOutcome(t, predicted, after)
 	expectDisplaced(t, said, displaced(before, after, "nodeLost"))
+
+	// Asked afterwards, berth must not take the StatefulSet's pod for one that is about to end.
+	if db := berthPlan(t, "-c", cluster.Dump(t, "json")).workload(t, "db"); db.Placed != 2 || db.Lost != 1 {
+		t.Errorf("afterwards berth says %+v and %d lost of db, want 2 placed and 1 lost", db.counts, db.Lost)
+	}
 }
 
 // displaced lists the pods that went, and tells their fate from what their workloads have now.

@@ -27,6 +27,16 @@ func (k *Kubernetes) Kubectl(t testing.TB, args ...string) string {
 	return printed
 }
 
+// Refusal applies a manifest that must be refused, and returns the reason.
+func (k *Kubernetes) Refusal(t testing.TB, path string) string {
+	t.Helper()
+	_, err := output(Environment(k.dir, "KUBECONFIG="+k.Kubeconfig()), "kubectl", "apply", "-f", path)
+	if err == nil {
+		t.Fatalf("%s was applied", path)
+	}
+	return err.Error()
+}
+
 // Apply applies manifests and waits for the cluster to settle. Give namespaces, quotas and
 // limit ranges a call of their own first, or pods may be admitted before they take effect.
 func (k *Kubernetes) Apply(t testing.TB, paths ...string) {

@@ -45,7 +45,7 @@ func someOf(some, replicas int) string {
 func (s *subject) checkPlacement() {
 	someNode := s.checkRules()
 	switch {
-	case s.Rollout != nil && s.Rollout.Stuck:
+	case s.Stuck():
 		s.report(rolloutDeadlock, s.Workload.Rollout.Source, "its rollout gets stuck. %s", s.stuckCause())
 	case !someNode:
 	case s.Pending > 0:

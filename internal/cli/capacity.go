@@ -48,6 +48,7 @@ something waits or is refused.`,
 			if err != nil {
 				return err
 			}
+			noteUncompiled(planned)
 			result, err := flags.assess(w, planned, streams)
 			if err != nil {
 				return err

@@ -43,6 +43,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if err != nil {
 				return err
 			}
+			noteUncompiled(result)
 			r := report.New(result, outcomes, w.wording)
 			r.Explain(w.wording, w, len(args) == 0)
 			if command.Flags().Changed("fix") {
@@ -61,12 +62,17 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 func askedAbout(result *plan.Result, names []string, namespace string) ([]*plan.Outcome, error) {
 	if len(names) > 0 {
 		found, err := lookUp(result.Outcomes, names[0], namespace)
-		return []*plan.Outcome{found}, err
+		if err != nil {
+			return nil, err
+		}
+		warnOfUnscheduled(result, []*plan.Outcome{found})
+		return []*plan.Outcome{found}, nil
 	}
 	outcomes := inNamespace(result.Outcomes, namespace)
 	if len(outcomes) == 0 && len(result.Outcomes) > 0 {
 		result.Warnings = append(result.Warnings, "namespace "+namespace+" has no workloads; leave out -n to ask about all")
 	}
+	warnOfUnscheduled(result, outcomes)
 	return slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 }), nil
 }
 
@@ -74,6 +80,9 @@ func printFix(streams Streams, r *report.Report, number int) error {
 	fix, err := r.Fix(number)
 	if err != nil {
 		return err
+	}
+	if fix.Caution != "" {
+		streams.warn([]string{fix.Caution})
 	}
 	return streams.printDocuments(fix.Text)
 }

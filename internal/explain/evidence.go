@@ -94,6 +94,8 @@ func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 func (s *survey) nameOf(n plan.Neighbour) string {
 	name, own := cmp.Or(n.Name, "a replica of "+n.Workload.Name), n.Workload == s.workload()
 	switch {
+	case own && n.Shape.Terminating:
+		return "its own terminating replica " + n.Name
 	case own && n.Outdated:
 		return "its own old replica " + n.Name
 	case own:

@@ -40,7 +40,7 @@ func (h *host) foresee() (holds map[*wanted]hold, stuck map[*wanted]bool, err er
 		if w.Rollout.Paused || !slices.ContainsFunc(replicas, updating) {
 			continue
 		}
-		stuck[w] = o.Rollout != nil && o.Rollout.Stuck
+		stuck[w] = o.Stuck()
 		now := len(slices.DeleteFunc(replicas, func(r *replica) bool { return r.Phase != state.Running }))
 		after := len(slices.DeleteFunc(end.Standpoints(o), func(s plan.Standpoint) bool { return s.Node == "" }))
 		if after < min(now, o.Desired) || stuck[w] && o.Placed == 0 {

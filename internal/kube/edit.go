@@ -35,7 +35,7 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 	} else {
 		return model.Patch{}, source.ErrNotEditable
 	}
-	header := e.makeAppliable()
+	e.dropServerFields()
 	// The later of two entries of a list goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
 		if !e.apply(edit) {
@@ -49,15 +49,26 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 		patch.Command = e.patchCommand()
 		e.nullRemovedFields()
 	default:
-		header = "# A Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot,\n" +
-			"# it has lost its environment and commands, so make the same change to its own manifest instead.\n"
+		patch.Caution = "a Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot, " +
+			"it has lost its environment and commands, so make the same change to its own manifest instead"
+	}
+	if isController && e.Get(e.prefix+fingerprintPointer) != nil {
+		patch.Caution = "this is from a snapshot, which keeps no environment, commands or most volumes, so it is for berth plan -f and a cluster " +
+			"will refuse it; to change the cluster, use the command that berth why shows"
+		e.Set(annotationPointer(planningOnlyKey), "made from a snapshot")
 	}
 	// Until now it has stood for the annotations that a snapshot leaves out, which a patch of the whole map would wipe.
 	e.Remove(e.prefix + fingerprintPointer)
 	text, err := e.Text()
-	patch.Text = header + text
+	if patch.Text = text; patch.Caution != "" {
+		patch.Text = "# Caution: " + patch.Caution + ".\n" + text
+	}
 	return patch, err
 }
+
+// planningOnlyKey marks a document that would do harm in a cluster. Its spaces make it
+// an invalid annotation, which the API server refuses, and quotes.
+const planningOnlyKey = "berth/for planning only"
 
 var fingerprintPointer = annotationPointer(snapshot.FingerprintKey)
 
@@ -83,13 +94,7 @@ func (e *templateEditor) nullRemovedFields() {
 	}
 }
 
-// makeAppliable drops what the server wrote, and returns a warning for the top of
-// the document if applying it would do harm.
-func (e *templateEditor) makeAppliable() (header string) {
-	if e.Get(e.prefix+fingerprintPointer) != nil {
-		header = "# From a snapshot, which keeps no environment, commands or most volumes. It serves `berth plan -f`;\n" +
-			"# to change the cluster, use the command that `berth why` gives instead of applying this.\n"
-	}
+func (e *templateEditor) dropServerFields() {
 	for _, pointer := range []string{
 		"/status", "/metadata/uid", "/metadata/resourceVersion", "/metadata/creationTimestamp", "/metadata/generation", "/metadata/managedFields",
 		annotationPointer(corev1.LastAppliedConfigAnnotation), annotationPointer("deployment.kubernetes.io/revision"),
@@ -97,5 +102,4 @@ func (e *templateEditor) makeAppliable() (header string) {
 		e.Remove(pointer)
 	}
 	e.Operations = nil
-	return header
 }

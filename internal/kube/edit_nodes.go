@@ -35,6 +35,8 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 	for _, node := range edit.Nodes {
 		object := nodeObjectOf(node)
 		switch edit.Kind {
+		case model.EditAddNodes:
+			object.Annotations = map[string]string{planningOnlyKey: "there is no such machine yet"}
 		case model.EditUncordon:
 			object.Spec.Unschedulable = false
 		case model.EditLabel:
@@ -43,6 +45,8 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 		objects, names = append(objects, object), append(names, "node/"+node.Name)
 	}
 	switch edit.Kind {
+	case model.EditAddNodes:
+		patch.Caution = "these nodes are for berth plan -f, and a cluster will refuse them; add real ones through your provider"
 	case model.EditUncordon:
 		patch.Command = source.CommandLine(append([]string{"kubectl", "uncordon"}, names...)...)
 	case model.EditLabel:

@@ -120,10 +120,11 @@ func unenforced(shape *model.Shape) (rules []model.NodeRule) {
 
 // noteUncompiled says so where the cluster's own scheduler would not do as the plan does.
 func (s *shaper) noteUncompiled() {
-	if s.intended || s.pod.Spec.SchedulerName == OwnScheduler || s.intent.Empty() {
+	if s.pod.Spec.SchedulerName == OwnScheduler || s.intent.Empty() {
 		return
 	}
-	if len(unenforced(s.shape))+len(s.intent.Soft)+len(s.intent.Spread)+s.intent.Gang > 0 {
+	ignored := len(unenforced(s.shape))+len(s.intent.Soft)+len(s.intent.Spread)+s.intent.Gang > 0
+	if s.uncompiled = ignored && s.intended; ignored && !s.intended {
 		s.note("it is placed under its placement block or the policy, which kube-scheduler ignores until they are compiled")
 	}
 }

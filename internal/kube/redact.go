@@ -22,6 +22,8 @@ import (
 func Redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
 	i := slices.IndexFunc(ListedKinds, func(k ListedKind) bool { return k.Kind == doc.Kind && sameFamily(doc.APIVersion, k.APIVersion) })
 	switch {
+	case i >= 0 && doc.APIVersion == "autoscaling/v1":
+		return redacting(redactOlderAutoscaler)(doc, salt)
 	case i >= 0:
 		return ListedKinds[i].redact(doc, salt)
 	case isEvent(doc):

@@ -2,6 +2,7 @@ package kube
 
 import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -73,6 +74,11 @@ func redactAutoscaler(scaler *autoscalingv2.HorizontalPodAutoscaler, _ snapshot.
 		},
 		Status: autoscalingv2.HorizontalPodAutoscalerStatus{CurrentReplicas: scaler.Status.CurrentReplicas, DesiredReplicas: scaler.Status.DesiredReplicas},
 	}
+}
+
+// Every field of these, unlike version 2's, is a name or a number.
+func redactOlderAutoscaler(scaler *autoscalingv1.HorizontalPodAutoscaler, _ snapshot.Salt) *autoscalingv1.HorizontalPodAutoscaler {
+	return &autoscalingv1.HorizontalPodAutoscaler{Spec: scaler.Spec, Status: scaler.Status}
 }
 
 func redactWebhooks(config *admissionv1.MutatingWebhookConfiguration, _ snapshot.Salt) *admissionv1.MutatingWebhookConfiguration {

@@ -24,6 +24,8 @@ type shaper struct {
 	profile *schedulerProfile
 	shape   *model.Shape
 	notes   []string
+	// uncompiled becomes the template's.
+	uncompiled bool
 
 	blockedBy precheck
 }

@@ -76,7 +76,7 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	template.Containers, template.SetByInit = containersOf(&pod.Spec), setByInit(&pod.Spec)
 	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Caveats}
 	template.Shape = s.build()
-	template.NotModelled = s.notes
+	template.NotModelled, template.Uncompiled = s.notes, s.uncompiled
 	template.Alterations = slices.Concat(template.Alterations, additions(&intent), compromises(&intent, pod.Labels))
 	if bad, refused := errors.AsType[*source.Error](refusal); refused {
 		template.Shape.Blocked = &model.Block{Reason: bad.Cause, Source: bad.Source}

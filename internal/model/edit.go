@@ -58,4 +58,6 @@ type Patch struct {
 	Text string
 	// Command does the same to a running cluster, where one command can.
 	Command string
+	// Caution says why Text is not to be applied to a cluster as it is.
+	Caution string
 }

@@ -169,6 +169,8 @@ type Template struct {
 	Alterations []string
 	// SetByInit names, for a resource, the init container that needs more than all the others.
 	SetByInit map[Resource]string
+	// Uncompiled is set if a file's placement block or the policy gives it rules that its scheduler would not follow.
+	Uncompiled bool
 	// NotModelled is reported only if such a replica has to be placed.
 	NotModelled []string
 }

@@ -84,20 +84,22 @@ func (t *trial) loseNodes() {
 	for _, r := range t.order {
 		r.rollout.ended = true
 		for _, rep := range r.members {
-			if home := rep.home(); rep.alive() && home >= 0 && t.isLost[home] {
+			if home := rep.home(); rep.alive() && !rep.stranded && home >= 0 && t.isLost[home] {
 				r.lose(rep)
 			}
 		}
 	}
 }
 
+// strand records that a replica stays on its dead node.
+func (r *run) strand(rep *replica, fate Fate) {
+	d := rep.displacement(NodeLost)
+	d.Fate, d.VolumeStranded = fate, r.trial.volumeStranded(rep.template.Shape)
+	r.displaced = append(r.displaced, d)
+}
+
 func (r *run) lose(rep *replica) {
 	t, shape := r.trial, rep.template.Shape
-	strand := func(fate Fate) {
-		d := rep.displacement(NodeLost)
-		d.Fate, d.VolumeStranded = fate, t.volumeStranded(shape)
-		r.displaced = append(r.displaced, d)
-	}
 	r.unready(rep)
 	r.rollout.removals++
 	switch {
@@ -107,11 +109,11 @@ func (r *run) lose(rep *replica) {
 	case rep.node == noNode:
 	case shape.Tolerations.Outlast(model.UnreachableTaints[1]):
 		rep.stranded = true
-		strand(NeverEvicted)
+		r.strand(rep, NeverEvicted)
 	case r.workload.Recovery == model.WaitsForNode:
 		rep.stranded = true
 		rep.terminate()
-		strand(AwaitsNode)
+		r.strand(rep, AwaitsNode)
 	default:
 		// With no agent to confirm its end it stays terminating, though its quota is freed.
 		d := rep.displacement(NodeLost)

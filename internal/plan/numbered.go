@@ -29,7 +29,7 @@ func newNumbered(r *run, unborn []*replica) *numbered {
 		} else {
 			n.condemned = append(n.condemned, rep)
 		}
-		if rep.outdated {
+		if rep.outdated && !rep.stranded {
 			n.previous = cmp.Or(n.previous, rep.template)
 		}
 	}

@@ -81,7 +81,7 @@ func (o *Outcome) Shortfall() int { return o.Pending + o.Rejected + o.Held + o.L
 
 // Troubled reports whether anything is wrong with the workload, in any trial.
 func (o *Outcome) Troubled() bool {
-	return o.Fit != Always || o.Rejection != "" || o.Rollout != nil && o.Rollout.Stuck
+	return o.Fit != Always || o.Rejection != "" || o.Stuck()
 }
 
 // Template returns the template of the replica that best stands for the workload.
@@ -105,6 +105,19 @@ func (o *Outcome) lastPlaced() *replica {
 func (o *Outcome) Changes() bool {
 	return o.Shortfall() > 0 || len(o.placed) > 0 && o.lastPlaced().placedAt > 0
 }
+
+// Unscheduled counts the replicas that wait in the cluster now, and that the plan places.
+func (o *Outcome) Unscheduled() (n int) {
+	for _, rep := range o.placed {
+		if rep.listed != nil && !rep.listed.New && rep.listed.Node == "" {
+			n++
+		}
+	}
+	return n
+}
+
+// Stuck reports whether the workload has a rollout that does not finish.
+func (o *Outcome) Stuck() bool { return o.Rollout != nil && o.Rollout.Stuck }
 
 // Whole returns the outcome of the whole workload, where this one is of one pod of it.
 func (o *Outcome) Whole() *Outcome { return cmp.Or(o.Owner, o) }

@@ -31,7 +31,9 @@ func newResidents(t *trial) *residents {
 		}
 	}
 	for _, rep := range t.lingering {
-		rs.add(rep)
+		if rep.listed == nil || !rep.listed.Template.Shape.Terminating { // else it is among those leaving
+			rs.add(rep)
+		}
 	}
 	return rs
 }

@@ -63,8 +63,7 @@ func (r *run) start(t *trial, w *model.Workload) {
 	for i := range w.Replicas {
 		switch rep := t.replicaFrom(r, &w.Replicas[i]); {
 		case rep.template.Shape.Terminating:
-			rep.gone = true
-			r.leaving = append(r.leaving, rep)
+			r.seeOff(rep)
 		case rep.listed.Evicted:
 			rep.release()
 		case rep.listed.New:
@@ -164,13 +163,6 @@ func (r *run) delete(rep *replica) {
 func (r *run) deleteAndWait(rep *replica) {
 	r.retire(rep)
 	rep.release()
-}
-
-// awaitLeavers ends the replicas that were terminating from the start.
-func (r *run) awaitLeavers() {
-	for _, rep := range r.leaving {
-		rep.release()
-	}
 }
 
 // living drops the members that are gone, and returns the rest.

@@ -18,6 +18,8 @@ func (r *Report) displacements(p *page) {
 		if len(all) == 0 {
 			p.line(text("  No replica has to move."))
 		}
+	} else if slices.ContainsFunc(all, func(d plan.Displacement) bool { return d.Cause == plan.NodeLost }) {
+		p.heading("Displaced")
 	} else if len(all) > 0 {
 		p.heading("Preempted")
 	}

@@ -69,8 +69,6 @@ func (e *entry) interest() int {
 // stopped tells a workload that cannot go on from one whose replicas are still starting in turn.
 func (e *entry) stopped() bool { return e.Pending > 0 || e.Rejection != "" }
 
-func (e *entry) stuck() bool { return e.Rollout != nil && e.Rollout.Stuck }
-
 // candidatesMatter is false where the trouble is not the want of a node, and the nodes' verdicts are on a replica that has one.
 func (e *entry) candidatesMatter() bool { return e.Pending > 0 || !e.Troubled() }
 

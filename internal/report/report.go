@@ -62,7 +62,7 @@ func (r *Report) BadNews() bool {
 
 // Verdicts that text and pages share.
 const (
-	allWell     = "Nothing waits and nothing is refused"
+	allWell     = "Nothing has to wait and nothing is refused"
 	noWorkloads = "The inputs hold no workloads"
 	noQuorum    = "The swarm does not survive: it loses its quorum of managers"
 )
@@ -82,7 +82,7 @@ func (r *Report) outcome() (tone, string) {
 	}
 	total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost
 	parts := append([]string{number(s.Placed) + " of " + count(total, "replica") + " placed"}, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost)...)
-	if stuck := len(r.entriesThat((*entry).stuck)); stuck > 0 {
+	if stuck := len(r.entriesThat((*entry).Stuck)); stuck > 0 {
 		parts = append(parts, count(stuck, "rollout")+" stuck")
 	}
 	return bad, strings.Join(parts, ", ")

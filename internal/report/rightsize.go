@@ -135,7 +135,7 @@ func (r *Rightsizing) findings() (all []finding) {
 	for _, entry := range r.resized.entries {
 		refused = refused || entry.Rejection != ""
 		switch {
-		case entry.stuck():
+		case entry.Stuck():
 			stuck = append(stuck, entry.name())
 		case entry.Rollout != nil:
 			finishing = append(finishing, entry.name())

@@ -74,7 +74,7 @@ func shareText(share model.Share) string {
 
 // deadlock says why a workload's controller does not go on, or "" if it is not held up.
 func (e *entry) deadlock() string {
-	w, limits, stuck := e.Workload, e.Workload.Rollout, e.stuck()
+	w, limits, stuck := e.Workload, e.Workload.Rollout, e.Stuck()
 	old := 0
 	if stuck {
 		old, _ = e.oldReplicas()

@@ -63,8 +63,7 @@ func (e *Effect) isWorse(was, now *plan.Outcome) bool {
 	if now.Rejected > was.Rejected || now.Rejection != "" && was.Rejection == "" {
 		return true
 	}
-	stuck := func(o *plan.Outcome) bool { return o.Rollout != nil && o.Rollout.Stuck }
-	return e.HasNodes && now.Troubled() && (!was.Troubled() || now.Shortfall() > was.Shortfall() || stuck(now) && !stuck(was) ||
+	return e.HasNodes && now.Troubled() && (!was.Troubled() || now.Shortfall() > was.Shortfall() || now.Stuck() && !was.Stuck() ||
 		now.Fit == plan.Never && was.Fit != plan.Never)
 }
 

@@ -165,6 +165,7 @@ func (in *intent) applyTo(template *model.Template, fromStack bool) {
 	if in.refusal != nil && template.Rejection == "" {
 		template.Rejection, template.RefusedAt = in.refusal.Rejection(), in.refusal.Source
 	}
+	template.Uncompiled = fromStack && (unenforced || len(in.levels()) > 0)
 	if unenforced && !fromStack {
 		template.NotModelled = append(template.NotModelled, "it is placed under the policy, which Swarm ignores until its stack is compiled")
 	}

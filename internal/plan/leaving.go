@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// seeOff takes a replica that the inputs show terminating. It keeps its room, since nothing
+// says when it will end, unless its own workload is waiting for that.
+func (r *run) seeOff(rep *replica) {
+	w, t := r.workload, r.trial
+	slot := int(rep.ordinal) - w.FirstOrdinal
+	switch {
+	case w.Mode == model.Numbered && slot >= 0 && slot < w.Desired && rep.cannotEnd():
+		rep.ready, rep.stranded = false, true
+		r.enrol(rep)
+		r.strand(rep, AwaitsNode)
+		return
+	case rep.outdated && !rep.cannotEnd() && !t.options.Step:
+		// It ends like those that the rollout has yet to delete.
+		t.lingering = append(t.lingering, rep)
+	}
+	rep.gone = true
+	r.leaving = append(r.leaving, rep)
+}
+
+// cannotEnd reports whether a terminating replica has no agent to confirm its end, and nobody has vouched for it.
+func (rep *replica) cannotEnd() bool {
+	tainted := func(key string) bool {
+		return slices.ContainsFunc(rep.run.trial.scenario.Nodes[rep.node].Taints, func(t model.Taint) bool { return t.Key == key })
+	}
+	return rep.node >= 0 && tainted(model.UnreachableTaints[0].Key) && !tainted("node.kubernetes.io/out-of-service")
+}
+
+// awaitLeavers ends the replicas that were terminating from the start.
+func (r *run) awaitLeavers() {
+	for _, rep := range r.leaving {
+		if rep.cannotEnd() {
+			r.trial.notModelled.Addf("%s: its replica %s is terminating on the unreachable node %s, and is planned as if it had ended; "+
+				"its controller may wait for that until the node returns or is deleted", r.workload, rep.listed.Name, rep.listed.Node)
+		}
+		rep.release()
+	}
+}
