@@ -11,14 +11,16 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/berth-scheduler/berth/internal/model"
 )
 
 const mayBeMissing = "it may only be missing from the files given to berth"
 
 // BuiltInPriorities are the classes that every cluster has.
 var BuiltInPriorities = map[string]int32{
-	"system-cluster-critical": 2_000_000_000,
-	"system-node-critical":    2_000_001_000,
+	"system-cluster-critical": model.CriticalPriority,
+	"system-node-critical":    model.CriticalPriority + 1000,
 }
 
 func (s *Server) priorityClass(name string) *schedulingv1.PriorityClass {

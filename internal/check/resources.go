@@ -138,9 +138,8 @@ func (s *subject) checkLimits(name string, c model.Container, own model.Authored
 // checkEvictionOrder names the workload with the lowest priority among those that can
 // exceed their memory request, and of equals the one that requests least.
 func checkEvictionOrder(checked []*subject) {
-	const neverEvicted = 2_000_000_000
 	exposed := slices.DeleteFunc(slices.Clone(checked), func(s *subject) bool {
-		return !s.onKubernetes() || s.template.Shape.Priority >= neverEvicted || s.template.QoS == string(corev1.PodQOSGuaranteed) ||
+		return !s.onKubernetes() || s.template.Shape.Priority >= model.CriticalPriority || s.template.QoS == string(corev1.PodQOSGuaranteed) ||
 			!slices.ContainsFunc(s.template.Containers, func(c model.Container) bool {
 				limit := amount(effective(c.Limits, model.Memory))
 				return !c.Init && (limit == 0 || limit > amount(effective(c.Requests, model.Memory)))

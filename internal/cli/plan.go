@@ -31,7 +31,7 @@ runs several trials and reports the one that leaves most waiting.`,
 			noteUncompiled(result)
 			r := report.New(result, result.Outcomes, w.wording)
 			if flags.output == "html" {
-				r.Explain(w.wording, w, true)
+				r.Explain(w, true)
 			}
 			return flags.print(streams, answer{text: r.WritePlan, json: r.WriteJSON, html: r.WritePlanHTML, warnings: r.Warnings(), badNews: r.BadNews()})
 		},

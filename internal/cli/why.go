@@ -45,7 +45,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			}
 			noteUncompiled(result)
 			r := report.New(result, outcomes, w.wording)
-			r.Explain(w.wording, w, len(args) == 0)
+			r.Explain(w, len(args) == 0)
 			if command.Flags().Changed("fix") {
 				return printFix(streams, r, fix)
 			}

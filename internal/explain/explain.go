@@ -85,28 +85,17 @@ func Candidates(result *plan.Result, outcome *plan.Outcome, wording Wording) (ca
 func compareCandidates(a, b Candidate) int {
 	switch {
 	case a.Chosen || b.Chosen:
-		return trueFirst(a.Chosen, b.Chosen)
+		return model.TrueFirst(a.Chosen, b.Chosen)
 	case a.Scores != nil && b.Scores != nil:
 		return cmp.Compare(b.Scores.Total(), a.Scores.Total())
 	}
-	return cmp.Or(trueFirst(b.lost, a.lost), cmp.Compare(a.fails, b.fails), cmp.Compare(a.shortBy, b.shortBy))
+	return cmp.Or(model.FalseFirst(a.lost, b.lost), cmp.Compare(a.fails, b.fails), cmp.Compare(a.shortBy, b.shortBy))
 }
 
 // shortBy measures how far a node is from fitting: the share of a request that it lacks, and 1 for any other rule.
 func shortBy(r *model.Refusal) float64 {
 	if r.Kind == model.RuleResource {
 		return 1 - float64(max(r.Have, 0))/float64(r.Need)
-	}
-	return 1
-}
-
-// trueFirst orders two things by whether something holds of them.
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
 	}
 	return 1
 }

@@ -70,7 +70,7 @@ func (p *Prover) Fixes(outcome *plan.Outcome) (kept []Fix, cutShort bool) {
 	}
 	slices.SortStableFunc(fixes, func(a, b Fix) int {
 		if a.Cures || b.Cures {
-			return trueFirst(a.Cures, b.Cures)
+			return model.TrueFirst(a.Cures, b.Cures)
 		}
 		return b.Places - a.Places
 	})

@@ -56,7 +56,9 @@ func Health(w *model.Workload) (ailments []Ailment) {
 		a := &ailments[i]
 		a.Replicas, a.Nodes = distinctNames(a.Replicas), distinctNames(a.Nodes)
 	}
-	slices.SortStableFunc(ailments, func(a, b Ailment) int { return cmp.Or(trueFirst(a.goesOn(), b.goesOn()), cmp.Compare(b.Last, a.Last)) })
+	slices.SortStableFunc(ailments, func(a, b Ailment) int {
+		return cmp.Or(model.TrueFirst(a.goesOn(), b.goesOn()), cmp.Compare(b.Last, a.Last))
+	})
 	return ailments
 }
 

@@ -21,7 +21,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 	// Managers come last, since more of them change the quorum.
 	workers := func(pool model.NodeGroup) bool { return s.nodes[pool.Members[0]].Facts[model.RoleFact] != "manager" }
 	pools := model.PoolsOf(s.nodes, s.result.ZoneKey)
-	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return trueFirst(workers(a), workers(b)) })
+	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return model.TrueFirst(workers(a), workers(b)) })
 	for _, pool := range pools {
 		givesUp := "the money that the nodes cost"
 		if !workers(pool) {
@@ -68,7 +68,7 @@ func (s *survey) modelsOf(pool model.NodeGroup) (models []*model.Node) {
 		return !slices.ContainsFunc(s.byNode[id], func(o *obstacle) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel })
 	}
 	seen := map[string]bool{}
-	for _, id := range slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int { return trueFirst(unskewed(a), unskewed(b)) }) {
+	for _, id := range slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int { return model.TrueFirst(unskewed(a), unskewed(b)) }) {
 		node, zone := s.nodes[id], s.nodes[id].Labels[s.result.ZoneKey]
 		if seen[zone] {
 			continue

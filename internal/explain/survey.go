@@ -44,7 +44,9 @@ func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject)
 		}
 		s.byNode = append(s.byNode, failed)
 	}
-	slices.SortStableFunc(s.obstacles, func(a, b *obstacle) int { return cmp.Or(trueFirst(a.static(), b.static()), len(b.nodes)-len(a.nodes)) })
+	slices.SortStableFunc(s.obstacles, func(a, b *obstacle) int {
+		return cmp.Or(model.TrueFirst(a.static(), b.static()), len(b.nodes)-len(a.nodes))
+	})
 	return s
 }
 

@@ -7,10 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // follower notices edits by looking, which also works on a network disk, and for files
@@ -35,10 +36,10 @@ func (f *follower) signature() string {
 		}
 		top := filepath.Clean(root) + string(filepath.Separator)
 		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			switch unread := err == nil && path != top && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"); {
-			case unread && entry.IsDir():
+			switch {
+			case err == nil && path != top && entry.IsDir() && source.IsPassedOver(entry.Name()):
 				return filepath.SkipDir
-			case err != nil || slices.Contains([]string{".yaml", ".yml", ".json", ".env"}, strings.ToLower(filepath.Ext(path))):
+			case err != nil || source.HasInputExtension(path) || strings.EqualFold(filepath.Ext(path), ".env"):
 				add(path)
 			}
 			return nil

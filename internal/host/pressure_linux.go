@@ -161,7 +161,7 @@ func (h *host) nodesUnderPressure() []*model.Node {
 func (h *host) refusingCondition(r *replica, node string) string {
 	for _, signal := range h.signalsOf(node) {
 		passes := signal == evict.Memory && (r.QoS != spec.BestEffort || r.shape.Tolerations.Tolerate(signal.Taint()))
-		if !passes && r.Room.Priority < evict.CriticalPriority {
+		if !passes && r.Room.Priority < model.CriticalPriority {
 			return signal.Condition()
 		}
 	}

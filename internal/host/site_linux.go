@@ -48,7 +48,7 @@ func (h *host) site() serve.Site {
 			defer v.explaining.Unlock()
 			if v.report == nil {
 				v.report = report.New(v.result, v.result.Outcomes, v.intent.Wording)
-				v.report.Diagnose(v.intent.Wording)
+				v.report.Diagnose()
 			}
 			return as(v.report, w, live)
 		}

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/host/driver"
-	"github.com/berth-scheduler/berth/internal/host/evict"
 	"github.com/berth-scheduler/berth/internal/host/spec"
+	"github.com/berth-scheduler/berth/internal/model"
 )
 
 // task fills in what a container's spec leaves open until its replica is placed.
@@ -85,7 +85,7 @@ func expand(text string, values map[string]string) string {
 
 func (w *worker) oomScore(c *spec.Container) int {
 	// The priority of system-node-critical.
-	if w.replica.Room.Priority > evict.CriticalPriority {
+	if w.replica.Room.Priority > model.CriticalPriority {
 		return spec.OOMScoreAdj(spec.Guaranteed, 0, 0)
 	}
 	request := c.Requests.Memory

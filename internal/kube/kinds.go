@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -36,17 +37,14 @@ const (
 	kindSchedulerConfig       = "KubeSchedulerConfiguration"
 )
 
-// ownAPIVersion is that of berth's kinds, which serve Swarm too.
-const ownAPIVersion = "berth/v1"
-
 var controllerKinds = []string{
 	kindDeployment, kindReplicaSet, kindReplicationController, kindStatefulSet, kindDaemonSet, kindJob, kindCronJob,
 }
 
 var kinds = map[string]kind{
 	kindNode:                  {"v1", false, reading.addNode},
-	kindNodePool:              {ownAPIVersion, false, reading.addNodePool},
-	kindPolicy:                {ownAPIVersion, false, reading.addPolicy},
+	kindNodePool:              {model.APIVersion, false, reading.addNodePool},
+	kindPolicy:                {model.APIVersion, false, reading.addPolicy},
 	kindPod:                   {"v1", true, reading.addPod},
 	kindDeployment:            {"apps/v1", true, reading.addDeployment},
 	kindReplicaSet:            {"apps/v1", true, reading.addReplicaSet},
@@ -108,7 +106,7 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	if origin == FromCluster {
 		in.clusterKinds[doc.Kind] = true
 	}
-	if in.added++; k.apiVersion != ownAPIVersion && in.firstObject.File == "" {
+	if in.added++; k.apiVersion != model.APIVersion && in.firstObject.File == "" {
 		in.firstObject = doc.Start
 	}
 	return k.add(r)
@@ -126,7 +124,7 @@ func IsSettings(doc *source.Document) bool {
 
 // Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
 func Appliable(doc *source.Document) bool {
-	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != ownAPIVersion && doc.Kind != kindSchedulerConfig && !toolSettings(doc)
+	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != model.APIVersion && doc.Kind != kindSchedulerConfig && !toolSettings(doc)
 }
 
 func groupOf(apiVersion string) string {
@@ -177,7 +175,7 @@ var validKind = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 // checkKindSpelling refuses a near miss of a known kind in one of Kubernetes' own
 // groups, which would otherwise pass quietly and take its pods with it.
 func (r reading) checkKindSpelling() error {
-	if r.lastSpelled == [2]string{r.doc.APIVersion, r.doc.Kind} && r.doc.APIVersion != ownAPIVersion {
+	if r.lastSpelled == [2]string{r.doc.APIVersion, r.doc.Kind} && r.doc.APIVersion != model.APIVersion {
 		return nil
 	}
 	meant := spelling.Nearest(r.doc.Kind, slices.Sorted(maps.Keys(kinds)))
@@ -186,8 +184,8 @@ func (r reading) checkKindSpelling() error {
 		return source.Errorf(r.doc.At("/kind"), "there is no kind %q in %s; did you mean %q?", r.doc.Kind, r.doc.APIVersion, meant)
 	case !validKind.MatchString(r.doc.Kind):
 		return source.Errorf(r.doc.At("/kind"), "%.40q is not a kind: a kind has only ASCII letters, digits and dashes", r.doc.Kind)
-	case r.doc.APIVersion == ownAPIVersion && r.doc.Has("/spec"):
-		return source.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s", r.doc.Kind, ownAPIVersion, kindNodePool, kindPolicy)
+	case r.doc.APIVersion == model.APIVersion && r.doc.Has("/spec"):
+		return source.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s", r.doc.Kind, model.APIVersion, kindNodePool, kindPolicy)
 	}
 	r.lastSpelled = [2]string{r.doc.APIVersion, r.doc.Kind}
 	return nil

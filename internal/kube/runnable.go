@@ -62,7 +62,7 @@ func (rs *Runnables) Add(doc *source.Document) error {
 		keep(refOf(secret), secret.Data, secret.StringData)
 	case doc.Kind == "Service":
 		rs.missing.Add("Services and cluster DNS", doc.Start.String())
-	case !known && doc.Kind != "" && doc.APIVersion != ownAPIVersion:
+	case !known && doc.Kind != "" && doc.APIVersion != model.APIVersion:
 		rs.missing.Add("objects of the kind "+doc.Kind, doc.Start.String())
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -43,7 +44,7 @@ const maxNamedFields = 100
 // judgeUnknownFields refuses a slip that would change the answer, and lets the
 // fields of newer Kubernetes versions through.
 func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
-	own := r.doc.APIVersion == ownAPIVersion
+	own := r.doc.APIVersion == model.APIVersion
 	settings := own || r.doc.Kind == kindSchedulerConfig
 	named := 0
 	for _, field := range unknownFields(r.doc.JSON, t) {

@@ -103,7 +103,7 @@ func (pic *picture) report() (*report.Report, error) {
 		}
 	}
 	r := report.New(result, result.Outcomes, kube.Wording{})
-	r.ExplainWaiting(kube.Wording{}, func(o *plan.Outcome) report.Holdup {
+	r.ExplainWaiting(func(o *plan.Outcome) report.Holdup {
 		return holdupOf(waiting[workloadName{o.Workload.Namespace, o.Workload.Kind, o.Workload.Name}], o.Template().Shape)
 	})
 	return r, nil

@@ -1,17 +1,13 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 )
 
-// CompareNames orders names as people count them: node-2 comes before node-10.
-func CompareNames(a, b string) int {
-	stemA, stemB := strings.TrimRight(a, "0123456789"), strings.TrimRight(b, "0123456789")
-	return cmp.Or(strings.Compare(stemA, stemB), cmp.Compare(len(a), len(b)), strings.Compare(a, b))
-}
+// APIVersion is that of berth's own kinds, snapshots and reports.
+const APIVersion = "berth/v1"
 
 // Number writes a count for people, as in 5,000.
 func Number(n int) string {

@@ -82,3 +82,6 @@ const (
 	// what the node's own agent checks.
 	Direct
 )
+
+// CriticalPriority is where replicas start to be safe from eviction by their node.
+const CriticalPriority = 2_000_000_000

@@ -198,7 +198,7 @@ func (c *counted) deletionOrder(revision int) (replicas []*replica) {
 		// Ages are compared so roughly that those of one rollout usually tie.
 		const sameAge = 24 * 60 * 60
 		return cmp.Or(
-			falseFirst(a.node != noNode, b.node != noNode), falseFirst(a.ready, b.ready),
+			model.FalseFirst(a.node != noNode, b.node != noNode), model.FalseFirst(a.ready, b.ready),
 			cmp.Compare(listedA.DeletionCost, listedB.DeletionCost), cmp.Compare(together[b.node], together[a.node]),
 			cmp.Compare(listedB.Created/sameAge, listedA.Created/sameAge))
 	})

@@ -68,7 +68,7 @@ func (r *run) outcome() *Outcome {
 	o.Placed, o.Pending = len(o.placed), len(o.waiting)
 	o.Held = max(0, o.Desired-o.Placed-o.Pending-o.Rejected-o.Kept-o.Lost)
 	slices.SortStableFunc(o.waiting, func(a, b *replica) int {
-		return cmp.Or(falseFirst(a.outdated, b.outdated), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
+		return cmp.Or(model.FalseFirst(a.outdated, b.outdated), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
 	})
 	if t := r.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
 		o.Rejection = r.rejection()

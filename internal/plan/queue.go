@@ -26,7 +26,7 @@ func (q *queue) restart() bool {
 		return false
 	}
 	slices.SortStableFunc(q.waiting, func(a, b *replica) int {
-		return cmp.Or(cmp.Compare(b.template.Shape.Priority, a.template.Shape.Priority), falseFirst(!a.outdated, !b.outdated))
+		return cmp.Or(cmp.Compare(b.template.Shape.Priority, a.template.Shape.Priority), model.FalseFirst(!a.outdated, !b.outdated))
 	})
 	first := q.waiting[0]
 	q.tried, q.priority, q.senior = 0, first.template.Shape.Priority, first.listed != nil && !first.listed.New

@@ -103,7 +103,9 @@ func (c *slotted) slotPerOrdinal() {
 	if len(c.slots) > desired {
 		rank, onNode := map[*slot]int{}, map[engine.NodeID]int{}
 		shuffle(c.trial.random, c.slots)
-		slices.SortStableFunc(c.slots, func(a, b *slot) int { return falseFirst(!cmp.Or(a.old, a.new).ready, !cmp.Or(b.old, b.new).ready) })
+		slices.SortStableFunc(c.slots, func(a, b *slot) int {
+			return model.FalseFirst(!cmp.Or(a.old, a.new).ready, !cmp.Or(b.old, b.new).ready)
+		})
 		for _, s := range c.slots {
 			rank[s] = len(c.slots) + 1
 			if rep := cmp.Or(s.old, s.new); rep.node != noNode && (s.old == nil || s.new == nil) {

@@ -106,7 +106,7 @@ func (t *trial) schedule() (moved bool) {
 		}
 	}
 	byUrgency := func(a, b *run) int {
-		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), falseFirst(!a.queue.senior, !b.queue.senior))
+		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), model.FalseFirst(!a.queue.senior, !b.queue.senior))
 	}
 	slices.SortStableFunc(queue, byUrgency)
 	for len(queue) > 0 {
@@ -118,14 +118,4 @@ func (t *trial) schedule() (moved bool) {
 		queue = queue[tier:]
 	}
 	return moved
-}
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }

@@ -58,7 +58,7 @@ func object(kind string, spec *jsonschema.Schema) *jsonschema.Schema {
 		Title: kind, Type: "object", Required: []string{"apiVersion", "kind", "metadata"}, PropertyOrder: []string{"apiVersion", "kind", "metadata", "spec"},
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
 		Properties: map[string]*jsonschema.Schema{
-			"apiVersion": {Enum: oneOf("berth/v1")}, "kind": {Enum: oneOf(kind)}, "spec": spec,
+			"apiVersion": {Enum: oneOf(model.APIVersion)}, "kind": {Enum: oneOf(kind)}, "spec": spec,
 			"metadata": {Type: "object", Required: []string{"name"}, Properties: map[string]*jsonschema.Schema{"name": {Type: "string"}}},
 		},
 	}

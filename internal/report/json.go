@@ -5,6 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/model"
 )
 
 // header opens every JSON document.
@@ -13,7 +15,7 @@ type header struct {
 	Kind       string `json:"kind"`
 }
 
-func headerOf(kind string) header { return header{"berth/v1", kind} }
+func headerOf(kind string) header { return header{model.APIVersion, kind} }
 
 func writeJSON[Document any](w io.Writer, document *Document) error {
 	// Every name comes from a list of distinct ones, so the encoder need not check.

@@ -3,7 +3,6 @@ package report
 import (
 	"io"
 
-	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -74,10 +73,10 @@ type LiveEvent struct {
 }
 
 // Diagnose names the cause for each workload that waits, and tries no fixes.
-func (r *Report) Diagnose(wording explain.Wording) {
+func (r *Report) Diagnose() {
 	for i := range r.entries {
 		if e := &r.entries[i]; e.stopped() {
-			r.diagnose(e, wording)
+			r.diagnose(e)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 // Report is a plan's result, narrowed to the workloads that were asked about.
 type Report struct {
 	result  *plan.Result
+	wording explain.Wording
 	entries []entry
 	summary summary
 	// short holds the workloads, asked about or not, with replicas that wait or are refused.
@@ -30,7 +31,7 @@ type summary struct {
 
 // New reports on some of a result's outcomes.
 func New(result *plan.Result, outcomes []*plan.Outcome, wording explain.Wording) *Report {
-	r := &Report{result: result, summary: summary{Trials: result.Trials}, short: map[*model.Workload]bool{}}
+	r := &Report{result: result, wording: wording, summary: summary{Trials: result.Trials}, short: map[*model.Workload]bool{}}
 	for _, o := range result.Outcomes {
 		r.short[o.Workload] = o.Pending+o.Rejected > 0
 	}

@@ -4,7 +4,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
 
@@ -18,14 +17,14 @@ type Holdup struct {
 }
 
 // ExplainWaiting is Explain for a cluster as it is, with no fixes.
-func (r *Report) ExplainWaiting(wording explain.Wording, holdupOf func(*plan.Outcome) Holdup) {
+func (r *Report) ExplainWaiting(holdupOf func(*plan.Outcome) Holdup) {
 	for i := range r.entries {
 		e := &r.entries[i]
 		if e.Pending == 0 {
 			continue
 		}
 		holdup := holdupOf(e.Outcome)
-		r.diagnose(e, wording)
+		r.diagnose(e)
 		if !holdup.ByNodes {
 			e.diagnosis.Evidence = nil
 		}

@@ -8,20 +8,20 @@ import (
 
 // Explain adds each workload's diagnosis, its fixes and every node's verdict on it.
 // With troubledOnly, those that are well get none of that.
-func (r *Report) Explain(wording explain.Wording, workshop explain.Workshop, troubledOnly bool) {
+func (r *Report) Explain(workshop explain.Workshop, troubledOnly bool) {
 	prover := explain.NewProver(r.result, workshop)
 	for i := range r.entries {
 		e := &r.entries[i]
 		if troubledOnly && !e.Troubled() {
 			continue
 		}
-		r.diagnose(e, wording)
+		r.diagnose(e)
 		e.fixes, e.fixesCutShort = prover.Fixes(e.Outcome)
 	}
 }
 
-func (r *Report) diagnose(e *entry, wording explain.Wording) {
-	e.candidates, e.diagnosis = explain.Candidates(r.result, e.Outcome, wording), explain.Diagnose(r.result, e.Outcome)
+func (r *Report) diagnose(e *entry) {
+	e.candidates, e.diagnosis = explain.Candidates(r.result, e.Outcome, r.wording), explain.Diagnose(r.result, e.Outcome)
 }
 
 // Fix returns the only workload's fix with this number, counted from 1.

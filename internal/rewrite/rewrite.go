@@ -22,8 +22,6 @@ type File struct {
 	before, after []byte
 }
 
-const stdinName = "<stdin>"
-
 // Set is the files that are being edited.
 type Set struct {
 	stdin  []byte
@@ -66,7 +64,7 @@ func (s *Set) Changed() (changed []*File, err error) {
 }
 
 func open(name string, stdin []byte) (file *File, err error) {
-	if file = (&File{before: stdin}); name != stdinName {
+	if file = (&File{before: stdin}); name != source.StdinName {
 		if file.info, err = os.Stat(name); err != nil {
 			return nil, err
 		}

@@ -33,13 +33,13 @@ func (c Coverage) Document(at model.Source) (*source.Document, error) {
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`
 		Coverage
-	}{apiVersion, coverageKind, c})
-	return &source.Document{Start: at, JSON: text, APIVersion: apiVersion, Kind: coverageKind}, err
+	}{model.APIVersion, coverageKind, c})
+	return &source.Document{Start: at, JSON: text, APIVersion: model.APIVersion, Kind: coverageKind}, err
 }
 
 // IsCoverage reports whether a document holds a Coverage.
 func IsCoverage(doc *source.Document) bool {
-	return doc.APIVersion == apiVersion && doc.Kind == coverageKind
+	return doc.APIVersion == model.APIVersion && doc.Kind == coverageKind
 }
 
 // ReadCoverage decodes a document for which IsCoverage holds.

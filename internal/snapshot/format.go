@@ -8,10 +8,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 )
-
-const apiVersion = "berth/v1"
 
 // FormatVersion is the version that is written, and the newest that is read.
 const FormatVersion = 1
@@ -26,8 +25,8 @@ func CheckHeader(doc *source.Document) error {
 		FormatVersion int `json:"formatVersion"`
 	}
 	switch err := json.Unmarshal(doc.JSON, &header); {
-	case doc.APIVersion != apiVersion:
-		return source.Errorf(doc.Start, "this snapshot is of %s, and this berth reads %s; upgrade berth", doc.APIVersion, apiVersion)
+	case doc.APIVersion != model.APIVersion:
+		return source.Errorf(doc.Start, "this snapshot is of %s, and this berth reads %s; upgrade berth", doc.APIVersion, model.APIVersion)
 	case err != nil || header.FormatVersion < 1:
 		return source.Errorf(doc.Start, "this snapshot has no valid formatVersion ahead of its items; save it again with `berth snapshot`")
 	case header.FormatVersion > FormatVersion:
@@ -46,7 +45,7 @@ type Writer struct {
 // NewWriter starts a snapshot.
 func NewWriter(out io.Writer) *Writer {
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
-	fmt.Fprintf(w.out, `{"apiVersion":%q,"kind":"Snapshot","formatVersion":%d,"items":[`, apiVersion, FormatVersion)
+	fmt.Fprintf(w.out, `{"apiVersion":%q,"kind":"Snapshot","formatVersion":%d,"items":[`, model.APIVersion, FormatVersion)
 	return w
 }
 

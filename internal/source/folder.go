@@ -12,7 +12,13 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-var extensions = []string{".yaml", ".yml", ".json"}
+// HasInputExtension reports whether a file of this name is read when it is found in a folder.
+func HasInputExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// IsPassedOver reports whether a file or folder of this name is left out when it is found in a folder.
+func IsPassedOver(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 
 // renderer is a tool whose folders are not what gets deployed. Planned as they
 // stand, their files would lack the patches, values, namespace and counts that it adds.
@@ -78,10 +84,10 @@ func (w *walk) read(folder string) error {
 	}
 	for _, entry := range entries {
 		switch path := filepath.Join(folder, entry.Name()); {
-		case strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules":
+		case IsPassedOver(entry.Name()):
 		case entry.IsDir():
 			err = w.read(path)
-		case slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
+		case HasInputExtension(path):
 			err = w.readFound(path)
 		case entry.Type() == fs.ModeSymlink:
 			if target, err := os.Stat(path); err == nil && target.IsDir() {

@@ -33,7 +33,7 @@ type Reader struct {
 // standard input.
 func (r *Reader) ReadPath(path string) error {
 	if path == "-" {
-		return r.Read("<stdin>", r.Stdin)
+		return r.Read(StdinName, r.Stdin)
 	}
 	info, err := os.Stat(path)
 	switch {
@@ -111,3 +111,6 @@ func (s *stream) read(input io.Reader) error {
 	}
 	return cmp.Or(s.meter.err, err)
 }
+
+// StdinName stands for standard input where a file would be named.
+const StdinName = "<stdin>"

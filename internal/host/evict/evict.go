@@ -110,9 +110,6 @@ func (t *Thresholds) Floor(signal Signal, capacity int64) int64 {
 	return max(limit.amount, share)
 }
 
-// CriticalPriority is where replicas start to be safe from eviction.
-const CriticalPriority = 2_000_000_000
-
 // Candidate is a replica, with its use and request of what is short.
 type Candidate struct {
 	ID           string
@@ -124,7 +121,7 @@ type Candidate struct {
 // priority, then the furthest above its request. The QoS class plays no part. PIDs have
 // no request to be above.
 func First(signal Signal, candidates []Candidate) (victim Candidate, found bool) {
-	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c Candidate) bool { return c.Priority >= CriticalPriority })
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c Candidate) bool { return c.Priority >= model.CriticalPriority })
 	if len(candidates) == 0 {
 		return victim, false
 	}

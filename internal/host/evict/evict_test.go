@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/host/evict"
+	"github.com/berth-scheduler/berth/internal/model"
 )
 
 func TestTheKubeletsOrder(t *testing.T) {
 	all := []evict.Candidate{
-		{ID: "critical", Priority: evict.CriticalPriority, Use: 900},
+		{ID: "critical", Priority: model.CriticalPriority, Use: 900},
 		{ID: "far-over", Use: 50, Request: 10},
 		{ID: "bigger", Use: 90, Request: 80},
 		{ID: "important", Priority: 5, Use: 500},

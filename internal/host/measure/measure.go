@@ -102,7 +102,7 @@ const killToExit = 2 * time.Second
 func (r *recorder) report(options *Options, exitCode int) *Report {
 	rule := sizing.Default()
 	report := &Report{
-		APIVersion: "berth/v1", Kind: "Run", ExitCode: exitCode, Reason: Error, Seconds: r.latest.at.Seconds(), QoS: options.QoS(),
+		APIVersion: model.APIVersion, Kind: "Run", ExitCode: exitCode, Reason: Error, Seconds: r.latest.at.Seconds(), QoS: options.QoS(),
 		Usage: r.usage(rule, options.Limits.CPU), Current: sizing.Values{Requests: quantities(options.Requests), Limits: quantities(options.Limits)},
 		last: r.latest.Sample, atLimit: r.latest.Reached(options.Limits.Memory),
 	}
