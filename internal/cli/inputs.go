@@ -56,10 +56,13 @@ var errNoNodes = errors.New("there are no nodes to place anything on; " + howToG
 // load reads the inputs, and a live cluster too if they hold no nodes.
 func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
 	w, err := f.gather(streams, progress, f.readFiles)
-	if err == nil && len(w.scenario.Nodes) == 0 {
-		return nil, errNoNodes
+	switch {
+	case err != nil || len(w.scenario.Nodes) > 0:
+		return w, err
+	case len(w.scenario.Described) > 0:
+		return nil, errors.New("there are no nodes to place anything on; at least one NodePool needs a count above 0")
 	}
-	return w, err
+	return nil, errNoNodes
 }
 
 // loadAsGiven reads a live cluster only if a flag names one or there are no inputs. The world may have no nodes.
