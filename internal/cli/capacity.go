@@ -48,7 +48,7 @@ something waits or is refused.`,
 			if err != nil {
 				return err
 			}
-			noteUncompiled(planned)
+			w.noteAssumptions(planned)
 			result, err := flags.assess(w, planned, streams)
 			if err != nil {
 				return err

@@ -2,12 +2,24 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
 
-// noteUncompiled says where a plan holds only for the files' compiled form. check has findings for that.
+// noteAssumptions says what a plan takes for granted of the scheduler. check has findings instead.
+func (w *world) noteAssumptions(result *plan.Result) {
+	noteUncompiled(result)
+	for _, o := range result.Outcomes {
+		if slices.ContainsFunc(o.Victims, func(d plan.Displacement) bool { return d.BreaksBudget }) && w.authored(o.Workload).Scheduler == kube.OwnScheduler {
+			result.NotModelled = append(result.NotModelled, fmt.Sprintf(
+				"%s is placed by breaking a disruption budget, which berth schedule does only with --break-budgets; without it the pod waits", o.Workload))
+		}
+	}
+}
+
 func noteUncompiled(result *plan.Result) {
 	var names []string
 	for _, o := range result.Outcomes {

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -27,6 +29,16 @@ const exitNoAnswer = 2
 func completeWith(command *cobra.Command, flag string, values ...string) {
 	// This fails only for a flag that does not exist.
 	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// offerFilesOnlyForPaths keeps the shell from completing a name or a number with a file's.
+func offerFilesOnlyForPaths(command *cobra.Command) {
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		placeholder, _ := pflag.UnquoteUsage(flag)
+		if _, has := command.GetFlagCompletionFunc(flag.Name); !has && !slices.Contains([]string{"", "PATH", "FILE", "FOLDER"}, placeholder) {
+			completeWith(command, flag.Name)
+		}
+	})
 }
 
 func noArguments(command *cobra.Command, args []string) error {
@@ -79,6 +91,7 @@ Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer.`
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, command := range commands {
 			command.GroupID = title
+			offerFilesOnlyForPaths(command)
 		}
 		root.AddCommand(commands...)
 	}

@@ -28,7 +28,7 @@ runs several trials and reports the one that leaves most waiting.`,
 				return err
 			}
 			result.Warnings = append(result.Warnings, check.Trespass(result)...)
-			noteUncompiled(result)
+			w.noteAssumptions(result)
 			r := report.New(result, result.Outcomes, w.wording)
 			if flags.output == "html" {
 				r.Explain(w, true)

@@ -64,6 +64,7 @@ pods of every scheduler. It serves a live report at /, and /plan.json, /metrics,
 	flags.BoolVar(&f.BreakBudgets, "break-budgets", false, "as a last resort, preempt pods that a PodDisruptionBudget protects, as kube-scheduler does")
 	flags.StringVar(&f.logFormat, "log-format", "json", "`FORMAT`: json or text")
 	flags.StringVar(&f.logLevel, "log-level", "info", "`LEVEL`: debug, info, warn or error")
+	completeWith(command, "log-level", "debug", "info", "warn", "error")
 	return command
 }
 

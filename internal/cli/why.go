@@ -25,6 +25,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
   berth why web -f examples/shop
   berth why web -c cluster.yaml --fix 1 > fixed.yaml
   berth why pod/web-6f7d9c5b4-k2x8q -n shop -c cluster.yaml`,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {
 				return errors.New("why takes one name, as in web or deployment/web; to read a file, put -f or -c before it")
@@ -43,7 +44,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if err != nil {
 				return err
 			}
-			noteUncompiled(result)
+			w.noteAssumptions(result)
 			r := report.New(result, outcomes, w.wording)
 			r.Explain(w, len(args) == 0)
 			if command.Flags().Changed("fix") {

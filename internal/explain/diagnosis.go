@@ -45,6 +45,7 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 			}
 			d.Change, _ = s.change()
 		})
+		d.Evidence = append(d.Evidence, neverReplaced(outcome)...)
 	case outcome.Rejection != "":
 		d.Cause, d.Evidence = refusalCause(outcome), requestOrigins(outcome.Template(), "")
 		d.Change, _ = changeBehindRefusal(outcome)
@@ -64,6 +65,18 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 		})
 	}
 	return d
+}
+
+// neverReplaced warns of the waiting pod that no change to its template reaches.
+func neverReplaced(outcome *plan.Outcome) []string {
+	pod, w := outcome.FirstWaiting(), outcome.Whole().Workload
+	switch {
+	case pod == nil || w.Mode != model.Numbered || !w.InOrder:
+		return nil
+	case pod.Outdated:
+		return []string{sentence("pod %s has an earlier template, and an ordered StatefulSet does not replace a pod that waits: delete it", pod.Name)}
+	}
+	return []string{sentence("an ordered StatefulSet does not replace a pod that waits: after any change to the template, delete %s too", pod.Name)}
 }
 
 func refusalCause(outcome *plan.Outcome) string {

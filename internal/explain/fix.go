@@ -38,6 +38,8 @@ type Prover struct {
 	plansLeft int
 	// cutShort is set once an idea for the workload in hand is left untried.
 	cutShort bool
+	// troubledLater is nil until it is needed.
+	troubledLater map[*model.Workload]bool
 }
 
 // NewProver allows about as many plans as take some seconds.

@@ -102,14 +102,17 @@ func (rep *replica) examine(examine func(Subject)) {
 	r, c := rep.run, rep.run.trial.cluster
 	s := Subject{Shape: rep.template.Shape, cluster: c, pin: rep.pin}
 	if missing := r.missingFromGang(rep); missing > 0 && s.Shape.Blocked == nil {
-		defer c.Rollback(c.Mark())
+		before := c.Mark()
+		defer c.Rollback(before)
 		bookings, homeless := r.rehearse(r.queue.waiting, rep.revision, missing, false)
 		s.Gang = &Gang{Size: s.Shape.Gang, Existing: r.byRevision[rep.revision].alive, Fitting: s.Shape.Gang - missing + len(bookings)}
-		for _, b := range bookings {
-			s.Gang.Rehearsed = append(s.Gang.Rehearsed, b.Node)
-		}
-		if homeless != nil {
+		if homeless == nil {
+			c.Rollback(before) // it lacks members, not room
+		} else {
 			s.Shape, s.pin = homeless.template.Shape, homeless.pin
+			for _, b := range bookings {
+				s.Gang.Rehearsed = append(s.Gang.Rehearsed, b.Node)
+			}
 		}
 	}
 	examine(s)

@@ -10,6 +10,7 @@ import (
 // says when it will end, unless its own workload is waiting for that.
 func (r *run) seeOff(rep *replica) {
 	w, t := r.workload, r.trial
+	t.sawLeavers = true
 	slot := int(rep.ordinal) - w.FirstOrdinal
 	switch {
 	case w.Mode == model.Numbered && slot >= 0 && slot < w.Desired && rep.cannotEnd():
@@ -17,6 +18,8 @@ func (r *run) seeOff(rep *replica) {
 		r.enrol(rep)
 		r.strand(rep, AwaitsNode)
 		return
+	case t.options.terminated && !rep.cannotEnd():
+		rep.release()
 	case rep.outdated && !rep.cannotEnd() && !t.options.Step:
 		// It ends like those that the rollout has yet to delete.
 		t.lingering = append(t.lingering, rep)
@@ -42,4 +45,11 @@ func (r *run) awaitLeavers() {
 		}
 		rep.release()
 	}
+}
+
+// OnceTerminated plans again, as if the replicas that are terminating had ended.
+func (r *Result) OnceTerminated() (*Result, error) {
+	options := r.planner.options
+	options.Progress, options.terminated = nil, true
+	return Run(r.Scenario(), options)
 }

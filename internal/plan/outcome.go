@@ -106,14 +106,26 @@ func (o *Outcome) Changes() bool {
 	return o.Shortfall() > 0 || len(o.placed) > 0 && o.lastPlaced().placedAt > 0
 }
 
-// Unscheduled counts the replicas that wait in the cluster now, and that the plan places.
+// Unscheduled counts the replicas that wait in the cluster now, and that the plan places
+// with no need for others to go first.
 func (o *Outcome) Unscheduled() (n int) {
+	if o.Rollout != nil || o.Victims != nil {
+		return 0
+	}
 	for _, rep := range o.placed {
-		if rep.listed != nil && !rep.listed.New && rep.listed.Node == "" {
+		if !rep.run.trial.sawLeavers && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" {
 			n++
 		}
 	}
 	return n
+}
+
+// FirstWaiting returns the first replica with no node, if the cluster has it already.
+func (o *Outcome) FirstWaiting() *model.Replica {
+	if len(o.waiting) == 0 || o.waiting[0].listed == nil || o.waiting[0].listed.New {
+		return nil
+	}
+	return o.waiting[0].listed
 }
 
 // Stuck reports whether the workload has a rollout that does not finish.

@@ -22,6 +22,9 @@ type Options struct {
 	Step bool
 	// Progress, if set, is called before each trial.
 	Progress func(trial, of int)
+
+	// terminated has every terminating replica that can end do so first.
+	terminated bool
 }
 
 // Limits on one plan.
@@ -124,7 +127,8 @@ func (p *planner) survey() error {
 			case noNode:
 			case unknownNode:
 				p.warnings.AddOnce("unknown node", fmt.Sprintf(
-					"%s is on node %s, which is not in the inputs; replicas on such nodes count as placed and take no room", listed.Name, listed.Node))
+					"%s is on node %s, which is not in the inputs; replicas on such nodes count as placed and take no room, "+
+						"though if it has been deleted they will soon be replaced", listed.Name, listed.Node))
 			default:
 				p.cluster.Place(listed.Template.Shape, node)
 			}

@@ -18,6 +18,8 @@ type Result struct {
 	LostNodes []string
 	// QuorumLost is set if too few of a swarm's managers outlive them.
 	QuorumLost bool
+	// Terminating counts the replicas that the inputs show terminating, and that keep their room and quota.
+	Terminating int
 	// ScaleUps is set by Autoscale.
 	ScaleUps []ScaleUp
 
@@ -37,7 +39,7 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 	for _, id := range p.lost {
 		result.LostNodes = append(result.LostNodes, p.scenario.Nodes[id].Name)
 	}
-	waiting, terminating := 0, 0
+	waiting := 0
 	for i := range t.runs {
 		r := &t.runs[i]
 		o := r.outcome()
@@ -47,13 +49,14 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 		}
 		p.warnAbout(o, &records[i])
 		result.Outcomes = append(result.Outcomes, o)
-		waiting += o.Pending
+		waiting += o.Pending + o.Rejected
 		r.leaving = slices.DeleteFunc(r.leaving, func(rep *replica) bool { return rep.held == nil })
-		terminating += len(r.leaving)
+		result.Terminating += len(r.leaving)
 	}
-	if waiting > 0 && terminating > 0 {
-		p.warnings.Addf("room that is held by %s counts as taken", model.Count(terminating, "terminating replica"))
+	if waiting > 0 && result.Terminating > 0 {
+		p.warnings.Addf("room that is held by %s counts as taken", model.Count(result.Terminating, "terminating replica"))
 	}
+	t.noteComingEvictions()
 	result.NotModelled, result.Warnings = p.notModelled.List, p.warnings.List
 	return result
 }

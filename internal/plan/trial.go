@@ -23,6 +23,8 @@ type trial struct {
 	// its room and quota, until its successor has had one try at a node.
 	hasty     bool
 	lingering []*replica
+	// sawLeavers is set if the inputs show any replica terminating.
+	sawLeavers bool
 	// died is set once the chosen nodes have been lost.
 	died bool
 	// certain is set in a fork whose replicas are all sure to find a node, and need not be told which.

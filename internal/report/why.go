@@ -16,6 +16,7 @@ func (r *Report) Explain(workshop explain.Workshop, troubledOnly bool) {
 			continue
 		}
 		r.diagnose(e)
+		prover.Wait(e.Outcome, e.diagnosis)
 		e.fixes, e.fixesCutShort = prover.Fixes(e.Outcome)
 	}
 }
