@@ -42,6 +42,8 @@ func whyThere(result *plan.Result, outcome *plan.Outcome, subject plan.Subject) 
 		return sentence("it runs on %s, which would not take it today; running replicas are not moved for that", name), nil
 	case subject.Shape.Binding != model.Scheduled:
 		return sentence("it is made for %s, and fits there", name), nil
+	case subject.Nominated:
+		return sentence("the scheduler has nominated it to %s, and tries that node first", name), nil
 	case subject.Shape.Batch != nil:
 		return sentence("it fits on %s, and Swarm evens out any spread groups, then takes the node with fewest of its tasks, then with fewest in all",
 			model.Count(feasible, "node")), groupCounts(result, outcome, subject.Shape.Batch)

@@ -26,6 +26,7 @@ func (b *builder) podTemplate(entry *podEntry) *model.Template {
 		context.ownerSelector = owner.selector
 	}
 	b.templates[v] = b.template(pod, context)
+	b.templates[v].Nominated = v.nominated
 	return b.templates[v]
 }
 

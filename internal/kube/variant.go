@@ -24,15 +24,17 @@ type variant struct {
 	VariantKey
 	namespace string
 	labels    map[string]string
+	nominated string
 	// doc is the first such pod's text, kept only where it is yet to be placed.
 	doc *source.Document
 	at  model.Source
 }
 
-// listedVariant keeps the inputs' bound pods apart from those that need a doc.
+// listedVariant keeps the inputs' bound pods apart from those that need a doc, and those by their nominated node.
 type listedVariant struct {
 	VariantKey
-	bound bool
+	bound     bool
+	nominated string
 }
 
 func (r reading) variantOf(pod *corev1.Pod, t traits, bound bool) *variant {
@@ -43,11 +45,14 @@ func (r reading) variantOf(pod *corev1.Pod, t traits, bound bool) *variant {
 	if alone || ownsClaims(&pod.Spec) {
 		pruned.Name = pod.Name
 	}
-	key := listedVariant{VariantKey{encodePod(pruned), owner, t}, bound}
+	key := listedVariant{VariantKey: VariantKey{encodePod(pruned), owner, t}, bound: bound}
+	if !bound && !t.isNew {
+		key.nominated = pod.Status.NominatedNodeName
+	}
 	if known := r.variants[key]; known != nil && !alone {
 		return known
 	}
-	v := &variant{VariantKey: key.VariantKey, namespace: pod.Namespace, labels: pod.Labels, at: r.doc.Start}
+	v := &variant{VariantKey: key.VariantKey, namespace: pod.Namespace, labels: pod.Labels, nominated: key.nominated, at: r.doc.Start}
 	if !bound {
 		v.doc = r.doc.Clone()
 	}

@@ -171,6 +171,8 @@ type Template struct {
 	SetByInit map[Resource]string
 	// Uncompiled is set if a file's placement block or the policy gives it rules that its scheduler would not follow.
 	Uncompiled bool
+	// Nominated is the node that the scheduler has promised to the waiting replicas that are listed with this template.
+	Nominated string
 	// NotModelled is reported only if such a replica has to be placed.
 	NotModelled []string
 }

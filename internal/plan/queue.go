@@ -26,7 +26,8 @@ func (q *queue) restart() bool {
 		return false
 	}
 	slices.SortStableFunc(q.waiting, func(a, b *replica) int {
-		return cmp.Or(cmp.Compare(b.template.Shape.Priority, a.template.Shape.Priority), model.FalseFirst(!a.outdated, !b.outdated))
+		return cmp.Or(cmp.Compare(b.template.Shape.Priority, a.template.Shape.Priority),
+			model.TrueFirst(a.outdated, b.outdated), model.TrueFirst(a.nominated(), b.nominated()))
 	})
 	first := q.waiting[0]
 	q.tried, q.priority, q.senior = 0, first.template.Shape.Priority, first.listed != nil && !first.listed.New
@@ -64,10 +65,13 @@ func (q *queue) skipRevision(revision int32) {
 }
 
 // place takes one turn at placing replicas, and says whether it placed any.
-func (r *run) place() bool {
+func (r *run) place() bool { return r.placeWhile(func(*replica) bool { return true }) }
+
+// placeWhile ends the turn at the first replica that is not due.
+func (r *run) placeWhile(due func(*replica) bool) bool {
 	t, placed := r.trial, 0
 	var hopeless *model.Template
-	for next := r.queue.next(); next != nil && placed < t.turn; next = r.queue.next() {
+	for next := r.queue.next(); next != nil && placed < t.turn && due(next); next = r.queue.next() {
 		shape := next.template.Shape
 		if next.template == hopeless {
 			r.queue.tried++
@@ -139,6 +143,8 @@ func (t *trial) vacancy(rep *replica) (engine.NodeID, bool) {
 		return noNode, false
 	case rep.pin != noNode:
 		return rep.pin, t.cluster.Fits(shape, rep.pin)
+	case t.fitsAsNominated(rep):
+		return rep.nomination(), true
 	case shape.Strict != nil:
 		return t.leastOverfilled(shape)
 	default:

@@ -15,6 +15,8 @@ type Subject struct {
 	Node *model.Node
 	// Running is set if it had that node before the plan.
 	Running bool
+	// Nominated is set if the cluster's scheduler had promised it that node.
+	Nominated bool
 	// Gang is set if it waits for its gang.
 	Gang *Gang
 
@@ -37,6 +39,7 @@ func (r *Result) Examine(o *Outcome, examine func(Subject)) {
 	s := Subject{Shape: last.template.Shape, Running: last.placedAt == 0, cluster: c, pin: last.pin}
 	visit := func() {
 		s.Node = c.Nodes()[last.node]
+		s.Nominated = last.listed != nil && last.template.Nominated == s.Node.Name
 		examine(s)
 	}
 	if s.Running {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -25,6 +26,8 @@ type trial struct {
 	lingering []*replica
 	// sawLeavers is set if the inputs show any replica terminating.
 	sawLeavers bool
+	// leavers files by node the replicas that were terminating from the start. It is nil until a nominee needs it.
+	leavers map[engine.NodeID][]*replica
 	// died is set once the chosen nodes have been lost.
 	died bool
 	// certain is set in a fork whose replicas are all sure to find a node, and need not be told which.
@@ -116,6 +119,7 @@ func (t *trial) schedule() (moved bool) {
 		for tier < len(queue) && byUrgency(queue[0], queue[tier]) == 0 {
 			tier++
 		}
+		moved = inTurns(queue[:tier], (*run).placeNominees) || moved
 		moved = inTurns(queue[:tier], (*run).place) || moved
 		queue = queue[tier:]
 	}
