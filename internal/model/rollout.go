@@ -25,7 +25,9 @@ type Rollout struct {
 	// Partition is how many of a Numbered workload's first replicas stay as they are.
 	Partition int
 	Paused    bool
-	Source    Source
+	// Failing is set if the new revision's replicas fail already, so that those to come are taken to fail too.
+	Failing bool
+	Source  Source
 }
 
 // Share is a number of replicas, or a percentage of them.

@@ -63,6 +63,8 @@ type Workload struct {
 	Source                Source
 	// Intended workloads come from the files to be applied, not from the cluster.
 	Intended bool
+	// Removed workloads are gone but for replicas that have yet to end, and are not reported.
+	Removed bool
 
 	Mode    Mode
 	Desired int
@@ -85,9 +87,33 @@ type Workload struct {
 	ByOrdinal map[int]*Template
 	// Replicas are those that the inputs list one by one.
 	Replicas []Replica
+	// Vacated are the slots whose last replica has ended, and that nothing fills again.
+	Vacated []VacatedSlot
 	// Failures are those on record, of these replicas and of ones that have gone.
 	Failures []Failure
 }
+
+// VacatedSlot is a Swarm service's slot that its restart policy leaves empty.
+type VacatedSlot struct {
+	Ordinal int
+	// Node is where its last replica was.
+	Node   string
+	Ending Ending
+	// Policy is the setting that keeps it empty, as a stack file writes it.
+	Policy string
+	// Outdated slots are filled when the rollout reaches them.
+	Outdated bool
+}
+
+// Ending is how a slot's last replica ended.
+type Ending uint8
+
+// The endings.
+const (
+	Failed Ending = iota
+	Completed
+	LostItsNode
+)
 
 // Eligibility is how a PerNode workload's controller picks its nodes.
 type Eligibility struct {
@@ -218,6 +244,8 @@ type Replica struct {
 	Evicted bool
 	// Unready replicas have a node but are failing, and are taken to stay so.
 	Unready bool
+	// Inherited replicas are older than the rollout under way, which does not wait for them to start.
+	Inherited bool
 	// DeletionCost and then Created, in Unix seconds, order a scale-down.
 	DeletionCost int32
 	Created      int64

@@ -49,7 +49,7 @@ type Outcome struct {
 func (r *run) outcome() *Outcome {
 	a := r.controller.account()
 	o := &Outcome{
-		Workload: r.workload, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: r.abandoned,
+		Workload: r.workload, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: r.abandoned + a.lost,
 		Displaced: r.displaced, Victims: r.victims, refused: r.refused, placed: make([]*replica, 0, r.total.alive),
 	}
 	for _, rep := range r.members {
@@ -68,7 +68,7 @@ func (r *run) outcome() *Outcome {
 	o.Placed, o.Pending = len(o.placed), len(o.waiting)
 	o.Held = max(0, o.Desired-o.Placed-o.Pending-o.Rejected-o.Kept-o.Lost)
 	slices.SortStableFunc(o.waiting, func(a, b *replica) int {
-		return cmp.Or(model.FalseFirst(a.outdated, b.outdated), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
+		return cmp.Or(model.FalseFirst(a.outdated, b.outdated), model.FalseFirst(a.shelved(), b.shelved()), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
 	})
 	if t := r.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
 		o.Rejection = r.rejection()

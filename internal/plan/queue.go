@@ -93,7 +93,7 @@ func (r *run) placeWhile(due func(*replica) bool) bool {
 			}
 			continue
 		}
-		if shape.Batch != nil && next.pin == noNode {
+		if shape.Batch != nil && next.pin == noNode && !next.shelved() {
 			placed += r.placeBatch(next.template)
 			continue
 		}
@@ -157,7 +157,8 @@ func (r *run) assign(node engine.NodeID) {
 	t, rep := r.trial, r.queue.next()
 	r.queue.drop()
 	t.clock++
-	rep.node, rep.held, rep.ready, rep.placedAt, rep.before = node, rep.template.Shape, !t.options.Step, t.clock, t.cluster.Mark()
+	rep.node, rep.held, rep.placedAt, rep.before = node, rep.template.Shape, t.clock, t.cluster.Mark()
+	rep.ready = !t.options.Step && !r.workload.Rollout.Failing
 	t.cluster.Bind(rep.held, node)
 	t.cluster.Place(rep.held, node)
 	if r.stirred = true; rep.ready {

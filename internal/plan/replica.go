@@ -64,6 +64,11 @@ func (rep *replica) starting() bool {
 	return rep.waits() || rep.alive() && !rep.ready && rep.run.trial.options.Step
 }
 
+// shelved reports whether Swarm's scheduler has stopped trying a replica.
+func (rep *replica) shelved() bool {
+	return rep.template.Shape.Batch != nil && rep.template.Shape.Blocked != nil
+}
+
 // home is the node that a replica has or is made for.
 func (rep *replica) home() engine.NodeID {
 	if rep.node == noNode {

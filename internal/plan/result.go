@@ -48,7 +48,9 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 			o.Rollout = r.describeRollout(o)
 		}
 		p.warnAbout(o, &records[i])
-		result.Outcomes = append(result.Outcomes, o)
+		if !r.workload.Removed {
+			result.Outcomes = append(result.Outcomes, o)
+		}
 		waiting += o.Pending + o.Rejected
 		r.leaving = slices.DeleteFunc(r.leaving, func(rep *replica) bool { return rep.held == nil })
 		result.Terminating += len(r.leaving)

@@ -23,6 +23,8 @@ type account struct {
 	uncreated int
 	// kept counts the outdated replicas that it has no intention of replacing.
 	kept int
+	// lost counts the replicas that had lost their node for good before the plan began.
+	lost int
 }
 
 // run is one workload's progress in one trial.
