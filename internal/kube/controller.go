@@ -21,6 +21,8 @@ type controller struct {
 	order    int
 	intended bool
 	deleting bool
+	// overdue is set once a Deployment has passed its progress deadline.
+	overdue bool
 	// live is the cluster's version of a controller that a file replaces.
 	live *controller
 
@@ -104,7 +106,11 @@ func (r reading) addDeployment() error {
 	if err != nil {
 		return err
 	}
-	return r.putController(d, &d.Spec.Template, &controller{replicas: d.Spec.Replicas, selector: d.Spec.Selector, rollout: rollout})
+	c := &controller{replicas: d.Spec.Replicas, selector: d.Spec.Selector, rollout: rollout}
+	for _, condition := range d.Status.Conditions {
+		c.overdue = c.overdue || condition.Reason == "ProgressDeadlineExceeded"
+	}
+	return r.putController(d, &d.Spec.Template, c)
 }
 
 func (r reading) addReplicaSet() error {

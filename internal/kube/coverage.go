@@ -15,6 +15,7 @@ import (
 // Cover records which kinds a live read listed and which it could not. It is called
 // once all objects have been added.
 func (in *Inputs) Cover(coverage snapshot.Coverage) {
+	in.noteTime(coverage.ReadAt.Unix())
 	for _, kind := range coverage.Listed {
 		in.clusterKinds[kind] = true
 	}

@@ -32,6 +32,7 @@ var (
 
 // podEvent is what is kept of an event that tells of a failed probe or an eviction.
 type podEvent struct {
+	// kind is empty for a probe's failure that stops no container.
 	kind     model.FailureKind
 	resource model.Resource
 	uid      types.UID
@@ -104,9 +105,11 @@ func podEventOf(event *corev1.Event) (kept podEvent, telling bool) {
 			kept.container, kept.kind, kept.killed = words[1], probes[words[2]], true
 		}
 	case "Unhealthy":
-		if words := failedProbe.FindStringSubmatch(event.Message); words != nil && words[2] == "failed" {
+		words := failedProbe.FindStringSubmatch(event.Message)
+		if words != nil && words[2] == "failed" {
 			kept.kind = probes[strings.ToLower(words[1])]
 		}
+		return kept, words != nil
 	case reasonEvicted:
 		// Autoscalers record their orderly drains under the same reason, as normal events.
 		if event.Type != corev1.EventTypeNormal {

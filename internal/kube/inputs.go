@@ -66,6 +66,8 @@ type Inputs struct {
 	lastSpelled [2]string
 	// judged holds the unknown fields that were let through. In a newer cluster's dump every pod may have one.
 	judged map[judgedField]bool
+	// now is the latest time that the inputs show to have passed, in Unix seconds.
+	now int64
 	// newestMinor is the N of the newest kubelet's 1.N, or 0 if no node says.
 	newestMinor uint
 	// describedNodes and describedLabels count what NodePools have made.

@@ -59,6 +59,9 @@ func (r reading) addNode() error {
 		return err
 	}
 	r.noteRelease(object.Status.NodeInfo.KubeletVersion)
+	for _, condition := range object.Status.Conditions {
+		r.noteTime(seconds(condition.LastHeartbeatTime))
+	}
 	for _, image := range object.Status.Images {
 		for _, name := range image.Names {
 			node.Images = append(node.Images, model.Image{Name: name, Bytes: image.SizeBytes})

@@ -23,6 +23,7 @@ type podEntry struct {
 	created, started int64
 	deletionCost     int32
 	unready          bool
+	yetToBeReady     bool
 	intended         bool
 	symptoms         *symptoms
 }
@@ -55,6 +56,8 @@ func (r reading) addPod() error {
 	if pod.Status.StartTime != nil {
 		entry.started = pod.Status.StartTime.Unix()
 	}
+	entry.yetToBeReady = yetToBeReady(&pod.Status, entry.since())
+	r.noteTime(entry.since())
 	if cost, given := pod.Annotations[corev1.PodDeletionCost]; given {
 		parsed, _ := strconv.ParseInt(cost, 10, 32)
 		entry.deletionCost = int32(parsed)
@@ -79,9 +82,11 @@ func failing(status *corev1.PodStatus) bool {
 			return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
 		})
 	}
-	return slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
-		return c.State.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, c.State.Waiting.Reason)
-	})
+	return slices.ContainsFunc(slices.Concat(status.InitContainerStatuses, status.ContainerStatuses), waitsOnError)
+}
+
+func waitsOnError(c corev1.ContainerStatus) bool {
+	return c.State.Waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, c.State.Waiting.Reason)
 }
 
 // takeDaemonPin removes the affinity with which the DaemonSet controller ties a

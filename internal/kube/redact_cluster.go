@@ -21,7 +21,9 @@ func redactNode(node *corev1.Node, _ snapshot.Salt) *corev1.Node {
 			Capacity: status.Capacity, Allocatable: status.Allocatable, Images: status.Images, DeclaredFeatures: status.DeclaredFeatures,
 			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: status.NodeInfo.KubeletVersion},
 			Conditions: redactEach(status.Conditions, func(c corev1.NodeCondition) corev1.NodeCondition {
-				return corev1.NodeCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+				return corev1.NodeCondition{
+					Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime, LastHeartbeatTime: c.LastHeartbeatTime,
+				}
 			}),
 		},
 	}

@@ -97,7 +97,7 @@ func badEndOf(c *corev1.ContainerStatus) (end badEnd, bad bool) {
 
 // failures holds the pod's events against its status.
 func (s *symptoms) failures(events []podEvent) (failures []model.Failure) {
-	events = slices.DeleteFunc(slices.Clone(events), func(e podEvent) bool { return !s.isSubjectOf(e) })
+	events = slices.DeleteFunc(slices.Clone(events), func(e podEvent) bool { return e.kind == "" || !s.isSubjectOf(e) })
 	for _, end := range s.ends {
 		var cause podEvent
 		for _, event := range events {

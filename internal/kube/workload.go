@@ -63,6 +63,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	default:
 		w.Template = b.newTemplate(c, c.newPod(), c.selector)
 	}
+	b.presumeReady(w, f, c)
 	w.Earlier = b.earlier(c, f)
 	return w
 }

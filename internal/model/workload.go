@@ -246,6 +246,8 @@ type Replica struct {
 	Unready bool
 	// Inherited replicas are older than the rollout under way, which does not wait for them to start.
 	Inherited bool
+	// Starting replicas are not ready yet, and are taken to become so.
+	Starting bool
 	// DeletionCost and then Created, in Unix seconds, order a scale-down.
 	DeletionCost int32
 	Created      int64

@@ -24,6 +24,11 @@ func (l *rolloutLog) begin(r *run) {
 	l.underWay = slices.ContainsFunc(r.members, func(rep *replica) bool { return rep.outdated }) ||
 		slices.ContainsFunc(w.Revisions, func(set model.Revision) bool { return !set.Current && set.Target > 0 })
 	l.alive, l.fewestReady, l.mostLive = r.total.alive, r.total.ready, r.total.alive
+	for i := range w.Replicas {
+		if w.Replicas[i].Starting {
+			l.fewestReady--
+		}
+	}
 }
 
 func (l *rolloutLog) observe(r *run) {
