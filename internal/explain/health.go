@@ -107,6 +107,9 @@ func ailmentOf(f *model.Failure) Ailment {
 		a.Summary = "Evicted for using more local storage than its own limit allows."
 	case model.NotStarted:
 		a.Label, a.Summary = "could not start", fmt.Sprintf("%s could not start: %s.", who, cmp.Or(f.Obstacle, "the task's own error says why"))
+		if f.Reason != "" {
+			a.Label, a.Summary = f.Reason, fmt.Sprintf("%s could not start (%s): %s.", who, f.Reason, f.Obstacle)
+		}
 	case model.Crashed:
 		suspects = []model.Resource{model.Memory, model.CPU}
 		a.Label, a.Summary = fmt.Sprintf("exit code %d", *f.ExitCode), who+" "+crash(*f.ExitCode)

@@ -23,6 +23,8 @@ type controller struct {
 	deleting bool
 	// overdue is set once a Deployment has passed its progress deadline.
 	overdue bool
+	// cannotCreate is set while its status says that a pod of its was refused.
+	cannotCreate bool
 	// live is the cluster's version of a controller that a file replaces.
 	live *controller
 
@@ -109,6 +111,7 @@ func (r reading) addDeployment() error {
 	c := &controller{replicas: d.Spec.Replicas, selector: d.Spec.Selector, rollout: rollout}
 	for _, condition := range d.Status.Conditions {
 		c.overdue = c.overdue || condition.Reason == "ProgressDeadlineExceeded"
+		c.noteCondition(condition.Status, condition.Reason)
 	}
 	return r.putController(d, &d.Spec.Template, c)
 }
@@ -118,7 +121,11 @@ func (r reading) addReplicaSet() error {
 	if err != nil {
 		return err
 	}
-	return r.putController(rs, &rs.Spec.Template, &controller{replicas: rs.Spec.Replicas, selector: rs.Spec.Selector})
+	c := &controller{replicas: rs.Spec.Replicas, selector: rs.Spec.Selector}
+	for _, condition := range rs.Status.Conditions {
+		c.noteCondition(condition.Status, condition.Reason)
+	}
+	return r.putController(rs, &rs.Spec.Template, c)
 }
 
 func (r reading) addReplicationController() error {
@@ -130,7 +137,16 @@ func (r reading) addReplicationController() error {
 	if len(labels) == 0 {
 		labels = template.Labels
 	}
-	return r.putController(rc, template, &controller{replicas: rc.Spec.Replicas, selector: &metav1.LabelSelector{MatchLabels: labels}})
+	c := &controller{replicas: rc.Spec.Replicas, selector: &metav1.LabelSelector{MatchLabels: labels}}
+	for _, condition := range rc.Status.Conditions {
+		c.noteCondition(condition.Status, condition.Reason)
+	}
+	return r.putController(rc, template, c)
+}
+
+// noteCondition looks for a ReplicaFailure, which has another reason when it is a deletion that fails.
+func (c *controller) noteCondition(status corev1.ConditionStatus, reason string) {
+	c.cannotCreate = c.cannotCreate || status == corev1.ConditionTrue && reason == "FailedCreate"
 }
 
 func (r reading) addStatefulSet() error {

@@ -63,8 +63,7 @@ func (r reading) addPod() error {
 		entry.deletionCost = int32(parsed)
 	}
 	terminating := pod.DeletionTimestamp != nil && !isNew
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-	if isNew || !finished && (bound || !terminating) {
+	if isNew || !finished(&pod.Status) && (bound || !terminating) {
 		if !isNew {
 			entry.node, pod.Spec.NodeName = pod.Spec.NodeName, ""
 			entry.pin = takeDaemonPin(pod)
@@ -73,6 +72,10 @@ func (r reading) addPod() error {
 	}
 	r.pods.put(refOf(pod), entry)
 	return nil
+}
+
+func finished(status *corev1.PodStatus) bool {
+	return status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed
 }
 
 // failing tells a pod that is not ready from one that has only not started yet.

@@ -45,8 +45,13 @@ func redactReplicaSet(set *appsv1.ReplicaSet, salt snapshot.Salt) *appsv1.Replic
 
 func redactReplicationController(rc *corev1.ReplicationController, salt snapshot.Salt) *corev1.ReplicationController {
 	kept := &corev1.ReplicationController{
-		Spec:   corev1.ReplicationControllerSpec{Replicas: rc.Spec.Replicas, Selector: rc.Spec.Selector},
-		Status: corev1.ReplicationControllerStatus{Replicas: rc.Status.Replicas, ReadyReplicas: rc.Status.ReadyReplicas},
+		Spec: corev1.ReplicationControllerSpec{Replicas: rc.Spec.Replicas, Selector: rc.Spec.Selector},
+		Status: corev1.ReplicationControllerStatus{
+			Replicas: rc.Status.Replicas, ReadyReplicas: rc.Status.ReadyReplicas,
+			Conditions: redactEach(rc.Status.Conditions, func(c corev1.ReplicationControllerCondition) corev1.ReplicationControllerCondition {
+				return corev1.ReplicationControllerCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+			}),
+		},
 	}
 	if rc.Spec.Template != nil {
 		kept.Spec.Template = new(redactTemplate(rc.Spec.Template, salt))

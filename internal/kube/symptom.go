@@ -26,7 +26,7 @@ type badEnd struct {
 	started int64
 }
 
-// symptomsOf returns nil for a pod that has neither restarted nor been killed.
+// symptomsOf returns nil for a pod that has neither restarted, been killed nor failed to start.
 func symptomsOf(pod *corev1.Pod) *symptoms {
 	ends := badEnds(&pod.Status)
 	if ends == nil {
@@ -61,6 +61,9 @@ func badEnds(status *corev1.PodStatus) (ends []badEnd) {
 	for _, statuses := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
 		for i := range statuses {
 			end, bad := badEndOf(&statuses[i])
+			if wait, stalled := stallOf(&statuses[i]); stalled && !finished(status) && (!bad || end.Kind != model.NotStarted) {
+				ends = append(ends, wait)
+			}
 			// A finished pod is history, but for the one cause that its resources explain.
 			if bad && status.Phase != corev1.PodSucceeded && (status.Phase != corev1.PodFailed || end.Kind == model.OOMKilled) {
 				ends = append(ends, end)
@@ -68,6 +71,37 @@ func badEnds(status *corev1.PodStatus) (ends []badEnd) {
 		}
 	}
 	return ends
+}
+
+// obstacles words the kubelet's reasons for a container that it cannot start. Its messages are free text.
+var obstacles = map[string]string{
+	"ErrImagePull":               "its image cannot be pulled",
+	"ImagePullBackOff":           "its image cannot be pulled",
+	"RegistryUnavailable":        "its image's registry does not answer",
+	"SignatureValidationFailed":  "its image's signature is not accepted",
+	"ErrImageNeverPull":          "its image is not on the node, and may not be pulled",
+	"InvalidImageName":           "its image's name is not valid",
+	"ImageInspectError":          "its image cannot be read",
+	"CreateContainerConfigError": "its configuration cannot be put together, as when a Secret or a ConfigMap is missing",
+	"CreateContainerError":       "the runtime could not create it",
+	"RunContainerError":          "the runtime could not run its command",
+	"PreCreateHookError":         "the kubelet could not prepare it",
+	"PreStartHookError":          "the kubelet could not prepare it",
+	"PostStartHookError":         "its postStart hook failed",
+}
+
+// stallOf returns the failure of a container that waits on an error. A crash loop is told by its last end instead.
+func stallOf(c *corev1.ContainerStatus) (end badEnd, stalled bool) {
+	if !waitsOnError(*c) || c.State.Waiting.Reason == "CrashLoopBackOff" {
+		return end, false
+	}
+	end.Kind, end.Container = model.NotStarted, c.Name
+	if end.Obstacle = obstacles[c.State.Waiting.Reason]; end.Obstacle != "" {
+		end.Reason = c.State.Waiting.Reason
+	} else {
+		end.Obstacle = "kubectl describe pod says what it waits on"
+	}
+	return end, true
 }
 
 func badEndOf(c *corev1.ContainerStatus) (end badEnd, bad bool) {

@@ -48,6 +48,7 @@ func (b *builder) workload(f *family) *model.Workload {
 		return w
 	}
 	w.Source, w.Intended = c.at, c.intended
+	w.CannotCreate = c.inCluster().cannotCreate || slices.ContainsFunc(f.children, func(set *controller) bool { return set.cannotCreate })
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.desired(active), c.rollout
 	switch c.kind {
 	case kindDeployment:

@@ -50,6 +50,8 @@ type Failure struct {
 	SharedLimit string
 	// Obstacle says, in berth's own words, what kept it from starting.
 	Obstacle string
+	// Reason is the kubelet's one word for what a container waits on.
+	Reason string
 
 	// Containers are the failing replica's own.
 	Containers []Container

@@ -91,6 +91,8 @@ type Workload struct {
 	Vacated []VacatedSlot
 	// Failures are those on record, of these replicas and of ones that have gone.
 	Failures []Failure
+	// CannotCreate is set while the cluster's controller reports that its new replicas are refused.
+	CannotCreate bool
 }
 
 // VacatedSlot is a Swarm service's slot that its restart policy leaves empty.
