@@ -49,12 +49,6 @@ type controller struct {
 	job      *jobState
 }
 
-type jobState struct {
-	spec      batchv1.JobSpec
-	succeeded int32
-	finished  bool
-}
-
 // inCluster returns the version that holds the controller's status.
 func (c *controller) inCluster() *controller { return cmp.Or(c.live, c) }
 
@@ -188,11 +182,7 @@ func (r reading) addJob() error {
 	if err != nil {
 		return err
 	}
-	state := &jobState{spec: job.Spec, succeeded: job.Status.Succeeded}
-	for _, condition := range job.Status.Conditions {
-		state.finished = state.finished || condition.Status == corev1.ConditionTrue && condition.Type != batchv1.JobSuspended
-	}
-	return r.putJob(job, "/spec", state)
+	return r.putJob(job, "/spec", jobStateOf(job))
 }
 
 func (r reading) addCronJob() error {
@@ -224,10 +214,10 @@ func (c *controller) desired(active int) int {
 	spec, status := c.job.spec, c.inCluster().job
 	parallelism := int(*cmp.Or(spec.Parallelism, new(int32(1))))
 	switch {
-	case status.finished || spec.Suspend != nil && *spec.Suspend:
+	case status.finished || c.job.suspended():
 		return 0
 	case spec.Completions != nil:
-		return max(0, min(parallelism, int(*spec.Completions-status.succeeded)))
+		return max(0, min(parallelism, int(*spec.Completions-status.succeeded)-status.failedIndexes))
 	case status.succeeded > 0:
 		// With no count of completions, one success means that no more pods start.
 		return min(parallelism, active)

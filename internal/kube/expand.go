@@ -144,8 +144,8 @@ func (b *builder) expandJob(w *model.Workload, f *family, c *controller) {
 		return b.newTemplate(c, pod, nil)
 	}
 	w.Template = build(-1)
-	if mode := c.job.spec.CompletionMode; mode != nil && *mode == batchv1.IndexedCompletion &&
-		b.selectedKeys[batchv1.JobCompletionIndexAnnotation] && active == 0 && b.allowsDistinct(w) {
+	b.noteFailedIndexes(w, c.inCluster().job)
+	if c.job.indexed() && b.selectedKeys[batchv1.JobCompletionIndexAnnotation] && active == 0 && b.allowsDistinct(w) {
 		w.Mode, w.ByOrdinal = model.Numbered, map[int]*model.Template{}
 		for index := range w.Desired {
 			w.ByOrdinal[index] = build(index)

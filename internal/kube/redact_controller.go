@@ -109,7 +109,7 @@ func redactJobSpec(spec *batchv1.JobSpec, salt snapshot.Salt) batchv1.JobSpec {
 		Parallelism: spec.Parallelism, Completions: spec.Completions, CompletionMode: spec.CompletionMode, Suspend: spec.Suspend,
 		Selector: spec.Selector, ManualSelector: spec.ManualSelector, Template: redactTemplate(&spec.Template, salt),
 		PodReplacementPolicy: spec.PodReplacementPolicy, PodFailurePolicy: spec.PodFailurePolicy, ManagedBy: spec.ManagedBy,
-		BackoffLimit: spec.BackoffLimit, ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds,
+		BackoffLimit: spec.BackoffLimit, BackoffLimitPerIndex: spec.BackoffLimitPerIndex, ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds,
 	}
 }
 
@@ -117,7 +117,7 @@ func redactJob(job *batchv1.Job, salt snapshot.Salt) *batchv1.Job {
 	status := &job.Status
 	return &batchv1.Job{Spec: redactJobSpec(&job.Spec, salt), Status: batchv1.JobStatus{
 		Active: status.Active, Succeeded: status.Succeeded, Failed: status.Failed, CompletedIndexes: status.CompletedIndexes,
-		StartTime: status.StartTime, CompletionTime: status.CompletionTime,
+		FailedIndexes: status.FailedIndexes, StartTime: status.StartTime, CompletionTime: status.CompletionTime,
 		Conditions: redactEach(status.Conditions, func(c batchv1.JobCondition) batchv1.JobCondition {
 			return batchv1.JobCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
 		}),

@@ -1,0 +1,69 @@
+package kube
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/model"
+)
+
+// jobState is a Job's spec, less its template, and how far it has got.
+type jobState struct {
+	spec              batchv1.JobSpec
+	succeeded, failed int32
+	// failedIndexes counts the indexes that are not tried again.
+	failedIndexes int
+	finished      bool
+}
+
+func jobStateOf(job *batchv1.Job) *jobState {
+	state := &jobState{spec: job.Spec, succeeded: job.Status.Succeeded, failed: job.Status.Failed}
+	if job.Status.FailedIndexes != nil {
+		state.failedIndexes = countIndexes(*job.Status.FailedIndexes)
+	}
+	for _, condition := range job.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue && condition.Type != batchv1.JobSuspended {
+			state.finished = true
+		}
+	}
+	return state
+}
+
+func (j *jobState) suspended() bool { return j.spec.Suspend != nil && *j.spec.Suspend }
+
+func (j *jobState) indexed() bool {
+	return j.spec.CompletionMode != nil && *j.spec.CompletionMode == batchv1.IndexedCompletion
+}
+
+// countIndexes counts a list such as "1,3-5". Like the Job controller, it skips what it cannot read.
+func countIndexes(list string) (count int) {
+	for interval := range strings.SplitSeq(list, ",") {
+		from, to, isRange := strings.Cut(interval, "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.ParseUint(from, 10, 31)
+		last, lastErr := strconv.ParseUint(to, 10, 31)
+		if firstErr == nil && lastErr == nil && first <= last {
+			count = int(min(uint64(count)+last-first+1, math.MaxInt32))
+		}
+	}
+	return count
+}
+
+// noteFailedIndexes says why a running Job has fewer pods than it has work left, or that it may.
+func (b *builder) noteFailedIndexes(w *model.Workload, job *jobState) {
+	switch limit := job.spec.BackoffLimit; {
+	case job.finished:
+	case job.failedIndexes > 0:
+		b.warnings.Addf("%s: %s of its indexes failed for good, and no pod is planned for those", w, model.Number(job.failedIndexes))
+	case job.indexed() && job.failed > 0 && job.spec.BackoffLimitPerIndex == nil && limit != nil && *limit == math.MaxInt32:
+		// That limit is the default beside a backoffLimitPerIndex, which early snapshots left out.
+		b.notModelled.Addf("%s: the inputs do not say whether an index has used up a backoffLimitPerIndex, "+
+			"so every failed one is planned again; a new snapshot would say", w)
+	}
+}
