@@ -71,16 +71,19 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 	}
 	template.Namespace = c.namespace
 	c.template, c.restartPolicy = prune(&template.ObjectMeta, &template.Spec).DeepCopy(), template.Spec.RestartPolicy
+	if earlier, found := r.controllers.get(c.ownerRef); found && c.intended {
+		if c.live = earlier.live; !earlier.intended {
+			c.live = earlier
+		}
+	}
+	if c.kind == kindJob && c.live != nil {
+		keepJobLabels(template, c.live)
+	}
 	c.fingerprint = r.fingerprint(template)
 	r.noteSelectedKeys(&c.template.Spec)
 	// Dumps hold many more retired ReplicaSets than live ones.
 	if retired := c.kind == kindReplicaSet && c.replicas != nil && *c.replicas == 0; !retired {
 		c.doc = r.doc.Clone()
-	}
-	if earlier, found := r.controllers.get(c.ownerRef); found && c.intended {
-		if c.live = earlier.live; !earlier.intended {
-			c.live = earlier
-		}
 	}
 	r.controllers.put(c.ownerRef, c)
 	return nil

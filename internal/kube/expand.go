@@ -132,7 +132,7 @@ func (b *builder) expandJob(w *model.Workload, f *family, c *controller) {
 	build := func(index int) *model.Template {
 		pod := c.newPod()
 		if manual := c.job.spec.ManualSelector; manual == nil || !*manual {
-			for _, key := range []string{batchv1.JobNameLabel, "job-name", batchv1.ControllerUidLabel, "controller-uid"} {
+			for _, key := range jobLabels {
 				if pod.Labels[key] == "" {
 					pod.Labels = withLabel(pod.Labels, key, c.name[:min(len(c.name), 63)])
 				}

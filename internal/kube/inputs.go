@@ -41,6 +41,7 @@ type Inputs struct {
 	events      map[ref][]podEvent // by pod
 
 	namespaces        map[string]map[string]string // labels, by name
+	endingNamespaces  map[string]bool
 	services          store[ref, service]
 	limitRanges       store[ref, placed[corev1.LimitRange]]
 	quotas            store[ref, placed[corev1.ResourceQuota]]
@@ -93,6 +94,7 @@ func NewInputs(namespace string) *Inputs {
 		nodeSizes:        map[string]model.Resources{},
 		variants:         map[listedVariant]*variant{},
 		namespaces:       map[string]map[string]string{},
+		endingNamespaces: map[string]bool{},
 		selectedKeys:     map[string]bool{},
 		judged:           map[judgedField]bool{},
 		clusterKinds:     map[string]bool{},

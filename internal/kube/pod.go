@@ -39,6 +39,10 @@ func (r reading) addPod() error {
 	bound := pod.Spec.NodeName != ""
 	isNew := r.origin == FromFile && !serverWritten(pod) && (!bound || pod.Status.Phase == "")
 	if earlier, found := r.pods.get(refOf(pod)); found && isNew && earlier.node != "" && earlier.variant != nil {
+		if earlier.variant.terminating {
+			r.warnings.Addf("%s: pod %s is being deleted, so applying this starts nothing; apply it once the old one has gone", r.doc.Start, refOf(pod))
+			return nil
+		}
 		wanted := prune(&pod.ObjectMeta, &pod.Spec).Spec
 		if wanted.NodeName == earlier.node {
 			wanted.NodeName = ""
