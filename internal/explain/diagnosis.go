@@ -54,6 +54,8 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 		if outcome.Lost > 1 {
 			d.Cause = fmt.Sprintf("%d replicas lost their nodes, and nothing replaces them.", outcome.Lost)
 		}
+	case outcome.Workload.Halt != nil:
+		d.Cause = outcome.Workload.Halt.Cause
 	case outcome.Desired == 0 && outcome.Workload.Mode == model.PerNode:
 		d.Cause = "No node suits it, so it runs nowhere."
 	case outcome.Fit == plan.Sometimes:

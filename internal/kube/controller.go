@@ -217,7 +217,7 @@ func (c *controller) desired(active int) int {
 	spec, status := c.job.spec, c.inCluster().job
 	parallelism := int(*cmp.Or(spec.Parallelism, new(int32(1))))
 	switch {
-	case status.finished || c.job.suspended():
+	case status.end != nil || c.job.suspended():
 		return 0
 	case spec.Completions != nil:
 		return max(0, min(parallelism, int(*spec.Completions-status.succeeded)-status.failedIndexes))

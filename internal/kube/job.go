@@ -17,7 +17,8 @@ type jobState struct {
 	succeeded, failed int32
 	// failedIndexes counts the indexes that are not tried again.
 	failedIndexes int
-	finished      bool
+	// end is nil until it has completed or failed.
+	end *model.Halt
 }
 
 func jobStateOf(job *batchv1.Job) *jobState {
@@ -26,8 +27,8 @@ func jobStateOf(job *batchv1.Job) *jobState {
 		state.failedIndexes = countIndexes(*job.Status.FailedIndexes)
 	}
 	for _, condition := range job.Status.Conditions {
-		if condition.Status == corev1.ConditionTrue && condition.Type != batchv1.JobSuspended {
-			state.finished = true
+		if condition.Status == corev1.ConditionTrue && state.end == nil {
+			state.end = endOf(condition)
 		}
 	}
 	return state
@@ -58,7 +59,7 @@ func countIndexes(list string) (count int) {
 // noteFailedIndexes says why a running Job has fewer pods than it has work left, or that it may.
 func (b *builder) noteFailedIndexes(w *model.Workload, job *jobState) {
 	switch limit := job.spec.BackoffLimit; {
-	case job.finished:
+	case job.end != nil:
 	case job.failedIndexes > 0:
 		b.warnings.Addf("%s: %s of its indexes failed for good, and no pod is planned for those", w, model.Number(job.failedIndexes))
 	case job.indexed() && job.failed > 0 && job.spec.BackoffLimitPerIndex == nil && limit != nil && *limit == math.MaxInt32:

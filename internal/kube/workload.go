@@ -16,6 +16,7 @@ func (b *builder) workloads() []*model.Workload {
 	casualties := b.casualties(families)
 	for _, f := range families {
 		if w := b.workload(f); f.top != nil || len(w.Replicas) > 0 || w.Desired > 0 {
+			w.Halt = f.halt(w)
 			b.warnOfFutileApply(w, f.top)
 			b.addFailures(w, f, casualties[f.ownerRef])
 			delete(casualties, f.ownerRef)

@@ -93,6 +93,16 @@ type Workload struct {
 	Failures []Failure
 	// CannotCreate is set while the cluster's controller reports that its new replicas are refused.
 	CannotCreate bool
+	// Halt is nil unless its controller has stopped making replicas.
+	Halt *Halt
+}
+
+// Halt is why a controller makes no more replicas.
+type Halt struct {
+	// State is a word or two, and Cause a sentence.
+	State, Cause string
+	// Routine is set if it needs nobody's attention.
+	Routine bool
 }
 
 // VacatedSlot is a Swarm service's slot that its restart policy leaves empty.

@@ -42,7 +42,7 @@ func (e *entry) tone() tone {
 	switch {
 	case e.Fit != plan.Sometimes && e.Troubled():
 		return bad
-	case e.Troubled() || e.unhealthy() || e.runsNowhere():
+	case e.Troubled() || e.unhealthy() || e.runsNowhere() || e.Workload.Halt != nil && !e.Workload.Halt.Routine:
 		return doubt
 	}
 	return good
@@ -77,11 +77,19 @@ func (e *entry) runsNowhere() bool {
 	return e.Workload.Mode == model.PerNode && e.Workload.Intended && e.Desired == 0
 }
 
+// halted says in a word or two why the workload gets no more replicas, or is "".
+func (e *entry) halted() string {
+	if e.Workload.Halt == nil {
+		return ""
+	}
+	return e.Workload.Halt.State
+}
+
 // status sums a workload up in a few words.
 func (e *entry) status(trials int) string {
 	parts := []string{number(e.Placed) + " of " + number(e.Desired) + " placed"}
 	parts = append(parts, shortfalls(e.Pending, e.Rejected, e.Held, e.Lost)...)
-	status := strings.Join(parts, ", ")
+	status := strings.Join(append(parts, nonEmpty(e.halted())...), ", ")
 	if e.Fit == plan.Sometimes {
 		status += "; all fit in only " + number(e.FittedTrials) + " of " + count(trials, "trial")
 	}

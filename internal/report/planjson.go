@@ -49,6 +49,7 @@ type workloadJSON struct {
 	Range       nodeRanges      `json:"range,omitzero"`
 	RangeCause  string          `json:"rangeCause,omitzero"`
 	Fit         plan.Fit        `json:"fit"`
+	Halted      string          `json:"halted,omitzero"`
 	Message     string          `json:"message,omitzero"`
 	Rejection   string          `json:"rejection,omitzero"`
 	QoS         string          `json:"qos,omitzero"`
@@ -90,7 +91,7 @@ func (e *entry) json() workloadJSON {
 		Desired: e.Desired, Placed: e.Placed, Pending: e.Pending, Rejected: e.Rejected, Held: e.Held, Kept: e.Kept, Lost: e.Lost,
 		diagnosisJSON: e.diagnosisJSON(),
 		Rollout:       e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
-		Nodes: e.nodes, Range: e.Range, RangeCause: e.RangeCause, Fit: e.Fit, Message: e.message, Rejection: e.Rejection,
+		Nodes: e.nodes, Range: e.Range, RangeCause: e.RangeCause, Fit: e.Fit, Halted: e.halted(), Message: e.message, Rejection: e.Rejection,
 		QoS: template.QoS, Containers: template.Containers, Alterations: template.Alterations, Health: e.healthJSON(),
 	}
 	for _, c := range e.candidates {

@@ -105,6 +105,9 @@ func (r *Report) row(e *entry, zones []string) []cell {
 	if len(names) > 1 && len(where) > mostWidth {
 		where = count(len(names), "node")
 	}
+	if e.halted() != "" {
+		where = strings.TrimSpace(where + " (" + e.halted() + ")")
+	}
 	return append(row, left(text("%s", where)))
 }
 
