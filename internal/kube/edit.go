@@ -43,7 +43,12 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 		}
 	}
 	var patch model.Patch
+	advice := "use the command that berth why shows"
 	switch {
+	case w.Kind == kindJob && !c.inCluster().intended:
+		advice = "delete the Job and create it from its own manifest, with the same change"
+		patch.Caution = "a Job's template cannot be changed in place: delete the Job, then create this"
+		e.dropJobIdentity(c)
 	case w.Intended:
 	case isController:
 		patch.Command = e.patchCommand()
@@ -54,7 +59,7 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 	}
 	if isController && e.Get(e.prefix+fingerprintPointer) != nil {
 		patch.Caution = "this is from a snapshot, which keeps no environment, commands or most volumes, so it is for berth plan -f and a cluster " +
-			"will refuse it; to change the cluster, use the command that berth why shows"
+			"will refuse it; to change the cluster, " + advice
 		e.Set(annotationPointer(planningOnlyKey), "made from a snapshot")
 	}
 	// Until now it has stood for the annotations that a snapshot leaves out, which a patch of the whole map would wipe.
@@ -90,6 +95,19 @@ func (e *templateEditor) nullRemovedFields() {
 	for _, operation := range slices.Clone(e.Operations) {
 		if _, notIndex := strconv.Atoi(jsontext.Pointer(operation.Path).LastToken()); operation.Op == "remove" && notIndex != nil {
 			e.Set(operation.Path, nil)
+		}
+	}
+}
+
+// dropJobIdentity removes what the server derived from a Job's UID, and would refuse in a new Job.
+func (e *templateEditor) dropJobIdentity(c *controller) {
+	if manual := c.job.spec.ManualSelector; c.intended || manual != nil && *manual {
+		return
+	}
+	e.Remove("/spec/selector")
+	for _, key := range jobLabels {
+		for _, labels := range []string{"/metadata/labels", e.prefix + "/metadata/labels"} {
+			e.Remove(string(jsontext.Pointer(labels).AppendToken(key)))
 		}
 	}
 }
