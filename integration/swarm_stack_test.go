@@ -57,3 +57,36 @@ func testSwarmRefusals(t *testing.T, swarm *rig.Swarm) {
 		}
 	}
 }
+
+func testSwarmRestartPolicy(t *testing.T, swarm *rig.Swarm) {
+	// Each would take the only node that has room for big. Given no number, sleep fails.
+	stack := func(name, services string) string {
+		return rig.WriteFile(t, name, "version: \"3.9\"\nservices:\n"+services)
+	}
+	entry := func(name, seconds, policy string) string {
+		return "  " + name + ": {image: " + rig.Image + ", command: [sleep, '" + seconds + "'], stop_signal: SIGKILL, " +
+			"deploy: {resources: {reservations: {memory: 3G}}, restart_policy: {delay: 10ms, " + policy + "}}}\n"
+	}
+	swarm.Deploy(t, "ended", stack("ended.yaml",
+		entry("never", "x", "condition: none")+entry("once", "0", "condition: on-failure")+entry("tired", "x", "max_attempts: 1")))
+	big := stack("big.yaml", entry("big", "3600", "condition: any"))
+	planned := berthPlan(t, overDump(t, swarm, "ended", big)...)
+
+	swarm.Deploy(t, "ended", big)
+	for name, tasks := range map[string]int{"ended_never": 0, "ended_once": 0, "ended_tired": 0, "ended_big": 1} {
+		said, actual := planned.workload(t, name), swarm.Tasks(t, name)
+		if len(actual) != tasks || said.Pending != 0 || !maps.Equal(said.Nodes, swarm.Running(t, name)) {
+			t.Errorf("%s: berth says %+v, and Swarm has %+v", name, said, actual)
+		}
+	}
+
+	// The command that the report gives fills the slot, with a task that now has to wait.
+	for _, name := range []string{"ended_never", "ended_tired"} {
+		swarm.Docker(t, "service", "update", "--force", "--detach", name)
+	}
+	swarm.Settle(t)
+	if forced := slices.Concat(swarm.Tasks(t, "ended_never"), swarm.Tasks(t, "ended_tired")); len(forced) != 2 {
+		t.Errorf("forced updates left %+v, want a task for each", forced)
+	}
+	swarm.Remove(t, "ended")
+}

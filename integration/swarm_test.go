@@ -20,6 +20,7 @@ func TestSwarm(t *testing.T) {
 	}{
 		{"refuses", testSwarmRefusals},
 		{"redeploys", testSwarmRedeploy},
+		{"leaves ended tasks ended", testSwarmRestartPolicy},
 		{"runs the lab", testSwarmLab},
 		{"is cured by the fixes", testSwarmFixes},
 		{"keeps compiled stacks within their rules", testSwarmCompiled},

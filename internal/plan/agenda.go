@@ -42,7 +42,7 @@ func (c *slotted) due(allowed int) (slots []*slot) {
 	c.busy, c.queued = append(c.busy, c.queued[:allowed]...), c.queued[allowed:]
 	slices.SortFunc(c.busy, func(a, b *slot) int { return a.position - b.position })
 	for _, s := range c.busy {
-		if s.old.alive() && !s.new.alive() && !c.dead(s) {
+		if (s.old.alive() && (!s.new.alive() || s.inherited()) || s.vacated != nil && s.vacated.Outdated) && !c.dead(s) {
 			slots = append(slots, s)
 		}
 	}

@@ -27,6 +27,13 @@ type slot struct {
 	unwanted bool
 	// updating is set from the start of a Swarm update until the new task runs.
 	updating bool
+	// vacated is set while the restart policy keeps it empty.
+	vacated *model.VacatedSlot
+}
+
+// inherited reports whether the slot's new replica was left by an earlier update.
+func (s *slot) inherited() bool {
+	return s.new.alive() && s.new.listed != nil && s.new.listed.Inherited
 }
 
 func (s *slot) empty() bool { return !s.old.alive() && !s.new.alive() }
@@ -45,6 +52,10 @@ func newSlotted(r *run, unborn []*replica) *slotted {
 	if r.rollout.underWay {
 		shuffle(r.trial.random, c.slots)
 	}
+	if r.rollout.underWay && !r.trial.hasty && slices.ContainsFunc(c.slots, (*slot).inherited) {
+		// This order leaves fewest available, so the first trial must have it.
+		slices.SortStableFunc(c.slots, func(a, b *slot) int { return model.TrueFirst(a.inherited(), b.inherited()) })
+	}
 	return c
 }
 
@@ -62,7 +73,7 @@ func (c *slotted) take(s *slot, rep *replica) {
 		c.deleteAndWait(*place)
 	}
 	*place = rep
-	s.updating = s.new.starting() && c.rollout.underWay
+	s.updating = s.new.starting() && c.rollout.underWay && !s.inherited()
 }
 
 func (c *slotted) slotPerNode() {
@@ -85,6 +96,12 @@ func (c *slotted) slotPerNode() {
 			c.take(byNode[home], rep)
 		}
 	}
+	for i := range c.workload.Vacated {
+		vacated := &c.workload.Vacated[i]
+		if id := c.trial.locate(vacated.Node); id >= 0 && byNode[id] != nil {
+			byNode[id].vacated = vacated
+		}
+	}
 }
 
 // slotPerOrdinal scales as Swarm does: down from the nodes with most of the
@@ -99,18 +116,22 @@ func (c *slotted) slotPerOrdinal() {
 		c.take(byOrdinal[rep.ordinal], rep)
 		highest = max(highest, rep.ordinal)
 	}
+	for i := range c.workload.Vacated {
+		vacated := &c.workload.Vacated[i]
+		c.slots, highest = append(c.slots, &slot{pin: noNode, ordinal: int32(vacated.Ordinal), vacated: vacated}), max(highest, int32(vacated.Ordinal))
+	}
 	desired := c.workload.Desired
 	if len(c.slots) > desired {
 		rank, onNode := map[*slot]int{}, map[engine.NodeID]int{}
 		shuffle(c.trial.random, c.slots)
 		slices.SortStableFunc(c.slots, func(a, b *slot) int {
-			return model.FalseFirst(!cmp.Or(a.old, a.new).ready, !cmp.Or(b.old, b.new).ready)
+			return model.FalseFirst(!cmp.Or(a.old, a.new).serving(), !cmp.Or(b.old, b.new).serving())
 		})
 		for _, s := range c.slots {
 			rank[s] = len(c.slots) + 1
-			if rep := cmp.Or(s.old, s.new); rep.node != noNode && (s.old == nil || s.new == nil) {
-				onNode[rep.node]++
-				rank[s] = onNode[rep.node]
+			if node := c.soleNode(s); node != noNode {
+				onNode[node]++
+				rank[s] = onNode[node]
 			}
 		}
 		slices.SortStableFunc(c.slots, func(a, b *slot) int { return cmp.Compare(rank[a], rank[b]) })
@@ -129,13 +150,24 @@ func (c *slotted) slotPerOrdinal() {
 	}
 }
 
+// soleNode returns the node of a slot's one task, even one that has ended.
+func (c *slotted) soleNode(s *slot) engine.NodeID {
+	switch {
+	case s.vacated != nil:
+		return c.trial.locate(s.vacated.Node)
+	case s.old != nil && s.new != nil:
+		return noNode
+	}
+	return cmp.Or(s.old, s.new).node
+}
+
 func (c *slotted) dead(s *slot) bool { return c.trial.died && s.pin >= 0 && c.trial.isLost[s.pin] }
 
 func (c *slotted) wants(s *slot) bool { return !s.unwanted && !c.dead(s) }
 
 func (c *slotted) createIn(s *slot) {
 	if c.wants(s) && c.admits(c.workload.Template) {
-		s.new = c.trial.newReplica(c.run, c.workload.Template)
+		s.new, s.vacated = c.trial.newReplica(c.run, c.workload.Template), nil
 		s.new.pin, s.new.ordinal = s.pin, s.ordinal
 		c.create(s.new)
 	}
@@ -145,7 +177,7 @@ func (c *slotted) reconcile() {
 	c.review()
 	for _, s := range c.busy {
 		switch {
-		case c.dead(s):
+		case c.dead(s) || s.vacated != nil:
 		case s.empty() && (s.old == nil && s.new == nil || c.workload.Recovery != model.Abandons):
 			c.createIn(s)
 		case s.old.alive() && s.new.serving():
@@ -169,18 +201,22 @@ func (c *slotted) reconcile() {
 }
 
 // updateInParallel is Swarm's update: each worker stays with one slot until its new
-// task runs, however long that task waits.
+// task runs, however long that task waits. One that finds a new task there already
+// stops the old one and moves on, whatever the order.
 func (c *slotted) updateInParallel() {
-	idle := cmp.Or(c.workload.Rollout.Parallelism, len(c.slots)) - c.countBusy(func(s *slot) bool { return s.updating && s.new.starting() })
+	idle := cmp.Or(c.workload.Rollout.Parallelism, len(c.slots)) -
+		c.countBusy(func(s *slot) bool { return s.updating && (s.new.starting() || c.workload.Rollout.Failing) })
 	for _, s := range c.due(idle) {
 		if idle <= 0 || !c.wants(s) {
 			continue
 		}
-		if c.workload.Rollout.Strategy == model.StopFirst {
+		if s.old.alive() && (c.workload.Rollout.Strategy == model.StopFirst || s.inherited()) {
 			c.delete(s.old)
 		}
-		s.updating, idle = true, idle-1
-		c.createIn(s)
+		if !s.inherited() {
+			s.updating, idle = true, idle-1
+			c.createIn(s)
+		}
 	}
 }
 
@@ -215,11 +251,14 @@ func (c *slotted) surgeDaemons() {
 
 func (c *slotted) account() (a account) {
 	for _, s := range c.slots {
-		if c.dead(s) || s.unwanted && s.empty() {
+		ended := s.vacated != nil && !s.vacated.Outdated
+		if c.dead(s) || s.unwanted && s.empty() || ended && s.vacated.Ending == model.Completed {
 			continue
 		}
 		a.desired++
 		switch {
+		case ended && s.vacated.Ending == model.LostItsNode:
+			a.lost++
 		case s.empty() && c.refused != nil:
 			a.uncreated++
 		case s.old.alive() && s.old.node != noNode && !s.new.alive() && (s.unwanted || c.workload.Rollout.Strategy == model.OnDelete):

@@ -39,11 +39,11 @@ func (e *entry) describeRollout(p *page, indent string) {
 	if old, nodes := e.oldReplicas(); old > 0 {
 		state += fmt.Sprintf(" with %s left on %s", count(old, "old replica"), model.Abridge(nodes, 4))
 	}
-	if e.Kept > 0 {
-		state += ", as its update strategy asks"
+	available := fmt.Sprintf("At least %s of %s stay available, and at most %s exist.", number(rollout.MinAvailable), number(e.Desired), number(rollout.Peak))
+	if e.Workload.Rollout.Failing {
+		available = fmt.Sprintf("No more than %s of %s stay available.", number(rollout.MinAvailable), number(e.Desired))
 	}
-	p.line(text("%s%s. At least %s of %s stay available, and at most %s exist.", indent, state,
-		number(rollout.MinAvailable), number(e.Desired), number(rollout.Peak)))
+	p.line(text("%s%s%s. %s", indent, state, e.whyKept(), available))
 	var surge, quotas, skews []string
 	for i, amount := range rollout.Surge {
 		surge = append(surge, fmt.Sprintf("%s %s (its nodes end with %s free)", rounded(amount.Resource, float64(amount.Value)),
@@ -65,6 +65,35 @@ func (e *entry) describeRollout(p *page, indent string) {
 	list("Skew at the end", skews)
 }
 
+// whyKept ends the sentence that says which old replicas are left.
+func (e *entry) whyKept() string {
+	w, paused := e.Workload, []string(nil)
+	for _, n := range e.Rollout.Previous {
+		if n.Node != nil && slices.ContainsFunc(n.Node.Taints, func(t model.Taint) bool { return t.Key == model.AvailabilityTaint && t.Value == "paused" }) {
+			paused = append(paused, n.Name)
+		}
+	}
+	switch {
+	case e.Kept == 0:
+		return ""
+	case w.Mode != model.PerNode || w.Rollout.Strategy == model.OnDelete:
+		return ", as its update strategy asks"
+	case paused != nil:
+		return "; Swarm updates no task on a paused node (" + model.Abridge(paused, 4) + ") until it is active again"
+	}
+	return "; a node that takes no new replica keeps its old one"
+}
+
+// unrestarted explains the slots that a restart policy leaves empty, or returns "".
+func (e *entry) unrestarted() string {
+	i := slices.IndexFunc(e.Workload.Vacated, func(v model.VacatedSlot) bool { return !v.Outdated && v.Ending != model.Completed })
+	if i < 0 || e.Held+e.Lost == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Its restart policy (%s) does not replace the tasks that have ended, so they take no room. To start them again: docker service update --force %s",
+		e.Workload.Vacated[i].Policy, e.Workload.Name)
+}
+
 func shareText(share model.Share) string {
 	if share.Percent {
 		return fmt.Sprintf("%d%%", share.Value)
@@ -80,22 +109,26 @@ func (e *entry) deadlock() string {
 		old, _ = e.oldReplicas()
 	}
 	switch {
+	case !stuck && e.unrestarted() != "":
+		return e.unrestarted()
 	case !stuck && e.Held == 0:
 		return ""
 	case w.Template != nil && w.Template.RejectedWhole:
 		return "The change is refused as a whole, so what runs now stays as it is."
 	case limits.Paused:
 		return fmt.Sprintf("Its rollout is paused (%s).", limits.Source)
+	case limits.Failing && stuck && e.Rollout.Unready > 0:
+		return "Tasks of the spec that it is updated to are failing already, and none of them runs."
 	case stuck && e.Rollout.Unready > 0 && e.Pending+e.Rejected == 0:
 		return fmt.Sprintf("It waits for %s, placed but not ready.", count(e.Rollout.Unready, "replica"))
 	case w.InOrder:
 		return "Its replicas start and update in order, so each waits for all before it."
 	case old == 0:
-		return ""
+		return e.unrestarted()
 	case limits.Strategy == model.StartFirst:
 		return fmt.Sprintf("With start-first (%s) an old task stops only once its replacement runs. A waiting task is not a failure, so nothing rolls back.", limits.Source)
 	case limits.Strategy == model.StopFirst:
-		return fmt.Sprintf("With stop-first (%s) the old task is gone already. A waiting task is not a failure, so nothing rolls back.", limits.Source)
+		return fmt.Sprintf("With stop-first (%s) the task that a waiting one replaces is gone already, and the others wait their turn. A waiting task is not a failure, so nothing rolls back.", limits.Source)
 	case w.Mode == model.Replicated:
 		return fmt.Sprintf("No more old replicas go until a new one is ready: maxUnavailable %s of %d allows %d, and maxSurge %s allows %d (%s).",
 			shareText(limits.Unavailable), e.Desired, limits.Unavailable.Down(e.Desired), shareText(limits.Surge), limits.Surge.Up(e.Desired), limits.Source)

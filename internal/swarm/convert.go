@@ -53,9 +53,7 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 			PublishedPort: port.Published, PublishMode: api.PortConfigPublishMode(port.Mode),
 		})
 	}
-	if update := deploy.UpdateConfig; update != nil {
-		spec.UpdateConfig = &api.UpdateConfig{Parallelism: *cmp.Or(update.Parallelism, new(uint64(1))), Order: api.UpdateOrder(update.Order)}
-	}
+	spec.UpdateConfig, spec.RollbackConfig = updateConfig(deploy.UpdateConfig), updateConfig(deploy.RollbackConfig)
 	if log := given.Logging; log != nil {
 		spec.TaskTemplate.LogDriver = &api.Driver{Name: log.Driver, Options: log.Options}
 	}
@@ -123,6 +121,17 @@ func (c *conversion) resources() *api.ResourceRequirements {
 		}
 	}
 	return resources
+}
+
+func updateConfig(given *compose.UpdateConfig) *api.UpdateConfig {
+	if given == nil {
+		return nil
+	}
+	return &api.UpdateConfig{
+		Parallelism: *cmp.Or(given.Parallelism, new(uint64(1))), Order: api.UpdateOrder(given.Order),
+		Delay: time.Duration(given.Delay), Monitor: time.Duration(given.Monitor),
+		FailureAction: api.FailureAction(given.FailureAction), MaxFailureRatio: given.MaxFailureRatio,
+	}
 }
 
 func (c *conversion) restartPolicy() *api.RestartPolicy {

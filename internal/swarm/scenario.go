@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	compose "github.com/docker/cli/cli/compose/types"
 
@@ -19,7 +20,9 @@ type builder struct {
 	tasksOf   map[string][]*task // by service ID
 	// labelKeys and platforms are those that some node has.
 	labelKeys, platforms []string
-	warnings             model.Notes
+	// lastPass is a time after which the scheduler is known to have tried every task in its queue.
+	lastPass          time.Time
+	warnings, caveats model.Notes
 }
 
 // Scenario returns the swarm with the stack deployed over it. Pooled nodes are
@@ -39,6 +42,9 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 		return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.id, b.id))
 	}) {
 		b.tasksOf[t.serviceID] = append(b.tasksOf[t.serviceID], t)
+		if t.tried && t.slot != 0 && t.created.After(b.lastPass) {
+			b.lastPass = t.created
+		}
 	}
 	if len(in.services) > 0 && len(in.tasks) == 0 {
 		b.warnings.Add("the inputs hold services but no tasks, so every service is planned as if none of it were running")
@@ -55,9 +61,11 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	if err := b.addWorkloads(intended); err != nil {
 		return nil, err
 	}
-	b.scenario.Warnings = b.warnings.List
+	b.scenario.Warnings, b.scenario.NotModelled = b.warnings.List, append(b.scenario.NotModelled, b.caveats.List...)
 	return b.scenario, nil
 }
+
+func (b *builder) notModelled(w *model.Workload, caveat string) { b.caveats.Addf("%s: %s", w, caveat) }
 
 func (b *builder) addNodes(pooled []*model.Node) {
 	platforms := map[string]bool{}

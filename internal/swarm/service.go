@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	api "github.com/moby/moby/api/types/swarm"
@@ -16,17 +17,19 @@ import (
 type service struct {
 	id, name string
 	// stack is the one that it belongs to, and block its placement block, if any.
-	stack   string
-	block   jsontext.Value
-	ignores []string
-	task    *taskSpec
-	ports   []api.PortConfig
-	mode    api.ServiceMode
-	update  api.UpdateConfig
-	dnsOnly bool
+	stack            string
+	block            jsontext.Value
+	ignores          []string
+	task             *taskSpec
+	ports            []api.PortConfig
+	mode             api.ServiceMode
+	update, rollback api.UpdateConfig
+	dnsOnly          bool
 	// previous is the revision before this one, if the cluster recorded it.
 	previous *service
-	paused   bool
+	// revised is when the spec was last written, if that is known.
+	revised                       time.Time
+	paused, updating, rollingBack bool
 	// unknown is set if the inputs hold only its tasks, which do not tell its stack or mode.
 	unknown bool
 	// iteration numbers a job's runs.
@@ -42,7 +45,7 @@ type service struct {
 func serviceOf(spec *api.ServiceSpec) *service {
 	s := &service{
 		name: spec.Name, stack: spec.Labels[stackLabel], task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
-		update: *cmp.Or(spec.UpdateConfig, &api.UpdateConfig{Parallelism: 1}),
+		update: *cmp.Or(spec.UpdateConfig, &api.UpdateConfig{Parallelism: 1}), rollback: *cmp.Or(spec.RollbackConfig, &api.UpdateConfig{Parallelism: 1}),
 	}
 	if endpoint := spec.EndpointSpec; endpoint != nil {
 		s.dnsOnly = endpoint.Mode == api.ResolutionModeDNSRR
@@ -78,10 +81,9 @@ func (in *Inputs) addService(given *api.Service, doc *source.Document) error {
 	}
 	if status := given.UpdateStatus; status != nil {
 		s.paused = status.State == api.UpdateStatePaused || status.State == api.UpdateStateRollbackPaused
-		if status.State == api.UpdateStateRollbackStarted && given.Spec.RollbackConfig != nil {
-			s.update = *given.Spec.RollbackConfig
-		}
+		s.updating, s.rollingBack = status.State == api.UpdateStateUpdating, status.State == api.UpdateStateRollbackStarted
 	}
+	s.revised = lastRevised(given)
 	if given.JobStatus != nil {
 		s.iteration = given.JobStatus.JobIteration.Index
 	}

@@ -3,6 +3,7 @@ package swarm
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/moby/moby/api/types/mount"
 	api "github.com/moby/moby/api/types/swarm"
@@ -20,11 +21,16 @@ type taskSpec struct {
 	plugins      []plugin
 	// clusterVolumes is set if it mounts a CSI volume.
 	clusterVolumes bool
-	neverRestarts  bool
+	restart        restartPolicy
 	// fingerprint stands for all that replaces a task when it changes, but for
 	// placement, published ports and forced updates.
 	fingerprint string
 	forced      uint64
+}
+
+type restartPolicy struct {
+	condition   api.RestartPolicyCondition
+	maxAttempts uint64
 }
 
 type plugin struct{ kind, name string }
@@ -33,7 +39,9 @@ func taskSpecOf(given *api.TaskSpec) *taskSpec {
 	spec := &taskSpec{
 		placement: *cmp.Or(given.Placement, &api.Placement{}), forced: given.ForceUpdate, fingerprint: fingerprint(given),
 	}
-	spec.neverRestarts = given.RestartPolicy != nil && given.RestartPolicy.Condition == api.RestartPolicyConditionNone
+	if policy := given.RestartPolicy; policy != nil {
+		spec.restart = restartPolicy{policy.Condition, *cmp.Or(policy.MaxAttempts, new(uint64))}
+	}
 	if resources := given.Resources; resources != nil {
 		spec.reservations = resourcesOf(resources.Reservations)
 		if limits := resources.Limits; limits != nil {
@@ -83,17 +91,20 @@ type task struct {
 	ports                 []api.PortConfig
 	networkDrivers        []string
 	iteration             uint64
-	created               int64
-	failure               *model.Failure
-	at                    model.Source
+	created               time.Time
+	// tried is set if the scheduler has given it a node or a reason.
+	tried   bool
+	failure *model.Failure
+	at      model.Source
 }
 
 func (in *Inputs) addTask(given *api.Task, doc *source.Document) error {
 	t := &task{
 		id: cmp.Or(given.ID, doc.Start.String()), serviceID: given.ServiceID, nodeID: given.NodeID, slot: given.Slot,
 		spec: taskSpecOf(&given.Spec), state: given.Status.State, desired: given.DesiredState,
-		ports: given.Status.PortStatus.Ports, created: given.CreatedAt.Unix(), at: doc.Start,
+		ports: given.Status.PortStatus.Ports, created: given.CreatedAt, at: doc.Start,
 	}
+	t.tried = t.assigned() || given.Status.Err != ""
 	t.failure = failureOf(&given.Status, t.spec.limits)
 	if given.JobIteration != nil {
 		t.iteration = given.JobIteration.Index
@@ -116,6 +127,11 @@ func (t *task) stopping() bool { return ended(t.desired) && t.desired != api.Tas
 
 // over tasks neither hold room nor want any.
 func (t *task) over() bool { return ended(t.state) || t.stopping() && !t.assigned() }
+
+// active tasks are the service's replicas.
+func (t *task) active() bool { return !ended(t.state) && !t.stopping() }
+
+func (t *task) waits() bool { return t.active() && !t.assigned() }
 
 // assigned is false for a global task that names its node but has not passed the filters.
 func (t *task) assigned() bool {

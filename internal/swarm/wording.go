@@ -28,7 +28,7 @@ func reason(kind model.RuleKind, nodes int) string {
 		return "host-mode port already in use on " + count
 	case model.RuleReplicaCap:
 		return "max replicas per node limit exceed"
-	case model.RuleNamedNodes:
+	case model.RuleNamedNodes, model.RuleBlocked:
 		return "not considered"
 	}
 	return "scheduling constraints not satisfied on " + count
@@ -40,6 +40,9 @@ func (Wording) Reason(_ *model.Shape, refusal *model.Refusal) string { return re
 // Pending words why no node takes a task, as Swarm does once its text has settled.
 // A node counts only for the first filter that it fails.
 func (Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string {
+	if shape.Blocked != nil {
+		return shape.Blocked.Reason
+	}
 	counts := map[model.RuleKind]int{}
 	for refusals := range nodes {
 		if len(refusals) > 0 {

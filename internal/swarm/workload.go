@@ -19,17 +19,11 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	s := b.completed(wanted, live)
 	w := &model.Workload{
 		Kind: kindService, Name: s.name, Source: s.at(""), Intended: wanted != live, Mode: model.Replicated,
-		Template: b.template(s, s.task, s.ports),
-		Rollout: model.Rollout{
-			Strategy: model.StopFirst, Parallelism: int(min(s.update.Parallelism, model.MaxReplicas)), Paused: s.paused, Source: s.at(updateField),
-		},
-	}
-	if s.update.Order == api.UpdateOrderStartFirst {
-		w.Rollout.Strategy = model.StartFirst
+		Template: b.template(s, s.task, s.ports), Rollout: rolloutOf(s, s.update),
 	}
 	w.Template.Rejection = cmp.Or(w.Template.Rejection, rejection)
 	w.Template.RejectedWhole = w.Template.Rejection != ""
-	if s.task.neverRestarts {
+	if s.task.restart.condition == api.RestartPolicyConditionNone {
 		w.Recovery = model.Abandons
 	}
 	for _, rule := range w.Template.Shape.NodeRules {
@@ -46,7 +40,11 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	b.lint(s, w)
 	completed := 0
 	if live != nil {
-		completed = b.addReplicas(w, s, live)
+		slots := b.slotsOf(live)
+		completed = b.addReplicas(w, s, live, slots)
+		b.addVacated(w, s, live, slots)
+		b.carryOn(w, s, live, slots)
+		b.foreseeFailure(w, s, slots)
 		b.addFailures(w, s, live)
 		if earlier, name := earlierOf(wanted, live); earlier != nil {
 			w.Earlier = &model.Earlier{Name: name, Template: b.template(live, earlier.task, earlier.ports), Desired: -1}
@@ -76,6 +74,16 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	}
 	w.Desired = int(desired)
 	return w, nil
+}
+
+func rolloutOf(s *service, config api.UpdateConfig) model.Rollout {
+	rollout := model.Rollout{
+		Strategy: model.StopFirst, Parallelism: int(min(config.Parallelism, model.MaxReplicas)), Paused: s.paused, Source: s.at(updateField),
+	}
+	if config.Order == api.UpdateOrderStartFirst {
+		rollout.Strategy = model.StartFirst
+	}
+	return rollout
 }
 
 // earlierOf returns the revision before the wanted one, and what to call it.
@@ -110,13 +118,13 @@ func (b *builder) completed(wanted, live *service) *service {
 }
 
 // addReplicas lists the service's tasks, and returns how many of a job's have completed.
-func (b *builder) addReplicas(w *model.Workload, s, live *service) (completed int) {
+func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot) (completed int) {
 	// Tasks of one earlier revision share a template.
 	type revision struct {
 		fingerprint, placement string
 		stopping               bool
 	}
-	templates := map[revision]*model.Template{}
+	templates, replicaOf := map[revision]*model.Template{}, map[*task]int{}
 	// Deploying a job runs it again from the start.
 	rerun := w.Intended && s.isJob()
 	for _, t := range b.tasksOf[live.id] {
@@ -126,45 +134,68 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service) (completed in
 		if t.over() {
 			continue
 		}
-		replica, n := b.replica(t, s.name), b.nodesByID[t.nodeID]
-		ports := live.portsOf(t)
-		meetsConstraints := n != nil && !slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return !rule.Admits(n) })
-		// A change to placement alone keeps each task whose node meets the new constraints.
-		replica.Outdated = rerun || !sameTasks(t.spec, s.task) || !slices.Equal(ports, s.ports) ||
-			!samePlacement(t.spec, s.task) && !meetsConstraints ||
-			n != nil && slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return rule.Origin != model.Native && !rule.Admits(n) })
-		if n != nil && t.assigned() {
-			_, keeps := (&model.Eligibility{}).Judge(n)
-			replica.Evicted = !keeps || !replica.Outdated && !meetsConstraints && len(n.Taints) == 0
-		}
+		replica := b.replica(t, s.name)
+		replica.Outdated, replica.Evicted, replica.Inherited = rerun || b.outdated(w, s, live, t), b.evicted(w, s, live, t), inherited(s, live, t)
 		replica.Template = w.Template
 		if key := (revision{t.spec.fingerprint, fmt.Sprint(t.spec.placement.Constraints), t.stopping()}); replica.Outdated || t.stopping() || w.Template.Rejection != "" {
 			if templates[key] == nil {
-				templates[key] = b.template(live, t.spec, ports)
+				templates[key] = b.template(live, t.spec, live.portsOf(t))
 				templates[key].Shape.Terminating = t.stopping()
 			}
 			replica.Template = templates[key]
 		}
-		w.Replicas = append(w.Replicas, replica)
+		replicaOf[t], w.Replicas = len(w.Replicas), append(w.Replicas, replica)
 	}
+	for _, tasks := range slots {
+		if tasks.last().active() && tasks.failing() {
+			w.Replicas[replicaOf[tasks.last()]].Unready = true
+		}
+	}
+	b.shelve(w, s, live, slots, replicaOf)
 	return completed
 }
 
-func (b *builder) replica(t *task, serviceName string) model.Replica {
-	nodeName := t.nodeID
-	if n := b.nodesByID[t.nodeID]; n != nil {
-		nodeName = n.Name
+// outdated reports whether an update to s replaces a task. A change to placement
+// alone keeps each task whose node meets the new constraints.
+func (b *builder) outdated(w *model.Workload, s, live *service, t *task) bool {
+	n := b.nodesByID[t.nodeID]
+	return !sameTasks(t.spec, s.task) || !slices.Equal(live.portsOf(t), s.ports) ||
+		!samePlacement(t.spec, s.task) && !meetsConstraints(w, n) ||
+		n != nil && slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return rule.Origin != model.Native && !rule.Admits(n) })
+}
+
+// evicted reports whether Swarm is about to take a task off its node.
+func (b *builder) evicted(w *model.Workload, s, live *service, t *task) bool {
+	n := b.nodesByID[t.nodeID]
+	if n == nil || !t.assigned() {
+		return false
 	}
+	_, keeps := (&model.Eligibility{}).Judge(n)
+	return !keeps || len(n.Taints) == 0 && !meetsConstraints(w, n) && !b.outdated(w, s, live, t)
+}
+
+func meetsConstraints(w *model.Workload, n *model.Node) bool {
+	return n != nil && !slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return !rule.Admits(n) })
+}
+
+func (b *builder) nodeName(t *task) string {
+	if n := b.nodesByID[t.nodeID]; n != nil {
+		return n.Name
+	}
+	return t.nodeID
+}
+
+func (b *builder) replica(t *task, serviceName string) model.Replica {
 	replica := model.Replica{
-		Name: fmt.Sprintf("%s.%d", serviceName, t.slot), Ordinal: t.slot, Created: t.created,
+		Name: fmt.Sprintf("%s.%d", serviceName, t.slot), Ordinal: t.slot, Created: t.created.Unix(),
 	}
 	if t.slot == 0 {
 		replica.Name = serviceName + "." + t.nodeID
 	}
 	if t.assigned() {
-		replica.Node = nodeName
+		replica.Node = b.nodeName(t)
 	} else {
-		replica.Pin = nodeName
+		replica.Pin = b.nodeName(t)
 	}
 	return replica
 }
@@ -201,6 +232,8 @@ func (b *builder) orphans(serviceID string) *model.Workload {
 		replica.Template.Shape.Terminating = t.stopping()
 		w.Replicas = append(w.Replicas, replica)
 	}
-	w.Desired = w.Active()
+	if w.Desired = w.Active(); w.Desired == 0 {
+		w.Removed, w.Name = true, "a removed service ("+w.Name+")"
+	}
 	return w
 }
