@@ -104,8 +104,20 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 	if s.isJob() && len(w.Vacated) > 0 {
 		b.notModelled(w, "its failed tasks are taken to stay ended, though Swarm may run them again when it next looks at the job")
 	}
-	if i := slices.IndexFunc(w.Vacated, func(v model.VacatedSlot) bool { return v.Ending == model.Completed && !v.Outdated }); i >= 0 {
-		b.warnings.Addf("%s: tasks that have run to completion are not counted, since its restart policy (%s) does not start them again", w, w.Vacated[i].Policy)
+}
+
+// noteCompleted says why a service that is no job wants fewer replicas than it asks for.
+func (b *builder) noteCompleted(w *model.Workload) {
+	completed := slices.DeleteFunc(slices.Clone(w.Vacated), func(v model.VacatedSlot) bool { return v.Ending != model.Completed || v.Outdated })
+	switch {
+	case len(completed) == 0:
+	case len(completed) == len(w.Vacated) && w.Active() == 0 && len(completed) == w.Desired:
+		w.Halt = &model.Halt{
+			State: "completed", Routine: true,
+			Cause: fmt.Sprintf("It has run to completion, and its restart policy (%s) does not start it again.", completed[0].Policy),
+		}
+	default:
+		b.warnings.Addf("%s: tasks that have run to completion are not counted, since its restart policy (%s) does not start them again", w, completed[0].Policy)
 	}
 }
 

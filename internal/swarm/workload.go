@@ -73,6 +73,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 		return nil, source.Errorf(s.at(replicasField), "service %s: replicas must be from 0 to %d, which is berth's limit", s.name, model.MaxReplicas)
 	}
 	w.Desired = int(desired)
+	b.noteCompleted(w)
 	return w, nil
 }
 
