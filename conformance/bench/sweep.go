@@ -46,7 +46,7 @@ func (s sweep) String() string {
 	if !s.holds() {
 		verdict = "**no**"
 	}
-	return fmt.Sprintf(`| Scenario | Nodes lost in turn | Replicas placed again | capacity, CPU-seconds | plan, CPU-seconds | Ratio | Target | Holds |
+	return fmt.Sprintf(`| Scenario | Nodes lost in turn | Replicas displaced | capacity, CPU-seconds | plan, CPU-seconds | Ratio | Target | Holds |
 |---|--:|--:|--:|--:|--:|---|---|
 | %s | %d | %d | %.1f | %.1f | %.1fx | at most %dx | %s |`,
 		sweptScenario, s.failures, s.displaced, s.capacity.Seconds(), s.plan.Seconds(), s.ratio(), mostSweepRatio, verdict)
