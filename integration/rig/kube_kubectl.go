@@ -19,10 +19,14 @@ const placementKinds = "cronjobs,jobs,deployments,replicasets,replicationcontrol
 // notBuiltIn spares what the API server makes for itself.
 const notBuiltIn = "metadata.name!=kubernetes,metadata.name!=system-cluster-critical,metadata.name!=system-node-critical"
 
+func (k *Kubernetes) kubectl(args ...string) (string, error) {
+	return output(Environment(k.dir, "KUBECONFIG="+k.Kubeconfig()), "kubectl", args...)
+}
+
 // Kubectl runs kubectl as the administrator and returns what it printed.
 func (k *Kubernetes) Kubectl(t testing.TB, args ...string) string {
 	t.Helper()
-	printed, err := output(Environment(k.dir, "KUBECONFIG="+k.Kubeconfig()), "kubectl", args...)
+	printed, err := k.kubectl(args...)
 	check(t, err)
 	return printed
 }
@@ -30,7 +34,7 @@ func (k *Kubernetes) Kubectl(t testing.TB, args ...string) string {
 // Refusal applies a manifest that must be refused, and returns the reason.
 func (k *Kubernetes) Refusal(t testing.TB, path string) string {
 	t.Helper()
-	_, err := output(Environment(k.dir, "KUBECONFIG="+k.Kubeconfig()), "kubectl", "apply", "-f", path)
+	_, err := k.kubectl("apply", "-f", path)
 	if err == nil {
 		t.Fatalf("%s was applied", path)
 	}

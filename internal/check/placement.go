@@ -91,17 +91,13 @@ func (c *checker) firstTwo(rules ...model.NodeRule) []*model.Node {
 	}
 	for _, nodes := range groups {
 		for i := 0; i < len(nodes) && len(found) < 2; i++ {
-			if admits(rules, nodes[i]) {
+			if nodes[i].Meets(rules) {
 				found = append(found, nodes[i])
 			}
 		}
 	}
 	c.admitting[key.String()] = found
 	return found
-}
-
-func admits(rules []model.NodeRule, node *model.Node) bool {
-	return !slices.ContainsFunc(rules, func(rule model.NodeRule) bool { return !rule.Admits(node) })
 }
 
 // checkRules says whether any node meets the workload's rules.
@@ -204,7 +200,7 @@ func (s *subject) checkSpreadLabels() {
 			return
 		}
 		problem := "is missing from " + model.Abridge(lacking, 3) + "."
-		if nodes := s.scenario.Nodes; len(model.ValuesOf(attribute, nodes)) == 0 {
+		if nodes := s.scenario.Nodes; !model.AnyHas(attribute, nodes) {
 			problem = "no node has."
 			if meant := cmp.Or(spelling.NearestKey(attribute.Key, model.LabelsOf(nodes)), spelling.Nearest(attribute.Key, model.LabelWords)); meant != "" {
 				problem += " Did you mean " + meant + "?"

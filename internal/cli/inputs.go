@@ -92,7 +92,7 @@ func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(
 	if err != nil {
 		return nil, err
 	}
-	if pools := w.scenario.Described; in.wentLive && len(pools) > 0 {
+	if pools := w.scenario.Described; f.live.given() && len(pools) > 0 {
 		in.warnings.Addf("the live cluster is planned together with nodes that are only described, in NodePool %s", model.Abridge(pools, 3))
 	}
 	w.scenario.Warnings = append(in.warnings.List, w.scenario.Warnings...)

@@ -19,7 +19,6 @@ type intake struct {
 	progress    *progress
 	objects     int
 	underDocker bool
-	wentLive    bool
 	warnings    model.Notes
 	// copy is given to the reader.
 	copy func(file string) io.Writer
@@ -66,6 +65,5 @@ func (in *intake) readLive(flags *liveFlags, swarmByDefault bool, visit func(*so
 		fmt.Fprintln(in.stderr, "Reading", report.Printable(cluster.String()))
 		err = cluster.Read(context.Background(), in.counting(visit))
 	}
-	in.wentLive = true
 	return err
 }

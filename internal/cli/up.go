@@ -63,7 +63,6 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 	flags.StringVar(&options.CgroupParent, "cgroup-parent", "", cgroupParentHelp)
 	flags.Var(&options.Thresholds, "eviction-hard", "evict when a node has less than this left; '' never does")
 	flags.DurationVar(&options.Transition, "eviction-pressure-transition-period", 5*time.Minute, "keep a node's pressure condition for this `DURATION` after its cause ends")
-	// This fails only for a flag that does not exist.
 	completeWith(command, "runtime", runtimes...)
 	return command
 }

@@ -58,7 +58,7 @@ func (h *host) review(r *replica) {
 		}
 	}
 	// Swarm keeps a task whose node meets its new constraints, and removes one whose node stops meeting them.
-	meets := !h.intent.Swarm || node != nil && !slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return !rule.Admits(node) })
+	meets := !h.intent.Swarm || node != nil && node.Meets(w.Eligible.Rules)
 	if meets && node != nil {
 		r.Placement = w.pod.Placement
 	}

@@ -7,14 +7,21 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
 // warnOfFutileApply says where the state of the cluster keeps a file's workload from being deployed as planned.
 func (b *builder) warnOfFutileApply(w *model.Workload, c *controller) {
+	if !w.Intended {
+		return
+	}
+	// The cluster's whole list of namespaces is taken to be there if kube-system is.
+	if b.namespaces[w.Namespace] == nil && b.namespaces[metav1.NamespaceSystem] != nil {
+		b.warnings.Addf("the cluster has no namespace %s, and will refuse what goes there until it is created", w.Namespace)
+	}
 	switch {
-	case !w.Intended:
 	case b.endingNamespaces[w.Namespace]:
 		b.warnings.Addf("namespace %s is being deleted, and the cluster refuses anything new there; "+
 			"what is planned in it holds only once it has gone and been created again", w.Namespace)

@@ -2,7 +2,6 @@ package kube
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -58,7 +57,6 @@ func (in *Inputs) Scenario() *model.Scenario {
 	b.indexStorage(scenario.Nodes)
 	scenario.Workloads = b.workloads()
 	scenario.Excess = b.excess
-	b.warnOfMissingNamespaces(scenario.Workloads)
 	scenario.Sampled = b.config.samples(len(scenario.Nodes))
 	countQuotaUse(scenario)
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
@@ -68,13 +66,4 @@ func (in *Inputs) Scenario() *model.Scenario {
 	}
 	scenario.NotModelled, scenario.Warnings = b.notModelled.List, b.warnings.List
 	return scenario
-}
-
-// warnOfMissingNamespaces needs the cluster's whole list, which is taken to be there if kube-system is.
-func (b *builder) warnOfMissingNamespaces(workloads []*model.Workload) {
-	for _, w := range workloads {
-		if w.Intended && b.namespaces[w.Namespace] == nil && b.namespaces[metav1.NamespaceSystem] != nil {
-			b.warnings.Addf("the cluster has no namespace %s, and will refuse what goes there until it is created", w.Namespace)
-		}
-	}
 }

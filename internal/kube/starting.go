@@ -40,8 +40,7 @@ func (in *Inputs) noteTime(at int64) { in.now = max(in.now, at) }
 
 // presumeReady lets a controller that waits for young pods to become ready go on, as it would for pods yet to be created.
 func (b *builder) presumeReady(w *model.Workload, f *family, c *controller) {
-	rolling := slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Outdated && !r.Template.Shape.Terminating }) ||
-		slices.ContainsFunc(w.Revisions, func(set model.Revision) bool { return !set.Current && set.Target > 0 })
+	rolling := w.Outdated() > 0 || w.WantsOldRevision()
 	if !rolling && !w.InOrder || c.inCluster().overdue {
 		return
 	}
@@ -62,9 +61,7 @@ func (b *builder) starting(pod *podEntry) bool {
 		return false
 	}
 	node := b.nodes[pod.node].node
-	down := node != nil && slices.ContainsFunc(node.Taints, func(t model.Taint) bool {
-		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
-	})
+	down := node != nil && (node.Tainted(corev1.TaintNodeNotReady) || node.Tainted(corev1.TaintNodeUnreachable))
 	// An event from before it was created is of an earlier pod of its name.
 	return !down && !slices.ContainsFunc(b.events[ref{pod.variant.namespace, pod.name}], func(e podEvent) bool {
 		return e.last == 0 || e.last >= pod.created

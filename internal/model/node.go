@@ -88,6 +88,14 @@ func (n *Node) Get(attribute Attribute) (string, bool) {
 	return value, present
 }
 
+// AnyHas reports whether any of some nodes has an attribute.
+func AnyHas(attribute Attribute, nodes []*Node) bool {
+	return slices.ContainsFunc(nodes, func(node *Node) bool {
+		_, present := node.Get(attribute)
+		return present
+	})
+}
+
 // LabelsOf returns the keys of all the labels that some nodes have, in order.
 func LabelsOf(nodes []*Node) []string {
 	keys := map[string]bool{}

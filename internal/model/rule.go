@@ -88,6 +88,11 @@ func (r *NodeRule) Admits(node *Node) bool {
 	return slices.ContainsFunc(r.AnyOf, func(t Term) bool { return t.MatchesNode(node) })
 }
 
+// Meets reports whether the node meets every rule.
+func (n *Node) Meets(rules []NodeRule) bool {
+	return !slices.ContainsFunc(rules, func(rule NodeRule) bool { return !rule.Admits(n) })
+}
+
 // NodePreference draws a replica towards the nodes that match its term.
 type NodePreference struct {
 	Term   Term

@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // Effect is what a taint does to replicas that do not tolerate it.
 type Effect string
 
@@ -33,6 +35,11 @@ func (t Taint) String() string {
 		return t.Key + ":" + string(t.Effect)
 	}
 	return t.Key + "=" + t.Value + ":" + string(t.Effect)
+}
+
+// Tainted reports whether the node has a taint with this key.
+func (n *Node) Tainted(key string) bool {
+	return slices.ContainsFunc(n.Taints, func(t Taint) bool { return t.Key == key })
 }
 
 // Toleration passes taints. An empty Key or Effect stands for any.

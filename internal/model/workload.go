@@ -142,7 +142,7 @@ func (e *Eligibility) Judge(node *Node) (gets, keeps bool) {
 			return false, false
 		}
 	}
-	gets = !slices.ContainsFunc(e.ForNew, func(rule NodeRule) bool { return !rule.Admits(node) })
+	gets = node.Meets(e.ForNew)
 	gets = gets && (!node.Cordoned || e.Tolerations.Tolerate(CordonTaint))
 	for _, taint := range node.Taints {
 		switch {
@@ -172,6 +172,21 @@ func (w *Workload) Active() (count int) {
 		}
 	}
 	return count
+}
+
+// Outdated counts the active replicas that a rollout has yet to replace.
+func (w *Workload) Outdated() (count int) {
+	for _, replica := range w.Replicas {
+		if replica.Outdated && !replica.Template.Shape.Terminating {
+			count++
+		}
+	}
+	return count
+}
+
+// WantsOldRevision reports whether a revision other than the current one is still meant to have replicas.
+func (w *Workload) WantsOldRevision() bool {
+	return slices.ContainsFunc(w.Revisions, func(set Revision) bool { return !set.Current && set.Target > 0 })
 }
 
 // CurrentRevision is the position in Revisions of the one that Template makes, or the

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -10,7 +8,7 @@ import (
 // says when it will end, unless its own workload is waiting for that.
 func (r *run) seeOff(rep *replica) {
 	w, t := r.workload, r.trial
-	t.sawLeavers = true
+	t.leavers[rep.node] = append(t.leavers[rep.node], rep)
 	slot := int(rep.ordinal) - w.FirstOrdinal
 	switch {
 	case w.Mode == model.Numbered && slot >= 0 && slot < w.Desired && rep.cannotEnd():
@@ -30,10 +28,11 @@ func (r *run) seeOff(rep *replica) {
 
 // cannotEnd reports whether a terminating replica has no agent to confirm its end, and nobody has vouched for it.
 func (rep *replica) cannotEnd() bool {
-	tainted := func(key string) bool {
-		return slices.ContainsFunc(rep.run.trial.scenario.Nodes[rep.node].Taints, func(t model.Taint) bool { return t.Key == key })
+	if rep.node < 0 {
+		return false
 	}
-	return rep.node >= 0 && tainted(model.UnreachableTaints[0].Key) && !tainted("node.kubernetes.io/out-of-service")
+	node := rep.run.trial.scenario.Nodes[rep.node]
+	return node.Tainted(model.UnreachableTaints[0].Key) && !node.Tainted("node.kubernetes.io/out-of-service")
 }
 
 // awaitLeavers ends the replicas that were terminating from the start.

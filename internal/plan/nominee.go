@@ -29,14 +29,6 @@ func (r *run) placeNominees() bool {
 
 // endVictimsOf ends the replicas of lower priority that were terminating on a nominee's node from the start.
 func (t *trial) endVictimsOf(nominee *replica) {
-	if t.leavers == nil {
-		t.leavers = map[engine.NodeID][]*replica{}
-		for _, r := range t.order {
-			for _, rep := range r.leaving {
-				t.leavers[rep.node] = append(t.leavers[rep.node], rep)
-			}
-		}
-	}
 	for _, rep := range t.leavers[nominee.nomination()] {
 		if rep.held != nil && rep.held.Priority < nominee.template.Shape.Priority && !rep.cannotEnd() {
 			rep.release()

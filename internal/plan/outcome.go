@@ -113,7 +113,7 @@ func (o *Outcome) Unscheduled() (n int) {
 		return 0
 	}
 	for _, rep := range o.placed {
-		if !rep.run.trial.sawLeavers && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" {
+		if len(rep.run.trial.leavers) == 0 && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" {
 			n++
 		}
 	}

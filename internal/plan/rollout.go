@@ -22,7 +22,7 @@ type rolloutLog struct {
 func (l *rolloutLog) begin(r *run) {
 	w := r.workload
 	l.underWay = slices.ContainsFunc(r.members, func(rep *replica) bool { return rep.outdated }) ||
-		slices.ContainsFunc(w.Revisions, func(set model.Revision) bool { return !set.Current && set.Target > 0 }) ||
+		w.WantsOldRevision() ||
 		slices.ContainsFunc(w.Vacated, func(v model.VacatedSlot) bool { return v.Outdated })
 	l.alive, l.fewestReady, l.mostLive = r.total.alive, r.total.ready, r.total.alive
 	for i := range w.Replicas {

@@ -125,7 +125,7 @@ func (c *slotted) slotPerOrdinal() {
 		rank, onNode := map[*slot]int{}, map[engine.NodeID]int{}
 		shuffle(c.trial.random, c.slots)
 		slices.SortStableFunc(c.slots, func(a, b *slot) int {
-			return model.FalseFirst(!cmp.Or(a.old, a.new).serving(), !cmp.Or(b.old, b.new).serving())
+			return model.TrueFirst(cmp.Or(a.old, a.new).serving(), cmp.Or(b.old, b.new).serving())
 		})
 		for _, s := range c.slots {
 			rank[s] = len(c.slots) + 1

@@ -24,9 +24,7 @@ type trial struct {
 	// its room and quota, until its successor has had one try at a node.
 	hasty     bool
 	lingering []*replica
-	// sawLeavers is set if the inputs show any replica terminating.
-	sawLeavers bool
-	// leavers files by node the replicas that were terminating from the start. It is nil until a nominee needs it.
+	// leavers files by node the replicas that the inputs show terminating.
 	leavers map[engine.NodeID][]*replica
 	// died is set once the chosen nodes have been lost.
 	died bool
@@ -53,7 +51,7 @@ func (p *planner) runTrial(number int) *trial {
 	p.cluster.Rollback(p.start)
 	t := &trial{
 		planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
-		quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)),
+		quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)), leavers: map[engine.NodeID][]*replica{},
 	}
 	p.cluster.Seed(t.random)
 	for i, w := range p.scenario.Workloads {
@@ -111,7 +109,7 @@ func (t *trial) schedule() (moved bool) {
 		}
 	}
 	byUrgency := func(a, b *run) int {
-		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), model.FalseFirst(!a.queue.senior, !b.queue.senior))
+		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), model.TrueFirst(a.queue.senior, b.queue.senior))
 	}
 	slices.SortStableFunc(queue, byUrgency)
 	for len(queue) > 0 {

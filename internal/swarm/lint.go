@@ -63,10 +63,7 @@ func (b *builder) keyHint(key string) string {
 
 // nodesLack is false where the inputs hold no nodes, since their labels are then unknown.
 func (b *builder) nodesLack(attribute model.Attribute) bool {
-	return len(b.scenario.Nodes) > 0 && !slices.ContainsFunc(b.scenario.Nodes, func(n *model.Node) bool {
-		_, present := n.Get(attribute)
-		return present
-	})
+	return len(b.scenario.Nodes) > 0 && !model.AnyHas(attribute, b.scenario.Nodes)
 }
 
 // lintConstraint says where Swarm would accept a constraint that cannot mean what it says.

@@ -132,9 +132,8 @@ func (b *builder) foreseeFailure(w *model.Workload, s *service, slots []slot) {
 			}
 		}
 	}
-	replaces := slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Outdated && !r.Template.Shape.Terminating })
 	switch {
-	case !failed || !replaces || s.paused || s.isJob():
+	case !failed || w.Outdated() == 0 || s.paused || s.isJob():
 	case failing && !runs:
 		w.Rollout.Failing = true
 		if s.update.FailureAction == api.UpdateFailureActionContinue {

@@ -61,7 +61,7 @@ func (b *builder) carryOn(w *model.Workload, s, live *service, slots []slot) {
 	if live.rollingBack {
 		w.Rollout = rolloutOf(s, live.rollback)
 	}
-	if slices.ContainsFunc(slots, func(tasks slot) bool { return tasks.doubled() && !inherited(s, live, tasks.last()) }) {
+	if slices.ContainsFunc(slots, func(tasks slot) bool { return tasks.doubled() && !tasks.last().predatesUpdate(live) }) {
 		// A deploy that changes nothing erases the record of a rollback, but does not end it.
 		w.Rollout.Strategy = model.StartFirst
 	}
@@ -72,10 +72,8 @@ func (b *builder) carryOn(w *model.Workload, s, live *service, slots []slot) {
 	}
 }
 
-// inherited reports whether a task is older than the update that will be at work.
-func inherited(s, live *service, t *task) bool {
-	return !sameSpec(s, live) || live.updating && t.predates(live)
-}
+// predatesUpdate reports whether a task is older than the update under way.
+func (t *task) predatesUpdate(live *service) bool { return live.updating && t.predates(live) }
 
 // shelve blocks the waiting tasks that Swarm's scheduler will not try again. One of an earlier version
 // of the spec is dropped from the queue the next time that it finds no node, though it stays pending.
@@ -84,12 +82,7 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 	if live.global() || w.Template.RejectedWhole {
 		return
 	}
-	outdated := 0
-	for _, replica := range w.Replicas {
-		if replica.Outdated && !replica.Template.Shape.Terminating {
-			outdated++
-		}
-	}
+	replacesSeveral := !sameSpec(s, live) && w.Outdated() > 1
 	// A service's time stamp also moves for other reasons, so the revision must have left a task to show for it.
 	passed := b.lastPass.After(live.revised) &&
 		slices.ContainsFunc(b.tasksOf[live.id], func(t *task) bool { return t.created.Sub(live.revised).Abs() < sameMoment })
@@ -101,7 +94,7 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 		}
 		tried := passed && t.predates(live)
 		// The next slot's task is created before this one's predecessor has given up its room.
-		tooSoon := tasks.doubled() && !sameSpec(s, live) && outdated > 1
+		tooSoon := tasks.doubled() && replacesSeveral
 		if !tried {
 			b.notModelled(w, "after an update Swarm tries a task that was waiting only once more; if no node suits it at that moment, "+
 				"it stays pending until docker service update --force "+s.name)

@@ -128,6 +128,7 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 	templates, replicaOf := map[revision]*model.Template{}, map[*task]int{}
 	// Deploying a job runs it again from the start.
 	rerun := w.Intended && s.isJob()
+	beginsUpdate := !sameSpec(s, live)
 	for _, t := range b.tasksOf[live.id] {
 		if t.state == api.TaskStateComplete && t.iteration == live.iteration && !rerun {
 			completed++
@@ -136,7 +137,8 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 			continue
 		}
 		replica := b.replica(t, s.name)
-		replica.Outdated, replica.Evicted, replica.Inherited = rerun || b.outdated(w, s, live, t), b.evicted(w, s, live, t), inherited(s, live, t)
+		replica.Outdated, replica.Evicted = rerun || b.outdated(w, s, live, t), b.evicted(w, s, live, t)
+		replica.Inherited = beginsUpdate || t.predatesUpdate(live)
 		replica.Template = w.Template
 		if key := (revision{t.spec.fingerprint, fmt.Sprint(t.spec.placement.Constraints), t.stopping()}); replica.Outdated || t.stopping() || w.Template.Rejection != "" {
 			if templates[key] == nil {
@@ -176,7 +178,7 @@ func (b *builder) evicted(w *model.Workload, s, live *service, t *task) bool {
 }
 
 func meetsConstraints(w *model.Workload, n *model.Node) bool {
-	return n != nil && !slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return !rule.Admits(n) })
+	return n != nil && n.Meets(w.Eligible.Rules)
 }
 
 func (b *builder) nodeName(t *task) string {
