@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 func (b *builder) workloads() []*model.Workload {
@@ -50,7 +51,9 @@ func (b *builder) workload(f *family) *model.Workload {
 		return w
 	}
 	w.Source, w.Intended = c.at, c.intended
-	w.CannotCreate = c.inCluster().cannotCreate || slices.ContainsFunc(f.children, func(set *controller) bool { return set.cannotCreate })
+	if c.inCluster().cannotCreate || slices.ContainsFunc(f.children, func(set *controller) bool { return set.cannotCreate }) {
+		w.RefusalsCommand = source.CommandLine("kubectl", "get", "events", "-n", w.Namespace, "--field-selector", "reason=FailedCreate")
+	}
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.desired(active), c.rollout
 	switch c.kind {
 	case kindDeployment:

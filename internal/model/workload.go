@@ -91,8 +91,8 @@ type Workload struct {
 	Vacated []VacatedSlot
 	// Failures are those on record, of these replicas and of ones that have gone.
 	Failures []Failure
-	// CannotCreate is set while the cluster's controller reports that its new replicas are refused.
-	CannotCreate bool
+	// RefusalsCommand is set while the cluster's controller reports that its new replicas are refused. It shows why.
+	RefusalsCommand string
 	// Halt is nil unless its controller has stopped making replicas.
 	Halt *Halt
 }
@@ -113,6 +113,8 @@ type VacatedSlot struct {
 	Ending Ending
 	// Policy is the setting that keeps it empty, as a stack file writes it.
 	Policy string
+	// Command fills it again.
+	Command string
 	// Outdated slots are filled when the rollout reaches them.
 	Outdated bool
 }

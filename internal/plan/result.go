@@ -68,10 +68,10 @@ func (p *planner) warnAbout(o *Outcome, record *record) {
 	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.batched) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {
 		p.warnings.Addf("%s: no node suits %s, so it runs nowhere", w.Source, w)
 	}
-	if w.CannotCreate && o.Rejection == "" && o.Desired > 0 {
+	if w.RefusalsCommand != "" && o.Rejection == "" && o.Desired > 0 {
 		p.warnings.Addf("%s: the cluster is refusing its new pods (ReplicaFailure), and this plan assumes that they get through. "+
 			"The cause may be one that berth cannot see, such as a missing ServiceAccount, Pod Security or a webhook; "+
-			"kubectl get events -n %s --field-selector reason=FailedCreate gives it", w, w.Namespace)
+			"%s gives it", w, w.RefusalsCommand)
 	}
 	if record.stalled && p.scenario.MayHang {
 		p.warnings.Addf("%s: its spread over these uneven groups can send the scheduler of Docker 20.10, and of other "+

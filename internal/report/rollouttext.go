@@ -90,8 +90,8 @@ func (e *entry) unrestarted() string {
 	if i < 0 || e.Held+e.Lost == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Its restart policy (%s) does not replace the tasks that have ended, so they take no room. To start them again: docker service update --force %s",
-		e.Workload.Vacated[i].Policy, e.Workload.Name)
+	return fmt.Sprintf("Its restart policy (%s) does not replace the tasks that have ended, so they take no room. To start them again: %s",
+		e.Workload.Vacated[i].Policy, e.Workload.Vacated[i].Command)
 }
 
 func shareText(share model.Share) string {

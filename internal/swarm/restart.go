@@ -93,7 +93,7 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 		}
 		if bar := barToRestart(last, live.global()); bar != "" && (!s.isJob() || last.state != api.TaskStateComplete) {
 			w.Vacated = append(w.Vacated, model.VacatedSlot{
-				Ordinal: last.slot, Node: b.nodeName(last), Ending: last.ending(), Policy: bar, Outdated: b.outdated(w, s, live, last),
+				Ordinal: last.slot, Node: b.nodeName(last), Ending: last.ending(), Policy: bar, Command: forceCommand(w), Outdated: b.outdated(w, s, live, last),
 			})
 		}
 	}

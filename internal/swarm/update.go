@@ -8,6 +8,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // sameSpec reports whether a deploy leaves a service as it is, so that Swarm lets the update
@@ -97,7 +98,7 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 		tooSoon := tasks.doubled() && replacesSeveral
 		if !tried {
 			b.notModelled(w, "after an update Swarm tries a task that was waiting only once more; if no node suits it at that moment, "+
-				"it stays pending until docker service update --force "+s.name)
+				"it stays pending until "+forceCommand(w))
 		}
 		if tried || tooSoon {
 			if shelved == nil {
@@ -106,7 +107,7 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 			w.Replicas[replicaOf[t]].Template = shelved
 		}
 		if tried {
-			b.warnings.Addf("%s has a task that Swarm no longer tries, whatever the nodes become; docker service update --force %s replaces it", w, s.name)
+			b.warnings.Addf("%s has a task that Swarm no longer tries, whatever the nodes become; %s replaces it", w, forceCommand(w))
 		}
 	}
 }
@@ -115,8 +116,13 @@ func shelvedTemplate(w *model.Workload) *model.Template {
 	template, shape := *w.Template, *w.Template.Shape
 	template.Shape, shape.Strict = &shape, nil
 	shape.Blocked = &model.Block{
-		Reason: "Swarm stops trying a task that goes on waiting after its service is updated; docker service update --force " + w.Name + " replaces it",
+		Reason: "Swarm stops trying a task that goes on waiting after its service is updated; " + forceCommand(w) + " replaces it",
 		Source: w.Source,
 	}
 	return &template
+}
+
+// forceCommand has Swarm replace all of a service's tasks.
+func forceCommand(w *model.Workload) string {
+	return source.CommandLine("docker", "service", "update", "--force", w.Name)
 }
