@@ -105,7 +105,7 @@ func (f *inputFlags) liveFromTheStart() bool {
 }
 
 func (f *inputFlags) readCluster(in *intake, visit func(*source.Document) error) error {
-	if err := in.readPaths(f.cluster, visit); err != nil || !f.liveFromTheStart() {
+	if err := in.readDumps(f.cluster, visit); err != nil || !f.liveFromTheStart() {
 		return err
 	}
 	return in.readLive(&f.live, f.stack != "", visit)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/report"
@@ -20,6 +21,8 @@ type intake struct {
 	objects     int
 	underDocker bool
 	warnings    model.Notes
+	// following is set for up, where a file left with only a comment stops what it held.
+	following bool
 	// copy is given to the reader.
 	copy func(file string) io.Writer
 }
@@ -37,25 +40,55 @@ func (in *intake) counting(visit func(*source.Document) error) func(*source.Docu
 	}
 }
 
+// readPaths reads what is intended, as given with -f.
 func (in *intake) readPaths(paths []string, visit func(*source.Document) error) error {
-	reader := source.Reader{
-		Stdin: in.stdin, Visit: in.counting(visit), Copy: in.copy,
-		Warn: func(at model.Source, message string) { in.warnings.Addf("%s: %s", at, message) },
-	}
+	return in.read(paths, visit, func(empty source.Empty) bool { return in.following && empty.Content != source.Blank })
+}
+
+// readDumps reads what is there now, as given with -c. A cluster may well have no object of some kind.
+func (in *intake) readDumps(paths []string, visit func(*source.Document) error) error {
+	return in.read(paths, visit, func(empty source.Empty) bool { return empty.Content == source.EmptyList })
+}
+
+// read refuses a path that holds no objects, unless that is meant. A command that failed leaves
+// just such a file or pipe behind, and it must not pass as "all is well".
+func (in *intake) read(paths []string, visit func(*source.Document) error, isMeant func(source.Empty) bool) error {
 	for _, path := range paths {
-		before := in.objects
-		if err := reader.ReadPath(path); err != nil {
+		hasObjects, empties, err := in.readPath(path, visit)
+		switch {
+		case err != nil:
 			return err
-		}
-		if in.objects == before {
-			// A failed command at the head of a pipe looks like this, and must not pass as "all is well".
-			if path == "-" {
-				return errors.New("standard input holds no objects")
-			}
+		case hasObjects:
+		case path == "-":
+			return errors.New("standard input holds no objects")
+		case slices.ContainsFunc(empties, isMeant):
 			in.warnings.Addf("%s holds no objects", path)
+		case in.following && len(empties) > 0:
+			return fmt.Errorf("%s is empty; to stop what it held, leave only a comment in it", empties[0].File)
+		default:
+			return fmt.Errorf("%s holds no objects; check the command that wrote it, or leave it out", path)
+		}
+		for _, empty := range empties {
+			if empty.Content == source.Blank {
+				in.warnings.Addf("%s is empty", empty.File)
+			}
 		}
 	}
 	return nil
+}
+
+func (in *intake) readPath(path string, visit func(*source.Document) error) (hasObjects bool, empties []source.Empty, err error) {
+	reader := source.Reader{
+		Stdin: in.stdin, Copy: in.copy,
+		Visit: in.counting(func(doc *source.Document) error {
+			hasObjects = hasObjects || !doc.Found || doc.LooksLikeInput()
+			return visit(doc)
+		}),
+		Empty: func(empty source.Empty) { empties = append(empties, empty) },
+		Warn:  func(at model.Source, message string) { in.warnings.Addf("%s: %s", at, message) },
+	}
+	err = reader.ReadPath(path)
+	return hasObjects, empties, err
 }
 
 func (in *intake) readLive(flags *liveFlags, swarmByDefault bool, visit func(*source.Document) error) error {

@@ -86,6 +86,7 @@ func (u *upInputs) read(in *intake, paths []string, visit func(*source.Document)
 
 func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 	in, g := newIntake(u.streams, &progress{}), newGathering(u.namespace, u.stack)
+	in.following = true
 	runnables, filled := kube.NewRunnables(g.manifests), map[string]bool{}
 	note := func(doc *source.Document) {
 		if doc.Kind != "" || swarm.IsObject(doc) {

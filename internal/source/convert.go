@@ -202,6 +202,7 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 	if len(last) == len(members) {
 		return members, nil
 	}
+	_, isObject := last["metadata"]
 	var kept []member
 	for i, m := range members {
 		if i != last[m.name] {
@@ -217,6 +218,8 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 		case m.merged || m.aliased:
 		case depth == 0 && !winner.merged:
 			return nil, Errorf(c.place(winner.line), "%q is already set on line %d; %s", m.name, c.place(m.line).Line, missingSeparator)
+		case m.name == "kind" && !winner.merged && isObject:
+			return nil, Errorf(c.place(winner.line), "%q is already set on line %d; is the - of a list's item missing?", m.name, c.place(m.line).Line)
 		case same:
 		case winner.merged:
 			c.warn(Quirk{c.place(m.line), m.name, overriddenByMerge})

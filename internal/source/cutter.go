@@ -21,7 +21,8 @@ type cutter struct {
 	lines   int // handed on so far, the added ones included
 	cuts    []cut
 	state   cutterState
-	indent  int // of the list's dashes
+	indent  int  // of the list's dashes
+	ended   bool // the input has no more lines
 	// recent holds the last lines, for errors that the parser gives no line for.
 	recent [256][]byte
 	// unclaimed holds the lines that no document has taken yet, the added ones included.
@@ -57,6 +58,7 @@ func (c *cutter) Read(p []byte) (int, error) {
 			return 0, c.meter.err
 		}
 		if !c.input.Scan() {
+			c.ended = c.input.Err() == nil
 			return 0, cmp.Or(c.input.Err(), io.EOF)
 		}
 		// Files that were joined with cat keep their byte order marks.

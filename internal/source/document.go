@@ -54,6 +54,11 @@ func (d *Document) Clone() *Document {
 	return &clone
 }
 
+// LooksLikeInput reports whether the document could be a manifest, a stack or one of Docker's objects.
+func (d *Document) LooksLikeInput() bool {
+	return d.Kind != "" || d.Has("/services") || d.Has("/Spec")
+}
+
 // scanning leaves duplicate names to whoever decodes the document.
 var scanning = jsontext.AllowDuplicateNames(true)
 

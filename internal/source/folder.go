@@ -110,7 +110,7 @@ func (w *walk) readFound(path string) error {
 	s := &stream{Reader: w.Reader, file: path, found: true}
 	err := s.readFile()
 	w.files, w.objects = w.files+1, w.objects+s.deployable
-	if _, bad := errors.AsType[*Error](err); bad && s.deployable == 0 && !inputKey.Match(s.head) {
+	if _, bad := errors.AsType[*Error](err); bad && !s.cut && s.deployable == 0 && !inputKey.Match(s.head) {
 		w.Warn(model.Source{File: path}, "skipped, since it is not a manifest, a stack or a saved cluster")
 		return nil
 	}

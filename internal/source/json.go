@@ -87,9 +87,6 @@ func (j *jsonStream) peek() jsontext.Kind {
 // --- lines both start like JSON.
 func (j *jsonStream) recover(syntax *jsontext.SyntacticError) error {
 	cause := syntax.Err.Error()
-	if errors.Is(syntax, io.ErrUnexpectedEOF) {
-		cause = "the file ends in the middle of a value"
-	}
 	commented := strings.HasPrefix(cause, "invalid character '/'")
 	if commented {
 		cause = "JSON has no comments"
@@ -98,10 +95,14 @@ func (j *jsonStream) recover(syntax *jsontext.SyntacticError) error {
 	}
 	line := j.window.line + bytes.Count(j.window.upTo(syntax.ByteOffset), []byte{'\n'})
 	asJSON := Errorf(j.at(line), "invalid JSON: %s", cause)
-	if j.inSnapshot && errors.Is(syntax, io.ErrUnexpectedEOF) {
-		return Errorf(j.at(line), "the snapshot was cut short; save it again with `berth snapshot`")
-	}
-	if j.streamed {
+	endsEarly := errors.Is(syntax, io.ErrUnexpectedEOF)
+	switch {
+	case endsEarly && j.inSnapshot:
+		return j.cutShort(line, "the snapshot was cut short; save it again with `berth snapshot`")
+	case endsEarly:
+		// What is JSON up to its end has a bracket open, so it is no YAML either.
+		return j.cutShort(line, "invalid JSON: the file ends in the middle of a value, so it was cut short; save it again")
+	case j.streamed:
 		return asJSON
 	}
 	lookedLikeJSON := bytes.HasPrefix(bytes.TrimLeft(j.window.kept.Bytes(), "{["+separators), []byte{'"'}) || commented
@@ -118,13 +119,13 @@ func (j *jsonStream) readObject() error {
 		return err
 	}
 	var object list
+	var seen identity
 	hasItems := false
 	for j.decoder.PeekKind() != '}' {
-		token, err := j.decoder.ReadToken()
+		name, err := j.readName(&seen)
 		if err != nil {
 			return err
 		}
-		name := token.String()
 		switch isItems := name == "items" && j.decoder.PeekKind() == '['; {
 		case isItems && IsSnapshot(object.apiVersion, object.kind):
 			hasItems, err = true, j.readSnapshot(object.typeMeta)
@@ -157,9 +158,9 @@ func (j *jsonStream) readItems(parent *list) error {
 	if parent == nil {
 		parent = &list{typeMeta: typeMeta{"v1", "List"}} // a bare array implies nothing of its items
 	}
-	j.streamed, j.text = true, nil
+	j.streamed, j.sawList, j.text = true, true, nil
 	for j.peek() != ']' {
-		item, err := j.decoder.ReadValue()
+		item, err := j.readItem()
 		if err != nil {
 			return err
 		}
@@ -169,4 +170,41 @@ func (j *jsonStream) readItems(parent *list) error {
 	}
 	_, err := j.decoder.ReadToken()
 	return err
+}
+
+// readItem returns the value that the window is at.
+func (j *jsonStream) readItem() ([]byte, error) {
+	if j.decoder.PeekKind() != '{' {
+		return j.decoder.ReadValue()
+	}
+	if _, err := j.decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	var seen identity
+	for j.decoder.PeekKind() != '}' {
+		if _, err := j.readName(&seen); err != nil {
+			return nil, err
+		}
+		if _, err := j.decoder.ReadValue(); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := j.decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	return j.window.upTo(j.decoder.InputOffset()), nil
+}
+
+// readName reads the name of an object's next member.
+func (j *jsonStream) readName(seen *identity) (string, error) {
+	token, err := j.decoder.ReadToken()
+	if err != nil {
+		return "", err
+	}
+	name := token.String()
+	if seen.repeats(name) {
+		line := j.window.line + bytes.Count(j.window.upTo(j.decoder.InputOffset()), []byte{'\n'})
+		return "", Errorf(j.at(line), "%q is set twice in one object; if these are two objects, give each its own braces", name)
+	}
+	return name, nil
 }

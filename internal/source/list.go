@@ -48,12 +48,19 @@ func (t typeMeta) isList() bool { return strings.HasSuffix(t.kind, "List") }
 type list struct {
 	typeMeta
 	waiting []*Document
+	// hasTypedItem is set once an item has given its own kind.
+	hasTypedItem bool
+	// isObject is set for what shows itself to be a whole object, though it has items.
+	isObject bool
 }
 
 // emit visits one value, which is an item of a list if parent is not nil.
 func (s *stream) emit(json []byte, line int, parent *list) error {
 	var meta typeMeta
 	meta.scan(&s.scanner, json)
+	if parent != nil && meta.kind != "" && meta.apiVersion != "" {
+		parent.hasTypedItem = true
+	}
 	if meta.isList() && parent != nil {
 		if s.listDepth++; s.listDepth >= maxListDepth {
 			return Errorf(s.at(line), "lists are nested more than %d deep, which is berth's limit", maxListDepth)
@@ -74,7 +81,8 @@ func (s *stream) visit(doc *Document, parent *list) error {
 	if parent != nil && parent.kind != "List" && doc.Kind == "" {
 		doc.APIVersion, doc.Kind = parent.apiVersion, strings.TrimSuffix(parent.kind, "List")
 	}
-	if s.visited++; s.found && (doc.Kind != "" || doc.Has("/services") || doc.Has("/Spec")) {
+	s.visited++
+	if s.found && doc.LooksLikeInput() {
 		s.deployable++
 	}
 	if doc.Quirks, s.quirks = s.quirks, nil; parent == nil {

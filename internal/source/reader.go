@@ -25,6 +25,8 @@ type Reader struct {
 	Visit func(*Document) error
 	// Warn is told of what is skipped.
 	Warn func(at model.Source, message string)
+	// Empty, if set, is told of each file that holds no objects.
+	Empty func(Empty)
 	// Copy, if set, returns where each file's bytes are also written. A pipe can be read only once.
 	Copy func(file string) io.Writer
 }
@@ -77,7 +79,9 @@ type stream struct {
 	visited int
 	// deployable counts the visited documents of a found file that look like input.
 	deployable int
-	// head is how the text of a found file starts.
+	// sawList is set once a list has been read, and cut once the file is known to end too soon.
+	sawList, cut bool
+	// head is how the text starts.
 	head  []byte
 	meter meter
 	// listDepth counts the lists that the value in hand is within.
@@ -101,7 +105,8 @@ func (s *stream) read(input io.Reader) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fileError(s.file, err)
 	}
-	if s.meter = (meter{input: text, file: s.file}); s.found {
+	s.meter = meter{input: text, file: s.file}
+	if s.found || s.Empty != nil {
 		s.head = bytes.Clone(start)
 	}
 	if start = bytes.TrimSpace(start); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
@@ -109,7 +114,11 @@ func (s *stream) read(input io.Reader) error {
 	} else {
 		err = s.readYAML(&s.meter, 1)
 	}
-	return cmp.Or(s.meter.err, err)
+	err = cmp.Or(s.meter.err, err)
+	if err == nil && s.visited == 0 && s.Empty != nil {
+		s.Empty(Empty{File: s.file, Content: s.emptyContent()})
+	}
+	return err
 }
 
 // StdinName stands for standard input where a file would be named.

@@ -30,12 +30,32 @@ func (s *stream) readYAML(input io.Reader, line int) error {
 	y := &yamlStream{stream: s, cutter: &cutter{input: lineScanner(input), meter: &s.meter, firstLine: line}}
 	y.converter.place = func(line int) model.Source { return s.at(y.cutter.originalLine(line)) }
 	y.converter.warn = func(quirk Quirk) { s.quirks = append(s.quirks, quirk) }
+	err := y.readDocuments()
+	// The item that a cut runs through is often broken too, and the cut is the cause to name.
+	if err != nil && y.cutter.ended && y.cutter.state != outsideList && y.openList().lacksKind() {
+		return y.cutShort(y.cutter.originalLine(y.cutter.lines), listCutShort)
+	}
+	return err
+}
+
+// openList returns the list whose items are being read. Its head is the document before them.
+func (y *yamlStream) openList() *list {
+	if y.list == nil {
+		y.list = &list{}
+		y.list.scan(&y.scanner, y.held)
+		y.list.isObject = y.list.kind != ""
+		y.root, y.sawList = nil, true
+	}
+	return y.list
+}
+
+func (y *yamlStream) readDocuments() error {
 	decoder := yaml.NewDecoder(y.cutter)
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
-			return y.flush()
+			return y.flush(y.cutter.lines)
 		}
 		if err != nil {
 			return y.syntaxError(err)
@@ -50,15 +70,13 @@ func (y *yamlStream) take(document *yaml.Node) error {
 	root := document.Content[0]
 	piece := y.cutter.pieceAt(document.Line)
 	if piece == wholeDocument {
-		if err := y.flush(); err != nil {
+		if err := y.flush(document.Line - 1); err != nil {
 			return err
 		}
 		y.converter.firstLine = document.Line
 		y.converter.forDocker = childIndex(root, "services") >= 0 && childIndex(root, "kind") < 0
-	} else if y.list == nil {
-		y.list = &list{}
-		y.list.scan(&y.scanner, y.held)
-		y.root = nil
+	} else {
+		y.openList()
 	}
 	if piece == listItem && root.Kind == yaml.SequenceNode && len(root.Content) > 0 {
 		root = root.Content[0]
@@ -86,17 +104,23 @@ func (y *yamlStream) take(document *yaml.Node) error {
 func (y *yamlStream) takeTail(root *yaml.Node, json []byte) error {
 	var tail typeMeta
 	tail.scan(&y.scanner, json)
-	if tail.kind != "" && y.list.kind != "" || tail.apiVersion != "" && y.list.apiVersion != "" {
+	if tail.kind != "" && y.list.kind != "" || tail.apiVersion != "" && y.list.apiVersion != "" || childIndex(root, "items") >= 0 {
 		return Errorf(y.converter.place(root.Line), "a second object begins here; %s", missingSeparator)
 	}
 	y.list.scan(&y.scanner, json)
+	if tail.kind != "" && childIndex(root, "metadata") >= 0 {
+		y.list.isObject = true
+	}
 	return nil
 }
 
-func (y *yamlStream) flush() error {
+// flush finishes the document that ends on one of the parser's lines.
+func (y *yamlStream) flush(lastLine int) error {
 	held, finished := y.held, y.list
 	y.held, y.list = nil, nil
 	switch {
+	case finished != nil && finished.lacksKind(), finished == nil && held != nil && isHeadOfList(y.root):
+		return y.cutShort(y.cutter.originalLine(lastLine), listCutShort)
 	case finished != nil:
 		y.text = nil
 		return y.finish(finished)
