@@ -39,12 +39,16 @@ func newCluster(t *testing.T) *cluster {
 	})
 	_, err := c.Client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.namespace}}, metav1.CreateOptions{})
 	c.check(err)
-	c.await("a service account", func() error {
-		_, err := c.Client.CoreV1().ServiceAccounts(c.namespace).Get(t.Context(), "default", metav1.GetOptions{})
-		return err
-	})
+	c.awaitServiceAccount()
 	c.clearOthers()
 	return c
+}
+
+func (c *cluster) awaitServiceAccount() {
+	c.await("a service account", func() error {
+		_, err := c.Client.CoreV1().ServiceAccounts(c.namespace).Get(c.t.Context(), "default", metav1.GetOptions{})
+		return err
+	})
 }
 
 // clearOthers removes what earlier tests left that bears on this one.

@@ -120,7 +120,7 @@ func TestPreemptionNominatesAndRespectsBudgets(t *testing.T) {
 	first := c.start(passThrough)
 
 	c.addPod("vip-1", "2", urgent)
-	c.awaitRefusal("vip-1", "2 Insufficient cpu.", "Room is being made for it on n2")
+	c.awaitRefusal("vip-1", "2 Insufficient cpu.", "Room is being made for it on its nominated node")
 	c.awaitEvent("spare", "Preempted", "on node n2")
 	if victim := c.pod("spare"); victim.DeletionTimestamp == nil || condition(victim, corev1.DisruptionTarget).Reason != corev1.PodReasonPreemptionByScheduler {
 		t.Errorf("the victim is deleted at %v, with %+v", victim.DeletionTimestamp, victim.Status.Conditions)

@@ -197,6 +197,8 @@ func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
 		scope = "both nodes"
 	case len(s.nodes) == 1:
 		scope = "the only node"
+	case len(allowed) == 1 && s.anonymous:
+		scope = "the one node that it may use"
 	case len(allowed) == 1:
 		scope = "the one node that it may use (" + s.names(allowed) + ")"
 	case len(allowed) < len(s.nodes):

@@ -16,6 +16,8 @@ type obstacle struct {
 	nodes         []engine.NodeID
 	// found is its number among a survey's obstacles, in the order in which they were met.
 	found int
+	// alias, if set, is its name for a reader who may not see the rule.
+	alias string
 }
 
 // identity tells one rule from another, whichever node it is met on.
@@ -43,6 +45,8 @@ func (o *obstacle) setByNodes() bool { return o.Kind == model.RuleTaint || o.Kin
 // name calls the rule what its author would.
 func (o *obstacle) name() string {
 	switch {
+	case o.alias != "":
+		return o.alias
 	case o.Kind == model.RulePlugin:
 		return "its need for the " + strings.TrimPrefix(o.Rule.Hint, "the node lacks the ")
 	case o.Rule != nil:

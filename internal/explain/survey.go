@@ -19,6 +19,8 @@ type survey struct {
 	// obstacles has the static ones first, and in each half those that refuse most.
 	obstacles []*obstacle
 	byNode    [][]*obstacle
+	// anonymous is set once nodes are only counted, and not named.
+	anonymous bool
 }
 
 func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject) *survey {
@@ -44,10 +46,14 @@ func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject)
 		}
 		s.byNode = append(s.byNode, failed)
 	}
+	s.sortObstacles()
+	return s
+}
+
+func (s *survey) sortObstacles() {
 	slices.SortStableFunc(s.obstacles, func(a, b *obstacle) int {
 		return cmp.Or(model.TrueFirst(a.static(), b.static()), len(b.nodes)-len(a.nodes))
 	})
-	return s
 }
 
 func (s *survey) workload() *model.Workload { return s.outcome.Whole().Workload }
@@ -91,6 +97,9 @@ func (s *survey) crowded(o *obstacle) []engine.NodeID {
 }
 
 func (s *survey) names(ids []engine.NodeID) string {
+	if s.anonymous {
+		return model.Count(len(ids), "node")
+	}
 	names := make([]string, len(ids))
 	for i, id := range ids {
 		names[i] = s.nodes[id].Name

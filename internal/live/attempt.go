@@ -48,7 +48,7 @@ func (s *state) attempt(l *line) (placed int) {
 func (s *state) refuse(l *line, t *trial, need int) {
 	s.diagnoseAll(l, t)
 	preempting := t.makeRoom(need)
-	l.barred = !preempting && t.barredBy != ""
+	l.barred = !preempting && t.barredBy != name{}
 	t.end()
 	s.metrics.attempts.WithLabelValues(resultUnschedulable).Inc()
 
@@ -58,7 +58,7 @@ func (s *state) refuse(l *line, t *trial, need int) {
 			v = v.inGang(l.gang.size, l.gang.size-need+min(l.seated, need-1))
 		}
 		if l.barred {
-			v.cause += fmt.Sprintf(" Preempting would break PodDisruptionBudget %s.", t.barredBy)
+			v.cause = v.cause.plus(breaksBudget(t.barredBy, p))
 		}
 		return v
 	}
@@ -70,13 +70,22 @@ func (s *state) refuse(l *line, t *trial, need int) {
 		v := verdictOn(p)
 		if preempting && len(t.seats[len(t.seats)-1].victims) > 0 {
 			last := t.seats[len(t.seats)-1]
-			v.cause += fmt.Sprintf(" Preempting %s on %s would make room.", model.Count(len(last.victims), "pod"), last.node)
+			v.cause.ForOperator += fmt.Sprintf(" Preempting %s on %s would make room.", model.Count(len(last.victims), "pod"), last.node)
 		}
 		if !s.observing {
 			s.nominate(p, "")
 		}
 		s.judge(p, v)
 	}
+}
+
+// breaksBudget names the budget to a pod's owner only if it is in the pod's own namespace.
+func breaksBudget(budget name, p *pod) cause {
+	c := because(" Preempting would break PodDisruptionBudget %s.", budget)
+	if budget.Namespace != p.name.Namespace {
+		c.ForOwner = " Preempting would break a PodDisruptionBudget of another namespace."
+	}
+	return c
 }
 
 // observeFit explains pods that an observer may not place.
@@ -86,12 +95,12 @@ func (s *state) observeFit(l *line, t *trial) {
 		nodes[seat.pod] = seat.node
 	}
 	for _, p := range l.members() {
-		v := verdict{reason: reasonSchedulable, cause: fmt.Sprintf("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler)}
+		v := verdict{reason: reasonSchedulable, cause: because("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler)}
 		if nodes[p] == "" {
-			v.cause = fmt.Sprintf("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.", t.seats[0].node, p.Scheduler)
+			v.cause = because("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.", t.seats[0].node, p.Scheduler)
 		}
 		if notes := s.template(p).NotModelled; notes != nil {
-			v.reason, v.cause = reasonNotModelled, v.cause+caveats(notes)
+			v.reason, v.cause = reasonNotModelled, v.cause.plus(caveats(notes))
 		}
 		s.judge(p, v)
 	}

@@ -98,6 +98,20 @@ func (s *state) stillFits(p *pod) bool {
 // failed reports an error in placing a pod. The count makes each report differ from the last.
 func (s *state) failed(p *pod, action string, err error) {
 	p.failures++
+	s.reportFailure(p, because("%s failed (attempt %d): %v", action, p.failures, err))
+}
+
+// failedOnOthers is failed for a request about an object that is not the pod's own.
+// The pod is not told the error, since the API server's answer names that object.
+func (s *state) failedOnOthers(p *pod, action, actionForOwner string, err error) {
+	p.failures++
+	s.reportFailure(p, cause{
+		ForOperator: fmt.Sprintf("%s failed (attempt %d): %v", action, p.failures, err),
+		ForOwner:    fmt.Sprintf("%s failed (attempt %d). The scheduler's log has the error.", actionForOwner, p.failures),
+	})
+}
+
+func (s *state) reportFailure(p *pod, why cause) {
 	s.metrics.attempts.WithLabelValues(resultError).Inc()
-	s.judge(p, verdict{reason: reasonError, cause: fmt.Sprintf("%s failed (attempt %d): %v", action, p.failures, err)})
+	s.judge(p, verdict{reason: reasonError, cause: why})
 }

@@ -82,14 +82,14 @@ func (a *allowances) charge(budgets []int) {
 }
 
 // overdrawn names a budget that evicting them all would break, if there is one.
-func (a *allowances) overdrawn(victims []engine.Resident) string {
+func (a *allowances) overdrawn(victims []engine.Resident) name {
 	evicted := map[int]int{}
 	for _, victim := range victims {
 		for _, budget := range victim.Budgets {
 			if evicted[budget]++; evicted[budget] > a.Allowed(budget) {
-				return a.accounts[budget].name.String()
+				return a.accounts[budget].name
 			}
 		}
 	}
-	return ""
+	return name{}
 }

@@ -29,8 +29,8 @@ const (
 func (s *state) recordVerdict(p *pod, v verdict) {
 	p.toldAt = s.now()
 	// It is the stock text that can run long, and the cause that must survive.
-	stock, cause := v.parts()
-	cause = shortened(cause, longestNote*3/4)
+	stock, own := v.parts()
+	cause := shortened(own.ForOwner, longestNote*3/4)
 	note := strings.TrimSpace(shortened(stock, longestNote-1-len(cause)) + " " + cause)
 	s.record(p, corev1.EventTypeWarning, "FailedScheduling", "Scheduling", note)
 }

@@ -2,7 +2,6 @@ package live
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -89,9 +88,9 @@ const announceAfter = time.Second
 func (s *state) hold(l *line, waiting []*pod) {
 	g := l.gang
 	v := verdict{reason: reasonGang, stock: s.noneAvailable("its gang is not whole")}
-	v.cause = fmt.Sprintf("Its gang needs %d replicas together, and it has only %d.", g.size, len(waiting)+s.count(g, provisioning, succeeded))
+	v.cause = because("Its gang needs %d replicas together, and it has only %d.", g.size, len(waiting)+s.count(g, provisioning, succeeded))
 	if g.lapsed {
-		v.cause += fmt.Sprintf(" The room that was held for it was given up after %s.", s.GangTimeout)
+		v.cause = v.cause.plus(because(" The room that was held for it was given up after %s.", s.GangTimeout))
 	}
 	if s.observing || g.lapsed {
 		for _, p := range waiting {
@@ -185,11 +184,11 @@ func (s *state) permitGang(g *gang) {
 
 // inGang rewords a verdict for a member of a gang that cannot be placed whole.
 func (v verdict) inGang(size, placeable int) verdict {
-	shortfall := fmt.Sprintf("Its gang needs %d replicas together, and there is room for only %d.", size, placeable)
+	shortfall := because("Its gang needs %d replicas together, and there is room for only %d. For the next: ", size, placeable)
 	if v.ruledOut = false; placeable == 0 {
-		v.cause += fmt.Sprintf(" Its gang needs %d replicas together.", size)
+		v.cause = v.cause.plus(because(" Its gang needs %d replicas together.", size))
 		return v
 	}
-	v.reason, v.cause = reasonGang, shortfall+" For the next: "+lowerFirst(v.cause)
+	v.reason, v.cause = reasonGang, shortfall.plus(v.cause.edited(lowerFirst))
 	return v
 }

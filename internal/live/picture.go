@@ -57,7 +57,7 @@ func (s *state) picture() *picture {
 		case p.phase == bound || p.phase == binding:
 			one.node, one.template = p.node, p.held
 		case p.verdict.reason == "":
-			one.template, one.verdict = s.template(p), &verdict{reason: reasonSchedulable, cause: "Its turn has not come yet."}
+			one.template, one.verdict = s.template(p), &verdict{reason: reasonSchedulable, cause: because("Its turn has not come yet.")}
 		default:
 			one.template, one.verdict = s.template(p), new(p.verdict)
 		}
@@ -112,11 +112,11 @@ func (pic *picture) report() (*report.Report, error) {
 // holdupOf leads with a pod of the shape that the report shows, and then gives each other cause.
 func holdupOf(waiting []*shownPod, shown *model.Shape) report.Holdup {
 	first := waiting[max(0, slices.IndexFunc(waiting, func(p *shownPod) bool { return p.template.Shape == shown }))].verdict
-	holdup := report.Holdup{Message: first.stock, Cause: first.cause, ByNodes: first.stock != "" && first.reason != reasonGang && first.reason != reasonNotModelled}
+	holdup := report.Holdup{Message: first.stock, Cause: first.cause.ForOperator, ByNodes: first.stock != "" && first.reason != reasonGang && first.reason != reasonNotModelled}
 	var causes []string
 	names := map[string][]string{}
 	for _, p := range waiting {
-		if cause := p.verdict.cause; cause != first.cause {
+		if cause := p.verdict.cause.ForOperator; cause != holdup.Cause {
 			if names[cause] = append(names[cause], p.name); len(names[cause]) == 1 {
 				causes = append(causes, cause)
 			}

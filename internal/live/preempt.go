@@ -88,14 +88,14 @@ func (e *eviction) search(shape *model.Shape) (best engine.Preemption, found boo
 		nodes[i] = engine.NodeID((offset + i) % len(nodes))
 	}
 	e.candidates = e.candidates[:0]
-	if best, found = e.cluster.Preempt(shape, nodes, e); !found || e.BreakBudgets || e.overdrawn(best.Victims) == "" {
+	if best, found = e.cluster.Preempt(shape, nodes, e); !found || e.BreakBudgets || e.overdrawn(best.Victims) == (name{}) {
 		return best, found
 	}
 	// The engine ranks by kube-scheduler's estimate of the breaches, which can be too high for another node.
 	e.barredBy, found = e.overdrawn(best.Victims), false
 	for i := range nodes {
 		p, possible := e.cluster.Preempt(shape, nodes[i:i+1], e)
-		if possible && e.overdrawn(p.Victims) == "" && (!found || engine.ComparePreemptions(p, best) < 0) {
+		if possible && e.overdrawn(p.Victims) == (name{}) && (!found || engine.ComparePreemptions(p, best) < 0) {
 			best, found = p, true
 		}
 	}
@@ -130,7 +130,11 @@ func (s *state) preempt(l *line, t *trial, verdictOn func(*pod) verdict) {
 	for _, seat := range t.seats {
 		p, v := seat.pod, verdictOn(seat.pod)
 		seated.Insert(p)
-		v.reason, v.cause = reasonPreempting, v.cause+fmt.Sprintf(" Room is being made for it on %s, by preempting pods of lower priority.", seat.node)
+		v.reason = reasonPreempting
+		v.cause = v.cause.plus(cause{
+			ForOperator: " Room is being made for it on " + seat.node + ", by preempting pods of lower priority.",
+			ForOwner:    " Room is being made for it on its nominated node, by preempting pods of lower priority.",
+		})
 		s.nominate(p, seat.node)
 		s.judge(p, v)
 		s.evict(seat)
@@ -209,7 +213,7 @@ func (s *state) reprieve(victim, by *pod, err error) {
 	}
 	if err != nil && by.phase == queued {
 		s.nominate(by, "")
-		s.failed(by, "Preempting "+victim.name.String(), err)
+		s.failedOnOthers(by, "Preempting "+victim.name.String(), "Preempting a pod of lower priority", err)
 		s.rest(by)
 	}
 }

@@ -3,9 +3,7 @@ package live
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,7 +45,7 @@ func (s *state) judge(p *pod, v verdict) {
 		} else if v.reason == reasonSchedulable || s.observing && !s.DryRun {
 			level = slog.LevelDebug
 		}
-		s.log.Log(context.Background(), level, "waiting", "pod", p.name.String(), "reason", v.reason, "message", v.message())
+		s.log.Log(context.Background(), level, "waiting", "pod", p.name.String(), "reason", v.reason, "message", v.logMessage())
 	}
 	s.tell(p)
 }
@@ -111,7 +109,7 @@ func (s *state) patchStatus(p *pod) {
 			}
 			if p.toldFrom = ""; p.phase == doubtful && err == nil {
 				// The patch changed nothing, or the watch is behind. A new message settles it either way.
-				p.verdict.cause = fmt.Sprintf("%s; still unsettled at %s", strings.Split(v.cause, "; still unsettled")[0], s.now().UTC().Format(time.RFC3339))
+				p.verdict.unsettledAt = s.now()
 			}
 			s.tell(p)
 		})

@@ -168,7 +168,7 @@ func TestAMistakeInTheBlockIsToldOnce(t *testing.T) {
 	sim.restart()
 	sim.quiesce()
 	const mistake = `did you mean "gang"?`
-	for _, told := range []string{sim.message("slip"), sim.events[0].Note, sim.state.pods[inSpace("slip")].verdict.cause} {
+	for _, told := range []string{sim.message("slip"), sim.events[0].Note, sim.state.pods[inSpace("slip")].verdict.cause.ForOperator} {
 		if !strings.HasSuffix(told, mistake) || strings.Count(told, mistake) != 1 {
 			t.Errorf("it is told %q", told)
 		}
@@ -185,7 +185,7 @@ func TestALongMessageKeepsItsCauseInTheEvent(t *testing.T) {
 	})
 	sim.restart()
 	sim.quiesce()
-	cause := sim.state.pods[inSpace("greedy")].verdict.cause
+	cause := sim.state.pods[inSpace("greedy")].verdict.cause.ForOwner
 	if note := sim.events[0].Note; !strings.HasPrefix(note, "0/1 nodes are available") || !strings.HasSuffix(note, " ... "+cause) {
 		t.Errorf("the note is %q", note)
 	}

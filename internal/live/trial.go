@@ -17,7 +17,7 @@ type trial struct {
 	seats    []seat
 	unseated []*pod
 	// barredBy names a disruption budget that stood in the way of a preemption.
-	barredBy string
+	barredBy name
 }
 
 type promise struct {

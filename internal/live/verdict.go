@@ -61,26 +61,55 @@ func reasonFor(kind model.RuleKind) reason {
 
 // verdict is why a pod waits: kube-scheduler's words, if it has any for this, and berth's.
 type verdict struct {
-	reason       reason
-	stock, cause string
+	reason reason
+	stock  string
+	cause  cause
+	// unsettledAt is when a binding was last found to be still in doubt. It makes the message a new one.
+	unsettledAt time.Time
 	// ruledOut is set if nothing that pods do can change it.
 	ruledOut bool
 }
 
+// cause is berth's own words. Anyone who may read a pod reads its status and its events, so those
+// get ForOwner, which holds nothing of another tenant's. The page and the log get ForOperator.
+type cause explain.Cause
+
+// because returns a cause that every reader may see.
+func because(format string, args ...any) cause {
+	text := fmt.Sprintf(format, args...)
+	return cause{ForOperator: text, ForOwner: text}
+}
+
+func (c cause) plus(more cause) cause {
+	return cause{ForOperator: c.ForOperator + more.ForOperator, ForOwner: c.ForOwner + more.ForOwner}
+}
+
+func (c cause) edited(edit func(string) string) cause {
+	return cause{ForOperator: edit(c.ForOperator), ForOwner: edit(c.ForOwner)}
+}
+
 // parts leaves out the one that would only repeat the other.
-func (v verdict) parts() (stock, cause string) {
-	switch v.reason {
-	case reasonGated:
+func (v verdict) parts() (stock string, own cause) {
+	switch {
+	case v.reason == reasonGated:
 		return "", v.cause
-	case reasonBlocked:
-		return v.stock, ""
+	case v.reason == reasonBlocked:
+		return v.stock, cause{}
+	case !v.unsettledAt.IsZero():
+		return v.stock, v.cause.plus(because("; still unsettled at %s", v.unsettledAt.UTC().Format(time.RFC3339)))
 	}
 	return v.stock, v.cause
 }
 
+// message is for the pod's status.
 func (v verdict) message() string {
-	stock, cause := v.parts()
-	return strings.TrimSpace(stock + " " + cause)
+	stock, own := v.parts()
+	return strings.TrimSpace(stock + " " + own.ForOwner)
+}
+
+func (v verdict) logMessage() string {
+	stock, own := v.parts()
+	return strings.TrimSpace(stock + " " + own.ForOperator)
 }
 
 func (s *state) noneAvailable(why string) string {
@@ -121,10 +150,10 @@ func (t *trial) diagnose(p *pod) verdict {
 	case notes != nil:
 		return verdict{
 			reason: reasonNotModelled, stock: t.noneAvailable("the pod uses something that berth does not model"), ruledOut: true,
-			cause: "It waits, since berth does not guess: " + strings.Join(notes, "; ") + ". Give it to another scheduler.",
+			cause: because("It waits, since berth does not guess: %s. Give it to another scheduler.", strings.Join(notes, "; ")),
 		}
 	case len(t.cluster.Nodes()) == 0:
-		return verdict{reason: reasonNoNodes, stock: "no nodes available to schedule pods.", cause: "The cluster has no nodes.", ruledOut: true}
+		return verdict{reason: reasonNoNodes, stock: "no nodes available to schedule pods.", cause: because("The cluster has no nodes."), ruledOut: true}
 	}
 	defer t.cluster.Rollback(t.cluster.Mark())
 	_, awaitsPromised := t.cluster.Choose(shape)
@@ -132,18 +161,19 @@ func (t *trial) diagnose(p *pod) verdict {
 		t.eachPromise(t.cluster.Remove)
 	}
 	result, outcome := plan.Waiting(t.cluster, template)
-	v := verdict{stock: explain.Message(result, outcome, kube.Wording{}), cause: unlocated.Replace(explain.Diagnose(result, outcome).Cause)}
+	v := verdict{stock: explain.Message(result, outcome, kube.Wording{})}
+	v.cause = cause(explain.CauseOfWaiting(result, outcome)).edited(unlocated.Replace)
 	v.reason, v.ruledOut = t.lastStraw(shape)
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
 		v.reason = reasonGated
 	case shape.Blocked != nil:
-		v.cause = model.FullStop("No node is even tried: " + shape.Blocked.Reason)
+		v.cause = because("No node is even tried: %s", model.FullStop(shape.Blocked.Reason))
 	case len(t.promises) > 0 && !v.ruledOut && !awaitsPromised:
-		v.cause += " Room that is promised to preempting pods counts as taken."
+		v.cause = v.cause.plus(because(" Room that is promised to preempting pods counts as taken."))
 	}
 	if p.Scheduler != t.Name {
-		v.cause += caveats(template.NotModelled)
+		v.cause = v.cause.plus(caveats(template.NotModelled))
 	}
 	return v
 }
@@ -162,11 +192,11 @@ func (t *trial) lastStraw(shape *model.Shape) (last reason, ruledOut bool) {
 	return reasonFor(furthest), furthest <= model.RuleNodeAffinity
 }
 
-func caveats(notes []string) string {
+func caveats(notes []string) cause {
 	if notes == nil {
-		return ""
+		return cause{}
 	}
-	return " Not modelled: " + strings.Join(notes, "; ") + "."
+	return because(" Not modelled: %s.", strings.Join(notes, "; "))
 }
 
 func lowerFirst(sentence string) string { return strings.ToLower(sentence[:1]) + sentence[1:] }

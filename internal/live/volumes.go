@@ -30,7 +30,7 @@ func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 	p.enter(provisioning)
 	s.provisioning.Insert(p)
 	s.news.storage = true
-	p.verdict = verdict{reason: reasonProvisioning, cause: fmt.Sprintf("It has room on %s, and waits for its volumes to be bound.", p.node)}
+	p.verdict = verdict{reason: reasonProvisioning, cause: because("It has room on %s, and waits for its volumes to be bound.", p.node)}
 	for _, match := range matches {
 		choice := volumeChoice{claim: name{Namespace: p.name.Namespace, Name: match.Claim.Name}}
 		if match.Volume == nil {
@@ -84,7 +84,14 @@ func (s *state) patchStorage(p *pod, resource connect.Resource, key name, patch 
 		if err == nil {
 			return
 		}
-		if undo(); p.steps == steps {
+		undo()
+		switch {
+		case p.steps != steps:
+		case resource == connect.Volumes:
+			// It may have gone to another tenant's claim.
+			s.failedOnOthers(p, "Binding its volumes on "+p.node, "Reserving a volume for it on "+p.node, err)
+			s.rest(p)
+		default:
 			s.volumesFailed(p, err)
 		}
 	})
@@ -127,7 +134,7 @@ func (s *state) volumesBound(p *pod) (done bool, err error) {
 		case choice.volume == "" && claim.Annotations[kube.SelectedNodeAnnotation] != p.node:
 			return false, errors.New("the provisioner gave up on this node for claim " + claim.Name)
 		case choice.volume != "" && (volume == nil || volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.Name != claim.Name || volume.Spec.ClaimRef.Namespace != claim.Namespace):
-			return false, fmt.Errorf("volume %s is no longer free for claim %s", choice.volume, claim.Name)
+			return false, fmt.Errorf("the volume that was chosen is no longer free for claim %s", claim.Name)
 		default:
 			done = false
 		}
