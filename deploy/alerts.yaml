@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.workload }} is uneven by {{ $value }} pods over {{ $labels.topology_key }}"
           description: A scheduler never moves a running pod. A rolling restart places them afresh.
+      - alert: BerthOutOfContact
+        expr: time() - berth_last_contact_timestamp_seconds > 120
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "berth has been out of contact with the API server for {{ $value | humanizeDuration }}"
+          description: Its page and its gauges show the cluster as it was. Its log and /readyz give the cause.
       - alert: BerthRequestsFailing
         expr: sum by (operation) (rate(berth_api_errors_total[5m])) > 0
         for: 15m

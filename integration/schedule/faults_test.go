@@ -90,13 +90,15 @@ func TestKilledMidBurst(t *testing.T) {
 func TestTheAPIServerRestartsMidBurst(t *testing.T) {
 	c, g := newCluster(t), newGate(30)
 	c.addBurst()
-	b := c.start(g.intercept)
+	b := c.start(g.intercept, staleAfter)
 	g.awaitReached(t)
 	c.RestartAPIServer(t, func() {
 		close(g.open)
 		b.awaitLogged("Binding to n")
+		b.awaitStale("has not been in full contact")
 	})
 	c.awaitBurst()
+	b.awaitLogged("regained contact with the API server")
 	// The watches are back too.
 	c.addNode("extra", "10")
 	c.awaitCounts("burst", burstPods, 0)

@@ -61,6 +61,7 @@ pods of every scheduler. It serves a live report at /, and /plan.json, /metrics,
 	flags.DurationVar(&f.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "take over from a leader that is silent for this `DURATION`")
 	flags.Float32Var(&f.QPS, "kube-api-qps", 200, "send at most `N` writes a second, and as many events; bursts may be twice that")
 	flags.DurationVar(&f.GangTimeout, "gang-timeout", time.Minute, "hold room for this `DURATION` while a gang lacks members")
+	flags.DurationVar(&f.StaleAfter, "stale-after", 20*time.Second, "mark the page as stale, and fail /readyz, once the API server has gone unheard for this `DURATION`")
 	flags.BoolVar(&f.BreakBudgets, "break-budgets", false, "as a last resort, preempt pods that a PodDisruptionBudget protects, as kube-scheduler does")
 	flags.StringVar(&f.logFormat, "log-format", "json", "`FORMAT`: json or text")
 	flags.StringVar(&f.logLevel, "log-level", "info", "`LEVEL`: debug, info, warn or error")
@@ -111,6 +112,8 @@ func (f *scheduleFlags) validate() error {
 		return errors.New("--kube-api-qps must be from 1 to 1000000")
 	case f.GangTimeout <= 0:
 		return errors.New("--gang-timeout must be more than 0")
+	case f.StaleAfter < 2*time.Second || f.StaleAfter > 5*time.Minute:
+		return errors.New("--stale-after must be from 2s to 5m")
 	case f.LeaseDuration < time.Second || f.LeaseDuration > time.Hour:
 		return errors.New("--leader-elect-lease-duration must be from 1s to 1h")
 	case len(validation.IsDNS1123Label(f.LeaseNamespace)) > 0:

@@ -40,6 +40,8 @@ var (
 	leases  = Resource{"coordination.k8s.io/v1", "leases"}
 )
 
+var namespaces = Resource{"v1", "namespaces"}
+
 func (r Resource) String() string {
 	return schema.GroupResource{Group: schema.FromAPIVersionAndKind(r.APIVersion, "").Group, Resource: r.Plural}.String()
 }
@@ -115,6 +117,11 @@ func (a *API) tryWatch(ctx context.Context, resource Resource) error {
 		stream.Stop()
 	}
 	return err
+}
+
+// Ping makes the smallest read that needs the server's storage, and no right that a scheduler lacks.
+func (a *API) Ping(ctx context.Context) error {
+	return send(ctx, namespaces.locate(a.client.Get(), "").Param("limit", "1")).Error()
 }
 
 // Bind gives a pod its node.

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/berth-scheduler/berth/internal/contact"
 )
 
 // Change is an object's new state, or nil if it has gone.
@@ -31,6 +34,8 @@ type Subscription[T, V any] struct {
 	Deliver func([]Change[V])
 	// Failed is told of each request that fails. The watch goes on.
 	Failed func()
+	// Contact is told whenever the watch stops delivering, and when it has caught up.
+	Contact *contact.Tracker
 }
 
 // Watch serves a subscription until the context ends. The first state is at least as new as the call.
@@ -38,13 +43,20 @@ func Watch[T, V any](ctx context.Context, api *API, s Subscription[T, V]) {
 	request := func(options metav1.ListOptions) *rest.Request {
 		return s.Resource.locate(api.client.Get(), "").VersionedParams(&options, metav1.ParameterCodec)
 	}
+	streams := &supervisor{tracker: s.Contact, name: s.Resource.String(), lifetime: 2 * s.Contact.StaleAfter()}
 	noted := func(err error) error {
 		if err != nil && ctx.Err() == nil {
 			s.Failed()
+			s.Contact.Interrupted(streams.name, time.Now(), err)
 		}
 		return err
 	}
 	r := &relay[T, V]{Subscription: s}
+	begin := sync.OnceFunc(streams.begin)
+	r.Deliver = func(changes []Change[V]) {
+		begin()
+		s.Deliver(changes)
+	}
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			list, err := r.list(ctx, request)
@@ -52,7 +64,9 @@ func Watch[T, V any](ctx context.Context, api *API, s Subscription[T, V]) {
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.Watch = true
-			stream, err := request(options).Watch(ctx)
+			stream, err := streams.open(ctx, options, func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				return request(options).Watch(ctx)
+			})
 			if options.SendInitialEvents != nil {
 				return stream, err // a server that cannot stream a list says so, and is then asked for a plain one
 			}

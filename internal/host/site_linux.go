@@ -66,7 +66,13 @@ func (h *host) ready() (err error) {
 			err = errStarting
 		}
 	})
-	return err
+	if err != nil || h.contact == nil {
+		return err
+	}
+	if status := h.contact.Status(); status.Lost != nil {
+		return errors.New(status.Describe(dockerEngine))
+	}
+	return nil
 }
 
 func (h *host) live(v *view) *report.Live {

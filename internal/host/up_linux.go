@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth-scheduler/berth/internal/contact"
 	"github.com/berth-scheduler/berth/internal/host/cgroup"
 	"github.com/berth-scheduler/berth/internal/host/driver"
 	"github.com/berth-scheduler/berth/internal/host/state"
@@ -26,6 +27,8 @@ type host struct {
 	folder  *state.Folder
 	driver  driver.Driver
 	tree    *cgroup.Tree
+	// contact is nil unless the driver works through a server.
+	contact *contact.Tracker
 	// stirred asks the loop for another round.
 	stirred chan struct{}
 	// grace ends when no replica gets any more time to stop.
@@ -86,6 +89,7 @@ func Up(options *Options) error {
 	if err := h.connect(); err != nil {
 		return err
 	}
+	defer h.trackEngine()()
 	if options.Listen != "" {
 		server, err := serve.Listen(options.Listen, h.site())
 		if err != nil {

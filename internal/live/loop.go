@@ -8,6 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/berth-scheduler/berth/internal/contact"
 )
 
 // operation is a kind of request, as a metric's label.
@@ -36,7 +38,8 @@ type loop struct {
 	// Events have an allowance of their own, so that they never delay a binding.
 	limiter, eventLimiter flowcontrol.RateLimiter
 
-	inbox chan func()
+	contact *contact.Tracker
+	inbox   chan func()
 	// synced is set once the state holds the whole cluster.
 	synced atomic.Bool
 	writes int
@@ -47,6 +50,7 @@ func (s *Scheduler) newLoop(term context.Context, api writer, deadline func() ti
 		return flowcontrol.NewTokenBucketRateLimiter(s.QPS, max(1, int(2*s.QPS)))
 	}
 	l := &loop{term: term, api: api, deadline: deadline, limiter: limiter(), eventLimiter: limiter(), inbox: make(chan func(), 1024)}
+	l.contact = s.contact
 	l.state = newState(&s.Config, l, s.metrics, api == nil, rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())))
 	return l
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-scheduler/berth/internal/contact"
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
@@ -19,6 +20,7 @@ type picture struct {
 	pods     []shownPod
 	role     string
 	takenAt  time.Time
+	contact  contact.Status
 }
 
 // shownPod has a node or a verdict.
@@ -36,6 +38,19 @@ type workloadName struct{ namespace, kind, name string }
 
 func (a workloadName) compare(b workloadName) int {
 	return cmp.Or(cmp.Compare(a.namespace, b.namespace), model.CompareNames(a.name, b.name), cmp.Compare(a.kind, b.kind))
+}
+
+func (l *loop) picture() *picture {
+	pic := l.state.picture()
+	pic.contact = l.contact.Status()
+	return pic
+}
+
+// sorted is apart from taking the picture, so that it can be done off the loop.
+func (pic *picture) sorted() *picture {
+	slices.SortFunc(pic.pods, func(a, b shownPod) int { return a.arrival - b.arrival })
+	slices.SortFunc(pic.scenario.Nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
+	return pic
 }
 
 func (s *state) picture() *picture {

@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/contact"
 	"github.com/berth-scheduler/berth/internal/kube"
 )
 
@@ -31,6 +32,8 @@ type Config struct {
 	BreakBudgets bool
 	GangTimeout  time.Duration
 	QPS          float32
+	// StaleAfter is how long the API server may go unheard before the page says so.
+	StaleAfter time.Duration
 	// LeaseNamespace is empty if there is no election.
 	LeaseNamespace string
 	LeaseDuration  time.Duration
@@ -43,11 +46,20 @@ type Scheduler struct {
 	api     *connect.API
 	metrics *metrics
 	current atomic.Pointer[loop]
+	contact *contact.Tracker
+	// firstRead is closed once the whole cluster has been read.
+	firstRead chan struct{}
+	markRead  func()
+	// earlier is what the last loop to end knew. It is shown until the next has read the cluster.
+	earlier atomic.Pointer[picture]
 }
 
 // New returns a scheduler that has not contacted the cluster yet.
 func New(config Config, api *connect.API) *Scheduler {
-	return &Scheduler{Config: config, api: api, metrics: newMetrics()}
+	s := &Scheduler{Config: config, api: api, metrics: newMetrics(), contact: contact.NewTracker(config.StaleAfter), firstRead: make(chan struct{})}
+	s.markRead = sync.OnceFunc(func() { close(s.firstRead) })
+	s.metrics.registry.MustRegister(s.lastContactGauge())
+	return s
 }
 
 // requestTimeout bounds a write where no lease does.
@@ -55,6 +67,9 @@ const requestTimeout = 30 * time.Second
 
 // Run schedules until the context ends. It fails only at the start, if the cluster cannot be used at all.
 func (s *Scheduler) Run(ctx context.Context) error {
+	tracking, stopTracking := context.WithCancel(ctx)
+	defer stopTracking()
+	go s.trackContact(tracking)
 	err := s.probe(ctx)
 	switch {
 	case err != nil:
@@ -83,19 +98,26 @@ func (s *Scheduler) probe(ctx context.Context) error {
 
 // observe explains, with nothing to write through.
 func (s *Scheduler) observe(ctx context.Context) {
-	l := s.newLoop(ctx, nil, nil)
+	s.follow(ctx, s.newLoop(ctx, nil, nil))
+}
+
+// follow reads the cluster into a loop, and runs that until it is told to stop or its term ends.
+func (s *Scheduler) follow(stop context.Context, l *loop) {
 	s.current.Store(l)
-	l.watch(s.api)
-	l.run(ctx)
+	l.watch(s.api, s.markRead)
+	l.run(stop)
+	if l.synced.Load() {
+		pic := l.picture()
+		pic.role = "Reading the cluster again."
+		s.earlier.Store(pic.sorted())
+	}
 }
 
 // lead reads the cluster afresh, since a standby's view may lack its predecessor's last bindings.
 func (s *Scheduler) lead(stop context.Context, l *loop) (settled bool) {
 	s.metrics.leader.Set(1)
 	defer s.metrics.leader.Set(0)
-	s.current.Store(l)
-	l.watch(s.api)
-	l.run(stop)
+	s.follow(stop, l)
 	if l.term.Err() != nil {
 		return false
 	}

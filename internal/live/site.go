@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/serve"
 )
@@ -73,24 +71,36 @@ func recently[T any](s *Scheduler, derive func(*picture) (T, error)) func() (T, 
 var errNotReady = errors.New("berth is still reading the cluster")
 
 func (s *Scheduler) ready() error {
-	if l := s.current.Load(); l == nil || !l.synced.Load() || l.term.Err() != nil {
+	if _, hasRead := s.syncedLoop(); !hasRead && s.earlier.Load() == nil {
 		return errNotReady
+	}
+	if status := s.status(); status.Lost != nil {
+		return errors.New(status.Describe(apiServer))
 	}
 	return nil
 }
 
+// syncedLoop returns the running loop, if it holds the whole cluster.
+func (s *Scheduler) syncedLoop() (*loop, bool) {
+	l := s.current.Load()
+	return l, l != nil && l.synced.Load() && l.term.Err() == nil
+}
+
 func (s *Scheduler) picture() (*picture, error) {
-	if err := s.ready(); err != nil {
-		return nil, err
+	if l, synced := s.syncedLoop(); synced {
+		taken := make(chan *picture, 1)
+		l.post(func() { taken <- l.picture() })
+		select {
+		case pic := <-taken:
+			return pic.sorted(), nil
+		case <-l.term.Done():
+		}
 	}
-	l, taken := s.current.Load(), make(chan *picture, 1)
-	l.post(func() { taken <- l.state.picture() })
-	select {
-	case pic := <-taken:
-		slices.SortFunc(pic.pods, func(a, b shownPod) int { return a.arrival - b.arrival })
-		slices.SortFunc(pic.scenario.Nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
-		return pic, nil
-	case <-l.term.Done():
+	earlier := s.earlier.Load()
+	if earlier == nil {
 		return nil, errNotReady
 	}
+	pic := *earlier
+	pic.takenAt, pic.contact = time.Now(), s.statusOfEarlier(earlier)
+	return &pic, nil
 }

@@ -23,7 +23,7 @@ func newFeed[T, V any](apiVersion, plural string, digest func(*T) *V, apply func
 	return feed{resource, func(l *loop, api *connect.API, listed func()) {
 		listed = sync.OnceFunc(listed)
 		connect.Watch(l.term, api, connect.Subscription[T, V]{
-			Resource: resource, Digest: digest,
+			Resource: resource, Digest: digest, Contact: l.contact,
 			Failed: l.state.metrics.apiErrors.WithLabelValues(string(opWatch)).Inc,
 			Deliver: func(changes []connect.Change[V]) {
 				l.post(func() {
@@ -75,7 +75,7 @@ var surroundings = []feed{
 }
 
 // watch starts on pods last, so that each is shaped once, with all that it depends on known.
-func (l *loop) watch(api *connect.API) {
+func (l *loop) watch(api *connect.API, synced func()) {
 	s, waiting := l.state, len(surroundings)
 	pods := newFeed("v1", "pods", func(pod *corev1.Pod) *kube.LivePod { return kube.DigestPod(pod, s.Name) }, (*state).setPods)
 	for _, f := range surroundings {
@@ -87,6 +87,7 @@ func (l *loop) watch(api *connect.API) {
 			go pods.follow(l, api, func() {
 				s.shapesAtStart = s.cluster.Shapes()
 				l.synced.Store(true)
+				synced()
 				s.log.Info("read the cluster", "nodes", len(s.cluster.Nodes()), "pods", len(s.pods), "scheduling", !s.observing)
 			})
 		})

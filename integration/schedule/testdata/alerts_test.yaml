@@ -8,6 +8,7 @@ tests:
       - {series: 'berth_waiting_pods{reason="gated"}', values: 4x90}
       - {series: 'berth_waiting_pods{reason="resources"}', values: 1x90}
       - {series: berth_oldest_waiting_pod_age_seconds, values: 20x90}
+      - {series: berth_last_contact_timestamp_seconds, values: 0+60x90}
       - {series: 'berth_pool_requested{pool="general",resource="cpu"}', values: 8x90}
       - {series: 'berth_pool_allocatable{pool="general",resource="cpu"}', values: 10x90}
       - {series: 'berth_workload_skew{namespace="shop",kind="Deployment",workload="web",topology_key="zone"}', values: 1x90}
@@ -25,6 +26,7 @@ tests:
       - {series: 'berth_waiting_pods{reason="resources",instance="b"}', values: 3x90}
       - {series: 'berth_waiting_pods{reason="gated",instance="a"}', values: 4x90}
       - {series: berth_oldest_waiting_pod_age_seconds, values: 0+60x90}
+      - {series: berth_last_contact_timestamp_seconds, values: 0x90}
       - {series: 'berth_pool_requested{pool="general",resource="cpu"}', values: 19x90}
       - {series: 'berth_pool_allocatable{pool="general",resource="cpu"}', values: 20x90}
       - {series: 'berth_workload_skew{namespace="shop",kind="Deployment",workload="web",topology_key="zone"}', values: 7x90}
@@ -38,6 +40,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="BerthPodsWaiting"}', value: 1}
           - {labels: '{alertname="BerthPoolNearlyFull"}', value: 1}
+          - {labels: '{alertname="BerthOutOfContact"}', value: 1}
           - {labels: '{alertname="BerthWorkloadSkewed"}', value: 1}
           - {labels: '{alertname="BerthRequestsFailing"}', value: 1}
           - {labels: '{alertname="BerthHasNoLeader"}', value: 1}
