@@ -99,8 +99,8 @@ func (u *up) awaitExit() {
 	if u.runtime == "docker" {
 		left = append(left, u.containers()...)
 	}
-	if len(left) > 0 || u.read(".berth/state.json") != "" {
-		u.Fatalf("it left its state, or these: %q", left)
+	if stored := u.stored(); len(left) > 0 || stored.HasContainers() || stored.Cgroup != nil {
+		u.Fatalf("its state has something to adopt, or it left these: %q", left)
 	}
 }
 

@@ -26,7 +26,8 @@ With no nodes in the files, this machine is the node. Otherwise each node become
 cgroup of its size, so a cluster's placement can be rehearsed with real processes.
 
 SIGINT or SIGTERM stops everything. After a SIGKILL the replicas keep running, and
-the next up with the same state folder adopts them.
+the next up with the same state folder adopts them. Either way that up finds their
+volumes, and does not run a finished Job again.
 
 It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 		Example: `  sudo berth up -f examples/swarm-lab
@@ -61,6 +62,7 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 	flags.StringVar(&options.StateDir, "state-dir", ".berth", "the `FOLDER` for its state, and for replicas' files and volumes")
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1:0", "serve the live report and metrics at `ADDRESS`, on loopback if it has no host; port 0 is any free one, and '' is none")
 	flags.StringVar(&options.CgroupParent, "cgroup-parent", "", cgroupParentHelp)
+	flags.BoolVar(&options.RerunJobs, "rerun-jobs", false, "run again what finished under an earlier up with this state folder")
 	flags.Var(&options.Thresholds, "eviction-hard", "evict when a node has less than this left; '' never does")
 	flags.DurationVar(&options.Transition, "eviction-pressure-transition-period", 5*time.Minute, "keep a node's pressure condition for this `DURATION` after its cause ends")
 	completeWith(command, "runtime", runtimes...)

@@ -43,6 +43,7 @@ func (h *host) loop(files *follower, signals <-chan os.Signal) {
 					h.endGrace()
 				} else {
 					h.say("stopping %s; a second signal kills them", model.Count(len(h.holdingRoom()), "replica"))
+					h.noteVolumeUsers()
 				}
 				h.stopping = true
 			})
@@ -59,7 +60,9 @@ func (h *host) round() (more bool) {
 			return
 		}
 		for _, r := range slices.Clone(h.replicas) {
-			h.stop(r, "")
+			if !h.outlastsStop(r) {
+				h.stop(r, "")
+			}
 		}
 	})
 	// A replica is on record before it starts, or the next up could start it again.
@@ -74,7 +77,7 @@ func (h *host) round() (more bool) {
 				h.startWorker(r)
 			}
 		}
-		more = !h.stopping || len(h.replicas) > 0
+		more = !h.stopping || slices.ContainsFunc(h.replicas, func(r *replica) bool { return !h.outlastsStop(r) })
 	})
 	return more
 }

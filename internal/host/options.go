@@ -31,7 +31,9 @@ type Options struct {
 	Thresholds                              evict.Thresholds
 	// Transition is how long a pressure condition outlasts its cause.
 	Transition time.Duration
-	Log        io.Writer
+	// RerunJobs forgets the replicas that finished under an earlier up.
+	RerunJobs bool
+	Log       io.Writer
 }
 
 // Machine is what this machine, or berth's share of it, has to give.

@@ -65,7 +65,7 @@ func (h *host) review(r *replica) {
 	switch outdated := h.outdated(r, w); {
 	case r.Phase == state.Pending && (outdated || r.Pin != "" && h.intent.nodes[r.Pin] == nil), r.finished() && outdated:
 		h.forget(r)
-	case r.finished() && node == nil && w.pod.Job == nil:
+	case r.finished() && node == nil && !w.pod.IsJob():
 		h.forget(r)
 	case r.Phase != state.Running:
 	case node == nil:
@@ -126,7 +126,7 @@ func (h *host) startPlaced(w *wanted, standpoints []plan.Standpoint, held bool) 
 			continue
 		}
 		if r.blocked = h.obstacle(r, w, s.Node); r.blocked == "" {
-			r.Node = s.Node
+			r.Node, r.Nominated = s.Node, ""
 			r.enter(state.Running)
 			h.claimPorts(r)
 			h.say("starting %s on %s", r.title(), r.Node)

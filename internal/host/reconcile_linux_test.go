@@ -253,16 +253,18 @@ func TestAWorkloadThatComesBackIsReportedAgain(t *testing.T) {
 
 // A new release of berth must not take the replicas that it adopts for outdated.
 func TestStoredReplicasAreStillOfTheirFilesRevision(t *testing.T) {
-	r := rehearse(t, 1)
-	stored, err := os.ReadFile("state/testdata/version-1.json")
-	files, absent := os.ReadFile("state/testdata/version-1.yaml")
-	if err := cmp.Or(err, absent, json.Unmarshal(stored, r.state)); err != nil {
-		t.Fatal(err)
-	}
-	r.adopt()
-	before := r.running()
-	r.apply(string(files))
-	if r.settle(); len(before) != 2 || !maps.Equal(before, r.running()) || strings.Contains(r.said(), "keeps its old") {
-		r.fail("they were not adopted as they are")
+	for _, sample := range []string{"version-1", "version-1-stack"} {
+		r := rehearse(t, 1)
+		stored, err := os.ReadFile("state/testdata/" + sample + ".json")
+		files, absent := os.ReadFile("state/testdata/" + sample + ".yaml")
+		if err := cmp.Or(err, absent, json.Unmarshal(stored, r.state)); err != nil {
+			t.Fatal(err)
+		}
+		r.adopt()
+		before := r.running()
+		r.apply(string(files))
+		if r.settle(); len(before) != 2 || !maps.Equal(before, r.running()) || strings.Contains(r.said(), "keeps its old") {
+			r.fail("those of %s were not adopted as they are", sample)
+		}
 	}
 }

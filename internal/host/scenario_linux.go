@@ -74,6 +74,10 @@ func (h *host) outdated(r *replica, w *wanted) bool {
 // templateOf returns a replica as placement should see it.
 func (h *host) templateOf(r *replica, w *wanted) *model.Template {
 	present := w.TemplateFor(r.Ordinal)
+	if r.Nominated != "" {
+		nominee := *present
+		nominee.Nominated, present = r.Nominated, &nominee
+	}
 	if !h.outdated(r, w) && (r.Phase == state.Running || r.Phase == state.Pending) {
 		return present
 	}

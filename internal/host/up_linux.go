@@ -102,8 +102,12 @@ func Up(options *Options) error {
 	if err := h.openTree(); err != nil {
 		return err
 	}
-	h.locked(func() { h.adopt(); h.accept(first) })
-	if err := h.save(); err != nil && len(h.state.Replicas) == 0 {
+	h.locked(func() {
+		h.adopt()
+		h.accept(first)
+		h.resume()
+	})
+	if err := h.save(); err != nil && !h.state.HasContainers() {
 		return errors.Join(err, h.tree.Close())
 	}
 	h.loop(files, signals)
@@ -123,7 +127,7 @@ func (h *host) connect() (err error) {
 	if h.state, err = h.folder.Load(); err != nil {
 		return err
 	}
-	if earlier := h.state.Runtime; earlier != h.Runtime && len(h.state.Replicas) > 0 {
+	if earlier := h.state.Runtime; earlier != h.Runtime && h.state.HasContainers() {
 		return fmt.Errorf("%s holds replicas of the %s runtime; to adopt or stop them, run with --runtime %[2]s", h.folder.Path, earlier)
 	}
 	if h.driver = (driver.Processes{Warn: h.warnOnce}); h.Runtime == DockerRuntime {
@@ -138,7 +142,7 @@ func (h *host) openTree() (err error) {
 		h.tree = cgroup.Reopen(name, *earlier)
 	}
 	if h.tree != nil {
-		if err = h.tree.Claim(); err == nil && len(h.state.Replicas) == 0 {
+		if err = h.tree.Claim(); err == nil && !h.state.HasContainers() {
 			// With nothing to adopt, the flags choose the runtime and the place.
 			h.tree, err = nil, h.tree.Close()
 		}
@@ -202,7 +206,9 @@ func (h *host) close() error {
 	if err := errors.Join(h.tree.Close(), os.RemoveAll(h.memoryDir())); err != nil {
 		return err
 	}
-	if err := h.folder.Clear(); err != nil {
+	h.folder.Tidy()
+	h.locked(h.forgetRun)
+	if err := h.save(); err != nil {
 		return err
 	}
 	if h.leftBehind.Load() {

@@ -58,6 +58,18 @@ func (h *host) pathOf(r *replica, v *spec.Volume) string {
 	return ""
 }
 
+// pathOnNode gives each simulated node its own folder for a stack's volume. One that all nodes have used stays theirs.
+func (w *worker) pathOnNode(v *spec.Volume) string {
+	common := w.pathOf(w.replica, v)
+	if common == "" || !v.OnNode() || w.home.Node == "" {
+		return common
+	}
+	if _, err := os.Stat(common); err == nil {
+		return common
+	}
+	return filepath.Join(w.folder.Path, "nodes", spec.SafeName(w.home.Node), filepath.Base(common))
+}
+
 func (w *worker) makeVolumes() error {
 	w.home.Volumes = map[string]spec.Volume{}
 	for _, v := range w.home.Pod.Volumes {
@@ -65,7 +77,7 @@ func (w *worker) makeVolumes() error {
 			continue
 		}
 		var err error
-		if path := w.pathOf(w.replica, &v); path != "" {
+		if path := w.pathOnNode(&v); path != "" {
 			if v.Source = path; strings.HasPrefix(path, w.memoryDir()+"/") {
 				err = makePrivate(w.memoryDir())
 			}

@@ -46,7 +46,13 @@ func (h *host) startWorker(r *replica) {
 	r.cutShort = cutShort
 	w := &worker{
 		host: h, replica: r, forgotten: r.pod == nil, nodeMemory: h.machine.Memory, hurry: grace.Done(),
-		home: &driver.Replica{Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod},
+		home: &driver.Replica{
+			Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod, EarlierVolumes: h.state.EarlierVolumes,
+		},
+	}
+	// The machine's volumes do not go by its name, which can change.
+	if !h.intent.OnMachine {
+		w.home.Node = r.Node
 	}
 	if w.forgotten {
 		w.home.Pod = &spec.Pod{}
@@ -169,9 +175,10 @@ func (w *worker) end() {
 		clear(r.running)
 		failed := slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Sidecar && c.Outcome != state.Succeeded })
 		switch {
-		case r.leaving():
+		// Its work may have been done when up was stopped, with only its sidecars left to end.
+		case r.leaving() && (failed || !w.stopping):
 			w.forget(r)
-		case r.Phase == state.Terminating || failed:
+		case r.Remains || failed:
 			r.enter(state.Failed)
 		default:
 			r.enter(state.Succeeded)

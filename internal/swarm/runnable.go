@@ -72,7 +72,7 @@ func (r *runnable) pod(w *model.Workload) *spec.Pod {
 	}
 	p := &spec.Pod{
 		QoS: c.QoS(), Resources: c.Resources, Grace: *cmp.Or(given.StopGracePeriod, new(10*time.Second)), Restart: r.restart(task.RestartPolicy),
-		Placement: spec.Digest(r.given.Deploy.Placement.Constraints),
+		Placement: spec.Digest(r.given.Deploy.Placement.Constraints), SwarmJob: strings.HasSuffix(r.given.Deploy.Mode, "-job"),
 	}
 	r.addNetwork(p, &c)
 	r.addMounts(p, &c, given.Mounts)
@@ -136,11 +136,14 @@ func (r *runnable) addMounts(p *spec.Pod, c *spec.Container, mounts []mount.Moun
 	}
 	for i, m := range mounts {
 		kind, known := map[mount.Type]spec.VolumeKind{mount.TypeBind: spec.HostPath, mount.TypeVolume: spec.Named, mount.TypeTmpfs: spec.Tmpfs}[m.Type]
-		if driver := volumeDriver(m); !known || driver != "" && driver != "local" || r.stack.Volumes[r.given.Volumes[i].Source].DriverOpts != nil {
+		driver, options := cmp.Or(volumeDriver(m), "local"), r.stack.Volumes[r.given.Volumes[i].Source].DriverOpts
+		if !known || driver != "local" || options != nil {
 			r.lacks("cluster volumes, and a volume's driver and its options")
 		}
 		if known {
-			add(spec.Volume{Kind: kind, Source: m.Source, SizeLimit: cmp.Or(r.given.Volumes[i].Tmpfs, &compose.ServiceVolumeTmpfs{}).Size}, m.Target, m.ReadOnly)
+			size := cmp.Or(r.given.Volumes[i].Tmpfs, &compose.ServiceVolumeTmpfs{}).Size
+			shared := driver != "local" || slices.Contains([]string{"nfs", "nfs4", "cifs"}, options["type"])
+			add(spec.Volume{Kind: kind, Source: m.Source, SizeLimit: size, Shared: shared}, m.Target, m.ReadOnly)
 		}
 	}
 	addFile := func(file, folder, name, target string) {

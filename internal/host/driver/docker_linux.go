@@ -30,7 +30,10 @@ import (
 // PauseImage holds the network of a pod whose containers run side by side.
 const PauseImage = "registry.k8s.io/pause:3.10"
 
-const replicaLabel = "berth.replica"
+const (
+	runLabel     = "berth.up"
+	replicaLabel = "berth.replica"
+)
 
 // Docker runs images through the Docker Engine of this machine.
 type Docker struct {
@@ -40,8 +43,9 @@ type Docker struct {
 	say    func(string)
 	// scoreRefused is set once the Engine has shown that it cannot lower an OOM score.
 	scoreRefused atomic.Bool
-	// pulling makes replicas of one image wait for one pull. sandboxing does the same for a pod's network.
+	// pulling makes replicas of one image wait for one pull. preparing does the same for a volume, and sandboxing for a pod's network.
 	pulling    sync.Map
+	preparing  sync.Map
 	sandboxing sync.Mutex
 }
 
@@ -145,10 +149,14 @@ func (d *Docker) sandbox(ctx context.Context, of *Task) (*dockerContainer, error
 }
 
 func (d *Docker) run(ctx context.Context, task *Task, name, network string) (*dockerContainer, error) {
+	named, err := d.namedVolumes(ctx, task)
+	if err != nil {
+		return nil, err
+	}
 	// A request that is cut short may still create the container, after berth has looked for it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
-	options, err := createOptions(task, name, network)
+	options, err := createOptions(task, name, network, named)
 	if err != nil {
 		return nil, err
 	}

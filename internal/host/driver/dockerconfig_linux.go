@@ -19,11 +19,11 @@ import (
 )
 
 // createOptions describes a task to Docker. sandbox, if set, is the container whose network it joins.
-func createOptions(task *Task, name, sandbox string) (client.ContainerCreateOptions, error) {
+func createOptions(task *Task, name, sandbox string, named map[string]mount.Mount) (client.ContainerCreateOptions, error) {
 	c := task.Container
 	config := &container.Config{
 		Image: c.Image, Entrypoint: task.Command, Cmd: task.Args, Env: task.Env, WorkingDir: c.Dir, User: c.User, StopSignal: c.StopSignal,
-		Labels: map[string]string{"berth.up": task.Run, replicaLabel: task.ID, "berth.name": task.Name, "berth.container": c.Name},
+		Labels: map[string]string{runLabel: task.Run, replicaLabel: task.ID, "berth.name": task.Name, "berth.container": c.Name},
 		// Probes are berth's to run.
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 	}
@@ -47,7 +47,7 @@ func createOptions(task *Task, name, sandbox string) (client.ContainerCreateOpti
 		host.Ulimits = append(host.Ulimits, &container.Ulimit{Name: limit.Name, Soft: limit.Soft, Hard: limit.Hard})
 	}
 	for _, m := range c.Mounts {
-		host.Mounts = append(host.Mounts, mountOf(m, task.Volumes[m.Volume]))
+		host.Mounts = append(host.Mounts, mountOf(m, task.Volumes[m.Volume], named[m.Volume]))
 	}
 	var err error
 	switch {
@@ -63,10 +63,11 @@ func createOptions(task *Task, name, sandbox string) (client.ContainerCreateOpti
 	return client.ContainerCreateOptions{Name: name, Config: config, HostConfig: host}, err
 }
 
-func mountOf(m spec.Mount, volume spec.Volume) mount.Mount {
+// mountOf takes the source of a named volume from named, which is empty for an anonymous one.
+func mountOf(m spec.Mount, volume spec.Volume, named mount.Mount) mount.Mount {
 	switch volume.Kind {
 	case spec.Named:
-		return mount.Mount{Type: mount.TypeVolume, Source: volume.Source, Target: m.Target, ReadOnly: m.ReadOnly}
+		return mount.Mount{Type: mount.TypeVolume, Source: named.Source, VolumeOptions: named.VolumeOptions, Target: m.Target, ReadOnly: m.ReadOnly}
 	case spec.Tmpfs:
 		return mount.Mount{Type: mount.TypeTmpfs, Target: m.Target, ReadOnly: m.ReadOnly, TmpfsOptions: &mount.TmpfsOptions{SizeBytes: volume.SizeLimit}}
 	}

@@ -13,6 +13,10 @@ import (
 type Replica struct {
 	// Run is the ID in the state of the up that it belongs to.
 	Run, ID, Name string
+	// Node is its simulated node, or empty if the machine is the only one.
+	Node string
+	// EarlierVolumes is set if an earlier release may have left its data in volumes with a real stack's names.
+	EarlierVolumes bool
 	// Dir is its own folder, and Group its cgroup.
 	Dir   string
 	Group cgroup.Group

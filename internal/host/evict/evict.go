@@ -61,12 +61,12 @@ type Thresholds struct {
 	text string
 }
 
-// DefaultThresholds are the kubelet's, with two changes: PIDs have one, and a
-// node too small to spare 100Mi keeps a quarter of its memory free.
+// DefaultThresholds are the kubelet's, with three changes. PIDs have one. A node too small to spare 100Mi keeps a
+// quarter of its memory free. And a big disk is not short while it has 1Gi and 100,000 inodes left, however full it is.
 func DefaultThresholds() Thresholds {
 	return Thresholds{
-		of:   map[Signal]threshold{Memory: {100 << 20, 25}, Disk: {percent: 10}, Inodes: {percent: 5}, PIDs: {percent: 10}},
-		text: "memory.available<100Mi,nodefs.available<10%,nodefs.inodesFree<5%,pid.available<10%",
+		of:   map[Signal]threshold{Memory: {100 << 20, 25}, Disk: {1 << 30, 10}, Inodes: {100_000, 5}, PIDs: {percent: 10}},
+		text: "memory.available<100Mi,nodefs.available<1Gi,nodefs.inodesFree<100k,pid.available<10%",
 	}
 }
 

@@ -54,7 +54,9 @@ func TestThresholds(t *testing.T) {
 	expect(evict.Memory, 16<<30, 100<<20)
 	expect(evict.Memory, 128<<20, 32<<20)
 	expect(evict.Disk, 1000, 100)
+	expect(evict.Disk, 1<<40, 1<<30)
 	expect(evict.Inodes, 1000, 50)
+	expect(evict.Inodes, 60_000_000, 100_000)
 	expect(evict.PIDs, 1000, 100)
 	if err := thresholds.Set("memory.available<1Gi, pid.available<2.5%"); err != nil {
 		t.Fatal(err)

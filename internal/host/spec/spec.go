@@ -43,7 +43,12 @@ type Pod struct {
 	Grace       time.Duration
 	// Job is set if replicas are counted until enough have succeeded.
 	Job *Job
+	// SwarmJob is set for a task of a replicated or global job.
+	SwarmJob bool
 }
+
+// IsJob reports whether its workload is meant to end.
+func (p *Pod) IsJob() bool { return p.Job != nil || p.SwarmJob }
 
 // Revision is a digest of the fingerprint, which shows nothing of it.
 func (p *Pod) Revision(salt string) string { return Digest([]string{salt, p.Fingerprint}) }
@@ -153,7 +158,13 @@ type Volume struct {
 	SizeLimit int64
 	// Files are put in an InMemory volume at the start.
 	Files []File
+	// Shared is set if a Named volume has the same files on every node, as over NFS.
+	// It is kept out of digests, which would otherwise differ from those that earlier releases stored.
+	Shared bool `json:"-"`
 }
+
+// OnNode reports whether a volume outlives its replicas, and stays on their node.
+func (v Volume) OnNode() bool { return v.Kind == Named && v.Source != "" && !v.Shared }
 
 // File is a key of a ConfigMap or Secret.
 type File struct {

@@ -26,6 +26,8 @@ const (
 type Folder struct {
 	Path string
 	lock *os.File
+	// used is set if an up has had the folder before.
+	used bool
 }
 
 // NewID returns a name that nothing else has.
@@ -40,6 +42,7 @@ func Open(path string) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}
+	_, unused := os.Stat(filepath.Join(path, "lock"))
 	lock, err := os.OpenFile(filepath.Join(path, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -57,18 +60,20 @@ func Open(path string) (*Folder, error) {
 	for _, name := range unfinished {
 		_ = os.Remove(filepath.Join(path, name)) // it is only litter
 	}
-	return &Folder{path, lock}, nil
+	return &Folder{Path: path, lock: lock, used: unused == nil}, nil
 }
 
 // Close lets another process have the folder.
 func (f *Folder) Close() { f.lock.Close() }
 
-// Load returns what was saved, or a new state.
+// Load returns what was saved, in the present version, or else saves a new state.
 func (f *Folder) Load() (*State, error) {
 	path := filepath.Join(f.Path, stateFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return &State{Kind: kind, Version: Version, ID: NewID(), Salt: rand.Text()}, nil
+		// Under version 1, a stop removed the state and left only the lock.
+		s := &State{Kind: kind, Version: Version, ID: NewID(), Salt: rand.Text(), EarlierVolumes: f.used}
+		return s, f.Save(s.Encode())
 	} else if err != nil {
 		return nil, err
 	}
@@ -82,6 +87,9 @@ func (f *Folder) Load() (*State, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be read: %w. Its replicas may still be running; stop them, and then remove it", path, err)
+	}
+	if s.Version == 1 {
+		s.Version, s.EarlierVolumes = Version, true
 	}
 	return &s, nil
 }
@@ -106,11 +114,5 @@ func (f *Folder) Save(encoded []byte) error {
 	return atomicwriter.WriteFile(filepath.Join(f.Path, stateFile), encoded, 0o600)
 }
 
-// Clear forgets the state, once nothing is left to adopt.
-func (f *Folder) Clear() error {
-	_ = os.Remove(filepath.Join(f.Path, "replicas")) // it stays if anything in it could not be removed
-	if err := os.Remove(filepath.Join(f.Path, stateFile)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+// Tidy removes the folder of the replicas' files, unless something in it could not be removed.
+func (f *Folder) Tidy() { _ = os.Remove(filepath.Join(f.Path, "replicas")) }

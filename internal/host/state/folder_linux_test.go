@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -26,9 +27,10 @@ func load(t *testing.T, text []byte) (*state.State, error) {
 	return folder.Load()
 }
 
-// The sample was written by berth up. It must never be edited.
-func TestVersion1OpensWhole(t *testing.T) {
-	sample, err := os.ReadFile(filepath.Join("testdata", "version-1.json"))
+// openWhole opens a sample that berth up wrote, and that must never be edited. migrate says what opening it changes.
+func openWhole(t *testing.T, name string, migrate func(stored map[string]any)) *state.State {
+	t.Helper()
+	sample, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,11 +39,48 @@ func TestVersion1OpensWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	var stored, kept map[string]any
-	if json.Unmarshal(sample, &stored) != nil || json.Unmarshal(s.Encode(), &kept) != nil || !reflect.DeepEqual(stored, kept) {
+	if err := errors.Join(json.Unmarshal(sample, &stored), json.Unmarshal(s.Encode(), &kept)); err != nil {
+		t.Fatal(err)
+	}
+	migrate(stored)
+	if !reflect.DeepEqual(stored, kept) {
 		t.Errorf("something was lost:\n%s", s.Encode())
 	}
+	return s
+}
+
+func TestVersion1OpensWhole(t *testing.T) {
+	s := openWhole(t, "version-1.json", func(stored map[string]any) { stored["version"], stored["earlierVolumes"] = 2.0, true })
 	if db := s.Replicas[0]; db.Name != "db-0" || db.Phase != state.Running || db.Containers[1].Resources.Limits.Memory != 32<<20 || s.History[0].Limit != 16<<20 {
 		t.Errorf("got %+v and %+v", db, s.History)
+	}
+}
+
+func TestVersion2OpensWhole(t *testing.T) {
+	s := openWhole(t, "version-2.json", func(map[string]any) {})
+	if len(s.VolumeUsers) != 1 || len(s.Replicas) != 1 || s.Replicas[0].Phase != state.Succeeded {
+		t.Errorf("got %s", s.Encode())
+	}
+}
+
+func TestANewFolderInheritsNoVolumes(t *testing.T) {
+	dir := t.TempDir()
+	var ids []string
+	// The first up may fail before it starts anything.
+	for range 2 {
+		folder, err := state.Open(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, err := folder.Load()
+		folder.Close()
+		if err != nil || s.EarlierVolumes {
+			t.Fatalf("got %+v, %v", s, err)
+		}
+		ids = append(ids, s.ID)
+	}
+	if ids[0] != ids[1] {
+		t.Errorf("its volumes are named after both %q", ids)
 	}
 }
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/host/cgroup"
@@ -9,13 +10,15 @@ import (
 )
 
 // Version changes only if an older release would misread the file. Every release reads all earlier ones.
-const Version = 1
+//
+// Version 2 outlasts a stop, and its ID names Docker volumes. A release that knows only version 1 would remove it.
+const Version = 2
 
 // State is the stored document.
 type State struct {
 	Kind    string `json:"kind"`
 	Version int    `json:"version"`
-	// ID names the top cgroup. Salt goes into revisions, so that one's name gives no way to guess at a secret.
+	// ID names the top cgroup and the Docker volumes. Salt goes into revisions, so that one's name gives no way to guess at a secret.
 	ID       string        `json:"id"`
 	Salt     string        `json:"salt"`
 	Runtime  string        `json:"runtime"`
@@ -23,6 +26,21 @@ type State struct {
 	Replicas []*Replica    `json:"replicas,omitzero"`
 	// History is the latest failures, oldest first.
 	History []Failure `json:"history,omitzero"`
+	// EarlierVolumes is set if the folder was used with version 1, when up gave its Docker volumes a real stack's names.
+	EarlierVolumes bool `json:"earlierVolumes,omitzero"`
+	// VolumeUsers are set from a stop until the next start.
+	VolumeUsers []VolumeUser `json:"volumeUsers,omitzero"`
+}
+
+// VolumeUser is a replica that was stopped, and that left data in volumes on its node.
+type VolumeUser struct {
+	Owner Owner  `json:"owner"`
+	Node  string `json:"node"`
+}
+
+// HasContainers reports whether there may be anything to adopt.
+func (s *State) HasContainers() bool {
+	return slices.ContainsFunc(s.Replicas, func(r *Replica) bool { return r.Phase == Running || r.Phase == Terminating })
 }
 
 // Owner names a workload.
@@ -55,6 +73,8 @@ type Replica struct {
 	Node      string `json:"node,omitzero"`
 	Pin       string `json:"pin,omitzero"`
 	Phase     Phase  `json:"phase"`
+	// Nominated is the node that a Pending replica goes to if it fits there.
+	Nominated string `json:"nominated,omitzero"`
 	// Remains is set if a Terminating replica is to stay on record as Failed.
 	Remains bool `json:"remains,omitzero"`
 	Evicted bool `json:"evicted,omitzero"`
