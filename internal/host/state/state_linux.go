@@ -40,7 +40,7 @@ type VolumeUser struct {
 
 // HasContainers reports whether there may be anything to adopt.
 func (s *State) HasContainers() bool {
-	return slices.ContainsFunc(s.Replicas, func(r *Replica) bool { return r.Phase == Running || r.Phase == Terminating })
+	return slices.ContainsFunc(s.Replicas, func(r *Replica) bool { return !slices.Contains([]Phase{Pending, Succeeded, Failed}, r.Phase) })
 }
 
 // Owner names a workload.
