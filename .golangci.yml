@@ -21,14 +21,15 @@ linters:
       rules:
         core:
           # The model and the engine know no orchestrator, and no other part of berth.
-          files: ["**/internal/model/*.go", "**/internal/engine/*.go", "!$test"]
+          files: ["**/internal/note/*.go", "**/internal/model/*.go", "**/internal/engine/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - github.com/berth-scheduler/berth/internal/model
+            - github.com/berth-scheduler/berth/internal/note
         pure:
           files:
-            - "**/internal/{model,engine,admit,plan,explain,capacity,check,sizing,spelling}/*.go"
+            - "**/internal/{note,verdict,compare,model,engine,admit,plan,explain,capacity,check,sizing,spelling}/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: "deciding does no I/O"}

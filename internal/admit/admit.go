@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // Server holds the objects that admission consults.
@@ -32,10 +33,12 @@ type Outcome struct {
 	// Field is the path of the first invalid field, if that is the cause.
 	Field       string
 	Alterations []string
+	// RoutineAlterations happen to nearly every pod.
+	RoutineAlterations []string
 	// Defaulted is set if a LimitRange filled anything in.
 	Defaulted bool
-	// Caveats say where the real server's answer could differ.
-	Caveats []string
+	// Notes say where the real server's answer could differ.
+	Notes   []note.Note
 	Charges []model.Charge
 }
 

@@ -74,9 +74,6 @@ func (s *Server) applyPriority(pod *corev1.Pod, o *Outcome) error {
 	return nil
 }
 
-// DefaultTolerationsNote begins the alteration that nearly every pod has.
-const DefaultTolerationsNote = "pod: default tolerations added, for 300s each: "
-
 func applyDefaultTolerations(pod *corev1.Pod, o *Outcome) {
 	var added []string
 	for _, key := range [...]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
@@ -91,7 +88,7 @@ func applyDefaultTolerations(pod *corev1.Pod, o *Outcome) {
 		added = append(added, key)
 	}
 	if added != nil {
-		o.Alterations = append(o.Alterations, DefaultTolerationsNote+strings.Join(added, ", "))
+		o.RoutineAlterations = append(o.RoutineAlterations, "pod: default tolerations added, for 300s each: "+strings.Join(added, ", "))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	helpers "k8s.io/component-helpers/resource"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // LimitRange is a LimitRange with the defaults that it gives containers.
@@ -56,7 +57,7 @@ func (s *Server) applyLimitRangeDefaults(pod *corev1.Pod, o *Outcome) {
 		o.Defaulted = o.Defaulted || len(o.Alterations) > before
 		for _, later := range ranges[i+1:] {
 			if len(o.Alterations) > before && (differ(lr.defaults.Requests, later.defaults.Requests) || differ(lr.defaults.Limits, later.defaults.Limits)) {
-				o.Caveats = append(o.Caveats, fmt.Sprintf(
+				o.Notes = append(o.Notes, note.LimitRangeOrder.New(
 					"LimitRanges %s and %s in namespace %s give different defaults; the API server may apply either, and berth applied the first",
 					lr.name, later.name, pod.Namespace))
 			}

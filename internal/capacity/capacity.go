@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // Options are the questions to answer besides how full the cluster is.
@@ -53,7 +54,8 @@ type Result struct {
 	Fit    *Fit
 	Sweeps []Sweep
 
-	NotModelled, Warnings []string
+	// Facts are what the verdict is reached from.
+	Facts verdict.Facts
 }
 
 // Shortage is the replicas that one workload lacks.
@@ -101,7 +103,7 @@ func Assess(planned *plan.Result, wording explain.Wording, options Options) (*Re
 		return nil, fmt.Errorf("%s cannot be scaled up: it runs one replica on each node, or has none to copy", o.Workload)
 	}
 	result := &Result{
-		By: cmp.Or(options.By, planned.ZoneKey), ZoneKey: planned.ZoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost, Warnings: planned.Warnings,
+		By: cmp.Or(options.By, planned.ZoneKey), ZoneKey: planned.ZoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost,
 		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned),
 	}
 	a := &assessor{planned: planned, standing: planned.Stand(), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
@@ -118,20 +120,8 @@ func Assess(planned *plan.Result, wording explain.Wording, options Options) (*Re
 	for _, attribute := range options.Survive {
 		result.Sweeps = append(result.Sweeps, a.sweep(attribute, options))
 	}
-	result.NotModelled = a.standing.NotModelled()
+	result.Facts = a.facts(result)
 	return result, nil
-}
-
-// BadNews reports whether a failure is not survived or a surge does not fit. If no
-// failure was asked about, it also reports whether anything waits or is refused.
-func (r *Result) BadNews() bool {
-	if r.QuorumLost || r.Surge != nil && len(r.Surge.Short) > 0 {
-		return true
-	}
-	if len(r.Sweeps) == 0 {
-		return len(r.Waiting) > 0
-	}
-	return slices.ContainsFunc(r.Sweeps, func(s Sweep) bool { return len(s.Failures) == 0 || len(s.Worst()) > 0 })
 }
 
 func (a *assessor) describe(_ *model.Workload, s plan.Subject) string {
@@ -140,7 +130,7 @@ func (a *assessor) describe(_ *model.Workload, s plan.Subject) string {
 
 func waitingIn(planned *plan.Result, wording explain.Wording) (waiting []Shortage) {
 	for _, o := range planned.Outcomes {
-		if o.Shortfall() == 0 {
+		if o.Shortfall() == 0 && o.Rejection == "" {
 			continue
 		}
 		s := Shortage{

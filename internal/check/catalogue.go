@@ -107,6 +107,14 @@ var (
 		"Replicas are left waiting, in at least one trial.",
 		"The workload runs short of replicas.",
 		"berth why names the cause and looks for a fix."})
+	notRunning = define(Kind{"not-running", Error, onPlacement, true,
+		"Replicas do not start, are on a failed or deleted node, are about to be evicted with nowhere to go, or are held back.",
+		"The workload runs short of replicas.",
+		"berth why says more."})
+	replicasLost = define(Kind{"replicas-lost", Error, onPlacement, true,
+		"Replicas lose their node and nothing replaces them, or a swarm loses its quorum.",
+		"They stay down until somebody acts.",
+		"berth plan shows what is lost, and why."})
 	oneFailureDomain = define(Kind{"one-failure-domain", Warning, onPlacement, true,
 		"All of two or more replicas are on one node or in one zone, where there are others.",
 		"One failure takes every replica down.",

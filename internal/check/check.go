@@ -8,8 +8,10 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/plan"
 	"github.com/berth-scheduler/berth/internal/spelling"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // Finding is one instance of a Kind.
@@ -39,6 +41,8 @@ type Options struct {
 	// Scheduler is the name under which berth schedules, and so follows blocks and policy uncompiled.
 	Scheduler string
 	Ignore    []Ignore
+	// FailOn is the mildest severity that makes the verdict bad. If it is none of Severities, no finding does.
+	FailOn Severity
 }
 
 // Ignore silences one kind of finding on the workloads of one name or, with none, everywhere.
@@ -54,8 +58,9 @@ type Result struct {
 	// Checked counts workloads, and Silenced the findings that are left out.
 	Checked, Silenced int
 	// Skipped lists the kinds that were not looked for, for want of nodes.
-	Skipped               []*Kind
-	NotModelled, Warnings []string
+	Skipped []*Kind
+	// Facts are what the verdict is reached from.
+	Facts verdict.Facts
 }
 
 // Count returns how many findings have a severity.
@@ -80,6 +85,7 @@ type checker struct {
 	// forgeable holds the labels that have been reported as such.
 	forgeable map[model.Attribute]bool
 	zones     int
+	notes     []note.Note
 }
 
 // subject is one workload being checked.
@@ -96,7 +102,7 @@ func Run(planned *plan.Result, options Options) *Result {
 	c := &checker{
 		Options: options, planned: planned, scenario: planned.Scenario(),
 		authored: map[*model.Workload]model.Authored{}, admitting: map[string][]*model.Node{}, forgeable: map[model.Attribute]bool{},
-		result: Result{NotModelled: planned.NotModelled, Warnings: slices.Clip(planned.Warnings)},
+		notes: slices.Clip(planned.Notes),
 	}
 	hasNodes := len(c.scenario.Nodes) > 0
 	if hasNodes {
@@ -116,6 +122,7 @@ func Run(planned *plan.Result, options Options) *Result {
 		checked, s.written = append(checked, s), c.authoredOf(o.Workload)
 		s.checkResources()
 		s.checkAdmission()
+		s.checkFaults()
 		s.checkEnforcement()
 		if hasNodes && s.template.Rejection == "" {
 			s.checkPlacement()
@@ -123,13 +130,15 @@ func Run(planned *plan.Result, options Options) *Result {
 	}
 	checkEvictionOrder(checked)
 	c.checkTenantLabels()
+	c.checkRefusedObjects()
+	c.checkLosses()
 	c.result.Checked = len(checked)
 	c.silence()
-	c.warnOfLosses()
 	slices.SortStableFunc(c.result.Findings, func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(slices.Index(Severities, a.Severity), slices.Index(Severities, b.Severity)),
 			cmp.Compare(a.Source.File, b.Source.File), cmp.Compare(a.Source.Line, b.Source.Line))
 	})
+	c.result.Facts = c.facts(checked)
 	return &c.result
 }
 
@@ -140,7 +149,7 @@ func (c *checker) authoredOf(w *model.Workload) model.Authored {
 		c.authored[w] = written
 		for _, id := range written.Ignores {
 			if !slices.Contains(IDs(), id.Name) {
-				c.result.Warnings = append(c.result.Warnings, fmt.Sprintf("%s: there is no finding %s to ignore%s", id.Source, id.Name, spelling.Hint(id.Name, IDs())))
+				c.notes = append(c.notes, note.UnusedName.New("there is no finding %s to ignore%s", id.Name, spelling.Hint(id.Name, IDs())).At(id.Source))
 			}
 		}
 	}
@@ -171,15 +180,8 @@ func (c *checker) silence() {
 	c.result.Silenced = all - len(c.result.Findings)
 	for _, ignore := range c.Ignore {
 		if ignore.Workload != "" && !slices.ContainsFunc(c.scenario.Workloads, ignore.names) {
-			c.result.Warnings = append(c.result.Warnings, fmt.Sprintf("--ignore %s:%s: no workload has that name", ignore.ID, ignore.Workload))
+			c.notes = append(c.notes, note.UnusedName.New("--ignore %s:%s: no workload has that name", ignore.ID, ignore.Workload))
 		}
-	}
-}
-
-// warnOfLosses keeps a clean check from passing for a failure that is survived.
-func (c *checker) warnOfLosses() {
-	if c.planned.LostNodes != nil && (c.planned.QuorumLost || slices.ContainsFunc(c.planned.Outcomes, func(o *plan.Outcome) bool { return o.Lost > 0 })) {
-		c.result.Warnings = append(c.result.Warnings, "the loss of those nodes is not survived, and check reports only what waits or is refused; berth plan shows what is lost")
 	}
 }
 

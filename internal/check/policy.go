@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -54,23 +53,6 @@ func (s *subject) checkRunning() {
 		}
 		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), "replica"), b.name, model.Abridge(b.replicas, 3))
 	}
-}
-
-// Trespass returns a warning if any replica runs outside its tenant or residency today.
-func Trespass(planned *plan.Result) (warnings []string) {
-	var replicas []string
-	for _, w := range planned.Scenario().Workloads {
-		for _, replica := range w.Replicas {
-			if slices.ContainsFunc(brokenRules(planned, &replica), func(rule *model.NodeRule) bool { return rule.Origin.Boundary() }) {
-				replicas = append(replicas, replica.Name+" on "+replica.Node)
-			}
-		}
-	}
-	if replicas == nil {
-		return nil
-	}
-	return []string{fmt.Sprintf("%s running across a tenant or residency line today (%s); berth check names the rules",
-		countIs(len(replicas), "replica"), model.Abridge(replicas, 3))}
 }
 
 // checkEnforcement asks whether anything makes the block and the policy hold.

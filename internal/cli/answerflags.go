@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // answerFlags say how hard to try, and in which format to answer.
@@ -17,6 +20,9 @@ type answerFlags struct {
 	trials int
 	seed   int64
 	output string
+	assume []string
+	// accepted is what checkAnswer reads from assume.
+	accepted verdict.Acceptances
 	// extraFormat is the command's, not the user's.
 	extraFormat string
 }
@@ -35,6 +41,8 @@ func (f *answerFlags) registerAnswer(command *cobra.Command) {
 	flags := command.Flags()
 	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
 	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
+	flags.StringArrayVar(&f.assume, "assume", nil, "accept a gap as an assumption, everywhere or for one object (`ID[:NAMESPACE/NAME]`, repeatable)")
+	completeWith(command, "assume", verdict.AcceptableIDs()...)
 	all, words := f.formats()
 	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: "+words)
 	completeWith(command, "output", all...)
@@ -47,20 +55,34 @@ func (f *answerFlags) checkAnswer(command *cobra.Command) error {
 	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials) {
 		return fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
 	}
+	for _, given := range f.assume {
+		acceptance, err := verdict.ParseAcceptance(given)
+		if err != nil {
+			return fmt.Errorf("--assume %s: %w", given, err)
+		}
+		f.accepted = append(f.accepted, acceptance)
+	}
 	return nil
+}
+
+func (f *answerFlags) judge(facts verdict.Facts) verdict.Judgement {
+	return verdict.Judge(facts, f.accepted)
 }
 
 // answer is a result in each format that its command has.
 type answer struct {
 	text              func(w io.Writer, colour bool) error
 	json, html, sarif func(io.Writer) error
-	// warnings go to stderr beside text. The other formats hold their own.
-	warnings []string
-	badNews  bool
+	judgement         verdict.Judgement
 }
 
-// print writes an answer in the chosen format, and turns bad news into its error.
-func (f *answerFlags) print(streams Streams, a answer) (err error) {
+// print writes an answer in the chosen format, and turns its verdict into the exit status.
+func (f *answerFlags) print(streams Streams, a answer) error {
+	return cmp.Or(f.show(streams, a), exitFor(a.judgement))
+}
+
+// show only writes it.
+func (f *answerFlags) show(streams Streams, a answer) (err error) {
 	out := bufio.NewWriterSize(streams.Out, 64<<10)
 	switch f.output {
 	case "json":
@@ -70,14 +92,12 @@ func (f *answerFlags) print(streams Streams, a answer) (err error) {
 	case "sarif":
 		err = a.sarif(out)
 	default:
-		streams.warnBriefly(a.warnings)
+		// The other formats hold their own.
+		streams.warnBriefly(report.Warnings(a.judgement))
 		err = a.text(out, streams.colour())
 	}
 	if err == nil {
 		err = out.Flush()
-	}
-	if err == nil && a.badNews {
-		return errBadNews
 	}
 	return err
 }

@@ -30,8 +30,7 @@ limits overcommit the nodes, what is used of each quota, and which workloads lie
 --fit and --survive really place replicas, under all their rules and quotas, so room that
 is scattered or out of bounds does not count.
 
-With --survive it exits 1 when some failure is not survived. Without, it exits 1 when
-something waits or is refused.`,
+It exits 1 when plan would, when a surge does not fit, or when some failure is not survived.`,
 		Example: `  berth capacity -f examples/shop
   berth capacity -f examples/shop --fit web
   berth capacity -c cluster.yaml --survive node --survive zone
@@ -53,8 +52,9 @@ something waits or is refused.`,
 			if err != nil {
 				return err
 			}
-			r := report.NewCapacity(result, planned, w.wording)
-			return flags.print(streams, answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, warnings: result.Warnings, badNews: result.BadNews()})
+			judgement := flags.judge(result.Facts)
+			r := report.NewCapacity(result, planned, w.wording, judgement)
+			return flags.print(streams, answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, judgement: judgement})
 		},
 	}
 	flags.register(command)

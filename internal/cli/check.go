@@ -55,7 +55,7 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 	if f.failOn != failNever && !slices.Contains(check.Severities, threshold) {
 		return fmt.Errorf("--fail-on %s is not a severity; use error, warning, note or never", f.failOn)
 	}
-	options := check.Options{Scheduler: f.scheduler}
+	options := check.Options{Scheduler: f.scheduler, FailOn: threshold}
 	for _, given := range f.ignore {
 		id, workload, _ := strings.Cut(given, ":")
 		if !slices.Contains(check.IDs(), id) {
@@ -72,12 +72,10 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 	if result.Skipped != nil && f.output != "text" {
 		streams.warn([]string{report.SkippedForWantOfNodes})
 	}
+	judgement := f.judge(result.Facts)
 	if f.output == "sarif" {
-		streams.warnBriefly(slices.Concat(result.Warnings, result.NotModelled))
+		streams.warnBriefly(slices.Concat(report.NotModelled(judgement), report.Warnings(judgement)))
 	}
-	r := report.NewFindings(result, version())
-	return f.print(streams, answer{
-		text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, sarif: r.WriteSARIF, warnings: result.Warnings,
-		badNews: slices.ContainsFunc(result.Findings, func(finding *check.Finding) bool { return finding.Severity.AtLeast(threshold) }),
-	})
+	r := report.NewFindings(result, judgement, version())
+	return f.print(streams, answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, sarif: r.WriteSARIF, judgement: judgement})
 }

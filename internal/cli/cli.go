@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/berth-scheduler/berth/internal/spelling"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // exitStatus ends a command, which has said all that it has to, with a status of its own.
@@ -20,10 +21,22 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
-// errBadNews ends a command whose answer, already printed, is that something is wrong.
-const errBadNews = exitStatus(1)
+const (
+	exitBadNews  = 1
+	exitNoAnswer = 2
+)
 
-const exitNoAnswer = 2
+// exitFor ends a command whose answer has been printed.
+func exitFor(judgement verdict.Judgement) error {
+	switch judgement.Verdict {
+	case verdict.OK:
+		return nil
+	case verdict.Bad:
+		return exitStatus(exitBadNews)
+	default:
+		return exitStatus(exitNoAnswer)
+	}
+}
 
 // completeWith offers a flag's values to the shell.
 func completeWith(command *cobra.Command, flag string, values ...string) {
@@ -79,7 +92,7 @@ func NewRoot(streams Streams) *cobra.Command {
 		Short: tagline,
 		Long: `berth places workloads exactly as the real scheduler would, from files or a live cluster.
 
-Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer.`,
+Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer, or cannot tell.`,
 		Example: `  berth plan -f examples/shop
   berth why report -f examples/swarm-lab`,
 		Args: knownCommand, RunE: showHelp,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -53,10 +54,11 @@ func (c *compilation) read(streams Streams, paths []string) error {
 	if err != nil {
 		return err
 	}
-	notModelled, warnings := c.manifests.Notes()
-	c.warnings.Add(slices.Concat(in.warnings.List, warnings)...)
-	if p := c.manifests.Policy(); p.HasTenants() {
-		c.warnings.Add(notModelled...)
+	for _, n := range slices.Concat(in.notes.All, c.manifests.Notes()) {
+		// What an operator will make matters here only if its pods would miss a tenant's rules.
+		if n.Kind != note.CustomResource && (n.Kind != note.OperatorPods || c.manifests.Policy().HasTenants()) {
+			c.warnings.Add(n.Message)
+		}
 	}
 	if p := c.manifests.Policy(); p != nil && p.Advisory {
 		c.warnings.Addf("%s: capacity: advisory dropped: no stock scheduler has it, so requests will be reserved", p.Source)

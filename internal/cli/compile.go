@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 type compileFlags struct {
@@ -67,8 +68,8 @@ func (f *compileFlags) run(streams Streams) error {
 	for _, refusal := range c.refusals {
 		streams.fail(refusal)
 	}
-	if c.refusals != nil {
-		return errBadNews
+	if err := exitFor(verdict.Judge(verdict.Facts{Problems: make([]verdict.Problem, len(c.refusals))}, nil)); err != nil {
+		return err
 	}
 	return streams.printDocuments(text)
 }

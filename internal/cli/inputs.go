@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -85,7 +86,7 @@ func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(
 	if err != nil {
 		// A file that was empty or skipped is often why there are no nodes.
 		progress.clear()
-		streams.warn(in.warnings.List)
+		streams.warn(note.Messages(in.notes.All))
 		return nil, err
 	}
 	w, err := g.world()
@@ -93,9 +94,9 @@ func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(
 		return nil, err
 	}
 	if pools := w.scenario.Described; f.live.given() && len(pools) > 0 {
-		in.warnings.Addf("the live cluster is planned together with nodes that are only described, in NodePool %s", model.Abridge(pools, 3))
+		in.notes.Add(note.DescribedNodes.New("the live cluster is planned together with nodes that are only described, in NodePool %s", model.Abridge(pools, 3)))
 	}
-	w.scenario.Warnings = append(in.warnings.List, w.scenario.Warnings...)
+	w.scenario.Notes = append(in.notes.All, w.scenario.Notes...)
 	return w, nil
 }
 

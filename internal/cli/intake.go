@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -20,7 +20,7 @@ type intake struct {
 	progress    *progress
 	objects     int
 	underDocker bool
-	warnings    model.Notes
+	notes       note.List
 	// following is set for up, where a file left with only a comment stops what it held.
 	following bool
 	// copy is given to the reader.
@@ -62,7 +62,7 @@ func (in *intake) read(paths []string, visit func(*source.Document) error, isMea
 		case path == "-":
 			return errors.New("standard input holds no objects")
 		case slices.ContainsFunc(empties, isMeant):
-			in.warnings.Addf("%s holds no objects", path)
+			in.notes.Add(note.FileNotRead.New("%s holds no objects", path))
 		case in.following && len(empties) > 0:
 			return fmt.Errorf("%s is empty; to stop what it held, leave only a comment in it", empties[0].File)
 		default:
@@ -70,7 +70,7 @@ func (in *intake) read(paths []string, visit func(*source.Document) error, isMea
 		}
 		for _, empty := range empties {
 			if empty.Content == source.Blank {
-				in.warnings.Addf("%s is empty", empty.File)
+				in.notes.Add(note.FileEmpty.New("%s is empty, as a command that failed would leave it", empty.File).About(note.Subject{Kind: "File", Name: empty.File}))
 			}
 		}
 	}
@@ -85,7 +85,7 @@ func (in *intake) readPath(path string, visit func(*source.Document) error) (has
 			return visit(doc)
 		}),
 		Empty: func(empty source.Empty) { empties = append(empties, empty) },
-		Warn:  func(at model.Source, message string) { in.warnings.Addf("%s: %s", at, message) },
+		Note:  func(n note.Note) { in.notes.Add(n) },
 	}
 	err = reader.ReadPath(path)
 	return hasObjects, empties, err

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/check"
 	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 func newPlan(streams Streams) *cobra.Command {
@@ -27,13 +27,13 @@ runs several trials and reports the one that leaves most waiting.`,
 			if err != nil {
 				return err
 			}
-			result.Warnings = append(result.Warnings, check.Trespass(result)...)
 			w.noteAssumptions(result)
-			r := report.New(result, result.Outcomes, w.wording)
+			judgement := flags.judge(verdict.OfPlan(result))
+			r := report.New(result, result.Outcomes, w.wording).Judged(judgement, w.scenario.Refused)
 			if flags.output == "html" {
 				r.Explain(w, true)
 			}
-			return flags.print(streams, answer{text: r.WritePlan, json: r.WriteJSON, html: r.WritePlanHTML, warnings: r.Warnings(), badNews: r.BadNews()})
+			return flags.print(streams, answer{text: r.WritePlan, json: r.WriteJSON, html: r.WritePlanHTML, judgement: judgement})
 		},
 	}
 	flags.register(command)

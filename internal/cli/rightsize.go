@@ -15,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/rewrite"
 	"github.com/berth-scheduler/berth/internal/rightsize"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 type rightsizeFlags struct {
@@ -98,7 +99,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	if err != nil {
 		return err
 	}
-	result.Warnings = w.scenario.Warnings
+	result.Notes = w.scenario.Notes
 	if err := w.replan(result, before, planning); err != nil {
 		return err
 	}
@@ -109,7 +110,8 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 		}
 	}
 	progress.clear()
-	return f.conclude(streams, report.NewRightsizing(result, w.wording), edited)
+	judgement := f.judge(result.Facts())
+	return f.conclude(streams, report.NewRightsizing(result, w.wording, judgement), judgement, edited)
 }
 
 // choose returns the named workloads, or else those of the files, or else those of the cluster.
@@ -141,25 +143,27 @@ func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*
 	return nil, errors.New("the inputs hold no workload to size")
 }
 
-func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, edited []*rewrite.File) error {
-	writing := f.write && (f.force || !r.BadNews())
+func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, judgement verdict.Judgement, edited []*rewrite.File) error {
+	writing := f.write && (f.force || judgement.Verdict == verdict.OK)
 	if writing {
 		if err := rewrite.WriteAll(edited); err != nil {
 			return err
 		}
 	}
-	a := answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, warnings: r.Warnings}
+	a := answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, judgement: judgement}
 	if f.diff {
 		// The reasons for a patch should not go unseen, nor into the patch.
 		a.text = func(io.Writer, bool) error {
 			return errors.Join(r.WriteText(streams.Err, false), printPatches(streams, edited))
 		}
 	}
-	if err := f.print(streams, a); err != nil {
+	if err := f.show(streams, a); err != nil {
 		return err
 	}
 	switch {
 	case !f.write:
+	case !writing && judgement.Verdict == verdict.Unknown:
+		fmt.Fprintln(streams.Err, "Nothing was written, since berth cannot tell whether the new values are safe; accept the gaps with --assume, or use --force")
 	case !writing:
 		fmt.Fprintln(streams.Err, "Nothing was written, since the new values do not fit; --force writes them all the same")
 	case len(edited) == 0:
@@ -169,8 +173,5 @@ func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, edited
 			fmt.Fprintln(streams.Err, "Wrote", report.Printable(file.Name))
 		}
 	}
-	if r.BadNews() {
-		return errBadNews
-	}
-	return nil
+	return exitFor(judgement)
 }

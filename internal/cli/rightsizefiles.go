@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/rewrite"
 	"github.com/berth-scheduler/berth/internal/rightsize"
 )
@@ -14,7 +15,7 @@ func (w *world) editFiles(result *rightsize.Result, stdin []byte) ([]*rewrite.Fi
 		switch changes := workload.Changes(); {
 		case changes == nil:
 		case !workload.Workload.Intended:
-			result.Warnings = append(slices.Clip(result.Warnings), workload.Workload.String()+" is in no -f file, so no file has its new values")
+			result.Notes = append(slices.Clip(result.Notes), note.NotInFiles.New("%s is in no -f file, so no file has its new values", workload.Workload))
 		default:
 			if _, err := w.inputs.resizer().Resize(workload.Workload, changes, files.Edit); err != nil {
 				return nil, err

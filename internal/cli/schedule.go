@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/live"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/serve"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -152,13 +152,15 @@ func (f *scheduleFlags) readSettings(streams Streams) error {
 	if err != nil {
 		return err
 	}
-	notModelled, warnings := f.Settings.Notes()
 	// A policy file that came out empty would let tenants onto each other's nodes.
-	if problems := slices.Concat(in.warnings.List, notModelled); len(problems) > 0 {
-		return errors.New(problems[0])
+	if len(in.notes.All) > 0 {
+		return errors.New(in.notes.All[0].Message)
 	}
-	for _, warning := range warnings {
-		f.Log.Warn(warning)
+	for _, n := range f.Settings.Notes() {
+		if n.Effect == note.Gap {
+			return errors.New(n.Message)
+		}
+		f.Log.Warn(n.Message)
 	}
 	if policy := f.Settings.Policy(); policy != nil && policy.Advisory {
 		return source.Errorf(policy.Source, "schedule cannot use advisory capacity: a kubelet fails every pod whose requests do not fit its node, "+

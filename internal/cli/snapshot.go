@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/swarm"
@@ -74,7 +75,7 @@ func writeSnapshot(flags *inputFlags, streams Streams, out io.Writer) error {
 		}
 		item, err := redact(doc, salt)
 		if item == nil && kube.IsSettings(doc) && !snapshot.IsHeader(doc) {
-			in.warnings.Addf("%s: a %s is not saved; give it to plan with -f, beside the snapshot", doc.Start, doc.Kind)
+			in.notes.Add(note.NotSaved.New("a %s is not saved; give it to plan with -f, beside the snapshot", doc.Kind).At(doc.Start))
 		}
 		if item == nil || err != nil {
 			return err
@@ -88,15 +89,15 @@ func writeSnapshot(flags *inputFlags, streams Streams, out io.Writer) error {
 		return err
 	}
 	if !g.hasNodes {
-		in.warnings.Add("the snapshot holds no nodes")
+		in.notes.Add(note.NotSaved.New("the snapshot holds no nodes"))
 	}
 	for _, coverage := range g.coverages {
 		for _, gap := range coverage.Gaps {
-			in.warnings.Add(kube.DescribeGap(gap))
+			in.notes.Add(kube.NoteOfGap(gap))
 		}
 	}
 	progress.clear()
-	streams.warn(in.warnings.List)
+	streams.warn(note.Messages(in.notes.All))
 	return writer.Close()
 }
 

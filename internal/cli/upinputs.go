@@ -16,7 +16,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/host"
 	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/swarm"
 )
@@ -37,7 +37,7 @@ func (u *upInputs) drain(path string) ([]byte, error) {
 	content := bytes.NewBuffer([]byte{})
 	reader := source.Reader{
 		Stdin: u.streams.In, Copy: func(string) io.Writer { return content },
-		Visit: func(*source.Document) error { return nil }, Warn: func(model.Source, string) {},
+		Visit: func(*source.Document) error { return nil }, Note: func(note.Note) {},
 	}
 	err := reader.ReadPath(path)
 	return content.Bytes(), err
@@ -127,7 +127,7 @@ func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 		return nil, err
 	}
 	intent.Scenario, intent.Wording = w.scenario, w.wording
-	w.scenario.Warnings = append(in.warnings.List, w.scenario.Warnings...)
+	w.scenario.Notes = append(in.notes.All, w.scenario.Notes...)
 	if g.forSwarm() {
 		intent.Set, err = g.stack.Runnables(w.scenario)
 	} else {

@@ -6,8 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/plan"
 	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 func newWhy(streams Streams) *cobra.Command {
@@ -40,17 +43,18 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if err != nil {
 				return err
 			}
-			outcomes, err := askedAbout(result, args, flags.namespace)
+			w.noteAssumptions(result)
+			asked, err := askedAbout(result, args, flags.namespace)
 			if err != nil {
 				return err
 			}
-			w.noteAssumptions(result)
-			r := report.New(result, outcomes, w.wording)
+			judgement := flags.judge(asked.facts)
+			r := report.New(result, asked.shown, w.wording).Judged(judgement, asked.refused)
 			r.Explain(w, len(args) == 0)
 			if command.Flags().Changed("fix") {
 				return printFix(streams, r, fix)
 			}
-			return flags.print(streams, answer{text: r.WriteWhy, json: r.WriteJSON, html: r.WriteWhyHTML, warnings: r.Warnings(), badNews: r.BadNews()})
+			return flags.print(streams, answer{text: r.WriteWhy, json: r.WriteJSON, html: r.WriteWhyHTML, judgement: judgement})
 		},
 	}
 	flags.register(command)
@@ -59,22 +63,35 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 	return command
 }
 
-// askedAbout returns the workload that is named or, with no name, all that have something wrong.
-func askedAbout(result *plan.Result, names []string, namespace string) ([]*plan.Outcome, error) {
+// question is the part of a plan that why is asked about.
+type question struct {
+	shown   []*plan.Outcome
+	refused []model.RefusedObject
+	facts   verdict.Facts
+}
+
+// askedAbout shows the workload that is named or, with no name, all that have something wrong.
+func askedAbout(result *plan.Result, names []string, namespace string) (question, error) {
 	if len(names) > 0 {
 		found, err := lookUp(result.Outcomes, names[0], namespace)
 		if err != nil {
-			return nil, err
+			return question{}, err
 		}
-		warnOfUnscheduled(result, []*plan.Outcome{found})
-		return []*plan.Outcome{found}, nil
+		shown := []*plan.Outcome{found}
+		noteUnscheduled(result, shown)
+		return question{shown: shown, facts: verdict.OfWorkloads(result, shown)}, nil
 	}
 	outcomes := inNamespace(result.Outcomes, namespace)
 	if len(outcomes) == 0 && len(result.Outcomes) > 0 {
-		result.Warnings = append(result.Warnings, "namespace "+namespace+" has no workloads; leave out -n to ask about all")
+		result.Notes = append(result.Notes, note.UnusedName.New("namespace %s has no workloads; leave out -n to ask about all", namespace))
 	}
-	warnOfUnscheduled(result, outcomes)
-	return slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 }), nil
+	noteUnscheduled(result, outcomes)
+	refused := slices.DeleteFunc(slices.Clone(result.Scenario().Refused), func(o model.RefusedObject) bool {
+		return namespace != "" && o.Namespace != namespace && o.Namespace != ""
+	})
+	facts := verdict.OfPart(result, outcomes, refused)
+	shown := slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 })
+	return question{shown, refused, facts}, nil
 }
 
 func printFix(streams Streams, r *report.Report, number int) error {

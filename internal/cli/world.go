@@ -37,8 +37,7 @@ func (g *gathering) world() (*world, error) {
 		return nil, err
 	}
 	scenario.Pools, scenario.Described = swarm.Pools(g.manifests.Pools()), g.manifests.PoolNames()
-	notModelled, warnings := g.manifests.Notes()
-	scenario.NotModelled, scenario.Warnings = slices.Concat(notModelled, scenario.NotModelled), slices.Concat(warnings, scenario.Warnings)
+	scenario.Notes = slices.Concat(g.manifests.Notes(), scenario.Notes)
 	return &world{scenario, swarm.Wording{}, g}, nil
 }
 

@@ -34,6 +34,8 @@ type Step struct {
 func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 	d := &Diagnosis{}
 	switch {
+	case outcome.Pending > 0 && refusedByScheduler(outcome.Template().Shape):
+		d.Cause = "The cluster's scheduler finds no node for it. berth sees room, so the cause is one that the inputs do not show."
 	case outcome.Pending > 0:
 		result.Examine(outcome, func(subject plan.Subject) {
 			s := newSurvey(result, outcome, subject)
@@ -54,6 +56,8 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 		if outcome.Lost > 1 {
 			d.Cause = fmt.Sprintf("%d replicas lost their nodes, and nothing replaces them.", outcome.Lost)
 		}
+	case len(outcome.Faults) > 0:
+		// The faults say it all.
 	case outcome.Workload.Halt != nil:
 		d.Cause = outcome.Workload.Halt.Cause
 	case outcome.Desired == 0 && outcome.Workload.Mode == model.PerNode:
@@ -67,6 +71,10 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 		})
 	}
 	return d
+}
+
+func refusedByScheduler(shape *model.Shape) bool {
+	return shape.Blocked != nil && shape.Blocked.Reported
 }
 
 // neverReplaced warns of the waiting pod that no change to its template reaches.
@@ -84,7 +92,9 @@ func neverReplaced(outcome *plan.Outcome) []string {
 func refusalCause(outcome *plan.Outcome) string {
 	switch template := outcome.Template(); {
 	case template.RejectedWhole:
-		return "It is invalid, so it is refused as a whole and nothing changes."
+		return "It is refused as a whole, so nothing changes."
+	case template.RefusedBy == model.ByCluster:
+		return "The cluster is refusing its new pods, so they are never created."
 	case template.Rejection == "":
 		return fmt.Sprintf("A ResourceQuota has no room for %s, and what it refuses is never created.", model.Count(outcome.Rejected, "more replica"))
 	}

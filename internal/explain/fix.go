@@ -132,7 +132,7 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 		return nil
 	}
 	fix := &Fix{
-		Summary: r.summary, GivesUp: r.givesUp, Places: after.Placed - before.Placed, Cures: !after.Troubled(),
+		Summary: r.summary, GivesUp: r.givesUp, Places: after.Placed - before.Placed, Cures: !after.Unplaced(),
 		Target: "workload", Patch: patch, risk: riskOf(r),
 	}
 	if r.edits[0].Workload == nil {

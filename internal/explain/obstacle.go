@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -48,7 +47,7 @@ func (o *obstacle) name() string {
 	case o.alias != "":
 		return o.alias
 	case o.Kind == model.RulePlugin:
-		return "its need for the " + strings.TrimPrefix(o.Rule.Hint, "the node lacks the ")
+		return "its need for the " + o.Rule.Plugin
 	case o.Rule != nil:
 		return RuleName(o.Rule)
 	case o.Taint.Key == model.AvailabilityTaint:

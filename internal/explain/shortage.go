@@ -113,7 +113,7 @@ func (s *survey) inSmallerUnit(o *obstacle) int64 {
 // requestOrigins says where a request came from, if not from where one would look.
 // With no resource it covers them all.
 func requestOrigins(template *model.Template, resource model.Resource) (origins []string) {
-	for _, alteration := range template.Alterations {
+	for _, alteration := range slices.Concat(template.Alterations, template.RoutineAlterations) {
 		about := strings.Contains(alteration, ": requests ") || strings.Contains(alteration, ": overhead ")
 		if about && strings.Contains(alteration, string(resource)+"=") {
 			origins = append(origins, sentence("the request is not written in the manifest: %s", alteration))

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/host/spec"
 	"github.com/berth-scheduler/berth/internal/host/state"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // intent is an Intent with its indexes.
@@ -117,11 +118,11 @@ func (h *host) accept(in *intent) {
 	}
 	var known []string
 	if h.intent != nil {
-		known = slices.Concat(h.intent.notices, h.intent.Scenario.Warnings, h.intent.Scenario.NotModelled)
+		known = slices.Concat(h.intent.notices, note.Messages(h.intent.Scenario.Notes))
 	} else if in.OnMachine {
 		h.say("this machine is the node %s, with %s CPU and %s of memory", h.machine.Name, model.CPU.Format(h.machine.CPU), model.Memory.Readable(h.machine.Memory))
 	}
-	for _, notice := range slices.Concat(in.notices, in.Scenario.Warnings, in.Scenario.NotModelled) {
+	for _, notice := range slices.Concat(in.notices, note.Messages(in.Scenario.Notes)) {
 		if !slices.Contains(known, notice) {
 			h.warn(notice)
 		}

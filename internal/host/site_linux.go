@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/plan"
 	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/serve"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // view is the last plan, which the loop has finished with.
@@ -47,7 +48,7 @@ func (h *host) site() serve.Site {
 			v.explaining.Lock()
 			defer v.explaining.Unlock()
 			if v.report == nil {
-				v.report = report.New(v.result, v.result.Outcomes, v.intent.Wording)
+				v.report = report.New(v.result, v.result.Outcomes, v.intent.Wording).Judged(verdict.Judge(verdict.OfPlan(v.result), nil), v.intent.Scenario.Refused)
 				v.report.Diagnose()
 			}
 			return as(v.report, w, live)

@@ -2,9 +2,7 @@ package kube
 
 import (
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -36,25 +34,8 @@ func (b *builder) configureAdmission() (quotas []model.Quota) {
 			quota.Status = live.Status
 		}
 		quotas = append(quotas, b.server.AddQuota(&quota, entry.at))
-		b.noteObjectQuota(&quota)
 	}
 	return quotas
-}
-
-// noteObjectQuota says so when a quota caps something other than pods that a
-// workload needs before it can have any.
-func (b *builder) noteObjectQuota(quota *corev1.ResourceQuota) {
-	var unchecked []string
-	for name := range quota.Spec.Hard {
-		if entry := string(name); strings.HasSuffix(entry, "requests.storage") || strings.HasSuffix(entry, "persistentvolumeclaims") ||
-			strings.HasSuffix(entry, ".apps") || strings.HasSuffix(entry, ".batch") || strings.HasSuffix(entry, "replicationcontrollers") {
-			unchecked = append(unchecked, entry)
-		}
-	}
-	if unchecked != nil {
-		slices.Sort(unchecked)
-		b.notModelled.Addf("ResourceQuota %s also caps %s; only what it charges to pods is checked", refOf(quota), strings.Join(unchecked, ", "))
-	}
 }
 
 // countQuotaUse raises each quota's use to that of the pods in the inputs. Its

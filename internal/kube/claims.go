@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // The annotations by which a scheduler and the volume controller talk.
@@ -45,7 +46,7 @@ type resolvedClaim struct {
 	rules     []model.NodeRule
 	blocked   string
 	blockedAt precheck
-	notes     []string
+	notes     []note.Note
 	// singleNode is set if its volume can be attached to one node only.
 	singleNode bool
 }
@@ -74,7 +75,7 @@ func (b *builder) resolveClaim(request claimRequest) *resolvedClaim {
 		r.block(checkClaimsExist, "persistentvolumeclaim %q not found", request.name)
 		return r
 	default:
-		r.notes = append(r.notes, "its claim "+request.name+" is not in the inputs; it is assumed to exist and to suit any node")
+		r.notes = append(r.notes, note.VolumeNotInInputs.New("its claim %s is not in the inputs; it is assumed to exist and to suit any node", request.name))
 		return r
 	}
 	r.claim.Exclusive = slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
@@ -102,7 +103,7 @@ func (b *builder) resolveBound(r *resolvedClaim, name string) {
 	case b.clusterKinds[kindVolume]:
 		r.block(checkVolumesExist, "persistentvolume %q not found", name)
 	default:
-		r.notes = append(r.notes, "its PersistentVolume is not in the inputs; it is assumed to suit any node")
+		r.notes = append(r.notes, note.VolumeNotInInputs.New("its PersistentVolume is not in the inputs; it is assumed to suit any node"))
 	}
 }
 
@@ -113,7 +114,7 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 		unbound.Provision, unbound.Topology = &model.NodeRule{AnyOf: allowedTopologies(class)}, b.topologyOf(class)
 		r.claim.Driver, r.claim.Handle = classDriver(class), "claim "+claim.Namespace+"/"+claim.Name
 		if driver, found := b.csiDrivers.get(ref{name: class.Provisioner}); found && *cmp.Or(driver.object.Spec.StorageCapacity, new(false)) {
-			r.notes = append(r.notes, "its driver tracks free storage on each node, which is not checked")
+			r.notes = append(r.notes, note.StorageCapacity.New("its driver tracks free storage on each node, which is not checked"))
 		}
 	}
 	if bindsLate(class) {
@@ -128,10 +129,10 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 		if slices.ContainsFunc(b.volumeDrivers[className], func(driver string) bool {
 			return driver != r.claim.Driver && (b.limitedDrivers[driver] || b.limitedDrivers[r.claim.Driver])
 		}) {
-			r.notes = append(r.notes, "its class "+className+" has volumes of another driver than its own; attach limits count only the class's")
+			r.notes = append(r.notes, note.AttachLimit.New("its class %s has volumes of another driver than its own; attach limits count only the class's", className))
 		}
 		if r.claim.Unbound = unbound; unbound.Provision == nil && len(b.volumes.values) == 0 && !b.clusterKinds[kindVolume] {
-			r.notes = append(r.notes, "its class "+className+" uses existing PersistentVolumes, and the inputs hold none")
+			r.notes = append(r.notes, note.VolumesNotListed.New("its class %s uses existing PersistentVolumes, and the inputs hold none", className))
 		}
 		return
 	}
@@ -142,13 +143,13 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 		b.volumesTaken[unbound.Choices.Volumes[free]] = true
 		b.resolveBound(r, unbound.Choices.Volumes[free].Name)
 	case class == nil && !classesKnown && (className != "" || !inCluster && claim.Spec.StorageClassName == nil):
-		r.notes = append(r.notes, "its StorageClass is not in the inputs; it is assumed to be provisioned wherever the replica lands")
+		r.notes = append(r.notes, note.VolumeNotInInputs.New("its StorageClass is not in the inputs; it is assumed to be provisioned wherever the replica lands"))
 	case inCluster || unbound.Provision == nil:
 		r.block(checkClaimsBound, unboundImmediate)
 	default:
 		unbound.Choices, r.claim.Unbound = nil, unbound
-		r.notes = append(r.notes, "its class "+className+" provisions at once, in a zone that cannot be known beforehand; "+
-			"that is assumed to be one where the replica fits")
+		r.notes = append(r.notes, note.VolumeZone.New("its class %s provisions at once, in a zone that cannot be known beforehand; "+
+			"that is assumed to be one where the replica fits", className))
 	}
 }
 

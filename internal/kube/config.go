@@ -9,6 +9,7 @@ import (
 	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
 
@@ -28,9 +29,9 @@ type schedulerProfile struct {
 	systemSpread bool
 	preempts     bool
 	// percentage of the nodes that the real scheduler scores; 0 lets it choose.
-	percentage  int32
-	notModelled []string
-	at          model.Source
+	percentage int32
+	notes      []note.Note
+	at         model.Source
 }
 
 func defaultSchedulerProfile() *schedulerProfile {
@@ -76,7 +77,7 @@ func (r reading) addSchedulerConfig() error {
 		profile.at = r.doc.At(pointer)
 		profile.percentage = *cmp.Or(given.PercentageOfNodesToScore, object.PercentageOfNodesToScore, new(int32))
 		if len(object.Extenders) > 0 {
-			profile.note("calls extenders, which are not consulted")
+			profile.note(note.SchedulerExtension, "calls extenders, which are not consulted")
 		}
 		if err := r.applyPlugins(profile, pointer+"/plugins", cmp.Or(given.Plugins, &configv1.Plugins{})); err != nil {
 			return err
@@ -92,8 +93,8 @@ func (r reading) addSchedulerConfig() error {
 	return nil
 }
 
-func (p *schedulerProfile) note(format string, args ...any) {
-	p.notModelled = append(p.notModelled, fmt.Sprintf("its scheduler profile (%s) ", p.at)+fmt.Sprintf(format, args...))
+func (p *schedulerProfile) note(kind *note.Kind, format string, args ...any) {
+	p.notes = append(p.notes, kind.New("its scheduler profile (%s) %s", p.at, fmt.Sprintf(format, args...)))
 }
 
 var (
@@ -114,7 +115,7 @@ func (r reading) checkPluginName(profile *schedulerProfile, pointer, name string
 	if hint := spelling.Hint(name, knownPlugins); hint != "" {
 		return r.errorAt(pointer, "there is no plugin %q%s", name, hint)
 	}
-	profile.note("names the plugin %s, which berth does not know", name)
+	profile.note(note.SchedulerExtension, "names the plugin %s, which berth does not know", name)
 	return nil
 }
 
@@ -138,7 +139,7 @@ func (r reading) applyPlugins(profile *schedulerProfile, pointer string, plugins
 			}
 			restored := slices.ContainsFunc(s.set.Enabled, func(p configv1.Plugin) bool { return p.Name == plugin.Name })
 			if s.filters && !restored && (plugin.Name == "*" || slices.Contains(filterPlugins, plugin.Name)) {
-				profile.note("turns off the filter %s, which berth still applies", plugin.Name)
+				profile.note(note.FilterOff, "turns off the filter %s, which berth still applies", plugin.Name)
 			}
 			if s.scores {
 				profile.setWeight(plugin.Name, 0)

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -24,16 +25,20 @@ type controller struct {
 	// overdue is set once a Deployment has passed its progress deadline.
 	overdue bool
 	// cannotCreate is set while its status says that a pod of its was refused.
-	cannotCreate bool
+	cannotCreate *clusterEvent
+	// hasStatus is set if the inputs show a ReplicaSet's status, and lacksDaemons if a DaemonSet's counts fewer pods than it wants.
+	hasStatus, lacksDaemons bool
+	uid                     types.UID
 	// live is the cluster's version of a controller that a file replaces.
 	live *controller
 
 	replicas *int32
 	selector *metav1.LabelSelector
 	// template is pruned. fingerprint stands for the whole of it.
-	template      *corev1.Pod
-	fingerprint   string
-	restartPolicy corev1.RestartPolicy
+	template       *corev1.Pod
+	fingerprint    string
+	restartPolicy  corev1.RestartPolicy
+	serviceAccount string
 	// doc and templatePointer locate the template's fields.
 	doc             *source.Document
 	templatePointer string
@@ -54,7 +59,8 @@ func (c *controller) inCluster() *controller { return cmp.Or(c.live, c) }
 
 func (r reading) putController(object metav1.Object, template *corev1.PodTemplateSpec, c *controller) error {
 	c.ownerRef, c.owner, c.at = ownerRef{r.doc.Kind, refOf(object)}, ownerOf(object), r.doc.Start
-	c.order = r.added
+	c.order, c.uid = r.added, object.GetUID()
+	c.serviceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
 	c.intended, c.deleting = r.origin == FromFile, object.GetDeletionTimestamp() != nil
 	c.templatePointer = cmp.Or(c.templatePointer, "/spec/template")
 	annotated := func(name string) int {
@@ -108,7 +114,7 @@ func (r reading) addDeployment() error {
 	c := &controller{replicas: d.Spec.Replicas, selector: d.Spec.Selector, rollout: rollout}
 	for _, condition := range d.Status.Conditions {
 		c.overdue = c.overdue || condition.Reason == "ProgressDeadlineExceeded"
-		c.noteCondition(condition.Status, condition.Reason)
+		c.noteCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
 	}
 	return r.putController(d, &d.Spec.Template, c)
 }
@@ -118,9 +124,9 @@ func (r reading) addReplicaSet() error {
 	if err != nil {
 		return err
 	}
-	c := &controller{replicas: rs.Spec.Replicas, selector: rs.Spec.Selector}
+	c := &controller{replicas: rs.Spec.Replicas, selector: rs.Spec.Selector, hasStatus: rs.Status.ObservedGeneration > 0}
 	for _, condition := range rs.Status.Conditions {
-		c.noteCondition(condition.Status, condition.Reason)
+		c.noteCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
 	}
 	return r.putController(rs, &rs.Spec.Template, c)
 }
@@ -136,14 +142,9 @@ func (r reading) addReplicationController() error {
 	}
 	c := &controller{replicas: rc.Spec.Replicas, selector: &metav1.LabelSelector{MatchLabels: labels}}
 	for _, condition := range rc.Status.Conditions {
-		c.noteCondition(condition.Status, condition.Reason)
+		c.noteCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
 	}
 	return r.putController(rc, template, c)
-}
-
-// noteCondition looks for a ReplicaFailure, which has another reason when it is a deletion that fails.
-func (c *controller) noteCondition(status corev1.ConditionStatus, reason string) {
-	c.cannotCreate = c.cannotCreate || status == corev1.ConditionTrue && reason == "FailedCreate"
 }
 
 func (r reading) addStatefulSet() error {
@@ -176,7 +177,8 @@ func (r reading) addDaemonSet() error {
 	}
 	return r.putController(set, &set.Spec.Template, &controller{
 		selector: set.Spec.Selector, rollout: rollout,
-		revisionKey: "pod-template-generation", revisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
+		lacksDaemons: set.Status.DesiredNumberScheduled == 0 || set.Status.UpdatedNumberScheduled < set.Status.DesiredNumberScheduled,
+		revisionKey:  "pod-template-generation", revisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
 	})
 }
 

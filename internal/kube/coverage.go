@@ -9,18 +9,28 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
 
 // Cover records which kinds a live read listed and which it could not. It is called
 // once all objects have been added.
 func (in *Inputs) Cover(coverage snapshot.Coverage) {
-	in.noteTime(coverage.ReadAt.Unix())
+	in.readAt = max(in.readAt, coverage.ReadAt.Unix())
+	in.noteTime(in.readAt)
+	in.covered = true
 	for _, kind := range coverage.Listed {
 		in.clusterKinds[kind] = true
 	}
 	for _, gap := range coverage.Gaps {
-		in.notModelled.Add(DescribeGap(gap))
+		switch n := NoteOfGap(gap); {
+		case slices.Contains(admittingKinds, gap.Kind):
+			in.unread = append(in.unread, unreadKind{note: n})
+		case slices.Contains(storageKinds, gap.Kind):
+			in.unread = append(in.unread, unreadKind{note: n, forClaims: true})
+		default:
+			in.notes.Add(n)
+		}
 		// Unseen is not absent: a pod must not be refused or replaced for the difference.
 		switch gap.Kind {
 		case "PriorityClass":
@@ -33,13 +43,59 @@ func (in *Inputs) Cover(coverage snapshot.Coverage) {
 	}
 }
 
-// DescribeGap says what was not read, and what that does to an answer.
-func DescribeGap(gap snapshot.Gap) string {
+// These kinds decide whether a new pod is admitted, and where one with a claim can go.
+var (
+	admittingKinds = []string{"LimitRange", "ResourceQuota"}
+	storageKinds   = []string{kindClaim, kindVolume, kindStorageClass}
+)
+
+// unreadKind is a kind that could not be listed, and that matters to new pods or only to those with claims.
+type unreadKind struct {
+	note      note.Note
+	forClaims bool
+}
+
+func (s *shaper) noteUnreadKinds() {
+	for _, kind := range s.unread {
+		if !kind.forClaims || len(s.shape.Claims) > 0 {
+			s.notes = append(s.notes, kind.note)
+		}
+	}
+}
+
+// notePartialDump catches kubectl get without -A, which leaves the nodes looking nearly empty.
+func (b *builder) notePartialDump() {
+	if b.covered || !b.nodesHaveRun {
+		return
+	}
+	only := ""
+	for _, pod := range b.pods.values {
+		switch {
+		case pod.variant == nil || pod.variant.isNew || pod.variant.namespace == only:
+		case only != "":
+			return
+		default:
+			only = pod.variant.namespace
+		}
+	}
+	held := "no pods"
+	if only != "" {
+		held = "only the pods of namespace " + only
+	}
+	b.notes.Add(note.PodsMissing.New("the nodes have run pods, but the inputs hold %s, so the nodes may be fuller than they look; save the pods with kubectl get -A", held))
+}
+
+// NoteOfGap says what was not read, and what that does to an answer.
+func NoteOfGap(gap snapshot.Gap) note.Note {
 	text := "the cluster's " + gap.Kind + " objects were not read (" + gap.Reason + ")"
 	if i := slices.IndexFunc(ListedKinds, func(k ListedKind) bool { return k.Kind == gap.Kind && !k.Required() }); i >= 0 {
 		text += "; " + ListedKinds[i].withoutIt
 	}
-	return text
+	kind := note.MinorKindNotRead
+	if slices.Contains(slices.Concat(admittingKinds, storageKinds, controllerKinds), gap.Kind) && gap.Kind != kindReplicaSet {
+		kind = note.KindNotRead
+	}
+	return kind.New("%s", text).About(note.Subject{Name: gap.Kind})
 }
 
 // eachPodSpec starts with the cluster's pods, since they show what admission made of their classes.
@@ -66,7 +122,7 @@ func (in *Inputs) assumePriorityClass(spec *corev1.PodSpec) {
 	if class.Name = name; spec.Priority != nil {
 		class.Value = *spec.Priority
 	} else {
-		in.notModelled.Addf("no pod shows the value of PriorityClass %s; it is taken as 0, so who preempts whom may differ", name)
+		in.notes.Add(note.ClassNotRead.New("no pod shows the value of PriorityClass %s; it is taken as 0, so who preempts whom may differ", name))
 	}
 	in.priorityClasses.put(ref{name: name}, placed[schedulingv1.PriorityClass]{object: class})
 }
@@ -83,7 +139,7 @@ func (in *Inputs) assumeRuntimeClass(spec *corev1.PodSpec) {
 	if class.Name = name; len(spec.Overhead) > 0 {
 		class.Overhead = &nodev1.Overhead{PodFixed: spec.Overhead}
 	} else {
-		in.notModelled.Addf("no pod shows an overhead for RuntimeClass %s; it is taken to have none", name)
+		in.notes.Add(note.ClassNotRead.New("no pod shows an overhead for RuntimeClass %s; it is taken to have none", name))
 	}
 	in.runtimeClasses.put(ref{name: name}, placed[nodev1.RuntimeClass]{object: class})
 }

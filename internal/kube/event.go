@@ -74,14 +74,21 @@ func decodeEvent(doc *source.Document) *corev1.Event {
 
 func (in *Inputs) addEvent(doc *source.Document) {
 	event := decodeEvent(doc)
-	if event == nil || event.InvolvedObject.Kind != kindPod {
+	if event == nil {
 		return
 	}
 	kept, telling := podEventOf(event)
-	if !telling {
+	in.noteTime(kept.last)
+	pod := ref{cmp.Or(event.InvolvedObject.Namespace, event.Namespace, metav1.NamespaceDefault), event.InvolvedObject.Name}
+	switch owner := (ownerRef{event.InvolvedObject.Kind, pod}); {
+	case tellsOfRefusal(event) && kept.last >= in.ownerEvents[owner].last:
+		in.ownerEvents[owner] = clusterEvent{kept.uid, event.Reason, quotable(event.Message), kept.last}
+	case tellsOfStart(event):
+		in.startEvents[pod] = append(in.startEvents[pod], clusterEvent{kept.uid, event.Reason, quotable(event.Message), kept.last})
+	}
+	if !telling || event.InvolvedObject.Kind != kindPod {
 		return
 	}
-	pod := ref{cmp.Or(event.InvolvedObject.Namespace, event.Namespace, metav1.NamespaceDefault), event.InvolvedObject.Name}
 	if in.events == nil {
 		in.events = map[ref][]podEvent{}
 	}

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
@@ -83,7 +84,24 @@ type Inputs struct {
 	// savedFingerprints holds those of the templates in snapshots.
 	savedFingerprints snapshot.Fingerprints
 
-	notModelled, warnings model.Notes
+	// unread holds a note for each kind that a live read could not list, and that matters only to new pods.
+	unread []unreadKind
+	// readAt is when a live cluster was read, in Unix seconds.
+	readAt int64
+	// covered is set if the inputs say which kinds they hold in full.
+	covered bool
+	// nodesHaveRun is set once a node of the cluster lists images.
+	nodesHaveRun bool
+
+	// filed holds every object of the files, whatever its kind.
+	filed store[ownerRef, filedObject]
+	// ownerEvents holds the latest event of each controller that failed to create a pod.
+	ownerEvents map[ownerRef]clusterEvent
+	// startEvents holds, by pod, the events that tell why it does not start.
+	startEvents map[ref][]clusterEvent
+	surroundings
+
+	notes note.List
 }
 
 // NewInputs returns an empty set. An empty namespace means "default".
@@ -98,6 +116,8 @@ func NewInputs(namespace string) *Inputs {
 		selectedKeys:     map[string]bool{},
 		judged:           map[judgedField]bool{},
 		clusterKinds:     map[string]bool{},
+		ownerEvents:      map[ownerRef]clusterEvent{},
+		startEvents:      map[ref][]clusterEvent{},
 	}
 }
 
@@ -109,7 +129,8 @@ func (in *Inputs) Clone() *Inputs {
 	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
 	clone.pods, clone.controllers, clone.pools = in.pods.clone(), in.controllers.clone(), in.pools.clone()
 	clone.judged = maps.Clone(in.judged)
-	clone.notModelled, clone.warnings = in.notModelled.Clone(), in.warnings.Clone()
+	clone.notes, clone.filed, clone.surroundings = in.notes.Clone(), in.filed.clone(), in.surroundings.clone()
+	clone.unread = slices.Clip(in.unread)
 	return &clone
 }
 
@@ -119,10 +140,8 @@ func (in *Inputs) FirstObject() (at model.Source, found bool) {
 	return in.firstObject, in.firstObject.File != ""
 }
 
-// Notes returns what reading has found that is not modelled, and its warnings.
-func (in *Inputs) Notes() (notModelled, warnings []string) {
-	return in.notModelled.List, in.warnings.List
-}
+// Notes returns those that reading has raised.
+func (in *Inputs) Notes() []note.Note { return in.notes.All }
 
 // ref names an object of a known kind.
 type ref struct{ namespace, name string }

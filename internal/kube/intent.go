@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/policy"
 )
 
@@ -125,6 +126,6 @@ func (s *shaper) noteUncompiled() {
 	}
 	ignored := len(unenforced(s.shape))+len(s.intent.Soft)+len(s.intent.Spread)+s.intent.Gang > 0
 	if s.uncompiled = ignored && s.intended; ignored && !s.intended {
-		s.note("it is placed under its placement block or the policy, which kube-scheduler ignores until they are compiled")
+		s.note(note.PolicyNotDeployed, "it is placed under its placement block or the policy, which kube-scheduler ignores until they are compiled")
 	}
 }

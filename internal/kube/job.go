@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // jobState is a Job's spec, less its template, and how far it has got.
@@ -61,10 +62,10 @@ func (b *builder) noteFailedIndexes(w *model.Workload, job *jobState) {
 	switch limit := job.spec.BackoffLimit; {
 	case job.end != nil:
 	case job.failedIndexes > 0:
-		b.warnings.Addf("%s: %s of its indexes failed for good, and no pod is planned for those", w, model.Number(job.failedIndexes))
+		b.notes.Add(note.FailedIndexes.New("%s of its indexes failed for good, and no pod is planned for those", model.Number(job.failedIndexes)).Of(w.Subject()))
 	case job.indexed() && job.failed > 0 && job.spec.BackoffLimitPerIndex == nil && limit != nil && *limit == math.MaxInt32:
 		// That limit is the default beside a backoffLimitPerIndex, which early snapshots left out.
-		b.notModelled.Addf("%s: the inputs do not say whether an index has used up a backoffLimitPerIndex, "+
-			"so every failed one is planned again; a new snapshot would say", w)
+		b.notes.Add(note.FailedIndexesUnknown.New("the inputs do not say whether an index has used up a backoffLimitPerIndex, " +
+			"so every failed one is planned again; a new snapshot would say").Of(w.Subject()))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -73,7 +74,7 @@ var kinds = map[string]kind{
 // Add takes one document. Kinds that do not bear on placement pass unread.
 func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	for _, quirk := range doc.Quirks {
-		in.warnings.Add(quirk.String())
+		in.notes.Add(quirk.Note())
 	}
 	k, known := kinds[doc.Kind]
 	r := reading{Inputs: in, doc: doc, origin: origin, namespaced: k.namespaced}
@@ -88,19 +89,20 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 			return err
 		}
 		if toolSettings(doc) {
-			in.warnings.Addf("%s: skipped, since a %s is not an object that a cluster holds", doc.Start, doc.Kind)
+			in.notes.Add(note.FileNotRead.New("skipped, since a %s is not an object that a cluster holds", doc.Kind).At(doc.Start))
 			return nil
 		}
-		r.noteUnseenPods()
+		r.namespaced = namespacedElsewhere(doc)
+		r.file()
+		r.addSurroundings()
 		r.noteAutoscaler()
 		return nil
-	case doc.APIVersion != k.apiVersion && (origin == FromFile || !strings.Contains(doc.APIVersion, "beta")):
-		err := source.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.apiVersion)
-		if !strings.Contains(doc.APIVersion, "beta") || doc.Kind == kindSchedulerConfig || slices.Contains(controllerKinds, doc.Kind) {
-			return err
-		}
-		// kubectl would fail on this object alone, and still create the workloads beside it.
-		in.warnings.Addf("%v. The cluster would refuse it, so it is left out", err)
+	case doc.APIVersion == k.apiVersion, origin == FromCluster && strings.Contains(doc.APIVersion, "beta"):
+	case origin == FromCluster || removalOf(doc) == nil:
+		return source.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.apiVersion)
+	case r.unserved() != "" && !slices.Contains(controllerKinds, doc.Kind):
+		// kubectl fails on this object alone, and still creates the workloads beside it.
+		r.file()
 		return nil
 	}
 	if origin == FromCluster {
@@ -109,6 +111,7 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 	if in.added++; k.apiVersion != model.APIVersion && in.firstObject.File == "" {
 		in.firstObject = doc.Start
 	}
+	r.file()
 	return k.add(r)
 }
 
@@ -156,7 +159,7 @@ func (r reading) untyped() error {
 		return !slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, key)
 	})
 	if r.doc.Found && len(shared) < 2 {
-		r.warnings.AddOnce("untyped "+r.doc.Start.File, r.doc.Start.String()+": skipped, since it has no "+missing)
+		r.notes.AddOnce(r.doc.Start.File, note.FileNotRead.New("skipped, since it has no %s", missing).At(r.doc.Start))
 		return nil
 	}
 	return source.Errorf(r.doc.Start, "this is not a Kubernetes object: it has no %s", missing)

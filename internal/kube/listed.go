@@ -31,7 +31,8 @@ func (k ListedKind) Required() bool { return k.withoutIt == "" }
 func (k ListedKind) FieldSelector() string {
 	if k.Kind == kindEvent {
 		// A kill for a failed probe is a normal event, so only the commonest of those are left out.
-		return "involvedObject.kind=Pod,reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Started"
+		return "reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Started," +
+			"reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob"
 	}
 	return ""
 }

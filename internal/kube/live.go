@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -34,8 +35,8 @@ type liveChanges struct{ selectors, namespaces, storage int }
 // CheckSettings says why the scheduler of this name cannot work with the inputs' configuration.
 func (in *Inputs) CheckSettings(schedulerName string) error {
 	profile, err := in.ownProfile(schedulerName)
-	if err == nil && len(profile.notModelled) > 0 {
-		return fmt.Errorf("berth would not schedule as configured: %s", strings.Join(profile.notModelled, "; "))
+	if err == nil && len(profile.notes) > 0 {
+		return fmt.Errorf("berth would not schedule as configured: %s", strings.Join(note.Messages(profile.notes), "; "))
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -60,8 +61,12 @@ func (r reading) addNode() error {
 	}
 	r.noteRelease(object.Status.NodeInfo.KubeletVersion)
 	for _, condition := range object.Status.Conditions {
-		r.noteTime(seconds(condition.LastHeartbeatTime))
+		r.noteTime(max(seconds(condition.LastHeartbeatTime), seconds(condition.LastTransitionTime)))
 	}
+	node.Failed, node.Pressure = conditionOf(node, object.Status.Conditions)
+	_, replaces := r.nodes[node.Name]
+	node.Edited = r.origin == FromFile && (replaces || !serverWritten(object))
+	r.nodesHaveRun = r.nodesHaveRun || len(object.Status.Images) > 0 && !node.Edited
 	for _, image := range object.Status.Images {
 		for _, name := range image.Names {
 			node.Images = append(node.Images, model.Image{Name: name, Bytes: image.SizeBytes})
@@ -71,9 +76,25 @@ func (r reading) addNode() error {
 		node.Facts = withLabel(node.Facts, feature, "")
 	}
 	if node.Allocatable.Of(model.Pods) == 0 {
-		r.warnings.AddOnce("no pod slots", fmt.Sprintf("%s: node %s has no status.allocatable.pods, so nothing fits on it", node.Source, node.Name))
+		r.notes.AddOnce("", note.NoPodSlots.New("node %s has no status.allocatable.pods, so nothing fits on it", node.Name).At(node.Source))
 	}
 	return r.putNode(nodeEntry{node: node})
+}
+
+// conditionOf says whether a node has failed, and what it is short of.
+func conditionOf(node *model.Node, conditions []corev1.NodeCondition) (failed bool, pressure []string) {
+	failed = node.Tainted(corev1.TaintNodeUnreachable) || node.Tainted(corev1.TaintNodeNotReady)
+	for _, c := range conditions {
+		switch c.Type {
+		case corev1.NodeReady:
+			failed = failed || c.Status == corev1.ConditionFalse || c.Status == corev1.ConditionUnknown
+		case corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable:
+			if c.Status == corev1.ConditionTrue {
+				pressure = append(pressure, string(c.Type))
+			}
+		}
+	}
+	return failed, pressure
 }
 
 func (r reading) putNode(entry nodeEntry) error {

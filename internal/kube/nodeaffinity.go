@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 const requiredTermsPointer = "/spec/affinity/nodeAffinity/" + admit.RequiredField + "/nodeSelectorTerms"
@@ -44,7 +45,7 @@ func (s *shaper) addNodeAffinity() {
 		preferences, readable := nodePreferences(spec.Affinity.NodeAffinity)
 		shape.Preferences = append(shape.Preferences, preferences...)
 		if !readable {
-			s.note("a preferred node affinity has a value that kube-scheduler cannot parse; it fails to score such a pod, which then waits")
+			s.note(note.UnscorablePreference, "a preferred node affinity has a value that kube-scheduler cannot parse; it fails to score such a pod, which then waits")
 		}
 	}
 }

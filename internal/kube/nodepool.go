@@ -56,6 +56,7 @@ func (r reading) addNodePool() error {
 	}
 	maps.Copy(allocatable, spec.Allocatable)
 	member := model.Node{
+		Edited: r.origin == FromFile,
 		Taints: taints, Allocatable: resourcesOf(allocatable), Source: r.doc.Start,
 		Facts: map[string]string{model.RoleFact: cmp.Or(spec.Role, "worker")},
 	}

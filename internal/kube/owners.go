@@ -10,12 +10,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // ownerRef names a controller.
 type ownerRef struct {
 	kind string
 	ref
+}
+
+func (o ownerRef) subject() note.Subject {
+	return note.Subject{Kind: o.kind, Namespace: o.namespace, Name: o.name}
 }
 
 func ownerOf(object metav1.Object) ownerRef {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // selectorTerm converts a label selector. Callers decide what a nil one means.
@@ -65,7 +66,7 @@ func (s *shaper) namespacesMatching(term model.Term) (names []string) {
 	}
 	if len(s.namespaceLabels) > len(s.namespaces) &&
 		slices.ContainsFunc(term, func(r model.Requirement) bool { return r.Key != corev1.LabelMetadataName }) {
-		s.note("it selects namespaces by label (%s), and not every Namespace is in the inputs", term)
+		s.note(note.NamespaceLabels, "it selects namespaces by label (%s), and not every Namespace is in the inputs", term)
 	}
 	return names
 }

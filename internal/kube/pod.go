@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
@@ -26,6 +25,7 @@ type podEntry struct {
 	yetToBeReady     bool
 	intended         bool
 	symptoms         *symptoms
+	report           *podReport
 }
 
 func (r reading) addPod() error {
@@ -39,17 +39,12 @@ func (r reading) addPod() error {
 	bound := pod.Spec.NodeName != ""
 	isNew := r.origin == FromFile && !serverWritten(pod) && (!bound || pod.Status.Phase == "")
 	if earlier, found := r.pods.get(refOf(pod)); found && isNew && earlier.node != "" && earlier.variant != nil {
+		live := earlier.variant.pod().Spec
+		live.NodeName = earlier.node
 		if earlier.variant.terminating {
-			r.warnings.Addf("%s: pod %s is being deleted, so applying this starts nothing; apply it once the old one has gone", r.doc.Start, refOf(pod))
-			return nil
-		}
-		wanted := prune(&pod.ObjectMeta, &pod.Spec).Spec
-		if wanted.NodeName == earlier.node {
-			wanted.NodeName = ""
-		}
-		if !equality.Semantic.DeepDerivative(wanted, earlier.variant.pod().Spec) {
-			r.warnings.Addf("%s: pod %s is already on node %s, and stays as it is; its placement changes only if it is deleted first",
-				r.doc.Start, refOf(pod), earlier.node)
+			r.refuse("it is being deleted, so applying this starts nothing; apply it once the old one has gone")
+		} else if field := immutablePodChange(&pod.Spec, &live); field != "" {
+			r.refuse(cannotChange(field))
 		}
 		return nil
 	}
@@ -59,6 +54,12 @@ func (r reading) addPod() error {
 	}
 	if pod.Status.StartTime != nil {
 		entry.started = pod.Status.StartTime.Unix()
+	}
+	if !isNew {
+		entry.report = reportOf(pod)
+	}
+	for _, condition := range pod.Status.Conditions {
+		r.noteTime(seconds(condition.LastTransitionTime))
 	}
 	entry.yetToBeReady = yetToBeReady(&pod.Status, entry.since())
 	r.noteTime(entry.since())

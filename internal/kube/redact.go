@@ -30,7 +30,7 @@ func Redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
 		return redactNewerEvent(doc, salt)
 	case IsNode(doc):
 		return redactNodePool(doc)
-	case reading{doc: doc, origin: FromCluster}.unseenEffect() != nil:
+	case surroundsPods(doc):
 		// Plans only mention these, so the name is enough.
 		return redacting(func(*metav1.PartialObjectMetadata, snapshot.Salt) *metav1.PartialObjectMetadata {
 			return &metav1.PartialObjectMetadata{}

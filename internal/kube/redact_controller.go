@@ -9,7 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
 
-// A controller's conditions lose their messages, which can quote a refused pod.
+// A controller's conditions keep only known phrases of their messages, which can quote a refused pod.
 
 func redactDeployment(d *appsv1.Deployment, salt snapshot.Salt) *appsv1.Deployment {
 	spec, status := &d.Spec, &d.Status
@@ -22,7 +22,7 @@ func redactDeployment(d *appsv1.Deployment, salt snapshot.Salt) *appsv1.Deployme
 			ObservedGeneration: status.ObservedGeneration, Replicas: status.Replicas, UpdatedReplicas: status.UpdatedReplicas,
 			ReadyReplicas: status.ReadyReplicas, AvailableReplicas: status.AvailableReplicas,
 			Conditions: redactEach(status.Conditions, func(c appsv1.DeploymentCondition) appsv1.DeploymentCondition {
-				return appsv1.DeploymentCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+				return appsv1.DeploymentCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: savedMessage(c.Message), LastTransitionTime: c.LastTransitionTime}
 			}),
 		},
 	}
@@ -35,9 +35,9 @@ func redactReplicaSet(set *appsv1.ReplicaSet, salt snapshot.Salt) *appsv1.Replic
 			Replicas: spec.Replicas, Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt), MinReadySeconds: spec.MinReadySeconds,
 		},
 		Status: appsv1.ReplicaSetStatus{
-			Replicas: status.Replicas, ReadyReplicas: status.ReadyReplicas, AvailableReplicas: status.AvailableReplicas,
+			ObservedGeneration: status.ObservedGeneration, Replicas: status.Replicas, ReadyReplicas: status.ReadyReplicas, AvailableReplicas: status.AvailableReplicas,
 			Conditions: redactEach(status.Conditions, func(c appsv1.ReplicaSetCondition) appsv1.ReplicaSetCondition {
-				return appsv1.ReplicaSetCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+				return appsv1.ReplicaSetCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: savedMessage(c.Message), LastTransitionTime: c.LastTransitionTime}
 			}),
 		},
 	}
@@ -49,7 +49,7 @@ func redactReplicationController(rc *corev1.ReplicationController, salt snapshot
 		Status: corev1.ReplicationControllerStatus{
 			Replicas: rc.Status.Replicas, ReadyReplicas: rc.Status.ReadyReplicas,
 			Conditions: redactEach(rc.Status.Conditions, func(c corev1.ReplicationControllerCondition) corev1.ReplicationControllerCondition {
-				return corev1.ReplicationControllerCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime}
+				return corev1.ReplicationControllerCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: savedMessage(c.Message), LastTransitionTime: c.LastTransitionTime}
 			}),
 		},
 	}

@@ -110,6 +110,9 @@ func redactContainerState(state corev1.ContainerState) corev1.ContainerState {
 	kept := corev1.ContainerState{Running: state.Running}
 	if state.Waiting != nil {
 		kept.Waiting = &corev1.ContainerStateWaiting{Reason: state.Waiting.Reason}
+		if quotesNoOutput(state.Waiting.Reason) {
+			kept.Waiting.Message = savedMessage(state.Waiting.Message)
+		}
 	}
 	if end := state.Terminated; end != nil {
 		kept.Terminated = &corev1.ContainerStateTerminated{
@@ -127,13 +130,16 @@ var (
 
 func redactEvent(event *corev1.Event, _ snapshot.Salt) *corev1.Event {
 	killedByProbe := event.Reason == reasonKilling && probeKill.MatchString(event.Message)
-	if event.Type != corev1.EventTypeWarning && !killedByProbe || event.InvolvedObject.Kind != kindPod {
+	if event.Type != corev1.EventTypeWarning && !killedByProbe || event.InvolvedObject.Kind != kindPod && !tellsOfRefusal(event) {
 		return nil
 	}
 	kept := &corev1.Event{
 		Type: event.Type, Reason: event.Reason, InvolvedObject: event.InvolvedObject, Count: event.Count, Series: event.Series,
 		FirstTimestamp: event.FirstTimestamp, LastTimestamp: event.LastTimestamp, EventTime: event.EventTime,
 		Message: failedProbe.FindString(event.Message),
+	}
+	if tellsOfRefusal(event) || tellsOfStart(event) {
+		kept.Message = savedMessage(event.Message)
 	}
 	switch event.Reason {
 	case "FailedScheduling":

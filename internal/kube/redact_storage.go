@@ -39,7 +39,11 @@ func redactVolume(volume *corev1.PersistentVolume, _ snapshot.Salt) *corev1.Pers
 }
 
 func redactStorageClass(class *storagev1.StorageClass, _ snapshot.Salt) *storagev1.StorageClass {
-	return &storagev1.StorageClass{Provisioner: class.Provisioner, VolumeBindingMode: class.VolumeBindingMode, AllowedTopologies: class.AllowedTopologies}
+	return &storagev1.StorageClass{
+		Provisioner: class.Provisioner, VolumeBindingMode: class.VolumeBindingMode, AllowedTopologies: class.AllowedTopologies, ReclaimPolicy: class.ReclaimPolicy,
+		// It is written even if false, since early snapshots left it out whatever it was.
+		AllowVolumeExpansion: new(valueOr(class.AllowVolumeExpansion, class.ResourceVersion == "")),
+	}
 }
 
 func redactCSINode(node *storagev1.CSINode, _ snapshot.Salt) *storagev1.CSINode {

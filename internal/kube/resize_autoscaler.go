@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/sizing"
 )
 
@@ -45,7 +46,7 @@ func (r reading) noteAutoscaler() {
 	}
 	var object autoscalerObject
 	if json.Unmarshal(r.doc.JSON, &object, lenient) != nil {
-		r.warnings.Addf("%s: this %s cannot be read, so what it scales on is unknown", r.doc.Start, r.doc.Kind)
+		r.notes.Add(note.UnreadableAutoscaler.New("this %s cannot be read, so what it scales on is unknown", r.doc.Kind).At(r.doc.Start))
 		return
 	}
 	spec, namespace := &object.Spec, r.namespaceOf(&object.Metadata)

@@ -1,10 +1,9 @@
 package kube
 
 import (
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // builder turns the inputs into a scenario, and leaves them as they were.
@@ -35,19 +34,25 @@ type builder struct {
 	distinct int
 	excess   error
 
-	notModelled, warnings model.Notes
+	// These are worked out when first needed.
+	filedKinds          map[ownerRef]bool
+	inhabitedNamespaces map[string]bool
+	boundsOf            map[ownerRef]podAutoscaler
+	// refusedWorkloads holds the objects whose refusal a workload shows.
+	refusedWorkloads map[ownerRef]bool
+
+	notes note.List
 }
 
 // Scenario returns the cluster with the files applied over it.
 func (in *Inputs) Scenario() *model.Scenario {
 	in.recogniseCompiled()
-	b := &builder{Inputs: in, config: in.scheduler, templates: map[*variant]*model.Template{}}
+	b := &builder{Inputs: in, config: in.scheduler, templates: map[*variant]*model.Template{}, refusedWorkloads: map[ownerRef]bool{}}
 	if b.config == nil {
 		b.config = defaultSchedulerConfig()
 	}
 	b.config = b.config.asOf(in.newestMinor)
-	b.notModelled.Add(in.notModelled.List...)
-	b.warnings.Add(in.warnings.List...)
+	b.notes.Add(in.notes.All...)
 	b.indexServices()
 	b.indexNamespaces()
 	b.indexRevisions()
@@ -59,11 +64,9 @@ func (in *Inputs) Scenario() *model.Scenario {
 	scenario.Excess = b.excess
 	scenario.Sampled = b.config.samples(len(scenario.Nodes))
 	countQuotaUse(scenario)
-	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-		if in.selectedKeys[key] {
-			b.notModelled.Addf("a selector tests the pod label %s, which newer clusters copy from the node when a pod is bound", key)
-		}
-	}
-	scenario.NotModelled, scenario.Warnings = b.notModelled.List, b.warnings.List
+	scenario.Refused, scenario.NodeAutoscalers = b.refusedObjects(), b.nodeAutoscalers(scenario.Nodes)
+	scenario.ListsNodes, scenario.ReadAt = in.clusterKinds[kindNode], in.readAt
+	b.addNotes(scenario)
+	scenario.Notes = b.notes.All
 	return scenario
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/policy"
 )
 
@@ -23,15 +24,16 @@ type shaper struct {
 	intent  policy.Intent
 	profile *schedulerProfile
 	shape   *model.Shape
-	notes   []string
+	notes   []note.Note
 	// uncompiled becomes the template's.
 	uncompiled bool
 
 	blockedBy precheck
 }
 
-func (s *shaper) note(format string, args ...any) {
-	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+// note takes a message that calls the workload "it".
+func (s *shaper) note(kind *note.Kind, format string, args ...any) {
+	s.notes = append(s.notes, kind.New(format, args...))
 }
 
 // precheck is one of the scheduler's checks of a whole pod.
@@ -95,10 +97,10 @@ func (s *shaper) chooseProfile() {
 	if s.profile = s.config.profiles[name]; s.profile == nil {
 		s.profile = s.config.fallback
 		if name != corev1.DefaultSchedulerName && name != OwnScheduler && s.pod.Spec.NodeName == "" {
-			s.note("its scheduler is %s, which berth does not know; it is placed as kube-scheduler would place it", name)
+			s.note(note.OtherScheduler, "its scheduler is %s, which berth does not know; it is placed as kube-scheduler would place it", name)
 		}
 	}
-	s.notes = append(s.notes, s.profile.notModelled...)
+	s.notes = append(s.notes, s.profile.notes...)
 }
 
 // scoringDefaults stand in, in scores only, for what a container does not request.
@@ -210,15 +212,24 @@ func (s *shaper) addFeatures() {
 }
 
 func (s *shaper) noteUnmodelled() {
-	if len(s.pod.Spec.ResourceClaims) > 0 {
-		s.note("it claims devices (resourceClaims), which may rule out nodes")
+	var claims []string
+	for _, claim := range s.pod.Spec.ResourceClaims {
+		claims = append(claims, claim.Name)
+	}
+	if claims != nil {
+		s.note(note.DeviceClaims, "it claims devices (resourceClaims: %s), which may rule out nodes", model.Abridge(claims, 3))
 	}
 	if s.pod.Spec.SchedulingGroup != nil {
-		s.note("it belongs to a scheduling group, which may hold it back")
+		s.note(note.SchedulingGroup, "it belongs to a scheduling group, which may hold it back")
 	}
-	if s.isNew && s.asksForSidecar() {
-		s.note("it asks for an injected sidecar, whose requests are not counted")
+	if !s.isNew {
+		return
 	}
+	if s.asksForSidecar() {
+		s.note(note.UnknownSidecar, "it asks for an injected sidecar, whose requests are not counted")
+	}
+	s.noteWebhooks()
+	s.noteUnreadKinds()
 }
 
 func (s *shaper) asksForSidecar() bool {

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 const (
@@ -40,8 +41,7 @@ func (in *Inputs) noteTime(at int64) { in.now = max(in.now, at) }
 
 // presumeReady lets a controller that waits for young pods to become ready go on, as it would for pods yet to be created.
 func (b *builder) presumeReady(w *model.Workload, f *family, c *controller) {
-	rolling := w.Outdated() > 0 || w.WantsOldRevision()
-	if !rolling && !w.InOrder || c.inCluster().overdue {
+	if !w.RollsOut() && !w.InOrder || c.inCluster().overdue {
 		return
 	}
 	var names []string
@@ -52,7 +52,7 @@ func (b *builder) presumeReady(w *model.Workload, f *family, c *controller) {
 		}
 	}
 	if names != nil {
-		b.notModelled.Addf("%s: replicas that are still starting, with no sign of failure, are taken to become ready (%s)", w, model.Abridge(names, 3))
+		b.notes.Add(note.StillStarting.New("replicas that are still starting, with no sign of failure, are taken to become ready (%s)", model.Abridge(names, 3)).Of(w.Subject()))
 	}
 }
 

@@ -75,10 +75,11 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 		template.RejectedWhole = !outcome.Defaulted
 	}
 	template.Containers, template.SetByInit = containersOf(&pod.Spec), setByInit(&pod.Spec)
-	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Caveats}
+	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Notes}
 	template.Shape = s.build()
-	template.NotModelled, template.Uncompiled = s.notes, s.uncompiled
-	template.Alterations = slices.Concat(template.Alterations, additions(&intent), compromises(&intent, pod.Labels))
+	template.Notes, template.Uncompiled, template.Fault = s.notes, s.uncompiled, limitFault(&pod.Spec)
+	template.Alterations = slices.Concat(template.Alterations, compromises(&intent, pod.Labels))
+	template.RoutineAlterations = slices.Concat(outcome.RoutineAlterations, additions(&intent))
 	if bad, refused := errors.AsType[*source.Error](refusal); refused {
 		template.Shape.Blocked = &model.Block{Reason: bad.Cause, Source: bad.Source}
 		if context.isNew && template.Rejection == "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -59,16 +60,25 @@ func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
 			return slip()
 		case named == maxNamedFields:
 			continue
-		case matters && hint != "":
-			r.warnings.AddOnce(topic, slip().Error())
-		case matters:
-			r.notModelled.AddOnce(topic, fmt.Sprintf("%v, perhaps from a newer Kubernetes; it is ignored", slip()))
-		case r.origin == FromFile && !fromServer:
-			r.warnings.AddOnce(topic, fmt.Sprintf("%v (ignored here; kubectl's strict validation refuses unknown fields)", slip()))
+		case r.origin == FromFile && !fromServer && !settings && (hint != "" || r.knowsEveryField()):
+			r.refuse(fmt.Sprintf("%v; kubectl's strict validation refuses unknown fields", slip()))
+			// Each document that has it is refused.
+			named++
+			continue
+		case matters && hint == "" && (r.origin == FromFile && !fromServer || settings):
+			r.notes.AddOnce(topic, note.UnknownPlacementField.New("%v, perhaps from a newer Kubernetes; it is ignored", slip()))
+		case matters || r.origin == FromFile && !fromServer:
+			r.notes.AddOnce(topic, note.UnknownField.New("%v; it is ignored here, and kubectl refuses it unless the cluster is newer than berth and has it", slip()))
 		}
 		r.judged[key], named = true, named+1
 	}
 	return nil
+}
+
+// knowsEveryField reports whether the cluster is no newer than berth's own API types.
+func (in *Inputs) knowsEveryField() bool {
+	const minorOfTypes = 37
+	return in.newestMinor > 0 && in.newestMinor <= minorOfTypes
 }
 
 // weigh guesses what was meant, and says whether the field could bear on placement. In settings, all do.

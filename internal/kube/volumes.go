@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // addVolumes gives the pod its claims, and the rules that bound ones bring with them.
@@ -29,7 +30,7 @@ func (s *shaper) addVolumes() {
 				template: &volume.Ephemeral.VolumeClaimTemplate.Spec, perReplica: true,
 			})
 		case volume.Image == nil:
-			s.note("volume %s is a disk named in the pod; conflicts over it and attach limits are not checked", volume.Name)
+			s.note(note.InlineDisk, "volume %s is a disk named in the pod; conflicts over it and attach limits are not checked", volume.Name)
 			continue
 		default:
 			continue
@@ -37,8 +38,8 @@ func (s *shaper) addVolumes() {
 		if resolved.blocked != "" {
 			s.block(resolved.blockedAt, resolved.claim.Source, "%s", resolved.blocked)
 		}
-		for _, note := range resolved.notes {
-			s.note("volume %s: %s", volume.Name, note)
+		for _, n := range resolved.notes {
+			s.note(n.Kind, "volume %s: %s", volume.Name, n.Message)
 		}
 		if !slices.Contains(s.shape.Claims, resolved.claim) {
 			s.shape.Claims = append(s.shape.Claims, resolved.claim)
@@ -116,9 +117,25 @@ func (b *builder) noteSharedDisks(w *model.Workload) {
 	surges := w.Rollout.Strategy == model.Rolling && w.Rollout.Surge.Value > 0 &&
 		slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Outdated })
 	for _, claim := range w.Template.Shape.Claims {
-		if (w.Desired > 1 || surges) && w.Intended && b.resolvedClaims[ref{w.Namespace, claim.Name}].singleNode {
-			b.notModelled.Addf("%s: several replicas at once would mount its ReadWriteOnce claim %s; "+
-				"one that is placed on another node than the first does not start", w, claim.Name)
+		if (w.Desired > 1 || surges) && w.Intended && b.resolvedClaims[ref{w.Namespace, claim.Name}].singleNode && b.hasSeveralNodesFor(w.Template.Shape) {
+			w.Template.Notes = append(w.Template.Notes, note.SharedDisk.New("several replicas at once would mount its ReadWriteOnce claim %s; "+
+				"one that is placed on another node than the first does not start", claim.Name))
 		}
 	}
+}
+
+// hasSeveralNodesFor is false where a replica's own rules keep it on one node with its siblings.
+func (b *builder) hasSeveralNodesFor(shape *model.Shape) bool {
+	if slices.ContainsFunc(shape.Affinity, func(rule model.PeerRule) bool {
+		return rule.Key == corev1.LabelHostname && rule.Peers.Labels.MatchesLabels(shape.Labels)
+	}) {
+		return false
+	}
+	eligible, suitable := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}, 0
+	for _, entry := range b.nodes {
+		if gets, _ := eligible.Judge(entry.node); gets {
+			suitable++
+		}
+	}
+	return suitable > 1
 }

@@ -80,7 +80,7 @@ func (Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) stri
 	switch {
 	case shape.Binding == model.Direct:
 		return refusedByKubelet(shape.NodeName, counts)
-	case shape.Blocked != nil && shape.Blocked.Gated:
+	case shape.Blocked != nil && (shape.Blocked.Gated || shape.Blocked.Reported):
 		return shape.Blocked.Reason
 	case shape.Blocked != nil:
 		return model.FullStop(fmt.Sprintf("0/%d nodes are available: %s", total, shape.Blocked.Reason))

@@ -8,7 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 func (b *builder) workloads() []*model.Workload {
@@ -18,7 +18,8 @@ func (b *builder) workloads() []*model.Workload {
 	for _, f := range families {
 		if w := b.workload(f); f.top != nil || len(w.Replicas) > 0 || w.Desired > 0 {
 			w.Halt = f.halt(w)
-			b.warnOfFutileApply(w, f.top)
+			b.applyRefusal(w, f.top)
+			b.addPodFaults(w, f)
 			b.addFailures(w, f, casualties[f.ownerRef])
 			delete(casualties, f.ownerRef)
 			workloads = append(workloads, w)
@@ -51,10 +52,8 @@ func (b *builder) workload(f *family) *model.Workload {
 		return w
 	}
 	w.Source, w.Intended = c.at, c.intended
-	if c.inCluster().cannotCreate || slices.ContainsFunc(f.children, func(set *controller) bool { return set.cannotCreate }) {
-		w.RefusalsCommand = source.CommandLine("kubectl", "get", "events", "-n", w.Namespace, "--field-selector", "reason=FailedCreate")
-	}
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.desired(active), c.rollout
+	b.holdWithinBounds(w)
 	switch c.kind {
 	case kindDeployment:
 		b.expandDeployment(w, f)
@@ -70,6 +69,7 @@ func (b *builder) workload(f *family) *model.Workload {
 		w.Template = b.newTemplate(c, c.newPod(), c.selector)
 	}
 	b.presumeReady(w, f, c)
+	b.addReportedRefusal(w, f, c)
 	w.Earlier = b.earlier(c, f)
 	return w
 }
@@ -161,8 +161,8 @@ func (b *builder) markOutdated(w *model.Workload, f *family) {
 		case live.intended || c.kind == kindDeployment:
 			replica.Outdated = !resembles(b.lessUnseenDefaults(replica.Template, w.Template), w.Template)
 			if !replica.Outdated && live.intended {
-				b.warnings.Addf("the inputs hold pods of %s but not the revision that made them; "+
-					"those with the same images and resources count as up to date", w)
+				b.notes.Add(note.RevisionUnknown.New("the inputs hold pods of %s but not the revision that made them; "+
+					"those with the same images and resources count as up to date", w).On(w.Subject()))
 			}
 		}
 	}

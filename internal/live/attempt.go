@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // attempt tries the first pod of a line, or the whole of a gang, and returns how many it placed.
@@ -99,7 +100,7 @@ func (s *state) observeFit(l *line, t *trial) {
 		if nodes[p] == "" {
 			v.cause = because("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.", t.seats[0].node, p.Scheduler)
 		}
-		if notes := s.template(p).NotModelled; notes != nil {
+		if notes := note.Messages(s.template(p).Notes); notes != nil {
 			v.reason, v.cause = reasonNotModelled, v.cause.plus(caveats(notes))
 		}
 		s.judge(p, v)

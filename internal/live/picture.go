@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 	"github.com/berth-scheduler/berth/internal/report"
+	judging "github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // picture is the state at one instant, in values that nothing changes. All the work of
@@ -117,7 +118,7 @@ func (pic *picture) report() (*report.Report, error) {
 			waiting[p.workload] = append(waiting[p.workload], p)
 		}
 	}
-	r := report.New(result, result.Outcomes, kube.Wording{})
+	r := report.New(result, result.Outcomes, kube.Wording{}).Judged(judging.Judge(judging.OfPlan(result), nil), nil)
 	r.ExplainWaiting(func(o *plan.Outcome) report.Holdup {
 		return holdupOf(waiting[workloadName{o.Workload.Namespace, o.Workload.Kind, o.Workload.Name}], o.Template().Shape)
 	})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // trial tries some pods of one line together. The engine is rolled back when it ends.
@@ -117,5 +118,5 @@ func (s *state) unmodelled(p *pod) []string {
 	if p.Scheduler != s.Name {
 		return nil
 	}
-	return s.template(p).NotModelled
+	return note.Messages(s.template(p).Notes)
 }

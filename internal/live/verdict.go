@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
 
@@ -173,7 +174,7 @@ func (t *trial) diagnose(p *pod) verdict {
 		v.cause = v.cause.plus(because(" Room that is promised to preempting pods counts as taken."))
 	}
 	if p.Scheduler != t.Name {
-		v.cause = v.cause.plus(caveats(template.NotModelled))
+		v.cause = v.cause.plus(caveats(note.Messages(template.Notes)))
 	}
 	return v
 }

@@ -34,7 +34,13 @@ type Node struct {
 	Images      []Image
 	// AttachLimits caps the volumes of each storage driver.
 	AttachLimits map[string]int
-	Source       Source
+	// Failed is set if its agent has stopped answering, or says that it is not ready.
+	Failed bool
+	// Pressure names the shortages that its agent reports, such as MemoryPressure.
+	Pressure []string
+	// Edited is set if a file adds or changes it, so that the cluster's scheduler has not seen it like this.
+	Edited bool
+	Source Source
 }
 
 // Pool is a set of like nodes that an autoscaler may add to.

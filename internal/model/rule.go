@@ -46,6 +46,8 @@ type NodeRule struct {
 	Subject string
 	// Hint, if set, explains a refusal better than the terms would.
 	Hint string
+	// Plugin names the Docker plugin that a RulePlugin asks for.
+	Plugin string
 	// Intent is what a rule that can match nothing seems to ask for.
 	Intent *Requirement
 	Origin RuleOrigin

@@ -66,8 +66,10 @@ func (s Shape) Overcommitting() *Shape {
 type Block struct {
 	Reason string
 	// Gated replicas never reach the scheduler at all.
-	Gated  bool
-	Source Source
+	Gated bool
+	// Reported is set if Reason is the cluster's own whole message, for a cause that berth does not see.
+	Reported bool
+	Source   Source
 }
 
 // Binding says how a replica gets its node.

@@ -1,6 +1,10 @@
 package model
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/note"
+)
 
 // Scenario is a cluster together with what is meant to run on it.
 type Scenario struct {
@@ -17,9 +21,16 @@ type Scenario struct {
 	Keys LabelKeys
 	// Policy is nil if there is none. Its rules are in the shapes already.
 	Policy *Policy
-	// NotModelled names what bears on placement but is left out of the answer.
-	NotModelled []string
-	Warnings    []string
+	// Notes are what reading the inputs has to say beside the answer.
+	Notes []note.Note
+	// Refused are the objects in the files, other than workloads, that the cluster would not take.
+	Refused []RefusedObject
+	// NodeAutoscalers may add nodes that the inputs do not describe.
+	NodeAutoscalers []NodeAutoscaler
+	// ListsNodes is set if the inputs hold all of a cluster's nodes, so that any other has been deleted.
+	ListsNodes bool
+	// ReadAt is when a live cluster was read, in Unix seconds, and 0 for any other input.
+	ReadAt int64
 	// Sampled is set when the real scheduler would score only some of the nodes.
 	Sampled bool
 	// MayHang is set when the real scheduler is a Swarm that can loop for ever on a spread.
@@ -91,8 +102,8 @@ type Workload struct {
 	Vacated []VacatedSlot
 	// Failures are those on record, of these replicas and of ones that have gone.
 	Failures []Failure
-	// RefusalsCommand is set while the cluster's controller reports that its new replicas are refused. It shows why.
-	RefusalsCommand string
+	// Refused is set while the cluster reports that it refuses new replicas. It is Template with that as its Rejection.
+	Refused *Template
 	// Halt is nil unless its controller has stopped making replicas.
 	Halt *Halt
 }
@@ -166,6 +177,11 @@ func (w *Workload) String() string {
 	return w.Kind + " " + w.Namespace + "/" + w.Name
 }
 
+// Subject names a workload in a note.
+func (w *Workload) Subject() note.Subject {
+	return note.Subject{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
+}
+
 // Active counts the listed replicas that are not on their way out.
 func (w *Workload) Active() (count int) {
 	for _, replica := range w.Replicas {
@@ -185,6 +201,9 @@ func (w *Workload) Outdated() (count int) {
 	}
 	return count
 }
+
+// RollsOut reports whether there is an old revision to replace.
+func (w *Workload) RollsOut() bool { return w.Outdated() > 0 || w.WantsOldRevision() }
 
 // WantsOldRevision reports whether a revision other than the current one is still meant to have replicas.
 func (w *Workload) WantsOldRevision() bool {
@@ -222,14 +241,18 @@ type Template struct {
 	QoS         string
 	Containers  []Container
 	Alterations []string
+	// RoutineAlterations happen to nearly every replica, or only spell out what was asked for.
+	RoutineAlterations []string
 	// SetByInit names, for a resource, the init container that needs more than all the others.
 	SetByInit map[Resource]string
 	// Uncompiled is set if a file's placement block or the policy gives it rules that its scheduler would not follow.
 	Uncompiled bool
 	// Nominated is the node that the scheduler has promised to the waiting replicas that are listed with this template.
 	Nominated string
-	// NotModelled is reported only if such a replica has to be placed.
-	NotModelled []string
+	// Notes are reported only if such a replica has to be placed. Their messages call the workload "it".
+	Notes []note.Note
+	// Fault is set if no such replica can run, whichever node it gets.
+	Fault *Fault
 }
 
 // Refuser is what stands behind a template's rejection.
@@ -240,6 +263,8 @@ const (
 	ByValidation Refuser = iota
 	ByLimitRange
 	ByQuota
+	// ByCluster is a refusal that the cluster reports, for a cause that berth does not see.
+	ByCluster
 )
 
 // Container is one container's requests and limits.
@@ -277,6 +302,8 @@ type Replica struct {
 	Inherited bool
 	// Starting replicas are not ready yet, and are taken to become so.
 	Starting bool
+	// Fault is what the cluster reports to be keeping the replica from running.
+	Fault *Fault
 	// DeletionCost and then Created, in Unix seconds, order a scale-down.
 	DeletionCost int32
 	Created      int64

@@ -16,9 +16,7 @@ func AsItIs(scenario *model.Scenario) (*Result, error) {
 				continue
 			}
 			if standIns[replica.Template] == nil {
-				standIn, shape := *replica.Template, *replica.Template.Shape
-				standIn.Shape, shape.Blocked, shape.Gang = &shape, &model.Block{}, 0
-				standIns[replica.Template] = &standIn
+				standIns[replica.Template] = blockedCopy(replica.Template, &model.Block{})
 			}
 			replica.Template = standIns[replica.Template]
 		}

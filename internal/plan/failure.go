@@ -136,6 +136,9 @@ func (f *fork) stranded(firstSpare engine.NodeID, describe Describe) (all []Stra
 	for _, r := range f.order {
 		if s := r.stranding(firstSpare, describe); s.replicas() > 0 {
 			all = append(all, s)
+			if s.Pending > 0 {
+				f.noteNodeAutoscaler(r.workload, s.Template)
+			}
 		}
 	}
 	return all

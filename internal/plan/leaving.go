@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // seeOff takes a replica that the inputs show terminating. It keeps its room, since nothing
@@ -38,9 +39,10 @@ func (rep *replica) cannotEnd() bool {
 // awaitLeavers ends the replicas that were terminating from the start.
 func (r *run) awaitLeavers() {
 	for _, rep := range r.leaving {
-		if rep.cannotEnd() {
-			r.trial.notModelled.Addf("%s: its replica %s is terminating on the unreachable node %s, and is planned as if it had ended; "+
-				"its controller may wait for that until the node returns or is deleted", r.workload, rep.listed.Name, rep.listed.Node)
+		// A daemon is replaced node by node, and one on a dead node holds up no other.
+		if rep.cannotEnd() && rep.template.Shape.Binding != model.Pinned && r.workload.Mode != model.Numbered {
+			r.trial.notes.Add(note.StuckTerminating.New("its replica %s is terminating on the unreachable node %s, and is planned as if it had ended; "+
+				"its controller may wait for that until the node returns or is deleted", rep.listed.Name, rep.listed.Node).Of(r.workload.Subject()))
 		}
 		rep.release()
 	}

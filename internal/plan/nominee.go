@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/berth-scheduler/berth/internal/engine"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // nomination is the node that the cluster's scheduler has promised to a waiting replica, or noNode.
@@ -33,8 +34,8 @@ func (t *trial) endVictimsOf(nominee *replica) {
 		if rep.held != nil && rep.held.Priority < nominee.template.Shape.Priority && !rep.cannotEnd() {
 			rep.release()
 			rep.run.stirred = true
-			t.notModelled.Addf("%s: it is nominated to node %s, and the replicas of lower priority that are terminating there are taken to end",
-				nominee.run.workload, rep.listed.Node)
+			t.notes.Add(note.VictimsEnd.New("it is nominated to node %s, and the replicas of lower priority that are terminating there are taken to end",
+				rep.listed.Node).Of(nominee.run.workload.Subject()))
 		}
 	}
 }

@@ -39,6 +39,9 @@ type Outcome struct {
 	// Displaced are its own replicas that lost their node. Victims are those that it preempted.
 	Displaced, Victims []Displacement
 
+	// Faults are what is wrong with its replicas besides the counts above.
+	Faults []Fault
+
 	// Owner is the outcome that Only narrowed this one from.
 	Owner *Outcome
 
@@ -80,8 +83,14 @@ func (r *run) outcome() *Outcome {
 func (o *Outcome) Shortfall() int { return o.Pending + o.Rejected + o.Held + o.Lost }
 
 // Troubled reports whether anything is wrong with the workload, in any trial.
-func (o *Outcome) Troubled() bool {
-	return o.Fit != Always || o.Rejection != "" || o.Stuck()
+func (o *Outcome) Troubled() bool { return o.Unplaced() || len(o.Faults) > 0 }
+
+// Unplaced reports whether, in any trial, replicas wait, are refused or lost, or its rollout is stuck.
+func (o *Outcome) Unplaced() bool { return o.Fit != Always || o.Rejection != "" || o.Stuck() }
+
+// OnlyWaits reports whether more nodes would leave nothing wrong with the workload.
+func (o *Outcome) OnlyWaits() bool {
+	return (o.Pending > 0 || o.Fit == Sometimes) && o.Rejection == "" && o.Lost == 0 && len(o.Faults) == 0
 }
 
 // Template returns the template of the replica that best stands for the workload.
@@ -103,17 +112,17 @@ func (o *Outcome) lastPlaced() *replica {
 
 // Changes reports whether the plan creates, places or moves any of the workload's replicas.
 func (o *Outcome) Changes() bool {
-	return o.Shortfall() > 0 || len(o.placed) > 0 && o.lastPlaced().placedAt > 0
+	return o.Shortfall() > 0 || o.placesAny()
 }
 
 // Unscheduled counts the replicas that wait in the cluster now, and that the plan places
-// with no need for others to go first.
+// with no need for others to go first. Their scheduler has not answered yet.
 func (o *Outcome) Unscheduled() (n int) {
 	if o.Rollout != nil || o.Victims != nil {
 		return 0
 	}
 	for _, rep := range o.placed {
-		if len(rep.run.trial.leavers) == 0 && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" {
+		if len(rep.run.trial.leavers) == 0 && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" && rep.listed.Fault == nil {
 			n++
 		}
 	}
@@ -148,7 +157,7 @@ func (o *Outcome) Only(kind, name string) *Outcome {
 		Desired:  1, Fit: o.Fit, FittedTrials: o.FittedTrials, Owner: o,
 		placed: slices.Concat(named(o.placed), named(o.previous)), waiting: named(o.waiting),
 	}
-	one.Workload.Failures = o.Workload.FailuresOf(name)
+	one.Workload.Failures, one.Faults = o.Workload.FailuresOf(name), o.faultsOf(name)
 	one.Placed, one.Pending = len(one.placed), len(one.waiting)
 	at := slices.IndexFunc(o.Workload.Replicas, func(r model.Replica) bool { return r.Name == name })
 	displaced := slices.IndexFunc(o.Displaced, func(d Displacement) bool { return d.Name == name })

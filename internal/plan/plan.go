@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // Options say what to try. The same options give the same result.
@@ -25,6 +26,8 @@ type Options struct {
 
 	// terminated has every terminating replica that can end do so first.
 	terminated bool
+	// evicting has NoExecute taints evict the replicas that do not tolerate them.
+	evicting bool
 }
 
 // Limits on one plan.
@@ -60,20 +63,25 @@ type planner struct {
 	firstTrialWork int
 	terminating    map[*model.Shape]*model.Shape
 
-	notModelled, warnings model.Notes
+	// overruled holds the waiting replicas that have room in the model, and that the cluster's scheduler refuses.
+	overruled map[*model.Replica]*model.Template
+
+	notes note.List
+	// noted holds the templates whose notes have been given.
+	noted map[*model.Template]bool
 }
 
 // Run plans the scenario, and returns the trial that leaves most waiting.
 func Run(scenario *model.Scenario, options Options) (*Result, error) {
 	p := &planner{
 		scenario: scenario, options: options, cluster: engine.New(scenario.Nodes),
-		lowest: math.MaxInt32, terminating: map[*model.Shape]*model.Shape{},
+		lowest: math.MaxInt32, terminating: map[*model.Shape]*model.Shape{}, noted: map[*model.Template]bool{},
 	}
-	p.notModelled.Add(scenario.NotModelled...)
-	p.warnings.Add(scenario.Warnings...)
+	p.notes.Add(scenario.Notes...)
 	if err := p.survey(); err != nil {
 		return nil, err
 	}
+	p.findOverruled()
 	records := make([]record, len(scenario.Workloads))
 	var last *trial
 	trials, worst, mostWaiting := options.Trials, 0, -1
@@ -98,7 +106,12 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 	if worst != trials-1 {
 		last = p.runTrial(worst)
 	}
-	return p.result(last, records, trials), nil
+	result := p.result(last, records, trials)
+	if err := result.foreseeEvictions(); err != nil {
+		return nil, err
+	}
+	result.Notes = p.notes.All
+	return result, nil
 }
 
 // survey checks the limits, and puts the bound replicas on their nodes.
@@ -123,13 +136,7 @@ func (p *planner) survey() error {
 		for i := range w.Replicas {
 			listed := &w.Replicas[i]
 			meet(listed.Template)
-			switch node := p.locate(listed.Node); node {
-			case noNode:
-			case unknownNode:
-				p.warnings.AddOnce("unknown node", fmt.Sprintf(
-					"%s is on node %s, which is not in the inputs; replicas on such nodes count as placed and take no room, "+
-						"though if it has been deleted they will soon be replaced", listed.Name, listed.Node))
-			default:
+			if node := p.locate(listed.Node); node >= 0 {
 				p.cluster.Place(listed.Template.Shape, node)
 			}
 		}

@@ -79,7 +79,7 @@ func (r *run) placeWhile(due func(*replica) bool) bool {
 		}
 		if t.attempts++; shape != t.lastShape {
 			t.shapeChanges, t.lastShape = t.shapeChanges+1, shape
-			t.noteCaveats(r.workload, next.template)
+			t.noteTemplate(r.workload, next.template)
 		}
 		if t.certain && next.pin == noNode && r.byRevision[next.revision].alive >= shape.Gang {
 			r.presumePlaced()
@@ -120,12 +120,6 @@ func (r *run) comesAgain() bool {
 	return r.rollout.underWay || r.trial.forked != nil && r.trial.forked.standing.keepsViews
 }
 
-func (t *trial) noteCaveats(w *model.Workload, template *model.Template) {
-	for _, caveat := range template.NotModelled {
-		t.notModelled.Add(w.String() + ": " + caveat)
-	}
-}
-
 func (t *trial) findNode(rep *replica) (engine.NodeID, bool) {
 	node, found := t.vacancy(rep)
 	if found || !t.mayPreempt(rep) {
@@ -158,7 +152,7 @@ func (r *run) assign(node engine.NodeID) {
 	r.queue.drop()
 	t.clock++
 	rep.node, rep.held, rep.placedAt, rep.before = node, rep.template.Shape, t.clock, t.cluster.Mark()
-	rep.ready = !t.options.Step && !r.workload.Rollout.Failing
+	rep.ready = !t.options.Step && !r.workload.Rollout.Failing && rep.template.Fault == nil
 	t.cluster.Bind(rep.held, node)
 	t.cluster.Place(rep.held, node)
 	if r.stirred = true; rep.ready {

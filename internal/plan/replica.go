@@ -46,6 +46,9 @@ func (t *trial) replicaFrom(r *run, listed *model.Replica) *replica {
 	if rep.node >= 0 {
 		rep.held = listed.Template.Shape
 	}
+	if blocked := t.overruled[listed]; blocked != nil {
+		rep.template = blocked
+	}
 	if listed.Pin != "" {
 		rep.pin = t.locate(listed.Pin)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // Result is the trial that left most waiting, and what the others add to it.
@@ -23,9 +24,8 @@ type Result struct {
 	// ScaleUps is set by Autoscale.
 	ScaleUps []ScaleUp
 
-	NotModelled, Warnings []string
-	Sampled               bool
-	ZoneKey               string
+	Notes   []note.Note
+	ZoneKey string
 
 	planner *planner
 	final   *trial
@@ -33,7 +33,7 @@ type Result struct {
 
 func (p *planner) result(t *trial, records []record, trials int) *Result {
 	result := &Result{
-		Cluster: p.cluster, Trials: trials, ZoneKey: p.scenario.Keys.Zone, Sampled: p.scenario.Sampled && t.attempts > 0, planner: p,
+		Cluster: p.cluster, Trials: trials, ZoneKey: p.scenario.Keys.Zone, planner: p,
 		QuorumLost: p.quorumLost, final: t,
 	}
 	for _, id := range p.lost {
@@ -47,7 +47,8 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 		if r.rollout.underWay || r.workload.Rollout.Paused && o.Held > 0 {
 			o.Rollout = r.describeRollout(o)
 		}
-		p.warnAbout(o, &records[i])
+		r.findFaults(o)
+		p.noteOutcome(o, &records[i])
 		if !r.workload.Removed {
 			result.Outcomes = append(result.Outcomes, o)
 		}
@@ -56,27 +57,12 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 		result.Terminating += len(r.leaving)
 	}
 	if waiting > 0 && result.Terminating > 0 {
-		p.warnings.Addf("room that is held by %s counts as taken", model.Count(result.Terminating, "terminating replica"))
+		p.notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken", model.Count(result.Terminating, "terminating replica")))
 	}
-	t.noteComingEvictions()
-	result.NotModelled, result.Warnings = p.notModelled.List, p.warnings.List
+	if p.scenario.Sampled && t.attempts > 0 {
+		p.notes.Add(note.Sampled.New("above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"))
+	}
 	return result
-}
-
-func (p *planner) warnAbout(o *Outcome, record *record) {
-	w := o.Workload
-	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.batched) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {
-		p.warnings.Addf("%s: no node suits %s, so it runs nowhere", w.Source, w)
-	}
-	if w.RefusalsCommand != "" && o.Rejection == "" && o.Desired > 0 {
-		p.warnings.Addf("%s: the cluster is refusing its new pods (ReplicaFailure), and this plan assumes that they get through. "+
-			"The cause may be one that berth cannot see, such as a missing ServiceAccount, Pod Security or a webhook; "+
-			"%s gives it", w, w.RefusalsCommand)
-	}
-	if record.stalled && p.scenario.MayHang {
-		p.warnings.Addf("%s: its spread over these uneven groups can send the scheduler of Docker 20.10, and of other "+
-			"engines from before mid-2025, into an endless loop that stops all scheduling", w)
-	}
 }
 
 // Shortfall counts the replicas of all workloads that are not running as wanted.

@@ -123,6 +123,11 @@ func (r *run) admits(template *model.Template) bool {
 	case template.Rejection != "" || !r.trial.quotas.Take(template.Charges):
 		r.refused = template
 		return false
+	case r.workload.Refused != nil:
+		// The model sees no obstacle, and the cluster's word outranks it.
+		r.trial.quotas.Add(template.Charges, -1)
+		r.refused = r.workload.Refused
+		return false
 	}
 	r.created++
 	return true

@@ -2,11 +2,13 @@ package plan
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // Standing is the cluster as a plan left it, ready for questions of the form "what
@@ -32,8 +34,8 @@ type Standing struct {
 func (r *Result) Stand() *Standing {
 	p, scenario := *r.planner, *r.planner.scenario
 	scenario.Nodes = slices.Clone(scenario.Nodes)
-	p.scenario, p.isLost, p.notModelled = &scenario, slices.Clone(p.isLost), model.Notes{}
-	p.notModelled.Add(r.NotModelled...)
+	p.scenario, p.isLost, p.notes, p.noted = &scenario, slices.Clone(p.isLost), note.List{}, maps.Clone(p.noted)
+	p.notes.Add(r.Notes...)
 	s := &Standing{
 		planner: &p, quotas: admit.NewLedger(r.final.quotas), residents: newResidents(r.final),
 		placed: map[*model.Workload][]headcount{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
@@ -67,8 +69,8 @@ func (s *Standing) Close() { s.cluster.Rollback(s.found) }
 // Quotas returns the quotas with what is charged to them.
 func (s *Standing) Quotas() []model.Quota { return admit.NewLedger(s.quotas) }
 
-// NotModelled adds to the plan's notes those that the questions so far have raised.
-func (s *Standing) NotModelled() []string { return s.notModelled.List }
+// Notes adds to the plan's notes those that the questions so far have raised.
+func (s *Standing) Notes() []note.Note { return s.notes.All }
 
 // Lost reports whether the plan itself made a node die.
 func (s *Standing) Lost(node engine.NodeID) bool { return s.isLost[node] }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/engine"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // toll counts the dead nodes that bear on the orchestrator itself.
@@ -38,8 +39,8 @@ func (p *planner) findLostNodes() {
 		return
 	}
 	if p.toll, p.quorumLost = p.weighLoss(p.lost); p.quorumLost {
-		p.notModelled.Addf("only %d of %d managers are left, so the swarm loses its quorum; "+
-			"it replaces no task until that is restored, and this plan shows what happens then", p.toll.managersLeft, p.toll.managers)
+		p.notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
+			"it replaces no task until that is restored, and this plan shows what happens then", p.toll.managersLeft, p.toll.managers))
 	}
 }
 
@@ -61,8 +62,8 @@ func (p *planner) weighLoss(nodes []engine.NodeID) (after toll, quorumLost bool)
 	// The node controller takes a large part of a zone going silent for a network fault.
 	for _, zone := range slices.Sorted(maps.Keys(after.lostByZone)) {
 		if lost, all := after.lostByZone[zone], after.zoneSizes[zone]; lost > 2 && lost < all && 100*lost >= 55*all {
-			p.notModelled.Addf("with %d of the %d nodes of one zone lost, Kubernetes slows its evictions there, and in a zone of up to 50 nodes "+
-				"stops them; the replicas are planned as if they had been evicted", lost, all)
+			p.notes.Add(note.ZoneEvictions.New("with %d of the %d nodes of one zone lost, Kubernetes slows its evictions there, and in a zone of up to 50 nodes "+
+				"stops them; the replicas are planned as if they had been evicted", lost, all))
 		}
 	}
 	return after, false

@@ -48,6 +48,21 @@ const interleavingBudget = 2_000_000
 // in the others. In the odd ones their replicas arrive mixed, as they do when
 // several controllers start at once.
 func (p *planner) runTrial(number int) *trial {
+	t := p.startTrial(number)
+	t.settle()
+	if p.options.evicting {
+		t.evictTainted()
+		t.settle()
+	}
+	if len(p.lost) > 0 {
+		t.loseNodes()
+		t.settle()
+	}
+	return t
+}
+
+// startTrial returns a trial in which nothing has moved yet.
+func (p *planner) startTrial(number int) *trial {
 	p.cluster.Rollback(p.start)
 	t := &trial{
 		planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
@@ -63,11 +78,6 @@ func (p *planner) runTrial(number int) *trial {
 	}
 	if number%2 == 1 && p.firstTrialWork*len(p.scenario.Nodes) <= interleavingBudget && !p.batched {
 		t.turn = 1
-	}
-	t.settle()
-	if len(p.lost) > 0 {
-		t.loseNodes()
-		t.settle()
 	}
 	return t
 }

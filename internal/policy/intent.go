@@ -39,12 +39,9 @@ func (r Rule) NodeRule(kind model.RuleKind, anyOf ...model.Term) model.NodeRule 
 	return model.NodeRule{Kind: kind, AnyOf: anyOf, Origin: r.Origin, Subject: r.Subject, Source: r.Source}
 }
 
-// AdditionNote starts each alteration that only spells out what was asked for.
-const AdditionNote = "placement: "
-
 // Added words an alteration: what the rule became, and why.
 func (r Rule) Added(what string) string {
-	return fmt.Sprintf("%s%s adds %s (%s)", AdditionNote, cmp.Or(r.Subject, "its block"), what, r.Source)
+	return fmt.Sprintf("placement: %s adds %s (%s)", cmp.Or(r.Subject, "its block"), what, r.Source)
 }
 
 // Empty reports whether the intent asks for nothing.

@@ -59,16 +59,15 @@ type passage struct{ Title, Body string }
 
 // WriteHTML writes capacity's answers, over a map of the plan that they start from.
 func (c *Capacity) WriteHTML(w io.Writer) error {
-	r, result := New(c.planned, c.planned.Outcomes, c.wording), c.result
+	r, result := c.plan(c.planned.Outcomes), c.result
 	view := r.htmlPage("capacity", func(*entry) bool { return false })
 	said := func(write func(capacityPage)) func(*page) {
 		return func(p *page) { write(capacityPage{p, result}) }
 	}
 	p := capacityPage{Result: result}
-	view.Tone, view.Verdict = p.outcome()
-	view.NotModelled = result.NotModelled
+	view.Tone, view.Verdict = c.outcome()
 	view.Capacity = &capacityView{
-		Answers: passages(said(capacityPage.fit), said(capacityPage.surge), said(capacityPage.waiting)),
+		Answers: passages(said(capacityPage.fit), said(capacityPage.surge), said(capacityPage.waiting), c.otherTrouble().troubles),
 		Details: passages(said(capacityPage.limits), said(capacityPage.quotas), said(capacityPage.skews)),
 	}
 	p.addGroups(view)

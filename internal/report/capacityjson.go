@@ -11,21 +11,27 @@ import (
 
 type capacityDocument struct {
 	header
-	Total       groupJSON        `json:"total"`
-	Pools       []groupJSON      `json:"pools"`
-	By          string           `json:"by"`
-	Groups      []groupJSON      `json:"groups"`
-	Limits      []overcommitJSON `json:"limits"`
-	Quotas      []quotaUseJSON   `json:"quotas"`
-	Skews       []spreadSkewJSON `json:"skews"`
-	Waiting     []shortageJSON   `json:"waiting"`
-	LostNodes   []string         `json:"lostNodes,omitzero"`
-	QuorumLost  bool             `json:"quorumLost,omitzero"`
-	Surge       *heldSurgeJSON   `json:"surge,omitzero"`
-	Fit         *growthJSON      `json:"fit,omitzero"`
-	Failures    []lostDomainJSON `json:"failures,omitzero"`
-	NotModelled []string         `json:"notModelled"`
-	Warnings    []string         `json:"warnings"`
+	judgementJSON
+	Total      groupJSON            `json:"total"`
+	Pools      []groupJSON          `json:"pools"`
+	By         string               `json:"by"`
+	Groups     []groupJSON          `json:"groups"`
+	Limits     []overcommitJSON     `json:"limits"`
+	Quotas     []quotaUseJSON       `json:"quotas"`
+	Skews      []spreadSkewJSON     `json:"skews"`
+	Waiting    []shortageJSON       `json:"waiting"`
+	LostNodes  []string             `json:"lostNodes,omitzero"`
+	QuorumLost bool                 `json:"quorumLost,omitzero"`
+	Surge      *heldSurgeJSON       `json:"surge,omitzero"`
+	Fit        *growthJSON          `json:"fit,omitzero"`
+	Failures   []lostDomainJSON     `json:"failures,omitzero"`
+	Faults     []workloadFaultsJSON `json:"faults,omitempty"`
+	Refused    []refusedJSON        `json:"refused,omitempty"`
+}
+
+type workloadFaultsJSON struct {
+	workloadIdentity
+	Faults []faultJSON `json:"faults"`
 }
 
 type groupJSON struct {
@@ -125,9 +131,14 @@ type additionJSON struct {
 func (c *Capacity) WriteJSON(w io.Writer) error {
 	r := c.result
 	document := capacityDocument{
-		header: headerOf("Capacity"), By: r.By, LostNodes: r.LostNodes, QuorumLost: r.QuorumLost, NotModelled: r.NotModelled, Warnings: r.Warnings,
+		header: headerOf("Capacity"), By: r.By, LostNodes: r.LostNodes, QuorumLost: r.QuorumLost, judgementJSON: judgementJSONOf(c.judgement),
 		Total: groupJSONOf(r.Total), Pools: convertEach(r.Pools, groupJSONOf), Groups: convertEach(r.Groups, groupJSONOf),
-		Waiting: convertEach(r.Waiting, shortageJSONOf),
+		Waiting: convertEach(r.Waiting, shortageJSONOf), Refused: convertEach(c.planned.Scenario().Refused, refusedJSONOf),
+	}
+	for _, o := range c.planned.Outcomes {
+		if len(o.Faults) > 0 {
+			document.Faults = append(document.Faults, workloadFaultsJSON{identityOf(o.Workload), convertEach(o.Faults, faultJSONOf)})
+		}
 	}
 	document.Limits = convertEach(r.Limits, func(o capacity.Overcommit) overcommitJSON {
 		return overcommitJSON{o.Resource.Name(), o.Resource.Format(o.Limits), o.Resource.Format(o.Allocatable), o.Containers, o.Unlimited, o.NodesOver}

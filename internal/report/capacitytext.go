@@ -11,18 +11,49 @@ import (
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // Capacity is the report of how full a cluster is, and of what it survives.
 type Capacity struct {
-	result  *capacity.Result
-	planned *plan.Result
-	wording explain.Wording
+	result    *capacity.Result
+	planned   *plan.Result
+	wording   explain.Wording
+	judgement verdict.Judgement
 }
 
 // NewCapacity reports on a result, and on the plan that it starts from.
-func NewCapacity(result *capacity.Result, planned *plan.Result, wording explain.Wording) *Capacity {
-	return &Capacity{result, planned, wording}
+func NewCapacity(result *capacity.Result, planned *plan.Result, wording explain.Wording, judgement verdict.Judgement) *Capacity {
+	return &Capacity{result, planned, wording, judgement}
+}
+
+// plan reports on some workloads of the plan that the answers start from.
+func (c *Capacity) plan(outcomes []*plan.Outcome) *Report {
+	return New(c.planned, outcomes, c.wording).Judged(c.judgement, c.planned.Scenario().Refused)
+}
+
+// otherTrouble reports on the workloads that have all their replicas, and are in trouble all the same.
+func (c *Capacity) otherTrouble() *Report {
+	return c.plan(slices.DeleteFunc(slices.Clone(c.planned.Outcomes), func(o *plan.Outcome) bool {
+		return !o.Troubled() || o.Shortfall() > 0 || o.Rejection != ""
+	}))
+}
+
+func (c *Capacity) outcome() (tone, string) {
+	found := capacityPage{Result: c.result}.found()
+	if other := c.otherTrouble(); len(other.entries) > 0 {
+		found += "; " + count(len(other.entries), "workload") + " not running as wanted"
+	}
+	refused := len(c.planned.Scenario().Refused)
+	for _, s := range c.result.Waiting {
+		if s.Replicas() == 0 {
+			refused++
+		}
+	}
+	if refused > 0 {
+		found += "; " + count(refused, "object") + " refused"
+	}
+	return headline(c.judgement, found)
 }
 
 // capacityPage is a capacity report being written.
@@ -38,14 +69,16 @@ func (c *Capacity) WriteText(w io.Writer, colour bool) error {
 	p.limits()
 	p.quotas()
 	p.skews()
-	p.notModelled(p.NotModelled)
+	p.notModelled(c.judgement)
 	p.waiting()
+	c.otherTrouble().troubles(p.page)
+	p.refusedObjects(c.planned.Scenario().Refused)
 	p.surge()
 	p.fit()
 	for i := range p.Sweeps {
 		p.sweep(&p.Sweeps[i])
 	}
-	p.verdict(p.outcome())
+	p.verdict(c.outcome())
 	return p.writeTo(w)
 }
 
@@ -262,8 +295,8 @@ func moreReplicas(n int) string {
 	return number(n) + " more replicas fit"
 }
 
-// outcome sums the answers up, in a sentence with no full stop.
-func (p capacityPage) outcome() (tone, string) {
+// found sums the answers up, in a sentence with no full stop.
+func (p capacityPage) found() string {
 	var parts []string
 	if p.QuorumLost {
 		parts = append(parts, "the swarm has lost its quorum of managers")
@@ -290,11 +323,5 @@ func (p capacityPage) outcome() (tone, string) {
 		}
 	}
 	sentence := cmp.Or(strings.Join(parts, "; "), "no node is left")
-	if sentence = strings.ToUpper(sentence[:1]) + sentence[1:]; p.BadNews() {
-		return bad, sentence
-	}
-	if len(p.Pools) == 0 || len(p.Waiting) > 0 {
-		return doubt, sentence
-	}
-	return good, sentence
+	return strings.ToUpper(sentence[:1]) + sentence[1:]
 }

@@ -23,8 +23,10 @@ var severityTitles = map[check.Severity]string{check.Error: "Errors", check.Warn
 // WriteHTML writes the findings as one page, which has no script.
 func (r *Findings) WriteHTML(w io.Writer) error {
 	result := r.result
-	view := checkPage{frame: frame{Command: "check", NotModelled: result.NotModelled, Warnings: result.Warnings, inline: inlined(styleSheet, "")}}
-	if view.Tone, view.Verdict = checkVerdict(result); result.Skipped != nil {
+	view := checkPage{frame: frame{Command: "check", inline: inlined(styleSheet, "")}}
+	view.setNotes(r.judgement)
+	view.Tone, view.Verdict = r.outcome()
+	if result.Skipped != nil {
 		view.Context = SkippedForWantOfNodes
 	}
 	for _, severity := range check.Severities {

@@ -8,6 +8,7 @@ import (
 
 type checkDocument struct {
 	header
+	judgementJSON
 	Summary struct {
 		Workloads int `json:"workloads"`
 		Errors    int `json:"errors"`
@@ -15,10 +16,8 @@ type checkDocument struct {
 		Notes     int `json:"notes"`
 		Silenced  int `json:"silenced"`
 	} `json:"summary"`
-	Findings    []findingJSON `json:"findings"`
-	Skipped     []string      `json:"skipped,omitzero"`
-	NotModelled []string      `json:"notModelled"`
-	Warnings    []string      `json:"warnings"`
+	Findings []findingJSON `json:"findings"`
+	Skipped  []string      `json:"skipped,omitzero"`
 }
 
 type findingJSON struct {
@@ -37,7 +36,7 @@ type findingJSON struct {
 // WriteJSON writes the Check document.
 func (r *Findings) WriteJSON(w io.Writer) error {
 	result := r.result
-	document := checkDocument{header: headerOf("Check"), NotModelled: result.NotModelled, Warnings: result.Warnings}
+	document := checkDocument{header: headerOf("Check"), judgementJSON: judgementJSONOf(r.judgement)}
 	s := &document.Summary
 	s.Workloads, s.Silenced = result.Checked, result.Silenced
 	s.Errors, s.Warnings, s.Notes = result.Count(check.Error), result.Count(check.Warning), result.Count(check.Note)

@@ -1,20 +1,25 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/check"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // Findings is the report of what check found.
 type Findings struct {
-	result  *check.Result
-	version string
+	result    *check.Result
+	judgement verdict.Judgement
+	version   string
 }
 
 // NewFindings reports on a result. The version is berth's, which SARIF records.
-func NewFindings(result *check.Result, version string) *Findings { return &Findings{result, version} }
+func NewFindings(result *check.Result, judgement verdict.Judgement, version string) *Findings {
+	return &Findings{result, judgement, version}
+}
 
 var severityTones = map[check.Severity]tone{check.Error: bad, check.Warning: doubt}
 
@@ -43,8 +48,8 @@ func (r *Findings) WriteText(w io.Writer, colour bool) error {
 		p.table("  ", rows)
 		p.more("  ", len(notes)-mostWorkloadRows, "note")
 	}
-	p.notModelled(result.NotModelled)
-	p.verdict(checkVerdict(result))
+	p.notModelled(r.judgement)
+	p.verdict(r.outcome())
 	if result.Skipped != nil {
 		p.line(span{"  " + SkippedForWantOfNodes, faint})
 	}
@@ -54,25 +59,26 @@ func (r *Findings) WriteText(w io.Writer, colour bool) error {
 // SkippedForWantOfNodes is said when check has files alone.
 const SkippedForWantOfNodes = "The inputs hold no nodes, so the checks that need them were skipped; give a cluster with -c or --context."
 
-func checkVerdict(result *check.Result) (news tone, verdict string) {
-	news = good
+func (r *Findings) outcome() (tone, string) {
+	result := r.result
 	var parts []string
 	for _, severity := range []check.Severity{check.Error, check.Warning} {
 		if n := result.Count(severity); n > 0 {
-			if parts = append(parts, count(n, string(severity))); len(parts) == 1 {
-				news = severityTones[severity]
-			}
+			parts = append(parts, count(n, string(severity)))
 		}
 	}
-	verdict = strings.Join(parts, " and ")
-	if parts == nil {
-		verdict = "No errors or warnings"
-	}
 	if parts == nil && result.Checked == 0 {
-		return doubt, noWorkloads + ", so none was checked"
+		return headline(r.judgement, noWorkloads+", so none was checked")
 	}
-	if verdict += " in " + count(result.Checked, "workload"); result.Silenced > 0 {
-		verdict += "; " + count(result.Silenced, "finding") + " silenced"
+	if parts == nil && r.judgement.Verdict == verdict.Bad {
+		parts = append(parts, count(result.Count(check.Note), string(check.Note)))
 	}
-	return news, verdict
+	found := cmp.Or(strings.Join(parts, " and "), "No errors or warnings") + " in " + count(result.Checked, "workload")
+	if result.Silenced > 0 {
+		found += "; " + count(result.Silenced, "finding") + " silenced"
+	}
+	if r.judgement.Verdict == verdict.OK && result.Count(check.Error) > 0 {
+		found += "; --fail-on lets errors pass"
+	}
+	return headline(r.judgement, found)
 }

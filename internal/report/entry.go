@@ -4,11 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/policy"
 )
 
 // entry is one workload of a report.
@@ -70,7 +68,13 @@ func (e *entry) interest() int {
 func (e *entry) stopped() bool { return e.Pending > 0 || e.Rejection != "" }
 
 // candidatesMatter is false where the trouble is not the want of a node, and the nodes' verdicts are on a replica that has one.
-func (e *entry) candidatesMatter() bool { return e.Pending > 0 || !e.Troubled() }
+func (e *entry) candidatesMatter() bool {
+	if e.Pending > 0 {
+		blocked := e.Template().Shape.Blocked
+		return blocked == nil || !blocked.Reported
+	}
+	return !e.Troubled()
+}
 
 // runsNowhere holds for a daemon of the user's files that no node suits.
 func (e *entry) runsNowhere() bool {
@@ -88,7 +92,7 @@ func (e *entry) halted() string {
 // status sums a workload up in a few words.
 func (e *entry) status(trials int) string {
 	parts := []string{number(e.Placed) + " of " + number(e.Desired) + " placed"}
-	parts = append(parts, shortfalls(e.Pending, e.Rejected, e.Held, e.Lost)...)
+	parts = slices.Concat(parts, shortfalls(e.Pending, e.Rejected, e.Held, e.Lost), faultCounts(*e))
 	status := strings.Join(append(parts, nonEmpty(e.halted())...), ", ")
 	if e.Fit == plan.Sometimes {
 		status += "; all fit in only " + number(e.FittedTrials) + " of " + count(trials, "trial")
@@ -112,15 +116,13 @@ func shortfalls(pending, rejected, held, lost int) (parts []string) {
 	return parts
 }
 
-func (e *entry) causes() []string { return nonEmpty(e.message, e.Rejection, e.deadlock()) }
+func (e *entry) causes() []string {
+	return slices.Concat(nonEmpty(e.message, e.Rejection), e.faultLines(), nonEmpty(e.deadlock()))
+}
 
 func nonEmpty(texts ...string) []string {
 	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }
 
-// alterations leaves out those that happen to nearly every pod or were asked for, which only the JSON lists.
-func (e *entry) alterations() []string {
-	return slices.DeleteFunc(slices.Clone(e.template().Alterations), func(alteration string) bool {
-		return strings.HasPrefix(alteration, admit.DefaultTolerationsNote) || strings.HasPrefix(alteration, policy.AdditionNote)
-	})
-}
+// alterations leaves out the routine ones, which only the JSON lists.
+func (e *entry) alterations() []string { return e.template().Alterations }

@@ -44,7 +44,8 @@ type frame struct {
 	// Context says what was supposed, and how it was tried.
 	Context               string
 	Figures               []figure
-	NotModelled, Warnings []string
+	Gaps                  []gapGroup
+	Assumptions, Warnings []string
 	inline
 }
 

@@ -70,7 +70,7 @@ func (r *Report) WriteLiveHTML(w io.Writer, live *Live) error {
 	view.Figures = slices.Insert(view.Figures, 1, figure{number(ready), "ready", neutral})
 	switch {
 	case r.entriesThat((*entry).stopped) != nil:
-	case ready < meant || r.BadNews():
+	case ready < meant || r.anyTrouble():
 		view.Tone, view.Verdict = doubt, fmt.Sprintf("%s of %s ready", number(ready), count(meant+r.summary.Held, "replica"))
 	case view.Tone == good:
 		view.Verdict = count(ready, "replica") + " running"

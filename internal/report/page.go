@@ -134,17 +134,6 @@ func (p *page) more(indent string, hidden int, noun string) {
 	}
 }
 
-func (p *page) notModelled(notes []string) {
-	if len(notes) == 0 {
-		return
-	}
-	p.heading("Not modelled")
-	for _, note := range notes[:min(len(notes), mostNotes)] {
-		p.line(doubt.item(), text("%s", note))
-	}
-	p.more("  ", len(notes)-mostNotes, "note")
-}
-
 // verdict ends a report. It adds the full stop, which the same sentence lacks as a page's headline.
 func (p *page) verdict(news tone, sentence string) {
 	p.gap()

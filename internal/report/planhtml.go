@@ -51,23 +51,20 @@ func (r *Report) WritePlanHTML(w io.Writer) error {
 // WriteWhyHTML writes the same page, with a card for every workload that was explained.
 func (r *Report) WriteWhyHTML(w io.Writer) error {
 	view := r.htmlPage("why", func(e *entry) bool { return e.diagnosis != nil })
+	view.Tone, view.Verdict = r.whyOutcome()
 	switch {
-	case r.result.QuorumLost:
-	case len(r.entries) == 1:
-		view.Verdict = r.entries[0].Workload.String() + ": " + r.entries[0].status(r.summary.Trials)
-		if r.entries[0].unhealthy() {
-			view.Verdict += ", but unhealthy"
-		}
 	case len(r.entries) > 1 && len(r.entries) < len(r.result.Outcomes):
 		view.Context += " Only the " + count(len(r.entries), "workload") + " with something wrong are counted."
 	case len(r.entries) == 0:
-		view.Tone, view.Verdict, view.Figures = good, allWell, nil
+		view.Figures = nil
 	}
 	return view.write(w, r.clusterMap())
 }
 
 func (r *Report) htmlPage(command string, hasCard func(*entry) bool) *htmlPage {
-	view := &htmlPage{frame: frame{Command: command, NotModelled: r.caveats(), Warnings: r.result.Warnings}}
+	view := &htmlPage{frame: frame{Command: command}}
+	view.setNotes(r.judgement)
+	view.Alerts = slices.Concat(firstRows(view, convertEach(r.refused, describeRefused), "more refused object"), describeNodeConditions(r.result.Scenario().Nodes))
 	view.Overcommits = firstRows(view, r.result.Overcommits(), "more shortfall")
 	if lines := linesOf(r.scaleUps); lines != nil {
 		view.ScaleUps = lines[1:]
@@ -105,6 +102,9 @@ func (r *Report) htmlPage(command string, hasCard func(*entry) bool) *htmlPage {
 	// What waits or is refused can be acted on, so it comes before what is only lost.
 	slices.SortStableFunc(view.Cards, func(a, b card) int { return min(len(b.Messages), 1) - min(len(a.Messages), 1) })
 	view.addLeads()
+	for _, group := range view.Gaps {
+		view.Alerts = append(view.Alerts, group.Lines[0])
+	}
 	r.headline(view)
 	return view
 }
@@ -133,11 +133,8 @@ func (r *Report) headline(view *htmlPage) {
 	s, unhealthy := r.summary, len(r.entriesThat((*entry).unhealthy))
 	view.Tone, view.Verdict = r.outcome()
 	view.Context = "Planned in " + count(s.Trials, "trial") + "."
-	switch {
-	case view.Tone == bad && s.Trials > 1:
+	if r.anyTrouble() && s.Trials > 1 {
 		view.Context = "The worst of " + count(s.Trials, "trial") + "."
-	case view.Tone == good && unhealthy > 0:
-		view.Tone, view.Verdict = doubt, "Everything is placed, with "+count(unhealthy, "workload")+" unhealthy"
 	}
 	if lost := r.result.LostNodes; lost != nil {
 		view.Context = "After losing " + model.Abridge(lost, 4) + ". " + view.Context

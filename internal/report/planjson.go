@@ -15,14 +15,15 @@ import (
 
 type planDocument struct {
 	header
-	Summary     summary          `json:"summary"`
-	Workloads   []workloadJSON   `json:"workloads"`
-	LostNodes   []string         `json:"lostNodes,omitzero"`
-	QuorumLost  bool             `json:"quorumLost,omitzero"`
-	ScaleUp     []scaleUpJSON    `json:"scaleUp,omitzero"`
-	Overcommit  []overfilledJSON `json:"overcommit,omitzero"`
-	NotModelled []string         `json:"notModelled"`
-	Warnings    []string         `json:"warnings"`
+	judgementJSON
+	Summary        summary             `json:"summary"`
+	Workloads      []workloadJSON      `json:"workloads"`
+	LostNodes      []string            `json:"lostNodes,omitzero"`
+	QuorumLost     bool                `json:"quorumLost,omitzero"`
+	ScaleUp        []scaleUpJSON       `json:"scaleUp,omitzero"`
+	Overcommit     []overfilledJSON    `json:"overcommit,omitzero"`
+	Refused        []refusedJSON       `json:"refused,omitempty"`
+	NodeConditions []nodeConditionJSON `json:"nodeConditions,omitempty"`
 }
 
 type workloadIdentity struct {
@@ -59,6 +60,7 @@ type workloadJSON struct {
 	Displaced   []displacedJSON `json:"displaced,omitzero"`
 	Preempts    []displacedJSON `json:"preempts,omitzero"`
 	Health      []ailmentJSON   `json:"health,omitzero"`
+	Faults      []faultJSON     `json:"faults,omitempty"`
 	diagnosisJSON
 	Candidates []candidateJSON `json:"candidates,omitzero"`
 }
@@ -69,14 +71,12 @@ func (r *Report) WriteJSON(w io.Writer) error { return writeJSON(w, new(r.docume
 func (r *Report) document() planDocument {
 	document := planDocument{
 		header: headerOf("Plan"), Summary: r.summary,
-		NotModelled: r.result.NotModelled, Warnings: r.result.Warnings, LostNodes: r.result.LostNodes,
+		judgementJSON: judgementJSONOf(r.judgement), LostNodes: r.result.LostNodes,
+		Refused: convertEach(r.refused, refusedJSONOf), NodeConditions: nodeConditions(r.result.Scenario().Nodes),
 		QuorumLost: r.result.QuorumLost, Overcommit: overcommitsJSON(r.result),
 	}
 	for _, up := range r.result.ScaleUps {
 		document.ScaleUp = append(document.ScaleUp, scaleUpJSON(up))
-	}
-	if r.result.Sampled {
-		document.Warnings = append(slices.Clip(document.Warnings), sampledNote)
 	}
 	for i := range r.entries {
 		document.Workloads = append(document.Workloads, r.entries[i].json())
@@ -92,7 +92,8 @@ func (e *entry) json() workloadJSON {
 		diagnosisJSON: e.diagnosisJSON(),
 		Rollout:       e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
 		Nodes: e.nodes, Range: e.Range, RangeCause: e.RangeCause, Fit: e.Fit, Halted: e.halted(), Message: e.message, Rejection: e.Rejection,
-		QoS: template.QoS, Containers: template.Containers, Alterations: template.Alterations, Health: e.healthJSON(),
+		QoS: template.QoS, Containers: template.Containers, Health: e.healthJSON(),
+		Alterations: slices.Concat(template.Alterations, template.RoutineAlterations), Faults: convertEach(e.Faults, faultJSONOf),
 	}
 	for _, c := range e.candidates {
 		w.Candidates = append(w.Candidates, candidateOf(c))

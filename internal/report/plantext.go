@@ -29,9 +29,11 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 	r.displacements(p)
 	r.variations(p)
 	r.alterations(p)
-	p.notModelled(r.caveats())
+	p.nodeConditions(r.result.Scenario().Nodes)
+	p.notModelled(r.judgement)
 	r.healthLines(p)
 	r.troubles(p)
+	p.refusedObjects(r.refused)
 	r.scaleUps(p)
 	r.verdict(p)
 	return p.writeTo(w)
@@ -137,7 +139,11 @@ func (r *Report) troubles(p *page) {
 	if len(troubled) == 0 {
 		return
 	}
-	p.heading("Not placed")
+	if slices.ContainsFunc(troubled, func(e entry) bool { return !e.Unplaced() }) {
+		p.heading("Not running as it should")
+	} else {
+		p.heading("Not placed")
+	}
 	for _, e := range troubled[:min(len(troubled), mostNotes)] {
 		p.line(text("  "), e.mark(), span{e.name(), bold}, text("  %s  ", e.status(r.summary.Trials)), span{e.Workload.Source.String(), faint})
 		p.lines("      ", e.causes())
@@ -168,14 +174,19 @@ func (r *Report) verdict(p *page) {
 	case r.result.QuorumLost || len(r.entries) == 0:
 		p.verdict(news, sentence)
 		return
-	case r.summary.Trials > 1 && news == bad:
+	case len(r.entriesThat((*entry).Unplaced)) == 0 && r.anyTrouble():
+		// Trials have no bearing on what is wrong.
+		p.verdict(news, sentence)
+		return
+	case r.summary.Trials > 1 && r.anyTrouble():
 		sentence += ", in the worst of " + trials
 	case r.summary.Trials > 1:
 		sentence += ", in each of " + trials
-	case news != bad:
+	case !r.anyTrouble():
 		sentence += ", in " + trials
 	}
-	if p.verdict(news, sentence); news == bad {
+	p.verdict(news, sentence)
+	if r.anyTrouble() {
 		p.line(span{"  For each node's reasons, run the same command with why in place of plan.", faint})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // Report is a plan's result, narrowed to the workloads that were asked about.
@@ -16,6 +17,9 @@ type Report struct {
 	wording explain.Wording
 	entries []entry
 	summary summary
+	// judgement and refused are set by Judged.
+	judgement verdict.Judgement
+	refused   []model.RefusedObject
 	// short holds the workloads, asked about or not, with replicas that wait or are refused.
 	short map[*model.Workload]bool
 }
@@ -56,9 +60,10 @@ func (r *Report) entriesThat(test func(*entry) bool) (passed []entry) {
 	return passed
 }
 
-// BadNews reports whether anything waits or is refused, in any trial.
-func (r *Report) BadNews() bool {
-	return r.result.QuorumLost || slices.ContainsFunc(r.entries, func(e entry) bool { return e.Troubled() })
+// Judged gives the report its verdict, and the refused objects that are part of the question.
+func (r *Report) Judged(judgement verdict.Judgement, refused []model.RefusedObject) *Report {
+	r.judgement, r.refused = judgement, refused
+	return r
 }
 
 // Verdicts that text and pages share.
@@ -68,36 +73,47 @@ const (
 	noQuorum    = "The swarm does not survive: it loses its quorum of managers"
 )
 
-// outcome sums the plan up, in a sentence with no full stop.
-func (r *Report) outcome() (tone, string) {
-	s := r.summary
+// outcome is the headline of the plan.
+func (r *Report) outcome() (tone, string) { return headline(r.judgement, r.found()) }
+
+func (r *Report) anyTrouble() bool {
+	return r.result.QuorumLost || len(r.refused) > 0 || slices.ContainsFunc(r.entries, func(e entry) bool { return e.Troubled() })
+}
+
+// found sums the plan up, in a sentence with no full stop.
+func (r *Report) found() string {
+	placed := count(r.summary.Placed, "replica") + " placed"
+	unhealthy := len(r.entriesThat((*entry).unhealthy))
 	switch {
 	case r.result.QuorumLost:
-		return bad, noQuorum
+		return noQuorum
+	case r.anyTrouble():
+		return r.trouble()
 	case len(r.entries) == 0:
-		return doubt, noWorkloads
-	case !r.BadNews() && r.result.Overcommits() != nil:
-		return doubt, "Capacity is overcommitted: " + count(s.Placed, "replica") + " placed"
-	case !r.BadNews():
-		return good, "Everything fits: " + count(s.Placed, "replica") + " placed"
+		return noWorkloads
+	case r.result.Overcommits() != nil:
+		return "Capacity is overcommitted: " + placed
+	case unhealthy > 0:
+		return "Everything is placed, with " + count(unhealthy, "workload") + " unhealthy"
+	case r.judgement.Verdict != verdict.OK:
+		return placed
 	}
-	total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost
-	parts := append([]string{number(s.Placed) + " of " + count(total, "replica") + " placed"}, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost)...)
+	return "Everything fits: " + placed
+}
+
+func (r *Report) trouble() string {
+	s := r.summary
+	var parts []string
+	if total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost; total > 0 {
+		parts = append(parts, number(s.Placed)+" of "+count(total, "replica")+" placed")
+	}
+	parts = slices.Concat(parts, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost), faultCounts(r.entries...))
 	if stuck := len(r.entriesThat((*entry).Stuck)); stuck > 0 {
 		parts = append(parts, count(stuck, "rollout")+" stuck")
 	}
-	return bad, strings.Join(parts, ", ")
-}
-
-// Warnings returns what is not part of the answer but should be known.
-func (r *Report) Warnings() []string { return r.result.Warnings }
-
-// caveats are what may make the real outcome differ.
-func (r *Report) caveats() []string {
-	if r.result.Sampled {
-		return append([]string{sampledNote}, r.result.NotModelled...)
+	uncounted := r.entriesThat(func(e *entry) bool { return e.Rejection != "" && e.Rejected == 0 })
+	if refused := len(r.refused) + len(uncounted); refused > 0 {
+		parts = append(parts, count(refused, "object")+" refused")
 	}
-	return r.result.NotModelled
+	return strings.Join(parts, ", ")
 }
-
-const sampledNote = "above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"

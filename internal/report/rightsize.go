@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/rightsize"
 	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/usage"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // Rightsizing is the report of recommended requests and limits.
@@ -20,13 +21,14 @@ type Rightsizing struct {
 	// resized and worse report on the plan with the new values. They are empty if there is none.
 	resized, worse *Report
 	faresWorse     map[string]bool
+	judgement      verdict.Judgement
 }
 
 // NewRightsizing reports on a result.
-func NewRightsizing(result *rightsize.Result, wording explain.Wording) *Rightsizing {
+func NewRightsizing(result *rightsize.Result, wording explain.Wording, judgement verdict.Judgement) *Rightsizing {
 	after := cmp.Or(result.Effect.After, &plan.Result{})
 	r := &Rightsizing{
-		Result: result, resized: New(after, result.Effect.Resized, wording), worse: New(after, result.Effect.Worse, wording), faresWorse: map[string]bool{},
+		Result: result, judgement: judgement, resized: New(after, result.Effect.Resized, wording), worse: New(after, result.Effect.Worse, wording), faresWorse: map[string]bool{},
 	}
 	for _, o := range result.Effect.Worse {
 		r.faresWorse[o.Workload.String()] = true
@@ -34,8 +36,8 @@ func NewRightsizing(result *rightsize.Result, wording explain.Wording) *Rightsiz
 	return r
 }
 
-// BadNews reports whether the new values leave anything waiting or refused that was not.
-func (r *Rightsizing) BadNews() bool { return len(r.Effect.Worse) > 0 }
+// harms reports whether the new values leave anything waiting or refused that was not.
+func (r *Rightsizing) harms() bool { return len(r.Effect.Worse) > 0 }
 
 const byNameNote = "pods were matched by name, since Prometheus lacks their owner metrics (kube-state-metrics has them)"
 
@@ -70,7 +72,9 @@ func (r *Rightsizing) tally() (changed, kept, withheld int) {
 	return changed, kept, withheld
 }
 
-func (r *Rightsizing) verdict() (tone, string) {
+func (r *Rightsizing) outcome() (tone, string) { return headline(r.judgement, r.found()) }
+
+func (r *Rightsizing) found() string {
 	changed, kept, withheld := r.tally()
 	parts := []string{"New values for " + count(changed, "container")}
 	if kept > 0 {
@@ -80,16 +84,14 @@ func (r *Rightsizing) verdict() (tone, string) {
 		parts = append(parts, number(withheld)+" without enough data")
 	}
 	switch {
-	case r.BadNews():
-		return bad, fmt.Sprintf("With the new values, %s would wait or be refused", count(len(r.Effect.Worse), "workload"))
+	case r.harms():
+		return fmt.Sprintf("With the new values, %s would wait or be refused", count(len(r.Effect.Worse), "workload"))
 	case changed+kept == 0:
-		return doubt, "No container has enough data for a recommendation"
+		return "No container has enough data for a recommendation"
 	case changed+withheld == 0:
-		return good, "Every container has the recommended values already"
-	case withheld > 0:
-		return doubt, strings.Join(parts, ", ")
+		return "Every container has the recommended values already"
 	}
-	return good, strings.Join(parts, ", ")
+	return strings.Join(parts, ", ")
 }
 
 // toneOf says whether a container's advice can be taken without reading its notes.
@@ -147,13 +149,13 @@ func (r *Rightsizing) findings() (all []finding) {
 	if troubled != nil {
 		add(doubt, "Not fully running either way, and no worse: %s; berth why says why", model.Abridge(troubled, 4))
 	}
-	if !refused && !r.BadNews() {
+	if !refused && !r.harms() {
 		add(good, "No LimitRange or quota in the inputs refuses them")
 	}
 	switch {
 	case !e.HasNodes:
 		add(doubt, "The inputs hold no nodes, so fit and rollouts are not checked; add a cluster with -c, --context or --swarm")
-	case !r.BadNews() && troubled == nil:
+	case !r.harms() && troubled == nil:
 		add(good, "They fit the nodes: %s placed, in %s", count(r.resized.summary.Placed, "replica"), count(e.After.Trials, "trial"))
 	}
 	switch {

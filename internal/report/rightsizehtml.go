@@ -39,9 +39,10 @@ type sizedResource struct {
 // WriteHTML writes one self-contained page, with no script.
 func (r *Rightsizing) WriteHTML(w io.Writer) error {
 	view := rightsizePage{Findings: r.findings(), frame: frame{
-		Command: "rightsize", Context: r.basis(), NotModelled: r.resized.caveats(), Warnings: r.Warnings, inline: inlined(styleSheet+rightsizeStyleSheet, ""),
+		Command: "rightsize", Context: r.basis(), inline: inlined(styleSheet+rightsizeStyleSheet, ""),
 	}}
-	view.Tone, view.Verdict = r.verdict()
+	view.setNotes(r.judgement)
+	view.Tone, view.Verdict = r.outcome()
 	if e := &r.Effect; e.After != nil {
 		view.Figures = []figure{freedFigure(model.CPU, "CPU", e.CPU), freedFigure(model.Memory, "memory", e.Memory)}
 	}

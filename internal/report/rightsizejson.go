@@ -14,12 +14,11 @@ import (
 
 type rightsizeDocument struct {
 	header
+	judgementJSON
 	From            time.Time            `json:"from"`
 	Until           time.Time            `json:"until"`
 	Recommendations []recommendationJSON `json:"recommendations"`
 	Plan            *effectJSON          `json:"plan,omitzero"`
-	NotModelled     []string             `json:"notModelled"`
-	Warnings        []string             `json:"warnings"`
 }
 
 type recommendationJSON struct {
@@ -78,7 +77,7 @@ type worseJSON struct {
 func (r *Rightsizing) WriteJSON(w io.Writer) error {
 	until := r.Window.Until.UTC().Truncate(time.Second)
 	document := rightsizeDocument{
-		header: headerOf("Rightsize"), From: until.Add(-r.Window.Length), Until: until, NotModelled: r.resized.result.NotModelled, Warnings: r.Warnings,
+		header: headerOf("Rightsize"), From: until.Add(-r.Window.Length), Until: until, judgementJSON: judgementJSONOf(r.judgement),
 	}
 	for _, workload := range r.Workloads {
 		for _, a := range workload.Advice {
@@ -87,8 +86,8 @@ func (r *Rightsizing) WriteJSON(w io.Writer) error {
 	}
 	if e := &r.Effect; e.After != nil {
 		effect := &effectJSON{Freed: freedJSON{float64(e.CPU.Freed()) / 1000, e.Memory.Freed()}}
-		if e.HasNodes || r.BadNews() {
-			effect.Fits = new(!r.BadNews() && !r.resized.BadNews())
+		if e.HasNodes || r.harms() {
+			effect.Fits = new(!r.harms() && !r.resized.anyTrouble())
 		}
 		for i := 0; e.HasNodes && i < len(r.resized.entries); i++ {
 			effect.Workloads = append(effect.Workloads, r.resized.entries[i].json())

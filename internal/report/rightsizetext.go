@@ -25,9 +25,9 @@ func (r *Rightsizing) WriteText(w io.Writer, colour bool) error {
 			p.lines("      ", f.Details)
 		}
 	}
-	p.notModelled(r.resized.caveats())
+	p.notModelled(r.judgement)
 	r.commands(p)
-	p.verdict(r.verdict())
+	p.verdict(r.outcome())
 	return p.writeTo(w)
 }
 
@@ -139,7 +139,7 @@ func (r *Rightsizing) commands(p *page) {
 	const most = 4
 	var all []string
 	for _, w := range r.Workloads {
-		if w.Command != "" && !r.BadNews() {
+		if w.Command != "" && !r.harms() {
 			all = append(all, w.Command)
 		}
 	}

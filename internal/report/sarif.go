@@ -11,6 +11,8 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/check"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // WriteSARIF writes the findings as SARIF 2.1.0, whose levels have the same names as the severities.
@@ -30,6 +32,14 @@ func (r *Findings) WriteSARIF(w io.Writer) error {
 		run.AddResult(sarif.NewRuleResult(f.ID).WithRuleIndex(index[f.Kind]).WithLevel(string(f.Severity)).
 			WithMessage(sarif.NewTextMessage(f.Message())).AddLocation(sarifLocation(f.Source)))
 	}
+	// An invocation that did not succeed is how SARIF says that the results may not be all there are.
+	invocation := sarif.NewInvocation().WithExecutionSuccessful(r.judgement.Verdict != verdict.Unknown)
+	levels := map[note.Effect]string{note.Gap: "error", note.Assumption: "note", note.Info: "note"}
+	for _, remark := range r.judgement.Notes {
+		invocation.AddToolExecutionNotification(sarif.NewNotification().WithLevel(levels[remark.Effect]).
+			WithMessage(sarif.NewTextMessage(remark.ID + ": " + sentenceOf(remark))))
+	}
+	run.AddInvocation(invocation).WithProperties(sarif.NewPropertyBag().Add("verdict", r.judgement.Verdict))
 	document := sarifreport.NewV210Report()
 	document.AddRun(run)
 	if err := document.PrettyWrite(w); err != nil {

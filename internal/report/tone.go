@@ -11,12 +11,18 @@ const (
 	doubt   tone = "doubt"
 	bad     tone = "bad"
 	neutral tone = ""
+	// undecided is only ever a verdict's, or a gap's.
+	undecided tone = "undecided"
 )
 
 // Sign is the tone for those who cannot see its colour.
-func (t tone) Sign() string { return map[tone]string{good: "✓", doubt: "!", bad: "✗"}[t] }
+func (t tone) Sign() string {
+	return map[tone]string{good: "✓", doubt: "!", bad: "✗", undecided: "?"}[t]
+}
 
-func (t tone) style() style { return map[tone]style{good: green, doubt: yellow, bad: red}[t] }
+func (t tone) style() style {
+	return map[tone]style{good: green, doubt: yellow, bad: red, undecided: yellow}[t]
+}
 
 // lead is a tone's sign at the start of a line of text.
 func (t tone) lead() span { return span{cmp.Or(t.Sign(), " ") + " ", t.style()} }

@@ -29,7 +29,7 @@ func (r *Report) diagnose(e *entry) {
 func (r *Report) Fix(number int) (explain.Fix, error) {
 	e := &r.entries[0]
 	switch {
-	case !e.Troubled():
+	case !e.Unplaced():
 		return explain.Fix{}, fmt.Errorf("there is no fix for %s, since none of it waits or is refused", e.Workload)
 	case len(e.fixes) == 0:
 		return explain.Fix{}, fmt.Errorf("berth found no fix for %s", e.Workload)

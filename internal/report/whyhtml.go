@@ -26,7 +26,7 @@ type card struct {
 func (r *Report) card(e *entry, about subject) card {
 	c := card{
 		subject: about, Status: e.status(r.summary.Trials), Source: e.Workload.Source.String(), Diagnosis: e.diagnosis, Fixes: e.fixes,
-		Messages: nonEmpty(e.message, e.Rejection), Story: nonEmpty(e.deadlock()),
+		Messages: nonEmpty(e.message, e.Rejection), Story: append(e.faultLines(), nonEmpty(e.deadlock())...),
 	}
 	c.Nodes, c.Troubled, c.FixNote = len(r.result.Cluster.Nodes()), e.Troubled(), e.fixNote()
 	for _, row := range r.displacedRows(about, e.Displaced) {

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 const mostCandidateRows = 8
@@ -21,9 +22,6 @@ var scoreTitles = [model.Scorers]string{
 // WriteWhy writes each workload's causes, and how each node looked to it.
 func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 	p := &page{colour: colour}
-	if len(r.entries) == 0 && !r.BadNews() {
-		p.line(good.lead(), text("%s.", allWell))
-	}
 	for i := range r.entries {
 		e := &r.entries[i]
 		p.gap()
@@ -58,10 +56,34 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 		r.writeFixes(p, e)
 	}
 	r.scaleUps(p)
-	if p.notModelled(r.caveats()); r.result.QuorumLost {
-		p.verdict(bad, noQuorum)
-	}
+	p.refusedObjects(r.refused)
+	p.nodeConditions(r.result.Scenario().Nodes)
+	p.notModelled(r.judgement)
+	p.verdict(r.whyOutcome())
 	return p.writeTo(w)
+}
+
+// whyOutcome is the headline of an answer about some of the plan's workloads.
+func (r *Report) whyOutcome() (tone, string) {
+	found := allWell
+	switch unhealthy := len(r.entriesThat((*entry).unhealthy)); {
+	case r.result.QuorumLost:
+		found = noQuorum
+	case len(r.entries) == 1 && len(r.refused) == 0:
+		found = r.entries[0].name() + ": " + r.entries[0].status(r.summary.Trials)
+		if r.entries[0].Rejection != "" && r.entries[0].Rejected == 0 {
+			found += ", but the change is refused"
+		} else if unhealthy > 0 {
+			found += ", but unhealthy"
+		}
+	case r.anyTrouble():
+		found = r.trouble()
+	case unhealthy > 0:
+		found = "Everything is placed, with " + count(unhealthy, "workload") + " unhealthy"
+	case r.judgement.Verdict != verdict.OK:
+		found = "Every replica has a node"
+	}
+	return headline(r.judgement, found)
 }
 
 func choice(c explain.Candidate) span {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/usage"
 )
@@ -30,8 +31,8 @@ type Result struct {
 	Server    string
 	Workloads []*Workload
 	// Effect is set by Compare.
-	Effect   Effect
-	Warnings []string
+	Effect Effect
+	Notes  []note.Note
 }
 
 // Workload is the advice for one workload.

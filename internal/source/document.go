@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // Document is one object from a file.
@@ -43,7 +44,10 @@ type Quirk struct {
 	Key, Cause string
 }
 
-func (q Quirk) String() string { return fmt.Sprintf("%s: %q %s", q.Source, q.Key, q.Cause) }
+func (q Quirk) String() string { return q.Note().Message }
+
+// Note tells the user of the quirk.
+func (q Quirk) Note() note.Note { return note.KeyRepeated.New("%q %s", q.Key, q.Cause).At(q.Source) }
 
 const overriddenByMerge = "is overridden by the << after it, as in kubectl; put the << first to keep this value"
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // HasInputExtension reports whether a file of this name is read when it is found in a folder.
@@ -66,10 +67,12 @@ func (r *Reader) readFolder(root string) error {
 		return Errorf(model.Source{File: root}, "the folder holds no .yaml, .yml or .json file")
 	}
 	for _, skipped := range w.unrendered {
-		r.Warn(skipped.Source, "skipped, since "+skipped.Cause)
+		r.Note(note.NotRendered.New("skipped, since %s", skipped.Cause).At(skipped.Source).About(folderNamed(skipped.Source.File)))
 	}
 	return nil
 }
+
+func folderNamed(path string) note.Subject { return note.Subject{Kind: "Folder", Name: path} }
 
 func (w *walk) read(folder string) error {
 	entries, err := os.ReadDir(folder)
@@ -91,7 +94,7 @@ func (w *walk) read(folder string) error {
 			err = w.readFound(path)
 		case entry.Type() == fs.ModeSymlink:
 			if target, err := os.Stat(path); err == nil && target.IsDir() {
-				w.Warn(model.Source{File: path}, "skipped: a link to a folder is read only when it is named")
+				w.Note(note.LinkNotFollowed.New("skipped: a link to a folder is read only when it is named").At(model.Source{File: path}).About(folderNamed(path)))
 			}
 		}
 		if err != nil {
@@ -111,7 +114,7 @@ func (w *walk) readFound(path string) error {
 	err := s.readFile()
 	w.files, w.objects = w.files+1, w.objects+s.deployable
 	if _, bad := errors.AsType[*Error](err); bad && !s.cut && s.deployable == 0 && !inputKey.Match(s.head) {
-		w.Warn(model.Source{File: path}, "skipped, since it is not a manifest, a stack or a saved cluster")
+		w.Note(note.FileNotRead.New("skipped, since it is not a manifest, a stack or a saved cluster").At(model.Source{File: path}))
 		return nil
 	}
 	return err

@@ -17,14 +17,15 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // Reader hands the documents in files to a visitor, in order.
 type Reader struct {
 	Stdin io.Reader
 	Visit func(*Document) error
-	// Warn is told of what is skipped.
-	Warn func(at model.Source, message string)
+	// Note is told of what is skipped.
+	Note func(note.Note)
 	// Empty, if set, is told of each file that holds no objects.
 	Empty func(Empty)
 	// Copy, if set, returns where each file's bytes are also written. A pipe can be read only once.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -65,7 +65,7 @@ func objectsIn(read func(*source.Reader) error) (objects string, complained bool
 			objects += doc.Kind + canonical(doc)
 			return nil
 		},
-		Warn:  func(model.Source, string) { complained = true },
+		Note:  func(note.Note) { complained = true },
 		Empty: func(source.Empty) { complained = true },
 	}
 	err := read(reader)
@@ -110,7 +110,7 @@ func TestACutIsRefusedAmongOtherFilesAndDocuments(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		reader := source.Reader{Visit: func(*source.Document) error { objects++; return nil }, Warn: func(model.Source, string) {}}
+		reader := source.Reader{Visit: func(*source.Document) error { objects++; return nil }, Note: func(note.Note) {}}
 		err = reader.ReadPath(folder)
 		return objects, err
 	}

@@ -10,6 +10,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -25,7 +26,7 @@ func (in *Inputs) StackFiles() (docs []*source.Document) {
 // Compile writes a stack file's blocks, and what the policy asks of its services, as
 // constraints and preferences. It reads the file as written, so that variables stay variables.
 func (in *Inputs) Compile(doc *source.Document, e *source.Editor, p *model.Policy) (result policy.Compiled) {
-	result.Alterations = in.strayBlocks()
+	result.Alterations = note.Messages(in.strayBlocks())
 	if warning := in.unnamedStack(p); warning != "" {
 		result.Alterations = append(result.Alterations, warning)
 	}

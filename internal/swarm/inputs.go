@@ -12,6 +12,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -32,7 +33,7 @@ type Inputs struct {
 	planned map[*model.Workload]*service
 
 	firstObject model.Source
-	warnings    model.Notes
+	notes       note.List
 }
 
 // NewInputs returns an empty set. The stack's name may be empty. The environment,
@@ -52,7 +53,7 @@ func NewInputs(stack string, environment []string) *Inputs {
 func (in *Inputs) Clone() *Inputs {
 	clone := *in
 	clone.nodes, clone.services, clone.stackFiles = slices.Clone(in.nodes), slices.Clone(in.services), slices.Clone(in.stackFiles)
-	clone.positions, clone.warnings, clone.revising = maps.Clone(in.positions), in.warnings.Clone(), true
+	clone.positions, clone.notes, clone.revising = maps.Clone(in.positions), in.notes.Clone(), true
 	return &clone
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/spelling"
@@ -155,11 +156,11 @@ func (in *intent) applyTo(template *model.Template, fromStack bool) {
 	unenforced := slices.ContainsFunc(in.rules, func(rule model.NodeRule) bool { return !rule.ImpliedBy(shape.NodeRules) })
 	shape.NodeRules, shape.Gang = append(shape.NodeRules, in.rules...), in.Gang
 	for i, rule := range in.rules {
-		template.Alterations = append(template.Alterations, in.Hard[i].Added("the constraint "+rule.String()))
+		template.RoutineAlterations = append(template.RoutineAlterations, in.Hard[i].Added("the constraint "+rule.String()))
 	}
 	for _, level := range in.levels() {
 		shape.Batch.Levels = append(shape.Batch.Levels, level)
-		template.Alterations = append(template.Alterations, policy.Rule{Source: level.Source}.Added("a spread over "+level.Name))
+		template.RoutineAlterations = append(template.RoutineAlterations, policy.Rule{Source: level.Source}.Added("a spread over "+level.Name))
 	}
 	template.Alterations = append(template.Alterations, in.compromises()...)
 	if in.refusal != nil && template.Rejection == "" {
@@ -167,10 +168,10 @@ func (in *intent) applyTo(template *model.Template, fromStack bool) {
 	}
 	template.Uncompiled = fromStack && (unenforced || len(in.levels()) > 0)
 	if unenforced && !fromStack {
-		template.NotModelled = append(template.NotModelled, "it is placed under the policy, which Swarm ignores until its stack is compiled")
+		template.Notes = append(template.Notes, note.PolicyNotDeployed.New("it is placed under the policy, which Swarm ignores until its stack is compiled"))
 	}
 	for _, err := range in.inexpressible(shape.NodeRules) {
-		template.NotModelled = append(template.NotModelled, fmt.Sprintf("it is placed under a rule that cannot be compiled (%v)", err))
+		template.Notes = append(template.Notes, note.NotCompilable.New("it is placed under a rule that cannot be compiled (%v)", err))
 	}
 }
 
@@ -185,16 +186,16 @@ func checkBlockKey(keys []string) error {
 }
 
 // strayBlocks warns of a block at the top of a file, unless a service takes it from there.
-func (in *Inputs) strayBlocks() (warnings []string) {
+func (in *Inputs) strayBlocks() (notes []note.Note) {
 	for _, doc := range in.StackFiles() {
 		text := doc.Value(blockField)
 		// Stacks also keep Docker's own placement under this name.
 		block, err := policy.ParseBlock(string(text), func(jsontext.Pointer, int) model.Source { return doc.At(blockField) })
 		if text != nil && err == nil && !bytes.Contains(doc.Value("/services"), []byte(`"`+blockKey+`":`)) {
-			warnings = append(warnings, fmt.Sprintf("%s: this %s applies to no service; put it in each one that it is meant for", block.Source(), blockKey))
+			notes = append(notes, note.StrayBlock.New("this %s applies to no service; put it in each one that it is meant for", blockKey).At(block.Source()))
 		}
 	}
-	return warnings
+	return notes
 }
 
 // readBlock takes a service's block from the keys that Docker's loader passes on.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
 
@@ -15,7 +16,7 @@ func (b *builder) lint(s *service, w *model.Workload) {
 	for i, text := range s.task.placement.Constraints {
 		if c, err := parseConstraint(text); err == nil {
 			if trap := b.lintConstraint(c); trap != "" {
-				b.warnings.Addf("%s: %s: the constraint %s %s", s.at(fmt.Sprint(constraintsField, i)), s.name, text, trap)
+				b.notes.Add(note.RuleTrap.New("%s: the constraint %s %s", s.name, text, trap).At(s.at(fmt.Sprint(constraintsField, i))).On(w.Subject()))
 			}
 		}
 	}
@@ -25,7 +26,7 @@ func (b *builder) lint(s *service, w *model.Workload) {
 			trap = b.lintSpread(descriptor, w.Eligible.Rules)
 		}
 		if trap != "" {
-			b.warnings.Addf("%s: %s: the spread over %s %s", s.at(fmt.Sprint(preferencesField, i)), s.name, descriptor, trap)
+			b.notes.Add(note.RuleTrap.New("%s: the spread over %s %s", s.name, descriptor, trap).At(s.at(fmt.Sprint(preferencesField, i))).On(w.Subject()))
 		}
 	}
 }

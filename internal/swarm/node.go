@@ -10,6 +10,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -142,7 +143,7 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 	var all []*node
 	for _, member := range pooled {
 		if len(member.Taints) > 0 {
-			b.warnings.AddOnce("pool taints", member.Source.String()+": Swarm has no taints, so the NodePool's are ignored")
+			b.notes.AddOnce("", note.TaintsIgnored.New("Swarm has no taints, so the NodePool's are ignored").At(member.Source))
 		}
 		all = append(all, poolMember(member))
 	}

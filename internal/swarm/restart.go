@@ -8,6 +8,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // slot is the tasks, past and present, of one of a service's numbered places or of one node, oldest first.
@@ -87,7 +88,7 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 		last := tasks.last()
 		if slices.ContainsFunc(tasks, func(t *task) bool { return t.active() && (live.global() || !b.evicted(w, s, live, t)) }) {
 			if occupied++; last.spec.restart.maxAttempts > 0 && tasks.restarted() && !b.outdated(w, s, live, last) {
-				b.notModelled(w, "some of its tasks have been restarted, and one that has used up max_attempts is not replaced if it loses its node")
+				b.note(w, note.RestartAttempts, "some of its tasks have been restarted, and one that has used up max_attempts is not replaced if it loses its node")
 			}
 			continue
 		}
@@ -102,7 +103,7 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 		w.Vacated = w.Vacated[:min(len(w.Vacated), max(0, int(min(*mode.Replicas, model.MaxReplicas))-occupied))]
 	}
 	if s.isJob() && len(w.Vacated) > 0 {
-		b.notModelled(w, "its failed tasks are taken to stay ended, though Swarm may run them again when it next looks at the job")
+		b.note(w, note.JobTasksEnded, "its failed tasks are taken to stay ended, though Swarm may run them again when it next looks at the job")
 	}
 }
 
@@ -117,7 +118,7 @@ func (b *builder) noteCompleted(w *model.Workload) {
 			Cause: fmt.Sprintf("It has run to completion, and its restart policy (%s) does not start it again.", completed[0].Policy),
 		}
 	default:
-		b.warnings.Addf("%s: tasks that have run to completion are not counted, since its restart policy (%s) does not start them again", w, completed[0].Policy)
+		b.note(w, note.TasksCompleted, fmt.Sprintf("tasks that have run to completion are not counted, since its restart policy (%s) does not start them again", completed[0].Policy))
 	}
 }
 
@@ -139,9 +140,9 @@ func (b *builder) foreseeFailure(w *model.Workload, s *service, slots []slot) {
 		if s.update.FailureAction == api.UpdateFailureActionContinue {
 			w.Rollout.Parallelism = 0
 		}
-		b.notModelled(w, fmt.Sprintf("its new tasks are taken to fail, as those of the same spec do now; how many old ones Swarm stops "+
+		b.note(w, note.TasksFailing, fmt.Sprintf("its new tasks are taken to fail, as those of the same spec do now; how many old ones Swarm stops "+
 			"under failure_action: %s depends on how soon they fail", cmp.Or(s.update.FailureAction, api.UpdateFailureActionPause)))
 	default:
-		b.notModelled(w, "its new tasks are taken to start, though tasks of the same spec have failed before")
+		b.note(w, note.TasksFailedBefore, "its new tasks are taken to start, though tasks of the same spec have failed before")
 	}
 }

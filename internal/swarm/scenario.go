@@ -10,6 +10,7 @@ import (
 	compose "github.com/docker/cli/cli/compose/types"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // builder turns the inputs into a scenario.
@@ -21,8 +22,8 @@ type builder struct {
 	// labelKeys and platforms are those that some node has.
 	labelKeys, platforms []string
 	// lastPass is a time after which the scheduler is known to have tried every task in its queue.
-	lastPass          time.Time
-	warnings, caveats model.Notes
+	lastPass time.Time
+	notes    note.List
 }
 
 // Scenario returns the swarm with the stack deployed over it. Pooled nodes are
@@ -36,7 +37,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
 	}
 	in.planned = map[*model.Workload]*service{}
-	b.warnings.Add(in.warnings.List...)
+	b.notes.Add(in.notes.All...)
 	b.addNodes(pooled)
 	for _, t := range slices.SortedFunc(maps.Values(in.tasks), func(a, b *task) int {
 		return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.id, b.id))
@@ -47,25 +48,28 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 		}
 	}
 	if len(in.services) > 0 && len(in.tasks) == 0 {
-		b.warnings.Add("the inputs hold services but no tasks, so every service is planned as if none of it were running")
+		b.notes.Add(note.PodsMissing.New("the inputs hold services but no tasks, so every service is planned as if none of it were running"))
 	}
 	intended, err := b.stackServices()
 	if err != nil {
 		return nil, err
 	}
 	if warning := in.unnamedStack(policy); warning != "" {
-		b.warnings.Add(warning)
+		b.notes.Add(note.UnnamedStack.New("%s", warning))
 	}
-	b.warnings.Add(in.strayBlocks()...)
+	b.notes.Add(in.strayBlocks()...)
 	in.matchSavedFingerprints(intended)
 	if err := b.addWorkloads(intended); err != nil {
 		return nil, err
 	}
-	b.scenario.Warnings, b.scenario.NotModelled = b.warnings.List, append(b.scenario.NotModelled, b.caveats.List...)
+	b.scenario.Notes = b.notes.All
 	return b.scenario, nil
 }
 
-func (b *builder) notModelled(w *model.Workload, caveat string) { b.caveats.Addf("%s: %s", w, caveat) }
+// note takes a message that calls the service "it".
+func (b *builder) note(w *model.Workload, kind *note.Kind, message string) {
+	b.notes.Add(kind.New("%s", message).Of(w.Subject()))
+}
 
 func (b *builder) addNodes(pooled []*model.Node) {
 	platforms := map[string]bool{}
@@ -158,7 +162,7 @@ func (b *builder) warnOfUnnamedStack(s *service) {
 	suffix := "_" + s.name
 	for _, live := range b.services {
 		if stack, prefixed := strings.CutSuffix(live.name, suffix); prefixed && b.stack == "" {
-			b.warnings.AddOnce("stack "+stack, "the swarm has a service "+live.name+"; to plan an update of it rather than a new service, add --stack "+stack)
+			b.notes.AddOnce(stack, note.UnnamedStack.New("the swarm has a service %s; to plan an update of it rather than a new service, add --stack %s", live.name, stack))
 		}
 	}
 }

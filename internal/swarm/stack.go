@@ -2,7 +2,6 @@ package swarm
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 	"github.com/berth-scheduler/berth/internal/spelling"
 )
@@ -46,7 +46,7 @@ func isStack(keys []string, inFolder bool) bool {
 func (in *Inputs) addStackFile(doc *source.Document) error {
 	if n := len(in.stackFiles); n > 0 && !in.revising {
 		if last := in.stackFiles[n-1].doc.Start; last.File == doc.Start.File && last.Line < doc.Start.Line {
-			in.warnings.Addf("%s: skipped, since docker stack deploy reads only a file's first document", doc.Start)
+			in.notes.Add(note.FileNotRead.New("skipped, since docker stack deploy reads only a file's first document").At(doc.Start))
 			return nil
 		}
 	}
@@ -195,8 +195,8 @@ func (b *builder) warnOfUnsetVariables() {
 		for _, name := range file.doc.Members("/services") {
 			deploy := servicePointer(name) + "/deploy"
 			for _, variable := range b.unsetVariables(file.doc, deploy) {
-				b.warnings.AddOnce("unset "+variable, fmt.Sprintf("%s: %s is not set, so it is empty; like docker stack deploy, berth reads no .env file",
-					file.doc.At(deploy), variable))
+				b.notes.AddOnce(variable, note.UnsetVariable.New("%s is not set, so it is empty; like docker stack deploy, berth reads no .env file",
+					variable).At(file.doc.At(deploy)))
 			}
 		}
 	}

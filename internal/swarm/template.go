@@ -8,6 +8,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // profile gives no scores: a shape's Batch ranks the nodes.
@@ -57,7 +58,7 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 	b.addPlugins(template, s, spec)
 	b.addPlatforms(template, s, spec)
 	if spec.clusterVolumes {
-		template.NotModelled = append(template.NotModelled, "it mounts a cluster volume, which may rule out nodes")
+		template.Notes = append(template.Notes, note.ClusterVolume.New("it mounts a cluster volume, which may rule out nodes"))
 	}
 	if !s.unknown {
 		intent := intentOf(s, b.scenario.Policy)
@@ -105,10 +106,10 @@ func (b *builder) addPlugins(template *model.Template, s *service, spec *taskSpe
 		name := strings.ToLower(p.kind) + " plugin " + p.name
 		template.Shape.NodeRules = append(template.Shape.NodeRules, model.NodeRule{
 			Kind: model.RulePlugin, AnyOf: []model.Term{fact(model.Exists, p.kind, p.name), unlisted},
-			Hint: "the node lacks the " + name, Source: s.at(map[string]string{"Log": "/logging", "Volume": "/volumes", "Network": "/networks"}[p.kind]),
+			Plugin: name, Hint: "the node lacks the " + name, Source: s.at(map[string]string{"Log": "/logging", "Volume": "/volumes", "Network": "/networks"}[p.kind]),
 		})
 		if !slices.Contains(builtInPlugins, p.name) && slices.ContainsFunc(b.scenario.Nodes, fact(model.DoesNotExist, "", "").MatchesNode) {
-			template.NotModelled = append(template.NotModelled, "it needs the "+name+", which nodes that list no plugins are assumed to have")
+			template.Notes = append(template.Notes, note.PluginsUnknown.New("it needs the %s, which nodes that list no plugins are assumed to have", name))
 		}
 	}
 }
@@ -116,7 +117,7 @@ func (b *builder) addPlugins(template *model.Template, s *service, spec *taskSpe
 func (b *builder) addPlatforms(template *model.Template, s *service, spec *taskSpec) {
 	if len(spec.placement.Platforms) == 0 {
 		if s.id == "" && len(b.platforms) > 1 {
-			template.NotModelled = append(template.NotModelled, fmt.Sprintf(
+			template.Notes = append(template.Notes, note.ImagePlatforms.New(
 				"its image is assumed to run on every platform here (%s); docker stack deploy asks the registry", strings.Join(b.platforms, ", ")))
 		}
 		return

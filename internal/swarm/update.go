@@ -8,6 +8,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -68,7 +69,7 @@ func (b *builder) carryOn(w *model.Workload, s, live *service, slots []slot) {
 	}
 	if w.Intended && slices.ContainsFunc(slots, func(tasks slot) bool { return tasks.last().waits() }) &&
 		slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Outdated }) {
-		b.notModelled(w, "the deploy is taken to change nothing, so the update under way carries on; "+
+		b.note(w, note.UpdateContinues, "berth assumes that this deploy does not change the service, so the update in progress continues; "+
 			"if it changes the service's labels, Swarm begins another, which can stop more old tasks")
 	}
 }
@@ -97,7 +98,7 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 		// The next slot's task is created before this one's predecessor has given up its room.
 		tooSoon := tasks.doubled() && replacesSeveral
 		if !tried {
-			b.notModelled(w, "after an update Swarm tries a task that was waiting only once more; if no node suits it at that moment, "+
+			b.note(w, note.LastTry, "after an update Swarm tries a task that was waiting only once more; if no node suits it at that moment, "+
 				"it stays pending until "+forceCommand(w))
 		}
 		if tried || tooSoon {
@@ -107,7 +108,7 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 			w.Replicas[replicaOf[t]].Template = shelved
 		}
 		if tried {
-			b.warnings.Addf("%s has a task that Swarm no longer tries, whatever the nodes become; %s replaces it", w, forceCommand(w))
+			b.notes.Add(note.TaskGivenUp.New("%s has a task that Swarm no longer tries, whatever the nodes become; %s replaces it", w, forceCommand(w)).On(w.Subject()))
 		}
 	}
 }

@@ -1,0 +1,66 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
+	"github.com/berth-scheduler/berth/internal/verdict"
+)
+
+// facts makes a problem of each finding that is grave enough.
+func (c *checker) facts(checked []*subject) verdict.Facts {
+	facts := verdict.Facts{Notes: c.notes, Asked: map[note.Subject]bool{}}
+	onlyWaits := map[*model.Workload]bool{}
+	for _, s := range checked {
+		facts.Asked[s.Workload.Subject()] = true
+		onlyWaits[s.Workload] = s.OnlyWaits()
+	}
+	for _, f := range c.result.Findings {
+		if !f.Severity.AtLeast(c.FailOn) {
+			continue
+		}
+		var problem verdict.Problem
+		if f.Workload != nil {
+			problem.Workload = f.Workload.Subject()
+			problem.OnlyWaits = onlyWaits[f.Workload] && (f.Kind == doesNotFit || f.Kind == matchesNoNode || f.Kind == rolloutDeadlock)
+		}
+		facts.Problems = append(facts.Problems, problem)
+	}
+	return facts
+}
+
+// checkFaults reports the faults that no other finding covers.
+func (s *subject) checkFaults() {
+	for _, fault := range s.Faults {
+		switch fault.Kind {
+		case model.Unschedulable, model.LimitTooSmall, model.CrossesLine:
+		default:
+			s.report(notRunning, model.Source{}, "%s", strings.Join(explain.DescribeFault(fault), " "))
+		}
+	}
+	if s.Rejection == "" && s.Pending == 0 && s.Held > 0 && !s.Stuck() && len(s.scenario.Nodes) > 0 {
+		s.report(notRunning, model.Source{}, "%s held back, and its controller does not go on.", countIs(s.Held, "replica"))
+	}
+}
+
+func (c *checker) checkRefusedObjects() {
+	for _, object := range c.scenario.Refused {
+		c.add(invalid, nil, object.Source, "%s is refused: %s.", object.Subject, object.Reason)
+	}
+}
+
+// checkLosses covers every workload if nodes were made to die, since that was then the question.
+func (c *checker) checkLosses() {
+	if c.planned.QuorumLost {
+		c.add(replicasLost, nil, c.scenario.Nodes[0].Source, "The swarm loses its quorum of managers.")
+	}
+	anyIntended := slices.ContainsFunc(c.scenario.Workloads, func(w *model.Workload) bool { return w.Intended })
+	for _, o := range c.planned.Outcomes {
+		if o.Lost > 0 && (o.Workload.Intended || !anyIntended || c.planned.LostNodes != nil) {
+			c.add(replicasLost, o.Workload, o.Workload.Source, "%s lost, and nothing replaces them.", countIs(o.Lost, "replica"))
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package kube
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A message of the cluster's can repeat a value from a pod, a mount option or a URL.
+var (
+	rejectedValue  = regexp.MustCompile(`((?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*"|[^"].*)`)
+	urlCredentials = regexp.MustCompile(`(://)[^/\s@]+@`)
+	urlQuery       = regexp.MustCompile(`(://[^\s?"]+\?)[^\s"]+`)
+	secretSetting  = regexp.MustCompile(`(?i)([\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|credentials?|key|authorization)[\w.-]*"?\s*=\s*|(?:password|passwd|token)"?:\s*|bearer\s+)("[^"]*"|[^\s,;]+)`)
+	commandOutput  = regexp.MustCompile(`(?s)\s*Mounting (?:command|arguments):.*?(Output:|$)`)
+)
+
+// quotable returns a message of the cluster's on one line, cut to a readable length, and
+// without the parts that could hold a secret.
+func quotable(message string) string {
+	const mostBytes, hidden = 600, "[hidden]"
+	message = commandOutput.ReplaceAllString(message[:min(len(message), 8*mostBytes)], " $1")
+	message = strings.Join(strings.Fields(message), " ")
+	message = rejectedValue.ReplaceAllString(message, "${1}"+hidden)
+	message = urlCredentials.ReplaceAllString(message, "${1}"+hidden+"@")
+	message = urlQuery.ReplaceAllString(message, "${1}"+hidden)
+	message = secretSetting.ReplaceAllString(message, "${1}"+hidden)
+	if len(message) > mostBytes {
+		return strings.ToValidUTF8(message[:mostBytes], "") + "…"
+	}
+	return message
+}
+
+// knownPhrases match the words of Kubernetes' own that tell one cause from another, and that hold only names.
+var (
+	missingAccount = regexp.MustCompile(`serviceaccount "([a-z0-9.-]+)" not found`)
+	missingConfig  = regexp.MustCompile(`(?i:(secret|configmap))s? "([a-z0-9.-]+)" not found`)
+	missingClass   = regexp.MustCompile(`no PriorityClass with name [a-z0-9.-]+ was found|RuntimeClass "[a-z0-9.-]+" not found`)
+	overLimit      = regexp.MustCompile(`(?:exceeded|failed) quota: [a-z0-9.-]+|(?:maximum|minimum) [a-z-]+ usage per (?:Container|Pod)|max limit to request ratio`)
+	knownPhrases   = regexp.MustCompile(strings.Join([]string{
+		missingAccount.String(), missingConfig.String(), missingClass.String(), overLimit.String(),
+		`violates PodSecurity "[a-z0-9.:]+"`, `admission webhook "[a-z0-9.-]+" denied the request`, `failed calling webhook "[a-z0-9.-]+"`,
+		`failed to assign an IP address`, `Multi-Attach error for volume "[a-z0-9.-]+"`, `Failed to pull image`,
+	}, "|"))
+)
+
+// savedMessage is as much of a message as a snapshot keeps.
+func savedMessage(message string) string { return knownPhrases.FindString(message) }

@@ -1,0 +1,89 @@
+package note
+
+// The notes that come of reading the inputs.
+var (
+	NotRendered = define(Kind{
+		ID: "not-rendered", Effect: Gap,
+		When:    "A Helm chart or a kustomization among the files was skipped.",
+		Assumed: "it deploys nothing that matters here",
+	})
+	LinkNotFollowed = define(Kind{
+		ID: "link-not-followed", Effect: Gap,
+		When:    "A folder holds a link to another folder, which was not read.",
+		Assumed: "the linked folder deploys nothing",
+	})
+	FileEmpty = define(Kind{
+		ID: "file-empty", Effect: Gap,
+		When:    "A folder holds an empty file beside others.",
+		Assumed: "it is meant to be empty",
+	})
+	FileNotRead = define(Kind{
+		ID: "file-not-read", Effect: Info,
+		When: "A file or a document is no manifest, stack or saved cluster, or holds no objects, and was skipped.",
+	})
+	KeyRepeated = define(Kind{
+		ID: "key-repeated", Effect: Info,
+		When: "A key is set twice, and the last value counts.",
+	})
+	PodsMissing = define(Kind{
+		ID: "pods-missing", Effect: Gap, AboutRoom: true,
+		When:    "A dump's nodes have really run, but it holds the pods of one namespace at most, or services and no tasks.",
+		Assumed: "nothing else runs on the nodes",
+	})
+	KindNotRead = define(Kind{
+		ID: "kind-not-read", Effect: Gap,
+		When:    "A live read could not list a kind that can refuse, change or add the pods in question.",
+		Assumed: "no object of that kind is in the way",
+	})
+	MinorKindNotRead = define(Kind{
+		ID: "minor-kind-not-read", Effect: Assumption,
+		When: "A live read could not list a kind that seldom decides whether pods run.",
+	})
+	ClassNotRead = define(Kind{
+		ID: "class-not-read", Effect: Assumption,
+		When: "A PriorityClass or a RuntimeClass could not be listed, and no pod shows its values.",
+	})
+	UnknownPlacementField = define(Kind{
+		ID: "unknown-placement-field", Effect: Gap,
+		When:    "A file has a field that berth does not know, in a place that bears on placement.",
+		Assumed: "the field changes nothing",
+	})
+	UnknownField = define(Kind{
+		ID: "unknown-field", Effect: Assumption,
+		When: "An object has another field that berth does not know, perhaps from a newer Kubernetes. It is ignored.",
+	})
+	DescribedNodes = define(Kind{
+		ID: "described-nodes", Effect: Info,
+		When: "A live cluster is planned together with nodes that only a NodePool describes.",
+	})
+	NodeNotInInputs = define(Kind{
+		ID: "node-not-in-inputs", Effect: Gap,
+		When:    "Replicas run on a node that the inputs lack, and the inputs do not list the cluster's nodes.",
+		Assumed: "they run there, and take no room on the nodes described",
+	})
+	NewNode = define(Kind{
+		ID: "new-node", Effect: Assumption,
+		When: "A pod has just started on a node that joined while the cluster was being read.",
+	})
+	NoPodSlots = define(Kind{
+		ID: "no-pod-slots", Effect: Info,
+		When: "A node does not say how many pods it takes, so it takes none.",
+	})
+	NotSaved = define(Kind{
+		ID: "not-saved", Effect: Info,
+		When: "`snapshot` left an object out, or saved no node.",
+	})
+	UnusedName = define(Kind{
+		ID: "unused-name", Effect: Info,
+		When: "A flag or an annotation names a namespace, a workload or a finding that is not there.",
+	})
+	NotInFiles = define(Kind{
+		ID: "not-in-files", Effect: Info,
+		When: "`rightsize` has new values for a workload that no file holds.",
+	})
+	NoMeasurements = define(Kind{
+		ID: "no-measurements", Effect: Gap,
+		When:    "`rightsize` has enough data for no container at all.",
+		Assumed: "the values may stay as they are",
+	})
+)

@@ -1,0 +1,80 @@
+package note
+
+// The notes on Docker Swarm.
+var (
+	ClusterVolume = define(Kind{
+		ID: "cluster-volume", Effect: Gap,
+		When:    "A task that needs a node mounts a cluster volume.",
+		Assumed: "every node can mount the volume",
+	})
+	NotCompilable = define(Kind{
+		ID: "not-compilable", Effect: Gap,
+		When:    "A task is placed under a rule that Swarm has no way to express.",
+		Assumed: "something else enforces the rule",
+	})
+	SchedulerMayHang = define(Kind{
+		ID: "scheduler-may-hang", Effect: Gap,
+		When:    "A spread over uneven groups can send an older engine's scheduler into an endless loop.",
+		Assumed: "the scheduler does not hang",
+	})
+	PluginsUnknown = define(Kind{
+		ID: "plugins-unknown", Effect: Assumption,
+		When: "Nodes that list no plugins are taken to have the one that a task needs.",
+	})
+	ImagePlatforms = define(Kind{
+		ID: "image-platforms", Effect: Assumption,
+		When: "The swarm has several platforms, and an image is taken to run on all of them.",
+	})
+	UpdateContinues = define(Kind{
+		ID: "update-continues", Effect: Assumption,
+		When: "A deploy that changes nothing but perhaps labels is taken to leave the update in progress alone.",
+	})
+	LastTry = define(Kind{
+		ID: "last-try", Effect: Assumption,
+		When: "After an update Swarm tries a waiting task once more. It is taken to get that try when there is room.",
+	})
+	TaskGivenUp = define(Kind{
+		ID: "task-given-up", Effect: Info,
+		When: "Swarm no longer tries to place a task.",
+	})
+	RestartAttempts = define(Kind{
+		ID: "restart-attempts", Effect: Assumption,
+		When: "Only the leader knows how many of its `max_attempts` a task has used. Some are taken to be left.",
+	})
+	JobTasksEnded = define(Kind{
+		ID: "job-tasks-ended", Effect: Assumption,
+		When: "A job's failed tasks are taken to stay ended.",
+	})
+	TasksCompleted = define(Kind{
+		ID: "tasks-completed", Effect: Info,
+		When: "Some tasks of a service have run to completion, and are not counted.",
+	})
+	TasksFailing = define(Kind{
+		ID: "tasks-failing", Effect: Assumption,
+		When: "Tasks of the spec that a service is updated to fail now, and new ones are taken to fail too.",
+	})
+	TasksFailedBefore = define(Kind{
+		ID: "tasks-failed-before", Effect: Assumption,
+		When: "Tasks of the spec that a service is updated to have failed before. New ones are taken to start.",
+	})
+	RuleTrap = define(Kind{
+		ID: "rule-trap", Effect: Info,
+		When: "A constraint or a spread does not do what it seems to.",
+	})
+	StrayBlock = define(Kind{
+		ID: "stray-block", Effect: Info,
+		When: "An `x-placement` at the top of a stack file applies to no service.",
+	})
+	UnnamedStack = define(Kind{
+		ID: "unnamed-stack", Effect: Info,
+		When: "The stack has no `--stack` name, where one would matter.",
+	})
+	UnsetVariable = define(Kind{
+		ID: "unset-variable", Effect: Info,
+		When: "A variable under `deploy` is not set, so it is empty.",
+	})
+	TaintsIgnored = define(Kind{
+		ID: "taints-ignored", Effect: Info,
+		When: "Swarm has no taints, so a NodePool's are ignored.",
+	})
+)

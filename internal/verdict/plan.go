@@ -1,0 +1,51 @@
+package verdict
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// OfPlan returns the facts of a whole plan.
+func OfPlan(result *plan.Result) Facts {
+	return OfPart(result, result.Outcomes, result.Scenario().Refused)
+}
+
+// OfPart returns the facts about a part of a plan, such as a namespace. Where files hold workloads,
+// the question is about those, and about any other that the plan moves or finds in trouble.
+func OfPart(result *plan.Result, outcomes []*plan.Outcome, refused []model.RefusedObject) Facts {
+	if slices.ContainsFunc(outcomes, func(o *plan.Outcome) bool { return o.Workload.Intended }) {
+		outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *plan.Outcome) bool {
+			return !o.Workload.Intended && !o.Changes() && !o.Troubled()
+		})
+	}
+	facts := OfWorkloads(result, outcomes)
+	facts.Settled = false
+	for range refused {
+		facts.Problems = append(facts.Problems, Problem{})
+	}
+	return facts
+}
+
+// OfWorkloads returns the facts about some of a plan's workloads.
+func OfWorkloads(result *plan.Result, outcomes []*plan.Outcome) Facts {
+	facts := Facts{Notes: result.Notes, Asked: map[note.Subject]bool{}, Settled: true}
+	if result.QuorumLost {
+		facts.Problems = append(facts.Problems, Problem{})
+	}
+	for _, o := range outcomes {
+		facts.Asked[o.Whole().Workload.Subject()] = true
+		facts.Settled = facts.Settled && !o.Changes()
+		if o.Troubled() {
+			facts.Problems = append(facts.Problems, ProblemOf(o))
+		}
+	}
+	return facts
+}
+
+// ProblemOf describes a workload that is in trouble.
+func ProblemOf(o *plan.Outcome) Problem {
+	return Problem{Workload: o.Whole().Workload.Subject(), OnlyWaits: o.OnlyWaits()}
+}
