@@ -41,8 +41,7 @@ func (f *answerFlags) registerAnswer(command *cobra.Command) {
 	flags := command.Flags()
 	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
 	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
-	flags.StringArrayVar(&f.assume, "assume", nil, "accept a gap as an assumption, everywhere or for one object (`ID[:NAMESPACE/NAME]`, repeatable)")
-	completeWith(command, "assume", verdict.AcceptableIDs()...)
+	registerAssume(command, &f.assume)
 	all, words := f.formats()
 	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: "+words)
 	completeWith(command, "output", all...)
@@ -55,14 +54,9 @@ func (f *answerFlags) checkAnswer(command *cobra.Command) error {
 	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials) {
 		return fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
 	}
-	for _, given := range f.assume {
-		acceptance, err := verdict.ParseAcceptance(given)
-		if err != nil {
-			return fmt.Errorf("--assume %s: %w", given, err)
-		}
-		f.accepted = append(f.accepted, acceptance)
-	}
-	return nil
+	var err error
+	f.accepted, err = parseAssume(f.assume)
+	return err
 }
 
 func (f *answerFlags) judge(facts verdict.Facts) verdict.Judgement {

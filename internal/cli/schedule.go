@@ -25,7 +25,7 @@ import (
 
 type scheduleFlags struct {
 	live.Config
-	files                       []string
+	files, assume               []string
 	kubeconfig, context, listen string
 	leaderElect                 bool
 	logFormat, logLevel         string
@@ -65,12 +65,15 @@ pods of every scheduler. It serves a live report at /, and /plan.json, /metrics,
 	flags.BoolVar(&f.BreakBudgets, "break-budgets", false, "as a last resort, preempt pods that a PodDisruptionBudget protects, as kube-scheduler does")
 	flags.StringVar(&f.logFormat, "log-format", "json", "`FORMAT`: json or text")
 	flags.StringVar(&f.logLevel, "log-level", "info", "`LEVEL`: debug, info, warn or error")
+	registerAssume(command, &f.assume)
 	completeWith(command, "log-level", "debug", "info", "warn", "error")
 	return command
 }
 
 func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
-	if err := errors.Join(f.validate(), f.openLog(streams)); err != nil {
+	var err error
+	f.Accepted, err = parseAssume(f.assume)
+	if err := errors.Join(err, f.validate(), f.openLog(streams)); err != nil {
 		return err
 	}
 	if err := f.readSettings(streams); err != nil {

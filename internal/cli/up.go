@@ -15,6 +15,7 @@ import (
 func newUp(streams Streams) *cobra.Command {
 	inputs := &upInputs{streams: streams}
 	options := &host.Options{Load: inputs.load, Thresholds: evict.DefaultThresholds(), Log: streams.Err}
+	var assume []string
 	runtimes := []string{host.DockerRuntime, host.ProcessRuntime}
 	command := &cobra.Command{
 		Use:   "up -f PATH",
@@ -47,6 +48,9 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 				return fmt.Errorf("--runtime %s is not a runtime; use docker or process", options.Runtime)
 			}
 			var err error
+			if options.Accepted, err = parseAssume(assume); err != nil {
+				return err
+			}
 			if options.Paths, err = inputs.pathsToFollow(options.StateDir); err != nil {
 				return err
 			}
@@ -65,6 +69,7 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 	flags.BoolVar(&options.RerunJobs, "rerun-jobs", false, "run again what finished under an earlier up with this state folder")
 	flags.Var(&options.Thresholds, "eviction-hard", "evict when a node has less than this left; '' never does")
 	flags.DurationVar(&options.Transition, "eviction-pressure-transition-period", 5*time.Minute, "keep a node's pressure condition for this `DURATION` after its cause ends")
+	registerAssume(command, &assume)
 	completeWith(command, "runtime", runtimes...)
 	return command
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -56,7 +57,7 @@ func KubernetesAPI(kubeconfig, contextName string) (*API, error) {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
-	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, storagev1.AddToScheme,
+	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, storagev1.AddToScheme,
 		policyv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme)
 	if err := groups.AddToScheme(scheme); err != nil {
 		return nil, err

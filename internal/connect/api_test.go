@@ -18,8 +18,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
-
-	"github.com/berth-scheduler/berth/internal/contact"
 )
 
 func apiOf(t *testing.T, server *httptest.Server) *API {
@@ -131,7 +129,7 @@ func TestAWatchStartsFromEveryPageOfTheNewestList(t *testing.T) {
 	defer stop()
 	var names []string
 	Watch(ctx, apiOf(t, server), Subscription[corev1.Pod, string]{
-		Resource: Pods, Digest: func(p *corev1.Pod) *string { return &p.Name }, Failed: func() {}, Contact: contact.NewTracker(time.Minute),
+		Resource: Pods, Digest: func(p *corev1.Pod) *string { return &p.Name }, Failed: func(error) {},
 		Deliver: func(changes []Change[string]) {
 			for _, change := range changes {
 				names = append(names, *change.Value)

@@ -3,6 +3,7 @@ package connect
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,23 @@ var (
 	errStreamEnded  = errors.New("it keeps ending, or cannot be opened again")
 	errStreamSilent = errors.New("the server sends nothing on it")
 )
+
+// supervise has the subscription's lists, failures and streams tell its Contact how the watch stands.
+func (s *Subscription[T, V]) supervise(open cache.WatchFuncWithContext) cache.WatchFuncWithContext {
+	streams := &supervisor{tracker: s.Contact, name: s.Resource.String(), lifetime: 2 * s.Contact.StaleAfter()}
+	begin, deliver, failed := sync.OnceFunc(streams.begin), s.Deliver, s.Failed
+	s.Deliver = func(changes []Change[V]) {
+		begin()
+		deliver(changes)
+	}
+	s.Failed = func(err error) {
+		streams.tracker.Interrupted(streams.name, time.Now(), err)
+		failed(err)
+	}
+	return func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		return streams.open(ctx, options, open)
+	}
+}
 
 // begin counts the first list as contact. A later one is no sign that the watch works again.
 func (s *supervisor) begin() {

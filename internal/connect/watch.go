@@ -2,7 +2,6 @@ package connect
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -27,46 +26,51 @@ type Change[V any] struct {
 // Subscription follows the objects of type T, of which it keeps only a V each.
 type Subscription[T, V any] struct {
 	Resource Resource
+	// Fields is a field selector, or empty for every object.
+	Fields string
 	// Digest may change the object. It returns nil for one that is of no interest.
 	Digest func(*T) *V
 	// Deliver gets the whole state first, even if that is nothing, and then each change.
 	// After a break in the watch it gets all that was missed in one call.
 	Deliver func([]Change[V])
 	// Failed is told of each request that fails. The watch goes on.
-	Failed func()
-	// Contact is told whenever the watch stops delivering, and when it has caught up.
+	Failed func(error)
+	// Opened, if set, is told each time that the server accepts the watch.
+	Opened func()
+	// Contact, if set, is told whenever the watch stops delivering, and when it has caught up.
 	Contact *contact.Tracker
 }
 
 // Watch serves a subscription until the context ends. The first state is at least as new as the call.
 func Watch[T, V any](ctx context.Context, api *API, s Subscription[T, V]) {
 	request := func(options metav1.ListOptions) *rest.Request {
+		options.FieldSelector = s.Fields
 		return s.Resource.locate(api.client.Get(), "").VersionedParams(&options, metav1.ParameterCodec)
 	}
-	streams := &supervisor{tracker: s.Contact, name: s.Resource.String(), lifetime: 2 * s.Contact.StaleAfter()}
+	open := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		options.Watch = true
+		return request(options).Watch(ctx)
+	}
+	if s.Contact != nil {
+		open = s.supervise(open)
+	}
 	noted := func(err error) error {
 		if err != nil && ctx.Err() == nil {
-			s.Failed()
-			s.Contact.Interrupted(streams.name, time.Now(), err)
+			s.Failed(err)
 		}
 		return err
 	}
 	r := &relay[T, V]{Subscription: s}
-	begin := sync.OnceFunc(streams.begin)
-	r.Deliver = func(changes []Change[V]) {
-		begin()
-		s.Deliver(changes)
-	}
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			list, err := r.list(ctx, request)
 			return list, noted(err)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.Watch = true
-			stream, err := streams.open(ctx, options, func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				return request(options).Watch(ctx)
-			})
+			stream, err := open(ctx, options)
+			if err == nil && s.Opened != nil {
+				s.Opened()
+			}
 			if options.SendInitialEvents != nil {
 				return stream, err // a server that cannot stream a list says so, and is then asked for a plain one
 			}

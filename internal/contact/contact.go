@@ -12,16 +12,18 @@ import (
 
 // Status is how far what is known of a server can be trusted.
 type Status struct {
+	// Server is how a sentence calls it, as in "the API server".
+	Server string
 	// Last is the latest time at which all that is known was current.
 	Last time.Time
 	// Lost is why that is too long ago, and nil while it is not.
 	Lost error
 }
 
-// Describe words a loss of contact with a server, such as "the API server".
-func (s Status) Describe(server string) string {
+// Describe words a loss of contact.
+func (s Status) Describe() string {
 	return fmt.Sprintf("berth has not been in full contact with %s since %s (%s ago): %v",
-		server, s.Last.UTC().Format(TimeLayout), time.Since(s.Last).Round(time.Second), s.Lost)
+		s.Server, s.Last.UTC().Format(TimeLayout), time.Since(s.Last).Round(time.Second), s.Lost)
 }
 
 // TimeLayout has the date, since a page can be stale for days.
@@ -29,6 +31,7 @@ const TimeLayout = "2006-01-02 15:04:05 UTC"
 
 // Tracker follows the contact with one server. It is safe for concurrent use.
 type Tracker struct {
+	server     string
 	staleAfter time.Duration
 
 	mutex sync.Mutex
@@ -46,8 +49,8 @@ type interruption struct {
 var errNoAnswer = errors.New("it does not answer")
 
 // NewTracker starts from a server that has just answered.
-func NewTracker(staleAfter time.Duration) *Tracker {
-	return &Tracker{staleAfter: staleAfter, ping: interruption{time.Now(), errNoAnswer}, streams: map[string]interruption{}}
+func NewTracker(server string, staleAfter time.Duration) *Tracker {
+	return &Tracker{server: server, staleAfter: staleAfter, ping: interruption{time.Now(), errNoAnswer}, streams: map[string]interruption{}}
 }
 
 // StaleAfter is how long it takes for contact to count as lost.
@@ -81,7 +84,7 @@ func (t *Tracker) Status() Status {
 			oldest = stream
 		}
 	}
-	status := Status{Last: oldest.since}
+	status := Status{Server: t.server, Last: oldest.since}
 	switch {
 	case time.Since(t.ping.since) > t.staleAfter:
 		status.Lost = t.ping.cause

@@ -20,7 +20,7 @@ type server struct {
 }
 
 func startServer(t *testing.T) *server {
-	s := &server{Tracker: NewTracker(staleAfter), changes: make(chan Status, 100)}
+	s := &server{Tracker: NewTracker("the server", staleAfter), changes: make(chan Status, 100)}
 	s.answers(healthy)
 	go s.Run(t.Context(), func(ctx context.Context) error { return (*s.answer.Load())(ctx) }, func(status Status) { s.changes <- status })
 	return s

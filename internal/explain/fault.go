@@ -25,7 +25,7 @@ func FaultHeading(kind model.FaultKind) string { return faultHeadings[kind] }
 func DescribeFault(f plan.Fault) []string {
 	which := model.Count(f.Count, "replica") + " " + FaultHeading(f.Kind)
 	if f.Seconds > 0 {
-		which += " for " + lengthOfTime(f.Seconds)
+		which += " for " + LengthOfTime(f.Seconds)
 	}
 	var where []string
 	if len(f.Replicas) == f.Count {
@@ -44,8 +44,8 @@ func DescribeFault(f plan.Fault) []string {
 	return sentences
 }
 
-// lengthOfTime rounds down to the largest unit of which there are at least two.
-func lengthOfTime(seconds int64) string {
+// LengthOfTime rounds down to the largest unit of which there are at least two.
+func LengthOfTime(seconds int64) string {
 	for _, unit := range []struct {
 		name    string
 		seconds int64

@@ -20,7 +20,7 @@ func (h *host) trackEngine() (stop func()) {
 	if !usesDocker {
 		return func() {}
 	}
-	h.contact = contact.NewTracker(engineStaleAfter)
+	h.contact = contact.NewTracker(dockerEngine, engineStaleAfter)
 	ctx, stop := context.WithCancel(context.Background())
 	go h.contact.Run(ctx, docker.Ping, func(status contact.Status) {
 		if status.Lost != nil {

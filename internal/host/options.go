@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/host/evict"
 	"github.com/berth-scheduler/berth/internal/host/spec"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // The runtimes.
@@ -33,7 +34,9 @@ type Options struct {
 	Transition time.Duration
 	// RerunJobs forgets the replicas that finished under an earlier up.
 	RerunJobs bool
-	Log       io.Writer
+	// Accepted are the gaps that the page takes as assumptions.
+	Accepted verdict.Acceptances
+	Log      io.Writer
 }
 
 // Machine is what this machine, or berth's share of it, has to give.

@@ -53,6 +53,9 @@ func (s staging) workload(w *wanted) *model.Workload {
 			Name: r.Name, Template: s.templateOf(r, w), Node: r.Node, Pin: r.Pin, Ordinal: r.Ordinal, Outdated: s.outdated(r, w),
 			Unready: r.Phase == state.Running && !r.ready() && !s.optimistic, Created: r.Created.Unix(), Started: r.Since.Unix(),
 		}
+		if !s.optimistic {
+			listed.Fault = s.startFault(r)
+		}
 		if counted && !r.leaving() {
 			if _, known := positions[r.Revision]; !known {
 				positions[r.Revision] = len(staged.Revisions)

@@ -37,21 +37,28 @@ func (h *host) site() serve.Site {
 		return func(w io.Writer) error {
 			var v *view
 			var live *report.Live
+			var facts verdict.Facts
 			h.locked(func() {
 				if v = h.latest; v != nil {
-					live = h.live(v)
+					live, facts = h.live(v), h.facts(v)
 				}
 			})
 			if v == nil {
 				return errStarting
 			}
+			if h.contact != nil {
+				live.Contact = h.contact.Status()
+			}
+			if live.Contact.Lost != nil {
+				facts = facts.OutOfDate(live.Contact.Describe())
+			}
 			v.explaining.Lock()
 			defer v.explaining.Unlock()
 			if v.report == nil {
-				v.report = report.New(v.result, v.result.Outcomes, v.intent.Wording).Judged(verdict.Judge(verdict.OfPlan(v.result), nil), v.intent.Scenario.Refused)
+				v.report = report.New(v.result, v.result.Outcomes, v.intent.Wording)
 				v.report.Diagnose()
 			}
-			return as(v.report, w, live)
+			return as(v.report.Judged(verdict.Judge(facts, h.Accepted), v.intent.Scenario.Refused), w, live)
 		}
 	}
 	return serve.Site{Page: write((*report.Report).WriteLiveHTML), Plan: write((*report.Report).WriteLiveJSON), Metrics: registry, Ready: h.ready}
@@ -71,7 +78,7 @@ func (h *host) ready() (err error) {
 		return err
 	}
 	if status := h.contact.Status(); status.Lost != nil {
-		return errors.New(status.Describe(dockerEngine))
+		return errors.New(status.Describe())
 	}
 	return nil
 }

@@ -177,7 +177,7 @@ func (r reading) addDaemonSet() error {
 	}
 	return r.putController(set, &set.Spec.Template, &controller{
 		selector: set.Spec.Selector, rollout: rollout,
-		lacksDaemons: set.Status.DesiredNumberScheduled == 0 || set.Status.UpdatedNumberScheduled < set.Status.DesiredNumberScheduled,
+		lacksDaemons: lacksDaemons(set),
 		revisionKey:  "pod-template-generation", revisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
 	})
 }

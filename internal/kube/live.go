@@ -72,7 +72,7 @@ func NewLive(settings *Inputs, schedulerName string) *Live {
 
 // Scenario returns one with the policy in force, and nothing in it.
 func (l *Live) Scenario() *model.Scenario {
-	return &model.Scenario{Keys: l.builder.labelKeys(), Policy: l.builder.policy}
+	return &model.Scenario{Keys: l.builder.labelKeys(), Policy: l.builder.policy, ListsNodes: true}
 }
 
 // Template returns the variant as things stand now. It is the same pointer for as
@@ -122,10 +122,12 @@ func (l *Live) SetNamespace(name string, namespace *corev1.Namespace) bool {
 	return changed
 }
 
-// Selection is a Service or a controller, of which a scheduler needs only the selector.
+// Selection is a Service or a controller, of which a scheduler needs only the selector, and its page the status.
 type Selection struct {
 	selector *metav1.LabelSelector
 	owner    ownerRef
+	// Controller is nil for a Service, and for a controller that wants no pods.
+	Controller *LiveController
 }
 
 // SelectionOfService digests a Service.
@@ -135,17 +137,25 @@ func SelectionOfService(s *corev1.Service) *Selection {
 
 // SelectionOfReplicaSet digests a ReplicaSet.
 func SelectionOfReplicaSet(s *appsv1.ReplicaSet) *Selection {
-	return &Selection{s.Spec.Selector, ownerOf(s)}
+	c := &controller{replicas: s.Spec.Replicas, hasStatus: s.Status.ObservedGeneration > 0}
+	for _, condition := range s.Status.Conditions {
+		c.noteCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
+	}
+	return &Selection{selector: s.Spec.Selector, owner: ownerOf(s), Controller: liveController(s, c)}
 }
 
 // SelectionOfStatefulSet digests a StatefulSet.
 func SelectionOfStatefulSet(s *appsv1.StatefulSet) *Selection {
-	return &Selection{selector: s.Spec.Selector}
+	return &Selection{selector: s.Spec.Selector, Controller: liveController(s, &controller{replicas: s.Spec.Replicas})}
 }
 
 // SelectionOfReplicationController digests a ReplicationController.
-func SelectionOfReplicationController(c *corev1.ReplicationController) *Selection {
-	return &Selection{selector: &metav1.LabelSelector{MatchLabels: c.Spec.Selector}}
+func SelectionOfReplicationController(rc *corev1.ReplicationController) *Selection {
+	c := &controller{replicas: rc.Spec.Replicas, hasStatus: rc.Status.ObservedGeneration > 0}
+	for _, condition := range rc.Status.Conditions {
+		c.noteCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
+	}
+	return &Selection{selector: &metav1.LabelSelector{MatchLabels: rc.Spec.Selector}, Controller: liveController(rc, c)}
 }
 
 // SetSelection takes an object of this kind, or nil once it has gone, and reports whether its selector changed.
@@ -172,7 +182,7 @@ func (l *Live) SetSelection(kind string, name types.NamespacedName, s *Selection
 
 // LiveNode converts a node just as one in a file is. It returns nil for one that no file could hold.
 func LiveNode(node *corev1.Node) *model.Node {
-	node.Annotations, node.Status.Conditions = nil, nil
+	node.Annotations = nil
 	text, err := Encode(node)
 	in := NewInputs("")
 	if err != nil || (reading{Inputs: in, doc: &source.Document{Start: LiveSource, JSON: text, Kind: kindNode}}).addNode() != nil {

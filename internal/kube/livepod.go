@@ -27,7 +27,15 @@ type LivePod struct {
 	Started int64
 	// Preempted is set while it terminates to make room for another.
 	Ready, Terminating, Preempted, Succeeded bool
+
+	report *podReport
 }
+
+// Unschedulable reports whether its scheduler has answered that it has no node.
+func (p *LivePod) Unschedulable() bool { return p.report != nil && p.report.unschedulable }
+
+// Creating reports whether it has a node, and no container of it has started.
+func (p *LivePod) Creating() bool { return p.report != nil && p.report.creating }
 
 // DigestPod may change the pod. It returns nil for one that neither has nor wants room,
 // unless it has succeeded and may count towards a gang.
@@ -58,6 +66,7 @@ func DigestPod(pod *corev1.Pod, schedulerName string) *LivePod {
 			live.Preempted = holds && live.Terminating && c.Reason == corev1.PodReasonPreemptionByScheduler
 		}
 	}
+	live.report = reportOf(pod)
 	live.Variant = variantKeyOf(pod, schedulerName)
 	return live
 }

@@ -14,12 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-const (
-	// failingFor is how many seconds a pod must have been failing to start before that is taken to last.
-	failingFor = 120
-
-	reasonFailedCreate = "FailedCreate"
-)
+const reasonFailedCreate = "FailedCreate"
 
 // podReport is what a pod's status says of why it does not run. A pod that runs has none.
 type podReport struct {
@@ -143,7 +138,7 @@ func (p *podReport) fault(events []clusterEvent, now int64) (fault *model.Fault,
 		fault.Seconds = max(0, now-p.since)
 	}
 	// With nothing to tell the time by, an error is taken to have lasted.
-	lasting = fault.Seconds == 0 || fault.Seconds >= failingFor
+	lasting = fault.Seconds == 0 || fault.Seconds >= model.FailingFor
 	switch {
 	case p.unschedulable:
 		fault.Kind = model.Unschedulable
@@ -157,7 +152,7 @@ func (p *podReport) fault(events []clusterEvent, now int64) (fault *model.Fault,
 	}
 	for _, failure := range startFailures {
 		// A first try often fails, as when a ConfigMap has yet to reach the kubelet's cache.
-		if event, found := p.latest(events, failure.reason); found && (fault.Seconds >= failingFor || p.since == 0 || event.last == 0) {
+		if event, found := p.latest(events, failure.reason); found && (fault.Seconds >= model.FailingFor || p.since == 0 || event.last == 0) {
 			fault.Cause, fault.Quote = failure.cause, event.message
 			return fault, true
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -11,6 +12,13 @@ import (
 	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
+
+const refusedByCluster = "the cluster is refusing its new pods (FailedCreate): "
+
+// lacksDaemons holds too for a DaemonSet whose first pod was refused, since that leaves its status empty.
+func lacksDaemons(set *appsv1.DaemonSet) bool {
+	return set.Status.DesiredNumberScheduled == 0 || set.Status.UpdatedNumberScheduled < set.Status.DesiredNumberScheduled
+}
 
 // noteCondition looks for a ReplicaFailure, which has another reason when it is a deletion that fails.
 func (c *controller) noteCondition(status corev1.ConditionStatus, reason, message string, since metav1.Time) {
@@ -81,7 +89,7 @@ func (b *builder) addReportedRefusal(w *model.Workload, f *family, c *controller
 		}
 	default:
 		refused := *w.Template
-		refused.Rejection, refused.RefusedBy = "the cluster is refusing its new pods (FailedCreate): "+said, model.ByCluster
+		refused.Rejection, refused.RefusedBy = refusedByCluster+said, model.ByCluster
 		w.Refused = &refused
 	}
 }

@@ -34,13 +34,18 @@ func (b *builder) addPodFaults(w *model.Workload, f *family) {
 		case b.noteSupplied(w, pod.report, fault):
 		case !lasting:
 			if !replica.Outdated {
-				b.notes.AddOnce(w.String(), note.JustFailing.New("pod %s has only just begun to fail. %s", pod.name, fault.Cause).Of(w.Subject()))
+				b.notes.AddOnce(w.String(), JustFailing(pod.name, fault).Of(w.Subject()))
 			}
 		default:
 			fault.IfReplaced = b.prospectOfSuccessors(w, f, pod.report, fault)
 			replica.Fault, replica.Unready = fault, true
 		}
 	}
+}
+
+// JustFailing is the note on a pod whose fault may well pass.
+func JustFailing(pod string, fault *model.Fault) note.Note {
+	return note.JustFailing.New("pod %s has only just begun to fail. %s", pod, fault.Cause)
 }
 
 // filesMayHelpPlace reports whether the files change something besides nodes and room that the scheduler could have missed.

@@ -45,7 +45,7 @@ func (s *state) attempt(l *line) (placed int) {
 	return len(t.seats)
 }
 
-// refuse ends a trial that seated too few. It preempts if that would do, and gives every pod its verdict.
+// refuse ends a trial that seated too few. It preempts if that would do, and gives every pod its diagnosis.
 func (s *state) refuse(l *line, t *trial, need int) {
 	s.diagnoseAll(l, t)
 	preempting := t.makeRoom(need)
@@ -53,7 +53,7 @@ func (s *state) refuse(l *line, t *trial, need int) {
 	t.end()
 	s.metrics.attempts.WithLabelValues(resultUnschedulable).Inc()
 
-	verdictOn := func(p *pod) verdict {
+	diagnosisOn := func(p *pod) diagnosis {
 		v := cmp.Or(l.diagnoses[p.variant], l.diagnoses[t.unseated[0].variant])
 		if need > 1 {
 			v = v.inGang(l.gang.size, l.gang.size-need+min(l.seated, need-1))
@@ -64,11 +64,11 @@ func (s *state) refuse(l *line, t *trial, need int) {
 		return v
 	}
 	if preempting && !s.observing {
-		s.preempt(l, t, verdictOn)
+		s.preempt(l, t, diagnosisOn)
 		return
 	}
 	for _, p := range l.members() {
-		v := verdictOn(p)
+		v := diagnosisOn(p)
 		if preempting && len(t.seats[len(t.seats)-1].victims) > 0 {
 			last := t.seats[len(t.seats)-1]
 			v.cause.ForOperator += fmt.Sprintf(" Preempting %s on %s would make room.", model.Count(len(last.victims), "pod"), last.node)
@@ -96,9 +96,14 @@ func (s *state) observeFit(l *line, t *trial) {
 		nodes[seat.pod] = seat.node
 	}
 	for _, p := range l.members() {
-		v := verdict{reason: reasonSchedulable, cause: because("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler)}
+		v := diagnosis{reason: reasonSchedulable, cause: because("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler)}
 		if nodes[p] == "" {
 			v.cause = because("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.", t.seats[0].node, p.Scheduler)
+		}
+		if p.Unschedulable() {
+			v.reason = reasonMarked
+			v.cause = because("Its scheduler, %s, has marked it unschedulable, for a cause that berth does not see: berth finds room on node %s.",
+				p.Scheduler, cmp.Or(nodes[p], t.seats[0].node))
 		}
 		if notes := note.Messages(s.template(p).Notes); notes != nil {
 			v.reason, v.cause = reasonNotModelled, v.cause.plus(caveats(notes))

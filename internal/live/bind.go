@@ -15,7 +15,7 @@ import (
 // a request whose answer is lost may take effect at any time, until the version changes.
 func (s *state) bind(p *pod) {
 	p.enter(binding)
-	p.boundFrom, p.verdict, p.untold = p.Version, verdict{}, false
+	p.boundFrom, p.diagnosis, p.untold = p.Version, diagnosis{}, false
 	node, sent := p.node, s.now()
 	request := &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.name.Namespace, Name: p.name.Name, UID: p.UID, ResourceVersion: p.Version},
@@ -66,7 +66,7 @@ const gangRetries = 5
 // recover follows a binding that is now known to have failed for good.
 func (s *state) recover(p *pod) {
 	switch {
-	case p.verdict.reason != reasonError: // the pod only changed in the meantime
+	case p.diagnosis.reason != reasonError: // the pod only changed in the meantime
 		s.rebind(p)
 	case p.gang != nil && p.failures <= gangRetries:
 		p.enter(pausing)
@@ -113,5 +113,5 @@ func (s *state) failedOnOthers(p *pod, action, actionForOwner string, err error)
 
 func (s *state) reportFailure(p *pod, why cause) {
 	s.metrics.attempts.WithLabelValues(resultError).Inc()
-	s.judge(p, verdict{reason: reasonError, cause: why})
+	s.judge(p, diagnosis{reason: reasonError, cause: why})
 }

@@ -101,6 +101,7 @@ func (s *state) setNamespace(key name, namespace *corev1.Namespace) {
 // setSelection follows the selectors of default spreading, which a profile can make a hard rule.
 func (s *state) setSelection(kind string, key name, selection *kube.Selection) {
 	s.news.selectors = s.objects.SetSelection(kind, key, selection) || s.news.selectors
+	s.reported.SetController(kind, key, cmp.Or(selection, &kube.Selection{}).Controller)
 }
 
 func (s *state) setBudget(key name, budget *policyv1.PodDisruptionBudget) {

@@ -45,7 +45,9 @@ func (s *Scheduler) status() contact.Status {
 
 // statusOfEarlier is always stale, since nothing keeps that picture up to date.
 func (s *Scheduler) statusOfEarlier(earlier *picture) contact.Status {
-	return contact.Status{Last: earlier.contact.Last, Lost: cmp.Or(s.contact.Status().Lost, errReadingAgain)}
+	status := s.contact.Status()
+	status.Last, status.Lost = earlier.contact.Last, cmp.Or(status.Lost, errReadingAgain)
+	return status
 }
 
 func (s *Scheduler) lastContactGauge() prometheus.Collector {

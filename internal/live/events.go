@@ -26,7 +26,7 @@ const (
 	longestNote = 1024
 )
 
-func (s *state) recordVerdict(p *pod, v verdict) {
+func (s *state) recordDiagnosis(p *pod, v diagnosis) {
 	p.toldAt = s.now()
 	// It is the stock text that can run long, and the cause that must survive.
 	stock, own := v.parts()

@@ -87,7 +87,7 @@ const announceAfter = time.Second
 // hold keeps room for the members of a gang whose others do not exist yet, until the timeout.
 func (s *state) hold(l *line, waiting []*pod) {
 	g := l.gang
-	v := verdict{reason: reasonGang, stock: s.noneAvailable("its gang is not whole")}
+	v := diagnosis{reason: reasonGang, stock: s.noneAvailable("its gang is not whole")}
 	v.cause = because("Its gang needs %d replicas together, and it has only %d.", g.size, len(waiting)+s.count(g, provisioning, succeeded))
 	if g.lapsed {
 		v.cause = v.cause.plus(because(" The room that was held for it was given up after %s.", s.GangTimeout))
@@ -102,10 +102,10 @@ func (s *state) hold(l *line, waiting []*pod) {
 		s.startHolding(g)
 	}
 	for _, p := range waiting {
-		if s.nominate(p, ""); p.verdict != v {
-			p.verdict = v
+		if s.nominate(p, ""); p.diagnosis != v {
+			p.diagnosis = v
 			s.after(announceAfter, func() {
-				if p.verdict == v {
+				if p.diagnosis == v {
 					s.tell(p)
 				}
 			})
@@ -182,8 +182,8 @@ func (s *state) permitGang(g *gang) {
 	}
 }
 
-// inGang rewords a verdict for a member of a gang that cannot be placed whole.
-func (v verdict) inGang(size, placeable int) verdict {
+// inGang rewords a diagnosis for a member of a gang that cannot be placed whole.
+func (v diagnosis) inGang(size, placeable int) diagnosis {
 	shortfall := because("Its gang needs %d replicas together, and there is room for only %d. For the next: ", size, placeable)
 	if v.ruledOut = false; placeable == 0 {
 		v.cause = v.cause.plus(because(" Its gang needs %d replicas together.", size))

@@ -93,7 +93,7 @@ func (g *gauges) add(desc *prometheus.Desc, value float64, labels ...string) {
 }
 
 func (pic *picture) gauges() ([]prometheus.Metric, error) {
-	result, err := pic.result(func(p *shownPod) bool { return p.node != "" })
+	result, err := pic.result(func(p *shownPod) bool { return p.node != "" }, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -118,12 +118,12 @@ func (g *gauges) addWaiting(pic *picture) {
 	}
 	byReason, byWorkload, oldest := map[reason]int{}, map[series]int{}, 0.0
 	for _, p := range pic.pods {
-		if p.verdict == nil {
+		if p.diagnosis == nil || p.foreign {
 			continue
 		}
-		byReason[p.verdict.reason]++
-		byWorkload[series{p.workload, p.verdict.reason}]++
-		if p.verdict.reason != reasonGated {
+		byReason[p.diagnosis.reason]++
+		byWorkload[series{p.workload, p.diagnosis.reason}]++
+		if p.diagnosis.reason != reasonGated {
 			oldest = max(oldest, pic.takenAt.Sub(p.created).Seconds())
 		}
 	}

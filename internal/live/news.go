@@ -52,7 +52,7 @@ func (s *state) couldHelp(l *line) bool {
 			slices.ContainsFunc(l.members(), func(member *pod) bool { return leansOnPeers(s.shape(member)) })
 	case l.ruledOut:
 		return false
-	case s.observing, n.repellerLeft, n.budgets && l.barred, n.selectors && p.verdict.reason == reasonSpread, n.where.Has(p.nominee):
+	case s.observing, n.repellerLeft, n.budgets && l.barred, n.selectors && p.diagnosis.reason == reasonSpread, n.where.Has(p.nominee):
 		return true
 	}
 	shape := s.shape(p)

@@ -2,16 +2,13 @@ package live
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/contact"
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/report"
-	judging "github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // picture is the state at one instant, in values that nothing changes. All the work of
@@ -19,20 +16,26 @@ import (
 type picture struct {
 	scenario *model.Scenario
 	pods     []shownPod
+	refusals []kube.Refusal
 	role     string
 	takenAt  time.Time
 	contact  contact.Status
 }
 
-// shownPod has a node or a verdict.
+// shownPod has a node or a diagnosis.
 type shownPod struct {
-	workload workloadName
-	name     string
-	template *model.Template
-	node     string
-	verdict  *verdict
-	created  time.Time
-	arrival  int
+	workload  workloadName
+	name      string
+	template  *model.Template
+	node      string
+	diagnosis *diagnosis
+	created   time.Time
+	arrival   int
+	// fault is what the cluster reports of it. creating is set while it has a node and no container.
+	fault    *model.Fault
+	creating bool
+	// foreign is set if it waits for another scheduler, and is shown only because that has refused it.
+	foreign bool
 }
 
 type workloadName struct{ namespace, kind, name string }
@@ -41,9 +44,17 @@ func (a workloadName) compare(b workloadName) int {
 	return cmp.Or(cmp.Compare(a.namespace, b.namespace), model.CompareNames(a.name, b.name), cmp.Compare(a.kind, b.kind))
 }
 
+func (a workloadName) subject() note.Subject {
+	return note.Subject{Kind: a.kind, Namespace: a.namespace, Name: a.name}
+}
+
 func (l *loop) picture() *picture {
-	pic := l.state.picture()
-	pic.contact = l.contact.Status()
+	status, now := l.contact.Status(), time.Now()
+	if status.Lost != nil {
+		now = status.Last // nothing is known to have lasted longer
+	}
+	pic := l.state.picture(now)
+	pic.contact = status
 	return pic
 }
 
@@ -51,11 +62,14 @@ func (l *loop) picture() *picture {
 func (pic *picture) sorted() *picture {
 	slices.SortFunc(pic.pods, func(a, b shownPod) int { return a.arrival - b.arrival })
 	slices.SortFunc(pic.scenario.Nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(pic.refusals, func(a, b kube.Refusal) int { return cmp.Compare(a.Template.Rejection, b.Template.Rejection) })
+	slices.SortFunc(pic.scenario.Notes, func(a, b note.Note) int { return cmp.Compare(a.Message, b.Message) })
 	return pic
 }
 
-func (s *state) picture() *picture {
-	pic := &picture{scenario: s.objects.Scenario(), pods: make([]shownPod, 0, len(s.pods)), takenAt: s.now()}
+func (s *state) picture(now time.Time) *picture {
+	pic := &picture{scenario: s.objects.Scenario(), pods: make([]shownPod, 0, len(s.pods)), takenAt: now}
+	pic.scenario.Notes, pic.refusals = s.unwatchedNotes(), s.reported.Refusals(s.livePods)
 	pic.scenario.Nodes = slices.Clone(s.cluster.Nodes())
 	switch {
 	case s.DryRun:
@@ -68,78 +82,40 @@ func (s *state) picture() *picture {
 	for _, p := range s.pods {
 		one := shownPod{name: p.name.Name, created: p.Created, arrival: p.arrival, workload: workloadName{namespace: p.name.Namespace}}
 		switch {
-		case p.phase == foreign || p.phase == succeeded:
+		case p.phase == foreign && !p.Unschedulable(), p.phase == succeeded:
 			continue
+		case p.phase == foreign:
+			one.template, one.foreign = s.template(p), true
+			one.diagnosis = &diagnosis{reason: reasonMarked, cause: because("Its scheduler, %s, has marked it unschedulable.", p.Scheduler)}
 		case p.phase == bound || p.phase == binding:
 			one.node, one.template = p.node, p.held
-		case p.verdict.reason == "":
-			one.template, one.verdict = s.template(p), &verdict{reason: reasonSchedulable, cause: because("Its turn has not come yet.")}
+		case p.diagnosis.reason == "":
+			one.template, one.diagnosis = s.template(p), &diagnosis{reason: reasonSchedulable, cause: because("Its turn has not come yet.")}
 		default:
-			one.template, one.verdict = s.template(p), new(p.verdict)
+			one.template, one.diagnosis = s.template(p), new(p.diagnosis)
 		}
 		one.workload.kind, one.workload.name = s.objects.Workload(p.variant.Variant, p.name.Name)
+		s.addReported(pic, &one, p)
 		pic.pods = append(pic.pods, one)
 	}
 	return pic
 }
 
-// result presents the pods that pass a test as a plan in which nothing moves.
-func (pic *picture) result(include func(*shownPod) bool) (*plan.Result, error) {
-	workloads := map[workloadName]*model.Workload{}
-	for i := range pic.pods {
-		p := &pic.pods[i]
-		if !include(p) {
-			continue
+// addReported gives a pod that is shown what the cluster reports of it.
+func (s *state) addReported(pic *picture, shown *shownPod, p *pod) {
+	shown.creating = p.Creating()
+	fault, lasting := s.reported.PodFault(p.name, p.LivePod, pic.takenAt.Unix())
+	switch {
+	case fault == nil:
+	case !lasting:
+		pic.scenario.Notes = append(pic.scenario.Notes, kube.JustFailing(p.name.Name, fault).Of(shown.workload.subject()))
+	case fault.Kind != model.Unschedulable:
+		shown.fault = fault
+	case shown.node == "":
+		// The page gives berth's own words in full, and need not quote them.
+		if p.Refusal.Message == p.diagnosis.message() {
+			fault.Quote = ""
 		}
-		w := workloads[p.workload]
-		if w == nil {
-			w = &model.Workload{Namespace: p.workload.namespace, Kind: p.workload.kind, Name: p.workload.name, Source: kube.LiveSource}
-			workloads[p.workload] = w
-		}
-		if w.Replicas = append(w.Replicas, model.Replica{Name: p.name, Template: p.template, Node: p.node}); !p.template.Shape.Terminating {
-			w.Desired++
-		}
+		shown.fault = fault
 	}
-	scenario := *pic.scenario
-	for _, key := range slices.SortedFunc(maps.Keys(workloads), workloadName.compare) {
-		scenario.Workloads = append(scenario.Workloads, workloads[key])
-	}
-	return plan.AsItIs(&scenario)
-}
-
-func (pic *picture) report() (*report.Report, error) {
-	result, err := pic.result(func(*shownPod) bool { return true })
-	if err != nil {
-		return nil, err
-	}
-	waiting := map[workloadName][]*shownPod{}
-	for i := range pic.pods {
-		if p := &pic.pods[i]; p.verdict != nil {
-			waiting[p.workload] = append(waiting[p.workload], p)
-		}
-	}
-	r := report.New(result, result.Outcomes, kube.Wording{}).Judged(judging.Judge(judging.OfPlan(result), nil), nil)
-	r.ExplainWaiting(func(o *plan.Outcome) report.Holdup {
-		return holdupOf(waiting[workloadName{o.Workload.Namespace, o.Workload.Kind, o.Workload.Name}], o.Template().Shape)
-	})
-	return r, nil
-}
-
-// holdupOf leads with a pod of the shape that the report shows, and then gives each other cause.
-func holdupOf(waiting []*shownPod, shown *model.Shape) report.Holdup {
-	first := waiting[max(0, slices.IndexFunc(waiting, func(p *shownPod) bool { return p.template.Shape == shown }))].verdict
-	holdup := report.Holdup{Message: first.stock, Cause: first.cause.ForOperator, ByNodes: first.stock != "" && first.reason != reasonGang && first.reason != reasonNotModelled}
-	var causes []string
-	names := map[string][]string{}
-	for _, p := range waiting {
-		if cause := p.verdict.cause.ForOperator; cause != holdup.Cause {
-			if names[cause] = append(names[cause], p.name); len(names[cause]) == 1 {
-				causes = append(causes, cause)
-			}
-		}
-	}
-	for _, cause := range causes {
-		holdup.Others = append(holdup.Others, model.Abridge(names[cause], 3)+": "+cause)
-	}
-	return holdup
 }

@@ -104,6 +104,10 @@ func (s *state) setPod(key name, now *kube.LivePod) {
 	if now.Ready && (changed || !p.Ready) && len(s.budgets) > 0 {
 		s.news.budgets = true
 	}
+	// An observer's words depend on whether the pod's scheduler has answered.
+	if s.observing && p.line != nil && p.Unschedulable() != now.Unschedulable() {
+		s.activate(p.line)
+	}
 	requeue := changed && queued <= p.phase && p.phase <= ready
 	if requeue {
 		s.withdraw(p)

@@ -125,10 +125,10 @@ func (e *eviction) Below(node engine.NodeID, priority int32) (lower []engine.Res
 }
 
 // preempt nominates a trial's pods for their seats, and evicts the victims.
-func (s *state) preempt(l *line, t *trial, verdictOn func(*pod) verdict) {
+func (s *state) preempt(l *line, t *trial, diagnosisOn func(*pod) diagnosis) {
 	seated := sets.Set[*pod]{}
 	for _, seat := range t.seats {
-		p, v := seat.pod, verdictOn(seat.pod)
+		p, v := seat.pod, diagnosisOn(seat.pod)
 		seated.Insert(p)
 		v.reason = reasonPreempting
 		v.cause = v.cause.plus(cause{
@@ -150,7 +150,7 @@ func (s *state) preempt(l *line, t *trial, verdictOn func(*pod) verdict) {
 	for _, p := range l.members() {
 		if !seated.Has(p) {
 			s.nominate(p, "")
-			s.judge(p, verdictOn(p))
+			s.judge(p, diagnosisOn(p))
 		}
 	}
 }

@@ -74,7 +74,7 @@ func TestAPodIsToldNothingOfAnotherTenant(t *testing.T) {
 				t.Fatalf("seed %d: %s is told %q", seed, key, sim.message(key))
 			}
 			for part := range shown {
-				if strings.Contains(sim.state.pods[inSpace(key)].verdict.logMessage(), part) {
+				if strings.Contains(sim.state.pods[inSpace(key)].diagnosis.logMessage(), part) {
 					shown[part]++
 				}
 			}

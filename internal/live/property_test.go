@@ -99,10 +99,10 @@ func (sim *simulation) complicate() {
 // checkCanBeShown takes the state as it is, with pods on nodes that have gone, and requests under way.
 func (sim *simulation) checkCanBeShown() {
 	registry := prometheus.NewRegistry()
-	all, gaugesErr := sim.state.picture().gauges()
+	all, gaugesErr := sim.state.picture(sim.clock).gauges()
 	registry.MustRegister(clusterCollector(func() ([]prometheus.Metric, error) { return all, nil }))
 	_, gatherErr := registry.Gather()
-	_, reportErr := sim.state.picture().report()
+	_, reportErr := sim.state.picture(sim.clock).report(nil)
 	if err := errors.Join(gaugesErr, gatherErr, reportErr); err != nil {
 		sim.Error(err)
 	}
@@ -115,8 +115,8 @@ func (sim *simulation) checkNothingMissed() {
 	for fresh.pass() {
 	}
 	for key, p := range fresh.pods {
-		if p.Node == "" && p.verdict.reason == reasonSchedulable {
-			sim.Fatalf("%s waits, told %q, yet: %s", key, sim.message(key.Name), p.verdict.cause)
+		if p.Node == "" && p.diagnosis.reason == reasonSchedulable {
+			sim.Fatalf("%s waits, told %q, yet: %s", key, sim.message(key.Name), p.diagnosis.cause)
 		}
 	}
 }

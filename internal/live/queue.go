@@ -19,7 +19,7 @@ type line struct {
 	turn, position int
 
 	// diagnoses holds why each variant last found no node, and seated how many of a gang then did.
-	diagnoses   map[*variant]verdict
+	diagnoses   map[*variant]diagnosis
 	seated      int
 	diagnosedAt time.Time
 	// recheckDue is set while a timer will have it tried again.
@@ -60,7 +60,7 @@ func (s *state) enqueue(p *pod) {
 	case p.nominee != "":
 		key = lineKey{nominee: p}
 	}
-	if p.since.IsZero() || p.verdict.reason == reasonGated {
+	if p.since.IsZero() || p.diagnosis.reason == reasonGated {
 		p.since = s.now()
 	}
 	l, known := s.lines[key]

@@ -13,10 +13,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/connect"
 )
 
-// standing is a waiting pod's verdict, and how far the API server has been told of it.
+// standing is a waiting pod's diagnosis, and how far the API server has been told of it.
 type standing struct {
-	verdict verdict
-	// untold is set until the pod's own status shows the verdict. listed is set while it is in reports.untold.
+	diagnosis diagnosis
+	// untold is set until the pod's own status shows the diagnosis. listed is set while it is in reports.untold.
 	untold, listed bool
 	// toldFrom is the version that the last patch required.
 	toldFrom      string
@@ -35,10 +35,10 @@ type reports struct {
 
 const mostPatches = 8
 
-// judge gives a pod its verdict, and has it reported.
-func (s *state) judge(p *pod, v verdict) {
-	if v.ruledOut = false; p.verdict != v {
-		p.verdict = v
+// judge gives a pod its diagnosis, and has it reported.
+func (s *state) judge(p *pod, v diagnosis) {
+	if v.ruledOut = false; p.diagnosis != v {
+		p.diagnosis = v
 		level := slog.LevelInfo
 		if v.reason == reasonError {
 			level = slog.LevelWarn
@@ -56,7 +56,7 @@ func (s *state) tell(p *pod) {
 	}
 }
 
-func (v verdict) condition() conditionPatch {
+func (v diagnosis) condition() conditionPatch {
 	c := conditionPatch{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: v.message()}
 	if v.reason == reasonError {
 		c.Reason = corev1.PodReasonSchedulerError
@@ -67,12 +67,12 @@ func (v verdict) condition() conditionPatch {
 // differs reports whether a pod's status needs writing. The API server itself marks a gated pod.
 func (s *state) differs(p *pod) bool {
 	switch {
-	case s.observing, p.verdict.reason == "", p.verdict.reason == reasonGated, p.verdict.reason == reasonProvisioning:
+	case s.observing, p.diagnosis.reason == "", p.diagnosis.reason == reasonGated, p.diagnosis.reason == reasonProvisioning:
 		return false
 	case p.phase == gone, p.phase == binding:
 		return false
 	}
-	return p.phase == doubtful || p.Refusal.Message != p.verdict.message() || p.Nominated != p.nominee
+	return p.phase == doubtful || p.Refusal.Message != p.diagnosis.message() || p.Nominated != p.nominee
 }
 
 func (s *state) sendReports() {
@@ -88,7 +88,7 @@ func (s *state) sendReports() {
 
 // patchStatus requires the version that it knows, so that it can never mark a pod that has since been bound.
 func (s *state) patchStatus(p *pod) {
-	v, version, condition := p.verdict, p.Version, p.verdict.condition()
+	v, version, condition := p.diagnosis, p.Version, p.diagnosis.condition()
 	if p.Refusal.Reason == "" {
 		condition.Since = metav1.NewTime(s.now())
 	}
@@ -99,7 +99,7 @@ func (s *state) patchStatus(p *pod) {
 		s.patches--
 		if err == nil {
 			p.failedReports = 0
-			s.recordVerdict(p, v)
+			s.recordDiagnosis(p, v)
 		} else if p.failedReports++; !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			s.log.Warn("cannot update the pod's status", "pod", p.name.String(), "error", err)
 		}
@@ -109,7 +109,7 @@ func (s *state) patchStatus(p *pod) {
 			}
 			if p.toldFrom = ""; p.phase == doubtful && err == nil {
 				// The patch changed nothing, or the watch is behind. A new message settles it either way.
-				p.verdict.unsettledAt = s.now()
+				p.diagnosis.unsettledAt = s.now()
 			}
 			s.tell(p)
 		})
@@ -128,8 +128,8 @@ func (s *state) sweep() {
 	s.news.everything = true
 	for l := range s.parked {
 		for _, p := range l.members() {
-			if !s.observing && p.verdict.reason != reasonGated && s.now().Sub(cmp.Or(p.toldAt, p.since)) > remindAfter {
-				s.recordVerdict(p, p.verdict)
+			if !s.observing && p.diagnosis.reason != reasonGated && s.now().Sub(cmp.Or(p.toldAt, p.since)) > remindAfter {
+				s.recordDiagnosis(p, p.diagnosis)
 			}
 		}
 	}

@@ -143,7 +143,7 @@ func TestAGangWaitsForEveryMembersVolume(t *testing.T) {
 	sim.expectBound("db", 2)
 }
 
-func TestAnUnchangedVerdictIsWrittenOnce(t *testing.T) {
+func TestAnUnchangedDiagnosisIsWrittenOnce(t *testing.T) {
 	sim := newSimulation(t, 0)
 	sim.addNode("n0", "a", 1)
 	sim.addPod("big", 2)
@@ -168,7 +168,7 @@ func TestAMistakeInTheBlockIsToldOnce(t *testing.T) {
 	sim.restart()
 	sim.quiesce()
 	const mistake = `did you mean "gang"?`
-	for _, told := range []string{sim.message("slip"), sim.events[0].Note, sim.state.pods[inSpace("slip")].verdict.cause.ForOperator} {
+	for _, told := range []string{sim.message("slip"), sim.events[0].Note, sim.state.pods[inSpace("slip")].diagnosis.cause.ForOperator} {
 		if !strings.HasSuffix(told, mistake) || strings.Count(told, mistake) != 1 {
 			t.Errorf("it is told %q", told)
 		}
@@ -185,7 +185,7 @@ func TestALongMessageKeepsItsCauseInTheEvent(t *testing.T) {
 	})
 	sim.restart()
 	sim.quiesce()
-	cause := sim.state.pods[inSpace("greedy")].verdict.cause.ForOwner
+	cause := sim.state.pods[inSpace("greedy")].diagnosis.cause.ForOwner
 	if note := sim.events[0].Note; !strings.HasPrefix(note, "0/1 nodes are available") || !strings.HasSuffix(note, " ... "+cause) {
 		t.Errorf("the note is %q", note)
 	}
@@ -200,7 +200,7 @@ func TestSeriesAreBoundedHoweverManyPoolsAndWorkloads(t *testing.T) {
 	}
 	sim.restart()
 	sim.quiesce()
-	all, err := sim.state.picture().gauges()
+	all, err := sim.state.picture(sim.clock).gauges()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/contact"
 	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // Config says how to schedule.
@@ -32,6 +33,8 @@ type Config struct {
 	BreakBudgets bool
 	GangTimeout  time.Duration
 	QPS          float32
+	// Accepted are the gaps that the page takes as assumptions.
+	Accepted verdict.Acceptances
 	// StaleAfter is how long the API server may go unheard before the page says so.
 	StaleAfter time.Duration
 	// LeaseNamespace is empty if there is no election.
@@ -56,7 +59,7 @@ type Scheduler struct {
 
 // New returns a scheduler that has not contacted the cluster yet.
 func New(config Config, api *connect.API) *Scheduler {
-	s := &Scheduler{Config: config, api: api, metrics: newMetrics(), contact: contact.NewTracker(config.StaleAfter), firstRead: make(chan struct{})}
+	s := &Scheduler{Config: config, api: api, metrics: newMetrics(), contact: contact.NewTracker(apiServer, config.StaleAfter), firstRead: make(chan struct{})}
 	s.markRead = sync.OnceFunc(func() { close(s.firstRead) })
 	s.metrics.registry.MustRegister(s.lastContactGauge())
 	return s

@@ -3,7 +3,6 @@ package live
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -19,7 +18,7 @@ func (s *Scheduler) Site() serve.Site {
 	document := func(write func(*picture, *report.Report, io.Writer) error) func(io.Writer) error {
 		latest := recently(s, func(pic *picture) ([]byte, error) {
 			var text bytes.Buffer
-			r, err := pic.report()
+			r, err := pic.report(s.Accepted)
 			if err == nil {
 				err = write(pic, r, &text)
 			}
@@ -37,9 +36,9 @@ func (s *Scheduler) Site() serve.Site {
 	gauges.MustRegister(clusterCollector(recently(s, (*picture).gauges)))
 	return serve.Site{
 		Page: document(func(pic *picture, r *report.Report, w io.Writer) error {
-			return r.WriteSchedulerHTML(w, fmt.Sprintf("%s As of %s.", pic.role, pic.takenAt.UTC().Format("15:04:05 UTC")))
+			return r.WriteSchedulerHTML(w, pic.role, pic.contact)
 		}),
-		Plan:    document(func(_ *picture, r *report.Report, w io.Writer) error { return r.WriteJSON(w) }),
+		Plan:    document(func(pic *picture, r *report.Report, w io.Writer) error { return r.WriteSchedulerJSON(w, pic.contact) }),
 		Metrics: prometheus.Gatherers{s.metrics.registry, gauges}, Ready: s.ready,
 	}
 }
@@ -75,7 +74,7 @@ func (s *Scheduler) ready() error {
 		return errNotReady
 	}
 	if status := s.status(); status.Lost != nil {
-		return errors.New(status.Describe(apiServer))
+		return errors.New(status.Describe())
 	}
 	return nil
 }
@@ -101,6 +100,6 @@ func (s *Scheduler) picture() (*picture, error) {
 		return nil, errNotReady
 	}
 	pic := *earlier
-	pic.takenAt, pic.contact = time.Now(), s.statusOfEarlier(earlier)
+	pic.contact = s.statusOfEarlier(earlier)
 	return &pic, nil
 }

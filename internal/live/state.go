@@ -49,6 +49,10 @@ type state struct {
 	random    *rand.Rand
 
 	objects *kube.Live
+	// reported is what the cluster says of pods that it cannot create or start. unwatched says, by resource, why berth misses some of that.
+	reported  *kube.Reported
+	unwatched map[string]error
+
 	cluster *engine.Cluster
 	// images holds the nodes whose images are newer than the engine's.
 	images map[string]*model.Node
@@ -83,6 +87,7 @@ func newState(config *Config, r runner, m *metrics, observing bool, random *rand
 	return &state{
 		Config: config, runner: r, observing: observing, log: config.Log, metrics: m, random: random,
 		objects: kube.NewLive(config.Settings, config.Name), cluster: engine.New(nil), images: map[string]*model.Node{},
+		reported: kube.NewReported(), unwatched: map[string]error{},
 		pods: map[name]*pod{}, variants: map[kube.VariantKey]*variant{}, priorities: map[int32]int{},
 		residents: groups[string, *pod]{}, nominees: groups[string, *pod]{}, victims: sets.Set[*pod]{},
 		gangs: map[gangKey]*gang{}, unsettled: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},

@@ -30,7 +30,7 @@ func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 	p.enter(provisioning)
 	s.provisioning.Insert(p)
 	s.news.storage = true
-	p.verdict = verdict{reason: reasonProvisioning, cause: because("It has room on %s, and waits for its volumes to be bound.", p.node)}
+	p.diagnosis = diagnosis{reason: reasonProvisioning, cause: because("It has room on %s, and waits for its volumes to be bound.", p.node)}
 	for _, match := range matches {
 		choice := volumeChoice{claim: name{Namespace: p.name.Namespace, Name: match.Claim.Name}}
 		if match.Volume == nil {

@@ -24,7 +24,7 @@ func newFeed[T, V any](apiVersion, plural string, digest func(*T) *V, apply func
 		listed = sync.OnceFunc(listed)
 		connect.Watch(l.term, api, connect.Subscription[T, V]{
 			Resource: resource, Digest: digest, Contact: l.contact,
-			Failed: l.state.metrics.apiErrors.WithLabelValues(string(opWatch)).Inc,
+			Failed: func(error) { l.state.metrics.apiErrors.WithLabelValues(string(opWatch)).Inc() },
 			Deliver: func(changes []connect.Change[V]) {
 				l.post(func() {
 					apply(l.state, changes)
@@ -58,7 +58,7 @@ func (s *state) setPods(changes []connect.Change[kube.LivePod]) {
 	each((*state).setPod)(s, changes)
 }
 
-// surroundings are all that is watched besides pods.
+// surroundings are all that a decision needs besides pods.
 var surroundings = []feed{
 	newFeed("v1", "nodes", kube.LiveNode, each((*state).setNode)),
 	newFeed("v1", "namespaces", whole, each((*state).setNamespace)),
@@ -88,6 +88,9 @@ func (l *loop) watch(api *connect.API, synced func()) {
 				s.shapesAtStart = s.cluster.Shapes()
 				l.synced.Store(true)
 				synced()
+				for _, f := range reportFeeds {
+					go f.follow(l, api, func() {})
+				}
 				s.log.Info("read the cluster", "nodes", len(s.cluster.Nodes()), "pods", len(s.pods), "scheduling", !s.observing)
 			})
 		})

@@ -21,6 +21,9 @@ const (
 	CrossesLine FaultKind = "crossesLine"
 )
 
+// FailingFor is how many seconds a replica must have been failing to start before that is taken to last.
+const FailingFor = 120
+
 // Fault is why a replica does not run as it should.
 type Fault struct {
 	Kind FaultKind

@@ -94,7 +94,7 @@ func (rep *replica) fault() (fault model.Fault, found bool) {
 func (rep *replica) faultOfUnknownNode() (fault model.Fault, found bool) {
 	t, listed := rep.run.trial, rep.listed
 	switch {
-	case len(t.scenario.Nodes) == 0:
+	case len(t.scenario.Nodes) == 0 && !t.scenario.ListsNodes:
 	case !t.scenario.ListsNodes:
 		t.notes.AddOnce("", note.NodeNotInInputs.New("%s is on node %s, which is not in the inputs; replicas on such nodes count as placed and take no room",
 			listed.Name, listed.Node))

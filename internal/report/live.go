@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 
+	"github.com/berth-scheduler/berth/internal/contact"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -15,6 +16,8 @@ type Live struct {
 	// Alerts say why the files are not being followed. Notices say what one machine cannot give them.
 	Alerts  []string `json:"alerts"`
 	Notices []string `json:"notices"`
+	// Contact is with the runtime's server, and the zero value if it has none.
+	Contact contact.Status `json:"-"`
 }
 
 // LiveReplica is one pod or task.
@@ -85,6 +88,7 @@ func (r *Report) Diagnose() {
 func (r *Report) WriteLiveJSON(w io.Writer, live *Live) error {
 	return writeJSON(w, &struct {
 		planDocument
+		contactJSON
 		*Live
-	}{r.document(), live})
+	}{r.document(), contactJSONOf(live.Contact), live})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 const mostLiveEvents = 20
@@ -33,18 +34,23 @@ type useGauge struct {
 	Use, Request, Limit  float64
 }
 
+// failing tells a workload that is in trouble from one whose replicas are starting in turn.
+func (e *entry) failing() bool { return e.stopped() || len(e.Faults) > 0 }
+
 // WriteLiveHTML writes the plan's page, with what each container uses.
 func (r *Report) WriteLiveHTML(w io.Writer, live *Live) error {
-	view := r.htmlPage("up", (*entry).stopped)
+	view := r.htmlPage("up", (*entry).failing)
 	for i := range view.Cards {
 		c := &view.Cards[i]
-		c.FixNote = "It starts by itself once the files let it. For fixes, run berth why on them."
+		if r.entries[c.At].stopped() {
+			c.FixNote = "It starts by itself once the files let it. For fixes, run berth why on them."
+		}
 		deadlock := r.entries[c.At].deadlock()
 		c.Story = slices.DeleteFunc(c.Story, func(line string) bool { return line == deadlock })
 	}
 	// An update that is stuck was planned with a strategy that loses nothing, and not as written. An alert tells of it.
 	view.Rollouts = nil
-	view.Live, view.Alerts = &liveView{}, slices.Clone(live.Alerts)
+	view.Live, view.Alerts = &liveView{}, slices.Concat(live.Alerts, view.Alerts)
 	view.Warnings = slices.Concat(live.Notices, view.Warnings)
 	for _, node := range live.Pressure {
 		view.Alerts = append(view.Alerts, fmt.Sprintf("Node %s has %s, and takes no new replicas.", node.Name, strings.Join(node.Conditions, " and ")))
@@ -69,15 +75,15 @@ func (r *Report) WriteLiveHTML(w io.Writer, live *Live) error {
 	view.Context = "Live, on one machine. This page refreshes itself."
 	view.Figures = slices.Insert(view.Figures, 1, figure{number(ready), "ready", neutral})
 	switch {
-	case r.entriesThat((*entry).stopped) != nil:
+	case r.entriesThat((*entry).failing) != nil, len(r.refused) > 0, len(r.entries) == 0:
+	case r.judgement.Verdict == verdict.Bad:
+		view.Verdict = count(ready, "replica") + " running, and an update that cannot be placed"
 	case ready < meant || r.anyTrouble():
-		view.Tone, view.Verdict = doubt, fmt.Sprintf("%s of %s ready", number(ready), count(meant+r.summary.Held, "replica"))
-	case view.Tone == good:
-		view.Verdict = count(ready, "replica") + " running"
+		view.Tone, view.Verdict = headline(r.judgement, fmt.Sprintf("%s of %s ready", number(ready), count(meant+r.summary.Held, "replica")))
+	default:
+		view.Tone, view.Verdict = headline(r.judgement, count(ready, "replica")+" running")
 	}
-	if view.Tone == good && len(view.Alerts) > 0 {
-		view.Tone = doubt
-	}
+	view.showContact(live.Contact)
 	return view.write(w, r.clusterMap())
 }
 

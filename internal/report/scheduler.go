@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/contact"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
 
@@ -14,6 +15,8 @@ type Holdup struct {
 	Others         []string
 	// ByNodes is set if the nodes' refusals are what holds the first back.
 	ByNodes bool
+	// Overruled is set if Message is the word of a scheduler that knows more than berth, so that berth's view of the nodes would mislead.
+	Overruled bool
 }
 
 // ExplainWaiting is Explain for a cluster as it is, with no fixes.
@@ -28,19 +31,32 @@ func (r *Report) ExplainWaiting(holdupOf func(*plan.Outcome) Holdup) {
 		if !holdup.ByNodes {
 			e.diagnosis.Evidence = nil
 		}
+		if holdup.Overruled {
+			e.candidates, e.diagnosis.Funnel = nil, nil
+		}
 		e.message, e.diagnosis.Cause = holdup.Message, holdup.Cause
 		e.diagnosis.Evidence = slices.Concat(e.diagnosis.Evidence, holdup.Others)
 	}
 }
 
-// WriteSchedulerHTML writes the page of a running scheduler. The context says what it is doing.
-func (r *Report) WriteSchedulerHTML(w io.Writer, context string) error {
+// WriteSchedulerHTML writes the page of a running scheduler. The role says what it is doing.
+func (r *Report) WriteSchedulerHTML(w io.Writer, role string, status contact.Status) error {
 	view := r.htmlPage("schedule", (*entry).Troubled)
-	if view.Context = context; len(r.entries) == 0 {
-		view.Tone, view.Verdict = good, "There are no pods"
+	view.Context = role
+	if len(r.entries) == 0 {
+		view.Tone, view.Verdict = headline(r.judgement, "There are no pods")
 	}
 	for i := range view.Cards {
 		view.Cards[i].FixNote = "berth why, run against this cluster, looks for fixes and proves them."
 	}
+	view.showContact(status)
 	return view.write(w, r.clusterMap())
+}
+
+// WriteSchedulerJSON writes the Plan document, and how fresh it is.
+func (r *Report) WriteSchedulerJSON(w io.Writer, status contact.Status) error {
+	return writeJSON(w, &struct {
+		planDocument
+		contactJSON
+	}{r.document(), contactJSONOf(status)})
 }

@@ -33,11 +33,13 @@ const (
 	reasonNotModelled  reason = "not_modelled"
 	reasonError        reason = "error"
 	reasonSchedulable  reason = "schedulable"
+	reasonMarked       reason = "marked_unschedulable"
 )
 
 var reasons = []reason{
 	reasonResources, reasonNodeRules, reasonTaints, reasonPorts, reasonVolumes, reasonSpread, reasonPodAffinity, reasonNoNodes,
 	reasonBlocked, reasonGated, reasonGang, reasonPreempting, reasonProvisioning, reasonNotModelled, reasonError, reasonSchedulable,
+	reasonMarked,
 }
 
 func reasonFor(kind model.RuleKind) reason {
@@ -60,8 +62,8 @@ func reasonFor(kind model.RuleKind) reason {
 	return reasonNodeRules
 }
 
-// verdict is why a pod waits: kube-scheduler's words, if it has any for this, and berth's.
-type verdict struct {
+// diagnosis is why a pod waits: kube-scheduler's words, if it has any for this, and berth's.
+type diagnosis struct {
 	reason reason
 	stock  string
 	cause  cause
@@ -90,7 +92,7 @@ func (c cause) edited(edit func(string) string) cause {
 }
 
 // parts leaves out the one that would only repeat the other.
-func (v verdict) parts() (stock string, own cause) {
+func (v diagnosis) parts() (stock string, own cause) {
 	switch {
 	case v.reason == reasonGated:
 		return "", v.cause
@@ -103,12 +105,12 @@ func (v verdict) parts() (stock string, own cause) {
 }
 
 // message is for the pod's status.
-func (v verdict) message() string {
+func (v diagnosis) message() string {
 	stock, own := v.parts()
 	return strings.TrimSpace(stock + " " + own.ForOwner)
 }
 
-func (v verdict) logMessage() string {
+func (v diagnosis) logMessage() string {
 	stock, own := v.parts()
 	return strings.TrimSpace(stock + " " + own.ForOperator)
 }
@@ -122,7 +124,7 @@ func (s *state) noneAvailable(why string) string {
 func (s *state) diagnoseAll(l *line, t *trial) {
 	kept := l.diagnosedAt.Add(2*time.Second + time.Duration(l.pods.Len())*20*time.Millisecond).Sub(s.now())
 	if kept <= 0 {
-		l.diagnoses, l.seated, l.diagnosedAt = map[*variant]verdict{}, len(t.seats), s.now()
+		l.diagnoses, l.seated, l.diagnosedAt = map[*variant]diagnosis{}, len(t.seats), s.now()
 	}
 	l.ruledOut = kept <= 0
 	for _, p := range t.unseated {
@@ -143,18 +145,18 @@ func (s *state) diagnoseAll(l *line, t *trial) {
 // unlocated drops the places from a sentence, since all are the live cluster.
 var unlocated = strings.NewReplacer(" at "+kube.LiveSource.File, "", " ("+kube.LiveSource.File+")", "")
 
-func (t *trial) diagnose(p *pod) verdict {
+func (t *trial) diagnose(p *pod) diagnosis {
 	template := t.template(p)
 	shape := template.Shape
 	switch notes := t.unmodelled(p); {
 	case shape.Blocked != nil:
 	case notes != nil:
-		return verdict{
+		return diagnosis{
 			reason: reasonNotModelled, stock: t.noneAvailable("the pod uses something that berth does not model"), ruledOut: true,
 			cause: because("It waits, since berth does not guess: %s. Give it to another scheduler.", strings.Join(notes, "; ")),
 		}
 	case len(t.cluster.Nodes()) == 0:
-		return verdict{reason: reasonNoNodes, stock: "no nodes available to schedule pods.", cause: because("The cluster has no nodes."), ruledOut: true}
+		return diagnosis{reason: reasonNoNodes, stock: "no nodes available to schedule pods.", cause: because("The cluster has no nodes."), ruledOut: true}
 	}
 	defer t.cluster.Rollback(t.cluster.Mark())
 	_, awaitsPromised := t.cluster.Choose(shape)
@@ -162,7 +164,7 @@ func (t *trial) diagnose(p *pod) verdict {
 		t.eachPromise(t.cluster.Remove)
 	}
 	result, outcome := plan.Waiting(t.cluster, template)
-	v := verdict{stock: explain.Message(result, outcome, kube.Wording{})}
+	v := diagnosis{stock: explain.Message(result, outcome, kube.Wording{})}
 	v.cause = cause(explain.CauseOfWaiting(result, outcome)).edited(unlocated.Replace)
 	v.reason, v.ruledOut = t.lastStraw(shape)
 	switch {
