@@ -35,6 +35,7 @@ type Options struct {
 // Client asks one server.
 type Client struct {
 	api      promv1.API
+	sender   *sender
 	name     string
 	selector []string
 	progress func(string)
@@ -57,7 +58,8 @@ func NewClient(options Options) (*Client, error) {
 		// Following one would drop the query, and could hand the headers to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}})
-	c.api = promv1.NewAPI(&sender{Client: inner, header: options.Header, progress: options.Progress})
+	c.sender = &sender{Client: inner, header: options.Header, progress: options.Progress}
+	c.api = promv1.NewAPI(c.sender)
 	return c, err
 }
 
@@ -69,6 +71,8 @@ type sender struct {
 	api.Client
 	header   http.Header
 	progress func(string)
+	// partial is set if the last answer had VictoriaMetrics' isPartial, which the library drops.
+	partial bool
 }
 
 const (
@@ -85,6 +89,8 @@ var (
 	limitWords = regexp.MustCompile(`(?i)too many|too large|too long|exceed|limit|more than`)
 	// These come with a 5xx, but sending the same again would not help.
 	overrunWords = regexp.MustCompile(`"errorType": ?"timeout"|ResourceExhausted`)
+	// No label matches this, since a label's value is a string.
+	partialField = regexp.MustCompile(`"isPartial"\s*:\s*true`)
 )
 
 func (s *sender) Do(ctx context.Context, request *http.Request) (*http.Response, []byte, error) {
@@ -106,6 +112,7 @@ func (s *sender) Do(ctx context.Context, request *http.Request) (*http.Response,
 		busy := status == http.StatusTooManyRequests || status >= 500 && status != http.StatusNotImplemented
 		switch {
 		case status/100 == 2:
+			s.partial = partialField.Match(body)
 			return response, body, nil
 		case status == http.StatusRequestEntityTooLarge, status >= 500 && overrunWords.Match(body),
 			(status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) && limitWords.Match(body),

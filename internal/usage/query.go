@@ -117,6 +117,9 @@ func (a *asker) send(ctx context.Context, q query, from, steps int, visit visito
 	if failed, ok := errors.AsType[*promv1.Error](err); ok && failed.Type == promv1.ErrBadResponse {
 		return errors.New("its answer is not that of a Prometheus API; is the URL that of a login page or a dashboard?")
 	}
+	if err == nil && a.sender.partial {
+		a.warnings.Add("isPartial")
+	}
 	for _, warning := range warnings {
 		// The engine's remarks on a query say nothing of the data.
 		if !strings.HasPrefix(warning, "PromQL ") {

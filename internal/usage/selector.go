@@ -5,12 +5,26 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // matcher writes a label matcher. PromQL's strings have Go's escapes.
 func matcher(label, operator, value string) string { return label + operator + strconv.Quote(value) }
 
-var matcherForm = regexp.MustCompile(`^\s*([a-zA-Z_]\w*)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*"|'[^']*'|[^\s,"'{}]*)\s*(?:,|$)`)
+const quotedText = `"(?:[^"\\]|\\.)*"|'[^']*'`
+
+var (
+	matcherForm = regexp.MustCompile(`^\s*(` + quotedText + `|[\pL_][\pL\pN_./-]*)\s*(=~|!~|!=|=)\s*(` + quotedText + `|[^\s,"'{}]*)\s*(?:,|$)`)
+	// Any other name needs quotes, which servers before Prometheus 3 refuse.
+	classicName = regexp.MustCompile(`^[a-zA-Z_]\w*$`)
+)
+
+func unquote(text string) (string, error) {
+	if strings.HasPrefix(text, `"`) {
+		return strconv.Unquote(text)
+	}
+	return strings.Trim(text, "'"), nil
+}
 
 // parseSelector reads matchers with or without braces and quotes, and writes each
 // anew, so that nothing else can get into a query.
@@ -24,10 +38,15 @@ func parseSelector(selector string) (matchers []string, err error) {
 		if parts == nil {
 			return nil, fmt.Errorf(`--prometheus-selector: cannot read %q; write it like cluster="prod",region=~"eu-.*"`, rest)
 		}
-		label, operator, value := parts[1], parts[2], strings.Trim(parts[3], "'")
-		if strings.HasPrefix(parts[3], `"`) {
-			value, err = strconv.Unquote(parts[3])
+		label, err := unquote(parts[1])
+		if err != nil || label == "" || !utf8.ValidString(label) {
+			return nil, fmt.Errorf("--prometheus-selector: %s is not the name of a label", parts[1])
 		}
+		if !classicName.MatchString(label) {
+			label = strconv.Quote(label)
+		}
+		operator := parts[2]
+		value, err := unquote(parts[3])
 		if err == nil && strings.HasSuffix(operator, "~") {
 			_, err = regexp.Compile(value)
 		}

@@ -72,6 +72,8 @@ func TestOwnersComeBeforeNames(t *testing.T) {
 func TestSelectorsAreWrittenAnew(t *testing.T) {
 	for given, want := range map[string]string{
 		``: ``, `cluster=prod`: `cluster="prod"`, `{ a != "x,\"}" , b=~'e\d' }`: `a!="x,\"}" b=~"e\\d"`,
+		`"k8s.cluster.name"="prod", 'région'!=x`: `"k8s.cluster.name"="prod" "région"!="x"`, `k8s.cluster.name=prod`: `"k8s.cluster.name"="prod"`,
+		`"cluster"=prod`: `cluster="prod"`, `"a\"} or up{b"="x"`: `"a\"} or up{b"="x"`, `""="x"`: "error", `"\xff"="x"`: "error",
 		`prod`: "error", `a="x"} or up{b="y"`: "error", `a=~"("`: "error",
 	} {
 		matchers, err := parseSelector(given)
