@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/moby/sys/atomicwriter"
 
@@ -86,7 +88,12 @@ func open(name string, stdin []byte) (file *File, err error) {
 }
 
 // WriteAll replaces each file in one step, and if one fails puts back those before it.
+// A signal to stop does not end it, as that would leave some files changed and a temporary one behind.
 func WriteAll(files []*File) error {
+	ignored := make(chan os.Signal, 1)
+	signal.Notify(ignored, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(ignored)
+
 	for _, file := range files {
 		if file.info.Mode().Perm()&0o200 == 0 {
 			return fmt.Errorf("%s is read-only, so nothing was written", file.Name)
