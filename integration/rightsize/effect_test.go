@@ -25,7 +25,7 @@ const autoscaler = `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, 
 func TestACPULimitStaysOnlyWhereSomethingNeedsOne(t *testing.T) {
 	// It uses 100m, but for an hour at 900m.
 	spiky := func(resources string) string { return workload("StatefulSet", "troubles", "spiky", resources) }
-	const modest, fixed = "{requests: {cpu: 500m}, limits: {cpu: 500m, memory: 1Gi}}", "{limits: {cpu: 2, memory: 1Gi}}"
+	const modest, fixed = "{requests: {cpu: 500m}, limits: {cpu: 500m, memory: 1Gi}}", "{limits: {cpu: 1500m, memory: 1Gi}}"
 	for _, c := range []struct{ resources, rule, cpu, note string }{
 		{generous, quota("troubles", "{requests.cpu: 8}"), "100m/", ""},
 		{generous, quota("troubles", "{limits.cpu: 8}"), "100m/2", "because of ResourceQuota budget"},
@@ -41,22 +41,6 @@ func TestACPULimitStaysOnlyWhereSomethingNeedsOne(t *testing.T) {
 		t.Errorf("its class becomes %s", r.QoS.Recommended)
 	}
 	ask(t, 0, "-f", manifests(t, spiky("{}"))).expect(t, "spiky", "app", "100m/ 160Mi/160Mi", "from BestEffort to Burstable")
-}
-
-func TestAnAutoscalerIsShifted(t *testing.T) {
-	const target = "scaleTargetRef: {kind: Deployment, name: web}"
-	for scaler, same := range map[string]int{
-		autoscaler: 273,
-		"{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {" + target + "}}": 364,
-		"{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}, spec: {" + target +
-			", triggers: [{type: memory, metricType: Utilization, metadata: {value: '50', containerName: app}}]}}": 80,
-	} {
-		a := ask(t, 0, "-n", "shop", "-f", shop(t), "-f", manifests(t, scaler))
-		web := a.expect(t, "web", "app", "220m/ 640Mi/640Mi", fmt.Sprintf("A target of %d%% keeps it", same))
-		if cache := a.expect(t, "web-cache", "app", "50m/ 2Gi/2Gi"); len(web.Autoscalers) != 1 || web.Autoscalers[0].SameScalingTarget != same || cache.Autoscalers != nil {
-			t.Errorf("want %d for web alone: %+v", same, a.Recommendations)
-		}
-	}
 }
 
 func TestTheNewValuesArePlanned(t *testing.T) {
@@ -104,7 +88,7 @@ func TestAdviceForALiveClusterComesTrue(t *testing.T) {
 	var web, cache recommendation
 	for _, inputs := range [][]string{{"-c", snapshot}, live} {
 		fitting, stuck := ask(t, 0, append(inputs, "web")...), ask(t, 1, append(inputs, "web-cache")...)
-		web, cache = fitting.expect(t, "web", "app", "220m/660m 640Mi/640Mi", "273%"), stuck.expect(t, "web-cache", "app", "50m/150m 2Gi/2Gi")
+		web, cache = fitting.expect(t, "web", "app", "1/2 640Mi/640Mi", "HorizontalPodAutoscaler web"), stuck.expect(t, "web-cache", "app", "50m/150m 2Gi/2Gi")
 		if one, other := fitting.Plan.Workloads[0].Rollout.State, stuck.Plan.Workloads[0].Rollout.State; one != "complete" || other != "stuck" {
 			t.Errorf("%v: the rollouts are %q and %q, want complete and stuck", inputs, one, other)
 		}
@@ -115,7 +99,7 @@ func TestAdviceForALiveClusterComesTrue(t *testing.T) {
 	if one, other := updated("web"), updated("web-cache"); one != "2/2" || other != "1/3" {
 		t.Errorf("the cluster has updated %s and %s replicas, want 2/2 and 1/3", one, other)
 	}
-	if again := ask(t, 0, append(live, "web")...).expect(t, "web", "app", "220m/660m 640Mi/640Mi"); again.Command != "" || again.Current != *again.Recommended {
+	if again := ask(t, 0, append(live, "web")...).expect(t, "web", "app", "1/2 640Mi/640Mi"); again.Command != "" || again.Current != *again.Recommended {
 		t.Errorf("it should have those values now: %+v", again)
 	}
 }

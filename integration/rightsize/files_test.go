@@ -3,10 +3,12 @@
 package rightsize
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
@@ -138,18 +140,83 @@ services:
 	const override = "version: '3.9'\nservices:\n  worker:\n    deploy:\n      resources:\n        limits: {cpus: '0.5', pids: 10}\n"
 	first, second := rig.WriteFile(t, "stack.yaml", base), rig.WriteFile(t, "prod.yaml", override)
 	inputs := []string{"-f", first, "-f", second, "-f", manifests(t, nodePool(2, "{cpu: 1, memory: 1Gi}"))}
-	ask(t, 0, inputs...).expect(t, "worker", "worker", "none", "add --stack shop")
+	ask(t, 2, inputs...).expect(t, "worker", "worker", "none", "add --stack shop")
 
 	a := ask(t, 0, append(inputs, "--stack", "shop", "--write")...)
 	a.expect(t, "shop_api.v1", "shop_api.v1", "250m/ 320Mi/320Mi")
 	a.expect(t, "shop_worker", "shop_worker", "50m/ 80Mi/80Mi", "variable MEMORY")
 	a.expect(t, "shop_idle", "shop_idle", "none", "no data")
+	// Another stack may share the first file.
+	expectFile(t, first, base)
+	expectFile(t, second, `version: '3.9'
+services:
+  worker:
+    deploy:
+      resources:
+        limits: {cpus: '0', pids: 10, memory: 80M}
+        reservations:
+          cpus: "0.05"
+          memory: 80M
+  api.v1:
+    deploy:
+      resources:
+        reservations:
+          cpus: "0.25"
+          memory: 320M
+        limits:
+          memory: 320M
+          cpus: "0"
+`)
+	_, stderr := berth(t, "", 0, append(inputs, "--stack", "shop", "--write")...)
+	rig.ExpectMentions(t, stderr, "No file needs a change")
+
+	berth(t, "", 0, "-f", first, "--stack", "shop", "--write")
 	expectFile(t, first, strings.NewReplacer(
 		"1}\n    deploy: *deploy\n", "1}\n    deploy:\n      replicas: 2\n      resources:\n        limits: {memory: 320M}\n"+
 			"        reservations:\n          cpus: \"0.25\"\n          memory: 320M\n",
-		"cpus: '1'   # plenty\n          memory: ${MEMORY:-1G}", "memory: 80M",
+		"cpus: '1'   # plenty\n          memory: ${MEMORY:-1G}", "memory: 80M\n        reservations:\n          cpus: \"0.05\"\n          memory: 80M",
 	).Replace(base))
-	expectFile(t, second, strings.Replace(override, "{cpus: '0.5', pids: 10}\n", "{pids: 10}\n        reservations:\n          cpus: \"0.05\"\n          memory: 80M\n", 1))
+}
+
+func TestAnInterruptLeavesEveryFileWrittenAndNoOther(t *testing.T) {
+	dir := t.TempDir()
+	for i := range crowd {
+		name := fmt.Sprintf("app%03d", i)
+		if err := os.WriteFile(filepath.Join(dir, name+".yaml"), []byte(workload("StatefulSet", "crowd", name, generous)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// The first file that appears in the folder shows that the writing has begun.
+	watch, err := syscall.InotifyInit()
+	if err != nil {
+		t.Fatal(err)
+	}
+	events := os.NewFile(uintptr(watch), "inotify")
+	defer events.Close()
+	if _, err := syscall.InotifyAddWatch(watch, dir, syscall.IN_CREATE); err != nil {
+		t.Fatal(err)
+	}
+	command := exec.CommandContext(t.Context(), berthBinary, "rightsize", "--prometheus", prometheus.URL, "-f", dir, "--min-data", "30m", "--write")
+	command.Env = rig.Environment(t.TempDir())
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		if _, err := events.Read(make([]byte, 4096)); err == nil {
+			_ = command.Process.Signal(os.Interrupt) // it may have finished
+		}
+	}()
+	_ = command.Wait() // a late signal ends it after the writing
+
+	entries, err := os.ReadDir(dir)
+	if err != nil || len(entries) != crowd {
+		t.Fatalf("the folder has %d files (%v), want %d", len(entries), err, crowd)
+	}
+	for _, entry := range entries {
+		if text, err := os.ReadFile(filepath.Join(dir, entry.Name())); !strings.Contains(string(text), "160Mi") {
+			t.Fatalf("%s was not written (%v)", entry.Name(), err)
+		}
+	}
 }
 
 func TestARunningServiceThatWasKilledGetsACommand(t *testing.T) {
@@ -179,4 +246,16 @@ func TestReportsShowUseAgainstRequestAndLimit(t *testing.T) {
 	if charts := strings.Count(page, "<svg"); charts != 2 {
 		t.Errorf("the page has %d charts, want 2", charts)
 	}
+}
+
+func TestAGapStopsTheWritingUntilItIsAccepted(t *testing.T) {
+	before := deployment("few", "web", generous)
+	file := manifests(t, before)
+	operated := manifests(t, "{apiVersion: example.com/v1, kind: Database, metadata: {name: db, namespace: few}, spec: {replicas: 3}}", nodePool(2, "{cpu: 4, memory: 4Gi}"))
+	_, stderr := berth(t, "", 2, "-f", file, "-f", operated, "--write")
+	rig.ExpectMentions(t, stderr, "Nothing was written")
+	expectFile(t, file, before)
+
+	berth(t, "", 0, "-f", file, "-f", operated, "--write", "--assume", "operator-pods")
+	expectFile(t, file, deployment("few", "web", `{requests: {cpu: "100m", memory: 160Mi}, limits: {memory: 160Mi}}`))
 }

@@ -45,6 +45,7 @@ func runTests(m *testing.M, dir string) (status int, err error) {
 
 // answer is what these tests read of berth's JSON. It is declared anew so that renaming a field fails them.
 type answer struct {
+	Verdict         string
 	Recommendations []recommendation
 	Plan            struct {
 		Fits      *bool
@@ -102,6 +103,9 @@ func ask(t *testing.T, status int, args ...string) (a answer) {
 	stdout, _ := berth(t, "", status, append(args, "-o", "json")...)
 	if err := json.Unmarshal([]byte(stdout), &a); err != nil {
 		t.Fatalf("%v in\n%s", err, stdout)
+	}
+	if want := []string{"ok", "bad", "unknown"}[status]; a.Verdict != want {
+		t.Errorf("the verdict is %q, and the exit status says %s", a.Verdict, want)
 	}
 	return a
 }

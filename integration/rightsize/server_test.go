@@ -137,11 +137,32 @@ func TestABusyServerIsWaitedFor(t *testing.T) {
 }
 
 func TestAPartialAnswerGivesNoRecommendation(t *testing.T) {
-	front := through(t, func(_ http.ResponseWriter, _ *http.Request, real *httptest.ResponseRecorder) bool {
-		real.Body = bytes.NewBufferString(`{"warnings": ["a store is down"],` + real.Body.String()[1:])
-		return false
-	})
-	ask(t, 0, front, "-f", shop(t)).expect(t, "web", "app", "none", "partial", "a store is down")
+	adding := func(field string) string {
+		return through(t, func(_ http.ResponseWriter, _ *http.Request, real *httptest.ResponseRecorder) bool {
+			real.Body = bytes.NewBufferString("{" + field + "," + real.Body.String()[1:])
+			return false
+		})
+	}
+	ask(t, 2, adding(`"warnings": ["a store is down"]`), "-f", shop(t)).expect(t, "web", "app", "none", "partial", "a store is down")
+	ask(t, 2, adding(`"isPartial":true`), "-f", shop(t)).expect(t, "web", "app", "none", "partial", "isPartial")
+	expectShop(t, ask(t, 0, adding(`"isPartial":false`), "-f", shop(t)))
+}
+
+// Prometheus 2 has no quoted names, so a gateway turns this one into that of the week's label.
+func TestALabelsNameMayBeAnyText(t *testing.T) {
+	address, err := url.Parse(prometheus.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query := strings.ReplaceAll(r.FormValue("query"), `"k8s.cluster.né"=`, "cluster=")
+		r.Form.Set("query", query)
+		forwarded := httptest.NewRequestWithContext(r.Context(), http.MethodGet, r.URL.Path+"?"+r.Form.Encode(), nil)
+		httputil.NewSingleHostReverseProxy(address).ServeHTTP(w, forwarded)
+	}))
+	t.Cleanup(front.Close)
+	a := ask(t, 0, "--prometheus", front.URL, "-f", manifests(t, deployment("fleet", "web", generous)), "--prometheus-selector", `{"k8s.cluster.né"="staging"}`)
+	a.expect(t, "web", "app", "100m/ 160Mi/160Mi")
 }
 
 func TestCredentialsReachTheServerAndNoReport(t *testing.T) {

@@ -38,7 +38,8 @@ func TestFromUpThroughPrometheusToANewLimitInTheKernel(t *testing.T) {
 
 			args := []string{"--prometheus", scraper.URL, "-f", file, "--window", "24s"}
 			rig.Eventually(t, "enough data", func() error {
-				if r := ask(t, 0, args...).Recommendations[0]; r.Recommended == nil || r.Usage.MemoryPeak < 48*mi {
+				// Until there is, the verdict is unknown.
+				if r := ask(t, 0, append(args, "--assume", "no-measurements")...).Recommendations[0]; r.Recommended == nil || r.Usage.MemoryPeak < 48*mi {
 					return fmt.Errorf("%+v", r)
 				}
 				return nil

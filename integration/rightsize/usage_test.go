@@ -57,7 +57,7 @@ func TestWithoutOwnerMetricsNamesDecideAndAreNotConfused(t *testing.T) {
 	} {
 		ask(t, 0, "-f", manifests(t, c.manifest)).expect(t, c.name, "app", c.want, "matched by name")
 	}
-	ask(t, 0, "-f", manifests(t, daemon("web"))).expect(t, "web", "app", "none", "no data")
+	ask(t, 2, "-f", manifests(t, daemon("web"))).expect(t, "web", "app", "none", "no data")
 }
 
 func troubled(name, limits string) string {
@@ -69,19 +69,20 @@ func TestAnOOMKillHidesThePeak(t *testing.T) {
   metadata: {name: listed-0, namespace: troubles, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: listed, uid: "1", controller: true}]},
   spec: {nodeName: n1, containers: [{name: app, image: app, resources: {limits: {memory: 1Gi}}}]},
   status: {phase: Running, containerStatuses: [{name: app, restartCount: 1, ready: true, lastState: {terminated: {reason: OOMKilled, exitCode: 137}}}]}}`
-	a := ask(t, 0, "-c", manifests(t, killedPod), "-f", manifests(t, troubled("reported", "{memory: 2Gi}"), troubled("counted", "{memory: 128Mi}"),
-		troubled("unlimited", "{memory: 128Mi}"), troubled("listed", "{memory: 128Mi}"), troubled("healed", "{memory: 1Gi}")))
+	file := manifests(t, troubled("reported", "{memory: 2Gi}"), troubled("counted", "{memory: 128Mi}"),
+		troubled("unlimited", "{memory: 128Mi}"), troubled("listed", "{memory: 128Mi}"), troubled("healed", "{memory: 1Gi}"))
+	a := settle(t, file, "-c", manifests(t, killedPod))
 	for _, c := range []struct {
 		name, memory, note string
 		kills              int
 	}{
-		{"reported", "320Mi", "once at a limit of 256Mi", 1},
-		{"counted", "640Mi", "2 times at a limit of 512Mi", 2},
-		{"unlimited", "160Mi", "today's is taken for it", 1},
-		{"listed", "1280Mi", "once at a limit of 1Gi", 1},
-		{"healed", "160Mi", "", 0},
+		{"reported", "320Mi/2Gi", "once at a limit of 256Mi", 1},
+		{"counted", "640Mi/640Mi", "2 times at a limit of 512Mi", 2},
+		{"unlimited", "160Mi/160Mi", "a limit that is not on record", 1},
+		{"listed", "1280Mi/1280Mi", "once at a limit of 1Gi", 1},
+		{"healed", "160Mi/160Mi", "", 0},
 	} {
-		if r := a.expect(t, c.name, "app", "100m/ "+c.memory+"/"+c.memory, c.note); r.Usage.OOMKills != c.kills {
+		if r := a.expect(t, c.name, "app", "100m/ "+c.memory, c.note); r.Usage.OOMKills != c.kills {
 			t.Errorf("%s was killed %d times, want %d", c.name, r.Usage.OOMKills, c.kills)
 		}
 	}
@@ -89,7 +90,7 @@ func TestAnOOMKillHidesThePeak(t *testing.T) {
 
 func TestThrottlingIsReportedAndPinnedUseRaisesTheRequest(t *testing.T) {
 	// The manifest of pinned has lost its limit already, and only that of capped says what its limit was.
-	a := ask(t, 0, "-f", manifests(t, troubled("pinned", "{}"), troubled("capped", "{cpu: 400m}"), troubled("bursty", "{cpu: 100m}")))
+	a := settle(t, manifests(t, troubled("pinned", "{}"), troubled("capped", "{cpu: 400m}"), troubled("bursty", "{cpu: 100m}")))
 	pinned := a.expect(t, "pinned", "app", "250m/ 160Mi/160Mi", "throttled in 80%", "latency", "pinned at the limit of 200m")
 	near(t, "the throttled ratio", pinned.Usage.ThrottledRatio, 0.8)
 	a.expect(t, "capped", "app", "500m/ 160Mi/160Mi", "pinned at the limit of 400m")
@@ -113,7 +114,7 @@ func TestThinMissingOrPartialDataGivesNoRecommendation(t *testing.T) {
 	}
 	a.expect(t, "stopped", "app", "100m/ 160Mi/160Mi", "covers only 2d14h", "ends 9h before")
 	ask(t, 0, "-f", file, "--min-data", "1h").expect(t, "new", "app", "100m/ 160Mi/160Mi")
-	ask(t, 0, "-f", manifests(t, deployment("elsewhere", "web", generous))).expect(t, "web", "app", "none", "nor for anything in namespace elsewhere")
+	ask(t, 2, "-f", manifests(t, deployment("elsewhere", "web", generous))).expect(t, "web", "app", "none", "nor for anything in namespace elsewhere")
 }
 
 func TestReplicasThatAreUnevenOrUnseenAreNamed(t *testing.T) {
@@ -125,14 +126,15 @@ func TestReplicasThatAreUnevenOrUnseenAreNamed(t *testing.T) {
 		return documents
 	}
 	a := ask(t, 0, "-c", manifests(t, append(running("uneven", 0, 1, 11), running("stopped", 0, 1, 2)...)...))
-	a.expect(t, "uneven", "app", "100m/ 160Mi/160Mi", "uneven-0 would need a CPU request of 1", "1 of its 3 running replicas (uneven-11)", "not in the plan")
+	a.expect(t, "uneven", "app", "100m/ 160Mi/", "lack its environment", "uneven-0 would need a CPU request of 1", "1 of its 3 running replicas (uneven-11)", "not in the plan")
 	a.expect(t, "stopped", "app", "none", "partial", "2 of its 3 running replicas")
 }
 
 func TestClustersAreNotMixedAndNamesAreEscaped(t *testing.T) {
 	file := manifests(t, deployment("fleet", "web", generous))
-	ask(t, 0, "-f", file).expect(t, "web", "app", "none", "several clusters")
+	ask(t, 2, "-f", file).expect(t, "web", "app", "none", "several clusters")
 	ask(t, 0, "-f", file, "--prometheus-selector", "cluster=staging").expect(t, "web", "app", "100m/ 160Mi/160Mi")
+	ask(t, 0, "-f", file, "--prometheus-selector", `"cluster"="staging"`).expect(t, "web", "app", "100m/ 160Mi/160Mi")
 	ask(t, 0, "-f", file, "--prometheus-selector", `{cluster='prod "eu"\1'}`).expect(t, "web", "app", "400m/ 160Mi/160Mi")
-	ask(t, 0, "-f", manifests(t, deployment(`'shop"}$range\'`, "web", generous))).expect(t, "web", "app", "none", "no data")
+	ask(t, 2, "-f", manifests(t, deployment(`'shop"}$range\'`, "web", generous))).expect(t, "web", "app", "none", "no data")
 }

@@ -18,6 +18,9 @@ const (
 	week = 7 * day
 )
 
+// crowd is how many workloads the namespace of that name has.
+const crowd = 200
+
 // weekEnds is when the last sample was taken.
 var weekEnds = time.Now().Truncate(time.Minute)
 
@@ -92,10 +95,22 @@ func (s series) memory(bytes curve) series {
 	return s.gauge("container_memory_working_set_bytes", bytes)
 }
 
-func (s series) uses(cores, bytes curve) series { return s.cpu(cores).memory(bytes) }
+// uses writes the history of a container that has never restarted.
+func (s series) uses(cores, bytes curve) series { return s.cpu(cores).memory(bytes).restarts(flat(0)) }
 
-func (s series) throttled(share float64) series {
-	return s.counter("container_cpu_cfs_periods_total", flat(10)).counter("container_cpu_cfs_throttled_periods_total", flat(10*share))
+func (s series) restarts(count curve) series {
+	return s.gauge("kube_pod_container_status_restarts_total", count)
+}
+
+func (s series) neverKilled() series { return s.gauge("container_oom_events_total", flat(0)) }
+
+func (s series) throttled(share curve) series {
+	s.counter("container_cpu_cfs_periods_total", flat(10))
+	return s.counter("container_cpu_cfs_throttled_periods_total", func(minute int) float64 { return 10 * share(minute) })
+}
+
+func (s series) cpuLimit(cores float64) series {
+	return s.gauge("container_spec_cpu_quota", flat(cores*100_000)).gauge("container_spec_cpu_period", flat(100_000))
 }
 
 func (s series) owner(metric, label, name, kind, owner string) {
@@ -119,9 +134,14 @@ func writeWeek(path string) error {
 	writeUnowned(all.with(`namespace="unowned"`).during(week-2*day, week))
 	writeTroubles(all.with(`namespace="troubles"`).during(week-2*day, week))
 	writeThin(all.with(`namespace="thin"`))
+	writeHazards(all.with(`namespace="hazards"`).during(week-2*day, week))
+	writeSwarmHazards(all.during(week-2*day, week))
 	writeSwarm(all.during(week-2*day, week))
 	for i := range 120 {
-		all.with(`namespace="many"`).during(i*hour, (i+1)*hour).replicaOf("web", "web-5d4f8b7c9", fmt.Sprintf("web-5d4f8b7c9-%05d", i)).uses(flat(0.1), flat(float64(9+i)*mi))
+		all.with(`namespace="many"`).during(i*hour, (i+1)*hour).replicaOf("web", "web-5d4f8b7c9", fmt.Sprintf("web-5d4f8b7c9-%05d", i)).uses(flat(0.1), flat(float64(128-i)*mi))
+	}
+	for i := range crowd {
+		all.with(`namespace="crowd"`).during(week-hour, week).pod(fmt.Sprintf("app%03d-0", i)).uses(flat(0.1), flat(128*mi))
 	}
 	all.with(`namespace="few"`).during(week-2*day, week).replicaOf("web", "web-5d4f8b7c9", "web-5d4f8b7c9-x7k2p").uses(flat(0.1), flat(128*mi))
 	for cluster, cores := range map[string]float64{"staging": 0.1, `prod "eu"\1`: 0.4} {
@@ -182,9 +202,9 @@ func writeTroubles(s series) {
 	s.pod("listed-0").uses(flat(0.1), flat(100*mi))
 	s.pod("healed-0").uses(flat(0.1), flat(128*mi)).during(-hour, week).gauge("container_oom_events_total", flat(3))
 
-	s.pod("pinned-0").uses(flat(0.199), flat(128*mi)).throttled(0.8).gauge("container_spec_cpu_quota", flat(20_000)).gauge("container_spec_cpu_period", flat(100_000))
-	s.pod("capped-0").uses(flat(0.399), flat(128*mi)).throttled(0.6)
-	s.pod("bursty-0").uses(flat(0.1), flat(128*mi)).throttled(0.4).with(`resource="cpu"`).gauge("kube_pod_container_resource_limits", flat(0.5))
+	s.pod("pinned-0").uses(flat(0.199), flat(128*mi)).throttled(flat(0.8)).cpuLimit(0.2)
+	s.pod("capped-0").uses(flat(0.399), flat(128*mi)).throttled(flat(0.6))
+	s.pod("bursty-0").uses(flat(0.1), flat(128*mi)).throttled(flat(0.4)).with(`resource="cpu"`).gauge("kube_pod_container_resource_limits", flat(0.5))
 
 	s.pod("spiky-0").uses(stepUp(0.1, 0.9, week-hour), flat(128*mi))
 }
@@ -204,11 +224,13 @@ func writeThin(s series) {
 	s.during(week-3*day, week-9*hour-30).pod("stopped-0").uses(flat(0.1), flat(128*mi))
 }
 
+func (s series) task(service string, slot int) series {
+	return s.with(`container_label_com_docker_swarm_service_name=%q,name="%[1]s.%d.t",id="/docker/%[1]s%[2]d"`, service, slot)
+}
+
 // writeSwarm has a cAdvisor that gives a series for each core.
 func writeSwarm(s series) {
-	task := func(service string, slot int) series {
-		return s.with(`container_label_com_docker_swarm_service_name=%q,name="%[1]s.%d.t",id="/docker/%[1]s%[2]d"`, service, slot)
-	}
+	task := func(service string, slot int) series { return s.task(service, slot).neverKilled() }
 	for slot := range 2 {
 		api := task("shop_api.v1", slot).memory(flat(float64(128*(slot+1)) * mi))
 		api.with(`cpu="cpu00"`).cpu(flat(0.1))

@@ -34,9 +34,12 @@ func newRightsize(streams Streams) *cobra.Command {
 		Long: `Rightsize reads what each container used from Prometheus, or any server with its API.
 The CPU request is the 90th percentile of 5-minute rates. The memory request and limit
 are the peak working set plus 25%. There is no CPU limit unless something needs one.
+Nothing is cut where the use may hide the need, or where the program or an autoscaler
+depends on the value. The annotation berth/rightsize: "off" leaves a workload alone.
 
 It then plans again with those values, and exits 1 if anything would wait or be refused
-that does not now. With no name it sizes the workloads in -f, or else the cluster's.`,
+that does not now, or 2 if no container can be sized. With no name it sizes the
+workloads in -f, or else the cluster's.`,
 		Example: `  berth rightsize --prometheus http://localhost:9090 -n shop
   berth rightsize --prometheus http://localhost:9090 -c cluster.json -f deploy/ --diff
   berth rightsize --prometheus http://localhost:9090 -f stack.yaml --stack shop --write
@@ -52,7 +55,7 @@ that does not now. With no name it sizes the workloads in -f, or else the cluste
 	set := command.Flags()
 	set.BoolVar(&flags.write, "write", false, "put the recommended values into the -f files")
 	set.BoolVar(&flags.diff, "diff", false, "print the patch to the -f files instead of the report")
-	set.BoolVar(&flags.force, "force", false, "with --write, write even if the new values do not fit")
+	set.BoolVar(&flags.force, "force", false, "with --write, write even if the verdict is not ok")
 	return command
 }
 
@@ -162,6 +165,8 @@ func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, judgem
 	}
 	switch {
 	case !f.write:
+	case len(edited) == 0 && judgement.Verdict != verdict.OK:
+		fmt.Fprintln(streams.Err, "Nothing was written, since no file has new values")
 	case !writing && judgement.Verdict == verdict.Unknown:
 		fmt.Fprintln(streams.Err, "Nothing was written, since berth cannot tell whether the new values are safe; accept the gaps with --assume, or use --force")
 	case !writing:

@@ -17,7 +17,7 @@ import (
 // ruleFlags are the figures of rightsize's rule. Shares are in per cent.
 type ruleFlags struct {
 	window, interval, minData             prom.Duration
-	until, minCPU, minMemory              string
+	until, minCPU, minMemory, only        string
 	percentile, margin, throttled, pinned float64
 	keepGuaranteed                        bool
 }
@@ -42,17 +42,21 @@ func (f *ruleFlags) register(command *cobra.Command) {
 	set.StringVar(&f.minMemory, "min-memory", model.Memory.Format(rule.MinMemory), "recommend no less memory than this `QUANTITY`")
 	set.Float64Var(&f.throttled, "throttled", rule.Throttled*100, "throttling is high from this `PERCENT` of periods")
 	set.Float64Var(&f.pinned, "pinned", rule.Pinned*100, "throttled use is pinned from this `PERCENT` of the CPU limit")
+	set.StringVar(&f.only, "only", "", "change only this `RESOURCE`: cpu or memory")
 	set.BoolVar(&f.keepGuaranteed, "keep-guaranteed", false, "give Guaranteed pods a CPU limit equal to their request, so that they stay so")
 }
 
 func (f *ruleFlags) options(command *cobra.Command) (o rightsize.Options, err error) {
 	o.KeepGuaranteed, o.MinData = f.keepGuaranteed, time.Duration(f.minData)
+	o.Scope = sizing.Scope(f.only)
 	o.Rule = sizing.Rule{
 		Percentile: f.percentile, Margin: f.margin / 100, Throttled: f.throttled / 100, Pinned: f.pinned / 100,
 		MinCPU: admit.AmountOf(model.CPU, f.minCPU), MinMemory: admit.AmountOf(model.Memory, f.minMemory),
 	}
 	within := func(value, most float64) bool { return value >= 0 && value <= most }
 	switch {
+	case o.Scope != sizing.Both && o.Scope != sizing.CPUOnly && o.Scope != sizing.MemoryOnly:
+		return o, errors.New("--only takes cpu or memory")
 	case !within(f.percentile, 100) || f.percentile < 1:
 		return o, errors.New("--percentile must be from 1 to 100")
 	case !within(f.margin, 1000) || f.margin > 0 && f.margin < 1:

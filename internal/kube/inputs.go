@@ -57,6 +57,7 @@ type Inputs struct {
 	revisions         store[ref, *controller]
 	pools             store[string, describedPool]
 	autoscalers       []autoscaler
+	forResizing       []keptDocument
 	scheduler         *schedulerConfig
 	policies          policy.Set
 	policy            *model.Policy
@@ -126,6 +127,7 @@ func (in *Inputs) Clone() *Inputs {
 	clone := *in
 	clone.describedNodes, clone.describedLabels = 0, 0
 	clone.autoscalers = slices.Clip(in.autoscalers)
+	clone.forResizing = slices.Clip(in.forResizing)
 	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
 	clone.pods, clone.controllers, clone.pools = in.pods.clone(), in.controllers.clone(), in.pools.clone()
 	clone.judged = maps.Clone(in.judged)

@@ -96,6 +96,7 @@ func (in *Inputs) Add(doc *source.Document, origin Origin) error {
 		r.file()
 		r.addSurroundings()
 		r.noteAutoscaler()
+		r.keepForResizing()
 		return nil
 	case doc.APIVersion == k.apiVersion, origin == FromCluster && strings.Contains(doc.APIVersion, "beta"):
 	case origin == FromCluster || removalOf(doc) == nil:

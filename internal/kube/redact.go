@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -94,7 +95,7 @@ var savedAnnotations = slices.Concat(placementAnnotations, []string{
 
 func harmlessAnnotations(all map[string]string) map[string]string {
 	kept := maps.Clone(all)
-	maps.DeleteFunc(kept, func(key, _ string) bool { return !slices.Contains(savedAnnotations, key) })
+	maps.DeleteFunc(kept, func(key, _ string) bool { return !slices.Contains(savedAnnotations, key) && !sizing.IsKey(key) })
 	return kept
 }
 

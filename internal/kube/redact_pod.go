@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -29,6 +30,9 @@ func redactTemplate(template *corev1.PodTemplateSpec, salt snapshot.Salt) corev1
 		sealed = salt.Seal(plainFingerprint(template.DeepCopy()))
 	}
 	annotations := withLabel(harmlessAnnotations(template.Annotations), snapshot.FingerprintKey, sealed)
+	if plain := plainContainers(template); plain != "" {
+		annotations[sizing.PlainContainersKey] = plain
+	}
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: annotations}, Spec: redactPodSpec(&template.Spec),
 	}

@@ -25,10 +25,17 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 	for _, scaler := range latest.values {
 		scaling[scaler.target] = append(scaling[scaler.target], scaler.metrics...)
 	}
+	sources := in.variableSources()
+	vertical, err := in.verticalAutoscalers()
 	targets := make([]sizing.Target, len(workloads))
 	for i, w := range workloads {
-		targets[i] = b.target(w)
-		targets[i].Autoscalers = scaling[refOfWorkload(w)]
+		target := b.target(w)
+		target.Autoscalers = scaling[refOfWorkload(w)]
+		target.Fault = cmp.Or(err, in.readSettings(&target, sources))
+		for _, scaler := range vertical[refOfWorkload(w)] {
+			scaler.bound(&target)
+		}
+		targets[i] = target
 	}
 	return targets
 }
@@ -91,10 +98,13 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 	e.eachContainer(func(pointer, name string, _ bool) {
 		if i := slices.IndexFunc(changes, func(c sizing.Change) bool { return c.Container == name }); i >= 0 {
 			values := changes[i].Values
-			e.setQuantity(pointer+"/resources/requests/cpu", values.Requests.CPU)
-			e.setQuantity(pointer+"/resources/requests/memory", values.Requests.Memory)
-			e.setQuantity(pointer+"/resources/limits/memory", values.Limits.Memory)
-			e.setQuantity(pointer+"/resources/limits/cpu", values.Limits.CPU)
+			for _, resource := range changes[i].Resources {
+				e.setQuantity(pointer+"/resources/requests/"+string(resource), values.Requests.Of(resource))
+			}
+			// Memory goes first, so that taking the CPU limit away leaves no empty map to be removed and made again.
+			for _, resource := range slices.Backward(changes[i].Resources) {
+				e.setQuantity(pointer+"/resources/limits/"+string(resource), values.Limits.Of(resource))
+			}
 		}
 	})
 	switch c, found := in.controllers.get(refOfWorkload(w)); {

@@ -3,12 +3,13 @@ package kube
 import (
 	"cmp"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/sizing"
@@ -21,25 +22,53 @@ type autoscaler struct {
 	metrics []sizing.Autoscaler
 }
 
-// autoscalerObject has the fields of autoscaling/v1 and v2, and of KEDA's ScaledObject.
+// autoscalerObject has the fields of every version of the HorizontalPodAutoscaler, and of KEDA's ScaledObject.
 type autoscalerObject struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
-		Target          autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
-		MaxReplicas     int                                       `json:"maxReplicas"`
-		CPUUtilization  int                                       `json:"targetCPUUtilizationPercentage"`
-		Metrics         []autoscalingv2.MetricSpec                `json:"metrics"`
-		MaxReplicaCount int                                       `json:"maxReplicaCount"`
-		Triggers        []struct {
-			Type       corev1.ResourceName `json:"type"`
-			MetricType string              `json:"metricType"`
-			Metadata   map[string]string   `json:"metadata"`
+		Target         autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
+		CPUUtilization scalar                                    `json:"targetCPUUtilizationPercentage"`
+		Metrics        []autoscalerMetric                        `json:"metrics"`
+		Triggers       []struct {
+			Type       model.Resource    `json:"type"`
+			MetricType string            `json:"metricType"`
+			Metadata   map[string]scalar `json:"metadata"`
 		} `json:"triggers"`
 	} `json:"spec"`
 }
 
+type autoscalerMetric struct {
+	Resource          *resourceMetric `json:"resource"`
+	ContainerResource *resourceMetric `json:"containerResource"`
+}
+
+type resourceMetric struct {
+	Name      model.Resource `json:"name"`
+	Container string         `json:"container"`
+	Target    struct {
+		Utilization scalar `json:"averageUtilization"`
+		Amount      scalar `json:"averageValue"`
+	} `json:"target"`
+	// These are autoscaling/v2beta1's, which v1 keeps in an annotation.
+	Utilization scalar `json:"targetAverageUtilization"`
+	Amount      scalar `json:"targetAverageValue"`
+}
+
+// scalar is a string or a number as text. An autoscaler with the wrong one of them must still protect its target.
+type scalar string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *scalar) UnmarshalJSON(text []byte) error {
+	if string(text) != "null" {
+		*s = scalar(strings.Trim(string(text), `"`))
+	}
+	return nil
+}
+
+// olderMetricsAnnotation holds the metrics for which autoscaling/v1 has no field.
+const olderMetricsAnnotation = "autoscaling.alpha.kubernetes.io/metrics"
+
 func (r reading) noteAutoscaler() {
-	const defaultUtilization = 80
 	isKEDA := r.doc.Kind == "ScaledObject"
 	if !isKEDA && r.doc.Kind != "HorizontalPodAutoscaler" {
 		return
@@ -54,28 +83,34 @@ func (r reading) noteAutoscaler() {
 		ownerRef: ownerRef{r.doc.Kind, ref{namespace, object.Metadata.Name}},
 		target:   ownerRef{cmp.Or(spec.Target.Kind, kindDeployment), ref{namespace, spec.Target.Name}},
 	}
-	add := func(name corev1.ResourceName, container string, utilization int) {
-		if utilization > 0 && (name == corev1.ResourceCPU || name == corev1.ResourceMemory) {
-			scaler.metrics = append(scaler.metrics, sizing.Autoscaler{
-				Name: scaler.kind + " " + scaler.name, Resource: model.Resource(name), Container: container,
-				Utilization: utilization, MaxReplicas: max(spec.MaxReplicas, spec.MaxReplicaCount),
-			})
+	add := func(resource model.Resource, container string, utilization, amount scalar) {
+		if resource != model.CPU && resource != model.Memory {
+			return
 		}
+		percent, _ := strconv.Atoi(string(utilization))
+		scaler.metrics = append(scaler.metrics, sizing.Autoscaler{
+			Name: scaler.kind + " " + scaler.name, Resource: resource, Container: container,
+			Utilization: max(percent, 0), Amount: admit.AmountOf(resource, string(amount)),
+		})
 	}
-	if !isKEDA && len(spec.Metrics) == 0 {
-		add(corev1.ResourceCPU, "", cmp.Or(spec.CPUUtilization, defaultUtilization))
+	if older := object.Metadata.Annotations[olderMetricsAnnotation]; len(spec.Metrics) == 0 && older != "" {
+		_ = json.Unmarshal([]byte(older), &spec.Metrics) // the API server ignores one that it cannot read
+	}
+	if !isKEDA && (len(spec.Metrics) == 0 || spec.CPUUtilization != "") {
+		const defaultUtilization = "80"
+		add(model.CPU, "", cmp.Or(spec.CPUUtilization, defaultUtilization), "")
 	}
 	for _, metric := range spec.Metrics {
-		if m := metric.Resource; m != nil && m.Target.AverageUtilization != nil {
-			add(m.Name, "", int(*m.Target.AverageUtilization))
-		}
-		if m := metric.ContainerResource; m != nil && m.Target.AverageUtilization != nil {
-			add(m.Name, m.Container, int(*m.Target.AverageUtilization))
+		if m := cmp.Or(metric.Resource, metric.ContainerResource); m != nil {
+			add(m.Name, m.Container, cmp.Or(m.Target.Utilization, m.Utilization), cmp.Or(m.Target.Amount, m.Amount))
 		}
 	}
 	for _, trigger := range spec.Triggers {
-		if value, _ := strconv.Atoi(trigger.Metadata["value"]); cmp.Or(trigger.MetricType, trigger.Metadata["type"]) == "Utilization" {
-			add(trigger.Type, trigger.Metadata["containerName"], value)
+		container, value := string(trigger.Metadata["containerName"]), trigger.Metadata["value"]
+		if cmp.Or(trigger.MetricType, string(trigger.Metadata["type"])) == "AverageValue" {
+			add(trigger.Type, container, "", value)
+		} else {
+			add(trigger.Type, container, value, "")
 		}
 	}
 	r.autoscalers = append(r.autoscalers, scaler)

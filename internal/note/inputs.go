@@ -83,7 +83,7 @@ var (
 	})
 	NoMeasurements = define(Kind{
 		ID: "no-measurements", Effect: Gap,
-		When:    "`rightsize` has enough data for no container at all.",
+		When:    "`rightsize` can size no container at all: there is too little data, or they are crash-looping.",
 		Assumed: "the values may stay as they are",
 	})
 )

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -55,43 +54,43 @@ var (
 	resourceTitles = map[model.Resource]string{model.CPU: "CPU", model.Memory: "Memory"}
 )
 
-// tally counts the containers that get new values, keep theirs, and get no recommendation. Init containers do not count.
-func (r *Rightsizing) tally() (changed, kept, withheld int) {
-	for _, w := range r.Workloads {
-		for _, a := range w.Advice {
-			switch {
-			case a.Changes():
-				changed++
-			case a.Recommended != nil:
-				kept++
-			case !a.Init:
-				withheld++
-			}
-		}
+func (r *Rightsizing) outcome() (tone, string) {
+	mark, line := headline(r.judgement, r.found())
+	if t := r.Tally(); t.Changed+t.Kept == 0 && t.Withheld > 0 {
+		// That is the gap itself, so there is nothing to say apart from it.
+		line = r.found()
 	}
-	return changed, kept, withheld
+	return mark, line
 }
 
-func (r *Rightsizing) outcome() (tone, string) { return headline(r.judgement, r.found()) }
-
 func (r *Rightsizing) found() string {
-	changed, kept, withheld := r.tally()
-	parts := []string{"New values for " + count(changed, "container")}
-	if kept > 0 {
-		parts = append(parts, number(kept)+" right already")
-	}
-	if withheld > 0 {
-		parts = append(parts, number(withheld)+" without enough data")
-	}
+	t := r.Tally()
 	switch {
 	case r.harms():
 		return fmt.Sprintf("With the new values, %s would wait or be refused", count(len(r.Effect.Worse), "workload"))
-	case changed+kept == 0:
-		return "No container has enough data for a recommendation"
-	case changed+withheld == 0:
+	case t.Changed+t.Kept+t.Withheld == 0 && t.OptedOut > 0:
+		return "Every container has opted out"
+	case t.Changed+t.Kept == 0:
+		return "No container can be sized"
+	case t.Changed+t.Withheld+t.OptedOut+t.Held == 0:
 		return "Every container has the recommended values already"
 	}
-	return strings.Join(parts, ", ")
+	summary := "New values for " + count(t.Changed, "container")
+	if t.Changed == 0 {
+		summary = "No new values"
+	}
+	for _, part := range []struct {
+		count int
+		words string
+	}{{t.Kept, "unchanged"}, {t.Withheld, "that cannot be sized"}, {t.OptedOut, "opted out"}} {
+		if part.count > 0 {
+			summary += ", " + number(part.count) + " " + part.words
+		}
+	}
+	if t.Held > 0 {
+		summary += "; read the notes on those marked !"
+	}
+	return summary
 }
 
 // toneOf says whether a container's advice can be taken without reading its notes.
@@ -99,7 +98,9 @@ func (r *Rightsizing) toneOf(w *rightsize.Workload, a *rightsize.Advice) tone {
 	switch {
 	case r.faresWorse[w.Workload.String()]:
 		return bad
-	case a.Recommended == nil || a.Usage.OOMKills > 0 || r.Rule.FindsThrottled(a.Usage) || w.Shifts != nil:
+	case a.OptedOut:
+		return neutral
+	case a.Recommended == nil || a.Usage.OOMKills > 0 || a.Usage.MemoryGrowth > 0 || r.Rule.FindsThrottled(a.Usage) || a.Held:
 		return doubt
 	}
 	return good

@@ -106,8 +106,9 @@ func recommendationOf(w *rightsize.Workload, a *rightsize.Advice) recommendation
 		Usage: a.Usage, Data: dataJSON{int64(a.Covered / time.Second), a.Replicas, w.ByName}, Current: a.Current, Recommended: a.Recommended,
 		QoS: qosJSON{w.QoS, w.NewQoS}, Command: w.Command, Notes: notesOf(w, a),
 	}
-	for _, shift := range w.Shifts {
-		out.Autoscalers = append(out.Autoscalers, shiftJSON{shift.Name, shift.Resource, shift.Utilization, shift.Same})
+	for _, scaler := range w.Scaling() {
+		// The requests that it goes by are never changed, so neither is the target.
+		out.Autoscalers = append(out.Autoscalers, shiftJSON{scaler.Name, scaler.Resource, scaler.Utilization, scaler.Utilization})
 	}
 	return out
 }

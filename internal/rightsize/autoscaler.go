@@ -1,61 +1,136 @@
 package rightsize
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"strconv"
+	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/sizing"
 )
 
-// Shift is what a new request does to an autoscaler that works on a percentage of it.
-type Shift struct {
-	sizing.Autoscaler
-	// Before and After are the use of one replica that it aims for, in the model's units.
-	Before, After int64
-	// Same is the percentage that would keep it as it was.
-	Same int
-}
-
-func (w *Workload) shiftAutoscalers() {
-	for _, scaler := range w.Autoscalers {
-		if w.Shared && scaler.Container == "" {
-			w.Notes = append(w.Notes, scaler.Name+" may go by the pod's own requests, so its shift is not worked out")
+// keepScaling leaves an autoscaler working as it does. One that aims for a share of the request fixes that request:
+// another would change the replica count, and with it the use that the next run measures.
+func (c *container) keepScaling(resource model.Resource, wanted amounts) amounts {
+	now := c.current(resource)
+	c.unscaled[resource] = wanted.request
+	for _, scaler := range c.workload.Autoscalers {
+		if !scaler.Counts(c.Container, resource) {
 			continue
 		}
-		var before, after int64
-		worked, works := true, true
-		for _, advice := range w.Advice {
-			if !advice.Init && (scaler.Container == "" || scaler.Container == advice.Container) {
-				was, is := AmountIn(advice.Current.Requests, scaler.Resource), AmountIn(advice.Outcome().Requests, scaler.Resource)
-				// One container without a request makes the utilisation undefined.
-				before, after, worked, works = before+was, after+is, worked && was > 0, works && is > 0
+		kept := wanted
+		if scaler.Amount == 0 {
+			kept.request = now.request
+		} else {
+			// It fills each replica up to this amount, however little they have used so far.
+			kept.request = max(wanted.request, min(now.request, scaler.Amount))
+		}
+		// Under a lower limit, use might never reach the target. And a limit with no request becomes the request.
+		switch {
+		case now.limit == 0, kept.request == 0:
+			kept.limit = 0
+		case wanted.limit > 0:
+			kept.limit = max(wanted.limit, now.limit)
+		}
+		// Where the class or a LimitRange ties the limit to the request, they move together or not at all.
+		tied := c.workload.staysGuaranteed || resource == model.CPU && c.workload.Bounds.MaxRatio.Value > 0
+		switch {
+		case !tied || kept == wanted:
+		case scaler.Amount > 0:
+			kept.request = max(wanted.request, now.request)
+		case resource == model.CPU:
+			kept = now
+		}
+		if kept != wanted {
+			c.holdf("%s", describeScaling(scaler, now))
+		}
+		wanted = kept
+	}
+	return wanted
+}
+
+func describeScaling(scaler sizing.Autoscaler, now amounts) string {
+	name := titles[scaler.Resource]
+	switch {
+	case scaler.Amount > 0:
+		return fmt.Sprintf("%s lets each replica's %s use rise to %s, so the room for that is kept",
+			scaler.Name, name, scaler.Resource.Readable(scaler.Amount))
+	case now.request == 0:
+		return fmt.Sprintf("it gets no %s request: %s has none to go by now, and would start to scale", name, scaler.Name)
+	}
+	return fmt.Sprintf("the %s request stays: %s aims for a share of it, so another would change the number of replicas", name, scaler.Name)
+}
+
+// Scaling returns the autoscalers that go by a share of its requests.
+func (w *Workload) Scaling() []sizing.Autoscaler {
+	return slices.DeleteFunc(slices.Clone(w.Autoscalers), func(scaler sizing.Autoscaler) bool { return scaler.Utilization == 0 })
+}
+
+// offerTargets says how to change requests and an autoscaler's target together, so that it scales as it does now.
+// Injected holds the containers that its pods ran and that its manifest lacks.
+func (o Options) offerTargets(w *Workload, injected []string) {
+	for _, scaler := range w.Scaling() {
+		resource, rivals := scaler.Resource, 0
+		for _, other := range w.Autoscalers {
+			if other.Resource == resource {
+				rivals++
 			}
 		}
-		share := func(request int64) int64 { return int64(float64(request) * float64(scaler.Utilization) / 100) }
-		switch {
-		case before == after || !works:
-		case !worked:
-			w.Notes = append(w.Notes, fmt.Sprintf("%s had no %s request to go by, and will now start to scale, aiming for %s a replica",
-				scaler.Name, scaler.Resource, scaler.Resource.Readable(share(after))))
-		default:
-			same := math.Round(float64(scaler.Utilization) * float64(before) / float64(after))
-			shift := Shift{Autoscaler: scaler, Before: share(before), After: share(after), Same: int(min(max(same, 1), math.MaxInt32))}
-			w.Shifts, w.Notes = append(w.Shifts, shift), append(w.Notes, shift.describe(float64(before)/float64(after)))
+		others, known := injectedRequests(w, scaler, injected)
+		if rivals > 1 || w.Shared || !known {
+			continue
+		}
+		before, after := others, others
+		var requests []string
+		for _, a := range w.Advice {
+			if a.Init || !scaler.Counts(a.Container, resource) {
+				continue
+			}
+			now := AmountIn(a.Current.Requests, resource)
+			wanted := cmp.Or(a.unscaled[resource], now)
+			known = known && now > 0
+			before += now
+			after += wanted
+			if wanted != now {
+				requests = append(requests, resource.Format(wanted)+" for "+a.Container)
+			}
+		}
+		if !known || requests == nil {
+			continue
+		}
+		// Replicas fill up to the target. Past this they would use more than they request, or have no margin under a memory limit.
+		highest := 100.0
+		if resource == model.Memory {
+			highest /= 1 + o.Rule.Margin
+		}
+		target := math.Round(float64(scaler.Utilization) * float64(before) / float64(after))
+		if target >= 1 && target <= highest {
+			w.Notes = append(w.Notes, fmt.Sprintf("to resize it by hand and scale as now, change both at once: the %s request to %s, and the target of %s from %d%% to %.0f%%",
+				titles[resource], strings.Join(requests, " and "), scaler.Name, scaler.Utilization, target))
 		}
 	}
 }
 
-func (s Shift) describe(factor float64) string {
-	amount := s.Resource.Readable
-	text := fmt.Sprintf("%s aims for %d%% of the %s request, which moves from %s to %s a replica: the same load would take %s times the replicas",
-		s.Name, s.Utilization, s.Resource, amount(s.Before), amount(s.After), strconv.FormatFloat(math.Round(factor*100)/100, 'f', -1, 64))
-	if factor > 1 && s.MaxReplicas > 0 {
-		text += fmt.Sprintf(", up to its maximum of %d", s.MaxReplicas)
+// injectedRequests adds up what the autoscaler counts besides the manifest's containers. Only a listed pod shows that.
+func injectedRequests(w *Workload, scaler sizing.Autoscaler, injected []string) (total int64, known bool) {
+	if scaler.Container != "" {
+		return 0, true
 	}
-	if s.Resource == model.Memory && s.Same >= 100 {
-		return text + fmt.Sprintf(". It would scale as before at %d%%, which is past the new memory limit and is never reached", s.Same)
+	at := slices.IndexFunc(w.Workload.Replicas, func(r model.Replica) bool { return r.Node != "" })
+	if at < 0 {
+		return 0, len(injected) == 0
 	}
-	return text + fmt.Sprintf(". A target of %d%% keeps it as it is", s.Same)
+	for _, c := range w.Workload.Replicas[at].Template.Containers {
+		if c.Init || slices.ContainsFunc(w.Containers, func(own model.Container) bool { return own.Name == c.Name }) {
+			continue
+		}
+		request := AmountIn(valuesOf(c).Requests, scaler.Resource)
+		if request == 0 {
+			return 0, false
+		}
+		total += request
+	}
+	return total, true
 }

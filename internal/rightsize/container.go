@@ -3,11 +3,9 @@ package rightsize
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/usage"
@@ -16,133 +14,132 @@ import (
 // chartPoints gives a week one point an hour.
 const chartPoints = 168
 
-func (o Options) adviseContainer(w *Workload, container model.Container, record *usage.Record) *Advice {
-	history := cmp.Or(record.Containers[container.Name], &usage.History{})
+// container is one container while its advice is worked out.
+type container struct {
+	*Advice
+	Options
+	workload *Workload
+	settings *sizing.Settings
+	history  *usage.History
+	kills    kills
+}
+
+// amounts are the request and limit of one resource, in the model's units. 0 is none.
+type amounts struct{ request, limit int64 }
+
+var (
+	resources = []model.Resource{model.CPU, model.Memory}
+	titles    = map[model.Resource]string{model.CPU: "CPU", model.Memory: "memory"}
+)
+
+func (c *container) current(resource model.Resource) amounts {
+	return amounts{AmountIn(c.Current.Requests, resource), AmountIn(c.Current.Limits, resource)}
+}
+
+// holdf notes why a value is not what the measured use alone would give.
+func (c *container) holdf(format string, args ...any) {
+	c.Held = true
+	c.notef(format, args...)
+}
+
+func (o Options) adviseContainer(w *Workload, given model.Container, record *usage.Record) *Advice {
+	history := cmp.Or(record.Containers[given.Name], &usage.History{})
+	c := &container{
+		Advice: o.measure(given, history), Options: o, workload: w, settings: w.SettingsOf(given.Name),
+		history: history, kills: killsOf(w.Workload, given.Name, history),
+	}
+	c.Usage.OOMKills = c.kills.count
+	for _, resource := range resources {
+		if o.Scope.Has(resource) && w.Scope.Has(resource) {
+			c.sized = append(c.sized, resource)
+		}
+	}
+	if c.sized == nil {
+		c.OptedOut = true
+		c.notef("no recommendation: it has %s: %s", sizing.ScopeKey, w.Scope)
+		return c.Advice
+	}
+	if reason := c.withhold(record); reason != "" {
+		c.notef("no recommendation: %s", reason)
+		if c.kills.count > 0 {
+			c.notef("it was OOM-killed, so it needs more memory than it had then")
+		}
+		return c.Advice
+	}
+
+	values := c.Current
+	c.unscaled = map[model.Resource]int64{}
+	for _, resource := range c.sized {
+		size := c.sizeCPU
+		if resource == model.Memory {
+			size = c.sizeMemory
+		}
+		wanted := size()
+		setAmount(&values.Requests, resource, wanted.request)
+		setAmount(&values.Limits, resource, wanted.limit)
+	}
+	c.Recommended = &values
+	o.noteWeaknesses(w.Workload, c.Advice, history)
+	return c.Advice
+}
+
+func (o Options) measure(given model.Container, history *usage.History) *Advice {
 	steps, _, _ := history.CPU.Covered()
 	a := &Advice{
-		Container: container.Name, Init: container.Init, Current: valuesOf(container),
+		Container: given.Name, Init: given.Init, Current: valuesOf(given),
 		Usage: o.Rule.Measure(slices.Concat(slices.Collect(maps.Values(history.Rates))...)),
 		CPU:   history.CPU.Reduced(chartPoints), Memory: history.Memory.Reduced(chartPoints),
 		Covered: min(time.Duration(steps)*o.Window.Step, o.Window.Length), Replicas: len(history.Rates),
 	}
 	a.Usage.MemoryPeak = int64(min(history.Memory.Peak(), model.MaxAmount))
+	// Less growth than this is noise, and the margin covers it.
+	const leastGrowth = 0.05
+	growth := sizing.Growth(history.Memory, o.stepsIn(24*time.Hour)) * float64(o.Window.Steps)
+	if growth > leastGrowth*history.Memory.Peak() {
+		a.Usage.MemoryGrowth = int64(min(growth, model.MaxAmount))
+	}
 	if history.Periods > 0 {
 		a.Usage.ThrottledRatio = min(history.Throttled/history.Periods, 1)
 	}
-	kills := killsOf(w.Workload, container.Name, history)
-	a.Usage.OOMKills = kills.count
-	if reason := o.withhold(w.Workload, a, history, record); reason != "" {
-		if a.notef("no recommendation: %s", reason); kills.count > 0 {
-			a.notef("it was OOM-killed, so it needs more memory than it had then")
-		}
-		return a
-	}
-	under := sizing.Limits{Memory: kills.limit}
-	if kills.count > 0 && kills.limit == 0 {
-		under.Memory = AmountIn(runningLimits(w.Workload, a), model.Memory)
-	}
-	recommendation := o.recommend(w.Workload, a, history, under)
-	if a.Notes = recommendation.Notes; under.Memory != kills.limit {
-		a.notef("Prometheus does not have the limit at the time of the kill, so today's is taken for it")
-	}
-	if kills.presumed {
-		a.notef("Swarm records no reason for a kill; exit 137 under a memory limit is taken for an OOM kill")
-	}
-	a.Recommended = new(o.bound(w, a, recommendation, history.CPU.Peak()))
-	o.noteWeaknesses(w.Workload, a, history)
 	return a
 }
 
-// recommend tries each CPU limit that the replicas ran under, since any may have hidden the need.
-func (o Options) recommend(w *model.Workload, a *Advice, history *usage.History, under sizing.Limits) (highest sizing.Recommendation) {
-	limits := history.CPULimits
-	if limits == nil {
-		limits = []float64{float64(AmountIn(runningLimits(w, a), model.CPU)) / 1000}
+func (o Options) stepsIn(length time.Duration) int { return int(length / o.Window.Step) }
+
+// setAmount keeps the spelling of an amount that does not change.
+func setAmount(q *sizing.Quantities, resource model.Resource, amount int64) {
+	if AmountIn(*q, resource) == amount {
+		return
 	}
-	for _, under.CPU = range slices.Backward(limits) {
-		if r := o.Rule.Recommend(a.Usage, under); r.CPU > highest.CPU || highest.Memory == 0 {
-			highest = r
-		}
+	text := ""
+	if amount > 0 {
+		text = resource.Format(amount)
 	}
-	return highest
+	if resource == model.CPU {
+		q.CPU = text
+	} else {
+		q.Memory = text
+	}
 }
 
-// runningLimits are those of a running replica, or failing that of the manifest.
-func runningLimits(w *model.Workload, a *Advice) sizing.Quantities {
-	for _, replica := range w.Replicas {
-		for _, c := range replica.Template.Containers {
-			if replica.Node != "" && c.Name == a.Container {
-				return valuesOf(c).Limits
-			}
-		}
+// floorOf is the highest floor that the namespace, an autoscaler or the workload's owner sets.
+func (c *container) floorOf(resource model.Resource) sizing.Bound {
+	allowed := *c.settings.RangeOf(resource)
+	if resource == model.CPU {
+		allowed.RaiseMin(c.workload.Bounds.MinCPU)
+	} else {
+		allowed.RaiseMin(c.workload.Bounds.MinMemory)
 	}
-	return a.Current.Limits
+	return allowed.Min
 }
 
-type kills struct {
-	count int
-	// limit is the highest at which one happened, or 0 if that is unknown.
-	limit    int64
-	presumed bool
-}
-
-// killsOf holds the statuses in the inputs against the server's account, which may be of the same kills.
-func killsOf(w *model.Workload, container string, history *usage.History) kills {
-	k := kills{limit: int64(min(history.KilledAt, model.MaxAmount))}
-	for _, failure := range w.Failures {
-		if failure.Container == container && slices.Contains([]model.FailureKind{model.OOMKilled, model.LikelyOOMKilled, model.NodeOutOfMemory}, failure.Kind) {
-			limit, _ := model.LimitOf(failure.Containers, container, model.Memory)
-			k.count, k.limit = k.count+1, max(k.limit, admit.AmountOf(model.Memory, limit))
-			k.presumed = k.presumed || failure.Kind == model.LikelyOOMKilled && history.Kills == 0
-		}
+// capRequest lowers a request to a VerticalPodAutoscaler's maximum. That does not bound the limit, which still covers the need.
+func (c *container) capRequest(resource model.Resource, wanted amounts) amounts {
+	most := c.settings.RangeOf(resource).Max
+	if most.Value > 0 && wanted.request > most.Value {
+		c.holdf("it needs a %s request of %s, but %s allows at most %s",
+			titles[resource], resource.Format(wanted.request), most.By, resource.Format(most.Value))
+		wanted.request = most.Value
 	}
-	k.count = max(k.count, history.Kills)
-	return k
-}
-
-// bound fits a recommendation to what the namespace and the user ask for. The peak is the highest rate, in cores.
-func (o Options) bound(w *Workload, a *Advice, r sizing.Recommendation, peak float64) sizing.Values {
-	bounds, cpu := w.Bounds, model.CPU.Format
-	if least := bounds.MinCPU; r.CPU < least.Value {
-		r.CPU = least.Value
-		a.notef("the CPU request is raised to %s, the least that %s allows", cpu(r.CPU), least.By)
-	}
-	if least := bounds.MinMemory; r.Memory < least.Value {
-		r.Memory = least.Value
-		a.notef("memory is raised to %s, the least that %s allows", model.Memory.Format(r.Memory), least.By)
-	}
-	capped := func(limit int64) int64 {
-		if most := bounds.MaxCPU.Value; most > 0 {
-			limit = min(limit, most)
-		}
-		return max(limit, r.CPU)
-	}
-	busiest, limit := capped(sizing.RoundUp(model.CPU, sizing.Millicores(peak))), int64(0)
-	switch {
-	case o.KeepGuaranteed && w.QoS == guaranteed:
-		r.CPU, limit = busiest, busiest
-		a.notef("to stay Guaranteed its CPU request is also its limit, so it covers the highest rate seen; shorter bursts will be throttled")
-	case bounds.CPULimitBy != "":
-		roomy := sizing.RoundUp(model.CPU, sizing.Millicores(max(peak, float64(r.CPU)/1000)*(1+o.Rule.Margin)))
-		limit = capped(max(roomy, AmountIn(a.Current.Limits, model.CPU)))
-		if ratio := bounds.MaxRatio; ratio.Value > 0 {
-			// A limit that is too low throttles. A request that is too high only costs.
-			if needed := int64(math.Ceil(float64(busiest) * 1000 / float64(ratio.Value))); needed > r.CPU {
-				r.CPU = min(sizing.RoundUp(model.CPU, needed), busiest)
-				a.notef("the CPU request is raised to %s, so that a limit that covers its highest rate is within the ratio that %s allows", cpu(r.CPU), ratio.By)
-			}
-			most := int64(min(float64(r.CPU)*float64(ratio.Value)/1000, model.MaxAmount))
-			// The server divides in floating point, so a ratio right at the bound can fail.
-			if float64(most)/float64(r.CPU)*1000 > float64(ratio.Value) {
-				most--
-			}
-			limit = max(min(limit, most), r.CPU)
-		}
-		a.notef("it has a CPU limit because of %s", bounds.CPULimitBy)
-	}
-	values := r.Values()
-	if limit > 0 {
-		values.Limits.CPU = cpu(limit)
-	}
-	return values
+	return wanted
 }

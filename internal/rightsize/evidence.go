@@ -15,7 +15,8 @@ import (
 const fewestRates = 12
 
 // withhold says why the data allows no recommendation, or returns "".
-func (o Options) withhold(w *model.Workload, a *Advice, history *usage.History, record *usage.Record) string {
+func (c *container) withhold(record *usage.Record) string {
+	o, w, history := c.Options, c.workload.Workload, c.history
 	cpuSteps, first, last := history.CPU.Covered()
 	memorySteps, _, _ := history.Memory.Covered()
 	window, step := usage.Span(o.Window.Length), o.Window.Step
@@ -25,10 +26,12 @@ func (o Options) withhold(w *model.Workload, a *Advice, history *usage.History, 
 	seen, unseen := o.unseenReplicas(w, history)
 	unweighed := lackingMemory(history)
 	switch {
-	case a.Init:
+	case c.Init:
 		return "an init container ends too soon to be measured"
 	case record.Warnings != nil:
 		return fmt.Sprintf("the server's answer was partial, so the peak may be missing (it said: %.200s)", record.Warnings[0])
+	case c.workload.crashLoop != "" && c.kills.count == 0:
+		return "it is crash-looping, so its use says nothing of its need (" + c.workload.crashLoop + ")"
 	case cpuSteps+memorySteps == 0:
 		return describeAbsence(w, record, window)
 	case len(history.Clusters) > 1:
@@ -87,7 +90,7 @@ func (o Options) unseenReplicas(w *model.Workload, history *usage.History) (seen
 	_, _, last := history.CPU.Covered()
 	for _, replica := range w.Replicas {
 		switch {
-		case w.Namespace == "": // cAdvisor has another name for a task
+		case onSwarm(w): // cAdvisor has another name for a task
 		case history.Rates[replica.Name] != nil:
 			seen++
 		case replica.Node != "" && !replica.Unready && replica.Started < o.Window.End(last-2).Unix():

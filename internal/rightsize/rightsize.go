@@ -23,6 +23,8 @@ type Options struct {
 	MinData time.Duration
 	// KeepGuaranteed gives a pod of that class a CPU limit, so that it stays so.
 	KeepGuaranteed bool
+	// Scope limits the run to one resource.
+	Scope sizing.Scope
 }
 
 // Result is the advice for some workloads.
@@ -43,10 +45,13 @@ type Workload struct {
 	ByName bool
 	// NewQoS is empty where the orchestrator has no classes.
 	NewQoS string
-	Shifts []Shift
 	// Notes concern all its containers.
 	Notes   []string
 	Command string
+	// crashLoop says what shows that it keeps restarting, if it does.
+	crashLoop string
+	// staysGuaranteed gives each container a CPU limit equal to its request.
+	staysGuaranteed bool
 }
 
 // Advice is that for one container.
@@ -62,7 +67,13 @@ type Advice struct {
 	Current  sizing.Values
 	// Recommended is nil if the data does not allow one. The first note then says why.
 	Recommended *sizing.Values
-	Notes       []string
+	// Held is set if a value is not what its use alone would give, and OptedOut if its owner wants no advice.
+	Held, OptedOut bool
+	Notes          []string
+	// sized are the resources that the recommendation is about.
+	sized []model.Resource
+	// unscaled holds the requests that it would get with no autoscaler.
+	unscaled map[model.Resource]int64
 }
 
 func (a *Advice) notef(format string, args ...any) {
@@ -84,7 +95,7 @@ func (a *Advice) Changes() bool { return !sameValues(a.Current, a.Outcome()) }
 func (w *Workload) Changes() (changes []sizing.Change) {
 	for _, advice := range w.Advice {
 		if advice.Changes() {
-			changes = append(changes, sizing.Change{Container: advice.Container, Values: *advice.Recommended})
+			changes = append(changes, sizing.Change{Container: advice.Container, Values: *advice.Recommended, Resources: advice.sized})
 		}
 	}
 	return changes
@@ -98,16 +109,24 @@ func Advise(ctx context.Context, client *usage.Client, targets []sizing.Target, 
 		neighbours[w.Namespace] = append(neighbours[w.Namespace], w)
 	}
 	for _, target := range targets {
+		if target.Fault != nil {
+			return nil, target.Fault
+		}
 		if w := (&Workload{Target: target}); len(target.Containers) > 0 {
 			result.Workloads, wanted[target.Workload.Namespace] = append(result.Workloads, w), append(wanted[target.Workload.Namespace], w)
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(wanted)) {
-		var workloads []*model.Workload
+		request := usage.Request{Window: options.Window, All: neighbours[namespace]}
 		for _, w := range wanted[namespace] {
-			workloads = append(workloads, w.Workload)
+			request.Wanted = append(request.Wanted, w.Workload)
+			for _, container := range w.Containers {
+				if w.SettingsOf(container.Name).Probe != sizing.NoProbe {
+					request.Starts = append(request.Starts, container.Name)
+				}
+			}
 		}
-		records, err := client.Read(ctx, options.Window, workloads, neighbours[namespace])
+		records, err := client.Read(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -120,18 +139,29 @@ func Advise(ctx context.Context, client *usage.Client, targets []sizing.Target, 
 
 func (o Options) advise(w *Workload, record *usage.Record) {
 	w.ByName = record.ByName
+	if len(w.Autoscalers) == 0 {
+		w.Autoscalers = record.Autoscalers
+	}
 	unclaimed := maps.Clone(record.Containers)
-	var outcomes []sizing.Values
+	maps.DeleteFunc(unclaimed, func(_ string, history *usage.History) bool { return history.CPU == nil && history.Memory == nil })
+	w.crashLoop = o.findCrashLoop(w.Workload, record)
+	w.staysGuaranteed = o.wantsGuaranteed(w)
+	outcomes := o.adviseContainers(w, record)
+	if w.staysGuaranteed && !w.Shared && admit.QoSOf(outcomes) != guaranteed {
+		w.Notes = append(w.Notes, "it cannot stay Guaranteed, since it needs a limit above the request that its autoscaler allows")
+		w.staysGuaranteed = false
+		outcomes = o.adviseContainers(w, record)
+	}
 	for _, container := range w.Containers {
-		advice := o.adviseContainer(w, container, record)
-		w.Advice, outcomes = append(w.Advice, advice), append(outcomes, advice.Outcome())
 		delete(unclaimed, container.Name)
 	}
 	if len(unclaimed) > 0 {
 		w.Notes = append(w.Notes, "its pods also ran "+model.Abridge(slices.Sorted(maps.Keys(unclaimed)), 4)+
 			", which its manifest does not have: an injected or former container gets no recommendation")
 	}
-	if w.NewQoS = w.QoS; len(w.Changes()) == 0 {
+	o.offerTargets(w, slices.Collect(maps.Keys(unclaimed)))
+	w.NewQoS = w.QoS
+	if len(w.Changes()) == 0 {
 		return
 	}
 	if w.Shared {
@@ -141,12 +171,22 @@ func (o Options) advise(w *Workload, record *usage.Record) {
 	}
 	if w.NewQoS != w.QoS {
 		note := "its QoS class changes from " + w.QoS + " to " + w.NewQoS
-		if w.QoS == guaranteed {
-			note += ", as it no longer has a CPU limit equal to its request; --keep-guaranteed prevents that"
+		if w.QoS == guaranteed && !o.wantsGuaranteed(w) {
+			note += ", as its limits no longer equal its requests; --keep-guaranteed prevents that"
 		}
 		w.Notes = append(w.Notes, note)
 	}
-	w.shiftAutoscalers()
+}
+
+// adviseContainers sets a workload's Advice, and returns the values that its containers would end with.
+func (o Options) adviseContainers(w *Workload, record *usage.Record) (outcomes []sizing.Values) {
+	w.Advice = nil
+	for _, container := range w.Containers {
+		advice := o.adviseContainer(w, container, record)
+		w.Advice = append(w.Advice, advice)
+		outcomes = append(outcomes, advice.Outcome())
+	}
+	return outcomes
 }
 
 const guaranteed = "Guaranteed"
@@ -172,7 +212,7 @@ func AmountIn(q sizing.Quantities, resource model.Resource) int64 {
 }
 
 func sameValues(a, b sizing.Values) bool {
-	return !slices.ContainsFunc([]model.Resource{model.CPU, model.Memory}, func(r model.Resource) bool {
+	return !slices.ContainsFunc(resources, func(r model.Resource) bool {
 		return AmountIn(a.Requests, r) != AmountIn(b.Requests, r) || AmountIn(a.Limits, r) != AmountIn(b.Limits, r)
 	})
 }

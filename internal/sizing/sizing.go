@@ -14,6 +14,8 @@ type Usage struct {
 	CPUP95 float64 `json:"cpuP95"`
 	// MemoryPeak is the highest working set.
 	MemoryPeak int64 `json:"memoryPeak"`
+	// MemoryGrowth is what another window would add to it, if it keeps growing.
+	MemoryGrowth int64 `json:"memoryGrowth,omitzero"`
 	// ThrottledRatio is throttled CFS periods over all periods.
 	ThrottledRatio float64 `json:"throttledRatio"`
 	OOMKills       int     `json:"oomKills"`
@@ -25,6 +27,8 @@ type Usage struct {
 type Limits struct {
 	CPU    float64
 	Memory int64
+	// PinnedDaily is set if the CPU limit held its use down for a part of the day that no percentile shows.
+	PinnedDaily bool
 }
 
 // Rule has the figures of the rule. Shares are fractions of 1.
@@ -73,6 +77,11 @@ func (r Recommendation) Values() Values {
 // saturated is the share of a CPU limit at which use is the limit, however little of the time it is throttled.
 const saturated = 0.99
 
+// FindsPinned reports whether use, with a share of its periods throttled, was held down by a CPU limit.
+func (r Rule) FindsPinned(cores, throttled, limit float64) bool {
+	return limit > 0 && throttled > 0 && (throttled >= r.Throttled && cores >= r.Pinned*limit || cores >= saturated*limit)
+}
+
 // Recommend applies the rule.
 func (r Rule) Recommend(used Usage, under Limits) Recommendation {
 	var out Recommendation
@@ -84,13 +93,21 @@ func (r Rule) Recommend(used Usage, under Limits) Recommendation {
 	if throttled {
 		note("throttled in %s of CPU periods: the CPU limit is the likely cause of any latency", Percent(used.ThrottledRatio))
 	}
-	if under.CPU > 0 && (throttled && max(used.CPU, used.CPUP95) >= r.Pinned*under.CPU || used.ThrottledRatio > 0 && used.CPU >= saturated*under.CPU) {
+	busy := used.CPU
+	if throttled {
+		busy = max(busy, used.CPUP95)
+	}
+	if under.PinnedDaily || r.FindsPinned(busy, used.ThrottledRatio, under.CPU) {
 		cores = max(cores, under.CPU*(1+r.Margin))
 		note("CPU use is pinned at the limit of %s, so the real need was never seen: the request is at least that limit plus %s", limit, margin)
 	}
 	out.CPU = max(RoundUp(model.CPU, Millicores(cores)), r.MinCPU)
 
-	peak := used.MemoryPeak
+	peak := used.MemoryPeak + used.MemoryGrowth
+	if used.MemoryGrowth > 0 {
+		note("its memory keeps growing, as in a leak: there is room for another window of that growth, which is %s",
+			model.Memory.Readable(RoundUp(model.Memory, used.MemoryGrowth)))
+	}
 	switch kills := times(used.OOMKills); {
 	case used.OOMKills == 0:
 	case under.Memory > 0:

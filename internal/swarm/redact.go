@@ -3,12 +3,14 @@ package swarm
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 	api "github.com/moby/moby/api/types/swarm"
 
+	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -69,9 +71,8 @@ func redactServiceSpec(spec *api.ServiceSpec, salt snapshot.Salt) api.ServiceSpe
 		Mode: spec.Mode, UpdateConfig: spec.UpdateConfig, RollbackConfig: spec.RollbackConfig, EndpointSpec: spec.EndpointSpec,
 	}
 	// Other labels configure proxies, with their password hashes.
-	if stack, inStack := spec.Labels[stackLabel]; inStack {
-		kept.Labels = map[string]string{stackLabel: stack}
-	}
+	kept.Labels = maps.Clone(spec.Labels)
+	maps.DeleteFunc(kept.Labels, func(key, _ string) bool { return key != stackLabel && !sizing.IsKey(key) })
 	return kept
 }
 
@@ -111,6 +112,7 @@ func redactTaskSpec(spec *api.TaskSpec, salt snapshot.Salt) api.TaskSpec {
 			Image: whole.Image, StopGracePeriod: whole.StopGracePeriod, Labels: map[string]string{snapshot.FingerprintKey: sealed},
 		},
 	}
+	markIfPlain(kept.ContainerSpec, spec.ContainerSpec)
 	if spec.LogDriver != nil {
 		kept.LogDriver = &api.Driver{Name: spec.LogDriver.Name}
 	}

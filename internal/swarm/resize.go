@@ -1,7 +1,9 @@
 package swarm
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,6 +17,7 @@ import (
 
 // Targets describes some of the scenario's workloads for resizing.
 func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
+	stack, err := in.stackServices()
 	targets := make([]sizing.Target, len(workloads))
 	for i, w := range workloads {
 		if targets[i].Workload = w; w.Template != nil {
@@ -22,23 +25,28 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 		} else {
 			targets[i].Containers, targets[i].Fixed = w.Replicas[0].Template.Containers, "the inputs hold its tasks but not the service"
 		}
+		targets[i].Fault = cmp.Or(err, in.readSettings(&targets[i], stack[w.Name]))
 	}
 	return targets
 }
 
-func assignmentsOf(values sizing.Values) []assignment {
+func assignmentsOf(change sizing.Change) []assignment {
+	values := change.Values
 	cpu := func(text string) int64 { return admit.AmountOf(model.NanoCPU, text) }
 	memory := func(text string) int64 { return admit.AmountOf(model.Memory, text) }
-	return []assignment{
+	all := []assignment{
 		{reservedCPU, cpu(values.Requests.CPU)}, {reservedMemory, memory(values.Requests.Memory)},
 		{memoryLimit, memory(values.Limits.Memory)}, {cpuLimit, cpu(values.Limits.CPU)},
 	}
+	return slices.DeleteFunc(all, func(s assignment) bool {
+		return !slices.Contains(change.Resources, model.Resource(s.resource.Name()))
+	})
 }
 
 // Resize makes a change in the editors that open gives for a service's documents. For one
 // that is only in the swarm, it returns the command that makes it there.
 func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*source.Document) (*source.Editor, error)) (patch sizing.Patch, err error) {
-	settings := assignmentsOf(changes[0].Values)
+	settings := assignmentsOf(changes[0])
 	if w.Intended {
 		patch.Notes, err = in.resizeInStack(in.pointerOf(w), settings, open)
 		return patch, err
@@ -63,31 +71,35 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 	return patch, nil
 }
 
+// resizeInStack edits only the last file, since other stacks may share those before it.
 func (in *Inputs) resizeInStack(service string, settings []assignment, open func(*source.Document) (*source.Editor, error)) (notes []string, err error) {
+	last := in.stackFiles[len(in.stackFiles)-1].doc
+	e, err := open(last)
+	if err != nil {
+		return nil, err
+	}
 	for _, s := range settings {
 		pointer := service + s.inStack
 		files := in.filesWith(pointer)
-		if s.amount > 0 {
-			// The last file that sets it counts. Failing that, it goes beside what is most like it.
-			for parent := jsontext.Pointer(pointer); len(files) == 0; parent = parent.Parent() {
-				files = in.filesWith(string(parent))
-			}
-			files = files[len(files)-1:]
-		}
-		for _, doc := range files {
-			e, err := open(doc)
-			if err != nil {
-				return nil, err
-			}
-			now := strings.Trim(string(e.Get(pointer)), `"`)
-			if use := variableUse.FindStringSubmatch(now); use != nil && use[1] != "" {
-				notes = append(notes, fmt.Sprintf("%s takes its value from the variable %s, which the edit does away with", doc.At(pointer), use[1]))
-			}
-			if s.amount == 0 {
-				e.Remove(pointer)
-			} else if !s.isWritten(now) {
+		if len(files) == 0 {
+			if s.amount > 0 {
 				e.Set(pointer, s.text())
 			}
+			continue
+		}
+		setter := files[len(files)-1]
+		now := strings.Trim(string(setter.Value(pointer)), `"`)
+		if s.isWritten(now) {
+			continue
+		}
+		if use := variableUse.FindStringSubmatch(now); use != nil && use[1] != "" {
+			notes = append(notes, fmt.Sprintf("%s takes its value from the variable %s, which will no longer count", setter.At(pointer), use[1]))
+		}
+		if s.amount == 0 && files[0] == last {
+			e.Remove(pointer)
+		} else {
+			// A limit of 0 is none, and is the only way to undo that of an earlier file.
+			e.Set(pointer, s.text())
 		}
 	}
 	return notes, nil

@@ -22,6 +22,9 @@ func (r *reading) readCPU(ctx context.Context) error {
 			// Below a millionth of a core, a rate is only the noise of its arithmetic.
 			cores := math.Round(s.value*1e6) / 1e6
 			s.history.CPU.raise(r.window, s.step, cores)
+			if len(s.history.Rates[s.name]) == 0 {
+				r.firstSteps[s.replica] = s.step
+			}
 			s.history.Rates[s.name] = append(s.history.Rates[s.name], cores)
 		}
 	})
@@ -29,17 +32,20 @@ func (r *reading) readCPU(ctx context.Context) error {
 
 func (r *reading) readMemory(ctx context.Context) error {
 	chosen := slices.ContainsFunc(r.selector, func(m string) bool { return strings.HasPrefix(m, "cluster=") || strings.HasPrefix(m, "cluster!") })
-	return r.each(ctx, query{
+	err := r.each(ctx, query{
 		what: "memory use", stepwise: true,
 		// The steps leave no gap, so every raw sample is seen.
 		text: `max by ($by, cluster) (max_over_time(container_memory_working_set_bytes{$scope}[$range]))`,
 	}, func(s sample) {
 		s.history.Memory.raise(r.window, s.step, s.value)
 		s.history.MemorySteps[s.name]++
+		r.lastSteps[s.replica] = max(r.lastSteps[s.replica], s.step)
 		if cluster := s.labels["cluster"]; cluster != "" && !chosen {
 			s.history.Clusters = including(s.history.Clusters, string(cluster))
 		}
 	})
+	r.barren = len(r.known) == 0
+	return err
 }
 
 func (r *reading) readThrottling(ctx context.Context) error {
@@ -51,6 +57,9 @@ func (r *reading) readThrottling(ctx context.Context) error {
 	}
 	err = r.each(ctx, query{what: "CPU periods", text: `max by ($by) (increase(container_cpu_cfs_periods_total{$scope}[$range]))`},
 		func(s sample) { s.history.Periods += s.value })
+	if err == nil {
+		err = r.readThrottledSteps(ctx)
+	}
 	// A pod's name can outlive its limit, as in a StatefulSet.
 	const limits = `pick by ($by) (pick_over_time(container_spec_cpu_quota{$scope}[$range]) / pick_over_time(container_spec_cpu_period{$scope}[$range]) > 0)` +
 		` or pick by ($by) (pick_over_time(kube_pod_container_resource_limits{$scope,resource="cpu"}[$range]) > 0)`
@@ -65,6 +74,21 @@ func (r *reading) readThrottling(ctx context.Context) error {
 		})
 	}
 	return err
+}
+
+// readThrottledSteps finds the busy hours that the ratio over a whole window would hide.
+func (r *reading) readThrottledSteps(ctx context.Context) error {
+	return r.each(ctx, query{
+		what: "throttling", stepwise: true,
+		text: `max by ($by) (increase(container_cpu_cfs_throttled_periods_total{$scope}[$range])` +
+			` / increase(container_cpu_cfs_periods_total{$scope}[$range]) > 0.01)`,
+	}, func(s sample) {
+		// Most programs take all the CPU that they can get while they start.
+		const startingSteps = 2
+		if s.step >= r.firstSteps[s.replica]+startingSteps {
+			s.history.Throttling.raise(r.window, s.step, s.value)
+		}
+	})
 }
 
 const (
@@ -115,7 +139,7 @@ func (r *reading) readKills(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.base.shardBy == "pod" {
+	if r.ofPods() {
 		// The status stays until the pod goes, so each pod shows one kill however many it had.
 		seen := map[series]bool{}
 		err = r.each(ctx, query{what: "OOM kills", stepwise: true, text: `max by ($by, uid) (` + killStatus + `)`}, func(s sample) {

@@ -10,6 +10,7 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/sizing"
 )
 
 // Record is what the server knows of one workload, over every replica and revision.
@@ -23,6 +24,8 @@ type Record struct {
 	Lookalike string
 	// Barren is set if nothing at all was found where it was looked for.
 	Barren bool
+	// Autoscalers are those that it had within the window.
+	Autoscalers []sizing.Autoscaler
 	// Warnings are the server's, and mean that it left data out.
 	Warnings []string
 }
@@ -37,11 +40,22 @@ type History struct {
 	MemorySteps map[string]int
 	// Throttled counts those of the CFS Periods in which it had to wait.
 	Throttled, Periods float64
+	// Throttling holds the highest share of throttled periods of any replica in each step. Replicas that are starting are left out.
+	Throttling Series
 	// CPULimits are those of the replicas that were throttled, where the server has them.
 	CPULimits []float64
 	Kills     int
 	// KilledAt is the highest memory limit at a kill, or 0 if the server has none.
 	KilledAt float64
+	// KillsRecorded is set if the server has a series for it that would show a kill.
+	KillsRecorded bool
+	// Restarts holds, for each replica, the steps in which it restarted or waited to, in order.
+	Restarts map[string][]int
+	// Unexplained names the replicas that restarted, or the tasks that ended, for a reason that the server does not have.
+	Unexplained []string
+	// StartSeen is set if the server has one of its starts, and StartRate is the highest CPU use during any.
+	StartSeen bool
+	StartRate float64
 	// Clusters are the values of the cluster label, unless a selector chose among them.
 	Clusters []string
 }
@@ -58,23 +72,38 @@ type reading struct {
 	records map[*model.Workload]*Record
 	// known holds each container of each replica that has been met, with nil for those of no interest.
 	known map[replica]*History
+	// firstSteps holds the step of each one's first CPU rate, and lastSteps that of its last measure of memory.
+	firstSteps, lastSteps map[replica]int
+	// barren is set if no container at all has a measure of its use.
+	barren bool
 }
 
 // replica is one container of one pod, or one task.
 type replica struct{ name, container string }
 
-// Read returns a Record for each of the wanted workloads. They are of one namespace, or
-// are services of a swarm. All is every workload there, so that none gets another's pods.
-func (c *Client) Read(ctx context.Context, window Window, wanted, all []*model.Workload) (map[*model.Workload]*Record, error) {
+// Request says what to read.
+type Request struct {
+	Window Window
+	// Wanted are workloads of one namespace, or services of a swarm.
+	Wanted []*model.Workload
+	// All is every workload there, so that none gets another's pods.
+	All []*model.Workload
+	// Starts names the containers whose starts are to be measured, which costs the server more than the rest.
+	Starts []string
+}
+
+// Read returns a Record for each of the wanted workloads.
+func (c *Client) Read(ctx context.Context, request Request) (map[*model.Workload]*Record, error) {
 	r := &reading{
-		asker: &asker{Client: c, window: window}, family: newFamily(all),
+		asker: &asker{Client: c, window: request.Window}, family: newFamily(request.All),
 		records: map[*model.Workload]*Record{}, known: map[replica]*History{},
+		firstSteps: map[replica]int{}, lastSteps: map[replica]int{},
 	}
 	var names []string
-	for _, w := range wanted {
+	for _, w := range request.Wanted {
 		r.records[w], names = &Record{Containers: map[string]*History{}}, append(names, regexp.QuoteMeta(w.Name))
 	}
-	if namespace := wanted[0].Namespace; namespace == "" {
+	if namespace := request.Wanted[0].Namespace; namespace == "" {
 		r.subject, r.base = "the swarm", query{
 			by: ServiceLabel + ", id, name", shardBy: "id", scope: []string{matcher(ServiceLabel, "=~", "(.+_)?("+strings.Join(names, "|")+")")},
 		}
@@ -86,17 +115,25 @@ func (c *Client) Read(ctx context.Context, window Window, wanted, all []*model.W
 		if err := r.family.readOwners(ctx, r.asker, namespace); err != nil {
 			return nil, err
 		}
+		if err := r.readAutoscalers(ctx, namespace); err != nil {
+			return nil, err
+		}
 	}
-	for _, read := range []func(context.Context) error{r.readCPU, r.readMemory, r.readThrottling, r.readKills} {
+	for _, read := range []func(context.Context) error{r.readCPU, r.readMemory, r.readThrottling, r.readKills, r.readRestarts} {
 		if err := read(ctx); err != nil {
 			return nil, err
 		}
 	}
+	if err := r.readStarts(ctx, request.Starts); err != nil {
+		return nil, err
+	}
 	for _, record := range r.records {
-		record.Warnings, record.Barren = r.warnings.List, len(r.known) == 0
+		record.Warnings, record.Barren = r.warnings.List, r.barren
 	}
 	return r.records, nil
 }
+
+func (r *reading) ofPods() bool { return r.base.shardBy == "pod" }
 
 // sample is a value of a container that is wanted.
 type sample struct {
@@ -108,7 +145,7 @@ type sample struct {
 }
 
 func (r *reading) each(ctx context.Context, q query, visit func(sample)) error {
-	q.by, q.scope, q.shardBy = r.base.by, r.base.scope, r.base.shardBy
+	q.by, q.scope, q.shardBy = r.base.by, slices.Concat(r.base.scope, q.scope), r.base.shardBy
 	return r.ask(ctx, q, func(labels prom.Metric, step int, value float64) {
 		who := replica{string(labels["pod"]), string(labels["container"])}
 		if service := labels[ServiceLabel]; service != "" {
@@ -139,7 +176,7 @@ func (r *reading) historyOf(who replica, isTask bool) *History {
 		return nil
 	}
 	if record.ByName = record.ByName || byName && w.Kind != "Pod"; record.Containers[who.container] == nil {
-		record.Containers[who.container] = &History{Rates: map[string][]float64{}, MemorySteps: map[string]int{}}
+		record.Containers[who.container] = &History{Rates: map[string][]float64{}, MemorySteps: map[string]int{}, Restarts: map[string][]int{}}
 	}
 	return record.Containers[who.container]
 }

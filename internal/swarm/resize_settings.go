@@ -1,0 +1,127 @@
+package swarm
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	compose "github.com/docker/cli/cli/compose/types"
+	"github.com/docker/cli/opts"
+	"github.com/go-json-experiment/json/jsontext"
+	api "github.com/moby/moby/api/types/swarm"
+
+	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/sizing"
+	"github.com/berth-scheduler/berth/internal/snapshot"
+	"github.com/berth-scheduler/berth/internal/source"
+)
+
+// stackServices returns the stack's services as merged, by their names in the swarm.
+func (in *Inputs) stackServices() (map[string]*compose.ServiceConfig, error) {
+	if len(in.stackFiles) == 0 {
+		return nil, nil
+	}
+	stack, err := in.load(in.stackFiles)
+	if err != nil {
+		return nil, err
+	}
+	services := map[string]*compose.ServiceConfig{}
+	for i := range stack.Services {
+		services[in.scoped(stack.Services[i].Name)] = &stack.Services[i]
+	}
+	return services, nil
+}
+
+// readSettings fills in what a service's definition says of its needs. Given is nil if it is not in the stack.
+func (in *Inputs) readSettings(target *sizing.Target, given *compose.ServiceConfig) error {
+	name := target.Workload.Name
+	settings := target.SettingsOf(name)
+	if given != nil {
+		readStackService(settings, given)
+		key, err := target.ReadKeys(given.Deploy.Labels, amountOf)
+		if err != nil {
+			at := (&builder{Inputs: in}).locate(given.Name, string(jsontext.Pointer("/deploy/labels").AppendToken(key)))
+			return source.Errorf(at, "%v", err)
+		}
+		for key := range given.Labels {
+			if sizing.IsKey(key) {
+				return source.Errorf((&builder{Inputs: in}).locate(given.Name, "/labels"), "%s belongs under deploy.labels", key)
+			}
+		}
+		return nil
+	}
+	live := in.liveService(name)
+	if live == nil {
+		settings.Runtime = sizing.UnknownRuntime()
+		return nil
+	}
+	return decodeThen(live.doc, func(whole *api.Service, doc *source.Document) error {
+		readContainer(settings, cmp.Or(whole.Spec.TaskTemplate.ContainerSpec, &api.ContainerSpec{}))
+		key, err := target.ReadKeys(whole.Spec.Labels, amountOf)
+		if err != nil {
+			return source.Errorf(doc.At(string(jsontext.Pointer("/Spec/Labels").AppendToken(key))), "%v", err)
+		}
+		return nil
+	})
+}
+
+func readStackService(settings *sizing.Settings, given *compose.ServiceConfig) {
+	program := sizing.Program{Image: given.Image, Variables: map[string]string{}}
+	program.Words = append(append(program.Words, given.Entrypoint...), given.Command...)
+	for name, value := range given.Environment {
+		// A name with no value takes the one that it has where the stack is deployed.
+		program.Variables[name] = *cmp.Or(value, new(sizing.UnknownValue))
+	}
+	settings.Runtime = program.Runtime()
+	if check := given.HealthCheck; check != nil && !check.Disable {
+		settings.Probe = probeOf(check.Test, time.Duration(*cmp.Or(check.StartPeriod, new(compose.Duration))))
+	}
+}
+
+func readContainer(settings *sizing.Settings, container *api.ContainerSpec) {
+	program := sizing.Program{Image: container.Image, Variables: map[string]string{}}
+	program.Words = append(append(program.Words, container.Command...), container.Args...)
+	for _, variable := range container.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		program.Variables[name] = value
+	}
+	settings.Runtime = program.Runtime()
+	if snapshot.IsSealed(container.Labels[snapshot.FingerprintKey]) && container.Labels[sizing.PlainContainersKey] == "" {
+		settings.Runtime = sizing.UnknownRuntime()
+	}
+	if check := container.Healthcheck; check != nil {
+		settings.Probe = probeOf(check.Test, check.StartPeriod)
+	}
+}
+
+// markIfPlain says in a snapshot's copy of a container that the whole one has no setting that rightsize must respect.
+func markIfPlain(kept, whole *api.ContainerSpec) {
+	if whole == nil {
+		return
+	}
+	var settings sizing.Settings
+	readContainer(&settings, whole)
+	if settings.Runtime == (sizing.Runtime{}) {
+		kept.Labels[sizing.PlainContainersKey] = "all"
+	}
+}
+
+func probeOf(test []string, startPeriod time.Duration) sizing.Probe {
+	switch {
+	case len(test) > 0 && test[0] == "NONE":
+		return sizing.NoProbe
+	case startPeriod >= sizing.SlowStart:
+		return sizing.ProbedSlowStart
+	}
+	return sizing.Probed
+}
+
+// amountOf reads memory as Docker does, where M is 2^20, and CPU in cores or millicores.
+func amountOf(resource model.Resource, text string) int64 {
+	var size opts.MemBytes
+	if resource == model.Memory && size.Set(text) == nil {
+		return min(size.Value(), model.MaxAmount)
+	}
+	return admit.AmountOf(resource, text)
+}
