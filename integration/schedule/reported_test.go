@@ -32,7 +32,7 @@ func (c *cluster) setStatus(name string, edit func(*corev1.PodStatus)) {
 	c.check(err)
 }
 
-var fiveMinutesAgo = func() metav1.Time { return metav1.NewTime(time.Now().Add(-5 * time.Minute)) }
+func fiveMinutesAgo() metav1.Time { return metav1.NewTime(time.Now().Add(-5 * time.Minute)) }
 
 // addStuckPod is as a kubelet leaves a pod whose container waits. event is the reason and message of its warning, if any.
 func (c *cluster) addStuckPod(name string, waiting corev1.ContainerStateWaiting, event ...string) {
@@ -96,8 +96,8 @@ func TestTheClustersWordReachesThePage(t *testing.T) {
 	}
 	policy := rig.WriteFile(t, "policy.yaml", "{apiVersion: berth/v1, kind: Policy, metadata: {name: p}, spec: {tenants: [{name: acme, namespaces: [acme]}]}}")
 	both := []*berth{
-		c.start(passThrough, "-f", policy),
-		c.launch("berth-dry-run", passThrough, "schedule", "--dry-run", "-f", policy).awaitReady(),
+		c.launch("berth", passThrough, "schedule", "-f", policy),
+		c.launch("berth-dry-run", passThrough, "schedule", "--dry-run", "-f", policy),
 	}
 	// This one has the role of an earlier release.
 	unprivileged := c.launch("berth-dry-run", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
@@ -106,9 +106,9 @@ func TestTheClustersWordReachesThePage(t *testing.T) {
 			return
 		}
 		server.ServeHTTP(w, r)
-	}, "schedule", "--dry-run").awaitReady()
+	}, "schedule", "--dry-run")
 	for _, b := range append(both, unprivileged) {
-		b.awaitPlan("ok", false)
+		b.awaitReady().awaitPlan("ok", false)
 	}
 	unprivileged.awaitServed("/plan.json", `"id": "not-watched"`, "cannot watch events")
 
@@ -135,7 +135,6 @@ func TestTheClustersWordReachesThePage(t *testing.T) {
 	fmt.Fprintf(&owners, ownerWithoutAccount, "v1", "ReplicationController", "replicas: 2", "Always")
 	fmt.Fprintf(&owners, ownerWithoutAccount, "batch/v1", "Job", "parallelism: 3", "Never")
 	c.apply(owners.String())
-	deleteOwners := func() { c.kubectl("delete", "deployment,statefulset,daemonset,rc,job", "--all", "--wait=false") }
 	c.kubectl("patch", "node", "failing", "--subresource=status", "-p", `{"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}`)
 	c.kubectl("patch", "node", "common", "--subresource=status", "-p", `{"status": {"conditions": [{"type": "MemoryPressure", "status": "True"}]}}`)
 	c.check(c.Client.CoreV1().Nodes().Delete(t.Context(), "doomed", metav1.DeleteOptions{}))
@@ -163,7 +162,7 @@ func TestTheClustersWordReachesThePage(t *testing.T) {
 	}
 
 	// Once the causes have gone, the events that are left change nothing.
-	deleteOwners()
+	c.kubectl("delete", "deployment,statefulset,daemonset,rc,job", "--all", "--wait=false")
 	c.check(c.pods().DeleteCollection(t.Context(), *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
 	c.addPod("unattached", "10m", on("common"))
 	for _, b := range both {

@@ -134,19 +134,20 @@ func TestLostContactIsToldAndQuietIsNot(t *testing.T) {
 		}},
 	}
 	dryRun := func(intercept rig.Interceptor) *berth {
-		return c.launch("berth-dry-run", intercept, "schedule", "--dry-run", staleAfter).awaitReady()
+		return c.launch("berth-dry-run", intercept, "schedule", "--dry-run", staleAfter)
 	}
 	quiet, cutOff := dryRun(passThrough), map[string]*berth{}
 	for cause, o := range outages {
 		o.set(false)
 		cutOff[cause] = dryRun(o.intercept)
-		cutOff[cause].awaitPlan("ok", false)
 	}
 	// A leader loses its lease too, and must go on showing what it last knew.
 	hung := outages["it does not answer"]
 	cutOff["has not been in full contact"] = c.start(hung.intercept, staleAfter, "--leader-elect", "--leader-elect-lease-duration=4s")
-	// A watch that is cut in its first second is listed again, and the test would wait for one more round of silence.
-	time.Sleep(time.Second)
+	for _, b := range cutOff {
+		b.awaitReady().awaitPlan("ok", false)
+	}
+	quiet.awaitReady()
 	for _, o := range outages {
 		o.set(true)
 	}

@@ -110,7 +110,8 @@ func (s *supervisor) forward(stream watch.Interface, events chan<- watch.Event, 
 		case <-settled:
 			s.tracker.Resumed(s.name)
 		case <-silence.C:
-			if !hasLifetime {
+			// Nothing asked the server to end this one, so once its list is whole it may well be quiet.
+			if !hasLifetime && !listing {
 				return time.Now(), cause
 			}
 			s.suspect.Store(true)
@@ -127,7 +128,7 @@ func (s *supervisor) forward(stream watch.Interface, events chan<- watch.Event, 
 			case event.Type == watch.Error:
 				cause, settled = apierrors.FromObject(event.Object), nil
 			case s.suspect.Swap(false) && !listing, endsList(event):
-				settled = time.After(settleTime)
+				listing, settled = false, time.After(settleTime)
 			}
 			select {
 			case events <- event:
