@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
@@ -27,7 +28,8 @@ reads a live cluster, or with -c the output of kubectl get or docker inspect.
 
 Names, labels, images, sizes, placement rules and states are kept. Environment values,
 commands, arguments, Secrets, unknown annotations, driver options and messages that
-could hold a container's output are not.`,
+could hold a container's output are not. Nor is any hash of a value that looks like a
+secret, so the pods of a template that has one are renamed.`,
 		Example: `  berth snapshot --context prod --to prod.json
   berth snapshot --swarm > swarm.json
   berth snapshot -c dump.yaml --to shareable.json
@@ -66,21 +68,22 @@ func writeSnapshot(flags *inputFlags, streams Streams, out io.Writer) error {
 	}
 	progress := newProgress(streams)
 	defer progress.clear()
-	in, writer, salt := newIntake(streams, progress), snapshot.NewWriter(out), snapshot.NewSalt()
+	in, saved := newIntake(streams, progress), newSavedItems()
 	// Objects are read as for a plan too, so that what is saved can be planned.
 	g := newGathering("", "")
 	err := flags.readCluster(in, func(doc *source.Document) error {
 		if err := g.addExisting(doc); err != nil {
 			return err
 		}
-		item, err := redact(doc, salt)
-		if item == nil && kube.IsSettings(doc) && !snapshot.IsHeader(doc) {
+		kept, err := saved.add(doc)
+		switch header := snapshot.IsHeader(doc); {
+		case header && snapshot.VersionOf(doc) == 1:
+			in.notes.Add(note.OldSnapshot.New("this snapshot is of version 1, so guesses at a password can be tested against it, and against the new one too; " +
+				"to be rid of that, take a snapshot of the cluster or of a dump").At(doc.Start))
+		case !header && !kept && kube.IsSettings(doc):
 			in.notes.Add(note.NotSaved.New("a %s is not saved; give it to plan with -f, beside the snapshot", doc.Kind).At(doc.Start))
 		}
-		if item == nil || err != nil {
-			return err
-		}
-		return writer.Add(item)
+		return err
 	})
 	if err != nil {
 		return err
@@ -98,16 +101,44 @@ func writeSnapshot(flags *inputFlags, streams Streams, out io.Writer) error {
 	}
 	progress.clear()
 	streams.warn(note.Messages(in.notes.All))
-	return writer.Close()
+	return saved.write(out)
 }
 
-// redact returns what a snapshot keeps of a document, or nil if that is nothing.
-func redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
+// savedItems holds what a snapshot keeps of each document.
+type savedItems struct {
+	salt       snapshot.Salt
+	kubernetes *kube.Redactor
+	others     [][]byte
+}
+
+func newSavedItems() *savedItems {
+	salt := snapshot.NewSalt()
+	return &savedItems{salt: salt, kubernetes: kube.NewRedactor(salt)}
+}
+
+// add says whether anything of the document is kept.
+func (s *savedItems) add(doc *source.Document) (kept bool, err error) {
+	var item []byte
 	switch {
 	case snapshot.IsCoverage(doc):
-		return doc.JSON, nil
+		item = bytes.Clone(doc.JSON)
 	case doc.Kind == "":
-		return swarm.Redact(doc, salt)
+		item, err = swarm.Redact(doc, s.salt)
+	default:
+		return s.kubernetes.Add(doc)
 	}
-	return kube.Redact(doc, salt)
+	if item != nil {
+		s.others = append(s.others, item)
+	}
+	return item != nil, err
+}
+
+func (s *savedItems) write(out io.Writer) error {
+	writer := snapshot.NewWriter(out)
+	for _, item := range slices.Concat(s.kubernetes.Items(), s.others) {
+		if err := writer.Add(item); err != nil {
+			return err
+		}
+	}
+	return writer.Close()
 }

@@ -33,7 +33,9 @@ func newTieBreaker(nodes int, random *rand.Rand) tieBreaker {
 func (t *tieBreaker) salt(shape *model.Shape) uint32 {
 	salt := t.seed
 	for name, value := range shape.Labels {
-		salt += mix(mix(t.seed, name), value)
+		if !shape.HiddenRevision || !model.IsRevisionLabel(name) {
+			salt += mix(mix(t.seed, name), value)
+		}
 	}
 	return mix(salt, shape.Namespace)
 }

@@ -63,7 +63,7 @@ func (in *Inputs) recogniseCompiled() {
 		if c.live == nil || c.doc == nil || !hasBlock && !in.policy.HasTenants() {
 			continue
 		}
-		asWritten := c.fingerprint == c.live.fingerprint
+		asWritten := c.fingerprint == c.live.fingerprint || c.mayEqual(c.live)
 		if asWritten && c.template.Spec.SchedulerName == OwnScheduler {
 			continue // it needs no compiling
 		}
@@ -76,8 +76,8 @@ func (in *Inputs) recogniseCompiled() {
 		if err != nil || reader.Read(c.at.File, strings.NewReader(text)) != nil {
 			continue
 		}
-		if fingerprint := compiled.controllers.values[0].fingerprint; asWritten || fingerprint == c.live.fingerprint {
-			c.fingerprint = fingerprint
+		if result := compiled.controllers.values[0]; asWritten || result.fingerprint == c.live.fingerprint || result.mayEqual(c.live) {
+			c.identity = result.identity
 		}
 	}
 }

@@ -34,9 +34,9 @@ type controller struct {
 
 	replicas *int32
 	selector *metav1.LabelSelector
-	// template is pruned. fingerprint stands for the whole of it.
-	template       *corev1.Pod
-	fingerprint    string
+	// template is pruned. identity stands for the whole of it.
+	template *corev1.Pod
+	identity
 	restartPolicy  corev1.RestartPolicy
 	serviceAccount string
 	// doc and templatePointer locate the template's fields.
@@ -85,7 +85,7 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 	if c.kind == kindJob && c.live != nil {
 		keepJobLabels(template, c.live)
 	}
-	c.fingerprint = r.fingerprint(template)
+	c.identity = r.identify(template)
 	r.noteSelectedKeys(&c.template.Spec)
 	// Dumps hold many more retired ReplicaSets than live ones.
 	if retired := c.kind == kindReplicaSet && c.replicas != nil && *c.replicas == 0; !retired {

@@ -36,7 +36,7 @@ func (r reading) addRevision() error {
 		template.Namespace = object.Namespace
 		revision := &controller{ownerRef: owner, owner: owner, at: r.doc.Start, revision: int(object.Revision)}
 		revision.template = prune(&template.ObjectMeta, &template.Spec).DeepCopy()
-		revision.fingerprint = r.fingerprint(template)
+		revision.identity = r.identify(template)
 		r.revisions.put(refOf(object), revision)
 	}
 	return nil

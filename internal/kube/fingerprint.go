@@ -14,17 +14,39 @@ import (
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
 
-// fingerprint is equal for two templates when applying one over the other would
-// replace no pod, even if one of them was pruned for a snapshot. The template is changed.
-func (r reading) fingerprint(template *corev1.PodTemplateSpec) string {
+// identity stands for the whole of a template.
+type identity struct {
+	// fingerprint is equal for two templates when applying one over the other would
+	// replace no pod, even if one of them was pruned for a snapshot.
+	fingerprint string
+	// holdsSecrets is set if some of its values look like secrets. For a file's template, masked is then its fingerprint without them.
+	holdsSecrets bool
+	masked       string
+}
+
+// identify changes the template.
+func (r reading) identify(template *corev1.PodTemplateSpec) identity {
 	saved := template.Annotations[snapshot.FingerprintKey]
 	plain := plainFingerprint(template)
-	if r.origin == FromFile || !snapshot.IsSealed(saved) {
-		return r.savedFingerprints.Match(plain)
+	if r.origin != FromFile && snapshot.IsSealed(saved) {
+		// The pruned template, copied from the snapshot into a file, changes nothing either.
+		r.savedFingerprints.Add(saved, plain)
+		return identity{fingerprint: saved, holdsSecrets: snapshot.HidesSecrets(saved)}
 	}
-	// The pruned template, copied from the snapshot into a file, changes nothing either.
-	r.savedFingerprints.Add(saved, plain)
-	return saved
+	id := identity{fingerprint: r.savedFingerprints.Match(plain), holdsSecrets: maskSecrets(template)}
+	if id.holdsSecrets && r.origin == FromFile {
+		id.masked = plainFingerprint(template)
+	}
+	return id
+}
+
+// plainFingerprints hashes a template as it is, and then with its secrets masked. The template is changed.
+func plainFingerprints(template *corev1.PodTemplateSpec) (whole, masked string) {
+	whole = plainFingerprint(template)
+	if !maskSecrets(template) {
+		return whole, whole
+	}
+	return whole, plainFingerprint(template)
 }
 
 // standInHash takes the place of the hash with which a controller labels its pods.

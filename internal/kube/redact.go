@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -18,9 +19,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
-// Redact returns what a snapshot keeps of a document, or nil if that is nothing.
+// redact returns what a snapshot keeps of a document, or nil if that is nothing.
 // Each kind is built anew from the fields that are known to be harmless.
-func Redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
+func redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
 	i := slices.IndexFunc(ListedKinds, func(k ListedKind) bool { return k.Kind == doc.Kind && sameFamily(doc.APIVersion, k.APIVersion) })
 	switch {
 	case i >= 0 && doc.APIVersion == "autoscaling/v1":
@@ -53,7 +54,7 @@ func redacting[T any, P interface {
 		if json.Unmarshal(doc.JSON, whole, lenient) != nil {
 			return nil, notValid(doc)
 		}
-		kept := body(whole, salt)
+		kept := body(whole, salt.Within(cmp.Or(whole.GetNamespace(), metav1.NamespaceDefault)))
 		if kept == nil {
 			return nil, nil
 		}

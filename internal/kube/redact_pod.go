@@ -22,12 +22,12 @@ func redactPod(pod *corev1.Pod, _ snapshot.Salt) *corev1.Pod {
 	}}
 }
 
-// redactTemplate adds the whole template's fingerprint, by which a file is later
+// redactTemplate adds the template's fingerprint, by which a file is later
 // found to change it or not.
 func redactTemplate(template *corev1.PodTemplateSpec, salt snapshot.Salt) corev1.PodTemplateSpec {
 	sealed := template.Annotations[snapshot.FingerprintKey]
 	if !snapshot.IsSealed(sealed) {
-		sealed = salt.Seal(plainFingerprint(template.DeepCopy()))
+		sealed = salt.Seal(plainFingerprints(template.DeepCopy()))
 	}
 	annotations := withLabel(harmlessAnnotations(template.Annotations), snapshot.FingerprintKey, sealed)
 	if plain := plainContainers(template); plain != "" {

@@ -47,6 +47,7 @@ type builder struct {
 // Scenario returns the cluster with the files applied over it.
 func (in *Inputs) Scenario() *model.Scenario {
 	in.recogniseCompiled()
+	in, asRead := in.assumingSameSecrets()
 	b := &builder{Inputs: in, config: in.scheduler, templates: map[*variant]*model.Template{}, refusedWorkloads: map[ownerRef]bool{}}
 	if b.config == nil {
 		b.config = defaultSchedulerConfig()
@@ -61,6 +62,7 @@ func (in *Inputs) Scenario() *model.Scenario {
 	scenario.Budgets, scenario.Pools, scenario.DeathTaints = b.budgets(), in.Pools(), model.UnreachableTaints
 	b.indexStorage(scenario.Nodes)
 	scenario.Workloads = b.workloads()
+	b.addPossibleRollouts(scenario.Workloads, asRead)
 	scenario.Excess = b.excess
 	scenario.Sampled = b.config.samples(len(scenario.Nodes))
 	countQuotaUse(scenario)

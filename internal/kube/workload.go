@@ -16,16 +16,29 @@ func (b *builder) workloads() []*model.Workload {
 	families := b.families()
 	casualties := b.casualties(families)
 	for _, f := range families {
-		if w := b.workload(f); f.top != nil || len(w.Replicas) > 0 || w.Desired > 0 {
-			w.Halt = f.halt(w)
-			b.applyRefusal(w, f.top)
-			b.addPodFaults(w, f)
+		if w := b.completeWorkload(f); f.top != nil || len(w.Replicas) > 0 || w.Desired > 0 {
 			b.addFailures(w, f, casualties[f.ownerRef])
 			delete(casualties, f.ownerRef)
 			workloads = append(workloads, w)
 		}
 	}
 	return append(workloads, remnants(casualties)...)
+}
+
+// completeWorkload adds what the state of the cluster does to a workload.
+func (b *builder) completeWorkload(f *family) *model.Workload {
+	hidden := b.hidesHashes(f)
+	if hidden {
+		f.sortWithoutHashes()
+	}
+	w := b.workload(f)
+	w.Halt = f.halt(w)
+	b.applyRefusal(w, f.top)
+	b.addPodFaults(w, f)
+	if hidden {
+		keepHashesFromTies(w)
+	}
+	return w
 }
 
 func (b *builder) workload(f *family) *model.Workload {

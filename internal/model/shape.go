@@ -12,6 +12,8 @@ type Shape struct {
 	Preempts bool
 	// Terminating replicas hold their room, but do not count for spread.
 	Terminating bool
+	// HiddenRevision is set if a snapshot hides the values of its revision labels, so that no tie may depend on them.
+	HiddenRevision bool
 
 	// Requests is what the replica reserves on its node, its pod slot included.
 	Requests       Resources

@@ -90,6 +90,8 @@ type Workload struct {
 	// Revisions are a Deployment's sets that have or want replicas, oldest first.
 	Revisions []Revision
 	Recovery  Recovery
+	// Possible is nil unless the deploy may start a rollout that the plan does not show.
+	Possible *PossibleRollout
 	// Earlier is nil unless the inputs show a revision that differs from this one.
 	Earlier *Earlier
 

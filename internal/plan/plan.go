@@ -28,6 +28,8 @@ type Options struct {
 	terminated bool
 	// evicting has NoExecute taints evict the replicas that do not tolerate them.
 	evicting bool
+	// derived is set for the plans that one plan makes in turn. They leave out the rollouts that may start.
+	derived bool
 }
 
 // Limits on one plan.
@@ -77,6 +79,7 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 		scenario: scenario, options: options, cluster: engine.New(scenario.Nodes),
 		lowest: math.MaxInt32, terminating: map[*model.Shape]*model.Shape{}, noted: map[*model.Template]bool{},
 	}
+	p.options.derived = true
 	p.notes.Add(scenario.Notes...)
 	if err := p.survey(); err != nil {
 		return nil, err
@@ -109,6 +112,11 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 	result := p.result(last, records, trials)
 	if err := result.foreseeEvictions(); err != nil {
 		return nil, err
+	}
+	if !options.derived {
+		if err := result.foreseePossibleRollouts(); err != nil {
+			return nil, err
+		}
 	}
 	result.Notes = p.notes.All
 	return result, nil

@@ -16,27 +16,61 @@ const FingerprintKey = "berth/fingerprint"
 
 // Salt makes one snapshot's fingerprints useless for recognising a template in
 // another, or in a table made beforehand.
-type Salt string
-
-// NewSalt returns a random salt.
-func NewSalt() Salt { return Salt(rand.Text()) }
-
-// Seal returns the form in which a fingerprint is saved. It ends with the salt.
-func (s Salt) Seal(fingerprint string) string {
-	mac := hmac.New(sha256.New, []byte(s))
-	mac.Write([]byte(fingerprint))
-	return hex.EncodeToString(mac.Sum(nil)[:16]) + "." + string(s)
+type Salt struct {
+	// public is saved with each fingerprint. private is never saved, so nobody can work out again what it went into.
+	public, private string
 }
 
-var sealedForm = regexp.MustCompile(`^[0-9a-f]{32}\.[A-Z2-7]{26,}$`)
+// NewSalt returns a random salt.
+func NewSalt() Salt { return Salt{rand.Text(), rand.Text()} }
+
+// Within returns the salt for one namespace or service. Only within one can it be seen that two templates have the same secrets.
+func (s Salt) Within(scope string) Salt { return Salt{s.public, keyedHash(s.private, scope)} }
+
+func keyedHash(key, text string) string {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write([]byte(text))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+func seal(salt, fingerprint string) string { return keyedHash(salt, fingerprint) + "." + salt }
+
+// Seal returns the form in which a template's fingerprint is saved. masked is its fingerprint once the values that look
+// like secrets are masked, and is the only one that a file can be compared with. If the two differ, a third part tells
+// apart the snapshot's templates that differ only in such values.
+func (s Salt) Seal(whole, masked string) string {
+	if whole == masked {
+		return seal(s.public, whole)
+	}
+	return seal(s.public, masked) + "." + keyedHash(s.private, whole)
+}
+
+var sealedForm = regexp.MustCompile(`^[0-9a-f]{32}\.[A-Z2-7]{26,}(\.[0-9a-f]{32})?$`)
 
 // IsSealed reports whether text has the form that Seal gives.
 func IsSealed(text string) bool { return sealedForm.MatchString(text) }
 
+// HidesSecrets reports whether a fingerprint is the saved one of a template with values that look like secrets.
+func HidesSecrets(fingerprint string) bool { return strings.Count(fingerprint, ".") == 2 }
+
+// MatchesButForSecrets reports whether a saved fingerprint is of a template that is equal to a file's once both are masked.
+func MatchesButForSecrets(saved, masked string) bool {
+	return HidesSecrets(saved) && strings.HasPrefix(saved, seal(saltOf(saved), masked)+".")
+}
+
+// SecretsNotCompared says why such a template may have changed all the same.
+const SecretsNotCompared = "it has values that look like secrets, and a snapshot cannot show whether the files change them"
+
+func saltOf(sealed string) string {
+	_, rest, _ := strings.Cut(sealed, ".")
+	salt, _, _ := strings.Cut(rest, ".")
+	return salt
+}
+
 // Fingerprints lets the templates in files be compared with those in snapshots.
 // The zero value is empty.
 type Fingerprints struct {
-	salts []Salt
+	salts []string
 	// sealed holds each saved fingerprint under itself, and under its aliases.
 	sealed map[string]string
 }
@@ -49,8 +83,8 @@ func (f *Fingerprints) Add(sealed string, aliases ...string) {
 	for _, name := range append(aliases, sealed) {
 		f.sealed[name] = sealed
 	}
-	if _, salt, _ := strings.Cut(sealed, "."); !slices.Contains(f.salts, Salt(salt)) {
-		f.salts = append(f.salts, Salt(salt))
+	if salt := saltOf(sealed); !slices.Contains(f.salts, salt) {
+		f.salts = append(f.salts, salt)
 	}
 }
 
@@ -59,7 +93,7 @@ func (f *Fingerprints) Add(sealed string, aliases ...string) {
 func (f *Fingerprints) Match(plain string) string {
 	// A later snapshot's objects replace an earlier one's.
 	for _, salt := range slices.Backward(f.salts) {
-		if sealed, found := f.sealed[salt.Seal(plain)]; found {
+		if sealed, found := f.sealed[seal(salt, plain)]; found {
 			return sealed
 		}
 	}

@@ -13,24 +13,33 @@ import (
 )
 
 // FormatVersion is the version that is written, and the newest that is read.
-const FormatVersion = 1
+// Version 2 keeps values that look like secrets out of fingerprints, in a form that an older release would misread.
+const FormatVersion = 2
 
 // IsHeader reports whether a document is the head of a snapshot. Its items follow
 // as documents of their own.
 func IsHeader(doc *source.Document) bool { return source.IsSnapshot(doc.APIVersion, doc.Kind) }
 
-// CheckHeader refuses a snapshot that this release could misread.
-func CheckHeader(doc *source.Document) error {
+// VersionOf returns a header's format version, or 0 if it has no valid one.
+func VersionOf(doc *source.Document) int {
 	var header struct {
 		FormatVersion int `json:"formatVersion"`
 	}
-	switch err := json.Unmarshal(doc.JSON, &header); {
+	if json.Unmarshal(doc.JSON, &header) != nil {
+		return 0
+	}
+	return header.FormatVersion
+}
+
+// CheckHeader refuses a snapshot that this release could misread.
+func CheckHeader(doc *source.Document) error {
+	switch version := VersionOf(doc); {
 	case doc.APIVersion != model.APIVersion:
 		return source.Errorf(doc.Start, "this snapshot is of %s, and this berth reads %s; upgrade berth", doc.APIVersion, model.APIVersion)
-	case err != nil || header.FormatVersion < 1:
+	case version < 1:
 		return source.Errorf(doc.Start, "this snapshot has no valid formatVersion ahead of its items; save it again with `berth snapshot`")
-	case header.FormatVersion > FormatVersion:
-		return source.Errorf(doc.Start, "this snapshot has format version %d, and this berth reads up to %d; upgrade berth", header.FormatVersion, FormatVersion)
+	case version > FormatVersion:
+		return source.Errorf(doc.Start, "this snapshot has format version %d, and this berth reads up to %d; upgrade berth", version, FormatVersion)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func TestASnapshotCutAnywhereIsRefused(t *testing.T) {
 }
 
 func TestSaltsHideEqualTemplatesButNotFromAFile(t *testing.T) {
-	earlier, later := snapshot.NewSalt().Seal("web"), snapshot.NewSalt().Seal("web")
+	earlier, later := snapshot.NewSalt().Seal("web", "web"), snapshot.NewSalt().Seal("web", "web")
 	if earlier[:32] == later[:32] {
 		t.Errorf("two snapshots hold %s and %s", earlier, later)
 	}
@@ -52,5 +52,21 @@ func TestSaltsHideEqualTemplatesButNotFromAFile(t *testing.T) {
 		if got := saved.Match(plain); got != want {
 			t.Errorf("%s matches %s, want %s", plain, got, want)
 		}
+	}
+}
+
+func TestASecretIsToldApartOnlyWithinItsScope(t *testing.T) {
+	salt := snapshot.NewSalt()
+	prod := salt.Within("prod").Seal("web with hunter2", "web")
+	if salt.Within("prod").Seal("web with hunter2", "web") != prod || salt.Within("prod").Seal("web with another", "web") == prod {
+		t.Error("two revisions of one workload cannot be compared")
+	}
+	if salt.Within("staging").Seal("web with hunter2", "web") == prod {
+		t.Error("two namespaces are seen to have the same password")
+	}
+	var saved snapshot.Fingerprints
+	saved.Add(prod)
+	if saved.Match("web with hunter2") == prod || !snapshot.MatchesButForSecrets(prod, "web") || snapshot.MatchesButForSecrets(prod, "db") {
+		t.Errorf("%s matches the wrong templates", prod)
 	}
 }

@@ -103,7 +103,7 @@ func redactTask(t *api.Task, salt snapshot.Salt) *api.Task {
 func redactTaskSpec(spec *api.TaskSpec, salt snapshot.Salt) api.TaskSpec {
 	sealed := fingerprint(spec)
 	if !snapshot.IsSealed(sealed) {
-		sealed = salt.Seal(sealed)
+		sealed = salt.Seal(sealed, sealed)
 	}
 	whole := cmp.Or(spec.ContainerSpec, &api.ContainerSpec{})
 	kept := api.TaskSpec{

@@ -1,0 +1,23 @@
+package model
+
+import (
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/note"
+)
+
+// PossibleRollout is one that a deploy may or may not start, where the inputs cannot tell. The plan shows it not starting.
+type PossibleRollout struct {
+	// Workload is the workload as it is if the rollout starts.
+	Workload *Workload
+	// Cause is a clause that says why it may start.
+	Cause string
+	// IfHarmless is the kind of note to give if the rollout would finish, and IfHarmful the gap if not.
+	IfHarmless, IfHarmful *note.Kind
+}
+
+// IsRevisionLabel reports whether a label is one in which a controller puts a hash of its whole template.
+func IsRevisionLabel(key string) bool {
+	return strings.HasSuffix(key, "template-hash") || strings.HasSuffix(key, "revision-hash") || strings.HasSuffix(key, "spec-hash") ||
+		key == "controller.kubernetes.io/hash"
+}

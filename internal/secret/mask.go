@@ -1,0 +1,80 @@
+package secret
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const masked = "(secret)"
+
+// Mask replaces whole values that look like secrets with one fixed text. It changes nothing that it is given.
+type Mask struct {
+	// Found is set once it has replaced one.
+	Found bool
+}
+
+// Value masks one value.
+func (m *Mask) Value(name, value string) string {
+	if !LooksLike(name, value) {
+		return value
+	}
+	m.Found = true
+	return masked
+}
+
+// Map masks each value, going by its key.
+func (m *Mask) Map(values map[string]string) map[string]string {
+	values = maps.Clone(values)
+	for name, value := range values {
+		values[name] = m.Value(name, value)
+	}
+	return values
+}
+
+// Variables masks entries of the form NAME=value.
+func (m *Mask) Variables(entries []string) []string {
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
+		if name, value, given := strings.Cut(entry, "="); given {
+			entries[i] = name + "=" + m.Value(name, value)
+		}
+	}
+	return entries
+}
+
+// Command masks a command and its arguments, which are one line to the program.
+func (m *Mask) Command(command, args []string) (maskedCommand, maskedArgs []string) {
+	line := slices.Concat(command, args)
+	kept := slices.Clone(line)
+	for i, arg := range line {
+		flag := ""
+		if i > 0 && strings.HasPrefix(line[i-1], "-") && !strings.Contains(line[i-1], "=") {
+			flag = line[i-1]
+		}
+		if i > 0 && isPasswordOption(line[0], flag, arg) {
+			kept[i], m.Found = masked, true
+		} else {
+			kept[i] = m.Value(flag, arg)
+		}
+	}
+	return kept[:len(command):len(command)], kept[len(command):]
+}
+
+func isPasswordOption(program, flag, arg string) bool {
+	return passwordOption.MatchString(program+" "+arg) || flag != "" && passwordOption.MatchString(program+" "+flag+" "+arg)
+}
+
+// contentHash is the end of a name that Kustomize, or a script, made from a secret's content.
+var contentHash = regexp.MustCompile(`[-_.]([24-9bcdfghkmt]{10}|[0-9a-f]{8,})$`)
+
+// ObjectName masks the hash at the end of a secret object's name.
+func (m *Mask) ObjectName(name string) string {
+	at := contentHash.FindStringIndex(name)
+	if at == nil {
+		return name
+	}
+	m.Found = true
+	return name[:at[0]] + masked
+}
