@@ -35,7 +35,7 @@ func (s *subject) onKubernetes() bool { return s.template.QoS != "" }
 
 func (s *subject) checkResources() {
 	s.checkSizes("the pod", s.written.Shared)
-	for _, c := range s.template.Containers {
+	for _, c := range s.template.OwnContainers() {
 		var own model.AuthoredContainer
 		if i := slices.IndexFunc(s.written.Containers, func(own model.AuthoredContainer) bool { return own.Name == c.Name }); i >= 0 {
 			own = s.written.Containers[i]

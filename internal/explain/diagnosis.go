@@ -50,6 +50,7 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 		d.Evidence = append(d.Evidence, neverReplaced(outcome)...)
 	case outcome.Rejection != "":
 		d.Cause, d.Evidence = refusalCause(outcome), requestOrigins(outcome.Template(), "")
+		d.Evidence = append(d.Evidence, injectedOrigins(outcome.Template(), "")...)
 		d.Change, _ = changeBehindRefusal(outcome)
 	case outcome.Lost > 0:
 		d.Cause = fmt.Sprintf("%s lost its node, and nothing replaces it.", model.Count(outcome.Lost, "replica"))

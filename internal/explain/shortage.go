@@ -53,8 +53,9 @@ func (s *survey) roomEvidence(o *obstacle, nodes []engine.NodeID) []string {
 		lines = []string{sentence("the request is at %s", o.Source)}
 	}
 	if meant := s.inSmallerUnit(o); meant > 0 {
-		lines[len(lines)-1] += didYouMean(o.Resource.Format(meant))
+		lines[len(lines)-1] += didYouMean(o.Resource.Format(meant - injectedRequest(s.outcome.Template(), o.Resource)))
 	}
+	lines = append(lines, injectedOrigins(s.outcome.Template(), o.Resource)...)
 	if s.largest(s.allowed(), o.Resource) == 0 {
 		return slices.Insert(lines, 0, s.whoOffers(o.Resource))
 	}
@@ -104,10 +105,12 @@ func (s *survey) inSmallerUnit(o *obstacle) int64 {
 		unit, ratio = o.Resource.PerCore(), 1000
 	}
 	const dwarfs = 10
-	if largest := s.largest(o.nodes, o.Resource); unit == 0 || o.Need%unit != 0 || o.Need/dwarfs < largest || o.Need/ratio > largest || len(o.nodes) < len(s.nodes) {
+	injected := injectedRequest(s.outcome.Template(), o.Resource)
+	written := o.Need - injected
+	if largest := s.largest(o.nodes, o.Resource); unit == 0 || written%unit != 0 || written/dwarfs < largest || written/ratio > largest || len(o.nodes) < len(s.nodes) {
 		return 0
 	}
-	return o.Need / ratio
+	return written/ratio + injected
 }
 
 // requestOrigins says where a request came from, if not from where one would look.

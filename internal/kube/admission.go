@@ -3,11 +3,13 @@ package kube
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/inject"
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
@@ -36,6 +38,23 @@ func (b *builder) configureAdmission() (quotas []model.Quota) {
 		quotas = append(quotas, b.server.AddQuota(&quota, entry.at))
 	}
 	return quotas
+}
+
+// create changes a new pod as the webhooks and the API server would, and says whether it would be refused.
+func (b *builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, inject.Result) {
+	written := pod.DeepCopy()
+	injected := b.inject(pod, context.workload)
+	outcome := b.server.Create(pod)
+	if outcome.Field != "" && len(injected.Alterations) > 0 {
+		// The field's path must be the manifest's. What only an injector spoils fails pod by pod.
+		outcome.Field = ""
+		if plain := b.server.Create(written); plain.Field != "" {
+			outcome = plain
+		}
+	}
+	outcome.Alterations = slices.Concat(injected.Alterations, outcome.Alterations)
+	outcome.Notes = slices.Concat(injected.Notes, outcome.Notes)
+	return outcome, injected
 }
 
 // countQuotaUse raises each quota's use to that of the pods in the inputs. Its

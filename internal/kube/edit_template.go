@@ -49,7 +49,7 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 	case model.EditStrategy:
 		return e.allowUnavailable()
 	case model.EditLower:
-		return e.lower(edit.Amount)
+		return e.lower(edit)
 	default:
 		return false
 	}
@@ -145,40 +145,21 @@ func (e *templateEditor) eachContainer(visit func(pointer, name string, init boo
 	}
 }
 
-// lower shrinks every running container's request in the same proportion, and caps
-// the init containers'. It writes each out, wherever it came from.
-func (e *templateEditor) lower(to model.Amount) bool {
+// lower writes each request out, wherever it came from.
+func (e *templateEditor) lower(edit model.Edit) bool {
+	resource, name := edit.Amount.Resource, string(edit.Amount.Resource)
+	e.eachContainer(func(pointer, container string, _ bool) {
+		if i := slices.IndexFunc(edit.Containers, func(c model.ContainerRequest) bool { return c.Name == container }); i >= 0 {
+			e.Set(pointer+"/resources/requests/"+name, resource.Format(edit.Containers[i].Value))
+		}
+	})
 	template := e.workload.Template
 	if template == nil {
 		template = e.workload.Replicas[0].Template
 	}
-	name := corev1.ResourceName(to.Resource)
-	requestOf := func(container string) int64 {
-		for _, c := range template.Containers {
-			if i := slices.IndexFunc(c.Requests, func(q model.Quantity) bool { return q.Resource == to.Resource }); c.Name == container && i >= 0 {
-				return admit.AmountOf(to.Resource, c.Requests[i].Text)
-			}
-		}
-		return 0
-	}
-	var running int64
-	e.eachContainer(func(_, container string, init bool) {
-		if !init {
-			running += requestOf(container)
-		}
-	})
-	e.eachContainer(func(pointer, container string, init bool) {
-		request := requestOf(container)
-		lowered := min(request, to.Value)
-		if !init && running > to.Value {
-			lowered = to.Resource.RoundDown(int64(float64(request) / float64(running) * float64(to.Value)))
-		}
-		if lowered < request {
-			e.Set(pointer+"/resources/requests/"+string(name), to.Resource.Format(lowered))
-		}
-	})
-	if own := e.prefix + "/spec/resources"; e.Get(own+"/requests/"+string(name)) != nil || e.Get(own+"/limits/"+string(name)) != nil {
-		e.Set(own+"/requests/"+string(name), to.Resource.Format(to.Value))
+	shared := edit.Amount.Value - template.Overhead.Of(resource)
+	if own := e.prefix + "/spec/resources"; shared > 0 && (e.Get(own+"/requests/"+name) != nil || e.Get(own+"/limits/"+name) != nil) {
+		e.Set(own+"/requests/"+name, resource.Format(shared))
 	}
 	return len(e.Operations) > 0
 }

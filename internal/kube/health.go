@@ -121,7 +121,7 @@ func (b *builder) superseded(pod *variant, live *controller) bool {
 }
 
 func hasLimitsOf(containers []model.Container, template *model.Template) bool {
-	return !slices.ContainsFunc(template.Containers, func(wanted model.Container) bool {
+	return !slices.ContainsFunc(template.OwnContainers(), func(wanted model.Container) bool {
 		return !slices.ContainsFunc(containers, func(c model.Container) bool { return c.Name == wanted.Name && slices.Equal(c.Limits, wanted.Limits) })
 	})
 }

@@ -14,6 +14,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/inject"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/policy"
@@ -43,6 +44,8 @@ type Inputs struct {
 
 	namespaces        map[string]map[string]string // labels, by name
 	endingNamespaces  map[string]bool
+	namespacesBefore  map[string]inject.Namespace
+	namespacesAfter   map[string]inject.Namespace
 	services          store[ref, service]
 	limitRanges       store[ref, placed[corev1.LimitRange]]
 	quotas            store[ref, placed[corev1.ResourceQuota]]
@@ -91,6 +94,8 @@ type Inputs struct {
 	readAt int64
 	// covered is set if the inputs say which kinds they hold in full.
 	covered bool
+	// withoutAPIServer is set if the pods are to run on this machine, where nothing injects into them or judges their security.
+	withoutAPIServer bool
 	// nodesHaveRun is set once a node of the cluster lists images.
 	nodesHaveRun bool
 
@@ -114,6 +119,8 @@ func NewInputs(namespace string) *Inputs {
 		variants:         map[listedVariant]*variant{},
 		namespaces:       map[string]map[string]string{},
 		endingNamespaces: map[string]bool{},
+		namespacesBefore: map[string]inject.Namespace{},
+		namespacesAfter:  map[string]inject.Namespace{},
 		selectedKeys:     map[string]bool{},
 		judged:           map[judgedField]bool{},
 		clusterKinds:     map[string]bool{},

@@ -5,15 +5,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/inject"
 )
 
-// injectionAnnotations ask a service mesh or an agent to add containers.
-var injectionAnnotations = []string{
-	"sidecar.istio.io/inject", "linkerd.io/inject", "vault.hashicorp.com/agent-inject",
-	"consul.hashicorp.com/connect-inject", "dapr.io/enabled",
-}
-
-var placementAnnotations = append([]string{blockAnnotation, ignoreAnnotation}, injectionAnnotations...)
+var placementAnnotations = []string{blockAnnotation, ignoreAnnotation}
 
 // prune returns the part of a pod that bears on placement. It shares memory with
 // the original, and holds no environment, command or other place for a secret.
@@ -28,11 +24,11 @@ func prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
 			PriorityClassName: spec.PriorityClassName, Priority: spec.Priority, PreemptionPolicy: spec.PreemptionPolicy,
 			SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates, SchedulingGroup: spec.SchedulingGroup,
 			HostNetwork: spec.HostNetwork, HostUsers: spec.HostUsers, OS: spec.OS,
-			ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds,
+			ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds, AutomountServiceAccountToken: spec.AutomountServiceAccountToken,
 		},
 	}
-	for _, key := range placementAnnotations {
-		if value, present := meta.Annotations[key]; present {
+	for key, value := range meta.Annotations {
+		if slices.Contains(placementAnnotations, key) || inject.Reads(key, value) {
 			pod.Annotations = withLabel(pod.Annotations, key, value)
 		}
 	}

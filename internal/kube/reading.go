@@ -94,6 +94,7 @@ func (r reading) addNamespace() error {
 	namespace, err := read[corev1.Namespace](r)
 	if err == nil {
 		r.namespaces[namespace.Name] = withLabel(namespace.Labels, corev1.LabelMetadataName, namespace.Name)
+		r.keepNamespace(namespace)
 		// Applying a file over it does not bring it back.
 		if r.origin == FromCluster {
 			r.endingNamespaces[namespace.Name] = namespace.DeletionTimestamp != nil || namespace.Status.Phase == corev1.NamespaceTerminating

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-scheduler/berth/internal/inject"
 	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -96,7 +97,9 @@ var savedAnnotations = slices.Concat(placementAnnotations, []string{
 
 func harmlessAnnotations(all map[string]string) map[string]string {
 	kept := maps.Clone(all)
-	maps.DeleteFunc(kept, func(key, _ string) bool { return !slices.Contains(savedAnnotations, key) && !sizing.IsKey(key) })
+	maps.DeleteFunc(kept, func(key, value string) bool {
+		return !slices.Contains(savedAnnotations, key) && !sizing.IsKey(key) && !inject.Reads(key, value)
+	})
 	return kept
 }
 

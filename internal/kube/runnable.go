@@ -33,6 +33,7 @@ const (
 
 // NewRunnables returns an empty set, which is to be shown the same documents as the inputs.
 func NewRunnables(in *Inputs) *Runnables {
+	in.withoutAPIServer = true
 	return &Runnables{in: in, data: map[ownerRef]map[string][]byte{}}
 }
 

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/inject"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
 )
@@ -35,6 +36,7 @@ type builder struct {
 	excess   error
 
 	// These are worked out when first needed.
+	injectors           *inject.Cluster
 	filedKinds          map[ownerRef]bool
 	inhabitedNamespaces map[string]bool
 	boundsOf            map[ownerRef]podAutoscaler

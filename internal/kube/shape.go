@@ -164,7 +164,7 @@ func (s *shaper) addPorts() {
 	}
 	for i := range s.pod.Spec.InitContainers {
 		if c := &s.pod.Spec.InitContainers[i]; isSidecar(c) {
-			add("initContainers", i, c)
+			add("initContainers", i-s.injected.InitBefore, c)
 		}
 	}
 	for i := range s.pod.Spec.Containers {
@@ -174,7 +174,10 @@ func (s *shaper) addPorts() {
 
 func (s *shaper) addImages() {
 	for c := range admit.Containers(&s.pod.Spec) {
-		s.shape.Images = append(s.shape.Images, withTag(c.Image))
+		// A new pod's images are compared with those of its siblings, whose sidecars may be of another version.
+		if !s.isNew || !slices.Contains(s.injected.Containers, c.Name) {
+			s.shape.Images = append(s.shape.Images, withTag(c.Image))
+		}
 	}
 	for _, volume := range s.pod.Spec.Volumes {
 		if volume.Image != nil {
@@ -225,25 +228,8 @@ func (s *shaper) noteUnmodelled() {
 	if !s.isNew {
 		return
 	}
-	if s.asksForSidecar() {
-		s.note(note.UnknownSidecar, "it asks for an injected sidecar, whose requests are not counted")
-	}
 	s.noteWebhooks()
 	s.noteUnreadKinds()
-}
-
-func (s *shaper) asksForSidecar() bool {
-	refused := false
-	for _, key := range injectionAnnotations {
-		switch cmp.Or(s.pod.Labels[key], s.pod.Annotations[key]) {
-		case "true", "enabled":
-			return true
-		case "false", "disabled":
-			refused = true
-		}
-	}
-	namespace := s.namespaces[s.pod.Namespace]
-	return !refused && (namespace["istio-injection"] == "enabled" || namespace["istio.io/rev"] != "")
 }
 
 func tolerations(given []corev1.Toleration) model.Tolerations {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/inject"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -25,6 +26,11 @@ func (b *builder) podTemplate(entry *podEntry) *model.Template {
 	if owner, found := b.controllers.get(v.owner); found && owner.job == nil && owner.kind != kindDaemonSet {
 		context.ownerSelector = owner.selector
 	}
+	if v.isNew {
+		context.workload = b.topOwner(entry, nil)
+	} else {
+		context.injected.Containers = b.injectedIn(v, pod)
+	}
 	b.templates[v] = b.template(pod, context)
 	b.templates[v].Nominated = v.nominated
 	return b.templates[v]
@@ -33,7 +39,7 @@ func (b *builder) podTemplate(entry *podEntry) *model.Template {
 // newTemplate returns the template of the pods that a controller is yet to create.
 func (b *builder) newTemplate(c *controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
 	context := podContext{locator: c.locator(), traits: traits{isNew: true, pinned: c.kind == kindDaemonSet}, ownerSelector: selector}
-	context.intended = c.intended
+	context.intended, context.workload = c.intended, c.workload()
 	if c.stateful != nil {
 		context.claimTemplates = c.stateful.VolumeClaimTemplates
 	}
@@ -56,15 +62,19 @@ type podContext struct {
 	// ownerSelector feeds the default spread constraints.
 	ownerSelector  *metav1.LabelSelector
 	claimTemplates []corev1.PersistentVolumeClaim
+	// workload is set only for a new pod.
+	workload ownerRef
+	injected inject.Result
 }
 
 func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template {
-	admission := b.server.Existing
-	if context.isNew {
-		admission = b.server.Create
-	}
 	intent, refusal := b.intentOf(pod, context.locator, context.daemon || context.pinned)
-	outcome := admission(pod)
+	var outcome admit.Outcome
+	if context.isNew {
+		outcome, context.injected = b.create(pod, context)
+	} else {
+		outcome = b.server.Existing(pod)
+	}
 	template := &model.Template{
 		Rejection: outcome.Rejection, RefusedBy: outcome.RefusedBy, Charges: outcome.Charges, Alterations: outcome.Alterations, QoS: string(admit.QoS(pod)),
 	}
@@ -75,6 +85,8 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 		template.RejectedWhole = !outcome.Defaulted
 	}
 	template.Containers, template.SetByInit = containersOf(&pod.Spec), setByInit(&pod.Spec)
+	template.Overhead = resourcesOf(pod.Spec.Overhead)
+	markInjected(template.Containers, context.injected.Containers)
 	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Notes}
 	template.Shape = s.build()
 	template.Notes, template.Uncompiled, template.Fault = s.notes, s.uncompiled, limitFault(&pod.Spec)

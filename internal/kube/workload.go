@@ -184,7 +184,7 @@ func (b *builder) markOutdated(w *model.Workload, f *family) {
 // resembles reports whether a pod could have been made from a template, allowing
 // for labels and containers that were added on the way.
 func resembles(pod, template *model.Template) bool {
-	for _, c := range template.Containers {
+	for _, c := range template.OwnContainers() {
 		if !slices.ContainsFunc(pod.Containers, func(other model.Container) bool {
 			return other.Name == c.Name && slices.Equal(other.Requests, c.Requests) && slices.Equal(other.Limits, c.Limits)
 		}) {

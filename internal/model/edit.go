@@ -34,7 +34,7 @@ const (
 	EditTolerate
 	// EditStrategy lets an old replica go before its replacement starts.
 	EditStrategy
-	// EditLower brings a replica's request down to Amount.
+	// EditLower brings a replica's request down to Amount, by giving Containers their requests.
 	EditLower
 )
 
@@ -50,6 +50,13 @@ type Edit struct {
 	Amount      Amount
 	Nodes       []*Node
 	Pool        string
+	Containers  []ContainerRequest
+}
+
+// ContainerRequest is one container's request for the resource of an Edit.
+type ContainerRequest struct {
+	Name  string
+	Value int64
 }
 
 // Patch is edits as users can take them.

@@ -245,6 +245,8 @@ type Template struct {
 	Alterations []string
 	// RoutineAlterations happen to nearly every replica, or only spell out what was asked for.
 	RoutineAlterations []string
+	// Overhead is the part of the requests that its runtime takes.
+	Overhead Resources
 	// SetByInit names, for a resource, the init container that needs more than all the others.
 	SetByInit map[Resource]string
 	// Uncompiled is set if a file's placement block or the policy gives it rules that its scheduler would not follow.
@@ -255,6 +257,11 @@ type Template struct {
 	Notes []note.Note
 	// Fault is set if no such replica can run, whichever node it gets.
 	Fault *Fault
+}
+
+// OwnContainers returns those that are not injected.
+func (t *Template) OwnContainers() []Container {
+	return slices.DeleteFunc(slices.Clone(t.Containers), func(c Container) bool { return c.Injected })
 }
 
 // Refuser is what stands behind a template's rejection.
@@ -275,6 +282,8 @@ type Container struct {
 	Requests, Limits []Quantity
 	// Init is set if it runs to completion before the others start.
 	Init bool
+	// Injected is set if a webhook adds it, so that it is in no manifest.
+	Injected bool
 }
 
 // Quantity is an amount as a manifest would write it, with nothing rounded.
