@@ -55,7 +55,10 @@ func writeHazards(s series) {
 	s.pod("brief-0").uses(noon(0.05, 0.3, 30), small).throttled(noon(0, 0.5, 30))
 
 	whole := s.during(0, week)
-	whole.pod("leak-0").uses(usual, func(minute int) float64 { return (100 + 60*float64(minute)/day) * mi })
+	leak := func(minute int) float64 { return (100 + 60*float64(minute)/day) * mi }
+	whole.pod("leak-0").uses(usual, leak)
+	s.pod("overshadowed-0").uses(usual, leak)
+	s.pod("overshadowed-1").uses(usual, flat(600*mi))
 	whole.pod("cycle-0").uses(usual, func(minute int) float64 { return (192 + 64*math.Sin(2*math.Pi*float64(minute)/day)) * mi })
 
 	// Each start takes two cores for three minutes. That of old was before anything on record.
@@ -252,7 +255,11 @@ func TestThrottlingForPartOfTheDayIsSeen(t *testing.T) {
 
 func TestGrowingMemoryGetsRoomForAnotherWindow(t *testing.T) {
 	// The leak is at 520Mi and gains 420Mi a week.
-	expectAll(t, "", expectation{"leak", "100m/ 1216Mi/1216Mi", "keeps growing"}, expectation{"cycle", "100m/ 320Mi/320Mi", ""})
+	expectAll(t, "",
+		expectation{"leak", "100m/ 1216Mi/1216Mi", "keeps growing"},
+		expectation{"overshadowed", "100m/ 1216Mi/1216Mi", "keeps growing"},
+		expectation{"cycle", "100m/ 320Mi/320Mi", ""},
+	)
 }
 
 func TestWholeGuaranteedCoresStayWhole(t *testing.T) {

@@ -92,12 +92,7 @@ func (o Options) measure(given model.Container, history *usage.History) *Advice 
 		Covered: min(time.Duration(steps)*o.Window.Step, o.Window.Length), Replicas: len(history.Rates),
 	}
 	a.Usage.MemoryPeak = int64(min(history.Memory.Peak(), model.MaxAmount))
-	// Less growth than this is noise, and the margin covers it.
-	const leastGrowth = 0.05
-	growth := sizing.Growth(history.Memory, o.stepsIn(24*time.Hour)) * float64(o.Window.Steps)
-	if growth > leastGrowth*history.Memory.Peak() {
-		a.Usage.MemoryGrowth = int64(min(growth, model.MaxAmount))
-	}
+	a.Usage.MemoryGrowth = o.memoryGrowth(history)
 	if history.Periods > 0 {
 		a.Usage.ThrottledRatio = min(history.Throttled/history.Periods, 1)
 	}

@@ -21,9 +21,10 @@ const mi = 1 << 20
 func historyOf(window usage.Window, usual, peak, memory int64) *usage.History {
 	cpu := slices.Repeat(usage.Series{float64(usual) / core}, window.Steps)
 	cpu[len(cpu)-1] = float64(peak) / core
+	bytes := slices.Repeat(usage.Series{float64(memory)}, window.Steps)
 	return &usage.History{
-		CPU: cpu, Memory: slices.Repeat(usage.Series{float64(memory)}, window.Steps), KillsRecorded: true,
-		Rates: map[string][]float64{"app-0": slices.Clone(cpu)}, MemorySteps: map[string]int{"app-0": window.Steps},
+		CPU: cpu, Memory: bytes, KillsRecorded: true,
+		Rates: map[string][]float64{"app-0": slices.Clone(cpu)}, Runs: map[string]usage.Run{"app-0": {Values: bytes}},
 	}
 }
 

@@ -63,8 +63,8 @@ func (o Options) loopInRestarts(container string, history *usage.History) string
 		}
 		restarting += len(steps)
 	}
-	for _, steps := range history.MemorySteps {
-		running += steps
+	for _, run := range history.Runs {
+		running += run.Steps()
 	}
 	// A loop that has ended matters only if it is a fair part of the data.
 	const fairPart = 0.02
@@ -78,13 +78,13 @@ func (o Options) loopInRestarts(container string, history *usage.History) string
 func (o Options) loopInTasks(history *usage.History) string {
 	const fewestTasks, brief = 10, 30 * time.Minute
 	short := 0
-	for _, steps := range history.MemorySteps {
-		if steps <= min(o.stepsIn(brief), o.Window.Steps/fewestTasks) {
+	for _, run := range history.Runs {
+		if run.Steps() <= min(o.stepsIn(brief), o.Window.Steps/fewestTasks) {
 			short++
 		}
 	}
-	if short >= fewestTasks && 4*short > 3*len(history.MemorySteps) {
-		return fmt.Sprintf("%d of its %d tasks ended within %s", short, len(history.MemorySteps), usage.Span(brief))
+	if short >= fewestTasks && 4*short > 3*len(history.Runs) {
+		return fmt.Sprintf("%d of its %d tasks ended within %s", short, len(history.Runs), usage.Span(brief))
 	}
 	return ""
 }

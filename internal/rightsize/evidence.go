@@ -73,7 +73,7 @@ func describeAbsence(w *model.Workload, record *usage.Record, window string) str
 func lackingMemory(history *usage.History) (names []string) {
 	ran, known := 0, 0
 	for name, rates := range history.Rates {
-		steps := min(history.MemorySteps[name], len(rates))
+		steps := min(history.Runs[name].Steps(), len(rates))
 		if ran, known = ran+len(rates), known+steps; steps*10 < len(rates)*9 {
 			names = append(names, name)
 		}

@@ -2,10 +2,34 @@ package rightsize
 
 import (
 	"math"
+	"time"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/sizing"
+	"github.com/berth-scheduler/berth/internal/usage"
 )
+
+// memoryGrowth returns how far above the peak another window would take it.
+func (o Options) memoryGrowth(history *usage.History) int64 {
+	day, peak := o.stepsIn(24*time.Hour), history.Memory.Peak()
+	reach := func(series usage.Series) float64 {
+		return series.Peak() + sizing.Growth(series, day)*float64(o.Window.Steps)
+	}
+	highest := reach(history.Memory)
+	_, _, last := history.Memory.Covered()
+	for _, run := range history.Runs {
+		// A larger replica or a deploy can hide one that grows. One that is younger than this shows only its daily cycle.
+		if !run.EndedBefore(last) && 2*len(run.Values) >= 3*day {
+			highest = max(highest, reach(run.Values))
+		}
+	}
+	// Less than this is noise, and the margin covers it.
+	const leastGrowth = 0.05
+	if highest-peak <= leastGrowth*peak {
+		return 0
+	}
+	return int64(min(highest-peak, model.MaxAmount))
+}
 
 func (c *container) sizeMemory() amounts {
 	format, now := model.Memory.Format, c.current(model.Memory)

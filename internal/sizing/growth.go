@@ -16,8 +16,11 @@ func Growth(series []float64, stepsPerDay int) float64 {
 	day := max(stepsPerDay, 1)
 	days := float64(len(series)) / float64(day)
 	// One jump is a rise for as long as the steps are apart, so each test needs enough data for the others to outvote it.
-	if days < 3.5 {
+	if days < 1.5 {
 		return growthByThirds(series)
+	}
+	if days < 3.5 {
+		return min(growthByThirds(series), riseOver(series, day, 50))
 	}
 	steady := riseOver(series, day, 50)
 	lately := riseOver(series[len(series)-3*day:], day, 25)

@@ -35,6 +35,9 @@ func TestGrowthIsToldFromCyclesJumpsAndSpikes(t *testing.T) {
 				t.Errorf("%s (%.1f) is taken to grow by %.0f a week", name, at, growth)
 			}
 		}
+		if growth := weeklyGrowth(random, 2, func(float64) float64 { return 300 }); growth > 15 {
+			t.Errorf("two days of a cycle are taken to grow by %.0f a week", growth)
+		}
 		if growth := weeklyGrowth(random, 3, func(day float64) float64 { return 100 + 60*day }); growth < 380 {
 			t.Errorf("three days of growth are taken for %.0f a week, want 420", growth)
 		}

@@ -38,8 +38,7 @@ func (r *reading) readMemory(ctx context.Context) error {
 		text: `max by ($by, cluster) (max_over_time(container_memory_working_set_bytes{$scope}[$range]))`,
 	}, func(s sample) {
 		s.history.Memory.raise(r.window, s.step, s.value)
-		s.history.MemorySteps[s.name]++
-		r.lastSteps[s.replica] = max(r.lastSteps[s.replica], s.step)
+		s.history.Runs[s.name] = s.history.Runs[s.name].raised(s.step, s.value)
 		if cluster := s.labels["cluster"]; cluster != "" && !chosen {
 			s.history.Clusters = including(s.history.Clusters, string(cluster))
 		}

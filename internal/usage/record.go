@@ -36,8 +36,8 @@ type History struct {
 	CPU, Memory Series
 	// Rates holds each replica's CPU use in each of its steps.
 	Rates map[string][]float64
-	// MemorySteps counts the steps in which each replica's memory is known.
-	MemorySteps map[string]int
+	// Runs holds each replica's memory.
+	Runs map[string]Run
 	// Throttled counts those of the CFS Periods in which it had to wait.
 	Throttled, Periods float64
 	// Throttling holds the highest share of throttled periods of any replica in each step. Replicas that are starting are left out.
@@ -72,8 +72,8 @@ type reading struct {
 	records map[*model.Workload]*Record
 	// known holds each container of each replica that has been met, with nil for those of no interest.
 	known map[replica]*History
-	// firstSteps holds the step of each one's first CPU rate, and lastSteps that of its last measure of memory.
-	firstSteps, lastSteps map[replica]int
+	// firstSteps holds the step of each one's first CPU rate.
+	firstSteps map[replica]int
 	// barren is set if no container at all has a measure of its use.
 	barren bool
 }
@@ -97,7 +97,7 @@ func (c *Client) Read(ctx context.Context, request Request) (map[*model.Workload
 	r := &reading{
 		asker: &asker{Client: c, window: request.Window}, family: newFamily(request.All),
 		records: map[*model.Workload]*Record{}, known: map[replica]*History{},
-		firstSteps: map[replica]int{}, lastSteps: map[replica]int{},
+		firstSteps: map[replica]int{},
 	}
 	var names []string
 	for _, w := range request.Wanted {
@@ -176,7 +176,7 @@ func (r *reading) historyOf(who replica, isTask bool) *History {
 		return nil
 	}
 	if record.ByName = record.ByName || byName && w.Kind != "Pod"; record.Containers[who.container] == nil {
-		record.Containers[who.container] = &History{Rates: map[string][]float64{}, MemorySteps: map[string]int{}, Restarts: map[string][]int{}}
+		record.Containers[who.container] = &History{Rates: map[string][]float64{}, Runs: map[string]Run{}, Restarts: map[string][]int{}}
 	}
 	return record.Containers[who.container]
 }

@@ -2,6 +2,7 @@ package usage
 
 import (
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,18 +71,15 @@ func (r *reading) readRestarts(ctx context.Context) error {
 
 // noteEndedTasks does not rely on the OOM counter, which goes with a task's cgroup, often before a scrape sees it rise.
 func (r *reading) noteEndedTasks() {
-	serviceEnds := map[*History]int{}
-	for task, end := range r.lastSteps {
-		serviceEnds[r.known[task]] = max(serviceEnds[r.known[task]], end)
-	}
-	for task, end := range r.lastSteps {
-		// The last step may have only begun.
-		if history := r.known[task]; end < serviceEnds[history]-1 {
-			history.Unexplained = append(history.Unexplained, task.name)
+	for _, record := range r.records {
+		for _, history := range record.Containers {
+			_, _, last := history.Memory.Covered()
+			for _, task := range slices.Sorted(maps.Keys(history.Runs)) {
+				if history.Runs[task].EndedBefore(last) {
+					history.Unexplained = append(history.Unexplained, task)
+				}
+			}
 		}
-	}
-	for history := range serviceEnds {
-		slices.Sort(history.Unexplained)
 	}
 }
 

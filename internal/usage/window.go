@@ -106,3 +106,36 @@ func (s *Series) raise(w Window, step int, value float64) {
 	}
 	(*s)[step] = max((*s)[step], value)
 }
+
+// Run is one replica's series, from its first step to its last.
+type Run struct {
+	First  int
+	Values Series
+}
+
+// Last returns its last step.
+func (r Run) Last() int { return r.First + len(r.Values) - 1 }
+
+// EndedBefore reports whether the replica was gone by a step. That step may have only begun, so one short of it is no end.
+func (r Run) EndedBefore(step int) bool { return r.Last() < step-1 }
+
+// Steps returns how many have a value.
+func (r Run) Steps() int {
+	count, _, _ := r.Values.Covered()
+	return count
+}
+
+func (r Run) raised(step int, value float64) Run {
+	if r.Values == nil {
+		r.First = step
+	}
+	if step < r.First {
+		r.Values = append(gaps(r.First-step), r.Values...)
+		r.First = step
+	}
+	for r.Last() < step {
+		r.Values = append(r.Values, Gap)
+	}
+	r.Values[step-r.First] = max(r.Values[step-r.First], value)
+	return r
+}
