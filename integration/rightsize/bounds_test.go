@@ -119,9 +119,10 @@ func TestFloorsOptOutsAndRunsForOneResource(t *testing.T) {
 	expectService(t, `  labels: [berth/min-memory=1G, berth/min-cpu=0.5]`, expectation{"plain", "500m/ 1Gi/1Gi", "berth/min-memory"})
 
 	for annotations, complaint := range map[string]string{
-		`berth/rightsize: never`:   `must be "off", "cpu" or "memory"`,
-		`berth/min-memory: 512m`:   "must be a quantity",
-		`berth/min-cpu.other: "1"`: "names no container",
+		`berth/rightsize: never`:                 `must be "off", "cpu" or "memory"`,
+		`a: b}, labels: {berth/rightsize: "off"`: "belongs under annotations",
+		`berth/min-memory: 512m`:                 "must be a quantity",
+		`berth/min-cpu.other: "1"`:               "names no container",
 	} {
 		_, stderr := berth(t, "", 2, "-f", manifests(t, annotated(annotations)))
 		rig.ExpectMentions(t, stderr, "manifests.yaml:3", complaint)

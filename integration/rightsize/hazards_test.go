@@ -212,6 +212,7 @@ func TestAProgramsOwnSettingsAreRespected(t *testing.T) {
 		{`args: ["-XX:MaxRAMPercentage=75"]`, "100m/2 2Gi/2Gi", "a share of the memory limit"},
 		{`env: [{name: GOMEMLIMIT, value: 512MiB}, {name: GOMAXPROCS, value: "2"}]`, "100m/ 640Mi/640Mi", "GOMEMLIMIT"},
 		{`envFrom: [{configMapRef: {name: tuning}}]`, "100m/ 1280Mi/1280Mi", "--max-old-space-size"},
+		{`envFrom: [{configMapRef: {name: absent}}]`, "100m/ 2Gi/2Gi", "ConfigMap absent"},
 		{`env: [{name: X, valueFrom: {secretKeyRef: {name: keys, key: options}}}]`, "100m/2 1280Mi/1280Mi", "-Xmx"},
 		{`env: [{name: NODE_OPTIONS, valueFrom: {configMapKeyRef: {name: absent, key: a}}}]`, "100m/ 2Gi/2Gi", "not in the inputs"},
 		{`env: [{name: GOMAXPROCS, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]`, "100m/2 160Mi/160Mi", "GOMAXPROCS reads it"},
@@ -225,6 +226,10 @@ func TestAProgramsOwnSettingsAreRespected(t *testing.T) {
 	}
 	expectService(t, "environment: [JAVA_OPTS=-Xmx1g]", expectation{"plain", "100m/2 1280Mi/1280Mi", "-Xmx"})
 	expectService(t, "command: node --max-old-space-size=512 a.js", expectation{"plain", "100m/ 640Mi/640Mi", "--max-old-space-size"})
+
+	expectService(t, "volumes: [{type: tmpfs, target: /tmp, tmpfs: {size: 100663296}}]", expectation{"plain", "100m/ 256Mi/256Mi", "volumes in memory"})
+	shared := hazard("plain", "volumeMounts: [{name: shm, mountPath: /dev/shm}]") + "\n      volumes: [{name: shm, emptyDir: {medium: Memory, sizeLimit: 96Mi}}]"
+	settle(t, manifests(t, shared)).expect(t, "plain", "app", "100m/ 256Mi/256Mi", "volumes in memory")
 
 	service := runningSwarm(t, runningService("hazards_plain", "GOMEMLIMIT=1GiB", ""))
 	ask(t, 0, "-c", service).expect(t, "hazards_plain", "hazards_plain", "100m/ 1280Mi/1280Mi", "GOMEMLIMIT")

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
+	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -70,6 +71,11 @@ func (in *Inputs) readSettings(target *sizing.Target, sources variableSources) e
 
 	sources.readContainers(target, w.Namespace, &template)
 	for _, owner := range slices.Compact([]string{"", pointer}) {
+		for _, key := range doc.Members(owner + "/metadata/labels") {
+			if sizing.IsKey(key) {
+				return source.Errorf(doc.At(owner+"/metadata/labels"), "%s belongs under annotations", key)
+			}
+		}
 		var annotations map[string]string
 		_ = json.Unmarshal(doc.Value(owner+"/metadata/annotations"), &annotations, lenient) // it may have none
 		key, err := target.ReadKeys(annotations, admit.AmountOf)
@@ -86,7 +92,11 @@ func (sources variableSources) readContainers(target *sizing.Target, namespace s
 	for c := range admit.Containers(&template.Spec) {
 		settings := target.SettingsOf(c.Name)
 		program, unread := sources.programOf(namespace, c)
-		settings.Runtime, settings.UnreadSources = program.Runtime(), unread
+		settings.Runtime = program.Runtime()
+		if unread != nil {
+			settings.KeepsMemory = "its variables from ConfigMap " + model.Abridge(unread, 3) + " may set the size of its heap; add that with -f"
+		}
+		settings.Tmpfs = tmpfsOf(c, template.Spec.Volumes)
 		settings.Probe = startProbeOf(c)
 		if fromSnapshot && !slices.Contains(plain, c.Name) {
 			settings.Runtime = sizing.UnknownRuntime()
@@ -120,7 +130,7 @@ func (sources variableSources) programOf(namespace string, c *corev1.Container) 
 	}
 	for _, from := range c.EnvFrom {
 		if config := from.ConfigMapRef; config != nil && !takeAll(from.Prefix, kindConfigMap, config.Name) {
-			unread = append(unread, kindConfigMap+" "+config.Name)
+			unread = append(unread, config.Name)
 		}
 		if secret := from.SecretRef; secret != nil {
 			takeAll(from.Prefix, kindSecret, secret.Name)
@@ -143,6 +153,19 @@ func (sources variableSources) programOf(namespace string, c *corev1.Container) 
 		program.Variables[variable.Name] = value
 	}
 	return program, unread
+}
+
+func tmpfsOf(c *corev1.Container, volumes []corev1.Volume) (total int64) {
+	for _, volume := range volumes {
+		dir := volume.EmptyDir
+		if dir == nil || dir.Medium != corev1.StorageMediumMemory || dir.SizeLimit == nil {
+			continue
+		}
+		if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name && !m.ReadOnly }) {
+			total = min(total+admit.Amount(corev1.ResourceMemory, *dir.SizeLimit), model.MaxAmount)
+		}
+	}
+	return total
 }
 
 func startProbeOf(c *corev1.Container) sizing.Probe {

@@ -141,6 +141,9 @@ func randomSituation(random *rand.Rand, options Options) situation {
 		settings.Heap = memory()
 	}
 	if rarely() {
+		settings.Tmpfs = memory()
+	}
+	if rarely() {
 		settings.KeepsCPULimit = "it reads it"
 	}
 	if rarely() {

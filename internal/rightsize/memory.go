@@ -39,6 +39,10 @@ func (c *container) sizeMemory() amounts {
 		c.holdf("memory is at least %s: its %s setting allows %s, and it needs some besides",
 			format(need), c.settings.HeapBy, model.Memory.Readable(c.settings.Heap))
 	}
+	if least := c.withTmpfs(need); least > need {
+		need = least
+		c.holdf("memory is at least %s: its volumes in memory may hold %s", format(need), model.Memory.Readable(c.settings.Tmpfs))
+	}
 	if floor := c.floorOf(model.Memory); floor.Value > need {
 		need = floor.Value
 		c.notef("memory is raised to %s, the least that %s allows", format(need), floor.By)
@@ -55,11 +59,9 @@ func (c *container) sizeMemory() amounts {
 		}
 		wanted = kept
 	}
-	wanted = c.keepProportion(c.keepScaling(model.Memory, c.capRequest(model.Memory, wanted)))
-	if unread := c.settings.UnreadSources; unread != nil && wanted.limit > 0 && (now.limit == 0 || wanted.limit < now.limit) {
-		c.holdf("berth assumes that %s, which is not in the inputs, sets no heap size; add it with -f to have it checked", model.Abridge(unread, 3))
-	}
-	return wanted
+	wanted = c.capRequest(model.Memory, wanted)
+	wanted = c.keepScaling(model.Memory, wanted)
+	return c.keepProportion(wanted)
 }
 
 func (c *container) recommendMemory() int64 {
@@ -91,7 +93,23 @@ func (c *container) heapNeed() int64 {
 		return 0
 	}
 	need := max(c.withMargin(heap), sizing.RoundUp(model.Memory, heap+c.settings.OffHeap))
-	if limit := c.current(model.Memory).limit; limit >= heap && c.settings.LimitScaledBy == "" {
+	if c.current(model.Memory).limit >= heap {
+		return c.withinLimit(need)
+	}
+	return need
+}
+
+// withTmpfs adds room for volumes in memory to fill up, as far as there is today.
+func (c *container) withTmpfs(need int64) int64 {
+	if c.settings.Tmpfs == 0 {
+		return need
+	}
+	return c.withinLimit(sizing.RoundUp(model.Memory, need+c.settings.Tmpfs))
+}
+
+// withinLimit lowers a need to today's limit, unless an autoscaler moves that limit.
+func (c *container) withinLimit(need int64) int64 {
+	if limit := c.current(model.Memory).limit; limit > 0 && c.settings.LimitScaledBy == "" {
 		return min(need, limit)
 	}
 	return need

@@ -24,14 +24,16 @@ const UnknownValue = "$?"
 // Its texts are berth's own words, and never part of a value.
 type Runtime struct {
 	// Heap is the memory, in bytes, that the setting HeapBy lets it take.
-	Heap   int64  `json:"heap,omitzero"`
-	HeapBy string `json:"heapBy,omitzero"`
+	Heap   int64
+	HeapBy string
 	// OffHeap is what it is known to need besides.
-	OffHeap int64 `json:"offHeap,omitzero"`
+	OffHeap int64
+	// Tmpfs is what its volumes in memory may hold, which counts towards its limit.
+	Tmpfs int64
 	// These say why a value cannot be lowered, or the CPU limit removed, without changing how the program behaves.
-	KeepsMemory     string `json:"keepsMemory,omitzero"`
-	KeepsCPURequest string `json:"keepsCPURequest,omitzero"`
-	KeepsCPULimit   string `json:"keepsCPULimit,omitzero"`
+	KeepsMemory     string
+	KeepsCPURequest string
+	KeepsCPULimit   string
 }
 
 // PlainContainersKey is the annotation or label in which a snapshot names the containers whose Runtime is empty.

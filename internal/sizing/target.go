@@ -44,8 +44,6 @@ type Settings struct {
 	CPU, Memory Range
 	// LimitScaledBy names a VerticalPodAutoscaler that keeps the memory limit in proportion to the request.
 	LimitScaledBy string
-	// UnreadSources name the ConfigMaps from which it takes variables that the inputs do not show.
-	UnreadSources []string
 }
 
 // RangeOf returns the range of CPU or of memory.

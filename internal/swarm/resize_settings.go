@@ -74,6 +74,11 @@ func readStackService(settings *sizing.Settings, given *compose.ServiceConfig) {
 		program.Variables[name] = *cmp.Or(value, new(sizing.UnknownValue))
 	}
 	settings.Runtime = program.Runtime()
+	for _, volume := range given.Volumes {
+		if volume.Tmpfs != nil {
+			addTmpfs(settings, volume.Tmpfs.Size)
+		}
+	}
 	if check := given.HealthCheck; check != nil && !check.Disable {
 		settings.Probe = probeOf(check.Test, time.Duration(*cmp.Or(check.StartPeriod, new(compose.Duration))))
 	}
@@ -87,6 +92,11 @@ func readContainer(settings *sizing.Settings, container *api.ContainerSpec) {
 		program.Variables[name] = value
 	}
 	settings.Runtime = program.Runtime()
+	for _, mount := range container.Mounts {
+		if mount.TmpfsOptions != nil {
+			addTmpfs(settings, mount.TmpfsOptions.SizeBytes)
+		}
+	}
 	if snapshot.IsSealed(container.Labels[snapshot.FingerprintKey]) && container.Labels[sizing.PlainContainersKey] == "" {
 		settings.Runtime = sizing.UnknownRuntime()
 	}
@@ -105,6 +115,10 @@ func markIfPlain(kept, whole *api.ContainerSpec) {
 	if settings.Runtime == (sizing.Runtime{}) {
 		kept.Labels[sizing.PlainContainersKey] = "all"
 	}
+}
+
+func addTmpfs(settings *sizing.Settings, size int64) {
+	settings.Tmpfs += min(max(size, 0), model.MaxAmount-settings.Tmpfs)
 }
 
 func probeOf(test []string, startPeriod time.Duration) sizing.Probe {
