@@ -160,13 +160,21 @@ var (
 		"A replica runs outside its residency, or on a node that does not say where it is.",
 		"Its data may be where it must not be.",
 		"Compile the workload and deploy it again."})
+	mayCrossTenant = define(Kind{"may-cross-tenant", Error, onPolicy, true,
+		"A service's constraints allow a tenant's node, or a running workload's namespace or stack is named like a tenant's and is not in the Policy.",
+		"The next replica may be placed across the line.",
+		"Compile the stack with the nodes among the files, or list the name in the Policy."})
+	notApart = define(Kind{"not-apart", Error, onPolicy, true,
+		"A replica shares a node with a workload in its apart list, or on Swarm their constraints allow that.",
+		"Losing that one node takes both.",
+		"Compile the workload and replace the replica; on Swarm, give the two constraints that allow no common node."})
 	forgeableLabel = define(Kind{"forgeable-label", Warning, onPolicy, false,
 		"Tenancy or residency rests on a label that a node may set for itself.",
 		"A compromised node can claim the label, and be sent those workloads and their secrets.",
 		"Use a label under node-restriction.kubernetes.io/, or on Swarm a node label and not an engine label."})
 	unknownTenant = define(Kind{"unknown-tenant", Warning, onPolicy, true,
 		"A node's tenant label names no tenant of the Policy.",
-		"On Kubernetes only DaemonSets can use the node; on Swarm it counts as shared.",
+		"Only DaemonSets and global services can use the node.",
 		"Correct the label, or add the tenant."})
 	blockNotCompiled = define(Kind{"block-not-compiled", Warning, onPolicy, false,
 		"A workload has a placement block, and berth is not its scheduler.",

@@ -25,6 +25,8 @@ func brokenRules(planned *plan.Result, replica *model.Replica) (broken []*model.
 	return broken
 }
 
+var policyFaults = map[model.FaultKind]*Kind{model.MayCrossLine: mayCrossTenant, model.NotApart: notApart}
+
 // checkRunning holds the replicas that have a node today to their rules.
 func (s *subject) checkRunning() {
 	type breach struct {
@@ -52,6 +54,11 @@ func (s *subject) checkRunning() {
 			kind, at = breaksResidency, s.Workload.Source
 		}
 		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), "replica"), b.name, model.Abridge(b.replicas, 3))
+	}
+	for _, fault := range s.Faults {
+		if kind := policyFaults[fault.Kind]; kind != nil {
+			s.report(kind, s.Workload.Source, "%s", strings.Join(explain.DescribeFault(fault), " "))
+		}
 	}
 }
 

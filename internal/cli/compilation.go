@@ -25,7 +25,9 @@ type compilation struct {
 	appliable map[model.Source]bool
 	deploying map[string]bool
 	warnings  model.Notes
-	refusals  []error
+	// notes are those that bear on whether the output is whole and keeps to the policy.
+	notes    []note.Note
+	refusals []error
 }
 
 func newCompilation(g *gathering, scheduler string) *compilation {
@@ -54,9 +56,14 @@ func (c *compilation) read(streams Streams, paths []string) error {
 	if err != nil {
 		return err
 	}
-	for _, n := range slices.Concat(in.notes.All, c.manifests.Notes()) {
-		// What an operator will make matters here only if its pods would miss a tenant's rules.
-		if n.Kind != note.CustomResource && (n.Kind != note.OperatorPods || c.manifests.Policy().HasTenants()) {
+	c.notes = in.notes.All
+	for _, n := range c.manifests.Notes() {
+		switch n.Kind {
+		case note.NotRendered:
+			c.notes = append(c.notes, n)
+		case note.CustomResource, note.OperatorPods:
+			// What an operator will make matters here only if its pods would miss the policy's rules.
+		default:
 			c.warnings.Add(n.Message)
 		}
 	}
@@ -86,6 +93,7 @@ func (c *compilation) rewrite(name string, wanted func(*source.Document) bool, c
 		result := compile(doc, editor)
 		c.warnings.Add(result.Alterations...)
 		c.refusals = append(c.refusals, result.Errors...)
+		c.notes = append(c.notes, result.Notes...)
 	}
 	return file.Text()
 }
@@ -127,6 +135,10 @@ func (c *compilation) compileManifests() (string, error) {
 	}
 	if texts == nil {
 		return "", errors.New("the files hold nothing to deploy; for a Policy's admission policies, add --admission")
+	}
+	c.notes = append(c.notes, c.manifests.ConfinementNotes()...)
+	if c.refusals == nil {
+		c.warnings.Add(c.manifests.Refusals()...)
 	}
 	if len(texts) == 1 {
 		return texts[0], nil

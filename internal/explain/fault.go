@@ -16,6 +16,8 @@ var faultHeadings = map[model.FaultKind]string{
 	model.NodeDeleted:   "on a deleted node",
 	model.TaintEvicts:   "about to be evicted",
 	model.CrossesLine:   "across a tenant or residency line",
+	model.MayCrossLine:  "free to cross a tenant line",
+	model.NotApart:      "not kept apart",
 }
 
 // FaultHeading names a kind of fault in words that follow a count of replicas.

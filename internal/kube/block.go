@@ -1,7 +1,7 @@
 package kube
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -27,16 +27,22 @@ const (
 	OwnScheduler = "berth"
 )
 
+// intent is what a pod's block and the policy ask, with the workloads that it names looked up.
+type intent struct {
+	policy.Intent
+	separations []separation
+}
+
 // intentOf returns what a pod's block and the policy ask of it. The pod is as it was
 // written, since what admission adds is not its author's to keep apart from the block.
-func (in *Inputs) intentOf(pod *corev1.Pod, l locator, daemon bool) (policy.Intent, error) {
+func (in *Inputs) intentOf(pod *corev1.Pod, l locator, daemon bool) (intent, error) {
 	return in.checkedIntent(pod, l, daemon, checkRequirement)
 }
 
-func (in *Inputs) checkedIntent(pod *corev1.Pod, l locator, daemon bool, check func(model.Requirement) error) (policy.Intent, error) {
+func (in *Inputs) checkedIntent(pod *corev1.Pod, l locator, daemon bool, check func(model.Requirement) error) (intent, error) {
 	text, hasBlock := pod.Annotations[blockAnnotation]
 	if !hasBlock && !in.policy.HasTenants() {
-		return policy.Intent{}, nil
+		return intent{}, nil
 	}
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	w := policy.Workload{Tenant: in.policy.OwnerOfNamespace(pod.Namespace), PerNode: daemon || static}
@@ -45,8 +51,9 @@ func (in *Inputs) checkedIntent(pod *corev1.Pod, l locator, daemon bool, check f
 		w.Block, unreadable = policy.ParseBlock(text, l.inBlock())
 		w.Written = writtenRules(&pod.Spec, l)
 	}
-	intent, err := policy.Resolve(in.policy, policy.Dialect{Keys: in.labelKeys(), Attribute: model.Label, Check: check}, w)
-	return intent, errors.Join(unreadable, err)
+	resolved, err := policy.Resolve(in.policy, policy.Dialect{Keys: in.labelKeys(), Attribute: model.Label, Check: check}, w)
+	separations, unknown := in.separations(pod, resolved.Apart)
+	return intent{resolved, separations}, cmp.Or(policy.CheckNamespace(in.policy, pod.Namespace), unreadable, err, unknown)
 }
 
 var literalBlock = regexp.MustCompile(`berth/placement["']?: *\|`)

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -30,8 +29,8 @@ func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler
 	}
 	pod, l := alone.onlyPod(doc)
 	if pod == nil {
-		if _, known := kinds[doc.Kind]; !known && bytes.Contains(doc.JSON, []byte(`"`+blockAnnotation+`":`)) {
-			result.Errors = append(result.Errors, source.Errorf(doc.Start, "this %s has a placement block, but berth does not know how such an object makes pods", doc.Kind))
+		if err := in.compileOther(doc); err != nil {
+			result.Errors = append(result.Errors, err)
 		}
 		return result
 	}
@@ -39,6 +38,7 @@ func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler
 		return policy.Compiled{Errors: []error{source.Errorf(doc.At("/metadata/namespace"),
 			"the namespace decides whose tenant rules apply, and %.63q is not the name of one; fill it in before compiling", pod.Namespace)}}
 	}
+	pod = in.withoutOutdatedRules(editor, pod, l, doc.Kind == kindDaemonSet)
 	intent, err := in.checkedIntent(pod, l, doc.Kind == kindDaemonSet, checkWithVariables)
 	if err != nil {
 		return policy.Compiled{Errors: []error{err}}
@@ -59,6 +59,9 @@ func (in *Inputs) Compile(doc *source.Document, editor *source.Editor, scheduler
 // runs compiled replaces no pod, and one that it runs as written replaces them all to gain its rules.
 func (in *Inputs) recogniseCompiled() {
 	for _, c := range in.controllers.values {
+		if c.intended && c.doc != nil && in.policy.HasTenants() && c.doc.Has(recordPointer) {
+			c.template = in.withoutOutdatedRules(source.Edit(c.doc), c.template, c.locator(), c.kind == kindDaemonSet)
+		}
 		_, hasBlock := c.template.Annotations[blockAnnotation]
 		if c.live == nil || c.doc == nil || !hasBlock && !in.policy.HasTenants() {
 			continue
@@ -110,8 +113,8 @@ type compiler struct {
 	pod *corev1.Pod
 }
 
-func (c *compiler) write(intent *policy.Intent) {
-	native := assuredRules(c.pod.Spec.DeepCopy())
+func (c *compiler) write(intent *intent) {
+	native, recorded := assuredRules(c.pod.Spec.DeepCopy()), recordOf(c.Editor)
 	for i, rule := range hardRules(intent) {
 		r := intent.Hard[i].Requirement
 		value, taken := c.pod.Spec.NodeSelector[r.Key]
@@ -121,9 +124,17 @@ func (c *compiler) write(intent *policy.Intent) {
 			c.Set(string(jsontext.Pointer(c.prefix+"/spec/nodeSelector").AppendToken(r.Key)), r.Values[0])
 			c.pod.Spec.NodeSelector = withLabel(c.pod.Spec.NodeSelector, r.Key, r.Values[0])
 		case selectable && value == r.Values[0], rule.ImpliedBy(native):
+			continue
 		default:
 			c.require(r)
 		}
+		if !intent.Hard[i].InBlock && !slices.Contains(recorded, r.String()) {
+			recorded = append(recorded, r.String())
+		}
+	}
+	// A pod's rules cannot change once it exists, so it has no use for a record.
+	if c.prefix != "" {
+		writeRecord(c.Editor, recorded)
 	}
 	for _, rule := range intent.Soft {
 		c.setObject(c.prefix+"/spec/affinity/nodeAffinity/"+admit.PreferredField+"/-",
@@ -131,6 +142,9 @@ func (c *compiler) write(intent *policy.Intent) {
 	}
 	for _, level := range intent.Spread {
 		c.setObject(c.prefix+"/spec/topologySpreadConstraints/-", spreadOver(level.Key, c.pod.Labels))
+	}
+	for _, other := range intent.separations {
+		c.setObject(c.prefix+"/spec/affinity/podAntiAffinity/"+admit.RequiredField+"/-", other.term())
 	}
 	if intent.Gang > 0 {
 		c.Set(c.prefix+blockPointer, fmt.Sprintf("gang: %d", intent.Gang))
@@ -181,6 +195,25 @@ func termOf(r model.Requirement) corev1.NodeSelectorTerm {
 		return corev1.NodeSelectorTerm{MatchFields: one}
 	}
 	return corev1.NodeSelectorTerm{MatchExpressions: one}
+}
+
+// Refusals words each object of the files that an API server would not take. One with a variable in it is not judged as it stands.
+func (in *Inputs) Refusals() (lines []string) {
+	scenario := in.Scenario()
+	for _, object := range scenario.Refused {
+		lines = append(lines, fmt.Sprintf("%s: the cluster would refuse %s: %s", object.Source, object.Subject, object.Reason))
+	}
+	for _, w := range scenario.Workloads {
+		template := w.Template
+		if template == nil && len(w.Replicas) > 0 {
+			template = w.Replicas[0].Template
+		}
+		l, _ := in.textOf(w)
+		if template != nil && template.RejectedWhole && l.doc != nil && !variable.Match(l.doc.JSON) {
+			lines = append(lines, fmt.Sprintf("the cluster would refuse %s: %s", w, template.Rejection))
+		}
+	}
+	return lines
 }
 
 // NamespaceAssumed returns a warning if a document's rules rest on a namespace that it does not state.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/policy"
 )
 
 // Guard makes the ValidatingAdmissionPolicies with which a cluster enforces a policy itself.
@@ -126,10 +127,18 @@ func (g Guard) podPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			Expression: fmt.Sprintf(`object.spec.?schedulerName.orValue("") == %q ||
   !object.metadata.?annotations[?%q].orValue("").matches("(?m)^[^#]*residency\"?\\s*:")`, g.Scheduler, blockAnnotation),
 			Message: "its scheduler would ignore the residency in its placement block; berth compile turns that into a rule",
+		}, {
+			Expression: fmt.Sprintf(`object.spec.?schedulerName.orValue("") == %q ||
+  !object.metadata.?annotations[?%q].orValue("").matches("(?m)^([^#]*[\\s{,])?\"?apart\"?\\s*:")`, g.Scheduler, blockAnnotation),
+			Message: "its scheduler would ignore the apart list in its placement block; berth compile turns that into a rule",
 		}},
 	}
 	if g.Policy.HasTenants() {
 		spec.Validations = append(spec.Validations, admissionv1.Validation{
+			Expression: fmt.Sprintf("request.namespace in variables.tenants || request.namespace in %s ||\n  !request.namespace.matches(%q)",
+				celList(slices.Concat(policy.SystemNamespaces, g.Policy.SharedNamespaces)), policy.LookalikePattern(g.Policy)),
+			Message: "its namespace is named like a tenant's; list it in the Policy as that tenant's or as shared, and apply these policies again",
+		}, admissionv1.Validation{
 			Expression: `object.spec.?nodeName.orValue("") == ""`,
 			Message:    "spec.nodeName could name a tenant's node; pin it with node affinity, as node in a placement block does",
 		}, admissionv1.Validation{

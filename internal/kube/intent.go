@@ -13,14 +13,13 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/policy"
 )
 
 // preferenceWeight is that of each soft rule that berth writes: the most that Kubernetes allows.
 const preferenceWeight = 100
 
 // hardRules returns an intent's hard rules as the node affinity that they compile to.
-func hardRules(intent *policy.Intent) (rules []model.NodeRule) {
+func hardRules(intent *intent) (rules []model.NodeRule) {
 	for _, rule := range intent.Hard {
 		rules = append(rules, rule.NodeRule(model.RuleNodeAffinity, model.Term{rule.Requirement}))
 	}
@@ -31,6 +30,7 @@ func hardRules(intent *policy.Intent) (rules []model.NodeRule) {
 func (s *shaper) addIntent() {
 	shape := s.shape
 	shape.NodeRules, shape.Gang = append(shape.NodeRules, hardRules(&s.intent)...), s.intent.Gang
+	s.addSeparations()
 	if shape.Binding == model.Direct {
 		return
 	}
@@ -83,7 +83,7 @@ func spreadOver(key string, labels map[string]string) corev1.TopologySpreadConst
 }
 
 // additions words what an intent adds to a pod.
-func additions(intent *policy.Intent) (lines []string) {
+func additions(intent *intent) (lines []string) {
 	for _, rule := range intent.Hard {
 		lines = append(lines, rule.Added("the rule "+rule.String()))
 	}
@@ -93,11 +93,14 @@ func additions(intent *policy.Intent) (lines []string) {
 	for _, level := range intent.Spread {
 		lines = append(lines, level.Added("a spread over "+level.Key))
 	}
+	for _, other := range intent.separations {
+		lines = append(lines, other.addition())
+	}
 	return lines
 }
 
 // compromises words the soft rules that Kubernetes cannot follow to the letter.
-func compromises(intent *policy.Intent, labels map[string]string) []string {
+func compromises(intent *intent, labels map[string]string) []string {
 	lines := slices.Clone(intent.Ignored)
 	switch levels := intent.Spread; {
 	case len(levels) > 0 && len(labels) == 0:
@@ -121,10 +124,11 @@ func unenforced(shape *model.Shape) (rules []model.NodeRule) {
 
 // noteUncompiled says so where the cluster's own scheduler would not do as the plan does.
 func (s *shaper) noteUncompiled() {
-	if s.pod.Spec.SchedulerName == OwnScheduler || s.intent.Empty() {
+	followed := s.pod.Spec.SchedulerName == OwnScheduler && !slices.ContainsFunc(s.intent.separations, func(other separation) bool { return other.otherScheduler })
+	if followed || s.intent.Empty() {
 		return
 	}
-	ignored := len(unenforced(s.shape))+len(s.intent.Soft)+len(s.intent.Spread)+s.intent.Gang > 0
+	ignored := len(unenforced(s.shape))+len(s.intent.Soft)+len(s.intent.Spread)+len(s.intent.Apart)+s.intent.Gang > 0
 	if s.uncompiled = ignored && s.intended; ignored && !s.intended {
 		s.note(note.PolicyNotDeployed, "it is placed under its placement block or the policy, which kube-scheduler ignores until they are compiled")
 	}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -91,6 +92,8 @@ type Variant struct {
 	// Claims are the names of those that it mounts.
 	Claims            []string
 	SelectsNamespaces bool
+	// NamesWorkloads is set if its placement block may keep it apart from others, whose selectors it then depends on.
+	NamesWorkloads bool
 
 	variant variant
 	// The pod's name and UID are known only if it has ephemeral claims, which are its own.
@@ -114,6 +117,7 @@ func NewVariant(key VariantKey) *Variant {
 			v.Claims, v.ephemeral = append(v.Claims, name), append(v.ephemeral, name)
 		}
 	}
+	v.NamesWorkloads = strings.Contains(pod.Annotations[blockAnnotation], "apart")
 	for term := range admit.AffinityTerms(&pod.Spec) {
 		v.SelectsNamespaces = v.SelectsNamespaces || len(selectorTerm(term.NamespaceSelector)) > 0
 	}

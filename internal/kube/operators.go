@@ -52,6 +52,9 @@ func (r reading) addCustomResource() {
 	own, spec := r.ownRef(), r.doc.Value("/spec")
 	makesPods := MakesPodsByOperator(r.doc)
 	live, exists := r.operated.get(own)
+	if makesPods && r.origin == FromFile {
+		r.keepOperatorObject()
+	}
 	switch {
 	case r.origin == FromCluster:
 		// The pods that its operator has made are listed as pods.

@@ -13,7 +13,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/policy"
 )
 
 // shaper turns one admitted pod into a shape.
@@ -21,7 +20,7 @@ type shaper struct {
 	*builder
 	podContext
 	pod     *corev1.Pod
-	intent  policy.Intent
+	intent  intent
 	profile *schedulerProfile
 	shape   *model.Shape
 	notes   []note.Note

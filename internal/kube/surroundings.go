@@ -18,12 +18,15 @@ type surroundings struct {
 	karpenterPools store[ownerRef, karpenterPool]
 	// operated holds the spec of each of the cluster's custom resources that makes pods.
 	operated store[ownerRef, jsontext.Value]
+	// operatorObjects holds those of the files.
+	operatorObjects store[ownerRef, operatorObject]
 	// clusterAutoscaler is set if the inputs hold its status.
 	clusterAutoscaler bool
 }
 
 func (s surroundings) clone() surroundings {
 	s.podAutoscalers, s.webhooks, s.karpenterPools = s.podAutoscalers.clone(), s.webhooks.clone(), s.karpenterPools.clone()
+	s.operatorObjects = s.operatorObjects.clone()
 	return s
 }
 
@@ -66,6 +69,7 @@ func (r reading) addSurroundings() {
 func (b *builder) addNotes(scenario *model.Scenario) {
 	b.notePodAutoscalers()
 	b.notePartialDump()
+	b.notes.Add(b.ConfinementNotes()...)
 	b.noteObjectQuotas(scenario.Workloads)
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
 		for _, w := range scenario.Workloads {

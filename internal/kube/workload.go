@@ -34,6 +34,7 @@ func (b *builder) completeWorkload(f *family) *model.Workload {
 	w := b.workload(f)
 	w.Halt = f.halt(w)
 	b.applyRefusal(w, f.top)
+	b.applyPolicy(w, f)
 	b.addPodFaults(w, f)
 	if hidden {
 		keepHashesFromTies(w)

@@ -98,10 +98,17 @@ func (s *state) setNamespace(key name, namespace *corev1.Namespace) {
 	}
 }
 
-// setSelection follows the selectors of default spreading, which a profile can make a hard rule.
+// setSelection follows the selectors of default spreading, which a profile can make a hard rule, and of apart lists.
 func (s *state) setSelection(kind string, key name, selection *kube.Selection) {
-	s.news.selectors = s.objects.SetSelection(kind, key, selection) || s.news.selectors
 	s.reported.SetController(kind, key, cmp.Or(selection, &kube.Selection{}).Controller)
+	if !s.objects.SetSelection(kind, key, selection) {
+		return
+	}
+	s.news.selectors = true
+	for v := range s.namingWorkloads {
+		s.outdated.Insert(v)
+		s.news.everything = true
+	}
 }
 
 func (s *state) setBudget(key name, budget *policyv1.PodDisruptionBudget) {

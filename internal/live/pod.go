@@ -198,6 +198,9 @@ func (s *state) classify(p *pod) {
 	if p.variant = s.variants[p.Variant]; p.variant == nil {
 		p.variant = &variant{Variant: kube.NewVariant(p.Variant), key: p.Variant, pods: sets.Set[*pod]{}}
 		s.variants[p.Variant] = p.variant
+		if p.variant.NamesWorkloads {
+			s.namingWorkloads.Insert(p.variant)
+		}
 		for _, claim := range p.variant.Claims {
 			s.mounters.add(name{Namespace: p.name.Namespace, Name: claim}, p.variant)
 		}
@@ -213,6 +216,7 @@ func (s *state) declassify(p *pod) {
 	}
 	if delete(v.pods, p); len(v.pods) == 0 {
 		delete(s.variants, v.key)
+		delete(s.namingWorkloads, v)
 		for _, claim := range v.Claims {
 			s.mounters.remove(name{Namespace: p.name.Namespace, Name: claim}, v)
 		}

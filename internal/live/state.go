@@ -72,9 +72,11 @@ type state struct {
 	budgets   map[name]*policyv1.PodDisruptionBudget
 
 	// mounters are the variants by claim. outdated ones may take up room differently now.
-	mounters     groups[name, *variant]
-	outdated     sets.Set[*variant]
-	provisioning sets.Set[*pod]
+	mounters groups[name, *variant]
+	outdated sets.Set[*variant]
+	// namingWorkloads are the variants whose blocks name other workloads.
+	namingWorkloads sets.Set[*variant]
+	provisioning    sets.Set[*pod]
 
 	queue
 	news news
@@ -91,7 +93,7 @@ func newState(config *Config, r runner, m *metrics, observing bool, random *rand
 		pods: map[name]*pod{}, variants: map[kube.VariantKey]*variant{}, priorities: map[int32]int{},
 		residents: groups[string, *pod]{}, nominees: groups[string, *pod]{}, victims: sets.Set[*pod]{},
 		gangs: map[gangKey]*gang{}, unsettled: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
-		mounters: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{},
+		mounters: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{}, namingWorkloads: sets.Set[*variant]{},
 		queue: queue{lines: map[lineKey]*line{}, parked: sets.Set[*line]{}}, news: news{where: sets.Set[string]{}},
 	}
 }

@@ -19,6 +19,10 @@ const (
 	TaintEvicts FaultKind = "taintEvicts"
 	// CrossesLine is a replica that runs outside its tenant or its residency.
 	CrossesLine FaultKind = "crossesLine"
+	// MayCrossLine is a replica that nothing keeps to its side of a tenant line.
+	MayCrossLine FaultKind = "mayCrossLine"
+	// NotApart is a replica that shares a node, or may come to, with a workload that it must keep apart from.
+	NotApart FaultKind = "notApart"
 )
 
 // FailingFor is how many seconds a replica must have been failing to start before that is taken to last.

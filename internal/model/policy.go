@@ -10,6 +10,10 @@ type Policy struct {
 	// Advisory capacity lets requests rank nodes, but never exclude one.
 	Advisory bool
 	Tenants  []Tenant
+	// SharedNamespaces and SharedStacks belong to no tenant, whatever their names suggest.
+	SharedNamespaces, SharedStacks []string
+	// TenantNames holds the names of the tenants, their namespaces and their stacks, by their spelling without case or punctuation.
+	TenantNames map[string]Named
 	// Labels holds only the keys that the policy overrides.
 	Labels LabelKeys
 	Source Source

@@ -106,6 +106,10 @@ type Workload struct {
 	Failures []Failure
 	// Refused is set while the cluster reports that it refuses new replicas. It is Template with that as its Rejection.
 	Refused *Template
+	// Apart holds the workloads that its placement block keeps it from.
+	Apart []Separation
+	// PolicyFaults hold for each of its replicas, whichever node that has.
+	PolicyFaults []Fault
 	// Halt is nil unless its controller has stopped making replicas.
 	Halt *Halt
 }

@@ -56,6 +56,7 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 		r.leaving = slices.DeleteFunc(r.leaving, func(rep *replica) bool { return rep.held == nil })
 		result.Terminating += len(r.leaving)
 	}
+	findPolicyFaults(result.Outcomes)
 	if waiting > 0 && result.Terminating > 0 {
 		p.notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken", model.Count(result.Terminating, "terminating replica")))
 	}

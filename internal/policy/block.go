@@ -25,6 +25,7 @@ type Block struct {
 	Require   map[string]string `json:"require,omitempty" jsonschema:"Hard. Only nodes with all these labels."`
 	Node      string            `json:"node,omitempty" jsonschema:"Hard. Only this node, which must still meet every other rule."`
 	Residency Residency         `json:"residency,omitzero" jsonschema:"Hard. Where the workload may run. It can narrow its tenant's residency, and never widen it."`
+	Apart     []string          `json:"apart,omitempty" jsonschema:"Hard. Never on a node with a replica of these workloads of its namespace or stack."`
 	Gang      int               `json:"gang,omitempty" jsonschema:"Hard. At least this many replicas start together, or none does."`
 
 	// places holds where each part was written, by its JSON pointer.
@@ -122,6 +123,8 @@ func (r *blockReader) readKey(key string, p part) {
 		b.Node = r.word(p)
 	case "spread":
 		b.Spread = r.words(p)
+	case "apart":
+		b.Apart = r.words(p)
 	case "residency":
 		r.entries(p, keysOf[Residency](), func(key string, list part) {
 			if key == "countries" {

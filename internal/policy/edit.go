@@ -12,7 +12,7 @@ func EditBlock(e *source.Editor, at jsontext.Pointer, edit model.Edit) bool {
 	wanted, value := edit.Requirement, e.Get(string(at))
 	isLabel := at.Parent().LastToken() == "require"
 	switch {
-	case value == nil:
+	case value == nil || at.Parent().LastToken() == "apart":
 		return false
 	case edit.Kind == model.EditSoften && isLabel:
 		e.Set(string(at.Parent().Parent().AppendToken("prefer").AppendToken(at.LastToken())), value)

@@ -11,13 +11,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 // Intent is all that a block and the policy ask of one workload.
 type Intent struct {
 	Hard, Soft []Rule
 	// Spread holds label keys, the outermost first.
-	Spread     []Rule
+	Spread []Rule
+	// Apart names the workloads whose replicas it may not share a node with.
+	Apart      []model.Named
 	Gang       int
 	GangSource model.Source
 	// Ignored says what in the block can have no effect.
@@ -32,6 +35,8 @@ type Rule struct {
 	// Subject names what brought the rule in, unless that is the block.
 	Subject string
 	Source  model.Source
+	// InBlock is set if the block asks for it, and not the policy.
+	InBlock bool
 }
 
 // NodeRule returns the rule for the engine, given the orchestrator's form of its condition.
@@ -45,7 +50,9 @@ func (r Rule) Added(what string) string {
 }
 
 // Empty reports whether the intent asks for nothing.
-func (in *Intent) Empty() bool { return len(in.Hard)+len(in.Soft)+len(in.Spread)+in.Gang == 0 }
+func (in *Intent) Empty() bool {
+	return len(in.Hard)+len(in.Soft)+len(in.Spread)+len(in.Apart)+in.Gang == 0
+}
 
 // Workload is what decides a workload's intent.
 type Workload struct {
@@ -102,7 +109,7 @@ func (r *resolver) oneOf(key string, values ...string) model.Requirement {
 
 func (r *resolver) addPolicy(p *model.Policy) {
 	add := func(requirement model.Requirement, origin model.RuleOrigin, subject string, at model.Source) {
-		r.intent.Hard = append(r.intent.Hard, Rule{requirement, origin, subject, at})
+		r.intent.Hard = append(r.intent.Hard, Rule{Requirement: requirement, Origin: origin, Subject: subject, Source: at})
 	}
 	t := r.Tenant
 	if t == nil {
@@ -139,6 +146,9 @@ func (r *resolver) addBlock() {
 			r.fail(pointer, "the label %s is listed twice", level.Key)
 		}
 		r.intent.Spread = append(r.intent.Spread, level)
+	}
+	for i, name := range b.Apart {
+		r.intent.Apart = append(r.intent.Apart, model.Named{Name: name, Source: b.places[jsontext.Pointer("/apart").AppendToken(strconv.Itoa(i))]})
 	}
 	if b.Gang > 1 {
 		r.intent.Gang, r.intent.GangSource = b.Gang, b.places["/gang"]
@@ -200,7 +210,7 @@ func (r *resolver) rule(pointer jsontext.Pointer, requirement model.Requirement)
 		}
 		r.fail(pointer, "%s at %s; keep one of the two", what, written.Source)
 	}
-	return Rule{Requirement: requirement, Origin: model.FromBlock, Source: r.Block.places[pointer]}
+	return Rule{Requirement: requirement, Origin: model.FromBlock, Source: r.Block.places[pointer], InBlock: true}
 }
 
 // Compiled is what there is to say about one compiled document.
@@ -209,4 +219,10 @@ type Compiled struct {
 	Alterations []string
 	// Errors are the blocks that are refused, and the hard rules that the target cannot express.
 	Errors []error
+	// Notes say what compiling took for granted, or could not tell.
+	Notes []note.Note
 }
+
+// PolicyRecord is the annotation or label in which compile lists the rules that it wrote for
+// the policy, so that compiling again can tell them from the author's own.
+const PolicyRecord = "berth/policy"

@@ -34,7 +34,7 @@ func (s *Set) Add(document Document) (*model.Policy, error) {
 		s.documents = append(s.documents, document)
 	}
 	if from == 0 {
-		s.joined = &joiner{policy: &model.Policy{Source: s.documents[0].Start}, claimed: map[claim]model.Source{}}
+		s.joined = &joiner{policy: &model.Policy{Source: s.documents[0].Start, TenantNames: map[string]model.Named{}}, claimed: map[claim]model.Source{}}
 	}
 	for _, next := range s.documents[from:] {
 		s.joined.add(next)
@@ -70,6 +70,31 @@ func (j *joiner) add(document Document) {
 	for i, tenant := range j.Tenants {
 		j.addTenant(fmt.Sprint("/spec/tenants/", i), tenant)
 	}
+	j.addShared()
+}
+
+// addShared lets several Policies share a name, but none that a tenant has.
+func (j *joiner) addShared() {
+	p, shared := j.policy, j.Shared
+	shared.Namespaces = slices.DeleteFunc(slices.Clone(shared.Namespaces), func(name string) bool { return slices.Contains(p.SharedNamespaces, name) })
+	shared.Stacks = slices.DeleteFunc(slices.Clone(shared.Stacks), func(name string) bool { return slices.Contains(p.SharedStacks, name) })
+	j.claimNames("/spec/shared", shared.Namespaces, shared.Stacks)
+	p.SharedNamespaces = append(p.SharedNamespaces, shared.Namespaces...)
+	p.SharedStacks = append(p.SharedStacks, shared.Stacks...)
+}
+
+func (j *joiner) claimNames(pointer string, namespaces, stacks []string) {
+	at := j.At(pointer)
+	for _, name := range namespaces {
+		j.claim(at, "namespace", name)
+		if validation.IsDNS1123Label(name) != nil {
+			j.fail(pointer+"/namespaces", "%q is not the name of a namespace; patterns are not supported", name)
+		}
+	}
+	for _, name := range stacks {
+		j.checkValue(pointer+"/stacks", "a stack's name", name)
+		j.claim(at, "stack", name)
+	}
 }
 
 func (j *joiner) fail(pointer, format string, args ...any) {
@@ -103,14 +128,11 @@ func (j *joiner) addTenant(pointer string, spec TenantSpec) {
 	j.checkValue(pointer+"/name", "a tenant's name", spec.Name)
 	// Swarm compares labels without regard to case, so acme and ACME would share nodes.
 	j.claim(at, "tenant", strings.ToLower(spec.Name))
-	for _, name := range spec.Namespaces {
-		if j.claim(at, "namespace", name); validation.IsDNS1123Label(name) != nil {
-			j.fail(pointer+"/namespaces", "%q is not the name of a namespace; patterns are not supported", name)
+	j.claimNames(pointer, spec.Namespaces, spec.Stacks)
+	for _, name := range slices.Concat(spec.Namespaces, spec.Stacks, []string{spec.Name}) {
+		if folded := fold(name); folded != "" {
+			j.policy.TenantNames[folded] = model.Named{Name: name, Source: at}
 		}
-	}
-	for _, name := range spec.Stacks {
-		j.checkValue(pointer+"/stacks", "a stack's name", name)
-		j.claim(at, "stack", name)
 	}
 	residency := spec.Residency
 	if residency.Countries != nil && len(residency.Countries) == 0 || residency.Regions != nil && len(residency.Regions) == 0 {
