@@ -14,6 +14,8 @@ type PossibleRollout struct {
 	Cause string
 	// IfHarmless is the kind of note to give if the rollout would finish, and IfHarmful the gap if not.
 	IfHarmless, IfHarmful *note.Kind
+	// Likely is set if it is too likely to pass over. Should it do harm, the plan shows it starting, and IfHarmful says so.
+	Likely bool
 }
 
 // IsRevisionLabel reports whether a label is one in which a controller puts a hash of its whole template.

@@ -29,6 +29,14 @@ var (
 		ID: "update-continues", Effect: Assumption,
 		When: "A deploy that changes nothing but perhaps labels is taken to leave the update in progress alone.",
 	})
+	LikelyRollout = define(Kind{
+		ID: "likely-rollout", Effect: Info,
+		When: "A deploy may replace tasks that seem up to date, as when their image's tag is `latest`, and that rollout would go wrong. The plan shows it.",
+	})
+	PartialSnapshot = define(Kind{
+		ID: "partial-snapshot", Effect: Assumption,
+		When: "An older snapshot records only part of a service's specification. The rest is taken to be as the stack has it.",
+	})
 	LastTry = define(Kind{
 		ID: "last-try", Effect: Assumption,
 		When: "After an update Swarm tries a waiting task once more. It is taken to get that try when there is room.",

@@ -118,7 +118,7 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	result.Notes = p.notes.All
+	result.Notes = result.planner.notes.All
 	return result, nil
 }
 

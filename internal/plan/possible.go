@@ -27,6 +27,9 @@ func (r *Result) foreseePossibleRollouts() error {
 	if err != nil {
 		return err
 	}
+	if r.giveWayTo(after) {
+		return nil
+	}
 	for i, o := range r.Outcomes {
 		w, harm := o.Workload, after.Outcomes[i].harmBeside(o)
 		switch possible := w.Possible; {
@@ -41,6 +44,26 @@ func (r *Result) foreseePossibleRollouts() error {
 		}
 	}
 	return nil
+}
+
+// giveWayTo takes the plan with the possible rollouts for the answer, if one of them is likely and they do harm.
+func (r *Result) giveWayTo(rolling *Result) bool {
+	var likely []*model.Workload
+	harmful := false
+	for i, o := range r.Outcomes {
+		harmful = harmful || rolling.Outcomes[i].harmBeside(o) != ""
+		if possible := o.Workload.Possible; possible != nil && possible.Likely {
+			likely = append(likely, o.Workload)
+		}
+	}
+	if !harmful || likely == nil {
+		return false
+	}
+	for _, w := range likely {
+		rolling.planner.notes.Add(w.Possible.IfHarmful.New("the plan shows a rollout that this deploy may start, since %s", w.Possible.Cause).Of(w.Subject()))
+	}
+	*r = *rolling
+	return true
 }
 
 // possiblePreemptorOf returns a workload whose possible rollout preempts some of an outcome's replicas, or nil.

@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/distribution/reference"
 	compose "github.com/docker/cli/cli/compose/types"
 	"github.com/docker/cli/opts"
 	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/api/types/network"
 	api "github.com/moby/moby/api/types/swarm"
 
@@ -35,12 +32,12 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 	c := &conversion{builder: b, stack: stack, given: given}
 	deploy := &given.Deploy
 	spec := api.ServiceSpec{
-		Annotations: api.Annotations{Name: b.scoped(given.Name)},
+		Annotations: api.Annotations{Name: b.scoped(given.Name), Labels: c.withStackLabel(deploy.Labels)},
 		Mode:        c.mode(),
 		TaskTemplate: api.TaskSpec{
 			ContainerSpec: c.container(), Resources: c.resources(), RestartPolicy: c.restartPolicy(),
 			Placement: &api.Placement{Constraints: deploy.Placement.Constraints, MaxReplicas: deploy.Placement.MaxReplicas},
-			Networks:  make([]api.NetworkAttachmentConfig, max(1, len(given.Networks))),
+			Networks:  c.networks(),
 		},
 		EndpointSpec: &api.EndpointSpec{Mode: api.ResolutionMode(strings.ToLower(deploy.EndpointMode))},
 	}
@@ -53,12 +50,16 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 			PublishedPort: port.Published, PublishMode: api.PortConfigPublishMode(port.Mode),
 		})
 	}
+	slices.SortFunc(spec.EndpointSpec.Ports, api.PortConfig.Compare)
 	spec.UpdateConfig, spec.RollbackConfig = updateConfig(deploy.UpdateConfig), updateConfig(deploy.RollbackConfig)
 	if log := given.Logging; log != nil {
 		spec.TaskTemplate.LogDriver = &api.Driver{Name: log.Driver, Options: log.Options}
 	}
+	spec.Labels[imageLabel] = given.Image
+	dropUnknownFields(spec.TaskTemplate.ContainerSpec, b.engineVersion())
 	s := serviceOf(&spec)
-	s.stack, s.block, s.networkDrivers = b.stack, c.readBlock(), c.networkDrivers()
+	s.spec, s.block = &spec, c.readBlock()
+	s.networkDrivers, s.namesNetworks = c.networkDrivers(), len(given.Networks) > 0
 	s.ignores = c.readIgnores()
 	s.at = func(field string) model.Source {
 		at := b.locate(given.Name, field)
@@ -73,6 +74,16 @@ func (in *Inputs) scoped(name string) string {
 		return name
 	}
 	return in.stack + "_" + name
+}
+
+// imageLabel is where docker stack deploy records a service's image as the stack names it.
+const imageLabel = "com.docker.stack.image"
+
+func (c *conversion) withStackLabel(given map[string]string) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, given)
+	labels[stackLabel] = c.builder.stack
+	return labels
 }
 
 // check keeps the first reason for which docker would refuse the service.
@@ -143,106 +154,64 @@ func (c *conversion) restartPolicy() *api.RestartPolicy {
 	}
 	policy, err := opts.ParseRestartPolicy(c.given.Restart)
 	c.check("/restart", err)
-	if policy.Name != container.RestartPolicyOnFailure {
-		return nil
+	converted := &api.RestartPolicy{Condition: api.RestartPolicyConditionAny}
+	switch policy.Name {
+	case "", container.RestartPolicyDisabled:
+		converted = nil
+	case container.RestartPolicyAlways, container.RestartPolicyUnlessStopped:
+	case container.RestartPolicyOnFailure:
+		converted.Condition = api.RestartPolicyConditionOnFailure
+	default:
+		c.check("/restart", fmt.Errorf("invalid restart policy: unknown policy '%s'", policy.Name))
 	}
-	return &api.RestartPolicy{Condition: api.RestartPolicyConditionOnFailure, MaxAttempts: new(uint64(policy.MaximumRetryCount))}
+	if policy.MaximumRetryCount < 0 {
+		c.check("/restart", errors.New("invalid restart policy: maximum retry count cannot be negative"))
+	}
+	if converted != nil && policy.MaximumRetryCount > 0 {
+		converted.MaxAttempts = new(uint64(policy.MaximumRetryCount))
+	}
+	return converted
+}
+
+// networkKeys returns the networks that the service joins, as the stack calls them.
+func (c *conversion) networkKeys() []string {
+	if len(c.given.Networks) == 0 {
+		return []string{"default"}
+	}
+	return slices.Sorted(maps.Keys(c.given.Networks))
+}
+
+func (c *conversion) networks() (attachments []api.NetworkAttachmentConfig) {
+	for _, key := range c.networkKeys() {
+		declared, found := c.stack.Networks[key]
+		options := cmp.Or(c.given.Networks[key], &compose.ServiceNetworkConfig{})
+		attachment := api.NetworkAttachmentConfig{
+			Target:  c.objectName("network", key, declared.Name, found || key == "default"),
+			Aliases: slices.Clone(options.Aliases), DriverOpts: options.DriverOpts,
+		}
+		if container.NetworkMode(attachment.Target).IsUserDefined() {
+			attachment.Aliases = append(attachment.Aliases, c.given.Name)
+		}
+		attachments = append(attachments, attachment)
+	}
+	slices.SortStableFunc(attachments, func(a, b api.NetworkAttachmentConfig) int { return cmp.Compare(a.Target, b.Target) })
+	return attachments
 }
 
 // networkDrivers returns the drivers of the networks that the stack itself creates.
 func (c *conversion) networkDrivers() (drivers []string) {
-	names := slices.Sorted(maps.Keys(c.given.Networks))
-	if len(names) == 0 {
-		names = []string{"default"}
-	}
-	for _, name := range names {
-		declared, found := c.stack.Networks[name]
-		if !found && name != "default" {
-			c.check("/networks", fmt.Errorf("undefined network %q", name))
-		}
-		if !declared.External.External {
+	for _, key := range c.networkKeys() {
+		if declared := c.stack.Networks[key]; !declared.External.External {
 			drivers = append(drivers, cmp.Or(declared.Driver, "overlay"))
 		}
 	}
 	return drivers
 }
 
-func (c *conversion) container() *api.ContainerSpec {
-	given := c.given
-	if given.Image == "" {
-		c.check("", errors.New("invalid image reference: no image specified"))
-	} else if _, err := reference.ParseAnyReference(given.Image); err != nil {
-		c.check("/image", fmt.Errorf("invalid image reference: %w", err))
-	}
-	spec := &api.ContainerSpec{
-		Image: given.Image, Command: given.Entrypoint, Args: given.Command, Labels: given.Labels,
-		Hostname: given.Hostname, Dir: given.WorkingDir, User: given.User, Init: given.Init, Sysctls: given.Sysctls,
-		StopSignal: given.StopSignal, StopGracePeriod: compose.ConvertDurationPtr(given.StopGracePeriod),
-		TTY: given.Tty, OpenStdin: given.StdinOpen, ReadOnly: given.ReadOnly, OomScoreAdj: given.OomScoreAdj,
-		Mounts: c.mounts(), Healthcheck: healthcheck(given.HealthCheck), DNSConfig: &api.DNSConfig{},
-	}
-	spec.CapabilityAdd, spec.CapabilityDrop = opts.EffectiveCapAddCapDrop(given.CapAdd, given.CapDrop)
-	for name, value := range given.Environment {
-		if value != nil {
-			name += "=" + *value
-		}
-		spec.Env = append(spec.Env, name)
-	}
-	for _, entry := range given.ExtraHosts {
-		if host, address, found := strings.Cut(strings.Replace(entry, "=", ":", 1), ":"); found {
-			spec.Hosts = append(spec.Hosts, address+" "+host)
-		}
-	}
-	for _, server := range given.DNS {
-		address, _ := netip.ParseAddr(server)
-		spec.DNSConfig.Nameservers = append(spec.DNSConfig.Nameservers, address)
-	}
-	for name, limit := range given.Ulimits {
-		spec.Ulimits = append(spec.Ulimits,
-			&container.Ulimit{Name: name, Soft: int64(cmp.Or(limit.Single, limit.Soft)), Hard: int64(cmp.Or(limit.Single, limit.Hard))})
-	}
-	for _, secret := range given.Secrets {
-		declared, found := c.stack.Secrets[secret.Source]
-		spec.Secrets = append(spec.Secrets, &api.SecretReference{SecretName: c.objectName("secret", secret.Source, declared.Name, found)})
-	}
-	for _, config := range given.Configs {
-		declared, found := c.stack.Configs[config.Source]
-		spec.Configs = append(spec.Configs, &api.ConfigReference{ConfigName: c.objectName("config", config.Source, declared.Name, found)})
-	}
-	return spec
-}
-
-// objectName returns the cluster's name for a secret, config or volume of the stack.
+// objectName returns the cluster's name for a network, secret, config or volume of the stack.
 func (c *conversion) objectName(kind, key, declaredName string, declared bool) string {
 	if !declared {
 		c.check("/"+kind+"s", fmt.Errorf("undefined %s %q", kind, key))
 	}
 	return cmp.Or(declaredName, c.scoped(key))
-}
-
-func (c *conversion) mounts() (mounts []mount.Mount) {
-	for _, volume := range c.given.Volumes {
-		m := mount.Mount{Type: mount.Type(cmp.Or(volume.Type, "volume")), Source: volume.Source, Target: volume.Target, ReadOnly: volume.ReadOnly}
-		if m.Type == mount.TypeVolume && m.Source != "" {
-			declared, found := c.stack.Volumes[volume.Source]
-			m.Source = c.objectName("volume", volume.Source, declared.Name, found)
-			m.VolumeOptions = &mount.VolumeOptions{DriverConfig: &mount.Driver{Name: declared.Driver}}
-		}
-		mounts = append(mounts, m)
-	}
-	return mounts
-}
-
-func healthcheck(given *compose.HealthCheckConfig) *container.HealthConfig {
-	switch {
-	case given == nil:
-		return nil
-	case given.Disable:
-		return &container.HealthConfig{Test: []string{"NONE"}}
-	}
-	duration := func(d *compose.Duration) time.Duration { return time.Duration(*cmp.Or(d, new(compose.Duration))) }
-	return &container.HealthConfig{
-		Test: given.Test, Interval: duration(given.Interval), Timeout: duration(given.Timeout),
-		StartPeriod: duration(given.StartPeriod), StartInterval: duration(given.StartInterval), Retries: int(*cmp.Or(given.Retries, new(uint64))),
-	}
 }

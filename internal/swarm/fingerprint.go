@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -8,71 +9,61 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/distribution/reference"
-	"github.com/moby/moby/api/types/container"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
 
-// fingerprint is equal for two task specifications when going from one to the
-// other would replace no task, placement aside. A cluster's copy has defaults, IDs
-// and an image digest that a stack file lacks, so it covers only what both can show.
+// fingerprint stands for the whole of a task's specification, but for the parts that normalized leaves out.
 //
-// Snapshots store it, so its input must never change: no struct is printed whole.
+// Snapshots store it, so it must never change for a given specification. It is made from the values that are
+// set, in order of name, so a field that a later version of Docker's types adds or moves does not change it.
 func fingerprint(spec *api.TaskSpec) string {
-	c := cmp.Or(spec.ContainerSpec, &api.ContainerSpec{})
-	if saved := c.Labels[snapshot.FingerprintKey]; snapshot.IsSealed(saved) {
-		return saved
+	if c := spec.ContainerSpec; c != nil && snapshot.IsSealed(c.Labels[snapshot.FingerprintKey]) {
+		return c.Labels[snapshot.FingerprintKey]
 	}
-	hash := sha256.New()
-	add := func(values ...any) { fmt.Fprintf(hash, "%q\n", fmt.Sprintln(values...)) }
-	addSorted := func(list []string) { add(fmt.Sprintf("%q", slices.Sorted(slices.Values(list)))) }
+	sum := sha256.Sum256([]byte(strings.Join(setValues(normalized(spec)), "\n")))
+	return hex.EncodeToString(sum[:16])
+}
 
-	add(imageName(c.Image), fmt.Sprintf("%q%q", c.Command, c.Args), c.Hostname, c.Dir, c.User, c.StopSignal, c.TTY, c.OpenStdin, c.ReadOnly)
-	add(*cmp.Or(c.Init, new(false)), *cmp.Or(c.StopGracePeriod, new(10*time.Second)), c.Sysctls, c.OomScoreAdj, len(spec.Networks))
-	addSorted(c.Env)
-	addSorted(c.Hosts)
-	var parts []string
-	for key, value := range c.Labels {
-		if !strings.HasPrefix(key, "com.docker.stack.") {
-			parts = append(parts, "label "+key+"="+value)
+// setValues lists each value that a specification sets, after its JSON pointer. An empty list, map or struct adds nothing.
+func setValues(spec *api.TaskSpec) (lines []string) {
+	// Nothing in a TaskSpec fails to encode once invalid UTF-8 is allowed.
+	text, _ := json.Marshal(spec, json.OmitZeroStructFields(true), jsonv1.FormatDurationAsNano(true),
+		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			slices.Sort(lines)
+			return lines
+		}
+		within, read := decoder.StackIndex(decoder.StackDepth())
+		isName := within == '{' && read%2 == 1
+		if !isName && !strings.ContainsRune("{}[]", rune(token.Kind())) {
+			lines = append(lines, fmt.Sprintf("%q %q", decoder.StackPointer(), token.String()))
 		}
 	}
-	for _, m := range c.Mounts {
-		parts = append(parts, fmt.Sprintln("mount", m.Type, m.Source, m.Target, m.ReadOnly, volumeDriver(m)))
-	}
-	for _, secret := range c.Secrets {
-		parts = append(parts, "secret "+cmp.Or(secret, &api.SecretReference{}).SecretName)
-	}
-	for _, config := range c.Configs {
-		parts = append(parts, "config "+cmp.Or(config, &api.ConfigReference{}).ConfigName)
-	}
-	for _, limit := range c.Ulimits {
-		limit = cmp.Or(limit, &container.Ulimit{})
-		parts = append(parts, fmt.Sprintln("ulimit", limit.Name, limit.Soft, limit.Hard))
-	}
-	addSorted(parts)
-	addSorted(c.CapabilityAdd)
-	addSorted(c.CapabilityDrop)
-	add(cmp.Or(c.DNSConfig, &api.DNSConfig{}).Nameservers)
-	check := cmp.Or(c.Healthcheck, &container.HealthConfig{})
-	add(fmt.Sprintf("%q", check.Test), check.Interval, check.Timeout, check.StartPeriod, check.StartInterval, check.Retries)
-	log := cmp.Or(spec.LogDriver, &api.Driver{})
-	add(log.Name, log.Options)
+}
 
-	resources := cmp.Or(spec.Resources, &api.ResourceRequirements{})
-	reserved, limits := cmp.Or(resources.Reservations, &api.Resources{}), cmp.Or(resources.Limits, &api.Limit{})
-	add(reserved.NanoCPUs, reserved.MemoryBytes, limits.NanoCPUs, limits.MemoryBytes, limits.Pids)
-	for _, generic := range resourcesOf(&api.Resources{GenericResources: reserved.GenericResources}) {
-		add(string(generic.Resource), generic.Value)
+// optionalParts says which optional parts a specification has. Swarm replaces a task when one is added or
+// removed, even with its default value. The fingerprint cannot show that, since `docker inspect` fills
+// these parts in for a service. It does not for a task.
+type optionalParts struct {
+	gracePeriod, restartPolicy, restartDelay, restartWindow, limits, reservations bool
+}
+
+func optionalPartsOf(spec *api.TaskSpec) optionalParts {
+	restart, resources := cmp.Or(spec.RestartPolicy, &api.RestartPolicy{}), cmp.Or(spec.Resources, &api.ResourceRequirements{})
+	return optionalParts{
+		gracePeriod:   spec.ContainerSpec != nil && spec.ContainerSpec.StopGracePeriod != nil,
+		restartPolicy: spec.RestartPolicy != nil, restartDelay: restart.Delay != nil, restartWindow: restart.Window != nil,
+		limits: resources.Limits != nil, reservations: resources.Reservations != nil,
 	}
-	restart := cmp.Or(spec.RestartPolicy, &api.RestartPolicy{})
-	add(cmp.Or(restart.Condition, api.RestartPolicyConditionAny), *cmp.Or(restart.Delay, new(5*time.Second)),
-		*cmp.Or(restart.MaxAttempts, new(uint64)), *cmp.Or(restart.Window, new(time.Duration)))
-	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
 
 // matchSavedFingerprints gives a stack's services the fingerprints under which a
@@ -85,7 +76,8 @@ func (in *Inputs) matchSavedFingerprints(intended []*service) {
 		}
 	}
 	for _, s := range in.services {
-		if note(s.task); s.previous != nil {
+		note(s.task)
+		if s.previous != nil {
 			note(s.previous.task)
 		}
 	}
@@ -94,23 +86,11 @@ func (in *Inputs) matchSavedFingerprints(intended []*service) {
 	}
 	for _, s := range intended {
 		s.task.fingerprint = saved.Match(s.task.fingerprint)
+		if snapshot.IsSealed(s.task.fingerprint) {
+			continue
+		}
+		if partial := saved.Match(partialFingerprint(&s.spec.TaskTemplate)); snapshot.IsSealed(partial) {
+			s.task.fingerprint, s.matchedInPart = partial, true
+		}
 	}
-}
-
-// imageName writes an image reference in full, less the digest that a deploy adds to a tag.
-func imageName(image string) string {
-	named, err := reference.ParseNormalizedNamed(image)
-	if err != nil {
-		return image
-	}
-	if tagged, hasTag := reference.TagNameOnly(named).(reference.Tagged); hasTag {
-		return named.Name() + ":" + tagged.Tag()
-	}
-	return named.String()
-}
-
-// digestOf returns the digest that an image reference is pinned to, if any.
-func digestOf(image string) string {
-	_, digest, _ := strings.Cut(image, "@")
-	return digest
 }

@@ -18,15 +18,20 @@ import (
 
 // Inputs gathers a swarm's nodes, services and tasks, and one stack's files.
 type Inputs struct {
+	// KeepsDigests is set if a deploy does not resolve an unchanged image again, as with --resolve-image changed or never.
+	KeepsDigests bool
+
 	stack       string
 	environment map[string]string
 
 	nodes    []*node
 	services []*service
 	// positions finds one of the services by its name.
-	positions  map[string]int
-	tasks      map[string]*task // by ID
-	stackFiles []stackFile
+	positions map[string]int
+	tasks     map[string]*task // by ID
+	// networkNames holds, by ID, the networks that tasks have joined.
+	networkNames map[string]string
+	stackFiles   []stackFile
 	// revising is set in a clone, where a stack file replaces the one of the same name.
 	revising bool
 	// planned holds the services behind the last Scenario's workloads.
@@ -39,7 +44,7 @@ type Inputs struct {
 // NewInputs returns an empty set. The stack's name may be empty. The environment,
 // as from os.Environ, fills in the stack's variables.
 func NewInputs(stack string, environment []string) *Inputs {
-	in := &Inputs{stack: stack, environment: map[string]string{}, positions: map[string]int{}, tasks: map[string]*task{}}
+	in := &Inputs{stack: stack, environment: map[string]string{}, positions: map[string]int{}, tasks: map[string]*task{}, networkNames: map[string]string{}}
 	for _, entry := range environment {
 		if name, value, _ := strings.Cut(entry, "="); name != "" {
 			in.environment[name] = value

@@ -31,6 +31,16 @@ type node struct {
 	id string
 	// oldEngine is set for a manager whose scheduler may lack the fix for endless rounds.
 	oldEngine bool
+	// version is the major version of a manager's engine, and 0 if it is no manager or does not say.
+	version int
+}
+
+// engineVersion returns the major version of the newest manager, or 0 if none is known.
+func (in *Inputs) engineVersion() (newest int) {
+	for _, n := range in.nodes {
+		newest = max(newest, n.version)
+	}
+	return newest
 }
 
 func (in *Inputs) addNode(given *api.Node, doc *source.Document) error {
@@ -50,6 +60,9 @@ func (in *Inputs) addNode(given *api.Node, doc *source.Document) error {
 			osFact: description.Platform.OS, archFact: description.Platform.Architecture,
 		},
 	}}
+	if role == api.NodeRoleManager {
+		n.version = version
+	}
 	if n.Name == "" {
 		return source.Errorf(doc.Start, "this node has neither an ID nor a Description.Hostname")
 	}
@@ -159,7 +172,7 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 			i, kept = len(kept), append(kept, n)
 		}
 		copied := *n.Node
-		kept[i] = &node{&copied, cmp.Or(n.id, kept[i].id), n.oldEngine}
+		kept[i] = &node{&copied, cmp.Or(n.id, kept[i].id), n.oldEngine, n.version}
 		byID[n.id], byName[n.Name] = i, i
 	}
 	slices.SortStableFunc(kept, func(a, b *node) int {

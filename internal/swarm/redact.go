@@ -92,7 +92,8 @@ func redactTask(t *api.Task, salt snapshot.Salt) *api.Task {
 		kept.Status.ContainerStatus = &api.ContainerStatus{ExitCode: status.ExitCode}
 	}
 	for _, attachment := range t.NetworksAttachments {
-		network := api.Network{DriverState: api.Driver{Name: attachment.Network.DriverState.Name}}
+		network := api.Network{ID: attachment.Network.ID, DriverState: api.Driver{Name: attachment.Network.DriverState.Name}}
+		network.Spec.Name = attachment.Network.Spec.Name
 		kept.NetworksAttachments = append(kept.NetworksAttachments, api.NetworkAttachment{Network: network})
 	}
 	return kept
@@ -113,6 +114,12 @@ func redactTaskSpec(spec *api.TaskSpec, salt snapshot.Salt) api.TaskSpec {
 		},
 	}
 	markIfPlain(kept.ContainerSpec, spec.ContainerSpec)
+	if whole.Privileges != nil {
+		kept.ContainerSpec.Privileges = &api.Privileges{}
+	}
+	for _, attachment := range spec.Networks {
+		kept.Networks = append(kept.Networks, api.NetworkAttachmentConfig{Target: attachment.Target, Aliases: attachment.Aliases})
+	}
 	if spec.LogDriver != nil {
 		kept.LogDriver = &api.Driver{Name: spec.LogDriver.Name}
 	}

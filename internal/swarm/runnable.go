@@ -83,7 +83,7 @@ func (r *runnable) pod(w *model.Workload) *spec.Pod {
 		r.lacks("an update's delay and failure_action")
 	}
 	p.Containers = []spec.Container{c}
-	p.Fingerprint = fingerprint(task) + digestOf(given.Image) + spec.Digest(c.Ports) + spec.Digest(p.Volumes) + spec.Digest(c.Mounts) + strconv.FormatBool(p.HostNetwork)
+	p.Fingerprint = partialFingerprint(task) + digestOf(given.Image) + spec.Digest(c.Ports) + spec.Digest(p.Volumes) + spec.Digest(c.Mounts) + strconv.FormatBool(p.HostNetwork)
 	return p
 }
 

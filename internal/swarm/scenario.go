@@ -8,6 +8,7 @@ import (
 	"time"
 
 	compose "github.com/docker/cli/cli/compose/types"
+	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
@@ -106,6 +107,15 @@ func (b *builder) stackServices() ([]*service, error) {
 		}
 	}
 	return services, nil
+}
+
+// ServiceSpecs returns what docker stack deploy would send for each of the stack's services, with names in place of IDs.
+func (in *Inputs) ServiceSpecs() (specs []*api.ServiceSpec, err error) {
+	services, err := (&builder{Inputs: in}).stackServices()
+	for _, s := range services {
+		specs = append(specs, s.spec)
+	}
+	return specs, err
 }
 
 func (b *builder) addWorkloads(intended []*service) error {

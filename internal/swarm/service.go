@@ -36,6 +36,14 @@ type service struct {
 	iteration uint64
 
 	networkDrivers []string
+	// spec is what a deploy sends. It is nil for a cluster's service.
+	spec *api.ServiceSpec
+	// namesNetworks is set if the stack gives it networks other than by default.
+	namesNetworks bool
+	// matchedInPart is set if a snapshot holds its task specification under a partialFingerprint.
+	matchedInPart bool
+	// mayChange, if set, is a clause that says why a deploy may replace tasks that seem to be up to date.
+	mayChange string
 	// doc is nil for a stack's service.
 	doc *source.Document
 	// at finds a field by the name that a stack file gives it.
@@ -69,6 +77,7 @@ const (
 	modeField         = "/deploy/mode"
 	replicasField     = "/deploy/replicas"
 	portsField        = "/ports"
+	volumesField      = "/volumes"
 )
 
 func (in *Inputs) addService(given *api.Service, doc *source.Document) error {

@@ -23,9 +23,13 @@ type taskSpec struct {
 	clusterVolumes bool
 	restart        restartPolicy
 	// fingerprint stands for all that replaces a task when it changes, but for
-	// placement, published ports and forced updates.
+	// placement, published ports, the image's digest and the fields below.
 	fingerprint string
 	forced      uint64
+	networks    []api.NetworkAttachmentConfig
+	optional    optionalParts
+	// verbatim is set if it has all that docker stack deploy sent, down to the parts that are empty.
+	verbatim bool
 }
 
 type restartPolicy struct {
@@ -38,6 +42,7 @@ type plugin struct{ kind, name string }
 func taskSpecOf(given *api.TaskSpec) *taskSpec {
 	spec := &taskSpec{
 		placement: *cmp.Or(given.Placement, &api.Placement{}), forced: given.ForceUpdate, fingerprint: fingerprint(given),
+		networks: given.Networks, optional: optionalPartsOf(given),
 	}
 	if policy := given.RestartPolicy; policy != nil {
 		spec.restart = restartPolicy{policy.Condition, *cmp.Or(policy.MaxAttempts, new(uint64))}
@@ -49,7 +54,7 @@ func taskSpecOf(given *api.TaskSpec) *taskSpec {
 		}
 	}
 	if container := given.ContainerSpec; container != nil {
-		spec.image = container.Image
+		spec.image, spec.verbatim = container.Image, container.Privileges != nil
 		for _, m := range container.Mounts {
 			spec.clusterVolumes = spec.clusterVolumes || m.Type == mount.TypeCluster
 			if driver := volumeDriver(m); driver != "" && driver != "local" {
@@ -111,6 +116,9 @@ func (in *Inputs) addTask(given *api.Task, doc *source.Document) error {
 	}
 	for _, attachment := range given.NetworksAttachments {
 		t.networkDrivers = append(t.networkDrivers, attachment.Network.DriverState.Name)
+		if network := attachment.Network; network.ID != "" {
+			in.networkNames[network.ID] = network.Spec.Name
+		}
 	}
 	in.tasks[t.id] = t
 	return nil

@@ -18,7 +18,7 @@ func sameSpec(s, live *service) bool {
 	replicas := func(s *service) uint64 {
 		return *cmp.Or(cmp.Or(s.mode.Replicated, &api.ReplicatedService{}).Replicas, new(uint64(1)))
 	}
-	return sameTasks(s.task, live.task) && samePlacement(s.task, live.task) && slices.Equal(s.ports, live.ports) &&
+	return sameTasks(s.task, live.task) && samePlacement(s.task, live.task) && slices.Equal(s.ports, live.ports) && s.dnsOnly == live.dnsOnly &&
 		replicas(s) == replicas(live) && withDefaults(s.update) == withDefaults(live.update) && withDefaults(s.rollback) == withDefaults(live.rollback)
 }
 

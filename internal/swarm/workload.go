@@ -74,6 +74,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	}
 	w.Desired = int(desired)
 	b.noteCompleted(w)
+	b.addPossibleRollout(w, s)
 	return w, nil
 }
 
@@ -110,10 +111,7 @@ func (b *builder) completed(wanted, live *service) *service {
 			}
 		}
 	default:
-		spec.forced = live.task.forced
-		if imageName(spec.image) == imageName(live.task.image) {
-			s.id, spec.placement.Platforms = live.id, live.task.placement.Platforms
-		}
+		b.completeFrom(live, &s)
 	}
 	return &s
 }
@@ -158,13 +156,19 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 	return completed
 }
 
-// outdated reports whether an update to s replaces a task. A change to placement
-// alone keeps each task whose node meets the new constraints.
+// outdated reports whether an update to s replaces a task. Where its placement changes and the rest of its
+// specification does not, Swarm keeps it if its node meets the new constraints, whatever becomes of the endpoint.
 func (b *builder) outdated(w *model.Workload, s, live *service, t *task) bool {
 	n := b.nodesByID[t.nodeID]
-	return !sameTasks(t.spec, s.task) || !slices.Equal(live.portsOf(t), s.ports) ||
-		!samePlacement(t.spec, s.task) && !meetsConstraints(w, n) ||
-		n != nil && slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return rule.Origin != model.Native && !rule.Admits(n) })
+	switch {
+	case !sameTasks(t.spec, s.task), w.Intended && t.spec.verbatim && t.spec.optional != s.task.optional:
+		return true
+	case !samePlacement(t.spec, s.task):
+		return !meetsConstraints(w, n)
+	case !slices.Equal(live.portsOf(t), s.ports), live.revisionOf(t).dnsOnly != s.dnsOnly:
+		return true
+	}
+	return n != nil && slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return rule.Origin != model.Native && !rule.Admits(n) })
 }
 
 // evicted reports whether Swarm is about to take a task off its node.
@@ -203,20 +207,24 @@ func (b *builder) replica(t *task, serviceName string) model.Replica {
 	return replica
 }
 
+// revisionOf returns the revision that made a task, or else the present one.
+func (s *service) revisionOf(t *task) *service {
+	if !sameTasks(t.spec, s.task) && s.previous != nil && sameTasks(t.spec, s.previous.task) {
+		return s.previous
+	}
+	return s
+}
+
 // portsOf returns the ports of the revision that made a task, which a task does not record.
 func (s *service) portsOf(t *task) []api.PortConfig {
-	switch {
-	case sameTasks(t.spec, s.task):
-		return s.ports
-	case s.previous != nil && sameTasks(t.spec, s.previous.task):
-		return s.previous.ports
+	if revision := s.revisionOf(t); sameTasks(t.spec, revision.task) {
+		return revision.ports
 	}
 	return t.ports
 }
 
 func sameTasks(a, b *taskSpec) bool {
-	digestA, digestB := digestOf(a.image), digestOf(b.image)
-	return a.fingerprint == b.fingerprint && a.forced == b.forced && (digestA == digestB || digestA == "" || digestB == "")
+	return a.fingerprint == b.fingerprint && a.forced == b.forced && digestOf(a.image) == digestOf(b.image) && sameNetworks(a.networks, b.networks)
 }
 
 func samePlacement(a, b *taskSpec) bool {

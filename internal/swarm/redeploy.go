@@ -1,0 +1,57 @@
+package swarm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
+)
+
+// completeFrom gives a stack's service what a deploy takes from the running one, or resolves to the same.
+func (b *builder) completeFrom(live, s *service) {
+	spec := s.task
+	spec.forced = live.task.forced
+	networks, guessed := b.networksByID(s, live)
+	spec.networks = networks
+	switch {
+	case s.matchedInPart:
+		spec.networks = live.task.networks
+		b.notes.Add(note.PartialSnapshot.New("the snapshot does not record its networks, the targets of its secrets or the options of its mounts, " +
+			"so berth assumes that the stack leaves them alone; save a new snapshot to have them compared").Of(s.subject()))
+	case guessed:
+		s.mayChange = "no task in the inputs names the networks that it is on, and the stack's may be others; give all of docker inspect for its tasks"
+	}
+	if imageName(spec.image) != imageName(live.task.image) {
+		return
+	}
+	s.id, spec.placement.Platforms = live.id, live.task.placement.Platforms
+	if tagMoves(spec.image) && !b.KeepsDigests {
+		s.mayChange = fmt.Sprintf("docker stack deploy resolves %s again, and the tag latest may have moved; "+
+			"name a version or a digest, or give berth the --resolve-image that you deploy with", spec.image)
+	}
+	if digestOf(spec.image) == "" {
+		spec.image = live.task.image
+	}
+}
+
+func (s *service) subject() note.Subject { return note.Subject{Kind: kindService, Name: s.name} }
+
+// addPossibleRollout gives a workload the form that it has if the deploy turns out to replace all its tasks.
+func (b *builder) addPossibleRollout(w *model.Workload, s *service) {
+	if s.mayChange == "" || w.Template.RejectedWhole || w.Outdated() == w.Active() {
+		return
+	}
+	replaced := *w
+	replaced.Rollout = rolloutOf(s, s.update)
+	replaced.Rollout.Paused = false
+	replaced.Replicas, replaced.Vacated = slices.Clone(w.Replicas), slices.Clone(w.Vacated)
+	for i := range replaced.Replicas {
+		replaced.Replicas[i].Outdated, replaced.Replicas[i].Inherited = true, true
+	}
+	for i := range replaced.Vacated {
+		replaced.Vacated[i].Outdated = true
+	}
+	b.planned[&replaced] = s
+	w.Possible = &model.PossibleRollout{Workload: &replaced, Cause: s.mayChange, IfHarmful: note.LikelyRollout, Likely: true}
+}
