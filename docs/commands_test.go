@@ -51,8 +51,9 @@ func runLine(t *testing.T, line manual.Line) (printed string, ran bool) {
 			continue
 		}
 		var out, errs bytes.Buffer
-		if status := cli.Run(args, cli.Streams{In: strings.NewReader(printed), Out: &out, Err: &errs}); status > 1 && !manual.AsksOfReadersTrouble(args, errs.String()) {
-			t.Errorf("%s: exit status %d: %s", line.Text, status, &errs)
+		status := cli.Run(manual.WithTrouble(args), cli.Streams{In: strings.NewReader(printed), Out: &out, Err: &errs})
+		if want := manual.StatusOf(args); status != want {
+			t.Errorf("%s: exit status %d, want %d (see internal/manual/status.go): %s", line.Text, status, want, &errs)
 		}
 		printed, ran = out.String(), true
 	}

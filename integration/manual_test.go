@@ -35,7 +35,7 @@ func TestTheManualsCommandsWorkAgainstRealServers(t *testing.T) {
 
 	for _, args := range manual.Needing(t, "..", manual.Servers) {
 		t.Run(strings.Join(args, " "), func(t *testing.T) {
-			home := t.TempDir()
+			home, want := t.TempDir(), manual.StatusOf(args)
 			manual.Furnish(t, "..", home)
 			writeKubeconfig(t, cluster, home, "prod", "staging")
 			// Of a flag that is given twice, the last counts.
@@ -51,9 +51,10 @@ func TestTheManualsCommandsWorkAgainstRealServers(t *testing.T) {
 			var stderr bytes.Buffer
 			command := exec.CommandContext(t.Context(), berthBinary, args...)
 			command.Dir, command.Env, command.Stderr = home, rig.Environment(home, "DOCKER_HOST="+swarm.Host()), &stderr
-			err := command.Run()
-			if err != nil && command.ProcessState.ExitCode() != 1 && !manual.AsksOfReadersTrouble(args, stderr.String()) {
-				t.Errorf("%v: %s", err, &stderr)
+			report, err := command.Output()
+			// Exit 2 is right only with a report, which tells "unknown" from a failure.
+			if status := command.ProcessState.ExitCode(); status != want || status == 2 && len(report) == 0 && !slices.Contains(args, "--diff") {
+				t.Errorf("exit status %d (%v), want %d: %s", status, err, want, &stderr)
 			}
 		})
 	}

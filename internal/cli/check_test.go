@@ -13,12 +13,20 @@ import (
 )
 
 func TestTheScriptShowsEveryFinding(t *testing.T) {
-	script, err := os.ReadFile(filepath.Join("testdata", "check.txtar"))
+	paths, err := filepath.Glob(filepath.Join("testdata", "*.txtar"))
 	if err != nil {
 		t.Fatal(err)
 	}
+	var scripts strings.Builder
+	for _, path := range paths {
+		script, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		scripts.Write(script)
+	}
 	for _, id := range check.IDs() {
-		if !strings.Contains(string(script), "\nfinding "+id+" ") {
+		if !strings.Contains(scripts.String(), "\nfinding "+id+" ") {
 			t.Errorf("no case expects %s", id)
 		}
 	}

@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 //
 //	exits STATUS ARG...          run berth, and expect this exit status
 //	workload NAME PATH=VALUE...  check a workload in the JSON just printed; ~ for = tests a substring
+//	note ID EFFECT TEXT...       expect such a note in the JSON just printed, with each text in its message; with !, none of that id
 //	finding ID NAME SOURCE TEXT...  expect such a finding in the JSON just printed, with each text in its message
 func TestScripts(t *testing.T) {
 	root, err := filepath.Abs("../..")
@@ -36,7 +37,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
-		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "workload": workload, "finding": finding},
+		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "workload": workload, "finding": finding, "note": noted},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
 			env.Setenv("KUBECONFIG", os.DevNull)
@@ -82,6 +83,18 @@ func finding(ts *testscript.TestScript, _ bool, args []string) {
 			!slices.ContainsFunc(args[3:], func(text string) bool { return !strings.Contains(f.Message, text) })
 	}) {
 		ts.Fatalf("no such finding; with that id there are %+v", slices.DeleteFunc(document.Findings, func(f entry) bool { return f.ID != args[0] }))
+	}
+}
+
+func noted(ts *testscript.TestScript, negated bool, args []string) {
+	type entry struct{ ID, Effect, Message string }
+	var document struct{ Notes []entry }
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &document))
+	if negated == slices.ContainsFunc(document.Notes, func(n entry) bool {
+		return n.ID == args[0] && (negated || n.Effect == args[1] &&
+			!slices.ContainsFunc(args[2:], func(text string) bool { return !strings.Contains(n.Message, text) }))
+	}) {
+		ts.Fatalf("the notes are %+v", document.Notes)
 	}
 }
 

@@ -22,6 +22,8 @@ type controller struct {
 	order    int
 	intended bool
 	deleting bool
+	// recreated is set if whoever deploys it deletes the cluster's version when that cannot be changed.
+	recreated bool
 	// overdue is set once a Deployment has passed its progress deadline.
 	overdue bool
 	// cannotCreate is set while its status says that a pod of its was refused.
@@ -62,6 +64,7 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 	c.order, c.uid = r.added, object.GetUID()
 	c.serviceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
 	c.intended, c.deleting = r.origin == FromFile, object.GetDeletionTimestamp() != nil
+	c.recreated = c.intended && isRecreated(object)
 	c.templatePointer = cmp.Or(c.templatePointer, "/spec/template")
 	annotated := func(name string) int {
 		number, _ := strconv.Atoi(object.GetAnnotations()["deployment.kubernetes.io/"+name])
@@ -81,6 +84,10 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 		if c.live = earlier.live; !earlier.intended {
 			c.live = earlier
 		}
+	}
+	if c.kind == kindJob && c.recreated {
+		// It runs again from the start, whatever became of the last one.
+		c.live = nil
 	}
 	if c.kind == kindJob && c.live != nil {
 		keepJobLabels(template, c.live)

@@ -49,6 +49,7 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 		advice = "delete the Job and create it from its own manifest, with the same change"
 		patch.Caution = "a Job's template cannot be changed in place: delete the Job, then create this"
 		e.dropJobIdentity(c)
+		e.Set(annotationPointer(recreateAnnotation), "true")
 	case w.Intended:
 	case isController:
 		patch.Command = e.patchCommand()

@@ -6,15 +6,27 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
+
+// recreateAnnotation tells berth that an object is deleted before its file is applied.
+const recreateAnnotation = "berth/recreate"
+
+// isRecreated knows the annotations with which Helm, Argo CD and Flux replace an object that they cannot change.
+func isRecreated(object metav1.Object) bool {
+	annotations := object.GetAnnotations()
+	return annotations[recreateAnnotation] == "true" || annotations["helm.sh/hook"] != "" || annotations["argocd.argoproj.io/hook"] != "" ||
+		strings.Contains(annotations["argocd.argoproj.io/sync-options"], "Force=true") || strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/force"], "enabled")
+}
 
 // immutableChange names a field that a file changes and the API server lets nobody change, or returns "".
 func (c *controller) immutableChange() string {

@@ -73,13 +73,22 @@ func (in *Inputs) families() []*family {
 		}
 	}
 	for i := range in.pods.values {
-		if pod := &in.pods.values[i]; pod.variant != nil {
+		if pod := &in.pods.values[i]; pod.variant != nil && !in.goesWithItsJob(pod) {
 			f := of(in.topOwner(pod, adopters))
 			f.pods = append(f.pods, pod)
 		}
 	}
 	slices.SortFunc(all.values, func(a, b *family) int { return cmp.Compare(a.order(), b.order()) })
 	return all.values
+}
+
+// goesWithItsJob reports whether a pod is of a Job that is deleted before its file is applied.
+func (in *Inputs) goesWithItsJob(pod *podEntry) bool {
+	if pod.variant.owner.kind != kindJob || pod.intended {
+		return false
+	}
+	job, found := in.controllers.get(pod.variant.owner)
+	return found && job.recreated
 }
 
 func (f *family) order() int {

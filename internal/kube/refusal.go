@@ -56,6 +56,7 @@ func (b *builder) applyRefusal(w *model.Workload, c *controller) {
 	reason := b.refusalOf(object)
 	switch {
 	case reason != "" || c == nil || c.live == nil:
+	case c.recreated:
 	case c.live.deleting:
 		reason = "it is being deleted, so applying this starts no pods; apply it once the old one has gone"
 	case c.immutableChange() != "":

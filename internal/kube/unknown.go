@@ -61,12 +61,14 @@ func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
 		case named == maxNamedFields:
 			continue
 		case r.origin == FromFile && !fromServer && !settings && (hint != "" || r.knowsEveryField()):
-			r.refuse(fmt.Sprintf("%v; kubectl's strict validation refuses unknown fields", slip()))
+			r.refuse(fmt.Sprintf("kubectl's strict validation stops at %v", slip()))
 			// Each document that has it is refused.
 			named++
 			continue
 		case matters && hint == "" && (r.origin == FromFile && !fromServer || settings):
 			r.notes.AddOnce(topic, note.UnknownPlacementField.New("%v, perhaps from a newer Kubernetes; it is ignored", slip()))
+		case matters && hint != "":
+			r.notes.AddOnce(topic, note.MisspeltField.New("%v", slip()))
 		case matters || r.origin == FromFile && !fromServer:
 			r.notes.AddOnce(topic, note.UnknownField.New("%v; it is ignored here, and kubectl refuses it unless the cluster is newer than berth and has it", slip()))
 		}

@@ -52,6 +52,10 @@ var (
 		ID: "unknown-field", Effect: Assumption,
 		When: "An object has another field that berth does not know, perhaps from a newer Kubernetes. It is ignored.",
 	})
+	MisspeltField = define(Kind{
+		ID: "misspelt-field", Effect: Info,
+		When: "A dump has a misspelt field that would bear on placement. It is ignored.",
+	})
 	DescribedNodes = define(Kind{
 		ID: "described-nodes", Effect: Info,
 		When: "A live cluster is planned together with nodes that only a NodePool describes.",

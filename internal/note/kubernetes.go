@@ -54,7 +54,7 @@ var (
 	OtherScheduler = define(Kind{
 		ID: "other-scheduler", Effect: Gap,
 		When:    "A pod that needs a node names a scheduler that berth does not know.",
-		Assumed: "that scheduler runs, and places as kube-scheduler does",
+		Assumed: "the other scheduler runs, and places as kube-scheduler does",
 	})
 	SchedulerExtension = define(Kind{
 		ID: "scheduler-extension", Effect: Gap,

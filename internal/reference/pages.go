@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/check"
 	"github.com/berth-scheduler/berth/internal/cli"
+	"github.com/berth-scheduler/berth/internal/note"
 )
 
 const generated = "<!-- Generated from the code by: UPDATE_SCRIPTS=1 go test ./internal/reference -->\n"
@@ -26,6 +27,7 @@ func Files() (map[string][]byte, error) {
 		return nil, err
 	}
 	files["docs/reference/fields.md"], files["docs/reference/findings.md"], files["docs/reference/commands.md"] = s.fieldsPage(), findingsPage(), commandsPage()
+	files["docs/reference/notes.md"] = notesPage()
 	return files, nil
 }
 
@@ -84,6 +86,27 @@ func findingsPage() []byte {
 			mark = " †"
 		}
 		fmt.Fprintf(page, "| `%s`%s | %s | %s | %s | %s |\n", kind.ID, mark, kind.Severity, kind.Summary, kind.Consequence, kind.Remedy)
+	}
+	return page.Bytes()
+}
+
+func notesPage() []byte {
+	page := bytes.NewBufferString(generated + "# Notes\n\nWhat berth says beside an answer. Ids never change. [The verdict](../verdict.md) says what each effect does.\n")
+	for _, section := range []struct {
+		title  string
+		effect note.Effect
+	}{{"Gaps", note.Gap}, {"Assumptions", note.Assumption}, {"Information", note.Info}} {
+		fmt.Fprintf(page, "\n## %s\n\n| Id | When |\n|---|---|\n", section.title)
+		for _, kind := range note.Catalogue() {
+			if kind.Effect != section.effect {
+				continue
+			}
+			accepting := ""
+			if kind.Assumed != "" {
+				accepting = " With `--assume`, berth assumes that " + kind.Assumed + "."
+			}
+			fmt.Fprintf(page, "| `%s` | %s%s |\n", kind.ID, kind.When, accepting)
+		}
 	}
 	return page.Bytes()
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
 )
 
 // Past these sizes a list is cut short or summed up.
@@ -186,7 +187,7 @@ func (r *Report) verdict(p *page) {
 		sentence += ", in " + trials
 	}
 	p.verdict(news, sentence)
-	if r.anyTrouble() {
+	if r.summary.Pending > 0 || len(r.entriesThat(func(e *entry) bool { return e.Fit == plan.Sometimes })) > 0 {
 		p.line(span{"  For each node's reasons, run the same command with why in place of plan.", faint})
 	}
 }

@@ -3,8 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
@@ -16,8 +14,7 @@ var verdictTones = map[verdict.Verdict]tone{verdict.OK: good, verdict.Bad: bad, 
 // headline gives a verdict its sign, and its sentence with no full stop. found says what berth found.
 func headline(j verdict.Judgement, found string) (tone, string) {
 	if j.Verdict == verdict.Unknown {
-		first, size := utf8.DecodeRuneInString(found)
-		found = fmt.Sprintf("Cannot tell, because of %s; apart from that, %c%s", count(len(j.With(note.Gap)), "gap"), unicode.ToLower(first), found[size:])
+		found = fmt.Sprintf("Cannot tell: %s could change this answer. %s", count(len(j.With(note.Gap)), "gap"), found)
 	}
 	return verdictTones[j.Verdict], found
 }

@@ -70,7 +70,7 @@ func (r *Report) whyOutcome() (tone, string) {
 	case r.result.QuorumLost:
 		found = noQuorum
 	case len(r.entries) == 1 && len(r.refused) == 0:
-		found = r.entries[0].name() + ": " + r.entries[0].status(r.summary.Trials)
+		found = r.entries[0].Workload.String() + ": " + r.entries[0].status(r.summary.Trials)
 		if r.entries[0].Rejection != "" && r.entries[0].Rejected == 0 {
 			found += ", but the change is refused"
 		} else if unhealthy > 0 {

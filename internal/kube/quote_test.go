@@ -1,0 +1,22 @@
+package kube
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAQuoteKeepsTheCauseAndNoSecret(t *testing.T) {
+	for message, want := range map[string]string{
+		`secret "db" not found`:                                                                    `secret "db" not found`,
+		`couldn't find key password in Secret shop/db`:                                             `couldn't find key password in Secret shop/db`,
+		`env[0].value: Invalid value: "hun\"ter2": must be short`:                                  `env[0].value: Invalid value: [hidden]: must be short`,
+		`Get "https://me:hunter2@registry.example.com/v2?sig=hunter2": denied`:                     `Get "https://[hidden]@registry.example.com/v2?[hidden]": denied`,
+		"mount failed\nMounting command: mount\nMounting arguments: -o pw=hunter2\nOutput: denied": "mount failed Output: denied",
+		`denied: DB_PASSWORD=hunter2, and Bearer hunter2`:                                          `denied: DB_PASSWORD=[hidden], and Bearer [hidden]`,
+		strings.Repeat("é", 5000):                                                                  strings.Repeat("é", 300) + "…",
+	} {
+		if got := quotable(message); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,36 @@
+package manual
+
+import "strings"
+
+// statuses has the exit status of each command in the manual that does not exit 0 on the stand-in files and servers.
+var statuses = map[string]int{
+	// The shop's database has a replica in each zone, and the lab has a service that no node suits.
+	"capacity -f examples/shop --survive zone":                           1,
+	"capacity -f examples/shop --survive zone --surge":                   1,
+	"capacity -f examples/shop --survive zone -o html":                   1,
+	"capacity -f examples/shop --survive node --survive zone":            1,
+	"capacity -c cluster.json -f deploy/ --survive zone":                 1,
+	"capacity -c cluster.yaml -f deploy/ --survive zone --surge -o json": 1,
+	"plan -f examples/shop --lose zone=eu-1a":                            1,
+	"plan -f examples/shop --lose zone=eu-1a -o html":                    1,
+	"check -f examples/swarm-lab":                                        1,
+	"plan -f examples/swarm-lab":                                         1,
+	"why report -f examples/swarm-lab":                                   1,
+	"plan -c nodes.json -f stack.yaml --stack shop":                      1,
+	"plan --swarm -f stack.yaml --stack shop":                            1,
+	"capacity --swarm --by rack --survive rack":                          1,
+
+	"check -f deploy/ -c cluster.json --fail-on warning":  1,
+	"why pod/web-6f7d9c5b4-k2x8q -n shop -c cluster.yaml": 1,
+	// Swarm cannot express the stand-in policy's two countries.
+	"compile -f policy.yaml -f stack.yaml --stack acme": 1,
+}
+
+// StatusOf returns the exit status that berth must give for these arguments.
+func StatusOf(args []string) int {
+	if args[0] == "rightsize" {
+		// The stand-in Prometheus has no data.
+		return 2
+	}
+	return statuses[strings.Join(args, " ")]
+}
