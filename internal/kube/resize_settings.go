@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
@@ -170,7 +169,7 @@ func tmpfsOf(c *corev1.Container, volumes []corev1.Volume) (total int64) {
 
 func startProbeOf(c *corev1.Container) sizing.Probe {
 	switch liveness := c.LivenessProbe; {
-	case c.StartupProbe != nil, liveness != nil && time.Duration(liveness.InitialDelaySeconds)*time.Second >= sizing.SlowStart:
+	case c.StartupProbe != nil, liveness != nil && liveness.InitialDelaySeconds >= sizing.SlowStartSeconds:
 		return sizing.ProbedSlowStart
 	case liveness != nil:
 		return sizing.Probed

@@ -1,10 +1,6 @@
 package sizing
 
-import (
-	"time"
-
-	"github.com/berth-scheduler/berth/internal/model"
-)
+import "github.com/berth-scheduler/berth/internal/model"
 
 // Target is a workload as its orchestrator presents it for resizing.
 type Target struct {
@@ -62,12 +58,12 @@ const (
 	NoProbe Probe = iota
 	// Probed is a liveness probe or a health check.
 	Probed
-	// ProbedSlowStart is a startup probe, or a delay of SlowStart: its owner expects a long start.
+	// ProbedSlowStart is a startup probe, or a delay of SlowStartSeconds: its owner expects a long start.
 	ProbedSlowStart
 )
 
-// SlowStart is the delay before a first probe from which a start counts as long.
-const SlowStart = time.Minute
+// SlowStartSeconds is the delay before a first probe from which a start counts as long.
+const SlowStartSeconds = 60
 
 // Range is the least and the most that a request may be.
 type Range struct{ Min, Max Bound }

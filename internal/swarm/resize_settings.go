@@ -125,7 +125,7 @@ func probeOf(test []string, startPeriod time.Duration) sizing.Probe {
 	switch {
 	case len(test) > 0 && test[0] == "NONE":
 		return sizing.NoProbe
-	case startPeriod >= sizing.SlowStart:
+	case startPeriod.Seconds() >= sizing.SlowStartSeconds:
 		return sizing.ProbedSlowStart
 	}
 	return sizing.Probed
