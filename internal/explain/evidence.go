@@ -131,7 +131,7 @@ func (s *survey) whoIs(neighbours []plan.Neighbour) string {
 func (s *survey) nearToleration(o *obstacle) []string {
 	for _, t := range s.subject.Shape.Tolerations {
 		switch {
-		case o.Kind != model.RuleTaint || t.Key != o.Taint.Key || strings.HasPrefix(t.Key, failingNodeTaints):
+		case o.Kind != model.RuleTaint || t.Key != o.Taint.Key || o.Taint.Transient():
 		case !t.AnyValue && t.Value != o.Taint.Value:
 			return []string{sentence("its toleration of %s is for the value %q, and the taint has %q", t.Key, t.Value, o.Taint.Value)}
 		default:

@@ -2,11 +2,11 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
+	"reflect"
 	"slices"
 	"sort"
-	"strings"
 
+	"github.com/berth-scheduler/berth/internal/compare"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
@@ -25,9 +25,25 @@ type Fix struct {
 	Cures bool
 	// Target is "workload" or "nodes".
 	Target string
+	// Harms are the other workloads that it leaves worse off. GivesUp names them too.
+	Harms []compare.Harm
 	model.Patch
 
-	risk model.EditKind
+	edits []model.Edit
+	risk  model.EditKind
+	// intrudes is set if it tolerates the taint of a pool that the workload does not select.
+	intrudes bool
+}
+
+// Advice is what can be done for one workload.
+type Advice struct {
+	// Fixes has the best of each kind, and the best of all first.
+	Fixes []Fix
+	// Withheld would help, but puts the workload on a dedicated pool that it does not select.
+	// That is never the first advice, and there is no harmless fix to come before it.
+	Withheld *Fix
+	// CutShort is set if the budget ran out before every idea was tried.
+	CutShort bool
 }
 
 // Prover finds fixes, within one budget for all the workloads that it is asked about.
@@ -52,12 +68,15 @@ func NewProver(result *plan.Result, workshop Workshop) *Prover {
 	return &Prover{result: result, workshop: workshop, plansLeft: min(most, max(fewest, budget/(size*result.Trials)))}
 }
 
-// Fixes returns the best fix of each kind: first those that cure, and among those the safest.
-// It also reports whether the budget ran out before every idea was tried.
-func (p *Prover) Fixes(outcome *plan.Outcome) (kept []Fix, cutShort bool) {
+// Advise finds and ranks the fixes for a workload.
+func (p *Prover) Advise(outcome *plan.Outcome) Advice {
 	var proposals []proposal
+	var unselected []model.Taint
 	if outcome.Pending > 0 {
-		p.result.Examine(outcome, func(subject plan.Subject) { proposals = newSurvey(p.result, outcome, subject).proposals() })
+		p.result.Examine(outcome, func(subject plan.Subject) {
+			s := newSurvey(p.result, outcome, subject)
+			proposals, unselected = s.proposals(), s.unselectedTaints()
+		})
 	} else if outcome.Rejection != "" {
 		proposals = quotaProposals(outcome)
 	}
@@ -67,25 +86,50 @@ func (p *Prover) Fixes(outcome *plan.Outcome) (kept []Fix, cutShort bool) {
 	p.cutShort = false
 	for _, proposal := range proposals {
 		if fix := p.smallest(proposal, outcome.Whole()); fix != nil {
+			fix.intrudes = slices.ContainsFunc(fix.edits, func(e model.Edit) bool {
+				return e.Kind == model.EditTolerate && slices.Contains(unselected, e.Taint)
+			})
 			fixes = append(fixes, *fix)
 		}
 	}
-	slices.SortStableFunc(fixes, func(a, b Fix) int {
-		if a.Cures || b.Cures {
-			return model.TrueFirst(a.Cures, b.Cures)
-		}
-		return b.Places - a.Places
-	})
+	slices.SortStableFunc(fixes, compareFixes)
+	advice := Advice{CutShort: p.cutShort}
 	const mostFixes = 5
 	for _, fix := range fixes {
-		// A fix is not the smallest if a part of it does as well alone.
-		if len(kept) < mostFixes && !slices.ContainsFunc(kept, func(k Fix) bool {
-			return k.risk == fix.risk || k.Text == fix.Text || strings.Contains(fix.Summary, k.Summary)
-		}) {
-			kept = append(kept, fix)
+		switch {
+		case fix.intrudes && len(advice.Fixes) == 0:
+			advice.Withheld = cmp.Or(advice.Withheld, &fix)
+		case len(advice.Fixes) < mostFixes && !slices.ContainsFunc(advice.Fixes, fix.addsNothingTo):
+			advice.Fixes = append(advice.Fixes, fix)
 		}
 	}
-	return kept, p.cutShort
+	return advice
+}
+
+// compareFixes puts first those that leave other workloads and their nodes alone, and among
+// those the ones that cure. Fixes that tie keep their order, which has the safest first.
+func compareFixes(a, b Fix) int {
+	forOthers := cmp.Or(model.FalseFirst(len(a.Harms) > 0, len(b.Harms) > 0), model.FalseFirst(a.intrudes, b.intrudes))
+	if a.Cures || b.Cures {
+		return cmp.Or(forOthers, model.TrueFirst(a.Cures, b.Cures))
+	}
+	return cmp.Or(forOthers, b.Places-a.Places)
+}
+
+// addsNothingTo reports whether a better fix is of the same kind, or is a part of this one that does as well alone.
+func (f Fix) addsNothingTo(better Fix) bool {
+	isPart := !slices.ContainsFunc(better.edits, func(theirs model.Edit) bool {
+		return !slices.ContainsFunc(f.edits, func(ours model.Edit) bool { return reflect.DeepEqual(ours, theirs) })
+	})
+	return better.risk == f.risk || better.Text == f.Text || isPart && better.Places >= f.Places
+}
+
+// harm measures what a fix does to others: one for each workload, and one for each replica that it costs.
+func (f Fix) harm() (total int) {
+	for _, h := range f.Harms {
+		total += 1 + max(h.Short, h.Down)
+	}
+	return total
 }
 
 func riskOf(r remedy) model.EditKind {
@@ -98,7 +142,7 @@ func (p *Prover) smallest(proposal proposal, outcome *plan.Outcome) *Fix {
 	if best != nil {
 		sort.Search(proposal.most-1, func(i int) bool {
 			fix := p.prove(proposal.at(i+1), outcome)
-			if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures {
+			if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures || fix.harm() > best.harm() {
 				return false
 			}
 			best = fix
@@ -123,33 +167,38 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 	if err != nil {
 		return nil
 	}
-	afterwards := map[string]*plan.Outcome{}
-	for _, o := range result.Outcomes {
-		afterwards[o.Workload.String()] = o
-	}
-	after := afterwards[before.Workload.String()]
+	after := compare.Find(result, before.Workload)
 	if after == nil || after.Placed <= before.Placed || crossesBoundary(p.result, before, result, after) {
 		return nil
 	}
 	fix := &Fix{
 		Summary: r.summary, GivesUp: r.givesUp, Places: after.Placed - before.Placed, Cures: !after.Unplaced(),
-		Target: "workload", Patch: patch, risk: riskOf(r),
+		Target: "workload", Patch: patch, edits: r.edits, risk: riskOf(r),
 	}
 	if r.edits[0].Workload == nil {
 		fix.Target = "nodes"
 	}
-	var harmed []string
-	for _, other := range p.result.Outcomes {
-		if now := afterwards[other.Workload.String()]; now != nil && other.Fit == plan.Always && now.Shortfall() > 0 {
-			harm := fmt.Sprintf("%s is then %s short", other.Workload, model.Count(now.Shortfall(), "replica"))
-			if now.Fit == plan.Sometimes {
-				harm += fmt.Sprintf(" in %d of %d trials", result.Trials-now.FittedTrials, result.Trials)
-			}
-			harmed = append(harmed, harm)
-		}
-	}
-	if harmed != nil {
-		fix.GivesUp += "; " + model.Abridge(harmed, 3)
+	fix.Harms = slices.DeleteFunc(compare.Harms(p.result, result), func(h compare.Harm) bool { return h.After == after })
+	if len(fix.Harms) > 0 {
+		fix.admitHarm()
 	}
 	return fix
+}
+
+// admitHarm has a fix say whom it harms, both where it is listed and where it is printed.
+func (f *Fix) admitHarm() {
+	var stories []string
+	for _, h := range f.Harms {
+		stories = append(stories, h.After.Workload.String()+" "+DescribeHarm(h))
+	}
+	harmed := model.Abridge(stories, 3)
+	if costsNothing(f.GivesUp) {
+		f.GivesUp = "what others need: " + harmed
+	} else {
+		f.GivesUp += "; " + harmed
+	}
+	if f.Caution != "" {
+		f.Caution += "; "
+	}
+	f.Caution += "this fix does harm: " + harmed
 }

@@ -1,10 +1,12 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
 )
 
 // newNodes proposes growing each of a few pools whose members the replica may use.
@@ -20,6 +22,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 	}
 	// Managers come last, since more of them change the quorum.
 	workers := func(pool model.NodeGroup) bool { return s.nodes[pool.Members[0]].Facts[model.RoleFact] != "manager" }
+	outage := s.result.Outage()
 	pools := model.PoolsOf(s.nodes, s.result.ZoneKey)
 	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return model.TrueFirst(workers(a), workers(b)) })
 	for _, pool := range pools {
@@ -27,11 +30,15 @@ func (s *survey) newNodes() (proposals []proposal) {
 		if !workers(pool) {
 			givesUp += "; they are managers, so the quorum grows too"
 		}
-		models := s.modelsOf(pool)
+		models := s.modelsOf(pool, outage)
 		if len(models) == 0 || len(proposals) == mostPools {
 			continue
 		}
 		described, most := slices.Contains(s.result.Scenario().Described, pool.Name), s.outcome.Shortfall()
+		if outage.HasZones() {
+			// A higher count would deal nodes to the dead zone too, so they are listed one by one.
+			described = false
+		}
 		if described {
 			// A NodePool deals its nodes over all its zones, wanted or not.
 			most *= len(model.ValuesOf(model.Label(s.result.ZoneKey), s.nodes)) + 1
@@ -59,22 +66,30 @@ func (s *survey) newNodes() (proposals []proposal) {
 	return proposals
 }
 
-// modelsOf returns one member of a pool for each zone where a copy of it could take
+// modelsOf returns one member of a pool for each live zone where a copy of it could take
 // the replica, those that no spread holds back first.
-func (s *survey) modelsOf(pool model.NodeGroup) (models []*model.Node) {
+func (s *survey) modelsOf(pool model.NodeGroup, outage plan.Outage) (models []*model.Node) {
 	shape := s.subject.Shape
 	rules := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
 	unskewed := func(id int) bool {
 		return !slices.ContainsFunc(s.byNode[id], func(o *obstacle) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel })
 	}
+	members := slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int {
+		return cmp.Or(model.TrueFirst(unskewed(a), unskewed(b)), model.FalseFirst(s.nodes[a].Down(), s.nodes[b].Down()))
+	})
 	seen := map[string]bool{}
-	for _, id := range slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int { return model.TrueFirst(unskewed(a), unskewed(b)) }) {
+	for _, id := range members {
 		node, zone := s.nodes[id], s.nodes[id].Labels[s.result.ZoneKey]
 		if seen[zone] {
 			continue
 		}
-		gets, _ := rules.Judge(node.CloneAs(node.Name + "-new"))
-		if seen[zone] = gets; gets && !slices.ContainsFunc(shape.Requests, func(a model.Amount) bool { return a.Value > node.Allocatable.Of(a.Resource) }) {
+		clone := node.CloneAs(node.Name + "-new")
+		gets, _ := rules.Judge(clone)
+		if !gets || outage.Takes(clone) {
+			continue
+		}
+		seen[zone] = true
+		if !slices.ContainsFunc(shape.Requests, func(a model.Amount) bool { return a.Value > node.Allocatable.Of(a.Resource) }) {
 			models = append(models, node)
 		}
 	}

@@ -33,7 +33,13 @@ func (s *survey) proposals() (all []proposal) {
 	}
 	all = append(append(all, s.newNodes()...), gentlerRollout(s.outcome)...)
 	const mostMisses, mostRules = 6, 3
-	misses := s.nearestMisses()
+	var misses []*miss
+	for _, m := range s.nearestMisses() {
+		m.nodes = slices.DeleteFunc(m.nodes, func(id engine.NodeID) bool { return s.nodes[id].Down() })
+		if len(m.nodes) > 0 {
+			misses = append(misses, m)
+		}
+	}
 	for _, m := range misses[:min(len(misses), mostMisses)] {
 		switch {
 		case len(m.obstacles) == 0: // it waits for its gang or its turn, not for a node
@@ -101,15 +107,21 @@ func (s *survey) wayPastAll(m *miss) []proposal {
 		r := ways[i].at(1)
 		joined.edits, summaries, costs = append(joined.edits, r.edits...), append(summaries, r.summary), append(costs, r.givesUp)
 	}
-	costs = slices.DeleteFunc(costs, func(cost string) bool { return cost == costOfASlip })
+	costs = slices.DeleteFunc(costs, costsNothing)
 	joined.summary, joined.givesUp = strings.Join(summaries, " "), cmp.Or(strings.Join(costs, "; "), costOfASlip)
 	return []proposal{fixed(joined)}
 }
 
-const costOfASlip = "nothing, if it was a slip"
+// The costs of remedies that give up nothing in themselves.
+const (
+	costOfASlip      = "nothing, if it was a slip"
+	costOfAUnitSlip  = "nothing, if the unit was a slip"
+	costOfATrueLabel = "nothing if the label is true of it; other workloads that select it may move in"
+)
 
-// failingNodeTaints is the prefix of the taints that mark a failing node, which is no place to send a replica.
-const failingNodeTaints = "node.kubernetes.io/"
+func costsNothing(cost string) bool {
+	return cost == costOfASlip || cost == costOfAUnitSlip || cost == costOfATrueLabel
+}
 
 // waysPast lists the ways to clear one obstacle on some nodes, the gentlest first.
 func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) {
@@ -149,7 +161,7 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		switch e := edit(model.EditTolerate); {
 		case o.Taint.Key == model.AvailabilityTaint && (o.Taint.Value == "paused" || o.Taint.Value == "drained"):
 			ways = append(ways, s.reopen("activate", nodes))
-		case o.Taint.Key == model.AvailabilityTaint || strings.HasPrefix(o.Taint.Key, failingNodeTaints):
+		case o.Taint.Transient(): // a node that is failing, starting or leaving is no place to send a replica
 		default:
 			e.Taint, e.Field = o.Taint, ""
 			offer(e, "what the taint keeps "+s.names(o.nodes)+" for", "tolerate exactly %s", o.name())
@@ -177,7 +189,7 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		}})
 	case model.RuleResource:
 		if meant := s.inSmallerUnit(o); meant > 0 {
-			ways = append(ways, lower(s.workload(), o.Resource, o.Need, meant, "nothing, if the unit was a slip"))
+			ways = append(ways, lower(s.workload(), o.Resource, o.Need, meant, costOfAUnitSlip))
 		} else if to := s.largestThatFits(o, nodes); to > 0 {
 			ways = append(ways, lower(s.workload(), o.Resource, o.Need, to, headroom))
 		}
@@ -216,6 +228,6 @@ func (s *survey) relabel(o *obstacle, nodes []engine.NodeID) []proposal {
 		return nil
 	}
 	return []proposal{s.someNodes(bare, model.Edit{Kind: model.EditLabel, Requirement: r}, func(names string) (string, string) {
-		return sentence("label %s with %s=%s", names, r.Key, r.Values[0]), "nothing if the label is true of it; other workloads that select it may move in"
+		return sentence("label %s with %s=%s", names, r.Key, r.Values[0]), costOfATrueLabel
 	})}
 }

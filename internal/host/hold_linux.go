@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/compare"
 	"github.com/berth-scheduler/berth/internal/explain"
 	"github.com/berth-scheduler/berth/internal/host/state"
 	"github.com/berth-scheduler/berth/internal/model"
@@ -42,8 +43,9 @@ func (h *host) foresee() (holds map[*wanted]hold, stuck map[*wanted]bool, err er
 		}
 		stuck[w] = o.Stuck()
 		now := len(slices.DeleteFunc(replicas, func(r *replica) bool { return r.Phase != state.Running }))
-		after := len(slices.DeleteFunc(end.Standpoints(o), func(s plan.Standpoint) bool { return s.Node == "" }))
-		if after < min(now, o.Desired) || stuck[w] && o.Placed == 0 {
+		decline := compare.Between(compare.Running(now, o.Desired), compare.StateOf(end, o))
+		// An update that gets part of the way, and takes nothing down, may go that far.
+		if decline.Down > 0 || decline.NewlyStuck && o.Placed == 0 {
 			holds[w] = hold{cmp.Or(o.Rejection, explain.Message(end, o, h.intent.Wording), "too few of its replicas would fit"), o.Placed == 0}
 		}
 	}

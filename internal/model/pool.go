@@ -118,7 +118,7 @@ func (n *Node) traits(zoneKey string) []string {
 		}
 	}
 	for _, taint := range n.Taints {
-		if !taint.passing() {
+		if !taint.Transient() {
 			others = append(others, taint.String())
 		}
 	}
@@ -130,12 +130,6 @@ func (n *Node) traits(zoneKey string) []string {
 // namesItself reports whether one of the node's labels holds its hostname.
 func (n *Node) namesItself(key string) bool {
 	return key == HostnameLabel || n.Labels[key] == n.Name && (strings.HasSuffix(key, "hostname") || strings.HasSuffix(key, "/node"))
-}
-
-// passing reports whether a taint tells of the node's present state, not of its kind.
-func (t Taint) passing() bool {
-	return t.Key == AvailabilityTaint || strings.HasPrefix(t.Key, "node.kubernetes.io/") ||
-		t.Key == "ToBeDeletedByClusterAutoscaler" || t.Key == "DeletionCandidateOfClusterAutoscaler" || t.Key == "karpenter.sh/disrupted"
 }
 
 // sizeName is the node's instance type or rounded size, after its role if it has one.
@@ -156,8 +150,8 @@ func (n *Node) sizeName() string {
 // identity of its own. Its address is not known.
 func (n *Node) CloneAs(name string) *Node {
 	clone := &Node{
-		Name: name, Labels: maps.Clone(n.Labels), Facts: maps.Clone(n.Facts), Taints: slices.DeleteFunc(slices.Clone(n.Taints), Taint.passing),
-		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Source: n.Source,
+		Name: name, Labels: maps.Clone(n.Labels), Facts: maps.Clone(n.Facts), Taints: slices.DeleteFunc(slices.Clone(n.Taints), Taint.Transient),
+		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Edited: true, Source: n.Source,
 	}
 	for key := range n.Labels {
 		if n.namesItself(key) {

@@ -40,6 +40,7 @@ func TestCloneIsHealthyAndItsOwn(t *testing.T) {
 	node.Facts = map[string]string{model.IDFact: "abc", model.IPFact: "192.0.2.1", model.RoleFact: "worker"}
 	want := sized("new", map[string]string{"disk": "ssd"}, dedicated)
 	want.Facts = map[string]string{model.IDFact: "new", model.RoleFact: "worker"}
+	want.Edited = true
 	if got := node.CloneAs("new"); !reflect.DeepEqual(got, want) || node.Labels[model.HostnameLabel] != "old" {
 		t.Errorf("got %+v from %+v, want %+v", got, node, want)
 	}

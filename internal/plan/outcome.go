@@ -28,6 +28,9 @@ type Outcome struct {
 	// preemption, and nothing replaces them.
 	Held, Kept, Lost int
 
+	// Worst has the highest of each count in any trial.
+	Worst Deficit
+
 	FittedTrials int
 	Fit          Fit
 	Rejection    string

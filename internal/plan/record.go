@@ -19,6 +19,7 @@ type NodeRange struct {
 // record gathers what became of one workload over the trials.
 type record struct {
 	fitted int
+	worst  Deficit
 	// The rest is kept for Swarm services only.
 	nodes   map[engine.NodeID]*nodeSpan
 	short   *engine.Group
@@ -30,6 +31,7 @@ type nodeSpan struct{ least, most, trials int }
 // observe takes note of a trial's end, and returns the workload's shortfall in it.
 func (s *record) observe(r *run, batched bool) (shortfall int) {
 	o := r.outcome()
+	s.worst.include(o)
 	if o.Shortfall() == 0 {
 		s.fitted++
 	}
@@ -54,6 +56,7 @@ func (s *record) observe(r *run, batched bool) (shortfall int) {
 
 // describe gives an outcome its fit and, if the trials differed, its range.
 func (s *record) describe(o *Outcome, nodes []*model.Node, trials int) {
+	o.Worst = s.worst
 	switch o.FittedTrials = s.fitted; s.fitted {
 	case trials:
 		o.Fit = Always

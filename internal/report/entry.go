@@ -17,6 +17,7 @@ type entry struct {
 	candidates    []explain.Candidate
 	diagnosis     *explain.Diagnosis
 	fixes         []explain.Fix
+	withheldFix   *explain.Fix
 	fixesCutShort bool
 }
 

@@ -17,7 +17,8 @@ func (r *Report) Explain(workshop explain.Workshop, troubledOnly bool) {
 		}
 		r.diagnose(e)
 		prover.Wait(e.Outcome, e.diagnosis)
-		e.fixes, e.fixesCutShort = prover.Fixes(e.Outcome)
+		advice := prover.Advise(e.Outcome)
+		e.fixes, e.withheldFix, e.fixesCutShort = advice.Fixes, advice.Withheld, advice.CutShort
 	}
 }
 
@@ -44,6 +45,8 @@ func (r *Report) Fix(number int) (explain.Fix, error) {
 // fixNote says why there are no more fixes, where one might wonder.
 func (e *entry) fixNote() string {
 	switch {
+	case e.withheldFix != nil:
+		return "One change would help, and is not offered, since the workload does not select the nodes that the taint reserves: " + e.withheldFix.Summary
 	case e.fixesCutShort:
 		return "The inputs are too big to try every idea; asking why about this workload alone may find more."
 	case len(e.fixes) == 0 && e.stopped():

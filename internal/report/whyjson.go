@@ -1,6 +1,9 @@
 package report
 
-import "github.com/berth-scheduler/berth/internal/explain"
+import (
+	"github.com/berth-scheduler/berth/internal/compare"
+	"github.com/berth-scheduler/berth/internal/explain"
+)
 
 // The names below are a promise to users: add to them, and rename none.
 
@@ -26,12 +29,22 @@ type stepJSON struct {
 }
 
 type fixJSON struct {
-	Summary string `json:"summary"`
-	GivesUp string `json:"givesUp"`
-	Places  int    `json:"places"`
-	Cures   bool   `json:"cures"`
-	Target  string `json:"target"`
-	Command string `json:"command,omitzero"`
+	Summary string     `json:"summary"`
+	GivesUp string     `json:"givesUp"`
+	Places  int        `json:"places"`
+	Cures   bool       `json:"cures"`
+	Target  string     `json:"target"`
+	Command string     `json:"command,omitzero"`
+	Harms   []harmJSON `json:"harms,omitempty"`
+}
+
+type harmJSON struct {
+	workloadIdentity
+	Message string `json:"message"`
+}
+
+func harmJSONOf(h compare.Harm) harmJSON {
+	return harmJSON{identityOf(h.After.Workload), h.After.Workload.String() + " " + explain.DescribeHarm(h)}
 }
 
 type changeJSON struct {
@@ -59,7 +72,7 @@ func (e *entry) diagnosisJSON() (out diagnosisJSON) {
 		out.Change = &changeJSON{d.Change}
 	}
 	for _, fix := range e.fixes {
-		out.Fixes = append(out.Fixes, fixJSON{fix.Summary, fix.GivesUp, fix.Places, fix.Cures, fix.Target, fix.Command})
+		out.Fixes = append(out.Fixes, fixJSON{fix.Summary, fix.GivesUp, fix.Places, fix.Cures, fix.Target, fix.Command, convertEach(fix.Harms, harmJSONOf)})
 	}
 	return out
 }

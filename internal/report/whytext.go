@@ -200,6 +200,9 @@ func (r *Report) writeFixes(p *page, e *entry) {
 		if fix.Cures {
 			effect = span{"Places all its replicas.", green}
 		}
+		if len(fix.Harms) > 0 {
+			effect = span{effect.text + " Harms " + count(len(fix.Harms), "other workload") + ".", red}
+		}
 		p.line(text("  %d. %s ", i+1, fix.Summary), effect)
 		p.line(text("     Gives up %s.", fix.GivesUp).in(faint))
 		if fix.Command != "" {

@@ -3,7 +3,9 @@ package rightsize
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/compare"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/plan"
 	"github.com/berth-scheduler/berth/internal/sizing"
 )
@@ -34,22 +36,16 @@ func (r *Result) Planned() []*Workload {
 // Compare sets the Effect, from plans of the inputs as they are and with the Planned changes.
 func (r *Result) Compare(before, after *plan.Result) {
 	e := Effect{After: after, HasNodes: len(after.Cluster.Nodes()) > 0}
-	earlier, resized := map[string]*plan.Outcome{}, map[string]bool{}
-	for _, o := range before.Outcomes {
-		earlier[o.Workload.String()] = o
+	for _, harm := range compare.Harms(before, after) {
+		e.Worse = append(e.Worse, harm.After)
 	}
+	resized := map[note.Subject]bool{}
 	for _, w := range r.Planned() {
-		resized[w.Workload.String()] = true
+		resized[w.Workload.Subject()] = true
 	}
-	for _, now := range after.Outcomes {
-		was := earlier[now.Workload.String()]
-		if was == nil {
-			continue
-		}
-		if e.isWorse(was, now) {
-			e.Worse = append(e.Worse, now)
-		}
-		if resized[now.Workload.String()] {
+	for _, pair := range compare.Pairs(before, after) {
+		was, now := pair.Before, pair.After
+		if resized[now.Workload.Subject()] {
 			e.Resized = append(e.Resized, now)
 			replicas := int64(was.Desired)
 			e.CPU.add(replicas, cpuOf(was), cpuOf(now))
@@ -57,14 +53,6 @@ func (r *Result) Compare(before, after *plan.Result) {
 		}
 	}
 	r.Effect = e
-}
-
-func (e *Effect) isWorse(was, now *plan.Outcome) bool {
-	if now.Rejected > was.Rejected || now.Rejection != "" && was.Rejection == "" {
-		return true
-	}
-	return e.HasNodes && now.Troubled() && (!was.Troubled() || now.Shortfall() > was.Shortfall() || now.Stuck() && !was.Stuck() ||
-		now.Fit == plan.Never && was.Fit != plan.Never)
 }
 
 func (t *Total) add(replicas, before, after int64) {

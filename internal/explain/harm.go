@@ -1,0 +1,51 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/compare"
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// DescribeHarm says how a workload is worse off, in words that follow its name.
+func DescribeHarm(h compare.Harm) string {
+	var parts []string
+	was, now := h.Before.Worst, h.After.Worst
+	switch {
+	case h.Short > 0:
+		parts = append(parts, "is then "+model.Count(now.Short, "replica")+" short"+inSomeTrials(h)+upFrom(was.Short))
+	case h.Down > 0:
+		parts = append(parts, "then has "+model.Count(now.Down, "replica")+" down"+upFrom(was.Down))
+	case h.FitsLessOften:
+		parts = append(parts, fmt.Sprintf("then fits in only %d of %d trials", h.After.FittedTrials, h.Trials))
+	}
+	switch {
+	case h.Rejected > 0:
+		parts = append(parts, "has "+model.Count(now.Rejected, "replica")+" refused")
+	case h.NewlyRefused:
+		parts = append(parts, "is refused")
+	}
+	if h.NewlyStuck {
+		parts = append(parts, "gets stuck in its rollout")
+	}
+	for _, fault := range h.Faults {
+		parts = append(parts, "has "+model.Count(fault.Count, "replica")+" "+FaultHeading(fault.Kind))
+	}
+	return strings.Join(parts, " and ")
+}
+
+func inSomeTrials(h compare.Harm) string {
+	if h.After.Fit != plan.Sometimes {
+		return ""
+	}
+	return fmt.Sprintf(" in %d of %d trials", h.Trials-h.After.FittedTrials, h.Trials)
+}
+
+func upFrom(before int) string {
+	if before == 0 {
+		return ""
+	}
+	return " (" + model.Number(before) + " before)"
+}
