@@ -25,6 +25,8 @@ type Options struct {
 	Surge bool
 	// Trials is how often each failure is played out. 0 means as many as plan.DefaultTrials gives.
 	Trials int
+	// Accepted is what the user has given with --assume.
+	Accepted verdict.Acceptances
 	// Progress, if set, is called before each failure.
 	Progress func(done, of int)
 }
@@ -66,12 +68,22 @@ type Shortage struct {
 	Pending, Rejected, Held, Lost int
 	// Fate is why nothing replaces the Lost.
 	Fate plan.Fate
+	// Replaceable counts the replicas that run again once the dead Nodes are deleted.
+	Replaceable int
 	// Message is the scheduler's words, and Rejection the API server's.
 	Message, Rejection string
+
+	// waiting is the template of a replica that has no node, if there is one.
+	waiting *model.Template
 }
 
 // Replicas counts what is lacking.
 func (s *Shortage) Replicas() int { return s.Pending + s.Rejected + s.Held + s.Lost }
+
+// OnlyAwaitsDeletion reports whether deleting the dead Nodes ends the shortage.
+func (s *Shortage) OnlyAwaitsDeletion() bool {
+	return s.Replaceable > 0 && s.Replaceable == s.Replicas()
+}
 
 // Shortfall counts the replicas of all the shortages.
 func Shortfall(shortages []Shortage) (total int) {
@@ -95,6 +107,10 @@ type assessor struct {
 	wording  explain.Wording
 	nodes    []*model.Node
 	pools    []model.NodeGroup
+	accepted verdict.Acceptances
+	// waiting is what the plan leaves short, and surge what does not fit on top of it, if that was asked.
+	waiting []Shortage
+	surge   *Surge
 }
 
 // Assess answers for the cluster as a plan left it, and leaves its replicas so.
@@ -113,12 +129,18 @@ func Assess(planned *plan.Result, wording explain.Wording, options Options) (*Re
 		surge := a.standing.HoldSurge(planned.Outcomes, a.describe)
 		result.Surge = &Surge{Workloads: surge.Workloads, Placed: surge.Placed, Short: shortagesOf(surge.Stranded)}
 	}
+	a.accepted, a.waiting, a.surge = options.Accepted, result.Waiting, result.Surge
+	a.standing.HoldReplacements(planned.Outcomes, a.assumesDeletion)
 	a.measure(result)
 	if options.Fit != nil {
 		result.Fit = a.fit(options.Fit)
 	}
 	for _, attribute := range options.Survive {
-		result.Sweeps = append(result.Sweeps, a.sweep(attribute, options))
+		sweep, err := a.sweep(attribute, options)
+		if err != nil {
+			return nil, err
+		}
+		result.Sweeps = append(result.Sweeps, sweep)
 	}
 	result.Facts = a.facts(result)
 	return result, nil
@@ -135,10 +157,13 @@ func waitingIn(planned *plan.Result, wording explain.Wording) (waiting []Shortag
 		}
 		s := Shortage{
 			Workload: o.Workload, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Lost: o.Lost,
-			Message: explain.Message(planned, o, wording), Rejection: o.Rejection,
+			Message: explain.Message(planned, o, wording), Rejection: o.Rejection, Replaceable: replaceableIn(o),
 		}
 		if i := slices.IndexFunc(o.Displaced, func(d plan.Displacement) bool { return d.Fate != plan.Replaced }); i >= 0 {
 			s.Fate = o.Displaced[i].Fate
+		}
+		if o.Pending > 0 {
+			s.waiting = o.Template()
 		}
 		waiting = append(waiting, s)
 	}
@@ -149,6 +174,7 @@ func shortagesOf(stranded []plan.Stranding) (shortages []Shortage) {
 	for _, s := range stranded {
 		shortages = append(shortages, Shortage{
 			Workload: s.Workload, Pending: s.Pending, Rejected: s.Rejected, Lost: s.Lost, Fate: s.Fate, Message: s.Message, Rejection: s.Rejection,
+			Replaceable: s.Replaceable, waiting: s.Template,
 		})
 	}
 	return worstFirst(shortages)
@@ -156,7 +182,8 @@ func shortagesOf(stranded []plan.Stranding) (shortages []Shortage) {
 
 func worstFirst(shortages []Shortage) []Shortage {
 	slices.SortFunc(shortages, func(a, b Shortage) int {
-		return cmp.Or(b.Replicas()-a.Replicas(), compareWorkloads(a.Workload, b.Workload))
+		return cmp.Or(model.FalseFirst(a.OnlyAwaitsDeletion(), b.OnlyAwaitsDeletion()), b.Replicas()-a.Replicas(),
+			compareWorkloads(a.Workload, b.Workload))
 	})
 	return shortages
 }

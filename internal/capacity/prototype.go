@@ -21,10 +21,16 @@ type prototype struct {
 func (a *assessor) prototypes(f *Failure, swept model.Attribute, stranded []plan.Stranding) [][]*prototype {
 	var shapes []*model.Shape
 	for _, s := range stranded {
-		if s.Pending > 0 {
+		if s.Template != nil && (s.Pending > 0 || s.Replaceable < s.Awaiting) {
 			shapes = append(shapes, s.Template.Shape)
 		}
 	}
+	for _, s := range a.waitingOrSurging() {
+		if s.waiting != nil {
+			shapes = append(shapes, s.waiting.Shape)
+		}
+	}
+	outage := a.planned.Outage()
 	keys := topologyKeys(shapes, a.planned.ZoneKey)
 	failed := func(member int) bool {
 		_, found := slices.BinarySearch(f.members, engine.NodeID(member))
@@ -42,11 +48,12 @@ func (a *assessor) prototypes(f *Failure, swept model.Attribute, stranded []plan
 		byKind := map[string]*prototype{}
 		for _, member := range pool.Members {
 			// A clone with the failed label would die with the rest. A node's name is its own.
-			if a.standing.Lost(engine.NodeID(member)) || failed(member) && swept != model.NodeName && swept != model.Label(model.HostnameLabel) {
+			if failed(member) && swept != model.NodeName && swept != model.Label(model.HostnameLabel) {
 				continue
 			}
-			switch kind, useful := kindOf(a.nodes[member].CloneAs("new node"), shapes, keys); {
-			case !useful:
+			clone := a.nodes[member].CloneAs("new node")
+			switch kind, useful := kindOf(clone, shapes, keys); {
+			case !useful || outage.Takes(clone):
 			case byKind[kind] == nil:
 				byKind[kind] = &prototype{pool: pool.Name, like: engine.NodeID(member)}
 				chosen = append(chosen, byKind[kind])

@@ -43,27 +43,41 @@ type Failure struct {
 // Survives reports whether every replica that ran before runs again, in every trial.
 func (f *Failure) Survives() bool { return !f.QuorumLost && len(f.Stranded) == 0 }
 
-// Waits reports whether any replacement finds no node.
+// Waits reports whether any replacement finds no node, now or once the dead Nodes are deleted.
 func (f *Failure) Waits() bool {
-	return slices.ContainsFunc(f.Stranded, func(s Shortage) bool { return s.Pending > 0 })
+	return slices.ContainsFunc(f.Stranded, func(s Shortage) bool { return s.Pending > 0 || s.Fate == plan.AwaitsNode && s.Replaceable < s.Lost })
 }
 
 // Worst returns the failures that are not survived, the worst first.
 func (s *Sweep) Worst() (worst []*Failure) {
-	harm := map[*Failure]int{}
+	harm := map[*Failure]severity{}
 	for i := range s.Failures {
 		if f := &s.Failures[i]; !f.Survives() {
-			worst, harm[f] = append(worst, f), Shortfall(f.Stranded)
-			if f.QuorumLost {
-				harm[f] += plan.MaxReplicas
-			}
+			worst, harm[f] = append(worst, f), severityOf(f.Stranded)
 		}
 	}
-	slices.SortStableFunc(worst, func(a, b *Failure) int { return cmp.Compare(harm[b], harm[a]) })
+	slices.SortStableFunc(worst, func(a, b *Failure) int {
+		return cmp.Or(model.TrueFirst(a.QuorumLost, b.QuorumLost), harm[b].compare(harm[a]))
+	})
 	return worst
 }
 
-func (a *assessor) sweep(attribute model.Attribute, options Options) Sweep {
+// severity counts stranded replicas. One with nowhere to go outweighs any that wait only for a Node to be deleted.
+type severity struct{ homeless, all int }
+
+func severityOf(shortages []Shortage) (total severity) {
+	for _, s := range shortages {
+		total.homeless += s.Replicas() - s.Replaceable
+		total.all += s.Replicas()
+	}
+	return total
+}
+
+func (s severity) compare(other severity) int {
+	return cmp.Or(cmp.Compare(s.homeless, other.homeless), cmp.Compare(s.all, other.all))
+}
+
+func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, error) {
 	domains, unlabelled := a.divide(attribute)
 	sweep := Sweep{Attribute: attribute, Trials: options.Trials, Unlabelled: len(unlabelled), Failures: make([]Failure, len(domains))}
 	for i, domain := range domains {
@@ -83,26 +97,27 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) Sweep {
 				options.Progress(trial*len(domains)+i, max(sweep.Trials, 1)*len(domains))
 			}
 			f := &sweep.Failures[i]
-			f.observe(trial, a.standing.Fail(plan.Failure{Nodes: f.members, Trial: trial}))
+			aftermath := a.standing.Fail(plan.Failure{Nodes: f.members, Trial: trial})
+			f.observe(trial, aftermath, a.strandedBy(aftermath))
 			displaced += f.Displaced
 		}
 		if sweep.Trials == 0 {
 			sweep.Trials = plan.DefaultTrials(len(a.nodes), displaced, displaced)
 		}
 	}
-	a.seekRemedies(&sweep)
-	return sweep
+	err := a.seekRemedies(&sweep)
+	return sweep, err
 }
 
-func (f *Failure) observe(trial int, aftermath plan.Aftermath) {
-	if len(aftermath.Stranded) == 0 {
+func (f *Failure) observe(trial int, aftermath plan.Aftermath, stranded []Shortage) {
+	if len(stranded) == 0 {
 		f.SurvivedTrials++
 	}
 	if trial == 0 {
 		f.Displaced, f.QuorumLost = aftermath.Displaced, aftermath.QuorumLost
 		f.Outages = slices.SortedFunc(slices.Values(aftermath.Outages), compareWorkloads)
 	}
-	if aftermath.Shortfall() > Shortfall(f.Stranded) {
-		f.Stranded, f.trial = shortagesOf(aftermath.Stranded), trial
+	if severityOf(stranded).compare(severityOf(f.Stranded)) > 0 {
+		f.Stranded, f.trial = stranded, trial
 	}
 }

@@ -43,6 +43,10 @@ type Options struct {
 	Ignore    []Ignore
 	// FailOn is the mildest severity that makes the verdict bad. If it is none of Severities, no finding does.
 	FailOn Severity
+	// Accepted is what the user has given with --assume.
+	Accepted verdict.Acceptances
+	// Baseline is the cluster without the files. It is nil if there are none.
+	Baseline *model.Scenario
 }
 
 // Ignore silences one kind of finding on the workloads of one name or, with none, everywhere.
@@ -86,6 +90,8 @@ type checker struct {
 	forgeable map[model.Attribute]bool
 	zones     int
 	notes     []note.Note
+	// others are the workloads that have become part of the question, though they may not be in the files.
+	others []*plan.Outcome
 }
 
 // subject is one workload being checked.
@@ -98,7 +104,7 @@ type subject struct {
 
 // Run checks what the files intend or, with no such workloads, the whole cluster. What
 // runs today is always held to its rules and to the policy.
-func Run(planned *plan.Result, options Options) *Result {
+func Run(planned *plan.Result, options Options) (*Result, error) {
 	c := &checker{
 		Options: options, planned: planned, scenario: planned.Scenario(),
 		authored: map[*model.Workload]model.Authored{}, admitting: map[string][]*model.Node{}, forgeable: map[model.Attribute]bool{},
@@ -132,14 +138,19 @@ func Run(planned *plan.Result, options Options) *Result {
 	c.checkTenantLabels()
 	c.checkRefusedObjects()
 	c.checkLosses()
+	if err := c.checkOthers(checked); err != nil {
+		return nil, err
+	}
+	c.checkNodeDeletion()
 	c.result.Checked = len(checked)
 	c.silence()
 	slices.SortStableFunc(c.result.Findings, func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(slices.Index(Severities, a.Severity), slices.Index(Severities, b.Severity)),
+			model.FalseFirst(a.Kind == awaitsNodeDeletion, b.Kind == awaitsNodeDeletion),
 			cmp.Compare(a.Source.File, b.Source.File), cmp.Compare(a.Source.Line, b.Source.Line))
 	})
 	c.result.Facts = c.facts(checked)
-	return &c.result
+	return &c.result, nil
 }
 
 func (c *checker) authoredOf(w *model.Workload) model.Authored {

@@ -18,6 +18,10 @@ func (c *checker) facts(checked []*subject) verdict.Facts {
 		facts.Asked[s.Workload.Subject()] = true
 		onlyWaits[s.Workload] = s.OnlyWaits()
 	}
+	for _, o := range c.others {
+		facts.Asked[o.Workload.Subject()] = true
+		onlyWaits[o.Workload] = o.OnlyWaits()
+	}
 	for _, f := range c.result.Findings {
 		if !f.Severity.AtLeast(c.FailOn) {
 			continue
@@ -25,7 +29,7 @@ func (c *checker) facts(checked []*subject) verdict.Facts {
 		var problem verdict.Problem
 		if f.Workload != nil {
 			problem.Workload = f.Workload.Subject()
-			problem.OnlyWaits = onlyWaits[f.Workload] && (f.Kind == doesNotFit || f.Kind == matchesNoNode || f.Kind == rolloutDeadlock)
+			problem.OnlyWaits = onlyWaits[f.Workload] && (f.Kind == doesNotFit || f.Kind == matchesNoNode || f.Kind == rolloutDeadlock || f.Kind == harmsOther)
 		}
 		facts.Problems = append(facts.Problems, problem)
 	}

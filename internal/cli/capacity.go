@@ -71,7 +71,7 @@ It exits 1 when plan would, when a surge does not fit, or when some failure is n
 func (f *capacityFlags) assess(w *world, planned *plan.Result, streams Streams) (*capacity.Result, error) {
 	progress := newProgress(streams)
 	defer progress.clear()
-	options := capacity.Options{Surge: f.surge, Trials: f.trials, Progress: func(done, of int) {
+	options := capacity.Options{Surge: f.surge, Trials: f.trials, Accepted: f.accepted, Progress: func(done, of int) {
 		if progress.due() {
 			progress.show(fmt.Sprintf("Failure %d of %d", done+1, of))
 		}

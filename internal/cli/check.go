@@ -63,12 +63,18 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 		}
 		options.Ignore = append(options.Ignore, check.Ignore{ID: id, Workload: workload})
 	}
+	var cluster baseline
+	f.beforeFiles = cluster.keep
 	w, planned, err := f.plan(command, streams)
 	if err != nil {
 		return err
 	}
 	options.Authored, options.Wording = w.authored, w.wording
-	result := check.Run(planned, options)
+	options.Accepted, options.Baseline = f.accepted, cluster.before(w.scenario)
+	result, err := check.Run(planned, options)
+	if err != nil {
+		return err
+	}
 	if result.Skipped != nil && f.output != "text" {
 		streams.warn([]string{report.SkippedForWantOfNodes})
 	}

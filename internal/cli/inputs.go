@@ -19,6 +19,8 @@ type inputFlags struct {
 	files, cluster   []string
 	namespace, stack string
 	live             liveFlags
+	// beforeFiles, if a command sets it, is shown the cluster before any file is applied over it.
+	beforeFiles func(*gathering) error
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
@@ -77,6 +79,9 @@ func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(
 	}
 	in, g := newIntake(streams, progress), newGathering(f.namespace, f.stack)
 	err := f.readCluster(in, g.addExisting)
+	if err == nil && f.beforeFiles != nil && len(f.files) > 0 {
+		err = f.beforeFiles(g)
+	}
 	if err == nil {
 		err = readFiles(in, g)
 	}

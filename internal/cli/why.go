@@ -91,6 +91,9 @@ func askedAbout(result *plan.Result, names []string, namespace string) (question
 	})
 	facts := verdict.OfPart(result, outcomes, refused)
 	shown := slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 })
+	slices.SortStableFunc(shown, func(a, b *plan.Outcome) int {
+		return model.FalseFirst(a.CuredByNodeDeletion(), b.CuredByNodeDeletion())
+	})
 	return question{shown, refused, facts}, nil
 }
 

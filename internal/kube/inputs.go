@@ -139,7 +139,9 @@ func (in *Inputs) Clone() *Inputs {
 	clone.pods, clone.controllers, clone.pools = in.pods.clone(), in.controllers.clone(), in.pools.clone()
 	clone.judged = maps.Clone(in.judged)
 	clone.notes, clone.filed, clone.surroundings = in.notes.Clone(), in.filed.clone(), in.surroundings.clone()
-	clone.unread = slices.Clip(in.unread)
+	// Cover writes to these.
+	clone.unread, clone.clusterKinds = slices.Clip(in.unread), maps.Clone(in.clusterKinds)
+	clone.priorityClasses, clone.runtimeClasses = in.priorityClasses.clone(), in.runtimeClasses.clone()
 	return &clone
 }
 

@@ -17,7 +17,7 @@ func (s *Standing) roomIsCertain(nodes []engine.NodeID) bool {
 	var shapes []*model.Shape
 	for _, node := range nodes {
 		for _, id := range s.residents.byNode[node] {
-			if rep := s.residents.all[id]; rep.alive() && rep.template.Shape.Binding != model.Pinned && rep.run.workload.Recovery == model.Replaces {
+			if rep := s.residents.all[id]; rep.alive() && rep.template.Shape.Binding != model.Pinned && rep.run.workload.Recovery != model.Abandons {
 				template, _ := rep.successorTemplate()
 				shapes = append(shapes, template.Shape)
 			}

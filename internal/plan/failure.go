@@ -44,6 +44,8 @@ type Stranding struct {
 	// Lost replicas get no replacement, for the reason that Fate gives.
 	Pending, Rejected, Lost int
 	Fate                    Fate
+	// Awaiting counts the Lost that wait for their Node to be deleted, and Replaceable those that then get a node.
+	Awaiting, Replaceable int
 	// Template is that of the first replacement that waits.
 	Template           *model.Template
 	Message, Rejection string
@@ -82,6 +84,7 @@ func (s *Standing) Fail(failure Failure) Aftermath {
 	}
 	f.settle()
 	aftermath.Stranded = f.stranded(engine.NodeID(nodes), failure.Describe)
+	f.playNodeDeletion(failure, engine.NodeID(nodes), aftermath.Stranded)
 	return aftermath
 }
 
@@ -151,6 +154,9 @@ func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
 	for _, d := range r.displaced {
 		if d.Fate != Replaced {
 			s.Lost, s.Fate = s.Lost+1, d.Fate
+		}
+		if d.Fate == AwaitsNode {
+			s.Awaiting++
 		}
 	}
 	for _, rep := range r.members {

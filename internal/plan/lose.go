@@ -20,6 +20,8 @@ type Displacement struct {
 	BreaksBudget bool
 	// VolumeStranded is set if no live node can reach one of its volumes.
 	VolumeStranded bool
+	// Replaceable is set if it awaits its node, and its replacement gets another once that Node is deleted.
+	Replaceable bool
 }
 
 // Cause is why a replica lost its node.
@@ -102,6 +104,9 @@ func (r *run) lose(rep *replica) {
 	t, shape := r.trial, rep.template.Shape
 	r.unready(rep)
 	r.rollout.removals++
+	if rep.node != noNode {
+		t.onDeadNodes = append(t.onDeadNodes, rep)
+	}
 	switch {
 	case shape.Binding == model.Pinned:
 		// A daemon has no purpose without its node, and is not missed.

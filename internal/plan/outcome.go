@@ -44,6 +44,8 @@ type Outcome struct {
 
 	// Faults are what is wrong with its replicas besides the counts above.
 	Faults []Fault
+	// NodeDeletion is nil unless its controller waits for a dead Node to be deleted.
+	NodeDeletion *NodeDeletion
 
 	// Owner is the outcome that Only narrowed this one from.
 	Owner *Outcome

@@ -28,6 +28,10 @@ type Options struct {
 	terminated bool
 	// evicting has NoExecute taints evict the replicas that do not tolerate them.
 	evicting bool
+	// deleting has the dead Nodes deleted at the end.
+	deleting bool
+	// alsoLost, in ascending order, die with those that Lose picks.
+	alsoLost []engine.NodeID
 	// derived is set for the plans that one plan makes in turn. They leave out the rollouts that may start.
 	derived bool
 }
@@ -117,6 +121,9 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 		if err := result.foreseePossibleRollouts(); err != nil {
 			return nil, err
 		}
+	}
+	if err := result.foreseeNodeDeletion(); err != nil {
+		return nil, err
 	}
 	result.Notes = result.planner.notes.All
 	return result, nil

@@ -26,7 +26,8 @@ func (p *planner) findLostNodes() {
 	p.isLost = make([]bool, len(p.scenario.Nodes))
 	p.toll.zoneSizes = map[string]int{}
 	for id, node := range p.scenario.Nodes {
-		if slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
+		_, alsoLost := slices.BinarySearch(p.options.alsoLost, engine.NodeID(id))
+		if alsoLost || slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
 			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
 		}
 		if p.toll.zoneSizes[node.Labels[p.scenario.Keys.Zone]]++; isManager(node) {

@@ -28,6 +28,8 @@ type trial struct {
 	leavers map[engine.NodeID][]*replica
 	// died is set once the chosen nodes have been lost.
 	died bool
+	// onDeadNodes holds the replicas that were on them.
+	onDeadNodes []*replica
 	// certain is set in a fork whose replicas are all sure to find a node, and need not be told which.
 	certain bool
 
@@ -56,6 +58,10 @@ func (p *planner) runTrial(number int) *trial {
 	}
 	if len(p.lost) > 0 {
 		t.loseNodes()
+		t.settle()
+	}
+	if p.options.deleting {
+		t.deleteDeadNodes()
 		t.settle()
 	}
 	return t

@@ -71,13 +71,14 @@ type spreadSkewJSON struct {
 
 type shortageJSON struct {
 	workloadIdentity
-	Pending   int       `json:"pending"`
-	Rejected  int       `json:"rejected"`
-	Held      int       `json:"held"`
-	Lost      int       `json:"lost"`
-	Fate      plan.Fate `json:"fate,omitzero"`
-	Message   string    `json:"message,omitzero"`
-	Rejection string    `json:"rejection,omitzero"`
+	Pending     int       `json:"pending"`
+	Rejected    int       `json:"rejected"`
+	Held        int       `json:"held"`
+	Lost        int       `json:"lost"`
+	Fate        plan.Fate `json:"fate,omitzero"`
+	Replaceable int       `json:"replaceable,omitzero"`
+	Message     string    `json:"message,omitzero"`
+	Rejection   string    `json:"rejection,omitzero"`
 }
 
 type heldSurgeJSON struct {
@@ -117,6 +118,8 @@ type lostDomainJSON struct {
 type remedyJSON struct {
 	Add      []additionJSON `json:"add"`
 	Left     int            `json:"left"`
+	Awaiting int            `json:"awaiting,omitzero"`
+	Waited   int            `json:"waited,omitzero"`
 	Generous bool           `json:"generous,omitzero"`
 }
 
@@ -169,7 +172,7 @@ func groupJSONOf(g capacity.Group) groupJSON {
 }
 
 func shortageJSONOf(s capacity.Shortage) shortageJSON {
-	return shortageJSON{identityOf(s.Workload), s.Pending, s.Rejected, s.Held, s.Lost, s.Fate, s.Message, s.Rejection}
+	return shortageJSON{identityOf(s.Workload), s.Pending, s.Rejected, s.Held, s.Lost, s.Fate, s.Replaceable, s.Message, s.Rejection}
 }
 
 func lostDomainOf(f *capacity.Failure, trials int) lostDomainJSON {
@@ -178,7 +181,7 @@ func lostDomainOf(f *capacity.Failure, trials int) lostDomainJSON {
 		QuorumLost: f.QuorumLost, Stranded: convertEach(f.Stranded, shortageJSONOf), Outages: convertEach(f.Outages, identityOf),
 	}
 	if r := f.Remedy; r != nil {
-		failure.Remedy = &remedyJSON{convertEach(r.Add, func(a capacity.Addition) additionJSON { return additionJSON(a) }), r.Left, r.Generous}
+		failure.Remedy = &remedyJSON{convertEach(r.Add, func(a capacity.Addition) additionJSON { return additionJSON(a) }), r.Left, r.Awaiting, r.Waited, r.Generous}
 	}
 	return failure
 }

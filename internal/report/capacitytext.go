@@ -226,7 +226,7 @@ func (p capacityPage) shortages(indent string, shortages []capacity.Shortage, mo
 	var rows [][]cell
 	for _, s := range shortages[:min(len(shortages), most)] {
 		name, status := text("%s", workloadName(s.Workload)), text("%s", shortageStatus(s))
-		causes := nonEmpty(s.Message, s.Rejection, fates[s.Fate].text)
+		causes := nonEmpty(s.Message, s.Rejection, shortageFate(s))
 		if len(causes) == 0 {
 			causes = []string{""}
 		}
@@ -237,6 +237,17 @@ func (p capacityPage) shortages(indent string, shortages []capacity.Shortage, mo
 	}
 	p.table(indent, rows)
 	p.more(indent, len(shortages)-most, "workload")
+}
+
+// shortageFate says why nothing replaces the lost replicas, and whether deleting their Node would bring them back.
+func shortageFate(s capacity.Shortage) string {
+	switch {
+	case s.Fate != plan.AwaitsNode:
+		return fates[s.Fate].text
+	case s.Replaceable >= s.Lost:
+		return fates[s.Fate].text + "; there is then a node for each"
+	}
+	return fates[s.Fate].text + "; even then there is no node for " + number(s.Lost-s.Replaceable)
 }
 
 func shortageStatus(s capacity.Shortage) string {

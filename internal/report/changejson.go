@@ -38,6 +38,7 @@ type displacedJSON struct {
 	Fate           plan.Fate  `json:"fate"`
 	BreaksBudget   bool       `json:"breaksBudget,omitzero"`
 	VolumeStranded bool       `json:"volumeStranded,omitzero"`
+	Replaceable    bool       `json:"replaceable,omitzero"`
 }
 
 type scaleUpJSON struct {
@@ -76,7 +77,7 @@ func quantitiesOf(resources model.Resources) (all quantities) {
 
 func displacedOf(displacements []plan.Displacement) (all []displacedJSON) {
 	for _, d := range displacements {
-		all = append(all, displacedJSON{d.Workload.Namespace, d.Workload.Name, d.Name, d.Node, d.Cause, d.Fate, d.BreaksBudget, d.VolumeStranded})
+		all = append(all, displacedJSON{d.Workload.Namespace, d.Workload.Name, d.Name, d.Node, d.Cause, d.Fate, d.BreaksBudget, d.VolumeStranded, d.Replaceable})
 	}
 	return all
 }

@@ -55,7 +55,15 @@ func (r *Report) fateOf(d plan.Displacement) (story []span) {
 	if d.By != nil {
 		story = append(story, text("preempted by %s; ", d.By))
 	}
-	if story = append(story, fates[d.Fate]); r.inVain(d) {
+	switch {
+	case d.Replaceable:
+		story = append(story, span{fates[d.Fate].text + "; its replacement then gets a node", yellow})
+	case d.Fate == plan.AwaitsNode && !d.VolumeStranded:
+		story = append(story, fates[d.Fate], span{"; even then it has nowhere to go", red})
+	default:
+		story = append(story, fates[d.Fate])
+	}
+	if r.inVain(d) {
 		story = append(story, span{", but the workload is left short", red})
 	}
 	if d.BreaksBudget {
@@ -69,6 +77,8 @@ func (r *Report) fateOf(d plan.Displacement) (story []span) {
 
 func (r *Report) toneOfFate(d plan.Displacement) tone {
 	switch {
+	case d.Replaceable:
+		return doubt
 	case d.Fate != plan.Replaced || d.VolumeStranded || r.inVain(d):
 		return bad
 	case d.By != nil:

@@ -39,7 +39,7 @@ func workloadName(w *model.Workload) string {
 
 func (e *entry) tone() tone {
 	switch {
-	case e.Fit != plan.Sometimes && e.Troubled():
+	case e.Fit != plan.Sometimes && e.Troubled() && !e.CuredByNodeDeletion():
 		return bad
 	case e.Troubled() || e.unhealthy() || e.runsNowhere() || e.Workload.Halt != nil && !e.Workload.Halt.Routine:
 		return doubt
@@ -118,7 +118,7 @@ func shortfalls(pending, rejected, held, lost int) (parts []string) {
 }
 
 func (e *entry) causes() []string {
-	return slices.Concat(nonEmpty(e.message, e.Rejection), e.faultLines(), nonEmpty(e.deadlock()))
+	return slices.Concat(nonEmpty(e.message, e.Rejection), e.faultLines(), nonEmpty(e.deadlock(), explain.DescribeNodeDeletion(e.Outcome)))
 }
 
 func nonEmpty(texts ...string) []string {

@@ -145,6 +145,7 @@ func (r *Report) troubles(p *page) {
 	} else {
 		p.heading("Not placed")
 	}
+	slices.SortStableFunc(troubled, func(a, b entry) int { return model.FalseFirst(a.CuredByNodeDeletion(), b.CuredByNodeDeletion()) })
 	for _, e := range troubled[:min(len(troubled), mostNotes)] {
 		p.line(text("  "), e.mark(), span{e.name(), bold}, text("  %s  ", e.status(r.summary.Trials)), span{e.Workload.Source.String(), faint})
 		p.lines("      ", e.causes())

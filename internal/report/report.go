@@ -115,5 +115,8 @@ func (r *Report) trouble() string {
 	if refused := len(r.refused) + len(uncounted); refused > 0 {
 		parts = append(parts, count(refused, "object")+" refused")
 	}
+	if awaiting := len(r.entriesThat((*entry).CuredByNodeDeletion)); awaiting > 0 {
+		parts = append(parts, count(awaiting, "workload")+" waiting only for a dead Node to be deleted")
+	}
 	return strings.Join(parts, ", ")
 }

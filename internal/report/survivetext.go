@@ -59,6 +59,11 @@ func (p capacityPage) failure(f *capacity.Failure, trials int) {
 			story += "; survived in only " + number(f.SurvivedTrials) + " of " + count(trials, "trial")
 		}
 	}
+	if len(f.Stranded) > 0 && f.Stranded[0].OnlyAwaitsDeletion() && !f.QuorumLost {
+		// The worst comes first, so this holds for all.
+		mark = doubt.item()
+		story += ", only until the dead Node is deleted"
+	}
 	p.line(mark, span{f.Name, bold}, text("  %s", story))
 	if f.QuorumLost {
 		p.line(span{"      The swarm loses its quorum of managers, and replaces no task until that is restored.", red})
@@ -92,12 +97,19 @@ func remedyText(f *capacity.Failure) string {
 		}
 		pools = append(pools, part)
 	}
-	sentence := "Adding " + model.Abridge(pools, 4)
+	sentence := "Adding "
+	if r.Waited > 0 {
+		sentence = "Counting the " + count(r.Waited, "replica") + " short before the failure, adding "
+	}
+	sentence += model.Abridge(pools, 4)
 	if r.Generous {
 		sentence += ", or perhaps fewer,"
 	}
-	if r.Left > 0 {
-		return sentence + " leaves " + number(r.Left) + " stranded, which no number of nodes helps."
+	if homeless := r.Left - r.Awaiting; homeless > 0 {
+		return sentence + " leaves " + number(homeless) + " stranded, which no number of nodes helps."
+	}
+	if r.Awaiting > 0 {
+		return sentence + " closes the gap, once the dead Nodes are deleted."
 	}
 	if f.QuorumLost {
 		return sentence + " makes room for them, once the quorum is restored."

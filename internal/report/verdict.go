@@ -36,6 +36,9 @@ func sentenceOf(r verdict.Remark) string {
 	if r.Effect == note.Assumption && r.Assumed != "" {
 		sentence += "; as --assume asks, berth assumes that " + r.Assumed
 	}
+	if r.Effect == note.Info && r.Assumed != "" {
+		sentence += fmt.Sprintf("; to assume that %s, add --assume %s", r.Assumed, r.ID)
+	}
 	return sentence
 }
 

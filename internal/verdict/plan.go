@@ -47,5 +47,9 @@ func OfWorkloads(result *plan.Result, outcomes []*plan.Outcome) Facts {
 
 // ProblemOf describes a workload that is in trouble.
 func ProblemOf(o *plan.Outcome) Problem {
-	return Problem{Workload: o.Whole().Workload.Subject(), OnlyWaits: o.OnlyWaits()}
+	problem := Problem{Workload: o.Whole().Workload.Subject(), OnlyWaits: o.OnlyWaits()}
+	if o.CuredByNodeDeletion() {
+		problem.Unless = note.DeadNodeDeleted
+	}
+	return problem
 }

@@ -24,6 +24,8 @@ type Problem struct {
 	Workload note.Subject
 	// OnlyWaits is set if nothing is wrong but that replicas have no node.
 	OnlyWaits bool
+	// Unless, if set, is the kind of note whose acceptance for the workload lifts the problem.
+	Unless *note.Kind
 }
 
 // Facts are what a question found out.
@@ -61,7 +63,11 @@ func Judge(facts Facts, accepted Acceptances) Judgement {
 			mayBePlaced[gap.Workload] = true
 		}
 	}
-	if slices.ContainsFunc(facts.Problems, func(p Problem) bool { return !p.OnlyWaits || !mayBePlaced[p.Workload] }) {
+	stands := func(p Problem) bool {
+		lifted := p.Unless != nil && accepted.Cover(p.Unless.New("").On(p.Workload))
+		return !lifted && (!p.OnlyWaits || !mayBePlaced[p.Workload])
+	}
+	if slices.ContainsFunc(facts.Problems, stands) {
 		j.Verdict = Bad
 	}
 	return j
