@@ -178,9 +178,22 @@ func TestFitIsTheMostThatPlans(t *testing.T) {
 }
 
 func TestRemediesHoldInPlan(t *testing.T) {
-	proved := 0
+	proved, withWaiting := 0, 0
 	for seed := range 60 {
 		scenario := runningScenario(t, seed, false)
+		if seed%2 == 1 {
+			// Scaling up until some replicas wait makes them rivals for the new nodes.
+			w := scenario.Workloads[0]
+			w.Desired += 200
+			full := run(t, scenario, plan.Options{Trials: 1})
+			w.Replicas, w.Template.Charges = nil, nil
+			for _, n := range full.Nodes(full.Outcomes[0]) {
+				for range n.Replicas {
+					w.Replicas = append(w.Replicas, model.Replica{Template: w.Template, Node: n.Name, Ordinal: len(w.Replicas)})
+				}
+			}
+			w.Desired = len(w.Replicas) + 3
+		}
 		for _, sweep := range assess(t, run(t, scenario, plan.Options{Trials: 1}), capacity.Options{Survive: domains, Trials: 4}).Sweeps {
 			for _, f := range sweep.Worst() {
 				if f.Remedy == nil || len(f.Remedy.Add) == 0 {
@@ -201,13 +214,16 @@ func TestRemediesHoldInPlan(t *testing.T) {
 				for _, s := range short {
 					left += s.unplaced + s.lost
 				}
+				if f.Remedy.Waited > 0 {
+					withWaiting++
+				}
 				if proved++; left != f.Remedy.Left {
 					t.Fatalf("seed %d: losing %s with %+v leaves %d short in plan", seed, f.Lose, f.Remedy, left)
 				}
 			}
 		}
 	}
-	if proved == 0 {
-		t.Error("no seed had a remedy")
+	if proved == withWaiting || withWaiting == 0 {
+		t.Errorf("%d remedies were proved, %d of them with replicas that waited before; both kinds should occur", proved, withWaiting)
 	}
 }

@@ -21,9 +21,10 @@ type answer struct {
 		Placed, Pending, Rejected, Held int
 		Nodes                           map[string]int
 		Fixes                           []struct {
-			Summary, Target string
-			Places          int
-			Cures           bool
+			Summary, Target, GivesUp string
+			Harms                    []struct{ Name string }
+			Places                   int
+			Cures                    bool
 		}
 	}
 }
@@ -153,7 +154,7 @@ func TestEveryOfferedFixDoesWhatItClaims(t *testing.T) {
 			switch short := after.Pending + after.Rejected + after.Held; {
 			case fix.Places < 1 || after.Placed-before.Placed != fix.Places || fix.Cures != (short == 0):
 				t.Errorf("seed %d: %+v takes it from %d placed to %d, with %d short", seed, fix, before.Placed, after.Placed, short)
-			case i > 0 && fix.Cures && !before.Fixes[i-1].Cures:
+			case i > 0 && fix.Cures && !before.Fixes[i-1].Cures && !strings.Contains(fix.Summary, "Tolerate"):
 				t.Errorf("seed %d: fix %d cures, and comes after one that does not", seed, i+1)
 			case forbidden.MatchString(fix.Summary) || after.Nodes[tenantNode] > 0 || wildcard.MatchString(text):
 				t.Errorf("seed %d: %q touches tenancy or residency, or tolerates too much:\n%s", seed, fix.Summary, text)

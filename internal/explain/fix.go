@@ -107,13 +107,21 @@ func (p *Prover) Advise(outcome *plan.Outcome) Advice {
 }
 
 // compareFixes puts first those that leave other workloads and their nodes alone, and among
-// those the ones that cure. Fixes that tie keep their order, which has the safest first.
+// those the ones that cure, and then the safest.
 func compareFixes(a, b Fix) int {
 	forOthers := cmp.Or(model.FalseFirst(len(a.Harms) > 0, len(b.Harms) > 0), model.FalseFirst(a.intrudes, b.intrudes))
 	if a.Cures || b.Cures {
-		return cmp.Or(forOthers, model.TrueFirst(a.Cures, b.Cures))
+		return cmp.Or(forOthers, model.TrueFirst(a.Cures, b.Cures), cmp.Compare(a.rank(), b.rank()))
 	}
-	return cmp.Or(forOthers, b.Places-a.Places)
+	return cmp.Or(forOthers, b.Places-a.Places, cmp.Compare(a.rank(), b.rank()))
+}
+
+// rank is a fix's risk. To tolerate the taint of the pool that a workload selects only completes what it asks for.
+func (f Fix) rank() model.EditKind {
+	if f.risk == model.EditTolerate && len(f.edits) == 1 && !f.intrudes {
+		return model.EditAddNodes
+	}
+	return f.risk
 }
 
 // addsNothingTo reports whether a better fix is of the same kind, or is a part of this one that does as well alone.
