@@ -184,15 +184,15 @@ func TestRemediesHoldInPlan(t *testing.T) {
 		if seed%2 == 1 {
 			// Scaling up until some replicas wait makes them rivals for the new nodes.
 			w := scenario.Workloads[0]
-			w.Desired += 200
+			w.Desired, w.Template.Charges = w.Desired+200, nil
 			full := run(t, scenario, plan.Options{Trials: 1})
-			w.Replicas, w.Template.Charges = nil, nil
+			w.Replicas = nil
 			for _, n := range full.Nodes(full.Outcomes[0]) {
 				for range n.Replicas {
 					w.Replicas = append(w.Replicas, model.Replica{Template: w.Template, Node: n.Name, Ordinal: len(w.Replicas)})
 				}
 			}
-			w.Desired = len(w.Replicas) + 3
+			w.Desired = len(w.Replicas) + min(3, full.Outcomes[0].Shortfall())
 		}
 		for _, sweep := range assess(t, run(t, scenario, plan.Options{Trials: 1}), capacity.Options{Survive: domains, Trials: 4}).Sweeps {
 			for _, f := range sweep.Worst() {

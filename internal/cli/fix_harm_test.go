@@ -58,22 +58,22 @@ func TestAFixOwnsUpToItsHarm(t *testing.T) {
 		}
 		inputs := write("inputs.yaml", randomRivals(modeltest.NewRandom(seed)))
 		why := slices.Concat([]string{"why", "app"}, inputs)
-		before := ask(t, slices.Concat([]string{"plan"}, inputs)...).Workloads
+		placed, pending := map[string]int{}, map[string]int{}
+		for _, w := range ask(t, slices.Concat([]string{"plan"}, inputs)...).Workloads {
+			placed[w.Name], pending[w.Name] = w.Placed, w.Pending
+		}
 		fixes := ask(t, why...).Workloads[0].Fixes
 		for i, fix := range fixes {
 			fixed := write("fix.yaml", berth(t, append(why, "--fix", fmt.Sprint(i+1))...))
-			for j, now := range ask(t, slices.Concat([]string{"plan"}, inputs, fixed)...).Workloads {
-				if now.Name != before[j].Name {
-					t.Fatalf("seed %d: the workloads have changed their order", seed)
-				}
-				if now.Name == "app" || now.Placed >= before[j].Placed {
+			for _, now := range ask(t, slices.Concat([]string{"plan"}, inputs, fixed)...).Workloads {
+				if now.Name == "app" || now.Placed >= placed[now.Name] {
 					continue
 				}
 				named := slices.ContainsFunc(fix.Harms, func(h struct{ Name string }) bool { return h.Name == now.Name })
 				if !named || !strings.Contains(fix.GivesUp, "default/"+now.Name) || strings.Contains(fix.GivesUp, "nothing") {
-					t.Errorf("seed %d: %+v takes %s from %d placed to %d", seed, fix, now.Name, before[j].Placed, now.Placed)
+					t.Errorf("seed %d: %+v takes %s from %d placed to %d", seed, fix, now.Name, placed[now.Name], now.Placed)
 				}
-				if before[j].Pending > 0 {
+				if pending[now.Name] > 0 {
 					shortAlready++
 				}
 			}

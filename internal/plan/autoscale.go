@@ -23,7 +23,7 @@ func (r *Result) Autoscale() error {
 	if len(scenario.Pools) == 0 || !slices.ContainsFunc(r.Outcomes, func(o *Outcome) bool { return o.Pending > 0 }) {
 		return nil
 	}
-	options.Trials, options.Progress = r.Trials, nil
+	options.Trials, options.Progress, options.forComparison = r.Trials, nil, true
 	var failure error
 	pools := r.poolsOutsideOutage()
 	added := make([]int, len(pools))

@@ -53,7 +53,7 @@ func (r *Result) foreseeNodeDeletion() error {
 		inOtherTrials := o.Workload.Recovery == model.WaitsForNode && o.Fit == Sometimes && len(p.lost) > 0
 		return inOtherTrials || o.awaitingDeletion() > 0
 	}
-	if p.options.deleting || p.options.evicting || !slices.ContainsFunc(r.Outcomes, awaits) {
+	if p.options.deleting || p.options.evicting || p.options.forComparison || !slices.ContainsFunc(r.Outcomes, awaits) {
 		return nil
 	}
 	options := p.options

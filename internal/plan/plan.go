@@ -30,6 +30,8 @@ type Options struct {
 	evicting bool
 	// deleting has the dead Nodes deleted at the end.
 	deleting bool
+	// forComparison spares the work of finding out what deleting them would do.
+	forComparison bool
 	// alsoLost, in ascending order, die with those that Lose picks.
 	alsoLost []engine.NodeID
 	// derived is set for the plans that one plan makes in turn. They leave out the rollouts that may start.

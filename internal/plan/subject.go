@@ -110,10 +110,10 @@ func (r *Result) Neighbours() iter.Seq[Neighbour] {
 	}
 }
 
-// Replan plans another scenario just as this one was planned.
+// Replan plans another scenario just as this one was planned, to compare the two. No outcome has a NodeDeletion.
 func (r *Result) Replan(scenario *model.Scenario) (*Result, error) {
 	options := r.planner.options
-	options.Progress = nil
+	options.Progress, options.forComparison = nil, true
 	return Run(scenario, options)
 }
 

@@ -226,7 +226,7 @@ func (p capacityPage) shortages(indent string, shortages []capacity.Shortage, mo
 	var rows [][]cell
 	for _, s := range shortages[:min(len(shortages), most)] {
 		name, status := text("%s", workloadName(s.Workload)), text("%s", shortageStatus(s))
-		causes := nonEmpty(s.Message, s.Rejection, shortageFate(s))
+		causes := nonEmpty(shortageFate(s), s.Message, s.Rejection)
 		if len(causes) == 0 {
 			causes = []string{""}
 		}
