@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +90,23 @@ func TestKubernetesIsReadLive(t *testing.T) {
 				t.Error("the snapshot holds a Secret or managedFields")
 			}
 			rig.ExpectMentions(t, readFile(t, saved), `"periodSeconds":7`, `"kind":"ControllerRevision"`, `"reason":"FailedScheduling"`)
+		}
+	})
+
+	t.Run("a snapshot holds no hash of a secret", func(t *testing.T) {
+		hashes := regexp.MustCompile(`"(?:pod-template|controller-revision)-hash": "(?:db-)?(\w+)"`).FindAllStringSubmatch(readFile(t, dump), -1)
+		// Eight pods and three revisions have one.
+		if len(hashes) < 11 {
+			t.Fatalf("the dump has only these: %q", hashes)
+		}
+		for _, from := range [][]string{live, {"-c", dump}} {
+			saved := readFile(t, saveSnapshot(t, from...))
+			rig.ExpectMentions(t, saved, `"generateName":"web-hidden`, `"updateRevision":"db-hidden`, `"name":"agent-hidden`)
+			for _, hash := range hashes {
+				if strings.Contains(saved, hash[1]) {
+					t.Errorf("the snapshot holds %s", hash[0])
+				}
+			}
 		}
 	})
 

@@ -56,26 +56,48 @@ func edited(t *testing.T, path, from, to string) string {
 	return rig.WriteFile(t, "edited.yaml", strings.ReplaceAll(readFile(t, path), from, to))
 }
 
-// expectOneAnswer plans a cluster live, dumped and saved, alone and under a file that
-// is unchanged, and then changed only where a snapshot cannot show it.
+// expectOneAnswer plans a cluster live, dumped and saved: alone, under a file that is changed only where a
+// snapshot cannot show it, and under one that is unchanged or has another password.
 func expectOneAnswer(t *testing.T, live, dump []string, file string, flags ...string) {
 	t.Helper()
 	saved := saveSnapshot(t, live...)
-	forms := map[string][]string{
-		"the dump": dump, "the snapshot": {"-c", saved},
-		"a snapshot of the dump": {"-c", saveSnapshot(t, dump...)}, "a snapshot of the snapshot": {"-c", saveSnapshot(t, "-c", saved)},
+	snapshots := map[string]string{
+		"the snapshot": saved, "a snapshot of the dump": saveSnapshot(t, dump...), "a snapshot of the snapshot": saveSnapshot(t, "-c", saved),
 	}
-	var answers []string
-	for _, files := range [][]string{nil, {"-f", file}, {"-f", edited(t, file, "CANARY-environment", "another")}} {
-		want := wholePlan(t, invocation{}, slices.Concat(live, files, flags)...)
-		for name, form := range forms {
-			expectSamePlan(t, name+" with "+cmp.Or(strings.Join(files, " "), "no file"), wholePlan(t, invocation{}, slices.Concat(form, files, flags)...), want)
+	planOf := func(cluster []string, files ...string) string {
+		return wholePlan(t, invocation{}, slices.Concat(cluster, each("-f", files...), flags)...)
+	}
+	otherSetting, otherPassword := edited(t, file, "CANARY-setting", "another"), edited(t, file, "CANARY-environment", "another")
+	for _, files := range [][]string{nil, {otherSetting}} {
+		want, with := planOf(live, files...), " with "+cmp.Or(strings.Join(files, " "), "no file")
+		expectSamePlan(t, "the dump"+with, planOf(dump, files...), want)
+		for name, snapshot := range snapshots {
+			expectSamePlan(t, name+with, planOf([]string{"-c", snapshot}, files...), want)
 		}
-		answers = append(answers, want)
 	}
-	if answers[1] == answers[2] {
-		t.Errorf("a changed environment does not show in the plan: %v", answers[2])
+	const stuck = `"state": "stuck"`
+	unchanged := planOf(live, file)
+	if strings.Contains(unchanged, stuck) {
+		t.Errorf("the unchanged file gives %s", unchanged)
 	}
+	expectSamePlan(t, "the dump with the unchanged file", planOf(dump, file), unchanged)
+	rig.ExpectMentions(t, planOf(live, otherSetting), stuck)
+	rig.ExpectMentions(t, planOf(live, otherPassword), stuck)
+	for name, snapshot := range snapshots {
+		rightGuess := planOf([]string{"-c", snapshot}, file)
+		expectSamePlan(t, name+" with a wrong guess", planOf([]string{"-c", snapshot}, otherPassword), rightGuess)
+		expectSamePlan(t, name+" with the unchanged file", workloadsOf(t, rightGuess), workloadsOf(t, unchanged))
+		rig.ExpectMentions(t, rightGuess, `"id": "secret-may-roll-out"`, "if a rollout starts, it gets stuck")
+	}
+}
+
+func workloadsOf(t *testing.T, wholePlan string) string {
+	t.Helper()
+	var p struct{ Workloads json.RawMessage }
+	if err := json.Unmarshal([]byte(wholePlan), &p); err != nil {
+		t.Fatal(err)
+	}
+	return string(p.Workloads)
 }
 
 var canary = regexp.MustCompile(`CANARY-[a-z-]+`)

@@ -71,13 +71,10 @@ func (b *builder) addPossibleRollouts(workloads []*model.Workload, asRead map[ow
 		switch f := changed[refOfWorkload(w)]; {
 		case f == nil:
 		case f.kind == kindJob:
-			b.notes.Add(note.SecretUnchanged.New("%s; berth assumes that they are unchanged, since a Job's template cannot be changed",
-				snapshot.SecretsNotCompared).Of(w.Subject()))
+			// A Job's template cannot be changed, so there is no rollout to plan.
+			b.notes.Add(model.RolloutOfSecrets(w).HarmlessNote())
 		default:
-			rolling := quiet.completeWorkload(f)
-			w.Possible = &model.PossibleRollout{
-				Workload: rolling, Cause: snapshot.SecretsNotCompared, IfHarmless: note.SecretUnchanged, IfHarmful: note.SecretMayRollOut,
-			}
+			w.Possible = model.RolloutOfSecrets(quiet.completeWorkload(f))
 		}
 	}
 }

@@ -18,6 +18,17 @@ type PossibleRollout struct {
 	Likely bool
 }
 
+// RolloutOfSecrets is the rollout that starts if a file changes a value that a snapshot hides.
+func RolloutOfSecrets(rolling *Workload) *PossibleRollout {
+	const cause = "it has values that look like secrets, and a snapshot cannot show whether the files change them"
+	return &PossibleRollout{Workload: rolling, Cause: cause, IfHarmless: note.SecretUnchanged, IfHarmful: note.SecretMayRollOut}
+}
+
+// HarmlessNote says that the plan takes the rollout not to start.
+func (p *PossibleRollout) HarmlessNote() note.Note {
+	return p.IfHarmless.New("%s; berth assumes that nothing has changed", p.Cause).Of(p.Workload.Subject())
+}
+
 // IsRevisionLabel reports whether a label is one in which a controller puts a hash of its whole template.
 func IsRevisionLabel(key string) bool {
 	return strings.HasSuffix(key, "template-hash") || strings.HasSuffix(key, "revision-hash") || strings.HasSuffix(key, "spec-hash") ||

@@ -7,36 +7,31 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-// foreseePossibleRollouts plans again with every rollout that may start, and notes what then fares worse.
+// foreseePossibleRollouts plans again with the rollouts that may start, and says what then fares worse.
 func (r *Result) foreseePossibleRollouts() error {
 	p := r.planner
-	first := slices.IndexFunc(p.scenario.Workloads, func(w *model.Workload) bool { return w.Possible != nil })
+	likely := func(w *model.Workload) bool { return w.Possible != nil && w.Possible.Likely }
+	unlikely := func(w *model.Workload) bool { return w.Possible != nil && !w.Possible.Likely }
+	if slices.ContainsFunc(p.scenario.Workloads, likely) {
+		after, err := r.withRollouts(likely)
+		if err != nil || r.giveWayTo(after) {
+			return err
+		}
+	}
+	first := slices.IndexFunc(p.scenario.Workloads, unlikely)
 	if first < 0 {
 		return nil
 	}
-	rolling := *p.scenario
-	rolling.Workloads = slices.Clone(rolling.Workloads)
-	for i, w := range rolling.Workloads {
-		if w.Possible != nil {
-			rolling.Workloads[i] = w.Possible.Workload
-		}
-	}
-	options := p.options
-	options.Trials, options.Progress = r.Trials, nil
-	after, err := Run(&rolling, options)
+	after, err := r.withRollouts(func(w *model.Workload) bool { return w.Possible != nil })
 	if err != nil {
 		return err
 	}
-	if r.giveWayTo(after) {
-		return nil
-	}
 	for i, o := range r.Outcomes {
-		w, harm := o.Workload, after.Outcomes[i].harmBeside(o)
-		switch possible := w.Possible; {
-		case possible != nil && harm != "":
-			p.notes.Add(possible.IfHarmful.New("%s; if a rollout starts, %s", possible.Cause, harm).Of(w.Subject()))
-		case possible != nil && possible.IfHarmless != nil:
-			p.notes.Add(possible.IfHarmless.New("%s; berth assumes that no rollout starts", possible.Cause).Of(w.Subject()))
+		switch w, harm := o.Workload, after.Outcomes[i].harmBeside(o); {
+		case unlikely(w) && harm != "":
+			p.notes.Add(w.Possible.IfHarmful.New("%s; if a rollout starts, %s", w.Possible.Cause, harm).Of(w.Subject()))
+		case unlikely(w):
+			p.notes.Add(w.Possible.HarmlessNote())
 		case harm != "":
 			cause := cmp.Or(after.possiblePreemptorOf(after.Outcomes[i], r), p.scenario.Workloads[first])
 			n := cause.Possible.IfHarmful.New("%s may roll out, since %s; if rollouts start, %s", cause, cause.Possible.Cause, harm)
@@ -44,6 +39,19 @@ func (r *Result) foreseePossibleRollouts() error {
 		}
 	}
 	return nil
+}
+
+// withRollouts plans again, with the possible rollouts of some workloads started.
+func (r *Result) withRollouts(starts func(*model.Workload) bool) (*Result, error) {
+	rolling, options := *r.planner.scenario, r.planner.options
+	rolling.Workloads = slices.Clone(rolling.Workloads)
+	for i, w := range rolling.Workloads {
+		if starts(w) {
+			rolling.Workloads[i] = w.Possible.Workload
+		}
+	}
+	options.Trials, options.Progress = r.Trials, nil
+	return Run(&rolling, options)
 }
 
 // giveWayTo takes the plan with the possible rollouts for the answer, if one of them is likely and they do harm.
@@ -66,11 +74,11 @@ func (r *Result) giveWayTo(rolling *Result) bool {
 	return true
 }
 
-// possiblePreemptorOf returns a workload whose possible rollout preempts some of an outcome's replicas, or nil.
+// possiblePreemptorOf returns a workload whose unlikely rollout preempts some of an outcome's replicas, or nil.
 func (r *Result) possiblePreemptorOf(victim *Outcome, asShown *Result) *model.Workload {
 	for i, o := range r.Outcomes {
 		w := asShown.Outcomes[i].Workload
-		if w.Possible != nil && slices.ContainsFunc(o.Victims, func(d Displacement) bool { return d.Workload == victim.Workload }) {
+		if w.Possible != nil && !w.Possible.Likely && slices.ContainsFunc(o.Victims, func(d Displacement) bool { return d.Workload == victim.Workload }) {
 			return w
 		}
 	}

@@ -50,7 +50,7 @@ func (m *Mask) Command(command, args []string) (maskedCommand, maskedArgs []stri
 	kept := slices.Clone(line)
 	for i, arg := range line {
 		flag := ""
-		if i > 0 && strings.HasPrefix(line[i-1], "-") && !strings.Contains(line[i-1], "=") {
+		if i > 0 && takesNext(line[0], line[i-1]) {
 			flag = line[i-1]
 		}
 		if i > 0 && isPasswordOption(line[0], flag, arg) {
@@ -60,6 +60,11 @@ func (m *Mask) Command(command, args []string) (maskedCommand, maskedArgs []stri
 		}
 	}
 	return kept[:len(command):len(command)], kept[len(command):]
+}
+
+// takesNext reports whether an argument is a flag whose value may follow it.
+func takesNext(program, arg string) bool {
+	return strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") && !isPasswordOption(program, "", arg)
 }
 
 func isPasswordOption(program, flag, arg string) bool {

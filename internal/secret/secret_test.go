@@ -58,6 +58,8 @@ func TestOnlyTheSecretOfACommandIsMasked(t *testing.T) {
 		"serve --password=hunter2 4":            "serve (secret) 4",
 		"redis-server --requirepass hunter2":    "redis-server --requirepass (secret)",
 		"/bin/mysqladmin ping -uroot -phunter2": "/bin/mysqladmin ping -uroot (secret)",
+		"mysql -phunter2 shop":                  "mysql (secret) shop",
+		"serve --auth --password hunter2":       "serve --auth (secret) (secret)",
 		"redis-cli -a hunter2 ping":             "redis-cli -a (secret) ping",
 		"serve -p 80 -a all":                    "serve -p 80 -a all",
 	} {

@@ -58,9 +58,6 @@ func MatchesButForSecrets(saved, masked string) bool {
 	return HidesSecrets(saved) && strings.HasPrefix(saved, seal(saltOf(saved), masked)+".")
 }
 
-// SecretsNotCompared says why such a template may have changed all the same.
-const SecretsNotCompared = "it has values that look like secrets, and a snapshot cannot show whether the files change them"
-
 func saltOf(sealed string) string {
 	_, rest, _ := strings.Cut(sealed, ".")
 	salt, _, _ := strings.Cut(rest, ".")

@@ -22,9 +22,9 @@ func Redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
 	case nodeType:
 		return redacted(doc, redactNode)
 	case serviceType:
-		return redacted(doc, func(s *api.Service) *api.Service { return redactService(s, salt) })
+		return redacted(doc, func(s *api.Service) *api.Service { return redactService(s, salt.Within(s.ID)) })
 	case taskType:
-		return redacted(doc, func(t *api.Task) *api.Task { return redactTask(t, salt) })
+		return redacted(doc, func(t *api.Task) *api.Task { return redactTask(t, salt.Within(t.ServiceID)) })
 	case stackType:
 		return nil, source.Errorf(doc.Start, "a stack file is what you intend, not what is there; give it to plan with -f, beside the snapshot")
 	}
@@ -99,12 +99,12 @@ func redactTask(t *api.Task, salt snapshot.Salt) *api.Task {
 	return kept
 }
 
-// redactTaskSpec adds the whole specification's fingerprint, by which a stack is
+// redactTaskSpec adds the specification's fingerprint, by which a stack is
 // later found to change it or not.
 func redactTaskSpec(spec *api.TaskSpec, salt snapshot.Salt) api.TaskSpec {
 	sealed := fingerprint(spec)
 	if !snapshot.IsSealed(sealed) {
-		sealed = salt.Seal(sealed, sealed)
+		sealed = salt.Seal(sealed, cmp.Or(maskedFingerprint(spec), sealed))
 	}
 	whole := cmp.Or(spec.ContainerSpec, &api.ContainerSpec{})
 	kept := api.TaskSpec{

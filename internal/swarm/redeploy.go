@@ -10,6 +10,7 @@ import (
 
 // completeFrom gives a stack's service what a deploy takes from the running one, or resolves to the same.
 func (b *builder) completeFrom(live, s *service) {
+	b.assumeSameSecrets(live, s)
 	spec := s.task
 	spec.forced = live.task.forced
 	networks, guessed := b.networksByID(s, live)
@@ -39,7 +40,7 @@ func (s *service) subject() note.Subject { return note.Subject{Kind: kindService
 
 // addPossibleRollout gives a workload the form that it has if the deploy turns out to replace all its tasks.
 func (b *builder) addPossibleRollout(w *model.Workload, s *service) {
-	if s.mayChange == "" || w.Template.RejectedWhole || w.Outdated() == w.Active() {
+	if s.mayChange == "" && !s.secretsAssumed || w.Template.RejectedWhole || w.Outdated() == w.Active() {
 		return
 	}
 	replaced := *w
@@ -54,4 +55,7 @@ func (b *builder) addPossibleRollout(w *model.Workload, s *service) {
 	}
 	b.planned[&replaced] = s
 	w.Possible = &model.PossibleRollout{Workload: &replaced, Cause: s.mayChange, IfHarmful: note.LikelyRollout, Likely: true}
+	if s.mayChange == "" {
+		w.Possible = model.RolloutOfSecrets(&replaced)
+	}
 }

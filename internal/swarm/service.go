@@ -40,6 +40,8 @@ type service struct {
 	spec *api.ServiceSpec
 	// namesNetworks is set if the stack gives it networks other than by default.
 	namesNetworks bool
+	// secretsAssumed is set if its task specification is taken for a snapshot's, whose secrets it cannot be compared with.
+	secretsAssumed bool
 	// matchedInPart is set if a snapshot holds its task specification under a partialFingerprint.
 	matchedInPart bool
 	// mayChange, if set, is a clause that says why a deploy may replace tasks that seem to be up to date.

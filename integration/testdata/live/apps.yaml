@@ -23,6 +23,7 @@ spec:
           args: [CANARY-argument]
           env:
             - {name: PASSWORD, value: CANARY-environment}
+            - {name: MODE, value: CANARY-setting}
             - {name: CPUS, valueFrom: {resourceFieldRef: {resource: requests.cpu}}}
           securityContext: {runAsUser: 0}
           readinessProbe: {periodSeconds: 7, httpGet: {port: 80, httpHeaders: [{name: Authorization, value: CANARY-header}]}}
@@ -51,7 +52,7 @@ spec:
   template:
     metadata: {labels: {app: agent}}
     spec:
-      containers: [{name: agent, image: example.com/agent:1, args: [CANARY-argument]}]
+      containers: [{name: agent, image: example.com/agent:1, args: [--token, CANARY-argument]}]
 ---
 apiVersion: batch/v1
 kind: Job

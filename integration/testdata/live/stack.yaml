@@ -10,7 +10,7 @@ services:
     entrypoint: [/bin/busybox, sh, -c, "sleep 3600 # CANARY-command"]
     command: [CANARY-argument]
     stop_signal: SIGKILL
-    environment: {PASSWORD: CANARY-environment}
+    environment: {PASSWORD: CANARY-environment, MODE: CANARY-setting}
     labels: {token: CANARY-container-label}
     healthcheck: {test: [CMD, /bin/busybox, echo, CANARY-probe], interval: 1s}
     logging: {driver: json-file, options: {tag: CANARY-log-option}}
