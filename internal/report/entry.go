@@ -95,6 +95,9 @@ func (e *entry) status(trials int) string {
 	parts := []string{number(e.Placed) + " of " + number(e.Desired) + " placed"}
 	parts = slices.Concat(parts, shortfalls(e.Pending, e.Rejected, e.Held, e.Lost), faultCounts(*e))
 	status := strings.Join(append(parts, nonEmpty(e.halted())...), ", ")
+	if e.Troubled() && e.CuredByNodeDeletion() {
+		status += " until the dead Node is deleted"
+	}
 	if e.Fit == plan.Sometimes {
 		status += "; all fit in only " + number(e.FittedTrials) + " of " + count(trials, "trial")
 	}
