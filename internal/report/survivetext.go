@@ -105,7 +105,11 @@ func remedyText(f *capacity.Failure) string {
 	if r.Generous {
 		sentence += ", or perhaps fewer,"
 	}
-	if homeless := r.Left - r.Awaiting; homeless > 0 {
+	homeless := r.Left - r.Awaiting
+	if homeless > 0 && f.QuorumLost {
+		return sentence + " makes room for all but " + number(homeless) + ", once the quorum is restored."
+	}
+	if homeless > 0 {
 		return sentence + " leaves " + number(homeless) + " stranded, which no number of nodes helps."
 	}
 	if r.Awaiting > 0 {
