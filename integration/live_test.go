@@ -17,8 +17,11 @@ import (
 	"github.com/berth-scheduler/berth/integration/rig"
 )
 
-// place matches the name of a dump, a snapshot or a live cluster, which is all that may differ between their plans.
+// place matches the name of a dump, a snapshot or a live cluster, which differs between their plans.
 var place = regexp.MustCompile(`<live cluster>|<stdin>(:\d+)?|(testdata)?/[\w/.-]+\.(json|yaml)(:\d+)?`)
+
+// age matches how long a fault has lasted, which grows between two reads of a cluster.
+var age = regexp.MustCompile(` for \d+ (second|minute)s?|\s*"seconds": \d+,`)
 
 // wholePlan is every field of a plan, whatever fields there come to be.
 func wholePlan(t *testing.T, in invocation, args ...string) string {
@@ -27,7 +30,8 @@ func wholePlan(t *testing.T, in invocation, args ...string) string {
 	if !json.Valid([]byte(r.stdout)) {
 		t.Fatalf("berth plan %v printed no plan:\n%s%s", args, r.stdout, r.stderr)
 	}
-	return place.ReplaceAllString(strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(r.stdout), "PLACE")
+	text := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(r.stdout)
+	return age.ReplaceAllString(place.ReplaceAllString(text, "PLACE"), "")
 }
 
 func expectSamePlan(t *testing.T, what, got, want string) {

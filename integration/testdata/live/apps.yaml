@@ -42,7 +42,7 @@ spec:
   template:
     metadata: {labels: {app: db}}
     spec:
-      containers: [{name: db, image: example.com/db:1, env: [{name: PASSWORD, value: CANARY-environment}]}]
+      containers: [{name: db, image: example.com/db:1, env: [{name: PASSWORD, value: CANARY-environment}, {name: MODE, value: CANARY-setting}]}]
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -52,7 +52,7 @@ spec:
   template:
     metadata: {labels: {app: agent}}
     spec:
-      containers: [{name: agent, image: example.com/agent:1, args: [--token, CANARY-argument]}]
+      containers: [{name: agent, image: example.com/agent:1, args: [--token, CANARY-argument, CANARY-setting]}]
 ---
 apiVersion: batch/v1
 kind: Job
