@@ -20,7 +20,10 @@ var hidingPlaces = []struct{ metadata, spec, container string }{
 	{container: "env: [{name: DB_PASSWORD, value: GUESS}]"},
 	{container: "env: [{name: DB, value: 'postgres://app:GUESS@db/app'}]"},
 	{container: "command: [serve, --password], args: [GUESS]"},
-	{container: "envFrom: [{secretRef: {name: db-HASH}}]"},
+	{
+		container: "envFrom: [{secretRef: {name: db-HASH}}], env: [{name: A, valueFrom: {secretKeyRef: {name: db-HASH, key: a}}}]",
+		spec:      "imagePullSecrets: [{name: db-HASH}], volumes: [{name: a, secret: {secretName: db-HASH}}, {name: b, projected: {sources: [{secret: {name: db-HASH}}]}}]",
+	},
 	{container: "livenessProbe: {exec: {command: [redis-cli, -a, GUESS, ping]}}"},
 	{container: "readinessProbe: {httpGet: {port: 80, httpHeaders: [{name: Authorization, value: Basic GUESS}]}}"},
 	{container: "lifecycle: {preStop: {httpGet: {port: 80, path: '/quit?token=GUESS'}}}"},

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +12,8 @@ import (
 func maskSecrets(template *corev1.PodTemplateSpec) bool {
 	var mask secret.Mask
 	for key, value := range template.Annotations {
-		if !slices.Contains(savedAnnotations, key) {
+		// berth's own are saved as they are.
+		if !strings.HasPrefix(key, "berth/") {
 			template.Annotations[key] = mask.Value(key, value)
 		}
 	}
