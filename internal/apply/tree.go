@@ -1,0 +1,119 @@
+package apply
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+)
+
+// Decoded JSON has the form that apimachinery's merge takes.
+type (
+	object = map[string]any
+	list   = []any
+)
+
+// parse reads a document that has been decoded once already, and so is an object.
+func parse(text []byte) object {
+	parsed := object{}
+	_ = json.Unmarshal(text, &parsed)
+	return parsed
+}
+
+func encode(value any) []byte {
+	text, _ := json.Marshal(value) // it was decoded from JSON
+	return text
+}
+
+func asObject(value any) object {
+	members, _ := value.(object)
+	return members
+}
+
+func asList(value any) list {
+	entries, _ := value.(list)
+	return entries
+}
+
+// lookUp follows the names of members, and returns nil where they lead nowhere.
+func lookUp(value any, names ...string) any {
+	for _, name := range names {
+		value = asObject(value)[name]
+	}
+	return value
+}
+
+func annotation(o object, key string) string {
+	text, _ := lookUp(o, "metadata", "annotations", key).(string)
+	return text
+}
+
+// pair gives, for each entry of a list, the position of the other list's entry with the same
+// key, or -1. Entries that share a key, as a TCP and a UDP port can, are paired in order.
+func pair(entries, others list, key string) []int {
+	waiting := map[string][]int{}
+	for i, other := range others {
+		id := string(encode(lookUp(other, key)))
+		waiting[id] = append(waiting[id], i)
+	}
+	positions := make([]int, len(entries))
+	for i, entry := range entries {
+		id := string(encode(lookUp(entry, key)))
+		positions[i] = -1
+		if len(waiting[id]) > 0 {
+			positions[i], waiting[id] = waiting[id][0], waiting[id][1:]
+		}
+	}
+	return positions
+}
+
+func fieldPath(parent, name string) string {
+	switch {
+	case strings.ContainsAny(name, "./"):
+		return entryPath(parent, name)
+	case parent == "":
+		return name
+	}
+	return parent + "." + name
+}
+
+func entryPath(parent string, key any) string { return fmt.Sprintf("%s[%v]", parent, key) }
+
+// schema says how the lists of a Go type merge. Unlike apimachinery's own, it lets through the
+// fields that the type lacks, which a newer cluster's objects have.
+type schema struct{ goType reflect.Type }
+
+func (s schema) LookupPatchMetadataForStruct(name string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+	child, meta := s.lookUp(name)
+	return child, meta, nil
+}
+
+func (s schema) LookupPatchMetadataForSlice(name string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+	return s.LookupPatchMetadataForStruct(name)
+}
+
+func (s schema) Name() string { return fmt.Sprint(s.goType) }
+
+// lookUp returns the schema of a field or, if that is a list, of its entries.
+func (s schema) lookUp(name string) (schema, strategicpatch.PatchMeta) {
+	if s.goType == nil {
+		return schema{}, strategicpatch.PatchMeta{}
+	}
+	found, meta, err := strategicpatch.PatchMetaFromStruct{T: s.goType}.LookupPatchMetadataForStruct(name)
+	if err != nil {
+		return schema{}, strategicpatch.PatchMeta{}
+	}
+	child := found.(strategicpatch.PatchMetaFromStruct).T
+	for child.Kind() == reflect.Pointer || child.Kind() == reflect.Slice {
+		child = child.Elem()
+	}
+	return schema{child}, meta
+}
+
+// field is lookUp with the member by which a list's entries merge. That is "" for a list that is replaced whole.
+func (s schema) field(name string) (child schema, mergeKey string) {
+	child, meta := s.lookUp(name)
+	return child, meta.GetPatchMergeKey()
+}
