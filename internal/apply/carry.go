@@ -52,7 +52,9 @@ func (c carrier) value(at jsontext.Pointer) any {
 	return parse(slices.Concat([]byte(`{"value":`), c.file.Get(string(at)), []byte("}")))["value"]
 }
 
-func (c carrier) set(at jsontext.Pointer, value any) { c.file.Set(string(at), jsontext.Value(encode(value))) }
+func (c carrier) set(at jsontext.Pointer, value any) {
+	c.file.Set(string(at), jsontext.Value(encode(value)))
+}
 
 // change makes in the file the changes that lead from before to after.
 func (c carrier) change(at jsontext.Pointer, before, after any, s schema, key string) {

@@ -50,7 +50,9 @@ const clientSideManager = "kubectl-client-side-apply"
 var deployTools = []string{"kubectl", clientSideManager, "helm", "helm-controller", "kustomize-controller", "argocd-controller"}
 
 // forcesConflicts is false for the tools that stop at a conflict unless told otherwise. Controllers have nobody to ask.
-func (r *Record) forcesConflicts() bool { return r.Applier.Name != "kubectl" && r.Applier.Name != "helm" }
+func (r *Record) forcesConflicts() bool {
+	return r.Applier.Name != "kubectl" && r.Applier.Name != "helm"
+}
 
 func (r *Record) othersFields() (all Fields) {
 	for _, other := range r.Others {

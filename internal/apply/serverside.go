@@ -51,7 +51,9 @@ type serverSideApply struct{ conflicts []Conflict }
 func applyServerSide(live, file object, record *Record) (object, []Conflict) {
 	var a serverSideApply
 	merged := a.mergeMap(live, file, ownership{applier: record.Applier.Fields, others: record.Others})
-	slices.SortFunc(a.conflicts, func(a, b Conflict) int { return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Manager, b.Manager)) })
+	slices.SortFunc(a.conflicts, func(a, b Conflict) int {
+		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Manager, b.Manager))
+	})
 	return merged, a.conflicts
 }
 

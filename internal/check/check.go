@@ -122,13 +122,14 @@ func Run(planned *plan.Result, options Options) (*Result, error) {
 	for _, o := range planned.Outcomes {
 		s := &subject{checker: c, Outcome: o, template: cmp.Or(o.Workload.Template, o.Template())}
 		s.checkRunning()
-		if s.template == nil || anyIntended && !o.Workload.Intended {
+		if s.template == nil || anyIntended && !o.Workload.Intended && !o.Workload.Rescaled {
 			continue
 		}
 		checked, s.written = append(checked, s), c.authoredOf(o.Workload)
 		s.checkResources()
 		s.checkAdmission()
 		s.checkFaults()
+		s.checkScaleDown()
 		s.checkEnforcement()
 		if hasNodes && s.template.Rejection == "" {
 			s.checkPlacement()

@@ -92,8 +92,8 @@ func (k *kubernetes) page(ctx context.Context, kind kube.ListedKind, token strin
 
 func visitItem(kind kube.ListedKind, item runtime.Object, visit func(*source.Document) error) error {
 	item.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
-	// They are half of most objects' bytes.
-	item.(metav1.Object).SetManagedFields(nil)
+	object := item.(metav1.Object)
+	object.SetManagedFields(kube.KeptManagers(kind.Kind, object))
 	text, err := kube.Encode(item)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", kind.Plural, err)

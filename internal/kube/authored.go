@@ -86,7 +86,7 @@ func (in *Inputs) Authored(w *model.Workload) (a model.Authored) {
 // textOf returns the JSON of a workload's template or, with no controller in the inputs, of its first pod.
 func (in *Inputs) textOf(w *model.Workload) (locator, []byte) {
 	if c, found := in.controllers.get(refOfWorkload(w)); found && c.doc != nil {
-		return c.locator(), c.doc.Value(c.templatePointer)
+		return c.locator(), c.applied().Value(c.templatePointer)
 	}
 	if len(w.Replicas) == 0 {
 		return locator{fallback: w.Source}, nil

@@ -2,77 +2,161 @@ package kube
 
 import (
 	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
 )
 
+const (
+	kindHorizontalAutoscaler = "HorizontalPodAutoscaler"
+	kindScaledObject         = "ScaledObject"
+)
+
 // podAutoscaler is a HorizontalPodAutoscaler, a ScaledObject or a VerticalPodAutoscaler.
 type podAutoscaler struct {
 	ownerRef
-	target   ownerRef
-	at       model.Source
-	intended bool
-	// least and most bound the target's count. Both are 0 where nothing does.
+	target ownerRef
+	at     model.Source
+	// Both are set for one of the cluster's that a file changes.
+	intended, inCluster bool
+	// bounds is nil if it holds its target's count within none.
+	bounds *countBounds
+}
+
+type countBounds struct {
 	least, most int
+	// mayIdle is set if a target that is scaled to zero stays so.
+	mayIdle bool
+}
+
+// autoscalerBounds has the fields of all three kinds that bound a count. It is also what a snapshot keeps of a custom one.
+type autoscalerBounds struct {
+	Metadata struct {
+		Annotations struct {
+			Paused         string `json:"autoscaling.keda.sh/paused"`
+			PausedReplicas string `json:"autoscaling.keda.sh/paused-replicas"`
+		} `json:"annotations"`
+	} `json:"metadata"`
+	Spec struct {
+		ScaleTarget      autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
+		Target           autoscalingv2.CrossVersionObjectReference `json:"targetRef"`
+		MinReplicas      *int                                      `json:"minReplicas"`
+		MaxReplicas      int                                       `json:"maxReplicas"`
+		MinReplicaCount  int                                       `json:"minReplicaCount"`
+		MaxReplicaCount  *int                                      `json:"maxReplicaCount"`
+		IdleReplicaCount *int                                      `json:"idleReplicaCount"`
+	} `json:"spec"`
 }
 
 func (r reading) addPodAutoscaler() {
-	type target struct {
-		Kind string `json:"kind"`
-		Name string `json:"name"`
-	}
-	var spec struct {
-		ScaleTarget     target `json:"scaleTargetRef"`
-		Target          target `json:"targetRef"`
-		MinReplicas     int    `json:"minReplicas"`
-		MaxReplicas     int    `json:"maxReplicas"`
-		MinReplicaCount int    `json:"minReplicaCount"`
-		MaxReplicaCount int    `json:"maxReplicaCount"`
-	}
-	_ = json.Unmarshal(r.doc.Value("/spec"), &spec, lenient) // one that cannot be read bounds nothing
 	r.namespaced = true
-	scaled := cmp.Or(spec.ScaleTarget, spec.Target)
 	scaler := podAutoscaler{ownerRef: r.ownRef(), at: r.doc.Start, intended: r.origin == FromFile}
+	earlier, _ := r.podAutoscalers.get(scaler.ownerRef)
+	scaler.inCluster = earlier.inCluster || !scaler.intended
+
+	var goType reflect.Type
+	if scaler.kind == kindHorizontalAutoscaler {
+		goType = reflect.TypeFor[autoscalingv2.HorizontalPodAutoscaler]()
+	}
+	text := r.applied(scaler.ref, goType)
+	if text == nil {
+		text = r.doc.JSON
+	}
+	var object autoscalerBounds
+	readable := json.Unmarshal(text, &object, lenient) == nil
+	scaled := cmp.Or(object.Spec.ScaleTarget, object.Spec.Target)
 	scaler.target = ownerRef{cmp.Or(scaled.Kind, kindDeployment), ref{scaler.namespace, scaled.Name}}
-	switch r.doc.Kind {
-	case "HorizontalPodAutoscaler":
-		scaler.least, scaler.most = spec.MinReplicas, spec.MaxReplicas
-	case "ScaledObject":
-		const defaultMost = 100
-		scaler.least, scaler.most = spec.MinReplicaCount, cmp.Or(spec.MaxReplicaCount, defaultMost)
+	if slices.Contains(controllerKinds, scaler.target.kind) && custom(scaled.APIVersion) {
+		scaler.target.kind += "." + groupOf(scaled.APIVersion)
+	}
+	switch {
+	case !readable:
+	case scaler.kind == kindScaledObject:
+		scaler.bounds = object.ofScaledObject()
+	case scaler.kind == kindHorizontalAutoscaler:
+		scaler.bounds = object.ofHorizontalAutoscaler()
+		if scaler.bounds == nil && scaler.intended {
+			r.refuse("spec.maxReplicas must be at least 1, and no less than spec.minReplicas")
+			scaler.bounds = earlier.bounds
+		}
 	}
 	r.podAutoscalers.put(scaler.ownerRef, scaler)
 }
 
-// holdWithinBounds gives a workload the count that its autoscaler will, once the files are applied.
-func (b *builder) holdWithinBounds(w *model.Workload) {
-	if b.boundsOf == nil {
-		b.boundsOf = map[ownerRef]podAutoscaler{}
+// ofHorizontalAutoscaler returns nil for bounds that the API server refuses.
+func (a *autoscalerBounds) ofHorizontalAutoscaler() *countBounds {
+	least, most := valueOr(a.Spec.MinReplicas, 1), a.Spec.MaxReplicas
+	if most < max(1, least) {
+		return nil
+	}
+	return &countBounds{least: least, most: most, mayIdle: true}
+}
+
+func (a *autoscalerBounds) ofScaledObject() *countBounds {
+	const defaultMost = 100
+	annotations := a.Metadata.Annotations
+	if pinned, err := strconv.Atoi(annotations.PausedReplicas); err == nil && pinned >= 0 {
+		return &countBounds{least: pinned, most: pinned}
+	}
+	least, most := a.Spec.MinReplicaCount, valueOr(a.Spec.MaxReplicaCount, defaultMost)
+	if paused, _ := strconv.ParseBool(annotations.Paused); paused || most < max(1, least) {
+		return nil
+	}
+	return &countBounds{least: least, most: most, mayIdle: a.Spec.IdleReplicaCount != nil}
+}
+
+// outranks reports whether an autoscaler has the last word over another of the same target.
+// KEDA makes a HorizontalPodAutoscaler of its own, which follows the ScaledObject.
+func (a podAutoscaler) outranks(other podAutoscaler) bool {
+	if a.kind != other.kind {
+		return other.kind != kindScaledObject
+	}
+	return a.intended || !other.intended
+}
+
+// boundsOf returns the autoscaler that holds a workload's count, if one does.
+func (b *builder) boundsOf(w *model.Workload) (scaler podAutoscaler, found bool) {
+	if b.countAutoscalers == nil {
+		b.countAutoscalers = map[ownerRef]podAutoscaler{}
 		for _, scaler := range b.podAutoscalers.values {
-			// KEDA makes an autoscaler of its own, which follows the ScaledObject.
-			if scaler.most > 0 && b.boundsOf[scaler.target].kind != "ScaledObject" {
-				b.boundsOf[scaler.target] = scaler
+			other := b.countAutoscalers[scaler.target]
+			if scaler.kind == kindVerticalAutoscaler {
+				continue
 			}
+			if scaler.outranks(other) {
+				scaler, other = other, scaler
+			}
+			other.inCluster = other.inCluster || scaler.inCluster
+			b.countAutoscalers[other.target] = other
 		}
 	}
-	scaler, bounded := b.boundsOf[refOfWorkload(w)]
-	// A HorizontalPodAutoscaler leaves alone a target that is scaled to zero.
-	if !bounded || !w.Intended && !scaler.intended || w.Desired == 0 && scaler.kind != "ScaledObject" {
+	scaler = b.countAutoscalers[refOfWorkload(w)]
+	return scaler, scaler.bounds != nil
+}
+
+// holdWithinBounds gives a workload the count that its autoscaler will, once the files are applied.
+func (b *builder) holdWithinBounds(w *model.Workload, c *controller) {
+	scaler, bounded := b.boundsOf(w)
+	if scalable := c.job == nil && c.kind != kindDaemonSet; !bounded || !scalable || w.Desired == 0 && scaler.bounds.mayIdle {
 		return
 	}
-	if held := min(max(w.Desired, scaler.least), scaler.most, model.MaxReplicas); held != w.Desired {
+	held := min(max(w.Desired, scaler.bounds.least), scaler.bounds.most, model.MaxReplicas)
+	if held != w.Desired {
 		b.notes.Add(note.AutoscalerBound.New("%s holds it at %s, not %d", scaler.subject(), model.Count(held, "replica"), w.Desired).Of(w.Subject()))
-		w.Desired = held
+		w.Desired, w.Rescaled = held, scaler.intended
 	}
 }
 
 func (b *builder) notePodAutoscalers() {
 	for _, scaler := range b.podAutoscalers.values {
 		what := "replica count; the count in the inputs is"
-		if scaler.kind == "VerticalPodAutoscaler" {
+		if scaler.kind == kindVerticalAutoscaler {
 			what = "requests; those in the inputs are"
 		}
 		n := note.PodAutoscaler.New("%s may change its target's %s planned", scaler.subject(), what).At(scaler.at).About(scaler.subject())

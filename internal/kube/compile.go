@@ -74,7 +74,7 @@ func (in *Inputs) recogniseCompiled() {
 		in.Compile(c.doc, editor, c.template.Spec.SchedulerName)
 		text, err := editor.Text()
 		compiled := NewInputs(in.defaultNamespace)
-		compiled.savedFingerprints = in.savedFingerprints
+		compiled.savedFingerprints, compiled.liveObjects = in.savedFingerprints, in.liveObjects
 		reader := source.Reader{Visit: func(doc *source.Document) error { return compiled.Add(doc, FromFile) }}
 		if err != nil || reader.Read(c.at.File, strings.NewReader(text)) != nil {
 			continue

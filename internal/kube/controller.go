@@ -31,8 +31,9 @@ type controller struct {
 	// hasStatus is set if the inputs show a ReplicaSet's status, and lacksDaemons if a DaemonSet's counts fewer pods than it wants.
 	hasStatus, lacksDaemons bool
 	uid                     types.UID
-	// live is the cluster's version of a controller that a file replaces.
-	live *controller
+	// live is the cluster's version of a controller that a file is applied over, and merge is how the two combine.
+	live  *controller
+	merge *merge
 
 	replicas *int32
 	selector *metav1.LabelSelector
@@ -41,7 +42,7 @@ type controller struct {
 	identity
 	restartPolicy  corev1.RestartPolicy
 	serviceAccount string
-	// doc and templatePointer locate the template's fields.
+	// doc is the object as it was written, and templatePointer where its template is.
 	doc             *source.Document
 	templatePointer string
 
@@ -89,14 +90,21 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 		// It runs again from the start, whatever became of the last one.
 		c.live = nil
 	}
+	if c.live != nil {
+		c.merge, _ = r.merges.get(c.ownerRef)
+	}
 	if c.kind == kindJob && c.live != nil {
 		keepJobLabels(template, c.live)
 	}
 	c.identity = r.identify(template)
 	r.noteSelectedKeys(&c.template.Spec)
 	// Dumps hold many more retired ReplicaSets than live ones.
-	if retired := c.kind == kindReplicaSet && c.replicas != nil && *c.replicas == 0; !retired {
+	retired := c.kind == kindReplicaSet && c.owner.kind != "" && c.replicas != nil && *c.replicas == 0
+	if !retired {
 		c.doc = r.doc.Clone()
+	}
+	if !c.intended && !retired && (c.owner.kind == "" || c.kind != kindReplicaSet) {
+		r.keepLive(c.ownerRef, c.doc.JSON)
 	}
 	r.controllers.put(c.ownerRef, c)
 	return nil
@@ -220,8 +228,13 @@ func (r reading) putJob(object metav1.Object, pointer string, state *jobState) e
 
 // desired returns how many pods the controller wants at once, given how many it has.
 func (c *controller) desired(active int) int {
-	if c.job == nil {
+	switch {
+	case c.job == nil && c.merge != nil:
+		return int(valueOr(c.replicas, 1))
+	case c.job == nil:
 		return int(*cmp.Or(c.replicas, c.inCluster().replicas, new(int32(1))))
+	case c.job.managedElsewhere():
+		return 0
 	}
 	spec, status := c.job.spec, c.inCluster().job
 	parallelism := int(*cmp.Or(spec.Parallelism, new(int32(1))))

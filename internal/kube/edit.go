@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-scheduler/berth/internal/apply"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -36,13 +37,14 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 		return model.Patch{}, source.ErrNotEditable
 	}
 	e.dropServerFields()
+	finish := e.editMerged(c)
 	// The later of two entries of a list goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
 		if !e.apply(edit) {
 			return model.Patch{}, source.ErrNotEditable
 		}
 	}
-	var patch model.Patch
+	patch := model.Patch{Caution: finish()}
 	advice := "use the command that berth why shows"
 	switch {
 	case w.Kind == kindJob && !c.inCluster().intended:
@@ -53,7 +55,7 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 	case w.Intended:
 	case isController:
 		patch.Command = e.patchCommand()
-		e.nullRemovedFields()
+		e.forClientSideApply(c)
 	default:
 		patch.Caution = "a Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot, " +
 			"it has lost its environment and commands, so make the same change to its own manifest instead"
@@ -117,6 +119,7 @@ func (e *templateEditor) dropServerFields() {
 	for _, pointer := range []string{
 		"/status", "/metadata/uid", "/metadata/resourceVersion", "/metadata/creationTimestamp", "/metadata/generation", "/metadata/managedFields",
 		annotationPointer(corev1.LastAppliedConfigAnnotation), annotationPointer("deployment.kubernetes.io/revision"),
+		annotationPointer(apply.RecordAnnotation),
 	} {
 		e.Remove(pointer)
 	}

@@ -12,6 +12,7 @@ var (
 	haltDeleting  = &model.Halt{State: "being deleted", Cause: "It is being deleted, so no more replicas start."}
 	haltSuspended = &model.Halt{State: "suspended", Cause: "It is suspended, so no replicas start until spec.suspend is false."}
 	haltCompleted = &model.Halt{State: "completed", Cause: "It has completed, and does not run again.", Routine: true}
+	haltElsewhere = &model.Halt{State: "managed elsewhere", Cause: "Its spec.managedBy names another controller, so Kubernetes makes no pods for it here.", Routine: true}
 	haltBetween   = &model.Halt{State: "between runs", Cause: "It is between runs.", Routine: true}
 	haltAtZero    = &model.Halt{State: "scaled to zero", Cause: "It is scaled to zero.", Routine: true}
 )
@@ -50,6 +51,8 @@ func (f *family) halt(w *model.Workload) *model.Halt {
 		return haltAtZero
 	case c.inCluster().job.end != nil:
 		return c.inCluster().job.end
+	case c.job.managedElsewhere():
+		return haltElsewhere
 	case c.job.suspended():
 		return haltSuspended
 	case c.kind == kindCronJob && !c.intended:

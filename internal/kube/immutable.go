@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -28,7 +29,7 @@ func isRecreated(object metav1.Object) bool {
 		strings.Contains(annotations["argocd.argoproj.io/sync-options"], "Force=true") || strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/force"], "enabled")
 }
 
-// immutableChange names a field that a file changes and the API server lets nobody change, or returns "".
+// immutableChange names a field that applying a file changes and the API server lets nobody change, or returns "".
 func (c *controller) immutableChange() string {
 	switch c.kind {
 	case kindJob:
@@ -38,15 +39,17 @@ func (c *controller) immutableChange() string {
 			return "template"
 		case job.indexed() != live.indexed():
 			return "completionMode"
-		case !job.indexed() && job.spec.Completions != nil && (live.spec.Completions == nil || *job.spec.Completions != *live.spec.Completions):
+		case !job.indexed() && job.completions() != live.completions():
 			return "completions"
+		case valueOr(job.spec.ManagedBy, "") != valueOr(live.spec.ManagedBy, ""):
+			return "managedBy"
 		}
 	case kindStatefulSet:
 		set, live := c.stateful, c.live.stateful
 		switch {
-		case set.ServiceName != "" && set.ServiceName != live.ServiceName:
+		case set.ServiceName != live.ServiceName:
 			return "serviceName"
-		case set.PodManagementPolicy != "" && set.PodManagementPolicy != cmp.Or(live.PodManagementPolicy, appsv1.OrderedReadyPodManagement):
+		case cmp.Or(set.PodManagementPolicy, appsv1.OrderedReadyPodManagement) != cmp.Or(live.PodManagementPolicy, appsv1.OrderedReadyPodManagement):
 			return "podManagementPolicy"
 		case !slices.EqualFunc(set.VolumeClaimTemplates, live.VolumeClaimTemplates, c.sameClaimTemplate):
 			return "volumeClaimTemplates"
@@ -69,9 +72,9 @@ func (c *controller) sameClaimTemplate(filed, live corev1.PersistentVolumeClaim)
 
 func valueOr[T any](pointer *T, fallback T) T { return *cmp.Or(pointer, &fallback) }
 
-// changes reports whether a file sets a field to another value than the cluster has.
-func changes[T comparable](filed, live *T) bool {
-	return filed != nil && live != nil && *filed != *live
+// changes reports whether the merged object has another value than the cluster's. A field that applying removes gets its default again.
+func changes[T comparable](merged, live *T, byDefault T) bool {
+	return live != nil && valueOr(merged, byDefault) != *live
 }
 
 func cannotChange(field string) string {
@@ -115,9 +118,9 @@ func (b *builder) immutableRefusal(object ownerRef) string {
 		case live == nil:
 		case filed.Provisioner != live.Provisioner:
 			field = "provisioner"
-		case changes(filed.VolumeBindingMode, live.VolumeBindingMode):
+		case changes(filed.VolumeBindingMode, live.VolumeBindingMode, storagev1.VolumeBindingImmediate):
 			field = "volumeBindingMode"
-		case changes(filed.ReclaimPolicy, live.ReclaimPolicy):
+		case changes(filed.ReclaimPolicy, live.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete):
 			field = "reclaimPolicy"
 		case live.Parameters != nil && !maps.Equal(filed.Parameters, live.Parameters):
 			field = "parameters"
@@ -128,7 +131,7 @@ func (b *builder) immutableRefusal(object ownerRef) string {
 		case live == nil:
 		case filed.Value != live.Value:
 			field = "value"
-		case changes(filed.PreemptionPolicy, live.PreemptionPolicy):
+		case changes(filed.PreemptionPolicy, live.PreemptionPolicy, corev1.PreemptLowerPriority):
 			field = "preemptionPolicy"
 		}
 	case "RuntimeClass":
@@ -136,7 +139,7 @@ func (b *builder) immutableRefusal(object ownerRef) string {
 			field = "handler"
 		}
 	case "ResourceQuota":
-		if entry, _ := b.quotas.get(object.ref); entry.live != nil && entry.object.Spec.Scopes != nil &&
+		if entry, _ := b.quotas.get(object.ref); entry.live != nil &&
 			!slices.Equal(slices.Sorted(slices.Values(entry.object.Spec.Scopes)), slices.Sorted(slices.Values(entry.live.Spec.Scopes))) {
 			field = "scopes"
 		}
@@ -153,13 +156,13 @@ func (b *builder) claimRefusal(filed, live *corev1.PersistentVolumeClaim) string
 	// Early snapshots did not keep allowVolumeExpansion, and no snapshot keeps a resourceVersion.
 	fixedSize := class != nil && !valueOr(class.AllowVolumeExpansion, class.ResourceVersion == "")
 	switch {
-	case changes(filed.Spec.StorageClassName, live.Spec.StorageClassName):
+	case changes(filed.Spec.StorageClassName, live.Spec.StorageClassName, ""):
 		return cannotChange("storageClassName")
-	case changes(filed.Spec.VolumeMode, live.Spec.VolumeMode):
+	case changes(filed.Spec.VolumeMode, live.Spec.VolumeMode, corev1.PersistentVolumeFilesystem):
 		return cannotChange("volumeMode")
 	case len(filed.Spec.AccessModes) > 0 && !slices.Equal(filed.Spec.AccessModes, live.Spec.AccessModes):
 		return cannotChange("accessModes")
-	case filed.Spec.VolumeName != "" && live.Spec.VolumeName != "" && filed.Spec.VolumeName != live.Spec.VolumeName:
+	case live.Spec.VolumeName != "" && filed.Spec.VolumeName != live.Spec.VolumeName:
 		return cannotChange("volumeName")
 	case wanted.IsZero() || wanted.Equal(*present):
 	case live.Spec.VolumeName == "":

@@ -30,7 +30,8 @@ const (
 	FromFile
 )
 
-// Inputs gathers objects. A later one replaces an earlier one of the same kind and name.
+// Inputs gathers objects. One from a file is merged into the cluster's of the same kind and name.
+// Otherwise a later one replaces an earlier one.
 type Inputs struct {
 	// defaultNamespace is given to objects from files that name none.
 	defaultNamespace string
@@ -106,6 +107,7 @@ type Inputs struct {
 	// startEvents holds, by pod, the events that tell why it does not start.
 	startEvents map[ref][]clusterEvent
 	surroundings
+	applying
 
 	notes note.List
 }
@@ -142,6 +144,7 @@ func (in *Inputs) Clone() *Inputs {
 	// Cover writes to these.
 	clone.unread, clone.clusterKinds = slices.Clip(in.unread), maps.Clone(in.clusterKinds)
 	clone.priorityClasses, clone.runtimeClasses = in.priorityClasses.clone(), in.runtimeClasses.clone()
+	clone.applying = in.applying.clone()
 	return &clone
 }
 

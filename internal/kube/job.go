@@ -37,6 +37,19 @@ func jobStateOf(job *batchv1.Job) *jobState {
 
 func (j *jobState) suspended() bool { return j.spec.Suspend != nil && *j.spec.Suspend }
 
+// managedElsewhere reports whether the cluster's Job controller leaves it to another, such as Kueue's for several clusters.
+func (j *jobState) managedElsewhere() bool {
+	return valueOr(j.spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName
+}
+
+// completions has the server's default, and is -1 for a Job that ends with its first success.
+func (j *jobState) completions() int32 {
+	if j.spec.Parallelism == nil {
+		return valueOr(j.spec.Completions, 1)
+	}
+	return valueOr(j.spec.Completions, -1)
+}
+
 func (j *jobState) indexed() bool {
 	return j.spec.CompletionMode != nil && *j.spec.CompletionMode == batchv1.IndexedCompletion
 }

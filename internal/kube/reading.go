@@ -35,7 +35,7 @@ type reading struct {
 	namespaced bool
 }
 
-// read decodes the document, and gives the object its namespace.
+// read decodes the document, and gives the object its namespace. One from a file is merged into the cluster's.
 func read[T any, P object[T]](r reading) (P, error) {
 	value := P(new(T))
 	if err := r.decode(value, func() bool { return serverWritten(value) }); err != nil {
@@ -53,7 +53,10 @@ func read[T any, P object[T]](r reading) (P, error) {
 	default:
 		value.SetNamespace(r.namespaceOf(value))
 	}
-	return value, nil
+	if err := r.checkApplyMethod(value); err != nil {
+		return nil, err
+	}
+	return value, mergeInto(r, value)
 }
 
 // namespaceOf applies -n only to files, since it says where they are deployed.

@@ -95,6 +95,8 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 		e.Remove(prefix + fingerprintPointer)
 		e.Operations = nil
 	}
+	c, found := in.controllers.get(refOfWorkload(w))
+	finish := e.editMerged(c)
 	e.eachContainer(func(pointer, name string, _ bool) {
 		if i := slices.IndexFunc(changes, func(c sizing.Change) bool { return c.Container == name }); i >= 0 {
 			values := changes[i].Values
@@ -107,11 +109,17 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 			}
 		}
 	})
-	switch c, found := in.controllers.get(refOfWorkload(w)); {
+	if caution := finish(); caution != "" {
+		patch.Notes = append(patch.Notes, caution)
+	}
+	switch {
 	case found && c.owner.kind != "":
 		patch.Notes = append(patch.Notes, "it is managed by "+c.owner.kind+" "+c.owner.name+", so set the values there")
 	case !w.Intended && w.Kind != kindJob: // a Job's template cannot be changed
 		patch.Command = e.patchCommand()
+	}
+	if found && !w.Intended {
+		e.forClientSideApply(c)
 	}
 	return patch, nil
 }

@@ -39,7 +39,7 @@ type builder struct {
 	injectors           *inject.Cluster
 	filedKinds          map[ownerRef]bool
 	inhabitedNamespaces map[string]bool
-	boundsOf            map[ownerRef]podAutoscaler
+	countAutoscalers    map[ownerRef]podAutoscaler
 	// refusedWorkloads holds the objects whose refusal a workload shows.
 	refusedWorkloads map[ownerRef]bool
 

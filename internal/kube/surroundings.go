@@ -67,6 +67,7 @@ func (r reading) addSurroundings() {
 
 // addNotes says what the surroundings and the extent of the inputs leave open.
 func (b *builder) addNotes(scenario *model.Scenario) {
+	b.noteMerges()
 	b.notePodAutoscalers()
 	b.notePartialDump()
 	b.notes.Add(b.ConfinementNotes()...)

@@ -61,7 +61,7 @@ func (c *controller) validateStrategy() (errs field.ErrorList) {
 	if c.kind == kindDeployment {
 		path = field.NewPath("spec", "strategy", "rollingUpdate")
 	}
-	if limits.Strategy == model.Recreate && c.doc.Value("/spec/strategy/rollingUpdate").Kind() == '{' {
+	if limits.Strategy == model.Recreate && c.applied().Value("/spec/strategy/rollingUpdate").Kind() == '{' {
 		return field.ErrorList{field.Forbidden(path, "may not be specified when strategy `type` is 'Recreate'")}
 	}
 	if limits.Strategy != model.Rolling {

@@ -67,7 +67,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	}
 	w.Source, w.Intended = c.at, c.intended
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.desired(active), c.rollout
-	b.holdWithinBounds(w)
+	b.holdWithinBounds(w, c)
 	switch c.kind {
 	case kindDeployment:
 		b.expandDeployment(w, f)
@@ -82,6 +82,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	default:
 		w.Template = b.newTemplate(c, c.newPod(), c.selector)
 	}
+	b.noteSuddenScaleDown(w, c)
 	b.presumeReady(w, f, c)
 	b.addReportedRefusal(w, f, c)
 	w.Earlier = b.earlier(c, f)
@@ -109,6 +110,8 @@ func (f *family) maker() *controller {
 	switch {
 	case f.top != nil && f.top.deleting:
 		return nil
+	case f.top != nil && f.top.job != nil && f.top.job.managedElsewhere() && len(f.pods) > 0:
+		return nil // the other controller has made them here after all
 	case f.top != nil && (f.top.kind != kindCronJob || f.top.intended):
 		return f.top
 	}

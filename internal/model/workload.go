@@ -112,6 +112,10 @@ type Workload struct {
 	PolicyFaults []Fault
 	// Halt is nil unless its controller has stopped making replicas.
 	Halt *Halt
+	// SuddenScaleDown is nil unless applying its file lowers its count by the way.
+	SuddenScaleDown *SuddenScaleDown
+	// Rescaled is set if an autoscaler in the files changes its count, whether or not it is in them itself.
+	Rescaled bool
 }
 
 // Halt is why a controller makes no more replicas.
@@ -309,7 +313,7 @@ type Replica struct {
 	Outdated bool
 	// Revision is the position in Workload.Revisions, where there are any.
 	Revision int
-	// Evicted replicas have to leave their node, which no longer meets their rules.
+	// Evicted replicas go before anything else happens, as when their node no longer meets their rules.
 	Evicted bool
 	// Unready replicas have a node but are failing, and are taken to stay so.
 	Unready bool

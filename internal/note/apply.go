@@ -1,0 +1,17 @@
+package note
+
+// The notes on merging a file into the cluster's object.
+var (
+	ApplyKeeps = define(Kind{
+		ID: "apply-keeps", Effect: Info,
+		When: "The cluster's object has fields that bear on the plan, that the file does not set, and that applying it leaves in place.",
+	})
+	ApplyUnknown = define(Kind{
+		ID: "apply-unknown", Effect: Assumption,
+		When: "The inputs do not show which of an object's fields came from files. All are taken to, but those that commands such as `kubectl scale` set.",
+	})
+	SuddenScaleDown = define(Kind{
+		ID: "sudden-scale-down", Effect: Info,
+		When: "Applying a file resets a count that was set by hand or by an autoscaler, or the file no longer sets `replicas`.",
+	})
+)
