@@ -36,6 +36,9 @@ type Record struct {
 	// Applier is the field manager that deploys the object, and Others are the rest.
 	Applier Manager   `json:"applier,omitzero"`
 	Others  []Manager `json:"others,omitzero"`
+	// Unchanged is the fingerprint of the template that a file which changes nothing gives when it is
+	// merged into a snapshot's object. It is empty if that is the fingerprint of the live template.
+	Unchanged string `json:"unchanged,omitzero"`
 }
 
 // Manager is one entry of managedFields.

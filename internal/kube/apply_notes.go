@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
+	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // plannedObject has, of every merged kind, the fields that are worth telling the user about. Snapshots keep them all.
@@ -119,6 +120,25 @@ func (b *builder) noteMerges() {
 			add(note.ApplyUnknown.New(unseen, m.subject(), "removes "+model.Abridge(m.removed, mostFields)))
 		}
 	}
+}
+
+// heldByHand explains a pause or a partition that keeps a file's template from being rolled out, and that is not the file's own.
+func (c *controller) heldByHand() string {
+	if c.merge == nil || c.live == nil {
+		return ""
+	}
+	kubectl := func(args ...string) string {
+		return source.CommandLine(append([]string{"kubectl", "--namespace=" + c.namespace}, args...)...)
+	}
+	switch {
+	case c.rollout.Paused && !c.doc.Has("/spec/paused"):
+		return "Its rollout is paused in the cluster, and applying the file does not resume it. To resume it: " +
+			kubectl("rollout", "resume", "deployment/"+c.name)
+	case c.rollout.Partition > 0 && !c.doc.Has("/spec/updateStrategy/rollingUpdate/partition") && c.fingerprint != c.live.fingerprint:
+		return fmt.Sprintf("It has partition %d in the cluster, which applying the file keeps, so the replicas below that are not updated. To update them: %s",
+			c.rollout.Partition, kubectl("patch", "statefulset/"+c.name, "-p", `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`))
+	}
+	return ""
 }
 
 // noteSuddenScaleDown finds a fall in the count that the file's author is unlikely to have meant.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
@@ -16,6 +17,9 @@ import (
 const (
 	kindHorizontalAutoscaler = "HorizontalPodAutoscaler"
 	kindScaledObject         = "ScaledObject"
+
+	kedaPaused         = "autoscaling.keda.sh/paused"
+	kedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
 )
 
 // podAutoscaler is a HorizontalPodAutoscaler, a ScaledObject or a VerticalPodAutoscaler.
@@ -35,23 +39,20 @@ type countBounds struct {
 	mayIdle bool
 }
 
-// autoscalerBounds has the fields of all three kinds that bound a count. It is also what a snapshot keeps of a custom one.
 type autoscalerBounds struct {
-	Metadata struct {
-		Annotations struct {
-			Paused         string `json:"autoscaling.keda.sh/paused"`
-			PausedReplicas string `json:"autoscaling.keda.sh/paused-replicas"`
-		} `json:"annotations"`
-	} `json:"metadata"`
-	Spec struct {
-		ScaleTarget      autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
-		Target           autoscalingv2.CrossVersionObjectReference `json:"targetRef"`
-		MinReplicas      *int                                      `json:"minReplicas"`
-		MaxReplicas      int                                       `json:"maxReplicas"`
-		MinReplicaCount  int                                       `json:"minReplicaCount"`
-		MaxReplicaCount  *int                                      `json:"maxReplicaCount"`
-		IdleReplicaCount *int                                      `json:"idleReplicaCount"`
-	} `json:"spec"`
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     boundsSpec        `json:"spec"`
+}
+
+// boundsSpec has the fields of all three kinds that name a target and bound its count.
+type boundsSpec struct {
+	ScaleTarget      autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
+	Target           autoscalingv2.CrossVersionObjectReference `json:"targetRef"`
+	MinReplicas      *int                                      `json:"minReplicas"`
+	MaxReplicas      int                                       `json:"maxReplicas"`
+	MinReplicaCount  int                                       `json:"minReplicaCount"`
+	MaxReplicaCount  *int                                      `json:"maxReplicaCount"`
+	IdleReplicaCount *int                                      `json:"idleReplicaCount"`
 }
 
 func (r reading) addPodAutoscaler() {
@@ -101,11 +102,11 @@ func (a *autoscalerBounds) ofHorizontalAutoscaler() *countBounds {
 func (a *autoscalerBounds) ofScaledObject() *countBounds {
 	const defaultMost = 100
 	annotations := a.Metadata.Annotations
-	if pinned, err := strconv.Atoi(annotations.PausedReplicas); err == nil && pinned >= 0 {
+	if pinned, err := strconv.Atoi(annotations[kedaPausedReplicas]); err == nil && pinned >= 0 {
 		return &countBounds{least: pinned, most: pinned}
 	}
 	least, most := a.Spec.MinReplicaCount, valueOr(a.Spec.MaxReplicaCount, defaultMost)
-	if paused, _ := strconv.ParseBool(annotations.Paused); paused || most < max(1, least) {
+	if paused, _ := strconv.ParseBool(annotations[kedaPaused]); paused || most < max(1, least) {
 		return nil
 	}
 	return &countBounds{least: least, most: most, mayIdle: a.Spec.IdleReplicaCount != nil}
