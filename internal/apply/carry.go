@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -17,27 +18,24 @@ import (
 // It reports whether the file must now be applied client-side, though the object is not: server-side
 // apply stops at a field that was set by hand, and does not take null to mean "remove".
 func (r *Result) Carry(wanted []byte, file *source.Editor) (clientSide bool) {
-	c := carrier{file}
-	target := parse(wanted)
+	c, target := carrier{file}, parse(wanted)
+	// An edit that cannot be merged is left for whoever reads the file back to refuse.
+	applyEdited := func() *Result {
+		again, _ := Merge(r.live, file.Get(""), r.schema.goType)
+		return cmp.Or(again, &Result{JSON: wanted})
+	}
 	c.change("", parse(r.JSON), target, r.schema, "")
 
-	again, err := Merge(r.live, file.Get(""), r.schema.goType)
-	if err != nil {
-		return false
-	}
-	if again.Record.Method == ServerSide {
-		remains := added("", target, parse(again.JSON), r.schema, "")
-		if len(again.Conflicts) <= len(r.Conflicts) && len(remains) == 0 {
+	if again := applyEdited(); again.Record.Method == ServerSide {
+		if len(again.Conflicts) <= len(r.Conflicts) && len(added("", target, parse(again.JSON), r.schema, "")) == 0 {
 			return false
 		}
 		clientSide = true
 		file.Set(string(jsontext.Pointer("/metadata/annotations").AppendToken(MethodAnnotation)), AskClientSide)
-		again, err = Merge(r.live, file.Get(""), r.schema.goType)
-		if err != nil {
-			return clientSide
-		}
 	}
-	c.nullExtras("/spec", parse(again.JSON)["spec"], target["spec"], r.schema.spec(), "")
+	// A map that has left the file takes with it what was added to it by hand, which the file must now set.
+	c.change("/spec", parse(applyEdited().JSON)["spec"], target["spec"], r.schema.spec(), "")
+	c.nullExtras("/spec", parse(applyEdited().JSON)["spec"], target["spec"], r.schema.spec(), "")
 	return clientSide
 }
 
