@@ -53,6 +53,22 @@ func encodeWithRecord(doc *source.Document, kept savedObject, goType reflect.Typ
 	return save()
 }
 
+// identifyApplied gives a controller its identity, allowing for what was set by hand and a snapshot has left out. It changes the template.
+func (r reading) identifyApplied(c *controller, template *corev1.PodTemplateSpec) {
+	if c.merge == nil || !snapshot.IsSealed(c.merge.Record.Unchanged) {
+		c.identity = r.identify(template)
+		return
+	}
+	unchanged, plain := c.merge.Record.Unchanged, plainFingerprint(template.DeepCopy())
+	c.identity = r.identify(template)
+	c.unchanged = unchanged
+	var saved snapshot.Fingerprints
+	saved.Add(unchanged)
+	if saved.Match(plain) == unchanged && c.restart == c.live.restart {
+		c.fingerprint = c.live.fingerprint
+	}
+}
+
 func savedFingerprint(template *corev1.PodTemplateSpec) string {
 	return template.Annotations[snapshot.FingerprintKey]
 }

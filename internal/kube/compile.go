@@ -75,6 +75,7 @@ func (in *Inputs) recogniseCompiled() {
 		text, err := editor.Text()
 		compiled := NewInputs(in.defaultNamespace)
 		compiled.savedFingerprints, compiled.liveObjects = in.savedFingerprints, in.liveObjects
+		compiled.controllers.put(c.ownerRef, c.live)
 		reader := source.Reader{Visit: func(doc *source.Document) error { return compiled.Add(doc, FromFile) }}
 		if err != nil || reader.Read(c.at.File, strings.NewReader(text)) != nil {
 			continue

@@ -96,7 +96,7 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 	if c.kind == kindJob && c.live != nil {
 		keepJobLabels(template, c.live)
 	}
-	c.identity = r.identify(template)
+	r.identifyApplied(c, template)
 	r.noteSelectedKeys(&c.template.Spec)
 	// Dumps hold many more retired ReplicaSets than live ones.
 	retired := c.kind == kindReplicaSet && c.owner.kind != "" && c.replicas != nil && *c.replicas == 0

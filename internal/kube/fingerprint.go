@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/apply"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
 
@@ -22,10 +23,25 @@ type identity struct {
 	// holdsSecrets is set if some of its values look like secrets. For a file's template, masked is then its fingerprint without them.
 	holdsSecrets bool
 	masked       string
+	// restart is a hash of the time of the template's last restart, or "". The fingerprint ends with it.
+	restart string
+	// unchanged is, for a file's template, the Unchanged of the record in a snapshot's version.
+	unchanged string
 }
 
-// identify changes the template.
+// identify changes the template. Snapshots keep the time of a restart beside their fingerprints, not in them.
 func (r reading) identify(template *corev1.PodTemplateSpec) identity {
+	restartedAt := template.Annotations[apply.RestartAnnotation]
+	id := r.identifyButForRestart(template)
+	if restartedAt != "" {
+		sum := sha256.Sum256([]byte(restartedAt))
+		id.restart = hex.EncodeToString(sum[:8])
+		id.fingerprint += id.restart
+	}
+	return id
+}
+
+func (r reading) identifyButForRestart(template *corev1.PodTemplateSpec) identity {
 	saved := template.Annotations[snapshot.FingerprintKey]
 	plain := plainFingerprint(template)
 	if r.origin != FromFile && snapshot.IsSealed(saved) {
@@ -53,10 +69,14 @@ func plainFingerprints(template *corev1.PodTemplateSpec) (whole, masked string) 
 // Labels feed tie-breaks, so for a template that the cluster holds it must not come
 // from the fingerprint, which each snapshot salts in its own way.
 func (c *controller) standInHash() string {
-	if live := c.inCluster(); live.intended || live.fingerprint != c.fingerprint {
+	live, text := c.inCluster(), c.kind+" "+c.name
+	switch {
+	case !live.intended && live.restart != c.restart:
+		text += " restarted " + c.restart
+	case live.intended || live.fingerprint != c.fingerprint:
 		return c.fingerprint[:10]
 	}
-	sum := sha256.Sum256([]byte(c.kind + " " + c.name))
+	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:5])
 }
 
@@ -67,8 +87,7 @@ func (c *controller) standInHash() string {
 func plainFingerprint(template *corev1.PodTemplateSpec) string {
 	template.ObjectMeta = metav1.ObjectMeta{Labels: maps.Clone(template.Labels), Annotations: template.Annotations}
 	delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-	// `kubectl rollout restart` adds this, and applying a file leaves it in place.
-	delete(template.Annotations, "kubectl.kubernetes.io/restartedAt")
+	delete(template.Annotations, apply.RestartAnnotation)
 	defaultPodSpec(&template.Spec)
 	// What has been decoded from JSON can be encoded.
 	encoded, _ := json.Marshal(template, sparseJSON)

@@ -15,7 +15,11 @@ import (
 
 // mayEqual reports whether a file's template is a saved one, if its secrets are.
 func (c *controller) mayEqual(saved *controller) bool {
-	return c.masked != "" && snapshot.MatchesButForSecrets(saved.fingerprint, c.masked)
+	if c.masked == "" || c.restart != saved.restart {
+		return false
+	}
+	return snapshot.MatchesButForSecrets(saved.fingerprint, c.masked) ||
+		saved == c.live && snapshot.MatchesButForSecrets(c.unchanged, c.masked)
 }
 
 // assumingSameSecrets returns the inputs with each such template taken for the saved one. It also returns those controllers as they were read.

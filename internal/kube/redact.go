@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -33,6 +34,8 @@ func redact(doc *source.Document, salt snapshot.Salt) ([]byte, error) {
 		return redactNewerEvent(doc, salt)
 	case IsNode(doc):
 		return redactNodePool(doc)
+	case slices.Contains(podAutoscalerKinds, doc.Kind):
+		return redactCustomAutoscaler(doc, salt)
 	case surroundsPods(doc):
 		// Plans only mention these, so the name is enough.
 		return redacting(func(*metav1.PartialObjectMetadata, snapshot.Salt) *metav1.PartialObjectMetadata {
@@ -55,13 +58,14 @@ func redacting[T any, P interface {
 		if json.Unmarshal(doc.JSON, whole, lenient) != nil {
 			return nil, notValid(doc)
 		}
-		kept := body(whole, salt.Within(cmp.Or(whole.GetNamespace(), metav1.NamespaceDefault)))
+		salt = salt.Within(cmp.Or(whole.GetNamespace(), metav1.NamespaceDefault))
+		kept := body(whole, salt)
 		if kept == nil {
 			return nil, nil
 		}
 		kept.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(doc.APIVersion, doc.Kind))
 		copyHarmlessMetadata(kept, whole)
-		return Encode(kept)
+		return encodeWithRecord(doc, kept, reflect.TypeFor[T](), salt)
 	}
 }
 

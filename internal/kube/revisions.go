@@ -63,11 +63,5 @@ func (b *builder) rolledBackTo(pod *variant, c *controller) bool {
 		name = c.name + "-" + name
 	}
 	made, found := b.revisions.get(ref{c.namespace, name})
-	if !found || made.fingerprint != c.fingerprint {
-		return false
-	}
-	// Going back renumbers a revision as the latest. A restart makes a later one with the same fingerprint.
-	return !slices.ContainsFunc(b.revisionsOf[c.ownerRef], func(other *controller) bool {
-		return other.revision > made.revision && other.fingerprint == made.fingerprint
-	})
+	return found && made.fingerprint == c.fingerprint
 }
