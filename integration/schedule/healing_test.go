@@ -54,7 +54,7 @@ func TestWaitingPodsAreToldWhyAndHealByThemselves(t *testing.T) {
 	c.addPod("device", "100m", func(p *corev1.Pod) {
 		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu", ResourceClaimName: new("gpu")}}
 	})
-	c.awaitRefusal("device", "berth does not model", "it claims devices (resourceClaims)")
+	c.awaitRefusal("device", "berth does not model", "it claims devices (resourceClaims: gpu)")
 
 	if pod := c.pod("gated"); pod.Spec.NodeName != "" || condition(pod, corev1.PodScheduled).Reason != corev1.PodReasonSchedulingGated {
 		t.Errorf("the gated pod is on %q, with %+v", pod.Spec.NodeName, pod.Status.Conditions)
