@@ -2,8 +2,8 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -99,18 +99,22 @@ func (c *compilation) rewrite(name string, wanted func(*source.Document) bool, c
 }
 
 func (c *compilation) compileStack() (string, error) {
-	switch files := c.stack.StackFiles(); len(files) {
-	case 0:
+	files := c.stack.StackFiles()
+	if len(files) == 0 {
 		return "", errors.New("the files hold no stack to compile")
-	case 1:
-		return c.rewrite(files[0].Start.File, func(doc *source.Document) bool { return doc.Start == files[0].Start },
-			func(doc *source.Document, e *source.Editor) policy.Compiled {
-				return c.stack.Compile(doc, e, c.manifests.Policy())
-			})
-	default:
-		return "", fmt.Errorf("%s and %s are both stack files, and Docker reads one from a pipe; compile each into a file of its own, "+
-			"and give those to docker stack deploy", files[0].Start.File, files[1].Start.File)
 	}
+	// A pool that has no node yet may get some, with its labels.
+	nodes := c.manifests.Nodes()
+	for _, pool := range c.manifests.Pools() {
+		nodes = append(nodes, pool.Spare...)
+	}
+	var unmerged error
+	text, err := c.rewrite(files[0].Start.File, func(doc *source.Document) bool { return doc.Start == files[0].Start },
+		func(_ *source.Document, e *source.Editor) (result policy.Compiled) {
+			result, unmerged = c.stack.Compile(e, nodes, c.manifests.Policy())
+			return result
+		})
+	return text, cmp.Or(unmerged, err)
 }
 
 func (c *compilation) compileManifests() (string, error) {

@@ -70,6 +70,9 @@ func NewProver(result *plan.Result, workshop Workshop) *Prover {
 
 // Advise finds and ranks the fixes for a workload.
 func (p *Prover) Advise(outcome *plan.Outcome) Advice {
+	if needsSeparating(outcome.Whole().Workload) {
+		return p.separate(outcome.Whole())
+	}
 	var proposals []proposal
 	var unselected []model.Taint
 	if outcome.Pending > 0 {

@@ -18,6 +18,8 @@ const (
 	EditRestore EditKind = iota
 	// EditCorrect rewrites the node rule at Field as Requirement.
 	EditCorrect
+	// EditConstrain adds Requirement to the constraints of Workload. The edits of one fix may be for several services.
+	EditConstrain
 	// EditAddNodes adds Nodes, or grows the NodePool named Pool by as many.
 	EditAddNodes
 	// EditUncordon opens Nodes to new replicas.

@@ -87,6 +87,11 @@ func (rep *replica) fault() (fault model.Fault, found bool) {
 		if rule := t.crossedRule(listed); rule != nil {
 			return crossing(rule), true
 		}
+		// An old replica that the rollout leaves alone is held to the residency that the files give now.
+		if rule := t.ruleCrossedOn(listed.Node, rep.run.workload.Template); rule != nil && rep.outdated {
+			return model.Fault{Kind: model.CrossesLine, Cause: fmt.Sprintf("It is of an earlier revision and is not replaced, and its node fails %s.",
+				cmp.Or(rule.Subject, rule.String()))}, true
+		}
 	}
 	return fault, false
 }
@@ -110,12 +115,19 @@ func (rep *replica) faultOfUnknownNode() (fault model.Fault, found bool) {
 
 // crossedRule returns a tenant or residency rule that a listed replica's node fails, or nil.
 func (p *planner) crossedRule(listed *model.Replica) *model.NodeRule {
-	rules := listed.Template.Shape.NodeRules
+	return p.ruleCrossedOn(listed.Node, listed.Template)
+}
+
+func (p *planner) ruleCrossedOn(nodeName string, template *model.Template) *model.NodeRule {
+	if template == nil {
+		return nil
+	}
+	rules := template.Shape.NodeRules
 	for i := range rules {
 		if !rules[i].Origin.Boundary() {
 			continue
 		}
-		if node := p.locate(listed.Node); node >= 0 && !rules[i].Admits(p.scenario.Nodes[node]) {
+		if node := p.locate(nodeName); node >= 0 && !rules[i].Admits(p.scenario.Nodes[node]) {
 			return &rules[i]
 		}
 	}

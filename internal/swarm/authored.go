@@ -31,7 +31,7 @@ func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Aut
 	if s.block != nil {
 		a.Block = s.at(blockField)
 	}
-	intent := intentOf(s, policy)
+	intent := intentOf(s, newTenancy(policy, nil))
 	for _, err := range intent.inexpressible(nativeRules(s.task.placement.Constraints)) {
 		if bad, located := errors.AsType[*source.Error](err); located {
 			a.Inexpressible = append(a.Inexpressible, model.Named{Name: bad.Cause, Source: bad.Source})

@@ -2,6 +2,7 @@ package swarm
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,66 +24,175 @@ func (in *Inputs) StackFiles() (docs []*source.Document) {
 	return docs
 }
 
-// Compile writes a stack file's blocks, and what the policy asks of its services, as
-// constraints and preferences. It reads the file as written, so that variables stay variables.
-func (in *Inputs) Compile(doc *source.Document, e *source.Editor, p *model.Policy) (result policy.Compiled) {
-	result.Alterations = note.Messages(in.strayBlocks())
-	if warning := in.unnamedStack(p); warning != "" {
-		result.Alterations = append(result.Alterations, warning)
+// compiler edits one stack. It reads the files as written, so that variables stay variables.
+type compiler struct {
+	*builder
+	*source.Editor
+	policy.Compiled
+	nodes []*model.Node
+}
+
+// Compile merges the stack's files into the editor of the first, and writes their blocks, and what the policy
+// asks of their services, as constraints and preferences. Pooled nodes are those that NodePools describe.
+func (in *Inputs) Compile(e *source.Editor, pooled []*model.Node, p *model.Policy) (policy.Compiled, error) {
+	if err := in.mergeOverrides(e); err != nil {
+		return policy.Compiled{}, err
 	}
-	doc.Index("/services")
-	for _, name := range doc.Members("/services") {
-		alterations, errs := in.compileService(doc, e, name, p)
-		for _, line := range alterations {
-			result.Alterations = append(result.Alterations, fmt.Sprintf("service %s: %s", name, line))
-		}
-		result.Errors = append(result.Errors, errs...)
+	c := &compiler{builder: &builder{Inputs: in}, Editor: e}
+	for _, n := range c.distinctNodes(pooled) {
+		c.nodes = append(c.nodes, n.Node)
+	}
+	c.tenancy = newTenancy(p, c.nodes)
+	c.Alterations, c.Notes = note.Messages(in.strayBlocks()), tenantUnknown(in.stack, p)
+	names := c.serviceNames()
+	services := map[string]compiledService{}
+	for _, name := range names {
+		services[name] = c.compileService(name)
+	}
+	for _, name := range names {
+		c.checkApart(name, services)
 	}
 	// Services take shared blocks from the extensions at the top.
-	for _, name := range doc.Members("") {
+	for _, name := range in.stackFiles[0].doc.Members("") {
 		if strings.HasPrefix(name, "x-") {
 			e.Remove(string(jsontext.Pointer("").AppendToken(name)) + blockField)
 		}
 	}
-	return result
+	return c.Compiled, nil
 }
 
-func (in *Inputs) compileService(doc *source.Document, e *source.Editor, name string, p *model.Policy) (alterations []string, errs []error) {
-	prefix := servicePointer(name)
-	if err := checkBlockKey(doc.Members(prefix)); err != nil {
-		errs = append(errs, source.Errorf(doc.At(prefix), "service %s: %v", name, err))
-	}
-	s, mode := in.asWritten(doc, e, prefix)
-	intent := intentOf(s, p)
-	if intent.refusal != nil {
-		return nil, append(errs, intent.refusal)
-	}
-	// A constraint with a variable in it may come to mean anything.
-	native := nativeRules(slices.DeleteFunc(slices.Clone(s.task.placement.Constraints), hasVariable))
-	constraints := intent.constraints(native)
-	alterations, errs = intent.compromises(), append(errs, intent.inexpressible(native)...)
-
-	const modeMatters = "a service of no tenant is kept off tenants' nodes unless it is global"
-	s.mode.Global = &api.GlobalService{}
-	switch ifGlobal := intentOf(s, p); {
-	case slices.Equal(ifGlobal.constraints(native), constraints):
-	case hasVariable(mode):
-		errs = append(errs, source.Errorf(s.at(modeField), "service %s: its mode is a variable, and %s; write the mode out", name, modeMatters))
-	case mode == "" && e.Get(prefix+"/image") == nil:
-		alterations = append(alterations, fmt.Sprintf("taken to be replicated: %s, so if another file makes it so, give its mode here too (%s)", modeMatters, s.at("")))
-	}
-	for _, text := range constraints {
-		e.Set(prefix+constraintsField+"-", text)
-	}
-	for _, level := range intent.levels() {
-		if slices.Contains([]string{`"3.0"`, `"3.1"`, `"3.2"`}, string(e.Get("/version"))) {
-			alterations = append(alterations, fmt.Sprintf("the spread over %s dropped: it needs version 3.3 or later (%s)", level.Name, doc.At("/version")))
-		} else {
-			e.Set(prefix+preferencesField+"-", writtenPreference{level.Name})
+// serviceNames returns them in the order of the files.
+func (c *compiler) serviceNames() (names []string) {
+	seen := map[string]bool{}
+	for _, file := range c.stackFiles {
+		for _, name := range file.doc.Members("/services") {
+			if !seen[name] {
+				names = append(names, name)
+			}
+			seen[name] = true
 		}
 	}
-	e.Remove(prefix + blockField)
-	return alterations, errs
+	return names
+}
+
+// compiledService is what an apart list is judged by.
+type compiledService struct {
+	constraints []model.NodeRule
+	apart       []model.Named
+}
+
+func (c *compiler) fail(at model.Source, format string, args ...any) {
+	c.Errors = append(c.Errors, source.Errorf(at, format, args...))
+}
+
+func (c *compiler) alter(service string, lines ...string) {
+	for _, line := range lines {
+		c.Alterations = append(c.Alterations, fmt.Sprintf("service %s: %s", service, line))
+	}
+}
+
+func (c *compiler) compileService(name string) compiledService {
+	prefix := servicePointer(name)
+	s, mode := c.asWritten(name)
+	if err := checkBlockKey(slices.Sorted(maps.Keys(asMap(c.Get(prefix), "")))); err != nil {
+		c.fail(s.at(""), "service %s: %v", name, err)
+	}
+	intent := intentOf(s, c.tenancy)
+	if intent.refusal != nil {
+		c.Errors = append(c.Errors, intent.refusal)
+		return compiledService{}
+	}
+	kept := slices.DeleteFunc(slices.Clone(s.task.placement.Constraints), func(text string) bool { return slices.Contains(intent.outdated, text) })
+	native := assuredRules(kept)
+	added := slices.DeleteFunc(intent.constraints(native), func(text string) bool { return slices.Contains(kept, text) })
+	c.alter(name, intent.compromises()...)
+	c.Errors = append(c.Errors, intent.inexpressible(native)...)
+	c.checkMode(name, *s, mode, native)
+
+	for _, text := range added {
+		c.Set(prefix+constraintsField+"-", text)
+	}
+	for i, text := range slices.Backward(s.task.placement.Constraints) {
+		if slices.Contains(intent.outdated, text) {
+			c.Remove(fmt.Sprint(prefix, constraintsField, i))
+		}
+	}
+	c.writeSpreads(name, &intent)
+	s.record.after(&intent, kept, added).write(c.Editor, prefix)
+	c.Remove(prefix + blockField)
+
+	compiled := compiledService{assuredRules(slices.Concat(kept, added)), intent.Apart}
+	if breach := c.tenancy.breach(s, compiled.constraints); breach != "" {
+		c.fail(s.at(""), "service %s belongs to no tenant, but %s", name, breach)
+	}
+	if len(c.nodes) == 0 && c.tenancy.HasTenants() && c.tenancy.keepsOff(s) {
+		c.Notes = append(c.Notes, note.UnlistedTenants.New("the files hold no nodes, so berth assumes that none is labelled for a tenant that the Policy lacks; "+
+			"to be sure, add the output of docker node inspect with -f"))
+	}
+	return compiled
+}
+
+// after returns the record of a service that has kept some constraints and gained others.
+func (r record) after(in *intent, kept, added []string) (next record) {
+	for _, text := range slices.Concat(kept, added) {
+		asker := in.askerOf(text)
+		switch {
+		case !r.has(text) && !slices.Contains(added, text):
+		case asker != nil && asker.InBlock, slices.Contains(r.ofBlock, text):
+			next.ofBlock = append(next.ofBlock, text)
+		default:
+			next.ofPolicy = append(next.ofPolicy, text)
+		}
+	}
+	for _, name := range in.Apart {
+		next.apart = append(next.apart, name.Name)
+	}
+	return next
+}
+
+// checkMode takes a copy of the service, to see what it would get if it were global.
+func (c *compiler) checkMode(name string, s service, mode string, native []model.NodeRule) {
+	const modeMatters = "a service of no tenant is kept off tenants' nodes unless it is global"
+	asGiven := intentOf(&s, c.tenancy)
+	s.mode.Global = &api.GlobalService{}
+	switch ifGlobal := intentOf(&s, c.tenancy); {
+	case slices.Equal(ifGlobal.constraints(native), asGiven.constraints(native)):
+	case hasVariable(mode):
+		c.fail(s.at(modeField), "service %s: its mode is a variable, and %s; write the mode out", name, modeMatters)
+	case mode == "" && c.Get(servicePointer(name)+"/image") == nil:
+		c.alter(name, fmt.Sprintf("taken to be replicated: %s, so if another file makes it so, give that file too (%s)", modeMatters, s.at("")))
+	}
+}
+
+func (c *compiler) writeSpreads(name string, in *intent) {
+	for _, level := range in.levels() {
+		if slices.Contains([]string{`"3.0"`, `"3.1"`, `"3.2"`}, string(c.Get("/version"))) {
+			c.alter(name, fmt.Sprintf("the spread over %s dropped: it needs version 3.3 or later (%s)", level.Name, c.stackFiles[0].doc.At("/version")))
+		} else {
+			c.Set(servicePointer(name)+preferencesField+"-", writtenPreference{level.Name})
+		}
+	}
+}
+
+func (c *compiler) checkApart(name string, services map[string]compiledService) {
+	ours := services[name]
+	for _, other := range ours.apart {
+		if err := checkApartName(name, other, slices.Sorted(maps.Keys(services))); err != nil {
+			c.Errors = append(c.Errors, err)
+			continue
+		}
+		theirs := services[other.Name].constraints
+		switch common := commonNodes(c.nodes, ours.constraints, theirs); {
+		case contradict(ours.constraints, theirs):
+		case len(c.nodes) == 0:
+			c.fail(other.Source, "%s must be kept apart from %s, and Swarm does that only if their constraints allow no common node; "+
+				"give them opposite constraints with no variables, or add the output of docker node inspect with -f", name, other.Name)
+		case len(common) > 0:
+			c.fail(other.Source, "%s; berth why proposes constraints that do", notApart(name, other.Name, common))
+		default:
+			c.alter(name, fmt.Sprintf("it is apart from %s on these nodes, but a new or relabelled node could meet the constraints of both (%s)", other.Name, other.Source))
+		}
+	}
 }
 
 func hasVariable(text string) bool { return strings.Contains(text, "$") }
@@ -92,7 +202,7 @@ type writtenPreference struct {
 }
 
 // asWritten returns as much of a service as decides its intent. What has the wrong form is left for Docker to refuse.
-func (in *Inputs) asWritten(doc *source.Document, e *source.Editor, prefix string) (s *service, mode string) {
+func (c *compiler) asWritten(name string) (s *service, mode string) {
 	var deploy struct {
 		Mode      string `json:"mode"`
 		Placement struct {
@@ -100,10 +210,12 @@ func (in *Inputs) asWritten(doc *source.Document, e *source.Editor, prefix strin
 			Preferences []writtenPreference `json:"preferences"`
 		} `json:"placement"`
 	}
-	_ = json.Unmarshal(e.Get(prefix+"/deploy"), &deploy)
+	prefix := servicePointer(name)
+	_ = json.Unmarshal(c.Get(prefix+"/deploy"), &deploy)
 	s = &service{
-		stack: in.stack, block: e.Get(prefix + blockField), task: &taskSpec{placement: api.Placement{Constraints: deploy.Placement.Constraints}},
-		at: func(field string) model.Source { return doc.At(prefix + field) },
+		stack: c.stack, block: c.Get(prefix + blockField), record: recordOf(writtenLabels(c.Get(prefix + labelsField))),
+		task: &taskSpec{placement: api.Placement{Constraints: deploy.Placement.Constraints}},
+		at:   func(field string) model.Source { return c.locate(name, field) },
 	}
 	if deploy.Mode == "global" || deploy.Mode == "global-job" {
 		s.mode.Global = &api.GlobalService{}
@@ -112,6 +224,11 @@ func (in *Inputs) asWritten(doc *source.Document, e *source.Editor, prefix strin
 		s.task.placement.Preferences = append(s.task.placement.Preferences, spreadOver(preference.Spread))
 	}
 	return s, deploy.Mode
+}
+
+// assuredRules leaves out a constraint with a variable in it, which may come to mean anything.
+func assuredRules(constraints []string) []model.NodeRule {
+	return nativeRules(slices.DeleteFunc(slices.Clone(constraints), hasVariable))
 }
 
 func nativeRules(constraints []string) (rules []model.NodeRule) {
@@ -128,9 +245,13 @@ func (in *intent) constraints(native []model.NodeRule) (texts []string) {
 	for _, rule := range in.rules {
 		for _, r := range rule.AnyOf[0] {
 			if one := (model.NodeRule{AnyOf: []model.Term{{r}}}); !rule.ImpliedBy(native) && !one.ImpliedBy(native) {
-				texts = append(texts, fmt.Sprintf("%s %s %s", r.Subject(), r.Operator, r.Values[0]))
+				texts = append(texts, constraintText(r))
 			}
 		}
 	}
 	return texts
+}
+
+func constraintText(r model.Requirement) string {
+	return fmt.Sprintf("%s %s %s", r.Subject(), r.Operator, r.Values[0])
 }

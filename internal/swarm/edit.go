@@ -32,6 +32,9 @@ func (in *Inputs) Edit(edits []model.Edit) (patch model.Patch, replaces string, 
 		patch, err = editNodes(edits[0])
 		return patch, "", err
 	}
+	if edits[0].Kind == model.EditConstrain {
+		return in.constrain(edits)
+	}
 	e, live := &serviceEditor{}, in.liveService(w.Name)
 	var earlier *service
 	var file *source.Document

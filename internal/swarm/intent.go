@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/docker/cli/cli/compose/interpolation"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -30,10 +31,13 @@ type intent struct {
 	rules []model.NodeRule
 	// refusal is why the block is refused, if it is.
 	refusal *source.Error
+	// outdated are the constraints from an earlier compile that these rules replace.
+	outdated []string
 }
 
-// intentOf needs of a service only its stack, mode, placement and block.
-func intentOf(s *service, p *model.Policy) intent {
+// intentOf needs of a service only its stack, mode, placement, block and record.
+func intentOf(s *service, t tenancy) intent {
+	p := t.Policy
 	w := policy.Workload{Tenant: p.OwnerOfStack(s.stack), PerNode: s.global()}
 	var unreadable error
 	if s.block != nil {
@@ -43,8 +47,20 @@ func intentOf(s *service, p *model.Policy) intent {
 	resolved, err := policy.Resolve(p, policy.Dialect{Keys: p.Keys(model.SwarmLabels), Attribute: attributeOf, Check: checkRequirement}, w)
 	in := intent{Intent: resolved}
 	in.refusal, _ = errors.AsType[*source.Error](errors.Join(unreadable, err))
+	// The swarm refuses nothing that it runs already, so there a name like a tenant's is a fault.
+	if bad, refused := errors.AsType[*source.Error](policy.CheckStack(p, s.stack)); refused && s.doc == nil {
+		in.refusal = bad
+	}
 	for _, rule := range in.Hard {
-		in.rules = append(in.rules, rule.NodeRule(model.RuleConstraint, constraintsFor(rule.Requirement, p)...))
+		in.rules = append(in.rules, rule.NodeRule(model.RuleConstraint, constraintsFor(rule.Requirement, t)...))
+	}
+	for _, name := range s.record.apart {
+		if !slices.ContainsFunc(in.Apart, func(known model.Named) bool { return known.Name == name }) {
+			in.Apart = append(in.Apart, model.Named{Name: name, Source: s.at(labelsField)})
+		}
+	}
+	if s.doc == nil {
+		in.outdated = s.record.outdated(&in, p)
 	}
 	return in
 }
@@ -71,14 +87,9 @@ func checkRequirement(r model.Requirement) error {
 }
 
 // constraintsFor returns the alternatives, each of one or more constraints, that a requirement comes to.
-func constraintsFor(r model.Requirement, p *model.Policy) (anyOf []model.Term) {
+func constraintsFor(r model.Requirement, t tenancy) (anyOf []model.Term) {
 	if r.Operator == model.DoesNotExist {
-		// A constraint cannot test for a label's absence, so each tenant is named.
-		var none model.Term
-		for _, tenant := range p.Tenants {
-			none = append(none, model.Requirement{Attribute: r.Attribute, Operator: model.IsNot, Values: []string{tenant.Name}})
-		}
-		return []model.Term{none}
+		return []model.Term{t.exclusion()}
 	}
 	if r.Scope == model.InName {
 		r.Attribute = model.Fact(model.HostnameFact)
@@ -89,11 +100,19 @@ func constraintsFor(r model.Requirement, p *model.Policy) (anyOf []model.Term) {
 	return anyOf
 }
 
+// testedBy reads only a constraint's key, since its value may be a variable that is yet to be filled in.
+func testedBy(constraint string) model.Attribute {
+	key, _, _ := strings.Cut(strings.Replace(constraint, string(model.IsNot), string(model.Is), 1), string(model.Is))
+	return attributeOf(strings.TrimSpace(key))
+}
+
+// writtenRules leaves out what an earlier compile wrote.
 func writtenRules(s *service) (all []policy.Written) {
 	for i, text := range s.task.placement.Constraints {
-		// The value may be a variable that is yet to be filled in, and only the key matters.
-		key, _, _ := strings.Cut(strings.Replace(text, string(model.IsNot), string(model.Is), 1), string(model.Is))
-		written := policy.Written{Attribute: attributeOf(strings.TrimSpace(key)), Source: s.at(fmt.Sprint(constraintsField, i))}
+		if s.record.has(text) {
+			continue
+		}
+		written := policy.Written{Attribute: testedBy(text), Source: s.at(fmt.Sprint(constraintsField, i))}
 		all = append(all, written)
 		if pins := written.Key == model.HostnameFact || written.Key == model.IDFact; pins && strings.Contains(text, string(model.Is)) {
 			all = append(all, policy.Written{Attribute: model.NodeName, Source: written.Source})
@@ -153,6 +172,10 @@ func (in *intent) inexpressible(native []model.NodeRule) (errs []error) {
 // applyTo gives a template just what the service's compiled form would have.
 func (in *intent) applyTo(template *model.Template, fromStack bool) {
 	shape := template.Shape
+	for _, outdated := range nativeRules(in.outdated) {
+		shape.NodeRules = slices.DeleteFunc(shape.NodeRules, func(rule model.NodeRule) bool { return rule.String() == outdated.String() })
+		template.RoutineAlterations = append(template.RoutineAlterations, "placement: compiling again removes the constraint "+outdated.String())
+	}
 	unenforced := slices.ContainsFunc(in.rules, func(rule model.NodeRule) bool { return !rule.ImpliedBy(shape.NodeRules) })
 	shape.NodeRules, shape.Gang = append(shape.NodeRules, in.rules...), in.Gang
 	for i, rule := range in.rules {
@@ -166,7 +189,7 @@ func (in *intent) applyTo(template *model.Template, fromStack bool) {
 	if in.refusal != nil && template.Rejection == "" {
 		template.Rejection, template.RefusedAt = in.refusal.Rejection(), in.refusal.Source
 	}
-	template.Uncompiled = fromStack && (unenforced || len(in.levels()) > 0)
+	template.Uncompiled = fromStack && (unenforced || len(in.levels()) > 0 || in.outdated != nil)
 	if unenforced && !fromStack {
 		template.Notes = append(template.Notes, note.PolicyNotDeployed.New("it is placed under the policy, which Swarm ignores until its stack is compiled"))
 	}
@@ -198,14 +221,24 @@ func (in *Inputs) strayBlocks() (notes []note.Note) {
 	return notes
 }
 
-// readBlock takes a service's block from the keys that Docker's loader passes on.
+// readBlock merges a service's block from the files itself, since Docker's loader would join their residency lists.
 func (c *conversion) readBlock() jsontext.Value {
 	c.check("", checkBlockKey(slices.Sorted(maps.Keys(c.given.Extras))))
-	given, present := c.given.Extras[blockKey]
-	if !present {
+	if _, present := c.given.Extras[blockKey]; !present {
 		return nil
 	}
-	block, err := json.Marshal(given, json.Deterministic(true))
+	var block jsontext.Value
+	for _, file := range c.stackFiles {
+		block = policy.MergeBlocks(block, file.doc.Value(servicePointer(c.given.Name)+blockField))
+	}
+	var written any
+	c.check(blockField, json.Unmarshal(block, &written))
+	filled, err := interpolation.Interpolate(map[string]any{blockKey: written}, interpolation.Options{LookupValue: func(name string) (string, bool) {
+		value, set := c.environment[name]
+		return value, set
+	}})
+	c.check(blockField, err)
+	block, err = json.Marshal(filled[blockKey], json.Deterministic(true))
 	c.check(blockField, err)
 	return block
 }

@@ -72,7 +72,7 @@ func redactServiceSpec(spec *api.ServiceSpec, salt snapshot.Salt) api.ServiceSpe
 	}
 	// Other labels configure proxies, with their password hashes.
 	kept.Labels = maps.Clone(spec.Labels)
-	maps.DeleteFunc(kept.Labels, func(key, _ string) bool { return key != stackLabel && !sizing.IsKey(key) })
+	maps.DeleteFunc(kept.Labels, func(key, _ string) bool { return key != stackLabel && !isRecordLabel(key) && !sizing.IsKey(key) })
 	return kept
 }
 

@@ -19,6 +19,7 @@ type builder struct {
 	*Inputs
 	scenario  *model.Scenario
 	nodesByID map[string]*model.Node
+	tenancy   tenancy
 	tasksOf   map[string][]*task // by service ID
 	// labelKeys and platforms are those that some node has.
 	labelKeys, platforms []string
@@ -40,6 +41,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	in.planned = map[*model.Workload]*service{}
 	b.notes.Add(in.notes.All...)
 	b.addNodes(pooled)
+	b.tenancy = newTenancy(policy, b.scenario.Nodes)
 	for _, t := range slices.SortedFunc(maps.Values(in.tasks), func(a, b *task) int {
 		return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.id, b.id))
 	}) {
@@ -55,14 +57,12 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	if err != nil {
 		return nil, err
 	}
-	if warning := in.unnamedStack(policy); warning != "" {
-		b.notes.Add(note.UnnamedStack.New("%s", warning))
-	}
 	b.notes.Add(in.strayBlocks()...)
 	in.matchSavedFingerprints(intended)
 	if err := b.addWorkloads(intended); err != nil {
 		return nil, err
 	}
+	b.checkPolicy()
 	b.scenario.Notes = b.notes.All
 	return b.scenario, nil
 }
@@ -158,14 +158,6 @@ func (b *builder) addWorkloads(intended []*service) error {
 		}
 	}
 	return nil
-}
-
-// unnamedStack returns a warning if the stack could be a tenant's, and nothing says so.
-func (in *Inputs) unnamedStack(policy *model.Policy) string {
-	if in.stack != "" || len(in.stackFiles) == 0 || !policy.HasTenants() {
-		return ""
-	}
-	return "the stack has no name, so it belongs to no tenant; give its name with --stack"
 }
 
 func (b *builder) warnOfUnnamedStack(s *service) {

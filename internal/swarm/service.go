@@ -19,6 +19,7 @@ type service struct {
 	// stack is the one that it belongs to, and block its placement block, if any.
 	stack            string
 	block            jsontext.Value
+	record           record
 	ignores          []string
 	task             *taskSpec
 	ports            []api.PortConfig
@@ -54,7 +55,7 @@ type service struct {
 
 func serviceOf(spec *api.ServiceSpec) *service {
 	s := &service{
-		name: spec.Name, stack: spec.Labels[stackLabel], task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
+		name: spec.Name, stack: spec.Labels[stackLabel], record: recordOf(spec.Labels), task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
 		update: *cmp.Or(spec.UpdateConfig, &api.UpdateConfig{Parallelism: 1}), rollback: *cmp.Or(spec.RollbackConfig, &api.UpdateConfig{Parallelism: 1}),
 	}
 	if endpoint := spec.EndpointSpec; endpoint != nil {

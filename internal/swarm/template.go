@@ -61,7 +61,7 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 		template.Notes = append(template.Notes, note.ClusterVolume.New("it mounts a cluster volume, which may rule out nodes"))
 	}
 	if !s.unknown {
-		intent := intentOf(s, b.scenario.Policy)
+		intent := intentOf(s, b.tenancy)
 		intent.applyTo(template, s.doc == nil)
 	}
 	if policy := b.scenario.Policy; policy != nil && policy.Advisory {
