@@ -29,7 +29,7 @@ linters:
             - github.com/berth-scheduler/berth/internal/note
         pure:
           files:
-            - "**/internal/{note,verdict,compare,model,engine,admit,plan,explain,capacity,check,sizing,spelling}/*.go"
+            - "**/internal/{note,verdict,compare,model,engine,admit,inject,podsecurity,plan,explain,capacity,check,sizing,spelling}/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: "deciding does no I/O"}

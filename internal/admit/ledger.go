@@ -1,9 +1,7 @@
 package admit
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
 )
@@ -58,8 +56,7 @@ func (l Ledger) Shortfall(charges []model.Charge) string {
 			}
 		}
 		if requested != nil {
-			return fmt.Sprintf("exceeded quota: %s, requested: %s, used: %s, limited: %s", l[charge.Quota].Name,
-				strings.Join(requested, ","), strings.Join(used, ","), strings.Join(limited, ","))
+			return exceeded(l[charge.Quota].Name, requested, used, limited)
 		}
 	}
 	return ""

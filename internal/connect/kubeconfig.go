@@ -27,7 +27,11 @@ func Kubernetes(kubeconfig, contextName string) (Cluster, error) {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	for _, kind := range kube.ListedKinds {
-		scheme.AddKnownTypeWithName(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind+"List"), kind.EmptyList)
+		list := schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind+"List")
+		if kind.NamesOnly() {
+			list = metav1.SchemeGroupVersion.WithKind("PartialObjectMetadataList")
+		}
+		scheme.AddKnownTypeWithName(list, kind.EmptyList)
 	}
 	// One request is in flight at a time, so the rate is a ceiling that is seldom met.
 	config.QPS, config.Burst, config.Timeout = 100, 200, listTimeout

@@ -86,6 +86,10 @@ func (k *kubernetes) page(ctx context.Context, kind kube.ListedKind, token strin
 	if selector := kind.FieldSelector(); selector != "" {
 		request.Param("fieldSelector", selector)
 	}
+	if kind.NamesOnly() {
+		const asMetadata = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+		request.SetHeader("Accept", runtime.ContentTypeProtobuf+asMetadata+","+runtime.ContentTypeJSON+asMetadata)
+	}
 	page := kind.EmptyList.DeepCopyObject()
 	return page, request.Do(ctx).Into(page)
 }
@@ -94,6 +98,10 @@ func visitItem(kind kube.ListedKind, item runtime.Object, visit func(*source.Doc
 	item.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
 	object := item.(metav1.Object)
 	object.SetManagedFields(kube.KeptManagers(kind.Kind, object))
+	if partial, namesOnly := item.(*metav1.PartialObjectMetadata); namesOnly {
+		// kubectl's last-applied annotation holds the whole object.
+		partial.ObjectMeta = metav1.ObjectMeta{Namespace: partial.Namespace, Name: partial.Name}
+	}
 	text, err := kube.Encode(item)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", kind.Plural, err)

@@ -178,6 +178,7 @@ func injectedOrigins(template *model.Template, resource model.Resource) (origins
 // quotaProposals lists what could help replicas that admission refuses.
 func quotaProposals(outcome *plan.Outcome) (all []proposal) {
 	w, template := outcome.Whole().Workload, outcome.Template()
+	all = admissionProposals(w, template)
 	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
 		all = append(all, fixed(restore(w, kinds)))
 	}

@@ -61,8 +61,8 @@ func Added(name string, template *corev1.Pod) bool {
 func additionsOf(example Example) (a additions) {
 	spec := &example.Pod.Spec
 	add := func(c corev1.Container, at position) {
-		// The API server gives every pod an account. One without is from an early snapshot, which kept no security context either.
-		a.containers = append(a.containers, container{c, at, spec.ServiceAccountName == "" && c.SecurityContext == nil})
+		// The API server gives every pod a security context. One without is from an early snapshot, which kept none.
+		a.containers = append(a.containers, container{c, at, spec.SecurityContext == nil && c.SecurityContext == nil})
 	}
 	at := firstInit
 	for _, c := range spec.InitContainers {

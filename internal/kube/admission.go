@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,9 +53,28 @@ func (b *builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, in
 			outcome = plain
 		}
 	}
+	context.injected = injected
+	if outcome.Field == "" {
+		b.checkAccountAndSecurity(pod, context, &outcome)
+	}
 	outcome.Alterations = slices.Concat(injected.Alterations, outcome.Alterations)
 	outcome.Notes = slices.Concat(injected.Notes, outcome.Notes)
 	return outcome, injected
+}
+
+// checkAccountAndSecurity keeps the order of the server's plugins: the account is looked up first, and only quota comes after Pod Security.
+func (b *builder) checkAccountAndSecurity(pod *corev1.Pod, context podContext, outcome *admit.Outcome) {
+	if name := b.missingAccountOf(pod); name != "" {
+		cause := fmt.Sprintf("error looking up service account %s/%s: serviceaccount %[2]q not found", pod.Namespace, name)
+		outcome.Rejection, outcome.RefusedBy = admit.Forbidden(pod.Name, cause), model.ByAccount
+		return
+	}
+	if outcome.Rejection != "" && outcome.RefusedBy != model.ByQuota {
+		return
+	}
+	if violation := b.securityViolation(pod, context, outcome); violation != "" {
+		outcome.Rejection, outcome.RefusedBy = admit.Forbidden(pod.Name, violation), model.ByPodSecurity
+	}
 }
 
 // countQuotaUse raises each quota's use to that of the pods in the inputs. Its

@@ -20,6 +20,8 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 	switch edit := edits[0]; {
 	case edit.Pool != "":
 		return in.growPool(edit)
+	case edit.Kind == model.EditCreateAccount:
+		return createAccount(edit.Workload, edit.Account)
 	case edit.Workload == nil:
 		return editNodes(edit)
 	}

@@ -48,6 +48,8 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 		})
 	case model.EditStrategy:
 		return e.allowUnavailable()
+	case model.EditHarden:
+		return e.harden()
 	case model.EditLower:
 		return e.lower(edit)
 	default:

@@ -21,6 +21,7 @@ type filedObject struct {
 	refusal string
 	// pullSecret is set for a Secret that holds a registry's credentials.
 	pullSecret bool
+	countedObject
 }
 
 // namespacedKinds are the built-in kinds that live in a namespace, besides those that berth models.
@@ -58,12 +59,15 @@ func (r reading) ownRef() ownerRef {
 	return own
 }
 
-// file records a document of the files that kubectl would apply.
+// file records a document of the files that kubectl would apply, or the name of one of the cluster's.
 func (r reading) file() {
+	if r.origin == FromCluster {
+		r.recordExisting()
+	}
 	if r.origin != FromFile || !Appliable(r.doc) {
 		return
 	}
-	object := filedObject{ownerRef: r.ownRef(), at: r.doc.Start, refusal: r.unserved()}
+	object := filedObject{ownerRef: r.ownRef(), at: r.doc.Start, refusal: r.unserved(), countedObject: r.counted()}
 	object.pullSecret = r.doc.Kind == "Secret" && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
 	r.filed.put(object.ownerRef, object)
 }

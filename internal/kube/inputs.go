@@ -17,6 +17,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/inject"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
+	"github.com/berth-scheduler/berth/internal/podsecurity"
 	"github.com/berth-scheduler/berth/internal/policy"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
@@ -63,6 +64,7 @@ type Inputs struct {
 	autoscalers       []autoscaler
 	forResizing       []keptDocument
 	scheduler         *schedulerConfig
+	podSecurity       podsecurity.Config
 	policies          policy.Set
 	policy            *model.Policy
 
@@ -100,6 +102,9 @@ type Inputs struct {
 	// nodesHaveRun is set once a node of the cluster lists images.
 	nodesHaveRun bool
 
+	// existing holds, by name, the cluster's objects that are kept nowhere else. dumpedKinds holds their kinds.
+	existing    map[kindIn]map[string]countedObject
+	dumpedKinds map[string]bool
 	// filed holds every object of the files, whatever its kind.
 	filed store[ownerRef, filedObject]
 	// ownerEvents holds the latest event of each controller that failed to create a pod.
@@ -125,6 +130,8 @@ func NewInputs(namespace string) *Inputs {
 		namespacesAfter:  map[string]inject.Namespace{},
 		selectedKeys:     map[string]bool{},
 		judged:           map[judgedField]bool{},
+		existing:         map[kindIn]map[string]countedObject{},
+		dumpedKinds:      map[string]bool{},
 		clusterKinds:     map[string]bool{},
 		ownerEvents:      map[ownerRef]clusterEvent{},
 		startEvents:      map[ref][]clusterEvent{},

@@ -55,6 +55,7 @@ var kinds = map[string]kind{
 	kindJob:                   {"batch/v1", true, reading.addJob},
 	kindCronJob:               {"batch/v1", true, reading.addCronJob},
 	kindSchedulerConfig:       {"kubescheduler.config.k8s.io/v1", false, reading.addSchedulerConfig},
+	kindSecurityConfig:        {"pod-security.admission.config.k8s.io/v1", false, reading.addSecurityConfig},
 	kindClaim:                 {"v1", true, func(r reading) error { return keep(r, &r.claims) }},
 	kindVolume:                {"v1", false, func(r reading) error { return keep(r, &r.volumes) }},
 
@@ -123,12 +124,12 @@ func IsNode(doc *source.Document) bool {
 
 // IsSettings reports whether a document bears on placement but is no part of a cluster's state.
 func IsSettings(doc *source.Document) bool {
-	return doc.Kind == kindSchedulerConfig || strings.HasPrefix(doc.APIVersion, "berth/") && !IsNode(doc)
+	return doc.Kind == kindSchedulerConfig || doc.Kind == kindSecurityConfig || strings.HasPrefix(doc.APIVersion, "berth/") && !IsNode(doc)
 }
 
 // Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
 func Appliable(doc *source.Document) bool {
-	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != model.APIVersion && doc.Kind != kindSchedulerConfig && !toolSettings(doc)
+	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != model.APIVersion && doc.Kind != kindSchedulerConfig && doc.Kind != kindSecurityConfig && !toolSettings(doc)
 }
 
 func groupOf(apiVersion string) string {

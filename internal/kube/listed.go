@@ -10,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -26,6 +27,12 @@ type ListedKind struct {
 
 // Required reports whether no answer can be given without the kind.
 func (k ListedKind) Required() bool { return k.withoutIt == "" }
+
+// NamesOnly reports whether the server is asked for no more than the metadata of the kind's objects.
+func (k ListedKind) NamesOnly() bool {
+	_, partial := k.EmptyList.(*metav1.PartialObjectMetadataList)
+	return partial
+}
 
 // FieldSelector narrows the kind's list to what berth reads of it.
 func (k ListedKind) FieldSelector() string {
@@ -58,6 +65,8 @@ var ListedKinds = []ListedKind{
 		"a namespaceSelector sees only a namespace's name, so affinity across namespaces may be misjudged", redacting(redactNamespace)},
 	{"v1", "Service", "services", &corev1.ServiceList{},
 		"default spreading ignores them, so other nodes may be chosen", redacting(redactService)},
+	{"v1", "ServiceAccount", "serviceaccounts", &metav1.PartialObjectMetadataList{}, "an account that a pod names is assumed to exist", redactToName},
+	{"v1", "ConfigMap", "configmaps", &metav1.PartialObjectMetadataList{}, "a ConfigMap that a pod needs is assumed to exist", redactToName},
 	{"v1", "LimitRange", "limitranges", &corev1.LimitRangeList{},
 		"new pods may get default requests, or be refused, where the plan shows neither", redacting(redactLimitRange)},
 	{"v1", "ResourceQuota", "resourcequotas", &corev1.ResourceQuotaList{},

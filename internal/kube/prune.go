@@ -1,17 +1,17 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/inject"
+	"github.com/berth-scheduler/berth/internal/podsecurity"
 )
 
-var placementAnnotations = []string{blockAnnotation, ignoreAnnotation}
-
-// prune returns the part of a pod that bears on placement. It shares memory with
+// prune returns the part of a pod that bears on admission and placement. It shares memory with
 // the original, and holds no environment, command or other place for a secret.
 func prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
 	pod := &corev1.Pod{
@@ -23,12 +23,13 @@ func prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
 			Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
 			PriorityClassName: spec.PriorityClassName, Priority: spec.Priority, PreemptionPolicy: spec.PreemptionPolicy,
 			SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates, SchedulingGroup: spec.SchedulingGroup,
-			HostNetwork: spec.HostNetwork, HostUsers: spec.HostUsers, OS: spec.OS,
+			ServiceAccountName: cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount),
+			HostNetwork:        spec.HostNetwork, HostUsers: spec.HostUsers, OS: spec.OS,
 			ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds, AutomountServiceAccountToken: spec.AutomountServiceAccountToken,
 		},
 	}
 	for key, value := range meta.Annotations {
-		if slices.Contains(placementAnnotations, key) || inject.Reads(key, value) {
+		if keepsAnnotation(key, value) {
 			pod.Annotations = withLabel(pod.Annotations, key, value)
 		}
 	}
@@ -49,7 +50,14 @@ func prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
 			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volume.Name, VolumeSource: kept})
 		}
 	}
+	podsecurity.CopyFields(&pod.Spec, spec)
+	copyConfigMaps(pod.Spec.InitContainers, spec.InitContainers, spec.Volumes)
+	copyConfigMaps(pod.Spec.Containers, spec.Containers, spec.Volumes)
 	return pod
+}
+
+func keepsAnnotation(key, value string) bool {
+	return key == blockAnnotation || key == ignoreAnnotation || inject.Reads(key, value) || podsecurity.Reads(key)
 }
 
 func pruneContainers(containers []corev1.Container) []corev1.Container {

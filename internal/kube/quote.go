@@ -32,13 +32,14 @@ func quotable(message string) string {
 
 // knownPhrases match the words of Kubernetes' own that tell one cause from another, and that hold only names.
 var (
-	missingAccount = regexp.MustCompile(`serviceaccount "([a-z0-9.-]+)" not found`)
-	missingConfig  = regexp.MustCompile(`(?i:(secret|configmap))s? "([a-z0-9.-]+)" not found`)
-	missingClass   = regexp.MustCompile(`no PriorityClass with name [a-z0-9.-]+ was found|RuntimeClass "[a-z0-9.-]+" not found`)
-	overLimit      = regexp.MustCompile(`(?:exceeded|failed) quota: [a-z0-9.-]+|(?:maximum|minimum) [a-z-]+ usage per (?:Container|Pod)|max limit to request ratio`)
-	knownPhrases   = regexp.MustCompile(strings.Join([]string{
+	missingAccount   = regexp.MustCompile(`serviceaccount "([a-z0-9.-]+)" not found`)
+	missingConfig    = regexp.MustCompile(`(?i:(secret|configmap))s? "([a-z0-9.-]+)" not found`)
+	missingClass     = regexp.MustCompile(`no PriorityClass with name [a-z0-9.-]+ was found|RuntimeClass "[a-z0-9.-]+" not found`)
+	overLimit        = regexp.MustCompile(`(?:exceeded|failed) quota: [a-z0-9.-]+|(?:maximum|minimum) [a-z-]+ usage per (?:Container|Pod)|max limit to request ratio`)
+	violatesSecurity = regexp.MustCompile(`violates PodSecurity "[a-z0-9.:]+"`)
+	knownPhrases     = regexp.MustCompile(strings.Join([]string{
 		missingAccount.String(), missingConfig.String(), missingClass.String(), overLimit.String(),
-		`violates PodSecurity "[a-z0-9.:]+"`, `admission webhook "[a-z0-9.-]+" denied the request`, `failed calling webhook "[a-z0-9.-]+"`,
+		violatesSecurity.String(), `admission webhook "[a-z0-9.-]+" denied the request`, `failed calling webhook "[a-z0-9.-]+"`,
 		`failed to assign an IP address`, `Multi-Attach error for volume "[a-z0-9.-]+"`, `Failed to pull image`,
 	}, "|"))
 )

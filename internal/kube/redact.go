@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth-scheduler/berth/internal/inject"
 	"github.com/berth-scheduler/berth/internal/sizing"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -89,7 +88,7 @@ func copyHarmlessMetadata(to, from metav1.Object) {
 
 // savedAnnotations bear on placement or diagnosis. kubernetes.io/change-cause is
 // not among them, as it often holds a command line.
-var savedAnnotations = slices.Concat(placementAnnotations, []string{
+var savedAnnotations = []string{
 	"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
 	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
 	appsv1.DeprecatedTemplateGeneration, "kubectl.kubernetes.io/restartedAt", batchv1.JobCompletionIndexAnnotation,
@@ -97,12 +96,12 @@ var savedAnnotations = slices.Concat(placementAnnotations, []string{
 	defaultClassAnnotation, betaDefaultClassAnnotation, corev1.BetaStorageClassAnnotation,
 	bindCompletedAnnotation, BoundByControllerAnnotation, SelectedNodeAnnotation,
 	corev1.MigratedPluginsAnnotationKey,
-})
+}
 
 func harmlessAnnotations(all map[string]string) map[string]string {
 	kept := maps.Clone(all)
 	maps.DeleteFunc(kept, func(key, value string) bool {
-		return !slices.Contains(savedAnnotations, key) && !sizing.IsKey(key) && !inject.Reads(key, value)
+		return !slices.Contains(savedAnnotations, key) && !sizing.IsKey(key) && !keepsAnnotation(key, value)
 	})
 	return kept
 }

@@ -10,6 +10,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/snapshot"
 )
 
@@ -34,7 +35,15 @@ func redactNamespace(namespace *corev1.Namespace, _ snapshot.Salt) *corev1.Names
 }
 
 func redactService(service *corev1.Service, _ snapshot.Salt) *corev1.Service {
-	return &corev1.Service{Spec: corev1.ServiceSpec{Selector: service.Spec.Selector}}
+	spec := &service.Spec
+	kept := corev1.ServiceSpec{Selector: spec.Selector, Type: spec.Type, AllocateLoadBalancerNodePorts: spec.AllocateLoadBalancerNodePorts}
+	if admit.ServiceUsage(spec) != nil {
+		// A quota can count these.
+		kept.Ports = redactEach(spec.Ports, func(p corev1.ServicePort) corev1.ServicePort {
+			return corev1.ServicePort{Port: p.Port, Protocol: p.Protocol, NodePort: p.NodePort}
+		})
+	}
+	return &corev1.Service{Spec: kept}
 }
 
 func redactLimitRange(limits *corev1.LimitRange, _ snapshot.Salt) *corev1.LimitRange {

@@ -16,7 +16,8 @@ func redactDeployment(d *appsv1.Deployment, salt snapshot.Salt) *appsv1.Deployme
 	return &appsv1.Deployment{
 		Spec: appsv1.DeploymentSpec{
 			Replicas: spec.Replicas, Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt),
-			Strategy: spec.Strategy, Paused: spec.Paused, MinReadySeconds: spec.MinReadySeconds, ProgressDeadlineSeconds: spec.ProgressDeadlineSeconds,
+			RevisionHistoryLimit: spec.RevisionHistoryLimit,
+			Strategy:             spec.Strategy, Paused: spec.Paused, MinReadySeconds: spec.MinReadySeconds, ProgressDeadlineSeconds: spec.ProgressDeadlineSeconds,
 		},
 		Status: appsv1.DeploymentStatus{
 			ObservedGeneration: status.ObservedGeneration, Replicas: status.Replicas, UpdatedReplicas: status.UpdatedReplicas,
@@ -64,7 +65,8 @@ func redactStatefulSet(set *appsv1.StatefulSet, salt snapshot.Salt) *appsv1.Stat
 	return &appsv1.StatefulSet{
 		Spec: appsv1.StatefulSetSpec{
 			Replicas: spec.Replicas, Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt), ServiceName: spec.ServiceName,
-			PodManagementPolicy: spec.PodManagementPolicy, UpdateStrategy: spec.UpdateStrategy, Ordinals: spec.Ordinals, MinReadySeconds: spec.MinReadySeconds,
+			RevisionHistoryLimit: spec.RevisionHistoryLimit,
+			PodManagementPolicy:  spec.PodManagementPolicy, UpdateStrategy: spec.UpdateStrategy, Ordinals: spec.Ordinals, MinReadySeconds: spec.MinReadySeconds,
 			VolumeClaimTemplates: redactEach(spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) corev1.PersistentVolumeClaim {
 				kept := corev1.PersistentVolumeClaim{Spec: redactClaimSpec(&claim.Spec)}
 				copyHarmlessMetadata(&kept, &claim)
@@ -84,6 +86,7 @@ func redactDaemonSet(set *appsv1.DaemonSet, salt snapshot.Salt) *appsv1.DaemonSe
 	return &appsv1.DaemonSet{
 		Spec: appsv1.DaemonSetSpec{
 			Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt), UpdateStrategy: spec.UpdateStrategy, MinReadySeconds: spec.MinReadySeconds,
+			RevisionHistoryLimit: spec.RevisionHistoryLimit,
 		},
 		Status: appsv1.DaemonSetStatus{
 			ObservedGeneration: status.ObservedGeneration, DesiredNumberScheduled: status.DesiredNumberScheduled,

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"regexp"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,8 +34,13 @@ func redactTemplate(template *corev1.PodTemplateSpec, salt snapshot.Salt) corev1
 	if plain := plainContainers(template); plain != "" {
 		annotations[sizing.PlainContainersKey] = plain
 	}
+	spec := redactPodSpec(&template.Spec)
+	if spec.SecurityContext == nil && !snapshot.IsSealed(template.Annotations[snapshot.FingerprintKey]) {
+		// Its absence marks the early snapshots, which kept no security settings.
+		spec.SecurityContext = &corev1.PodSecurityContext{}
+	}
 	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: annotations}, Spec: redactPodSpec(&template.Spec),
+		ObjectMeta: metav1.ObjectMeta{Labels: template.Labels, Annotations: annotations}, Spec: spec,
 	}
 }
 
@@ -55,11 +61,12 @@ func redactPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 }
 
 func addProbeTiming(kept, whole []corev1.Container) {
-	timing := func(probe *corev1.Probe) *corev1.Probe {
+	timing := func(probe, pruned *corev1.Probe) *corev1.Probe {
 		if probe == nil {
 			return nil
 		}
 		return &corev1.Probe{
+			ProbeHandler:        cmp.Or(pruned, &corev1.Probe{}).ProbeHandler,
 			InitialDelaySeconds: probe.InitialDelaySeconds, TimeoutSeconds: probe.TimeoutSeconds, PeriodSeconds: probe.PeriodSeconds,
 			SuccessThreshold: probe.SuccessThreshold, FailureThreshold: probe.FailureThreshold,
 			TerminationGracePeriodSeconds: probe.TerminationGracePeriodSeconds,
@@ -67,16 +74,15 @@ func addProbeTiming(kept, whole []corev1.Container) {
 	}
 	for i := range kept {
 		to, from := &kept[i], &whole[i]
-		to.LivenessProbe, to.ReadinessProbe, to.StartupProbe = timing(from.LivenessProbe), timing(from.ReadinessProbe), timing(from.StartupProbe)
+		to.LivenessProbe = timing(from.LivenessProbe, to.LivenessProbe)
+		to.ReadinessProbe = timing(from.ReadinessProbe, to.ReadinessProbe)
+		to.StartupProbe = timing(from.StartupProbe, to.StartupProbe)
 	}
 }
 
 // redactPodVolume narrows a volume that prune has kept to what identifies it.
 func redactPodVolume(volume corev1.Volume) corev1.Volume {
-	kept := corev1.VolumeSource{
-		PersistentVolumeClaim: volume.PersistentVolumeClaim, Image: volume.Image,
-		GCEPersistentDisk: volume.GCEPersistentDisk, AWSElasticBlockStore: volume.AWSElasticBlockStore,
-	}
+	kept := volume.VolumeSource
 	if volume.Ephemeral != nil {
 		kept.Ephemeral = &corev1.EphemeralVolumeSource{}
 		if claim := volume.Ephemeral.VolumeClaimTemplate; claim != nil {

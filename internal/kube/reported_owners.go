@@ -71,6 +71,9 @@ func (b *builder) addReportedRefusal(w *model.Workload, f *family, c *controller
 	case missingClass.MatchString(refusal.message):
 		// Admission is modelled, so it has the last word on the new pods.
 		cured = edited || b.filesAny("", "PriorityClass", "RuntimeClass")
+	case violatesSecurity.MatchString(refusal.message) && b.namespacesBefore[w.Namespace].Labels[enforceLabel] != "" && !c.securityNotSaved():
+		// The level is in the inputs, so the model has the last word on what the files change.
+		cured = edited || b.files("Namespace", ref{name: w.Namespace})
 	case overLimit.MatchString(refusal.message):
 		mayBeCured = b.filesChangeUse(w.Namespace)
 		cured = mayBeCured && (len(w.Template.Charges) > 0 || len(b.server.LimitRanges[w.Namespace]) > 0 || b.clusterKinds["ResourceQuota"])

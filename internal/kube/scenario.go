@@ -43,6 +43,9 @@ type builder struct {
 	// refusedWorkloads holds the objects whose refusal a workload shows.
 	refusedWorkloads map[ownerRef]bool
 
+	objectQuotas
+	ephemeralClaims []ephemeralClaims
+
 	notes note.List
 }
 
@@ -63,7 +66,9 @@ func (in *Inputs) Scenario() *model.Scenario {
 	scenario := &model.Scenario{Nodes: in.Nodes(), Keys: in.labelKeys(), Policy: in.policy, Quotas: b.configureAdmission()}
 	scenario.Budgets, scenario.Pools, scenario.DeathTaints = b.budgets(), in.Pools(), model.UnreachableTaints
 	b.indexStorage(scenario.Nodes)
+	b.admitFiledObjects()
 	scenario.Workloads = b.workloads()
+	b.admitOwnedObjects(scenario)
 	b.addPossibleRollouts(scenario.Workloads, asRead)
 	scenario.Excess = b.excess
 	scenario.Sampled = b.config.samples(len(scenario.Nodes))

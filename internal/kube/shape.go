@@ -84,6 +84,7 @@ func (s *shaper) build() *model.Shape {
 	if s.shape.Binding != model.Direct {
 		s.addSpread()
 		s.addVolumes()
+		s.blockRefusedClaims()
 		s.addFeatures()
 	}
 	s.noteUnmodelled()
@@ -228,6 +229,7 @@ func (s *shaper) noteUnmodelled() {
 		return
 	}
 	s.noteWebhooks()
+	s.noteSecrets()
 	s.noteUnreadKinds()
 }
 

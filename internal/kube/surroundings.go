@@ -71,7 +71,6 @@ func (b *builder) addNotes(scenario *model.Scenario) {
 	b.notePodAutoscalers()
 	b.notePartialDump()
 	b.notes.Add(b.ConfinementNotes()...)
-	b.noteObjectQuotas(scenario.Workloads)
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
 		for _, w := range scenario.Workloads {
 			if b.selectedKeys[key] && w.Template != nil && selectsPodLabel(w.Template.Shape, key) {

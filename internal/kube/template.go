@@ -40,6 +40,7 @@ func (b *builder) podTemplate(entry *podEntry) *model.Template {
 func (b *builder) newTemplate(c *controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
 	context := podContext{locator: c.locator(), traits: traits{isNew: true, pinned: c.kind == kindDaemonSet}, ownerSelector: selector}
 	context.intended, context.workload = c.intended, c.workload()
+	context.securityNotSaved = c.securityNotSaved()
 	if c.stateful != nil {
 		context.claimTemplates = c.stateful.VolumeClaimTemplates
 	}
@@ -65,6 +66,8 @@ type podContext struct {
 	// workload is set only for a new pod.
 	workload ownerRef
 	injected inject.Result
+	// securityNotSaved is set if the pod lacks its security settings only because a snapshot does.
+	securityNotSaved bool
 }
 
 func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template {
@@ -90,6 +93,13 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Notes}
 	template.Shape = s.build()
 	template.Notes, template.Uncompiled, template.Fault = s.notes, s.uncompiled, limitFault(&pod.Spec)
+	if context.isNew && template.Fault == nil {
+		template.Fault = b.missingConfigFault(pod)
+	}
+	if outcome.RefusedBy == model.ByAccount {
+		template.MissingAccount = pod.Spec.ServiceAccountName
+	}
+	b.noteEphemeralClaims(template, pod)
 	template.Alterations = slices.Concat(template.Alterations, compromises(&intent, pod.Labels))
 	template.RoutineAlterations = slices.Concat(outcome.RoutineAlterations, additions(&intent))
 	if bad, refused := errors.AsType[*source.Error](refusal); refused {

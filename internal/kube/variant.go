@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-scheduler/berth/internal/admit"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
 )
@@ -65,6 +66,11 @@ func prunePod(pod *corev1.Pod, bound bool) *corev1.Pod {
 	pruned := prune(&pod.ObjectMeta, &pod.Spec)
 	if bound {
 		pruned.Status = pruneStatus(&pod.Status)
+		// These matter only until a pod starts, and can differ from pod to pod.
+		pruned.Spec.ServiceAccountName = ""
+		for c := range admit.Containers(&pruned.Spec) {
+			c.EnvFrom = nil
+		}
 	}
 	return pruned
 }

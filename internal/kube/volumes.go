@@ -29,7 +29,7 @@ func (s *shaper) addVolumes() {
 				ref: ref{s.pod.Namespace, s.pod.Name + "-" + volume.Name}, at: s.at("/spec/volumes"),
 				template: &volume.Ephemeral.VolumeClaimTemplate.Spec, perReplica: true,
 			})
-		case volume.Image == nil:
+		case volume.GCEPersistentDisk != nil || volume.AWSElasticBlockStore != nil || volume.ISCSI != nil || volume.RBD != nil:
 			s.note(note.InlineDisk, "volume %s is a disk named in the pod; conflicts over it and attach limits are not checked", volume.Name)
 			continue
 		default:

@@ -20,6 +20,8 @@ const (
 	EditCorrect
 	// EditConstrain adds Requirement to the constraints of Workload. The edits of one fix may be for several services.
 	EditConstrain
+	// EditCreateAccount creates the ServiceAccount named Account.
+	EditCreateAccount
 	// EditAddNodes adds Nodes, or grows the NodePool named Pool by as many.
 	EditAddNodes
 	// EditUncordon opens Nodes to new replicas.
@@ -36,6 +38,8 @@ const (
 	EditTolerate
 	// EditStrategy lets an old replica go before its replacement starts.
 	EditStrategy
+	// EditHarden adds the settings that Pod Security's restricted level requires.
+	EditHarden
 	// EditLower brings a replica's request down to Amount, by giving Containers their requests.
 	EditLower
 )
@@ -53,6 +57,7 @@ type Edit struct {
 	Nodes       []*Node
 	Pool        string
 	Containers  []ContainerRequest
+	Account     string
 }
 
 // ContainerRequest is one container's request for the resource of an Edit.

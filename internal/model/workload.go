@@ -246,11 +246,13 @@ type Template struct {
 	RejectedWhole bool
 	RefusedBy     Refuser
 	// RefusedAt is the field at fault, where one is.
-	RefusedAt   Source
-	Charges     []Charge
-	QoS         string
-	Containers  []Container
-	Alterations []string
+	RefusedAt Source
+	// MissingAccount is the ServiceAccount for want of which it is refused.
+	MissingAccount string
+	Charges        []Charge
+	QoS            string
+	Containers     []Container
+	Alterations    []string
 	// RoutineAlterations happen to nearly every replica, or only spell out what was asked for.
 	RoutineAlterations []string
 	// Overhead is the part of the requests that its runtime takes.
@@ -280,6 +282,8 @@ const (
 	ByValidation Refuser = iota
 	ByLimitRange
 	ByQuota
+	ByPodSecurity
+	ByAccount
 	// ByCluster is a refusal that the cluster reports, for a cause that berth does not see.
 	ByCluster
 )

@@ -85,11 +85,6 @@ var (
 		When:    "Two LimitRanges give different defaults, and the API server may apply either.",
 		Assumed: "the first by name applies",
 	})
-	ObjectQuota = define(Kind{
-		ID: "object-quota", Effect: Gap,
-		When:    "What the files add may pass a quota on storage or on a count of objects.",
-		Assumed: "the quota has room",
-	})
 	VolumeNotInInputs = define(Kind{
 		ID: "volume-not-in-inputs", Effect: Assumption,
 		When: "The inputs list no claims, volumes or storage classes. Those that a pod needs are taken to exist and to suit any node.",
