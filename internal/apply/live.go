@@ -26,7 +26,22 @@ func dropServerFields(live object) {
 	}
 	for _, owner := range []any{live, lookUp(live, "spec", "jobTemplate")} {
 		annotations := asObject(lookUp(owner, "spec", "template", "metadata", "annotations"))
+		if annotations[snapshot.FingerprintKey] != nil {
+			dropStandIns(lookUp(owner, "spec", "template", "spec"))
+		}
 		maps.DeleteFunc(annotations, func(key string, _ any) bool { return strings.HasPrefix(key, snapshot.FingerprintKey) })
+	}
+}
+
+// dropStandIns removes what a snapshot writes in place of a container's ConfigMaps and of the hosts of its
+// probes and hooks. No file set those, and they must not pass for having been set by hand.
+func dropStandIns(podSpec any) {
+	for _, container := range slices.Concat(asList(lookUp(podSpec, "initContainers")), asList(lookUp(podSpec, "containers"))) {
+		delete(asObject(container), "envFrom")
+		delete(asObject(container), "lifecycle")
+		for _, probe := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
+			delete(asObject(lookUp(container, probe)), "tcpSocket")
+		}
 	}
 }
 

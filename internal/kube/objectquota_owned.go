@@ -72,7 +72,7 @@ func ownedObjectOf(w *model.Workload, c *controller, history []*controller) (obj
 		return object, false
 	}
 	kept := 10
-	_ = json.Unmarshal(c.doc.Value("/spec/revisionHistoryLimit"), &kept) // the default stands if there is none
+	_ = json.Unmarshal(c.applied().Value("/spec/revisionHistoryLimit"), &kept) // the default stands if there is none
 	object.trimmed = max(0, len(history)-max(kept, 0))
 	return object, !hasRevision && !w.Rollout.Paused && (changed || len(history) > 0 || w.Active() == 0)
 }
