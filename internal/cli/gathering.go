@@ -43,9 +43,14 @@ func (g *gathering) addIntended(doc *source.Document) error {
 	return g.add(doc, kube.FromFile)
 }
 
-func (g *gathering) addAllIntended(docs []*source.Document) error {
-	for _, doc := range docs {
-		if err := g.addIntended(doc); err != nil {
+func (g *gathering) addToStack(next intended) error {
+	g.stack.SetStack(next.stack)
+	return g.addIntended(next.doc)
+}
+
+func (g *gathering) addAllIntended(all []intended) error {
+	for _, next := range all {
+		if err := g.addToStack(next); err != nil {
 			return err
 		}
 	}

@@ -19,21 +19,27 @@ type inputFlags struct {
 	files, cluster   []string
 	namespace, stack string
 	live             liveFlags
+	stacks           stackFlags
 	// beforeFiles, if a command sets it, is shown the cluster before any file is applied over it.
 	beforeFiles func(*gathering) error
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
 	f.registerCluster(command)
-	f.registerFiles(command)
+	f.registerPaths(command)
+	f.stacks.register(command.Flags(), &f.files)
 }
 
-// registerFiles adds only the flags that say what is intended.
+// registerFiles adds only the flags that say what is intended, for one stack at most.
 func (f *inputFlags) registerFiles(command *cobra.Command) {
+	f.registerPaths(command)
+	registerOneStack(command.Flags(), &f.stack)
+}
+
+func (f *inputFlags) registerPaths(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.files, "file", "f", nil, "what you intend: a file, a folder or - (`PATH`, repeatable)")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `NAMESPACE` of -f objects that have none")
-	flags.StringVar(&f.stack, "stack", "", "the stack's `NAME`, which prefixes its services")
 }
 
 // registerCluster adds only the flags that say what is there now.
@@ -70,20 +76,27 @@ func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
 
 // loadAsGiven reads a live cluster only if a flag names one or there are no inputs. The world may have no nodes.
 func (f *inputFlags) loadAsGiven(streams Streams, progress *progress) (*world, error) {
-	return f.gather(streams, progress, func(in *intake, g *gathering) error { return in.readPaths(f.files, g.addIntended) })
+	return f.gather(streams, progress, func(in *intake, g *gathering) error { return f.readIntended(in, g.addToStack) })
 }
 
 func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(*intake, *gathering) error) (*world, error) {
 	if err := f.validate(); err != nil {
 		return nil, err
 	}
-	in, g := newIntake(streams, progress), newGathering(f.namespace, f.stack)
-	err := f.readCluster(in, g.addExisting)
+	g, err := f.stacks.newGathering(f.namespace, "")
+	if err != nil {
+		return nil, err
+	}
+	in := newIntake(streams, progress)
+	err = f.readCluster(in, g.addExisting)
 	if err == nil && f.beforeFiles != nil && len(f.files) > 0 {
 		err = f.beforeFiles(g)
 	}
 	if err == nil {
 		err = readFiles(in, g)
+	}
+	if err == nil {
+		err = f.stacks.checkNames(g.stack)
 	}
 	if errors.Is(err, connect.ErrUnavailable) {
 		err = fmt.Errorf("%s. To work offline, %s", strings.TrimRight(err.Error(), ". \n"), howToGiveNodes)
@@ -114,29 +127,51 @@ func (f *inputFlags) readCluster(in *intake, visit func(*source.Document) error)
 	if err := in.readDumps(f.cluster, visit); err != nil || !f.liveFromTheStart() {
 		return err
 	}
-	return in.readLive(&f.live, f.stack != "", visit)
+	return in.readLive(&f.live, f.stacks.stackOf(-1) != "", visit)
+}
+
+// intended is a document of an -f file, with the name that --stack gives that file.
+type intended struct {
+	doc   *source.Document
+	stack string
+}
+
+func (f *inputFlags) readIntended(in *intake, visit func(intended) error) error {
+	for i := range f.files {
+		stack := f.stacks.stackOf(i)
+		if err := in.readPaths(f.files[i:i+1], func(doc *source.Document) error { return visit(intended{doc, stack}) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readFiles adds the -f files and, if no input has a node, a live cluster ahead of
 // them. Until a node turns up they are held back, since a pipe cannot be read twice.
 func (f *inputFlags) readFiles(in *intake, g *gathering) error {
-	var held []*source.Document
+	var held []intended
 	holding := !g.hasNodes && !f.liveFromTheStart()
-	err := in.readPaths(f.files, func(doc *source.Document) error {
-		if holding && !isNode(doc) {
-			held = append(held, keepDocument(doc))
+	err := f.readIntended(in, func(next intended) error {
+		if holding && !isNode(next.doc) {
+			held = append(held, intended{keepDocument(next.doc), next.stack})
 			return nil
 		}
 		earlier := held
 		holding, held = false, nil
-		return g.addAllIntended(append(earlier, doc))
+		return g.addAllIntended(append(earlier, next))
 	})
 	if err != nil || !holding {
 		return err
 	}
 	// A mistake in the files is the more useful error, and needs no cluster to be found.
-	alone := newGathering(f.namespace, f.stack)
+	alone, err := f.stacks.newGathering(f.namespace, "")
+	if err != nil {
+		return err
+	}
 	if err := alone.addAllIntended(held); err != nil {
+		return err
+	}
+	if err := f.stacks.checkNames(alone.stack); err != nil {
 		return err
 	}
 	if _, err := alone.world(); err != nil {

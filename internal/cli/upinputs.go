@@ -25,6 +25,7 @@ import (
 type upInputs struct {
 	files, cluster   []string
 	namespace, stack string
+	stacks           stackFlags
 	streams          Streams
 	// piped holds what can be read only once: standard input, and pipes such as <(helm template .).
 	piped map[string][]byte
@@ -85,7 +86,11 @@ func (u *upInputs) read(in *intake, paths []string, visit func(*source.Document)
 }
 
 func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
-	in, g := newIntake(u.streams, &progress{}), newGathering(u.namespace, u.stack)
+	g, err := u.stacks.newGathering(u.namespace, u.stack)
+	if err != nil {
+		return nil, err
+	}
+	in := newIntake(u.streams, &progress{})
 	in.following = true
 	runnables, filled := kube.NewRunnables(g.manifests), map[string]bool{}
 	note := func(doc *source.Document) {
@@ -93,7 +98,7 @@ func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 			filled[doc.Start.File] = true
 		}
 	}
-	err := u.read(in, u.cluster, func(doc *source.Document) error {
+	err = u.read(in, u.cluster, func(doc *source.Document) error {
 		if note(doc); !isNode(doc) {
 			return nil
 		}

@@ -32,6 +32,13 @@ type Rollout struct {
 	Source  Source
 }
 
+// Rescale is a change in a workload's count of replicas.
+type Rescale struct {
+	From, To int
+	// Cause is a sentence, if the change may not be meant.
+	Cause string
+}
+
 // Share is a number of replicas, or a percentage of them.
 type Share struct {
 	Value   int

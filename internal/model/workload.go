@@ -94,6 +94,8 @@ type Workload struct {
 	Possible *PossibleRollout
 	// Earlier is nil unless the inputs show a revision that differs from this one.
 	Earlier *Earlier
+	// Rescale is set if a stack gives a running service another count of replicas.
+	Rescale *Rescale
 
 	// Template makes new replicas, except for the ordinals in ByOrdinal.
 	Template  *Template

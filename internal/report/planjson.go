@@ -56,6 +56,7 @@ type workloadJSON struct {
 	QoS         string          `json:"qos,omitzero"`
 	Containers  containers      `json:"containers,omitzero"`
 	Alterations []string        `json:"alterations,omitzero"`
+	Scaled      *rescaleJSON    `json:"scaled,omitzero"`
 	Rollout     *rolloutJSON    `json:"rollout,omitzero"`
 	Displaced   []displacedJSON `json:"displaced,omitzero"`
 	Preempts    []displacedJSON `json:"preempts,omitzero"`
@@ -89,8 +90,8 @@ func (e *entry) json() workloadJSON {
 	w := workloadJSON{
 		workloadIdentity: identityOf(e.Workload), Source: e.Workload.Source.String(),
 		Desired: e.Desired, Placed: e.Placed, Pending: e.Pending, Rejected: e.Rejected, Held: e.Held, Kept: e.Kept, Lost: e.Lost,
-		diagnosisJSON: e.diagnosisJSON(),
-		Rollout:       e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
+		diagnosisJSON: e.diagnosisJSON(), Scaled: (*rescaleJSON)(e.Workload.Rescale),
+		Rollout: e.rolloutJSON(), Displaced: displacedOf(e.Displaced), Preempts: displacedOf(e.Victims),
 		Nodes: e.nodes, Range: e.Range, RangeCause: e.RangeCause, Fit: e.Fit, Halted: e.halted(), Message: e.message, Rejection: e.Rejection,
 		QoS: template.QoS, Containers: template.Containers, Health: e.healthJSON(),
 		Alterations: slices.Concat(template.Alterations, template.RoutineAlterations), Faults: convertEach(e.Faults, faultJSONOf),

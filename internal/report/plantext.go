@@ -26,6 +26,7 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 	r.workloadTable(p)
 	r.nodeTable(p)
 	r.overcommits(p)
+	r.rescales(p)
 	r.rollouts(p)
 	r.displacements(p)
 	r.variations(p)

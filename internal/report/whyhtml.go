@@ -34,6 +34,9 @@ func (r *Report) card(e *entry, about subject) card {
 			c.Story = append(c.Story, row.Who+": "+row.Fate+".")
 		}
 	}
+	if rescale := e.Workload.Rescale; rescale != nil {
+		c.Story = append(c.Story, nonEmpty("Scaled: "+describeRescale(rescale), rescale.Cause)...)
+	}
 	if e.Range != nil {
 		c.Story = append(c.Story, "Over the trials: "+describeRange(e.Range), e.RangeCause)
 	}

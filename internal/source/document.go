@@ -27,6 +27,8 @@ type Document struct {
 	APIVersion, Kind string
 	// Found is set when the file came from searching a folder rather than by name.
 	Found bool
+	// Folder is the one that was searched, if Found is set.
+	Folder string
 	// YAML is the parsed text of a whole YAML document, for readers whose dialect is
 	// not kubectl's. Quirks says where kubectl reads it in a way that may surprise.
 	YAML   *yaml.Node

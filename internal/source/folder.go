@@ -57,7 +57,12 @@ type walk struct {
 }
 
 func (r *Reader) readFolder(root string) error {
-	w := &walk{Reader: r}
+	inFolder := *r
+	inFolder.Visit = func(doc *Document) error {
+		doc.Folder = root
+		return r.Visit(doc)
+	}
+	w := &walk{Reader: &inFolder}
 	switch err := w.read(root); {
 	case err != nil:
 		return err

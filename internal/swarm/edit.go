@@ -32,6 +32,7 @@ func (in *Inputs) Edit(edits []model.Edit) (patch model.Patch, replaces string, 
 		patch, err = editNodes(edits[0])
 		return patch, "", err
 	}
+	in = in.stackOf(w)
 	if edits[0].Kind == model.EditConstrain {
 		return in.constrain(edits)
 	}

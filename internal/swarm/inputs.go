@@ -16,11 +16,12 @@ import (
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
-// Inputs gathers a swarm's nodes, services and tasks, and one stack's files.
+// Inputs gathers a swarm's nodes, services and tasks, and the files of some stacks.
 type Inputs struct {
 	// KeepsDigests is set if a deploy does not resolve an unchanged image again, as with --resolve-image changed or never.
 	KeepsDigests bool
 
+	// stack is the one that files are being added to or, in the result of only, the one that they are all of.
 	stack       string
 	environment map[string]string
 
@@ -44,13 +45,10 @@ type Inputs struct {
 // NewInputs returns an empty set. The stack's name may be empty. The environment,
 // as from os.Environ, fills in the stack's variables.
 func NewInputs(stack string, environment []string) *Inputs {
-	in := &Inputs{stack: stack, environment: map[string]string{}, positions: map[string]int{}, tasks: map[string]*task{}, networkNames: map[string]string{}}
-	for _, entry := range environment {
-		if name, value, _ := strings.Cut(entry, "="); name != "" {
-			in.environment[name] = value
-		}
+	return &Inputs{
+		stack: stack, environment: variablesOf(environment),
+		positions: map[string]int{}, tasks: map[string]*task{}, networkNames: map[string]string{},
 	}
-	return in
 }
 
 // Clone returns inputs that documents can be added to without changing these. A

@@ -59,3 +59,23 @@ func (b *builder) addPossibleRollout(w *model.Workload, s *service) {
 		w.Possible = model.RolloutOfSecrets(&replaced)
 	}
 }
+
+// addRescale records that a deploy changes a service's count of replicas, and why if the stack does not write the number out.
+func (b *builder) addRescale(w *model.Workload, s, live *service) {
+	if !w.Intended || live == nil || s.mode.Replicated == nil || w.Template.RejectedWhole || w.Earlier.Desired < 0 || w.Earlier.Desired == w.Desired {
+		return
+	}
+	w.Rescale = &model.Rescale{From: w.Earlier.Desired, To: w.Desired}
+	stack := b.only(s.stack)
+	pointer := stack.pointerOf(w) + replicasField
+	files := stack.filesWith(pointer)
+	if len(files) == 0 {
+		w.Rescale.Cause = "The stack gives no replicas, so the deploy goes back to 1."
+		return
+	}
+	for _, use := range variableUse.FindAllStringSubmatch(string(files[len(files)-1].Value(pointer)), -1) {
+		if variable := use[1]; variable != "" && b.environment[variable] == "" {
+			w.Rescale.Cause = fmt.Sprintf("The variable %s has no value, so its default counts (%s). Set it, or give --env-file.", variable, s.at(replicasField))
+		}
+	}
+}

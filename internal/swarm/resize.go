@@ -25,7 +25,7 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 		} else {
 			targets[i].Containers, targets[i].Fixed = w.Replicas[0].Template.Containers, "the inputs hold its tasks but not the service"
 		}
-		targets[i].Fault = cmp.Or(err, in.readSettings(&targets[i], stack[w.Name]))
+		targets[i].Fault = cmp.Or(err, in.stackOf(w).readSettings(&targets[i], stack[w.Name]))
 	}
 	return targets
 }
@@ -48,7 +48,8 @@ func assignmentsOf(change sizing.Change) []assignment {
 func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*source.Document) (*source.Editor, error)) (patch sizing.Patch, err error) {
 	settings := assignmentsOf(changes[0])
 	if w.Intended {
-		patch.Notes, err = in.resizeInStack(in.pointerOf(w), settings, open)
+		stack := in.stackOf(w)
+		patch.Notes, err = stack.resizeInStack(stack.pointerOf(w), settings, open)
 		return patch, err
 	}
 	live := in.liveService(w.Name)

@@ -19,16 +19,15 @@ import (
 
 // stackServices returns the stack's services as merged, by their names in the swarm.
 func (in *Inputs) stackServices() (map[string]*compose.ServiceConfig, error) {
-	if len(in.stackFiles) == 0 {
-		return nil, nil
-	}
-	stack, err := in.load(in.stackFiles)
-	if err != nil {
-		return nil, err
-	}
 	services := map[string]*compose.ServiceConfig{}
-	for i := range stack.Services {
-		services[in.scoped(stack.Services[i].Name)] = &stack.Services[i]
+	for _, one := range in.stacks() {
+		stack, err := one.load(one.stackFiles)
+		if err != nil {
+			return nil, err
+		}
+		for i := range stack.Services {
+			services[one.scoped(stack.Services[i].Name)] = &stack.Services[i]
+		}
 	}
 	return services, nil
 }

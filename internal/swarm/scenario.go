@@ -53,7 +53,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	if len(in.services) > 0 && len(in.tasks) == 0 {
 		b.notes.Add(note.PodsMissing.New("the inputs hold services but no tasks, so every service is planned as if none of it were running"))
 	}
-	intended, err := b.stackServices()
+	intended, err := b.allStackServices()
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (b *builder) stackServices() ([]*service, error) {
 
 // ServiceSpecs returns what docker stack deploy would send for each of the stack's services, with names in place of IDs.
 func (in *Inputs) ServiceSpecs() (specs []*api.ServiceSpec, err error) {
-	services, err := (&builder{Inputs: in}).stackServices()
+	services, err := (&builder{Inputs: in}).allStackServices()
 	for _, s := range services {
 		specs = append(specs, s.spec)
 	}
@@ -163,7 +163,7 @@ func (b *builder) addWorkloads(intended []*service) error {
 func (b *builder) warnOfUnnamedStack(s *service) {
 	suffix := "_" + s.name
 	for _, live := range b.services {
-		if stack, prefixed := strings.CutSuffix(live.name, suffix); prefixed && b.stack == "" {
+		if stack, prefixed := strings.CutSuffix(live.name, suffix); prefixed && s.stack == "" {
 			b.notes.AddOnce(stack, note.UnnamedStack.New("the swarm has a service %s; to plan an update of it rather than a new service, add --stack %s", live.name, stack))
 		}
 	}

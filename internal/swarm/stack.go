@@ -26,7 +26,11 @@ import (
 type stackFile struct {
 	doc *source.Document
 	// text is parsed anew for each load, since the loader changes what it is given.
-	text []byte
+	text  []byte
+	stack string
+	// The rest is set for a file that was found in a folder. services says whether each has an image, and partner is its base or override.
+	services map[string]bool
+	partner  *stackFile
 }
 
 var stackSections = []string{"services", "networks", "volumes", "secrets", "configs"}
@@ -44,13 +48,13 @@ func isStack(keys []string, inFolder bool) bool {
 }
 
 func (in *Inputs) addStackFile(doc *source.Document) error {
-	if n := len(in.stackFiles); n > 0 && !in.revising {
-		if last := in.stackFiles[n-1].doc.Start; last.File == doc.Start.File && last.Line < doc.Start.Line {
-			in.notes.Add(note.FileNotRead.New("skipped, since docker stack deploy reads only a file's first document").At(doc.Start))
-			return nil
-		}
+	if !in.revising && slices.ContainsFunc(in.stackFiles, func(file stackFile) bool {
+		return file.path() == doc.Start.File && file.doc.Start.Line < doc.Start.Line
+	}) {
+		in.notes.Add(note.FileNotRead.New("skipped, since docker stack deploy reads only a file's first document").At(doc.Start))
+		return nil
 	}
-	file := stackFile{doc: doc.Clone()}
+	file := stackFile{doc: doc.Clone(), stack: in.stack}
 	file.doc.Index("/services")
 	if err := checkSize(file.doc); err != nil {
 		return err
@@ -65,12 +69,24 @@ func (in *Inputs) addStackFile(doc *source.Document) error {
 			return source.Errorf(doc.Start, "%v", err)
 		}
 	}
-	if i := slices.IndexFunc(in.stackFiles, func(other stackFile) bool { return other.doc.Start.File == doc.Start.File }); in.revising && i >= 0 {
-		in.stackFiles[i] = file
-	} else {
+	switch {
+	case in.revising && in.replaceStackFile(file):
+	case doc.Folder != "":
+		return in.insertFound(file)
+	default:
 		in.stackFiles = append(in.stackFiles, file)
 	}
 	return nil
+}
+
+// replaceStackFile puts a file in the place of the one of its name, in every stack that has that one.
+func (in *Inputs) replaceStackFile(file stackFile) (found bool) {
+	for i := range in.stackFiles {
+		if old := &in.stackFiles[i]; old.path() == file.path() {
+			old.doc, old.text, found = file.doc, file.text, true
+		}
+	}
+	return found
 }
 
 // load runs Docker's loader over some of the files.
@@ -135,7 +151,7 @@ func (f stackFile) explain(err error) error {
 		return source.Errorf(at, "docker stack deploy does not support %s: %s", name, forbidden.Properties[name])
 	}
 	if unset := requiredVariable.FindStringSubmatch(message); unset != nil {
-		message = fieldInMessage.FindString(message) + " needs the variable " + unset[1] + ", which is not set; like docker stack deploy, berth reads no .env file"
+		message = fieldInMessage.FindString(message) + " needs the variable " + unset[1] + ", which is not set; like docker stack deploy, berth reads no .env file unless --env-file names it"
 	}
 	// The text that could not be interpolated is left out: it is often a password.
 	message = interpolatedText.ReplaceAllString(message, "$1; ")
@@ -195,7 +211,7 @@ func (b *builder) warnOfUnsetVariables() {
 		for _, name := range file.doc.Members("/services") {
 			deploy := servicePointer(name) + "/deploy"
 			for _, variable := range b.unsetVariables(file.doc, deploy) {
-				b.notes.AddOnce(variable, note.UnsetVariable.New("%s is not set, so it is empty; like docker stack deploy, berth reads no .env file",
+				b.notes.AddOnce(variable, note.UnsetVariable.New("%s is not set, so it is empty; like docker stack deploy, berth reads no .env file unless --env-file names it",
 					variable).At(file.doc.At(deploy)))
 			}
 		}

@@ -74,6 +74,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	}
 	w.Desired = int(desired)
 	b.noteCompleted(w)
+	b.addRescale(w, s, live)
 	b.addPossibleRollout(w, s)
 	return w, nil
 }
