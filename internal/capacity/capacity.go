@@ -70,6 +70,8 @@ type Shortage struct {
 	Fate plan.Fate
 	// Replaceable counts the replicas that run again once the dead Nodes are deleted.
 	Replaceable int
+	// AfterFailure is set if the replicas ran on nodes that were lost.
+	AfterFailure bool
 	// Message is the scheduler's words, and Rejection the API server's.
 	Message, Rejection string
 
@@ -175,6 +177,7 @@ func shortagesOf(stranded []plan.Stranding) (shortages []Shortage) {
 		shortages = append(shortages, Shortage{
 			Workload: s.Workload, Pending: s.Pending, Rejected: s.Rejected, Lost: s.Lost, Fate: s.Fate, Message: s.Message, Rejection: s.Rejection,
 			Replaceable: s.Replaceable, waiting: s.Template,
+			AfterFailure: s.AfterFailure,
 		})
 	}
 	return worstFirst(shortages)

@@ -130,6 +130,7 @@ func Run(planned *plan.Result, options Options) (*Result, error) {
 		s.checkAdmission()
 		s.checkFaults()
 		s.checkScaleDown()
+		s.checkVolumes()
 		s.checkEnforcement()
 		if hasNodes && s.template.Rejection == "" {
 			s.checkPlacement()

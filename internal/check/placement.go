@@ -119,6 +119,8 @@ func (s *subject) checkRules() bool {
 		s.report(runsNowhere, at, "no node meets %s.", what)
 	case len(nodes) == 0:
 		s.report(matchesNoNode, at, "no node meets %s.", what)
+	case len(s.Workload.Volumes)+len(s.written.BindMounts) > 0:
+		// It is pinned to its data, and a second node would be no help.
 	case !perNode && len(s.scenario.Nodes) > 1:
 		s.report(matchesOneNode, at, "only %s meets %s.", nodes[0].Name, what)
 	}

@@ -40,7 +40,7 @@ func (c *checker) facts(checked []*subject) verdict.Facts {
 func (s *subject) checkFaults() {
 	for _, fault := range s.Faults {
 		switch fault.Kind {
-		case model.Unschedulable, model.LimitTooSmall, model.CrossesLine, model.MayCrossLine, model.NotApart:
+		case model.Unschedulable, model.LimitTooSmall, model.LeavesVolume, model.CrossesLine, model.MayCrossLine, model.NotApart:
 		default:
 			s.report(notRunning, model.Source{}, "%s", strings.Join(explain.DescribeFault(fault), " "))
 		}

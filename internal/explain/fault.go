@@ -15,6 +15,7 @@ var faultHeadings = map[model.FaultKind]string{
 	model.NodeFailed:    "on a failed node",
 	model.NodeDeleted:   "on a deleted node",
 	model.TaintEvicts:   "about to be evicted",
+	model.LeavesVolume:  "leaving a local volume behind",
 	model.CrossesLine:   "across a tenant or residency line",
 	model.MayCrossLine:  "free to cross a tenant line",
 	model.NotApart:      "not kept apart",

@@ -23,6 +23,8 @@ type Fix struct {
 	Places int
 	// Cures is set if nothing of the workload is then left waiting or refused.
 	Cures bool
+	// KeepsData is set if it keeps tasks from leaving a local volume behind.
+	KeepsData bool
 	// Target is "workload" or "nodes".
 	Target string
 	// Harms are the other workloads that it leaves worse off. GivesUp names them too.
@@ -83,6 +85,7 @@ func (p *Prover) Advise(outcome *plan.Outcome) Advice {
 	} else if outcome.Rejection != "" {
 		proposals = quotaProposals(outcome)
 	}
+	proposals = append(proposals, pinProposals(p.result, outcome.Whole())...)
 	// The safest are tried first, in case the budget runs out.
 	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(riskOf(a.at(1)), riskOf(b.at(1))) })
 	var fixes []Fix
@@ -179,12 +182,15 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 		return nil
 	}
 	after := compare.Find(result, before.Workload)
-	if after == nil || after.Placed <= before.Placed || crossesBoundary(p.result, before, result, after) {
+	if after == nil || crossesBoundary(p.result, before, result, after) || leavesVolume(p.result, result, after) {
+		return nil
+	}
+	if after.Placed <= before.Placed && !keepsData(result, before, after) {
 		return nil
 	}
 	fix := &Fix{
 		Summary: r.summary, GivesUp: r.givesUp, Places: after.Placed - before.Placed, Cures: !after.Unplaced(),
-		Target: "workload", Patch: patch, edits: r.edits, risk: riskOf(r),
+		Target: "workload", Patch: patch, edits: r.edits, risk: riskOf(r), KeepsData: before.LeavesVolume(),
 	}
 	if r.edits[0].Workload == nil {
 		fix.Target = "nodes"

@@ -7,6 +7,8 @@ type Authored struct {
 	Shared AuthoredContainer
 	// Scratch lists the volumes that are empty folders on the node's disk.
 	Scratch []Named
+	// BindMounts lists the folders of the node that a Swarm service mounts, less those that every node has.
+	BindMounts []Named
 	// WildcardToleration is where it tolerates every taint, if it does.
 	WildcardToleration Source
 	// Block is where its placement block is, if it has one.

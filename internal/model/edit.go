@@ -16,6 +16,8 @@ type EditKind uint8
 const (
 	// EditRestore takes what bears on rules of kind Rule from the earlier revision.
 	EditRestore EditKind = iota
+	// EditPin adds Requirement as a constraint, to keep tasks with their local volumes.
+	EditPin
 	// EditCorrect rewrites the node rule at Field as Requirement.
 	EditCorrect
 	// EditConstrain adds Requirement to the constraints of Workload. The edits of one fix may be for several services.

@@ -17,6 +17,8 @@ const (
 	NodeDeleted   FaultKind = "nodeDeleted"
 	// TaintEvicts is a NoExecute taint that is about to evict replicas which then have nowhere to go.
 	TaintEvicts FaultKind = "taintEvicts"
+	// LeavesVolume is a task that starts, or may start, on a node that lacks the data of its local volume.
+	LeavesVolume FaultKind = "leavesVolume"
 	// CrossesLine is a replica that runs outside its tenant or its residency.
 	CrossesLine FaultKind = "crossesLine"
 	// MayCrossLine is a replica that nothing keeps to its side of a tenant line.

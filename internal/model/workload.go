@@ -102,6 +102,8 @@ type Workload struct {
 	ByOrdinal map[int]*Template
 	// Replicas are those that the inputs list one by one.
 	Replicas []Replica
+	// Volumes are the local ones that its replicas mount, less those that are disposable.
+	Volumes []LocalVolume
 	// Vacated are the slots whose last replica has ended, and that nothing fills again.
 	Vacated []VacatedSlot
 	// Failures are those on record, of these replicas and of ones that have gone.

@@ -37,6 +37,14 @@ var (
 		ID: "partial-snapshot", Effect: Assumption,
 		When: "An older snapshot records only part of a service's specification. The rest is taken to be as the stack has it.",
 	})
+	WaitsForVolume = define(Kind{
+		ID: "waits-for-volume", Effect: Info,
+		When: "A task waits, and only one node has the data of its local volume.",
+	})
+	ExternalVolume = define(Kind{
+		ID: "external-volume", Effect: Assumption,
+		When: "No task shows which node has an external volume. It is taken to be wherever the service lands.",
+	})
 	LastTry = define(Kind{
 		ID: "last-try", Effect: Assumption,
 		When: "After an update Swarm tries a waiting task once more. It is taken to get that try when there is room.",

@@ -46,6 +46,8 @@ type Stranding struct {
 	Fate                    Fate
 	// Awaiting counts the Lost that wait for their Node to be deleted, and Replaceable those that then get a node.
 	Awaiting, Replaceable int
+	// AfterFailure is set if any of the workload's replicas lost its node.
+	AfterFailure bool
 	// Template is that of the first replacement that waits.
 	Template           *model.Template
 	Message, Rejection string
@@ -150,7 +152,7 @@ func (f *fork) stranded(firstSpare engine.NodeID, describe Describe) (all []Stra
 // stranding counts what a shadow is short of. A daemon that does not fit on a
 // spare node was never running, and so is not missed.
 func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
-	s := Stranding{Workload: r.workload, Rejected: r.controller.account().uncreated}
+	s := Stranding{Workload: r.workload, Rejected: r.controller.account().uncreated, AfterFailure: len(r.displaced) > 0}
 	for _, d := range r.displaced {
 		if d.Fate != Replaced {
 			s.Lost, s.Fate = s.Lost+1, d.Fate
@@ -173,5 +175,6 @@ func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
 	if s.Rejected > 0 {
 		s.Rejection = r.rejection()
 	}
+	r.countEmptyStarts(&s)
 	return s
 }

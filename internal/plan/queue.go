@@ -181,7 +181,9 @@ func (r *run) placeBatch(template *model.Template) (placed int) {
 		if shape == nil || placed == size {
 			continue
 		}
+		feasible := r.feasibleNodes(shape)
 		deal := r.trial.cluster.DealBatch(shape, size-placed, r.trial.random, func(node engine.NodeID) {
+			r.logStart(node, feasible)
 			r.assign(node)
 			placed++
 		})

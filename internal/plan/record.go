@@ -24,6 +24,8 @@ type record struct {
 	nodes   map[engine.NodeID]*nodeSpan
 	short   *engine.Group
 	stalled bool
+	// departures are those of the trial that had most.
+	departures []departure
 }
 
 type nodeSpan struct{ least, most, trials int }
@@ -37,6 +39,9 @@ func (s *record) observe(r *run, batched bool) (shortfall int) {
 	}
 	if !batched {
 		return o.Shortfall()
+	}
+	if departures := r.departures(o); len(departures) > len(s.departures) {
+		s.departures = departures
 	}
 	counts := map[engine.NodeID]int{}
 	for _, replica := range o.placed {

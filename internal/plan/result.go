@@ -48,6 +48,7 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 			o.Rollout = r.describeRollout(o)
 		}
 		r.findFaults(o)
+		r.findVolumeFaults(o, records[i].departures)
 		p.noteOutcome(o, &records[i])
 		if !r.workload.Removed {
 			result.Outcomes = append(result.Outcomes, o)

@@ -50,6 +50,7 @@ type run struct {
 
 	rollout rolloutLog
 	deal    engine.Deal
+	volumes volumeLog
 	// displaced lost their node to a preemption or its death. victims lost theirs to this workload.
 	displaced, victims []Displacement
 	abandoned          int

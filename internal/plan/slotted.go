@@ -144,6 +144,11 @@ func (c *slotted) slotPerOrdinal() {
 		}
 		c.slots = c.slots[:desired]
 	}
+	for _, ordinal := range ordinalsWithData(c.workload, c.slots) {
+		if len(c.slots) < desired {
+			c.slots, highest = append(c.slots, &slot{pin: noNode, ordinal: ordinal}), max(highest, ordinal)
+		}
+	}
 	for len(c.slots) < desired {
 		highest++
 		c.slots = append(c.slots, &slot{pin: noNode, ordinal: highest})

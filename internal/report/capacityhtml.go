@@ -141,7 +141,8 @@ func failureRows(view *htmlPage, sweep *capacity.Sweep) (rows []failureRow) {
 			row.Tone, row.Outcome = doubt, fmt.Sprintf("survived in only %d of %s", f.SurvivedTrials, count(sweep.Trials, "trial"))
 		}
 		for _, s := range f.Stranded[:min(len(f.Stranded), mostStranded)] {
-			row.Shortages = append(row.Shortages, shortageRow{workloadName(s.Workload), shortageStatus(s), cmp.Or(s.Message, s.Rejection, shortageFate(s))})
+			causes := nonEmpty(cmp.Or(s.Message, s.Rejection, shortageFate(s)), volumesLeft(s))
+			row.Shortages = append(row.Shortages, shortageRow{workloadName(s.Workload), shortageStatus(s), strings.Join(causes, "; ")})
 		}
 		if row.MoreShortages = len(f.Stranded) - len(row.Shortages); f.Waits() {
 			row.Advice = remedyText(f)

@@ -79,6 +79,7 @@ type shortageJSON struct {
 	Replaceable int       `json:"replaceable,omitzero"`
 	Message     string    `json:"message,omitzero"`
 	Rejection   string    `json:"rejection,omitzero"`
+	Volumes     []string  `json:"localVolumes,omitzero"`
 }
 
 type heldSurgeJSON struct {
@@ -172,7 +173,7 @@ func groupJSONOf(g capacity.Group) groupJSON {
 }
 
 func shortageJSONOf(s capacity.Shortage) shortageJSON {
-	return shortageJSON{identityOf(s.Workload), s.Pending, s.Rejected, s.Held, s.Lost, s.Fate, s.Replaceable, s.Message, s.Rejection}
+	return shortageJSON{identityOf(s.Workload), s.Pending, s.Rejected, s.Held, s.Lost, s.Fate, s.Replaceable, s.Message, s.Rejection, volumeNames(s)}
 }
 
 func lostDomainOf(f *capacity.Failure, trials int) lostDomainJSON {

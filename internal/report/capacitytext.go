@@ -226,7 +226,7 @@ func (p capacityPage) shortages(indent string, shortages []capacity.Shortage, mo
 	var rows [][]cell
 	for _, s := range shortages[:min(len(shortages), most)] {
 		name, status := text("%s", workloadName(s.Workload)), text("%s", shortageStatus(s))
-		causes := nonEmpty(shortageFate(s), s.Message, s.Rejection)
+		causes := nonEmpty(shortageFate(s), s.Message, s.Rejection, volumesLeft(s))
 		if len(causes) == 0 {
 			causes = []string{""}
 		}

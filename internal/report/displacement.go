@@ -30,6 +30,7 @@ var fates = map[plan.Fate]span{
 	plan.Replaced:     {text: "created again"},
 	plan.Gone:         {"gone for good: nothing creates it again", red},
 	plan.AwaitsNode:   {"not replaced until the node returns, is deleted or is marked out of service", red},
+	plan.StartsEmpty:  {"starts again on another node, without its data", red},
 	plan.NeverStarts:  {"never starts: its nodeName or a toleration sends it to a dead node", red},
 	plan.NeverEvicted: {"never replaced: it tolerates an unreachable node for ever", red},
 }

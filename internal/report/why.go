@@ -30,7 +30,7 @@ func (r *Report) diagnose(e *entry) {
 func (r *Report) Fix(number int) (explain.Fix, error) {
 	e := &r.entries[0]
 	switch {
-	case !e.Unplaced():
+	case !e.Unplaced() && !e.LeavesVolume():
 		return explain.Fix{}, fmt.Errorf("there is no fix for %s, since none of it waits or is refused", e.Workload)
 	case len(e.fixes) == 0:
 		return explain.Fix{}, fmt.Errorf("berth found no fix for %s", e.Workload)
@@ -49,6 +49,8 @@ func (e *entry) fixNote() string {
 		return "One change would help, and is not offered, since the workload does not select the nodes that the taint reserves: " + e.withheldFix.Summary
 	case e.fixesCutShort:
 		return "The inputs are too big to try every idea; asking why about this workload alone may find more."
+	case len(e.fixes) == 0 && e.LeavesVolume():
+		return "No constraint that berth tries keeps it with its data. Move the data first, use a shared volume, or mark a disposable one with x-berth-ignore."
 	case len(e.fixes) == 0 && e.stopped():
 		return "None of the changes that berth tries places any more of it."
 	}

@@ -188,7 +188,7 @@ func (r *Report) nameToAsk(w *model.Workload) string {
 }
 
 func (r *Report) writeFixes(p *page, e *entry) {
-	if !e.stopped() {
+	if !e.stopped() && !e.LeavesVolume() {
 		return
 	}
 	p.gap()
@@ -199,6 +199,11 @@ func (r *Report) writeFixes(p *page, e *entry) {
 		effect := span{"Places " + number(fix.Places) + " more, but not all.", yellow}
 		if fix.Cures {
 			effect = span{"Places all its replicas.", green}
+		}
+		if fix.KeepsData && fix.Cures {
+			effect = span{"Keeps it with its data.", green}
+		} else if fix.KeepsData {
+			effect = span{"It then waits, and does not start without its data.", yellow}
 		}
 		if len(fix.Harms) > 0 {
 			effect = span{effect.text + " Harms " + count(len(fix.Harms), "other workload") + ".", red}

@@ -3,7 +3,10 @@ package swarm
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/moby/moby/api/types/mount"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/source"
@@ -37,7 +40,11 @@ func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Aut
 			a.Inexpressible = append(a.Inexpressible, model.Named{Name: bad.Cause, Source: bad.Source})
 		}
 	}
+	a.BindMounts = s.bindMounts()
 	for _, id := range s.ignores {
+		if slices.ContainsFunc(s.task.mounts, func(m mount.Mount) bool { return m.Source == id }) {
+			continue
+		}
 		a.Ignores = append(a.Ignores, model.Named{Name: id, Source: s.at("/" + ignoreKey)})
 	}
 	return a
@@ -49,5 +56,9 @@ func (c *conversion) readIgnores() []string {
 	if !present {
 		return nil
 	}
+	return splitIgnores(given)
+}
+
+func splitIgnores(given any) []string {
 	return strings.FieldsFunc(fmt.Sprint(given), func(r rune) bool { return strings.ContainsRune("[], \n", r) })
 }

@@ -60,7 +60,7 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 	s := serviceOf(&spec)
 	s.spec, s.block = &spec, c.readBlock()
 	s.networkDrivers, s.namesNetworks = c.networkDrivers(), len(given.Networks) > 0
-	s.ignores = c.readIgnores()
+	s.disposable, s.ignores = c.readDisposable(slices.Concat(s.ignores, c.readIgnores()))
 	s.at = func(field string) model.Source {
 		at := b.locate(given.Name, field)
 		at.Field = field

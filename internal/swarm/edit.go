@@ -90,7 +90,10 @@ func (in *Inputs) fileToEdit(service string, edit model.Edit) *source.Document {
 		return holder
 	}
 	field := "/deploy/placement"
-	if edit.Kind == model.EditLower || edit.Rule == model.RuleResource {
+	if edit.Kind == model.EditPin {
+		// Other stacks may share an earlier file, and have their data elsewhere.
+		field = ""
+	} else if edit.Kind == model.EditLower || edit.Rule == model.RuleResource {
 		field = reservationsField
 	} else if strings.HasPrefix(edit.Field, blockField) {
 		field = blockField
@@ -137,6 +140,9 @@ func (e *serviceEditor) apply(edit model.Edit, earlier *service) bool {
 			e.Remove(pointer + "/" + strconv.Itoa(index))
 		}
 		e.flags = append(e.flags, "--constraint-rm="+constraints[index])
+	case edit.Kind == model.EditPin:
+		e.Set(pointer+"/-", edit.Requirement.String())
+		e.flags = append(e.flags, "--constraint-add="+edit.Requirement.String())
 	case edit.Kind == model.EditRaiseCap:
 		e.setCap(edit.Amount.Value)
 	case edit.Kind == model.EditLower:

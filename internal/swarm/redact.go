@@ -72,7 +72,9 @@ func redactServiceSpec(spec *api.ServiceSpec, salt snapshot.Salt) api.ServiceSpe
 	}
 	// Other labels configure proxies, with their password hashes.
 	kept.Labels = maps.Clone(spec.Labels)
-	maps.DeleteFunc(kept.Labels, func(key, _ string) bool { return key != stackLabel && !isRecordLabel(key) && !sizing.IsKey(key) })
+	maps.DeleteFunc(kept.Labels, func(key, _ string) bool {
+		return key != stackLabel && key != ignoreLabel && !isRecordLabel(key) && !sizing.IsKey(key)
+	})
 	return kept
 }
 
@@ -136,11 +138,15 @@ func redactTaskSpec(spec *api.TaskSpec, salt snapshot.Salt) api.TaskSpec {
 
 func redactMount(m mount.Mount) mount.Mount {
 	kept := mount.Mount{Type: m.Type, ReadOnly: m.ReadOnly}
-	if m.Type == mount.TypeVolume || m.Type == mount.TypeCluster {
+	if m.Type == mount.TypeVolume || m.Type == mount.TypeCluster || m.Type == mount.TypeBind && isSystemPath(m.Source) {
 		kept.Source = m.Source
 	}
-	if driver := volumeDriver(m); driver != "" {
-		kept.VolumeOptions = &mount.VolumeOptions{DriverConfig: &mount.Driver{Name: driver}}
+	driver := &mount.Driver{Name: volumeDriver(m)}
+	if fileSystem := fileSystemOf(m); fileSystem != "" {
+		driver.Options = map[string]string{"type": fileSystem}
+	}
+	if driver.Name != "" || driver.Options != nil {
+		kept.VolumeOptions = &mount.VolumeOptions{DriverConfig: driver}
 	}
 	return kept
 }

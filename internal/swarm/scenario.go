@@ -17,10 +17,11 @@ import (
 // builder turns the inputs into a scenario.
 type builder struct {
 	*Inputs
-	scenario  *model.Scenario
-	nodesByID map[string]*model.Node
-	tenancy   tenancy
-	tasksOf   map[string][]*task // by service ID
+	scenario   *model.Scenario
+	nodesByID  map[string]*model.Node
+	tenancy    tenancy
+	tasksOf    map[string][]*task // by service ID
+	volumeUses map[string]map[string]volumeUse
 	// labelKeys and platforms are those that some node has.
 	labelKeys, platforms []string
 	// lastPass is a time after which the scheduler is known to have tried every task in its queue.
@@ -53,6 +54,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	if len(in.services) > 0 && len(in.tasks) == 0 {
 		b.notes.Add(note.PodsMissing.New("the inputs hold services but no tasks, so every service is planned as if none of it were running"))
 	}
+	b.volumeUses = b.findVolumeUses()
 	intended, err := b.allStackServices()
 	if err != nil {
 		return nil, err

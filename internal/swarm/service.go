@@ -39,6 +39,8 @@ type service struct {
 	networkDrivers []string
 	// spec is what a deploy sends. It is nil for a cluster's service.
 	spec *api.ServiceSpec
+	// disposable names the volumes whose data may be left behind.
+	disposable []string
 	// namesNetworks is set if the stack gives it networks other than by default.
 	namesNetworks bool
 	// secretsAssumed is set if its task specification is taken for a snapshot's, whose secrets it cannot be compared with.
@@ -58,6 +60,7 @@ func serviceOf(spec *api.ServiceSpec) *service {
 		name: spec.Name, stack: spec.Labels[stackLabel], record: recordOf(spec.Labels), task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
 		update: *cmp.Or(spec.UpdateConfig, &api.UpdateConfig{Parallelism: 1}), rollback: *cmp.Or(spec.RollbackConfig, &api.UpdateConfig{Parallelism: 1}),
 	}
+	s.ignores = splitIgnores(spec.Labels[ignoreLabel])
 	if endpoint := spec.EndpointSpec; endpoint != nil {
 		s.dnsOnly = endpoint.Mode == api.ResolutionModeDNSRR
 		for _, port := range endpoint.Ports {

@@ -19,6 +19,7 @@ type taskSpec struct {
 	reservations model.Resources
 	limits       model.Resources
 	plugins      []plugin
+	mounts       []mount.Mount
 	// clusterVolumes is set if it mounts a CSI volume.
 	clusterVolumes bool
 	restart        restartPolicy
@@ -55,6 +56,7 @@ func taskSpecOf(given *api.TaskSpec) *taskSpec {
 	}
 	if container := given.ContainerSpec; container != nil {
 		spec.image, spec.verbatim = container.Image, container.Privileges != nil
+		spec.mounts = container.Mounts
 		for _, m := range container.Mounts {
 			spec.clusterVolumes = spec.clusterVolumes || m.Type == mount.TypeCluster
 			if driver := volumeDriver(m); driver != "" && driver != "local" {

@@ -38,6 +38,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	}
 	b.planned[w] = s
 	b.lint(s, w)
+	b.addVolumes(w, s)
 	completed := 0
 	if live != nil {
 		slots := b.slotsOf(live)

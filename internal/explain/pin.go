@@ -1,0 +1,120 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/plan"
+)
+
+// pinProposals lists the ways to keep a service's tasks on the nodes that hold its local volumes.
+func pinProposals(result *plan.Result, outcome *plan.Outcome) (all []proposal) {
+	if !outcome.LeavesVolume() {
+		return nil
+	}
+	w := outcome.Workload
+	pin, found := pinTo(result.Scenario().Nodes, w)
+	if found {
+		all = append(all, fixed(pin))
+		for _, gentler := range gentlerRollout(outcome) {
+			all = append(all, fixed(joinRemedies(pin, gentler.at(1))))
+		}
+	}
+	if constraintsMayGoBack(result, w) {
+		back := restore(w, []model.RuleKind{model.RuleConstraint})
+		back.summary = "Put the constraints back as the running service has them."
+		all = append(all, fixed(back))
+		if found {
+			// Edits are made from last to first, and the pin must outlive the other.
+			both := joinRemedies(back, pin)
+			both.edits = slices.Concat(pin.edits, back.edits)
+			all = append(all, fixed(both))
+		}
+	}
+	return all
+}
+
+func joinRemedies(a, b remedy) remedy {
+	return remedy{slices.Concat(a.edits, b.edits), a.summary + " " + b.summary, a.givesUp + "; " + b.givesUp}
+}
+
+// pinTo names the one node that has the data. Swarm's constraints have no "or", so for several it names all the others.
+func pinTo(nodes []*model.Node, w *model.Workload) (pin remedy, found bool) {
+	var homes, others []*model.Node
+	for _, node := range nodes {
+		switch {
+		case slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return slices.Contains(v.Nodes, node.Name) }):
+			homes = append(homes, node)
+		case node.Meets(w.Template.Shape.NodeRules):
+			others = append(others, node)
+		}
+	}
+	operator, named := model.Is, homes
+	pin.givesUp = "running elsewhere: while that node is down, the task waits for it"
+	if len(homes) > 1 {
+		operator, named = model.IsNot, others
+		pin.givesUp = "running elsewhere; a node that joins later is not excluded, so a label on the nodes with the data lasts better"
+	}
+	const mostConstraints = 20
+	if len(named) == 0 || len(named) > mostConstraints {
+		return pin, false
+	}
+	var texts []string
+	for _, node := range named {
+		r := requirementNaming(node, nodes, operator)
+		pin.edits, texts = append(pin.edits, model.Edit{Kind: model.EditPin, Workload: w, Requirement: r}), append(texts, r.String())
+	}
+	pin.summary = sentence("pin it to the volume %s with the constraint %s", w.VolumeNames(), strings.Join(texts, " and "))
+	return pin, true
+}
+
+// requirementNaming uses a node's hostname, or its ID if another node has the same.
+func requirementNaming(node *model.Node, nodes []*model.Node, operator model.Operator) model.Requirement {
+	fact, hostname := model.HostnameFact, node.Facts[model.HostnameFact]
+	if hostname == "" || slices.ContainsFunc(nodes, func(other *model.Node) bool {
+		return other != node && strings.EqualFold(other.Facts[model.HostnameFact], hostname)
+	}) {
+		fact = model.IDFact
+	}
+	return model.Requirement{Attribute: model.Fact(fact), Operator: operator, Values: []string{node.Facts[fact]}}
+}
+
+// constraintsMayGoBack reports whether a stack changes a service's constraints, and none that is about a tenant or a country.
+func constraintsMayGoBack(result *plan.Result, w *model.Workload) bool {
+	if !w.Intended || w.Earlier == nil {
+		return false
+	}
+	s, changed := &survey{result: result}, false
+	for _, rule := range w.Template.Shape.NodeRules {
+		if rule.Kind != model.RuleConstraint || slices.ContainsFunc(w.Earlier.Template.Shape.NodeRules, func(was model.NodeRule) bool { return was.String() == rule.String() }) {
+			continue
+		}
+		if s.protected(&obstacle{Refusal: model.Refusal{Rule: &rule}}) {
+			return false
+		}
+		changed = true
+	}
+	return changed
+}
+
+// keepsData reports whether a fix ends the leaving of a volume, and strands nothing but for the loss of the volume's node.
+func keepsData(result *plan.Result, before, after *plan.Outcome) bool {
+	homeIsLost := slices.ContainsFunc(before.Workload.Volumes, func(v model.LocalVolume) bool {
+		return slices.ContainsFunc(v.Nodes, func(node string) bool { return slices.Contains(result.LostNodes, node) })
+	})
+	homeIsDown := slices.ContainsFunc(result.Scenario().Nodes, func(node *model.Node) bool {
+		return len(node.Taints) > 0 && slices.ContainsFunc(before.Workload.Volumes, func(v model.LocalVolume) bool { return slices.Contains(v.Nodes, node.Name) })
+	})
+	return before.LeavesVolume() && !after.LeavesVolume() && after.Rejection == "" &&
+		(before.Unplaced() || !after.Unplaced() || homeIsLost || homeIsDown)
+}
+
+// leavesVolume reports whether, after a fix, its own workload may leave a local volume behind, or another that did not before.
+func leavesVolume(was, is *plan.Result, fixed *plan.Outcome) bool {
+	return slices.ContainsFunc(is.Outcomes, func(now *plan.Outcome) bool {
+		return now.LeavesVolume() && (now == fixed || !slices.ContainsFunc(was.Outcomes, func(then *plan.Outcome) bool {
+			return then.Workload.Subject() == now.Workload.Subject() && then.LeavesVolume()
+		}))
+	})
+}
