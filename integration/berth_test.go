@@ -65,6 +65,7 @@ type prediction struct {
 	Message, Rejection string
 	Alterations        []string
 	Lost               int
+	Faults             []struct{ Kind string }
 	// Range is absent when every trial chose the same nodes.
 	Range               map[string]struct{ Min, Max int }
 	Rollout             rollout
@@ -81,7 +82,7 @@ type rollout struct {
 type displacement struct{ Workload, Name, Node, Cause, Fate string }
 
 func (w prediction) troubled() bool {
-	return w.Pending+w.Rejected+w.Held+w.Lost > 0 || w.Rollout.State == stuck
+	return w.Pending+w.Rejected+w.Held+w.Lost+len(w.Faults) > 0 || w.Rollout.State == stuck
 }
 
 type counts struct{ Placed, Pending, Rejected, Held int }

@@ -31,7 +31,7 @@ func testSwarmLab(t *testing.T, swarm *rig.Swarm) {
 		}
 		resetNode(t, swarm, node.Description.Hostname, "active", labels...)
 	}
-	stack := strings.ReplaceAll(readFile(t, lab+"stack.yaml"), "busybox:1.37", rig.Image+"\n    stop_signal: SIGKILL")
+	stack := strings.ReplaceAll(readFile(t, lab+"stack.yaml"), "busybox:1.37", rig.Image+"\n    stop_signal: SIGKILL") + rig.HostNetwork
 
 	predicted := berthPlan(t, "-f", lab, "--stack", "lab")
 	if web, want := predicted.workload(t, "lab_web"), map[string]int{"manager-1": 2, "manager-2": 2}; !maps.Equal(web.Nodes, want) || web.Range != nil {

@@ -20,6 +20,8 @@ func TestSwarm(t *testing.T) {
 	}{
 		{"refuses", testSwarmRefusals},
 		{"redeploys", testSwarmRedeploy},
+		{"replaces tasks for any change", testSwarmSpecChanges},
+		{"leaves volumes behind", testSwarmData},
 		{"leaves ended tasks ended", testSwarmRestartPolicy},
 		{"runs the lab", testSwarmLab},
 		{"is cured by the fixes", testSwarmFixes},
@@ -90,7 +92,7 @@ func (s service) String() string {
 }
 
 func writeStack(t *testing.T, services ...service) string {
-	text := "version: \"3.9\"\nservices:\n"
+	text := "version: \"3.9\"\n" + rig.HostNetwork + "services:\n"
 	for _, s := range services {
 		text += s.String()
 	}

@@ -29,8 +29,9 @@ func (s *Swarm) SetLabels(t testing.TB, node string, labels ...string) {
 	s.Docker(t, args...)
 }
 
-// hostNetwork is merged into every stack, since overlay networks collide in a shared namespace.
-const hostNetwork = `networks:
+// HostNetwork is merged into every stack, since overlay networks collide in a shared namespace.
+// A stack that berth is to compare with the deployed one must have it too.
+const HostNetwork = `networks:
   default: {external: true, name: host}
 `
 
@@ -49,7 +50,7 @@ func (s *Swarm) Submit(t testing.TB, stack string, files ...string) error {
 	for _, file := range files {
 		args = append(args, "--compose-file", file)
 	}
-	network := WriteFile(t, "network.yaml", versionLine(t, files[0])+hostNetwork)
+	network := WriteFile(t, "network.yaml", versionLine(t, files[0])+HostNetwork)
 	return s.manager().run(append(args, "--compose-file", network)...)
 }
 

@@ -20,3 +20,5 @@ services:
       # No node is spare, so an update gets stuck and cannot pass for no change.
       update_config: {order: start-first}
       resources: {reservations: {memory: 600M}}
+networks:
+  default: {external: true, name: host}

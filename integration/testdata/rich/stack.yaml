@@ -40,3 +40,5 @@ volumes:
   data:
 configs:
   settings: {file: ./app.conf}
+networks:
+  default: {external: true, name: host}
