@@ -103,15 +103,11 @@ func (c *compilation) compileStack() (string, error) {
 	if len(files) == 0 {
 		return "", errors.New("the files hold no stack to compile")
 	}
-	// A pool that has no node yet may get some, with its labels.
-	nodes := c.manifests.Nodes()
-	for _, pool := range c.manifests.Pools() {
-		nodes = append(nodes, pool.Spare...)
-	}
+	c.stack.Growing = c.manifests.Pools()
 	var unmerged error
 	text, err := c.rewrite(files[0].Start.File, func(doc *source.Document) bool { return doc.Start == files[0].Start },
 		func(_ *source.Document, e *source.Editor) (result policy.Compiled) {
-			result, unmerged = c.stack.Compile(e, nodes, c.manifests.Policy())
+			result, unmerged = c.stack.Compile(e, c.manifests.Nodes(), c.manifests.Policy())
 			return result
 		})
 	return text, cmp.Or(unmerged, err)

@@ -32,6 +32,7 @@ func (g *gathering) world() (*world, error) {
 		scenario.Described = g.manifests.PoolNames()
 		return &world{scenario, kube.Wording{}, g}, nil
 	}
+	g.stack.Growing = g.manifests.Pools()
 	scenario, err := g.stack.Scenario(g.manifests.Nodes(), g.manifests.Policy())
 	if err != nil {
 		return nil, err

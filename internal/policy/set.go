@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,7 +35,12 @@ func (s *Set) Add(document Document) (*model.Policy, error) {
 		s.documents = append(s.documents, document)
 	}
 	if from == 0 {
-		s.joined = &joiner{policy: &model.Policy{Source: s.documents[0].Start, TenantNames: map[string]model.Named{}}, claimed: map[claim]model.Source{}}
+		// The names of a replaced Policy's tenants stay, so that two files which both call theirs "default" cannot make a tenant shared unseen.
+		names := map[string]model.Named{}
+		if s.joined != nil {
+			maps.Copy(names, s.joined.policy.TenantNames)
+		}
+		s.joined = &joiner{policy: &model.Policy{Source: s.documents[0].Start, TenantNames: names}, claimed: map[claim]model.Source{}}
 	}
 	for _, next := range s.documents[from:] {
 		s.joined.add(next)

@@ -42,6 +42,7 @@ func (in *Inputs) Compile(e *source.Editor, pooled []*model.Node, p *model.Polic
 	for _, n := range c.distinctNodes(pooled) {
 		c.nodes = append(c.nodes, n.Node)
 	}
+	c.nodes = in.withSpareNodes(c.nodes)
 	c.tenancy = newTenancy(p, c.nodes)
 	c.Alterations, c.Notes = note.Messages(in.strayBlocks()), tenantUnknown(in.stack, p)
 	names := c.serviceNames()

@@ -20,6 +20,8 @@ import (
 type Inputs struct {
 	// KeepsDigests is set if a deploy does not resolve an unchanged image again, as with --resolve-image changed or never.
 	KeepsDigests bool
+	// Growing holds the NodePools that may add nodes, whose tenant labels count as the present nodes' do.
+	Growing []model.Pool
 
 	// stack is the one that files are being added to or, in the result of only, the one that they are all of.
 	stack       string

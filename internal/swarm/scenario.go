@@ -42,7 +42,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	in.planned = map[*model.Workload]*service{}
 	b.notes.Add(in.notes.All...)
 	b.addNodes(pooled)
-	b.tenancy = newTenancy(policy, b.scenario.Nodes)
+	b.tenancy = newTenancy(policy, in.withSpareNodes(b.scenario.Nodes))
 	for _, t := range slices.SortedFunc(maps.Values(in.tasks), func(a, b *task) int {
 		return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.id, b.id))
 	}) {

@@ -47,6 +47,15 @@ func newTenancy(p *model.Policy, nodes []*model.Node) tenancy {
 	return t
 }
 
+// withSpareNodes adds the nodes that an autoscaler may bring.
+func (in *Inputs) withSpareNodes(nodes []*model.Node) []*model.Node {
+	nodes = slices.Clone(nodes)
+	for _, pool := range Pools(in.Growing) {
+		nodes = append(nodes, pool.Spare...)
+	}
+	return nodes
+}
+
 // exclusion returns the constraints that stand for "the label does not exist".
 func (t tenancy) exclusion() (term model.Term) {
 	exclude := func(value string) {
