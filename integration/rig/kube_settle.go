@@ -113,7 +113,9 @@ func (s *clusterState) deploymentSettled(d *appsv1.Deployment) bool {
 			created, ready = created+set.Status.Replicas, ready+set.Status.ReadyReplicas
 		}
 	}
-	return d.Status.ObservedGeneration == d.Generation && d.Status.Replicas == created && d.Status.ReadyReplicas == ready
+	// One whose ReplicaSet is refused gets no further, and never records the generation.
+	refused := slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Reason == "ReplicaSetCreateError" })
+	return (refused || d.Status.ObservedGeneration == d.Generation) && d.Status.Replicas == created && d.Status.ReadyReplicas == ready
 }
 
 func (s *clusterState) replicaSetSettled(set *appsv1.ReplicaSet) bool {
