@@ -171,6 +171,9 @@ func (c *checker) authoredOf(w *model.Workload) model.Authored {
 
 func (c *checker) add(kind *Kind, w *model.Workload, at model.Source, format string, args ...any) *Finding {
 	f := &Finding{Kind: kind, Workload: w, Source: at, Problem: fmt.Sprintf(format, args...), Consequence: kind.Consequence, Remedy: kind.Remedy}
+	if c.scenario.Words == model.SwarmWords {
+		f.putInSwarmWords()
+	}
 	c.result.Findings = append(c.result.Findings, f)
 	return f
 }

@@ -25,7 +25,7 @@ func (s *subject) checkAdmission() {
 	} else if refused.RefusedBy == model.ByLimitRange {
 		kind = rejectedByLimitRange
 	}
-	s.report(kind, refused.RefusedAt, "%s refused: %s.", countIs(max(s.Rejected, 1), "replica"), strings.TrimSuffix(s.Rejection, "."))
+	s.report(kind, refused.RefusedAt, "%s refused: %s.", countIs(max(s.Rejected, 1), s.Workload.Words().Replica()), strings.TrimSuffix(s.Rejection, "."))
 }
 
 func countIs(n int, noun string) string {
@@ -35,11 +35,12 @@ func countIs(n int, noun string) string {
 	return model.Count(n, noun) + " are"
 }
 
-func someOf(some, replicas int) string {
+func (s *subject) someOf(some, replicas int) string {
+	noun := s.Workload.Words().Replica()
 	if replicas == 1 {
-		return "its only replica"
+		return "its only " + noun
 	}
-	return model.Number(some) + " of " + model.Count(replicas, "replica")
+	return model.Number(some) + " of " + model.Count(replicas, noun)
 }
 
 func (s *subject) checkPlacement() {
@@ -49,7 +50,7 @@ func (s *subject) checkPlacement() {
 		s.report(rolloutDeadlock, s.Workload.Rollout.Source, "its rollout gets stuck. %s", s.stuckCause())
 	case !someNode:
 	case s.Pending > 0:
-		s.report(doesNotFit, model.Source{}, "%s must wait. %s", someOf(s.Pending, s.Desired), explain.Diagnose(s.planned, s.Outcome).Cause)
+		s.report(doesNotFit, model.Source{}, "%s must wait. %s", s.someOf(s.Pending, s.Desired), explain.Diagnose(s.planned, s.Outcome).Cause)
 	case s.Fit == plan.Sometimes:
 		s.report(doesNotFit, model.Source{}, "it fits in only %d of %d trials, since it competes with others for room.", s.FittedTrials, s.planned.Trials)
 	case s.Shortfall() == 0:
@@ -165,7 +166,7 @@ func (s *subject) checkNextRollout() {
 	}
 	rejection := s.standing.NextRollout(s.Outcome, func(next plan.Subject) { cause = explain.Waiting(next, s.Wording) })
 	if cause = cmp.Or(cause, rejection); cause != "" {
-		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new replica first, and none can start: %s.", strings.TrimSuffix(cause, "."))
+		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new %s first, and none can start: %s.", w.Words().Replica(), strings.TrimSuffix(cause, "."))
 	}
 }
 
@@ -180,9 +181,9 @@ func (s *subject) checkFailureDomains() {
 	zone := counts[0].Node.Labels[zoneKey]
 	switch {
 	case len(counts) == 1 && len(s.scenario.Nodes) > 1:
-		s.report(oneFailureDomain, model.Source{}, "all %d replicas are on node %s.", s.Placed, counts[0].Name)
+		s.report(oneFailureDomain, model.Source{}, "all %d %ss are on node %s.", s.Placed, s.Workload.Words().Replica(), counts[0].Name)
 	case s.zones > 1 && zone != "" && !slices.ContainsFunc(counts, func(n plan.NodeCount) bool { return n.Node.Labels[zoneKey] != zone }):
-		s.report(oneFailureDomain, model.Source{}, "all %d replicas are in zone %s.", s.Placed, zone)
+		s.report(oneFailureDomain, model.Source{}, "all %d %ss are in zone %s.", s.Placed, s.Workload.Words().Replica(), zone)
 	}
 }
 

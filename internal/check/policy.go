@@ -53,7 +53,7 @@ func (s *subject) checkRunning() {
 		case model.FromResidency:
 			kind, at = breaksResidency, s.Workload.Source
 		}
-		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), "replica"), b.name, model.Abridge(b.replicas, 3))
+		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), s.Workload.Words().Replica()), b.name, model.Abridge(b.replicas, 3))
 	}
 	for _, fault := range s.Faults {
 		if kind := policyFaults[fault.Kind]; kind != nil {

@@ -87,7 +87,7 @@ func (s *subject) checkSizes(name string, own model.AuthoredContainer) {
 				name, q.Resource, side, q.Text, float64(value.MilliValue())/1000).Remedy = "Did you mean " + number[1] + "Mi?"
 		}
 	}
-	check("request", own.Requests)
+	check(s.Workload.Words().Request(), own.Requests)
 	check("limit", own.Limits)
 }
 
@@ -120,8 +120,12 @@ func (s *subject) checkLimits(name string, c model.Container, own model.Authored
 	request, limit := effective(c.Requests, model.Memory), effective(c.Limits, model.Memory)
 	// A request that lacks its unit has been reported as that.
 	if amount(request) >= smallestSize && 2*amount(request) < amount(limit) {
+		verb := "requests"
+		if !s.onKubernetes() {
+			verb = "reserves"
+		}
 		s.report(memoryFarUnderLimit, cmp.Or(written(own.Requests, model.Memory).Source, own.Source),
-			"%s requests %s of memory and may use %s.", name, request.Text, limit.Text)
+			"%s %s %s of memory and may use %s.", name, verb, request.Text, limit.Text)
 	}
 	const core = 1000
 	limit = effective(c.Limits, model.CPU)

@@ -46,7 +46,7 @@ func (s *subject) checkFaults() {
 		}
 	}
 	if s.Rejection == "" && s.Pending == 0 && s.Held > 0 && !s.Stuck() && len(s.scenario.Nodes) > 0 {
-		s.report(notRunning, model.Source{}, "%s held back, and its controller does not go on.", countIs(s.Held, "replica"))
+		s.report(notRunning, model.Source{}, "%s held back, and its controller does not go on.", countIs(s.Held, s.Workload.Words().Replica()))
 	}
 }
 
@@ -64,7 +64,7 @@ func (c *checker) checkLosses() {
 	anyIntended := slices.ContainsFunc(c.scenario.Workloads, func(w *model.Workload) bool { return w.Intended })
 	for _, o := range c.planned.Outcomes {
 		if o.Lost > 0 && (o.Workload.Intended || !anyIntended || c.planned.LostNodes != nil) {
-			c.add(replicasLost, o.Workload, o.Workload.Source, "%s lost, and nothing replaces them.", countIs(o.Lost, "replica"))
+			c.add(replicasLost, o.Workload, o.Workload.Source, "%s lost, and nothing replaces them.", countIs(o.Lost, o.Workload.Words().Replica()))
 		}
 	}
 }

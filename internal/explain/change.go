@@ -86,7 +86,7 @@ func settings(o *obstacle, shape *model.Shape) (all []string) {
 			add("the toleration of %s", cmp.Or(t.Key, "every taint"))
 		}
 	case o.Kind == model.RuleResource:
-		add("a %s request of %s", o.Resource.Name(), o.Resource.Format(shape.Requests.Of(o.Resource)))
+		add("a %s %s of %s", o.Resource.Name(), shape.Words().Request(), o.Resource.Format(shape.Requests.Of(o.Resource)))
 	case o.Port != nil:
 		for _, p := range shape.Ports {
 			add("host port %d/%s", p.Port, p.Protocol)
@@ -163,7 +163,7 @@ func changeBehindRefusal(outcome *plan.Outcome) (summary string, kinds []model.R
 	for _, now := range outcome.Template().Containers {
 		for _, was := range w.Earlier.Template.Containers {
 			if was.Name == now.Name {
-				compare(now.Name, "request", was.Requests, now.Requests)
+				compare(now.Name, w.Words().Request(), was.Requests, now.Requests)
 				compare(now.Name, "limit", was.Limits, now.Limits)
 			}
 		}

@@ -53,9 +53,9 @@ func Diagnose(result *plan.Result, outcome *plan.Outcome) *Diagnosis {
 		d.Evidence = append(d.Evidence, injectedOrigins(outcome.Template(), "")...)
 		d.Change, _ = changeBehindRefusal(outcome)
 	case outcome.Lost > 0:
-		d.Cause = fmt.Sprintf("%s lost its node, and nothing replaces it.", model.Count(outcome.Lost, "replica"))
+		d.Cause = fmt.Sprintf("%s lost its node, and nothing replaces it.", model.Count(outcome.Lost, outcome.Workload.Words().Replica()))
 		if outcome.Lost > 1 {
-			d.Cause = fmt.Sprintf("%d replicas lost their nodes, and nothing replaces them.", outcome.Lost)
+			d.Cause = fmt.Sprintf("%d %ss lost their nodes, and nothing replaces them.", outcome.Lost, outcome.Workload.Words().Replica())
 		}
 	case len(outcome.Faults) > 0:
 		// The faults say it all.

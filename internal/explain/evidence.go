@@ -92,14 +92,15 @@ func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 }
 
 func (s *survey) nameOf(n plan.Neighbour) string {
-	name, own := cmp.Or(n.Name, "a replica of "+n.Workload.Name), n.Workload == s.workload()
+	replica := n.Shape.Words().Replica()
+	name, own := cmp.Or(n.Name, "a "+replica+" of "+n.Workload.Name), n.Workload == s.workload()
 	switch {
 	case own && n.Shape.Terminating:
-		return "its own terminating replica " + n.Name
+		return "its own terminating " + replica + " " + n.Name
 	case own && n.Outdated:
-		return "its own old replica " + n.Name
+		return "its own old " + replica + " " + n.Name
 	case own:
-		return strings.TrimSpace("its own replica " + n.Name)
+		return strings.TrimSpace("its own " + replica + " " + n.Name)
 	case n.Shape.Terminating:
 		return name + " (terminating)"
 	case n.Workload.Namespace != s.subject.Shape.Namespace:
@@ -120,9 +121,9 @@ func (s *survey) whoIs(neighbours []plan.Neighbour) string {
 	}
 	switch slices.Sort(ownNew); {
 	case len(ownNew) == 1:
-		names = append(names, "its own replica on "+s.names(ownNew))
+		names = append(names, "its own "+s.subject.Shape.Words().Replica()+" on "+s.names(ownNew))
 	case len(ownNew) > 1:
-		names = append(names, "its own replicas on "+s.names(slices.Compact(ownNew)))
+		names = append(names, "its own "+s.subject.Shape.Words().Replica()+"s on "+s.names(slices.Compact(ownNew)))
 	}
 	return model.Abridge(names, 3)
 }

@@ -26,7 +26,7 @@ func FaultHeading(kind model.FaultKind) string { return faultHeadings[kind] }
 
 // DescribeFault returns sentences that say which replicas have a fault and for how long, why, and what the cluster says.
 func DescribeFault(f plan.Fault) []string {
-	which := model.Count(f.Count, "replica") + " " + FaultHeading(f.Kind)
+	which := model.Count(f.Count, f.Words.Replica()) + " " + FaultHeading(f.Kind)
 	if f.Seconds > 0 {
 		which += " for " + LengthOfTime(f.Seconds)
 	}

@@ -12,18 +12,19 @@ import (
 // DescribeHarm says how a workload is worse off, in words that follow its name.
 func DescribeHarm(h compare.Harm) string {
 	var parts []string
+	replica := h.After.Workload.Words().Replica()
 	was, now := h.Before.Worst, h.After.Worst
 	switch {
 	case h.Short > 0:
-		parts = append(parts, "is then "+model.Count(now.Short, "replica")+" short"+inSomeTrials(h)+upFrom(was.Short))
+		parts = append(parts, "is then "+model.Count(now.Short, replica)+" short"+inSomeTrials(h)+upFrom(was.Short))
 	case h.Down > 0:
-		parts = append(parts, "then has "+model.Count(now.Down, "replica")+" down"+upFrom(was.Down))
+		parts = append(parts, "then has "+model.Count(now.Down, replica)+" down"+upFrom(was.Down))
 	case h.FitsLessOften:
 		parts = append(parts, fmt.Sprintf("then fits in only %d of %d trials", h.After.FittedTrials, h.Trials))
 	}
 	switch {
 	case h.Rejected > 0:
-		parts = append(parts, "has "+model.Count(now.Rejected, "replica")+" refused")
+		parts = append(parts, "has "+model.Count(now.Rejected, replica)+" refused")
 	case h.NewlyRefused:
 		parts = append(parts, "is refused")
 	}
@@ -31,7 +32,7 @@ func DescribeHarm(h compare.Harm) string {
 		parts = append(parts, "gets stuck in its rollout")
 	}
 	for _, fault := range h.Faults {
-		parts = append(parts, "has "+model.Count(fault.Count, "replica")+" "+FaultHeading(fault.Kind))
+		parts = append(parts, "has "+model.Count(fault.Count, replica)+" "+FaultHeading(fault.Kind))
 	}
 	return strings.Join(parts, " and ")
 }

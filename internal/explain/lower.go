@@ -81,7 +81,7 @@ func lower(w *model.Workload, resource model.Resource, from, to int64, givesUp s
 	}
 	edit := model.Edit{Kind: model.EditLower, Workload: w, Amount: model.Amount{Resource: resource, Value: to}}
 	edit.Containers = lowered(template.Containers, resource, to-template.Overhead.Of(resource), givesUp == headroom)
-	summary := sentence("lower its %s request from %s to %s", resource.Name(), resource.Format(from), resource.Format(to))
+	summary := sentence("lower its %s %s from %s to %s", resource.Name(), w.Words().Request(), resource.Format(from), resource.Format(to))
 	if len(edit.Containers) > 0 && (len(template.Containers) > 1 || len(template.Overhead) > 0) {
 		var each []string
 		for _, c := range edit.Containers {

@@ -17,6 +17,7 @@ type obstacle struct {
 	found int
 	// alias, if set, is its name for a reader who may not see the rule.
 	alias string
+	words model.Vocabulary
 }
 
 // identity tells one rule from another, whichever node it is met on.
@@ -59,7 +60,7 @@ func (o *obstacle) name() string {
 	case o.Resource == model.Pods:
 		return "its need of a pod slot"
 	case o.Kind == model.RuleResource:
-		return fmt.Sprintf("its request of %s %s", o.Resource.Format(o.Need), o.Resource.Name())
+		return fmt.Sprintf("its %s of %s %s", o.words.Request(), o.Resource.Format(o.Need), o.Resource.Name())
 	case o.Port != nil:
 		return fmt.Sprintf("host port %d/%s", o.Port.Port, o.Port.Protocol)
 	case o.Spread != nil:

@@ -76,9 +76,9 @@ func restore(w *model.Workload, kinds []model.RuleKind) remedy {
 func gentlerRollout(outcome *plan.Outcome) []proposal {
 	whole := outcome.Whole()
 	w := whole.Workload
-	r := remedy{edits: []model.Edit{{Kind: model.EditStrategy, Workload: w}}, givesUp: "one replica's capacity while the rollout runs"}
+	r := remedy{edits: []model.Edit{{Kind: model.EditStrategy, Workload: w}}, givesUp: "one " + w.Words().Replica() + "'s capacity while the rollout runs"}
 	if whole.Desired == 1 {
-		r.givesUp = "availability: its only replica is down until the new one starts"
+		r.givesUp = "availability: its only " + w.Words().Replica() + " is down until the new one starts"
 	}
 	switch {
 	case whole.Rollout == nil:

@@ -50,7 +50,7 @@ func (s *survey) largest(nodes []engine.NodeID, resource model.Resource) (most i
 func (s *survey) roomEvidence(o *obstacle, nodes []engine.NodeID) []string {
 	lines := requestOrigins(s.outcome.Template(), o.Resource)
 	if lines == nil {
-		lines = []string{sentence("the request is at %s", o.Source)}
+		lines = []string{sentence("the %s is at %s", o.words.Request(), o.Source)}
 	}
 	if meant := s.inSmallerUnit(o); meant > 0 {
 		lines[len(lines)-1] += didYouMean(o.Resource.Format(meant - injectedRequest(s.outcome.Template(), o.Resource)))

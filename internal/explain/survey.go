@@ -34,7 +34,7 @@ func newSurvey(result *plan.Result, outcome *plan.Outcome, subject plan.Subject)
 			}
 			key := identity{r.Kind, r.Rule, r.Taint, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
 			if known[key] == nil {
-				known[key] = &obstacle{Refusal: r, found: len(known)}
+				known[key] = &obstacle{Refusal: r, found: len(known), words: subject.Shape.Words()}
 				s.obstacles = append(s.obstacles, known[key])
 			}
 			o := known[key]

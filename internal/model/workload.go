@@ -17,6 +17,7 @@ type Scenario struct {
 	Described []string
 	// DeathTaints are what a node gets when it dies.
 	DeathTaints []Taint
+	Words       Vocabulary
 	// Keys are the node labels that name a zone, a tenant and so on.
 	Keys LabelKeys
 	// Policy is nil if there is none. Its rules are in the shapes already.

@@ -16,13 +16,14 @@ type Fault struct {
 	// Count counts the replicas, and Replicas names those that exist already.
 	Count           int
 	Replicas, Nodes []string
+	Words           model.Vocabulary
 }
 
 func (o *Outcome) addFault(fault model.Fault, rep *replica) {
 	at := slices.IndexFunc(o.Faults, func(f Fault) bool { return f.Kind == fault.Kind && f.Cause == fault.Cause })
 	if at < 0 {
 		at = len(o.Faults)
-		o.Faults = append(o.Faults, Fault{Fault: fault})
+		o.Faults = append(o.Faults, Fault{Fault: fault, Words: o.Workload.Words()})
 	}
 	f := &o.Faults[at]
 	if fault.Seconds > f.Seconds {

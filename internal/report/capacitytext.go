@@ -40,7 +40,7 @@ func (c *Capacity) otherTrouble() *Report {
 }
 
 func (c *Capacity) outcome() (tone, string) {
-	found := capacityPage{Result: c.result}.found()
+	found := capacityPage{Result: c.result, words: c.planned.Scenario().Words}.found()
 	if other := c.otherTrouble(); len(other.entries) > 0 {
 		found += "; " + count(len(other.entries), "workload") + " not running as wanted"
 	}
@@ -60,11 +60,12 @@ func (c *Capacity) outcome() (tone, string) {
 type capacityPage struct {
 	*page
 	*capacity.Result
+	words model.Vocabulary
 }
 
 // WriteText writes how full the cluster is, and then the answers that were asked for.
 func (c *Capacity) WriteText(w io.Writer, colour bool) error {
-	p := capacityPage{&page{colour: colour}, c.result}
+	p := capacityPage{&page{colour: colour}, c.result, c.planned.Scenario().Words}
 	p.fillTable()
 	p.limits()
 	p.quotas()
@@ -264,7 +265,7 @@ func (p capacityPage) surge() {
 		p.line(text("  No workload starts new replicas before it stops old ones."))
 		return
 	}
-	p.line(text("  Every answer here counts %s, from %s.", count(s.Placed, "surge replica"), count(s.Workloads, "rolling workload")))
+	p.line(text("  Every answer here counts %s, from %s.", count(s.Placed, "surge "+p.words.Replica()), count(s.Workloads, "rolling workload")))
 	if len(s.Short) > 0 {
 		p.line(bad.item(), text("There is no room for the rest:"))
 		p.shortages("      ", s.Short, mostNotes)
@@ -278,7 +279,7 @@ func (p capacityPage) fit() {
 	}
 	p.heading("Room for " + workloadName(f.Workload))
 	if f.Unbounded {
-		p.line(text("  Nothing that the scheduler counts runs out, up to berth's limit of %s.", count(model.MaxReplicas, "replica")))
+		p.line(text("  Nothing that the scheduler counts runs out, up to berth's limit of %s.", count(model.MaxReplicas, p.words.Replica())))
 		return
 	}
 	p.line(text("  %s, on top of the %s placed.", moreReplicas(f.More), number(f.Placed)))
@@ -322,13 +323,13 @@ func (p capacityPage) found() string {
 	}
 	if parts == nil && len(p.Pools) > 0 {
 		resource, share := p.Pools[0].Tightest()
-		parts = append(parts, fmt.Sprintf("the fullest pool is %s, with %.0f%% of its %s requested", p.Pools[0].Name, 100*share, resource.Name()))
+		parts = append(parts, fmt.Sprintf("the fullest pool is %s, with %.0f%% of its %s %s", p.Pools[0].Name, 100*share, resource.Name(), p.words.Requested()))
 	}
 	if p.Surge != nil && len(p.Surge.Short) > 0 {
-		parts = append(parts, "the surge is "+count(capacity.Shortfall(p.Surge.Short), "replica")+" short")
+		parts = append(parts, "the surge is "+count(capacity.Shortfall(p.Surge.Short), p.words.Replica())+" short")
 	}
 	if short := capacity.Shortfall(p.Waiting); short > 0 {
-		parts = append(parts, count(short, "replica")+" not placed")
+		parts = append(parts, count(short, p.words.Replica())+" not placed")
 		if p.Sweeps != nil || p.Fit != nil || p.Surge != nil {
 			parts[len(parts)-1] += " to begin with"
 		}

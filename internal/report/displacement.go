@@ -16,7 +16,7 @@ func (r *Report) displacements(p *page) {
 	if lost := r.result.LostNodes; lost != nil {
 		p.heading("After losing " + model.Abridge(lost, 4))
 		if len(all) == 0 {
-			p.line(text("  No replica has to move."))
+			p.line(text("  No %s has to move.", r.words().Replica()))
 		}
 	} else if slices.ContainsFunc(all, func(d plan.Displacement) bool { return d.Cause == plan.NodeLost }) {
 		p.heading("Displaced")
@@ -114,7 +114,7 @@ func whoAndWhere(displacements []plan.Displacement) string {
 	slices.SortFunc(nodes, model.CompareNames)
 	who := model.Abridge(names, 2)
 	if slices.Contains(names, "") {
-		who = count(len(names), "replica")
+		who = count(len(names), displacements[0].Workload.Words().Replica())
 	}
 	return who + " on " + model.Abridge(slices.Compact(nodes), 2)
 }

@@ -28,7 +28,7 @@ func (r *Report) overcommits(p *page) {
 	for _, o := range all[:min(len(all), mostNotes)] {
 		rows = append(rows, []cell{
 			left(doubt.lead(), text("%s", o.Node.Name)), left(text("%s", o.Resource.Name())),
-			left(text("%s requested of %s", o.Resource.Readable(o.Requested), o.Resource.Readable(o.Allocatable))),
+			left(text("%s %s of %s", o.Resource.Readable(o.Requested), r.words().Requested(), o.Resource.Readable(o.Allocatable))),
 		})
 	}
 	p.table("  ", rows)

@@ -70,7 +70,7 @@ func (r *Report) workloadTable(p *page) {
 	if len(zones) < 2 || len(zones) > mostZoneColumns {
 		zones = nil
 	}
-	header := []cell{left(title("  WORKLOAD")), left(title("KIND")), right(title("PLACED"))}
+	header := []cell{left(title("  " + strings.ToUpper(r.words().Workload()))), left(title("KIND")), right(title("PLACED"))}
 	for _, zone := range zones {
 		header = append(header, right(title(cmp.Or(zone, "no zone"))))
 	}

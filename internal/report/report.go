@@ -50,6 +50,8 @@ func New(result *plan.Result, outcomes []*plan.Outcome, wording explain.Wording)
 	return r
 }
 
+func (r *Report) words() model.Vocabulary { return r.result.Scenario().Words }
+
 // entriesThat returns a copy of the entries that pass a test.
 func (r *Report) entriesThat(test func(*entry) bool) (passed []entry) {
 	for i := range r.entries {
@@ -82,7 +84,7 @@ func (r *Report) anyTrouble() bool {
 
 // found sums the plan up, in a sentence with no full stop.
 func (r *Report) found() string {
-	placed := count(r.summary.Placed, "replica") + " placed"
+	placed := count(r.summary.Placed, r.words().Replica()) + " placed"
 	unhealthy := len(r.entriesThat((*entry).unhealthy))
 	switch {
 	case r.result.QuorumLost:
@@ -105,7 +107,7 @@ func (r *Report) trouble() string {
 	s := r.summary
 	var parts []string
 	if total := s.Placed + s.Pending + s.Rejected + s.Held + s.Lost; total > 0 {
-		parts = append(parts, number(s.Placed)+" of "+count(total, "replica")+" placed")
+		parts = append(parts, number(s.Placed)+" of "+count(total, r.words().Replica())+" placed")
 	}
 	parts = slices.Concat(parts, shortfalls(s.Pending, s.Rejected, s.Held, s.Lost), faultCounts(r.entries...))
 	if stuck := len(r.entriesThat((*entry).Stuck)); stuck > 0 {

@@ -37,7 +37,7 @@ func (e *entry) describeRollout(p *page, indent string) {
 		state = "The rollout gets stuck"
 	}
 	if old, nodes := e.oldReplicas(); old > 0 {
-		state += fmt.Sprintf(" with %s left on %s", count(old, "old replica"), model.Abridge(nodes, 4))
+		state += fmt.Sprintf(" with %s left on %s", count(old, "old "+e.Workload.Words().Replica()), model.Abridge(nodes, 4))
 	}
 	available := fmt.Sprintf("At least %s of %s stay available, and at most %s exist.", number(rollout.MinAvailable), number(e.Desired), number(rollout.Peak))
 	if e.Workload.Rollout.Failing {
@@ -122,7 +122,7 @@ func (e *entry) deadlock() string {
 	case limits.Failing && stuck && e.Rollout.Unready > 0:
 		return "Tasks of the spec that it is updated to are failing already, and none of them runs."
 	case stuck && e.Rollout.Unready > 0 && e.Pending+e.Rejected == 0:
-		return fmt.Sprintf("It waits for %s, placed but not ready.", count(e.Rollout.Unready, "replica"))
+		return fmt.Sprintf("It waits for %s, placed but not ready.", count(e.Rollout.Unready, e.Workload.Words().Replica()))
 	case w.InOrder:
 		return "Its replicas start and update in order, so each waits for all before it."
 	case old == 0:

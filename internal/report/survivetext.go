@@ -35,7 +35,7 @@ func (p capacityPage) sweep(s *capacity.Sweep) {
 		}
 	}
 	if survived != nil {
-		p.line(good.item(), text("%s", model.Abridge(survived, 6)), text("  every replica finds a node, in %s", count(s.Trials, "trial")).in(faint))
+		p.line(good.item(), text("%s", model.Abridge(survived, 6)), text("  every %s finds a node, in %s", p.words.Replica(), count(s.Trials, "trial")).in(faint))
 	}
 	p.sweepNotes(s)
 }
@@ -48,7 +48,7 @@ func (p capacityPage) sweepNotes(s *capacity.Sweep) {
 }
 
 func (p capacityPage) failure(f *capacity.Failure, trials int) {
-	mark, story := bad.item(), count(f.Displaced, "replica")+" displaced"
+	mark, story := bad.item(), count(f.Displaced, p.words.Replica())+" displaced"
 	if f.Nodes > 1 {
 		story = count(f.Nodes, "node") + ", " + story
 	}
@@ -131,7 +131,7 @@ func (p capacityPage) outages(s *capacity.Sweep, noun string) {
 			if max(w.Desired, w.Active()) <= 1 {
 				singles = append(singles, workloadName(w))
 			} else {
-				rows = append(rows, []cell{left(text("%s", workloadName(w))), left(text("has every ready replica in %s %s", noun, s.Failures[i].Name))})
+				rows = append(rows, []cell{left(text("%s", workloadName(w))), left(text("has every ready %s in %s %s", p.words.Replica(), noun, s.Failures[i].Name))})
 			}
 		}
 	}
@@ -142,7 +142,7 @@ func (p capacityPage) outages(s *capacity.Sweep, noun string) {
 	p.table("      ", rows[:min(len(rows), mostNotes)])
 	p.more("      ", len(rows)-mostNotes, "workload")
 	if slices.Sort(singles); singles != nil {
-		p.line(text("      with a single replica: %s", model.Abridge(singles, 6)))
+		p.line(text("      with a single %s: %s", p.words.Replica(), model.Abridge(singles, 6)))
 	}
 }
 

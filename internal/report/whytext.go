@@ -79,9 +79,9 @@ func (r *Report) whyOutcome() (tone, string) {
 	case r.anyTrouble():
 		found = r.trouble()
 	case unhealthy > 0:
-		found = "Everything is placed, with " + count(unhealthy, "workload") + " unhealthy"
+		found = "Everything is placed, with " + count(unhealthy, r.words().Workload()) + " unhealthy"
 	case r.judgement.Verdict != verdict.OK:
-		found = "Every replica has a node"
+		found = "Every " + r.words().Replica() + " has a node"
 	}
 	return headline(r.judgement, found)
 }
@@ -198,7 +198,7 @@ func (r *Report) writeFixes(p *page, e *entry) {
 	for i, fix := range e.fixes {
 		effect := span{"Places " + number(fix.Places) + " more, but not all.", yellow}
 		if fix.Cures {
-			effect = span{"Places all its replicas.", green}
+			effect = span{"Places all its " + r.words().Replica() + "s.", green}
 		}
 		if fix.KeepsData && fix.Cures {
 			effect = span{"Keeps it with its data.", green}
@@ -206,7 +206,7 @@ func (r *Report) writeFixes(p *page, e *entry) {
 			effect = span{"It then waits, and does not start without its data.", yellow}
 		}
 		if len(fix.Harms) > 0 {
-			effect = span{effect.text + " Harms " + count(len(fix.Harms), "other workload") + ".", red}
+			effect = span{effect.text + " Harms " + count(len(fix.Harms), "other "+r.words().Workload()) + ".", red}
 		}
 		p.line(text("  %d. %s ", i+1, fix.Summary), effect)
 		p.line(text("     Gives up %s.", fix.GivesUp).in(faint))

@@ -34,7 +34,7 @@ type builder struct {
 func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.Scenario, error) {
 	b := &builder{
 		Inputs: in, scenario: &model.Scenario{
-			Keys: policy.Keys(model.SwarmLabels), Policy: policy,
+			Keys: policy.Keys(model.SwarmLabels), Policy: policy, Words: model.SwarmWords,
 			DeathTaints: []model.Taint{{Key: model.AvailabilityTaint, Value: "down", Effect: model.NoExecute}},
 		},
 		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
