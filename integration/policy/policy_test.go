@@ -70,6 +70,9 @@ func TestTheClusterKeepsToThePolicy(t *testing.T) {
 			}
 		}
 	})
+	t.Run("keeps workloads apart, and follows a changed policy", func(t *testing.T) { testApartAndRecompiling(t, cluster, compiled) })
+	t.Run("refuses a namespace named like a tenant's", func(t *testing.T) { testLookalikes(t, cluster, compiled) })
+	t.Run("agrees with compile on an operator's pods", func(t *testing.T) { testOperator(t, cluster, berth) })
 	t.Run("judges pods", func(t *testing.T) { testPods(t, cluster) })
 	t.Run("judges changes to nodes", func(t *testing.T) { testNodes(t, cluster) })
 	t.Run("finds no fault with the policies", func(t *testing.T) {
