@@ -90,12 +90,13 @@ func (in *Inputs) fileToEdit(service string, edit model.Edit) *source.Document {
 		return holder
 	}
 	field := "/deploy/placement"
-	if edit.Kind == model.EditPin {
+	switch {
+	case edit.Kind == model.EditPin:
 		// Other stacks may share an earlier file, and have their data elsewhere.
 		field = ""
-	} else if edit.Kind == model.EditLower || edit.Rule == model.RuleResource {
+	case edit.Kind == model.EditLower || edit.Rule == model.RuleResource:
 		field = reservationsField
-	} else if strings.HasPrefix(edit.Field, blockField) {
+	case strings.HasPrefix(edit.Field, blockField):
 		field = blockField
 	}
 	for _, pointer := range []string{service + field, service} {
