@@ -26,6 +26,7 @@ func TestSwarm(t *testing.T) {
 		{"runs the lab", testSwarmLab},
 		{"is cured by the fixes", testSwarmFixes},
 		{"keeps compiled stacks within their rules", testSwarmCompiled},
+		{"holds tenants to their nodes and services apart", testSwarmTenants},
 		{"places", testSwarmPlacement},
 		{"updates", testSwarmUpdates},
 	} {
