@@ -37,6 +37,8 @@ func failureOf(status *api.TaskStatus, limits model.Resources) *model.Failure {
 		failure.Obstacle = "the node could not get its image"
 	case strings.HasPrefix(status.Err, invalidMount):
 		failure.Obstacle = "one of its mounts is not valid there"
+	case strings.HasPrefix(status.Err, sandboxNotJoined):
+		failure.Obstacle = "it could not join one of its networks"
 	case status.State == api.TaskStateRejected:
 		failure.Obstacle = "the node rejected the task"
 	case code == model.ExitSIGKILL && limits.Of(model.Memory) > 0:
@@ -53,6 +55,9 @@ const (
 	noSuchImage        = "No such image"
 	invalidMount       = "invalid mount config"
 	startFailed        = "starting container failed"
+	sandboxNotJoined   = "network sandbox join failed"
+	constraintsNotMet  = "assigned node no longer meets constraints"
+	volumesNotMet      = "cannot fulfill requested CSI volume mounts"
 )
 
 // addFailures gives a workload its failed tasks, each with its place among the revisions.

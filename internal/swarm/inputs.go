@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	api "github.com/moby/moby/api/types/swarm"
 
@@ -35,6 +36,9 @@ type Inputs struct {
 	// networkNames holds, by ID, the networks that tasks have joined.
 	networkNames map[string]string
 	stackFiles   []stackFile
+	// latest is the latest time on any object, which stands for the present.
+	// roomChanged is the latest at which a node was updated or a task ended.
+	latest, roomChanged time.Time
 	// revising is set in a clone, where a stack file replaces the one of the same name.
 	revising bool
 	// planned holds the services behind the last Scenario's workloads.

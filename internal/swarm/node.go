@@ -33,6 +33,8 @@ type node struct {
 	oldEngine bool
 	// version is the major version of a manager's engine, and 0 if it is no manager or does not say.
 	version int
+	// dated is set if it has the time stamps that a manager gives every node.
+	dated bool
 }
 
 // engineVersion returns the major version of the newest manager, or 0 if none is known.
@@ -75,6 +77,9 @@ func (in *Inputs) addNode(given *api.Node, doc *source.Document) error {
 		}
 		n.Facts[pluginFact("", "")] = ""
 	}
+	n.dated = !given.CreatedAt.IsZero()
+	in.latest = later(in.latest, given.UpdatedAt)
+	in.roomChanged = later(in.roomChanged, given.UpdatedAt)
 	in.nodes = append(in.nodes, n)
 	return nil
 }
@@ -125,7 +130,7 @@ var rawArchitectures = map[string]string{"amd64": "x86_64", "arm64": "aarch64"}
 func poolMember(member *model.Node) *node {
 	arch := member.Labels["kubernetes.io/arch"]
 	n := &model.Node{
-		Name: member.Name, Labels: maps.Clone(member.Labels), Source: member.Source,
+		Name: member.Name, Labels: maps.Clone(member.Labels), Source: member.Source, Edited: true,
 		Facts: map[string]string{
 			model.IDFact: member.Name, model.HostnameFact: member.Name, model.RoleFact: member.Facts[model.RoleFact],
 			osFact: member.Labels["kubernetes.io/os"], archFact: cmp.Or(rawArchitectures[arch], arch),
@@ -161,6 +166,7 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 		all = append(all, poolMember(member))
 	}
 	var kept []*node
+	anyDated := slices.ContainsFunc(b.nodes, func(n *node) bool { return n.dated })
 	byID, byName := map[string]int{}, map[string]int{}
 	for _, n := range append(all, b.nodes...) {
 		i, found := byID[n.id]
@@ -168,11 +174,13 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 			i, found = byName[n.Name]
 			found = found && (n.id == "" || kept[i].id == "" || kept[i].Source.File != n.Source.File)
 		}
+		edited := n.id == "" || anyDated && !n.dated || found && kept[i].id != "" && (kept[i].Edited || !sameNode(kept[i].Node, n.Node))
 		if !found {
 			i, kept = len(kept), append(kept, n)
 		}
 		copied := *n.Node
-		kept[i] = &node{&copied, cmp.Or(n.id, kept[i].id), n.oldEngine, n.version}
+		copied.Edited = edited
+		kept[i] = &node{&copied, cmp.Or(n.id, kept[i].id), n.oldEngine, n.version, n.dated}
 		byID[n.id], byName[n.Name] = i, i
 	}
 	slices.SortStableFunc(kept, func(a, b *node) int {
@@ -185,6 +193,11 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 	}
 	slices.SortStableFunc(kept, func(a, b *node) int { return model.CompareNames(a.Name, b.Name) })
 	return kept
+}
+
+// sameNode reports whether two descriptions of a node are alike to the scheduler.
+func sameNode(a, b *model.Node) bool {
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Allocatable, b.Allocatable) && slices.Equal(a.Taints, b.Taints)
 }
 
 // Pools turns the nodes that NodePools could add into Swarm nodes.

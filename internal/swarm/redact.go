@@ -80,7 +80,11 @@ func redactServiceSpec(spec *api.ServiceSpec, salt snapshot.Salt) api.ServiceSpe
 
 // harmlessError matches the scheduler's verdict, an exit status, and how some errors begin. The rest can quote a command.
 var harmlessError = regexp.MustCompile(`^(no suitable node.*|task: non-zero exit \(\d+\)(: dockerexec: unhealthy container)?|` +
-	unhealthyContainer + `|` + noSuchImage + `|` + invalidMount + `|` + startFailed + `)`)
+	unhealthyContainer + `|` + noSuchImage + `|` + invalidMount + `|` + startFailed + `|` + sandboxNotJoined + `|` + constraintsNotMet + `|` + globalVerdict + `)`)
+
+// globalVerdict matches what the scheduler says of a global task that its node does not suit.
+const globalVerdict = `(insufficient resources|scheduling constraints not satisfied|unsupported platform|host-mode port already in use|` +
+	missingPlugin + `|` + volumesNotMet + `) on 1 node|1 node not available for new tasks`
 
 func redactTask(t *api.Task, salt snapshot.Salt) *api.Task {
 	kept := &api.Task{

@@ -26,7 +26,9 @@ type builder struct {
 	labelKeys, platforms []string
 	// lastPass is a time after which the scheduler is known to have tried every task in its queue.
 	lastPass time.Time
-	notes    note.List
+	// nodesEdited is set if the files add or change a node, so that Swarm would try its waiting tasks again.
+	nodesEdited bool
+	notes       note.List
 }
 
 // Scenario returns the swarm with the stack deployed over it. Pooled nodes are
@@ -78,6 +80,7 @@ func (b *builder) addNodes(pooled []*model.Node) {
 	platforms := map[string]bool{}
 	for _, n := range b.distinctNodes(pooled) {
 		b.scenario.Nodes = append(b.scenario.Nodes, n.Node)
+		b.nodesEdited = b.nodesEdited || n.Edited
 		b.scenario.MayHang = b.scenario.MayHang || n.oldEngine
 		if n.id != "" { // or a task with no node would be taken to be on a NodePool's
 			b.nodesByID[n.id] = n.Node

@@ -99,6 +99,7 @@ func (in *Inputs) addService(given *api.Service, doc *source.Document) error {
 		s.updating, s.rollingBack = status.State == api.UpdateStateUpdating, status.State == api.UpdateStateRollbackStarted
 	}
 	s.revised = lastRevised(given)
+	in.latest = later(in.latest, given.UpdatedAt)
 	if given.JobStatus != nil {
 		s.iteration = given.JobStatus.JobIteration.Index
 	}

@@ -23,6 +23,8 @@ type taskSpec struct {
 	// clusterVolumes is set if it mounts a CSI volume.
 	clusterVolumes bool
 	restart        restartPolicy
+	// healthyWithin is how long its health check may take to give a first verdict.
+	healthyWithin time.Duration
 	// fingerprint stands for all that replaces a task when it changes, but for
 	// placement, published ports, the image's digest and the fields below.
 	fingerprint string
@@ -57,6 +59,9 @@ func taskSpecOf(given *api.TaskSpec) *taskSpec {
 	if container := given.ContainerSpec; container != nil {
 		spec.image, spec.verbatim = container.Image, container.Privileges != nil
 		spec.mounts = container.Mounts
+		if check := container.Healthcheck; check != nil {
+			spec.healthyWithin = check.StartPeriod + check.Interval*time.Duration(cmp.Or(check.Retries, 3))
+		}
 		for _, m := range container.Mounts {
 			spec.clusterVolumes = spec.clusterVolumes || m.Type == mount.TypeCluster
 			if driver := volumeDriver(m); driver != "" && driver != "local" {
@@ -99,6 +104,10 @@ type task struct {
 	networkDrivers        []string
 	iteration             uint64
 	created               time.Time
+	// changed is when it was last written, by a manager's clock if that is known.
+	changed time.Time
+	// reason is the part of its error that is safe to quote.
+	reason string
 	// tried is set if the scheduler has given it a node or a reason.
 	tried   bool
 	failure *model.Failure
@@ -112,6 +121,12 @@ func (in *Inputs) addTask(given *api.Task, doc *source.Document) error {
 		ports: given.Status.PortStatus.Ports, created: given.CreatedAt, at: doc.Start,
 	}
 	t.tried = t.assigned() || given.Status.Err != ""
+	t.reason = harmlessError.FindString(given.Status.Err)
+	t.changed = cmp.Or(given.UpdatedAt, given.Status.Timestamp, given.CreatedAt)
+	in.latest = later(in.latest, t.changed)
+	if ended(t.state) {
+		in.roomChanged = later(in.roomChanged, t.changed)
+	}
 	t.failure = failureOf(&given.Status, t.spec.limits)
 	if given.JobIteration != nil {
 		t.iteration = given.JobIteration.Index

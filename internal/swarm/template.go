@@ -32,6 +32,7 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 	}
 	template := &model.Template{
 		Shape:      shape,
+		Fault:      limitFault(spec),
 		Containers: []model.Container{{Name: s.name, Requests: quantities(spec.reservations), Limits: quantities(spec.limits)}},
 	}
 	if s.global() {

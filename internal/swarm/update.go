@@ -114,12 +114,17 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 }
 
 func shelvedTemplate(w *model.Workload) *model.Template {
-	template, shape := *w.Template, *w.Template.Shape
-	template.Shape, shape.Strict = &shape, nil
-	shape.Blocked = &model.Block{
+	return blockedTemplate(w.Template, &model.Block{
 		Reason: "Swarm stops trying a task that goes on waiting after its service is updated; " + forceCommand(w) + " replaces it",
 		Source: w.Source,
-	}
+	})
+}
+
+// blockedTemplate returns a copy of a template whose tasks get no node.
+func blockedTemplate(original *model.Template, block *model.Block) *model.Template {
+	template, shape := *original, *original.Shape
+	template.Shape = &shape
+	shape.Blocked, shape.Strict = block, nil
 	return &template
 }
 

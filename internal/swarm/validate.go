@@ -30,7 +30,7 @@ func refusal(s, live *service, published publishedPorts) string {
 		if cpu := resources.Of(model.NanoCPU); cpu > 0 && cpu < 1e6 {
 			return placed("/deploy/resources", "invalid cpu value %g: Must be at least 0.001", float64(cpu)/1e9)
 		}
-		if memory := resources.Of(model.Memory); memory > 0 && memory < 4<<20 {
+		if memory := resources.Of(model.Memory); memory > 0 && memory < smallestAccepted {
 			return placed("/deploy/resources", "invalid memory value %d: Must be at least 4MiB", memory)
 		}
 	}

@@ -42,6 +42,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	completed := 0
 	if live != nil {
 		slots := b.slotsOf(live)
+		b.addSuccessors(live, slots)
 		completed = b.addReplicas(w, s, live, slots)
 		b.addVacated(w, s, live, slots)
 		b.carryOn(w, s, live, slots)
@@ -155,6 +156,7 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 		}
 	}
 	b.shelve(w, s, live, slots, replicaOf)
+	b.addFaults(w, s, live, slots, replicaOf)
 	return completed
 }
 
