@@ -144,6 +144,7 @@ func Run(planned *plan.Result, options Options) (*Result, error) {
 		return nil, err
 	}
 	c.checkNodeDeletion()
+	c.checkUnreported(checked)
 	c.result.Checked = len(checked)
 	c.silence()
 	slices.SortStableFunc(c.result.Findings, func(a, b *Finding) int {

@@ -50,6 +50,23 @@ func (s *subject) checkFaults() {
 	}
 }
 
+// checkUnreported keeps check from passing a workload that the plan finds in trouble, whatever the cause.
+func (c *checker) checkUnreported(checked []*subject) {
+	reported := map[*model.Workload]bool{}
+	for _, f := range c.result.Findings {
+		reported[f.Workload] = reported[f.Workload] || f.Severity == Error
+	}
+	for _, s := range checked {
+		switch {
+		case len(c.scenario.Nodes) == 0 || reported[s.Workload]:
+		case len(s.Faults) > 0:
+			s.report(notRunning, model.Source{}, "%s", strings.Join(explain.DescribeFault(s.Faults[0]), " "))
+		case s.Pending > 0:
+			s.report(doesNotFit, model.Source{}, "%s waiting. %s", countIs(s.Pending, s.Workload.Words().Replica()), explain.Diagnose(c.planned, s.Outcome).Cause)
+		}
+	}
+}
+
 func (c *checker) checkRefusedObjects() {
 	for _, object := range c.scenario.Refused {
 		c.add(invalid, nil, object.Source, "%s is refused: %s.", object.Subject, object.Reason)

@@ -98,6 +98,38 @@ func NoteOfGap(gap snapshot.Gap) note.Note {
 	return kind.New("%s", text).About(note.Subject{Name: gap.Kind})
 }
 
+// assumingUnlistedClasses returns inputs with a stand-in for each class that new pods name, where
+// a dump holds no class of that kind and so does not show that it is missing.
+func (in *Inputs) assumingUnlistedClasses() *Inputs {
+	if in.covered || !in.clusterKinds[kindNode] {
+		return in
+	}
+	priorities, runtimes := false, false
+	look := func(spec *corev1.PodSpec) {
+		priorities = priorities || spec.PriorityClassName != "" && !in.clusterKinds["PriorityClass"]
+		runtimes = runtimes || spec.RuntimeClassName != nil && !in.clusterKinds["RuntimeClass"]
+	}
+	for _, c := range in.controllers.values {
+		look(&c.template.Spec)
+	}
+	for _, pod := range in.pods.values {
+		if pod.variant != nil && pod.variant.isNew {
+			look(&pod.variant.pod().Spec)
+		}
+	}
+	if !priorities && !runtimes {
+		return in
+	}
+	assuming := in.Clone()
+	if priorities {
+		assuming.eachPodSpec(assuming.assumePriorityClass)
+	}
+	if runtimes {
+		assuming.eachPodSpec(assuming.assumeRuntimeClass)
+	}
+	return assuming
+}
+
 // eachPodSpec starts with the cluster's pods, since they show what admission made of their classes.
 func (in *Inputs) eachPodSpec(visit func(*corev1.PodSpec)) {
 	seen := map[*variant]bool{nil: true}

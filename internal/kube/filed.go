@@ -30,7 +30,9 @@ var namespacedKinds = strings.Fields(`ConfigMap Secret ServiceAccount Role RoleB
 
 // namespacedElsewhere guesses, for a custom resource, from whether it names a namespace.
 func namespacedElsewhere(doc *source.Document) bool {
-	return slices.Contains(namespacedKinds, doc.Kind) || !builtIn(doc.APIVersion) && doc.Has("/metadata/namespace")
+	// Tools write a namespace into kinds such as ClusterIssuer too, and the server drops it.
+	clusterScoped := strings.HasPrefix(doc.Kind, "Cluster") && doc.Kind != "Cluster"
+	return slices.Contains(namespacedKinds, doc.Kind) || !builtIn(doc.APIVersion) && doc.Has("/metadata/namespace") && !clusterScoped
 }
 
 // builtIn reports whether an API version is Kubernetes' own, and not an extension's.
@@ -63,12 +65,14 @@ func (r reading) ownRef() ownerRef {
 func (r reading) file() {
 	if r.origin == FromCluster {
 		r.recordExisting()
+		r.keepFixedFields()
 	}
 	if r.origin != FromFile || !Appliable(r.doc) {
 		return
 	}
 	object := filedObject{ownerRef: r.ownRef(), at: r.doc.Start, refusal: r.unserved(), countedObject: r.counted()}
 	object.pullSecret = r.doc.Kind == "Secret" && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
+	object.refusal = cmp.Or(object.refusal, r.changedFixedField(object.ownerRef))
 	r.filed.put(object.ownerRef, object)
 }
 

@@ -122,7 +122,8 @@ func (b *builder) immutableRefusal(object ownerRef) string {
 			field = "volumeBindingMode"
 		case changes(filed.ReclaimPolicy, live.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete):
 			field = "reclaimPolicy"
-		case live.Parameters != nil && !maps.Equal(filed.Parameters, live.Parameters):
+		// A snapshot keeps no parameters, and no resourceVersion.
+		case (live.Parameters != nil || live.ResourceVersion != "") && !maps.Equal(filed.Parameters, live.Parameters):
 			field = "parameters"
 		}
 	case "PriorityClass":

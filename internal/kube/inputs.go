@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -107,6 +108,8 @@ type Inputs struct {
 	dumpedKinds map[string]bool
 	// filed holds every object of the files, whatever its kind.
 	filed store[ownerRef, filedObject]
+	// fixed holds the values of some immutable fields in the cluster.
+	fixed map[fixedField]jsontext.Value
 	// ownerEvents holds the latest event of each controller that failed to create a pod.
 	ownerEvents map[ownerRef]clusterEvent
 	// startEvents holds, by pod, the events that tell why it does not start.
@@ -133,6 +136,7 @@ func NewInputs(namespace string) *Inputs {
 		existing:         map[kindIn]map[string]countedObject{},
 		dumpedKinds:      map[string]bool{},
 		clusterKinds:     map[string]bool{},
+		fixed:            map[fixedField]jsontext.Value{},
 		ownerEvents:      map[ownerRef]clusterEvent{},
 		startEvents:      map[ref][]clusterEvent{},
 	}
@@ -147,7 +151,7 @@ func (in *Inputs) Clone() *Inputs {
 	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
 	clone.pods, clone.controllers, clone.pools = in.pods.clone(), in.controllers.clone(), in.pools.clone()
 	clone.judged = maps.Clone(in.judged)
-	clone.notes, clone.filed, clone.surroundings = in.notes.Clone(), in.filed.clone(), in.surroundings.clone()
+	clone.notes, clone.filed, clone.surroundings = in.notes.Clone(), in.filed.clone(), in.cloneSurroundings()
 	// Cover writes to these.
 	clone.unread, clone.clusterKinds = slices.Clip(in.unread), maps.Clone(in.clusterKinds)
 	clone.priorityClasses, clone.runtimeClasses = in.priorityClasses.clone(), in.runtimeClasses.clone()

@@ -19,6 +19,9 @@ var operatorKinds = strings.Fields(`Prometheus PrometheusAgent Alertmanager Than
 	Application ApplicationSet Kustomization Workflow CronWorkflow PipelineRun TaskRun VirtualMachine VirtualMachineInstance
 	SparkApplication IstioOperator CephCluster Rollout InferenceService Grafana Keycloak Redis RedisCluster`)
 
+// installingGroups have kinds with common names, such as Subscription, that install software.
+var installingGroups = []string{"operator.tigera.io", "operators.coreos.com"}
+
 // podMakingFields are how custom resources usually ask for pods.
 var podMakingFields = strings.Fields(`containers podTemplate podSpec replicas replicaCount instances numberOfInstances
 	jobTemplate jobTargetRef nodeSets members size clusterSize requests image imageName`)
@@ -26,7 +29,8 @@ var podMakingFields = strings.Fields(`containers podTemplate podSpec replicas re
 // podlessGroups make no pods that last, though policies among them describe pods.
 var podlessGroups = strings.Fields(`cert-manager.io external-secrets.io kyverno.io gatekeeper.sh networking.istio.io security.istio.io
 	telemetry.istio.io gateway.networking.k8s.io snapshot.storage.k8s.io traefik.io traefik.containo.us cilium.io projectcalico.org
-	karpenter.k8s.aws metallb.io bitnami.com secrets-store.csi.x-k8s.io source.toolkit.fluxcd.io image.toolkit.fluxcd.io route.openshift.io`)
+	karpenter.k8s.aws metallb.io bitnami.com secrets-store.csi.x-k8s.io source.toolkit.fluxcd.io image.toolkit.fluxcd.io route.openshift.io
+	cnrm.cloud.google.com services.k8s.aws upbound.io azure.com jetstream.nats.io`)
 
 // podlessKinds make none either, in groups where other kinds do.
 var podlessKinds = strings.Fields(`ServiceMonitor PodMonitor PrometheusRule Probe AlertmanagerConfig TriggerAuthentication KafkaTopic KafkaUser
@@ -41,7 +45,7 @@ func podless(doc *source.Document) bool {
 // MakesPodsByOperator reports whether a document is a custom resource that shows signs of making pods.
 func MakesPodsByOperator(doc *source.Document) bool {
 	return !builtIn(doc.APIVersion) && !podless(doc) && !surroundsPods(doc) && doc.APIVersion != model.APIVersion &&
-		(slices.Contains(operatorKinds, doc.Kind) || asksForPods(doc.Value("/spec")))
+		(slices.Contains(operatorKinds, doc.Kind) || slices.Contains(installingGroups, groupOf(doc.APIVersion)) || asksForPods(doc.Value("/spec")))
 }
 
 func (r reading) addCustomResource() {
@@ -83,7 +87,12 @@ func holdsAll(live, filed jsontext.Value) bool {
 	case json.Unmarshal(live, &liveItems) == nil && json.Unmarshal(filed, &filedItems) == nil:
 		return slices.EqualFunc(liveItems, filedItems, holdsAll)
 	}
-	return bytes.Equal(live, filed)
+	var liveText, filedText string
+	if json.Unmarshal(filed, &filedText) == nil {
+		// The server leaves out an empty string, and may escape any other differently.
+		return (live == nil || json.Unmarshal(live, &liveText) == nil) && liveText == filedText
+	}
+	return bytes.Equal(live, filed) || live == nil && string(filed) == "false"
 }
 
 func asksForPods(spec jsontext.Value) bool {

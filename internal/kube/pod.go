@@ -57,6 +57,7 @@ func (r reading) addPod() error {
 	}
 	if !isNew {
 		entry.report = reportOf(pod)
+		r.noteKubeletRefusal(pod)
 	}
 	for _, condition := range pod.Status.Conditions {
 		r.noteTime(seconds(condition.LastTransitionTime))

@@ -8,10 +8,12 @@ import (
 // A message of the cluster's can repeat a value from a pod, a mount option or a URL.
 var (
 	rejectedValue  = regexp.MustCompile(`((?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*"|[^"].*)`)
-	urlCredentials = regexp.MustCompile(`(://)[^/\s@]+@`)
+	urlCredentials = regexp.MustCompile(`://(?:[^\s@"/]*:[^\s@"]*|[^/\s@]+)@`)
 	urlQuery       = regexp.MustCompile(`(://[^\s?"]+\?)[^\s"]+`)
 	secretSetting  = regexp.MustCompile(`(?i)([\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|credentials?|key|authorization)[\w.-]*"?\s*=\s*|(?:password|passwd|token)"?:\s*|bearer\s+)("[^"]*"|[^\s,;]+)`)
-	commandOutput  = regexp.MustCompile(`(?s)\s*Mounting (?:command|arguments):.*?(Output:|$)`)
+	secretMember   = regexp.MustCompile(`(?i)("[\w.-]*(?:pass|secret|token|credential|key)[\w.-]*"\s*:\s*|\b[\w.-]*(?:secret|access|api|private)[_-]?key\w*:\s*|` +
+		`--[\w-]*(?:pass|secret|token|key)[\w-]*\s+|authorization:\s*(?:basic|bearer)?\s*)("[^"]*"|[^\s,;]+)`)
+	commandOutput = regexp.MustCompile(`(?s)\s*Mounting (?:command|arguments):.*?(Output:|$)`)
 )
 
 // quotable returns a message of the cluster's on one line, cut to a readable length, and
@@ -21,8 +23,9 @@ func quotable(message string) string {
 	message = commandOutput.ReplaceAllString(message[:min(len(message), 8*mostBytes)], " $1")
 	message = strings.Join(strings.Fields(message), " ")
 	message = rejectedValue.ReplaceAllString(message, "${1}"+hidden)
-	message = urlCredentials.ReplaceAllString(message, "${1}"+hidden+"@")
+	message = urlCredentials.ReplaceAllString(message, "://"+hidden+"@")
 	message = urlQuery.ReplaceAllString(message, "${1}"+hidden)
+	message = secretMember.ReplaceAllString(message, "${1}"+hidden)
 	message = secretSetting.ReplaceAllString(message, "${1}"+hidden)
 	if len(message) > mostBytes {
 		return strings.ToValidUTF8(message[:mostBytes], "") + "…"
@@ -36,6 +39,7 @@ var (
 	missingConfig    = regexp.MustCompile(`(?i:(secret|configmap))s? "([a-z0-9.-]+)" not found`)
 	missingClass     = regexp.MustCompile(`no PriorityClass with name [a-z0-9.-]+ was found|RuntimeClass "[a-z0-9.-]+" not found`)
 	overLimit        = regexp.MustCompile(`(?:exceeded|failed) quota: [a-z0-9.-]+|(?:maximum|minimum) [a-z-]+ usage per (?:Container|Pod)|max limit to request ratio`)
+	refusingQuota    = regexp.MustCompile(`(?:exceeded|failed) quota: ([a-z0-9.-]+)`)
 	violatesSecurity = regexp.MustCompile(`violates PodSecurity "[a-z0-9.:]+"`)
 	knownPhrases     = regexp.MustCompile(strings.Join([]string{
 		missingAccount.String(), missingConfig.String(), missingClass.String(), overLimit.String(),

@@ -25,6 +25,8 @@ type podReport struct {
 	unschedulable bool
 	// creating is set if it has a node, and no container of it has started.
 	creating bool
+	// sandboxed is set once its volumes and its network are ready, whatever failed on the way.
+	sandboxed bool
 	// reason is the kubelet's word for the error on which a container waits.
 	reason, container, image string
 	message                  string
@@ -53,6 +55,7 @@ func reportOf(pod *corev1.Pod) *podReport {
 		refused := c.Type == corev1.PodScheduled && (c.Reason == corev1.PodReasonUnschedulable || c.Reason == corev1.PodReasonSchedulerError)
 		switch {
 		case c.Status != corev1.ConditionFalse:
+			report.sandboxed = report.sandboxed || c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionTrue
 		case refused && pod.Spec.NodeName == "":
 			report.unschedulable, report.message = true, quotable(preemptionTail.ReplaceAllString(c.Message, ""))
 			report.since = cmp.Or(seconds(c.LastTransitionTime), report.since)
@@ -65,6 +68,9 @@ func reportOf(pod *corev1.Pod) *podReport {
 	for _, statuses := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
 		for _, c := range statuses {
 			report.creating = report.creating && c.State.Running == nil && c.State.Terminated == nil && c.RestartCount == 0
+			if cannotRun(&c) && report.reason == "" {
+				report.reason, report.container = "RunContainerError", c.Name
+			}
 			if waiting := c.State.Waiting; waiting != nil && obstacles[waiting.Reason] != "" && report.reason == "" {
 				report.reason, report.container, report.image = waiting.Reason, c.Name, imageOf(&pod.Spec, c.Name)
 				if quotesNoOutput(waiting.Reason) {
@@ -77,6 +83,12 @@ func reportOf(pod *corev1.Pod) *podReport {
 		return nil
 	}
 	return new(report)
+}
+
+// cannotRun tells a container whose command never starts from one that starts and crashes. Both back off.
+func cannotRun(c *corev1.ContainerStatus) bool {
+	last := c.LastTerminationState.Terminated
+	return c.State.Waiting != nil && last != nil && (last.Reason == "StartError" || last.Reason == "ContainerCannotRun")
 }
 
 // quotesNoOutput holds for the reasons whose messages cannot repeat a container's command or its output.
@@ -150,9 +162,14 @@ func (p *podReport) fault(events []clusterEvent, now int64) (fault *model.Fault,
 		}
 		return fault, lasting || slices.Contains(finalReasons, p.reason)
 	}
+	// All that is left is to pull the images, which can take long.
+	const longestPull = 3600
+	if p.sandboxed && fault.Seconds < longestPull {
+		return nil, false
+	}
 	for _, failure := range startFailures {
 		// A first try often fails, as when a ConfigMap has yet to reach the kubelet's cache.
-		if event, found := p.latest(events, failure.reason); found && (fault.Seconds >= model.FailingFor || p.since == 0 || event.last == 0) {
+		if event, found := p.latest(events, failure.reason); found && !p.sandboxed && (fault.Seconds >= model.FailingFor || p.since == 0 || event.last == 0) {
 			fault.Cause, fault.Quote = failure.cause, event.message
 			return fault, true
 		}

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,9 +23,22 @@ func lacksDaemons(set *appsv1.DaemonSet) bool {
 
 // noteCondition looks for a ReplicaFailure, which has another reason when it is a deletion that fails.
 func (c *controller) noteCondition(status corev1.ConditionStatus, reason, message string, since metav1.Time) {
-	if status == corev1.ConditionTrue && reason == reasonFailedCreate {
+	if status == corev1.ConditionTrue && reason == reasonFailedCreate || status == corev1.ConditionFalse && reason == "ReplicaSetCreateError" {
 		c.cannotCreate = &clusterEvent{reason: reason, message: quotable(message), last: seconds(since)}
 	}
+}
+
+// noteKubeletRefusal records a pod that its node failed without starting it. Its owner makes another, which may well fare the same.
+func (in *Inputs) noteKubeletRefusal(pod *corev1.Pod) {
+	reason, owner, at := pod.Status.Reason, ownerOf(pod), seconds(pod.CreationTimestamp)
+	refused := reason == "UnexpectedAdmissionError" || reason == "TopologyAffinityError" || reason == "SMTAlignmentError" || strings.HasPrefix(reason, "OutOf")
+	if refused && pod.Status.Phase == corev1.PodFailed && owner.kind != "" && at >= in.ownerEvents[owner].last {
+		in.ownerEvents[owner] = clusterEvent{reason: reason, message: quotable(reason + " " + pod.Status.Message), last: at}
+	}
+}
+
+func (e *clusterEvent) byKubelet() bool {
+	return e.reason != reasonFailedCreate && e.reason != "ReplicaSetCreateError"
 }
 
 // reportedRefusal returns the cluster's word that a family's pods cannot be created, or nil. Only
@@ -39,10 +53,12 @@ func (b *builder) reportedRefusal(f *family, c *controller) *clusterEvent {
 	for _, member := range members {
 		event, found := b.ownerEvents[member.ownerRef]
 		hasCondition := member.kind == kindReplicaSet || member.kind == kindReplicationController
-		if !found || member.intended || event.uid != "" && member.uid != "" && event.uid != member.uid || hasCondition && member.hasStatus {
+		if !found || member.intended || event.uid != "" && member.uid != "" && event.uid != member.uid || hasCondition && member.hasStatus && !event.byKubelet() {
 			continue
 		}
-		active, createdSince := 0, false
+		active := 0
+		createdSince := member.kind == kindCronJob && slices.ContainsFunc(f.children, func(job *controller) bool { return job.created > event.last }) ||
+			event.byKubelet() && b.now-event.last > startingFor
 		for _, pod := range f.pods {
 			if !pod.variant.terminating && pod.variant.owner == member.ownerRef {
 				active++
@@ -76,7 +92,12 @@ func (b *builder) addReportedRefusal(w *model.Workload, f *family, c *controller
 		cured = edited || b.files("Namespace", ref{name: w.Namespace})
 	case overLimit.MatchString(refusal.message):
 		mayBeCured = b.filesChangeUse(w.Namespace)
-		cured = mayBeCured && (len(w.Template.Charges) > 0 || len(b.server.LimitRanges[w.Namespace]) > 0 || b.clusterKinds["ResourceQuota"])
+		// The model has the last word only if it sees what refuses the pods.
+		seen := b.clusterKinds["LimitRange"]
+		if quota := refusingQuota.FindStringSubmatch(refusal.message); quota != nil {
+			seen = b.clusterKinds["ResourceQuota"] || b.files("ResourceQuota", ref{w.Namespace, quota[1]})
+		}
+		cured = mayBeCured && seen
 	default:
 		mayBeCured = edited || b.files("Namespace", ref{name: w.Namespace}) ||
 			b.filesAny("", "ValidatingWebhookConfiguration", kindWebhook, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
@@ -93,6 +114,9 @@ func (b *builder) addReportedRefusal(w *model.Workload, f *family, c *controller
 	default:
 		refused := *w.Template
 		refused.Rejection, refused.RefusedBy = refusedByCluster+said, model.ByCluster
+		if refusal.byKubelet() {
+			refused.Rejection = "the kubelet is failing its new pods: " + said
+		}
 		w.Refused = &refused
 	}
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,10 +18,11 @@ import (
 // addPodFaults gives replicas the faults that the cluster reports, and weighs those against the files.
 func (b *builder) addPodFaults(w *model.Workload, f *family) {
 	for i, pod := range f.pods {
+		replica := &w.Replicas[i]
 		if pod.report == nil {
+			b.noteSilentScheduler(w, replica)
 			continue
 		}
-		replica := &w.Replicas[i]
 		if pod.report.creating && replica.Template.Fault != nil {
 			replica.Unready = true
 		}
@@ -40,6 +42,14 @@ func (b *builder) addPodFaults(w *model.Workload, f *family) {
 			fault.IfReplaced = b.prospectOfSuccessors(w, f, pod.report, fault)
 			replica.Fault, replica.Unready = fault, true
 		}
+	}
+}
+
+func (b *builder) noteSilentScheduler(w *model.Workload, replica *model.Replica) {
+	shape := replica.Template.Shape
+	if replica.Node == "" && !replica.New && shape.Blocked == nil && replica.Created > 0 && b.now-replica.Created >= startingFor {
+		b.notes.AddOnce(w.String(), note.SchedulerSilent.New("pod %s has had no node for %d minutes, and its scheduler has not answered; check that one is running",
+			replica.Name, (b.now-replica.Created)/60).Of(w.Subject()))
 	}
 }
 
@@ -84,13 +94,15 @@ func (b *builder) noteSupplied(w *model.Workload, report *podReport, fault *mode
 		b.notes.Add(note.FailureReplaced.New("its pods wait for %s %s, which the files add; berth assumes that they then start", kind, name).Of(w.Subject()))
 		return true
 	case kind != "":
-	case report.reason == reasonConfigError:
+		// These are the usual resources from which an operator makes a Secret.
+		mayCure = kind == "Secret" && b.filesAny(w.Namespace, "ExternalSecret", "SealedSecret", "Certificate", "VaultStaticSecret")
+	case report.reason == reasonConfigError && (fault.Quote == "" || strings.Contains(fault.Quote, "find key")):
 		mayCure = b.filesAny(w.Namespace, "Secret", "ConfigMap") && !w.RollsOut()
 	case slices.Contains(pullReasons, report.reason):
 		mayCure = slices.ContainsFunc(b.filed.values, func(o filedObject) bool { return o.pullSecret && o.namespace == w.Namespace }) && !w.RollsOut()
 	}
 	if mayCure {
-		b.notes.AddOnce(w.String(), note.FailureMayRecur.New("the files hold a Secret or a ConfigMap that may cure this, or may not. %s", fault.Cause).Of(w.Subject()))
+		b.notes.AddOnce(w.String(), note.FailureMayRecur.New("the files hold a Secret, a ConfigMap or a source of one that may cure this, or may not. %s", fault.Cause).Of(w.Subject()))
 	}
 	return mayCure
 }
@@ -117,10 +129,25 @@ func (b *builder) prospectOfSuccessors(w *model.Workload, f *family, report *pod
 		return new(note.FailureMayRecur.New("its pods fail for want of %s %s, which its file still names", kind, name))
 	case slices.Contains(pullReasons, report.reason) && slices.Contains(w.Template.Shape.Images, report.image):
 		return doubtful
+	case slices.Contains(pullReasons, report.reason) && pullRefused.MatchString(fault.Quote) &&
+		slices.ContainsFunc(w.Template.Shape.Images, func(image string) bool { return repositoryOf(image) == repositoryOf(report.image) }):
+		return doubtful
 	case kind != "" || slices.Contains(pullReasons, report.reason) || report.reason == "" && runs(false):
 		return cured
 	}
 	return doubtful
+}
+
+// pullRefused matches the failures that another tag does not cure.
+var pullRefused = regexp.MustCompile(`(?i)unauthorized|auth credentials|authorization failed|forbidden|denied|no such host|x509|i/o timeout`)
+
+// repositoryOf takes an image with a tag or a digest.
+func repositoryOf(image string) string {
+	name, _, _ := strings.Cut(image, "@")
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		return name[:colon]
+	}
+	return name
 }
 
 // tooSmall is a size in bytes that can only be a slip of the unit. No runtime starts a container in it.

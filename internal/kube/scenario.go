@@ -52,7 +52,7 @@ type builder struct {
 // Scenario returns the cluster with the files applied over it.
 func (in *Inputs) Scenario() *model.Scenario {
 	in.recogniseCompiled()
-	in, asRead := in.assumingSameSecrets()
+	in, asRead := in.assumingUnlistedClasses().assumingSameSecrets()
 	b := &builder{Inputs: in, config: in.scheduler, templates: map[*variant]*model.Template{}, refusedWorkloads: map[ownerRef]bool{}}
 	if b.config == nil {
 		b.config = defaultSchedulerConfig()

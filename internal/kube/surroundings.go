@@ -24,7 +24,7 @@ type surroundings struct {
 	clusterAutoscaler bool
 }
 
-func (s surroundings) clone() surroundings {
+func (s surroundings) cloneSurroundings() surroundings {
 	s.podAutoscalers, s.webhooks, s.karpenterPools = s.podAutoscalers.clone(), s.webhooks.clone(), s.karpenterPools.clone()
 	s.operatorObjects = s.operatorObjects.clone()
 	return s

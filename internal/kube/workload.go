@@ -58,6 +58,10 @@ func (b *builder) workload(f *family) *model.Workload {
 	}
 	w.Recovery = f.recovery()
 	c := f.maker()
+	if c == nil && f.top != nil && f.kind == kindCronJob && b.reportedRefusal(f, f.top) != nil {
+		// It is not between runs: its run is refused.
+		c = f.top
+	}
 	if c == nil {
 		w.Desired = active
 		if f.top != nil {
@@ -97,6 +101,10 @@ func (f *family) recovery() model.Recovery {
 	case f.kind == kindStatefulSet:
 		return model.WaitsForNode
 	case top != nil && top.job != nil:
+		// A pod that is preempted or loses its node counts as a failure, and this Job has none to spare.
+		if limit := top.job.spec.BackoffLimit; limit != nil && *limit <= top.inCluster().job.failed && top.job.spec.PodFailurePolicy == nil {
+			return model.Abandons
+		}
 		policy := top.job.spec.PodReplacementPolicy
 		if policy != nil && *policy == batchv1.Failed || top.job.spec.PodFailurePolicy != nil {
 			return model.WaitsForNode

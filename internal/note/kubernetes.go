@@ -130,6 +130,11 @@ var (
 		When:    "The cluster reports that it cannot create, place or start a workload's pods, and the files may or may not cure that.",
 		Assumed: "the files cure it",
 	})
+	SchedulerSilent = define(Kind{
+		ID: "scheduler-silent", Effect: Gap,
+		When:    "A pod has had no node for ten minutes, and its scheduler has not said why.",
+		Assumed: "its scheduler places it",
+	})
 	JustFailing = define(Kind{
 		ID: "just-failing", Effect: Gap,
 		When:    "A container cannot be pulled or created, but has been failing for less than two minutes.",

@@ -109,7 +109,7 @@ func (rep *replica) faultOfUnknownNode() (fault model.Fault, found bool) {
 			listed.Name, listed.Node).Of(rep.run.workload.Subject()))
 	case rep.template.Shape.Binding != model.Pinned:
 		return model.Fault{Kind: model.NodeDeleted, Cause: "The node is not among the cluster's nodes, so it has been deleted, and nothing runs there. " +
-			"If the dump leaves nodes out, save it again with all of them."}, true
+			"A dump must hold all the nodes."}, true
 	}
 	return fault, false
 }
