@@ -20,7 +20,7 @@ var (
 		"A Swarm service mounts a local volume, and is not pinned to a node.",
 		"After an update, a crash or the loss of its node it can start elsewhere, where Docker makes an empty volume of the same name.",
 		howToKeepData})
-	bindMount = define(Kind{"bind-mount", Warning, onPlacement, false,
+	bindMount = define(Kind{model.BindMountFinding, Warning, onPlacement, false,
 		"A Swarm service mounts a path of its node, and is not pinned to a node.",
 		"On another node the path holds other data, or is absent and the task is rejected.",
 		"Pin it with a constraint, or use a config or a shared volume. If every node mounts the same data there, list bind-mount under x-berth-ignore."})
@@ -34,10 +34,11 @@ func (s *subject) checkVolumes() {
 			s.report(volumeLeftBehind, w.Volumes[0].Source, "%s", strings.Join(explain.DescribeFault(fault), " "))
 		}
 	}
-	if len(w.Volumes)+len(s.written.BindMounts) == 0 || !s.mayMove() {
+	if len(w.Volumes)+len(s.written.BindMounts) == 0 {
 		return
 	}
-	if !s.LeavesVolume() {
+	mayMove := s.mayMove()
+	if mayMove && !s.LeavesVolume() {
 		for _, volume := range w.Volumes {
 			found := s.report(localVolume, volume.Source, "the volume %s is local to a node, and nothing keeps the service there.", volume.Name)
 			if len(volume.Nodes) > 0 {
@@ -45,9 +46,33 @@ func (s *subject) checkVolumes() {
 			}
 		}
 	}
+	from, to := s.moveOfBindMounts()
 	for _, folder := range s.written.BindMounts {
-		s.report(bindMount, folder.Source, "it mounts %s from whichever node it is on.", cmp.Or(folder.Name, "a path"))
+		path := cmp.Or(folder.Name, "a path")
+		switch {
+		case len(from) > 0 && len(to) > 0:
+			found := s.report(bindMount, folder.Source, "it mounts %s from its node, and moves from %s to %s.", path, model.Abridge(from, 3), model.Abridge(to, 3))
+			found.Remedy = "Keep it where it is with a constraint, or copy the data first and list bind-mount under x-berth-ignore for that deploy."
+		case mayMove:
+			s.report(bindMount, folder.Source, "it mounts %s from whichever node it is on.", path)
+		}
 	}
+}
+
+// moveOfBindMounts returns the nodes with its bind mounts' data that the plan leaves, and those without it that the plan uses.
+func (s *subject) moveOfBindMounts() (from, to []string) {
+	bound := s.Workload.Bound
+	if bound == nil {
+		return nil, nil
+	}
+	from = slices.Clone(bound.Nodes)
+	for _, node := range s.planned.Nodes(s.Outcome) {
+		from = slices.DeleteFunc(from, func(name string) bool { return name == node.Name })
+		if !slices.Contains(bound.Nodes, node.Name) {
+			to = append(to, node.Name)
+		}
+	}
+	return from, to
 }
 
 // mayMove reports whether a task can come to start on a node that had none. With no nodes to go by, any

@@ -185,6 +185,9 @@ func (p *Prover) prove(r remedy, before *plan.Outcome) *Fix {
 	if after == nil || crossesBoundary(p.result, before, result, after) || leavesVolume(p.result, result, after) {
 		return nil
 	}
+	if loosensPin(p.result, result, after, r.edits) {
+		return nil
+	}
 	if after.Placed <= before.Placed && !keepsData(result, before, after) {
 		return nil
 	}

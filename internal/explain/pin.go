@@ -1,9 +1,11 @@
 package explain
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/internal/compare"
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/plan"
 )
@@ -15,7 +17,16 @@ func pinProposals(result *plan.Result, outcome *plan.Outcome) (all []proposal) {
 	}
 	w := outcome.Workload
 	pin, found := pinTo(result.Scenario().Nodes, w)
-	if found {
+	switch {
+	case !found:
+	case w.Rollout.Strategy == model.StartFirst && writesVolume(w):
+		pin = joinRemedies(pin, remedy{
+			edits:   []model.Edit{{Kind: model.EditStrategy, Workload: w}},
+			summary: "Update with order stop-first, so that the old task and the new never write to the volume at once.",
+			givesUp: "each task is down until its replacement starts",
+		})
+		all = append(all, fixed(pin))
+	default:
 		all = append(all, fixed(pin))
 		for _, gentler := range gentlerRollout(outcome) {
 			all = append(all, fixed(joinRemedies(pin, gentler.at(1))))
@@ -33,6 +44,16 @@ func pinProposals(result *plan.Result, outcome *plan.Outcome) (all []proposal) {
 		}
 	}
 	return all
+}
+
+// writesVolume reports whether a service can write to any of its local volumes.
+func writesVolume(w *model.Workload) bool {
+	return slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return !v.ReadOnly })
+}
+
+// crowdsWriters reports whether keeping a service to so many nodes has two of its slots write to one volume.
+func crowdsWriters(w *model.Workload, nodes int) bool {
+	return w.Desired > nodes && slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return !v.ReadOnly && !v.PerSlot })
 }
 
 func joinRemedies(a, b remedy) remedy {
@@ -57,7 +78,7 @@ func pinTo(nodes []*model.Node, w *model.Workload) (pin remedy, found bool) {
 		pin.givesUp = "running elsewhere; a node that joins later is not excluded, so a label on the nodes with the data lasts better"
 	}
 	const mostConstraints = 20
-	if len(named) == 0 || len(named) > mostConstraints {
+	if len(named) == 0 || len(named) > mostConstraints || crowdsWriters(w, len(homes)) {
 		return pin, false
 	}
 	var texts []string
@@ -106,7 +127,7 @@ func keepsData(result *plan.Result, before, after *plan.Outcome) bool {
 	homeIsDown := slices.ContainsFunc(result.Scenario().Nodes, func(node *model.Node) bool {
 		return len(node.Taints) > 0 && slices.ContainsFunc(before.Workload.Volumes, func(v model.LocalVolume) bool { return slices.Contains(v.Nodes, node.Name) })
 	})
-	return before.LeavesVolume() && !after.LeavesVolume() && after.Rejection == "" &&
+	return before.LeavesVolume() && !after.LeavesVolume() && after.Rejection == "" && after.Desired > 0 &&
 		(before.Unplaced() || !after.Unplaced() || homeIsLost || homeIsDown)
 }
 
@@ -117,4 +138,85 @@ func leavesVolume(was, is *plan.Result, fixed *plan.Outcome) bool {
 			return then.Workload.Subject() == now.Workload.Subject() && then.LeavesVolume()
 		}))
 	})
+}
+
+// loosensPin reports whether a fix lets a service onto nodes that lack its data. Its tasks may all stay
+// where they are this time, and the next update or crash would then move them.
+func loosensPin(was, is *plan.Result, fixed *plan.Outcome, edits []model.Edit) bool {
+	// A label opens its node to every service that selects it.
+	labels := slices.ContainsFunc(edits, func(e model.Edit) bool { return e.Kind == model.EditLabel })
+	for _, before := range was.Outcomes {
+		w := before.Workload
+		if len(w.Volumes) == 0 && w.Bound == nil || !labels && w.Subject() != fixed.Workload.Subject() {
+			continue
+		}
+		after := compare.Find(is, w)
+		if after != nil && widens(was, is, w, after, edits) {
+			return true
+		}
+	}
+	return false
+}
+
+// widens judges one service with data on its nodes, given as it is before the edits and as it fares after them.
+func widens(was, is *plan.Result, w *model.Workload, after *plan.Outcome, edits []model.Edit) bool {
+	if !hasConstraint(w.Template) {
+		return false
+	}
+	homes := dataNodes(w)
+	allowed := namesAllowed(is, after.Workload.Template)
+	unpins := !hasConstraint(after.Workload.Template) || slices.ContainsFunc(edits, func(e model.Edit) bool {
+		return e.Kind == model.EditSoften && e.Rule == model.RuleConstraint
+	})
+	known := namesAllowed(was, w.Template)
+	maps.Copy(known, homes)
+	switch {
+	case unpins:
+	case len(homes) == 0:
+		return false
+	case edits[0].Workload == nil && len(allowed) <= after.Desired && len(is.Nodes(after)) == len(allowed):
+		// The further nodes are for further replicas, and each of the others keeps a task.
+		return false
+	case w.Intended && w.Earlier != nil:
+		// Mending a stack's constraint widens nothing if the running service may use those nodes too.
+		maps.Copy(known, namesAllowed(was, w.Earlier.Template))
+	}
+	for node := range allowed {
+		if !known[node] {
+			return true
+		}
+	}
+	return false
+}
+
+func hasConstraint(template *model.Template) bool {
+	return slices.ContainsFunc(template.Shape.NodeRules, func(rule model.NodeRule) bool {
+		return rule.Kind == model.RuleConstraint && !rule.Origin.Boundary()
+	})
+}
+
+// dataNodes returns the names of the nodes that hold a service's local volumes or bind mounts.
+func dataNodes(w *model.Workload) map[string]bool {
+	names := map[string]bool{}
+	for _, volume := range w.Volumes {
+		for _, node := range volume.Nodes {
+			names[node] = true
+		}
+	}
+	if w.Bound != nil {
+		for _, node := range w.Bound.Nodes {
+			names[node] = true
+		}
+	}
+	return names
+}
+
+func namesAllowed(result *plan.Result, template *model.Template) map[string]bool {
+	names := map[string]bool{}
+	for _, node := range result.Scenario().Nodes {
+		if node.Meets(template.Shape.NodeRules) {
+			names[node.Name] = true
+		}
+	}
+	return names
 }

@@ -105,6 +105,8 @@ type Workload struct {
 	Replicas []Replica
 	// Volumes are the local ones that its replicas mount, less those that are disposable.
 	Volumes []LocalVolume
+	// Bound is nil unless its replicas have data in bind mounts.
+	Bound *BoundData
 	// Vacated are the slots whose last replica has ended, and that nothing fills again.
 	Vacated []VacatedSlot
 	// Failures are those on record, of these replicas and of ones that have gone.
