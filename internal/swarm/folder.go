@@ -60,16 +60,23 @@ func (f stackFile) serviceSharedWith(other stackFile) (first string) {
 	return first
 }
 
-// isBaseOf reports whether another file needs an image from this one or, if neither needs
-// the other, is named after it, as docker-compose.prod.yml is after docker-compose.yml.
+// isBaseOf reports whether another file is named after this one or, if the names do not tell, needs an image from it.
+// The names come first because a base may build what its override has an image for.
 func (f stackFile) isBaseOf(other stackFile) bool {
-	if f.givesImageTo(other) || other.givesImageTo(f) {
-		return f.givesImageTo(other)
+	if f.givesNameTo(other) || other.givesNameTo(f) {
+		return f.givesNameTo(other)
 	}
+	return f.givesImageTo(other)
+}
+
+// givesNameTo holds of docker-compose.yml and docker-compose.prod.yml, but docker-compose.base.yml is no override.
+func (f stackFile) givesNameTo(other stackFile) bool {
 	rest, extends := strings.CutPrefix(other.path(), strings.TrimSuffix(f.path(), filepath.Ext(f.path())))
 	rest = strings.TrimSuffix(rest, filepath.Ext(other.path()))
-	return extends && rest != "" && filepath.Dir(f.path()) == filepath.Dir(other.path()) &&
-		(rest[0] == '.' || strings.ContainsRune("-_", rune(rest[0])) && f.serviceSharedWith(other) != "")
+	if !extends || rest == "" || rest[1:] == "base" || rest[1:] == "common" || filepath.Dir(f.path()) != filepath.Dir(other.path()) {
+		return false
+	}
+	return rest[0] == '.' || strings.ContainsRune("-_", rune(rest[0])) && f.serviceSharedWith(other) != ""
 }
 
 func (f stackFile) givesImageTo(other stackFile) bool {
