@@ -48,18 +48,32 @@ func (m *Mask) Variables(entries []string) []string {
 func (m *Mask) Command(command, args []string) (maskedCommand, maskedArgs []string) {
 	line := slices.Concat(command, args)
 	kept := slices.Clone(line)
+	firstPlain := firstPasswordArgument(line)
 	for i, arg := range line {
 		flag := ""
 		if i > 0 && takesNext(line[0], line[i-1]) {
 			flag = line[i-1]
 		}
-		if i > 0 && isPasswordOption(line[0], flag, arg) {
+		if i >= firstPlain || i > 0 && isPasswordOption(line[0], flag, arg) {
 			kept[i], m.Found = masked, true
 		} else {
 			kept[i] = m.Value(flag, arg)
 		}
 	}
 	return kept[:len(command):len(command)], kept[len(command):]
+}
+
+// firstPasswordArgument returns the index from which any argument may be a password, or the line's length.
+func firstPasswordArgument(line []string) int {
+	at := passwordCommand.FindStringIndex(strings.Join(line, " "))
+	offset := 0
+	for i, arg := range line {
+		if at != nil && offset >= at[1] {
+			return i
+		}
+		offset += len(arg) + len(" ")
+	}
+	return len(line)
 }
 
 // takesNext reports whether an argument is a flag whose value may follow it.

@@ -20,6 +20,9 @@ var secrets = []string{
 	"=--db-password=GUESS", "=serve --token GUESS", "=mysqladmin ping -uroot -pGUESS", "=redis-cli -a GUESS ping", "=curl -u app:GUESS db",
 	"=CREATE USER app IDENTIFIED BY 'GUESS'", "=echo app:GUESS | chpasswd", "USERS=admin:$apr1$GUESS", "STRIPE=sk_live_abcdefghGUESS",
 	"X=Zm9vYmFyMTIzNDU2Nzg5MEFCQ0RFGUESS", "PEM=-----BEGIN RSA PRIVATE KEY-----\nGUESS",
+	"LDAP_BINDPW=GUESS", "ROOTPW=GUESS", "DBPW=GUESS", "DB_PSW=GUESS", "DB_PSWD=GUESS", "DB_PASSWORD_SERVICE=GUESS", "DB_PASS_BACKEND=GUESS",
+	"JDBC=jdbc:oracle:thin:scott/GUESS@db", "CONN=scott/GUESS@db:1521/x", "=sqlplus scott/GUESS@//db/x", "ES=elastic:GUESS@es:9200", "=--es=elastic:GUESS@es",
+	"SFTP_USERS=foo:GUESS:1001", "SMTP_LOGIN=app:GUESS", "=foo:GUESS:1001", "=foo:GUESS:::upload", "=htpasswd -cb file app GUESS", "=rabbitmqctl add_user app GUESS",
 }
 
 func TestNoGuessChangesWhetherAValueIsMasked(t *testing.T) {
@@ -45,6 +48,9 @@ func TestSettingsAreNotSecrets(t *testing.T) {
 		"DB_PASSWORD=/run/secrets/db", "AUTH_URL=http://auth:8080/login", "KEYCLOAK_REALM=shop", "PASSENGERS=4", "SHIPPING=post", "SECRET_NAME=db",
 		"DATABASE_URL=postgres://db:5432/app", "COMMIT=3f786850e387550fdab836ed7e6dc881de23001b", "ADMIN=ops@example.com", "JAVA_OPTS=-Xmx1g -Dmode=fast",
 		"IMAGE=example.com/app:1@sha256:3f786850e387550fdab836ed7e6dc881de23001b", "=--tls-private-key-file=/etc/tls/key", "=mkdir -p /data", "=sleep 3600",
+		"IMAGE=app:1@sha256:3f786850e387550fdab836ed7e6dc881de23001b", "=--image=library/app@sha256:3f786850e387550fdab836ed7e6dc881de23001b",
+		"CONTACT=mailto:ops@example.com", "FEED=https://example.com/@ops", "MODULE=example.com/app@v1", "AUTH_SERVICE=auth", "USER=1000:1000", "DB_USER=app",
+		"DB=db:5432", "DB=tcp://db:5432", "PEERS=a:2181,b:2181", "=rabbitmqctl status",
 	} {
 		if name, value, _ := strings.Cut(entry, "="); secret.LooksLike(name, value) {
 			t.Errorf("%s is taken for a secret", entry)
@@ -61,6 +67,8 @@ func TestOnlyTheSecretOfACommandIsMasked(t *testing.T) {
 		"mysql -phunter2 shop":                  "mysql (secret) shop",
 		"serve --auth --password hunter2":       "serve --auth (secret) (secret)",
 		"redis-cli -a hunter2 ping":             "redis-cli -a (secret) ping",
+		"htpasswd -c -b file app hunter2":       "htpasswd -c -b (secret) (secret) (secret)",
+		"rabbitmqctl -q add_user app hunter2":   "rabbitmqctl -q add_user (secret) (secret)",
 		"serve -p 80 -a all":                    "serve -p 80 -a all",
 	} {
 		words := strings.Fields(line)
