@@ -31,6 +31,9 @@ func CheckStack(p *model.Policy, name string) error {
 // word matches the parts of a name: acme-prod, acme_prod and AcmeProd have two, and so has acme2.
 var word = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+|[0-9]+`)
 
+// lastCapital ends a run of capitals. It may belong to the word before it, as in ACMEprod, or after it, as in ACMEProd.
+var lastCapital = regexp.MustCompile(`([A-Z])([A-Z])([a-z])`)
+
 // fold leaves out case and punctuation.
 func fold(name string) string { return strings.ToLower(strings.Join(word.FindAllString(name, -1), "")) }
 
@@ -39,7 +42,7 @@ const longestName = 63
 
 // checkLikeness looks for adjacent words of a name that spell one of a tenant's names.
 func checkLikeness(p *model.Policy, kind, name string) error {
-	words := word.FindAllString(name[:min(len(name), longestName)], -1)
+	words := word.FindAllString(lastCapital.ReplaceAllString(name[:min(len(name), longestName)], "$1-$2-$3"), -1)
 	for first := range words {
 		run := ""
 		for _, next := range words[first:] {
