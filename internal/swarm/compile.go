@@ -98,6 +98,11 @@ func (c *compiler) compileService(name string) compiledService {
 	if err := checkBlockKey(slices.Sorted(maps.Keys(asMap(c.Get(prefix), "")))); err != nil {
 		c.fail(s.at(""), "service %s: %v", name, err)
 	}
+	for _, field := range []string{"/labels", labelsField} {
+		if err := checkBlockLabel(maps.Keys(asMap(c.Get(prefix+field), "="))); err != nil {
+			c.fail(s.at(field), "service %s: %v", name, err)
+		}
+	}
 	intent := intentOf(s, c.tenancy)
 	if intent.refusal != nil {
 		c.Errors = append(c.Errors, intent.refusal)
@@ -123,7 +128,7 @@ func (c *compiler) compileService(name string) compiledService {
 	c.Remove(prefix + blockField)
 
 	compiled := compiledService{assuredRules(slices.Concat(kept, added)), intent.Apart}
-	if breach := c.tenancy.breach(s, compiled.constraints); breach != "" {
+	if breach := c.tenancy.breach(s, compiled.constraints, c.tenancy.unlistedNodes); breach != "" {
 		c.fail(s.at(""), "service %s belongs to no tenant, but %s", name, breach)
 	}
 	if len(c.nodes) == 0 && c.tenancy.HasTenants() && c.tenancy.keepsOff(s) {

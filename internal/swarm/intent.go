@@ -2,8 +2,10 @@ package swarm
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -61,8 +63,35 @@ func intentOf(s *service, t tenancy) intent {
 	}
 	if s.doc == nil {
 		in.outdated = s.record.outdated(&in, p)
+		in.refusal = cmp.Or(in.refusal, in.checkResidency(s, p))
 	}
 	return in
+}
+
+// checkResidency refuses a block that requires a country or a region outside the service's residency, compiled or not.
+func (in *intent) checkResidency(s *service, p *model.Policy) *source.Error {
+	for i, required := range in.Hard {
+		if required.Origin != model.FromBlock || !isResidencyLabel(required.Attribute, p) || hasVariable(required.Values[0]) {
+			continue
+		}
+		refuse := func(reason string) *source.Error {
+			refusal, _ := errors.AsType[*source.Error](source.Errorf(required.Source, "placement block require: no node can have %s=%s and also meet %s",
+				required.Key, required.Values[0], reason))
+			return refusal
+		}
+		mayAllow := func(value string) bool { return hasVariable(value) || strings.EqualFold(value, required.Values[0]) }
+		for _, rule := range in.Hard {
+			if rule.Origin == model.FromResidency && rule.Attribute == required.Attribute && !slices.ContainsFunc(rule.Values, mayAllow) {
+				return refuse(fmt.Sprintf("%s, which is %s (%s)", rule.Subject, strings.Join(rule.Values, ", "), rule.Source))
+			}
+		}
+		for _, text := range s.task.placement.Constraints {
+			if s.record.has(text) && !slices.Contains(in.outdated, text) && contradict(assuredRules([]string{text}), in.rules[i:i+1]) {
+				return refuse("the compiled constraint " + text + ", which only a new residency replaces")
+			}
+		}
+	}
+	return nil
 }
 
 // attributeOf lets a block name a node label plainly, or anything as a constraint would.
@@ -208,6 +237,16 @@ func checkBlockKey(keys []string) error {
 	return nil
 }
 
+// checkBlockLabel refuses a block that is written as it would be on Kubernetes, where nothing would read it.
+func checkBlockLabel(keys iter.Seq[string]) error {
+	for key := range keys {
+		if strings.EqualFold(key, "berth/placement") || strings.EqualFold(key, blockKey) {
+			return fmt.Errorf("the label %s has no effect in a stack; write the block as the service's %s, beside its image", key, blockKey)
+		}
+	}
+	return nil
+}
+
 // strayBlocks warns of a block at the top of a file, unless a service takes it from there.
 func (in *Inputs) strayBlocks() (notes []note.Note) {
 	for _, doc := range in.StackFiles() {
@@ -224,6 +263,8 @@ func (in *Inputs) strayBlocks() (notes []note.Note) {
 // readBlock merges a service's block from the files itself, since Docker's loader would join their residency lists.
 func (c *conversion) readBlock() jsontext.Value {
 	c.check("", checkBlockKey(slices.Sorted(maps.Keys(c.given.Extras))))
+	c.check("/labels", checkBlockLabel(maps.Keys(c.given.Labels)))
+	c.check(labelsField, checkBlockLabel(maps.Keys(c.given.Deploy.Labels)))
 	if _, present := c.given.Extras[blockKey]; !present {
 		return nil
 	}

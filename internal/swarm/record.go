@@ -59,7 +59,7 @@ func (r record) outdated(in *intent, p *model.Policy) (constraints []string) {
 		}
 	}
 	for _, text := range r.ofBlock {
-		if in.askerOf(text) == nil && in.blockTests(testedBy(text)) {
+		if in.askerOf(text) == nil && in.blockReplaces(testedBy(text), p) {
 			constraints = append(constraints, text)
 		}
 	}
@@ -76,13 +76,21 @@ func (in *intent) askerOf(constraint string) *policy.Rule {
 	return nil
 }
 
-func (in *intent) blockTests(attribute model.Attribute) bool {
+// blockReplaces reports whether the block takes the place of what an earlier one asked of an attribute.
+// A constraint on the country or the region may be a residency, which only another residency replaces.
+func (in *intent) blockReplaces(attribute model.Attribute, p *model.Policy) bool {
 	for i, rule := range in.rules {
-		if in.Hard[i].InBlock && rule.AnyOf[0][0].Attribute == attribute {
+		asker := in.Hard[i]
+		if asker.InBlock && rule.AnyOf[0][0].Attribute == attribute && (asker.Origin == model.FromResidency || !isResidencyLabel(attribute, p)) {
 			return true
 		}
 	}
 	return false
+}
+
+func isResidencyLabel(attribute model.Attribute, p *model.Policy) bool {
+	keys := p.Keys(model.SwarmLabels)
+	return attribute == attributeOf(keys.Country) || attribute == attributeOf(keys.Region)
 }
 
 // shunsTenantsBy reports whether a constraint keeps a service of no tenant off some tenant's nodes.

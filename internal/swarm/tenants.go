@@ -18,8 +18,8 @@ import (
 type tenancy struct {
 	*model.Policy
 	label model.Attribute
-	// unlistedNodes have a tenant label that the policy does not list.
-	unlistedNodes []*model.Node
+	// tenantNodes have a tenant label, and unlistedNodes have one that the policy does not list.
+	tenantNodes, unlistedNodes []*model.Node
 	// unlisted holds those of their values that a constraint can name.
 	unlisted []string
 }
@@ -34,6 +34,9 @@ func newTenancy(p *model.Policy, nodes []*model.Node) tenancy {
 	for _, n := range nodes {
 		value, labelled := n.Get(t.label)
 		folded := strings.ToLower(value)
+		if labelled {
+			t.tenantNodes = append(t.tenantNodes, n)
+		}
 		if !labelled || listed[folded] {
 			continue
 		}
@@ -80,16 +83,18 @@ func (t tenancy) keepsOff(s *service) bool {
 	})
 }
 
-// breach says how some constraints let a service of no tenant onto an unlisted tenant's node, or returns "".
-func (t tenancy) breach(s *service, constraints []model.NodeRule) string {
-	at := slices.IndexFunc(t.unlistedNodes, func(n *model.Node) bool { return n.Meets(constraints) })
+// breach says how some constraints let a service of no tenant onto one of these tenants' nodes, or returns "".
+func (t tenancy) breach(s *service, constraints []model.NodeRule, nodes []*model.Node) string {
+	at := slices.IndexFunc(nodes, func(n *model.Node) bool { return n.Meets(constraints) })
 	if at < 0 || !t.keepsOff(s) {
 		return ""
 	}
-	n := t.unlistedNodes[at]
+	n := nodes[at]
 	value, _ := n.Get(t.label)
 	remedy := "no constraint can name that value, so change the label or remove it"
-	if slices.ContainsFunc(t.unlisted, func(other string) bool { return strings.EqualFold(other, value) }) {
+	if !slices.Contains(t.unlistedNodes, n) {
+		remedy = "compile its stack with this Policy, and deploy it again"
+	} else if slices.ContainsFunc(t.unlisted, func(other string) bool { return strings.EqualFold(other, value) }) {
 		remedy = "compile its stack with the nodes among the files, or with that tenant in the Policy, and deploy it again"
 	}
 	return fmt.Sprintf("its constraints allow node %s, which has the label %s=%q; %s", n.Name, t.label.Key, value, remedy)
@@ -122,13 +127,18 @@ func (b *builder) checkTenancy(w *model.Workload, s *service) {
 	if w.Intended {
 		b.notes.Add(tenantUnknown(s.stack, b.tenancy.Policy)...)
 	}
-	if len(b.tenancy.unlistedNodes) == 0 || w.Template.Rejection != "" {
+	// Compiling keeps a file's service off the listed tenants' nodes. A running one has only the constraints that it was deployed with.
+	nodes := b.tenancy.tenantNodes
+	if w.Intended {
+		nodes = b.tenancy.unlistedNodes
+	}
+	if len(nodes) == 0 || w.Template.Rejection != "" {
 		return
 	}
 	// A file that has nothing left to compile but the unlisted tenants is compile's output, and is deployed as it is.
 	byPolicy := intentOf(s, tenancy{Policy: b.tenancy.Policy, label: b.tenancy.label})
 	asItIs := !w.Intended || s.block == nil && byPolicy.outdated == nil && byPolicy.constraints(constraintsOf(w.Template.Shape, true)) == nil
-	if breach := b.tenancy.breach(s, constraintsOf(w.Template.Shape, asItIs)); breach != "" {
+	if breach := b.tenancy.breach(s, constraintsOf(w.Template.Shape, asItIs), nodes); breach != "" {
 		fault("It belongs to no tenant, but %s.", breach)
 	} else if !asItIs && b.tenancy.keepsOff(s) && b.tenancy.unlisted != nil {
 		b.notes.Add(note.UnlistedTenants.New("some nodes are labelled for a tenant that the Policy lacks (%s), so this holds only if berth compile is "+
