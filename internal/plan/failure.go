@@ -122,7 +122,7 @@ func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
 	f.kill(nodes)
 	for _, node := range nodes {
 		for _, id := range f.residents.byNode[node] {
-			if rep := f.residents.all[id]; !rep.alive() || rep.stranded || rep.template.Shape.Binding == model.Pinned {
+			if rep := f.residents.all[id]; !rep.alive() || rep.stranded || rep.template.Shape.Binding == model.Pinned && !rep.holdsOnlyCopy() {
 				continue
 			}
 			rep := f.resident(id)

@@ -108,6 +108,10 @@ func (r *run) lose(rep *replica) {
 		t.onDeadNodes = append(t.onDeadNodes, rep)
 	}
 	switch {
+	case rep.holdsOnlyCopy():
+		rep.stranded = true
+		r.abandoned++
+		r.strand(rep, Gone)
 	case shape.Binding == model.Pinned:
 		// A daemon has no purpose without its node, and is not missed.
 		rep.stranded = true

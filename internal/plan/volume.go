@@ -212,3 +212,11 @@ func (r *run) countEmptyStarts(s *Stranding) {
 		s.Lost, s.Fate = s.Lost+restarted, StartsEmpty
 	}
 }
+
+// holdsOnlyCopy reports whether a global service's task is on the one node that has its data, as a database's may be.
+func (rep *replica) holdsOnlyCopy() bool {
+	w := rep.run.workload
+	return w.Mode == model.PerNode && slices.ContainsFunc(w.Volumes, func(volume model.LocalVolume) bool {
+		return !volume.ReadOnly && len(volume.Nodes) == 1 && volume.Nodes[0] == rep.nodeName()
+	})
+}
