@@ -72,7 +72,9 @@ func TestKubernetesAdmitsWhatWasPredicted(t *testing.T) {
 	startInjector(t, cluster, "meshed-baseline")
 	cluster.Apply(t, "testdata/admission/before.yaml")
 	cluster.Kubectl(t, "label", "namespace", "meshed-baseline", "pod-security.kubernetes.io/enforce=baseline")
-	t.Cleanup(func() { cluster.Kubectl(t, "label", "namespace", "meshed-baseline", "pod-security.kubernetes.io/enforce-") })
+	t.Cleanup(func() {
+		cluster.Kubectl(t, "label", "namespace", "meshed-baseline", "pod-security.kubernetes.io/enforce-")
+	})
 	cluster.Settle(t)
 
 	live := []string{"--kubeconfig", cluster.Kubeconfig()}

@@ -151,7 +151,7 @@ func TestKubernetesIsReadLive(t *testing.T) {
 		files := each("-f", edited(t, liveApps, "replicas: 3", "replicas: 4"), unknownClass)
 		p := berthPlan(t, slices.Concat(limited, files)...)
 		rig.ExpectMentions(t, strings.Join(p.NotModelled, "\n"),
-			"no permission to list priorityclasses.scheduling.k8s.io", "no permission to list resourcequotas", "PriorityClass rare")
+			" PriorityClass, ", "no permission to list resourcequotas", "PriorityClass rare")
 		if web := p.workload(t, "web"); p.Summary.Rejected != 0 || web.counts != (counts{Placed: 3, Pending: 1}) {
 			t.Errorf("the gaps lead to %+v, with web at %+v", p.Summary, web.counts)
 		}

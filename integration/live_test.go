@@ -146,7 +146,11 @@ func (w *wiretap) expectOnlyReads(t *testing.T) []*http.Request {
 		t.Error("no request came this way")
 	}
 	for _, r := range w.requests {
-		if r.Method != http.MethodGet && r.Method != http.MethodHead || strings.Contains(r.URL.Path, "secrets") || strings.Contains(r.URL.Path, "configmaps") {
+		// Of ConfigMaps berth needs the names, and must accept nothing but their metadata.
+		wholeObjects := slices.ContainsFunc(strings.Split(r.Header.Get("Accept"), ","), func(accepted string) bool {
+			return !strings.Contains(accepted, "as=PartialObjectMetadataList")
+		})
+		if r.Method != http.MethodGet && r.Method != http.MethodHead || strings.Contains(r.URL.Path, "secrets") || strings.Contains(r.URL.Path, "configmaps") && wholeObjects {
 			t.Errorf("berth sent %s %s", r.Method, r.URL)
 		}
 	}

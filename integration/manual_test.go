@@ -24,7 +24,8 @@ func TestTheManualsCommandsWorkAgainstRealServers(t *testing.T) {
 	cluster.CreateNodes(t, shopNodes()...)
 	cluster.Apply(t, shop+"namespace.yaml")
 	cluster.Apply(t, shop+"storefront.yaml")
-	cluster.Settle(t)
+	cluster.Apply(t, rig.WriteFile(t, "pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: web-6f7d9c5b4-k2x8q, namespace: shop},\n"+
+		" spec: {containers: [{name: web, image: web, resources: {requests: {cpu: 100m, memory: 128Mi}, limits: {memory: 128Mi}}}]}}"))
 	swarm := rig.StartSwarm(t, rig.SwarmNode{Name: "boss", CPUs: 1, MemoryMiB: 1024})
 	swarm.SetLabels(t, "boss", "zone=a", "rack=1")
 	prometheus, err := rig.StartPrometheus(rig.PrometheusOptions{})

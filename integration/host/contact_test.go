@@ -19,7 +19,7 @@ type relay struct {
 }
 
 func newRelay(t *testing.T) *relay {
-	dir, err := os.MkdirTemp("", "relay") // a test's own folder is too long a name for a socket
+	dir, err := os.MkdirTemp("", "relay") //nolint:usetesting // a test's own folder is too long a name for a socket
 	must(t, err)
 	listener, err := net.Listen("unix", filepath.Join(dir, "d.sock"))
 	must(t, err)
@@ -47,7 +47,7 @@ func newRelay(t *testing.T) *relay {
 }
 
 func (r *relay) pass(to io.WriteCloser, from io.Reader) {
-	defer to.Close()
+	defer func() { _ = to.Close() }() // the other direction may have closed it
 	buffer := make([]byte, 32<<10)
 	for {
 		n, readErr := from.Read(buffer)

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/note"
@@ -29,6 +30,9 @@ func sentenceOf(r verdict.Remark) string {
 		}
 		if slices.Contains(names, "") || slices.Contains(names, r.Subject.Path()) {
 			sentence += " (and " + number(len(names)) + " more like this)"
+		} else if r.Subject.Kind == "" {
+			// These are whole kinds of object, of which there are few.
+			sentence += " (likewise " + strings.Join(names, ", ") + ")"
 		} else {
 			sentence += " (likewise " + model.Abridge(names, 3) + ")"
 		}

@@ -90,7 +90,7 @@ func remarks(facts Facts, accepted Acceptances) (kept []Remark) {
 		if !facts.touchedBy(n) {
 			continue
 		}
-		remark := Remark{Note: n, Effect: n.Kind.Effect}
+		remark := Remark{Note: n, Effect: n.Effect}
 		if accepted.Cover(n) {
 			remark.Effect = note.Assumption
 		}
