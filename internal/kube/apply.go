@@ -41,7 +41,7 @@ type merge struct {
 }
 
 // clone shares the live objects, since only files are added to a clone.
-func (a applying) clone() applying { return applying{a.liveObjects, a.merges.clone()} }
+func (a applying) cloneApplying() applying { return applying{a.liveObjects, a.merges.clone()} }
 
 // document returns the merged object, whose lines mean nothing.
 func (m *merge) document() *source.Document { return &source.Document{Start: m.at, JSON: m.JSON} }

@@ -155,7 +155,7 @@ func (in *Inputs) Clone() *Inputs {
 	// Cover writes to these.
 	clone.unread, clone.clusterKinds = slices.Clip(in.unread), maps.Clone(in.clusterKinds)
 	clone.priorityClasses, clone.runtimeClasses = in.priorityClasses.clone(), in.runtimeClasses.clone()
-	clone.applying = in.applying.clone()
+	clone.applying = in.cloneApplying()
 	return &clone
 }
 

@@ -28,12 +28,13 @@ func sentenceOf(r verdict.Remark) string {
 		for _, other := range r.Others {
 			names = append(names, other.Path())
 		}
-		if slices.Contains(names, "") || slices.Contains(names, r.Subject.Path()) {
+		switch {
+		case slices.Contains(names, "") || slices.Contains(names, r.Subject.Path()):
 			sentence += " (and " + number(len(names)) + " more like this)"
-		} else if r.Subject.Kind == "" {
+		case r.Subject.Kind == "":
 			// These are whole kinds of object, of which there are few.
 			sentence += " (likewise " + strings.Join(names, ", ") + ")"
-		} else {
+		default:
 			sentence += " (likewise " + model.Abridge(names, 3) + ")"
 		}
 	}
