@@ -65,6 +65,7 @@ func (c *cluster) clearOthers() {
 		namespace := left.Items[0].Namespace
 		return errors.Join(errors.New("pods remain in "+namespace),
 			c.Client.AppsV1().Deployments(namespace).DeleteCollection(ctx, now, all), c.Client.AppsV1().ReplicaSets(namespace).DeleteCollection(ctx, now, all),
+			c.Client.AppsV1().StatefulSets(namespace).DeleteCollection(ctx, now, all), c.Client.AppsV1().DaemonSets(namespace).DeleteCollection(ctx, now, all),
 			c.Client.BatchV1().Jobs(namespace).DeleteCollection(ctx, now, all), core.Pods(namespace).DeleteCollection(ctx, now, all))
 	})
 	c.check(core.Nodes().DeleteCollection(ctx, now, all))
