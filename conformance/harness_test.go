@@ -17,6 +17,7 @@ import (
 	"github.com/berth-scheduler/berth/conformance/generate"
 	"github.com/berth-scheduler/berth/internal/kube"
 	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/note"
 	"github.com/berth-scheduler/berth/internal/source"
 )
 
@@ -92,7 +93,7 @@ func readScenario(t *testing.T, cluster, files []runtime.Object) *model.Scenario
 		}
 		reader := source.Reader{
 			Visit: func(doc *source.Document) error { return inputs.Add(doc, origin) },
-			Warn:  func(at model.Source, message string) { t.Errorf("%s: %s", at, message) },
+			Note:  func(n note.Note) { t.Error(n.Message) },
 		}
 		check(t, reader.Read(name, &text))
 	}
