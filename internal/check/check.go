@@ -139,7 +139,7 @@ func Run(planned *plan.Result, options Options) (*Result, error) {
 	checkEvictionOrder(checked)
 	c.checkTenantLabels()
 	c.checkRefusedObjects()
-	c.checkLosses()
+	c.checkLosses(anyIntended)
 	if err := c.checkOthers(checked); err != nil {
 		return nil, err
 	}

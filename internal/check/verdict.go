@@ -1,7 +1,6 @@
 package check
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/explain"
@@ -74,11 +73,10 @@ func (c *checker) checkRefusedObjects() {
 }
 
 // checkLosses covers every workload if nodes were made to die, since that was then the question.
-func (c *checker) checkLosses() {
+func (c *checker) checkLosses(anyIntended bool) {
 	if c.planned.QuorumLost {
 		c.add(replicasLost, nil, c.scenario.Nodes[0].Source, "The swarm loses its quorum of managers.")
 	}
-	anyIntended := slices.ContainsFunc(c.scenario.Workloads, func(w *model.Workload) bool { return w.Intended })
 	for _, o := range c.planned.Outcomes {
 		if o.Lost > 0 && (o.Workload.Intended || !anyIntended || c.planned.LostNodes != nil) {
 			c.add(replicasLost, o.Workload, o.Workload.Source, "%s lost, and nothing replaces them.", countIs(o.Lost, o.Workload.Words().Replica()))

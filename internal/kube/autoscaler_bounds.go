@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"reflect"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -72,10 +71,7 @@ func (r reading) addPodAutoscaler() {
 	var object autoscalerBounds
 	readable := json.Unmarshal(text, &object, lenient) == nil
 	scaled := cmp.Or(object.Spec.ScaleTarget, object.Spec.Target)
-	scaler.target = ownerRef{cmp.Or(scaled.Kind, kindDeployment), ref{scaler.namespace, scaled.Name}}
-	if slices.Contains(controllerKinds, scaler.target.kind) && custom(scaled.APIVersion) {
-		scaler.target.kind += "." + groupOf(scaled.APIVersion)
-	}
+	scaler.target = ownerRef{qualifiedKind(cmp.Or(scaled.Kind, kindDeployment), scaled.APIVersion), ref{scaler.namespace, scaled.Name}}
 	switch {
 	case !readable:
 	case scaler.kind == kindScaledObject:

@@ -48,10 +48,7 @@ func (r reading) text(pointer string) (value string) {
 
 // ownRef names the document's object as read does.
 func (r reading) ownRef() ownerRef {
-	own := ownerRef{kind: r.doc.Kind, ref: ref{name: r.text("/metadata/name")}}
-	if slices.Contains(controllerKinds, own.kind) && custom(r.doc.APIVersion) {
-		own.kind += "." + groupOf(r.doc.APIVersion)
-	}
+	own := ownerRef{kind: qualifiedKind(r.doc.Kind, r.doc.APIVersion), ref: ref{name: r.text("/metadata/name")}}
 	if own.name == "" {
 		own.name = r.text("/metadata/generateName") + strconv.Itoa(r.added)
 	}

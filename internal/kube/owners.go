@@ -29,12 +29,15 @@ func ownerOf(object metav1.Object) ownerRef {
 	if owner == nil || owner.Kind == kindNode {
 		return ownerRef{}
 	}
-	kind := owner.Kind
-	// An operator's own StatefulSet kind, say, must not pass for the built-in one.
-	if slices.Contains(controllerKinds, kind) && custom(owner.APIVersion) {
-		kind += "." + groupOf(owner.APIVersion)
+	return ownerRef{qualifiedKind(owner.Kind, owner.APIVersion), ref{object.GetNamespace(), owner.Name}}
+}
+
+// qualifiedKind keeps an operator's own StatefulSet kind, say, from passing for the built-in one.
+func qualifiedKind(kind, apiVersion string) string {
+	if slices.Contains(controllerKinds, kind) && custom(apiVersion) {
+		return kind + "." + groupOf(apiVersion)
 	}
-	return ownerRef{kind, ref{object.GetNamespace(), owner.Name}}
+	return kind
 }
 
 // refOfWorkload names the object that a workload stands for.

@@ -14,7 +14,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/model"
 )
 
-const reasonFailedCreate = "FailedCreate"
+const (
+	reasonFailedCreate  = "FailedCreate"
+	reasonSetNotCreated = "ReplicaSetCreateError"
+)
 
 // podReport is what a pod's status says of why it does not run. A pod that runs has none.
 type podReport struct {
@@ -88,7 +91,7 @@ func reportOf(pod *corev1.Pod) *podReport {
 // cannotRun tells a container whose command never starts from one that starts and crashes. Both back off.
 func cannotRun(c *corev1.ContainerStatus) bool {
 	last := c.LastTerminationState.Terminated
-	return c.State.Waiting != nil && last != nil && (last.Reason == "StartError" || last.Reason == "ContainerCannotRun")
+	return c.State.Waiting != nil && last != nil && neverStarted(last)
 }
 
 // quotesNoOutput holds for the reasons whose messages cannot repeat a container's command or its output.

@@ -23,22 +23,25 @@ func lacksDaemons(set *appsv1.DaemonSet) bool {
 
 // noteCondition looks for a ReplicaFailure, which has another reason when it is a deletion that fails.
 func (c *controller) noteCondition(status corev1.ConditionStatus, reason, message string, since metav1.Time) {
-	if status == corev1.ConditionTrue && reason == reasonFailedCreate || status == corev1.ConditionFalse && reason == "ReplicaSetCreateError" {
+	if status == corev1.ConditionTrue && reason == reasonFailedCreate || status == corev1.ConditionFalse && reason == reasonSetNotCreated {
 		c.cannotCreate = &clusterEvent{reason: reason, message: quotable(message), last: seconds(since)}
 	}
 }
 
 // noteKubeletRefusal records a pod that its node failed without starting it. Its owner makes another, which may well fare the same.
 func (in *Inputs) noteKubeletRefusal(pod *corev1.Pod) {
+	if pod.Status.Phase != corev1.PodFailed {
+		return
+	}
 	reason, owner, at := pod.Status.Reason, ownerOf(pod), seconds(pod.CreationTimestamp)
 	refused := reason == "UnexpectedAdmissionError" || reason == "TopologyAffinityError" || reason == "SMTAlignmentError" || strings.HasPrefix(reason, "OutOf")
-	if refused && pod.Status.Phase == corev1.PodFailed && owner.kind != "" && at >= in.ownerEvents[owner].last {
+	if refused && owner.kind != "" && at >= in.ownerEvents[owner].last {
 		in.ownerEvents[owner] = clusterEvent{reason: reason, message: quotable(reason + " " + pod.Status.Message), last: at}
 	}
 }
 
 func (e *clusterEvent) byKubelet() bool {
-	return e.reason != reasonFailedCreate && e.reason != "ReplicaSetCreateError"
+	return e.reason != reasonFailedCreate && e.reason != reasonSetNotCreated
 }
 
 // reportedRefusal returns the cluster's word that a family's pods cannot be created, or nil. Only

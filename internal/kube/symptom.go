@@ -104,6 +104,11 @@ func stallOf(c *corev1.ContainerStatus) (end badEnd, stalled bool) {
 	return end, true
 }
 
+// neverStarted reports whether a container ended because the runtime could not run its command.
+func neverStarted(end *corev1.ContainerStateTerminated) bool {
+	return end.Reason == "StartError" || end.Reason == "ContainerCannotRun"
+}
+
 func badEndOf(c *corev1.ContainerStatus) (end badEnd, bad bool) {
 	last := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
 	if last == nil && c.RestartCount == 0 {
@@ -121,7 +126,7 @@ func badEndOf(c *corev1.ContainerStatus) (end badEnd, bad bool) {
 		return end, false // its node restarted, and the exit code is made up
 	case c.State.Terminated != nil && (c.RestartCount == 0 || c.Ready):
 		return end, false // it is being stopped, or is an init container that got through
-	case last.Reason == "StartError" || last.Reason == "ContainerCannotRun":
+	case neverStarted(last):
 		end.Kind, end.Obstacle = model.NotStarted, "the runtime could not run its command"
 	default:
 		end.Kind = model.Crashed

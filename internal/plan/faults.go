@@ -61,9 +61,10 @@ func (r *run) findFaults(o *Outcome) {
 			}
 		}
 	}
+	placesAny := o.placesAny()
 	for i := range r.workload.Replicas {
 		if listed := &r.workload.Replicas[i]; !left[listed] && !listed.Template.Shape.Terminating {
-			r.noteReplaced(o, listed)
+			r.noteReplaced(o, listed, placesAny)
 		}
 	}
 }
@@ -88,8 +89,11 @@ func (rep *replica) fault() (fault model.Fault, found bool) {
 		if rule := t.crossedRule(listed); rule != nil {
 			return crossing(rule), true
 		}
+		if !rep.outdated {
+			break
+		}
 		// An old replica that the rollout leaves alone is held to the residency that the files give now.
-		if rule := t.ruleCrossedOn(listed.Node, rep.run.workload.Template); rule != nil && rep.outdated {
+		if rule := t.ruleCrossedOn(listed.Node, rep.run.workload.Template); rule != nil {
 			return model.Fault{Kind: model.CrossesLine, Cause: fmt.Sprintf("It is of an earlier revision and is not replaced, and its node fails %s.",
 				cmp.Or(rule.Subject, rule.String()))}, true
 		}
@@ -141,9 +145,9 @@ func crossing(rule *model.NodeRule) model.Fault {
 }
 
 // noteReplaced says what is left in doubt when the plan does away with a replica that was failing.
-func (r *run) noteReplaced(o *Outcome, listed *model.Replica) {
+func (r *run) noteReplaced(o *Outcome, listed *model.Replica, placesAny bool) {
 	t, subject := r.trial, r.workload.Subject()
-	if fault := listed.Fault; fault != nil && fault.IfReplaced != nil && o.placesAny() && (listed.Node != "" || t.overruled[listed] != nil) {
+	if fault := listed.Fault; fault != nil && fault.IfReplaced != nil && placesAny && (listed.Node != "" || t.overruled[listed] != nil) {
 		t.notes.AddOnce(subject.String(), fault.IfReplaced.Of(subject))
 	}
 	rule := t.crossedRule(listed)

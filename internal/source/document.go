@@ -46,8 +46,6 @@ type Quirk struct {
 	Key, Cause string
 }
 
-func (q Quirk) String() string { return q.Note().Message }
-
 // Note tells the user of the quirk.
 func (q Quirk) Note() note.Note { return note.KeyRepeated.New("%q %s", q.Key, q.Cause).At(q.Source) }
 

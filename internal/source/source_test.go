@@ -20,7 +20,7 @@ func read(text string) (docs []*source.Document, warnings []string, err error) {
 		Visit: func(doc *source.Document) error {
 			docs = append(docs, doc.Clone())
 			for _, quirk := range doc.Quirks {
-				warnings = append(warnings, quirk.String())
+				warnings = append(warnings, quirk.Note().Message)
 			}
 			return nil
 		},
