@@ -21,15 +21,15 @@ linters:
       rules:
         core:
           # The model and the engine know no orchestrator, and no other part of berth.
-          files: ["**/internal/note/*.go", "**/internal/model/*.go", "**/internal/engine/*.go", "!$test"]
+          files: ["**/internal/core/note/*.go", "**/internal/core/model/*.go", "**/internal/core/engine/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
-            - github.com/berth-scheduler/berth/internal/model
-            - github.com/berth-scheduler/berth/internal/note
+            - github.com/berth-scheduler/berth/internal/core/model
+            - github.com/berth-scheduler/berth/internal/core/note
         pure:
           files:
-            - "**/internal/{note,verdict,compare,model,engine,admit,inject,podsecurity,plan,explain,capacity,check,sizing,spelling}/*.go"
+            - "**/internal/{core,ask}/**/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: "deciding does no I/O"}
@@ -45,9 +45,9 @@ linters:
             - {pkg: github.com/docker, desc: "deciding imports no client"}
             - {pkg: github.com/moby, desc: "deciding imports no client"}
             - {pkg: github.com/prometheus, desc: "deciding imports no client"}
-            - {pkg: github.com/berth-scheduler/berth/internal/source, desc: "it reads files"}
-            - {pkg: github.com/berth-scheduler/berth/internal/kube, desc: "deciding works on the model"}
-            - {pkg: github.com/berth-scheduler/berth/internal/swarm, desc: "deciding works on the model"}
+            - {pkg: github.com/berth-scheduler/berth/internal/input/document, desc: "it reads files"}
+            - {pkg: github.com/berth-scheduler/berth/internal/platform/kube, desc: "deciding works on the model"}
+            - {pkg: github.com/berth-scheduler/berth/internal/platform/swarm, desc: "deciding works on the model"}
             - {pkg: github.com/berth-scheduler/berth/internal/report, desc: "deciding does not render"}
         product:
           files: ["**/internal/**", "**/cmd/**", "!**/conformance/**"]

@@ -13,8 +13,8 @@ import (
 
 	"github.com/berth-scheduler/berth/conformance/generate"
 	"github.com/berth-scheduler/berth/conformance/upstream"
-	"github.com/berth-scheduler/berth/internal/admit"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // causes tell one kind of refusal from another, by words that both sides use.

@@ -15,10 +15,10 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/berth-scheduler/berth/conformance/generate"
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 var effort = flag.Int("effort", 1, "run this many times the usual number of seeds")
@@ -91,8 +91,8 @@ func readScenario(t *testing.T, cluster, files []runtime.Object) *model.Scenario
 			}
 			text.Write(append(asJSON(t, object), '\n'))
 		}
-		reader := source.Reader{
-			Visit: func(doc *source.Document) error { return inputs.Add(doc, origin) },
+		reader := document.Reader{
+			Visit: func(doc *document.Document) error { return inputs.Add(doc, origin) },
 			Note:  func(n note.Note) { t.Error(n.Message) },
 		}
 		check(t, reader.Read(name, &text))

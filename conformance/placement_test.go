@@ -9,8 +9,8 @@ import (
 
 	"github.com/berth-scheduler/berth/conformance/generate"
 	"github.com/berth-scheduler/berth/conformance/upstream"
-	"github.com/berth-scheduler/berth/internal/engine"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // placementCases are what the seeds must reach between them, besides the scorers.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/berth-scheduler/berth/conformance/generate"
 	"github.com/berth-scheduler/berth/conformance/upstream"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 var preemptionCases = []string{
@@ -81,7 +81,7 @@ func (c *crowd) bindResidents() {
 // planned is what berth does for a pod. node is empty if it stays pending.
 type planned struct {
 	node    string
-	victims []plan.Displacement
+	victims []sim.Displacement
 }
 
 // plan runs berth with one pod waiting and the others left out.
@@ -90,7 +90,7 @@ func (c *crowd) plan(pod *corev1.Pod, seed uint64) (p planned) {
 	alone.Workloads = slices.DeleteFunc(slices.Clone(alone.Workloads), func(w *model.Workload) bool {
 		return w.Name != pod.Name && len(w.Replicas) == 1 && w.Replicas[0].Node == ""
 	})
-	result, err := plan.Run(&alone, plan.Options{Trials: 1, Seed: seed})
+	result, err := sim.Run(&alone, sim.Options{Trials: 1, Seed: seed})
 	check(c.t, err)
 	outcome := result.Outcomes[slices.IndexFunc(alone.Workloads, func(w *model.Workload) bool { return w.Name == pod.Name })]
 	for _, node := range result.Nodes(outcome) {

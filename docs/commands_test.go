@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/cli"
-	"github.com/berth-scheduler/berth/internal/manual"
+	"github.com/berth-scheduler/berth/internal/testkit/manual"
 )
 
 // The integration tests run the commands that need more than files.
@@ -53,7 +53,7 @@ func runLine(t *testing.T, line manual.Line) (printed string, ran bool) {
 		var out, errs bytes.Buffer
 		status := cli.Run(manual.WithTrouble(args), cli.Streams{In: strings.NewReader(printed), Out: &out, Err: &errs})
 		if want := manual.StatusOf(args); status != want {
-			t.Errorf("%s: exit status %d, want %d (see internal/manual/status.go): %s", line.Text, status, want, &errs)
+			t.Errorf("%s: exit status %d, want %d (see internal/testkit/manual/status.go): %s", line.Text, status, want, &errs)
 		}
 		printed, ran = out.String(), true
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/manual"
+	"github.com/berth-scheduler/berth/internal/testkit/manual"
 )
 
 var (

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berth-scheduler/berth/integration/rig"
-	"github.com/berth-scheduler/berth/internal/manual"
+	"github.com/berth-scheduler/berth/internal/testkit/manual"
 )
 
 // Only addresses differ from what the manual shows.

@@ -17,8 +17,8 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 	"github.com/moby/moby/client"
 
-	"github.com/berth-scheduler/berth/internal/source"
-	"github.com/berth-scheduler/berth/internal/swarm"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
 
 const stackObjects = `
@@ -135,7 +135,7 @@ func asJSON(t *testing.T, spec *api.ServiceSpec) []string {
 
 func berthsSpec(stack string) (*api.ServiceSpec, error) {
 	inputs := swarm.NewInputs("shop", nil)
-	reader := source.Reader{Visit: func(doc *source.Document) error {
+	reader := document.Reader{Visit: func(doc *document.Document) error {
 		_, err := inputs.Add(doc)
 		return err
 	}}

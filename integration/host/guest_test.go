@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
-	"github.com/berth-scheduler/berth/internal/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
 )
 
 // newGuest returns a guest that holds berth and these tests, and the command that runs some of them there.

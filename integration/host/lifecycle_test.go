@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/report"
 )
 

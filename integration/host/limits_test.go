@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/integration/rig"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func TestWeightsDecideSharesUnderContention(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
-	"github.com/berth-scheduler/berth/internal/host/cgroup"
-	"github.com/berth-scheduler/berth/internal/host/driver"
+	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/daemon/host/driver"
 )
 
 const image = "busybox:1.37"

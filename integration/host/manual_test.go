@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/manual"
 	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/testkit/manual"
 )
 
 func TestTheManualsCommandsWorkUnderRealCgroups(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
 )
 
 func TestRunBeneathAGivenCgroup(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 const priorities = `---

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
-	"github.com/berth-scheduler/berth/internal/host/keeper"
-	"github.com/berth-scheduler/berth/internal/host/state"
+	"github.com/berth-scheduler/berth/internal/daemon/host/keeper"
+	"github.com/berth-scheduler/berth/internal/daemon/host/state"
 )
 
 // endUnwatched kills a container of the process runtime while no up runs, and returns its folder.

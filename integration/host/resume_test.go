@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/host/state"
+	"github.com/berth-scheduler/berth/internal/daemon/host/state"
 	"github.com/berth-scheduler/berth/internal/report"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth-scheduler/berth/internal/host/cgroup"
-	"github.com/berth-scheduler/berth/internal/host/measure"
+	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/daemon/host/measure"
 )
 
 const (

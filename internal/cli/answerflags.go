@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/report"
-	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 // answerFlags say how hard to try, and in which format to answer.
@@ -51,8 +51,8 @@ func (f *answerFlags) checkAnswer(command *cobra.Command) error {
 	if all, words := f.formats(); !slices.Contains(all, f.output) {
 		return fmt.Errorf("-o %s is not a format; use %s", f.output, words)
 	}
-	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > plan.MaxTrials) {
-		return fmt.Errorf("--trials must be from 1 to %d", plan.MaxTrials)
+	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > sim.MaxTrials) {
+		return fmt.Errorf("--trials must be from 1 to %d", sim.MaxTrials)
 	}
 	var err error
 	f.accepted, err = parseAssume(f.assume)
@@ -96,8 +96,8 @@ func (f *answerFlags) show(streams Streams, a answer) (err error) {
 	return err
 }
 
-func (f *answerFlags) planOptions(progress *progress) plan.Options {
-	return plan.Options{Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
+func (f *answerFlags) planOptions(progress *progress) sim.Options {
+	return sim.Options{Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
 		if progress.due() {
 			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
 		}

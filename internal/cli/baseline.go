@@ -1,6 +1,6 @@
 package cli
 
-import "github.com/berth-scheduler/berth/internal/model"
+import "github.com/berth-scheduler/berth/internal/core/model"
 
 // baseline is the cluster as it is without the files.
 type baseline struct{ scenario *model.Scenario }

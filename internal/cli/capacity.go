@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/capacity"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/ask/capacity"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/report"
 )
 
@@ -68,7 +68,7 @@ It exits 1 when plan would, when a surge does not fit, or when some failure is n
 	return command
 }
 
-func (f *capacityFlags) assess(w *world, planned *plan.Result, streams Streams) (*capacity.Result, error) {
+func (f *capacityFlags) assess(w *world, planned *sim.Result, streams Streams) (*capacity.Result, error) {
 	progress := newProgress(streams)
 	defer progress.clear()
 	options := capacity.Options{Surge: f.surge, Trials: f.trials, Accepted: f.accepted, Progress: func(done, of int) {

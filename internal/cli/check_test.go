@@ -9,7 +9,7 @@ import (
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
-	"github.com/berth-scheduler/berth/internal/check"
+	"github.com/berth-scheduler/berth/internal/ask/check"
 )
 
 func TestTheScriptShowsEveryFinding(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/berth-scheduler/berth/internal/spelling"
-	"github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
 // exitStatus ends a command, which has said all that it has to, with a status of its own.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/policy"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/policy"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 // compilation parses each file twice: with all the others to learn the policy, and then alone to edit it.
@@ -47,7 +47,7 @@ func (c *compilation) read(streams Streams, paths []string) error {
 		c.contents[name] = &bytes.Buffer{}
 		return c.contents[name]
 	}
-	err := in.readPaths(paths, func(doc *source.Document) error {
+	err := in.readPaths(paths, func(doc *document.Document) error {
 		if kube.Appliable(doc) {
 			c.appliable[doc.Start], c.deploying[doc.Start.File] = true, true
 		}
@@ -74,8 +74,8 @@ func (c *compilation) read(streams Streams, paths []string) error {
 }
 
 // rewrite compiles the documents of a file that are wanted, and takes out the others. It returns "" if none is left.
-func (c *compilation) rewrite(name string, wanted func(*source.Document) bool, compile func(*source.Document, *source.Editor) policy.Compiled) (string, error) {
-	file, err := source.OpenFile(name, c.contents[name].Bytes())
+func (c *compilation) rewrite(name string, wanted func(*document.Document) bool, compile func(*document.Document, *document.Editor) policy.Compiled) (string, error) {
+	file, err := document.OpenFile(name, c.contents[name].Bytes())
 	if err != nil || !slices.ContainsFunc(file.Documents, wanted) {
 		return "", err
 	}
@@ -105,8 +105,8 @@ func (c *compilation) compileStack() (string, error) {
 	}
 	c.stack.Growing = c.manifests.Pools()
 	var unmerged error
-	text, err := c.rewrite(files[0].Start.File, func(doc *source.Document) bool { return doc.Start == files[0].Start },
-		func(_ *source.Document, e *source.Editor) (result policy.Compiled) {
+	text, err := c.rewrite(files[0].Start.File, func(doc *document.Document) bool { return doc.Start == files[0].Start },
+		func(_ *document.Document, e *document.Editor) (result policy.Compiled) {
 			result, unmerged = c.stack.Compile(e, c.manifests.Nodes(), c.manifests.Policy())
 			return result
 		})
@@ -115,12 +115,12 @@ func (c *compilation) compileStack() (string, error) {
 
 func (c *compilation) compileManifests() (string, error) {
 	var texts []string
-	wanted := func(doc *source.Document) bool { return c.appliable[doc.Start] && kube.Appliable(doc) }
+	wanted := func(doc *document.Document) bool { return c.appliable[doc.Start] && kube.Appliable(doc) }
 	for _, name := range c.names {
 		if !c.deploying[name] {
 			continue
 		}
-		text, err := c.rewrite(name, wanted, func(doc *source.Document, e *source.Editor) policy.Compiled {
+		text, err := c.rewrite(name, wanted, func(doc *document.Document, e *document.Editor) policy.Compiled {
 			if warning := c.manifests.NamespaceAssumed(doc); warning != "" {
 				c.warnings.Add(warning)
 			}
@@ -145,7 +145,7 @@ func (c *compilation) compileManifests() (string, error) {
 	}
 	var all strings.Builder
 	for _, text := range texts {
-		if err := source.AppendYAML(&all, text); err != nil {
+		if err := document.AppendYAML(&all, text); err != nil {
 			return "", err
 		}
 	}

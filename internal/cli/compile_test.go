@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/cli"
-	"github.com/berth-scheduler/berth/internal/modeltest"
+	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
 )
 
 // overridden returns a stack of three services in two files. Any of them may be global, change its country or keep apart from the first.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/modeltest"
+	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
 )
 
 // randomRivals returns a cluster with two workloads of different priorities, and one whose selector has a slip.

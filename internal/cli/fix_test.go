@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/cli"
-	"github.com/berth-scheduler/berth/internal/modeltest"
+	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
 )
 
 type answer struct {

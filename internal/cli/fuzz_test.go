@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
 const threeNodes = "{apiVersion: berth/v1, kind: NodePool, metadata: {name: p}, spec: {count: 3, zones: [a, b], allocatable: {cpu: 4, memory: 8Gi}}}\n"
@@ -64,7 +64,7 @@ func FuzzPlan(f *testing.F) {
 // Changed bytes seldom get past the parser, so this changes whole values.
 func TestAnyOneValueMayBeWrong(t *testing.T) {
 	plan := planOnThreeNodes(t)
-	reader := source.Reader{Visit: func(doc *source.Document) error {
+	reader := document.Reader{Visit: func(doc *document.Document) error {
 		decoder := jsontext.NewDecoder(bytes.NewReader(doc.JSON))
 		for _, err := decoder.ReadToken(); err == nil; _, err = decoder.ReadToken() {
 			if within, read := decoder.StackIndex(decoder.StackDepth()); within != '{' || read%2 == 0 {

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/snapshot"
-	"github.com/berth-scheduler/berth/internal/source"
-	"github.com/berth-scheduler/berth/internal/swarm"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
 
 // gathering sorts documents by orchestrator. The cluster's must come before the files'.
@@ -22,9 +22,9 @@ func newGathering(namespace, stack string) *gathering {
 	return &gathering{manifests: kube.NewInputs(namespace), stack: swarm.NewInputs(stack, os.Environ())}
 }
 
-func isNode(doc *source.Document) bool { return kube.IsNode(doc) || swarm.IsNode(doc) }
+func isNode(doc *document.Document) bool { return kube.IsNode(doc) || swarm.IsNode(doc) }
 
-func (g *gathering) addExisting(doc *source.Document) error {
+func (g *gathering) addExisting(doc *document.Document) error {
 	switch {
 	case snapshot.IsHeader(doc):
 		return snapshot.CheckHeader(doc)
@@ -36,9 +36,9 @@ func (g *gathering) addExisting(doc *source.Document) error {
 	return g.add(doc, kube.FromCluster)
 }
 
-func (g *gathering) addIntended(doc *source.Document) error {
+func (g *gathering) addIntended(doc *document.Document) error {
 	if snapshot.IsHeader(doc) {
-		return source.Errorf(doc.Start, "a snapshot is what is there now, not what you intend; give it with -c")
+		return document.Errorf(doc.Start, "a snapshot is what is there now, not what you intend; give it with -c")
 	}
 	return g.add(doc, kube.FromFile)
 }
@@ -57,7 +57,7 @@ func (g *gathering) addAllIntended(all []intended) error {
 	return nil
 }
 
-func (g *gathering) add(doc *source.Document, origin kube.Origin) error {
+func (g *gathering) add(doc *document.Document, origin kube.Origin) error {
 	g.hasNodes = g.hasNodes || isNode(doc)
 	if taken, err := g.stack.Add(doc); taken {
 		return err

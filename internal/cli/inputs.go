@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/internal/connect"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // inputFlags say what to read.
@@ -112,7 +112,7 @@ func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(
 		return nil, err
 	}
 	if pools := w.scenario.Described; f.live.given() && len(pools) > 0 {
-		in.notes.Add(note.DescribedNodes.New("the live cluster is planned together with nodes that are only described, in NodePool %s", model.Abridge(pools, 3)))
+		in.notes.Add(note.DescribedNodes.New("the live cluster is planned together with nodes that are only described, in NodePool %s", english.Abridge(pools, 3)))
 	}
 	w.scenario.Notes = append(in.notes.All, w.scenario.Notes...)
 	return w, nil
@@ -123,7 +123,7 @@ func (f *inputFlags) liveFromTheStart() bool {
 	return f.live.given() || len(f.cluster)+len(f.files) == 0
 }
 
-func (f *inputFlags) readCluster(in *intake, visit func(*source.Document) error) error {
+func (f *inputFlags) readCluster(in *intake, visit func(*document.Document) error) error {
 	if err := in.readDumps(f.cluster, visit); err != nil || !f.liveFromTheStart() {
 		return err
 	}
@@ -132,14 +132,14 @@ func (f *inputFlags) readCluster(in *intake, visit func(*source.Document) error)
 
 // intended is a document of an -f file, with the name that --stack gives that file.
 type intended struct {
-	doc   *source.Document
+	doc   *document.Document
 	stack string
 }
 
 func (f *inputFlags) readIntended(in *intake, visit func(intended) error) error {
 	for i := range f.files {
 		stack := f.stacks.stackOf(i)
-		if err := in.readPaths(f.files[i:i+1], func(doc *source.Document) error { return visit(intended{doc, stack}) }); err != nil {
+		if err := in.readPaths(f.files[i:i+1], func(doc *document.Document) error { return visit(intended{doc, stack}) }); err != nil {
 			return err
 		}
 	}
@@ -184,7 +184,7 @@ func (f *inputFlags) readFiles(in *intake, g *gathering) error {
 }
 
 // keepDocument copies a document, with its parsed YAML if it could be a stack file.
-func keepDocument(doc *source.Document) *source.Document {
+func keepDocument(doc *document.Document) *document.Document {
 	kept := doc.Clone()
 	if doc.Kind == "" {
 		kept.YAML = doc.YAML

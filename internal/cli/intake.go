@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/note"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/report"
-	"github.com/berth-scheduler/berth/internal/source"
 )
 
 // intake reads files and clusters, and shows how far it has come.
@@ -31,8 +31,8 @@ func newIntake(streams Streams, progress *progress) *intake {
 	return &intake{stdin: streams.In, stderr: streams.Err, progress: progress, underDocker: streams.parent == parentDocker}
 }
 
-func (in *intake) counting(visit func(*source.Document) error) func(*source.Document) error {
-	return func(doc *source.Document) error {
+func (in *intake) counting(visit func(*document.Document) error) func(*document.Document) error {
+	return func(doc *document.Document) error {
 		if in.objects++; in.progress.due() {
 			in.progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(doc.Start.File), in.objects))
 		}
@@ -41,18 +41,18 @@ func (in *intake) counting(visit func(*source.Document) error) func(*source.Docu
 }
 
 // readPaths reads what is intended, as given with -f.
-func (in *intake) readPaths(paths []string, visit func(*source.Document) error) error {
-	return in.read(paths, visit, func(empty source.Empty) bool { return in.following && empty.Content != source.Blank })
+func (in *intake) readPaths(paths []string, visit func(*document.Document) error) error {
+	return in.read(paths, visit, func(empty document.Empty) bool { return in.following && empty.Content != document.Blank })
 }
 
 // readDumps reads what is there now, as given with -c. A cluster may well have no object of some kind.
-func (in *intake) readDumps(paths []string, visit func(*source.Document) error) error {
-	return in.read(paths, visit, func(empty source.Empty) bool { return empty.Content == source.EmptyList })
+func (in *intake) readDumps(paths []string, visit func(*document.Document) error) error {
+	return in.read(paths, visit, func(empty document.Empty) bool { return empty.Content == document.EmptyList })
 }
 
 // read refuses a path that holds no objects, unless that is meant. A command that failed leaves
 // just such a file or pipe behind, and it must not pass as "all is well".
-func (in *intake) read(paths []string, visit func(*source.Document) error, isMeant func(source.Empty) bool) error {
+func (in *intake) read(paths []string, visit func(*document.Document) error, isMeant func(document.Empty) bool) error {
 	for _, path := range paths {
 		hasObjects, empties, err := in.readPath(path, visit)
 		switch {
@@ -69,7 +69,7 @@ func (in *intake) read(paths []string, visit func(*source.Document) error, isMea
 			return fmt.Errorf("%s holds no objects; check the command that wrote it, or leave it out", path)
 		}
 		for _, empty := range empties {
-			if empty.Content == source.Blank {
+			if empty.Content == document.Blank {
 				in.notes.Add(note.FileEmpty.New("%s is empty, as a command that failed would leave it", empty.File).About(note.Subject{Kind: "File", Name: empty.File}))
 			}
 		}
@@ -77,21 +77,21 @@ func (in *intake) read(paths []string, visit func(*source.Document) error, isMea
 	return nil
 }
 
-func (in *intake) readPath(path string, visit func(*source.Document) error) (hasObjects bool, empties []source.Empty, err error) {
-	reader := source.Reader{
+func (in *intake) readPath(path string, visit func(*document.Document) error) (hasObjects bool, empties []document.Empty, err error) {
+	reader := document.Reader{
 		Stdin: in.stdin, Copy: in.copy,
-		Visit: in.counting(func(doc *source.Document) error {
+		Visit: in.counting(func(doc *document.Document) error {
 			hasObjects = hasObjects || !doc.Found || doc.LooksLikeInput()
 			return visit(doc)
 		}),
-		Empty: func(empty source.Empty) { empties = append(empties, empty) },
+		Empty: func(empty document.Empty) { empties = append(empties, empty) },
 		Note:  func(n note.Note) { in.notes.Add(n) },
 	}
 	err = reader.ReadPath(path)
 	return hasObjects, empties, err
 }
 
-func (in *intake) readLive(flags *liveFlags, swarmByDefault bool, visit func(*source.Document) error) error {
+func (in *intake) readLive(flags *liveFlags, swarmByDefault bool, visit func(*document.Document) error) error {
 	cluster, err := flags.find(swarmByDefault || in.underDocker)
 	if err == nil {
 		in.progress.clear()

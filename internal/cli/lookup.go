@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/spelling"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
 // shortKinds are kubectl's and docker's short names.
@@ -32,7 +33,7 @@ func looksUpNames(command *cobra.Command) {
 
 // lookUp finds the one workload or pod that a name stands for. What precedes a
 // slash is a kind, or else a namespace, since that is how reports print names.
-func lookUp(all []*plan.Outcome, given, namespace string) (*plan.Outcome, error) {
+func lookUp(all []*sim.Outcome, given, namespace string) (*sim.Outcome, error) {
 	outcomes := inNamespace(all, namespace)
 	prefix, name, qualified := strings.Cut(given, "/")
 	if !qualified {
@@ -41,7 +42,7 @@ func lookUp(all []*plan.Outcome, given, namespace string) (*plan.Outcome, error)
 	matches := func(w *model.Workload) bool {
 		return w.Name == name && (!qualified || isKind(prefix, w.Kind) || prefix == w.Namespace)
 	}
-	found := slices.DeleteFunc(slices.Clone(outcomes), func(o *plan.Outcome) bool { return !matches(o.Workload) })
+	found := slices.DeleteFunc(slices.Clone(outcomes), func(o *sim.Outcome) bool { return !matches(o.Workload) })
 	if len(found) == 0 || qualified && isKind(prefix, "Pod") {
 		found = nil
 		for _, o := range outcomes {
@@ -62,13 +63,13 @@ func lookUp(all []*plan.Outcome, given, namespace string) (*plan.Outcome, error)
 		names = append(names, o.Workload.String())
 	}
 	if hidden := len(found) - mostListed; hidden > 0 {
-		names = append(names, model.Count(hidden, "other"))
+		names = append(names, english.Count(hidden, "other"))
 	}
 	return nil, fmt.Errorf("%q could be %s; choose with KIND/NAME and -n", given, strings.Join(names, " or "))
 }
 
 // notFound suggests what was meant. The name is what was given, less its kind or namespace.
-func notFound(all []*plan.Outcome, given, name, namespace string) error {
+func notFound(all []*sim.Outcome, given, name, namespace string) error {
 	var names []string
 	for _, o := range inNamespace(all, namespace) {
 		if strings.HasSuffix(o.Workload.Name, "_"+name) {
@@ -80,15 +81,15 @@ func notFound(all []*plan.Outcome, given, name, namespace string) error {
 	if namespace != "" {
 		where = " in namespace " + namespace
 	}
-	if i := slices.IndexFunc(all, func(o *plan.Outcome) bool { return o.Workload.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(all, func(o *sim.Outcome) bool { return o.Workload.Name == name }); i >= 0 {
 		hint = "; it has " + all[i].Workload.String()
 	}
 	return fmt.Errorf("the plan has no workload or pod %q%s%s", given, where, hint)
 }
 
 // inNamespace returns a copy of the outcomes that -n leaves. Swarm's have no namespace, and always stay.
-func inNamespace(outcomes []*plan.Outcome, namespace string) []*plan.Outcome {
-	return slices.DeleteFunc(slices.Clone(outcomes), func(o *plan.Outcome) bool {
+func inNamespace(outcomes []*sim.Outcome, namespace string) []*sim.Outcome {
+	return slices.DeleteFunc(slices.Clone(outcomes), func(o *sim.Outcome) bool {
 		return namespace != "" && o.Workload.Namespace != namespace && o.Workload.Namespace != ""
 	})
 }

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/spelling"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
 // The flags that pick nodes refuse what picks none, since losing nothing would pass for surviving.
@@ -44,7 +45,7 @@ func nodeSelector(selector string, scenario *model.Scenario) (picked model.Requi
 	case slices.Contains(values, value):
 		return model.Requirement{Attribute: attribute, Operator: model.In, Values: []string{value}}, nil
 	case attribute != model.NodeName:
-		return picked, fmt.Errorf("no node has that value%s", cmp.Or(oneAtATime(value), "; there are "+model.Abridge(values, 8)))
+		return picked, fmt.Errorf("no node has that value%s", cmp.Or(oneAtATime(value), "; there are "+english.Abridge(values, 8)))
 	case slices.Contains(model.ValuesOf(model.Label(scenario.Keys.Zone), scenario.Nodes), value):
 		return picked, fmt.Errorf("there is no such node; did you mean %q?", "zone="+value)
 	default:

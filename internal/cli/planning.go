@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // planningFlags are those of every command that plans.
@@ -27,7 +27,7 @@ func (f *planningFlags) register(command *cobra.Command) {
 	f.registerAnswer(command)
 }
 
-func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *plan.Result, error) {
+func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *sim.Result, error) {
 	if err := f.checkAnswer(command); err != nil {
 		return nil, nil, err
 	}
@@ -45,7 +45,7 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 	if options.Lose, err = nodeSelectors(f.lose, w.scenario); err != nil {
 		return nil, nil, err
 	}
-	result, err := plan.Run(w.scenario, options)
+	result, err := sim.Run(w.scenario, options)
 	if err != nil || !slices.Contains(f.scaleUpFormats, f.output) {
 		return w, result, err
 	}

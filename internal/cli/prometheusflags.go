@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/client-go/transport"
 
-	"github.com/berth-scheduler/berth/internal/usage"
+	"github.com/berth-scheduler/berth/internal/input/prometheus"
 )
 
 // prometheusFlags say how to reach the server. No secret is a flag's value, where ps would show it.
@@ -47,7 +47,7 @@ func (f *prometheusFlags) register(command *cobra.Command) {
 	set.DurationVar(&f.timeout, "prometheus-timeout", 3*time.Minute, "give up on a query after this `DURATION`")
 }
 
-func (f *prometheusFlags) client(progress *progress) (*usage.Client, error) {
+func (f *prometheusFlags) client(progress *progress) (*prometheus.Client, error) {
 	switch {
 	case f.url == "":
 		return nil, errors.New("say where the measurements are, as in --prometheus http://localhost:9090")
@@ -62,7 +62,7 @@ func (f *prometheusFlags) client(progress *progress) (*usage.Client, error) {
 	if connection.TLSClientConfig, err = transport.TLSConfigFor(&transport.Config{TLS: f.tls}); err != nil {
 		return nil, fmt.Errorf("the TLS settings for Prometheus: %w", err)
 	}
-	return usage.NewClient(usage.Options{
+	return prometheus.NewClient(prometheus.Options{
 		URL: f.url, Transport: connection, Header: header, Selector: f.selector, Timeout: f.timeout,
 		Progress: func(message string) {
 			// Any query may be the slow one, so none goes unannounced.

@@ -3,17 +3,17 @@ package cli
 import (
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/rightsize"
-	"github.com/berth-scheduler/berth/internal/sizing"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
 // resizer is an orchestrator's inputs.
 type resizer interface {
 	Targets([]*model.Workload) []sizing.Target
-	Resize(*model.Workload, []sizing.Change, func(*source.Document) (*source.Editor, error)) (sizing.Patch, error)
+	Resize(*model.Workload, []sizing.Change, func(*document.Document) (*document.Editor, error)) (sizing.Patch, error)
 }
 
 func (g *gathering) resizer() resizer {
@@ -24,17 +24,17 @@ func (g *gathering) resizer() resizer {
 }
 
 // replan edits the documents, reads them back and plans again, so that what is checked is what --write would leave.
-func (w *world) replan(result *rightsize.Result, before *plan.Result, options plan.Options) error {
-	editors := map[*source.Document]*source.Editor{}
-	var planned []*source.Document
+func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim.Options) error {
+	editors := map[*document.Document]*document.Editor{}
+	var planned []*document.Document
 	for _, workload := range result.Workloads {
 		changes := workload.Changes()
 		if changes == nil {
 			continue
 		}
-		patch, err := w.inputs.resizer().Resize(workload.Workload, changes, func(doc *source.Document) (*source.Editor, error) {
+		patch, err := w.inputs.resizer().Resize(workload.Workload, changes, func(doc *document.Document) (*document.Editor, error) {
 			if editors[doc] == nil {
-				if editors[doc] = source.Edit(doc); workload.Fixed == "" {
+				if editors[doc] = document.Edit(doc); workload.Fixed == "" {
 					planned = append(planned, doc)
 				}
 			}
@@ -64,19 +64,19 @@ func (w *world) replan(result *rightsize.Result, before *plan.Result, options pl
 	if err := edited.confirm(result.Planned()); err != nil {
 		return err
 	}
-	after, err := plan.Run(edited.scenario, options)
+	after, err := sim.Run(edited.scenario, options)
 	if err == nil {
 		result.Compare(before, after)
 	}
 	return err
 }
 
-func (g *gathering) addEdited(original *source.Document, editor *source.Editor) error {
+func (g *gathering) addEdited(original *document.Document, editor *document.Editor) error {
 	text, err := editor.Text()
 	if err != nil {
-		return source.Errorf(original.Start, "%v", err)
+		return document.Errorf(original.Start, "%v", err)
 	}
-	reader := source.Reader{Visit: func(doc *source.Document) error {
+	reader := document.Reader{Visit: func(doc *document.Document) error {
 		// An item of a typed list has no kind of its own.
 		doc.Start, doc.APIVersion, doc.Kind = original.Start, original.APIVersion, original.Kind
 		return g.addIntended(doc)
@@ -93,12 +93,12 @@ func (w *world) confirm(resized []*rightsize.Workload) error {
 	workloads := make([]*model.Workload, len(resized))
 	for i, workload := range resized {
 		if workloads[i] = named[workload.Workload.String()]; workloads[i] == nil {
-			return source.Errorf(workload.Workload.Source, "%s cannot be told from its document alone, so it cannot be planned again", workload.Workload)
+			return document.Errorf(workload.Workload.Source, "%s cannot be told from its document alone, so it cannot be planned again", workload.Workload)
 		}
 	}
 	for i, target := range w.inputs.resizer().Targets(workloads) {
 		if !resized[i].TookEffect(target) {
-			return source.Errorf(resized[i].Workload.Source, "new values for %s would be overridden, as by a << that follows its resources; put the << first", target.Workload)
+			return document.Errorf(resized[i].Workload.Source, "new values for %s would be overridden, as by a << that follows its resources; put the << first", target.Workload)
 		}
 	}
 	return nil

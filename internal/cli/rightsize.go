@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/input/rewrite"
 	"github.com/berth-scheduler/berth/internal/report"
-	"github.com/berth-scheduler/berth/internal/rewrite"
-	"github.com/berth-scheduler/berth/internal/rightsize"
-	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 type rightsizeFlags struct {
@@ -90,7 +90,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 		return err
 	}
 	planning := f.planOptions(progress)
-	before, err := plan.Run(w.scenario, planning)
+	before, err := sim.Run(w.scenario, planning)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 }
 
 // choose returns the named workloads, or else those of the files, or else those of the cluster.
-func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*model.Workload, err error) {
+func (f *rightsizeFlags) choose(all []*sim.Outcome, names []string) (chosen []*model.Workload, err error) {
 	for _, name := range names {
 		found, err := lookUp(all, name, f.namespace)
 		if err != nil {
@@ -131,7 +131,7 @@ func (f *rightsizeFlags) choose(all []*plan.Outcome, names []string) (chosen []*
 	if len(names) > 0 {
 		return chosen, nil
 	}
-	inFiles := slices.ContainsFunc(all, func(o *plan.Outcome) bool { return o.Workload.Intended })
+	inFiles := slices.ContainsFunc(all, func(o *sim.Outcome) bool { return o.Workload.Intended })
 	for _, o := range inNamespace(all, f.namespace) {
 		if o.Workload.Intended == inFiles {
 			chosen = append(chosen, o.Workload)

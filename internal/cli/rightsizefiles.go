@@ -3,9 +3,9 @@ package cli
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/rewrite"
-	"github.com/berth-scheduler/berth/internal/rightsize"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/rewrite"
 )
 
 // editFiles returns the files that change, and writes none.

@@ -7,11 +7,11 @@ import (
 	prom "github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/admit"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/rightsize"
-	"github.com/berth-scheduler/berth/internal/sizing"
-	"github.com/berth-scheduler/berth/internal/usage"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/prometheus"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // ruleFlags are the figures of rightsize's rule. Shares are in per cent.
@@ -82,6 +82,6 @@ func (f *ruleFlags) options(command *cobra.Command) (o rightsize.Options, err er
 	if !command.Flags().Changed("rate-interval") {
 		interval = max(min(interval, (window/6).Truncate(time.Second)), time.Second)
 	}
-	o.Window, err = usage.NewWindow(until, window, interval)
+	o.Window, err = prometheus.NewWindow(until, window, interval)
 	return o, err
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-scheduler/berth/internal/admit"
-	"github.com/berth-scheduler/berth/internal/host/measure"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/daemon/host/measure"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // exitRunFailed tells berth's own failure from the command's, as docker run does.

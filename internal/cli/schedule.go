@@ -16,15 +16,15 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/berth-scheduler/berth/internal/connect"
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/live"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/serve"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler"
+	"github.com/berth-scheduler/berth/internal/daemon/serve"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 type scheduleFlags struct {
-	live.Config
+	scheduler.Config
 	files, assume               []string
 	kubeconfig, context, listen string
 	leaderElect                 bool
@@ -90,7 +90,7 @@ func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
 	f.Identity = host + "_" + strings.ToLower(rand.Text()[:10])
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	scheduler := live.New(f.Config, api)
+	scheduler := scheduler.New(f.Config, api)
 	server, err := serve.Listen(f.listen, scheduler.Site())
 	if err != nil {
 		return err
@@ -146,9 +146,9 @@ func (f *scheduleFlags) readSettings(streams Streams) error {
 	defer progress.clear()
 	in := newIntake(streams, progress)
 	f.Settings = kube.NewInputs("")
-	err := in.readPaths(f.files, func(doc *source.Document) error {
+	err := in.readPaths(f.files, func(doc *document.Document) error {
 		if !kube.IsSettings(doc) {
-			return source.Errorf(doc.Start, "schedule takes only a Policy and a KubeSchedulerConfiguration from files; it reads all else from the cluster")
+			return document.Errorf(doc.Start, "schedule takes only a Policy and a KubeSchedulerConfiguration from files; it reads all else from the cluster")
 		}
 		return f.Settings.Add(doc, kube.FromFile)
 	})
@@ -166,7 +166,7 @@ func (f *scheduleFlags) readSettings(streams Streams) error {
 		f.Log.Warn(n.Message)
 	}
 	if policy := f.Settings.Policy(); policy != nil && policy.Advisory {
-		return source.Errorf(policy.Source, "schedule cannot use advisory capacity: a kubelet fails every pod whose requests do not fit its node, "+
+		return document.Errorf(policy.Source, "schedule cannot use advisory capacity: a kubelet fails every pod whose requests do not fit its node, "+
 			"so overcommitting would kill pods, not run them; use capacity: reserved, and lower the requests")
 	}
 	return f.Settings.CheckSettings(f.Name)

@@ -10,11 +10,11 @@ import (
 	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/snapshot"
-	"github.com/berth-scheduler/berth/internal/source"
-	"github.com/berth-scheduler/berth/internal/swarm"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
 
 func newSnapshot(streams Streams) *cobra.Command {
@@ -71,7 +71,7 @@ func writeSnapshot(flags *inputFlags, streams Streams, out io.Writer) error {
 	in, saved := newIntake(streams, progress), newSavedItems()
 	// Objects are read as for a plan too, so that what is saved can be planned.
 	g := newGathering("", "")
-	err := flags.readCluster(in, func(doc *source.Document) error {
+	err := flags.readCluster(in, func(doc *document.Document) error {
 		if err := g.addExisting(doc); err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func newSavedItems() *savedItems {
 }
 
 // add says whether anything of the document is kept.
-func (s *savedItems) add(doc *source.Document) (kept bool, err error) {
+func (s *savedItems) add(doc *document.Document) (kept bool, err error) {
 	var item []byte
 	switch {
 	case snapshot.IsCoverage(doc):

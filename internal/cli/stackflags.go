@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/berth-scheduler/berth/internal/swarm"
+	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
 
 // stackFlags say what docker stack deploy would be given besides its files.

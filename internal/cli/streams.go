@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/berth-scheduler/berth/internal/model"
 	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Streams are a process's standard streams.
@@ -48,7 +48,7 @@ func (s Streams) warn(messages []string) {
 func (s Streams) warnBriefly(messages []string) {
 	const most = 20
 	if s.warn(messages[:min(len(messages), most)]); len(messages) > most {
-		fmt.Fprintf(s.Err, "warning: … and %s more; -o json lists all\n", model.Number(len(messages)-most))
+		fmt.Fprintf(s.Err, "warning: … and %s more; -o json lists all\n", english.Number(len(messages)-most))
 	}
 }
 

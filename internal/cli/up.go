@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/host"
-	"github.com/berth-scheduler/berth/internal/host/evict"
+	"github.com/berth-scheduler/berth/internal/daemon/host"
+	"github.com/berth-scheduler/berth/internal/daemon/host/evict"
 )
 
 func newUp(streams Streams) *cobra.Command {

@@ -14,11 +14,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/host"
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/source"
-	"github.com/berth-scheduler/berth/internal/swarm"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/daemon/host"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
 
 // upInputs are read again each time that they change.
@@ -36,9 +36,9 @@ type upInputs struct {
 // drain reads a pipe to its end, within the limits on any input.
 func (u *upInputs) drain(path string) ([]byte, error) {
 	content := bytes.NewBuffer([]byte{})
-	reader := source.Reader{
+	reader := document.Reader{
 		Stdin: u.streams.In, Copy: func(string) io.Writer { return content },
-		Visit: func(*source.Document) error { return nil }, Note: func(note.Note) {},
+		Visit: func(*document.Document) error { return nil }, Note: func(note.Note) {},
 	}
 	err := reader.ReadPath(path)
 	return content.Bytes(), err
@@ -73,7 +73,7 @@ func wouldRead(folder, other string) bool {
 	return err == nil && (way == "." || !strings.Contains("/"+filepath.ToSlash(way), "/."))
 }
 
-func (u *upInputs) read(in *intake, paths []string, visit func(*source.Document) error) error {
+func (u *upInputs) read(in *intake, paths []string, visit func(*document.Document) error) error {
 	for _, path := range paths {
 		if text, once := u.piped[path]; once {
 			in.stdin, path = bytes.NewReader(text), "-"
@@ -93,19 +93,19 @@ func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 	in := newIntake(u.streams, &progress{})
 	in.following = true
 	runnables, filled := kube.NewRunnables(g.manifests), map[string]bool{}
-	note := func(doc *source.Document) {
+	note := func(doc *document.Document) {
 		if doc.Kind != "" || swarm.IsObject(doc) {
 			filled[doc.Start.File] = true
 		}
 	}
-	err = u.read(in, u.cluster, func(doc *source.Document) error {
+	err = u.read(in, u.cluster, func(doc *document.Document) error {
 		if note(doc); !isNode(doc) {
 			return nil
 		}
 		return g.addExisting(doc)
 	})
 	if err == nil {
-		err = u.read(in, u.files, func(doc *source.Document) error {
+		err = u.read(in, u.files, func(doc *document.Document) error {
 			note(doc)
 			return cmp.Or(g.addIntended(doc), runnables.Add(doc))
 		})
@@ -122,7 +122,7 @@ func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 	}
 	intent := &host.Intent{OnMachine: !g.hasNodes}
 	if intent.OnMachine {
-		reader := source.Reader{Visit: g.addIntended}
+		reader := document.Reader{Visit: g.addIntended}
 		if err := reader.Read("this machine", strings.NewReader(nodeOf(machine, g.forSwarm()))); err != nil {
 			return nil, err
 		}
@@ -149,7 +149,7 @@ func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 func checkEmptied(file string) error {
 	content, err := os.ReadFile(file)
 	documents := 0
-	reader := source.Reader{Visit: func(*source.Document) error { documents++; return nil }}
+	reader := document.Reader{Visit: func(*document.Document) error { documents++; return nil }}
 	what := "is empty"
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/host"
-	"github.com/berth-scheduler/berth/internal/host/spec"
+	"github.com/berth-scheduler/berth/internal/daemon/host"
+	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
 func TestOnlyACommentOrRemovalEmptiesAFileThatUpFollows(t *testing.T) {

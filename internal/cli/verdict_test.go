@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/cli"
-	"github.com/berth-scheduler/berth/internal/modeltest"
+	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
 )
 
 // ingredient is a part of a random input, with the verdict that it gives by itself.

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/report"
-	"github.com/berth-scheduler/berth/internal/verdict"
 )
 
 func newWhy(streams Streams) *cobra.Command {
@@ -65,19 +65,19 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 
 // question is the part of a plan that why is asked about.
 type question struct {
-	shown   []*plan.Outcome
+	shown   []*sim.Outcome
 	refused []model.RefusedObject
 	facts   verdict.Facts
 }
 
 // askedAbout shows the workload that is named or, with no name, all that have something wrong.
-func askedAbout(result *plan.Result, names []string, namespace string) (question, error) {
+func askedAbout(result *sim.Result, names []string, namespace string) (question, error) {
 	if len(names) > 0 {
 		found, err := lookUp(result.Outcomes, names[0], namespace)
 		if err != nil {
 			return question{}, err
 		}
-		shown := []*plan.Outcome{found}
+		shown := []*sim.Outcome{found}
 		noteUnscheduled(result, shown)
 		return question{shown: shown, facts: verdict.OfWorkloads(result, shown)}, nil
 	}
@@ -90,8 +90,8 @@ func askedAbout(result *plan.Result, names []string, namespace string) (question
 		return namespace != "" && o.Namespace != namespace && o.Namespace != ""
 	})
 	facts := verdict.OfPart(result, outcomes, refused)
-	shown := slices.DeleteFunc(outcomes, func(o *plan.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 })
-	slices.SortStableFunc(shown, func(a, b *plan.Outcome) int {
+	shown := slices.DeleteFunc(outcomes, func(o *sim.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 })
+	slices.SortStableFunc(shown, func(a, b *sim.Outcome) int {
 		return model.FalseFirst(a.CuredByNodeDeletion(), b.CuredByNodeDeletion())
 	})
 	return question{shown, refused, facts}, nil

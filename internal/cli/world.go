@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/source"
-	"github.com/berth-scheduler/berth/internal/swarm"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
 
 // world is what the inputs describe, and how its scheduler talks.
@@ -62,7 +62,7 @@ func (w *world) Try(edits []model.Edit) (patch model.Patch, scenario *model.Scen
 		return patch, nil, err
 	}
 	revised := w.inputs.fork()
-	reader := source.Reader{Visit: revised.addIntended}
+	reader := document.Reader{Visit: revised.addIntended}
 	if err := reader.Read(cmp.Or(file, "the fix"), strings.NewReader(patch.Text)); err != nil {
 		return patch, nil, err
 	}

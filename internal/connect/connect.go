@@ -10,9 +10,9 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/snapshot"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 // Cluster is a live cluster that has been found in the user's settings, but not yet contacted.
@@ -20,7 +20,7 @@ type Cluster interface {
 	// String names it, without credentials.
 	String() string
 	// Read visits its objects, and then a snapshot.Coverage.
-	Read(ctx context.Context, visit func(*source.Document) error) error
+	Read(ctx context.Context, visit func(*document.Document) error) error
 }
 
 // ErrUnavailable matches the errors that mean there is no cluster to read, as
@@ -49,7 +49,7 @@ var userInfo = regexp.MustCompile(`//[^/\s]*@`)
 // withoutCredentials drops the user and password from every URL in a text.
 func withoutCredentials(text string) string { return userInfo.ReplaceAllString(text, "//") }
 
-func visitCoverage(coverage snapshot.Coverage, visit func(*source.Document) error) error {
+func visitCoverage(coverage snapshot.Coverage, visit func(*document.Document) error) error {
 	coverage.ReadAt = time.Now().UTC().Truncate(time.Second)
 	doc, err := coverage.Document(kube.LiveSource)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/berth-scheduler/berth/internal/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 var errNotConfigured = unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, or a swarm with --swarm or -H)")

@@ -15,9 +15,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/snapshot"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 const (
@@ -33,7 +33,7 @@ type kubernetes struct {
 
 func (k *kubernetes) String() string { return k.name }
 
-func (k *kubernetes) Read(ctx context.Context, visit func(*source.Document) error) error {
+func (k *kubernetes) Read(ctx context.Context, visit func(*document.Document) error) error {
 	// The client would log, unescaped, the errors that it also returns.
 	ctx = klog.NewContext(ctx, klog.Logger{})
 	var coverage snapshot.Coverage
@@ -55,7 +55,7 @@ func (k *kubernetes) Read(ctx context.Context, visit func(*source.Document) erro
 	return visitCoverage(coverage, visit)
 }
 
-func (k *kubernetes) readPages(ctx context.Context, kind kube.ListedKind, page runtime.Object, visit func(*source.Document) error) error {
+func (k *kubernetes) readPages(ctx context.Context, kind kube.ListedKind, page runtime.Object, visit func(*document.Document) error) error {
 	for expiries := 0; ; {
 		if err := meta.EachListItem(page, func(item runtime.Object) error { return visitItem(kind, item, visit) }); err != nil {
 			return err
@@ -94,7 +94,7 @@ func (k *kubernetes) page(ctx context.Context, kind kube.ListedKind, token strin
 	return page, request.Do(ctx).Into(page)
 }
 
-func visitItem(kind kube.ListedKind, item runtime.Object, visit func(*source.Document) error) error {
+func visitItem(kind kube.ListedKind, item runtime.Object, visit func(*document.Document) error) error {
 	item.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
 	object := item.(metav1.Object)
 	object.SetManagedFields(kube.KeptManagers(kind.Kind, object))
@@ -106,7 +106,7 @@ func visitItem(kind kube.ListedKind, item runtime.Object, visit func(*source.Doc
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", kind.Plural, err)
 	}
-	return visit(&source.Document{Start: kube.LiveSource, JSON: text, APIVersion: kind.APIVersion, Kind: kind.Kind})
+	return visit(&document.Document{Start: kube.LiveSource, JSON: text, APIVersion: kind.APIVersion, Kind: kind.Kind})
 }
 
 func resourceOf(kind kube.ListedKind) Resource { return Resource{kind.APIVersion, kind.Plural} }

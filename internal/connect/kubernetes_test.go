@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/connect"
-	"github.com/berth-scheduler/berth/internal/snapshot"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
 )
 
 // These tests stage what a real server does only after minutes, or when it is broken.
@@ -69,7 +69,7 @@ func readServices(t *testing.T, script []exchange) (names []string, coverage sna
 		fmt.Fprint(w, answer.body)
 	}))
 	defer server.Close()
-	err = clusterAt(t, server.URL).Read(t.Context(), func(doc *source.Document) (err error) {
+	err = clusterAt(t, server.URL).Read(t.Context(), func(doc *document.Document) (err error) {
 		if snapshot.IsCoverage(doc) {
 			coverage, err = snapshot.ReadCoverage(doc)
 			return err

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/berth-scheduler/berth/internal/contact"
+	"github.com/berth-scheduler/berth/internal/input/contact"
 )
 
 // supervisor opens the streams of one watch, one after another, and tells a tracker whether they deliver.

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/berth-scheduler/berth/internal/contact"
+	"github.com/berth-scheduler/berth/internal/input/contact"
 )
 
 // serving is what a server does with one stream, which it is asked to end after the timeout.

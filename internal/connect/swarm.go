@@ -11,10 +11,10 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 	"github.com/moby/moby/client"
 
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/snapshot"
-	"github.com/berth-scheduler/berth/internal/source"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 type swarm struct {
@@ -26,7 +26,7 @@ type swarm struct {
 func (s *swarm) String() string { return s.name }
 
 // Read takes each list whole, as Docker has no paging.
-func (s *swarm) Read(ctx context.Context, visit func(*source.Document) error) error {
+func (s *swarm) Read(ctx context.Context, visit func(*document.Document) error) error {
 	// Closing only ends idle connections, and with them any ssh process.
 	defer func() { _ = s.client.Close() }()
 	if err := s.ping(ctx); err != nil {
@@ -87,13 +87,13 @@ func (s *swarm) explain(collection string, err error) error {
 	return unavailable("cannot list the %s of %s: %v", collection, s, err)
 }
 
-func visitEach[T api.Node | api.Service | api.Task](objects []T, visit func(*source.Document) error) error {
+func visitEach[T api.Node | api.Service | api.Task](objects []T, visit func(*document.Document) error) error {
 	for i := range objects {
 		text, err := json.Marshal(&objects[i])
 		if err != nil {
 			return err
 		}
-		if err := visit(&source.Document{Start: kube.LiveSource, JSON: text}); err != nil {
+		if err := visit(&document.Document{Start: kube.LiveSource, JSON: text}); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/berth-scheduler/berth/internal/contact"
+	"github.com/berth-scheduler/berth/internal/input/contact"
 )
 
 // Change is an object's new state, or nil if it has gone.

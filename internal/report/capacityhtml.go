@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/capacity"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/sizing"
+	"github.com/berth-scheduler/berth/internal/ask/capacity"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
 type capacityView struct {

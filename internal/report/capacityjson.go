@@ -3,8 +3,8 @@ package report
 import (
 	"io"
 
-	"github.com/berth-scheduler/berth/internal/capacity"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/ask/capacity"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // The names below are a promise to users: add to them, and rename none.
@@ -71,15 +71,15 @@ type spreadSkewJSON struct {
 
 type shortageJSON struct {
 	workloadIdentity
-	Pending     int       `json:"pending"`
-	Rejected    int       `json:"rejected"`
-	Held        int       `json:"held"`
-	Lost        int       `json:"lost"`
-	Fate        plan.Fate `json:"fate,omitzero"`
-	Replaceable int       `json:"replaceable,omitzero"`
-	Message     string    `json:"message,omitzero"`
-	Rejection   string    `json:"rejection,omitzero"`
-	Volumes     []string  `json:"localVolumes,omitzero"`
+	Pending     int      `json:"pending"`
+	Rejected    int      `json:"rejected"`
+	Held        int      `json:"held"`
+	Lost        int      `json:"lost"`
+	Fate        sim.Fate `json:"fate,omitzero"`
+	Replaceable int      `json:"replaceable,omitzero"`
+	Message     string   `json:"message,omitzero"`
+	Rejection   string   `json:"rejection,omitzero"`
+	Volumes     []string `json:"localVolumes,omitzero"`
 }
 
 type heldSurgeJSON struct {

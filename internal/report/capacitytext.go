@@ -7,34 +7,35 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/capacity"
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/ask/capacity"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Capacity is the report of how full a cluster is, and of what it survives.
 type Capacity struct {
 	result    *capacity.Result
-	planned   *plan.Result
+	planned   *sim.Result
 	wording   explain.Wording
 	judgement verdict.Judgement
 }
 
 // NewCapacity reports on a result, and on the plan that it starts from.
-func NewCapacity(result *capacity.Result, planned *plan.Result, wording explain.Wording, judgement verdict.Judgement) *Capacity {
+func NewCapacity(result *capacity.Result, planned *sim.Result, wording explain.Wording, judgement verdict.Judgement) *Capacity {
 	return &Capacity{result, planned, wording, judgement}
 }
 
 // plan reports on some workloads of the plan that the answers start from.
-func (c *Capacity) plan(outcomes []*plan.Outcome) *Report {
+func (c *Capacity) plan(outcomes []*sim.Outcome) *Report {
 	return New(c.planned, outcomes, c.wording).Judged(c.judgement, c.planned.Scenario().Refused)
 }
 
 // otherTrouble reports on the workloads that have all their replicas, and are in trouble all the same.
 func (c *Capacity) otherTrouble() *Report {
-	return c.plan(slices.DeleteFunc(slices.Clone(c.planned.Outcomes), func(o *plan.Outcome) bool {
+	return c.plan(slices.DeleteFunc(slices.Clone(c.planned.Outcomes), func(o *sim.Outcome) bool {
 		return !o.Troubled() || o.Shortfall() > 0 || o.Rejection != ""
 	}))
 }
@@ -142,7 +143,7 @@ func (p capacityPage) fillTable() {
 		p.line(text("  … and %s; -o json lists all", strings.Join(hidden, " and ")).in(faint))
 	}
 	if len(p.LostNodes) > 0 {
-		p.line(text("  Lost, and left out: %s", model.Abridge(p.LostNodes, 4)).in(yellow))
+		p.line(text("  Lost, and left out: %s", english.Abridge(p.LostNodes, 4)).in(yellow))
 	}
 }
 
@@ -243,7 +244,7 @@ func (p capacityPage) shortages(indent string, shortages []capacity.Shortage, mo
 // shortageFate says why nothing replaces the lost replicas, and whether deleting their Node would bring them back.
 func shortageFate(s capacity.Shortage) string {
 	switch {
-	case s.Fate != plan.AwaitsNode:
+	case s.Fate != sim.AwaitsNode:
 		return fates[s.Fate].text
 	case s.Replaceable >= s.Lost:
 		return fates[s.Fate].text + "; there is then a node for each"

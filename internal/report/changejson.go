@@ -1,8 +1,8 @@
 package report
 
 import (
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 type rolloutJSON struct {
@@ -30,15 +30,15 @@ type skewJSON struct {
 }
 
 type displacedJSON struct {
-	Namespace      string     `json:"namespace,omitzero"`
-	Workload       string     `json:"workload"`
-	Name           string     `json:"name,omitzero"`
-	Node           string     `json:"node"`
-	Cause          plan.Cause `json:"cause"`
-	Fate           plan.Fate  `json:"fate"`
-	BreaksBudget   bool       `json:"breaksBudget,omitzero"`
-	VolumeStranded bool       `json:"volumeStranded,omitzero"`
-	Replaceable    bool       `json:"replaceable,omitzero"`
+	Namespace      string    `json:"namespace,omitzero"`
+	Workload       string    `json:"workload"`
+	Name           string    `json:"name,omitzero"`
+	Node           string    `json:"node"`
+	Cause          sim.Cause `json:"cause"`
+	Fate           sim.Fate  `json:"fate"`
+	BreaksBudget   bool      `json:"breaksBudget,omitzero"`
+	VolumeStranded bool      `json:"volumeStranded,omitzero"`
+	Replaceable    bool      `json:"replaceable,omitzero"`
 }
 
 type scaleUpJSON struct {
@@ -75,7 +75,7 @@ func quantitiesOf(resources model.Resources) (all quantities) {
 	return all
 }
 
-func displacedOf(displacements []plan.Displacement) (all []displacedJSON) {
+func displacedOf(displacements []sim.Displacement) (all []displacedJSON) {
 	for _, d := range displacements {
 		all = append(all, displacedJSON{d.Workload.Namespace, d.Workload.Name, d.Name, d.Node, d.Cause, d.Fate, d.BreaksBudget, d.VolumeStranded, d.Replaceable})
 	}

@@ -4,7 +4,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/check"
+	"github.com/berth-scheduler/berth/internal/ask/check"
 )
 
 type checkPage struct {

@@ -3,7 +3,7 @@ package report
 import (
 	"io"
 
-	"github.com/berth-scheduler/berth/internal/check"
+	"github.com/berth-scheduler/berth/internal/ask/check"
 )
 
 type checkDocument struct {

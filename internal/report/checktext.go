@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/check"
-	"github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/ask/check"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
 )
 
 // Findings is the report of what check found.

@@ -3,7 +3,7 @@ package report
 import (
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/contact"
+	"github.com/berth-scheduler/berth/internal/input/contact"
 )
 
 // contactJSON says how fresh a live document is. Its names are a promise to users.

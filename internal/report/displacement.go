@@ -4,21 +4,22 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 func (r *Report) displacements(p *page) {
-	var all []plan.Displacement
+	var all []sim.Displacement
 	for _, e := range r.entries {
 		all = append(all, e.Displaced...)
 	}
 	if lost := r.result.LostNodes; lost != nil {
-		p.heading("After losing " + model.Abridge(lost, 4))
+		p.heading("After losing " + english.Abridge(lost, 4))
 		if len(all) == 0 {
 			p.line(text("  No %s has to move.", r.words().Replica()))
 		}
-	} else if slices.ContainsFunc(all, func(d plan.Displacement) bool { return d.Cause == plan.NodeLost }) {
+	} else if slices.ContainsFunc(all, func(d sim.Displacement) bool { return d.Cause == sim.NodeLost }) {
 		p.heading("Displaced")
 	} else if len(all) > 0 {
 		p.heading("Preempted")
@@ -26,18 +27,18 @@ func (r *Report) displacements(p *page) {
 	r.displacementTable(p, all)
 }
 
-var fates = map[plan.Fate]span{
-	plan.Replaced:     {text: "created again"},
-	plan.Gone:         {"gone for good: nothing creates it again", red},
-	plan.AwaitsNode:   {"not replaced until the node returns, is deleted or is marked out of service", red},
-	plan.StartsEmpty:  {"starts again on another node, without its data", red},
-	plan.NeverStarts:  {"never starts: its nodeName or a toleration sends it to a dead node", red},
-	plan.NeverEvicted: {"never replaced: it tolerates an unreachable node for ever", red},
+var fates = map[sim.Fate]span{
+	sim.Replaced:     {text: "created again"},
+	sim.Gone:         {"gone for good: nothing creates it again", red},
+	sim.AwaitsNode:   {"not replaced until the node returns, is deleted or is marked out of service", red},
+	sim.StartsEmpty:  {"starts again on another node, without its data", red},
+	sim.NeverStarts:  {"never starts: its nodeName or a toleration sends it to a dead node", red},
+	sim.NeverEvicted: {"never replaced: it tolerates an unreachable node for ever", red},
 }
 
 // groupAlike puts together each workload's replicas that met the same end.
-func groupAlike(displacements []plan.Displacement) (groups [][]plan.Displacement) {
-	at := map[plan.Displacement]int{}
+func groupAlike(displacements []sim.Displacement) (groups [][]sim.Displacement) {
+	at := map[sim.Displacement]int{}
 	for _, d := range displacements {
 		key := d
 		key.Name, key.Node = "", ""
@@ -48,18 +49,18 @@ func groupAlike(displacements []plan.Displacement) (groups [][]plan.Displacement
 }
 
 // inVain reports whether a replica's replacement may be among those that its workload lacks.
-func (r *Report) inVain(d plan.Displacement) bool {
-	return d.Fate == plan.Replaced && r.short[d.Workload]
+func (r *Report) inVain(d sim.Displacement) bool {
+	return d.Fate == sim.Replaced && r.short[d.Workload]
 }
 
-func (r *Report) fateOf(d plan.Displacement) (story []span) {
+func (r *Report) fateOf(d sim.Displacement) (story []span) {
 	if d.By != nil {
 		story = append(story, text("preempted by %s; ", d.By))
 	}
 	switch {
 	case d.Replaceable:
 		story = append(story, span{fates[d.Fate].text + "; its replacement then gets a node", yellow})
-	case d.Fate == plan.AwaitsNode && !d.VolumeStranded:
+	case d.Fate == sim.AwaitsNode && !d.VolumeStranded:
 		story = append(story, fates[d.Fate], span{"; even then it has nowhere to go", red})
 	default:
 		story = append(story, fates[d.Fate])
@@ -76,11 +77,11 @@ func (r *Report) fateOf(d plan.Displacement) (story []span) {
 	return story
 }
 
-func (r *Report) toneOfFate(d plan.Displacement) tone {
+func (r *Report) toneOfFate(d sim.Displacement) tone {
 	switch {
 	case d.Replaceable:
 		return doubt
-	case d.Fate != plan.Replaced || d.VolumeStranded || r.inVain(d):
+	case d.Fate != sim.Replaced || d.VolumeStranded || r.inVain(d):
 		return bad
 	case d.By != nil:
 		return doubt
@@ -89,9 +90,9 @@ func (r *Report) toneOfFate(d plan.Displacement) tone {
 }
 
 // displacementTable has the worst first.
-func (r *Report) displacementTable(p *page, displacements []plan.Displacement) {
+func (r *Report) displacementTable(p *page, displacements []sim.Displacement) {
 	groups := groupAlike(displacements)
-	slices.SortStableFunc(groups, func(a, b []plan.Displacement) int { return cmp.Compare(r.toneOfFate(a[0]), r.toneOfFate(b[0])) })
+	slices.SortStableFunc(groups, func(a, b []sim.Displacement) int { return cmp.Compare(r.toneOfFate(a[0]), r.toneOfFate(b[0])) })
 	var rows [][]cell
 	for _, group := range groups[:min(len(groups), mostNotes)] {
 		rows = append(rows, []cell{left(text("%s", workloadName(group[0].Workload))), left(text("%s", whoAndWhere(group))), left(r.fateOf(group[0])...)})
@@ -100,21 +101,21 @@ func (r *Report) displacementTable(p *page, displacements []plan.Displacement) {
 	p.more("  ", len(groups)-mostNotes, "workload")
 }
 
-func (r *Report) displacedRows(about subject, displacements []plan.Displacement) []displacedRow {
-	return convertEach(groupAlike(displacements), func(group []plan.Displacement) displacedRow {
+func (r *Report) displacedRows(about subject, displacements []sim.Displacement) []displacedRow {
+	return convertEach(groupAlike(displacements), func(group []sim.Displacement) displacedRow {
 		return displacedRow{about, whoAndWhere(group), unstyled(r.fateOf(group[0])), r.toneOfFate(group[0])}
 	})
 }
 
-func whoAndWhere(displacements []plan.Displacement) string {
+func whoAndWhere(displacements []sim.Displacement) string {
 	var names, nodes []string
 	for _, d := range displacements {
 		names, nodes = append(names, d.Name), append(nodes, d.Node)
 	}
 	slices.SortFunc(nodes, model.CompareNames)
-	who := model.Abridge(names, 2)
+	who := english.Abridge(names, 2)
 	if slices.Contains(names, "") {
 		who = count(len(names), displacements[0].Workload.Words().Replica())
 	}
-	return who + " on " + model.Abridge(slices.Compact(nodes), 2)
+	return who + " on " + english.Abridge(slices.Compact(nodes), 2)
 }

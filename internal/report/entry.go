@@ -4,15 +4,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // entry is one workload of a report.
 type entry struct {
-	*plan.Outcome
-	nodes         []plan.NodeCount
+	*sim.Outcome
+	nodes         []sim.NodeCount
 	message       string
 	candidates    []explain.Candidate
 	diagnosis     *explain.Diagnosis
@@ -39,7 +39,7 @@ func workloadName(w *model.Workload) string {
 
 func (e *entry) tone() tone {
 	switch {
-	case e.Fit != plan.Sometimes && e.Troubled() && !e.CuredByNodeDeletion():
+	case e.Fit != sim.Sometimes && e.Troubled() && !e.CuredByNodeDeletion():
 		return bad
 	case e.Troubled() || e.unhealthy() || e.runsNowhere() || e.Workload.Halt != nil && !e.Workload.Halt.Routine:
 		return doubt
@@ -48,7 +48,7 @@ func (e *entry) tone() tone {
 }
 
 func (e *entry) mark() span {
-	if e.Fit == plan.Sometimes {
+	if e.Fit == sim.Sometimes {
 		return span{"? ", yellow}
 	}
 	return e.tone().lead()
@@ -98,7 +98,7 @@ func (e *entry) status(trials int) string {
 	if e.Troubled() && e.CuredByNodeDeletion() {
 		status += " until the dead Node is deleted"
 	}
-	if e.Fit == plan.Sometimes {
+	if e.Fit == sim.Sometimes {
 		status += "; all fit in only " + number(e.FittedTrials) + " of " + count(trials, "trial")
 	}
 	return status

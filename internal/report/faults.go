@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 type faultJSON struct {
@@ -20,7 +21,7 @@ type faultJSON struct {
 	Replicas []string        `json:"replicas,omitzero"`
 }
 
-func faultJSONOf(f plan.Fault) faultJSON {
+func faultJSONOf(f sim.Fault) faultJSON {
 	return faultJSON{f.Kind, strings.Join(explain.DescribeFault(f), " "), f.Quote, f.Seconds, f.Count, f.Replicas}
 }
 
@@ -37,12 +38,12 @@ func (e *entry) faultLines() (lines []string) {
 
 // faultCounts sums faults up by kind, as in "2 not starting". Unschedulable replicas are counted as waiting.
 func faultCounts(entries ...entry) (parts []string) {
-	var totals []plan.Fault
+	var totals []sim.Fault
 	at := map[model.FaultKind]int{}
 	for _, e := range entries {
 		for _, f := range e.Faults {
 			if f.Kind != model.Unschedulable {
-				i := position(at, &totals, f.Kind, plan.Fault{Fault: f.Fault})
+				i := position(at, &totals, f.Kind, sim.Fault{Fault: f.Fault})
 				totals[i].Count += f.Count
 			}
 		}
@@ -106,7 +107,7 @@ func describeNodeConditions(nodes []*model.Node) (lines []string) {
 		}
 	}
 	for _, condition := range slices.Sorted(maps.Keys(names)) {
-		lines = append(lines, fmt.Sprintf("%s on %s: %s.", condition, count(len(names[condition]), "node"), model.Abridge(names[condition], 4)))
+		lines = append(lines, fmt.Sprintf("%s on %s: %s.", condition, count(len(names[condition]), "node"), english.Abridge(names[condition], 4)))
 	}
 	return lines
 }

@@ -5,8 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 const mostAilments = 5
@@ -51,9 +52,9 @@ func (e *entry) unhealthy() bool { return len(e.Workload.Failures) > 0 }
 
 // extent says which replicas an ailment struck, how often and when.
 func extent(a explain.Ailment) string {
-	parts := []string{model.Abridge(a.Replicas, 3)}
+	parts := []string{english.Abridge(a.Replicas, 3)}
 	if a.Nodes != nil {
-		parts[0] += " on " + model.Abridge(a.Nodes, 3)
+		parts[0] += " on " + english.Abridge(a.Nodes, 3)
 	}
 	if a.Restarts > 0 {
 		parts = append(parts, count(a.Restarts, "restart"))
@@ -90,7 +91,7 @@ func healthLabel(w *model.Workload) string {
 			labels = append(labels, a.Label)
 		}
 	}
-	return model.Abridge(labels, 3)
+	return english.Abridge(labels, 3)
 }
 
 // healthLines gives each unhealthy workload one line.

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 var (
@@ -60,7 +60,7 @@ type htmlPage struct {
 	Cards       []card
 	MoreCards   int
 	ScaleUps    []string
-	Overcommits []plan.Overcommit
+	Overcommits []sim.Overcommit
 	Rollouts    []rolloutRow
 	Displaced   []displacedRow
 	Health      []healthRow

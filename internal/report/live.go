@@ -3,8 +3,8 @@ package report
 import (
 	"io"
 
-	"github.com/berth-scheduler/berth/internal/contact"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/contact"
 )
 
 // Live is what `up` knows beyond its plan. The JSON names are a promise to users.

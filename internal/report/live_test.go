@@ -6,12 +6,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/berth-scheduler/berth/internal/kube"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 func TestLiveJSONIsThePlanWithMoreFields(t *testing.T) {
-	result, err := plan.Run(kube.NewInputs("").Scenario(), plan.Options{Trials: 3})
+	result, err := sim.Run(kube.NewInputs("").Scenario(), sim.Options{Trials: 3})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,6 @@
 package report
 
-import "github.com/berth-scheduler/berth/internal/capacity"
+import "github.com/berth-scheduler/berth/internal/ask/capacity"
 
 // volumesLeft says which local volumes a failure keeps a workload's replicas from, or returns "".
 func volumesLeft(s capacity.Shortage) string {

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/engine"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // mostVerdicts bounds the page's size: it holds one for each node and explained workload.
@@ -158,7 +158,7 @@ func (r *Report) mapNodes(m *clusterMap) {
 	}
 }
 
-func (r *Report) mapReplicas(m *clusterMap, workload int, o *plan.Outcome) {
+func (r *Report) mapReplicas(m *clusterMap, workload int, o *sim.Outcome) {
 	for resident := range o.Residents() {
 		requests := resident.Shape.Requests
 		size := replicaSize{workload, millicores(requests.Of), requests.Of(model.Memory), resident.Outdated}

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 type overfilledJSON struct {
@@ -11,7 +11,7 @@ type overfilledJSON struct {
 	Allocatable string `json:"allocatable"`
 }
 
-func overcommitsJSON(result *plan.Result) (all []overfilledJSON) {
+func overcommitsJSON(result *sim.Result) (all []overfilledJSON) {
 	for _, o := range result.Overcommits() {
 		all = append(all, overfilledJSON{o.Node.Name, o.Resource.Name(), o.Resource.Format(o.Requested), o.Resource.Format(o.Allocatable)})
 	}

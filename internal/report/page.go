@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // style is an ANSI select-graphic-rendition code.
@@ -123,7 +123,7 @@ func (p *page) table(indent string, rows [][]cell) {
 }
 
 // The reports count something on nearly every line.
-var number, count = model.Number, model.Count
+var number, count = english.Number, english.Count
 
 func title(name string) span { return span{name, faint} }
 

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Past these sizes the page says how much it left out.
@@ -137,7 +137,7 @@ func (r *Report) headline(view *htmlPage) {
 		view.Context = "The worst of " + count(s.Trials, "trial") + "."
 	}
 	if lost := r.result.LostNodes; lost != nil {
-		view.Context = "After losing " + model.Abridge(lost, 4) + ". " + view.Context
+		view.Context = "After losing " + english.Abridge(lost, 4) + ". " + view.Context
 	}
 	view.Figures = []figure{{number(s.Placed), "placed", neutral}}
 	for _, f := range []struct {

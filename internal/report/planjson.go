@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // The names below are a promise to users: add to them, and rename none.
@@ -49,7 +49,7 @@ type workloadJSON struct {
 	Nodes       nodeCounts      `json:"nodes"`
 	Range       nodeRanges      `json:"range,omitzero"`
 	RangeCause  string          `json:"rangeCause,omitzero"`
-	Fit         plan.Fit        `json:"fit"`
+	Fit         sim.Fit         `json:"fit"`
 	Halted      string          `json:"halted,omitzero"`
 	Message     string          `json:"message,omitzero"`
 	Rejection   string          `json:"rejection,omitzero"`
@@ -104,8 +104,8 @@ func (e *entry) json() workloadJSON {
 
 // These lists are written as JSON objects, in their own order.
 type (
-	nodeCounts []plan.NodeCount
-	nodeRanges []plan.NodeRange
+	nodeCounts []sim.NodeCount
+	nodeRanges []sim.NodeRange
 	containers []model.Container
 	quantities []model.Quantity
 	scores     model.Scores

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // Past these sizes a list is cut short or summed up.
@@ -189,7 +189,7 @@ func (r *Report) verdict(p *page) {
 		sentence += ", in " + trials
 	}
 	p.verdict(news, sentence)
-	if r.summary.Pending > 0 || len(r.entriesThat(func(e *entry) bool { return e.Fit == plan.Sometimes })) > 0 {
+	if r.summary.Pending > 0 || len(r.entriesThat(func(e *entry) bool { return e.Fit == sim.Sometimes })) > 0 {
 		p.line(span{"  For each node's reasons, run the same command with why in place of plan.", faint})
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // variations lists the services that land differently from one trial to the next, by cause.
@@ -38,7 +38,7 @@ func (r *Report) variations(p *page) {
 }
 
 // describeRange groups the nodes that have the same range.
-func describeRange(ranges []plan.NodeRange) string {
+func describeRange(ranges []sim.NodeRange) string {
 	var order []string
 	names := map[string][]string{}
 	for _, r := range ranges {
@@ -52,7 +52,7 @@ func describeRange(ranges []plan.NodeRange) string {
 		names[bounds] = append(names[bounds], r.Name)
 	}
 	for i, bounds := range order {
-		order[i] = bounds + " on " + model.Abridge(names[bounds], 4)
+		order[i] = bounds + " on " + english.Abridge(names[bounds], 4)
 	}
 	return strings.Join(order, "; ")
 }

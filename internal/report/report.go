@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // Report is a plan's result, narrowed to the workloads that were asked about.
 type Report struct {
-	result  *plan.Result
+	result  *sim.Result
 	wording explain.Wording
 	entries []entry
 	summary summary
@@ -34,7 +34,7 @@ type summary struct {
 }
 
 // New reports on some of a result's outcomes.
-func New(result *plan.Result, outcomes []*plan.Outcome, wording explain.Wording) *Report {
+func New(result *sim.Result, outcomes []*sim.Outcome, wording explain.Wording) *Report {
 	r := &Report{result: result, wording: wording, summary: summary{Trials: result.Trials}, short: map[*model.Workload]bool{}}
 	for _, o := range result.Outcomes {
 		r.short[o.Workload] = o.Pending+o.Rejected > 0

@@ -1,6 +1,6 @@
 package report
 
-import "github.com/berth-scheduler/berth/internal/model"
+import "github.com/berth-scheduler/berth/internal/core/model"
 
 type rescaleJSON struct {
 	From  int    `json:"from"`

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/rightsize"
-	"github.com/berth-scheduler/berth/internal/sizing"
-	"github.com/berth-scheduler/berth/internal/usage"
-	"github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/prometheus"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Rightsizing is the report of recommended requests and limits.
@@ -25,7 +26,7 @@ type Rightsizing struct {
 
 // NewRightsizing reports on a result.
 func NewRightsizing(result *rightsize.Result, wording explain.Wording, judgement verdict.Judgement) *Rightsizing {
-	after := cmp.Or(result.Effect.After, &plan.Result{})
+	after := cmp.Or(result.Effect.After, &sim.Result{})
 	r := &Rightsizing{
 		Result: result, judgement: judgement, resized: New(after, result.Effect.Resized, wording), worse: New(after, result.Effect.Worse, wording), faresWorse: map[string]bool{},
 	}
@@ -107,8 +108,8 @@ func (r *Rightsizing) toneOf(w *rightsize.Workload, a *rightsize.Advice) tone {
 }
 
 func (r *Rightsizing) basis() string {
-	return fmt.Sprintf("From %s, over the %s to %s. CPU request: p%g of %s rates. Memory: peak + %s.", r.Server, usage.Span(r.Window.Length),
-		r.Window.Until.UTC().Format("2006-01-02 15:04 UTC"), r.Rule.Percentile, usage.Span(r.Window.Step), sizing.Percent(r.Rule.Margin))
+	return fmt.Sprintf("From %s, over the %s to %s. CPU request: p%g of %s rates. Memory: peak + %s.", r.Server, prometheus.Span(r.Window.Length),
+		r.Window.Until.UTC().Format("2006-01-02 15:04 UTC"), r.Rule.Percentile, prometheus.Span(r.Window.Step), sizing.Percent(r.Rule.Margin))
 }
 
 // finding is one line of what the new values would do.
@@ -148,7 +149,7 @@ func (r *Rightsizing) findings() (all []finding) {
 		}
 	}
 	if troubled != nil {
-		add(doubt, "Not fully running either way, and no worse: %s; berth why says why", model.Abridge(troubled, 4))
+		add(doubt, "Not fully running either way, and no worse: %s; berth why says why", english.Abridge(troubled, 4))
 	}
 	if !refused && !r.harms() {
 		add(good, "No LimitRange or quota in the inputs refuses them")
@@ -162,9 +163,9 @@ func (r *Rightsizing) findings() (all []finding) {
 	switch {
 	case !e.HasNodes:
 	case stuck != nil:
-		add(bad, "The rollout gets stuck for %s", model.Abridge(stuck, 4))
+		add(bad, "The rollout gets stuck for %s", english.Abridge(stuck, 4))
 	case finishing != nil:
-		add(good, "The rollout finishes for %s", model.Abridge(finishing, 4))
+		add(good, "The rollout finishes for %s", english.Abridge(finishing, 4))
 	default:
 		add(neutral, "No running replica in the inputs is replaced, so there is no rollout to check")
 	}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/rightsize"
-	"github.com/berth-scheduler/berth/internal/sizing"
-	"github.com/berth-scheduler/berth/internal/usage"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/prometheus"
 )
 
 // The plot's edges in the chart's own units. The template's viewBox leaves room to its right for labels.
@@ -40,7 +40,7 @@ type chartTick struct {
 	Label, Anchor string
 }
 
-func newUsageChart(a *rightsize.Advice, resource model.Resource, window usage.Window) *usageChart {
+func newUsageChart(a *rightsize.Advice, resource model.Resource, window prometheus.Window) *usageChart {
 	series, unit := seriesOf(a, resource), float64(max(resource.PerCore(), 1))
 	chart := &usageChart{Levels: levelsOf(resource, a.Current, "now", "")}
 	if a.Recommended != nil {
@@ -97,7 +97,7 @@ func levelsOf(resource model.Resource, values sizing.Values, class, prefix strin
 	return levels
 }
 
-func ticksOf(window usage.Window) (ticks []chartTick) {
+func ticksOf(window prometheus.Window) (ticks []chartTick) {
 	layout := "Jan 2 15:04"
 	if window.Length < time.Hour {
 		layout = time.TimeOnly

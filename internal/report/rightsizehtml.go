@@ -4,9 +4,9 @@ import (
 	_ "embed"
 	"io"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/rightsize"
-	"github.com/berth-scheduler/berth/internal/usage"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/prometheus"
 )
 
 //go:embed html/rightsize.css
@@ -70,7 +70,7 @@ func (r *Rightsizing) sizedContainer(w *rightsize.Workload, a *rightsize.Advice,
 		Command: w.Command, Tone: r.toneOf(w, a), Notes: notesOf(w, a), Card: card,
 	}
 	if a.Replicas > 0 {
-		c.Data = usage.Span(a.Covered) + " of data from " + count(a.Replicas, "replica")
+		c.Data = prometheus.Span(a.Covered) + " of data from " + count(a.Replicas, "replica")
 	}
 	for _, resource := range sizedResources {
 		sized := sizedResource{

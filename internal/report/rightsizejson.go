@@ -5,9 +5,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/rightsize"
-	"github.com/berth-scheduler/berth/internal/sizing"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
 // The names below are a promise to users: add to them, and rename none.

@@ -6,10 +6,11 @@ import (
 	"io"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/rightsize"
-	"github.com/berth-scheduler/berth/internal/sizing"
-	"github.com/berth-scheduler/berth/internal/usage"
+	"github.com/berth-scheduler/berth/internal/ask/rightsize"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/prometheus"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // WriteText writes the table, the notes, and what the new values would do.
@@ -33,7 +34,7 @@ func (r *Rightsizing) WriteText(w io.Writer, colour bool) error {
 
 func (r *Rightsizing) table(p *page) {
 	rows := [][]cell{{
-		left(title("  WORKLOAD")), left(title("CONTAINER")), {}, left(title("OVER " + usage.Span(r.Window.Length))), left(title("USED")), left(title("REQUEST")), left(title("LIMIT")),
+		left(title("  WORKLOAD")), left(title("CONTAINER")), {}, left(title("OVER " + prometheus.Span(r.Window.Length))), left(title("USED")), left(title("REQUEST")), left(title("LIMIT")),
 	}}
 	for _, w := range r.Workloads {
 		name := workloadName(w.Workload)
@@ -59,7 +60,7 @@ func (r *Rightsizing) table(p *page) {
 	p.table("", rows)
 }
 
-func seriesOf(a *rightsize.Advice, resource model.Resource) usage.Series {
+func seriesOf(a *rightsize.Advice, resource model.Resource) prometheus.Series {
 	if resource == model.CPU {
 		return a.CPU
 	}
@@ -85,13 +86,13 @@ func changeOf(resource model.Resource, from, to sizing.Quantities) []span {
 }
 
 // sparkline is scaled from zero to the highest value, and blank where there is none.
-func sparkline(series usage.Series) string {
+func sparkline(series prometheus.Series) string {
 	const width = 21
 	bars, peak := []rune("▁▂▃▄▅▆▇█"), series.Peak()
 	var line strings.Builder
 	for _, value := range series.Reduced(width) {
 		switch value {
-		case usage.Gap:
+		case prometheus.Gap:
 			line.WriteByte(' ')
 		case 0:
 			line.WriteRune(bars[0])
@@ -130,7 +131,7 @@ func (r *Rightsizing) notes(p *page) {
 	}
 	if byName != nil {
 		p.gap()
-		p.line(doubt.lead(), text("For %s, %s.", model.Abridge(byName, 4), byNameNote))
+		p.line(doubt.lead(), text("For %s, %s.", english.Abridge(byName, 4), byNameNote))
 	}
 }
 

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 func (r *Report) rollouts(p *page) {
@@ -37,7 +38,7 @@ func (e *entry) describeRollout(p *page, indent string) {
 		state = "The rollout gets stuck"
 	}
 	if old, nodes := e.oldReplicas(); old > 0 {
-		state += fmt.Sprintf(" with %s left on %s", count(old, "old "+e.Workload.Words().Replica()), model.Abridge(nodes, 4))
+		state += fmt.Sprintf(" with %s left on %s", count(old, "old "+e.Workload.Words().Replica()), english.Abridge(nodes, 4))
 	}
 	available := fmt.Sprintf("At least %s of %s stay available, and at most %s exist.", number(rollout.MinAvailable), number(e.Desired), number(rollout.Peak))
 	if e.Workload.Rollout.Failing {
@@ -79,7 +80,7 @@ func (e *entry) whyKept() string {
 	case w.Mode != model.PerNode || w.Rollout.Strategy == model.OnDelete:
 		return ", as its update strategy asks"
 	case paused != nil:
-		return "; Swarm updates no task on a paused node (" + model.Abridge(paused, 4) + ") until it is active again"
+		return "; Swarm updates no task on a paused node (" + english.Abridge(paused, 4) + ") until it is active again"
 	}
 	return "; a node that takes no new replica keeps its old one"
 }

@@ -9,10 +9,10 @@ import (
 	sarifreport "github.com/owenrumney/go-sarif/v3/pkg/report"
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
-	"github.com/berth-scheduler/berth/internal/check"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/ask/check"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
 // WriteSARIF writes the findings as SARIF 2.1.0, whose levels have the same names as the severities.

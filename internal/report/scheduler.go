@@ -4,8 +4,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/contact"
-	"github.com/berth-scheduler/berth/internal/plan"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/input/contact"
 )
 
 // Holdup is a running scheduler's own word on a workload's waiting replicas.
@@ -20,7 +20,7 @@ type Holdup struct {
 }
 
 // ExplainWaiting is Explain for a cluster as it is, with no fixes.
-func (r *Report) ExplainWaiting(holdupOf func(*plan.Outcome) Holdup) {
+func (r *Report) ExplainWaiting(holdupOf func(*sim.Outcome) Holdup) {
 	for i := range r.entries {
 		e := &r.entries[i]
 		if e.Pending == 0 {

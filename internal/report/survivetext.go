@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/capacity"
-	"github.com/berth-scheduler/berth/internal/model"
+	"github.com/berth-scheduler/berth/internal/ask/capacity"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Past these sizes a sweep's lists are cut short.
@@ -35,7 +36,7 @@ func (p capacityPage) sweep(s *capacity.Sweep) {
 		}
 	}
 	if survived != nil {
-		p.line(good.item(), text("%s", model.Abridge(survived, 6)), text("  every %s finds a node, in %s", p.words.Replica(), count(s.Trials, "trial")).in(faint))
+		p.line(good.item(), text("%s", english.Abridge(survived, 6)), text("  every %s finds a node, in %s", p.words.Replica(), count(s.Trials, "trial")).in(faint))
 	}
 	p.sweepNotes(s)
 }
@@ -93,7 +94,7 @@ func remedyText(f *capacity.Failure) string {
 		}
 		part := count(nodes, "node") + " to pool " + pool
 		if len(places) > 0 {
-			part += " (" + model.Abridge(places, 4) + ")"
+			part += " (" + english.Abridge(places, 4) + ")"
 		}
 		pools = append(pools, part)
 	}
@@ -101,7 +102,7 @@ func remedyText(f *capacity.Failure) string {
 	if r.Waited > 0 {
 		sentence = "Counting the " + count(r.Waited, "replica") + " short before the failure, adding "
 	}
-	sentence += model.Abridge(pools, 4)
+	sentence += english.Abridge(pools, 4)
 	if r.Generous {
 		sentence += ", or perhaps fewer,"
 	}
@@ -142,7 +143,7 @@ func (p capacityPage) outages(s *capacity.Sweep, noun string) {
 	p.table("      ", rows[:min(len(rows), mostNotes)])
 	p.more("      ", len(rows)-mostNotes, "workload")
 	if slices.Sort(singles); singles != nil {
-		p.line(text("      with a single %s: %s", p.words.Replica(), model.Abridge(singles, 6)))
+		p.line(text("      with a single %s: %s", p.words.Replica(), english.Abridge(singles, 6)))
 	}
 }
 

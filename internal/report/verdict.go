@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/note"
-	"github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 var verdictTones = map[verdict.Verdict]tone{verdict.OK: good, verdict.Bad: bad, verdict.Unknown: undecided}
@@ -35,7 +35,7 @@ func sentenceOf(r verdict.Remark) string {
 			// These are whole kinds of object, of which there are few.
 			sentence += " (likewise " + strings.Join(names, ", ") + ")"
 		default:
-			sentence += " (likewise " + model.Abridge(names, 3) + ")"
+			sentence += " (likewise " + english.Abridge(names, 3) + ")"
 		}
 	}
 	if r.Effect == note.Assumption && r.Assumed != "" {

@@ -3,7 +3,7 @@ package report
 import (
 	"fmt"
 
-	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
 )
 
 // Explain adds each workload's diagnosis, its fixes and every node's verdict on it.

@@ -3,7 +3,7 @@ package report
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
 )
 
 // card is the explanation of one workload.

@@ -1,8 +1,8 @@
 package report
 
 import (
-	"github.com/berth-scheduler/berth/internal/compare"
-	"github.com/berth-scheduler/berth/internal/explain"
+	"github.com/berth-scheduler/berth/internal/ask/compare"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
 )
 
 // The names below are a promise to users: add to them, and rename none.

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/explain"
-	"github.com/berth-scheduler/berth/internal/model"
-	"github.com/berth-scheduler/berth/internal/plan"
-	"github.com/berth-scheduler/berth/internal/verdict"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 const mostCandidateRows = 8
@@ -110,7 +111,7 @@ func scoreTable(p *page, feasible []explain.Candidate) {
 		for _, c := range feasible {
 			names = append(names, c.Node.Name)
 		}
-		p.line(text("  It fits on %s.", model.Abridge(names, mostCandidateRows)))
+		p.line(text("  It fits on %s.", english.Abridge(names, mostCandidateRows)))
 		return
 	}
 	header := []cell{left(title("FITS ON")), right(title("SCORE"))}
@@ -177,7 +178,7 @@ func (e *entry) writeFunnel(p *page, nodes int) {
 
 // nameToAsk is how a command line names a workload: by its name alone, unless another shares it.
 func (r *Report) nameToAsk(w *model.Workload) string {
-	if !slices.ContainsFunc(r.result.Outcomes, func(o *plan.Outcome) bool { return o.Workload != w && o.Workload.Name == w.Name }) {
+	if !slices.ContainsFunc(r.result.Outcomes, func(o *sim.Outcome) bool { return o.Workload != w && o.Workload.Name == w.Name }) {
 		return w.Name
 	}
 	name := strings.ToLower(w.Kind) + "/" + w.Name

@@ -1,0 +1,192 @@
+// Package capacity says how full a planned cluster is, how many more replicas of a
+// workload it takes, and whether it survives the loss of any one node or zone.
+package capacity
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+)
+
+// Options are the questions to answer besides how full the cluster is.
+type Options struct {
+	// By is the node label that divides Result.Groups. The default is the zone.
+	By string
+	// Fit, if set, is the workload to scale up.
+	Fit *sim.Outcome
+	// Survive has a sweep for each attribute: the nodes with each value die in turn.
+	Survive []model.Attribute
+	// Surge has every rolling workload hold its surge replicas throughout.
+	Surge bool
+	// Trials is how often each failure is played out. 0 means as many as plan.DefaultTrials gives.
+	Trials int
+	// Accepted is what the user has given with --assume.
+	Accepted verdict.Acceptances
+	// Progress, if set, is called before each failure.
+	Progress func(done, of int)
+}
+
+// Result is every answer, as plain values.
+type Result struct {
+	// Resources are those worth showing: the standard ones, and any other in use.
+	Resources []model.Resource
+	// Total is the whole cluster. Pools and Groups each divide it, the fullest first.
+	Total         Group
+	Pools, Groups []Group
+	// By is the label whose values name the Groups, and ZoneKey the one for zones.
+	By, ZoneKey string
+	Limits      []Overcommit
+	// Quotas has the fullest first, and Skews the most uneven.
+	Quotas []QuotaUse
+	Skews  []Skew
+
+	// Waiting is what the plan itself leaves short, and so no failure's fault.
+	Waiting []Shortage
+	// LostNodes died as part of the plan. They are in no group and no failure.
+	LostNodes  []string
+	QuorumLost bool
+
+	// These are set only if they were asked for.
+	Surge  *Surge
+	Fit    *Fit
+	Sweeps []Sweep
+
+	// Facts are what the verdict is reached from.
+	Facts verdict.Facts
+}
+
+// Shortage is the replicas that one workload lacks.
+type Shortage struct {
+	Workload *model.Workload
+	// Pending replicas have no node. Rejected ones may not be created. Held ones are
+	// not created until others start. Nothing replaces the Lost.
+	Pending, Rejected, Held, Lost int
+	// Fate is why nothing replaces the Lost.
+	Fate sim.Fate
+	// Replaceable counts the replicas that run again once the dead Nodes are deleted.
+	Replaceable int
+	// AfterFailure is set if the replicas ran on nodes that were lost.
+	AfterFailure bool
+	// Message is the scheduler's words, and Rejection the API server's.
+	Message, Rejection string
+
+	// waiting is the template of a replica that has no node, if there is one.
+	waiting *model.Template
+}
+
+// Replicas counts what is lacking.
+func (s *Shortage) Replicas() int { return s.Pending + s.Rejected + s.Held + s.Lost }
+
+// OnlyAwaitsDeletion reports whether deleting the dead Nodes ends the shortage.
+func (s *Shortage) OnlyAwaitsDeletion() bool {
+	return s.Replaceable > 0 && s.Replaceable == s.Replicas()
+}
+
+// Shortfall counts the replicas of all the shortages.
+func Shortfall(shortages []Shortage) (total int) {
+	for i := range shortages {
+		total += shortages[i].Replicas()
+	}
+	return total
+}
+
+// Surge is the extra replicas that every other answer was given with.
+type Surge struct {
+	Workloads, Placed int
+	// Short are the surge replicas that do not fit even before any failure.
+	Short []Shortage
+}
+
+// assessor holds what every question needs.
+type assessor struct {
+	planned  *sim.Result
+	standing *sim.Standing
+	wording  explain.Wording
+	nodes    []*model.Node
+	pools    []model.NodeGroup
+	accepted verdict.Acceptances
+	// waiting is what the plan leaves short, and surge what does not fit on top of it, if that was asked.
+	waiting []Shortage
+	surge   *Surge
+}
+
+// Assess answers for the cluster as a plan left it, and leaves its replicas so.
+func Assess(planned *sim.Result, wording explain.Wording, options Options) (*Result, error) {
+	if o := options.Fit; o != nil && (o.Workload.Mode == model.PerNode || o.Template() == nil || o.Template().Shape.Binding == model.Pinned) {
+		return nil, fmt.Errorf("%s cannot be scaled up: it runs one replica on each node, or has none to copy", o.Workload)
+	}
+	result := &Result{
+		By: cmp.Or(options.By, planned.ZoneKey), ZoneKey: planned.ZoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost,
+		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned),
+	}
+	a := &assessor{planned: planned, standing: planned.Stand(), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
+	defer a.standing.Close()
+	a.pools = model.PoolsOf(a.nodes, planned.ZoneKey)
+	if options.Surge {
+		surge := a.standing.HoldSurge(planned.Outcomes, a.describe)
+		result.Surge = &Surge{Workloads: surge.Workloads, Placed: surge.Placed, Short: shortagesOf(surge.Stranded)}
+	}
+	a.accepted, a.waiting, a.surge = options.Accepted, result.Waiting, result.Surge
+	a.standing.HoldReplacements(planned.Outcomes, a.assumesDeletion)
+	a.measure(result)
+	if options.Fit != nil {
+		result.Fit = a.fit(options.Fit)
+	}
+	for _, attribute := range options.Survive {
+		sweep, err := a.sweep(attribute, options)
+		if err != nil {
+			return nil, err
+		}
+		result.Sweeps = append(result.Sweeps, sweep)
+	}
+	result.Facts = a.facts(result)
+	return result, nil
+}
+
+func (a *assessor) describe(_ *model.Workload, s sim.Subject) string {
+	return explain.Waiting(s, a.wording)
+}
+
+func waitingIn(planned *sim.Result, wording explain.Wording) (waiting []Shortage) {
+	for _, o := range planned.Outcomes {
+		if o.Shortfall() == 0 && o.Rejection == "" {
+			continue
+		}
+		s := Shortage{
+			Workload: o.Workload, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Lost: o.Lost,
+			Message: explain.Message(planned, o, wording), Rejection: o.Rejection, Replaceable: replaceableIn(o),
+		}
+		if i := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Fate != sim.Replaced }); i >= 0 {
+			s.Fate = o.Displaced[i].Fate
+		}
+		if o.Pending > 0 {
+			s.waiting = o.Template()
+		}
+		waiting = append(waiting, s)
+	}
+	return worstFirst(waiting)
+}
+
+func shortagesOf(stranded []sim.Stranding) (shortages []Shortage) {
+	for _, s := range stranded {
+		shortages = append(shortages, Shortage{
+			Workload: s.Workload, Pending: s.Pending, Rejected: s.Rejected, Lost: s.Lost, Fate: s.Fate, Message: s.Message, Rejection: s.Rejection,
+			Replaceable: s.Replaceable, waiting: s.Template,
+			AfterFailure: s.AfterFailure,
+		})
+	}
+	return worstFirst(shortages)
+}
+
+func worstFirst(shortages []Shortage) []Shortage {
+	slices.SortFunc(shortages, func(a, b Shortage) int {
+		return cmp.Or(model.FalseFirst(a.OnlyAwaitsDeletion(), b.OnlyAwaitsDeletion()), b.Replicas()-a.Replicas(),
+			compareWorkloads(a.Workload, b.Workload))
+	})
+	return shortages
+}

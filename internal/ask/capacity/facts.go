@@ -1,0 +1,36 @@
+package capacity
+
+import "github.com/berth-scheduler/berth/internal/ask/verdict"
+
+// facts adds to the plan's own problems a failure that is not survived and a surge that does not fit.
+func (a *assessor) facts(result *Result) verdict.Facts {
+	facts := verdict.OfPlan(a.planned)
+	facts.Notes = a.standing.Notes()
+	if result.Fit != nil {
+		facts.Asked[result.Fit.Workload.Subject()] = true
+	}
+	if result.Surge != nil {
+		facts.Asked = nil
+		facts.Problems = append(facts.Problems, problemsOf(result.Surge.Short)...)
+	}
+	for _, sweep := range result.Sweeps {
+		facts.Asked = nil
+		if len(sweep.Failures) == 0 {
+			facts.Problems = append(facts.Problems, verdict.Problem{})
+		}
+		for _, failure := range sweep.Failures {
+			if failure.QuorumLost {
+				facts.Problems = append(facts.Problems, verdict.Problem{})
+			}
+			facts.Problems = append(facts.Problems, problemsOf(failure.Stranded)...)
+		}
+	}
+	return facts
+}
+
+func problemsOf(shortages []Shortage) (problems []verdict.Problem) {
+	for _, s := range shortages {
+		problems = append(problems, verdict.Problem{Workload: s.Workload.Subject(), OnlyWaits: s.Pending == s.Replicas()})
+	}
+	return problems
+}

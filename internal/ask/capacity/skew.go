@@ -1,0 +1,109 @@
+package capacity
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+)
+
+// Skew is how unevenly a workload lies over the values of one label.
+type Skew struct {
+	Workload *model.Workload
+	Key      string
+	// Domains counts the values that its rules let it use, or that it uses anyway.
+	Domains int
+	// Most replicas are in the domain Fullest, and Fewest in the emptiest.
+	Most, Fewest int
+	Fullest      string
+	// MaxSkew is what its own spread rule on this label asks for, or 0 if it has none.
+	MaxSkew int
+}
+
+// Skew is the difference between the fullest and the emptiest domain.
+func (s *Skew) Skew() int { return s.Most - s.Fewest }
+
+// Uneven reports whether moving one replica would make it more even.
+func (s *Skew) Uneven() bool { return s.Skew() > 1 }
+
+// skewsOf measures the zones, and each label that a workload itself spreads over.
+func skewsOf(planned *sim.Result) (skews []Skew) {
+	usable := usableDomains{nodes: planned.Cluster.Nodes(), known: map[string]map[string]bool{}}
+	for _, o := range planned.Outcomes {
+		if o.Placed == 0 || o.Workload.Mode == model.PerNode || o.Template().Shape.Binding != model.Scheduled {
+			continue
+		}
+		shape, placed := o.Template().Shape, planned.Nodes(o)
+		if o.Rollout != nil {
+			placed = append(placed, o.Rollout.Previous...)
+		}
+		for _, attribute := range sim.SkewAttributes(shape, planned.ZoneKey) {
+			if s := skewOf(placed, attribute, usable.of(o, attribute)); s.Domains > 1 && s.Most > 0 {
+				if at := slices.IndexFunc(shape.Spread, func(r model.Spread) bool { return r.Key == attribute.Key && !r.KeyOptional }); at >= 0 {
+					s.MaxSkew = int(shape.Spread[at].MaxSkew)
+				}
+				s.Workload = o.Workload
+				skews = append(skews, s)
+			}
+		}
+	}
+	slices.SortStableFunc(skews, func(a, b Skew) int { return cmp.Compare(b.Skew(), a.Skew()) })
+	return skews
+}
+
+func skewOf(placed []sim.NodeCount, attribute model.Attribute, usable map[string]bool) Skew {
+	counts := map[string]int{}
+	for _, n := range placed {
+		if n.Node == nil {
+			continue
+		}
+		if value, present := n.Node.Get(attribute); present {
+			counts[value] += n.Replicas
+		}
+	}
+	s := Skew{Key: attribute.Key, Domains: len(usable)}
+	for _, value := range slices.SortedFunc(maps.Keys(counts), model.CompareNames) {
+		if !usable[value] {
+			s.Domains++
+		}
+		if counts[value] > s.Most {
+			s.Most, s.Fullest = counts[value], value
+		}
+	}
+	if len(counts) > 0 && len(counts) == s.Domains {
+		s.Fewest = slices.Min(slices.Collect(maps.Values(counts)))
+	}
+	return s
+}
+
+// usableDomains remembers the values of a label on the nodes that some rules allow,
+// since most workloads have the same rules.
+type usableDomains struct {
+	nodes []*model.Node
+	known map[string]map[string]bool
+}
+
+func (u usableDomains) of(o *sim.Outcome, attribute model.Attribute) map[string]bool {
+	shape := o.Template().Shape
+	allowed := model.Eligibility{Tolerations: shape.Tolerations}
+	for _, rule := range shape.NodeRules {
+		// Where one replica's volume is says nothing about the others.
+		if rule.Kind != model.RuleVolumeAffinity && rule.Kind != model.RuleVolumeZone {
+			allowed.Rules = append(allowed.Rules, model.NodeRule{AnyOf: rule.AnyOf})
+		}
+	}
+	key := fmt.Sprintf("%#v %#v", attribute, allowed)
+	if u.known[key] == nil {
+		u.known[key] = map[string]bool{}
+		for _, node := range u.nodes {
+			value, present := node.Get(attribute)
+			if gets, _ := allowed.Judge(node); gets && present {
+				u.known[key][value] = true
+			}
+		}
+	}
+	return u.known[key]
+}

@@ -1,0 +1,227 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
+)
+
+func (s *subject) checkAdmission() {
+	if at := s.written.WildcardToleration; at.File != "" && s.template.Shape.Binding != model.Pinned && s.Workload.Mode != model.PerNode {
+		s.report(wildcardToleration, at, "it has a toleration with no key, which matches every taint.")
+	}
+	if s.Rejection == "" {
+		return
+	}
+	refused, kind := s.Template(), invalid
+	if refused.Rejection == "" || refused.RefusedBy == model.ByQuota {
+		kind = rejectedByQuota
+	} else if refused.RefusedBy == model.ByLimitRange {
+		kind = rejectedByLimitRange
+	}
+	s.report(kind, refused.RefusedAt, "%s refused: %s.", countIs(max(s.Rejected, 1), s.Workload.Words().Replica()), strings.TrimSuffix(s.Rejection, "."))
+}
+
+func countIs(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun + " is"
+	}
+	return english.Count(n, noun) + " are"
+}
+
+func (s *subject) someOf(some, replicas int) string {
+	noun := s.Workload.Words().Replica()
+	if replicas == 1 {
+		return "its only " + noun
+	}
+	return english.Number(some) + " of " + english.Count(replicas, noun)
+}
+
+func (s *subject) checkPlacement() {
+	someNode := s.checkRules()
+	switch {
+	case s.Stuck():
+		s.report(rolloutDeadlock, s.Workload.Rollout.Source, "its rollout gets stuck. %s", s.stuckCause())
+	case !someNode:
+	case s.Pending > 0:
+		s.report(doesNotFit, model.Source{}, "%s must wait. %s", s.someOf(s.Pending, s.Desired), explain.Diagnose(s.planned, s.Outcome).Cause)
+	case s.Fit == sim.Sometimes:
+		s.report(doesNotFit, model.Source{}, "it fits in only %d of %d trials, since it competes with others for room.", s.FittedTrials, s.planned.Trials)
+	case s.Shortfall() == 0:
+		s.checkNextRollout()
+	}
+	s.checkFailureDomains()
+	s.checkSpreadLabels()
+}
+
+func (s *subject) stuckCause() string {
+	if s.Pending == 0 && s.Rejection == "" {
+		return "Replicas that are not ready hold it up."
+	}
+	return explain.Diagnose(s.planned, s.Outcome).Cause
+}
+
+// isOwn holds for a shape's rules about nodes' labels and names, and not for those of its volumes.
+func isOwn(rule *model.NodeRule) bool {
+	return rule.Kind == model.RuleNodeAffinity || rule.Kind == model.RuleConstraint
+}
+
+func ownRules(shape *model.Shape) []model.NodeRule {
+	return slices.DeleteFunc(slices.Clone(shape.NodeRules), func(rule model.NodeRule) bool { return !isOwn(&rule) })
+}
+
+// firstTwo returns up to two nodes that meet some rules, among those that exist or that an autoscaler may add.
+func (c *checker) firstTwo(rules ...model.NodeRule) []*model.Node {
+	var key strings.Builder
+	for i := range rules {
+		fmt.Fprintf(&key, "%q", rules[i].String())
+	}
+	found, known := c.admitting[key.String()]
+	if known {
+		return found
+	}
+	groups := [][]*model.Node{c.scenario.Nodes}
+	for _, pool := range c.scenario.Pools {
+		groups = append(groups, pool.Spare)
+	}
+	for _, nodes := range groups {
+		for i := 0; i < len(nodes) && len(found) < 2; i++ {
+			if nodes[i].Meets(rules) {
+				found = append(found, nodes[i])
+			}
+		}
+	}
+	c.admitting[key.String()] = found
+	return found
+}
+
+// checkRules says whether any node meets the workload's rules.
+func (s *subject) checkRules() bool {
+	rules, perNode := ownRules(s.template.Shape), s.Workload.Mode == model.PerNode
+	if perNode {
+		rules = slices.Concat(s.Workload.Eligible.Rules, s.Workload.Eligible.ForNew)
+	} else if w := s.Workload; w.Kind == "DaemonSet" || w.Kind == "Pod" && s.Placed > 0 && !w.Intended {
+		// A daemon known only by its pods, or a bare pod that runs, will never ask for another node.
+		return true
+	}
+	nodes := s.firstTwo(rules...)
+	if len(nodes) > 1 || len(rules) == 0 {
+		return true
+	}
+	at, what := s.blame(rules, len(nodes))
+	switch {
+	case len(nodes) == 0 && perNode:
+		s.report(runsNowhere, at, "no node meets %s.", what)
+	case len(nodes) == 0:
+		s.report(matchesNoNode, at, "no node meets %s.", what)
+	case len(s.Workload.Volumes)+len(s.written.BindMounts) > 0:
+		// It is pinned to its data, and a second node would be no help.
+	case !perNode && len(s.scenario.Nodes) > 1:
+		s.report(matchesOneNode, at, "only %s meets %s.", nodes[0].Name, what)
+	}
+	return len(nodes) > 0
+}
+
+// blame names rules that leave so few nodes, none of which could be spared. The place is
+// that of one that the workload's author may change, if there is one.
+func (s *subject) blame(rules []model.NodeRule, nodes int) (at model.Source, what string) {
+	if i := slices.IndexFunc(rules, func(rule model.NodeRule) bool { return len(s.firstTwo(rule)) == nodes }); i >= 0 {
+		return rules[i].Source, explain.RuleName(&rules[i])
+	}
+	var names []string
+	for i := len(rules) - 1; i >= 0; i-- {
+		if others := slices.Delete(slices.Clone(rules), i, i+1); len(s.firstTwo(others...)) == nodes {
+			rules = others
+			continue
+		}
+		if names = append(names, explain.RuleName(&rules[i])); at.File == "" || !rules[i].Origin.Boundary() {
+			at = rules[i].Source
+		}
+	}
+	slices.Reverse(names)
+	return at, names[0] + " together with " + english.Abridge(names[1:], 3)
+}
+
+// startedAtOnce is how many new replicas a rolling update creates before any of them runs.
+func startedAtOnce(w *model.Workload, desired int) int {
+	unavailable := w.Rollout.Unavailable.Down(desired)
+	if w.Mode == model.PerNode {
+		unavailable = w.Rollout.Unavailable.Up(desired)
+	}
+	return max(w.Rollout.Surge.Up(desired)+unavailable, 1)
+}
+
+func (s *subject) checkNextRollout() {
+	w, cause := s.Workload, ""
+	if gang, step := s.template.Shape.Gang, startedAtOnce(w, s.Desired); w.Rollout.Strategy == model.Rolling && gang > step {
+		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update creates %s at a time, and its gang needs %d.", english.Count(step, "new replica"), gang).
+			Remedy = "Replace them all at once (Recreate, or OnDelete), or allow a surge or an unavailability of the gang's size."
+		return
+	}
+	rejection := s.standing.NextRollout(s.Outcome, func(next sim.Subject) { cause = explain.Waiting(next, s.Wording) })
+	if cause = cmp.Or(cause, rejection); cause != "" {
+		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new %s first, and none can start: %s.", w.Words().Replica(), strings.TrimSuffix(cause, "."))
+	}
+}
+
+func (s *subject) checkFailureDomains() {
+	if s.Placed < 2 || s.Workload.Mode == model.PerNode || s.template.Shape.Binding == model.Pinned {
+		return
+	}
+	counts, zoneKey := s.planned.Nodes(s.Outcome), s.scenario.Keys.Zone
+	if slices.ContainsFunc(counts, func(n sim.NodeCount) bool { return n.Node == nil }) {
+		return
+	}
+	zone := counts[0].Node.Labels[zoneKey]
+	switch {
+	case len(counts) == 1 && len(s.scenario.Nodes) > 1:
+		s.report(oneFailureDomain, model.Source{}, "all %d %ss are on node %s.", s.Placed, s.Workload.Words().Replica(), counts[0].Name)
+	case s.zones > 1 && zone != "" && !slices.ContainsFunc(counts, func(n sim.NodeCount) bool { return n.Node.Labels[zoneKey] != zone }):
+		s.report(oneFailureDomain, model.Source{}, "all %d %ss are in zone %s.", s.Placed, s.Workload.Words().Replica(), zone)
+	}
+}
+
+func (s *subject) checkSpreadLabels() {
+	shape := s.template.Shape
+	usable := model.Eligibility{Rules: ownRules(shape), Tolerations: shape.Tolerations}
+	check := func(attribute model.Attribute, at model.Source, consequence string) {
+		var lacking []string
+		for _, node := range s.scenario.Nodes {
+			if _, present := node.Get(attribute); !present {
+				if gets, _ := usable.Judge(node); gets {
+					lacking = append(lacking, node.Name)
+				}
+			}
+		}
+		if lacking == nil {
+			return
+		}
+		problem := "is missing from " + english.Abridge(lacking, 3) + "."
+		if nodes := s.scenario.Nodes; !model.AnyHas(attribute, nodes) {
+			problem = "no node has."
+			if meant := cmp.Or(spelling.NearestKey(attribute.Key, model.LabelsOf(nodes)), spelling.Nearest(attribute.Key, model.LabelWords)); meant != "" {
+				problem += " Did you mean " + meant + "?"
+			}
+		}
+		s.report(spreadLabelIncomplete, at, "it spreads over %s, a label that %s", attribute.Key, problem).Consequence = consequence
+	}
+	for _, spread := range shape.Spread {
+		if spread.Hard {
+			check(model.Label(spread.Key), spread.Source, "It can never use a node without the label.")
+		} else if !spread.KeyOptional {
+			check(model.Label(spread.Key), spread.Source, "A node without the label gets no spread score, and its replicas are not counted.")
+		}
+	}
+	if shape.Batch != nil && s.Workload.Mode != model.PerNode {
+		for _, level := range shape.Batch.Levels {
+			check(level.Attribute, level.Source, "Swarm treats the nodes without the label as one more group, with a full share.")
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+)
+
+// amount is in millicores or bytes, and 0 for what is absent.
+func amount(q model.Quantity) int64 { return admit.AmountOf(model.Resource(q.Resource.Name()), q.Text) }
+
+func effective(list []model.Quantity, resource model.Resource) model.Quantity {
+	if i := slices.IndexFunc(list, func(q model.Quantity) bool { return q.Resource == resource }); i >= 0 {
+		return list[i]
+	}
+	return model.Quantity{Resource: resource}
+}
+
+// written returns a quantity with no text where the author gave none.
+func written(list []model.AuthoredQuantity, resource model.Resource) model.AuthoredQuantity {
+	if i := slices.IndexFunc(list, func(q model.AuthoredQuantity) bool { return q.Resource == resource }); i >= 0 {
+		return list[i]
+	}
+	return model.AuthoredQuantity{}
+}
+
+// onKubernetes goes by the QoS class, which Swarm does not have.
+func (s *subject) onKubernetes() bool { return s.template.QoS != "" }
+
+func (s *subject) checkResources() {
+	s.checkSizes("the pod", s.written.Shared)
+	for _, c := range s.template.OwnContainers() {
+		var own model.AuthoredContainer
+		if i := slices.IndexFunc(s.written.Containers, func(own model.AuthoredContainer) bool { return own.Name == c.Name }); i >= 0 {
+			own = s.written.Containers[i]
+		}
+		name := "it"
+		if s.onKubernetes() {
+			name = "container " + c.Name
+			s.checkSizes(name, own)
+			s.checkCopiedLimits(name, own)
+		}
+		if !c.Init {
+			s.checkRequests(name, c, own)
+			s.checkLimits(name, c, own)
+		}
+	}
+	if s.template.Shape.Requests.Of(model.EphemeralStorage) == 0 {
+		for _, volume := range s.written.Scratch {
+			s.report(scratchNotRequested, volume.Source, "the emptyDir %s is on the node's disk, and no container requests ephemeral-storage.", volume.Name)
+		}
+	}
+	if s.onKubernetes() {
+		f := s.report(qosClass, model.Source{}, "its QoS class is %s.", s.template.QoS)
+		f.Consequence = qosConsequences[corev1.PodQOSClass(s.template.QoS)]
+		if s.template.QoS == string(corev1.PodQOSGuaranteed) {
+			f.Remedy = "Nothing is needed."
+		}
+	}
+}
+
+var qosConsequences = map[corev1.PodQOSClass]string{
+	corev1.PodQOSBestEffort: "When a node runs out of memory the kernel kills it first, and any use is above its request, so it is evicted early too.",
+	corev1.PodQOSBurstable:  "When a node runs out of memory the kernel kills it after BestEffort pods, and it is evicted early only while above its request.",
+	corev1.PodQOSGuaranteed: "When a node runs out of memory it is among the last to be killed or evicted.",
+}
+
+const smallestSize = 1 << 20
+
+var numberWithoutUnit = regexp.MustCompile(`^([0-9.]+)m?$`)
+
+func (s *subject) checkSizes(name string, own model.AuthoredContainer) {
+	check := func(side string, list []model.AuthoredQuantity) {
+		for _, q := range list {
+			number := numberWithoutUnit.FindStringSubmatch(q.Text)
+			if bytes := amount(q.Quantity); !q.Resource.InBytes() || number == nil || bytes == 0 || bytes >= smallestSize {
+				continue
+			}
+			value, _ := admit.ParseQuantity(q.Text)
+			s.report(sizeWithoutUnit, q.Source, "%s has a %s %s of %s, which is %g bytes.",
+				name, q.Resource, side, q.Text, float64(value.MilliValue())/1000).Remedy = "Did you mean " + number[1] + "Mi?"
+		}
+	}
+	check(s.Workload.Words().Request(), own.Requests)
+	check("limit", own.Limits)
+}
+
+func (s *subject) checkCopiedLimits(name string, own model.AuthoredContainer) {
+	for _, resource := range []model.Resource{model.CPU, model.Memory} {
+		if limit := written(own.Limits, resource); limit.Text != "" && written(own.Requests, resource).Text == "" {
+			s.report(limitBecomesRequest, limit.Source, "%s has a %s limit of %s and no request, so the limit becomes its request.", name, resource, limit.Text)
+		}
+	}
+}
+
+func (s *subject) checkRequests(name string, c model.Container, own model.AuthoredContainer) {
+	shared := slices.Concat(s.written.Shared.Requests, s.written.Shared.Limits)
+	check := func(resource model.Resource, noun string, kind *Kind) {
+		switch {
+		case amount(effective(c.Requests, resource)) > 0 || written(shared, resource).Text != "":
+		case s.onKubernetes():
+			s.report(kind, own.Source, "%s requests no %s.", name, noun)
+		case amount(effective(c.Limits, resource)) > 0:
+			s.report(kind, own.Source, "it has a %s limit but no reservation, and on Swarm a limit reserves nothing.", noun)
+		default:
+			s.report(kind, own.Source, "it reserves no %s.", noun)
+		}
+	}
+	check(model.CPU, "CPU", noCPURequest)
+	check(model.Memory, "memory", noMemoryRequest)
+}
+
+func (s *subject) checkLimits(name string, c model.Container, own model.AuthoredContainer) {
+	request, limit := effective(c.Requests, model.Memory), effective(c.Limits, model.Memory)
+	// A request that lacks its unit has been reported as that.
+	if amount(request) >= smallestSize && 2*amount(request) < amount(limit) {
+		verb := "requests"
+		if !s.onKubernetes() {
+			verb = "reserves"
+		}
+		s.report(memoryFarUnderLimit, cmp.Or(written(own.Requests, model.Memory).Source, own.Source),
+			"%s %s %s of memory and may use %s.", name, verb, request.Text, limit.Text)
+	}
+	const core = 1000
+	limit = effective(c.Limits, model.CPU)
+	if millis := amount(limit); millis > 0 && millis < core {
+		at, origin := written(own.Limits, model.CPU).Source, ""
+		if at.File == "" {
+			at, origin = own.Source, ", from a LimitRange"
+		}
+		s.report(cpuLimitThrottles, at, "%s has a CPU limit of %s%s.", name, limit.Text, origin).Consequence = fmt.Sprintf(
+			"One busy thread is paused for %d ms of every 100, even on an idle machine.", 100-max(millis/10, 1))
+	}
+}
+
+// checkEvictionOrder names the workload with the lowest priority among those that can
+// exceed their memory request, and of equals the one that requests least.
+func checkEvictionOrder(checked []*subject) {
+	exposed := slices.DeleteFunc(slices.Clone(checked), func(s *subject) bool {
+		return !s.onKubernetes() || s.template.Shape.Priority >= model.CriticalPriority || s.template.QoS == string(corev1.PodQOSGuaranteed) ||
+			!slices.ContainsFunc(s.template.Containers, func(c model.Container) bool {
+				limit := amount(effective(c.Limits, model.Memory))
+				return !c.Init && (limit == 0 || limit > amount(effective(c.Requests, model.Memory)))
+			})
+	})
+	if len(exposed) == 0 || len(checked) < 2 {
+		return
+	}
+	first := slices.MinFunc(exposed, func(a, b *subject) int {
+		x, y := a.template.Shape, b.template.Shape
+		return cmp.Or(cmp.Compare(x.Priority, y.Priority), cmp.Compare(x.Requests.Of(model.Memory), y.Requests.Of(model.Memory)))
+	})
+	first.report(evictedFirst, model.Source{}, "it is the likeliest here to be evicted first: at priority %d, it can use more memory than it requests.", first.template.Shape.Priority)
+}

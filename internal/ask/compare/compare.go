@@ -1,0 +1,139 @@
+// Package compare holds the one definition of "worse": what a change does to a workload,
+// told from a plan without the change and a plan with it.
+package compare
+
+import (
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+)
+
+// State is how well off one workload is.
+type State struct {
+	// Deficit is the worst of all trials. The one trial that a plan reports may spare
+	// either of two workloads that compete, which is luck and no change.
+	sim.Deficit
+	Refused, Stuck bool
+	// Fitted is the share of the trials in which every replica was placed.
+	Fitted float64
+	Faults []sim.Fault
+}
+
+// StateOf returns the state in which a plan leaves one of its workloads.
+func StateOf(result *sim.Result, o *sim.Outcome) State {
+	if len(result.Scenario().Nodes) == 0 {
+		// With no nodes everything waits, and only admission tells anything.
+		return State{Deficit: sim.Deficit{Rejected: o.Worst.Rejected}, Refused: o.Rejection != "", Fitted: 1}
+	}
+	return State{
+		Deficit: o.Worst, Refused: o.Rejection != "" || o.Worst.Rejected > 0, Stuck: o.Stuck(),
+		Fitted: float64(o.FittedTrials) / float64(result.Trials), Faults: o.Faults,
+	}
+}
+
+// Running returns the state of a workload that is observed and not planned.
+func Running(running, desired int) State {
+	if running >= desired {
+		return State{Fitted: 1}
+	}
+	return State{Deficit: sim.Deficit{Short: desired - running, Down: desired - running}}
+}
+
+// Decline is each way in which one state is worse than another.
+type Decline struct {
+	// Deficit holds the rise in each count, or 0.
+	sim.Deficit
+	NewlyRefused, NewlyStuck, FitsLessOften bool
+	// Faults are those of each kind that more replicas have.
+	Faults []sim.Fault
+}
+
+// Any reports whether anything is worse.
+func (d Decline) Any() bool {
+	return d.Deficit != sim.Deficit{} || d.NewlyRefused || d.NewlyStuck || d.FitsLessOften || len(d.Faults) > 0
+}
+
+// Between returns what is worse after than before.
+func Between(before, after State) Decline {
+	return Decline{
+		Deficit: sim.Deficit{
+			Short:    max(0, after.Short-before.Short),
+			Down:     max(0, after.Down-before.Down),
+			Rejected: max(0, after.Rejected-before.Rejected),
+		},
+		NewlyRefused:  after.Refused && !before.Refused,
+		NewlyStuck:    after.Stuck && !before.Stuck,
+		FitsLessOften: fitsLessOften(before.Fitted, after.Fitted),
+		Faults:        newFaults(before, after),
+	}
+}
+
+func fitsLessOften(before, after float64) bool {
+	// Any change draws the trials anew, so between "always" and "never" a small fall is chance.
+	const beyondChance = 0.5
+	return after < before && (before == 1 || after == 0 || before-after >= beyondChance)
+}
+
+func newFaults(before, after State) (faults []sim.Fault) {
+	rise := map[model.FaultKind]int{}
+	for _, f := range after.Faults {
+		rise[f.Kind] += f.Count
+	}
+	for _, f := range before.Faults {
+		rise[f.Kind] -= f.Count
+	}
+	// A replica that could never have started is no worse off for getting a node.
+	rise[model.LimitTooSmall] -= max(0, before.Down-after.Down)
+	for _, f := range after.Faults {
+		if rise[f.Kind] > 0 {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// Pair is one workload in two plans.
+type Pair struct{ Before, After *sim.Outcome }
+
+// Pairs returns the workloads that both plans have, in the order of the second.
+func Pairs(before, after *sim.Result) (pairs []Pair) {
+	earlier := make(map[note.Subject]*sim.Outcome, len(before.Outcomes))
+	for _, o := range before.Outcomes {
+		earlier[o.Workload.Subject()] = o
+	}
+	for _, o := range after.Outcomes {
+		if was := earlier[o.Workload.Subject()]; was != nil {
+			pairs = append(pairs, Pair{was, o})
+		}
+	}
+	return pairs
+}
+
+// Find returns what a plan makes of a workload from another plan, or nil.
+func Find(result *sim.Result, w *model.Workload) *sim.Outcome {
+	for _, o := range result.Outcomes {
+		if o.Workload.Subject() == w.Subject() {
+			return o
+		}
+	}
+	return nil
+}
+
+// Harm is a workload that is worse off in one plan than in another.
+type Harm struct {
+	Pair
+	Decline
+	// Trials is how many the second plan had.
+	Trials int
+}
+
+// Harms returns the workloads that are worse off after than before. One that only the second plan has is not among them.
+func Harms(before, after *sim.Result) (harms []Harm) {
+	for _, pair := range Pairs(before, after) {
+		decline := Between(StateOf(before, pair.Before), StateOf(after, pair.After))
+		if decline.Any() {
+			harms = append(harms, Harm{pair, decline, after.Trials})
+		}
+	}
+	return harms
+}

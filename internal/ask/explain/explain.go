@@ -1,0 +1,101 @@
+// Package explain says why a replica waits, or why it went where it did.
+package explain
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+)
+
+// Wording is how one orchestrator puts its refusals.
+type Wording interface {
+	// Reason words one refusal.
+	Reason(shape *model.Shape, refusal *model.Refusal) string
+	// Pending words why no node takes a replica, given each node's refusals.
+	Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string
+}
+
+// Message returns the scheduler's words for the workload's first waiting replica,
+// or "" if none waits.
+func Message(result *sim.Result, outcome *sim.Outcome, wording Wording) (message string) {
+	if outcome.Pending > 0 {
+		result.Examine(outcome, func(s sim.Subject) { message = Waiting(s, wording) })
+	}
+	return message
+}
+
+// Candidate is how one node looked to a replica.
+type Candidate struct {
+	Node    *model.Node
+	Reasons []Reason
+	// Scores is nil unless the node was ranked against another.
+	Scores *model.Scores
+	// Chosen marks the replica's node, and Running that it was there before the plan.
+	Chosen, Running bool
+
+	lost    bool
+	fails   int
+	shortBy float64
+}
+
+// Reason is one rule that a node fails.
+type Reason struct {
+	Message, Detail string
+	Source          model.Source
+	// Echo is set if another of the node's reasons says the same.
+	Echo bool
+}
+
+// Candidates returns every node as the workload's first waiting replica saw it, or
+// else as its last placed one did. The best come first.
+func Candidates(result *sim.Result, outcome *sim.Outcome, wording Wording) (candidates []Candidate) {
+	result.Examine(outcome, func(s sim.Subject) {
+		verdicts, feasible := s.Verdicts(), 0
+		for id, node := range result.Cluster.Nodes() {
+			candidate := Candidate{Node: node, Chosen: node == s.Node, Running: node == s.Node && s.Running}
+			for i := range verdicts[id].Refusals {
+				refusal := &verdicts[id].Refusals[i]
+				echo := echoes(*refusal, verdicts[id].Refusals)
+				candidate.Reasons = append(candidate.Reasons, Reason{wording.Reason(s.Shape, refusal), detail(refusal, node), refusal.Source, echo})
+				if !echo {
+					candidate.fails, candidate.shortBy = candidate.fails+1, candidate.shortBy+shortBy(refusal)
+				}
+			}
+			if candidate.Reasons == nil && s.Shape.Batch == nil {
+				candidate.Scores = &verdicts[id].Scores
+				feasible++
+			}
+			candidates = append(candidates, candidate)
+		}
+		for _, name := range result.LostNodes {
+			id, _ := result.Cluster.Lookup(name)
+			candidates[id].lost = candidates[id].fails > 0
+		}
+		slices.SortStableFunc(candidates, compareCandidates)
+		if feasible == 1 {
+			candidates[slices.IndexFunc(candidates, func(c Candidate) bool { return c.Scores != nil })].Scores = nil
+		}
+	})
+	return candidates
+}
+
+func compareCandidates(a, b Candidate) int {
+	switch {
+	case a.Chosen || b.Chosen:
+		return model.TrueFirst(a.Chosen, b.Chosen)
+	case a.Scores != nil && b.Scores != nil:
+		return cmp.Compare(b.Scores.Total(), a.Scores.Total())
+	}
+	return cmp.Or(model.FalseFirst(a.lost, b.lost), cmp.Compare(a.fails, b.fails), cmp.Compare(a.shortBy, b.shortBy))
+}
+
+// shortBy measures how far a node is from fitting: the share of a request that it lacks, and 1 for any other rule.
+func shortBy(r *model.Refusal) float64 {
+	if r.Kind == model.RuleResource {
+		return 1 - float64(max(r.Have, 0))/float64(r.Need)
+	}
+	return 1
+}

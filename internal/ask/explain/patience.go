@@ -1,0 +1,28 @@
+package explain
+
+import (
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// Wait leads with the news that a workload needs only to wait for terminating replicas, if planning again proves so.
+func (p *Prover) Wait(outcome *sim.Outcome, d *Diagnosis) {
+	if !outcome.Troubled() || p.result.Terminating == 0 {
+		return
+	}
+	if p.troubledLater == nil {
+		later, err := p.result.OnceTerminated()
+		if err != nil {
+			return
+		}
+		p.troubledLater = map[*model.Workload]bool{}
+		for _, o := range later.Outcomes {
+			p.troubledLater[o.Workload] = o.Troubled()
+		}
+	}
+	if !p.troubledLater[outcome.Whole().Workload] {
+		d.Evidence = append([]string{"Until then: " + d.Cause}, d.Evidence...)
+		d.Cause = sentence("it needs no fix if %s can end: all of it then fits", english.Count(p.result.Terminating, "terminating replica"))
+	}
+}

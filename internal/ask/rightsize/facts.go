@@ -1,0 +1,58 @@
+package rightsize
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// Facts returns what the verdict is reached from. Only what the new values make worse is a problem.
+func (r *Result) Facts() verdict.Facts {
+	facts := verdict.Facts{Notes: slices.Clone(r.Notes), Asked: map[note.Subject]bool{}, Settled: r.Effect.After == nil}
+	if after := r.Effect.After; after != nil {
+		facts.Notes = append(facts.Notes, after.Notes...)
+	}
+	for _, o := range r.Effect.Worse {
+		facts.Asked[o.Workload.Subject()] = true
+		facts.Problems = append(facts.Problems, verdict.ProblemOf(o))
+	}
+	for _, w := range r.Workloads {
+		facts.Asked[w.Workload.Subject()] = true
+	}
+	if tally := r.Tally(); tally.Changed+tally.Kept == 0 && (tally.Withheld > 0 || tally.OptedOut == 0) {
+		facts.Notes = append(facts.Notes, note.NoMeasurements.New("Prometheus has no data that any container can be sized by; the notes on each say why"))
+	}
+	return facts
+}
+
+// Tally counts containers. Init containers, which are never sized, do not count.
+type Tally struct {
+	// Changed ones get new values, Kept ones keep theirs, and the others get no recommendation.
+	Changed, Kept, Withheld, OptedOut int
+	// Held are those of the Changed and Kept whose values are not what their use alone would give.
+	Held int
+}
+
+// Tally counts the containers by their advice.
+func (r *Result) Tally() (t Tally) {
+	for _, w := range r.Workloads {
+		for _, a := range w.Advice {
+			switch {
+			case a.Init:
+			case a.OptedOut:
+				t.OptedOut++
+			case a.Recommended == nil:
+				t.Withheld++
+			case a.Changes():
+				t.Changed++
+			default:
+				t.Kept++
+			}
+			if a.Held {
+				t.Held++
+			}
+		}
+	}
+	return t
+}

@@ -1,0 +1,86 @@
+package rightsize
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/prometheus"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+type kills struct {
+	count int
+	// limit is the highest at which one happened, or 0 if that is unknown.
+	limit    int64
+	presumed bool
+}
+
+func isKill(kind model.FailureKind) bool {
+	return kind == model.OOMKilled || kind == model.LikelyOOMKilled || kind == model.NodeOutOfMemory
+}
+
+// killsOf holds the statuses in the inputs against the server's account, which may be of the same kills.
+func killsOf(w *model.Workload, container string, history *prometheus.History) kills {
+	k := kills{limit: int64(min(history.KilledAt, model.MaxAmount))}
+	for _, failure := range w.Failures {
+		if failure.Container == container && isKill(failure.Kind) {
+			limit, _ := model.LimitOf(failure.Containers, container, model.Memory)
+			k.count++
+			k.limit = max(k.limit, admit.AmountOf(model.Memory, limit))
+			k.presumed = k.presumed || failure.Kind == model.LikelyOOMKilled && history.Kills == 0
+		}
+	}
+	k.count = max(k.count, history.Kills)
+	return k
+}
+
+func onSwarm(w *model.Workload) bool { return w.Namespace == "" }
+
+// unseenKills says why it may have been OOM-killed though no kill is on record, or returns "".
+// A kill hides the peak, so memory is cut only where one would have been seen.
+func (c *container) unseenKills() string {
+	w := c.workload.Workload
+	// A pod's status goes back only as far as the pod does.
+	oldEnough := c.Window.Until.Add(-c.MinData).Unix()
+	listed := slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Node != "" && r.Started <= oldEnough })
+	if onSwarm(w) {
+		switch {
+		case listed:
+			return ""
+		case !c.history.KillsRecorded:
+			return "berth cannot see whether it was OOM-killed; add its tasks with --swarm or -c"
+		case c.history.Unexplained != nil:
+			return "some of its tasks have ended, perhaps in an OOM kill; add its tasks with --swarm or -c"
+		}
+		return ""
+	}
+
+	unexplained := map[string]bool{}
+	for _, name := range c.history.Unexplained {
+		unexplained[name] = true
+	}
+	for _, replica := range w.Replicas {
+		delete(unexplained, replica.Name)
+	}
+	for _, failure := range w.Failures {
+		if failure.Container == c.Container && failure.Kind == model.Crashed && *cmp.Or(failure.ExitCode, new(0)) == model.ExitSIGKILL {
+			unexplained[failure.Replica] = true
+		}
+	}
+	switch {
+	case !listed && !c.history.KillsRecorded:
+		return "berth cannot see whether it was OOM-killed; scrape kube-state-metrics, or add its pods with --context or -c"
+	case len(unexplained) > 0:
+		return english.Abridge(slices.Sorted(maps.Keys(unexplained)), 3) + " restarted, and nothing on record rules out an OOM kill"
+	}
+	return ""
+}
+
+func (c *container) failedProbe() bool {
+	return slices.ContainsFunc(c.workload.Workload.Failures, func(f model.Failure) bool {
+		return f.Container == c.Container && (f.Kind == model.StartupFailed || f.Kind == model.LivenessFailed || f.Kind == model.Unhealthy)
+	})
+}

@@ -1,0 +1,55 @@
+package verdict
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+)
+
+// OfPlan returns the facts of a whole plan.
+func OfPlan(result *sim.Result) Facts {
+	return OfPart(result, result.Outcomes, result.Scenario().Refused)
+}
+
+// OfPart returns the facts about a part of a plan, such as a namespace. Where files hold workloads,
+// the question is about those, and about any other that the plan moves or finds in trouble.
+func OfPart(result *sim.Result, outcomes []*sim.Outcome, refused []model.RefusedObject) Facts {
+	if slices.ContainsFunc(outcomes, func(o *sim.Outcome) bool { return o.Workload.Intended }) {
+		outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *sim.Outcome) bool {
+			return !o.Workload.Intended && !o.Changes() && !o.Troubled()
+		})
+	}
+	facts := OfWorkloads(result, outcomes)
+	facts.Settled = false
+	for range refused {
+		facts.Problems = append(facts.Problems, Problem{})
+	}
+	return facts
+}
+
+// OfWorkloads returns the facts about some of a plan's workloads.
+func OfWorkloads(result *sim.Result, outcomes []*sim.Outcome) Facts {
+	facts := Facts{Notes: result.Notes, Asked: map[note.Subject]bool{}, Settled: true}
+	if result.QuorumLost {
+		facts.Problems = append(facts.Problems, Problem{})
+	}
+	for _, o := range outcomes {
+		facts.Asked[o.Whole().Workload.Subject()] = true
+		facts.Settled = facts.Settled && !o.Changes()
+		if o.Troubled() {
+			facts.Problems = append(facts.Problems, ProblemOf(o))
+		}
+	}
+	return facts
+}
+
+// ProblemOf describes a workload that is in trouble.
+func ProblemOf(o *sim.Outcome) Problem {
+	problem := Problem{Workload: o.Whole().Workload.Subject(), OnlyWaits: o.OnlyWaits()}
+	if o.CuredByNodeDeletion() {
+		problem.Unless = note.DeadNodeDeleted
+	}
+	return problem
+}

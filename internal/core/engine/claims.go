@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+func (v *view) compileClaims() {
+	if len(v.shape.Claims) == 0 {
+		return
+	}
+	v.bindings = v.cluster.storage.version
+	size := func(claim *model.Claim) int64 { return cmp.Or(claim.Unbound, &model.Unbound{}).Bytes }
+	v.claims = slices.SortedStableFunc(slices.Values(v.shape.Claims), func(a, b *model.Claim) int { return cmp.Compare(size(a), size(b)) })
+	for _, claim := range v.claims {
+		if claim.Exclusive && !claim.PerReplica {
+			v.peerChecks = append(v.peerChecks, soleUse{claim, v.cluster.storage.usersOf(v.shape.Namespace, claim)})
+		}
+	}
+}
+
+// soleUse refuses every node while an exclusive claim is in use anywhere.
+type soleUse struct {
+	claim *model.Claim
+	users *tally
+}
+
+func (s soleUse) refuses(NodeID) bool { return len(s.users.byNode) > 0 }
+
+func (s soleUse) explain(NodeID) model.Refusal {
+	return model.Refusal{Kind: model.RuleClaimInUse, Claim: s.claim, Source: s.claim.Source}
+}
+
+// match returns what each unbound claim would be bound to on a node: the smallest
+// free volume that the node can reach, or else a new one.
+func (v *view) match(node NodeID) (matches []binding) {
+	storage := v.cluster.storage
+	for _, claim := range v.claims {
+		if claim.Unbound == nil || storage.bindings[claim] != nil {
+			continue
+		}
+		b := binding{claim: claim, node: v.cluster.nodes[node]}
+		if choices := claim.Unbound.Choices; choices != nil {
+			for _, volume := range v.cluster.index.volumesByNode(choices)[node] {
+				if !storage.taken[volume] && !slices.ContainsFunc(matches, func(other binding) bool { return other.volume == volume }) {
+					b.volume = volume
+					break
+				}
+			}
+		}
+		matches = append(matches, b)
+	}
+	return matches
+}
+
+func (v *view) suitsClaims(node NodeID) bool {
+	return len(v.claims) == 0 || len(v.explainClaims(node, nil)) == 0
+}
+
+// explainClaims appends the refusals that depend on bindings and attachments.
+func (v *view) explainClaims(id NodeID, refusals []model.Refusal) []model.Refusal {
+	storage, node := v.cluster.storage, v.cluster.nodes[id]
+	for i, claim := range v.claims {
+		if b := storage.bindings[claim]; b != nil && !b.reaches(node) {
+			refusals = append(refusals, model.Refusal{Kind: model.RuleVolumeAffinity, Claim: claim, Node: b.node, Source: claim.Source})
+		}
+		limit, limited := node.AttachLimits[claim.Driver]
+		if !limited || slices.ContainsFunc(v.claims[:i], func(other *model.Claim) bool { return other.Driver == claim.Driver }) {
+			continue
+		}
+		have, need := storage.attached[nodeDriver{id, claim.Driver}], v.newAttachments(id, claim.Driver)
+		if need > 0 && have+need > limit {
+			refusals = append(refusals, model.Refusal{
+				Kind: model.RuleAttachLimit, Claim: claim, Source: claim.Source, Need: int64(need), Have: int64(have),
+			})
+		}
+	}
+	for _, b := range v.match(id) {
+		if provision := b.claim.Unbound.Provision; b.volume == nil && (provision == nil || !provision.Admits(node)) {
+			refusals = append(refusals, model.Refusal{Kind: model.RuleVolumeBinding, Claim: b.claim, Source: b.claim.Source})
+		}
+	}
+	return refusals
+}
+
+func (v *view) newAttachments(node NodeID, driver string) (count int) {
+	for i, claim := range v.claims {
+		repeated := slices.ContainsFunc(v.claims[:i], func(other *model.Claim) bool {
+			return other.Driver == driver && other.Handle == claim.Handle
+		})
+		mounted := v.cluster.storage.mounts[mount{nodeDriver{node, driver}, claim.Handle}] > 0
+		if claim.Driver == driver && (claim.PerReplica || !repeated && !mounted) {
+			count++
+		}
+	}
+	return count
+}
+
+func (b *binding) reaches(node *model.Node) bool {
+	if b.volume != nil {
+		return b.volume.Reach.Admits(node)
+	}
+	return !slices.ContainsFunc(b.claim.Unbound.Topology, func(key string) bool { return node.Labels[key] != b.node.Labels[key] })
+}
+
+// volumeScore rates how much of the existing volumes that it would take on a node
+// the replica asks for, class by class.
+func (v *view) volumeScore(node NodeID) int64 {
+	type use struct {
+		class           string
+		requested, size int64
+	}
+	var classes []use
+	for _, b := range v.match(node) {
+		if b.volume == nil {
+			continue
+		}
+		i := slices.IndexFunc(classes, func(u use) bool { return u.class == b.claim.Unbound.Class })
+		if i < 0 {
+			i, classes = len(classes), append(classes, use{class: b.claim.Unbound.Class})
+		}
+		classes[i].requested += b.claim.Unbound.Bytes
+		classes[i].size += b.volume.Bytes
+	}
+	if classes == nil {
+		return 0
+	}
+	var sum int64
+	for _, u := range classes {
+		sum += onCurve(v.shape.Profile.VolumeCurve, min(u.requested*100/max(u.size, 1), 100))
+	}
+	return v.shape.Profile.Weights[model.ScoreVolumes] * int64(math.Round(float64(sum)/float64(len(classes))))
+}

@@ -1,0 +1,104 @@
+// Package engine holds a cluster's state and decides where one replica goes.
+//
+// Cluster is the state: what is placed where, with every change journalled so
+// that it can be undone. A view is one shape's rules compiled against that
+// state. Choose, Fits and Inspect all read the same view, so a decision and its
+// explanation cannot disagree.
+package engine
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// NodeID is a node's position in the list that the Cluster was made from.
+type NodeID int32
+
+// Cluster is a set of nodes and the replicas placed on them. It is not safe for
+// concurrent use.
+type Cluster struct {
+	nodes  []*model.Node
+	byName map[string]NodeID
+
+	index     *nodeIndex
+	resources *ledger
+	census    *census
+	ports     map[portKey]*tally
+	storage   *storage
+
+	footprints map[*model.Shape]*footprint
+	views      viewCache
+	journal    journal
+	ties       tieBreaker
+}
+
+// New returns a cluster of these nodes with nothing placed.
+func New(nodes []*model.Node) *Cluster {
+	c := &Cluster{
+		nodes:      slices.Clone(nodes),
+		byName:     make(map[string]NodeID, len(nodes)),
+		resources:  newLedger(nodes),
+		census:     newCensus(),
+		ports:      map[portKey]*tally{},
+		storage:    newStorage(),
+		footprints: map[*model.Shape]*footprint{},
+	}
+	for id, node := range nodes {
+		c.byName[node.Name] = NodeID(id)
+	}
+	c.index = newNodeIndex(c.nodes)
+	c.Seed(rand.New(rand.NewPCG(0, 0)))
+	return c
+}
+
+// Nodes returns the nodes, indexed by NodeID. The caller must not change it.
+func (c *Cluster) Nodes() []*model.Node { return c.nodes }
+
+// Lookup finds a node by name.
+func (c *Cluster) Lookup(name string) (NodeID, bool) {
+	id, found := c.byName[name]
+	return id, found
+}
+
+// Requested returns how much of a resource the replicas on a node reserve.
+func (c *Cluster) Requested(node NodeID, resource model.Resource) int64 {
+	column := c.resources.column(resource)
+	return column.allocatable[node] - column.free[node]
+}
+
+// Seed sets the order in which equally good nodes are preferred from now on.
+func (c *Cluster) Seed(random *rand.Rand) {
+	c.ties = newTieBreaker(len(c.nodes), random)
+	c.views.invalidate()
+}
+
+// Place puts a replica on a node, whether or not it fits there. Its claims are
+// bound by Bind, first.
+func (c *Cluster) Place(shape *model.Shape, node NodeID) {
+	c.commit(change{footprint: c.footprint(shape), node: node, replicas: 1})
+}
+
+// Remove takes a replica off the node that it was placed on.
+func (c *Cluster) Remove(shape *model.Shape, node NodeID) {
+	c.commit(change{footprint: c.footprint(shape), node: node, replicas: -1})
+}
+
+// Update replaces a node by one of the same name. Its replicas stay.
+func (c *Cluster) Update(id NodeID, node *model.Node) {
+	c.commit(change{node: id, before: c.nodes[id], after: node})
+}
+
+// Choose returns a top-scoring node among those where the replica fits.
+func (c *Cluster) Choose(shape *model.Shape) (NodeID, bool) {
+	if shape.Blocked != nil {
+		return 0, false
+	}
+	return c.view(shape).choose()
+}
+
+// Fits reports whether the replica meets every hard rule on one node.
+func (c *Cluster) Fits(shape *model.Shape, node NodeID) bool {
+	return shape.Blocked == nil && c.view(shape).fits(node)
+}

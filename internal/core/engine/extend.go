@@ -1,0 +1,67 @@
+package engine
+
+import "github.com/berth-scheduler/berth/internal/core/model"
+
+// Extend adds an empty node with a name of its own, until a Rollback removes it.
+func (c *Cluster) Extend(node *model.Node) NodeID {
+	id := NodeID(len(c.nodes))
+	c.commit(change{node: id, after: node})
+	return id
+}
+
+// Retire removes a node for good, and gives its NodeID to the last node. Both must
+// be empty. Earlier marks become invalid.
+func (c *Cluster) Retire(id NodeID) {
+	last := NodeID(len(c.nodes) - 1)
+	retired, moved := c.nodes[id], c.nodes[last]
+	if c.changeNode(last, moved, nil); id != last {
+		c.changeNode(id, retired, moved)
+		delete(c.byName, retired.Name)
+		c.byName[moved.Name] = id
+	}
+	c.Settle()
+}
+
+// changeNode applies a change that adds a node, replaces one or removes the last.
+func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
+	switch {
+	case before == nil:
+		c.nodes, c.byName[after.Name] = append(c.nodes, after), id
+		c.resources.setNodeCount(len(c.nodes))
+		c.resources.resize(id, nil, after.Allocatable)
+		c.ties.cover(id)
+	case after == nil:
+		c.nodes = c.nodes[:id]
+		delete(c.byName, before.Name)
+		c.resources.setNodeCount(len(c.nodes))
+	default:
+		c.nodes[id] = after
+		c.resources.resize(id, before.Allocatable, after.Allocatable)
+		if sameIdentity(before, after) {
+			c.retaint(id)
+			return
+		}
+	}
+	c.views.invalidate()
+	c.index = newNodeIndex(c.nodes)
+}
+
+func (l *ledger) setNodeCount(count int) {
+	l.gauges = withLength(l.gauges, count)
+	for _, c := range l.columns {
+		c.allocatable, c.free = withLength(c.allocatable, count), withLength(c.free, count)
+	}
+	l.cpu.held, l.memory.held = withLength(l.cpu.held, count), withLength(l.memory.held, count)
+}
+
+// withLength cuts a slice short, or pads it with zeros.
+func withLength[T any](items []T, length int) []T {
+	return append(items[:min(len(items), length)], make([]T, max(0, length-len(items)))...)
+}
+
+// cover gives a new node a lot, unless one is left from a node since removed.
+func (t *tieBreaker) cover(node NodeID) {
+	if int(node) == len(t.lotOf) {
+		t.lotOf, t.nodeOf = append(t.lotOf, uint32(node)), append(t.nodeOf, node)
+	}
+}

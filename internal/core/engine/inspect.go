@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// Refusals appends every hard rule that the replica fails on one node, in the
+// order of their kinds. It appends none exactly when Fits is true.
+func (c *Cluster) Refusals(shape *model.Shape, node NodeID, refusals []model.Refusal) []model.Refusal {
+	start := len(refusals)
+	if shape.Blocked != nil {
+		refusals = append(refusals, model.Refusal{Kind: model.RuleBlocked, Source: shape.Blocked.Source})
+	}
+	v := c.view(shape)
+	refusals = v.explainClaims(node, v.explainRoom(node, v.explainStatic(node, refusals)))
+	for _, check := range v.peerChecks {
+		if check.refuses(node) {
+			refusals = append(refusals, check.explain(node))
+		}
+	}
+	slices.SortStableFunc(refusals[start:], func(a, b model.Refusal) int { return cmp.Compare(a.Kind, b.Kind) })
+	return refusals
+}
+
+// Verdict is how one node looks to one replica.
+type Verdict struct {
+	Refusals []model.Refusal
+	// Scores are weighted, and are 0 for a node with refusals.
+	Scores model.Scores
+}
+
+// Inspect returns every node's verdict, indexed by NodeID.
+func (c *Cluster) Inspect(shape *model.Shape) []Verdict {
+	verdicts := make([]Verdict, len(c.nodes))
+	var entrants []entrant
+	for id := range verdicts {
+		node := NodeID(id)
+		if verdicts[id].Refusals = c.Refusals(shape, node, nil); len(verdicts[id].Refusals) == 0 {
+			entrants = append(entrants, entrant{node: node, represents: 1})
+		}
+	}
+	v := c.view(shape)
+	v.scoreRelative(entrants)
+	for i := range entrants {
+		e := &entrants[i]
+		v.own.itemise(e.node, &e.scores)
+		e.scores[model.ScoreVolumes] = v.volumeScore(e.node)
+		verdicts[e.node].Scores = e.scores
+	}
+	return verdicts
+}
+
+// Emptiest returns the counted nodes in the domains that hold a hard spread rule's minimum down.
+func (c *Cluster) Emptiest(shape *model.Shape, rule *model.Spread) (nodes []NodeID) {
+	for _, check := range c.view(shape).peerChecks {
+		if spread, isSpread := check.(*hardSpread); isSpread && spread.rule == rule && spread.peers.floor != nil {
+			for node := range spread.peers.counted.all() {
+				if spread.peers.inDomainOf(node) == spread.peers.floor.least {
+					nodes = append(nodes, node)
+				}
+			}
+		}
+	}
+	return nodes
+}

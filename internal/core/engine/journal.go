@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// change is one undoable step: replicas added to or taken from a node, a claim
+// bound or unbound, or a node added, replaced or removed.
+type change struct {
+	node          NodeID
+	replicas      int32
+	footprint     *footprint
+	binding       *binding
+	before, after *model.Node
+}
+
+func (ch change) inverse() change {
+	ch.replicas, ch.before, ch.after = -ch.replicas, ch.after, ch.before
+	return ch
+}
+
+// journal records changes twice over: to undo them, and so that a view which
+// was not in use at the time can catch up.
+type journal struct {
+	undo []change
+	// touched holds the node of each recent change, rollbacks included. The
+	// first entry is change number forgotten.
+	touched   []NodeID
+	forgotten int
+}
+
+// A view that is further behind than this is built again instead.
+const touchedKept = 4096
+
+func (j *journal) version() int { return j.forgotten + len(j.touched) }
+
+func (j *journal) touch(node NodeID) {
+	if len(j.touched) == 2*touchedKept {
+		j.touched = append(j.touched[:0], j.touched[touchedKept:]...)
+		j.forgotten += touchedKept
+	}
+	j.touched = append(j.touched, node)
+}
+
+// since returns the nodes touched after a version, unless they are forgotten.
+func (j *journal) since(version int) ([]NodeID, bool) {
+	if version < j.forgotten {
+		return nil, false
+	}
+	return j.touched[version-j.forgotten:], true
+}
+
+// Mark is a state of the cluster that Rollback can return to.
+type Mark int
+
+// Mark names the present state.
+func (c *Cluster) Mark() Mark { return Mark(len(c.journal.undo)) }
+
+// Rollback undoes every change since the mark, at the cost of those changes alone.
+func (c *Cluster) Rollback(mark Mark) {
+	for i := len(c.journal.undo) - 1; i >= int(mark); i-- {
+		c.apply(c.journal.undo[i].inverse())
+	}
+	c.journal.undo = c.journal.undo[:mark]
+}
+
+// Settle makes the present state permanent. Earlier marks become invalid.
+func (c *Cluster) Settle() { c.journal.undo = c.journal.undo[:0] }
+
+func (c *Cluster) commit(ch change) {
+	c.journal.undo = append(c.journal.undo, ch)
+	c.apply(ch)
+}
+
+func (c *Cluster) apply(ch change) {
+	if ch.footprint != nil {
+		ch.footprint.add(c, ch.node, ch.replicas)
+		c.journal.touch(ch.node)
+		return
+	}
+	if ch.binding != nil {
+		c.storage.record(ch.binding, ch.replicas > 0)
+		return
+	}
+	c.changeNode(ch.node, ch.before, ch.after)
+}
+
+// Revisit runs a function in the state of an earlier mark, and then returns to the present.
+func (c *Cluster) Revisit(mark Mark, visit func()) {
+	since := slices.Clone(c.journal.undo[mark:])
+	c.Rollback(mark)
+	visit()
+	c.Rollback(mark)
+	for _, ch := range since {
+		c.commit(ch)
+	}
+}

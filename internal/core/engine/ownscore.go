@@ -1,0 +1,160 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// ownScorer gives the scores that depend on one node alone, so that they can be
+// kept until that node changes: fit, balance and images.
+type ownScorer struct {
+	profile *model.Profile
+	books   *ledger
+	images  []int32 // nil if all are 0
+
+	fit      []weightedRequest
+	balanced []request // empty if the replica requests none of them
+
+	// stock is set when both scores are over CPU and memory as by default. The
+	// four amounts below are then all that the replica contributes.
+	stock                   bool
+	scoredCPU, scoredMemory float64
+	cpu, memory             float64
+}
+
+type weightedRequest struct {
+	request
+	weight int64
+}
+
+var stockProfile = model.DefaultProfile()
+
+func newOwnScorer(v *view) ownScorer {
+	shape, profile, books := v.shape, v.shape.Profile, v.cluster.resources
+	s := ownScorer{
+		profile: profile, books: books, images: v.imageScores(),
+		scoredCPU: float64(shape.Scored.Of(model.CPU)), scoredMemory: float64(shape.Scored.Of(model.Memory)),
+		cpu: float64(shape.Requests.Of(model.CPU)), memory: float64(shape.Requests.Of(model.Memory)),
+		stock: profile.Strategy == stockProfile.Strategy &&
+			slices.Equal(profile.FitWeights, stockProfile.FitWeights) && slices.Equal(profile.Balanced, stockProfile.Balanced),
+	}
+	// Pod slots are never scored, nor an extended resource that is not requested.
+	scored := func(resource model.Resource, amount int64) bool {
+		return resource != model.Pods && (amount > 0 || resource.Standard())
+	}
+	for _, w := range profile.FitWeights {
+		if amount := shape.Scored.Of(w.Resource); scored(w.Resource, amount) {
+			s.fit = append(s.fit, weightedRequest{request{books.column(w.Resource), amount}, w.Value})
+		}
+	}
+	for _, resource := range profile.Balanced {
+		if amount := shape.Requests.Of(resource); scored(resource, amount) {
+			s.balanced = append(s.balanced, request{books.column(resource), amount})
+		}
+	}
+	if !slices.ContainsFunc(s.balanced, func(r request) bool { return r.amount > 0 }) {
+		s.balanced = nil
+	}
+	return s
+}
+
+// itemise writes the node's three weighted scores.
+func (s *ownScorer) itemise(node NodeID, scores *model.Scores) {
+	scores[model.ScoreFit] = s.profile.Weights[model.ScoreFit] * s.fitScore(node)
+	if len(s.balanced) > 0 {
+		scores[model.ScoreBalance] = s.profile.Weights[model.ScoreBalance] *
+			s.balanceScore(s.balance(node, false), s.balance(node, true))
+	}
+	if s.images != nil {
+		scores[model.ScoreImages] = int64(s.images[node])
+	}
+}
+
+func (s *ownScorer) fitScore(node NodeID) int64 {
+	var sum, weights int64
+	for _, r := range s.fit {
+		size := r.column.allocatable[node]
+		if size == 0 {
+			continue
+		}
+		used := size - r.column.free[node]
+		if r.column.held != nil {
+			used = r.column.held[node]
+		}
+		used += r.amount
+		score := min(used, size) * 100 / size
+		switch s.profile.Strategy {
+		case model.LeastAllocated:
+			score = max(size-used, 0) * 100 / size
+		case model.RequestedToCapacityRatio:
+			if score = onCurve(s.profile.Curve, score); score == 0 {
+				continue
+			}
+		}
+		sum, weights = sum+score*r.weight, weights+r.weight
+	}
+	switch {
+	case weights == 0:
+		return 0
+	case s.profile.Strategy == model.RequestedToCapacityRatio:
+		return int64(math.Round(float64(sum) / float64(weights)))
+	}
+	return sum / weights
+}
+
+func onCurve(curve []model.CurvePoint, use int64) int64 {
+	next := slices.IndexFunc(curve, func(p model.CurvePoint) bool { return use <= p.Use })
+	switch next {
+	case -1:
+		return curve[len(curve)-1].Score
+	case 0:
+		return curve[0].Score
+	}
+	from, to := curve[next-1], curve[next]
+	return from.Score + (to.Score-from.Score)*(use-from.Use)/(to.Use-from.Use)
+}
+
+// balance is 100 less the standard deviation of the reserved percentages. The
+// order of the floating-point steps is part of the result.
+func (s *ownScorer) balance(node NodeID, withReplica bool) int64 {
+	fractions := make([]float64, 0, 8)
+	var sum float64
+	for _, r := range s.balanced {
+		size := r.column.allocatable[node]
+		if size == 0 {
+			continue
+		}
+		used := size - r.column.free[node]
+		if withReplica {
+			used += r.amount
+		}
+		fractions = append(fractions, fraction(used, size))
+		sum += fraction(used, size)
+	}
+	switch len(fractions) {
+	case 0, 1:
+		return 100
+	case 2:
+		return pairBalance(fractions[0], fractions[1])
+	}
+	n := float64(len(fractions))
+	var squares float64
+	for _, f := range fractions {
+		squares += float64((f - sum/n) * (f - sum/n))
+	}
+	return int64((1 - math.Sqrt(squares/n)) * 100)
+}
+
+func fraction(used, size int64) float64 { return float64(min(used, size)) / float64(size) }
+
+func pairBalance(a, b float64) int64 { return int64((1 - math.Abs((a-b)/2)) * 100) }
+
+// balanceScore is by default that of the change in balance: 75 for none, and 50 to 100 in all.
+func (s *ownScorer) balanceScore(before, after int64) int64 {
+	if s.profile.BalanceAfter {
+		return after
+	}
+	return 50 + (50+after-before)>>1
+}

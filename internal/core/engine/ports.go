@@ -1,0 +1,50 @@
+package engine
+
+import "github.com/berth-scheduler/berth/internal/core/model"
+
+// portKey names the holders of a port on one address, or on any at all.
+type portKey struct {
+	protocol   string
+	port       int32
+	ip         string
+	anyAddress bool
+}
+
+func (c *Cluster) portHolders(k portKey) *tally {
+	holders := c.ports[k]
+	if holders == nil {
+		holders = &tally{}
+		c.ports[k] = holders
+	}
+	return holders
+}
+
+func (c *Cluster) heldPorts(shape *model.Shape) []*tally {
+	var held []*tally
+	for _, p := range shape.Ports {
+		held = append(held,
+			c.portHolders(portKey{protocol: p.Protocol, port: p.Port, ip: p.IP}),
+			c.portHolders(portKey{protocol: p.Protocol, port: p.Port, anyAddress: true}))
+	}
+	return held
+}
+
+func (v *view) compilePorts() {
+	kind := model.RuleHostPort
+	if v.shape.Batch != nil {
+		kind = model.RulePublishedPort
+	}
+	for i := range v.shape.Ports {
+		p := &v.shape.Ports[i]
+		rivals := []portKey{{protocol: p.Protocol, port: p.Port, anyAddress: true}}
+		if p.IP != "" {
+			rivals = []portKey{{protocol: p.Protocol, port: p.Port, ip: p.IP}, {protocol: p.Protocol, port: p.Port}}
+		}
+		for _, rival := range rivals {
+			v.peerChecks = append(v.peerChecks, &exclusion{
+				rivals:  v.count(v.cluster.portHolders(rival), model.NodeName),
+				refusal: model.Refusal{Kind: kind, Port: p, Source: p.Source},
+			})
+		}
+	}
+}

@@ -1,0 +1,222 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// spreadScope is the nodes whose replicas one spread rule counts.
+type spreadScope struct {
+	nodes        nodeSet
+	domains      int32
+	honorsTaints bool
+}
+
+// spreadScope returns the nodes that pass the rule's policies and have the
+// labels of all the shape's rules of the same strength.
+func (v *view) spreadScope(rule *model.Spread) *spreadScope {
+	var required []string
+	for _, other := range v.shape.Spread {
+		if other.Hard == rule.Hard && !other.KeyOptional {
+			required = append(required, other.Key)
+		}
+	}
+	k := make(key, 0, 128).text(rule.Key).flag(rule.HonorAffinity).flag(rule.HonorTaints).texts(required)
+	if known := v.layout.scopes[string(k)]; known != nil {
+		return known
+	}
+	index := v.cluster.index
+	scope := &spreadScope{nodes: allNodes(len(index.nodes)), honorsTaints: rule.HonorTaints}
+	for _, name := range required {
+		scope.nodes.intersect(index.topology(model.Label(name)).labelled)
+	}
+	if rule.HonorAffinity {
+		scope.nodes.intersect(v.layout.selected)
+	}
+	if rule.HonorTaints {
+		scope.nodes.intersect(v.layout.untainted)
+	}
+	t := index.topology(model.Label(rule.Key))
+	seen := make([]bool, len(t.values))
+	for node := range scope.nodes.all() {
+		if domain := t.domainOf[node]; !seen[domain] {
+			seen[domain] = true
+			scope.domains++
+		}
+	}
+	v.layout.scopes[string(k)] = scope
+	return scope
+}
+
+func (v *view) compileSpread() {
+	for i := range v.shape.Spread {
+		rule := &v.shape.Spread[i]
+		if !rule.Hard && v.shape.Profile.Weights[model.ScoreSpread] == 0 {
+			continue
+		}
+		scope := v.spreadScope(rule)
+		peers := v.count(&v.cluster.census.query(rule.Peers, false).placed, model.Label(rule.Key))
+		peers.counted = scope.nodes
+		if !rule.Hard {
+			soft := softSpread{rule: rule, peers: peers, byNode: rule.Key == model.HostnameLabel}
+			peers.splitsCohorts = peers.splitsCohorts || soft.byNode
+			v.softSpread = append(v.softSpread, soft)
+			continue
+		}
+		if scope.domains >= max(rule.MinDomains, 1) {
+			peers.floor = newFloor(scope.domains)
+		}
+		v.peerChecks = append(v.peerChecks, &hardSpread{
+			rule: rule, peers: peers, domains: scope.domains, alone: v.shape.Binding == model.Pinned && rule.HonorAffinity,
+		})
+	}
+}
+
+// hardSpread refuses a node whose domain is too far ahead of the emptiest.
+type hardSpread struct {
+	rule    *model.Spread
+	peers   *counter
+	domains int32
+	// alone is set when the replica's pin leaves its own node as the only one counted.
+	alone bool
+}
+
+func (s *hardSpread) counts(node NodeID) (here, least int32) {
+	switch {
+	case s.alone:
+		if s.peers.counted.has(node) {
+			here = s.peers.byNode[node]
+		}
+		if s.rule.MinDomains <= 1 {
+			least = here
+		}
+		return here, least
+	case s.peers.floor != nil:
+		least = s.peers.floor.least
+	}
+	return s.peers.inDomainOf(node), least
+}
+
+func (s *hardSpread) refuses(node NodeID) bool {
+	here, least := s.counts(node)
+	return s.exceeds(node, here-least)
+}
+
+// exceeds reports whether the rule refuses a node whose domain is so far ahead of the emptiest.
+func (s *hardSpread) exceeds(node NodeID, ahead int32) bool {
+	if s.rule.CountsSelf {
+		ahead++
+	}
+	return ahead > s.rule.MaxSkew || !s.peers.topology.labelled.has(node)
+}
+
+func (s *hardSpread) explain(node NodeID) model.Refusal {
+	here, least := s.counts(node)
+	return model.Refusal{
+		Kind: model.RuleSpread, Spread: s.rule, Source: s.rule.Source,
+		MissingKey: !s.peers.topology.labelled.has(node), Have: int64(here), Least: int64(least),
+	}
+}
+
+// softSpread favours nodes whose domain holds few peers.
+type softSpread struct {
+	rule  *model.Spread
+	peers *counter
+	// byNode treats each node as a domain, even where two share a hostname.
+	byNode bool
+
+	// weight is ln(domains + 2), kept from the last time that it was needed.
+	domains int32
+	weight  float64
+}
+
+// scoreSpread ranks entrants by how crowded their domains are. Those that lack a
+// label which a rule requires score 0 and take no part in the others' scores.
+func (v *view) scoreSpread(entrants []entrant) {
+	if len(v.softSpread) == 0 {
+		return
+	}
+	for i := range entrants {
+		e := &entrants[i]
+		e.unlabelled = slices.ContainsFunc(v.softSpread, func(s softSpread) bool {
+			return !s.rule.KeyOptional && !s.peers.topology.labelled.has(e.node)
+		})
+	}
+	for i := range v.softSpread {
+		s := &v.softSpread[i]
+		if domains := v.domainsAmong(s, entrants); domains != s.domains {
+			s.domains, s.weight = domains, math.Log(float64(domains+2))
+		}
+	}
+	least, most := int64(math.MaxInt64), int64(0)
+	for i := range entrants {
+		if e := &entrants[i]; !e.unlabelled {
+			e.raw = v.crowding(e.node)
+			least, most = min(least, e.raw), max(most, e.raw)
+		}
+	}
+	weight := v.shape.Profile.Weights[model.ScoreSpread]
+	for i := range entrants {
+		switch e := &entrants[i]; {
+		case e.unlabelled:
+		case most == 0:
+			e.scores[model.ScoreSpread] = weight * 100
+		default:
+			e.scores[model.ScoreSpread] = weight * (100 * (most + least - e.raw) / most)
+		}
+	}
+}
+
+func (v *view) domainsAmong(s *softSpread, entrants []entrant) int32 {
+	t, domains := s.peers.topology, int32(0)
+	seen := v.contest.seen.reset(len(t.values))
+	for i := range entrants {
+		switch e := &entrants[i]; {
+		case e.unlabelled:
+		case s.byNode || t.solitary && t.labelled.has(e.node):
+			domains += e.represents
+		case seen.first(t.domainOf[e.node]):
+			domains++
+		}
+	}
+	return domains
+}
+
+func (v *view) crowding(node NodeID) int64 {
+	var sum float64
+	for i := range v.softSpread {
+		s := &v.softSpread[i]
+		if !s.peers.topology.labelled.has(node) {
+			continue
+		}
+		count := s.peers.inDomainOf(node)
+		if s.byNode {
+			count = s.peers.byNode[node]
+		}
+		// The outer conversion forbids a fused multiply-add, which rounds differently.
+		sum += float64(float64(count)*s.weight) + float64(s.rule.MaxSkew-1)
+	}
+	return int64(math.Round(sum))
+}
+
+// visited is a set of small numbers that can be emptied in constant time.
+type visited struct {
+	round  uint64
+	seenIn []uint64
+}
+
+func (s *visited) reset(size int) *visited {
+	if size > len(s.seenIn) {
+		s.seenIn = make([]uint64, size)
+	}
+	s.round++
+	return s
+}
+
+func (s *visited) first(n int32) bool {
+	first := s.seenIn[n] != s.round
+	s.seenIn[n] = s.round
+	return first
+}

@@ -1,0 +1,121 @@
+package engine
+
+import "github.com/berth-scheduler/berth/internal/core/model"
+
+// storage is which claims have been bound by placements, and where volumes are in use.
+type storage struct {
+	bindings map[*model.Claim]*binding
+	taken    map[*model.Volume]bool
+	// version changes with each binding, which can change any node's verdict.
+	version int
+
+	users    map[claimName]*tally // of exclusive claims
+	mounts   map[mount]int32
+	attached map[nodeDriver]int // distinct volumes
+}
+
+// binding ties a claim to an existing volume or, with none, to a new one made for a node.
+type binding struct {
+	claim  *model.Claim
+	volume *model.Volume
+	node   *model.Node
+}
+
+// claimName is the same for every version of a claim that changes while it is in use.
+type claimName struct{ namespace, name string }
+
+type nodeDriver struct {
+	node   NodeID
+	driver string
+}
+
+type mount struct {
+	nodeDriver
+	handle string
+}
+
+func newStorage() *storage {
+	return &storage{
+		bindings: map[*model.Claim]*binding{}, taken: map[*model.Volume]bool{},
+		users: map[claimName]*tally{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
+	}
+}
+
+func (s *storage) record(b *binding, bound bool) {
+	s.version++
+	if b.volume != nil {
+		s.taken[b.volume] = bound
+	}
+	if delete(s.bindings, b.claim); bound && !b.claim.PerReplica {
+		s.bindings[b.claim] = b
+	}
+}
+
+func (s *storage) usersOf(namespace string, claim *model.Claim) *tally {
+	name := claimName{namespace, claim.Name}
+	if s.users[name] == nil {
+		s.users[name] = &tally{}
+	}
+	return s.users[name]
+}
+
+func (s *storage) mount(namespace string, claim *model.Claim, node NodeID, replicas int32) {
+	if claim.Exclusive {
+		s.usersOf(namespace, claim).add(node, replicas)
+	}
+	if claim.Driver == "" {
+		return
+	}
+	m := mount{nodeDriver{node, claim.Driver}, claim.Handle}
+	before := s.mounts[m]
+	s.mounts[m] += replicas
+	if claim.PerReplica || before == 0 || s.mounts[m] == 0 {
+		s.attached[m.nodeDriver] += int(replicas)
+	}
+}
+
+// Bind gives each of the shape's unbound claims the volume that it would get on a
+// node where the shape fits. A binding outlasts the replica that caused it.
+func (c *Cluster) Bind(shape *model.Shape, node NodeID) {
+	if len(shape.Claims) == 0 {
+		return
+	}
+	for _, b := range c.view(shape).match(node) {
+		// Nothing later depends on a new volume that only this replica has.
+		if b.volume != nil || !b.claim.PerReplica {
+			c.commit(change{binding: &b, replicas: 1})
+		}
+	}
+}
+
+// VolumeMatch is what an unbound claim would get. With no Volume, one would be made for it.
+type VolumeMatch struct {
+	Claim  *model.Claim
+	Volume *model.Volume
+}
+
+// Volumes returns what Bind would do, and changes nothing.
+func (c *Cluster) Volumes(shape *model.Shape, node NodeID) (matches []VolumeMatch) {
+	for _, b := range c.view(shape).match(node) {
+		matches = append(matches, VolumeMatch{b.claim, b.volume})
+	}
+	return matches
+}
+
+// volumesByNode returns, for each node, the choices that it can reach.
+func (x *nodeIndex) volumesByNode(choices *model.VolumeChoices) [][]*model.Volume {
+	byNode := x.volumes[choices]
+	if byNode == nil {
+		byNode = make([][]*model.Volume, len(x.nodes))
+		for _, volume := range choices.Volumes {
+			for node := range x.admitted(&volume.Reach).all() {
+				byNode[node] = append(byNode[node], volume)
+			}
+		}
+		if x.volumes == nil || len(x.volumes) == layoutsKept {
+			x.volumes = map[*model.VolumeChoices][][]*model.Volume{}
+		}
+		x.volumes[choices] = byNode
+	}
+	return byNode
+}

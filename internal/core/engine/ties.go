@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// standing orders nodes by score and then by lot: the score is in the upper 32
+// bits and the lot in the lower. It is never 0, and the lot identifies the node.
+type standing uint64
+
+func (s standing) plus(score int64) standing { return s + standing(score)<<32 }
+
+// tieBreaker holds the lots that decide between nodes with equal scores.
+type tieBreaker struct {
+	lotOf  []uint32 // by node
+	nodeOf []NodeID // by lot
+	seed   uint32
+}
+
+func newTieBreaker(nodes int, random *rand.Rand) tieBreaker {
+	t := tieBreaker{lotOf: make([]uint32, nodes), nodeOf: make([]NodeID, nodes), seed: random.Uint32()}
+	for node, lot := range random.Perm(nodes) {
+		t.lotOf[node], t.nodeOf[lot] = uint32(lot), NodeID(node)
+	}
+	return t
+}
+
+// salt reorders the lots for one shape, so that ties in one workload say nothing
+// about ties in the next. It depends on the shape alone, not on what is cached.
+func (t *tieBreaker) salt(shape *model.Shape) uint32 {
+	salt := t.seed
+	for name, value := range shape.Labels {
+		if !shape.HiddenRevision || !model.IsRevisionLabel(name) {
+			salt += mix(mix(t.seed, name), value)
+		}
+	}
+	return mix(salt, shape.Namespace)
+}
+
+func mix(hash uint32, text string) uint32 {
+	const golden = 0x9e3779b1
+	for i := range len(text) {
+		hash = bits.RotateLeft32((hash^uint32(text[i]))*golden, 13)
+	}
+	return hash
+}
+
+func (t *tieBreaker) node(s standing, salt uint32) NodeID { return t.nodeOf[uint32(s)^salt] }

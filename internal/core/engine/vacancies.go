@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// Vacancies returns a number n, of at most enough, such that a replica is sure to find a node
+// after changes to fewer than n nodes. A change is a node's death, or the arrival of a replica
+// whose own shape has vacancies. A shape has none if one change can close many nodes to it.
+//
+// One hard spread over domains of many nodes is allowed for. It always lets a replica into
+// the emptiest domain, so n is then the count in the domain that has fewest vacancies.
+func (c *Cluster) Vacancies(shape *model.Shape, enough int) int {
+	reachesFurther := func(rule model.PeerRule) bool { return !c.index.topology(model.Label(rule.Key)).solitary }
+	if shape.Blocked != nil || len(shape.Claims) > 0 || len(shape.Affinity) > 0 || slices.ContainsFunc(shape.AntiAffinity, reachesFurther) {
+		return 0
+	}
+	v := c.view(shape)
+	var wide *hardSpread
+	for _, check := range v.peerChecks {
+		if s, isSpread := check.(*hardSpread); isSpread && !s.peers.topology.solitary {
+			if wide != nil || s.peers.floor == nil || s.rule.MaxSkew < 1 {
+				return 0
+			}
+			wide = s
+		}
+	}
+	domains, domainOf, candidates := 1, func(NodeID) int32 { return 0 }, v.layout.eligible
+	if wide != nil {
+		domains, domainOf = int(wide.domains), func(node NodeID) int32 { return wide.peers.topology.domainOf[node] }
+		candidates = slices.Clone(candidates)
+		candidates.intersect(wide.peers.counted)
+	}
+	found, filled := map[int32]int{}, 0
+	for node := range candidates.all() {
+		if !v.hasRoom(node) || !v.staysOpen(node, wide) {
+			continue
+		}
+		domain := domainOf(node)
+		if found[domain]++; found[domain] == enough {
+			if filled++; filled == domains {
+				break
+			}
+		}
+	}
+	if len(found) < domains {
+		return 0
+	}
+	return min(enough, slices.Min(slices.Collect(maps.Values(found))))
+}
+
+// staysOpen reports whether every check but one passes a node, however empty other nodes become.
+func (v *view) staysOpen(node NodeID, but *hardSpread) bool {
+	return !slices.ContainsFunc(v.peerChecks, func(check peerCheck) bool {
+		if s, isSpread := check.(*hardSpread); isSpread {
+			return s != but && s.exceeds(node, s.peers.inDomainOf(node))
+		}
+		return check.refuses(node)
+	})
+}

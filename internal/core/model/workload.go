@@ -1,0 +1,362 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// Scenario is a cluster together with what is meant to run on it.
+type Scenario struct {
+	Nodes     []*Node
+	Workloads []*Workload
+	Quotas    []Quota
+	Budgets   []Budget
+	Pools     []Pool
+	// Described names the pools that come from NodePools.
+	Described []string
+	// DeathTaints are what a node gets when it dies.
+	DeathTaints []Taint
+	Words       Vocabulary
+	// Keys are the node labels that name a zone, a tenant and so on.
+	Keys LabelKeys
+	// Policy is nil if there is none. Its rules are in the shapes already.
+	Policy *Policy
+	// Notes are what reading the inputs has to say beside the answer.
+	Notes []note.Note
+	// Refused are the objects in the files, other than workloads, that the cluster would not take.
+	Refused []RefusedObject
+	// NodeAutoscalers may add nodes that the inputs do not describe.
+	NodeAutoscalers []NodeAutoscaler
+	// ListsNodes is set if the inputs hold all of a cluster's nodes, so that any other has been deleted.
+	ListsNodes bool
+	// ReadAt is when a live cluster was read, in Unix seconds, and 0 for any other input.
+	ReadAt int64
+	// Sampled is set when the real scheduler would score only some of the nodes.
+	Sampled bool
+	// MayHang is set when the real scheduler is a Swarm that can loop for ever on a spread.
+	MayHang bool
+	// Excess is set if the inputs passed a limit, so that the scenario is incomplete and cannot be planned.
+	Excess error
+}
+
+// MaxReplicas bounds one workload's replica count.
+const MaxReplicas = 1_000_000
+
+// Mode is how a workload's controller decides which replicas should exist.
+type Mode uint8
+
+const (
+	// Listed workloads have just the replicas that the inputs list.
+	Listed Mode = iota
+	// Replicated workloads keep Desired interchangeable replicas.
+	Replicated
+	// Numbered workloads keep one replica for each of Desired ordinals.
+	Numbered
+	// PerNode workloads keep one replica on each node that suits them.
+	PerNode
+)
+
+// Recovery is what a workload's controller does about a replica on a dead node.
+type Recovery uint8
+
+const (
+	// Replaces makes another once the replica has been evicted.
+	Replaces Recovery = iota
+	// WaitsForNode makes another only when the replica is known to have stopped.
+	WaitsForNode
+	// Abandons makes none: nothing owns the replica.
+	Abandons
+)
+
+// Workload is a top-level owner of replicas, or one replica that has no owner.
+type Workload struct {
+	Kind, Namespace, Name string
+	Source                Source
+	// Intended workloads come from the files to be applied, not from the cluster.
+	Intended bool
+	// Removed workloads are gone but for replicas that have yet to end, and are not reported.
+	Removed bool
+
+	Mode    Mode
+	Desired int
+	// FirstOrdinal is where a Numbered workload starts to count.
+	FirstOrdinal int
+	// InOrder holds each replica back until those before it have a node.
+	InOrder bool
+	// Eligible says which nodes suit a PerNode workload.
+	Eligible Eligibility
+
+	Rollout Rollout
+	// Revisions are a Deployment's sets that have or want replicas, oldest first.
+	Revisions []Revision
+	Recovery  Recovery
+	// Possible is nil unless the deploy may start a rollout that the plan does not show.
+	Possible *PossibleRollout
+	// Earlier is nil unless the inputs show a revision that differs from this one.
+	Earlier *Earlier
+	// Rescale is set if a stack gives a running service another count of replicas.
+	Rescale *Rescale
+
+	// Template makes new replicas, except for the ordinals in ByOrdinal.
+	Template  *Template
+	ByOrdinal map[int]*Template
+	// Replicas are those that the inputs list one by one.
+	Replicas []Replica
+	// Volumes are the local ones that its replicas mount, less those that are disposable.
+	Volumes []LocalVolume
+	// Bound is nil unless its replicas have data in bind mounts.
+	Bound *BoundData
+	// Vacated are the slots whose last replica has ended, and that nothing fills again.
+	Vacated []VacatedSlot
+	// Failures are those on record, of these replicas and of ones that have gone.
+	Failures []Failure
+	// Refused is set while the cluster reports that it refuses new replicas. It is Template with that as its Rejection.
+	Refused *Template
+	// Apart holds the workloads that its placement block keeps it from.
+	Apart []Separation
+	// PolicyFaults hold for each of its replicas, whichever node that has.
+	PolicyFaults []Fault
+	// Halt is nil unless its controller has stopped making replicas.
+	Halt *Halt
+	// SuddenScaleDown is nil unless applying its file lowers its count by the way.
+	SuddenScaleDown *SuddenScaleDown
+	// Rescaled is set if an autoscaler in the files changes its count, whether or not it is in them itself.
+	Rescaled bool
+}
+
+// Halt is why a controller makes no more replicas.
+type Halt struct {
+	// State is a word or two, and Cause a sentence.
+	State, Cause string
+	// Routine is set if it needs nobody's attention.
+	Routine bool
+}
+
+// VacatedSlot is a Swarm service's slot that its restart policy leaves empty.
+type VacatedSlot struct {
+	Ordinal int
+	// Node is where its last replica was.
+	Node   string
+	Ending Ending
+	// Policy is the setting that keeps it empty, as a stack file writes it.
+	Policy string
+	// Command fills it again.
+	Command string
+	// Outdated slots are filled when the rollout reaches them.
+	Outdated bool
+}
+
+// Ending is how a slot's last replica ended.
+type Ending uint8
+
+// The endings.
+const (
+	Failed Ending = iota
+	Completed
+	LostItsNode
+)
+
+// Eligibility is how a PerNode workload's controller picks its nodes.
+type Eligibility struct {
+	Rules []NodeRule
+	// ForNew rules keep new replicas off a node, but remove none.
+	ForNew      []NodeRule
+	Tolerations Tolerations
+}
+
+// Judge says whether a node should get a replica, and whether it may keep one.
+func (e *Eligibility) Judge(node *Node) (gets, keeps bool) {
+	for i := range e.Rules {
+		if !e.Rules[i].Admits(node) {
+			return false, false
+		}
+	}
+	gets = node.Meets(e.ForNew)
+	gets = gets && (!node.Cordoned || e.Tolerations.Tolerate(CordonTaint))
+	for _, taint := range node.Taints {
+		switch {
+		case taint.Effect == PreferNoSchedule || e.Tolerations.Tolerate(taint):
+		case taint.Effect == NoExecute:
+			return false, false
+		default:
+			gets = false
+		}
+	}
+	return gets, true
+}
+
+// String names a workload in a message.
+func (w *Workload) String() string {
+	if w.Namespace == "" {
+		return w.Kind + " " + w.Name
+	}
+	return w.Kind + " " + w.Namespace + "/" + w.Name
+}
+
+// Subject names a workload in a note.
+func (w *Workload) Subject() note.Subject {
+	return note.Subject{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
+}
+
+// Active counts the listed replicas that are not on their way out.
+func (w *Workload) Active() (count int) {
+	for _, replica := range w.Replicas {
+		if !replica.Template.Shape.Terminating {
+			count++
+		}
+	}
+	return count
+}
+
+// Outdated counts the active replicas that a rollout has yet to replace.
+func (w *Workload) Outdated() (count int) {
+	for _, replica := range w.Replicas {
+		if replica.Outdated && !replica.Template.Shape.Terminating {
+			count++
+		}
+	}
+	return count
+}
+
+// RollsOut reports whether there is an old revision to replace.
+func (w *Workload) RollsOut() bool { return w.Outdated() > 0 || w.WantsOldRevision() }
+
+// WantsOldRevision reports whether a revision other than the current one is still meant to have replicas.
+func (w *Workload) WantsOldRevision() bool {
+	return slices.ContainsFunc(w.Revisions, func(set Revision) bool { return !set.Current && set.Target > 0 })
+}
+
+// CurrentRevision is the position in Revisions of the one that Template makes, or the
+// one past the end if the cluster does not have it yet.
+func (w *Workload) CurrentRevision() int {
+	if at := slices.IndexFunc(w.Revisions, func(set Revision) bool { return set.Current }); at >= 0 {
+		return at
+	}
+	return len(w.Revisions)
+}
+
+// TemplateFor returns the template that makes the replica with this ordinal.
+func (w *Workload) TemplateFor(ordinal int) *Template {
+	if own := w.ByOrdinal[ordinal]; own != nil {
+		return own
+	}
+	return w.Template
+}
+
+// Template is a kind of replica as it stands after admission.
+type Template struct {
+	Shape *Shape
+	// Rejection, if set, is why no such replica can be created.
+	Rejection string
+	// RejectedWhole is set if the workload itself is refused, and so changes nothing.
+	RejectedWhole bool
+	RefusedBy     Refuser
+	// RefusedAt is the field at fault, where one is.
+	RefusedAt Source
+	// MissingAccount is the ServiceAccount for want of which it is refused.
+	MissingAccount string
+	Charges        []Charge
+	QoS            string
+	Containers     []Container
+	Alterations    []string
+	// RoutineAlterations happen to nearly every replica, or only spell out what was asked for.
+	RoutineAlterations []string
+	// Overhead is the part of the requests that its runtime takes.
+	Overhead Resources
+	// SetByInit names, for a resource, the init container that needs more than all the others.
+	SetByInit map[Resource]string
+	// Uncompiled is set if a file's placement block or the policy gives it rules that its scheduler would not follow.
+	Uncompiled bool
+	// Nominated is the node that the scheduler has promised to the waiting replicas that are listed with this template.
+	Nominated string
+	// Notes are reported only if such a replica has to be placed. Their messages call the workload "it".
+	Notes []note.Note
+	// Fault is set if no such replica can run, whichever node it gets.
+	Fault *Fault
+}
+
+// OwnContainers returns those that are not injected.
+func (t *Template) OwnContainers() []Container {
+	return slices.DeleteFunc(slices.Clone(t.Containers), func(c Container) bool { return c.Injected })
+}
+
+// Refuser is what stands behind a template's rejection.
+type Refuser uint8
+
+// The refusers. ByValidation covers all that the others do not.
+const (
+	ByValidation Refuser = iota
+	ByLimitRange
+	ByQuota
+	ByPodSecurity
+	ByAccount
+	// ByCluster is a refusal that the cluster reports, for a cause that berth does not see.
+	ByCluster
+)
+
+// Container is one container's requests and limits.
+type Container struct {
+	Name             string
+	Requests, Limits []Quantity
+	// Init is set if it runs to completion before the others start.
+	Init bool
+	// Injected is set if a webhook adds it, so that it is in no manifest.
+	Injected bool
+}
+
+// Quantity is an amount as a manifest would write it, with nothing rounded.
+type Quantity struct {
+	Resource Resource
+	Text     string
+}
+
+// Replica is one pod or task that the inputs list.
+type Replica struct {
+	Name     string
+	Template *Template
+	// Node is empty while the replica has none. Pin is the only node it may get.
+	Node, Pin string
+	Ordinal   int
+	// New replicas are yet to be created, so admission can still refuse them.
+	New bool
+	// Outdated replicas belong to an earlier revision of their workload.
+	Outdated bool
+	// Revision is the position in Workload.Revisions, where there are any.
+	Revision int
+	// Evicted replicas go before anything else happens, as when their node no longer meets their rules.
+	Evicted bool
+	// Unready replicas have a node but are failing, and are taken to stay so.
+	Unready bool
+	// Inherited replicas are older than the rollout under way, which does not wait for them to start.
+	Inherited bool
+	// Starting replicas are not ready yet, and are taken to become so.
+	Starting bool
+	// Fault is what the cluster reports to be keeping the replica from running.
+	Fault *Fault
+	// DeletionCost and then Created, in Unix seconds, order a scale-down.
+	DeletionCost int32
+	Created      int64
+	// Started, in Unix seconds, orders the victims of a preemption. It is 0 if unknown.
+	Started int64
+}
+
+// Quota caps what the replicas that are charged to it may add up to.
+type Quota struct {
+	Namespace, Name string
+	Limits          []QuotaLimit
+	Source          Source
+}
+
+// QuotaLimit is one capped figure of a quota, in the units of Resource.
+type QuotaLimit struct {
+	Name       string
+	Resource   Resource
+	Hard, Used int64
+}
+
+// Charge is what one replica takes from one quota.
+type Charge struct {
+	Quota   int     // index in Scenario.Quotas
+	Amounts []int64 // one for each of the quota's limits
+}

@@ -1,0 +1,60 @@
+package sim
+
+import (
+	"math"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// leastOverfilled chooses for a replica whose requests are only advice: a node with
+// room if there is one, and else the one that it overfills least.
+func (t *trial) leastOverfilled(shape *model.Shape) (engine.NodeID, bool) {
+	if node, found := t.cluster.Choose(shape.Strict); found {
+		return node, true
+	}
+	t.shapeChanges++
+	best, lowest := noNode, math.Inf(1)
+	for id, node := range t.cluster.Nodes() {
+		fill := 0.0
+		for _, request := range shape.Requests {
+			if request.Resource != model.Pods && request.Value > 0 {
+				requested := float64(t.cluster.Requested(engine.NodeID(id), request.Resource)) + float64(request.Value)
+				fill = max(fill, requested/float64(max(node.Allocatable.Of(request.Resource), 1)))
+			}
+		}
+		if fill < lowest && t.cluster.Fits(shape, engine.NodeID(id)) {
+			best, lowest = engine.NodeID(id), fill
+		}
+	}
+	return best, best != noNode
+}
+
+// Overcommit is a node that has promised more of a resource than it has.
+type Overcommit struct {
+	Node                   *model.Node
+	Resource               model.Resource
+	Requested, Allocatable int64
+}
+
+// Overcommits lists what advisory capacity has let the plan overfill.
+func (r *Result) Overcommits() (all []Overcommit) {
+	if policy := r.Scenario().Policy; policy == nil || !policy.Advisory {
+		return nil
+	}
+	var resources model.Resources
+	for _, o := range r.Outcomes {
+		if template := o.Template(); template != nil {
+			resources = resources.Union(template.Shape.Requests)
+		}
+	}
+	for id, node := range r.Cluster.Nodes() {
+		for _, amount := range resources.Union(node.Allocatable) {
+			requested, size := r.Cluster.Requested(engine.NodeID(id), amount.Resource), node.Allocatable.Of(amount.Resource)
+			if requested > size {
+				all = append(all, Overcommit{node, amount.Resource, requested, size})
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,210 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// counted keeps a number of interchangeable replicas, as a ReplicaSet or a Job
+// does, and shifts that number between revisions, as a Deployment does.
+type counted struct {
+	*run
+	// sets are by revision, oldest first. The current one may not exist yet.
+	sets    []model.Revision
+	current int
+	exists  bool
+	// unborn are listed replicas of the current revision that are yet to be created.
+	unborn []*replica
+
+	surge, unavailable int
+}
+
+func newCounted(r *run, unborn []*replica) *counted {
+	w := r.workload
+	c := &counted{run: r, unborn: unborn, sets: slices.Clone(w.Revisions), current: w.CurrentRevision()}
+	if c.exists = c.current < len(c.sets); !c.exists {
+		c.sets = append(c.sets, model.Revision{Current: true})
+	}
+	c.sets[c.current].Template = w.Template
+	if w.Rollout.Strategy == model.Rolling {
+		c.surge, c.unavailable = w.Rollout.Surge.Up(w.Desired), w.Rollout.Unavailable.Down(w.Desired)
+		if c.surge == 0 {
+			c.unavailable = max(c.unavailable, 1)
+		}
+		c.unavailable = min(c.unavailable, w.Desired)
+	}
+	if w.Rollout.Paused || slices.ContainsFunc(c.sets, func(set model.Revision) bool { return set.Target > 0 && set.SizedFor != w.Desired }) {
+		c.scale()
+	}
+	return c
+}
+
+func (c *counted) targetSum() (sum int) {
+	for _, set := range c.sets {
+		sum += set.Target
+	}
+	return sum
+}
+
+// scale follows a change in the desired count. It comes before any rollout, so
+// changing the count and the template together first scales the old revision.
+func (c *counted) scale() {
+	desired := c.workload.Desired
+	var active []*model.Revision
+	for i := range c.sets {
+		if c.sets[i].Target > 0 {
+			active = append(active, &c.sets[i])
+		}
+	}
+	switch {
+	case len(active) == 1:
+		active[0].Target = desired
+	case len(active) == 0 && c.exists:
+		c.sets[c.current].Target = desired
+	case len(active) > 1 && c.workload.Rollout.Strategy == model.Rolling:
+		room := desired + c.surge
+		if desired == 0 {
+			room = 0
+		}
+		scaleInProportion(active, room, room-c.targetSum())
+	}
+}
+
+func scaleInProportion(sets []*model.Revision, room, change int) {
+	if change > 0 {
+		slices.Reverse(sets) // among equals, the newer grows first and the older shrinks first
+	}
+	slices.SortStableFunc(sets, func(a, b *model.Revision) int { return cmp.Compare(b.Target, a.Target) })
+	left := change
+	for _, set := range sets {
+		if left == 0 || set.SizedWithin == 0 {
+			continue
+		}
+		share := int(math.Round(float64(set.Target*room)/float64(set.SizedWithin))) - set.Target
+		if change > 0 {
+			share = min(share, left)
+		} else {
+			share = max(share, left)
+		}
+		set.Target, left = set.Target+share, left-share
+	}
+	sets[0].Target = max(0, sets[0].Target+left)
+}
+
+func (c *counted) reconcile() {
+	before := slices.Clone(c.sets)
+	switch rollout := c.workload.Rollout; {
+	case rollout.Paused:
+	case rollout.Strategy == model.Rolling:
+		c.roll()
+	default:
+		c.recreate()
+	}
+	c.acted = c.acted || !slices.Equal(before, c.sets)
+	c.unborn = c.createEach(c.unborn)
+	for revision := range c.sets {
+		c.resize(revision)
+	}
+}
+
+func (c *counted) recreate() {
+	if c.rollout.underWay {
+		c.awaitLeavers()
+	}
+	for i := range c.sets {
+		if i != c.current && c.lacking(i) > 0 {
+			c.resize(i) // an old set that was just scaled up grows before it goes
+		}
+		c.sets[i].Target = 0
+	}
+	for _, rep := range c.members {
+		if c.total.alive > c.byRevision[c.current].alive && rep.alive() && int(rep.revision) != c.current && !rep.stranded {
+			c.deleteAndWait(rep)
+		}
+	}
+	c.sets[c.current].Target = c.workload.Desired
+}
+
+// roll takes one step of a rolling update: up if the surge allows, else down.
+func (c *counted) roll() {
+	desired, current := c.workload.Desired, &c.sets[c.current]
+	if grown := min(desired, current.Target+max(0, desired+c.surge-c.targetSum())); grown != current.Target {
+		current.Target = grown
+		return
+	}
+	// A new replica that is not ready uses up the allowance just as a deleted old one does.
+	mustStay := desired - c.unavailable
+	spare := c.targetSum() - mustStay - max(0, current.Target-c.byRevision[c.current].ready)
+	if spare <= 0 {
+		return
+	}
+	ready := 0
+	for i := range c.sets {
+		set := &c.sets[i]
+		if i != c.current {
+			unhealthy := min(spare, max(0, set.Target-c.byRevision[i].ready))
+			set.Target, spare = set.Target-unhealthy, spare-unhealthy
+		}
+		ready += min(set.Target, c.byRevision[i].ready)
+	}
+	for i := range c.sets {
+		if set := &c.sets[i]; i != c.current {
+			healthy := min(set.Target, max(0, ready-mustStay))
+			set.Target, ready = set.Target-healthy, ready-healthy
+		}
+	}
+}
+
+// lacking is how many replicas a set has yet to make from its template.
+func (c *counted) lacking(revision int) int {
+	lacking := c.sets[revision].Target - c.byRevision[revision].alive
+	if revision == c.current {
+		lacking -= len(c.unborn) + c.abandoned
+	}
+	return lacking
+}
+
+func (c *counted) resize(revision int) {
+	set := &c.sets[revision]
+	for c.lacking(revision) > 0 && c.admits(set.Template) {
+		rep := c.trial.newReplica(c.run, set.Template)
+		rep.revision, rep.outdated = int32(revision), !set.Current
+		c.create(rep)
+	}
+	if extra := c.byRevision[revision].alive - set.Target; extra > 0 {
+		for _, rep := range c.deletionOrder(revision)[:extra] {
+			c.delete(rep)
+		}
+	}
+}
+
+// deletionOrder puts first the replicas that a ReplicaSet gives up first. Nodes
+// count as crowded by the replicas of every revision.
+func (c *counted) deletionOrder(revision int) (replicas []*replica) {
+	together := map[engine.NodeID]int{}
+	for _, rep := range c.living() {
+		if together[rep.node]++; int(rep.revision) == revision {
+			replicas = append(replicas, rep)
+		}
+	}
+	shuffle(c.trial.random, replicas)
+	unlisted := &model.Replica{Created: math.MaxInt64 / 2}
+	slices.SortStableFunc(replicas, func(a, b *replica) int {
+		listedA, listedB := cmp.Or(a.listed, unlisted), cmp.Or(b.listed, unlisted)
+		// Ages are compared so roughly that those of one rollout usually tie.
+		const sameAge = 24 * 60 * 60
+		return cmp.Or(
+			model.FalseFirst(a.node != noNode, b.node != noNode), model.FalseFirst(a.ready, b.ready),
+			cmp.Compare(listedA.DeletionCost, listedB.DeletionCost), cmp.Compare(together[b.node], together[a.node]),
+			cmp.Compare(listedB.Created/sameAge, listedA.Created/sameAge))
+	})
+	return replicas
+}
+
+func (c *counted) account() account {
+	return account{desired: c.workload.Desired, uncreated: max(0, c.lacking(c.current)) + len(c.unborn)}
+}

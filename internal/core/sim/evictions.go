@@ -1,0 +1,66 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// facesEviction reports whether a working node's NoExecute taint will evict a replica that it has now.
+func (rep *replica) facesEviction() bool {
+	if !rep.alive() || rep.stranded || rep.node < 0 || rep.placedAt > 0 || rep.template.Shape.Binding == model.Pinned {
+		return false
+	}
+	node := rep.run.trial.scenario.Nodes[rep.node]
+	return !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
+		return taint.Effect == model.NoExecute && !rep.template.Shape.Tolerations.Outlast(taint)
+	})
+}
+
+func (t *trial) evictTainted() {
+	for _, r := range t.order {
+		for _, rep := range r.members {
+			if rep.facesEviction() {
+				r.rollout.ended = true
+				r.evict(rep, new(rep.displacement(Preempted)))
+				rep.release()
+			}
+		}
+	}
+}
+
+// foreseeEvictions plays out the evictions that taints are about to cause, which the plan
+// itself does not show. A workload that they leave short has a fault.
+func (r *Result) foreseeEvictions() error {
+	p := r.planner
+	facing := func(o *Outcome) []*replica {
+		return slices.DeleteFunc(slices.Concat(o.placed, o.previous), func(rep *replica) bool { return !rep.facesEviction() })
+	}
+	if p.options.evicting || !slices.ContainsFunc(r.Outcomes, func(o *Outcome) bool { return len(facing(o)) > 0 }) {
+		return nil
+	}
+	options := p.options
+	options.Trials, options.Progress, options.evicting = r.Trials, nil, true
+	after, err := Run(p.scenario, options)
+	if err != nil {
+		return err
+	}
+	for i, o := range r.Outcomes {
+		evicted, short := facing(o), after.Outcomes[i].Shortfall()-o.Shortfall()
+		switch {
+		case len(evicted) == 0:
+		case short > 0:
+			cause := fmt.Sprintf("A NoExecute taint on the node is about to evict it, and the workload is then %s short.", english.Count(short, "replica"))
+			for _, rep := range evicted {
+				o.addFault(model.Fault{Kind: model.TaintEvicts, Cause: cause}, rep)
+			}
+		default:
+			p.notes.Add(note.ComingEviction.New("a taint on %s will evict %s, shown here as running; there is room to replace them",
+				evicted[0].nodeName(), english.Count(len(evicted), "replica")).Of(o.Workload.Subject()))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// NextRollout asks whether a workload's next update can take its first step, if that is
+// to start a replica, or a gang, before stopping any. If the replica would be refused it returns why,
+// and if it would find no node it shows it to a function.
+func (s *Standing) NextRollout(o *Outcome, examine func(Subject)) (rejection string) {
+	w, pins := o.Workload, o.surgePins()
+	if len(pins) == 0 || w.Rollout.Strategy == model.Rolling && w.Rollout.Unavailable.Down(o.Desired) > 0 {
+		return ""
+	}
+	f := s.fork(0)
+	defer f.undo()
+	r, template := f.shadow(w), *w.Template
+	template.Shape = nextRevision(template.Shape)
+	clear(r.byRevision) // today's replicas are no part of the next gang
+	for _, pin := range pins[:min(len(pins), max(template.Shape.Gang, 1))] {
+		if !r.createOn(pin, &template) {
+			return r.rejection()
+		}
+	}
+	if r.queue.restart(); !r.place() {
+		r.queue.waiting[0].examine(examine)
+	}
+	return ""
+}
+
+// nextRevision returns a shape with another revision hash, in its labels and in the rules that test for its own.
+func nextRevision(shape *model.Shape) *model.Shape {
+	const hashLabel, hash = "pod-template-hash", "next"
+	next := *shape
+	next.Strict = nil
+	own, hashed := shape.Labels[hashLabel]
+	if !hashed {
+		return &next
+	}
+	next.Labels = maps.Clone(shape.Labels)
+	next.Labels[hashLabel] = hash
+	renew := func(peers *model.Peers) {
+		peers.Labels = slices.Clone(peers.Labels)
+		for i, r := range peers.Labels {
+			if r.Key == hashLabel && slices.Equal(r.Values, []string{own}) {
+				peers.Labels[i].Values = []string{hash}
+			}
+		}
+	}
+	next.Spread, next.Affinity, next.AntiAffinity = slices.Clone(shape.Spread), slices.Clone(shape.Affinity), slices.Clone(shape.AntiAffinity)
+	for i := range next.Spread {
+		renew(&next.Spread[i].Peers)
+	}
+	for _, rules := range [][]model.PeerRule{next.Affinity, next.AntiAffinity} {
+		for i := range rules {
+			renew(&rules[i].Peers)
+		}
+	}
+	return &next
+}

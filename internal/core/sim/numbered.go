@@ -1,0 +1,129 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// numbered keeps one replica for each ordinal, as a StatefulSet does.
+type numbered struct {
+	*run
+	slots     []*replica
+	condemned []*replica // beyond the desired count, the highest first
+	// previous makes the replicas below the partition.
+	previous *model.Template
+	// serving counts the leading slots that were last seen ready; removals, how many
+	// replicas had gone by then.
+	serving, removals int
+	unborn            map[int]*replica
+}
+
+func newNumbered(r *run, unborn []*replica) *numbered {
+	n := &numbered{run: r, slots: make([]*replica, r.workload.Desired), unborn: map[int]*replica{}}
+	r.awaitLeavers()
+	for _, rep := range r.members {
+		if slot := int(rep.ordinal) - r.workload.FirstOrdinal; slot >= 0 && slot < len(n.slots) && n.slots[slot] == nil {
+			n.slots[slot] = rep
+		} else {
+			n.condemned = append(n.condemned, rep)
+		}
+		if rep.outdated && !rep.stranded {
+			n.previous = cmp.Or(n.previous, rep.template)
+		}
+	}
+	for _, rep := range unborn {
+		n.unborn[int(rep.ordinal)] = rep
+	}
+	slices.SortFunc(n.condemned, func(a, b *replica) int { return cmp.Compare(b.ordinal, a.ordinal) })
+	return n
+}
+
+func (n *numbered) reconcile() {
+	if n.fill() || !n.workload.InOrder {
+		for _, rep := range n.condemned {
+			if rep.alive() && !rep.stranded {
+				n.deleteAndWait(rep)
+			}
+		}
+		if n.rollout.underWay && n.workload.Rollout.Strategy == model.Rolling {
+			n.update()
+		}
+	}
+}
+
+// fill creates the missing replicas, and says whether every slot is ready. In order,
+// it goes no further than the first that is not.
+func (n *numbered) fill() (allServing bool) {
+	if n.removals != n.rollout.removals {
+		n.serving, n.removals = 0, n.rollout.removals
+	}
+	for n.serving < len(n.slots) && n.slots[n.serving].serving() {
+		n.serving++
+	}
+	for slot := n.serving; slot < len(n.slots); slot++ {
+		if !n.slots[slot].alive() && !n.createIn(slot) || n.workload.InOrder {
+			break
+		}
+	}
+	return n.serving == len(n.slots)
+}
+
+func (n *numbered) createIn(slot int) bool {
+	ordinal := n.workload.FirstOrdinal + slot
+	template, outdated := n.workload.TemplateFor(ordinal), false
+	if slot < n.workload.Rollout.Partition && n.previous != nil {
+		// The old revision is known only through its pods: this slot's own if it had one.
+		if template, outdated = n.previous, true; n.slots[slot] != nil {
+			template, outdated = n.slots[slot].template, n.slots[slot].outdated
+		} else if len(template.Shape.Claims) > 0 {
+			template = n.workload.TemplateFor(ordinal)
+		}
+	}
+	rep := n.unborn[ordinal]
+	if rep == nil {
+		rep = n.trial.newReplica(n.run, template)
+		rep.ordinal, rep.outdated = int32(ordinal), outdated
+	}
+	if !n.admits(rep.template) {
+		return false
+	}
+	delete(n.unborn, ordinal)
+	n.slots[slot] = n.create(rep)
+	return true
+}
+
+// update deletes outdated replicas from the highest ordinal down, as far as
+// availability allows. One that is not ready anyway goes at no cost.
+func (n *numbered) update() {
+	rollout := n.workload.Rollout
+	allowed := max(1, rollout.Unavailable.Down(len(n.slots)))
+	for _, rep := range n.slots {
+		if !rep.serving() {
+			allowed--
+		}
+	}
+	for slot := len(n.slots) - 1; slot >= rollout.Partition; slot-- {
+		if rep := n.slots[slot]; rep.alive() && rep.outdated && !rep.stranded && (allowed > 0 || !rep.ready) {
+			if rep.ready {
+				allowed--
+			}
+			n.deleteAndWait(rep)
+		}
+	}
+}
+
+func (n *numbered) account() account {
+	a := account{desired: len(n.slots)}
+	for slot, rep := range n.slots {
+		switch {
+		case !rep.alive() && n.refused != nil:
+			a.uncreated++
+		case rep.alive() && rep.outdated && rep.node != noNode && !rep.stranded &&
+			(slot < n.workload.Rollout.Partition && n.workload.Rollout.HeldByHand == "" || n.workload.Rollout.Strategy == model.OnDelete):
+			a.kept++
+		}
+	}
+	return a
+}

@@ -1,0 +1,188 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// Fit says in how many trials every replica of a workload was placed.
+type Fit string
+
+// The answers.
+const (
+	Always    Fit = "always"
+	Sometimes Fit = "sometimes"
+	Never     Fit = "never"
+)
+
+// Outcome is what became of one workload.
+type Outcome struct {
+	Workload *model.Workload
+	Desired  int
+	// Placed replicas are of the newest revision. Pending ones are of any.
+	Placed, Pending, Rejected int
+	// Held replicas are not created until others have started. Kept ones are of an
+	// old revision, and meant to stay so. Lost ones went with their node, or to a
+	// preemption, and nothing replaces them.
+	Held, Kept, Lost int
+
+	// Worst has the highest of each count in any trial.
+	Worst Deficit
+
+	FittedTrials int
+	Fit          Fit
+	Rejection    string
+	// Range is set for a Swarm service whose nodes differ between trials, and RangeCause says why.
+	Range      []NodeRange
+	RangeCause string
+	// Rollout is nil unless there were old replicas to replace.
+	Rollout *Rollout
+	// Displaced are its own replicas that lost their node. Victims are those that it preempted.
+	Displaced, Victims []Displacement
+
+	// Faults are what is wrong with its replicas besides the counts above.
+	Faults []Fault
+	// NodeDeletion is nil unless its controller waits for a dead Node to be deleted.
+	NodeDeletion *NodeDeletion
+
+	// Owner is the outcome that Only narrowed this one from.
+	Owner *Outcome
+
+	placed, waiting, previous []*replica
+	refused                   *model.Template
+}
+
+func (r *run) outcome() *Outcome {
+	a := r.controller.account()
+	o := &Outcome{
+		Workload: r.workload, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: r.abandoned + a.lost,
+		Displaced: r.displaced, Victims: r.victims, refused: r.refused, placed: make([]*replica, 0, r.total.alive),
+	}
+	for _, rep := range r.members {
+		switch {
+		case rep.gone || rep.stranded && rep.template.Shape.Binding == model.Pinned:
+		case rep.stranded:
+			o.Lost++
+		case rep.node == noNode:
+			o.waiting = append(o.waiting, rep)
+		case rep.outdated:
+			o.previous = append(o.previous, rep)
+		default:
+			o.placed = append(o.placed, rep)
+		}
+	}
+	o.Placed, o.Pending = len(o.placed), len(o.waiting)
+	o.Held = max(0, o.Desired-o.Placed-o.Pending-o.Rejected-o.Kept-o.Lost)
+	slices.SortStableFunc(o.waiting, func(a, b *replica) int {
+		return cmp.Or(model.FalseFirst(a.outdated, b.outdated), model.FalseFirst(a.shelved(), b.shelved()), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
+	})
+	if t := r.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
+		o.Rejection = r.rejection()
+	}
+	return o
+}
+
+// Shortfall counts the replicas that are wanted and are not running as wanted.
+func (o *Outcome) Shortfall() int { return o.Pending + o.Rejected + o.Held + o.Lost }
+
+// Troubled reports whether anything is wrong with the workload, in any trial.
+func (o *Outcome) Troubled() bool { return o.Unplaced() || len(o.Faults) > 0 }
+
+// Unplaced reports whether, in any trial, replicas wait, are refused or lost, or its rollout is stuck.
+func (o *Outcome) Unplaced() bool { return o.Fit != Always || o.Rejection != "" || o.Stuck() }
+
+// OnlyWaits reports whether more nodes would leave nothing wrong with the workload.
+func (o *Outcome) OnlyWaits() bool {
+	return (o.Pending > 0 || o.Fit == Sometimes) && o.Rejection == "" && o.Lost == 0 && len(o.Faults) == 0
+}
+
+// Template returns the template of the replica that best stands for the workload.
+func (o *Outcome) Template() *model.Template {
+	switch {
+	case len(o.waiting) > 0:
+		return o.waiting[0].template
+	case o.refused != nil:
+		return o.refused
+	case len(o.placed) > 0:
+		return o.lastPlaced().template
+	}
+	return o.Workload.Template
+}
+
+func (o *Outcome) lastPlaced() *replica {
+	return slices.MaxFunc(o.placed, func(a, b *replica) int { return cmp.Compare(a.placedAt, b.placedAt) })
+}
+
+// Changes reports whether the plan creates, places or moves any of the workload's replicas.
+func (o *Outcome) Changes() bool {
+	return o.Shortfall() > 0 || o.placesAny()
+}
+
+// Unscheduled counts the replicas that wait in the cluster now, and that the plan places
+// with no need for others to go first. Their scheduler has not answered yet.
+func (o *Outcome) Unscheduled() (n int) {
+	if o.Rollout != nil || o.Victims != nil {
+		return 0
+	}
+	for _, rep := range o.placed {
+		if len(rep.run.trial.leavers) == 0 && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" && rep.listed.Fault == nil {
+			n++
+		}
+	}
+	return n
+}
+
+// FirstWaiting returns the first replica with no node, if the cluster has it already.
+func (o *Outcome) FirstWaiting() *model.Replica {
+	if len(o.waiting) == 0 || o.waiting[0].listed == nil || o.waiting[0].listed.New {
+		return nil
+	}
+	return o.waiting[0].listed
+}
+
+// Stuck reports whether the workload has a rollout that does not finish.
+func (o *Outcome) Stuck() bool { return o.Rollout != nil && o.Rollout.Stuck }
+
+// Whole returns the outcome of the whole workload, where this one is of one pod of it.
+func (o *Outcome) Whole() *Outcome { return cmp.Or(o.Owner, o) }
+
+// Only narrows an outcome to one listed replica, as if it were a workload of this
+// kind. It returns nil if the workload has no such replica left.
+func (o *Outcome) Only(kind, name string) *Outcome {
+	named := func(list []*replica) []*replica {
+		if i := slices.IndexFunc(list, func(r *replica) bool { return r.listed != nil && r.listed.Name == name }); i >= 0 {
+			return list[i : i+1]
+		}
+		return nil
+	}
+	one := &Outcome{
+		Workload: &model.Workload{Kind: kind, Namespace: o.Workload.Namespace, Name: name, Source: o.Workload.Source},
+		Desired:  1, Fit: o.Fit, FittedTrials: o.FittedTrials, Owner: o,
+		placed: slices.Concat(named(o.placed), named(o.previous)), waiting: named(o.waiting),
+	}
+	one.Workload.Failures, one.Faults = o.Workload.FailuresOf(name), o.faultsOf(name)
+	one.Placed, one.Pending = len(one.placed), len(one.waiting)
+	at := slices.IndexFunc(o.Workload.Replicas, func(r model.Replica) bool { return r.Name == name })
+	displaced := slices.IndexFunc(o.Displaced, func(d Displacement) bool { return d.Name == name })
+	switch {
+	case one.Placed > 0:
+		if one.Victims = o.Victims; one.placed[0].placedAt == 0 {
+			one.Fit, one.Victims = Always, nil
+		} else if o.Fit == Never {
+			one.Fit = Sometimes
+		}
+	case one.Pending > 0:
+	case displaced >= 0:
+		one.Lost, one.Fit, one.Displaced = 1, Never, o.Displaced[displaced:displaced+1]
+	case at >= 0 && o.Workload.Replicas[at].New && o.Rejected > 0:
+		one.refused = o.Workload.Replicas[at].Template
+		one.Rejected, one.Rejection = 1, cmp.Or(one.refused.Rejection, o.Rejection)
+	case len(one.Workload.Failures) > 0:
+		one.Desired, one.Fit = 0, Always
+	default:
+		return nil
+	}
+	return one
+}

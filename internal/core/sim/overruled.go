@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// findOverruled blocks the replicas that the cluster's scheduler has found no node for, although
+// berth finds one in the cluster as it is. The scheduler then knows of a cause that berth does not.
+// Where the two agree, the model decides whether the files make room.
+func (p *planner) findOverruled() {
+	if !slices.ContainsFunc(p.scenario.Workloads, func(w *model.Workload) bool {
+		return slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return unschedulable(&r) })
+	}) {
+		return
+	}
+	t := p.startTrial(0)
+	for id, node := range p.scenario.Nodes {
+		if node.Edited {
+			closed := *node
+			closed.Allocatable = nil
+			t.cluster.Update(engine.NodeID(id), &closed)
+		}
+	}
+	type waiter struct {
+		template *model.Template
+		pin      engine.NodeID
+	}
+	blocked := map[waiter]*model.Template{}
+	p.overruled = map[*model.Replica]*model.Template{}
+	for _, r := range t.order {
+		for _, rep := range r.members {
+			if !unschedulable(rep.listed) || rep.template.Nominated != "" || rep.template.Shape.Gang > 0 {
+				continue
+			}
+			key := waiter{rep.template, rep.pin}
+			if _, judged := blocked[key]; !judged {
+				blocked[key] = t.blockedIfItFits(rep)
+			}
+			if blocked[key] != nil {
+				p.overruled[rep.listed] = blocked[key]
+			}
+		}
+	}
+}
+
+func unschedulable(listed *model.Replica) bool {
+	return listed.Fault != nil && listed.Fault.Kind == model.Unschedulable
+}
+
+// blockedIfItFits returns nil for a replica that has no node in the model either.
+func (t *trial) blockedIfItFits(rep *replica) *model.Template {
+	if rep.listed.Fault.FilesMayCure {
+		return nil
+	}
+	_, fits := t.vacancy(rep)
+	if !fits && t.mayPreempt(rep) {
+		_, fits = t.choosePreemption(rep)
+	}
+	if !fits {
+		return nil
+	}
+	return blockedCopy(rep.template, &model.Block{
+		Reason: cmp.Or(rep.listed.Fault.Quote, "the cluster's scheduler has marked it unschedulable"), Reported: true,
+	})
+}
+
+// blockedCopy returns a template whose replicas get no node.
+func blockedCopy(template *model.Template, block *model.Block) *model.Template {
+	copied, shape := *template, *template.Shape
+	shape.Blocked, shape.Gang, shape.Strict = block, 0, nil
+	copied.Shape = &shape
+	return &copied
+}

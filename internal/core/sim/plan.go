@@ -1,0 +1,192 @@
+// Package sim does what controllers and a scheduling queue do: it creates and
+// deletes replicas as their workloads would and has the engine place them, several
+// times over in different orders, to find out whether the outcome depends on luck.
+package sim
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// Options say what to try. The same options give the same result.
+type Options struct {
+	// Trials of 0 means as many as DefaultTrials gives.
+	Trials int
+	Seed   uint64
+	// Lose picks the nodes that die once everything has settled: those that match any term.
+	Lose []model.Term
+	// Step stops where real controllers would wait: a replica that gets a node is not yet ready.
+	Step bool
+	// Progress, if set, is called before each trial.
+	Progress func(trial, of int)
+
+	// terminated has every terminating replica that can end do so first.
+	terminated bool
+	// evicting has NoExecute taints evict the replicas that do not tolerate them.
+	evicting bool
+	// deleting has the dead Nodes deleted at the end.
+	deleting bool
+	// forComparison spares the work of finding out what deleting them would do.
+	forComparison bool
+	// alsoLost, in ascending order, die with those that Lose picks.
+	alsoLost []engine.NodeID
+	// derived is set for the plans that one plan makes in turn. They leave out the rollouts that may start.
+	derived bool
+}
+
+// Limits on one plan.
+const (
+	MaxTrials   = 10_000
+	MaxReplicas = 5_000_000
+)
+
+// DefaultTrials is 20, or fewer where they would take more than a second or two.
+// It goes by the first trial: turning to another shape costs a pass over the nodes,
+// and each replica about as much as 100 nodes.
+func DefaultTrials(nodes, shapeChanges, replicas int) int {
+	const budget = 100_000_000
+	return max(1, min(20, budget/max(1, shapeChanges*nodes+100*replicas)))
+}
+
+// planner holds what every trial starts from.
+type planner struct {
+	scenario *model.Scenario
+	options  Options
+	cluster  *engine.Cluster
+	start    engine.Mark
+	lost     []engine.NodeID
+	isLost   []bool // by node
+	toll     toll
+	// quorumLost is set when too few managers outlive the loss to act on it.
+	quorumLost bool
+	// lowest is the lowest priority of any replica: one that has it can preempt nothing.
+	lowest int32
+	// batched is set when the scheduler takes a workload's replicas all at once.
+	batched bool
+	// firstTrialWork is how many replicas the first trial tried to place.
+	firstTrialWork int
+	terminating    map[*model.Shape]*model.Shape
+
+	// overruled holds the waiting replicas that have room in the model, and that the cluster's scheduler refuses.
+	overruled map[*model.Replica]*model.Template
+
+	notes note.List
+	// noted holds the templates whose notes have been given.
+	noted map[*model.Template]bool
+}
+
+// Run plans the scenario, and returns the trial that leaves most waiting.
+func Run(scenario *model.Scenario, options Options) (*Result, error) {
+	p := &planner{
+		scenario: scenario, options: options, cluster: engine.New(scenario.Nodes),
+		lowest: math.MaxInt32, terminating: map[*model.Shape]*model.Shape{}, noted: map[*model.Template]bool{},
+	}
+	p.options.derived = true
+	p.notes.Add(scenario.Notes...)
+	if err := p.survey(); err != nil {
+		return nil, err
+	}
+	p.findOverruled()
+	records := make([]record, len(scenario.Workloads))
+	var last *trial
+	trials, worst, mostWaiting := options.Trials, 0, -1
+	for number := 0; number < max(trials, 1); number++ {
+		if options.Progress != nil {
+			options.Progress(number+1, max(trials, 1))
+		}
+		if last = p.runTrial(number); number == 0 {
+			p.firstTrialWork = last.attempts
+		}
+		if trials == 0 {
+			trials = DefaultTrials(len(scenario.Nodes), last.shapeChanges, last.attempts+last.listed/4)
+		}
+		waiting := 0
+		for i := range last.runs {
+			waiting += records[i].observe(&last.runs[i], p.batched)
+		}
+		if waiting > mostWaiting {
+			worst, mostWaiting = number, waiting
+		}
+	}
+	if worst != trials-1 {
+		last = p.runTrial(worst)
+	}
+	result := p.result(last, records, trials)
+	if err := result.foreseeEvictions(); err != nil {
+		return nil, err
+	}
+	if !options.derived {
+		if err := result.foreseePossibleRollouts(); err != nil {
+			return nil, err
+		}
+	}
+	if err := result.foreseeNodeDeletion(); err != nil {
+		return nil, err
+	}
+	result.Notes = result.planner.notes.All
+	return result, nil
+}
+
+// survey checks the limits, and puts the bound replicas on their nodes.
+func (p *planner) survey() error {
+	if p.scenario.Excess != nil {
+		return p.scenario.Excess
+	}
+	total := 0
+	meet := func(template *model.Template) {
+		if template != nil {
+			p.lowest, p.batched = min(p.lowest, template.Shape.Priority), template.Shape.Batch != nil
+		}
+	}
+	for _, w := range p.scenario.Workloads {
+		if total += w.Desired; w.Mode == model.PerNode {
+			total += len(p.scenario.Nodes)
+		}
+		if total > MaxReplicas {
+			return fmt.Errorf("%s: with %s the inputs ask for more than %d replicas, which is berth's limit", w.Source, w, MaxReplicas)
+		}
+		meet(w.Template)
+		for i := range w.Replicas {
+			listed := &w.Replicas[i]
+			meet(listed.Template)
+			if node := p.locate(listed.Node); node >= 0 {
+				p.cluster.Place(listed.Template.Shape, node)
+			}
+		}
+	}
+	p.cluster.Settle()
+	p.start = p.cluster.Mark()
+	p.findLostNodes()
+	return nil
+}
+
+// Two node numbers that no node has.
+const (
+	noNode engine.NodeID = -1
+	// unknownNode is one that a replica names but the inputs do not hold.
+	unknownNode engine.NodeID = -2
+)
+
+func (p *planner) locate(name string) engine.NodeID {
+	if name == "" {
+		return noNode
+	}
+	if id, found := p.cluster.Lookup(name); found {
+		return id
+	}
+	return unknownNode
+}
+
+// whileTerminating returns a shape as it is between its deletion and its end.
+func (p *planner) whileTerminating(shape *model.Shape) *model.Shape {
+	if p.terminating[shape] == nil {
+		twin := *shape
+		twin.Terminating = true
+		p.terminating[shape] = &twin
+	}
+	return p.terminating[shape]
+}

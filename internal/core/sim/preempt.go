@@ -1,0 +1,150 @@
+package sim
+
+import (
+	"math"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// residents knows who is on each node, for preemption.
+type residents struct {
+	trial  *trial
+	all    []*replica
+	byNode [][]int // positions in all
+	// covering remembers the budgets that cover each shape.
+	covering map[*model.Shape][]int
+	// allowed remembers each budget's room for the length of one preemption.
+	allowed map[int]int
+}
+
+func newResidents(t *trial) *residents {
+	rs := &residents{trial: t, byNode: make([][]int, len(t.scenario.Nodes)), covering: map[*model.Shape][]int{}}
+	for _, r := range t.order {
+		for _, rep := range r.members {
+			if rep.alive() {
+				rs.add(rep)
+			}
+		}
+		for _, rep := range r.leaving {
+			rs.add(rep)
+		}
+	}
+	for _, rep := range t.lingering {
+		if rep.listed == nil || !rep.listed.Template.Shape.Terminating { // else it is among those leaving
+			rs.add(rep)
+		}
+	}
+	return rs
+}
+
+func (rs *residents) add(rep *replica) {
+	if rep.held != nil {
+		rs.byNode[rep.node] = append(rs.byNode[rep.node], len(rs.all))
+		rs.all = append(rs.all, rep)
+	}
+}
+
+func (rs *residents) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
+	for _, id := range rs.byNode[node] {
+		rep := rs.all[id]
+		if rep.held == nil || rep.held.Priority >= priority {
+			continue
+		}
+		// A replica with no start time counts as having started just now.
+		started := math.MaxInt64/2 + rep.placedAt
+		if rep.listed != nil && rep.listed.Started != 0 {
+			started = rep.listed.Started
+		}
+		lower = append(lower, engine.Resident{ID: id, Shape: rep.held, Started: started, Budgets: rs.budgetsOf(rep.held)})
+	}
+	return lower
+}
+
+func (rs *residents) budgetsOf(shape *model.Shape) []int {
+	budgets, known := rs.covering[shape]
+	if !known {
+		for i, budget := range rs.trial.scenario.Budgets {
+			if len(shape.Labels) > 0 && budget.Peers.Include(shape.Namespace, shape.Labels) {
+				budgets = append(budgets, i)
+			}
+		}
+		rs.covering[shape] = budgets
+	}
+	return budgets
+}
+
+// Allowed works a budget's room out as its controller would have by now.
+func (rs *residents) Allowed(index int) int {
+	if allowed, known := rs.allowed[index]; known {
+		return allowed
+	}
+	budget := &rs.trial.scenario.Budgets[index]
+	covers := func(t *model.Template) bool { return budget.Peers.Include(t.Shape.Namespace, t.Shape.Labels) }
+	healthy, healthyAtStart, expected := 0, 0, 0
+	for _, r := range rs.trial.order {
+		if w := r.workload; len(r.members) == 0 || !covers(r.members[0].template) && (w.Template == nil || !covers(w.Template)) {
+			continue
+		}
+		expected += r.controller.account().desired
+		for _, rep := range r.members {
+			if rep.serving() && covers(rep.template) {
+				healthy++
+			}
+		}
+		for _, listed := range r.workload.Replicas {
+			if listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
+				healthyAtStart++
+			}
+		}
+	}
+	allowed := 0
+	switch {
+	case budget.MaxUnavailable != nil:
+		allowed = healthy - max(0, expected-budget.MaxUnavailable.Up(expected))
+	case budget.MinAvailable != nil:
+		allowed = healthy - budget.MinAvailable.Up(expected)
+	}
+	// The cluster's own figure also reflects pods that the inputs leave out.
+	if budget.Allowed != nil && (*budget.Allowed > 0 || allowed > healthy-healthyAtStart) {
+		allowed = *budget.Allowed + healthy - healthyAtStart
+	}
+	rs.allowed[index] = max(0, allowed)
+	return rs.allowed[index]
+}
+
+func (t *trial) mayPreempt(rep *replica) bool {
+	shape := rep.template.Shape
+	return rep.pin != unknownNode && shape.Preempts && shape.Priority > t.lowest && len(t.scenario.Nodes) > 0
+}
+
+// choosePreemption finds whom to evict for a replica that fits nowhere, if evicting others can help.
+func (t *trial) choosePreemption(rep *replica) (engine.Preemption, bool) {
+	if t.residents == nil {
+		t.residents = newResidents(t)
+	}
+	t.residents.allowed = map[int]int{}
+	nodes := []engine.NodeID{rep.pin}
+	if rep.pin == noNode {
+		nodes = make([]engine.NodeID, len(t.scenario.Nodes))
+		offset := t.random.IntN(len(nodes))
+		for i := range nodes {
+			nodes[i] = engine.NodeID((offset + i) % len(nodes))
+		}
+	}
+	t.shapeChanges += 20 // trial evictions cost about as much
+	return t.cluster.Preempt(rep.template.Shape, nodes, t.residents)
+}
+
+func (t *trial) evictFor(rep *replica, victims []engine.Resident) {
+	for _, resident := range victims {
+		victim := t.resident(resident.ID)
+		if victim.alive() {
+			d := victim.displacement(Preempted)
+			d.By, d.BreaksBudget = rep.run.workload, resident.BreaksBudget
+			victim.run.evict(victim, &d)
+			rep.run.victims = append(rep.run.victims, d)
+		}
+		victim.release()
+	}
+}

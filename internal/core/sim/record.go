@@ -1,0 +1,98 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// NodeRange is the fewest and the most of a workload's replicas that one node had in any trial.
+type NodeRange struct {
+	Name        string
+	Least, Most int
+}
+
+// record gathers what became of one workload over the trials.
+type record struct {
+	fitted int
+	worst  Deficit
+	// The rest is kept for Swarm services only.
+	nodes   map[engine.NodeID]*nodeSpan
+	short   *engine.Group
+	stalled bool
+	// departures are those of the trial that had most.
+	departures []departure
+}
+
+type nodeSpan struct{ least, most, trials int }
+
+// observe takes note of a trial's end, and returns the workload's shortfall in it.
+func (s *record) observe(r *run, batched bool) (shortfall int) {
+	o := r.outcome()
+	s.worst.include(o)
+	if o.Shortfall() == 0 {
+		s.fitted++
+	}
+	if !batched {
+		return o.Shortfall()
+	}
+	if departures := r.departures(o); len(departures) > len(s.departures) {
+		s.departures = departures
+	}
+	counts := map[engine.NodeID]int{}
+	for _, replica := range o.placed {
+		counts[replica.node]++
+	}
+	delete(counts, unknownNode)
+	if s.nodes == nil {
+		s.nodes = map[engine.NodeID]*nodeSpan{}
+	}
+	for node, count := range counts {
+		seen := cmp.Or(s.nodes[node], &nodeSpan{least: count})
+		s.nodes[node] = &nodeSpan{min(seen.least, count), max(seen.most, count), seen.trials + 1}
+	}
+	s.short, s.stalled = cmp.Or(s.short, r.deal.Short), s.stalled || r.deal.Stalled
+	return o.Shortfall()
+}
+
+// describe gives an outcome its fit and, if the trials differed, its range.
+func (s *record) describe(o *Outcome, nodes []*model.Node, trials int) {
+	o.Worst = s.worst
+	switch o.FittedTrials = s.fitted; s.fitted {
+	case trials:
+		o.Fit = Always
+	case 0:
+		o.Fit = Never
+	default:
+		o.Fit = Sometimes
+	}
+	var ranges []NodeRange
+	widest := 0
+	for _, id := range slices.Sorted(maps.Keys(s.nodes)) {
+		seen := *s.nodes[id]
+		if seen.trials < trials {
+			seen.least = 0
+		}
+		ranges, widest = append(ranges, NodeRange{nodes[id].Name, seen.least, seen.most}), max(widest, seen.most-seen.least)
+	}
+	switch {
+	case widest == 0:
+		return
+	case s.short != nil:
+		group := fmt.Sprintf("%s=%s", s.short.Level.Name, s.short.Value)
+		if s.short.Value == "" {
+			group = "without " + s.short.Level.Name
+		}
+		o.RangeCause = fmt.Sprintf("The spread group %s (%s) cannot take its share. Swarm deals that share out again, "+
+			"forgetting what the other groups have just received.", group, s.short.Member.Name)
+	case o.Fit == Sometimes:
+		o.RangeCause = "Services compete for the same room, and Swarm takes them in no fixed order."
+	default:
+		o.RangeCause = "Swarm breaks ties between equally loaded groups and nodes at random, and takes services in no fixed order."
+	}
+	o.Range = ranges
+}

@@ -1,0 +1,106 @@
+package sim
+
+import (
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// replica is one pod or task in a trial.
+type replica struct {
+	run      *run
+	template *model.Template
+	listed   *model.Replica // nil unless the inputs list it
+	// held is the shape that it has on its node, or nil while it has no room there.
+	held *model.Shape
+
+	node, pin engine.NodeID
+	ordinal   int32
+	revision  int32
+	// placedAt is the trial's clock, and before the cluster's state, just before the
+	// trial placed it. placedAt is 0 if it had its node from the start.
+	placedAt int64
+	before   engine.Mark
+
+	outdated, ready bool
+	// gone is set once it is deleted; stranded while it sits on a dead node.
+	gone, stranded bool
+	charged        bool
+}
+
+func (t *trial) newReplica(r *run, template *model.Template) *replica {
+	if len(t.spare) == 0 {
+		t.spare = make([]replica, 256)
+	}
+	fresh := &t.spare[0]
+	t.spare = t.spare[1:]
+	*fresh = replica{run: r, template: template, node: noNode, pin: t.locate(template.Shape.NodeName)}
+	return fresh
+}
+
+// replicaFrom returns a replica as the inputs have it.
+func (t *trial) replicaFrom(r *run, listed *model.Replica) *replica {
+	rep := t.newReplica(r, listed.Template)
+	rep.listed, rep.node, rep.charged = listed, t.locate(listed.Node), !listed.New
+	rep.ordinal, rep.revision, rep.outdated = int32(listed.Ordinal), int32(listed.Revision), listed.Outdated
+	rep.ready = rep.node != noNode && !listed.Unready
+	if rep.node >= 0 {
+		rep.held = listed.Template.Shape
+	}
+	if blocked := t.overruled[listed]; blocked != nil {
+		rep.template = blocked
+	}
+	if listed.Pin != "" {
+		rep.pin = t.locate(listed.Pin)
+	}
+	return rep
+}
+
+func (rep *replica) alive() bool   { return rep != nil && !rep.gone }
+func (rep *replica) serving() bool { return rep.alive() && rep.ready }
+func (rep *replica) waits() bool   { return rep.alive() && rep.node == noNode }
+
+// unplaced reports whether a replica exists and has no live node.
+func (rep *replica) unplaced() bool { return rep.waits() || rep.alive() && rep.stranded }
+
+// starting reports whether a Swarm update is still waiting for a replica.
+func (rep *replica) starting() bool {
+	return rep.waits() || rep.alive() && !rep.ready && rep.run.trial.options.Step
+}
+
+// shelved reports whether Swarm's scheduler has stopped trying a replica.
+func (rep *replica) shelved() bool {
+	return rep.template.Shape.Batch != nil && rep.template.Shape.Blocked != nil
+}
+
+// home is the node that a replica has or is made for.
+func (rep *replica) home() engine.NodeID {
+	if rep.node == noNode {
+		return rep.pin
+	}
+	return rep.node
+}
+
+// terminate leaves a replica on its node, holding its room but no longer counted for spread.
+func (rep *replica) terminate() {
+	if t := rep.run.trial; rep.held != nil && !rep.held.Terminating {
+		t.cluster.Remove(rep.held, rep.node)
+		rep.held = t.whileTerminating(rep.held)
+		t.cluster.Place(rep.held, rep.node)
+	}
+}
+
+// release gives back a replica's room and quota.
+func (rep *replica) release() {
+	if rep.held != nil {
+		rep.run.trial.cluster.Remove(rep.held, rep.node)
+		rep.held = nil
+	}
+	rep.discharge()
+}
+
+func (rep *replica) discharge() {
+	if rep.charged {
+		rep.run.trial.quotas.Add(rep.template.Charges, -1)
+	}
+	rep.charged = false
+}

@@ -1,0 +1,133 @@
+package sim
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// Result is the trial that left most waiting, and what the others add to it.
+type Result struct {
+	// Cluster is the state at the end of that trial.
+	Cluster  *engine.Cluster
+	Outcomes []*Outcome
+	Trials   int
+	// LostNodes are the nodes that were made to die.
+	LostNodes []string
+	// QuorumLost is set if too few of a swarm's managers outlive them.
+	QuorumLost bool
+	// Terminating counts the replicas that the inputs show terminating, and that keep their room and quota.
+	Terminating int
+	// ScaleUps is set by Autoscale.
+	ScaleUps []ScaleUp
+
+	Notes   []note.Note
+	ZoneKey string
+
+	planner *planner
+	final   *trial
+}
+
+func (p *planner) result(t *trial, records []record, trials int) *Result {
+	result := &Result{
+		Cluster: p.cluster, Trials: trials, ZoneKey: p.scenario.Keys.Zone, planner: p,
+		QuorumLost: p.quorumLost, final: t,
+	}
+	for _, id := range p.lost {
+		result.LostNodes = append(result.LostNodes, p.scenario.Nodes[id].Name)
+	}
+	waiting := 0
+	for i := range t.runs {
+		r := &t.runs[i]
+		o := r.outcome()
+		records[i].describe(o, p.scenario.Nodes, trials)
+		if r.rollout.underWay || r.workload.Rollout.Paused && o.Held > 0 {
+			o.Rollout = r.describeRollout(o)
+		}
+		r.findFaults(o)
+		r.findVolumeFaults(o, records[i].departures)
+		p.noteOutcome(o, &records[i])
+		if !r.workload.Removed {
+			result.Outcomes = append(result.Outcomes, o)
+		}
+		waiting += o.Pending + o.Rejected
+		r.leaving = slices.DeleteFunc(r.leaving, func(rep *replica) bool { return rep.held == nil })
+		result.Terminating += len(r.leaving)
+	}
+	findPolicyFaults(result.Outcomes)
+	if waiting > 0 && result.Terminating > 0 {
+		p.notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken", english.Count(result.Terminating, "terminating replica")))
+	}
+	if p.scenario.Sampled && t.attempts > 0 {
+		p.notes.Add(note.Sampled.New("above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"))
+	}
+	return result
+}
+
+// Shortfall counts the replicas of all workloads that are not running as wanted.
+func (r *Result) Shortfall() (total int) {
+	for _, o := range r.Outcomes {
+		total += o.Shortfall()
+	}
+	return total
+}
+
+// Resident is a replica that holds room on a node.
+type Resident struct {
+	Node     engine.NodeID
+	Shape    *model.Shape
+	Outdated bool
+}
+
+// Residents yields the workload's live replicas that have a known node, of any revision.
+func (o *Outcome) Residents() iter.Seq[Resident] {
+	return func(yield func(Resident) bool) {
+		for _, rep := range slices.Concat(o.placed, o.previous) {
+			if rep.held != nil && !yield(Resident{rep.node, rep.held, rep.outdated}) {
+				return
+			}
+		}
+	}
+}
+
+// NodeCount is how many of a workload's replicas one node has.
+type NodeCount struct {
+	Name     string
+	Node     *model.Node // nil if the inputs do not hold it
+	Replicas int
+}
+
+// Nodes returns where the workload's placed replicas are, in the order of the nodes.
+func (r *Result) Nodes(o *Outcome) []NodeCount { return r.planner.nodeCounts(o.placed) }
+
+func (p *planner) nodeCounts(replicas []*replica) []NodeCount {
+	ids := make([]engine.NodeID, 0, len(replicas))
+	var unknown []string
+	for _, rep := range replicas {
+		if rep.node == unknownNode {
+			unknown = append(unknown, rep.listed.Node)
+		} else {
+			ids = append(ids, rep.node)
+		}
+	}
+	slices.Sort(ids)
+	slices.Sort(unknown)
+	counts := make([]NodeCount, 0, len(replicas))
+	add := func(name string, node *model.Node) {
+		if len(counts) == 0 || counts[len(counts)-1].Name != name {
+			counts = append(counts, NodeCount{Name: name, Node: node})
+		}
+		counts[len(counts)-1].Replicas++
+	}
+	for _, id := range ids {
+		add(p.scenario.Nodes[id].Name, p.scenario.Nodes[id])
+	}
+	for _, name := range unknown {
+		add(name, nil)
+	}
+	return counts
+}

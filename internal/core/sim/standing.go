@@ -1,0 +1,87 @@
+package sim
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+)
+
+// Standing is the cluster as a plan left it, ready for questions of the form "what
+// if". Each is played out in a fork and then undone, at the cost of what it moves.
+// Replicas that were waiting already take no part.
+type Standing struct {
+	// planner is a copy, in which a question may change the lost and the added nodes.
+	*planner
+	quotas admit.Ledger
+	// residents is the index of replicas by node.
+	residents *residents
+	// placed has each workload's headcounts by revision, of the replicas that have a live node.
+	placed    map[*model.Workload][]headcount
+	positions map[*model.Workload]int // in the inputs
+	found     engine.Mark
+	// seededFor is the trial whose lots the cluster holds.
+	seededFor  int
+	keepsViews bool
+	vacancies  map[*model.Shape]vacancies
+}
+
+// Stand borrows the result's cluster until Close.
+func (r *Result) Stand() *Standing {
+	p, scenario := *r.planner, *r.planner.scenario
+	scenario.Nodes = slices.Clone(scenario.Nodes)
+	p.scenario, p.isLost, p.notes, p.noted = &scenario, slices.Clone(p.isLost), note.List{}, maps.Clone(p.noted)
+	p.notes.Add(r.Notes...)
+	s := &Standing{
+		planner: &p, quotas: admit.NewLedger(r.final.quotas), residents: newResidents(r.final),
+		placed: map[*model.Workload][]headcount{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
+		vacancies: map[*model.Shape]vacancies{},
+	}
+	// One failure after another displaces the same workloads. With more than this, a view
+	// would have more to catch up on than it takes to compile.
+	const mostViews = 128
+	if s.keepsViews = len(scenario.Workloads) <= mostViews; s.keepsViews {
+		r.Cluster.KeepViews(len(scenario.Workloads))
+	}
+	for i, w := range scenario.Workloads {
+		s.placed[w], s.positions[w] = r.final.runs[i].placedByRevision(), i
+	}
+	return s
+}
+
+func (r *run) placedByRevision() []headcount {
+	counts := slices.Clone(r.byRevision)
+	for _, rep := range r.members {
+		if rep.unplaced() {
+			counts[rep.revision].alive--
+		}
+	}
+	return counts
+}
+
+// Close puts back the replicas as Stand found them.
+func (s *Standing) Close() { s.cluster.Rollback(s.found) }
+
+// Quotas returns the quotas with what is charged to them.
+func (s *Standing) Quotas() []model.Quota { return admit.NewLedger(s.quotas) }
+
+// Notes adds to the plan's notes those that the questions so far have raised.
+func (s *Standing) Notes() []note.Note { return s.notes.All }
+
+// Lost reports whether the plan itself made a node die.
+func (s *Standing) Lost(node engine.NodeID) bool { return s.isLost[node] }
+
+// Occupants yields the template of each replica that holds room on a node.
+func (s *Standing) Occupants(node engine.NodeID) iter.Seq[*model.Template] {
+	return func(yield func(*model.Template) bool) {
+		for _, id := range s.residents.byNode[node] {
+			if rep := s.residents.all[id]; rep.held != nil && !yield(rep.template) {
+				return
+			}
+		}
+	}
+}

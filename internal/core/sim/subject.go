@@ -1,0 +1,121 @@
+package sim
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// Subject is one replica, with the cluster as that replica saw it.
+type Subject struct {
+	Shape *model.Shape
+	// Node is where the replica went, or nil if it waits.
+	Node *model.Node
+	// Running is set if it had that node before the plan.
+	Running bool
+	// Nominated is set if the cluster's scheduler had promised it that node.
+	Nominated bool
+	// Gang is set if it waits for its gang.
+	Gang *Gang
+
+	cluster *engine.Cluster
+	pin     engine.NodeID
+}
+
+// Examine shows a workload's first waiting replica, or else its last placed one,
+// to a function. It does nothing for a workload that has neither.
+func (r *Result) Examine(o *Outcome, examine func(Subject)) {
+	c := r.Cluster
+	if len(o.waiting) > 0 {
+		o.waiting[0].examine(examine)
+		return
+	}
+	if len(o.placed) == 0 || o.lastPlaced().node < 0 {
+		return
+	}
+	last := o.lastPlaced()
+	s := Subject{Shape: last.template.Shape, Running: last.placedAt == 0, cluster: c, pin: last.pin}
+	visit := func() {
+		s.Node = c.Nodes()[last.node]
+		s.Nominated = last.listed != nil && last.template.Nominated == s.Node.Name
+		examine(s)
+	}
+	if s.Running {
+		defer c.Rollback(c.Mark())
+		c.Remove(last.held, last.node)
+		visit()
+	} else {
+		c.Revisit(last.before, visit)
+	}
+}
+
+// pinned starts a node's refusals with the replica's pin, if that is to another node.
+func (s Subject) pinned(node engine.NodeID, refusals []model.Refusal) []model.Refusal {
+	if s.pin != noNode && s.pin != node {
+		return append(refusals, model.Refusal{Kind: model.RuleNamedNodes})
+	}
+	return refusals
+}
+
+// Refusals yields each node's refusals, in a slice that it then reuses.
+func (s Subject) Refusals() iter.Seq[[]model.Refusal] {
+	return func(yield func([]model.Refusal) bool) {
+		var refusals []model.Refusal
+		for id := range engine.NodeID(len(s.cluster.Nodes())) {
+			if refusals = s.cluster.Refusals(s.Shape, id, s.pinned(id, refusals[:0])); !yield(refusals) {
+				return
+			}
+		}
+	}
+}
+
+// Verdicts returns every node's verdict, in the order of the nodes.
+func (s Subject) Verdicts() []engine.Verdict {
+	verdicts := s.cluster.Inspect(s.Shape)
+	for id := range verdicts {
+		if first := s.pinned(engine.NodeID(id), nil); first != nil {
+			verdicts[id] = engine.Verdict{Refusals: append(first, verdicts[id].Refusals...)}
+		}
+	}
+	return verdicts
+}
+
+// Emptiest returns the nodes in the domains that hold a hard spread rule's minimum down.
+func (s Subject) Emptiest(rule *model.Spread) []engine.NodeID {
+	return s.cluster.Emptiest(s.Shape, rule)
+}
+
+// Neighbour is a replica that holds room on a node at the end of the plan.
+type Neighbour struct {
+	// Name is empty for one that the plan itself created.
+	Name     string
+	Workload *model.Workload
+	Shape    *model.Shape
+	Node     engine.NodeID
+	Outdated bool
+}
+
+// Neighbours yields every replica that holds room.
+func (r *Result) Neighbours() iter.Seq[Neighbour] {
+	return func(yield func(Neighbour) bool) {
+		for _, run := range r.final.order {
+			for _, rep := range slices.Concat(run.members, run.leaving) {
+				if rep.held != nil && !yield(Neighbour{rep.displacement("").Name, run.workload, rep.held, rep.node, rep.outdated}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Replan plans another scenario just as this one was planned, to compare the two. No outcome has a NodeDeletion.
+func (r *Result) Replan(scenario *model.Scenario) (*Result, error) {
+	options := r.planner.options
+	options.Progress, options.forComparison = nil, true
+	return Run(scenario, options)
+}
+
+// Scenario returns what was planned.
+func (r *Result) Scenario() *model.Scenario { return r.planner.scenario }

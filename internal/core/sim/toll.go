@@ -1,0 +1,71 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// toll counts the dead nodes that bear on the orchestrator itself.
+type toll struct {
+	// A swarm has managers, and Kubernetes minds its zones.
+	managers, managersLeft int
+	zoneSizes, lostByZone  map[string]int
+}
+
+func isManager(node *model.Node) bool { return node.Facts[model.RoleFact] == "manager" }
+
+func isDown(node *model.Node) bool {
+	return slices.ContainsFunc(node.Taints, func(t model.Taint) bool { return t.Key == model.AvailabilityTaint && t.Value == "down" })
+}
+
+func (p *planner) findLostNodes() {
+	p.isLost = make([]bool, len(p.scenario.Nodes))
+	p.toll.zoneSizes = map[string]int{}
+	for id, node := range p.scenario.Nodes {
+		_, alsoLost := slices.BinarySearch(p.options.alsoLost, engine.NodeID(id))
+		if alsoLost || slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
+			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
+		}
+		if p.toll.zoneSizes[node.Labels[p.scenario.Keys.Zone]]++; isManager(node) {
+			if p.toll.managers++; !isDown(node) {
+				p.toll.managersLeft++
+			}
+		}
+	}
+	if len(p.lost) == 0 {
+		return
+	}
+	if p.toll, p.quorumLost = p.weighLoss(p.lost); p.quorumLost {
+		p.notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
+			"it replaces no task until that is restored, and this plan shows what happens then", p.toll.managersLeft, p.toll.managers))
+	}
+}
+
+// weighLoss works out what the loss of some more nodes does to the orchestrator itself.
+func (p *planner) weighLoss(nodes []engine.NodeID) (after toll, quorumLost bool) {
+	after = p.toll
+	after.lostByZone = map[string]int{}
+	maps.Copy(after.lostByZone, p.toll.lostByZone)
+	for _, id := range nodes {
+		node := p.scenario.Nodes[id]
+		if after.lostByZone[node.Labels[p.scenario.Keys.Zone]]++; isManager(node) && !isDown(node) {
+			after.managersLeft--
+		}
+	}
+	// With no service to go by, a swarm is known by how its nodes die.
+	if p.batched || slices.ContainsFunc(p.scenario.DeathTaints, func(t model.Taint) bool { return t.Key == model.AvailabilityTaint }) {
+		return after, after.managers > 0 && 2*after.managersLeft <= after.managers
+	}
+	// The node controller takes a large part of a zone going silent for a network fault.
+	for _, zone := range slices.Sorted(maps.Keys(after.lostByZone)) {
+		if lost, all := after.lostByZone[zone], after.zoneSizes[zone]; lost > 2 && lost < all && 100*lost >= 55*all {
+			p.notes.Add(note.ZoneEvictions.New("with %d of the %d nodes of one zone lost, Kubernetes slows its evictions there, and in a zone of up to 50 nodes "+
+				"stops them; the replicas are planned as if they had been evicted", lost, all))
+		}
+	}
+	return after, false
+}

@@ -1,0 +1,141 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+)
+
+// trial is one order of events, and one way of breaking ties.
+type trial struct {
+	*planner
+	random *rand.Rand
+	quotas admit.Ledger
+	runs   []run // by workload
+	order  []*run
+	// turn is how many replicas a workload creates or places before the next one may.
+	turn int
+	// In a hasty trial a deleted replica is gone at once. Otherwise it lingers, with
+	// its room and quota, until its successor has had one try at a node.
+	hasty     bool
+	lingering []*replica
+	// leavers files by node the replicas that the inputs show terminating.
+	leavers map[engine.NodeID][]*replica
+	// died is set once the chosen nodes have been lost.
+	died bool
+	// onDeadNodes holds the replicas that were on them.
+	onDeadNodes []*replica
+	// certain is set in a fork whose replicas are all sure to find a node, and need not be told which.
+	certain bool
+
+	residents *residents // nil until a replica might preempt
+	forked    *fork      // nil unless the trial is a fork
+	spare     []replica
+	// clock counts placements, which gives new replicas an order of age.
+	clock int64
+	// These measure the trial's work.
+	attempts, shapeChanges, listed int
+	lastShape                      *model.Shape
+}
+
+// Taking turns replica by replica can cost a pass over the nodes for each one.
+const interleavingBudget = 2_000_000
+
+// runTrial takes the workloads in the order of the inputs in trial 0, and shuffled
+// in the others. In the odd ones their replicas arrive mixed, as they do when
+// several controllers start at once.
+func (p *planner) runTrial(number int) *trial {
+	t := p.startTrial(number)
+	t.settle()
+	if p.options.evicting {
+		t.evictTainted()
+		t.settle()
+	}
+	if len(p.lost) > 0 {
+		t.loseNodes()
+		t.settle()
+	}
+	if p.options.deleting {
+		t.deleteDeadNodes()
+		t.settle()
+	}
+	return t
+}
+
+// startTrial returns a trial in which nothing has moved yet.
+func (p *planner) startTrial(number int) *trial {
+	p.cluster.Rollback(p.start)
+	t := &trial{
+		planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
+		quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)), leavers: map[engine.NodeID][]*replica{},
+	}
+	p.cluster.Seed(t.random)
+	for i, w := range p.scenario.Workloads {
+		t.runs[i].start(t, w)
+		t.order = append(t.order, &t.runs[i])
+	}
+	if number > 0 {
+		shuffle(t.random, t.order)
+	}
+	if number%2 == 1 && p.firstTrialWork*len(p.scenario.Nodes) <= interleavingBudget && !p.batched {
+		t.turn = 1
+	}
+	return t
+}
+
+func shuffle[T any](random *rand.Rand, items []T) {
+	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}
+
+// settle runs the controllers and the scheduler until nothing moves: one replica's
+// place, or its going, can open another's.
+func (t *trial) settle() {
+	for moved := true; moved; {
+		busy := slices.DeleteFunc(slices.Clone(t.order), func(r *run) bool { return !r.stirred })
+		moved = inTurns(busy, (*run).reconcile)
+		moved = t.schedule() || moved
+		for _, gone := range t.lingering {
+			gone.release()
+			moved = true
+		}
+		t.lingering = t.lingering[:0]
+	}
+}
+
+// inTurns gives each run turns until it achieves nothing, and says whether any did.
+func inTurns(runs []*run, step func(*run) bool) (moved bool) {
+	for active := slices.Clone(runs); len(active) > 0; moved = moved || len(active) > 0 {
+		active = slices.DeleteFunc(active, func(r *run) bool { return !step(r) })
+	}
+	return moved
+}
+
+// schedule tries each waiting replica once: by priority, and within a priority
+// those that were waiting already before those that the trial created.
+func (t *trial) schedule() (moved bool) {
+	var queue []*run
+	for _, r := range t.order {
+		if r.queue.restart() {
+			queue = append(queue, r)
+		}
+	}
+	byUrgency := func(a, b *run) int {
+		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), model.TrueFirst(a.queue.senior, b.queue.senior))
+	}
+	slices.SortStableFunc(queue, byUrgency)
+	for len(queue) > 0 {
+		tier := 1
+		for tier < len(queue) && byUrgency(queue[0], queue[tier]) == 0 {
+			tier++
+		}
+		moved = inTurns(queue[:tier], (*run).placeNominees) || moved
+		moved = inTurns(queue[:tier], (*run).place) || moved
+		queue = queue[tier:]
+	}
+	return moved
+}

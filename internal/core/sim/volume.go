@@ -1,0 +1,223 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// StartsEmpty is the fate of a task whose successor starts on another node, without the data of its local volumes.
+const StartsEmpty Fate = "startsEmpty"
+
+// volumeLog records where one trial starts the tasks of a service that has local volumes.
+type volumeLog struct {
+	starts []taskStart
+	// lastNode names, by ordinal, where the trial last started each slot's task.
+	lastNode map[int32]string
+}
+
+// taskStart is one task getting a node.
+type taskStart struct {
+	ordinal int32
+	// before is where the trial started the slot's previous task, if it did.
+	before, node string
+	// feasible are all the nodes that would have taken it.
+	feasible []engine.NodeID
+}
+
+// departure is a task that starts, or may start, away from a volume's data.
+type departure struct {
+	volume *model.LocalVolume
+	from   []string
+	to     string
+}
+
+// feasibleNodes returns the nodes that would take a task now, if that bears on a local volume.
+func (r *run) feasibleNodes(shape *model.Shape) (nodes []engine.NodeID) {
+	if len(r.workload.Volumes) == 0 || r.trial.forked != nil {
+		return nil
+	}
+	for id := range r.trial.scenario.Nodes {
+		if r.trial.cluster.Fits(shape, engine.NodeID(id)) {
+			nodes = append(nodes, engine.NodeID(id))
+		}
+	}
+	return nodes
+}
+
+// logStart notes that the replica in hand is about to get a node.
+func (r *run) logStart(node engine.NodeID, feasible []engine.NodeID) {
+	if len(feasible) == 0 {
+		return
+	}
+	log, ordinal, name := &r.volumes, r.queue.next().ordinal, r.trial.scenario.Nodes[node].Name
+	if log.lastNode == nil {
+		log.lastNode = map[int32]string{}
+	}
+	log.starts = append(log.starts, taskStart{ordinal, log.lastNode[ordinal], name, feasible})
+	log.lastNode[ordinal] = name
+}
+
+// ordinalsWithData returns the slots that have data on some node and are not among these. Swarm restarts a task in its own slot.
+func ordinalsWithData(w *model.Workload, taken []*slot) []int32 {
+	ordinals := map[int32]bool{}
+	for _, volume := range w.Volumes {
+		for ordinal := range volume.Slots {
+			ordinals[int32(ordinal)] = true
+		}
+	}
+	for _, s := range taken {
+		delete(ordinals, s.ordinal)
+	}
+	return slices.Sorted(maps.Keys(ordinals))
+}
+
+// departures returns, at the end of a trial, one for each slot that leaves a volume behind or could as well have.
+func (r *run) departures(o *Outcome) (all []departure) {
+	if len(r.workload.Volumes) == 0 {
+		return nil
+	}
+	tasksOn := map[string]int{}
+	for _, rep := range slices.Concat(o.placed, o.previous) {
+		tasksOn[rep.nodeName()]++
+	}
+	if r.workload.Mode == model.PerNode {
+		return r.globalDepartures(o, tasksOn)
+	}
+	departed := map[int32]bool{}
+	for _, start := range r.volumes.starts {
+		for i := range r.workload.Volumes {
+			if d := r.departureOf(start, &r.workload.Volumes[i], tasksOn); d.to != "" && !departed[start.ordinal] {
+				departed[start.ordinal] = true
+				all = append(all, d)
+			}
+		}
+	}
+	return all
+}
+
+// departureOf judges one start. Its result has no destination if the task is sure to find its data.
+func (r *run) departureOf(start taskStart, volume *model.LocalVolume, tasksOn map[string]int) departure {
+	home := cmp.Or(start.before, volume.Slots[int(start.ordinal)])
+	hasData := func(node string) bool {
+		_, found := slices.BinarySearchFunc(volume.Nodes, node, model.CompareNames)
+		return found
+	}
+	d := departure{volume: volume, from: []string{home}}
+	var parts func(node string) bool
+	switch {
+	case home == "" && (len(volume.Slots) > 0 || len(volume.Nodes) == 0):
+		// A first deploy or a new slot has nothing to leave behind.
+		return d
+	case home == "":
+		d.from, parts = volume.Nodes, func(node string) bool { return !hasData(node) }
+	case start.node != home:
+		// Slots that share a name for the volume lose nothing by changing places.
+		if volume.PerSlot || !hasData(start.node) || tasksOn[home] == 0 {
+			d.to = start.node
+			return d
+		}
+		fallthrough
+	default:
+		parts = func(node string) bool { return node != home && r.mayPrefer(volume, tasksOn[node], tasksOn[home]) }
+	}
+	if home == "" && parts(start.node) {
+		d.to = start.node
+		return d
+	}
+	for _, id := range start.feasible {
+		if name := r.trial.scenario.Nodes[id].Name; parts(name) {
+			d.to = name
+			return d
+		}
+	}
+	if volume.PerSlot && r.workload.Rollout.Parallelism != 1 && r.rollout.underWay {
+		// Slots that are updated together may take each other's nodes.
+		if other := slices.IndexFunc(volume.Nodes, func(node string) bool { return node != home }); other >= 0 {
+			d.to = volume.Nodes[other]
+		}
+	}
+	return d
+}
+
+// mayPrefer reports whether Swarm may rank a node with some of the service's tasks above a task's own node. It goes by the
+// service's tasks first. What breaks a tie, the count of all tasks, changes from moment to moment, and is no ground for trust.
+func (r *run) mayPrefer(volume *model.LocalVolume, tasksThere, tasksAtHome int) bool {
+	w := r.workload
+	return tasksThere == 0 || w.Rollout.Strategy == model.StartFirst || len(w.Template.Shape.Batch.Levels) > 0 ||
+		volume.PerSlot && tasksThere < tasksAtHome
+}
+
+// globalDepartures covers a global service that leaves one node and comes to another, as when its constraint changes.
+// It has a volume on each node, so one that only gains nodes, or only loses some, leaves nothing that it needs.
+func (r *run) globalDepartures(o *Outcome, tasksOn map[string]int) (all []departure) {
+	for i := range r.workload.Volumes {
+		volume := &r.workload.Volumes[i]
+		left := slices.DeleteFunc(slices.Clone(volume.Nodes), func(node string) bool {
+			id := r.trial.locate(node)
+			return tasksOn[node] > 0 || id < 0 || r.trial.scenario.Nodes[id].Meets(r.workload.Eligible.Rules)
+		})
+		for _, rep := range o.placed {
+			if len(left) > 0 && rep.placedAt > 0 && !slices.Contains(volume.Nodes, rep.nodeName()) {
+				all = append(all, departure{volume, left, rep.nodeName()})
+			}
+		}
+		if all != nil {
+			break
+		}
+	}
+	return all
+}
+
+// findVolumeFaults gives an outcome the departures of the trial that had most, or else says what its waiting tasks need.
+func (r *run) findVolumeFaults(o *Outcome, departures []departure) {
+	if len(departures) > 0 {
+		first := departures[0]
+		fault := Fault{Count: len(departures), Words: model.SwarmWords, Fault: model.Fault{Kind: model.LeavesVolume, Cause: fmt.Sprintf(
+			"The volume %s is on %s, and Swarm may start the task on %s. There Docker makes an empty one, or uses whatever has that name.",
+			first.volume.Name, english.Abridge(first.from, 3), first.to)}}
+		for _, d := range departures {
+			fault.Nodes = append(fault.Nodes, d.from...)
+		}
+		o.Faults = append(o.Faults, fault)
+		return
+	}
+	for _, volume := range r.workload.Volumes {
+		for _, rep := range o.waiting {
+			if home := cmp.Or(r.volumes.lastNode[rep.ordinal], volume.Slots[int(rep.ordinal)]); home != "" && rep.pin == noNode {
+				r.trial.notes.Add(note.WaitsForVolume.New("its local volume %s is on %s, so berth offers no fix that starts it elsewhere",
+					volume.Name, home).Of(r.workload.Subject()))
+				return
+			}
+		}
+	}
+}
+
+// LeavesVolume reports whether, in any trial, a task may start away from the data of a local volume.
+func (o *Outcome) LeavesVolume() bool {
+	return slices.ContainsFunc(o.Faults, func(f Fault) bool { return f.Kind == model.LeavesVolume })
+}
+
+// countEmptyStarts counts as lost the tasks that a failure restarts away from their local volumes.
+func (r *run) countEmptyStarts(s *Stranding) {
+	if len(r.workload.Volumes) == 0 {
+		return
+	}
+	if restarted := len(r.displaced) - s.replicas(); restarted > 0 {
+		s.Lost, s.Fate = s.Lost+restarted, StartsEmpty
+	}
+}
+
+// holdsOnlyCopy reports whether a global service's task is on the one node that has its data, as a database's may be.
+func (rep *replica) holdsOnlyCopy() bool {
+	w := rep.run.workload
+	return w.Mode == model.PerNode && slices.ContainsFunc(w.Volumes, func(volume model.LocalVolume) bool {
+		return !volume.ReadOnly && len(volume.Nodes) == 1 && volume.Nodes[0] == rep.nodeName()
+	})
+}

@@ -1,0 +1,73 @@
+package host
+
+import (
+	"html"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/daemon/host/state"
+)
+
+// expectVerdict checks that the page and the JSON agree on it, and that both have some words.
+func (r *rehearsal) expectVerdict(verdict string, words ...string) {
+	r.t.Helper()
+	r.reconcile()
+	var page, plan strings.Builder
+	site := r.site()
+	if err := site.Page(&page); err != nil {
+		r.t.Fatal(err)
+	}
+	if err := site.Plan(&plan); err != nil {
+		r.t.Fatal(err)
+	}
+	header := map[string]string{"ok": "good", "bad": "bad", "unknown": "undecided"}[verdict]
+	if !strings.Contains(plan.String(), `"verdict": "`+verdict+`"`) || !strings.Contains(page.String(), `<header class="`+header+`">`) {
+		r.fail("the page and the plan are not both %s:\n%s", verdict, &plan)
+	}
+	for _, part := range words {
+		if !strings.Contains(plan.String(), part) || !strings.Contains(html.UnescapeString(page.String()), part) {
+			r.fail("the page or the plan lacks %q:\n%s", part, &plan)
+		}
+	}
+}
+
+func TestThePageFollowsTheVerdict(t *testing.T) {
+	const files = `
+apiVersion: berth/v1
+kind: NodePool
+metadata: {name: node}
+spec: {count: 1, allocatable: {cpu: 1, memory: 1Gi}}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: db}}
+  template:
+    metadata: {labels: {app: db}}
+    spec: {containers: [{name: app, image: app, command: [app], resources: {requests: {cpu: 100m}}}]}`
+	r := rehearse(t, 0)
+	r.apply(files)
+	// The second replica waits its turn, which is no failure.
+	r.expectVerdict("unknown", "1 replica not ready (db-0)")
+
+	first := r.replicas[0]
+	first.waiting["app"] = state.StartError
+	r.record(first, state.Failure{Kind: model.NotStarted, Container: "app", Message: cannotStart + "cannot pull app: no such image"})
+	r.expectVerdict("unknown")
+	if r.retryAt.IsZero() {
+		r.fail("nothing would look again when the failure has lasted")
+	}
+	first.Since = first.Since.Add(-3 * time.Minute)
+	r.expectVerdict("bad", "1 replica not starting for 3 minutes", "cannot pull app: no such image")
+
+	delete(first.waiting, "app")
+	r.settle()
+	r.expectVerdict("ok")
+	r.apply(strings.Replace(files, "100m", "2", 1))
+	r.settle()
+	r.expectVerdict("bad", "its update cannot be placed")
+}

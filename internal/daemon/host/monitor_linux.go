@@ -1,0 +1,143 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/daemon/host/driver"
+	"github.com/berth-scheduler/berth/internal/daemon/host/evict"
+	"github.com/berth-scheduler/berth/internal/daemon/host/state"
+	"github.com/berth-scheduler/berth/internal/platform/spec"
+)
+
+// watched is a copy of what is needed to measure a replica without the lock.
+type watched struct {
+	*replica
+	group      cgroup.Group
+	containers map[string]*running
+	volumes    []spec.Volume
+}
+
+func (h *host) watchList() (list []watched, in *intent) {
+	h.locked(func() {
+		in = h.intent
+		for _, r := range h.holdingRoom() {
+			list = append(list, watched{r, h.groupOf(r), maps.Clone(r.running), cmp.Or(r.pod, &spec.Pod{}).Volumes})
+		}
+	})
+	return list, in
+}
+
+// watchCgroups samples every container, and looks for a shortage of memory or PIDs.
+func (h *host) watchCgroups(context.Context) {
+	began := time.Now()
+	gauges := []gauge{{shortage{evict.Memory, ""}, h.tree.MachineMemory()}, {shortage{evict.PIDs, ""}, h.tree.MachinePIDs()}}
+	list, in := h.watchList()
+	// The nodes come before their replicas, so that whatever caused a shortage is in its replica's figures.
+	nodes := map[string]cgroup.Group{}
+	h.locked(func() {
+		for name, n := range h.nodes {
+			nodes[name] = n.group
+		}
+	})
+	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+		if used, err := nodes[name].Sample(); err == nil && in.nodes[name] != nil && !in.OnMachine {
+			size := in.nodes[name].Allocatable
+			gauges = append(gauges, gaugeOf(evict.Memory, name, size.Of(model.Memory), used.WorkingSet), gaugeOf(evict.PIDs, name, size.Of(pids), used.PIDs))
+		}
+	}
+	short := slices.ContainsFunc(gauges, h.low)
+	for _, w := range list {
+		// A group that cannot be read has just gone, or is yet to be made.
+		if short {
+			sample, _ := w.group.Sample()
+			h.locked(func() { w.sample = sample })
+		}
+		for _, c := range w.containers {
+			if sample, err := c.Group().Sample(); err == nil {
+				h.locked(func() { c.take(sample) })
+			}
+		}
+	}
+	h.locked(func() { h.relieve(began, gauges) })
+}
+
+func (c *running) take(sample cgroup.Sample) {
+	now := time.Now()
+	if elapsed := now.Sub(cmp.Or(c.sampledAt, c.Started())); elapsed > 0 {
+		c.cores = (sample.CPUSeconds - c.sample.CPUSeconds) / max(elapsed, time.Second).Seconds()
+	}
+	c.sample, c.sampledAt = sample, now
+}
+
+func gaugeOf(signal evict.Signal, node string, capacity, used int64) gauge {
+	return gauge{shortage{signal, node}, cgroup.Room{Capacity: capacity, Available: capacity - used}}
+}
+
+func diskRoom(dir string) (bytes, inodes cgroup.Room) {
+	// A folder that cannot be asked has no capacity, and so no threshold. Nor have the inodes of some file systems.
+	var stat syscall.Statfs_t
+	_ = syscall.Statfs(dir, &stat)
+	size := int64(stat.Frsize) //nolint:unconvert // it is narrower on some machines
+	return cgroup.Room{Capacity: int64(stat.Blocks) * size, Available: int64(stat.Bavail) * size},
+		cgroup.Room{Capacity: int64(stat.Files), Available: int64(stat.Ffree)}
+}
+
+// watchDisks measures every replica's files, evicts one that is past its own limit, and looks for a shortage of disk or inodes.
+func (h *host) watchDisks(ctx context.Context) {
+	began := time.Now()
+	var gauges []gauge
+	for _, dir := range []string{h.folder.Path, h.driver.Storage()} {
+		bytes, inodes := diskRoom(dir)
+		gauges = append(gauges, gauge{shortage{evict.Disk, ""}, bytes}, gauge{shortage{evict.Inodes, ""}, inodes})
+	}
+	list, in := h.watchList()
+	used := map[string]int64{}
+	for _, w := range list {
+		total, excess := h.measureDisk(ctx, w)
+		used[w.Node] += total.Bytes
+		h.locked(func() {
+			if w.disk = total; excess != "" && w.Phase == state.Running && w.Room.Priority < model.CriticalPriority {
+				h.evict(w.replica, state.Failure{Kind: model.StorageEvicted, Resource: model.EphemeralStorage, Message: excess})
+			}
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		if node := in.nodes[name]; node != nil && !in.OnMachine {
+			gauges = append(gauges, gaugeOf(evict.Disk, name, node.Allocatable.Of(model.EphemeralStorage), used[name]))
+		}
+	}
+	h.locked(func() { h.relieve(began, gauges) })
+}
+
+// measureDisk returns what a replica has written, and which of its limits that exceeds.
+func (h *host) measureDisk(ctx context.Context, w watched) (total driver.Footprint, excess string) {
+	judge := func(what string, used, limit int64) {
+		if limit > 0 && used > limit && excess == "" {
+			excess = fmt.Sprintf("%s holds %s, over its limit of %s", what, model.EphemeralStorage.Readable(used), model.EphemeralStorage.Format(limit))
+		}
+	}
+	for _, v := range w.volumes {
+		if v.SizeLimit > 0 && v.Kind != spec.Tmpfs {
+			judge("its volume "+v.Name, driver.Measure(h.pathOf(w.replica, &v)).Bytes, v.SizeLimit)
+		}
+	}
+	total = driver.Measure(filepath.Join(h.dirOf(w.replica), "volumes"))
+	for _, record := range w.Containers {
+		if c := w.containers[record.Name]; c != nil {
+			own := c.Disk(ctx)
+			total = total.Plus(own)
+			judge("the ephemeral storage of container "+record.Name, own.Bytes, record.Resources.Limits.Storage)
+		}
+	}
+	judge("its ephemeral storage", total.Bytes, w.Resources.Limits.Storage)
+	return total, excess
+}

@@ -1,0 +1,55 @@
+// Package host keeps workloads running on this machine. The planner decides what
+// runs where; this package carries that out, and does a kubelet's work.
+package host
+
+import (
+	"io"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/daemon/host/evict"
+	"github.com/berth-scheduler/berth/internal/platform/spec"
+)
+
+// The runtimes.
+const (
+	DockerRuntime  = "docker"
+	ProcessRuntime = "process"
+)
+
+// MaxReplicas bounds what the files may ask for in all.
+const MaxReplicas = 1000
+
+// Options say what to run, and how.
+type Options struct {
+	// Paths are followed, and Load reads them.
+	Paths []string
+	Load  func(Machine) (*Intent, error)
+
+	Runtime, StateDir, CgroupParent, Listen string
+	Thresholds                              evict.Thresholds
+	// Transition is how long a pressure condition outlasts its cause.
+	Transition time.Duration
+	// RerunJobs forgets the replicas that finished under an earlier up.
+	RerunJobs bool
+	// Accepted are the gaps that the page takes as assumptions.
+	Accepted verdict.Acceptances
+	Log      io.Writer
+}
+
+// Machine is what this machine, or berth's share of it, has to give.
+type Machine struct {
+	Name string
+	spec.Amounts
+}
+
+// Intent is one reading of the files.
+type Intent struct {
+	Scenario *model.Scenario
+	*spec.Set
+	Wording explain.Wording
+	// OnMachine is set if the files hold no nodes, so that the machine is the only one.
+	OnMachine bool
+}

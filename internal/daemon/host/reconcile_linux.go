@@ -1,0 +1,213 @@
+package host
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/daemon/host/state"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// reconcile asks the planner for the next step, and takes it.
+func (h *host) reconcile() {
+	h.expireConditions()
+	for _, r := range slices.Clone(h.replicas) {
+		h.review(r)
+	}
+	holds, stuck, err := h.foresee()
+	var step *sim.Result
+	if err == nil {
+		h.unblock(holds)
+		step, err = sim.Run(staging{host: h, holds: holds}.scenario(), sim.Options{Trials: 1, Step: true})
+	}
+	if err != nil {
+		h.warnOnce(err.Error())
+		return
+	}
+	// All that goes comes first, so that what starts can wait for its room.
+	for i, w := range h.intent.wanted {
+		h.stopDeleted(w, step, step.Outcomes[i])
+	}
+	for i, w := range h.intent.wanted {
+		o := step.Outcomes[i]
+		h.startPlaced(w, step.Standpoints(o), holds[w].reason != "")
+		h.tell(w, step, o, holds[w])
+		if !stuck[w] && holds[w].reason == "" && o.Pending+o.Rejected == 0 {
+			o.Rollout = nil // it is under way, which a plan would call stuck
+		}
+	}
+	h.handOverPorts()
+	h.latest = &view{result: step, intent: h.intent, holds: holds}
+}
+
+// review deals with what the planner takes as given: that a replica belongs where it is.
+func (h *host) review(r *replica) {
+	w, node := h.intent.byOwner[r.Owner], h.intent.nodes[r.Node]
+	if w == nil {
+		h.stop(r, "it is no longer in the files")
+		return
+	}
+	if r.Revision == w.revision && r.pod == nil {
+		r.pod, r.shape = w.pod, w.TemplateFor(r.Ordinal).Shape
+		if r.cancel != nil && r.Phase == state.Running && !r.ready() {
+			h.stop(r, "it was adopted without its probes, and so can never be ready")
+		}
+	}
+	// Swarm keeps a task whose node meets its new constraints, and removes one whose node stops meeting them.
+	meets := !h.intent.Swarm || node != nil && node.Meets(w.Eligible.Rules)
+	if meets && node != nil {
+		r.Placement = w.pod.Placement
+	}
+	switch outdated := h.outdated(r, w); {
+	case r.Phase == state.Pending && (outdated || r.Pin != "" && h.intent.nodes[r.Pin] == nil), r.finished() && outdated:
+		h.forget(r)
+	case r.finished() && node == nil && !w.pod.IsJob():
+		h.forget(r)
+	case r.Phase != state.Running:
+	case node == nil:
+		h.stop(r, "its node is no longer in the files")
+	case !meets && r.Placement == w.pod.Placement && len(node.Taints) == 0:
+		h.stop(r, "its node no longer meets its constraints")
+	default:
+		tolerations := h.templateOf(r, w).Shape.Tolerations
+		for _, taint := range node.Taints {
+			switch {
+			case taint.Effect != model.NoExecute || tolerations.Outlast(taint):
+			case taint.Key == model.AvailabilityTaint:
+				h.stop(r, "its node is "+taint.Value)
+			default:
+				h.stop(r, "it does not tolerate the taint "+taint.String())
+			}
+		}
+	}
+}
+
+func (h *host) stopDeleted(w *wanted, step *sim.Result, o *sim.Outcome) {
+	kept := map[string]bool{}
+	for _, s := range step.Standpoints(o) {
+		kept[s.Name] = true
+	}
+	for _, r := range h.replicasOf(w) {
+		if kept[r.Name] || r.Phase == state.Terminating || r.finished() && w.pod.Job != nil {
+			continue
+		}
+		why := "it is no longer wanted"
+		if at := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Name == r.Name && d.By != nil }); at >= 0 {
+			why = "preempted by " + o.Displaced[at].By.String()
+		} else if r.replaced = h.outdated(r, w); r.replaced {
+			why = "its spec has changed"
+		} else if w.pod.Job != nil && h.jobOf(w).failed {
+			// Its restarts are what failed the Job, so they must stay on record.
+			why, r.Remains = "its Job has failed", r.Phase == state.Running
+		}
+		h.stop(r, why)
+	}
+}
+
+func (h *host) startPlaced(w *wanted, standpoints []sim.Standpoint, held bool) {
+	byName := map[string]*replica{}
+	for _, r := range h.replicasOf(w) {
+		if r.Phase == state.Pending {
+			byName[r.Name] = r
+		}
+	}
+	for _, s := range standpoints {
+		r := byName[s.Name]
+		// A replica is made only from the files as they are. One that a held update leaves
+		// waiting is not made at all, or it would be in the way once the hold ends.
+		if s.Name == "" && (!s.Outdated || w.Mode == model.Numbered) && (!held || s.Node != "") {
+			r = h.create(w, s)
+		}
+		if r == nil || s.Node == "" {
+			continue
+		}
+		if r.blocked = h.obstacle(r, w, s.Node); r.blocked == "" {
+			r.Node, r.Nominated = s.Node, ""
+			r.enter(state.Running)
+			h.claimPorts(r)
+			h.say("starting %s on %s", r.title(), r.Node)
+		}
+	}
+}
+
+// obstacle says why a replica cannot yet start on the node that it was given.
+func (h *host) obstacle(r *replica, w *wanted, node string) string {
+	if w.pod.Job != nil {
+		if due := h.jobOf(w).notBefore; time.Now().Before(due) {
+			h.retry(due)
+			return "its Job is backing off"
+		}
+	}
+	if condition := h.refusingCondition(r, node); condition != "" {
+		return "node " + node + " has " + condition
+	}
+	// The planner takes a replica that is stopping to have gone, where its controller would wait for that.
+	used := maps.Clone(r.Room.Requests)
+	var leaver *replica
+	for _, other := range h.holdingRoom() {
+		if other.Node == node {
+			for resource := range used {
+				used[resource] += other.Room.Requests[resource]
+			}
+		}
+		if other.Phase != state.Terminating {
+			continue
+		}
+		if other.Node == node {
+			leaver = other
+		}
+		if other.Owner == r.Owner && precedes(other, r, w, node) || other.Node == node && len(other.Room.Ports) > 0 && len(r.Room.Ports) > 0 ||
+			slices.ContainsFunc(h.wantedPorts(r), func(port string) bool { return slices.Contains(other.Published, port) }) {
+			return other.Name + " has yet to stop"
+		}
+	}
+	for resource, amount := range used {
+		if leaver != nil && r.Room.Requests[resource] > 0 && amount > h.intent.nodes[node].Allocatable.Of(resource) {
+			return leaver.Name + " has yet to stop"
+		}
+	}
+	return ""
+}
+
+// precedes reports whether a workload's old replica must have ended before a new one starts.
+func precedes(old, successor *replica, w *wanted, node string) bool {
+	strategy := w.Rollout.Strategy
+	switch {
+	case old.Name == successor.Name:
+		return true
+	case w.Mode == model.PerNode:
+		return old.Node == node && strategy != model.StartFirst && w.Rollout.Surge.Value == 0
+	case strategy == model.StopFirst:
+		return old.Ordinal == successor.Ordinal && old.replaced
+	}
+	return strategy == model.Recreate && old.Revision != successor.Revision
+}
+
+// tell says what is wrong with a workload, when that changes.
+func (h *host) tell(w *wanted, step *sim.Result, o *sim.Outcome, held hold) {
+	news := ""
+	blocked := h.where(func(r *replica) bool { return r.Owner == w.owner && r.Phase == state.Pending && r.blocked != "" })
+	switch stopping := slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.Phase == state.Terminating }); {
+	case held.reason != "":
+		news = held.news()
+	case o.Rejection != "":
+		news = "is refused: " + o.Rejection
+	case o.Pending > 0 && stopping:
+		return // it may only be waiting for their room
+	case o.Pending > 0:
+		news = fmt.Sprintf("has %s waiting: %s", english.Count(o.Pending, "replica"), explain.Message(step, o, h.intent.Wording))
+	case len(blocked) > 0 && !stopping:
+		news = fmt.Sprintf("has %s waiting: %s", english.Count(len(blocked), "replica"), blocked[0].blocked)
+	case w.pod.Job != nil:
+		news = h.jobOf(w).verdict
+	}
+	if news != "" && news != h.told[w.owner] {
+		h.say("%s %s", w.Workload, news)
+	}
+	h.told[w.owner] = news
+}

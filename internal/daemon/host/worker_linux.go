@@ -1,0 +1,206 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
+	"github.com/berth-scheduler/berth/internal/daemon/host/driver"
+	"github.com/berth-scheduler/berth/internal/daemon/host/state"
+	"github.com/berth-scheduler/berth/internal/platform/spec"
+)
+
+// worker takes one replica from its start to its end. It reads without the lock only
+// those fields of the replica that do not change once it has a node.
+type worker struct {
+	*host
+	replica *replica
+	home    *driver.Replica
+	// forgotten is set if the spec is not known. The containers can then be watched and stopped, but not started.
+	forgotten  bool
+	ports      []spec.Port
+	nodeMemory int64
+	// hurry is closed when the replica gets no more grace.
+	hurry <-chan struct{}
+}
+
+func (h *host) dirOf(r *replica) string { return filepath.Join(h.folder.Path, "replicas", r.ID) }
+
+func (h *host) groupOf(r *replica) cgroup.Group {
+	return h.node(r.Node).class(r.QoS).Child("pod" + r.ID)
+}
+
+func (h *host) startWorker(r *replica) {
+	ctx, cancel := context.WithCancel(context.Background())
+	if r.cancel = cancel; r.Phase == state.Terminating {
+		cancel()
+	}
+	grace, cutShort := context.WithCancel(h.grace)
+	r.cutShort = cutShort
+	w := &worker{
+		host: h, replica: r, forgotten: r.pod == nil, nodeMemory: h.machine.Memory, hurry: grace.Done(),
+		home: &driver.Replica{
+			Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod, EarlierVolumes: h.state.EarlierVolumes,
+		},
+	}
+	// The machine's volumes do not go by its name, which can change.
+	if !h.intent.OnMachine {
+		w.home.Node = r.Node
+	}
+	if w.forgotten {
+		w.home.Pod = &spec.Pod{}
+		for _, c := range r.Containers {
+			w.home.Pod.Containers = append(w.home.Pod.Containers, spec.Container{Name: c.Name, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal})
+		}
+	}
+	if node := h.intent.nodes[r.Node]; node != nil {
+		w.nodeMemory = node.Allocatable.Of(model.Memory)
+	}
+	w.ports = portsOf(w.home.Pod, r.Published)
+	go func() {
+		defer cancel()
+		defer cutShort()
+		w.live(ctx)
+		w.end()
+	}()
+}
+
+// prepare gives the replica its cgroup and its volumes.
+func (w *worker) prepare() error {
+	resources := w.replica.Resources
+	var err error
+	// Beneath a node whose cgroup could not be made, it would run with no bound on the node.
+	w.locked(func() {
+		if n := w.node(w.replica.Node); n.applied == (nodeLimits{}) {
+			err = n.apply()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	limits := cgroup.Limits{Shares: cgroup.Shares(resources.Requests.CPU), CPU: resources.Limits.CPU, Memory: resources.Limits.Memory}
+	if err := w.home.Group.Apply(limits); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(w.home.Dir, 0o700); err != nil {
+		return err
+	}
+	return w.makeVolumes()
+}
+
+// supervisors returns one for each container, with whatever an earlier berth left of it.
+func (w *worker) supervisors(ctx context.Context) (all []*supervisor) {
+	for i := range w.home.Pod.Containers {
+		s := w.supervisor(i)
+		s.find(ctx)
+		all = append(all, s)
+	}
+	w.locked(func() {
+		if w.replica.unseen {
+			w.replica.unseen, w.pressure.staleBefore = false, time.Now()
+		}
+	})
+	return all
+}
+
+// live returns when the containers have ended, by themselves or because the context has.
+func (w *worker) live(ctx context.Context) {
+	supervisors := w.supervisors(ctx)
+	for tries := 1; !w.forgotten && ctx.Err() == nil; tries++ {
+		err := w.prepare()
+		if err == nil {
+			break
+		}
+		w.update(func() {
+			w.record(w.replica, state.Failure{Kind: model.NotStarted, Container: w.replica.Containers[0].Name, Message: cannotStart + oneLine(err)})
+		})
+		sleep(ctx, backOff(tries))
+	}
+	// Sidecars outlast the other containers, and stop in the reverse of their order.
+	var stopSidecars []func()
+	defer func() {
+		for _, stop := range slices.Backward(stopSidecars) {
+			stop()
+		}
+	}()
+	var mains sync.WaitGroup
+	defer mains.Wait()
+	for i, s := range supervisors {
+		switch s.task.Container.Role {
+		case spec.Init:
+			if s.supervise(ctx); s.status.Outcome != state.Succeeded {
+				return
+			}
+		case spec.Sidecar:
+			own, cancel := context.WithCancel(context.Background())
+			ended := make(chan struct{})
+			stopSidecars = append(stopSidecars, func() { cancel(); <-ended })
+			if ctx.Err() != nil {
+				s.onlyAdopt = true
+			}
+			go func() { s.supervise(own); close(ended) }()
+			// What runs already does not wait for a sidecar that is between two starts.
+			if slices.ContainsFunc(supervisors[i+1:], func(later *supervisor) bool { return later.found != nil }) {
+				continue
+			}
+			select {
+			case <-s.started:
+			case <-ended:
+			case <-ctx.Done():
+			}
+		default:
+			mains.Go(func() { s.supervise(ctx) })
+		}
+	}
+}
+
+// end removes all that the replica had, and settles its record.
+func (w *worker) end() {
+	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
+	defer cancel()
+	r := w.replica
+	err := errors.Join(w.driver.Release(ctx, w.home), w.home.Group.Remove(), driver.RemoveAll(w.home.Dir), driver.RemoveAll(w.memoryDirOf(r)))
+	if err != nil {
+		w.leftBehind.Store(true)
+		w.warn(fmt.Sprintf("not all of %s could be removed: %v", r.title(), err))
+	}
+	w.update(func() {
+		clear(r.running)
+		failed := slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Sidecar && c.Outcome != state.Succeeded })
+		switch {
+		// Its work may have been done when up was stopped, with only its sidecars left to end.
+		case r.leaving() && (failed || !w.stopping):
+			w.forget(r)
+		case r.Remains || failed:
+			r.enter(state.Failed)
+		default:
+			r.enter(state.Succeeded)
+			w.say("%s has completed", r.title())
+		}
+		if r.Evicted {
+			w.pressure.staleBefore = time.Now()
+		}
+	})
+}
+
+// graceLeft is how long a container may take to stop, from now.
+func (w *worker) graceLeft() (left time.Duration) {
+	w.locked(func() {
+		r := w.replica
+		if left = time.Duration(r.GraceSeconds * float64(time.Second)); r.Evicted {
+			left = min(left, evictionGrace)
+		}
+		if r.Phase == state.Terminating && left > 0 {
+			// A sidecar's turn may come when the grace has run out, and it still gets a moment.
+			left = max(left-time.Since(r.Since), min(left, 2*time.Second))
+		}
+	})
+	return left
+}

@@ -1,0 +1,95 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+)
+
+// allowances are the disruption budgets as one trial sees them, by number.
+type allowances struct {
+	accounts    []account
+	byNamespace map[string][]int
+	byVariant   map[*variant][]int
+}
+
+type account struct {
+	name     name
+	selector labels.Selector
+	budget   *policyv1.PodDisruptionBudget
+	// healthy counts the pods that it covers which are ready and staying, and spent those that the trial evicts.
+	healthy, spent int
+}
+
+func (s *state) newAllowances() *allowances {
+	a := &allowances{byNamespace: map[string][]int{}, byVariant: map[*variant][]int{}}
+	for _, key := range slices.SortedFunc(maps.Keys(s.budgets), func(a, b name) int { return strings.Compare(a.String(), b.String()) }) {
+		// One that cannot be parsed covers nothing for its controller either.
+		if selector, err := metav1.LabelSelectorAsSelector(s.budgets[key].Spec.Selector); err == nil {
+			a.byNamespace[key.Namespace] = append(a.byNamespace[key.Namespace], len(a.accounts))
+			a.accounts = append(a.accounts, account{name: key, selector: selector, budget: s.budgets[key]})
+		}
+	}
+	if a.accounts == nil {
+		return a
+	}
+	for _, p := range s.pods {
+		if p.phase == bound && p.Ready && !p.Terminating && !s.victims.Has(p) {
+			for _, budget := range a.covering(p) {
+				a.accounts[budget].healthy++
+			}
+		}
+	}
+	return a
+}
+
+// covering returns the budgets that cover a pod with a node.
+func (a *allowances) covering(p *pod) []int {
+	budgets, known := a.byVariant[p.variant]
+	if !known && a.accounts != nil {
+		for _, budget := range a.byNamespace[p.name.Namespace] {
+			if a.accounts[budget].selector.Matches(labels.Set(p.held.Shape.Labels)) {
+				budgets = append(budgets, budget)
+			}
+		}
+		a.byVariant[p.variant] = budgets
+	}
+	return budgets
+}
+
+// Allowed also counts the pods that have gone since the budget's controller last
+// looked, or two quick preemptions would spend one allowance.
+func (a *allowances) Allowed(budget int) int {
+	account := &a.accounts[budget]
+	status := &account.budget.Status
+	if status.ObservedGeneration < account.budget.Generation {
+		return 0 // as for an eviction: the status is that of an earlier spec
+	}
+	unnoticed := max(0, int(status.CurrentHealthy)-account.healthy)
+	return max(0, int(status.DisruptionsAllowed)-unnoticed-account.spent)
+}
+
+func (a *allowances) charge(budgets []int) {
+	for _, budget := range budgets {
+		a.accounts[budget].spent++
+	}
+}
+
+// overdrawn names a budget that evicting them all would break, if there is one.
+func (a *allowances) overdrawn(victims []engine.Resident) name {
+	evicted := map[int]int{}
+	for _, victim := range victims {
+		for _, budget := range victim.Budgets {
+			if evicted[budget]++; evicted[budget] > a.Allowed(budget) {
+				return a.accounts[budget].name
+			}
+		}
+	}
+	return name{}
+}

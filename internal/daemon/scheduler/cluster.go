@@ -1,0 +1,151 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+)
+
+// setNode takes a node's new version, or nil once it has gone.
+func (s *state) setNode(key name, node *model.Node) {
+	id, known := s.cluster.Lookup(key.Name)
+	delete(s.images, key.Name)
+	switch {
+	case node == nil && known:
+		s.removeNode(key.Name)
+	case node == nil:
+		return
+	case !known:
+		s.cluster.Extend(s.objects.Limited(*node))
+		s.eachResident(node.Name, s.cluster.Place)
+	default:
+		before, after := *s.cluster.Nodes()[id], s.objects.Limited(*node)
+		sameImages := slices.Equal(before.Images, after.Images)
+		if before.Images = after.Images; !reflect.DeepEqual(&before, after) {
+			s.cluster.Update(id, after)
+			break
+		}
+		if !sameImages {
+			s.noteImages(after)
+		}
+		return
+	}
+	s.news.everything = true
+}
+
+// imageDelay gathers changes to nodes' images. A rollout brings many, each would have
+// the engine index every node again, and only scores depend on them.
+const imageDelay = 5 * time.Second
+
+func (s *state) noteImages(node *model.Node) {
+	if len(s.images) == 0 {
+		s.after(imageDelay, s.applyImages)
+	}
+	s.images[node.Name] = node
+}
+
+func (s *state) applyImages() {
+	for _, node := range s.images {
+		id, _ := s.cluster.Lookup(node.Name)
+		s.cluster.Update(id, node)
+	}
+	clear(s.images)
+}
+
+// removeNode leaves the node's bound pods on the books, in case it comes back before they are collected.
+func (s *state) removeNode(node string) {
+	id, _ := s.cluster.Lookup(node)
+	last := s.cluster.Nodes()[len(s.cluster.Nodes())-1].Name
+	if s.eachResident(node, s.cluster.Remove); last != node {
+		s.eachResident(last, s.cluster.Remove)
+	}
+	s.cluster.Retire(id)
+	s.eachResident(last, s.cluster.Place)
+	for _, p := range byArrival(s.residents[node]) {
+		switch p.phase {
+		case held, provisioning, ready, pausing:
+			s.release(p)
+		case binding:
+			// The API server would bind a pod to a node that does not exist.
+			p.cancelBind()
+		}
+	}
+}
+
+func byArrival(pods sets.Set[*pod]) []*pod {
+	return slices.SortedFunc(maps.Keys(pods), func(a, b *pod) int { return a.arrival - b.arrival })
+}
+
+func (s *state) setNamespace(key name, namespace *corev1.Namespace) {
+	if !s.objects.SetNamespace(key.Name, namespace) {
+		return
+	}
+	for _, v := range s.variants {
+		if v.SelectsNamespaces {
+			s.outdated.Insert(v)
+			s.news.everything = true
+		}
+	}
+}
+
+// setSelection follows the selectors of default spreading, which a profile can make a hard rule, and of apart lists.
+func (s *state) setSelection(kind string, key name, selection *kube.Selection) {
+	s.reported.SetController(kind, key, cmp.Or(selection, &kube.Selection{}).Controller)
+	if !s.objects.SetSelection(kind, key, selection) {
+		return
+	}
+	s.news.selectors = true
+	for v := range s.namingWorkloads {
+		s.outdated.Insert(v)
+		s.news.everything = true
+	}
+}
+
+func (s *state) setBudget(key name, budget *policyv1.PodDisruptionBudget) {
+	if delete(s.budgets, key); budget != nil {
+		s.budgets[key] = budget
+	}
+	s.news.budgets = true
+}
+
+func (s *state) setClaim(key name, claim *corev1.PersistentVolumeClaim) {
+	s.objects.SetClaim(key, claim)
+	maps.Copy(s.outdated, s.mounters[key])
+	s.news.storage = true
+}
+
+func (s *state) setVolume(key name, volume *corev1.PersistentVolume) {
+	s.objects.SetVolume(key.Name, volume)
+	if volume != nil && volume.Spec.ClaimRef != nil {
+		maps.Copy(s.outdated, s.mounters[name{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}])
+	}
+	s.news.storage = true
+}
+
+func (s *state) setStorageClass(key name, class *storagev1.StorageClass) {
+	s.objects.SetStorageClass(key.Name, class)
+	s.news.storage = true
+}
+
+func (s *state) setCSIDriver(key name, driver *storagev1.CSIDriver) {
+	s.objects.SetCSIDriver(key.Name, driver)
+	s.news.storage = true
+}
+
+func (s *state) setCSINode(key name, drivers *storagev1.CSINode) {
+	s.objects.SetCSINode(key.Name, drivers)
+	if id, exists := s.cluster.Lookup(key.Name); exists {
+		s.setNode(key, cmp.Or(s.images[key.Name], s.cluster.Nodes()[id]))
+	}
+	s.news.storage = true
+}

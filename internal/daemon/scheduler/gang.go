@@ -1,0 +1,194 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// gang is the pods of one controller that ask to start in the same number.
+type gang struct {
+	gangKey
+	members sets.Set[*pod]
+	// holding is set while its first members have room, and lapsed once they have waited too long.
+	holding, lapsed bool
+	holds           int
+}
+
+type gangKey struct {
+	owner types.UID
+	size  int
+}
+
+func (s *state) joinGang(p *pod) {
+	key := gangKey{cmp.Or(p.Owner, p.UID), s.shape(p).Gang}
+	if p.gang != nil && p.gang.gangKey != key {
+		s.leaveGang(p)
+	}
+	if key.size < 2 {
+		return
+	}
+	if s.gangs[key] == nil {
+		s.gangs[key] = &gang{gangKey: key, members: sets.Set[*pod]{}}
+	}
+	p.gang = s.gangs[key]
+	p.gang.members.Insert(p)
+}
+
+func (s *state) leaveGang(p *pod) {
+	g := p.gang
+	if delete(g.members, p); len(g.members) == 0 {
+		delete(s.gangs, g.gangKey)
+	}
+	p.gang = nil
+	s.gangChanged(g)
+}
+
+// count returns how many members are in these phases or between them, and not on their way out.
+func (s *state) count(g *gang, from, to phase) (members int) {
+	for p := range g.members {
+		if from <= p.phase && p.phase <= to && !p.Terminating && !s.victims.Has(p) {
+			members++
+		}
+	}
+	return members
+}
+
+// muster returns a gang's waiting members, and how many of them must be placed at once.
+// Members that have succeeded make up the number, or a Job's last pods would never start.
+func (s *state) muster(l *line) (waiting []*pod, need int, complete bool) {
+	g := l.gang
+	waiting, need = l.members(), max(0, g.size-s.count(g, provisioning, bound))
+	if len(waiting)+s.count(g, succeeded, succeeded) < need {
+		return waiting, need, false
+	}
+	// From here it is all or nothing, so two gangs can never each hold half of the room.
+	g.holding, g.lapsed = false, false
+	s.dropHolds(waiting)
+	slices.SortStableFunc(waiting, func(a, b *pod) int { return min(len(b.nominee), 1) - min(len(a.nominee), 1) })
+	return waiting, min(need, len(waiting)), true
+}
+
+func (s *state) dropHolds(pods []*pod) {
+	for _, p := range pods {
+		if p.phase == held {
+			s.vacate(p)
+			p.enter(queued)
+		}
+	}
+}
+
+// announceAfter is how long a controller may take to create a gang's members before they are reported as waiting.
+const announceAfter = time.Second
+
+// hold keeps room for the members of a gang whose others do not exist yet, until the timeout.
+func (s *state) hold(l *line, waiting []*pod) {
+	g := l.gang
+	v := diagnosis{reason: reasonGang, stock: s.noneAvailable("its gang is not whole")}
+	v.cause = because("Its gang needs %d replicas together, and it has only %d.", g.size, len(waiting)+s.count(g, provisioning, succeeded))
+	if g.lapsed {
+		v.cause = v.cause.plus(because(" The room that was held for it was given up after %s.", s.GangTimeout))
+	}
+	if s.observing || g.lapsed {
+		for _, p := range waiting {
+			s.judge(p, v)
+		}
+		return
+	}
+	if !g.holding {
+		s.startHolding(g)
+	}
+	for _, p := range waiting {
+		if s.nominate(p, ""); p.diagnosis != v {
+			p.diagnosis = v
+			s.after(announceAfter, func() {
+				if p.diagnosis == v {
+					s.tell(p)
+				}
+			})
+		}
+	}
+	t := s.newTrial(l)
+	t.seatAll(slices.DeleteFunc(waiting, func(p *pod) bool { return p.phase == held }))
+	t.end()
+	for _, seat := range t.seats {
+		s.occupy(seat.pod, seat.node)
+		seat.pod.enter(held)
+	}
+}
+
+func (s *state) startHolding(g *gang) {
+	g.holding, g.holds = true, g.holds+1
+	holds := g.holds
+	s.after(s.GangTimeout, func() {
+		if l := s.lines[lineKey{gang: g}]; g.holding && g.holds == holds {
+			if g.holding, g.lapsed = false, l != nil; l != nil {
+				s.dropHolds(l.members())
+				s.activate(l)
+			}
+		}
+	})
+}
+
+// gangChanged has a gang looked at in the next pass, since a member has come or gone.
+func (s *state) gangChanged(g *gang) {
+	if g != nil {
+		s.unsettled.Insert(g)
+	}
+}
+
+// permit binds a pod that has its room and its volumes, or leaves it to wait for its gang.
+func (s *state) permit(p *pod) {
+	if p.gang != nil {
+		s.gangChanged(p.gang)
+	} else if p.phase == ready {
+		s.bind(p)
+	}
+}
+
+// permitGangs checks again any room that members have held while they waited for each other.
+func (s *state) permitGangs() {
+	for g := range s.unsettled {
+		delete(s.unsettled, g)
+		s.activate(s.lines[lineKey{gang: g}])
+		if s.isWhole(g) {
+			for _, p := range byArrival(g.members) {
+				if p.phase == ready && !s.stillFits(p) {
+					s.release(p)
+				}
+			}
+		}
+		s.permitGang(g)
+	}
+}
+
+func (s *state) isWhole(g *gang) bool {
+	placed := s.count(g, ready, bound)
+	return placed >= g.size || placed+s.count(g, succeeded, succeeded) >= g.size && s.count(g, provisioning, provisioning) == 0
+}
+
+// permitGang binds the ready members of a gang that is whole, and releases those of one that no longer can be.
+func (s *state) permitGang(g *gang) {
+	whole, broken := s.isWhole(g), s.count(g, provisioning, succeeded) < g.size
+	for _, p := range byArrival(g.members) {
+		if whole && p.phase == ready {
+			s.bind(p)
+		} else if broken && (p.phase == ready || p.phase == provisioning) {
+			s.release(p)
+		}
+	}
+}
+
+// inGang rewords a diagnosis for a member of a gang that cannot be placed whole.
+func (v diagnosis) inGang(size, placeable int) diagnosis {
+	shortfall := because("Its gang needs %d replicas together, and there is room for only %d. For the next: ", size, placeable)
+	if v.ruledOut = false; placeable == 0 {
+		v.cause = v.cause.plus(because(" Its gang needs %d replicas together.", size))
+		return v
+	}
+	v.reason, v.cause = reasonGang, shortfall.plus(v.cause.edited(lowerFirst))
+	return v
+}

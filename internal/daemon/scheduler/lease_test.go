@@ -1,0 +1,99 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+)
+
+// leaseServer holds one lease. One candidate at a time can be cut off from it.
+type leaseServer struct {
+	sync.Mutex
+	lease   *coordinationv1.Lease
+	version int
+	cutOff  string
+	// deaf candidates' writes take effect, but they get no answer.
+	deaf string
+}
+
+type leaseClient struct {
+	*leaseServer
+	identity string
+}
+
+var errUnreachable = errors.New("unreachable")
+
+func (c leaseClient) Lease(context.Context, name) (*coordinationv1.Lease, error) {
+	c.Lock()
+	defer c.Unlock()
+	switch {
+	case c.cutOff == c.identity:
+		return nil, errUnreachable
+	case c.lease == nil:
+		return nil, errNotFound
+	}
+	return c.lease.DeepCopy(), nil
+}
+
+func (c leaseClient) PutLease(_ context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
+	c.Lock()
+	defer c.Unlock()
+	switch {
+	case c.cutOff == c.identity:
+		return nil, errUnreachable
+	case c.lease == nil && lease.ResourceVersion != "", c.lease != nil && c.lease.ResourceVersion != lease.ResourceVersion:
+		return nil, errConflict
+	}
+	c.version++
+	c.lease = lease.DeepCopy()
+	if c.lease.ResourceVersion = strconv.Itoa(c.version); c.deaf == c.identity {
+		c.deaf = ""
+		return nil, errUnreachable
+	}
+	return c.lease.DeepCopy(), nil
+}
+
+func TestARivalLeadsOnlyOnceTheLeadersRequestsHaveExpired(t *testing.T) {
+	for fault, c := range map[string]struct {
+		strike func(*leaseServer)
+		loses  bool
+	}{
+		"cut off":        {func(s *leaseServer) { s.cutOff = "a" }, true},
+		"lease deleted":  {func(s *leaseServer) { s.lease = nil }, true},
+		"an answer lost": {func(s *leaseServer) { s.deaf = "a" }, false},
+	} {
+		t.Run(fault, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				server := &leaseServer{}
+				candidate := func(identity string) *elector {
+					return &elector{api: leaseClient{server, identity}, identity: identity, duration: 15 * time.Second, log: slog.New(slog.DiscardHandler), failed: func() {}}
+				}
+				leader, rival := candidate("a"), candidate("b")
+				ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+				defer cancel()
+				if !leader.acquire(ctx) {
+					t.Fatal("a free lease was not taken")
+				}
+				go leader.hold(ctx)
+				time.AfterFunc(time.Minute+time.Second, func() {
+					server.Lock()
+					defer server.Unlock()
+					c.strike(server)
+				})
+				if acquired := rival.acquire(ctx); acquired != c.loses || (leader.check() != nil) != c.loses {
+					t.Fatalf("the rival leads: %v; the leader says: %v", acquired, leader.check())
+				}
+				if c.loses && time.Now().Before(leader.expiry()) {
+					t.Errorf("the rival leads %s before the leader's requests expire", time.Until(leader.expiry()))
+				}
+			})
+		})
+	}
+}

@@ -1,0 +1,282 @@
+package scheduler
+
+import (
+	"container/list"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+)
+
+// phase is how far a pod has come. From held to bound it has room on a node.
+type phase uint8
+
+const (
+	gone         phase = iota
+	foreign            // it waits for another scheduler
+	resting            // it backs off after an error
+	queued             // in a line
+	held               // in its gang's line, which lacks members
+	provisioning       // its volumes are being bound or made
+	ready              // it waits for the rest of its gang's volumes
+	pausing            // its binding failed, and will be sent again
+	binding
+	doubtful // its binding failed, but could yet take effect
+	bound
+	succeeded // it only counts towards its gang
+)
+
+type pod struct {
+	name name
+	*kube.LivePod
+	variant *variant
+	gang    *gang
+
+	phase phase
+	// steps counts its changes of phase, so that a late timer or answer can tell that it is late.
+	steps int
+	// arrival orders pods of one priority. since is when it could first be scheduled.
+	arrival int
+	since   time.Time
+
+	line  *line
+	place *list.Element
+
+	// node is where it holds room, as the template held.
+	node string
+	held *model.Template
+	// nominee is the node where room is being made for it.
+	nominee string
+	volumes []volumeChoice
+
+	failures   int
+	cancelBind func()
+	// boundFrom is the version that its last binding required.
+	boundFrom string
+	standing
+}
+
+// variant is what like pods share.
+type variant struct {
+	*kube.Variant
+	key  kube.VariantKey
+	pods sets.Set[*pod]
+}
+
+func (p *pod) enter(next phase) { p.phase, p.steps = next, p.steps+1 }
+
+// stillThen wraps a function so that it does nothing once the pod has moved on.
+func (p *pod) stillThen(then func()) func() {
+	steps := p.steps
+	return func() {
+		if p.steps == steps {
+			then()
+		}
+	}
+}
+
+func (s *state) template(p *pod) *model.Template { return s.objects.Template(p.variant.Variant) }
+
+func (s *state) shape(p *pod) *model.Shape { return s.template(p).Shape }
+
+// serves reports whether the pod is this scheduler's to place or to explain.
+func (s *state) serves(p *pod) bool { return s.DryRun || p.Scheduler == s.Name }
+
+// setPod takes a pod's new version, or nil once it has gone.
+func (s *state) setPod(key name, now *kube.LivePod) {
+	p := s.pods[key]
+	if p != nil && (now == nil || now.UID != p.UID || now.Succeeded) {
+		s.forget(p)
+		p = nil
+	}
+	if now == nil {
+		return
+	}
+	if p == nil {
+		s.arrivals++
+		p = &pod{name: key, arrival: s.arrivals}
+		s.pods[key] = p
+	}
+	isNew, changed := p.LivePod == nil, p.LivePod == nil || p.Variant != now.Variant
+	// A budget's status can arrive ahead of the pod that it counts as healthy.
+	if now.Ready && (changed || !p.Ready) && len(s.budgets) > 0 {
+		s.news.budgets = true
+	}
+	// An observer's words depend on whether the pod's scheduler has answered.
+	if s.observing && p.line != nil && p.Unschedulable() != now.Unschedulable() {
+		s.activate(p.line)
+	}
+	requeue := changed && queued <= p.phase && p.phase <= ready
+	if requeue {
+		s.withdraw(p)
+		p.enter(resting)
+		s.gangChanged(p.gang)
+	}
+	if p.LivePod = now; changed {
+		s.classify(p)
+	}
+	now.Variant = p.variant.key // like pods then share its bytes
+	switch {
+	case now.Succeeded && p.gang == nil:
+		s.forget(p)
+	case now.Succeeded:
+		p.enter(succeeded)
+		s.gangChanged(p.gang)
+	case now.Node != "":
+		s.settle(p, changed)
+	case !s.serves(p):
+		p.enter(foreign)
+		s.nominate(p, now.Nominated)
+	default:
+		s.updateWaiting(p, isNew, changed, requeue)
+	}
+}
+
+func (s *state) updateWaiting(p *pod, isNew, changed, requeue bool) {
+	if isNew || s.observing {
+		s.nominate(p, p.Nominated)
+	}
+	if changed && p.node != "" {
+		s.occupy(p, p.node)
+	}
+	switch {
+	case isNew || requeue:
+		s.enqueue(p)
+	case p.phase == doubtful && p.Version != p.boundFrom:
+		s.recover(p)
+	}
+	// A nomination is written whatever the version, so it can arrive after it was taken back.
+	if p.untold || p.Nominated != p.nominee {
+		s.tell(p)
+	}
+}
+
+// settle follows a pod that has a node, whoever gave it one.
+func (s *state) settle(p *pod, changed bool) {
+	if p.Preempted {
+		s.victims.Insert(p)
+	}
+	if p.phase == bound && !changed {
+		return
+	}
+	s.leaveLine(p)
+	s.nominate(p, "")
+	if changed || p.node != p.Node {
+		s.occupy(p, p.Node)
+	}
+	s.confirm(p)
+}
+
+// confirm records that a pod's room is its own for good. It can now be preempted.
+func (s *state) confirm(p *pod) {
+	delete(s.provisioning, p)
+	p.enter(bound)
+	p.standing = standing{}
+	s.news.where.Insert(p.node)
+	s.news.placed = true
+	s.gangChanged(p.gang)
+}
+
+func (s *state) forget(p *pod) {
+	s.leaveLine(p)
+	s.nominate(p, "")
+	s.vacate(p)
+	s.declassify(p)
+	if p.enter(gone); p.gang != nil {
+		s.leaveGang(p)
+	}
+	delete(s.victims, p)
+	delete(s.provisioning, p)
+	delete(s.pods, p.name)
+}
+
+// classify gives a pod the variant and the gang of its present version.
+func (s *state) classify(p *pod) {
+	s.declassify(p)
+	if p.variant = s.variants[p.Variant]; p.variant == nil {
+		p.variant = &variant{Variant: kube.NewVariant(p.Variant), key: p.Variant, pods: sets.Set[*pod]{}}
+		s.variants[p.Variant] = p.variant
+		if p.variant.NamesWorkloads {
+			s.namingWorkloads.Insert(p.variant)
+		}
+		for _, claim := range p.variant.Claims {
+			s.mounters.add(name{Namespace: p.name.Namespace, Name: claim}, p.variant)
+		}
+	}
+	p.variant.pods.Insert(p)
+	s.joinGang(p)
+}
+
+func (s *state) declassify(p *pod) {
+	v := p.variant
+	if v == nil {
+		return
+	}
+	if delete(v.pods, p); len(v.pods) == 0 {
+		delete(s.variants, v.key)
+		delete(s.namingWorkloads, v)
+		for _, claim := range v.Claims {
+			s.mounters.remove(name{Namespace: p.name.Namespace, Name: claim}, v)
+		}
+	}
+}
+
+// occupy gives a pod room on a node, in place of any that it has.
+func (s *state) occupy(p *pod, node string) {
+	s.vacate(p)
+	p.node, p.held = node, s.template(p)
+	s.residents.add(node, p)
+	s.priorities[p.held.Shape.Priority]++
+	if id, exists := s.cluster.Lookup(node); exists {
+		s.cluster.Place(p.held.Shape, id)
+	}
+	s.news.placed = true
+}
+
+func (s *state) vacate(p *pod) {
+	if p.node == "" {
+		return
+	}
+	shape := p.held.Shape
+	if id, exists := s.cluster.Lookup(p.node); exists {
+		s.cluster.Remove(shape, id)
+	}
+	s.residents.remove(p.node, p)
+	if s.priorities[shape.Priority]--; s.priorities[shape.Priority] == 0 {
+		delete(s.priorities, shape.Priority)
+	}
+	s.news.left(p.node, shape)
+	p.node, p.held = "", nil
+}
+
+// refreshResidents recounts the pods whose claims, or whose rules' namespaces, have changed.
+func (s *state) refreshResidents() {
+	for v := range s.outdated {
+		for p := range v.pods {
+			if p.node != "" {
+				s.occupy(p, p.node)
+			}
+		}
+	}
+	clear(s.outdated)
+}
+
+// nominate promises a pod room on a node or, with none, takes the promise back.
+func (s *state) nominate(p *pod, node string) {
+	if p.nominee == node {
+		return
+	}
+	if p.nominee != "" {
+		s.nominees.remove(p.nominee, p)
+		if p.node != p.nominee {
+			s.news.left(p.nominee, s.shape(p))
+		}
+	}
+	if p.nominee = node; node != "" {
+		s.nominees.add(node, p)
+		s.news.where.Insert(node)
+		s.news.placed = true
+	}
+}

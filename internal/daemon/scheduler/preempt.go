@@ -1,0 +1,219 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// makeRoom seats more pods by evicting others, until it has enough, and reports whether it has.
+// With no need it seats all that it can.
+func (t *trial) makeRoom(need int) bool {
+	shape := t.shape(t.unseated[0])
+	if !t.canPreempt(shape) {
+		return false
+	}
+	e := &eviction{trial: t, leaving: sets.Set[*pod]{}}
+	// Room that earlier victims are about to leave costs nobody else their place.
+	for p := range t.victims {
+		if p.held.Shape.Priority < shape.Priority {
+			e.evict(p)
+		}
+	}
+	hopeless := sets.Set[*variant]{}
+	for _, p := range t.unseated {
+		if need > 0 && len(t.seats) == need {
+			break
+		}
+		if hopeless.Has(p.variant) || t.unmodelled(p) != nil || !e.seat(p) {
+			hopeless.Insert(p.variant)
+		}
+	}
+	return len(t.seats) >= max(need, 1)
+}
+
+// eviction tells the engine who could be preempted in one trial.
+type eviction struct {
+	*trial
+	leaving sets.Set[*pod]
+	// candidates are numbered by Resident.ID.
+	candidates []*pod
+	*allowances
+}
+
+func (e *eviction) evict(p *pod) {
+	if node, exists := e.cluster.Lookup(p.node); exists {
+		e.cluster.Remove(p.held.Shape, node)
+	}
+	e.leaving.Insert(p)
+}
+
+func (e *eviction) seat(p *pod) bool {
+	if node, found := e.preferred(p); found {
+		e.trial.seat(p, node, nil)
+		return true
+	}
+	if e.allowances == nil {
+		e.allowances = e.newAllowances()
+	}
+	preemption, found := e.search(e.shape(p))
+	if !found {
+		return false
+	}
+	var victims []*pod
+	for _, resident := range preemption.Victims {
+		victims = append(victims, e.candidates[resident.ID])
+		e.evict(e.candidates[resident.ID])
+		e.charge(resident.Budgets)
+	}
+	e.trial.seat(p, preemption.Node, victims)
+	return true
+}
+
+// search returns the least harmful preemption that the budgets allow.
+func (e *eviction) search(shape *model.Shape) (best engine.Preemption, found bool) {
+	nodes := make([]engine.NodeID, len(e.cluster.Nodes()))
+	offset := e.random.IntN(max(len(nodes), 1))
+	for i := range nodes {
+		nodes[i] = engine.NodeID((offset + i) % len(nodes))
+	}
+	e.candidates = e.candidates[:0]
+	if best, found = e.cluster.Preempt(shape, nodes, e); !found || e.BreakBudgets || e.overdrawn(best.Victims) == (name{}) {
+		return best, found
+	}
+	// The engine ranks by kube-scheduler's estimate of the breaches, which can be too high for another node.
+	e.barredBy, found = e.overdrawn(best.Victims), false
+	for i := range nodes {
+		p, possible := e.cluster.Preempt(shape, nodes[i:i+1], e)
+		if possible && e.overdrawn(p.Victims) == (name{}) && (!found || engine.ComparePreemptions(p, best) < 0) {
+			best, found = p, true
+		}
+	}
+	return best, found
+}
+
+// Below leaves out pods whose binding is under way, as it is not known whether they need deleting.
+func (e *eviction) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
+	for p := range e.residents[e.cluster.Nodes()[node].Name] {
+		if p.held.Shape.Priority >= priority || p.phase == binding || p.phase == doubtful || e.leaving.Has(p) {
+			continue
+		}
+		resident := engine.Resident{ID: len(e.candidates), Shape: p.held.Shape, Started: p.Started}
+		switch {
+		case p.phase != bound || p.Terminating:
+			resident.Started = math.MaxInt64
+		case p.Started == 0:
+			resident.Started = math.MaxInt64/2 + int64(p.arrival)
+			fallthrough
+		default:
+			resident.Budgets = e.covering(p)
+		}
+		e.candidates, lower = append(e.candidates, p), append(lower, resident)
+	}
+	slices.SortFunc(lower, func(a, b engine.Resident) int { return e.candidates[a.ID].arrival - e.candidates[b.ID].arrival })
+	return lower
+}
+
+// preempt nominates a trial's pods for their seats, and evicts the victims.
+func (s *state) preempt(l *line, t *trial, diagnosisOn func(*pod) diagnosis) {
+	seated := sets.Set[*pod]{}
+	for _, seat := range t.seats {
+		p, v := seat.pod, diagnosisOn(seat.pod)
+		seated.Insert(p)
+		v.reason = reasonPreempting
+		v.cause = v.cause.plus(cause{
+			ForOperator: " Room is being made for it on " + seat.node + ", by preempting pods of lower priority.",
+			ForOwner:    " Room is being made for it on its nominated node, by preempting pods of lower priority.",
+		})
+		s.nominate(p, seat.node)
+		s.judge(p, v)
+		s.evict(seat)
+	}
+	if l.variant != nil {
+		// It now sees the cluster differently from its like, which have their own turn.
+		p := l.first()
+		s.leaveLine(p)
+		s.enqueue(p)
+		s.activate(l)
+		return
+	}
+	for _, p := range l.members() {
+		if !seated.Has(p) {
+			s.nominate(p, "")
+			s.judge(p, diagnosisOn(p))
+		}
+	}
+}
+
+// evict writes the nomination first, so that a successor knows whom the room is for.
+func (s *state) evict(seat seat) {
+	p := seat.pod
+	var running []*pod
+	for _, victim := range seat.victims {
+		if victim.phase != bound {
+			s.release(victim)
+		} else if s.victims.Insert(victim); !victim.Terminating {
+			running = append(running, victim)
+		}
+	}
+	if running == nil {
+		return
+	}
+	patch := podPatch(p.UID, "", &seat.node)
+	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, connect.Pods, p.name, patch) }, func(err error) {
+		for _, victim := range running {
+			// A pod that has lost its nomination may have lost it to one that counts on these victims.
+			// Sparing them would give it back, and the two would take turns for ever.
+			if err == nil && p.phase == queued {
+				s.deleteVictim(victim, p, seat.node)
+			} else {
+				s.reprieve(victim, p, err)
+			}
+		}
+	})
+}
+
+func (s *state) deleteVictim(victim, by *pod, node string) {
+	uid, patch := victim.UID, podPatch(victim.UID, "", nil, conditionPatch{
+		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
+		Message: s.Name + ": preempting to accommodate a higher priority pod", Since: metav1.NewTime(s.now()),
+	})
+	s.write(opEvict, func(ctx context.Context, api writer) error {
+		if err := api.Patch(ctx, connect.Pods, victim.name, patch); err != nil {
+			return err
+		}
+		return api.DeletePod(ctx, victim.name, uid)
+	}, func(err error) {
+		if err == nil {
+			s.metrics.victims.Inc()
+			s.log.Info("preempted", "pod", victim.name.String(), "node", node, "for", by.name.String())
+			s.record(victim, corev1.EventTypeNormal, "Preempted", "Preempting", fmt.Sprintf("Preempted by pod %s on node %s", by.UID, node))
+		} else if !apierrors.IsNotFound(err) {
+			s.reprieve(victim, by, err)
+		}
+	})
+}
+
+// reprieve gives up on an eviction. After an error the preemptor starts again, later.
+func (s *state) reprieve(victim, by *pod, err error) {
+	if victim.phase == bound && !victim.Terminating {
+		delete(s.victims, victim)
+		s.news.left(victim.node, victim.held.Shape)
+		s.news.budgets = true
+	}
+	if err != nil && by.phase == queued {
+		s.nominate(by, "")
+		s.failedOnOthers(by, "Preempting "+victim.name.String(), "Preempting a pod of lower priority", err)
+		s.rest(by)
+	}
+}

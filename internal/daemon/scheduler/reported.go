@@ -1,0 +1,81 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+)
+
+// reportFeeds tell the page why pods are not created or started. No decision depends on
+// them, so berth runs without the right to watch them, and does not wait for them.
+var reportFeeds = []feed{
+	newOptionalFeed("v1", "events", "type=Warning", kube.DigestEvent, each(func(s *state, key name, event *kube.LiveEvent) {
+		s.reported.SetEvent(key, event)
+	})),
+	newOptionalFeed("apps/v1", "daemonsets", "", kube.DigestDaemonSet, controllers("DaemonSet")),
+	newOptionalFeed("batch/v1", "jobs", "", kube.DigestJob, controllers("Job")),
+}
+
+func controllers(kind string) func(*state, []connect.Change[kube.LiveController]) {
+	return each(func(s *state, key name, c *kube.LiveController) { s.reported.SetController(kind, key, c) })
+}
+
+// askAgainAfter is how soon a right that was granted late takes effect.
+const askAgainAfter = time.Minute
+
+func newOptionalFeed[T, V any](apiVersion, plural, fields string, digest func(*T) *V, apply func(*state, []connect.Change[V])) feed {
+	resource := connect.Resource{APIVersion: apiVersion, Plural: plural}
+	return feed{resource, func(l *loop, api *connect.API, _ func()) {
+		s := l.state
+		unwatched := func(err error) { l.post(func() { s.setUnwatched(resource, err) }) }
+		for err := api.Probe(l.term, resource); err != nil; err = api.Probe(l.term, resource) {
+			unwatched(err)
+			if !sleep(l.term, askAgainAfter) {
+				return
+			}
+		}
+		connect.Watch(l.term, api, connect.Subscription[T, V]{
+			Resource: resource, Fields: fields, Digest: digest,
+			Failed: func(err error) {
+				s.metrics.apiErrors.WithLabelValues(string(opWatch)).Inc()
+				unwatched(err)
+			},
+			Opened: func() { unwatched(nil) },
+			Deliver: func(changes []connect.Change[V]) {
+				l.post(func() { apply(s, changes) })
+			},
+		})
+	}}
+}
+
+// setUnwatched takes why one of the reportFeeds cannot be watched, or nil once it can.
+func (s *state) setUnwatched(resource connect.Resource, err error) {
+	if err == nil {
+		delete(s.unwatched, resource.String())
+		return
+	}
+	if s.unwatched[resource.String()] == nil {
+		s.log.Warn("cannot watch a kind, so the page may miss pods that are not created or started", "resource", resource.String(), "error", err)
+	}
+	s.unwatched[resource.String()] = err
+}
+
+func (s *state) unwatchedNotes() (notes []note.Note) {
+	for _, resource := range slices.Sorted(maps.Keys(s.unwatched)) {
+		n := note.NotWatched.New("berth cannot watch %s, and assumes that they report no failure to create or start a pod: %v", resource, s.unwatched[resource])
+		notes = append(notes, n.About(note.Subject{Kind: "Resource", Name: resource}))
+	}
+	return notes
+}
+
+func (s *state) livePods(yield func(*kube.LivePod) bool) {
+	for _, p := range s.pods {
+		if !yield(p.LivePod) {
+			return
+		}
+	}
+}

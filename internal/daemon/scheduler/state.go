@@ -1,0 +1,173 @@
+package scheduler
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+)
+
+type name = types.NamespacedName
+
+// writer is the part of the API server that a scheduler changes.
+type writer interface {
+	Bind(context.Context, *corev1.Binding) error
+	Patch(context.Context, connect.Resource, name, []byte) error
+	DeletePod(context.Context, name, types.UID) error
+	CreateEvent(context.Context, *eventsv1.Event) error
+}
+
+// runner is the state's only way to wait. It calls done and then on the state's own goroutine.
+type runner interface {
+	// write sends a request. Cancelling does not undo one that has been sent.
+	write(kind operation, request func(context.Context, writer) error, done func(error)) (cancel func())
+	after(delay time.Duration, then func())
+	now() time.Time
+}
+
+// state is the cluster as one scheduler knows it, with what it has promised. One
+// goroutine owns it, so nothing in it is locked.
+type state struct {
+	*Config
+	runner
+	// observing is set if it only explains, and writes nothing.
+	observing bool
+	log       *slog.Logger
+	metrics   *metrics
+	random    *rand.Rand
+
+	objects *kube.Live
+	// reported is what the cluster says of pods that it cannot create or start. unwatched says, by resource, why berth misses some of that.
+	reported  *kube.Reported
+	unwatched map[string]error
+
+	cluster *engine.Cluster
+	// images holds the nodes whose images are newer than the engine's.
+	images map[string]*model.Node
+	// shapesAtStart is how many the engine had when it was last made afresh.
+	shapesAtStart int
+
+	pods     map[name]*pod
+	variants map[kube.VariantKey]*variant
+	// residents are the pods that hold room, by the name of a node that need not exist.
+	residents  groups[string, *pod]
+	priorities map[int32]int // of the residents
+	nominees   groups[string, *pod]
+	victims    sets.Set[*pod]
+	gangs      map[gangKey]*gang
+	// unsettled gangs have changed since their members were last permitted.
+	unsettled sets.Set[*gang]
+	budgets   map[name]*policyv1.PodDisruptionBudget
+
+	// mounters are the variants by claim. outdated ones may take up room differently now.
+	mounters groups[name, *variant]
+	outdated sets.Set[*variant]
+	// namingWorkloads are the variants whose blocks name other workloads.
+	namingWorkloads sets.Set[*variant]
+	provisioning    sets.Set[*pod]
+
+	queue
+	news news
+	// binds counts those under way.
+	binds int
+	reports
+}
+
+func newState(config *Config, r runner, m *metrics, observing bool, random *rand.Rand) *state {
+	return &state{
+		Config: config, runner: r, observing: observing, log: config.Log, metrics: m, random: random,
+		objects: kube.NewLive(config.Settings, config.Name), cluster: engine.New(nil), images: map[string]*model.Node{},
+		reported: kube.NewReported(), unwatched: map[string]error{},
+		pods: map[name]*pod{}, variants: map[kube.VariantKey]*variant{}, priorities: map[int32]int{},
+		residents: groups[string, *pod]{}, nominees: groups[string, *pod]{}, victims: sets.Set[*pod]{},
+		gangs: map[gangKey]*gang{}, unsettled: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
+		mounters: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{}, namingWorkloads: sets.Set[*variant]{},
+		queue: queue{lines: map[lineKey]*line{}, parked: sets.Set[*line]{}}, news: news{where: sets.Set[string]{}},
+	}
+}
+
+const (
+	// mostBinds at once keep an API server busy. More would only be decisions made
+	// early, which an urgent pod would have to wait behind.
+	mostBinds = 64
+	// mostPerPass bounds the placements between two looks at what has changed.
+	mostPerPass = 256
+)
+
+// pass acts on all that has changed, and reports whether there is more to do at once.
+func (s *state) pass() (more bool) {
+	s.refreshResidents()
+	s.compact()
+	if s.news.storage {
+		s.checkVolumes()
+	}
+	s.permitGangs()
+	s.wakeOnNews()
+	// Failures are not counted, so lines that fail again and again starve no other. Room
+	// that an attempt frees ends the pass, since a more urgent line may be parked for want of it.
+	for placed := 0; len(s.active) > 0 && s.binds < mostBinds && placed < mostPerPass && !s.news.freed; {
+		placed += s.attempt(s.nextLine())
+	}
+	s.cluster.Settle()
+	s.sendReports()
+	return s.news.any() || len(s.unsettled) > 0 || len(s.active) > 0 && s.binds < mostBinds
+}
+
+// compact starts a new engine once the old one is mostly shapes that have gone.
+// The cost is spread over the pods that brought those shapes.
+func (s *state) compact() {
+	if s.cluster.Shapes() <= 2*s.shapesAtStart+len(s.pods)/8+1024 {
+		return
+	}
+	s.cluster = engine.New(s.cluster.Nodes())
+	s.cluster.Seed(s.random)
+	for node := range s.residents {
+		s.eachResident(node, s.cluster.Place)
+	}
+	s.shapesAtStart = s.cluster.Shapes()
+}
+
+func (s *state) eachResident(node string, visit func(*model.Shape, engine.NodeID)) {
+	if id, exists := s.cluster.Lookup(node); exists {
+		for p := range s.residents[node] {
+			visit(p.held.Shape, id)
+		}
+	}
+}
+
+// canPreempt reports whether any pod that holds room has a lower priority.
+func (s *state) canPreempt(shape *model.Shape) bool {
+	lowest := int32(math.MaxInt32)
+	for priority := range s.priorities {
+		lowest = min(lowest, priority)
+	}
+	return shape.Preempts && shape.Blocked == nil && lowest < shape.Priority
+}
+
+// groups holds no empty set.
+type groups[K, T comparable] map[K]sets.Set[T]
+
+func (g groups[K, T]) add(key K, member T) {
+	if g[key] == nil {
+		g[key] = sets.Set[T]{}
+	}
+	g[key].Insert(member)
+}
+
+func (g groups[K, T]) remove(key K, member T) {
+	if delete(g[key], member); len(g[key]) == 0 {
+		delete(g, key)
+	}
+}

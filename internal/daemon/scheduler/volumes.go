@@ -1,0 +1,143 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+)
+
+// volumeTimeout is kube-scheduler's.
+const volumeTimeout = 10 * time.Minute
+
+// volumeChoice gives a claim an existing volume or, with none, a new one for the pod's node.
+type volumeChoice struct {
+	claim  name
+	volume string
+}
+
+// provision asks for a pod's unbound claims to be bound. Each request is taken as granted
+// at once, so that no other pod is given the same volume, and names the version that
+// it was decided on, so that the server refuses it if somebody else was first.
+func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
+	p.enter(provisioning)
+	s.provisioning.Insert(p)
+	s.news.storage = true
+	p.diagnosis = diagnosis{reason: reasonProvisioning, cause: because("It has room on %s, and waits for its volumes to be bound.", p.node)}
+	for _, match := range matches {
+		choice := volumeChoice{claim: name{Namespace: p.name.Namespace, Name: match.Claim.Name}}
+		if match.Volume == nil {
+			s.selectNode(p, choice.claim)
+		} else {
+			choice.volume = match.Volume.Name
+			s.reserveVolume(p, choice)
+		}
+		p.volumes = append(p.volumes, choice)
+	}
+	s.after(volumeTimeout, p.stillThen(func() { s.volumesFailed(p, fmt.Errorf("they are not bound after %s", volumeTimeout)) }))
+}
+
+func (s *state) selectNode(p *pod, key name) {
+	before := s.objects.Claim(key)
+	if before.Annotations[kube.SelectedNodeAnnotation] != "" {
+		return
+	}
+	assumed := before.DeepCopy()
+	metav1.SetMetaDataAnnotation(&assumed.ObjectMeta, kube.SelectedNodeAnnotation, p.node)
+	s.setClaim(key, assumed)
+	patch := storagePatch(before.ResourceVersion, kube.SelectedNodeAnnotation, p.node, nil)
+	s.patchStorage(p, connect.Claims, key, patch, func() {
+		if s.objects.Claim(key) == assumed {
+			s.setClaim(key, before)
+		}
+	})
+}
+
+func (s *state) reserveVolume(p *pod, choice volumeChoice) {
+	key, before, claim := name{Name: choice.volume}, s.objects.Volume(choice.volume), s.objects.Claim(choice.claim)
+	if before.Spec.ClaimRef != nil {
+		return
+	}
+	assumed := before.DeepCopy()
+	assumed.Spec.ClaimRef = &corev1.ObjectReference{
+		APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID, ResourceVersion: claim.ResourceVersion,
+	}
+	s.setVolume(key, assumed)
+	patch := storagePatch(before.ResourceVersion, kube.BoundByControllerAnnotation, "yes", assumed.Spec.ClaimRef)
+	s.patchStorage(p, connect.Volumes, key, patch, func() {
+		if s.objects.Volume(key.Name) == assumed {
+			s.setVolume(key, before)
+		}
+	})
+}
+
+func (s *state) patchStorage(p *pod, resource connect.Resource, key name, patch []byte, undo func()) {
+	steps := p.steps
+	s.write(opVolume, func(ctx context.Context, api writer) error { return api.Patch(ctx, resource, key, patch) }, func(err error) {
+		if err == nil {
+			return
+		}
+		undo()
+		switch {
+		case p.steps != steps:
+		case resource == connect.Volumes:
+			// It may have gone to another tenant's claim.
+			s.failedOnOthers(p, "Binding its volumes on "+p.node, "Reserving a volume for it on "+p.node, err)
+			s.rest(p)
+		default:
+			s.volumesFailed(p, err)
+		}
+	})
+}
+
+func (s *state) volumesFailed(p *pod, err error) {
+	s.failed(p, "Binding its volumes on "+p.node, err)
+	s.rest(p)
+}
+
+// checkVolumes moves on the pods whose claims are now bound, or no longer will be.
+func (s *state) checkVolumes() {
+	for _, p := range byArrival(s.provisioning) {
+		if p.phase != provisioning {
+			continue
+		}
+		switch done, err := s.volumesBound(p); {
+		case err != nil:
+			s.volumesFailed(p, err)
+		case done && !s.stillFits(p):
+			s.release(p)
+		case done:
+			delete(s.provisioning, p)
+			p.enter(ready)
+			s.permit(p)
+		}
+	}
+}
+
+func (s *state) volumesBound(p *pod) (done bool, err error) {
+	done = true
+	for _, choice := range p.volumes {
+		claim, volume := s.objects.Claim(choice.claim), s.objects.Volume(choice.volume)
+		switch {
+		case claim == nil:
+			return false, errors.New("claim " + choice.claim.Name + " was deleted")
+		case kube.ClaimIsBound(claim):
+			// The two watches keep no order between them.
+			done = done && s.objects.Volume(claim.Spec.VolumeName) != nil
+		case choice.volume == "" && claim.Annotations[kube.SelectedNodeAnnotation] != p.node:
+			return false, errors.New("the provisioner gave up on this node for claim " + claim.Name)
+		case choice.volume != "" && (volume == nil || volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.Name != claim.Name || volume.Spec.ClaimRef.Namespace != claim.Namespace):
+			return false, fmt.Errorf("the volume that was chosen is no longer free for claim %s", claim.Name)
+		default:
+			done = false
+		}
+	}
+	return done, nil
+}

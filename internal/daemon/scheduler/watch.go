@@ -1,0 +1,98 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+)
+
+// feed is one kind of object, and the way from its watch to a state.
+type feed struct {
+	resource connect.Resource
+	// follow calls listed on the loop's goroutine once the state has the first list.
+	follow func(l *loop, api *connect.API, listed func())
+}
+
+func newFeed[T, V any](apiVersion, plural string, digest func(*T) *V, apply func(*state, []connect.Change[V])) feed {
+	resource := connect.Resource{APIVersion: apiVersion, Plural: plural}
+	return feed{resource, func(l *loop, api *connect.API, listed func()) {
+		listed = sync.OnceFunc(listed)
+		connect.Watch(l.term, api, connect.Subscription[T, V]{
+			Resource: resource, Digest: digest, Contact: l.contact,
+			Failed: func(error) { l.state.metrics.apiErrors.WithLabelValues(string(opWatch)).Inc() },
+			Deliver: func(changes []connect.Change[V]) {
+				l.post(func() {
+					apply(l.state, changes)
+					listed()
+				})
+			},
+		})
+	}}
+}
+
+func each[V any](apply func(*state, name, *V)) func(*state, []connect.Change[V]) {
+	return func(s *state, changes []connect.Change[V]) {
+		for _, change := range changes {
+			apply(s, change.Name, change.Value)
+		}
+	}
+}
+
+func selections(kind string) func(*state, []connect.Change[kube.Selection]) {
+	return each(func(s *state, key name, selection *kube.Selection) { s.setSelection(kind, key, selection) })
+}
+
+func whole[T any](object *T) *T { return object }
+
+// setPods queues the oldest first, as a list comes in no useful order.
+func (s *state) setPods(changes []connect.Change[kube.LivePod]) {
+	deleted := &kube.LivePod{}
+	slices.SortFunc(changes, func(a, b connect.Change[kube.LivePod]) int {
+		return cmp.Or(cmp.Or(a.Value, deleted).Created.Compare(cmp.Or(b.Value, deleted).Created), cmp.Compare(a.Name.Name, b.Name.Name))
+	})
+	each((*state).setPod)(s, changes)
+}
+
+// surroundings are all that a decision needs besides pods.
+var surroundings = []feed{
+	newFeed("v1", "nodes", kube.LiveNode, each((*state).setNode)),
+	newFeed("v1", "namespaces", whole, each((*state).setNamespace)),
+	newFeed("v1", "services", kube.SelectionOfService, selections("Service")),
+	newFeed("v1", "replicationcontrollers", kube.SelectionOfReplicationController, selections("ReplicationController")),
+	newFeed("apps/v1", "replicasets", kube.SelectionOfReplicaSet, selections("ReplicaSet")),
+	newFeed("apps/v1", "statefulsets", kube.SelectionOfStatefulSet, selections("StatefulSet")),
+	newFeed("policy/v1", "poddisruptionbudgets", whole, each((*state).setBudget)),
+	newFeed("v1", "persistentvolumeclaims", whole, each((*state).setClaim)),
+	newFeed("v1", "persistentvolumes", whole, each((*state).setVolume)),
+	newFeed("storage.k8s.io/v1", "storageclasses", whole, each((*state).setStorageClass)),
+	newFeed("storage.k8s.io/v1", "csinodes", whole, each((*state).setCSINode)),
+	newFeed("storage.k8s.io/v1", "csidrivers", whole, each((*state).setCSIDriver)),
+}
+
+// watch starts on pods last, so that each is shaped once, with all that it depends on known.
+func (l *loop) watch(api *connect.API, synced func()) {
+	s, waiting := l.state, len(surroundings)
+	pods := newFeed("v1", "pods", func(pod *corev1.Pod) *kube.LivePod { return kube.DigestPod(pod, s.Name) }, (*state).setPods)
+	for _, f := range surroundings {
+		go f.follow(l, api, func() {
+			if waiting--; waiting > 0 {
+				return
+			}
+			s.cluster.Seed(s.random)
+			go pods.follow(l, api, func() {
+				s.shapesAtStart = s.cluster.Shapes()
+				l.synced.Store(true)
+				synced()
+				for _, f := range reportFeeds {
+					go f.follow(l, api, func() {})
+				}
+				s.log.Info("read the cluster", "nodes", len(s.cluster.Nodes()), "pods", len(s.pods), "scheduling", !s.observing)
+			})
+		})
+	}
+}

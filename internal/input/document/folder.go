@@ -1,0 +1,126 @@
+package document
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// HasInputExtension reports whether a file of this name is read when it is found in a folder.
+func HasInputExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// IsPassedOver reports whether a file or folder of this name is left out when it is found in a folder.
+func IsPassedOver(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
+
+// renderer is a tool whose folders are not what gets deployed. Planned as they
+// stand, their files would lack the patches, values, namespace and counts that it adds.
+type renderer struct {
+	what    string
+	markers []string
+	command []string
+}
+
+var renderers = []renderer{
+	{"a Helm chart", []string{"Chart.yaml"}, []string{"helm", "template"}},
+	{"a kustomization", []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, []string{"kubectl", "kustomize"}},
+}
+
+// unrenderedIn says how to render a folder, if a name in it shows that it needs to be.
+func unrenderedIn(folder, name string) *Error {
+	for _, r := range renderers {
+		if slices.Contains(r.markers, name) {
+			path := filepath.Clean(folder)
+			if filepath.IsLocal(path) && path != "." {
+				path = "." + string(filepath.Separator) + path // or Helm may take it for REPOSITORY/CHART
+			}
+			command := CommandLine(append(slices.Clip(r.command), path)...)
+			return &Error{model.Source{File: folder}, "it is " + r.what + "; render it first, as in `" + command + " | berth plan -f -`"}
+		}
+	}
+	return nil
+}
+
+// walk is the reading of one folder and all beneath it.
+type walk struct {
+	*Reader
+	objects, files int
+	unrendered     []*Error
+}
+
+func (r *Reader) readFolder(root string) error {
+	inFolder := *r
+	inFolder.Visit = func(doc *Document) error {
+		doc.Folder = root
+		return r.Visit(doc)
+	}
+	w := &walk{Reader: &inFolder}
+	switch err := w.read(root); {
+	case err != nil:
+		return err
+	case w.objects == 0 && w.unrendered != nil:
+		return w.unrendered[0]
+	case w.files == 0:
+		return Errorf(model.Source{File: root}, "the folder holds no .yaml, .yml or .json file")
+	}
+	for _, skipped := range w.unrendered {
+		r.Note(note.NotRendered.New("skipped, since %s", skipped.Cause).At(skipped.Source).About(folderNamed(skipped.Source.File)))
+	}
+	return nil
+}
+
+func folderNamed(path string) note.Subject { return note.Subject{Kind: "Folder", Name: path} }
+
+func (w *walk) read(folder string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return fileError(folder, err)
+	}
+	for _, entry := range entries {
+		if unrendered := unrenderedIn(folder, entry.Name()); unrendered != nil {
+			w.unrendered = append(w.unrendered, unrendered)
+			return nil
+		}
+	}
+	for _, entry := range entries {
+		switch path := filepath.Join(folder, entry.Name()); {
+		case IsPassedOver(entry.Name()):
+		case entry.IsDir():
+			err = w.read(path)
+		case HasInputExtension(path):
+			err = w.readFound(path)
+		case entry.Type() == fs.ModeSymlink:
+			if target, err := os.Stat(path); err == nil && target.IsDir() {
+				w.Note(note.LinkNotFollowed.New("skipped: a link to a folder is read only when it is named").At(model.Source{File: path}).About(folderNamed(path)))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inputKey matches a key of which every manifest, stack and Docker object has one. Zero
+// bytes are allowed for, since UTF-16 with no byte order mark is an error worth giving.
+var inputKey = regexp.MustCompile(`\b(apiVersion|kind|services|Spec|ID)["']?\s*:|k\x00i\x00n\x00d|s\x00e\x00r\x00v`)
+
+// readFound skips a file that cannot be read, if it shows no sign of being input.
+func (w *walk) readFound(path string) error {
+	s := &stream{Reader: w.Reader, file: path, found: true}
+	err := s.readFile()
+	w.files, w.objects = w.files+1, w.objects+s.deployable
+	if _, bad := errors.AsType[*Error](err); bad && !s.cut && s.deployable == 0 && !inputKey.Match(s.head) {
+		w.Note(note.FileNotRead.New("skipped, since it is not a manifest, a stack or a saved cluster").At(model.Source{File: path}))
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,48 @@
+package document
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Index notes where each member of a top-level object is, so that a search beneath
+// one of them no longer reads past all those before it.
+func (d *Document) Index(pointer string) {
+	d.parts = nil
+	decoder := d.before(pointer)
+	if decoder == nil {
+		return
+	}
+	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
+		return
+	}
+	d.parts = map[string]*Document{}
+	at, counted := d.Start, 0
+	for decoder.PeekKind() == '"' {
+		name, err := decoder.ReadToken()
+		if err != nil {
+			return
+		}
+		member, from := string(jsontext.Pointer(pointer).AppendToken(name.String())), int(decoder.InputOffset())
+		if decoder.SkipValue() != nil {
+			return
+		}
+		from += bytes.IndexByte(d.JSON[from:], ':') + 1
+		at.Line, counted = at.Line+bytes.Count(d.JSON[counted:from], []byte{'\n'}), from
+		if d.parts[member] == nil {
+			d.parts[member] = &Document{Start: at, JSON: d.JSON[from:decoder.InputOffset()]}
+		}
+	}
+}
+
+// narrow returns the indexed part that a pointer leads into, if there is one, and the way on from there.
+func (d *Document) narrow(pointer string) (*Document, string) {
+	for end := len(pointer); end > 0 && d.parts != nil; end = strings.LastIndexByte(pointer[:end], '/') {
+		if part := d.parts[pointer[:end]]; part != nil {
+			return part, pointer[end:]
+		}
+	}
+	return d, pointer
+}

@@ -1,0 +1,210 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// window remembers the bytes read through it, from the start of the value in
+// hand, and which line they begin on.
+type window struct {
+	input  io.Reader
+	kept   bytes.Buffer
+	offset int64 // of the first kept byte
+	line   int
+}
+
+func (w *window) Read(p []byte) (int, error) {
+	n, err := w.input.Read(p)
+	w.kept.Write(p[:n])
+	return n, err
+}
+
+// advance forgets what precedes an offset, and any separators that follow it.
+func (w *window) advance(offset int64) {
+	rest := w.kept.Bytes()[offset-w.offset:]
+	skipped := w.kept.Next(w.kept.Len() - len(bytes.TrimLeft(rest, separators)))
+	w.offset += int64(len(skipped))
+	w.line += bytes.Count(skipped, []byte{'\n'})
+}
+
+func (w *window) upTo(offset int64) []byte {
+	return w.kept.Bytes()[:min(max(offset-w.offset, 0), int64(w.kept.Len()))]
+}
+
+// jsonStream reads a series of JSON values.
+type jsonStream struct {
+	*stream
+	window  window
+	decoder *jsontext.Decoder
+	// streamed is set once part of the top-level value in hand has been let go.
+	streamed bool
+	// inSnapshot is set while that value is a snapshot.
+	inSnapshot bool
+}
+
+func (s *stream) readJSON(input io.Reader, line int) error {
+	j := &jsonStream{stream: s, window: window{input: input, line: line}}
+	j.decoder = jsontext.NewDecoder(&j.window, scanning)
+	for {
+		kind := j.peek()
+		j.streamed, j.inSnapshot = false, false
+		var err error
+		switch kind {
+		case '{':
+			err = j.readObject()
+		case '[':
+			err = j.readItems(nil)
+		default:
+			if err = j.decoder.SkipValue(); err == nil {
+				err = Errorf(s.at(j.window.line), "expected an object or a list of objects")
+			}
+		}
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			return j.recover(syntax)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// peek moves the window to the next value and returns its kind.
+func (j *jsonStream) peek() jsontext.Kind {
+	kind := j.decoder.PeekKind()
+	j.window.advance(max(j.decoder.InputOffset(), j.window.offset))
+	return kind
+}
+
+// recover reads the rest as YAML, as kubectl does: flow style and JSON between
+// --- lines both start like JSON.
+func (j *jsonStream) recover(syntax *jsontext.SyntacticError) error {
+	cause := syntax.Err.Error()
+	commented := strings.HasPrefix(cause, "invalid character '/'")
+	if commented {
+		cause = "JSON has no comments"
+	} else if strings.HasPrefix(cause, "invalid character ','") {
+		cause += "; JSON allows no comma after the last item"
+	}
+	line := j.window.line + bytes.Count(j.window.upTo(syntax.ByteOffset), []byte{'\n'})
+	asJSON := Errorf(j.at(line), "invalid JSON: %s", cause)
+	endsEarly := errors.Is(syntax, io.ErrUnexpectedEOF)
+	switch {
+	case endsEarly && j.inSnapshot:
+		return j.cutShort(line, "the snapshot was cut short; save it again with `berth snapshot`")
+	case endsEarly:
+		// What is JSON up to its end has a bracket open, so it is no YAML either.
+		return j.cutShort(line, "invalid JSON: the file ends in the middle of a value, so it was cut short; save it again")
+	case j.streamed:
+		return asJSON
+	}
+	lookedLikeJSON := bytes.HasPrefix(bytes.TrimLeft(j.window.kept.Bytes(), "{["+separators), []byte{'"'}) || commented
+	visited := j.visited
+	err := j.readYAML(io.MultiReader(&j.window.kept, j.window.input), j.window.line)
+	if err != nil && j.visited == visited && lookedLikeJSON {
+		return asJSON
+	}
+	return err
+}
+
+func (j *jsonStream) readObject() error {
+	if _, err := j.decoder.ReadToken(); err != nil {
+		return err
+	}
+	var object list
+	var seen identity
+	hasItems := false
+	for j.decoder.PeekKind() != '}' {
+		name, err := j.readName(&seen)
+		if err != nil {
+			return err
+		}
+		switch isItems := name == "items" && j.decoder.PeekKind() == '['; {
+		case isItems && IsSnapshot(object.apiVersion, object.kind):
+			hasItems, err = true, j.readSnapshot(object.typeMeta)
+		case isItems && (object.kind == "" || object.isList()):
+			hasItems, err = true, j.readItems(&object)
+		default:
+			err = object.readMember(j.decoder, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := j.decoder.ReadToken(); err != nil {
+		return err
+	}
+	if hasItems {
+		return j.finish(&object)
+	}
+	j.meter.passObject()
+	return j.visit(&Document{
+		Start: j.at(j.window.line), JSON: j.window.upTo(j.decoder.InputOffset()),
+		APIVersion: object.apiVersion, Kind: object.kind, Found: j.found,
+	}, nil)
+}
+
+func (j *jsonStream) readItems(parent *list) error {
+	if _, err := j.decoder.ReadToken(); err != nil {
+		return err
+	}
+	if parent == nil {
+		parent = &list{typeMeta: typeMeta{"v1", "List"}} // a bare array implies nothing of its items
+	}
+	j.streamed, j.sawList, j.text = true, true, nil
+	for j.peek() != ']' {
+		item, err := j.readItem()
+		if err != nil {
+			return err
+		}
+		if err := j.emit(item, j.window.line, parent); err != nil {
+			return err
+		}
+	}
+	_, err := j.decoder.ReadToken()
+	return err
+}
+
+// readItem returns the value that the window is at.
+func (j *jsonStream) readItem() ([]byte, error) {
+	if j.decoder.PeekKind() != '{' {
+		return j.decoder.ReadValue()
+	}
+	if _, err := j.decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	var seen identity
+	for j.decoder.PeekKind() != '}' {
+		if _, err := j.readName(&seen); err != nil {
+			return nil, err
+		}
+		if _, err := j.decoder.ReadValue(); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := j.decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	return j.window.upTo(j.decoder.InputOffset()), nil
+}
+
+// readName reads the name of an object's next member.
+func (j *jsonStream) readName(seen *identity) (string, error) {
+	token, err := j.decoder.ReadToken()
+	if err != nil {
+		return "", err
+	}
+	name := token.String()
+	if seen.repeats(name) {
+		line := j.window.line + bytes.Count(j.window.upTo(j.decoder.InputOffset()), []byte{'\n'})
+		return "", Errorf(j.at(line), "%q is set twice in one object; if these are two objects, give each its own braces", name)
+	}
+	return name, nil
+}

@@ -1,0 +1,126 @@
+package document
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// Reader hands the documents in files to a visitor, in order.
+type Reader struct {
+	Stdin io.Reader
+	Visit func(*Document) error
+	// Note is told of what is skipped.
+	Note func(note.Note)
+	// Empty, if set, is told of each file that holds no objects.
+	Empty func(Empty)
+	// Copy, if set, returns where each file's bytes are also written. A pipe can be read only once.
+	Copy func(file string) io.Writer
+}
+
+// ReadPath reads a file, every YAML and JSON file beneath a folder, or for "-"
+// standard input.
+func (r *Reader) ReadPath(path string) error {
+	if path == "-" {
+		return r.Read(StdinName, r.Stdin)
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return fileError(path, err)
+	case info.IsDir():
+		return r.readFolder(path)
+	}
+	if unrendered := unrenderedIn(filepath.Dir(path), filepath.Base(path)); unrendered != nil {
+		return unrendered
+	}
+	return (&stream{Reader: r, file: path}).readFile()
+}
+
+func (s *stream) readFile() error {
+	file, err := os.Open(s.file)
+	if err != nil {
+		return fileError(s.file, err)
+	}
+	defer file.Close()
+	return s.read(file)
+}
+
+func fileError(path string, err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// Read reads one stream, which it calls name.
+func (r *Reader) Read(name string, input io.Reader) error {
+	return (&stream{Reader: r, file: name}).read(input)
+}
+
+// stream is the reading of one file.
+type stream struct {
+	*Reader
+	file    string
+	found   bool
+	visited int
+	// deployable counts the visited documents of a found file that look like input.
+	deployable int
+	// sawList is set once a list has been read, and cut once the file is known to end too soon.
+	sawList, cut bool
+	// head is how the text starts.
+	head  []byte
+	meter meter
+	// listDepth counts the lists that the value in hand is within.
+	listDepth int
+	scanner   jsontext.Decoder
+	// root and quirks belong to the next document to be visited.
+	root   *yaml.Node
+	quirks []Quirk
+	text   []byte
+}
+
+func (s *stream) at(line int) model.Source { return model.Source{File: s.file, Line: line} }
+
+func (s *stream) read(input io.Reader) error {
+	if s.Copy != nil {
+		input = io.TeeReader(input, s.Copy(s.file))
+	}
+	const headBytes = 64 << 10
+	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headBytes)
+	start, err := text.Peek(headBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fileError(s.file, err)
+	}
+	s.meter = meter{input: text, file: s.file}
+	if s.found || s.Empty != nil {
+		s.head = bytes.Clone(start)
+	}
+	if start = bytes.TrimSpace(start); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+		err = s.readJSON(&s.meter, 1)
+	} else {
+		err = s.readYAML(&s.meter, 1)
+	}
+	err = cmp.Or(s.meter.err, err)
+	if err == nil && s.visited == 0 && s.Empty != nil {
+		s.Empty(Empty{File: s.file, Content: s.emptyContent()})
+	}
+	return err
+}
+
+// StdinName stands for standard input where a file would be named.
+const StdinName = "<stdin>"

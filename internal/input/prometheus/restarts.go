@@ -1,0 +1,126 @@
+package prometheus
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	restartCounter = `max_over_time(kube_pod_container_status_restarts_total{$scope}[$range])`
+	restarted      = restartCounter + ` > max_over_time(kube_pod_container_status_restarts_total{$scope}[$range] offset $range)`
+	backingOff     = `max_over_time(kube_pod_container_status_waiting_reason{$scope,reason="CrashLoopBackOff"}[$range]) > 0`
+	// Some runtimes give an OOM kill the reason Error, so a SIGKILL explains nothing.
+	lastReason = `max by ($by) (max_over_time(kube_pod_container_status_last_terminated_reason{$scope}[$range]) > 0)` +
+		` unless max by ($by) (max_over_time(kube_pod_container_status_last_terminated_exitcode{$scope}[$range]) == 137)`
+
+	cgroups        = `count by ($by, id) (count_over_time(container_memory_working_set_bytes{$scope,id!=""}[$range]))`
+	earlierCgroups = `count by ($by, id) (count_over_time(container_memory_working_set_bytes{$scope,id!=""}[$range] offset $range))`
+	// Without kube-state-metrics, a restart shows as a counter that starts again, or as a new cgroup in an old pod.
+	replaced = `max by ($by) (resets(container_cpu_usage_seconds_total{$scope}[$range]) > 0` +
+		` or (` + cgroups + ` unless ` + earlierCgroups + `) and on ($by) ` + earlierCgroups + `)`
+)
+
+// readRestarts finds crash loops, and whether an OOM kill would have been seen.
+func (r *reading) readRestarts(ctx context.Context) error {
+	recorded := func(s sample) { s.history.KillsRecorded = true }
+	err := r.each(ctx, query{what: "OOM kills", text: `max by ($by) (count_over_time(container_oom_events_total{$scope}[$range]))`}, recorded)
+	if err != nil {
+		return err
+	}
+	if !r.ofPods() {
+		r.noteEndedTasks()
+		return nil
+	}
+
+	explained := map[replica]bool{}
+	err = r.each(ctx, query{what: "restarts", text: lastReason}, func(s sample) {
+		explained[s.replica] = true
+		recorded(s)
+	})
+	if err != nil {
+		return err
+	}
+	counted := map[replica]bool{}
+	err = r.each(ctx, query{what: "restarts", text: `max by ($by) (` + restartCounter + `)`}, func(s sample) {
+		counted[s.replica] = true
+		recorded(s)
+	})
+	if err != nil {
+		return err
+	}
+
+	addRestart := func(s sample) {
+		s.history.Restarts[s.name] = including(s.history.Restarts[s.name], s.step)
+		if !explained[s.replica] {
+			s.history.Unexplained = including(s.history.Unexplained, s.name)
+		}
+	}
+	err = r.each(ctx, query{what: "restarts", stepwise: true, text: `max by ($by) (` + restarted + ` or ` + backingOff + `)`}, addRestart)
+	if err != nil {
+		return err
+	}
+	return r.each(ctx, query{what: "restarts", stepwise: true, text: replaced}, func(s sample) {
+		if !counted[s.replica] {
+			addRestart(s)
+		}
+	})
+}
+
+// noteEndedTasks does not rely on the OOM counter, which goes with a task's cgroup, often before a scrape sees it rise.
+func (r *reading) noteEndedTasks() {
+	for _, record := range r.records {
+		for _, history := range record.Containers {
+			_, _, last := history.Memory.Covered()
+			for _, task := range slices.Sorted(maps.Keys(history.Runs)) {
+				if history.Runs[task].EndedBefore(last) {
+					history.Unexplained = append(history.Unexplained, task)
+				}
+			}
+		}
+	}
+}
+
+const (
+	cpuCounter = `container_cpu_usage_seconds_total{$scope}`
+	// starting holds for a container's first ten minutes, and its value is the CPU time at the first scrape.
+	// A counter that is high by then has only come back from a gap in the scrapes.
+	starting = `(min_over_time(` + cpuCounter + `[10m]) < 600` +
+		` and (` + cpuCounter + ` unless ` + cpuCounter + ` offset 10m or resets(` + cpuCounter + `[10m]) > 0))`
+)
+
+// readStarts measures CPU use from scrape to scrape, since a start is often over within one step.
+func (r *reading) readStarts(ctx context.Context, containers []string) error {
+	if len(containers) == 0 {
+		return nil
+	}
+	label := ServiceLabel
+	if r.ofPods() {
+		label = "container"
+	}
+	var names []string
+	for _, name := range containers {
+		names = including(names, regexp.QuoteMeta(name))
+	}
+	for _, rate := range []string{
+		`max_over_time(irate(` + cpuCounter + `[$range])[$range:30s]) and ` + starting,
+		// What it used before the first scrape is taken to be a minute's work.
+		starting + ` / 60`,
+	} {
+		err := r.each(ctx, query{
+			what: "starts", stepwise: true, text: `max by ($by) (sum without (cpu) (` + rate + `))`,
+			scope: []string{matcher(label, "=~", strings.Join(names, "|"))},
+			// A steady service may not have started for a while, so the window before counts too.
+			first: -r.window.Steps,
+		}, func(s sample) {
+			s.history.StartSeen = true
+			s.history.StartRate = max(s.history.StartRate, s.value)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package snapshot
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+)
+
+const coverageKind = "Coverage"
+
+// Coverage says how much of a cluster a live read saw, which its objects alone
+// cannot: a kind with no objects may be empty or forbidden. It follows them as one
+// more document, so a snapshot is read just as the cluster was.
+type Coverage struct {
+	ReadAt time.Time `json:"readAt"`
+	// Listed holds the kinds that were read in full.
+	Listed []string `json:"listed"`
+	Gaps   []Gap    `json:"gaps,omitempty"`
+}
+
+// Gap is a kind that could not be listed.
+type Gap struct {
+	Kind string `json:"kind"`
+	// Reason is in berth's words, since the server's name the user.
+	Reason string `json:"reason"`
+}
+
+// Document returns the coverage as an item of a snapshot.
+func (c Coverage) Document(at model.Source) (*document.Document, error) {
+	text, err := json.Marshal(struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Coverage
+	}{model.APIVersion, coverageKind, c})
+	return &document.Document{Start: at, JSON: text, APIVersion: model.APIVersion, Kind: coverageKind}, err
+}
+
+// IsCoverage reports whether a document holds a Coverage.
+func IsCoverage(doc *document.Document) bool {
+	return doc.APIVersion == model.APIVersion && doc.Kind == coverageKind
+}
+
+// ReadCoverage decodes a document for which IsCoverage holds.
+func ReadCoverage(doc *document.Document) (c Coverage, err error) {
+	if err := json.Unmarshal(doc.JSON, &c); err != nil {
+		return c, document.Errorf(doc.Start, "the snapshot's list of kinds is damaged: %v", err)
+	}
+	return c, nil
+}

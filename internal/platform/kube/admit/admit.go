@@ -1,0 +1,115 @@
+// Package admit does to a pod what the Kubernetes API server does before a
+// scheduler sees it: defaults, admission plugins, validation and quota.
+package admit
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// Server holds the objects that admission consults.
+type Server struct {
+	PriorityClasses map[string]*schedulingv1.PriorityClass
+	RuntimeClasses  map[string]*nodev1.RuntimeClass
+	// LimitRanges and quotas are by namespace.
+	LimitRanges map[string][]LimitRange
+	quotas      map[string][]*quota
+	quotaCount  int
+}
+
+// Outcome is what admission did to a pod.
+type Outcome struct {
+	// Rejection is empty if the pod may be created, quota permitting.
+	Rejection string
+	RefusedBy model.Refuser
+	// Field is the path of the first invalid field, if that is the cause.
+	Field       string
+	Alterations []string
+	// RoutineAlterations happen to nearly every pod.
+	RoutineAlterations []string
+	// Defaulted is set if a LimitRange filled anything in.
+	Defaulted bool
+	// Notes say where the real server's answer could differ.
+	Notes   []note.Note
+	Charges []model.Charge
+}
+
+func (o *Outcome) altered(format string, args ...any) {
+	o.Alterations = append(o.Alterations, fmt.Sprintf(format, args...))
+}
+
+// Create changes a new pod as the server would, and says whether it would be
+// refused. Whether a quota has room is left to a Ledger, since that depends on
+// what was created before.
+func (s *Server) Create(pod *corev1.Pod) Outcome {
+	var o Outcome
+	applyDefaults(pod, &o)
+	s.applyLimitRangeDefaults(pod, &o)
+	forbidden := s.applyPriority(pod, &o)
+	applyDefaultTolerations(pod, &o)
+	if forbidden == nil {
+		forbidden = s.applyRuntimeClass(pod, &o)
+	}
+	mergeLabelKeys(pod, false, &o)
+	defaultPodResources(pod, &o)
+	if forbidden == nil {
+		if invalid := validate(pod); len(invalid) > 0 {
+			o.Rejection, o.Field = Invalid("Pod", pod.Name, invalid), invalid[0].Field
+			if o.Defaulted && strings.Contains(o.Field, ".resources") {
+				o.RefusedBy = model.ByLimitRange
+			}
+			return o
+		}
+		if forbidden = s.checkLimitRanges(pod); forbidden != nil {
+			o.RefusedBy = model.ByLimitRange
+		}
+	}
+	if forbidden == nil {
+		forbidden = checkOverhead(pod, s.runtimeClass(pod))
+	}
+	if forbidden == nil {
+		if forbidden = s.checkQuotaNeeds(pod); forbidden != nil {
+			o.RefusedBy = model.ByQuota
+		}
+	}
+	if forbidden != nil {
+		o.Rejection = Forbidden(pod.Name, forbidden.Error())
+		return o
+	}
+	o.Charges = s.charges(pod)
+	return o
+}
+
+// Existing applies to a pod that the cluster already holds the defaults which
+// every pod gets. They change nothing in one that the server wrote.
+func (s *Server) Existing(pod *corev1.Pod) Outcome {
+	var o Outcome
+	applyDefaults(pod, &o)
+	mergeLabelKeys(pod, true, &o)
+	// A dump from before 1.37 lacks the pod-level limits that are now defaulted,
+	// and filling them in would change the pod's QoS class.
+	defaultPodRequests(pod, &o)
+	if pod.Spec.Priority == nil {
+		if class := s.priorityClass(pod.Spec.PriorityClassName); class != nil {
+			pod.Spec.Priority = &class.Value
+		}
+	}
+	o.Charges = s.charges(pod)
+	return o
+}
+
+// Forbidden words an admission plugin's refusal of a pod.
+func Forbidden(pod, cause string) string { return fmt.Sprintf("pods %q is forbidden: %s", pod, cause) }
+
+// Invalid words an object's failure to validate.
+func Invalid(kind, name string, errs field.ErrorList) string {
+	return fmt.Sprintf("%s %q is invalid: %s", kind, name, errs.ToAggregate())
+}

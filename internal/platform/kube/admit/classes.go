@@ -1,0 +1,171 @@
+package admit
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+const mayBeMissing = "it may only be missing from the files given to berth"
+
+// BuiltInPriorities are the classes that every cluster has.
+var BuiltInPriorities = map[string]int32{
+	"system-cluster-critical": model.CriticalPriority,
+	"system-node-critical":    model.CriticalPriority + 1000,
+}
+
+func (s *Server) priorityClass(name string) *schedulingv1.PriorityClass {
+	if value, builtIn := BuiltInPriorities[name]; builtIn {
+		class := &schedulingv1.PriorityClass{Value: value}
+		class.Name = name
+		return class
+	}
+	return s.PriorityClasses[name]
+}
+
+// defaultPriorityClass returns the lowest of the classes marked globalDefault.
+func (s *Server) defaultPriorityClass() *schedulingv1.PriorityClass {
+	var lowest *schedulingv1.PriorityClass
+	for _, class := range s.PriorityClasses {
+		if class.GlobalDefault && (lowest == nil || class.Value < lowest.Value ||
+			class.Value == lowest.Value && class.Name < lowest.Name) {
+			lowest = class
+		}
+	}
+	return lowest
+}
+
+func (s *Server) applyPriority(pod *corev1.Pod, o *Outcome) error {
+	spec := &pod.Spec
+	class := s.priorityClass(spec.PriorityClassName)
+	if spec.PriorityClassName == "" {
+		class = s.defaultPriorityClass()
+	} else if class == nil {
+		return fmt.Errorf("no PriorityClass with name %s was found (%s)", spec.PriorityClassName, mayBeMissing)
+	}
+	priority, policy := int32(0), corev1.PreemptLowerPriority
+	if class != nil {
+		priority, spec.PriorityClassName = class.Value, class.Name
+		if class.PreemptionPolicy != nil {
+			policy = *class.PreemptionPolicy
+		}
+	}
+	if spec.Priority != nil && *spec.Priority != priority {
+		return fmt.Errorf("the integer value of priority (%d) must not be provided in pod spec; "+
+			"priority admission controller computed %d from the given PriorityClass name", *spec.Priority, priority)
+	}
+	if spec.PreemptionPolicy != nil && *spec.PreemptionPolicy != policy {
+		return fmt.Errorf("the string value of PreemptionPolicy (%s) must not be provided in pod spec; "+
+			"priority admission controller computed %s from the given PriorityClass name", *spec.PreemptionPolicy, policy)
+	}
+	if class != nil && spec.Priority == nil {
+		o.altered("pod: priority %d set by PriorityClass %s", priority, class.Name)
+	}
+	spec.Priority, spec.PreemptionPolicy = &priority, &policy
+	return nil
+}
+
+func applyDefaultTolerations(pod *corev1.Pod, o *Outcome) {
+	var added []string
+	for _, key := range [...]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
+		if slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+			return (t.Key == key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
+		}) {
+			continue
+		}
+		pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{
+			Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300)),
+		})
+		added = append(added, key)
+	}
+	if added != nil {
+		o.RoutineAlterations = append(o.RoutineAlterations, "pod: default tolerations added, for 300s each: "+strings.Join(added, ", "))
+	}
+}
+
+func (s *Server) runtimeClass(pod *corev1.Pod) *nodev1.RuntimeClass {
+	if pod.Spec.RuntimeClassName == nil {
+		return nil
+	}
+	return s.RuntimeClasses[*pod.Spec.RuntimeClassName]
+}
+
+func (s *Server) applyRuntimeClass(pod *corev1.Pod, o *Outcome) error {
+	spec, class := &pod.Spec, s.runtimeClass(pod)
+	switch {
+	case spec.RuntimeClassName == nil:
+		return nil
+	case class == nil:
+		return fmt.Errorf("pod rejected: RuntimeClass %q not found (%s)", *spec.RuntimeClassName, mayBeMissing)
+	}
+	if class.Overhead != nil {
+		if len(spec.Overhead) > 0 && !equality.Semantic.DeepEqual(spec.Overhead, class.Overhead.PodFixed) {
+			return errors.New("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
+		}
+		if filled := fill(&spec.Overhead, class.Overhead.PodFixed); filled != nil {
+			o.altered("pod: overhead %s added by RuntimeClass %s", strings.Join(filled, ", "), class.Name)
+		}
+	}
+	if class.Scheduling == nil {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(class.Scheduling.NodeSelector)) {
+		wanted := class.Scheduling.NodeSelector[key]
+		if own, present := spec.NodeSelector[key]; present {
+			if own != wanted {
+				return fmt.Errorf("conflict: runtimeClass.scheduling.nodeSelector[%s] = %s; pod.spec.nodeSelector[%s] = %s", key, wanted, key, own)
+			}
+			continue
+		}
+		if spec.NodeSelector == nil {
+			spec.NodeSelector = map[string]string{}
+		}
+		spec.NodeSelector[key] = wanted
+		o.altered("pod: nodeSelector %s=%s added by RuntimeClass %s", key, wanted, class.Name)
+	}
+	for _, toleration := range class.Scheduling.Tolerations {
+		spec.Tolerations = append(spec.Tolerations, toleration)
+		o.altered("pod: toleration of %q added by RuntimeClass %s", toleration.Key, class.Name)
+	}
+	spec.Tolerations = withoutRedundant(spec.Tolerations)
+	return nil
+}
+
+// withoutRedundant drops each toleration that another covers. The server does so
+// before it validates them, so an invalid one can vanish here.
+func withoutRedundant(all []corev1.Toleration) (kept []corev1.Toleration) {
+	for i, t := range all {
+		same := func(other corev1.Toleration) bool { return equality.Semantic.DeepEqual(other, t) }
+		if !slices.ContainsFunc(kept, func(earlier corev1.Toleration) bool { return same(earlier) || covers(earlier, t) }) &&
+			!slices.ContainsFunc(all[i+1:], func(later corev1.Toleration) bool { return !same(later) && covers(later, t) }) {
+			kept = append(kept, t)
+		}
+	}
+	return kept
+}
+
+func covers(wide, narrow corev1.Toleration) bool {
+	anyValue := wide.Operator == corev1.TolerationOpExists
+	sameValue := (wide.Operator == "" || wide.Operator == corev1.TolerationOpEqual) &&
+		narrow.Operator == corev1.TolerationOpEqual && wide.Value == narrow.Value
+	lasts := wide.Effect != corev1.TaintEffectNoExecute || wide.TolerationSeconds == nil ||
+		narrow.TolerationSeconds != nil && *narrow.TolerationSeconds <= *wide.TolerationSeconds
+	return (wide.Key == narrow.Key || wide.Key == "" && anyValue) && (anyValue || sameValue) &&
+		(wide.Effect == narrow.Effect || wide.Effect == "") && lasts
+}
+
+func checkOverhead(pod *corev1.Pod, class *nodev1.RuntimeClass) error {
+	if len(pod.Spec.Overhead) > 0 && (class == nil || class.Overhead == nil) {
+		return errors.New("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package admit
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// Ledger is quotas with their use, which changes as replicas come and go.
+type Ledger []model.Quota
+
+// NewLedger starts from the quotas' present use, and leaves them untouched.
+func NewLedger(quotas []model.Quota) Ledger {
+	ledger := slices.Clone(quotas)
+	for i := range ledger {
+		ledger[i].Limits = slices.Clone(ledger[i].Limits)
+	}
+	return ledger
+}
+
+// Take charges for one replica if every quota has room, and says whether it did.
+func (l Ledger) Take(charges []model.Charge) bool {
+	for _, charge := range charges {
+		for i, amount := range charge.Amounts {
+			if exceeds(l[charge.Quota].Limits[i], amount) {
+				return false
+			}
+		}
+	}
+	l.Add(charges, 1)
+	return true
+}
+
+// Add charges for replicas unchecked, or with a negative count gives back.
+func (l Ledger) Add(charges []model.Charge, replicas int64) {
+	for _, charge := range charges {
+		for i, amount := range charge.Amounts {
+			l[charge.Quota].Limits[i].Used += replicas * amount
+		}
+	}
+}
+
+func exceeds(limit model.QuotaLimit, amount int64) bool {
+	return amount > 0 && limit.Used+amount > limit.Hard
+}
+
+// Shortfall words the server's refusal of a replica that Take would not charge.
+func (l Ledger) Shortfall(charges []model.Charge) string {
+	for _, charge := range charges {
+		var requested, used, limited []string
+		for i, amount := range charge.Amounts {
+			if limit := l[charge.Quota].Limits[i]; exceeds(limit, amount) {
+				requested = append(requested, limit.Name+"="+limit.Resource.Format(amount))
+				used = append(used, limit.Name+"="+limit.Resource.Format(limit.Used))
+				limited = append(limited, limit.Name+"="+limit.Resource.Format(limit.Hard))
+			}
+		}
+		if requested != nil {
+			return exceeded(l[charge.Quota].Name, requested, used, limited)
+		}
+	}
+	return ""
+}

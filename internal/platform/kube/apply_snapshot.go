@@ -1,0 +1,112 @@
+package kube
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+)
+
+type savedObject interface {
+	metav1.Object
+	runtime.Object
+}
+
+// encodeWithRecord encodes what a snapshot keeps of an object, with a record of which of those fields came from files.
+// It stands in for last-applied-configuration and managedFields, which hold values and name what is left out.
+func encodeWithRecord(doc *document.Document, kept savedObject, goType reflect.Type, salt snapshot.Salt) ([]byte, error) {
+	text, err := Encode(kept)
+	// A ReplicaSet or a Job that a controller made has no file.
+	madeByController := (doc.Kind == kindReplicaSet || doc.Kind == kindJob) && ownerOf(kept).kind != ""
+	if err != nil || !slices.Contains(mergedKinds, doc.Kind) || madeByController {
+		return text, err
+	}
+	whole := apply.RecordOf(doc.JSON, goType)
+	if whole.Method == apply.Unknown {
+		return text, nil
+	}
+	record := whole.Within(text)
+	save := func() ([]byte, error) {
+		kept.SetAnnotations(withLabel(kept.GetAnnotations(), apply.RecordAnnotation, record.Annotation()))
+		return Encode(kept)
+	}
+	text, err = save()
+	if err != nil || !slices.Contains(controllerKinds, doc.Kind) || snapshot.IsSealed(savedFingerprint(templateIn(doc.Kind, doc.JSON))) {
+		return text, err
+	}
+	// What was set by hand and is left out here, such as a variable, cannot be merged back. So
+	// this is the fingerprint that a file gets from the snapshot when it changes nothing.
+	merged, err := apply.Merge(text, whole.Unchanging(doc.JSON), goType)
+	if err == nil {
+		unchanged := savedFingerprint(new(redactTemplate(templateIn(doc.Kind, merged.JSON), salt)))
+		if unchanged != savedFingerprint(templateIn(doc.Kind, text)) {
+			record.Unchanged = unchanged
+		}
+	}
+	return save()
+}
+
+// identifyApplied gives a controller its identity, allowing for what was set by hand and a snapshot has left out. It changes the template.
+func (r reading) identifyApplied(c *controller, template *corev1.PodTemplateSpec) {
+	if c.merge == nil || !snapshot.IsSealed(c.merge.Record.Unchanged) {
+		c.identity = r.identify(template)
+		return
+	}
+	unchanged, plain := c.merge.Record.Unchanged, plainFingerprint(template.DeepCopy())
+	c.identity = r.identify(template)
+	c.unchanged = unchanged
+	var saved snapshot.Fingerprints
+	saved.Add(unchanged)
+	if saved.Match(plain) == unchanged && c.restart == c.live.restart {
+		c.fingerprint = c.live.fingerprint
+	}
+}
+
+func savedFingerprint(template *corev1.PodTemplateSpec) string {
+	return template.Annotations[snapshot.FingerprintKey]
+}
+
+// templateIn returns the template of a controller that has been decoded once already.
+func templateIn(kind string, text []byte) *corev1.PodTemplateSpec {
+	pointer := "/spec/template"
+	if kind == kindCronJob {
+		pointer = "/spec/jobTemplate" + pointer
+	}
+	var template corev1.PodTemplateSpec
+	_ = json.Unmarshal((&document.Document{JSON: text}).Value(pointer), &template, lenient)
+	return &template
+}
+
+// redactCustomAutoscaler keeps the target and the bounds of a ScaledObject or a VerticalPodAutoscaler. Triggers can hold credentials.
+func redactCustomAutoscaler(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
+	var bounds autoscalerBounds
+	var whole metav1.PartialObjectMetadata
+	if json.Unmarshal(doc.JSON, &whole, lenient) != nil {
+		return nil, notValid(doc)
+	}
+	kept := &savedAutoscaler{}
+	kept.APIVersion, kept.Kind = doc.APIVersion, doc.Kind
+	copyHarmlessMetadata(kept, &whole)
+	// One that cannot be read bounds nothing.
+	if json.Unmarshal(doc.JSON, &bounds, lenient) == nil {
+		kept.Spec = bounds.Spec
+		for _, key := range []string{kedaPaused, kedaPausedReplicas} {
+			if value, present := whole.Annotations[key]; present {
+				kept.Annotations = withLabel(kept.Annotations, key, value)
+			}
+		}
+	}
+	return encodeWithRecord(doc, kept, nil, salt)
+}
+
+type savedAutoscaler struct {
+	metav1.PartialObjectMetadata `json:",inline"`
+	Spec                         boundsSpec `json:"spec"`
+}

@@ -1,0 +1,39 @@
+package kube
+
+import (
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+func (b *builder) budgets() (budgets []model.Budget) {
+	for _, entry := range b.disruptionBudgets.values {
+		spec := &entry.object.Spec
+		// The scheduler takes an empty selector to cover nothing.
+		selector := selectorTerm(spec.Selector)
+		if len(selector) == 0 {
+			continue
+		}
+		budget := model.Budget{
+			Name: refOf(entry.object).String(), Peers: model.Peers{Namespaces: []string{entry.object.Namespace}, Labels: selector},
+			MinAvailable: optionalShare(spec.MinAvailable), MaxUnavailable: optionalShare(spec.MaxUnavailable),
+		}
+		if status := entry.object.Status; entry.origin == FromCluster && hasStatus(&status) {
+			budget.Allowed = new(int(status.DisruptionsAllowed))
+		}
+		budgets = append(budgets, budget)
+	}
+	return budgets
+}
+
+func hasStatus(status *policyv1.PodDisruptionBudgetStatus) bool {
+	return status.ObservedGeneration != 0 || status.ExpectedPods != 0 || status.DisruptionsAllowed != 0
+}
+
+func optionalShare(value *intstr.IntOrString) *model.Share {
+	if share, valid := parseShare(value, model.Share{}); valid && value != nil {
+		return &share
+	}
+	return nil
+}

@@ -1,0 +1,61 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+)
+
+// isSidecar reports whether an init container keeps running beside the others.
+func isSidecar(init *corev1.Container) bool {
+	return init.RestartPolicy != nil && *init.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
+func containersOf(spec *corev1.PodSpec) (containers []model.Container) {
+	for c := range admit.Containers(spec) {
+		containers = append(containers, model.Container{
+			Name: c.Name, Requests: quantities(c.Resources.Requests), Limits: quantities(c.Resources.Limits),
+			Init: len(containers) < len(spec.InitContainers) && !isSidecar(c),
+		})
+	}
+	return containers
+}
+
+func quantities(list corev1.ResourceList) []model.Quantity {
+	var all []model.Quantity
+	for name, value := range list {
+		all = append(all, model.Quantity{Resource: model.Resource(name), Text: value.String()})
+	}
+	slices.SortFunc(all, func(a, b model.Quantity) int { return model.CompareResources(a.Resource, b.Resource) })
+	return all
+}
+
+// setByInit finds the init containers that decide a pod's request. Each runs with the sidecars before it.
+func setByInit(spec *corev1.PodSpec) map[model.Resource]string {
+	if len(spec.InitContainers) == 0 {
+		return nil
+	}
+	names, running, peak := map[model.Resource]string{}, map[corev1.ResourceName]int64{}, map[corev1.ResourceName]int64{}
+	inits := len(spec.InitContainers)
+	for c := range admit.Containers(spec) {
+		inits--
+		for name, request := range c.Resources.Requests {
+			switch total := min(running[name]+admit.Amount(name, request), model.MaxAmount); {
+			case inits < 0 || isSidecar(c):
+				running[name] = total
+			case total > peak[name]:
+				peak[name], names[model.Resource(name)] = total, c.Name
+			}
+		}
+	}
+	for name, most := range peak {
+		if _, shared := cmp.Or(spec.Resources, &corev1.ResourceRequirements{}).Requests[name]; shared || most <= running[name] {
+			delete(names, model.Resource(name))
+		}
+	}
+	return names
+}

@@ -1,0 +1,77 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+)
+
+func (in *Inputs) growPool(edit model.Edit) (model.Patch, error) {
+	pool, found := in.pools.get(edit.Pool)
+	if !found {
+		return model.Patch{}, document.ErrNotEditable
+	}
+	e := document.Edit(pool.doc)
+	count, _ := strconv.Atoi(string(e.Get("/spec/count")))
+	count += len(edit.Nodes)
+	e.Set("/spec/count", count)
+	if most, err := strconv.Atoi(string(e.Get("/spec/maxCount"))); err == nil && most < count {
+		e.Set("/spec/maxCount", count)
+	}
+	text, err := e.Text()
+	return model.Patch{Text: text}, err
+}
+
+func editNodes(edit model.Edit) (patch model.Patch, err error) {
+	var objects []runtime.Object
+	var names []string
+	for _, node := range edit.Nodes {
+		object := nodeObjectOf(node)
+		switch edit.Kind {
+		case model.EditAddNodes:
+			object.Annotations = map[string]string{planningOnlyKey: "there is no such machine yet"}
+		case model.EditUncordon:
+			object.Spec.Unschedulable = false
+		case model.EditLabel:
+			object.Labels = withLabel(maps.Clone(node.Labels), edit.Requirement.Key, edit.Requirement.Values[0])
+		}
+		objects, names = append(objects, object), append(names, "node/"+node.Name)
+	}
+	switch edit.Kind {
+	case model.EditAddNodes:
+		patch.Caution = "these nodes are for berth plan -f, and a cluster will refuse them; add real ones through your provider"
+	case model.EditUncordon:
+		patch.Command = document.CommandLine(append([]string{"kubectl", "uncordon"}, names...)...)
+	case model.EditLabel:
+		patch.Command = document.CommandLine(slices.Concat([]string{"kubectl", "label"}, names, []string{edit.Requirement.Key + "=" + edit.Requirement.Values[0]})...)
+	}
+	patch.Text, err = encodeYAML(objects)
+	return patch, err
+}
+
+func nodeObjectOf(node *model.Node) *corev1.Node {
+	object := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: node.Cordoned}, Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{}}}
+	object.APIVersion, object.Kind, object.Name, object.Labels = "v1", kindNode, node.Name, node.Labels
+	for _, taint := range node.Taints {
+		// The taint that mirrors a cordon comes and goes with it.
+		if taint != model.CordonTaint {
+			object.Spec.Taints = append(object.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+		}
+	}
+	for _, amount := range node.Allocatable {
+		object.Status.Allocatable[corev1.ResourceName(amount.Resource)] = resource.MustParse(amount.Resource.Format(amount.Value))
+	}
+	for _, feature := range slices.Sorted(maps.Keys(node.Facts)) {
+		if feature != model.RoleFact {
+			object.Status.DeclaredFeatures = append(object.Status.DeclaredFeatures, feature)
+		}
+	}
+	return object
+}

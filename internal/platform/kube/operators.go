@@ -1,0 +1,110 @@
+package kube
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+)
+
+// operatorKinds make pods without saying so in any of podMakingFields.
+var operatorKinds = strings.Fields(`Prometheus PrometheusAgent Alertmanager ThanosRuler Kafka KafkaNodePool
+	KafkaConnect Elasticsearch Kibana RabbitmqCluster OpenTelemetryCollector Jaeger HelmRelease HelmChart
+	Application ApplicationSet Kustomization Workflow CronWorkflow PipelineRun TaskRun VirtualMachine VirtualMachineInstance
+	SparkApplication IstioOperator CephCluster Rollout InferenceService Grafana Keycloak Redis RedisCluster`)
+
+// installingGroups have kinds with common names, such as Subscription, that install software.
+var installingGroups = []string{"operator.tigera.io", "operators.coreos.com"}
+
+// podMakingFields are how custom resources usually ask for pods.
+var podMakingFields = strings.Fields(`containers podTemplate podSpec replicas replicaCount instances numberOfInstances
+	jobTemplate jobTargetRef nodeSets members size clusterSize requests image imageName`)
+
+// podlessGroups make no pods that last, though policies among them describe pods.
+var podlessGroups = strings.Fields(`cert-manager.io external-secrets.io kyverno.io gatekeeper.sh networking.istio.io security.istio.io
+	telemetry.istio.io gateway.networking.k8s.io snapshot.storage.k8s.io traefik.io traefik.containo.us cilium.io projectcalico.org
+	karpenter.k8s.aws metallb.io bitnami.com secrets-store.csi.x-k8s.io source.toolkit.fluxcd.io image.toolkit.fluxcd.io route.openshift.io
+	cnrm.cloud.google.com services.k8s.aws upbound.io azure.com jetstream.nats.io`)
+
+// podlessKinds make none either, in groups where other kinds do.
+var podlessKinds = strings.Fields(`ServiceMonitor PodMonitor PrometheusRule Probe AlertmanagerConfig TriggerAuthentication KafkaTopic KafkaUser
+	AppProject AnalysisTemplate WorkflowTemplate ClusterWorkflowTemplate Task Pipeline GrafanaDashboard Instrumentation`)
+
+func podless(doc *document.Document) bool {
+	return slices.Contains(podlessKinds, doc.Kind) || slices.ContainsFunc(podlessGroups, func(group string) bool {
+		return strings.HasSuffix("."+groupOf(doc.APIVersion), "."+group)
+	})
+}
+
+// MakesPodsByOperator reports whether a document is a custom resource that shows signs of making pods.
+func MakesPodsByOperator(doc *document.Document) bool {
+	return !builtIn(doc.APIVersion) && !podless(doc) && !surroundsPods(doc) && doc.APIVersion != model.APIVersion &&
+		(slices.Contains(operatorKinds, doc.Kind) || slices.Contains(installingGroups, groupOf(doc.APIVersion)) || asksForPods(doc.Value("/spec")))
+}
+
+func (r reading) addCustomResource() {
+	if podless(r.doc) || r.doc.APIVersion == model.APIVersion {
+		return
+	}
+	r.namespaced = true
+	own, spec := r.ownRef(), r.doc.Value("/spec")
+	makesPods := MakesPodsByOperator(r.doc)
+	live, exists := r.operated.get(own)
+	if makesPods && r.origin == FromFile {
+		r.keepOperatorObject()
+	}
+	switch {
+	case r.origin == FromCluster:
+		// The pods that its operator has made are listed as pods.
+		if makesPods {
+			r.operated.put(own, spec.Clone())
+		}
+	case !makesPods:
+		r.notes.Add(note.CustomResource.New("berth assumes that %s makes no pods", own.subject()).At(r.doc.Start).About(own.subject()))
+	case !exists || !holdsAll(live, spec):
+		r.notes.Add(note.OperatorPods.New("%s may make pods through its operator; they are not in this plan", own.subject()).At(r.doc.Start).About(own.subject()))
+	}
+}
+
+// holdsAll reports whether a live value has all that a file's has. The server adds defaults, so it may have more.
+func holdsAll(live, filed jsontext.Value) bool {
+	var liveFields, filedFields map[string]jsontext.Value
+	var liveItems, filedItems []jsontext.Value
+	switch {
+	case json.Unmarshal(live, &liveFields) == nil && json.Unmarshal(filed, &filedFields) == nil:
+		for name, value := range filedFields {
+			if !holdsAll(liveFields[name], value) {
+				return false
+			}
+		}
+		return true
+	case json.Unmarshal(live, &liveItems) == nil && json.Unmarshal(filed, &filedItems) == nil:
+		return slices.EqualFunc(liveItems, filedItems, holdsAll)
+	}
+	var liveText, filedText string
+	if json.Unmarshal(filed, &filedText) == nil {
+		// The server leaves out an empty string, and may escape any other differently.
+		return (live == nil || json.Unmarshal(live, &liveText) == nil) && liveText == filedText
+	}
+	return bytes.Equal(live, filed) || live == nil && string(filed) == "false"
+}
+
+func asksForPods(spec jsontext.Value) bool {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(spec), jsontext.AllowDuplicateNames(true))
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return false
+		}
+		within, read := decoder.StackIndex(decoder.StackDepth())
+		if isName := within == '{' && read%2 == 1; isName && token.Kind() == '"' && slices.Contains(podMakingFields, token.String()) {
+			return true
+		}
+	}
+}

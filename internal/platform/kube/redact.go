@@ -1,0 +1,132 @@
+package kube
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+)
+
+// redact returns what a snapshot keeps of a document, or nil if that is nothing.
+// Each kind is built anew from the fields that are known to be harmless.
+func redact(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
+	i := slices.IndexFunc(ListedKinds, func(k ListedKind) bool { return k.Kind == doc.Kind && sameFamily(doc.APIVersion, k.APIVersion) })
+	switch {
+	case i >= 0 && doc.APIVersion == "autoscaling/v1":
+		return redacting(redactOlderAutoscaler)(doc, salt)
+	case i >= 0:
+		return ListedKinds[i].redact(doc, salt)
+	case isEvent(doc):
+		return redactNewerEvent(doc, salt)
+	case IsNode(doc):
+		return redactNodePool(doc)
+	case slices.Contains(podAutoscalerKinds, doc.Kind):
+		return redactCustomAutoscaler(doc, salt)
+	case surroundsPods(doc):
+		// Plans only mention these, so the name is enough.
+		return redacting(func(*metav1.PartialObjectMetadata, snapshot.Salt) *metav1.PartialObjectMetadata {
+			return &metav1.PartialObjectMetadata{}
+		})(doc, salt)
+	}
+	return nil, nil
+}
+
+type redaction func(*document.Document, snapshot.Salt) ([]byte, error)
+
+// redacting wraps a function that copies what is kept of an object besides its
+// metadata, or returns nil to drop the object.
+func redacting[T any, P interface {
+	object[T]
+	runtime.Object
+}](body func(P, snapshot.Salt) P) redaction {
+	return func(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
+		whole := P(new(T))
+		if json.Unmarshal(doc.JSON, whole, lenient) != nil {
+			return nil, notValid(doc)
+		}
+		salt = salt.Within(cmp.Or(whole.GetNamespace(), metav1.NamespaceDefault))
+		kept := body(whole, salt)
+		if kept == nil {
+			return nil, nil
+		}
+		kept.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(doc.APIVersion, doc.Kind))
+		copyHarmlessMetadata(kept, whole)
+		return encodeWithRecord(doc, kept, reflect.TypeFor[T](), salt)
+	}
+}
+
+// notValid stands in for the decoder's own message, which could quote a secret.
+func notValid(doc *document.Document) error {
+	return document.Errorf(doc.Start, "this is not a valid %s", doc.Kind)
+}
+
+func copyHarmlessMetadata(to, from metav1.Object) {
+	to.SetName(from.GetName())
+	to.SetGenerateName(from.GetGenerateName())
+	to.SetNamespace(from.GetNamespace())
+	to.SetUID(from.GetUID())
+	to.SetGeneration(from.GetGeneration())
+	to.SetCreationTimestamp(from.GetCreationTimestamp())
+	to.SetDeletionTimestamp(from.GetDeletionTimestamp())
+	to.SetOwnerReferences(from.GetOwnerReferences())
+	to.SetLabels(from.GetLabels())
+	to.SetAnnotations(harmlessAnnotations(from.GetAnnotations()))
+}
+
+// savedAnnotations bear on placement or diagnosis. kubernetes.io/change-cause is
+// not among them, as it often holds a command line.
+var savedAnnotations = []string{
+	"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
+	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
+	appsv1.DeprecatedTemplateGeneration, "kubectl.kubernetes.io/restartedAt", batchv1.JobCompletionIndexAnnotation,
+	corev1.PodDeletionCost, corev1.MirrorPodAnnotationKey, "cluster-autoscaler.kubernetes.io/safe-to-evict",
+	defaultClassAnnotation, betaDefaultClassAnnotation, corev1.BetaStorageClassAnnotation,
+	bindCompletedAnnotation, BoundByControllerAnnotation, SelectedNodeAnnotation,
+	corev1.MigratedPluginsAnnotationKey,
+}
+
+func harmlessAnnotations(all map[string]string) map[string]string {
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(key, value string) bool {
+		return !slices.Contains(savedAnnotations, key) && !sizing.IsKey(key) && !keepsAnnotation(key, value)
+	})
+	return kept
+}
+
+// redactNodePool keeps the spec whole: it is berth's own, and has no free text.
+func redactNodePool(doc *document.Document) ([]byte, error) {
+	var pool struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Metadata   struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+		Spec jsontext.Value `json:"spec"`
+	}
+	if json.Unmarshal(doc.JSON, &pool) != nil {
+		return nil, notValid(doc)
+	}
+	pool.APIVersion, pool.Kind = doc.APIVersion, doc.Kind
+	return json.Marshal(pool, sparseJSON)
+}
+
+// redactEach copies what is kept of each item of a list.
+func redactEach[T any](items []T, redact func(T) T) (kept []T) {
+	for _, item := range items {
+		kept = append(kept, redact(item))
+	}
+	return kept
+}

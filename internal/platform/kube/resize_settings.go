@@ -1,0 +1,220 @@
+package kube
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// keptDocument is an object that only rightsize reads, and that is decoded only then.
+type keptDocument struct {
+	doc    *document.Document
+	origin Origin
+}
+
+func (r reading) keepForResizing() {
+	// A larger one holds files or a Helm release, and a dump can have thousands.
+	const largestWithVariables = 64 << 10
+	holdsVariables := r.doc.APIVersion == "v1" && (r.doc.Kind == kindConfigMap || r.doc.Kind == kindSecret)
+	// A live read and a snapshot hold only the names of ConfigMaps.
+	holdsVariables = holdsVariables && (r.origin == FromFile || r.doc.Has("/data"))
+	if r.doc.Kind == kindVerticalAutoscaler || holdsVariables && (r.origin == FromFile || len(r.doc.JSON) <= largestWithVariables) {
+		r.forResizing = append(r.forResizing, keptDocument{r.doc.Clone(), r.origin})
+	}
+}
+
+// variableSources holds the keys of each ConfigMap and Secret.
+type variableSources map[ownerRef]map[string]string
+
+// variableSources leaves out one that cannot be read, whose values are then unknown.
+func (in *Inputs) variableSources() variableSources {
+	sources := variableSources{}
+	for _, kept := range in.forResizing {
+		r := reading{Inputs: in, origin: kept.origin}
+		var config corev1.ConfigMap
+		var secret corev1.Secret
+		switch kind := kept.doc.Kind; {
+		case kind == kindConfigMap && json.Unmarshal(kept.doc.JSON, &config, lenient) == nil:
+			sources[ownerRef{kind, ref{r.namespaceOf(&config), config.Name}}] = config.Data
+		case kind == kindSecret && json.Unmarshal(kept.doc.JSON, &secret, lenient) == nil:
+			keys := map[string]string{}
+			for key, value := range secret.Data {
+				keys[key] = string(value)
+			}
+			maps.Copy(keys, secret.StringData)
+			sources[ownerRef{kind, ref{r.namespaceOf(&secret), secret.Name}}] = keys
+		}
+	}
+	return sources
+}
+
+// readSettings fills in what a workload's own document says of its containers' needs.
+func (in *Inputs) readSettings(target *sizing.Target, sources variableSources) error {
+	w := target.Workload
+	doc, pointer := in.templateDocument(w)
+	var template corev1.PodTemplateSpec
+	if doc == nil || json.Unmarshal(doc.Value(pointer), &template, lenient) != nil {
+		for _, container := range target.Containers {
+			target.SettingsOf(container.Name).Runtime = sizing.UnknownRuntime()
+		}
+		return nil
+	}
+
+	sources.readContainers(target, w.Namespace, &template)
+	for _, owner := range slices.Compact([]string{"", pointer}) {
+		for _, key := range doc.Members(owner + "/metadata/labels") {
+			if sizing.IsKey(key) {
+				return document.Errorf(doc.At(owner+"/metadata/labels"), "%s belongs under annotations", key)
+			}
+		}
+		var annotations map[string]string
+		_ = json.Unmarshal(doc.Value(owner+"/metadata/annotations"), &annotations, lenient) // it may have none
+		key, err := target.ReadKeys(annotations, admit.AmountOf)
+		if err != nil {
+			return document.Errorf(doc.At(owner+annotationPointer(key)), "%v", err)
+		}
+	}
+	return nil
+}
+
+func (sources variableSources) readContainers(target *sizing.Target, namespace string, template *corev1.PodTemplateSpec) {
+	fromSnapshot := snapshot.IsSealed(template.Annotations[snapshot.FingerprintKey])
+	plain := strings.Fields(template.Annotations[sizing.PlainContainersKey])
+	for c := range admit.Containers(&template.Spec) {
+		settings := target.SettingsOf(c.Name)
+		program, unread := sources.programOf(namespace, c)
+		settings.Runtime = program.Runtime()
+		if unread != nil {
+			settings.KeepsMemory = "its variables from ConfigMap " + english.Abridge(unread, 3) + " may set the size of its heap; add that with -f"
+		}
+		settings.Tmpfs = tmpfsOf(c, template.Spec.Volumes)
+		settings.Probe = startProbeOf(c)
+		if fromSnapshot && !slices.Contains(plain, c.Name) {
+			settings.Runtime = sizing.UnknownRuntime()
+		}
+	}
+	noteResourceReaders(target, &template.Spec)
+}
+
+// plainContainers returns the value of sizing.PlainContainersKey for a template.
+func plainContainers(template *corev1.PodTemplateSpec) string {
+	var target sizing.Target
+	variableSources{}.readContainers(&target, "", template)
+	var names []string
+	for c := range admit.Containers(&template.Spec) {
+		if target.SettingsOf(c.Name).Runtime == (sizing.Runtime{}) {
+			names = append(names, c.Name)
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+// programOf also names the ConfigMaps that a container takes whole, and that are not in the inputs.
+func (sources variableSources) programOf(namespace string, c *corev1.Container) (program sizing.Program, unread []string) {
+	program = sizing.Program{Image: c.Image, Words: slices.Concat(c.Command, c.Args), Variables: map[string]string{}}
+	takeAll := func(prefix, kind, name string) (found bool) {
+		keys, found := sources[ownerRef{kind, ref{namespace, name}}]
+		for key, value := range keys {
+			program.Variables[prefix+key] = value
+		}
+		return found
+	}
+	for _, from := range c.EnvFrom {
+		if config := from.ConfigMapRef; config != nil && !takeAll(from.Prefix, kindConfigMap, config.Name) {
+			unread = append(unread, config.Name)
+		}
+		if secret := from.SecretRef; secret != nil {
+			takeAll(from.Prefix, kindSecret, secret.Name)
+		}
+	}
+
+	take := func(kind, name, key string) string {
+		return cmp.Or(sources[ownerRef{kind, ref{namespace, name}}][key], sizing.UnknownValue)
+	}
+	for _, variable := range c.Env {
+		value := sizing.UnknownValue
+		switch from := variable.ValueFrom; {
+		case from == nil:
+			value = variable.Value
+		case from.ConfigMapKeyRef != nil:
+			value = take(kindConfigMap, from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key)
+		case from.SecretKeyRef != nil:
+			value = take(kindSecret, from.SecretKeyRef.Name, from.SecretKeyRef.Key)
+		}
+		program.Variables[variable.Name] = value
+	}
+	return program, unread
+}
+
+func tmpfsOf(c *corev1.Container, volumes []corev1.Volume) (total int64) {
+	for _, volume := range volumes {
+		dir := volume.EmptyDir
+		if dir == nil || dir.Medium != corev1.StorageMediumMemory || dir.SizeLimit == nil {
+			continue
+		}
+		if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name && !m.ReadOnly }) {
+			total = min(total+admit.Amount(corev1.ResourceMemory, *dir.SizeLimit), model.MaxAmount)
+		}
+	}
+	return total
+}
+
+func startProbeOf(c *corev1.Container) sizing.Probe {
+	switch liveness := c.LivenessProbe; {
+	case c.StartupProbe != nil, liveness != nil && liveness.InitialDelaySeconds >= sizing.SlowStartSeconds:
+		return sizing.ProbedSlowStart
+	case liveness != nil:
+		return sizing.Probed
+	}
+	return sizing.NoProbe
+}
+
+// noteResourceReaders finds the requests and limits that the downward API hands to a container.
+func noteResourceReaders(target *sizing.Target, spec *corev1.PodSpec) {
+	note := func(field *corev1.ResourceFieldSelector, container, reader string) {
+		if field == nil {
+			return
+		}
+		runtime := &target.SettingsOf(cmp.Or(field.ContainerName, container)).Runtime
+		switch field.Resource {
+		case "limits.cpu":
+			runtime.KeepsCPULimit = reader + " reads it"
+		case "requests.cpu":
+			runtime.KeepsCPURequest = reader + " reads it"
+		case "limits.memory", "requests.memory":
+			runtime.KeepsMemory = reader + " reads it"
+		}
+	}
+	for c := range admit.Containers(spec) {
+		for _, variable := range c.Env {
+			if from := variable.ValueFrom; from != nil {
+				note(from.ResourceFieldRef, c.Name, "the variable "+variable.Name)
+			}
+		}
+	}
+	for _, volume := range spec.Volumes {
+		var files []corev1.DownwardAPIVolumeFile
+		if volume.DownwardAPI != nil {
+			files = volume.DownwardAPI.Items
+		}
+		for _, projection := range cmp.Or(volume.Projected, &corev1.ProjectedVolumeSource{}).Sources {
+			if projection.DownwardAPI != nil {
+				files = append(files, projection.DownwardAPI.Items...)
+			}
+		}
+		for _, file := range files {
+			note(file.ResourceFieldRef, "", "the volume "+volume.Name)
+		}
+	}
+}

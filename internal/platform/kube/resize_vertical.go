@@ -1,0 +1,96 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+)
+
+const kindVerticalAutoscaler = "VerticalPodAutoscaler"
+
+// verticalAutoscaler is the part of a VerticalPodAutoscaler that bounds a request.
+type verticalAutoscaler struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Target       autoscalingv2.CrossVersionObjectReference `json:"targetRef"`
+		UpdatePolicy struct {
+			Mode scalar `json:"updateMode"`
+		} `json:"updatePolicy"`
+		ResourcePolicy struct {
+			Containers []containerPolicy `json:"containerPolicies"`
+		} `json:"resourcePolicy"`
+	} `json:"spec"`
+}
+
+type containerPolicy struct {
+	Name                string              `json:"containerName"`
+	Mode                scalar              `json:"mode"`
+	MinAllowed          corev1.ResourceList `json:"minAllowed"`
+	MaxAllowed          corev1.ResourceList `json:"maxAllowed"`
+	ControlledResources []model.Resource    `json:"controlledResources"`
+	ControlledValues    string              `json:"controlledValues"`
+}
+
+// verticalAutoscalers returns them by their targets.
+func (in *Inputs) verticalAutoscalers() (map[ownerRef][]*verticalAutoscaler, error) {
+	var latest store[ref, *verticalAutoscaler]
+	for _, kept := range in.forResizing {
+		if kept.doc.Kind != kindVerticalAutoscaler {
+			continue
+		}
+		scaler := &verticalAutoscaler{}
+		if err := json.Unmarshal(kept.doc.JSON, scaler, lenient); err != nil {
+			return nil, document.Errorf(kept.doc.Start, "this %s cannot be read, so its bounds are unknown: %v", kindVerticalAutoscaler, err)
+		}
+		scaler.Metadata.Namespace = reading{Inputs: in, origin: kept.origin}.namespaceOf(&scaler.Metadata)
+		latest.put(refOf(&scaler.Metadata), scaler)
+	}
+	byTarget := map[ownerRef][]*verticalAutoscaler{}
+	for _, scaler := range latest.values {
+		target := ownerRef{scaler.Spec.Target.Kind, ref{scaler.Metadata.Namespace, scaler.Spec.Target.Name}}
+		byTarget[target] = append(byTarget[target], scaler)
+	}
+	return byTarget, nil
+}
+
+func (v *verticalAutoscaler) bound(target *sizing.Target) {
+	name := kindVerticalAutoscaler + " " + v.Metadata.Name
+	for _, container := range target.Containers {
+		policy, settings := v.policyOf(container.Name), target.SettingsOf(container.Name)
+		for _, resource := range []model.Resource{model.CPU, model.Memory} {
+			key := corev1.ResourceName(resource)
+			settings.RangeOf(resource).RaiseMin(sizing.Bound{Value: admit.Amount(key, policy.MinAllowed[key]), By: name})
+			settings.RangeOf(resource).LowerMax(sizing.Bound{Value: admit.Amount(key, policy.MaxAllowed[key]), By: name})
+		}
+		setsMemory := policy.ControlledResources == nil || slices.Contains(policy.ControlledResources, model.Memory)
+		if !isOff(v.Spec.UpdatePolicy.Mode) && !isOff(policy.Mode) && setsMemory && policy.ControlledValues != "RequestsOnly" {
+			settings.LimitScaledBy = name
+		}
+	}
+}
+
+// policyOf prefers a container's own policy to the one for all, as the autoscaler does.
+func (v *verticalAutoscaler) policyOf(container string) containerPolicy {
+	var own, general *containerPolicy
+	for _, policy := range v.Spec.ResourcePolicy.Containers {
+		switch policy.Name {
+		case container:
+			own = &policy
+		case "*":
+			general = &policy
+		}
+	}
+	return *cmp.Or(own, general, &containerPolicy{})
+}
+
+// isOff allows for YAML, which reads Off without quotes as false.
+func isOff(mode scalar) bool { return mode == "Off" || mode == "false" }

@@ -1,0 +1,81 @@
+package kube
+
+import (
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+)
+
+// builder turns the inputs into a scenario, and leaves them as they were.
+type builder struct {
+	*Inputs
+	server    admit.Server
+	config    *schedulerConfig
+	templates map[*variant]*model.Template
+	// servicesByLabel files each Service under one label of its selector.
+	servicesByLabel map[serviceLabel][]model.Term
+	// namespaceLabels covers the namespaces that are only mentioned, too.
+	namespaceLabels map[string]map[string]string
+
+	revisionsOf map[ownerRef][]*controller
+
+	resolvedClaims  map[ref]*resolvedClaim
+	freeVolumes     []freeVolume       // smallest first
+	reservedVolumes map[ref]freeVolume // by claim
+	// volumesTaken holds those that claims have bound at once, before any placement.
+	volumesTaken   map[*model.Volume]bool
+	choices        map[string]*model.VolumeChoices
+	driverTopology map[string][]string
+	// volumeDrivers lists, by class, the CSI drivers of its unbound volumes, with "" for none.
+	volumeDrivers  map[string][]string
+	limitedDrivers map[string]bool
+
+	// distinct counts the replicas that need a template each; excess is set once they are too many.
+	distinct int
+	excess   error
+
+	// These are worked out when first needed.
+	injectors           *inject.Cluster
+	filedKinds          map[ownerRef]bool
+	inhabitedNamespaces map[string]bool
+	countAutoscalers    map[ownerRef]podAutoscaler
+	// refusedWorkloads holds the objects whose refusal a workload shows.
+	refusedWorkloads map[ownerRef]bool
+
+	objectQuotas
+	ephemeralClaims []ephemeralClaims
+
+	notes note.List
+}
+
+// Scenario returns the cluster with the files applied over it.
+func (in *Inputs) Scenario() *model.Scenario {
+	in.recogniseCompiled()
+	in, asRead := in.assumingUnlistedClasses().assumingSameSecrets()
+	b := &builder{Inputs: in, config: in.scheduler, templates: map[*variant]*model.Template{}, refusedWorkloads: map[ownerRef]bool{}}
+	if b.config == nil {
+		b.config = defaultSchedulerConfig()
+	}
+	b.config = b.config.asOf(in.newestMinor)
+	b.notes.Add(in.notes.All...)
+	b.indexServices()
+	b.indexNamespaces()
+	b.indexRevisions()
+
+	scenario := &model.Scenario{Nodes: in.Nodes(), Keys: in.labelKeys(), Policy: in.policy, Quotas: b.configureAdmission()}
+	scenario.Budgets, scenario.Pools, scenario.DeathTaints = b.budgets(), in.Pools(), model.UnreachableTaints
+	b.indexStorage(scenario.Nodes)
+	b.admitFiledObjects()
+	scenario.Workloads = b.workloads()
+	b.admitOwnedObjects(scenario)
+	b.addPossibleRollouts(scenario.Workloads, asRead)
+	scenario.Excess = b.excess
+	scenario.Sampled = b.config.samples(len(scenario.Nodes))
+	countQuotaUse(scenario)
+	scenario.Refused, scenario.NodeAutoscalers = b.refusedObjects(), b.nodeAutoscalers(scenario.Nodes)
+	scenario.ListsNodes, scenario.ReadAt = in.clusterKinds[kindNode], in.readAt
+	b.addNotes(scenario)
+	scenario.Notes = b.notes.All
+	return scenario
+}

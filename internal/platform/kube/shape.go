@@ -1,0 +1,249 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	helpers "k8s.io/component-helpers/resource"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// shaper turns one admitted pod into a shape.
+type shaper struct {
+	*builder
+	podContext
+	pod     *corev1.Pod
+	intent  intent
+	profile *schedulerProfile
+	shape   *model.Shape
+	notes   []note.Note
+	// uncompiled becomes the template's.
+	uncompiled bool
+
+	blockedBy precheck
+}
+
+// note takes a message that calls the workload "it".
+func (s *shaper) note(kind *note.Kind, format string, args ...any) {
+	s.notes = append(s.notes, kind.New(format, args...))
+}
+
+// precheck is one of the scheduler's checks of a whole pod.
+type precheck uint8
+
+// The prechecks, in the scheduler's order. Each covers all the pod's volumes
+// before the next begins.
+const (
+	checkNamedNodes precheck = iota
+	checkClaimsExist
+	checkClaimsUsable
+	checkClaimsBound
+	checkVolumesExist
+)
+
+// block records the reason for not trying any node that the scheduler would meet first.
+func (s *shaper) block(by precheck, at model.Source, format string, args ...any) {
+	if s.shape.Blocked == nil || by < s.blockedBy {
+		s.shape.Blocked, s.blockedBy = &model.Block{Reason: fmt.Sprintf(format, args...), Source: at}, by
+	}
+}
+
+func (s *shaper) build() *model.Shape {
+	spec := &s.pod.Spec
+	s.chooseProfile()
+	s.shape = &model.Shape{
+		Namespace: s.pod.Namespace, Labels: s.pod.Labels, Terminating: s.terminating,
+		Priority: *cmp.Or(spec.Priority, new(int32)), Tolerations: tolerations(spec.Tolerations),
+		NodeName: spec.NodeName, Profile: s.profile.ranking,
+	}
+	switch {
+	case spec.NodeName != "":
+		s.shape.Binding = model.Direct
+	case s.pinned:
+		s.shape.Binding = model.Pinned
+	}
+	s.shape.Preempts = s.profile.preempts && spec.NodeName == "" && (spec.PreemptionPolicy == nil || *spec.PreemptionPolicy != corev1.PreemptNever)
+	if len(spec.SchedulingGates) > 0 {
+		s.shape.Blocked = &model.Block{
+			Reason: "Scheduling is blocked due to non-empty scheduling gates", Gated: true, Source: s.at("/spec/schedulingGates"),
+		}
+	}
+	s.addRequests()
+	s.addPorts()
+	s.addImages()
+	s.addNodeAffinity()
+	s.addIntent()
+	s.addPeerRules()
+	if s.shape.Binding != model.Direct {
+		s.addSpread()
+		s.addVolumes()
+		s.blockRefusedClaims()
+		s.addFeatures()
+	}
+	s.noteUnmodelled()
+	s.noteUncompiled()
+	return s.shape
+}
+
+func (s *shaper) chooseProfile() {
+	name := cmp.Or(s.pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
+	if s.profile = s.config.profiles[name]; s.profile == nil {
+		s.profile = s.config.fallback
+		if name != corev1.DefaultSchedulerName && name != OwnScheduler && s.pod.Spec.NodeName == "" {
+			s.note(note.OtherScheduler, "its scheduler is %s, which berth does not know; it is placed as kube-scheduler would place it", name)
+		}
+	}
+	s.notes = append(s.notes, s.profile.notes...)
+}
+
+// scoringDefaults stand in, in scores only, for what a container does not request.
+var scoringDefaults = corev1.ResourceList{
+	corev1.ResourceCPU:    resource.MustParse("100m"),
+	corev1.ResourceMemory: resource.MustParse("200Mi"),
+}
+
+func (s *shaper) addRequests() {
+	pod, shape := s.pod, s.shape
+	resized := len(pod.Status.ContainerStatuses) > 0 || pod.Status.Resources != nil || helpers.IsPodResizeInfeasible(pod)
+	options := helpers.PodResourcesOptions{UseStatusResources: resized, InPlacePodLevelResourcesVerticalScalingEnabled: true}
+	requests := admit.Requests(pod, options)
+	podLevel := helpers.IsPodLevelRequestsSet(pod)
+
+	actual := resourcesOf(requests)
+	shape.Held, shape.Scored = actual, actual
+	if podLevel || resized || omitsRequests(&pod.Spec) {
+		options.NonMissingContainerRequests, options.SkipPodLevelResources = scoringDefaults, true
+		shape.Scored = resourcesOf(admit.Requests(pod, options))
+		shape.Held = shape.Scored
+	}
+	if podLevel {
+		options.NonMissingContainerRequests, options.SkipPodLevelResources = corev1.ResourceList{}, false
+		for name, value := range scoringDefaults {
+			if _, requested := requests[name]; !requested {
+				options.NonMissingContainerRequests[name] = value
+			}
+		}
+		shape.Held = resourcesOf(admit.Requests(pod, options))
+	}
+	shape.Requests = append(model.Resources{{Resource: model.Pods, Value: 1}}, actual...)
+	if shape.RequestsSource = s.at("/spec/containers/0/resources"); podLevel {
+		shape.RequestsSource = s.at("/spec/resources")
+	}
+}
+
+func omitsRequests(spec *corev1.PodSpec) bool {
+	for c := range admit.Containers(spec) {
+		_, cpu := c.Resources.Requests[corev1.ResourceCPU]
+		if _, memory := c.Resources.Requests[corev1.ResourceMemory]; !cpu || !memory {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *shaper) addPorts() {
+	add := func(list string, i int, c *corev1.Container) {
+		for j, port := range c.Ports {
+			if port.HostPort <= 0 {
+				continue
+			}
+			if port.HostIP == "0.0.0.0" {
+				port.HostIP = ""
+			}
+			s.shape.Ports = append(s.shape.Ports, model.HostPort{
+				Protocol: string(port.Protocol), IP: port.HostIP, Port: port.HostPort, Source: s.at("/spec/%s/%d/ports/%d", list, i, j),
+			})
+		}
+	}
+	for i := range s.pod.Spec.InitContainers {
+		if c := &s.pod.Spec.InitContainers[i]; isSidecar(c) {
+			add("initContainers", i-s.injected.InitBefore, c)
+		}
+	}
+	for i := range s.pod.Spec.Containers {
+		add("containers", i, &s.pod.Spec.Containers[i])
+	}
+}
+
+func (s *shaper) addImages() {
+	for c := range admit.Containers(&s.pod.Spec) {
+		// A new pod's images are compared with those of its siblings, whose sidecars may be of another version.
+		if !s.isNew || !slices.Contains(s.injected.Containers, c.Name) {
+			s.shape.Images = append(s.shape.Images, withTag(c.Image))
+		}
+	}
+	for _, volume := range s.pod.Spec.Volumes {
+		if volume.Image != nil {
+			s.shape.Images = append(s.shape.Images, withTag(volume.Image.Reference))
+		}
+	}
+}
+
+func withTag(image string) string {
+	if name := image[strings.LastIndex(image, "/")+1:]; !strings.Contains(name, ":") {
+		return image + ":latest"
+	}
+	return image
+}
+
+// addFeatures requires the node features that the pod's spec implies.
+func (s *shaper) addFeatures() {
+	var needed model.Term
+	need := func(feature string, implied bool) {
+		if implied {
+			needed = append(needed, model.Requirement{Attribute: model.Fact(feature), Operator: model.Exists})
+		}
+	}
+	spec := &s.pod.Spec
+	need("UserNamespacesHostNetworkSupport", spec.HostNetwork && spec.HostUsers != nil && !*spec.HostUsers)
+	for c := range admit.Containers(spec) {
+		need("VolumeBindMountOptions", len(c.VolumeMounts) > 0)
+		need("RestartAllContainersOnContainerExits", slices.ContainsFunc(c.RestartPolicyRules, func(rule corev1.ContainerRestartRule) bool {
+			return rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers
+		}))
+	}
+	if needed != nil {
+		s.shape.NodeRules = append(s.shape.NodeRules, model.NodeRule{Kind: model.RuleNodeFeature, AnyOf: []model.Term{needed}, Source: s.at("/spec")})
+	}
+}
+
+func (s *shaper) noteUnmodelled() {
+	var claims []string
+	for _, claim := range s.pod.Spec.ResourceClaims {
+		claims = append(claims, claim.Name)
+	}
+	if claims != nil {
+		s.note(note.DeviceClaims, "it claims devices (resourceClaims: %s), which may rule out nodes", english.Abridge(claims, 3))
+	}
+	if s.pod.Spec.SchedulingGroup != nil {
+		s.note(note.SchedulingGroup, "it belongs to a scheduling group, which may hold it back")
+	}
+	if !s.isNew {
+		return
+	}
+	s.noteWebhooks()
+	s.noteSecrets()
+	s.noteUnreadKinds()
+}
+
+func tolerations(given []corev1.Toleration) model.Tolerations {
+	all := make(model.Tolerations, 0, len(given))
+	for _, t := range given {
+		// Lt and Gt are behind a feature gate that is off, and then match nothing.
+		if t.Operator == "" || t.Operator == corev1.TolerationOpEqual || t.Operator == corev1.TolerationOpExists {
+			all = append(all, model.Toleration{
+				Key: t.Key, Value: t.Value, AnyValue: t.Operator == corev1.TolerationOpExists, Effect: model.Effect(t.Effect),
+				Expires: t.TolerationSeconds != nil,
+			})
+		}
+	}
+	return all
+}

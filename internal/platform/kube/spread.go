@@ -1,0 +1,94 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// service is a Service's selector, which shapes the default spread of its pods.
+type service struct {
+	namespace string
+	selector  model.Term
+}
+
+type serviceLabel struct{ namespace, key, value string }
+
+func (r reading) addService() error {
+	object, err := read[corev1.Service](r)
+	if err != nil {
+		return err
+	}
+	r.services.put(refOf(object), service{object.Namespace, equalities(object.Spec.Selector)})
+	for key := range object.Spec.Selector {
+		r.selectedKeys[key] = true
+	}
+	return nil
+}
+
+func (b *builder) indexServices() {
+	b.servicesByLabel = map[serviceLabel][]model.Term{}
+	for _, s := range b.services.values {
+		if len(s.selector) > 0 {
+			label := serviceLabel{s.namespace, s.selector[0].Key, s.selector[0].Values[0]}
+			b.servicesByLabel[label] = append(b.servicesByLabel[label], s.selector)
+		}
+	}
+}
+
+func (s *shaper) addSpread() {
+	for i, constraint := range s.pod.Spec.TopologySpreadConstraints {
+		spread := s.spread(constraint, selectorTerm(constraint.LabelSelector), s.at("/spec/topologySpreadConstraints/%d", i))
+		spread.CountsSelf = spread.CountsSelf && constraint.LabelSelector != nil
+		s.shape.Spread = append(s.shape.Spread, spread)
+	}
+	if s.shape.Spread != nil {
+		return
+	}
+	if selector := s.defaultSelector(); len(selector) > 0 {
+		for _, constraint := range s.profile.defaultSpread {
+			spread := s.spread(constraint, selector, s.profile.at)
+			spread.KeyOptional = s.profile.systemSpread
+			s.shape.Spread = append(s.shape.Spread, spread)
+		}
+	}
+}
+
+func (s *shaper) spread(c corev1.TopologySpreadConstraint, selector model.Term, at model.Source) model.Spread {
+	spread := model.Spread{
+		Key: c.TopologyKey, MaxSkew: c.MaxSkew, MinDomains: *cmp.Or(c.MinDomains, new(int32(1))),
+		Hard: c.WhenUnsatisfiable == corev1.DoNotSchedule, CountsSelf: selector.MatchesLabels(s.pod.Labels),
+		HonorAffinity: c.NodeAffinityPolicy == nil || *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor,
+		HonorTaints:   c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor,
+		Source:        at,
+	}
+	// An empty selector matches the pod itself, yet the scheduler counts no pods for it.
+	if len(selector) > 0 {
+		spread.Peers = model.Peers{Namespaces: []string{s.pod.Namespace}, Labels: selector}
+	}
+	return spread
+}
+
+// defaultSelector joins the selectors of the pod's Services and of its owner.
+func (s *shaper) defaultSelector() model.Term {
+	var served map[string]string
+	for key, value := range s.pod.Labels {
+		for _, selector := range s.servicesByLabel[serviceLabel{s.pod.Namespace, key, value}] {
+			if selector.MatchesLabels(s.pod.Labels) {
+				for _, r := range selector {
+					served = withLabel(served, r.Key, r.Values[0])
+				}
+			}
+		}
+	}
+	joined := selectorTerm(s.ownerSelector)
+	for _, r := range equalities(served) {
+		if !slices.ContainsFunc(joined, func(own model.Requirement) bool { return own.String() == r.String() }) {
+			joined = append(joined, r)
+		}
+	}
+	return joined
+}

@@ -1,0 +1,65 @@
+package kube
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// parseShare reads a number or a percentage. A nil value gives the fallback.
+func parseShare(value *intstr.IntOrString, fallback model.Share) (share model.Share, valid bool) {
+	switch {
+	case value == nil:
+		return fallback, true
+	case value.Type == intstr.Int:
+		return model.Share{Value: int(value.IntVal)}, value.IntVal >= 0
+	}
+	digits, percent := strings.CutSuffix(value.StrVal, "%")
+	number, err := strconv.ParseUint(digits, 10, 20)
+	return model.Share{Value: int(number), Percent: true}, percent && err == nil
+}
+
+// rolling completes a rolling update with its two limits.
+func (r reading) rolling(pointer string, rollout model.Rollout, surge, unavailable *intstr.IntOrString) (model.Rollout, error) {
+	const form = `must be a whole number or a percentage, as in 1 or "25%"`
+	valid := false
+	rollout.Strategy, rollout.Source = model.Rolling, r.doc.At(pointer)
+	if rollout.Surge, valid = parseShare(surge, rollout.Surge); !valid {
+		return rollout, r.badValue(pointer+"/rollingUpdate/maxSurge", form)
+	}
+	if rollout.Unavailable, valid = parseShare(unavailable, rollout.Unavailable); !valid {
+		return rollout, r.badValue(pointer+"/rollingUpdate/maxUnavailable", form)
+	}
+	return rollout, nil
+}
+
+func (r reading) deploymentRollout(spec *appsv1.DeploymentSpec) (model.Rollout, error) {
+	const pointer = "/spec/strategy"
+	quarter := model.Share{Value: 25, Percent: true}
+	switch spec.Strategy.Type {
+	case appsv1.RecreateDeploymentStrategyType:
+		return model.Rollout{Strategy: model.Recreate, Paused: spec.Paused, Source: r.doc.At(pointer)}, nil
+	case appsv1.RollingUpdateDeploymentStrategyType, "":
+		limits := cmp.Or(spec.Strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
+		return r.rolling(pointer, model.Rollout{Surge: quarter, Unavailable: quarter, Paused: spec.Paused}, limits.MaxSurge, limits.MaxUnavailable)
+	}
+	return model.Rollout{}, r.badValue(pointer+"/type", "must be RollingUpdate or Recreate")
+}
+
+// updateRollout reads the updateStrategy of a StatefulSet or a DaemonSet.
+func (r reading) updateRollout(strategy string, surge, unavailable *intstr.IntOrString, partition *int32) (model.Rollout, error) {
+	const pointer = "/spec/updateStrategy"
+	switch strategy {
+	case "OnDelete":
+		return model.Rollout{Strategy: model.OnDelete, Source: r.doc.At(pointer)}, nil
+	case "RollingUpdate", "":
+		defaults := model.Rollout{Unavailable: model.Share{Value: 1}, Partition: max(0, int(*cmp.Or(partition, new(int32))))}
+		return r.rolling(pointer, defaults, surge, unavailable)
+	}
+	return model.Rollout{}, r.badValue(pointer+"/type", "must be RollingUpdate or OnDelete")
+}

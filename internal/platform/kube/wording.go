@@ -1,0 +1,110 @@
+package kube
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// Wording says what kube-scheduler would say.
+type Wording struct{}
+
+var reasons = map[model.RuleKind]string{
+	model.RuleNamedNodes:            "node(s) didn't satisfy plugin(s) [NodeAffinity]",
+	model.RuleCordon:                "node(s) were unschedulable",
+	model.RuleTaint:                 "node(s) had untolerated taint(s)",
+	model.RuleAddedAffinity:         "node(s) didn't match scheduler-enforced node affinity",
+	model.RuleNodeAffinity:          "node(s) didn't match Pod's node affinity/selector",
+	model.RuleHostPort:              "node(s) didn't have free ports for the requested pod ports",
+	model.RuleVolumeAffinity:        "node(s) didn't match PersistentVolume's node affinity",
+	model.RuleClaimInUse:            "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+	model.RuleAttachLimit:           "node(s) exceed max volume count",
+	model.RuleVolumeBinding:         "node(s) didn't find available persistent volumes to bind",
+	model.RuleVolumeZone:            "node(s) had no available volume zone",
+	model.RuleSpread:                "node(s) didn't match pod topology spread constraints",
+	model.RulePodAffinity:           "node(s) didn't match pod affinity rules",
+	model.RulePodAntiAffinity:       "node(s) didn't match pod anti-affinity rules",
+	model.RuleNeighbourAntiAffinity: "node(s) didn't satisfy existing pods anti-affinity rules",
+	model.RuleNodeFeature:           "node(s) didn't match Pod's required features",
+}
+
+// cause is the part of a refusal that its wording depends on.
+type cause struct {
+	kind       model.RuleKind
+	resource   model.Resource
+	missingKey bool
+}
+
+func causeOf(r *model.Refusal) cause {
+	return cause{r.Kind, r.Resource, r.MissingKey && r.Kind == model.RuleSpread}
+}
+
+func (c cause) String() string {
+	switch {
+	case c.kind == model.RuleResource && c.resource == model.Pods:
+		return "Too many pods"
+	case c.kind == model.RuleResource:
+		return "Insufficient " + string(c.resource)
+	case c.missingKey:
+		return reasons[c.kind] + " (missing required label)"
+	}
+	return reasons[c.kind]
+}
+
+// Reason words one refusal.
+func (Wording) Reason(shape *model.Shape, refusal *model.Refusal) string {
+	if refusal.Kind == model.RuleBlocked {
+		return shape.Blocked.Reason
+	}
+	return causeOf(refusal).String()
+}
+
+// Pending words why no node takes a replica, from each node's refusals. A node
+// counts only for the first filter that it fails, where every shortfall is listed.
+func (Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string {
+	total, counts := 0, map[cause]int{}
+	for refusals := range nodes {
+		total++
+		for i := range refusals {
+			first, c := refusals[0].Kind, causeOf(&refusals[i])
+			listed := i == 0 || first == model.RuleResource && c.kind == first ||
+				first == model.RuleVolumeAffinity && c.kind == model.RuleVolumeBinding && refusals[i-1].Kind == first
+			if listed {
+				counts[c]++
+			}
+		}
+	}
+	switch {
+	case shape.Binding == model.Direct:
+		return refusedByKubelet(shape.NodeName, counts)
+	case shape.Blocked != nil && (shape.Blocked.Gated || shape.Blocked.Reported):
+		return shape.Blocked.Reason
+	case shape.Blocked != nil:
+		return english.FullStop(fmt.Sprintf("0/%d nodes are available: %s", total, shape.Blocked.Reason))
+	}
+	var pieces []string
+	for c, count := range counts {
+		pieces = append(pieces, fmt.Sprintf("%d %s", count, c))
+	}
+	slices.Sort(pieces)
+	return fmt.Sprintf("0/%d nodes are available: %s.", total, strings.Join(pieces, ", "))
+}
+
+// refusedByKubelet words what becomes of a pod that no scheduler sees.
+func refusedByKubelet(node string, counts map[cause]int) string {
+	var causes []string
+	for c := range counts {
+		if c.kind != model.RuleNamedNodes {
+			causes = append(causes, c.String())
+		}
+	}
+	if causes == nil {
+		return fmt.Sprintf("spec.nodeName is %s, and there is no such node.", node)
+	}
+	slices.Sort(causes)
+	return fmt.Sprintf("spec.nodeName is %s, whose kubelet would fail the pod: %s.", node, strings.Join(causes, ", "))
+}

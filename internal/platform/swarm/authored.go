@@ -1,0 +1,64 @@
+package swarm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/mount"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+)
+
+// ignoreKey lists the findings that a stack's service silences.
+const ignoreKey = "x-berth-ignore"
+
+// Authored returns a service of the last Scenario as it was written.
+func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Authored) {
+	s := in.planned[w]
+	if s == nil {
+		return a
+	}
+	located := func(field string, resources model.Resources) (all []model.AuthoredQuantity) {
+		for _, quantity := range quantities(resources) {
+			all = append(all, model.AuthoredQuantity{Quantity: quantity, Source: s.at(field + "/" + strings.Replace(string(quantity.Resource), "cpu", "cpus", 1))})
+		}
+		return all
+	}
+	a.Containers = []model.AuthoredContainer{{
+		Name: s.name, Source: s.at("/deploy/resources"),
+		Requests: located(reservationsField, s.task.reservations), Limits: located(limitsField, s.task.limits),
+	}}
+	if s.block != nil {
+		a.Block = s.at(blockField)
+	}
+	intent := intentOf(s, newTenancy(policy, nil))
+	for _, err := range intent.inexpressible(nativeRules(s.task.placement.Constraints)) {
+		if bad, located := errors.AsType[*document.Error](err); located {
+			a.Inexpressible = append(a.Inexpressible, model.Named{Name: bad.Cause, Source: bad.Source})
+		}
+	}
+	a.BindMounts = s.bindMounts()
+	for _, id := range s.ignores {
+		if slices.ContainsFunc(s.task.mounts, func(m mount.Mount) bool { return m.Source == id }) {
+			continue
+		}
+		a.Ignores = append(a.Ignores, model.Named{Name: id, Source: s.at("/" + ignoreKey)})
+	}
+	return a
+}
+
+// readIgnores takes a list, or text with commas.
+func (c *conversion) readIgnores() []string {
+	given, present := c.given.Extras[ignoreKey]
+	if !present {
+		return nil
+	}
+	return splitIgnores(given)
+}
+
+func splitIgnores(given any) []string {
+	return strings.FieldsFunc(fmt.Sprint(given), func(r rune) bool { return strings.ContainsRune("[], \n", r) })
+}

@@ -1,0 +1,53 @@
+package swarm
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// settlesWithin covers the scheduler's next pass after a change, and the time between the dumps of nodes and tasks.
+const settlesWithin = 30 * time.Second
+
+const missingPlugin = "missing plugin"
+
+// unschedulable returns the fault of a task for which the scheduler has found no node.
+func (b *builder) unschedulable(t *task, replica *model.Replica) *model.Fault {
+	shape := replica.Template.Shape
+	// Swarm tries again after any change, but writes to the task only if the answer differs.
+	mayBeStale := t.changed.IsZero() || b.latest.Sub(later(t.changed, b.roomChanged)) < settlesWithin
+	// The plan tells the nodes that it adds from the others by their room, of which such a task needs none.
+	needsNoRoom := len(shape.Requests) == 0
+	return &model.Fault{
+		Kind: model.Unschedulable, Quote: t.reason, Seconds: b.secondsSince(t.created),
+		FilesMayCure: b.nodesEdited || !b.causeIsHidden(t, replica) && mayBeStale || needsNoRoom && !b.plainlyFits(replica),
+		IfReplaced:   new(note.FailureMayRecur.New("Swarm finds no node for its present tasks for a cause that berth does not see, and may find none for the new ones")),
+	}
+}
+
+// causeIsHidden reports whether the scheduler names a cause that berth cannot check against the nodes as they are now.
+func (b *builder) causeIsHidden(t *task, replica *model.Replica) bool {
+	if !strings.Contains(t.reason, missingPlugin) {
+		return strings.Contains(t.reason, volumesNotMet)
+	}
+	needsOne := slices.ContainsFunc(replica.Template.Shape.NodeRules, func(rule model.NodeRule) bool { return rule.Kind == model.RulePlugin })
+	return !needsOne || slices.ContainsFunc(replica.Template.Notes, func(n note.Note) bool { return n.Kind == note.PluginsUnknown })
+}
+
+// plainlyFits reports whether some node suits a task that reserves nothing, whatever runs there.
+func (b *builder) plainlyFits(replica *model.Replica) bool {
+	shape := replica.Template.Shape
+	return len(shape.Ports) == 0 && shape.Batch.MaxPerNode == 0 && slices.ContainsFunc(b.scenario.Nodes, func(n *model.Node) bool {
+		return len(n.Taints) == 0 && n.Meets(shape.NodeRules) && (replica.Pin == "" || replica.Pin == n.Name)
+	})
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

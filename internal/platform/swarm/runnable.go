@@ -1,0 +1,180 @@
+package swarm
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	compose "github.com/docker/cli/cli/compose/types"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	api "github.com/moby/moby/api/types/swarm"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/spec"
+)
+
+// Runnables returns how to run the stack's services, which are workloads of the inputs' scenario.
+func (in *Inputs) Runnables(scenario *model.Scenario) (*spec.Set, error) {
+	set := &spec.Set{Pods: map[*model.Workload]*spec.Pod{}, Swarm: true}
+	if len(in.stackFiles) == 0 {
+		return set, nil
+	}
+	b := &builder{Inputs: in}
+	stack, err := b.loadStack()
+	if err != nil {
+		return nil, err
+	}
+	var gaps spec.Gaps
+	for _, w := range scenario.Workloads {
+		if at := slices.IndexFunc(stack.Services, func(s compose.ServiceConfig) bool { return b.scoped(s.Name) == w.Name }); at >= 0 {
+			r := runnable{conversion{builder: b, stack: stack, given: &stack.Services[at]}, &gaps}
+			set.Pods[w] = r.pod(w)
+		}
+	}
+	set.NotProvided = gaps.List()
+	return set, nil
+}
+
+// runnable is the conversion of one service's task.
+type runnable struct {
+	conversion
+	gaps *spec.Gaps
+}
+
+func (r *runnable) lacks(what string) { r.gaps.Add(what, r.given.Name) }
+
+func (r *runnable) pod(w *model.Workload) *spec.Pod {
+	task := &api.TaskSpec{ContainerSpec: r.container(), Resources: r.resources(), RestartPolicy: r.restartPolicy()}
+	given := task.ContainerSpec
+	reserved, limits := cmp.Or(task.Resources.Reservations, &api.Resources{}), cmp.Or(task.Resources.Limits, &api.Limit{})
+	millicores := func(nanos int64) int64 { return (nanos + 1e6 - 1) / 1e6 }
+	c := spec.Container{
+		Name: w.Name, Image: given.Image, Command: given.Command, Args: given.Args, Dir: given.Dir, User: given.User,
+		Resources: spec.Resources{
+			Requests: spec.Amounts{CPU: millicores(reserved.NanoCPUs), Memory: reserved.MemoryBytes},
+			Limits:   spec.Amounts{CPU: millicores(limits.NanoCPUs), Memory: limits.MemoryBytes},
+		},
+		PIDs: max(limits.Pids, 0), ReadOnly: given.ReadOnly, InitProcess: given.Init != nil && *given.Init,
+		CapAdd: given.CapabilityAdd, CapDrop: given.CapabilityDrop, StopSignal: given.StopSignal, Liveness: healthProbe(given.Healthcheck),
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.given.Environment)) {
+		if value := r.given.Environment[name]; value != nil {
+			c.Env = append(c.Env, r.variable(name, *value))
+		}
+	}
+	for _, limit := range given.Ulimits {
+		c.Ulimits = append(c.Ulimits, spec.Ulimit{Name: limit.Name, Soft: limit.Soft, Hard: limit.Hard})
+	}
+	p := &spec.Pod{
+		QoS: c.QoS(), Resources: c.Resources, Grace: *cmp.Or(given.StopGracePeriod, new(10*time.Second)), Restart: r.restart(task.RestartPolicy),
+		Placement: spec.Digest(r.given.Deploy.Placement.Constraints), SwarmJob: strings.HasSuffix(r.given.Deploy.Mode, "-job"),
+	}
+	r.addNetwork(p, &c)
+	r.addMounts(p, &c, given.Mounts)
+	if given.Hostname != "" || given.Hosts != nil || given.Sysctls != nil || r.given.DNS != nil || r.given.Logging != nil || given.OomScoreAdj != 0 {
+		r.lacks("hostname, extra_hosts, sysctls, dns, logging and oom_score_adj")
+	}
+	if update := r.given.Deploy.UpdateConfig; update != nil && (update.Delay != 0 || update.FailureAction != "") {
+		r.lacks("an update's delay and failure_action")
+	}
+	p.Containers = []spec.Container{c}
+	p.Fingerprint = partialFingerprint(task) + digestOf(given.Image) + spec.Digest(c.Ports) + spec.Digest(p.Volumes) + spec.Digest(c.Mounts) + strconv.FormatBool(p.HostNetwork)
+	return p
+}
+
+// variable fills in the commonest of Swarm's templates.
+func (r *runnable) variable(name, value string) spec.Variable {
+	field := map[string]spec.Field{
+		"{{.Task.Name}}": spec.ReplicaName, "{{.Task.ID}}": spec.ReplicaID, "{{.Task.Slot}}": spec.Ordinal, "{{.Node.Hostname}}": spec.NodeName,
+	}[strings.ReplaceAll(value, " ", "")]
+	value = strings.ReplaceAll(value, "{{.Service.Name}}", r.scoped(r.given.Name))
+	if field == "" && strings.Contains(value, "{{") {
+		r.lacks("templates within a variable's value")
+	}
+	return spec.Variable{Name: name, Value: value, Field: field}
+}
+
+func (r *runnable) restart(given *api.RestartPolicy) spec.Restart {
+	given = cmp.Or(given, &api.RestartPolicy{})
+	restart := spec.Restart{
+		On:    map[api.RestartPolicyCondition]spec.Condition{api.RestartPolicyConditionOnFailure: spec.OnFailure, api.RestartPolicyConditionNone: spec.Never}[given.Condition],
+		Delay: cmp.Or(given.Delay, new(5*time.Second)), Window: *cmp.Or(given.Window, new(time.Duration)),
+		Attempts: int(min(*cmp.Or(given.MaxAttempts, new(uint64)), 1<<30)),
+	}
+	if strings.HasSuffix(r.given.Deploy.Mode, "-job") && restart.On == spec.Always {
+		restart.On = spec.OnFailure
+	}
+	return restart
+}
+
+func (r *runnable) addNetwork(p *spec.Pod, c *spec.Container) {
+	for name := range r.given.Networks {
+		declared := r.stack.Networks[name]
+		p.HostNetwork = p.HostNetwork || declared.External.External && cmp.Or(declared.Name, declared.External.Name, name) == "host"
+	}
+	if p.HostNetwork {
+		return
+	}
+	r.lacks("overlay networks, and finding a service by its name")
+	for _, port := range r.given.Ports {
+		c.Ports = append(c.Ports, spec.Port{Container: int(port.Target), Host: int(port.Published), Protocol: cmp.Or(port.Protocol, "tcp")})
+		if port.Mode != string(api.PortConfigPublishModeHost) {
+			r.lacks("the routing mesh, so a published port leads to one replica")
+		}
+	}
+}
+
+func (r *runnable) addMounts(p *spec.Pod, c *spec.Container, mounts []mount.Mount) {
+	add := func(v spec.Volume, target string, readOnly bool) {
+		v.Name = strings.Trim(target, "/")
+		p.Volumes, c.Mounts = append(p.Volumes, v), append(c.Mounts, spec.Mount{Volume: v.Name, Target: target, ReadOnly: readOnly})
+	}
+	for i, m := range mounts {
+		kind, known := map[mount.Type]spec.VolumeKind{mount.TypeBind: spec.HostPath, mount.TypeVolume: spec.Named, mount.TypeTmpfs: spec.Tmpfs}[m.Type]
+		driver, options := cmp.Or(volumeDriver(m), "local"), r.stack.Volumes[r.given.Volumes[i].Source].DriverOpts
+		if !known || driver != "local" || options != nil {
+			r.lacks("cluster volumes, and a volume's driver and its options")
+		}
+		if known {
+			size := cmp.Or(r.given.Volumes[i].Tmpfs, &compose.ServiceVolumeTmpfs{}).Size
+			shared := driver != "local" || slices.Contains([]string{"nfs", "nfs4", "cifs"}, options["type"])
+			add(spec.Volume{Kind: kind, Source: m.Source, SizeLimit: size, Shared: shared}, m.Target, m.ReadOnly)
+		}
+	}
+	addFile := func(file, folder, name, target string) {
+		if target = cmp.Or(target, name); !path.IsAbs(target) {
+			target = path.Join(folder, target)
+		}
+		if file == "" {
+			r.lacks("external secrets and configs")
+		} else {
+			add(spec.Volume{Kind: spec.HostPath, Source: file}, target, true)
+		}
+	}
+	for _, secret := range r.given.Secrets {
+		addFile(r.stack.Secrets[secret.Source].File, "/run/secrets", secret.Source, secret.Target)
+	}
+	for _, config := range r.given.Configs {
+		addFile(r.stack.Configs[config.Source].File, "/", config.Source, config.Target)
+	}
+}
+
+func healthProbe(check *container.HealthConfig) *spec.Probe {
+	if check == nil || len(check.Test) < 2 {
+		return nil
+	}
+	const dockerDefault = 30 * time.Second
+	p := &spec.Probe{
+		Exec: check.Test[1:], Period: cmp.Or(max(check.Interval, 0), dockerDefault), Timeout: cmp.Or(check.Timeout, dockerDefault),
+		Lenient: check.StartPeriod, Successes: 1, Failures: cmp.Or(check.Retries, 3), Health: true,
+	}
+	if p.Delay = p.Period; check.Test[0] == "CMD-SHELL" {
+		p.Exec = []string{"/bin/sh", "-c", strings.Join(p.Exec, " ")}
+	}
+	return p
+}

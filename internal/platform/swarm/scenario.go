@@ -1,0 +1,175 @@
+package swarm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	compose "github.com/docker/cli/cli/compose/types"
+	api "github.com/moby/moby/api/types/swarm"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// builder turns the inputs into a scenario.
+type builder struct {
+	*Inputs
+	scenario   *model.Scenario
+	nodesByID  map[string]*model.Node
+	tenancy    tenancy
+	tasksOf    map[string][]*task // by service ID
+	volumeUses map[string]map[string]volumeUse
+	// labelKeys and platforms are those that some node has.
+	labelKeys, platforms []string
+	// lastPass is a time after which the scheduler is known to have tried every task in its queue.
+	lastPass time.Time
+	// nodesEdited is set if the files add or change a node, so that Swarm would try its waiting tasks again.
+	nodesEdited bool
+	notes       note.List
+}
+
+// Scenario returns the swarm with the stack deployed over it. Pooled nodes are
+// those that NodePools describe.
+func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.Scenario, error) {
+	b := &builder{
+		Inputs: in, scenario: &model.Scenario{
+			Keys: policy.Keys(model.SwarmLabels), Policy: policy, Words: model.SwarmWords,
+			DeathTaints: []model.Taint{{Key: model.AvailabilityTaint, Value: "down", Effect: model.NoExecute}},
+		},
+		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
+	}
+	in.planned = map[*model.Workload]*service{}
+	b.notes.Add(in.notes.All...)
+	b.addNodes(pooled)
+	b.tenancy = newTenancy(policy, in.withSpareNodes(b.scenario.Nodes))
+	for _, t := range slices.SortedFunc(maps.Values(in.tasks), func(a, b *task) int {
+		return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.id, b.id))
+	}) {
+		b.tasksOf[t.serviceID] = append(b.tasksOf[t.serviceID], t)
+		if t.tried && t.slot != 0 && t.created.After(b.lastPass) {
+			b.lastPass = t.created
+		}
+	}
+	if len(in.services) > 0 && len(in.tasks) == 0 {
+		b.notes.Add(note.PodsMissing.New("the inputs hold services but no tasks, so every service is planned as if none of it were running"))
+	}
+	b.volumeUses = b.findVolumeUses()
+	intended, err := b.allStackServices()
+	if err != nil {
+		return nil, err
+	}
+	b.notes.Add(in.strayBlocks()...)
+	in.matchSavedFingerprints(intended)
+	if err := b.addWorkloads(intended); err != nil {
+		return nil, err
+	}
+	b.checkPolicy()
+	b.scenario.Notes = b.notes.All
+	return b.scenario, nil
+}
+
+// note takes a message that calls the service "it".
+func (b *builder) note(w *model.Workload, kind *note.Kind, message string) {
+	b.notes.Add(kind.New("%s", message).Of(w.Subject()))
+}
+
+func (b *builder) addNodes(pooled []*model.Node) {
+	platforms := map[string]bool{}
+	for _, n := range b.distinctNodes(pooled) {
+		b.scenario.Nodes = append(b.scenario.Nodes, n.Node)
+		b.nodesEdited = b.nodesEdited || n.Edited
+		b.scenario.MayHang = b.scenario.MayHang || n.oldEngine
+		if n.id != "" { // or a task with no node would be taken to be on a NodePool's
+			b.nodesByID[n.id] = n.Node
+		}
+		platforms[n.Facts[osFact]+"/"+n.Facts[archFact]] = true
+	}
+	b.labelKeys, b.platforms = labelKeys(b.scenario.Nodes), slices.Sorted(maps.Keys(platforms))
+}
+
+func (b *builder) stackServices() ([]*service, error) {
+	if len(b.stackFiles) == 0 {
+		return nil, nil
+	}
+	stack, err := b.loadStack()
+	if err != nil {
+		return nil, err
+	}
+	services := make([]*service, len(stack.Services))
+	fromEnd, written := map[string]int{}, b.stackFiles[0].doc.Members("/services")
+	for i, name := range written {
+		fromEnd[name] = len(written) - i
+	}
+	slices.SortFunc(stack.Services, func(x, y compose.ServiceConfig) int {
+		return cmp.Or(cmp.Compare(fromEnd[y.Name], fromEnd[x.Name]), cmp.Compare(x.Name, y.Name))
+	})
+	for i := range stack.Services {
+		if services[i], err = b.convert(stack, &stack.Services[i]); err != nil {
+			return nil, err
+		}
+	}
+	return services, nil
+}
+
+// ServiceSpecs returns what docker stack deploy would send for each of the stack's services, with names in place of IDs.
+func (in *Inputs) ServiceSpecs() (specs []*api.ServiceSpec, err error) {
+	services, err := (&builder{Inputs: in}).allStackServices()
+	for _, s := range services {
+		specs = append(specs, s.spec)
+	}
+	return specs, err
+}
+
+func (b *builder) addWorkloads(intended []*service) error {
+	replaced := map[string]bool{}
+	for _, s := range intended {
+		replaced[s.name] = true
+	}
+	add := func(w *model.Workload, err error) error {
+		b.scenario.Workloads = append(b.scenario.Workloads, w)
+		return err
+	}
+	liveIDs, published := map[string]bool{}, publishedPorts{}
+	for _, live := range b.services {
+		liveIDs[live.id] = true
+		if published.add(live); !replaced[live.name] {
+			if err := add(b.workload(live, live, "")); err != nil {
+				return err
+			}
+		}
+	}
+	for _, s := range intended {
+		live := b.liveService(s.name)
+		rejection := refusal(s, live, published)
+		if rejection == "" {
+			if live != nil {
+				published.remove(live)
+			}
+			published.add(s)
+		}
+		if err := add(b.workload(s, live, rejection)); err != nil {
+			return err
+		}
+		b.warnOfUnnamedStack(s)
+	}
+	for _, id := range slices.Sorted(maps.Keys(b.tasksOf)) {
+		if !liveIDs[id] {
+			if w := b.orphans(id); len(w.Replicas) > 0 {
+				b.scenario.Workloads = append(b.scenario.Workloads, w)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) warnOfUnnamedStack(s *service) {
+	suffix := "_" + s.name
+	for _, live := range b.services {
+		if stack, prefixed := strings.CutSuffix(live.name, suffix); prefixed && s.stack == "" {
+			b.notes.AddOnce(stack, note.UnnamedStack.New("the swarm has a service %s; to plan an update of it rather than a new service, add --stack %s", live.name, stack))
+		}
+	}
+}

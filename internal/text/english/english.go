@@ -1,0 +1,40 @@
+// Package english writes numbers, plurals and lists for people.
+package english
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Number writes a count for people, as in 5,000.
+func Number(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
+// Count writes a number with its noun, as in "1 node" and "2 nodes".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Number(n) + " " + noun + "s"
+}
+
+// FullStop ends a sentence, unless it ends with a question.
+func FullStop(text string) string {
+	if strings.HasSuffix(text, "?") {
+		return text
+	}
+	return text + "."
+}
+
+// Abridge joins the first few of some names, and counts the rest.
+func Abridge(names []string, most int) string {
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:most], ", ") + " and " + Number(len(names)-most) + " more"
+}
