@@ -55,7 +55,8 @@ func TestAdmission(t *testing.T) {
 					if !sameCause(rejection, refusal.Error()) {
 						fail("replica %d: berth says %q, the server %q", replica, rejection, refusal)
 					}
-					if seen[causeOf(refusal.Error())]++; replica > 0 {
+					seen[causeOf(refusal.Error())]++
+					if replica > 0 {
 						seen["workloads cut short by a quota"]++
 					}
 					break

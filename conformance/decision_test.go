@@ -34,7 +34,8 @@ func (p *pair) compare(pod *corev1.Pod) (chosen engine.NodeID, found bool) {
 	replica := p.replicas[pod.Name]
 	c := comparison{pair: p, pod: pod, shape: replica.Template.Shape}
 	var err error
-	if c.want, err = p.real.Decide(p.t.Context(), pod); err != nil {
+	c.want, err = p.real.Decide(p.t.Context(), pod)
+	if err != nil {
 		c.fail("the scheduler failed: %v", err)
 	}
 	if replica.Pin == "" {
@@ -46,7 +47,8 @@ func (p *pair) compare(pod *corev1.Pod) (chosen engine.NodeID, found bool) {
 	}
 	c.compareReasons()
 	outcome := "pending"
-	if c.compareFailure(found); found {
+	c.compareFailure(found)
+	if found {
 		outcome = "placed"
 		c.compareScores()
 		c.checkChoice(chosen)

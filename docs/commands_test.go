@@ -67,7 +67,8 @@ func runLine(t *testing.T, line manual.Line) (printed string, ran bool) {
 
 func parse(t *testing.T, line string, args []string) {
 	command, rest, err := cli.NewRoot(cli.Streams{}).Find(args)
-	if command.InitDefaultHelpFlag(); err == nil {
+	command.InitDefaultHelpFlag()
+	if err == nil {
 		err = command.ParseFlags(rest)
 	}
 	if err == nil {
@@ -80,7 +81,8 @@ func parse(t *testing.T, line string, args []string) {
 
 // sameBarEllipses lets a line of … stand for any lines. Nothing shown matches anything.
 func sameBarEllipses(shown, printed string) bool {
-	if shown = strings.TrimSpace(shown); shown == "" {
+	shown = strings.TrimSpace(shown)
+	if shown == "" {
 		return true
 	}
 	pattern := regexp.MustCompile(`(?m)\s*^ *…$\s*`).ReplaceAllString(regexp.QuoteMeta(shown), `(?s:.*)`)

@@ -31,7 +31,9 @@ func (in invocation) run(t *testing.T, args ...string) result {
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(t.Context(), berthBinary, args...)
 	command.Env = rig.Environment(t.TempDir(), in.env...)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(in.stdin), &stdout, &stderr
+	command.Stdin = strings.NewReader(in.stdin)
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	if err := command.Run(); command.ProcessState == nil {
 		t.Fatal(err)
 	}

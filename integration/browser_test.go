@@ -57,7 +57,8 @@ func openReport(t *testing.T, page string) *reportTab {
 	ctx, closeTab := chromedp.NewContext(allocator)
 	t.Cleanup(closeTab)
 
-	tab, address := &reportTab{t: t, ctx: ctx}, (&url.URL{Scheme: "file", Path: rig.WriteFile(t, "report.html", page)}).String()
+	tab := &reportTab{t: t, ctx: ctx}
+	address := (&url.URL{Scheme: "file", Path: rig.WriteFile(t, "report.html", page)}).String()
 	if err := chromedp.Listen(ctx, func(event any) {
 		switch e := event.(type) {
 		case *network.EventRequestWillBeSent:

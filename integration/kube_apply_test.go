@@ -154,7 +154,10 @@ func TestKubernetesMergesAsPredicted(t *testing.T) {
 	forSeeds(t, 1, func(t *testing.T, d dice) {
 		cluster := emptyKubernetes(t)
 		cluster.CreateNodes(t, rig.Node{Name: "n1", CPU: "16", Memory: "16Gi", Labels: map[string]string{"disk": "ssd", "rack": "a"}})
-		first, second, edits, stories := map[string]string{}, map[string]string{}, map[string]string{}, map[string]string{}
+		first := map[string]string{}
+		second := map[string]string{}
+		edits := map[string]string{}
+		stories := map[string]string{}
 		methods := []string{"false", "true"}
 		for _, serverSide := range methods {
 			for i := range 2 * len(handEdits) {

@@ -71,7 +71,8 @@ func expectFaithfulDumps(t *testing.T, cluster *rig.Kubernetes, files ...string)
 			for _, before := range seen.Workloads {
 				expectSameNodes(t, before, actual)
 				after := again.workload(t, before.Name)
-				before.Rejection, after.Rejection = withoutRemark(before.Rejection), withoutRemark(after.Rejection)
+				before.Rejection = withoutRemark(before.Rejection)
+				after.Rejection = withoutRemark(after.Rejection)
 				if !reflect.DeepEqual(before, after) {
 					t.Errorf("the files change %s\nfrom %#v\nto   %#v", before.WorkloadID, before, after)
 				}

@@ -43,7 +43,8 @@ func TestKubernetesPreemptsAsPredicted(t *testing.T) {
 	}
 	cluster.CreateNodes(t, rig.Node{Name: "spare", CPU: "1", Memory: "4Gi"})
 	urgent := write("urgent", 100, 1, 2)
-	predicted, before := berthPlan(t, "-c", cluster.Dump(t, "json"), "-f", urgent), cluster.Workloads(t)
+	predicted := berthPlan(t, "-c", cluster.Dump(t, "json"), "-f", urgent)
+	before := cluster.Workloads(t)
 	if got, want := predicted.workload(t, "batch").counts, (counts{Placed: 1, Pending: 1}); got != want {
 		t.Errorf("berth says %+v of batch, want %+v", got, want)
 	}
@@ -63,7 +64,8 @@ func TestKubernetesLosesAZoneAsPredicted(t *testing.T) {
 		cluster.CreateNodes(t, rig.Node{Name: name, CPU: "2", Memory: "4Gi", Labels: map[string]string{corev1.LabelTopologyZone: name[:1]}})
 	}
 	cluster.Apply(t, "testdata/zones.yaml")
-	predicted, before := berthPlan(t, "-c", cluster.Dump(t, "json"), "--lose", corev1.LabelTopologyZone+"=c"), cluster.Workloads(t)
+	predicted := berthPlan(t, "-c", cluster.Dump(t, "json"), "--lose", corev1.LabelTopologyZone+"=c")
+	before := cluster.Workloads(t)
 
 	cluster.KillNodes(t, "c1", "c2")
 	cluster.Settle(t)

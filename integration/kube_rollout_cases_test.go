@@ -139,7 +139,8 @@ func (a app) changed(d dice) app {
 
 // retried returns what someone might apply on finding the rollout stuck.
 func (a app) retried(d dice, original app) app {
-	switch a.paused = false; d.IntN(3) {
+	a.paused = false
+	switch d.IntN(3) {
 	case 0:
 		a.pod = original.pod
 	case 1:

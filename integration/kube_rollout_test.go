@@ -75,7 +75,8 @@ func rollOut(t *testing.T, cluster *rig.Kubernetes, before string, apps []app) (
 			for i, a := range apps {
 				var err error
 				endings[i] = a.ending(earlier, actual)
-				if predictions[i], err = expected.match(t, a.name, endings[i], a.otherSeeds()); err != nil {
+				predictions[i], err = expected.match(t, a.name, endings[i], a.otherSeeds())
+				if err != nil {
 					differences = errors.Join(differences, fmt.Errorf("%w\n\t%s", err, a))
 				}
 			}

@@ -51,7 +51,8 @@ func TestTheVerdictIsBadJustWhenKubectlIsRefused(t *testing.T) {
 		{`{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: nowhere}}`, "", "", true},
 		{`{apiVersion: autoscaling/v2beta2, kind: HorizontalPodAutoscaler, metadata: {name: h}}`, "", "", true},
 	} {
-		file, status := rig.WriteFile(t, "change.yaml", "---\n"+strings.Replace(change.object, change.from, change.to, 1)), 0
+		file := rig.WriteFile(t, "change.yaml", "---\n"+strings.Replace(change.object, change.from, change.to, 1))
+		status := 0
 		if change.refused {
 			status = 1
 			cluster.Refusal(t, file)

@@ -185,7 +185,8 @@ func TestKubernetesIsReadInPagesAndNeverWritten(t *testing.T) {
 		t.Fatal(err)
 	}
 	tap := &wiretap{proxy: *httputil.NewSingleHostReverseProxy(target)}
-	if tap.proxy.Transport, err = rest.TransportFor(&rest.Config{TLSClientConfig: admin.TLSClientConfig}); err != nil {
+	tap.proxy.Transport, err = rest.TransportFor(&rest.Config{TLSClientConfig: admin.TLSClientConfig})
+	if err != nil {
 		t.Fatal(err)
 	}
 	front := httptest.NewTLSServer(tap)

@@ -71,7 +71,8 @@ func expectOneAnswer(t *testing.T, live, dump []string, file string, flags ...st
 	planOf := func(cluster []string, files ...string) string {
 		return wholePlan(t, invocation{}, slices.Concat(cluster, each("-f", files...), flags)...)
 	}
-	otherSetting, otherPassword := edited(t, file, "CANARY-setting", "another"), edited(t, file, "CANARY-environment", "another")
+	otherSetting := edited(t, file, "CANARY-setting", "another")
+	otherPassword := edited(t, file, "CANARY-environment", "another")
 	for _, files := range [][]string{nil, {otherSetting}} {
 		want, with := planOf(live, files...), " with "+cmp.Or(strings.Join(files, " "), "no file")
 		expectSamePlan(t, "the dump"+with, planOf(dump, files...), want)

@@ -15,7 +15,8 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M, dir string) (status int, err error) {
-	if berthBinary, err = rig.BuildBerth(dir); err != nil {
+	berthBinary, err = rig.BuildBerth(dir)
+	if err != nil {
 		return 0, err
 	}
 	status = m.Run()

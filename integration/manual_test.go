@@ -51,7 +51,9 @@ func TestTheManualsCommandsWorkAgainstRealServers(t *testing.T) {
 			}
 			var stderr bytes.Buffer
 			command := exec.CommandContext(t.Context(), berthBinary, args...)
-			command.Dir, command.Env, command.Stderr = home, rig.Environment(home, "DOCKER_HOST="+swarm.Host()), &stderr
+			command.Dir = home
+			command.Env = rig.Environment(home, "DOCKER_HOST="+swarm.Host())
+			command.Stderr = &stderr
 			report, err := command.Output()
 			// Exit 2 is right only with a report, which tells "unknown" from a failure.
 			if status := command.ProcessState.ExitCode(); status != want || status == 2 && len(report) == 0 && !slices.Contains(args, "--diff") {

@@ -44,7 +44,8 @@ func testSwarmCompiled(t *testing.T, swarm *rig.Swarm) {
 	resetNode(t, swarm, "manager-1", "active", "tenant=acme", "country=FR", "rack=r1")
 	resetNode(t, swarm, "manager-2", "active", "tenant=acme", "country=DE", "rack=r2")
 	resetNode(t, swarm, "manager-3", "active", "rack=r1")
-	policy, stack := rig.WriteFile(t, "policy.yaml", swarmTenants), rig.WriteFile(t, "stack.yaml", stackWithBlocks+rig.HostNetwork)
+	policy := rig.WriteFile(t, "policy.yaml", swarmTenants)
+	stack := rig.WriteFile(t, "stack.yaml", stackWithBlocks+rig.HostNetwork)
 	for name, services := range map[string]map[string]map[string]int{
 		"acme": {
 			"spread": {"manager-1": 2, "manager-2": 2}, "french": {"manager-1": 2}, "pinned": {}, "agent": {"manager-1": 1, "manager-2": 1},

@@ -92,7 +92,8 @@ func traitsOf(text string, known []string) []string {
 func shuffleNodes(t *testing.T, swarm *rig.Swarm, d dice) (traits []string) {
 	unlabelled, closed := d.IntN(inTurn(d, 0, 6, 3, 6)), d.IntN(3)
 	for i, node := range swarmNodes {
-		availability, labels := "active", []string{"zone=" + pick(d, "a", "a", "b"), "rack=" + pick(d, "r1", "r2", "r3")}
+		availability := "active"
+		labels := []string{"zone=" + pick(d, "a", "a", "b"), "rack=" + pick(d, "r1", "r2", "r3")}
 		if i == closed {
 			availability = inTurn(d, 0, "pause", "active", "drain")
 			traits = append(traits, availability)

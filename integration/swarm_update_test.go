@@ -49,7 +49,9 @@ func randomUpdates(d dice) (updates []update) {
 		{name: "capped", maxPerNode: 1},
 		{name: "plain"},
 	} {
-		s.mode, s.order, s.parallelism = pick(d, "replicated", "replicated", "global"), pick(d, "stop-first", "start-first"), d.IntN(3)
+		s.mode = pick(d, "replicated", "replicated", "global")
+		s.order = pick(d, "stop-first", "start-first")
+		s.parallelism = d.IntN(3)
 		if !s.global() {
 			s.replicas = d.between(2, 3)
 		}

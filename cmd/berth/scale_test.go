@@ -55,12 +55,14 @@ func BenchmarkScale(b *testing.B) {
 	} {
 		for _, column := range []string{"kubernetes", "kubernetes-policy", "swarm", "swarm-policy"} {
 			l := row.load
-			l.swarm, l.policy = strings.HasPrefix(column, "swarm"), strings.HasSuffix(column, "policy")
+			l.swarm = strings.HasPrefix(column, "swarm")
+			l.policy = strings.HasSuffix(column, "policy")
 			if (l.affinity || l.daemon) && column != "kubernetes" {
 				continue
 			}
 			for _, l.nodes = range []int{5_000, 50_000} {
-				if l.workloads = 100; l.moreWorkloads {
+				l.workloads = 100
+				if l.moreWorkloads {
 					l.workloads = l.nodes / 50
 				}
 				b.Run(fmt.Sprintf("%s/%s/%d", row.name, column, l.nodes), func(b *testing.B) {
@@ -83,7 +85,8 @@ func measure(b *testing.B, binary string, args []string, mayBeBadNews bool) {
 			b.Fatalf("%s: %v\n%s", command, err, &stderr)
 		}
 		state := command.ProcessState
-		cpu, peakKiB = cpu+state.UserTime()+state.SystemTime(), max(peakKiB, int64(state.SysUsage().(*syscall.Rusage).Maxrss)) //nolint:unconvert // It has 32 bits on some processors.
+		cpu = cpu + state.UserTime() + state.SystemTime()
+		peakKiB = max(peakKiB, int64(state.SysUsage().(*syscall.Rusage).Maxrss)) //nolint:unconvert // It has 32 bits on some processors.
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "CPU-s")
@@ -181,7 +184,10 @@ func (l load) writeStack(w io.Writer) {
 
 func (l load) writeManifests(w io.Writer) {
 	for i, a := range l.apps() {
-		namespace, labels, annotations, affinity := "default", fmt.Sprintf(`{"app": %q}`, a.name), "", ""
+		namespace := "default"
+		labels := fmt.Sprintf(`{"app": %q}`, a.name)
+		annotations := ""
+		affinity := ""
 		if l.policy && i%4 == 0 {
 			namespace = "acme"
 		}

@@ -42,7 +42,8 @@ func runBerth(ctx context.Context, tools, inputs string, args ...string) (output
 		[]string{"-c", filepath.Join(inputs, clusterFile), "-f", filepath.Join(inputs, workloadsFile)})...)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
-	if output, err = command.Output(); err != nil {
+	output, err = command.Output()
+	if err != nil {
 		return nil, 0, 0, fmt.Errorf("berth %s failed, or left replicas waiting: %s", args[0], bytes.TrimSpace(stderr.Bytes()))
 	}
 	lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
@@ -64,7 +65,9 @@ func measureBerth(ctx context.Context, tools, inputs string, alreadyBound int) (
 		if err := json.Unmarshal(output, &plan); err != nil {
 			return pace, 0, fmt.Errorf("reading berth's plan: %w", err)
 		}
-		times, peak, pace.pods = append(times, cpu), max(peak, resident), plan.Summary.Placed-alreadyBound
+		times = append(times, cpu)
+		peak = max(peak, resident)
+		pace.pods = plan.Summary.Placed - alreadyBound
 	}
 	slices.Sort(times)
 	pace.cpu = times[len(times)/2]

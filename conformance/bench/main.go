@@ -72,7 +72,8 @@ func run(ctx context.Context, names []string, given string) error {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 		for _, r := range rows {
-			if fmt.Println(r); !r.holds() {
+			fmt.Println(r)
+			if !r.holds() {
 				outcome = errMissed
 			}
 		}
@@ -85,7 +86,8 @@ func run(ctx context.Context, names []string, given string) error {
 		}
 	}
 	for _, s := range sweeps {
-		if fmt.Printf("\n%s\n", s); !s.holds() {
+		fmt.Printf("\n%s\n", s)
+		if !s.holds() {
 			outcome = errMissed
 		}
 	}
@@ -103,11 +105,13 @@ func compare(ctx context.Context, s scenario, tools, dir string) ([]row, error) 
 		return nil, err
 	}
 	usual := row{scenario: s, berth: pace, peakMiB: float64(peak) / (1 << 20)}
-	if usual.scheduler, _, err = measureScheduler(ctx, nil, in); err != nil || s.name != "basic" {
+	usual.scheduler, _, err = measureScheduler(ctx, nil, in)
+	if err != nil || s.name != "basic" {
 		return []row{usual}, err
 	}
 	best, batched := usual, 0
-	if best.scheduler, batched, err = measureScheduler(ctx, withoutDefaultSpread, in); err != nil {
+	best.scheduler, batched, err = measureScheduler(ctx, withoutDefaultSpread, in)
+	if err != nil {
 		return nil, err
 	}
 	// Each workload's first pod starts a batch, and a batch lapses after half a second.

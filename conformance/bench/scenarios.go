@@ -60,7 +60,8 @@ func (s *scenario) write(dir string) error {
 		cluster = append(cluster, set)
 		for i := range replicas {
 			pod := podOf(set, i)
-			pod.Spec.NodeName, pod.Status.Phase = nodeName((index*replicas+i)%nodeCount), corev1.PodRunning
+			pod.Spec.NodeName = nodeName((index*replicas + i) % nodeCount)
+			pod.Status.Phase = corev1.PodRunning
 			cluster = append(cluster, pod)
 		}
 	}

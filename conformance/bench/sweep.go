@@ -20,11 +20,13 @@ type sweep struct {
 }
 
 func measureSweep(ctx context.Context, tools, inputs string) (s sweep, err error) {
-	if _, s.plan, _, err = runBerth(ctx, tools, inputs, "plan"); err != nil {
+	_, s.plan, _, err = runBerth(ctx, tools, inputs, "plan")
+	if err != nil {
 		return s, err
 	}
 	var output []byte
-	if output, s.capacity, _, err = runBerth(ctx, tools, inputs, "capacity", "--survive", "node", "-o", "json"); err != nil {
+	output, s.capacity, _, err = runBerth(ctx, tools, inputs, "capacity", "--survive", "node", "-o", "json")
+	if err != nil {
 		return s, err
 	}
 	var report struct{ Failures []struct{ Displaced int } }

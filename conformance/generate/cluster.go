@@ -63,13 +63,15 @@ func (d Dice) Cluster(ctx context.Context) (*Cluster, error) {
 	m := &clusterMaker{Dice: d, nodeCount: pick(d, d.between(1, 8), d.between(6, 30), d.between(6, 30), d.between(60, 100)), ruleChance: pick(d, 8, 20, 35)}
 	m.ports = map[string]fwk.HostPortInfo{}
 	if d.Percent(50) {
-		if m.Config = d.schedulerConfig(); d.Percent(5) {
+		m.Config = d.schedulerConfig()
+		if d.Percent(5) {
 			m.nodeCount += 130
 		}
 	}
 	policies := upstream.Policies{RuntimeClasses: d.runtimeClasses()}
 	var err error
-	if m.server, err = upstream.NewAPIServer(ctx, policies); err != nil {
+	m.server, err = upstream.NewAPIServer(ctx, policies)
+	if err != nil {
 		return nil, err
 	}
 	m.addSurroundings(policies)
@@ -119,7 +121,8 @@ func (m *clusterMaker) addWorkload(ctx context.Context, name string) (waiting []
 		node := nodeName(m.IntN(m.nodeCount))
 		replica := func(of *corev1.Pod) *corev1.Pod {
 			pod := of.DeepCopy()
-			if pod.Name = fmt.Sprintf("%s-%d", name, i); daemon {
+			pod.Name = fmt.Sprintf("%s-%d", name, i)
+			if daemon {
 				pin(&pod.Spec, node)
 			}
 			return pod
@@ -149,9 +152,11 @@ func (m *clusterMaker) addOwner(pod *corev1.Pod) (kind string) {
 	case roll < 12:
 		return ""
 	case roll < 22:
-		kind, owner = "DaemonSet", &appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template}}
+		kind = "DaemonSet"
+		owner = &appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Selector: selector, Template: template}}
 	case roll < 30:
-		kind, owner = "StatefulSet", &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template}}
+		kind = "StatefulSet"
+		owner = &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template}}
 	case roll < 35:
 		version = corev1.SchemeGroupVersion
 		kind, owner = "ReplicationController", &corev1.ReplicationController{
@@ -161,7 +166,8 @@ func (m *clusterMaker) addOwner(pod *corev1.Pod) (kind string) {
 		if m.Percent(15) {
 			selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: tierLabel, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"none"}}}
 		}
-		kind, owner = "ReplicaSet", &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: template}}
+		kind = "ReplicaSet"
+		owner = &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: template}}
 	}
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(&meta, version.WithKind(kind))}
 	// Now and then the owner has been deleted, and its pods not yet.
@@ -212,7 +218,8 @@ func (d Dice) interleave(queues [][]WaitingPod) (waiting []WaitingPod) {
 		i := d.IntN(len(queues))
 		run := min(len(queues[i]), pick(d, 1, 2, 5, 12))
 		waiting = append(waiting, queues[i][:run]...)
-		if queues[i] = queues[i][run:]; len(queues[i]) == 0 {
+		queues[i] = queues[i][run:]
+		if len(queues[i]) == 0 {
 			queues = slices.Delete(queues, i, i+1)
 		}
 	}

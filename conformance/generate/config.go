@@ -53,7 +53,8 @@ func (d Dice) plugins() *configv1.Plugins {
 	plugins.MultiPoint.Enabled, plugins.Score.Enabled = weighted(0, 2), weighted(0, 2)
 	if d.Percent(15) {
 		// One scorer stays: with none, the scheduler stops at the first node that fits.
-		plugins.Score.Disabled, plugins.Score.Enabled = []configv1.Plugin{{Name: "*"}}, weighted(1, 3)
+		plugins.Score.Disabled = []configv1.Plugin{{Name: "*"}}
+		plugins.Score.Enabled = weighted(1, 3)
 		return plugins
 	}
 	for _, name := range some(d, 0, 2, scorePlugins...) {

@@ -130,7 +130,8 @@ func (m *crowdMaker) addResidents(name string) {
 		}
 		if !owned && pod.Namespace == metav1.NamespaceDefault && m.Percent(10) {
 			claim := m.addDisk("sole-"+replica.Name, corev1.ReadWriteOncePod)
-			replica.Spec.Volumes, m.soleClaims = append(replica.Spec.Volumes, mountOf(claim)), append(m.soleClaims, claim)
+			replica.Spec.Volumes = append(replica.Spec.Volumes, mountOf(claim))
+			m.soleClaims = append(m.soleClaims, claim)
 		}
 		m.Bound = append(m.Bound, replica)
 	}
@@ -168,7 +169,9 @@ func (d Dice) budget(name string) *policyv1.PodDisruptionBudget {
 func (m *crowdMaker) contender(name string) *corev1.Pod {
 	pod := plainPod(name, pick(m.Dice, "0", "0", "0", "500m", "1", "2", "3", "4", "5"))
 	spec := &pod.Spec
-	pod.Labels, spec.Priority, spec.Affinity = m.podLabels(), new(pick[int32](m.Dice, -10, 0, 50, 1000, 2000, 2000)), &corev1.Affinity{}
+	pod.Labels = m.podLabels()
+	spec.Priority = new(pick[int32](m.Dice, -10, 0, 50, 1000, 2000, 2000))
+	spec.Affinity = &corev1.Affinity{}
 	spec.PreemptionPolicy = perhaps(m.Dice, 15, corev1.PreemptNever, corev1.PreemptLowerPriority)
 	rules := []func(){
 		func() { spec.Containers[0].Ports = m.hostPort() },
@@ -194,7 +197,8 @@ func (m *crowdMaker) contender(name string) *corev1.Pod {
 	switch roll := m.IntN(100); {
 	case roll < 15:
 		// Left to chance, spread and attach limits seldom refuse every node.
-		spec.Containers[0].Resources, spec.TopologySpreadConstraints = corev1.ResourceRequirements{}, m.hardSpread(pod.Labels[appLabel])
+		spec.Containers[0].Resources = corev1.ResourceRequirements{}
+		spec.TopologySpreadConstraints = m.hardSpread(pod.Labels[appLabel])
 		spec.TopologySpreadConstraints[0].MinDomains = new(int32(100))
 	case roll < 25:
 		spec.Containers[0].Resources = corev1.ResourceRequirements{}

@@ -23,7 +23,8 @@ func (d Dice) Deployment(name string) *appsv1.Deployment {
 	for i, source := range append(some(d, 0, 3, bareVolumes()...), some(d, 0, 3, d.filledVolumes()...)...) {
 		spec.Volumes = append(spec.Volumes, corev1.Volume{Name: fmt.Sprintf("volume-%d", i), VolumeSource: source})
 	}
-	spec.ServiceAccountName, spec.DeprecatedServiceAccount = pick(d, "", "runner"), pick(d, "", "", "runner", "former")
+	spec.ServiceAccountName = pick(d, "", "runner")
+	spec.DeprecatedServiceAccount = pick(d, "", "", "runner", "former")
 	spec.DNSPolicy = pick(d, "", corev1.DNSClusterFirst, corev1.DNSDefault)
 	spec.TerminationGracePeriodSeconds = perhaps[int64](d, 30, 0, 30)
 	spec.EnableServiceLinks = perhaps(d, 30, true, false)

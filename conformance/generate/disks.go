@@ -43,7 +43,8 @@ func boundDisk(name, driver, handle string, mode corev1.PersistentVolumeAccessMo
 	modes := []corev1.PersistentVolumeAccessMode{mode}
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: named(name), Spec: corev1.PersistentVolumeClaimSpec{AccessModes: modes}}
 	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "volume-of-" + name}}
-	volume.Spec.AccessModes, volume.Spec.CSI = modes, &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: handle}
+	volume.Spec.AccessModes = modes
+	volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: handle}
 	upstream.MarkBound(claim, volume)
 	return claim, volume
 }

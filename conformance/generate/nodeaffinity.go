@@ -52,7 +52,8 @@ func (d Dice) nodeTerm() (term corev1.NodeSelectorTerm) {
 	case d.Percent(4):
 		// An empty term matches no node.
 	case d.Percent(20):
-		term.MatchFields, term.MatchExpressions = several(d, 1, 2, byName), several(d, 0, 1, d.nodeExpression)
+		term.MatchFields = several(d, 1, 2, byName)
+		term.MatchExpressions = several(d, 0, 1, d.nodeExpression)
 	default:
 		term.MatchExpressions = several(d, 1, 2, d.nodeExpression)
 	}

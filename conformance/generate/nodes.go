@@ -38,7 +38,8 @@ func (d Dice) nodes(count int) []*corev1.Node {
 		if d.Percent(taintChance) {
 			node.Spec.Taints = some(d, 1, 3, taints...)
 		}
-		if node.Status.Capacity = d.nodeResources(); d.Percent(90) {
+		node.Status.Capacity = d.nodeResources()
+		if d.Percent(90) {
 			node.Status.Allocatable = d.nodeResources()
 		}
 		for _, name := range some(d, 0, 3, nodeImages...) {

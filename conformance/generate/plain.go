@@ -62,7 +62,8 @@ func (c *Cluster) addReplicaSet(pod *corev1.Pod, replicas int) {
 // stored gives everything its defaults, for pods that did not go through admission.
 func (c *Cluster) stored() (_ *Cluster, err error) {
 	for i := range c.Waiting {
-		if c.Waiting[i].Pod, err = upstream.Stored(c.Waiting[i].Pod); err != nil {
+		c.Waiting[i].Pod, err = upstream.Stored(c.Waiting[i].Pod)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -28,7 +28,8 @@ func (d Dice) pod(name, namespace string, chance int) *corev1.Pod {
 	}
 	spec.Affinity = &corev1.Affinity{}
 	if d.Percent(chance) {
-		if spec.Affinity.NodeAffinity = d.nodeAffinity(); d.Percent(5) {
+		spec.Affinity.NodeAffinity = d.nodeAffinity()
+		if d.Percent(5) {
 			addUnreadableTerm(spec.Affinity.NodeAffinity)
 		}
 	}

@@ -57,7 +57,8 @@ func (d Dice) priorityClasses() (classes []*schedulingv1.PriorityClass) {
 }
 
 func (d Dice) limitRange(name string, kinds []resourceKind) *corev1.LimitRange {
-	container, pod := corev1.LimitRangeItem{Type: corev1.LimitTypeContainer}, corev1.LimitRangeItem{Type: corev1.LimitTypePod}
+	container := corev1.LimitRangeItem{Type: corev1.LimitTypeContainer}
+	pod := corev1.LimitRangeItem{Type: corev1.LimitTypePod}
 	for _, kind := range kinds {
 		set := func(list *corev1.ResourceList, chance int, amount string) {
 			if !d.Percent(chance) {

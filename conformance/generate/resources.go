@@ -110,7 +110,8 @@ func (d Dice) resize(pod *corev1.Pod) {
 		return all
 	}
 	status := &pod.Status
-	status.InitContainerStatuses, status.ContainerStatuses = statuses(pod.Spec.InitContainers), statuses(pod.Spec.Containers)
+	status.InitContainerStatuses = statuses(pod.Spec.InitContainers)
+	status.ContainerStatuses = statuses(pod.Spec.Containers)
 	if pod.Spec.Resources != nil || d.Percent(30) {
 		status.Resources, status.AllocatedResources = actuated()
 	}

@@ -32,7 +32,8 @@ func (d Dice) spread(ownApp string) []corev1.TopologySpreadConstraint {
 	constraints := d.spreadWithoutSelectors()
 	for i := range constraints {
 		c := &constraints[i]
-		if c.LabelSelector = d.podSelector(ownApp); c.LabelSelector != nil && d.Percent(20) {
+		c.LabelSelector = d.podSelector(ownApp)
+		if c.LabelSelector != nil && d.Percent(20) {
 			c.MatchLabelKeys = []string{releaseLabel}
 		}
 	}

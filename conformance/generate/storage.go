@@ -32,7 +32,8 @@ func (d Dice) StorageCluster() (*Cluster, error) {
 	m := &storageMaker{Dice: d, nodes: d.plainNodes(pick(d, d.between(1, 4), d.between(4, 12), d.between(12, 30)), 8, 110)}
 	for i, node := range m.nodes {
 		// The first always has the drivers, so that their topology is known.
-		if m.add(node); i == 0 || d.Percent(90) {
+		m.add(node)
+		if i == 0 || d.Percent(90) {
 			m.add(d.csiNode(node.Name, 0, 1, 2, 2, 3, 5, 25))
 		}
 	}
@@ -75,7 +76,8 @@ func (m *storageMaker) addClasses() {
 			Provisioner: provisioner, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 		}
 		if m.Percent(35) {
-			class.Annotations, m.hasDefault = map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}, true
+			class.Annotations = map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
+			m.hasDefault = true
 		}
 		if m.Percent(40) {
 			class.AllowedTopologies = several(m.Dice, 1, 2, m.topologyTerm)
@@ -112,7 +114,8 @@ func (m *storageMaker) freeVolume(class *storagev1.StorageClass) *corev1.Persist
 		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeAvailable},
 	}
 	node := pick(m.Dice, m.nodes...)
-	v.Spec.Local, v.Spec.NodeAffinity = &corev1.LocalVolumeSource{Path: "/disk"}, upstream.ReachOf(node, corev1.LabelHostname)
+	v.Spec.Local = &corev1.LocalVolumeSource{Path: "/disk"}
+	v.Spec.NodeAffinity = upstream.ReachOf(node, corev1.LabelHostname)
 	// A volume has its class's driver. berth does not follow a claim to another one.
 	if i := slices.IndexFunc(drivers, func(d driver) bool { return d.name == class.Provisioner }); i >= 0 {
 		v.Spec.Local, v.Spec.NodeAffinity = nil, upstream.ReachOf(node, drivers[i].topology...)
@@ -130,13 +133,16 @@ func (m *storageMaker) freeVolume(class *storagev1.StorageClass) *corev1.Persist
 // addBoundClaims adds some that are bound from the start, and pods that run with them.
 func (m *storageMaker) addBoundClaims() {
 	for i := range m.between(2, 8) {
-		name, driver, node := fmt.Sprintf("bound-%d", i), pick(m.Dice, drivers...), pick(m.Dice, m.nodes...)
+		name := fmt.Sprintf("bound-%d", i)
+		driver := pick(m.Dice, drivers...)
+		node := pick(m.Dice, m.nodes...)
 		mode := pick(m.Dice, corev1.ReadWriteMany, corev1.ReadWriteMany, corev1.ReadWriteOncePod)
 		// Two volumes with one handle are one disk.
 		claim, disk := boundDisk(name, driver.name, pick(m.Dice, name, "common"), mode)
 		disk.Spec.NodeAffinity = upstream.ReachOf(node, driver.topology...)
 		m.add(claim, disk)
-		if m.claims = append(m.claims, name); m.Percent(60) {
+		m.claims = append(m.claims, name)
+		if m.Percent(60) {
 			pod := plainPod("user-of-"+name, "100m")
 			pod.Spec.NodeName, pod.Spec.Volumes = node.Name, []corev1.Volume{mountOf(name)}
 			m.Bound = append(m.Bound, pod)

@@ -21,7 +21,8 @@ func (d Dice) toleration() corev1.Toleration {
 	case d.Percent(40):
 		toleration.Operator = corev1.TolerationOpExists
 	default:
-		toleration.Operator, toleration.Value = pick(d, "", corev1.TolerationOpEqual), pick(d, taint.Value, taint.Value, "other")
+		toleration.Operator = pick(d, "", corev1.TolerationOpEqual)
+		toleration.Value = pick(d, taint.Value, taint.Value, "other")
 	}
 	return toleration
 }

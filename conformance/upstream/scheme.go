@@ -26,7 +26,8 @@ func Stored[T runtime.Object](object T) (T, error) {
 // StoreAll replaces each object with what Stored returns for it.
 func StoreAll[T runtime.Object](objects []T) (err error) {
 	for i := range objects {
-		if objects[i], err = Stored(objects[i]); err != nil {
+		objects[i], err = Stored(objects[i])
+		if err != nil {
 			return err
 		}
 	}

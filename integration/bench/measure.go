@@ -105,11 +105,13 @@ func measure(dir string, w workload, c contender) (r result, err error) {
 	}
 	defer process.Kill()
 	first, err := awaitBindings(bound)
-	if r.rate = rateSince(first, time.Now()); err != nil {
+	r.rate = rateSince(first, time.Now())
+	if err != nil {
 		return r, errors.Join(err, process.Alive())
 	}
 	var lastEvent time.Time
-	if r.events, lastEvent, err = awaitEvents(ctx, k); err != nil {
+	r.events, lastEvent, err = awaitEvents(ctx, k)
+	if err != nil {
 		return r, err
 	}
 	r.rateWithEvents = rateSince(first, lastEvent)
@@ -125,7 +127,8 @@ func awaitBindings(bound watch.Interface) (first time.Time, err error) {
 		if event.Type != watch.Added {
 			continue
 		}
-		if seen++; seen == 1 {
+		seen++
+		if seen == 1 {
 			first = time.Now()
 		}
 		if seen == *podCount {

@@ -39,7 +39,8 @@ func TestAdoptionAfterAKill(t *testing.T) {
 		names := first.awaitReady("web", "", "").names("web")
 
 		refusal, err := b.upCommand().CombinedOutput()
-		if b.contains(string(refusal), fmt.Sprintf("another berth up (process %d) is using", first.process.Process.Pid)); err == nil {
+		b.contains(string(refusal), fmt.Sprintf("another berth up (process %d) is using", first.process.Process.Pid))
+		if err == nil {
 			b.Fatal("two shared a state folder")
 		}
 		// A copy has its own lock, and names the same cgroup.
@@ -204,7 +205,8 @@ func TestSecretsReachTheContainerAndNothingElse(t *testing.T) {
 			kept += string(content)
 			return nil
 		}))
-		if b.contains(kept, `"kind": "UpState"`); strings.Contains(kept, secret) {
+		b.contains(kept, `"kind": "UpState"`)
+		if strings.Contains(kept, secret) {
 			b.Fatal("the secret was kept")
 		}
 	})

@@ -30,13 +30,15 @@ func TestWeightsDecideSharesUnderContention(t *testing.T) {
 		heavyBefore, lightBefore := used()
 		var heavy, light float64
 		rig.Eventually(b.T, "them to use a second and a half", func() error {
-			if heavy, light = used(); heavy-heavyBefore+light-lightBefore < 1.5 {
+			heavy, light = used()
+			if heavy-heavyBefore+light-lightBefore < 1.5 {
 				return fmt.Errorf("they have used %v and %v", heavy, light)
 			}
 			return nil
 		})
 		ratio := (heavy - heavyBefore) / (light - lightBefore)
-		if b.Logf("requests of 3:1 gave %.2f:1", ratio); ratio < 2.4 || ratio > 3.7 {
+		b.Logf("requests of 3:1 gave %.2f:1", ratio)
+		if ratio < 2.4 || ratio > 3.7 {
 			b.Fail()
 		}
 	})
@@ -58,7 +60,8 @@ func TestUpThrottlesAndAChangedLimitReplaces(t *testing.T) {
 		must(b.T, err)
 		of := func(family string) float64 { return valuesIn(scrape, family, `pod="`+before.Name+`"`)[0] }
 		// runc does some of its own start before the quota applies, so only later use is held to it.
-		usedBefore, periodsBefore := of("container_cpu_usage_seconds_total"), of("container_cpu_cfs_periods_total")
+		usedBefore := of("container_cpu_usage_seconds_total")
+		periodsBefore := of("container_cpu_cfs_periods_total")
 		time.Sleep(2 * time.Second)
 		scrape, err = u.get("metrics")
 		must(b.T, err)

@@ -41,8 +41,10 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M, dir string) (status int, err error) {
-	if applets = dir; !inGuest {
-		if berth, err = rig.BuildBerth(dir); err != nil {
+	applets = dir
+	if !inGuest {
+		berth, err = rig.BuildBerth(dir)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -50,7 +52,8 @@ func runTests(m *testing.M, dir string) (status int, err error) {
 	if err := cmp.Or(os.Chmod(dir, 0o755), installBusybox(dir)); err != nil {
 		return 0, err
 	}
-	if everything, err = cgroup.Open("berth-test-"+strconv.Itoa(os.Getpid()), cgroup.Place{ForDocker: true}, cgroup.Limits{}); err != nil {
+	everything, err = cgroup.Open("berth-test-"+strconv.Itoa(os.Getpid()), cgroup.Place{ForDocker: true}, cgroup.Limits{})
+	if err != nil {
 		return 0, err
 	}
 	status = m.Run()

@@ -20,7 +20,8 @@ func TestRunBeneathAGivenCgroup(t *testing.T) {
 		b.contains(b.run("--memory-request 32Mi --cgroup-parent "+given, "cat /proc/self/oom_score_adj /proc/self/cgroup").stdout, "750\n", parent.Path+"/berth-run-")
 	}
 	printed, err := b.command(b.scope(), berth, "run", "--cgroup-parent", parent.Child("absent").Path, "--", "echo", "it ran").CombinedOutput()
-	if b.contains(string(printed), "absent does not exist. --cgroup-parent takes a cgroup that"); err == nil {
+	b.contains(string(printed), "absent does not exist. --cgroup-parent takes a cgroup that")
+	if err == nil {
 		t.Fatal("it ran")
 	}
 	own := b.scope()
@@ -55,7 +56,8 @@ func TestUpBeneathAGivenCgroup(t *testing.T) {
 		if used, err := parent.Sample(); err != nil || used.PIDs == 0 || !strings.HasPrefix(u.top, parent.String()+"/") {
 			b.Fatalf("it runs in %s, and the parent holds %+v (%v)", u.top, used, err)
 		}
-		if u.stop(); !slices.Equal(existing(parent), before) {
+		u.stop()
+		if !slices.Equal(existing(parent), before) {
 			b.Fatalf("the parent was in %q, and is in %q", before, existing(parent))
 		}
 	})

@@ -49,7 +49,8 @@ func squeeze(b *box, threshold, condition string, resource model.Resource, press
 	s := u.await("all to be evicted", func(s *status) bool { return len(s.Events) >= len(users) })
 	var evicted []string
 	for _, event := range s.Events {
-		if evicted = append(evicted, event.Replica); event.Kind != model.PressureEvicted || event.Resource != resource {
+		evicted = append(evicted, event.Replica)
+		if event.Kind != model.PressureEvicted || event.Resource != resource {
 			b.Errorf("not an eviction for %s: %+v", resource, event)
 		}
 	}

@@ -94,7 +94,8 @@ func TestUpStopsThoughNothingReadsItsLog(t *testing.T) {
 			last = lines.Text()
 		}
 	}
-	if must(t, command.Wait()); last != "berth: everything has stopped" {
+	must(t, command.Wait())
+	if last != "berth: everything has stopped" {
 		t.Fatalf("its last word was %q", last)
 	}
 }

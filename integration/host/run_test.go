@@ -39,7 +39,9 @@ func (b *box) run(flags, script string) ran {
 	b.Helper()
 	var stdout, stderr strings.Builder
 	command := b.runCommand(flags, script)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader("from stdin\n"), &stdout, &stderr
+	command.Stdin = strings.NewReader("from stdin\n")
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	_ = command.Run() // its status is the result
 	r := ran{status: command.ProcessState.ExitCode(), stdout: stdout.String(), stderr: stderr.String()}
 	if err := json.Unmarshal([]byte(b.read("report.json")), &r.Report); err != nil || r.ExitCode != r.status || b.leftovers() != nil {
@@ -68,7 +70,8 @@ func TestRunTellsAnOOMKillFromAnyOther(t *testing.T) {
 		t.Fatalf("got %+v", r)
 	}
 	b.contains(r.stderr, "OOMKilled at its memory limit of 32Mi")
-	if r = b.run("--memory-limit 32Mi", "kill -9 $$"); r.status != 137 || r.Reason != "Error" || r.Usage.OOMKills != 0 {
+	r = b.run("--memory-limit 32Mi", "kill -9 $$")
+	if r.status != 137 || r.Reason != "Error" || r.Usage.OOMKills != 0 {
 		t.Fatalf("got %+v", r)
 	}
 	// cgroup v2 kills all of a container's processes, as under a kubelet, and v1 only the biggest.
@@ -86,10 +89,12 @@ func TestRunMeasuresTheWorkingSet(t *testing.T) {
 		t.Fatalf("got %+v", r)
 	}
 	var disk unix.Statfs_t
-	if must(t, unix.Statfs(b.dir, &disk)); disk.Type == unix.TMPFS_MAGIC {
+	must(t, unix.Statfs(b.dir, &disk))
+	if disk.Type == unix.TMPFS_MAGIC {
 		return // its files are memory, and do count
 	}
-	if r = b.run("", "dd if=/dev/zero of=file bs=1M count=100; sleep 0.5"); r.Usage.MemoryPeak > 50*mebibyte {
+	r = b.run("", "dd if=/dev/zero of=file bs=1M count=100; sleep 0.5")
+	if r.Usage.MemoryPeak > 50*mebibyte {
 		t.Fatalf("file cache was counted: %+v", r)
 	}
 }
@@ -121,7 +126,8 @@ func TestRunPassesSignalsOn(t *testing.T) {
 		_, err = bufio.NewReader(stdout).ReadString('\n')
 		must(t, err)
 		must(t, command.Process.Signal(syscall.SIGTERM))
-		if _ = command.Wait(); command.ProcessState.ExitCode() != want || b.leftovers() != nil {
+		_ = command.Wait()
+		if command.ProcessState.ExitCode() != want || b.leftovers() != nil {
 			t.Fatalf("%s: %v, and %q are left", script, command.ProcessState, b.leftovers())
 		}
 	}
@@ -135,7 +141,8 @@ func TestRunOutlivesTheReaderOfItsStderr(t *testing.T) {
 	must(t, cmp.Or(reader.Close(), os.Symlink("linked.json", b.path("report.json"))))
 	command := b.runCommand("--cpu-limit 1 --memory-limit 64Mi", "exit 7")
 	command.Stderr = writer
-	if _ = command.Run(); command.ProcessState.ExitCode() != 7 || b.leftovers() != nil {
+	_ = command.Run()
+	if command.ProcessState.ExitCode() != 7 || b.leftovers() != nil {
 		t.Fatalf("%v, and %q are left", command.ProcessState, b.leftovers())
 	}
 	b.contains(b.read("linked.json"), `"exitCode": 7`)
@@ -155,7 +162,9 @@ func oneCPU(t *testing.T) string {
 func TestRunNeverRunsUnenforced(t *testing.T) {
 	b := processBox(t)
 	command := exec.Command(berth, "run", "--memory-limit", "64Mi", "--", "/bin/sh", "-c", "echo it ran")
-	command.Dir, command.Env, command.SysProcAttr = "/", b.env, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	command.Dir = "/"
+	command.Env = b.env
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	printed, err := command.Output()
 	if command.ProcessState.ExitCode() != 125 || len(printed) > 0 {
 		t.Fatalf("it printed %q and ended with %v", printed, err)
@@ -172,7 +181,8 @@ func TestRunWorksInADelegatedCgroup(t *testing.T) {
 	}
 	command := b.command(scope, "nsenter", "-S", "65534", berth, "run", "--memory-limit", "16Mi", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=32M", "count=1")
 	printed, _ := command.CombinedOutput()
-	if b.contains(string(printed), "OOMKilled at its memory limit of 16Mi"); b.leftovers() != nil {
+	b.contains(string(printed), "OOMKilled at its memory limit of 16Mi")
+	if b.leftovers() != nil {
 		t.Fatalf("it left %q", b.leftovers())
 	}
 }

@@ -141,7 +141,8 @@ func (u *up) await(goal string, reached func(*status) bool) (s *status) {
 	u.Helper()
 	rig.Eventually(u.T, goal, func() error {
 		text, err := u.get("plan.json")
-		if s = new(status); err == nil {
+		s = new(status)
+		if err == nil {
 			err = json.Unmarshal([]byte(text), s)
 		}
 		if err == nil && !reached(s) {

@@ -42,7 +42,9 @@ func podOf(t *testing.T, text string) (pod corev1.PodTemplateSpec) {
 	if err := yaml.UnmarshalStrict([]byte(text), &pod); err != nil {
 		t.Fatal(err)
 	}
-	pod.Name, pod.Labels, pod.Spec.Containers = "probe", map[string]string{"app": "probe"}, []corev1.Container{{Name: "c", Image: "i"}}
+	pod.Name = "probe"
+	pod.Labels = map[string]string{"app": "probe"}
+	pod.Spec.Containers = []corev1.Container{{Name: "c", Image: "i"}}
 	return pod
 }
 
@@ -142,7 +144,8 @@ func testNodes(t *testing.T, cluster *rig.Kubernetes) {
 	expect(t, "a heartbeat", patchNode(t, agent, `{"status": {"phase": "Running"}}`, "status"), "")
 	expect(t, "a label by way of the status", patchNode(t, agent, relabel, "status"), adminOnly)
 	register := func(node *corev1.Node) error {
-		node.Name, node.Spec.Taints = "new", []corev1.Taint{{Key: "starting", Effect: corev1.TaintEffectNoSchedule}}
+		node.Name = "new"
+		node.Spec.Taints = []corev1.Taint{{Key: "starting", Effect: corev1.TaintEffectNoSchedule}}
 		_, err := agent.CoreV1().Nodes().Create(t.Context(), node, metav1.CreateOptions{DryRun: dryRun})
 		return err
 	}

@@ -57,7 +57,8 @@ func testApartAndRecompiling(t *testing.T, cluster *rig.Kubernetes, compiled fun
 func testLookalikes(t *testing.T, cluster *rig.Kubernetes, compiled func(args ...string) string) {
 	cluster.Apply(t, rig.WriteFile(t, "namespaces.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: acme-prod}}\n---\n"+
 		"{apiVersion: v1, kind: Namespace, metadata: {name: acmeology}}"))
-	client, shared := as(t, cluster, developer), "spec: {"+required("{key: "+tenantLabel+", operator: DoesNotExist}")+"}"
+	client := as(t, cluster, developer)
+	shared := "spec: {" + required("{key: "+tenantLabel+", operator: DoesNotExist}") + "}"
 	// A new namespace takes pods once it has its service account.
 	rig.Eventually(t, "a pod in an unrelated namespace", func() error { return createPod(t, client, "acmeology", shared) })
 	rig.Eventually(t, "a pod in acme-prod to be denied", func() error {
@@ -79,7 +80,8 @@ func testOperator(t *testing.T, cluster *rig.Kubernetes, berth string) {
 		object := rig.WriteFile(t, "db.yaml", "{apiVersion: db.example.com/v1, kind: Cluster, metadata: {name: db, namespace: acme}, spec: {instances: 3, nodeSelector: "+selector+"}}")
 		command := exec.CommandContext(t.Context(), berth, "compile", "-f", "testdata/policy.yaml", "-f", object)
 		command.Env = rig.Environment(t.TempDir())
-		refused, denied := command.Run(), createPod(t, as(t, cluster, developer), "acme", "spec: {nodeSelector: "+selector+"}")
+		refused := command.Run()
+		denied := createPod(t, as(t, cluster, developer), "acme", "spec: {nodeSelector: "+selector+"}")
 		if (refused == nil) != passes || (denied == nil) != passes {
 			t.Errorf("with the selector %s, compile and the API server say: %v", selector, errors.Join(refused, denied))
 		}

@@ -116,7 +116,8 @@ func (k *Kubernetes) connect() error {
 	if err != nil {
 		return err
 	}
-	if k.config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig(); err != nil {
+	k.config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
 		return err
 	}
 	k.config.QPS = -1

@@ -67,7 +67,8 @@ func (k *Kubernetes) writeIdentities(server string) error {
 func writeKubeconfig(path string, cluster *clientcmdapi.Cluster, token string) error {
 	config := clientcmdapi.NewConfig()
 	config.Clusters["test"], config.AuthInfos["test"] = cluster, &clientcmdapi.AuthInfo{Token: token}
-	config.Contexts["test"], config.CurrentContext = &clientcmdapi.Context{Cluster: "test", AuthInfo: "test"}, "test"
+	config.Contexts["test"] = &clientcmdapi.Context{Cluster: "test", AuthInfo: "test"}
+	config.CurrentContext = "test"
 	return clientcmd.WriteToFile(*config, path)
 }
 

@@ -55,7 +55,9 @@ func syncBoundPods(ctx context.Context, client kubernetes.Interface, dead *nodeS
 
 func markRunning(pod *corev1.Pod) {
 	now := metav1.Now()
-	pod.Status.Phase, pod.Status.StartTime, pod.Status.Conditions = corev1.PodRunning, &now, nil
+	pod.Status.Phase = corev1.PodRunning
+	pod.Status.StartTime = &now
+	pod.Status.Conditions = nil
 	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
 		pod.Status.Conditions = append(pod.Status.Conditions,
 			corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: now})

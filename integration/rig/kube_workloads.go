@@ -62,7 +62,8 @@ func (k *Kubernetes) Workloads(t testing.TB) map[WorkloadID]*Workload {
 			workload.Terminating = append(workload.Terminating, pod.Name)
 			continue
 		}
-		if workload.Pods = append(workload.Pods, pod); pod.Spec.NodeName == "" {
+		workload.Pods = append(workload.Pods, pod)
+		if pod.Spec.NodeName == "" {
 			workload.Pending++
 			workload.Messages = append(workload.Messages, schedulingFailure(pod))
 		} else {

@@ -44,7 +44,8 @@ func StartPrometheus(options PrometheusOptions) (_ *Prometheus, err error) {
 		return nil, err
 	}
 	p := &Prometheus{}
-	if p.dir, err = os.MkdirTemp("", "berth-prometheus-"); err != nil {
+	p.dir, err = os.MkdirTemp("", "berth-prometheus-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {

@@ -87,7 +87,8 @@ func TestAdviceForALiveClusterComesTrue(t *testing.T) {
 	rig.Berth(t, berthBinary, append([]string{"snapshot", "--to", snapshot}, live...)...)
 	var web, cache recommendation
 	for _, inputs := range [][]string{{"-c", snapshot}, live} {
-		fitting, stuck := ask(t, 0, append(inputs, "web")...), ask(t, 1, append(inputs, "web-cache")...)
+		fitting := ask(t, 0, append(inputs, "web")...)
+		stuck := ask(t, 1, append(inputs, "web-cache")...)
 		web, cache = fitting.expect(t, "web", "app", "1/2 640Mi/640Mi", "HorizontalPodAutoscaler web"), stuck.expect(t, "web-cache", "app", "50m/150m 2Gi/2Gi")
 		if one, other := fitting.Plan.Workloads[0].Rollout.State, stuck.Plan.Workloads[0].Rollout.State; one != "complete" || other != "stuck" {
 			t.Errorf("%v: the rollouts are %q and %q, want complete and stuck", inputs, one, other)

@@ -69,11 +69,14 @@ func expectFile(t *testing.T, path, want string) {
 func TestWriteChangesOnlyThoseValuesAndTheDiffIsTheSame(t *testing.T) {
 	onWindows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 	for _, save := range []func(string) string{strings.Clone, onWindows} {
-		patched, written := rig.WriteFile(t, "my shop.yaml", save(handwritten)), rig.WriteFile(t, "shop.yaml", save(handwritten))
+		patched := rig.WriteFile(t, "my shop.yaml", save(handwritten))
+		written := rig.WriteFile(t, "shop.yaml", save(handwritten))
 		patch, _ := berth(t, filepath.Dir(patched), 0, "-f", patched, "--diff")
 		expectFile(t, patched, save(handwritten))
 		git := exec.CommandContext(t.Context(), "git", "apply")
-		git.Dir, git.Env, git.Stdin = filepath.Dir(patched), rig.Environment(t.TempDir()), strings.NewReader(patch)
+		git.Dir = filepath.Dir(patched)
+		git.Env = rig.Environment(t.TempDir())
+		git.Stdin = strings.NewReader(patch)
 		if printed, err := git.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s\n%s", err, printed, patch)
 		}
@@ -138,7 +141,8 @@ services:
     deploy: *deploy
 `
 	const override = "version: '3.9'\nservices:\n  worker:\n    deploy:\n      resources:\n        limits: {cpus: '0.5', pids: 10}\n"
-	first, second := rig.WriteFile(t, "stack.yaml", base), rig.WriteFile(t, "prod.yaml", override)
+	first := rig.WriteFile(t, "stack.yaml", base)
+	second := rig.WriteFile(t, "prod.yaml", override)
 	inputs := []string{"-f", first, "-f", second, "-f", manifests(t, nodePool(2, "{cpu: 1, memory: 1Gi}"))}
 	ask(t, 2, inputs...).expect(t, "worker", "worker", "none", "add --stack shop")
 

@@ -29,7 +29,8 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M, dir string) (status int, err error) {
-	if berthBinary, err = rig.BuildBerth(dir); err != nil {
+	berthBinary, err = rig.BuildBerth(dir)
+	if err != nil {
 		return 0, err
 	}
 	samples := filepath.Join(dir, "week.om")
@@ -37,7 +38,8 @@ func runTests(m *testing.M, dir string) (status int, err error) {
 	if err := errors.Join(writeWeek(samples), rig.Backfill(samples, blocks)); err != nil {
 		return 0, err
 	}
-	if prometheus, err = rig.StartPrometheus(rig.PrometheusOptions{Blocks: blocks}); err != nil {
+	prometheus, err = rig.StartPrometheus(rig.PrometheusOptions{Blocks: blocks})
+	if err != nil {
 		return 0, err
 	}
 	return m.Run(), prometheus.Stop()
@@ -91,7 +93,10 @@ func berth(t *testing.T, dir string, status int, args ...string) (stdout, stderr
 	t.Helper()
 	var out, errs bytes.Buffer
 	command := exec.CommandContext(t.Context(), berthBinary, slices.Concat([]string{"rightsize", "--prometheus", prometheus.URL}, args)...)
-	command.Dir, command.Env, command.Stdout, command.Stderr = dir, rig.Environment(t.TempDir()), &out, &errs
+	command.Dir = dir
+	command.Env = rig.Environment(t.TempDir())
+	command.Stdout = &out
+	command.Stderr = &errs
 	if err := command.Run(); command.ProcessState.ExitCode() != status {
 		t.Fatalf("berth rightsize %v: %v, want exit status %d\n%s%s", args, err, status, &out, &errs)
 	}

@@ -38,12 +38,14 @@ func TestQueriesAreSplitToFitTheSampleLimit(t *testing.T) {
 	})
 	front.Start()
 	inputs := []string{"-f", shop(t), "-f", manifests(t, troubled("pinned", "{}"), troubled("counted", "{}")), "--until", weekEnds.Format(time.RFC3339)}
-	split, whole := ask(t, 0, append(inputs, "--prometheus", front.URL)...), ask(t, 0, inputs...)
+	split := ask(t, 0, append(inputs, "--prometheus", front.URL)...)
+	whole := ask(t, 0, inputs...)
 	expectShop(t, split)
 	for i, want := range whole.Recommendations {
 		got := split.Recommendations[i]
 		near(t, "the throttled ratio", got.Usage.ThrottledRatio, want.Usage.ThrottledRatio)
-		if got.Usage.ThrottledRatio = want.Usage.ThrottledRatio; !reflect.DeepEqual(got, want) {
+		got.Usage.ThrottledRatio = want.Usage.ThrottledRatio
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -63,7 +65,8 @@ func gateway(t *testing.T, target string, intercept func(http.ResponseWriter, *h
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		real := httptest.NewRecorder()
 		r.Header.Del("Accept-Encoding")
-		if proxy.ServeHTTP(real, r); !intercept(w, r, real) {
+		proxy.ServeHTTP(real, r)
+		if !intercept(w, r, real) {
 			w.WriteHeader(real.Code)
 			_, _ = io.Copy(w, real.Body) // berth reports an answer that is cut short
 		}
@@ -184,7 +187,8 @@ func TestCredentialsReachTheServerAndNoReport(t *testing.T) {
 	save := func(kind string, der []byte) string {
 		return rig.WriteFile(t, "file.pem", string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 	}
-	certificate, secretFile := save("CERTIFICATE", server.Certificate().Raw), rig.WriteFile(t, "secret", secret+"\n")
+	certificate := save("CERTIFICATE", server.Certificate().Raw)
+	secretFile := rig.WriteFile(t, "secret", secret+"\n")
 	common := []string{"-f", manifests(t, deployment("few", "web", generous)), "--prometheus", server.URL}
 	for _, credentials := range [][]string{
 		{"--prometheus-token-file", secretFile},

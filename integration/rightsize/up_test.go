@@ -66,7 +66,10 @@ func startUp(t *testing.T, file string) (address string) {
 	defer log.Close()
 	up := exec.Command(berthBinary, "up", "-f", file, "--runtime", "process", "--state-dir", filepath.Join(dir, "state"), "--eviction-hard", "")
 	// A test binary that times out runs no clean-up, and after a SIGKILL the replicas would stay.
-	up.Env, up.Stdout, up.Stderr, up.SysProcAttr = rig.Environment(dir), log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	up.Env = rig.Environment(dir)
+	up.Stdout = log
+	up.Stderr = log
+	up.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	if err := up.Start(); err != nil {
 		t.Fatal(err)
 	}

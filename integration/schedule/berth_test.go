@@ -77,7 +77,8 @@ func (b *berth) get(path string) (string, error) { return rig.Get("http://" + b.
 func (b *berth) awaitServed(path string, parts ...string) (body string) {
 	b.t.Helper()
 	rig.Eventually(b.t, path, func() (err error) {
-		if body, err = b.get(path); err != nil {
+		body, err = b.get(path)
+		if err != nil {
 			return errors.Join(b.Alive(), err)
 		}
 		return rig.Mentions(body, parts...)

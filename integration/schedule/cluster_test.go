@@ -53,7 +53,10 @@ func (c *cluster) awaitServiceAccount() {
 
 // clearOthers removes what earlier tests left that bears on this one.
 func (c *cluster) clearOthers() {
-	ctx, core, all, now := c.t.Context(), c.Client.CoreV1(), metav1.ListOptions{}, *metav1.NewDeleteOptions(0)
+	ctx := c.t.Context()
+	core := c.Client.CoreV1()
+	all := metav1.ListOptions{}
+	now := *metav1.NewDeleteOptions(0)
 	if err := c.Client.CoordinationV1().Leases("kube-system").Delete(ctx, "berth", now); !apierrors.IsNotFound(err) {
 		c.check(err)
 	}
@@ -228,7 +231,8 @@ func (c *cluster) awaitCounts(app string, bound, refused int) (waiting []string)
 			if pod.Labels["app"] != app {
 				continue
 			}
-			if total++; pod.Spec.NodeName != "" && scheduled.Status == corev1.ConditionTrue {
+			total++
+			if pod.Spec.NodeName != "" && scheduled.Status == corev1.ConditionTrue {
 				have++
 			} else if pod.Spec.NodeName == "" && scheduled.Reason == corev1.PodReasonUnschedulable {
 				waiting = append(waiting, pod.Name)

@@ -148,7 +148,8 @@ spec:
 
 	c.kubectl("label", "node", "b1", "disk=ssd")
 	b.awaitServed("/metrics", `berth_waiting_pods{reason="node_rules"} 0`)
-	if b.stop(); writes.Load() > 0 {
+	b.stop()
+	if writes.Load() > 0 {
 		t.Errorf("it sent %d writes", writes.Load())
 	}
 }

@@ -138,7 +138,8 @@ func TestBindingsFailInEveryWay(t *testing.T) {
 			stragglers.Go(func() {
 				time.Sleep(time.Duration(number%7) * 300 * time.Millisecond)
 				answer := httptest.NewRecorder()
-				if server.ServeHTTP(answer, late); answer.Code == http.StatusConflict {
+				server.ServeHTTP(answer, late)
+				if answer.Code == http.StatusConflict {
 					refusedLate.Add(1)
 				}
 			})

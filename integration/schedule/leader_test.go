@@ -96,7 +96,8 @@ func TestShutdownFinishesBindingsAndFreesTheLease(t *testing.T) {
 	}
 	c.awaitEvent("app", "Scheduled")
 	lease, err := c.Client.CoordinationV1().Leases("kube-system").Get(t.Context(), "berth", metav1.GetOptions{})
-	if c.check(err); *lease.Spec.HolderIdentity != "" {
+	c.check(err)
+	if *lease.Spec.HolderIdentity != "" {
 		t.Errorf("the lease is still held by %s", *lease.Spec.HolderIdentity)
 	}
 }

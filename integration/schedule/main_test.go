@@ -22,14 +22,17 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M, dir string) (status int, err error) {
-	if berthBinary, err = rig.BuildBerth(dir, "-race"); err != nil {
+	berthBinary, err = rig.BuildBerth(dir, "-race")
+	if err != nil {
 		return 0, err
 	}
-	if controlPlane, err = rig.StartKubernetesWith(rig.Parts{Controllers: true, Kubelet: true}); err != nil {
+	controlPlane, err = rig.StartKubernetesWith(rig.Parts{Controllers: true, Kubelet: true})
+	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, controlPlane.Stop()) }()
-	if status = m.Run(); status == 0 && flag.Lookup("test.run").Value.String()+flag.Lookup("test.skip").Value.String() == "" {
+	status = m.Run()
+	if status == 0 && flag.Lookup("test.run").Value.String()+flag.Lookup("test.skip").Value.String() == "" {
 		err = checkEveryPermissionWasUsed()
 	}
 	return status, err

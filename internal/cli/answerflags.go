@@ -31,7 +31,8 @@ var formats = []string{"text", "json", "html"}
 
 // formats returns the command's output formats, and the same as words.
 func (f *answerFlags) formats() (all []string, words string) {
-	if all = formats; f.extraFormat != "" {
+	all = formats
+	if f.extraFormat != "" {
 		all = append(slices.Clip(all), f.extraFormat)
 	}
 	return all, strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]

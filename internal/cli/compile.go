@@ -105,7 +105,8 @@ func (c *compilation) report(streams Streams, judgement verdict.Judgement) {
 }
 
 func (f *compileFlags) admissionPolicies(p *model.Policy) (string, error) {
-	if f.guard.Policy = p; p == nil {
+	f.guard.Policy = p
+	if p == nil {
 		return "", errors.New("--admission needs a Policy among the files")
 	}
 	return f.guard.YAML()

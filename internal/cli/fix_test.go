@@ -141,7 +141,8 @@ func TestEveryOfferedFixDoesWhatItClaims(t *testing.T) {
 			return filepath.Join(dir, name)
 		}
 		cluster, workload := []func(modeltest.Random) (string, string){randomManifests, randomStack}[seed%2](r)
-		nodes, files := []string{"-c", write("cluster.yaml", cluster)}, []string{"-f", write("app.yaml", workload)}
+		nodes := []string{"-c", write("cluster.yaml", cluster)}
+		files := []string{"-f", write("app.yaml", workload)}
 		why := slices.Concat([]string{"why", "app"}, nodes, files)
 		before := ask(t, why...).Workloads[0]
 		for i, fix := range before.Fixes {

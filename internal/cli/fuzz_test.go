@@ -50,7 +50,8 @@ func FuzzPlan(f *testing.F) {
 	for _, text := range exampleTexts(f) {
 		f.Add(text)
 	}
-	plan, bigCount := planOnThreeNodes(f), regexp.MustCompile(`(?i)(count|replicas|parallelism): *\d{4}`)
+	plan := planOnThreeNodes(f)
+	bigCount := regexp.MustCompile(`(?i)(count|replicas|parallelism): *\d{4}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if bigCount.MatchString(text) {
 			t.Skip("slow, and no different")

@@ -33,7 +33,8 @@ func newIntake(streams Streams, progress *progress) *intake {
 
 func (in *intake) counting(visit func(*document.Document) error) func(*document.Document) error {
 	return func(doc *document.Document) error {
-		if in.objects++; in.progress.due() {
+		in.objects++
+		if in.progress.due() {
 			in.progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(doc.Start.File), in.objects))
 		}
 		return visit(doc)

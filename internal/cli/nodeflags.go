@@ -33,11 +33,13 @@ func nodeSelector(selector string, scenario *model.Scenario) (picked model.Requi
 	}
 	attribute, value := model.NodeName, selector
 	if key, labelValue, isLabel := strings.Cut(selector, "="); isLabel {
-		attribute, value = model.Label(strings.TrimPrefix(key, "node.labels.")), strings.TrimPrefix(labelValue, "=")
+		attribute = model.Label(strings.TrimPrefix(key, "node.labels."))
+		value = strings.TrimPrefix(labelValue, "=")
 	}
 	// A label that nodes really have comes before the one that its word stands for.
 	if len(model.ValuesOf(attribute, scenario.Nodes)) == 0 {
-		if attribute.Key, err = nodeLabel(attribute.Key, scenario); err != nil {
+		attribute.Key, err = nodeLabel(attribute.Key, scenario)
+		if err != nil {
 			return picked, err
 		}
 	}

@@ -42,7 +42,8 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 		return nil, nil, err
 	}
 	options := f.planOptions(progress)
-	if options.Lose, err = nodeSelectors(f.lose, w.scenario); err != nil {
+	options.Lose, err = nodeSelectors(f.lose, w.scenario)
+	if err != nil {
 		return nil, nil, err
 	}
 	result, err := sim.Run(w.scenario, options)

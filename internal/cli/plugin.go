@@ -28,7 +28,8 @@ func Main(argv []string, streams Streams) int {
 			return streams.exit(writeDockerMetadata(streams.Out))
 		}
 		var err error
-		if args, err = takeDockerFlags(args); err != nil {
+		args, err = takeDockerFlags(args)
+		if err != nil {
 			return streams.exit(err)
 		}
 	}
@@ -50,7 +51,9 @@ func takeDockerFlags(args []string) ([]string, error) {
 	flags := pflag.NewFlagSet(parentDocker, pflag.ContinueOnError)
 	flags.SetInterspersed(false)
 	flags.SetOutput(io.Discard)
-	host, context, config := flags.StringP("host", "H", "", ""), flags.StringP("context", "c", "", ""), flags.String("config", "", "")
+	host := flags.StringP("host", "H", "", "")
+	context := flags.StringP("context", "c", "", "")
+	config := flags.String("config", "", "")
 	flags.BoolP("debug", "D", false, "")
 	flags.StringP("log-level", "l", "", "")
 	if !slices.Contains(args, "berth") {

@@ -55,7 +55,8 @@ func (e *estate) write(name, text string) string {
 func newEstate(t *testing.T, seed int) (e *estate, cluster, policy string) {
 	e = &estate{Random: modeltest.NewRandom(seed), t: t, dir: t.TempDir(), onSwarm: seed%3 == 0, nodes: map[string]siting{}}
 	e.countries = modeltest.Pick(e.Random, nil, []string{"FR"}, []string{"FR", "NO"})
-	keys, overrides := siting{"node-restriction.kubernetes.io/tenant", "node-restriction.kubernetes.io/country"}, "{}"
+	keys := siting{"node-restriction.kubernetes.io/tenant", "node-restriction.kubernetes.io/country"}
+	overrides := "{}"
 	if e.OneIn(3) {
 		keys, overrides = siting{"owner", "land"}, "{tenant: owner, country: land}"
 	} else if e.onSwarm {
@@ -63,11 +64,13 @@ func newEstate(t *testing.T, seed int) (e *estate, cluster, policy string) {
 	}
 	var nodes []string
 	for i := range 3 + e.IntN(5) {
-		name, n := fmt.Sprint("n", i), siting{modeltest.Pick(e.Random, "", "acme", "acme", "globex"), modeltest.Pick(e.Random, "", "FR", "FR", "NO", "US")}
+		name := fmt.Sprint("n", i)
+		n := siting{modeltest.Pick(e.Random, "", "acme", "acme", "globex"), modeltest.Pick(e.Random, "", "FR", "FR", "NO", "US")}
 		labels := map[string]string{keys.tenant: n.tenant, keys.country: n.country, "disk": modeltest.Pick(e.Random, "", "nvme", "spinning"), "rack": modeltest.Pick(e.Random, "r1", "r2")}
 		maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
 		encoded, _ := json.Marshal(labels)
-		if e.nodes[name] = n; e.onSwarm {
+		e.nodes[name] = n
+		if e.onSwarm {
 			nodes = append(nodes, fmt.Sprintf(`{"ID": %q, "Spec": {"Labels": %s}, "Status": {"State": "ready"},
 				"Description": {"Hostname": %[1]q, "Resources": {"NanoCPUs": 2000000000, "MemoryBytes": 4294967296}}}`, name, encoded))
 		} else {
@@ -98,7 +101,8 @@ func (e *estate) workload(name, tenant string, replicas int, gangs bool) (w tena
 	w = tenancy{name: name, tenant: tenant, perNode: e.OneIn(5), countries: modeltest.Pick(e.Random, nil, nil, []string{"FR"})}
 	node := fmt.Sprint("n", e.IntN(len(e.nodes)))
 	pinInBlock, pinNatively := e.OneIn(6), e.OneIn(5)
-	if pinNatively = pinNatively && !pinInBlock; gangs && e.OneIn(3) {
+	pinNatively = pinNatively && !pinInBlock
+	if gangs && e.OneIn(3) {
 		w.gang = 2 + e.IntN(2)
 	}
 	when := func(condition bool, text string) string { return map[bool]string{true: text}[condition] }
@@ -145,7 +149,8 @@ func (e *estate) workloads(count, replicas int, gangs bool) (all map[string]tena
 		all[w.name], text = w, text+own
 	}
 	if e.onSwarm {
-		text, flags = "version: \"3.8\"\nservices:\n"+text, []string{"--stack", map[bool]string{true: "other", false: tenant}[tenant == ""]}
+		text = "version: \"3.8\"\nservices:\n" + text
+		flags = []string{"--stack", map[bool]string{true: "other", false: tenant}[tenant == ""]}
 	}
 	return all, append(flags, "-f", e.write("apps.yaml", text))
 }
@@ -162,7 +167,8 @@ func TestNoPlacementOrFixCrossesALine(t *testing.T) {
 			for _, got := range a.Workloads {
 				w := workloads[shortName(got.Name)]
 				for node := range got.Nodes {
-					if placed++; !e.allows(w, node) {
+					placed++
+					if !e.allows(w, node) {
 						t.Errorf("seed %d, %s: %+v is on %s, which is %+v", seed, what, w, node, e.nodes[node])
 					}
 				}
@@ -220,7 +226,8 @@ func TestCompilingKeepsTheFeasibleNodes(t *testing.T) {
 		}
 		text, status := compile(files...)
 		if needsOr := e.onSwarm && w.tenant == "acme" && len(e.countries) > 1 && w.countries == nil; needsOr || status != 0 {
-			if refused++; !needsOr || status != 1 || text != "" {
+			refused++
+			if !needsOr || status != 1 || text != "" {
 				t.Errorf("seed %d: compile exits %d for %+v, and prints %q", seed, status, w, text)
 			}
 			continue

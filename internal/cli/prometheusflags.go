@@ -59,7 +59,8 @@ func (f *prometheusFlags) client(progress *progress) (*prometheus.Client, error)
 		return nil, err
 	}
 	connection := http.DefaultTransport.(*http.Transport).Clone()
-	if connection.TLSClientConfig, err = transport.TLSConfigFor(&transport.Config{TLS: f.tls}); err != nil {
+	connection.TLSClientConfig, err = transport.TLSConfigFor(&transport.Config{TLS: f.tls})
+	if err != nil {
 		return nil, fmt.Errorf("the TLS settings for Prometheus: %w", err)
 	}
 	return prometheus.NewClient(prometheus.Options{

@@ -34,7 +34,8 @@ func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim
 		}
 		patch, err := w.inputs.resizer().Resize(workload.Workload, changes, func(doc *document.Document) (*document.Editor, error) {
 			if editors[doc] == nil {
-				if editors[doc] = document.Edit(doc); workload.Fixed == "" {
+				editors[doc] = document.Edit(doc)
+				if workload.Fixed == "" {
 					planned = append(planned, doc)
 				}
 			}
@@ -92,7 +93,8 @@ func (w *world) confirm(resized []*rightsize.Workload) error {
 	}
 	workloads := make([]*model.Workload, len(resized))
 	for i, workload := range resized {
-		if workloads[i] = named[workload.Workload.String()]; workloads[i] == nil {
+		workloads[i] = named[workload.Workload.String()]
+		if workloads[i] == nil {
 			return document.Errorf(workload.Workload.Source, "%s cannot be told from its document alone, so it cannot be planned again", workload.Workload)
 		}
 	}

@@ -108,7 +108,8 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	}
 	var edited []*rewrite.File
 	if f.write || f.diff {
-		if edited, err = w.editFiles(result, stdin.Bytes()); err != nil {
+		edited, err = w.editFiles(result, stdin.Bytes())
+		if err != nil {
 			return err
 		}
 	}

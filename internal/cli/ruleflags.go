@@ -74,7 +74,8 @@ func (f *ruleFlags) options(command *cobra.Command) (o rightsize.Options, err er
 	}
 	until := time.Now()
 	if f.until != "" {
-		if until, err = time.Parse(time.RFC3339, f.until); err != nil {
+		until, err = time.Parse(time.RFC3339, f.until)
+		if err != nil {
 			return o, errors.New("--until takes a time such as 2026-03-01T00:00:00Z")
 		}
 	}

@@ -110,7 +110,8 @@ func checkWritable(path string) error {
 	if err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
-	if file.Close(); absent == nil {
+	file.Close()
+	if absent == nil {
 		return nil
 	}
 	// What was made may be at the end of a link.

@@ -47,7 +47,8 @@ func (s Streams) warn(messages []string) {
 // warnBriefly is for a command whose JSON lists every warning.
 func (s Streams) warnBriefly(messages []string) {
 	const most = 20
-	if s.warn(messages[:min(len(messages), most)]); len(messages) > most {
+	s.warn(messages[:min(len(messages), most)])
+	if len(messages) > most {
 		fmt.Fprintf(s.Err, "warning: … and %s more; -o json lists all\n", english.Number(len(messages)-most))
 	}
 }

@@ -48,10 +48,12 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 				return fmt.Errorf("--runtime %s is not a runtime; use docker or process", options.Runtime)
 			}
 			var err error
-			if options.Accepted, err = parseAssume(assume); err != nil {
+			options.Accepted, err = parseAssume(assume)
+			if err != nil {
 				return err
 			}
-			if options.Paths, err = inputs.pathsToFollow(options.StateDir); err != nil {
+			options.Paths, err = inputs.pathsToFollow(options.StateDir)
+			if err != nil {
 				return err
 			}
 			return host.Up(options)

@@ -99,7 +99,8 @@ func (u *upInputs) load(machine host.Machine) (*host.Intent, error) {
 		}
 	}
 	err = u.read(in, u.cluster, func(doc *document.Document) error {
-		if note(doc); !isNode(doc) {
+		note(doc)
+		if !isNode(doc) {
 			return nil
 		}
 		return g.addExisting(doc)

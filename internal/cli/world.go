@@ -37,7 +37,8 @@ func (g *gathering) world() (*world, error) {
 	if err != nil {
 		return nil, err
 	}
-	scenario.Pools, scenario.Described = swarm.Pools(g.manifests.Pools()), g.manifests.PoolNames()
+	scenario.Pools = swarm.Pools(g.manifests.Pools())
+	scenario.Described = g.manifests.PoolNames()
 	scenario.Notes = slices.Concat(g.manifests.Notes(), scenario.Notes)
 	return &world{scenario, swarm.Wording{}, g}, nil
 }

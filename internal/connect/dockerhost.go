@@ -53,7 +53,8 @@ func dockerEndpoint(host string) (endpoint docker.Endpoint, contextName string, 
 		}
 		contextName = file.CurrentContext
 	}
-	if contextName = cmp.Or(contextName, defaultContext); contextName == defaultContext {
+	contextName = cmp.Or(contextName, defaultContext)
+	if contextName == defaultContext {
 		endpoint, err = endpointOfHost(host)
 	} else {
 		endpoint, err = endpointOfContext(contextName)
@@ -79,7 +80,8 @@ func endpointOfContext(name string) (docker.Endpoint, error) {
 func endpointOfHost(host string) (endpoint docker.Endpoint, err error) {
 	verify := os.Getenv(client.EnvTLSVerify) != ""
 	secure := verify || os.Getenv("DOCKER_TLS") != ""
-	if endpoint.Host, err = opts.ParseHost(secure, host); err != nil || !secure {
+	endpoint.Host, err = opts.ParseHost(secure, host)
+	if err != nil || !secure {
 		return endpoint, err
 	}
 	folder := cmp.Or(os.Getenv(client.EnvOverrideCertPath), config.Dir())

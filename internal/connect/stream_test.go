@@ -59,7 +59,8 @@ func TestOnlyAWatchThatDeliversKeepsContact(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				tracker, changes := contact.NewTracker("the server", 20*time.Second), make(chan contact.Status, 1000)
+				tracker := contact.NewTracker("the server", 20*time.Second)
+				changes := make(chan contact.Status, 1000)
 				go tracker.Run(t.Context(), func(context.Context) error { return nil }, func(status contact.Status) { changes <- status })
 				s := &supervisor{tracker: tracker, name: "pods", lifetime: 40 * time.Second}
 				s.begin()

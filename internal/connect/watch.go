@@ -106,7 +106,8 @@ func (r *relay[T, V]) list(ctx context.Context, request func(metav1.ListOptions)
 			return nil, err
 		}
 		position := page.(metav1.ListInterface)
-		if all.ResourceVersion, options.Continue = position.GetResourceVersion(), position.GetContinue(); options.Continue == "" {
+		all.ResourceVersion, options.Continue = position.GetResourceVersion(), position.GetContinue()
+		if options.Continue == "" {
 			return all, nil
 		}
 	}
@@ -158,7 +159,8 @@ func (r *relay[T, V]) Replace(objects []any, _ string) error {
 	versions := make(map[types.NamespacedName]string, len(objects))
 	for _, object := range objects {
 		d := r.digest(object)
-		if versions[d.name()] = d.ResourceVersion; r.versions[d.name()] != d.ResourceVersion {
+		versions[d.name()] = d.ResourceVersion
+		if r.versions[d.name()] != d.ResourceVersion {
 			changes = append(changes, Change[V]{d.name(), d.value})
 		}
 	}

@@ -138,13 +138,15 @@ func failureRows(view *htmlPage, sweep *capacity.Sweep) (rows []failureRow) {
 		case f.QuorumLost:
 			row.Outcome = "quorum lost"
 		case f.SurvivedTrials > 0:
-			row.Tone, row.Outcome = doubt, fmt.Sprintf("survived in only %d of %s", f.SurvivedTrials, count(sweep.Trials, "trial"))
+			row.Tone = doubt
+			row.Outcome = fmt.Sprintf("survived in only %d of %s", f.SurvivedTrials, count(sweep.Trials, "trial"))
 		}
 		for _, s := range f.Stranded[:min(len(f.Stranded), mostStranded)] {
 			causes := nonEmpty(cmp.Or(s.Message, s.Rejection, shortageFate(s)), volumesLeft(s))
 			row.Shortages = append(row.Shortages, shortageRow{workloadName(s.Workload), shortageStatus(s), strings.Join(causes, "; ")})
 		}
-		if row.MoreShortages = len(f.Stranded) - len(row.Shortages); f.Waits() {
+		row.MoreShortages = len(f.Stranded) - len(row.Shortages)
+		if f.Waits() {
 			row.Advice = remedyText(f)
 		}
 		rows = append(rows, row)

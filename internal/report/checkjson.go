@@ -39,13 +39,17 @@ func (r *Findings) WriteJSON(w io.Writer) error {
 	document := checkDocument{header: headerOf("Check"), judgementJSON: judgementJSONOf(r.judgement)}
 	s := &document.Summary
 	s.Workloads, s.Silenced = result.Checked, result.Silenced
-	s.Errors, s.Warnings, s.Notes = result.Count(check.Error), result.Count(check.Warning), result.Count(check.Note)
+	s.Errors = result.Count(check.Error)
+	s.Warnings = result.Count(check.Warning)
+	s.Notes = result.Count(check.Note)
 	for _, f := range result.Findings {
 		entry := findingJSON{
 			ID: f.ID, Severity: f.Severity, Message: f.Message(), Source: f.Source.String(), Problem: f.Problem, Consequence: f.Consequence, Remedy: f.Remedy,
 		}
 		if f.Workload != nil {
-			entry.Kind, entry.Namespace, entry.Name = f.Workload.Kind, f.Workload.Namespace, f.Workload.Name
+			entry.Kind = f.Workload.Kind
+			entry.Namespace = f.Workload.Namespace
+			entry.Name = f.Workload.Name
 		}
 		document.Findings = append(document.Findings, entry)
 	}

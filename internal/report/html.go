@@ -124,7 +124,8 @@ func linesOf(write func(*page)) (lines []string) {
 	p := &page{}
 	write(p)
 	for line := range strings.Lines(p.out.String()) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

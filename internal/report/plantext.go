@@ -93,7 +93,8 @@ func (r *Report) row(e *entry, zones []string) []cell {
 		if n.Node != nil {
 			byZone[n.Node.Labels[r.result.ZoneKey]] += n.Replicas
 		}
-		if names = append(names, n.Name); n.Replicas > 1 {
+		names = append(names, n.Name)
+		if n.Replicas > 1 {
 			names[len(names)-1] += "×" + number(n.Replicas)
 		}
 	}

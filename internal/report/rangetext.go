@@ -18,7 +18,8 @@ func (r *Report) variations(p *page) {
 		if e.Range == nil {
 			continue
 		}
-		if total++; total > mostNotes {
+		total++
+		if total > mostNotes {
 			continue
 		}
 		if !slices.Contains(causes, e.RangeCause) {

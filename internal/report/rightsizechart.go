@@ -52,7 +52,8 @@ func newUsageChart(a *rightsize.Advice, resource model.Resource, window promethe
 	peak := max(series.Peak()*unit, float64(rightsize.AmountIn(cmp.Or(a.Recommended, &sizing.Values{}).Requests, resource)), 1)
 	top := peak
 	for i, level := range chart.Levels {
-		if chart.Levels[i].Beyond = float64(level.amount) > leastShare*peak; !chart.Levels[i].Beyond {
+		chart.Levels[i].Beyond = float64(level.amount) > leastShare*peak
+		if !chart.Levels[i].Beyond {
 			top = max(top, float64(level.amount))
 		}
 	}

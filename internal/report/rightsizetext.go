@@ -119,7 +119,8 @@ func (r *Rightsizing) notes(p *page) {
 		if w.ByName {
 			byName = append(byName, workloadName(w.Workload))
 		}
-		if lines = append(lines, w.Notes...); lines == nil {
+		lines = append(lines, w.Notes...)
+		if lines == nil {
 			continue
 		}
 		if !started {

@@ -88,7 +88,8 @@ func remedyText(f *capacity.Failure) string {
 		pool, nodes := rest[0].Pool, 0
 		var places []string
 		for ; len(rest) > 0 && rest[0].Pool == pool; rest = rest[1:] {
-			if nodes += rest[0].Nodes; rest[0].Zone != "" {
+			nodes += rest[0].Nodes
+			if rest[0].Zone != "" {
 				places = append(places, number(rest[0].Nodes)+" in "+rest[0].Zone)
 			}
 		}
@@ -142,7 +143,8 @@ func (p capacityPage) outages(s *capacity.Sweep, noun string) {
 	p.line(doubt.item(), text("Down altogether when their %s fails, even if they come back:", noun))
 	p.table("      ", rows[:min(len(rows), mostNotes)])
 	p.more("      ", len(rows)-mostNotes, "workload")
-	if slices.Sort(singles); singles != nil {
+	slices.Sort(singles)
+	if singles != nil {
 		p.line(text("      with a single %s: %s", p.words.Replica(), english.Abridge(singles, 6)))
 	}
 }

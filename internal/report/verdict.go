@@ -104,7 +104,9 @@ func (p *page) notModelled(j verdict.Judgement) {
 
 // setNotes fills in the foot of a page.
 func (f *frame) setNotes(j verdict.Judgement) {
-	f.Gaps, f.Assumptions, f.Warnings = gapGroups(j), convertEach(j.With(note.Assumption), sentenceOf), Warnings(j)
+	f.Gaps = gapGroups(j)
+	f.Assumptions = convertEach(j.With(note.Assumption), sentenceOf)
+	f.Warnings = Warnings(j)
 }
 
 // judgementJSON is in every JSON document. Its names are a promise to users.

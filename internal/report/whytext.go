@@ -144,7 +144,9 @@ func refusalTable(p *page, refused []explain.Candidate) {
 		var said []string
 		for _, reason := range c.Reasons {
 			if line := cmp.Or(reason.Detail, reason.Message); !reason.Echo && !slices.Contains(said, line) {
-				rows, said, name = append(rows, []cell{name, left(text("%s", line))}), append(said, line), cell{}
+				rows = append(rows, []cell{name, left(text("%s", line))})
+				said = append(said, line)
+				name = cell{}
 			}
 		}
 	}

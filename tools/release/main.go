@@ -57,7 +57,8 @@ func build(system, arch string) (name string, archive []byte, err error) {
 		return "", nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	path, env := filepath.Join(scratch, "berth"), []string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + arch}
+	path := filepath.Join(scratch, "berth")
+	env := []string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + arch}
 	if _, err := goCommand(env, "build", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/berth"); err != nil {
 		return "", nil, err
 	}
@@ -66,13 +67,16 @@ func build(system, arch string) (name string, archive []byte, err error) {
 		return "", nil, err
 	}
 	c := contents{}
-	if c.binary, err = os.ReadFile(path); err != nil {
+	c.binary, err = os.ReadFile(path)
+	if err != nil {
 		return "", nil, err
 	}
-	if c.licence, err = os.ReadFile("LICENSE"); err != nil {
+	c.licence, err = os.ReadFile("LICENSE")
+	if err != nil {
 		return "", nil, err
 	}
-	if c.notices, err = notices(env); err != nil {
+	c.notices, err = notices(env)
+	if err != nil {
 		return "", nil, err
 	}
 	name = fmt.Sprintf("berth_%s_%s_%s", strings.Trim(info.Main.Version, "()"), system, arch)

@@ -137,7 +137,8 @@ func (a *assessor) sum(group model.NodeGroup, resources []model.Resource) Group 
 		if a.standing.Lost(id) {
 			continue
 		}
-		if sum.Nodes++; node.Cordoned || slices.ContainsFunc(node.Taints, meansUnavailable) {
+		sum.Nodes++
+		if node.Cordoned || slices.ContainsFunc(node.Taints, meansUnavailable) {
 			sum.Closed++
 		}
 		for i, resource := range resources {

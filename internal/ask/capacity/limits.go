@@ -44,7 +44,8 @@ func (a *assessor) overcommit(result *Result) (all []Overcommit) {
 				onNode = plus(onNode, one.Limits)
 				total.Containers, total.Unlimited = total.Containers+one.Containers, total.Unlimited+one.Unlimited
 			}
-			if total.Limits = plus(total.Limits, onNode); onNode > node.Allocatable.Of(r) {
+			total.Limits = plus(total.Limits, onNode)
+			if onNode > node.Allocatable.Of(r) {
 				total.NodesOver++
 			}
 		}
@@ -64,7 +65,8 @@ func limitsOf(template *model.Template, r model.Resource) (sum Overcommit) {
 		if i := slices.IndexFunc(container.Limits, func(q model.Quantity) bool { return q.Resource.Name() == r.Name() }); i >= 0 {
 			limit = admit.AmountOf(r, container.Limits[i].Text)
 		}
-		if sum.Containers++; limit == 0 {
+		sum.Containers++
+		if limit == 0 {
 			sum.Unlimited++
 		}
 		sum.Limits = plus(sum.Limits, limit)

@@ -52,7 +52,8 @@ func runningScenario(t *testing.T, seed int, preempts bool) *model.Scenario {
 				w.Replicas = append(w.Replicas, model.Replica{Template: w.Template, Node: n.Name, Ordinal: len(w.Replicas)})
 			}
 		}
-		if w.Desired = len(w.Replicas); w.Template.Charges != nil {
+		w.Desired = len(w.Replicas)
+		if w.Template.Charges != nil {
 			scenario.Quotas[0].Limits[0].Used += int64(w.Desired)
 		}
 	}
@@ -157,7 +158,8 @@ func TestFitIsTheMostThatPlans(t *testing.T) {
 	for seed := range 300 {
 		scenario := runningScenario(t, seed, false)
 		planned := run(t, scenario, sim.Options{Trials: 1})
-		w, fit := scenario.Workloads[0], assess(t, planned, capacity.Options{Fit: planned.Outcomes[0]}).Fit
+		w := scenario.Workloads[0]
+		fit := assess(t, planned, capacity.Options{Fit: planned.Outcomes[0]}).Fit
 		shortWith := func(more int) int {
 			w.Desired = len(w.Replicas) + more
 			return run(t, scenario, sim.Options{Trials: 1}).Shortfall()
@@ -217,7 +219,8 @@ func TestRemediesHoldInPlan(t *testing.T) {
 				if f.Remedy.Waited > 0 {
 					withWaiting++
 				}
-				if proved++; left != f.Remedy.Left {
+				proved++
+				if left != f.Remedy.Left {
 					t.Fatalf("seed %d: losing %s with %+v leaves %d short in plan", seed, f.Lose, f.Remedy, left)
 				}
 			}

@@ -94,7 +94,8 @@ func kindOf(node *model.Node, shapes []*model.Shape, keys []string) (kind string
 		suits = suits && !slices.ContainsFunc(shape.Requests, func(r model.Amount) bool {
 			return r.Value > node.Allocatable.Of(r.Resource) && len(shape.Profile.Unchecked) == 0
 		})
-		if text = append(text, '0'); suits {
+		text = append(text, '0')
+		if suits {
 			text[len(text)-1], useful = '1', true
 		}
 	}

@@ -82,7 +82,8 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, err
 	sweep := Sweep{Attribute: attribute, Trials: options.Trials, Unlabelled: len(unlabelled), Failures: make([]Failure, len(domains))}
 	for i, domain := range domains {
 		f := &sweep.Failures[i]
-		if f.Name, f.Lose, f.Nodes = domain.Name, domain.Name, len(domain.Members); attribute != model.NodeName {
+		f.Name, f.Lose, f.Nodes = domain.Name, domain.Name, len(domain.Members)
+		if attribute != model.NodeName {
 			f.Lose = attribute.Key + "=" + domain.Name
 		}
 		for _, member := range domain.Members {

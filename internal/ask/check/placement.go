@@ -141,7 +141,8 @@ func (s *subject) blame(rules []model.NodeRule, nodes int) (at model.Source, wha
 			rules = others
 			continue
 		}
-		if names = append(names, explain.RuleName(&rules[i])); at.File == "" || !rules[i].Origin.Boundary() {
+		names = append(names, explain.RuleName(&rules[i]))
+		if at.File == "" || !rules[i].Origin.Boundary() {
 			at = rules[i].Source
 		}
 	}
@@ -166,7 +167,8 @@ func (s *subject) checkNextRollout() {
 		return
 	}
 	rejection := s.standing.NextRollout(s.Outcome, func(next sim.Subject) { cause = explain.Waiting(next, s.Wording) })
-	if cause = cmp.Or(cause, rejection); cause != "" {
+	cause = cmp.Or(cause, rejection)
+	if cause != "" {
 		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new %s first, and none can start: %s.", w.Words().Replica(), strings.TrimSuffix(cause, "."))
 	}
 }

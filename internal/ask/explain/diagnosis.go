@@ -185,7 +185,8 @@ func (s *survey) ruledOut(d *Diagnosis) {
 		d.Cause = sentence("ruled out: no node has the label %s, which %s needs", key, located(first)) + didYouMean(spelling.NearestKey(key, model.LabelsOf(s.nodes)))
 		needed = needed[:0]
 	case len(first.nodes) == len(s.nodes):
-		d.Cause, needed = sentence("ruled out: %s excludes every node", located(first)), []*obstacle{first}
+		d.Cause = sentence("ruled out: %s excludes every node", located(first))
+		needed = []*obstacle{first}
 	default:
 		var parts []string
 		for _, o := range needed[:min(len(needed), 3)] {

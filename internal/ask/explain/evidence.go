@@ -94,7 +94,8 @@ func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 
 func (s *survey) nameOf(n sim.Neighbour) string {
 	replica := n.Shape.Words().Replica()
-	name, own := cmp.Or(n.Name, "a "+replica+" of "+n.Workload.Name), n.Workload == s.workload()
+	name := cmp.Or(n.Name, "a "+replica+" of "+n.Workload.Name)
+	own := n.Workload == s.workload()
 	switch {
 	case own && n.Shape.Terminating:
 		return "its own terminating " + replica + " " + n.Name
@@ -120,7 +121,8 @@ func (s *survey) whoIs(neighbours []sim.Neighbour) string {
 			names = append(names, s.nameOf(n)+" on "+s.nodes[n.Node].Name)
 		}
 	}
-	switch slices.Sort(ownNew); {
+	slices.Sort(ownNew)
+	switch {
 	case len(ownNew) == 1:
 		names = append(names, "its own "+s.subject.Shape.Words().Replica()+" on "+s.names(ownNew))
 	case len(ownNew) > 1:

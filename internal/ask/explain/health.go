@@ -46,7 +46,8 @@ func Health(w *model.Workload) (ailments []Ailment) {
 			position[key], ailments = len(ailments), append(ailments, fresh)
 		}
 		a := &ailments[position[key]]
-		if a.Replicas = append(a.Replicas, failure.Replica); failure.Node != "" {
+		a.Replicas = append(a.Replicas, failure.Replica)
+		if failure.Node != "" {
 			a.Nodes = append(a.Nodes, failure.Node)
 		}
 		a.Times++
@@ -81,34 +82,48 @@ func ailmentOf(f *model.Failure) Ailment {
 	switch f.Kind {
 	case model.OOMKilled:
 		a.Limit, suspects = cmp.Or(limit, f.SharedLimit), []model.Resource{model.Memory}
-		a.Label, a.Summary = "OOM-killed at "+a.Limit, fmt.Sprintf("%s was OOM-killed at its own memory limit of %s.", who, limit)
+		a.Label = "OOM-killed at " + a.Limit
+		a.Summary = fmt.Sprintf("%s was OOM-killed at its own memory limit of %s.", who, limit)
 		if limit == "" {
 			a.Summary = fmt.Sprintf("%s was OOM-killed at its pod's memory limit of %s.", who, a.Limit)
 		}
 	case model.LikelyOOMKilled:
-		a.Limit, suspects, a.Label = limit, []model.Resource{model.Memory}, "likely OOM-killed at "+limit
+		a.Limit = limit
+		suspects = []model.Resource{model.Memory}
+		a.Label = "likely OOM-killed at " + limit
 		a.Summary = fmt.Sprintf("%s was killed (exit 137) under a memory limit of %s: likely an OOM kill, though Swarm does not record the reason.", who, limit)
 	case model.NodeOutOfMemory:
 		suspects, a.Label = []model.Resource{model.Memory}, "node out of memory"
 		a.Summary = fmt.Sprintf("%s was OOM-killed and has no memory limit, so it was %s that ran out of memory.", who, node)
 	case model.LivenessFailed:
-		suspects, a.Label, a.Summary = []model.Resource{model.CPU}, "liveness probe failed", who+" failed its liveness probe, so the kubelet restarted it."
+		suspects = []model.Resource{model.CPU}
+		a.Label = "liveness probe failed"
+		a.Summary = who + " failed its liveness probe, so the kubelet restarted it."
 	case model.StartupFailed:
-		suspects, a.Label, a.Summary = []model.Resource{model.CPU}, "startup probe failed", who+" failed its startup probe, so the kubelet restarted it."
+		suspects = []model.Resource{model.CPU}
+		a.Label = "startup probe failed"
+		a.Summary = who + " failed its startup probe, so the kubelet restarted it."
 	case model.Unhealthy:
-		suspects, a.Label, a.Summary = []model.Resource{model.CPU}, "health check failed", who+" failed its health check, so Swarm stopped it."
+		suspects = []model.Resource{model.CPU}
+		a.Label = "health check failed"
+		a.Summary = who + " failed its health check, so Swarm stopped it."
 	case model.PressureEvicted:
-		a.Label, a.Summary = "evicted", fmt.Sprintf("Evicted from %s, which was under pressure.", node)
+		a.Label = "evicted"
+		a.Summary = fmt.Sprintf("Evicted from %s, which was under pressure.", node)
 		if f.Resource != "" {
-			suspects, a.Summary = []model.Resource{f.Resource}, fmt.Sprintf("Evicted from %s, which was low on %s.", node, f.Resource)
+			suspects = []model.Resource{f.Resource}
+			a.Summary = fmt.Sprintf("Evicted from %s, which was low on %s.", node, f.Resource)
 		}
 	case model.StorageEvicted:
-		suspects, a.Label = []model.Resource{model.EphemeralStorage}, "evicted at its storage limit"
+		suspects = []model.Resource{model.EphemeralStorage}
+		a.Label = "evicted at its storage limit"
 		a.Summary = "Evicted for using more local storage than its own limit allows."
 	case model.NotStarted:
-		a.Label, a.Summary = "could not start", fmt.Sprintf("%s could not start: %s.", who, cmp.Or(f.Obstacle, "the task's own error says why"))
+		a.Label = "could not start"
+		a.Summary = fmt.Sprintf("%s could not start: %s.", who, cmp.Or(f.Obstacle, "the task's own error says why"))
 		if f.Reason != "" {
-			a.Label, a.Summary = f.Reason, fmt.Sprintf("%s could not start (%s): %s.", who, f.Reason, f.Obstacle)
+			a.Label = f.Reason
+			a.Summary = fmt.Sprintf("%s could not start (%s): %s.", who, f.Reason, f.Obstacle)
 		}
 	case model.Crashed:
 		suspects = []model.Resource{model.Memory, model.CPU}

@@ -35,7 +35,8 @@ func (s *survey) newNodes() (proposals []proposal) {
 		if len(models) == 0 || len(proposals) == mostPools {
 			continue
 		}
-		described, most := slices.Contains(s.result.Scenario().Described, pool.Name), s.outcome.Shortfall()
+		described := slices.Contains(s.result.Scenario().Described, pool.Name)
+		most := s.outcome.Shortfall()
 		if outage.HasZones() {
 			// A higher count would deal nodes to the dead zone too, so they are listed one by one.
 			described = false

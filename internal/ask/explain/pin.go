@@ -84,7 +84,8 @@ func pinTo(nodes []*model.Node, w *model.Workload) (pin remedy, found bool) {
 	var texts []string
 	for _, node := range named {
 		r := requirementNaming(node, nodes, operator)
-		pin.edits, texts = append(pin.edits, model.Edit{Kind: model.EditPin, Workload: w, Requirement: r}), append(texts, r.String())
+		pin.edits = append(pin.edits, model.Edit{Kind: model.EditPin, Workload: w, Requirement: r})
+		texts = append(texts, r.String())
 	}
 	pin.summary = sentence("pin it to the volume %s with the constraint %s", w.VolumeNames(), strings.Join(texts, " and "))
 	return pin, true

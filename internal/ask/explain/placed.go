@@ -82,7 +82,8 @@ func groupCounts(result *sim.Result, outcome *sim.Outcome, batch *model.Batch) (
 		var unlabelled []string
 		for _, n := range result.Nodes(outcome) {
 			value, _ := cmp.Or(n.Node, &model.Node{}).Get(level.Attribute)
-			if counts[value] += n.Replicas; value == "" {
+			counts[value] += n.Replicas
+			if value == "" {
 				unlabelled = append(unlabelled, n.Name)
 			}
 		}

@@ -105,10 +105,13 @@ func (s *survey) wayPastAll(m *miss) []proposal {
 			return nil
 		}
 		r := ways[i].at(1)
-		joined.edits, summaries, costs = append(joined.edits, r.edits...), append(summaries, r.summary), append(costs, r.givesUp)
+		joined.edits = append(joined.edits, r.edits...)
+		summaries = append(summaries, r.summary)
+		costs = append(costs, r.givesUp)
 	}
 	costs = slices.DeleteFunc(costs, costsNothing)
-	joined.summary, joined.givesUp = strings.Join(summaries, " "), cmp.Or(strings.Join(costs, "; "), costOfASlip)
+	joined.summary = strings.Join(summaries, " ")
+	joined.givesUp = cmp.Or(strings.Join(costs, "; "), costOfASlip)
 	return []proposal{fixed(joined)}
 }
 
@@ -139,7 +142,8 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		meant, sure := s.correction(o)
 		for _, r := range meant {
 			e, givesUp := edit(model.EditCorrect), "the choice of nodes as it is written; berth cannot tell which value was meant"
-			if e.Requirement = r; sure {
+			e.Requirement = r
+			if sure {
 				givesUp = costOfASlip
 			}
 			if !s.protectedKey(r.Key) {
@@ -148,7 +152,8 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		}
 		ways = append(ways, s.relabel(o, nodes)...)
 		e := edit(model.EditSoften)
-		if e.Requirement, _ = o.only(); o.Kind == model.RuleConstraint {
+		e.Requirement, _ = o.only()
+		if o.Kind == model.RuleConstraint {
 			offer(e, "that constraint: tasks may run on nodes that fail it", "drop %s", o.name())
 		} else if o.Rule.Origin == model.FromBlock && e.Requirement.Scope == model.InName {
 			offer(e, "the pin: replicas may run on other nodes", "drop %s", o.name())

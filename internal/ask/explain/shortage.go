@@ -87,7 +87,8 @@ func (s *survey) whoOffers(resource model.Resource) string {
 	offered := map[string]bool{}
 	for id, node := range s.nodes {
 		for _, amount := range node.Allocatable {
-			if offered[amount.Resource.Name()] = true; amount.Resource == resource && amount.Value > 0 {
+			offered[amount.Resource.Name()] = true
+			if amount.Resource == resource && amount.Value > 0 {
 				having = append(having, engine.NodeID(id))
 			}
 		}

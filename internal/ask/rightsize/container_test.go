@@ -150,7 +150,9 @@ func randomSituation(random *rand.Rand, options Options) situation {
 		settings.LimitScaledBy = "an autoscaler"
 	}
 	if rarely() {
-		settings.Probe, s.history.StartSeen, s.history.StartRate = sizing.Probed, true, float64(cpu())/core
+		settings.Probe = sizing.Probed
+		s.history.StartSeen = true
+		s.history.StartRate = float64(cpu()) / core
 	}
 	if rarely() {
 		s.target.Bounds.CPULimitBy = "a quota"
@@ -181,7 +183,8 @@ func TestAdviceIsSafeAndIsNotChangedByTakingIt(t *testing.T) {
 				fail("a request changed under an autoscaler")
 			}
 		}
-		before, after := AmountIn(s.values.Limits, model.Memory), AmountIn(got.Limits, model.Memory)
+		before := AmountIn(s.values.Limits, model.Memory)
+		after := AmountIn(got.Limits, model.Memory)
 		if after > 0 && after < max(settings.Heap, int64(s.history.Memory.Peak())) {
 			fail("the memory limit is below the heap or the peak")
 		}

@@ -21,7 +21,8 @@ func (c *container) withhold(record *prometheus.Record) string {
 	cpuSteps, first, last := history.CPU.Covered()
 	memorySteps, _, _ := history.Memory.Covered()
 	window, step := prometheus.Span(o.Window.Length), o.Window.Step
-	covered, spanned := time.Duration(min(cpuSteps, memorySteps))*step, time.Duration(last-first+1)*step
+	covered := time.Duration(min(cpuSteps, memorySteps)) * step
+	spanned := time.Duration(last-first+1) * step
 	// The step that is under way is not counted, so a full window is one short.
 	needed := min(o.MinData, o.Window.Length-step)
 	seen, unseen := o.unseenReplicas(w, history)
@@ -75,7 +76,8 @@ func lackingMemory(history *prometheus.History) (names []string) {
 	ran, known := 0, 0
 	for name, rates := range history.Rates {
 		steps := min(history.Runs[name].Steps(), len(rates))
-		if ran, known = ran+len(rates), known+steps; steps*10 < len(rates)*9 {
+		ran, known = ran+len(rates), known+steps
+		if steps*10 < len(rates)*9 {
 			names = append(names, name)
 		}
 	}

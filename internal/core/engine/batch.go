@@ -136,7 +136,8 @@ func (d *dealer) ask(b *branch, n int) (taken int) {
 			}
 			asked = true
 			got := d.ask(child, want)
-			if taken += got; got < want {
+			taken += got
+			if got < want {
 				closed[child], open, openTasks = true, open-1, openTasks-child.tasks
 				short = cmp.Or(short, &child.Group)
 			} else if extra > 0 {

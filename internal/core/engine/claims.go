@@ -71,7 +71,8 @@ func (v *view) explainClaims(id NodeID, refusals []model.Refusal) []model.Refusa
 		if !limited || slices.ContainsFunc(v.claims[:i], func(other *model.Claim) bool { return other.Driver == claim.Driver }) {
 			continue
 		}
-		have, need := storage.attached[nodeDriver{id, claim.Driver}], v.newAttachments(id, claim.Driver)
+		have := storage.attached[nodeDriver{id, claim.Driver}]
+		need := v.newAttachments(id, claim.Driver)
 		if need > 0 && have+need > limit {
 			refusals = append(refusals, model.Refusal{
 				Kind: model.RuleAttachLimit, Claim: claim, Source: claim.Source, Need: int64(need), Have: int64(have),

@@ -48,7 +48,8 @@ func (v *view) choose() (NodeID, bool) {
 	ct.entrants = ct.entrants[:0]
 	kept := ct.active[:0]
 	for _, cl := range ct.active {
-		if cl.active = cl.members.size > 0; !cl.active {
+		cl.active = cl.members.size > 0
+		if !cl.active {
 			continue
 		}
 		kept = append(kept, cl)
@@ -112,7 +113,8 @@ func (v *view) reenter(node NodeID) {
 		ct.away[node] = seat{}
 	}
 	var rated [1]standing
-	if v.rate([]NodeID{node}, rated[:]); rated[0] == 0 || !v.layout.eligible.has(node) {
+	v.rate([]NodeID{node}, rated[:])
+	if rated[0] == 0 || !v.layout.eligible.has(node) {
 		return
 	}
 	for _, k := range v.counters {

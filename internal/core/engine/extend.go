@@ -14,7 +14,8 @@ func (c *Cluster) Extend(node *model.Node) NodeID {
 func (c *Cluster) Retire(id NodeID) {
 	last := NodeID(len(c.nodes) - 1)
 	retired, moved := c.nodes[id], c.nodes[last]
-	if c.changeNode(last, moved, nil); id != last {
+	c.changeNode(last, moved, nil)
+	if id != last {
 		c.changeNode(id, retired, moved)
 		delete(c.byName, retired.Name)
 		c.byName[moved.Name] = id

@@ -34,7 +34,8 @@ func (l *ledger) regauge(node NodeID) {
 		*g = gauge{}
 		return
 	}
-	cpuShare, memoryShare := fraction(cpu-l.cpu.free[node], cpu), fraction(memory-l.memory.free[node], memory)
+	cpuShare := fraction(cpu-l.cpu.free[node], cpu)
+	memoryShare := fraction(memory-l.memory.free[node], memory)
 	*g = gauge{
 		percentPerCPU: 100 / float64(cpu), percentPerByte: 100 / float64(memory),
 		cpuLeft: float64(cpu - l.cpu.held[node]), memoryLeft: float64(memory - l.memory.held[node]),
@@ -71,7 +72,9 @@ func (v *view) rate(nodes []NodeID, standings []standing) {
 
 // addTotals adds the sum of what itemise writes to each standing that is not 0.
 func (s *ownScorer) addTotals(nodes []NodeID, standings []standing) {
-	gauges, fitWeight, balanceWeight := s.books.gauges, s.profile.Weights[model.ScoreFit], s.profile.Weights[model.ScoreBalance]
+	gauges := s.books.gauges
+	fitWeight := s.profile.Weights[model.ScoreFit]
+	balanceWeight := s.profile.Weights[model.ScoreBalance]
 	if len(s.balanced) == 0 {
 		balanceWeight = 0
 	}

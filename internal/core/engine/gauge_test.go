@@ -25,7 +25,8 @@ func TestGaugeGivesExactScoresAtTheEdges(t *testing.T) {
 		var itemised model.Scores
 		v.own.itemise(0, &itemised)
 		rated := []standing{1}
-		if v.own.addTotals([]NodeID{0}, rated); rated[0] != standing(1).plus(itemised.Total()) {
+		v.own.addTotals([]NodeID{0}, rated)
+		if rated[0] != standing(1).plus(itemised.Total()) {
 			t.Fatalf("sizes %v, requests %v: total %d, want %v", sizes, v.shape.Requests, rated[0]>>32, itemised)
 		}
 	}

@@ -57,7 +57,8 @@ func (v *view) imageScores() []int32 {
 		return nil
 	}
 	scores := v.zeros(size)
-	weight, most := v.shape.Profile.Weights[model.ScoreImages], mostImageBytes*int64(len(v.shape.Images))
+	weight := v.shape.Profile.Weights[model.ScoreImages]
+	most := mostImageBytes * int64(len(v.shape.Images))
 	for node, bytes := range saved {
 		if bytes > leastImageBytes {
 			scores[node] = int32(weight * (100 * (min(bytes, most) - leastImageBytes) / (most - leastImageBytes)))

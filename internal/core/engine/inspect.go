@@ -38,7 +38,8 @@ func (c *Cluster) Inspect(shape *model.Shape) []Verdict {
 	var entrants []entrant
 	for id := range verdicts {
 		node := NodeID(id)
-		if verdicts[id].Refusals = c.Refusals(shape, node, nil); len(verdicts[id].Refusals) == 0 {
+		verdicts[id].Refusals = c.Refusals(shape, node, nil)
+		if len(verdicts[id].Refusals) == 0 {
 			entrants = append(entrants, entrant{node: node, represents: 1})
 		}
 	}

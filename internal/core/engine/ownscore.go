@@ -89,7 +89,8 @@ func (s *ownScorer) fitScore(node NodeID) int64 {
 		case model.LeastAllocated:
 			score = max(size-used, 0) * 100 / size
 		case model.RequestedToCapacityRatio:
-			if score = onCurve(s.profile.Curve, score); score == 0 {
+			score = onCurve(s.profile.Curve, score)
+			if score == 0 {
 				continue
 			}
 		}

@@ -56,7 +56,8 @@ func (c *Cluster) Preempt(shape *model.Shape, nodes []NodeID, residents Resident
 		if len(p.Victims) == 0 {
 			continue
 		}
-		if candidates++; !found || ComparePreemptions(p, best) < 0 {
+		candidates++
+		if !found || ComparePreemptions(p, best) < 0 {
 			best, found = p, true
 		}
 		if candidates >= enough && best.breaches() == 0 {
@@ -94,7 +95,8 @@ func (c *Cluster) victimsOn(shape *model.Shape, node NodeID, residents Residents
 	for i := range lower {
 		for _, budget := range lower[i].Budgets {
 			// The scheduler charges no more budgets once a replica has broken one.
-			if disrupted[budget]++; disrupted[budget] > residents.Allowed(budget) {
+			disrupted[budget]++
+			if disrupted[budget] > residents.Allowed(budget) {
 				lower[i].BreaksBudget = true
 				break
 			}
@@ -105,7 +107,8 @@ func (c *Cluster) victimsOn(shape *model.Shape, node NodeID, residents Residents
 			if r.BreaksBudget != protected {
 				continue
 			}
-			if c.Place(r.Shape, node); !c.Fits(shape, node) {
+			c.Place(r.Shape, node)
+			if !c.Fits(shape, node) {
 				c.Remove(r.Shape, node)
 				victims = append(victims, r)
 			}

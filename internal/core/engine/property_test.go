@@ -133,7 +133,8 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 					tw.cluster.Update(engine.NodeID(node), tw.world.Nodes[node])
 				case step >= 22:
 					retainted, donor := *tw.world.Nodes[node], r.Node("", false)
-					retainted.Taints, retainted.Cordoned = modeltest.Pick(r, donor.Taints, model.UnreachableTaints), donor.Cordoned
+					retainted.Taints = modeltest.Pick(r, donor.Taints, model.UnreachableTaints)
+					retainted.Cordoned = donor.Cordoned
 					tw.world.Nodes[node] = &retainted
 					tw.cluster.Update(engine.NodeID(node), &retainted)
 				case step == 21:

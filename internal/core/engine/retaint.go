@@ -43,7 +43,8 @@ func (l *layout) retaint(x *nodeIndex, id NodeID) (reshaped bool) {
 		l.unseat(id)
 		reshaped = true
 	}
-	if l.softTaints[id] = softTaints; untainted != l.untainted.has(id) {
+	l.softTaints[id] = softTaints
+	if untainted != l.untainted.has(id) {
 		l.untainted.flip(id)
 		scopes := len(l.scopes)
 		maps.DeleteFunc(l.scopes, func(_ string, scope *spreadScope) bool { return scope.honorsTaints })

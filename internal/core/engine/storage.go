@@ -46,7 +46,8 @@ func (s *storage) record(b *binding, bound bool) {
 	if b.volume != nil {
 		s.taken[b.volume] = bound
 	}
-	if delete(s.bindings, b.claim); bound && !b.claim.PerReplica {
+	delete(s.bindings, b.claim)
+	if bound && !b.claim.PerReplica {
 		s.bindings[b.claim] = b
 	}
 }

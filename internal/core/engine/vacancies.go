@@ -40,8 +40,10 @@ func (c *Cluster) Vacancies(shape *model.Shape, enough int) int {
 			continue
 		}
 		domain := domainOf(node)
-		if found[domain]++; found[domain] == enough {
-			if filled++; filled == domains {
+		found[domain]++
+		if found[domain] == enough {
+			filled++
+			if filled == domains {
 				break
 			}
 		}

@@ -86,7 +86,8 @@ func tellApart(groups []*lookalikes) {
 		for _, trait := range group.traits {
 			if count := having[nameAndTrait{group.Name, trait}]; count < fewest {
 				key, value, _ := strings.Cut(trait, "=")
-				suffix, fewest = strings.TrimSuffix(","+key[strings.LastIndex(key, "/")+1:]+"="+value, "="), count
+				suffix = strings.TrimSuffix(","+key[strings.LastIndex(key, "/")+1:]+"="+value, "=")
+				fewest = count
 			}
 		}
 		group.Name += suffix

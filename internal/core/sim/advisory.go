@@ -50,7 +50,8 @@ func (r *Result) Overcommits() (all []Overcommit) {
 	}
 	for id, node := range r.Cluster.Nodes() {
 		for _, amount := range resources.Union(node.Allocatable) {
-			requested, size := r.Cluster.Requested(engine.NodeID(id), amount.Resource), node.Allocatable.Of(amount.Resource)
+			requested := r.Cluster.Requested(engine.NodeID(id), amount.Resource)
+			size := node.Allocatable.Of(amount.Resource)
 			if requested > size {
 				all = append(all, Overcommit{node, amount.Resource, requested, size})
 			}

@@ -23,7 +23,8 @@ func (c *slotted) review() {
 	if now := (upsets{len(c.displaced), c.trial.died}); c.drawnUp == nil || *c.drawnUp != now {
 		c.agenda = agenda{drawnUp: new(now)}
 		for i, s := range c.slots {
-			if s.position = i; c.wants(s) {
+			s.position = i
+			if c.wants(s) {
 				c.wanted++
 			}
 			if c.wants(s) && s.old.serving() && !s.new.alive() {

@@ -23,7 +23,9 @@ func nearlyFull(seed int) *model.Scenario {
 	profile, swarm := r.Profile(), r.OneIn(3)
 	for i := range 1 + r.IntN(5) {
 		shape := r.Shape(profile)
-		shape.Priority, shape.Preempts, shape.Gang = r.Int32N(2), !swarm, modeltest.Pick(r, 0, 0, 0, 3)
+		shape.Priority = r.Int32N(2)
+		shape.Preempts = !swarm
+		shape.Gang = modeltest.Pick(r, 0, 0, 0, 3)
 		if swarm {
 			shape.Spread, shape.Affinity, shape.AntiAffinity, shape.SoftAffinity = nil, nil, nil, nil
 			shape.Batch = &model.Batch{

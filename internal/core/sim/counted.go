@@ -26,12 +26,14 @@ type counted struct {
 func newCounted(r *run, unborn []*replica) *counted {
 	w := r.workload
 	c := &counted{run: r, unborn: unborn, sets: slices.Clone(w.Revisions), current: w.CurrentRevision()}
-	if c.exists = c.current < len(c.sets); !c.exists {
+	c.exists = c.current < len(c.sets)
+	if !c.exists {
 		c.sets = append(c.sets, model.Revision{Current: true})
 	}
 	c.sets[c.current].Template = w.Template
 	if w.Rollout.Strategy == model.Rolling {
-		c.surge, c.unavailable = w.Rollout.Surge.Up(w.Desired), w.Rollout.Unavailable.Down(w.Desired)
+		c.surge = w.Rollout.Surge.Up(w.Desired)
+		c.unavailable = w.Rollout.Unavailable.Down(w.Desired)
 		if c.surge == 0 {
 			c.unavailable = max(c.unavailable, 1)
 		}
@@ -187,7 +189,8 @@ func (c *counted) resize(revision int) {
 func (c *counted) deletionOrder(revision int) (replicas []*replica) {
 	together := map[engine.NodeID]int{}
 	for _, rep := range c.living() {
-		if together[rep.node]++; int(rep.revision) == revision {
+		together[rep.node]++
+		if int(rep.revision) == revision {
 			replicas = append(replicas, rep)
 		}
 	}

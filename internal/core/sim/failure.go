@@ -128,7 +128,8 @@ func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
 			rep := f.resident(id)
 			wasReady := rep.ready
 			rep.run.lose(rep)
-			if aftermath.Displaced++; wasReady && rep.run.total.ready == 0 {
+			aftermath.Displaced++
+			if wasReady && rep.run.total.ready == 0 {
 				aftermath.Outages = append(aftermath.Outages, rep.run.workload)
 			}
 		}
@@ -165,10 +166,12 @@ func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
 		if !rep.waits() || rep.pin >= firstSpare {
 			continue
 		}
-		if s.Pending++; s.Pending > 1 {
+		s.Pending++
+		if s.Pending > 1 {
 			continue
 		}
-		if s.Template = rep.template; describe != nil {
+		s.Template = rep.template
+		if describe != nil {
 			rep.examine(func(subject Subject) { s.Message = describe(r.workload, subject) })
 		}
 	}

@@ -78,7 +78,8 @@ func (f *fork) undo() {
 	}
 	index := f.residents
 	for _, a := range f.adopted {
-		if index.all[a.id] = a.original; a.original.charged {
+		index.all[a.id] = a.original
+		if a.original.charged {
 			f.quotas.Add(a.original.template.Charges, 1)
 		}
 	}
@@ -148,7 +149,8 @@ func (rep *replica) successorTemplate() (template *model.Template, outdated bool
 // extraReplica returns a new replica of the current revision, for one node or with noNode for any.
 func (r *run) extraReplica(pin engine.NodeID, template *model.Template) *replica {
 	rep := r.trial.newReplica(r, template)
-	if rep.revision = int32(r.workload.CurrentRevision()); pin != noNode {
+	rep.revision = int32(r.workload.CurrentRevision())
+	if pin != noNode {
 		rep.pin = pin
 	}
 	return rep

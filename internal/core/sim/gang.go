@@ -54,7 +54,8 @@ func (r *run) rehearse(candidates []*replica, revision int32, wanted int, mayPre
 			continue
 		}
 		b, found := booking{replica: rep}, false
-		if b.Node, found = t.vacancy(rep); !found && mayPreempt && t.mayPreempt(rep) {
+		b.Node, found = t.vacancy(rep)
+		if !found && mayPreempt && t.mayPreempt(rep) {
 			b.Preemption, found = t.choosePreemption(rep)
 		}
 		if !found {

@@ -41,12 +41,14 @@ func (s *Standing) Grow(o *Outcome, examine func(Subject)) (growth Growth) {
 			}
 		}
 		inTurns([]*run{r}, func(r *run) bool { return r.queue.restart() && r.place() })
-		if growth.More = len(r.members) - len(r.queue.waiting); len(r.queue.waiting) > 0 {
+		growth.More = len(r.members) - len(r.queue.waiting)
+		if len(r.queue.waiting) > 0 {
 			r.queue.waiting[0].examine(examine)
 			return growth
 		}
 	}
-	if growth.Unbounded = r.refused == nil; !growth.Unbounded {
+	growth.Unbounded = r.refused == nil
+	if !growth.Unbounded {
 		growth.Rejection = r.rejection()
 	}
 	return growth

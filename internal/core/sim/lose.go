@@ -63,7 +63,8 @@ func (rep *replica) displacement(cause Cause) Displacement {
 
 // evict deletes a replica against its controller's wishes, and settles its fate.
 func (r *run) evict(rep *replica, d *Displacement) {
-	if d.Fate = Replaced; r.workload.Recovery == model.Abandons {
+	d.Fate = Replaced
+	if r.workload.Recovery == model.Abandons {
 		d.Fate = Gone
 		r.abandoned++
 	}
@@ -135,7 +136,8 @@ func (r *run) lose(rep *replica) {
 
 func (r *run) strandUnstarted(rep *replica) {
 	r.unready(rep)
-	if rep.stranded = true; rep.template.Shape.Binding != model.Pinned {
+	rep.stranded = true
+	if rep.template.Shape.Binding != model.Pinned {
 		d := rep.displacement(NodeLost)
 		d.Fate = NeverStarts
 		r.displaced = append(r.displaced, d)
@@ -149,7 +151,8 @@ func (t *trial) volumeStranded(shape *model.Shape) bool {
 	}
 	var refusals []model.Refusal
 	for id, lost := range t.isLost {
-		if refusals = t.cluster.Refusals(shape, engine.NodeID(id), refusals[:0]); !lost && !slices.ContainsFunc(refusals, func(r model.Refusal) bool {
+		refusals = t.cluster.Refusals(shape, engine.NodeID(id), refusals[:0])
+		if !lost && !slices.ContainsFunc(refusals, func(r model.Refusal) bool {
 			return r.Kind == model.RuleVolumeAffinity || r.Kind == model.RuleVolumeZone
 		}) {
 			return false

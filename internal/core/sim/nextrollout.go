@@ -25,7 +25,8 @@ func (s *Standing) NextRollout(o *Outcome, examine func(Subject)) (rejection str
 			return r.rejection()
 		}
 	}
-	if r.queue.restart(); !r.place() {
+	r.queue.restart()
+	if !r.place() {
 		r.queue.waiting[0].examine(examine)
 	}
 	return ""
@@ -50,7 +51,9 @@ func nextRevision(shape *model.Shape) *model.Shape {
 			}
 		}
 	}
-	next.Spread, next.Affinity, next.AntiAffinity = slices.Clone(shape.Spread), slices.Clone(shape.Affinity), slices.Clone(shape.AntiAffinity)
+	next.Spread = slices.Clone(shape.Spread)
+	next.Affinity = slices.Clone(shape.Affinity)
+	next.AntiAffinity = slices.Clone(shape.AntiAffinity)
 	for i := range next.Spread {
 		renew(&next.Spread[i].Peers)
 	}

@@ -75,7 +75,8 @@ func (n *numbered) createIn(slot int) bool {
 	template, outdated := n.workload.TemplateFor(ordinal), false
 	if slot < n.workload.Rollout.Partition && n.previous != nil {
 		// The old revision is known only through its pods: this slot's own if it had one.
-		if template, outdated = n.previous, true; n.slots[slot] != nil {
+		template, outdated = n.previous, true
+		if n.slots[slot] != nil {
 			template, outdated = n.slots[slot].template, n.slots[slot].outdated
 		} else if len(template.Shape.Claims) > 0 {
 			template = n.workload.TemplateFor(ordinal)

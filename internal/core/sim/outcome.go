@@ -168,7 +168,8 @@ func (o *Outcome) Only(kind, name string) *Outcome {
 	displaced := slices.IndexFunc(o.Displaced, func(d Displacement) bool { return d.Name == name })
 	switch {
 	case one.Placed > 0:
-		if one.Victims = o.Victims; one.placed[0].placedAt == 0 {
+		one.Victims = o.Victims
+		if one.placed[0].placedAt == 0 {
 			one.Fit, one.Victims = Always, nil
 		} else if o.Fit == Never {
 			one.Fit = Sometimes

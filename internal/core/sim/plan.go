@@ -98,7 +98,8 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 		if options.Progress != nil {
 			options.Progress(number+1, max(trials, 1))
 		}
-		if last = p.runTrial(number); number == 0 {
+		last = p.runTrial(number)
+		if number == 0 {
 			p.firstTrialWork = last.attempts
 		}
 		if trials == 0 {
@@ -143,7 +144,8 @@ func (p *planner) survey() error {
 		}
 	}
 	for _, w := range p.scenario.Workloads {
-		if total += w.Desired; w.Mode == model.PerNode {
+		total += w.Desired
+		if w.Mode == model.PerNode {
 			total += len(p.scenario.Nodes)
 		}
 		if total > MaxReplicas {

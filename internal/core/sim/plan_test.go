@@ -101,7 +101,9 @@ func TestEveryReplicaIsAccountedFor(t *testing.T) {
 			if w.Template.Charges != nil {
 				charged += o.Placed + o.Pending
 			}
-			waited, refused, overQuota = waited+o.Pending, refused+o.Rejected, overQuota || o.Rejected > 0
+			waited = waited + o.Pending
+			refused = refused + o.Rejected
+			overQuota = overQuota || o.Rejected > 0
 		}
 		if hard := int(scenario.Quotas[0].Limits[0].Hard); charged > hard || overQuota && charged < hard {
 			t.Fatalf("seed %d: %d replicas under a quota of %d; some refused: %v", seed, charged, hard, overQuota)
@@ -130,7 +132,8 @@ func TestMoreTrialsNeverReportABetterOutcome(t *testing.T) {
 	}
 	worse := 0
 	for seed := range 200 {
-		one, many := placed(run(t, randomScenario(seed), 1)), placed(run(t, randomScenario(seed), 8))
+		one := placed(run(t, randomScenario(seed), 1))
+		many := placed(run(t, randomScenario(seed), 8))
 		if many > one {
 			t.Fatalf("seed %d: %d placed in the worst of 8 trials, but %d in the first", seed, many, one)
 		}

@@ -22,7 +22,8 @@ func (q *queue) push(rep *replica) { q.waiting = append(q.waiting, rep) }
 
 // restart begins a pass, and says whether anything waits.
 func (q *queue) restart() bool {
-	if q.waiting = slices.DeleteFunc(q.waiting, func(rep *replica) bool { return rep.gone }); len(q.waiting) == 0 {
+	q.waiting = slices.DeleteFunc(q.waiting, func(rep *replica) bool { return rep.gone })
+	if len(q.waiting) == 0 {
 		return false
 	}
 	slices.SortStableFunc(q.waiting, func(a, b *replica) int {
@@ -30,7 +31,9 @@ func (q *queue) restart() bool {
 			model.TrueFirst(a.outdated, b.outdated), model.TrueFirst(a.nominated(), b.nominated()))
 	})
 	first := q.waiting[0]
-	q.tried, q.priority, q.senior = 0, first.template.Shape.Priority, first.listed != nil && !first.listed.New
+	q.tried = 0
+	q.priority = first.template.Shape.Priority
+	q.senior = first.listed != nil && !first.listed.New
 	return true
 }
 
@@ -77,7 +80,8 @@ func (r *run) placeWhile(due func(*replica) bool) bool {
 			r.queue.tried++
 			continue
 		}
-		if t.attempts++; shape != t.lastShape {
+		t.attempts++
+		if shape != t.lastShape {
 			t.shapeChanges, t.lastShape = t.shapeChanges+1, shape
 			t.noteTemplate(r.workload, next.template)
 		}
@@ -88,7 +92,8 @@ func (r *run) placeWhile(due func(*replica) bool) bool {
 		}
 		if missing := r.missingFromGang(next); missing > 0 {
 			together := r.placeGang(next, missing)
-			if placed += together; together == 0 {
+			placed += together
+			if together == 0 {
 				r.queue.skipRevision(next.revision)
 			}
 			continue
@@ -99,13 +104,15 @@ func (r *run) placeWhile(due func(*replica) bool) bool {
 		}
 		node, found := t.findNode(next)
 		if !found {
-			if r.queue.tried++; next.pin == noNode {
+			r.queue.tried++
+			if next.pin == noNode {
 				hopeless = next.template
 			}
 			continue
 		}
 		r.assign(node)
-		if placed++; r.workload.InOrder && !r.rollout.underWay {
+		placed++
+		if r.workload.InOrder && !r.rollout.underWay {
 			r.reconcile()
 		}
 		if following := r.queue.next(); (following == nil || following.template != next.template) && !r.comesAgain() {
@@ -155,7 +162,8 @@ func (r *run) assign(node engine.NodeID) {
 	rep.ready = !t.options.Step && !r.workload.Rollout.Failing && rep.template.Fault == nil
 	t.cluster.Bind(rep.held, node)
 	t.cluster.Place(rep.held, node)
-	if r.stirred = true; rep.ready {
+	r.stirred = true
+	if rep.ready {
 		r.count(rep, 0, 1)
 	}
 	if t.died && t.isLost[node] {

@@ -62,7 +62,8 @@ func (s *record) observe(r *run, batched bool) (shortfall int) {
 // describe gives an outcome its fit and, if the trials differed, its range.
 func (s *record) describe(o *Outcome, nodes []*model.Node, trials int) {
 	o.Worst = s.worst
-	switch o.FittedTrials = s.fitted; s.fitted {
+	o.FittedTrials = s.fitted
+	switch s.fitted {
 	case trials:
 		o.Fit = Always
 	case 0:
@@ -77,7 +78,8 @@ func (s *record) describe(o *Outcome, nodes []*model.Node, trials int) {
 		if seen.trials < trials {
 			seen.least = 0
 		}
-		ranges, widest = append(ranges, NodeRange{nodes[id].Name, seen.least, seen.most}), max(widest, seen.most-seen.least)
+		ranges = append(ranges, NodeRange{nodes[id].Name, seen.least, seen.most})
+		widest = max(widest, seen.most-seen.least)
 	}
 	switch {
 	case widest == 0:

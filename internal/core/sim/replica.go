@@ -41,7 +41,9 @@ func (t *trial) newReplica(r *run, template *model.Template) *replica {
 func (t *trial) replicaFrom(r *run, listed *model.Replica) *replica {
 	rep := t.newReplica(r, listed.Template)
 	rep.listed, rep.node, rep.charged = listed, t.locate(listed.Node), !listed.New
-	rep.ordinal, rep.revision, rep.outdated = int32(listed.Ordinal), int32(listed.Revision), listed.Outdated
+	rep.ordinal = int32(listed.Ordinal)
+	rep.revision = int32(listed.Revision)
+	rep.outdated = listed.Outdated
 	rep.ready = rep.node != noNode && !listed.Unready
 	if rep.node >= 0 {
 		rep.held = listed.Template.Shape

@@ -36,7 +36,8 @@ func (l *rolloutLog) observe(r *run) {
 	if r.total.alive < l.alive {
 		l.removals++
 	}
-	if l.alive = r.total.alive; !l.underWay || l.ended {
+	l.alive = r.total.alive
+	if !l.underWay || l.ended {
 		return
 	}
 	l.fewestReady, l.mostLive = min(l.fewestReady, r.total.ready), max(l.mostLive, r.total.alive)

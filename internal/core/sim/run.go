@@ -99,7 +99,8 @@ func (r *run) count(rep *replica, alive, ready int) {
 
 func (r *run) enrol(rep *replica) {
 	r.members = append(r.members, rep)
-	if r.count(rep, 1, 0); rep.ready {
+	r.count(rep, 1, 0)
+	if rep.ready {
 		r.count(rep, 0, 1)
 	}
 	if rep.node == noNode {
@@ -159,7 +160,8 @@ func (r *run) unready(rep *replica) {
 
 // delete retires a replica for a controller that carries on without waiting for it to end.
 func (r *run) delete(rep *replica) {
-	if r.retire(rep); r.trial.hasty || rep.held == nil {
+	r.retire(rep)
+	if r.trial.hasty || rep.held == nil {
 		rep.release()
 		return
 	}

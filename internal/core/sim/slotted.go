@@ -118,7 +118,8 @@ func (c *slotted) slotPerOrdinal() {
 	}
 	for i := range c.workload.Vacated {
 		vacated := &c.workload.Vacated[i]
-		c.slots, highest = append(c.slots, &slot{pin: noNode, ordinal: int32(vacated.Ordinal), vacated: vacated}), max(highest, int32(vacated.Ordinal))
+		c.slots = append(c.slots, &slot{pin: noNode, ordinal: int32(vacated.Ordinal), vacated: vacated})
+		highest = max(highest, int32(vacated.Ordinal))
 	}
 	desired := c.workload.Desired
 	if len(c.slots) > desired {
@@ -146,7 +147,8 @@ func (c *slotted) slotPerOrdinal() {
 	}
 	for _, ordinal := range ordinalsWithData(c.workload, c.slots) {
 		if len(c.slots) < desired {
-			c.slots, highest = append(c.slots, &slot{pin: noNode, ordinal: ordinal}), max(highest, ordinal)
+			c.slots = append(c.slots, &slot{pin: noNode, ordinal: ordinal})
+			highest = max(highest, ordinal)
 		}
 	}
 	for len(c.slots) < desired {

@@ -44,7 +44,8 @@ func (r *Result) Stand() *Standing {
 	// One failure after another displaces the same workloads. With more than this, a view
 	// would have more to catch up on than it takes to compile.
 	const mostViews = 128
-	if s.keepsViews = len(scenario.Workloads) <= mostViews; s.keepsViews {
+	s.keepsViews = len(scenario.Workloads) <= mostViews
+	if s.keepsViews {
 		r.Cluster.KeepViews(len(scenario.Workloads))
 	}
 	for i, w := range scenario.Workloads {

@@ -64,7 +64,8 @@ func (s Subject) Refusals() iter.Seq[[]model.Refusal] {
 	return func(yield func([]model.Refusal) bool) {
 		var refusals []model.Refusal
 		for id := range engine.NodeID(len(s.cluster.Nodes())) {
-			if refusals = s.cluster.Refusals(s.Shape, id, s.pinned(id, refusals[:0])); !yield(refusals) {
+			refusals = s.cluster.Refusals(s.Shape, id, s.pinned(id, refusals[:0]))
+			if !yield(refusals) {
 				return
 			}
 		}

@@ -31,7 +31,8 @@ func (s *Standing) HoldSurge(outcomes []*Outcome, describe Describe) (surge Surg
 		for _, pin := range pins {
 			extras = append(extras, r.extraReplica(pin, o.Workload.Template))
 		}
-		r.controller, r.stirred = &replacer{run: r, unborn: slices.Clone(extras[len(extras)-len(pins):])}, true
+		r.controller = &replacer{run: r, unborn: slices.Clone(extras[len(extras)-len(pins):])}
+		r.stirred = true
 	}
 	f.settle()
 	for _, rep := range extras {

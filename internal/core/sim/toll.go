@@ -30,8 +30,10 @@ func (p *planner) findLostNodes() {
 		if alsoLost || slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
 			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
 		}
-		if p.toll.zoneSizes[node.Labels[p.scenario.Keys.Zone]]++; isManager(node) {
-			if p.toll.managers++; !isDown(node) {
+		p.toll.zoneSizes[node.Labels[p.scenario.Keys.Zone]]++
+		if isManager(node) {
+			p.toll.managers++
+			if !isDown(node) {
 				p.toll.managersLeft++
 			}
 		}
@@ -39,7 +41,8 @@ func (p *planner) findLostNodes() {
 	if len(p.lost) == 0 {
 		return
 	}
-	if p.toll, p.quorumLost = p.weighLoss(p.lost); p.quorumLost {
+	p.toll, p.quorumLost = p.weighLoss(p.lost)
+	if p.quorumLost {
 		p.notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
 			"it replaces no task until that is restored, and this plan shows what happens then", p.toll.managersLeft, p.toll.managers))
 	}
@@ -52,7 +55,8 @@ func (p *planner) weighLoss(nodes []engine.NodeID) (after toll, quorumLost bool)
 	maps.Copy(after.lostByZone, p.toll.lostByZone)
 	for _, id := range nodes {
 		node := p.scenario.Nodes[id]
-		if after.lostByZone[node.Labels[p.scenario.Keys.Zone]]++; isManager(node) && !isDown(node) {
+		after.lostByZone[node.Labels[p.scenario.Keys.Zone]]++
+		if isManager(node) && !isDown(node) {
 			after.managersLeft--
 		}
 	}

@@ -56,7 +56,9 @@ func (r *run) logStart(node engine.NodeID, feasible []engine.NodeID) {
 	if len(feasible) == 0 {
 		return
 	}
-	log, ordinal, name := &r.volumes, r.queue.next().ordinal, r.trial.scenario.Nodes[node].Name
+	log := &r.volumes
+	ordinal := r.queue.next().ordinal
+	name := r.trial.scenario.Nodes[node].Name
 	if log.lastNode == nil {
 		log.lastNode = map[int32]string{}
 	}

@@ -12,7 +12,9 @@ const stepsPerDay = 288
 
 // weeklyGrowth takes memory by the day, to which it adds a daily cycle, noise and a spike.
 func weeklyGrowth(random *rand.Rand, days int, memory func(day float64) float64) float64 {
-	series, phase, swing := make([]float64, days*stepsPerDay), random.Float64(), 50*random.Float64()
+	series := make([]float64, days*stepsPerDay)
+	phase := random.Float64()
+	swing := 50 * random.Float64()
 	for step := range series {
 		day := float64(step) / stepsPerDay
 		series[step] = memory(day) + swing*math.Sin(2*math.Pi*(day+phase)) + 4*random.Float64()

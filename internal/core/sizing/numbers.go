@@ -53,7 +53,8 @@ func RoundUp(resource model.Resource, value int64) (rounded int64) {
 		steps = []int64{1000, 100, 50, 10, 5, 1}
 	}
 	for _, step := range steps {
-		if rounded = (value + step - 1) / step * step; rounded-value <= value/20 {
+		rounded = (value + step - 1) / step * step
+		if rounded-value <= value/20 {
 			break
 		}
 	}

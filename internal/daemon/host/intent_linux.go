@@ -76,7 +76,8 @@ func (h *host) load() (*intent, error) {
 		if w.Mode == model.Listed || pod.Job != nil {
 			w.Mode, w.ByOrdinal = model.Replicated, nil
 		}
-		if total += w.Desired; w.Mode == model.PerNode {
+		total += w.Desired
+		if w.Mode == model.PerNode {
 			total += len(in.nodes)
 		}
 		if total > MaxReplicas {
@@ -94,7 +95,8 @@ func (h *host) reload(still func() bool) {
 		return
 	}
 	h.update(func() {
-		if h.brokenEdit = err; err != nil {
+		h.brokenEdit = err
+		if err != nil {
 			h.say("the files have changed and cannot be used, so all stays as it was: %s", oneLine(err))
 			return
 		}
@@ -128,7 +130,8 @@ func (h *host) accept(in *intent) {
 		}
 	}
 	maps.DeleteFunc(h.told, func(owner state.Owner, _ string) bool { return in.byOwner[owner] == nil })
-	if h.intent = in; len(in.wanted) == 0 {
+	h.intent = in
+	if len(in.wanted) == 0 {
 		h.say("the files hold nothing to run")
 	}
 }
@@ -142,10 +145,12 @@ func (h *host) excess(in *intent) string {
 	}
 	var sums, own []string
 	if cpu > h.machine.CPU {
-		sums, own = append(sums, model.CPU.Format(cpu)+" CPU"), append(own, model.CPU.Format(h.machine.CPU))
+		sums = append(sums, model.CPU.Format(cpu)+" CPU")
+		own = append(own, model.CPU.Format(h.machine.CPU))
 	}
 	if memory > h.machine.Memory {
-		sums, own = append(sums, model.Memory.Readable(memory)+" of memory"), append(own, model.Memory.Readable(h.machine.Memory))
+		sums = append(sums, model.Memory.Readable(memory)+" of memory")
+		own = append(own, model.Memory.Readable(h.machine.Memory))
 	}
 	if in.OnMachine || sums == nil {
 		return ""

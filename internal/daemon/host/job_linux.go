@@ -37,7 +37,8 @@ func (h *host) jobOf(w *wanted) (p jobProgress) {
 	}
 	switch {
 	case failed > job.BackoffLimit || restarts > job.BackoffLimit && w.pod.Restart.On == spec.OnFailure:
-		p.failed, p.verdict = true, fmt.Sprintf("has failed: it reached its backoffLimit of %d", job.BackoffLimit)
+		p.failed = true
+		p.verdict = fmt.Sprintf("has failed: it reached its backoffLimit of %d", job.BackoffLimit)
 	case job.Completions >= 0:
 		p.desired = max(0, min(job.Parallelism, job.Completions-succeeded))
 	case succeeded > 0:

@@ -54,7 +54,8 @@ func (h *host) loop(files *follower, signals <-chan os.Signal) {
 // round brings the machine a step nearer to the files, and says whether there is more to do.
 func (h *host) round() (more bool) {
 	h.locked(func() {
-		if h.retryAt = (time.Time{}); !h.stopping {
+		h.retryAt = (time.Time{})
+		if !h.stopping {
 			h.reconcile()
 			h.sizeNodes()
 			return

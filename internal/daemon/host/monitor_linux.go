@@ -105,7 +105,8 @@ func (h *host) watchDisks(ctx context.Context) {
 		total, excess := h.measureDisk(ctx, w)
 		used[w.Node] += total.Bytes
 		h.locked(func() {
-			if w.disk = total; excess != "" && w.Phase == state.Running && w.Room.Priority < model.CriticalPriority {
+			w.disk = total
+			if excess != "" && w.Phase == state.Running && w.Room.Priority < model.CriticalPriority {
 				h.evict(w.replica, state.Failure{Kind: model.StorageEvicted, Resource: model.EphemeralStorage, Message: excess})
 			}
 		})

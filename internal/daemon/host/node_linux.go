@@ -52,7 +52,8 @@ func (n *node) class(qos string) cgroup.Group {
 func (h *host) sizeNodes() {
 	burstable := map[string]int64{}
 	for _, r := range h.holdingRoom() {
-		if h.node(r.Node); r.QoS == spec.Burstable {
+		h.node(r.Node)
+		if r.QoS == spec.Burstable {
 			burstable[r.Node] += r.Resources.Requests.CPU
 		}
 	}

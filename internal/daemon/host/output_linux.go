@@ -37,7 +37,8 @@ func newOutput(to io.Writer) *output {
 			if len(o.lines) == 0 && o.dropped.Load() > 0 {
 				next.text += fmt.Sprintf("warning: nothing was reading this log, so %d of berth's own lines were left out\n", o.dropped.Swap(0))
 			}
-			if fmt.Fprint(to, next.text); next.written != nil {
+			fmt.Fprint(to, next.text)
+			if next.written != nil {
 				close(next.written)
 			}
 		}

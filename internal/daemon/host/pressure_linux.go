@@ -62,7 +62,8 @@ func (h *host) relieve(measured time.Time, gauges []gauge) {
 		}
 		// What a container has written is known only once it has been found.
 		unmeasured := (g.signal == evict.Disk || g.signal == evict.Inodes) && slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.unseen })
-		if h.pressure.seen[g.shortage] = time.Now(); !mayEvict || unmeasured {
+		h.pressure.seen[g.shortage] = time.Now()
+		if !mayEvict || unmeasured {
 			continue
 		}
 		if victim, found := evict.First(g.signal, h.candidates(g.shortage)); found {
@@ -104,7 +105,8 @@ const evictionGrace = time.Second
 // evict ends a replica, which its owner then replaces. A bare pod has none, and a Job counts it as failed.
 func (h *host) evict(r *replica, failure state.Failure) {
 	failure.Message = "Evicted: " + failure.Message
-	if r.Evicted = true; r.Phase == state.Running {
+	r.Evicted = true
+	if r.Phase == state.Running {
 		r.Remains = r.Owner.Kind == "Pod" || r.Owner.Kind == "Job"
 	} else if r.cutShort != nil {
 		time.AfterFunc(evictionGrace, r.cutShort)

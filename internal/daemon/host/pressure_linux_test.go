@@ -32,7 +32,8 @@ func TestAReplicaThatIsStoppingIsEvictedForWhatItStillHolds(t *testing.T) {
 	cutShort := make(chan struct{})
 	hog.cutShort = func() { close(cutShort) }
 	r.stop(hog, "")
-	if r.runOutOf(evict.Memory); bystander.Evicted || !hog.Evicted || hog.Remains {
+	r.runOutOf(evict.Memory)
+	if bystander.Evicted || !hog.Evicted || hog.Remains {
 		r.fail("the hog is %+v, and the bystander %+v", hog.Replica, bystander.Replica)
 	}
 	if !closedWithin(cutShort, time.Minute, nil) {
@@ -43,11 +44,13 @@ func TestAReplicaThatIsStoppingIsEvictedForWhatItStillHolds(t *testing.T) {
 func TestNothingIsEvictedForDiskUntilAllAreMeasured(t *testing.T) {
 	r, hog, bystander := twoPods(t)
 	hog.unseen, bystander.disk.Bytes = true, 1<<20
-	if r.runOutOf(evict.Disk); len(r.state.History) > 0 || r.conditionsOf("node-1") == nil {
+	r.runOutOf(evict.Disk)
+	if len(r.state.History) > 0 || r.conditionsOf("node-1") == nil {
 		r.fail("something was evicted, or the node has no condition")
 	}
 	hog.unseen, hog.disk.Bytes = false, 1000<<20
-	if r.runOutOf(evict.Disk); hog.Phase != state.Terminating || bystander.Evicted {
+	r.runOutOf(evict.Disk)
+	if hog.Phase != state.Terminating || bystander.Evicted {
 		r.fail("the hog was not the one")
 	}
 }

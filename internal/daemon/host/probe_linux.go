@@ -50,7 +50,8 @@ func (s *supervisor) probe(ctx context.Context, container driver.Container, verd
 	if ctx.Err() != nil {
 		return
 	}
-	if s.markStarted(); s.forgotten {
+	s.markStarted()
+	if s.forgotten {
 		return
 	}
 	var readiness sync.WaitGroup
@@ -135,7 +136,8 @@ func check(ctx context.Context, container driver.Container, p *spec.Probe) (err 
 		err = get(ctx, p.Scheme+"://"+address+"/"+strings.TrimPrefix(p.Path, "/"), p.Headers)
 	default:
 		var connection net.Conn
-		if connection, err = new(net.Dialer).DialContext(ctx, "tcp", address); err == nil {
+		connection, err = new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err == nil {
 			_ = connection.Close() // it has answered already
 		}
 	}
@@ -161,7 +163,8 @@ func get(ctx context.Context, address string, headers [][2]string) error {
 	if err != nil {
 		return err
 	}
-	if _ = response.Body.Close(); response.StatusCode >= http.StatusBadRequest {
+	_ = response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
 		return fmt.Errorf("HTTP status %d", response.StatusCode)
 	}
 	return nil

@@ -126,7 +126,8 @@ func (h *host) startPlaced(w *wanted, standpoints []sim.Standpoint, held bool) {
 		if r == nil || s.Node == "" {
 			continue
 		}
-		if r.blocked = h.obstacle(r, w, s.Node); r.blocked == "" {
+		r.blocked = h.obstacle(r, w, s.Node)
+		if r.blocked == "" {
 			r.Node, r.Nominated = s.Node, ""
 			r.enter(state.Running)
 			h.claimPorts(r)

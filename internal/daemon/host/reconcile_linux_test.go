@@ -51,7 +51,8 @@ func (r *rehearsal) apply(files string) {
 		if _, forSwarm := stack.FirstObject(); err == nil && !forSwarm {
 			in.Set, err = kube.NewRunnables(manifests).Set(in.Scenario)
 		} else if in.Wording = (swarm.Wording{}); err == nil {
-			if in.Scenario, err = stack.Scenario(manifests.Nodes(), nil); err == nil {
+			in.Scenario, err = stack.Scenario(manifests.Nodes(), nil)
+			if err == nil {
 				in.Set, err = stack.Runnables(in.Scenario)
 			}
 		}
@@ -174,7 +175,8 @@ func TestAnyEditsInAnyOrderEndAsTheFilesSay(t *testing.T) {
 		before := r.running()
 		text, _ = files(forSwarm, 12, 3, 2000)
 		r.apply(text)
-		if r.settle(); !maps.Equal(before, r.running()) {
+		r.settle()
+		if !maps.Equal(before, r.running()) {
 			r.fail("seed %d: an update that cannot be placed stopped something", seed)
 		}
 	}
@@ -202,7 +204,8 @@ func TestAReplicaAdoptedWithoutItsProbesIsNotWaitedFor(t *testing.T) {
 	r.reconcile()
 	adopted := r.replicas[0]
 	adopted.pod, adopted.cancel = nil, func() {}
-	if r.reconcile(); adopted.Phase != state.Terminating {
+	r.reconcile()
+	if adopted.Phase != state.Terminating {
 		r.fail("it is still %s", adopted.Phase)
 	}
 }
@@ -214,7 +217,8 @@ func TestAnEvictedBarePodStaysEvicted(t *testing.T) {
 	r.settle()
 	isBare := func(rep *replica) bool { return rep.Name == "bare" }
 	r.evict(r.where(isBare)[0], state.Failure{Kind: model.PressureEvicted})
-	if r.settle(); len(r.where(isBare)) != 1 || r.where(isBare)[0].Phase != state.Failed {
+	r.settle()
+	if len(r.where(isBare)) != 1 || r.where(isBare)[0].Phase != state.Failed {
 		r.fail("it came back")
 	}
 	if err := r.site().Page(io.Discard); err != nil {
@@ -263,7 +267,8 @@ func TestStoredReplicasAreStillOfTheirFilesRevision(t *testing.T) {
 		r.adopt()
 		before := r.running()
 		r.apply(string(files))
-		if r.settle(); len(before) != 2 || !maps.Equal(before, r.running()) || strings.Contains(r.said(), "keeps its old") {
+		r.settle()
+		if len(before) != 2 || !maps.Equal(before, r.running()) || strings.Contains(r.said(), "keeps its old") {
 			r.fail("those of %s were not adopted as they are", sample)
 		}
 	}

@@ -155,7 +155,8 @@ func (h *host) ordinalFor(w *wanted, s sim.Standpoint) int {
 func (h *host) stop(r *replica, why string) {
 	switch r.Phase {
 	case state.Running:
-		if r.enter(state.Terminating); why != "" {
+		r.enter(state.Terminating)
+		if why != "" {
 			h.say("stopping %s on %s: %s", r.title(), r.Node, why)
 		}
 		if r.cancel != nil {
@@ -175,7 +176,11 @@ const keptFailures = 200
 
 // record puts a failure in the history and in the log.
 func (h *host) record(r *replica, f state.Failure) {
-	f.At, f.Owner, f.Revision, f.Replica, f.Node = time.Now(), r.Owner, r.Revision, r.Name, r.Node
+	f.At = time.Now()
+	f.Owner = r.Owner
+	f.Revision = r.Revision
+	f.Replica = r.Name
+	f.Node = r.Node
 	h.state.History = append(h.state.History[max(0, len(h.state.History)-keptFailures+1):], f)
 	h.say("%s: %s", r.titleOf(f.Container), f.Message)
 }

@@ -56,10 +56,13 @@ func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state
 	// The kill that ends a failed probe's grace is also exit 137, so the probe comes first.
 	switch last := r.running[c.Name]; {
 	case failedProbe != nil:
-		c.LastReason, failure.Kind, failure.Message = state.ProbeFailed, failedProbe.kind, failedProbe.message
+		c.LastReason = state.ProbeFailed
+		failure.Kind = failedProbe.kind
+		failure.Message = failedProbe.message
 	case exit.Code == model.ExitSIGKILL && (exit.OOM || last.sample.OOMKills > 0 || whole.OOMKills > s.killsBefore):
 		c.LastReason, failure.Kind = state.OOMKilled, model.OOMKilled
-		failure.Limit, failure.SharedLimit = cmp.Or(c.Resources.Limits.Memory, r.Resources.Limits.Memory), c.Resources.Limits.Memory == 0
+		failure.Limit = cmp.Or(c.Resources.Limits.Memory, r.Resources.Limits.Memory)
+		failure.SharedLimit = c.Resources.Limits.Memory == 0
 		failure.Message = fmt.Sprintf("OOMKilled at its memory limit of %s (exit 137)", model.Memory.Format(failure.Limit))
 		if !whole.Reached(failure.Limit) {
 			failure.Kind, failure.Limit, failure.SharedLimit = model.NodeOutOfMemory, 0, false

@@ -94,7 +94,10 @@ func (h *host) templateOf(r *replica, w *wanted) *model.Template {
 	if r.shape != nil {
 		shape = *r.shape
 	} else {
-		shape.Labels, shape.Priority, shape.Requests, shape.Ports = r.Room.Labels, r.Room.Priority, nil, nil
+		shape.Labels = r.Room.Labels
+		shape.Priority = r.Room.Priority
+		shape.Requests = nil
+		shape.Ports = nil
 		for _, resource := range slices.SortedFunc(maps.Keys(r.Room.Requests), model.CompareResources) {
 			shape.Requests = append(shape.Requests, model.Amount{Resource: resource, Value: r.Room.Requests[resource]})
 		}

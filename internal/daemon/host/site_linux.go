@@ -39,7 +39,8 @@ func (h *host) site() serve.Site {
 			var live *report.Live
 			var facts verdict.Facts
 			h.locked(func() {
-				if v = h.latest; v != nil {
+				v = h.latest
+				if v != nil {
 					live, facts = h.live(v), h.facts(v)
 				}
 			})
@@ -137,7 +138,8 @@ func (h *host) liveReplica(r *replica) report.LiveReplica {
 			container.State = string(r.Phase)
 		}
 		if run := r.running[c.Name]; run != nil {
-			container.State, container.Use = string(state.Running), &report.LiveAmounts{CPU: run.cores, Memory: run.sample.WorkingSet}
+			container.State = string(state.Running)
+			container.Use = &report.LiveAmounts{CPU: run.cores, Memory: run.sample.WorkingSet}
 			container.ThrottledRatio = float64(run.sample.ThrottledPeriods) / float64(max(run.sample.Periods, 1))
 		}
 		live.Containers = append(live.Containers, container)

@@ -52,7 +52,8 @@ func (s *supervisor) supervise(ctx context.Context) {
 	container := s.found
 	for s.status.Outcome == "" {
 		if container == nil {
-			if container = s.start(ctx); container == nil {
+			container = s.start(ctx)
+			if container == nil {
 				return
 			}
 		}
@@ -81,7 +82,8 @@ func (s *supervisor) supervise(ctx context.Context) {
 func (s *supervisor) find(ctx context.Context) {
 	for again := s.replica.adopted; again; {
 		var err error
-		if briefly(func(ctx context.Context) { s.found, err = s.driver.Find(ctx, s.task) }); err != nil {
+		briefly(func(ctx context.Context) { s.found, err = s.driver.Find(ctx, s.task) })
+		if err != nil {
 			s.found = nil
 			s.warnOnce(fmt.Sprintf("%s cannot be adopted yet: %v", s.replica.title(), err))
 		}
@@ -106,7 +108,8 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 		}
 		if wait := time.Until(s.status.NotBefore); wait > 0 {
 			s.locked(func() {
-				if s.replica.waiting[name] = "CrashLoopBackOff"; s.home.Pod.Restart.Delay != nil {
+				s.replica.waiting[name] = "CrashLoopBackOff"
+				if s.home.Pod.Restart.Delay != nil {
 					s.replica.waiting[name] = "RestartDelay"
 				}
 			})
@@ -144,7 +147,9 @@ func (s *supervisor) attend(ctx context.Context, container driver.Container) (ex
 	})
 	lifetime, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
-	exited, logged, verdict := make(chan struct{}), make(chan struct{}), make(chan *probeFailure, 1)
+	exited := make(chan struct{})
+	logged := make(chan struct{})
+	verdict := make(chan *probeFailure, 1)
 	go func() { exit = container.Wait(lifetime); close(exited) }()
 	go func() {
 		lines := &prefixed{output: s.output, prefix: s.replica.titleOf(s.status.Name)}
@@ -164,7 +169,8 @@ func (s *supervisor) attend(ctx context.Context, container driver.Container) (ex
 	probes.Wait()
 	if !closedWithin(exited, 0, nil) {
 		s.update(func() { s.status.Ready = false })
-		if briefly(container.Stop); !closedWithin(exited, s.graceLeft(), s.hurry) {
+		briefly(container.Stop)
+		if !closedWithin(exited, s.graceLeft(), s.hurry) {
 			briefly(container.Kill)
 		}
 	}

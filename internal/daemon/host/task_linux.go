@@ -60,7 +60,8 @@ func obstacleTo(task *driver.Task) error {
 
 // unexpanded has a runtime's error quote the command as it was written, since $(NAME) may stand for a secret.
 func unexpanded(err error, task *driver.Task) error {
-	message, written := err.Error(), slices.Concat(task.Container.Command, task.Container.Args)
+	message := err.Error()
+	written := slices.Concat(task.Container.Command, task.Container.Args)
 	// Only the program is ever quoted.
 	if run := slices.Concat(task.Command, task.Args); len(run) > 0 && run[0] != written[0] && run[0] != "" {
 		message = strings.NewReplacer(strconv.Quote(run[0]), strconv.Quote(written[0]), run[0], written[0], filepath.Clean(run[0]), written[0]).Replace(message)

@@ -73,7 +73,8 @@ func Up(options *Options) error {
 	signals := make(chan os.Signal, 2)
 	defer h.drain(signals)
 	var err error
-	if h.machine, err = measureMachine(options); err != nil {
+	h.machine, err = measureMachine(options)
+	if err != nil {
 		return err
 	}
 	files := &follower{paths: options.Paths}
@@ -82,7 +83,8 @@ func Up(options *Options) error {
 	if err != nil {
 		return err
 	}
-	if h.folder, err = state.Open(options.StateDir); err != nil {
+	h.folder, err = state.Open(options.StateDir)
+	if err != nil {
 		return err
 	}
 	defer h.folder.Close()
@@ -118,19 +120,22 @@ func Up(options *Options) error {
 func catchSignals(signals chan<- os.Signal) {
 	// A reader of the log that goes away must not take berth with it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM); !signal.Ignored(syscall.SIGHUP) {
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 }
 
 func (h *host) connect() (err error) {
-	if h.state, err = h.folder.Load(); err != nil {
+	h.state, err = h.folder.Load()
+	if err != nil {
 		return err
 	}
 	if earlier := h.state.Runtime; earlier != h.Runtime && h.state.HasContainers() {
 		return fmt.Errorf("%s holds replicas of the %s runtime; to adopt or stop them, run with --runtime %[2]s", h.folder.Path, earlier)
 	}
-	if h.driver = (driver.Processes{Warn: h.warnOnce}); h.Runtime == DockerRuntime {
+	h.driver = (driver.Processes{Warn: h.warnOnce})
+	if h.Runtime == DockerRuntime {
 		h.driver, err = driver.NewDocker(context.Background(), func(news string) { h.say("%s", news) }, h.warnOnce)
 	}
 	return err
@@ -148,7 +153,8 @@ func (h *host) openTree() (err error) {
 		}
 	}
 	if h.tree == nil && err == nil {
-		if h.tree, err = h.driver.OpenTree(name, h.CgroupParent); err == nil {
+		h.tree, err = h.driver.OpenTree(name, h.CgroupParent)
+		if err == nil {
 			err = h.tree.Claim()
 		}
 	}

@@ -78,7 +78,8 @@ func (w *worker) makeVolumes() error {
 		}
 		var err error
 		if path := w.pathOnNode(&v); path != "" {
-			if v.Source = path; strings.HasPrefix(path, w.memoryDir()+"/") {
+			v.Source = path
+			if strings.HasPrefix(path, w.memoryDir()+"/") {
 				err = makePrivate(w.memoryDir())
 			}
 			if err == nil {

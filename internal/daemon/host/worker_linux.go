@@ -39,7 +39,8 @@ func (h *host) groupOf(r *replica) cgroup.Group {
 
 func (h *host) startWorker(r *replica) {
 	ctx, cancel := context.WithCancel(context.Background())
-	if r.cancel = cancel; r.Phase == state.Terminating {
+	r.cancel = cancel
+	if r.Phase == state.Terminating {
 		cancel()
 	}
 	grace, cutShort := context.WithCancel(h.grace)
@@ -135,7 +136,8 @@ func (w *worker) live(ctx context.Context) {
 	for i, s := range supervisors {
 		switch s.task.Container.Role {
 		case spec.Init:
-			if s.supervise(ctx); s.status.Outcome != state.Succeeded {
+			s.supervise(ctx)
+			if s.status.Outcome != state.Succeeded {
 				return
 			}
 		case spec.Sidecar:
@@ -194,7 +196,8 @@ func (w *worker) end() {
 func (w *worker) graceLeft() (left time.Duration) {
 	w.locked(func() {
 		r := w.replica
-		if left = time.Duration(r.GraceSeconds * float64(time.Second)); r.Evicted {
+		left = time.Duration(r.GraceSeconds * float64(time.Second))
+		if r.Evicted {
 			left = min(left, evictionGrace)
 		}
 		if r.Phase == state.Terminating && left > 0 {

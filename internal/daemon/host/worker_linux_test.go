@@ -32,7 +32,9 @@ func TestAProbeFollowsRedirectsWithinItsHost(t *testing.T) {
 
 func TestSecretsGoOnlyInAPrivateFolder(t *testing.T) {
 	dir := t.TempDir()
-	own, open, link := filepath.Join(dir, "own"), filepath.Join(dir, "open"), filepath.Join(dir, "link")
+	own := filepath.Join(dir, "own")
+	open := filepath.Join(dir, "open")
+	link := filepath.Join(dir, "link")
 	if err := cmp.Or(makePrivate(own), makePrivate(own), os.Mkdir(open, 0o700), os.Chmod(open, 0o777), os.Symlink(own, link)); err != nil {
 		t.Fatal(err)
 	}

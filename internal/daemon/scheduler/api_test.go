@@ -85,7 +85,8 @@ func (sim *simulation) claimVolume(volume *corev1.PersistentVolume, p *patch) er
 	sim.putVolume(volume.Name, volume)
 	sim.inFlight = append(sim.inFlight, func() {
 		if claim := sim.claims[volume.Spec.ClaimRef.Name]; claim.Spec.VolumeName == "" {
-			claim.Spec.VolumeName, claim.Annotations = volume.Name, map[string]string{"pv.kubernetes.io/bind-completed": "yes"}
+			claim.Spec.VolumeName = volume.Name
+			claim.Annotations = map[string]string{"pv.kubernetes.io/bind-completed": "yes"}
 			sim.putClaim(claim.Name, claim)
 		}
 	})

@@ -17,13 +17,15 @@ func (s *state) attempt(l *line) (placed int) {
 	pods, need := []*pod{l.first()}, 1
 	if l.gang != nil {
 		var complete bool
-		if pods, need, complete = s.muster(l); !complete {
+		pods, need, complete = s.muster(l)
+		if !complete {
 			s.hold(l, pods)
 			return 0
 		}
 	}
 	t := s.newTrial(l)
-	if t.seatAll(pods); len(t.seats) < max(need, 1) {
+	t.seatAll(pods)
+	if len(t.seats) < max(need, 1) {
 		s.refuse(l, t, need)
 		return 0
 	}
@@ -119,7 +121,8 @@ func (s *state) reserve(seat seat) {
 	s.occupy(p, seat.node)
 	s.nominate(p, "")
 	p.untold, p.volumes = false, nil
-	if p.enter(ready); len(seat.volumes) > 0 {
+	p.enter(ready)
+	if len(seat.volumes) > 0 {
 		s.provision(p, seat.volumes)
 	}
 }

@@ -86,7 +86,8 @@ func (a *allowances) overdrawn(victims []engine.Resident) name {
 	evicted := map[int]int{}
 	for _, victim := range victims {
 		for _, budget := range victim.Budgets {
-			if evicted[budget]++; evicted[budget] > a.Allowed(budget) {
+			evicted[budget]++
+			if evicted[budget] > a.Allowed(budget) {
 				return a.accounts[budget].name
 			}
 		}

@@ -31,7 +31,8 @@ func (s *state) setNode(key name, node *model.Node) {
 	default:
 		before, after := *s.cluster.Nodes()[id], s.objects.Limited(*node)
 		sameImages := slices.Equal(before.Images, after.Images)
-		if before.Images = after.Images; !reflect.DeepEqual(&before, after) {
+		before.Images = after.Images
+		if !reflect.DeepEqual(&before, after) {
 			s.cluster.Update(id, after)
 			break
 		}
@@ -66,7 +67,8 @@ func (s *state) applyImages() {
 func (s *state) removeNode(node string) {
 	id, _ := s.cluster.Lookup(node)
 	last := s.cluster.Nodes()[len(s.cluster.Nodes())-1].Name
-	if s.eachResident(node, s.cluster.Remove); last != node {
+	s.eachResident(node, s.cluster.Remove)
+	if last != node {
 		s.eachResident(last, s.cluster.Remove)
 	}
 	s.cluster.Retire(id)
@@ -112,7 +114,8 @@ func (s *state) setSelection(kind string, key name, selection *kube.Selection) {
 }
 
 func (s *state) setBudget(key name, budget *policyv1.PodDisruptionBudget) {
-	if delete(s.budgets, key); budget != nil {
+	delete(s.budgets, key)
+	if budget != nil {
 		s.budgets[key] = budget
 	}
 	s.news.budgets = true

@@ -188,7 +188,8 @@ func (t *trial) lastStraw(shape *model.Shape) (last reason, ruledOut bool) {
 	var furthest model.RuleKind
 	var refusals []model.Refusal
 	for node := range engine.NodeID(len(t.cluster.Nodes())) {
-		if refusals = t.cluster.Refusals(shape, node, refusals[:0]); len(refusals) == 0 {
+		refusals = t.cluster.Refusals(shape, node, refusals[:0])
+		if len(refusals) == 0 {
 			return reasonSchedulable, false
 		}
 		furthest = max(furthest, refusals[0].Kind)

@@ -76,7 +76,8 @@ func (s *state) post(e event) {
 	}
 	s.posts++
 	s.write(opEvent, func(ctx context.Context, api writer) error { return api.CreateEvent(ctx, object) }, func(err error) {
-		if s.posts--; err != nil {
+		s.posts--
+		if err != nil {
 			s.metrics.droppedEvents.Inc()
 			s.log.Warn("cannot record an event", "pod", e.pod.Namespace+"/"+e.pod.Name, "reason", e.reason, "error", err)
 		}

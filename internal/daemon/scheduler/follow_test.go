@@ -107,7 +107,8 @@ func TestAttachLimitsFollowTheNodesDrivers(t *testing.T) {
 		sim.putVolume(key, sim.volumes[key])
 		sim.addPod(key, 1, sim.mounts(key))
 		claim := sim.claims[key]
-		claim.Spec.VolumeName, claim.Annotations = key, map[string]string{"pv.kubernetes.io/bind-completed": "yes"}
+		claim.Spec.VolumeName = key
+		claim.Annotations = map[string]string{"pv.kubernetes.io/bind-completed": "yes"}
 		sim.putClaim(key, claim)
 		sim.restart()
 		limit(1)

@@ -40,7 +40,8 @@ func (s *state) joinGang(p *pod) {
 
 func (s *state) leaveGang(p *pod) {
 	g := p.gang
-	if delete(g.members, p); len(g.members) == 0 {
+	delete(g.members, p)
+	if len(g.members) == 0 {
 		delete(s.gangs, g.gangKey)
 	}
 	p.gang = nil
@@ -102,7 +103,8 @@ func (s *state) hold(l *line, waiting []*pod) {
 		s.startHolding(g)
 	}
 	for _, p := range waiting {
-		if s.nominate(p, ""); p.diagnosis != v {
+		s.nominate(p, "")
+		if p.diagnosis != v {
 			p.diagnosis = v
 			s.after(announceAfter, func() {
 				if p.diagnosis == v {
@@ -125,7 +127,8 @@ func (s *state) startHolding(g *gang) {
 	holds := g.holds
 	s.after(s.GangTimeout, func() {
 		if l := s.lines[lineKey{gang: g}]; g.holding && g.holds == holds {
-			if g.holding, g.lapsed = false, l != nil; l != nil {
+			g.holding, g.lapsed = false, l != nil
+			if l != nil {
 				s.dropHolds(l.members())
 				s.activate(l)
 			}
@@ -185,7 +188,8 @@ func (s *state) permitGang(g *gang) {
 // inGang rewords a diagnosis for a member of a gang that cannot be placed whole.
 func (v diagnosis) inGang(size, placeable int) diagnosis {
 	shortfall := because("Its gang needs %d replicas together, and there is room for only %d. For the next: ", size, placeable)
-	if v.ruledOut = false; placeable == 0 {
+	v.ruledOut = false
+	if placeable == 0 {
 		v.cause = v.cause.plus(because(" Its gang needs %d replicas together.", size))
 		return v
 	}

@@ -68,7 +68,8 @@ func (e *elector) tryAcquire(ctx context.Context) (bool, error) {
 	now, err := e.api.Lease(ctx, e.name)
 	if apierrors.IsNotFound(err) {
 		// The holder of a lease that was deleted may not know yet.
-		now, err = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: e.name.Namespace, Name: e.name.Name}}, nil
+		now = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: e.name.Namespace, Name: e.name.Name}}
+		err = nil
 		if e.seen != nil {
 			now.Spec = e.seen.Spec
 		}
@@ -88,7 +89,8 @@ func (e *elector) tryAcquire(ctx context.Context) (bool, error) {
 	}
 	taken := now.DeepCopy()
 	taken.Spec.HolderIdentity, taken.Spec.AcquireTime = &e.identity, new(metav1.NowMicro())
-	taken.Spec.LeaseDurationSeconds, taken.Spec.LeaseTransitions = new(int32((e.duration+time.Second-1)/time.Second)), new(int32)
+	taken.Spec.LeaseDurationSeconds = new(int32((e.duration + time.Second - 1) / time.Second))
+	taken.Spec.LeaseTransitions = new(int32)
 	if now.Spec.LeaseTransitions != nil {
 		*taken.Spec.LeaseTransitions = *now.Spec.LeaseTransitions + 1
 	}
@@ -113,7 +115,8 @@ func (e *elector) put(ctx context.Context, lease *coordinationv1.Lease) error {
 func (e *elector) acquire(ctx context.Context) bool {
 	for sleep(ctx, e.retryPeriod()) {
 		acquired, err := e.tryAcquire(ctx)
-		if e.note(ctx, err); acquired {
+		e.note(ctx, err)
+		if acquired {
 			return true
 		}
 	}
@@ -125,7 +128,8 @@ func (e *elector) hold(ctx context.Context) {
 	for sleep(ctx, min(e.retryPeriod(), time.Until(e.cutOff()))) && e.check() == nil {
 		attempt, cancel := context.WithDeadline(ctx, e.cutOff())
 		err := e.rewrite(attempt, e.identity)
-		if cancel(); errors.Is(err, errNotLeader) {
+		cancel()
+		if errors.Is(err, errNotLeader) {
 			return
 		}
 		e.note(ctx, err)
@@ -141,7 +145,8 @@ func (e *elector) rewrite(ctx context.Context, holder string) error {
 		return err
 	}
 	// An earlier renewal may have taken effect unseen.
-	if lease, err = e.api.Lease(ctx, e.name); apierrors.IsNotFound(err) || err == nil && holderOf(lease) != e.identity {
+	lease, err = e.api.Lease(ctx, e.name)
+	if apierrors.IsNotFound(err) || err == nil && holderOf(lease) != e.identity {
 		return errNotLeader
 	} else if err != nil {
 		return err

@@ -53,7 +53,8 @@ func (c leaseClient) PutLease(_ context.Context, lease *coordinationv1.Lease) (*
 	}
 	c.version++
 	c.lease = lease.DeepCopy()
-	if c.lease.ResourceVersion = strconv.Itoa(c.version); c.deaf == c.identity {
+	c.lease.ResourceVersion = strconv.Itoa(c.version)
+	if c.deaf == c.identity {
 		c.deaf = ""
 		return nil, errUnreachable
 	}

@@ -43,12 +43,17 @@ func (p *patch) encode() []byte {
 
 func podPatch(uid types.UID, version string, nominated *string, conditions ...conditionPatch) []byte {
 	var p patch
-	p.Metadata.UID, p.Metadata.Version, p.Status.Nominated, p.Status.Conditions = uid, version, nominated, conditions
+	p.Metadata.UID = uid
+	p.Metadata.Version = version
+	p.Status.Nominated = nominated
+	p.Status.Conditions = conditions
 	return p.encode()
 }
 
 func storagePatch(version, annotation, value string, claim *corev1.ObjectReference) []byte {
 	var p patch
-	p.Metadata.Version, p.Metadata.Annotations, p.Spec.ClaimRef = version, map[string]string{annotation: value}, claim
+	p.Metadata.Version = version
+	p.Metadata.Annotations = map[string]string{annotation: value}
+	p.Spec.ClaimRef = claim
 	return p.encode()
 }

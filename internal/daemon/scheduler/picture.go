@@ -90,7 +90,8 @@ func (s *state) picture(now time.Time) *picture {
 		case p.phase == bound || p.phase == binding:
 			one.node, one.template = p.node, p.held
 		case p.diagnosis.reason == "":
-			one.template, one.diagnosis = s.template(p), &diagnosis{reason: reasonSchedulable, cause: because("Its turn has not come yet.")}
+			one.template = s.template(p)
+			one.diagnosis = &diagnosis{reason: reasonSchedulable, cause: because("Its turn has not come yet.")}
 		default:
 			one.template, one.diagnosis = s.template(p), new(p.diagnosis)
 		}

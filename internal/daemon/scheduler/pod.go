@@ -114,7 +114,8 @@ func (s *state) setPod(key name, now *kube.LivePod) {
 		p.enter(resting)
 		s.gangChanged(p.gang)
 	}
-	if p.LivePod = now; changed {
+	p.LivePod = now
+	if changed {
 		s.classify(p)
 	}
 	now.Variant = p.variant.key // like pods then share its bytes
@@ -184,7 +185,8 @@ func (s *state) forget(p *pod) {
 	s.nominate(p, "")
 	s.vacate(p)
 	s.declassify(p)
-	if p.enter(gone); p.gang != nil {
+	p.enter(gone)
+	if p.gang != nil {
 		s.leaveGang(p)
 	}
 	delete(s.victims, p)
@@ -195,7 +197,8 @@ func (s *state) forget(p *pod) {
 // classify gives a pod the variant and the gang of its present version.
 func (s *state) classify(p *pod) {
 	s.declassify(p)
-	if p.variant = s.variants[p.Variant]; p.variant == nil {
+	p.variant = s.variants[p.Variant]
+	if p.variant == nil {
 		p.variant = &variant{Variant: kube.NewVariant(p.Variant), key: p.Variant, pods: sets.Set[*pod]{}}
 		s.variants[p.Variant] = p.variant
 		if p.variant.NamesWorkloads {
@@ -214,7 +217,8 @@ func (s *state) declassify(p *pod) {
 	if v == nil {
 		return
 	}
-	if delete(v.pods, p); len(v.pods) == 0 {
+	delete(v.pods, p)
+	if len(v.pods) == 0 {
 		delete(s.variants, v.key)
 		delete(s.namingWorkloads, v)
 		for _, claim := range v.Claims {
@@ -244,7 +248,8 @@ func (s *state) vacate(p *pod) {
 		s.cluster.Remove(shape, id)
 	}
 	s.residents.remove(p.node, p)
-	if s.priorities[shape.Priority]--; s.priorities[shape.Priority] == 0 {
+	s.priorities[shape.Priority]--
+	if s.priorities[shape.Priority] == 0 {
 		delete(s.priorities, shape.Priority)
 	}
 	s.news.left(p.node, shape)
@@ -274,7 +279,8 @@ func (s *state) nominate(p *pod, node string) {
 			s.news.left(p.nominee, s.shape(p))
 		}
 	}
-	if p.nominee = node; node != "" {
+	p.nominee = node
+	if node != "" {
 		s.nominees.add(node, p)
 		s.news.where.Insert(node)
 		s.news.placed = true

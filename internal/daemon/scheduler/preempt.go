@@ -88,7 +88,8 @@ func (e *eviction) search(shape *model.Shape) (best engine.Preemption, found boo
 		nodes[i] = engine.NodeID((offset + i) % len(nodes))
 	}
 	e.candidates = e.candidates[:0]
-	if best, found = e.cluster.Preempt(shape, nodes, e); !found || e.BreakBudgets || e.overdrawn(best.Victims) == (name{}) {
+	best, found = e.cluster.Preempt(shape, nodes, e)
+	if !found || e.BreakBudgets || e.overdrawn(best.Victims) == (name{}) {
 		return best, found
 	}
 	// The engine ranks by kube-scheduler's estimate of the breaches, which can be too high for another node.

@@ -30,7 +30,8 @@ func TestOneAllowanceIsNotSpentTwice(t *testing.T) {
 		sim.quiesce()
 		sim.guard("guarded", 3, 1)
 		sim.addPods("vip", 3, 1, priority(9))
-		if sim.wait(10 * time.Second); breakBudgets {
+		sim.wait(10 * time.Second)
+		if breakBudgets {
 			sim.expectBound("vip", 3)
 			continue
 		}
@@ -101,7 +102,8 @@ func TestANominationThatIsWrittenLateIsTakenBack(t *testing.T) {
 	if err := sim.Patch(t.Context(), connect.Pods, inSpace("big"), podPatch(sim.pods["big"].UID, "", new("n0"))); err != nil {
 		t.Fatal(err)
 	}
-	if sim.quiesce(); sim.pods["big"].Status.NominatedNodeName != "" {
+	sim.quiesce()
+	if sim.pods["big"].Status.NominatedNodeName != "" {
 		t.Error("other schedulers would keep room for it")
 	}
 }

@@ -34,7 +34,8 @@ func (sim *simulation) checkRules(pod *corev1.Pod) {
 			sim.Errorf("%s and %s share a claim that is for one pod", pod.Name, other.Name)
 		}
 		if other.Spec.NodeName == pod.Spec.NodeName {
-			cores, ports = cores+other.Spec.Containers[0].Resources.Requests.Cpu().Value(), ports+len(other.Spec.Containers[0].Ports)
+			cores = cores + other.Spec.Containers[0].Resources.Requests.Cpu().Value()
+			ports = ports + len(other.Spec.Containers[0].Ports)
 		}
 	}
 	if cores > int64(sizeOf(pod.Spec.NodeName)) || ports > 1 {
@@ -129,7 +130,8 @@ func TestNoOrderOfEventsOrFailuresOverfillsANodeOrLosesAPod(t *testing.T) {
 			sim.faults, sim.onBind = pick(sim, 0, 0.1, 0.4), func(pod *corev1.Pod) { binds++; sim.checkRules(pod) }
 			priorities := pick(sim, 1, 3)
 			for range 80 {
-				if sim.disturb(priorities); sim.random.IntN(5) == 0 {
+				sim.disturb(priorities)
+				if sim.random.IntN(5) == 0 {
 					sim.complicate()
 				}
 				for range sim.random.IntN(12) {

@@ -69,7 +69,8 @@ func (s *state) enqueue(p *pod) {
 		s.lines[key] = l
 	}
 	p.enter(queued)
-	if p.line = l; known && p.arrival < l.first().arrival {
+	p.line = l
+	if known && p.arrival < l.first().arrival {
 		p.place = l.pods.PushFront(p)
 	} else {
 		p.place = l.pods.PushBack(p)
@@ -83,7 +84,8 @@ func (s *state) leaveLine(p *pod) {
 		return
 	}
 	l.pods.Remove(p.place)
-	if p.line, p.place = nil, nil; l.pods.Len() > 0 {
+	p.line, p.place = nil, nil
+	if l.pods.Len() > 0 {
 		return
 	}
 	delete(s.lines, l.lineKey)

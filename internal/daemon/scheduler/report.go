@@ -37,7 +37,8 @@ const mostPatches = 8
 
 // judge gives a pod its diagnosis, and has it reported.
 func (s *state) judge(p *pod, v diagnosis) {
-	if v.ruledOut = false; p.diagnosis != v {
+	v.ruledOut = false
+	if p.diagnosis != v {
 		p.diagnosis = v
 		level := slog.LevelInfo
 		if v.reason == reasonError {
@@ -51,7 +52,8 @@ func (s *state) judge(p *pod, v diagnosis) {
 }
 
 func (s *state) tell(p *pod) {
-	if p.untold = s.differs(p); p.untold && !p.listed {
+	p.untold = s.differs(p)
+	if p.untold && !p.listed {
 		p.listed, s.untold = true, append(s.untold, p)
 	}
 }
@@ -79,7 +81,8 @@ func (s *state) sendReports() {
 	for ; len(s.untold) > 0 && s.patches < mostPatches; s.untold = s.untold[1:] {
 		p := s.untold[0]
 		// If it was patched from this version, the watch has yet to bring the next.
-		if p.listed, s.untold[0] = false, nil; p.untold && s.differs(p) && p.toldFrom != p.Version {
+		p.listed, s.untold[0] = false, nil
+		if p.untold && s.differs(p) && p.toldFrom != p.Version {
 			s.patchStatus(p)
 		}
 	}
@@ -107,7 +110,8 @@ func (s *state) patchStatus(p *pod) {
 			if p.Version != version {
 				return
 			}
-			if p.toldFrom = ""; p.phase == doubtful && err == nil {
+			p.toldFrom = ""
+			if p.phase == doubtful && err == nil {
 				// The patch changed nothing, or the watch is behind. A new message settles it either way.
 				p.diagnosis.unsettledAt = s.now()
 			}

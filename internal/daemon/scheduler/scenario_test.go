@@ -156,7 +156,8 @@ func TestAnUnchangedDiagnosisIsWrittenOnce(t *testing.T) {
 	if sim.pods["big"].ResourceVersion != version || len(sim.events) != 1 {
 		t.Errorf("the pod went from version %s to %s, with %d events", version, sim.pods["big"].ResourceVersion, len(sim.events))
 	}
-	if sim.wait(20 * time.Minute); len(sim.events) != 2 {
+	sim.wait(20 * time.Minute)
+	if len(sim.events) != 2 {
 		t.Errorf("after 40 minutes there are %d events, want a second before the first expires", len(sim.events))
 	}
 }

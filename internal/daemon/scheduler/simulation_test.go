@@ -166,7 +166,8 @@ func publish[T any, P interface {
 	metav1.Object
 	DeepCopy() *T
 }](sim *simulation, watch int, store map[string]*T, key string, object P, deliver func(*T)) {
-	if delete(store, key); object != nil {
+	delete(store, key)
+	if object != nil {
 		sim.version++
 		object.SetResourceVersion(strconv.Itoa(sim.version))
 		store[key] = object

@@ -167,7 +167,8 @@ func (g groups[K, T]) add(key K, member T) {
 }
 
 func (g groups[K, T]) remove(key K, member T) {
-	if delete(g[key], member); len(g[key]) == 0 {
+	delete(g[key], member)
+	if len(g[key]) == 0 {
 		delete(g, key)
 	}
 }

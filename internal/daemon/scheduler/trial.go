@@ -101,7 +101,8 @@ func (t *trial) choose(p *pod) (engine.NodeID, bool) {
 	}
 	with := t.cluster.Inspect(shape)
 	defer t.cluster.Rollback(t.cluster.Mark())
-	if t.eachPromise(t.cluster.Remove); t.cluster.Fits(shape, best) {
+	t.eachPromise(t.cluster.Remove)
+	if t.cluster.Fits(shape, best) {
 		return best, true
 	}
 	found = false

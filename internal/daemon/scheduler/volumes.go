@@ -61,7 +61,9 @@ func (s *state) selectNode(p *pod, key name) {
 }
 
 func (s *state) reserveVolume(p *pod, choice volumeChoice) {
-	key, before, claim := name{Name: choice.volume}, s.objects.Volume(choice.volume), s.objects.Claim(choice.claim)
+	key := name{Name: choice.volume}
+	before := s.objects.Volume(choice.volume)
+	claim := s.objects.Claim(choice.claim)
 	if before.Spec.ClaimRef != nil {
 		return
 	}

@@ -80,7 +80,8 @@ func (l *loop) watch(api *connect.API, synced func()) {
 	pods := newFeed("v1", "pods", func(pod *corev1.Pod) *kube.LivePod { return kube.DigestPod(pod, s.Name) }, (*state).setPods)
 	for _, f := range surroundings {
 		go f.follow(l, api, func() {
-			if waiting--; waiting > 0 {
+			waiting--
+			if waiting > 0 {
 				return
 			}
 			s.cluster.Seed(s.random)

@@ -126,7 +126,8 @@ func (c *converter) mapping(node *yaml.Node, depth int, aliased bool) error {
 	if err != nil {
 		return err
 	}
-	if members, err = c.lastOfEach(members, depth); err != nil {
+	members, err = c.lastOfEach(members, depth)
+	if err != nil {
 		return err
 	}
 	c.json = append(c.json, '{')
@@ -184,7 +185,8 @@ func (c *converter) merge(all []member, value *yaml.Node, depth int, aliased boo
 		return nil, Errorf(c.place(value.Line), "<< takes a map or a list of maps")
 	}
 	for _, item := range slices.Backward(from.Content) {
-		if all, err = c.merge(all, item, depth+1, aliased); err != nil {
+		all, err = c.merge(all, item, depth+1, aliased)
+		if err != nil {
 			return nil, err
 		}
 	}

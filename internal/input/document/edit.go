@@ -39,14 +39,17 @@ func Edit(doc *Document) *Editor {
 	e := &Editor{passage: &passage{text: strings.TrimRight(string(doc.Text), "\r\n") + lineEnd(string(doc.Text), 0)}}
 	root, err := parse(e.passage.text)
 	if err != nil || root.Kind != yaml.MappingNode {
-		if e.passage.text, e.err = ToYAML(doc.JSON); e.err == nil {
+		e.passage.text, e.err = ToYAML(doc.JSON)
+		if e.err == nil {
 			root, e.err = parse(e.passage.text)
 		}
 	}
-	if e.root = (&yaml.Node{}); e.err == nil {
+	e.root = (&yaml.Node{})
+	if e.err == nil {
 		e.root = expanded(root)
 	}
-	if e.passage.want = e.root; doc.Kind != "" && !doc.Has("/kind") {
+	e.passage.want = e.root
+	if doc.Kind != "" && !doc.Has("/kind") {
 		// An item of a typed list has neither of its own.
 		e.Set("/apiVersion", doc.APIVersion)
 		e.Set("/kind", doc.Kind)
@@ -163,7 +166,8 @@ func (e *Editor) Set(pointer string, value any) {
 	if err == nil {
 		node, err = nodeOf(encoded)
 	}
-	if e.err = errors.Join(e.err, err); e.err == nil {
+	e.err = errors.Join(e.err, err)
+	if e.err == nil {
 		e.change(tokensOf(pointer), node)
 	}
 }
@@ -192,7 +196,8 @@ func (e *Editor) change(tokens []string, value *yaml.Node) {
 	}
 	op := Operation{Op: "remove"}
 	if parent, _ := find(want, tokens[:len(tokens)-1]); value != nil {
-		if op = (Operation{Op: "add", Value: jsonOf(value)}); parent.Kind == yaml.SequenceNode && used == len(tokens) {
+		op = (Operation{Op: "add", Value: jsonOf(value)})
+		if parent.Kind == yaml.SequenceNode && used == len(tokens) {
 			op.Op = "replace"
 		}
 	}

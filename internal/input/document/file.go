@@ -178,7 +178,8 @@ func (f *File) open(doc *Document) (*object, error) {
 	}
 	if o.editor == nil {
 		root, _ := find(o.passage.want, o.path)
-		if o.editor = (&Editor{root: root, passage: o.passage}); len(o.path) > 0 {
+		o.editor = (&Editor{root: root, passage: o.passage})
+		if len(o.path) > 0 {
 			o.list, _ = find(o.passage.want, o.path[:len(o.path)-1])
 		}
 		f.opened = append(f.opened, o)
@@ -210,7 +211,8 @@ func (f *File) Text() (string, error) {
 	}
 	for _, o := range f.opened {
 		if _, done := texts[o.passage]; !done {
-			if texts[o.passage], done = o.passage.edited(); !done {
+			texts[o.passage], done = o.passage.edited()
+			if !done {
 				return "", Errorf(o.doc.Start, cannotSplice)
 			}
 		}

@@ -25,7 +25,8 @@ func (d *Document) Index(pointer string) {
 		if err != nil {
 			return
 		}
-		member, from := string(jsontext.Pointer(pointer).AppendToken(name.String())), int(decoder.InputOffset())
+		member := string(jsontext.Pointer(pointer).AppendToken(name.String()))
+		from := int(decoder.InputOffset())
 		if decoder.SkipValue() != nil {
 			return
 		}

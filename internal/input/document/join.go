@@ -10,7 +10,8 @@ func AppendYAML(stream *strings.Builder, text string) error {
 		if stream.Len() > 0 && !documentMarker.MatchString(text) {
 			stream.WriteString("---" + end)
 		}
-		if stream.WriteString(text); !strings.HasSuffix(text, end) {
+		stream.WriteString(text)
+		if !strings.HasSuffix(text, end) {
 			stream.WriteString(end)
 		}
 	}

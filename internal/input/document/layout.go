@@ -23,7 +23,8 @@ func layoutOf(text string) (*layout, error) {
 		l.root, err = l.readJSON(jsontext.NewDecoder(strings.NewReader(text), scanning), &cursor{line: 1})
 		return l, err
 	}
-	if l.root, err = parse(text); err != nil {
+	l.root, err = parse(text)
+	if err != nil {
 		return nil, err
 	}
 	lineStarts := []int{0}
@@ -64,7 +65,8 @@ func (l *layout) readJSON(decoder *jsontext.Decoder, at *cursor) (*yaml.Node, er
 	case '[':
 		node.Kind, node.Style = yaml.SequenceNode, yaml.FlowStyle
 	default:
-		if node.Value = token.String(); token.Kind() == '"' {
+		node.Value = token.String()
+		if token.Kind() == '"' {
 			node.Style = yaml.DoubleQuotedStyle
 		} else if token.Kind() == '0' {
 			node.Tag = node.ShortTag()
@@ -139,7 +141,8 @@ func (l *layout) end(node *yaml.Node) int {
 	}
 	// A pair in a flow list is a map with no braces.
 	bracketed := isFlow(node) && (node.Kind == yaml.SequenceNode || l.text[offset] == '{')
-	if offset++; len(node.Content) > 0 {
+	offset++
+	if len(node.Content) > 0 {
 		offset = l.end(node.Content[len(node.Content)-1])
 	}
 	if bracketed {

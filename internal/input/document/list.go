@@ -62,7 +62,8 @@ func (s *stream) emit(json []byte, line int, parent *list) error {
 		parent.hasTypedItem = true
 	}
 	if meta.isList() && parent != nil {
-		if s.listDepth++; s.listDepth >= maxListDepth {
+		s.listDepth++
+		if s.listDepth >= maxListDepth {
 			return Errorf(s.at(line), "lists are nested more than %d deep, which is berth's limit", maxListDepth)
 		}
 		defer func() { s.listDepth-- }()
@@ -85,7 +86,8 @@ func (s *stream) visit(doc *Document, parent *list) error {
 	if s.found && doc.LooksLikeInput() {
 		s.deployable++
 	}
-	if doc.Quirks, s.quirks = s.quirks, nil; parent == nil {
+	doc.Quirks, s.quirks = s.quirks, nil
+	if parent == nil {
 		doc.YAML = s.root
 	}
 	doc.Text, s.root, s.text = s.text, nil, nil

@@ -110,7 +110,8 @@ func (s *stream) read(input io.Reader) error {
 	if s.found || s.Empty != nil {
 		s.head = bytes.Clone(start)
 	}
-	if start = bytes.TrimSpace(start); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+	start = bytes.TrimSpace(start)
+	if len(start) > 0 && (start[0] == '{' || start[0] == '[') {
 		err = s.readJSON(&s.meter, 1)
 	} else {
 		err = s.readYAML(&s.meter, 1)

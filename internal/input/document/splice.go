@@ -38,7 +38,8 @@ func (p *passage) edited() (text string, ok bool) {
 		if len(s.splices) == 0 {
 			return text, true
 		}
-		if text, ok = s.apply(text + padding); !ok {
+		text, ok = s.apply(text + padding)
+		if !ok {
 			return "", false
 		}
 		text = strings.TrimSuffix(text, padding)

@@ -110,7 +110,8 @@ func (s *splicer) replaceValue(parent *yaml.Node, e entry) {
 	}
 	// A comment at the end of the line stays on the entry's first line.
 	first, rest, more := strings.Cut(s.block(whole, len(s.lead(e.start))), "\n")
-	if first += s.text[end:s.endOfLine(end)]; more {
+	first += s.text[end:s.endOfLine(end)]
+	if more {
 		first += "\n" + rest
 	}
 	s.splice(e.start, s.endOfLine(end), first)

@@ -119,7 +119,9 @@ func TestACutIsRefusedAmongOtherFilesAndDocuments(t *testing.T) {
 		dump := string(randomDump(t, random, format))
 		first, end, endings := 1, len(dump), []string{""}
 		if format < 2 {
-			first, end, endings = len("apiVersion:"), strings.LastIndex(dump, "List")+len("List"), []string{"", "\n---\n" + other, "\n" + other}
+			first = len("apiVersion:")
+			end = strings.LastIndex(dump, "List") + len("List")
+			endings = []string{"", "\n---\n" + other, "\n" + other}
 		}
 		if objects, err := readFolder(dump); err != nil || objects < 3 {
 			t.Fatalf("the whole dump gave %d objects and the error %v", objects, err)

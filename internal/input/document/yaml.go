@@ -145,7 +145,8 @@ func (y *yamlStream) syntaxError(err error) error {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// The name is left out: it may be an unquoted password.
 		name := strings.TrimSuffix(strings.TrimPrefix(cause, "unknown anchor '"), "' referenced")
-		line, cause = y.cutter.recentLineWith("*"+name), "a value starts with * but names no anchor; quote it if it is text"
+		line = y.cutter.recentLineWith("*" + name)
+		cause = "a value starts with * but names no anchor; quote it if it is text"
 	case strings.HasPrefix(cause, "did not find expected") && !strings.Contains(cause, "alphabetic"):
 		// These come from the parser, which counts lines from 0 and gives the start
 		// of the block that it could not finish.

@@ -134,7 +134,8 @@ func (r *blockReader) readKey(key string, p part) {
 			}
 		})
 	case "gang":
-		if b.Gang, _ = strconv.Atoi(p.node.Value); b.Gang < 1 || b.Gang > model.MaxReplicas {
+		b.Gang, _ = strconv.Atoi(p.node.Value)
+		if b.Gang < 1 || b.Gang > model.MaxReplicas {
 			r.fail(p, "expected a whole number from 1 to %d", model.MaxReplicas)
 		}
 	}

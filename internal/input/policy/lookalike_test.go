@@ -37,7 +37,9 @@ func TestNamesLikeATenantsAreRefused(t *testing.T) {
 
 func TestThePatternForAdmissionAgreesWithTheCheck(t *testing.T) {
 	p := policyOf(t, Spec{Tenants: []TenantSpec{{Name: "ab"}, {Name: "B1"}, {Name: "2-a"}}})
-	pattern, random, refused := regexp.MustCompile(LookalikePattern(p)), rand.New(rand.NewPCG(1, 2)), 0
+	pattern := regexp.MustCompile(LookalikePattern(p))
+	random := rand.New(rand.NewPCG(1, 2))
+	refused := 0
 	for range 5000 {
 		name := make([]byte, 1+random.IntN(7))
 		for i := range name {

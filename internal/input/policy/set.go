@@ -110,7 +110,8 @@ func (j *joiner) fail(pointer, format string, args ...any) {
 }
 
 func (j *joiner) agree(pointer string, agreed *string, given string) {
-	if *agreed = cmp.Or(*agreed, given); given != "" && given != *agreed {
+	*agreed = cmp.Or(*agreed, given)
+	if given != "" && given != *agreed {
 		j.fail(pointer, "this is %s, but an earlier Policy says %s", given, *agreed)
 	}
 }

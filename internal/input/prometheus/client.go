@@ -50,7 +50,8 @@ func NewClient(options Options) (*Client, error) {
 	}
 	address.Path = strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/api/v1")
 	c := &Client{name: address.Scheme + "://" + address.Host + address.Path, progress: options.Progress}
-	if c.selector, err = parseSelector(options.Selector); err != nil {
+	c.selector, err = parseSelector(options.Selector)
+	if err != nil {
 		return nil, err
 	}
 	inner, err := api.NewClient(api.Config{Address: address.String(), Client: &http.Client{
@@ -127,8 +128,10 @@ func (s *sender) Do(ctx context.Context, request *http.Request) (*http.Response,
 		pause := max(firstPause<<(attempt-1), min(retryAfter(response), longestPause))
 		s.progress(fmt.Sprintf("The server answered %d; trying again in %s", status, pause))
 		time.Sleep(pause)
-		if request = request.Clone(ctx); request.GetBody != nil {
-			if request.Body, err = request.GetBody(); err != nil {
+		request = request.Clone(ctx)
+		if request.GetBody != nil {
+			request.Body, err = request.GetBody()
+			if err != nil {
 				return nil, nil, err
 			}
 		}

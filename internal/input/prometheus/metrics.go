@@ -131,7 +131,8 @@ func (r *reading) readKills(ctx context.Context) error {
 		if rise < 0 {
 			rise = s.value
 		}
-		if counters[key] = s.value; rise > 0 && s.step >= 0 {
+		counters[key] = s.value
+		if rise > 0 && s.step >= 0 {
 			note(s).counts[witness{false, key.instance != ""}] += int(min(rise, 1e6))
 		}
 	})

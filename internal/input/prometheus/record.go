@@ -101,7 +101,8 @@ func (c *Client) Read(ctx context.Context, request Request) (map[*model.Workload
 	}
 	var names []string
 	for _, w := range request.Wanted {
-		r.records[w], names = &Record{Containers: map[string]*History{}}, append(names, regexp.QuoteMeta(w.Name))
+		r.records[w] = &Record{Containers: map[string]*History{}}
+		names = append(names, regexp.QuoteMeta(w.Name))
 	}
 	if namespace := request.Wanted[0].Namespace; namespace == "" {
 		r.subject, r.base = "the swarm", query{
@@ -165,7 +166,8 @@ func (r *reading) each(ctx context.Context, q query, visit func(sample)) error {
 func (r *reading) historyOf(who replica, isTask bool) *History {
 	w, byName := r.family.workloads[object{"Service", who.container}], false
 	if !isTask {
-		if w, byName = r.family.workloadOf(who.name); w == nil && byName {
+		w, byName = r.family.workloadOf(who.name)
+		if w == nil && byName {
 			r.noteLookalike(who.name)
 		}
 	} else if w == nil {
@@ -175,7 +177,8 @@ func (r *reading) historyOf(who replica, isTask bool) *History {
 	if record == nil {
 		return nil
 	}
-	if record.ByName = record.ByName || byName && w.Kind != "Pod"; record.Containers[who.container] == nil {
+	record.ByName = record.ByName || byName && w.Kind != "Pod"
+	if record.Containers[who.container] == nil {
 		record.Containers[who.container] = &History{Rates: map[string][]float64{}, Runs: map[string]Run{}, Restarts: map[string][]int{}}
 	}
 	return record.Containers[who.container]

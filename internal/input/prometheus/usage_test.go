@@ -55,7 +55,8 @@ func TestAPodsNameLeadsToItsOwnWorkloadAndNoOther(t *testing.T) {
 }
 
 func TestOwnersComeBeforeNames(t *testing.T) {
-	web, nightly := &model.Workload{Kind: "Deployment", Name: "web"}, &model.Workload{Kind: "CronJob", Name: "nightly"}
+	web := &model.Workload{Kind: "Deployment", Name: "web"}
+	nightly := &model.Workload{Kind: "CronJob", Name: "nightly"}
 	f := newFamily([]*model.Workload{web, nightly})
 	f.owners = map[object]object{
 		{"Pod", "web-5d4f8b7c9-bbbbb"}: {}, {"Pod", "web-5d4f8b7c9-ccccc"}: {"DaemonSet", "other"},
@@ -90,7 +91,8 @@ func TestStepsCoverTheWholeWindowAndLittleElse(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 1000 {
 		step := time.Duration(1+random.IntN(600)) * time.Second
-		until, length := time.UnixMilli(1.8e12+random.Int64N(1e9)), step+time.Duration(random.IntN(100_000))*time.Second
+		until := time.UnixMilli(1.8e12 + random.Int64N(1e9))
+		length := step + time.Duration(random.IntN(100_000))*time.Second
 		w, err := NewWindow(until, length, step)
 		early, late := until.Add(-length).Sub(w.Start), w.End(w.Steps-1).Sub(until)
 		if err != nil || early < 0 || early > step || late < 0 || late > step || w.stepEnding(w.End(7)) != 7 {

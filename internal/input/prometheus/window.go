@@ -72,7 +72,8 @@ func (s Series) Covered() (count, first, last int) {
 		if value == Gap {
 			continue
 		}
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			first = step
 		}
 		last = step

@@ -55,7 +55,8 @@ func (s *Set) Edit(doc *document.Document) (*document.Editor, error) {
 // Changed returns the files that the edits change, and writes none.
 func (s *Set) Changed() (changed []*File, err error) {
 	for _, file := range s.files {
-		if file.after, err = file.Bytes(); err != nil {
+		file.after, err = file.Bytes()
+		if err != nil {
 			return nil, err
 		}
 		if !bytes.Equal(file.before, file.after) {
@@ -66,14 +67,17 @@ func (s *Set) Changed() (changed []*File, err error) {
 }
 
 func open(name string, stdin []byte) (file *File, err error) {
-	if file = (&File{before: stdin}); name != document.StdinName {
-		if file.info, err = os.Stat(name); err != nil {
+	file = (&File{before: stdin})
+	if name != document.StdinName {
+		file.info, err = os.Stat(name)
+		if err != nil {
 			return nil, err
 		}
 		if !file.info.Mode().IsRegular() {
 			return nil, fmt.Errorf("%s is not a regular file, so it cannot be edited; for a pipe, use -f - with --diff", name)
 		}
-		if file.path, err = filepath.EvalSymlinks(name); err == nil {
+		file.path, err = filepath.EvalSymlinks(name)
+		if err == nil {
 			file.path, err = filepath.Abs(file.path)
 		}
 		if err == nil {

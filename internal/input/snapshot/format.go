@@ -61,7 +61,8 @@ func NewWriter(out io.Writer) *Writer {
 // Add writes one object, given as JSON.
 func (w *Writer) Add(item []byte) error {
 	separator := ","
-	if w.items++; w.items == 1 {
+	w.items++
+	if w.items == 1 {
 		separator = ""
 	}
 	_, err := fmt.Fprintf(w.out, "%s\n%s", separator, item)

@@ -13,7 +13,8 @@ import (
 
 func kindsIn(text []byte) (kinds []string, err error) {
 	reader := document.Reader{Visit: func(doc *document.Document) error {
-		if kinds = append(kinds, doc.Kind); snapshot.IsHeader(doc) {
+		kinds = append(kinds, doc.Kind)
+		if snapshot.IsHeader(doc) {
 			return snapshot.CheckHeader(doc)
 		}
 		return nil
@@ -41,7 +42,8 @@ func TestASnapshotCutAnywhereIsRefused(t *testing.T) {
 }
 
 func TestSaltsHideEqualTemplatesButNotFromAFile(t *testing.T) {
-	earlier, later := snapshot.NewSalt().Seal("web", "web"), snapshot.NewSalt().Seal("web", "web")
+	earlier := snapshot.NewSalt().Seal("web", "web")
+	later := snapshot.NewSalt().Seal("web", "web")
 	if earlier[:32] == later[:32] {
 		t.Errorf("two snapshots hold %s and %s", earlier, later)
 	}

@@ -73,7 +73,8 @@ func (b *builder) checkAccountAndSecurity(pod *corev1.Pod, context podContext, o
 		return
 	}
 	if violation := b.securityViolation(pod, context, outcome); violation != "" {
-		outcome.Rejection, outcome.RefusedBy = admit.Forbidden(pod.Name, violation), model.ByPodSecurity
+		outcome.Rejection = admit.Forbidden(pod.Name, violation)
+		outcome.RefusedBy = model.ByPodSecurity
 	}
 }
 

@@ -63,7 +63,8 @@ func (l locator) inBlock() policy.Locate {
 	start, ownLines := l.at(blockPointer), l.doc != nil && literalBlock.Match(l.doc.Text)
 	return func(pointer jsontext.Pointer, line int) model.Source {
 		at := start
-		if at.Field += string(pointer); ownLines {
+		at.Field += string(pointer)
+		if ownLines {
 			at.Line += line
 		}
 		return at

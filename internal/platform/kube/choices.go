@@ -19,7 +19,9 @@ type freeVolume struct {
 // indexStorage finds the free volumes, and gives the nodes their drivers' limits.
 func (b *builder) indexStorage(nodes []*model.Node) {
 	b.resolvedClaims, b.volumesTaken = map[ref]*resolvedClaim{}, map[*model.Volume]bool{}
-	b.reservedVolumes, b.choices, b.driverTopology = map[ref]freeVolume{}, map[string]*model.VolumeChoices{}, map[string][]string{}
+	b.reservedVolumes = map[ref]freeVolume{}
+	b.choices = map[string]*model.VolumeChoices{}
+	b.driverTopology = map[string][]string{}
 	b.volumeDrivers, b.limitedDrivers = map[string][]string{}, map[string]bool{}
 	for _, entry := range byName(b.volumes) {
 		object := cmp.Or(entry.live, entry.object)
@@ -67,7 +69,9 @@ func (b *builder) choicesFor(claim *corev1.PersistentVolumeClaim, class string) 
 	modeOf := func(mode *corev1.PersistentVolumeMode) corev1.PersistentVolumeMode {
 		return *cmp.Or(mode, new(corev1.PersistentVolumeFilesystem))
 	}
-	size, selector, attributes := storageBytes(spec.Resources.Requests), selectorTerm(spec.Selector), *cmp.Or(spec.VolumeAttributesClassName, new(""))
+	size := storageBytes(spec.Resources.Requests)
+	selector := selectorTerm(spec.Selector)
+	attributes := *cmp.Or(spec.VolumeAttributesClassName, new(""))
 	fits := func(v freeVolume) bool {
 		given := &v.object.Spec
 		return v.Bytes >= size && modeOf(given.VolumeMode) == modeOf(spec.VolumeMode) && *cmp.Or(given.VolumeAttributesClassName, new("")) == attributes &&

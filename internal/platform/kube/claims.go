@@ -111,8 +111,10 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 	className, class := b.classOf(claim)
 	unbound := &model.Unbound{Bytes: storageBytes(claim.Spec.Resources.Requests), Class: className, Choices: b.choicesFor(claim, className)}
 	if class != nil && class.Provisioner != "" && class.Provisioner != "kubernetes.io/no-provisioner" {
-		unbound.Provision, unbound.Topology = &model.NodeRule{AnyOf: allowedTopologies(class)}, b.topologyOf(class)
-		r.claim.Driver, r.claim.Handle = classDriver(class), "claim "+claim.Namespace+"/"+claim.Name
+		unbound.Provision = &model.NodeRule{AnyOf: allowedTopologies(class)}
+		unbound.Topology = b.topologyOf(class)
+		r.claim.Driver = classDriver(class)
+		r.claim.Handle = "claim " + claim.Namespace + "/" + claim.Name
 		if driver, found := b.csiDrivers.get(ref{name: class.Provisioner}); found && *cmp.Or(driver.object.Spec.StorageCapacity, new(false)) {
 			r.notes = append(r.notes, note.StorageCapacity.New("its driver tracks free storage on each node, which is not checked"))
 		}
@@ -120,7 +122,8 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 	if bindsLate(class) {
 		if node := claim.Annotations[SelectedNodeAnnotation]; node != "" {
 			// The scheduler then looks at no existing volume, even where none can be made.
-			if unbound.Choices = nil; unbound.Provision != nil {
+			unbound.Choices = nil
+			if unbound.Provision != nil {
 				for i, term := range unbound.Provision.AnyOf {
 					unbound.Provision.AnyOf[i] = append(term, model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{node}})
 				}
@@ -131,7 +134,8 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 		}) {
 			r.notes = append(r.notes, note.AttachLimit.New("its class %s has volumes of another driver than its own; attach limits count only the class's", className))
 		}
-		if r.claim.Unbound = unbound; unbound.Provision == nil && len(b.volumes.values) == 0 && !b.clusterKinds[kindVolume] {
+		r.claim.Unbound = unbound
+		if unbound.Provision == nil && len(b.volumes.values) == 0 && !b.clusterKinds[kindVolume] {
 			r.notes = append(r.notes, note.VolumesNotListed.New("its class %s uses existing PersistentVolumes, and the inputs hold none", className))
 		}
 		return

@@ -177,7 +177,8 @@ func (c *compiler) require(r model.Requirement) {
 		c.setObject(pointer+"/-", term)
 		return
 	}
-	list, requirement := "matchExpressions", slices.Concat(term.MatchExpressions, term.MatchFields)[0]
+	list := "matchExpressions"
+	requirement := slices.Concat(term.MatchExpressions, term.MatchFields)[0]
 	if r.Scope == model.InName {
 		list = "matchFields"
 	}

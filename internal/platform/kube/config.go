@@ -147,7 +147,8 @@ func (r reading) applyPlugins(profile *schedulerProfile, pointer string, plugins
 			profile.setPreemption(s.field, plugin.Name, false)
 		}
 		for i, plugin := range s.set.Enabled {
-			at, weight := fmt.Sprintf("%s/%s/enabled/%d", pointer, s.field, i), *cmp.Or(plugin.Weight, new(int32))
+			at := fmt.Sprintf("%s/%s/enabled/%d", pointer, s.field, i)
+			weight := *cmp.Or(plugin.Weight, new(int32))
 			if err := r.checkPluginName(profile, at, plugin.Name); err != nil {
 				return err
 			}

@@ -39,7 +39,9 @@ func setByInit(spec *corev1.PodSpec) map[model.Resource]string {
 	if len(spec.InitContainers) == 0 {
 		return nil
 	}
-	names, running, peak := map[model.Resource]string{}, map[corev1.ResourceName]int64{}, map[corev1.ResourceName]int64{}
+	names := map[model.Resource]string{}
+	running := map[corev1.ResourceName]int64{}
+	peak := map[corev1.ResourceName]int64{}
 	inits := len(spec.InitContainers)
 	for c := range admit.Containers(spec) {
 		inits--

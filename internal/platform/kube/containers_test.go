@@ -14,7 +14,8 @@ func TestTheInitContainerThatDecidesARequest(t *testing.T) {
 		return corev1.Container{Name: name, Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}}}
 	}
 	sidecar, once := container("sidecar", "2"), container("once", "2")
-	sidecar.RestartPolicy, once.RestartPolicy = new(corev1.ContainerRestartPolicyAlways), new(corev1.ContainerRestartPolicyNever)
+	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	once.RestartPolicy = new(corev1.ContainerRestartPolicyNever)
 	for _, c := range []struct {
 		name  string
 		inits []corev1.Container

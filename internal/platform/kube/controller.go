@@ -61,7 +61,9 @@ type controller struct {
 func (c *controller) inCluster() *controller { return cmp.Or(c.live, c) }
 
 func (r reading) putController(object metav1.Object, template *corev1.PodTemplateSpec, c *controller) error {
-	c.ownerRef, c.owner, c.at = ownerRef{r.doc.Kind, refOf(object)}, ownerOf(object), r.doc.Start
+	c.ownerRef = ownerRef{r.doc.Kind, refOf(object)}
+	c.owner = ownerOf(object)
+	c.at = r.doc.Start
 	c.order, c.uid = r.added, object.GetUID()
 	c.serviceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
 	c.intended, c.deleting = r.origin == FromFile, object.GetDeletionTimestamp() != nil
@@ -71,7 +73,9 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 		number, _ := strconv.Atoi(object.GetAnnotations()["deployment.kubernetes.io/"+name])
 		return number
 	}
-	c.revision, c.sizedFor, c.sizedWithin = annotated("revision"), annotated("desired-replicas"), annotated("max-replicas")
+	c.revision = annotated("revision")
+	c.sizedFor = annotated("desired-replicas")
+	c.sizedWithin = annotated("max-replicas")
 	c.created = object.GetCreationTimestamp().Unix()
 	if err := r.checkCount("/spec/replicas", c.replicas); err != nil {
 		return err
@@ -80,9 +84,11 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 		return err
 	}
 	template.Namespace = c.namespace
-	c.template, c.restartPolicy = prune(&template.ObjectMeta, &template.Spec).DeepCopy(), template.Spec.RestartPolicy
+	c.template = prune(&template.ObjectMeta, &template.Spec).DeepCopy()
+	c.restartPolicy = template.Spec.RestartPolicy
 	if earlier, found := r.controllers.get(c.ownerRef); found && c.intended {
-		if c.live = earlier.live; !earlier.intended {
+		c.live = earlier.live
+		if !earlier.intended {
 			c.live = earlier
 		}
 	}

@@ -151,7 +151,8 @@ func (in *Inputs) assumePriorityClass(spec *corev1.PodSpec) {
 		return
 	}
 	class := &schedulingv1.PriorityClass{PreemptionPolicy: spec.PreemptionPolicy}
-	if class.Name = name; spec.Priority != nil {
+	class.Name = name
+	if spec.Priority != nil {
 		class.Value = *spec.Priority
 	} else {
 		in.notes.Add(note.ClassNotRead.New("no pod shows the value of PriorityClass %s; it is taken as 0, so who preempts whom may differ", name))
@@ -168,7 +169,8 @@ func (in *Inputs) assumeRuntimeClass(spec *corev1.PodSpec) {
 		return
 	}
 	class := &nodev1.RuntimeClass{}
-	if class.Name = name; len(spec.Overhead) > 0 {
+	class.Name = name
+	if len(spec.Overhead) > 0 {
 		class.Overhead = &nodev1.Overhead{PodFixed: spec.Overhead}
 	} else {
 		in.notes.Add(note.ClassNotRead.New("no pod shows an overhead for RuntimeClass %s; it is taken to have none", name))

@@ -121,7 +121,8 @@ func decodeQuantity(decoder *jsontext.Decoder, quantity *resource.Quantity) erro
 		return err
 	}
 	text := strings.TrimSpace(strings.Trim(string(raw), `"`))
-	if *quantity, err = admit.ParseQuantity(text); err != nil {
+	*quantity, err = admit.ParseQuantity(text)
+	if err != nil {
 		return quantityError{text}
 	}
 	return nil

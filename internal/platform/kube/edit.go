@@ -70,7 +70,8 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 	// Until now it has stood for the annotations that a snapshot leaves out, which a patch of the whole map would wipe.
 	e.Remove(e.prefix + fingerprintPointer)
 	text, err := e.Text()
-	if patch.Text = text; patch.Caution != "" {
+	patch.Text = text
+	if patch.Caution != "" {
 		patch.Text = "# Caution: " + patch.Caution + ".\n" + text
 	}
 	return patch, err

@@ -58,7 +58,10 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 
 func nodeObjectOf(node *model.Node) *corev1.Node {
 	object := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: node.Cordoned}, Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{}}}
-	object.APIVersion, object.Kind, object.Name, object.Labels = "v1", kindNode, node.Name, node.Labels
+	object.APIVersion = "v1"
+	object.Kind = kindNode
+	object.Name = node.Name
+	object.Labels = node.Labels
 	for _, taint := range node.Taints {
 		// The taint that mirrors a cordon comes and goes with it.
 		if taint != model.CordonTaint {

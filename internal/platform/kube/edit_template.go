@@ -83,7 +83,8 @@ func (e *templateEditor) setObject(pointer string, object any) {
 func (e *templateEditor) correct(at string, r model.Requirement) {
 	if parent := jsontext.Pointer(at).Parent(); parent.LastToken() == "nodeSelector" {
 		corrected := string(parent.AppendToken(r.Key))
-		if e.Set(corrected, r.Values[0]); corrected != at {
+		e.Set(corrected, r.Values[0])
+		if corrected != at {
 			e.Remove(at)
 		}
 		return

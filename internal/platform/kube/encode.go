@@ -29,7 +29,8 @@ func encodeYAML(objects []runtime.Object) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if documents[i], err = document.ToYAML(encoded); err != nil {
+		documents[i], err = document.ToYAML(encoded)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -29,7 +29,8 @@ func (c *controller) revisionHash() string {
 
 func (b *builder) expandStatefulSet(w *model.Workload, c *controller) {
 	spec := c.stateful
-	w.Mode, w.InOrder = model.Numbered, spec.PodManagementPolicy != appsv1.ParallelPodManagement
+	w.Mode = model.Numbered
+	w.InOrder = spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	if spec.Ordinals != nil {
 		w.FirstOrdinal = int(spec.Ordinals.Start)
 	}
@@ -75,7 +76,8 @@ func (b *builder) expandStatefulSet(w *model.Workload, c *controller) {
 const maxDistinct = 100_000
 
 func (b *builder) allowsDistinct(w *model.Workload) bool {
-	if b.distinct += w.Desired; b.distinct > maxDistinct && b.excess == nil {
+	b.distinct += w.Desired
+	if b.distinct > maxDistinct && b.excess == nil {
 		b.excess = document.Errorf(w.Source, "with %s more than %d replicas have a volume claim or a selected index of their own, which is berth's limit", w, maxDistinct)
 	}
 	return b.excess == nil

@@ -64,7 +64,8 @@ func (b *builder) addPossibleRollouts(workloads []*model.Workload, asRead map[ow
 	}
 	changed := map[ownerRef]*family{}
 	for _, f := range b.families() {
-		if f.top = asRead[f.ownerRef]; f.top != nil {
+		f.top = asRead[f.ownerRef]
+		if f.top != nil {
 			changed[f.ownerRef] = f
 		}
 	}

@@ -152,7 +152,8 @@ func (b *builder) immutableRefusal(object ownerRef) string {
 }
 
 func (b *builder) claimRefusal(filed, live *corev1.PersistentVolumeClaim) string {
-	wanted, present := filed.Spec.Resources.Requests.Storage(), live.Spec.Resources.Requests.Storage()
+	wanted := filed.Spec.Resources.Requests.Storage()
+	present := live.Spec.Resources.Requests.Storage()
 	_, class := b.classOf(live)
 	// Early snapshots did not keep allowVolumeExpansion, and no snapshot keeps a resourceVersion.
 	fixedSize := class != nil && !valueOr(class.AllowVolumeExpansion, class.ResourceVersion == "")

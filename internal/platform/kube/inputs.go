@@ -148,7 +148,9 @@ func (in *Inputs) Clone() *Inputs {
 	clone.describedNodes, clone.describedLabels = 0, 0
 	clone.autoscalers = slices.Clip(in.autoscalers)
 	clone.forResizing = slices.Clip(in.forResizing)
-	clone.nodes, clone.variants, clone.selectedKeys = maps.Clone(in.nodes), maps.Clone(in.variants), maps.Clone(in.selectedKeys)
+	clone.nodes = maps.Clone(in.nodes)
+	clone.variants = maps.Clone(in.variants)
+	clone.selectedKeys = maps.Clone(in.selectedKeys)
 	clone.pods, clone.controllers, clone.pools = in.pods.clone(), in.controllers.clone(), in.pools.clone()
 	clone.judged = maps.Clone(in.judged)
 	clone.notes, clone.filed, clone.surroundings = in.notes.Clone(), in.filed.clone(), in.cloneSurroundings()

@@ -29,7 +29,8 @@ func hardRules(intent *intent) (rules []model.NodeRule) {
 // addIntent gives the shape just what its compiled form would have.
 func (s *shaper) addIntent() {
 	shape := s.shape
-	shape.NodeRules, shape.Gang = append(shape.NodeRules, hardRules(&s.intent)...), s.intent.Gang
+	shape.NodeRules = append(shape.NodeRules, hardRules(&s.intent)...)
+	shape.Gang = s.intent.Gang
 	s.addSeparations()
 	if shape.Binding == model.Direct {
 		return
@@ -129,7 +130,8 @@ func (s *shaper) noteUncompiled() {
 		return
 	}
 	ignored := len(unenforced(s.shape))+len(s.intent.Soft)+len(s.intent.Spread)+len(s.intent.Apart)+s.intent.Gang > 0
-	if s.uncompiled = ignored && s.intended; ignored && !s.intended {
+	s.uncompiled = ignored && s.intended
+	if ignored && !s.intended {
 		s.note(note.PolicyNotDeployed, "it is placed under its placement block or the policy, which kube-scheduler ignores until they are compiled")
 	}
 }

@@ -110,7 +110,8 @@ func (in *Inputs) Add(doc *document.Document, origin Origin) error {
 	if origin == FromCluster {
 		in.clusterKinds[doc.Kind] = true
 	}
-	if in.added++; k.apiVersion != model.APIVersion && in.firstObject.File == "" {
+	in.added++
+	if k.apiVersion != model.APIVersion && in.firstObject.File == "" {
 		in.firstObject = doc.Start
 	}
 	r.file()

@@ -59,7 +59,8 @@ func (in *Inputs) ownProfile(name string) (*schedulerProfile, error) {
 // NewLive knows only the policy and scheduler configuration among the inputs, which have passed CheckSettings.
 func NewLive(settings *Inputs, schedulerName string) *Live {
 	in := NewInputs("")
-	in.policy, in.clusterKinds = settings.policy, map[string]bool{kindClaim: true, kindVolume: true, kindStorageClass: true}
+	in.policy = settings.policy
+	in.clusterKinds = map[string]bool{kindClaim: true, kindVolume: true, kindStorageClass: true}
 	config := defaultSchedulerConfig()
 	if settings.scheduler != nil {
 		maps.Copy(config.profiles, settings.scheduler.profiles)
@@ -96,7 +97,8 @@ func (l *Live) Template(v *Variant) *model.Template {
 	if l.volumesStale && v.Claims != nil {
 		l.indexVolumes()
 	}
-	v.template, v.builtAt = l.builder.podTemplate(&podEntry{variant: &v.variant, name: v.name}), now
+	v.template = l.builder.podTemplate(&podEntry{variant: &v.variant, name: v.name})
+	v.builtAt = now
 	l.awaitClaims(v)
 	clear(l.builder.templates)
 	clear(l.builder.resolvedClaims)
@@ -112,7 +114,8 @@ func (l *Live) Workload(v *Variant, pod string) (kind, name string) {
 // SetNamespace takes a namespace, or nil once it has gone, and reports whether its labels changed.
 func (l *Live) SetNamespace(name string, namespace *corev1.Namespace) bool {
 	before := l.builder.namespaces[name]
-	if delete(l.builder.namespaces, name); namespace != nil {
+	delete(l.builder.namespaces, name)
+	if namespace != nil {
 		l.builder.namespaces[name] = withLabel(namespace.Labels, corev1.LabelMetadataName, name)
 	}
 	changed := !maps.Equal(before, l.builder.namespaces[name])
@@ -164,7 +167,8 @@ func (l *Live) SetSelection(kind string, name types.NamespacedName, s *Selection
 	var before model.Term
 	if kind == "Service" {
 		before = l.services[key.ref].selector
-		if delete(l.services, key.ref); s != nil {
+		delete(l.services, key.ref)
+		if s != nil {
 			l.services[key.ref] = service{name.Namespace, term}
 		}
 	} else {
@@ -173,7 +177,8 @@ func (l *Live) SetSelection(kind string, name types.NamespacedName, s *Selection
 			in.controllers.put(key, &controller{ownerRef: key, owner: s.owner, selector: s.selector})
 		}
 	}
-	if changed = before.String() != term.String(); changed {
+	changed = before.String() != term.String()
+	if changed {
 		l.changes.selectors++
 		l.servicesStale = l.servicesStale || kind == "Service"
 	}

@@ -107,8 +107,12 @@ type Variant struct {
 
 // NewVariant returns the variant with this key.
 func NewVariant(key VariantKey) *Variant {
-	v, pod := &Variant{variant: variant{VariantKey: key, at: LiveSource}}, decodePod(key.encoded)
-	v.variant.namespace, v.variant.labels, v.name, v.uid = pod.Namespace, pod.Labels, pod.Name, pod.UID
+	v := &Variant{variant: variant{VariantKey: key, at: LiveSource}}
+	pod := decodePod(key.encoded)
+	v.variant.namespace = pod.Namespace
+	v.variant.labels = pod.Labels
+	v.name = pod.Name
+	v.uid = pod.UID
 	for _, volume := range pod.Spec.Volumes {
 		if volume.PersistentVolumeClaim != nil {
 			v.Claims = append(v.Claims, volume.PersistentVolumeClaim.ClaimName)

@@ -93,7 +93,8 @@ func (l *Live) indexVolumes() {
 func (l *Live) awaitClaims(v *Variant) {
 	shape := v.template.Shape
 	for _, name := range v.Claims {
-		claim, ephemeral := l.Claim(types.NamespacedName{Namespace: shape.Namespace, Name: name}), slices.Contains(v.ephemeral, name)
+		claim := l.Claim(types.NamespacedName{Namespace: shape.Namespace, Name: name})
+		ephemeral := slices.Contains(v.ephemeral, name)
 		reason := ""
 		switch {
 		case shape.Blocked != nil && (claim != nil || !ephemeral || shape.Blocked.Gated):

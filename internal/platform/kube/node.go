@@ -50,13 +50,15 @@ func (r reading) addNode() error {
 		return err
 	}
 	node := &model.Node{Name: object.Name, Labels: object.Labels, Cordoned: object.Spec.Unschedulable, Source: r.doc.Start}
-	if node.Allocatable, err = r.nodeSize("/status/allocatable", object.Status.Allocatable); err == nil && len(node.Allocatable) == 0 {
+	node.Allocatable, err = r.nodeSize("/status/allocatable", object.Status.Allocatable)
+	if err == nil && len(node.Allocatable) == 0 {
 		node.Allocatable, err = r.nodeSize("/status/capacity", object.Status.Capacity)
 	}
 	if err != nil {
 		return err
 	}
-	if node.Taints, err = r.taints(object.Spec.Taints); err != nil {
+	node.Taints, err = r.taints(object.Spec.Taints)
+	if err != nil {
 		return err
 	}
 	r.noteRelease(object.Status.NodeInfo.KubeletVersion)

@@ -94,7 +94,8 @@ func (o ownedObject) admit(ledger *admit.ObjectLedger) {
 	case o.kind == kindRevision:
 		w.Template.RejectedWhole = true
 	case o.kind == kindReplicaSet && w.Rollout.Strategy == model.Rolling:
-		w.Rollout.Surge, w.Rollout.Unavailable = model.Share{Value: max(1, w.Rollout.Surge.Up(w.Desired))}, model.Share{}
+		w.Rollout.Surge = model.Share{Value: max(1, w.Rollout.Surge.Up(w.Desired))}
+		w.Rollout.Unavailable = model.Share{}
 	}
 }
 

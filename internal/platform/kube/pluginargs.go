@@ -71,7 +71,8 @@ func (r reading) applyFitArgs(profile *schedulerProfile, args *configv1.NodeReso
 		}
 		ranking.FitWeights = append(ranking.FitWeights, model.Amount{Resource: model.Resource(resource.Name), Value: max(resource.Weight, 1)})
 	}
-	switch ranking.Strategy = model.FitStrategy(strategy.Type); ranking.Strategy {
+	ranking.Strategy = model.FitStrategy(strategy.Type)
+	switch ranking.Strategy {
 	case model.LeastAllocated, model.MostAllocated:
 		return nil
 	case model.RequestedToCapacityRatio:
@@ -153,6 +154,7 @@ func (r reading) applyPodAffinityArgs(profile *schedulerProfile, args *configv1.
 	if weight < 0 || weight > 100 {
 		return r.errorAt("/hardPodAffinityWeight", "must be from 0 to 100")
 	}
-	profile.ranking.HardAffinityWeight, profile.ranking.OwnPreferencesOnly = int64(weight), args.IgnorePreferredTermsOfExistingPods
+	profile.ranking.HardAffinityWeight = int64(weight)
+	profile.ranking.OwnPreferencesOnly = args.IgnorePreferredTermsOfExistingPods
 	return nil
 }

@@ -85,7 +85,8 @@ func keep[T any, P object[T]](r reading, in *store[ref, placed[T]]) error {
 	delete(value.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	entry := placed[T]{object: value, at: r.doc.Start, origin: r.origin}
 	if earlier, found := in.get(refOf(value)); found && r.origin == FromFile {
-		if entry.live = earlier.live; earlier.origin == FromCluster {
+		entry.live = earlier.live
+		if earlier.origin == FromCluster {
 			entry.live = earlier.object
 		}
 	}

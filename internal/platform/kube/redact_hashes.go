@@ -206,7 +206,9 @@ func (r *Redactor) noteMentions(namespace string, involved *corev1.ObjectReferen
 // Items returns the objects, with every hash of a template that may hold a secret replaced by a random word.
 func (r *Redactor) Items() (items [][]byte) {
 	type list struct{ kind, namespace string }
-	names, places, renamed := newPseudonyms(r.hashes, r.podHashes), map[list][]int{}, map[list]bool{}
+	names := newPseudonyms(r.hashes, r.podHashes)
+	places := map[list][]int{}
+	renamed := map[list]bool{}
 	for i := range r.items {
 		item := &r.items[i]
 		in := list{item.kind, item.namespace}

@@ -47,7 +47,8 @@ func redactTemplate(template *corev1.PodTemplateSpec, salt snapshot.Salt) corev1
 // redactPodSpec keeps what planning does, and adds what diagnosis needs.
 func redactPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 	kept := prune(&metav1.ObjectMeta{}, spec).Spec
-	kept.RestartPolicy, kept.TerminationGracePeriodSeconds = spec.RestartPolicy, spec.TerminationGracePeriodSeconds
+	kept.RestartPolicy = spec.RestartPolicy
+	kept.TerminationGracePeriodSeconds = spec.TerminationGracePeriodSeconds
 	addProbeTiming(kept.InitContainers, spec.InitContainers)
 	addProbeTiming(kept.Containers, spec.Containers)
 	kept.Volumes = redactEach(kept.Volumes, redactPodVolume)
@@ -157,7 +158,9 @@ func redactEvent(event *corev1.Event, _ snapshot.Salt) *corev1.Event {
 	case reasonKilling:
 		kept.Message = probeKill.FindString(event.Message)
 	case reasonEvicted:
-		kept.Message, kept.Source.Host, kept.ReportingInstance = evictionCause.FindString(event.Message), event.Source.Host, event.ReportingInstance
+		kept.Message = evictionCause.FindString(event.Message)
+		kept.Source.Host = event.Source.Host
+		kept.ReportingInstance = event.ReportingInstance
 	}
 	return kept
 }

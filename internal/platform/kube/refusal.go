@@ -72,7 +72,9 @@ func (b *builder) applyRefusal(w *model.Workload, c *controller) {
 	refused := func(template *model.Template) *model.Template {
 		copied := *template
 		copied.Rejection = fmt.Sprintf("%s %q is refused: %s (%s)", w.Kind, w.Name, reason, object.at)
-		copied.RejectedWhole, copied.RefusedBy, copied.RefusedAt = true, model.ByValidation, object.at
+		copied.RejectedWhole = true
+		copied.RefusedBy = model.ByValidation
+		copied.RefusedAt = object.at
 		return &copied
 	}
 	switch {

@@ -60,7 +60,8 @@ func reportOf(pod *corev1.Pod) *podReport {
 		case c.Status != corev1.ConditionFalse:
 			report.sandboxed = report.sandboxed || c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionTrue
 		case refused && pod.Spec.NodeName == "":
-			report.unschedulable, report.message = true, quotable(preemptionTail.ReplaceAllString(c.Message, ""))
+			report.unschedulable = true
+			report.message = quotable(preemptionTail.ReplaceAllString(c.Message, ""))
 			report.since = cmp.Or(seconds(c.LastTransitionTime), report.since)
 			return new(report)
 		case c.Type == corev1.PodReady && status.Phase == corev1.PodRunning:
@@ -75,7 +76,9 @@ func reportOf(pod *corev1.Pod) *podReport {
 				report.reason, report.container = "RunContainerError", c.Name
 			}
 			if waiting := c.State.Waiting; waiting != nil && obstacles[waiting.Reason] != "" && report.reason == "" {
-				report.reason, report.container, report.image = waiting.Reason, c.Name, imageOf(&pod.Spec, c.Name)
+				report.reason = waiting.Reason
+				report.container = c.Name
+				report.image = imageOf(&pod.Spec, c.Name)
 				if quotesNoOutput(waiting.Reason) {
 					report.message = quotable(waiting.Message)
 				}

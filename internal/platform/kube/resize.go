@@ -44,13 +44,15 @@ func (b *builder) target(w *model.Workload) sizing.Target {
 	target, admission := sizing.Target{Workload: w}, b.server.Create
 	var pod *corev1.Pod
 	if c, found := b.controllers.get(refOfWorkload(w)); found {
-		if pod = c.newPod(); c.job != nil && !c.intended {
+		pod = c.newPod()
+		if c.job != nil && !c.intended {
 			target.Fixed = "only a later run can have new values"
 		}
 	} else if len(w.Replicas) > 0 {
 		newest := slices.MaxFunc(w.Replicas, func(a, b model.Replica) int { return cmp.Compare(a.Created, b.Created) })
 		entry, _ := b.pods.get(ref{w.Namespace, newest.Name})
-		if pod = entry.variant.pod(); !entry.variant.isNew {
+		pod = entry.variant.pod()
+		if !entry.variant.isNew {
 			admission = b.server.Existing
 		}
 		pod.Name = entry.name
@@ -62,7 +64,9 @@ func (b *builder) target(w *model.Workload) sizing.Target {
 		return target
 	}
 	admission(pod)
-	target.QoS, target.Bounds, target.Shared = string(admit.QoS(pod)), b.server.Bounds(pod), pod.Spec.Resources != nil
+	target.QoS = string(admit.QoS(pod))
+	target.Bounds = b.server.Bounds(pod)
+	target.Shared = pod.Spec.Resources != nil
 	target.Containers = containersOf(&pod.Spec)
 	return target
 }
@@ -87,7 +91,8 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 		return patch, nil
 	}
 	e := &templateEditor{workload: w, prefix: prefix}
-	if e.Editor, err = open(doc); err != nil {
+	e.Editor, err = open(doc)
+	if err != nil {
 		return patch, err
 	}
 	if !w.Intended {

@@ -49,7 +49,8 @@ func (b *builder) addRevisions(w *model.Workload, f *family, current *controller
 			position[owner], w.Revisions = len(w.Revisions), append(w.Revisions, sized)
 		}
 		_, listed := b.controllers.get(owner)
-		if replica.Revision = position[owner]; replica.Revision >= listedSets && (!listed || f.kind != kindDeployment) {
+		replica.Revision = position[owner]
+		if replica.Revision >= listedSets && (!listed || f.kind != kindDeployment) {
 			w.Revisions[replica.Revision].Target++
 		}
 	}

@@ -131,7 +131,10 @@ func (r *runnable) pod() *spec.Pod {
 	// This also fills in the API server's defaults.
 	fingerprint := plainFingerprint(r.written)
 	written, p := &r.written.Spec, &r.result
-	p.Labels, p.Annotations, p.QoS, p.HostNetwork = admitted.Shape.Labels, r.written.Annotations, admitted.QoS, written.HostNetwork
+	p.Labels = admitted.Shape.Labels
+	p.Annotations = r.written.Annotations
+	p.QoS = admitted.QoS
+	p.HostNetwork = written.HostNetwork
 	p.Grace = duration(*written.TerminationGracePeriodSeconds)
 	p.Restart.On = map[corev1.RestartPolicy]spec.Condition{
 		corev1.RestartPolicyOnFailure: spec.OnFailure, corev1.RestartPolicyNever: spec.Never,
@@ -143,7 +146,8 @@ func (r *runnable) pod() *spec.Pod {
 	for c := range admit.Containers(written) {
 		role := spec.Main
 		if len(p.Containers) < len(written.InitContainers) {
-			if role = spec.Init; isSidecar(c) {
+			role = spec.Init
+			if isSidecar(c) {
 				role = spec.Sidecar
 			}
 		}
@@ -174,7 +178,8 @@ func (r *runnable) takeAdmittedResources(admitted *model.Template) {
 	unlimited := map[corev1.ResourceName]bool{}
 	for c := range admit.Containers(&pod.Spec) {
 		if at := slices.IndexFunc(admitted.Containers, func(other model.Container) bool { return other.Name == c.Name }); at >= 0 {
-			c.Resources.Requests, c.Resources.Limits = listOf(admitted.Containers[at].Requests), listOf(admitted.Containers[at].Limits)
+			c.Resources.Requests = listOf(admitted.Containers[at].Requests)
+			c.Resources.Limits = listOf(admitted.Containers[at].Limits)
 		}
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 			unlimited[name] = unlimited[name] || admit.Amount(name, c.Resources.Limits[name]) == 0

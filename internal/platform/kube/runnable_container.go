@@ -44,7 +44,8 @@ func (r *runnable) container(given *corev1.Container, role spec.Role) spec.Conta
 		}
 	}
 	if hooks := given.Lifecycle; hooks != nil {
-		if c.StopSignal = string(*cmp.Or(hooks.StopSignal, new(corev1.Signal))); hooks.PostStart != nil || hooks.PreStop != nil {
+		c.StopSignal = string(*cmp.Or(hooks.StopSignal, new(corev1.Signal)))
+		if hooks.PostStart != nil || hooks.PreStop != nil {
 			r.lacks("postStart and preStop hooks")
 		}
 	}
@@ -92,7 +93,8 @@ func (r *runnable) keys(kind, name string, optional *bool, obstacle *string) map
 
 func (r *runnable) key(kind, name, key string, optional *bool, obstacle *string) (value []byte, found bool) {
 	data := r.keys(kind, name, optional, obstacle)
-	if value, found = data[key]; found {
+	value, found = data[key]
+	if found {
 		r.consumed = append(r.consumed, []byte(key), value)
 	} else if data != nil && (optional == nil || !*optional) {
 		*obstacle = fmt.Sprintf("the %s %s has no key %s", kind, name, key)
@@ -189,7 +191,10 @@ func (r *runnable) probe(c *corev1.Container, given *corev1.Probe) *spec.Probe {
 	case given.TCPSocket != nil:
 		p.Host, p.Port = given.TCPSocket.Host, portOf(given.TCPSocket.Port)
 	case get != nil:
-		p.Scheme, p.Host, p.Port, p.Path = strings.ToLower(string(get.Scheme)), get.Host, portOf(get.Port), get.Path
+		p.Scheme = strings.ToLower(string(get.Scheme))
+		p.Host = get.Host
+		p.Port = portOf(get.Port)
+		p.Path = get.Path
 		for _, header := range get.HTTPHeaders {
 			p.Headers = append(p.Headers, [2]string{header.Name, header.Value})
 		}

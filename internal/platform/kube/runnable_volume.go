@@ -30,7 +30,9 @@ func (r *runnable) addVolumes() {
 			}
 		case given.Ephemeral != nil:
 		case given.HostPath != nil:
-			v.Kind, v.Source, v.Create = spec.HostPath, given.HostPath.Path, *given.HostPath.Type == corev1.HostPathDirectoryOrCreate
+			v.Kind = spec.HostPath
+			v.Source = given.HostPath.Path
+			v.Create = *given.HostPath.Type == corev1.HostPathDirectoryOrCreate
 		case given.PersistentVolumeClaim != nil:
 			v.Kind, v.Source = spec.Claim, given.PersistentVolumeClaim.ClaimName
 		case given.ConfigMap != nil:

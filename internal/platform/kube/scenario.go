@@ -64,7 +64,9 @@ func (in *Inputs) Scenario() *model.Scenario {
 	b.indexRevisions()
 
 	scenario := &model.Scenario{Nodes: in.Nodes(), Keys: in.labelKeys(), Policy: in.policy, Quotas: b.configureAdmission()}
-	scenario.Budgets, scenario.Pools, scenario.DeathTaints = b.budgets(), in.Pools(), model.UnreachableTaints
+	scenario.Budgets = b.budgets()
+	scenario.Pools = in.Pools()
+	scenario.DeathTaints = model.UnreachableTaints
 	b.indexStorage(scenario.Nodes)
 	b.admitFiledObjects()
 	scenario.Workloads = b.workloads()

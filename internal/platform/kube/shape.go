@@ -52,7 +52,8 @@ const (
 // block records the reason for not trying any node that the scheduler would meet first.
 func (s *shaper) block(by precheck, at model.Source, format string, args ...any) {
 	if s.shape.Blocked == nil || by < s.blockedBy {
-		s.shape.Blocked, s.blockedBy = &model.Block{Reason: fmt.Sprintf(format, args...), Source: at}, by
+		s.shape.Blocked = &model.Block{Reason: fmt.Sprintf(format, args...), Source: at}
+		s.blockedBy = by
 	}
 }
 
@@ -95,7 +96,8 @@ func (s *shaper) build() *model.Shape {
 
 func (s *shaper) chooseProfile() {
 	name := cmp.Or(s.pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
-	if s.profile = s.config.profiles[name]; s.profile == nil {
+	s.profile = s.config.profiles[name]
+	if s.profile == nil {
 		s.profile = s.config.fallback
 		if name != corev1.DefaultSchedulerName && name != OwnScheduler && s.pod.Spec.NodeName == "" {
 			s.note(note.OtherScheduler, "its scheduler is %s, which berth does not know; it is placed as kube-scheduler would place it", name)
@@ -125,7 +127,8 @@ func (s *shaper) addRequests() {
 		shape.Held = shape.Scored
 	}
 	if podLevel {
-		options.NonMissingContainerRequests, options.SkipPodLevelResources = corev1.ResourceList{}, false
+		options.NonMissingContainerRequests = corev1.ResourceList{}
+		options.SkipPodLevelResources = false
 		for name, value := range scoringDefaults {
 			if _, requested := requests[name]; !requested {
 				options.NonMissingContainerRequests[name] = value
@@ -134,7 +137,8 @@ func (s *shaper) addRequests() {
 		shape.Held = resourcesOf(admit.Requests(pod, options))
 	}
 	shape.Requests = append(model.Resources{{Resource: model.Pods, Value: 1}}, actual...)
-	if shape.RequestsSource = s.at("/spec/containers/0/resources"); podLevel {
+	shape.RequestsSource = s.at("/spec/containers/0/resources")
+	if podLevel {
 		shape.RequestsSource = s.at("/spec/resources")
 	}
 }

@@ -29,10 +29,12 @@ func (r reading) rolling(pointer string, rollout model.Rollout, surge, unavailab
 	const form = `must be a whole number or a percentage, as in 1 or "25%"`
 	valid := false
 	rollout.Strategy, rollout.Source = model.Rolling, r.doc.At(pointer)
-	if rollout.Surge, valid = parseShare(surge, rollout.Surge); !valid {
+	rollout.Surge, valid = parseShare(surge, rollout.Surge)
+	if !valid {
 		return rollout, r.badValue(pointer+"/rollingUpdate/maxSurge", form)
 	}
-	if rollout.Unavailable, valid = parseShare(unavailable, rollout.Unavailable); !valid {
+	rollout.Unavailable, valid = parseShare(unavailable, rollout.Unavailable)
+	if !valid {
 		return rollout, r.badValue(pointer+"/rollingUpdate/maxUnavailable", form)
 	}
 	return rollout, nil

@@ -38,7 +38,10 @@ func symptomsOf(pod *corev1.Pod) *symptoms {
 	}
 	for i := range ends {
 		end := &ends[i]
-		end.Replica, end.Node, end.Containers, end.SharedLimit = pod.Name, pod.Spec.NodeName, containers, shared
+		end.Replica = pod.Name
+		end.Node = pod.Spec.NodeName
+		end.Containers = containers
+		end.SharedLimit = shared
 		if own, _ := model.LimitOf(containers, end.Container, model.Memory); end.Kind == model.OOMKilled && own == "" && shared == "" {
 			end.Kind = model.NodeOutOfMemory
 		}
@@ -96,7 +99,8 @@ func stallOf(c *corev1.ContainerStatus) (end badEnd, stalled bool) {
 		return end, false
 	}
 	end.Kind, end.Container = model.NotStarted, c.Name
-	if end.Obstacle = obstacles[c.State.Waiting.Reason]; end.Obstacle != "" {
+	end.Obstacle = obstacles[c.State.Waiting.Reason]
+	if end.Obstacle != "" {
 		end.Reason = c.State.Waiting.Reason
 	} else {
 		end.Obstacle = "kubectl describe pod says what it waits on"
@@ -114,11 +118,15 @@ func badEndOf(c *corev1.ContainerStatus) (end badEnd, bad bool) {
 	if last == nil && c.RestartCount == 0 {
 		return end, false
 	}
-	end.Container, end.Restarts, end.Recovered = c.Name, int(c.RestartCount), c.Ready && c.State.Terminated == nil
+	end.Container = c.Name
+	end.Restarts = int(c.RestartCount)
+	end.Recovered = c.Ready && c.State.Terminated == nil
 	if last == nil {
 		return end, true // only an event can say why
 	}
-	end.ExitCode, end.started, end.At = new(int(last.ExitCode)), seconds(last.StartedAt), seconds(last.FinishedAt)
+	end.ExitCode = new(int(last.ExitCode))
+	end.started = seconds(last.StartedAt)
+	end.At = seconds(last.FinishedAt)
 	switch {
 	case last.Reason == "OOMKilled":
 		end.Kind = model.OOMKilled

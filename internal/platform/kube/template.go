@@ -47,7 +47,8 @@ func (b *builder) newTemplate(c *controller, pod *corev1.Pod, selector *metav1.L
 	template := b.template(pod, context)
 	if errs := c.validate(); len(errs) > 0 {
 		at := locator{doc: c.doc, fallback: c.at}.atField(errs[0].Field)
-		template.Rejection, template.RejectedWhole = fmt.Sprintf("%s (%s)", admit.Invalid(c.kind, c.name, errs), at), true
+		template.Rejection = fmt.Sprintf("%s (%s)", admit.Invalid(c.kind, c.name, errs), at)
+		template.RejectedWhole = true
 		template.RefusedBy, template.RefusedAt = model.ByValidation, at
 	}
 	template.RejectedWhole = template.RejectedWhole && c.intended
@@ -92,7 +93,9 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	markInjected(template.Containers, context.injected.Containers)
 	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Notes}
 	template.Shape = s.build()
-	template.Notes, template.Uncompiled, template.Fault = s.notes, s.uncompiled, limitFault(&pod.Spec)
+	template.Notes = s.notes
+	template.Uncompiled = s.uncompiled
+	template.Fault = limitFault(&pod.Spec)
 	if context.isNew && template.Fault == nil {
 		template.Fault = b.missingConfigFault(pod)
 	}
@@ -105,7 +108,9 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	if bad, refused := errors.AsType[*document.Error](refusal); refused {
 		template.Shape.Blocked = &model.Block{Reason: bad.Cause, Source: bad.Source}
 		if context.isNew && template.Rejection == "" {
-			template.Rejection, template.RejectedWhole, template.RefusedAt = bad.Rejection(), true, bad.Source
+			template.Rejection = bad.Rejection()
+			template.RejectedWhole = true
+			template.RefusedAt = bad.Source
 		}
 	}
 	if b.policy != nil && b.policy.Advisory {

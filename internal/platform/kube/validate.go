@@ -75,10 +75,12 @@ func (c *controller) validateStrategy() (errs field.ErrorList) {
 	if limits.Surge.Value == 0 && limits.Unavailable.Value == 0 {
 		errs = append(errs, field.Invalid(path.Child("maxUnavailable"), 0, "may not be 0 when `maxSurge` is 0"))
 	}
-	if atMostAll("maxUnavailable", limits.Unavailable); c.kind != kindDaemonSet {
+	atMostAll("maxUnavailable", limits.Unavailable)
+	if c.kind != kindDaemonSet {
 		return errs
 	}
-	if atMostAll("maxSurge", limits.Surge); limits.Surge.Value > 0 && limits.Unavailable.Value > 0 {
+	atMostAll("maxSurge", limits.Surge)
+	if limits.Surge.Value > 0 && limits.Unavailable.Value > 0 {
 		errs = append(errs, field.Invalid(path.Child("maxUnavailable"), limits.Unavailable.Value, "must be 0 when `maxSurge` is not"))
 	}
 	return errs

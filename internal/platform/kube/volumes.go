@@ -20,7 +20,8 @@ func (s *shaper) addVolumes() {
 			name := ref{s.pod.Namespace, volume.PersistentVolumeClaim.ClaimName}
 			request := claimRequest{ref: name, at: s.at("/spec/volumes")}
 			if i := slices.IndexFunc(s.claimTemplates, func(c corev1.PersistentVolumeClaim) bool { return c.Name == volume.Name }); i >= 0 {
-				request.template, request.perReplica = &s.claimTemplates[i].Spec, strings.HasSuffix(name.name, "-"+anyOrdinal)
+				request.template = &s.claimTemplates[i].Spec
+				request.perReplica = strings.HasSuffix(name.name, "-"+anyOrdinal)
 				request.at = s.doc.At(fmt.Sprint("/spec/volumeClaimTemplates/", i))
 			}
 			resolved = s.resolveClaim(request)
@@ -91,7 +92,8 @@ var (
 func zoneTerms(key string, labels map[string]string) []model.Term {
 	zones := strings.Split(labels[key], "__")
 	for i := range zones {
-		if zones[i] = strings.TrimSpace(zones[i]); zones[i] == "" {
+		zones[i] = strings.TrimSpace(zones[i])
+		if zones[i] == "" {
 			return nil
 		}
 	}
@@ -131,7 +133,8 @@ func (b *builder) hasSeveralNodesFor(shape *model.Shape) bool {
 	}) {
 		return false
 	}
-	eligible, suitable := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}, 0
+	eligible := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
+	suitable := 0
 	for _, entry := range b.nodes {
 		if gets, _ := eligible.Judge(entry.node); gets {
 			suitable++

@@ -41,11 +41,14 @@ func parseConstraint(text string) (constraint, error) {
 		return constraint{}, fmt.Errorf("value '%s' is invalid", value)
 	}
 	c := constraint{key: key, Requirement: model.Requirement{Operator: operator, Values: []string{value}}}
-	if c.Attribute, c.known = labelAttribute(key); !c.known {
-		c.Attribute, c.known = model.Fact(strings.ToLower(key)), slices.Contains(fixedKeys, strings.ToLower(key))
+	c.Attribute, c.known = labelAttribute(key)
+	if !c.known {
+		c.Attribute = model.Fact(strings.ToLower(key))
+		c.known = slices.Contains(fixedKeys, strings.ToLower(key))
 	}
 	if c.Attribute == model.Fact(model.IPFact) {
-		if c.Operator = model.Within; operator == model.IsNot {
+		c.Operator = model.Within
+		if operator == model.IsNot {
 			c.Operator = model.Outside
 		}
 	}

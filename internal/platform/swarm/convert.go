@@ -51,7 +51,8 @@ func (b *builder) convert(stack *compose.Config, given *compose.ServiceConfig) (
 		})
 	}
 	slices.SortFunc(spec.EndpointSpec.Ports, api.PortConfig.Compare)
-	spec.UpdateConfig, spec.RollbackConfig = updateConfig(deploy.UpdateConfig), updateConfig(deploy.RollbackConfig)
+	spec.UpdateConfig = updateConfig(deploy.UpdateConfig)
+	spec.RollbackConfig = updateConfig(deploy.RollbackConfig)
 	if log := given.Logging; log != nil {
 		spec.TaskTemplate.LogDriver = &api.Driver{Name: log.Driver, Options: log.Options}
 	}

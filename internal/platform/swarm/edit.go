@@ -53,7 +53,8 @@ func (in *Inputs) Edit(edits []model.Edit) (patch model.Patch, replaces string, 
 	// The later of two constraints goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
 		if holder, field := in.fileOfItem(e.prefix, edit.Field); w.Intended && holder != nil {
-			if edit.Field = field; holder != file {
+			edit.Field = field
+			if holder != file {
 				return patch, "", document.ErrNotEditable // a fix is one file
 			}
 		}
@@ -61,7 +62,8 @@ func (in *Inputs) Edit(edits []model.Edit) (patch model.Patch, replaces string, 
 			return patch, "", document.ErrNotEditable
 		}
 	}
-	if patch.Text, err = e.Text(); !w.Intended {
+	patch.Text, err = e.Text()
+	if !w.Intended {
 		patch.Command = updateCommand(w.Name, e.flags)
 	} else if len(in.stackFiles) > 1 && !strings.HasPrefix(patch.Text, "{") {
 		patch.Text = fmt.Sprintf("# This takes the place of %q; the stack's other files stay.\n", replaces) + patch.Text
@@ -191,7 +193,8 @@ func (e *serviceEditor) restore(kind model.RuleKind, earlier *taskSpec) bool {
 	case model.RuleConstraint:
 		pointer, now := e.constraints()
 		was := earlier.placement.Constraints
-		if e.Set(pointer, was); len(was) == 0 {
+		e.Set(pointer, was)
+		if len(was) == 0 {
 			e.Remove(pointer)
 		}
 		for _, text := range slices.Concat(now, was) {

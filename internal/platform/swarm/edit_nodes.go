@@ -25,7 +25,8 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 			node.Spec.Labels[edit.Requirement.Key] = edit.Requirement.Values[0]
 			flag = "--label-add=" + edit.Requirement.Key + "=" + edit.Requirement.Values[0]
 		}
-		if nodes = append(nodes, node); flag != "" {
+		nodes = append(nodes, node)
+		if flag != "" {
 			commands = append(commands, document.CommandLine("docker", "node", "update", flag, "--", n.Facts[model.HostnameFact]))
 		}
 	}
@@ -36,10 +37,13 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 // inspected returns a node as `docker node inspect` would print it.
 func inspected(n *model.Node) *api.Node {
 	node := &api.Node{ID: n.Facts[model.IDFact], Status: api.NodeStatus{State: api.NodeStateReady, Addr: n.Facts[model.IPFact]}}
-	node.Spec.Labels, node.Spec.Role, node.Spec.Availability = map[string]string{}, api.NodeRole(n.Facts[model.RoleFact]), api.NodeAvailabilityActive
+	node.Spec.Labels = map[string]string{}
+	node.Spec.Role = api.NodeRole(n.Facts[model.RoleFact])
+	node.Spec.Availability = api.NodeAvailabilityActive
 	maps.Copy(node.Spec.Labels, n.Labels)
 	d := &node.Description
-	d.Hostname, d.Platform = n.Facts[model.HostnameFact], api.Platform{OS: n.Facts[osFact], Architecture: n.Facts[archFact]}
+	d.Hostname = n.Facts[model.HostnameFact]
+	d.Platform = api.Platform{OS: n.Facts[osFact], Architecture: n.Facts[archFact]}
 	d.Resources = api.Resources{NanoCPUs: n.Allocatable.Of(model.NanoCPU), MemoryBytes: n.Allocatable.Of(model.Memory)}
 	for _, amount := range n.Allocatable {
 		if !amount.Resource.Standard() {

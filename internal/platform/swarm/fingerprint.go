@@ -58,7 +58,8 @@ type optionalParts struct {
 }
 
 func optionalPartsOf(spec *api.TaskSpec) optionalParts {
-	restart, resources := cmp.Or(spec.RestartPolicy, &api.RestartPolicy{}), cmp.Or(spec.Resources, &api.ResourceRequirements{})
+	restart := cmp.Or(spec.RestartPolicy, &api.RestartPolicy{})
+	resources := cmp.Or(spec.Resources, &api.ResourceRequirements{})
 	return optionalParts{
 		gracePeriod:   spec.ContainerSpec != nil && spec.ContainerSpec.StopGracePeriod != nil,
 		restartPolicy: spec.RestartPolicy != nil, restartDelay: restart.Delay != nil, restartWindow: restart.Window != nil,

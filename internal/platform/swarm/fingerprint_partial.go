@@ -56,7 +56,8 @@ func partialFingerprint(spec *api.TaskSpec) string {
 	add(log.Name, log.Options)
 
 	resources := cmp.Or(spec.Resources, &api.ResourceRequirements{})
-	reserved, limits := cmp.Or(resources.Reservations, &api.Resources{}), cmp.Or(resources.Limits, &api.Limit{})
+	reserved := cmp.Or(resources.Reservations, &api.Resources{})
+	limits := cmp.Or(resources.Limits, &api.Limit{})
 	add(reserved.NanoCPUs, reserved.MemoryBytes, limits.NanoCPUs, limits.MemoryBytes, limits.Pids)
 	for _, generic := range resourcesOf(&api.Resources{GenericResources: reserved.GenericResources}) {
 		add(string(generic.Resource), generic.Value)

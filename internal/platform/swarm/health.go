@@ -70,7 +70,10 @@ func (b *builder) addFailures(w *model.Workload, wanted, live *service) {
 			continue
 		}
 		failure, replica := *t.failure, b.replica(t, wanted.name)
-		failure.Replica, failure.Node, failure.Container, failure.Containers = replica.Name, replica.Node, wanted.name, containersOf(t.spec)
+		failure.Replica = replica.Name
+		failure.Node = replica.Node
+		failure.Container = wanted.name
+		failure.Containers = containersOf(t.spec)
 		if !sameTasks(t.spec, wanted.task) {
 			failure.Successor = w.Template
 		}

@@ -61,8 +61,12 @@ func NewInputs(stack string, environment []string) *Inputs {
 // stack file that is added to them replaces the one of the same name.
 func (in *Inputs) Clone() *Inputs {
 	clone := *in
-	clone.nodes, clone.services, clone.stackFiles = slices.Clone(in.nodes), slices.Clone(in.services), slices.Clone(in.stackFiles)
-	clone.positions, clone.notes, clone.revising = maps.Clone(in.positions), in.notes.Clone(), true
+	clone.nodes = slices.Clone(in.nodes)
+	clone.services = slices.Clone(in.services)
+	clone.stackFiles = slices.Clone(in.stackFiles)
+	clone.positions = maps.Clone(in.positions)
+	clone.notes = in.notes.Clone()
+	clone.revising = true
 	return &clone
 }
 

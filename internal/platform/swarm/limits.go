@@ -40,7 +40,8 @@ func checkSize(doc *document.Document) error {
 		for _, bounds := range portRange.FindAllSubmatch(doc.Value(pointer), -1) {
 			first, _ := strconv.Atoi(string(bounds[1]))
 			last, _ := strconv.Atoi(string(bounds[2]))
-			if ports += max(0, last-first+1); ports > maxRangedPorts {
+			ports += max(0, last-first+1)
+			if ports > maxRangedPorts {
 				return document.Errorf(doc.At(pointer), "with these the stack's ranges hold more than %d ports, which is berth's limit", maxRangedPorts)
 			}
 		}

@@ -37,7 +37,8 @@ func isRecordLabel(key string) bool {
 func recordOf(labels map[string]string) record {
 	list := func(key string) (items []string) {
 		for item := range strings.SplitSeq(labels[key], ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				items = append(items, item)
 			}
 		}

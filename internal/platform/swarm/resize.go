@@ -20,7 +20,8 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 	stack, err := in.stackServices()
 	targets := make([]sizing.Target, len(workloads))
 	for i, w := range workloads {
-		if targets[i].Workload = w; w.Template != nil {
+		targets[i].Workload = w
+		if w.Template != nil {
 			targets[i].Containers = w.Template.Containers
 		} else {
 			targets[i].Containers, targets[i].Fixed = w.Replicas[0].Template.Containers, "the inputs hold its tasks but not the service"

@@ -87,7 +87,8 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 	for _, tasks := range slots {
 		last := tasks.last()
 		if slices.ContainsFunc(tasks, func(t *task) bool { return t.active() && (live.global() || !b.evicted(w, s, live, t)) }) {
-			if occupied++; last.spec.restart.maxAttempts > 0 && tasks.restarted() && !b.outdated(w, s, live, last) {
+			occupied++
+			if last.spec.restart.maxAttempts > 0 && tasks.restarted() && !b.outdated(w, s, live, last) {
 				b.note(w, note.RestartAttempts, "some of its tasks have been restarted, and one that has used up max_attempts is not replaced if it loses its node")
 			}
 			continue
@@ -129,7 +130,8 @@ func (b *builder) foreseeFailure(w *model.Workload, s *service, slots []slot) {
 		failing = failing || tasks.failing() && sameTasks(tasks.last().spec, s.task)
 		for _, t := range tasks {
 			if sameTasks(t.spec, s.task) {
-				failed, runs = failed || t.failure != nil, runs || t.active() && t.state == api.TaskStateRunning
+				failed = failed || t.failure != nil
+				runs = runs || t.active() && t.state == api.TaskStateRunning
 			}
 		}
 	}

@@ -51,7 +51,8 @@ func (r *runnable) lacks(what string) { r.gaps.Add(what, r.given.Name) }
 func (r *runnable) pod(w *model.Workload) *spec.Pod {
 	task := &api.TaskSpec{ContainerSpec: r.container(), Resources: r.resources(), RestartPolicy: r.restartPolicy()}
 	given := task.ContainerSpec
-	reserved, limits := cmp.Or(task.Resources.Reservations, &api.Resources{}), cmp.Or(task.Resources.Limits, &api.Limit{})
+	reserved := cmp.Or(task.Resources.Reservations, &api.Resources{})
+	limits := cmp.Or(task.Resources.Limits, &api.Limit{})
 	millicores := func(nanos int64) int64 { return (nanos + 1e6 - 1) / 1e6 }
 	c := spec.Container{
 		Name: w.Name, Image: given.Image, Command: given.Command, Args: given.Args, Dir: given.Dir, User: given.User,
@@ -132,11 +133,13 @@ func (r *runnable) addNetwork(p *spec.Pod, c *spec.Container) {
 func (r *runnable) addMounts(p *spec.Pod, c *spec.Container, mounts []mount.Mount) {
 	add := func(v spec.Volume, target string, readOnly bool) {
 		v.Name = strings.Trim(target, "/")
-		p.Volumes, c.Mounts = append(p.Volumes, v), append(c.Mounts, spec.Mount{Volume: v.Name, Target: target, ReadOnly: readOnly})
+		p.Volumes = append(p.Volumes, v)
+		c.Mounts = append(c.Mounts, spec.Mount{Volume: v.Name, Target: target, ReadOnly: readOnly})
 	}
 	for i, m := range mounts {
 		kind, known := map[mount.Type]spec.VolumeKind{mount.TypeBind: spec.HostPath, mount.TypeVolume: spec.Named, mount.TypeTmpfs: spec.Tmpfs}[m.Type]
-		driver, options := cmp.Or(volumeDriver(m), "local"), r.stack.Volumes[r.given.Volumes[i].Source].DriverOpts
+		driver := cmp.Or(volumeDriver(m), "local")
+		options := r.stack.Volumes[r.given.Volumes[i].Source].DriverOpts
 		if !known || driver != "local" || options != nil {
 			r.lacks("cluster volumes, and a volume's driver and its options")
 		}
@@ -147,7 +150,8 @@ func (r *runnable) addMounts(p *spec.Pod, c *spec.Container, mounts []mount.Moun
 		}
 	}
 	addFile := func(file, folder, name, target string) {
-		if target = cmp.Or(target, name); !path.IsAbs(target) {
+		target = cmp.Or(target, name)
+		if !path.IsAbs(target) {
 			target = path.Join(folder, target)
 		}
 		if file == "" {
@@ -173,7 +177,8 @@ func healthProbe(check *container.HealthConfig) *spec.Probe {
 		Exec: check.Test[1:], Period: cmp.Or(max(check.Interval, 0), dockerDefault), Timeout: cmp.Or(check.Timeout, dockerDefault),
 		Lenient: check.StartPeriod, Successes: 1, Failures: cmp.Or(check.Retries, 3), Health: true,
 	}
-	if p.Delay = p.Period; check.Test[0] == "CMD-SHELL" {
+	p.Delay = p.Period
+	if check.Test[0] == "CMD-SHELL" {
 		p.Exec = []string{"/bin/sh", "-c", strings.Join(p.Exec, " ")}
 	}
 	return p

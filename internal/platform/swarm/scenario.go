@@ -87,7 +87,8 @@ func (b *builder) addNodes(pooled []*model.Node) {
 		}
 		platforms[n.Facts[osFact]+"/"+n.Facts[archFact]] = true
 	}
-	b.labelKeys, b.platforms = labelKeys(b.scenario.Nodes), slices.Sorted(maps.Keys(platforms))
+	b.labelKeys = labelKeys(b.scenario.Nodes)
+	b.platforms = slices.Sorted(maps.Keys(platforms))
 }
 
 func (b *builder) stackServices() ([]*service, error) {
@@ -107,7 +108,8 @@ func (b *builder) stackServices() ([]*service, error) {
 		return cmp.Or(cmp.Compare(fromEnd[y.Name], fromEnd[x.Name]), cmp.Compare(x.Name, y.Name))
 	})
 	for i := range stack.Services {
-		if services[i], err = b.convert(stack, &stack.Services[i]); err != nil {
+		services[i], err = b.convert(stack, &stack.Services[i])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +137,8 @@ func (b *builder) addWorkloads(intended []*service) error {
 	liveIDs, published := map[string]bool{}, publishedPorts{}
 	for _, live := range b.services {
 		liveIDs[live.id] = true
-		if published.add(live); !replaced[live.name] {
+		published.add(live)
+		if !replaced[live.name] {
 			if err := add(b.workload(live, live, "")); err != nil {
 				return err
 			}

@@ -88,7 +88,8 @@ const (
 
 func (in *Inputs) addService(given *api.Service, doc *document.Document) error {
 	s := serviceOf(&given.Spec)
-	if s.id = given.ID; s.name == "" {
+	s.id = given.ID
+	if s.name == "" {
 		return document.Errorf(doc.Start, "this service has no Spec.Name")
 	}
 	if given.PreviousSpec != nil {
@@ -96,7 +97,8 @@ func (in *Inputs) addService(given *api.Service, doc *document.Document) error {
 	}
 	if status := given.UpdateStatus; status != nil {
 		s.paused = status.State == api.UpdateStatePaused || status.State == api.UpdateStateRollbackPaused
-		s.updating, s.rollingBack = status.State == api.UpdateStateUpdating, status.State == api.UpdateStateRollbackStarted
+		s.updating = status.State == api.UpdateStateUpdating
+		s.rollingBack = status.State == api.UpdateStateRollbackStarted
 	}
 	s.revised = lastRevised(given)
 	in.latest = later(in.latest, given.UpdatedAt)

@@ -59,13 +59,15 @@ func (in *Inputs) addStackFile(doc *document.Document) error {
 	if err := checkSize(file.doc); err != nil {
 		return err
 	}
-	if file.text = file.doc.JSON; doc.YAML != nil {
+	file.text = file.doc.JSON
+	if doc.YAML != nil {
 		// Decoding the nodes finds repeated keys while they still have their own lines.
 		err := doc.YAML.Decode(new(any))
 		if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
 			return document.Errorf(model.Source{File: doc.Start.File}, "%s", wrong.Errors[0])
 		}
-		if file.text, err = yaml.Marshal(doc.YAML); err != nil {
+		file.text, err = yaml.Marshal(doc.YAML)
+		if err != nil {
 			return document.Errorf(doc.Start, "%v", err)
 		}
 	}
@@ -94,11 +96,13 @@ func (in *Inputs) load(files []stackFile) (config *compose.Config, err error) {
 	defer func() {
 		// The loader asserts the types of values before it has validated them.
 		if recover() != nil {
-			config, err = nil, errors.New("a section has the wrong form, and Docker's stack loader cannot read it")
+			config = nil
+			err = errors.New("a section has the wrong form, and Docker's stack loader cannot read it")
 		}
 	}()
 	details := compose.ConfigDetails{Environment: in.environment}
-	if details.WorkingDir, err = filepath.Abs(filepath.Dir(in.stackFiles[0].doc.Start.File)); err != nil {
+	details.WorkingDir, err = filepath.Abs(filepath.Dir(in.stackFiles[0].doc.Start.File))
+	if err != nil {
 		return nil, err
 	}
 	for _, file := range files {
@@ -160,7 +164,8 @@ func (f stackFile) explain(err error) error {
 		pointer = "/" + strings.ReplaceAll(path, ".", "/")
 	}
 	if unknown := unknownProperty.FindStringSubmatch(message); unknown != nil {
-		pointer, message = pointer+"/"+unknown[1], message+spelling.Hint(unknown[1], placementKeys)
+		pointer = pointer + "/" + unknown[1]
+		message = message + spelling.Hint(unknown[1], placementKeys)
 	} else if strings.Contains(message, "version") && pointer == "" {
 		pointer = "/version"
 	}

@@ -138,7 +138,8 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 			continue
 		}
 		replica := b.replica(t, s.name)
-		replica.Outdated, replica.Evicted = rerun || b.outdated(w, s, live, t), b.evicted(w, s, live, t)
+		replica.Outdated = rerun || b.outdated(w, s, live, t)
+		replica.Evicted = b.evicted(w, s, live, t)
 		replica.Inherited = beginsUpdate || t.predatesUpdate(live)
 		replica.Template = w.Template
 		if key := (revision{t.spec.fingerprint, fmt.Sprint(t.spec.placement.Constraints), t.stopping()}); replica.Outdated || t.stopping() || w.Template.Rejection != "" {
@@ -247,7 +248,8 @@ func (b *builder) orphans(serviceID string) *model.Workload {
 		replica.Template.Shape.Terminating = t.stopping()
 		w.Replicas = append(w.Replicas, replica)
 	}
-	if w.Desired = w.Active(); w.Desired == 0 {
+	w.Desired = w.Active()
+	if w.Desired == 0 {
 		w.Removed, w.Name = true, "a removed service ("+w.Name+")"
 	}
 	return w

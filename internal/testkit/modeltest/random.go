@@ -104,7 +104,8 @@ func (r Random) Profile() *model.Profile {
 
 // Shape returns a shape with a few rules of any kind.
 func (r Random) Shape(profile *model.Profile) *model.Shape {
-	cpu, memory := Pick[int64](r, 0, 100, 200, 333, 1000), Pick[int64](r, 0, 128<<20, 2e8, 1<<30)
+	cpu := Pick[int64](r, 0, 100, 200, 333, 1000)
+	memory := Pick[int64](r, 0, 128<<20, 2e8, 1<<30)
 	s := &model.Shape{
 		Namespace: Pick(r, "shop", "shop", "data"), Profile: profile, Images: []string{r.image(), r.image()},
 		Labels: map[string]string{"app": r.app(), "tier": Pick(r, "front", "back")},
@@ -137,7 +138,8 @@ func (r Random) Shape(profile *model.Profile) *model.Shape {
 func (r Random) app() string { return Pick(r, "web", "db", "cache") }
 
 func (r Random) addPeerRules(s *model.Shape) {
-	keys, keyOptional := []string{model.HostnameLabel, model.ZoneLabel, "rack", "serial"}, r.OneIn(2)
+	keys := []string{model.HostnameLabel, model.ZoneLabel, "rack", "serial"}
+	keyOptional := r.OneIn(2)
 	for _, key := range keys {
 		if r.OneIn(3) {
 			peers, hard := r.peers(s), r.OneIn(3)

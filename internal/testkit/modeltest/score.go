@@ -43,7 +43,8 @@ func (w *World) Scores(s *model.Shape) map[int]model.Scores {
 			model.ScoreFit: w.fit(s, node), model.ScoreBalance: w.balanceGain(s, node), model.ScoreImages: w.images(s, node),
 		}
 		if raw, ranked := crowding[node]; ranked {
-			if scores[model.ScoreSpread] = 100; mostCrowding > 0 {
+			scores[model.ScoreSpread] = 100
+			if mostCrowding > 0 {
 				scores[model.ScoreSpread] = 100 * (mostCrowding + leastCrowding - raw) / mostCrowding
 			}
 		}

@@ -34,13 +34,16 @@ func schemaOf[T any]() (*jsonschema.Schema, error) {
 type schemas struct{ block, policy, nodePool *jsonschema.Schema }
 
 func newSchemas() (s schemas, err error) {
-	if s.block, err = schemaOf[policy.Block](); err != nil {
+	s.block, err = schemaOf[policy.Block]()
+	if err != nil {
 		return s, err
 	}
-	if s.policy, err = schemaOf[policy.Spec](); err != nil {
+	s.policy, err = schemaOf[policy.Spec]()
+	if err != nil {
 		return s, err
 	}
-	if s.nodePool, err = schemaOf[kube.NodePoolSpec](); err != nil {
+	s.nodePool, err = schemaOf[kube.NodePoolSpec]()
+	if err != nil {
 		return s, err
 	}
 	s.block.Properties["gang"].Minimum = new(1.0)

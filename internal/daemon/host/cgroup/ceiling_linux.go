@@ -64,14 +64,17 @@ func (g Group) MachineMemory() Room {
 	for line := range strings.Lines(string(info)) {
 		var name string
 		var kibibytes int64
-		switch _, _ = fmt.Sscan(line, &name, &kibibytes); name {
+		_, _ = fmt.Sscan(line, &name, &kibibytes)
+		switch name {
 		case "MemTotal:":
 			machine.Capacity = kibibytes << 10
 		case "MemAvailable:":
 			machine.Available = kibibytes << 10
 		}
 	}
-	limit, usage, inactive := "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"
+	limit := "memory.limit_in_bytes"
+	usage := "memory.usage_in_bytes"
+	inactive := "total_inactive_file"
 	if unified() {
 		limit, usage, inactive = "memory.max", "memory.current", "inactive_file"
 	}

@@ -72,7 +72,8 @@ var ErrClaimed = errors.New("another process has the cgroup")
 
 // Claim keeps the tree for this process, until that ends or closes it.
 func (t *Tree) Claim() (err error) {
-	if t.claim, err = os.Open(t.dir("memory")); err != nil {
+	t.claim, err = os.Open(t.dir("memory"))
+	if err != nil {
 		return err
 	}
 	if err = syscall.Flock(int(t.claim.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {

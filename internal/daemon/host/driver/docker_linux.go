@@ -168,7 +168,8 @@ func (d *Docker) run(ctx context.Context, task *Task, name, network string) (*do
 	// runc does not say that the score is why it failed, so only a second try can tell.
 	if err != nil && *score < 0 {
 		*score = 0
-		if c, err = d.createAndStart(ctx, task, options); err == nil && !d.scoreRefused.Swap(true) {
+		c, err = d.createAndStart(ctx, task, options)
+		if err == nil && !d.scoreRefused.Swap(true) {
 			d.warn(launch.OOMScoreWarning(task.OOMScoreAdj))
 		}
 	}

@@ -35,7 +35,8 @@ func createOptions(task *Task, name, sandbox string, named map[string]mount.Moun
 		},
 	}
 	if c.Limits.CPU > 0 {
-		host.CPUPeriod, host.CPUQuota = cgroup.Period, task.Group.DockerChild(name).Quota(c.Limits.CPU)
+		host.CPUPeriod = cgroup.Period
+		host.CPUQuota = task.Group.DockerChild(name).Quota(c.Limits.CPU)
 	}
 	if c.PIDs > 0 {
 		host.PidsLimit = &c.PIDs
@@ -56,7 +57,8 @@ func createOptions(task *Task, name, sandbox string, named map[string]mount.Moun
 	case sandbox != "":
 		host.NetworkMode = container.NetworkMode("container:" + sandbox)
 	default:
-		if config.Hostname = strings.TrimRight(task.Name[:min(len(task.Name), 63)], "-."); c.Role != spec.Init {
+		config.Hostname = strings.TrimRight(task.Name[:min(len(task.Name), 63)], "-.")
+		if c.Role != spec.Init {
 			err = publish(config, host, task.Ports)
 		}
 	}

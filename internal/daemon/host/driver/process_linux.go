@@ -126,7 +126,8 @@ func (p *process) start(name string) (warning string, err error) {
 	defer replies.Close()
 	command.Stdout = theirs
 	err = command.Start()
-	if theirs.Close(); err != nil {
+	theirs.Close()
+	if err != nil {
 		return "", err
 	}
 	go command.Wait() //nolint:errcheck // only to reap it

@@ -101,7 +101,8 @@ func (p *process) Logs(ctx context.Context, to io.Writer) {
 			}
 			pause = eager
 			copied, err := io.Copy(to, io.NewSectionReader(log, offset, 32<<10))
-			if offset += copied; err != nil {
+			offset += copied
+			if err != nil {
 				return
 			}
 		}

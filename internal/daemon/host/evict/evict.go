@@ -90,7 +90,8 @@ func (t *Thresholds) Set(text string) error {
 			limit.percent, valid = percent, err == nil && percent >= 0 && percent <= 100
 		} else {
 			quantity, err := admit.ParseQuantity(value)
-			limit.amount, valid = admit.Amount(corev1.ResourceMemory, quantity), err == nil && quantity.Sign() >= 0
+			limit.amount = admit.Amount(corev1.ResourceMemory, quantity)
+			valid = err == nil && quantity.Sign() >= 0
 		}
 		if !valid {
 			return fmt.Errorf("%s needs an amount, such as 100Mi, or a percentage", name)

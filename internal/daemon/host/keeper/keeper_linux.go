@@ -101,7 +101,8 @@ type trimmedLog struct {
 // Write never fails: a full disk must not break the process's pipe.
 func (l *trimmedLog) Write(text []byte) (int, error) {
 	written, _ := l.file.Write(text)
-	if l.size += int64(written); l.size-l.trimmed > KeptLog+KeptLog/10 {
+	l.size += int64(written)
+	if l.size-l.trimmed > KeptLog+KeptLog/10 {
 		l.trimmed = l.size - KeptLog
 		_ = unix.Fallocate(int(l.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, 0, l.trimmed)
 	}

@@ -66,12 +66,14 @@ func Start(command *exec.Cmd, request Request) (warning string, err error) {
 	if err != nil {
 		return "", err
 	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "launcher"), os.NewFile(uintptr(fds[1]), "launcher")
+	ours := os.NewFile(uintptr(fds[0]), "launcher")
+	theirs := os.NewFile(uintptr(fds[1]), "launcher")
 	defer ours.Close()
 	command.Path, command.Args, command.Env = Self, []string{launcherName, strconv.Itoa(3 + len(command.ExtraFiles))}, []string{}
 	command.ExtraFiles = append(command.ExtraFiles, theirs)
 	err = command.Start()
-	if theirs.Close(); err != nil {
+	theirs.Close()
+	if err != nil {
 		return "", err
 	}
 	err = gob.NewEncoder(ours).Encode(request)

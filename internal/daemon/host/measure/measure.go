@@ -89,7 +89,8 @@ func (r *recorder) usage(rule sizing.Rule, cpuLimit int64) sizing.Usage {
 	}
 	usage, last := rule.Measure(rates), r.latest
 	// The kernel's own peak catches a spike between two samples, but it counts all cache.
-	usage.MemoryPeak, usage.OOMKills = max(r.peak, last.PeakCharged-r.peakCache), int(last.OOMKills)
+	usage.MemoryPeak = max(r.peak, last.PeakCharged-r.peakCache)
+	usage.OOMKills = int(last.OOMKills)
 	if last.Periods > 0 {
 		usage.ThrottledRatio = float64(last.ThrottledPeriods) / float64(last.Periods)
 	}

@@ -16,7 +16,8 @@ func TestPercentilesAreOverSeconds(t *testing.T) {
 	// Eight quiet seconds and two busy ones, and then a moment that must not count as an eleventh.
 	used := 0.0
 	for tenth := 1; tenth <= 101; tenth++ {
-		if used += 0.01; tenth > 80 {
+		used += 0.01
+		if tenth > 80 {
 			used += 0.09
 		}
 		r.add(time.Duration(tenth)*100*time.Millisecond, cgroup.Sample{CPUSeconds: used, WorkingSet: 80 * mi})

@@ -68,7 +68,8 @@ func (s *Server) Create(pod *corev1.Pod) Outcome {
 			}
 			return o
 		}
-		if forbidden = s.checkLimitRanges(pod); forbidden != nil {
+		forbidden = s.checkLimitRanges(pod)
+		if forbidden != nil {
 			o.RefusedBy = model.ByLimitRange
 		}
 	}
@@ -76,7 +77,8 @@ func (s *Server) Create(pod *corev1.Pod) Outcome {
 		forbidden = checkOverhead(pod, s.runtimeClass(pod))
 	}
 	if forbidden == nil {
-		if forbidden = s.checkQuotaNeeds(pod); forbidden != nil {
+		forbidden = s.checkQuotaNeeds(pod)
+		if forbidden != nil {
 			o.RefusedBy = model.ByQuota
 		}
 	}

@@ -152,7 +152,8 @@ func (s *Server) CheckClaim(namespace string, claim *corev1.PersistentVolumeClai
 	size := claim.Resources.Requests.Storage()
 	for _, lr := range s.LimitRanges[namespace] {
 		for _, item := range lr.items {
-			least, most := stated(item.Min, corev1.ResourceStorage), stated(item.Max, corev1.ResourceStorage)
+			least := stated(item.Min, corev1.ResourceStorage)
+			most := stated(item.Max, corev1.ResourceStorage)
 			switch {
 			case item.Type != corev1.LimitTypePersistentVolumeClaim:
 			case least != nil && size.Cmp(*least) < 0:

@@ -166,7 +166,8 @@ func podOf(t *testing.T, text []byte) string {
 func TestSavedRecordMergesAsTheLiveObjectDoes(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		spec, file := randomSpec(random, "debug", "app"), withSpec(t, "", randomSpec(random, "app"))
+		spec := randomSpec(random, "debug", "app")
+		file := withSpec(t, "", randomSpec(random, "app"))
 		live := withSpec(t, lastApplied(t, randomSpec(random, "app")), spec)
 		record := RecordOf(live, deployment).Within(withSpec(t, "", spec))
 		saved := withSpec(t, fmt.Sprintf("annotations: {%s: %q}", RecordAnnotation, record.Annotation()), spec)

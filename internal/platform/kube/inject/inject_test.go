@@ -64,7 +64,9 @@ func TestWhatANewPodGets(t *testing.T) {
 		vault      = `vault.hashicorp.com/agent-inject: "true"`
 	)
 	type labels = map[string]string
-	meshed, onIstio, plain := labels{"mesh": "on"}, labels{"istio-injection": "enabled"}, labels{}
+	meshed := labels{"mesh": "on"}
+	onIstio := labels{"istio-injection": "enabled"}
+	plain := labels{}
 	is := func(key string, operator model.Operator, value string) model.Term {
 		return model.Term{{Attribute: model.Label(key), Operator: operator, Values: []string{value}}}
 	}

@@ -49,7 +49,9 @@ func copyContainer(to, from *corev1.Container) {
 			SeccompProfile: seccomp(whole.SeccompProfile), AppArmorProfile: appArmor(whole.AppArmorProfile), WindowsOptions: windows(whole.WindowsOptions),
 		}
 	}
-	to.LivenessProbe, to.ReadinessProbe, to.StartupProbe = probe(from.LivenessProbe), probe(from.ReadinessProbe), probe(from.StartupProbe)
+	to.LivenessProbe = probe(from.LivenessProbe)
+	to.ReadinessProbe = probe(from.ReadinessProbe)
+	to.StartupProbe = probe(from.StartupProbe)
 	if hooks := from.Lifecycle; hooks != nil {
 		kept := corev1.Lifecycle{PostStart: hook(hooks.PostStart), PreStop: hook(hooks.PreStop)}
 		if kept != (corev1.Lifecycle{}) {
@@ -111,7 +113,11 @@ func windows(whole *corev1.WindowsSecurityContextOptions) *corev1.WindowsSecurit
 // restrictedKind returns an empty source of a volume's kind, or the zero value if every level allows that kind.
 func restrictedKind(source corev1.VolumeSource) corev1.VolumeSource {
 	source.ConfigMap, source.Secret, source.Projected, source.DownwardAPI = nil, nil, nil, nil
-	source.EmptyDir, source.CSI, source.Ephemeral, source.PersistentVolumeClaim, source.Image = nil, nil, nil, nil, nil
+	source.EmptyDir = nil
+	source.CSI = nil
+	source.Ephemeral = nil
+	source.PersistentVolumeClaim = nil
+	source.Image = nil
 	if source == (corev1.VolumeSource{}) {
 		return source
 	}

@@ -48,7 +48,8 @@ func TestACopyIsJudgedAsTheWholeAndHoldsNoSecret(t *testing.T) {
 		podsecurity.CopyFields(&copied.Spec, &whole.Spec)
 		for _, level := range []string{"baseline", "restricted"} {
 			standard := new(podsecurity.Config).StandardFor(whole, enforcing(level), 0)
-			got, want := host.ReplaceAllString(standard.Violation(copied), ""), host.ReplaceAllString(standard.Violation(whole), "")
+			got := host.ReplaceAllString(standard.Violation(copied), "")
+			want := host.ReplaceAllString(standard.Violation(whole), "")
 			if got != want || want == "" {
 				t.Errorf("%s\nthe copy %s\nthe whole %s", spec, got, want)
 			}
