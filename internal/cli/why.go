@@ -90,7 +90,7 @@ func askedAbout(result *sim.Result, names []string, namespace string) (question,
 		return namespace != "" && o.Namespace != namespace && o.Namespace != ""
 	})
 	facts := verdict.OfPart(result, outcomes, refused)
-	shown := slices.DeleteFunc(outcomes, func(o *sim.Outcome) bool { return !o.Troubled() && len(o.Workload.Failures) == 0 })
+	shown := slices.DeleteFunc(outcomes, func(o *sim.Outcome) bool { return !o.HasProblem() && len(o.Workload.Failures) == 0 })
 	slices.SortStableFunc(shown, func(a, b *sim.Outcome) int {
 		return model.FalseFirst(a.CuredByNodeDeletion(), b.CuredByNodeDeletion())
 	})

@@ -71,15 +71,15 @@ type spreadSkewJSON struct {
 
 type shortageJSON struct {
 	workloadIdentity
-	Pending     int      `json:"pending"`
-	Rejected    int      `json:"rejected"`
-	Held        int      `json:"held"`
-	Lost        int      `json:"lost"`
-	Fate        sim.Fate `json:"fate,omitzero"`
-	Replaceable int      `json:"replaceable,omitzero"`
-	Message     string   `json:"message,omitzero"`
-	Rejection   string   `json:"rejection,omitzero"`
-	Volumes     []string `json:"localVolumes,omitzero"`
+	Pending     int             `json:"pending"`
+	Rejected    int             `json:"rejected"`
+	Held        int             `json:"held"`
+	Lost        int             `json:"lost"`
+	Fate        sim.Replacement `json:"fate,omitzero"`
+	Replaceable int             `json:"replaceable,omitzero"`
+	Message     string          `json:"message,omitzero"`
+	Rejection   string          `json:"rejection,omitzero"`
+	Volumes     []string        `json:"localVolumes,omitzero"`
 }
 
 type heldSurgeJSON struct {

@@ -36,7 +36,7 @@ func (c *Capacity) plan(outcomes []*sim.Outcome) *Report {
 // otherTrouble reports on the workloads that have all their replicas, and are in trouble all the same.
 func (c *Capacity) otherTrouble() *Report {
 	return c.plan(slices.DeleteFunc(slices.Clone(c.planned.Outcomes), func(o *sim.Outcome) bool {
-		return !o.Troubled() || o.Shortfall() > 0 || o.Rejection != ""
+		return !o.HasProblem() || o.Shortfall() > 0 || o.Rejection != ""
 	}))
 }
 

@@ -30,15 +30,15 @@ type skewJSON struct {
 }
 
 type displacedJSON struct {
-	Namespace      string    `json:"namespace,omitzero"`
-	Workload       string    `json:"workload"`
-	Name           string    `json:"name,omitzero"`
-	Node           string    `json:"node"`
-	Cause          sim.Cause `json:"cause"`
-	Fate           sim.Fate  `json:"fate"`
-	BreaksBudget   bool      `json:"breaksBudget,omitzero"`
-	VolumeStranded bool      `json:"volumeStranded,omitzero"`
-	Replaceable    bool      `json:"replaceable,omitzero"`
+	Namespace      string          `json:"namespace,omitzero"`
+	Workload       string          `json:"workload"`
+	Name           string          `json:"name,omitzero"`
+	Node           string          `json:"node"`
+	Cause          sim.Cause       `json:"cause"`
+	Fate           sim.Replacement `json:"fate"`
+	BreaksBudget   bool            `json:"breaksBudget,omitzero"`
+	VolumeStranded bool            `json:"volumeStranded,omitzero"`
+	Replaceable    bool            `json:"replaceable,omitzero"`
 }
 
 type scaleUpJSON struct {
@@ -77,7 +77,7 @@ func quantitiesOf(resources model.Resources) (all quantities) {
 
 func displacedOf(displacements []sim.Displacement) (all []displacedJSON) {
 	for _, d := range displacements {
-		all = append(all, displacedJSON{d.Workload.Namespace, d.Workload.Name, d.Name, d.Node, d.Cause, d.Fate, d.BreaksBudget, d.VolumeStranded, d.Replaceable})
+		all = append(all, displacedJSON{d.Workload.Namespace, d.Workload.Name, d.Name, d.Node, d.Cause, d.Replacement, d.BreaksBudget, d.VolumeUnreachable, d.Replaceable})
 	}
 	return all
 }

@@ -27,9 +27,9 @@ func (r *Report) displacements(p *page) {
 	r.displacementTable(p, all)
 }
 
-var fates = map[sim.Fate]span{
+var fates = map[sim.Replacement]span{
 	sim.Replaced:     {text: "created again"},
-	sim.Gone:         {"gone for good: nothing creates it again", red},
+	sim.NotReplaced:  {"gone for good: nothing creates it again", red},
 	sim.AwaitsNode:   {"not replaced until the node returns, is deleted or is marked out of service", red},
 	sim.StartsEmpty:  {"starts again on another node, without its data", red},
 	sim.NeverStarts:  {"never starts: its nodeName or a toleration sends it to a dead node", red},
@@ -50,7 +50,7 @@ func groupAlike(displacements []sim.Displacement) (groups [][]sim.Displacement) 
 
 // inVain reports whether a replica's replacement may be among those that its workload lacks.
 func (r *Report) inVain(d sim.Displacement) bool {
-	return d.Fate == sim.Replaced && r.short[d.Workload]
+	return d.Replacement == sim.Replaced && r.short[d.Workload]
 }
 
 func (r *Report) fateOf(d sim.Displacement) (story []span) {
@@ -59,11 +59,11 @@ func (r *Report) fateOf(d sim.Displacement) (story []span) {
 	}
 	switch {
 	case d.Replaceable:
-		story = append(story, span{fates[d.Fate].text + "; its replacement then gets a node", yellow})
-	case d.Fate == sim.AwaitsNode && !d.VolumeStranded:
-		story = append(story, fates[d.Fate], span{"; even then it has nowhere to go", red})
+		story = append(story, span{fates[d.Replacement].text + "; its replacement then gets a node", yellow})
+	case d.Replacement == sim.AwaitsNode && !d.VolumeUnreachable:
+		story = append(story, fates[d.Replacement], span{"; even then it has nowhere to go", red})
 	default:
-		story = append(story, fates[d.Fate])
+		story = append(story, fates[d.Replacement])
 	}
 	if r.inVain(d) {
 		story = append(story, span{", but the workload is left short", red})
@@ -71,7 +71,7 @@ func (r *Report) fateOf(d sim.Displacement) (story []span) {
 	if d.BreaksBudget {
 		story = append(story, span{"; this breaks its disruption budget", yellow})
 	}
-	if d.VolumeStranded {
+	if d.VolumeUnreachable {
 		story = append(story, span{"; no live node can reach its volume", red})
 	}
 	return story
@@ -81,7 +81,7 @@ func (r *Report) toneOfFate(d sim.Displacement) tone {
 	switch {
 	case d.Replaceable:
 		return doubt
-	case d.Fate != sim.Replaced || d.VolumeStranded || r.inVain(d):
+	case d.Replacement != sim.Replaced || d.VolumeUnreachable || r.inVain(d):
 		return bad
 	case d.By != nil:
 		return doubt

@@ -39,9 +39,9 @@ func workloadName(w *model.Workload) string {
 
 func (e *entry) tone() tone {
 	switch {
-	case e.Fit != sim.Sometimes && e.Troubled() && !e.CuredByNodeDeletion():
+	case e.Fit != sim.Sometimes && e.HasProblem() && !e.CuredByNodeDeletion():
 		return bad
-	case e.Troubled() || e.unhealthy() || e.runsNowhere() || e.Workload.Halt != nil && !e.Workload.Halt.Routine:
+	case e.HasProblem() || e.unhealthy() || e.runsNowhere() || e.Workload.Halt != nil && !e.Workload.Halt.Routine:
 		return doubt
 	}
 	return good
@@ -57,7 +57,7 @@ func (e *entry) mark() span {
 // interest ranks workloads for a table that cannot show them all.
 func (e *entry) interest() int {
 	switch {
-	case e.Troubled():
+	case e.HasProblem():
 		return 2
 	case e.Workload.Intended || e.Changes() || e.unhealthy():
 		return 1
@@ -74,7 +74,7 @@ func (e *entry) candidatesMatter() bool {
 		blocked := e.Template().Shape.Blocked
 		return blocked == nil || !blocked.Reported
 	}
-	return !e.Troubled()
+	return !e.HasProblem()
 }
 
 // runsNowhere holds for a daemon of the user's files that no node suits.
@@ -95,7 +95,7 @@ func (e *entry) status(trials int) string {
 	parts := []string{number(e.Placed) + " of " + number(e.Desired) + " placed"}
 	parts = slices.Concat(parts, shortfalls(e.Pending, e.Rejected, e.Held, e.Lost), faultCounts(*e))
 	status := strings.Join(append(parts, nonEmpty(e.halted())...), ", ")
-	if e.Troubled() && e.CuredByNodeDeletion() {
+	if e.HasProblem() && e.CuredByNodeDeletion() {
 		status += " until the dead Node is deleted"
 	}
 	if e.Fit == sim.Sometimes {

@@ -159,7 +159,7 @@ func (r *Report) mapNodes(m *clusterMap) {
 }
 
 func (r *Report) mapReplicas(m *clusterMap, workload int, o *sim.Outcome) {
-	for resident := range o.Residents() {
+	for resident := range o.PlacedReplicas() {
 		requests := resident.Shape.Requests
 		size := replicaSize{workload, millicores(requests.Of), requests.Of(model.Memory), resident.Outdated}
 		at, holds := position(m.sizeAt, &m.Sizes, size, size), &m.Nodes[resident.Node].Holds

@@ -45,7 +45,7 @@ type healthRow struct {
 
 // WritePlanHTML writes the plan as one page that needs nothing else.
 func (r *Report) WritePlanHTML(w io.Writer) error {
-	return r.htmlPage("plan", (*entry).Troubled).write(w, r.clusterMap())
+	return r.htmlPage("plan", (*entry).HasProblem).write(w, r.clusterMap())
 }
 
 // WriteWhyHTML writes the same page, with a card for every workload that was explained.

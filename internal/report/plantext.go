@@ -138,7 +138,7 @@ func (r *Report) alterations(p *page) {
 }
 
 func (r *Report) troubles(p *page) {
-	troubled := r.entriesThat((*entry).Troubled)
+	troubled := r.entriesThat((*entry).HasProblem)
 	if len(troubled) == 0 {
 		return
 	}

@@ -79,7 +79,7 @@ const (
 func (r *Report) outcome() (tone, string) { return headline(r.judgement, r.found()) }
 
 func (r *Report) anyTrouble() bool {
-	return r.result.QuorumLost || len(r.refused) > 0 || slices.ContainsFunc(r.entries, func(e entry) bool { return e.Troubled() })
+	return r.result.QuorumLost || len(r.refused) > 0 || slices.ContainsFunc(r.entries, func(e entry) bool { return e.HasProblem() })
 }
 
 // found sums the plan up, in a sentence with no full stop.

@@ -144,7 +144,7 @@ func (r *Rightsizing) findings() (all []finding) {
 		case entry.Rollout != nil:
 			finishing = append(finishing, entry.name())
 		}
-		if (entry.Rejection != "" || e.HasNodes && entry.Troubled()) && !r.faresWorse[entry.Workload.String()] {
+		if (entry.Rejection != "" || e.HasNodes && entry.HasProblem()) && !r.faresWorse[entry.Workload.String()] {
 			troubled = append(troubled, entry.name())
 		}
 	}

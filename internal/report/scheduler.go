@@ -41,7 +41,7 @@ func (r *Report) ExplainWaiting(holdupOf func(*sim.Outcome) Holdup) {
 
 // WriteSchedulerHTML writes the page of a running scheduler. The role says what it is doing.
 func (r *Report) WriteSchedulerHTML(w io.Writer, role string, status contact.Status) error {
-	view := r.htmlPage("schedule", (*entry).Troubled)
+	view := r.htmlPage("schedule", (*entry).HasProblem)
 	view.Context = role
 	if len(r.entries) == 0 {
 		view.Tone, view.Verdict = headline(r.judgement, "There are no pods")

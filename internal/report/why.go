@@ -12,7 +12,7 @@ func (r *Report) Explain(workshop explain.Workshop, troubledOnly bool) {
 	prover := explain.NewProver(r.result, workshop)
 	for i := range r.entries {
 		e := &r.entries[i]
-		if troubledOnly && !e.Troubled() {
+		if troubledOnly && !e.HasProblem() {
 			continue
 		}
 		r.diagnose(e)

@@ -28,7 +28,7 @@ func (r *Report) card(e *entry, about subject) card {
 		subject: about, Status: e.status(r.summary.Trials), Source: e.Workload.Source.String(), Diagnosis: e.diagnosis, Fixes: e.fixes,
 		Messages: nonEmpty(e.message, e.Rejection), Story: append(e.faultLines(), nonEmpty(e.deadlock())...),
 	}
-	c.Nodes, c.Troubled, c.FixNote = len(r.result.Cluster.Nodes()), e.Troubled(), e.fixNote()
+	c.Nodes, c.Troubled, c.FixNote = len(r.result.Cluster.Nodes()), e.HasProblem(), e.fixNote()
 	for _, row := range r.displacedRows(about, e.Displaced) {
 		if row.Severity == bad {
 			c.Story = append(c.Story, row.Who+": "+row.Fate+".")

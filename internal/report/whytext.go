@@ -32,7 +32,7 @@ func (r *Report) WriteWhy(w io.Writer, colour bool) error {
 			continue // it is here only for its health
 		}
 		e.writeCause(p)
-		if e.Troubled() {
+		if e.HasProblem() {
 			p.gap()
 		}
 		p.lines("  ", e.causes())

@@ -67,7 +67,7 @@ type Shortage struct {
 	// not created until others start. Nothing replaces the Lost.
 	Pending, Rejected, Held, Lost int
 	// Fate is why nothing replaces the Lost.
-	Fate sim.Fate
+	Fate sim.Replacement
 	// Replaceable counts the replicas that run again once the dead Nodes are deleted.
 	Replaceable int
 	// AfterFailure is set if the replicas ran on nodes that were lost.
@@ -105,7 +105,7 @@ type Surge struct {
 // assessor holds what every question needs.
 type assessor struct {
 	planned  *sim.Result
-	standing *sim.Standing
+	standing *sim.WhatIf
 	wording  explain.Wording
 	nodes    []*model.Node
 	pools    []model.NodeGroup
@@ -124,7 +124,7 @@ func Assess(planned *sim.Result, wording explain.Wording, options Options) (*Res
 		By: cmp.Or(options.By, planned.ZoneKey), ZoneKey: planned.ZoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost,
 		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned),
 	}
-	a := &assessor{planned: planned, standing: planned.Stand(), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
+	a := &assessor{planned: planned, standing: planned.BeginWhatIf(), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
 	defer a.standing.Close()
 	a.pools = model.PoolsOf(a.nodes, planned.ZoneKey)
 	if options.Surge {
@@ -148,7 +148,7 @@ func Assess(planned *sim.Result, wording explain.Wording, options Options) (*Res
 	return result, nil
 }
 
-func (a *assessor) describe(_ *model.Workload, s sim.Subject) string {
+func (a *assessor) describe(_ *model.Workload, s sim.Attempt) string {
 	return explain.Waiting(s, a.wording)
 }
 
@@ -161,8 +161,8 @@ func waitingIn(planned *sim.Result, wording explain.Wording) (waiting []Shortage
 			Workload: o.Workload, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Lost: o.Lost,
 			Message: explain.Message(planned, o, wording), Rejection: o.Rejection, Replaceable: replaceableIn(o),
 		}
-		if i := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Fate != sim.Replaced }); i >= 0 {
-			s.Fate = o.Displaced[i].Fate
+		if i := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Replacement != sim.Replaced }); i >= 0 {
+			s.Fate = o.Displaced[i].Replacement
 		}
 		if o.Pending > 0 {
 			s.waiting = o.Template()
@@ -172,10 +172,10 @@ func waitingIn(planned *sim.Result, wording explain.Wording) (waiting []Shortage
 	return worstFirst(waiting)
 }
 
-func shortagesOf(stranded []sim.Stranding) (shortages []Shortage) {
+func shortagesOf(stranded []sim.Shortfall) (shortages []Shortage) {
 	for _, s := range stranded {
 		shortages = append(shortages, Shortage{
-			Workload: s.Workload, Pending: s.Pending, Rejected: s.Rejected, Lost: s.Lost, Fate: s.Fate, Message: s.Message, Rejection: s.Rejection,
+			Workload: s.Workload, Pending: s.Pending, Rejected: s.Rejected, Lost: s.Lost, Fate: s.Replacement, Message: s.Message, Rejection: s.Rejection,
 			Replaceable: s.Replaceable, waiting: s.Template,
 			AfterFailure: s.AfterFailure,
 		})

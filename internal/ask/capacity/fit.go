@@ -38,12 +38,12 @@ var exhaustible = map[model.RuleKind]string{
 
 func (a *assessor) fit(o *sim.Outcome) *Fit {
 	fit := &Fit{Workload: o.Workload, Placed: o.Placed}
-	growth := a.standing.Grow(o, func(s sim.Subject) { fit.Message, fit.RunsOut = a.describe(o.Workload, s), obstacles(s) })
+	growth := a.standing.Grow(o, func(s sim.Attempt) { fit.Message, fit.RunsOut = a.describe(o.Workload, s), obstacles(s) })
 	fit.More, fit.Unbounded, fit.Rejection = growth.More, growth.Unbounded, growth.Rejection
 	return fit
 }
 
-func obstacles(s sim.Subject) (all []Obstacle) {
+func obstacles(s sim.Attempt) (all []Obstacle) {
 	nodes := map[string]int{}
 	for refusals := range s.Refusals() {
 		var names []string

@@ -51,7 +51,7 @@ func (a *assessor) gapOfPlan(enlarged *sim.Result) (total gap) {
 		if isDaemon(pair.After) {
 			// A daemon that fails on the present nodes fails on their clones, and that is no reason to add none.
 			short = pair.After.Pending
-			if pair.Before.Troubled() {
+			if pair.Before.HasProblem() {
 				short = min(pair.Before.Shortfall(), pair.After.Shortfall())
 			}
 		}
@@ -73,7 +73,7 @@ func replaceableIn(o *sim.Outcome) int {
 }
 
 // strandedBy lists what a failure strands, less what the user accepts.
-func (a *assessor) strandedBy(aftermath sim.Aftermath) []Shortage {
+func (a *assessor) strandedBy(aftermath sim.LossResult) []Shortage {
 	return slices.DeleteFunc(shortagesOf(aftermath.Stranded), func(s Shortage) bool {
 		return s.OnlyAwaitsDeletion() && a.assumesDeletion(s.Workload)
 	})

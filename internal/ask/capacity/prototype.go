@@ -18,7 +18,7 @@ type prototype struct {
 
 // prototypes picks from each pool the biggest member of each kind that the waiting
 // replicas may use and can tell apart. The pools that lost nodes come first, then the larger.
-func (a *assessor) prototypes(f *Failure, swept model.Attribute, stranded []sim.Stranding) [][]*prototype {
+func (a *assessor) prototypes(f *Failure, swept model.Attribute, stranded []sim.Shortfall) [][]*prototype {
 	var shapes []*model.Shape
 	for _, s := range stranded {
 		if s.Template != nil && (s.Pending > 0 || s.Replaceable < s.Awaiting) {

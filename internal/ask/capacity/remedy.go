@@ -66,7 +66,7 @@ func (a *assessor) seekRemedies(sweep *Sweep) error {
 			return nil
 		}
 		described := f.Stranded[:min(len(f.Stranded), mostDescribed)]
-		aftermath := a.standing.Fail(sim.Failure{Nodes: f.members, Trial: f.trial, Describe: func(w *model.Workload, s sim.Subject) string {
+		aftermath := a.standing.Fail(sim.Failure{Nodes: f.members, Trial: f.trial, Describe: func(w *model.Workload, s sim.Attempt) string {
 			if !slices.ContainsFunc(described, func(short Shortage) bool { return short.Workload == w }) {
 				return ""
 			}
@@ -118,7 +118,7 @@ func (s *search) gap(bound int) gap {
 }
 
 // fail plays the failure out, and returns the most that any trial strands.
-func (s *search) fail(standing *sim.Standing, spares []sim.Spare, bound int) (worst gap) {
+func (s *search) fail(standing *sim.WhatIf, spares []sim.Spare, bound int) (worst gap) {
 	for i := 0; i < s.trials && worst.homeless <= bound; i++ {
 		aftermath := standing.Fail(sim.Failure{Nodes: s.failure.members, Trial: (s.failure.trial + i) % s.trials, Spares: spares})
 		worst = worst.worst(s.gapOfShortages(shortagesOf(aftermath.Stranded)))
@@ -152,7 +152,7 @@ func (s *search) replan(spares []sim.Spare, bound int) gap {
 	if s.surge == nil {
 		return total
 	}
-	standing := enlarged.Stand()
+	standing := enlarged.BeginWhatIf()
 	defer standing.Close()
 	total = total.plus(s.gapOfShortages(shortagesOf(standing.HoldSurge(enlarged.Outcomes, nil).Stranded)))
 	return total.plus(s.fail(standing, nil, bound))

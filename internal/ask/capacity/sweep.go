@@ -110,7 +110,7 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, err
 	return sweep, err
 }
 
-func (f *Failure) observe(trial int, aftermath sim.Aftermath, stranded []Shortage) {
+func (f *Failure) observe(trial int, aftermath sim.LossResult, stranded []Shortage) {
 	if len(stranded) == 0 {
 		f.SurvivedTrials++
 	}

@@ -81,7 +81,7 @@ type checker struct {
 	Options
 	planned  *sim.Result
 	scenario *model.Scenario
-	standing *sim.Standing
+	standing *sim.WhatIf
 	result   Result
 	authored map[*model.Workload]model.Authored
 	// admitting remembers the first two nodes that meet some rules.
@@ -112,7 +112,7 @@ func Run(planned *sim.Result, options Options) (*Result, error) {
 	}
 	hasNodes := len(c.scenario.Nodes) > 0
 	if hasNodes {
-		c.standing, c.zones = planned.Stand(), len(model.ValuesOf(model.Label(c.scenario.Keys.Zone), c.scenario.Nodes))
+		c.standing, c.zones = planned.BeginWhatIf(), len(model.ValuesOf(model.Label(c.scenario.Keys.Zone), c.scenario.Nodes))
 		defer c.standing.Close()
 	} else {
 		c.result.Skipped = slices.DeleteFunc(slices.Clone(Catalogue), func(kind *Kind) bool { return !kind.NeedsNodes })

@@ -31,7 +31,7 @@ func (c *checker) checkOthers(checked []*subject) error {
 	troubled := map[*sim.Outcome]bool{}
 	for _, o := range c.planned.Outcomes {
 		switch {
-		case inQuestion[o] || !o.Troubled():
+		case inQuestion[o] || !o.HasProblem():
 		case c.planned.LostNodes != nil && replacementWaits(o):
 			c.addOnOther(doesNotFit, o, "a replacement does not run after the loss of "+english.Abridge(c.planned.LostNodes, 3)+".")
 		default:
@@ -57,7 +57,7 @@ func (c *checker) checkOthers(checked []*subject) error {
 
 func replacementWaits(o *sim.Outcome) bool {
 	return (o.Pending+o.Rejected > 0 || o.Fit == sim.Sometimes) &&
-		slices.ContainsFunc(o.Displaced, func(d sim.Displacement) bool { return d.Fate == sim.Replaced })
+		slices.ContainsFunc(o.Displaced, func(d sim.Displacement) bool { return d.Replacement == sim.Replaced })
 }
 
 // addOnOther reports on a workload that is not in the files. If one of theirs evicts it, that is the place to show.

@@ -166,7 +166,7 @@ func (s *subject) checkNextRollout() {
 			Remedy = "Replace them all at once (Recreate, or OnDelete), or allow a surge or an unavailability of the gang's size."
 		return
 	}
-	rejection := s.standing.NextRollout(s.Outcome, func(next sim.Subject) { cause = explain.Waiting(next, s.Wording) })
+	rejection := s.standing.NextRollout(s.Outcome, func(next sim.Attempt) { cause = explain.Waiting(next, s.Wording) })
 	cause = cmp.Or(cause, rejection)
 	if cause != "" {
 		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new %s first, and none can start: %s.", w.Words().Replica(), strings.TrimSuffix(cause, "."))

@@ -39,8 +39,8 @@ func Running(running, desired int) State {
 	return State{Deficit: sim.Deficit{Short: desired - running, Down: desired - running}}
 }
 
-// Decline is each way in which one state is worse than another.
-type Decline struct {
+// Regression is each way in which one state is worse than another.
+type Regression struct {
 	// Deficit holds the rise in each count, or 0.
 	sim.Deficit
 	NewlyRefused, NewlyStuck, FitsLessOften bool
@@ -49,13 +49,13 @@ type Decline struct {
 }
 
 // Any reports whether anything is worse.
-func (d Decline) Any() bool {
+func (d Regression) Any() bool {
 	return d.Deficit != sim.Deficit{} || d.NewlyRefused || d.NewlyStuck || d.FitsLessOften || len(d.Faults) > 0
 }
 
 // Between returns what is worse after than before.
-func Between(before, after State) Decline {
-	return Decline{
+func Between(before, after State) Regression {
+	return Regression{
 		Deficit: sim.Deficit{
 			Short:    max(0, after.Short-before.Short),
 			Down:     max(0, after.Down-before.Down),
@@ -122,7 +122,7 @@ func Find(result *sim.Result, w *model.Workload) *sim.Outcome {
 // Harm is a workload that is worse off in one plan than in another.
 type Harm struct {
 	Pair
-	Decline
+	Regression
 	// Trials is how many the second plan had.
 	Trials int
 }

@@ -18,7 +18,7 @@ func faults(kind model.FaultKind, count int) []sim.Fault {
 func TestBetween(t *testing.T) {
 	type (
 		state   = compare.State
-		decline = compare.Decline
+		decline = compare.Regression
 	)
 	well := compare.Running(3, 3)
 	for name, c := range map[string]struct {

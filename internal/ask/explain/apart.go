@@ -48,7 +48,7 @@ func outcomeNamed(result *sim.Result, name string) *sim.Outcome {
 
 // leavesTrouble reports whether anything is wrong afterwards with the group, or another workload is worse off.
 func (p *Prover) leavesTrouble(after *sim.Result, group []*model.Workload) bool {
-	return slices.ContainsFunc(group, func(w *model.Workload) bool { return compare.Find(after, w).Troubled() }) ||
+	return slices.ContainsFunc(group, func(w *model.Workload) bool { return compare.Find(after, w).HasProblem() }) ||
 		slices.ContainsFunc(compare.Harms(p.result, after), func(h compare.Harm) bool {
 			return !slices.ContainsFunc(group, func(w *model.Workload) bool { return w.Name == h.After.Workload.Name })
 		})

@@ -9,7 +9,7 @@ import (
 func DescribeNodeDeletion(o *sim.Outcome) string {
 	d := o.Whole().NodeDeletion
 	switch {
-	case d == nil || !o.Troubled():
+	case d == nil || !o.HasProblem():
 		return ""
 	case d.Cures:
 		return "It waits only for the dead Node to be deleted: every replacement then gets a node."

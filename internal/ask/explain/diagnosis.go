@@ -38,7 +38,7 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 	case outcome.Pending > 0 && refusedByScheduler(outcome.Template().Shape):
 		d.Cause = "The cluster's scheduler finds no node for it. berth sees room, so the cause is one that the inputs do not show."
 	case outcome.Pending > 0:
-		result.Examine(outcome, func(subject sim.Subject) {
+		result.Examine(outcome, func(subject sim.Attempt) {
 			s := newSurvey(result, outcome, subject)
 			d.Funnel = s.funnel()
 			if subject.Gang != nil {
@@ -67,7 +67,7 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 	case outcome.Fit == sim.Sometimes:
 		d.Cause = "It fits in this trial but not in all: it competes with others for the same room, and the order of arrival decides."
 	default:
-		result.Examine(outcome, func(subject sim.Subject) {
+		result.Examine(outcome, func(subject sim.Attempt) {
 			d.Cause, d.Evidence = whyThere(result, outcome, subject)
 			d.Evidence = append(d.Evidence, beforeTheLoss(result, subject)...)
 		})

@@ -23,7 +23,7 @@ func (s *survey) evidence(o *obstacle, nodes []engine.NodeID) []string {
 	case o.Spread != nil:
 		return s.spreadEvidence(o)
 	case o.Kind == model.RulePodAffinity:
-		if s.matching(func(n sim.Neighbour) bool { return o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels) }) == nil {
+		if s.matching(func(n sim.PlacedReplica) bool { return o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels) }) == nil {
 			return []string{sentence("no pod matching %s runs anywhere that the rule looks", peersText(o.Peer))}
 		}
 	}
@@ -45,8 +45,8 @@ func (s *survey) evidence(o *obstacle, nodes []engine.NodeID) []string {
 	return []string{sentence("%s: %s", what, s.whoIs(blockers))}
 }
 
-func (s *survey) matching(test func(sim.Neighbour) bool) (found []sim.Neighbour) {
-	for neighbour := range s.result.Neighbours() {
+func (s *survey) matching(test func(sim.PlacedReplica) bool) (found []sim.PlacedReplica) {
+	for neighbour := range s.result.PlacedReplicas() {
 		if test(neighbour) {
 			found = append(found, neighbour)
 		}
@@ -55,7 +55,7 @@ func (s *survey) matching(test func(sim.Neighbour) bool) (found []sim.Neighbour)
 }
 
 // blockers returns the replicas whose presence is what an obstacle objects to.
-func (s *survey) blockers(o *obstacle, nodes []engine.NodeID) []sim.Neighbour {
+func (s *survey) blockers(o *obstacle, nodes []engine.NodeID) []sim.PlacedReplica {
 	attribute := model.NodeName
 	if o.Peer != nil {
 		attribute = model.Label(o.Peer.Key)
@@ -65,7 +65,7 @@ func (s *survey) blockers(o *obstacle, nodes []engine.NodeID) []sim.Neighbour {
 		value, _ := s.nodes[id].Get(attribute)
 		domains[value] = true
 	}
-	return s.matching(func(n sim.Neighbour) bool {
+	return s.matching(func(n sim.PlacedReplica) bool {
 		value, present := s.nodes[n.Node].Get(attribute)
 		near := present && domains[value]
 		switch o.Kind {
@@ -92,7 +92,7 @@ func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 	return nil
 }
 
-func (s *survey) nameOf(n sim.Neighbour) string {
+func (s *survey) nameOf(n sim.PlacedReplica) string {
 	replica := n.Shape.Words().Replica()
 	name := cmp.Or(n.Name, "a "+replica+" of "+n.Workload.Name)
 	own := n.Workload == s.workload()
@@ -111,7 +111,7 @@ func (s *survey) nameOf(n sim.Neighbour) string {
 	return name
 }
 
-func (s *survey) whoIs(neighbours []sim.Neighbour) string {
+func (s *survey) whoIs(neighbours []sim.PlacedReplica) string {
 	var names []string
 	var ownNew []engine.NodeID
 	for _, n := range neighbours {

@@ -22,7 +22,7 @@ type Wording interface {
 // or "" if none waits.
 func Message(result *sim.Result, outcome *sim.Outcome, wording Wording) (message string) {
 	if outcome.Pending > 0 {
-		result.Examine(outcome, func(s sim.Subject) { message = Waiting(s, wording) })
+		result.Examine(outcome, func(s sim.Attempt) { message = Waiting(s, wording) })
 	}
 	return message
 }
@@ -52,7 +52,7 @@ type Reason struct {
 // Candidates returns every node as the workload's first waiting replica saw it, or
 // else as its last placed one did. The best come first.
 func Candidates(result *sim.Result, outcome *sim.Outcome, wording Wording) (candidates []Candidate) {
-	result.Examine(outcome, func(s sim.Subject) {
+	result.Examine(outcome, func(s sim.Attempt) {
 		verdicts, feasible := s.Verdicts(), 0
 		for id, node := range result.Cluster.Nodes() {
 			candidate := Candidate{Node: node, Chosen: node == s.Node, Running: node == s.Node && s.Running}

@@ -79,7 +79,7 @@ func (p *Prover) Advise(outcome *sim.Outcome) Advice {
 	var proposals []proposal
 	var unselected []model.Taint
 	if outcome.Pending > 0 {
-		p.result.Examine(outcome, func(subject sim.Subject) {
+		p.result.Examine(outcome, func(subject sim.Attempt) {
 			s := newSurvey(p.result, outcome, subject)
 			proposals, unselected = s.proposals(), s.unselectedTaints()
 		})

@@ -25,13 +25,13 @@ func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
 	for _, id := range nodes {
 		room[id] = s.free(id, o.Resource)
 	}
-	for _, id := range cmp.Or(s.subject.Gang, &sim.Gang{}).Rehearsed {
+	for _, id := range cmp.Or(s.subject.Gang, &sim.Gang{}).Reserved {
 		if _, counted := room[id]; counted {
 			room[id] += o.Need
 		}
 	}
 	wanted := s.outcome.Shortfall()
-	for n := range s.result.Neighbours() {
+	for n := range s.result.PlacedReplicas() {
 		// A new request replaces the replicas that are placed, which frees their room.
 		if _, counted := room[n.Node]; counted && n.Workload == s.workload() && !n.Outdated && n.Name == "" {
 			room[n.Node], wanted = room[n.Node]+o.Need, wanted+1
@@ -53,7 +53,7 @@ func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
 // of its nodes. A node with less than a tenth of the request is given up on.
 func (s *survey) largestOnEach(o *obstacle) int64 {
 	own := map[engine.NodeID]int64{}
-	for n := range s.result.Neighbours() {
+	for n := range s.result.PlacedReplicas() {
 		if n.Workload == s.workload() {
 			own[n.Node] += n.Shape.Requests.Of(o.Resource)
 		}

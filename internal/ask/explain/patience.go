@@ -8,7 +8,7 @@ import (
 
 // Wait leads with the news that a workload needs only to wait for terminating replicas, if planning again proves so.
 func (p *Prover) Wait(outcome *sim.Outcome, d *Diagnosis) {
-	if !outcome.Troubled() || p.result.Terminating == 0 {
+	if !outcome.HasProblem() || p.result.Terminating == 0 {
 		return
 	}
 	if p.troubledLater == nil {
@@ -18,7 +18,7 @@ func (p *Prover) Wait(outcome *sim.Outcome, d *Diagnosis) {
 		}
 		p.troubledLater = map[*model.Workload]bool{}
 		for _, o := range later.Outcomes {
-			p.troubledLater[o.Workload] = o.Troubled()
+			p.troubledLater[o.Workload] = o.HasProblem()
 		}
 	}
 	if !p.troubledLater[outcome.Whole().Workload] {

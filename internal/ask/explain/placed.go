@@ -20,7 +20,7 @@ var advantages = [model.Scorers]string{
 }
 
 // whyThere says why a replica's node won.
-func whyThere(result *sim.Result, outcome *sim.Outcome, subject sim.Subject) (cause string, evidence []string) {
+func whyThere(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) (cause string, evidence []string) {
 	name, verdicts := subject.Node.Name, subject.Verdicts()
 	var own, rival *model.Scores
 	var best []string // of the other nodes
@@ -65,7 +65,7 @@ func whyThere(result *sim.Result, outcome *sim.Outcome, subject sim.Subject) (ca
 }
 
 // beforeTheLoss warns that a replica got its node while nodes that have since died could still take it.
-func beforeTheLoss(result *sim.Result, subject sim.Subject) []string {
+func beforeTheLoss(result *sim.Result, subject sim.Attempt) []string {
 	verdicts := subject.Verdicts()
 	for _, name := range result.LostNodes {
 		if id, known := result.Cluster.Lookup(name); known && len(verdicts[id].Refusals) == 0 {

@@ -18,7 +18,7 @@ type Cause struct {
 
 // CauseOfWaiting explains the first waiting replica of a workload that is no gang.
 func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome) (cause Cause) {
-	result.Examine(outcome, func(subject sim.Subject) {
+	result.Examine(outcome, func(subject sim.Attempt) {
 		var forOperator, forOwner Diagnosis
 		s := newSurvey(result, outcome, subject)
 		s.diagnose(&forOperator)

@@ -57,7 +57,7 @@ func (s *survey) proposals() (all []proposal) {
 }
 
 func (s *survey) outranksSome() bool {
-	for n := range s.result.Neighbours() {
+	for n := range s.result.PlacedReplicas() {
 		if n.Shape.Priority < s.subject.Shape.Priority {
 			return s.subject.Shape.Preempts
 		}

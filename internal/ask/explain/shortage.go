@@ -72,8 +72,8 @@ func (s *survey) roomiest(o *obstacle, nodes []engine.NodeID) string {
 	}
 	line := fmt.Sprintf("%s, %s, has %s %s free and is %s %[4]s short", which, s.nodes[best].Name,
 		resource.Readable(s.free(best, resource)), resource.Name(), resource.Readable(o.Need-s.free(best, resource)))
-	if holders := s.matching(func(n sim.Neighbour) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 }); holders != nil {
-		largest := slices.MaxFunc(holders, func(a, b sim.Neighbour) int {
+	if holders := s.matching(func(n sim.PlacedReplica) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 }); holders != nil {
+		largest := slices.MaxFunc(holders, func(a, b sim.PlacedReplica) int {
 			return cmp.Compare(a.Shape.Requests.Of(resource), b.Shape.Requests.Of(resource))
 		})
 		line += fmt.Sprintf("; the most there is held by %s (%s)", s.nameOf(largest), resource.Readable(largest.Shape.Requests.Of(resource)))

@@ -15,7 +15,7 @@ import (
 type survey struct {
 	result  *sim.Result
 	outcome *sim.Outcome
-	subject sim.Subject
+	subject sim.Attempt
 	nodes   []*model.Node
 	// obstacles has the static ones first, and in each half those that refuse most.
 	obstacles []*obstacle
@@ -24,7 +24,7 @@ type survey struct {
 	anonymous bool
 }
 
-func newSurvey(result *sim.Result, outcome *sim.Outcome, subject sim.Subject) *survey {
+func newSurvey(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) *survey {
 	s := &survey{result: result, outcome: outcome, subject: subject, nodes: result.Cluster.Nodes()}
 	known := map[identity]*obstacle{}
 	for refusals := range subject.Refusals() {

@@ -18,7 +18,7 @@ func OfPlan(result *sim.Result) Facts {
 func OfPart(result *sim.Result, outcomes []*sim.Outcome, refused []model.RefusedObject) Facts {
 	if slices.ContainsFunc(outcomes, func(o *sim.Outcome) bool { return o.Workload.Intended }) {
 		outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *sim.Outcome) bool {
-			return !o.Workload.Intended && !o.Changes() && !o.Troubled()
+			return !o.Workload.Intended && !o.Changes() && !o.HasProblem()
 		})
 	}
 	facts := OfWorkloads(result, outcomes)
@@ -38,7 +38,7 @@ func OfWorkloads(result *sim.Result, outcomes []*sim.Outcome) Facts {
 	for _, o := range outcomes {
 		facts.Asked[o.Whole().Workload.Subject()] = true
 		facts.Settled = facts.Settled && !o.Changes()
-		if o.Troubled() {
+		if o.HasProblem() {
 			facts.Problems = append(facts.Problems, ProblemOf(o))
 		}
 	}

@@ -13,7 +13,7 @@ type vacancies struct{ found, sought int }
 // roomIsCertain reports whether every replacement for the replicas on some nodes finds a node, in
 // whatever order they come and wherever the others go. Choosing their nodes, which takes a pass
 // over the cluster for each workload, then tells nothing.
-func (s *Standing) roomIsCertain(nodes []engine.NodeID) bool {
+func (s *WhatIf) roomIsCertain(nodes []engine.NodeID) bool {
 	var shapes []*model.Shape
 	for _, node := range nodes {
 		for _, id := range s.residents.byNode[node] {
@@ -28,7 +28,7 @@ func (s *Standing) roomIsCertain(nodes []engine.NodeID) bool {
 	return wanted <= len(s.scenario.Nodes) && !slices.ContainsFunc(shapes, func(shape *model.Shape) bool { return !s.hasVacancies(shape, wanted) })
 }
 
-func (s *Standing) hasVacancies(shape *model.Shape, wanted int) bool {
+func (s *WhatIf) hasVacancies(shape *model.Shape, wanted int) bool {
 	known := s.vacancies[shape]
 	if known.found < wanted && known.found == known.sought {
 		// Looking further than is needed now spares looking again for the next failure.

@@ -50,14 +50,14 @@ func TestCertainRoomChangesNoAftermath(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := result.Stand()
+		s := result.BeginWhatIf()
 		for node := range engine.NodeID(len(s.scenario.Nodes)) {
 			failure := Failure{Nodes: []engine.NodeID{node}, Trial: seed % 4}
 			if node%4 == 3 {
 				failure.Nodes = append(failure.Nodes, node-1, node-2)
 			}
 			quick := s.Fail(failure)
-			failure.Describe = func(*model.Workload, Subject) string { return "" }
+			failure.Describe = func(*model.Workload, Attempt) string { return "" }
 			if full := s.Fail(failure); !reflect.DeepEqual(quick, full) {
 				t.Fatalf("seed %d: losing %v gives %+v, but played in full %+v", seed, failure.Nodes, quick, full)
 			}

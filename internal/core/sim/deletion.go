@@ -33,7 +33,7 @@ func (o *Outcome) awaitingDeletion() (count int) {
 		return 0
 	}
 	for _, d := range o.Displaced {
-		if d.Fate == AwaitsNode {
+		if d.Replacement == AwaitsNode {
 			count++
 		}
 	}
@@ -74,14 +74,14 @@ func (r *Result) foreseeNodeDeletion() error {
 		d := &NodeDeletion{Awaiting: o.awaitingDeletion(), Plan: after, Outcome: then}
 		d.Evicts = slices.ContainsFunc(then.Victims, func(v Displacement) bool { return shorter[v.Workload] })
 		if !d.Evicts {
-			d.Cures, d.Replaceable = !then.Troubled(), max(0, d.Awaiting-then.Worst.Short)
+			d.Cures, d.Replaceable = !then.HasProblem(), max(0, d.Awaiting-then.Worst.Short)
 		}
 		o.NodeDeletion = d
 		if d.Cures {
 			p.noteNodeDeletion(o.Workload)
 		}
 		for j := range o.Displaced {
-			o.Displaced[j].Replaceable = o.Displaced[j].Fate == AwaitsNode && (d.Cures || !d.Evicts && then.runs(o.Displaced[j].Name))
+			o.Displaced[j].Replaceable = o.Displaced[j].Replacement == AwaitsNode && (d.Cures || !d.Evicts && then.runs(o.Displaced[j].Name))
 		}
 	}
 	return nil
@@ -144,8 +144,8 @@ func (t *trial) clearDeadNodes(dead []engine.NodeID) {
 }
 
 // playNodeDeletion goes on from a failure to the deletion of its Nodes, and notes whose replacements then find a node.
-func (f *fork) playNodeDeletion(failure Failure, firstSpare engine.NodeID, stranded []Stranding) {
-	if !slices.ContainsFunc(stranded, func(s Stranding) bool { return s.Awaiting > 0 }) {
+func (f *fork) playNodeDeletion(failure Failure, firstSpare engine.NodeID, stranded []Shortfall) {
+	if !slices.ContainsFunc(stranded, func(s Shortfall) bool { return s.Awaiting > 0 }) {
 		return
 	}
 	before := map[*model.Workload]int{}
@@ -186,7 +186,7 @@ func (f *fork) playNodeDeletion(failure Failure, firstSpare engine.NodeID, stran
 
 // HoldReplacements gives room, from now until Close, to the replacements that some
 // workloads get once the Nodes that are dead already have been deleted.
-func (s *Standing) HoldReplacements(outcomes []*Outcome, assumed func(*model.Workload) bool) {
+func (s *WhatIf) HoldReplacements(outcomes []*Outcome, assumed func(*model.Workload) bool) {
 	var f *fork
 	for _, o := range outcomes {
 		if !o.CuredByNodeDeletion() || !assumed(o.Workload) {

@@ -19,7 +19,7 @@ type Failure struct {
 }
 
 // Describe words why a replica of a workload waits. A nil one leaves that unsaid.
-type Describe func(*model.Workload, Subject) string
+type Describe func(*model.Workload, Attempt) string
 
 // Spare is a new node, and the node that it is a clone of.
 type Spare struct {
@@ -27,23 +27,23 @@ type Spare struct {
 	Like engine.NodeID
 }
 
-// Aftermath is how things stand once everything that can be replaced has been.
-type Aftermath struct {
+// LossResult is how things stand once everything that can be replaced has been.
+type LossResult struct {
 	// Displaced counts the replicas that were on the nodes, daemons aside.
 	Displaced  int
 	QuorumLost bool
-	Stranded   []Stranding
+	Stranded   []Shortfall
 	// Outages are the workloads that lost every ready replica, if only for a while.
 	Outages []*model.Workload
 }
 
-// Stranding is the replicas that a failure leaves one workload short of.
-type Stranding struct {
+// Shortfall is the replicas that a failure leaves one workload short of.
+type Shortfall struct {
 	Workload *model.Workload
 	// Pending replacements have no node, and Rejected ones may not be created.
 	// Lost replicas get no replacement, for the reason that Fate gives.
 	Pending, Rejected, Lost int
-	Fate                    Fate
+	Replacement             Replacement
 	// Awaiting counts the Lost that wait for their Node to be deleted, and Replaceable those that then get a node.
 	Awaiting, Replaceable int
 	// AfterFailure is set if any of the workload's replicas lost its node.
@@ -53,10 +53,10 @@ type Stranding struct {
 	Message, Rejection string
 }
 
-func (s *Stranding) replicas() int { return s.Pending + s.Rejected + s.Lost }
+func (s *Shortfall) replicas() int { return s.Pending + s.Rejected + s.Lost }
 
 // Shortfall counts the stranded replicas.
-func (a *Aftermath) Shortfall() (total int) {
+func (a *LossResult) Shortfall() (total int) {
 	for _, s := range a.Stranded {
 		total += s.replicas()
 	}
@@ -64,7 +64,7 @@ func (a *Aftermath) Shortfall() (total int) {
 }
 
 // Fail plays a failure out as Options.Lose would, and then undoes it.
-func (s *Standing) Fail(failure Failure) Aftermath {
+func (s *WhatIf) Fail(failure Failure) LossResult {
 	f := s.fork(failure.Trial)
 	nodes := len(s.scenario.Nodes)
 	defer func() {
@@ -114,7 +114,7 @@ func (f *fork) join(spares []Spare) {
 	f.settle()
 }
 
-func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
+func (f *fork) lose(nodes []engine.NodeID) (aftermath LossResult) {
 	for _, id := range nodes {
 		f.isLost[id] = true
 	}
@@ -138,7 +138,7 @@ func (f *fork) lose(nodes []engine.NodeID) (aftermath Aftermath) {
 }
 
 // stranded lists the workloads that the fork leaves short.
-func (f *fork) stranded(firstSpare engine.NodeID, describe Describe) (all []Stranding) {
+func (f *fork) stranded(firstSpare engine.NodeID, describe Describe) (all []Shortfall) {
 	for _, r := range f.order {
 		if s := r.stranding(firstSpare, describe); s.replicas() > 0 {
 			all = append(all, s)
@@ -152,13 +152,13 @@ func (f *fork) stranded(firstSpare engine.NodeID, describe Describe) (all []Stra
 
 // stranding counts what a shadow is short of. A daemon that does not fit on a
 // spare node was never running, and so is not missed.
-func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
-	s := Stranding{Workload: r.workload, Rejected: r.controller.account().uncreated, AfterFailure: len(r.displaced) > 0}
+func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Shortfall {
+	s := Shortfall{Workload: r.workload, Rejected: r.controller.account().uncreated, AfterFailure: len(r.displaced) > 0}
 	for _, d := range r.displaced {
-		if d.Fate != Replaced {
-			s.Lost, s.Fate = s.Lost+1, d.Fate
+		if d.Replacement != Replaced {
+			s.Lost, s.Replacement = s.Lost+1, d.Replacement
 		}
-		if d.Fate == AwaitsNode {
+		if d.Replacement == AwaitsNode {
 			s.Awaiting++
 		}
 	}
@@ -172,7 +172,7 @@ func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Stranding {
 		}
 		s.Template = rep.template
 		if describe != nil {
-			rep.examine(func(subject Subject) { s.Message = describe(r.workload, subject) })
+			rep.examine(func(subject Attempt) { s.Message = describe(r.workload, subject) })
 		}
 	}
 	if s.Rejected > 0 {

@@ -12,7 +12,7 @@ import (
 // as a copy. It shares the cluster, the quotas and the index, and can restore them.
 type fork struct {
 	*trial
-	standing *Standing
+	standing *WhatIf
 	mark     engine.Mark
 	shadows  map[*model.Workload]*run
 	adopted  []adoption
@@ -26,7 +26,7 @@ type adoption struct {
 	original *replica
 }
 
-func (s *Standing) fork(number int) *fork {
+func (s *WhatIf) fork(number int) *fork {
 	if number != s.seededFor {
 		s.seededFor = number
 		s.cluster.Seed(rand.New(rand.NewPCG(s.options.Seed, uint64(number))))

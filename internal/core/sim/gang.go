@@ -10,8 +10,8 @@ type Gang struct {
 	Size int
 	// Existing counts its replicas, and Fitting those that have a node or could have one.
 	Existing, Fitting int
-	// Rehearsed has the node of each that could have one. They hold their room while the gang is examined.
-	Rehearsed []engine.NodeID
+	// Reserved has the node of each that could have one. They hold their room while the gang is examined.
+	Reserved []engine.NodeID
 }
 
 // booking is the node that a rehearsal found for one of a gang, and whom it would evict there.
@@ -99,9 +99,9 @@ func (r *run) placeGang(first *replica, missing int) (placed int) {
 
 // examine shows a waiting replica to a function. For one that waits for its gang it
 // shows the first of the gang to find no node, with those before it in their places.
-func (rep *replica) examine(examine func(Subject)) {
+func (rep *replica) examine(examine func(Attempt)) {
 	r, c := rep.run, rep.run.trial.cluster
-	s := Subject{Shape: rep.template.Shape, cluster: c, pin: rep.pin}
+	s := Attempt{Shape: rep.template.Shape, cluster: c, pin: rep.pin}
 	if missing := r.missingFromGang(rep); missing > 0 && s.Shape.Blocked == nil {
 		before := c.Mark()
 		defer c.Rollback(before)
@@ -112,7 +112,7 @@ func (rep *replica) examine(examine func(Subject)) {
 		} else {
 			s.Shape, s.pin = homeless.template.Shape, homeless.pin
 			for _, b := range bookings {
-				s.Gang.Rehearsed = append(s.Gang.Rehearsed, b.Node)
+				s.Gang.Reserved = append(s.Gang.Reserved, b.Node)
 			}
 		}
 	}

@@ -17,7 +17,7 @@ type Growth struct {
 
 // Grow adds replicas to a workload, evicting nothing, until one is refused or finds
 // no node, and shows the one with no node to a function. Then it takes them away.
-func (s *Standing) Grow(o *Outcome, examine func(Subject)) (growth Growth) {
+func (s *WhatIf) Grow(o *Outcome, examine func(Attempt)) (growth Growth) {
 	f, w, lowest := s.fork(0), o.Workload, s.lowest
 	s.lowest = math.MaxInt32
 	defer func() {

@@ -12,14 +12,14 @@ import (
 type Displacement struct {
 	Workload *model.Workload
 	// Name is empty for a replica that the plan itself created.
-	Name, Node string
-	Cause      Cause
-	Fate       Fate
+	Name, Node  string
+	Cause       Cause
+	Replacement Replacement
 	// By is the workload that preempted it.
 	By           *model.Workload
 	BreaksBudget bool
-	// VolumeStranded is set if no live node can reach one of its volumes.
-	VolumeStranded bool
+	// VolumeUnreachable is set if no live node can reach one of its volumes.
+	VolumeUnreachable bool
 	// Replaceable is set if it awaits its node, and its replacement gets another once that Node is deleted.
 	Replaceable bool
 }
@@ -33,21 +33,21 @@ const (
 	NodeLost  Cause = "nodeLost"
 )
 
-// Fate is what becomes of a replica that lost its node.
-type Fate string
+// Replacement is what becomes of a replica that lost its node.
+type Replacement string
 
 const (
 	// Replaced means that its owner creates another, which is planned too.
-	Replaced Fate = "replaced"
-	// Gone means that nothing creates another.
-	Gone Fate = "gone"
+	Replaced Replacement = "replaced"
+	// NotReplaced means that nothing creates another.
+	NotReplaced Replacement = "gone"
 	// AwaitsNode means that its owner creates another only when the node returns,
 	// is deleted or is marked out of service.
-	AwaitsNode Fate = "awaitsNode"
+	AwaitsNode Replacement = "awaitsNode"
 	// NeverEvicted means that it tolerates a dead node for ever.
-	NeverEvicted Fate = "neverEvicted"
+	NeverEvicted Replacement = "neverEvicted"
 	// NeverStarts is the fate of a new replica that its nodeName or a toleration sends to a dead node.
-	NeverStarts Fate = "neverStarts"
+	NeverStarts Replacement = "neverStarts"
 )
 
 func (rep *replica) displacement(cause Cause) Displacement {
@@ -63,9 +63,9 @@ func (rep *replica) displacement(cause Cause) Displacement {
 
 // evict deletes a replica against its controller's wishes, and settles its fate.
 func (r *run) evict(rep *replica, d *Displacement) {
-	d.Fate = Replaced
+	d.Replacement = Replaced
 	if r.workload.Recovery == model.Abandons {
-		d.Fate = Gone
+		d.Replacement = NotReplaced
 		r.abandoned++
 	}
 	r.retire(rep)
@@ -95,9 +95,9 @@ func (t *trial) loseNodes() {
 }
 
 // strand records that a replica stays on its dead node.
-func (r *run) strand(rep *replica, fate Fate) {
+func (r *run) strand(rep *replica, fate Replacement) {
 	d := rep.displacement(NodeLost)
-	d.Fate, d.VolumeStranded = fate, r.trial.volumeStranded(rep.template.Shape)
+	d.Replacement, d.VolumeUnreachable = fate, r.trial.volumeStranded(rep.template.Shape)
 	r.displaced = append(r.displaced, d)
 }
 
@@ -112,7 +112,7 @@ func (r *run) lose(rep *replica) {
 	case rep.holdsOnlyCopy():
 		rep.stranded = true
 		r.abandoned++
-		r.strand(rep, Gone)
+		r.strand(rep, NotReplaced)
 	case shape.Binding == model.Pinned:
 		// A daemon has no purpose without its node, and is not missed.
 		rep.stranded = true
@@ -127,7 +127,7 @@ func (r *run) lose(rep *replica) {
 	default:
 		// With no agent to confirm its end it stays terminating, though its quota is freed.
 		d := rep.displacement(NodeLost)
-		d.VolumeStranded = t.volumeStranded(shape)
+		d.VolumeUnreachable = t.volumeStranded(shape)
 		r.evict(rep, &d)
 		rep.terminate()
 		rep.discharge()
@@ -139,7 +139,7 @@ func (r *run) strandUnstarted(rep *replica) {
 	rep.stranded = true
 	if rep.template.Shape.Binding != model.Pinned {
 		d := rep.displacement(NodeLost)
-		d.Fate = NeverStarts
+		d.Replacement = NeverStarts
 		r.displaced = append(r.displaced, d)
 	}
 }

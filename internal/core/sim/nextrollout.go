@@ -10,7 +10,7 @@ import (
 // NextRollout asks whether a workload's next update can take its first step, if that is
 // to start a replica, or a gang, before stopping any. If the replica would be refused it returns why,
 // and if it would find no node it shows it to a function.
-func (s *Standing) NextRollout(o *Outcome, examine func(Subject)) (rejection string) {
+func (s *WhatIf) NextRollout(o *Outcome, examine func(Attempt)) (rejection string) {
 	w, pins := o.Workload, o.surgePins()
 	if len(pins) == 0 || w.Rollout.Strategy == model.Rolling && w.Rollout.Unavailable.Down(o.Desired) > 0 {
 		return ""

@@ -87,8 +87,8 @@ func (r *run) outcome() *Outcome {
 // Shortfall counts the replicas that are wanted and are not running as wanted.
 func (o *Outcome) Shortfall() int { return o.Pending + o.Rejected + o.Held + o.Lost }
 
-// Troubled reports whether anything is wrong with the workload, in any trial.
-func (o *Outcome) Troubled() bool { return o.Unplaced() || len(o.Faults) > 0 }
+// HasProblem reports whether anything is wrong with the workload, in any trial.
+func (o *Outcome) HasProblem() bool { return o.Unplaced() || len(o.Faults) > 0 }
 
 // Unplaced reports whether, in any trial, replicas wait, are refused or lost, or its rollout is stuck.
 func (o *Outcome) Unplaced() bool { return o.Fit != Always || o.Rejection != "" || o.Stuck() }

@@ -97,7 +97,7 @@ func (o *Outcome) harmBeside(shown *Outcome) string {
 		return "it ends " + english.Count(short, "replica") + " short"
 	case len(o.Faults) > len(shown.Faults):
 		return "its replicas fail: " + o.Faults[len(o.Faults)-1].Cause
-	case o.Troubled() && !shown.Troubled():
+	case o.HasProblem() && !shown.HasProblem():
 		return "its replicas fit only in some orders"
 	}
 	return ""

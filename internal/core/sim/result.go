@@ -83,8 +83,8 @@ type Resident struct {
 	Outdated bool
 }
 
-// Residents yields the workload's live replicas that have a known node, of any revision.
-func (o *Outcome) Residents() iter.Seq[Resident] {
+// PlacedReplicas yields the workload's live replicas that have a known node, of any revision.
+func (o *Outcome) PlacedReplicas() iter.Seq[Resident] {
 	return func(yield func(Resident) bool) {
 		for _, rep := range slices.Concat(o.placed, o.previous) {
 			if rep.held != nil && !yield(Resident{rep.node, rep.held, rep.outdated}) {

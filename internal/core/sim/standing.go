@@ -11,10 +11,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
-// Standing is the cluster as a plan left it, ready for questions of the form "what
+// WhatIf is the cluster as a plan left it, ready for questions of the form "what
 // if". Each is played out in a fork and then undone, at the cost of what it moves.
 // Replicas that were waiting already take no part.
-type Standing struct {
+type WhatIf struct {
 	// planner is a copy, in which a question may change the lost and the added nodes.
 	*planner
 	quotas admit.Ledger
@@ -30,13 +30,13 @@ type Standing struct {
 	vacancies  map[*model.Shape]vacancies
 }
 
-// Stand borrows the result's cluster until Close.
-func (r *Result) Stand() *Standing {
+// BeginWhatIf borrows the result's cluster until Close.
+func (r *Result) BeginWhatIf() *WhatIf {
 	p, scenario := *r.planner, *r.planner.scenario
 	scenario.Nodes = slices.Clone(scenario.Nodes)
 	p.scenario, p.isLost, p.notes, p.noted = &scenario, slices.Clone(p.isLost), note.List{}, maps.Clone(p.noted)
 	p.notes.Add(r.Notes...)
-	s := &Standing{
+	s := &WhatIf{
 		planner: &p, quotas: admit.NewLedger(r.final.quotas), residents: newResidents(r.final),
 		placed: map[*model.Workload][]headcount{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
 		vacancies: map[*model.Shape]vacancies{},
@@ -65,19 +65,19 @@ func (r *run) placedByRevision() []headcount {
 }
 
 // Close puts back the replicas as Stand found them.
-func (s *Standing) Close() { s.cluster.Rollback(s.found) }
+func (s *WhatIf) Close() { s.cluster.Rollback(s.found) }
 
 // Quotas returns the quotas with what is charged to them.
-func (s *Standing) Quotas() []model.Quota { return admit.NewLedger(s.quotas) }
+func (s *WhatIf) Quotas() []model.Quota { return admit.NewLedger(s.quotas) }
 
 // Notes adds to the plan's notes those that the questions so far have raised.
-func (s *Standing) Notes() []note.Note { return s.notes.All }
+func (s *WhatIf) Notes() []note.Note { return s.notes.All }
 
 // Lost reports whether the plan itself made a node die.
-func (s *Standing) Lost(node engine.NodeID) bool { return s.isLost[node] }
+func (s *WhatIf) Lost(node engine.NodeID) bool { return s.isLost[node] }
 
 // Occupants yields the template of each replica that holds room on a node.
-func (s *Standing) Occupants(node engine.NodeID) iter.Seq[*model.Template] {
+func (s *WhatIf) Occupants(node engine.NodeID) iter.Seq[*model.Template] {
 	return func(yield func(*model.Template) bool) {
 		for _, id := range s.residents.byNode[node] {
 			if rep := s.residents.all[id]; rep.held != nil && !yield(rep.template) {

@@ -6,8 +6,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// Standpoint is where a plan leaves one replica, for whoever carries the plan out.
-type Standpoint struct {
+// Placement is where a plan leaves one replica, for whoever carries the plan out.
+type Placement struct {
 	// Name is empty for a replica that the plan created.
 	Name     string
 	Template *model.Template
@@ -17,12 +17,12 @@ type Standpoint struct {
 	Node, Pin string
 }
 
-// Standpoints returns the workload's replicas at the end of the plan. A listed one
+// Placements returns the workload's replicas at the end of the plan. A listed one
 // that is not among them was deleted or preempted.
-func (r *Result) Standpoints(o *Outcome) (all []Standpoint) {
+func (r *Result) Placements(o *Outcome) (all []Placement) {
 	nodes := r.planner.scenario.Nodes
 	for _, rep := range slices.Concat(o.previous, o.placed, o.waiting) {
-		s := Standpoint{Template: rep.template, Ordinal: int(rep.ordinal), Outdated: rep.outdated}
+		s := Placement{Template: rep.template, Ordinal: int(rep.ordinal), Outdated: rep.outdated}
 		if rep.listed != nil {
 			s.Name, s.Node, s.Pin = rep.listed.Name, rep.listed.Node, rep.listed.Pin
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// Subject is one replica, with the cluster as that replica saw it.
-type Subject struct {
+// Attempt is one replica, with the cluster as that replica saw it.
+type Attempt struct {
 	Shape *model.Shape
 	// Node is where the replica went, or nil if it waits.
 	Node *model.Node
@@ -26,7 +26,7 @@ type Subject struct {
 
 // Examine shows a workload's first waiting replica, or else its last placed one,
 // to a function. It does nothing for a workload that has neither.
-func (r *Result) Examine(o *Outcome, examine func(Subject)) {
+func (r *Result) Examine(o *Outcome, examine func(Attempt)) {
 	c := r.Cluster
 	if len(o.waiting) > 0 {
 		o.waiting[0].examine(examine)
@@ -36,7 +36,7 @@ func (r *Result) Examine(o *Outcome, examine func(Subject)) {
 		return
 	}
 	last := o.lastPlaced()
-	s := Subject{Shape: last.template.Shape, Running: last.placedAt == 0, cluster: c, pin: last.pin}
+	s := Attempt{Shape: last.template.Shape, Running: last.placedAt == 0, cluster: c, pin: last.pin}
 	visit := func() {
 		s.Node = c.Nodes()[last.node]
 		s.Nominated = last.listed != nil && last.template.Nominated == s.Node.Name
@@ -52,7 +52,7 @@ func (r *Result) Examine(o *Outcome, examine func(Subject)) {
 }
 
 // pinned starts a node's refusals with the replica's pin, if that is to another node.
-func (s Subject) pinned(node engine.NodeID, refusals []model.Refusal) []model.Refusal {
+func (s Attempt) pinned(node engine.NodeID, refusals []model.Refusal) []model.Refusal {
 	if s.pin != noNode && s.pin != node {
 		return append(refusals, model.Refusal{Kind: model.RuleNamedNodes})
 	}
@@ -60,7 +60,7 @@ func (s Subject) pinned(node engine.NodeID, refusals []model.Refusal) []model.Re
 }
 
 // Refusals yields each node's refusals, in a slice that it then reuses.
-func (s Subject) Refusals() iter.Seq[[]model.Refusal] {
+func (s Attempt) Refusals() iter.Seq[[]model.Refusal] {
 	return func(yield func([]model.Refusal) bool) {
 		var refusals []model.Refusal
 		for id := range engine.NodeID(len(s.cluster.Nodes())) {
@@ -73,7 +73,7 @@ func (s Subject) Refusals() iter.Seq[[]model.Refusal] {
 }
 
 // Verdicts returns every node's verdict, in the order of the nodes.
-func (s Subject) Verdicts() []engine.Verdict {
+func (s Attempt) Verdicts() []engine.Verdict {
 	verdicts := s.cluster.Inspect(s.Shape)
 	for id := range verdicts {
 		if first := s.pinned(engine.NodeID(id), nil); first != nil {
@@ -84,12 +84,12 @@ func (s Subject) Verdicts() []engine.Verdict {
 }
 
 // Emptiest returns the nodes in the domains that hold a hard spread rule's minimum down.
-func (s Subject) Emptiest(rule *model.Spread) []engine.NodeID {
+func (s Attempt) Emptiest(rule *model.Spread) []engine.NodeID {
 	return s.cluster.Emptiest(s.Shape, rule)
 }
 
-// Neighbour is a replica that holds room on a node at the end of the plan.
-type Neighbour struct {
+// PlacedReplica is a replica that holds room on a node at the end of the plan.
+type PlacedReplica struct {
 	// Name is empty for one that the plan itself created.
 	Name     string
 	Workload *model.Workload
@@ -98,12 +98,12 @@ type Neighbour struct {
 	Outdated bool
 }
 
-// Neighbours yields every replica that holds room.
-func (r *Result) Neighbours() iter.Seq[Neighbour] {
-	return func(yield func(Neighbour) bool) {
+// PlacedReplicas yields every replica that holds room.
+func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
+	return func(yield func(PlacedReplica) bool) {
 		for _, run := range r.final.order {
 			for _, rep := range slices.Concat(run.members, run.leaving) {
-				if rep.held != nil && !yield(Neighbour{rep.displacement("").Name, run.workload, rep.held, rep.node, rep.outdated}) {
+				if rep.held != nil && !yield(PlacedReplica{rep.displacement("").Name, run.workload, rep.held, rep.node, rep.outdated}) {
 					return
 				}
 			}

@@ -13,12 +13,12 @@ type Surge struct {
 	// Placed counts those that have a node.
 	Workloads, Placed int
 	// Stranded are those with no room, and any replicas that the others evicted for good.
-	Stranded []Stranding
+	Stranded []Shortfall
 }
 
 // HoldSurge has every workload that starts new replicas before it stops old ones
 // hold as many extra as it may, from now until Close.
-func (s *Standing) HoldSurge(outcomes []*Outcome, describe Describe) (surge Surge) {
+func (s *WhatIf) HoldSurge(outcomes []*Outcome, describe Describe) (surge Surge) {
 	f := s.fork(0)
 	var extras []*replica
 	for _, o := range outcomes {

@@ -13,7 +13,7 @@ import (
 )
 
 // StartsEmpty is the fate of a task whose successor starts on another node, without the data of its local volumes.
-const StartsEmpty Fate = "startsEmpty"
+const StartsEmpty Replacement = "startsEmpty"
 
 // volumeLog records where one trial starts the tasks of a service that has local volumes.
 type volumeLog struct {
@@ -207,12 +207,12 @@ func (o *Outcome) LeavesVolume() bool {
 }
 
 // countEmptyStarts counts as lost the tasks that a failure restarts away from their local volumes.
-func (r *run) countEmptyStarts(s *Stranding) {
+func (r *run) countEmptyStarts(s *Shortfall) {
 	if len(r.workload.Volumes) == 0 {
 		return
 	}
 	if restarted := len(r.displaced) - s.replicas(); restarted > 0 {
-		s.Lost, s.Fate = s.Lost+restarted, StartsEmpty
+		s.Lost, s.Replacement = s.Lost+restarted, StartsEmpty
 	}
 }
 

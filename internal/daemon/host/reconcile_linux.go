@@ -35,7 +35,7 @@ func (h *host) reconcile() {
 	}
 	for i, w := range h.intent.wanted {
 		o := step.Outcomes[i]
-		h.startPlaced(w, step.Standpoints(o), holds[w].reason != "")
+		h.startPlaced(w, step.Placements(o), holds[w].reason != "")
 		h.tell(w, step, o, holds[w])
 		if !stuck[w] && holds[w].reason == "" && o.Pending+o.Rejected == 0 {
 			o.Rollout = nil // it is under way, which a plan would call stuck
@@ -89,7 +89,7 @@ func (h *host) review(r *replica) {
 
 func (h *host) stopDeleted(w *wanted, step *sim.Result, o *sim.Outcome) {
 	kept := map[string]bool{}
-	for _, s := range step.Standpoints(o) {
+	for _, s := range step.Placements(o) {
 		kept[s.Name] = true
 	}
 	for _, r := range h.replicasOf(w) {
@@ -109,7 +109,7 @@ func (h *host) stopDeleted(w *wanted, step *sim.Result, o *sim.Outcome) {
 	}
 }
 
-func (h *host) startPlaced(w *wanted, standpoints []sim.Standpoint, held bool) {
+func (h *host) startPlaced(w *wanted, standpoints []sim.Placement, held bool) {
 	byName := map[string]*replica{}
 	for _, r := range h.replicasOf(w) {
 		if r.Phase == state.Pending {

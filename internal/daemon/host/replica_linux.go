@@ -96,7 +96,7 @@ func (h *host) adopt() {
 }
 
 // create makes a replica of the present revision. It has no node yet.
-func (h *host) create(w *wanted, s sim.Standpoint) *replica {
+func (h *host) create(w *wanted, s sim.Placement) *replica {
 	r := newReplica(&state.Replica{
 		ID: state.NewID(), Owner: w.owner, Revision: w.revision, Placement: w.pod.Placement, Ordinal: h.ordinalFor(w, s), Pin: s.Pin,
 		Created: time.Now(), QoS: w.pod.QoS, Resources: w.pod.Resources, GraceSeconds: w.pod.Grace.Seconds(),
@@ -128,7 +128,7 @@ func (h *host) create(w *wanted, s sim.Standpoint) *replica {
 }
 
 // ordinalFor gives a task in a new slot, or a pod of an indexed Job, the lowest number that is free.
-func (h *host) ordinalFor(w *wanted, s sim.Standpoint) int {
+func (h *host) ordinalFor(w *wanted, s sim.Placement) int {
 	indexed, taken := w.pod.Job != nil && w.pod.Job.Indexed, map[int]bool{}
 	for _, r := range h.replicasOf(w) {
 		switch leaving := r.Phase == state.Terminating; {

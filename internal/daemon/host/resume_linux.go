@@ -42,7 +42,7 @@ func (h *host) resume() {
 	for _, user := range h.state.VolumeUsers {
 		w := h.intent.byOwner[user.Owner]
 		if w != nil && w.Mode != model.PerNode && h.intent.nodes[user.Node] != nil {
-			h.create(w, sim.Standpoint{}).Nominated = user.Node
+			h.create(w, sim.Placement{}).Nominated = user.Node
 		}
 	}
 	h.state.VolumeUsers = nil
