@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"slices"
 	"testing"
 
@@ -90,7 +91,7 @@ func (c *crowd) plan(pod *corev1.Pod, seed uint64) (p planned) {
 	alone.Workloads = slices.DeleteFunc(slices.Clone(alone.Workloads), func(w *model.Workload) bool {
 		return w.Name != pod.Name && len(w.Replicas) == 1 && w.Replicas[0].Node == ""
 	})
-	result, err := sim.Run(&alone, sim.Options{Trials: 1, Seed: seed})
+	result, err := sim.Run(context.Background(), &alone, sim.Options{Trials: 1, Seed: seed})
 	check(c.t, err)
 	outcome := result.Outcomes[slices.IndexFunc(alone.Workloads, func(w *model.Workload) bool { return w.Name == pod.Name })]
 	for _, node := range result.Nodes(outcome) {

@@ -46,9 +46,9 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 	if err != nil {
 		return nil, nil, err
 	}
-	result, err := sim.Run(w.scenario, options)
+	result, err := sim.Run(command.Context(), w.scenario, options)
 	if err != nil || !slices.Contains(f.scaleUpFormats, f.output) {
 		return w, result, err
 	}
-	return w, result, result.Autoscale()
+	return w, result, result.Autoscale(command.Context())
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/ask/rightsize"
@@ -65,7 +66,7 @@ func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim
 	if err := edited.confirm(result.Planned()); err != nil {
 		return err
 	}
-	after, err := sim.Run(edited.scenario, options)
+	after, err := sim.Run(context.TODO(), edited.scenario, options)
 	if err == nil {
 		result.Compare(before, after)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -90,7 +91,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 		return err
 	}
 	planning := f.planOptions(progress)
-	before, err := sim.Run(w.scenario, planning)
+	before, err := sim.Run(context.TODO(), w.scenario, planning)
 	if err != nil {
 		return err
 	}

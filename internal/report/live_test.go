@@ -11,7 +11,7 @@ import (
 )
 
 func TestLiveJSONIsThePlanWithMoreFields(t *testing.T) {
-	result, err := sim.Run(kube.NewInputs("").Scenario(), sim.Options{Trials: 3})
+	result, err := sim.Run(t.Context(), kube.NewInputs("").Scenario(), sim.Options{Trials: 3})
 	if err != nil {
 		t.Fatal(err)
 	}

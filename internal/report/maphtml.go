@@ -139,7 +139,7 @@ func (r *Report) mapNodes(m *clusterMap) {
 	for i, node := range cluster.Nodes() {
 		id := engine.NodeID(i)
 		n := mapNode{
-			Name: Printable(node.Name), Zone: zoneAt[node.Labels[r.result.ZoneKey]], State: r.restrictions([]engine.NodeID{id}).text,
+			Name: Printable(node.Name), Zone: zoneAt[node.Labels[r.result.Scenario().Keys.Zone]], State: r.restrictions([]engine.NodeID{id}).text,
 			Size: measure(node.Allocatable.Of), Requested: measure(func(resource model.Resource) int64 { return cluster.Requested(id, resource) }),
 		}
 		for _, key := range slices.Sorted(maps.Keys(node.Labels)) {

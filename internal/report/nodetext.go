@@ -51,7 +51,7 @@ func (r *Report) nodeTable(p *page) {
 
 func (r *Report) singleNodes() (groups []nodeGroup) {
 	for id, node := range r.result.Cluster.Nodes()[:min(len(r.result.Cluster.Nodes()), mostNodeRows)] {
-		groups = append(groups, nodeGroup{text("%s", node.Name), text("%s", node.Labels[r.result.ZoneKey]), []engine.NodeID{engine.NodeID(id)}})
+		groups = append(groups, nodeGroup{text("%s", node.Name), text("%s", node.Labels[r.result.Scenario().Keys.Zone]), []engine.NodeID{engine.NodeID(id)}})
 	}
 	return groups
 }
@@ -59,7 +59,7 @@ func (r *Report) singleNodes() (groups []nodeGroup) {
 func (r *Report) zoneGroups() (groups []nodeGroup) {
 	byZone := map[string][]engine.NodeID{}
 	for id, node := range r.result.Cluster.Nodes() {
-		zone := node.Labels[r.result.ZoneKey]
+		zone := node.Labels[r.result.Scenario().Keys.Zone]
 		byZone[zone] = append(byZone[zone], engine.NodeID(id))
 	}
 	for _, zone := range r.zones() {

@@ -45,7 +45,7 @@ func (r *Report) WritePlan(w io.Writer, colour bool) error {
 func (r *Report) zones() []string {
 	seen := map[string]bool{}
 	for _, node := range r.result.Cluster.Nodes() {
-		seen[node.Labels[r.result.ZoneKey]] = true
+		seen[node.Labels[r.result.Scenario().Keys.Zone]] = true
 	}
 	zones := slices.SortedFunc(maps.Keys(seen), model.CompareNames)
 	if len(zones) > 0 && zones[0] == "" {
@@ -91,7 +91,7 @@ func (r *Report) row(e *entry, zones []string) []cell {
 	var names []string
 	for _, n := range e.nodes {
 		if n.Node != nil {
-			byZone[n.Node.Labels[r.result.ZoneKey]] += n.Replicas
+			byZone[n.Node.Labels[r.result.Scenario().Keys.Zone]] += n.Replicas
 		}
 		names = append(names, n.Name)
 		if n.Replicas > 1 {

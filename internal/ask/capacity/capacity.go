@@ -121,12 +121,12 @@ func Assess(planned *sim.Result, wording explain.Wording, options Options) (*Res
 		return nil, fmt.Errorf("%s cannot be scaled up: it runs one replica on each node, or has none to copy", o.Workload)
 	}
 	result := &Result{
-		By: cmp.Or(options.By, planned.ZoneKey), ZoneKey: planned.ZoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost,
+		By: cmp.Or(options.By, planned.Scenario().Keys.Zone), ZoneKey: planned.Scenario().Keys.Zone, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost,
 		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned),
 	}
 	a := &assessor{planned: planned, standing: planned.BeginWhatIf(), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
 	defer a.standing.Close()
-	a.pools = model.PoolsOf(a.nodes, planned.ZoneKey)
+	a.pools = model.PoolsOf(a.nodes, planned.Scenario().Keys.Zone)
 	if options.Surge {
 		surge := a.standing.HoldSurge(planned.Outcomes, a.describe)
 		result.Surge = &Surge{Workloads: surge.Workloads, Placed: surge.Placed, Short: shortagesOf(surge.Stranded)}

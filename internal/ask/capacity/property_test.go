@@ -62,7 +62,7 @@ func runningScenario(t *testing.T, seed int, preempts bool) *model.Scenario {
 
 func run(t *testing.T, scenario *model.Scenario, options sim.Options) *sim.Result {
 	t.Helper()
-	result, err := sim.Run(scenario, options)
+	result, err := sim.Run(t.Context(), scenario, options)
 	if err != nil {
 		t.Fatal(err)
 	}

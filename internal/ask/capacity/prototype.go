@@ -31,7 +31,7 @@ func (a *assessor) prototypes(f *Failure, swept model.Attribute, stranded []sim.
 		}
 	}
 	outage := a.planned.Outage()
-	keys := topologyKeys(shapes, a.planned.ZoneKey)
+	keys := topologyKeys(shapes, a.planned.Scenario().Keys.Zone)
 	failed := func(member int) bool {
 		_, found := slices.BinarySearch(f.members, engine.NodeID(member))
 		return found

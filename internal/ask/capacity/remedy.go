@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sort"
@@ -143,7 +144,7 @@ func (s *search) replan(spares []sim.Spare, bound int) gap {
 		// A plan holds no surge, so the failure is played out on top of it.
 		lose = nil
 	}
-	enlarged, err := s.planned.Enlarged(spares, lose, trials)
+	enlarged, err := s.planned.Enlarged(context.TODO(), spares, lose, trials)
 	if err != nil {
 		s.err = err
 		return gap{}
@@ -228,7 +229,7 @@ func (s *search) remedy() *Remedy {
 	remedy.Left, remedy.Awaiting = left.homeless+left.awaiting, left.awaiting
 	for _, p := range all {
 		if like := s.nodes[p.like]; p.count > 0 {
-			remedy.Add = append(remedy.Add, Addition{Pool: p.pool, Zone: like.Labels[s.planned.ZoneKey], Like: like.Name, Nodes: p.count})
+			remedy.Add = append(remedy.Add, Addition{Pool: p.pool, Zone: like.Labels[s.planned.Scenario().Keys.Zone], Like: like.Name, Nodes: p.count})
 		}
 	}
 	return remedy

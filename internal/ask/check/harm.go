@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/ask/compare"
@@ -41,7 +42,7 @@ func (c *checker) checkOthers(checked []*subject) error {
 	if len(troubled) == 0 || c.Baseline == nil {
 		return nil
 	}
-	before, err := c.planned.Replan(c.Baseline)
+	before, err := c.planned.Replan(context.TODO(), c.Baseline)
 	if err != nil {
 		return err
 	}

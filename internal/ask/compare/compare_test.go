@@ -63,7 +63,7 @@ func TestLuckIsNoHarm(t *testing.T) {
 			scenario.Workloads = append(scenario.Workloads,
 				&model.Workload{Name: fmt.Sprint("w", name), Mode: model.Replicated, Desired: 1, Template: &model.Template{Shape: shape}})
 		}
-		result, err := sim.Run(scenario, sim.Options{Trials: 100})
+		result, err := sim.Run(t.Context(), scenario, sim.Options{Trials: 100})
 		if err != nil {
 			t.Fatal(err)
 		}

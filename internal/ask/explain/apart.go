@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ func (p *Prover) separate(outcome *sim.Outcome) Advice {
 			continue
 		}
 		p.plansLeft--
-		result, err := p.result.Replan(scenario)
+		result, err := p.result.Replan(context.TODO(), scenario)
 		if err != nil || p.leavesTrouble(result, group) {
 			continue
 		}

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"context"
 	"reflect"
 	"slices"
 	"sort"
@@ -178,7 +179,7 @@ func (p *Prover) prove(r remedy, before *sim.Outcome) *Fix {
 		return nil
 	}
 	p.plansLeft--
-	result, err := p.result.Replan(scenario)
+	result, err := p.result.Replan(context.TODO(), scenario)
 	if err != nil {
 		return nil
 	}

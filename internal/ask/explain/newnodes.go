@@ -24,7 +24,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 	// Managers come last, since more of them change the quorum.
 	workers := func(pool model.NodeGroup) bool { return s.nodes[pool.Members[0]].Facts[model.RoleFact] != "manager" }
 	outage := s.result.Outage()
-	pools := model.PoolsOf(s.nodes, s.result.ZoneKey)
+	pools := model.PoolsOf(s.nodes, s.result.Scenario().Keys.Zone)
 	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return model.TrueFirst(workers(a), workers(b)) })
 	for _, pool := range pools {
 		givesUp := "the money that the nodes cost"
@@ -43,7 +43,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 		}
 		if described {
 			// A NodePool deals its nodes over all its zones, wanted or not.
-			most *= len(model.ValuesOf(model.Label(s.result.ZoneKey), s.nodes)) + 1
+			most *= len(model.ValuesOf(model.Label(s.result.Scenario().Keys.Zone), s.nodes)) + 1
 		}
 		proposals = append(proposals, proposal{min(most, mostNodes), func(size int) remedy {
 			edit, zones := model.Edit{Kind: model.EditAddNodes}, []string(nil)
@@ -52,7 +52,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 				if name := like.Name + "-new-" + strconv.Itoa(number); !taken[name] {
 					edit.Nodes = append(edit.Nodes, like.CloneAs(name))
 				}
-				if zone := like.Labels[s.result.ZoneKey]; zone != "" && !slices.Contains(zones, zone) {
+				if zone := like.Labels[s.result.Scenario().Keys.Zone]; zone != "" && !slices.Contains(zones, zone) {
 					zones = append(zones, zone)
 				}
 			}
@@ -81,7 +81,7 @@ func (s *survey) modelsOf(pool model.NodeGroup, outage sim.Outage) (models []*mo
 	})
 	seen := map[string]bool{}
 	for _, id := range members {
-		node, zone := s.nodes[id], s.nodes[id].Labels[s.result.ZoneKey]
+		node, zone := s.nodes[id], s.nodes[id].Labels[s.result.Scenario().Keys.Zone]
 		if seen[zone] {
 			continue
 		}

@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"context"
+
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -12,7 +14,7 @@ func (p *Prover) Wait(outcome *sim.Outcome, d *Diagnosis) {
 		return
 	}
 	if p.troubledLater == nil {
-		later, err := p.result.OnceTerminated()
+		later, err := p.result.OnceTerminated(context.TODO())
 		if err != nil {
 			return
 		}

@@ -222,7 +222,7 @@ func (s *survey) reopen(verb string, nodes []engine.NodeID) proposal {
 // relabel offers to add a label where it is absent. One that states a fact about a machine is not for berth to invent.
 func (s *survey) relabel(o *obstacle, nodes []engine.NodeID) []proposal {
 	r, simple := o.only()
-	if !simple || !positive(r) || r.Scope != model.InLabels || strings.Contains(r.Key, "kubernetes.io/") || r.Key == s.result.ZoneKey {
+	if !simple || !positive(r) || r.Scope != model.InLabels || strings.Contains(r.Key, "kubernetes.io/") || r.Key == s.result.Scenario().Keys.Zone {
 		return nil
 	}
 	bare := slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool {

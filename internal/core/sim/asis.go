@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"context"
+
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -21,7 +23,7 @@ func AsItIs(scenario *model.Scenario) (*Result, error) {
 			replica.Template = standIns[replica.Template]
 		}
 	}
-	result, err := Run(scenario, Options{Trials: 1})
+	result, err := Run(context.TODO(), scenario, Options{Trials: 1})
 	for template, standIn := range standIns {
 		standIn.Shape = template.Shape
 	}

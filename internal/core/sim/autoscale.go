@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"slices"
 	"sort"
 
@@ -18,7 +19,7 @@ type ScaleUp struct {
 // Autoscale finds few nodes that place as many waiting replicas as growing every
 // pool to its maximum would. Each count is proved by planning again, so the new
 // nodes run their daemons too.
-func (r *Result) Autoscale() error {
+func (r *Result) Autoscale(ctx context.Context) error {
 	scenario, options := r.planner.scenario, r.planner.options
 	if len(scenario.Pools) == 0 || !slices.ContainsFunc(r.Outcomes, func(o *Outcome) bool { return o.Pending > 0 }) {
 		return nil
@@ -32,7 +33,7 @@ func (r *Result) Autoscale() error {
 		for i, pool := range pools {
 			grown.Nodes = slices.Concat(grown.Nodes, pool.Spare[:added[i]])
 		}
-		result, err := Run(&grown, options)
+		result, err := Run(ctx, &grown, options)
 		if err != nil {
 			failure = err
 			return 0
@@ -79,7 +80,7 @@ func (r *Result) dealToLiveZones(pool model.Pool, outage Outage) (spares []*mode
 	var oneByZone []*model.Node
 	seen := map[string]bool{}
 	for _, node := range slices.Concat(pool.Spare, r.Scenario().Nodes) {
-		zone := node.Labels[r.ZoneKey]
+		zone := node.Labels[r.Scenario().Keys.Zone]
 		if node.Labels[model.PoolLabel] == pool.Name && !seen[zone] && !outage.Takes(node) {
 			seen[zone] = true
 			oneByZone = append(oneByZone, node)

@@ -46,7 +46,7 @@ func nearlyFull(seed int) *model.Scenario {
 func TestCertainRoomChangesNoAftermath(t *testing.T) {
 	var certain, stranding int
 	for seed := range 600 {
-		result, err := Run(nearlyFull(seed), Options{Trials: 1})
+		result, err := Run(t.Context(), nearlyFull(seed), Options{Trials: 1})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
@@ -46,7 +47,7 @@ func (o *Outcome) awaitingDeletion() (count int) {
 }
 
 // foreseeNodeDeletion plans again with the dead Nodes deleted, if any workload waits for that.
-func (r *Result) foreseeNodeDeletion() error {
+func (r *Result) foreseeNodeDeletion(ctx context.Context) error {
 	p := r.planner
 	awaits := func(o *Outcome) bool {
 		// A new replica may land on a lost node in some trials, and not in the one reported.
@@ -58,7 +59,7 @@ func (r *Result) foreseeNodeDeletion() error {
 	}
 	options := p.options
 	options.Trials, options.Progress, options.deleting = r.Trials, nil, true
-	after, err := Run(p.scenario, options)
+	after, err := Run(ctx, p.scenario, options)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
@@ -9,7 +10,7 @@ import (
 
 // Enlarged plans the same inputs again with some spare nodes, and with some more nodes lost.
 // Unlike Standing.Fail, it lets the replicas that wait already compete for the new room.
-func (r *Result) Enlarged(spares []Spare, lose []engine.NodeID, trials int) (*Result, error) {
+func (r *Result) Enlarged(ctx context.Context, spares []Spare, lose []engine.NodeID, trials int) (*Result, error) {
 	scenario, options := *r.Scenario(), r.planner.options
 	scenario.Nodes, scenario.Workloads = slices.Clip(scenario.Nodes), slices.Clone(scenario.Workloads)
 	for _, spare := range spares {
@@ -21,7 +22,7 @@ func (r *Result) Enlarged(spares []Spare, lose []engine.NodeID, trials int) (*Re
 		}
 	}
 	options.Trials, options.Progress, options.alsoLost = trials, nil, lose
-	return Run(&scenario, options)
+	return Run(ctx, &scenario, options)
 }
 
 // withDaemonsOn gives a daemon whose owner the inputs leave out a replica on each spare that is like one of its nodes.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -34,7 +35,7 @@ func (t *trial) evictTainted() {
 
 // foreseeEvictions plays out the evictions that taints are about to cause, which the plan
 // itself does not show. A workload that they leave short has a fault.
-func (r *Result) foreseeEvictions() error {
+func (r *Result) foreseeEvictions(ctx context.Context) error {
 	p := r.planner
 	facing := func(o *Outcome) []*replica {
 		return slices.DeleteFunc(slices.Concat(o.placed, o.previous), func(rep *replica) bool { return !rep.facesEviction() })
@@ -44,7 +45,7 @@ func (r *Result) foreseeEvictions() error {
 	}
 	options := p.options
 	options.Trials, options.Progress, options.evicting = r.Trials, nil, true
-	after, err := Run(p.scenario, options)
+	after, err := Run(ctx, p.scenario, options)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 
@@ -33,7 +34,7 @@ func (s *WhatIf) fork(number int) *fork {
 	}
 	f := &fork{standing: s, mark: s.cluster.Mark(), shadows: map[*model.Workload]*run{}, indexed: len(s.residents.all)}
 	f.trial = &trial{
-		planner: s.planner, random: rand.New(rand.NewPCG(s.options.Seed, uint64(number))), turn: MaxReplicas,
+		ctx: context.TODO(), planner: s.planner, random: rand.New(rand.NewPCG(s.options.Seed, uint64(number))), turn: MaxReplicas,
 		quotas: s.quotas, residents: s.residents, forked: f,
 	}
 	return f

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"context"
+
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
@@ -49,8 +51,8 @@ func (r *run) awaitLeavers() {
 }
 
 // OnceTerminated plans again, as if the replicas that are terminating had ended.
-func (r *Result) OnceTerminated() (*Result, error) {
+func (r *Result) OnceTerminated(ctx context.Context) (*Result, error) {
 	options := r.planner.options
 	options.Progress, options.terminated = nil, true
-	return Run(r.Scenario(), options)
+	return Run(ctx, r.Scenario(), options)
 }

@@ -17,10 +17,10 @@ type Outage struct {
 // Outage returns what is down in the inputs, or lost by Options.Lose.
 func (r *Result) Outage() Outage {
 	p := r.planner
-	outage := Outage{zoneKey: r.ZoneKey, zones: map[string]bool{}, lose: p.options.Lose}
+	outage := Outage{zoneKey: r.Scenario().Keys.Zone, zones: map[string]bool{}, lose: p.options.Lose}
 	var alive []string
 	for id, node := range p.scenario.Nodes {
-		zone := node.Labels[r.ZoneKey]
+		zone := node.Labels[r.Scenario().Keys.Zone]
 		if node.Down() || p.isLost[id] {
 			outage.zones[zone] = true
 		} else {

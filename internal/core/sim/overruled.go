@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
@@ -11,13 +12,13 @@ import (
 // findOverruled blocks the replicas that the cluster's scheduler has found no node for, although
 // berth finds one in the cluster as it is. The scheduler then knows of a cause that berth does not.
 // Where the two agree, the model decides whether the files make room.
-func (p *planner) findOverruled() {
+func (p *planner) findOverruled(ctx context.Context) {
 	if !slices.ContainsFunc(p.scenario.Workloads, func(w *model.Workload) bool {
 		return slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return unschedulable(&r) })
 	}) {
 		return
 	}
-	t := p.startTrial(0)
+	t := p.startTrial(ctx, 0)
 	for id, node := range p.scenario.Nodes {
 		if node.Edited {
 			closed := *node
@@ -33,7 +34,7 @@ func (p *planner) findOverruled() {
 	p.overruled = map[*model.Replica]*model.Template{}
 	for _, r := range t.order {
 		for _, rep := range r.members {
-			if !unschedulable(rep.listed) || rep.template.Nominated != "" || rep.template.Shape.Gang > 0 {
+			if t.cancelled() || !unschedulable(rep.listed) || rep.template.Nominated != "" || rep.template.Shape.Gang > 0 {
 				continue
 			}
 			key := waiter{rep.template, rep.pin}

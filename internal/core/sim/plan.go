@@ -4,6 +4,7 @@
 package sim
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -79,8 +80,9 @@ type planner struct {
 	noted map[*model.Template]bool
 }
 
-// Run plans the scenario, and returns the trial that leaves most waiting.
-func Run(scenario *model.Scenario, options Options) (*Result, error) {
+// Run plans the scenario, and returns the trial that leaves most waiting. It only reads the scenario,
+// so several goroutines may plan the same one.
+func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Result, error) {
 	p := &planner{
 		scenario: scenario, options: options, cluster: engine.New(scenario.Nodes),
 		lowest: math.MaxInt32, terminating: map[*model.Shape]*model.Shape{}, noted: map[*model.Template]bool{},
@@ -90,7 +92,7 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 	if err := p.survey(); err != nil {
 		return nil, err
 	}
-	p.findOverruled()
+	p.findOverruled(ctx)
 	records := make([]record, len(scenario.Workloads))
 	var last *trial
 	trials, worst, mostWaiting := options.Trials, 0, -1
@@ -98,7 +100,10 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 		if options.Progress != nil {
 			options.Progress(number+1, max(trials, 1))
 		}
-		last = p.runTrial(number)
+		last = p.runTrial(ctx, number)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		if number == 0 {
 			p.firstTrialWork = last.attempts
 		}
@@ -114,18 +119,21 @@ func Run(scenario *model.Scenario, options Options) (*Result, error) {
 		}
 	}
 	if worst != trials-1 {
-		last = p.runTrial(worst)
+		last = p.runTrial(ctx, worst)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	result := p.result(last, records, trials)
-	if err := result.foreseeEvictions(); err != nil {
+	if err := result.foreseeEvictions(ctx); err != nil {
 		return nil, err
 	}
 	if !options.derived {
-		if err := result.foreseePossibleRollouts(); err != nil {
+		if err := result.foreseePossibleRollouts(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := result.foreseeNodeDeletion(); err != nil {
+	if err := result.foreseeNodeDeletion(ctx); err != nil {
 		return nil, err
 	}
 	result.Notes = result.planner.notes.All

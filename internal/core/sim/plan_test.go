@@ -36,7 +36,7 @@ func randomScenario(seed int) *model.Scenario {
 
 func run(t *testing.T, scenario *model.Scenario, trials int) *sim.Result {
 	t.Helper()
-	result, err := sim.Run(scenario, sim.Options{Trials: trials, Seed: 7})
+	result, err := sim.Run(t.Context(), scenario, sim.Options{Trials: trials, Seed: 7})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -9,12 +10,12 @@ import (
 )
 
 // foreseePossibleRollouts plans again with the rollouts that may start, and says what then fares worse.
-func (r *Result) foreseePossibleRollouts() error {
+func (r *Result) foreseePossibleRollouts(ctx context.Context) error {
 	p := r.planner
 	likely := func(w *model.Workload) bool { return w.Possible != nil && w.Possible.Likely }
 	unlikely := func(w *model.Workload) bool { return w.Possible != nil && !w.Possible.Likely }
 	if slices.ContainsFunc(p.scenario.Workloads, likely) {
-		after, err := r.withRollouts(likely)
+		after, err := r.withRollouts(ctx, likely)
 		if err != nil || r.giveWayTo(after) {
 			return err
 		}
@@ -23,7 +24,7 @@ func (r *Result) foreseePossibleRollouts() error {
 	if first < 0 {
 		return nil
 	}
-	after, err := r.withRollouts(func(w *model.Workload) bool { return w.Possible != nil })
+	after, err := r.withRollouts(ctx, func(w *model.Workload) bool { return w.Possible != nil })
 	if err != nil {
 		return err
 	}
@@ -43,7 +44,7 @@ func (r *Result) foreseePossibleRollouts() error {
 }
 
 // withRollouts plans again, with the possible rollouts of some workloads started.
-func (r *Result) withRollouts(starts func(*model.Workload) bool) (*Result, error) {
+func (r *Result) withRollouts(ctx context.Context, starts func(*model.Workload) bool) (*Result, error) {
 	rolling, options := *r.planner.scenario, r.planner.options
 	rolling.Workloads = slices.Clone(rolling.Workloads)
 	for i, w := range rolling.Workloads {
@@ -52,7 +53,7 @@ func (r *Result) withRollouts(starts func(*model.Workload) bool) (*Result, error
 		}
 	}
 	options.Trials, options.Progress = r.Trials, nil
-	return Run(&rolling, options)
+	return Run(ctx, &rolling, options)
 }
 
 // giveWayTo takes the plan with the possible rollouts for the answer, if one of them is likely and they do harm.

@@ -74,7 +74,7 @@ func (r *run) place() bool { return r.placeWhile(func(*replica) bool { return tr
 func (r *run) placeWhile(due func(*replica) bool) bool {
 	t, placed := r.trial, 0
 	var hopeless *model.Template
-	for next := r.queue.next(); next != nil && placed < t.turn && due(next); next = r.queue.next() {
+	for next := r.queue.next(); next != nil && placed < t.turn && due(next) && !t.cancelled(); next = r.queue.next() {
 		shape := next.template.Shape
 		if next.template == hopeless {
 			r.queue.tried++

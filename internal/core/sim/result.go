@@ -25,8 +25,7 @@ type Result struct {
 	// ScaleUps is set by Autoscale.
 	ScaleUps []ScaleUp
 
-	Notes   []note.Note
-	ZoneKey string
+	Notes []note.Note
 
 	planner *planner
 	final   *trial
@@ -34,7 +33,7 @@ type Result struct {
 
 func (p *planner) result(t *trial, records []record, trials int) *Result {
 	result := &Result{
-		Cluster: p.cluster, Trials: trials, ZoneKey: p.scenario.Keys.Zone, planner: p,
+		Cluster: p.cluster, Trials: trials, planner: p,
 		QuorumLost: p.quorumLost, final: t,
 	}
 	for _, id := range p.lost {

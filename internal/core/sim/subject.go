@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"iter"
 	"slices"
 
@@ -112,10 +113,10 @@ func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
 }
 
 // Replan plans another scenario just as this one was planned, to compare the two. No outcome has a NodeDeletion.
-func (r *Result) Replan(scenario *model.Scenario) (*Result, error) {
+func (r *Result) Replan(ctx context.Context, scenario *model.Scenario) (*Result, error) {
 	options := r.planner.options
 	options.Progress, options.forComparison = nil, true
-	return Run(scenario, options)
+	return Run(ctx, scenario, options)
 }
 
 // Scenario returns what was planned.

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,6 +15,7 @@ import (
 // trial is one order of events, and one way of breaking ties.
 type trial struct {
 	*planner
+	ctx    context.Context
 	random *rand.Rand
 	quotas admit.Ledger
 	runs   []run // by workload
@@ -49,8 +51,8 @@ const interleavingBudget = 2_000_000
 // runTrial takes the workloads in the order of the inputs in trial 0, and shuffled
 // in the others. In the odd ones their replicas arrive mixed, as they do when
 // several controllers start at once.
-func (p *planner) runTrial(number int) *trial {
-	t := p.startTrial(number)
+func (p *planner) runTrial(ctx context.Context, number int) *trial {
+	t := p.startTrial(ctx, number)
 	t.settle()
 	if p.options.evicting {
 		t.evictTainted()
@@ -68,10 +70,10 @@ func (p *planner) runTrial(number int) *trial {
 }
 
 // startTrial returns a trial in which nothing has moved yet.
-func (p *planner) startTrial(number int) *trial {
+func (p *planner) startTrial(ctx context.Context, number int) *trial {
 	p.cluster.Rollback(p.start)
 	t := &trial{
-		planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
+		ctx: ctx, planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
 		quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)), leavers: map[engine.NodeID][]*replica{},
 	}
 	p.cluster.Seed(t.random)
@@ -88,6 +90,9 @@ func (p *planner) startTrial(number int) *trial {
 	return t
 }
 
+// cancelled reports whether the caller has given up. The trial then stops where it is, and its outcome is thrown away.
+func (t *trial) cancelled() bool { return t.ctx.Err() != nil }
+
 func shuffle[T any](random *rand.Rand, items []T) {
 	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 }
@@ -95,7 +100,7 @@ func shuffle[T any](random *rand.Rand, items []T) {
 // settle runs the controllers and the scheduler until nothing moves: one replica's
 // place, or its going, can open another's.
 func (t *trial) settle() {
-	for moved := true; moved; {
+	for moved := true; moved && !t.cancelled(); {
 		busy := slices.DeleteFunc(slices.Clone(t.order), func(r *run) bool { return !r.stirred })
 		moved = inTurns(busy, (*run).reconcile)
 		moved = t.schedule() || moved

@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/ask/compare"
@@ -32,7 +33,7 @@ func (h *host) foresee() (holds map[*wanted]hold, stuck map[*wanted]bool, err er
 	if !slices.ContainsFunc(h.replicas, updating) {
 		return holds, stuck, nil
 	}
-	end, err := sim.Run(staging{host: h, optimistic: true}.scenario(), sim.Options{Trials: 1})
+	end, err := sim.Run(context.TODO(), staging{host: h, optimistic: true}.scenario(), sim.Options{Trials: 1})
 	if err != nil {
 		return nil, nil, err
 	}

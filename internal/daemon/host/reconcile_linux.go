@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +24,7 @@ func (h *host) reconcile() {
 	var step *sim.Result
 	if err == nil {
 		h.unblock(holds)
-		step, err = sim.Run(staging{host: h, holds: holds}.scenario(), sim.Options{Trials: 1, Step: true})
+		step, err = sim.Run(context.TODO(), staging{host: h, holds: holds}.scenario(), sim.Options{Trials: 1, Step: true})
 	}
 	if err != nil {
 		h.warnOnce(err.Error())
