@@ -11,7 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/prometheus"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // ruleFlags are the figures of rightsize's rule. Shares are in per cent.
@@ -51,7 +50,7 @@ func (f *ruleFlags) options(command *cobra.Command) (o rightsize.Options, err er
 	o.Scope = sizing.Scope(f.only)
 	o.Rule = sizing.Rule{
 		Percentile: f.percentile, Margin: f.margin / 100, Throttled: f.throttled / 100, Pinned: f.pinned / 100,
-		MinCPU: admit.AmountOf(model.CPU, f.minCPU), MinMemory: admit.AmountOf(model.Memory, f.minMemory),
+		MinCPU: model.CPU.Parse(f.minCPU), MinMemory: model.Memory.Parse(f.minMemory),
 	}
 	within := func(value, most float64) bool { return value >= 0 && value <= most }
 	switch {

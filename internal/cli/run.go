@@ -9,11 +9,10 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/daemon/host/measure"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/text/quantity"
 )
 
 // exitRunFailed tells berth's own failure from the command's, as docker run does.
@@ -133,12 +132,12 @@ func (f amountFlag) Type() string { return "QUANTITY" }
 func (f amountFlag) String() string { return f.resource.Format(*f.value) }
 
 func (f amountFlag) Set(text string) error {
-	quantity, err := admit.ParseQuantity(text)
-	*f.value = admit.Amount(corev1.ResourceName(f.resource), quantity)
+	amount, ok := quantity.Parse(text)
+	*f.value = f.resource.Parse(text)
 	switch {
-	case f.resource == model.CPU && (err != nil || quantity.Sign() < 0):
+	case f.resource == model.CPU && (!ok || amount.Negative()):
 		return errors.New("write it like 250m, 0.5 or 2")
-	case err != nil || quantity.Sign() < 0:
+	case !ok || amount.Negative():
 		return errors.New("write it like 256Mi or 1G")
 	case f.resource == model.Memory && *f.value > 0 && *f.value < 100<<10:
 		return errors.New("no program runs in so little; a plain number is bytes and m is thousandths, so write it like 256Mi")

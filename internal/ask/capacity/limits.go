@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // Overcommit is how much of a resource the containers may use, against how much there is.
@@ -63,7 +62,7 @@ func limitsOf(template *model.Template, r model.Resource) (sum Overcommit) {
 		}
 		var limit int64
 		if i := slices.IndexFunc(container.Limits, func(q model.Quantity) bool { return q.Resource.Name() == r.Name() }); i >= 0 {
-			limit = admit.AmountOf(r, container.Limits[i].Text)
+			limit = r.Parse(container.Limits[i].Text)
 		}
 		sum.Containers++
 		if limit == 0 {

@@ -6,14 +6,13 @@ import (
 	"regexp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/text/quantity"
 )
 
 // amount is in millicores or bytes, and 0 for what is absent.
-func amount(q model.Quantity) int64 { return admit.AmountOf(model.Resource(q.Resource.Name()), q.Text) }
+func amount(q model.Quantity) int64 { return model.Resource(q.Resource.Name()).Parse(q.Text) }
 
 func effective(list []model.Quantity, resource model.Resource) model.Quantity {
 	if i := slices.IndexFunc(list, func(q model.Quantity) bool { return q.Resource == resource }); i >= 0 {
@@ -58,17 +57,17 @@ func (s *subject) checkResources() {
 	}
 	if s.onKubernetes() {
 		f := s.report(qosClass, model.Source{}, "its QoS class is %s.", s.template.QoS)
-		f.Consequence = qosConsequences[corev1.PodQOSClass(s.template.QoS)]
-		if s.template.QoS == string(corev1.PodQOSGuaranteed) {
+		f.Consequence = qosConsequences[s.template.QoS]
+		if s.template.QoS == sizing.Guaranteed {
 			f.Remedy = "Nothing is needed."
 		}
 	}
 }
 
-var qosConsequences = map[corev1.PodQOSClass]string{
-	corev1.PodQOSBestEffort: "When a node runs out of memory the kernel kills it first, and any use is above its request, so it is evicted early too.",
-	corev1.PodQOSBurstable:  "When a node runs out of memory the kernel kills it after BestEffort pods, and it is evicted early only while above its request.",
-	corev1.PodQOSGuaranteed: "When a node runs out of memory it is among the last to be killed or evicted.",
+var qosConsequences = map[string]string{
+	sizing.BestEffort: "When a node runs out of memory the kernel kills it first, and any use is above its request, so it is evicted early too.",
+	sizing.Burstable:  "When a node runs out of memory the kernel kills it after BestEffort pods, and it is evicted early only while above its request.",
+	sizing.Guaranteed: "When a node runs out of memory it is among the last to be killed or evicted.",
 }
 
 const smallestSize = 1 << 20
@@ -82,9 +81,9 @@ func (s *subject) checkSizes(name string, own model.AuthoredContainer) {
 			if bytes := amount(q.Quantity); !q.Resource.InBytes() || number == nil || bytes == 0 || bytes >= smallestSize {
 				continue
 			}
-			value, _ := admit.ParseQuantity(q.Text)
+			value, _ := quantity.Parse(q.Text)
 			s.report(sizeWithoutUnit, q.Source, "%s has a %s %s of %s, which is %g bytes.",
-				name, q.Resource, side, q.Text, float64(value.MilliValue())/1000).Remedy = "Did you mean " + number[1] + "Mi?"
+				name, q.Resource, side, q.Text, float64(value.Scaled(1000, model.MaxAmount))/1000).Remedy = "Did you mean " + number[1] + "Mi?"
 		}
 	}
 	check(s.Workload.Words().Request(), own.Requests)
@@ -143,7 +142,7 @@ func (s *subject) checkLimits(name string, c model.Container, own model.Authored
 // exceed their memory request, and of equals the one that requests least.
 func checkEvictionOrder(checked []*subject) {
 	exposed := slices.DeleteFunc(slices.Clone(checked), func(s *subject) bool {
-		return !s.onKubernetes() || s.template.Shape.Priority >= model.CriticalPriority || s.template.QoS == string(corev1.PodQOSGuaranteed) ||
+		return !s.onKubernetes() || s.template.Shape.Priority >= model.CriticalPriority || s.template.QoS == sizing.Guaranteed ||
 			!slices.ContainsFunc(s.template.Containers, func(c model.Container) bool {
 				limit := amount(effective(c.Limits, model.Memory))
 				return !c.Init && (limit == 0 || limit > amount(effective(c.Requests, model.Memory)))

@@ -9,7 +9,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // largestThatFits returns the highest request with which every replica would have
@@ -95,7 +94,7 @@ func lower(w *model.Workload, resource model.Resource, from, to int64, givesUp s
 
 func requestOf(c model.Container, resource model.Resource) int64 {
 	if i := slices.IndexFunc(c.Requests, func(q model.Quantity) bool { return q.Resource == resource }); i >= 0 {
-		return admit.AmountOf(resource, c.Requests[i].Text)
+		return resource.Parse(c.Requests[i].Text)
 	}
 	return 0
 }

@@ -43,7 +43,7 @@ func adviseOne(o Options, target sizing.Target, values sizing.Values, history *p
 	}
 	target.Workload = &model.Workload{Kind: "StatefulSet", Namespace: "shop", Name: "app"}
 	target.Containers = []model.Container{{Name: "app", Requests: list(values.Requests), Limits: list(values.Limits)}}
-	target.QoS = admit.QoSOf([]sizing.Values{values})
+	target.QoS = sizing.QoSOf([]sizing.Values{values})
 	w := &Workload{Target: target}
 	o.advise(w, &prometheus.Record{Containers: map[string]*prometheus.History{"app": history}})
 	return *w.Advice[0].Recommended

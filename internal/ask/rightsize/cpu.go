@@ -140,7 +140,7 @@ func (c *container) limitCPU(request, need int64) amounts {
 
 // wantsGuaranteed holds for a whole pod, since one container that is not Guaranteed takes the class from all.
 func (o Options) wantsGuaranteed(w *Workload) bool {
-	return w.QoS == guaranteed && (o.KeepGuaranteed || slices.ContainsFunc(w.Containers, func(c model.Container) bool {
+	return w.QoS == sizing.Guaranteed && (o.KeepGuaranteed || slices.ContainsFunc(w.Containers, func(c model.Container) bool {
 		return !c.Init && hasWholeCores(valuesOf(c))
 	}))
 }

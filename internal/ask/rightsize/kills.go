@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/prometheus"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -29,7 +28,7 @@ func killsOf(w *model.Workload, container string, history *prometheus.History) k
 		if failure.Container == container && isKill(failure.Kind) {
 			limit, _ := model.LimitOf(failure.Containers, container, model.Memory)
 			k.count++
-			k.limit = max(k.limit, admit.AmountOf(model.Memory, limit))
+			k.limit = max(k.limit, model.Memory.Parse(limit))
 			k.presumed = k.presumed || failure.Kind == model.LikelyOOMKilled && history.Kills == 0
 		}
 	}

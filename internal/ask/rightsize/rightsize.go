@@ -12,7 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/prometheus"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -148,7 +147,7 @@ func (o Options) advise(w *Workload, record *prometheus.Record) {
 	w.crashLoop = o.findCrashLoop(w.Workload, record)
 	w.staysGuaranteed = o.wantsGuaranteed(w)
 	outcomes := o.adviseContainers(w, record)
-	if w.staysGuaranteed && !w.Shared && admit.QoSOf(outcomes) != guaranteed {
+	if w.staysGuaranteed && !w.Shared && sizing.QoSOf(outcomes) != sizing.Guaranteed {
 		w.Notes = append(w.Notes, "it cannot stay Guaranteed, since it needs a limit above the request that its autoscaler allows")
 		w.staysGuaranteed = false
 		outcomes = o.adviseContainers(w, record)
@@ -168,11 +167,11 @@ func (o Options) advise(w *Workload, record *prometheus.Record) {
 	if w.Shared {
 		w.Notes = append(w.Notes, "the pod has requests or limits of its own in spec.resources, which are left as they are")
 	} else if w.QoS != "" {
-		w.NewQoS = admit.QoSOf(outcomes)
+		w.NewQoS = sizing.QoSOf(outcomes)
 	}
 	if w.NewQoS != w.QoS {
 		note := "its QoS class changes from " + w.QoS + " to " + w.NewQoS
-		if w.QoS == guaranteed && !o.wantsGuaranteed(w) {
+		if w.QoS == sizing.Guaranteed && !o.wantsGuaranteed(w) {
 			note += ", as its limits no longer equal its requests; --keep-guaranteed prevents that"
 		}
 		w.Notes = append(w.Notes, note)
@@ -189,8 +188,6 @@ func (o Options) adviseContainers(w *Workload, record *prometheus.Record) (outco
 	}
 	return outcomes
 }
-
-const guaranteed = "Guaranteed"
 
 func valuesOf(c model.Container) sizing.Values {
 	pick := func(all []model.Quantity) (q sizing.Quantities) {
@@ -209,7 +206,7 @@ func valuesOf(c model.Container) sizing.Values {
 
 // AmountIn returns one of two quantities in the model's units, or 0 if it is not set.
 func AmountIn(q sizing.Quantities, resource model.Resource) int64 {
-	return admit.AmountOf(resource, q.Of(resource))
+	return resource.Parse(q.Of(resource))
 }
 
 func sameValues(a, b sizing.Values) bool {

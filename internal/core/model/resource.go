@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth-scheduler/berth/internal/text/quantity"
 )
 
 // Resource names something that a node has a fixed amount of.
@@ -97,6 +99,12 @@ func (r Resource) Name() string {
 // InBytes reports whether the resource is a size.
 func (r Resource) InBytes() bool {
 	return r == Memory || r == EphemeralStorage || strings.HasPrefix(string(r), "hugepages-")
+}
+
+// Parse reads a quantity such as 250m or 64Mi in the resource's units, rounding up. Text that is no quantity, or a negative one, gives 0.
+func (r Resource) Parse(text string) int64 {
+	q, _ := quantity.Parse(text)
+	return q.Scaled(max(r.PerCore(), 1), MaxAmount)
 }
 
 // Format writes an amount exactly, in the shortest form that a manifest takes.

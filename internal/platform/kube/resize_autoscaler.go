@@ -12,7 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // autoscaler is the part of an autoscaler that depends on its target's requests.
@@ -90,7 +89,7 @@ func (r reading) noteAutoscaler() {
 		percent, _ := strconv.Atoi(string(utilization))
 		scaler.metrics = append(scaler.metrics, sizing.Autoscaler{
 			Name: scaler.kind + " " + scaler.name, Resource: resource, Container: container,
-			Utilization: max(percent, 0), Amount: admit.AmountOf(resource, string(amount)),
+			Utilization: max(percent, 0), Amount: resource.Parse(string(amount)),
 		})
 	}
 	if older := object.Metadata.Annotations[olderMetricsAnnotation]; len(spec.Metrics) == 0 && older != "" {

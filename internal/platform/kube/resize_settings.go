@@ -80,7 +80,7 @@ func (in *Inputs) readSettings(target *sizing.Target, sources variableSources) e
 		}
 		var annotations map[string]string
 		_ = json.Unmarshal(doc.Value(owner+"/metadata/annotations"), &annotations, lenient) // it may have none
-		key, err := target.ReadKeys(annotations, admit.AmountOf)
+		key, err := target.ReadKeys(annotations, model.Resource.Parse)
 		if err != nil {
 			return document.Errorf(doc.At(owner+annotationPointer(key)), "%v", err)
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // Targets describes some of the scenario's workloads for resizing.
@@ -33,8 +32,8 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 
 func assignmentsOf(change sizing.Change) []assignment {
 	values := change.Values
-	cpu := func(text string) int64 { return admit.AmountOf(model.NanoCPU, text) }
-	memory := func(text string) int64 { return admit.AmountOf(model.Memory, text) }
+	cpu := func(text string) int64 { return model.NanoCPU.Parse(text) }
+	memory := func(text string) int64 { return model.Memory.Parse(text) }
 	all := []assignment{
 		{reservedCPU, cpu(values.Requests.CPU)}, {reservedMemory, memory(values.Requests.Memory)},
 		{memoryLimit, memory(values.Limits.Memory)}, {cpuLimit, cpu(values.Limits.CPU)},

@@ -14,7 +14,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // stackServices returns the stack's services as merged, by their names in the swarm.
@@ -136,5 +135,5 @@ func amountOf(resource model.Resource, text string) int64 {
 	if resource == model.Memory && size.Set(text) == nil {
 		return min(size.Value(), model.MaxAmount)
 	}
-	return admit.AmountOf(resource, text)
+	return resource.Parse(text)
 }

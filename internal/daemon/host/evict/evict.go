@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/text/quantity"
 )
 
 // Signal is something that a node can run short of, by the kubelet's name for it.
@@ -89,9 +89,9 @@ func (t *Thresholds) Set(text string) error {
 			percent, err := strconv.ParseFloat(number, 64)
 			limit.percent, valid = percent, err == nil && percent >= 0 && percent <= 100
 		} else {
-			quantity, err := admit.ParseQuantity(value)
-			limit.amount = admit.Amount(corev1.ResourceMemory, quantity)
-			valid = err == nil && quantity.Sign() >= 0
+			amount, ok := quantity.Parse(value)
+			limit.amount = amount.Scaled(1, model.MaxAmount)
+			valid = ok && !amount.Negative()
 		}
 		if !valid {
 			return fmt.Errorf("%s needs an amount, such as 100Mi, or a percentage", name)

@@ -3,8 +3,6 @@ package admit
 import (
 	corev1 "k8s.io/api/core/v1"
 	helpers "k8s.io/component-helpers/resource"
-
-	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
 var computeResources = [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
@@ -33,20 +31,4 @@ func QoS(pod *corev1.Pod) corev1.PodQOSClass {
 		return corev1.PodQOSGuaranteed
 	}
 	return corev1.PodQOSBurstable
-}
-
-// QoSOf returns the class of a pod whose containers have these values, defaults included.
-func QoSOf(containers []sizing.Values) string {
-	list := func(given sizing.Quantities) corev1.ResourceList {
-		cpu, _ := ParseQuantity(given.CPU)
-		memory, _ := ParseQuantity(given.Memory)
-		return corev1.ResourceList{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory}
-	}
-	var pod corev1.Pod
-	for _, values := range containers {
-		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
-			Resources: corev1.ResourceRequirements{Requests: list(values.Requests), Limits: list(values.Limits)},
-		})
-	}
-	return string(QoS(&pod))
 }

@@ -35,9 +35,3 @@ func Amount(name corev1.ResourceName, value resource.Quantity) int64 {
 	}
 	return value.ScaledValue(scale)
 }
-
-// AmountOf converts a quantity's text to the model's units. It is 0 for none.
-func AmountOf(name model.Resource, text string) int64 {
-	value, _ := ParseQuantity(text)
-	return Amount(corev1.ResourceName(name), value)
-}
