@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
-	"github.com/berth-scheduler/berth/internal/daemon/host/measure"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 type ran struct {
-	measure.Report
+	api.Run
 	status         int
 	stdout, stderr string
 }
@@ -44,7 +44,7 @@ func (b *box) run(flags, script string) ran {
 	command.Stderr = &stderr
 	_ = command.Run() // its status is the result
 	r := ran{status: command.ProcessState.ExitCode(), stdout: stdout.String(), stderr: stderr.String()}
-	if err := json.Unmarshal([]byte(b.read("report.json")), &r.Report); err != nil || r.ExitCode != r.status || b.leftovers() != nil {
+	if err := json.Unmarshal([]byte(b.read("report.json")), &r.Run); err != nil || r.ExitCode != r.status || b.leftovers() != nil {
 		b.Fatalf("the report (%v) is not of exit %d, or cgroups are left (%q):\n%s", err, r.status, b.leftovers(), r.stderr)
 	}
 	return r
@@ -76,7 +76,7 @@ func TestRunTellsAnOOMKillFromAnyOther(t *testing.T) {
 	}
 	// cgroup v2 kills all of a container's processes, as under a kubelet, and v1 only the biggest.
 	r = b.run("--memory-limit 32Mi", "dd if=/dev/zero of=/dev/null bs=64M count=1; exit 0")
-	if want := map[int]string{1: "Completed", 2: "OOMKilled"}[cgroup.Version()]; r.Reason != want || r.Usage.OOMKills == 0 {
+	if want := map[int]string{1: "Completed", 2: "OOMKilled"}[cgroup.Version()]; string(r.Reason) != want || r.Usage.OOMKills == 0 {
 		t.Fatalf("got %+v, want %s", r, want)
 	}
 }
@@ -91,7 +91,7 @@ func TestRunMeasuresTheWorkingSet(t *testing.T) {
 	var disk unix.Statfs_t
 	must(t, unix.Statfs(b.dir, &disk))
 	if disk.Type == unix.TMPFS_MAGIC {
-		return // its files are memory, and do count
+		t.Skip("the test folder is on tmpfs, whose files count as memory and not as cache")
 	}
 	r = b.run("", "dd if=/dev/zero of=file bs=1M count=100; sleep 0.5")
 	if r.Usage.MemoryPeak > 50*mebibyte {

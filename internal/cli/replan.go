@@ -36,7 +36,7 @@ func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim
 		patch, err := w.inputs.resizer().Resize(workload.Workload, changes, func(doc *document.Document) (*document.Editor, error) {
 			if editors[doc] == nil {
 				editors[doc] = document.Edit(doc)
-				if workload.Fixed == "" {
+				if workload.WhyNotPlannable == "" {
 					planned = append(planned, doc)
 				}
 			}
@@ -46,8 +46,8 @@ func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim
 			return err
 		}
 		workload.Command, workload.Notes = patch.Command, append(workload.Notes, patch.Notes...)
-		if workload.Fixed != "" {
-			workload.Notes = append(workload.Notes, "its new values are not in the plan: "+workload.Fixed)
+		if workload.WhyNotPlannable != "" {
+			workload.Notes = append(workload.Notes, "its new values are not in the plan: "+workload.WhyNotPlannable)
 		}
 	}
 	if planned == nil {

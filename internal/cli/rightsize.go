@@ -99,9 +99,19 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	if err != nil {
 		return err
 	}
-	result, err := rightsize.Advise(command.Context(), client, w.inputs.resizer().Targets(chosen), w.scenario.Workloads, options)
+	result, err := rightsize.New(w.inputs.resizer().Targets(chosen), options)
 	if err != nil {
 		return err
+	}
+	result.Server = client.String()
+	for _, query := range result.Queries(w.scenario.Workloads) {
+		histories, err := client.ReadHistory(command.Context(), query)
+		if err == nil {
+			err = result.Advise(query.Namespace, histories)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	result.Notes = w.scenario.Notes
 	if err := w.replan(result, before, planning); err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/rightsize"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
 )
 
 // ruleFlags are the figures of rightsize's rule. Shares are in per cent.
@@ -82,6 +81,6 @@ func (f *ruleFlags) options(command *cobra.Command) (o rightsize.Options, err er
 	if !command.Flags().Changed("rate-interval") {
 		interval = max(min(interval, (window/6).Truncate(time.Second)), time.Second)
 	}
-	o.Window, err = prometheus.NewWindow(until, window, interval)
+	o.Window, err = rightsize.NewWindow(until, window, interval)
 	return o, err
 }

@@ -87,16 +87,16 @@ func runAndReport(streams Streams, options *measure.Options, reportPath string) 
 			return 0, err
 		}
 	}
-	report, err := measure.Run(options)
+	result, err := measure.Run(options)
 	if err != nil {
 		return 0, err
 	}
 	if reportPath != "" {
-		text, _ := json.MarshalIndent(report, "", "  ") // plain values always encode
+		text, _ := json.MarshalIndent(result, "", "  ") // plain values always encode
 		err = os.WriteFile(reportPath, append(text, '\n'), 0o666)
 	}
-	fmt.Fprint(streams.Err, report.Text())
-	return report.ExitCode, err
+	fmt.Fprint(streams.Err, measure.Text(result))
+	return result.ExitCode, err
 }
 
 // checkWritable leaves the file as it was, or absent.

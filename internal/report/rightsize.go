@@ -11,7 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -44,7 +43,7 @@ const byNameNote = "pods were matched by name, since Prometheus lacks their owne
 // notesOf returns all that there is to say of one container, for a format that lists each by itself.
 func notesOf(w *rightsize.Workload, a *rightsize.Advice) []string {
 	notes := slices.Concat(a.Notes, w.Notes)
-	if w.ByName {
+	if w.MatchedByName {
 		notes = append(notes, byNameNote)
 	}
 	return notes
@@ -101,15 +100,15 @@ func (r *Rightsizing) toneOf(w *rightsize.Workload, a *rightsize.Advice) tone {
 		return bad
 	case a.OptedOut:
 		return neutral
-	case a.Recommended == nil || a.Usage.OOMKills > 0 || a.Usage.MemoryGrowth > 0 || r.Rule.FindsThrottled(a.Usage) || a.Held:
+	case a.Recommended == nil || a.Usage.OOMKills > 0 || a.Usage.MemoryGrowth > 0 || r.Rule.FindsThrottled(a.Usage) || a.Adjusted:
 		return doubt
 	}
 	return good
 }
 
 func (r *Rightsizing) basis() string {
-	return fmt.Sprintf("From %s, over the %s to %s. CPU request: p%g of %s rates. Memory: peak + %s.", r.Server, prometheus.Span(r.Window.Length),
-		r.Window.Until.UTC().Format("2006-01-02 15:04 UTC"), r.Rule.Percentile, prometheus.Span(r.Window.Step), sizing.Percent(r.Rule.Margin))
+	return fmt.Sprintf("From %s, over the %s to %s. CPU request: p%g of %s rates. Memory: peak + %s.", r.Server, english.Duration(r.Window.Length),
+		r.Window.Until.UTC().Format("2006-01-02 15:04 UTC"), r.Rule.Percentile, english.Duration(r.Window.Step), sizing.Percent(r.Rule.Margin))
 }
 
 // finding is one line of what the new values would do.

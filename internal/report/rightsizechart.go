@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/rightsize"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
 )
 
 // The plot's edges in the chart's own units. The template's viewBox leaves room to its right for labels.
@@ -40,7 +40,7 @@ type chartTick struct {
 	Label, Anchor string
 }
 
-func newUsageChart(a *rightsize.Advice, resource model.Resource, window prometheus.Window) *usageChart {
+func newUsageChart(a *rightsize.Advice, resource model.Resource, window api.Window) *usageChart {
 	series, unit := seriesOf(a, resource), float64(max(resource.PerCore(), 1))
 	chart := &usageChart{Levels: levelsOf(resource, a.Current, "now", "")}
 	if a.Recommended != nil {
@@ -49,7 +49,7 @@ func newUsageChart(a *rightsize.Advice, resource model.Resource, window promethe
 	slices.SortStableFunc(chart.Levels, func(a, b chartLevel) int { return cmp.Compare(b.amount, a.amount) })
 	// Use that filled less of the height than this would show no shape.
 	const leastShare = 8
-	peak := max(series.Peak()*unit, float64(rightsize.AmountIn(cmp.Or(a.Recommended, &sizing.Values{}).Requests, resource)), 1)
+	peak := max(series.Peak()*unit, float64(sizing.AmountIn(cmp.Or(a.Recommended, &api.Size{}).Requests, resource)), 1)
 	top := peak
 	for i, level := range chart.Levels {
 		chart.Levels[i].Beyond = float64(level.amount) > leastShare*peak
@@ -83,13 +83,13 @@ func newUsageChart(a *rightsize.Advice, resource model.Resource, window promethe
 	return chart
 }
 
-func levelsOf(resource model.Resource, values sizing.Values, class, prefix string) (levels []chartLevel) {
-	add := func(name, kind string, of sizing.Quantities) {
-		if amount := rightsize.AmountIn(of, resource); amount > 0 {
-			levels = append(levels, chartLevel{Label: prefix + name + " " + of.Of(resource), Class: class + " " + kind, amount: amount})
+func levelsOf(resource model.Resource, values api.Size, class, prefix string) (levels []chartLevel) {
+	add := func(name, kind string, of api.CPUAndMemory) {
+		if amount := sizing.AmountIn(of, resource); amount > 0 {
+			levels = append(levels, chartLevel{Label: prefix + name + " " + of.Of(resource.Name()), Class: class + " " + kind, amount: amount})
 		}
 	}
-	if rightsize.AmountIn(values.Requests, resource) == rightsize.AmountIn(values.Limits, resource) {
+	if sizing.AmountIn(values.Requests, resource) == sizing.AmountIn(values.Limits, resource) {
 		add("request = limit", "limit", values.Limits)
 	} else {
 		add("limit", "limit", values.Limits)
@@ -98,7 +98,7 @@ func levelsOf(resource model.Resource, values sizing.Values, class, prefix strin
 	return levels
 }
 
-func ticksOf(window prometheus.Window) (ticks []chartTick) {
+func ticksOf(window api.Window) (ticks []chartTick) {
 	layout := "Jan 2 15:04"
 	if window.Length < time.Hour {
 		layout = time.TimeOnly

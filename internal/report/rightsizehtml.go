@@ -6,7 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/ask/rightsize"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 //go:embed html/rightsize.css
@@ -70,12 +70,12 @@ func (r *Rightsizing) sizedContainer(w *rightsize.Workload, a *rightsize.Advice,
 		Command: w.Command, Tone: r.toneOf(w, a), Notes: notesOf(w, a), Card: card,
 	}
 	if a.Replicas > 0 {
-		c.Data = prometheus.Span(a.Covered) + " of data from " + count(a.Replicas, "replica")
+		c.Data = english.Duration(a.Covered) + " of data from " + count(a.Replicas, "replica")
 	}
 	for _, resource := range sizedResources {
 		sized := sizedResource{
 			Name: resourceTitles[resource], Used: usedOf(a, resource),
-			Request: unstyled(changeOf(resource, a.Current.Requests, a.Outcome().Requests)), Limit: unstyled(changeOf(resource, a.Current.Limits, a.Outcome().Limits)),
+			Request: unstyled(changeOf(resource, a.Current.Requests, a.Final().Requests)), Limit: unstyled(changeOf(resource, a.Current.Limits, a.Final().Limits)),
 		}
 		if card && len(seriesOf(a, resource)) > 0 {
 			sized.Chart = newUsageChart(a, resource, r.Window)

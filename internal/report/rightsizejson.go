@@ -5,9 +5,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/rightsize"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
 // The names below are a promise to users: add to them, and rename none.
@@ -22,19 +22,19 @@ type rightsizeDocument struct {
 }
 
 type recommendationJSON struct {
-	Kind        string         `json:"kind"`
-	Namespace   string         `json:"namespace,omitzero"`
-	Workload    string         `json:"workload"`
-	Container   string         `json:"container"`
-	Source      string         `json:"source,omitzero"`
-	Usage       sizing.Usage   `json:"usage"`
-	Data        dataJSON       `json:"data"`
-	Current     sizing.Values  `json:"current"`
-	Recommended *sizing.Values `json:"recommended,omitzero"`
-	QoS         qosJSON        `json:"qos,omitzero"`
-	Autoscalers []shiftJSON    `json:"autoscalers,omitzero"`
-	Command     string         `json:"command,omitzero"`
-	Notes       []string       `json:"notes"`
+	Kind        string      `json:"kind"`
+	Namespace   string      `json:"namespace,omitzero"`
+	Workload    string      `json:"workload"`
+	Container   string      `json:"container"`
+	Source      string      `json:"source,omitzero"`
+	Usage       api.Usage   `json:"usage"`
+	Data        dataJSON    `json:"data"`
+	Current     api.Size    `json:"current"`
+	Recommended *api.Size   `json:"recommended,omitzero"`
+	QoS         qosJSON     `json:"qos,omitzero"`
+	Autoscalers []shiftJSON `json:"autoscalers,omitzero"`
+	Command     string      `json:"command,omitzero"`
+	Notes       []string    `json:"notes"`
 }
 
 type dataJSON struct {
@@ -103,7 +103,7 @@ func (r *Rightsizing) WriteJSON(w io.Writer) error {
 func recommendationOf(w *rightsize.Workload, a *rightsize.Advice) recommendationJSON {
 	out := recommendationJSON{
 		Kind: w.Workload.Kind, Namespace: w.Workload.Namespace, Workload: w.Workload.Name, Container: a.Container, Source: w.Workload.Source.String(),
-		Usage: a.Usage, Data: dataJSON{int64(a.Covered / time.Second), a.Replicas, w.ByName}, Current: a.Current, Recommended: a.Recommended,
+		Usage: a.Usage, Data: dataJSON{int64(a.Covered / time.Second), a.Replicas, w.MatchedByName}, Current: a.Current, Recommended: a.Recommended,
 		QoS: qosJSON{w.QoS, w.NewQoS}, Command: w.Command, Notes: notesOf(w, a),
 	}
 	for _, scaler := range w.Scaling() {

@@ -6,10 +6,10 @@ import (
 	"io"
 	"strings"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/rightsize"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -34,7 +34,7 @@ func (r *Rightsizing) WriteText(w io.Writer, colour bool) error {
 
 func (r *Rightsizing) table(p *page) {
 	rows := [][]cell{{
-		left(title("  WORKLOAD")), left(title("CONTAINER")), {}, left(title("OVER " + prometheus.Span(r.Window.Length))), left(title("USED")), left(title("REQUEST")), left(title("LIMIT")),
+		left(title("  WORKLOAD")), left(title("CONTAINER")), {}, left(title("OVER " + english.Duration(r.Window.Length))), left(title("USED")), left(title("REQUEST")), left(title("LIMIT")),
 	}}
 	for _, w := range r.Workloads {
 		name := workloadName(w.Workload)
@@ -50,7 +50,7 @@ func (r *Rightsizing) table(p *page) {
 				rows = append(rows, []cell{
 					left(mark, text("%s", name)), left(text("%s", container)), left(span{string(resource), faint}),
 					left(text("%s", sparkline(seriesOf(a, resource)))), left(text("%s", usedOf(a, resource))),
-					left(changeOf(resource, a.Current.Requests, a.Outcome().Requests)...), left(changeOf(resource, a.Current.Limits, a.Outcome().Limits)...),
+					left(changeOf(resource, a.Current.Requests, a.Final().Requests)...), left(changeOf(resource, a.Current.Limits, a.Final().Limits)...),
 					left(span{withheld, faint}),
 				})
 				name, container, mark, withheld = "", "", neutral.lead(), ""
@@ -60,7 +60,7 @@ func (r *Rightsizing) table(p *page) {
 	p.table("", rows)
 }
 
-func seriesOf(a *rightsize.Advice, resource model.Resource) prometheus.Series {
+func seriesOf(a *rightsize.Advice, resource model.Resource) api.Series {
 	if resource == model.CPU {
 		return a.CPU
 	}
@@ -77,22 +77,22 @@ func usedOf(a *rightsize.Advice, resource model.Resource) string {
 	return fmt.Sprintf("p90 %s, p95 %s", measured(resource, sizing.Millicores(a.Usage.CPUP90)), measured(resource, sizing.Millicores(a.Usage.CPUP95)))
 }
 
-func changeOf(resource model.Resource, from, to sizing.Quantities) []span {
-	was := text("%s", cmp.Or(from.Of(resource), "none"))
-	if rightsize.AmountIn(from, resource) == rightsize.AmountIn(to, resource) {
+func changeOf(resource model.Resource, from, to api.CPUAndMemory) []span {
+	was := text("%s", cmp.Or(from.Of(resource.Name()), "none"))
+	if sizing.AmountIn(from, resource) == sizing.AmountIn(to, resource) {
 		return []span{was}
 	}
-	return []span{was, text(" → "), {cmp.Or(to.Of(resource), "none"), bold}}
+	return []span{was, text(" → "), {cmp.Or(to.Of(resource.Name()), "none"), bold}}
 }
 
 // sparkline is scaled from zero to the highest value, and blank where there is none.
-func sparkline(series prometheus.Series) string {
+func sparkline(series api.Series) string {
 	const width = 21
 	bars, peak := []rune("▁▂▃▄▅▆▇█"), series.Peak()
 	var line strings.Builder
 	for _, value := range series.Reduced(width) {
 		switch value {
-		case prometheus.Gap:
+		case api.NoData:
 			line.WriteByte(' ')
 		case 0:
 			line.WriteRune(bars[0])
@@ -116,7 +116,7 @@ func (r *Rightsizing) notes(p *page) {
 				lines = append(lines, note)
 			}
 		}
-		if w.ByName {
+		if w.MatchedByName {
 			byName = append(byName, workloadName(w.Workload))
 		}
 		lines = append(lines, w.Notes...)

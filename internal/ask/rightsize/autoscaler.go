@@ -11,11 +11,11 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
-// keepScaling leaves an autoscaler working as it does. One that aims for a share of the request fixes that request:
-// another would change the replica count, and with it the use that the next run measures.
-func (c *container) keepScaling(resource model.Resource, wanted amounts) amounts {
+// keepScaling adjusts new values so that the workload's autoscalers scale as they do now. If an autoscaler's target is a
+// percentage of the request, the request must stay: a new one would change the replica count, and so the use of each replica.
+func (c *containerSizer) keepScaling(resource model.Resource, wanted amounts) amounts {
 	now := c.current(resource)
-	c.unscaled[resource] = wanted.request
+	c.requestsWithoutAutoscaler[resource] = wanted.request
 	for _, scaler := range c.workload.Autoscalers {
 		if !scaler.Counts(c.Container, resource) {
 			continue
@@ -24,7 +24,7 @@ func (c *container) keepScaling(resource model.Resource, wanted amounts) amounts
 		if scaler.Amount == 0 {
 			kept.request = now.request
 		} else {
-			// It fills each replica up to this amount, however little they have used so far.
+			// The autoscaler lets each replica's use rise to this amount, however little it has used so far.
 			kept.request = max(wanted.request, min(now.request, scaler.Amount))
 		}
 		// Under a lower limit, use might never reach the target. And a limit with no request becomes the request.
@@ -34,7 +34,7 @@ func (c *container) keepScaling(resource model.Resource, wanted amounts) amounts
 		case wanted.limit > 0:
 			kept.limit = max(wanted.limit, now.limit)
 		}
-		// Where the class or a LimitRange ties the limit to the request, they move together or not at all.
+		// Where the QoS class or a LimitRange ties the limit to the request, they move together or not at all.
 		tied := c.workload.staysGuaranteed || resource == model.CPU && c.workload.Bounds.MaxRatio.Value > 0
 		switch {
 		case !tied || kept == wanted:
@@ -44,7 +44,7 @@ func (c *container) keepScaling(resource model.Resource, wanted amounts) amounts
 			kept = now
 		}
 		if kept != wanted {
-			c.holdf("%s", describeScaling(scaler, now))
+			c.adjustedf("%s", describeScaling(scaler, now))
 		}
 		wanted = kept
 	}
@@ -63,23 +63,23 @@ func describeScaling(scaler sizing.Autoscaler, now amounts) string {
 	return fmt.Sprintf("the %s request stays: %s aims for a share of it, so another would change the number of replicas", name, scaler.Name)
 }
 
-// Scaling returns the autoscalers that go by a share of its requests.
+// Scaling returns the autoscalers whose targets are a percentage of its requests.
 func (w *Workload) Scaling() []sizing.Autoscaler {
 	return slices.DeleteFunc(slices.Clone(w.Autoscalers), func(scaler sizing.Autoscaler) bool { return scaler.Utilization == 0 })
 }
 
-// offerTargets says how to change requests and an autoscaler's target together, so that it scales as it does now.
-// Injected holds the containers that its pods ran and that its manifest lacks.
-func (o Options) offerTargets(w *Workload, injected []string) {
+// suggestAutoscalerTargets adds a note on how to change the requests and an autoscaler's target together,
+// so that it scales as it does now. injected holds the containers that its pods ran and that its manifest lacks.
+func (o Options) suggestAutoscalerTargets(w *Workload, injected []string) {
 	for _, scaler := range w.Scaling() {
-		resource, rivals := scaler.Resource, 0
+		resource, onResource := scaler.Resource, 0
 		for _, other := range w.Autoscalers {
 			if other.Resource == resource {
-				rivals++
+				onResource++
 			}
 		}
 		others, known := injectedRequests(w, scaler, injected)
-		if rivals > 1 || w.Shared || !known {
+		if onResource > 1 || w.HasPodResources || !known {
 			continue
 		}
 		before, after := others, others
@@ -88,8 +88,8 @@ func (o Options) offerTargets(w *Workload, injected []string) {
 			if a.Init || !scaler.Counts(a.Container, resource) {
 				continue
 			}
-			now := AmountIn(a.Current.Requests, resource)
-			wanted := cmp.Or(a.unscaled[resource], now)
+			now := sizing.AmountIn(a.Current.Requests, resource)
+			wanted := cmp.Or(a.requestsWithoutAutoscaler[resource], now)
 			known = known && now > 0
 			before += now
 			after += wanted
@@ -100,20 +100,22 @@ func (o Options) offerTargets(w *Workload, injected []string) {
 		if !known || requests == nil {
 			continue
 		}
-		// Replicas fill up to the target. Past this they would use more than they request, or have no margin under a memory limit.
+		// Use rises to the target. With a higher one, replicas would use more than they request, or have no margin under a memory limit.
 		highest := 100.0
 		if resource == model.Memory {
 			highest /= 1 + o.Rule.Margin
 		}
 		target := math.Round(float64(scaler.Utilization) * float64(before) / float64(after))
 		if target >= 1 && target <= highest {
-			w.Notes = append(w.Notes, fmt.Sprintf("to resize it by hand and scale as now, change both at once: the %s request to %s, and the target of %s from %d%% to %.0f%%",
+			w.Notes = append(w.Notes, fmt.Sprintf(
+				"to resize it by hand and scale as now, change both at once: the %s request to %s, and the target of %s from %d%% to %.0f%%",
 				titles[resource], strings.Join(requests, " and "), scaler.Name, scaler.Utilization, target))
 		}
 	}
 }
 
-// injectedRequests adds up what the autoscaler counts besides the manifest's containers. Only a listed pod shows that.
+// injectedRequests adds up the requests of injected containers, which the autoscaler counts too.
+// Only a running pod in the inputs shows them.
 func injectedRequests(w *Workload, scaler sizing.Autoscaler, injected []string) (total int64, known bool) {
 	if scaler.Container != "" {
 		return 0, true
@@ -126,7 +128,7 @@ func injectedRequests(w *Workload, scaler sizing.Autoscaler, injected []string) 
 		if c.Init || slices.ContainsFunc(w.Containers, func(own model.Container) bool { return own.Name == c.Name }) {
 			continue
 		}
-		request := AmountIn(valuesOf(c).Requests, scaler.Resource)
+		request := sizing.AmountIn(sizeOf(c).Requests, scaler.Resource)
 		if request == 0 {
 			return 0, false
 		}

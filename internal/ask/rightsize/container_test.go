@@ -9,27 +9,27 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 const mi = 1 << 20
 
 // historyOf uses some millicores and bytes all the time, but for a peak of CPU in its last step.
-func historyOf(window prometheus.Window, usual, peak, memory int64) *prometheus.History {
-	cpu := slices.Repeat(prometheus.Series{float64(usual) / core}, window.Steps)
+func historyOf(window api.Window, usual, peak, memory int64) *api.ContainerHistory {
+	cpu := slices.Repeat(api.Series{float64(usual) / core}, window.Steps)
 	cpu[len(cpu)-1] = float64(peak) / core
-	bytes := slices.Repeat(prometheus.Series{float64(memory)}, window.Steps)
-	return &prometheus.History{
-		CPU: cpu, Memory: bytes, KillsRecorded: true,
-		Rates: map[string][]float64{"app-0": slices.Clone(cpu)}, Runs: map[string]prometheus.Run{"app-0": {Values: bytes}},
+	bytes := slices.Repeat(api.Series{float64(memory)}, window.Steps)
+	return &api.ContainerHistory{
+		CPU: cpu, Memory: bytes, OOMKillsRecorded: true,
+		ReplicaCPU: map[string][]float64{"app-0": slices.Clone(cpu)}, ReplicaMemory: map[string]api.ReplicaSeries{"app-0": {Values: bytes}},
 	}
 }
 
 func testOptions(t *testing.T) Options {
-	window, err := prometheus.NewWindow(time.Unix(1.8e9, 0), 2*time.Hour, 5*time.Minute)
+	window, err := NewWindow(time.Unix(1.8e9, 0), 2*time.Hour, 5*time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,15 +37,15 @@ func testOptions(t *testing.T) Options {
 }
 
 // adviseOne returns the advice for a target with one container, which has these values.
-func adviseOne(o Options, target sizing.Target, values sizing.Values, history *prometheus.History) sizing.Values {
-	list := func(q sizing.Quantities) []model.Quantity {
+func adviseOne(o Options, target sizing.Target, values api.Size, history *api.ContainerHistory) api.Size {
+	list := func(q api.CPUAndMemory) []model.Quantity {
 		return []model.Quantity{{Resource: model.CPU, Text: q.CPU}, {Resource: model.Memory, Text: q.Memory}}
 	}
 	target.Workload = &model.Workload{Kind: "StatefulSet", Namespace: "shop", Name: "app"}
 	target.Containers = []model.Container{{Name: "app", Requests: list(values.Requests), Limits: list(values.Limits)}}
-	target.QoS = sizing.QoSOf([]sizing.Values{values})
+	target.QoS = sizing.QoSOf([]api.Size{values})
 	w := &Workload{Target: target}
-	o.advise(w, &prometheus.Record{Containers: map[string]*prometheus.History{"app": history}})
+	o.advise(w, &api.WorkloadHistory{Containers: map[string]*api.ContainerHistory{"app": history}})
 	return *w.Advice[0].Recommended
 }
 
@@ -58,14 +58,14 @@ func TestBoundedValuesPassTheirLimitRange(t *testing.T) {
 		}
 		return corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(millis, resource.DecimalSI)}
 	}
-	list := func(q sizing.Quantities) corev1.ResourceList {
+	list := func(q api.CPUAndMemory) corev1.ResourceList {
 		all := corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(q.Memory)}
 		if q.CPU != "" {
 			all[corev1.ResourceCPU] = resource.MustParse(q.CPU)
 		}
 		return all
 	}
-	fixed := sizing.Quantities{CPU: "1m", Memory: "1Gi"}
+	fixed := api.CPUAndMemory{CPU: "1m", Memory: "1Gi"}
 	for range 5000 {
 		request := sizing.RoundUp(model.CPU, 10+random.Int64N(2000))
 		peak, least := request+random.Int64N(4000), 1+random.Int64N(500)
@@ -81,11 +81,11 @@ func TestBoundedValuesPassTheirLimitRange(t *testing.T) {
 		pod.Name = "app"
 		options.KeepGuaranteed = random.IntN(4) == 0
 		history := historyOf(options.Window, request, peak, 1<<30)
-		values := adviseOne(options, sizing.Target{Bounds: server.Bounds(pod)}, sizing.Values{Requests: fixed, Limits: fixed}, history)
+		values := adviseOne(options, sizing.Target{Bounds: server.Bounds(pod)}, api.Size{Requests: fixed, Limits: fixed}, history)
 
 		pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: list(values.Requests), Limits: list(values.Limits)}
-		outcome, limit := server.Create(pod), AmountIn(values.Limits, model.CPU)
-		if outcome.Rejection != "" || outcome.Defaulted || limit > 0 && limit < peak || AmountIn(values.Requests, model.CPU) < request {
+		outcome, limit := server.Create(pod), sizing.AmountIn(values.Limits, model.CPU)
+		if outcome.Rejection != "" || outcome.Defaulted || limit > 0 && limit < peak || sizing.AmountIn(values.Requests, model.CPU) < request {
 			t.Fatalf("%dm with a peak of %dm under %v gave %+v: %+v", request, peak, item.String(), values, outcome)
 		}
 	}
@@ -95,8 +95,8 @@ func TestBoundedValuesPassTheirLimitRange(t *testing.T) {
 type situation struct {
 	options Options
 	target  sizing.Target
-	values  sizing.Values
-	history *prometheus.History
+	values  api.Size
+	history *api.ContainerHistory
 }
 
 func randomSituation(random *rand.Rand, options Options) situation {
@@ -124,15 +124,15 @@ func randomSituation(random *rand.Rand, options Options) situation {
 
 	usual := cpu() / (1 + random.Int64N(4))
 	s.history = historyOf(options.Window, usual, usual+random.Int64N(2)*cpu(), memory())
-	s.history.KillsRecorded = !rarely()
+	s.history.OOMKillsRecorded = !rarely()
 	if rarely() {
-		s.history.Kills, s.history.KilledAt = 1, float64(random.Int64N(2)*memory())
+		s.history.OOMKills, s.history.LimitAtOOMKill = 1, float64(random.Int64N(2)*memory())
 	}
 	if rarely() {
-		s.history.Throttled, s.history.Periods = 1, 2
-		s.history.Throttling = slices.Repeat(prometheus.Series{0.5}, options.Window.Steps)
+		s.history.ThrottledPeriods, s.history.Periods = 1, 2
+		s.history.Throttling = slices.Repeat(api.Series{0.5}, options.Window.Steps)
 		// Use cannot pass the limit that it ran under.
-		if limit := AmountIn(s.values.Limits, model.CPU); rarely() || s.history.CPU.Peak()*core > float64(limit) {
+		if limit := sizing.AmountIn(s.values.Limits, model.CPU); rarely() || s.history.CPU.Peak()*core > float64(limit) {
 			s.history.CPULimits = []float64{s.history.CPU.Peak()}
 		}
 	}
@@ -152,7 +152,7 @@ func randomSituation(random *rand.Rand, options Options) situation {
 	if rarely() {
 		settings.Probe = sizing.Probed
 		s.history.StartSeen = true
-		s.history.StartRate = float64(cpu()) / core
+		s.history.StartCPU = float64(cpu()) / core
 	}
 	if rarely() {
 		s.target.Bounds.CPULimitBy = "a quota"
@@ -168,30 +168,30 @@ func TestAdviceIsSafeAndIsNotChangedByTakingIt(t *testing.T) {
 		got := adviseOne(s.options, s.target, s.values, s.history)
 		fail := func(what string) {
 			t.Fatalf("%s: %+v became %+v\n%+v\n%+v\nCPU %v to %v, memory %v, kills %d at %v, throttled %v at %v, keep %v", what, s.values, got, s.target, settings,
-				s.history.CPU[0], s.history.CPU.Peak(), s.history.Memory[0]/mi, s.history.Kills, s.history.KilledAt/mi, s.history.Throttled, s.history.CPULimits, s.options.KeepGuaranteed)
+				s.history.CPU[0], s.history.CPU.Peak(), s.history.Memory[0]/mi, s.history.OOMKills, s.history.LimitAtOOMKill/mi, s.history.ThrottledPeriods, s.history.CPULimits, s.options.KeepGuaranteed)
 		}
 		if again := adviseOne(s.options, s.target, got, s.history); again != got {
 			fail("a second run gives " + again.Requests.CPU + "/" + again.Limits.CPU + " " + again.Requests.Memory + "/" + again.Limits.Memory)
 		}
 		for _, r := range resources {
-			if limit := AmountIn(got.Limits, r); limit > 0 && limit < AmountIn(got.Requests, r) {
+			if limit := sizing.AmountIn(got.Limits, r); limit > 0 && limit < sizing.AmountIn(got.Requests, r) {
 				fail("a limit is below its request")
 			}
 		}
 		for _, scaler := range s.target.Autoscalers {
-			if scaler.Utilization > 0 && got.Requests.Of(scaler.Resource) != s.values.Requests.Of(scaler.Resource) {
+			if scaler.Utilization > 0 && got.Requests.Of(scaler.Resource.Name()) != s.values.Requests.Of(scaler.Resource.Name()) {
 				fail("a request changed under an autoscaler")
 			}
 		}
-		before := AmountIn(s.values.Limits, model.Memory)
-		after := AmountIn(got.Limits, model.Memory)
+		before := sizing.AmountIn(s.values.Limits, model.Memory)
+		after := sizing.AmountIn(got.Limits, model.Memory)
 		if after > 0 && after < max(settings.Heap, int64(s.history.Memory.Peak())) {
 			fail("the memory limit is below the heap or the peak")
 		}
-		if (s.history.Kills > 0 || !s.history.KillsRecorded) && after > 0 && (before == 0 || after < before) {
+		if (s.history.OOMKills > 0 || !s.history.OOMKillsRecorded) && after > 0 && (before == 0 || after < before) {
 			fail("memory is cut though the peak may be hidden")
 		}
-		if settings.KeepsCPULimit != "" && AmountIn(got.Limits, model.CPU) < AmountIn(s.values.Limits, model.CPU) {
+		if settings.KeepsCPULimit != "" && sizing.AmountIn(got.Limits, model.CPU) < sizing.AmountIn(s.values.Limits, model.CPU) {
 			fail("a CPU limit that it reads is cut")
 		}
 	}

@@ -6,26 +6,30 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
+// core is one core, in millicores.
 const core = 1000
 
-// These are shares of the time that it ran: about seven minutes a day, and about an hour.
+// These are shares of the time that a container ran.
 const (
+	// throttledOften, about seven minutes a day, is enough throttling to keep the request from being cut.
 	throttledOften = 0.005
-	pinnedDaily    = 0.04
+	// pinnedDaily, about an hour a day, is enough time at the CPU limit to raise the request above that limit.
+	pinnedDaily = 0.04
 )
 
-func (c *container) sizeCPU() amounts {
+func (c *containerSizer) sizeCPU() amounts {
 	recommendation := c.recommendCPU()
 	c.Notes = append(c.Notes, recommendation.Notes...)
 	need, request := recommendation.CPU, recommendation.CPU
 	if least, reason := c.leastCPURequest(); least > request {
 		request = least
-		c.holdf("the CPU request is not cut below %s: %s", model.CPU.Format(least), reason)
+		c.adjustedf("the CPU request is not cut below %s: %s", model.CPU.Format(least), reason)
 	}
 	if floor := c.floorOf(model.CPU); floor.Value > request {
 		request = floor.Value
@@ -34,13 +38,14 @@ func (c *container) sizeCPU() amounts {
 	return c.keepScaling(model.CPU, c.capRequest(model.CPU, c.limitCPU(request, need)))
 }
 
-// recommendCPU tries each CPU limit that the replicas ran under, since any may have hidden the need.
-func (c *container) recommendCPU() (highest sizing.Recommendation) {
+// recommendCPU applies the rule under each CPU limit that the replicas ran under, since any may have hidden the need.
+// The highest answer wins.
+func (c *containerSizer) recommendCPU() (highest sizing.Recommendation) {
 	limits := c.history.CPULimits
 	if limits == nil {
 		limits = []float64{float64(c.runningCPULimit()) / core}
 	}
-	used := sizing.Usage{CPU: c.Usage.CPU, CPUP95: c.Usage.CPUP95, ThrottledRatio: c.Usage.ThrottledRatio}
+	used := api.Usage{CPUAtPercentile: c.Usage.CPUAtPercentile, CPUP95: c.Usage.CPUP95, ThrottledRatio: c.Usage.ThrottledRatio}
 	for _, limit := range slices.Backward(limits) {
 		pinned := c.shareOfTime(func(cores, throttled float64) bool { return c.Rule.FindsPinned(cores, throttled, limit) })
 		r := c.Rule.Recommend(used, sizing.Limits{CPU: limit, PinnedDaily: pinned >= pinnedDaily})
@@ -51,35 +56,35 @@ func (c *container) recommendCPU() (highest sizing.Recommendation) {
 	return highest
 }
 
-// runningCPULimit is that of a running replica, or failing that of the manifest.
-func (c *container) runningCPULimit() int64 {
+// runningCPULimit returns the CPU limit of a running replica or, if there is none, of the manifest.
+func (c *containerSizer) runningCPULimit() int64 {
 	for _, replica := range c.workload.Workload.Replicas {
 		for _, running := range replica.Template.Containers {
 			if replica.Node != "" && running.Name == c.Container {
-				return AmountIn(valuesOf(running).Limits, model.CPU)
+				return sizing.AmountIn(sizeOf(running).Limits, model.CPU)
 			}
 		}
 	}
 	return c.current(model.CPU).limit
 }
 
-// shareOfTime returns the share of its steps in which it was throttled and a test holds.
-func (c *container) shareOfTime(holds func(cores, throttled float64) bool) float64 {
+// shareOfTime returns the share of the measured steps in which the container was throttled and a test holds.
+func (c *containerSizer) shareOfTime(holds func(cores, throttled float64) bool) float64 {
 	steps, _, _ := c.history.CPU.Covered()
 	count := 0
 	for step, throttled := range c.history.Throttling {
-		if throttled != prometheus.Gap && holds(c.history.CPU[step], throttled) {
+		if throttled != api.NoData && holds(c.history.CPU[step], throttled) {
 			count++
 		}
 	}
 	return float64(count) / float64(max(steps, 1))
 }
 
-// leastCPURequest says how much of today's request must stay, since the percentile does not show the whole need.
-func (c *container) leastCPURequest() (least int64, reason string) {
+// leastCPURequest says how much of the current request must stay where the percentile does not show the whole need, and why.
+func (c *containerSizer) leastCPURequest() (least int64, reason string) {
 	now, peak := c.current(model.CPU).request, c.history.CPU.Peak()
 	throttled := c.shareOfTime(func(cores, throttled float64) bool {
-		// Whatever the limit was, throttled use at its highest is use at that limit.
+		// The limit may be unknown, but a container that is throttled at its peak use is at its limit.
 		return throttled >= c.Rule.Throttled || c.Rule.FindsPinned(cores, throttled, peak) && throttled >= c.Rule.Throttled/2
 	})
 	switch probe := c.settings.Probe; {
@@ -87,7 +92,7 @@ func (c *container) leastCPURequest() (least int64, reason string) {
 		return now, "it keeps restarting, so its use says little of its need"
 	case throttled >= throttledOften || c.Rule.FindsThrottled(c.Usage):
 		daily := time.Duration(max(throttled, throttledOften) * float64(24*time.Hour)).Round(time.Minute)
-		return now, "it is throttled for about " + prometheus.Span(daily) + " a day, when it needs more than it gets"
+		return now, "it is throttled for about " + english.Duration(daily) + " a day, when it needs more than it gets"
 	case c.settings.KeepsCPURequest != "":
 		return now, c.settings.KeepsCPURequest
 	case c.failedProbe():
@@ -95,14 +100,14 @@ func (c *container) leastCPURequest() (least int64, reason string) {
 	case probe == sizing.ProbedSlowStart && !c.history.StartSeen:
 		return now, "its probe allows for a slow start, and Prometheus has no start to show what that takes"
 	case probe != sizing.NoProbe:
-		rate := sizing.RoundUp(model.CPU, sizing.Millicores(c.history.StartRate))
+		rate := sizing.RoundUp(model.CPU, sizing.Millicores(c.history.StartCPU))
 		return min(now, rate), "it uses " + model.CPU.Format(rate) + " CPU while it starts, and a probe kills it if that takes too long"
 	}
 	return 0, ""
 }
 
-// limitCPU gives a CPU limit only where something needs one. Need is what the rule asked for, before any floor.
-func (c *container) limitCPU(request, need int64) amounts {
+// limitCPU gives a CPU limit only where something needs one. need is what the rule asked for, before any floor.
+func (c *containerSizer) limitCPU(request, need int64) amounts {
 	bounds, now := c.workload.Bounds, c.current(model.CPU)
 	capped := func(limit int64) int64 {
 		if most := bounds.MaxCPU.Value; most > 0 {
@@ -112,17 +117,18 @@ func (c *container) limitCPU(request, need int64) amounts {
 	}
 	peak := c.history.CPU.Peak()
 	busiest := capped(sizing.RoundUp(model.CPU, sizing.Millicores(peak)))
-	roomy := sizing.RoundUp(model.CPU, sizing.Millicores(max(peak, float64(need)/core)*(1+c.Rule.Margin)))
+	withMargin := sizing.RoundUp(model.CPU, sizing.Millicores(max(peak, float64(need)/core)*(1+c.Rule.Margin)))
 
 	if c.workload.staysGuaranteed {
 		if c.settings.KeepsCPULimit != "" {
 			busiest = max(busiest, now.limit)
 		}
 		if hasWholeCores(c.Current) {
-			busiest = c.wholeCores(busiest, roomy)
+			busiest = c.wholeCores(busiest, withMargin)
 			c.notef("it stays Guaranteed with whole cores, which a node's CPU manager may give it to itself")
 		} else {
-			c.notef("to stay Guaranteed its CPU request is also its limit, so it covers the highest rate seen; shorter bursts will be throttled")
+			c.notef("to stay Guaranteed its CPU request is also its limit, so it covers the highest rate seen; " +
+				"shorter bursts will be throttled")
 		}
 		return amounts{busiest, busiest}
 	}
@@ -135,33 +141,35 @@ func (c *container) limitCPU(request, need int64) amounts {
 	default:
 		return amounts{request: request}
 	}
-	return c.withinRatio(amounts{request, capped(max(roomy, now.limit))}, busiest)
+	return c.withinRatio(amounts{request, capped(max(withMargin, now.limit))}, busiest)
 }
 
-// wantsGuaranteed holds for a whole pod, since one container that is not Guaranteed takes the class from all.
+// wantsGuaranteed reports whether a pod should keep the Guaranteed class: the user asks for that, or it has whole cores,
+// which a node's CPU manager may reserve for it. The class needs every container to comply.
 func (o Options) wantsGuaranteed(w *Workload) bool {
 	return w.QoS == sizing.Guaranteed && (o.KeepGuaranteed || slices.ContainsFunc(w.Containers, func(c model.Container) bool {
-		return !c.Init && hasWholeCores(valuesOf(c))
+		return !c.Init && hasWholeCores(sizeOf(c))
 	}))
 }
 
-func hasWholeCores(values sizing.Values) bool {
-	request := AmountIn(values.Requests, model.CPU)
+func hasWholeCores(values api.Size) bool {
+	request := sizing.AmountIn(values.Requests, model.CPU)
 	return request > 0 && request%core == 0
 }
 
-// wholeCores gives up a core only if the rest leave the margin.
-func (c *container) wholeCores(busiest, roomy int64) int64 {
+// wholeCores returns a request of whole cores. It gives up a core only if those left still cover the margin.
+func (c *containerSizer) wholeCores(busiest, withMargin int64) int64 {
 	now := c.current(model.CPU).request
-	whole := (max(busiest, min(roomy, now)) + core - 1) / core * core
+	whole := (max(busiest, min(withMargin, now)) + core - 1) / core * core
 	if most := c.workload.Bounds.MaxCPU.Value; most > 0 && whole > most {
 		return max(most/core*core, now)
 	}
 	return whole
 }
 
-// withinRatio raises the request before it lowers the limit: a limit that is too low throttles, and a request that is too high only costs.
-func (c *container) withinRatio(wanted amounts, busiest int64) amounts {
+// withinRatio meets a LimitRange's maxLimitRequestRatio. It raises the request before it lowers the limit:
+// a limit that is too low throttles, while a request that is too high only costs money.
+func (c *containerSizer) withinRatio(wanted amounts, busiest int64) amounts {
 	ratio := c.workload.Bounds.MaxRatio
 	if ratio.Value == 0 {
 		return wanted
@@ -171,10 +179,11 @@ func (c *container) withinRatio(wanted amounts, busiest int64) amounts {
 	}
 	if needed := int64(math.Ceil(float64(busiest) * 1000 / float64(ratio.Value))); needed > wanted.request {
 		wanted.request = min(sizing.RoundUp(model.CPU, needed), busiest)
-		c.notef("the CPU request is raised to %s, so that the limit it needs is within the ratio that %s allows", model.CPU.Format(wanted.request), ratio.By)
+		c.notef("the CPU request is raised to %s, so that the limit it needs is within the ratio that %s allows",
+			model.CPU.Format(wanted.request), ratio.By)
 	}
 	most := int64(min(float64(wanted.request)*float64(ratio.Value)/1000, model.MaxAmount))
-	// The server divides in floating point, so a ratio right at the bound can fail.
+	// The API server divides in floating point, so a ratio right at the bound can fail.
 	if float64(most)/float64(wanted.request)*1000 > float64(ratio.Value) {
 		most--
 	}

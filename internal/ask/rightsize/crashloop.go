@@ -7,19 +7,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// fewestCrashes is how many in a short time make a loop.
+// fewestCrashes is how many crashes in a short time count as a crash loop.
 const fewestCrashes = 3
 
-// findCrashLoop says what shows that a workload keeps restarting, or returns "". While one container
-// does, the pod is not ready, so none of them gets its real load.
-func (o Options) findCrashLoop(w *model.Workload, record *prometheus.Record) string {
+// findCrashLoop returns the evidence that a workload keeps restarting, or "" if there is none.
+// While one container restarts the pod is not ready, so none of its containers gets its real load.
+func (o Options) findCrashLoop(w *model.Workload, recorded *api.WorkloadHistory) string {
 	evidence := o.loopInStatuses(w)
-	for _, name := range slices.Sorted(maps.Keys(record.Containers)) {
-		history := record.Containers[name]
+	for _, name := range slices.Sorted(maps.Keys(recorded.Containers)) {
+		history := recorded.Containers[name]
 		if onSwarm(w) {
 			evidence = cmp.Or(evidence, o.loopInTasks(history))
 		} else {
@@ -29,6 +30,7 @@ func (o Options) findCrashLoop(w *model.Workload, record *prometheus.Record) str
 	return evidence
 }
 
+// loopInStatuses looks at the pods and tasks in the inputs.
 func (o Options) loopInStatuses(w *model.Workload) string {
 	crashes := 0
 	for _, failure := range w.Failures {
@@ -49,7 +51,8 @@ func (o Options) loopInStatuses(w *model.Workload) string {
 	return ""
 }
 
-func (o Options) loopInRestarts(container string, history *prometheus.History) string {
+// loopInRestarts looks at the restarts in a container's history.
+func (o Options) loopInRestarts(container string, history *api.ContainerHistory) string {
 	_, _, last := history.Memory.Covered()
 	if history.Memory == nil {
 		last = o.Window.Steps
@@ -63,28 +66,28 @@ func (o Options) loopInRestarts(container string, history *prometheus.History) s
 		}
 		restarting += len(steps)
 	}
-	for _, run := range history.Runs {
+	for _, run := range history.ReplicaMemory {
 		running += run.Steps()
 	}
-	// A loop that has ended matters only if it is a fair part of the data.
-	const fairPart = 0.02
-	if running > 0 && restarting >= fewestCrashes && float64(restarting) >= fairPart*float64(running) {
+	// A loop that has ended matters only if it takes up this share of the data.
+	const leastShare = 0.02
+	if running > 0 && restarting >= fewestCrashes && float64(restarting) >= leastShare*float64(running) {
 		return container + " restarted again and again within the window; if that is mended, choose a --window that starts after it"
 	}
 	return ""
 }
 
-// loopInTasks goes by the tasks' lifetimes, since Swarm replaces a task where Kubernetes restarts a container.
-func (o Options) loopInTasks(history *prometheus.History) string {
+// loopInTasks looks at the tasks' lifetimes, since Swarm replaces a task where Kubernetes restarts a container.
+func (o Options) loopInTasks(history *api.ContainerHistory) string {
 	const fewestTasks, brief = 10, 30 * time.Minute
 	short := 0
-	for _, run := range history.Runs {
+	for _, run := range history.ReplicaMemory {
 		if run.Steps() <= min(o.stepsIn(brief), o.Window.Steps/fewestTasks) {
 			short++
 		}
 	}
-	if short >= fewestTasks && 4*short > 3*len(history.Runs) {
-		return fmt.Sprintf("%d of its %d tasks ended within %s", short, len(history.Runs), prometheus.Span(brief))
+	if short >= fewestTasks && 4*short > 3*len(history.ReplicaMemory) {
+		return fmt.Sprintf("%d of its %d tasks ended within %s", short, len(history.ReplicaMemory), english.Duration(brief))
 	}
 	return ""
 }

@@ -30,7 +30,7 @@ func (t Total) Freed() int64 { return t.Before - t.After }
 
 // Planned returns the workloads whose changes a plan can show.
 func (r *Result) Planned() []*Workload {
-	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w *Workload) bool { return w.Fixed != "" || len(w.Changes()) == 0 })
+	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w *Workload) bool { return w.WhyNotPlannable != "" || len(w.Changes()) == 0 })
 }
 
 // Compare sets the Effect, from plans of the inputs as they are and with the Planned changes.
@@ -79,5 +79,5 @@ func cpuOf(o *sim.Outcome) int64 {
 
 // TookEffect reports whether a workload, read back from its edited documents, has the recommended values.
 func (w *Workload) TookEffect(edited sizing.Target) bool {
-	return slices.EqualFunc(w.Advice, edited.Containers, func(a *Advice, c model.Container) bool { return sameValues(a.Outcome(), valuesOf(c)) })
+	return slices.EqualFunc(w.Advice, edited.Containers, func(a *Advice, c model.Container) bool { return sameSize(a.Final(), sizeOf(c)) })
 }

@@ -49,7 +49,7 @@ func (r *Result) Tally() (t Tally) {
 			default:
 				t.Kept++
 			}
-			if a.Held {
+			if a.Adjusted {
 				t.Held++
 			}
 		}

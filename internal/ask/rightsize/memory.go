@@ -4,21 +4,22 @@ import (
 	"math"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
 )
 
-// memoryGrowth returns how far above the peak another window would take it.
-func (o Options) memoryGrowth(history *prometheus.History) int64 {
+// memoryGrowth returns how far above its peak a container's memory would be after another window of the same growth.
+func (o Options) memoryGrowth(history *api.ContainerHistory) int64 {
 	day, peak := o.stepsIn(24*time.Hour), history.Memory.Peak()
-	reach := func(series prometheus.Series) float64 {
+	reach := func(series api.Series) float64 {
 		return series.Peak() + sizing.Growth(series, day)*float64(o.Window.Steps)
 	}
 	highest := reach(history.Memory)
 	_, _, last := history.Memory.Covered()
-	for _, run := range history.Runs {
-		// A larger replica or a deploy can hide one that grows. One that is younger than this shows only its daily cycle.
+	for _, run := range history.ReplicaMemory {
+		// A larger replica or a deploy can hide a replica that grows, so each is looked at by itself.
+		// One with under a day and a half of data shows only its daily cycle.
 		if !run.EndedBefore(last) && 2*len(run.Values) >= 3*day {
 			highest = max(highest, reach(run.Values))
 		}
@@ -31,17 +32,17 @@ func (o Options) memoryGrowth(history *prometheus.History) int64 {
 	return int64(min(highest-peak, model.MaxAmount))
 }
 
-func (c *container) sizeMemory() amounts {
+func (c *containerSizer) sizeMemory() amounts {
 	format, now := model.Memory.Format, c.current(model.Memory)
 	need := c.recommendMemory()
 	if least := c.heapNeed(); least > need {
 		need = least
-		c.holdf("memory is at least %s: its %s setting allows %s, and it needs some besides",
+		c.adjustedf("memory is at least %s: its %s setting allows %s, and it needs some besides",
 			format(need), c.settings.HeapBy, model.Memory.Readable(c.settings.Heap))
 	}
 	if least := c.withTmpfs(need); least > need {
 		need = least
-		c.holdf("memory is at least %s: its volumes in memory may hold %s", format(need), model.Memory.Readable(c.settings.Tmpfs))
+		c.adjustedf("memory is at least %s: its volumes in memory may hold %s", format(need), model.Memory.Readable(c.settings.Tmpfs))
 	}
 	if floor := c.floorOf(model.Memory); floor.Value > need {
 		need = floor.Value
@@ -49,13 +50,13 @@ func (c *container) sizeMemory() amounts {
 	}
 
 	wanted := amounts{need, need}
-	if reason := c.keepsMemory(); reason != "" {
+	if reason := c.whyMemoryIsNotCut(); reason != "" {
 		kept := amounts{request: max(need, now.request)}
 		if now.limit > 0 {
 			kept.limit = max(need, now.limit)
 		}
 		if kept != wanted {
-			c.holdf("memory is not cut: %s", reason)
+			c.adjustedf("memory is not cut: %s", reason)
 		}
 		wanted = kept
 	}
@@ -64,30 +65,30 @@ func (c *container) sizeMemory() amounts {
 	return c.keepProportion(wanted)
 }
 
-func (c *container) recommendMemory() int64 {
-	used := sizing.Usage{MemoryPeak: c.Usage.MemoryPeak, MemoryGrowth: c.Usage.MemoryGrowth}
-	if c.kills.limit > 0 {
-		used.OOMKills = c.kills.count
+func (c *containerSizer) recommendMemory() int64 {
+	used := api.Usage{MemoryPeak: c.Usage.MemoryPeak, MemoryGrowth: c.Usage.MemoryGrowth}
+	if c.oomKills.limit > 0 {
+		used.OOMKills = c.oomKills.count
 	}
-	r := c.Rule.Recommend(used, sizing.Limits{Memory: c.kills.limit})
+	r := c.Rule.Recommend(used, sizing.Limits{Memory: c.oomKills.limit})
 	c.Notes = append(c.Notes, r.Notes...)
-	if c.kills.presumed {
+	if c.oomKills.presumed {
 		c.notef("Swarm records no reason for a kill; exit 137 under a memory limit is taken for an OOM kill")
 	}
-	if c.kills.count == 0 || c.kills.limit > 0 {
+	if c.oomKills.count == 0 || c.oomKills.limit > 0 {
 		return r.Memory
 	}
-	// To take today's limit for the one that killed it would add the margin again with each run.
-	c.holdf("OOM-killed at a limit that is not on record, so the real peak was never seen: it gets the margin twice, and may need more")
+	// The current limit must not stand in for the one that killed it: each run of rightsize would then add the margin again.
+	c.adjustedf("OOM-killed at a limit that is not on record, so the real peak was never seen: it gets the margin twice, and may need more")
 	return max(r.Memory, c.withMargin(c.withMargin(used.MemoryPeak+used.MemoryGrowth)))
 }
 
-func (c *container) withMargin(bytes int64) int64 {
+func (c *containerSizer) withMargin(bytes int64) int64 {
 	return sizing.RoundUp(model.Memory, int64(min(math.Ceil(float64(bytes)*(1+c.Rule.Margin)), model.MaxAmount)))
 }
 
-// heapNeed is the memory that a full heap takes. A limit that holds the heap today is not raised for it.
-func (c *container) heapNeed() int64 {
+// heapNeed returns the memory that the runtime takes with a full heap. A limit that already holds the heap is not raised for it.
+func (c *containerSizer) heapNeed() int64 {
 	heap := c.settings.Heap
 	if heap == 0 {
 		return 0
@@ -99,26 +100,26 @@ func (c *container) heapNeed() int64 {
 	return need
 }
 
-// withTmpfs adds room for volumes in memory to fill up, as far as there is today.
-func (c *container) withTmpfs(need int64) int64 {
+// withTmpfs adds room for memory-backed volumes to fill up, but no more than the current limit gives.
+func (c *containerSizer) withTmpfs(need int64) int64 {
 	if c.settings.Tmpfs == 0 {
 		return need
 	}
 	return c.withinLimit(sizing.RoundUp(model.Memory, need+c.settings.Tmpfs))
 }
 
-// withinLimit lowers a need to today's limit, unless an autoscaler moves that limit.
-func (c *container) withinLimit(need int64) int64 {
+// withinLimit lowers a need to the current limit, unless an autoscaler moves that limit.
+func (c *containerSizer) withinLimit(need int64) int64 {
 	if limit := c.current(model.Memory).limit; limit > 0 && c.settings.LimitScaledBy == "" {
 		return min(need, limit)
 	}
 	return need
 }
 
-// keepsMemory says why memory may be raised, but neither be cut nor get a limit that it lacks.
-func (c *container) keepsMemory() string {
+// whyMemoryIsNotCut says why memory may only be raised, and may get no limit where it has none. It returns "" if it may be cut.
+func (c *containerSizer) whyMemoryIsNotCut() string {
 	switch {
-	case c.kills.count > 0:
+	case c.oomKills.count > 0:
 		return "it was OOM-killed"
 	case c.settings.KeepsMemory != "":
 		return c.settings.KeepsMemory
@@ -126,11 +127,12 @@ func (c *container) keepsMemory() string {
 		// There is nothing to cut, and no limit can have hidden its peak.
 		return ""
 	}
-	return c.unseenKills()
+	return c.whyOOMKillsMayBeHidden()
 }
 
-// keepProportion leaves the room above a request that a VerticalPodAutoscaler sets, as that aims below the peak.
-func (c *container) keepProportion(wanted amounts) amounts {
+// keepProportion keeps the ratio of limit to request under a VerticalPodAutoscaler. That sets the request below the peak
+// and scales the limit with it, so the room between the two is what covers the peak.
+func (c *containerSizer) keepProportion(wanted amounts) amounts {
 	by, now := c.settings.LimitScaledBy, c.current(model.Memory)
 	switch {
 	case by == "" || wanted.limit == 0 || now.limit > 0 && now.limit <= now.request:

@@ -1,31 +1,22 @@
 // Package rightsize recommends requests and limits from measured use, and says what applying them would do.
+//
+// The rule itself is in core/sizing. This package decides when the data is good enough to apply it, and when something
+// else must come first: an OOM kill that hid the peak, a heap setting, an autoscaler, a LimitRange.
+// It reads nothing itself: the caller fetches the history, and edits and plans the documents.
 package rightsize
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
-
-// Options are the user's choices.
-type Options struct {
-	Rule   sizing.Rule
-	Window prometheus.Window
-	// MinData is how much of the window must have data.
-	MinData time.Duration
-	// KeepGuaranteed gives a pod of that class a CPU limit, so that it stays so.
-	KeepGuaranteed bool
-	// Scope limits the run to one resource.
-	Scope sizing.Scope
-}
 
 // Result is the advice for some workloads.
 type Result struct {
@@ -41,47 +32,50 @@ type Result struct {
 type Workload struct {
 	sizing.Target
 	Advice []*Advice
-	// ByName is set if some of its pods were known only by their names.
-	ByName bool
-	// NewQoS is empty where the orchestrator has no classes.
+	// MatchedByName is set if some pods were taken to be its own only because of their names.
+	MatchedByName bool
+	// NewQoS is its QoS class with the new values. It is empty on Swarm, which has no classes.
 	NewQoS string
 	// Notes concern all its containers.
-	Notes   []string
+	Notes []string
+	// Command applies the new values to a workload that is in no file.
 	Command string
-	// crashLoop says what shows that it keeps restarting, if it does.
+	// crashLoop is the evidence that it keeps restarting, or is empty.
 	crashLoop string
-	// staysGuaranteed gives each container a CPU limit equal to its request.
+	// staysGuaranteed is set to give each container a CPU limit equal to its request.
 	staysGuaranteed bool
 }
 
-// Advice is that for one container.
+// Advice is the advice for one container.
 type Advice struct {
 	Container string
 	Init      bool
-	Usage     sizing.Usage
+	Usage     api.Usage
 	// CPU and Memory are for charts: the highest use of any replica in each part of the window.
-	CPU, Memory prometheus.Series
+	CPU, Memory api.Series
 	// Covered is how much of the window has data, and Replicas how many replicas it is from.
 	Covered  time.Duration
 	Replicas int
-	Current  sizing.Values
+	Current  api.Size
 	// Recommended is nil if the data does not allow one. The first note then says why.
-	Recommended *sizing.Values
-	// Held is set if a value is not what its use alone would give, and OptedOut if its owner wants no advice.
-	Held, OptedOut bool
-	Notes          []string
+	Recommended *api.Size
+	// Adjusted is set if a value is not what the measured use alone would give. A note then says why.
+	Adjusted bool
+	// OptedOut is set if its owner wants no advice.
+	OptedOut bool
+	Notes    []string
 	// sized are the resources that the recommendation is about.
 	sized []model.Resource
-	// unscaled holds the requests that it would get with no autoscaler.
-	unscaled map[model.Resource]int64
+	// requestsWithoutAutoscaler holds the requests that it would get with no autoscaler.
+	requestsWithoutAutoscaler map[model.Resource]int64
 }
 
 func (a *Advice) notef(format string, args ...any) {
 	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
 }
 
-// Outcome returns the values that the container would end with.
-func (a *Advice) Outcome() sizing.Values {
+// Final returns the values that the container would end with.
+func (a *Advice) Final() api.Size {
 	if a.Recommended == nil {
 		return a.Current
 	}
@@ -89,9 +83,9 @@ func (a *Advice) Outcome() sizing.Values {
 }
 
 // Changes reports whether the recommendation differs from what it has.
-func (a *Advice) Changes() bool { return !sameValues(a.Current, a.Outcome()) }
+func (a *Advice) Changes() bool { return !sameSize(a.Current, a.Final()) }
 
-// Changes returns those that the workload's containers need.
+// Changes lists the new values of the containers that get any.
 func (w *Workload) Changes() (changes []sizing.Change) {
 	for _, advice := range w.Advice {
 		if advice.Changes() {
@@ -101,73 +95,56 @@ func (w *Workload) Changes() (changes []sizing.Change) {
 	return changes
 }
 
-// Advise reads the use of some workloads, a namespace at a time. All is every workload in the inputs.
-func Advise(ctx context.Context, client *prometheus.Client, targets []sizing.Target, all []*model.Workload, options Options) (*Result, error) {
-	result := &Result{Options: options, Server: client.String()}
-	neighbours, wanted := map[string][]*model.Workload{}, map[string][]*Workload{}
-	for _, w := range all {
-		neighbours[w.Namespace] = append(neighbours[w.Namespace], w)
-	}
+// New starts a result for some workloads. Its Queries then say what history is needed, and Advise takes each answer.
+func New(targets []sizing.Target, options Options) (*Result, error) {
+	result := &Result{Options: options}
 	for _, target := range targets {
-		if target.Fault != nil {
-			return nil, target.Fault
+		if target.Err != nil {
+			return nil, target.Err
 		}
-		if w := (&Workload{Target: target}); len(target.Containers) > 0 {
-			result.Workloads, wanted[target.Workload.Namespace] = append(result.Workloads, w), append(wanted[target.Workload.Namespace], w)
-		}
-	}
-	for _, namespace := range slices.Sorted(maps.Keys(wanted)) {
-		request := prometheus.Request{Window: options.Window, All: neighbours[namespace]}
-		for _, w := range wanted[namespace] {
-			request.Wanted = append(request.Wanted, w.Workload)
-			for _, container := range w.Containers {
-				if w.SettingsOf(container.Name).Probe != sizing.NoProbe {
-					request.Starts = append(request.Starts, container.Name)
-				}
-			}
-		}
-		records, err := client.Read(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		for _, w := range wanted[namespace] {
-			options.advise(w, records[w.Workload])
+		if len(target.Containers) > 0 {
+			result.Workloads = append(result.Workloads, &Workload{Target: target})
 		}
 	}
 	return result, nil
 }
 
-func (o Options) advise(w *Workload, record *prometheus.Record) {
-	w.ByName = record.ByName
+// advise fills in a workload's Advice, NewQoS and Notes.
+func (o Options) advise(w *Workload, recorded *api.WorkloadHistory) {
+	w.MatchedByName = recorded.MatchedByName
 	if len(w.Autoscalers) == 0 {
-		w.Autoscalers = record.Autoscalers
+		// The inputs may hold a workload without its autoscaler.
+		for _, a := range recorded.Autoscalers {
+			scaler := sizing.Autoscaler{Name: a.Name, Resource: model.Resource(a.Resource), Utilization: a.Utilization, Amount: a.Amount}
+			w.Autoscalers = append(w.Autoscalers, scaler)
+		}
 	}
-	unclaimed := maps.Clone(record.Containers)
-	maps.DeleteFunc(unclaimed, func(_ string, history *prometheus.History) bool { return history.CPU == nil && history.Memory == nil })
-	w.crashLoop = o.findCrashLoop(w.Workload, record)
+	notInManifest := maps.Clone(recorded.Containers)
+	maps.DeleteFunc(notInManifest, func(_ string, h *api.ContainerHistory) bool { return h.CPU == nil && h.Memory == nil })
+	w.crashLoop = o.findCrashLoop(w.Workload, recorded)
 	w.staysGuaranteed = o.wantsGuaranteed(w)
-	outcomes := o.adviseContainers(w, record)
-	if w.staysGuaranteed && !w.Shared && sizing.QoSOf(outcomes) != sizing.Guaranteed {
+	finals := o.adviseContainers(w, recorded)
+	if w.staysGuaranteed && !w.HasPodResources && sizing.QoSOf(finals) != sizing.Guaranteed {
 		w.Notes = append(w.Notes, "it cannot stay Guaranteed, since it needs a limit above the request that its autoscaler allows")
 		w.staysGuaranteed = false
-		outcomes = o.adviseContainers(w, record)
+		finals = o.adviseContainers(w, recorded)
 	}
 	for _, container := range w.Containers {
-		delete(unclaimed, container.Name)
+		delete(notInManifest, container.Name)
 	}
-	if len(unclaimed) > 0 {
-		w.Notes = append(w.Notes, "its pods also ran "+english.Abridge(slices.Sorted(maps.Keys(unclaimed)), 4)+
+	if len(notInManifest) > 0 {
+		w.Notes = append(w.Notes, "its pods also ran "+english.Abridge(slices.Sorted(maps.Keys(notInManifest)), 4)+
 			", which its manifest does not have: an injected or former container gets no recommendation")
 	}
-	o.offerTargets(w, slices.Collect(maps.Keys(unclaimed)))
+	o.suggestAutoscalerTargets(w, slices.Collect(maps.Keys(notInManifest)))
 	w.NewQoS = w.QoS
 	if len(w.Changes()) == 0 {
 		return
 	}
-	if w.Shared {
+	if w.HasPodResources {
 		w.Notes = append(w.Notes, "the pod has requests or limits of its own in spec.resources, which are left as they are")
 	} else if w.QoS != "" {
-		w.NewQoS = sizing.QoSOf(outcomes)
+		w.NewQoS = sizing.QoSOf(finals)
 	}
 	if w.NewQoS != w.QoS {
 		note := "its QoS class changes from " + w.QoS + " to " + w.NewQoS
@@ -179,18 +156,18 @@ func (o Options) advise(w *Workload, record *prometheus.Record) {
 }
 
 // adviseContainers sets a workload's Advice, and returns the values that its containers would end with.
-func (o Options) adviseContainers(w *Workload, record *prometheus.Record) (outcomes []sizing.Values) {
+func (o Options) adviseContainers(w *Workload, recorded *api.WorkloadHistory) (finals []api.Size) {
 	w.Advice = nil
 	for _, container := range w.Containers {
-		advice := o.adviseContainer(w, container, record)
+		advice := o.adviseContainer(w, container, recorded)
 		w.Advice = append(w.Advice, advice)
-		outcomes = append(outcomes, advice.Outcome())
+		finals = append(finals, advice.Final())
 	}
-	return outcomes
+	return finals
 }
 
-func valuesOf(c model.Container) sizing.Values {
-	pick := func(all []model.Quantity) (q sizing.Quantities) {
+func sizeOf(c model.Container) api.Size {
+	pick := func(all []model.Quantity) (q api.CPUAndMemory) {
 		for _, quantity := range all {
 			switch quantity.Resource {
 			case model.CPU:
@@ -201,16 +178,11 @@ func valuesOf(c model.Container) sizing.Values {
 		}
 		return q
 	}
-	return sizing.Values{Requests: pick(c.Requests), Limits: pick(c.Limits)}
+	return api.Size{Requests: pick(c.Requests), Limits: pick(c.Limits)}
 }
 
-// AmountIn returns one of two quantities in the model's units, or 0 if it is not set.
-func AmountIn(q sizing.Quantities, resource model.Resource) int64 {
-	return resource.Parse(q.Of(resource))
-}
-
-func sameValues(a, b sizing.Values) bool {
+func sameSize(a, b api.Size) bool {
 	return !slices.ContainsFunc(resources, func(r model.Resource) bool {
-		return AmountIn(a.Requests, r) != AmountIn(b.Requests, r) || AmountIn(a.Limits, r) != AmountIn(b.Limits, r)
+		return sizing.AmountIn(a.Requests, r) != sizing.AmountIn(b.Requests, r) || sizing.AmountIn(a.Limits, r) != sizing.AmountIn(b.Limits, r)
 	})
 }

@@ -5,27 +5,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// Values are one container's requests and limits.
-type Values struct {
-	Requests Quantities `json:"requests"`
-	Limits   Quantities `json:"limits"`
-}
-
-// Quantities are written as in a Kubernetes manifest. An empty one is not set.
-type Quantities struct {
-	CPU    string `json:"cpu,omitempty"`
-	Memory string `json:"memory,omitempty"`
-}
-
-// Of returns the quantity of CPU or of memory.
-func (q Quantities) Of(resource model.Resource) string {
-	if resource == model.CPU {
-		return q.CPU
-	}
-	return q.Memory
+// AmountIn returns the quantity of CPU or of memory in millicores or bytes, or 0 if it is not set.
+func AmountIn(q api.CPUAndMemory, resource model.Resource) int64 {
+	return resource.Parse(q.Of(resource.Name()))
 }
 
 // Percentile interpolates between the nearest two values, as Prometheus does. It sorts

@@ -1,6 +1,9 @@
 package sizing
 
-import "github.com/berth-scheduler/berth/internal/text/quantity"
+import (
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/text/quantity"
+)
 
 // Kubernetes' quality-of-service classes.
 const (
@@ -10,7 +13,7 @@ const (
 )
 
 // QoSOf returns the class of a pod whose containers have these values, defaults included.
-func QoSOf(containers []Values) string {
+func QoSOf(containers []api.Size) string {
 	anySet, allFixed := false, true
 	var zero quantity.Quantity
 	consider := func(requestText, limitText string) {

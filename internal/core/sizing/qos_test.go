@@ -1,18 +1,22 @@
 package sizing
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/berth-scheduler/berth/api"
+)
 
 func TestQoSGoesByAmountsAndByEveryContainer(t *testing.T) {
-	fixed := Values{Requests: Quantities{CPU: "500m", Memory: "1Gi"}, Limits: Quantities{CPU: "0.5", Memory: "1024Mi"}}
+	fixed := api.Size{Requests: api.CPUAndMemory{CPU: "500m", Memory: "1Gi"}, Limits: api.CPUAndMemory{CPU: "0.5", Memory: "1024Mi"}}
 	for _, c := range []struct {
 		want       string
-		containers []Values
+		containers []api.Size
 	}{
-		{Guaranteed, []Values{fixed, fixed}},
-		{Burstable, []Values{fixed, {}}},
-		{Burstable, []Values{{Requests: fixed.Requests, Limits: Quantities{Memory: "1Gi"}}}},
-		{Burstable, []Values{{Requests: fixed.Requests, Limits: Quantities{CPU: "500m", Memory: "1G"}}}},
-		{BestEffort, []Values{{}, {Requests: Quantities{CPU: "0"}, Limits: Quantities{Memory: "0Mi"}}}},
+		{Guaranteed, []api.Size{fixed, fixed}},
+		{Burstable, []api.Size{fixed, {}}},
+		{Burstable, []api.Size{{Requests: fixed.Requests, Limits: api.CPUAndMemory{Memory: "1Gi"}}}},
+		{Burstable, []api.Size{{Requests: fixed.Requests, Limits: api.CPUAndMemory{CPU: "500m", Memory: "1G"}}}},
+		{BestEffort, []api.Size{{}, {Requests: api.CPUAndMemory{CPU: "0"}, Limits: api.CPUAndMemory{Memory: "0Mi"}}}},
 	} {
 		if got := QoSOf(c.containers); got != c.want {
 			t.Errorf("%+v is %s, want %s", c.containers, got, c.want)

@@ -5,23 +5,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
-
-// Usage is what one container was seen to use, in cores and bytes.
-type Usage struct {
-	CPUP90 float64 `json:"cpuP90"`
-	CPUP95 float64 `json:"cpuP95"`
-	// MemoryPeak is the highest working set.
-	MemoryPeak int64 `json:"memoryPeak"`
-	// MemoryGrowth is what another window would add to it, if it keeps growing.
-	MemoryGrowth int64 `json:"memoryGrowth,omitzero"`
-	// ThrottledRatio is throttled CFS periods over all periods.
-	ThrottledRatio float64 `json:"throttledRatio"`
-	OOMKills       int     `json:"oomKills"`
-	// CPU is the use at the rule's percentile.
-	CPU float64 `json:"-"`
-}
 
 // Limits are those that the use was measured under, in cores and bytes. 0 is none, or unknown.
 type Limits struct {
@@ -51,12 +37,12 @@ func Default() Rule {
 }
 
 // Measure returns a Usage with the CPU figures of these rates, which are in cores. It sorts them.
-func (r Rule) Measure(rates []float64) Usage {
-	return Usage{CPUP90: Percentile(rates, 90), CPUP95: Percentile(rates, 95), CPU: Percentile(rates, r.Percentile)}
+func (r Rule) Measure(rates []float64) api.Usage {
+	return api.Usage{CPUP90: Percentile(rates, 90), CPUP95: Percentile(rates, 95), CPUAtPercentile: Percentile(rates, r.Percentile)}
 }
 
 // FindsThrottled reports whether throttling counts as high. None at all never does, whatever the threshold.
-func (r Rule) FindsThrottled(used Usage) bool {
+func (r Rule) FindsThrottled(used api.Usage) bool {
 	return used.ThrottledRatio > 0 && used.ThrottledRatio >= r.Throttled
 }
 
@@ -69,9 +55,9 @@ type Recommendation struct {
 }
 
 // Values returns the recommendation as a manifest would write it.
-func (r Recommendation) Values() Values {
+func (r Recommendation) Values() api.Size {
 	memory := model.Memory.Format(r.Memory)
-	return Values{Requests: Quantities{CPU: model.CPU.Format(r.CPU), Memory: memory}, Limits: Quantities{Memory: memory}}
+	return api.Size{Requests: api.CPUAndMemory{CPU: model.CPU.Format(r.CPU), Memory: memory}, Limits: api.CPUAndMemory{Memory: memory}}
 }
 
 // saturated is the share of a CPU limit at which use is the limit, however little of the time it is throttled.
@@ -83,17 +69,17 @@ func (r Rule) FindsPinned(cores, throttled, limit float64) bool {
 }
 
 // Recommend applies the rule.
-func (r Rule) Recommend(used Usage, under Limits) Recommendation {
+func (r Rule) Recommend(used api.Usage, under Limits) Recommendation {
 	var out Recommendation
 	note := func(format string, args ...any) { out.Notes = append(out.Notes, fmt.Sprintf(format, args...)) }
 	margin := Percent(r.Margin)
 
-	cores, limit := used.CPU, model.CPU.Format(Millicores(under.CPU))
+	cores, limit := used.CPUAtPercentile, model.CPU.Format(Millicores(under.CPU))
 	throttled := r.FindsThrottled(used)
 	if throttled {
 		note("throttled in %s of CPU periods: the CPU limit is the likely cause of any latency", Percent(used.ThrottledRatio))
 	}
-	busy := used.CPU
+	busy := used.CPUAtPercentile
 	if throttled {
 		busy = max(busy, used.CPUP95)
 	}

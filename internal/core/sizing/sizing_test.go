@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
@@ -14,24 +15,24 @@ const mi = 1 << 20
 func TestTheRule(t *testing.T) {
 	for _, c := range []struct {
 		name              string
-		used              sizing.Usage
+		used              api.Usage
 		under             sizing.Limits
 		cpu, memory, note string
 	}{
-		{"plain", sizing.Usage{CPU: 0.2000001, MemoryPeak: 256 * mi}, sizing.Limits{CPU: 1, Memory: 1024 * mi}, "200m", "320Mi", ""},
-		{"rounded", sizing.Usage{CPU: 1.93, MemoryPeak: 800 * mi}, sizing.Limits{}, "2", "1Gi", ""},
-		{"floors", sizing.Usage{CPU: 0.0001, MemoryPeak: mi}, sizing.Limits{}, "10m", "32Mi", ""},
-		{"killed", sizing.Usage{MemoryPeak: 90 * mi, OOMKills: 2}, sizing.Limits{Memory: 256 * mi}, "10m", "320Mi", "2 times at a limit of 256Mi"},
-		{"killed under an older, lower limit", sizing.Usage{MemoryPeak: 512 * mi, OOMKills: 1}, sizing.Limits{Memory: 256 * mi}, "10m", "640Mi", "once"},
-		{"killed by the node", sizing.Usage{MemoryPeak: 128 * mi, OOMKills: 1}, sizing.Limits{}, "10m", "160Mi", "no known limit"},
-		{"pinned", sizing.Usage{CPU: 0.19, CPUP95: 0.2, ThrottledRatio: 0.8}, sizing.Limits{CPU: 0.2}, "250m", "32Mi", "pinned at the limit of 200m"},
-		{"pinned for part of the day", sizing.Usage{CPU: 0.2, CPUP95: 0.2, ThrottledRatio: 0.15}, sizing.Limits{CPU: 0.2}, "250m", "32Mi", "pinned"},
-		{"throttled in bursts", sizing.Usage{CPU: 0.1, CPUP95: 0.12, ThrottledRatio: 0.4}, sizing.Limits{CPU: 0.5}, "100m", "32Mi", "40% of CPU periods"},
-		{"throttled by an unknown limit", sizing.Usage{CPU: 0.1, ThrottledRatio: 0.9}, sizing.Limits{}, "100m", "32Mi", "latency"},
-		{"near the limit, and never throttled", sizing.Usage{CPU: 0.19, CPUP95: 0.19}, sizing.Limits{CPU: 0.2}, "190m", "32Mi", ""},
+		{"plain", api.Usage{CPUAtPercentile: 0.2000001, MemoryPeak: 256 * mi}, sizing.Limits{CPU: 1, Memory: 1024 * mi}, "200m", "320Mi", ""},
+		{"rounded", api.Usage{CPUAtPercentile: 1.93, MemoryPeak: 800 * mi}, sizing.Limits{}, "2", "1Gi", ""},
+		{"floors", api.Usage{CPUAtPercentile: 0.0001, MemoryPeak: mi}, sizing.Limits{}, "10m", "32Mi", ""},
+		{"killed", api.Usage{MemoryPeak: 90 * mi, OOMKills: 2}, sizing.Limits{Memory: 256 * mi}, "10m", "320Mi", "2 times at a limit of 256Mi"},
+		{"killed under an older, lower limit", api.Usage{MemoryPeak: 512 * mi, OOMKills: 1}, sizing.Limits{Memory: 256 * mi}, "10m", "640Mi", "once"},
+		{"killed by the node", api.Usage{MemoryPeak: 128 * mi, OOMKills: 1}, sizing.Limits{}, "10m", "160Mi", "no known limit"},
+		{"pinned", api.Usage{CPUAtPercentile: 0.19, CPUP95: 0.2, ThrottledRatio: 0.8}, sizing.Limits{CPU: 0.2}, "250m", "32Mi", "pinned at the limit of 200m"},
+		{"pinned for part of the day", api.Usage{CPUAtPercentile: 0.2, CPUP95: 0.2, ThrottledRatio: 0.15}, sizing.Limits{CPU: 0.2}, "250m", "32Mi", "pinned"},
+		{"throttled in bursts", api.Usage{CPUAtPercentile: 0.1, CPUP95: 0.12, ThrottledRatio: 0.4}, sizing.Limits{CPU: 0.5}, "100m", "32Mi", "40% of CPU periods"},
+		{"throttled by an unknown limit", api.Usage{CPUAtPercentile: 0.1, ThrottledRatio: 0.9}, sizing.Limits{}, "100m", "32Mi", "latency"},
+		{"near the limit, and never throttled", api.Usage{CPUAtPercentile: 0.19, CPUP95: 0.19}, sizing.Limits{CPU: 0.2}, "190m", "32Mi", ""},
 	} {
 		got := sizing.Default().Recommend(c.used, c.under)
-		want := sizing.Values{Requests: sizing.Quantities{CPU: c.cpu, Memory: c.memory}, Limits: sizing.Quantities{Memory: c.memory}}
+		want := api.Size{Requests: api.CPUAndMemory{CPU: c.cpu, Memory: c.memory}, Limits: api.CPUAndMemory{Memory: c.memory}}
 		if notes := strings.Join(got.Notes, "\n"); got.Values() != want || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
 			t.Errorf("%s: got %+v with notes %q, want %+v and %q", c.name, got.Values(), notes, want, c.note)
 		}
@@ -41,9 +42,9 @@ func TestTheRule(t *testing.T) {
 func TestRoundingNeverTakesAwayAndAddsLittle(t *testing.T) {
 	random, rule := rand.New(rand.NewPCG(1, 2)), sizing.Default()
 	for range 10_000 {
-		used := sizing.Usage{CPU: math.Pow(10, random.Float64()*4-2), MemoryPeak: int64(32 * mi * math.Pow(2, random.Float64()*14))}
+		used := api.Usage{CPUAtPercentile: math.Pow(10, random.Float64()*4-2), MemoryPeak: int64(32 * mi * math.Pow(2, random.Float64()*14))}
 		got := rule.Recommend(used, sizing.Limits{})
-		cpu, memory := math.Round(used.CPU*1000), float64(used.MemoryPeak)*1.25
+		cpu, memory := math.Round(used.CPUAtPercentile*1000), float64(used.MemoryPeak)*1.25
 		if float64(got.CPU) < cpu || float64(got.CPU) > cpu*1.05 || float64(got.Memory) < memory || float64(got.Memory) > memory*1.05+1 {
 			t.Fatalf("%+v gave %+v", used, got)
 		}

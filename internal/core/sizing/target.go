@@ -1,6 +1,9 @@
 package sizing
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // Target is a workload as its orchestrator presents it for resizing.
 type Target struct {
@@ -10,14 +13,14 @@ type Target struct {
 	QoS         string
 	Bounds      Bounds
 	Autoscalers []Autoscaler
-	// Fixed says why a plan cannot show the effect of new values, if it cannot.
-	Fixed string
-	// Shared is set if the pod has requests or limits of its own, above its containers'.
-	Shared bool
+	// WhyNotPlannable says why a plan cannot show the effect of new values, if it cannot.
+	WhyNotPlannable string
+	// HasPodResources is set if the pod has requests or limits of its own, above its containers'.
+	HasPodResources bool
 	// Scope is what its owner lets rightsize change.
 	Scope Scope
-	// Fault is a mistake in what its owner wrote for rightsize.
-	Fault    error
+	// Err is a mistake in what its owner wrote for rightsize.
+	Err      error
 	settings map[string]*Settings
 }
 
@@ -117,7 +120,7 @@ func (a Autoscaler) Counts(container string, resource model.Resource) bool {
 // Change gives one container new values. An empty one is to be taken away.
 type Change struct {
 	Container string
-	Values    Values
+	Values    api.Size
 	// Resources are those that it is about. The others are left as they are written.
 	Resources []model.Resource
 }

@@ -7,21 +7,22 @@ import (
 
 	prom "github.com/prometheus/common/model"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
-// readAutoscalers finds those that kube-state-metrics recorded, since the inputs may hold a workload without its autoscaler.
-func (r *reading) readAutoscalers(ctx context.Context, namespace string) error {
+// readAutoscalers finds the HorizontalPodAutoscalers that kube-state-metrics recorded,
+// since the inputs may hold a workload without its autoscaler.
+func (r *namespaceReader) readAutoscalers(ctx context.Context, namespace string) error {
 	const label = "horizontalpodautoscaler"
 	q := query{what: "autoscalers", by: label, shardBy: label, scope: []string{matcher("namespace", "=", namespace)}}
 
-	targets := map[prom.LabelValue]*Record{}
+	targets := map[prom.LabelValue]*api.WorkloadHistory{}
 	q.text = `max by ($by, scaletargetref_kind, scaletargetref_name) (max_over_time(kube_horizontalpodautoscaler_info{$scope}[$range]))`
-	err := r.ask(ctx, q, func(labels prom.Metric, _ int, _ float64) {
-		w := r.family.workloads[object{string(labels["scaletargetref_kind"]), string(labels["scaletargetref_name"])}]
-		if record := r.records[w]; record != nil {
-			targets[labels[label]] = record
+	err := r.run(ctx, q, func(labels prom.Metric, _ int, _ float64) {
+		w := r.owners.workloads[object{string(labels["scaletargetref_kind"]), string(labels["scaletargetref_name"])}]
+		if workload := r.histories[w]; workload != nil {
+			targets[labels[label]] = workload
 		}
 	})
 	if err != nil || len(targets) == 0 {
@@ -30,19 +31,19 @@ func (r *reading) readAutoscalers(ctx context.Context, namespace string) error {
 
 	q.text = `max by ($by, metric_name, metric_target_type)` +
 		` (max_over_time(kube_horizontalpodautoscaler_spec_target_metric{$scope,metric_name=~"cpu|memory"}[$range]))`
-	err = r.ask(ctx, q, func(labels prom.Metric, _ int, value float64) {
-		scaler := sizing.Autoscaler{Name: "HorizontalPodAutoscaler " + string(labels[label]), Resource: model.Resource(labels["metric_name"])}
+	err = r.run(ctx, q, func(labels prom.Metric, _ int, value float64) {
+		scaler := api.RecordedAutoscaler{Name: "HorizontalPodAutoscaler " + string(labels[label]), Resource: string(labels["metric_name"])}
 		if labels["metric_target_type"] == "utilization" {
 			scaler.Utilization = int(min(value, 1e6))
 		} else {
-			scaler.Amount = int64(min(value*float64(max(scaler.Resource.PerCore(), 1)), model.MaxAmount))
+			scaler.Amount = int64(min(value*float64(max(model.Resource(scaler.Resource).PerCore(), 1)), model.MaxAmount))
 		}
-		if record := targets[labels[label]]; record != nil && !slices.Contains(record.Autoscalers, scaler) {
-			record.Autoscalers = append(record.Autoscalers, scaler)
+		if workload := targets[labels[label]]; workload != nil && !slices.Contains(workload.Autoscalers, scaler) {
+			workload.Autoscalers = append(workload.Autoscalers, scaler)
 		}
 	})
-	for _, record := range targets {
-		slices.SortFunc(record.Autoscalers, func(a, b sizing.Autoscaler) int {
+	for _, workload := range targets {
+		slices.SortFunc(workload.Autoscalers, func(a, b api.RecordedAutoscaler) int {
 			return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Amount, b.Amount))
 		})
 	}

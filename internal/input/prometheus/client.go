@@ -2,6 +2,7 @@
 package prometheus
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/prometheus/client_golang/api"
-	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+	promapi "github.com/prometheus/client_golang/api"
 )
 
 // Options say how to reach a server, and which of its series count.
@@ -28,14 +28,15 @@ type Options struct {
 	Selector string
 	// Timeout bounds one request.
 	Timeout time.Duration
-	// Progress is told what is being waited for.
+	// Progress, if set, is told what is being waited for.
 	Progress func(string)
 }
 
-// Client asks one server.
+// Client reads from one server. It is safe for concurrent use.
 type Client struct {
-	api      promv1.API
-	sender   *sender
+	transport promapi.Client
+	header    http.Header
+	// name is the server's URL without its credentials.
 	name     string
 	selector []string
 	progress func(string)
@@ -49,18 +50,19 @@ func NewClient(options Options) (*Client, error) {
 		return nil, errors.New("--prometheus takes a URL such as http://localhost:9090 or https://mimir.example.com/prometheus")
 	}
 	address.Path = strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/api/v1")
-	c := &Client{name: address.Scheme + "://" + address.Host + address.Path, progress: options.Progress}
+	c := &Client{name: address.Scheme + "://" + address.Host + address.Path, header: options.Header.Clone(), progress: options.Progress}
+	if c.progress == nil {
+		c.progress = func(string) {}
+	}
 	c.selector, err = parseSelector(options.Selector)
 	if err != nil {
 		return nil, err
 	}
-	inner, err := api.NewClient(api.Config{Address: address.String(), Client: &http.Client{
+	c.transport, err = promapi.NewClient(promapi.Config{Address: address.String(), Client: &http.Client{
 		Transport: options.Transport, Timeout: options.Timeout,
-		// Following one would drop the query, and could hand the headers to another host.
+		// Following a redirect would drop the query, and could hand the headers to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}})
-	c.sender = &sender{Client: inner, header: options.Header, progress: options.Progress}
-	c.api = promv1.NewAPI(c.sender)
 	return c, err
 }
 
@@ -69,7 +71,7 @@ func (c *Client) String() string { return c.name }
 
 // sender adds the headers, waits out a busy server, and turns refusals into errors that say what to do.
 type sender struct {
-	api.Client
+	promapi.Client
 	header   http.Header
 	progress func(string)
 	// partial is set if the last answer had VictoriaMetrics' isPartial, which the library drops.
@@ -82,15 +84,22 @@ const (
 	longestPause = time.Minute
 )
 
-// errTooLarge marks a refusal that a smaller query might not meet.
-var errTooLarge = errors.New("the query is too large for the server")
+// tooLargeError is a refusal that a smaller query might avoid.
+type tooLargeError struct {
+	// answer describes what the server said.
+	answer string
+	// tooManySeries is set if the server blames the number of series, which a shorter time range would not lower.
+	tooManySeries bool
+}
+
+func (e *tooLargeError) Error() string { return "the query is too large for the server: " + e.answer }
 
 var (
 	// Prometheus, Thanos, Mimir and VictoriaMetrics each word their limits in their own way.
 	limitWords = regexp.MustCompile(`(?i)too many|too large|too long|exceed|limit|more than`)
 	// These come with a 5xx, but sending the same again would not help.
 	overrunWords = regexp.MustCompile(`"errorType": ?"timeout"|ResourceExhausted`)
-	// No label matches this, since a label's value is a string.
+	// A label named isPartial cannot match this, since a label's value is in quotes.
 	partialField = regexp.MustCompile(`"isPartial"\s*:\s*true`)
 )
 
@@ -118,7 +127,8 @@ func (s *sender) Do(ctx context.Context, request *http.Request) (*http.Response,
 		case status == http.StatusRequestEntityTooLarge, status >= 500 && overrunWords.Match(body),
 			(status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) && limitWords.Match(body),
 			status == http.StatusGatewayTimeout && attempt > 1:
-			return response, body, fmt.Errorf("%w: %s", errTooLarge, s.describe(response, body))
+			tooManySeries := bytes.Contains(body, []byte("series")) && !bytes.Contains(body, []byte("points"))
+			return response, body, &tooLargeError{s.describe(response, body), tooManySeries}
 		case !busy:
 			// The library tries GET after some of these, and for that needs the response.
 			return response, body, errors.New(s.describe(response, body))
@@ -127,7 +137,11 @@ func (s *sender) Do(ctx context.Context, request *http.Request) (*http.Response,
 		}
 		pause := max(firstPause<<(attempt-1), min(retryAfter(response), longestPause))
 		s.progress(fmt.Sprintf("The server answered %d; trying again in %s", status, pause))
-		time.Sleep(pause)
+		select {
+		case <-ctx.Done():
+			return nil, nil, ctx.Err()
+		case <-time.After(pause):
+		}
 		request = request.Clone(ctx)
 		if request.GetBody != nil {
 			request.Body, err = request.GetBody()
@@ -149,13 +163,15 @@ func retryAfter(response *http.Response) time.Duration {
 
 func (s *sender) describe(response *http.Response, body []byte) string {
 	said := fmt.Sprintf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	switch to, err := response.Location(); {
+	to, err := response.Location()
+	switch {
 	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
 		return said + "; check --prometheus-token-file or --prometheus-user, and for a tenant --prometheus-header 'X-Scope-OrgID: NAME'"
 	case response.StatusCode == http.StatusNotFound:
 		return said + "; the URL must include any path that precedes /api/v1, such as /prometheus"
 	case err == nil:
-		return said + ", which points to " + to.Scheme + "://" + to.Host + to.Path + "; berth follows no redirect, so give the final URL and its credentials"
+		return said + ", which points to " + to.Scheme + "://" + to.Host + to.Path +
+			"; berth follows no redirect, so give the final URL and its credentials"
 	}
 	var answer struct {
 		Error string `json:"error"`
@@ -174,7 +190,7 @@ func (s *sender) describe(response *http.Response, body []byte) string {
 	return said
 }
 
-// secrets are what a server that quotes a request would give away.
+// secrets lists the credentials that an error message would give away if the server quoted the request.
 func (s *sender) secrets(sent *http.Request) []string {
 	_, password, _ := sent.BasicAuth()
 	all := []string{sent.Header.Get("Authorization"), password}

@@ -6,12 +6,14 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/berth-scheduler/berth/api"
 )
 
 // In every query, max by counts a container once however many jobs or servers scraped
 // it, and rate and increase come first, so that each sees its own counter's resets.
 
-func (r *reading) readCPU(ctx context.Context) error {
+func (r *namespaceReader) readCPU(ctx context.Context) error {
 	return r.each(ctx, query{
 		what: "CPU use", stepwise: true,
 		// Some cAdvisors have a series for each core.
@@ -21,36 +23,42 @@ func (r *reading) readCPU(ctx context.Context) error {
 		if !r.window.End(s.step).After(r.window.Until) {
 			// Below a millionth of a core, a rate is only the noise of its arithmetic.
 			cores := math.Round(s.value*1e6) / 1e6
-			s.history.CPU.raise(r.window, s.step, cores)
-			if len(s.history.Rates[s.name]) == 0 {
-				r.firstSteps[s.replica] = s.step
+			raise(&s.history.CPU, r.window, s.step, cores)
+			if len(s.history.ReplicaCPU[s.name]) == 0 {
+				r.firstSteps[s.containerID] = s.step
 			}
-			s.history.Rates[s.name] = append(s.history.Rates[s.name], cores)
+			s.history.ReplicaCPU[s.name] = append(s.history.ReplicaCPU[s.name], cores)
 		}
 	})
 }
 
-func (r *reading) readMemory(ctx context.Context) error {
-	chosen := slices.ContainsFunc(r.selector, func(m string) bool { return strings.HasPrefix(m, "cluster=") || strings.HasPrefix(m, "cluster!") })
+func (r *namespaceReader) readMemory(ctx context.Context) error {
+	// A selector on the cluster label says that the user means to mix the clusters that it matches.
+	chosen := slices.ContainsFunc(r.selector, func(m string) bool {
+		return strings.HasPrefix(m, "cluster=") || strings.HasPrefix(m, "cluster!")
+	})
 	err := r.each(ctx, query{
 		what: "memory use", stepwise: true,
 		// The steps leave no gap, so every raw sample is seen.
 		text: `max by ($by, cluster) (max_over_time(container_memory_working_set_bytes{$scope}[$range]))`,
 	}, func(s sample) {
-		s.history.Memory.raise(r.window, s.step, s.value)
-		s.history.Runs[s.name] = s.history.Runs[s.name].raised(s.step, s.value)
+		raise(&s.history.Memory, r.window, s.step, s.value)
+		s.history.ReplicaMemory[s.name] = raised(s.history.ReplicaMemory[s.name], s.step, s.value)
 		if cluster := s.labels["cluster"]; cluster != "" && !chosen {
-			s.history.Clusters = including(s.history.Clusters, string(cluster))
+			s.history.Clusters = addSorted(s.history.Clusters, string(cluster))
 		}
 	})
-	r.barren = len(r.known) == 0
+	r.nothingFound = len(r.containers) == 0
 	return err
 }
 
-func (r *reading) readThrottling(ctx context.Context) error {
-	throttled := map[replica]bool{}
-	err := r.each(ctx, query{what: "throttling", text: `max by ($by) (increase(container_cpu_cfs_throttled_periods_total{$scope}[$range])) > 0`},
-		func(s sample) { s.history.Throttled, throttled[s.replica] = s.history.Throttled+s.value, true })
+func (r *namespaceReader) readThrottling(ctx context.Context) error {
+	throttled := map[containerID]bool{}
+	const throttledPeriods = `max by ($by) (increase(container_cpu_cfs_throttled_periods_total{$scope}[$range])) > 0`
+	err := r.each(ctx, query{what: "throttling", text: throttledPeriods}, func(s sample) {
+		s.history.ThrottledPeriods += s.value
+		throttled[s.containerID] = true
+	})
 	if err != nil || len(throttled) == 0 {
 		return err
 	}
@@ -59,16 +67,17 @@ func (r *reading) readThrottling(ctx context.Context) error {
 	if err == nil {
 		err = r.readThrottledSteps(ctx)
 	}
-	// A pod's name can outlive its limit, as in a StatefulSet.
-	const limits = `pick by ($by) (pick_over_time(container_spec_cpu_quota{$scope}[$range]) / pick_over_time(container_spec_cpu_period{$scope}[$range]) > 0)` +
+	// A StatefulSet's pod keeps its name when its limit changes, so both the lowest and the highest limit are read.
+	const limits = `pick by ($by) (pick_over_time(container_spec_cpu_quota{$scope}[$range])` +
+		` / pick_over_time(container_spec_cpu_period{$scope}[$range]) > 0)` +
 		` or pick by ($by) (pick_over_time(kube_pod_container_resource_limits{$scope,resource="cpu"}[$range]) > 0)`
 	for _, pick := range []string{"min", "max"} {
 		if err != nil {
 			break
 		}
 		err = r.each(ctx, query{what: "CPU limits", text: strings.ReplaceAll(limits, "pick", pick)}, func(s sample) {
-			if throttled[s.replica] {
-				s.history.CPULimits = including(s.history.CPULimits, s.value)
+			if throttled[s.containerID] {
+				s.history.CPULimits = addSorted(s.history.CPULimits, s.value)
 			}
 		})
 	}
@@ -76,7 +85,7 @@ func (r *reading) readThrottling(ctx context.Context) error {
 }
 
 // readThrottledSteps finds the busy hours that the ratio over a whole window would hide.
-func (r *reading) readThrottledSteps(ctx context.Context) error {
+func (r *namespaceReader) readThrottledSteps(ctx context.Context) error {
 	return r.each(ctx, query{
 		what: "throttling", stepwise: true,
 		text: `max by ($by) (increase(container_cpu_cfs_throttled_periods_total{$scope}[$range])` +
@@ -84,8 +93,8 @@ func (r *reading) readThrottledSteps(ctx context.Context) error {
 	}, func(s sample) {
 		// Most programs take all the CPU that they can get while they start.
 		const startingSteps = 2
-		if s.step >= r.firstSteps[s.replica]+startingSteps {
-			s.history.Throttling.raise(r.window, s.step, s.value)
+		if s.step >= r.firstSteps[s.containerID]+startingSteps {
+			raise(&s.history.Throttling, r.window, s.step, s.value)
 		}
 	})
 }
@@ -99,41 +108,43 @@ const (
 		` or max by ($by) (max_over_time(kube_pod_container_resource_limits{$scope,resource="memory"}[$range]))`
 )
 
-// witness is one account of the kills. A second scrape job that drops a label makes another.
-type witness struct{ status, labelled bool }
+// oomKillSource is one metric that tells of OOM kills: the pod's status or cAdvisor's counter.
+// A second scrape job that drops the uid or id label counts as another source.
+type oomKillSource struct{ status, labelled bool }
 
-// kills is what is said of one replica. Witnesses tell of the same kills, so they are not added up.
-type kills struct {
-	history *History
-	counts  map[witness]int
+// oomKillReports is what the sources say of one container. They tell of the same kills, so the highest count is taken.
+type oomKillReports struct {
+	history *api.ContainerHistory
+	counts  map[oomKillSource]int
 	// steps are those in which a kill showed.
 	steps map[int]bool
 }
 
-func (r *reading) readKills(ctx context.Context) error {
-	all := map[replica]*kills{}
-	note := func(s sample) *kills {
-		if all[s.replica] == nil {
-			all[s.replica] = &kills{history: s.history, counts: map[witness]int{}, steps: map[int]bool{}}
+func (r *namespaceReader) readOOMKills(ctx context.Context) error {
+	all := map[containerID]*oomKillReports{}
+	reportsOf := func(s sample) *oomKillReports {
+		if all[s.containerID] == nil {
+			all[s.containerID] = &oomKillReports{history: s.history, counts: map[oomKillSource]int{}, steps: map[int]bool{}}
 		}
-		all[s.replica].steps[s.step] = true
-		return all[s.replica]
+		all[s.containerID].steps[s.step] = true
+		return all[s.containerID]
 	}
 	type series struct {
-		replica
+		containerID
 		instance string
 	}
 	// increase would miss the kill of a container whose first sample already shows it.
 	counters := map[series]float64{}
-	err := r.each(ctx, query{what: "OOM kills", stepwise: true, first: -1, text: `max by ($by, id) (` + killCounter + `)`}, func(s sample) {
-		key := series{s.replica, string(s.labels["id"])}
+	counted := query{what: "OOM kills", stepwise: true, first: -1, text: `max by ($by, id) (` + killCounter + `)`}
+	err := r.each(ctx, counted, func(s sample) {
+		key := series{s.containerID, string(s.labels["id"])}
 		rise := s.value - counters[key]
 		if rise < 0 {
 			rise = s.value
 		}
 		counters[key] = s.value
 		if rise > 0 && s.step >= 0 {
-			note(s).counts[witness{false, key.instance != ""}] += int(min(rise, 1e6))
+			reportsOf(s).counts[oomKillSource{false, key.instance != ""}] += int(min(rise, 1e6))
 		}
 	})
 	if err != nil {
@@ -143,9 +154,10 @@ func (r *reading) readKills(ctx context.Context) error {
 		// The status stays until the pod goes, so each pod shows one kill however many it had.
 		seen := map[series]bool{}
 		err = r.each(ctx, query{what: "OOM kills", stepwise: true, text: `max by ($by, uid) (` + killStatus + `)`}, func(s sample) {
-			if key := (series{s.replica, string(s.labels["uid"])}); !seen[key] {
+			key := series{s.containerID, string(s.labels["uid"])}
+			if !seen[key] {
 				seen[key] = true
-				note(s).counts[witness{true, key.instance != ""}]++
+				reportsOf(s).counts[oomKillSource{true, key.instance != ""}]++
 			}
 		})
 	}
@@ -153,14 +165,14 @@ func (r *reading) readKills(ctx context.Context) error {
 		return err
 	}
 	for _, k := range all {
-		k.history.Kills += slices.Max(slices.Collect(maps.Values(k.counts)))
+		k.history.OOMKills += slices.Max(slices.Collect(maps.Values(k.counts)))
 	}
-	// The limit that counts is that of the time: it may have been raised since.
+	// Read the limit at the time of each kill, since it may have been raised since.
 	return r.each(ctx, query{
 		what: "memory limits", stepwise: true, text: `(` + memoryLimit + `) and on ($by) (` + killCounter + ` or ` + killStatus + `)`,
 	}, func(s sample) {
-		if k := all[s.replica]; k != nil && k.steps[s.step] {
-			s.history.KilledAt = max(s.history.KilledAt, s.value)
+		if k := all[s.containerID]; k != nil && k.steps[s.step] {
+			s.history.LimitAtOOMKill = max(s.history.LimitAtOOMKill, s.value)
 		}
 	})
 }

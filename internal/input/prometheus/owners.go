@@ -8,38 +8,41 @@ import (
 
 	prom "github.com/prometheus/common/model"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/api"
 )
 
 // object names something in a namespace.
 type object struct{ kind, name string }
 
-// family finds the workloads of a namespace's pods, past ones included.
-type family struct {
-	workloads map[object]*model.Workload
-	named     map[string][]*model.Workload
+// ownerIndex finds the workload that owns a pod, even if the pod no longer exists.
+type ownerIndex struct {
+	workloads map[object]*api.QueriedWorkload
+	named     map[string][]*api.QueriedWorkload
 	// listed holds the pods that the inputs list.
-	listed map[string]*model.Workload
-	// owners is what kube-state-metrics recorded. An object with no owner has the zero value.
-	owners map[object]object
+	listed map[string]*api.QueriedWorkload
+	// recorded holds each object's owner, as kube-state-metrics recorded it. An object with no owner has the zero value.
+	recorded map[object]object
 }
 
-func newFamily(workloads []*model.Workload) *family {
-	f := &family{
-		workloads: map[object]*model.Workload{}, named: map[string][]*model.Workload{},
-		listed: map[string]*model.Workload{}, owners: map[object]object{},
+func newOwnerIndex(workloads []api.QueriedWorkload) *ownerIndex {
+	x := &ownerIndex{
+		workloads: map[object]*api.QueriedWorkload{}, named: map[string][]*api.QueriedWorkload{},
+		listed: map[string]*api.QueriedWorkload{}, recorded: map[object]object{},
 	}
-	for _, w := range workloads {
+	for i := range workloads {
+		w := &workloads[i]
 		kind, _, _ := strings.Cut(w.Kind, ".")
-		f.workloads[object{kind, w.Name}], f.named[w.Name] = w, append(f.named[w.Name], w)
+		x.workloads[object{kind, w.Name}] = w
+		x.named[w.Name] = append(x.named[w.Name], w)
 		for _, replica := range w.Replicas {
-			f.listed[replica.Name] = w
+			x.listed[replica] = w
 		}
 	}
-	return f
+	return x
 }
 
-func (f *family) readOwners(ctx context.Context, a *asker, namespace string) error {
+// readOwners fills in recorded. It asks about ReplicaSets and Jobs only if they own some pod.
+func (x *ownerIndex) readOwners(ctx context.Context, r *querier, namespace string) error {
 	needed := map[string]bool{"Pod": true}
 	for _, source := range []struct{ kind, metric, label string }{
 		{"Pod", "kube_pod_owner", "pod"}, {"ReplicaSet", "kube_replicaset_owner", "replicaset"}, {"Job", "kube_job_owner", "job_name"},
@@ -47,17 +50,19 @@ func (f *family) readOwners(ctx context.Context, a *asker, namespace string) err
 		if !needed[source.kind] {
 			continue
 		}
-		err := a.ask(ctx, query{
+		err := r.run(ctx, query{
 			what: "owners", by: source.label, shardBy: source.label, scope: []string{matcher("namespace", "=", namespace)},
-			text: `max by ($by, owner_kind, owner_name) (max_over_time(` + source.metric + `{$scope,owner_is_controller!="false"}[$range]))`,
+			text: `max by ($by, owner_kind, owner_name) (max_over_time(` + source.metric +
+				`{$scope,owner_is_controller!="false"}[$range]))`,
 		}, func(labels prom.Metric, _ int, _ float64) {
 			owned := object{source.kind, string(labels[prom.LabelName(source.label)])}
 			owner := object{string(labels["owner_kind"]), string(labels["owner_name"])}
 			if owner.kind == "" || owner.kind == "<none>" || owner.kind == "Node" {
 				// An orphan may have had an owner at another time.
-				owner = f.owners[owned]
+				owner = x.recorded[owned]
 			}
-			f.owners[owned], needed[owner.kind] = owner, true
+			x.recorded[owned] = owner
+			needed[owner.kind] = true
 		})
 		if err != nil {
 			return err
@@ -66,28 +71,29 @@ func (f *family) readOwners(ctx context.Context, a *asker, namespace string) err
 	return nil
 }
 
-// workloadOf returns nil for a pod of no workload in the inputs.
-func (f *family) workloadOf(pod string) (w *model.Workload, byName bool) {
-	owner, recorded := f.owners[object{"Pod", pod}]
+// workloadOf returns nil for a pod of no workload in the inputs. byName is set if the answer rests on a name, and not on recorded owners.
+func (x *ownerIndex) workloadOf(pod string) (w *api.QueriedWorkload, byName bool) {
+	owner, recorded := x.recorded[object{"Pod", pod}]
 	switch {
-	case f.listed[pod] != nil:
-		return f.listed[pod], false
+	case x.listed[pod] != nil:
+		return x.listed[pod], false
 	case !recorded:
-		return f.guess(pod), true
+		return x.matchByName(pod), true
 	case owner == object{}:
-		return f.workloads[object{"Pod", pod}], false
-	case f.workloads[owner] != nil:
-		return f.workloads[owner], false
+		return x.workloads[object{"Pod", pod}], false
+	case x.workloads[owner] != nil:
+		return x.workloads[owner], false
 	}
-	if top, recorded := f.owners[owner]; recorded {
-		return f.workloads[top], false
+	if top, recorded := x.recorded[owner]; recorded {
+		return x.workloads[top], false
 	}
 	cut := strings.LastIndexByte(owner.name, '-')
-	switch stem, suffix := owner.name[:max(cut, 0)], owner.name[cut+1:]; {
+	stem, suffix := owner.name[:max(cut, 0)], owner.name[cut+1:]
+	switch {
 	case owner.kind == "ReplicaSet" && isTemplateHash(suffix):
-		return f.workloads[object{"Deployment", stem}], true
+		return x.workloads[object{"Deployment", stem}], true
 	case owner.kind == "Job" && scheduledTime.MatchString(suffix):
-		return f.workloads[object{"CronJob", stem}], true
+		return x.workloads[object{"CronJob", stem}], true
 	}
 	return nil, false
 }
@@ -110,38 +116,38 @@ var (
 	randomSuffix = regexp.MustCompile(`^` + randomCharacter + `{5}$`)
 )
 
-// isTemplateHash takes none so short that it could be part of a name, as db is.
+// isTemplateHash reports whether text looks like a pod-template-hash. Short ones are refused: "db" is more likely part of a name.
 func isTemplateHash(text string) bool {
 	return len(text) >= 6 && hashForm.MatchString(text) && !scheduledTime.MatchString(text)
 }
 
-// A made-up name is cut so that its random end fits.
+// Kubernetes truncates a generated name, so that it is at most longestName characters with its random suffix.
 const (
 	longestName  = 63
 	randomLength = 5
 )
 
-// guess goes by the form that each kind gives its pods' names. The longest name that fits wins.
-func (f *family) guess(pod string) *model.Workload {
-	if w := f.workloads[object{"Pod", pod}]; w != nil {
+// matchByName goes by the form that each kind gives its pods' names. The longest name that fits wins.
+func (x *ownerIndex) matchByName(pod string) *api.QueriedWorkload {
+	if w := x.workloads[object{"Pod", pod}]; w != nil {
 		return w
 	}
-	for w := range f.namesakes(pod) {
+	for w := range x.withNamePrefixOf(pod) {
 		if couldName(w.Kind, pod[len(w.Name)+1:]) {
 			return w
 		}
 	}
 	if len(pod) == longestName {
-		return f.guessCut(pod[:longestName-randomLength])
+		return x.matchTruncatedName(pod[:longestName-randomLength])
 	}
 	return nil
 }
 
-// namesakes yields the workloads whose names, and a dash, start a pod's. The longest come first.
-func (f *family) namesakes(pod string) iter.Seq[*model.Workload] {
-	return func(yield func(*model.Workload) bool) {
+// withNamePrefixOf yields the workloads whose names, and a dash, start a pod's. The longest come first.
+func (x *ownerIndex) withNamePrefixOf(pod string) iter.Seq[*api.QueriedWorkload] {
+	return func(yield func(*api.QueriedWorkload) bool) {
 		for cut := strings.LastIndexByte(pod, '-'); cut > 0; cut = strings.LastIndexByte(pod[:cut], '-') {
-			for _, w := range f.named[pod[:cut]] {
+			for _, w := range x.named[pod[:cut]] {
 				if !yield(w) {
 					return
 				}
@@ -150,6 +156,7 @@ func (f *family) namesakes(pod string) iter.Seq[*model.Workload] {
 	}
 }
 
+// couldName reports whether a kind of controller could add this suffix to its name. An unknown kind is assumed to act as a Deployment.
 func couldName(kind, suffix string) bool {
 	if form := suffixes[kind]; form != nil || kind == "Pod" {
 		return form != nil && form.MatchString(suffix)
@@ -158,11 +165,12 @@ func couldName(kind, suffix string) bool {
 	return isTemplateHash(hash) && len(random) == randomLength && !strings.Contains(random, "-")
 }
 
-// guessCut takes what is left of a name that was too long. If it suits two workloads, it belongs to neither.
-func (f *family) guessCut(stem string) (only *model.Workload) {
-	for _, w := range f.workloads {
+// matchTruncatedName matches what is left of a name that was too long. If two workloads match, it returns neither.
+func (x *ownerIndex) matchTruncatedName(stem string) (only *api.QueriedWorkload) {
+	for _, w := range x.workloads {
 		rest, within := strings.CutPrefix(stem, w.Name+"-")
-		cutInSuffix := within && (w.Kind == "Deployment" && hashForm.MatchString(rest) || w.Kind == "CronJob" && strings.Trim(rest, "0123456789") == "")
+		cutInSuffix := within && (w.Kind == "Deployment" && hashForm.MatchString(rest) ||
+			w.Kind == "CronJob" && strings.Trim(rest, "0123456789") == "")
 		if w.Kind != "Pod" && w.Kind != "StatefulSet" && (cutInSuffix || strings.HasPrefix(w.Name+"-", stem)) {
 			if only != nil {
 				return nil

@@ -12,6 +12,7 @@ import (
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	prom "github.com/prometheus/common/model"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -29,16 +30,26 @@ type query struct {
 	shardBy string
 }
 
-// asker runs the queries of one namespace, and remembers how much the server takes at once.
-type asker struct {
+// querier runs the queries of one namespace, and remembers how large a query the server accepts.
+type querier struct {
 	*Client
-	window Window
-	// subject names the namespace.
-	subject string
-	// mostSteps is by whether a query is stepwise.
+	sender *sender
+	server promv1.API
+	window api.Window
+	// where names the namespace or the swarm, in progress messages and errors.
+	where string
+	// mostSteps is how many steps to ask for at once: under true for stepwise queries, and under false for the others.
 	mostSteps map[bool]int
 	// warnings are the server's, and mean that it left data out.
 	warnings model.Notes
+}
+
+func (c *Client) newQuerier(window api.Window) *querier {
+	s := &sender{Client: c.transport, header: c.header, progress: c.progress}
+	return &querier{
+		Client: c, sender: s, server: promv1.NewAPI(s), window: window,
+		mostSteps: map[bool]int{true: mostPoints, false: window.Steps},
+	}
 }
 
 // visitor gets each value that is a measurement, in the order of time within a series.
@@ -47,46 +58,46 @@ type visitor func(labels prom.Metric, step int, value float64)
 const (
 	// mostPoints is within Prometheus's limit of 11,000 for one series.
 	mostPoints = 10_000
-	// With fewer steps than this, it is the number of series that is the trouble.
+	// A query of this few steps that is still too large has too many series, so it is split by series and not by time.
 	fewSteps = 12
 )
 
-// shards each divide names in two by their last character, which is random in most.
+// shards are sets of characters. Each divides names in two by their last character, which is random in most names.
 var shards = []string{"02468acegikmoqsuwy", "014589cdghklopstwx", "012389abghijopqrwx", "01234567ghijklmnwx"}
 
-func (a *asker) ask(ctx context.Context, q query, visit visitor) error {
-	if a.mostSteps == nil {
-		a.mostSteps = map[bool]int{true: mostPoints, false: a.window.Steps}
-	}
-	if err := a.askFrom(ctx, q, q.first, 0, visit); err != nil {
-		return fmt.Errorf("cannot read %s for %s from %s: %w", q.what, a.subject, a.Client, err)
+// run covers the whole window.
+func (r *querier) run(ctx context.Context, q query, visit visitor) error {
+	if err := r.runFrom(ctx, q, q.first, 0, visit); err != nil {
+		return fmt.Errorf("cannot read %s for %s from %s: %w", q.what, r.where, r.Client, err)
 	}
 	return nil
 }
 
-// askFrom covers the rest of the window in as few queries as the server allows.
-func (a *asker) askFrom(ctx context.Context, q query, from, depth int, visit visitor) error {
-	for from < a.window.Steps {
-		steps := min(a.mostSteps[q.stepwise], a.window.Steps-from)
-		a.progress(fmt.Sprintf("Reading %s for %s: %d%%", q.what, a.subject, 100*max(from, 0)/a.window.Steps))
-		switch err := a.send(ctx, q, from, steps, visit); {
+// runFrom covers the window from a step on, in as few queries as the server allows. depth counts the splits by series so far.
+func (r *querier) runFrom(ctx context.Context, q query, from, depth int, visit visitor) error {
+	for from < r.window.Steps {
+		steps := min(r.mostSteps[q.stepwise], r.window.Steps-from)
+		r.progress(fmt.Sprintf("Reading %s for %s: %d%%", q.what, r.where, 100*max(from, 0)/r.window.Steps))
+		err := r.send(ctx, q, from, steps, visit)
+		tooLarge, isTooLarge := errors.AsType[*tooLargeError](err)
+		switch {
 		case err == nil:
 			from += steps
-		case !errors.Is(err, errTooLarge):
+		case !isTooLarge:
 			return err
-		case depth < 2*len(shards) && (steps <= fewSteps || blamesSeries(err)):
-			// After the last character comes the one before it.
+		case depth < 2*len(shards) && (steps <= fewSteps || tooLarge.tooManySeries):
+			// Once every set has been used on the last character, they are used on the one before it.
 			pattern := ".*[" + shards[depth%len(shards)] + "]" + strings.Repeat(".", depth/len(shards))
 			for _, operator := range []string{"=~", "!~"} {
 				half := q
 				half.scope = append(slices.Clip(q.scope), matcher(q.shardBy, operator, pattern))
-				if err := a.askFrom(ctx, half, from, depth+1, visit); err != nil {
+				if err := r.runFrom(ctx, half, from, depth+1, visit); err != nil {
 					return err
 				}
 			}
 			return nil
 		case steps > 1:
-			a.mostSteps[q.stepwise] = (steps + 1) / 2
+			r.mostSteps[q.stepwise] = (steps + 1) / 2
 		default:
 			return fmt.Errorf("however it is split, %w", err)
 		}
@@ -94,36 +105,32 @@ func (a *asker) askFrom(ctx context.Context, q query, from, depth int, visit vis
 	return nil
 }
 
-func blamesSeries(err error) bool {
-	return strings.Contains(err.Error(), "series") && !strings.Contains(err.Error(), "points")
-}
-
-func (a *asker) send(ctx context.Context, q query, from, steps int, visit visitor) (err error) {
-	w, length := a.window, a.window.Step
+func (r *querier) send(ctx context.Context, q query, from, steps int, visit visitor) (err error) {
+	w, length := r.window, r.window.Step
 	if !q.stepwise {
 		length *= time.Duration(steps)
 	}
 	text := strings.NewReplacer(
-		"$scope", strings.Join(slices.Concat(q.scope, a.selector), ","), "$by", q.by, "$range", fmt.Sprintf("%ds", length/time.Second),
+		"$scope", strings.Join(slices.Concat(q.scope, r.selector), ","), "$by", q.by, "$range", fmt.Sprintf("%ds", length/time.Second),
 	).Replace(q.text)
 	var result prom.Value
 	var warnings promv1.Warnings
 	last := from + steps - 1
 	if q.stepwise {
-		result, warnings, _, err = a.api.QueryRange(ctx, text, promv1.Range{Start: w.End(from), End: w.End(last), Step: w.Step})
+		result, warnings, _, err = r.server.QueryRange(ctx, text, promv1.Range{Start: w.End(from), End: w.End(last), Step: w.Step})
 	} else {
-		result, warnings, _, err = a.api.Query(ctx, text, w.End(last))
+		result, warnings, _, err = r.server.Query(ctx, text, w.End(last))
 	}
 	if failed, ok := errors.AsType[*promv1.Error](err); ok && failed.Type == promv1.ErrBadResponse {
 		return errors.New("its answer is not that of a Prometheus API; is the URL that of a login page or a dashboard?")
 	}
-	if err == nil && a.sender.partial {
-		a.warnings.Add("isPartial")
+	if err == nil && r.sender.partial {
+		r.warnings.Add("isPartial")
 	}
 	for _, warning := range warnings {
-		// The engine's remarks on a query say nothing of the data.
+		// These warnings are about how a query is written, and do not mean that data is missing.
 		if !strings.HasPrefix(warning, "PromQL ") {
-			a.warnings.Add(warning)
+			r.warnings.Add(warning)
 		}
 	}
 	take := func(labels prom.Metric, step int, value prom.SampleValue) {
@@ -135,7 +142,7 @@ func (a *asker) send(ctx context.Context, q query, from, steps int, visit visito
 	case prom.Matrix:
 		for _, series := range result {
 			for _, point := range series.Values {
-				take(series.Metric, w.stepEnding(point.Timestamp.Time()), point.Value)
+				take(series.Metric, w.StepEndingAt(point.Timestamp.Time()), point.Value)
 			}
 		}
 	case prom.Vector:

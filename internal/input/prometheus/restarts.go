@@ -12,7 +12,7 @@ const (
 	restartCounter = `max_over_time(kube_pod_container_status_restarts_total{$scope}[$range])`
 	restarted      = restartCounter + ` > max_over_time(kube_pod_container_status_restarts_total{$scope}[$range] offset $range)`
 	backingOff     = `max_over_time(kube_pod_container_status_waiting_reason{$scope,reason="CrashLoopBackOff"}[$range]) > 0`
-	// Some runtimes give an OOM kill the reason Error, so a SIGKILL explains nothing.
+	// Some runtimes give an OOM kill the reason Error, so an exit by SIGKILL (137) does not count as explained.
 	lastReason = `max by ($by) (max_over_time(kube_pod_container_status_last_terminated_reason{$scope}[$range]) > 0)` +
 		` unless max by ($by) (max_over_time(kube_pod_container_status_last_terminated_exitcode{$scope}[$range]) == 137)`
 
@@ -24,8 +24,8 @@ const (
 )
 
 // readRestarts finds crash loops, and whether an OOM kill would have been seen.
-func (r *reading) readRestarts(ctx context.Context) error {
-	recorded := func(s sample) { s.history.KillsRecorded = true }
+func (r *namespaceReader) readRestarts(ctx context.Context) error {
+	recorded := func(s sample) { s.history.OOMKillsRecorded = true }
 	err := r.each(ctx, query{what: "OOM kills", text: `max by ($by) (count_over_time(container_oom_events_total{$scope}[$range]))`}, recorded)
 	if err != nil {
 		return err
@@ -35,17 +35,17 @@ func (r *reading) readRestarts(ctx context.Context) error {
 		return nil
 	}
 
-	explained := map[replica]bool{}
+	explained := map[containerID]bool{}
 	err = r.each(ctx, query{what: "restarts", text: lastReason}, func(s sample) {
-		explained[s.replica] = true
+		explained[s.containerID] = true
 		recorded(s)
 	})
 	if err != nil {
 		return err
 	}
-	counted := map[replica]bool{}
+	counted := map[containerID]bool{}
 	err = r.each(ctx, query{what: "restarts", text: `max by ($by) (` + restartCounter + `)`}, func(s sample) {
-		counted[s.replica] = true
+		counted[s.containerID] = true
 		recorded(s)
 	})
 	if err != nil {
@@ -53,9 +53,9 @@ func (r *reading) readRestarts(ctx context.Context) error {
 	}
 
 	addRestart := func(s sample) {
-		s.history.Restarts[s.name] = including(s.history.Restarts[s.name], s.step)
-		if !explained[s.replica] {
-			s.history.Unexplained = including(s.history.Unexplained, s.name)
+		s.history.Restarts[s.name] = addSorted(s.history.Restarts[s.name], s.step)
+		if !explained[s.containerID] {
+			s.history.UnexplainedEnds = addSorted(s.history.UnexplainedEnds, s.name)
 		}
 	}
 	err = r.each(ctx, query{what: "restarts", stepwise: true, text: `max by ($by) (` + restarted + ` or ` + backingOff + `)`}, addRestart)
@@ -63,20 +63,21 @@ func (r *reading) readRestarts(ctx context.Context) error {
 		return err
 	}
 	return r.each(ctx, query{what: "restarts", stepwise: true, text: replaced}, func(s sample) {
-		if !counted[s.replica] {
+		if !counted[s.containerID] {
 			addRestart(s)
 		}
 	})
 }
 
-// noteEndedTasks does not rely on the OOM counter, which goes with a task's cgroup, often before a scrape sees it rise.
-func (r *reading) noteEndedTasks() {
-	for _, record := range r.records {
-		for _, history := range record.Containers {
+// noteEndedTasks marks every task that has ended as unexplained. The OOM counter cannot clear one,
+// since it disappears with the task's cgroup, often before a scrape sees it rise.
+func (r *namespaceReader) noteEndedTasks() {
+	for _, workload := range r.histories {
+		for _, history := range workload.Containers {
 			_, _, last := history.Memory.Covered()
-			for _, task := range slices.Sorted(maps.Keys(history.Runs)) {
-				if history.Runs[task].EndedBefore(last) {
-					history.Unexplained = append(history.Unexplained, task)
+			for _, task := range slices.Sorted(maps.Keys(history.ReplicaMemory)) {
+				if history.ReplicaMemory[task].EndedBefore(last) {
+					history.UnexplainedEnds = append(history.UnexplainedEnds, task)
 				}
 			}
 		}
@@ -92,21 +93,21 @@ const (
 )
 
 // readStarts measures CPU use from scrape to scrape, since a start is often over within one step.
-func (r *reading) readStarts(ctx context.Context, containers []string) error {
+func (r *namespaceReader) readStarts(ctx context.Context, containers []string) error {
 	if len(containers) == 0 {
 		return nil
 	}
-	label := ServiceLabel
+	label := serviceLabel
 	if r.ofPods() {
 		label = "container"
 	}
 	var names []string
 	for _, name := range containers {
-		names = including(names, regexp.QuoteMeta(name))
+		names = addSorted(names, regexp.QuoteMeta(name))
 	}
 	for _, rate := range []string{
 		`max_over_time(irate(` + cpuCounter + `[$range])[$range:30s]) and ` + starting,
-		// What it used before the first scrape is taken to be a minute's work.
+		// berth assumes that the CPU time before the first scrape was used within one minute.
 		starting + ` / 60`,
 	} {
 		err := r.each(ctx, query{
@@ -116,7 +117,7 @@ func (r *reading) readStarts(ctx context.Context, containers []string) error {
 			first: -r.window.Steps,
 		}, func(s sample) {
 			s.history.StartSeen = true
-			s.history.StartRate = max(s.history.StartRate, s.value)
+			s.history.StartCPU = max(s.history.StartCPU, s.value)
 		})
 		if err != nil {
 			return err

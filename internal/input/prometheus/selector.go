@@ -53,7 +53,8 @@ func parseSelector(selector string) (matchers []string, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("--prometheus-selector: the value of %s: %w", label, err)
 		}
-		matchers, rest = append(matchers, matcher(label, operator, value)), rest[len(parts[0]):]
+		matchers = append(matchers, matcher(label, operator, value))
+		rest = rest[len(parts[0]):]
 	}
 	return matchers, nil
 }

@@ -31,7 +31,7 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 	for i, w := range workloads {
 		target := b.target(w)
 		target.Autoscalers = scaling[refOfWorkload(w)]
-		target.Fault = cmp.Or(err, in.readSettings(&target, sources))
+		target.Err = cmp.Or(err, in.readSettings(&target, sources))
 		for _, scaler := range vertical[refOfWorkload(w)] {
 			scaler.bound(&target)
 		}
@@ -46,7 +46,7 @@ func (b *builder) target(w *model.Workload) sizing.Target {
 	if c, found := b.controllers.get(refOfWorkload(w)); found {
 		pod = c.newPod()
 		if c.job != nil && !c.intended {
-			target.Fixed = "only a later run can have new values"
+			target.WhyNotPlannable = "only a later run can have new values"
 		}
 	} else if len(w.Replicas) > 0 {
 		newest := slices.MaxFunc(w.Replicas, func(a, b model.Replica) int { return cmp.Compare(a.Created, b.Created) })
@@ -58,7 +58,7 @@ func (b *builder) target(w *model.Workload) sizing.Target {
 		pod.Name = entry.name
 	}
 	if doc, _ := b.templateDocument(w); doc == nil {
-		target.Fixed = "the inputs do not hold the manifest that its pods come from"
+		target.WhyNotPlannable = "the inputs do not hold the manifest that its pods come from"
 	}
 	if pod == nil {
 		return target
@@ -66,7 +66,7 @@ func (b *builder) target(w *model.Workload) sizing.Target {
 	admission(pod)
 	target.QoS = string(admit.QoS(pod))
 	target.Bounds = b.server.Bounds(pod)
-	target.Shared = pod.Spec.Resources != nil
+	target.HasPodResources = pod.Spec.Resources != nil
 	target.Containers = containersOf(&pod.Spec)
 	return target
 }
@@ -106,11 +106,11 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 		if i := slices.IndexFunc(changes, func(c sizing.Change) bool { return c.Container == name }); i >= 0 {
 			values := changes[i].Values
 			for _, resource := range changes[i].Resources {
-				e.setQuantity(pointer+"/resources/requests/"+string(resource), values.Requests.Of(resource))
+				e.setQuantity(pointer+"/resources/requests/"+string(resource), values.Requests.Of(resource.Name()))
 			}
 			// Memory goes first, so that taking the CPU limit away leaves no empty map to be removed and made again.
 			for _, resource := range slices.Backward(changes[i].Resources) {
-				e.setQuantity(pointer+"/resources/limits/"+string(resource), values.Limits.Of(resource))
+				e.setQuantity(pointer+"/resources/limits/"+string(resource), values.Limits.Of(resource.Name()))
 			}
 		}
 	})

@@ -23,9 +23,9 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 		if w.Template != nil {
 			targets[i].Containers = w.Template.Containers
 		} else {
-			targets[i].Containers, targets[i].Fixed = w.Replicas[0].Template.Containers, "the inputs hold its tasks but not the service"
+			targets[i].Containers, targets[i].WhyNotPlannable = w.Replicas[0].Template.Containers, "the inputs hold its tasks but not the service"
 		}
-		targets[i].Fault = cmp.Or(err, in.stackOf(w).readSettings(&targets[i], stack[w.Name]))
+		targets[i].Err = cmp.Or(err, in.stackOf(w).readSettings(&targets[i], stack[w.Name]))
 	}
 	return targets
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
@@ -18,32 +19,6 @@ type Options struct {
 	PIDs, Files  int64
 	CgroupParent string
 	Warn         func(string)
-}
-
-// Why a command ended.
-const (
-	Completed = "Completed"
-	Error     = "Error"
-	OOMKilled = "OOMKilled"
-)
-
-// Report is the document of `run --report`. Its names are a promise to users.
-type Report struct {
-	APIVersion  string        `json:"apiVersion"`
-	Kind        string        `json:"kind"`
-	ExitCode    int           `json:"exitCode"`
-	Reason      string        `json:"reason"`
-	Signal      string        `json:"signal,omitempty"`
-	Seconds     float64       `json:"seconds"`
-	QoS         string        `json:"qos"`
-	Usage       sizing.Usage  `json:"usage"`
-	Current     sizing.Values `json:"current"`
-	Recommended sizing.Values `json:"recommended"`
-	Notes       []string      `json:"notes,omitempty"`
-
-	last cgroup.Sample
-	// atLimit is set if the memory limit can be what an OOM kill was for.
-	atLimit bool
 }
 
 // window is the time over which one rate of CPU use is taken.
@@ -80,7 +55,7 @@ func (r *recorder) add(at time.Duration, sample cgroup.Sample) {
 	}
 }
 
-func (r *recorder) usage(rule sizing.Rule, cpuLimit int64) sizing.Usage {
+func (r *recorder) usage(rule sizing.Rule, cpuLimit int64) api.Usage {
 	// What is left over joins the last whole window, as alone it could be too short to mean anything.
 	rates := append(slices.Clone(r.rates[:max(0, len(r.rates)-1)]), rate(r.before, r.latest))
 	// A window that cuts across CFS periods can catch one period's quota more than its share.
@@ -100,21 +75,22 @@ func (r *recorder) usage(rule sizing.Rule, cpuLimit int64) sizing.Usage {
 // killToExit is how long after an OOM kill an exit is still put down to it.
 const killToExit = 2 * time.Second
 
-func (r *recorder) report(options *Options, exitCode int) *Report {
+func (r *recorder) report(options *Options, exitCode int) *api.Run {
 	rule := sizing.Default()
-	report := &Report{
-		APIVersion: model.APIVersion, Kind: "Run", ExitCode: exitCode, Reason: Error, Seconds: r.latest.at.Seconds(), QoS: options.QoS(),
-		Usage: r.usage(rule, options.Limits.CPU), Current: sizing.Values{Requests: quantities(options.Requests), Limits: quantities(options.Limits)},
-		last: r.latest.Sample, atLimit: r.latest.Reached(options.Limits.Memory),
+	report := &api.Run{
+		APIVersion: model.APIVersion, Kind: "Run", ExitCode: exitCode, Reason: api.ExitError, Seconds: r.latest.at.Seconds(), QoS: options.QoS(),
+		Usage: r.usage(rule, options.Limits.CPU), Periods: r.latest.Periods, ThrottledPeriods: r.latest.ThrottledPeriods,
+		ReachedMemoryLimit: r.latest.Reached(options.Limits.Memory),
+		Current:            api.Size{Requests: quantities(options.Requests), Limits: quantities(options.Limits)},
 	}
 	switch {
 	case exitCode == 0:
-		report.Reason = Completed
+		report.Reason = api.ExitCompleted
 	case exitCode == model.ExitSIGKILL && r.latest.OOMKills > 0 && r.latest.at-r.lastKill <= killToExit:
-		report.Reason = OOMKilled
+		report.Reason = api.ExitOOMKilled
 	}
 	under := sizing.Limits{CPU: float64(options.Limits.CPU) / 1000}
-	if report.atLimit {
+	if report.ReachedMemoryLimit {
 		under.Memory = options.Limits.Memory
 	}
 	recommended := rule.Recommend(report.Usage, under)
@@ -122,7 +98,7 @@ func (r *recorder) report(options *Options, exitCode int) *Report {
 	return report
 }
 
-func quantities(amounts spec.Amounts) (q sizing.Quantities) {
+func quantities(amounts spec.Amounts) (q api.CPUAndMemory) {
 	if amounts.CPU > 0 {
 		q.CPU = model.CPU.Format(amounts.CPU)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
@@ -31,14 +32,15 @@ func TestPercentilesAreOverSeconds(t *testing.T) {
 func TestWhoKilledIt(t *testing.T) {
 	options := &Options{Resources: spec.Resources{Limits: spec.Amounts{Memory: 400 * mi}}}
 	for _, c := range []struct {
-		name           string
-		peak           int64
-		exitAfter      time.Duration
-		reason, memory string
+		name      string
+		peak      int64
+		exitAfter time.Duration
+		reason    api.ExitReason
+		memory    string
 	}{
-		{"its own limit", 400 * mi, 0, OOMKilled, "512Mi"},
-		{"a shortage above it", 80 * mi, 0, OOMKilled, "100Mi"},
-		{"someone else, long after a child's kill", 400 * mi, time.Minute, Error, "512Mi"},
+		{"its own limit", 400 * mi, 0, api.ExitOOMKilled, "512Mi"},
+		{"a shortage above it", 80 * mi, 0, api.ExitOOMKilled, "100Mi"},
+		{"someone else, long after a child's kill", 400 * mi, time.Minute, api.ExitError, "512Mi"},
 	} {
 		var r recorder
 		sample := cgroup.Sample{PeakCharged: c.peak, OOMKills: 1}

@@ -15,13 +15,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
 	"github.com/berth-scheduler/berth/internal/daemon/host/launch"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
 // Run runs the command on berth's own standard streams, and leaves nothing of it behind.
-func Run(options *Options) (*Report, error) {
+func Run(options *Options) (*api.Run, error) {
 	path, err := exec.LookPath(options.Command[0])
 	if lookup, ok := errors.AsType[*exec.Error](err); ok {
 		return nil, notRunnable(options.Command[0], lookup.Err)
@@ -113,7 +114,7 @@ func fromKeyboard(s os.Signal) bool {
 	return false
 }
 
-func follow(command *exec.Cmd, group cgroup.Group, signals <-chan os.Signal, options *Options) (*Report, error) {
+func follow(command *exec.Cmd, group cgroup.Group, signals <-chan os.Signal, options *Options) (*api.Run, error) {
 	var record recorder
 	started, ended := time.Now(), make(chan error, 1)
 	go func() { ended <- command.Wait() }()

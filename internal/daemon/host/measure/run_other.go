@@ -2,9 +2,13 @@
 
 package measure
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/berth-scheduler/berth/api"
+)
 
 // Run needs Linux.
-func Run(*Options) (*Report, error) {
+func Run(*Options) (*api.Run, error) {
 	return nil, errors.New("run needs Linux, whose cgroups enforce the limits")
 }

@@ -5,42 +5,45 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-type kills struct {
+// oomKills is what is known of one container's OOM kills.
+type oomKills struct {
 	count int
-	// limit is the highest at which one happened, or 0 if that is unknown.
-	limit    int64
+	// limit is the highest memory limit at which one happened, or 0 if that is unknown.
+	limit int64
+	// presumed is set if the only evidence is a Swarm task's exit status.
 	presumed bool
 }
 
-func isKill(kind model.FailureKind) bool {
+func isOOMKill(kind model.FailureKind) bool {
 	return kind == model.OOMKilled || kind == model.LikelyOOMKilled || kind == model.NodeOutOfMemory
 }
 
-// killsOf holds the statuses in the inputs against the server's account, which may be of the same kills.
-func killsOf(w *model.Workload, container string, history *prometheus.History) kills {
-	k := kills{limit: int64(min(history.KilledAt, model.MaxAmount))}
+// oomKillsOf combines the statuses in the inputs with the history. Both may tell of the same kills, so the higher count is taken.
+func oomKillsOf(w *model.Workload, container string, history *api.ContainerHistory) oomKills {
+	k := oomKills{limit: int64(min(history.LimitAtOOMKill, model.MaxAmount))}
 	for _, failure := range w.Failures {
-		if failure.Container == container && isKill(failure.Kind) {
+		if failure.Container == container && isOOMKill(failure.Kind) {
 			limit, _ := model.LimitOf(failure.Containers, container, model.Memory)
 			k.count++
 			k.limit = max(k.limit, model.Memory.Parse(limit))
-			k.presumed = k.presumed || failure.Kind == model.LikelyOOMKilled && history.Kills == 0
+			k.presumed = k.presumed || failure.Kind == model.LikelyOOMKilled && history.OOMKills == 0
 		}
 	}
-	k.count = max(k.count, history.Kills)
+	k.count = max(k.count, history.OOMKills)
 	return k
 }
 
 func onSwarm(w *model.Workload) bool { return w.Namespace == "" }
 
-// unseenKills says why it may have been OOM-killed though no kill is on record, or returns "".
+// whyOOMKillsMayBeHidden says why the container may have been OOM-killed though no kill is on record,
+// or returns "".
 // A kill hides the peak, so memory is cut only where one would have been seen.
-func (c *container) unseenKills() string {
+func (c *containerSizer) whyOOMKillsMayBeHidden() string {
 	w := c.workload.Workload
 	// A pod's status goes back only as far as the pod does.
 	oldEnough := c.Window.Until.Add(-c.MinData).Unix()
@@ -49,16 +52,16 @@ func (c *container) unseenKills() string {
 		switch {
 		case listed:
 			return ""
-		case !c.history.KillsRecorded:
+		case !c.history.OOMKillsRecorded:
 			return "berth cannot see whether it was OOM-killed; add its tasks with --swarm or -c"
-		case c.history.Unexplained != nil:
+		case c.history.UnexplainedEnds != nil:
 			return "some of its tasks have ended, perhaps in an OOM kill; add its tasks with --swarm or -c"
 		}
 		return ""
 	}
 
 	unexplained := map[string]bool{}
-	for _, name := range c.history.Unexplained {
+	for _, name := range c.history.UnexplainedEnds {
 		unexplained[name] = true
 	}
 	for _, replica := range w.Replicas {
@@ -70,7 +73,7 @@ func (c *container) unseenKills() string {
 		}
 	}
 	switch {
-	case !listed && !c.history.KillsRecorded:
+	case !listed && !c.history.OOMKillsRecorded:
 		return "berth cannot see whether it was OOM-killed; scrape kube-state-metrics, or add its pods with --context or -c"
 	case len(unexplained) > 0:
 		return english.Abridge(slices.Sorted(maps.Keys(unexplained)), 3) + " restarted, and nothing on record rules out an OOM kill"
@@ -78,7 +81,7 @@ func (c *container) unseenKills() string {
 	return ""
 }
 
-func (c *container) failedProbe() bool {
+func (c *containerSizer) failedProbe() bool {
 	return slices.ContainsFunc(c.workload.Workload.Failures, func(f model.Failure) bool {
 		return f.Container == c.Container && (f.Kind == model.StartupFailed || f.Kind == model.LivenessFailed || f.Kind == model.Unhealthy)
 	})
