@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/conformance/generate"
 	"github.com/berth-scheduler/berth/conformance/upstream"
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
@@ -49,7 +50,7 @@ func TestAdmission(t *testing.T) {
 				want, refusal := server.Create(t.Context(), written)
 				rejection := outcome.Rejection
 				if rejection == "" && !ledger.Take(outcome.Charges) {
-					rejection = ledger.Shortfall(outcome.Charges)
+					rejection = ledger.Refusal(outcome.Charges)
 				}
 				if refusal != nil {
 					if !sameCause(rejection, refusal.Error()) {
@@ -81,7 +82,7 @@ func sameCause(a, b string) bool {
 	return causeOf(a) == causeOf(b) || byLimitRange(a) && byLimitRange(b)
 }
 
-func berthAdmission(policies upstream.Policies) (*admit.Server, admit.Ledger) {
+func berthAdmission(policies upstream.Policies) (*admit.Server, budget.Ledger) {
 	server := &admit.Server{
 		PriorityClasses: map[string]*schedulingv1.PriorityClass{},
 		RuntimeClasses:  map[string]*nodev1.RuntimeClass{},
@@ -100,7 +101,7 @@ func berthAdmission(policies upstream.Policies) (*admit.Server, admit.Ledger) {
 	for _, quota := range policies.Quotas {
 		quotas = append(quotas, server.AddQuota(quota.DeepCopy(), model.Source{}))
 	}
-	return server, admit.NewLedger(quotas)
+	return server, budget.NewLedger(quotas)
 }
 
 // effect is what admission can change in a pod.

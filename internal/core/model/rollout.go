@@ -73,9 +73,12 @@ type Revision struct {
 
 // Budget limits how many of some replicas should be disrupted at once.
 type Budget struct {
-	Name                         string
+	Name string
+	// Peers with no labels is an empty selector, which preemption and eviction read differently: see package budget.
 	Peers                        Peers
 	MinAvailable, MaxUnavailable *Share
+	// AlwaysEvictsUnready is the unhealthyPodEvictionPolicy AlwaysAllow.
+	AlwaysEvictsUnready bool
 	// Allowed is the cluster's own count of the disruptions left, if it is known.
 	Allowed *int
 }

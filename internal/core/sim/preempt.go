@@ -3,6 +3,7 @@ package sim
 import (
 	"math"
 
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -64,8 +65,8 @@ func (rs *residents) Below(node engine.NodeID, priority int32) (lower []engine.R
 func (rs *residents) budgetsOf(shape *model.Shape) []int {
 	budgets, known := rs.covering[shape]
 	if !known {
-		for i, budget := range rs.trial.scenario.Budgets {
-			if len(shape.Labels) > 0 && budget.Peers.Include(shape.Namespace, shape.Labels) {
+		for i := range rs.trial.scenario.Budgets {
+			if budget.CoversForPreemption(&rs.trial.scenario.Budgets[i], shape) {
 				budgets = append(budgets, i)
 			}
 		}
@@ -79,8 +80,8 @@ func (rs *residents) Allowed(index int) int {
 	if allowed, known := rs.allowed[index]; known {
 		return allowed
 	}
-	budget := &rs.trial.scenario.Budgets[index]
-	covers := func(t *model.Template) bool { return budget.Peers.Include(t.Shape.Namespace, t.Shape.Labels) }
+	spec := &rs.trial.scenario.Budgets[index]
+	covers := func(t *model.Template) bool { return budget.Covers(spec, t.Shape) }
 	healthy, healthyAtStart, expected := 0, 0, 0
 	for _, r := range rs.trial.order {
 		if w := r.workload; len(r.members) == 0 || !covers(r.members[0].template) && (w.Template == nil || !covers(w.Template)) {
@@ -98,18 +99,8 @@ func (rs *residents) Allowed(index int) int {
 			}
 		}
 	}
-	allowed := 0
-	switch {
-	case budget.MaxUnavailable != nil:
-		allowed = healthy - max(0, expected-budget.MaxUnavailable.Up(expected))
-	case budget.MinAvailable != nil:
-		allowed = healthy - budget.MinAvailable.Up(expected)
-	}
-	// The cluster's own figure also reflects pods that the inputs leave out.
-	if budget.Allowed != nil && (*budget.Allowed > 0 || allowed > healthy-healthyAtStart) {
-		allowed = *budget.Allowed + healthy - healthyAtStart
-	}
-	rs.allowed[index] = max(0, allowed)
+	pods := budget.Pods{Selected: healthy, Healthy: healthy, HealthyWhenRead: healthyAtStart, OwnersScale: expected}
+	rs.allowed[index] = budget.StatusOf(spec, pods).Allowed
 	return rs.allowed[index]
 }
 

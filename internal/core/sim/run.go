@@ -1,11 +1,11 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // controller decides which replicas a workload should have.
@@ -193,5 +193,5 @@ func (r *run) rejection() string {
 	if r.refused.Rejection != "" {
 		return r.refused.Rejection
 	}
-	return admit.Forbidden(r.workload.Name, r.trial.quotas.Shortfall(r.refused.Charges))
+	return fmt.Sprintf("pods %q is forbidden: %s", r.workload.Name, r.trial.quotas.Refusal(r.refused.Charges))
 }

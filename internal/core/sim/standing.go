@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // WhatIf is the cluster as a plan left it, ready for questions of the form "what
@@ -17,7 +17,7 @@ import (
 type WhatIf struct {
 	// planner is a copy, in which a question may change the lost and the added nodes.
 	*planner
-	quotas admit.Ledger
+	quotas budget.Ledger
 	// residents is the index of replicas by node.
 	residents *residents
 	// placed has each workload's headcounts by revision, of the replicas that have a live node.
@@ -37,7 +37,7 @@ func (r *Result) BeginWhatIf() *WhatIf {
 	p.scenario, p.isLost, p.notes, p.noted = &scenario, slices.Clone(p.isLost), note.List{}, maps.Clone(p.noted)
 	p.notes.Add(r.Notes...)
 	s := &WhatIf{
-		planner: &p, quotas: admit.NewLedger(r.final.quotas), residents: newResidents(r.final),
+		planner: &p, quotas: budget.NewLedger(r.final.quotas), residents: newResidents(r.final),
 		placed: map[*model.Workload][]headcount{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
 		vacancies: map[*model.Shape]vacancies{},
 	}
@@ -68,7 +68,7 @@ func (r *run) placedByRevision() []headcount {
 func (s *WhatIf) Close() { s.cluster.Rollback(s.found) }
 
 // Quotas returns the quotas with what is charged to them.
-func (s *WhatIf) Quotas() []model.Quota { return admit.NewLedger(s.quotas) }
+func (s *WhatIf) Quotas() []model.Quota { return budget.NewLedger(s.quotas) }
 
 // Notes adds to the plan's notes those that the questions so far have raised.
 func (s *WhatIf) Notes() []note.Note { return s.notes.All }

@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // trial is one order of events, and one way of breaking ties.
@@ -17,7 +17,7 @@ type trial struct {
 	*planner
 	ctx    context.Context
 	random *rand.Rand
-	quotas admit.Ledger
+	quotas budget.Ledger
 	runs   []run // by workload
 	order  []*run
 	// turn is how many replicas a workload creates or places before the next one may.
@@ -74,7 +74,7 @@ func (p *planner) startTrial(ctx context.Context, number int) *trial {
 	p.cluster.Rollback(p.start)
 	t := &trial{
 		ctx: ctx, planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
-		quotas: admit.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)), leavers: map[engine.NodeID][]*replica{},
+		quotas: budget.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)), leavers: map[engine.NodeID][]*replica{},
 	}
 	p.cluster.Seed(t.random)
 	for i, w := range p.scenario.Workloads {

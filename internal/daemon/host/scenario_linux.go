@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/daemon/host/state"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // staging shows the planner the files, applied over the replicas that there are.
@@ -24,7 +24,7 @@ type staging struct {
 func (s staging) scenario() *model.Scenario {
 	scenario := *s.intent.Scenario
 	scenario.Nodes, scenario.Workloads, scenario.Pools = s.nodesUnderPressure(), nil, nil
-	quotas := admit.NewLedger(scenario.Quotas)
+	quotas := budget.NewLedger(scenario.Quotas)
 	for _, w := range s.intent.wanted {
 		staged := s.workload(w)
 		for _, listed := range staged.Replicas {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 )
 
@@ -41,8 +42,8 @@ func (s *state) newAllowances() *allowances {
 	}
 	for _, p := range s.pods {
 		if p.phase == bound && p.Ready && !p.Terminating && !s.victims.Has(p) {
-			for _, budget := range a.covering(p) {
-				a.accounts[budget].healthy++
+			for _, number := range a.covering(p) {
+				a.accounts[number].healthy++
 			}
 		}
 	}
@@ -53,9 +54,9 @@ func (s *state) newAllowances() *allowances {
 func (a *allowances) covering(p *pod) []int {
 	budgets, known := a.byVariant[p.variant]
 	if !known && a.accounts != nil {
-		for _, budget := range a.byNamespace[p.name.Namespace] {
-			if a.accounts[budget].selector.Matches(labels.Set(p.held.Shape.Labels)) {
-				budgets = append(budgets, budget)
+		for _, number := range a.byNamespace[p.name.Namespace] {
+			if a.accounts[number].selector.Matches(labels.Set(p.held.Shape.Labels)) {
+				budgets = append(budgets, number)
 			}
 		}
 		a.byVariant[p.variant] = budgets
@@ -65,19 +66,19 @@ func (a *allowances) covering(p *pod) []int {
 
 // Allowed also counts the pods that have gone since the budget's controller last
 // looked, or two quick preemptions would spend one allowance.
-func (a *allowances) Allowed(budget int) int {
-	account := &a.accounts[budget]
+func (a *allowances) Allowed(number int) int {
+	account := &a.accounts[number]
 	status := &account.budget.Status
 	if status.ObservedGeneration < account.budget.Generation {
 		return 0 // as for an eviction: the status is that of an earlier spec
 	}
-	unnoticed := max(0, int(status.CurrentHealthy)-account.healthy)
-	return max(0, int(status.DisruptionsAllowed)-unnoticed-account.spent)
+	reported := budget.Status{Healthy: int(status.CurrentHealthy), Allowed: int(status.DisruptionsAllowed)}
+	return reported.WithHealthy(account.healthy).Spend(account.spent).Allowed
 }
 
 func (a *allowances) charge(budgets []int) {
-	for _, budget := range budgets {
-		a.accounts[budget].spent++
+	for _, number := range budgets {
+		a.accounts[number].spent++
 	}
 }
 
@@ -85,10 +86,10 @@ func (a *allowances) charge(budgets []int) {
 func (a *allowances) overdrawn(victims []engine.Resident) name {
 	evicted := map[int]int{}
 	for _, victim := range victims {
-		for _, budget := range victim.Budgets {
-			evicted[budget]++
-			if evicted[budget] > a.Allowed(budget) {
-				return a.accounts[budget].name
+		for _, number := range victim.Budgets {
+			evicted[number]++
+			if evicted[number] > a.Allowed(number) {
+				return a.accounts[number].name
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
@@ -81,7 +82,7 @@ func (b *builder) checkAccountAndSecurity(pod *corev1.Pod, context podContext, o
 // countQuotaUse raises each quota's use to that of the pods in the inputs. Its
 // status may be absent, and the inputs may not hold every pod, so the greater counts.
 func countQuotaUse(scenario *model.Scenario) {
-	seen := admit.NewLedger(scenario.Quotas)
+	seen := budget.NewLedger(scenario.Quotas)
 	for _, quota := range seen {
 		for i := range quota.Limits {
 			quota.Limits[i].Used = 0

@@ -10,14 +10,17 @@ import (
 func (b *builder) budgets() (budgets []model.Budget) {
 	for _, entry := range b.disruptionBudgets.values {
 		spec := &entry.object.Spec
-		// The scheduler takes an empty selector to cover nothing.
-		selector := selectorTerm(spec.Selector)
-		if len(selector) == 0 {
+		// A missing selector covers nothing, unlike an empty one.
+		if spec.Selector == nil {
 			continue
 		}
+		policy := spec.UnhealthyPodEvictionPolicy
 		budget := model.Budget{
-			Name: refOf(entry.object).String(), Peers: model.Peers{Namespaces: []string{entry.object.Namespace}, Labels: selector},
-			MinAvailable: optionalShare(spec.MinAvailable), MaxUnavailable: optionalShare(spec.MaxUnavailable),
+			Name:                refOf(entry.object).String(),
+			Peers:               model.Peers{Namespaces: []string{entry.object.Namespace}, Labels: selectorTerm(spec.Selector)},
+			MinAvailable:        optionalShare(spec.MinAvailable),
+			MaxUnavailable:      optionalShare(spec.MaxUnavailable),
+			AlwaysEvictsUnready: policy != nil && *policy == policyv1.AlwaysAllow,
 		}
 		if status := entry.object.Status; entry.origin == FromCluster && hasStatus(&status) {
 			budget.Allowed = new(int(status.DisruptionsAllowed))

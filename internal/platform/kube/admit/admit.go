@@ -47,7 +47,7 @@ func (o *Outcome) altered(format string, args ...any) {
 }
 
 // Create changes a new pod as the server would, and says whether it would be
-// refused. Whether a quota has room is left to a Ledger, since that depends on
+// refused. Whether a quota has room is left to a budget.Ledger, since that depends on
 // what was created before.
 func (s *Server) Create(pod *corev1.Pod) Outcome {
 	var o Outcome

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -107,16 +108,11 @@ func (l *ObjectLedger) Take(usage Usage) (refusal string) {
 			}
 		}
 		if requested != nil {
-			return exceeded(quota.Name, requested, used, limited)
+			return budget.QuotaExceeded(quota.Name, requested, used, limited)
 		}
 	}
 	l.Used.Add(usage, 1)
 	return ""
-}
-
-func exceeded(quota string, requested, used, limited []string) string {
-	return fmt.Sprintf("exceeded quota: %s, requested: %s, used: %s, limited: %s", quota,
-		strings.Join(requested, ","), strings.Join(used, ","), strings.Join(limited, ","))
 }
 
 // OnClaims returns the limits of a quota that claims are charged to, with their use so far.

@@ -1,7 +1,10 @@
-package admit
+// Package budget does the arithmetic of quotas and disruption budgets, for the simulator and the live scheduler alike.
+package budget
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -44,20 +47,27 @@ func exceeds(limit model.QuotaLimit, amount int64) bool {
 	return amount > 0 && limit.Used+amount > limit.Hard
 }
 
-// Shortfall words the server's refusal of a replica that Take would not charge.
-func (l Ledger) Shortfall(charges []model.Charge) string {
+// Refusal words the API server's refusal of a replica that Take would not charge.
+func (l Ledger) Refusal(charges []model.Charge) string {
 	for _, charge := range charges {
 		var requested, used, limited []string
 		for i, amount := range charge.Amounts {
-			if limit := l[charge.Quota].Limits[i]; exceeds(limit, amount) {
+			limit := l[charge.Quota].Limits[i]
+			if exceeds(limit, amount) {
 				requested = append(requested, limit.Name+"="+limit.Resource.Format(amount))
 				used = append(used, limit.Name+"="+limit.Resource.Format(limit.Used))
 				limited = append(limited, limit.Name+"="+limit.Resource.Format(limit.Hard))
 			}
 		}
 		if requested != nil {
-			return exceeded(l[charge.Quota].Name, requested, used, limited)
+			return QuotaExceeded(l[charge.Quota].Name, requested, used, limited)
 		}
 	}
 	return ""
+}
+
+// QuotaExceeded is the API server's message for a full quota. Each list has a name=amount for every limit that is exceeded.
+func QuotaExceeded(quota string, requested, used, limited []string) string {
+	return fmt.Sprintf("exceeded quota: %s, requested: %s, used: %s, limited: %s", quota,
+		strings.Join(requested, ","), strings.Join(used, ","), strings.Join(limited, ","))
 }

@@ -1,0 +1,77 @@
+package budget
+
+import "github.com/berth-scheduler/berth/internal/core/model"
+
+// Covers reports whether a disruption budget selects a pod, as the budget's controller and the
+// Eviction API see it. For them an empty selector selects every pod of the namespace.
+func Covers(b *model.Budget, pod *model.Shape) bool {
+	return b.Peers.Include(pod.Namespace, pod.Labels)
+}
+
+// CoversForPreemption is Covers as kube-scheduler sees it when it picks victims.
+// For it an empty selector selects nothing, and no budget selects a pod without labels.
+func CoversForPreemption(b *model.Budget, pod *model.Shape) bool {
+	return len(b.Peers.Labels) > 0 && len(pod.Labels) > 0 && Covers(b, pod)
+}
+
+// Pods counts the pods that one disruption budget covers.
+type Pods struct {
+	// Healthy counts those of the Selected that are ready and not terminating.
+	Selected, Healthy int
+	// HealthyWhenRead is what Healthy was when the cluster reported model.Budget.Allowed.
+	HealthyWhenRead int
+	// OwnersScale adds up the desired replicas of their owners. A pod with no owner adds nothing.
+	OwnersScale int
+	// OwnerLacksScale is set if an owner has no replica count, as a Job or a DaemonSet has none.
+	OwnerLacksScale bool
+}
+
+// Status is what the disruption controller writes in a budget's status.
+type Status struct {
+	Healthy, DesiredHealthy int
+	// Allowed is how many more healthy pods may be disrupted.
+	Allowed int
+}
+
+// StatusOf does the disruption controller's arithmetic. Percentages round up.
+func StatusOf(b *model.Budget, pods Pods) Status {
+	status := Status{Healthy: pods.Healthy}
+	expected := 0
+	switch {
+	case b.MaxUnavailable == nil && b.MinAvailable != nil && !b.MinAvailable.Percent:
+		expected = pods.Selected
+		status.DesiredHealthy = b.MinAvailable.Value
+	case pods.OwnerLacksScale:
+		// The controller fails to sync such a budget, and allows nothing.
+		return status
+	case b.MaxUnavailable != nil:
+		expected = pods.OwnersScale
+		status.DesiredHealthy = max(0, expected-b.MaxUnavailable.Up(expected))
+	case b.MinAvailable != nil:
+		expected = pods.OwnersScale
+		status.DesiredHealthy = b.MinAvailable.Up(expected)
+	}
+	spare := 0
+	if expected > 0 {
+		spare = pods.Healthy - status.DesiredHealthy
+	}
+	// The cluster's own figure also reflects pods that the inputs leave out, so it counts, moved by the
+	// pods gained or lost since. A reported 0 may stand for a deficit, so it only ever lowers the result.
+	gained := pods.Healthy - pods.HealthyWhenRead
+	if b.Allowed != nil && (*b.Allowed > 0 || spare > gained) {
+		spare = *b.Allowed + gained
+	}
+	status.Allowed = max(0, spare)
+	return status
+}
+
+// Spend returns the status once some healthy pods have been disrupted.
+func (s Status) Spend(pods int) Status {
+	s.Healthy -= pods
+	s.Allowed = max(0, s.Allowed-pods)
+	return s
+}
+
+// WithHealthy corrects a reported status for the pods that have gone since its controller last looked.
+// Pods that have become healthy since then allow nothing until the controller says so.
+func (s Status) WithHealthy(healthy int) Status { return s.Spend(max(0, s.Healthy-healthy)) }
