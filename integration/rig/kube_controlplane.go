@@ -41,7 +41,11 @@ type Kubernetes struct {
 }
 
 // Parts are what runs besides etcd and the API server.
-type Parts struct{ Controllers, Scheduler, Kubelet bool }
+type Parts struct {
+	Controllers, Scheduler, Kubelet bool
+	// ControllerFlags are added to the controller manager's.
+	ControllerFlags []string
+}
 
 // StartKubernetes takes several seconds, so share the result and Reset it between cases.
 func StartKubernetes() (*Kubernetes, error) {
@@ -166,17 +170,18 @@ func (k *Kubernetes) startAPIServer() error {
 		"--authorization-mode=RBAC", "--token-auth-file="+k.path(tokenFile),
 		"--service-account-issuer="+localURL("https", k.apiPort),
 		"--service-account-key-file="+k.path(accountsKey), "--service-account-signing-key-file="+k.path(accountsKey),
-		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
 		"--disable-admission-plugins="+disabled)
 }
 
 func (k *Kubernetes) startControllers() error {
-	return k.launch("kube-controller-manager",
-		"--kubeconfig="+k.path(controllersKubeconfig), "--secure-port=0", "--leader-elect=false",
+	return k.launch("kube-controller-manager", append([]string{
+		"--kubeconfig=" + k.path(controllersKubeconfig), "--secure-port=0", "--leader-elect=false",
 		"--use-service-account-credentials", "--kube-api-qps=500", "--kube-api-burst=500",
-		"--root-ca-file="+k.path(servingCert), "--flex-volume-plugin-dir="+k.path("volume-plugins"),
+		"--root-ca-file=" + k.path(servingCert), "--flex-volume-plugin-dir=" + k.path("volume-plugins"),
 		// One would declare the silent nodes dead. The other would make a test depend on the time of day.
-		"--controllers=*,-node-lifecycle-controller,-cronjob-controller")
+		"--controllers=*,-node-lifecycle-controller,-cronjob-controller",
+	}, k.parts.ControllerFlags...)...)
 }
 
 // schedulerConfig takes a kubeconfig. It shortens the back-off as far as it goes.

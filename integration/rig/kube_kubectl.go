@@ -3,7 +3,9 @@
 package rig
 
 import (
+	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -39,6 +41,16 @@ func (k *Kubernetes) Refusal(t testing.TB, path string) string {
 		t.Fatalf("%s was applied", path)
 	}
 	return err.Error()
+}
+
+// ApplyWhatItCan runs kubectl apply, which goes on past the objects that are refused.
+func (k *Kubernetes) ApplyWhatItCan(t testing.TB, args ...string) {
+	t.Helper()
+	_, err := k.kubectl(append([]string{"apply"}, args...)...)
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	if !exited || exit.ExitCode() != 1 {
+		check(t, err)
+	}
 }
 
 // Apply applies manifests and waits for the cluster to settle. Give namespaces, quotas and

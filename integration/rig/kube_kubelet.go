@@ -47,13 +47,14 @@ func syncBoundPods(ctx context.Context, client kubernetes.Interface, dead *nodeS
 			now.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
 			_ = pods.Delete(ctx, pod.Name, *now)
 		case pod.Status.Phase == corev1.PodPending:
-			markRunning(pod)
+			MarkRunning(pod)
 			_, _ = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 		}
 	}
 }
 
-func markRunning(pod *corev1.Pod) {
+// MarkRunning gives a pod the status that its kubelet would once it is ready.
+func MarkRunning(pod *corev1.Pod) {
 	now := metav1.Now()
 	pod.Status.Phase = corev1.PodRunning
 	pod.Status.StartTime = &now
@@ -62,6 +63,7 @@ func markRunning(pod *corev1.Pod) {
 		pod.Status.Conditions = append(pod.Status.Conditions,
 			corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: now})
 	}
+	pod.Status.ContainerStatuses = nil
 	for _, container := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
 			Name: container.Name, Image: container.Image, Ready: true, Started: new(true),
