@@ -22,9 +22,11 @@ import (
 // prediction is berth's plan.
 type prediction struct {
 	Verdict   string
-	Refused   []struct{ Kind, Name string }
+	Refused   []object
 	Workloads []predictedWorkload
 }
+
+type object struct{ Kind, Name string }
 
 type predictedWorkload struct {
 	Namespace, Name, Fit, Rejection string
@@ -114,12 +116,12 @@ func miscounts(r recording, p prediction, outcomes map[string]outcome) (differen
 	for _, w := range p.Workloads {
 		real, exists := left[w.Name]
 		delete(left, w.Name)
-		refused := slices.ContainsFunc(r.Refused, func(object string) bool {
-			kind, name, _ := strings.Cut(object, "/")
+		refused := slices.ContainsFunc(r.Refused, func(refused string) bool {
+			kind, name, _ := strings.Cut(refused, "/")
 			return name == w.Name && slices.Contains([]string{deployment, statefulSet, daemonSet, job, barePod}, kind)
 		})
 		switch {
-		case refused && w.Rejection == "":
+		case refused && w.Rejection == "" && !slices.Contains(p.Refused, object{barePod, w.Name}):
 			differences = append(differences, w.Name+" is refused, and berth does not say so")
 		case refused:
 		case !exists || w.Desired != real.Desired || w.Placed != real.Placed || w.Pending != real.Pending:

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// counts are of one workload's pods. Placed and Pending are those of its newest revision, and Old the rest.
+// counts are of one workload's pods. Pending ones have no node. Of the rest, Placed are of its newest revision, and Old are not.
 type counts struct{ Desired, Placed, Pending, Old int }
 
 // outcome is what really became of a workload.
@@ -31,10 +31,10 @@ func tally(desired int, pods []*corev1.Pod, isNew func(*corev1.Pod) bool) outcom
 	for _, pod := range pods {
 		o.stuck = o.stuck || pod.Status.Phase != corev1.PodRunning
 		switch {
-		case !isNew(pod):
-			o.Old++
 		case pod.Spec.NodeName == "":
 			o.Pending++
+		case !isNew(pod):
+			o.Old++
 		default:
 			o.Placed++
 		}
@@ -97,7 +97,9 @@ func (s state) deploymentOutcome(d *appsv1.Deployment) outcome {
 			newest = set.Name
 		}
 	}
-	return tally(int(*d.Spec.Replicas), pods, func(pod *corev1.Pod) bool { return metav1.GetControllerOf(pod).Name == newest })
+	o := tally(int(*d.Spec.Replicas), pods, func(pod *corev1.Pod) bool { return metav1.GetControllerOf(pod).Name == newest })
+	o.stuck = o.stuck || newest == "" && !d.Spec.Paused
+	return o
 }
 
 func (s state) statefulSetOutcome(set *appsv1.StatefulSet, partitionInFile bool) outcome {
@@ -105,7 +107,7 @@ func (s state) statefulSetOutcome(set *appsv1.StatefulSet, partitionInFile bool)
 	o := tally(int(*set.Spec.Replicas), s.podsOf(set), func(pod *corev1.Pod) bool {
 		return recorded && pod.Labels[appsv1.ControllerRevisionHashLabelKey] == set.Status.UpdateRevision
 	})
-	o.stuck = o.stuck || !recorded && o.Desired > 0
+	o.stuck = o.stuck || !recorded
 	strategy := set.Spec.UpdateStrategy
 	if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || partitionInFile {
 		o.kept = o.Old
@@ -129,7 +131,8 @@ func (s state) daemonSetOutcome(set *appsv1.DaemonSet) outcome {
 		}
 	}
 	recorded := set.Status.ObservedGeneration == set.Generation
-	o := tally(int(set.Status.DesiredNumberScheduled), s.podsOf(set), func(pod *corev1.Pod) bool {
+	// A pod stays on a node that has since been tainted, and berth counts it among the desired.
+	o := tally(int(set.Status.DesiredNumberScheduled+set.Status.NumberMisscheduled), s.podsOf(set), func(pod *corev1.Pod) bool {
 		return recorded && pod.Labels[appsv1.ControllerRevisionHashLabelKey] == newest.Labels[appsv1.ControllerRevisionHashLabelKey]
 	})
 	o.stuck = o.stuck || !recorded
