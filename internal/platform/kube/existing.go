@@ -59,9 +59,13 @@ func (r reading) recordExisting() {
 
 // showsAll reports whether the inputs hold all the objects of a kind that a namespace has. A dump may be of other namespaces only.
 func (b *builder) showsAll(kind, namespace string) bool {
-	_, wasThere := b.namespacesBefore[namespace]
-	isNew := b.clusterKinds["Namespace"] && !wasThere && !b.inhabited()[namespace]
-	return b.clusterKinds[kind] || b.existing[kindIn{kind, namespace}] != nil || b.dumpedKinds[kind] && isNew
+	return b.clusterKinds[kind] || b.existing[kindIn{kind, namespace}] != nil || b.dumpedKinds[kind] && b.isNewNamespace(namespace)
+}
+
+// isNewNamespace reports whether the cluster is known to lack a namespace.
+func (b *builder) isNewNamespace(name string) bool {
+	_, wasThere := b.namespacesBefore[name]
+	return b.clusterKinds["Namespace"] && !wasThere && !b.inhabited()[name]
 }
 
 // lacks reports whether an object is known not to exist once the files have been applied.

@@ -13,11 +13,12 @@ import (
 
 // refusalOf says why the API server would not take an object of the files, or returns "".
 func (b *builder) refusalOf(object filedObject) string {
-	return cmp.Or(object.refusal, b.namespaceRefusal(object.namespace), b.immutableRefusal(object.ownerRef), b.operatorRefusal(object.ownerRef),
+	return cmp.Or(object.refusal, b.namespaceRefusal(object.ownerRef), b.immutableRefusal(object.ownerRef), b.operatorRefusal(object.ownerRef),
 		b.overQuota[object.ownerRef])
 }
 
-func (b *builder) namespaceRefusal(name string) string {
+func (b *builder) namespaceRefusal(object ownerRef) string {
+	name := object.namespace
 	switch {
 	case name == "":
 		return ""
@@ -25,6 +26,8 @@ func (b *builder) namespaceRefusal(name string) string {
 		return fmt.Sprintf("namespace %s is being deleted, and takes nothing new; wait until it has gone, and create it again", name)
 	case b.clusterKinds["Namespace"] && b.namespaces[name] == nil && !b.inhabited()[name]:
 		return fmt.Sprintf("namespace %s is not found in the cluster or in the files; create it first", name)
+	case b.filed.position[ownerRef{"Namespace", ref{name: name}}] > b.filed.position[object] && b.isNewNamespace(name):
+		return fmt.Sprintf("namespace %s is not found, since kubectl apply goes through the files in order and its Namespace comes later; put the Namespace first", name)
 	}
 	return ""
 }
