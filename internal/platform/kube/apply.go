@@ -135,7 +135,8 @@ func conflictRefusal(conflicts []apply.Conflict) string {
 
 // KeptManagers returns what a live read keeps of an object's managedFields, which are half of most objects' bytes.
 func KeptManagers(kind string, object metav1.Object) []metav1.ManagedFieldsEntry {
-	if !slices.Contains(mergedKinds, kind) {
+	barePod := kind == kindPod && ownerOf(object).kind == ""
+	if !barePod && !slices.Contains(mergedKinds, kind) {
 		return nil
 	}
 	return apply.NeededManagers(object.GetManagedFields())

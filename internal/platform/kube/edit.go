@@ -54,6 +54,9 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 		patch.Caution = "a Job's template cannot be changed in place: delete the Job, then create this"
 		e.dropJobIdentity(c)
 		e.Set(annotationPointer(recreateAnnotation), "true")
+	case w.Intended && w.Kind == kindPod && in.liveObjects[name] != nil:
+		patch.Caution = "a Pod cannot be changed in place: delete it, then create this"
+		e.Set(annotationPointer(recreateAnnotation), "true")
 	case w.Intended:
 	case isController:
 		patch.Command = e.patchCommand()
@@ -61,6 +64,7 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 	default:
 		patch.Caution = "a Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot, " +
 			"it has lost its environment and commands, so make the same change to its own manifest instead"
+		e.Set(annotationPointer(recreateAnnotation), "true")
 	}
 	if isController && e.Get(e.prefix+fingerprintPointer) != nil {
 		patch.Caution = "this is from a snapshot, which keeps no environment, commands or most volumes, so it is for berth plan -f and a cluster " +

@@ -16,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
 // recreateAnnotation tells berth that an object is deleted before its file is applied.
@@ -81,29 +80,6 @@ func cannotChange(field string) string {
 	return fmt.Sprintf("it exists and its %s cannot be changed (the field is immutable); delete it first, or use another name", field)
 }
 
-// immutablePodChange names what a file changes in a pod that exists, of which little more than the images may change.
-func immutablePodChange(filed, live *corev1.PodSpec) string {
-	for c := range admit.Containers(filed) {
-		all := slices.Concat(live.InitContainers, live.Containers)
-		switch at := slices.IndexFunc(all, func(other corev1.Container) bool { return other.Name == c.Name }); {
-		case at < 0:
-			return "list of containers"
-		case !equality.Semantic.DeepDerivative(c.Resources, all[at].Resources):
-			return "resources"
-		}
-	}
-	placement := func(spec *corev1.PodSpec) corev1.PodSpec {
-		return corev1.PodSpec{
-			NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, TopologySpreadConstraints: spec.TopologySpreadConstraints,
-			PriorityClassName: spec.PriorityClassName, RuntimeClassName: spec.RuntimeClassName, SchedulerName: spec.SchedulerName,
-		}
-	}
-	if !equality.Semantic.DeepDerivative(placement(filed), placement(live)) {
-		return "placement"
-	}
-	return ""
-}
-
 // immutableRefusal says why the API server would not let a file change an object that makes no pods, or returns "".
 func (b *builder) immutableRefusal(object ownerRef) string {
 	field := ""
@@ -145,10 +121,7 @@ func (b *builder) immutableRefusal(object ownerRef) string {
 			field = "scopes"
 		}
 	}
-	if field == "" {
-		return ""
-	}
-	return cannotChange(field)
+	return cannotChangeAny(field)
 }
 
 func (b *builder) claimRefusal(filed, live *corev1.PersistentVolumeClaim) string {

@@ -1,8 +1,10 @@
 package kube
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +28,9 @@ type podEntry struct {
 	intended         bool
 	symptoms         *symptoms
 	report           *podReport
+	phase            corev1.PodPhase
+	// kubeletRefusal is why its node has failed a bare pod without starting it.
+	kubeletRefusal string
 }
 
 func (r reading) addPod() error {
@@ -38,15 +43,13 @@ func (r reading) addPod() error {
 	}
 	bound := pod.Spec.NodeName != ""
 	isNew := r.origin == FromFile && !serverWritten(pod) && (!bound || pod.Status.Phase == "")
-	if earlier, found := r.pods.get(refOf(pod)); found && isNew && earlier.node != "" && earlier.variant != nil {
-		live := earlier.variant.pod().Spec
-		live.NodeName = earlier.node
-		if earlier.variant.terminating {
-			r.refuse("it is being deleted, so applying this starts nothing; apply it once the old one has gone")
-		} else if field := immutablePodChange(&pod.Spec, &live); field != "" {
-			r.refuse(cannotChange(field))
-		}
+	earlier, exists := r.pods.get(refOf(pod))
+	if exists && isNew && r.applyOverPod(pod, earlier) {
 		return nil
+	}
+	bare := ownerOf(pod).kind == ""
+	if bare && r.origin == FromCluster && pod.ResourceVersion != "" {
+		r.keepLive(ownerRef{kindPod, refOf(pod)}, bytes.Clone(r.doc.JSON))
 	}
 	entry := podEntry{
 		name: pod.Name, at: r.doc.Start, order: r.added, created: pod.CreationTimestamp.Unix(), intended: r.origin == FromFile,
@@ -57,7 +60,13 @@ func (r reading) addPod() error {
 	}
 	if !isNew {
 		entry.report = reportOf(pod)
+		entry.phase = pod.Status.Phase
 		r.noteKubeletRefusal(pod)
+	}
+	if bare && failedBeforeStart(&pod.Status) && pod.DeletionTimestamp == nil {
+		// It holds no room, and is still wanted, just like a pod that is yet to be created.
+		entry.kubeletRefusal = quotable(strings.TrimSpace(pod.Status.Reason + " " + pod.Status.Message))
+		isNew = true
 	}
 	for _, condition := range pod.Status.Conditions {
 		r.noteTime(seconds(condition.LastTransitionTime))

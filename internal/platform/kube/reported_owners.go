@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,12 +29,8 @@ func (c *controller) noteCondition(status corev1.ConditionStatus, reason, messag
 
 // noteKubeletRefusal records a pod that its node failed without starting it. Its owner makes another, which may well fare the same.
 func (in *Inputs) noteKubeletRefusal(pod *corev1.Pod) {
-	if pod.Status.Phase != corev1.PodFailed {
-		return
-	}
 	reason, owner, at := pod.Status.Reason, ownerOf(pod), seconds(pod.CreationTimestamp)
-	refused := reason == "UnexpectedAdmissionError" || reason == "TopologyAffinityError" || reason == "SMTAlignmentError" || strings.HasPrefix(reason, "OutOf")
-	if refused && owner.kind != "" && at >= in.ownerEvents[owner].last {
+	if failedBeforeStart(&pod.Status) && owner.kind != "" && at >= in.ownerEvents[owner].last {
 		in.ownerEvents[owner] = clusterEvent{reason: reason, message: quotable(reason + " " + pod.Status.Message), last: at}
 	}
 }

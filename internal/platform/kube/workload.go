@@ -33,6 +33,7 @@ func (b *builder) completeWorkload(f *family) *model.Workload {
 	}
 	w := b.workload(f)
 	w.Halt = f.halt(w)
+	rejectFailedPod(w, f)
 	b.applyRefusal(w, f.top)
 	b.applyPolicy(w, f)
 	b.addPodFaults(w, f)
