@@ -147,6 +147,9 @@ func (s *score) add(t *testing.T, r recording, p prediction) {
 	if len(differences) > 0 {
 		s.miscounted[found]++
 	}
+	if found == falseOK || found == falseBad {
+		t.Fail()
+	}
 	if len(differences) > 0 || found != bothOK && found != bothBad {
 		t.Logf("history %d: %s %s; %s", r.Seed, found, r.Unsettled, strings.Join(differences, "; "))
 	}
