@@ -12,10 +12,10 @@ const (
 	Note    Severity = "note"
 )
 
-// Severities lists them, the gravest first.
+// Severities lists them, the most severe first.
 var Severities = []Severity{Error, Warning, Note}
 
-// AtLeast reports whether a severity is as grave as another. None is as grave as an unknown one.
+// AtLeast reports whether a severity is at least as severe as another. It is false if the other is not a severity.
 func (s Severity) AtLeast(other Severity) bool {
 	return slices.Index(Severities, s) <= slices.Index(Severities, other)
 }
@@ -27,7 +27,7 @@ type Kind struct {
 	Topic    string
 	// NeedsNodes is set if it cannot be looked for in files alone.
 	NeedsNodes bool
-	// Summary says when it is found. A finding may sharpen the other two.
+	// Summary says when it is found. A finding may replace Consequence and Remedy with more exact ones.
 	Summary, Consequence, Remedy string
 }
 
@@ -161,7 +161,8 @@ var (
 		"Its data may be where it must not be.",
 		"Compile the workload and deploy it again."})
 	mayCrossTenant = define(Kind{"may-cross-tenant", Error, onPolicy, true,
-		"A service's constraints allow a tenant's node, or a running workload's namespace or stack is named like a tenant's and is not in the Policy.",
+		"A service's constraints allow a tenant's node, " +
+			"or a running workload's namespace or stack is named like a tenant's and is not in the Policy.",
 		"The next replica may be placed across the line.",
 		"Compile the stack with the nodes among the files, or list the name in the Policy."})
 	notApart = define(Kind{"not-apart", Error, onPolicy, true,

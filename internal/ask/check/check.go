@@ -1,4 +1,6 @@
 // Package check finds the requests, limits and placement rules that are traps or break policy.
+//
+// Each thing that it looks for is a Kind in the Catalogue. Run walks over a finished plan, one workload at a time.
 package check
 
 import (
@@ -34,19 +36,20 @@ func (f *Finding) Headline() string {
 	return f.Workload.String() + ": " + f.Problem
 }
 
-// Options say how to read a plan.
+// Options are what check needs besides the plan.
 type Options struct {
+	// Authored returns a workload as its author wrote it, before any default.
 	Authored func(*model.Workload) model.Authored
 	Wording  explain.Wording
-	// Scheduler is the name under which berth schedules, and so follows blocks and policy uncompiled.
+	// Scheduler is the name of berth's own scheduler, whose workloads need no compiling.
 	Scheduler string
 	Ignore    []Ignore
 	// FailOn is the mildest severity that makes the verdict bad. If it is none of Severities, no finding does.
 	FailOn Severity
 	// Accepted is what the user has given with --assume.
 	Accepted verdict.Acceptances
-	// Baseline is the cluster without the files. It is nil if there are none.
-	Baseline *model.Scenario
+	// BeforeFiles is the cluster before the files are applied, and nil if there are no files.
+	BeforeFiles *model.Scenario
 }
 
 // Ignore silences one kind of finding on the workloads of one name or, with none, everywhere.
@@ -59,9 +62,9 @@ func (i Ignore) names(w *model.Workload) bool {
 // Result is what was found.
 type Result struct {
 	Findings []*Finding
-	// Checked counts workloads, and Silenced the findings that are left out.
+	// Checked counts the workloads, and Silenced the findings that were left out by request.
 	Checked, Silenced int
-	// Skipped lists the kinds that were not looked for, for want of nodes.
+	// Skipped lists the kinds that were not looked for, because the inputs hold no nodes.
 	Skipped []*Kind
 	// Facts are what the verdict is reached from.
 	Facts verdict.Facts
@@ -77,58 +80,65 @@ func (r *Result) Count(severity Severity) (count int) {
 	return count
 }
 
+// checker holds the state of one run.
 type checker struct {
 	Options
-	planned  *sim.Result
-	scenario *model.Scenario
-	standing *sim.WhatIf
-	result   Result
-	authored map[*model.Workload]model.Authored
-	// admitting remembers the first two nodes that meet some rules.
-	admitting map[string][]*model.Node
-	// forgeable holds the labels that have been reported as such.
+	planned       *sim.Result
+	scenario      *model.Scenario
+	whatIf        *sim.WhatIf
+	result        Result
+	authoredCache map[*model.Workload]model.Authored
+	// matchingNodes caches firstTwoNodes, by the text of the rules.
+	matchingNodes map[string][]*model.Node
+	// forgeable holds the labels that forgeable-label has been reported for, since once is enough.
 	forgeable map[model.Attribute]bool
-	zones     int
-	notes     []note.Note
-	// others are the workloads that have become part of the question, though they may not be in the files.
-	others []*sim.Outcome
+	// zones counts the cluster's zones.
+	zones int
+	notes []note.Note
+	// affected are workloads that have a finding because of what the files, or a lost node, do to them.
+	affected []*sim.Outcome
 }
 
-// subject is one workload being checked.
-type subject struct {
+// workloadChecker runs the checks of one workload.
+type workloadChecker struct {
 	*checker
 	*sim.Outcome
-	written  model.Authored
+	authored model.Authored
 	template *model.Template
 }
 
-// Run checks what the files intend or, with no such workloads, the whole cluster. What
-// runs today is always held to its rules and to the policy.
+// Run checks the workloads in the files or, if they hold none, the whole cluster.
+// Running replicas are always checked against their rules and the policy, whether or not they are in the files.
 func Run(planned *sim.Result, options Options) (*Result, error) {
 	c := &checker{
 		Options: options, planned: planned, scenario: planned.Scenario(),
-		authored: map[*model.Workload]model.Authored{}, admitting: map[string][]*model.Node{}, forgeable: map[model.Attribute]bool{},
+		authoredCache: map[*model.Workload]model.Authored{},
+		matchingNodes: map[string][]*model.Node{}, forgeable: map[model.Attribute]bool{},
 		notes: slices.Clip(planned.Notes),
 	}
 	hasNodes := len(c.scenario.Nodes) > 0
 	if hasNodes {
-		c.standing, c.zones = planned.BeginWhatIf(), len(model.ValuesOf(model.Label(c.scenario.Keys.Zone), c.scenario.Nodes))
-		defer c.standing.Close()
+		c.whatIf = planned.BeginWhatIf()
+		c.zones = len(model.ValuesOf(model.Label(c.scenario.Keys.Zone), c.scenario.Nodes))
+		defer c.whatIf.Close()
 	} else {
 		c.result.Skipped = slices.DeleteFunc(slices.Clone(Catalogue), func(kind *Kind) bool { return !kind.NeedsNodes })
 	}
 	anyIntended := slices.ContainsFunc(c.scenario.Workloads, func(w *model.Workload) bool { return w.Intended })
-	var checked []*subject
+	var checked []*workloadChecker
 	for _, o := range planned.Outcomes {
-		s := &subject{checker: c, Outcome: o, template: cmp.Or(o.Workload.Template, o.Template())}
+		s := &workloadChecker{checker: c, Outcome: o, template: cmp.Or(o.Workload.Template, o.Template())}
 		s.checkRunning()
+		s.checkFaults(true)
 		if s.template == nil || anyIntended && !o.Workload.Intended && !o.Workload.Rescaled {
 			continue
 		}
-		checked, s.written = append(checked, s), c.authoredOf(o.Workload)
+		checked = append(checked, s)
+		s.authored = c.authoredOf(o.Workload)
 		s.checkResources()
 		s.checkAdmission()
-		s.checkFaults()
+		s.checkFaults(false)
+		s.checkHeldBack()
 		s.checkScaleDown()
 		s.checkVolumes()
 		s.checkEnforcement()
@@ -140,7 +150,7 @@ func Run(planned *sim.Result, options Options) (*Result, error) {
 	c.checkTenantLabels()
 	c.checkRefusedObjects()
 	c.checkLosses(anyIntended)
-	if err := c.checkOthers(checked); err != nil {
+	if err := c.checkAffectedWorkloads(checked); err != nil {
 		return nil, err
 	}
 	c.checkNodeDeletion()
@@ -157,43 +167,45 @@ func Run(planned *sim.Result, options Options) (*Result, error) {
 }
 
 func (c *checker) authoredOf(w *model.Workload) model.Authored {
-	written, known := c.authored[w]
+	written, known := c.authoredCache[w]
 	if !known {
 		written = c.Authored(w)
-		c.authored[w] = written
+		c.authoredCache[w] = written
 		for _, id := range written.Ignores {
 			if !slices.Contains(IDs(), id.Name) {
-				c.notes = append(c.notes, note.UnusedName.New("there is no finding %s to ignore%s", id.Name, spelling.Hint(id.Name, IDs())).At(id.Source))
+				unknown := note.UnusedName.New("there is no finding %s to ignore%s", id.Name, spelling.Hint(id.Name, IDs()))
+				c.notes = append(c.notes, unknown.At(id.Source))
 			}
 		}
 	}
 	return written
 }
 
+// add records a finding. The caller may then sharpen its Consequence or Remedy.
 func (c *checker) add(kind *Kind, w *model.Workload, at model.Source, format string, args ...any) *Finding {
-	f := &Finding{Kind: kind, Workload: w, Source: at, Problem: fmt.Sprintf(format, args...), Consequence: kind.Consequence, Remedy: kind.Remedy}
+	f := &Finding{
+		Kind: kind, Workload: w, Source: at,
+		Problem: fmt.Sprintf(format, args...), Consequence: kind.Consequence, Remedy: kind.Remedy,
+	}
 	if c.scenario.Words == model.SwarmWords {
-		f.putInSwarmWords()
+		f.useSwarmWords()
 	}
 	c.result.Findings = append(c.result.Findings, f)
 	return f
 }
 
-func (s *subject) report(kind *Kind, at model.Source, format string, args ...any) *Finding {
+// report is add for the workload being checked. With no place given, it points at the workload.
+func (s *workloadChecker) report(kind *Kind, at model.Source, format string, args ...any) *Finding {
 	if at.File == "" {
 		at = s.Workload.Source
 	}
 	return s.add(kind, s.Workload, at, format, args...)
 }
 
+// silence drops the findings that --ignore, or the workload's own annotation, asks to leave out.
 func (c *checker) silence() {
 	all := len(c.result.Findings)
-	c.result.Findings = slices.DeleteFunc(c.result.Findings, func(f *Finding) bool {
-		w := f.Workload
-		return slices.ContainsFunc(c.Ignore, func(ignore Ignore) bool {
-			return ignore.ID == f.ID && (ignore.Workload == "" || w != nil && ignore.names(w))
-		}) || w != nil && f.silenceable() && slices.ContainsFunc(c.authoredOf(w).Ignores, func(id model.Named) bool { return id.Name == f.ID })
-	})
+	c.result.Findings = slices.DeleteFunc(c.result.Findings, c.isSilenced)
 	c.result.Silenced = all - len(c.result.Findings)
 	for _, ignore := range c.Ignore {
 		if ignore.Workload != "" && !slices.ContainsFunc(c.scenario.Workloads, ignore.names) {
@@ -202,5 +214,16 @@ func (c *checker) silence() {
 	}
 }
 
-// silenceable is false where a workload's own author could hide that it crosses a line.
+func (c *checker) isSilenced(f *Finding) bool {
+	w := f.Workload
+	byFlag := slices.ContainsFunc(c.Ignore, func(ignore Ignore) bool {
+		return ignore.ID == f.ID && (ignore.Workload == "" || w != nil && ignore.names(w))
+	})
+	if byFlag || w == nil || !f.silenceable() {
+		return byFlag
+	}
+	return slices.ContainsFunc(c.authoredOf(w).Ignores, func(id model.Named) bool { return id.Name == f.ID })
+}
+
+// silenceable is false for breaches of tenancy and residency, which a workload's own author must not be able to hide.
 func (f *Finding) silenceable() bool { return f.Kind != crossesTenant && f.Kind != breaksResidency }

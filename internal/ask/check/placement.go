@@ -13,8 +13,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
-func (s *subject) checkAdmission() {
-	if at := s.written.WildcardToleration; at.File != "" && s.template.Shape.Binding != model.Pinned && s.Workload.Mode != model.PerNode {
+func (s *workloadChecker) checkAdmission() {
+	at := s.authored.WildcardToleration
+	if at.File != "" && s.template.Shape.Binding != model.Pinned && s.Workload.Mode != model.PerNode {
 		s.report(wildcardToleration, at, "it has a toleration with no key, which matches every taint.")
 	}
 	if s.Rejection == "" {
@@ -26,9 +27,10 @@ func (s *subject) checkAdmission() {
 	} else if refused.RefusedBy == model.ByLimitRange {
 		kind = rejectedByLimitRange
 	}
-	s.report(kind, refused.RefusedAt, "%s refused: %s.", countIs(max(s.Rejected, 1), s.Workload.Words().Replica()), strings.TrimSuffix(s.Rejection, "."))
+	s.report(kind, refused.RefusedAt, "%s refused: %s.", s.replicasAre(max(s.Rejected, 1)), strings.TrimSuffix(s.Rejection, "."))
 }
 
+// countIs writes a count with its verb, as in "2 nodes are".
 func countIs(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun + " is"
@@ -36,7 +38,10 @@ func countIs(n int, noun string) string {
 	return english.Count(n, noun) + " are"
 }
 
-func (s *subject) someOf(some, replicas int) string {
+func (s *workloadChecker) replicasAre(n int) string { return countIs(n, s.Workload.Words().Replica()) }
+
+// someOf writes a part of the replicas, as in "2 of 3 replicas".
+func (s *workloadChecker) someOf(some, replicas int) string {
 	noun := s.Workload.Words().Replica()
 	if replicas == 1 {
 		return "its only " + noun
@@ -44,16 +49,18 @@ func (s *subject) someOf(some, replicas int) string {
 	return english.Number(some) + " of " + english.Count(replicas, noun)
 }
 
-func (s *subject) checkPlacement() {
+func (s *workloadChecker) checkPlacement() {
 	someNode := s.checkRules()
 	switch {
 	case s.Stuck():
 		s.report(rolloutDeadlock, s.Workload.Rollout.Source, "its rollout gets stuck. %s", s.stuckCause())
 	case !someNode:
 	case s.Pending > 0:
-		s.report(doesNotFit, model.Source{}, "%s must wait. %s", s.someOf(s.Pending, s.Desired), explain.Diagnose(s.planned, s.Outcome).Cause)
+		s.report(doesNotFit, model.Source{}, "%s must wait. %s",
+			s.someOf(s.Pending, s.Desired), explain.Diagnose(s.planned, s.Outcome).Cause)
 	case s.Fit == sim.Sometimes:
-		s.report(doesNotFit, model.Source{}, "it fits in only %d of %d trials, since it competes with others for room.", s.FittedTrials, s.planned.Trials)
+		s.report(doesNotFit, model.Source{}, "it fits in only %d of %d trials, since it competes with others for room.",
+			s.FittedTrials, s.planned.Trials)
 	case s.Shortfall() == 0:
 		s.checkNextRollout()
 	}
@@ -61,29 +68,29 @@ func (s *subject) checkPlacement() {
 	s.checkSpreadLabels()
 }
 
-func (s *subject) stuckCause() string {
+func (s *workloadChecker) stuckCause() string {
 	if s.Pending == 0 && s.Rejection == "" {
 		return "Replicas that are not ready hold it up."
 	}
 	return explain.Diagnose(s.planned, s.Outcome).Cause
 }
 
-// isOwn holds for a shape's rules about nodes' labels and names, and not for those of its volumes.
-func isOwn(rule *model.NodeRule) bool {
+// isOnNodeLabels is true of node selectors, node affinity and Swarm constraints, and false of the rules that volumes bring.
+func isOnNodeLabels(rule *model.NodeRule) bool {
 	return rule.Kind == model.RuleNodeAffinity || rule.Kind == model.RuleConstraint
 }
 
-func ownRules(shape *model.Shape) []model.NodeRule {
-	return slices.DeleteFunc(slices.Clone(shape.NodeRules), func(rule model.NodeRule) bool { return !isOwn(&rule) })
+func labelRules(shape *model.Shape) []model.NodeRule {
+	return slices.DeleteFunc(slices.Clone(shape.NodeRules), func(rule model.NodeRule) bool { return !isOnNodeLabels(&rule) })
 }
 
-// firstTwo returns up to two nodes that meet some rules, among those that exist or that an autoscaler may add.
-func (c *checker) firstTwo(rules ...model.NodeRule) []*model.Node {
+// firstTwoNodes returns up to two nodes that meet some rules, among those that exist or that an autoscaler may add.
+func (c *checker) firstTwoNodes(rules ...model.NodeRule) []*model.Node {
 	var key strings.Builder
 	for i := range rules {
 		fmt.Fprintf(&key, "%q", rules[i].String())
 	}
-	found, known := c.admitting[key.String()]
+	found, known := c.matchingNodes[key.String()]
 	if known {
 		return found
 	}
@@ -98,30 +105,31 @@ func (c *checker) firstTwo(rules ...model.NodeRule) []*model.Node {
 			}
 		}
 	}
-	c.admitting[key.String()] = found
+	c.matchingNodes[key.String()] = found
 	return found
 }
 
-// checkRules says whether any node meets the workload's rules.
-func (s *subject) checkRules() bool {
-	rules, perNode := ownRules(s.template.Shape), s.Workload.Mode == model.PerNode
+// checkRules reports rules that leave one node or none. It returns whether any node meets them.
+func (s *workloadChecker) checkRules() bool {
+	w := s.Workload
+	rules, perNode := labelRules(s.template.Shape), w.Mode == model.PerNode
 	if perNode {
 		rules = slices.Concat(s.Workload.Eligible.Rules, s.Workload.Eligible.ForNew)
-	} else if w := s.Workload; w.Kind == "DaemonSet" || w.Kind == "Pod" && s.Placed > 0 && !w.Intended {
+	} else if w.Kind == "DaemonSet" || w.Kind == "Pod" && s.Placed > 0 && !w.Intended {
 		// A daemon known only by its pods, or a bare pod that runs, will never ask for another node.
 		return true
 	}
-	nodes := s.firstTwo(rules...)
+	nodes := s.firstTwoNodes(rules...)
 	if len(nodes) > 1 || len(rules) == 0 {
 		return true
 	}
-	at, what := s.blame(rules, len(nodes))
+	at, what := s.narrowingRules(rules, len(nodes))
 	switch {
 	case len(nodes) == 0 && perNode:
 		s.report(runsNowhere, at, "no node meets %s.", what)
 	case len(nodes) == 0:
 		s.report(matchesNoNode, at, "no node meets %s.", what)
-	case len(s.Workload.Volumes)+len(s.written.BindMounts) > 0:
+	case len(s.Workload.Volumes)+len(s.authored.BindMounts) > 0:
 		// It is pinned to its data, and a second node would be no help.
 	case !perNode && len(s.scenario.Nodes) > 1:
 		s.report(matchesOneNode, at, "only %s meets %s.", nodes[0].Name, what)
@@ -129,15 +137,15 @@ func (s *subject) checkRules() bool {
 	return len(nodes) > 0
 }
 
-// blame names rules that leave so few nodes, none of which could be spared. The place is
-// that of one that the workload's author may change, if there is one.
-func (s *subject) blame(rules []model.NodeRule, nodes int) (at model.Source, what string) {
-	if i := slices.IndexFunc(rules, func(rule model.NodeRule) bool { return len(s.firstTwo(rule)) == nodes }); i >= 0 {
+// narrowingRules names a minimal set of the rules that leaves just so many nodes. It points at one that
+// the workload's author may change, and not at the policy, if it can.
+func (s *workloadChecker) narrowingRules(rules []model.NodeRule, nodes int) (at model.Source, what string) {
+	if i := slices.IndexFunc(rules, func(rule model.NodeRule) bool { return len(s.firstTwoNodes(rule)) == nodes }); i >= 0 {
 		return rules[i].Source, explain.RuleName(&rules[i])
 	}
 	var names []string
 	for i := len(rules) - 1; i >= 0; i-- {
-		if others := slices.Delete(slices.Clone(rules), i, i+1); len(s.firstTwo(others...)) == nodes {
+		if others := slices.Delete(slices.Clone(rules), i, i+1); len(s.firstTwoNodes(others...)) == nodes {
 			rules = others
 			continue
 		}
@@ -159,21 +167,25 @@ func startedAtOnce(w *model.Workload, desired int) int {
 	return max(w.Rollout.Surge.Up(desired)+unavailable, 1)
 }
 
-func (s *subject) checkNextRollout() {
+// checkNextRollout asks whether a workload that fits now would also get through its next update.
+func (s *workloadChecker) checkNextRollout() {
 	w, cause := s.Workload, ""
-	if gang, step := s.template.Shape.Gang, startedAtOnce(w, s.Desired); w.Rollout.Strategy == model.Rolling && gang > step {
-		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update creates %s at a time, and its gang needs %d.", english.Count(step, "new replica"), gang).
-			Remedy = "Replace them all at once (Recreate, or OnDelete), or allow a surge or an unavailability of the gang's size."
+	gang, step := s.template.Shape.Gang, startedAtOnce(w, s.Desired)
+	if w.Rollout.Strategy == model.Rolling && gang > step {
+		f := s.report(nextRolloutDeadlock, w.Rollout.Source, "an update creates %s at a time, and its gang needs %d.",
+			english.Count(step, "new replica"), gang)
+		f.Remedy = "Replace them all at once (Recreate, or OnDelete), or allow a surge or an unavailability of the gang's size."
 		return
 	}
-	rejection := s.standing.NextRollout(s.Outcome, func(next sim.Attempt) { cause = explain.Waiting(next, s.Wording) })
+	rejection := s.whatIf.NextRollout(s.Outcome, func(next sim.Attempt) { cause = explain.Waiting(next, s.Wording) })
 	cause = cmp.Or(cause, rejection)
 	if cause != "" {
-		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new %s first, and none can start: %s.", w.Words().Replica(), strings.TrimSuffix(cause, "."))
+		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new %s first, and none can start: %s.",
+			w.Words().Replica(), strings.TrimSuffix(cause, "."))
 	}
 }
 
-func (s *subject) checkFailureDomains() {
+func (s *workloadChecker) checkFailureDomains() {
 	if s.Placed < 2 || s.Workload.Mode == model.PerNode || s.template.Shape.Binding == model.Pinned {
 		return
 	}
@@ -182,17 +194,18 @@ func (s *subject) checkFailureDomains() {
 		return
 	}
 	zone := counts[0].Node.Labels[zoneKey]
+	inOtherZone := func(n sim.NodeCount) bool { return n.Node.Labels[zoneKey] != zone }
 	switch {
 	case len(counts) == 1 && len(s.scenario.Nodes) > 1:
 		s.report(oneFailureDomain, model.Source{}, "all %d %ss are on node %s.", s.Placed, s.Workload.Words().Replica(), counts[0].Name)
-	case s.zones > 1 && zone != "" && !slices.ContainsFunc(counts, func(n sim.NodeCount) bool { return n.Node.Labels[zoneKey] != zone }):
+	case s.zones > 1 && zone != "" && !slices.ContainsFunc(counts, inOtherZone):
 		s.report(oneFailureDomain, model.Source{}, "all %d %ss are in zone %s.", s.Placed, s.Workload.Words().Replica(), zone)
 	}
 }
 
-func (s *subject) checkSpreadLabels() {
+func (s *workloadChecker) checkSpreadLabels() {
 	shape := s.template.Shape
-	usable := model.Eligibility{Rules: ownRules(shape), Tolerations: shape.Tolerations}
+	usable := model.Eligibility{Rules: labelRules(shape), Tolerations: shape.Tolerations}
 	check := func(attribute model.Attribute, at model.Source, consequence string) {
 		var lacking []string
 		for _, node := range s.scenario.Nodes {
@@ -208,7 +221,8 @@ func (s *subject) checkSpreadLabels() {
 		problem := "is missing from " + english.Abridge(lacking, 3) + "."
 		if nodes := s.scenario.Nodes; !model.AnyHas(attribute, nodes) {
 			problem = "no node has."
-			if meant := cmp.Or(spelling.NearestKey(attribute.Key, model.LabelsOf(nodes)), spelling.Nearest(attribute.Key, model.LabelWords)); meant != "" {
+			meant := cmp.Or(spelling.NearestKey(attribute.Key, model.LabelsOf(nodes)), spelling.Nearest(attribute.Key, model.LabelWords))
+			if meant != "" {
 				problem += " Did you mean " + meant + "?"
 			}
 		}
@@ -218,7 +232,8 @@ func (s *subject) checkSpreadLabels() {
 		if spread.Hard {
 			check(model.Label(spread.Key), spread.Source, "It can never use a node without the label.")
 		} else if !spread.KeyOptional {
-			check(model.Label(spread.Key), spread.Source, "A node without the label gets no spread score, and its replicas are not counted.")
+			check(model.Label(spread.Key), spread.Source,
+				"A node without the label gets no spread score, and its replicas are not counted.")
 		}
 	}
 	if shape.Batch != nil && s.Workload.Mode != model.PerNode {

@@ -19,34 +19,33 @@ func brokenRules(planned *sim.Result, replica *model.Replica) (broken []*model.N
 	}
 	rules := replica.Template.Shape.NodeRules
 	for i := range rules {
-		if isOwn(&rules[i]) && !rules[i].Admits(planned.Scenario().Nodes[id]) {
+		if isOnNodeLabels(&rules[i]) && !rules[i].Admits(planned.Scenario().Nodes[id]) {
 			broken = append(broken, &rules[i])
 		}
 	}
 	return broken
 }
 
-var policyFaults = map[model.FaultKind]*Kind{model.MayCrossLine: mayCrossTenant, model.NotApart: notApart}
-
-// checkRunning holds the replicas that have a node today to their rules.
-func (s *subject) checkRunning() {
-	type breach struct {
+// checkRunning reports running replicas whose node fails one of their rules.
+func (s *workloadChecker) checkRunning() {
+	type violation struct {
 		rule     *model.NodeRule
 		name     string
 		replicas []string
 	}
-	var breaches []*breach
+	var violations []*violation
 	for _, replica := range s.Workload.Replicas {
 		for _, rule := range brokenRules(s.planned, &replica) {
 			name := explain.RuleName(rule)
-			at := slices.IndexFunc(breaches, func(b *breach) bool { return b.name == name })
+			at := slices.IndexFunc(violations, func(b *violation) bool { return b.name == name })
 			if at < 0 {
-				at, breaches = len(breaches), append(breaches, &breach{rule: rule, name: name})
+				at = len(violations)
+				violations = append(violations, &violation{rule: rule, name: name})
 			}
-			breaches[at].replicas = append(breaches[at].replicas, replica.Name+" on "+replica.Node)
+			violations[at].replicas = append(violations[at].replicas, replica.Name+" on "+replica.Node)
 		}
 	}
-	for _, b := range breaches {
+	for _, b := range violations {
 		kind, at := breaksRule, b.rule.Source
 		switch b.rule.Origin {
 		case model.FromTenancy:
@@ -54,32 +53,27 @@ func (s *subject) checkRunning() {
 		case model.FromResidency:
 			kind, at = breaksResidency, s.Workload.Source
 		}
-		s.report(kind, at, "%s running against %s: %s.", countIs(len(b.replicas), s.Workload.Words().Replica()), b.name, english.Abridge(b.replicas, 3))
-	}
-	for _, fault := range s.Faults {
-		if kind := policyFaults[fault.Kind]; kind != nil {
-			s.report(kind, s.Workload.Source, "%s", strings.Join(explain.DescribeFault(fault), " "))
-		}
+		s.report(kind, at, "%s running against %s: %s.", s.replicasAre(len(b.replicas)), b.name, english.Abridge(b.replicas, 3))
 	}
 }
 
-// checkEnforcement asks whether anything makes the block and the policy hold.
-func (s *subject) checkEnforcement() {
+// checkEnforcement asks whether the workload's scheduler will follow its placement block and the policy.
+func (s *workloadChecker) checkEnforcement() {
 	shape := s.template.Shape
 	for i := range shape.NodeRules {
 		s.checkForgeable(&shape.NodeRules[i])
 	}
-	if s.onKubernetes() && s.written.Scheduler == s.Scheduler {
+	if s.onKubernetes() && s.authored.Scheduler == s.Scheduler {
 		return
 	}
-	for _, rule := range s.written.Inexpressible {
+	for _, rule := range s.authored.Inexpressible {
 		s.report(notCompilable, rule.Source, "%s.", rule.Name)
 	}
 	if s.onKubernetes() && shape.Gang > 0 {
-		s.report(notCompilable, s.written.Block, "it asks for a gang of %d, and its scheduler is not %s.", shape.Gang, s.Scheduler)
+		s.report(notCompilable, s.authored.Block, "it asks for a gang of %d, and its scheduler is not %s.", shape.Gang, s.Scheduler)
 	}
-	if s.written.Block.File != "" {
-		s.report(blockNotCompiled, s.written.Block, "it has a placement block that nobody has compiled.")
+	if s.authored.Block.File != "" {
+		s.report(blockNotCompiled, s.authored.Block, "it has a placement block that nobody has compiled.")
 	} else if i := slices.IndexFunc(shape.NodeRules, func(rule model.NodeRule) bool {
 		return rule.Origin.Boundary() && !rule.ImpliedBy(shape.NodeRules)
 	}); i >= 0 {
@@ -87,12 +81,14 @@ func (s *subject) checkEnforcement() {
 	}
 }
 
-// checkForgeable covers the policy's rules, and native ones that look like isolation by hand.
-func (s *subject) checkForgeable(rule *model.NodeRule) {
+// checkForgeable reports isolation that rests on a label which a node may set for itself. It covers the policy's rules,
+// and hand-written ones on a label named tenant or country.
+func (s *workloadChecker) checkForgeable(rule *model.NodeRule) {
 	for _, r := range slices.Concat(rule.AnyOf...) {
 		word := model.LastWord(r.Key)
 		isolates := rule.Origin.Boundary() || word == "tenant" || word == "country"
-		settable := strings.HasPrefix(r.Key, "engine.labels.") && r.Scope == model.InFacts || s.onKubernetes() && r.Scope == model.InLabels && kubeletMaySet(r.Key)
+		settable := strings.HasPrefix(r.Key, "engine.labels.") && r.Scope == model.InFacts ||
+			s.onKubernetes() && r.Scope == model.InLabels && kubeletMaySet(r.Key)
 		if isolates && settable && !s.forgeable[r.Attribute] {
 			s.forgeable[r.Attribute] = true
 			s.report(forgeableLabel, rule.Source, "its isolation rests on %s, which a node may set for itself.", r.Key)
@@ -100,13 +96,14 @@ func (s *subject) checkForgeable(rule *model.NodeRule) {
 	}
 }
 
-// kubeletMaySet follows the NodeRestriction admission plugin.
+// kubeletMaySet reports whether the NodeRestriction admission plugin lets a kubelet set a label on its own Node.
 func kubeletMaySet(key string) bool {
 	prefix, _, prefixed := strings.Cut(key, "/")
 	under := func(domain string) bool {
 		return prefixed && (prefix == domain || strings.HasSuffix(prefix, "."+domain))
 	}
-	return !under("kubernetes.io") && !under("k8s.io") || under("kubelet.kubernetes.io") || under("node.kubernetes.io") || slices.Contains([]string{
+	reserved := under("kubernetes.io") || under("k8s.io")
+	return !reserved || under("kubelet.kubernetes.io") || under("node.kubernetes.io") || slices.Contains([]string{
 		"kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch", "topology.kubernetes.io/zone", "topology.kubernetes.io/region",
 		"failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region",
 		"beta.kubernetes.io/instance-type", "beta.kubernetes.io/os", "beta.kubernetes.io/arch",
@@ -124,8 +121,10 @@ func (c *checker) checkTenantLabels() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(nodesOf)) {
-		if nodes := nodesOf[name]; !slices.ContainsFunc(c.scenario.Policy.Tenants, func(t model.Tenant) bool { return t.Name == name }) {
-			c.add(unknownTenant, nil, nodes[0].Source, "%s labelled for the tenant %q, which the Policy does not have; one is %s.", countIs(len(nodes), "node"), name, nodes[0].Name)
+		nodes := nodesOf[name]
+		if !slices.ContainsFunc(c.scenario.Policy.Tenants, func(t model.Tenant) bool { return t.Name == name }) {
+			c.add(unknownTenant, nil, nodes[0].Source, "%s labelled for the tenant %q, which the Policy does not have; one is %s.",
+				countIs(len(nodes), "node"), name, nodes[0].Name)
 		}
 	}
 }

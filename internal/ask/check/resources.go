@@ -11,9 +11,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/quantity"
 )
 
-// amount is in millicores or bytes, and 0 for what is absent.
+// amount returns a quantity in millicores or bytes, and 0 for what is absent.
 func amount(q model.Quantity) int64 { return model.Resource(q.Resource.Name()).Parse(q.Text) }
 
+// effective returns a request or limit after defaults. Its text is empty if there is none.
 func effective(list []model.Quantity, resource model.Resource) model.Quantity {
 	if i := slices.IndexFunc(list, func(q model.Quantity) bool { return q.Resource == resource }); i >= 0 {
 		return list[i]
@@ -21,8 +22,8 @@ func effective(list []model.Quantity, resource model.Resource) model.Quantity {
 	return model.Quantity{Resource: resource}
 }
 
-// written returns a quantity with no text where the author gave none.
-func written(list []model.AuthoredQuantity, resource model.Resource) model.AuthoredQuantity {
+// authoredQuantity returns a request or limit as it was written. Its text is empty if the author gave none.
+func authoredQuantity(list []model.AuthoredQuantity, resource model.Resource) model.AuthoredQuantity {
 	if i := slices.IndexFunc(list, func(q model.AuthoredQuantity) bool { return q.Resource == resource }); i >= 0 {
 		return list[i]
 	}
@@ -30,14 +31,14 @@ func written(list []model.AuthoredQuantity, resource model.Resource) model.Autho
 }
 
 // onKubernetes goes by the QoS class, which Swarm does not have.
-func (s *subject) onKubernetes() bool { return s.template.QoS != "" }
+func (s *workloadChecker) onKubernetes() bool { return s.template.QoS != "" }
 
-func (s *subject) checkResources() {
-	s.checkSizes("the pod", s.written.Shared)
+func (s *workloadChecker) checkResources() {
+	s.checkSizes("the pod", s.authored.Shared)
 	for _, c := range s.template.OwnContainers() {
 		var own model.AuthoredContainer
-		if i := slices.IndexFunc(s.written.Containers, func(own model.AuthoredContainer) bool { return own.Name == c.Name }); i >= 0 {
-			own = s.written.Containers[i]
+		if i := slices.IndexFunc(s.authored.Containers, func(own model.AuthoredContainer) bool { return own.Name == c.Name }); i >= 0 {
+			own = s.authored.Containers[i]
 		}
 		name := "it"
 		if s.onKubernetes() {
@@ -51,8 +52,9 @@ func (s *subject) checkResources() {
 		}
 	}
 	if s.template.Shape.Requests.Of(model.EphemeralStorage) == 0 {
-		for _, volume := range s.written.Scratch {
-			s.report(scratchNotRequested, volume.Source, "the emptyDir %s is on the node's disk, and no container requests ephemeral-storage.", volume.Name)
+		for _, volume := range s.authored.Scratch {
+			s.report(scratchNotRequested, volume.Source,
+				"the emptyDir %s is on the node's disk, and no container requests ephemeral-storage.", volume.Name)
 		}
 	}
 	if s.onKubernetes() {
@@ -65,44 +67,50 @@ func (s *subject) checkResources() {
 }
 
 var qosConsequences = map[string]string{
-	sizing.BestEffort: "When a node runs out of memory the kernel kills it first, and any use is above its request, so it is evicted early too.",
-	sizing.Burstable:  "When a node runs out of memory the kernel kills it after BestEffort pods, and it is evicted early only while above its request.",
+	sizing.BestEffort: "When a node runs out of memory the kernel kills it first, " +
+		"and any use is above its request, so it is evicted early too.",
+	sizing.Burstable: "When a node runs out of memory the kernel kills it after BestEffort pods, " +
+		"and it is evicted early only while above its request.",
 	sizing.Guaranteed: "When a node runs out of memory it is among the last to be killed or evicted.",
 }
 
+// smallestSize is 1Mi. A size under it has surely lost its unit.
 const smallestSize = 1 << 20
 
 var numberWithoutUnit = regexp.MustCompile(`^([0-9.]+)m?$`)
 
-func (s *subject) checkSizes(name string, own model.AuthoredContainer) {
+func (s *workloadChecker) checkSizes(name string, own model.AuthoredContainer) {
 	check := func(side string, list []model.AuthoredQuantity) {
 		for _, q := range list {
 			number := numberWithoutUnit.FindStringSubmatch(q.Text)
-			if bytes := amount(q.Quantity); !q.Resource.InBytes() || number == nil || bytes == 0 || bytes >= smallestSize {
+			bytes := amount(q.Quantity)
+			if !q.Resource.InBytes() || number == nil || bytes == 0 || bytes >= smallestSize {
 				continue
 			}
 			value, _ := quantity.Parse(q.Text)
-			s.report(sizeWithoutUnit, q.Source, "%s has a %s %s of %s, which is %g bytes.",
-				name, q.Resource, side, q.Text, float64(value.Scaled(1000, model.MaxAmount))/1000).Remedy = "Did you mean " + number[1] + "Mi?"
+			f := s.report(sizeWithoutUnit, q.Source, "%s has a %s %s of %s, which is %g bytes.",
+				name, q.Resource, side, q.Text, float64(value.Scaled(1000, model.MaxAmount))/1000)
+			f.Remedy = "Did you mean " + number[1] + "Mi?"
 		}
 	}
 	check(s.Workload.Words().Request(), own.Requests)
 	check("limit", own.Limits)
 }
 
-func (s *subject) checkCopiedLimits(name string, own model.AuthoredContainer) {
+func (s *workloadChecker) checkCopiedLimits(name string, own model.AuthoredContainer) {
 	for _, resource := range []model.Resource{model.CPU, model.Memory} {
-		if limit := written(own.Limits, resource); limit.Text != "" && written(own.Requests, resource).Text == "" {
-			s.report(limitBecomesRequest, limit.Source, "%s has a %s limit of %s and no request, so the limit becomes its request.", name, resource, limit.Text)
+		if limit := authoredQuantity(own.Limits, resource); limit.Text != "" && authoredQuantity(own.Requests, resource).Text == "" {
+			s.report(limitBecomesRequest, limit.Source, "%s has a %s limit of %s and no request, so the limit becomes its request.",
+				name, resource, limit.Text)
 		}
 	}
 }
 
-func (s *subject) checkRequests(name string, c model.Container, own model.AuthoredContainer) {
-	shared := slices.Concat(s.written.Shared.Requests, s.written.Shared.Limits)
+func (s *workloadChecker) checkRequests(name string, c model.Container, own model.AuthoredContainer) {
+	shared := slices.Concat(s.authored.Shared.Requests, s.authored.Shared.Limits)
 	check := func(resource model.Resource, noun string, kind *Kind) {
 		switch {
-		case amount(effective(c.Requests, resource)) > 0 || written(shared, resource).Text != "":
+		case amount(effective(c.Requests, resource)) > 0 || authoredQuantity(shared, resource).Text != "":
 		case s.onKubernetes():
 			s.report(kind, own.Source, "%s requests no %s.", name, noun)
 		case amount(effective(c.Limits, resource)) > 0:
@@ -115,7 +123,7 @@ func (s *subject) checkRequests(name string, c model.Container, own model.Author
 	check(model.Memory, "memory", noMemoryRequest)
 }
 
-func (s *subject) checkLimits(name string, c model.Container, own model.AuthoredContainer) {
+func (s *workloadChecker) checkLimits(name string, c model.Container, own model.AuthoredContainer) {
 	request, limit := effective(c.Requests, model.Memory), effective(c.Limits, model.Memory)
 	// A request that lacks its unit has been reported as that.
 	if amount(request) >= smallestSize && 2*amount(request) < amount(limit) {
@@ -123,13 +131,13 @@ func (s *subject) checkLimits(name string, c model.Container, own model.Authored
 		if !s.onKubernetes() {
 			verb = "reserves"
 		}
-		s.report(memoryFarUnderLimit, cmp.Or(written(own.Requests, model.Memory).Source, own.Source),
+		s.report(memoryFarUnderLimit, cmp.Or(authoredQuantity(own.Requests, model.Memory).Source, own.Source),
 			"%s %s %s of memory and may use %s.", name, verb, request.Text, limit.Text)
 	}
 	const core = 1000
 	limit = effective(c.Limits, model.CPU)
 	if millis := amount(limit); millis > 0 && millis < core {
-		at, origin := written(own.Limits, model.CPU).Source, ""
+		at, origin := authoredQuantity(own.Limits, model.CPU).Source, ""
 		if at.File == "" {
 			at, origin = own.Source, ", from a LimitRange"
 		}
@@ -140,8 +148,8 @@ func (s *subject) checkLimits(name string, c model.Container, own model.Authored
 
 // checkEvictionOrder names the workload with the lowest priority among those that can
 // exceed their memory request, and of equals the one that requests least.
-func checkEvictionOrder(checked []*subject) {
-	exposed := slices.DeleteFunc(slices.Clone(checked), func(s *subject) bool {
+func checkEvictionOrder(checked []*workloadChecker) {
+	exposed := slices.DeleteFunc(slices.Clone(checked), func(s *workloadChecker) bool {
 		return !s.onKubernetes() || s.template.Shape.Priority >= model.CriticalPriority || s.template.QoS == sizing.Guaranteed ||
 			!slices.ContainsFunc(s.template.Containers, func(c model.Container) bool {
 				limit := amount(effective(c.Limits, model.Memory))
@@ -151,9 +159,11 @@ func checkEvictionOrder(checked []*subject) {
 	if len(exposed) == 0 || len(checked) < 2 {
 		return
 	}
-	first := slices.MinFunc(exposed, func(a, b *subject) int {
+	first := slices.MinFunc(exposed, func(a, b *workloadChecker) int {
 		x, y := a.template.Shape, b.template.Shape
 		return cmp.Or(cmp.Compare(x.Priority, y.Priority), cmp.Compare(x.Requests.Of(model.Memory), y.Requests.Of(model.Memory)))
 	})
-	first.report(evictedFirst, model.Source{}, "it is the likeliest here to be evicted first: at priority %d, it can use more memory than it requests.", first.template.Shape.Priority)
+	first.report(evictedFirst, model.Source{},
+		"it is the likeliest here to be evicted first: at priority %d, it can use more memory than it requests.",
+		first.template.Shape.Priority)
 }

@@ -6,7 +6,7 @@ var suddenScaleDown = define(Kind{"sudden-scale-down", Error, onPlacement, false
 	"Write the present count in the file. To leave it to an autoscaler, take replicas out of the file and, before applying that, " +
 		"run kubectl apply set-last-applied -f on it; with Helm or server-side apply, let the autoscaler change the count once first."})
 
-func (s *subject) checkScaleDown() {
+func (s *workloadChecker) checkScaleDown() {
 	if fall := s.Workload.SuddenScaleDown; fall != nil && !s.template.RejectedWhole {
 		s.report(suddenScaleDown, fall.Source, "Applying its file cuts it %s.", fall.Problem)
 	}

@@ -3,14 +3,13 @@ package check
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-const howToKeepData = "Pin it with a constraint such as node.hostname==NAME, use a shared volume, or mark a disposable one with x-berth-ignore."
+const howToKeepData = "Pin it with a constraint such as node.hostname==NAME, " +
+	"use a shared volume, or mark a disposable one with x-berth-ignore."
 
 var (
 	volumeLeftBehind = define(Kind{model.LeavesVolumeFinding, Error, onPlacement, true,
@@ -24,44 +23,44 @@ var (
 	bindMount = define(Kind{model.BindMountFinding, Warning, onPlacement, false,
 		"A Swarm service mounts a path of its node, and is not pinned to a node.",
 		"On another node the path holds other data, or is absent and the task is rejected.",
-		"Pin it with a constraint, or use a config or a shared volume. If every node mounts the same data there, list bind-mount under x-berth-ignore."})
+		"Pin it with a constraint, or use a config or a shared volume. " +
+			"If every node mounts the same data there, list bind-mount under x-berth-ignore."})
 )
 
 // checkVolumes looks at the data that a Swarm service keeps on its node.
-func (s *subject) checkVolumes() {
+func (s *workloadChecker) checkVolumes() {
 	w := s.Workload
-	for _, fault := range s.Faults {
-		if fault.Kind == model.LeavesVolume {
-			s.report(volumeLeftBehind, w.Volumes[0].Source, "%s", strings.Join(explain.DescribeFault(fault), " "))
-		}
-	}
-	if len(w.Volumes)+len(s.written.BindMounts) == 0 {
+	if len(w.Volumes)+len(s.authored.BindMounts) == 0 {
 		return
 	}
 	mayMove := s.mayMove()
 	if mayMove && !s.LeavesVolume() {
 		for _, volume := range w.Volumes {
-			found := s.report(localVolume, volume.Source, "the volume %s is local to a node, and nothing keeps the service there.", volume.Name)
+			found := s.report(localVolume, volume.Source, "the volume %s is local to a node, and nothing keeps the service there.",
+				volume.Name)
 			if len(volume.Nodes) > 0 {
 				found.Remedy = "Its data is on " + english.Abridge(volume.Nodes, 3) + ". " + howToKeepData
 			}
 		}
 	}
 	from, to := s.moveOfBindMounts()
-	for _, folder := range s.written.BindMounts {
+	for _, folder := range s.authored.BindMounts {
 		path := cmp.Or(folder.Name, "a path")
 		switch {
 		case len(from) > 0 && len(to) > 0:
-			found := s.report(bindMount, folder.Source, "it mounts %s from its node, and moves from %s to %s.", path, english.Abridge(from, 3), english.Abridge(to, 3))
-			found.Remedy = "Keep it where it is with a constraint, or copy the data first and list bind-mount under x-berth-ignore for that deploy."
+			found := s.report(bindMount, folder.Source, "it mounts %s from its node, and moves from %s to %s.",
+				path, english.Abridge(from, 3), english.Abridge(to, 3))
+			found.Remedy = "Keep it where it is with a constraint, " +
+				"or copy the data first and list bind-mount under x-berth-ignore for that deploy."
 		case mayMove:
 			s.report(bindMount, folder.Source, "it mounts %s from whichever node it is on.", path)
 		}
 	}
 }
 
-// moveOfBindMounts returns the nodes with its bind mounts' data that the plan leaves, and those without it that the plan uses.
-func (s *subject) moveOfBindMounts() (from, to []string) {
+// moveOfBindMounts returns the nodes that hold the data of the service's bind mounts and that the plan leaves,
+// and the nodes without that data that the plan uses.
+func (s *workloadChecker) moveOfBindMounts() (from, to []string) {
 	bound := s.Workload.Bound
 	if bound == nil {
 		return nil, nil
@@ -76,9 +75,9 @@ func (s *subject) moveOfBindMounts() (from, to []string) {
 	return from, to
 }
 
-// mayMove reports whether a task can come to start on a node that had none. With no nodes to go by, any
-// constraint that asks for a name or a label is taken for a pin.
-func (s *subject) mayMove() bool {
+// mayMove reports whether a task can come to start on a node that had none. If the inputs hold no nodes,
+// berth assumes that any constraint on a name or a label pins the service.
+func (s *workloadChecker) mayMove() bool {
 	shape := s.template.Shape
 	if s.Workload.Mode == model.PerNode {
 		return false

@@ -108,7 +108,8 @@ func (o Options) suggestAutoscalerTargets(w *Workload, injected []string) {
 		target := math.Round(float64(scaler.Utilization) * float64(before) / float64(after))
 		if target >= 1 && target <= highest {
 			w.Notes = append(w.Notes, fmt.Sprintf(
-				"to resize it by hand and scale as now, change both at once: the %s request to %s, and the target of %s from %d%% to %.0f%%",
+				"to resize it by hand and scale as now, change both at once: "+
+					"the %s request to %s, and the target of %s from %d%% to %.0f%%",
 				titles[resource], strings.Join(requests, " and "), scaler.Name, scaler.Utilization, target))
 		}
 	}

@@ -1,6 +1,7 @@
 package rightsize
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -74,8 +75,9 @@ func TestBoundedValuesPassTheirLimitRange(t *testing.T) {
 			Type: corev1.LimitTypeContainer, Min: sometimes(least), Max: sometimes(most), Default: sometimes(least),
 			MaxLimitRequestRatio: sometimes(1000 + 100*random.Int64N(60)),
 		}
+		spec := corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{item}}
 		server := admit.Server{LimitRanges: map[string][]admit.LimitRange{
-			"": {admit.NewLimitRange(&corev1.LimitRange{Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{item}}}, model.Source{})},
+			"": {admit.NewLimitRange(&corev1.LimitRange{Spec: spec}, model.Source{})},
 		}}
 		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}}}
 		pod.Name = "app"
@@ -85,7 +87,8 @@ func TestBoundedValuesPassTheirLimitRange(t *testing.T) {
 
 		pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: list(values.Requests), Limits: list(values.Limits)}
 		outcome, limit := server.Create(pod), sizing.AmountIn(values.Limits, model.CPU)
-		if outcome.Rejection != "" || outcome.Defaulted || limit > 0 && limit < peak || sizing.AmountIn(values.Requests, model.CPU) < request {
+		if outcome.Rejection != "" || outcome.Defaulted || limit > 0 && limit < peak ||
+			sizing.AmountIn(values.Requests, model.CPU) < request {
 			t.Fatalf("%dm with a peak of %dm under %v gave %+v: %+v", request, peak, item.String(), values, outcome)
 		}
 	}
@@ -167,11 +170,13 @@ func TestAdviceIsSafeAndIsNotChangedByTakingIt(t *testing.T) {
 		settings := s.target.SettingsOf("app")
 		got := adviseOne(s.options, s.target, s.values, s.history)
 		fail := func(what string) {
-			t.Fatalf("%s: %+v became %+v\n%+v\n%+v\nCPU %v to %v, memory %v, kills %d at %v, throttled %v at %v, keep %v", what, s.values, got, s.target, settings,
-				s.history.CPU[0], s.history.CPU.Peak(), s.history.Memory[0]/mi, s.history.OOMKills, s.history.LimitAtOOMKill/mi, s.history.ThrottledPeriods, s.history.CPULimits, s.options.KeepGuaranteed)
+			t.Fatalf("%s: %+v became %+v\n%+v\n%+v\nCPU %v to %v, memory %v, kills %d at %v, throttled %v at %v, keep %v",
+				what, s.values, got, s.target, settings,
+				s.history.CPU[0], s.history.CPU.Peak(), s.history.Memory[0]/mi, s.history.OOMKills, s.history.LimitAtOOMKill/mi,
+				s.history.ThrottledPeriods, s.history.CPULimits, s.options.KeepGuaranteed)
 		}
 		if again := adviseOne(s.options, s.target, got, s.history); again != got {
-			fail("a second run gives " + again.Requests.CPU + "/" + again.Limits.CPU + " " + again.Requests.Memory + "/" + again.Limits.Memory)
+			fail(fmt.Sprintf("a second run gives %+v", again))
 		}
 		for _, r := range resources {
 			if limit := sizing.AmountIn(got.Limits, r); limit > 0 && limit < sizing.AmountIn(got.Requests, r) {

@@ -21,7 +21,8 @@ func (r *Result) Facts() verdict.Facts {
 		facts.Asked[w.Workload.Subject()] = true
 	}
 	if tally := r.Tally(); tally.Changed+tally.Kept == 0 && (tally.Withheld > 0 || tally.OptedOut == 0) {
-		facts.Notes = append(facts.Notes, note.NoMeasurements.New("Prometheus has no data that any container can be sized by; the notes on each say why"))
+		none := note.NoMeasurements.New("Prometheus has no data that any container can be sized by; the notes on each say why")
+		facts.Notes = append(facts.Notes, none)
 	}
 	return facts
 }

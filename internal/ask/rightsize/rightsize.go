@@ -183,6 +183,7 @@ func sizeOf(c model.Container) api.Size {
 
 func sameSize(a, b api.Size) bool {
 	return !slices.ContainsFunc(resources, func(r model.Resource) bool {
-		return sizing.AmountIn(a.Requests, r) != sizing.AmountIn(b.Requests, r) || sizing.AmountIn(a.Limits, r) != sizing.AmountIn(b.Limits, r)
+		return sizing.AmountIn(a.Requests, r) != sizing.AmountIn(b.Requests, r) ||
+			sizing.AmountIn(a.Limits, r) != sizing.AmountIn(b.Limits, r)
 	})
 }

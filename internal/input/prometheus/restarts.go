@@ -26,7 +26,8 @@ const (
 // readRestarts finds crash loops, and whether an OOM kill would have been seen.
 func (r *namespaceReader) readRestarts(ctx context.Context) error {
 	recorded := func(s sample) { s.history.OOMKillsRecorded = true }
-	err := r.each(ctx, query{what: "OOM kills", text: `max by ($by) (count_over_time(container_oom_events_total{$scope}[$range]))`}, recorded)
+	const hasCounter = `max by ($by) (count_over_time(container_oom_events_total{$scope}[$range]))`
+	err := r.each(ctx, query{what: "OOM kills", text: hasCounter}, recorded)
 	if err != nil {
 		return err
 	}

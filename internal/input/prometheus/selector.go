@@ -14,7 +14,8 @@ func matcher(label, operator, value string) string { return label + operator + s
 const quotedText = `"(?:[^"\\]|\\.)*"|'[^']*'`
 
 var (
-	matcherForm = regexp.MustCompile(`^\s*(` + quotedText + `|[\pL_][\pL\pN_./-]*)\s*(=~|!~|!=|=)\s*(` + quotedText + `|[^\s,"'{}]*)\s*(?:,|$)`)
+	matcherForm = regexp.MustCompile(`^\s*(` + quotedText + `|[\pL_][\pL\pN_./-]*)\s*(=~|!~|!=|=)\s*(` +
+		quotedText + `|[^\s,"'{}]*)\s*(?:,|$)`)
 	// Any other name needs quotes, which servers before Prometheus 3 refuse.
 	classicName = regexp.MustCompile(`^[a-zA-Z_]\w*$`)
 )

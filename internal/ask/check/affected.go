@@ -23,46 +23,48 @@ var (
 		"Delete the Node; if something does that for you, add --assume " + note.DeadNodeDeleted.ID + "."})
 )
 
-// checkOthers looks at the workloads that are not in the files, for what the files or a loss do to them.
-func (c *checker) checkOthers(checked []*subject) error {
+// checkAffectedWorkloads reports workloads that are not in the files, but that the files or a lost node make worse off.
+// A problem that such a workload has without the files is not reported.
+func (c *checker) checkAffectedWorkloads(checked []*workloadChecker) error {
 	inQuestion := map[*sim.Outcome]bool{}
 	for _, s := range checked {
 		inQuestion[s.Outcome] = true
 	}
-	troubled := map[*sim.Outcome]bool{}
+	hasProblem := map[*sim.Outcome]bool{}
 	for _, o := range c.planned.Outcomes {
 		switch {
 		case inQuestion[o] || !o.HasProblem():
 		case c.planned.LostNodes != nil && replacementWaits(o):
-			c.addOnOther(doesNotFit, o, "a replacement does not run after the loss of "+english.Abridge(c.planned.LostNodes, 3)+".")
+			c.reportAffected(doesNotFit, o, "a replacement does not run after the loss of "+english.Abridge(c.planned.LostNodes, 3)+".")
 		default:
-			troubled[o] = true
+			hasProblem[o] = true
 		}
 	}
-	if len(troubled) == 0 || c.Baseline == nil {
+	if len(hasProblem) == 0 || c.BeforeFiles == nil {
 		return nil
 	}
-	before, err := c.planned.Replan(context.TODO(), c.Baseline)
+	before, err := c.planned.Replan(context.TODO(), c.BeforeFiles)
 	if err != nil {
 		return err
 	}
 	for _, harm := range compare.Harms(before, c.planned) {
-		// checkRunning reports these for every workload.
+		// checkRunning has reported these already.
 		harm.Faults = slices.DeleteFunc(harm.Faults, func(f sim.Fault) bool { return f.Kind == model.CrossesLine })
-		if troubled[harm.After] && harm.Any() {
-			c.addOnOther(harmsOther, harm.After, "it is not in the files, but "+explain.DescribeHarm(harm)+".")
+		if hasProblem[harm.After] && harm.Any() {
+			c.reportAffected(harmsOther, harm.After, "it is not in the files, but "+explain.DescribeHarm(harm)+".")
 		}
 	}
 	return nil
 }
 
+// replacementWaits reports whether the workload lost replicas, and some replacement has no node or is refused.
 func replacementWaits(o *sim.Outcome) bool {
 	return (o.Pending+o.Rejected > 0 || o.Fit == sim.Sometimes) &&
 		slices.ContainsFunc(o.Displaced, func(d sim.Displacement) bool { return d.Replacement == sim.Replaced })
 }
 
-// addOnOther reports on a workload that is not in the files. If one of theirs evicts it, that is the place to show.
-func (c *checker) addOnOther(kind *Kind, o *sim.Outcome, problem string) {
+// reportAffected reports on a workload that is not in the files. If a workload in the files preempts it, the finding points at that one.
+func (c *checker) reportAffected(kind *Kind, o *sim.Outcome, problem string) {
 	at := o.Workload.Source
 	if i := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.By != nil }); i >= 0 {
 		by := o.Displaced[i].By
@@ -74,10 +76,11 @@ func (c *checker) addOnOther(kind *Kind, o *sim.Outcome, problem string) {
 		problem += " " + explain.Diagnose(c.planned, o).Cause
 	}
 	c.add(kind, o.Workload, at, "%s", problem)
-	c.others = append(c.others, o)
+	c.affected = append(c.affected, o)
 }
 
-// checkNodeDeletion tells the workloads that wait only for a dead Node to be deleted from those with nowhere to go.
+// checkNodeDeletion revises the findings of workloads whose replicas are on a dead Node. If deleting the Node would cure
+// the workload, one finding says so in place of the others, and --assume can lift it.
 func (c *checker) checkNodeDeletion() {
 	for _, o := range c.planned.Outcomes {
 		if o.NodeDeletion == nil {
@@ -90,7 +93,7 @@ func (c *checker) checkNodeDeletion() {
 		if first < 0 {
 			continue
 		}
-		c.others = append(c.others, o)
+		c.affected = append(c.affected, o)
 		if !o.CuredByNodeDeletion() {
 			c.result.Findings[first].Problem += " " + explain.DescribeNodeDeletion(o)
 			continue
