@@ -27,10 +27,12 @@ func TestTheCommandsShownWork(t *testing.T) {
 			t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(dir, "absent.sock"))
 			for _, line := range manual.Lines(t, text) {
 				printed, didRun := runLine(t, line)
-				if didRun && !sameBarEllipses(line.Shown, printed) {
+				if !didRun {
+					continue
+				}
+				ran++
+				if strings.TrimSpace(line.Shown) != "" && !sameBarEllipses(line.Shown, printed) {
 					t.Errorf("%s does not print what is shown, but:\n%s", line.Text, printed)
-				} else if didRun {
-					ran++
 				}
 			}
 		})
@@ -54,6 +56,9 @@ func runLine(t *testing.T, line manual.Line) (printed string, ran bool) {
 		status := cli.Run(manual.WithTrouble(args), cli.Streams{In: strings.NewReader(printed), Out: &out, Err: &errs})
 		if want := manual.StatusOf(args); status != want {
 			t.Errorf("%s: exit status %d, want %d (see internal/testkit/manual/status.go): %s", line.Text, status, want, &errs)
+		}
+		if err := manual.CheckOutput(args, status, out.String()); err != nil {
+			t.Errorf("%s: %v:\n%s%s", line.Text, err, &out, &errs)
 		}
 		printed, ran = out.String(), true
 	}
@@ -79,12 +84,9 @@ func parse(t *testing.T, line string, args []string) {
 	}
 }
 
-// sameBarEllipses lets a line of … stand for any lines. Nothing shown matches anything.
+// sameBarEllipses lets a line of … stand for any lines.
 func sameBarEllipses(shown, printed string) bool {
 	shown = strings.TrimSpace(shown)
-	if shown == "" {
-		return true
-	}
 	pattern := regexp.MustCompile(`(?m)\s*^ *…$\s*`).ReplaceAllString(regexp.QuoteMeta(shown), `(?s:.*)`)
 	return regexp.MustCompile(`^` + pattern + `$`).MatchString(strings.TrimSpace(printed))
 }

@@ -55,9 +55,14 @@ func TestTheManualsCommandsWorkAgainstRealServers(t *testing.T) {
 			command.Env = rig.Environment(home, "DOCKER_HOST="+swarm.Host())
 			command.Stderr = &stderr
 			report, err := command.Output()
-			// Exit 2 is right only with a report, which tells "unknown" from a failure.
-			if status := command.ProcessState.ExitCode(); status != want || status == 2 && len(report) == 0 && !slices.Contains(args, "--diff") {
+			if status := command.ProcessState.ExitCode(); status != want {
 				t.Errorf("exit status %d (%v), want %d: %s", status, err, want, &stderr)
+			}
+			if slices.Contains(args, "--diff") {
+				report = stderr.Bytes() // the patch takes the report's place on stdout
+			}
+			if err := manual.CheckOutput(args, want, string(report)); err != nil {
+				t.Errorf("%v:\n%s%s", err, report, &stderr)
 			}
 		})
 	}

@@ -70,7 +70,7 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 		return err
 	}
 	options.Authored, options.Wording = w.authored, w.wording
-	options.Accepted, options.Baseline = f.accepted, cluster.before(w.scenario)
+	options.Accepted, options.BeforeFiles = f.accepted, cluster.before(w.scenario)
 	result, err := check.Run(planned, options)
 	if err != nil {
 		return err

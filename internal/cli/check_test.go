@@ -2,9 +2,8 @@ package cli_test
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
-	"strings"
+	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
@@ -12,22 +11,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/check"
 )
 
-func TestTheScriptShowsEveryFinding(t *testing.T) {
-	paths, err := filepath.Glob(filepath.Join("testdata", "*.txtar"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var scripts strings.Builder
-	for _, path := range paths {
-		script, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		scripts.Write(script)
-	}
+// confirmedFindings holds the id of each finding that a script has expected and seen.
+var confirmedFindings sync.Map
+
+// expectEveryFindingConfirmed fails unless berth gave each kind of finding in some script. It must run after them all.
+func expectEveryFindingConfirmed(t *testing.T) {
 	for _, id := range check.IDs() {
-		if !strings.Contains(scripts.String(), "\nfinding "+id+" ") {
-			t.Errorf("no case expects %s", id)
+		if _, confirmed := confirmedFindings.Load(id); !confirmed {
+			t.Errorf("no script makes berth find %s", id)
 		}
 	}
 }
@@ -38,10 +29,13 @@ func TestSARIFMeetsItsSchemaAndHoldsEveryFinding(t *testing.T) {
 	if err == nil {
 		err = report.Validate()
 	}
+	if err != nil {
+		t.Fatal(err)
+	}
 	var want struct {
 		Findings []struct{ ID, Severity, Source string }
 	}
-	if err != nil || json.Unmarshal([]byte(berth(t, "check", "-f", lab, "-o", "json")), &want) != nil {
+	if err := json.Unmarshal([]byte(berth(t, "check", "-f", lab, "-o", "json")), &want); err != nil {
 		t.Fatal(err)
 	}
 	run := report.Runs[0]
@@ -51,8 +45,8 @@ func TestSARIFMeetsItsSchemaAndHoldsEveryFinding(t *testing.T) {
 	for i, f := range want.Findings {
 		result := run.Results[i]
 		at := result.Locations[0].PhysicalLocation
-		line, _ := json.Marshal(at.Region.StartLine)
-		if *run.Tool.Driver.Rules[result.RuleIndex].ID != f.ID || result.Level != f.Severity || *at.ArtifactLocation.URI+":"+string(line) != f.Source {
+		source := fmt.Sprintf("%s:%d", *at.ArtifactLocation.URI, *at.Region.StartLine)
+		if *run.Tool.Driver.Rules[result.RuleIndex].ID != f.ID || result.Level != f.Severity || source != f.Source {
 			t.Errorf("result %d does not match %+v", i, f)
 		}
 	}

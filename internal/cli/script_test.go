@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -34,11 +35,23 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	scripts, err := filepath.Glob("testdata/*.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var started atomic.Int64
+	t.Cleanup(func() {
+		// With -run, only some of the scripts have run.
+		if started.Load() == int64(len(scripts)) && !t.Failed() {
+			expectEveryFindingConfirmed(t)
+		}
+	})
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata",
 		UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
 		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "workload": workload, "finding": finding, "note": noted},
 		Setup: func(env *testscript.Env) error {
+			started.Add(1)
 			env.Setenv("ROOT", root)
 			env.Setenv("KUBECONFIG", os.DevNull)
 			env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "absent.sock"))
@@ -84,6 +97,7 @@ func finding(ts *testscript.TestScript, _ bool, args []string) {
 	}) {
 		ts.Fatalf("no such finding; with that id there are %+v", slices.DeleteFunc(document.Findings, func(f entry) bool { return f.ID != args[0] }))
 	}
+	confirmedFindings.Store(args[0], true)
 }
 
 func noted(ts *testscript.TestScript, negated bool, args []string) {
