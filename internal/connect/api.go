@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // API is a lasting connection to a Kubernetes API server. It does not limit its own rate.
@@ -32,16 +34,19 @@ type API struct {
 // Resource is a kind of object as the server's paths name it.
 type Resource struct{ APIVersion, Plural string }
 
+// ResourceOf returns the resource of a kind in the table.
+func ResourceOf(kind *object.Kind) Resource { return Resource{kind.APIVersion, kind.Plural} }
+
 // The resources that the scheduler writes.
 var (
-	Pods    = Resource{"v1", "pods"}
-	Claims  = Resource{"v1", "persistentvolumeclaims"}
-	Volumes = Resource{"v1", "persistentvolumes"}
-	events  = Resource{"events.k8s.io/v1", "events"}
+	Pods    = ResourceOf(object.Named(object.Pod))
+	Claims  = ResourceOf(object.Named(object.PersistentVolumeClaim))
+	Volumes = ResourceOf(object.Named(object.PersistentVolume))
+	events  = ResourceOf(object.Named(object.NewerEvent))
 	leases  = Resource{"coordination.k8s.io/v1", "leases"}
 )
 
-var namespaces = Resource{"v1", "namespaces"}
+var namespaces = ResourceOf(object.Named(object.Namespace))
 
 func (r Resource) String() string {
 	return schema.GroupResource{Group: schema.FromAPIVersionAndKind(r.APIVersion, "").Group, Resource: r.Plural}.String()

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 var errNotConfigured = unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, or a swarm with --swarm or -H)")
@@ -26,12 +26,11 @@ func Kubernetes(kubeconfig, contextName string) (Cluster, error) {
 	}
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	for _, kind := range kube.ListedKinds {
-		list := schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind+"List")
-		if kind.NamesOnly() {
-			list = metav1.SchemeGroupVersion.WithKind("PartialObjectMetadataList")
+	scheme.AddKnownTypes(metav1.SchemeGroupVersion, &metav1.PartialObjectMetadataList{})
+	for _, kind := range object.Kinds {
+		if kind.Listing == object.Listed {
+			scheme.AddKnownTypeWithName(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Name+"List"), kind.EmptyList)
 		}
-		scheme.AddKnownTypeWithName(list, kind.EmptyList)
 	}
 	// One request is in flight at a time, so the rate is a ceiling that is seldom met.
 	config.QPS, config.Burst, config.Timeout = 100, 200, listTimeout

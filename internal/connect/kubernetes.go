@@ -4,20 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 const (
@@ -25,6 +29,9 @@ const (
 	// mostExpiries bounds how often one list is resumed.
 	mostExpiries = 5
 )
+
+// pauses are the waits before each further try of a request that has failed in passing.
+var pauses = []time.Duration{200 * time.Millisecond, 600 * time.Millisecond, 1200 * time.Millisecond}
 
 type kubernetes struct {
 	name   string
@@ -36,102 +43,188 @@ func (k *kubernetes) String() string { return k.name }
 func (k *kubernetes) Read(ctx context.Context, visit func(*document.Document) error) error {
 	// The client would log, unescaped, the errors that it also returns.
 	ctx = klog.NewContext(ctx, klog.Logger{})
-	var coverage snapshot.Coverage
-	for _, kind := range kube.ListedKinds {
-		page, err := k.page(ctx, kind, "")
-		// Only the first page can make a gap. Half a list would pass for the whole.
-		switch reason := gapReason(kind, err); {
-		case reason != "" && !kind.Required():
-			coverage.Gaps = append(coverage.Gaps, snapshot.Gap{Kind: kind.Kind, Reason: reason})
+	r := &liveRead{kubernetes: k, visit: visit, owners: map[schema.GroupKind]bool{}}
+	for _, kind := range object.Kinds {
+		if kind.Listing == object.Listed || kind.Listing == object.ListedByName {
+			if err := r.readKind(ctx, kind); err != nil {
+				return err
+			}
+		}
+	}
+	if err := r.readAddOns(ctx); err != nil {
+		return err
+	}
+	return visitCoverage(r.coverage, visit)
+}
+
+// liveRead is one read of a cluster.
+type liveRead struct {
+	*kubernetes
+	visit    func(*document.Document) error
+	coverage snapshot.Coverage
+	// owners holds the kinds that own any of the objects read so far.
+	owners map[schema.GroupKind]bool
+}
+
+// readKind visits the objects of a kind in the table, or records a gap.
+func (r *liveRead) readKind(ctx context.Context, kind *object.Kind) error {
+	// Half a list would pass for the whole. Pods are too many to hold back, but without them the read fails anyway.
+	var held []*document.Document
+	var visitErr error
+	err := r.list(ctx, kind, func(docs []*document.Document, first bool) error {
+		if kind.NeededFor == object.AnyAnswer {
+			visitErr = r.visitAll(docs)
+			return visitErr
+		}
+		if first {
+			held = nil
+		}
+		held = append(held, docs...)
+		return nil
+	})
+	switch reason := gapReason(kind, err); {
+	case visitErr != nil:
+		return visitErr
+	case err == nil:
+		r.coverage.Listed = append(r.coverage.Listed, kind.Name)
+		return r.visitAll(held)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case reason != "" && kind.NeededFor != object.AnyAnswer:
+		r.coverage.Gaps = append(r.coverage.Gaps, snapshot.Gap{Kind: kind.Name, Reason: reason})
+		return nil
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("no answer is possible without %s; %s said: %w", permission(kind), r.name, err)
+	}
+	return cannotList(r.name, ResourceOf(kind), err)
+}
+
+// visitAll lets go of each document once it has been visited.
+func (r *liveRead) visitAll(docs []*document.Document) error {
+	for i, doc := range docs {
+		docs[i] = nil
+		if err := r.visit(doc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// list hands on a kind's objects a page at a time. The first page comes again if the list has to start again.
+func (r *liveRead) list(ctx context.Context, kind *object.Kind, take func(docs []*document.Document, first bool) error) error {
+	for token, expiries := "", 0; ; {
+		var docs []*document.Document
+		var next string
+		err := retrying(ctx, func() (err error) {
+			docs, next, err = r.page(ctx, kind, token)
+			return err
+		})
+		if failure, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && apierrors.IsResourceExpired(err) && expiries < mostExpiries {
+			// The server offers a token that goes on from the same object in the newest data. Without one the list starts again.
+			token = failure.ErrStatus.Continue
+			expiries++
 			continue
-		case err != nil:
-			return k.explain(kind, err)
 		}
-		if err := k.readPages(ctx, kind, page, visit); err != nil {
+		if err == nil {
+			err = take(docs, token == "")
+		}
+		if err != nil || next == "" {
 			return err
 		}
-		coverage.Listed = append(coverage.Listed, kind.Kind)
-	}
-	return visitCoverage(coverage, visit)
-}
-
-func (k *kubernetes) readPages(ctx context.Context, kind kube.ListedKind, page runtime.Object, visit func(*document.Document) error) error {
-	for expiries := 0; ; {
-		if err := meta.EachListItem(page, func(item runtime.Object) error { return visitItem(kind, item, visit) }); err != nil {
-			return err
-		}
-		next := page.(metav1.ListInterface).GetContinue()
-		if next == "" {
-			return nil
-		}
-		var err error
-		page, err = k.page(ctx, kind, next)
-		for ; apierrors.IsResourceExpired(err) && expiries < mostExpiries; expiries++ {
-			// The server offers a token that goes on from the same object in the newest
-			// data. Without one the list starts again, and later copies replace earlier ones.
-			expired, _ := errors.AsType[*apierrors.StatusError](err)
-			page, err = k.page(ctx, kind, expired.ErrStatus.Continue)
-		}
-		if err != nil {
-			return k.explain(kind, err)
-		}
+		token = next
 	}
 }
 
-func (k *kubernetes) page(ctx context.Context, kind kube.ListedKind, token string) (runtime.Object, error) {
-	request := resourceOf(kind).locate(k.client.Get(), "").Param("limit", strconv.Itoa(pageSize))
+// retrying tries a request again while it fails in passing.
+func retrying(ctx context.Context, request func() error) error {
+	err := request()
+	for _, pause := range pauses {
+		if !worthRetrying(err) {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+			err = request()
+		}
+	}
+	return err
+}
+
+// worthRetrying leaves out what client-go has tried ten times already: an answer that says when to
+// try again, and a connection that was cut before any answer. That leaves other faults of the server, and half an answer.
+func worthRetrying(err error) bool {
+	if failure, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus {
+		_, retried := apierrors.SuggestsClientDelay(err)
+		return !retried && (failure.ErrStatus.Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err))
+	}
+	_, unanswered := errors.AsType[*url.Error](err)
+	return err != nil && !unanswered && !errors.Is(err, context.DeadlineExceeded)
+}
+
+func (r *liveRead) page(ctx context.Context, kind *object.Kind, token string) (docs []*document.Document, next string, err error) {
+	request := ResourceOf(kind).locate(r.client.Get(), "").Param("limit", strconv.Itoa(pageSize))
 	if token != "" {
 		request.Param("continue", token)
 	}
-	if selector := kind.FieldSelector(); selector != "" {
-		request.Param("fieldSelector", selector)
+	if kind.FieldSelector != "" {
+		request.Param("fieldSelector", kind.FieldSelector)
 	}
-	if kind.NamesOnly() {
+	var page runtime.Object
+	switch {
+	case kind.EmptyList == nil:
+		return r.untypedPage(ctx, kind, request)
+	case kind.Listing == object.ListedByName:
 		const asMetadata = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 		request.SetHeader("Accept", runtime.ContentTypeProtobuf+asMetadata+","+runtime.ContentTypeJSON+asMetadata)
+		page = &metav1.PartialObjectMetadataList{}
+	default:
+		page = kind.EmptyList.DeepCopyObject()
 	}
-	page := kind.EmptyList.DeepCopyObject()
-	return page, request.Do(ctx).Into(page)
+	if err := request.Do(ctx).Into(page); err != nil {
+		return nil, "", err
+	}
+	err = meta.EachListItem(page, func(item runtime.Object) error {
+		item.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Name))
+		about := item.(metav1.Object)
+		about.SetManagedFields(kube.KeptManagers(kind.Name, about))
+		r.noteOwner(about)
+		if partial, namesOnly := item.(*metav1.PartialObjectMetadata); namesOnly {
+			// kubectl's last-applied annotation holds the whole object.
+			partial.ObjectMeta = metav1.ObjectMeta{Namespace: partial.Namespace, Name: partial.Name}
+		}
+		text, err := kube.Encode(item)
+		docs = append(docs, liveDocument(kind, text))
+		return err
+	})
+	return docs, page.(metav1.ListInterface).GetContinue(), err
 }
 
-func visitItem(kind kube.ListedKind, item runtime.Object, visit func(*document.Document) error) error {
-	item.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
-	object := item.(metav1.Object)
-	object.SetManagedFields(kube.KeptManagers(kind.Kind, object))
-	if partial, namesOnly := item.(*metav1.PartialObjectMetadata); namesOnly {
-		// kubectl's last-applied annotation holds the whole object.
-		partial.ObjectMeta = metav1.ObjectMeta{Namespace: partial.Namespace, Name: partial.Name}
-	}
-	text, err := kube.Encode(item)
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", kind.Plural, err)
-	}
-	return visit(&document.Document{Start: kube.LiveSource, JSON: text, APIVersion: kind.APIVersion, Kind: kind.Kind})
+func liveDocument(kind *object.Kind, text []byte) *document.Document {
+	return &document.Document{Start: kube.LiveSource, JSON: text, APIVersion: kind.APIVersion, Kind: kind.GroupKind().Kind}
 }
-
-func resourceOf(kind kube.ListedKind) Resource { return Resource{kind.APIVersion, kind.Plural} }
 
 // permission words what RBAC must grant.
-func permission(kind kube.ListedKind) string {
-	return fmt.Sprintf("permission to list %s across the cluster", resourceOf(kind))
+func permission(kind *object.Kind) string {
+	return fmt.Sprintf("permission to list %s across the cluster", kind.Resource())
 }
 
-// gapReason is empty unless the server said that it will not list the kind.
-func gapReason(kind kube.ListedKind, err error) string {
+// gapReason is empty if the failure is not of one kind alone: the server cannot be reached, or does not accept the user.
+func gapReason(kind *object.Kind, err error) string {
+	failure, isStatus := errors.AsType[*apierrors.StatusError](err)
+	transport, unanswered := errors.AsType[*url.Error](err)
 	switch {
+	case err == nil, apierrors.IsUnauthorized(err), unanswered && !utilnet.IsProbableEOF(transport) && !utilnet.IsConnectionReset(transport):
+		return ""
 	case apierrors.IsForbidden(err):
 		return "no " + permission(kind)
 	case apierrors.IsNotFound(err):
 		return "the server does not serve them as " + kind.APIVersion
+	case isStatus:
+		return fmt.Sprintf("the server keeps answering %d %s", failure.ErrStatus.Code, http.StatusText(int(failure.ErrStatus.Code)))
 	}
-	return ""
-}
-
-func (k *kubernetes) explain(kind kube.ListedKind, err error) error {
-	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("no answer is possible without %s; %s said: %w", permission(kind), k, err)
-	}
-	return cannotList(k.name, resourceOf(kind), err)
+	return "the server's answer keeps breaking off"
 }
 
 // cannotList words any failure but a lack of permission.

@@ -25,6 +25,12 @@ type reply struct {
 	body   string
 }
 
+// These stand for a status where the connection is cut.
+const (
+	cutAtOnce = iota
+	cutMidway
+)
+
 func page(name, next string) reply {
 	return reply{http.StatusOK, fmt.Sprintf(`{"metadata":{"continue":%q},"items":[{"metadata":{"name":%q}}]}`, next, name)}
 }
@@ -65,6 +71,14 @@ func readServices(t *testing.T, script []exchange) (names []string, coverage sna
 			answer, script = script[0].reply, script[1:]
 		}
 		w.Header().Set("Content-Type", "application/json")
+		switch answer.status {
+		case cutMidway:
+			fmt.Fprint(w, answer.body)
+			w.(http.Flusher).Flush()
+			panic(http.ErrAbortHandler)
+		case cutAtOnce:
+			panic(http.ErrAbortHandler)
+		}
 		w.WriteHeader(answer.status)
 		fmt.Fprint(w, answer.body)
 	}))
@@ -85,6 +99,7 @@ func readServices(t *testing.T, script []exchange) (names []string, coverage sna
 func TestListsThatGoWrong(t *testing.T) {
 	expired := func(next string) reply { return failure(http.StatusGone, "Expired", next) }
 	forbidden := failure(http.StatusForbidden, "Forbidden", "")
+	fault := failure(http.StatusServiceUnavailable, "ServiceUnavailable", "")
 	for name, c := range map[string]struct {
 		script     []exchange
 		names      []string
@@ -94,17 +109,27 @@ func TestListsThatGoWrong(t *testing.T) {
 			script: []exchange{{"", page("a", "old")}, {"old", expired("new")}, {"new", page("b", "")}}, names: []string{"a", "b"},
 		},
 		"with no replacement the list starts again": {
-			script: []exchange{{"", page("a", "old")}, {"old", expired("")}, {"", page("a", "new")}, {"new", page("b", "")}}, names: []string{"a", "a", "b"},
+			script: []exchange{{"", page("a", "old")}, {"old", expired("")}, {"", page("a", "new")}, {"new", page("b", "")}}, names: []string{"a", "b"},
 		},
 		"endless expiry ends": {
-			script: append([]exchange{{"", page("a", "old")}}, slices.Repeat([]exchange{{"old", expired("old")}}, 6)...), names: []string{"a"}, fails: true,
+			script: append([]exchange{{"", page("a", "old")}}, slices.Repeat([]exchange{{"old", expired("old")}}, 6)...), gap: true,
 		},
-		"a forbidden kind is a gap":  {script: []exchange{{"", forbidden}}, gap: true},
-		"an unserved kind is a gap":  {script: []exchange{{"", failure(http.StatusNotFound, "NotFound", "")}}, gap: true},
-		"half a list is no gap":      {script: []exchange{{"", page("a", "next")}, {"next", forbidden}}, names: []string{"a"}, fails: true},
-		"a server's fault is no gap": {script: []exchange{{"", failure(http.StatusInternalServerError, "InternalError", "")}}, fails: true},
+		"a forbidden kind is a gap": {script: []exchange{{"", forbidden}}, gap: true},
+		"an unserved kind is a gap": {script: []exchange{{"", failure(http.StatusNotFound, "NotFound", "")}}, gap: true},
+		"half a list is not used":   {script: []exchange{{"", page("a", "next")}, {"next", forbidden}}, gap: true},
+		"a lasting fault is a gap":  {script: slices.Repeat([]exchange{{"", fault}}, 4), gap: true},
+		"a passing fault is retried": {
+			script: []exchange{{"", page("a", "next")}, {"next", fault}, {"next", page("b", "")}}, names: []string{"a", "b"},
+		},
+		"throttling is retried": {
+			script: []exchange{{"", failure(http.StatusTooManyRequests, "TooManyRequests", "")}, {"", page("a", "")}}, names: []string{"a"},
+		},
+		"half an answer is retried":  {script: []exchange{{"", reply{cutMidway, `{"items":[`}}, {"", page("a", "")}}, names: []string{"a"}},
+		"no answer is retried":       {script: []exchange{{"", reply{status: cutAtOnce}}, {"", page("a", "")}}, names: []string{"a"}},
+		"a lost login ends the read": {script: []exchange{{"", failure(http.StatusUnauthorized, "Unauthorized", "")}}, fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			names, coverage, err := readServices(t, c.script)
 			if !slices.Equal(names, c.names) || (err != nil) != c.fails {
 				t.Errorf("read %q with the error %v", names, err)

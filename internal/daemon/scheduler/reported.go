@@ -8,16 +8,17 @@ import (
 	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // reportFeeds tell the page why pods are not created or started. No decision depends on
 // them, so berth runs without the right to watch them, and does not wait for them.
 var reportFeeds = []feed{
-	newOptionalFeed("v1", "events", "type=Warning", kube.DigestEvent, each(func(s *state, key name, event *kube.LiveEvent) {
+	newOptionalFeed("type=Warning", kube.DigestEvent, each(func(s *state, key name, event *kube.LiveEvent) {
 		s.reported.SetEvent(key, event)
 	})),
-	newOptionalFeed("apps/v1", "daemonsets", "", kube.DigestDaemonSet, controllers("DaemonSet")),
-	newOptionalFeed("batch/v1", "jobs", "", kube.DigestJob, controllers("Job")),
+	newOptionalFeed("", kube.DigestDaemonSet, controllers(object.DaemonSet)),
+	newOptionalFeed("", kube.DigestJob, controllers(object.Job)),
 }
 
 func controllers(kind string) func(*state, []connect.Change[kube.LiveController]) {
@@ -27,8 +28,8 @@ func controllers(kind string) func(*state, []connect.Change[kube.LiveController]
 // askAgainAfter is how soon a right that was granted late takes effect.
 const askAgainAfter = time.Minute
 
-func newOptionalFeed[T, V any](apiVersion, plural, fields string, digest func(*T) *V, apply func(*state, []connect.Change[V])) feed {
-	resource := connect.Resource{APIVersion: apiVersion, Plural: plural}
+func newOptionalFeed[T, V any](fields string, digest func(*T) *V, apply func(*state, []connect.Change[V])) feed {
+	resource := connect.ResourceOf(object.Of[T]())
 	return feed{resource, func(l *loop, api *connect.API, _ func()) {
 		s := l.state
 		unwatched := func(err error) { l.post(func() { s.setUnwatched(resource, err) }) }

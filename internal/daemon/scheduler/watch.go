@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // feed is one kind of object, and the way from its watch to a state.
@@ -18,8 +19,8 @@ type feed struct {
 	follow func(l *loop, api *connect.API, listed func())
 }
 
-func newFeed[T, V any](apiVersion, plural string, digest func(*T) *V, apply func(*state, []connect.Change[V])) feed {
-	resource := connect.Resource{APIVersion: apiVersion, Plural: plural}
+func newFeed[T, V any](digest func(*T) *V, apply func(*state, []connect.Change[V])) feed {
+	resource := connect.ResourceOf(object.Of[T]())
 	return feed{resource, func(l *loop, api *connect.API, listed func()) {
 		listed = sync.OnceFunc(listed)
 		connect.Watch(l.term, api, connect.Subscription[T, V]{
@@ -47,7 +48,7 @@ func selections(kind string) func(*state, []connect.Change[kube.Selection]) {
 	return each(func(s *state, key name, selection *kube.Selection) { s.setSelection(kind, key, selection) })
 }
 
-func whole[T any](object *T) *T { return object }
+func whole[T any](watched *T) *T { return watched }
 
 // setPods queues the oldest first, as a list comes in no useful order.
 func (s *state) setPods(changes []connect.Change[kube.LivePod]) {
@@ -60,24 +61,24 @@ func (s *state) setPods(changes []connect.Change[kube.LivePod]) {
 
 // surroundings are all that a decision needs besides pods.
 var surroundings = []feed{
-	newFeed("v1", "nodes", kube.LiveNode, each((*state).setNode)),
-	newFeed("v1", "namespaces", whole, each((*state).setNamespace)),
-	newFeed("v1", "services", kube.SelectionOfService, selections("Service")),
-	newFeed("v1", "replicationcontrollers", kube.SelectionOfReplicationController, selections("ReplicationController")),
-	newFeed("apps/v1", "replicasets", kube.SelectionOfReplicaSet, selections("ReplicaSet")),
-	newFeed("apps/v1", "statefulsets", kube.SelectionOfStatefulSet, selections("StatefulSet")),
-	newFeed("policy/v1", "poddisruptionbudgets", whole, each((*state).setBudget)),
-	newFeed("v1", "persistentvolumeclaims", whole, each((*state).setClaim)),
-	newFeed("v1", "persistentvolumes", whole, each((*state).setVolume)),
-	newFeed("storage.k8s.io/v1", "storageclasses", whole, each((*state).setStorageClass)),
-	newFeed("storage.k8s.io/v1", "csinodes", whole, each((*state).setCSINode)),
-	newFeed("storage.k8s.io/v1", "csidrivers", whole, each((*state).setCSIDriver)),
+	newFeed(kube.LiveNode, each((*state).setNode)),
+	newFeed(whole, each((*state).setNamespace)),
+	newFeed(kube.SelectionOfService, selections(object.Service)),
+	newFeed(kube.SelectionOfReplicationController, selections(object.ReplicationController)),
+	newFeed(kube.SelectionOfReplicaSet, selections(object.ReplicaSet)),
+	newFeed(kube.SelectionOfStatefulSet, selections(object.StatefulSet)),
+	newFeed(whole, each((*state).setBudget)),
+	newFeed(whole, each((*state).setClaim)),
+	newFeed(whole, each((*state).setVolume)),
+	newFeed(whole, each((*state).setStorageClass)),
+	newFeed(whole, each((*state).setCSINode)),
+	newFeed(whole, each((*state).setCSIDriver)),
 }
 
 // watch starts on pods last, so that each is shaped once, with all that it depends on known.
 func (l *loop) watch(api *connect.API, synced func()) {
 	s, waiting := l.state, len(surroundings)
-	pods := newFeed("v1", "pods", func(pod *corev1.Pod) *kube.LivePod { return kube.DigestPod(pod, s.Name) }, (*state).setPods)
+	pods := newFeed(func(pod *corev1.Pod) *kube.LivePod { return kube.DigestPod(pod, s.Name) }, (*state).setPods)
 	for _, f := range surroundings {
 		go f.follow(l, api, func() {
 			waiting--

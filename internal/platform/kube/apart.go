@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
@@ -61,8 +62,8 @@ func (in *Inputs) separations(pod *corev1.Pod, names []model.Named) (all []separ
 
 // workloadsNamed returns one for each kind that has a workload of this name.
 func (in *Inputs) workloadsNamed(name ref) (found []namedWorkload) {
-	for _, kind := range controllerKinds {
-		if c, exists := in.controllers.get(ownerRef{kind, name}); exists {
+	for _, kind := range object.Kinds {
+		if c, exists := in.controllers.get(ownerRef{kind.Name, name}); exists {
 			found = append(found, c.asNamed())
 		}
 	}

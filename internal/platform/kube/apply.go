@@ -13,19 +13,13 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// mergedKinds are those that a file is merged into, as kubectl does it. A Node in a file replaces the
-// cluster's, since it describes a machine, and little of a Pod can change.
-var mergedKinds = slices.Concat(controllerKinds, []string{
-	"Namespace", "Service", "LimitRange", "ResourceQuota", "PodDisruptionBudget", kindClaim, kindVolume, kindStorageClass,
-	"CSIDriver", "PriorityClass", "RuntimeClass", kindHorizontalAutoscaler, kindScaledObject,
-})
-
 // applying is what merging files into the cluster's objects needs, and what came of it.
 type applying struct {
-	// liveObjects holds the JSON of the cluster's objects of mergedKinds. A controller's shares the memory of its doc.
+	// liveObjects holds the JSON of the cluster's objects of the kinds that are merged. A controller's shares the memory of its doc.
 	liveObjects map[ownerRef][]byte
 	merges      store[ownerRef, *merge]
 }
@@ -60,12 +54,12 @@ func (a *applying) dropMerge(name ownerRef) {
 
 // applied returns the JSON of the object as the cluster will hold it, or nil if that is the document's own.
 func (r reading) applied(name ref, goType reflect.Type) []byte {
-	own := ownerRef{r.doc.Kind, name}
-	if !slices.Contains(mergedKinds, own.kind) {
+	own := ownerRef{kindOf(r.doc), name}
+	if !object.IsMerged(own.kind) {
 		return nil
 	}
 	if r.origin == FromCluster {
-		if !slices.Contains(controllerKinds, own.kind) {
+		if !object.IsWorkload(own.kind) {
 			compact := jsontext.Value(bytes.Clone(r.doc.JSON))
 			_ = compact.Compact() // what is not valid fails when it is decoded
 			r.keepLive(own, bytes.Clone(compact))
@@ -97,7 +91,7 @@ func (r reading) applied(name ref, goType reflect.Type) []byte {
 }
 
 // mergeInto replaces an object that was decoded from a file with what applying it gives.
-func mergeInto[T any, P object[T]](r reading, value P) error {
+func mergeInto[T any, P apiObject[T]](r reading, value P) error {
 	name := refOf(value)
 	if r.origin == FromFile && r.doc.Kind == kindJob && isRecreated(value) {
 		r.dropMerge(ownerRef{kindJob, name})
@@ -134,12 +128,12 @@ func conflictRefusal(conflicts []apply.Conflict) string {
 }
 
 // KeptManagers returns what a live read keeps of an object's managedFields, which are half of most objects' bytes.
-func KeptManagers(kind string, object metav1.Object) []metav1.ManagedFieldsEntry {
-	barePod := kind == kindPod && ownerOf(object).kind == ""
-	if !barePod && !slices.Contains(mergedKinds, kind) {
+func KeptManagers(kind string, live metav1.Object) []metav1.ManagedFieldsEntry {
+	barePod := kind == kindPod && ownerOf(live).kind == ""
+	if !barePod && !object.IsMerged(kind) {
 		return nil
 	}
-	return apply.NeededManagers(object.GetManagedFields())
+	return apply.NeededManagers(live.GetManagedFields())
 }
 
 // applied returns a controller's document as the cluster will hold it.

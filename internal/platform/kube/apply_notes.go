@@ -15,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -102,7 +103,7 @@ func (b *builder) noteMerges() {
 	const mostFields = 6
 	for _, m := range b.merges.values {
 		add := func(n note.Note) {
-			if slices.Contains(controllerKinds, m.kind) {
+			if object.IsWorkload(m.kind) {
 				n = n.On(m.subject())
 			}
 			b.notes.Add(n.About(m.subject()).At(m.at))

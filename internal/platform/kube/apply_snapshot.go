@@ -2,7 +2,6 @@ package kube
 
 import (
 	"reflect"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 type savedObject interface {
@@ -25,7 +25,7 @@ func encodeWithRecord(doc *document.Document, kept savedObject, goType reflect.T
 	text, err := Encode(kept)
 	// A ReplicaSet or a Job that a controller made has no file.
 	madeByController := (doc.Kind == kindReplicaSet || doc.Kind == kindJob) && ownerOf(kept).kind != ""
-	if err != nil || !slices.Contains(mergedKinds, doc.Kind) || madeByController {
+	if err != nil || !object.IsMerged(kindOf(doc)) || madeByController {
 		return text, err
 	}
 	whole := apply.RecordOf(doc.JSON, goType)
@@ -38,7 +38,7 @@ func encodeWithRecord(doc *document.Document, kept savedObject, goType reflect.T
 		return Encode(kept)
 	}
 	text, err = save()
-	if err != nil || !slices.Contains(controllerKinds, doc.Kind) || snapshot.IsSealed(savedFingerprint(templateIn(doc.Kind, doc.JSON))) {
+	if err != nil || !object.IsWorkload(doc.Kind) || snapshot.IsSealed(savedFingerprint(templateIn(doc.Kind, doc.JSON))) {
 		return text, err
 	}
 	// What was set by hand and is left out here, such as a variable, cannot be merged back. So

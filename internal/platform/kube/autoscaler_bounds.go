@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -69,16 +70,16 @@ func (r reading) addPodAutoscaler() {
 	if text == nil {
 		text = r.doc.JSON
 	}
-	var object autoscalerBounds
-	readable := json.Unmarshal(text, &object, lenient) == nil
-	scaled := cmp.Or(object.Spec.ScaleTarget, object.Spec.Target)
-	scaler.target = ownerRef{qualifiedKind(cmp.Or(scaled.Kind, kindDeployment), scaled.APIVersion), ref{scaler.namespace, scaled.Name}}
+	var given autoscalerBounds
+	readable := json.Unmarshal(text, &given, lenient) == nil
+	scaled := cmp.Or(given.Spec.ScaleTarget, given.Spec.Target)
+	scaler.target = ownerRef{object.KindName(scaled.APIVersion, cmp.Or(scaled.Kind, kindDeployment)), ref{scaler.namespace, scaled.Name}}
 	switch {
 	case !readable:
 	case scaler.kind == kindScaledObject:
-		scaler.bounds = object.ofScaledObject()
+		scaler.bounds = given.ofScaledObject()
 	case scaler.kind == kindHorizontalAutoscaler:
-		scaler.bounds = object.ofHorizontalAutoscaler()
+		scaler.bounds = given.ofHorizontalAutoscaler()
 		if scaler.bounds == nil && scaler.intended {
 			r.refuse("spec.maxReplicas must be at least 1, and no less than spec.minReplicas")
 			scaler.bounds = earlier.bounds

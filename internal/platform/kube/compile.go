@@ -18,6 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/policy"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // Compile writes a document's block, and what the policy asks of it, as native rules.
@@ -220,7 +221,7 @@ func (in *Inputs) Refusals() (lines []string) {
 
 // NamespaceAssumed returns a warning if a document's rules rest on a namespace that it does not state.
 func (in *Inputs) NamespaceAssumed(doc *document.Document) string {
-	makesPods := doc.Kind == kindPod || slices.Contains(controllerKinds, doc.Kind)
+	makesPods := kindOf(doc) == kindPod || object.IsWorkload(kindOf(doc))
 	var stated string
 	_ = json.Unmarshal(doc.Value("/metadata/namespace"), &stated) // it may be absent
 	if !makesPods || !in.policy.HasTenants() || stated != "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/policy"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // operatorObject is a custom resource of the files that makes pods. berth cannot add rules to it, only look for them.
@@ -137,7 +138,7 @@ func rulesAmong(fields map[string]jsontext.Value) (rules []model.NodeRule, found
 
 // compileOther judges a document that has no pod template which berth could edit.
 func (in *Inputs) compileOther(doc *document.Document) error {
-	if _, known := kinds[doc.Kind]; (!known || custom(doc.APIVersion)) && strings.Contains(string(doc.JSON), `"`+blockAnnotation+`":`) {
+	if (!isModelled(doc) || object.MayBeCustom(doc.APIVersion)) && strings.Contains(string(doc.JSON), `"`+blockAnnotation+`":`) {
 		return document.Errorf(doc.Start, "this %s has a placement block, but berth does not know how such an object makes pods", doc.Kind)
 	}
 	return in.checkOperatorNamespace(reading{Inputs: in, doc: doc, origin: FromFile, namespaced: true}.ownRef())

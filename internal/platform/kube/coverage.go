@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // Cover records which kinds a live read listed and which it could not. It is called
@@ -23,10 +25,10 @@ func (in *Inputs) Cover(coverage snapshot.Coverage) {
 		in.clusterKinds[kind] = true
 	}
 	for _, gap := range coverage.Gaps {
-		switch n := NoteOfGap(gap); {
-		case slices.Contains(admittingKinds, gap.Kind):
+		switch n := NoteOfGap(gap); neededFor(gap) {
+		case object.NewPods:
 			in.unread = append(in.unread, unreadKind{note: n})
-		case slices.Contains(storageKinds, gap.Kind):
+		case object.NewClaims:
 			in.unread = append(in.unread, unreadKind{note: n, forClaims: true})
 		default:
 			in.notes.Add(n)
@@ -43,11 +45,10 @@ func (in *Inputs) Cover(coverage snapshot.Coverage) {
 	}
 }
 
-// These kinds decide whether a new pod is admitted, and where one with a claim can go.
-var (
-	admittingKinds = []string{"LimitRange", "ResourceQuota"}
-	storageKinds   = []string{kindClaim, kindVolume, kindStorageClass}
-)
+// neededFor allows for the snapshot of a later release, which may name a kind that this one does not know.
+func neededFor(gap snapshot.Gap) object.Need {
+	return cmp.Or(object.Named(gap.Kind), &object.Kind{}).NeededFor
+}
 
 // unreadKind is a kind that could not be listed, and that matters to new pods or only to those with claims.
 type unreadKind struct {
@@ -88,12 +89,12 @@ func (b *builder) notePartialDump() {
 // NoteOfGap says what was not read, and what that does to an answer.
 func NoteOfGap(gap snapshot.Gap) note.Note {
 	text := "the cluster's " + gap.Kind + " objects were not read (" + gap.Reason + ")"
-	if i := slices.IndexFunc(ListedKinds, func(k ListedKind) bool { return k.Kind == gap.Kind && !k.Required() }); i >= 0 {
-		text += "; " + ListedKinds[i].withoutIt
+	if k := object.Named(gap.Kind); k != nil && k.IfUnread != "" {
+		text += "; " + k.IfUnread
 	}
-	kind := note.MinorKindNotRead
-	if slices.Contains(slices.Concat(admittingKinds, storageKinds, controllerKinds), gap.Kind) && gap.Kind != kindReplicaSet {
-		kind = note.KindNotRead
+	kind := note.KindNotRead
+	if neededFor(gap) == object.Details {
+		kind = note.MinorKindNotRead
 	}
 	return kind.New("%s", text).About(note.Subject{Name: gap.Kind})
 }

@@ -13,11 +13,11 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 const (
 	kindEvent     = "Event"
-	eventsGroup   = "events.k8s.io"
 	reasonEvicted = "Evicted"
 	reasonKilling = "Killing"
 )
@@ -44,7 +44,7 @@ type podEvent struct {
 }
 
 func isEvent(doc *document.Document) bool {
-	return doc.Kind == kindEvent && (doc.APIVersion == "v1" || groupOf(doc.APIVersion) == eventsGroup)
+	return doc.Kind == kindEvent && (doc.APIVersion == "v1" || kindOf(doc) == object.NewerEvent)
 }
 
 // decodeEvent reads an event of either API as one of the core's. It returns nil for
@@ -80,13 +80,13 @@ func (in *Inputs) addEvent(doc *document.Document) {
 	kept, telling := podEventOf(event)
 	in.noteTime(kept.last)
 	pod := ref{cmp.Or(event.InvolvedObject.Namespace, event.Namespace, metav1.NamespaceDefault), event.InvolvedObject.Name}
-	switch owner := (ownerRef{event.InvolvedObject.Kind, pod}); {
+	switch owner := (ownerRef{involvedKind(event), pod}); {
 	case tellsOfRefusal(event) && kept.last >= in.ownerEvents[owner].last:
 		in.ownerEvents[owner] = clusterEvent{kept.uid, event.Reason, quotable(event.Message), kept.last}
 	case tellsOfStart(event):
 		in.startEvents[pod] = append(in.startEvents[pod], clusterEvent{kept.uid, event.Reason, quotable(event.Message), kept.last})
 	}
-	if !telling || event.InvolvedObject.Kind != kindPod {
+	if !telling || involvedKind(event) != kindPod {
 		return
 	}
 	if in.events == nil {
@@ -145,4 +145,8 @@ func seconds(t metav1.Time) int64 {
 		return 0
 	}
 	return t.Unix()
+}
+
+func involvedKind(event *corev1.Event) string {
+	return object.KindName(event.InvolvedObject.APIVersion, event.InvolvedObject.Kind)
 }

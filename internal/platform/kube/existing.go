@@ -1,13 +1,12 @@
 package kube
 
 import (
-	"slices"
-
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 const (
@@ -23,12 +22,12 @@ type countedObject struct {
 }
 
 func (r reading) counted() countedObject {
-	object := countedObject{group: groupOf(r.doc.APIVersion)}
+	counted := countedObject{group: object.GroupOf(r.doc.APIVersion)}
 	var service corev1.ServiceSpec
-	if r.doc.Kind == "Service" && object.group == "" && json.Unmarshal(r.doc.Value("/spec"), &service, lenient) == nil {
-		object.extra = admit.ServiceUsage(&service)
+	if kindOf(r.doc) == object.Service && json.Unmarshal(r.doc.Value("/spec"), &service, lenient) == nil {
+		counted.extra = admit.ServiceUsage(&service)
 	}
-	return object
+	return counted
 }
 
 func (o countedObject) usage(kind string) admit.Usage {
@@ -40,12 +39,14 @@ func (o countedObject) usage(kind string) admit.Usage {
 // kindIn is the objects of one kind in one namespace.
 type kindIn struct{ kind, namespace string }
 
-// keptElsewhere are the namespaced kinds of which the inputs keep more than a name.
-var keptElsewhere = slices.Concat(controllerKinds, []string{kindPod, kindClaim, kindRevision})
+// keptElsewhere reports whether the inputs keep more than the names of a namespaced kind's objects.
+func keptElsewhere(kind string) bool {
+	return object.IsWorkload(kind) || kind == kindPod || kind == kindClaim || kind == kindRevision
+}
 
 // recordExisting keeps the name of one of the cluster's objects.
 func (r reading) recordExisting() {
-	if !r.namespaced || slices.Contains(keptElsewhere, r.doc.Kind) && !custom(r.doc.APIVersion) {
+	if !r.namespaced || keptElsewhere(kindOf(r.doc)) {
 		return
 	}
 	own := r.ownRef()

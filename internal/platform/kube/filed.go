@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // filedObject is an object of the files, of any kind.
@@ -24,9 +25,9 @@ type filedObject struct {
 	countedObject
 }
 
-// namespacedKinds are the built-in kinds that live in a namespace, besides those that berth models.
-var namespacedKinds = strings.Fields(`ConfigMap Secret ServiceAccount Role RoleBinding Ingress NetworkPolicy
-	HorizontalPodAutoscaler Endpoints EndpointSlice Lease PodTemplate ResourceClaim ResourceClaimTemplate`)
+// namespacedKinds are the built-in kinds that live in a namespace, besides those in the table.
+var namespacedKinds = strings.Fields(`Role RoleBinding Ingress NetworkPolicy
+	Endpoints EndpointSlice Lease PodTemplate ResourceClaim ResourceClaimTemplate`)
 
 // namespacedElsewhere guesses, for a custom resource, from whether it names a namespace.
 func namespacedElsewhere(doc *document.Document) bool {
@@ -37,8 +38,8 @@ func namespacedElsewhere(doc *document.Document) bool {
 
 // builtIn reports whether an API version is Kubernetes' own, and not an extension's.
 func builtIn(apiVersion string) bool {
-	return !custom(apiVersion) || slices.ContainsFunc(removals, func(r removal) bool { return groupOf(r.apiVersion) == groupOf(apiVersion) }) ||
-		groupOf(apiVersion) == "resource.k8s.io"
+	return !object.MayBeCustom(apiVersion) || slices.ContainsFunc(removals, func(r removal) bool { return object.GroupOf(r.apiVersion) == object.GroupOf(apiVersion) }) ||
+		object.GroupOf(apiVersion) == "resource.k8s.io"
 }
 
 func (r reading) text(pointer string) (value string) {
@@ -48,7 +49,7 @@ func (r reading) text(pointer string) (value string) {
 
 // ownRef names the document's object as read does.
 func (r reading) ownRef() ownerRef {
-	own := ownerRef{kind: qualifiedKind(r.doc.Kind, r.doc.APIVersion), ref: ref{name: r.text("/metadata/name")}}
+	own := ownerRef{kind: kindOf(r.doc), ref: ref{name: r.text("/metadata/name")}}
 	if own.name == "" {
 		own.name = r.text("/metadata/generateName") + strconv.Itoa(r.added)
 	}

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,15 +8,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
-
-// kind is one kind of object that bears on placement.
-type kind struct {
-	apiVersion string
-	namespaced bool
-	add        func(reading) error
-}
 
 const (
 	kindPod                   = "Pod"
@@ -38,38 +31,35 @@ const (
 	kindSchedulerConfig       = "KubeSchedulerConfiguration"
 )
 
-var controllerKinds = []string{
-	kindDeployment, kindReplicaSet, kindReplicationController, kindStatefulSet, kindDaemonSet, kindJob, kindCronJob,
-}
+// readers has a function for each kind of the table that is not Partial.
+var readers = map[string]func(reading) error{
+	kindNode:                  reading.addNode,
+	kindNodePool:              reading.addNodePool,
+	kindPolicy:                reading.addPolicy,
+	kindPod:                   reading.addPod,
+	kindDeployment:            reading.addDeployment,
+	kindReplicaSet:            reading.addReplicaSet,
+	kindReplicationController: reading.addReplicationController,
+	kindStatefulSet:           reading.addStatefulSet,
+	kindDaemonSet:             reading.addDaemonSet,
+	kindJob:                   reading.addJob,
+	kindCronJob:               reading.addCronJob,
+	kindSchedulerConfig:       reading.addSchedulerConfig,
+	kindSecurityConfig:        reading.addSecurityConfig,
+	kindClaim:                 func(r reading) error { return keep(r, &r.claims) },
+	kindVolume:                func(r reading) error { return keep(r, &r.volumes) },
 
-var kinds = map[string]kind{
-	kindNode:                  {"v1", false, reading.addNode},
-	kindNodePool:              {model.APIVersion, false, reading.addNodePool},
-	kindPolicy:                {model.APIVersion, false, reading.addPolicy},
-	kindPod:                   {"v1", true, reading.addPod},
-	kindDeployment:            {"apps/v1", true, reading.addDeployment},
-	kindReplicaSet:            {"apps/v1", true, reading.addReplicaSet},
-	kindReplicationController: {"v1", true, reading.addReplicationController},
-	kindStatefulSet:           {"apps/v1", true, reading.addStatefulSet},
-	kindDaemonSet:             {"apps/v1", true, reading.addDaemonSet},
-	kindJob:                   {"batch/v1", true, reading.addJob},
-	kindCronJob:               {"batch/v1", true, reading.addCronJob},
-	kindSchedulerConfig:       {"kubescheduler.config.k8s.io/v1", false, reading.addSchedulerConfig},
-	kindSecurityConfig:        {"pod-security.admission.config.k8s.io/v1", false, reading.addSecurityConfig},
-	kindClaim:                 {"v1", true, func(r reading) error { return keep(r, &r.claims) }},
-	kindVolume:                {"v1", false, func(r reading) error { return keep(r, &r.volumes) }},
-
-	"Namespace":           {"v1", false, reading.addNamespace},
-	"Service":             {"v1", true, reading.addService},
-	"LimitRange":          {"v1", true, func(r reading) error { return keep(r, &r.limitRanges) }},
-	"ResourceQuota":       {"v1", true, func(r reading) error { return keep(r, &r.quotas) }},
-	kindRevision:          {"apps/v1", true, reading.addRevision},
-	"PodDisruptionBudget": {"policy/v1", true, func(r reading) error { return keep(r, &r.disruptionBudgets) }},
-	"CSINode":             {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.csiNodes) }},
-	"CSIDriver":           {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.csiDrivers) }},
-	kindStorageClass:      {"storage.k8s.io/v1", false, func(r reading) error { return keep(r, &r.storageClasses) }},
-	"PriorityClass":       {"scheduling.k8s.io/v1", false, func(r reading) error { return keep(r, &r.priorityClasses) }},
-	"RuntimeClass":        {"node.k8s.io/v1", false, func(r reading) error { return keep(r, &r.runtimeClasses) }},
+	"Namespace":           reading.addNamespace,
+	"Service":             reading.addService,
+	"LimitRange":          func(r reading) error { return keep(r, &r.limitRanges) },
+	"ResourceQuota":       func(r reading) error { return keep(r, &r.quotas) },
+	kindRevision:          reading.addRevision,
+	"PodDisruptionBudget": func(r reading) error { return keep(r, &r.disruptionBudgets) },
+	"CSINode":             func(r reading) error { return keep(r, &r.csiNodes) },
+	"CSIDriver":           func(r reading) error { return keep(r, &r.csiDrivers) },
+	kindStorageClass:      func(r reading) error { return keep(r, &r.storageClasses) },
+	"PriorityClass":       func(r reading) error { return keep(r, &r.priorityClasses) },
+	"RuntimeClass":        func(r reading) error { return keep(r, &r.runtimeClasses) },
 }
 
 // Add takes one document. Kinds that do not bear on placement pass unread.
@@ -77,15 +67,15 @@ func (in *Inputs) Add(doc *document.Document, origin Origin) error {
 	for _, quirk := range doc.Quirks {
 		in.notes.Add(quirk.Note())
 	}
-	k, known := kinds[doc.Kind]
-	r := reading{Inputs: in, doc: doc, origin: origin, namespaced: k.namespaced}
+	k := object.Find(doc.APIVersion, doc.Kind)
+	r := reading{Inputs: in, doc: doc, origin: origin, namespaced: k != nil && k.Namespaced}
 	switch {
 	case doc.Kind == "" || doc.APIVersion == "":
 		return r.untyped()
 	case isEvent(doc):
 		in.addEvent(doc)
 		return nil
-	case !known || !sameFamily(doc.APIVersion, k.apiVersion):
+	case k == nil || k.Partial:
 		if err := r.checkKindSpelling(); err != nil {
 			return err
 		}
@@ -93,34 +83,43 @@ func (in *Inputs) Add(doc *document.Document, origin Origin) error {
 			in.notes.Add(note.FileNotRead.New("skipped, since a %s is not an object that a cluster holds", doc.Kind).At(doc.Start))
 			return nil
 		}
-		r.namespaced = namespacedElsewhere(doc)
+		r.namespaced = r.namespaced || k == nil && namespacedElsewhere(doc)
 		r.file()
 		r.addSurroundings()
 		r.noteAutoscaler()
 		r.keepForResizing()
 		return nil
-	case doc.APIVersion == k.apiVersion, origin == FromCluster && strings.Contains(doc.APIVersion, "beta"):
+	case doc.APIVersion == k.APIVersion, origin == FromCluster && strings.Contains(doc.APIVersion, "beta"):
 	case origin == FromCluster || removalOf(doc) == nil:
-		return document.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.apiVersion)
-	case r.unserved() != "" && !slices.Contains(controllerKinds, doc.Kind):
+		return document.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.APIVersion)
+	case r.unserved() != "" && !k.Workload:
 		// kubectl fails on this object alone, and still creates the workloads beside it.
 		r.file()
 		return nil
 	}
 	if origin == FromCluster {
-		in.clusterKinds[doc.Kind] = true
+		in.clusterKinds[k.Name] = true
 	}
 	in.added++
-	if k.apiVersion != model.APIVersion && in.firstObject.File == "" {
+	if k.APIVersion != model.APIVersion && in.firstObject.File == "" {
 		in.firstObject = doc.Start
 	}
 	r.file()
-	return k.add(r)
+	return readers[k.Name](r)
+}
+
+// kindOf names a document's kind as the table does.
+func kindOf(doc *document.Document) string { return object.KindName(doc.APIVersion, doc.Kind) }
+
+// isModelled reports whether berth decodes a document whole.
+func isModelled(doc *document.Document) bool {
+	k := object.Find(doc.APIVersion, doc.Kind)
+	return k != nil && !k.Partial
 }
 
 // IsNode reports whether a document describes one or more nodes.
 func IsNode(doc *document.Document) bool {
-	return (doc.Kind == kindNode || doc.Kind == kindNodePool) && doc.APIVersion == kinds[doc.Kind].apiVersion
+	return (doc.Kind == kindNode || doc.Kind == kindNodePool) && doc.APIVersion == object.Named(doc.Kind).APIVersion
 }
 
 // IsSettings reports whether a document bears on placement but is no part of a cluster's state.
@@ -131,22 +130,6 @@ func IsSettings(doc *document.Document) bool {
 // Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
 func Appliable(doc *document.Document) bool {
 	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != model.APIVersion && doc.Kind != kindSchedulerConfig && doc.Kind != kindSecurityConfig && !toolSettings(doc)
-}
-
-func groupOf(apiVersion string) string {
-	group, _, grouped := strings.Cut(apiVersion, "/")
-	if !grouped {
-		return ""
-	}
-	return group
-}
-
-// custom reports whether a group could be a custom resource's, which always has a dot in it.
-func custom(apiVersion string) bool { return strings.Contains(groupOf(apiVersion), ".") }
-
-// sameFamily tells a wrong version of a known kind from somebody else's kind of the same name.
-func sameFamily(apiVersion, wanted string) bool {
-	return groupOf(apiVersion) == groupOf(wanted) || !custom(apiVersion)
 }
 
 func (r reading) untyped() error {
@@ -171,9 +154,8 @@ func (r reading) untyped() error {
 // toolSettings reports whether a document in a folder only has the form of an object, as a
 // kubeconfig and the settings of kind, kubeadm, Skaffold and Backstage do.
 func toolSettings(doc *document.Document) bool {
-	_, known := kinds[doc.Kind]
-	group := groupOf(doc.APIVersion)
-	return doc.Found && (group == "skaffold" || group == "backstage.io" || !known && !doc.Has("/metadata"))
+	group := object.GroupOf(doc.APIVersion)
+	return doc.Found && (group == "skaffold" || group == "backstage.io" || !isModelled(doc) && !doc.Has("/metadata"))
 }
 
 var validKind = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
@@ -184,9 +166,9 @@ func (r reading) checkKindSpelling() error {
 	if r.lastSpelled == [2]string{r.doc.APIVersion, r.doc.Kind} && r.doc.APIVersion != model.APIVersion {
 		return nil
 	}
-	meant := spelling.Nearest(r.doc.Kind, slices.Sorted(maps.Keys(kinds)))
+	meant := spelling.Nearest(r.doc.Kind, modelledKinds())
 	switch {
-	case meant != "" && groupOf(kinds[meant].apiVersion) == groupOf(r.doc.APIVersion):
+	case meant != "" && meant != r.doc.Kind && object.GroupOf(object.Named(meant).APIVersion) == object.GroupOf(r.doc.APIVersion):
 		return document.Errorf(r.doc.At("/kind"), "there is no kind %q in %s; did you mean %q?", r.doc.Kind, r.doc.APIVersion, meant)
 	case !validKind.MatchString(r.doc.Kind):
 		return document.Errorf(r.doc.At("/kind"), "%.40q is not a kind: a kind has only ASCII letters, digits and dashes", r.doc.Kind)
@@ -195,4 +177,14 @@ func (r reading) checkKindSpelling() error {
 	}
 	r.lastSpelled = [2]string{r.doc.APIVersion, r.doc.Kind}
 	return nil
+}
+
+func modelledKinds() (names []string) {
+	for _, k := range object.Kinds {
+		if !k.Partial {
+			names = append(names, k.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-func setStored[T any, P object[T]](l *Live, in *store[ref, placed[T]], key ref, value *T) {
+func setStored[T any, P apiObject[T]](l *Live, in *store[ref, placed[T]], key ref, value *T) {
 	l.changes.storage++
 	if value == nil {
 		in.remove(key, func(entry placed[T]) ref { return refOf(P(entry.object)) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // objectQuotas follows the quotas on storage and on counts of objects through a deploy.
@@ -22,7 +23,7 @@ type objectQuotas struct {
 }
 
 func builtInKind(kind string) schema.GroupKind {
-	return schema.GroupKind{Group: groupOf(kinds[kind].apiVersion), Kind: kind}
+	return object.Named(kind).GroupKind()
 }
 
 func (b *builder) claimUsage(claim *corev1.PersistentVolumeClaim) admit.Usage {

@@ -11,6 +11,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // operatorKinds make pods without saying so in any of podMakingFields.
@@ -38,14 +40,14 @@ var podlessKinds = strings.Fields(`ServiceMonitor PodMonitor PrometheusRule Prob
 
 func podless(doc *document.Document) bool {
 	return slices.Contains(podlessKinds, doc.Kind) || slices.ContainsFunc(podlessGroups, func(group string) bool {
-		return strings.HasSuffix("."+groupOf(doc.APIVersion), "."+group)
+		return strings.HasSuffix("."+object.GroupOf(doc.APIVersion), "."+group)
 	})
 }
 
 // MakesPodsByOperator reports whether a document is a custom resource that shows signs of making pods.
 func MakesPodsByOperator(doc *document.Document) bool {
-	return !builtIn(doc.APIVersion) && !podless(doc) && !surroundsPods(doc) && doc.APIVersion != model.APIVersion &&
-		(slices.Contains(operatorKinds, doc.Kind) || slices.Contains(installingGroups, groupOf(doc.APIVersion)) || asksForPods(doc.Value("/spec")))
+	return IsOperatorKind(doc.APIVersion, doc.Kind, false) ||
+		IsOperatorKind(doc.APIVersion, doc.Kind, true) && (asksForPods(doc.Value("/spec")) || doc.Has(annotationPointer(apply.RecordAnnotation)))
 }
 
 func (r reading) addCustomResource() {
@@ -107,4 +109,12 @@ func asksForPods(spec jsontext.Value) bool {
 			return true
 		}
 	}
+}
+
+// IsOperatorKind reports whether a kind is a custom resource's that may make pods, going by its name
+// and by whether its objects show signs of that.
+func IsOperatorKind(apiVersion, kind string, showsSigns bool) bool {
+	doc := &document.Document{APIVersion: apiVersion, Kind: kind}
+	return !builtIn(apiVersion) && !podless(doc) && object.Find(apiVersion, kind) == nil && apiVersion != model.APIVersion &&
+		(showsSigns || slices.Contains(operatorKinds, kind) || slices.Contains(installingGroups, object.GroupOf(apiVersion)))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // ownerRef names a controller.
@@ -19,25 +20,22 @@ type ownerRef struct {
 	ref
 }
 
+// subject leaves out the group, unless the kind could be taken for a built-in workload's.
 func (o ownerRef) subject() note.Subject {
-	return note.Subject{Kind: o.kind, Namespace: o.namespace, Name: o.name}
+	kind, _, _ := strings.Cut(o.kind, ".")
+	if object.IsWorkload(kind) {
+		kind = o.kind
+	}
+	return note.Subject{Kind: kind, Namespace: o.namespace, Name: o.name}
 }
 
-func ownerOf(object metav1.Object) ownerRef {
-	owner := metav1.GetControllerOfNoCopy(object)
+func ownerOf(owned metav1.Object) ownerRef {
+	owner := metav1.GetControllerOfNoCopy(owned)
 	// A static pod's owner is its node, which does not make it one workload with the others there.
 	if owner == nil || owner.Kind == kindNode {
 		return ownerRef{}
 	}
-	return ownerRef{qualifiedKind(owner.Kind, owner.APIVersion), ref{object.GetNamespace(), owner.Name}}
-}
-
-// qualifiedKind keeps an operator's own StatefulSet kind, say, from passing for the built-in one.
-func qualifiedKind(kind, apiVersion string) string {
-	if slices.Contains(controllerKinds, kind) && custom(apiVersion) {
-		return kind + "." + groupOf(apiVersion)
-	}
-	return kind
+	return ownerRef{object.KindName(owner.APIVersion, owner.Kind), ref{owned.GetNamespace(), owner.Name}}
 }
 
 // refOfWorkload names the object that a workload stands for.

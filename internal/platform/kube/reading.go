@@ -21,8 +21,8 @@ type placed[T any] struct {
 	live *T
 }
 
-// object is a pointer to a Kubernetes API type.
-type object[T any] interface {
+// apiObject is a pointer to a Kubernetes API type.
+type apiObject[T any] interface {
 	*T
 	metav1.Object
 }
@@ -36,7 +36,7 @@ type reading struct {
 }
 
 // read decodes the document, and gives the object its namespace. One from a file is merged into the cluster's.
-func read[T any, P object[T]](r reading) (P, error) {
+func read[T any, P apiObject[T]](r reading) (P, error) {
 	value := P(new(T))
 	if err := r.decode(value, func() bool { return serverWritten(value) }); err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func serverWritten(object metav1.Object) bool {
 func refOf(object metav1.Object) ref { return ref{object.GetNamespace(), object.GetName()} }
 
 // keep stores an object whole, less the metadata that can be large or secret.
-func keep[T any, P object[T]](r reading, in *store[ref, placed[T]]) error {
+func keep[T any, P apiObject[T]](r reading, in *store[ref, placed[T]]) error {
 	value, err := read[T, P](r)
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func (r reading) addNamespace() error {
 	return err
 }
 
-func byName[T any, P object[T]](s store[ref, placed[T]]) []placed[T] {
+func byName[T any, P apiObject[T]](s store[ref, placed[T]]) []placed[T] {
 	return slices.SortedStableFunc(slices.Values(s.values), func(a, b placed[T]) int {
 		return cmp.Compare(P(a.object).GetName(), P(b.object).GetName())
 	})

@@ -18,30 +18,60 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // redact returns what a snapshot keeps of a document, or nil if that is nothing.
 // Each kind is built anew from the fields that are known to be harmless.
 func redact(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
-	i := slices.IndexFunc(ListedKinds, func(k ListedKind) bool { return k.Kind == doc.Kind && sameFamily(doc.APIVersion, k.APIVersion) })
-	switch {
-	case i >= 0 && doc.APIVersion == "autoscaling/v1":
+	switch kind := kindOf(doc); {
+	case kind == object.HorizontalPodAutoscaler && doc.APIVersion == "autoscaling/v1":
 		return redacting(redactOlderAutoscaler)(doc, salt)
-	case i >= 0:
-		return ListedKinds[i].redact(doc, salt)
-	case isEvent(doc):
-		return redactNewerEvent(doc, salt)
-	case IsNode(doc):
-		return redactNodePool(doc)
-	case slices.Contains(podAutoscalerKinds, doc.Kind):
-		return redactCustomAutoscaler(doc, salt)
-	case surroundsPods(doc):
-		// Plans only mention these, so the name is enough.
-		return redacting(func(*metav1.PartialObjectMetadata, snapshot.Salt) *metav1.PartialObjectMetadata {
-			return &metav1.PartialObjectMetadata{}
-		})(doc, salt)
+	case redactions[kind] != nil:
+		return redactions[kind](doc, salt)
 	}
 	return nil, nil
+}
+
+// redactions has a function for each kind of the table that a snapshot holds.
+var redactions = map[string]redaction{
+	object.Node:                         redacting(redactNode),
+	object.Pod:                          redacting(redactPod),
+	object.CronJob:                      redacting(redactCronJob),
+	object.Job:                          redacting(redactJob),
+	object.Deployment:                   redacting(redactDeployment),
+	object.ReplicaSet:                   redacting(redactReplicaSet),
+	object.ReplicationController:        redacting(redactReplicationController),
+	object.StatefulSet:                  redacting(redactStatefulSet),
+	object.DaemonSet:                    redacting(redactDaemonSet),
+	object.ControllerRevision:           redacting(redactRevision),
+	object.Namespace:                    redacting(redactNamespace),
+	object.Service:                      redacting(redactService),
+	object.LimitRange:                   redacting(redactLimitRange),
+	object.ResourceQuota:                redacting(redactQuota),
+	object.PersistentVolumeClaim:        redacting(redactClaim),
+	object.PersistentVolume:             redacting(redactVolume),
+	object.StorageClass:                 redacting(redactStorageClass),
+	object.CSINode:                      redacting(redactCSINode),
+	object.CSIDriver:                    redacting(redactCSIDriver),
+	object.PriorityClass:                redacting(redactPriorityClass),
+	object.RuntimeClass:                 redacting(redactRuntimeClass),
+	object.PodDisruptionBudget:          redacting(redactBudget),
+	object.HorizontalPodAutoscaler:      redacting(redactAutoscaler),
+	object.MutatingWebhookConfiguration: redacting(redactWebhooks),
+	object.Event:                        redacting(redactEvent),
+	object.MutatingAdmissionPolicy:      redacting(redactToMetadata),
+	object.KarpenterNodePool:            redacting(redactToMetadata),
+	object.ServiceAccount:               redactToName,
+	object.ConfigMap:                    redactToName,
+	object.ScaledObject:                 redactCustomAutoscaler,
+	object.VerticalPodAutoscaler:        redactCustomAutoscaler,
+	object.NewerEvent:                   redactNewerEvent,
+	object.NodePool:                     redactNodePool,
+}
+
+func redactToMetadata(*metav1.PartialObjectMetadata, snapshot.Salt) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{}
 }
 
 type redaction func(*document.Document, snapshot.Salt) ([]byte, error)
@@ -49,7 +79,7 @@ type redaction func(*document.Document, snapshot.Salt) ([]byte, error)
 // redacting wraps a function that copies what is kept of an object besides its
 // metadata, or returns nil to drop the object.
 func redacting[T any, P interface {
-	object[T]
+	apiObject[T]
 	runtime.Object
 }](body func(P, snapshot.Salt) P) redaction {
 	return func(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
@@ -107,7 +137,7 @@ func harmlessAnnotations(all map[string]string) map[string]string {
 }
 
 // redactNodePool keeps the spec whole: it is berth's own, and has no free text.
-func redactNodePool(doc *document.Document) ([]byte, error) {
+func redactNodePool(doc *document.Document, _ snapshot.Salt) ([]byte, error) {
 	var pool struct {
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 const (
@@ -139,13 +140,13 @@ const (
 
 // tellsOfStart reports whether an event says why a pod does not start.
 func tellsOfStart(event *corev1.Event) bool {
-	return event.InvolvedObject.Kind == kindPod && (event.Reason == reasonFailed && strings.HasPrefix(event.Message, "Failed to pull image") ||
+	return involvedKind(event) == kindPod && (event.Reason == reasonFailed && strings.HasPrefix(event.Message, "Failed to pull image") ||
 		slices.ContainsFunc(startFailures, func(f startFailure) bool { return f.reason == event.Reason }))
 }
 
 // tellsOfRefusal reports whether an event says that a controller cannot create its pods.
 func tellsOfRefusal(event *corev1.Event) bool {
-	return event.Reason == reasonFailedCreate && slices.Contains(controllerKinds, event.InvolvedObject.Kind)
+	return event.Reason == reasonFailedCreate && object.IsWorkload(involvedKind(event))
 }
 
 // fault says what a pod is stuck on at some time, given its events. lasting is false while it may

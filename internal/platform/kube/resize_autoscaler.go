@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // autoscaler is the part of an autoscaler that depends on its target's requests.
@@ -68,19 +69,19 @@ func (s *scalar) UnmarshalJSON(text []byte) error {
 const olderMetricsAnnotation = "autoscaling.alpha.kubernetes.io/metrics"
 
 func (r reading) noteAutoscaler() {
-	isKEDA := r.doc.Kind == "ScaledObject"
-	if !isKEDA && r.doc.Kind != "HorizontalPodAutoscaler" {
+	isKEDA := kindOf(r.doc) == kindScaledObject
+	if !isKEDA && kindOf(r.doc) != kindHorizontalAutoscaler {
 		return
 	}
-	var object autoscalerObject
-	if json.Unmarshal(r.doc.JSON, &object, lenient) != nil {
+	var given autoscalerObject
+	if json.Unmarshal(r.doc.JSON, &given, lenient) != nil {
 		r.notes.Add(note.UnreadableAutoscaler.New("this %s cannot be read, so what it scales on is unknown", r.doc.Kind).At(r.doc.Start))
 		return
 	}
-	spec, namespace := &object.Spec, r.namespaceOf(&object.Metadata)
+	spec, namespace := &given.Spec, r.namespaceOf(&given.Metadata)
 	scaler := autoscaler{
-		ownerRef: ownerRef{r.doc.Kind, ref{namespace, object.Metadata.Name}},
-		target:   ownerRef{cmp.Or(spec.Target.Kind, kindDeployment), ref{namespace, spec.Target.Name}},
+		ownerRef: ownerRef{r.doc.Kind, ref{namespace, given.Metadata.Name}},
+		target:   ownerRef{object.KindName(spec.Target.APIVersion, cmp.Or(spec.Target.Kind, kindDeployment)), ref{namespace, spec.Target.Name}},
 	}
 	add := func(resource model.Resource, container string, utilization, amount scalar) {
 		if resource != model.CPU && resource != model.Memory {
@@ -92,7 +93,7 @@ func (r reading) noteAutoscaler() {
 			Utilization: max(percent, 0), Amount: resource.Parse(string(amount)),
 		})
 	}
-	if older := object.Metadata.Annotations[olderMetricsAnnotation]; len(spec.Metrics) == 0 && older != "" {
+	if older := given.Metadata.Annotations[olderMetricsAnnotation]; len(spec.Metrics) == 0 && older != "" {
 		_ = json.Unmarshal([]byte(older), &spec.Metrics) // the API server ignores one that it cannot read
 	}
 	if !isKEDA && (len(spec.Metrics) == 0 || spec.CPUUtilization != "") {

@@ -29,7 +29,7 @@ func (r reading) keepForResizing() {
 	holdsVariables := r.doc.APIVersion == "v1" && (r.doc.Kind == kindConfigMap || r.doc.Kind == kindSecret)
 	// A live read and a snapshot hold only the names of ConfigMaps.
 	holdsVariables = holdsVariables && (r.origin == FromFile || r.doc.Has("/data"))
-	if r.doc.Kind == kindVerticalAutoscaler || holdsVariables && (r.origin == FromFile || len(r.doc.JSON) <= largestWithVariables) {
+	if kindOf(r.doc) == kindVerticalAutoscaler || holdsVariables && (r.origin == FromFile || len(r.doc.JSON) <= largestWithVariables) {
 		r.forResizing = append(r.forResizing, keptDocument{r.doc.Clone(), r.origin})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 const kindVerticalAutoscaler = "VerticalPodAutoscaler"
@@ -56,7 +57,7 @@ func (in *Inputs) verticalAutoscalers() (map[ownerRef][]*verticalAutoscaler, err
 	}
 	byTarget := map[ownerRef][]*verticalAutoscaler{}
 	for _, scaler := range latest.values {
-		target := ownerRef{scaler.Spec.Target.Kind, ref{scaler.Metadata.Namespace, scaler.Spec.Target.Name}}
+		target := ownerRef{object.KindName(scaler.Spec.Target.APIVersion, scaler.Spec.Target.Kind), ref{scaler.Metadata.Namespace, scaler.Spec.Target.Name}}
 		byTarget[target] = append(byTarget[target], scaler)
 	}
 	return byTarget, nil

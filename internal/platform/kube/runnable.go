@@ -15,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
@@ -48,7 +49,7 @@ func (rs *Runnables) Add(doc *document.Document) error {
 		}
 		rs.data[ownerRef{doc.Kind, name}] = data
 	}
-	switch _, known := kinds[doc.Kind]; {
+	switch {
 	case doc.Kind == kindConfigMap && doc.APIVersion == "v1":
 		config, err := read[corev1.ConfigMap](r)
 		if err != nil {
@@ -61,9 +62,9 @@ func (rs *Runnables) Add(doc *document.Document) error {
 			return err
 		}
 		keep(refOf(secret), secret.Data, secret.StringData)
-	case doc.Kind == "Service":
+	case kindOf(doc) == object.Service:
 		rs.missing.Add("Services and cluster DNS", doc.Start.String())
-	case !known && doc.Kind != "" && doc.APIVersion != model.APIVersion:
+	case !isModelled(doc) && doc.Kind != "" && doc.APIVersion != model.APIVersion:
 		rs.missing.Add("objects of the kind "+doc.Kind, doc.Start.String())
 	}
 	return nil

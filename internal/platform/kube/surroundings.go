@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // surroundings are the objects around the workloads that can add pods, change them or add nodes, and that berth does not play.
@@ -35,30 +35,19 @@ const (
 	kindMutatingPolicy = "MutatingAdmissionPolicy"
 )
 
-var podAutoscalerKinds = []string{"HorizontalPodAutoscaler", "ScaledObject", "VerticalPodAutoscaler"}
-
-func isKarpenterPool(doc *document.Document) bool {
-	return doc.Kind == kindNodePool && groupOf(doc.APIVersion) == "karpenter.sh"
-}
-
-// surroundsPods reports whether a document of the cluster's is among the surroundings.
-func surroundsPods(doc *document.Document) bool {
-	return slices.Contains(podAutoscalerKinds, doc.Kind) || doc.Kind == kindWebhook || doc.Kind == kindMutatingPolicy || isKarpenterPool(doc)
-}
-
 // addSurroundings takes a document of a kind that berth does not model. Most pass quietly.
 func (r reading) addSurroundings() {
-	switch kind := r.doc.Kind; {
+	switch kind := kindOf(r.doc); {
 	case r.origin == FromFile && r.unserved() != "":
-	case slices.Contains(podAutoscalerKinds, kind):
+	case kind == kindHorizontalAutoscaler || kind == kindScaledObject || kind == kindVerticalAutoscaler:
 		r.addPodAutoscaler()
 	case kind == kindWebhook || kind == kindMutatingPolicy:
 		r.addWebhook()
-	case isKarpenterPool(r.doc):
+	case kind == object.KarpenterNodePool:
 		r.addKarpenterPool()
 	case kind == "ConfigMap":
 		r.clusterAutoscaler = r.clusterAutoscaler || r.text("/metadata/name") == "cluster-autoscaler-status"
-	case kind == "Kustomization" && groupOf(r.doc.APIVersion) == "kustomize.config.k8s.io":
+	case kind == "Kustomization" && object.GroupOf(r.doc.APIVersion) == "kustomize.config.k8s.io":
 		r.notes.Add(note.NotRendered.New("a Kustomization is not applied; render it with `kubectl kustomize DIR | berth plan -f -`").At(r.doc.Start))
 	case !builtIn(r.doc.APIVersion):
 		r.addCustomResource()

@@ -1,0 +1,24 @@
+package scheduler
+
+import (
+	"testing"
+
+	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+)
+
+// The shipped roles are held to the table, so a feed that it lacks would be forbidden.
+func TestTheFeedsAreThoseOfTheTableOfKinds(t *testing.T) {
+	fed := map[connect.Resource]object.Watching{connect.Pods: object.WatchedToSchedule}
+	for _, f := range surroundings {
+		fed[f.resource] = object.WatchedToSchedule
+	}
+	for _, f := range reportFeeds {
+		fed[f.resource] = object.WatchedToReport
+	}
+	for _, kind := range object.Kinds {
+		if got := fed[connect.ResourceOf(kind)]; got != kind.Watching {
+			t.Errorf("%s is watched as %d, and the table says %d", kind.Name, got, kind.Watching)
+		}
+	}
+}
