@@ -56,7 +56,7 @@ func (f *answerFlags) checkAnswer(command *cobra.Command) error {
 		return fmt.Errorf("--trials must be from 1 to %d", sim.MaxTrials)
 	}
 	var err error
-	f.accepted, err = parseAssume(f.assume)
+	f.accepted, err = verdict.ParseAcceptances(f.assume)
 	return err
 }
 

@@ -63,14 +63,16 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 		}
 		options.Ignore = append(options.Ignore, check.Ignore{ID: id, Workload: workload})
 	}
-	var cluster baseline
-	f.beforeFiles = cluster.keep
 	w, planned, err := f.plan(command, streams)
 	if err != nil {
 		return err
 	}
 	options.Authored, options.Wording = w.authored, w.wording
-	options.Accepted, options.BeforeFiles = f.accepted, cluster.before(w.scenario)
+	options.Accepted = f.accepted
+	options.BeforeFiles, err = w.Before()
+	if err != nil {
+		return err
+	}
 	result, err := check.Run(planned, options)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
@@ -150,6 +151,10 @@ func (s Streams) exit(err error) int {
 	if status, told := errors.AsType[exitStatus](err); told {
 		return int(status)
 	}
+	if errors.Is(err, berth.ErrNoNodes) {
+		err = &hintedError{err, "; " + howToGiveNodes}
+	}
+	s.warn(berth.WarningsOf(err))
 	s.fail(err)
 	return exitNoAnswer
 }

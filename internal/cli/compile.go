@@ -1,21 +1,18 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
-	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 type compileFlags struct {
 	inputFlags
-	admission bool
-	assume    []string
-	guard     kube.Guard
+	options berth.CompileOptions
 }
 
 func newCompile(streams Streams) *cobra.Command {
@@ -33,81 +30,41 @@ If it cannot tell that the output is whole and keeps to the Policy, it prints no
   berth compile -f policy.yaml -f stack.yaml --stack acme | docker stack deploy -c - acme
   berth compile -f policy.yaml --admission --admin-group platform | kubectl apply -f -`,
 		Args: noArguments,
-		RunE: func(*cobra.Command, []string) error { return flags.run(streams) },
+		RunE: func(command *cobra.Command, _ []string) error { return flags.run(command.Context(), streams) },
 	}
 	flags.registerFiles(command)
-	registerAssume(command, &flags.assume)
+	registerAssume(command, &flags.options.Assume)
 	set := command.Flags()
-	set.BoolVar(&flags.admission, "admission", false, "print ValidatingAdmissionPolicies that make a Kubernetes cluster enforce the Policy")
-	set.StringArrayVar(&flags.guard.Groups, "admin-group", []string{"berth:node-admins"},
+	set.BoolVar(&flags.options.Admission, "admission", false, "print ValidatingAdmissionPolicies that make a Kubernetes cluster enforce the Policy")
+	set.StringArrayVar(&flags.options.AdminGroups, "admin-group", []string{berth.DefaultAdminGroup},
 		"with --admission, a group that may change nodes' tenant and country labels and taints (`GROUP`, repeatable)")
-	set.StringArrayVar(&flags.guard.Exempt, "exempt-namespace", []string{"kube-system"}, "with --admission, a namespace whose pods need not be compiled (`NAMESPACE`, repeatable)")
-	set.StringVar(&flags.guard.Scheduler, "scheduler-name", kube.OwnScheduler, "the `NAME` under which berth schedules, and so can start gangs")
+	set.StringArrayVar(&flags.options.ExemptNamespaces, "exempt-namespace", []string{berth.DefaultExemptNamespace},
+		"with --admission, a namespace whose pods need not be compiled (`NAMESPACE`, repeatable)")
+	set.StringVar(&flags.options.SchedulerName, "scheduler-name", berth.DefaultSchedulerName,
+		"the `NAME` under which berth schedules, and so can start gangs")
 	return command
 }
 
-func (f *compileFlags) run(streams Streams) error {
+func (f *compileFlags) run(ctx context.Context, streams Streams) error {
 	if len(f.files) == 0 {
 		return errors.New("give the files to compile with -f")
 	}
-	if err := f.validate(); err != nil {
-		return err
-	}
-	accepted, err := parseAssume(f.assume)
+	progress := newProgress(streams)
+	in, err := f.input(streams, progress)
 	if err != nil {
 		return err
 	}
-	c := newCompilation(newGathering(f.namespace, f.stack), f.guard.Scheduler)
-	err = c.read(streams, f.files)
-	text := ""
-	switch {
-	case err != nil:
-	case f.admission:
-		text, err = f.admissionPolicies(c.manifests.Policy())
-	case c.forSwarm():
-		text, err = c.compileStack()
-	default:
-		text, err = c.compileManifests()
-	}
+	compiled, err := berth.Compile(ctx, in, f.options)
+	progress.clear()
 	if err != nil {
-		// A file that was skipped is often why there is nothing to compile.
-		streams.warn(note.Messages(c.notes))
 		return err
 	}
-	judgement := verdict.Judge(verdict.Facts{Problems: make([]verdict.Problem, len(c.refusals)), Notes: c.notes}, accepted)
-	c.report(streams, judgement)
-	if err := exitFor(judgement); err != nil {
+	streams.warn(compiled.Warnings)
+	for _, message := range compiled.Errors {
+		streams.fail(errors.New(message))
+	}
+	if err := exitFor(verdict.Judgement{Verdict: compiled.Verdict}); err != nil {
 		return err
 	}
-	return streams.printDocuments(text)
-}
-
-// report writes to standard error, since standard output is for the documents.
-func (c *compilation) report(streams Streams, judgement verdict.Judgement) {
-	var failures model.Notes
-	for _, refusal := range c.refusals {
-		failures.Add(refusal.Error())
-	}
-	for _, remark := range judgement.Notes {
-		switch {
-		case remark.Effect == note.Gap:
-			failures.Addf("%s. Nothing is printed; --assume %s takes it that %s", remark.Message, remark.ID, remark.Assumed)
-		case len(remark.Others) > 0:
-			c.warnings.Addf("%s (and %d more like it)", remark.Message, len(remark.Others))
-		default:
-			c.warnings.Add(remark.Message)
-		}
-	}
-	streams.warn(c.warnings.List)
-	for _, failure := range failures.List {
-		streams.fail(errors.New(failure))
-	}
-}
-
-func (f *compileFlags) admissionPolicies(p *model.Policy) (string, error) {
-	f.guard.Policy = p
-	if p == nil {
-		return "", errors.New("--admission needs a Policy among the files")
-	}
-	return f.guard.YAML()
+	return streams.printDocuments(compiled.Documents)
 }

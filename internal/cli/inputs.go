@@ -1,17 +1,20 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/connect"
-	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/text/english"
+	"github.com/berth-scheduler/berth"
+	"github.com/berth-scheduler/berth/connect"
+	"github.com/berth-scheduler/berth/internal/report"
 )
 
 // inputFlags say what to read.
@@ -20,8 +23,6 @@ type inputFlags struct {
 	namespace, stack string
 	live             liveFlags
 	stacks           stackFlags
-	// beforeFiles, if a command sets it, is shown the cluster before any file is applied over it.
-	beforeFiles func(*gathering) error
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
@@ -57,137 +58,89 @@ func (f *inputFlags) validate() error {
 	return f.live.validate()
 }
 
+// input turns the flags into the library's input. It has a live cluster only if a flag names one, or there is nothing else.
+func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, error) {
+	if err := cmp.Or(f.validate(), f.stacks.validate()); err != nil {
+		return berth.Input{}, err
+	}
+	in := berth.Input{
+		Namespace: f.namespace, Stack: f.stack,
+		Env: environment(), EnvFiles: f.stacks.envFiles, KeepDigests: f.stacks.keepsDigests(),
+		OnObject: func(file string, objects int) {
+			if progress.due() {
+				progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(file), objects))
+			}
+		},
+		OnConnect: func(cluster string) {
+			progress.clear()
+			fmt.Fprintln(streams.Err, "Reading", report.Printable(cluster))
+		},
+	}
+	for _, path := range f.cluster {
+		in.Current = append(in.Current, berth.Path(path, streams.In))
+	}
+	for i, path := range f.files {
+		in.Desired = append(in.Desired, berth.Path(path, streams.In).InStack(f.stacks.stackOf(i)))
+	}
+	if f.stacks.several() {
+		// A name with no file is then known, and refused.
+		for _, stack := range f.stacks.names {
+			in.Desired = append(in.Desired, berth.Files().InStack(stack.name))
+		}
+	}
+	if f.live.given() || len(f.cluster)+len(f.files) == 0 {
+		in.Current = append(in.Current, f.live.source(f.stacks.stackOf(-1) != "" || streams.parent == parentDocker))
+	}
+	return in, nil
+}
+
+// environment returns the process's variables, for stack files.
+func environment() map[string]string {
+	variables := map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); name != "" {
+			variables[name] = value
+		}
+	}
+	return variables
+}
+
+// load reads the inputs, and the default live cluster too if they hold no nodes.
+func (f *inputFlags) load(ctx context.Context, streams Streams, progress *progress) (*berth.Cluster, error) {
+	fallback := connect.Default()
+	if streams.parent == parentDocker {
+		fallback = connect.Swarm("")
+	}
+	return f.loadWith(ctx, streams, progress, fallback)
+}
+
+// loadAsGiven is for the commands that can do without nodes.
+func (f *inputFlags) loadAsGiven(ctx context.Context, streams Streams, progress *progress) (*berth.Cluster, error) {
+	return f.loadWith(ctx, streams, progress, berth.Source{})
+}
+
+func (f *inputFlags) loadWith(ctx context.Context, streams Streams, progress *progress, fallback berth.Source) (*berth.Cluster, error) {
+	in, err := f.input(streams, progress)
+	if err != nil {
+		return nil, err
+	}
+	in.Fallback = fallback
+	cluster, err := berth.Load(ctx, in)
+	if errors.Is(err, connect.ErrUnavailable) {
+		return nil, &hintedError{err, ". To work offline, " + howToGiveNodes}
+	}
+	return cluster, err
+}
+
 const howToGiveNodes = "give a saved cluster with -c (a snapshot, or the output of kubectl get nodes,pods -A -o yaml " +
 	"or of docker node inspect) or describe one with a NodePool"
 
-var errNoNodes = errors.New("there are no nodes to place anything on; " + howToGiveNodes)
-
-// load reads the inputs, and a live cluster too if they hold no nodes.
-func (f *inputFlags) load(streams Streams, progress *progress) (*world, error) {
-	w, err := f.gather(streams, progress, f.readFiles)
-	switch {
-	case err != nil || len(w.scenario.Nodes) > 0:
-		return w, err
-	case len(w.scenario.Described) > 0:
-		return nil, errors.New("there are no nodes to place anything on; at least one NodePool needs a count above 0")
-	}
-	return nil, errNoNodes
+// hintedError is an error of the library, with what to do about it on the command line.
+type hintedError struct {
+	err  error
+	hint string
 }
 
-// loadAsGiven reads a live cluster only if a flag names one or there are no inputs. The world may have no nodes.
-func (f *inputFlags) loadAsGiven(streams Streams, progress *progress) (*world, error) {
-	return f.gather(streams, progress, func(in *intake, g *gathering) error { return f.readIntended(in, g.addToStack) })
-}
+func (e *hintedError) Error() string { return strings.TrimRight(e.err.Error(), ". \n") + e.hint }
 
-func (f *inputFlags) gather(streams Streams, progress *progress, readFiles func(*intake, *gathering) error) (*world, error) {
-	if err := f.validate(); err != nil {
-		return nil, err
-	}
-	g, err := f.stacks.newGathering(f.namespace, "")
-	if err != nil {
-		return nil, err
-	}
-	in := newIntake(streams, progress)
-	err = f.readCluster(in, g.addExisting)
-	if err == nil && f.beforeFiles != nil && len(f.files) > 0 {
-		err = f.beforeFiles(g)
-	}
-	if err == nil {
-		err = readFiles(in, g)
-	}
-	if err == nil {
-		err = f.stacks.checkNames(g.stack)
-	}
-	if errors.Is(err, connect.ErrUnavailable) {
-		err = fmt.Errorf("%s. To work offline, %s", strings.TrimRight(err.Error(), ". \n"), howToGiveNodes)
-	}
-	if err != nil {
-		// A file that was empty or skipped is often why there are no nodes.
-		progress.clear()
-		streams.warn(note.Messages(in.notes.All))
-		return nil, err
-	}
-	w, err := g.world()
-	if err != nil {
-		return nil, err
-	}
-	if pools := w.scenario.Described; f.live.given() && len(pools) > 0 {
-		in.notes.Add(note.DescribedNodes.New("the live cluster is planned together with nodes that are only described, in NodePool %s", english.Abridge(pools, 3)))
-	}
-	w.scenario.Notes = append(in.notes.All, w.scenario.Notes...)
-	return w, nil
-}
-
-// liveFromTheStart is false where only the inputs can tell whether a live cluster is needed.
-func (f *inputFlags) liveFromTheStart() bool {
-	return f.live.given() || len(f.cluster)+len(f.files) == 0
-}
-
-func (f *inputFlags) readCluster(in *intake, visit func(*document.Document) error) error {
-	if err := in.readDumps(f.cluster, visit); err != nil || !f.liveFromTheStart() {
-		return err
-	}
-	return in.readLive(&f.live, f.stacks.stackOf(-1) != "", visit)
-}
-
-// intended is a document of an -f file, with the name that --stack gives that file.
-type intended struct {
-	doc   *document.Document
-	stack string
-}
-
-func (f *inputFlags) readIntended(in *intake, visit func(intended) error) error {
-	for i := range f.files {
-		stack := f.stacks.stackOf(i)
-		if err := in.readPaths(f.files[i:i+1], func(doc *document.Document) error { return visit(intended{doc, stack}) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// readFiles adds the -f files and, if no input has a node, a live cluster ahead of
-// them. Until a node turns up they are held back, since a pipe cannot be read twice.
-func (f *inputFlags) readFiles(in *intake, g *gathering) error {
-	var held []intended
-	holding := !g.hasNodes && !f.liveFromTheStart()
-	err := f.readIntended(in, func(next intended) error {
-		if holding && !isNode(next.doc) {
-			held = append(held, intended{keepDocument(next.doc), next.stack})
-			return nil
-		}
-		earlier := held
-		holding, held = false, nil
-		return g.addAllIntended(append(earlier, next))
-	})
-	if err != nil || !holding {
-		return err
-	}
-	// A mistake in the files is the more useful error, and needs no cluster to be found.
-	alone, err := f.stacks.newGathering(f.namespace, "")
-	if err != nil {
-		return err
-	}
-	if err := alone.addAllIntended(held); err != nil {
-		return err
-	}
-	if err := f.stacks.checkNames(alone.stack); err != nil {
-		return err
-	}
-	if _, err := alone.world(); err != nil {
-		return err
-	}
-	if err := in.readLive(&f.live, alone.forSwarm() || g.forSwarm(), g.addExisting); err != nil {
-		return fmt.Errorf("the inputs hold no nodes, so a live cluster is needed: %w", err)
-	}
-	return g.addAllIntended(held)
-}
-
-// keepDocument copies a document, with its parsed YAML if it could be a stack file.
-func keepDocument(doc *document.Document) *document.Document {
-	kept := doc.Clone()
-	if doc.Kind == "" {
-		kept.YAML = doc.YAML
-	}
-	return kept
-}
+func (e *hintedError) Unwrap() error { return e.err }

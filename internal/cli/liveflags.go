@@ -6,7 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth"
+	"github.com/berth-scheduler/berth/connect"
 )
 
 // liveFlags choose a live cluster.
@@ -43,8 +44,8 @@ func (f *liveFlags) validate() error {
 	return nil
 }
 
-// find returns the cluster that the flags choose or, with none, the default one of either kind.
-func (f *liveFlags) find(swarmByDefault bool) (connect.Cluster, error) {
+// source returns the cluster that the flags choose or, with none, the default one of either kind.
+func (f *liveFlags) source(swarmByDefault bool) berth.Source {
 	if f.forSwarm() || swarmByDefault && !f.forKubernetes() {
 		return connect.Swarm(f.host)
 	}

@@ -33,11 +33,7 @@ func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *
 	}
 	progress := newProgress(streams)
 	defer progress.clear()
-	load := f.load
-	if f.nodesOptional {
-		load = f.loadAsGiven
-	}
-	w, err := load(streams, progress)
+	w, err := f.loadWorld(command.Context(), streams, progress, !f.nodesOptional)
 	if err != nil {
 		return nil, nil, err
 	}

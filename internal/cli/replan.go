@@ -2,27 +2,13 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/ask/rightsize"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
-	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/load"
 )
-
-// resizer is an orchestrator's inputs.
-type resizer interface {
-	Targets([]*model.Workload) []sizing.Target
-	Resize(*model.Workload, []sizing.Change, func(*document.Document) (*document.Editor, error)) (sizing.Patch, error)
-}
-
-func (g *gathering) resizer() resizer {
-	if g.forSwarm() {
-		return g.stack
-	}
-	return g.manifests
-}
 
 // replan edits the documents, reads them back and plans again, so that what is checked is what --write would leave.
 func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim.Options) error {
@@ -33,7 +19,7 @@ func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim
 		if changes == nil {
 			continue
 		}
-		patch, err := w.inputs.resizer().Resize(workload.Workload, changes, func(doc *document.Document) (*document.Editor, error) {
+		patch, err := w.Platform.Resize(workload.Workload, changes, func(doc *document.Document) (*document.Editor, error) {
 			if editors[doc] == nil {
 				editors[doc] = document.Edit(doc)
 				if workload.WhyNotPlannable == "" {
@@ -53,16 +39,19 @@ func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim
 	if planned == nil {
 		return nil
 	}
-	revised := w.inputs.fork()
+	var revisions []load.Revision
 	for _, doc := range planned {
-		if err := revised.addEdited(doc, editors[doc]); err != nil {
-			return err
+		text, err := editors[doc].Text()
+		if err != nil {
+			return document.Errorf(doc.Start, "%v", err)
 		}
+		revisions = append(revisions, load.Revision{File: doc.Start.File, Text: text, Of: doc})
 	}
-	edited, err := revised.world()
+	revised, err := w.Revise(revisions...)
 	if err != nil {
 		return err
 	}
+	edited := &world{revised, revised.Scenario, w.wording}
 	if err := edited.confirm(result.Planned()); err != nil {
 		return err
 	}
@@ -71,19 +60,6 @@ func (w *world) replan(result *rightsize.Result, before *sim.Result, options sim
 		result.Compare(before, after)
 	}
 	return err
-}
-
-func (g *gathering) addEdited(original *document.Document, editor *document.Editor) error {
-	text, err := editor.Text()
-	if err != nil {
-		return document.Errorf(original.Start, "%v", err)
-	}
-	reader := document.Reader{Visit: func(doc *document.Document) error {
-		// An item of a typed list has no kind of its own.
-		doc.Start, doc.APIVersion, doc.Kind = original.Start, original.APIVersion, original.Kind
-		return g.addIntended(doc)
-	}}
-	return reader.Read(original.Start.File, strings.NewReader(text))
 }
 
 // confirm fails unless the edits gave each workload its recommended values.
@@ -99,7 +75,7 @@ func (w *world) confirm(resized []*rightsize.Workload) error {
 			return document.Errorf(workload.Workload.Source, "%s cannot be told from its document alone, so it cannot be planned again", workload.Workload)
 		}
 	}
-	for i, target := range w.inputs.resizer().Targets(workloads) {
+	for i, target := range w.Platform.Targets(workloads) {
 		if !resized[i].TookEffect(target) {
 			return document.Errorf(resized[i].Workload.Source, "new values for %s would be overridden, as by a << that follows its resources; put the << first", target.Workload)
 		}

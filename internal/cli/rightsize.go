@@ -86,7 +86,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	if f.diff && slices.Contains(f.files, "-") {
 		streams.In = io.TeeReader(streams.In, &stdin)
 	}
-	w, err := f.loadAsGiven(streams, progress)
+	w, err := f.loadWorld(command.Context(), streams, progress, false)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	if err != nil {
 		return err
 	}
-	result, err := rightsize.New(w.inputs.resizer().Targets(chosen), options)
+	result, err := rightsize.New(w.Platform.Targets(chosen), options)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func (w *world) editFiles(result *rightsize.Result, stdin []byte) ([]*rewrite.Fi
 		case !workload.Workload.Intended:
 			result.Notes = append(slices.Clip(result.Notes), note.NotInFiles.New("%s is in no -f file, so no file has its new values", workload.Workload))
 		default:
-			if _, err := w.inputs.resizer().Resize(workload.Workload, changes, files.Edit); err != nil {
+			if _, err := w.Platform.Resize(workload.Workload, changes, files.Edit); err != nil {
 				return nil, err
 			}
 		}

@@ -15,11 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/connect"
-	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/daemon/scheduler"
 	"github.com/berth-scheduler/berth/internal/daemon/serve"
-	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
@@ -72,11 +71,11 @@ pods of every scheduler. It serves a live report at /, and /plan.json, /metrics,
 
 func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
 	var err error
-	f.Accepted, err = parseAssume(f.assume)
+	f.Accepted, err = verdict.ParseAcceptances(f.assume)
 	if err := errors.Join(err, f.validate(), f.openLog(streams)); err != nil {
 		return err
 	}
-	if err := f.readSettings(streams); err != nil {
+	if err := f.ReadSettings(command.Context(), f.files, streams.In); err != nil {
 		return err
 	}
 	api, err := connect.KubernetesAPI(f.kubeconfig, f.context)
@@ -139,35 +138,4 @@ func (f *scheduleFlags) openLog(streams Streams) error {
 		return fmt.Errorf("--log-format %s is not a format; use json or text", f.logFormat)
 	}
 	return nil
-}
-
-func (f *scheduleFlags) readSettings(streams Streams) error {
-	progress := newProgress(streams)
-	defer progress.clear()
-	in := newIntake(streams, progress)
-	f.Settings = kube.NewInputs("")
-	err := in.readPaths(f.files, func(doc *document.Document) error {
-		if !kube.IsSettings(doc) {
-			return document.Errorf(doc.Start, "schedule takes only a Policy and a KubeSchedulerConfiguration from files; it reads all else from the cluster")
-		}
-		return f.Settings.Add(doc, kube.FromFile)
-	})
-	if err != nil {
-		return err
-	}
-	// A policy file that came out empty would let tenants onto each other's nodes.
-	if len(in.notes.All) > 0 {
-		return errors.New(in.notes.All[0].Message)
-	}
-	for _, n := range f.Settings.Notes() {
-		if n.Effect == note.Gap {
-			return errors.New(n.Message)
-		}
-		f.Log.Warn(n.Message)
-	}
-	if policy := f.Settings.Policy(); policy != nil && policy.Advisory {
-		return document.Errorf(policy.Source, "schedule cannot use advisory capacity: a kubelet fails every pod whose requests do not fit its node, "+
-			"so overcommitting would kill pods, not run them; use capacity: reserved, and lower the requests")
-	}
-	return f.Settings.CheckSettings(f.Name)
 }

@@ -3,14 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
 
 // stackFlags say what docker stack deploy would be given besides its files.
@@ -19,8 +14,6 @@ type stackFlags struct {
 	names        []stackName
 	envFiles     []string
 	resolveImage string
-	// environment is read once, since an env file may be a pipe.
-	environment []string
 }
 
 // stackName is one --stack, with the number of -f flags before it.
@@ -36,12 +29,12 @@ func (f *stackFlags) register(flags *pflag.FlagSet, files *[]string) {
 		f.names = append(f.names, stackName{name, len(*files)})
 		return nil
 	})
-	f.registerEnvFile(flags)
+	registerEnvFile(flags, &f.envFiles)
 	flags.StringVar(&f.resolveImage, "resolve-image", resolveImageModes[0], "`WHEN` the deploy looks tags up, as in docker stack deploy: always, changed or never")
 }
 
-func (f *stackFlags) registerEnvFile(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.envFiles, "env-file", nil, "variables for stack files, where the environment has none (`FILE`, repeatable)")
+func registerEnvFile(flags *pflag.FlagSet, paths *[]string) {
+	flags.StringArrayVar(paths, "env-file", nil, "variables for stack files, where the environment has none (`FILE`, repeatable)")
 }
 
 // registerOneStack adds --stack to a command that takes no more than one.
@@ -69,50 +62,11 @@ func (f *stackFlags) stackOf(file int) string {
 	return ""
 }
 
-// newGathering returns one with the variables of the process and of the env files.
-func (f *stackFlags) newGathering(namespace, stack string) (*gathering, error) {
+func (f *stackFlags) validate() error {
 	if f.resolveImage != "" && !slices.Contains(resolveImageModes, f.resolveImage) {
-		return nil, fmt.Errorf("--resolve-image %s is not a choice; use always, changed or never", f.resolveImage)
-	}
-	if f.environment == nil {
-		environment := swarm.NewEnvironment(os.Environ())
-		for _, path := range f.envFiles {
-			if err := readEnvFile(environment, path); err != nil {
-				return nil, err
-			}
-		}
-		f.environment = environment.Entries()
-	}
-	g := newGathering(namespace, stack)
-	g.stack = swarm.NewInputs(stack, f.environment)
-	g.stack.KeepsDigests = f.resolveImage != resolveImageModes[0]
-	return g, nil
-}
-
-func readEnvFile(environment *swarm.Environment, path string) error {
-	content, err := os.ReadFile(path)
-	if err == nil {
-		content, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	}
-	if err != nil {
-		return fmt.Errorf("--env-file: %w", err)
-	}
-	return environment.AddFile(path, string(content))
-}
-
-// checkNames refuses, where there are several stacks, a name with no files and files with no name.
-func (f *stackFlags) checkNames(stacks *swarm.Inputs) error {
-	if !f.several() {
-		return nil
-	}
-	const rule = "each --stack names the -f files since the one before, as in -f shop.yaml --stack shop -f blog.yaml --stack blog"
-	if at, found := stacks.FirstFileOf(""); found {
-		return fmt.Errorf("%s is in no stack; %s", at.File, rule)
-	}
-	for _, s := range f.names {
-		if _, found := stacks.FirstFileOf(s.name); !found {
-			return fmt.Errorf("--stack %s has no stack file; %s", s.name, rule)
-		}
+		return fmt.Errorf("--resolve-image %s is not a choice; use always, changed or never", f.resolveImage)
 	}
 	return nil
 }
+
+func (f *stackFlags) keepsDigests() bool { return f.resolveImage != resolveImageModes[0] }

@@ -8,13 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/daemon/host"
 	"github.com/berth-scheduler/berth/internal/daemon/host/evict"
 )
 
 func newUp(streams Streams) *cobra.Command {
-	inputs := &upInputs{streams: streams}
-	options := &host.Options{Load: inputs.load, Thresholds: evict.DefaultThresholds(), Log: streams.Err}
+	inputs := &host.Inputs{Stdin: streams.In, Env: environment()}
+	options := &host.Options{Load: inputs.Load, Thresholds: evict.DefaultThresholds(), Log: streams.Err}
 	var assume []string
 	runtimes := []string{host.DockerRuntime, host.ProcessRuntime}
 	command := &cobra.Command{
@@ -42,17 +43,17 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 		},
 		RunE: func(*cobra.Command, []string) error {
 			switch {
-			case len(inputs.files) == 0:
+			case len(inputs.Files) == 0:
 				return errors.New("up needs something to run: give it with -f")
 			case !slices.Contains(runtimes, options.Runtime):
 				return fmt.Errorf("--runtime %s is not a runtime; use docker or process", options.Runtime)
 			}
 			var err error
-			options.Accepted, err = parseAssume(assume)
+			options.Accepted, err = verdict.ParseAcceptances(assume)
 			if err != nil {
 				return err
 			}
-			options.Paths, err = inputs.pathsToFollow(options.StateDir)
+			options.Paths, err = inputs.Open(options.StateDir)
 			if err != nil {
 				return err
 			}
@@ -60,11 +61,11 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringArrayVarP(&inputs.files, "file", "f", nil, "what to run, and any nodes: a file, a folder or - (`PATH`, repeatable)")
-	flags.StringArrayVarP(&inputs.cluster, "cluster", "c", nil, "a saved cluster, of which only the nodes are taken (`PATH`, repeatable)")
-	flags.StringVarP(&inputs.namespace, "namespace", "n", "", "the `NAMESPACE` of -f objects that have none")
-	registerOneStack(flags, &inputs.stack)
-	inputs.stacks.registerEnvFile(flags)
+	flags.StringArrayVarP(&inputs.Files, "file", "f", nil, "what to run, and any nodes: a file, a folder or - (`PATH`, repeatable)")
+	flags.StringArrayVarP(&inputs.Cluster, "cluster", "c", nil, "a saved cluster, of which only the nodes are taken (`PATH`, repeatable)")
+	flags.StringVarP(&inputs.Namespace, "namespace", "n", "", "the `NAMESPACE` of -f objects that have none")
+	registerOneStack(flags, &inputs.Stack)
+	registerEnvFile(flags, &inputs.EnvFiles)
 	flags.StringVar(&options.Runtime, "runtime", host.DockerRuntime, "`NAME`: docker runs images; process runs each container's command directly on this machine")
 	flags.StringVar(&options.StateDir, "state-dir", ".berth", "the `FOLDER` for its state, and for replicas' files and volumes")
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1:0", "serve the live report and metrics at `ADDRESS`, on loopback if it has no host; port 0 is any free one, and '' is none")

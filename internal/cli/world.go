@@ -1,75 +1,40 @@
 package cli
 
 import (
-	"cmp"
-	"slices"
-	"strings"
+	"context"
 
-	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
-	"github.com/berth-scheduler/berth/internal/platform/swarm"
+	"github.com/berth-scheduler/berth/internal/platform/load"
 )
 
-// world is what the inputs describe, and how its scheduler talks.
+// world is for the commands that do not call package berth yet.
 type world struct {
+	*load.Cluster
 	scenario *model.Scenario
-	wording  explain.Wording
-	inputs   *gathering
-}
-
-// world is called once, when all documents are in.
-func (g *gathering) world() (*world, error) {
-	if err := g.checkOneOrchestrator(); err != nil {
-		return nil, err
-	}
-	for _, coverage := range g.coverages {
-		g.manifests.Cover(coverage)
-	}
-	if !g.forSwarm() {
-		scenario := g.manifests.Scenario()
-		scenario.Described = g.manifests.PoolNames()
-		return &world{scenario, kube.Wording{}, g}, nil
-	}
-	g.stack.Growing = g.manifests.Pools()
-	scenario, err := g.stack.Scenario(g.manifests.Nodes(), g.manifests.Policy())
-	if err != nil {
-		return nil, err
-	}
-	scenario.Pools = swarm.Pools(g.manifests.Pools())
-	scenario.Described = g.manifests.PoolNames()
-	scenario.Notes = slices.Concat(g.manifests.Notes(), scenario.Notes)
-	return &world{scenario, swarm.Wording{}, g}, nil
+	wording  model.Wording
 }
 
 func (w *world) authored(workload *model.Workload) model.Authored {
-	if w.inputs.forSwarm() {
-		return w.inputs.stack.Authored(workload, w.scenario.Policy)
-	}
-	return w.inputs.manifests.Authored(workload)
+	return w.Platform.Authored(workload)
 }
 
-// Try edits the documents and reads the printed result back, so that what is proved
-// is the very text that `why --fix` gives.
-func (w *world) Try(edits []model.Edit) (patch model.Patch, scenario *model.Scenario, err error) {
-	file := ""
-	if w.inputs.forSwarm() && edits[0].Pool == "" {
-		patch, file, err = w.inputs.stack.Edit(edits)
-	} else {
-		patch, err = w.inputs.manifests.Edit(edits)
-	}
+func worldOf(cluster *berth.Cluster, needNodes bool) (*world, error) {
+	loaded, err := cluster.Loaded(needNodes)
 	if err != nil {
-		return patch, nil, err
+		return nil, err
 	}
-	revised := w.inputs.fork()
-	reader := document.Reader{Visit: revised.addIntended}
-	if err := reader.Read(cmp.Or(file, "the fix"), strings.NewReader(patch.Text)); err != nil {
-		return patch, nil, err
+	return &world{loaded, loaded.Scenario, loaded.Platform.Wording()}, nil
+}
+
+func (f *inputFlags) loadWorld(ctx context.Context, streams Streams, progress *progress, needNodes bool) (*world, error) {
+	load := f.loadAsGiven
+	if needNodes {
+		load = f.load
 	}
-	after, err := revised.world()
+	cluster, err := load(ctx, streams, progress)
 	if err != nil {
-		return patch, nil, err
+		return nil, err
 	}
-	return patch, after.scenario, nil
+	return worldOf(cluster, needNodes)
 }

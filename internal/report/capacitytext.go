@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/ask/capacity"
-	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -19,12 +18,12 @@ import (
 type Capacity struct {
 	result    *capacity.Result
 	planned   *sim.Result
-	wording   explain.Wording
+	wording   model.Wording
 	judgement verdict.Judgement
 }
 
 // NewCapacity reports on a result, and on the plan that it starts from.
-func NewCapacity(result *capacity.Result, planned *sim.Result, wording explain.Wording, judgement verdict.Judgement) *Capacity {
+func NewCapacity(result *capacity.Result, planned *sim.Result, wording model.Wording, judgement verdict.Judgement) *Capacity {
 	return &Capacity{result, planned, wording, judgement}
 }
 

@@ -14,7 +14,7 @@ import (
 // Report is a plan's result, narrowed to the workloads that were asked about.
 type Report struct {
 	result  *sim.Result
-	wording explain.Wording
+	wording model.Wording
 	entries []entry
 	summary summary
 	// judgement and refused are set by Judged.
@@ -34,7 +34,7 @@ type summary struct {
 }
 
 // New reports on some of a result's outcomes.
-func New(result *sim.Result, outcomes []*sim.Outcome, wording explain.Wording) *Report {
+func New(result *sim.Result, outcomes []*sim.Outcome, wording model.Wording) *Report {
 	r := &Report{result: result, wording: wording, summary: summary{Trials: result.Trials}, short: map[*model.Workload]bool{}}
 	for _, o := range result.Outcomes {
 		r.short[o.Workload] = o.Pending+o.Rejected > 0

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/ask/rightsize"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -24,7 +23,7 @@ type Rightsizing struct {
 }
 
 // NewRightsizing reports on a result.
-func NewRightsizing(result *rightsize.Result, wording explain.Wording, judgement verdict.Judgement) *Rightsizing {
+func NewRightsizing(result *rightsize.Result, wording model.Wording, judgement verdict.Judgement) *Rightsizing {
 	after := cmp.Or(result.Effect.After, &sim.Result{})
 	r := &Rightsizing{
 		Result: result, judgement: judgement, resized: New(after, result.Effect.Resized, wording), worse: New(after, result.Effect.Worse, wording), faresWorse: map[string]bool{},

@@ -106,7 +106,7 @@ type Surge struct {
 type assessor struct {
 	planned  *sim.Result
 	standing *sim.WhatIf
-	wording  explain.Wording
+	wording  model.Wording
 	nodes    []*model.Node
 	pools    []model.NodeGroup
 	accepted verdict.Acceptances
@@ -116,7 +116,7 @@ type assessor struct {
 }
 
 // Assess answers for the cluster as a plan left it, and leaves its replicas so.
-func Assess(planned *sim.Result, wording explain.Wording, options Options) (*Result, error) {
+func Assess(planned *sim.Result, wording model.Wording, options Options) (*Result, error) {
 	if o := options.Fit; o != nil && (o.Workload.Mode == model.PerNode || o.Template() == nil || o.Template().Shape.Binding == model.Pinned) {
 		return nil, fmt.Errorf("%s cannot be scaled up: it runs one replica on each node, or has none to copy", o.Workload)
 	}
@@ -152,7 +152,7 @@ func (a *assessor) describe(_ *model.Workload, s sim.Attempt) string {
 	return explain.Waiting(s, a.wording)
 }
 
-func waitingIn(planned *sim.Result, wording explain.Wording) (waiting []Shortage) {
+func waitingIn(planned *sim.Result, wording model.Wording) (waiting []Shortage) {
 	for _, o := range planned.Outcomes {
 		if o.Shortfall() == 0 && o.Rejection == "" {
 			continue

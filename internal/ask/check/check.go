@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -40,7 +39,7 @@ func (f *Finding) Headline() string {
 type Options struct {
 	// Authored returns a workload as its author wrote it, before any default.
 	Authored func(*model.Workload) model.Authored
-	Wording  explain.Wording
+	Wording  model.Wording
 	// Scheduler is the name of berth's own scheduler, whose workloads need no compiling.
 	Scheduler string
 	Ignore    []Ignore

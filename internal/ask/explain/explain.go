@@ -3,24 +3,15 @@ package explain
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
-// Wording is how one orchestrator puts its refusals.
-type Wording interface {
-	// Reason words one refusal.
-	Reason(shape *model.Shape, refusal *model.Refusal) string
-	// Pending words why no node takes a replica, given each node's refusals.
-	Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string
-}
-
 // Message returns the scheduler's words for the workload's first waiting replica,
 // or "" if none waits.
-func Message(result *sim.Result, outcome *sim.Outcome, wording Wording) (message string) {
+func Message(result *sim.Result, outcome *sim.Outcome, wording model.Wording) (message string) {
 	if outcome.Pending > 0 {
 		result.Examine(outcome, func(s sim.Attempt) { message = Waiting(s, wording) })
 	}
@@ -51,7 +42,7 @@ type Reason struct {
 
 // Candidates returns every node as the workload's first waiting replica saw it, or
 // else as its last placed one did. The best come first.
-func Candidates(result *sim.Result, outcome *sim.Outcome, wording Wording) (candidates []Candidate) {
+func Candidates(result *sim.Result, outcome *sim.Outcome, wording model.Wording) (candidates []Candidate) {
 	result.Examine(outcome, func(s sim.Attempt) {
 		verdicts, feasible := s.Verdicts(), 0
 		for id, node := range result.Cluster.Nodes() {

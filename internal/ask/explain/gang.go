@@ -8,7 +8,7 @@ import (
 )
 
 // Waiting words why a replica has no node: in the scheduler's words, after any of berth's on its gang.
-func Waiting(s sim.Attempt, wording Wording) string {
+func Waiting(s sim.Attempt, wording model.Wording) string {
 	switch gang := s.Gang; {
 	case gang == nil:
 		return wording.Pending(s.Shape, s.Refusals())

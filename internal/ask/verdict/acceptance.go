@@ -53,3 +53,15 @@ func ParseAcceptance(text string) (Acceptance, error) {
 	}
 	return Acceptance{catalogue[at], name}, nil
 }
+
+// ParseAcceptances reads the values of --assume.
+func ParseAcceptances(given []string) (accepted Acceptances, err error) {
+	for _, text := range given {
+		acceptance, err := ParseAcceptance(text)
+		if err != nil {
+			return nil, fmt.Errorf("--assume %s: %w", text, err)
+		}
+		accepted = append(accepted, acceptance)
+	}
+	return accepted, nil
+}

@@ -34,21 +34,21 @@ type wanted struct {
 	revision string
 }
 
-func measureMachine(options *Options) (Machine, error) {
+func measureMachine(options *Options) (spec.Machine, error) {
 	group, err := cgroup.Beneath(options.CgroupParent)
 	if err != nil {
-		return Machine{}, err
+		return spec.Machine{}, err
 	}
 	name, err := os.Hostname()
 	if err != nil {
-		return Machine{}, err
+		return spec.Machine{}, err
 	}
 	dir, err := filepath.Abs(options.StateDir)
 	for _, absent := os.Stat(dir); absent != nil && err == nil && dir != "/"; _, absent = os.Stat(dir) {
 		dir = filepath.Dir(dir)
 	}
 	disk, _ := diskRoom(dir)
-	return Machine{strings.ToLower(name), spec.Amounts{
+	return spec.Machine{Name: strings.ToLower(name), Replicas: MaxReplicas, Amounts: spec.Amounts{
 		CPU: group.CPUWithin(int64(runtime.NumCPU()) * 1000), Memory: group.MachineMemory().Capacity, Storage: disk.Capacity,
 	}}, err
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/daemon/host/evict"
@@ -26,7 +25,7 @@ const MaxReplicas = 1000
 type Options struct {
 	// Paths are followed, and Load reads them.
 	Paths []string
-	Load  func(Machine) (*Intent, error)
+	Load  func(spec.Machine) (*Intent, error)
 
 	Runtime, StateDir, CgroupParent, Listen string
 	Thresholds                              evict.Thresholds
@@ -39,17 +38,11 @@ type Options struct {
 	Log      io.Writer
 }
 
-// Machine is what this machine, or berth's share of it, has to give.
-type Machine struct {
-	Name string
-	spec.Amounts
-}
-
 // Intent is one reading of the files.
 type Intent struct {
 	Scenario *model.Scenario
 	*spec.Set
-	Wording explain.Wording
+	Wording model.Wording
 	// OnMachine is set if the files hold no nodes, so that the machine is the only one.
 	OnMachine bool
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/daemon/host/state"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/spec"
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
 
@@ -38,7 +39,7 @@ func rehearse(t *testing.T, seed uint64) *rehearsal {
 
 func (r *rehearsal) apply(files string) {
 	r.t.Helper()
-	r.Load = func(Machine) (*Intent, error) {
+	r.Load = func(spec.Machine) (*Intent, error) {
 		manifests, stack := kube.NewInputs(""), swarm.NewInputs("", nil)
 		reader := document.Reader{Visit: func(doc *document.Document) error {
 			if taken, err := stack.Add(doc); taken {

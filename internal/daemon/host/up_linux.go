@@ -17,13 +17,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/daemon/host/state"
 	"github.com/berth-scheduler/berth/internal/daemon/serve"
 	"github.com/berth-scheduler/berth/internal/input/contact"
+	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
 // host is one run of up.
 type host struct {
 	*Options
 	*output
-	machine Machine
+	machine spec.Machine
 	folder  *state.Folder
 	driver  driver.Driver
 	tree    *cgroup.Tree

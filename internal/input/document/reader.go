@@ -22,7 +22,6 @@ import (
 
 // Reader hands the documents in files to a visitor, in order.
 type Reader struct {
-	Stdin io.Reader
 	Visit func(*Document) error
 	// Note is told of what is skipped.
 	Note func(note.Note)
@@ -32,12 +31,8 @@ type Reader struct {
 	Copy func(file string) io.Writer
 }
 
-// ReadPath reads a file, every YAML and JSON file beneath a folder, or for "-"
-// standard input.
+// ReadPath reads a file, or every YAML and JSON file beneath a folder.
 func (r *Reader) ReadPath(path string) error {
-	if path == "-" {
-		return r.Read(StdinName, r.Stdin)
-	}
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

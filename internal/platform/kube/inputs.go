@@ -142,7 +142,7 @@ func NewInputs(namespace string) *Inputs {
 	}
 }
 
-// Clone returns inputs that workloads, nodes and NodePools can be added to without changing these.
+// Clone returns inputs that files can be added to without changing these, which must not change again.
 func (in *Inputs) Clone() *Inputs {
 	clone := *in
 	clone.describedNodes, clone.describedLabels = 0, 0
@@ -157,6 +157,19 @@ func (in *Inputs) Clone() *Inputs {
 	// Cover writes to these.
 	clone.unread, clone.clusterKinds = slices.Clip(in.unread), maps.Clone(in.clusterKinds)
 	clone.priorityClasses, clone.runtimeClasses = in.priorityClasses.clone(), in.runtimeClasses.clone()
+	clone.namespaces = maps.Clone(in.namespaces)
+	clone.namespacesAfter = maps.Clone(in.namespacesAfter)
+	clone.nodeSizes = maps.Clone(in.nodeSizes)
+	clone.services = in.services.clone()
+	clone.limitRanges = in.limitRanges.clone()
+	clone.quotas = in.quotas.clone()
+	clone.claims = in.claims.clone()
+	clone.volumes = in.volumes.clone()
+	clone.storageClasses = in.storageClasses.clone()
+	clone.csiNodes = in.csiNodes.clone()
+	clone.csiDrivers = in.csiDrivers.clone()
+	clone.disruptionBudgets = in.disruptionBudgets.clone()
+	clone.revisions = in.revisions.clone()
 	clone.applying = in.cloneApplying()
 	return &clone
 }

@@ -9,6 +9,8 @@ import (
 type store[K comparable, V any] struct {
 	position map[K]int
 	values   []V
+	// shared is set in a clone until its first change, which copies both.
+	shared bool
 }
 
 func (s *store[K, V]) get(key K) (value V, found bool) {
@@ -20,6 +22,7 @@ func (s *store[K, V]) get(key K) (value V, found bool) {
 }
 
 func (s *store[K, V]) put(key K, value V) {
+	s.own()
 	if i, found := s.position[key]; found {
 		s.values[i] = value
 		return
@@ -37,6 +40,7 @@ func (s *store[K, V]) remove(key K, keyOf func(V) K) (removed V) {
 	if !found {
 		return removed
 	}
+	s.own()
 	last := len(s.values) - 1
 	removed, s.values[i] = s.values[i], s.values[last]
 	s.position[keyOf(s.values[i])] = i
@@ -45,6 +49,14 @@ func (s *store[K, V]) remove(key K, keyOf func(V) K) (removed V) {
 	return removed
 }
 
+// clone costs nothing until the clone changes. The original must not change again.
 func (s store[K, V]) clone() store[K, V] {
-	return store[K, V]{maps.Clone(s.position), slices.Clone(s.values)}
+	s.shared = true
+	return s
+}
+
+func (s *store[K, V]) own() {
+	if s.shared {
+		*s = store[K, V]{position: maps.Clone(s.position), values: slices.Clone(s.values)}
+	}
 }

@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"maps"
 	"regexp"
 	"strings"
 
@@ -23,29 +24,16 @@ type Environment struct {
 	own, fromFiles map[string]string
 }
 
-// NewEnvironment takes the process's variables, as from os.Environ.
-func NewEnvironment(entries []string) *Environment {
-	return &Environment{own: variablesOf(entries), fromFiles: map[string]string{}}
+// NewEnvironment takes the variables that no file may replace.
+func NewEnvironment(own map[string]string) *Environment {
+	return &Environment{own: own, fromFiles: map[string]string{}}
 }
 
-func variablesOf(entries []string) map[string]string {
-	variables := map[string]string{}
-	for _, entry := range entries {
-		if name, value, _ := strings.Cut(entry, "="); name != "" {
-			variables[name] = value
-		}
-	}
+// Variables returns all of them.
+func (e *Environment) Variables() map[string]string {
+	variables := maps.Clone(e.fromFiles)
+	maps.Copy(variables, e.own)
 	return variables
-}
-
-// Entries returns all the variables in the form that NewInputs takes, where the later of two counts.
-func (e *Environment) Entries() (entries []string) {
-	for _, variables := range []map[string]string{e.fromFiles, e.own} {
-		for name, value := range variables {
-			entries = append(entries, name+"="+value)
-		}
-	}
-	return entries
 }
 
 func (e *Environment) lookUp(name string) (string, bool) {

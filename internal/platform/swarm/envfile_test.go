@@ -7,7 +7,7 @@ import (
 )
 
 func TestEnvFile(t *testing.T) {
-	e := NewEnvironment([]string{"OWN=shell"})
+	e := NewEnvironment(map[string]string{"OWN": "shell"})
 	text := "# a comment\r\n\r\nPLAIN=6\r\nexport SPACED = a b  # why\nHASH=a#b\nEMPTY=\nNOTHING= # unset\nBARE\nOWN=file\n" +
 		"SINGLE='$PLAIN # \\n'\nDOUBLE=\"${PLAIN}G \\\"\\$\\n\" # why\nLINES=\"a\nb\"\nUSES=${OWN}-${ABSENT:-2}\nLATER=1"
 	for _, text := range []string{text, "LATER=2\n"} {
@@ -19,7 +19,7 @@ func TestEnvFile(t *testing.T) {
 		"PLAIN": "6", "SPACED": "a b", "HASH": "a#b", "EMPTY": "", "NOTHING": "", "OWN": "shell", "SINGLE": `$PLAIN # \n`,
 		"DOUBLE": "6G \"$\n", "LINES": "a\nb", "USES": "shell-2", "LATER": "2",
 	}
-	if got := variablesOf(e.Entries()); !maps.Equal(got, want) {
+	if got := e.Variables(); !maps.Equal(got, want) {
 		t.Errorf("the variables are %q, want %q", got, want)
 	}
 }

@@ -23,6 +23,8 @@ type Inputs struct {
 	KeepsDigests bool
 	// Growing holds the NodePools that may add nodes, whose tenant labels count as the present nodes' do.
 	Growing []model.Pool
+	// Revising makes a stack file replace the one of the same name, where it would be merged with it.
+	Revising bool
 
 	// stack is the one that files are being added to or, in the result of only, the one that they are all of.
 	stack       string
@@ -39,8 +41,6 @@ type Inputs struct {
 	// latest is the latest time on any object, which stands for the present.
 	// roomChanged is the latest at which a node was updated or a task ended.
 	latest, roomChanged time.Time
-	// revising is set in a clone, where a stack file replaces the one of the same name.
-	revising bool
 	// planned holds the services behind the last Scenario's workloads.
 	planned map[*model.Workload]*service
 
@@ -48,17 +48,15 @@ type Inputs struct {
 	notes       note.List
 }
 
-// NewInputs returns an empty set. The stack's name may be empty. The environment,
-// as from os.Environ, fills in the stack's variables.
-func NewInputs(stack string, environment []string) *Inputs {
+// NewInputs returns an empty set. The stack's name may be empty. The environment fills in the stack's variables.
+func NewInputs(stack string, environment map[string]string) *Inputs {
 	return &Inputs{
-		stack: stack, environment: variablesOf(environment),
+		stack: stack, environment: environment,
 		positions: map[string]int{}, tasks: map[string]*task{}, networkNames: map[string]string{},
 	}
 }
 
-// Clone returns inputs that documents can be added to without changing these. A
-// stack file that is added to them replaces the one of the same name.
+// Clone returns inputs that documents can be added to without changing these.
 func (in *Inputs) Clone() *Inputs {
 	clone := *in
 	clone.nodes = slices.Clone(in.nodes)
@@ -66,7 +64,8 @@ func (in *Inputs) Clone() *Inputs {
 	clone.stackFiles = slices.Clone(in.stackFiles)
 	clone.positions = maps.Clone(in.positions)
 	clone.notes = in.notes.Clone()
-	clone.revising = true
+	clone.tasks = maps.Clone(in.tasks)
+	clone.networkNames = maps.Clone(in.networkNames)
 	return &clone
 }
 

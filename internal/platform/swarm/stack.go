@@ -48,7 +48,7 @@ func isStack(keys []string, inFolder bool) bool {
 }
 
 func (in *Inputs) addStackFile(doc *document.Document) error {
-	if !in.revising && slices.ContainsFunc(in.stackFiles, func(file stackFile) bool {
+	if !in.Revising && slices.ContainsFunc(in.stackFiles, func(file stackFile) bool {
 		return file.path() == doc.Start.File && file.doc.Start.Line < doc.Start.Line
 	}) {
 		in.notes.Add(note.FileNotRead.New("skipped, since docker stack deploy reads only a file's first document").At(doc.Start))
@@ -72,7 +72,7 @@ func (in *Inputs) addStackFile(doc *document.Document) error {
 		}
 	}
 	switch {
-	case in.revising && in.replaceStackFile(file):
+	case in.Revising && in.replaceStackFile(file):
 	case doc.Folder != "":
 		return in.insertFound(file)
 	default:

@@ -1,11 +1,10 @@
-package cli
+package host
 
 import (
 	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/daemon/host"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
@@ -20,7 +19,7 @@ func TestOnlyACommentOrRemovalEmptiesAFileThatUpFollows(t *testing.T) {
 			"\xff\xfe\n\x00": false, "#\x00\x00\x00": false,
 		} {
 			dir := t.TempDir()
-			file, inputs := filepath.Join(dir, "web.yaml"), &upInputs{files: []string{dir}}
+			file, inputs := filepath.Join(dir, "web.yaml"), &Inputs{Files: []string{dir}}
 			load := func(path, content string) error {
 				err := os.WriteFile(path, []byte(content), 0o600)
 				if content == removed {
@@ -29,7 +28,7 @@ func TestOnlyACommentOrRemovalEmptiesAFileThatUpFollows(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				_, err = inputs.load(host.Machine{Name: "here", Amounts: spec.Amounts{CPU: 1000, Memory: 1 << 30}})
+				_, err = inputs.Load(spec.Machine{Name: "here", Replicas: 1, Amounts: spec.Amounts{CPU: 1000, Memory: 1 << 30}})
 				return err
 			}
 			_ = load(filepath.Join(dir, "other.yaml"), "# so that the folder is never empty")

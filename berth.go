@@ -1,0 +1,101 @@
+// Package berth says where containers will land on Kubernetes or Docker Swarm, and what will get stuck.
+// The berth command calls this package, so the two give the same answers.
+//
+// [Load] reads some sources into a [Cluster], whose methods each ask one question. The answers
+// are the plain data of package api. To read a live cluster, use package connect.
+//
+// The package reads nothing from the process's environment, and opens no connection of its own.
+package berth
+
+import (
+	"context"
+	"errors"
+
+	"github.com/berth-scheduler/berth/internal/platform/load"
+)
+
+// Input says what to read.
+type Input struct {
+	// Current is what is there now: dumps, snapshots or a live cluster. It is the command's -c.
+	Current []Source
+	// Desired is what you intend, and is applied over Current. It is the command's -f.
+	Desired []Source
+	// Fallback is a live cluster that is read as Current only if no other source is live or holds a node.
+	Fallback Source
+
+	// Namespace is that of desired objects that name none, and the one in which questions look for workloads.
+	Namespace string
+	// Stack is the name of the stack, which prefixes its services. [Source.InStack] overrides it.
+	Stack string
+	// Env fills in the variables of stack files. EnvFiles supply those that it lacks.
+	Env      map[string]string
+	EnvFiles []string
+	// KeepDigests is set if the stack is deployed with --resolve-image changed or never.
+	KeepDigests bool
+
+	// OnObject, if set, is called for each object with its file and the count so far.
+	OnObject func(file string, objects int)
+	// OnConnect, if set, is given the name of a live cluster before it is read.
+	OnConnect func(cluster string)
+}
+
+func (in Input) resolve() (*load.Input, error) {
+	env, err := load.Variables(in.Env, in.EnvFiles)
+	if err != nil {
+		return nil, err
+	}
+	return &load.Input{
+		Current: loadSources(in.Current), Desired: loadSources(in.Desired), Fallback: load.Source(in.Fallback),
+		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests,
+		OnObject: in.OnObject, OnConnect: in.OnConnect,
+	}, nil
+}
+
+// Cluster is what was loaded. It never changes, and is safe for concurrent use.
+type Cluster struct {
+	loaded    *load.Cluster
+	namespace string
+}
+
+// Load reads the sources. An error in one names the file, the line and the cause.
+func Load(ctx context.Context, in Input) (*Cluster, error) {
+	resolved, err := in.resolve()
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := load.Read(ctx, resolved)
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{loaded: loaded, namespace: in.Namespace}, nil
+}
+
+// WarningsOf returns the warnings that came before an error of [Load] or [Compile].
+// A file that was empty or skipped is often the cause.
+func WarningsOf(err error) []string {
+	if failure, found := errors.AsType[*load.Error](err); found {
+		return failure.Warnings
+	}
+	return nil
+}
+
+// ErrNoNodes is the error of a question that needs nodes, where the sources hold none.
+var ErrNoNodes = errors.New("there are no nodes to place anything on")
+
+func (c *Cluster) requireNodes() error {
+	switch scenario := c.loaded.Scenario; {
+	case len(scenario.Nodes) > 0:
+		return nil
+	case len(scenario.Described) > 0:
+		return errors.New("there are no nodes to place anything on; at least one NodePool needs a count above 0")
+	}
+	return ErrNoNodes
+}
+
+// Loaded is for the commands that have not moved to this package yet.
+func (c *Cluster) Loaded(needNodes bool) (*load.Cluster, error) {
+	if needNodes {
+		return c.loaded, c.requireNodes()
+	}
+	return c.loaded, nil
+}

@@ -1,0 +1,35 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/load"
+)
+
+// ReadSettings reads the Policy and the KubeSchedulerConfiguration from some paths, where "-" is stdin.
+func (c *Config) ReadSettings(ctx context.Context, paths []string, stdin io.Reader) error {
+	var sources []load.Source
+	for _, path := range paths {
+		sources = append(sources, load.Path(path, stdin))
+	}
+	settings, err := load.SchedulerSettings(ctx, sources)
+	if err != nil {
+		return err
+	}
+	for _, n := range settings.Notes() {
+		if n.Effect == note.Gap {
+			return errors.New(n.Message)
+		}
+		c.Log.Warn(n.Message)
+	}
+	if policy := settings.Policy(); policy != nil && policy.Advisory {
+		return document.Errorf(policy.Source, "schedule cannot use advisory capacity: a kubelet fails every pod whose requests "+
+			"do not fit its node, so overcommitting would kill pods, not run them; use capacity: reserved, and lower the requests")
+	}
+	c.Settings = settings
+	return settings.CheckSettings(c.Name)
+}

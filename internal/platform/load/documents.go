@@ -1,0 +1,116 @@
+package load
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/swarm"
+)
+
+// documentSet sorts documents by orchestrator. The current ones must come before the desired ones.
+type documentSet struct {
+	manifests *kube.Inputs
+	stacks    *swarm.Inputs
+	// coverages say which kinds the current documents hold in full. They are applied once all documents are in.
+	coverages []snapshot.Coverage
+	hasNodes  bool
+	// runnables is set only if the workloads are to run on this machine.
+	runnables *kube.Runnables
+}
+
+func newDocumentSet(in *Input) *documentSet {
+	set := &documentSet{manifests: kube.NewInputs(in.Namespace), stacks: swarm.NewInputs(in.Stack, in.Env)}
+	set.stacks.KeepsDigests = in.KeepDigests
+	return set
+}
+
+// clone returns a set to which more documents can be added. The original must not change again.
+func (s *documentSet) clone() *documentSet {
+	return &documentSet{
+		manifests: s.manifests.Clone(),
+		stacks:    s.stacks.Clone(),
+		coverages: slices.Clip(s.coverages),
+		hasNodes:  s.hasNodes,
+	}
+}
+
+func isNode(doc *document.Document) bool { return kube.IsNode(doc) || swarm.IsNode(doc) }
+
+func (s *documentSet) addCurrent(doc *document.Document) error {
+	switch {
+	case snapshot.IsHeader(doc):
+		return snapshot.CheckHeader(doc)
+	case snapshot.IsCoverage(doc):
+		coverage, err := snapshot.ReadCoverage(doc)
+		s.coverages = append(s.coverages, coverage)
+		return err
+	}
+	return s.add(doc, kube.FromCluster)
+}
+
+func (s *documentSet) addDesired(doc *document.Document) error {
+	if snapshot.IsHeader(doc) {
+		return document.Errorf(doc.Start, "a snapshot is what is there now, not what you intend; give it with -c")
+	}
+	return s.add(doc, kube.FromFile)
+}
+
+// desired is a document of what is intended, with the name of its stack.
+type desired struct {
+	doc   *document.Document
+	stack string
+}
+
+func (s *documentSet) addToStack(next desired) error {
+	s.stacks.SetStack(next.stack)
+	return s.addDesired(next.doc)
+}
+
+func (s *documentSet) add(doc *document.Document, origin kube.Origin) error {
+	s.hasNodes = s.hasNodes || isNode(doc)
+	if taken, err := s.stacks.Add(doc); taken {
+		return err
+	}
+	return s.manifests.Add(doc, origin)
+}
+
+func (s *documentSet) forSwarm() bool {
+	_, found := s.stacks.FirstObject()
+	return found
+}
+
+// choosePlatform is the one place that decides between Kubernetes and Swarm.
+func (s *documentSet) choosePlatform() (platform.Platform, error) {
+	kubernetesAt, forKubernetes := s.manifests.FirstObject()
+	swarmAt, forSwarm := s.stacks.FirstObject()
+	switch {
+	case forKubernetes && forSwarm:
+		return nil, fmt.Errorf("%s is for Kubernetes and %s is for Docker Swarm; plan them in separate runs", kubernetesAt, swarmAt)
+	case forSwarm:
+		s.stacks.Growing = s.manifests.Pools()
+		return swarmPlatform{stacks: s.stacks, config: s.manifests}, nil
+	}
+	return kubernetesPlatform{manifests: s.manifests, runnables: s.runnables}, nil
+}
+
+// build is called once, when all documents are in.
+func (s *documentSet) build() (*Cluster, error) {
+	chosen, err := s.choosePlatform()
+	if err != nil {
+		return nil, err
+	}
+	for _, coverage := range s.coverages {
+		s.manifests.Cover(coverage)
+	}
+	s.coverages = nil
+	scenario, err := chosen.Scenario()
+	if err != nil {
+		return nil, err
+	}
+	scenario.Described = s.manifests.PoolNames()
+	return &Cluster{Scenario: scenario, Platform: chosen, documents: s}, nil
+}

@@ -1,0 +1,35 @@
+// Package platform is what berth needs of an orchestrator's documents, whichever it is.
+// Package load chooses one Platform. How the orchestrators decide differently is in model.Behaviour.
+package platform
+
+import (
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/spec"
+)
+
+// Platform is the documents that were read, for Kubernetes or for Swarm.
+type Platform interface {
+	// Scenario returns the cluster with the files applied over it.
+	Scenario() (*model.Scenario, error)
+	// Wording puts refusals in the words of the platform's scheduler.
+	Wording() model.Wording
+	// Authored returns what the author of one of the scenario's workloads wrote.
+	Authored(*model.Workload) model.Authored
+	// Edit returns the documents with some edits made, and the name of the file that they replace, if any.
+	Edit([]model.Edit) (patch model.Patch, replaces string, err error)
+	// Targets returns the containers of some workloads, for sizing.
+	Targets([]*model.Workload) []sizing.Target
+	// Resize writes new requests and limits through the editors that open returns.
+	Resize(w *model.Workload, changes []sizing.Change, open OpenEditor) (sizing.Patch, error)
+	// Compile returns the files with placement blocks and the Policy written as native rules.
+	Compile(*Compilation) (string, error)
+	// Runnables returns the containers that the scenario's workloads run.
+	Runnables(*model.Scenario) (*spec.Set, error)
+	// NodeDocument describes a machine as its own kubelet or Docker Engine would.
+	NodeDocument(spec.Machine) ([]byte, error)
+}
+
+// OpenEditor returns the editor through which a document is to be changed.
+type OpenEditor = func(*document.Document) (*document.Editor, error)
