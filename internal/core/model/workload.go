@@ -69,6 +69,18 @@ const (
 	Abandons
 )
 
+// Owner is what a disruption budget's controller finds when it asks how many replicas a workload should have.
+type Owner uint8
+
+const (
+	// Scalable owners have a replica count.
+	Scalable Owner = iota
+	// Unscalable owners, such as a Job or a DaemonSet, have none.
+	Unscalable
+	// NoOwner is the case of a bare pod.
+	NoOwner
+)
+
 // Workload is a top-level owner of replicas, or one replica that has no owner.
 type Workload struct {
 	Kind, Namespace, Name string
@@ -91,6 +103,7 @@ type Workload struct {
 	// Revisions are a Deployment's sets that have or want replicas, oldest first.
 	Revisions []Revision
 	Recovery  Recovery
+	Owner     Owner
 	// Possible is nil unless the deploy may start a rollout that the plan does not show.
 	Possible *PossibleRollout
 	// Earlier is nil unless the inputs show a revision that differs from this one.

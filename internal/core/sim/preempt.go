@@ -82,24 +82,34 @@ func (rs *residents) Allowed(index int) int {
 	}
 	spec := &rs.trial.scenario.Budgets[index]
 	covers := func(t *model.Template) bool { return budget.Covers(spec, t.Shape) }
-	healthy, healthyAtStart, expected := 0, 0, 0
+	var pods budget.Pods
 	for _, r := range rs.trial.order {
-		if w := r.workload; len(r.members) == 0 || !covers(r.members[0].template) && (w.Template == nil || !covers(w.Template)) {
+		w := r.workload
+		if (len(w.Replicas) == 0 || !covers(w.Replicas[0].Template)) && (w.Template == nil || !covers(w.Template)) {
 			continue
 		}
-		expected += r.controller.account().desired
-		for _, rep := range r.members {
-			if rep.serving() && covers(rep.template) {
-				healthy++
+		for _, listed := range w.Replicas {
+			if listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
+				pods.HealthyWhenRead++
 			}
 		}
-		for _, listed := range r.workload.Replicas {
-			if listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
-				healthyAtStart++
+		before := pods.Selected
+		for _, rep := range r.members {
+			if rep.alive() && covers(rep.template) {
+				pods.Selected++
+				if rep.ready {
+					pods.Healthy++
+				}
 			}
+		}
+		switch {
+		case pods.Selected == before:
+		case w.Owner == model.Scalable:
+			pods.OwnersScale += r.controller.account().desired
+		case w.Owner == model.Unscalable:
+			pods.OwnerLacksScale = true
 		}
 	}
-	pods := budget.Pods{Selected: healthy, Healthy: healthy, HealthyWhenRead: healthyAtStart, OwnersScale: expected}
 	rs.allowed[index] = budget.StatusOf(spec, pods).Allowed
 	return rs.allowed[index]
 }

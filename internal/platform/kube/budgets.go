@@ -40,3 +40,14 @@ func optionalShare(value *intstr.IntOrString) *model.Share {
 	}
 	return nil
 }
+
+// ownerOfKind assumes that a custom kind has a scale subresource.
+func ownerOfKind(kind string) model.Owner {
+	switch kind {
+	case kindPod:
+		return model.NoOwner
+	case kindJob, kindCronJob, kindDaemonSet:
+		return model.Unscalable
+	}
+	return model.Scalable
+}

@@ -58,6 +58,7 @@ func (b *builder) workload(f *family) *model.Workload {
 		w.Source = f.pods[0].at
 	}
 	w.Recovery = f.recovery()
+	w.Owner = ownerOfKind(f.kind)
 	c := f.maker()
 	if c == nil && f.top != nil && f.kind == kindCronJob && b.reportedRefusal(f, f.top) != nil {
 		// It is not between runs: its run is refused.

@@ -90,7 +90,7 @@ func (b *scenarioBuilder) chooseController(w *model.Workload) {
 	case kind == 0:
 		shape := w.Template.Shape
 		shape.Binding = model.Pinned
-		w.Mode = model.PerNode
+		w.Mode, w.Owner = model.PerNode, model.Unscalable
 		w.Eligible = model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
 	case b.swarm:
 	case kind <= 2:
