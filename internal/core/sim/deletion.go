@@ -111,7 +111,7 @@ func (t *trial) deleteDeadNodes() {
 	for _, r := range t.order {
 		r.rollout.ended = true
 		for _, rep := range slices.Concat(r.members, r.leaving) {
-			if rep.node >= 0 && t.scenario.Nodes[rep.node].Down() {
+			if rep.node >= 0 && (t.isLost[rep.node] || t.scenario.Nodes[rep.node].Down()) {
 				t.onDeadNodes = append(t.onDeadNodes, rep)
 			}
 		}
@@ -153,10 +153,13 @@ func (f *fork) playNodeDeletion(failure Failure, firstSpare engine.NodeID, stran
 	for _, s := range stranded {
 		before[s.Workload] = s.replicas()
 	}
-	// Those that tolerate a dead node for ever stay lost, as the first part of the failure found them.
-	f.onDeadNodes = slices.DeleteFunc(f.onDeadNodes, func(rep *replica) bool {
-		return rep.alive() && rep.template.Shape.Tolerations.Outlast(model.UnreachableTaints[1])
-	})
+	for _, node := range failure.Nodes {
+		for _, id := range f.residents.byNode[node] {
+			if f.residents.all[id].template.Shape.Binding != model.Pinned {
+				f.onDeadNodes = append(f.onDeadNodes, f.resident(id))
+			}
+		}
+	}
 	f.clearDeadNodes(failure.Nodes)
 	f.settle()
 	leftShort := func(victim Displacement) bool {

@@ -3,9 +3,22 @@ package sim
 import "github.com/berth-scheduler/berth/internal/core/model"
 
 // frozen stands for a workload that is refused as a whole, so that nothing changes.
-type frozen struct{ *run }
+type frozen struct {
+	*run
+	unborn []*replica
+}
 
-func (f *frozen) reconcile() { f.refused = f.workload.Template }
+// reconcile replaces what is evicted, since the workload that the cluster has already lives on.
+func (f *frozen) reconcile() {
+	for _, rep := range f.members {
+		if rep.gone && f.workload.Recovery != model.Abandons {
+			f.unborn = append(f.unborn, f.successor(rep))
+		}
+	}
+	f.living()
+	f.unborn = f.createEach(f.unborn)
+	f.refused = f.workload.Template
+}
 
 func (f *frozen) account() account {
 	a := account{desired: f.workload.Desired}
@@ -17,8 +30,8 @@ func (f *frozen) account() account {
 		}
 	}
 	a.uncreated = a.desired
-	for _, rep := range f.living() {
-		if !rep.outdated && a.uncreated > 0 {
+	for _, rep := range f.members {
+		if rep.alive() && !rep.outdated && a.uncreated > 0 {
 			a.uncreated--
 		}
 	}

@@ -78,7 +78,7 @@ func (r *run) start(t *trial, w *model.Workload) {
 	r.rollout.begin(r)
 	switch {
 	case w.Template != nil && w.Template.RejectedWhole:
-		r.controller = &frozen{r}
+		r.controller = &frozen{run: r}
 	case w.Mode == model.Listed:
 		r.controller = &listed{run: r, unborn: unborn}
 	case w.Mode == model.Numbered:
