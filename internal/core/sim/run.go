@@ -45,6 +45,8 @@ type run struct {
 	// acted and created are what the present step has done.
 	acted   bool
 	created int
+	// behind is set while it may create nothing, because its trial lets the others act first.
+	behind bool
 	// refused is the last template that admission or a quota turned away.
 	refused *model.Template
 
@@ -120,7 +122,7 @@ func (r *run) reconcile() bool {
 // admits says whether one more replica may be created now, and if so charges for it.
 func (r *run) admits(template *model.Template) bool {
 	switch {
-	case r.created >= r.trial.turn:
+	case r.created >= r.trial.turn || r.behind:
 		return false
 	case template.Rejection != "" || !r.trial.quotas.Take(template.Charges):
 		r.refused = template
@@ -173,6 +175,7 @@ func (r *run) delete(rep *replica) {
 func (r *run) deleteAndWait(rep *replica) {
 	r.retire(rep)
 	rep.release()
+	r.behind = r.trial.slowSuccessors
 }
 
 // living drops the members that are gone, and returns the rest.

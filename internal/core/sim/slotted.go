@@ -182,6 +182,8 @@ func (c *slotted) createIn(s *slot) {
 
 func (c *slotted) reconcile() {
 	c.review()
+	rollout := c.workload.Rollout
+	daemons := rollout.Strategy == model.Rolling
 	for _, s := range c.busy {
 		switch {
 		case c.dead(s) || s.vacated != nil:
@@ -189,11 +191,15 @@ func (c *slotted) reconcile() {
 			c.createIn(s)
 		case s.old.alive() && s.new.serving():
 			c.delete(s.old)
+		case daemons && s.old.alive() && s.new.alive() && !s.old.ready:
+			// An old pod that does not serve has nothing to wait for.
+			c.delete(s.old)
 		}
 	}
-	rollout := c.workload.Rollout
 	switch {
 	case !c.rollout.underWay || rollout.Paused || rollout.Strategy == model.OnDelete:
+	case daemons && c.refused != nil:
+		// The DaemonSet controller gives up on a round in which it cannot create a pod.
 	case rollout.Strategy == model.Recreate:
 		for _, s := range c.due(len(c.slots)) {
 			c.deleteAndWait(s.old)

@@ -26,6 +26,9 @@ type trial struct {
 	// its room and quota, until its successor has had one try at a node.
 	hasty     bool
 	lingering []*replica
+	// With slowSuccessors, a controller that has waited for a replica to end creates the next only
+	// after the scheduler and the other controllers have had a turn at the room and quota that it left.
+	slowSuccessors bool
 	// leavers files by node the replicas that the inputs show terminating.
 	leavers map[engine.NodeID][]*replica
 	// died is set once the chosen nodes have been lost.
@@ -76,6 +79,7 @@ func (p *planner) startTrial(ctx context.Context, number int) *trial {
 		ctx: ctx, planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
 		quotas: budget.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)), leavers: map[engine.NodeID][]*replica{},
 	}
+	t.slowSuccessors = number%8 >= 4 && !p.batched
 	p.cluster.Seed(t.random)
 	for i, w := range p.scenario.Workloads {
 		t.runs[i].start(t, w)
@@ -109,6 +113,11 @@ func (t *trial) settle() {
 			moved = true
 		}
 		t.lingering = t.lingering[:0]
+		for _, r := range t.order {
+			if r.behind {
+				r.behind, r.stirred, moved = false, true, true
+			}
+		}
 	}
 }
 

@@ -38,7 +38,7 @@ var (
 	missingAccount   = regexp.MustCompile(`serviceaccount "([a-z0-9.-]+)" not found`)
 	missingConfig    = regexp.MustCompile(`(?i:(secret|configmap))s? "([a-z0-9.-]+)" not found`)
 	missingClass     = regexp.MustCompile(`no PriorityClass with name [a-z0-9.-]+ was found|RuntimeClass "[a-z0-9.-]+" not found`)
-	overLimit        = regexp.MustCompile(`(?:exceeded|failed) quota: [a-z0-9.-]+|(?:maximum|minimum) [a-z-]+ usage per (?:Container|Pod)|max limit to request ratio`)
+	overLimit        = regexp.MustCompile(`(?:exceeded|failed) quota: [a-z0-9.-]+|(?:maximum|minimum) [a-z-]+ usage per (?:Container|Pod)|max limit to request ratio|must be less than or equal to [a-z-]+ limit`)
 	refusingQuota    = regexp.MustCompile(`(?:exceeded|failed) quota: ([a-z0-9.-]+)`)
 	violatesSecurity = regexp.MustCompile(`violates PodSecurity "[a-z0-9.:]+"`)
 	knownPhrases     = regexp.MustCompile(strings.Join([]string{

@@ -37,7 +37,7 @@ func (b *builder) missingAccountOf(pod *corev1.Pod) string {
 	return name
 }
 
-// missingConfigFault returns the fault of a new pod that needs a ConfigMap which does not exist, or nil.
+// missingConfigFault returns the fault of a pod that is yet to start and needs a ConfigMap which does not exist, or nil.
 func (b *builder) missingConfigFault(pod *corev1.Pod) *model.Fault {
 	for c := range admit.Containers(&pod.Spec) {
 		for _, name := range admit.ReferencesOf(c, nil).ConfigMaps {

@@ -96,7 +96,7 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	template.Notes = s.notes
 	template.Uncompiled = s.uncompiled
 	template.Fault = limitFault(&pod.Spec)
-	if context.isNew && template.Fault == nil {
+	if template.Fault == nil {
 		template.Fault = b.missingConfigFault(pod)
 	}
 	if outcome.RefusedBy == model.ByAccount {

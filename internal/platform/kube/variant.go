@@ -68,6 +68,8 @@ func prunePod(pod *corev1.Pod, bound bool) *corev1.Pod {
 		pruned.Status = pruneStatus(&pod.Status)
 		// These matter only until a pod starts, and can differ from pod to pod.
 		pruned.Spec.ServiceAccountName = ""
+	}
+	if bound && pod.Status.Phase != corev1.PodPending {
 		for c := range admit.Containers(&pruned.Spec) {
 			c.EnvFrom = nil
 		}
