@@ -84,16 +84,13 @@ func expectFaithfulDumps(t *testing.T, cluster *rig.Kubernetes, files ...string)
 	}
 }
 
-var namedTaint = regexp.MustCompile(`untolerated taint \{[^}]*\}`)
-
-// comparableMessage drops the preemption tail, and words taints as Kubernetes 1.37 does,
-// which berth follows. It is right only while one taint is to blame: 1.37 adds up the counts.
+// comparableMessage drops the preemption tail.
 func comparableMessage(message string) string {
 	// Dynamic resource allocation has its say after the filters too, ahead of preemption.
 	for _, tail := range []string{" no new claims to deallocate,", " preemption: "} {
 		message, _, _ = strings.Cut(message, tail)
 	}
-	return namedTaint.ReplaceAllString(message, "untolerated taint(s)")
+	return message
 }
 
 var closingRemark = regexp.MustCompile(` \(([^()]*:\d+|it may only be missing from the files[^()]*)\)$`)

@@ -33,8 +33,7 @@ func TestKubernetesRollsOutAsPredicted(t *testing.T) {
 		endings, dump := rollOut(t, cluster, cluster.Dump(t, "json"), changed)
 		for i, a := range changed {
 			covered.add(a.obstacle, a.kind+" "+endings[i].State)
-			// From 1.35 on a parallel set replaces an unready old pod at once, and berth follows that.
-			if next := a.retried(d, originals[i]); endings[i].State == stuck && a.style.name != "parallel" {
+			if next := a.retried(d, originals[i]); endings[i].State == stuck {
 				retried = append(retried, next)
 			}
 		}

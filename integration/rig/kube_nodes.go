@@ -24,11 +24,15 @@ type Node struct {
 	Cordoned bool
 }
 
-// CreateNodes adds nodes to the cluster.
+// CreateNodes adds nodes to the cluster, with kubelets of the server's version.
 func (k *Kubernetes) CreateNodes(t testing.TB, nodes ...Node) {
 	t.Helper()
+	server, err := k.Client.Discovery().ServerVersion()
+	check(t, err)
 	for _, node := range nodes {
-		_, err := k.Client.CoreV1().Nodes().Create(t.Context(), node.Object(), metav1.CreateOptions{})
+		object := node.Object()
+		object.Status.NodeInfo.KubeletVersion = server.GitVersion
+		_, err := k.Client.CoreV1().Nodes().Create(t.Context(), object, metav1.CreateOptions{})
 		check(t, err)
 	}
 }

@@ -54,6 +54,7 @@ func (k *kubernetes) Read(ctx context.Context, visit func(*document.Document) er
 	if err := r.readAddOns(ctx); err != nil {
 		return err
 	}
+	r.coverage.ServerVersion = k.serverVersion(ctx)
 	return visitCoverage(r.coverage, visit)
 }
 

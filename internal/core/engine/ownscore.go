@@ -54,7 +54,7 @@ func newOwnScorer(v *view) ownScorer {
 			s.balanced = append(s.balanced, request{books.column(resource), amount})
 		}
 	}
-	if !slices.ContainsFunc(s.balanced, func(r request) bool { return r.amount > 0 }) {
+	if !profile.BalanceBestEffort && !slices.ContainsFunc(s.balanced, func(r request) bool { return r.amount > 0 }) {
 		s.balanced = nil
 	}
 	return s

@@ -9,6 +9,8 @@ import (
 const (
 	HostnameLabel = "kubernetes.io/hostname"
 	ZoneLabel     = "topology.kubernetes.io/zone"
+	BetaOSLabel   = "beta.kubernetes.io/os"
+	BetaArchLabel = "beta.kubernetes.io/arch"
 	PoolLabel     = "berth/pool"
 	TenantLabel   = "node-restriction.kubernetes.io/tenant"
 )

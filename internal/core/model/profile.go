@@ -62,6 +62,8 @@ type Profile struct {
 	Balanced   []Resource
 	// BalanceAfter scores the balance that a node is left with, and not the change in it.
 	BalanceAfter bool
+	// BalanceBestEffort scores balance for a replica that requests none of those resources, too.
+	BalanceBestEffort bool
 	// VolumeCurve scores how much of the volumes that a replica would bind it asks for.
 	VolumeCurve []CurvePoint
 	// Unchecked resources never refuse a node. An entry that ends in a slash

@@ -8,6 +8,10 @@ import (
 
 // Scenario is a cluster together with what is meant to run on it.
 type Scenario struct {
+	Behaviour Behaviour
+	// Version is zero for a platform whose releases berth does not tell apart.
+	Version Version
+
 	Nodes     []*Node
 	Workloads []*Workload
 	Quotas    []Quota

@@ -41,7 +41,9 @@ func newNumbered(r *run, unborn []*replica) *numbered {
 }
 
 func (n *numbered) reconcile() {
-	if n.fill() || !n.workload.InOrder {
+	allServing := n.fill()
+	// The controller ends its turn at a pod that it may not create.
+	if allServing || !n.workload.InOrder && n.refused == nil {
 		for _, rep := range n.condemned {
 			if rep.alive() && !rep.stranded {
 				n.deleteAndWait(rep)
@@ -95,10 +97,13 @@ func (n *numbered) createIn(slot int) bool {
 	return true
 }
 
-// update deletes outdated replicas from the highest ordinal down, as far as
-// availability allows. One that is not ready anyway goes at no cost.
+// update deletes outdated replicas from the highest ordinal down, as far as availability allows.
 func (n *numbered) update() {
-	rollout := n.workload.Rollout
+	rollout, order := n.workload.Rollout, n.trial.scenario.Behaviour.OrdinalUpdate
+	if order == model.UpdateOneByOne {
+		n.updateNext()
+		return
+	}
 	allowed := max(1, rollout.Unavailable.Down(len(n.slots)))
 	for _, rep := range n.slots {
 		if !rep.serving() {
@@ -106,11 +111,27 @@ func (n *numbered) update() {
 		}
 	}
 	for slot := len(n.slots) - 1; slot >= rollout.Partition; slot-- {
-		if rep := n.slots[slot]; rep.alive() && rep.outdated && !rep.stranded && (allowed > 0 || !rep.ready) {
-			if rep.ready {
-				allowed--
-			}
+		switch rep := n.slots[slot]; {
+		case !rep.alive() || !rep.outdated || rep.stranded:
+		case order == model.UpdateUnavailableFirst && !rep.ready:
 			n.deleteAndWait(rep)
+		case allowed > 0:
+			allowed--
+			n.deleteAndWait(rep)
+		}
+	}
+}
+
+// updateNext deletes the highest outdated replica, once all those above it are ready.
+func (n *numbered) updateNext() {
+	for slot := len(n.slots) - 1; slot >= n.workload.Rollout.Partition; slot-- {
+		rep := n.slots[slot]
+		if rep.alive() && rep.outdated && !rep.stranded {
+			n.deleteAndWait(rep)
+			return
+		}
+		if !rep.serving() {
+			return
 		}
 	}
 }

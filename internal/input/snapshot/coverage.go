@@ -15,6 +15,8 @@ const coverageKind = "Coverage"
 // more document, so a snapshot is read just as the cluster was.
 type Coverage struct {
 	ReadAt time.Time `json:"readAt"`
+	// ServerVersion is that of a Kubernetes API server, as in 1.34.3, if it told.
+	ServerVersion string `json:"serverVersion,omitempty"`
 	// Listed holds the kinds that were read in full.
 	Listed []string `json:"listed"`
 	Gaps   []Gap    `json:"gaps,omitempty"`

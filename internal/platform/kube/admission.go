@@ -17,6 +17,7 @@ import (
 
 func (b *builder) configureAdmission() (quotas []model.Quota) {
 	b.server = admit.Server{
+		Release:         b.cluster.Release,
 		PriorityClasses: map[string]*schedulingv1.PriorityClass{},
 		RuntimeClasses:  map[string]*nodev1.RuntimeClass{},
 		LimitRanges:     map[string][]admit.LimitRange{},
@@ -45,6 +46,7 @@ func (b *builder) configureAdmission() (quotas []model.Quota) {
 // create changes a new pod as the webhooks and the API server would, and says whether it would be refused.
 func (b *builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, inject.Result) {
 	written := pod.DeepCopy()
+	decoded := b.server.BeforeAdmission(pod)
 	injected := b.inject(pod, context.workload)
 	outcome := b.server.Create(pod)
 	if outcome.Field != "" && len(injected.Alterations) > 0 {
@@ -58,7 +60,7 @@ func (b *builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, in
 	if outcome.Field == "" {
 		b.checkAccountAndSecurity(pod, context, &outcome)
 	}
-	outcome.Alterations = slices.Concat(injected.Alterations, outcome.Alterations)
+	outcome.Alterations = slices.Concat(decoded, injected.Alterations, outcome.Alterations)
 	outcome.Notes = slices.Concat(injected.Notes, outcome.Notes)
 	return outcome, injected
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
 // applyOverPod does what kubectl apply does when the cluster has a pod of the file's name, and
@@ -33,6 +34,7 @@ func (r reading) applyOverPod(filed *corev1.Pod, earlier podEntry) (stays bool) 
 	case earlier.variant != nil && (earlier.node != "" || earlier.report != nil):
 		live := earlier.variant.pod().Spec
 		live.NodeName = earlier.node
+		release.WalkPod(&filed.Spec, r.version().Drops)
 		refusal = cannotChangeAny(visiblePodChange(&filed.Spec, &live))
 	}
 	r.refuse(refusal)

@@ -40,6 +40,8 @@ type controller struct {
 	// template is pruned. identity stands for the whole of it.
 	template *corev1.Pod
 	identity
+	// gatedTemplate is the whole template of a file's controller that has fields which only some releases keep.
+	gatedTemplate  *corev1.PodTemplateSpec
 	restartPolicy  corev1.RestartPolicy
 	serviceAccount string
 	// doc is the object as it was written, and templatePointer where its template is.
@@ -47,6 +49,8 @@ type controller struct {
 	templatePointer string
 
 	rollout model.Rollout
+	// unknownStrategy words an update strategy that berth does not know. rollout then holds the default one.
+	unknownStrategy string
 	// These order and size a Deployment's ReplicaSets.
 	created                         int64
 	revision, sizedFor, sizedWithin int
@@ -102,6 +106,7 @@ func (r reading) putController(object metav1.Object, template *corev1.PodTemplat
 	if c.kind == kindJob && c.live != nil {
 		keepJobLabels(template, c.live)
 	}
+	r.findGatedFields(c, template)
 	r.identifyApplied(c, template)
 	r.noteSelectedKeys(&c.template.Spec)
 	// Dumps hold many more retired ReplicaSets than live ones.
@@ -133,6 +138,7 @@ func (r reading) addDeployment() error {
 		return err
 	}
 	c := &controller{replicas: d.Spec.Replicas, selector: d.Spec.Selector, rollout: rollout}
+	c.unknownStrategy = unknownStrategy(string(d.Spec.Strategy.Type), "Recreate")
 	for _, condition := range d.Status.Conditions {
 		c.overdue = c.overdue || condition.Reason == "ProgressDeadlineExceeded"
 		c.noteCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
@@ -182,7 +188,8 @@ func (r reading) addStatefulSet() error {
 	}
 	return r.putController(set, &set.Spec.Template, &controller{
 		replicas: spec.Replicas, selector: spec.Selector, stateful: &spec, rollout: rollout,
-		revisionKey: appsv1.ControllerRevisionHashLabelKey, revisionValue: set.Status.UpdateRevision,
+		unknownStrategy: unknownStrategy(string(spec.UpdateStrategy.Type), "OnDelete"),
+		revisionKey:     appsv1.ControllerRevisionHashLabelKey, revisionValue: set.Status.UpdateRevision,
 	})
 }
 
@@ -198,8 +205,9 @@ func (r reading) addDaemonSet() error {
 	}
 	return r.putController(set, &set.Spec.Template, &controller{
 		selector: set.Spec.Selector, rollout: rollout,
-		lacksDaemons: lacksDaemons(set),
-		revisionKey:  "pod-template-generation", revisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
+		unknownStrategy: unknownStrategy(string(set.Spec.UpdateStrategy.Type), "OnDelete"),
+		lacksDaemons:    lacksDaemons(set),
+		revisionKey:     "pod-template-generation", revisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
 	})
 }
 

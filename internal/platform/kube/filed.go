@@ -20,6 +20,9 @@ type filedObject struct {
 	at model.Source
 	// refusal is why the API server would not take it, if reading it has shown that.
 	refusal string
+	// removal and gated hold what only some versions of Kubernetes take: its API version, and some of its fields.
+	removal *removal
+	gated   []gatedField
 	// pullSecret is set for a Secret that holds a registry's credentials.
 	pullSecret bool
 	countedObject
@@ -68,9 +71,9 @@ func (r reading) file() {
 	if r.origin != FromFile || !Appliable(r.doc) {
 		return
 	}
-	object := filedObject{ownerRef: r.ownRef(), at: r.doc.Start, refusal: r.unserved(), countedObject: r.counted()}
+	object := filedObject{ownerRef: r.ownRef(), at: r.doc.Start, removal: removalOf(r.doc), countedObject: r.counted()}
 	object.pullSecret = r.doc.Kind == "Secret" && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
-	object.refusal = cmp.Or(object.refusal, r.changedFixedField(object.ownerRef))
+	object.refusal = r.changedFixedField(object.ownerRef)
 	r.filed.put(object.ownerRef, object)
 }
 

@@ -38,7 +38,8 @@ func (b *builder) inject(pod *corev1.Pod, workload ownerRef) inject.Result {
 
 func (b *builder) learnInjectors() *inject.Cluster {
 	cluster := &inject.Cluster{
-		Namespaces: b.namespacesAfter, NamespacesBefore: b.namespacesBefore, ListsWebhooks: b.clusterKinds[kindWebhook], Minor: b.newestMinor,
+		Namespaces: b.namespacesAfter, NamespacesBefore: b.namespacesBefore, ListsWebhooks: b.clusterKinds[kindWebhook],
+		Minor: b.cluster.number.Minor, KubeletMinor: cmp.Or(b.versions.oldestKubelet, b.cluster.number).Minor,
 	}
 	for _, config := range b.webhooks.values {
 		cluster.Webhooks = append(cluster.Webhooks, config.hooks...)

@@ -77,9 +77,8 @@ type Inputs struct {
 	// judged holds the unknown fields that were let through. In a newer cluster's dump every pod may have one.
 	judged map[judgedField]bool
 	// now is the latest time that the inputs show to have passed, in Unix seconds.
-	now int64
-	// newestMinor is the N of the newest kubelet's 1.N, or 0 if no node says.
-	newestMinor uint
+	now      int64
+	versions versionEvidence
 	// describedNodes and describedLabels count what NodePools have made.
 	describedNodes, describedLabels int
 	// selectedKeys holds every pod label that some selector tests.

@@ -61,7 +61,7 @@ func (r reading) addNode() error {
 	if err != nil {
 		return err
 	}
-	r.noteRelease(object.Status.NodeInfo.KubeletVersion)
+	r.versions.addKubelet(object.Status.NodeInfo.KubeletVersion)
 	for _, condition := range object.Status.Conditions {
 		r.noteTime(max(seconds(condition.LastHeartbeatTime), seconds(condition.LastTransitionTime)))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
 // nodePool describes identical nodes, for people with no cluster at hand.
@@ -27,8 +28,9 @@ type NodePoolSpec struct {
 	MaxCount    *int                `json:"maxCount,omitempty" jsonschema:"How many an autoscaler may grow it to. A plan then says how many it would take."`
 	Zones       []string            `json:"zones,omitempty" jsonschema:"The nodes' zones, dealt in turn."`
 	Allocatable corev1.ResourceList `json:"allocatable" jsonschema:"What each node offers. cpu and memory are required; pods defaults to 110, and ephemeral-storage to 100Gi."`
-	Labels      map[string]string   `json:"labels,omitempty" jsonschema:"Labels for each node, besides its hostname, os and arch."`
+	Labels      map[string]string   `json:"labels,omitempty" jsonschema:"Labels for each node, besides its hostname, os and arch. Set kubernetes.io/os or kubernetes.io/arch for others than linux and amd64."`
 	Taints      []corev1.Taint      `json:"taints,omitempty" jsonschema:"Kubernetes only. Taints for each node."`
+	Version     string              `json:"version,omitempty" jsonschema:"Kubernetes only. The cluster's version, in quotes, as in \"1.33\" or \"1.33.5\". The default is the newest that berth knows."`
 	Role        string              `json:"role,omitempty" jsonschema:"Swarm only. worker (the default) or manager."`
 }
 
@@ -36,6 +38,8 @@ type NodePoolSpec struct {
 type describedPool struct {
 	model.Pool
 	doc *document.Document
+	// version is zero if it states none.
+	version release.Version
 }
 
 func (r reading) addNodePool() error {
@@ -55,11 +59,17 @@ func (r reading) addNodePool() error {
 		corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceEphemeralStorage: resource.MustParse("100Gi"),
 	}
 	maps.Copy(allocatable, spec.Allocatable)
+	version := release.ParseVersion(spec.Version)
 	member := model.Node{
 		Edited: r.origin == FromFile,
 		Taints: taints, Allocatable: resourcesOf(allocatable), Source: r.doc.Start,
 		Facts: map[string]string{model.RoleFact: cmp.Or(spec.Role, "worker")},
 	}
+	if release.Of(version).Has(release.RestartAllContainersOnContainerExits) {
+		// Its kubelets would declare this feature.
+		member.Facts[string(release.RestartAllContainersOnContainerExits)] = ""
+	}
+	labels := withKubeletLabels(spec.Labels)
 
 	count := min(*cmp.Or(spec.MaxCount, spec.Count), *spec.Count+maxSpareNodes)
 	if err := r.countDescribed(count, len(spec.Labels)); err != nil {
@@ -68,12 +78,11 @@ func (r reading) addNodePool() error {
 	if _, replaces := r.pools.get(pool.Name); replaces {
 		maps.DeleteFunc(r.nodes, func(_ string, entry nodeEntry) bool { return entry.pool == pool.Name })
 	}
-	described := describedPool{model.Pool{Name: pool.Name}, r.doc.Clone()}
+	described := describedPool{model.Pool{Name: pool.Name}, r.doc.Clone(), version}
 	for i := range count {
 		node := member
 		node.Name = pool.Name + "-" + strconv.Itoa(i+1)
-		node.Labels = map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
-		maps.Copy(node.Labels, spec.Labels)
+		node.Labels = maps.Clone(labels)
 		node.Labels[model.PoolLabel], node.Labels[model.HostnameLabel] = pool.Name, node.Name
 		if len(spec.Zones) > 0 {
 			node.Labels[model.ZoneLabel] = spec.Zones[i%len(spec.Zones)]
@@ -86,6 +95,15 @@ func (r reading) addNodePool() error {
 	}
 	r.pools.put(pool.Name, described)
 	return nil
+}
+
+// withKubeletLabels adds the os and arch labels to a pool's own. A kubelet sets each under two keys.
+func withKubeletLabels(own map[string]string) map[string]string {
+	system := cmp.Or(own[corev1.LabelOSStable], own[model.BetaOSLabel], "linux")
+	arch := cmp.Or(own[corev1.LabelArchStable], own[model.BetaArchLabel], "amd64")
+	labels := map[string]string{corev1.LabelOSStable: system, model.BetaOSLabel: system, corev1.LabelArchStable: arch, model.BetaArchLabel: arch}
+	maps.Copy(labels, own)
+	return labels
 }
 
 // maxSpareNodes bounds how many nodes one pool is tried with beyond its count.
@@ -136,6 +154,8 @@ func (r reading) checkNodePool(spec *NodePoolSpec) error {
 		return r.errorAt("/spec/maxCount", "must be at least count, %d", *spec.Count)
 	case spec.Role != "" && spec.Role != "worker" && spec.Role != "manager":
 		return r.errorAt("/spec/role", "must be worker or manager")
+	case spec.Version != "" && !release.ParseVersion(spec.Version).Known():
+		return r.errorAt("/spec/version", `must be a version of Kubernetes, as in "1.33" or "1.33.5"`)
 	}
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		if value := spec.Allocatable[name]; value.Sign() <= 0 {

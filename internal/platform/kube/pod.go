@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
 // podEntry is what is kept of one pod. A dump can hold hundreds of thousands, so
@@ -41,6 +42,7 @@ func (r reading) addPod() error {
 	if err := r.checkBlockPlace(pod, ""); err != nil {
 		return err
 	}
+	release.WalkPod(&pod.Spec, r.gatedFieldVisitor("/spec", nil))
 	bound := pod.Spec.NodeName != ""
 	isNew := r.origin == FromFile && !serverWritten(pod) && (!bound || pod.Status.Phase == "")
 	earlier, exists := r.pods.get(refOf(pod))

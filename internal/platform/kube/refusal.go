@@ -13,8 +13,8 @@ import (
 
 // refusalOf says why the API server would not take an object of the files, or returns "".
 func (b *builder) refusalOf(object filedObject) string {
-	return cmp.Or(object.refusal, b.namespaceRefusal(object.ownerRef), b.immutableRefusal(object.ownerRef), b.operatorRefusal(object.ownerRef),
-		b.overQuota[object.ownerRef])
+	return cmp.Or(b.versionRefusal(object), object.refusal, b.namespaceRefusal(object.ownerRef), b.immutableRefusal(object.ownerRef),
+		b.operatorRefusal(object.ownerRef), b.overQuota[object.ownerRef])
 }
 
 func (b *builder) namespaceRefusal(object ownerRef) string {

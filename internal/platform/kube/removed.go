@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
 // removal is an API version that Kubernetes no longer serves for some kinds.
@@ -60,9 +61,13 @@ func removalOf(doc *document.Document) *removal {
 // unserved says why the cluster does not serve the document's API version, or returns "".
 // A cluster that does not tell its release is taken to be a current one.
 func (r reading) unserved() string {
-	gone := removalOf(r.doc)
-	if gone == nil || r.newestMinor > 0 && r.newestMinor < gone.minor {
+	return removalOf(r.doc).refusal(r.doc.Kind, r.versions.ofCluster())
+}
+
+// refusal is empty if there is no removal, or if the version still serves the kind.
+func (gone *removal) refusal(kind string, version release.Version) string {
+	if gone == nil || version.Known() && version.Minor < gone.minor {
 		return ""
 	}
-	return fmt.Sprintf("%s is not served as %s since Kubernetes 1.%d; use %s", r.doc.Kind, r.doc.APIVersion, gone.minor, gone.successor)
+	return fmt.Sprintf("%s is not served as %s since Kubernetes 1.%d; use %s", kind, gone.apiVersion, gone.minor, gone.successor)
 }

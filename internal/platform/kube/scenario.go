@@ -10,6 +10,7 @@ import (
 // builder turns the inputs into a scenario, and leaves them as they were.
 type builder struct {
 	*Inputs
+	cluster   clusterVersion
 	server    admit.Server
 	config    *schedulerConfig
 	templates map[*variant]*model.Template
@@ -52,18 +53,20 @@ type builder struct {
 // Scenario returns the cluster with the files applied over it.
 func (in *Inputs) Scenario() *model.Scenario {
 	in.recogniseCompiled()
-	in, asRead := in.assumingUnlistedClasses().assumingSameSecrets()
-	b := &builder{Inputs: in, config: in.scheduler, templates: map[*variant]*model.Template{}, refusedWorkloads: map[ownerRef]bool{}}
+	version := in.version()
+	in, asRead := in.droppingFields(version.Release).assumingUnlistedClasses().assumingSameSecrets()
+	b := &builder{Inputs: in, cluster: version, config: in.scheduler, templates: map[*variant]*model.Template{}, refusedWorkloads: map[ownerRef]bool{}}
 	if b.config == nil {
 		b.config = defaultSchedulerConfig()
 	}
-	b.config = b.config.asOf(in.newestMinor)
+	b.config = b.config.scoringAs(version.Release)
 	b.notes.Add(in.notes.All...)
 	b.indexServices()
 	b.indexNamespaces()
 	b.indexRevisions()
 
 	scenario := &model.Scenario{Nodes: in.Nodes(), Keys: in.labelKeys(), Policy: in.policy, Quotas: b.configureAdmission()}
+	scenario.Version, scenario.Behaviour = version.model(), version.behaviour()
 	scenario.Budgets = b.budgets()
 	scenario.Pools = in.Pools()
 	scenario.DeathTaints = model.UnreachableTaints

@@ -42,7 +42,7 @@ func (c *controller) securityNotSaved() bool {
 
 // securityViolation words Pod Security's refusal of a new pod, or returns "". Containers of unknown settings are taken to comply.
 func (b *builder) securityViolation(pod *corev1.Pod, context podContext, outcome *admit.Outcome) string {
-	standard := b.podSecurity.StandardFor(pod, b.namespaces[pod.Namespace], b.newestMinor)
+	standard := b.podSecurity.StandardFor(pod, b.namespaces[pod.Namespace], b.cluster.number.Minor)
 	if !standard.Enforced() || b.withoutAPIServer {
 		return ""
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -172,6 +173,11 @@ func (s *shaper) addPorts() {
 			add("initContainers", i-s.injected.InitBefore, c)
 		}
 	}
+	if len(s.shape.Ports) > 0 && !s.cluster.Has(release.SidecarHostPorts) {
+		s.note(note.SidecarPortNotCounted, "%s does not count the host port %d of its sidecar, so two pods that use that port can land on one node",
+			s.cluster.model(), s.shape.Ports[0].Port)
+		s.shape.Ports = nil
+	}
 	for i := range s.pod.Spec.Containers {
 		add("containers", i, &s.pod.Spec.Containers[i])
 	}
@@ -214,7 +220,7 @@ func (s *shaper) addFeatures() {
 			return rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers
 		}))
 	}
-	if needed != nil {
+	if needed != nil && s.cluster.Has(release.NodeDeclaredFeatures) {
 		s.shape.NodeRules = append(s.shape.NodeRules, model.NodeRule{Kind: model.RuleNodeFeature, AnyOf: []model.Term{needed}, Source: s.at("/spec")})
 	}
 }

@@ -2,6 +2,8 @@ package kube
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -9,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
 // parseShare reads a number or a percentage. A nil value gives the fallback.
@@ -40,28 +44,39 @@ func (r reading) rolling(pointer string, rollout model.Rollout, surge, unavailab
 	return rollout, nil
 }
 
+// deploymentRollout takes a strategy that it does not know for a rolling update, as updateRollout does.
 func (r reading) deploymentRollout(spec *appsv1.DeploymentSpec) (model.Rollout, error) {
 	const pointer = "/spec/strategy"
-	quarter := model.Share{Value: 25, Percent: true}
-	switch spec.Strategy.Type {
-	case appsv1.RecreateDeploymentStrategyType:
+	if spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		return model.Rollout{Strategy: model.Recreate, Paused: spec.Paused, Source: r.doc.At(pointer)}, nil
-	case appsv1.RollingUpdateDeploymentStrategyType, "":
-		limits := cmp.Or(spec.Strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
-		return r.rolling(pointer, model.Rollout{Surge: quarter, Unavailable: quarter, Paused: spec.Paused}, limits.MaxSurge, limits.MaxUnavailable)
 	}
-	return model.Rollout{}, r.badValue(pointer+"/type", "must be RollingUpdate or Recreate")
+	quarter := model.Share{Value: 25, Percent: true}
+	limits := cmp.Or(spec.Strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
+	return r.rolling(pointer, model.Rollout{Surge: quarter, Unavailable: quarter, Paused: spec.Paused}, limits.MaxSurge, limits.MaxUnavailable)
 }
 
 // updateRollout reads the updateStrategy of a StatefulSet or a DaemonSet.
 func (r reading) updateRollout(strategy string, surge, unavailable *intstr.IntOrString, partition *int32) (model.Rollout, error) {
 	const pointer = "/spec/updateStrategy"
-	switch strategy {
-	case "OnDelete":
+	if strategy == "OnDelete" {
 		return model.Rollout{Strategy: model.OnDelete, Source: r.doc.At(pointer)}, nil
-	case "RollingUpdate", "":
-		defaults := model.Rollout{Unavailable: model.Share{Value: 1}, Partition: max(0, int(*cmp.Or(partition, new(int32))))}
-		return r.rolling(pointer, defaults, surge, unavailable)
 	}
-	return model.Rollout{}, r.badValue(pointer+"/type", "must be RollingUpdate or OnDelete")
+	defaults := model.Rollout{Unavailable: model.Share{Value: 1}, Partition: max(0, int(*cmp.Or(partition, new(int32))))}
+	return r.rolling(pointer, defaults, surge, unavailable)
+}
+
+// unknownStrategy words a strategy that is neither a rolling update nor the kind's other one. It returns "" for those.
+func unknownStrategy(given, other string) string {
+	known := []string{"RollingUpdate", other}
+	if given == "" || slices.Contains(known, given) {
+		return ""
+	}
+	return fmt.Sprintf("berth cannot tell how its pods are replaced, since its update strategy is %.40q, not RollingUpdate or %s%s",
+		given, other, spelling.Hint(given, known))
+}
+
+func (b *builder) noteUnknownStrategy(w *model.Workload, c *controller) {
+	if c.unknownStrategy != "" {
+		b.notes.Add(note.UnknownStrategy.New("%s", c.unknownStrategy).Of(w.Subject()).At(c.rollout.Source))
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
 // surroundings are the objects around the workloads that can add pods, change them or add nodes, and that berth does not play.
@@ -56,13 +57,15 @@ func (r reading) addSurroundings() {
 
 // addNotes says what the surroundings and the extent of the inputs leave open.
 func (b *builder) addNotes(scenario *model.Scenario) {
+	b.noteVersion()
+	b.noteGatedFields()
 	b.noteMerges()
 	b.notePodAutoscalers()
 	b.notePartialDump()
 	b.notes.Add(b.ConfinementNotes()...)
 	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
 		for _, w := range scenario.Workloads {
-			if b.selectedKeys[key] && w.Template != nil && selectsPodLabel(w.Template.Shape, key) {
+			if b.cluster.Has(release.PodTopologyLabelsAdmission) && b.selectedKeys[key] && w.Template != nil && selectsPodLabel(w.Template.Shape, key) {
 				w.Template.Notes = append(w.Template.Notes, note.TopologyLabels.New(
 					"a selector of its tests the pod label %s, which newer clusters copy from the node when a pod is bound", key))
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
@@ -79,8 +80,8 @@ func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
 
 // knowsEveryField reports whether the cluster is no newer than berth's own API types.
 func (in *Inputs) knowsEveryField() bool {
-	const minorOfTypes = 37
-	return in.newestMinor > 0 && in.newestMinor <= minorOfTypes
+	version := in.versions.ofCluster()
+	return version.Known() && version.Minor <= release.NewestMinor
 }
 
 // weigh guesses what was meant, and says whether the field could bear on placement. In settings, all do.

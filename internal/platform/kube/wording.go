@@ -7,11 +7,15 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// Wording says what kube-scheduler would say.
-type Wording struct{}
+// Wording says what kube-scheduler would say. The zero value is for the newest release.
+type Wording struct{ release release.Release }
+
+// Wording returns that of the cluster's version.
+func (in *Inputs) Wording() Wording { return Wording{in.version().Release} }
 
 var reasons = map[model.RuleKind]string{
 	model.RuleNamedNodes:            "node(s) didn't satisfy plugin(s) [NodeAffinity]",
@@ -37,14 +41,27 @@ type cause struct {
 	kind       model.RuleKind
 	resource   model.Resource
 	missingKey bool
+	// earlier holds the words of a release that put it differently from the newest.
+	earlier string
 }
 
-func causeOf(r *model.Refusal) cause {
-	return cause{r.Kind, r.Resource, r.MissingKey && r.Kind == model.RuleSpread}
+func (w Wording) causeOf(r *model.Refusal) cause {
+	c := cause{kind: r.Kind, resource: r.Resource, missingKey: r.MissingKey && r.Kind == model.RuleSpread}
+	switch {
+	case r.Kind == model.RuleTaint && !w.release.Has(release.WordingOfTaints):
+		c.earlier = fmt.Sprintf("node(s) had untolerated taint {%s: %s}", r.Taint.Key, r.Taint.Value)
+	case r.Kind == model.RuleVolumeAffinity && !w.release.Has(release.WordingOfVolumeAffinity):
+		c.earlier = "node(s) had volume node affinity conflict"
+	case r.Kind == model.RuleClaimInUse && !w.release.Has(release.WordingOfClaimInUse):
+		c.earlier = "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
+	}
+	return c
 }
 
 func (c cause) String() string {
 	switch {
+	case c.earlier != "":
+		return c.earlier
 	case c.kind == model.RuleResource && c.resource == model.Pods:
 		return "Too many pods"
 	case c.kind == model.RuleResource:
@@ -56,21 +73,21 @@ func (c cause) String() string {
 }
 
 // Reason words one refusal.
-func (Wording) Reason(shape *model.Shape, refusal *model.Refusal) string {
+func (w Wording) Reason(shape *model.Shape, refusal *model.Refusal) string {
 	if refusal.Kind == model.RuleBlocked {
 		return shape.Blocked.Reason
 	}
-	return causeOf(refusal).String()
+	return w.causeOf(refusal).String()
 }
 
 // Pending words why no node takes a replica, from each node's refusals. A node
 // counts only for the first filter that it fails, where every shortfall is listed.
-func (Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string {
+func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string {
 	total, counts := 0, map[cause]int{}
 	for refusals := range nodes {
 		total++
 		for i := range refusals {
-			first, c := refusals[0].Kind, causeOf(&refusals[i])
+			first, c := refusals[0].Kind, w.causeOf(&refusals[i])
 			listed := i == 0 || first == model.RuleResource && c.kind == first ||
 				first == model.RuleVolumeAffinity && c.kind == model.RuleVolumeBinding && refusals[i-1].Kind == first
 			if listed {

@@ -81,6 +81,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	case kindStatefulSet:
 		b.expandStatefulSet(w, c)
 		b.markOutdated(w, f)
+		b.noteUpdateOrder(w)
 	case kindDaemonSet:
 		b.expandDaemonSet(w, c)
 		b.markOutdated(w, f)
@@ -89,6 +90,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	default:
 		w.Template = b.newTemplate(c, c.newPod(), c.selector)
 	}
+	b.noteUnknownStrategy(w, c)
 	b.noteSuddenScaleDown(w, c)
 	b.presumeReady(w, f, c)
 	b.addReportedRefusal(w, f, c)

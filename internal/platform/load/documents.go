@@ -47,6 +47,7 @@ func (s *documentSet) addCurrent(doc *document.Document) error {
 	case snapshot.IsCoverage(doc):
 		coverage, err := snapshot.ReadCoverage(doc)
 		s.coverages = append(s.coverages, coverage)
+		s.manifests.SetServerVersion(coverage.ServerVersion)
 		return err
 	}
 	return s.add(doc, kube.FromCluster)

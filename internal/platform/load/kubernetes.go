@@ -27,7 +27,7 @@ type kubernetesPlatform struct {
 
 func (k kubernetesPlatform) Scenario() (*model.Scenario, error) { return k.manifests.Scenario(), nil }
 
-func (kubernetesPlatform) Wording() model.Wording { return kube.Wording{} }
+func (p kubernetesPlatform) Wording() model.Wording { return p.manifests.Wording() }
 
 func (k kubernetesPlatform) Authored(w *model.Workload) model.Authored {
 	return k.manifests.Authored(w)

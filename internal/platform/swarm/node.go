@@ -136,6 +136,8 @@ func poolMember(member *model.Node) *node {
 			osFact: member.Labels["kubernetes.io/os"], archFact: cmp.Or(rawArchitectures[arch], arch),
 		},
 	}
+	delete(n.Labels, model.BetaOSLabel)
+	delete(n.Labels, model.BetaArchLabel)
 	// One description serves both orchestrators, whose labels for these differ.
 	for _, word := range model.LabelWords {
 		if value, present := member.Labels[model.KubernetesLabels.Resolve(word)]; present {

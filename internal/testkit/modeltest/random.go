@@ -93,6 +93,7 @@ func (r Random) Profile() *model.Profile {
 	}
 	p.HardAffinityWeight, p.OwnPreferencesOnly = Pick[int64](r, 0, 1, 50), r.OneIn(4)
 	p.BalanceAfter = p.HardAffinityWeight == 0
+	p.BalanceBestEffort = p.BalanceAfter
 	if r.OneIn(2) {
 		p.Strategy = Pick(r, model.LeastAllocated, model.MostAllocated, model.RequestedToCapacityRatio)
 		p.Curve = []model.CurvePoint{{Use: 10, Score: 0}, {Use: 60, Score: 100}, {Use: 90, Score: 30}}

@@ -168,7 +168,7 @@ func (w *World) balanceGain(s *model.Shape, node int) int64 {
 			after = append(after, min(1, float64(w.Requested(node, resource)+request)/size))
 		}
 	}
-	if !requestsAny {
+	if !requestsAny && !s.Profile.BalanceBestEffort {
 		return 0
 	}
 	if s.Profile.BalanceAfter {

@@ -13,10 +13,12 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
 // Server holds the objects that admission consults.
 type Server struct {
+	Release         release.Release
 	PriorityClasses map[string]*schedulingv1.PriorityClass
 	RuntimeClasses  map[string]*nodev1.RuntimeClass
 	// LimitRanges and quotas are by namespace.
@@ -50,7 +52,8 @@ func (o *Outcome) altered(format string, args ...any) {
 // refused. Whether a quota has room is left to a budget.Ledger, since that depends on
 // what was created before.
 func (s *Server) Create(pod *corev1.Pod) Outcome {
-	var o Outcome
+	o := Outcome{Alterations: s.BeforeAdmission(pod)}
+	release.WalkPod(&pod.Spec, s.Release.Drops)
 	applyDefaults(pod, &o)
 	s.applyLimitRangeDefaults(pod, &o)
 	forbidden := s.applyPriority(pod, &o)
@@ -59,9 +62,11 @@ func (s *Server) Create(pod *corev1.Pod) Outcome {
 		forbidden = s.applyRuntimeClass(pod, &o)
 	}
 	mergeLabelKeys(pod, false, &o)
-	defaultPodResources(pod, &o)
+	if s.Release.Has(release.PodLevelResourcesFixDefaulting) {
+		defaultPodResources(pod, &o)
+	}
 	if forbidden == nil {
-		if invalid := validate(pod); len(invalid) > 0 {
+		if invalid := validate(pod, s.Release); len(invalid) > 0 {
 			o.Rejection, o.Field = Invalid("Pod", pod.Name, invalid), invalid[0].Field
 			if o.Defaulted && strings.Contains(o.Field, ".resources") {
 				o.RefusedBy = model.ByLimitRange
@@ -90,14 +95,30 @@ func (s *Server) Create(pod *corev1.Pod) Outcome {
 	return o
 }
 
+// BeforeAdmission completes a pod's own resources if the release does that before LimitRanges and
+// webhooks have added to its containers. It returns what it changed.
+func (s *Server) BeforeAdmission(pod *corev1.Pod) (alterations []string) {
+	if !hasPodResources(pod) || !s.Release.Has(release.PodLevelResources) || s.Release.Has(release.PodLevelResourcesFixDefaulting) {
+		return nil
+	}
+	var o Outcome
+	applyDefaults(pod, &o)
+	defaultPodHugePages(pod, &o)
+	if len(pod.Spec.Resources.Limits) > 0 {
+		defaultPodRequests(pod, &o)
+	}
+	return o.Alterations
+}
+
 // Existing applies to a pod that the cluster already holds the defaults which
 // every pod gets. They change nothing in one that the server wrote.
 func (s *Server) Existing(pod *corev1.Pod) Outcome {
 	var o Outcome
 	applyDefaults(pod, &o)
 	mergeLabelKeys(pod, true, &o)
-	// A dump from before 1.37 lacks the pod-level limits that are now defaulted,
-	// and filling them in would change the pod's QoS class.
+	// A pod from before 1.37 lacks the pod-level limits that are now defaulted,
+	// and filling them in would change its QoS class.
+	defaultPodHugePages(pod, &o)
 	defaultPodRequests(pod, &o)
 	if pod.Spec.Priority == nil {
 		if class := s.priorityClass(pod.Spec.PriorityClassName); class != nil {

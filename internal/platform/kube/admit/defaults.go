@@ -56,6 +56,7 @@ func defaultPodResources(pod *corev1.Pod, o *Outcome) {
 	if !hasPodResources(pod) {
 		return
 	}
+	defaultPodHugePages(pod, o)
 	defaultPodRequests(pod, o)
 	own := pod.Spec.Resources
 	limits := helpers.AggregateContainerLimits(pod, helpers.PodResourcesOptions{})
@@ -75,7 +76,7 @@ func defaultPodResources(pod *corev1.Pod, o *Outcome) {
 	}
 }
 
-func defaultPodRequests(pod *corev1.Pod, o *Outcome) {
+func defaultPodHugePages(pod *corev1.Pod, o *Outcome) {
 	if !hasPodResources(pod) {
 		return
 	}
@@ -88,6 +89,13 @@ func defaultPodRequests(pod *corev1.Pod, o *Outcome) {
 	if filled := fill(&own.Limits, pages); filled != nil {
 		o.altered("pod: limits %s taken from its containers", strings.Join(filled, ", "))
 	}
+}
+
+func defaultPodRequests(pod *corev1.Pod, o *Outcome) {
+	if !hasPodResources(pod) {
+		return
+	}
+	own := pod.Spec.Resources
 	requests := helpers.AggregateContainerRequests(pod, helpers.PodResourcesOptions{})
 	maps.DeleteFunc(requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
 		return name != corev1.ResourceCPU && name != corev1.ResourceMemory

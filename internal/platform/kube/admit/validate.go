@@ -10,11 +10,17 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
 // validator gathers what is wrong with a pod. It covers the fields that bear on
 // placement, and leaves the rest (probes, mounts, security) to the real server.
-type validator struct{ errs field.ErrorList }
+type validator struct {
+	release   release.Release
+	podLabels map[string]string
+	errs      field.ErrorList
+}
 
 func (v *validator) add(errs ...*field.Error) { v.errs = append(v.errs, errs...) }
 
@@ -38,8 +44,8 @@ func (v *validator) labels(path *field.Path, labels map[string]string) {
 	}
 }
 
-func validate(pod *corev1.Pod) field.ErrorList {
-	var v validator
+func validate(pod *corev1.Pod, r release.Release) field.ErrorList {
+	v := validator{release: r, podLabels: pod.Labels}
 	spec, path := &pod.Spec, field.NewPath("spec")
 	v.labels(field.NewPath("metadata", "labels"), pod.Labels)
 	v.containers(path, spec)
@@ -79,6 +85,11 @@ func (v *validator) containers(path *field.Path, spec *corev1.PodSpec) {
 		if c.RestartPolicy != nil {
 			oneOf(v, path.Child("restartPolicy"), *c.RestartPolicy,
 				corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyNever, corev1.ContainerRestartPolicyOnFailure)
+		}
+		for i, rule := range c.RestartPolicyRules {
+			if !v.release.Has(release.RestartAllContainersOnContainerExits) {
+				oneOf(v, path.Child("restartPolicyRules").Index(i).Child("action"), rule.Action, corev1.ContainerRestartRuleActionRestart)
+			}
 		}
 		v.ports(path.Child("ports"), c.Ports, hostPorts)
 		v.resources(path.Child("resources"), &c.Resources, v.containerResourceName)

@@ -9,11 +9,13 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
 func (v *validator) affinity(path *field.Path, spec *corev1.PodSpec) {
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
-		v.add(ValidateNodeAffinity(path.Child("nodeAffinity"), spec.Affinity.NodeAffinity)...)
+		v.nodeAffinity(path.Child("nodeAffinity"), spec.Affinity.NodeAffinity)
 	}
 	for _, set := range PeerTermsOf(spec) {
 		for i := range set.Required {
@@ -30,13 +32,18 @@ func (v *validator) affinity(path *field.Path, spec *corev1.PodSpec) {
 // ValidateNodeAffinity returns what the server would find wrong with a node affinity.
 func ValidateNodeAffinity(path *field.Path, affinity *corev1.NodeAffinity) field.ErrorList {
 	var v validator
+	v.nodeAffinity(path, affinity)
+	return v.errs
+}
+
+func (v *validator) nodeAffinity(path *field.Path, affinity *corev1.NodeAffinity) {
 	if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
 		path := path.Child(RequiredField, "nodeSelectorTerms")
 		if len(required.NodeSelectorTerms) == 0 {
 			v.add(field.Required(path, "must have at least one node selector term"))
 		}
 		for i, term := range required.NodeSelectorTerms {
-			v.nodeTerm(path.Index(i), term, true)
+			v.nodeTerm(path.Index(i), term, v.release.Has(release.NodeAffinityValuesChecked))
 		}
 	}
 	for i, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
@@ -44,7 +51,6 @@ func ValidateNodeAffinity(path *field.Path, affinity *corev1.NodeAffinity) field
 		v.weight(path, preferred.Weight)
 		v.nodeTerm(path.Child("preference"), preferred.Preference, false)
 	}
-	return v.errs
 }
 
 func (v *validator) weight(path *field.Path, weight int32) {
@@ -115,7 +121,7 @@ func (v *validator) peerTerm(path *field.Path, term *corev1.PodAffinityTerm) {
 	}
 	v.labelKeys(path.Child("matchLabelKeys"), term.MatchLabelKeys, term.LabelSelector)
 	v.labelKeys(path.Child("mismatchLabelKeys"), term.MismatchLabelKeys, term.LabelSelector)
-	v.unrepeatedKeys(path, term.MatchLabelKeys, term.LabelSelector)
+	v.unrepeatedKeys(path, term.MatchLabelKeys, term.LabelSelector, true)
 	for i, key := range term.MatchLabelKeys {
 		if slices.Contains(term.MismatchLabelKeys, key) {
 			v.add(field.Invalid(path.Child("matchLabelKeys").Index(i), key, "exists in both matchLabelKeys and mismatchLabelKeys"))
@@ -137,9 +143,9 @@ func (v *validator) labelKeys(path *field.Path, keys []string, selector *metav1.
 	}
 }
 
-// unrepeatedKeys runs after the keys were merged into the selector, so it is a
-// second mention there that shows the user wrote the key in both places.
-func (v *validator) unrepeatedKeys(path *field.Path, keys []string, selector *metav1.LabelSelector) {
+// unrepeatedKeys refuses a label key that the selector has too. The keys that the pod has as labels were merged
+// into the selector already, so one mention is allowed. A server that does not merge allows none of the user's own.
+func (v *validator) unrepeatedKeys(path *field.Path, keys []string, selector *metav1.LabelSelector, serverMerges bool) {
 	if selector == nil {
 		return
 	}
@@ -153,7 +159,8 @@ func (v *validator) unrepeatedKeys(path *field.Path, keys []string, selector *me
 				mentions++
 			}
 		}
-		if mentions > 1 {
+		_, merged := v.podLabels[key]
+		if mentions > 1 || mentions == 1 && !serverMerges && !merged {
 			v.add(field.Invalid(path.Index(i), key, "exists in both matchLabelKeys and labelSelector"))
 		}
 	}
@@ -184,7 +191,7 @@ func (v *validator) spread(path *field.Path, constraints []corev1.TopologySpread
 		v.inclusionPolicy(path.Child("nodeAffinityPolicy"), c.NodeAffinityPolicy)
 		v.inclusionPolicy(path.Child("nodeTaintsPolicy"), c.NodeTaintsPolicy)
 		v.labelKeys(path.Child("matchLabelKeys"), c.MatchLabelKeys, c.LabelSelector)
-		v.unrepeatedKeys(path, c.MatchLabelKeys, c.LabelSelector)
+		v.unrepeatedKeys(path, c.MatchLabelKeys, c.LabelSelector, v.release.Has(release.SpreadSelectorMerge))
 		v.selector(path.Child("labelSelector"), c.LabelSelector)
 	}
 }

@@ -19,8 +19,8 @@ type Cluster struct {
 	Webhooks                     []Webhook
 	// ListsWebhooks is set if the cluster has no other mutating webhooks.
 	ListsWebhooks bool
-	// Minor is the N of the cluster's version 1.N, or 0 if that is not known.
-	Minor uint
+	// Minor is the N of the control plane's version 1.N, and KubeletMinor that of the oldest kubelet. They are 0 if not known.
+	Minor, KubeletMinor uint
 	// DaemonSets names all of the cluster's, and is nil if the inputs do not list them.
 	DaemonSets []string
 

@@ -153,7 +153,7 @@ func TestWhatANewPodGets(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cluster := inject.Cluster{
 				Namespaces: map[string]inject.Namespace{"shop": {Labels: c.namespace, Annotations: c.annotations}},
-				Webhooks:   c.webhooks, ListsWebhooks: c.webhooks != nil, Minor: c.minor,
+				Webhooks:   c.webhooks, ListsWebhooks: c.webhooks != nil, Minor: c.minor, KubeletMinor: c.minor,
 			}
 			if c.before != nil {
 				cluster.NamespacesBefore = map[string]inject.Namespace{"shop": {Labels: c.before}}

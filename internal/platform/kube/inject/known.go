@@ -38,7 +38,7 @@ var istio = &injector{
 	defaults: func(c *Cluster, r request) []container {
 		const firstNative = 33
 		native := answerOf(r.annotations[istioNative])
-		if native == wanted || native == silent && c.Minor >= firstNative {
+		if native == wanted || native == silent && c.KubeletMinor >= firstNative {
 			return []container{c.networkInit("istio-init", firstInit, "istio-cni"), nativeSidecar("istio-proxy", firstInit)}
 		}
 		return []container{c.networkInit("istio-init", lastInit, "istio-cni"), standIn("istio-proxy", regular)}
