@@ -100,7 +100,8 @@ func (c *comparison) compareReasons() {
 func (c *comparison) firstReasons(refusals []model.Refusal) (reasons []string) {
 	for i := range refusals {
 		first, kind := refusals[0].Kind, refusals[i].Kind
-		if i == 0 || first == model.RuleResource && kind == first || first == model.RuleVolumeAffinity && kind == model.RuleVolumeBinding {
+		unbound := kind == model.RuleVolumeBinding || kind == model.RuleFreeStorage
+		if i == 0 || first == model.RuleResource && kind == first || first == model.RuleVolumeAffinity && unbound {
 			reasons = append(reasons, kube.Wording{}.Reason(c.shape, &refusals[i]))
 		}
 	}

@@ -18,6 +18,7 @@ var volumeCases = []string{
 	"decisions: placed", "decisions: pending", "removals", toldApartBy(model.ScoreVolumes),
 	"reason: node(s) didn't find available persistent volumes to bind",
 	"reason: node(s) didn't match PersistentVolume's node affinity",
+	"reason: node(s) did not have enough free storage",
 	"reason: node(s) exceed max volume count",
 	"reason: node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
 	"reason: pod has unbound immediate PersistentVolumeClaims",
@@ -31,6 +32,7 @@ var volumeCases = []string{
 	"bound: to a new volume",
 	"bound: to a new volume within allowed topologies",
 	"bound: to a new volume on the selected node",
+	"bound: to a new volume out of reported free storage",
 	"bound: in the default class",
 	"bound: ephemeral",
 	"bound: ephemeral, from a controller's template",
@@ -105,6 +107,8 @@ func (p storagePair) countBinding(waiting generate.WaitingPod, mount corev1.Volu
 	} else {
 		class := generate.Find[*storagev1.StorageClass](cluster, *claim.Spec.StorageClassName)
 		p.seen["bound: to a new volume"]++
+		driver := generate.Find[*storagev1.CSIDriver](cluster, class.Provisioner)
+		p.seen.note("bound: to a new volume out of reported free storage", driver != nil && *driver.Spec.StorageCapacity)
 		p.seen.note("bound: to a new volume within allowed topologies", class.AllowedTopologies != nil)
 	}
 	if written := generate.Find[*corev1.PersistentVolumeClaim](cluster, claim.Name); written != nil {

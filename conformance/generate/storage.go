@@ -41,6 +41,7 @@ func (d Dice) StorageCluster() (*Cluster, error) {
 		m.Config = d.volumeScoringConfig()
 	}
 	m.addClasses()
+	m.addFreeStorage()
 	for range len(m.nodes) * d.between(1, 4) {
 		m.add(m.freeVolume(pick(d, m.classes[0], m.classes[0], m.classes[1], pick(d, m.classes...))))
 	}

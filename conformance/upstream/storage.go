@@ -26,6 +26,7 @@ import (
 type Storage struct {
 	scheduler                          *Scheduler
 	claims, volumes, classes, csiNodes cache.Store
+	capacities                         cache.Store
 	binder                             volumebinding.SchedulerVolumeBinder
 	// requests holds what the binder has tried to write to the API server.
 	requests []runtime.Object
@@ -38,6 +39,7 @@ func NewStorage(scheduler *Scheduler) (*Storage, error) {
 		scheduler: scheduler,
 		claims:    core.PersistentVolumeClaims().Informer().GetStore(), volumes: core.PersistentVolumes().Informer().GetStore(),
 		classes: storage.StorageClasses().Informer().GetStore(), csiNodes: storage.CSINodes().Informer().GetStore(),
+		capacities: storage.CSIStorageCapacities().Informer().GetStore(),
 	}
 	client := &fake.Clientset{}
 	client.AddReactor("update", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
@@ -185,6 +187,11 @@ func (s *Storage) collectRequests(ctx context.Context, pod *corev1.Pod, node *co
 		return err
 	}
 	defer s.binder.RevertAssumedPodVolumes(chosen)
+	for _, provision := range chosen.DynamicProvisions {
+		if err := s.reportLessStorage(provision); err != nil {
+			return err
+		}
+	}
 	// With its context ended, it writes and does not go on to poll for the result.
 	ended, end := context.WithCancel(ctx)
 	end()
@@ -192,6 +199,19 @@ func (s *Storage) collectRequests(ctx context.Context, pod *corev1.Pod, node *co
 		return err
 	}
 	return nil
+}
+
+// reportLessStorage does what a driver does once it has made a volume.
+func (s *Storage) reportLessStorage(provision *volumebinding.DynamicProvision) error {
+	if provision.NodeCapacity == nil {
+		return nil
+	}
+	report := lookup[storagev1.CSIStorageCapacity](s.capacities, cache.MetaObjectToName(provision.NodeCapacity).String()).DeepCopy()
+	report.Capacity.Set(max(0, report.Capacity.Value()-provision.PVC.Spec.Resources.Requests.Storage().Value()))
+	if report.MaximumVolumeSize != nil {
+		report.MaximumVolumeSize.Set(min(report.MaximumVolumeSize.Value(), report.Capacity.Value()))
+	}
+	return s.capacities.Update(report)
 }
 
 // provision makes a volume for the nodes that share this one's topology.

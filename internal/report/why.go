@@ -30,7 +30,7 @@ func (r *Report) diagnose(e *entry) {
 func (r *Report) Fix(number int) (explain.Fix, error) {
 	e := &r.entries[0]
 	switch {
-	case !e.Unplaced() && !e.LeavesVolume():
+	case len(e.fixes) == 0 && !e.Unplaced() && !e.LeavesVolume():
 		return explain.Fix{}, fmt.Errorf("there is no fix for %s, since none of it waits or is refused", e.Workload)
 	case len(e.fixes) == 0:
 		return explain.Fix{}, fmt.Errorf("berth found no fix for %s", e.Workload)
@@ -51,6 +51,8 @@ func (e *entry) fixNote() string {
 		return "The inputs are too big to try every idea; asking why about this workload alone may find more."
 	case len(e.fixes) == 0 && e.LeavesVolume():
 		return "No constraint that berth tries keeps it with its data. Move the data first, use a shared volume, or mark a disposable one with x-berth-ignore."
+	case len(e.fixes) == 0 && e.LackingVolumes() > 0:
+		return "No change that berth tries starts it. Use a ReadWriteMany claim, or a StatefulSet with a claim for each pod."
 	case len(e.fixes) == 0 && e.stopped():
 		return "None of the changes that berth tries places any more of it."
 	}

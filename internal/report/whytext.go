@@ -191,7 +191,7 @@ func (r *Report) nameToAsk(w *model.Workload) string {
 }
 
 func (r *Report) writeFixes(p *page, e *entry) {
-	if !e.stopped() && !e.LeavesVolume() {
+	if len(e.fixes) == 0 && e.fixNote() == "" {
 		return
 	}
 	p.gap()
@@ -202,6 +202,11 @@ func (r *Report) writeFixes(p *page, e *entry) {
 		effect := span{"Places " + number(fix.Places) + " more, but not all.", yellow}
 		if fix.Cures {
 			effect = span{"Places all its " + r.words().Replica() + "s.", green}
+		}
+		if fix.Places == 0 && fix.Cures {
+			effect = span{"Starts all its " + r.words().Replica() + "s.", green}
+		} else if fix.Places == 0 {
+			effect = span{"Starts more, but not all.", yellow}
 		}
 		if fix.KeepsData && fix.Cures {
 			effect = span{"Keeps it with its data.", green}

@@ -33,7 +33,8 @@ type Obstacle struct {
 var exhaustible = map[model.RuleKind]string{
 	model.RuleHostPort: "host ports", model.RulePublishedPort: "published ports", model.RuleReplicaCap: "max_replicas_per_node",
 	model.RuleClaimInUse: "exclusive volume claim", model.RuleAttachLimit: "volume attachments", model.RuleVolumeBinding: "volumes",
-	model.RuleSpread: "topology spread", model.RulePodAntiAffinity: "pod anti-affinity", model.RuleNeighbourAntiAffinity: "pod anti-affinity",
+	model.RuleFreeStorage: "free storage",
+	model.RuleSpread:      "topology spread", model.RulePodAntiAffinity: "pod anti-affinity", model.RuleNeighbourAntiAffinity: "pod anti-affinity",
 }
 
 func (a *assessor) fit(o *sim.Outcome) *Fit {

@@ -114,6 +114,9 @@ func claimDetail(r *model.Refusal, node *model.Node) string {
 		return fmt.Sprintf("needs %d more of %s, which has %d of %d attached", r.Need, claim.Driver, r.Have, node.AttachLimits[claim.Driver])
 	case r.Kind == model.RuleVolumeAffinity:
 		return fmt.Sprintf("claim %s got its volume for a replica on %s, and this node cannot reach it", claim.Name, r.Node.Name)
+	case r.Kind == model.RuleFreeStorage:
+		return fmt.Sprintf("claim %s needs %s of class %s, and the node has free storage for %s",
+			claim.Name, model.Memory.Format(r.Need), claim.Unbound.Class, model.Memory.Readable(r.Have))
 	case claim.Unbound.Provision != nil:
 		return fmt.Sprintf("class %s cannot make a volume for claim %s here: it %s", claim.Unbound.Class, claim.Name, ruleDetail(claim.Unbound.Provision, node))
 	}

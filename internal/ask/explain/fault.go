@@ -13,6 +13,8 @@ var faultHeadings = map[model.FaultKind]string{
 	model.Unschedulable: "marked unschedulable",
 	model.NotStarting:   "not starting",
 	model.LimitTooSmall: "unable to start",
+	model.MultiAttach:   "unable to attach a volume",
+	model.OutOfStorage:  "short of storage",
 	model.NodeFailed:    "on a failed node",
 	model.NodeDeleted:   "on a deleted node",
 	model.TaintEvicts:   "about to be evicted",

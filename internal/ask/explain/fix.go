@@ -88,6 +88,7 @@ func (p *Prover) Advise(outcome *sim.Outcome) Advice {
 		proposals = quotaProposals(outcome)
 	}
 	proposals = append(proposals, pinProposals(p.result, outcome.Whole())...)
+	proposals = append(proposals, diskProposals(p.result, outcome.Whole())...)
 	// The safest are tried first, in case the budget runs out.
 	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(riskOf(a.at(1)), riskOf(b.at(1))) })
 	var fixes []Fix
@@ -190,7 +191,7 @@ func (p *Prover) prove(r remedy, before *sim.Outcome) *Fix {
 	if loosensPin(p.result, result, after, r.edits) {
 		return nil
 	}
-	if after.Placed <= before.Placed && !keepsData(result, before, after) {
+	if started(after) <= started(before) && !keepsData(result, before, after) {
 		return nil
 	}
 	fix := &Fix{

@@ -36,6 +36,7 @@ type identity struct {
 func (o *obstacle) static() bool {
 	return o.Rule != nil || o.MissingKey || slices.Contains([]model.RuleKind{
 		model.RuleBlocked, model.RuleNamedNodes, model.RuleCordon, model.RuleTaint, model.RuleVolumeAffinity, model.RuleVolumeBinding,
+		model.RuleFreeStorage,
 	}, o.Kind)
 }
 
@@ -73,6 +74,8 @@ func (o *obstacle) name() string {
 		return "another pod's anti-affinity to " + peersText(o.Peer)
 	case o.Kind == model.RuleAttachLimit:
 		return "the limit on attached volumes"
+	case o.Kind == model.RuleFreeStorage:
+		return fmt.Sprintf("the lack of %s of free storage for claim %s", model.Memory.Format(o.Need), o.Claim.Name)
 	case o.Claim != nil:
 		return "the volume of claim " + o.Claim.Name
 	case o.Kind == model.RuleReplicaCap:

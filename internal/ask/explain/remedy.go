@@ -186,6 +186,8 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 					"the isolation of "+other.Name+", which is also restarted", "make the anti-affinity of %s to %s a preference", other, peersText(o.Peer))
 			}
 		}
+	case model.RuleClaimInUse:
+		ways = append(ways, recreateProposals(s.outcome.Whole())...)
 	case model.RuleReplicaCap:
 		ways = append(ways, proposal{s.outcome.Shortfall(), func(more int) remedy {
 			e := edit(model.EditRaiseCap)

@@ -13,7 +13,13 @@ func (v *view) compileClaims() {
 		return
 	}
 	v.bindings = v.cluster.storage.version
-	size := func(claim *model.Claim) int64 { return cmp.Or(claim.Unbound, &model.Unbound{}).Bytes }
+	// The scheduler takes the claims that have a selected node first, and then the others from the smallest.
+	size := func(claim *model.Claim) int64 {
+		if claim.Unbound == nil || claim.Unbound.SelectedNode != "" {
+			return 0
+		}
+		return claim.Unbound.Bytes
+	}
 	v.claims = slices.SortedStableFunc(slices.Values(v.shape.Claims), func(a, b *model.Claim) int { return cmp.Compare(size(a), size(b)) })
 	for _, claim := range v.claims {
 		if claim.Exclusive && !claim.PerReplica {
@@ -51,6 +57,9 @@ func (v *view) match(node NodeID) (matches []binding) {
 				}
 			}
 		}
+		if b.volume == nil && claim.Unbound.Storage != nil {
+			b.pool, _ = v.cluster.poolFor(claim.Unbound, node)
+		}
 		matches = append(matches, b)
 	}
 	return matches
@@ -79,9 +88,32 @@ func (v *view) explainClaims(id NodeID, refusals []model.Refusal) []model.Refusa
 			})
 		}
 	}
-	for _, b := range v.match(id) {
-		if provision := b.claim.Unbound.Provision; b.volume == nil && (provision == nil || !provision.Admits(node)) {
-			refusals = append(refusals, model.Refusal{Kind: model.RuleVolumeBinding, Claim: b.claim, Source: b.claim.Source})
+	return v.explainUnbound(id, refusals)
+}
+
+// explainUnbound appends the refusals for claims that get no volume on a node. The scheduler stops at the first
+// such claim, so only those that fail in the same way as that one are listed.
+func (v *view) explainUnbound(id NodeID, refusals []model.Refusal) []model.Refusal {
+	node := v.cluster.nodes[id]
+	start := len(refusals)
+	refuse := func(r model.Refusal) {
+		if len(refusals) == start || refusals[start].Kind == r.Kind {
+			refusals = append(refusals, r)
+		}
+	}
+	matches := v.match(id)
+	selectsAnother := func(b binding) bool {
+		return b.claim.Unbound.SelectedNode != "" && b.claim.Unbound.SelectedNode != node.Name
+	}
+	slices.SortStableFunc(matches, func(a, b binding) int { return model.TrueFirst(selectsAnother(a), selectsAnother(b)) })
+	for _, b := range matches {
+		switch unbound := b.claim.Unbound; {
+		case b.volume != nil:
+		case unbound.Provision == nil || !unbound.Provision.Admits(node):
+			refuse(model.Refusal{Kind: model.RuleVolumeBinding, Claim: b.claim, Source: b.claim.Source})
+		case unbound.Storage != nil && b.pool == nil:
+			_, largest := v.cluster.poolFor(unbound, id)
+			refuse(model.Refusal{Kind: model.RuleFreeStorage, Claim: b.claim, Source: b.claim.Source, Need: unbound.Bytes, Have: largest})
 		}
 	}
 	return refusals
@@ -108,15 +140,17 @@ func (b *binding) reaches(node *model.Node) bool {
 }
 
 // volumeScore rates how much of the existing volumes that it would take on a node
-// the replica asks for, class by class.
+// the replica asks for, class by class. If it takes none, the free storage for its new ones is rated instead.
 func (v *view) volumeScore(node NodeID) int64 {
 	type use struct {
 		class           string
 		requested, size int64
 	}
 	var classes []use
-	for _, b := range v.match(node) {
-		if b.volume == nil {
+	matches := v.match(node)
+	takesExisting := slices.ContainsFunc(matches, func(b binding) bool { return b.volume != nil })
+	for _, b := range matches {
+		if b.volume == nil && (takesExisting || b.pool == nil) {
 			continue
 		}
 		i := slices.IndexFunc(classes, func(u use) bool { return u.class == b.claim.Unbound.Class })
@@ -124,7 +158,11 @@ func (v *view) volumeScore(node NodeID) int64 {
 			i, classes = len(classes), append(classes, use{class: b.claim.Unbound.Class})
 		}
 		classes[i].requested += b.claim.Unbound.Bytes
-		classes[i].size += b.volume.Bytes
+		if takesExisting {
+			classes[i].size += b.volume.Bytes
+		} else {
+			classes[i].size = v.cluster.storage.freeBytes(b.pool)
+		}
 	}
 	if classes == nil {
 		return 0

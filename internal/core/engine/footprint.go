@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // footprint is what one replica of a shape adds to the cluster's books.
 type footprint struct {
@@ -8,7 +12,7 @@ type footprint struct {
 	heldCPU, heldMemory int64
 	group               *group
 	claims              []*model.Claim
-	// tallies are those of the ports it holds and the peer rules it carries.
+	// tallies are those of the ports and disks it holds and the peer rules it carries.
 	tallies []*tally
 }
 
@@ -22,7 +26,7 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 		heldMemory: shape.Held.Of(model.Memory),
 		claims:     shape.Claims,
 		group:      c.census.group(shape),
-		tallies:    append(c.heldPorts(shape), c.census.carry(shape)...),
+		tallies:    slices.Concat(c.heldPorts(shape), c.heldDisks(shape), c.census.carry(shape)),
 	}
 	c.footprints[shape] = f
 	return f

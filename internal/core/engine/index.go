@@ -14,6 +14,7 @@ type nodeIndex struct {
 	cordoned   nodeSet
 	images     map[string]*image
 	volumes    map[*model.VolumeChoices][][]*model.Volume
+	pools      map[*model.FreeStorage][][]*model.StoragePool
 }
 
 type taintedNodes struct {

@@ -12,6 +12,10 @@ type storage struct {
 	users    map[claimName]*tally // of exclusive claims
 	mounts   map[mount]int32
 	attached map[nodeDriver]int // distinct volumes
+	// disks counts the replicas that have each shared disk attached.
+	disks map[diskID]*tally
+	// provisioned holds the bytes that new volumes have taken from each pool.
+	provisioned map[*model.StoragePool]int64
 }
 
 // binding ties a claim to an existing volume or, with none, to a new one made for a node.
@@ -19,6 +23,8 @@ type binding struct {
 	claim  *model.Claim
 	volume *model.Volume
 	node   *model.Node
+	// pool is where the new volume is made, if its driver reports free storage.
+	pool *model.StoragePool
 }
 
 // claimName is the same for every version of a claim that changes while it is in use.
@@ -38,6 +44,7 @@ func newStorage() *storage {
 	return &storage{
 		bindings: map[*model.Claim]*binding{}, taken: map[*model.Volume]bool{},
 		users: map[claimName]*tally{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
+		disks: map[diskID]*tally{}, provisioned: map[*model.StoragePool]int64{},
 	}
 }
 
@@ -45,6 +52,12 @@ func (s *storage) record(b *binding, bound bool) {
 	s.version++
 	if b.volume != nil {
 		s.taken[b.volume] = bound
+	}
+	switch {
+	case b.pool != nil && bound:
+		s.provisioned[b.pool] += b.claim.Unbound.Bytes
+	case b.pool != nil:
+		s.provisioned[b.pool] -= b.claim.Unbound.Bytes
 	}
 	delete(s.bindings, b.claim)
 	if bound && !b.claim.PerReplica {
@@ -82,8 +95,8 @@ func (c *Cluster) Bind(shape *model.Shape, node NodeID) {
 		return
 	}
 	for _, b := range c.view(shape).match(node) {
-		// Nothing later depends on a new volume that only this replica has.
-		if b.volume != nil || !b.claim.PerReplica {
+		// Nothing later depends on a new volume that only this replica has, unless it takes from a pool.
+		if b.volume != nil || b.pool != nil || !b.claim.PerReplica {
 			c.commit(change{binding: &b, replicas: 1})
 		}
 	}

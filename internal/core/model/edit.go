@@ -38,8 +38,12 @@ const (
 	EditRaiseCap
 	// EditTolerate tolerates exactly Taint.
 	EditTolerate
+	// EditRecreate has every old replica end before any new one starts.
+	EditRecreate
 	// EditStrategy lets an old replica go before its replacement starts.
 	EditStrategy
+	// EditColocate keeps the replicas on the node of those of Peer, which may be their own workload.
+	EditColocate
 	// EditHarden adds the settings that Pod Security's restricted level requires.
 	EditHarden
 	// EditLower brings a replica's request down to Amount, by giving Containers their requests.
@@ -60,6 +64,7 @@ type Edit struct {
 	Pool        string
 	Containers  []ContainerRequest
 	Account     string
+	Peer        *Workload
 }
 
 // ContainerRequest is one container's request for the resource of an Edit.

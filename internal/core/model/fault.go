@@ -15,6 +15,10 @@ const (
 	LimitTooSmall FaultKind = "limitTooSmall"
 	NodeFailed    FaultKind = "nodeFailed"
 	NodeDeleted   FaultKind = "nodeDeleted"
+	// MultiAttach is a replica that has a node, and a volume that is attached to another.
+	MultiAttach FaultKind = "multiAttach"
+	// OutOfStorage is a replica whose new volumes each fit in its node's free storage, but not all together.
+	OutOfStorage FaultKind = "outOfStorage"
 	// TaintEvicts is a NoExecute taint that is about to evict replicas which then have nowhere to go.
 	TaintEvicts FaultKind = "taintEvicts"
 	// LeavesVolume is a task that starts, or may start, on a node that lacks the data of its local volume.

@@ -23,6 +23,7 @@ const (
 	RuleAttachLimit
 	RuleVolumeAffinity
 	RuleVolumeBinding
+	RuleFreeStorage
 	RuleVolumeZone
 	RuleSpread
 	RulePodAffinity

@@ -34,6 +34,10 @@ type Shape struct {
 	SoftAffinity []PeerRule
 	Images       []string
 	Claims       []*Claim
+	// SharedDisks are the claims, other than a replica's own, whose volume may attach to only one node.
+	SharedDisks []*Claim
+	// Finishes is set if the replica ends by itself, as a Job's does, and so frees its disks.
+	Finishes bool
 
 	// Gang, if above 1, is how many replicas of its revision must have a node together, or none may.
 	Gang int

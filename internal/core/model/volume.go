@@ -7,6 +7,11 @@ type Claim struct {
 	Source Source
 	// Exclusive claims serve one replica at a time.
 	Exclusive bool
+	// SingleNode is set if its volume attaches to one node at a time. No scheduler checks that. For an unbound claim it
+	// describes a new volume.
+	SingleNode bool
+	// SingleNodeAssumed is set if the inputs show neither the volume nor its driver.
+	SingleNodeAssumed bool
 	// PerReplica is set when each replica gets a new claim like this one.
 	PerReplica bool
 	// Driver, if set, attaches the volume to a node, where it counts against that
@@ -27,6 +32,22 @@ type Unbound struct {
 	Provision *NodeRule
 	// Topology holds the labels whose values tie a new volume to some nodes.
 	Topology []string
+	// SelectedNode names the node for which a volume is being made already, if any.
+	SelectedNode string
+	// Storage is nil unless the class's driver reports its free storage.
+	Storage *FreeStorage
+}
+
+// FreeStorage is what a driver reports for one class. A node that reaches none of its pools gets no new volume.
+type FreeStorage struct{ Pools []*StoragePool }
+
+// StoragePool is storage from which volumes are made for some nodes.
+type StoragePool struct {
+	Reach NodeRule
+	// MaxVolume is the size of the largest volume that can be made.
+	MaxVolume int64
+	// Bytes is the free storage in all, or nil if the driver does not say.
+	Bytes *int64
 }
 
 // VolumeChoices are the free volumes that would serve a claim, smallest first.
@@ -37,4 +58,6 @@ type Volume struct {
 	Name  string
 	Bytes int64
 	Reach NodeRule
+	// SingleNode is set if it attaches to one node at a time.
+	SingleNode bool
 }

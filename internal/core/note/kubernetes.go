@@ -103,9 +103,8 @@ var (
 		When: "A pod names a disk directly. It is taken to be free, and within the attach limit.",
 	})
 	StorageCapacity = define(Kind{
-		ID: "storage-capacity", Effect: Gap,
-		When:    "A new volume's driver tracks free storage on each node.",
-		Assumed: "every node has room for the volume",
+		ID: "storage-capacity", Effect: Assumption,
+		When: "A new volume's driver reports its free storage, and the inputs list no CSIStorageCapacity. berth assumes that every node has room.",
 	})
 	AttachLimit = define(Kind{
 		ID: "attach-limit", Effect: Gap,
@@ -113,9 +112,17 @@ var (
 		Assumed: "the limit of the class's driver is the one that counts",
 	})
 	SharedDisk = define(Kind{
-		ID: "shared-disk", Effect: Gap,
-		When:    "Replicas that share a `ReadWriteOnce` claim may land on different nodes.",
-		Assumed: "they land on one node",
+		ID: "shared-disk", Effect: Assumption,
+		When: "Only the scheduler's scores send a replica to the node that has its `ReadWriteOnce` claim. berth assumes that they stay as they are.",
+	})
+	DiskAttaches = define(Kind{
+		ID: "disk-attaches", Effect: Assumption,
+		When: "The inputs show neither the volume of a shared `ReadWriteOnce` claim nor its CSIDriver. berth assumes that it attaches to one node.",
+	})
+	DiskDetached = define(Kind{
+		ID: "disk-detached", Effect: Assumption,
+		When: "A replica with a `ReadWriteOnce` claim loses its node. berth assumes that the Node is deleted or marked out of service, " +
+			"which frees the volume.",
 	})
 	RevisionUnknown = define(Kind{
 		ID: "revision-unknown", Effect: Assumption,

@@ -81,7 +81,9 @@ func (rep *replica) fault() (fault model.Fault, found bool) {
 		return rep.faultOfUnknownNode()
 	case rep.node >= 0 && t.scenario.Nodes[rep.node].Failed:
 		return model.Fault{Kind: model.NodeFailed, Cause: "The node has failed, so nothing runs there. --lose NODE shows what follows once its replicas are evicted."}, !daemon
-	case listed != nil && listed.Fault != nil && (rep.node == noNode || listed.Node != ""):
+	case rep.lacksVolume():
+		return rep.volumeFault(), true
+	case listed != nil && listed.Fault != nil && !awaitsDisk(listed) && (rep.node == noNode || listed.Node != ""):
 		return *listed.Fault, true
 	case rep.template.Fault != nil && rep.node != noNode && (rep.placedAt > 0 || !rep.ready):
 		return *rep.template.Fault, true

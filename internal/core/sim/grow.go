@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -11,7 +12,7 @@ type Growth struct {
 	More int
 	// Unbounded is set if nothing ran out before model.MaxReplicas.
 	Unbounded bool
-	// Rejection is set if what stops it is that the next replica may not be created.
+	// Rejection is set if what stops it is that the next replica may not be created, or cannot have its volumes.
 	Rejection string
 }
 
@@ -42,6 +43,9 @@ func (s *WhatIf) Grow(o *Outcome, examine func(Attempt)) (growth Growth) {
 		}
 		inTurns([]*run{r}, func(r *run) bool { return r.queue.restart() && r.place() })
 		growth.More = len(r.members) - len(r.queue.waiting)
+		if at := slices.IndexFunc(r.members, (*replica).lacksVolume); at >= 0 {
+			return Growth{More: at, Rejection: r.members[at].volumeFault().Cause}
+		}
 		if len(r.queue.waiting) > 0 {
 			r.queue.waiting[0].examine(examine)
 			return growth

@@ -29,6 +29,9 @@ func (s *WhatIf) NextRollout(o *Outcome, examine func(Attempt)) (rejection strin
 	if !r.place() {
 		r.queue.waiting[0].examine(examine)
 	}
+	if at := slices.IndexFunc(r.members, (*replica).lacksVolume); at >= 0 {
+		return r.members[at].volumeFault().Cause
+	}
 	return ""
 }
 

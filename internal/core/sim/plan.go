@@ -71,6 +71,10 @@ type planner struct {
 	// firstTrialWork is how many replicas the first trial tried to place.
 	firstTrialWork int
 	terminating    map[*model.Shape]*model.Shape
+	diskless       map[*model.Shape]*model.Shape
+	// sharesDisk holds the shapes that have been placed beside another user of their disk.
+	sharesDisk map[*model.Shape]bool
+	lucky      []luckyPlacement
 
 	// overruled holds the waiting replicas that have room in the model, and that the cluster's scheduler refuses.
 	overruled map[*model.Replica]*model.Template
@@ -164,7 +168,7 @@ func (p *planner) survey() error {
 			listed := &w.Replicas[i]
 			meet(listed.Template)
 			if node := p.locate(listed.Node); node >= 0 {
-				p.cluster.Place(listed.Template.Shape, node)
+				p.cluster.Place(p.shapeOnNode(listed), node)
 			}
 		}
 	}

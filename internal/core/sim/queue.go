@@ -159,13 +159,10 @@ func (r *run) assign(node engine.NodeID) {
 	r.queue.drop()
 	t.clock++
 	rep.node, rep.held, rep.placedAt, rep.before = node, rep.template.Shape, t.clock, t.cluster.Mark()
-	rep.ready = !t.options.Step && !r.workload.Rollout.Failing && rep.template.Fault == nil
-	t.cluster.Bind(rep.held, node)
+	t.mountVolumes(rep)
 	t.cluster.Place(rep.held, node)
 	r.stirred = true
-	if rep.ready {
-		r.count(rep, 0, 1)
-	}
+	rep.start()
 	if t.died && t.isLost[node] {
 		r.strandUnstarted(rep)
 	}

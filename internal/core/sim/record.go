@@ -34,11 +34,12 @@ type nodeSpan struct{ least, most, trials int }
 func (s *record) observe(r *run, batched bool) (shortfall int) {
 	o := r.outcome()
 	s.worst.include(o)
-	if o.Shortfall() == 0 {
+	shortfall = o.Shortfall() + o.LackingVolumes()
+	if shortfall == 0 {
 		s.fitted++
 	}
 	if !batched {
-		return o.Shortfall()
+		return shortfall
 	}
 	if departures := r.departures(o); len(departures) > len(s.departures) {
 		s.departures = departures
@@ -56,7 +57,7 @@ func (s *record) observe(r *run, batched bool) (shortfall int) {
 		s.nodes[node] = &nodeSpan{min(seen.least, count), max(seen.most, count), seen.trials + 1}
 	}
 	s.short, s.stalled = cmp.Or(s.short, r.deal.Short), s.stalled || r.deal.Stalled
-	return o.Shortfall()
+	return shortfall
 }
 
 // describe gives an outcome its fit and, if the trials differed, its range.

@@ -25,6 +25,10 @@ type replica struct {
 	// gone is set once it is deleted; stranded while it sits on a dead node.
 	gone, stranded bool
 	charged        bool
+	// unattached is set while another node has one of its disks.
+	unattached bool
+	// unprovisioned is a claim of its own for which its node has no storage left.
+	unprovisioned *model.Claim
 }
 
 func (t *trial) newReplica(r *run, template *model.Template) *replica {
@@ -46,7 +50,7 @@ func (t *trial) replicaFrom(r *run, listed *model.Replica) *replica {
 	rep.outdated = listed.Outdated
 	rep.ready = rep.node != noNode && !listed.Unready
 	if rep.node >= 0 {
-		rep.held = listed.Template.Shape
+		rep.held = t.shapeOnNode(listed)
 	}
 	if blocked := t.overruled[listed]; blocked != nil {
 		rep.template = blocked
@@ -55,6 +59,15 @@ func (t *trial) replicaFrom(r *run, listed *model.Replica) *replica {
 		rep.pin = t.locate(listed.Pin)
 	}
 	return rep
+}
+
+// start makes a replica that has a node ready, unless something is known to keep it from running.
+func (rep *replica) start() {
+	r := rep.run
+	rep.ready = !r.trial.options.Step && !r.workload.Rollout.Failing && rep.template.Fault == nil && !rep.lacksVolume()
+	if rep.ready {
+		r.count(rep, 0, 1)
+	}
 }
 
 func (rep *replica) alive() bool   { return rep != nil && !rep.gone }

@@ -108,6 +108,9 @@ func (r *run) enrol(rep *replica) {
 	if rep.node == noNode {
 		r.queue.push(rep)
 	}
+	if rep.held != nil && awaitsDisk(rep.listed) {
+		r.trial.awaitDisks(rep)
+	}
 }
 
 // reconcile gives the controller one turn, and says whether it did anything.

@@ -29,6 +29,8 @@ type trial struct {
 	// With slowSuccessors, a controller that has waited for a replica to end creates the next only
 	// after the scheduler and the other controllers have had a turn at the room and quota that it left.
 	slowSuccessors bool
+	// attaching holds the replicas that have a node and wait for a disk.
+	attaching []*replica
 	// leavers files by node the replicas that the inputs show terminating.
 	leavers map[engine.NodeID][]*replica
 	// died is set once the chosen nodes have been lost.
@@ -118,6 +120,7 @@ func (t *trial) settle() {
 				r.behind, r.stirred, moved = false, true, true
 			}
 		}
+		moved = t.attachFreedDisks() || moved
 	}
 }
 

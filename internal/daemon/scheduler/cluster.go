@@ -145,6 +145,11 @@ func (s *state) setCSIDriver(key name, driver *storagev1.CSIDriver) {
 	s.news.storage = true
 }
 
+func (s *state) setStorageCapacity(key name, capacity *storagev1.CSIStorageCapacity) {
+	s.objects.SetStorageCapacity(key, capacity)
+	s.news.storage = true
+}
+
 func (s *state) setCSINode(key name, drivers *storagev1.CSINode) {
 	s.objects.SetCSINode(key.Name, drivers)
 	if id, exists := s.cluster.Lookup(key.Name); exists {

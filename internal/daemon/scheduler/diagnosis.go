@@ -53,7 +53,7 @@ func reasonFor(kind model.RuleKind) reason {
 		return reasonTaints
 	case model.RuleHostPort:
 		return reasonPorts
-	case model.RuleClaimInUse, model.RuleAttachLimit, model.RuleVolumeAffinity, model.RuleVolumeBinding, model.RuleVolumeZone:
+	case model.RuleClaimInUse, model.RuleAttachLimit, model.RuleVolumeAffinity, model.RuleVolumeBinding, model.RuleFreeStorage, model.RuleVolumeZone:
 		return reasonVolumes
 	case model.RuleSpread:
 		return reasonSpread

@@ -73,6 +73,7 @@ var surroundings = []feed{
 	newFeed(whole, each((*state).setStorageClass)),
 	newFeed(whole, each((*state).setCSINode)),
 	newFeed(whole, each((*state).setCSIDriver)),
+	newFeed(whole, each((*state).setStorageCapacity)),
 }
 
 // watch starts on pods last, so that each is shaped once, with all that it depends on known.

@@ -27,6 +27,7 @@ func (b *builder) indexStorage(nodes []*model.Node) {
 		object := cmp.Or(entry.live, entry.object)
 		volume := freeVolume{object: object, Volume: &model.Volume{
 			Name: object.Name, Bytes: storageBytes(object.Spec.Capacity), Reach: model.NodeRule{AnyOf: []model.Term{{}}},
+			SingleNode: b.attachesToOneNode(object),
 		}}
 		if affinity := object.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 			volume.Reach.AnyOf = labelTerms(affinity.Required)

@@ -47,8 +47,6 @@ type resolvedClaim struct {
 	blocked   string
 	blockedAt precheck
 	notes     []note.Note
-	// singleNode is set if its volume can be attached to one node only.
-	singleNode bool
 }
 
 func (r *resolvedClaim) block(at precheck, format string, args ...any) {
@@ -79,7 +77,7 @@ func (b *builder) resolveClaim(request claimRequest) *resolvedClaim {
 		return r
 	}
 	r.claim.Exclusive = slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
-	r.singleNode = slices.Equal(claim.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}) && !r.claim.PerReplica
+	b.judgeAttachment(r.claim, claim)
 	inCluster := found && (entry.origin == FromCluster || entry.live != nil)
 	switch name := claim.Spec.VolumeName; {
 	case claim.Status.Phase == corev1.ClaimLost:
@@ -100,6 +98,7 @@ func (b *builder) resolveBound(r *resolvedClaim, name string) {
 	switch volume, found := b.volumes.get(ref{name: name}); {
 	case found:
 		r.boundTo(volume)
+		r.claim.SingleNode, r.claim.SingleNodeAssumed = b.attachesToOneNode(cmp.Or(volume.live, volume.object)), false
 	case b.clusterKinds[kindVolume]:
 		r.block(checkVolumesExist, "persistentvolume %q not found", name)
 	default:
@@ -115,14 +114,14 @@ func (b *builder) resolveUnbound(r *resolvedClaim, claim *corev1.PersistentVolum
 		unbound.Topology = b.topologyOf(class)
 		r.claim.Driver = classDriver(class)
 		r.claim.Handle = "claim " + claim.Namespace + "/" + claim.Name
-		if driver, found := b.csiDrivers.get(ref{name: class.Provisioner}); found && *cmp.Or(driver.object.Spec.StorageCapacity, new(false)) {
-			r.notes = append(r.notes, note.StorageCapacity.New("its driver tracks free storage on each node, which is not checked"))
+		if bindsLate(class) {
+			b.trackFreeStorage(r, unbound, class)
 		}
 	}
 	if bindsLate(class) {
 		if node := claim.Annotations[SelectedNodeAnnotation]; node != "" {
 			// The scheduler then looks at no existing volume, even where none can be made.
-			unbound.Choices = nil
+			unbound.Choices, unbound.SelectedNode = nil, node
 			if unbound.Provision != nil {
 				for i, term := range unbound.Provision.AnyOf {
 					unbound.Provision.AnyOf[i] = append(term, model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{node}})

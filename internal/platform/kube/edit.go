@@ -26,7 +26,7 @@ func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 		return editNodes(edit)
 	}
 	w := edits[0].Workload
-	e := &templateEditor{workload: w}
+	e := &templateEditor{inputs: in, workload: w}
 	name := refOfWorkload(w)
 	c, isController := in.controllers.get(name)
 	if pod, isPod := in.pods.get(name.ref); w.Kind == kindPod && isPod && pod.variant != nil && pod.variant.doc != nil {

@@ -18,6 +18,7 @@ import (
 // templateEditor changes a Pod, or a controller and its template.
 type templateEditor struct {
 	*document.Editor
+	inputs   *Inputs
 	workload *model.Workload
 	prefix   string
 	earlier  *controller
@@ -48,6 +49,11 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 		})
 	case model.EditStrategy:
 		return e.allowUnavailable()
+	case model.EditRecreate:
+		e.Set("/spec/strategy", map[string]string{"type": "Recreate"})
+		return e.workload.Kind == kindDeployment
+	case model.EditColocate:
+		return e.colocate(edit.Peer)
 	case model.EditHarden:
 		return e.harden()
 	case model.EditLower:

@@ -59,6 +59,7 @@ type Inputs struct {
 	runtimeClasses    store[ref, placed[nodev1.RuntimeClass]]
 	csiNodes          store[ref, placed[storagev1.CSINode]]
 	csiDrivers        store[ref, placed[storagev1.CSIDriver]]
+	storageCapacities store[ref, placed[storagev1.CSIStorageCapacity]]
 	disruptionBudgets store[ref, placed[policyv1.PodDisruptionBudget]]
 	revisions         store[ref, *controller]
 	pools             store[string, describedPool]

@@ -60,6 +60,7 @@ var readers = map[string]func(reading) error{
 	kindStorageClass:      func(r reading) error { return keep(r, &r.storageClasses) },
 	"PriorityClass":       func(r reading) error { return keep(r, &r.priorityClasses) },
 	"RuntimeClass":        func(r reading) error { return keep(r, &r.runtimeClasses) },
+	kindStorageCapacity:   func(r reading) error { return keep(r, &r.storageCapacities) },
 }
 
 // Add takes one document. Kinds that do not bear on placement pass unread.

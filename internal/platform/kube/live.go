@@ -60,7 +60,7 @@ func (in *Inputs) ownProfile(name string) (*schedulerProfile, error) {
 func NewLive(settings *Inputs, schedulerName string) *Live {
 	in := NewInputs("")
 	in.policy = settings.policy
-	in.clusterKinds = map[string]bool{kindClaim: true, kindVolume: true, kindStorageClass: true}
+	in.clusterKinds = map[string]bool{kindClaim: true, kindVolume: true, kindStorageClass: true, kindCSIDriver: true, kindStorageCapacity: true}
 	config := defaultSchedulerConfig()
 	if settings.scheduler != nil {
 		maps.Copy(config.profiles, settings.scheduler.profiles)

@@ -55,6 +55,12 @@ func (l *Live) SetCSIDriver(name string, driver *storagev1.CSIDriver) {
 	setStored(l, &l.builder.csiDrivers, ref{name: name}, driver)
 }
 
+// SetStorageCapacity takes a report of free storage, or nil once it has gone.
+func (l *Live) SetStorageCapacity(name types.NamespacedName, capacity *storagev1.CSIStorageCapacity) {
+	setStored(l, &l.builder.storageCapacities, ref{name.Namespace, name.Name}, capacity)
+	clear(l.builder.freeStorage)
+}
+
 // SetCSINode takes a node's drivers, or nil once they have gone.
 func (l *Live) SetCSINode(name string, node *storagev1.CSINode) {
 	setStored(l, &l.builder.csiNodes, ref{name: name}, node)

@@ -53,6 +53,7 @@ var redactions = map[string]redaction{
 	object.PersistentVolume:             redacting(redactVolume),
 	object.StorageClass:                 redacting(redactStorageClass),
 	object.CSINode:                      redacting(redactCSINode),
+	object.CSIStorageCapacity:           redacting(redactStorageCapacity),
 	object.CSIDriver:                    redacting(redactCSIDriver),
 	object.PriorityClass:                redacting(redactPriorityClass),
 	object.RuntimeClass:                 redacting(redactRuntimeClass),

@@ -35,6 +35,10 @@ func redactVolume(volume *corev1.PersistentVolume, _ snapshot.Salt) *corev1.Pers
 	if driver, handle := volumeDriver(volume); driver != "" {
 		kept.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: handle}
 	}
+	// Of these, all that matters is that they are attached.
+	if attachesWithoutCSI(spec) {
+		kept.Spec.FC = &corev1.FCVolumeSource{}
+	}
 	return kept
 }
 
@@ -59,4 +63,11 @@ func redactCSIDriver(driver *storagev1.CSIDriver, _ snapshot.Salt) *storagev1.CS
 		StorageCapacity: driver.Spec.StorageCapacity, AttachRequired: driver.Spec.AttachRequired,
 		PreventPodSchedulingIfMissing: driver.Spec.PreventPodSchedulingIfMissing,
 	}}
+}
+
+func redactStorageCapacity(reported *storagev1.CSIStorageCapacity, _ snapshot.Salt) *storagev1.CSIStorageCapacity {
+	return &storagev1.CSIStorageCapacity{
+		StorageClassName: reported.StorageClassName, NodeTopology: reported.NodeTopology,
+		Capacity: reported.Capacity, MaximumVolumeSize: reported.MaximumVolumeSize,
+	}
 }

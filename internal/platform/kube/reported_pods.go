@@ -23,6 +23,11 @@ func (b *builder) addPodFaults(w *model.Workload, f *family) {
 			b.noteSilentScheduler(w, replica)
 			continue
 		}
+		if b.unattachedPods[pod] {
+			replica.Fault = b.multiAttachFault(pod)
+			replica.Unready, replica.Starting = true, false
+			continue
+		}
 		if pod.report.creating && replica.Template.Fault != nil {
 			replica.Unready = true
 		}
@@ -70,7 +75,7 @@ func (b *builder) filesMayHelpPlace(shape *model.Shape, pod *podEntry) bool {
 
 // anyAdded reports whether the files hold an object that the cluster does not.
 func anyAdded[T any](objects store[ref, placed[T]]) bool {
-	return slices.ContainsFunc(objects.values, func(entry placed[T]) bool { return entry.origin == FromFile && entry.live == nil })
+	return slices.ContainsFunc(objects.values, addedByFiles[T])
 }
 
 // missingObject returns the Secret or the ConfigMap that a message says is not found.

@@ -31,6 +31,10 @@ type builder struct {
 	// volumeDrivers lists, by class, the CSI drivers of its unbound volumes, with "" for none.
 	volumeDrivers  map[string][]string
 	limitedDrivers map[string]bool
+	// freeStorage holds, by class, what has been worked out so far.
+	freeStorage map[string]*model.FreeStorage
+	// unattachedPods have a node, and wait for a disk that is attached to another.
+	unattachedPods map[*podEntry]bool
 
 	// distinct counts the replicas that need a template each; excess is set once they are too many.
 	distinct int

@@ -90,6 +90,7 @@ func (s *shaper) build() *model.Shape {
 		s.blockRefusedClaims()
 		s.addFeatures()
 	}
+	s.addSharedDisks()
 	s.noteUnmodelled()
 	s.noteUncompiled()
 	return s.shape

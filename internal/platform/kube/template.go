@@ -23,6 +23,7 @@ func (b *builder) podTemplate(entry *podEntry) *model.Template {
 	pod := v.pod()
 	pod.Name = entry.name
 	context := podContext{locator: locator{doc: v.doc, fallback: v.at}, traits: v.traits, daemon: v.owner.kind == kindDaemonSet, intended: entry.intended}
+	context.finishes = v.owner.kind == kindJob
 	if owner, found := b.controllers.get(v.owner); found && owner.job == nil && owner.kind != kindDaemonSet {
 		context.ownerSelector = owner.selector
 	}
@@ -40,6 +41,7 @@ func (b *builder) podTemplate(entry *podEntry) *model.Template {
 func (b *builder) newTemplate(c *controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
 	context := podContext{locator: c.locator(), traits: traits{isNew: true, pinned: c.kind == kindDaemonSet}, ownerSelector: selector}
 	context.intended, context.workload = c.intended, c.workload()
+	context.finishes = c.job != nil
 	context.securityNotSaved = c.securityNotSaved()
 	if c.stateful != nil {
 		context.claimTemplates = c.stateful.VolumeClaimTemplates
@@ -61,6 +63,8 @@ type podContext struct {
 	traits
 	// daemon is set if a DaemonSet owns it, and intended if it comes from a file.
 	daemon, intended bool
+	// finishes is set for a Job's pod.
+	finishes bool
 	// ownerSelector feeds the default spread constraints.
 	ownerSelector  *metav1.LabelSelector
 	claimTemplates []corev1.PersistentVolumeClaim

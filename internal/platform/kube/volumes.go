@@ -113,32 +113,3 @@ func zoneTerms(key string, labels map[string]string) []model.Term {
 	}
 	return append(anyOf, nowhere)
 }
-
-// noteSharedDisks warns of the commonest stuck rollout that no scheduler sees.
-func (b *builder) noteSharedDisks(w *model.Workload) {
-	surges := w.Rollout.Strategy == model.Rolling && w.Rollout.Surge.Value > 0 &&
-		slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Outdated })
-	for _, claim := range w.Template.Shape.Claims {
-		if (w.Desired > 1 || surges) && w.Intended && b.resolvedClaims[ref{w.Namespace, claim.Name}].singleNode && b.hasSeveralNodesFor(w.Template.Shape) {
-			w.Template.Notes = append(w.Template.Notes, note.SharedDisk.New("several replicas at once would mount its ReadWriteOnce claim %s; "+
-				"one that is placed on another node than the first does not start", claim.Name))
-		}
-	}
-}
-
-// hasSeveralNodesFor is false where a replica's own rules keep it on one node with its siblings.
-func (b *builder) hasSeveralNodesFor(shape *model.Shape) bool {
-	if slices.ContainsFunc(shape.Affinity, func(rule model.PeerRule) bool {
-		return rule.Key == corev1.LabelHostname && rule.Peers.Labels.MatchesLabels(shape.Labels)
-	}) {
-		return false
-	}
-	eligible := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
-	suitable := 0
-	for _, entry := range b.nodes {
-		if gets, _ := eligible.Judge(entry.node); gets {
-			suitable++
-		}
-	}
-	return suitable > 1
-}

@@ -28,6 +28,7 @@ var reasons = map[model.RuleKind]string{
 	model.RuleClaimInUse:            "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
 	model.RuleAttachLimit:           "node(s) exceed max volume count",
 	model.RuleVolumeBinding:         "node(s) didn't find available persistent volumes to bind",
+	model.RuleFreeStorage:           "node(s) did not have enough free storage",
 	model.RuleVolumeZone:            "node(s) had no available volume zone",
 	model.RuleSpread:                "node(s) didn't match pod topology spread constraints",
 	model.RulePodAffinity:           "node(s) didn't match pod affinity rules",
@@ -89,7 +90,7 @@ func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) st
 		for i := range refusals {
 			first, c := refusals[0].Kind, w.causeOf(&refusals[i])
 			listed := i == 0 || first == model.RuleResource && c.kind == first ||
-				first == model.RuleVolumeAffinity && c.kind == model.RuleVolumeBinding && refusals[i-1].Kind == first
+				first == model.RuleVolumeAffinity && (c.kind == model.RuleVolumeBinding || c.kind == model.RuleFreeStorage) && refusals[i-1].Kind == first
 			if listed {
 				counts[c]++
 			}

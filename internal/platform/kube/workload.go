@@ -14,6 +14,7 @@ import (
 func (b *builder) workloads() []*model.Workload {
 	var workloads []*model.Workload
 	families := b.families()
+	b.findUnattachedPods(families)
 	casualties := b.casualties(families)
 	for _, f := range families {
 		if w := b.completeWorkload(f); f.top != nil || len(w.Replicas) > 0 || w.Desired > 0 {
@@ -171,7 +172,6 @@ func (b *builder) expandDeployment(w *model.Workload, f *family) {
 		}
 	}
 	b.addRevisions(w, f, current)
-	b.noteSharedDisks(w)
 }
 
 // markOutdated finds the replicas that were made from another template.

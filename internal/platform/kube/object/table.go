@@ -19,6 +19,7 @@ import (
 const (
 	CSIDriver                    = "CSIDriver"
 	CSINode                      = "CSINode"
+	CSIStorageCapacity           = "CSIStorageCapacity"
 	ConfigMap                    = "ConfigMap"
 	ControllerRevision           = "ControllerRevision"
 	CronJob                      = "CronJob"
@@ -168,7 +169,13 @@ var Kinds = []*Kind{
 	{
 		Name: CSIDriver, APIVersion: "storage.k8s.io/v1", Plural: "csidrivers", EmptyList: &storagev1.CSIDriverList{},
 		Merged: true, Listing: Listed, Watching: WatchedToSchedule,
-		IfUnread: "drivers are assumed to have room for new volumes",
+		IfUnread: "drivers are assumed to have room for new volumes, and to attach each to one node",
+	},
+	{
+		Name: CSIStorageCapacity, APIVersion: "storage.k8s.io/v1", Plural: "csistoragecapacities", Namespaced: true,
+		EmptyList: &storagev1.CSIStorageCapacityList{},
+		Listing:   Listed, Watching: WatchedToSchedule,
+		IfUnread: "every node is assumed to have room for new volumes",
 	},
 	{
 		Name: PriorityClass, APIVersion: "scheduling.k8s.io/v1", Plural: "priorityclasses",

@@ -1,0 +1,56 @@
+package engine
+
+import "github.com/berth-scheduler/berth/internal/core/model"
+
+// diskID identifies a volume as the attach controller does: by driver and handle, or else by its claim.
+type diskID struct{ scope, name string }
+
+// diskUsers returns the count, by node, of the replicas that have a claim's volume attached.
+func (s *storage) diskUsers(namespace string, claim *model.Claim) *tally {
+	id := diskID{namespace, claim.Name}
+	if claim.Driver != "" && claim.Handle != "" {
+		id = diskID{"driver " + claim.Driver, claim.Handle}
+	}
+	if s.disks[id] == nil {
+		s.disks[id] = &tally{}
+	}
+	return s.disks[id]
+}
+
+// heldDisks returns the counts that a replica adds to. One that is about to end, or will end by itself,
+// only delays the others, and so holds nothing.
+func (c *Cluster) heldDisks(shape *model.Shape) (users []*tally) {
+	if shape.Terminating || shape.Finishes {
+		return nil
+	}
+	for _, claim := range shape.SharedDisks {
+		users = append(users, c.storage.diskUsers(shape.Namespace, claim))
+	}
+	return users
+}
+
+// Attachment is a claim whose volume attaches to one node at a time, and the node that has it.
+type Attachment struct {
+	Claim *model.Claim
+	Node  NodeID
+}
+
+// Attachments returns those of a shape's shared disks that placed replicas hold. A replica starts only if all of
+// them are on its own node. Schedulers do not know this, so it is no part of Fits.
+func (c *Cluster) Attachments(shape *model.Shape) (attachments []Attachment) {
+	for _, claim := range shape.SharedDisks {
+		singleNode := claim.SingleNode
+		if b := c.storage.bindings[claim]; b != nil && b.volume != nil {
+			singleNode = b.volume.SingleNode
+		}
+		// A volume that is in use on several nodes is evidently not limited to one.
+		users := c.storage.diskUsers(shape.Namespace, claim).byNode
+		if !singleNode || len(users) != 1 {
+			continue
+		}
+		for node := range users {
+			attachments = append(attachments, Attachment{claim, node})
+		}
+	}
+	return attachments
+}
