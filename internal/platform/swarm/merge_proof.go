@@ -48,7 +48,8 @@ func (in *Inputs) mergeOverrides(e *document.Editor) error {
 // since the files are compiled before they are filled in, and most fields take a number.
 func (in *Inputs) withStandIns() *Inputs {
 	filled := *in
-	filled.environment = maps.Clone(in.environment)
+	filled.environment = map[string]string{}
+	maps.Copy(filled.environment, in.environment)
 	for _, file := range in.stackFiles {
 		for _, use := range variableUse.FindAllSubmatch(file.doc.JSON, -1) {
 			name, hasDefault := string(use[1]), len(use[2]) > 0
