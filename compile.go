@@ -82,7 +82,7 @@ func Compile(ctx context.Context, in Input, o CompileOptions) (*Compiled, error)
 
 func judgeCompiled(c load.Compiled, accepted verdict.Acceptances) *Compiled {
 	judgement := verdict.Judge(verdict.Facts{Problems: make([]verdict.Problem, len(c.Refusals)), Notes: c.Notes}, accepted)
-	var failures model.Notes
+	var failures model.Messages
 	for _, refusal := range c.Refusals {
 		failures.Add(refusal.Error())
 	}

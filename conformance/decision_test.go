@@ -26,7 +26,7 @@ type comparison struct {
 	pod      *corev1.Pod
 	shape    *model.Shape
 	want     *upstream.Decision
-	verdicts []engine.Verdict
+	verdicts []engine.NodeResult
 }
 
 // compare requires that both sides see a pod alike, and returns berth's choice.
@@ -66,8 +66,8 @@ func (c *comparison) fail(format string, args ...any) {
 }
 
 // pinnedVerdicts rules out the other nodes, as the pin is not part of the shape.
-func (c *comparison) pinnedVerdicts(pin engine.NodeID) []engine.Verdict {
-	verdicts := slices.Repeat([]engine.Verdict{{Refusals: []model.Refusal{{Kind: model.RuleNamedNodes}}}}, len(c.berth.Nodes()))
+func (c *comparison) pinnedVerdicts(pin engine.NodeID) []engine.NodeResult {
+	verdicts := slices.Repeat([]engine.NodeResult{{Refusals: []model.Refusal{{Kind: model.RuleNamedNodes}}}}, len(c.berth.Nodes()))
 	verdicts[pin].Refusals = c.berth.Refusals(c.shape, pin, nil)
 	return verdicts
 }

@@ -22,7 +22,7 @@ type Compilation struct {
 	Deployable map[model.Source]bool
 
 	// Warnings say which soft rules were changed or dropped.
-	Warnings model.Notes
+	Warnings model.Messages
 	// Notes bear on whether the output is whole and keeps to the Policy.
 	Notes []note.Note
 	// Refusals are the hard rules that cannot be expressed.

@@ -31,7 +31,7 @@ type ailmentJSON struct {
 }
 
 func (e *entry) healthJSON() (all []ailmentJSON) {
-	for _, a := range explain.Health(e.Workload) {
+	for _, a := range explain.SummariseFailures(e.Workload) {
 		all = append(all, ailmentJSON{
 			Kind: a.Kind, Summary: a.Summary, Container: a.Container, Limit: a.Limit, Resource: a.Resource, ExitCode: a.ExitCode,
 			Replicas: a.Replicas, Nodes: a.Nodes, Failures: a.Times, Restarts: a.Restarts, Last: timestamp(a.Last),
@@ -51,7 +51,7 @@ func timestamp(seconds int64) string {
 func (e *entry) unhealthy() bool { return len(e.Workload.Failures) > 0 }
 
 // extent says which replicas an ailment struck, how often and when.
-func extent(a explain.Ailment) string {
+func extent(a explain.FailureSummary) string {
 	parts := []string{english.Abridge(a.Replicas, 3)}
 	if a.Nodes != nil {
 		parts[0] += " on " + english.Abridge(a.Nodes, 3)
@@ -74,7 +74,7 @@ func extent(a explain.Ailment) string {
 }
 
 func (e *entry) describeHealth(p *page) {
-	ailments := explain.Health(e.Workload)
+	ailments := explain.SummariseFailures(e.Workload)
 	for _, a := range ailments[:min(len(ailments), mostAilments)] {
 		p.line(span{"  Unhealthy: ", yellow}, text("%s", a.Summary))
 		p.line(text("    %s", extent(a)).in(faint))
@@ -86,7 +86,7 @@ func (e *entry) describeHealth(p *page) {
 // healthLabel names a workload's ailments in a few words.
 func healthLabel(w *model.Workload) string {
 	var labels []string
-	for _, a := range explain.Health(w) {
+	for _, a := range explain.SummariseFailures(w) {
 		if !slices.Contains(labels, a.Label) {
 			labels = append(labels, a.Label)
 		}

@@ -39,7 +39,7 @@ type displacedRow struct {
 
 type healthRow struct {
 	subject
-	explain.Ailment
+	explain.FailureSummary
 	Extent string
 }
 
@@ -90,7 +90,7 @@ func (r *Report) htmlPage(command string, hasCard func(*entry) bool) *htmlPage {
 			view.Rollouts = append(view.Rollouts, row)
 		}
 		view.Displaced = append(view.Displaced, r.displacedRows(about, e.Displaced)...)
-		for _, a := range explain.Health(e.Workload) {
+		for _, a := range explain.SummariseFailures(e.Workload) {
 			view.Health = append(view.Health, healthRow{about, a, extent(a)})
 		}
 	}

@@ -24,23 +24,23 @@ type Rightsizing struct {
 
 // NewRightsizing reports on a result.
 func NewRightsizing(result *rightsize.Result, wording model.Wording, judgement verdict.Judgement) *Rightsizing {
-	after := cmp.Or(result.Effect.After, &sim.Result{})
+	after := cmp.Or(result.Impact.After, &sim.Result{})
 	r := &Rightsizing{
-		Result: result, judgement: judgement, resized: New(after, result.Effect.Resized, wording), worse: New(after, result.Effect.Worse, wording), faresWorse: map[string]bool{},
+		Result: result, judgement: judgement, resized: New(after, result.Impact.Resized, wording), worse: New(after, result.Impact.Worse, wording), faresWorse: map[string]bool{},
 	}
-	for _, o := range result.Effect.Worse {
+	for _, o := range result.Impact.Worse {
 		r.faresWorse[o.Workload.String()] = true
 	}
 	return r
 }
 
 // harms reports whether the new values leave anything waiting or refused that was not.
-func (r *Rightsizing) harms() bool { return len(r.Effect.Worse) > 0 }
+func (r *Rightsizing) harms() bool { return len(r.Impact.Worse) > 0 }
 
 const byNameNote = "pods were matched by name, since Prometheus lacks their owner metrics (kube-state-metrics has them)"
 
 // notesOf returns all that there is to say of one container, for a format that lists each by itself.
-func notesOf(w *rightsize.Workload, a *rightsize.Advice) []string {
+func notesOf(w *rightsize.Workload, a *rightsize.ContainerAdvice) []string {
 	notes := slices.Concat(a.Notes, w.Notes)
 	if w.MatchedByName {
 		notes = append(notes, byNameNote)
@@ -55,7 +55,7 @@ var (
 
 func (r *Rightsizing) outcome() (tone, string) {
 	mark, line := headline(r.judgement, r.found())
-	if t := r.Tally(); t.Changed+t.Kept == 0 && t.Withheld > 0 {
+	if t := r.Counts(); t.Changed+t.Kept == 0 && t.Withheld > 0 {
 		// That is the gap itself, so there is nothing to say apart from it.
 		line = r.found()
 	}
@@ -63,15 +63,15 @@ func (r *Rightsizing) outcome() (tone, string) {
 }
 
 func (r *Rightsizing) found() string {
-	t := r.Tally()
+	t := r.Counts()
 	switch {
 	case r.harms():
-		return fmt.Sprintf("With the new values, %s would wait or be refused", count(len(r.Effect.Worse), "workload"))
+		return fmt.Sprintf("With the new values, %s would wait or be refused", count(len(r.Impact.Worse), "workload"))
 	case t.Changed+t.Kept+t.Withheld == 0 && t.OptedOut > 0:
 		return "Every container has opted out"
 	case t.Changed+t.Kept == 0:
 		return "No container can be sized"
-	case t.Changed+t.Withheld+t.OptedOut+t.Held == 0:
+	case t.Changed+t.Withheld+t.OptedOut+t.Adjusted == 0:
 		return "Every container has the recommended values already"
 	}
 	summary := "New values for " + count(t.Changed, "container")
@@ -86,14 +86,14 @@ func (r *Rightsizing) found() string {
 			summary += ", " + number(part.count) + " " + part.words
 		}
 	}
-	if t.Held > 0 {
+	if t.Adjusted > 0 {
 		summary += "; read the notes on those marked !"
 	}
 	return summary
 }
 
 // toneOf says whether a container's advice can be taken without reading its notes.
-func (r *Rightsizing) toneOf(w *rightsize.Workload, a *rightsize.Advice) tone {
+func (r *Rightsizing) toneOf(w *rightsize.Workload, a *rightsize.ContainerAdvice) tone {
 	switch {
 	case r.faresWorse[w.Workload.String()]:
 		return bad
@@ -118,7 +118,7 @@ type finding struct {
 }
 
 func (r *Rightsizing) findings() (all []finding) {
-	e := &r.Effect
+	e := &r.Impact
 	if e.After == nil {
 		return nil
 	}

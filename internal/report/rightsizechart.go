@@ -40,7 +40,7 @@ type chartTick struct {
 	Label, Anchor string
 }
 
-func newUsageChart(a *rightsize.Advice, resource model.Resource, window api.Window) *usageChart {
+func newUsageChart(a *rightsize.ContainerAdvice, resource model.Resource, window api.Window) *usageChart {
 	series, unit := seriesOf(a, resource), float64(max(resource.PerCore(), 1))
 	chart := &usageChart{Levels: levelsOf(resource, a.Current, "now", "")}
 	if a.Recommended != nil {

@@ -43,7 +43,7 @@ func (r *Rightsizing) WriteHTML(w io.Writer) error {
 	}}
 	view.setNotes(r.judgement)
 	view.Tone, view.Verdict = r.outcome()
-	if e := &r.Effect; e.After != nil {
+	if e := &r.Impact; e.After != nil {
 		view.Figures = []figure{freedFigure(model.CPU, "CPU", e.CPU), freedFigure(model.Memory, "memory", e.Memory)}
 	}
 	for _, workload := range r.Workloads {
@@ -64,7 +64,7 @@ func freedFigure(resource model.Resource, name string, total rightsize.Total) fi
 	return figure{measured(resource, total.Freed()), name + " freed", neutral}
 }
 
-func (r *Rightsizing) sizedContainer(w *rightsize.Workload, a *rightsize.Advice, card bool) sizedContainer {
+func (r *Rightsizing) sizedContainer(w *rightsize.Workload, a *rightsize.ContainerAdvice, card bool) sizedContainer {
 	c := sizedContainer{
 		Workload: workloadName(w.Workload), Kind: w.Workload.Kind, Container: a.Container, Source: w.Workload.Source.String(),
 		Command: w.Command, Tone: r.toneOf(w, a), Notes: notesOf(w, a), Card: card,

@@ -84,7 +84,7 @@ func (r *Rightsizing) WriteJSON(w io.Writer) error {
 			document.Recommendations = append(document.Recommendations, recommendationOf(workload, a))
 		}
 	}
-	if e := &r.Effect; e.After != nil {
+	if e := &r.Impact; e.After != nil {
 		effect := &effectJSON{Freed: freedJSON{float64(e.CPU.Freed()) / 1000, e.Memory.Freed()}}
 		if e.HasNodes || r.harms() {
 			effect.Fits = new(!r.harms() && !r.resized.anyTrouble())
@@ -100,7 +100,7 @@ func (r *Rightsizing) WriteJSON(w io.Writer) error {
 	return writeJSON(w, &document)
 }
 
-func recommendationOf(w *rightsize.Workload, a *rightsize.Advice) recommendationJSON {
+func recommendationOf(w *rightsize.Workload, a *rightsize.ContainerAdvice) recommendationJSON {
 	out := recommendationJSON{
 		Kind: w.Workload.Kind, Namespace: w.Workload.Namespace, Workload: w.Workload.Name, Container: a.Container, Source: w.Workload.Source.String(),
 		Usage: a.Usage, Data: dataJSON{int64(a.Covered / time.Second), a.Replicas, w.MatchedByName}, Current: a.Current, Recommended: a.Recommended,

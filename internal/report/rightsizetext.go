@@ -60,14 +60,14 @@ func (r *Rightsizing) table(p *page) {
 	p.table("", rows)
 }
 
-func seriesOf(a *rightsize.Advice, resource model.Resource) api.Series {
+func seriesOf(a *rightsize.ContainerAdvice, resource model.Resource) api.Series {
 	if resource == model.CPU {
 		return a.CPU
 	}
 	return a.Memory
 }
 
-func usedOf(a *rightsize.Advice, resource model.Resource) string {
+func usedOf(a *rightsize.ContainerAdvice, resource model.Resource) string {
 	switch {
 	case len(seriesOf(a, resource)) == 0:
 		return "no data"

@@ -116,8 +116,8 @@ func (e *entry) deadlock() string {
 		return ""
 	case w.Template != nil && w.Template.RejectedWhole:
 		return "The change is refused as a whole, so what runs now stays as it is."
-	case limits.HeldByHand != "":
-		return limits.HeldByHand
+	case limits.ManualPause != "":
+		return limits.ManualPause
 	case limits.Paused:
 		return fmt.Sprintf("Its rollout is paused (%s).", limits.Source)
 	case limits.Failing && stuck && e.Rollout.Unready > 0:

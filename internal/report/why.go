@@ -8,7 +8,7 @@ import (
 
 // Explain adds each workload's diagnosis, its fixes and every node's verdict on it.
 // With troubledOnly, those that are well get none of that.
-func (r *Report) Explain(workshop explain.Workshop, troubledOnly bool) {
+func (r *Report) Explain(workshop explain.Editor, troubledOnly bool) {
 	prover := explain.NewProver(r.result, workshop)
 	for i := range r.entries {
 		e := &r.entries[i]
@@ -16,7 +16,7 @@ func (r *Report) Explain(workshop explain.Workshop, troubledOnly bool) {
 			continue
 		}
 		r.diagnose(e)
-		prover.Wait(e.Outcome, e.diagnosis)
+		prover.NoteTerminating(e.Outcome, e.diagnosis)
 		advice := prover.Advise(e.Outcome)
 		e.fixes, e.withheldFix, e.fixesCutShort = advice.Fixes, advice.Withheld, advice.CutShort
 	}

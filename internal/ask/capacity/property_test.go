@@ -129,7 +129,7 @@ func TestSweepAgreesWithPlan(t *testing.T) {
 }
 
 // verdicts is how every node looks to every workload, which any leftover change would alter.
-func verdicts(planned *sim.Result) (all [][]engine.Verdict) {
+func verdicts(planned *sim.Result) (all [][]engine.NodeResult) {
 	for _, o := range planned.Outcomes {
 		all = append(all, planned.Cluster.Inspect(o.Workload.Template.Shape))
 	}

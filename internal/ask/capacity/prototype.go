@@ -90,7 +90,7 @@ func kindOf(node *model.Node, shapes []*model.Shape, keys []string) (kind string
 	var text []byte
 	for _, shape := range shapes {
 		allowed := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
-		suits, _ := allowed.Judge(node)
+		suits, _ := allowed.Suits(node)
 		suits = suits && !slices.ContainsFunc(shape.Requests, func(r model.Amount) bool {
 			return r.Value > node.Allocatable.Of(r.Resource) && len(shape.Profile.Unchecked) == 0
 		})

@@ -100,7 +100,7 @@ func (u usableDomains) of(o *sim.Outcome, attribute model.Attribute) map[string]
 		u.known[key] = map[string]bool{}
 		for _, node := range u.nodes {
 			value, present := node.Get(attribute)
-			if gets, _ := allowed.Judge(node); gets && present {
+			if gets, _ := allowed.Suits(node); gets && present {
 				u.known[key][value] = true
 			}
 		}

@@ -49,7 +49,7 @@ func (c *checker) checkAffectedWorkloads(checked []*workloadChecker) error {
 	}
 	for _, harm := range compare.Harms(before, c.planned) {
 		// checkRunning has reported these already.
-		harm.Faults = slices.DeleteFunc(harm.Faults, func(f sim.Fault) bool { return f.Kind == model.CrossesLine })
+		harm.Faults = slices.DeleteFunc(harm.Faults, func(f sim.Fault) bool { return f.Kind == model.CrossesBoundary })
 		if hasProblem[harm.After] && harm.Any() {
 			c.reportAffected(harmsOther, harm.After, "it is not in the files, but "+explain.DescribeHarm(harm)+".")
 		}

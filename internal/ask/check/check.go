@@ -129,7 +129,7 @@ func Run(planned *sim.Result, options Options) (*Result, error) {
 		s := &workloadChecker{checker: c, Outcome: o, template: cmp.Or(o.Workload.Template, o.Template())}
 		s.checkRunning()
 		s.checkFaults(true)
-		if s.template == nil || anyIntended && !o.Workload.Intended && !o.Workload.Rescaled {
+		if s.template == nil || anyIntended && !o.Workload.Intended && !o.Workload.RescaledByAutoscaler {
 			continue
 		}
 		checked = append(checked, s)

@@ -15,10 +15,10 @@ import (
 
 func TestEachFaultBecomesOneError(t *testing.T) {
 	for kind, want := range map[model.FaultKind]*Kind{
-		model.NotStarting: notRunning, model.MayCrossLine: mayCrossTenant, model.NotApart: notApart, model.LeavesVolume: volumeLeftBehind,
+		model.NotStarting: notRunning, model.MayCrossBoundary: mayCrossTenant, model.NotApart: notApart, model.LeavesVolume: volumeLeftBehind,
 		"aKindAddedLater": notRunning,
 		// The checks that should report these see nothing here, so the safety net must.
-		model.LimitTooSmall: notRunning, model.CrossesLine: notRunning,
+		model.LimitTooSmall: notRunning, model.CrossesBoundary: notRunning,
 	} {
 		web := running(inFiles(deployment("web", 1, 100)), "a")
 		web.Replicas[0].Fault = &model.Fault{Kind: kind, Cause: "It is broken."}

@@ -19,12 +19,12 @@ type faultReport struct {
 // faultReports is the one mapping from faults to findings. Any kind that is not listed becomes not-running,
 // so a new kind of fault fails the check before anyone has thought about it here.
 var faultReports = map[model.FaultKind]faultReport{
-	model.Unschedulable: {},                    // does-not-fit or rule-matches-no-node
-	model.LimitTooSmall: {},                    // size-too-small
-	model.CrossesLine:   {everyWorkload: true}, // running-crosses-tenant or running-breaks-residency
-	model.MayCrossLine:  {finding: mayCrossTenant, everyWorkload: true},
-	model.NotApart:      {finding: notApart, everyWorkload: true},
-	model.LeavesVolume:  {finding: volumeLeftBehind},
+	model.Unschedulable:    {},                    // does-not-fit or rule-matches-no-node
+	model.LimitTooSmall:    {},                    // size-too-small
+	model.CrossesBoundary:  {everyWorkload: true}, // running-crosses-tenant or running-breaks-residency
+	model.MayCrossBoundary: {finding: mayCrossTenant, everyWorkload: true},
+	model.NotApart:         {finding: notApart, everyWorkload: true},
+	model.LeavesVolume:     {finding: volumeLeftBehind},
 }
 
 func reportOf(fault sim.Fault) faultReport {

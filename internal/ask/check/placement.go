@@ -210,7 +210,7 @@ func (s *workloadChecker) checkSpreadLabels() {
 		var lacking []string
 		for _, node := range s.scenario.Nodes {
 			if _, present := node.Get(attribute); !present {
-				if gets, _ := usable.Judge(node); gets {
+				if gets, _ := usable.Suits(node); gets {
 					lacking = append(lacking, node.Name)
 				}
 			}

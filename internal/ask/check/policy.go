@@ -70,10 +70,10 @@ func (s *workloadChecker) checkEnforcement() {
 		s.report(notCompilable, rule.Source, "%s.", rule.Name)
 	}
 	if s.onKubernetes() && shape.Gang > 0 {
-		s.report(notCompilable, s.authored.Block, "it asks for a gang of %d, and its scheduler is not %s.", shape.Gang, s.Scheduler)
+		s.report(notCompilable, s.authored.PlacementBlock, "it asks for a gang of %d, and its scheduler is not %s.", shape.Gang, s.Scheduler)
 	}
-	if s.authored.Block.File != "" {
-		s.report(blockNotCompiled, s.authored.Block, "it has a placement block that nobody has compiled.")
+	if s.authored.PlacementBlock.File != "" {
+		s.report(blockNotCompiled, s.authored.PlacementBlock, "it has a placement block that nobody has compiled.")
 	} else if i := slices.IndexFunc(shape.NodeRules, func(rule model.NodeRule) bool {
 		return rule.Origin.Boundary() && !rule.ImpliedBy(shape.NodeRules)
 	}); i >= 0 {

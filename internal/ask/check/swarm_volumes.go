@@ -61,7 +61,7 @@ func (s *workloadChecker) checkVolumes() {
 // moveOfBindMounts returns the nodes that hold the data of the service's bind mounts and that the plan leaves,
 // and the nodes without that data that the plan uses.
 func (s *workloadChecker) moveOfBindMounts() (from, to []string) {
-	bound := s.Workload.Bound
+	bound := s.Workload.BindMounts
 	if bound == nil {
 		return nil, nil
 	}

@@ -25,7 +25,7 @@ func (p *Prover) separate(outcome *sim.Outcome) Advice {
 		if p.plansLeft == 0 {
 			return Advice{CutShort: true}
 		}
-		patch, scenario, err := p.workshop.Try(r.edits)
+		patch, scenario, err := p.editor.Try(r.edits)
 		if err != nil {
 			continue
 		}

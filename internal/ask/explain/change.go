@@ -66,8 +66,8 @@ func worsened(o *obstacle, added, removed []string, before *model.Shape) bool {
 }
 
 func nodeRuleText(rule *model.NodeRule) string {
-	if rule.Intent != nil {
-		return rule.Intent.String()
+	if rule.LikelyMeant != nil {
+		return rule.LikelyMeant.String()
 	}
 	return cmp.Or(rule.Hint, rule.String())
 }
@@ -78,7 +78,7 @@ func settings(o *obstacle, shape *model.Shape) (all []string) {
 	switch {
 	case o.Rule != nil:
 		for i := range shape.NodeRules {
-			if rule := &shape.NodeRules[i]; rule.Kind == o.Kind && (rule.Subject == "" || rule.Origin != model.Native) {
+			if rule := &shape.NodeRules[i]; rule.Kind == o.Kind && (rule.BroughtBy == "" || rule.Origin != model.Native) {
 				add("%s", nodeRuleText(rule))
 			}
 		}

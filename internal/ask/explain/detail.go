@@ -57,9 +57,9 @@ func ruleDetail(rule *model.NodeRule, node *model.Node) string {
 	for _, term := range rule.Shown() {
 		for _, requirement := range term {
 			value, present := node.Get(requirement.Attribute)
-			fact := requirement.Subject() + "=" + value
+			fact := requirement.AttributeName() + "=" + value
 			if !present {
-				fact = "no " + requirement.Subject()
+				fact = "no " + requirement.AttributeName()
 			}
 			if !requirement.Accepts(value, present) && !slices.Contains(has, fact) {
 				has = append(has, fact)
@@ -70,7 +70,7 @@ func ruleDetail(rule *model.NodeRule, node *model.Node) string {
 	if len(rule.AnyOf) == 0 {
 		text = "has no term that any node could match"
 	}
-	return strings.TrimSpace(rule.Subject + " " + text)
+	return strings.TrimSpace(rule.BroughtBy + " " + text)
 }
 
 func domain(key string, node *model.Node) string { return key + "=" + node.Labels[key] }

@@ -10,18 +10,18 @@ import (
 )
 
 var faultHeadings = map[model.FaultKind]string{
-	model.Unschedulable: "marked unschedulable",
-	model.NotStarting:   "not starting",
-	model.LimitTooSmall: "unable to start",
-	model.MultiAttach:   "unable to attach a volume",
-	model.OutOfStorage:  "short of storage",
-	model.NodeFailed:    "on a failed node",
-	model.NodeDeleted:   "on a deleted node",
-	model.TaintEvicts:   "about to be evicted",
-	model.LeavesVolume:  "leaving a local volume behind",
-	model.CrossesLine:   "across a tenant or residency line",
-	model.MayCrossLine:  "free to cross a tenant line",
-	model.NotApart:      "not kept apart",
+	model.Unschedulable:    "marked unschedulable",
+	model.NotStarting:      "not starting",
+	model.LimitTooSmall:    "unable to start",
+	model.MultiAttach:      "unable to attach a volume",
+	model.OutOfStorage:     "short of storage",
+	model.NodeFailed:       "on a failed node",
+	model.NodeDeleted:      "on a deleted node",
+	model.TaintEvicts:      "about to be evicted",
+	model.LeavesVolume:     "leaving a local volume behind",
+	model.CrossesBoundary:  "across a tenant or residency line",
+	model.MayCrossBoundary: "free to cross a tenant line",
+	model.NotApart:         "not kept apart",
 }
 
 // FaultHeading names a kind of fault in words that follow a count of replicas.

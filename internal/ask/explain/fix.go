@@ -13,8 +13,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// Workshop applies edits to the inputs' own documents, and reads the result as a user's next run would.
-type Workshop interface {
+// Editor applies edits to the inputs' own documents, and reads the result as a user's next run would.
+type Editor interface {
 	Try(edits []model.Edit) (model.Patch, *model.Scenario, error)
 }
 
@@ -52,8 +52,8 @@ type Advice struct {
 
 // Prover finds fixes, within one budget for all the workloads that it is asked about.
 type Prover struct {
-	result   *sim.Result
-	workshop Workshop
+	result *sim.Result
+	editor Editor
 	// plansLeft is fixed by the size of the inputs, so the same inputs give the same fixes.
 	plansLeft int
 	// cutShort is set once an idea for the workload in hand is left untried.
@@ -63,13 +63,13 @@ type Prover struct {
 }
 
 // NewProver allows about as many plans as take some seconds.
-func NewProver(result *sim.Result, workshop Workshop) *Prover {
+func NewProver(result *sim.Result, editor Editor) *Prover {
 	const budget, fewest, most = 4_000_000, 8, 2000
 	size := len(result.Cluster.Nodes())
 	for _, o := range result.Outcomes {
 		size += o.Desired
 	}
-	return &Prover{result: result, workshop: workshop, plansLeft: min(most, max(fewest, budget/(size*result.Trials)))}
+	return &Prover{result: result, editor: editor, plansLeft: min(most, max(fewest, budget/(size*result.Trials)))}
 }
 
 // Advise finds and ranks the fixes for a workload.
@@ -175,7 +175,7 @@ func (p *Prover) prove(r remedy, before *sim.Outcome) *Fix {
 		p.cutShort = true
 		return nil
 	}
-	patch, scenario, err := p.workshop.Try(r.edits)
+	patch, scenario, err := p.editor.Try(r.edits)
 	if err != nil {
 		return nil
 	}

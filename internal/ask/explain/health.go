@@ -9,8 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// Ailment is one way in which some of a workload's replicas fail after they are placed.
-type Ailment struct {
+// FailureSummary is one way in which some of a workload's replicas fail after they are placed.
+type FailureSummary struct {
 	Kind model.FailureKind
 	// Label is a few words, and Summary a sentence.
 	Label, Summary string
@@ -31,8 +31,8 @@ type Ailment struct {
 	Last int64
 }
 
-// Health groups a workload's failures by cause. Those that go on come first, and then the latest.
-func Health(w *model.Workload) (ailments []Ailment) {
+// SummariseFailures groups a workload's failures by cause. Those that go on come first, and then the latest.
+func SummariseFailures(w *model.Workload) (ailments []FailureSummary) {
 	type cause struct {
 		summary, change, since string
 		outdated               bool
@@ -57,21 +57,21 @@ func Health(w *model.Workload) (ailments []Ailment) {
 		a := &ailments[i]
 		a.Replicas, a.Nodes = distinctNames(a.Replicas), distinctNames(a.Nodes)
 	}
-	slices.SortStableFunc(ailments, func(a, b Ailment) int {
+	slices.SortStableFunc(ailments, func(a, b FailureSummary) int {
 		return cmp.Or(model.TrueFirst(a.goesOn(), b.goesOn()), cmp.Compare(b.Last, a.Last))
 	})
 	return ailments
 }
 
-func (a *Ailment) goesOn() bool { return !a.Outdated && !a.Recovered }
+func (a *FailureSummary) goesOn() bool { return !a.Outdated && !a.Recovered }
 
 func distinctNames(names []string) []string {
 	slices.SortFunc(names, model.CompareNames)
 	return slices.Compact(names)
 }
 
-func ailmentOf(f *model.Failure) Ailment {
-	a := Ailment{Kind: f.Kind, Container: f.Container, Resource: f.Resource, ExitCode: f.ExitCode, Outdated: f.Successor != nil, Recovered: true}
+func ailmentOf(f *model.ReplicaFailure) FailureSummary {
+	a := FailureSummary{Kind: f.Kind, Container: f.Container, Resource: f.Resource, ExitCode: f.ExitCode, Outdated: f.Successor != nil, Recovered: true}
 	who, node := "Container "+f.Container, "its node"
 	if f.Node != "" {
 		node = "node " + f.Node
@@ -120,10 +120,10 @@ func ailmentOf(f *model.Failure) Ailment {
 		a.Summary = "Evicted for using more local storage than its own limit allows."
 	case model.NotStarted:
 		a.Label = "could not start"
-		a.Summary = fmt.Sprintf("%s could not start: %s.", who, cmp.Or(f.Obstacle, "the task's own error says why"))
+		a.Summary = fmt.Sprintf("%s could not start: %s.", who, cmp.Or(f.StartError, "the task's own error says why"))
 		if f.Reason != "" {
 			a.Label = f.Reason
-			a.Summary = fmt.Sprintf("%s could not start (%s): %s.", who, f.Reason, f.Obstacle)
+			a.Summary = fmt.Sprintf("%s could not start (%s): %s.", who, f.Reason, f.StartError)
 		}
 	case model.Crashed:
 		suspects = []model.Resource{model.Memory, model.CPU}
@@ -155,7 +155,7 @@ func crash(code int) string {
 }
 
 // limitEdits words how the failing container's limits differ, or any container's if the whole replica failed.
-func limitEdits(f *model.Failure, from, to []model.Container, resources []model.Resource) string {
+func limitEdits(f *model.ReplicaFailure, from, to []model.Container, resources []model.Resource) string {
 	var edits []string
 	for _, c := range f.Containers {
 		if f.Container != "" && c.Name != f.Container {

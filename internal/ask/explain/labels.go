@@ -113,11 +113,11 @@ func (s *survey) labelEvidence(o *obstacle) string {
 	if !simple || len(o.nodes) < len(s.nodes) || o.Kind == model.RulePlugin {
 		return ""
 	}
-	text := "No node has " + r.Subject() + "."
+	text := "No node has " + r.AttributeName() + "."
 	if values := model.ValuesOf(r.Attribute, s.nodes); len(values) == 1 {
-		text = sentence("the nodes' only value of %s is %s", r.Subject(), values[0])
+		text = sentence("the nodes' only value of %s is %s", r.AttributeName(), values[0])
 	} else if len(values) > 1 {
-		text = sentence("the nodes' values of %s are %s", r.Subject(), english.Abridge(values, 6))
+		text = sentence("the nodes' values of %s are %s", r.AttributeName(), english.Abridge(values, 6))
 	}
 	if meant, sure := s.correction(o); sure {
 		text += didYouMean(meant[0].String())

@@ -86,7 +86,7 @@ func (s *survey) modelsOf(pool model.NodeGroup, outage sim.Outage) (models []*mo
 			continue
 		}
 		clone := node.CloneAs(node.Name + "-new")
-		gets, _ := rules.Judge(clone)
+		gets, _ := rules.Suits(clone)
 		if !gets || outage.Takes(clone) {
 			continue
 		}

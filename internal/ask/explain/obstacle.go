@@ -89,10 +89,10 @@ func (o *obstacle) name() string {
 // RuleName calls a rule about nodes what its author would.
 func RuleName(rule *model.NodeRule) string {
 	switch {
-	case rule.Intent != nil:
-		return "the constraint " + rule.Intent.String()
-	case rule.Subject != "":
-		return fmt.Sprintf("%s (%s)", rule.Subject, rule)
+	case rule.LikelyMeant != nil:
+		return "the constraint " + rule.LikelyMeant.String()
+	case rule.BroughtBy != "":
+		return fmt.Sprintf("%s (%s)", rule.BroughtBy, rule)
 	case rule.Kind == model.RuleConstraint:
 		return "the constraint " + rule.String()
 	}
@@ -105,8 +105,8 @@ func peersText(rule *model.PeerRule) string { return cmp.Or(rule.Peers.Labels.St
 func (o *obstacle) only() (model.Requirement, bool) {
 	switch rule := o.Rule; {
 	case rule == nil:
-	case rule.Intent != nil:
-		return *rule.Intent, true
+	case rule.LikelyMeant != nil:
+		return *rule.LikelyMeant, true
 	case len(rule.AnyOf) == 1 && len(rule.AnyOf[0]) == 1:
 		return rule.AnyOf[0][0], true
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// Wait leads with the news that a workload needs only to wait for terminating replicas, if planning again proves so.
-func (p *Prover) Wait(outcome *sim.Outcome, d *Diagnosis) {
+// NoteTerminating leads with the news that a workload needs only to wait for terminating replicas, if planning again proves so.
+func (p *Prover) NoteTerminating(outcome *sim.Outcome, d *Diagnosis) {
 	if !outcome.HasProblem() || p.result.Terminating == 0 {
 		return
 	}

@@ -148,7 +148,7 @@ func loosensPin(was, is *sim.Result, fixed *sim.Outcome, edits []model.Edit) boo
 	labels := slices.ContainsFunc(edits, func(e model.Edit) bool { return e.Kind == model.EditLabel })
 	for _, before := range was.Outcomes {
 		w := before.Workload
-		if len(w.Volumes) == 0 && w.Bound == nil || !labels && w.Subject() != fixed.Workload.Subject() {
+		if len(w.Volumes) == 0 && w.BindMounts == nil || !labels && w.Subject() != fixed.Workload.Subject() {
 			continue
 		}
 		after := compare.Find(is, w)
@@ -204,8 +204,8 @@ func dataNodes(w *model.Workload) map[string]bool {
 			names[node] = true
 		}
 	}
-	if w.Bound != nil {
-		for _, node := range w.Bound.Nodes {
+	if w.BindMounts != nil {
+		for _, node := range w.BindMounts.Nodes {
 			names[node] = true
 		}
 	}

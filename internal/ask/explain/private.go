@@ -7,8 +7,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
-// Cause is why a replica waits, in one sentence for each of two readers.
-type Cause struct {
+// PendingCause is why a replica waits, in one sentence for each of two readers.
+type PendingCause struct {
 	// ForOperator is for someone who may see the whole cluster.
 	ForOperator string
 	// ForOwner is for someone who may see only the replica. It gives its own rules, amounts and counts
@@ -17,14 +17,14 @@ type Cause struct {
 }
 
 // CauseOfWaiting explains the first waiting replica of a workload that is no gang.
-func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome) (cause Cause) {
+func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome) (cause PendingCause) {
 	result.Examine(outcome, func(subject sim.Attempt) {
 		var forOperator, forOwner Diagnosis
 		s := newSurvey(result, outcome, subject)
 		s.diagnose(&forOperator)
 		s.anonymise()
 		s.diagnose(&forOwner)
-		cause = Cause{ForOperator: forOperator.Cause, ForOwner: forOwner.Cause}
+		cause = PendingCause{ForOperator: forOperator.Cause, ForOwner: forOwner.Cause}
 	})
 	return cause
 }

@@ -16,7 +16,7 @@ const chartPoints = 168
 
 // containerSizer works out the advice for one container.
 type containerSizer struct {
-	*Advice
+	*ContainerAdvice
 	Options
 	workload *Workload
 	settings *sizing.Settings
@@ -42,10 +42,10 @@ func (c *containerSizer) adjustedf(format string, args ...any) {
 	c.notef(format, args...)
 }
 
-func (o Options) adviseContainer(w *Workload, given model.Container, recorded *api.WorkloadHistory) *Advice {
+func (o Options) adviseContainer(w *Workload, given model.Container, recorded *api.WorkloadHistory) *ContainerAdvice {
 	history := cmp.Or(recorded.Containers[given.Name], &api.ContainerHistory{})
 	c := &containerSizer{
-		Advice: o.measure(given, history), Options: o, workload: w, settings: w.SettingsOf(given.Name),
+		ContainerAdvice: o.measure(given, history), Options: o, workload: w, settings: w.SettingsOf(given.Name),
 		history: history, oomKills: oomKillsOf(w.Workload, given.Name, history),
 	}
 	c.Usage.OOMKills = c.oomKills.count
@@ -57,14 +57,14 @@ func (o Options) adviseContainer(w *Workload, given model.Container, recorded *a
 	if c.sized == nil {
 		c.OptedOut = true
 		c.notef("no recommendation: it has %s: %s", sizing.ScopeKey, w.Scope)
-		return c.Advice
+		return c.ContainerAdvice
 	}
 	if reason := c.whyNoRecommendation(recorded); reason != "" {
 		c.notef("no recommendation: %s", reason)
 		if c.oomKills.count > 0 {
 			c.notef("it was OOM-killed, so it needs more memory than it had then")
 		}
-		return c.Advice
+		return c.ContainerAdvice
 	}
 
 	values := c.Current
@@ -79,14 +79,14 @@ func (o Options) adviseContainer(w *Workload, given model.Container, recorded *a
 		setAmount(&values.Limits, resource, wanted.limit)
 	}
 	c.Recommended = &values
-	o.noteWeakData(w.Workload, c.Advice, history)
-	return c.Advice
+	o.noteWeakData(w.Workload, c.ContainerAdvice, history)
+	return c.ContainerAdvice
 }
 
 // measure returns an Advice with the container's use filled in, and no recommendation yet.
-func (o Options) measure(given model.Container, history *api.ContainerHistory) *Advice {
+func (o Options) measure(given model.Container, history *api.ContainerHistory) *ContainerAdvice {
 	steps, _, _ := history.CPU.Covered()
-	a := &Advice{
+	a := &ContainerAdvice{
 		Container: given.Name, Init: given.Init, Current: sizeOf(given),
 		Usage: o.Rule.Measure(slices.Concat(slices.Collect(maps.Values(history.ReplicaCPU))...)),
 		CPU:   history.CPU.Reduced(chartPoints), Memory: history.Memory.Reduced(chartPoints),

@@ -10,8 +10,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
-// Effect is what planning again with the recommended values shows.
-type Effect struct {
+// Impact is what planning again with the recommended values shows.
+type Impact struct {
 	// After is nil if nothing that a plan can show would change.
 	After *sim.Result
 	// HasNodes is false where only admission could be checked.
@@ -35,7 +35,7 @@ func (r *Result) Planned() []*Workload {
 
 // Compare sets the Effect, from plans of the inputs as they are and with the Planned changes.
 func (r *Result) Compare(before, after *sim.Result) {
-	e := Effect{After: after, HasNodes: len(after.Cluster.Nodes()) > 0}
+	e := Impact{After: after, HasNodes: len(after.Cluster.Nodes()) > 0}
 	for _, harm := range compare.Harms(before, after) {
 		e.Worse = append(e.Worse, harm.After)
 	}
@@ -52,7 +52,7 @@ func (r *Result) Compare(before, after *sim.Result) {
 			e.Memory.add(replicas, requestsOf(was).Of(model.Memory), requestsOf(now).Of(model.Memory))
 		}
 	}
-	r.Effect = e
+	r.Impact = e
 }
 
 func (t *Total) add(replicas, before, after int64) {
@@ -79,5 +79,5 @@ func cpuOf(o *sim.Outcome) int64 {
 
 // TookEffect reports whether a workload, read back from its edited documents, has the recommended values.
 func (w *Workload) TookEffect(edited sizing.Target) bool {
-	return slices.EqualFunc(w.Advice, edited.Containers, func(a *Advice, c model.Container) bool { return sameSize(a.Final(), sizeOf(c)) })
+	return slices.EqualFunc(w.Advice, edited.Containers, func(a *ContainerAdvice, c model.Container) bool { return sameSize(a.Final(), sizeOf(c)) })
 }

@@ -120,7 +120,7 @@ func describeUnmeasured(measured int, unmeasured []string) string {
 func intermittent(w *model.Workload) bool { return w.Kind == "CronJob" || w.Kind == "Job" }
 
 // noteWeakData adds a note for each thing that the data behind a recommendation may miss.
-func (o Options) noteWeakData(w *model.Workload, a *Advice, history *api.ContainerHistory) {
+func (o Options) noteWeakData(w *model.Workload, a *ContainerAdvice, history *api.ContainerHistory) {
 	_, _, last := history.CPU.Covered()
 	ended := o.Window.End(last)
 	if !intermittent(w) {

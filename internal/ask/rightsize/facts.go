@@ -9,34 +9,34 @@ import (
 
 // Facts returns what the verdict is reached from. Only what the new values make worse is a problem.
 func (r *Result) Facts() verdict.Facts {
-	facts := verdict.Facts{Notes: slices.Clone(r.Notes), Asked: map[note.Subject]bool{}, Settled: r.Effect.After == nil}
-	if after := r.Effect.After; after != nil {
+	facts := verdict.Facts{Notes: slices.Clone(r.Notes), Asked: map[note.Subject]bool{}, Settled: r.Impact.After == nil}
+	if after := r.Impact.After; after != nil {
 		facts.Notes = append(facts.Notes, after.Notes...)
 	}
-	for _, o := range r.Effect.Worse {
+	for _, o := range r.Impact.Worse {
 		facts.Asked[o.Workload.Subject()] = true
 		facts.Problems = append(facts.Problems, verdict.ProblemOf(o))
 	}
 	for _, w := range r.Workloads {
 		facts.Asked[w.Workload.Subject()] = true
 	}
-	if tally := r.Tally(); tally.Changed+tally.Kept == 0 && (tally.Withheld > 0 || tally.OptedOut == 0) {
+	if tally := r.Counts(); tally.Changed+tally.Kept == 0 && (tally.Withheld > 0 || tally.OptedOut == 0) {
 		none := note.NoMeasurements.New("Prometheus has no data that any container can be sized by; the notes on each say why")
 		facts.Notes = append(facts.Notes, none)
 	}
 	return facts
 }
 
-// Tally counts containers. Init containers, which are never sized, do not count.
-type Tally struct {
+// Counts counts containers. Init containers, which are never sized, do not count.
+type Counts struct {
 	// Changed ones get new values, Kept ones keep theirs, and the others get no recommendation.
 	Changed, Kept, Withheld, OptedOut int
-	// Held are those of the Changed and Kept whose values are not what their use alone would give.
-	Held int
+	// Adjusted are those of the Changed and Kept whose values are not what their use alone would give.
+	Adjusted int
 }
 
-// Tally counts the containers by their advice.
-func (r *Result) Tally() (t Tally) {
+// Counts counts the containers by their advice.
+func (r *Result) Counts() (t Counts) {
 	for _, w := range r.Workloads {
 		for _, a := range w.Advice {
 			switch {
@@ -51,7 +51,7 @@ func (r *Result) Tally() (t Tally) {
 				t.Kept++
 			}
 			if a.Adjusted {
-				t.Held++
+				t.Adjusted++
 			}
 		}
 	}

@@ -82,7 +82,7 @@ func (c *containerSizer) whyOOMKillsMayBeHidden() string {
 }
 
 func (c *containerSizer) failedProbe() bool {
-	return slices.ContainsFunc(c.workload.Workload.Failures, func(f model.Failure) bool {
+	return slices.ContainsFunc(c.workload.Workload.Failures, func(f model.ReplicaFailure) bool {
 		return f.Container == c.Container && (f.Kind == model.StartupFailed || f.Kind == model.LivenessFailed || f.Kind == model.Unhealthy)
 	})
 }

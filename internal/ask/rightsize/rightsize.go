@@ -23,15 +23,15 @@ type Result struct {
 	Options
 	Server    string
 	Workloads []*Workload
-	// Effect is set by Compare.
-	Effect Effect
+	// Impact is set by Compare.
+	Impact Impact
 	Notes  []note.Note
 }
 
 // Workload is the advice for one workload.
 type Workload struct {
 	sizing.Target
-	Advice []*Advice
+	Advice []*ContainerAdvice
 	// MatchedByName is set if some pods were taken to be its own only because of their names.
 	MatchedByName bool
 	// NewQoS is its QoS class with the new values. It is empty on Swarm, which has no classes.
@@ -46,8 +46,8 @@ type Workload struct {
 	staysGuaranteed bool
 }
 
-// Advice is the advice for one container.
-type Advice struct {
+// ContainerAdvice is the advice for one container.
+type ContainerAdvice struct {
 	Container string
 	Init      bool
 	Usage     api.Usage
@@ -70,12 +70,12 @@ type Advice struct {
 	requestsWithoutAutoscaler map[model.Resource]int64
 }
 
-func (a *Advice) notef(format string, args ...any) {
+func (a *ContainerAdvice) notef(format string, args ...any) {
 	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
 }
 
 // Final returns the values that the container would end with.
-func (a *Advice) Final() api.Size {
+func (a *ContainerAdvice) Final() api.Size {
 	if a.Recommended == nil {
 		return a.Current
 	}
@@ -83,7 +83,7 @@ func (a *Advice) Final() api.Size {
 }
 
 // Changes reports whether the recommendation differs from what it has.
-func (a *Advice) Changes() bool { return !sameSize(a.Current, a.Final()) }
+func (a *ContainerAdvice) Changes() bool { return !sameSize(a.Current, a.Final()) }
 
 // Changes lists the new values of the containers that get any.
 func (w *Workload) Changes() (changes []sizing.Change) {

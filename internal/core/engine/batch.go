@@ -25,18 +25,18 @@ func (v *view) compileBatch() {
 	}
 }
 
-// Deal is what was remarkable in the dealing of one batch.
-type Deal struct {
+// BatchResult is what was remarkable in the dealing of one batch.
+type BatchResult struct {
 	// Short is a group that could not take its share, which its siblings were then
 	// dealt without regard to what they had just received. It is nil if there was none.
-	Short *Group
+	Short *SpreadGroup
 	// Stalled is set if a round asked no group for anything while tasks were owed.
 	// Older Docker engines repeat such a round for ever.
 	Stalled bool
 }
 
-// Group is the nodes that share a value at one level of a batch's spread.
-type Group struct {
+// SpreadGroup is the nodes that share a value at one level of a batch's spread.
+type SpreadGroup struct {
 	Level  model.Level
 	Value  string
 	Member *model.Node
@@ -44,7 +44,7 @@ type Group struct {
 
 // branch is a group in the tree that a batch is dealt over.
 type branch struct {
-	Group
+	SpreadGroup
 	// tasks counts the service's tasks beneath it when the batch began. Swarm never
 	// updates it, which is why its results can be uneven.
 	tasks    int
@@ -58,25 +58,25 @@ type dealer struct {
 	random  *rand.Rand
 	place   func(NodeID)
 	left    int
-	deal    Deal
+	deal    BatchResult
 }
 
-// DealBatch chooses nodes for some replicas of a shape as Swarm does. It calls
+// PlaceBatch chooses nodes for some replicas of a shape as Swarm does. It calls
 // place for each choice, which must place one replica there.
-func (c *Cluster) DealBatch(shape *model.Shape, replicas int, random *rand.Rand, place func(NodeID)) Deal {
+func (c *Cluster) PlaceBatch(shape *model.Shape, replicas int, random *rand.Rand, place func(NodeID)) BatchResult {
 	d := &dealer{cluster: c, shape: shape, random: random, place: place, left: replicas}
 	everyNode := make([]NodeID, len(c.nodes))
 	for i, node := range random.Perm(len(c.nodes)) {
 		everyNode[i] = NodeID(node)
 	}
-	d.ask(d.grow(Group{}, everyNode, shape.Batch.Levels), replicas)
+	d.ask(d.grow(SpreadGroup{}, everyNode, shape.Batch.Levels), replicas)
 	return d.deal
 }
 
 // grow builds the tree from every node, usable or not. Each leaf keeps only its
 // best usable nodes, as many as there are tasks in the batch.
-func (d *dealer) grow(group Group, nodes []NodeID, levels []model.Level) *branch {
-	b, siblings := &branch{Group: group}, d.cluster.view(d.shape).siblings
+func (d *dealer) grow(group SpreadGroup, nodes []NodeID, levels []model.Level) *branch {
+	b, siblings := &branch{SpreadGroup: group}, d.cluster.view(d.shape).siblings
 	for _, node := range nodes {
 		b.tasks += int(siblings.byNode[node])
 	}
@@ -96,7 +96,7 @@ func (d *dealer) grow(group Group, nodes []NodeID, levels []model.Level) *branch
 		members[domain] = append(members[domain], node)
 	}
 	for _, domain := range domains {
-		child := Group{levels[0], t.values[domain], d.cluster.nodes[slices.Min(members[domain])]}
+		child := SpreadGroup{levels[0], t.values[domain], d.cluster.nodes[slices.Min(members[domain])]}
 		b.children = append(b.children, d.grow(child, members[domain], levels[1:]))
 	}
 	return b
@@ -121,7 +121,7 @@ func (d *dealer) ask(b *branch, n int) (taken int) {
 		return d.fill(b, n)
 	}
 	closed, open, openTasks := map[*branch]bool{}, len(b.children), b.tasks
-	var short *Group
+	var short *SpreadGroup
 	for taken != n && open > 0 {
 		total := openTasks + n - taken
 		share, extra := total/open, total%open
@@ -139,7 +139,7 @@ func (d *dealer) ask(b *branch, n int) (taken int) {
 			taken += got
 			if got < want {
 				closed[child], open, openTasks = true, open-1, openTasks-child.tasks
-				short = cmp.Or(short, &child.Group)
+				short = cmp.Or(short, &child.SpreadGroup)
 			} else if extra > 0 {
 				extra--
 			}

@@ -85,8 +85,8 @@ func (c *Cluster) Remove(shape *model.Shape, node NodeID) {
 	c.commit(change{footprint: c.footprint(shape), node: node, replicas: -1})
 }
 
-// Update replaces a node by one of the same name. Its replicas stay.
-func (c *Cluster) Update(id NodeID, node *model.Node) {
+// UpdateNode replaces a node by one of the same name. Its replicas stay.
+func (c *Cluster) UpdateNode(id NodeID, node *model.Node) {
 	c.commit(change{node: id, before: c.nodes[id], after: node})
 }
 

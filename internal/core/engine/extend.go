@@ -2,16 +2,16 @@ package engine
 
 import "github.com/berth-scheduler/berth/internal/core/model"
 
-// Extend adds an empty node with a name of its own, until a Rollback removes it.
-func (c *Cluster) Extend(node *model.Node) NodeID {
+// AddNode adds an empty node with a name of its own, until a Rollback removes it.
+func (c *Cluster) AddNode(node *model.Node) NodeID {
 	id := NodeID(len(c.nodes))
 	c.commit(change{node: id, after: node})
 	return id
 }
 
-// Retire removes a node for good, and gives its NodeID to the last node. Both must
+// RemoveNode removes a node for good, and gives its NodeID to the last node. Both must
 // be empty. Earlier marks become invalid.
-func (c *Cluster) Retire(id NodeID) {
+func (c *Cluster) RemoveNode(id NodeID) {
 	last := NodeID(len(c.nodes) - 1)
 	retired, moved := c.nodes[id], c.nodes[last]
 	c.changeNode(last, moved, nil)
@@ -20,7 +20,7 @@ func (c *Cluster) Retire(id NodeID) {
 		delete(c.byName, retired.Name)
 		c.byName[moved.Name] = id
 	}
-	c.Settle()
+	c.Commit()
 }
 
 // changeNode applies a change that adds a node, replaces one or removes the last.

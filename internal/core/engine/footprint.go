@@ -22,8 +22,8 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 	}
 	f := &footprint{
 		requests:   c.resources.requests(shape.Requests),
-		heldCPU:    shape.Held.Of(model.CPU),
-		heldMemory: shape.Held.Of(model.Memory),
+		heldCPU:    shape.ScoringRequests.Of(model.CPU),
+		heldMemory: shape.ScoringRequests.Of(model.Memory),
 		claims:     shape.Claims,
 		group:      c.census.group(shape),
 		tallies:    slices.Concat(c.heldPorts(shape), c.heldDisks(shape), c.census.carry(shape)),

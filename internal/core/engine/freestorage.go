@@ -31,9 +31,9 @@ func (c *Cluster) poolFor(claim *model.Unbound, node NodeID) (pool *model.Storag
 	return nil, largest
 }
 
-// Overdraws returns a claim whose volume cannot be made on a node once the replica's other volumes have been, or nil.
+// OverdrawnClaim returns a claim whose volume cannot be made on a node once the replica's other volumes have been, or nil.
 // kube-scheduler checks each claim alone, so it lets such a replica through. Call it before Bind.
-func (c *Cluster) Overdraws(shape *model.Shape, node NodeID) *model.Claim {
+func (c *Cluster) OverdrawnClaim(shape *model.Shape, node NodeID) *model.Claim {
 	if len(shape.Claims) < 2 {
 		return nil
 	}

@@ -16,7 +16,7 @@ func TestGaugeGivesExactScoresAtTheEdges(t *testing.T) {
 		shapeAt := func(mostPercent int64) *model.Shape {
 			near := func(size int64) int64 { return max(0, size*r.Int64N(mostPercent)/100+r.Int64N(3)-1) }
 			amounts := model.Resources{{Resource: model.CPU, Value: near(sizes[0])}, {Resource: model.Memory, Value: near(sizes[1])}}
-			return &model.Shape{Requests: amounts, Held: amounts, Scored: amounts, Profile: stockProfile}
+			return &model.Shape{Requests: amounts, ScoringRequests: amounts, IncomingScoringRequests: amounts, Profile: stockProfile}
 		}
 		c := New([]*model.Node{{Allocatable: model.Resources{{Resource: model.CPU, Value: sizes[0]}, {Resource: model.Memory, Value: sizes[1]}}}})
 		c.Place(shapeAt(50), 0)

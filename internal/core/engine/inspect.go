@@ -25,16 +25,16 @@ func (c *Cluster) Refusals(shape *model.Shape, node NodeID, refusals []model.Ref
 	return refusals
 }
 
-// Verdict is how one node looks to one replica.
-type Verdict struct {
+// NodeResult is how one node looks to one replica.
+type NodeResult struct {
 	Refusals []model.Refusal
 	// Scores are weighted, and are 0 for a node with refusals.
 	Scores model.Scores
 }
 
 // Inspect returns every node's verdict, indexed by NodeID.
-func (c *Cluster) Inspect(shape *model.Shape) []Verdict {
-	verdicts := make([]Verdict, len(c.nodes))
+func (c *Cluster) Inspect(shape *model.Shape) []NodeResult {
+	verdicts := make([]NodeResult, len(c.nodes))
 	var entrants []entrant
 	for id := range verdicts {
 		node := NodeID(id)

@@ -66,8 +66,8 @@ func (c *Cluster) Rollback(mark Mark) {
 	c.journal.undo = c.journal.undo[:mark]
 }
 
-// Settle makes the present state permanent. Earlier marks become invalid.
-func (c *Cluster) Settle() { c.journal.undo = c.journal.undo[:0] }
+// Commit makes the present state permanent. Earlier marks become invalid.
+func (c *Cluster) Commit() { c.journal.undo = c.journal.undo[:0] }
 
 func (c *Cluster) commit(ch change) {
 	c.journal.undo = append(c.journal.undo, ch)
@@ -87,8 +87,8 @@ func (c *Cluster) apply(ch change) {
 	c.changeNode(ch.node, ch.before, ch.after)
 }
 
-// Revisit runs a function in the state of an earlier mark, and then returns to the present.
-func (c *Cluster) Revisit(mark Mark, visit func()) {
+// AtMark runs a function in the state of an earlier mark, and then returns to the present.
+func (c *Cluster) AtMark(mark Mark, visit func()) {
 	since := slices.Clone(c.journal.undo[mark:])
 	c.Rollback(mark)
 	visit()

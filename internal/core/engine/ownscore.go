@@ -35,7 +35,7 @@ func newOwnScorer(v *view) ownScorer {
 	shape, profile, books := v.shape, v.shape.Profile, v.cluster.resources
 	s := ownScorer{
 		profile: profile, books: books, images: v.imageScores(),
-		scoredCPU: float64(shape.Scored.Of(model.CPU)), scoredMemory: float64(shape.Scored.Of(model.Memory)),
+		scoredCPU: float64(shape.IncomingScoringRequests.Of(model.CPU)), scoredMemory: float64(shape.IncomingScoringRequests.Of(model.Memory)),
 		cpu: float64(shape.Requests.Of(model.CPU)), memory: float64(shape.Requests.Of(model.Memory)),
 		stock: profile.Strategy == stockProfile.Strategy &&
 			slices.Equal(profile.FitWeights, stockProfile.FitWeights) && slices.Equal(profile.Balanced, stockProfile.Balanced),
@@ -45,7 +45,7 @@ func newOwnScorer(v *view) ownScorer {
 		return resource != model.Pods && (amount > 0 || resource.Standard())
 	}
 	for _, w := range profile.FitWeights {
-		if amount := shape.Scored.Of(w.Resource); scored(w.Resource, amount) {
+		if amount := shape.IncomingScoringRequests.Of(w.Resource); scored(w.Resource, amount) {
 			s.fit = append(s.fit, weightedRequest{request{books.column(w.Resource), amount}, w.Value})
 		}
 	}

@@ -67,7 +67,7 @@ func (tw *twins) retire(node int) {
 		tw.cluster.Remove(p.Shape, engine.NodeID(p.Node))
 	}
 	retired := tw.world.Nodes[node]
-	tw.cluster.Retire(engine.NodeID(node))
+	tw.cluster.RemoveNode(engine.NodeID(node))
 	tw.world.Nodes[node] = tw.world.Nodes[last]
 	tw.world.Nodes = tw.world.Nodes[:last]
 	for _, p := range placed {
@@ -130,17 +130,17 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 					tw.world.Placed = slices.Delete(tw.world.Placed, i, i+1)
 				case step == 16:
 					tw.world.Nodes[node] = r.Node(tw.world.Nodes[node].Name, true)
-					tw.cluster.Update(engine.NodeID(node), tw.world.Nodes[node])
+					tw.cluster.UpdateNode(engine.NodeID(node), tw.world.Nodes[node])
 				case step >= 22:
 					retainted, donor := *tw.world.Nodes[node], r.Node("", false)
 					retainted.Taints = modeltest.Pick(r, donor.Taints, model.UnreachableTaints)
 					retainted.Cordoned = donor.Cordoned
 					tw.world.Nodes[node] = &retainted
-					tw.cluster.Update(engine.NodeID(node), &retainted)
+					tw.cluster.UpdateNode(engine.NodeID(node), &retainted)
 				case step == 21:
 					added := r.Node(fmt.Sprint("n", size+turn), true)
 					tw.world.Nodes = append(tw.world.Nodes, added)
-					tw.cluster.Extend(added)
+					tw.cluster.AddNode(added)
 				case step >= 19 && len(saved) > 0:
 					i := r.IntN(len(saved))
 					tw.cluster.Rollback(saved[i].mark)

@@ -7,13 +7,13 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// Vacancies returns a number n, of at most enough, such that a replica is sure to find a node
+// SpareNodes returns a number n, of at most enough, such that a replica is sure to find a node
 // after changes to fewer than n nodes. A change is a node's death, or the arrival of a replica
 // whose own shape has vacancies. A shape has none if one change can close many nodes to it.
 //
 // One hard spread over domains of many nodes is allowed for. It always lets a replica into
 // the emptiest domain, so n is then the count in the domain that has fewest vacancies.
-func (c *Cluster) Vacancies(shape *model.Shape, enough int) int {
+func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 	reachesFurther := func(rule model.PeerRule) bool { return !c.index.topology(model.Label(rule.Key)).solitary }
 	if shape.Blocked != nil || len(shape.Claims) > 0 || len(shape.Affinity) > 0 || slices.ContainsFunc(shape.AntiAffinity, reachesFurther) {
 		return 0

@@ -11,9 +11,9 @@ type Authored struct {
 	BindMounts []Named
 	// WildcardToleration is where it tolerates every taint, if it does.
 	WildcardToleration Source
-	// Block is where its placement block is, if it has one.
-	Block     Source
-	Scheduler string
+	// PlacementBlock is where its placement block is, if it has one.
+	PlacementBlock Source
+	Scheduler      string
 	// Inexpressible are the hard rules that its orchestrator has no way to say.
 	Inexpressible []Named
 	// Ignores are the ids of the findings that it silences.

@@ -30,9 +30,9 @@ const (
 	ExitSIGTERM = 143
 )
 
-// Failure is the last bad end of one container, or of one whole replica. It holds
+// ReplicaFailure is the last bad end of one container, or of one whole replica. It holds
 // none of the cluster's free text, which can quote a probe's or a container's output.
-type Failure struct {
+type ReplicaFailure struct {
 	Kind          FailureKind
 	Replica, Node string
 	// Container is empty where the whole replica failed.
@@ -48,8 +48,8 @@ type Failure struct {
 	Resource Resource
 	// SharedLimit is the memory limit of the replica as a whole, if it has one.
 	SharedLimit string
-	// Obstacle says, in berth's own words, what kept it from starting.
-	Obstacle string
+	// StartError says, in berth's own words, what kept it from starting.
+	StartError string
 	// Reason is the kubelet's one word for what a container waits on.
 	Reason string
 
@@ -62,8 +62,8 @@ type Failure struct {
 }
 
 // FailuresOf returns the failures of one of the workload's replicas.
-func (w *Workload) FailuresOf(replica string) []Failure {
-	return slices.DeleteFunc(slices.Clone(w.Failures), func(f Failure) bool { return f.Replica != replica })
+func (w *Workload) FailuresOf(replica string) []ReplicaFailure {
+	return slices.DeleteFunc(slices.Clone(w.Failures), func(f ReplicaFailure) bool { return f.Replica != replica })
 }
 
 // LimitOf returns one container's limit, which is "" if it has none, and whether there is such a container.

@@ -23,10 +23,10 @@ const (
 	TaintEvicts FaultKind = "taintEvicts"
 	// LeavesVolume is a task that starts, or may start, on a node that lacks the data of its local volume.
 	LeavesVolume FaultKind = "leavesVolume"
-	// CrossesLine is a replica that runs outside its tenant or its residency.
-	CrossesLine FaultKind = "crossesLine"
-	// MayCrossLine is a replica that nothing keeps to its side of a tenant line.
-	MayCrossLine FaultKind = "mayCrossLine"
+	// CrossesBoundary is a replica that runs outside its tenant or its residency.
+	CrossesBoundary FaultKind = "crossesLine"
+	// MayCrossBoundary is a replica that nothing keeps to its side of a tenant line.
+	MayCrossBoundary FaultKind = "mayCrossLine"
 	// NotApart is a replica that shares a node, or may come to, with a workload that it must keep apart from.
 	NotApart FaultKind = "notApart"
 )

@@ -17,13 +17,13 @@ type LocalVolume struct {
 	Nodes []string
 }
 
-// BoundData is what a service keeps in paths of its node, other than those that every node has.
-type BoundData struct {
+// BindMountData is what a service keeps in paths of its node, other than those that every node has.
+type BindMountData struct {
 	// Nodes are those that hold it, found as for a LocalVolume but from the service alone.
 	Nodes []string
 }
 
-// BindMountFinding is the id of the finding on BoundData. A service that ignores it has none.
+// BindMountFinding is the id of the finding on BindMountData. A service that ignores it has none.
 const BindMountFinding = "bind-mount"
 
 // The ids of the findings on local volumes. A service that ignores either has only disposable volumes.

@@ -6,24 +6,24 @@ import (
 	"slices"
 )
 
-// Notes is a list of distinct messages, in the order of their first mention.
-type Notes struct {
+// Messages is a list of distinct messages, in the order of their first mention.
+type Messages struct {
 	List []string
 	seen map[string]bool
 }
 
 // Add appends the messages that are not there yet.
-func (n *Notes) Add(messages ...string) {
+func (n *Messages) Add(messages ...string) {
 	for _, message := range messages {
 		n.AddOnce(message, message)
 	}
 }
 
 // Addf appends a formatted message unless it is there already.
-func (n *Notes) Addf(format string, args ...any) { n.Add(fmt.Sprintf(format, args...)) }
+func (n *Messages) Addf(format string, args ...any) { n.Add(fmt.Sprintf(format, args...)) }
 
 // AddOnce appends a message unless there is one on the same topic.
-func (n *Notes) AddOnce(topic, message string) {
+func (n *Messages) AddOnce(topic, message string) {
 	if n.seen[topic] {
 		return
 	}
@@ -35,4 +35,4 @@ func (n *Notes) AddOnce(topic, message string) {
 }
 
 // Clone returns a copy that can be added to separately.
-func (n *Notes) Clone() Notes { return Notes{slices.Clone(n.List), maps.Clone(n.seen)} }
+func (n *Messages) Clone() Messages { return Messages{slices.Clone(n.List), maps.Clone(n.seen)} }

@@ -25,8 +25,8 @@ type Rollout struct {
 	// Partition is how many of a Numbered workload's first replicas stay as they are.
 	Partition int
 	Paused    bool
-	// HeldByHand, if set, is a sentence on a pause or a partition that the cluster has and the file does not ask for.
-	HeldByHand string
+	// ManualPause, if set, is a sentence on a pause or a partition that the cluster has and the file does not ask for.
+	ManualPause string
 	// Failing is set if the new revision's replicas fail already, so that those to come are taken to fail too.
 	Failing bool
 	Source  Source

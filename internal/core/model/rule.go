@@ -42,17 +42,17 @@ type NodeRule struct {
 	Kind RuleKind
 	// AnyOf holds when one of its terms does, so an empty one never holds.
 	AnyOf []Term
-	// Subject names what brought the rule in, where that is not the replica
+	// BroughtBy names what brought the rule in, where that is not the replica
 	// itself: a volume, say.
-	Subject string
+	BroughtBy string
 	// Hint, if set, explains a refusal better than the terms would.
 	Hint string
 	// Plugin names the Docker plugin that a RulePlugin asks for.
 	Plugin string
-	// Intent is what a rule that can match nothing seems to ask for.
-	Intent *Requirement
-	Origin RuleOrigin
-	Source Source
+	// LikelyMeant is what a rule that can match nothing seems to ask for.
+	LikelyMeant *Requirement
+	Origin      RuleOrigin
+	Source      Source
 }
 
 // ImpliedBy reports whether the native ones among some rules plainly ask as much as this one.

@@ -89,8 +89,8 @@ func (r Requirement) acceptsNumber(value string) bool {
 	return err == nil && (r.Operator == Gt && have > bound || r.Operator == Lt && have < bound)
 }
 
-// Subject names what the requirement tests, for a reader.
-func (r Requirement) Subject() string {
+// AttributeName names what the requirement tests, for a reader.
+func (r Requirement) AttributeName() string {
 	if r.Scope == InName {
 		return "name"
 	}
@@ -102,7 +102,7 @@ func (r Requirement) Subject() string {
 
 // String uses the syntax of kubectl's --selector, or of a Swarm constraint.
 func (r Requirement) String() string {
-	key, values := r.Subject(), strings.Join(r.Values, ",")
+	key, values := r.AttributeName(), strings.Join(r.Values, ",")
 	switch {
 	case r.Operator == Exists:
 		return key

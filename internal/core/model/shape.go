@@ -21,7 +21,7 @@ type Shape struct {
 	// Scores count a default for each container that requests no CPU or memory.
 	// Held is that figure once placed. Scored is the figure while being placed,
 	// which leaves out pod-level requests.
-	Held, Scored Resources
+	ScoringRequests, IncomingScoringRequests Resources
 
 	NodeRules   []NodeRule
 	Preferences []NodePreference
@@ -43,13 +43,13 @@ type Shape struct {
 	Gang int
 
 	// Blocked is the scheduler's reason for not looking at any node.
-	Blocked *Block
+	Blocked *Blocker
 	// Binding says who picks the node. NodeName is the one a Direct replica names.
 	Binding  Binding
 	NodeName string
 	Profile  *Profile
-	// Strict is set under advisory capacity, to the same shape with its requests checked.
-	Strict *Shape
+	// Enforced is set under advisory capacity, to the same shape with its requests checked.
+	Enforced *Shape
 	// Batch, if set, chooses nodes in place of the profile's scores.
 	Batch *Batch
 }
@@ -63,13 +63,13 @@ func (s Shape) Overcommitting() *Shape {
 			profile.Unchecked = append(profile.Unchecked, request.Resource)
 		}
 	}
-	s.Strict = new(s)
+	s.Enforced = new(s)
 	s.Profile = &profile
 	return &s
 }
 
-// Block stops a replica before any node is tried.
-type Block struct {
+// Blocker stops a replica before any node is tried.
+type Blocker struct {
 	Reason string
 	// Gated replicas never reach the scheduler at all.
 	Gated bool

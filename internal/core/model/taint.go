@@ -66,8 +66,8 @@ func (ts Tolerations) Tolerate(taint Taint) bool {
 	return false
 }
 
-// Outlast reports whether a replica is never evicted for the taint.
-func (ts Tolerations) Outlast(taint Taint) bool {
+// TolerateForever reports whether a replica is never evicted for the taint.
+func (ts Tolerations) TolerateForever(taint Taint) bool {
 	for _, t := range ts {
 		if (Tolerations{t}).Tolerate(taint) {
 			return !t.Expires // only the first that matches counts

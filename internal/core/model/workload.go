@@ -122,12 +122,12 @@ type Workload struct {
 	Replicas []Replica
 	// Volumes are the local ones that its replicas mount, less those that are disposable.
 	Volumes []LocalVolume
-	// Bound is nil unless its replicas have data in bind mounts.
-	Bound *BoundData
+	// BindMounts is nil unless its replicas have data in bind mounts.
+	BindMounts *BindMountData
 	// Vacated are the slots whose last replica has ended, and that nothing fills again.
 	Vacated []VacatedSlot
 	// Failures are those on record, of these replicas and of ones that have gone.
-	Failures []Failure
+	Failures []ReplicaFailure
 	// Refused is set while the cluster reports that it refuses new replicas. It is Template with that as its Rejection.
 	Refused *Template
 	// Apart holds the workloads that its placement block keeps it from.
@@ -138,8 +138,8 @@ type Workload struct {
 	Halt *Halt
 	// SuddenScaleDown is nil unless applying its file lowers its count by the way.
 	SuddenScaleDown *SuddenScaleDown
-	// Rescaled is set if an autoscaler in the files changes its count, whether or not it is in them itself.
-	Rescaled bool
+	// RescaledByAutoscaler is set if an autoscaler in the files changes its count, whether or not it is in them itself.
+	RescaledByAutoscaler bool
 }
 
 // Halt is why a controller makes no more replicas.
@@ -182,8 +182,8 @@ type Eligibility struct {
 	Tolerations Tolerations
 }
 
-// Judge says whether a node should get a replica, and whether it may keep one.
-func (e *Eligibility) Judge(node *Node) (gets, keeps bool) {
+// Suits says whether a node should get a replica, and whether it may keep one.
+func (e *Eligibility) Suits(node *Node) (gets, keeps bool) {
 	for i := range e.Rules {
 		if !e.Rules[i].Admits(node) {
 			return false, false

@@ -10,7 +10,7 @@ import (
 // leastOverfilled chooses for a replica whose requests are only advice: a node with
 // room if there is one, and else the one that it overfills least.
 func (t *trial) leastOverfilled(shape *model.Shape) (engine.NodeID, bool) {
-	if node, found := t.cluster.Choose(shape.Strict); found {
+	if node, found := t.cluster.Choose(shape.Enforced); found {
 		return node, true
 	}
 	t.shapeChanges++

@@ -18,7 +18,7 @@ func AsItIs(scenario *model.Scenario) (*Result, error) {
 				continue
 			}
 			if standIns[replica.Template] == nil {
-				standIns[replica.Template] = blockedCopy(replica.Template, &model.Block{})
+				standIns[replica.Template] = blockedCopy(replica.Template, &model.Blocker{})
 			}
 			replica.Template = standIns[replica.Template]
 		}

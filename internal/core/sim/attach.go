@@ -52,7 +52,7 @@ func (rep *replica) attachedElsewhere() (attachment engine.Attachment, found boo
 // It is called before the replica is placed in the cluster.
 func (t *trial) mountVolumes(rep *replica) {
 	shape := rep.template.Shape
-	rep.unprovisioned = t.cluster.Overdraws(shape, rep.node)
+	rep.unprovisioned = t.cluster.OverdrawnClaim(shape, rep.node)
 	t.cluster.Bind(shape, rep.node)
 	if len(shape.SharedDisks) == 0 {
 		return

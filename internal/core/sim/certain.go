@@ -35,7 +35,7 @@ func (s *WhatIf) hasVacancies(shape *model.Shape, wanted int) bool {
 		known = vacancies{sought: 4 * wanted}
 		shunsDead := slices.ContainsFunc(s.scenario.DeathTaints, func(t model.Taint) bool { return !shape.Tolerations.Tolerate(t) })
 		if shunsDead && shape.Binding == model.Scheduled {
-			known.found = s.cluster.Vacancies(shape, known.sought)
+			known.found = s.cluster.SpareNodes(shape, known.sought)
 			s.cluster.Release(shape)
 		}
 		s.vacancies[shape] = known

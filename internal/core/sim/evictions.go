@@ -17,7 +17,7 @@ func (rep *replica) facesEviction() bool {
 	}
 	node := rep.run.trial.scenario.Nodes[rep.node]
 	return !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
-		return taint.Effect == model.NoExecute && !rep.template.Shape.Tolerations.Outlast(taint)
+		return taint.Effect == model.NoExecute && !rep.template.Shape.Tolerations.TolerateForever(taint)
 	})
 }
 

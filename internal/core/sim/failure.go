@@ -97,10 +97,10 @@ func (f *fork) join(spares []Spare) {
 	}
 	daemons := slices.DeleteFunc(slices.Clone(f.scenario.Workloads), func(w *model.Workload) bool { return w.Mode != model.PerNode })
 	for _, spare := range spares {
-		id := f.cluster.Extend(spare.Node)
+		id := f.cluster.AddNode(spare.Node)
 		f.scenario.Nodes, f.isLost, f.residents.byNode = append(f.scenario.Nodes, spare.Node), append(f.isLost, false), append(f.residents.byNode, nil)
 		for _, w := range daemons {
-			if gets, _ := w.Eligible.Judge(spare.Node); gets {
+			if gets, _ := w.Eligible.Suits(spare.Node); gets {
 				f.shadow(w).createOn(id, w.Template)
 			}
 		}

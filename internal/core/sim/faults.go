@@ -96,8 +96,8 @@ func (rep *replica) fault() (fault model.Fault, found bool) {
 		}
 		// An old replica that the rollout leaves alone is held to the residency that the files give now.
 		if rule := t.ruleCrossedOn(listed.Node, rep.run.workload.Template); rule != nil {
-			return model.Fault{Kind: model.CrossesLine, Cause: fmt.Sprintf("It is of an earlier revision and is not replaced, and its node fails %s.",
-				cmp.Or(rule.Subject, rule.String()))}, true
+			return model.Fault{Kind: model.CrossesBoundary, Cause: fmt.Sprintf("It is of an earlier revision and is not replaced, and its node fails %s.",
+				cmp.Or(rule.BroughtBy, rule.String()))}, true
 		}
 	}
 	return fault, false
@@ -142,8 +142,8 @@ func (p *planner) ruleCrossedOn(nodeName string, template *model.Template) *mode
 }
 
 func crossing(rule *model.NodeRule) model.Fault {
-	return model.Fault{Kind: model.CrossesLine, Cause: fmt.Sprintf("It runs across a tenant or residency line: the node fails %s. "+
-		"Deploy the output of berth compile.", cmp.Or(rule.Subject, rule.String()))}
+	return model.Fault{Kind: model.CrossesBoundary, Cause: fmt.Sprintf("It runs across a tenant or residency line: the node fails %s. "+
+		"Deploy the output of berth compile.", cmp.Or(rule.BroughtBy, rule.String()))}
 }
 
 // noteReplaced says what is left in doubt when the plan does away with a replica that was failing.

@@ -24,7 +24,7 @@ func (f *frozen) account() account {
 	a := account{desired: f.workload.Desired}
 	if f.workload.Mode == model.PerNode {
 		for _, node := range f.trial.scenario.Nodes {
-			if gets, _ := f.workload.Eligible.Judge(node); gets {
+			if gets, _ := f.workload.Eligible.Suits(node); gets {
 				a.desired++
 			}
 		}

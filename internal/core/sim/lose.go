@@ -78,7 +78,7 @@ func (t *trial) kill(nodes []engine.NodeID) {
 	for _, id := range nodes {
 		dead := *t.scenario.Nodes[id]
 		dead.Taints = slices.Concat(t.scenario.DeathTaints, dead.Taints)
-		t.cluster.Update(id, &dead)
+		t.cluster.UpdateNode(id, &dead)
 	}
 }
 
@@ -117,7 +117,7 @@ func (r *run) lose(rep *replica) {
 		// A daemon has no purpose without its node, and is not missed.
 		rep.stranded = true
 	case rep.node == noNode:
-	case shape.Tolerations.Outlast(model.UnreachableTaints[1]):
+	case shape.Tolerations.TolerateForever(model.UnreachableTaints[1]):
 		rep.stranded = true
 		r.strand(rep, NeverEvicted)
 	case r.workload.Recovery == model.WaitsForNode:

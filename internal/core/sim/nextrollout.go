@@ -39,7 +39,7 @@ func (s *WhatIf) NextRollout(o *Outcome, examine func(Attempt)) (rejection strin
 func nextRevision(shape *model.Shape) *model.Shape {
 	const hashLabel, hash = "pod-template-hash", "next"
 	next := *shape
-	next.Strict = nil
+	next.Enforced = nil
 	own, hashed := shape.Labels[hashLabel]
 	if !hashed {
 		return &next

@@ -43,5 +43,5 @@ func (t *trial) endVictimsOf(nominee *replica) {
 // fitsAsNominated reports whether a replica has a nominated node that takes it. No other is then looked at.
 func (t *trial) fitsAsNominated(rep *replica) bool {
 	shape := rep.template.Shape
-	return rep.nominated() && t.cluster.Fits(cmp.Or(shape.Strict, shape), rep.nomination())
+	return rep.nominated() && t.cluster.Fits(cmp.Or(shape.Enforced, shape), rep.nomination())
 }

@@ -143,7 +143,7 @@ func (n *numbered) account() account {
 		case !rep.alive() && n.refused != nil:
 			a.uncreated++
 		case rep.alive() && rep.outdated && rep.node != noNode && !rep.stranded &&
-			(slot < n.workload.Rollout.Partition && n.workload.Rollout.HeldByHand == "" || n.workload.Rollout.Strategy == model.OnDelete):
+			(slot < n.workload.Rollout.Partition && n.workload.Rollout.ManualPause == "" || n.workload.Rollout.Strategy == model.OnDelete):
 			a.kept++
 		}
 	}

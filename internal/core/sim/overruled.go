@@ -23,7 +23,7 @@ func (p *planner) findOverruled(ctx context.Context) {
 		if node.Edited {
 			closed := *node
 			closed.Allocatable = nil
-			t.cluster.Update(engine.NodeID(id), &closed)
+			t.cluster.UpdateNode(engine.NodeID(id), &closed)
 		}
 	}
 	type waiter struct {
@@ -64,15 +64,15 @@ func (t *trial) blockedIfItFits(rep *replica) *model.Template {
 	if !fits {
 		return nil
 	}
-	return blockedCopy(rep.template, &model.Block{
+	return blockedCopy(rep.template, &model.Blocker{
 		Reason: cmp.Or(rep.listed.Fault.Quote, "the cluster's scheduler has marked it unschedulable"), Reported: true,
 	})
 }
 
 // blockedCopy returns a template whose replicas get no node.
-func blockedCopy(template *model.Template, block *model.Block) *model.Template {
+func blockedCopy(template *model.Template, block *model.Blocker) *model.Template {
 	copied, shape := *template, *template.Shape
-	shape.Blocked, shape.Gang, shape.Strict = block, 0, nil
+	shape.Blocked, shape.Gang, shape.Enforced = block, 0, nil
 	copied.Shape = &shape
 	return &copied
 }

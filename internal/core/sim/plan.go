@@ -172,7 +172,7 @@ func (p *planner) survey() error {
 			}
 		}
 	}
-	p.cluster.Settle()
+	p.cluster.Commit()
 	p.start = p.cluster.Mark()
 	p.findLostNodes()
 	return nil

@@ -146,7 +146,7 @@ func (t *trial) vacancy(rep *replica) (engine.NodeID, bool) {
 		return rep.pin, t.cluster.Fits(shape, rep.pin)
 	case t.fitsAsNominated(rep):
 		return rep.nomination(), true
-	case shape.Strict != nil:
+	case shape.Enforced != nil:
 		return t.leastOverfilled(shape)
 	default:
 		return t.cluster.Choose(shape)
@@ -182,17 +182,17 @@ func (r *run) placeBatch(template *model.Template) (placed int) {
 		shuffle(r.trial.random, q.waiting[q.tried:q.tried+size])
 	}
 	// Under advisory capacity the nodes with room are dealt to first.
-	for _, shape := range [...]*model.Shape{template.Shape.Strict, template.Shape} {
+	for _, shape := range [...]*model.Shape{template.Shape.Enforced, template.Shape} {
 		if shape == nil || placed == size {
 			continue
 		}
 		feasible := r.feasibleNodes(shape)
-		deal := r.trial.cluster.DealBatch(shape, size-placed, r.trial.random, func(node engine.NodeID) {
+		deal := r.trial.cluster.PlaceBatch(shape, size-placed, r.trial.random, func(node engine.NodeID) {
 			r.logStart(node, feasible)
 			r.assign(node)
 			placed++
 		})
-		r.deal = engine.Deal{Short: cmp.Or(r.deal.Short, deal.Short), Stalled: r.deal.Stalled || deal.Stalled}
+		r.deal = engine.BatchResult{Short: cmp.Or(r.deal.Short, deal.Short), Stalled: r.deal.Stalled || deal.Stalled}
 	}
 	// Dealing is several times the cost of turning to another shape.
 	r.trial.attempts, r.trial.shapeChanges = r.trial.attempts+size, r.trial.shapeChanges+10

@@ -22,7 +22,7 @@ type record struct {
 	worst  Deficit
 	// The rest is kept for Swarm services only.
 	nodes   map[engine.NodeID]*nodeSpan
-	short   *engine.Group
+	short   *engine.SpreadGroup
 	stalled bool
 	// departures are those of the trial that had most.
 	departures []departure

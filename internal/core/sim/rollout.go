@@ -96,7 +96,7 @@ func (r *run) describeRollout(o *Outcome) *Rollout {
 	allowed := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
 	var usable []engine.NodeID
 	for id, node := range r.trial.cluster.Nodes() {
-		if gets, _ := allowed.Judge(node); gets {
+		if gets, _ := allowed.Suits(node); gets {
 			usable = append(usable, engine.NodeID(id))
 		}
 	}

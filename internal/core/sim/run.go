@@ -51,7 +51,7 @@ type run struct {
 	refused *model.Template
 
 	rollout rolloutLog
-	deal    engine.Deal
+	deal    engine.BatchResult
 	volumes volumeLog
 	// displaced lost their node to a preemption or its death. victims lost theirs to this workload.
 	displaced, victims []Displacement

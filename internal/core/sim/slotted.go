@@ -80,7 +80,7 @@ func (c *slotted) slotPerNode() {
 	nodes := c.trial.scenario.Nodes
 	byNode := make([]*slot, len(nodes))
 	for id, node := range nodes {
-		if gets, keeps := c.workload.Eligible.Judge(node); keeps {
+		if gets, keeps := c.workload.Eligible.Suits(node); keeps {
 			byNode[id] = &slot{pin: engine.NodeID(id), unwanted: !gets}
 			c.slots = append(c.slots, byNode[id])
 		}

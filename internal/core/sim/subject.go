@@ -48,7 +48,7 @@ func (r *Result) Examine(o *Outcome, examine func(Attempt)) {
 		c.Remove(last.held, last.node)
 		visit()
 	} else {
-		c.Revisit(last.before, visit)
+		c.AtMark(last.before, visit)
 	}
 }
 
@@ -74,11 +74,11 @@ func (s Attempt) Refusals() iter.Seq[[]model.Refusal] {
 }
 
 // Verdicts returns every node's verdict, in the order of the nodes.
-func (s Attempt) Verdicts() []engine.Verdict {
+func (s Attempt) Verdicts() []engine.NodeResult {
 	verdicts := s.cluster.Inspect(s.Shape)
 	for id := range verdicts {
 		if first := s.pinned(engine.NodeID(id), nil); first != nil {
-			verdicts[id] = engine.Verdict{Refusals: append(first, verdicts[id].Refusals...)}
+			verdicts[id] = engine.NodeResult{Refusals: append(first, verdicts[id].Refusals...)}
 		}
 	}
 	return verdicts

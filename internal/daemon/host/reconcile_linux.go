@@ -78,7 +78,7 @@ func (h *host) review(r *replica) {
 		tolerations := h.templateOf(r, w).Shape.Tolerations
 		for _, taint := range node.Taints {
 			switch {
-			case taint.Effect != model.NoExecute || tolerations.Outlast(taint):
+			case taint.Effect != model.NoExecute || tolerations.TolerateForever(taint):
 			case taint.Key == model.AvailabilityTaint:
 				h.stop(r, "its node is "+taint.Value)
 			default:

@@ -101,7 +101,7 @@ func (h *host) templateOf(r *replica, w *wanted) *model.Template {
 		for _, resource := range slices.SortedFunc(maps.Keys(r.Room.Requests), model.CompareResources) {
 			shape.Requests = append(shape.Requests, model.Amount{Resource: resource, Value: r.Room.Requests[resource]})
 		}
-		shape.Held, shape.Scored = shape.Requests, shape.Requests
+		shape.ScoringRequests, shape.IncomingScoringRequests = shape.Requests, shape.Requests
 		for _, port := range r.Room.Ports {
 			shape.Ports = append(shape.Ports, model.HostPort{Protocol: port.Protocol, IP: port.IP, Port: port.Port})
 		}
@@ -141,7 +141,7 @@ func roomOf(template *model.Template, quotas []model.Quota) state.Room {
 const failuresShownFor = time.Hour
 
 // failuresOf returns the last failure of each of a workload's containers and replicas.
-func (h *host) failuresOf(w *wanted) (failures []model.Failure) {
+func (h *host) failuresOf(w *wanted) (failures []model.ReplicaFailure) {
 	seen := map[[2]string]bool{}
 	for _, f := range slices.Backward(h.state.History) {
 		key := [2]string{f.Replica, f.Container}
@@ -153,13 +153,13 @@ func (h *host) failuresOf(w *wanted) (failures []model.Failure) {
 		if at < 0 && (f.Revision != w.revision || time.Since(f.At) > failuresShownFor) {
 			continue
 		}
-		failure := model.Failure{
+		failure := model.ReplicaFailure{
 			Kind: f.Kind, Replica: f.Replica, Node: f.Node, Container: f.Container, ExitCode: f.ExitCode, Restarts: f.Restarts, At: f.At.Unix(),
 			Recovered: at >= 0 && h.replicas[at].ready(), Resource: f.Resource,
 		}
 		switch limit := model.Memory.Format(f.Limit); {
 		case f.Kind == model.NotStarted:
-			failure.Obstacle = strings.TrimPrefix(f.Message, cannotStart)
+			failure.StartError = strings.TrimPrefix(f.Message, cannotStart)
 		case f.SharedLimit:
 			failure.SharedLimit = limit
 		case f.Limit > 0:

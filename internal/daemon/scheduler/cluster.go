@@ -26,14 +26,14 @@ func (s *state) setNode(key name, node *model.Node) {
 	case node == nil:
 		return
 	case !known:
-		s.cluster.Extend(s.objects.Limited(*node))
+		s.cluster.AddNode(s.objects.Limited(*node))
 		s.eachResident(node.Name, s.cluster.Place)
 	default:
 		before, after := *s.cluster.Nodes()[id], s.objects.Limited(*node)
 		sameImages := slices.Equal(before.Images, after.Images)
 		before.Images = after.Images
 		if !reflect.DeepEqual(&before, after) {
-			s.cluster.Update(id, after)
+			s.cluster.UpdateNode(id, after)
 			break
 		}
 		if !sameImages {
@@ -58,7 +58,7 @@ func (s *state) noteImages(node *model.Node) {
 func (s *state) applyImages() {
 	for _, node := range s.images {
 		id, _ := s.cluster.Lookup(node.Name)
-		s.cluster.Update(id, node)
+		s.cluster.UpdateNode(id, node)
 	}
 	clear(s.images)
 }
@@ -71,7 +71,7 @@ func (s *state) removeNode(node string) {
 	if last != node {
 		s.eachResident(last, s.cluster.Remove)
 	}
-	s.cluster.Retire(id)
+	s.cluster.RemoveNode(id)
 	s.eachResident(last, s.cluster.Place)
 	for _, p := range byArrival(s.residents[node]) {
 		switch p.phase {

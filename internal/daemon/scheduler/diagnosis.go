@@ -76,7 +76,7 @@ type diagnosis struct {
 
 // cause is berth's own words. Anyone who may read a pod reads its status and its events, so those
 // get ForOwner, which holds nothing of another tenant's. The page and the log get ForOperator.
-type cause explain.Cause
+type cause explain.PendingCause
 
 // because returns a cause that every reader may see.
 func because(format string, args ...any) cause {

@@ -120,7 +120,7 @@ func (s *state) pass() (more bool) {
 	for placed := 0; len(s.active) > 0 && s.binds < mostBinds && placed < mostPerPass && !s.news.freed; {
 		placed += s.attempt(s.nextLine())
 	}
-	s.cluster.Settle()
+	s.cluster.Commit()
 	s.sendReports()
 	return s.news.any() || len(s.unsettled) > 0 || len(s.active) > 0 && s.binds < mostBinds
 }

@@ -41,7 +41,7 @@ type Rule struct {
 
 // NodeRule returns the rule for the engine, given the orchestrator's form of its condition.
 func (r Rule) NodeRule(kind model.RuleKind, anyOf ...model.Term) model.NodeRule {
-	return model.NodeRule{Kind: kind, AnyOf: anyOf, Origin: r.Origin, Subject: r.Subject, Source: r.Source}
+	return model.NodeRule{Kind: kind, AnyOf: anyOf, Origin: r.Origin, BroughtBy: r.Subject, Source: r.Source}
 }
 
 // Added words an alteration: what the rule became, and why.

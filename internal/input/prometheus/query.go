@@ -41,7 +41,7 @@ type querier struct {
 	// mostSteps is how many steps to ask for at once: under true for stepwise queries, and under false for the others.
 	mostSteps map[bool]int
 	// warnings are the server's, and mean that it left data out.
-	warnings model.Notes
+	warnings model.Messages
 }
 
 func (c *Client) newQuerier(window api.Window) *querier {

@@ -78,7 +78,7 @@ func (in *Inputs) Authored(w *model.Workload) (a model.Authored) {
 		a.WildcardToleration = l.at("/spec/tolerations/%d", i)
 	}
 	if _, present := pod.Metadata.Annotations[blockAnnotation]; present {
-		a.Block = l.at(blockPointer)
+		a.PlacementBlock = l.at(blockPointer)
 	}
 	return a
 }

@@ -148,7 +148,7 @@ func (b *builder) holdWithinBounds(w *model.Workload, c *controller) {
 	held := min(max(w.Desired, scaler.bounds.least), scaler.bounds.most, model.MaxReplicas)
 	if held != w.Desired {
 		b.notes.Add(note.AutoscalerBound.New("%s holds it at %s, not %d", scaler.subject(), english.Count(held, "replica"), w.Desired).Of(w.Subject()))
-		w.Desired, w.Rescaled = held, scaler.intended
+		w.Desired, w.RescaledByAutoscaler = held, scaler.intended
 	}
 }
 

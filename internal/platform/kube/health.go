@@ -13,7 +13,7 @@ import (
 type casualty struct {
 	kin      *variant
 	at       model.Source
-	failures []model.Failure
+	failures []model.ReplicaFailure
 }
 
 // casualties files the pods that failed under their top owners.
@@ -27,7 +27,7 @@ func (b *builder) casualties(families []*family) map[ownerRef][]casualty {
 			}
 		}
 	}
-	add := func(pod *podEntry, kin *variant, failures []model.Failure) {
+	add := func(pod *podEntry, kin *variant, failures []model.ReplicaFailure) {
 		owner, running := adopted[pod]
 		if !running {
 			owner = b.topOwner(&podEntry{name: pod.name, variant: kin}, nil)
@@ -52,11 +52,11 @@ func (b *builder) casualties(families []*family) map[ownerRef][]casualty {
 }
 
 // unlistedEviction returns the last eviction that only an event tells of, as its pod has been deleted.
-func (b *builder) unlistedEviction(name ref, listed *podEntry) (failures []model.Failure) {
+func (b *builder) unlistedEviction(name ref, listed *podEntry) (failures []model.ReplicaFailure) {
 	for _, event := range b.events[name] {
 		told := listed.symptoms != nil && listed.symptoms.evicted() && listed.symptoms.isSubjectOf(event)
 		if isEviction(event.kind) && !told && (failures == nil || event.last > failures[0].At) {
-			failures = []model.Failure{{Kind: event.kind, Replica: name.name, Node: event.node, Resource: event.resource, At: event.last}}
+			failures = []model.ReplicaFailure{{Kind: event.kind, Replica: name.name, Node: event.node, Resource: event.resource, At: event.last}}
 		}
 	}
 	return failures

@@ -106,7 +106,7 @@ func keepHashesFromTies(w *model.Workload) {
 	mark := func(template *model.Template) {
 		if template != nil {
 			template.Shape.HiddenRevision = true
-			cmp.Or(template.Shape.Strict, template.Shape).HiddenRevision = true
+			cmp.Or(template.Shape.Enforced, template.Shape).HiddenRevision = true
 		}
 	}
 	mark(w.Template)

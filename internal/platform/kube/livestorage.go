@@ -114,7 +114,7 @@ func (l *Live) awaitClaims(v *Variant) {
 		default:
 			continue
 		}
-		shape.Blocked = &model.Block{Reason: reason, Source: LiveSource}
+		shape.Blocked = &model.Blocker{Reason: reason, Source: LiveSource}
 		return
 	}
 }

@@ -74,7 +74,7 @@ func (p karpenterPool) mayServe(shape *model.Shape) bool {
 			return false
 		}
 	}
-	if tolerated, _ := (&model.Eligibility{Tolerations: shape.Tolerations}).Judge(&model.Node{Taints: p.taints}); !tolerated {
+	if tolerated, _ := (&model.Eligibility{Tolerations: shape.Tolerations}).Suits(&model.Node{Taints: p.taints}); !tolerated {
 		return false
 	}
 	possible := func(term model.Term) bool {
@@ -143,6 +143,6 @@ func copyCouldServe(node *model.Node, shape *model.Shape) bool {
 		return false
 	}
 	fresh := model.Node{Labels: withLabel(maps.Clone(node.Labels), corev1.LabelHostname, ""), Facts: node.Facts, Taints: lastingTaints(node)}
-	gets, _ := (&model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}).Judge(&fresh)
+	gets, _ := (&model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}).Suits(&fresh)
 	return gets
 }

@@ -125,7 +125,7 @@ func (r reading) applyNodeAffinityArgs(profile *schedulerProfile, args *configv1
 	added := cmp.Or(args.AddedAffinity, &corev1.NodeAffinity{})
 	if required := added.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
 		profile.addedRules = []model.NodeRule{{
-			Kind: model.RuleAddedAffinity, AnyOf: nodeTerms(required), Subject: "the scheduler's profile", Source: r.doc.At("/addedAffinity"),
+			Kind: model.RuleAddedAffinity, AnyOf: nodeTerms(required), BroughtBy: "the scheduler's profile", Source: r.doc.At("/addedAffinity"),
 		}}
 	}
 	profile.addedPreferences, _ = nodePreferences(added)

@@ -53,7 +53,7 @@ const (
 // block records the reason for not trying any node that the scheduler would meet first.
 func (s *shaper) block(by precheck, at model.Source, format string, args ...any) {
 	if s.shape.Blocked == nil || by < s.blockedBy {
-		s.shape.Blocked = &model.Block{Reason: fmt.Sprintf(format, args...), Source: at}
+		s.shape.Blocked = &model.Blocker{Reason: fmt.Sprintf(format, args...), Source: at}
 		s.blockedBy = by
 	}
 }
@@ -74,7 +74,7 @@ func (s *shaper) build() *model.Shape {
 	}
 	s.shape.Preempts = s.profile.preempts && spec.NodeName == "" && (spec.PreemptionPolicy == nil || *spec.PreemptionPolicy != corev1.PreemptNever)
 	if len(spec.SchedulingGates) > 0 {
-		s.shape.Blocked = &model.Block{
+		s.shape.Blocked = &model.Blocker{
 			Reason: "Scheduling is blocked due to non-empty scheduling gates", Gated: true, Source: s.at("/spec/schedulingGates"),
 		}
 	}
@@ -122,11 +122,11 @@ func (s *shaper) addRequests() {
 	podLevel := helpers.IsPodLevelRequestsSet(pod)
 
 	actual := resourcesOf(requests)
-	shape.Held, shape.Scored = actual, actual
+	shape.ScoringRequests, shape.IncomingScoringRequests = actual, actual
 	if podLevel || resized || omitsRequests(&pod.Spec) {
 		options.NonMissingContainerRequests, options.SkipPodLevelResources = scoringDefaults, true
-		shape.Scored = resourcesOf(admit.Requests(pod, options))
-		shape.Held = shape.Scored
+		shape.IncomingScoringRequests = resourcesOf(admit.Requests(pod, options))
+		shape.ScoringRequests = shape.IncomingScoringRequests
 	}
 	if podLevel {
 		options.NonMissingContainerRequests = corev1.ResourceList{}
@@ -136,7 +136,7 @@ func (s *shaper) addRequests() {
 				options.NonMissingContainerRequests[name] = value
 			}
 		}
-		shape.Held = resourcesOf(admit.Requests(pod, options))
+		shape.ScoringRequests = resourcesOf(admit.Requests(pod, options))
 	}
 	shape.Requests = append(model.Resources{{Resource: model.Pods, Value: 1}}, actual...)
 	shape.RequestsSource = s.at("/spec/containers/0/resources")

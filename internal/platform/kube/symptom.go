@@ -21,7 +21,7 @@ type symptoms struct {
 
 // badEnd is a failure before any event has been held against it.
 type badEnd struct {
-	model.Failure
+	model.ReplicaFailure
 	// started is when the run that ended began, or 0.
 	started int64
 }
@@ -99,11 +99,11 @@ func stallOf(c *corev1.ContainerStatus) (end badEnd, stalled bool) {
 		return end, false
 	}
 	end.Kind, end.Container = model.NotStarted, c.Name
-	end.Obstacle = obstacles[c.State.Waiting.Reason]
-	if end.Obstacle != "" {
+	end.StartError = obstacles[c.State.Waiting.Reason]
+	if end.StartError != "" {
 		end.Reason = c.State.Waiting.Reason
 	} else {
-		end.Obstacle = "kubectl describe pod says what it waits on"
+		end.StartError = "kubectl describe pod says what it waits on"
 	}
 	return end, true
 }
@@ -135,7 +135,7 @@ func badEndOf(c *corev1.ContainerStatus) (end badEnd, bad bool) {
 	case c.State.Terminated != nil && (c.RestartCount == 0 || c.Ready):
 		return end, false // it is being stopped, or is an init container that got through
 	case neverStarted(last):
-		end.Kind, end.Obstacle = model.NotStarted, "the runtime could not run its command"
+		end.Kind, end.StartError = model.NotStarted, "the runtime could not run its command"
 	default:
 		end.Kind = model.Crashed
 	}
@@ -143,7 +143,7 @@ func badEndOf(c *corev1.ContainerStatus) (end badEnd, bad bool) {
 }
 
 // failures holds the pod's events against its status.
-func (s *symptoms) failures(events []podEvent) (failures []model.Failure) {
+func (s *symptoms) failures(events []podEvent) (failures []model.ReplicaFailure) {
 	events = slices.DeleteFunc(slices.Clone(events), func(e podEvent) bool { return e.kind == "" || !s.isSubjectOf(e) })
 	for _, end := range s.ends {
 		var cause podEvent
@@ -154,7 +154,7 @@ func (s *symptoms) failures(events []podEvent) (failures []model.Failure) {
 		}
 		end.Kind, end.Resource, end.At = cmp.Or(cause.kind, end.Kind), cmp.Or(end.Resource, cause.resource), cmp.Or(end.At, cause.last)
 		if end.Kind != "" {
-			failures = append(failures, end.Failure)
+			failures = append(failures, end.ReplicaFailure)
 		}
 	}
 	return failures

@@ -110,7 +110,7 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	template.Alterations = slices.Concat(template.Alterations, compromises(&intent, pod.Labels))
 	template.RoutineAlterations = slices.Concat(outcome.RoutineAlterations, additions(&intent))
 	if bad, refused := errors.AsType[*document.Error](refusal); refused {
-		template.Shape.Blocked = &model.Block{Reason: bad.Cause, Source: bad.Source}
+		template.Shape.Blocked = &model.Blocker{Reason: bad.Cause, Source: bad.Source}
 		if context.isNew && template.Rejection == "" {
 			template.Rejection = bad.Rejection()
 			template.RejectedWhole = true

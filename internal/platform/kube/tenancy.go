@@ -14,7 +14,7 @@ import (
 // applyPolicy gives a workload what its block and the policy ask of the replicas that have a node already.
 func (b *builder) applyPolicy(w *model.Workload, f *family) {
 	if bad, refused := errors.AsType[*document.Error](policy.CheckNamespace(b.policy, w.Namespace)); refused && !w.Intended {
-		w.PolicyFaults = append(w.PolicyFaults, model.Fault{Kind: model.MayCrossLine, Cause: fmt.Sprintf("It gets no tenant's rules: %s.", bad.Rejection())})
+		w.PolicyFaults = append(w.PolicyFaults, model.Fault{Kind: model.MayCrossBoundary, Cause: fmt.Sprintf("It gets no tenant's rules: %s.", bad.Rejection())})
 	}
 	var pod *corev1.Pod
 	var l locator

@@ -54,7 +54,7 @@ func (r *resolvedClaim) boundTo(entry placed[corev1.PersistentVolume]) {
 	volume := entry.object
 	add := func(kind model.RuleKind, anyOf []model.Term) {
 		r.rules = append(r.rules, model.NodeRule{
-			Kind: kind, AnyOf: anyOf, Subject: "volume " + volume.Name + " of claim " + r.claim.Name, Source: entry.at,
+			Kind: kind, AnyOf: anyOf, BroughtBy: "volume " + volume.Name + " of claim " + r.claim.Name, Source: entry.at,
 		})
 	}
 	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {

@@ -74,7 +74,7 @@ func (b *builder) workload(f *family) *model.Workload {
 	}
 	w.Source, w.Intended = c.at, c.intended
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.desired(active), c.rollout
-	w.Rollout.HeldByHand = c.heldByHand()
+	w.Rollout.ManualPause = c.heldByHand()
 	b.holdWithinBounds(w, c)
 	switch c.kind {
 	case kindDeployment:

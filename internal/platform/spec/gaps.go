@@ -9,15 +9,15 @@ import (
 )
 
 // Gaps lists what is not provided, and who asked for it.
-type Gaps struct{ askers map[string]*model.Notes }
+type Gaps struct{ askers map[string]*model.Messages }
 
 // Add notes that someone asks for something.
 func (g *Gaps) Add(what, who string) {
 	if g.askers == nil {
-		g.askers = map[string]*model.Notes{}
+		g.askers = map[string]*model.Messages{}
 	}
 	if g.askers[what] == nil {
-		g.askers[what] = &model.Notes{}
+		g.askers[what] = &model.Messages{}
 	}
 	g.askers[what].Add(who)
 }

@@ -32,7 +32,7 @@ func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Aut
 		Requests: located(reservationsField, s.task.reservations), Limits: located(limitsField, s.task.limits),
 	}}
 	if s.block != nil {
-		a.Block = s.at(blockField)
+		a.PlacementBlock = s.at(blockField)
 	}
 	intent := intentOf(s, newTenancy(policy, nil))
 	for _, err := range intent.inexpressible(nativeRules(s.task.placement.Constraints)) {

@@ -259,5 +259,5 @@ func (in *intent) constraints(native []model.NodeRule) (texts []string) {
 }
 
 func constraintText(r model.Requirement) string {
-	return fmt.Sprintf("%s %s %s", r.Subject(), r.Operator, r.Values[0])
+	return fmt.Sprintf("%s %s %s", r.AttributeName(), r.Operator, r.Values[0])
 }

@@ -72,7 +72,7 @@ func labelAttribute(key string) (model.Attribute, bool) {
 
 func (c constraint) rule(at model.Source) model.NodeRule {
 	if !c.known {
-		return model.NodeRule{Kind: model.RuleConstraint, Source: at, Intent: &c.Requirement,
+		return model.NodeRule{Kind: model.RuleConstraint, Source: at, LikelyMeant: &c.Requirement,
 			Hint: c.key + " is not a key that Swarm knows, so it matches no node"}
 	}
 	return model.NodeRule{Kind: model.RuleConstraint, Source: at, AnyOf: []model.Term{{c.Requirement}}}

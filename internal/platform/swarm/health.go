@@ -13,11 +13,11 @@ import (
 var nonZeroExit = regexp.MustCompile(`^task: non-zero exit \((\d+)\)`)
 
 // failureOf returns how a task failed, or nil if it did not. The error's own text is not kept.
-func failureOf(status *api.TaskStatus, limits model.Resources) *model.Failure {
+func failureOf(status *api.TaskStatus, limits model.Resources) *model.ReplicaFailure {
 	if status.State != api.TaskStateFailed && status.State != api.TaskStateRejected {
 		return nil
 	}
-	failure := &model.Failure{Kind: model.NotStarted}
+	failure := &model.ReplicaFailure{Kind: model.NotStarted}
 	if !status.Timestamp.IsZero() {
 		failure.At = status.Timestamp.Unix()
 	}
@@ -34,13 +34,13 @@ func failureOf(status *api.TaskStatus, limits model.Resources) *model.Failure {
 	case strings.HasSuffix(harmlessError.FindString(status.Err), unhealthyContainer):
 		failure.Kind = model.Unhealthy
 	case strings.HasPrefix(status.Err, noSuchImage):
-		failure.Obstacle = "the node could not get its image"
+		failure.StartError = "the node could not get its image"
 	case strings.HasPrefix(status.Err, invalidMount):
-		failure.Obstacle = "one of its mounts is not valid there"
+		failure.StartError = "one of its mounts is not valid there"
 	case strings.HasPrefix(status.Err, sandboxNotJoined):
-		failure.Obstacle = "it could not join one of its networks"
+		failure.StartError = "it could not join one of its networks"
 	case status.State == api.TaskStateRejected:
-		failure.Obstacle = "the node rejected the task"
+		failure.StartError = "the node rejected the task"
 	case code == model.ExitSIGKILL && limits.Of(model.Memory) > 0:
 		failure.Kind = model.LikelyOOMKilled
 	case code > 0:

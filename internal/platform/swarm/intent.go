@@ -156,7 +156,7 @@ func writtenRules(s *service) (all []policy.Written) {
 // levels returns the spread preferences that the block comes to.
 func (in *intent) levels() (levels []model.Level) {
 	for _, rule := range in.Spread {
-		if name := (model.Requirement{Attribute: rule.Attribute, Operator: model.Is}).Subject(); strings.Contains(name, ".labels.") && rule.Key != "node" {
+		if name := (model.Requirement{Attribute: rule.Attribute, Operator: model.Is}).AttributeName(); strings.Contains(name, ".labels.") && rule.Key != "node" {
 			levels = append(levels, model.Level{Attribute: rule.Attribute, Name: name, Source: rule.Source})
 		}
 	}
@@ -186,7 +186,7 @@ func (in *intent) inexpressible(native []model.NodeRule) (errs []error) {
 		case len(rule.AnyOf) > 1:
 			errs = append(errs, document.Errorf(rule.Source, "Swarm cannot express %s, since its constraints have no \"or\"; "+
 				"narrow it to one value in the service's block", in.Hard[i]))
-		case !validKey.MatchString(first.Subject()) && !hasVariable(first.Key):
+		case !validKey.MatchString(first.AttributeName()) && !hasVariable(first.Key):
 			errs = append(errs, document.Errorf(rule.Source, "a Swarm constraint cannot test the label %s: its key takes only letters, digits and _-.", first.Key))
 		case !validValue.MatchString(value) && !hasVariable(value):
 			errs = append(errs, document.Errorf(rule.Source, "a Swarm constraint cannot have the value %q", value))

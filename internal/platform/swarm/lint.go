@@ -109,7 +109,7 @@ func (b *builder) lintSpread(descriptor string, rules []model.NodeRule) string {
 			clash = cmp.Or(clash, fmt.Sprintf("treats %s and %s as different groups", other, value))
 		}
 		spellings[strings.ToLower(value)] = value
-		if gets, _ := (&model.Eligibility{Rules: rules}).Judge(n); gets && value == "" {
+		if gets, _ := (&model.Eligibility{Rules: rules}).Suits(n); gets && value == "" {
 			unlabelled = append(unlabelled, n.Name)
 		}
 	}

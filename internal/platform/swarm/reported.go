@@ -107,7 +107,7 @@ func (b *builder) notStarting(failed slot) *model.Fault {
 	return &model.Fault{
 		Kind: model.NotStarting, Quote: last.reason, Seconds: b.secondsSince(failed[0].created),
 		Cause: fmt.Sprintf("No task starts in its slot: %s. docker service ps --no-trunc shows the whole error.",
-			cmp.Or(last.failure.Obstacle, "the node could not start its container")),
+			cmp.Or(last.failure.StartError, "the node could not start its container")),
 	}
 }
 
@@ -146,7 +146,7 @@ func (b *builder) addStuck(w *model.Workload, t *task, replica *model.Replica) {
 	case replica.Outdated:
 		b.notes.AddOnce(w.String(), mayRecur(replica.Fault).Of(w.Subject()))
 	case replica.Template.Shape.Blocked == nil:
-		replica.Template = blockedTemplate(replica.Template, &model.Block{Reason: cause, Source: w.Source})
+		replica.Template = blockedTemplate(replica.Template, &model.Blocker{Reason: cause, Source: w.Source})
 	}
 }
 

@@ -110,7 +110,7 @@ type task struct {
 	reason string
 	// tried is set if the scheduler has given it a node or a reason.
 	tried   bool
-	failure *model.Failure
+	failure *model.ReplicaFailure
 	at      model.Source
 }
 

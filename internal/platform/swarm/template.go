@@ -123,7 +123,7 @@ func (b *builder) addPlatforms(template *model.Template, s *service, spec *taskS
 		}
 		return
 	}
-	rule := model.NodeRule{Kind: model.RulePlatform, Subject: "the image", Source: s.at("/image")}
+	rule := model.NodeRule{Kind: model.RulePlatform, BroughtBy: "the image", Source: s.at("/image")}
 	for _, platform := range spec.placement.Platforms {
 		term := model.Term{}
 		if platform.OS != "" {

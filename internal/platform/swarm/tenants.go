@@ -120,7 +120,7 @@ func (b *builder) checkPolicy() {
 
 func (b *builder) checkTenancy(w *model.Workload, s *service) {
 	fault := func(format, detail string) {
-		w.PolicyFaults = append(w.PolicyFaults, model.Fault{Kind: model.MayCrossLine, Cause: fmt.Sprintf(format, detail)})
+		w.PolicyFaults = append(w.PolicyFaults, model.Fault{Kind: model.MayCrossBoundary, Cause: fmt.Sprintf(format, detail)})
 	}
 	if bad, refused := errors.AsType[*document.Error](policy.CheckStack(b.tenancy.Policy, s.stack)); refused && !w.Intended {
 		fault("It gets no tenant's rules: %s.", bad.Rejection())

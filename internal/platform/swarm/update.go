@@ -114,17 +114,17 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 }
 
 func shelvedTemplate(w *model.Workload) *model.Template {
-	return blockedTemplate(w.Template, &model.Block{
+	return blockedTemplate(w.Template, &model.Blocker{
 		Reason: "Swarm stops trying a task that goes on waiting after its service is updated; " + forceCommand(w) + " replaces it",
 		Source: w.Source,
 	})
 }
 
 // blockedTemplate returns a copy of a template whose tasks get no node.
-func blockedTemplate(original *model.Template, block *model.Block) *model.Template {
+func blockedTemplate(original *model.Template, block *model.Blocker) *model.Template {
 	template, shape := *original, *original.Shape
 	template.Shape = &shape
-	shape.Blocked, shape.Strict = block, nil
+	shape.Blocked, shape.Enforced = block, nil
 	return &template
 }
 

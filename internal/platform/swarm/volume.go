@@ -137,7 +137,7 @@ func (b *builder) addVolumes(w *model.Workload, s *service) {
 		b.noteUnknownsOf(w, s, m, len(volume.Nodes) > 0)
 	}
 	if slices.ContainsFunc(s.task.mounts, bindsData) && !slices.Contains(s.ignores, model.BindMountFinding) {
-		w.Bound = &model.BoundData{Nodes: slices.SortedFunc(maps.Keys(b.volumeUses[boundPaths][s.name].nodes), model.CompareNames)}
+		w.BindMounts = &model.BindMountData{Nodes: slices.SortedFunc(maps.Keys(b.volumeUses[boundPaths][s.name].nodes), model.CompareNames)}
 	}
 }
 

@@ -182,7 +182,7 @@ func (b *builder) evicted(w *model.Workload, s, live *service, t *task) bool {
 	if n == nil || !t.assigned() {
 		return false
 	}
-	_, keeps := (&model.Eligibility{}).Judge(n)
+	_, keeps := (&model.Eligibility{}).Suits(n)
 	return !keeps || len(n.Taints) == 0 && !meetsConstraints(w, n) && !b.outdated(w, s, live, t)
 }
 

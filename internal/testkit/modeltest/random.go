@@ -115,8 +115,8 @@ func (r Random) Shape(profile *model.Profile) *model.Shape {
 			{Resource: gpu, Value: Pick[int64](r, 0, 0, 0, 1)},
 		},
 	}
-	s.Scored = model.Resources{{Resource: model.CPU, Value: max(cpu, 100)}, {Resource: model.Memory, Value: max(memory, 200<<20)}, s.Requests[3]}
-	s.Held = s.Scored
+	s.IncomingScoringRequests = model.Resources{{Resource: model.CPU, Value: max(cpu, 100)}, {Resource: model.Memory, Value: max(memory, 200<<20)}, s.Requests[3]}
+	s.ScoringRequests = s.IncomingScoringRequests
 	r.some(5, func() {
 		s.NodeRules = append(s.NodeRules, model.NodeRule{
 			Kind: Pick(r, model.RuleNodeAffinity, model.RuleNodeAffinity, model.RuleVolumeAffinity), AnyOf: []model.Term{r.nodeTerm(), r.nodeTerm()},

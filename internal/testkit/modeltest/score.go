@@ -126,10 +126,10 @@ func (w *World) fit(s *model.Shape, node int) int64 {
 	for _, weight := range s.Profile.FitWeights {
 		resource := weight.Resource
 		size := w.Nodes[node].Allocatable.Of(resource)
-		if size == 0 || !resource.Standard() && s.Scored.Of(resource) == 0 {
+		if size == 0 || !resource.Standard() && s.IncomingScoringRequests.Of(resource) == 0 {
 			continue
 		}
-		used := min(size, s.Scored.Of(resource)+w.Sum(node, func(other *model.Shape) int64 { return other.Held.Of(resource) }))
+		used := min(size, s.IncomingScoringRequests.Of(resource)+w.Sum(node, func(other *model.Shape) int64 { return other.ScoringRequests.Of(resource) }))
 		score := map[model.FitStrategy]int64{
 			model.LeastAllocated:           (size - used) * 100 / size,
 			model.MostAllocated:            used * 100 / size,
