@@ -99,6 +99,7 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	if err != nil {
 		return err
 	}
+	options.Behaviour = w.Scenario.Behaviour
 	result, err := rightsize.New(w.Platform.Targets(chosen), options)
 	if err != nil {
 		return err

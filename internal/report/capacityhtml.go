@@ -62,9 +62,9 @@ func (c *Capacity) WriteHTML(w io.Writer) error {
 	r, result := c.plan(c.planned.Outcomes), c.result
 	view := r.htmlPage("capacity", func(*entry) bool { return false })
 	said := func(write func(capacityPage)) func(*page) {
-		return func(p *page) { write(capacityPage{p, result, c.planned.Scenario().Words}) }
+		return func(p *page) { write(capacityPage{p, result, c.planned.Scenario().Behaviour.Words}) }
 	}
-	p := capacityPage{Result: result, words: c.planned.Scenario().Words}
+	p := capacityPage{Result: result, words: c.planned.Scenario().Behaviour.Words}
 	view.Tone, view.Verdict = c.outcome()
 	view.Capacity = &capacityView{
 		Answers: passages(said(capacityPage.fit), said(capacityPage.surge), said(capacityPage.waiting), c.otherTrouble().troubles),

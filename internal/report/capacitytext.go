@@ -40,7 +40,7 @@ func (c *Capacity) otherTrouble() *Report {
 }
 
 func (c *Capacity) outcome() (tone, string) {
-	found := capacityPage{Result: c.result, words: c.planned.Scenario().Words}.found()
+	found := capacityPage{Result: c.result, words: c.planned.Scenario().Behaviour.Words}.found()
 	if other := c.otherTrouble(); len(other.entries) > 0 {
 		found += "; " + count(len(other.entries), "workload") + " not running as wanted"
 	}
@@ -65,7 +65,7 @@ type capacityPage struct {
 
 // WriteText writes how full the cluster is, and then the answers that were asked for.
 func (c *Capacity) WriteText(w io.Writer, colour bool) error {
-	p := capacityPage{&page{colour: colour}, c.result, c.planned.Scenario().Words}
+	p := capacityPage{&page{colour: colour}, c.result, c.planned.Scenario().Behaviour.Words}
 	p.fillTable()
 	p.limits()
 	p.quotas()

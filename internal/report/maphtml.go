@@ -68,12 +68,8 @@ type replicaSize struct {
 	Old      bool    `json:"old,omitzero"`
 }
 
-func millicores(of func(model.Resource) int64) float64 {
-	return float64(of(model.CPU)) + float64(of(model.NanoCPU))/1e6
-}
-
 func measure(of func(model.Resource) int64) measures {
-	return measures{millicores(of), float64(of(model.Memory)), float64(of(model.Pods))}
+	return measures{model.Millicores(of), float64(of(model.Memory)), float64(of(model.Pods))}
 }
 
 // position returns where a value is in a list of distinct ones, adding it if need be.
@@ -161,7 +157,7 @@ func (r *Report) mapNodes(m *clusterMap) {
 func (r *Report) mapReplicas(m *clusterMap, workload int, o *sim.Outcome) {
 	for resident := range o.PlacedReplicas() {
 		requests := resident.Shape.Requests
-		size := replicaSize{workload, millicores(requests.Of), requests.Of(model.Memory), resident.Outdated}
+		size := replicaSize{workload, model.Millicores(requests.Of), requests.Of(model.Memory), resident.Outdated}
 		at, holds := position(m.sizeAt, &m.Sizes, size, size), &m.Nodes[resident.Node].Holds
 		if last := len(*holds) - 2; last >= 0 && (*holds)[last] == at {
 			(*holds)[last+1]++

@@ -75,8 +75,8 @@ func (r *Report) resourcesShown() []model.Resource {
 	for id, node := range r.result.Cluster.Nodes() {
 		for _, amount := range node.Allocatable {
 			slots = slots || amount.Resource == model.Pods
-			if amount.Resource == model.NanoCPU {
-				cpu = model.NanoCPU
+			if amount.Resource.PerCore() > 0 {
+				cpu = amount.Resource
 			}
 			if !amount.Resource.Standard() && r.result.Cluster.Requested(engine.NodeID(id), amount.Resource) > 0 {
 				used[amount.Resource] = true
@@ -137,14 +137,14 @@ func (r *Report) restrictions(ids []engine.NodeID) span {
 	counts := map[string]int{}
 	for _, id := range ids {
 		node := r.result.Cluster.Nodes()[id]
-		switch i := slices.IndexFunc(node.Taints, func(t model.Taint) bool { return t.Effect != model.PreferNoSchedule }); {
+		switch {
 		case slices.Contains(node.Taints, model.UnreachableTaints[1]):
 			counts["unreachable"]++
 		case node.Cordoned:
 			counts["cordoned"]++
-		case i >= 0 && node.Taints[i].Key == model.AvailabilityTaint:
-			counts[node.Taints[i].Value]++
-		case i >= 0:
+		case node.State != model.NodeActive:
+			counts[string(node.State)]++
+		case slices.ContainsFunc(node.Taints, func(t model.Taint) bool { return t.Effect != model.PreferNoSchedule }):
 			counts["tainted"]++
 		}
 	}

@@ -50,7 +50,7 @@ func New(result *sim.Result, outcomes []*sim.Outcome, wording model.Wording) *Re
 	return r
 }
 
-func (r *Report) words() model.Vocabulary { return r.result.Scenario().Words }
+func (r *Report) words() model.Vocabulary { return r.result.Scenario().Behaviour.Words }
 
 // entriesThat returns a copy of the entries that pass a test.
 func (r *Report) entriesThat(test func(*entry) bool) (passed []entry) {

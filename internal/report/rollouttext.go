@@ -70,7 +70,7 @@ func (e *entry) describeRollout(p *page, indent string) {
 func (e *entry) whyKept() string {
 	w, paused := e.Workload, []string(nil)
 	for _, n := range e.Rollout.Previous {
-		if n.Node != nil && slices.ContainsFunc(n.Node.Taints, func(t model.Taint) bool { return t.Key == model.AvailabilityTaint && t.Value == "paused" }) {
+		if n.Node != nil && n.Node.State == model.NodePaused {
 			paused = append(paused, n.Name)
 		}
 	}

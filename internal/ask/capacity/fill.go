@@ -138,7 +138,7 @@ func (a *assessor) sum(group model.NodeGroup, resources []model.Resource) Group 
 			continue
 		}
 		sum.Nodes++
-		if node.Cordoned || slices.ContainsFunc(node.Taints, meansUnavailable) {
+		if node.Cordoned || node.State != model.NodeActive || slices.ContainsFunc(node.Taints, meansUnavailable) {
 			sum.Closed++
 		}
 		for i, resource := range resources {
@@ -150,5 +150,5 @@ func (a *assessor) sum(group model.NodeGroup, resources []model.Resource) Group 
 }
 
 func meansUnavailable(t model.Taint) bool {
-	return t.Key == model.AvailabilityTaint || t.Key == model.UnreachableTaints[0].Key || t.Key == "node.kubernetes.io/not-ready"
+	return t.Key == model.UnreachableTaints[0].Key || t.Key == "node.kubernetes.io/not-ready"
 }

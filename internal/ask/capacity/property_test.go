@@ -21,7 +21,7 @@ var domains = []model.Attribute{model.NodeName, model.Label(model.ZoneLabel)}
 func runningScenario(t *testing.T, seed int, preempts bool) *model.Scenario {
 	r := modeltest.NewRandom(seed)
 	scenario := &model.Scenario{
-		Nodes: r.Nodes(8), Keys: model.KubernetesLabels, DeathTaints: model.UnreachableTaints,
+		Nodes: r.Nodes(8), Keys: model.KubernetesLabels,
 		Quotas: []model.Quota{{Name: "pods", Limits: []model.QuotaLimit{{Name: "pods", Resource: model.Pods, Hard: 5 + r.Int64N(30)}}}},
 	}
 	profile := r.Profile()

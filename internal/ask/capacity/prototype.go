@@ -107,5 +107,5 @@ func kindOf(node *model.Node, shapes []*model.Shape, keys []string) (kind string
 
 func compareSizes(a, b *model.Node) int {
 	size := func(r model.Resource) int { return cmp.Compare(a.Allocatable.Of(r), b.Allocatable.Of(r)) }
-	return cmp.Or(size(model.CPU), size(model.NanoCPU), size(model.Memory))
+	return cmp.Or(size(a.Allocatable.CPUResource()), size(model.Memory))
 }

@@ -186,7 +186,7 @@ func (c *checker) add(kind *Kind, w *model.Workload, at model.Source, format str
 		Kind: kind, Workload: w, Source: at,
 		Problem: fmt.Sprintf(format, args...), Consequence: kind.Consequence, Remedy: kind.Remedy,
 	}
-	if c.scenario.Words == model.SwarmWords {
+	if c.scenario.Behaviour.Words == model.SwarmWords {
 		f.useSwarmWords()
 	}
 	c.result.Findings = append(c.result.Findings, f)

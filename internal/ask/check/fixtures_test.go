@@ -20,7 +20,7 @@ func nodes(millicores int64, names ...string) (all []*model.Node) {
 }
 
 func cluster(nodes []*model.Node, workloads ...*model.Workload) *model.Scenario {
-	return &model.Scenario{Nodes: nodes, Workloads: workloads, DeathTaints: model.UnreachableTaints}
+	return &model.Scenario{Nodes: nodes, Workloads: workloads}
 }
 
 var profile = &model.Profile{}

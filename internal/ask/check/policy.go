@@ -63,13 +63,13 @@ func (s *workloadChecker) checkEnforcement() {
 	for i := range shape.NodeRules {
 		s.checkForgeable(&shape.NodeRules[i])
 	}
-	if s.onKubernetes() && s.authored.Scheduler == s.Scheduler {
+	if s.hasPods() && s.authored.Scheduler == s.Scheduler {
 		return
 	}
 	for _, rule := range s.authored.Inexpressible {
 		s.report(notCompilable, rule.Source, "%s.", rule.Name)
 	}
-	if s.onKubernetes() && shape.Gang > 0 {
+	if s.hasPods() && shape.Gang > 0 {
 		s.report(notCompilable, s.authored.PlacementBlock, "it asks for a gang of %d, and its scheduler is not %s.", shape.Gang, s.Scheduler)
 	}
 	if s.authored.PlacementBlock.File != "" {
@@ -88,7 +88,7 @@ func (s *workloadChecker) checkForgeable(rule *model.NodeRule) {
 		word := model.LastWord(r.Key)
 		isolates := rule.Origin.Boundary() || word == "tenant" || word == "country"
 		settable := strings.HasPrefix(r.Key, "engine.labels.") && r.Scope == model.InFacts ||
-			s.onKubernetes() && r.Scope == model.InLabels && kubeletMaySet(r.Key)
+			s.hasPods() && r.Scope == model.InLabels && kubeletMaySet(r.Key)
 		if isolates && settable && !s.forgeable[r.Attribute] {
 			s.forgeable[r.Attribute] = true
 			s.report(forgeableLabel, rule.Source, "its isolation rests on %s, which a node may set for itself.", r.Key)

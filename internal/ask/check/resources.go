@@ -30,8 +30,8 @@ func authoredQuantity(list []model.AuthoredQuantity, resource model.Resource) mo
 	return model.AuthoredQuantity{}
 }
 
-// onKubernetes goes by the QoS class, which Swarm does not have.
-func (s *workloadChecker) onKubernetes() bool { return s.template.QoS != "" }
+// hasPods reports whether replicas are pods, which have named containers, a QoS class and a kubelet.
+func (s *workloadChecker) hasPods() bool { return !s.scenario.Behaviour.SingleContainer }
 
 func (s *workloadChecker) checkResources() {
 	s.checkSizes("the pod", s.authored.Shared)
@@ -41,7 +41,7 @@ func (s *workloadChecker) checkResources() {
 			own = s.authored.Containers[i]
 		}
 		name := "it"
-		if s.onKubernetes() {
+		if s.hasPods() {
 			name = "container " + c.Name
 			s.checkSizes(name, own)
 			s.checkCopiedLimits(name, own)
@@ -57,7 +57,7 @@ func (s *workloadChecker) checkResources() {
 				"the emptyDir %s is on the node's disk, and no container requests ephemeral-storage.", volume.Name)
 		}
 	}
-	if s.onKubernetes() {
+	if s.hasPods() {
 		f := s.report(qosClass, model.Source{}, "its QoS class is %s.", s.template.QoS)
 		f.Consequence = qosConsequences[s.template.QoS]
 		if s.template.QoS == sizing.Guaranteed {
@@ -111,7 +111,7 @@ func (s *workloadChecker) checkRequests(name string, c model.Container, own mode
 	check := func(resource model.Resource, noun string, kind *Kind) {
 		switch {
 		case amount(effective(c.Requests, resource)) > 0 || authoredQuantity(shared, resource).Text != "":
-		case s.onKubernetes():
+		case s.hasPods():
 			s.report(kind, own.Source, "%s requests no %s.", name, noun)
 		case amount(effective(c.Limits, resource)) > 0:
 			s.report(kind, own.Source, "it has a %s limit but no reservation, and on Swarm a limit reserves nothing.", noun)
@@ -128,7 +128,7 @@ func (s *workloadChecker) checkLimits(name string, c model.Container, own model.
 	// A request that lacks its unit has been reported as that.
 	if amount(request) >= smallestSize && 2*amount(request) < amount(limit) {
 		verb := "requests"
-		if !s.onKubernetes() {
+		if !s.hasPods() {
 			verb = "reserves"
 		}
 		s.report(memoryFarUnderLimit, cmp.Or(authoredQuantity(own.Requests, model.Memory).Source, own.Source),
@@ -150,7 +150,7 @@ func (s *workloadChecker) checkLimits(name string, c model.Container, own model.
 // exceed their memory request, and of equals the one that requests least.
 func checkEvictionOrder(checked []*workloadChecker) {
 	exposed := slices.DeleteFunc(slices.Clone(checked), func(s *workloadChecker) bool {
-		return !s.onKubernetes() || s.template.Shape.Priority >= model.CriticalPriority || s.template.QoS == sizing.Guaranteed ||
+		return !s.hasPods() || s.template.Shape.Priority >= model.CriticalPriority || s.template.QoS == sizing.Guaranteed ||
 			!slices.ContainsFunc(s.template.Containers, func(c model.Container) bool {
 				limit := amount(effective(c.Limits, model.Memory))
 				return !c.Init && (limit == 0 || limit > amount(effective(c.Requests, model.Memory)))

@@ -135,7 +135,8 @@ func oneValueEach(group []*model.Workload, rest int, by model.Attribute, nodes [
 			return nil
 		}
 		value, _ := slices.MinFunc(free, func(a, b *model.Node) int {
-			return cmp.Or(replicasOn(w, b)-replicasOn(w, a), replicasOn(group[rest], a)-replicasOn(group[rest], b), len(a.Taints)-len(b.Taints))
+			return cmp.Or(replicasOn(w, b)-replicasOn(w, a), replicasOn(group[rest], a)-replicasOn(group[rest], b), len(a.Taints)-len(b.Taints),
+				model.TrueFirst(a.State == model.NodeActive, b.State == model.NodeActive))
 		}).Get(by)
 		taken[value] = true
 		edits = slices.Concat(edits, constrain(w, nodes, by, model.Is, value), constrain(group[rest], nodes, by, model.IsNot, value))

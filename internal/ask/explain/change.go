@@ -87,7 +87,7 @@ func settings(o *obstacle, shape *model.Shape) (all []string) {
 			add("the toleration of %s", cmp.Or(t.Key, "every taint"))
 		}
 	case o.Kind == model.RuleResource:
-		add("a %s %s of %s", o.Resource.Name(), shape.Words().Request(), o.Resource.Format(shape.Requests.Of(o.Resource)))
+		add("a %s %s of %s", o.Resource.Name(), shape.Words.Request(), o.Resource.Format(shape.Requests.Of(o.Resource)))
 	case o.Port != nil:
 		for _, p := range shape.Ports {
 			add("host port %d/%s", p.Port, p.Protocol)

@@ -26,8 +26,8 @@ func detail(r *model.Refusal, node *model.Node) string {
 		return resourceDetail(r, node)
 	case r.Kind == model.RuleReplicaCap:
 		return fmt.Sprintf("it has %s already, and max_replicas_per_node is %d", english.Count(int(r.Have), "task"), r.Need)
-	case r.Taint.Key == model.AvailabilityTaint:
-		return "the node is " + r.Taint.Value
+	case r.Kind == model.RuleNodeState:
+		return "the node is " + string(r.State)
 	case r.Kind == model.RuleTaint:
 		return "does not tolerate " + r.Taint.String()
 	case r.Kind == model.RuleCordon:

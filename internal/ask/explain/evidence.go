@@ -93,7 +93,7 @@ func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 }
 
 func (s *survey) nameOf(n sim.PlacedReplica) string {
-	replica := n.Shape.Words().Replica()
+	replica := n.Shape.Words.Replica()
 	name := cmp.Or(n.Name, "a "+replica+" of "+n.Workload.Name)
 	own := n.Workload == s.workload()
 	switch {
@@ -124,9 +124,9 @@ func (s *survey) whoIs(neighbours []sim.PlacedReplica) string {
 	slices.Sort(ownNew)
 	switch {
 	case len(ownNew) == 1:
-		names = append(names, "its own "+s.subject.Shape.Words().Replica()+" on "+s.names(ownNew))
+		names = append(names, "its own "+s.subject.Shape.Words.Replica()+" on "+s.names(ownNew))
 	case len(ownNew) > 1:
-		names = append(names, "its own "+s.subject.Shape.Words().Replica()+"s on "+s.names(slices.Compact(ownNew)))
+		names = append(names, "its own "+s.subject.Shape.Words.Replica()+"s on "+s.names(slices.Compact(ownNew)))
 	}
 	return english.Abridge(names, 3)
 }

@@ -55,7 +55,7 @@ func Candidates(result *sim.Result, outcome *sim.Outcome, wording model.Wording)
 					candidate.fails, candidate.shortBy = candidate.fails+1, candidate.shortBy+shortBy(refusal)
 				}
 			}
-			if candidate.Reasons == nil && s.Shape.Batch == nil {
+			if candidate.Reasons == nil && !result.Scenario().Behaviour.Batches {
 				candidate.Scores = &verdicts[id].Scores
 				feasible++
 			}

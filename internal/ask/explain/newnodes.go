@@ -22,7 +22,7 @@ func (s *survey) newNodes() (proposals []proposal) {
 		taken[node.Name] = true
 	}
 	// Managers come last, since more of them change the quorum.
-	workers := func(pool model.NodeGroup) bool { return s.nodes[pool.Members[0]].Facts[model.RoleFact] != "manager" }
+	workers := func(pool model.NodeGroup) bool { return !s.nodes[pool.Members[0]].Manager }
 	outage := s.result.Outage()
 	pools := model.PoolsOf(s.nodes, s.result.Scenario().Keys.Zone)
 	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return model.TrueFirst(workers(a), workers(b)) })

@@ -25,6 +25,7 @@ type identity struct {
 	kind     model.RuleKind
 	rule     *model.NodeRule
 	taint    model.Taint
+	state    model.NodeState
 	port     *model.HostPort
 	resource model.Resource
 	claim    *model.Claim
@@ -36,12 +37,14 @@ type identity struct {
 func (o *obstacle) static() bool {
 	return o.Rule != nil || o.MissingKey || slices.Contains([]model.RuleKind{
 		model.RuleBlocked, model.RuleNamedNodes, model.RuleCordon, model.RuleTaint, model.RuleVolumeAffinity, model.RuleVolumeBinding,
-		model.RuleFreeStorage,
+		model.RuleFreeStorage, model.RuleNodeState,
 	}, o.Kind)
 }
 
-// setByNodes holds for what only a toleration passes. Its Source is that of one node, where there may be many.
-func (o *obstacle) setByNodes() bool { return o.Kind == model.RuleTaint || o.Kind == model.RuleCordon }
+// setByNodes holds for a node's taint, cordon or state. Its Source is that of one node, where there may be many.
+func (o *obstacle) setByNodes() bool {
+	return o.Kind == model.RuleTaint || o.Kind == model.RuleCordon || o.Kind == model.RuleNodeState
+}
 
 // name calls the rule what its author would.
 func (o *obstacle) name() string {
@@ -52,8 +55,8 @@ func (o *obstacle) name() string {
 		return "its need for the " + o.Rule.Plugin
 	case o.Rule != nil:
 		return RuleName(o.Rule)
-	case o.Taint.Key == model.AvailabilityTaint:
-		return "being " + o.Taint.Value
+	case o.Kind == model.RuleNodeState:
+		return "being " + string(o.State)
 	case o.Kind == model.RuleTaint:
 		return "the taint " + o.Taint.String()
 	case o.Kind == model.RuleCordon:

@@ -126,7 +126,8 @@ func keepsData(result *sim.Result, before, after *sim.Outcome) bool {
 		return slices.ContainsFunc(v.Nodes, func(node string) bool { return slices.Contains(result.LostNodes, node) })
 	})
 	homeIsDown := slices.ContainsFunc(result.Scenario().Nodes, func(node *model.Node) bool {
-		return len(node.Taints) > 0 && slices.ContainsFunc(before.Workload.Volumes, func(v model.LocalVolume) bool { return slices.Contains(v.Nodes, node.Name) })
+		return node.State != model.NodeActive &&
+			slices.ContainsFunc(before.Workload.Volumes, func(v model.LocalVolume) bool { return slices.Contains(v.Nodes, node.Name) })
 	})
 	return before.LeavesVolume() && !after.LeavesVolume() && after.Rejection == "" && after.Desired > 0 &&
 		(before.Unplaced() || !after.Unplaced() || homeIsLost || homeIsDown)

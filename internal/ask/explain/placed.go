@@ -45,7 +45,7 @@ func whyThere(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) (ca
 		return sentence("it is made for %s, and fits there", name), nil
 	case subject.Nominated:
 		return sentence("the scheduler has nominated it to %s, and tries that node first", name), nil
-	case subject.Shape.Batch != nil:
+	case result.Scenario().Behaviour.Batches:
 		return sentence("it fits on %s, and Swarm evens out any spread groups, then takes the node with fewest of its tasks, then with fewest in all",
 			english.Count(feasible, "node")), groupCounts(result, outcome, subject.Shape.Batch)
 	case rival == nil:

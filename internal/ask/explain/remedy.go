@@ -162,12 +162,14 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		}
 	case model.RuleCordon:
 		ways = append(ways, s.reopen("uncordon", nodes))
-	case model.RuleTaint:
-		switch e := edit(model.EditTolerate); {
-		case o.Taint.Key == model.AvailabilityTaint && (o.Taint.Value == "paused" || o.Taint.Value == "drained"):
+	case model.RuleNodeState:
+		if o.State.SetByOperator() {
 			ways = append(ways, s.reopen("activate", nodes))
-		case o.Taint.Transient(): // a node that is failing, starting or leaving is no place to send a replica
-		default:
+		}
+	case model.RuleTaint:
+		// A node that is failing, starting or leaving is no place to send a replica.
+		if !o.Taint.Transient() {
+			e := edit(model.EditTolerate)
 			e.Taint, e.Field = o.Taint, ""
 			offer(e, "what the taint keeps "+s.names(o.nodes)+" for", "tolerate exactly %s", o.name())
 		}

@@ -33,9 +33,9 @@ func newSurvey(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) *s
 			if echoes(r, refusals) {
 				continue
 			}
-			key := identity{r.Kind, r.Rule, r.Taint, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
+			key := identity{r.Kind, r.Rule, r.Taint, r.State, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
 			if known[key] == nil {
-				known[key] = &obstacle{Refusal: r, found: len(known), words: subject.Shape.Words()}
+				known[key] = &obstacle{Refusal: r, found: len(known), words: subject.Shape.Words}
 				s.obstacles = append(s.obstacles, known[key])
 			}
 			o := known[key]

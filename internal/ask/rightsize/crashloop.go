@@ -21,7 +21,7 @@ func (o Options) findCrashLoop(w *model.Workload, recorded *api.WorkloadHistory)
 	evidence := o.loopInStatuses(w)
 	for _, name := range slices.Sorted(maps.Keys(recorded.Containers)) {
 		history := recorded.Containers[name]
-		if onSwarm(w) {
+		if o.Behaviour.TaskMetrics {
 			evidence = cmp.Or(evidence, o.loopInTasks(history))
 		} else {
 			evidence = cmp.Or(evidence, o.loopInRestarts(name, history))
@@ -36,7 +36,7 @@ func (o Options) loopInStatuses(w *model.Workload) string {
 	for _, failure := range w.Failures {
 		age := o.Window.Until.Sub(time.Unix(failure.At, 0))
 		switch {
-		case onSwarm(w):
+		case o.Behaviour.TaskMetrics:
 			// A swarm keeps its failed tasks long after the service has recovered.
 			if failure.At == 0 || age < 24*time.Hour {
 				crashes++

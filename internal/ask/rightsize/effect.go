@@ -73,8 +73,7 @@ func requestsOf(o *sim.Outcome) model.Resources {
 }
 
 func cpuOf(o *sim.Outcome) int64 {
-	requests := requestsOf(o)
-	return requests.Of(model.CPU) + requests.Of(model.NanoCPU)/1e6
+	return int64(model.Millicores(requestsOf(o).Of))
 }
 
 // TookEffect reports whether a workload, read back from its edited documents, has the recommended values.

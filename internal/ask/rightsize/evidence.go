@@ -35,7 +35,7 @@ func (c *containerSizer) whyNoRecommendation(recorded *api.WorkloadHistory) stri
 	case c.workload.crashLoop != "" && c.oomKills.count == 0:
 		return "it is crash-looping, so its use says nothing of its need (" + c.workload.crashLoop + ")"
 	case cpuSteps+memorySteps == 0:
-		return describeAbsence(w, recorded, window)
+		return o.describeAbsence(w, recorded, window)
 	case len(history.Clusters) > 1:
 		return fmt.Sprintf("its data is from several clusters (%s); choose with --prometheus-selector cluster=NAME",
 			english.Abridge(history.Clusters, 4))
@@ -60,13 +60,13 @@ func (c *containerSizer) whyNoRecommendation(recorded *api.WorkloadHistory) stri
 		english.Duration(covered), window, english.Duration(o.MinData))
 }
 
-func describeAbsence(w *model.Workload, recorded *api.WorkloadHistory, window string) string {
+func (o Options) describeAbsence(w *model.Workload, recorded *api.WorkloadHistory, window string) string {
 	none := "there is no data for it in the " + window + " window"
 	switch {
 	case recorded.Stacks != nil:
 		return fmt.Sprintf("there is no data for a service of this name, but there is for %s_%s; add --stack %[1]s",
 			recorded.Stacks[0], w.Name)
-	case recorded.NothingFound && w.Namespace != "":
+	case recorded.NothingFound && !o.Behaviour.TaskMetrics:
 		return none + ", nor for anything in namespace " + w.Namespace +
 			"; check -n, and that cAdvisor's series have the labels namespace, pod and container"
 	case recorded.NothingFound:
@@ -102,7 +102,7 @@ func (o Options) unmeasuredReplicas(w *model.Workload, history *api.ContainerHis
 	_, _, last := history.CPU.Covered()
 	for _, replica := range w.Replicas {
 		switch {
-		case onSwarm(w): // cAdvisor does not call a task what the swarm does, so they cannot be matched
+		case o.Behaviour.TaskMetrics: // cAdvisor does not call a task what the swarm does, so they cannot be matched
 		case history.ReplicaCPU[replica.Name] != nil:
 			measured++
 		case replica.Node != "" && !replica.Unready && replica.Started < o.Window.End(last-2).Unix():

@@ -38,8 +38,6 @@ func oomKillsOf(w *model.Workload, container string, history *api.ContainerHisto
 	return k
 }
 
-func onSwarm(w *model.Workload) bool { return w.Namespace == "" }
-
 // whyOOMKillsMayBeHidden says why the container may have been OOM-killed though no kill is on record,
 // or returns "".
 // A kill hides the peak, so memory is cut only where one would have been seen.
@@ -48,7 +46,7 @@ func (c *containerSizer) whyOOMKillsMayBeHidden() string {
 	// A pod's status goes back only as far as the pod does.
 	oldEnough := c.Window.Until.Add(-c.MinData).Unix()
 	listed := slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Node != "" && r.Started <= oldEnough })
-	if onSwarm(w) {
+	if c.Behaviour.TaskMetrics {
 		switch {
 		case listed:
 			return ""

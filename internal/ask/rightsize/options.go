@@ -6,14 +6,17 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Options say what history to look at, and how to turn it into requests and limits.
 type Options struct {
-	Rule   sizing.Rule
-	Window api.Window
+	// Behaviour is that of the scenario that the workloads are from.
+	Behaviour model.Behaviour
+	Rule      sizing.Rule
+	Window    api.Window
 	// MinData is how much of the window must have data before anything is recommended.
 	MinData time.Duration
 	// KeepGuaranteed gives the containers of a Guaranteed pod CPU limits, so that the pod keeps that class.

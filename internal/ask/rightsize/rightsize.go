@@ -143,7 +143,7 @@ func (o Options) advise(w *Workload, recorded *api.WorkloadHistory) {
 	}
 	if w.HasPodResources {
 		w.Notes = append(w.Notes, "the pod has requests or limits of its own in spec.resources, which are left as they are")
-	} else if w.QoS != "" {
+	} else if !o.Behaviour.SingleContainer {
 		w.NewQoS = sizing.QoSOf(finals)
 	}
 	if w.NewQoS != w.QoS {

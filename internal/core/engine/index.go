@@ -12,9 +12,11 @@ type nodeIndex struct {
 	layouts    map[string]*layout
 	taints     []taintedNodes
 	cordoned   nodeSet
-	images     map[string]*image
-	volumes    map[*model.VolumeChoices][][]*model.Volume
-	pools      map[*model.FreeStorage][][]*model.StoragePool
+	// inactive holds the nodes whose State keeps every replica off. It is filled with cordoned.
+	inactive nodeSet
+	images   map[string]*image
+	volumes  map[*model.VolumeChoices][][]*model.Volume
+	pools    map[*model.FreeStorage][][]*model.StoragePool
 }
 
 type taintedNodes struct {
@@ -108,9 +110,12 @@ func (x *nodeIndex) restrictions() ([]taintedNodes, nodeSet) {
 	if x.cordoned != nil {
 		return x.taints, x.cordoned
 	}
-	x.cordoned = noNodes(len(x.nodes))
+	x.cordoned, x.inactive = noNodes(len(x.nodes)), noNodes(len(x.nodes))
 	position := map[model.Taint]int{}
 	for id, node := range x.nodes {
+		if node.State != model.NodeActive {
+			x.inactive.add(NodeID(id))
+		}
 		if node.Cordoned {
 			x.cordoned.add(NodeID(id))
 		}

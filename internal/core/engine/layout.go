@@ -117,6 +117,7 @@ func (l *layout) applyTaints(x *nodeIndex, shape *model.Shape) {
 	}
 	l.untainted.subtract(barred)
 	l.eligible.subtract(barred)
+	l.eligible.subtract(x.inactive)
 	if barredByCordon(shape) {
 		l.eligible.subtract(cordoned)
 	}
@@ -184,6 +185,9 @@ func (v *view) explainStatic(id NodeID, refusals []model.Refusal) []model.Refusa
 		if barredByTaint(v.shape, taint) {
 			refusals = append(refusals, model.Refusal{Kind: model.RuleTaint, Taint: taint, Source: node.Source})
 		}
+	}
+	if node.State != model.NodeActive {
+		refusals = append(refusals, model.Refusal{Kind: model.RuleNodeState, State: node.State, Source: node.Source})
 	}
 	for i, admitted := range v.layout.admitted {
 		if rule := &v.shape.NodeRules[i]; !admitted.has(id) {

@@ -30,12 +30,12 @@ func (c *Cluster) heldPorts(shape *model.Shape) []*tally {
 }
 
 func (v *view) compilePorts() {
-	kind := model.RuleHostPort
-	if v.shape.Batch != nil {
-		kind = model.RulePublishedPort
-	}
 	for i := range v.shape.Ports {
 		p := &v.shape.Ports[i]
+		kind := model.RuleHostPort
+		if p.Published {
+			kind = model.RulePublishedPort
+		}
 		rivals := []portKey{{protocol: p.Protocol, port: p.Port, anyAddress: true}}
 		if p.IP != "" {
 			rivals = []portKey{{protocol: p.Protocol, port: p.Port, ip: p.IP}, {protocol: p.Protocol, port: p.Port}}

@@ -135,6 +135,7 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 					retainted, donor := *tw.world.Nodes[node], r.Node("", false)
 					retainted.Taints = modeltest.Pick(r, donor.Taints, model.UnreachableTaints)
 					retainted.Cordoned = donor.Cordoned
+					retainted.State = modeltest.Pick(r, model.NodeActive, model.NodeActive, model.NodeActive, model.NodePaused)
 					tw.world.Nodes[node] = &retainted
 					tw.cluster.UpdateNode(engine.NodeID(node), &retainted)
 				case step == 21:
@@ -154,7 +155,7 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 		})
 	}
 	for _, kind := range []model.RuleKind{
-		model.RuleCordon, model.RuleTaint, model.RuleNodeAffinity, model.RuleHostPort, model.RuleResource,
+		model.RuleCordon, model.RuleTaint, model.RuleNodeState, model.RuleNodeAffinity, model.RuleHostPort, model.RuleResource,
 		model.RuleSpread, model.RulePodAffinity, model.RulePodAntiAffinity, model.RuleNeighbourAntiAffinity,
 	} {
 		if seen[kind] == 0 && !t.Failed() {

@@ -8,12 +8,12 @@ import (
 )
 
 // sameIdentity reports whether two versions of a node differ in nothing that the
-// index holds but their taints and cordon.
+// index holds but their taints, cordon and state.
 func sameIdentity(a, b *model.Node) bool {
 	return a.Name == b.Name && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Images, b.Images)
 }
 
-// retaint follows a change in one node's taints or cordon. Its cost does not grow with the
+// retaint follows a change in one node's taints, cordon or state. Its cost does not grow with the
 // cluster, and most views need only catch up, so that every node can be failed in turn.
 func (c *Cluster) retaint(node NodeID) {
 	x := c.index
@@ -51,7 +51,7 @@ func (l *layout) retaint(x *nodeIndex, id NodeID) (reshaped bool) {
 		reshaped = reshaped || len(l.scopes) < scopes
 	}
 	admitted := !slices.ContainsFunc(l.admitted, func(nodes nodeSet) bool { return !nodes.has(id) })
-	eligible := admitted && untainted && (!node.Cordoned || !barredByCordon(l.shape))
+	eligible := admitted && untainted && node.State == model.NodeActive && (!node.Cordoned || !barredByCordon(l.shape))
 	if eligible != l.eligible.has(id) {
 		l.eligible.flip(id)
 	}

@@ -36,6 +36,10 @@ type Node struct {
 	Images      []Image
 	// AttachLimits caps the volumes of each storage driver.
 	AttachLimits map[string]int
+	// State says whether a Swarm node takes tasks. Kubernetes says that with taints and a cordon.
+	State NodeState
+	// Manager is set if it counts towards a swarm's quorum.
+	Manager bool
 	// Failed is set if its agent has stopped answering, or says that it is not ready.
 	Failed bool
 	// Pressure names the shortages that its agent reports, such as MemoryPressure.

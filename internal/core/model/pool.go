@@ -136,12 +136,12 @@ func (n *Node) namesItself(key string) bool {
 // sizeName is the node's instance type or rounded size, after its role if it has one.
 func (n *Node) sizeName() string {
 	rounded := func(value float64) string { return strconv.FormatFloat(math.Round(value*10)/10, 'f', -1, 64) }
-	cores := float64(n.Allocatable.Of(CPU))/1e3 + float64(n.Allocatable.Of(NanoCPU))/1e9
+	cores := Millicores(n.Allocatable.Of) / 1e3
 	size := cmp.Or(n.Labels["node.kubernetes.io/instance-type"], rounded(cores)+"cpu-"+rounded(float64(n.Allocatable.Of(Memory))/(1<<30))+"Gi")
 	if _, controls := n.Labels["node-role.kubernetes.io/control-plane"]; controls {
 		return "control-plane-" + size
 	}
-	if n.Facts[RoleFact] == "manager" {
+	if n.Manager {
 		return "manager-" + size
 	}
 	return size
@@ -152,7 +152,7 @@ func (n *Node) sizeName() string {
 func (n *Node) CloneAs(name string) *Node {
 	clone := &Node{
 		Name: name, Labels: maps.Clone(n.Labels), Facts: maps.Clone(n.Facts), Taints: slices.DeleteFunc(slices.Clone(n.Taints), Taint.Transient),
-		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Edited: true, Source: n.Source,
+		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Manager: n.Manager, Edited: true, Source: n.Source,
 	}
 	for key := range n.Labels {
 		if n.namesItself(key) {

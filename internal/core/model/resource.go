@@ -43,6 +43,19 @@ func (rs Resources) Of(resource Resource) int64 {
 	return 0
 }
 
+// CPUResource returns the resource that these amounts count CPU in. It is CPU if they have none.
+func (rs Resources) CPUResource() Resource {
+	if rs.Of(NanoCPU) > 0 {
+		return NanoCPU
+	}
+	return CPU
+}
+
+// Millicores returns the CPU among some amounts, whichever unit it is counted in.
+func Millicores(amountOf func(Resource) int64) float64 {
+	return float64(amountOf(CPU)) + float64(amountOf(NanoCPU))/1e6
+}
+
 // Union returns these amounts, and those of others whose resource is not among them.
 func (rs Resources) Union(others Resources) Resources {
 	all := slices.Concat(rs, others)

@@ -8,13 +8,14 @@ import (
 // RuleKind is one way in which a node can refuse a replica.
 type RuleKind uint8
 
-// The kinds, in the order in which the schedulers try them. Swarm has RuleTaint,
+// The kinds, in the order in which the schedulers try them. Swarm has RuleNodeState,
 // RuleResource and the last five.
 const (
 	RuleBlocked RuleKind = iota // the whole replica, before any node is looked at
 	RuleNamedNodes
 	RuleCordon
 	RuleTaint
+	RuleNodeState
 	RuleAddedAffinity
 	RuleNodeAffinity
 	RuleHostPort
@@ -107,7 +108,9 @@ type HostPort struct {
 	Protocol string
 	IP       string // empty for every address
 	Port     int32
-	Source   Source
+	// Published is set for a Swarm service's host-mode port, which its scheduler checks later than Kubernetes does.
+	Published bool
+	Source    Source
 }
 
 // Spread keeps a group of replicas even over the values of a node label.
@@ -162,6 +165,7 @@ type Refusal struct {
 
 	Rule     *NodeRule
 	Taint    Taint
+	State    NodeState
 	Port     *HostPort
 	Resource Resource
 	Claim    *Claim

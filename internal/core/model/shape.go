@@ -48,6 +48,8 @@ type Shape struct {
 	Binding  Binding
 	NodeName string
 	Profile  *Profile
+	// Words is Behaviour.Words, for code that has a shape and no scenario.
+	Words Vocabulary
 	// Enforced is set under advisory capacity, to the same shape with its requests checked.
 	Enforced *Shape
 	// Batch, if set, chooses nodes in place of the profile's scores.

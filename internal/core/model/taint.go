@@ -26,10 +26,6 @@ var UnreachableTaints = []Taint{
 	{Key: "node.kubernetes.io/unreachable", Effect: NoSchedule}, {Key: "node.kubernetes.io/unreachable", Effect: NoExecute},
 }
 
-// AvailabilityTaint is the key of the taint that stands for a Swarm node's being
-// paused, drained or down. Its value says which. No task tolerates it.
-const AvailabilityTaint = "swarm availability"
-
 func (t Taint) String() string {
 	if t.Value == "" {
 		return t.Key + ":" + string(t.Effect)

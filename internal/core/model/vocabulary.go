@@ -28,21 +28,13 @@ func (v Vocabulary) Request() string { return v.pick("request", "reservation") }
 // Requested says of room that it is promised.
 func (v Vocabulary) Requested() string { return v.pick("requested", "reserved") }
 
-// Words returns the vocabulary of the orchestrator that places a shape.
-func (s *Shape) Words() Vocabulary {
-	if s.Batch != nil {
-		return SwarmWords
-	}
-	return KubernetesWords
-}
-
 // Words returns the vocabulary of a workload's orchestrator.
 func (w *Workload) Words() Vocabulary {
 	switch {
 	case w.Template != nil:
-		return w.Template.Shape.Words()
+		return w.Template.Shape.Words
 	case len(w.Replicas) > 0:
-		return w.Replicas[0].Template.Shape.Words()
+		return w.Replicas[0].Template.Shape.Words
 	}
 	return KubernetesWords
 }

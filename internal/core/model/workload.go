@@ -19,9 +19,6 @@ type Scenario struct {
 	Pools     []Pool
 	// Described names the pools that come from NodePools.
 	Described []string
-	// DeathTaints are what a node gets when it dies.
-	DeathTaints []Taint
-	Words       Vocabulary
 	// Keys are the node labels that name a zone, a tenant and so on.
 	Keys LabelKeys
 	// Policy is nil if there is none. Its rules are in the shapes already.
@@ -189,7 +186,10 @@ func (e *Eligibility) Suits(node *Node) (gets, keeps bool) {
 			return false, false
 		}
 	}
-	gets = node.Meets(e.ForNew)
+	if node.State.Evicts() {
+		return false, false
+	}
+	gets = node.State == NodeActive && node.Meets(e.ForNew)
 	gets = gets && (!node.Cordoned || e.Tolerations.Tolerate(CordonTaint))
 	for _, taint := range node.Taints {
 		switch {

@@ -33,8 +33,7 @@ func (s *WhatIf) hasVacancies(shape *model.Shape, wanted int) bool {
 	if known.found < wanted && known.found == known.sought {
 		// Looking further than is needed now spares looking again for the next failure.
 		known = vacancies{sought: 4 * wanted}
-		shunsDead := slices.ContainsFunc(s.scenario.DeathTaints, func(t model.Taint) bool { return !shape.Tolerations.Tolerate(t) })
-		if shunsDead && shape.Binding == model.Scheduled {
+		if s.scenario.Behaviour.AvoidsDeadNodes(shape) && shape.Binding == model.Scheduled {
 			known.found = s.cluster.SpareNodes(shape, known.sought)
 			s.cluster.Release(shape)
 		}

@@ -14,13 +14,14 @@ import (
 func nearlyFull(seed int) *model.Scenario {
 	r := modeltest.NewRandom(seed)
 	scenario := &model.Scenario{
-		Nodes: r.Nodes(40), Keys: model.KubernetesLabels, DeathTaints: model.UnreachableTaints,
+		Nodes: r.Nodes(40), Keys: model.KubernetesLabels,
 		Quotas: []model.Quota{{Name: "pods", Limits: []model.QuotaLimit{{Name: "pods", Resource: model.Pods, Hard: r.Int64N(30)}}}},
 	}
 	for _, node := range scenario.Nodes {
 		node.Allocatable[0].Value = 1 + r.Int64N(3)
 	}
 	profile, swarm := r.Profile(), r.OneIn(3)
+	scenario.Behaviour.Batches = swarm
 	for i := range 1 + r.IntN(5) {
 		shape := r.Shape(profile)
 		shape.Priority = r.Int32N(2)

@@ -140,7 +140,7 @@ func (t *trial) clearDeadNodes(dead []engine.NodeID) {
 	// A deleted Node no longer counts as an empty domain. The engine forgets no node, but it
 	// counts none that has no labels. That costs a new index, so it is done only where it matters.
 	for _, id := range dead {
-		t.cluster.UpdateNode(id, &model.Node{Name: t.scenario.Nodes[id].Name, Taints: t.scenario.DeathTaints})
+		t.cluster.UpdateNode(id, t.scenario.Behaviour.Dead(&model.Node{Name: t.scenario.Nodes[id].Name}))
 	}
 }
 

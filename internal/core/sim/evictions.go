@@ -16,7 +16,7 @@ func (rep *replica) facesEviction() bool {
 		return false
 	}
 	node := rep.run.trial.scenario.Nodes[rep.node]
-	return !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
+	return node.State.Evicts() || !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
 		return taint.Effect == model.NoExecute && !rep.template.Shape.Tolerations.TolerateForever(taint)
 	})
 }

@@ -81,7 +81,7 @@ func (s *WhatIf) Fail(failure Failure) LossResult {
 	if failure.Trial > 0 {
 		shuffle(f.random, f.order)
 	}
-	if failure.Trial%2 == 1 && aftermath.Displaced*nodes <= interleavingBudget && !s.batched {
+	if failure.Trial%2 == 1 && aftermath.Displaced*nodes <= interleavingBudget && !s.scenario.Behaviour.Batches {
 		f.turn = 1
 	}
 	f.settle()

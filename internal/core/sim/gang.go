@@ -85,7 +85,7 @@ func (r *run) placeGang(first *replica, missing int) (placed int) {
 	switch {
 	case len(bookings) < missing:
 		return 0
-	case first.template.Shape.Batch != nil && first.pin == noNode:
+	case t.scenario.Behaviour.Batches && first.pin == noNode:
 		// There is room, and Swarm's own dealing chooses where.
 		return r.placeBatch(first.template)
 	}

@@ -76,9 +76,7 @@ func (r *run) evict(rep *replica, d *Displacement) {
 func (t *trial) kill(nodes []engine.NodeID) {
 	t.died = true
 	for _, id := range nodes {
-		dead := *t.scenario.Nodes[id]
-		dead.Taints = slices.Concat(t.scenario.DeathTaints, dead.Taints)
-		t.cluster.UpdateNode(id, &dead)
+		t.cluster.UpdateNode(id, t.scenario.Behaviour.Dead(t.scenario.Nodes[id]))
 	}
 }
 

@@ -13,7 +13,7 @@ func named(nodes ...string) []model.Term {
 }
 
 func clusterOf(nodes []*model.Node, workloads ...*model.Workload) *model.Scenario {
-	return &model.Scenario{Nodes: nodes, Workloads: workloads, DeathTaints: model.UnreachableTaints}
+	return &model.Scenario{Nodes: nodes, Workloads: workloads}
 }
 
 func TestRefusedWorkloadStillReplacesLostReplicas(t *testing.T) {

@@ -24,7 +24,7 @@ func (t *trial) noteTemplate(w *model.Workload, template *model.Template) {
 func (p *planner) noteOutcome(o *Outcome, record *record) {
 	w := o.Workload
 	p.noteDisks(o)
-	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.batched) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {
+	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.scenario.Behaviour.EnforcesConstraints) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {
 		p.notes.Add(note.RunsNowhere.New("no node suits %s, so it runs nowhere", w).At(w.Source).On(w.Subject()))
 	}
 	if record.stalled && p.scenario.MayHang {

@@ -66,8 +66,6 @@ type planner struct {
 	quorumLost bool
 	// lowest is the lowest priority of any replica: one that has it can preempt nothing.
 	lowest int32
-	// batched is set when the scheduler takes a workload's replicas all at once.
-	batched bool
 	// firstTrialWork is how many replicas the first trial tried to place.
 	firstTrialWork int
 	terminating    map[*model.Shape]*model.Shape
@@ -116,7 +114,7 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		}
 		waiting := 0
 		for i := range last.runs {
-			waiting += records[i].observe(&last.runs[i], p.batched)
+			waiting += records[i].observe(&last.runs[i], p.scenario.Behaviour.Batches)
 		}
 		if waiting > mostWaiting {
 			worst, mostWaiting = number, waiting
@@ -152,7 +150,7 @@ func (p *planner) survey() error {
 	total := 0
 	meet := func(template *model.Template) {
 		if template != nil {
-			p.lowest, p.batched = min(p.lowest, template.Shape.Priority), template.Shape.Batch != nil
+			p.lowest = min(p.lowest, template.Shape.Priority)
 		}
 	}
 	for _, w := range p.scenario.Workloads {

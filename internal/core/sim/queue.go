@@ -98,7 +98,7 @@ func (r *run) placeWhile(due func(*replica) bool) bool {
 			}
 			continue
 		}
-		if shape.Batch != nil && next.pin == noNode && !next.shelved() && !t.fitsAsNominated(next) {
+		if t.scenario.Behaviour.Batches && next.pin == noNode && !next.shelved() && !t.fitsAsNominated(next) {
 			placed += r.placeBatch(next.template)
 			continue
 		}

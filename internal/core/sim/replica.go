@@ -84,7 +84,7 @@ func (rep *replica) starting() bool {
 
 // shelved reports whether Swarm's scheduler has stopped trying a replica.
 func (rep *replica) shelved() bool {
-	return rep.template.Shape.Batch != nil && rep.template.Shape.Blocked != nil
+	return rep.run.trial.scenario.Behaviour.Batches && rep.template.Shape.Blocked != nil
 }
 
 // home is the node that a replica has or is made for.

@@ -85,7 +85,7 @@ func (r *run) start(t *trial, w *model.Workload) {
 		r.controller = &listed{run: r, unborn: unborn}
 	case w.Mode == model.Numbered:
 		r.controller = newNumbered(r, unborn)
-	case w.Mode == model.PerNode || w.Rollout.Strategy == model.StopFirst || w.Rollout.Strategy == model.StartFirst:
+	case w.Mode == model.PerNode || r.trial.scenario.Behaviour.Slots:
 		r.controller = newSlotted(r, unborn)
 	default:
 		r.controller = newCounted(r, unborn)

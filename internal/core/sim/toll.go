@@ -16,12 +16,6 @@ type toll struct {
 	zoneSizes, lostByZone  map[string]int
 }
 
-func isManager(node *model.Node) bool { return node.Facts[model.RoleFact] == "manager" }
-
-func isDown(node *model.Node) bool {
-	return slices.ContainsFunc(node.Taints, func(t model.Taint) bool { return t.Key == model.AvailabilityTaint && t.Value == "down" })
-}
-
 func (p *planner) findLostNodes() {
 	p.isLost = make([]bool, len(p.scenario.Nodes))
 	p.toll.zoneSizes = map[string]int{}
@@ -31,9 +25,9 @@ func (p *planner) findLostNodes() {
 			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
 		}
 		p.toll.zoneSizes[node.Labels[p.scenario.Keys.Zone]]++
-		if isManager(node) {
+		if node.Manager {
 			p.toll.managers++
-			if !isDown(node) {
+			if node.State != model.NodeDown {
 				p.toll.managersLeft++
 			}
 		}
@@ -56,12 +50,11 @@ func (p *planner) weighLoss(nodes []engine.NodeID) (after toll, quorumLost bool)
 	for _, id := range nodes {
 		node := p.scenario.Nodes[id]
 		after.lostByZone[node.Labels[p.scenario.Keys.Zone]]++
-		if isManager(node) && !isDown(node) {
+		if node.Manager && node.State != model.NodeDown {
 			after.managersLeft--
 		}
 	}
-	// With no service to go by, a swarm is known by how its nodes die.
-	if p.batched || slices.ContainsFunc(p.scenario.DeathTaints, func(t model.Taint) bool { return t.Key == model.AvailabilityTaint }) {
+	if p.scenario.Behaviour.Quorum {
 		return after, after.managers > 0 && 2*after.managersLeft <= after.managers
 	}
 	// The node controller takes a large part of a zone going silent for a network fault.

@@ -81,7 +81,7 @@ func (p *planner) startTrial(ctx context.Context, number int) *trial {
 		ctx: ctx, planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
 		quotas: budget.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)), leavers: map[engine.NodeID][]*replica{},
 	}
-	t.slowSuccessors = number%8 >= 4 && !p.batched
+	t.slowSuccessors = number%8 >= 4 && !p.scenario.Behaviour.Batches
 	p.cluster.Seed(t.random)
 	for i, w := range p.scenario.Workloads {
 		t.runs[i].start(t, w)
@@ -90,7 +90,7 @@ func (p *planner) startTrial(ctx context.Context, number int) *trial {
 	if number > 0 {
 		shuffle(t.random, t.order)
 	}
-	if number%2 == 1 && p.firstTrialWork*len(p.scenario.Nodes) <= interleavingBudget && !p.batched {
+	if number%2 == 1 && p.firstTrialWork*len(p.scenario.Nodes) <= interleavingBudget && !p.scenario.Behaviour.Batches {
 		t.turn = 1
 	}
 	return t

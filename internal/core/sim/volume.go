@@ -181,7 +181,7 @@ func (r *run) globalDepartures(o *Outcome, tasksOn map[string]int) (all []depart
 func (r *run) findVolumeFaults(o *Outcome, departures []departure) {
 	if len(departures) > 0 {
 		first := departures[0]
-		fault := Fault{Count: len(departures), Words: model.SwarmWords, Fault: model.Fault{Kind: model.LeavesVolume, Cause: fmt.Sprintf(
+		fault := Fault{Count: len(departures), Words: o.Workload.Words(), Fault: model.Fault{Kind: model.LeavesVolume, Cause: fmt.Sprintf(
 			"The volume %s is on %s, and Swarm may start the task on %s. There Docker makes an empty one, or uses whatever has that name.",
 			first.volume.Name, english.Abridge(first.from, 3), first.to)}}
 		for _, d := range departures {

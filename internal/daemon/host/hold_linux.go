@@ -55,14 +55,14 @@ func (h *host) foresee() (holds map[*wanted]hold, stuck map[*wanted]bool, err er
 
 // apply gives a held workload a way of updating that loses nothing. Where old and new
 // replicas may not overlap, that is possible only if no new one can start.
-func (d hold) apply(w *model.Workload, swarm bool) {
+func (d hold) apply(w *model.Workload, slots bool) {
 	switch rollout := &w.Rollout; {
 	case d.reason == "":
 	case w.Mode == model.Numbered:
 		rollout.Strategy = model.OnDelete
 	case !d.hopeless && (rollout.Strategy != model.Rolling || rollout.Surge.Value == 0):
 		rollout.Paused = true
-	case swarm:
+	case slots:
 		rollout.Strategy = model.StartFirst
 	default:
 		rollout.Strategy, rollout.Unavailable, rollout.Surge.Value = model.Rolling, model.Share{}, max(rollout.Surge.Value, 1)

@@ -28,7 +28,7 @@ type nodeLimits struct {
 
 func sizeOf(n *model.Node) spec.Amounts {
 	of := n.Allocatable.Of
-	return spec.Amounts{CPU: of(model.CPU) + of(model.NanoCPU)/1e6, Memory: of(model.Memory), Storage: of(model.EphemeralStorage)}
+	return spec.Amounts{CPU: int64(model.Millicores(of)), Memory: of(model.Memory), Storage: of(model.EphemeralStorage)}
 }
 
 func (h *host) node(name string) *node {

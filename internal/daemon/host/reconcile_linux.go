@@ -60,7 +60,7 @@ func (h *host) review(r *replica) {
 		}
 	}
 	// Swarm keeps a task whose node meets its new constraints, and removes one whose node stops meeting them.
-	meets := !h.intent.Swarm || node != nil && node.Meets(w.Eligible.Rules)
+	meets := !h.intent.Scenario.Behaviour.EnforcesConstraints || node != nil && node.Meets(w.Eligible.Rules)
 	if meets && node != nil {
 		r.Placement = w.pod.Placement
 	}
@@ -72,16 +72,14 @@ func (h *host) review(r *replica) {
 	case r.Phase != state.Running:
 	case node == nil:
 		h.stop(r, "its node is no longer in the files")
-	case !meets && r.Placement == w.pod.Placement && len(node.Taints) == 0:
+	case !meets && r.Placement == w.pod.Placement && node.State == model.NodeActive:
 		h.stop(r, "its node no longer meets its constraints")
+	case node.State.Evicts():
+		h.stop(r, "its node is "+string(node.State))
 	default:
 		tolerations := h.templateOf(r, w).Shape.Tolerations
 		for _, taint := range node.Taints {
-			switch {
-			case taint.Effect != model.NoExecute || tolerations.TolerateForever(taint):
-			case taint.Key == model.AvailabilityTaint:
-				h.stop(r, "its node is "+taint.Value)
-			default:
+			if taint.Effect == model.NoExecute && !tolerations.TolerateForever(taint) {
 				h.stop(r, "it does not tolerate the taint "+taint.String())
 			}
 		}

@@ -111,9 +111,9 @@ func (h *host) create(w *wanted, s sim.Placement) *replica {
 		r.Name = w.Name
 	case w.Mode == model.Numbered:
 		r.Name = fmt.Sprintf("%s-%d", w.Name, r.Ordinal)
-	case h.intent.Swarm && w.Mode == model.PerNode:
+	case h.intent.Scenario.Behaviour.Slots && w.Mode == model.PerNode:
 		r.Name = fmt.Sprintf("%s.%s.%s", w.Name, r.Pin, r.ID)
-	case h.intent.Swarm:
+	case h.intent.Scenario.Behaviour.Slots:
 		r.Name = fmt.Sprintf("%s.%d.%s", w.Name, r.Ordinal, r.ID)
 	case w.Kind == "Deployment":
 		r.Name = fmt.Sprintf("%s-%s-%s", w.Name, rand.SafeEncodeString(w.revision[:10]), suffix)
@@ -132,7 +132,7 @@ func (h *host) ordinalFor(w *wanted, s sim.Placement) int {
 	indexed, taken := w.pod.Job != nil && w.pod.Job.Indexed, map[int]bool{}
 	for _, r := range h.replicasOf(w) {
 		switch leaving := r.Phase == state.Terminating; {
-		case h.intent.Swarm && r.Ordinal == s.Ordinal && (!leaving || r.replaced):
+		case h.intent.Scenario.Behaviour.Slots && r.Ordinal == s.Ordinal && (!leaving || r.replaced):
 			return s.Ordinal
 		case !leaving && (!indexed || r.Phase != state.Failed):
 			taken[r.Ordinal] = true
@@ -140,7 +140,7 @@ func (h *host) ordinalFor(w *wanted, s sim.Placement) int {
 	}
 	free := 0
 	switch {
-	case h.intent.Swarm && w.Mode != model.PerNode:
+	case h.intent.Scenario.Behaviour.Slots && w.Mode != model.PerNode:
 		free = 1
 	case !indexed:
 		return s.Ordinal

@@ -42,8 +42,8 @@ func (s staging) workload(w *wanted) *model.Workload {
 	if w.pod.Job != nil {
 		staged.Desired = s.jobOf(w).desired
 	}
-	s.holds[w].apply(&staged, s.intent.Swarm)
-	counted := staged.Mode == model.Replicated && !s.intent.Swarm
+	s.holds[w].apply(&staged, s.intent.Scenario.Behaviour.Slots)
+	counted := staged.Mode == model.Replicated && !s.intent.Scenario.Behaviour.Slots
 	positions := map[string]int{}
 	for _, r := range s.replicasOf(w) {
 		if r.over() && w.pod.Job != nil || r.leaving() && (s.optimistic || s.intent.nodes[r.Node] == nil) {
@@ -88,7 +88,7 @@ func (h *host) templateOf(r *replica, w *wanted) *model.Template {
 	template.Shape, template.Charges, template.QoS = &shape, nil, r.QoS
 	if r.over() {
 		// It keeps its slot, so that nothing replaces it, and takes no room.
-		shape = model.Shape{Namespace: shape.Namespace, Profile: shape.Profile, Batch: shape.Batch, Priority: math.MaxInt32}
+		shape = model.Shape{Namespace: shape.Namespace, Profile: shape.Profile, Words: shape.Words, Batch: shape.Batch, Priority: math.MaxInt32}
 		return &template
 	}
 	if r.shape != nil {

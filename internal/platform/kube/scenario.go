@@ -73,7 +73,6 @@ func (in *Inputs) Scenario() *model.Scenario {
 	scenario.Version, scenario.Behaviour = version.model(), version.behaviour()
 	scenario.Budgets = b.budgets()
 	scenario.Pools = in.Pools()
-	scenario.DeathTaints = model.UnreachableTaints
 	b.indexStorage(scenario.Nodes)
 	b.admitFiledObjects()
 	scenario.Workloads = b.workloads()

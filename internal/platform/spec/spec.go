@@ -22,7 +22,6 @@ type Set struct {
 	Pods map[*model.Workload]*Pod
 	// NotProvided names what the files ask for and one machine does not give.
 	NotProvided []string
-	Swarm       bool
 }
 
 // Pod is one replica of a workload. It may hold secrets, so it is never stored.

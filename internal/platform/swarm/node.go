@@ -56,7 +56,7 @@ func (in *Inputs) addNode(given *api.Node, doc *document.Document) error {
 	version, _ := strconv.Atoi(major)
 	n := &node{id: given.ID, oldEngine: role == api.NodeRoleManager && version < 29, Node: &model.Node{
 		Name: cmp.Or(description.Hostname, given.ID), Labels: given.Spec.Labels, Source: doc.Start,
-		Allocatable: resourcesOf(&description.Resources), Taints: availability(given),
+		Allocatable: resourcesOf(&description.Resources), State: stateOf(given), Manager: role == api.NodeRoleManager,
 		Facts: map[string]string{
 			model.IDFact: given.ID, model.HostnameFact: description.Hostname, model.IPFact: given.Status.Addr, model.RoleFact: string(role),
 			osFact: description.Platform.OS, archFact: description.Platform.Architecture,
@@ -84,21 +84,18 @@ func (in *Inputs) addNode(given *api.Node, doc *document.Document) error {
 	return nil
 }
 
-func availability(n *api.Node) []model.Taint {
-	taint := model.Taint{Key: model.AvailabilityTaint, Effect: model.NoSchedule}
+func stateOf(n *api.Node) model.NodeState {
 	switch {
 	case n.Status.State == api.NodeStateDown:
-		taint.Value, taint.Effect = "down", model.NoExecute
+		return model.NodeDown
 	case n.Spec.Availability == api.NodeAvailabilityDrain:
-		taint.Value, taint.Effect = "drained", model.NoExecute
+		return model.NodeDrained
 	case n.Spec.Availability == api.NodeAvailabilityPause:
-		taint.Value = "paused"
-	case n.Status.State != api.NodeStateReady && n.Status.State != "":
-		taint.Value = string(n.Status.State)
-	default:
-		return nil
+		return model.NodePaused
+	case n.Status.State == api.NodeStateReady:
+		return model.NodeActive
 	}
-	return []model.Taint{taint}
+	return model.NodeState(n.Status.State)
 }
 
 func resourcesOf(given *api.Resources) model.Resources {
@@ -131,6 +128,7 @@ func poolMember(member *model.Node) *node {
 	arch := member.Labels["kubernetes.io/arch"]
 	n := &model.Node{
 		Name: member.Name, Labels: maps.Clone(member.Labels), Source: member.Source, Edited: true,
+		Manager: member.Facts[model.RoleFact] == string(api.NodeRoleManager),
 		Facts: map[string]string{
 			model.IDFact: member.Name, model.HostnameFact: member.Name, model.RoleFact: member.Facts[model.RoleFact],
 			osFact: member.Labels["kubernetes.io/os"], archFact: cmp.Or(rawArchitectures[arch], arch),
@@ -186,7 +184,7 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 		byID[n.id], byName[n.Name] = i, i
 	}
 	slices.SortStableFunc(kept, func(a, b *node) int {
-		return cmp.Or(model.CompareNames(a.Name, b.Name), cmp.Compare(len(a.Taints), len(b.Taints)))
+		return cmp.Or(model.CompareNames(a.Name, b.Name), model.TrueFirst(a.State == model.NodeActive, b.State == model.NodeActive))
 	})
 	for i := len(kept) - 1; i > 0; i-- {
 		if n := kept[i]; n.Name == kept[i-1].Name {
@@ -199,7 +197,7 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 
 // sameNode reports whether two descriptions of a node are alike to the scheduler.
 func sameNode(a, b *model.Node) bool {
-	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Allocatable, b.Allocatable) && slices.Equal(a.Taints, b.Taints)
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Allocatable, b.Allocatable) && a.State == b.State
 }
 
 // Pools turns the nodes that NodePools could add into Swarm nodes.

@@ -41,7 +41,7 @@ func (b *builder) causeIsHidden(t *task, replica *model.Replica) bool {
 func (b *builder) plainlyFits(replica *model.Replica) bool {
 	shape := replica.Template.Shape
 	return len(shape.Ports) == 0 && shape.Batch.MaxPerNode == 0 && slices.ContainsFunc(b.scenario.Nodes, func(n *model.Node) bool {
-		return len(n.Taints) == 0 && n.Meets(shape.NodeRules) && (replica.Pin == "" || replica.Pin == n.Name)
+		return n.State == model.NodeActive && n.Meets(shape.NodeRules) && (replica.Pin == "" || replica.Pin == n.Name)
 	})
 }
 

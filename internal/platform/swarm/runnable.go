@@ -20,7 +20,7 @@ import (
 
 // Runnables returns how to run the stack's services, which are workloads of the inputs' scenario.
 func (in *Inputs) Runnables(scenario *model.Scenario) (*spec.Set, error) {
-	set := &spec.Set{Pods: map[*model.Workload]*spec.Pod{}, Swarm: true}
+	set := &spec.Set{Pods: map[*model.Workload]*spec.Pod{}}
 	if len(in.stackFiles) == 0 {
 		return set, nil
 	}

@@ -36,8 +36,7 @@ type builder struct {
 func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.Scenario, error) {
 	b := &builder{
 		Inputs: in, scenario: &model.Scenario{
-			Keys: policy.Keys(model.SwarmLabels), Policy: policy, Words: model.SwarmWords,
-			DeathTaints: []model.Taint{{Key: model.AvailabilityTaint, Value: "down", Effect: model.NoExecute}},
+			Keys: policy.Keys(model.SwarmLabels), Policy: policy, Behaviour: behaviour,
 		},
 		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
 	}

@@ -21,7 +21,7 @@ const serviceLabel = "service"
 // need not be its present one.
 func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *model.Template {
 	shape := &model.Shape{
-		Labels: map[string]string{serviceLabel: s.name}, Profile: profile,
+		Labels: map[string]string{serviceLabel: s.name}, Profile: profile, Words: behaviour.Words,
 		Requests: spec.reservations, RequestsSource: s.at(reservationsField),
 		Batch: &model.Batch{
 			Peers: model.Peers{AnyNamespace: true, Labels: model.Term{
@@ -40,7 +40,9 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 	}
 	for _, port := range ports {
 		if port.PublishMode == api.PortConfigPublishModeHost && port.PublishedPort != 0 {
-			shape.Ports = append(shape.Ports, model.HostPort{Protocol: string(port.Protocol), Port: int32(port.PublishedPort), Source: s.at(portsField)})
+			shape.Ports = append(shape.Ports, model.HostPort{
+				Protocol: string(port.Protocol), Port: int32(port.PublishedPort), Published: true, Source: s.at(portsField),
+			})
 		}
 	}
 	for i, descriptor := range spec.spreads() {

@@ -17,7 +17,7 @@ type Wording struct{}
 func reason(kind model.RuleKind, nodes int) string {
 	count := english.Count(nodes, "node")
 	switch kind {
-	case model.RuleTaint:
+	case model.RuleNodeState:
 		return count + " not available for new tasks"
 	case model.RuleResource:
 		return "insufficient resources on " + count

@@ -182,8 +182,7 @@ func (b *builder) evicted(w *model.Workload, s, live *service, t *task) bool {
 	if n == nil || !t.assigned() {
 		return false
 	}
-	_, keeps := (&model.Eligibility{}).Suits(n)
-	return !keeps || len(n.Taints) == 0 && !meetsConstraints(w, n) && !b.outdated(w, s, live, t)
+	return n.State.Evicts() || n.State == model.NodeActive && !meetsConstraints(w, n) && !b.outdated(w, s, live, t)
 }
 
 func meetsConstraints(w *model.Workload, n *model.Node) bool {

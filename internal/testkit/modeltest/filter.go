@@ -57,6 +57,7 @@ func (w *World) Failed(s *model.Shape, node int) (failed []model.RuleKind) {
 	n := w.Nodes[node]
 	fail(model.RuleCordon, n.Cordoned && !s.Tolerations.Tolerate(model.CordonTaint))
 	fail(model.RuleTaint, tainted(s, n))
+	fail(model.RuleNodeState, n.State != model.NodeActive)
 	for _, rule := range s.NodeRules {
 		fail(rule.Kind, !rule.Admits(n))
 	}

@@ -14,8 +14,11 @@ func (r Random) Running(mostNodes int) *model.Scenario {
 	b := &scenarioBuilder{random: r, profile: r.Profile(), swarm: r.OneIn(4), preempts: r.OneIn(3)}
 	b.world.Nodes = r.Nodes(mostNodes)
 	b.scenario = &model.Scenario{
-		Nodes: b.world.Nodes, Keys: model.KubernetesLabels, DeathTaints: model.UnreachableTaints,
+		Nodes: b.world.Nodes, Keys: model.KubernetesLabels,
 		Quotas: []model.Quota{{Name: "pods", Limits: []model.QuotaLimit{{Name: "pods", Resource: model.Pods}}}},
+	}
+	if b.swarm {
+		b.scenario.Behaviour = model.Behaviour{Batches: true, Slots: true, EnforcesConstraints: true, Quorum: true, DeadState: model.NodeDown}
 	}
 	for i := range 1 + r.IntN(6) {
 		b.addWorkload(fmt.Sprint("w", i))

@@ -1,0 +1,15 @@
+package swarm
+
+import "github.com/berth-scheduler/berth/internal/core/model"
+
+// behaviour is how Swarm decides differently from Kubernetes.
+var behaviour = model.Behaviour{
+	Words:               model.SwarmWords,
+	Batches:             true,
+	Slots:               true,
+	EnforcesConstraints: true,
+	Quorum:              true,
+	DeadState:           model.NodeDown,
+	SingleContainer:     true,
+	TaskMetrics:         true,
+}
