@@ -31,7 +31,7 @@ func (p *Prover) separate(outcome *sim.Outcome) Advice {
 		}
 		p.plansLeft--
 		result, err := p.result.Replan(context.TODO(), scenario)
-		if err != nil || p.leavesTrouble(result, group) {
+		if err != nil || p.leavesProblem(result, group) {
 			continue
 		}
 		after := compare.Find(result, outcome.Workload)
@@ -47,8 +47,8 @@ func outcomeNamed(result *sim.Result, name string) *sim.Outcome {
 	return result.Outcomes[slices.IndexFunc(result.Outcomes, func(o *sim.Outcome) bool { return o.Workload.Name == name })]
 }
 
-// leavesTrouble reports whether anything is wrong afterwards with the group, or another workload is worse off.
-func (p *Prover) leavesTrouble(after *sim.Result, group []*model.Workload) bool {
+// leavesProblem reports whether anything is wrong afterwards with the group, or another workload is worse off.
+func (p *Prover) leavesProblem(after *sim.Result, group []*model.Workload) bool {
 	return slices.ContainsFunc(group, func(w *model.Workload) bool { return compare.Find(after, w).HasProblem() }) ||
 		slices.ContainsFunc(compare.Harms(p.result, after), func(h compare.Harm) bool {
 			return !slices.ContainsFunc(group, func(w *model.Workload) bool { return w.Name == h.After.Workload.Name })
@@ -84,10 +84,10 @@ func separations(group []*model.Workload, scenario *model.Scenario) (remedies []
 	hostname := model.Fact(model.HostnameFact)
 	for _, by := range []model.Attribute{model.Label(scenario.Keys.Zone), hostname} {
 		for rest := range slices.Backward(group) {
-			divisions = append(divisions, describe(group, scenario.Nodes, oneValueEach(group, rest, by, scenario.Nodes)))
+			divisions = append(divisions, newDivision(group, scenario.Nodes, oneValueEach(group, rest, by, scenario.Nodes)))
 		}
 	}
-	divisions = append(divisions, describe(group, scenario.Nodes, dealNodes(group, scenario.Nodes)))
+	divisions = append(divisions, newDivision(group, scenario.Nodes, assignNodes(group, scenario.Nodes)))
 	slices.SortStableFunc(divisions, func(a, b division) int { return cmp.Compare(a.moves, b.moves) })
 	for _, d := range divisions {
 		// A service that is not in the files has no document to change.
@@ -144,8 +144,8 @@ func oneValueEach(group []*model.Workload, rest int, by model.Attribute, nodes [
 	return edits
 }
 
-// dealNodes gives each node to one workload, which suits those that need several nodes each.
-func dealNodes(group []*model.Workload, nodes []*model.Node) (edits []model.Edit) {
+// assignNodes gives each node to one workload, which suits those that need several nodes each.
+func assignNodes(group []*model.Workload, nodes []*model.Node) (edits []model.Edit) {
 	dealt := map[*model.Workload]int{}
 	for _, n := range nodes {
 		takers := slices.DeleteFunc(slices.Clone(group), func(w *model.Workload) bool { return !n.Meets(w.Eligible.Rules) })
@@ -167,7 +167,7 @@ func dealNodes(group []*model.Workload, nodes []*model.Node) (edits []model.Edit
 	return edits
 }
 
-func describe(group []*model.Workload, nodes []*model.Node, edits []model.Edit) (d division) {
+func newDivision(group []*model.Workload, nodes []*model.Node, edits []model.Edit) (d division) {
 	var changes, left []string
 	for _, w := range group {
 		var added model.Term

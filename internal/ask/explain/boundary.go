@@ -10,21 +10,21 @@ import (
 
 // protectedKey reports whether a label or taint decides tenancy or residency, which no
 // fix may change. One that only looks as if it did counts too, for clusters with no Policy.
-func (s *survey) protectedKey(key string) bool {
+func (s *analysis) protectedKey(key string) bool {
 	keys := s.result.Scenario().Keys
 	return key != "" && slices.Contains([]string{keys.Tenant, keys.Country, keys.Region}, key) ||
 		slices.Contains([]string{"tenant", "country", "region"}, model.LastWord(key))
 }
 
-func (s *survey) protected(o *obstacle) bool {
+func (s *analysis) protected(o *failedRule) bool {
 	return s.protectedKey(o.Taint.Key) || o.Rule != nil && (o.Rule.Origin.Boundary() ||
 		slices.ContainsFunc(slices.Concat(o.Rule.AnyOf...), func(r model.Requirement) bool { return s.protectedKey(r.Key) }))
 }
 
 // restoreCouldCross reports whether going back to an earlier revision's rules could take a
 // boundary away. The policy's own stay, whatever the revision says.
-func (s *survey) restoreCouldCross(kinds []model.RuleKind) bool {
-	return slices.ContainsFunc(s.obstacles, func(o *obstacle) bool {
+func (s *analysis) restoreCouldCross(kinds []model.RuleKind) bool {
+	return slices.ContainsFunc(s.rules, func(o *failedRule) bool {
 		fromPolicy := o.Rule != nil && o.Rule.Origin.Boundary() && o.Source.Field == ""
 		return s.protected(o) && !fromPolicy && slices.Contains(kinds, o.Kind)
 	})
@@ -60,7 +60,7 @@ func crossesTenancy(was *sim.Result, before *sim.Outcome, is *sim.Result, after 
 	return slices.ContainsFunc(is.Nodes(after), func(n sim.NodeCount) bool {
 		key, tenant := tenantOf(n.Node)
 		return !known[tenant] && !slices.ContainsFunc(before.Template().Shape.NodeRules, func(rule model.NodeRule) bool {
-			return slices.ContainsFunc(slices.Concat(rule.AnyOf...), func(r model.Requirement) bool { return r.Key == key && positive(r) })
+			return slices.ContainsFunc(slices.Concat(rule.AnyOf...), func(r model.Requirement) bool { return r.Key == key && selectsValues(r) })
 		})
 	})
 }

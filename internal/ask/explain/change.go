@@ -14,19 +14,19 @@ import (
 
 // change finds the edit that took away the nodes which the earlier revision would
 // have had, and returns its description and the kinds of rule that it touched.
-func (s *survey) change() (summary string, kinds []model.RuleKind) {
+func (s *analysis) change() (summary string, kinds []model.RuleKind) {
 	w := s.workload()
 	if w.Earlier == nil {
 		return "", nil
 	}
-	before, now := w.Earlier.Template.Shape, s.subject.Shape
-	taken := map[*obstacle]int{}
+	before, now := w.Earlier.Template.Shape, s.attempt.Shape
+	taken := map[*failedRule]int{}
 	var refusals []model.Refusal
 	for id, obstacles := range s.byNode {
 		// The earlier revision is judged on what would stop it for good. Its replicas
 		// that run there now should not count against it.
 		refusals = s.result.Cluster.Refusals(before, engine.NodeID(id), refusals[:0])
-		if slices.ContainsFunc(refusals, func(r model.Refusal) bool { return (&obstacle{Refusal: r}).static() }) {
+		if slices.ContainsFunc(refusals, func(r model.Refusal) bool { return (&failedRule{Refusal: r}).static() }) {
 			continue
 		}
 		for _, o := range obstacles {
@@ -36,7 +36,7 @@ func (s *survey) change() (summary string, kinds []model.RuleKind) {
 		}
 	}
 	var parts []string
-	for _, o := range slices.SortedStableFunc(slices.Values(s.obstacles), func(a, b *obstacle) int { return taken[b] - taken[a] }) {
+	for _, o := range slices.SortedStableFunc(slices.Values(s.rules), func(a, b *failedRule) int { return taken[b] - taken[a] }) {
 		if taken[o] == 0 || slices.Contains(kinds, o.Kind) && o.Kind != model.RuleResource {
 			continue
 		}
@@ -51,7 +51,7 @@ func (s *survey) change() (summary string, kinds []model.RuleKind) {
 }
 
 // worsened reports whether a difference is one that can have brought an obstacle about.
-func worsened(o *obstacle, added, removed []string, before *model.Shape) bool {
+func worsened(o *failedRule, added, removed []string, before *model.Shape) bool {
 	switch {
 	case o.Kind == model.RuleResource:
 		return o.Need > before.Requests.Of(o.Resource)
@@ -73,7 +73,7 @@ func nodeRuleText(rule *model.NodeRule) string {
 }
 
 // settings lists what a shape says on the subject of one obstacle.
-func settings(o *obstacle, shape *model.Shape) (all []string) {
+func settings(o *failedRule, shape *model.Shape) (all []string) {
 	add := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
 	switch {
 	case o.Rule != nil:
@@ -118,7 +118,7 @@ func settings(o *obstacle, shape *model.Shape) (all []string) {
 	return all
 }
 
-func difference(o *obstacle, before, now *model.Shape) (added, removed []string) {
+func difference(o *failedRule, before, now *model.Shape) (added, removed []string) {
 	was, is := settings(o, before), settings(o, now)
 	without := func(all, others []string) []string {
 		return slices.DeleteFunc(slices.Clone(all), func(setting string) bool { return slices.Contains(others, setting) })
@@ -126,7 +126,7 @@ func difference(o *obstacle, before, now *model.Shape) (added, removed []string)
 	return without(is, was), without(was, is)
 }
 
-func describeEdit(o *obstacle, added, removed []string) string {
+func describeEdit(o *failedRule, added, removed []string) string {
 	where := ""
 	if !o.setByNodes() && o.Kind != model.RuleNeighbourAntiAffinity {
 		where = " (" + o.Source.String() + ")"

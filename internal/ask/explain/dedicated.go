@@ -8,9 +8,9 @@ import (
 
 // unselectedTaints returns the taints in a replica's way that reserve nodes for others:
 // those that some node lacks, among the nodes that the workload asks for.
-func (s *survey) unselectedTaints() (taints []model.Taint) {
+func (s *analysis) unselectedTaints() (taints []model.Taint) {
 	selected := s.selectedNodes()
-	for _, o := range s.obstacles {
+	for _, o := range s.rules {
 		lacksIt := func(node *model.Node) bool { return !slices.Contains(node.Taints, o.Taint) }
 		if o.Kind == model.RuleTaint && (len(selected) == 0 || slices.ContainsFunc(selected, lacksIt)) {
 			taints = append(taints, o.Taint)
@@ -21,9 +21,9 @@ func (s *survey) unselectedTaints() (taints []model.Taint) {
 
 // selectedNodes returns the nodes that the workload asks for by its rules about nodes,
 // its volumes or its devices. A rule with a plain misspelling counts as it was meant.
-func (s *survey) selectedNodes() (selected []*model.Node) {
-	meant := map[*obstacle][]model.Requirement{}
-	for _, o := range s.obstacles {
+func (s *analysis) selectedNodes() (selected []*model.Node) {
+	meant := map[*failedRule][]model.Requirement{}
+	for _, o := range s.rules {
 		if o.Kind != model.RuleNodeAffinity {
 			continue
 		}
@@ -32,7 +32,7 @@ func (s *survey) selectedNodes() (selected []*model.Node) {
 		}
 	}
 	for id, node := range s.nodes {
-		unwanted := func(o *obstacle) bool {
+		unwanted := func(o *failedRule) bool {
 			switch {
 			case meant[o] != nil:
 				return !model.Term(meant[o]).MatchesNode(node)

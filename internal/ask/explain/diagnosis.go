@@ -39,7 +39,7 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 		d.Cause = "The cluster's scheduler finds no node for it. berth sees room, so the cause is one that the inputs do not show."
 	case outcome.Pending > 0:
 		result.Examine(outcome, func(subject sim.Attempt) {
-			s := newSurvey(result, outcome, subject)
+			s := analyse(result, outcome, subject)
 			d.Funnel = s.funnel()
 			if subject.Gang != nil {
 				s.diagnoseGang(d, subject.Gang)
@@ -103,9 +103,9 @@ func refusalCause(outcome *sim.Outcome) string {
 	return "Admission refuses its pods, so they are never created."
 }
 
-func (s *survey) funnel() (steps []Step) {
+func (s *analysis) funnel() (steps []Step) {
 	out, left := make([]bool, len(s.nodes)), len(s.nodes)
-	for _, o := range s.obstacles {
+	for _, o := range s.rules {
 		before := left
 		for _, id := range o.nodes {
 			if !out[id] {
@@ -135,7 +135,7 @@ func didYouMean(meant string) string {
 	return " Did you mean " + meant + "?"
 }
 
-func located(o *obstacle) string {
+func located(o *failedRule) string {
 	if o.Source.File == "" || o.setByNodes() {
 		return o.name()
 	}
@@ -144,8 +144,8 @@ func located(o *obstacle) string {
 
 const notItsTurn = "A node could take it now, but its turn has not come."
 
-func (s *survey) diagnose(d *Diagnosis) {
-	shape, allowed := s.subject.Shape, s.allowed()
+func (s *analysis) diagnose(d *Diagnosis) {
+	shape, allowed := s.attempt.Shape, s.allowed()
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
 		d.Cause = sentence("it has scheduling gates (%s), so no scheduler looks at it until they are removed", shape.Blocked.Source)
@@ -154,31 +154,31 @@ func (s *survey) diagnose(d *Diagnosis) {
 	case shape.Binding == model.Direct && !slices.ContainsFunc(s.nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):
 		d.Cause = sentence("ruled out: it names the node %s, which the cluster does not have", shape.NodeName) +
 			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, s.nodes)))
-	case len(s.obstacles) == 0:
+	case len(s.rules) == 0:
 		d.Cause = notItsTurn
 	case len(allowed) == 0:
-		s.ruledOut(d)
+		s.diagnoseRuledOut(d)
 	default:
-		s.crowdedOut(d, allowed)
+		s.diagnoseBlocked(d, allowed)
 	}
 }
 
-// ruledOut explains a replica that no node would take even if it were empty.
-func (s *survey) ruledOut(d *Diagnosis) {
+// diagnoseRuledOut explains a replica that no node would take even if it were empty.
+func (s *analysis) diagnoseRuledOut(d *Diagnosis) {
 	if a, b := s.contradiction(); a != nil {
 		d.Cause = sentence("ruled out: %s and %s must both hold, and no node can ever meet both", located(a), located(b))
 		return
 	}
-	var needed []*obstacle
-	listed := map[*obstacle]bool{}
+	var needed []*failedRule
+	listed := map[*failedRule]bool{}
 	for _, m := range s.nearestMisses() {
-		for _, o := range m.obstacles {
+		for _, o := range m.rules {
 			if o.static() && !listed[o] {
 				needed, listed[o] = append(needed, o), true
 			}
 		}
 	}
-	first := s.obstacles[0]
+	first := s.rules[0]
 	switch {
 	case len(first.nodes) == len(s.nodes) && first.MissingKey:
 		key := cmp.Or(first.Spread, &model.Spread{}).Key + cmp.Or(first.Peer, &model.PeerRule{}).Key
@@ -186,7 +186,7 @@ func (s *survey) ruledOut(d *Diagnosis) {
 		needed = needed[:0]
 	case len(first.nodes) == len(s.nodes):
 		d.Cause = sentence("ruled out: %s excludes every node", located(first))
-		needed = []*obstacle{first}
+		needed = []*failedRule{first}
 	default:
 		var parts []string
 		for _, o := range needed[:min(len(needed), 3)] {
@@ -202,8 +202,8 @@ func (s *survey) ruledOut(d *Diagnosis) {
 	}
 }
 
-// crowdedOut explains a replica that some nodes would take, but for what runs there.
-func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
+// diagnoseBlocked explains a replica that some nodes would take, but for what runs there.
+func (s *analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
 	scope := "all " + english.Count(len(allowed), "node")
 	switch {
 	case len(allowed) == 2 && len(s.nodes) == 2:
@@ -217,14 +217,14 @@ func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
 	case len(allowed) < len(s.nodes):
 		scope = fmt.Sprintf("the %d nodes that it may use", len(allowed))
 	}
-	present := slices.DeleteFunc(slices.Clone(s.obstacles), func(o *obstacle) bool { return len(s.crowded(o)) == 0 })
+	present := slices.DeleteFunc(slices.Clone(s.rules), func(o *failedRule) bool { return len(s.blockedBy(o)) == 0 })
 	if len(present) == 0 {
 		d.Cause = notItsTurn
 		return
 	}
-	slices.SortStableFunc(present, func(a, b *obstacle) int { return len(s.crowded(b)) - len(s.crowded(a)) })
+	slices.SortStableFunc(present, func(a, b *failedRule) int { return len(s.blockedBy(b)) - len(s.blockedBy(a)) })
 	main := present[0]
-	switch everywhere := len(s.crowded(main)) == len(allowed); {
+	switch everywhere := len(s.blockedBy(main)) == len(allowed); {
 	case everywhere && main.Kind == model.RuleResource:
 		d.Cause = s.shortage(main, allowed, scope)
 	case everywhere:
@@ -232,14 +232,14 @@ func (s *survey) crowdedOut(d *Diagnosis, allowed []engine.NodeID) {
 	default:
 		var parts []string
 		for _, o := range present[:min(len(present), 3)] {
-			parts = append(parts, fmt.Sprintf("%s keeps it off %s", o.name(), s.names(s.crowded(o))))
+			parts = append(parts, fmt.Sprintf("%s keeps it off %s", o.name(), s.names(s.blockedBy(o))))
 		}
 		d.Cause = sentence("blocked: %s", strings.Join(parts, "; "))
 	}
 	for _, o := range present[:min(len(present), 4)] {
-		d.Evidence = append(d.Evidence, s.evidence(o, s.crowded(o))...)
+		d.Evidence = append(d.Evidence, s.evidence(o, s.blockedBy(o))...)
 	}
-	for _, o := range s.obstacles[:min(len(s.obstacles), 2)] {
+	for _, o := range s.rules[:min(len(s.rules), 2)] {
 		if o.static() && o.Kind != model.RuleNamedNodes {
 			d.Evidence = append(d.Evidence, sentence("%s excludes %s", located(o), s.names(o.nodes)))
 			d.Evidence = append(d.Evidence, s.nearToleration(o)...)

@@ -16,7 +16,7 @@ func diskProposals(result *sim.Result, outcome *sim.Outcome) (all []proposal) {
 	}
 	if len(holders) == 1 && holders[0] == w && outcome.Desired == 1 {
 		// Keeping the old replica and the new on one node would have both write to data that is meant for one.
-		return slices.Concat(recreateProposals(outcome), gentlerRollout(outcome))
+		return slices.Concat(recreateProposals(outcome), noSurgeProposals(outcome))
 	}
 	holder := holders[0]
 	together := remedy{

@@ -14,7 +14,7 @@ import (
 )
 
 // evidence names what stands behind an obstacle on some nodes.
-func (s *survey) evidence(o *obstacle, nodes []engine.NodeID) []string {
+func (s *analysis) evidence(o *failedRule, nodes []engine.NodeID) []string {
 	switch {
 	case o.Resource == model.Pods:
 		return []string{sentence("node %s allows %d pods, and has as many", s.nodes[nodes[0]].Name, s.nodes[nodes[0]].Allocatable.Of(model.Pods))}
@@ -23,7 +23,7 @@ func (s *survey) evidence(o *obstacle, nodes []engine.NodeID) []string {
 	case o.Spread != nil:
 		return s.spreadEvidence(o)
 	case o.Kind == model.RulePodAffinity:
-		if s.matching(func(n sim.PlacedReplica) bool { return o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels) }) == nil {
+		if s.placedWhere(func(n sim.PlacedReplica) bool { return o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels) }) == nil {
 			return []string{sentence("no pod matching %s runs anywhere that the rule looks", peersText(o.Peer))}
 		}
 	}
@@ -42,10 +42,10 @@ func (s *survey) evidence(o *obstacle, nodes []engine.NodeID) []string {
 	case o.Claim != nil:
 		what = "using claim " + o.Claim.Name
 	}
-	return []string{sentence("%s: %s", what, s.whoIs(blockers))}
+	return []string{sentence("%s: %s", what, s.listReplicas(blockers))}
 }
 
-func (s *survey) matching(test func(sim.PlacedReplica) bool) (found []sim.PlacedReplica) {
+func (s *analysis) placedWhere(test func(sim.PlacedReplica) bool) (found []sim.PlacedReplica) {
 	for neighbour := range s.result.PlacedReplicas() {
 		if test(neighbour) {
 			found = append(found, neighbour)
@@ -55,7 +55,7 @@ func (s *survey) matching(test func(sim.PlacedReplica) bool) (found []sim.Placed
 }
 
 // blockers returns the replicas whose presence is what an obstacle objects to.
-func (s *survey) blockers(o *obstacle, nodes []engine.NodeID) []sim.PlacedReplica {
+func (s *analysis) blockers(o *failedRule, nodes []engine.NodeID) []sim.PlacedReplica {
 	attribute := model.NodeName
 	if o.Peer != nil {
 		attribute = model.Label(o.Peer.Key)
@@ -65,7 +65,7 @@ func (s *survey) blockers(o *obstacle, nodes []engine.NodeID) []sim.PlacedReplic
 		value, _ := s.nodes[id].Get(attribute)
 		domains[value] = true
 	}
-	return s.matching(func(n sim.PlacedReplica) bool {
+	return s.placedWhere(func(n sim.PlacedReplica) bool {
 		value, present := s.nodes[n.Node].Get(attribute)
 		near := present && domains[value]
 		switch o.Kind {
@@ -74,7 +74,7 @@ func (s *survey) blockers(o *obstacle, nodes []engine.NodeID) []sim.PlacedReplic
 		case model.RulePodAntiAffinity:
 			return near && o.Peer.Peers.Include(n.Shape.Namespace, n.Shape.Labels)
 		case model.RuleNeighbourAntiAffinity:
-			return near && carried(n.Shape, o.Peer) != nil
+			return near && ownAntiAffinity(n.Shape, o.Peer) != nil
 		}
 		return near && o.Port != nil && slices.ContainsFunc(n.Shape.Ports, func(p model.HostPort) bool {
 			return p.Port == o.Port.Port && p.Protocol == o.Port.Protocol
@@ -82,8 +82,8 @@ func (s *survey) blockers(o *obstacle, nodes []engine.NodeID) []sim.PlacedReplic
 	})
 }
 
-// carried returns a shape's own copy of an anti-affinity rule, if it has one.
-func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
+// ownAntiAffinity returns a shape's own copy of an anti-affinity rule, if it has one.
+func ownAntiAffinity(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 	for i := range shape.AntiAffinity {
 		if own := &shape.AntiAffinity[i]; own.Key == rule.Key && peersText(own) == peersText(rule) {
 			return own
@@ -92,7 +92,7 @@ func carried(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 	return nil
 }
 
-func (s *survey) nameOf(n sim.PlacedReplica) string {
+func (s *analysis) nameOf(n sim.PlacedReplica) string {
 	replica := n.Shape.Words.Replica()
 	name := cmp.Or(n.Name, "a "+replica+" of "+n.Workload.Name)
 	own := n.Workload == s.workload()
@@ -105,13 +105,13 @@ func (s *survey) nameOf(n sim.PlacedReplica) string {
 		return strings.TrimSpace("its own " + replica + " " + n.Name)
 	case n.Shape.Terminating:
 		return name + " (terminating)"
-	case n.Workload.Namespace != s.subject.Shape.Namespace:
+	case n.Workload.Namespace != s.attempt.Shape.Namespace:
 		return name + " of namespace " + n.Workload.Namespace
 	}
 	return name
 }
 
-func (s *survey) whoIs(neighbours []sim.PlacedReplica) string {
+func (s *analysis) listReplicas(neighbours []sim.PlacedReplica) string {
 	var names []string
 	var ownNew []engine.NodeID
 	for _, n := range neighbours {
@@ -124,16 +124,16 @@ func (s *survey) whoIs(neighbours []sim.PlacedReplica) string {
 	slices.Sort(ownNew)
 	switch {
 	case len(ownNew) == 1:
-		names = append(names, "its own "+s.subject.Shape.Words.Replica()+" on "+s.names(ownNew))
+		names = append(names, "its own "+s.attempt.Shape.Words.Replica()+" on "+s.names(ownNew))
 	case len(ownNew) > 1:
-		names = append(names, "its own "+s.subject.Shape.Words.Replica()+"s on "+s.names(slices.Compact(ownNew)))
+		names = append(names, "its own "+s.attempt.Shape.Words.Replica()+"s on "+s.names(slices.Compact(ownNew)))
 	}
 	return english.Abridge(names, 3)
 }
 
 // nearToleration points out a toleration that has a taint's key, and still does not pass it.
-func (s *survey) nearToleration(o *obstacle) []string {
-	for _, t := range s.subject.Shape.Tolerations {
+func (s *analysis) nearToleration(o *failedRule) []string {
+	for _, t := range s.attempt.Shape.Tolerations {
 		switch {
 		case o.Kind != model.RuleTaint || t.Key != o.Taint.Key || o.Taint.Transient():
 		case !t.AnyValue && t.Value != o.Taint.Value:
@@ -146,12 +146,12 @@ func (s *survey) nearToleration(o *obstacle) []string {
 }
 
 // spreadEvidence names the domain that caps the others, and says why it stays empty.
-func (s *survey) spreadEvidence(o *obstacle) []string {
-	rule, emptiest := o.Spread, s.subject.Emptiest(o.Spread)
+func (s *analysis) spreadEvidence(o *failedRule) []string {
+	rule, emptiest := o.Spread, s.attempt.Emptiest(o.Spread)
 	if len(emptiest) == 0 {
 		return []string{sentence("there are fewer than minDomains %d values of %s, so each may hold only maxSkew %d", rule.MinDomains, rule.Key, rule.MaxSkew)}
 	}
-	domains, reasons := map[string]bool{}, map[*obstacle]bool{}
+	domains, reasons := map[string]bool{}, map[*failedRule]bool{}
 	for _, id := range emptiest {
 		domains[s.nodes[id].Labels[rule.Key]] = true
 		if len(s.byNode[id]) > 0 {
@@ -159,7 +159,7 @@ func (s *survey) spreadEvidence(o *obstacle) []string {
 		}
 	}
 	var why []string
-	for _, other := range s.obstacles {
+	for _, other := range s.rules {
 		if reasons[other] {
 			why = append(why, other.name())
 		}

@@ -49,7 +49,7 @@ func Candidates(result *sim.Result, outcome *sim.Outcome, wording model.Wording)
 			candidate := Candidate{Node: node, Chosen: node == s.Node, Running: node == s.Node && s.Running}
 			for i := range verdicts[id].Refusals {
 				refusal := &verdicts[id].Refusals[i]
-				echo := echoes(*refusal, verdicts[id].Refusals)
+				echo := isDuplicate(*refusal, verdicts[id].Refusals)
 				candidate.Reasons = append(candidate.Reasons, Reason{wording.Reason(s.Shape, refusal), detail(refusal, node), refusal.Source, echo})
 				if !echo {
 					candidate.fails, candidate.shortBy = candidate.fails+1, candidate.shortBy+shortBy(refusal)

@@ -35,8 +35,8 @@ type Fix struct {
 
 	edits []model.Edit
 	risk  model.EditKind
-	// intrudes is set if it tolerates the taint of a pool that the workload does not select.
-	intrudes bool
+	// usesReservedNodes is set if it tolerates the taint of a pool that the workload does not select.
+	usesReservedNodes bool
 }
 
 // Advice is what can be done for one workload.
@@ -58,8 +58,8 @@ type Prover struct {
 	plansLeft int
 	// cutShort is set once an idea for the workload in hand is left untried.
 	cutShort bool
-	// troubledLater is nil until it is needed.
-	troubledLater map[*model.Workload]bool
+	// hasProblemLater is nil until it is needed.
+	hasProblemLater map[*model.Workload]bool
 }
 
 // NewProver allows about as many plans as take some seconds.
@@ -81,11 +81,11 @@ func (p *Prover) Advise(outcome *sim.Outcome) Advice {
 	var unselected []model.Taint
 	if outcome.Pending > 0 {
 		p.result.Examine(outcome, func(subject sim.Attempt) {
-			s := newSurvey(p.result, outcome, subject)
+			s := analyse(p.result, outcome, subject)
 			proposals, unselected = s.proposals(), s.unselectedTaints()
 		})
 	} else if outcome.Rejection != "" {
-		proposals = quotaProposals(outcome)
+		proposals = rejectionProposals(outcome)
 	}
 	proposals = append(proposals, pinProposals(p.result, outcome.Whole())...)
 	proposals = append(proposals, diskProposals(p.result, outcome.Whole())...)
@@ -95,7 +95,7 @@ func (p *Prover) Advise(outcome *sim.Outcome) Advice {
 	p.cutShort = false
 	for _, proposal := range proposals {
 		if fix := p.smallest(proposal, outcome.Whole()); fix != nil {
-			fix.intrudes = slices.ContainsFunc(fix.edits, func(e model.Edit) bool {
+			fix.usesReservedNodes = slices.ContainsFunc(fix.edits, func(e model.Edit) bool {
 				return e.Kind == model.EditTolerate && slices.Contains(unselected, e.Taint)
 			})
 			fixes = append(fixes, *fix)
@@ -106,7 +106,7 @@ func (p *Prover) Advise(outcome *sim.Outcome) Advice {
 	const mostFixes = 5
 	for _, fix := range fixes {
 		switch {
-		case fix.intrudes && len(advice.Fixes) == 0:
+		case fix.usesReservedNodes && len(advice.Fixes) == 0:
 			advice.Withheld = cmp.Or(advice.Withheld, &fix)
 		case len(advice.Fixes) < mostFixes && !slices.ContainsFunc(advice.Fixes, fix.addsNothingTo):
 			advice.Fixes = append(advice.Fixes, fix)
@@ -118,7 +118,7 @@ func (p *Prover) Advise(outcome *sim.Outcome) Advice {
 // compareFixes puts first those that leave other workloads and their nodes alone, and among
 // those the ones that cure, and then the safest.
 func compareFixes(a, b Fix) int {
-	forOthers := cmp.Or(model.FalseFirst(len(a.Harms) > 0, len(b.Harms) > 0), model.FalseFirst(a.intrudes, b.intrudes))
+	forOthers := cmp.Or(model.FalseFirst(len(a.Harms) > 0, len(b.Harms) > 0), model.FalseFirst(a.usesReservedNodes, b.usesReservedNodes))
 	if a.Cures || b.Cures {
 		return cmp.Or(forOthers, model.TrueFirst(a.Cures, b.Cures), cmp.Compare(a.rank(), b.rank()))
 	}
@@ -127,7 +127,7 @@ func compareFixes(a, b Fix) int {
 
 // rank is a fix's risk. To tolerate the taint of the pool that a workload selects only completes what it asks for.
 func (f Fix) rank() model.EditKind {
-	if f.risk == model.EditTolerate && len(f.edits) == 1 && !f.intrudes {
+	if f.risk == model.EditTolerate && len(f.edits) == 1 && !f.usesReservedNodes {
 		return model.EditAddNodes
 	}
 	return f.risk
@@ -203,13 +203,13 @@ func (p *Prover) prove(r remedy, before *sim.Outcome) *Fix {
 	}
 	fix.Harms = slices.DeleteFunc(compare.Harms(p.result, result), func(h compare.Harm) bool { return h.After == after })
 	if len(fix.Harms) > 0 {
-		fix.admitHarm()
+		fix.describeHarms()
 	}
 	return fix
 }
 
-// admitHarm has a fix say whom it harms, both where it is listed and where it is printed.
-func (f *Fix) admitHarm() {
+// describeHarms has a fix say whom it harms, both where it is listed and where it is printed.
+func (f *Fix) describeHarms() {
 	var stories []string
 	for _, h := range f.Harms {
 		stories = append(stories, h.After.Workload.String()+" "+DescribeHarm(h))

@@ -26,7 +26,7 @@ func gangCause(gang *sim.Gang) string {
 }
 
 // diagnoseGang puts the gang first, and what stops the first member with no node among the evidence.
-func (s *survey) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
+func (s *analysis) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
 	w := s.workload()
 	switch {
 	case gang.Fitting < gang.Existing:

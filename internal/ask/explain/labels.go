@@ -11,15 +11,15 @@ import (
 )
 
 // contradiction finds two rules that no value, and no absence of one, could meet together.
-func (s *survey) contradiction() (a, b *obstacle) {
-	rules := slices.DeleteFunc(slices.Clone(s.obstacles), func(o *obstacle) bool {
-		r, simple := o.only()
+func (s *analysis) contradiction() (a, b *failedRule) {
+	rules := slices.DeleteFunc(slices.Clone(s.rules), func(o *failedRule) bool {
+		r, simple := o.soleRequirement()
 		return !simple || !discrete(r)
 	})
 	for i, a := range rules {
 		for _, b := range rules[i+1:] {
-			x, _ := a.only()
-			y, _ := b.only()
+			x, _ := a.soleRequirement()
+			y, _ := b.soleRequirement()
 			if x.Attribute != y.Attribute || x.Accepts("", false) && y.Accepts("", false) {
 				continue
 			}
@@ -38,16 +38,16 @@ func discrete(r model.Requirement) bool {
 	return !slices.Contains([]model.Operator{model.Gt, model.Lt, model.Within, model.Outside}, r.Operator)
 }
 
-func positive(r model.Requirement) bool { return r.Operator == model.In || r.Operator == model.Is }
+func selectsValues(r model.Requirement) bool { return r.Operator == model.In || r.Operator == model.Is }
 
-// sameThing pairs the names that different tools give one architecture.
-var sameThing = map[string]string{"amd64": "x86_64", "x86_64": "amd64", "arm64": "aarch64", "aarch64": "arm64"}
+// architectureAliases pairs the names that different tools give one architecture.
+var architectureAliases = map[string]string{"amd64": "x86_64", "x86_64": "amd64", "arm64": "aarch64", "aarch64": "arm64"}
 
 // correction returns what a rule that matches no node was probably meant to be. With
 // sure unset it is only one of the few values that exist.
-func (s *survey) correction(o *obstacle) (meant []model.Requirement, sure bool) {
-	r, simple := o.only()
-	if !simple || !positive(r) || len(o.nodes) < len(s.nodes) {
+func (s *analysis) correction(o *failedRule) (meant []model.Requirement, sure bool) {
+	r, simple := o.soleRequirement()
+	if !simple || !selectsValues(r) || len(o.nodes) < len(s.nodes) {
 		return nil, false
 	}
 	values := model.ValuesOf(r.Attribute, s.nodes)
@@ -66,7 +66,7 @@ func (s *survey) correction(o *obstacle) (meant []model.Requirement, sure bool) 
 		nearest := spelling.Nearest(wanted, values)
 		near := slices.DeleteFunc(slices.Clone(values), func(value string) bool {
 			long := min(len(value), len(wanted)) >= shortest
-			return value != sameThing[wanted] && (!long || !strings.Contains(wanted, value) && !strings.Contains(value, wanted) &&
+			return value != architectureAliases[wanted] && (!long || !strings.Contains(wanted, value) && !strings.Contains(value, wanted) &&
 				spelling.Nearest(wanted, []string{value}) == "")
 		})
 		if len(near) == 1 {
@@ -76,7 +76,7 @@ func (s *survey) correction(o *obstacle) (meant []model.Requirement, sure bool) 
 			return []model.Requirement{with(nearest)}, true
 		}
 	}
-	if i := slices.IndexFunc(values, func(value string) bool { return slices.Contains(r.Values, withoutMarks(value)) }); i >= 0 {
+	if i := slices.IndexFunc(values, func(value string) bool { return slices.Contains(r.Values, withoutPunctuation(value)) }); i >= 0 {
 		return []model.Requirement{with(values[i])}, true
 	}
 	for _, value := range values[:min(len(values), 3)] {
@@ -85,11 +85,11 @@ func (s *survey) correction(o *obstacle) (meant []model.Requirement, sure bool) 
 	return meant, false
 }
 
-// withoutMarks leaves out what people forget in a name, such as the hyphen of w-1.
-var withoutMarks = strings.NewReplacer("-", "", "_", "", ".", "").Replace
+// withoutPunctuation leaves out what people forget in a name, such as the hyphen of w-1.
+var withoutPunctuation = strings.NewReplacer("-", "", "_", "", ".", "").Replace
 
 // similarAttribute finds a key with much the same name, under which some node has the wanted value.
-func (s *survey) similarAttribute(r model.Requirement) (model.Attribute, bool) {
+func (s *analysis) similarAttribute(r model.Requirement) (model.Attribute, bool) {
 	for _, node := range s.nodes {
 		for _, attributes := range []struct {
 			scope  model.Scope
@@ -108,8 +108,8 @@ func (s *survey) similarAttribute(r model.Requirement) (model.Attribute, bool) {
 }
 
 // labelEvidence shows what the nodes have where a rule matches none of them.
-func (s *survey) labelEvidence(o *obstacle) string {
-	r, simple := o.only()
+func (s *analysis) labelEvidence(o *failedRule) string {
+	r, simple := o.soleRequirement()
 	if !simple || len(o.nodes) < len(s.nodes) || o.Kind == model.RulePlugin {
 		return ""
 	}

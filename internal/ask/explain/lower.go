@@ -13,7 +13,7 @@ import (
 
 // largestThatFits returns the highest request with which every replica would have
 // room on some nodes, if that is at least a tenth of the present one.
-func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
+func (s *analysis) largestThatFits(o *failedRule, nodes []engine.NodeID) int64 {
 	if o.Resource.PerCore() == 0 && o.Resource != model.Memory {
 		return 0
 	}
@@ -24,7 +24,7 @@ func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
 	for _, id := range nodes {
 		room[id] = s.free(id, o.Resource)
 	}
-	for _, id := range cmp.Or(s.subject.Gang, &sim.Gang{}).Reserved {
+	for _, id := range cmp.Or(s.attempt.Gang, &sim.Gang{}).Reserved {
 		if _, counted := room[id]; counted {
 			room[id] += o.Need
 		}
@@ -50,7 +50,7 @@ func (s *survey) largestThatFits(o *obstacle, nodes []engine.NodeID) int64 {
 
 // largestOnEach is largestThatFits for a daemon, which needs room for one replica on each
 // of its nodes. A node with less than a tenth of the request is given up on.
-func (s *survey) largestOnEach(o *obstacle) int64 {
+func (s *analysis) largestOnEach(o *failedRule) int64 {
 	own := map[engine.NodeID]int64{}
 	for n := range s.result.PlacedReplicas() {
 		if n.Workload == s.workload() {
@@ -59,7 +59,7 @@ func (s *survey) largestOnEach(o *obstacle) int64 {
 	}
 	request := o.Need
 	for _, id := range o.nodes {
-		suits := !slices.ContainsFunc(s.byNode[id], func(other *obstacle) bool { return other.static() && other.Kind != model.RuleNamedNodes })
+		suits := !slices.ContainsFunc(s.byNode[id], func(other *failedRule) bool { return other.static() && other.Kind != model.RuleNamedNodes })
 		if room := o.Resource.RoundDown(s.free(id, o.Resource) + own[id]); suits && room >= max(o.Need/10, 1) {
 			request = min(request, room)
 		}
@@ -174,8 +174,8 @@ func injectedOrigins(template *model.Template, resource model.Resource) (origins
 	return origins
 }
 
-// quotaProposals lists what could help replicas that admission refuses.
-func quotaProposals(outcome *sim.Outcome) (all []proposal) {
+// rejectionProposals lists what could help replicas that admission refuses.
+func rejectionProposals(outcome *sim.Outcome) (all []proposal) {
 	w, template := outcome.Whole().Workload, outcome.Template()
 	all = admissionProposals(w, template)
 	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
@@ -189,5 +189,5 @@ func quotaProposals(outcome *sim.Outcome) (all []proposal) {
 			all = append(all, lower(w, resource, request, to, headroom))
 		}
 	}
-	return append(all, gentlerRollout(outcome)...)
+	return append(all, noSurgeProposals(outcome)...)
 }

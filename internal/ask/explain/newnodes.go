@@ -11,8 +11,8 @@ import (
 )
 
 // newNodes proposes growing each of a few pools whose members the replica may use.
-func (s *survey) newNodes() (proposals []proposal) {
-	shape := s.subject.Shape
+func (s *analysis) newNodes() (proposals []proposal) {
+	shape := s.attempt.Shape
 	if shape.Binding != model.Scheduled || shape.Blocked != nil {
 		return nil
 	}
@@ -70,11 +70,11 @@ func (s *survey) newNodes() (proposals []proposal) {
 
 // modelsOf returns one member of a pool for each live zone where a copy of it could take
 // the replica, those that no spread holds back first.
-func (s *survey) modelsOf(pool model.NodeGroup, outage sim.Outage) (models []*model.Node) {
-	shape := s.subject.Shape
+func (s *analysis) modelsOf(pool model.NodeGroup, outage sim.Outage) (models []*model.Node) {
+	shape := s.attempt.Shape
 	rules := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
 	unskewed := func(id int) bool {
-		return !slices.ContainsFunc(s.byNode[id], func(o *obstacle) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel })
+		return !slices.ContainsFunc(s.byNode[id], func(o *failedRule) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel })
 	}
 	members := slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int {
 		return cmp.Or(model.TrueFirst(unskewed(a), unskewed(b)), model.FalseFirst(s.nodes[a].Down(), s.nodes[b].Down()))

@@ -28,7 +28,7 @@ func pinProposals(result *sim.Result, outcome *sim.Outcome) (all []proposal) {
 		all = append(all, fixed(pin))
 	default:
 		all = append(all, fixed(pin))
-		for _, gentler := range gentlerRollout(outcome) {
+		for _, gentler := range noSurgeProposals(outcome) {
 			all = append(all, fixed(joinRemedies(pin, gentler.at(1))))
 		}
 	}
@@ -51,8 +51,8 @@ func writesVolume(w *model.Workload) bool {
 	return slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return !v.ReadOnly })
 }
 
-// crowdsWriters reports whether keeping a service to so many nodes has two of its slots write to one volume.
-func crowdsWriters(w *model.Workload, nodes int) bool {
+// sharesVolume reports whether keeping a service to so many nodes has two of its slots write to one volume.
+func sharesVolume(w *model.Workload, nodes int) bool {
 	return w.Desired > nodes && slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return !v.ReadOnly && !v.PerSlot })
 }
 
@@ -78,7 +78,7 @@ func pinTo(nodes []*model.Node, w *model.Workload) (pin remedy, found bool) {
 		pin.givesUp = "running elsewhere; a node that joins later is not excluded, so a label on the nodes with the data lasts better"
 	}
 	const mostConstraints = 20
-	if len(named) == 0 || len(named) > mostConstraints || crowdsWriters(w, len(homes)) {
+	if len(named) == 0 || len(named) > mostConstraints || sharesVolume(w, len(homes)) {
 		return pin, false
 	}
 	var texts []string
@@ -107,12 +107,12 @@ func constraintsMayGoBack(result *sim.Result, w *model.Workload) bool {
 	if !w.Intended || w.Earlier == nil {
 		return false
 	}
-	s, changed := &survey{result: result}, false
+	s, changed := &analysis{result: result}, false
 	for _, rule := range w.Template.Shape.NodeRules {
 		if rule.Kind != model.RuleConstraint || slices.ContainsFunc(w.Earlier.Template.Shape.NodeRules, func(was model.NodeRule) bool { return was.String() == rule.String() }) {
 			continue
 		}
-		if s.protected(&obstacle{Refusal: model.Refusal{Rule: &rule}}) {
+		if s.protected(&failedRule{Refusal: model.Refusal{Rule: &rule}}) {
 			return false
 		}
 		changed = true

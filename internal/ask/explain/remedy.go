@@ -26,14 +26,14 @@ type proposal struct {
 func fixed(r remedy) proposal { return proposal{1, func(int) remedy { return r }} }
 
 // proposals lists what could help a waiting replica.
-func (s *survey) proposals() (all []proposal) {
+func (s *analysis) proposals() (all []proposal) {
 	w := s.workload()
 	if _, kinds := s.change(); kinds != nil && !s.restoreCouldCross(kinds) {
 		all = append(all, fixed(restore(w, kinds)))
 	}
-	all = append(append(all, s.newNodes()...), gentlerRollout(s.outcome)...)
+	all = append(append(all, s.newNodes()...), noSurgeProposals(s.outcome)...)
 	const mostMisses, mostRules = 6, 3
-	var misses []*miss
+	var misses []*nearMiss
 	for _, m := range s.nearestMisses() {
 		m.nodes = slices.DeleteFunc(m.nodes, func(id engine.NodeID) bool { return s.nodes[id].Down() })
 		if len(m.nodes) > 0 {
@@ -42,24 +42,24 @@ func (s *survey) proposals() (all []proposal) {
 	}
 	for _, m := range misses[:min(len(misses), mostMisses)] {
 		switch {
-		case len(m.obstacles) == 0: // it waits for its gang or its turn, not for a node
-		case len(m.obstacles) == 1:
-			all = append(all, s.waysPast(m.obstacles[0], m.nodes)...)
-		case len(m.obstacles) <= mostRules:
-			all = append(all, s.wayPastAll(m)...)
+		case len(m.rules) == 0: // it waits for its gang or its turn, not for a node
+		case len(m.rules) == 1:
+			all = append(all, s.remediesFor(m.rules[0], m.nodes)...)
+		case len(m.rules) <= mostRules:
+			all = append(all, s.remedyForAll(m)...)
 			// Where it may evict, the rule that rules it out can be all that needs mending.
-			if static := slices.DeleteFunc(slices.Clone(m.obstacles), func(o *obstacle) bool { return !o.static() }); len(static) == 1 && s.outranksSome() {
-				all = append(all, s.waysPast(static[0], m.nodes)...)
+			if static := slices.DeleteFunc(slices.Clone(m.rules), func(o *failedRule) bool { return !o.static() }); len(static) == 1 && s.outranksSome() {
+				all = append(all, s.remediesFor(static[0], m.nodes)...)
 			}
 		}
 	}
 	return all
 }
 
-func (s *survey) outranksSome() bool {
+func (s *analysis) outranksSome() bool {
 	for n := range s.result.PlacedReplicas() {
-		if n.Shape.Priority < s.subject.Shape.Priority {
-			return s.subject.Shape.Preempts
+		if n.Shape.Priority < s.attempt.Shape.Priority {
+			return s.attempt.Shape.Preempts
 		}
 	}
 	return false
@@ -73,7 +73,7 @@ func restore(w *model.Workload, kinds []model.RuleKind) remedy {
 	return r
 }
 
-func gentlerRollout(outcome *sim.Outcome) []proposal {
+func noSurgeProposals(outcome *sim.Outcome) []proposal {
 	whole := outcome.Whole()
 	w := whole.Workload
 	r := remedy{edits: []model.Edit{{Kind: model.EditStrategy, Workload: w}}, givesUp: "one " + w.Words().Replica() + "'s capacity while the rollout runs"}
@@ -94,12 +94,12 @@ func gentlerRollout(outcome *sim.Outcome) []proposal {
 	return []proposal{fixed(r)}
 }
 
-// wayPastAll joins the gentlest edit of the workload for each of several rules.
-func (s *survey) wayPastAll(m *miss) []proposal {
+// remedyForAll joins the gentlest edit of the workload for each of several rules.
+func (s *analysis) remedyForAll(m *nearMiss) []proposal {
 	var joined remedy
 	var summaries, costs []string
-	for _, o := range m.obstacles {
-		ways := s.waysPast(o, m.nodes)
+	for _, o := range m.rules {
+		ways := s.remediesFor(o, m.nodes)
 		i := slices.IndexFunc(ways, func(p proposal) bool { return p.at(1).edits[0].Workload == s.workload() })
 		if i < 0 {
 			return nil
@@ -126,8 +126,8 @@ func costsNothing(cost string) bool {
 	return cost == costOfASlip || cost == costOfAUnitSlip || cost == costOfATrueLabel
 }
 
-// waysPast lists the ways to clear one obstacle on some nodes, the gentlest first.
-func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) {
+// remediesFor lists the ways to clear one obstacle on some nodes, the gentlest first.
+func (s *analysis) remediesFor(o *failedRule, nodes []engine.NodeID) (ways []proposal) {
 	if s.protected(o) {
 		return nil
 	}
@@ -152,7 +152,7 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		}
 		ways = append(ways, s.relabel(o, nodes)...)
 		e := edit(model.EditSoften)
-		e.Requirement, _ = o.only()
+		e.Requirement, _ = o.soleRequirement()
 		if o.Kind == model.RuleConstraint {
 			offer(e, "that constraint: tasks may run on nodes that fail it", "drop %s", o.name())
 		} else if o.Rule.Origin == model.FromBlock && e.Requirement.Scope == model.InName {
@@ -183,8 +183,8 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 		offer(edit(model.EditSoften), "the guarantee: replicas may run where the rule does not hold", "make %s a preference", o.name())
 	case model.RuleNeighbourAntiAffinity:
 		if blockers := s.blockers(o, nodes); blockers != nil && blockers[0].Workload.Template != nil {
-			if other := blockers[0].Workload; carried(other.Template.Shape, o.Peer) != nil {
-				offer(model.Edit{Kind: model.EditSoften, Workload: other, Rule: model.RulePodAntiAffinity, Field: carried(other.Template.Shape, o.Peer).Source.Field},
+			if other := blockers[0].Workload; ownAntiAffinity(other.Template.Shape, o.Peer) != nil {
+				offer(model.Edit{Kind: model.EditSoften, Workload: other, Rule: model.RulePodAntiAffinity, Field: ownAntiAffinity(other.Template.Shape, o.Peer).Source.Field},
 					"the isolation of "+other.Name+", which is also restarted", "make the anti-affinity of %s to %s a preference", other, peersText(o.Peer))
 			}
 		}
@@ -206,7 +206,7 @@ func (s *survey) waysPast(o *obstacle, nodes []engine.NodeID) (ways []proposal) 
 	return ways
 }
 
-func (s *survey) someNodes(ids []engine.NodeID, edit model.Edit, describe func(names string) (summary, givesUp string)) proposal {
+func (s *analysis) someNodes(ids []engine.NodeID, edit model.Edit, describe func(names string) (summary, givesUp string)) proposal {
 	return proposal{min(len(ids), s.outcome.Shortfall()), func(size int) remedy {
 		e := edit
 		for _, id := range ids[:size] {
@@ -217,16 +217,16 @@ func (s *survey) someNodes(ids []engine.NodeID, edit model.Edit, describe func(n
 	}}
 }
 
-func (s *survey) reopen(verb string, nodes []engine.NodeID) proposal {
+func (s *analysis) reopen(verb string, nodes []engine.NodeID) proposal {
 	return s.someNodes(nodes, model.Edit{Kind: model.EditUncordon}, func(names string) (string, string) {
 		return sentence("%s %s", verb, names), "whatever it was closed for; check that its maintenance is over"
 	})
 }
 
 // relabel offers to add a label where it is absent. One that states a fact about a machine is not for berth to invent.
-func (s *survey) relabel(o *obstacle, nodes []engine.NodeID) []proposal {
-	r, simple := o.only()
-	if !simple || !positive(r) || r.Scope != model.InLabels || strings.Contains(r.Key, "kubernetes.io/") || r.Key == s.result.Scenario().Keys.Zone {
+func (s *analysis) relabel(o *failedRule, nodes []engine.NodeID) []proposal {
+	r, simple := o.soleRequirement()
+	if !simple || !selectsValues(r) || r.Scope != model.InLabels || strings.Contains(r.Key, "kubernetes.io/") || r.Key == s.result.Scenario().Keys.Zone {
 		return nil
 	}
 	bare := slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool {

@@ -14,7 +14,7 @@ import (
 )
 
 // shortage tells a node that is too small from one that is full, and both from room that is only scattered.
-func (s *survey) shortage(o *obstacle, allowed []engine.NodeID, scope string) string {
+func (s *analysis) shortage(o *failedRule, allowed []engine.NodeID, scope string) string {
 	resource := o.Resource
 	if resource == model.Pods {
 		return sentence("full: there is no slot for more pods on %s", scope)
@@ -40,14 +40,14 @@ func (s *survey) shortage(o *obstacle, allowed []engine.NodeID, scope string) st
 }
 
 // largest returns the most of a resource that any of some nodes can hold.
-func (s *survey) largest(nodes []engine.NodeID, resource model.Resource) (most int64) {
+func (s *analysis) largest(nodes []engine.NodeID, resource model.Resource) (most int64) {
 	for _, id := range nodes {
 		most = max(most, s.nodes[id].Allocatable.Of(resource))
 	}
 	return most
 }
 
-func (s *survey) roomEvidence(o *obstacle, nodes []engine.NodeID) []string {
+func (s *analysis) roomEvidence(o *failedRule, nodes []engine.NodeID) []string {
 	lines := requestOrigins(s.outcome.Template(), o.Resource)
 	if lines == nil {
 		lines = []string{sentence("the %s is at %s", o.words.Request(), o.Source)}
@@ -59,11 +59,11 @@ func (s *survey) roomEvidence(o *obstacle, nodes []engine.NodeID) []string {
 	if s.largest(s.allowed(), o.Resource) == 0 {
 		return slices.Insert(lines, 0, s.whoOffers(o.Resource))
 	}
-	return slices.Insert(lines, 0, s.roomiest(o, nodes))
+	return slices.Insert(lines, 0, s.bestNodeEvidence(o, nodes))
 }
 
-// roomiest says how near the best of some nodes comes, and what takes most of its room.
-func (s *survey) roomiest(o *obstacle, nodes []engine.NodeID) string {
+// bestNodeEvidence says how near the best of some nodes comes, and what takes most of its room.
+func (s *analysis) bestNodeEvidence(o *failedRule, nodes []engine.NodeID) string {
 	resource := o.Resource
 	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(s.free(a, resource), s.free(b, resource)) })
 	which := "the best node"
@@ -72,7 +72,7 @@ func (s *survey) roomiest(o *obstacle, nodes []engine.NodeID) string {
 	}
 	line := fmt.Sprintf("%s, %s, has %s %s free and is %s %[4]s short", which, s.nodes[best].Name,
 		resource.Readable(s.free(best, resource)), resource.Name(), resource.Readable(o.Need-s.free(best, resource)))
-	if holders := s.matching(func(n sim.PlacedReplica) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 }); holders != nil {
+	if holders := s.placedWhere(func(n sim.PlacedReplica) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 }); holders != nil {
 		largest := slices.MaxFunc(holders, func(a, b sim.PlacedReplica) int {
 			return cmp.Compare(a.Shape.Requests.Of(resource), b.Shape.Requests.Of(resource))
 		})
@@ -82,7 +82,7 @@ func (s *survey) roomiest(o *obstacle, nodes []engine.NodeID) string {
 }
 
 // whoOffers names the nodes that have a resource at all, or else one with much the same name.
-func (s *survey) whoOffers(resource model.Resource) string {
+func (s *analysis) whoOffers(resource model.Resource) string {
 	var having []engine.NodeID
 	offered := map[string]bool{}
 	for id, node := range s.nodes {
@@ -100,7 +100,7 @@ func (s *survey) whoOffers(resource model.Resource) string {
 }
 
 // inSmallerUnit reads a request that dwarfs every node as millicores for cores, or as Mi for Gi. It returns 0 for any other.
-func (s *survey) inSmallerUnit(o *obstacle) int64 {
+func (s *analysis) inSmallerUnit(o *failedRule) int64 {
 	unit, ratio := int64(1<<30), int64(1<<10)
 	if o.Resource != model.Memory {
 		unit, ratio = o.Resource.PerCore(), 1000

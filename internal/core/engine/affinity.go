@@ -6,50 +6,50 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// stance is what a placed replica's rule asks of the newcomers that it selects.
-type stance uint8
+// affinityKind is what a placed replica's rule asks of the newcomers that it selects.
+type affinityKind uint8
 
 const (
-	repels   stance = iota // required anti-affinity
-	requires               // required affinity, which only adds to scores
-	prefers                // soft affinity or anti-affinity
+	hardAntiAffinity affinityKind = iota // required anti-affinity
+	hardAffinity                         // required affinity, which only adds to scores
+	softAffinity                         // soft affinity or anti-affinity
 )
 
-// carriedRule is a peer rule together with where the replicas that have it are.
-type carriedRule struct {
-	rule     *model.PeerRule
-	stance   stance
-	carriers tally
+// placedRule is a peer rule together with where the replicas that have it are.
+type placedRule struct {
+	rule   *model.PeerRule
+	kind   affinityKind
+	owners nodeCounts
 }
 
-// carry returns the tallies that the shape's own peer rules are counted in.
-func (c *census) carry(shape *model.Shape) []*tally {
-	var tallies []*tally
+// registerRules returns the tallies that the shape's own peer rules are counted in.
+func (c *selectorIndex) registerRules(shape *model.Shape) []*nodeCounts {
+	var tallies []*nodeCounts
 	for kind, rules := range [...][]model.PeerRule{
-		repels: shape.AntiAffinity, requires: shape.Affinity, prefers: shape.SoftAffinity,
+		hardAntiAffinity: shape.AntiAffinity, hardAffinity: shape.Affinity, softAffinity: shape.SoftAffinity,
 	} {
 		for i := range rules {
-			tallies = append(tallies, &c.query(rules[i].Peers, true).carry(&rules[i], stance(kind)).carriers)
+			tallies = append(tallies, &c.selection(rules[i].Peers, true).register(&rules[i], affinityKind(kind)).owners)
 		}
 	}
 	return tallies
 }
 
-func (q *query) carry(rule *model.PeerRule, kind stance) *carriedRule {
-	for _, known := range q.carried {
-		if known.stance == kind && known.rule.Key == rule.Key && known.rule.Weight == rule.Weight {
+func (q *selection) register(rule *model.PeerRule, kind affinityKind) *placedRule {
+	for _, known := range q.placedRules {
+		if known.kind == kind && known.rule.Key == rule.Key && known.rule.Weight == rule.Weight {
 			return known
 		}
 	}
-	carried := &carriedRule{rule: rule, stance: kind}
-	q.carried = append(q.carried, carried)
+	carried := &placedRule{rule: rule, kind: kind}
+	q.placedRules = append(q.placedRules, carried)
 	for _, g := range q.groups {
-		g.carried++
+		g.placedRules++
 	}
 	return carried
 }
 
-func (v *view) compileAffinity() {
+func (v *compiledShape) compileAffinity() {
 	shape, profile := v.shape, v.shape.Profile
 	v.compileRequiredAffinity()
 	for i := range shape.AntiAffinity {
@@ -59,59 +59,59 @@ func (v *view) compileAffinity() {
 	scored := profile.Weights[model.ScorePodAffinity] != 0 && (!profile.OwnPreferencesOnly || len(shape.SoftAffinity) > 0)
 	if scored {
 		for _, rule := range shape.SoftAffinity {
-			v.pulls = append(v.pulls, pull{v.countPeers(rule.Peers, rule.Key), rule.Weight})
+			v.preferred = append(v.preferred, preferredAffinity{v.countPeers(rule.Peers, rule.Key), rule.Weight})
 		}
 	}
 	for _, q := range v.group.selectedBy {
-		for _, carried := range q.carried {
+		for _, carried := range q.placedRules {
 			rule := carried.rule
 			switch {
-			case carried.stance == repels:
-				v.exclude(v.count(&carried.carriers, model.Label(rule.Key)), model.RuleNeighbourAntiAffinity, rule)
-			case carried.stance == requires && scored:
-				v.pulls = append(v.pulls, pull{v.count(&carried.carriers, model.Label(rule.Key)), profile.HardAffinityWeight})
+			case carried.kind == hardAntiAffinity:
+				v.exclude(v.count(&carried.owners, model.Label(rule.Key)), model.RuleNeighbourAntiAffinity, rule)
+			case carried.kind == hardAffinity && scored:
+				v.preferred = append(v.preferred, preferredAffinity{v.count(&carried.owners, model.Label(rule.Key)), profile.HardAffinityWeight})
 			case scored:
-				v.pulls = append(v.pulls, pull{v.count(&carried.carriers, model.Label(rule.Key)), rule.Weight})
+				v.preferred = append(v.preferred, preferredAffinity{v.count(&carried.owners, model.Label(rule.Key)), rule.Weight})
 			}
 		}
 	}
 }
 
-func (v *view) countPeers(peers model.Peers, key string) *counter {
-	return v.count(&v.cluster.census.query(peers, true).placed, model.Label(key))
+func (v *compiledShape) countPeers(peers model.Peers, key string) *domainCounter {
+	return v.count(&v.cluster.selectors.selection(peers, true).placed, model.Label(key))
 }
 
-// exclusion refuses a node whose domain holds more rivals than are allowed.
-type exclusion struct {
-	rivals  *counter
+// peerLimit refuses a node whose domain holds more rivals than are allowed.
+type peerLimit struct {
+	peers   *domainCounter
 	allowed int32
 	refusal model.Refusal
 }
 
-func (v *view) exclude(rivals *counter, kind model.RuleKind, rule *model.PeerRule) {
-	v.peerChecks = append(v.peerChecks, &exclusion{rivals: rivals, refusal: model.Refusal{Kind: kind, Peer: rule, Source: rule.Source}})
+func (v *compiledShape) exclude(rivals *domainCounter, kind model.RuleKind, rule *model.PeerRule) {
+	v.peerChecks = append(v.peerChecks, &peerLimit{peers: rivals, refusal: model.Refusal{Kind: kind, Peer: rule, Source: rule.Source}})
 }
 
-func (x *exclusion) refuses(node NodeID) bool {
-	return x.rivals.inDomainOf(node) > x.allowed && x.rivals.topology.labelled.has(node)
+func (x *peerLimit) refuses(node NodeID) bool {
+	return x.peers.inDomainOf(node) > x.allowed && x.peers.topology.labelled.has(node)
 }
 
-func (x *exclusion) explain(node NodeID) model.Refusal {
+func (x *peerLimit) explain(node NodeID) model.Refusal {
 	refusal := x.refusal
-	refusal.Have = int64(x.rivals.inDomainOf(node))
+	refusal.Have = int64(x.peers.inDomainOf(node))
 	return refusal
 }
 
-// attachment refuses a node whose domain holds no peer.
-type attachment struct {
+// requiredAffinity refuses a node whose domain holds no peer.
+type requiredAffinity struct {
 	rule  *model.PeerRule
-	peers *counter
-	// founding, if set, holds the counters of all the shape's attachments: while
+	peers *domainCounter
+	// firstOfGroup, if set, holds the counters of all the shape's attachments: while
 	// they are all zero the replica may start the group anywhere.
-	founding []*counter
+	firstOfGroup []*domainCounter
 }
 
-func (v *view) compileRequiredAffinity() {
+func (v *compiledShape) compileRequiredAffinity() {
 	rules := v.shape.Affinity
 	if len(rules) == 0 {
 		return
@@ -120,57 +120,57 @@ func (v *view) compileRequiredAffinity() {
 	for _, rule := range rules[1:] {
 		peers = peers.And(rule.Peers)
 	}
-	counters := make([]*counter, len(rules))
+	counters := make([]*domainCounter, len(rules))
 	for i := range rules {
 		counters[i] = v.countPeers(peers, rules[i].Key)
-		check := &attachment{rule: &rules[i], peers: counters[i]}
+		check := &requiredAffinity{rule: &rules[i], peers: counters[i]}
 		if peers.Include(v.shape.Namespace, v.shape.Labels) {
-			check.founding = counters
+			check.firstOfGroup = counters
 		}
 		v.peerChecks = append(v.peerChecks, check)
 	}
 }
 
-func (a *attachment) refuses(node NodeID) bool {
+func (a *requiredAffinity) refuses(node NodeID) bool {
 	switch {
 	case !a.peers.topology.labelled.has(node):
 		return true
 	case a.peers.inDomainOf(node) > 0:
 		return false
 	}
-	for _, k := range a.founding {
+	for _, k := range a.firstOfGroup {
 		if k.total > 0 {
 			return true
 		}
 	}
-	return a.founding == nil
+	return a.firstOfGroup == nil
 }
 
-func (a *attachment) explain(node NodeID) model.Refusal {
+func (a *requiredAffinity) explain(node NodeID) model.Refusal {
 	return model.Refusal{
 		Kind: model.RulePodAffinity, Peer: a.rule, Source: a.rule.Source,
 		MissingKey: !a.peers.topology.labelled.has(node),
 	}
 }
 
-// pull draws a replica towards the domains that hold certain others, or with a
+// preferredAffinity draws a replica towards the domains that hold certain others, or with a
 // negative weight pushes it away.
-type pull struct {
-	others *counter
+type preferredAffinity struct {
+	peers  *domainCounter
 	weight int64
 }
 
-func (v *view) scorePodAffinity(entrants []entrant) {
-	if len(v.pulls) == 0 {
+func (v *compiledShape) scorePodAffinity(entrants []candidate) {
+	if len(v.preferred) == 0 {
 		return
 	}
 	least, most := int64(math.MaxInt64), int64(math.MinInt64)
 	for i := range entrants {
 		e := &entrants[i]
 		e.raw = 0
-		for _, p := range v.pulls {
-			if p.others.topology.labelled.has(e.node) {
-				e.raw += p.weight * int64(p.others.inDomainOf(e.node))
+		for _, p := range v.preferred {
+			if p.peers.topology.labelled.has(e.node) {
+				e.raw += p.weight * int64(p.peers.inDomainOf(e.node))
 			}
 		}
 		least, most = min(least, e.raw), max(most, e.raw)

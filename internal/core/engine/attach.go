@@ -6,20 +6,20 @@ import "github.com/berth-scheduler/berth/internal/core/model"
 type diskID struct{ scope, name string }
 
 // diskUsers returns the count, by node, of the replicas that have a claim's volume attached.
-func (s *storage) diskUsers(namespace string, claim *model.Claim) *tally {
+func (s *storage) diskUsers(namespace string, claim *model.Claim) *nodeCounts {
 	id := diskID{namespace, claim.Name}
 	if claim.Driver != "" && claim.Handle != "" {
 		id = diskID{"driver " + claim.Driver, claim.Handle}
 	}
 	if s.disks[id] == nil {
-		s.disks[id] = &tally{}
+		s.disks[id] = &nodeCounts{}
 	}
 	return s.disks[id]
 }
 
-// heldDisks returns the counts that a replica adds to. One that is about to end, or will end by itself,
+// diskCounts returns the counts that a replica adds to. One that is about to end, or will end by itself,
 // only delays the others, and so holds nothing.
-func (c *Cluster) heldDisks(shape *model.Shape) (users []*tally) {
+func (c *Cluster) diskCounts(shape *model.Shape) (users []*nodeCounts) {
 	if shape.Terminating || shape.Finishes {
 		return nil
 	}

@@ -9,17 +9,17 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-func (v *view) compileBatch() {
+func (v *compiledShape) compileBatch() {
 	batch := v.shape.Batch
 	if batch == nil {
 		return
 	}
-	census := v.cluster.census
-	v.siblings = v.count(&census.query(batch.Peers, false).placed, model.NodeName)
-	v.neighbours = v.count(&census.query(model.Peers{AnyNamespace: true}, false).placed, model.NodeName)
+	census := v.cluster.selectors
+	v.ownReplicas = v.count(&census.selection(batch.Peers, false).placed, model.NodeName)
+	v.allReplicas = v.count(&census.selection(model.Peers{AnyNamespace: true}, false).placed, model.NodeName)
 	if batch.MaxPerNode > 0 {
-		v.peerChecks = append(v.peerChecks, &exclusion{
-			rivals: v.siblings, allowed: int32(min(batch.MaxPerNode-1, math.MaxInt32)),
+		v.peerChecks = append(v.peerChecks, &peerLimit{
+			peers: v.ownReplicas, allowed: int32(min(batch.MaxPerNode-1, math.MaxInt32)),
 			refusal: model.Refusal{Kind: model.RuleReplicaCap, Need: batch.MaxPerNode, Source: batch.CapSource},
 		})
 	}
@@ -52,31 +52,31 @@ type branch struct {
 	nodes    []NodeID // a leaf's
 }
 
-type dealer struct {
+type batchPlacer struct {
 	cluster *Cluster
 	shape   *model.Shape
 	random  *rand.Rand
 	place   func(NodeID)
 	left    int
-	deal    BatchResult
+	result  BatchResult
 }
 
 // PlaceBatch chooses nodes for some replicas of a shape as Swarm does. It calls
 // place for each choice, which must place one replica there.
 func (c *Cluster) PlaceBatch(shape *model.Shape, replicas int, random *rand.Rand, place func(NodeID)) BatchResult {
-	d := &dealer{cluster: c, shape: shape, random: random, place: place, left: replicas}
+	d := &batchPlacer{cluster: c, shape: shape, random: random, place: place, left: replicas}
 	everyNode := make([]NodeID, len(c.nodes))
 	for i, node := range random.Perm(len(c.nodes)) {
 		everyNode[i] = NodeID(node)
 	}
-	d.ask(d.grow(SpreadGroup{}, everyNode, shape.Batch.Levels), replicas)
-	return d.deal
+	d.placeIn(d.buildTree(SpreadGroup{}, everyNode, shape.Batch.Levels), replicas)
+	return d.result
 }
 
-// grow builds the tree from every node, usable or not. Each leaf keeps only its
+// buildTree builds the tree from every node, usable or not. Each leaf keeps only its
 // best usable nodes, as many as there are tasks in the batch.
-func (d *dealer) grow(group SpreadGroup, nodes []NodeID, levels []model.Level) *branch {
-	b, siblings := &branch{SpreadGroup: group}, d.cluster.view(d.shape).siblings
+func (d *batchPlacer) buildTree(group SpreadGroup, nodes []NodeID, levels []model.Level) *branch {
+	b, siblings := &branch{SpreadGroup: group}, d.cluster.compiled(d.shape).ownReplicas
 	for _, node := range nodes {
 		b.tasks += int(siblings.byNode[node])
 	}
@@ -97,26 +97,26 @@ func (d *dealer) grow(group SpreadGroup, nodes []NodeID, levels []model.Level) *
 	}
 	for _, domain := range domains {
 		child := SpreadGroup{levels[0], t.values[domain], d.cluster.nodes[slices.Min(members[domain])]}
-		b.children = append(b.children, d.grow(child, members[domain], levels[1:]))
+		b.children = append(b.children, d.buildTree(child, members[domain], levels[1:]))
 	}
 	return b
 }
 
 // ranked drops the nodes that no longer fit, and sorts the others best first.
-func (d *dealer) ranked(nodes []NodeID) []NodeID {
-	v := d.cluster.view(d.shape)
+func (d *batchPlacer) ranked(nodes []NodeID) []NodeID {
+	v := d.cluster.compiled(d.shape)
 	nodes = slices.DeleteFunc(nodes, func(node NodeID) bool { return !v.fits(node) })
 	d.random.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
 	slices.SortFunc(nodes, v.compareLoad)
 	return nodes
 }
 
-func (v *view) compareLoad(a, b NodeID) int {
-	return cmp.Or(cmp.Compare(v.siblings.byNode[a], v.siblings.byNode[b]), cmp.Compare(v.neighbours.byNode[a], v.neighbours.byNode[b]))
+func (v *compiledShape) compareLoad(a, b NodeID) int {
+	return cmp.Or(cmp.Compare(v.ownReplicas.byNode[a], v.ownReplicas.byNode[b]), cmp.Compare(v.allReplicas.byNode[a], v.allReplicas.byNode[b]))
 }
 
-// ask has a branch take n tasks, and returns how many it took, which can be more.
-func (d *dealer) ask(b *branch, n int) (taken int) {
+// placeIn has a branch take n tasks, and returns how many it took, which can be more.
+func (d *batchPlacer) placeIn(b *branch, n int) (taken int) {
 	if b.children == nil {
 		return d.fill(b, n)
 	}
@@ -135,7 +135,7 @@ func (d *dealer) ask(b *branch, n int) (taken int) {
 				continue
 			}
 			asked = true
-			got := d.ask(child, want)
+			got := d.placeIn(child, want)
 			taken += got
 			if got < want {
 				closed[child], open, openTasks = true, open-1, openTasks-child.tasks
@@ -145,11 +145,11 @@ func (d *dealer) ask(b *branch, n int) (taken int) {
 			}
 		}
 		if !asked {
-			d.deal.Stalled = true
+			d.result.Stalled = true
 			break
 		}
 		if short != nil && open > 1 && d.left > 0 {
-			d.deal.Short = cmp.Or(d.deal.Short, short)
+			d.result.Short = cmp.Or(d.result.Short, short)
 		}
 	}
 	return taken
@@ -157,7 +157,7 @@ func (d *dealer) ask(b *branch, n int) (taken int) {
 
 // visitingOrder imitates ranging over a Go map, which is where Swarm's order comes
 // from: a small one always gives the same cycle, from a random start.
-func (d *dealer) visitingOrder(children []*branch) []*branch {
+func (d *batchPlacer) visitingOrder(children []*branch) []*branch {
 	const smallMap = 8
 	start := d.random.IntN(len(children))
 	order := slices.Concat(children[start:], children[:start])
@@ -169,13 +169,13 @@ func (d *dealer) visitingOrder(children []*branch) []*branch {
 
 // fill levels a leaf's nodes: it stays on one until the next is strictly better,
 // and from the last one on goes round them all.
-func (d *dealer) fill(leaf *branch, n int) (taken int) {
+func (d *batchPlacer) fill(leaf *branch, n int) (taken int) {
 	leaf.nodes = d.ranked(leaf.nodes)
 	nodes, at := leaf.nodes, 0
 	for len(nodes) > 0 && taken < n && d.left > 0 {
 		d.place(nodes[at%len(nodes)])
 		taken, d.left = taken+1, d.left-1
-		v := d.cluster.view(d.shape)
+		v := d.cluster.compiled(d.shape)
 		if at+1 >= len(nodes) || v.compareLoad(nodes[at+1], nodes[at]) < 0 {
 			at++
 		}

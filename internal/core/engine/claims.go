@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-func (v *view) compileClaims() {
+func (v *compiledShape) compileClaims() {
 	if len(v.shape.Claims) == 0 {
 		return
 	}
@@ -23,26 +23,26 @@ func (v *view) compileClaims() {
 	v.claims = slices.SortedStableFunc(slices.Values(v.shape.Claims), func(a, b *model.Claim) int { return cmp.Compare(size(a), size(b)) })
 	for _, claim := range v.claims {
 		if claim.Exclusive && !claim.PerReplica {
-			v.peerChecks = append(v.peerChecks, soleUse{claim, v.cluster.storage.usersOf(v.shape.Namespace, claim)})
+			v.peerChecks = append(v.peerChecks, exclusiveClaim{claim, v.cluster.storage.usersOf(v.shape.Namespace, claim)})
 		}
 	}
 }
 
-// soleUse refuses every node while an exclusive claim is in use anywhere.
-type soleUse struct {
+// exclusiveClaim refuses every node while an exclusive claim is in use anywhere.
+type exclusiveClaim struct {
 	claim *model.Claim
-	users *tally
+	users *nodeCounts
 }
 
-func (s soleUse) refuses(NodeID) bool { return len(s.users.byNode) > 0 }
+func (s exclusiveClaim) refuses(NodeID) bool { return len(s.users.byNode) > 0 }
 
-func (s soleUse) explain(NodeID) model.Refusal {
+func (s exclusiveClaim) explain(NodeID) model.Refusal {
 	return model.Refusal{Kind: model.RuleClaimInUse, Claim: s.claim, Source: s.claim.Source}
 }
 
 // match returns what each unbound claim would be bound to on a node: the smallest
 // free volume that the node can reach, or else a new one.
-func (v *view) match(node NodeID) (matches []binding) {
+func (v *compiledShape) match(node NodeID) (matches []binding) {
 	storage := v.cluster.storage
 	for _, claim := range v.claims {
 		if claim.Unbound == nil || storage.bindings[claim] != nil {
@@ -65,12 +65,12 @@ func (v *view) match(node NodeID) (matches []binding) {
 	return matches
 }
 
-func (v *view) suitsClaims(node NodeID) bool {
+func (v *compiledShape) suitsClaims(node NodeID) bool {
 	return len(v.claims) == 0 || len(v.explainClaims(node, nil)) == 0
 }
 
 // explainClaims appends the refusals that depend on bindings and attachments.
-func (v *view) explainClaims(id NodeID, refusals []model.Refusal) []model.Refusal {
+func (v *compiledShape) explainClaims(id NodeID, refusals []model.Refusal) []model.Refusal {
 	storage, node := v.cluster.storage, v.cluster.nodes[id]
 	for i, claim := range v.claims {
 		if b := storage.bindings[claim]; b != nil && !b.reaches(node) {
@@ -93,7 +93,7 @@ func (v *view) explainClaims(id NodeID, refusals []model.Refusal) []model.Refusa
 
 // explainUnbound appends the refusals for claims that get no volume on a node. The scheduler stops at the first
 // such claim, so only those that fail in the same way as that one are listed.
-func (v *view) explainUnbound(id NodeID, refusals []model.Refusal) []model.Refusal {
+func (v *compiledShape) explainUnbound(id NodeID, refusals []model.Refusal) []model.Refusal {
 	node := v.cluster.nodes[id]
 	start := len(refusals)
 	refuse := func(r model.Refusal) {
@@ -119,7 +119,7 @@ func (v *view) explainUnbound(id NodeID, refusals []model.Refusal) []model.Refus
 	return refusals
 }
 
-func (v *view) newAttachments(node NodeID, driver string) (count int) {
+func (v *compiledShape) newAttachments(node NodeID, driver string) (count int) {
 	for i, claim := range v.claims {
 		repeated := slices.ContainsFunc(v.claims[:i], func(other *model.Claim) bool {
 			return other.Driver == driver && other.Handle == claim.Handle
@@ -141,7 +141,7 @@ func (b *binding) reaches(node *model.Node) bool {
 
 // volumeScore rates how much of the existing volumes that it would take on a node
 // the replica asks for, class by class. If it takes none, the free storage for its new ones is rated instead.
-func (v *view) volumeScore(node NodeID) int64 {
+func (v *compiledShape) volumeScore(node NodeID) int64 {
 	type use struct {
 		class           string
 		requested, size int64

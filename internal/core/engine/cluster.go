@@ -23,13 +23,13 @@ type Cluster struct {
 	byName map[string]NodeID
 
 	index     *nodeIndex
-	resources *ledger
-	census    *census
-	ports     map[portKey]*tally
+	resources *resourceTable
+	selectors *selectorIndex
+	ports     map[portKey]*nodeCounts
 	storage   *storage
 
 	footprints map[*model.Shape]*footprint
-	views      viewCache
+	cache      shapeCache
 	journal    journal
 	ties       tieBreaker
 }
@@ -39,9 +39,9 @@ func New(nodes []*model.Node) *Cluster {
 	c := &Cluster{
 		nodes:      slices.Clone(nodes),
 		byName:     make(map[string]NodeID, len(nodes)),
-		resources:  newLedger(nodes),
-		census:     newCensus(),
-		ports:      map[portKey]*tally{},
+		resources:  newResourceTable(nodes),
+		selectors:  newSelectorIndex(),
+		ports:      map[portKey]*nodeCounts{},
 		storage:    newStorage(),
 		footprints: map[*model.Shape]*footprint{},
 	}
@@ -71,7 +71,7 @@ func (c *Cluster) Requested(node NodeID, resource model.Resource) int64 {
 // Seed sets the order in which equally good nodes are preferred from now on.
 func (c *Cluster) Seed(random *rand.Rand) {
 	c.ties = newTieBreaker(len(c.nodes), random)
-	c.views.invalidate()
+	c.cache.invalidate()
 }
 
 // Place puts a replica on a node, whether or not it fits there. Its claims are
@@ -95,10 +95,10 @@ func (c *Cluster) Choose(shape *model.Shape) (NodeID, bool) {
 	if shape.Blocked != nil {
 		return 0, false
 	}
-	return c.view(shape).choose()
+	return c.compiled(shape).choose()
 }
 
 // Fits reports whether the replica meets every hard rule on one node.
 func (c *Cluster) Fits(shape *model.Shape, node NodeID) bool {
-	return shape.Blocked == nil && c.view(shape).fits(node)
+	return shape.Blocked == nil && c.compiled(shape).fits(node)
 }

@@ -1,54 +1,56 @@
 package engine
 
-// counter is a view's copy of a tally, summed over the domains of one topology.
-type counter struct {
-	source   *tally
+// domainCounter is a view's copy of a tally, summed over the domains of one topology.
+type domainCounter struct {
+	source   *nodeCounts
 	topology *topology
 	counted  nodeSet // the nodes whose replicas add to their domain
 
 	byNode   []int32
 	byDomain []int32
 	total    int32
-	// splitsCohorts is set when two nodes of one cohort can differ in what this
+	// splitsClasses is set when two nodes of one cohort can differ in what this
 	// counter means for them.
-	splitsCohorts bool
-	// floor, if set, follows the smallest count of any counted domain.
-	floor *floor
+	splitsClasses bool
+	// minimum, if set, follows the smallest count of any counted domain.
+	minimum *runningMinimum
 }
 
-func (k *counter) inDomainOf(node NodeID) int32 { return k.byDomain[k.topology.domainOf[node]] }
+func (k *domainCounter) inDomainOf(node NodeID) int32 { return k.byDomain[k.topology.domainOf[node]] }
 
-func (k *counter) load() {
+func (k *domainCounter) load() {
 	for node, replicas := range k.source.byNode {
 		k.set(node, replicas)
 	}
 }
 
-func (k *counter) reload(node NodeID) { k.set(node, k.source.byNode[node]) }
+func (k *domainCounter) reload(node NodeID) { k.set(node, k.source.byNode[node]) }
 
-func (k *counter) set(node NodeID, replicas int32) {
+func (k *domainCounter) set(node NodeID, replicas int32) {
 	delta := replicas - k.byNode[node]
 	k.byNode[node] = replicas
 	if delta == 0 || !k.counted.has(node) {
 		return
 	}
 	count := &k.byDomain[k.topology.domainOf[node]]
-	if k.floor != nil {
-		k.floor.move(*count, *count+delta)
+	if k.minimum != nil {
+		k.minimum.move(*count, *count+delta)
 	}
 	*count += delta
 	k.total += delta
 }
 
-// floor is the minimum of a set of counts that change one at a time.
-type floor struct {
+// runningMinimum is the minimum of a set of counts that change one at a time.
+type runningMinimum struct {
 	domainsWith []int32 // by count
 	least       int32
 }
 
-func newFloor(domains int32) *floor { return &floor{domainsWith: []int32{domains}} }
+func newRunningMinimum(domains int32) *runningMinimum {
+	return &runningMinimum{domainsWith: []int32{domains}}
+}
 
-func (f *floor) move(from, to int32) {
+func (f *runningMinimum) move(from, to int32) {
 	for int(to) >= len(f.domainsWith) {
 		f.domainsWith = append(f.domainsWith, 0)
 	}

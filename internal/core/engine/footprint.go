@@ -8,12 +8,12 @@ import (
 
 // footprint is what one replica of a shape adds to the cluster's books.
 type footprint struct {
-	requests            []request
-	heldCPU, heldMemory int64
-	group               *group
-	claims              []*model.Claim
-	// tallies are those of the ports and disks it holds and the peer rules it carries.
-	tallies []*tally
+	requests                  []request
+	scoringCPU, scoringMemory int64
+	group                     *labelGroup
+	claims                    []*model.Claim
+	// counts are those of the ports and disks it holds and the peer rules it carries.
+	counts []*nodeCounts
 }
 
 func (c *Cluster) footprint(shape *model.Shape) *footprint {
@@ -21,12 +21,12 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 		return known
 	}
 	f := &footprint{
-		requests:   c.resources.requests(shape.Requests),
-		heldCPU:    shape.ScoringRequests.Of(model.CPU),
-		heldMemory: shape.ScoringRequests.Of(model.Memory),
-		claims:     shape.Claims,
-		group:      c.census.group(shape),
-		tallies:    slices.Concat(c.heldPorts(shape), c.heldDisks(shape), c.census.carry(shape)),
+		requests:      c.resources.requests(shape.Requests),
+		scoringCPU:    shape.ScoringRequests.Of(model.CPU),
+		scoringMemory: shape.ScoringRequests.Of(model.Memory),
+		claims:        shape.Claims,
+		group:         c.selectors.group(shape),
+		counts:        slices.Concat(c.portCounts(shape), c.diskCounts(shape), c.selectors.registerRules(shape)),
 	}
 	c.footprints[shape] = f
 	return f
@@ -41,12 +41,12 @@ func (f *footprint) add(c *Cluster, node NodeID, replicas int32) {
 	for _, r := range f.requests {
 		r.column.free[node] -= n * r.amount
 	}
-	books.cpu.held[node] += n * f.heldCPU
-	books.memory.held[node] += n * f.heldMemory
-	books.regauge(node)
+	books.cpu.scoringRequests[node] += n * f.scoringCPU
+	books.memory.scoringRequests[node] += n * f.scoringMemory
+	books.refreshScoreCache(node)
 
 	f.group.add(node, replicas)
-	for _, t := range f.tallies {
+	for _, t := range f.counts {
 		t.add(node, replicas)
 	}
 	for _, claim := range f.claims {

@@ -38,7 +38,7 @@ func (c *Cluster) OverdrawnClaim(shape *model.Shape, node NodeID) *model.Claim {
 		return nil
 	}
 	taken := map[*model.StoragePool]int64{}
-	for _, b := range c.view(shape).match(node) {
+	for _, b := range c.compiled(shape).match(node) {
 		if b.pool == nil || b.pool.Bytes == nil {
 			continue
 		}
@@ -61,7 +61,7 @@ func (x *nodeIndex) poolsByNode(storage *model.FreeStorage) [][]*model.StoragePo
 				byNode[node] = append(byNode[node], pool)
 			}
 		}
-		if x.pools == nil || len(x.pools) == layoutsKept {
+		if x.pools == nil || len(x.pools) == filtersKept {
 			x.pools = map[*model.FreeStorage][][]*model.StoragePool{}
 		}
 		x.pools[storage] = byNode

@@ -36,7 +36,7 @@ const (
 
 // imageScores returns each node's weighted score for the images that it need not
 // pull, or nil if no node holds any.
-func (v *view) imageScores() []int32 {
+func (v *compiledShape) imageScores() []int32 {
 	size := len(v.cluster.nodes)
 	var saved []int64
 	for _, name := range v.shape.Images {

@@ -9,7 +9,7 @@ import (
 type nodeIndex struct {
 	nodes      []*model.Node
 	topologies map[model.Attribute]*topology
-	layouts    map[string]*layout
+	filters    map[string]*nodeFilter
 	taints     []taintedNodes
 	cordoned   nodeSet
 	// inactive holds the nodes whose State keeps every replica off. It is filled with cordoned.
@@ -25,7 +25,7 @@ type taintedNodes struct {
 }
 
 func newNodeIndex(nodes []*model.Node) *nodeIndex {
-	return &nodeIndex{nodes: nodes, topologies: map[model.Attribute]*topology{}, layouts: map[string]*layout{}}
+	return &nodeIndex{nodes: nodes, topologies: map[model.Attribute]*topology{}, filters: map[string]*nodeFilter{}}
 }
 
 // topology divides the nodes into domains by the value of one attribute.
@@ -33,9 +33,9 @@ type topology struct {
 	values   []string // by domain
 	domainOf []int32  // by node; those without the attribute are in blankDomain
 	labelled nodeSet
-	// solitary is set when no two labelled nodes share a domain and none is in
+	// perNode is set when no two labelled nodes share a domain and none is in
 	// the blank one, as with hostnames. Counts per domain are then per node.
-	solitary bool
+	perNode bool
 }
 
 // blankDomain is that of the empty value.
@@ -49,7 +49,7 @@ func (x *nodeIndex) topology(attribute model.Attribute) *topology {
 		values:   []string{blankDomain: ""},
 		domainOf: make([]int32, len(x.nodes)),
 		labelled: noNodes(len(x.nodes)),
-		solitary: true,
+		perNode:  true,
 	}
 	domains := map[string]int32{"": blankDomain}
 	for id, node := range x.nodes {
@@ -59,7 +59,7 @@ func (x *nodeIndex) topology(attribute model.Attribute) *topology {
 		}
 		domain, shared := domains[value]
 		if shared {
-			t.solitary = false
+			t.perNode = false
 		} else {
 			domain = int32(len(t.values))
 			domains[value] = domain

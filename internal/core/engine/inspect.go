@@ -14,7 +14,7 @@ func (c *Cluster) Refusals(shape *model.Shape, node NodeID, refusals []model.Ref
 	if shape.Blocked != nil {
 		refusals = append(refusals, model.Refusal{Kind: model.RuleBlocked, Source: shape.Blocked.Source})
 	}
-	v := c.view(shape)
+	v := c.compiled(shape)
 	refusals = v.explainClaims(node, v.explainRoom(node, v.explainStatic(node, refusals)))
 	for _, check := range v.peerChecks {
 		if check.refuses(node) {
@@ -35,19 +35,19 @@ type NodeResult struct {
 // Inspect returns every node's verdict, indexed by NodeID.
 func (c *Cluster) Inspect(shape *model.Shape) []NodeResult {
 	verdicts := make([]NodeResult, len(c.nodes))
-	var entrants []entrant
+	var entrants []candidate
 	for id := range verdicts {
 		node := NodeID(id)
 		verdicts[id].Refusals = c.Refusals(shape, node, nil)
 		if len(verdicts[id].Refusals) == 0 {
-			entrants = append(entrants, entrant{node: node, represents: 1})
+			entrants = append(entrants, candidate{node: node, represents: 1})
 		}
 	}
-	v := c.view(shape)
+	v := c.compiled(shape)
 	v.scoreRelative(entrants)
 	for i := range entrants {
 		e := &entrants[i]
-		v.own.itemise(e.node, &e.scores)
+		v.scorer.itemise(e.node, &e.scores)
 		e.scores[model.ScoreVolumes] = v.volumeScore(e.node)
 		verdicts[e.node].Scores = e.scores
 	}
@@ -56,10 +56,10 @@ func (c *Cluster) Inspect(shape *model.Shape) []NodeResult {
 
 // Emptiest returns the counted nodes in the domains that hold a hard spread rule's minimum down.
 func (c *Cluster) Emptiest(shape *model.Shape, rule *model.Spread) (nodes []NodeID) {
-	for _, check := range c.view(shape).peerChecks {
-		if spread, isSpread := check.(*hardSpread); isSpread && spread.rule == rule && spread.peers.floor != nil {
+	for _, check := range c.compiled(shape).peerChecks {
+		if spread, isSpread := check.(*hardSpread); isSpread && spread.rule == rule && spread.peers.minimum != nil {
 			for node := range spread.peers.counted.all() {
-				if spread.peers.inDomainOf(node) == spread.peers.floor.least {
+				if spread.peers.inDomainOf(node) == spread.peers.minimum.least {
 					nodes = append(nodes, node)
 				}
 			}

@@ -10,17 +10,17 @@ type portKey struct {
 	anyAddress bool
 }
 
-func (c *Cluster) portHolders(k portKey) *tally {
+func (c *Cluster) portHolders(k portKey) *nodeCounts {
 	holders := c.ports[k]
 	if holders == nil {
-		holders = &tally{}
+		holders = &nodeCounts{}
 		c.ports[k] = holders
 	}
 	return holders
 }
 
-func (c *Cluster) heldPorts(shape *model.Shape) []*tally {
-	var held []*tally
+func (c *Cluster) portCounts(shape *model.Shape) []*nodeCounts {
+	var held []*nodeCounts
 	for _, p := range shape.Ports {
 		held = append(held,
 			c.portHolders(portKey{protocol: p.Protocol, port: p.Port, ip: p.IP}),
@@ -29,7 +29,7 @@ func (c *Cluster) heldPorts(shape *model.Shape) []*tally {
 	return held
 }
 
-func (v *view) compilePorts() {
+func (v *compiledShape) compilePorts() {
 	for i := range v.shape.Ports {
 		p := &v.shape.Ports[i]
 		kind := model.RuleHostPort
@@ -41,8 +41,8 @@ func (v *view) compilePorts() {
 			rivals = []portKey{{protocol: p.Protocol, port: p.Port, ip: p.IP}, {protocol: p.Protocol, port: p.Port}}
 		}
 		for _, rival := range rivals {
-			v.peerChecks = append(v.peerChecks, &exclusion{
-				rivals:  v.count(v.cluster.portHolders(rival), model.NodeName),
+			v.peerChecks = append(v.peerChecks, &peerLimit{
+				peers:   v.count(v.cluster.portHolders(rival), model.NodeName),
 				refusal: model.Refusal{Kind: kind, Port: p, Source: p.Source},
 			})
 		}

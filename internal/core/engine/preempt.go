@@ -43,10 +43,10 @@ func (c *Cluster) Preempt(shape *model.Shape, nodes []NodeID, residents Resident
 	if shape.Blocked != nil {
 		return best, false
 	}
-	v := c.view(shape)
+	v := c.compiled(shape)
 	// Keeping the contest up to date through every trial eviction would be wasted.
-	v.contest.open = false
-	eligible := v.layout.eligible
+	v.ranking.built = false
+	eligible := v.filter.eligible
 	enough, candidates := max(100, len(nodes)/10), 0
 	for _, node := range nodes {
 		if !eligible.has(node) {

@@ -9,40 +9,40 @@ import (
 
 // column holds one resource for every node.
 type column struct {
-	resource    model.Resource
-	allocatable []int64
-	free        []int64 // negative where bound replicas overfill a node
-	held        []int64 // CPU and memory only: the sum of Shape.Held
+	resource        model.Resource
+	allocatable     []int64
+	free            []int64 // negative where bound replicas overfill a node
+	scoringRequests []int64 // CPU and memory only: the sum of Shape.Held
 }
 
-// ledger is the nodes' resources and what is reserved of them.
-type ledger struct {
+// resourceTable is the nodes' resources and what is reserved of them.
+type resourceTable struct {
 	columns     map[model.Resource]*column
 	cpu, memory *column
-	gauges      []gauge // by node
+	scoreCaches []scoreCache // by node
 }
 
-func newLedger(nodes []*model.Node) *ledger {
-	l := &ledger{columns: map[model.Resource]*column{}, gauges: make([]gauge, len(nodes))}
+func newResourceTable(nodes []*model.Node) *resourceTable {
+	l := &resourceTable{columns: map[model.Resource]*column{}, scoreCaches: make([]scoreCache, len(nodes))}
 	l.cpu, l.memory = l.column(model.CPU), l.column(model.Memory)
-	l.cpu.held, l.memory.held = make([]int64, len(nodes)), make([]int64, len(nodes))
+	l.cpu.scoringRequests, l.memory.scoringRequests = make([]int64, len(nodes)), make([]int64, len(nodes))
 	for id, node := range nodes {
 		l.resize(NodeID(id), nil, node.Allocatable)
 	}
 	return l
 }
 
-func (l *ledger) column(resource model.Resource) *column {
+func (l *resourceTable) column(resource model.Resource) *column {
 	c := l.columns[resource]
 	if c == nil {
-		size := len(l.gauges)
+		size := len(l.scoreCaches)
 		c = &column{resource: resource, allocatable: make([]int64, size), free: make([]int64, size)}
 		l.columns[resource] = c
 	}
 	return c
 }
 
-func (l *ledger) resize(node NodeID, before, after model.Resources) {
+func (l *resourceTable) resize(node NodeID, before, after model.Resources) {
 	grow := func(amounts model.Resources, sign int64) {
 		for _, amount := range amounts {
 			c := l.column(amount.Resource)
@@ -52,7 +52,7 @@ func (l *ledger) resize(node NodeID, before, after model.Resources) {
 	}
 	grow(before, -1)
 	grow(after, 1)
-	l.regauge(node)
+	l.refreshScoreCache(node)
 }
 
 // request is an amount to be taken from a column.
@@ -61,7 +61,7 @@ type request struct {
 	amount int64
 }
 
-func (l *ledger) requests(amounts model.Resources) []request {
+func (l *resourceTable) requests(amounts model.Resources) []request {
 	requests := make([]request, 0, len(amounts))
 	for _, amount := range amounts {
 		if amount.Value > 0 {
@@ -72,7 +72,7 @@ func (l *ledger) requests(amounts model.Resources) []request {
 }
 
 // needs returns the requests that a node must have room for.
-func (l *ledger) needs(shape *model.Shape) []request {
+func (l *resourceTable) needs(shape *model.Shape) []request {
 	return slices.DeleteFunc(l.requests(shape.Requests), func(r request) bool {
 		name := r.column.resource
 		return slices.ContainsFunc(shape.Profile.Unchecked, func(unchecked model.Resource) bool {
@@ -84,7 +84,7 @@ func (l *ledger) needs(shape *model.Shape) []request {
 
 func (r request) exceeds(node NodeID) bool { return r.amount > r.column.free[node] }
 
-func (v *view) hasRoom(node NodeID) bool {
+func (v *compiledShape) hasRoom(node NodeID) bool {
 	for _, need := range v.needs {
 		if need.exceeds(node) {
 			return false
@@ -93,7 +93,7 @@ func (v *view) hasRoom(node NodeID) bool {
 	return true
 }
 
-func (v *view) explainRoom(node NodeID, refusals []model.Refusal) []model.Refusal {
+func (v *compiledShape) explainRoom(node NodeID, refusals []model.Refusal) []model.Refusal {
 	for _, need := range v.needs {
 		if need.exceeds(node) {
 			refusals = append(refusals, model.Refusal{

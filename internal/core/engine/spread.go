@@ -16,7 +16,7 @@ type spreadScope struct {
 
 // spreadScope returns the nodes that pass the rule's policies and have the
 // labels of all the shape's rules of the same strength.
-func (v *view) spreadScope(rule *model.Spread) *spreadScope {
+func (v *compiledShape) spreadScope(rule *model.Spread) *spreadScope {
 	var required []string
 	for _, other := range v.shape.Spread {
 		if other.Hard == rule.Hard && !other.KeyOptional {
@@ -24,7 +24,7 @@ func (v *view) spreadScope(rule *model.Spread) *spreadScope {
 		}
 	}
 	k := make(key, 0, 128).text(rule.Key).flag(rule.HonorAffinity).flag(rule.HonorTaints).texts(required)
-	if known := v.layout.scopes[string(k)]; known != nil {
+	if known := v.filter.scopes[string(k)]; known != nil {
 		return known
 	}
 	index := v.cluster.index
@@ -33,10 +33,10 @@ func (v *view) spreadScope(rule *model.Spread) *spreadScope {
 		scope.nodes.intersect(index.topology(model.Label(name)).labelled)
 	}
 	if rule.HonorAffinity {
-		scope.nodes.intersect(v.layout.selected)
+		scope.nodes.intersect(v.filter.selected)
 	}
 	if rule.HonorTaints {
-		scope.nodes.intersect(v.layout.untainted)
+		scope.nodes.intersect(v.filter.untainted)
 	}
 	t := index.topology(model.Label(rule.Key))
 	seen := make([]bool, len(t.values))
@@ -46,27 +46,27 @@ func (v *view) spreadScope(rule *model.Spread) *spreadScope {
 			scope.domains++
 		}
 	}
-	v.layout.scopes[string(k)] = scope
+	v.filter.scopes[string(k)] = scope
 	return scope
 }
 
-func (v *view) compileSpread() {
+func (v *compiledShape) compileSpread() {
 	for i := range v.shape.Spread {
 		rule := &v.shape.Spread[i]
 		if !rule.Hard && v.shape.Profile.Weights[model.ScoreSpread] == 0 {
 			continue
 		}
 		scope := v.spreadScope(rule)
-		peers := v.count(&v.cluster.census.query(rule.Peers, false).placed, model.Label(rule.Key))
+		peers := v.count(&v.cluster.selectors.selection(rule.Peers, false).placed, model.Label(rule.Key))
 		peers.counted = scope.nodes
 		if !rule.Hard {
 			soft := softSpread{rule: rule, peers: peers, byNode: rule.Key == model.HostnameLabel}
-			peers.splitsCohorts = peers.splitsCohorts || soft.byNode
+			peers.splitsClasses = peers.splitsClasses || soft.byNode
 			v.softSpread = append(v.softSpread, soft)
 			continue
 		}
 		if scope.domains >= max(rule.MinDomains, 1) {
-			peers.floor = newFloor(scope.domains)
+			peers.minimum = newRunningMinimum(scope.domains)
 		}
 		v.peerChecks = append(v.peerChecks, &hardSpread{
 			rule: rule, peers: peers, domains: scope.domains, alone: v.shape.Binding == model.Pinned && rule.HonorAffinity,
@@ -77,7 +77,7 @@ func (v *view) compileSpread() {
 // hardSpread refuses a node whose domain is too far ahead of the emptiest.
 type hardSpread struct {
 	rule    *model.Spread
-	peers   *counter
+	peers   *domainCounter
 	domains int32
 	// alone is set when the replica's pin leaves its own node as the only one counted.
 	alone bool
@@ -93,8 +93,8 @@ func (s *hardSpread) counts(node NodeID) (here, least int32) {
 			least = here
 		}
 		return here, least
-	case s.peers.floor != nil:
-		least = s.peers.floor.least
+	case s.peers.minimum != nil:
+		least = s.peers.minimum.least
 	}
 	return s.peers.inDomainOf(node), least
 }
@@ -123,7 +123,7 @@ func (s *hardSpread) explain(node NodeID) model.Refusal {
 // softSpread favours nodes whose domain holds few peers.
 type softSpread struct {
 	rule  *model.Spread
-	peers *counter
+	peers *domainCounter
 	// byNode treats each node as a domain, even where two share a hostname.
 	byNode bool
 
@@ -134,7 +134,7 @@ type softSpread struct {
 
 // scoreSpread ranks entrants by how crowded their domains are. Those that lack a
 // label which a rule requires score 0 and take no part in the others' scores.
-func (v *view) scoreSpread(entrants []entrant) {
+func (v *compiledShape) scoreSpread(entrants []candidate) {
 	if len(v.softSpread) == 0 {
 		return
 	}
@@ -169,13 +169,13 @@ func (v *view) scoreSpread(entrants []entrant) {
 	}
 }
 
-func (v *view) domainsAmong(s *softSpread, entrants []entrant) int32 {
+func (v *compiledShape) domainsAmong(s *softSpread, entrants []candidate) int32 {
 	t, domains := s.peers.topology, int32(0)
-	seen := v.contest.seen.reset(len(t.values))
+	seen := v.ranking.seen.reset(len(t.values))
 	for i := range entrants {
 		switch e := &entrants[i]; {
 		case e.unlabelled:
-		case s.byNode || t.solitary && t.labelled.has(e.node):
+		case s.byNode || t.perNode && t.labelled.has(e.node):
 			domains += e.represents
 		case seen.first(t.domainOf[e.node]):
 			domains++
@@ -184,7 +184,7 @@ func (v *view) domainsAmong(s *softSpread, entrants []entrant) int32 {
 	return domains
 }
 
-func (v *view) crowding(node NodeID) int64 {
+func (v *compiledShape) crowding(node NodeID) int64 {
 	var sum float64
 	for i := range v.softSpread {
 		s := &v.softSpread[i]

@@ -9,11 +9,11 @@ type storage struct {
 	// version changes with each binding, which can change any node's verdict.
 	version int
 
-	users    map[claimName]*tally // of exclusive claims
+	users    map[claimName]*nodeCounts // of exclusive claims
 	mounts   map[mount]int32
 	attached map[nodeDriver]int // distinct volumes
 	// disks counts the replicas that have each shared disk attached.
-	disks map[diskID]*tally
+	disks map[diskID]*nodeCounts
 	// provisioned holds the bytes that new volumes have taken from each pool.
 	provisioned map[*model.StoragePool]int64
 }
@@ -43,8 +43,8 @@ type mount struct {
 func newStorage() *storage {
 	return &storage{
 		bindings: map[*model.Claim]*binding{}, taken: map[*model.Volume]bool{},
-		users: map[claimName]*tally{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
-		disks: map[diskID]*tally{}, provisioned: map[*model.StoragePool]int64{},
+		users: map[claimName]*nodeCounts{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
+		disks: map[diskID]*nodeCounts{}, provisioned: map[*model.StoragePool]int64{},
 	}
 }
 
@@ -65,10 +65,10 @@ func (s *storage) record(b *binding, bound bool) {
 	}
 }
 
-func (s *storage) usersOf(namespace string, claim *model.Claim) *tally {
+func (s *storage) usersOf(namespace string, claim *model.Claim) *nodeCounts {
 	name := claimName{namespace, claim.Name}
 	if s.users[name] == nil {
-		s.users[name] = &tally{}
+		s.users[name] = &nodeCounts{}
 	}
 	return s.users[name]
 }
@@ -94,7 +94,7 @@ func (c *Cluster) Bind(shape *model.Shape, node NodeID) {
 	if len(shape.Claims) == 0 {
 		return
 	}
-	for _, b := range c.view(shape).match(node) {
+	for _, b := range c.compiled(shape).match(node) {
 		// Nothing later depends on a new volume that only this replica has, unless it takes from a pool.
 		if b.volume != nil || b.pool != nil || !b.claim.PerReplica {
 			c.commit(change{binding: &b, replicas: 1})
@@ -110,7 +110,7 @@ type VolumeMatch struct {
 
 // Volumes returns what Bind would do, and changes nothing.
 func (c *Cluster) Volumes(shape *model.Shape, node NodeID) (matches []VolumeMatch) {
-	for _, b := range c.view(shape).match(node) {
+	for _, b := range c.compiled(shape).match(node) {
 		matches = append(matches, VolumeMatch{b.claim, b.volume})
 	}
 	return matches
@@ -126,7 +126,7 @@ func (x *nodeIndex) volumesByNode(choices *model.VolumeChoices) [][]*model.Volum
 				byNode[node] = append(byNode[node], volume)
 			}
 		}
-		if x.volumes == nil || len(x.volumes) == layoutsKept {
+		if x.volumes == nil || len(x.volumes) == filtersKept {
 			x.volumes = map[*model.VolumeChoices][][]*model.Volume{}
 		}
 		x.volumes[choices] = byNode

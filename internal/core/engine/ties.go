@@ -7,23 +7,23 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// standing orders nodes by score and then by lot: the score is in the upper 32
+// rankKey orders nodes by score and then by lot: the score is in the upper 32
 // bits and the lot in the lower. It is never 0, and the lot identifies the node.
-type standing uint64
+type rankKey uint64
 
-func (s standing) plus(score int64) standing { return s + standing(score)<<32 }
+func (s rankKey) plus(score int64) rankKey { return s + rankKey(score)<<32 }
 
 // tieBreaker holds the lots that decide between nodes with equal scores.
 type tieBreaker struct {
-	lotOf  []uint32 // by node
+	rankOf []uint32 // by node
 	nodeOf []NodeID // by lot
 	seed   uint32
 }
 
 func newTieBreaker(nodes int, random *rand.Rand) tieBreaker {
-	t := tieBreaker{lotOf: make([]uint32, nodes), nodeOf: make([]NodeID, nodes), seed: random.Uint32()}
+	t := tieBreaker{rankOf: make([]uint32, nodes), nodeOf: make([]NodeID, nodes), seed: random.Uint32()}
 	for node, lot := range random.Perm(nodes) {
-		t.lotOf[node], t.nodeOf[lot] = uint32(lot), NodeID(node)
+		t.rankOf[node], t.nodeOf[lot] = uint32(lot), NodeID(node)
 	}
 	return t
 }
@@ -48,4 +48,4 @@ func mix(hash uint32, text string) uint32 {
 	return hash
 }
 
-func (t *tieBreaker) node(s standing, salt uint32) NodeID { return t.nodeOf[uint32(s)^salt] }
+func (t *tieBreaker) node(s rankKey, salt uint32) NodeID { return t.nodeOf[uint32(s)^salt] }

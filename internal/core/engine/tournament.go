@@ -7,19 +7,19 @@ import "slices"
 type tournament struct {
 	// tree holds the slots in its second half; entry i of the first half is the
 	// greater of entries 2i and 2i+1. An empty slot is 0.
-	tree   []standing
+	tree   []rankKey
 	vacant []int32
 	size   int32
 }
 
 // load empties the tournament and returns its slots, to be filled before play.
-func (t *tournament) load(slots int) []standing {
+func (t *tournament) load(slots int) []rankKey {
 	t.tree = slices.Grow(t.tree[:0], 2*slots)[:2*slots]
 	t.vacant, t.size = t.vacant[:0], 0
 	return t.tree[slots:]
 }
 
-func (t *tournament) play() {
+func (t *tournament) build() {
 	tree, slots := t.tree, len(t.tree)/2
 	size := int32(0)
 	for _, s := range tree[slots:] {
@@ -33,10 +33,10 @@ func (t *tournament) play() {
 	}
 }
 
-func (t *tournament) best() standing { return t.tree[1] }
+func (t *tournament) best() rankKey { return t.tree[1] }
 
 // add and remove serve a tournament whose members have no fixed slots.
-func (t *tournament) add(s standing) int32 {
+func (t *tournament) add(s rankKey) int32 {
 	if len(t.vacant) == 0 {
 		full := slices.Clone(t.tree[len(t.tree)/2:])
 		slots := t.load(max(16, 2*len(full)))
@@ -44,7 +44,7 @@ func (t *tournament) add(s standing) int32 {
 		for slot := len(full); slot < len(slots); slot++ {
 			t.vacant = append(t.vacant, int32(slot))
 		}
-		t.play()
+		t.build()
 	}
 	slot := t.vacant[len(t.vacant)-1]
 	t.vacant = t.vacant[:len(t.vacant)-1]
@@ -57,7 +57,7 @@ func (t *tournament) remove(slot int32) {
 	t.set(slot, 0)
 }
 
-func (t *tournament) set(slot int32, s standing) {
+func (t *tournament) set(slot int32, s rankKey) {
 	tree := t.tree
 	i := len(tree)/2 + int(slot)
 	if tree[i] == s {

@@ -14,21 +14,21 @@ import (
 // One hard spread over domains of many nodes is allowed for. It always lets a replica into
 // the emptiest domain, so n is then the count in the domain that has fewest vacancies.
 func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
-	reachesFurther := func(rule model.PeerRule) bool { return !c.index.topology(model.Label(rule.Key)).solitary }
+	reachesFurther := func(rule model.PeerRule) bool { return !c.index.topology(model.Label(rule.Key)).perNode }
 	if shape.Blocked != nil || len(shape.Claims) > 0 || len(shape.Affinity) > 0 || slices.ContainsFunc(shape.AntiAffinity, reachesFurther) {
 		return 0
 	}
-	v := c.view(shape)
+	v := c.compiled(shape)
 	var wide *hardSpread
 	for _, check := range v.peerChecks {
-		if s, isSpread := check.(*hardSpread); isSpread && !s.peers.topology.solitary {
-			if wide != nil || s.peers.floor == nil || s.rule.MaxSkew < 1 {
+		if s, isSpread := check.(*hardSpread); isSpread && !s.peers.topology.perNode {
+			if wide != nil || s.peers.minimum == nil || s.rule.MaxSkew < 1 {
 				return 0
 			}
 			wide = s
 		}
 	}
-	domains, domainOf, candidates := 1, func(NodeID) int32 { return 0 }, v.layout.eligible
+	domains, domainOf, candidates := 1, func(NodeID) int32 { return 0 }, v.filter.eligible
 	if wide != nil {
 		domains, domainOf = int(wide.domains), func(node NodeID) int32 { return wide.peers.topology.domainOf[node] }
 		candidates = slices.Clone(candidates)
@@ -55,7 +55,7 @@ func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 }
 
 // staysOpen reports whether every check but one passes a node, however empty other nodes become.
-func (v *view) staysOpen(node NodeID, but *hardSpread) bool {
+func (v *compiledShape) staysOpen(node NodeID, but *hardSpread) bool {
 	return !slices.ContainsFunc(v.peerChecks, func(check peerCheck) bool {
 		if s, isSpread := check.(*hardSpread); isSpread {
 			return s != but && s.exceeds(node, s.peers.inDomainOf(node))

@@ -6,49 +6,49 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// gauge holds a node's CPU and memory in the form that scores it fastest under
+// scoreCache holds a node's CPU and memory in the form that scores it fastest under
 // the default profile, which is done for every node of every shape. Multiplying
 // by reciprocals stands in for four divisions, and gives the very same scores.
-type gauge struct {
+type scoreCache struct {
 	// percentPerCPU and percentPerByte are 0 for a node that must be scored in full.
 	percentPerCPU, percentPerByte float64
 	// cpuLeft and memoryLeft are the node's size less what is held.
 	cpuLeft, memoryLeft float64
-	// tilt is the percentage of CPU that is reserved less that of memory.
-	tilt    float64
-	balance int64
+	// imbalance is the percentage of CPU that is reserved less that of memory.
+	imbalance float64
+	balance   int64
 }
 
-// A percentage of a size below gaugeLimit is either whole or more than 4.5e-13
+// A percentage of a size below largestCachedSize is either whole or more than 4.5e-13
 // from whole. Rounding errors stay under 5e-14, so adding nudge before truncating
 // gives the integer quotient.
 const (
-	gaugeLimit = 1 << 41
-	nudge      = 2e-13
+	largestCachedSize = 1 << 41
+	nudge             = 2e-13
 )
 
-func (l *ledger) regauge(node NodeID) {
+func (l *resourceTable) refreshScoreCache(node NodeID) {
 	cpu, memory := l.cpu.allocatable[node], l.memory.allocatable[node]
-	g := &l.gauges[node]
-	if min(cpu, memory) == 0 || max(cpu, memory) >= gaugeLimit || min(l.cpu.free[node], l.memory.free[node]) < 0 {
-		*g = gauge{}
+	g := &l.scoreCaches[node]
+	if min(cpu, memory) == 0 || max(cpu, memory) >= largestCachedSize || min(l.cpu.free[node], l.memory.free[node]) < 0 {
+		*g = scoreCache{}
 		return
 	}
 	cpuShare := fraction(cpu-l.cpu.free[node], cpu)
 	memoryShare := fraction(memory-l.memory.free[node], memory)
-	*g = gauge{
+	*g = scoreCache{
 		percentPerCPU: 100 / float64(cpu), percentPerByte: 100 / float64(memory),
-		cpuLeft: float64(cpu - l.cpu.held[node]), memoryLeft: float64(memory - l.memory.held[node]),
-		tilt: 100 * (cpuShare - memoryShare), balance: pairBalance(cpuShare, memoryShare),
+		cpuLeft: float64(cpu - l.cpu.scoringRequests[node]), memoryLeft: float64(memory - l.memory.scoringRequests[node]),
+		imbalance: 100 * (cpuShare - memoryShare), balance: pairBalance(cpuShare, memoryShare),
 	}
 }
 
 // rate gives each node that has room its standing, and the others 0.
-func (v *view) rate(nodes []NodeID, standings []standing) {
+func (v *compiledShape) rate(nodes []NodeID, standings []rankKey) {
 	standings = standings[:len(nodes)]
-	ties, salt := v.cluster.ties.lotOf, v.contest.salt
+	ties, salt := v.cluster.ties.rankOf, v.ranking.salt
 	for i, node := range nodes {
-		standings[i] = standing(ties[node] ^ salt).plus(1)
+		standings[i] = rankKey(ties[node] ^ salt).plus(1)
 	}
 	for _, need := range v.needs {
 		free, amount := need.column.free, need.amount
@@ -67,12 +67,12 @@ func (v *view) rate(nodes []NodeID, standings []standing) {
 			}
 		}
 	}
-	v.own.addTotals(nodes, standings)
+	v.scorer.addTotals(nodes, standings)
 }
 
 // addTotals adds the sum of what itemise writes to each standing that is not 0.
-func (s *ownScorer) addTotals(nodes []NodeID, standings []standing) {
-	gauges := s.books.gauges
+func (s *nodeScorer) addTotals(nodes []NodeID, standings []rankKey) {
+	gauges := s.resources.scoreCaches
 	fitWeight := s.profile.Weights[model.ScoreFit]
 	balanceWeight := s.profile.Weights[model.ScoreBalance]
 	if len(s.balanced) == 0 {
@@ -83,10 +83,10 @@ func (s *ownScorer) addTotals(nodes []NodeID, standings []standing) {
 			continue
 		}
 		g := &gauges[node]
-		balance := 100 - math.Abs(g.tilt+s.cpu*g.percentPerCPU-s.memory*g.percentPerByte)/2
+		balance := 100 - math.Abs(g.imbalance+s.cpu*g.percentPerCPU-s.memory*g.percentPerByte)/2
 		after := int64(balance + 1e-9)
 		// So close to a whole number, the scheduler's own rounding errors decide.
-		if !s.stock || g.percentPerCPU == 0 || balanceWeight != 0 && after != int64(balance-1e-9) {
+		if !s.isDefault || g.percentPerCPU == 0 || balanceWeight != 0 && after != int64(balance-1e-9) {
 			var scores model.Scores
 			s.itemise(node, &scores)
 			standings[i] = standings[i].plus(scores.Total())

@@ -20,7 +20,7 @@ type PendingCause struct {
 func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome) (cause PendingCause) {
 	result.Examine(outcome, func(subject sim.Attempt) {
 		var forOperator, forOwner Diagnosis
-		s := newSurvey(result, outcome, subject)
+		s := analyse(result, outcome, subject)
 		s.diagnose(&forOperator)
 		s.anonymise()
 		s.diagnose(&forOwner)
@@ -30,7 +30,7 @@ func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome) (cause PendingCaus
 }
 
 // anonymise takes out of the survey all that is not the replica's own, so that no sentence can hold it.
-func (s *survey) anonymise() {
+func (s *analysis) anonymise() {
 	s.anonymous = true
 	sizes := make([]model.Node, len(s.nodes))
 	s.nodes = slices.Clone(s.nodes)
@@ -40,8 +40,8 @@ func (s *survey) anonymise() {
 	}
 
 	// Obstacles that can no longer be told apart become one.
-	byAlias, replaced := map[string]*obstacle{}, map[*obstacle]*obstacle{}
-	for _, o := range s.obstacles {
+	byAlias, replaced := map[string]*failedRule{}, map[*failedRule]*failedRule{}
+	for _, o := range s.rules {
 		alias := aliasOf(o)
 		if alias == "" {
 			continue
@@ -57,7 +57,7 @@ func (s *survey) anonymise() {
 		slices.Sort(o.nodes)
 		o.nodes = slices.Compact(o.nodes)
 	}
-	s.obstacles = slices.DeleteFunc(s.obstacles, func(o *obstacle) bool { return replaced[o] != nil })
+	s.rules = slices.DeleteFunc(s.rules, func(o *failedRule) bool { return replaced[o] != nil })
 	for _, obstacles := range s.byNode {
 		for i, o := range obstacles {
 			if replaced[o] != nil {
@@ -65,7 +65,7 @@ func (s *survey) anonymise() {
 			}
 		}
 	}
-	s.sortObstacles()
+	s.sortRules()
 }
 
 // conditionTaints are those by which Kubernetes itself tells of a node's health.
@@ -75,7 +75,7 @@ var conditionTaints = []string{
 }
 
 // aliasOf names an obstacle that somebody else wrote without quoting it. It returns "" for the replica's own.
-func aliasOf(o *obstacle) string {
+func aliasOf(o *failedRule) string {
 	switch {
 	case o.Kind == model.RuleTaint && slices.Contains(conditionTaints, o.Taint.Key):
 		return "the taint " + o.Taint.Key

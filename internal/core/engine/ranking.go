@@ -2,25 +2,25 @@ package engine
 
 import "slices"
 
-// contest finds a top-scoring node without looking at every node.
+// ranking finds a top-scoring node without looking at every node.
 //
 // Nodes of one cohort that also hold the same numbers of peers form a class.
 // They share every verdict about peers and every relative score, so each class
 // keeps its nodes in order of their own scores and sends only its best to be
 // ranked. A placement moves one node, at most from one class to another.
-type contest struct {
-	open bool // false until the first choice: Fits and Inspect need none of this
-	salt uint32
+type ranking struct {
+	built bool // false until the first choice: Fits and Inspect need none of this
+	salt  uint32
 
 	classes []*class // the first of them are the layout's cohorts
 	inUse   int
 	active  []*class // every class with a member, and some that just lost their last
 	splits  map[split]*class
-	// away holds the seat of each node that is in another class than its cohort's.
-	away []seat
+	// moved holds the seat of each node that is in another class than its cohort's.
+	moved []position
 
-	entrants []entrant
-	seen     visited
+	candidates []candidate
+	seen       visited
 }
 
 // class holds eligible nodes that have room for the replica.
@@ -33,19 +33,19 @@ type class struct {
 // split leads from a class to the one for its nodes with a given count.
 type split struct {
 	from    *class
-	counter *counter
+	counter *domainCounter
 	count   int32
 }
 
-// seat is a slot in a class.
-type seat struct{ class, slot int32 }
+// position is a slot in a class.
+type position struct{ class, slot int32 }
 
-func (v *view) choose() (NodeID, bool) {
-	ct := &v.contest
-	if !ct.open {
-		v.openContest()
+func (v *compiledShape) choose() (NodeID, bool) {
+	ct := &v.ranking
+	if !ct.built {
+		v.buildRanking()
 	}
-	ct.entrants = ct.entrants[:0]
+	ct.candidates = ct.candidates[:0]
 	kept := ct.active[:0]
 	for _, cl := range ct.active {
 		cl.active = cl.members.size > 0
@@ -55,82 +55,82 @@ func (v *view) choose() (NodeID, bool) {
 		kept = append(kept, cl)
 		best := cl.members.best()
 		if node := v.cluster.ties.node(best, ct.salt); v.suitsPeers(node) {
-			ct.entrants = append(ct.entrants, entrant{node: node, represents: cl.members.size, standing: best})
+			ct.candidates = append(ct.candidates, candidate{node: node, represents: cl.members.size, key: best})
 		}
 	}
 	ct.active = kept
-	if len(ct.entrants) == 0 {
+	if len(ct.candidates) == 0 {
 		return 0, false
 	}
-	v.scoreRelative(ct.entrants)
-	var winner standing
-	for i := range ct.entrants {
-		winner = max(winner, ct.entrants[i].standing.plus(ct.entrants[i].scores.Total()))
+	v.scoreRelative(ct.candidates)
+	var winner rankKey
+	for i := range ct.candidates {
+		winner = max(winner, ct.candidates[i].key.plus(ct.candidates[i].scores.Total()))
 	}
 	return v.cluster.ties.node(winner, ct.salt), true
 }
 
-func (v *view) openContest() {
-	ct := &v.contest
-	ct.open, ct.salt, ct.inUse, ct.active = true, v.cluster.ties.salt(v.shape), 0, ct.active[:0]
+func (v *compiledShape) buildRanking() {
+	ct := &v.ranking
+	ct.built, ct.salt, ct.inUse, ct.active = true, v.cluster.ties.salt(v.shape), 0, ct.active[:0]
 	if ct.splits == nil {
 		ct.splits = map[split]*class{}
 	}
 	clear(ct.splits)
-	ct.away = slices.Grow(ct.away[:0], len(v.cluster.nodes))[:len(v.cluster.nodes)]
-	clear(ct.away)
+	ct.moved = slices.Grow(ct.moved[:0], len(v.cluster.nodes))[:len(v.cluster.nodes)]
+	clear(ct.moved)
 
-	for _, nodes := range v.layout.cohorts {
+	for _, nodes := range v.filter.baseClasses {
 		cl := ct.newClass()
 		v.rate(nodes, cl.members.load(len(nodes)))
-		cl.members.play()
+		cl.members.build()
 		ct.activate(cl)
 	}
-	barred := slices.Clone(v.layout.seated)
-	barred.subtract(v.layout.eligible)
+	barred := slices.Clone(v.filter.classified)
+	barred.subtract(v.filter.eligible)
 	for node := range barred.all() {
-		v.reenter(node)
+		v.rerank(node)
 	}
 	for _, k := range v.counters {
-		if k.splitsCohorts {
+		if k.splitsClasses {
 			for node := range k.source.byNode {
-				v.reenter(node)
+				v.rerank(node)
 			}
 		}
 	}
 }
 
-// reenter seats a node again after its replicas or its taints have changed.
-func (v *view) reenter(node NodeID) {
-	if !v.layout.seated.has(node) {
+// rerank seats a node again after its replicas or its taints have changed.
+func (v *compiledShape) rerank(node NodeID) {
+	if !v.filter.classified.has(node) {
 		return
 	}
-	ct, home := &v.contest, v.layout.seats[node]
+	ct, home := &v.ranking, v.filter.positions[node]
 	cl := ct.classes[home.class]
 	cl.members.set(home.slot, 0)
-	if away := ct.away[node]; away != (seat{}) {
+	if away := ct.moved[node]; away != (position{}) {
 		ct.classes[away.class].members.remove(away.slot)
-		ct.away[node] = seat{}
+		ct.moved[node] = position{}
 	}
-	var rated [1]standing
+	var rated [1]rankKey
 	v.rate([]NodeID{node}, rated[:])
-	if rated[0] == 0 || !v.layout.eligible.has(node) {
+	if rated[0] == 0 || !v.filter.eligible.has(node) {
 		return
 	}
 	for _, k := range v.counters {
-		if k.splitsCohorts && k.byNode[node] != 0 {
+		if k.splitsClasses && k.byNode[node] != 0 {
 			cl = ct.follow(split{cl, k, k.byNode[node]})
 		}
 	}
 	if cl.number == home.class {
 		cl.members.set(home.slot, rated[0])
 	} else {
-		ct.away[node] = seat{cl.number, cl.members.add(rated[0])}
+		ct.moved[node] = position{cl.number, cl.members.add(rated[0])}
 	}
 	ct.activate(cl)
 }
 
-func (ct *contest) follow(s split) *class {
+func (ct *ranking) follow(s split) *class {
 	cl := ct.splits[s]
 	if cl == nil {
 		cl = ct.newClass()
@@ -139,7 +139,7 @@ func (ct *contest) follow(s split) *class {
 	return cl
 }
 
-func (ct *contest) newClass() *class {
+func (ct *ranking) newClass() *class {
 	if ct.inUse == len(ct.classes) {
 		ct.classes = append(ct.classes, &class{number: int32(ct.inUse)})
 	}
@@ -150,7 +150,7 @@ func (ct *contest) newClass() *class {
 	return cl
 }
 
-func (ct *contest) activate(cl *class) {
+func (ct *ranking) activate(cl *class) {
 	if !cl.active {
 		cl.active = true
 		ct.active = append(ct.active, cl)

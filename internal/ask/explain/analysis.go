@@ -11,32 +11,32 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// survey is every node's obstacles for one waiting replica.
-type survey struct {
+// analysis is every node's obstacles for one waiting replica.
+type analysis struct {
 	result  *sim.Result
 	outcome *sim.Outcome
-	subject sim.Attempt
+	attempt sim.Attempt
 	nodes   []*model.Node
-	// obstacles has the static ones first, and in each half those that refuse most.
-	obstacles []*obstacle
-	byNode    [][]*obstacle
+	// rules has the static ones first, and in each half those that refuse most.
+	rules  []*failedRule
+	byNode [][]*failedRule
 	// anonymous is set once nodes are only counted, and not named.
 	anonymous bool
 }
 
-func newSurvey(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) *survey {
-	s := &survey{result: result, outcome: outcome, subject: subject, nodes: result.Cluster.Nodes()}
-	known := map[identity]*obstacle{}
+func analyse(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) *analysis {
+	s := &analysis{result: result, outcome: outcome, attempt: subject, nodes: result.Cluster.Nodes()}
+	known := map[ruleKey]*failedRule{}
 	for refusals := range subject.Refusals() {
-		id, failed := engine.NodeID(len(s.byNode)), []*obstacle(nil)
+		id, failed := engine.NodeID(len(s.byNode)), []*failedRule(nil)
 		for _, r := range refusals {
-			if echoes(r, refusals) {
+			if isDuplicate(r, refusals) {
 				continue
 			}
-			key := identity{r.Kind, r.Rule, r.Taint, r.State, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
+			key := ruleKey{r.Kind, r.Rule, r.Taint, r.State, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
 			if known[key] == nil {
-				known[key] = &obstacle{Refusal: r, found: len(known), words: subject.Shape.Words}
-				s.obstacles = append(s.obstacles, known[key])
+				known[key] = &failedRule{Refusal: r, index: len(known), words: subject.Shape.Words}
+				s.rules = append(s.rules, known[key])
 			}
 			o := known[key]
 			// A label that only some nodes lack is not what is wrong with the rule.
@@ -47,20 +47,20 @@ func newSurvey(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) *s
 		}
 		s.byNode = append(s.byNode, failed)
 	}
-	s.sortObstacles()
+	s.sortRules()
 	return s
 }
 
-func (s *survey) sortObstacles() {
-	slices.SortStableFunc(s.obstacles, func(a, b *obstacle) int {
+func (s *analysis) sortRules() {
+	slices.SortStableFunc(s.rules, func(a, b *failedRule) int {
 		return cmp.Or(model.TrueFirst(a.static(), b.static()), len(b.nodes)-len(a.nodes))
 	})
 }
 
-func (s *survey) workload() *model.Workload { return s.outcome.Whole().Workload }
+func (s *analysis) workload() *model.Workload { return s.outcome.Whole().Workload }
 
-// echoes reports whether one of a node's refusals only says again what another does.
-func echoes(r model.Refusal, refusals []model.Refusal) bool {
+// isDuplicate reports whether one of a node's refusals only says again what another does.
+func isDuplicate(r model.Refusal, refusals []model.Refusal) bool {
 	return r.Kind == model.RuleNeighbourAntiAffinity && mirrors(r.Peer, refusals) || restates(r, refusals)
 }
 
@@ -78,12 +78,12 @@ func restates(shortcut model.Refusal, refusals []model.Refusal) bool {
 	})
 }
 
-func (s *survey) ruledOutOf(id engine.NodeID) bool {
-	return slices.ContainsFunc(s.byNode[id], (*obstacle).static)
+func (s *analysis) ruledOutOf(id engine.NodeID) bool {
+	return slices.ContainsFunc(s.byNode[id], (*failedRule).static)
 }
 
 // allowed returns the nodes that no static obstacle rules out.
-func (s *survey) allowed() (nodes []engine.NodeID) {
+func (s *analysis) allowed() (nodes []engine.NodeID) {
 	for id := range engine.NodeID(len(s.byNode)) {
 		if !s.ruledOutOf(id) {
 			nodes = append(nodes, id)
@@ -92,12 +92,12 @@ func (s *survey) allowed() (nodes []engine.NodeID) {
 	return nodes
 }
 
-// crowded returns the allowed nodes that an obstacle refuses.
-func (s *survey) crowded(o *obstacle) []engine.NodeID {
+// blockedBy returns the allowed nodes that an obstacle refuses.
+func (s *analysis) blockedBy(o *failedRule) []engine.NodeID {
 	return slices.DeleteFunc(slices.Clone(o.nodes), s.ruledOutOf)
 }
 
-func (s *survey) names(ids []engine.NodeID) string {
+func (s *analysis) names(ids []engine.NodeID) string {
 	if s.anonymous {
 		return english.Count(len(ids), "node")
 	}
@@ -109,30 +109,30 @@ func (s *survey) names(ids []engine.NodeID) string {
 }
 
 // free returns what is unreserved of a resource on a node.
-func (s *survey) free(id engine.NodeID, resource model.Resource) int64 {
+func (s *analysis) free(id engine.NodeID, resource model.Resource) int64 {
 	return max(0, s.nodes[id].Allocatable.Of(resource)-s.result.Cluster.Requested(id, resource))
 }
 
-// miss is some nodes that fail just the same rules.
-type miss struct {
-	obstacles []*obstacle
-	nodes     []engine.NodeID
+// nearMiss is some nodes that fail just the same rules.
+type nearMiss struct {
+	rules []*failedRule
+	nodes []engine.NodeID
 }
 
 // nearestMisses groups the nodes by what they fail, the fewest rules first.
-func (s *survey) nearestMisses() (misses []*miss) {
-	known := map[string]*miss{}
+func (s *analysis) nearestMisses() (misses []*nearMiss) {
+	known := map[string]*nearMiss{}
 	for id, obstacles := range s.byNode {
 		key := ""
 		for _, o := range obstacles {
-			key += fmt.Sprint(" ", o.found)
+			key += fmt.Sprint(" ", o.index)
 		}
 		if known[key] == nil {
-			known[key] = &miss{obstacles: obstacles}
+			known[key] = &nearMiss{rules: obstacles}
 			misses = append(misses, known[key])
 		}
 		known[key].nodes = append(known[key].nodes, engine.NodeID(id))
 	}
-	slices.SortStableFunc(misses, func(a, b *miss) int { return cmp.Or(len(a.obstacles)-len(b.obstacles), len(b.nodes)-len(a.nodes)) })
+	slices.SortStableFunc(misses, func(a, b *nearMiss) int { return cmp.Or(len(a.rules)-len(b.rules), len(b.nodes)-len(a.nodes)) })
 	return misses
 }

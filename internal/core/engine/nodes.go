@@ -30,7 +30,7 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 		c.nodes, c.byName[after.Name] = append(c.nodes, after), id
 		c.resources.setNodeCount(len(c.nodes))
 		c.resources.resize(id, nil, after.Allocatable)
-		c.ties.cover(id)
+		c.ties.addNode(id)
 	case after == nil:
 		c.nodes = c.nodes[:id]
 		delete(c.byName, before.Name)
@@ -39,20 +39,20 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 		c.nodes[id] = after
 		c.resources.resize(id, before.Allocatable, after.Allocatable)
 		if sameIdentity(before, after) {
-			c.retaint(id)
+			c.updateTaints(id)
 			return
 		}
 	}
-	c.views.invalidate()
+	c.cache.invalidate()
 	c.index = newNodeIndex(c.nodes)
 }
 
-func (l *ledger) setNodeCount(count int) {
-	l.gauges = withLength(l.gauges, count)
+func (l *resourceTable) setNodeCount(count int) {
+	l.scoreCaches = withLength(l.scoreCaches, count)
 	for _, c := range l.columns {
 		c.allocatable, c.free = withLength(c.allocatable, count), withLength(c.free, count)
 	}
-	l.cpu.held, l.memory.held = withLength(l.cpu.held, count), withLength(l.memory.held, count)
+	l.cpu.scoringRequests, l.memory.scoringRequests = withLength(l.cpu.scoringRequests, count), withLength(l.memory.scoringRequests, count)
 }
 
 // withLength cuts a slice short, or pads it with zeros.
@@ -60,9 +60,9 @@ func withLength[T any](items []T, length int) []T {
 	return append(items[:min(len(items), length)], make([]T, max(0, length-len(items)))...)
 }
 
-// cover gives a new node a lot, unless one is left from a node since removed.
-func (t *tieBreaker) cover(node NodeID) {
-	if int(node) == len(t.lotOf) {
-		t.lotOf, t.nodeOf = append(t.lotOf, uint32(node)), append(t.nodeOf, node)
+// addNode gives a new node a lot, unless one is left from a node since removed.
+func (t *tieBreaker) addNode(node NodeID) {
+	if int(node) == len(t.rankOf) {
+		t.rankOf, t.nodeOf = append(t.rankOf, uint32(node)), append(t.nodeOf, node)
 	}
 }

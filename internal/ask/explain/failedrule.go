@@ -9,19 +9,19 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// obstacle is one rule, with the nodes that it refuses.
-type obstacle struct {
+// failedRule is one rule, with the nodes that it refuses.
+type failedRule struct {
 	model.Refusal // as the first of those nodes has it
 	nodes         []engine.NodeID
-	// found is its number among a survey's obstacles, in the order in which they were met.
-	found int
+	// index is its number among a survey's obstacles, in the order in which they were met.
+	index int
 	// alias, if set, is its name for a reader who may not see the rule.
 	alias string
 	words model.Vocabulary
 }
 
-// identity tells one rule from another, whichever node it is met on.
-type identity struct {
+// ruleKey tells one rule from another, whichever node it is met on.
+type ruleKey struct {
 	kind     model.RuleKind
 	rule     *model.NodeRule
 	taint    model.Taint
@@ -34,7 +34,7 @@ type identity struct {
 }
 
 // static obstacles rule a node out whatever runs on it.
-func (o *obstacle) static() bool {
+func (o *failedRule) static() bool {
 	return o.Rule != nil || o.MissingKey || slices.Contains([]model.RuleKind{
 		model.RuleBlocked, model.RuleNamedNodes, model.RuleCordon, model.RuleTaint, model.RuleVolumeAffinity, model.RuleVolumeBinding,
 		model.RuleFreeStorage, model.RuleNodeState,
@@ -42,12 +42,12 @@ func (o *obstacle) static() bool {
 }
 
 // setByNodes holds for a node's taint, cordon or state. Its Source is that of one node, where there may be many.
-func (o *obstacle) setByNodes() bool {
+func (o *failedRule) setByNodes() bool {
 	return o.Kind == model.RuleTaint || o.Kind == model.RuleCordon || o.Kind == model.RuleNodeState
 }
 
 // name calls the rule what its author would.
-func (o *obstacle) name() string {
+func (o *failedRule) name() string {
 	switch {
 	case o.alias != "":
 		return o.alias
@@ -104,8 +104,8 @@ func RuleName(rule *model.NodeRule) string {
 
 func peersText(rule *model.PeerRule) string { return cmp.Or(rule.Peers.Labels.String(), "every pod") }
 
-// only returns the one requirement of a rule that has no more.
-func (o *obstacle) only() (model.Requirement, bool) {
+// soleRequirement returns the one requirement of a rule that has no more.
+func (o *failedRule) soleRequirement() (model.Requirement, bool) {
 	switch rule := o.Rule; {
 	case rule == nil:
 	case rule.LikelyMeant != nil:

@@ -7,28 +7,28 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// view is one shape's rules compiled against the cluster.
-type view struct {
+// compiledShape is one shape's rules compiled against the cluster.
+type compiledShape struct {
 	cluster *Cluster
 	shape   *model.Shape
-	group   *group
+	group   *labelGroup
 	// These are the journal's, the group's and the storage's at the last catch-up.
-	version, carried, bindings int
+	version, placedRules, bindings int
 
-	layout   *layout
+	filter   *nodeFilter
 	needs    []request
 	claims   []*model.Claim // smallest first
-	counters []*counter
+	counters []*domainCounter
 	// peerChecks are the hard rules that depend on where other replicas are.
 	peerChecks []peerCheck
 
 	softSpread []softSpread
-	pulls      []pull
-	own        ownScorer
-	// siblings and neighbours count a batch's own replicas, and all, by node.
-	siblings, neighbours *counter
+	preferred  []preferredAffinity
+	scorer     nodeScorer
+	// ownReplicas and neighbours count a batch's own replicas, and all, by node.
+	ownReplicas, allReplicas *domainCounter
 
-	contest contest
+	ranking ranking
 	// buffers are kept when the view is reused for another shape.
 	buffers      [][]int32
 	buffersInUse int
@@ -40,35 +40,35 @@ type peerCheck interface {
 	explain(node NodeID) model.Refusal
 }
 
-// viewCache keeps the views of the shapes used last, the latest first.
-type viewCache []*view
+// shapeCache keeps the views of the shapes used last, the latest first.
+type shapeCache []*compiledShape
 
 // viewsKept is enough when workloads come one after another.
 const viewsKept = 16
 
 // KeepViews makes room for the views of more shapes, for when the same ones come round again and again.
 func (c *Cluster) KeepViews(shapes int) {
-	for len(c.views) < shapes {
-		c.views = append(c.views, &view{})
+	for len(c.cache) < shapes {
+		c.cache = append(c.cache, &compiledShape{})
 	}
 }
 
-func (vc viewCache) invalidate() {
+func (vc shapeCache) invalidate() {
 	for _, v := range vc {
 		v.shape = nil
 	}
 }
 
 // take moves the shape's view to the front, or else one that can be overwritten.
-func (vc *viewCache) take(shape *model.Shape) *view {
+func (vc *shapeCache) take(shape *model.Shape) *compiledShape {
 	views := *vc
-	i := slices.IndexFunc(views, func(v *view) bool { return v.shape == shape })
+	i := slices.IndexFunc(views, func(v *compiledShape) bool { return v.shape == shape })
 	if i < 0 {
-		i = slices.IndexFunc(views, func(v *view) bool { return v.shape == nil })
+		i = slices.IndexFunc(views, func(v *compiledShape) bool { return v.shape == nil })
 	}
 	if i < 0 {
 		if len(views) < viewsKept {
-			views = append(views, &view{})
+			views = append(views, &compiledShape{})
 			*vc = views
 		}
 		i = len(views) - 1
@@ -82,16 +82,16 @@ func (vc *viewCache) take(shape *model.Shape) *view {
 // Release says that no more replicas of the shape are coming soon. The next
 // shape then reuses its memory, which is still in the processor's cache.
 func (c *Cluster) Release(shape *model.Shape) {
-	for _, v := range c.views {
+	for _, v := range c.cache {
 		if v.shape == shape {
 			v.shape = nil
 		}
 	}
 }
 
-// view returns the shape's view of the present state.
-func (c *Cluster) view(shape *model.Shape) *view {
-	v := c.views.take(shape)
+// compiled returns the shape's view of the present state.
+func (c *Cluster) compiled(shape *model.Shape) *compiledShape {
+	v := c.cache.take(shape)
 	if v.shape != shape || !v.catchUp() {
 		v.compile(c, shape)
 	}
@@ -100,32 +100,32 @@ func (c *Cluster) view(shape *model.Shape) *view {
 
 // catchUp patches the view for each node touched since it was last used, unless
 // compiling it again is needed or cheaper.
-func (v *view) catchUp() bool {
+func (v *compiledShape) catchUp() bool {
 	touched, remembered := v.cluster.journal.since(v.version)
 	rebound := len(v.claims) > 0 && v.bindings != v.cluster.storage.version
-	if !remembered || rebound || v.carried != v.group.carried || len(touched) > 16+len(v.cluster.nodes)/8 {
+	if !remembered || rebound || v.placedRules != v.group.placedRules || len(touched) > 16+len(v.cluster.nodes)/8 {
 		return false
 	}
 	for _, node := range touched {
 		for _, k := range v.counters {
 			k.reload(node)
 		}
-		if v.contest.open {
-			v.reenter(node)
+		if v.ranking.built {
+			v.rerank(node)
 		}
 	}
 	v.version = v.cluster.journal.version()
 	return true
 }
 
-func (v *view) compile(c *Cluster, shape *model.Shape) {
+func (v *compiledShape) compile(c *Cluster, shape *model.Shape) {
 	group := c.footprint(shape).group
-	*v = view{
-		cluster: c, shape: shape, group: group, version: c.journal.version(), carried: group.carried,
-		needs: c.resources.needs(shape), contest: v.contest, buffers: v.buffers,
+	*v = compiledShape{
+		cluster: c, shape: shape, group: group, version: c.journal.version(), placedRules: group.placedRules,
+		needs: c.resources.needs(shape), ranking: v.ranking, buffers: v.buffers,
 	}
-	v.contest.open = false
-	v.layout = c.index.layout(shape, v.topologyAttributes())
+	v.ranking.built = false
+	v.filter = c.index.filter(shape, v.topologyAttributes())
 	v.compilePorts()
 	v.compileBatch()
 	if shape.Binding != model.Direct {
@@ -133,14 +133,14 @@ func (v *view) compile(c *Cluster, shape *model.Shape) {
 		v.compileAffinity()
 		v.compileClaims()
 	}
-	v.own = newOwnScorer(v)
+	v.scorer = newNodeScorer(v)
 	for _, k := range v.counters {
 		k.load()
 	}
 }
 
 // topologyAttributes lists every label that a rule about peers divides nodes by.
-func (v *view) topologyAttributes() []model.Attribute {
+func (v *compiledShape) topologyAttributes() []model.Attribute {
 	var attributes []model.Attribute
 	for _, spread := range v.shape.Spread {
 		attributes = append(attributes, model.Label(spread.Key))
@@ -151,7 +151,7 @@ func (v *view) topologyAttributes() []model.Attribute {
 		}
 	}
 	for _, q := range v.group.selectedBy {
-		for _, carried := range q.carried {
+		for _, carried := range q.placedRules {
 			attributes = append(attributes, model.Label(carried.rule.Key))
 		}
 	}
@@ -160,10 +160,10 @@ func (v *view) topologyAttributes() []model.Attribute {
 }
 
 // count follows a tally over a topology, on the nodes that have its attribute.
-func (v *view) count(source *tally, attribute model.Attribute) *counter {
+func (v *compiledShape) count(source *nodeCounts, attribute model.Attribute) *domainCounter {
 	t := v.cluster.index.topology(attribute)
-	k := &counter{
-		source: source, topology: t, counted: t.labelled, splitsCohorts: t.solitary,
+	k := &domainCounter{
+		source: source, topology: t, counted: t.labelled, splitsClasses: t.perNode,
 		byNode: v.zeros(len(t.domainOf)), byDomain: v.zeros(len(t.values)),
 	}
 	v.counters = append(v.counters, k)
@@ -171,7 +171,7 @@ func (v *view) count(source *tally, attribute model.Attribute) *counter {
 }
 
 // zeros returns a cleared buffer that lasts until the view is compiled again.
-func (v *view) zeros(size int) []int32 {
+func (v *compiledShape) zeros(size int) []int32 {
 	if v.buffersInUse == len(v.buffers) {
 		v.buffers = append(v.buffers, nil)
 	}
@@ -182,11 +182,11 @@ func (v *view) zeros(size int) []int32 {
 	return *buffer
 }
 
-func (v *view) fits(node NodeID) bool {
-	return v.layout.eligible.has(node) && v.hasRoom(node) && v.suitsPeers(node) && v.suitsClaims(node)
+func (v *compiledShape) fits(node NodeID) bool {
+	return v.filter.eligible.has(node) && v.hasRoom(node) && v.suitsPeers(node) && v.suitsClaims(node)
 }
 
-func (v *view) suitsPeers(node NodeID) bool {
+func (v *compiledShape) suitsPeers(node NodeID) bool {
 	for _, check := range v.peerChecks {
 		if check.refuses(node) {
 			return false

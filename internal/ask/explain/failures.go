@@ -40,7 +40,7 @@ func SummariseFailures(w *model.Workload) (ailments []FailureSummary) {
 	position := map[cause]int{}
 	for i := range w.Failures {
 		failure := &w.Failures[i]
-		fresh := ailmentOf(failure)
+		fresh := summaryOf(failure)
 		key := cause{fresh.Summary, fresh.Change, fresh.Since, fresh.Outdated}
 		if _, known := position[key]; !known {
 			position[key], ailments = len(ailments), append(ailments, fresh)
@@ -70,7 +70,7 @@ func distinctNames(names []string) []string {
 	return slices.Compact(names)
 }
 
-func ailmentOf(f *model.ReplicaFailure) FailureSummary {
+func summaryOf(f *model.ReplicaFailure) FailureSummary {
 	a := FailureSummary{Kind: f.Kind, Container: f.Container, Resource: f.Resource, ExitCode: f.ExitCode, Outdated: f.Successor != nil, Recovered: true}
 	who, node := "Container "+f.Container, "its node"
 	if f.Node != "" {

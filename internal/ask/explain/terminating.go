@@ -13,17 +13,17 @@ func (p *Prover) NoteTerminating(outcome *sim.Outcome, d *Diagnosis) {
 	if !outcome.HasProblem() || p.result.Terminating == 0 {
 		return
 	}
-	if p.troubledLater == nil {
+	if p.hasProblemLater == nil {
 		later, err := p.result.OnceTerminated(context.TODO())
 		if err != nil {
 			return
 		}
-		p.troubledLater = map[*model.Workload]bool{}
+		p.hasProblemLater = map[*model.Workload]bool{}
 		for _, o := range later.Outcomes {
-			p.troubledLater[o.Workload] = o.HasProblem()
+			p.hasProblemLater[o.Workload] = o.HasProblem()
 		}
 	}
-	if !p.troubledLater[outcome.Whole().Workload] {
+	if !p.hasProblemLater[outcome.Whole().Workload] {
 		d.Evidence = append([]string{"Until then: " + d.Cause}, d.Evidence...)
 		d.Cause = sentence("it needs no fix if %s can end: all of it then fits", english.Count(p.result.Terminating, "terminating replica"))
 	}

@@ -7,19 +7,19 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// ownScorer gives the scores that depend on one node alone, so that they can be
+// nodeScorer gives the scores that depend on one node alone, so that they can be
 // kept until that node changes: fit, balance and images.
-type ownScorer struct {
-	profile *model.Profile
-	books   *ledger
-	images  []int32 // nil if all are 0
+type nodeScorer struct {
+	profile   *model.Profile
+	resources *resourceTable
+	images    []int32 // nil if all are 0
 
 	fit      []weightedRequest
 	balanced []request // empty if the replica requests none of them
 
-	// stock is set when both scores are over CPU and memory as by default. The
+	// isDefault is set when both scores are over CPU and memory as by default. The
 	// four amounts below are then all that the replica contributes.
-	stock                   bool
+	isDefault               bool
 	scoredCPU, scoredMemory float64
 	cpu, memory             float64
 }
@@ -29,16 +29,16 @@ type weightedRequest struct {
 	weight int64
 }
 
-var stockProfile = model.DefaultProfile()
+var defaultProfile = model.DefaultProfile()
 
-func newOwnScorer(v *view) ownScorer {
+func newNodeScorer(v *compiledShape) nodeScorer {
 	shape, profile, books := v.shape, v.shape.Profile, v.cluster.resources
-	s := ownScorer{
-		profile: profile, books: books, images: v.imageScores(),
+	s := nodeScorer{
+		profile: profile, resources: books, images: v.imageScores(),
 		scoredCPU: float64(shape.IncomingScoringRequests.Of(model.CPU)), scoredMemory: float64(shape.IncomingScoringRequests.Of(model.Memory)),
 		cpu: float64(shape.Requests.Of(model.CPU)), memory: float64(shape.Requests.Of(model.Memory)),
-		stock: profile.Strategy == stockProfile.Strategy &&
-			slices.Equal(profile.FitWeights, stockProfile.FitWeights) && slices.Equal(profile.Balanced, stockProfile.Balanced),
+		isDefault: profile.Strategy == defaultProfile.Strategy &&
+			slices.Equal(profile.FitWeights, defaultProfile.FitWeights) && slices.Equal(profile.Balanced, defaultProfile.Balanced),
 	}
 	// Pod slots are never scored, nor an extended resource that is not requested.
 	scored := func(resource model.Resource, amount int64) bool {
@@ -61,7 +61,7 @@ func newOwnScorer(v *view) ownScorer {
 }
 
 // itemise writes the node's three weighted scores.
-func (s *ownScorer) itemise(node NodeID, scores *model.Scores) {
+func (s *nodeScorer) itemise(node NodeID, scores *model.Scores) {
 	scores[model.ScoreFit] = s.profile.Weights[model.ScoreFit] * s.fitScore(node)
 	if len(s.balanced) > 0 {
 		scores[model.ScoreBalance] = s.profile.Weights[model.ScoreBalance] *
@@ -72,7 +72,7 @@ func (s *ownScorer) itemise(node NodeID, scores *model.Scores) {
 	}
 }
 
-func (s *ownScorer) fitScore(node NodeID) int64 {
+func (s *nodeScorer) fitScore(node NodeID) int64 {
 	var sum, weights int64
 	for _, r := range s.fit {
 		size := r.column.allocatable[node]
@@ -80,8 +80,8 @@ func (s *ownScorer) fitScore(node NodeID) int64 {
 			continue
 		}
 		used := size - r.column.free[node]
-		if r.column.held != nil {
-			used = r.column.held[node]
+		if r.column.scoringRequests != nil {
+			used = r.column.scoringRequests[node]
 		}
 		used += r.amount
 		score := min(used, size) * 100 / size
@@ -119,7 +119,7 @@ func onCurve(curve []model.CurvePoint, use int64) int64 {
 
 // balance is 100 less the standard deviation of the reserved percentages. The
 // order of the floating-point steps is part of the result.
-func (s *ownScorer) balance(node NodeID, withReplica bool) int64 {
+func (s *nodeScorer) balance(node NodeID, withReplica bool) int64 {
 	fractions := make([]float64, 0, 8)
 	var sum float64
 	for _, r := range s.balanced {
@@ -153,7 +153,7 @@ func fraction(used, size int64) float64 { return float64(min(used, size)) / floa
 func pairBalance(a, b float64) int64 { return int64((1 - math.Abs((a-b)/2)) * 100) }
 
 // balanceScore is by default that of the change in balance: 75 for none, and 50 to 100 in all.
-func (s *ownScorer) balanceScore(before, after int64) int64 {
+func (s *nodeScorer) balanceScore(before, after int64) int64 {
 	if s.profile.BalanceAfter {
 		return after
 	}

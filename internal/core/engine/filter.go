@@ -6,10 +6,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// layout is how the nodes look to a shape before anything is placed: which it
+// nodeFilter is how the nodes look to a shape before anything is placed: which it
 // may use, how much it likes them, and which of them it cannot tell apart.
 // Shapes with the same node rules and topology keys share one.
-type layout struct {
+type nodeFilter struct {
 	shape      *model.Shape // the first of them
 	topologies []*topology
 
@@ -22,46 +22,46 @@ type layout struct {
 	softTaints []int32 // by node: PreferNoSchedule taints not tolerated
 	preference []int32 // by node: the sum of the matching preferences' weights
 
-	// seated holds the eligible nodes, and those that were so until a taint came and may go again.
-	seated nodeSet
-	// cohorts partition the seated nodes. Those in one cohort have the same two
+	// classified holds the eligible nodes, and those that were so until a taint came and may go again.
+	classified nodeSet
+	// baseClasses partition the seated nodes. Those in one cohort have the same two
 	// figures above and the same domain in every topology that is not solitary.
-	cohorts [][]NodeID
-	seats   []seat // by node: its cohort, and its position there
-	scopes  map[string]*spreadScope
+	baseClasses [][]NodeID
+	positions   []position // by node: its cohort, and its position there
+	scopes      map[string]*spreadScope
 
 	// The last retaint reshaped it, or no longer reached it. Either spoils its views.
-	reshaped, forgotten bool
+	regrouped, evicted bool
 }
 
 // Layouts are small, but a cluster can hold any number of distinct node rules.
-const layoutsKept = 256
+const filtersKept = 256
 
-func (x *nodeIndex) layout(shape *model.Shape, attributes []model.Attribute) *layout {
-	k := layoutKey(make(key, 0, 256), shape, attributes)
-	if known := x.layouts[string(k)]; known != nil {
+func (x *nodeIndex) filter(shape *model.Shape, attributes []model.Attribute) *nodeFilter {
+	k := filterKey(make(key, 0, 256), shape, attributes)
+	if known := x.filters[string(k)]; known != nil {
 		return known
 	}
 	size := len(x.nodes)
-	l := &layout{
+	l := &nodeFilter{
 		selected: allNodes(size), untainted: allNodes(size), eligible: allNodes(size),
 		softTaints: make([]int32, size), preference: make([]int32, size),
 		scopes: map[string]*spreadScope{}, shape: shape,
 	}
 	l.applyNodeRules(x, shape)
 	l.applyTaints(x, shape)
-	l.formCohorts(x, attributes)
-	if len(x.layouts) == layoutsKept {
-		for _, old := range x.layouts {
-			old.forgotten = true
+	l.formBaseClasses(x, attributes)
+	if len(x.filters) == filtersKept {
+		for _, old := range x.filters {
+			old.evicted = true
 		}
-		clear(x.layouts)
+		clear(x.filters)
 	}
-	x.layouts[string(k)] = l
+	x.filters[string(k)] = l
 	return l
 }
 
-func layoutKey(k key, shape *model.Shape, attributes []model.Attribute) key {
+func filterKey(k key, shape *model.Shape, attributes []model.Attribute) key {
 	k = k.flag(shape.Binding == model.Direct).number(int64(len(shape.NodeRules)))
 	for _, rule := range shape.NodeRules {
 		k = k.number(int64(rule.Kind)).number(int64(len(rule.AnyOf)))
@@ -83,7 +83,7 @@ func layoutKey(k key, shape *model.Shape, attributes []model.Attribute) key {
 	return k
 }
 
-func (l *layout) applyNodeRules(x *nodeIndex, shape *model.Shape) {
+func (l *nodeFilter) applyNodeRules(x *nodeIndex, shape *model.Shape) {
 	for i := range shape.NodeRules {
 		rule := &shape.NodeRules[i]
 		admitted := x.admitted(rule)
@@ -100,12 +100,12 @@ func (l *layout) applyNodeRules(x *nodeIndex, shape *model.Shape) {
 	}
 }
 
-func (l *layout) applyTaints(x *nodeIndex, shape *model.Shape) {
+func (l *nodeFilter) applyTaints(x *nodeIndex, shape *model.Shape) {
 	taints, cordoned := x.restrictions()
 	barred := noNodes(len(x.nodes))
 	for _, t := range taints {
 		switch {
-		case barredByTaint(shape, t.taint):
+		case refusedByTaint(shape, t.taint):
 			for _, node := range t.nodes {
 				barred.add(node)
 			}
@@ -118,20 +118,20 @@ func (l *layout) applyTaints(x *nodeIndex, shape *model.Shape) {
 	l.untainted.subtract(barred)
 	l.eligible.subtract(barred)
 	l.eligible.subtract(x.inactive)
-	if barredByCordon(shape) {
+	if refusedByCordon(shape) {
 		l.eligible.subtract(cordoned)
 	}
 }
 
-func barredByTaint(shape *model.Shape, taint model.Taint) bool {
+func refusedByTaint(shape *model.Shape, taint model.Taint) bool {
 	hard := taint.Effect == model.NoExecute || taint.Effect == model.NoSchedule && shape.Binding != model.Direct
 	return hard && !shape.Tolerations.Tolerate(taint)
 }
 
-func barredByCordon(shape *model.Shape) bool { return barredByTaint(shape, model.CordonTaint) }
+func refusedByCordon(shape *model.Shape) bool { return refusedByTaint(shape, model.CordonTaint) }
 
-func (l *layout) formCohorts(x *nodeIndex, attributes []model.Attribute) {
-	l.seated = slices.Clone(l.eligible)
+func (l *nodeFilter) formBaseClasses(x *nodeIndex, attributes []model.Attribute) {
+	l.classified = slices.Clone(l.eligible)
 	nodes := slices.Collect(l.eligible.all())
 	cohortOf, cohorts := make([]int32, len(nodes)), 0
 	refine := func(trait func(NodeID) int32) {
@@ -152,44 +152,44 @@ func (l *layout) formCohorts(x *nodeIndex, attributes []model.Attribute) {
 	for _, attribute := range attributes {
 		t := x.topology(attribute)
 		l.topologies = append(l.topologies, t)
-		refine(t.cohortTrait)
+		refine(t.classTrait)
 	}
-	l.cohorts, l.seats = make([][]NodeID, cohorts), make([]seat, len(x.nodes))
+	l.baseClasses, l.positions = make([][]NodeID, cohorts), make([]position, len(x.nodes))
 	for i, node := range nodes {
-		l.seats[node] = seat{cohortOf[i], int32(len(l.cohorts[cohortOf[i]]))}
-		l.cohorts[cohortOf[i]] = append(l.cohorts[cohortOf[i]], node)
+		l.positions[node] = position{cohortOf[i], int32(len(l.baseClasses[cohortOf[i]]))}
+		l.baseClasses[cohortOf[i]] = append(l.baseClasses[cohortOf[i]], node)
 	}
 }
 
-// cohortTrait is what the nodes of one cohort have in common in this topology.
-func (t *topology) cohortTrait(node NodeID) int32 {
+// classTrait is what the nodes of one cohort have in common in this topology.
+func (t *topology) classTrait(node NodeID) int32 {
 	switch {
 	case !t.labelled.has(node):
 		return -1
-	case t.solitary:
+	case t.perNode:
 		return 0
 	}
 	return t.domainOf[node]
 }
 
 // explainStatic appends the refusals that do not depend on what is placed.
-func (v *view) explainStatic(id NodeID, refusals []model.Refusal) []model.Refusal {
-	if v.layout.eligible.has(id) {
+func (v *compiledShape) explainStatic(id NodeID, refusals []model.Refusal) []model.Refusal {
+	if v.filter.eligible.has(id) {
 		return refusals
 	}
 	node := v.cluster.nodes[id]
-	if node.Cordoned && barredByCordon(v.shape) {
+	if node.Cordoned && refusedByCordon(v.shape) {
 		refusals = append(refusals, model.Refusal{Kind: model.RuleCordon, Source: node.Source})
 	}
 	for _, taint := range node.Taints {
-		if barredByTaint(v.shape, taint) {
+		if refusedByTaint(v.shape, taint) {
 			refusals = append(refusals, model.Refusal{Kind: model.RuleTaint, Taint: taint, Source: node.Source})
 		}
 	}
 	if node.State != model.NodeActive {
 		refusals = append(refusals, model.Refusal{Kind: model.RuleNodeState, State: node.State, Source: node.Source})
 	}
-	for i, admitted := range v.layout.admitted {
+	for i, admitted := range v.filter.admitted {
 		if rule := &v.shape.NodeRules[i]; !admitted.has(id) {
 			refusals = append(refusals, model.Refusal{Kind: rule.Kind, Rule: rule, Source: rule.Source})
 		}
