@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -48,7 +49,7 @@ It exits 1 when plan would, when a surge does not fit, or when some failure is n
 				return err
 			}
 			w.noteAssumptions(planned)
-			result, err := flags.assess(w, planned, streams)
+			result, err := flags.assess(command.Context(), w, planned, streams)
 			if err != nil {
 				return err
 			}
@@ -68,7 +69,7 @@ It exits 1 when plan would, when a surge does not fit, or when some failure is n
 	return command
 }
 
-func (f *capacityFlags) assess(w *world, planned *sim.Result, streams Streams) (*capacity.Result, error) {
+func (f *capacityFlags) assess(ctx context.Context, w *world, planned *sim.Result, streams Streams) (*capacity.Result, error) {
 	progress := newProgress(streams)
 	defer progress.clear()
 	options := capacity.Options{Surge: f.surge, Trials: f.trials, Accepted: f.accepted, Progress: func(done, of int) {
@@ -103,5 +104,5 @@ func (f *capacityFlags) assess(w *world, planned *sim.Result, streams Streams) (
 		}
 		options.Fit = found
 	}
-	return capacity.Assess(planned, w.wording, options)
+	return capacity.Assess(ctx, planned, w.wording, options)
 }

@@ -73,7 +73,7 @@ func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	result, err := check.Run(planned, options)
+	result, err := check.Run(command.Context(), planned, options)
 	if err != nil {
 		return err
 	}

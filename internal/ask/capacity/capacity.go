@@ -4,6 +4,7 @@ package capacity
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -104,6 +105,7 @@ type Surge struct {
 
 // assessor holds what every question needs.
 type assessor struct {
+	ctx      context.Context
 	planned  *sim.Result
 	standing *sim.WhatIf
 	wording  model.Wording
@@ -116,7 +118,7 @@ type assessor struct {
 }
 
 // Assess answers for the cluster as a plan left it, and leaves its replicas so.
-func Assess(planned *sim.Result, wording model.Wording, options Options) (*Result, error) {
+func Assess(ctx context.Context, planned *sim.Result, wording model.Wording, options Options) (*Result, error) {
 	if o := options.Fit; o != nil && (o.Workload.Mode == model.PerNode || o.Template() == nil || o.Template().Shape.Binding == model.Pinned) {
 		return nil, fmt.Errorf("%s cannot be scaled up: it runs one replica on each node, or has none to copy", o.Workload)
 	}
@@ -124,7 +126,7 @@ func Assess(planned *sim.Result, wording model.Wording, options Options) (*Resul
 		By: cmp.Or(options.By, planned.Scenario().Keys.Zone), ZoneKey: planned.Scenario().Keys.Zone, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost,
 		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned),
 	}
-	a := &assessor{planned: planned, standing: planned.BeginWhatIf(), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
+	a := &assessor{ctx: ctx, planned: planned, standing: planned.BeginWhatIf(ctx), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
 	defer a.standing.Close()
 	a.pools = model.PoolsOf(a.nodes, planned.Scenario().Keys.Zone)
 	if options.Surge {
@@ -143,6 +145,9 @@ func Assess(planned *sim.Result, wording model.Wording, options Options) (*Resul
 			return nil, err
 		}
 		result.Sweeps = append(result.Sweeps, sweep)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	result.Facts = a.facts(result)
 	return result, nil

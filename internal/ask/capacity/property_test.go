@@ -71,7 +71,7 @@ func run(t *testing.T, scenario *model.Scenario, options sim.Options) *sim.Resul
 
 func assess(t *testing.T, planned *sim.Result, options capacity.Options) *capacity.Result {
 	t.Helper()
-	result, err := capacity.Assess(planned, kube.Wording{}, options)
+	result, err := capacity.Assess(t.Context(), planned, kube.Wording{}, options)
 	if err != nil {
 		t.Fatal(err)
 	}

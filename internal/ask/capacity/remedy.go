@@ -1,7 +1,6 @@
 package capacity
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sort"
@@ -144,7 +143,7 @@ func (s *search) replan(spares []sim.Spare, bound int) gap {
 		// A plan holds no surge, so the failure is played out on top of it.
 		lose = nil
 	}
-	enlarged, err := s.planned.Enlarged(context.TODO(), spares, lose, trials)
+	enlarged, err := s.planned.Enlarged(s.ctx, spares, lose, trials)
 	if err != nil {
 		s.err = err
 		return gap{}
@@ -153,7 +152,7 @@ func (s *search) replan(spares []sim.Spare, bound int) gap {
 	if s.surge == nil {
 		return total
 	}
-	standing := enlarged.BeginWhatIf()
+	standing := enlarged.BeginWhatIf(s.ctx)
 	defer standing.Close()
 	total = total.plus(s.gapOfShortages(shortagesOf(standing.HoldSurge(enlarged.Outcomes, nil).Stranded)))
 	return total.plus(s.fail(standing, nil, bound))

@@ -5,6 +5,7 @@ package check
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -108,7 +109,7 @@ type workloadChecker struct {
 
 // Run checks the workloads in the files or, if they hold none, the whole cluster.
 // Running replicas are always checked against their rules and the policy, whether or not they are in the files.
-func Run(planned *sim.Result, options Options) (*Result, error) {
+func Run(ctx context.Context, planned *sim.Result, options Options) (*Result, error) {
 	c := &checker{
 		Options: options, planned: planned, scenario: planned.Scenario(),
 		authoredCache: map[*model.Workload]model.Authored{},
@@ -117,7 +118,7 @@ func Run(planned *sim.Result, options Options) (*Result, error) {
 	}
 	hasNodes := len(c.scenario.Nodes) > 0
 	if hasNodes {
-		c.whatIf = planned.BeginWhatIf()
+		c.whatIf = planned.BeginWhatIf(ctx)
 		c.zones = len(model.ValuesOf(model.Label(c.scenario.Keys.Zone), c.scenario.Nodes))
 		defer c.whatIf.Close()
 	} else {
@@ -144,6 +145,9 @@ func Run(planned *sim.Result, options Options) (*Result, error) {
 		if hasNodes && s.template.Rejection == "" {
 			s.checkPlacement()
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	checkEvictionOrder(checked)
 	c.checkTenantLabels()

@@ -84,7 +84,7 @@ func runOn(t *testing.T, planned *sim.Result, options Options) *Result {
 	}
 	options.Wording = plainWording{}
 	options.FailOn = cmp.Or(options.FailOn, Error)
-	result, err := Run(planned, options)
+	result, err := Run(t.Context(), planned, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -24,7 +24,7 @@ func findPolicyFaults(outcomes []*Outcome) {
 			}
 			for _, other := range o.Workload.Apart {
 				if slices.ContainsFunc(byNode[rep.node], func(neighbour *replica) bool {
-					return neighbour != rep && other.Peers.Include(neighbour.held.Namespace, neighbour.held.Labels)
+					return neighbour != rep && other.Peers.Include(neighbour.occupies.Namespace, neighbour.occupies.Labels)
 				}) {
 					o.addFault(model.Fault{Kind: model.NotApart, Cause: fmt.Sprintf(
 						"It shares a node with %s, which its placement block forbids (%s). Nothing moves a replica that already runs.", other.Name, other.Source)}, rep)
@@ -38,7 +38,7 @@ func residentsByNode(outcomes []*Outcome) map[engine.NodeID][]*replica {
 	byNode := map[engine.NodeID][]*replica{}
 	for _, o := range outcomes {
 		for _, rep := range slices.Concat(o.placed, o.previous) {
-			if rep.held != nil {
+			if rep.occupies != nil {
 				byNode[rep.node] = append(byNode[rep.node], rep)
 			}
 		}

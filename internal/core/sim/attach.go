@@ -14,15 +14,15 @@ import (
 
 // withoutDisks returns a shape as it is while it has a node and waits for its disks.
 func (p *planner) withoutDisks(shape *model.Shape) *model.Shape {
-	if p.diskless[shape] == nil {
+	if p.disklessShapes[shape] == nil {
 		twin := *shape
 		twin.SharedDisks = nil
-		if p.diskless == nil {
-			p.diskless = map[*model.Shape]*model.Shape{}
+		if p.disklessShapes == nil {
+			p.disklessShapes = map[*model.Shape]*model.Shape{}
 		}
-		p.diskless[shape] = &twin
+		p.disklessShapes[shape] = &twin
 	}
-	return p.diskless[shape]
+	return p.disklessShapes[shape]
 }
 
 // awaitsDisk reports whether the inputs show a replica waiting for a disk that another node has.
@@ -40,7 +40,7 @@ func (p *planner) shapeOnNode(listed *model.Replica) *model.Shape {
 
 // attachedElsewhere returns a disk that a replica needs and another node has.
 func (rep *replica) attachedElsewhere() (attachment engine.Attachment, found bool) {
-	for _, attachment := range rep.run.trial.cluster.Attachments(rep.template.Shape) {
+	for _, attachment := range rep.owner.trial.cluster.Attachments(rep.template.Shape) {
 		if attachment.Node != rep.node {
 			return attachment, true
 		}
@@ -58,10 +58,10 @@ func (t *trial) mountVolumes(rep *replica) {
 		return
 	}
 	if _, found := rep.attachedElsewhere(); found {
-		rep.held = t.withoutDisks(shape)
+		rep.occupies = t.withoutDisks(shape)
 		t.awaitDisks(rep)
 	} else {
-		t.noteLuckyNode(rep)
+		t.recordDiskNeighbour(rep)
 	}
 }
 
@@ -76,15 +76,15 @@ func (rep *replica) lacksVolume() bool { return rep.unattached || rep.unprovisio
 // attachFreedDisks starts the replicas whose disks no other node has any longer, and says whether there were any.
 func (t *trial) attachFreedDisks() (moved bool) {
 	t.attaching = slices.DeleteFunc(t.attaching, func(rep *replica) bool {
-		if rep.gone || rep.stranded || rep.held == nil {
+		if rep.deleted || rep.onDeadNode || rep.occupies == nil {
 			return true
 		}
 		if _, found := rep.attachedElsewhere(); found {
 			return false
 		}
-		t.cluster.Remove(rep.held, rep.node)
-		rep.held = rep.template.Shape
-		t.cluster.Place(rep.held, rep.node)
+		t.cluster.Remove(rep.occupies, rep.node)
+		rep.occupies = rep.template.Shape
+		t.cluster.Place(rep.occupies, rep.node)
 		rep.unattached = false
 		rep.start()
 		moved = true
@@ -93,8 +93,8 @@ func (t *trial) attachFreedDisks() (moved bool) {
 	return moved
 }
 
-// noteLuckyNode says so if only the scores sent a replica to the node that has its disk.
-func (t *trial) noteLuckyNode(rep *replica) {
+// recordDiskNeighbour says so if only the scores sent a replica to the node that has its disk.
+func (t *trial) recordDiskNeighbour(rep *replica) {
 	shape := rep.template.Shape
 	if t.forked != nil || rep.pin != noNode || t.sharesDisk[shape] {
 		return
@@ -109,14 +109,14 @@ func (t *trial) noteLuckyNode(rep *replica) {
 	t.sharesDisk[shape] = true
 	for id := range engine.NodeID(len(t.scenario.Nodes)) {
 		if id != rep.node && t.cluster.Fits(shape, id) {
-			t.lucky = append(t.lucky, luckyPlacement{rep.run.workload, attachments[0]})
+			t.diskNeighbours = append(t.diskNeighbours, diskNeighbour{rep.owner.workload, attachments[0]})
 			return
 		}
 	}
 }
 
-// luckyPlacement is a replica that went to the node which has its disk, though it could have gone to another.
-type luckyPlacement struct {
+// diskNeighbour is a replica that went to the node which has its disk, though it could have gone to another.
+type diskNeighbour struct {
 	workload *model.Workload
 	engine.Attachment
 }
@@ -136,13 +136,13 @@ func (rep *replica) volumeFault() model.Fault {
 	if !found {
 		return fault
 	}
-	t, claim := rep.run.trial, attachment.Claim
+	t, claim := rep.owner.trial, attachment.Claim
 	fault.Cause = fmt.Sprintf("Claim %s is ReadWriteOnce, so its volume attaches to one node, and %s has it. "+
 		"The scheduler does not know that, and a pod on any other node fails with a Multi-Attach error.",
 		claim.Name, t.scenario.Nodes[attachment.Node].Name)
 	if claim.SingleNodeAssumed {
 		t.notes.AddOnce(claim.Name, note.DiskAttaches.New("the inputs do not show the volume of its claim %s, nor its CSIDriver; "+
-			"berth assumes that it is a disk, which attaches to one node", claim.Name).Of(rep.run.workload.Subject()))
+			"berth assumes that it is a disk, which attaches to one node", claim.Name).Of(rep.owner.workload.Subject()))
 	}
 	return fault
 }
@@ -153,9 +153,9 @@ func (p *planner) noteDisks(o *Outcome) {
 	if w.Template == nil || len(w.Template.Shape.SharedDisks) == 0 || o.HasProblem() {
 		return
 	}
-	if at := slices.IndexFunc(p.lucky, func(l luckyPlacement) bool { return l.workload == w }); at >= 0 {
+	if at := slices.IndexFunc(p.diskNeighbours, func(l diskNeighbour) bool { return l.workload == w }); at >= 0 {
 		p.notes.Add(note.SharedDisk.New("only the scheduler's scores send it to %s, which has its ReadWriteOnce claim %s; "+
-			"on any other node it would not start", p.scenario.Nodes[p.lucky[at].Node].Name, p.lucky[at].Claim.Name).Of(w.Subject()))
+			"on any other node it would not start", p.scenario.Nodes[p.diskNeighbours[at].Node].Name, p.diskNeighbours[at].Claim.Name).Of(w.Subject()))
 	}
 	if slices.ContainsFunc(o.Displaced, func(d Displacement) bool { return d.Cause == NodeLost }) {
 		p.notes.Add(note.DiskDetached.New("its replacement starts only once claim %s is detached from the dead node; berth assumes that "+

@@ -17,7 +17,7 @@ func (s *WhatIf) roomIsCertain(nodes []engine.NodeID) bool {
 	var shapes []*model.Shape
 	for _, node := range nodes {
 		for _, id := range s.residents.byNode[node] {
-			if rep := s.residents.all[id]; rep.alive() && rep.template.Shape.Binding != model.Pinned && rep.run.workload.Recovery != model.Abandons {
+			if rep := s.residents.all[id]; rep.alive() && rep.template.Shape.Binding != model.Pinned && rep.owner.workload.Recovery != model.Abandons {
 				template, _ := rep.successorTemplate()
 				shapes = append(shapes, template.Shape)
 			}
@@ -43,9 +43,9 @@ func (s *WhatIf) hasVacancies(shape *model.Shape, wanted int) bool {
 }
 
 // presumePlaced counts the replica in hand as running, without finding it a node.
-func (r *run) presumePlaced() {
-	rep := r.queue.next()
-	r.queue.drop()
+func (ws *workloadState) presumePlaced() {
+	rep := ws.queue.next()
+	ws.queue.drop()
 	rep.node, rep.ready = unknownNode, true
-	r.count(rep, 0, 1)
+	ws.adjustCounts(rep, 0, 1)
 }

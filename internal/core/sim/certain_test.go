@@ -51,7 +51,7 @@ func TestCertainRoomChangesNoAftermath(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := result.BeginWhatIf()
+		s := result.BeginWhatIf(t.Context())
 		for node := range engine.NodeID(len(s.scenario.Nodes)) {
 			failure := Failure{Nodes: []engine.NodeID{node}, Trial: seed % 4}
 			if node%4 == 3 {

@@ -46,8 +46,8 @@ func (o *Outcome) awaitingDeletion() (count int) {
 	return count
 }
 
-// foreseeNodeDeletion plans again with the dead Nodes deleted, if any workload waits for that.
-func (r *Result) foreseeNodeDeletion(ctx context.Context) error {
+// checkNodeDeletion plans again with the dead Nodes deleted, if any workload waits for that.
+func (r *Result) checkNodeDeletion(ctx context.Context) error {
 	p := r.planner
 	awaits := func(o *Outcome) bool {
 		// A new replica may land on a lost node in some trials, and not in the one reported.
@@ -82,14 +82,14 @@ func (r *Result) foreseeNodeDeletion(ctx context.Context) error {
 			p.noteNodeDeletion(o.Workload)
 		}
 		for j := range o.Displaced {
-			o.Displaced[j].Replaceable = o.Displaced[j].Replacement == AwaitsNode && (d.Cures || !d.Evicts && then.runs(o.Displaced[j].Name))
+			o.Displaced[j].Replaceable = o.Displaced[j].Replacement == AwaitsNode && (d.Cures || !d.Evicts && then.runsReplica(o.Displaced[j].Name))
 		}
 	}
 	return nil
 }
 
-// runs reports whether the replica of this name has a node, and has one in every trial.
-func (o *Outcome) runs(name string) bool {
+// runsReplica reports whether the replica of this name has a node, and has one in every trial.
+func (o *Outcome) runsReplica(name string) bool {
 	return name != "" && o.Shortfall() == o.Worst.Short && slices.ContainsFunc(slices.Concat(o.placed, o.previous), func(rep *replica) bool {
 		return rep.node >= 0 && rep.displacement(NodeLost).Name == name
 	})
@@ -108,9 +108,9 @@ func (t *trial) deleteDeadNodes() {
 		}
 	}
 	t.kill(dead)
-	for _, r := range t.order {
-		r.rollout.ended = true
-		for _, rep := range slices.Concat(r.members, r.leaving) {
+	for _, ws := range t.order {
+		ws.rollout.ended = true
+		for _, rep := range slices.Concat(ws.replicas, ws.terminating) {
 			if rep.node >= 0 && (t.isLost[rep.node] || t.scenario.Nodes[rep.node].Down()) {
 				t.onDeadNodes = append(t.onDeadNodes, rep)
 			}
@@ -129,8 +129,8 @@ func (t *trial) clearDeadNodes(dead []engine.NodeID) {
 		}
 		if rep.alive() {
 			spreads = spreads || slices.ContainsFunc(shape.Spread, func(s model.Spread) bool { return s.Hard })
-			rep.run.evict(rep, new(rep.displacement(NodeLost)))
-			rep.stranded = false
+			rep.owner.evict(rep, new(rep.displacement(NodeLost)))
+			rep.onDeadNode = false
 		}
 		rep.release()
 	}
@@ -154,8 +154,8 @@ func (f *fork) playNodeDeletion(failure Failure, firstSpare engine.NodeID, stran
 		before[s.Workload] = s.replicas()
 	}
 	for _, node := range failure.Nodes {
-		for _, id := range f.residents.byNode[node] {
-			if f.residents.all[id].template.Shape.Binding != model.Pinned {
+		for _, id := range f.index.byNode[node] {
+			if f.index.all[id].template.Shape.Binding != model.Pinned {
 				f.onDeadNodes = append(f.onDeadNodes, f.resident(id))
 			}
 		}
@@ -167,23 +167,23 @@ func (f *fork) playNodeDeletion(failure Failure, firstSpare engine.NodeID, stran
 		return then.replicas() > before[victim.Workload]
 	}
 	for i := range stranded {
-		s, r := &stranded[i], f.shadows[stranded[i].Workload]
+		s, ws := &stranded[i], f.shadows[stranded[i].Workload]
 		if s.Awaiting == 0 {
 			continue
 		}
-		then := r.stranding(firstSpare, failure.Describe)
+		then := ws.stranding(firstSpare, failure.Describe)
 		s.Replaceable = min(s.Awaiting, max(0, s.Awaiting-(then.replicas()-s.replicas())))
 		if s.Replaceable < s.Awaiting {
 			s.Template, s.Message, s.Rejection = then.Template, then.Message, then.Rejection
 		}
-		if slices.ContainsFunc(r.victims, leftShort) {
+		if slices.ContainsFunc(ws.victims, leftShort) {
 			s.Replaceable = 0
 		}
 		if s.Template == nil {
-			s.Template = r.workload.Template
+			s.Template = ws.workload.Template
 		}
 		if s.Replaceable == s.replicas() {
-			f.noteNodeDeletion(r.workload)
+			f.noteNodeDeletion(ws.workload)
 		}
 	}
 }
@@ -199,10 +199,10 @@ func (s *WhatIf) HoldReplacements(outcomes []*Outcome, assumed func(*model.Workl
 		if f == nil {
 			f = s.fork(0)
 		}
-		r := f.shadow(o.Workload)
+		ws := f.shadow(o.Workload)
 		for _, rep := range slices.Concat(o.NodeDeletion.Outcome.placed, o.NodeDeletion.Outcome.previous) {
 			if rep.replacesDead(o) {
-				r.create(r.extraReplica(noNode, rep.template)).charged = false
+				ws.create(ws.extraReplica(noNode, rep.template)).charged = false
 			}
 		}
 	}
@@ -215,6 +215,6 @@ func (s *WhatIf) HoldReplacements(outcomes []*Outcome, assumed func(*model.Workl
 // replacesDead reports whether a replica of the plan with the Nodes deleted runs on no live node in the plan without.
 func (rep *replica) replacesDead(without *Outcome) bool {
 	return rep.placedAt > 0 && !slices.ContainsFunc(slices.Concat(without.placed, without.previous), func(other *replica) bool {
-		return other.ordinal == rep.ordinal && other.node >= 0 && !other.run.trial.scenario.Nodes[other.node].Down()
+		return other.ordinal == rep.ordinal && other.node >= 0 && !other.owner.trial.scenario.Nodes[other.node].Down()
 	})
 }

@@ -77,12 +77,12 @@ func (s *WhatIf) Fail(failure Failure) LossResult {
 	f.certain = failure.Describe == nil && len(failure.Spares) == 0 && s.roomIsCertain(failure.Nodes)
 	f.join(failure.Spares)
 	aftermath := f.lose(failure.Nodes)
-	slices.SortFunc(f.order, func(a, b *run) int { return s.positions[a.workload] - s.positions[b.workload] })
+	slices.SortFunc(f.order, func(a, b *workloadState) int { return s.positions[a.workload] - s.positions[b.workload] })
 	if failure.Trial > 0 {
 		shuffle(f.random, f.order)
 	}
 	if failure.Trial%2 == 1 && aftermath.Displaced*nodes <= interleavingBudget && !s.scenario.Behaviour.Batches {
-		f.turn = 1
+		f.turnLength = 1
 	}
 	f.settle()
 	aftermath.Stranded = f.stranded(engine.NodeID(nodes), failure.Describe)
@@ -98,16 +98,16 @@ func (f *fork) join(spares []Spare) {
 	daemons := slices.DeleteFunc(slices.Clone(f.scenario.Workloads), func(w *model.Workload) bool { return w.Mode != model.PerNode })
 	for _, spare := range spares {
 		id := f.cluster.AddNode(spare.Node)
-		f.scenario.Nodes, f.isLost, f.residents.byNode = append(f.scenario.Nodes, spare.Node), append(f.isLost, false), append(f.residents.byNode, nil)
+		f.scenario.Nodes, f.isLost, f.index.byNode = append(f.scenario.Nodes, spare.Node), append(f.isLost, false), append(f.index.byNode, nil)
 		for _, w := range daemons {
 			if gets, _ := w.Eligible.Suits(spare.Node); gets {
 				f.shadow(w).createOn(id, w.Template)
 			}
 		}
 		// A daemon whose owner the inputs leave out is known only by its replicas.
-		for _, i := range f.residents.byNode[spare.Like] {
-			if rep := f.residents.all[i]; rep.alive() && rep.run.workload.Mode == model.Listed && rep.template.Shape.Binding == model.Pinned {
-				f.shadow(rep.run.workload).createOn(id, rep.template)
+		for _, i := range f.index.byNode[spare.Like] {
+			if rep := f.index.all[i]; rep.alive() && rep.owner.workload.Mode == model.Listed && rep.template.Shape.Binding == model.Pinned {
+				f.shadow(rep.owner.workload).createOn(id, rep.template)
 			}
 		}
 	}
@@ -118,19 +118,19 @@ func (f *fork) lose(nodes []engine.NodeID) (aftermath LossResult) {
 	for _, id := range nodes {
 		f.isLost[id] = true
 	}
-	_, aftermath.QuorumLost = f.weighLoss(nodes)
+	_, aftermath.QuorumLost = f.countLoss(nodes)
 	f.kill(nodes)
 	for _, node := range nodes {
-		for _, id := range f.residents.byNode[node] {
-			if rep := f.residents.all[id]; !rep.alive() || rep.stranded || rep.template.Shape.Binding == model.Pinned && !rep.holdsOnlyCopy() {
+		for _, id := range f.index.byNode[node] {
+			if rep := f.index.all[id]; !rep.alive() || rep.onDeadNode || rep.template.Shape.Binding == model.Pinned && !rep.holdsOnlyCopy() {
 				continue
 			}
 			rep := f.resident(id)
 			wasReady := rep.ready
-			rep.run.lose(rep)
+			rep.owner.lose(rep)
 			aftermath.Displaced++
-			if wasReady && rep.run.total.ready == 0 {
-				aftermath.Outages = append(aftermath.Outages, rep.run.workload)
+			if wasReady && rep.owner.total.ready == 0 {
+				aftermath.Outages = append(aftermath.Outages, rep.owner.workload)
 			}
 		}
 	}
@@ -139,11 +139,11 @@ func (f *fork) lose(nodes []engine.NodeID) (aftermath LossResult) {
 
 // stranded lists the workloads that the fork leaves short.
 func (f *fork) stranded(firstSpare engine.NodeID, describe Describe) (all []Shortfall) {
-	for _, r := range f.order {
-		if s := r.stranding(firstSpare, describe); s.replicas() > 0 {
+	for _, ws := range f.order {
+		if s := ws.stranding(firstSpare, describe); s.replicas() > 0 {
 			all = append(all, s)
 			if s.Pending > 0 {
-				f.noteNodeAutoscaler(r.workload, s.Template)
+				f.noteNodeAutoscaler(ws.workload, s.Template)
 			}
 		}
 	}
@@ -152,9 +152,9 @@ func (f *fork) stranded(firstSpare engine.NodeID, describe Describe) (all []Shor
 
 // stranding counts what a shadow is short of. A daemon that does not fit on a
 // spare node was never running, and so is not missed.
-func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Shortfall {
-	s := Shortfall{Workload: r.workload, Rejected: r.controller.account().uncreated, AfterFailure: len(r.displaced) > 0}
-	for _, d := range r.displaced {
+func (ws *workloadState) stranding(firstSpare engine.NodeID, describe Describe) Shortfall {
+	s := Shortfall{Workload: ws.workload, Rejected: ws.controller.status().uncreated, AfterFailure: len(ws.displaced) > 0}
+	for _, d := range ws.displaced {
 		if d.Replacement != Replaced {
 			s.Lost, s.Replacement = s.Lost+1, d.Replacement
 		}
@@ -162,7 +162,7 @@ func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Shortfall {
 			s.Awaiting++
 		}
 	}
-	for _, rep := range r.members {
+	for _, rep := range ws.replicas {
 		if !rep.waits() || rep.pin >= firstSpare {
 			continue
 		}
@@ -172,12 +172,12 @@ func (r *run) stranding(firstSpare engine.NodeID, describe Describe) Shortfall {
 		}
 		s.Template = rep.template
 		if describe != nil {
-			rep.examine(func(subject Attempt) { s.Message = describe(r.workload, subject) })
+			rep.examine(func(subject Attempt) { s.Message = describe(ws.workload, subject) })
 		}
 	}
 	if s.Rejected > 0 {
-		s.Rejection = r.rejection()
+		s.Rejection = ws.rejection()
 	}
-	r.countEmptyStarts(&s)
+	ws.countEmptyStarts(&s)
 	return s
 }

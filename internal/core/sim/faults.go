@@ -45,26 +45,26 @@ func (rep *replica) nodeName() string {
 	case unknownNode:
 		return rep.listed.Node
 	}
-	return rep.run.trial.scenario.Nodes[rep.node].Name
+	return rep.owner.trial.scenario.Nodes[rep.node].Name
 }
 
 // findFaults looks at the replicas that are left when the plan ends, and at those that it replaced.
-func (r *run) findFaults(o *Outcome) {
+func (ws *workloadState) findFaults(o *Outcome) {
 	left := map[*model.Replica]bool{}
 	for _, replicas := range [][]*replica{o.placed, o.previous, o.waiting} {
 		for _, rep := range replicas {
 			if fault, found := rep.fault(); found {
 				o.addFault(fault, rep)
 			}
-			if rep.listed != nil && (rep.listed.Fault != nil || r.trial.crossedRule(rep.listed) != nil) {
+			if rep.listed != nil && (rep.listed.Fault != nil || ws.trial.crossedRule(rep.listed) != nil) {
 				left[rep.listed] = true
 			}
 		}
 	}
 	placesAny := o.placesAny()
-	for i := range r.workload.Replicas {
-		if listed := &r.workload.Replicas[i]; !left[listed] && !listed.Template.Shape.Terminating {
-			r.noteReplaced(o, listed, placesAny)
+	for i := range ws.workload.Replicas {
+		if listed := &ws.workload.Replicas[i]; !left[listed] && !listed.Template.Shape.Terminating {
+			ws.noteReplaced(o, listed, placesAny)
 		}
 	}
 }
@@ -73,7 +73,7 @@ func (r *run) findFaults(o *Outcome) {
 const newNodeWithin = 120
 
 func (rep *replica) fault() (fault model.Fault, found bool) {
-	t, listed := rep.run.trial, rep.listed
+	t, listed := rep.owner.trial, rep.listed
 	// A daemon has no purpose without its node, and is not missed.
 	daemon := rep.template.Shape.Binding == model.Pinned
 	switch {
@@ -95,7 +95,7 @@ func (rep *replica) fault() (fault model.Fault, found bool) {
 			break
 		}
 		// An old replica that the rollout leaves alone is held to the residency that the files give now.
-		if rule := t.ruleCrossedOn(listed.Node, rep.run.workload.Template); rule != nil {
+		if rule := t.ruleCrossedOn(listed.Node, rep.owner.workload.Template); rule != nil {
 			return model.Fault{Kind: model.CrossesBoundary, Cause: fmt.Sprintf("It is of an earlier revision and is not replaced, and its node fails %s.",
 				cmp.Or(rule.BroughtBy, rule.String()))}, true
 		}
@@ -104,7 +104,7 @@ func (rep *replica) fault() (fault model.Fault, found bool) {
 }
 
 func (rep *replica) faultOfUnknownNode() (fault model.Fault, found bool) {
-	t, listed := rep.run.trial, rep.listed
+	t, listed := rep.owner.trial, rep.listed
 	switch {
 	case len(t.scenario.Nodes) == 0 && !t.scenario.ListsNodes:
 	case !t.scenario.ListsNodes:
@@ -112,7 +112,7 @@ func (rep *replica) faultOfUnknownNode() (fault model.Fault, found bool) {
 			listed.Name, listed.Node))
 	case t.scenario.ReadAt > 0 && t.scenario.ReadAt-max(listed.Created, listed.Started) < newNodeWithin:
 		t.notes.Add(note.NewNode.New("its replica %s is on node %s, which berth assumes to have joined while the cluster was being read",
-			listed.Name, listed.Node).Of(rep.run.workload.Subject()))
+			listed.Name, listed.Node).Of(rep.owner.workload.Subject()))
 	case rep.template.Shape.Binding != model.Pinned:
 		return model.Fault{Kind: model.NodeDeleted, Cause: "The node is not among the cluster's nodes, so it has been deleted, and nothing runs there. " +
 			"A dump must hold all the nodes."}, true
@@ -147,19 +147,19 @@ func crossing(rule *model.NodeRule) model.Fault {
 }
 
 // noteReplaced says what is left in doubt when the plan does away with a replica that was failing.
-func (r *run) noteReplaced(o *Outcome, listed *model.Replica, placesAny bool) {
-	t, subject := r.trial, r.workload.Subject()
-	if fault := listed.Fault; fault != nil && fault.IfReplaced != nil && placesAny && (listed.Node != "" || t.overruled[listed] != nil) {
+func (ws *workloadState) noteReplaced(o *Outcome, listed *model.Replica, placesAny bool) {
+	t, subject := ws.trial, ws.workload.Subject()
+	if fault := listed.Fault; fault != nil && fault.IfReplaced != nil && placesAny && (listed.Node != "" || t.unschedulable[listed] != nil) {
 		t.notes.AddOnce(subject.String(), fault.IfReplaced.Of(subject))
 	}
 	rule := t.crossedRule(listed)
 	switch {
 	case rule == nil:
-	case r.workload.Intended && r.workload.Template != nil && !r.workload.Template.Uncompiled:
+	case ws.workload.Intended && ws.workload.Template != nil && !ws.workload.Template.Uncompiled:
 		t.notes.Add(note.CrossingEnds.New("replicas run across a tenant or residency line today, and this deploy replaces them").Of(subject))
 	default:
 		// The stock scheduler may well put its successor across the line again.
-		o.addFault(crossing(rule), t.replicaFrom(r, listed))
+		o.addFault(crossing(rule), t.replicaFrom(ws, listed))
 	}
 }
 

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"math/rand/v2"
 	"slices"
 
@@ -15,7 +14,7 @@ type fork struct {
 	*trial
 	standing *WhatIf
 	mark     engine.Mark
-	shadows  map[*model.Workload]*run
+	shadows  map[*model.Workload]*workloadState
 	adopted  []adoption
 	// indexed is the length of the index before the fork added to it.
 	indexed int
@@ -32,52 +31,52 @@ func (s *WhatIf) fork(number int) *fork {
 		s.seededFor = number
 		s.cluster.Seed(rand.New(rand.NewPCG(s.options.Seed, uint64(number))))
 	}
-	f := &fork{standing: s, mark: s.cluster.Mark(), shadows: map[*model.Workload]*run{}, indexed: len(s.residents.all)}
+	f := &fork{standing: s, mark: s.cluster.Mark(), shadows: map[*model.Workload]*workloadState{}, indexed: len(s.residents.all)}
 	f.trial = &trial{
-		ctx: context.TODO(), planner: s.planner, random: rand.New(rand.NewPCG(s.options.Seed, uint64(number))), turn: MaxReplicas,
-		quotas: s.quotas, residents: s.residents, forked: f,
+		ctx: s.ctx, planner: s.planner, random: rand.New(rand.NewPCG(s.options.Seed, uint64(number))), turnLength: MaxReplicas,
+		quotas: s.quotas, index: s.residents, forked: f,
 	}
 	return f
 }
 
 // shadow returns the fork's copy of a workload's run. It counts the original's
 // placed replicas, but has as members only the replicas that the fork adopts or creates.
-func (f *fork) shadow(w *model.Workload) *run {
+func (f *fork) shadow(w *model.Workload) *workloadState {
 	if known := f.shadows[w]; known != nil {
 		return known
 	}
-	r := &run{trial: f.trial, workload: w, rollout: rolloutLog{ended: true}, byRevision: make([]headcount, len(w.Revisions)+1)}
+	ws := &workloadState{trial: f.trial, workload: w, rollout: rolloutLog{ended: true}, byRevision: make([]replicaCounts, len(w.Revisions)+1)}
 	for revision, placed := range f.standing.placed[w] {
-		r.byRevision[revision], r.total = placed, headcount{r.total.alive + placed.alive, r.total.ready + placed.ready}
+		ws.byRevision[revision], ws.total = placed, replicaCounts{ws.total.alive + placed.alive, ws.total.ready + placed.ready}
 	}
-	r.controller = &replacer{run: r}
-	f.shadows[w], f.order = r, append(f.order, r)
-	return r
+	ws.controller = &replacer{workloadState: ws}
+	f.shadows[w], f.order = ws, append(f.order, ws)
+	return ws
 }
 
 // resident returns a replica of the index, in a form that the trial may change.
 func (t *trial) resident(id int) *replica {
-	original := t.residents.all[id]
-	if original.run.trial == t {
+	original := t.index.all[id]
+	if original.owner.trial == t {
 		return original
 	}
 	twin := *original
-	twin.run = t.forked.shadow(original.run.workload)
+	twin.owner = t.forked.shadow(original.owner.workload)
 	if twin.alive() {
-		twin.run.members = append(twin.run.members, &twin)
+		twin.owner.replicas = append(twin.owner.replicas, &twin)
 	}
-	t.residents.all[id], t.forked.adopted = &twin, append(t.forked.adopted, adoption{id, original})
+	t.index.all[id], t.forked.adopted = &twin, append(t.forked.adopted, adoption{id, original})
 	return &twin
 }
 
 func (f *fork) undo() {
 	f.cluster.Rollback(f.mark)
-	for _, r := range f.order {
-		for _, rep := range r.members {
+	for _, ws := range f.order {
+		for _, rep := range ws.replicas {
 			rep.discharge()
 		}
 	}
-	index := f.residents
+	index := f.index
 	for _, a := range f.adopted {
 		index.all[a.id] = a.original
 		if a.original.charged {
@@ -92,8 +91,8 @@ func (f *fork) undo() {
 
 // keep makes the fork's outcome the state that later questions start from.
 func (f *fork) keep() {
-	for w, r := range f.shadows {
-		f.standing.placed[w] = r.placedByRevision()
+	for w, ws := range f.shadows {
+		f.standing.placed[w] = ws.placedByRevision()
 	}
 	clear(f.standing.vacancies)
 }
@@ -101,8 +100,8 @@ func (f *fork) keep() {
 // replacer is what every controller does in a fork: it makes a successor for each
 // replica that is evicted.
 type replacer struct {
-	*run
-	unborn []*replica
+	*workloadState
+	toCreate []*replica
 	// answered counts the displacements that it has seen.
 	answered int
 }
@@ -110,33 +109,33 @@ type replacer struct {
 func (c *replacer) reconcile() {
 	if c.answered < len(c.displaced) {
 		c.answered = len(c.displaced)
-		c.members = slices.DeleteFunc(c.members, func(rep *replica) bool {
-			if rep.gone && c.workload.Recovery != model.Abandons {
-				c.unborn = append(c.unborn, c.successor(rep))
+		c.replicas = slices.DeleteFunc(c.replicas, func(rep *replica) bool {
+			if rep.deleted && c.workload.Recovery != model.Abandons {
+				c.toCreate = append(c.toCreate, c.successor(rep))
 			}
-			return rep.gone
+			return rep.deleted
 		})
 	}
-	c.unborn = c.createEach(c.unborn)
+	c.toCreate = c.createEach(c.toCreate)
 }
 
-func (c *replacer) account() account {
-	return account{desired: c.total.alive + len(c.unborn) + c.abandoned, uncreated: len(c.unborn)}
+func (c *replacer) status() controllerStatus {
+	return controllerStatus{desired: c.total.alive + len(c.toCreate) + c.neverReplaced, uncreated: len(c.toCreate)}
 }
 
 // successor returns the replica that the workload's own controller makes in place of another.
-func (r *run) successor(rep *replica) *replica {
+func (ws *workloadState) successor(rep *replica) *replica {
 	template, outdated := rep.successorTemplate()
-	next := r.trial.newReplica(r, template)
+	next := ws.trial.newReplica(ws, template)
 	next.ordinal, next.revision, next.outdated = rep.ordinal, rep.revision, outdated
-	if r.workload.Mode == model.PerNode || template.Shape.Binding == model.Pinned {
-		next.pin = rep.home()
+	if ws.workload.Mode == model.PerNode || template.Shape.Binding == model.Pinned {
+		next.pin = rep.targetNode()
 	}
 	return next
 }
 
 func (rep *replica) successorTemplate() (template *model.Template, outdated bool) {
-	switch w := rep.run.workload; {
+	switch w := rep.owner.workload; {
 	case w.Mode == model.Listed || w.Template.RejectedWhole:
 	case rep.outdated && w.Mode == model.Numbered && int(rep.ordinal)-w.FirstOrdinal < w.Rollout.Partition:
 	case rep.outdated && int(rep.revision) < len(w.Revisions):
@@ -148,9 +147,9 @@ func (rep *replica) successorTemplate() (template *model.Template, outdated bool
 }
 
 // extraReplica returns a new replica of the current revision, for one node or with noNode for any.
-func (r *run) extraReplica(pin engine.NodeID, template *model.Template) *replica {
-	rep := r.trial.newReplica(r, template)
-	rep.revision = int32(r.workload.CurrentRevision())
+func (ws *workloadState) extraReplica(pin engine.NodeID, template *model.Template) *replica {
+	rep := ws.trial.newReplica(ws, template)
+	rep.revision = int32(ws.workload.CurrentRevision())
 	if pin != noNode {
 		rep.pin = pin
 	}
@@ -158,6 +157,6 @@ func (r *run) extraReplica(pin engine.NodeID, template *model.Template) *replica
 }
 
 // createOn creates an extra replica if it may.
-func (r *run) createOn(pin engine.NodeID, template *model.Template) bool {
-	return r.admits(template) && r.create(r.extraReplica(pin, template)) != nil
+func (ws *workloadState) createOn(pin engine.NodeID, template *model.Template) bool {
+	return ws.admits(template) && ws.create(ws.extraReplica(pin, template)) != nil
 }

@@ -2,35 +2,35 @@ package sim
 
 import "github.com/berth-scheduler/berth/internal/core/model"
 
-// frozen stands for a workload that is refused as a whole, so that nothing changes.
-type frozen struct {
-	*run
-	unborn []*replica
+// rejectedController stands for a workload that is refused as a whole, so that nothing changes.
+type rejectedController struct {
+	ws       *workloadState
+	toCreate []*replica
 }
 
 // reconcile replaces what is evicted, since the workload that the cluster has already lives on.
-func (f *frozen) reconcile() {
-	for _, rep := range f.members {
-		if rep.gone && f.workload.Recovery != model.Abandons {
-			f.unborn = append(f.unborn, f.successor(rep))
+func (c *rejectedController) reconcile() {
+	for _, rep := range c.ws.replicas {
+		if rep.deleted && c.ws.workload.Recovery != model.Abandons {
+			c.toCreate = append(c.toCreate, c.ws.successor(rep))
 		}
 	}
-	f.living()
-	f.unborn = f.createEach(f.unborn)
-	f.refused = f.workload.Template
+	c.ws.living()
+	c.toCreate = c.ws.createEach(c.toCreate)
+	c.ws.refused = c.ws.workload.Template
 }
 
-func (f *frozen) account() account {
-	a := account{desired: f.workload.Desired}
-	if f.workload.Mode == model.PerNode {
-		for _, node := range f.trial.scenario.Nodes {
-			if gets, _ := f.workload.Eligible.Suits(node); gets {
+func (c *rejectedController) status() controllerStatus {
+	a := controllerStatus{desired: c.ws.workload.Desired}
+	if c.ws.workload.Mode == model.PerNode {
+		for _, node := range c.ws.trial.scenario.Nodes {
+			if gets, _ := c.ws.workload.Eligible.Suits(node); gets {
 				a.desired++
 			}
 		}
 	}
 	a.uncreated = a.desired
-	for _, rep := range f.members {
+	for _, rep := range c.ws.replicas {
 		if rep.alive() && !rep.outdated && a.uncreated > 0 {
 			a.uncreated--
 		}
@@ -38,32 +38,32 @@ func (f *frozen) account() account {
 	return a
 }
 
-// listed keeps the replicas that the inputs list, for an owner that they do not show.
-type listed struct {
-	*run
-	unborn []*replica
+// listedController keeps the replicas that the inputs list, for an owner that they do not show.
+type listedController struct {
+	ws       *workloadState
+	toCreate []*replica
 }
 
-func (l *listed) reconcile() {
-	for _, rep := range l.members {
-		if rep.gone && l.workload.Recovery != model.Abandons {
-			successor := l.trial.newReplica(l.run, rep.template)
+func (c *listedController) reconcile() {
+	for _, rep := range c.ws.replicas {
+		if rep.deleted && c.ws.workload.Recovery != model.Abandons {
+			successor := c.ws.trial.newReplica(c.ws, rep.template)
 			if rep.template.Shape.Binding == model.Pinned {
-				successor.pin = rep.home()
+				successor.pin = rep.targetNode()
 			}
-			l.unborn = append(l.unborn, successor)
+			c.toCreate = append(c.toCreate, successor)
 		}
 	}
-	l.living()
-	l.unborn = l.createEach(l.unborn)
+	c.ws.living()
+	c.toCreate = c.ws.createEach(c.toCreate)
 }
 
-func (l *listed) account() account {
-	desired := l.total.alive + len(l.unborn) + l.abandoned
-	for _, rep := range l.members {
-		if rep.stranded && rep.template.Shape.Binding == model.Pinned {
+func (c *listedController) status() controllerStatus {
+	desired := c.ws.total.alive + len(c.toCreate) + c.ws.neverReplaced
+	for _, rep := range c.ws.replicas {
+		if rep.onDeadNode && rep.template.Shape.Binding == model.Pinned {
 			desired--
 		}
 	}
-	return account{desired: desired, uncreated: len(l.unborn)}
+	return controllerStatus{desired: desired, uncreated: len(c.toCreate)}
 }

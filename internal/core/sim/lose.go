@@ -51,8 +51,8 @@ const (
 )
 
 func (rep *replica) displacement(cause Cause) Displacement {
-	w := rep.run.workload
-	d := Displacement{Workload: w, Node: rep.run.trial.scenario.Nodes[rep.node].Name, Cause: cause}
+	w := rep.owner.workload
+	d := Displacement{Workload: w, Node: rep.owner.trial.scenario.Nodes[rep.node].Name, Cause: cause}
 	if rep.listed != nil {
 		d.Name = rep.listed.Name
 	} else if w.Mode == model.Numbered {
@@ -62,14 +62,14 @@ func (rep *replica) displacement(cause Cause) Displacement {
 }
 
 // evict deletes a replica against its controller's wishes, and settles its fate.
-func (r *run) evict(rep *replica, d *Displacement) {
+func (ws *workloadState) evict(rep *replica, d *Displacement) {
 	d.Replacement = Replaced
-	if r.workload.Recovery == model.Abandons {
+	if ws.workload.Recovery == model.Abandons {
 		d.Replacement = NotReplaced
-		r.abandoned++
+		ws.neverReplaced++
 	}
-	r.retire(rep)
-	r.displaced = append(r.displaced, *d)
+	ws.markDeleted(rep)
+	ws.displaced = append(ws.displaced, *d)
 }
 
 // kill makes nodes die. They stay in the cluster, as real ones do.
@@ -82,67 +82,67 @@ func (t *trial) kill(nodes []engine.NodeID) {
 
 func (t *trial) loseNodes() {
 	t.kill(t.lost)
-	for _, r := range t.order {
-		r.rollout.ended = true
-		for _, rep := range r.members {
-			if home := rep.home(); rep.alive() && !rep.stranded && home >= 0 && t.isLost[home] {
-				r.lose(rep)
+	for _, ws := range t.order {
+		ws.rollout.ended = true
+		for _, rep := range ws.replicas {
+			if home := rep.targetNode(); rep.alive() && !rep.onDeadNode && home >= 0 && t.isLost[home] {
+				ws.lose(rep)
 			}
 		}
 	}
 }
 
-// strand records that a replica stays on its dead node.
-func (r *run) strand(rep *replica, fate Replacement) {
+// leaveOnDeadNode records that a replica stays on its dead node.
+func (ws *workloadState) leaveOnDeadNode(rep *replica, fate Replacement) {
 	d := rep.displacement(NodeLost)
-	d.Replacement, d.VolumeUnreachable = fate, r.trial.volumeStranded(rep.template.Shape)
-	r.displaced = append(r.displaced, d)
+	d.Replacement, d.VolumeUnreachable = fate, ws.trial.volumeUnreachable(rep.template.Shape)
+	ws.displaced = append(ws.displaced, d)
 }
 
-func (r *run) lose(rep *replica) {
-	t, shape := r.trial, rep.template.Shape
-	r.unready(rep)
-	r.rollout.removals++
+func (ws *workloadState) lose(rep *replica) {
+	t, shape := ws.trial, rep.template.Shape
+	ws.unready(rep)
+	ws.rollout.removals++
 	if rep.node != noNode {
 		t.onDeadNodes = append(t.onDeadNodes, rep)
 	}
 	switch {
 	case rep.holdsOnlyCopy():
-		rep.stranded = true
-		r.abandoned++
-		r.strand(rep, NotReplaced)
+		rep.onDeadNode = true
+		ws.neverReplaced++
+		ws.leaveOnDeadNode(rep, NotReplaced)
 	case shape.Binding == model.Pinned:
 		// A daemon has no purpose without its node, and is not missed.
-		rep.stranded = true
+		rep.onDeadNode = true
 	case rep.node == noNode:
 	case shape.Tolerations.TolerateForever(model.UnreachableTaints[1]):
-		rep.stranded = true
-		r.strand(rep, NeverEvicted)
-	case r.workload.Recovery == model.WaitsForNode:
-		rep.stranded = true
+		rep.onDeadNode = true
+		ws.leaveOnDeadNode(rep, NeverEvicted)
+	case ws.workload.Recovery == model.WaitsForNode:
+		rep.onDeadNode = true
 		rep.terminate()
-		r.strand(rep, AwaitsNode)
+		ws.leaveOnDeadNode(rep, AwaitsNode)
 	default:
 		// With no agent to confirm its end it stays terminating, though its quota is freed.
 		d := rep.displacement(NodeLost)
-		d.VolumeUnreachable = t.volumeStranded(shape)
-		r.evict(rep, &d)
+		d.VolumeUnreachable = t.volumeUnreachable(shape)
+		ws.evict(rep, &d)
 		rep.terminate()
 		rep.discharge()
 	}
 }
 
-func (r *run) strandUnstarted(rep *replica) {
-	r.unready(rep)
-	rep.stranded = true
+func (ws *workloadState) neverStarts(rep *replica) {
+	ws.unready(rep)
+	rep.onDeadNode = true
 	if rep.template.Shape.Binding != model.Pinned {
 		d := rep.displacement(NodeLost)
 		d.Replacement = NeverStarts
-		r.displaced = append(r.displaced, d)
+		ws.displaced = append(ws.displaced, d)
 	}
 }
 
-func (t *trial) volumeStranded(shape *model.Shape) bool {
+func (t *trial) volumeUnreachable(shape *model.Shape) bool {
 	// It can take a pass over the nodes, and only a plan reports it.
 	if len(shape.Claims) == 0 || t.forked != nil {
 		return false

@@ -36,7 +36,7 @@ func TestDeletingANodeAlsoReplacesReplicasThatTolerateItsDeath(t *testing.T) {
 	tolerant := runningOn("tolerant", model.Replicated, "n0")
 	tolerant.Template.Shape.Priority = 1
 	tolerant.Template.Shape.Tolerations = model.Tolerations{{AnyValue: true, Effect: model.NoExecute}}
-	whatIf := run(t, clusterOf(nodesWithSlots(2, 1), db, tolerant), 1).BeginWhatIf()
+	whatIf := run(t, clusterOf(nodesWithSlots(2, 1), db, tolerant), 1).BeginWhatIf(t.Context())
 	defer whatIf.Close()
 	short := whatIf.Fail(sim.Failure{Nodes: []engine.NodeID{0}}).Stranded[0]
 	if short.Workload != db || short.Awaiting != 1 || short.Replaceable != 0 {

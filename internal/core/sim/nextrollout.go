@@ -17,20 +17,20 @@ func (s *WhatIf) NextRollout(o *Outcome, examine func(Attempt)) (rejection strin
 	}
 	f := s.fork(0)
 	defer f.undo()
-	r, template := f.shadow(w), *w.Template
+	ws, template := f.shadow(w), *w.Template
 	template.Shape = nextRevision(template.Shape)
-	clear(r.byRevision) // today's replicas are no part of the next gang
+	clear(ws.byRevision) // today's replicas are no part of the next gang
 	for _, pin := range pins[:min(len(pins), max(template.Shape.Gang, 1))] {
-		if !r.createOn(pin, &template) {
-			return r.rejection()
+		if !ws.createOn(pin, &template) {
+			return ws.rejection()
 		}
 	}
-	r.queue.restart()
-	if !r.place() {
-		r.queue.waiting[0].examine(examine)
+	ws.queue.restart()
+	if !ws.place() {
+		ws.queue.waiting[0].examine(examine)
 	}
-	if at := slices.IndexFunc(r.members, (*replica).lacksVolume); at >= 0 {
-		return r.members[at].volumeFault().Cause
+	if at := slices.IndexFunc(ws.replicas, (*replica).lacksVolume); at >= 0 {
+		return ws.replicas[at].volumeFault().Cause
 	}
 	return ""
 }

@@ -12,30 +12,30 @@ func (rep *replica) nomination() engine.NodeID {
 	if rep.listed == nil || !rep.waits() {
 		return noNode
 	}
-	return max(noNode, rep.run.trial.locate(rep.template.Nominated))
+	return max(noNode, rep.owner.trial.locate(rep.template.Nominated))
 }
 
 func (rep *replica) nominated() bool { return rep.nomination() != noNode }
 
 // placeNominees finishes the preemptions that were under way. It comes before the turn of
 // other replicas of the same priority, since the scheduler keeps those out of a nominee's room.
-func (r *run) placeNominees() bool {
-	for _, rep := range r.queue.waiting[r.queue.tried:] {
+func (ws *workloadState) placeNominees() bool {
+	for _, rep := range ws.queue.waiting[ws.queue.tried:] {
 		if rep.nominated() {
-			r.trial.endVictimsOf(rep)
+			ws.trial.endVictimsOf(rep)
 		}
 	}
-	return r.placeWhile((*replica).nominated)
+	return ws.placeWhile((*replica).nominated)
 }
 
 // endVictimsOf ends the replicas of lower priority that were terminating on a nominee's node from the start.
 func (t *trial) endVictimsOf(nominee *replica) {
-	for _, rep := range t.leavers[nominee.nomination()] {
-		if rep.held != nil && rep.held.Priority < nominee.template.Shape.Priority && !rep.cannotEnd() {
+	for _, rep := range t.terminatingOn[nominee.nomination()] {
+		if rep.occupies != nil && rep.occupies.Priority < nominee.template.Shape.Priority && !rep.cannotEnd() {
 			rep.release()
-			rep.run.stirred = true
+			rep.owner.dirty = true
 			t.notes.Add(note.VictimsEnd.New("it is nominated to node %s, and the replicas of lower priority that are terminating there are taken to end",
-				rep.listed.Node).Of(nominee.run.workload.Subject()))
+				rep.listed.Node).Of(nominee.owner.workload.Subject()))
 		}
 	}
 }

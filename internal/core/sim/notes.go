@@ -21,7 +21,7 @@ func (t *trial) noteTemplate(w *model.Workload, template *model.Template) {
 	}
 }
 
-func (p *planner) noteOutcome(o *Outcome, record *record) {
+func (p *planner) noteOutcome(o *Outcome, record *trialStats) {
 	w := o.Workload
 	p.noteDisks(o)
 	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.scenario.Behaviour.EnforcesConstraints) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {

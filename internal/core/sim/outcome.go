@@ -54,16 +54,16 @@ type Outcome struct {
 	refused                   *model.Template
 }
 
-func (r *run) outcome() *Outcome {
-	a := r.controller.account()
+func (ws *workloadState) outcome() *Outcome {
+	a := ws.controller.status()
 	o := &Outcome{
-		Workload: r.workload, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: r.abandoned + a.lost,
-		Displaced: r.displaced, Victims: r.victims, refused: r.refused, placed: make([]*replica, 0, r.total.alive),
+		Workload: ws.workload, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: ws.neverReplaced + a.lost,
+		Displaced: ws.displaced, Victims: ws.victims, refused: ws.refused, placed: make([]*replica, 0, ws.total.alive),
 	}
-	for _, rep := range r.members {
+	for _, rep := range ws.replicas {
 		switch {
-		case rep.gone || rep.stranded && rep.template.Shape.Binding == model.Pinned:
-		case rep.stranded:
+		case rep.deleted || rep.onDeadNode && rep.template.Shape.Binding == model.Pinned:
+		case rep.onDeadNode:
 			o.Lost++
 		case rep.node == noNode:
 			o.waiting = append(o.waiting, rep)
@@ -76,10 +76,10 @@ func (r *run) outcome() *Outcome {
 	o.Placed, o.Pending = len(o.placed), len(o.waiting)
 	o.Held = max(0, o.Desired-o.Placed-o.Pending-o.Rejected-o.Kept-o.Lost)
 	slices.SortStableFunc(o.waiting, func(a, b *replica) int {
-		return cmp.Or(model.FalseFirst(a.outdated, b.outdated), model.FalseFirst(a.shelved(), b.shelved()), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
+		return cmp.Or(model.FalseFirst(a.outdated, b.outdated), model.FalseFirst(a.blockedInBatch(), b.blockedInBatch()), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
 	})
-	if t := r.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
-		o.Rejection = r.rejection()
+	if t := ws.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
+		o.Rejection = ws.rejection()
 	}
 	return o
 }
@@ -127,7 +127,7 @@ func (o *Outcome) Unscheduled() (n int) {
 		return 0
 	}
 	for _, rep := range o.placed {
-		if len(rep.run.trial.leavers) == 0 && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" && rep.listed.Fault == nil {
+		if len(rep.owner.trial.terminatingOn) == 0 && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" && rep.listed.Fault == nil {
 			n++
 		}
 	}

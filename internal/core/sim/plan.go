@@ -61,21 +61,21 @@ type planner struct {
 	start    engine.Mark
 	lost     []engine.NodeID
 	isLost   []bool // by node
-	toll     toll
+	losses   lossCounts
 	// quorumLost is set when too few managers outlive the loss to act on it.
 	quorumLost bool
-	// lowest is the lowest priority of any replica: one that has it can preempt nothing.
-	lowest int32
+	// lowestPriority is the lowest priority of any replica: one that has it can preempt nothing.
+	lowestPriority int32
 	// firstTrialWork is how many replicas the first trial tried to place.
-	firstTrialWork int
-	terminating    map[*model.Shape]*model.Shape
-	diskless       map[*model.Shape]*model.Shape
+	firstTrialWork    int
+	terminatingShapes map[*model.Shape]*model.Shape
+	disklessShapes    map[*model.Shape]*model.Shape
 	// sharesDisk holds the shapes that have been placed beside another user of their disk.
-	sharesDisk map[*model.Shape]bool
-	lucky      []luckyPlacement
+	sharesDisk     map[*model.Shape]bool
+	diskNeighbours []diskNeighbour
 
-	// overruled holds the waiting replicas that have room in the model, and that the cluster's scheduler refuses.
-	overruled map[*model.Replica]*model.Template
+	// unschedulable holds the waiting replicas that have room in the model, and that the cluster's scheduler refuses.
+	unschedulable map[*model.Replica]*model.Template
 
 	notes note.List
 	// noted holds the templates whose notes have been given.
@@ -87,15 +87,15 @@ type planner struct {
 func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Result, error) {
 	p := &planner{
 		scenario: scenario, options: options, cluster: engine.New(scenario.Nodes),
-		lowest: math.MaxInt32, terminating: map[*model.Shape]*model.Shape{}, noted: map[*model.Template]bool{},
+		lowestPriority: math.MaxInt32, terminatingShapes: map[*model.Shape]*model.Shape{}, noted: map[*model.Template]bool{},
 	}
 	p.options.derived = true
 	p.notes.Add(scenario.Notes...)
-	if err := p.survey(); err != nil {
+	if err := p.placeListed(); err != nil {
 		return nil, err
 	}
-	p.findOverruled(ctx)
-	records := make([]record, len(scenario.Workloads))
+	p.findUnschedulable(ctx)
+	records := make([]trialStats, len(scenario.Workloads))
 	var last *trial
 	trials, worst, mostWaiting := options.Trials, 0, -1
 	for number := 0; number < max(trials, 1); number++ {
@@ -110,11 +110,11 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 			p.firstTrialWork = last.attempts
 		}
 		if trials == 0 {
-			trials = DefaultTrials(len(scenario.Nodes), last.shapeChanges, last.attempts+last.listed/4)
+			trials = DefaultTrials(len(scenario.Nodes), last.shapeChanges, last.attempts+last.listedReplicas/4)
 		}
 		waiting := 0
-		for i := range last.runs {
-			waiting += records[i].observe(&last.runs[i], p.scenario.Behaviour.Batches)
+		for i := range last.workloads {
+			waiting += records[i].observe(&last.workloads[i], p.scenario.Behaviour.Batches)
 		}
 		if waiting > mostWaiting {
 			worst, mostWaiting = number, waiting
@@ -127,30 +127,30 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		return nil, err
 	}
 	result := p.result(last, records, trials)
-	if err := result.foreseeEvictions(ctx); err != nil {
+	if err := result.checkTaintEvictions(ctx); err != nil {
 		return nil, err
 	}
 	if !options.derived {
-		if err := result.foreseePossibleRollouts(ctx); err != nil {
+		if err := result.checkPossibleRollouts(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := result.foreseeNodeDeletion(ctx); err != nil {
+	if err := result.checkNodeDeletion(ctx); err != nil {
 		return nil, err
 	}
 	result.Notes = result.planner.notes.All
 	return result, nil
 }
 
-// survey checks the limits, and puts the bound replicas on their nodes.
-func (p *planner) survey() error {
+// placeListed checks the limits, and puts the bound replicas on their nodes.
+func (p *planner) placeListed() error {
 	if p.scenario.Excess != nil {
 		return p.scenario.Excess
 	}
 	total := 0
 	meet := func(template *model.Template) {
 		if template != nil {
-			p.lowest = min(p.lowest, template.Shape.Priority)
+			p.lowestPriority = min(p.lowestPriority, template.Shape.Priority)
 		}
 	}
 	for _, w := range p.scenario.Workloads {
@@ -195,10 +195,10 @@ func (p *planner) locate(name string) engine.NodeID {
 
 // whileTerminating returns a shape as it is between its deletion and its end.
 func (p *planner) whileTerminating(shape *model.Shape) *model.Shape {
-	if p.terminating[shape] == nil {
+	if p.terminatingShapes[shape] == nil {
 		twin := *shape
 		twin.Terminating = true
-		p.terminating[shape] = &twin
+		p.terminatingShapes[shape] = &twin
 	}
-	return p.terminating[shape]
+	return p.terminatingShapes[shape]
 }

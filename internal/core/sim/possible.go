@@ -9,14 +9,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// foreseePossibleRollouts plans again with the rollouts that may start, and says what then fares worse.
-func (r *Result) foreseePossibleRollouts(ctx context.Context) error {
+// checkPossibleRollouts plans again with the rollouts that may start, and says what then fares worse.
+func (r *Result) checkPossibleRollouts(ctx context.Context) error {
 	p := r.planner
 	likely := func(w *model.Workload) bool { return w.Possible != nil && w.Possible.Likely }
 	unlikely := func(w *model.Workload) bool { return w.Possible != nil && !w.Possible.Likely }
 	if slices.ContainsFunc(p.scenario.Workloads, likely) {
 		after, err := r.withRollouts(ctx, likely)
-		if err != nil || r.giveWayTo(after) {
+		if err != nil || r.replaceIfHarmful(after) {
 			return err
 		}
 	}
@@ -29,7 +29,7 @@ func (r *Result) foreseePossibleRollouts(ctx context.Context) error {
 		return err
 	}
 	for i, o := range r.Outcomes {
-		switch w, harm := o.Workload, after.Outcomes[i].harmBeside(o); {
+		switch w, harm := o.Workload, after.Outcomes[i].worseThan(o); {
 		case unlikely(w) && harm != "":
 			p.notes.Add(w.Possible.IfHarmful.New("%s; if a rollout starts, %s", w.Possible.Cause, harm).Of(w.Subject()))
 		case unlikely(w):
@@ -56,12 +56,12 @@ func (r *Result) withRollouts(ctx context.Context, starts func(*model.Workload) 
 	return Run(ctx, &rolling, options)
 }
 
-// giveWayTo takes the plan with the possible rollouts for the answer, if one of them is likely and they do harm.
-func (r *Result) giveWayTo(rolling *Result) bool {
+// replaceIfHarmful takes the plan with the possible rollouts for the answer, if one of them is likely and they do harm.
+func (r *Result) replaceIfHarmful(rolling *Result) bool {
 	var likely []*model.Workload
 	harmful := false
 	for i, o := range r.Outcomes {
-		harmful = harmful || rolling.Outcomes[i].harmBeside(o) != ""
+		harmful = harmful || rolling.Outcomes[i].worseThan(o) != ""
 		if possible := o.Workload.Possible; possible != nil && possible.Likely {
 			likely = append(likely, o.Workload)
 		}
@@ -87,8 +87,8 @@ func (r *Result) possiblePreemptorOf(victim *Outcome, asShown *Result) *model.Wo
 	return nil
 }
 
-// harmBeside says how an outcome is worse than another of the same workload, or returns "".
-func (o *Outcome) harmBeside(shown *Outcome) string {
+// worseThan says how an outcome is worse than another of the same workload, or returns "".
+func (o *Outcome) worseThan(shown *Outcome) string {
 	switch short := o.Shortfall() - shown.Shortfall(); {
 	case o.Rejection != "" && shown.Rejection == "":
 		return "its new replicas are refused: " + o.Rejection

@@ -8,8 +8,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// residents knows who is on each node, for preemption.
-type residents struct {
+// replicaIndex knows who is on each node, for preemption.
+type replicaIndex struct {
 	trial  *trial
 	all    []*replica
 	byNode [][]int // positions in all
@@ -19,19 +19,19 @@ type residents struct {
 	allowed map[int]int
 }
 
-func newResidents(t *trial) *residents {
-	rs := &residents{trial: t, byNode: make([][]int, len(t.scenario.Nodes)), covering: map[*model.Shape][]int{}}
-	for _, r := range t.order {
-		for _, rep := range r.members {
+func newReplicaIndex(t *trial) *replicaIndex {
+	rs := &replicaIndex{trial: t, byNode: make([][]int, len(t.scenario.Nodes)), covering: map[*model.Shape][]int{}}
+	for _, ws := range t.order {
+		for _, rep := range ws.replicas {
 			if rep.alive() {
 				rs.add(rep)
 			}
 		}
-		for _, rep := range r.leaving {
+		for _, rep := range ws.terminating {
 			rs.add(rep)
 		}
 	}
-	for _, rep := range t.lingering {
+	for _, rep := range t.inGracePeriod {
 		if rep.listed == nil || !rep.listed.Template.Shape.Terminating { // else it is among those leaving
 			rs.add(rep)
 		}
@@ -39,17 +39,17 @@ func newResidents(t *trial) *residents {
 	return rs
 }
 
-func (rs *residents) add(rep *replica) {
-	if rep.held != nil {
+func (rs *replicaIndex) add(rep *replica) {
+	if rep.occupies != nil {
 		rs.byNode[rep.node] = append(rs.byNode[rep.node], len(rs.all))
 		rs.all = append(rs.all, rep)
 	}
 }
 
-func (rs *residents) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
+func (rs *replicaIndex) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
 	for _, id := range rs.byNode[node] {
 		rep := rs.all[id]
-		if rep.held == nil || rep.held.Priority >= priority {
+		if rep.occupies == nil || rep.occupies.Priority >= priority {
 			continue
 		}
 		// A replica with no start time counts as having started just now.
@@ -57,12 +57,12 @@ func (rs *residents) Below(node engine.NodeID, priority int32) (lower []engine.R
 		if rep.listed != nil && rep.listed.Started != 0 {
 			started = rep.listed.Started
 		}
-		lower = append(lower, engine.Resident{ID: id, Shape: rep.held, Started: started, Budgets: rs.budgetsOf(rep.held)})
+		lower = append(lower, engine.Resident{ID: id, Shape: rep.occupies, Started: started, Budgets: rs.budgetsOf(rep.occupies)})
 	}
 	return lower
 }
 
-func (rs *residents) budgetsOf(shape *model.Shape) []int {
+func (rs *replicaIndex) budgetsOf(shape *model.Shape) []int {
 	budgets, known := rs.covering[shape]
 	if !known {
 		for i := range rs.trial.scenario.Budgets {
@@ -76,15 +76,15 @@ func (rs *residents) budgetsOf(shape *model.Shape) []int {
 }
 
 // Allowed works a budget's room out as its controller would have by now.
-func (rs *residents) Allowed(index int) int {
+func (rs *replicaIndex) Allowed(index int) int {
 	if allowed, known := rs.allowed[index]; known {
 		return allowed
 	}
 	spec := &rs.trial.scenario.Budgets[index]
 	covers := func(t *model.Template) bool { return budget.Covers(spec, t.Shape) }
 	var pods budget.Pods
-	for _, r := range rs.trial.order {
-		w := r.workload
+	for _, ws := range rs.trial.order {
+		w := ws.workload
 		if (len(w.Replicas) == 0 || !covers(w.Replicas[0].Template)) && (w.Template == nil || !covers(w.Template)) {
 			continue
 		}
@@ -94,7 +94,7 @@ func (rs *residents) Allowed(index int) int {
 			}
 		}
 		before := pods.Selected
-		for _, rep := range r.members {
+		for _, rep := range ws.replicas {
 			if rep.alive() && covers(rep.template) {
 				pods.Selected++
 				if rep.ready {
@@ -105,7 +105,7 @@ func (rs *residents) Allowed(index int) int {
 		switch {
 		case pods.Selected == before:
 		case w.Owner == model.Scalable:
-			pods.OwnersScale += r.controller.account().desired
+			pods.OwnersScale += ws.controller.status().desired
 		case w.Owner == model.Unscalable:
 			pods.OwnerLacksScale = true
 		}
@@ -116,15 +116,15 @@ func (rs *residents) Allowed(index int) int {
 
 func (t *trial) mayPreempt(rep *replica) bool {
 	shape := rep.template.Shape
-	return rep.pin != unknownNode && shape.Preempts && shape.Priority > t.lowest && len(t.scenario.Nodes) > 0
+	return rep.pin != unknownNode && shape.Preempts && shape.Priority > t.lowestPriority && len(t.scenario.Nodes) > 0
 }
 
 // choosePreemption finds whom to evict for a replica that fits nowhere, if evicting others can help.
 func (t *trial) choosePreemption(rep *replica) (engine.Preemption, bool) {
-	if t.residents == nil {
-		t.residents = newResidents(t)
+	if t.index == nil {
+		t.index = newReplicaIndex(t)
 	}
-	t.residents.allowed = map[int]int{}
+	t.index.allowed = map[int]int{}
 	nodes := []engine.NodeID{rep.pin}
 	if rep.pin == noNode {
 		nodes = make([]engine.NodeID, len(t.scenario.Nodes))
@@ -134,7 +134,7 @@ func (t *trial) choosePreemption(rep *replica) (engine.Preemption, bool) {
 		}
 	}
 	t.shapeChanges += 20 // trial evictions cost about as much
-	return t.cluster.Preempt(rep.template.Shape, nodes, t.residents)
+	return t.cluster.Preempt(rep.template.Shape, nodes, t.index)
 }
 
 func (t *trial) evictFor(rep *replica, victims []engine.Resident) {
@@ -142,9 +142,9 @@ func (t *trial) evictFor(rep *replica, victims []engine.Resident) {
 		victim := t.resident(resident.ID)
 		if victim.alive() {
 			d := victim.displacement(Preempted)
-			d.By, d.BreaksBudget = rep.run.workload, resident.BreaksBudget
-			victim.run.evict(victim, &d)
-			rep.run.victims = append(rep.run.victims, d)
+			d.By, d.BreaksBudget = rep.owner.workload, resident.BreaksBudget
+			victim.owner.evict(victim, &d)
+			rep.owner.victims = append(rep.owner.victims, d)
 		}
 		victim.release()
 	}

@@ -14,15 +14,15 @@ type queue struct {
 	// tried counts those at the front that have failed in this pass.
 	tried    int
 	priority int32
-	// senior is set if the first was waiting before the plan began.
-	senior bool
+	// pendingInInputs is set if the first was waiting before the plan began.
+	pendingInInputs bool
 }
 
 func (q *queue) push(rep *replica) { q.waiting = append(q.waiting, rep) }
 
 // restart begins a pass, and says whether anything waits.
 func (q *queue) restart() bool {
-	q.waiting = slices.DeleteFunc(q.waiting, func(rep *replica) bool { return rep.gone })
+	q.waiting = slices.DeleteFunc(q.waiting, func(rep *replica) bool { return rep.deleted })
 	if len(q.waiting) == 0 {
 		return false
 	}
@@ -33,14 +33,14 @@ func (q *queue) restart() bool {
 	first := q.waiting[0]
 	q.tried = 0
 	q.priority = first.template.Shape.Priority
-	q.senior = first.listed != nil && !first.listed.New
+	q.pendingInInputs = first.listed != nil && !first.listed.New
 	return true
 }
 
 // next returns the replica in hand, or nil at the end of the pass.
 func (q *queue) next() *replica {
 	for ; q.tried < len(q.waiting); q.tried++ {
-		if rep := q.waiting[q.tried]; !rep.gone {
+		if rep := q.waiting[q.tried]; !rep.deleted {
 			return rep
 		}
 	}
@@ -54,8 +54,8 @@ func (q *queue) drop() {
 	q.waiting = q.waiting[1:]
 }
 
-// takeInHand makes a waiting replica the one in hand.
-func (q *queue) takeInHand(rep *replica) {
+// moveToFront makes a waiting replica the one in hand.
+func (q *queue) moveToFront(rep *replica) {
 	i := q.tried + slices.Index(q.waiting[q.tried:], rep)
 	q.waiting[q.tried], q.waiting[i] = rep, q.waiting[q.tried]
 }
@@ -68,67 +68,67 @@ func (q *queue) skipRevision(revision int32) {
 }
 
 // place takes one turn at placing replicas, and says whether it placed any.
-func (r *run) place() bool { return r.placeWhile(func(*replica) bool { return true }) }
+func (ws *workloadState) place() bool { return ws.placeWhile(func(*replica) bool { return true }) }
 
 // placeWhile ends the turn at the first replica that is not due.
-func (r *run) placeWhile(due func(*replica) bool) bool {
-	t, placed := r.trial, 0
-	var hopeless *model.Template
-	for next := r.queue.next(); next != nil && placed < t.turn && due(next) && !t.cancelled(); next = r.queue.next() {
+func (ws *workloadState) placeWhile(due func(*replica) bool) bool {
+	t, placed := ws.trial, 0
+	var failed *model.Template
+	for next := ws.queue.next(); next != nil && placed < t.turnLength && due(next) && !t.cancelled(); next = ws.queue.next() {
 		shape := next.template.Shape
-		if next.template == hopeless {
-			r.queue.tried++
+		if next.template == failed {
+			ws.queue.tried++
 			continue
 		}
 		t.attempts++
 		if shape != t.lastShape {
 			t.shapeChanges, t.lastShape = t.shapeChanges+1, shape
-			t.noteTemplate(r.workload, next.template)
+			t.noteTemplate(ws.workload, next.template)
 		}
-		if t.certain && next.pin == noNode && r.byRevision[next.revision].alive >= shape.Gang {
-			r.presumePlaced()
+		if t.certain && next.pin == noNode && ws.byRevision[next.revision].alive >= shape.Gang {
+			ws.presumePlaced()
 			placed++
 			continue
 		}
-		if missing := r.missingFromGang(next); missing > 0 {
-			together := r.placeGang(next, missing)
+		if missing := ws.missingFromGang(next); missing > 0 {
+			together := ws.placeGang(next, missing)
 			placed += together
 			if together == 0 {
-				r.queue.skipRevision(next.revision)
+				ws.queue.skipRevision(next.revision)
 			}
 			continue
 		}
-		if t.scenario.Behaviour.Batches && next.pin == noNode && !next.shelved() && !t.fitsAsNominated(next) {
-			placed += r.placeBatch(next.template)
+		if t.scenario.Behaviour.Batches && next.pin == noNode && !next.blockedInBatch() && !t.fitsAsNominated(next) {
+			placed += ws.placeBatch(next.template)
 			continue
 		}
 		node, found := t.findNode(next)
 		if !found {
-			r.queue.tried++
+			ws.queue.tried++
 			if next.pin == noNode {
-				hopeless = next.template
+				failed = next.template
 			}
 			continue
 		}
-		r.assign(node)
+		ws.assign(node)
 		placed++
-		if r.workload.InOrder && !r.rollout.underWay {
-			r.reconcile()
+		if ws.workload.InOrder && !ws.rollout.underWay {
+			ws.reconcile()
 		}
-		if following := r.queue.next(); (following == nil || following.template != next.template) && !r.comesAgain() {
+		if following := ws.queue.next(); (following == nil || following.template != next.template) && !ws.expectsMore() {
 			t.cluster.Release(shape)
 		}
 	}
 	return placed > 0
 }
 
-// comesAgain reports whether more of the workload's replicas are to be expected once those that wait are placed.
-func (r *run) comesAgain() bool {
-	return r.rollout.underWay || r.trial.forked != nil && r.trial.forked.standing.keepsViews
+// expectsMore reports whether more of the workload's replicas are to be expected once those that wait are placed.
+func (ws *workloadState) expectsMore() bool {
+	return ws.rollout.underWay || ws.trial.forked != nil && ws.trial.forked.standing.keepsViews
 }
 
 func (t *trial) findNode(rep *replica) (engine.NodeID, bool) {
-	node, found := t.vacancy(rep)
+	node, found := t.feasibleNode(rep)
 	if found || !t.mayPreempt(rep) {
 		return node, found
 	}
@@ -137,8 +137,8 @@ func (t *trial) findNode(rep *replica) (engine.NodeID, bool) {
 	return preemption.Node, found
 }
 
-// vacancy finds a node that takes a replica as things stand.
-func (t *trial) vacancy(rep *replica) (engine.NodeID, bool) {
+// feasibleNode finds a node that takes a replica as things stand.
+func (t *trial) feasibleNode(rep *replica) (engine.NodeID, bool) {
 	switch shape := rep.template.Shape; {
 	case rep.pin == unknownNode:
 		return noNode, false
@@ -154,48 +154,48 @@ func (t *trial) vacancy(rep *replica) (engine.NodeID, bool) {
 }
 
 // assign gives the replica in hand a node. It is taken to start and become ready there.
-func (r *run) assign(node engine.NodeID) {
-	t, rep := r.trial, r.queue.next()
-	r.queue.drop()
+func (ws *workloadState) assign(node engine.NodeID) {
+	t, rep := ws.trial, ws.queue.next()
+	ws.queue.drop()
 	t.clock++
-	rep.node, rep.held, rep.placedAt, rep.before = node, rep.template.Shape, t.clock, t.cluster.Mark()
+	rep.node, rep.occupies, rep.placedAt, rep.before = node, rep.template.Shape, t.clock, t.cluster.Mark()
 	t.mountVolumes(rep)
-	t.cluster.Place(rep.held, node)
-	r.stirred = true
+	t.cluster.Place(rep.occupies, node)
+	ws.dirty = true
 	rep.start()
 	if t.died && t.isLost[node] {
-		r.strandUnstarted(rep)
+		ws.neverStarts(rep)
 	}
-	if t.residents != nil {
-		t.residents.add(rep)
+	if t.index != nil {
+		t.index.add(rep)
 	}
 }
 
 // placeBatch places, all at once, the waiting replicas that are like the one in hand.
-func (r *run) placeBatch(template *model.Template) (placed int) {
-	q, size := &r.queue, 0
+func (ws *workloadState) placeBatch(template *model.Template) (placed int) {
+	q, size := &ws.queue, 0
 	for q.tried+size < len(q.waiting) && q.waiting[q.tried+size].template == template {
 		size++
 	}
-	if r.rollout.underWay {
+	if ws.rollout.underWay {
 		// A task that scales the service up and one that replaces another race for the last place.
-		shuffle(r.trial.random, q.waiting[q.tried:q.tried+size])
+		shuffle(ws.trial.random, q.waiting[q.tried:q.tried+size])
 	}
 	// Under advisory capacity the nodes with room are dealt to first.
 	for _, shape := range [...]*model.Shape{template.Shape.Enforced, template.Shape} {
 		if shape == nil || placed == size {
 			continue
 		}
-		feasible := r.feasibleNodes(shape)
-		deal := r.trial.cluster.PlaceBatch(shape, size-placed, r.trial.random, func(node engine.NodeID) {
-			r.logStart(node, feasible)
-			r.assign(node)
+		feasible := ws.feasibleNodes(shape)
+		deal := ws.trial.cluster.PlaceBatch(shape, size-placed, ws.trial.random, func(node engine.NodeID) {
+			ws.logStart(node, feasible)
+			ws.assign(node)
 			placed++
 		})
-		r.deal = engine.BatchResult{Short: cmp.Or(r.deal.Short, deal.Short), Stalled: r.deal.Stalled || deal.Stalled}
+		ws.batchResult = engine.BatchResult{Short: cmp.Or(ws.batchResult.Short, deal.Short), Stalled: ws.batchResult.Stalled || deal.Stalled}
 	}
 	// Dealing is several times the cost of turning to another shape.
-	r.trial.attempts, r.trial.shapeChanges = r.trial.attempts+size, r.trial.shapeChanges+10
+	ws.trial.attempts, ws.trial.shapeChanges = ws.trial.attempts+size, ws.trial.shapeChanges+10
 	q.tried += size - placed
 	return placed
 }

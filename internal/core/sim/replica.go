@@ -7,11 +7,11 @@ import (
 
 // replica is one pod or task in a trial.
 type replica struct {
-	run      *run
+	owner    *workloadState
 	template *model.Template
 	listed   *model.Replica // nil unless the inputs list it
-	// held is the shape that it has on its node, or nil while it has no room there.
-	held *model.Shape
+	// occupies is the shape that it has on its node, or nil while it has no room there.
+	occupies *model.Shape
 
 	node, pin engine.NodeID
 	ordinal   int32
@@ -22,37 +22,37 @@ type replica struct {
 	before   engine.Mark
 
 	outdated, ready bool
-	// gone is set once it is deleted; stranded while it sits on a dead node.
-	gone, stranded bool
-	charged        bool
+	// deleted is set once it is deleted; stranded while it sits on a dead node.
+	deleted, onDeadNode bool
+	charged             bool
 	// unattached is set while another node has one of its disks.
 	unattached bool
 	// unprovisioned is a claim of its own for which its node has no storage left.
 	unprovisioned *model.Claim
 }
 
-func (t *trial) newReplica(r *run, template *model.Template) *replica {
-	if len(t.spare) == 0 {
-		t.spare = make([]replica, 256)
+func (t *trial) newReplica(ws *workloadState, template *model.Template) *replica {
+	if len(t.unused) == 0 {
+		t.unused = make([]replica, 256)
 	}
-	fresh := &t.spare[0]
-	t.spare = t.spare[1:]
-	*fresh = replica{run: r, template: template, node: noNode, pin: t.locate(template.Shape.NodeName)}
+	fresh := &t.unused[0]
+	t.unused = t.unused[1:]
+	*fresh = replica{owner: ws, template: template, node: noNode, pin: t.locate(template.Shape.NodeName)}
 	return fresh
 }
 
 // replicaFrom returns a replica as the inputs have it.
-func (t *trial) replicaFrom(r *run, listed *model.Replica) *replica {
-	rep := t.newReplica(r, listed.Template)
+func (t *trial) replicaFrom(ws *workloadState, listed *model.Replica) *replica {
+	rep := t.newReplica(ws, listed.Template)
 	rep.listed, rep.node, rep.charged = listed, t.locate(listed.Node), !listed.New
 	rep.ordinal = int32(listed.Ordinal)
 	rep.revision = int32(listed.Revision)
 	rep.outdated = listed.Outdated
 	rep.ready = rep.node != noNode && !listed.Unready
 	if rep.node >= 0 {
-		rep.held = t.shapeOnNode(listed)
+		rep.occupies = t.shapeOnNode(listed)
 	}
-	if blocked := t.overruled[listed]; blocked != nil {
+	if blocked := t.unschedulable[listed]; blocked != nil {
 		rep.template = blocked
 	}
 	if listed.Pin != "" {
@@ -63,32 +63,32 @@ func (t *trial) replicaFrom(r *run, listed *model.Replica) *replica {
 
 // start makes a replica that has a node ready, unless something is known to keep it from running.
 func (rep *replica) start() {
-	r := rep.run
-	rep.ready = !r.trial.options.Step && !r.workload.Rollout.Failing && rep.template.Fault == nil && !rep.lacksVolume()
+	ws := rep.owner
+	rep.ready = !ws.trial.options.Step && !ws.workload.Rollout.Failing && rep.template.Fault == nil && !rep.lacksVolume()
 	if rep.ready {
-		r.count(rep, 0, 1)
+		ws.adjustCounts(rep, 0, 1)
 	}
 }
 
-func (rep *replica) alive() bool   { return rep != nil && !rep.gone }
-func (rep *replica) serving() bool { return rep.alive() && rep.ready }
-func (rep *replica) waits() bool   { return rep.alive() && rep.node == noNode }
+func (rep *replica) alive() bool     { return rep != nil && !rep.deleted }
+func (rep *replica) available() bool { return rep.alive() && rep.ready }
+func (rep *replica) waits() bool     { return rep.alive() && rep.node == noNode }
 
 // unplaced reports whether a replica exists and has no live node.
-func (rep *replica) unplaced() bool { return rep.waits() || rep.alive() && rep.stranded }
+func (rep *replica) unplaced() bool { return rep.waits() || rep.alive() && rep.onDeadNode }
 
 // starting reports whether a Swarm update is still waiting for a replica.
 func (rep *replica) starting() bool {
-	return rep.waits() || rep.alive() && !rep.ready && rep.run.trial.options.Step
+	return rep.waits() || rep.alive() && !rep.ready && rep.owner.trial.options.Step
 }
 
-// shelved reports whether Swarm's scheduler has stopped trying a replica.
-func (rep *replica) shelved() bool {
-	return rep.run.trial.scenario.Behaviour.Batches && rep.template.Shape.Blocked != nil
+// blockedInBatch reports whether Swarm's scheduler has stopped trying a replica.
+func (rep *replica) blockedInBatch() bool {
+	return rep.owner.trial.scenario.Behaviour.Batches && rep.template.Shape.Blocked != nil
 }
 
-// home is the node that a replica has or is made for.
-func (rep *replica) home() engine.NodeID {
+// targetNode is the node that a replica has or is made for.
+func (rep *replica) targetNode() engine.NodeID {
 	if rep.node == noNode {
 		return rep.pin
 	}
@@ -97,25 +97,25 @@ func (rep *replica) home() engine.NodeID {
 
 // terminate leaves a replica on its node, holding its room but no longer counted for spread.
 func (rep *replica) terminate() {
-	if t := rep.run.trial; rep.held != nil && !rep.held.Terminating {
-		t.cluster.Remove(rep.held, rep.node)
-		rep.held = t.whileTerminating(rep.held)
-		t.cluster.Place(rep.held, rep.node)
+	if t := rep.owner.trial; rep.occupies != nil && !rep.occupies.Terminating {
+		t.cluster.Remove(rep.occupies, rep.node)
+		rep.occupies = t.whileTerminating(rep.occupies)
+		t.cluster.Place(rep.occupies, rep.node)
 	}
 }
 
 // release gives back a replica's room and quota.
 func (rep *replica) release() {
-	if rep.held != nil {
-		rep.run.trial.cluster.Remove(rep.held, rep.node)
-		rep.held = nil
+	if rep.occupies != nil {
+		rep.owner.trial.cluster.Remove(rep.occupies, rep.node)
+		rep.occupies = nil
 	}
 	rep.discharge()
 }
 
 func (rep *replica) discharge() {
 	if rep.charged {
-		rep.run.trial.quotas.Add(rep.template.Charges, -1)
+		rep.owner.trial.quotas.Add(rep.template.Charges, -1)
 	}
 	rep.charged = false
 }

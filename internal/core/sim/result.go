@@ -31,7 +31,7 @@ type Result struct {
 	final   *trial
 }
 
-func (p *planner) result(t *trial, records []record, trials int) *Result {
+func (p *planner) result(t *trial, records []trialStats, trials int) *Result {
 	result := &Result{
 		Cluster: p.cluster, Trials: trials, planner: p,
 		QuorumLost: p.quorumLost, final: t,
@@ -40,22 +40,22 @@ func (p *planner) result(t *trial, records []record, trials int) *Result {
 		result.LostNodes = append(result.LostNodes, p.scenario.Nodes[id].Name)
 	}
 	waiting := 0
-	for i := range t.runs {
-		r := &t.runs[i]
-		o := r.outcome()
+	for i := range t.workloads {
+		ws := &t.workloads[i]
+		o := ws.outcome()
 		records[i].describe(o, p.scenario.Nodes, trials)
-		if r.rollout.underWay || r.workload.Rollout.Paused && o.Held > 0 {
-			o.Rollout = r.describeRollout(o)
+		if ws.rollout.underWay || ws.workload.Rollout.Paused && o.Held > 0 {
+			o.Rollout = ws.describeRollout(o)
 		}
-		r.findFaults(o)
-		r.findVolumeFaults(o, records[i].departures)
+		ws.findFaults(o)
+		ws.findVolumeFaults(o, records[i].volumeMoves)
 		p.noteOutcome(o, &records[i])
-		if !r.workload.Removed {
+		if !ws.workload.Removed {
 			result.Outcomes = append(result.Outcomes, o)
 		}
 		waiting += o.Pending + o.Rejected
-		r.leaving = slices.DeleteFunc(r.leaving, func(rep *replica) bool { return rep.held == nil })
-		result.Terminating += len(r.leaving)
+		ws.terminating = slices.DeleteFunc(ws.terminating, func(rep *replica) bool { return rep.occupies == nil })
+		result.Terminating += len(ws.terminating)
 	}
 	findPolicyFaults(result.Outcomes)
 	if waiting > 0 && result.Terminating > 0 {
@@ -86,7 +86,7 @@ type Resident struct {
 func (o *Outcome) PlacedReplicas() iter.Seq[Resident] {
 	return func(yield func(Resident) bool) {
 		for _, rep := range slices.Concat(o.placed, o.previous) {
-			if rep.held != nil && !yield(Resident{rep.node, rep.held, rep.outdated}) {
+			if rep.occupies != nil && !yield(Resident{rep.node, rep.occupies, rep.outdated}) {
 				return
 			}
 		}

@@ -19,12 +19,12 @@ type rolloutLog struct {
 	quotaPeaks            []QuotaPeak
 }
 
-func (l *rolloutLog) begin(r *run) {
-	w := r.workload
-	l.underWay = slices.ContainsFunc(r.members, func(rep *replica) bool { return rep.outdated }) ||
+func (l *rolloutLog) begin(ws *workloadState) {
+	w := ws.workload
+	l.underWay = slices.ContainsFunc(ws.replicas, func(rep *replica) bool { return rep.outdated }) ||
 		w.WantsOldRevision() ||
 		slices.ContainsFunc(w.Vacated, func(v model.VacatedSlot) bool { return v.Outdated })
-	l.alive, l.fewestReady, l.mostLive = r.total.alive, r.total.ready, r.total.alive
+	l.alive, l.fewestReady, l.mostLive = ws.total.alive, ws.total.ready, ws.total.alive
 	for i := range w.Replicas {
 		if w.Replicas[i].Starting {
 			l.fewestReady--
@@ -32,18 +32,18 @@ func (l *rolloutLog) begin(r *run) {
 	}
 }
 
-func (l *rolloutLog) observe(r *run) {
-	if r.total.alive < l.alive {
+func (l *rolloutLog) observe(ws *workloadState) {
+	if ws.total.alive < l.alive {
 		l.removals++
 	}
-	l.alive = r.total.alive
+	l.alive = ws.total.alive
 	if !l.underWay || l.ended {
 		return
 	}
-	l.fewestReady, l.mostLive = min(l.fewestReady, r.total.ready), max(l.mostLive, r.total.alive)
+	l.fewestReady, l.mostLive = min(l.fewestReady, ws.total.ready), max(l.mostLive, ws.total.alive)
 	i := 0
-	for _, charge := range r.workload.Template.Charges {
-		quota := r.trial.quotas[charge.Quota]
+	for _, charge := range ws.workload.Template.Charges {
+		quota := ws.trial.quotas[charge.Quota]
 		for _, limit := range quota.Limits {
 			if i == len(l.quotaPeaks) {
 				l.quotaPeaks = append(l.quotaPeaks, QuotaPeak{quota.Name, limit})
@@ -82,10 +82,10 @@ type Skew struct {
 	Skew int
 }
 
-func (r *run) describeRollout(o *Outcome) *Rollout {
-	log, shape := &r.rollout, r.workload.Template.Shape
+func (ws *workloadState) describeRollout(o *Outcome) *Rollout {
+	log, shape := &ws.rollout, ws.workload.Template.Shape
 	rollout := &Rollout{
-		Stuck: r.rolloutStuck(o), Previous: r.trial.nodeCounts(o.previous),
+		Stuck: ws.rolloutStuck(o), Previous: ws.trial.nodeCounts(o.previous),
 		MinAvailable: log.fewestReady, Peak: log.mostLive, Quotas: log.quotaPeaks,
 	}
 	for _, rep := range slices.Concat(o.placed, o.previous) {
@@ -95,7 +95,7 @@ func (r *run) describeRollout(o *Outcome) *Rollout {
 	}
 	allowed := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
 	var usable []engine.NodeID
-	for id, node := range r.trial.cluster.Nodes() {
+	for id, node := range ws.trial.cluster.Nodes() {
 		if gets, _ := allowed.Suits(node); gets {
 			usable = append(usable, engine.NodeID(id))
 		}
@@ -104,20 +104,20 @@ func (r *run) describeRollout(o *Outcome) *Rollout {
 		if extra := int64(log.mostLive - o.Desired); extra > 0 && request.Value > 0 && request.Resource != model.Pods {
 			free := model.Amount{Resource: request.Resource}
 			for _, id := range usable {
-				room := r.trial.scenario.Nodes[id].Allocatable.Of(request.Resource) - r.trial.cluster.Requested(id, request.Resource)
+				room := ws.trial.scenario.Nodes[id].Allocatable.Of(request.Resource) - ws.trial.cluster.Requested(id, request.Resource)
 				free.Value = min(free.Value+max(room, 0), model.MaxAmount)
 			}
 			rollout.Surge = append(rollout.Surge, model.Amount{Resource: request.Resource, Value: min(extra, model.MaxAmount/request.Value) * request.Value})
 			rollout.Free = append(rollout.Free, free)
 		}
 	}
-	if r.workload.Mode != model.PerNode {
-		rollout.Skews = r.skews(o, usable)
+	if ws.workload.Mode != model.PerNode {
+		rollout.Skews = ws.skews(o, usable)
 	}
 	return rollout
 }
 
-func (r *run) rolloutStuck(o *Outcome) bool {
+func (ws *workloadState) rolloutStuck(o *Outcome) bool {
 	return len(o.previous) > o.Kept || o.Pending+o.Rejected+o.Held > 0 ||
 		slices.ContainsFunc(o.placed, func(rep *replica) bool { return !rep.ready })
 }
@@ -143,9 +143,9 @@ func SkewAttributes(shape *model.Shape, zoneKey string) []model.Attribute {
 	return attributes
 }
 
-func (r *run) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
-	nodes := r.trial.scenario.Nodes
-	for _, attribute := range SkewAttributes(r.workload.Template.Shape, r.trial.scenario.Keys.Zone) {
+func (ws *workloadState) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
+	nodes := ws.trial.scenario.Nodes
+	for _, attribute := range SkewAttributes(ws.workload.Template.Shape, ws.trial.scenario.Keys.Zone) {
 		counts := map[string]int{}
 		add := func(id engine.NodeID, replicas int) {
 			if value, present := nodes[id].Get(attribute); present {

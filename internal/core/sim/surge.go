@@ -27,16 +27,16 @@ func (s *WhatIf) HoldSurge(outcomes []*Outcome, describe Describe) (surge Surge)
 			continue
 		}
 		surge.Workloads++
-		r := f.shadow(o.Workload)
+		ws := f.shadow(o.Workload)
 		for _, pin := range pins {
-			extras = append(extras, r.extraReplica(pin, o.Workload.Template))
+			extras = append(extras, ws.extraReplica(pin, o.Workload.Template))
 		}
-		r.controller = &replacer{run: r, unborn: slices.Clone(extras[len(extras)-len(pins):])}
-		r.stirred = true
+		ws.controller = &replacer{workloadState: ws, toCreate: slices.Clone(extras[len(extras)-len(pins):])}
+		ws.dirty = true
 	}
 	f.settle()
 	for _, rep := range extras {
-		if rep.held != nil {
+		if rep.occupies != nil {
 			surge.Placed++
 		}
 	}

@@ -15,24 +15,24 @@ import (
 // trial is one order of events, and one way of breaking ties.
 type trial struct {
 	*planner
-	ctx    context.Context
-	random *rand.Rand
-	quotas budget.Ledger
-	runs   []run // by workload
-	order  []*run
-	// turn is how many replicas a workload creates or places before the next one may.
-	turn int
+	ctx       context.Context
+	random    *rand.Rand
+	quotas    budget.Ledger
+	workloads []workloadState // by workload
+	order     []*workloadState
+	// turnLength is how many replicas a workload creates or places before the next one may.
+	turnLength int
 	// In a hasty trial a deleted replica is gone at once. Otherwise it lingers, with
 	// its room and quota, until its successor has had one try at a node.
-	hasty     bool
-	lingering []*replica
+	instantTermination bool
+	inGracePeriod      []*replica
 	// With slowSuccessors, a controller that has waited for a replica to end creates the next only
 	// after the scheduler and the other controllers have had a turn at the room and quota that it left.
-	slowSuccessors bool
+	slowControllers bool
 	// attaching holds the replicas that have a node and wait for a disk.
 	attaching []*replica
-	// leavers files by node the replicas that the inputs show terminating.
-	leavers map[engine.NodeID][]*replica
+	// terminatingOn files by node the replicas that the inputs show terminating.
+	terminatingOn map[engine.NodeID][]*replica
 	// died is set once the chosen nodes have been lost.
 	died bool
 	// onDeadNodes holds the replicas that were on them.
@@ -40,14 +40,14 @@ type trial struct {
 	// certain is set in a fork whose replicas are all sure to find a node, and need not be told which.
 	certain bool
 
-	residents *residents // nil until a replica might preempt
-	forked    *fork      // nil unless the trial is a fork
-	spare     []replica
+	index  *replicaIndex // nil until a replica might preempt
+	forked *fork         // nil unless the trial is a fork
+	unused []replica
 	// clock counts placements, which gives new replicas an order of age.
 	clock int64
 	// These measure the trial's work.
-	attempts, shapeChanges, listed int
-	lastShape                      *model.Shape
+	attempts, shapeChanges, listedReplicas int
+	lastShape                              *model.Shape
 }
 
 // Taking turns replica by replica can cost a pass over the nodes for each one.
@@ -78,20 +78,20 @@ func (p *planner) runTrial(ctx context.Context, number int) *trial {
 func (p *planner) startTrial(ctx context.Context, number int) *trial {
 	p.cluster.Rollback(p.start)
 	t := &trial{
-		ctx: ctx, planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turn: math.MaxInt, hasty: number%4 >= 2,
-		quotas: budget.NewLedger(p.scenario.Quotas), runs: make([]run, len(p.scenario.Workloads)), leavers: map[engine.NodeID][]*replica{},
+		ctx: ctx, planner: p, random: rand.New(rand.NewPCG(p.options.Seed, uint64(number))), turnLength: math.MaxInt, instantTermination: number%4 >= 2,
+		quotas: budget.NewLedger(p.scenario.Quotas), workloads: make([]workloadState, len(p.scenario.Workloads)), terminatingOn: map[engine.NodeID][]*replica{},
 	}
-	t.slowSuccessors = number%8 >= 4 && !p.scenario.Behaviour.Batches
+	t.slowControllers = number%8 >= 4 && !p.scenario.Behaviour.Batches
 	p.cluster.Seed(t.random)
 	for i, w := range p.scenario.Workloads {
-		t.runs[i].start(t, w)
-		t.order = append(t.order, &t.runs[i])
+		t.workloads[i].start(t, w)
+		t.order = append(t.order, &t.workloads[i])
 	}
 	if number > 0 {
 		shuffle(t.random, t.order)
 	}
 	if number%2 == 1 && p.firstTrialWork*len(p.scenario.Nodes) <= interleavingBudget && !p.scenario.Behaviour.Batches {
-		t.turn = 1
+		t.turnLength = 1
 	}
 	return t
 }
@@ -107,17 +107,17 @@ func shuffle[T any](random *rand.Rand, items []T) {
 // place, or its going, can open another's.
 func (t *trial) settle() {
 	for moved := true; moved && !t.cancelled(); {
-		busy := slices.DeleteFunc(slices.Clone(t.order), func(r *run) bool { return !r.stirred })
-		moved = inTurns(busy, (*run).reconcile)
+		busy := slices.DeleteFunc(slices.Clone(t.order), func(ws *workloadState) bool { return !ws.dirty })
+		moved = inTurns(busy, (*workloadState).reconcile)
 		moved = t.schedule() || moved
-		for _, gone := range t.lingering {
+		for _, gone := range t.inGracePeriod {
 			gone.release()
 			moved = true
 		}
-		t.lingering = t.lingering[:0]
-		for _, r := range t.order {
-			if r.behind {
-				r.behind, r.stirred, moved = false, true, true
+		t.inGracePeriod = t.inGracePeriod[:0]
+		for _, ws := range t.order {
+			if ws.delayed {
+				ws.delayed, ws.dirty, moved = false, true, true
 			}
 		}
 		moved = t.attachFreedDisks() || moved
@@ -125,9 +125,9 @@ func (t *trial) settle() {
 }
 
 // inTurns gives each run turns until it achieves nothing, and says whether any did.
-func inTurns(runs []*run, step func(*run) bool) (moved bool) {
+func inTurns(runs []*workloadState, step func(*workloadState) bool) (moved bool) {
 	for active := slices.Clone(runs); len(active) > 0; moved = moved || len(active) > 0 {
-		active = slices.DeleteFunc(active, func(r *run) bool { return !step(r) })
+		active = slices.DeleteFunc(active, func(ws *workloadState) bool { return !step(ws) })
 	}
 	return moved
 }
@@ -135,14 +135,14 @@ func inTurns(runs []*run, step func(*run) bool) (moved bool) {
 // schedule tries each waiting replica once: by priority, and within a priority
 // those that were waiting already before those that the trial created.
 func (t *trial) schedule() (moved bool) {
-	var queue []*run
-	for _, r := range t.order {
-		if r.queue.restart() {
-			queue = append(queue, r)
+	var queue []*workloadState
+	for _, ws := range t.order {
+		if ws.queue.restart() {
+			queue = append(queue, ws)
 		}
 	}
-	byUrgency := func(a, b *run) int {
-		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), model.TrueFirst(a.queue.senior, b.queue.senior))
+	byUrgency := func(a, b *workloadState) int {
+		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), model.TrueFirst(a.queue.pendingInInputs, b.queue.pendingInInputs))
 	}
 	slices.SortStableFunc(queue, byUrgency)
 	for len(queue) > 0 {
@@ -150,8 +150,8 @@ func (t *trial) schedule() (moved bool) {
 		for tier < len(queue) && byUrgency(queue[0], queue[tier]) == 0 {
 			tier++
 		}
-		moved = inTurns(queue[:tier], (*run).placeNominees) || moved
-		moved = inTurns(queue[:tier], (*run).place) || moved
+		moved = inTurns(queue[:tier], (*workloadState).placeNominees) || moved
+		moved = inTurns(queue[:tier], (*workloadState).place) || moved
 		queue = queue[tier:]
 	}
 	return moved

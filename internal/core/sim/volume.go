@@ -31,20 +31,20 @@ type taskStart struct {
 	feasible []engine.NodeID
 }
 
-// departure is a task that starts, or may start, away from a volume's data.
-type departure struct {
+// volumeMove is a task that starts, or may start, away from a volume's data.
+type volumeMove struct {
 	volume *model.LocalVolume
 	from   []string
 	to     string
 }
 
 // feasibleNodes returns the nodes that would take a task now, if that bears on a local volume.
-func (r *run) feasibleNodes(shape *model.Shape) (nodes []engine.NodeID) {
-	if len(r.workload.Volumes) == 0 || r.trial.forked != nil {
+func (ws *workloadState) feasibleNodes(shape *model.Shape) (nodes []engine.NodeID) {
+	if len(ws.workload.Volumes) == 0 || ws.trial.forked != nil {
 		return nil
 	}
-	for id := range r.trial.scenario.Nodes {
-		if r.trial.cluster.Fits(shape, engine.NodeID(id)) {
+	for id := range ws.trial.scenario.Nodes {
+		if ws.trial.cluster.Fits(shape, engine.NodeID(id)) {
 			nodes = append(nodes, engine.NodeID(id))
 		}
 	}
@@ -52,13 +52,13 @@ func (r *run) feasibleNodes(shape *model.Shape) (nodes []engine.NodeID) {
 }
 
 // logStart notes that the replica in hand is about to get a node.
-func (r *run) logStart(node engine.NodeID, feasible []engine.NodeID) {
+func (ws *workloadState) logStart(node engine.NodeID, feasible []engine.NodeID) {
 	if len(feasible) == 0 {
 		return
 	}
-	log := &r.volumes
-	ordinal := r.queue.next().ordinal
-	name := r.trial.scenario.Nodes[node].Name
+	log := &ws.volumes
+	ordinal := ws.queue.next().ordinal
+	name := ws.trial.scenario.Nodes[node].Name
 	if log.lastNode == nil {
 		log.lastNode = map[int32]string{}
 	}
@@ -80,23 +80,23 @@ func ordinalsWithData(w *model.Workload, taken []*slot) []int32 {
 	return slices.Sorted(maps.Keys(ordinals))
 }
 
-// departures returns, at the end of a trial, one for each slot that leaves a volume behind or could as well have.
-func (r *run) departures(o *Outcome) (all []departure) {
-	if len(r.workload.Volumes) == 0 {
+// volumeMoves returns, at the end of a trial, one for each slot that leaves a volume behind or could as well have.
+func (ws *workloadState) volumeMoves(o *Outcome) (all []volumeMove) {
+	if len(ws.workload.Volumes) == 0 {
 		return nil
 	}
 	tasksOn := map[string]int{}
 	for _, rep := range slices.Concat(o.placed, o.previous) {
 		tasksOn[rep.nodeName()]++
 	}
-	if r.workload.Mode == model.PerNode {
-		return r.globalDepartures(o, tasksOn)
+	if ws.workload.Mode == model.PerNode {
+		return ws.globalVolumeMoves(o, tasksOn)
 	}
-	departed := map[int32]bool{}
-	for _, start := range r.volumes.starts {
-		for i := range r.workload.Volumes {
-			if d := r.departureOf(start, &r.workload.Volumes[i], tasksOn); d.to != "" && !departed[start.ordinal] {
-				departed[start.ordinal] = true
+	moved := map[int32]bool{}
+	for _, start := range ws.volumes.starts {
+		for i := range ws.workload.Volumes {
+			if d := ws.volumeMoveOf(start, &ws.workload.Volumes[i], tasksOn); d.to != "" && !moved[start.ordinal] {
+				moved[start.ordinal] = true
 				all = append(all, d)
 			}
 		}
@@ -104,14 +104,14 @@ func (r *run) departures(o *Outcome) (all []departure) {
 	return all
 }
 
-// departureOf judges one start. Its result has no destination if the task is sure to find its data.
-func (r *run) departureOf(start taskStart, volume *model.LocalVolume, tasksOn map[string]int) departure {
+// volumeMoveOf judges one start. Its result has no destination if the task is sure to find its data.
+func (ws *workloadState) volumeMoveOf(start taskStart, volume *model.LocalVolume, tasksOn map[string]int) volumeMove {
 	home := cmp.Or(start.before, volume.Slots[int(start.ordinal)])
 	hasData := func(node string) bool {
 		_, found := slices.BinarySearchFunc(volume.Nodes, node, model.CompareNames)
 		return found
 	}
-	d := departure{volume: volume, from: []string{home}}
+	d := volumeMove{volume: volume, from: []string{home}}
 	var parts func(node string) bool
 	switch {
 	case home == "" && (len(volume.Slots) > 0 || len(volume.Nodes) == 0):
@@ -127,19 +127,19 @@ func (r *run) departureOf(start taskStart, volume *model.LocalVolume, tasksOn ma
 		}
 		fallthrough
 	default:
-		parts = func(node string) bool { return node != home && r.mayPrefer(volume, tasksOn[node], tasksOn[home]) }
+		parts = func(node string) bool { return node != home && ws.mayPrefer(volume, tasksOn[node], tasksOn[home]) }
 	}
 	if home == "" && parts(start.node) {
 		d.to = start.node
 		return d
 	}
 	for _, id := range start.feasible {
-		if name := r.trial.scenario.Nodes[id].Name; parts(name) {
+		if name := ws.trial.scenario.Nodes[id].Name; parts(name) {
 			d.to = name
 			return d
 		}
 	}
-	if volume.PerSlot && r.workload.Rollout.Parallelism != 1 && r.rollout.underWay {
+	if volume.PerSlot && ws.workload.Rollout.Parallelism != 1 && ws.rollout.underWay {
 		// Slots that are updated together may take each other's nodes.
 		if other := slices.IndexFunc(volume.Nodes, func(node string) bool { return node != home }); other >= 0 {
 			d.to = volume.Nodes[other]
@@ -150,24 +150,24 @@ func (r *run) departureOf(start taskStart, volume *model.LocalVolume, tasksOn ma
 
 // mayPrefer reports whether Swarm may rank a node with some of the service's tasks above a task's own node. It goes by the
 // service's tasks first. What breaks a tie, the count of all tasks, changes from moment to moment, and is no ground for trust.
-func (r *run) mayPrefer(volume *model.LocalVolume, tasksThere, tasksAtHome int) bool {
-	w := r.workload
+func (ws *workloadState) mayPrefer(volume *model.LocalVolume, tasksThere, tasksAtHome int) bool {
+	w := ws.workload
 	return tasksThere == 0 || w.Rollout.Strategy == model.StartFirst || len(w.Template.Shape.Batch.Levels) > 0 ||
 		volume.PerSlot && tasksThere < tasksAtHome
 }
 
-// globalDepartures covers a global service that leaves one node and comes to another, as when its constraint changes.
+// globalVolumeMoves covers a global service that leaves one node and comes to another, as when its constraint changes.
 // It has a volume on each node, so one that only gains nodes, or only loses some, leaves nothing that it needs.
-func (r *run) globalDepartures(o *Outcome, tasksOn map[string]int) (all []departure) {
-	for i := range r.workload.Volumes {
-		volume := &r.workload.Volumes[i]
+func (ws *workloadState) globalVolumeMoves(o *Outcome, tasksOn map[string]int) (all []volumeMove) {
+	for i := range ws.workload.Volumes {
+		volume := &ws.workload.Volumes[i]
 		left := slices.DeleteFunc(slices.Clone(volume.Nodes), func(node string) bool {
-			id := r.trial.locate(node)
-			return tasksOn[node] > 0 || id < 0 || r.trial.scenario.Nodes[id].Meets(r.workload.Eligible.Rules)
+			id := ws.trial.locate(node)
+			return tasksOn[node] > 0 || id < 0 || ws.trial.scenario.Nodes[id].Meets(ws.workload.Eligible.Rules)
 		})
 		for _, rep := range o.placed {
 			if len(left) > 0 && rep.placedAt > 0 && !slices.Contains(volume.Nodes, rep.nodeName()) {
-				all = append(all, departure{volume, left, rep.nodeName()})
+				all = append(all, volumeMove{volume, left, rep.nodeName()})
 			}
 		}
 		if all != nil {
@@ -177,24 +177,24 @@ func (r *run) globalDepartures(o *Outcome, tasksOn map[string]int) (all []depart
 	return all
 }
 
-// findVolumeFaults gives an outcome the departures of the trial that had most, or else says what its waiting tasks need.
-func (r *run) findVolumeFaults(o *Outcome, departures []departure) {
-	if len(departures) > 0 {
-		first := departures[0]
-		fault := Fault{Count: len(departures), Words: o.Workload.Words(), Fault: model.Fault{Kind: model.LeavesVolume, Cause: fmt.Sprintf(
+// findVolumeFaults gives an outcome the moves of the trial that had most, or else says what its waiting tasks need.
+func (ws *workloadState) findVolumeFaults(o *Outcome, moves []volumeMove) {
+	if len(moves) > 0 {
+		first := moves[0]
+		fault := Fault{Count: len(moves), Words: o.Workload.Words(), Fault: model.Fault{Kind: model.LeavesVolume, Cause: fmt.Sprintf(
 			"The volume %s is on %s, and Swarm may start the task on %s. There Docker makes an empty one, or uses whatever has that name.",
 			first.volume.Name, english.Abridge(first.from, 3), first.to)}}
-		for _, d := range departures {
+		for _, d := range moves {
 			fault.Nodes = append(fault.Nodes, d.from...)
 		}
 		o.Faults = append(o.Faults, fault)
 		return
 	}
-	for _, volume := range r.workload.Volumes {
+	for _, volume := range ws.workload.Volumes {
 		for _, rep := range o.waiting {
-			if home := cmp.Or(r.volumes.lastNode[rep.ordinal], volume.Slots[int(rep.ordinal)]); home != "" && rep.pin == noNode {
-				r.trial.notes.Add(note.WaitsForVolume.New("its local volume %s is on %s, so berth offers no fix that starts it elsewhere",
-					volume.Name, home).Of(r.workload.Subject()))
+			if home := cmp.Or(ws.volumes.lastNode[rep.ordinal], volume.Slots[int(rep.ordinal)]); home != "" && rep.pin == noNode {
+				ws.trial.notes.Add(note.WaitsForVolume.New("its local volume %s is on %s, so berth offers no fix that starts it elsewhere",
+					volume.Name, home).Of(ws.workload.Subject()))
 				return
 			}
 		}
@@ -207,18 +207,18 @@ func (o *Outcome) LeavesVolume() bool {
 }
 
 // countEmptyStarts counts as lost the tasks that a failure restarts away from their local volumes.
-func (r *run) countEmptyStarts(s *Shortfall) {
-	if len(r.workload.Volumes) == 0 {
+func (ws *workloadState) countEmptyStarts(s *Shortfall) {
+	if len(ws.workload.Volumes) == 0 {
 		return
 	}
-	if restarted := len(r.displaced) - s.replicas(); restarted > 0 {
+	if restarted := len(ws.displaced) - s.replicas(); restarted > 0 {
 		s.Lost, s.Replacement = s.Lost+restarted, StartsEmpty
 	}
 }
 
 // holdsOnlyCopy reports whether a global service's task is on the one node that has its data, as a database's may be.
 func (rep *replica) holdsOnlyCopy() bool {
-	w := rep.run.workload
+	w := rep.owner.workload
 	return w.Mode == model.PerNode && slices.ContainsFunc(w.Volumes, func(volume model.LocalVolume) bool {
 		return !volume.ReadOnly && len(volume.Nodes) == 1 && volume.Nodes[0] == rep.nodeName()
 	})

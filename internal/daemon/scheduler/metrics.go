@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -97,7 +98,7 @@ func (pic *picture) gauges() ([]prometheus.Metric, error) {
 	if err != nil {
 		return nil, err
 	}
-	assessed, err := capacity.Assess(result, kube.Wording{}, capacity.Options{})
+	assessed, err := capacity.Assess(context.Background(), result, kube.Wording{}, capacity.Options{})
 	if err != nil {
 		return nil, err
 	}

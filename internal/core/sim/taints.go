@@ -12,30 +12,30 @@ import (
 
 // facesEviction reports whether a working node's NoExecute taint will evict a replica that it has now.
 func (rep *replica) facesEviction() bool {
-	if !rep.alive() || rep.stranded || rep.node < 0 || rep.placedAt > 0 || rep.template.Shape.Binding == model.Pinned {
+	if !rep.alive() || rep.onDeadNode || rep.node < 0 || rep.placedAt > 0 || rep.template.Shape.Binding == model.Pinned {
 		return false
 	}
-	node := rep.run.trial.scenario.Nodes[rep.node]
+	node := rep.owner.trial.scenario.Nodes[rep.node]
 	return node.State.Evicts() || !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
 		return taint.Effect == model.NoExecute && !rep.template.Shape.Tolerations.TolerateForever(taint)
 	})
 }
 
 func (t *trial) evictTainted() {
-	for _, r := range t.order {
-		for _, rep := range r.members {
+	for _, ws := range t.order {
+		for _, rep := range ws.replicas {
 			if rep.facesEviction() {
-				r.rollout.ended = true
-				r.evict(rep, new(rep.displacement(Preempted)))
+				ws.rollout.ended = true
+				ws.evict(rep, new(rep.displacement(Preempted)))
 				rep.release()
 			}
 		}
 	}
 }
 
-// foreseeEvictions plays out the evictions that taints are about to cause, which the plan
+// checkTaintEvictions plays out the evictions that taints are about to cause, which the plan
 // itself does not show. A workload that they leave short has a fault.
-func (r *Result) foreseeEvictions(ctx context.Context) error {
+func (r *Result) checkTaintEvictions(ctx context.Context) error {
 	p := r.planner
 	facing := func(o *Outcome) []*replica {
 		return slices.DeleteFunc(slices.Concat(o.placed, o.previous), func(rep *replica) bool { return !rep.facesEviction() })

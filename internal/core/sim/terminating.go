@@ -7,26 +7,26 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// seeOff takes a replica that the inputs show terminating. It keeps its room, since nothing
+// addTerminating takes a replica that the inputs show terminating. It keeps its room, since nothing
 // says when it will end, unless its own workload is waiting for that.
-func (r *run) seeOff(rep *replica) {
-	w, t := r.workload, r.trial
-	t.leavers[rep.node] = append(t.leavers[rep.node], rep)
+func (ws *workloadState) addTerminating(rep *replica) {
+	w, t := ws.workload, ws.trial
+	t.terminatingOn[rep.node] = append(t.terminatingOn[rep.node], rep)
 	slot := int(rep.ordinal) - w.FirstOrdinal
 	switch {
 	case w.Mode == model.Numbered && slot >= 0 && slot < w.Desired && rep.cannotEnd():
-		rep.ready, rep.stranded = false, true
-		r.enrol(rep)
-		r.strand(rep, AwaitsNode)
+		rep.ready, rep.onDeadNode = false, true
+		ws.add(rep)
+		ws.leaveOnDeadNode(rep, AwaitsNode)
 		return
 	case t.options.terminated && !rep.cannotEnd():
 		rep.release()
 	case rep.outdated && !rep.cannotEnd() && !t.options.Step:
 		// It ends like those that the rollout has yet to delete.
-		t.lingering = append(t.lingering, rep)
+		t.inGracePeriod = append(t.inGracePeriod, rep)
 	}
-	rep.gone = true
-	r.leaving = append(r.leaving, rep)
+	rep.deleted = true
+	ws.terminating = append(ws.terminating, rep)
 }
 
 // cannotEnd reports whether a terminating replica has no agent to confirm its end, and nobody has vouched for it.
@@ -34,17 +34,17 @@ func (rep *replica) cannotEnd() bool {
 	if rep.node < 0 {
 		return false
 	}
-	node := rep.run.trial.scenario.Nodes[rep.node]
+	node := rep.owner.trial.scenario.Nodes[rep.node]
 	return node.Tainted(model.UnreachableTaints[0].Key) && !node.Tainted("node.kubernetes.io/out-of-service")
 }
 
-// awaitLeavers ends the replicas that were terminating from the start.
-func (r *run) awaitLeavers() {
-	for _, rep := range r.leaving {
+// awaitTerminating ends the replicas that were terminating from the start.
+func (ws *workloadState) awaitTerminating() {
+	for _, rep := range ws.terminating {
 		// A daemon is replaced node by node, and one on a dead node holds up no other.
-		if rep.cannotEnd() && rep.template.Shape.Binding != model.Pinned && r.workload.Mode != model.Numbered {
-			r.trial.notes.Add(note.StuckTerminating.New("its replica %s is terminating on the unreachable node %s, and is planned as if it had ended; "+
-				"its controller may wait for that until the node returns or is deleted", rep.listed.Name, rep.listed.Node).Of(r.workload.Subject()))
+		if rep.cannotEnd() && rep.template.Shape.Binding != model.Pinned && ws.workload.Mode != model.Numbered {
+			ws.trial.notes.Add(note.StuckTerminating.New("its replica %s is terminating on the unreachable node %s, and is planned as if it had ended; "+
+				"its controller may wait for that until the node returns or is deleted", rep.listed.Name, rep.listed.Node).Of(ws.workload.Subject()))
 		}
 		rep.release()
 	}

@@ -9,23 +9,23 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// counted keeps a number of interchangeable replicas, as a ReplicaSet or a Job
+// deploymentController keeps a number of interchangeable replicas, as a ReplicaSet or a Job
 // does, and shifts that number between revisions, as a Deployment does.
-type counted struct {
-	*run
+type deploymentController struct {
+	ws *workloadState
 	// sets are by revision, oldest first. The current one may not exist yet.
 	sets    []model.Revision
 	current int
 	exists  bool
-	// unborn are listed replicas of the current revision that are yet to be created.
-	unborn []*replica
+	// toCreate are listed replicas of the current revision that are yet to be created.
+	toCreate []*replica
 
 	surge, unavailable int
 }
 
-func newCounted(r *run, unborn []*replica) *counted {
-	w := r.workload
-	c := &counted{run: r, unborn: unborn, sets: slices.Clone(w.Revisions), current: w.CurrentRevision()}
+func newDeploymentController(ws *workloadState, toCreate []*replica) *deploymentController {
+	w := ws.workload
+	c := &deploymentController{ws: ws, toCreate: toCreate, sets: slices.Clone(w.Revisions), current: w.CurrentRevision()}
 	c.exists = c.current < len(c.sets)
 	if !c.exists {
 		c.sets = append(c.sets, model.Revision{Current: true})
@@ -45,7 +45,7 @@ func newCounted(r *run, unborn []*replica) *counted {
 	return c
 }
 
-func (c *counted) targetSum() (sum int) {
+func (c *deploymentController) targetSum() (sum int) {
 	for _, set := range c.sets {
 		sum += set.Target
 	}
@@ -54,8 +54,8 @@ func (c *counted) targetSum() (sum int) {
 
 // scale follows a change in the desired count. It comes before any rollout, so
 // changing the count and the template together first scales the old revision.
-func (c *counted) scale() {
-	desired := c.workload.Desired
+func (c *deploymentController) scale() {
+	desired := c.ws.workload.Desired
 	var active []*model.Revision
 	for i := range c.sets {
 		if c.sets[i].Target > 0 {
@@ -67,7 +67,7 @@ func (c *counted) scale() {
 		active[0].Target = desired
 	case len(active) == 0 && c.exists:
 		c.sets[c.current].Target = desired
-	case len(active) > 1 && c.workload.Rollout.Strategy == model.Rolling:
+	case len(active) > 1 && c.ws.workload.Rollout.Strategy == model.Rolling:
 		room := desired + c.surge
 		if desired == 0 {
 			room = 0
@@ -97,50 +97,50 @@ func scaleInProportion(sets []*model.Revision, room, change int) {
 	sets[0].Target = max(0, sets[0].Target+left)
 }
 
-func (c *counted) reconcile() {
+func (c *deploymentController) reconcile() {
 	before := slices.Clone(c.sets)
-	switch rollout := c.workload.Rollout; {
+	switch rollout := c.ws.workload.Rollout; {
 	case rollout.Paused:
 	case rollout.Strategy == model.Rolling:
 		c.roll()
 	default:
 		c.recreate()
 	}
-	c.acted = c.acted || !slices.Equal(before, c.sets)
-	c.unborn = c.createEach(c.unborn)
+	c.ws.acted = c.ws.acted || !slices.Equal(before, c.sets)
+	c.toCreate = c.ws.createEach(c.toCreate)
 	for revision := range c.sets {
 		c.resize(revision)
 	}
 }
 
-func (c *counted) recreate() {
-	if c.rollout.underWay {
-		c.awaitLeavers()
+func (c *deploymentController) recreate() {
+	if c.ws.rollout.underWay {
+		c.ws.awaitTerminating()
 	}
 	for i := range c.sets {
-		if i != c.current && c.lacking(i) > 0 {
+		if i != c.current && c.missing(i) > 0 {
 			c.resize(i) // an old set that was just scaled up grows before it goes
 		}
 		c.sets[i].Target = 0
 	}
-	for _, rep := range c.members {
-		if c.total.alive > c.byRevision[c.current].alive && rep.alive() && int(rep.revision) != c.current && !rep.stranded {
-			c.deleteAndWait(rep)
+	for _, rep := range c.ws.replicas {
+		if c.ws.total.alive > c.ws.byRevision[c.current].alive && rep.alive() && int(rep.revision) != c.current && !rep.onDeadNode {
+			c.ws.deleteAndWait(rep)
 		}
 	}
-	c.sets[c.current].Target = c.workload.Desired
+	c.sets[c.current].Target = c.ws.workload.Desired
 }
 
 // roll takes one step of a rolling update: up if the surge allows, else down.
-func (c *counted) roll() {
-	desired, current := c.workload.Desired, &c.sets[c.current]
+func (c *deploymentController) roll() {
+	desired, current := c.ws.workload.Desired, &c.sets[c.current]
 	if grown := min(desired, current.Target+max(0, desired+c.surge-c.targetSum())); grown != current.Target {
 		current.Target = grown
 		return
 	}
 	// A new replica that is not ready uses up the allowance just as a deleted old one does.
 	mustStay := desired - c.unavailable
-	spare := c.targetSum() - mustStay - max(0, current.Target-c.byRevision[c.current].ready)
+	spare := c.targetSum() - mustStay - max(0, current.Target-c.ws.byRevision[c.current].ready)
 	if spare <= 0 {
 		return
 	}
@@ -148,10 +148,10 @@ func (c *counted) roll() {
 	for i := range c.sets {
 		set := &c.sets[i]
 		if i != c.current {
-			unhealthy := min(spare, max(0, set.Target-c.byRevision[i].ready))
+			unhealthy := min(spare, max(0, set.Target-c.ws.byRevision[i].ready))
 			set.Target, spare = set.Target-unhealthy, spare-unhealthy
 		}
-		ready += min(set.Target, c.byRevision[i].ready)
+		ready += min(set.Target, c.ws.byRevision[i].ready)
 	}
 	for i := range c.sets {
 		if set := &c.sets[i]; i != c.current {
@@ -161,40 +161,40 @@ func (c *counted) roll() {
 	}
 }
 
-// lacking is how many replicas a set has yet to make from its template.
-func (c *counted) lacking(revision int) int {
-	lacking := c.sets[revision].Target - c.byRevision[revision].alive
+// missing is how many replicas a set has yet to make from its template.
+func (c *deploymentController) missing(revision int) int {
+	lacking := c.sets[revision].Target - c.ws.byRevision[revision].alive
 	if revision == c.current {
-		lacking -= len(c.unborn) + c.abandoned
+		lacking -= len(c.toCreate) + c.ws.neverReplaced
 	}
 	return lacking
 }
 
-func (c *counted) resize(revision int) {
+func (c *deploymentController) resize(revision int) {
 	set := &c.sets[revision]
-	for c.lacking(revision) > 0 && c.admits(set.Template) {
-		rep := c.trial.newReplica(c.run, set.Template)
+	for c.missing(revision) > 0 && c.ws.admits(set.Template) {
+		rep := c.ws.trial.newReplica(c.ws, set.Template)
 		rep.revision, rep.outdated = int32(revision), !set.Current
-		c.create(rep)
+		c.ws.create(rep)
 	}
-	if extra := c.byRevision[revision].alive - set.Target; extra > 0 {
+	if extra := c.ws.byRevision[revision].alive - set.Target; extra > 0 {
 		for _, rep := range c.deletionOrder(revision)[:extra] {
-			c.delete(rep)
+			c.ws.delete(rep)
 		}
 	}
 }
 
 // deletionOrder puts first the replicas that a ReplicaSet gives up first. Nodes
 // count as crowded by the replicas of every revision.
-func (c *counted) deletionOrder(revision int) (replicas []*replica) {
+func (c *deploymentController) deletionOrder(revision int) (replicas []*replica) {
 	together := map[engine.NodeID]int{}
-	for _, rep := range c.living() {
+	for _, rep := range c.ws.living() {
 		together[rep.node]++
 		if int(rep.revision) == revision {
 			replicas = append(replicas, rep)
 		}
 	}
-	shuffle(c.trial.random, replicas)
+	shuffle(c.ws.trial.random, replicas)
 	unlisted := &model.Replica{Created: math.MaxInt64 / 2}
 	slices.SortStableFunc(replicas, func(a, b *replica) int {
 		listedA, listedB := cmp.Or(a.listed, unlisted), cmp.Or(b.listed, unlisted)
@@ -208,6 +208,6 @@ func (c *counted) deletionOrder(revision int) (replicas []*replica) {
 	return replicas
 }
 
-func (c *counted) account() account {
-	return account{desired: c.workload.Desired, uncreated: max(0, c.lacking(c.current)) + len(c.unborn)}
+func (c *deploymentController) status() controllerStatus {
+	return controllerStatus{desired: c.ws.workload.Desired, uncreated: max(0, c.missing(c.current)) + len(c.toCreate)}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// toll counts the dead nodes that bear on the orchestrator itself.
-type toll struct {
+// lossCounts counts the dead nodes that bear on the orchestrator itself.
+type lossCounts struct {
 	// A swarm has managers, and Kubernetes minds its zones.
 	managers, managersLeft int
 	zoneSizes, lostByZone  map[string]int
@@ -18,35 +18,35 @@ type toll struct {
 
 func (p *planner) findLostNodes() {
 	p.isLost = make([]bool, len(p.scenario.Nodes))
-	p.toll.zoneSizes = map[string]int{}
+	p.losses.zoneSizes = map[string]int{}
 	for id, node := range p.scenario.Nodes {
 		_, alsoLost := slices.BinarySearch(p.options.alsoLost, engine.NodeID(id))
 		if alsoLost || slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
 			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
 		}
-		p.toll.zoneSizes[node.Labels[p.scenario.Keys.Zone]]++
+		p.losses.zoneSizes[node.Labels[p.scenario.Keys.Zone]]++
 		if node.Manager {
-			p.toll.managers++
+			p.losses.managers++
 			if node.State != model.NodeDown {
-				p.toll.managersLeft++
+				p.losses.managersLeft++
 			}
 		}
 	}
 	if len(p.lost) == 0 {
 		return
 	}
-	p.toll, p.quorumLost = p.weighLoss(p.lost)
+	p.losses, p.quorumLost = p.countLoss(p.lost)
 	if p.quorumLost {
 		p.notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
-			"it replaces no task until that is restored, and this plan shows what happens then", p.toll.managersLeft, p.toll.managers))
+			"it replaces no task until that is restored, and this plan shows what happens then", p.losses.managersLeft, p.losses.managers))
 	}
 }
 
-// weighLoss works out what the loss of some more nodes does to the orchestrator itself.
-func (p *planner) weighLoss(nodes []engine.NodeID) (after toll, quorumLost bool) {
-	after = p.toll
+// countLoss works out what the loss of some more nodes does to the orchestrator itself.
+func (p *planner) countLoss(nodes []engine.NodeID) (after lossCounts, quorumLost bool) {
+	after = p.losses
 	after.lostByZone = map[string]int{}
-	maps.Copy(after.lostByZone, p.toll.lostByZone)
+	maps.Copy(after.lostByZone, p.losses.lostByZone)
 	for _, id := range nodes {
 		node := p.scenario.Nodes[id]
 		after.lostByZone[node.Labels[p.scenario.Keys.Zone]]++

@@ -45,7 +45,7 @@ func (r *Result) Examine(o *Outcome, examine func(Attempt)) {
 	}
 	if s.Running {
 		defer c.Rollback(c.Mark())
-		c.Remove(last.held, last.node)
+		c.Remove(last.occupies, last.node)
 		visit()
 	} else {
 		c.AtMark(last.before, visit)
@@ -103,8 +103,8 @@ type PlacedReplica struct {
 func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
 	return func(yield func(PlacedReplica) bool) {
 		for _, run := range r.final.order {
-			for _, rep := range slices.Concat(run.members, run.leaving) {
-				if rep.held != nil && !yield(PlacedReplica{rep.displacement("").Name, run.workload, rep.held, rep.node, rep.outdated}) {
+			for _, rep := range slices.Concat(run.replicas, run.terminating) {
+				if rep.occupies != nil && !yield(PlacedReplica{rep.displacement("").Name, run.workload, rep.occupies, rep.node, rep.outdated}) {
 					return
 				}
 			}

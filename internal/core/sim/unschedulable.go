@@ -9,12 +9,12 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// findOverruled blocks the replicas that the cluster's scheduler has found no node for, although
+// findUnschedulable blocks the replicas that the cluster's scheduler has found no node for, although
 // berth finds one in the cluster as it is. The scheduler then knows of a cause that berth does not.
 // Where the two agree, the model decides whether the files make room.
-func (p *planner) findOverruled(ctx context.Context) {
+func (p *planner) findUnschedulable(ctx context.Context) {
 	if !slices.ContainsFunc(p.scenario.Workloads, func(w *model.Workload) bool {
-		return slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return unschedulable(&r) })
+		return slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return reportedUnschedulable(&r) })
 	}) {
 		return
 	}
@@ -31,10 +31,10 @@ func (p *planner) findOverruled(ctx context.Context) {
 		pin      engine.NodeID
 	}
 	blocked := map[waiter]*model.Template{}
-	p.overruled = map[*model.Replica]*model.Template{}
-	for _, r := range t.order {
-		for _, rep := range r.members {
-			if t.cancelled() || !unschedulable(rep.listed) || rep.template.Nominated != "" || rep.template.Shape.Gang > 0 {
+	p.unschedulable = map[*model.Replica]*model.Template{}
+	for _, ws := range t.order {
+		for _, rep := range ws.replicas {
+			if t.cancelled() || !reportedUnschedulable(rep.listed) || rep.template.Nominated != "" || rep.template.Shape.Gang > 0 {
 				continue
 			}
 			key := waiter{rep.template, rep.pin}
@@ -42,13 +42,13 @@ func (p *planner) findOverruled(ctx context.Context) {
 				blocked[key] = t.blockedIfItFits(rep)
 			}
 			if blocked[key] != nil {
-				p.overruled[rep.listed] = blocked[key]
+				p.unschedulable[rep.listed] = blocked[key]
 			}
 		}
 	}
 }
 
-func unschedulable(listed *model.Replica) bool {
+func reportedUnschedulable(listed *model.Replica) bool {
 	return listed.Fault != nil && listed.Fault.Kind == model.Unschedulable
 }
 
@@ -57,7 +57,7 @@ func (t *trial) blockedIfItFits(rep *replica) *model.Template {
 	if rep.listed.Fault.FilesMayCure {
 		return nil
 	}
-	_, fits := t.vacancy(rep)
+	_, fits := t.feasibleNode(rep)
 	if !fits && t.mayPreempt(rep) {
 		_, fits = t.choosePreemption(rep)
 	}

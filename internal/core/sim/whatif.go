@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"iter"
 	"maps"
 	"slices"
@@ -17,11 +18,12 @@ import (
 type WhatIf struct {
 	// planner is a copy, in which a question may change the lost and the added nodes.
 	*planner
+	ctx    context.Context
 	quotas budget.Ledger
 	// residents is the index of replicas by node.
-	residents *residents
+	residents *replicaIndex
 	// placed has each workload's headcounts by revision, of the replicas that have a live node.
-	placed    map[*model.Workload][]headcount
+	placed    map[*model.Workload][]replicaCounts
 	positions map[*model.Workload]int // in the inputs
 	found     engine.Mark
 	// seededFor is the trial whose lots the cluster holds.
@@ -31,14 +33,14 @@ type WhatIf struct {
 }
 
 // BeginWhatIf borrows the result's cluster until Close.
-func (r *Result) BeginWhatIf() *WhatIf {
+func (r *Result) BeginWhatIf(ctx context.Context) *WhatIf {
 	p, scenario := *r.planner, *r.planner.scenario
 	scenario.Nodes = slices.Clone(scenario.Nodes)
 	p.scenario, p.isLost, p.notes, p.noted = &scenario, slices.Clone(p.isLost), note.List{}, maps.Clone(p.noted)
 	p.notes.Add(r.Notes...)
 	s := &WhatIf{
-		planner: &p, quotas: budget.NewLedger(r.final.quotas), residents: newResidents(r.final),
-		placed: map[*model.Workload][]headcount{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
+		ctx: ctx, planner: &p, quotas: budget.NewLedger(r.final.quotas), residents: newReplicaIndex(r.final),
+		placed: map[*model.Workload][]replicaCounts{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
 		vacancies: map[*model.Shape]vacancies{},
 	}
 	// One failure after another displaces the same workloads. With more than this, a view
@@ -49,14 +51,14 @@ func (r *Result) BeginWhatIf() *WhatIf {
 		r.Cluster.KeepViews(len(scenario.Workloads))
 	}
 	for i, w := range scenario.Workloads {
-		s.placed[w], s.positions[w] = r.final.runs[i].placedByRevision(), i
+		s.placed[w], s.positions[w] = r.final.workloads[i].placedByRevision(), i
 	}
 	return s
 }
 
-func (r *run) placedByRevision() []headcount {
-	counts := slices.Clone(r.byRevision)
-	for _, rep := range r.members {
+func (ws *workloadState) placedByRevision() []replicaCounts {
+	counts := slices.Clone(ws.byRevision)
+	for _, rep := range ws.replicas {
 		if rep.unplaced() {
 			counts[rep.revision].alive--
 		}
@@ -80,7 +82,7 @@ func (s *WhatIf) Lost(node engine.NodeID) bool { return s.isLost[node] }
 func (s *WhatIf) Occupants(node engine.NodeID) iter.Seq[*model.Template] {
 	return func(yield func(*model.Template) bool) {
 		for _, id := range s.residents.byNode[node] {
-			if rep := s.residents.all[id]; rep.held != nil && !yield(rep.template) {
+			if rep := s.residents.all[id]; rep.occupies != nil && !yield(rep.template) {
 				return
 			}
 		}

@@ -34,10 +34,10 @@ func AsItIs(scenario *model.Scenario) (*Result, error) {
 // would be. The result knows nothing of its gang, nor any neighbour by name.
 func Waiting(cluster *engine.Cluster, template *model.Template) (*Result, *Outcome) {
 	p := &planner{scenario: &model.Scenario{Nodes: cluster.Nodes()}, cluster: cluster}
-	r := &run{trial: &trial{planner: p}, workload: &model.Workload{}, byRevision: []headcount{{ready: template.Shape.Gang}}}
+	ws := &workloadState{trial: &trial{planner: p}, workload: &model.Workload{}, byRevision: []replicaCounts{{ready: template.Shape.Gang}}}
 	outcome := &Outcome{
-		Workload: r.workload, Desired: 1, Pending: 1, Fit: Never,
-		waiting: []*replica{{run: r, template: template, node: noNode, pin: noNode}},
+		Workload: ws.workload, Desired: 1, Pending: 1, Fit: Never,
+		waiting: []*replica{{owner: ws, template: template, node: noNode, pin: noNode}},
 	}
-	return &Result{Cluster: cluster, Outcomes: []*Outcome{outcome}, Trials: 1, planner: p, final: r.trial}, outcome
+	return &Result{Cluster: cluster, Outcomes: []*Outcome{outcome}, Trials: 1, planner: p, final: ws.trial}, outcome
 }

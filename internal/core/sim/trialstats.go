@@ -16,23 +16,23 @@ type NodeRange struct {
 	Least, Most int
 }
 
-// record gathers what became of one workload over the trials.
-type record struct {
+// trialStats gathers what became of one workload over the trials.
+type trialStats struct {
 	fitted int
 	worst  Deficit
 	// The rest is kept for Swarm services only.
 	nodes   map[engine.NodeID]*nodeSpan
 	short   *engine.SpreadGroup
 	stalled bool
-	// departures are those of the trial that had most.
-	departures []departure
+	// volumeMoves are those of the trial that had most.
+	volumeMoves []volumeMove
 }
 
 type nodeSpan struct{ least, most, trials int }
 
 // observe takes note of a trial's end, and returns the workload's shortfall in it.
-func (s *record) observe(r *run, batched bool) (shortfall int) {
-	o := r.outcome()
+func (s *trialStats) observe(ws *workloadState, batched bool) (shortfall int) {
+	o := ws.outcome()
 	s.worst.include(o)
 	shortfall = o.Shortfall() + o.LackingVolumes()
 	if shortfall == 0 {
@@ -41,8 +41,8 @@ func (s *record) observe(r *run, batched bool) (shortfall int) {
 	if !batched {
 		return shortfall
 	}
-	if departures := r.departures(o); len(departures) > len(s.departures) {
-		s.departures = departures
+	if moves := ws.volumeMoves(o); len(moves) > len(s.volumeMoves) {
+		s.volumeMoves = moves
 	}
 	counts := map[engine.NodeID]int{}
 	for _, replica := range o.placed {
@@ -56,12 +56,12 @@ func (s *record) observe(r *run, batched bool) (shortfall int) {
 		seen := cmp.Or(s.nodes[node], &nodeSpan{least: count})
 		s.nodes[node] = &nodeSpan{min(seen.least, count), max(seen.most, count), seen.trials + 1}
 	}
-	s.short, s.stalled = cmp.Or(s.short, r.deal.Short), s.stalled || r.deal.Stalled
+	s.short, s.stalled = cmp.Or(s.short, ws.batchResult.Short), s.stalled || ws.batchResult.Stalled
 	return shortfall
 }
 
 // describe gives an outcome its fit and, if the trials differed, its range.
-func (s *record) describe(o *Outcome, nodes []*model.Node, trials int) {
+func (s *trialStats) describe(o *Outcome, nodes []*model.Node, trials int) {
 	o.Worst = s.worst
 	o.FittedTrials = s.fitted
 	switch s.fitted {

@@ -1,0 +1,60 @@
+package sim
+
+import "slices"
+
+// slotQueue sorts a controller's slots, so that an update of one at a time does not look at them all in
+// each step. A slot that is in neither list is done with. Both lists are in the order of the slots.
+type slotQueue struct {
+	// queued slots are wanted, and have just an old replica that is ready. They can only wait their turn.
+	busy, queued []*slot
+	wanted       int
+	// builtFor is how things stood when the lists were made, if they have been.
+	builtFor *slotQueueKey
+}
+
+// slotQueueKey are all that can change a slot which its controller has left alone.
+type slotQueueKey struct {
+	displaced int
+	died      bool
+}
+
+// refreshQueue brings the agenda up to date.
+func (c *slotController) refreshQueue() {
+	if now := (slotQueueKey{len(c.ws.displaced), c.ws.trial.died}); c.queue.builtFor == nil || *c.queue.builtFor != now {
+		c.queue = slotQueue{builtFor: new(now)}
+		for i, s := range c.slots {
+			s.position = i
+			if c.wants(s) {
+				c.queue.wanted++
+			}
+			if c.wants(s) && s.old.available() && !s.new.alive() {
+				c.queue.queued = append(c.queue.queued, s)
+			} else {
+				c.queue.busy = append(c.queue.busy, s)
+			}
+		}
+	}
+	c.queue.busy = slices.DeleteFunc(c.queue.busy, func(s *slot) bool { return s.new.available() && !s.old.alive() || s.empty() && !c.wants(s) })
+}
+
+// due returns the slots whose update has not begun, but of the queued ones only as many as may begin now.
+func (c *slotController) due(allowed int) (slots []*slot) {
+	allowed = min(max(allowed, 0), len(c.queue.queued))
+	c.queue.busy, c.queue.queued = append(c.queue.busy, c.queue.queued[:allowed]...), c.queue.queued[allowed:]
+	slices.SortFunc(c.queue.busy, func(a, b *slot) int { return a.position - b.position })
+	for _, s := range c.queue.busy {
+		if (s.old.alive() && (!s.new.alive() || s.inherited()) || s.vacated != nil && s.vacated.Outdated) && !c.dead(s) {
+			slots = append(slots, s)
+		}
+	}
+	return slots
+}
+
+func (c *slotController) countBusy(test func(*slot) bool) (count int) {
+	for _, s := range c.queue.busy {
+		if test(s) {
+			count++
+		}
+	}
+	return count
+}
