@@ -17,6 +17,7 @@ import (
 	"github.com/berth-scheduler/berth/conformance/generate"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
@@ -80,7 +81,7 @@ func asJSON[T any](t *testing.T, value T) []byte {
 // readScenario gives berth the objects as it would get them from -c and -f.
 func readScenario(t *testing.T, cluster, files []runtime.Object) *model.Scenario {
 	t.Helper()
-	inputs := kube.NewInputs("")
+	inputs := kube.NewInputs("", &config.Set{})
 	read := func(name string, origin kube.Origin, objects []runtime.Object) {
 		var text bytes.Buffer
 		for _, object := range objects {

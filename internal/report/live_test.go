@@ -7,11 +7,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 func TestLiveJSONIsThePlanWithMoreFields(t *testing.T) {
-	result, err := sim.Run(t.Context(), kube.NewInputs("").Scenario(), sim.Options{Trials: 3})
+	result, err := sim.Run(t.Context(), kube.NewInputs("", &config.Set{}).Scenario(), sim.Options{Trials: 3})
 	if err != nil {
 		t.Fatal(err)
 	}

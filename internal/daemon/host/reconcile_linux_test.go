@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/daemon/host/driver"
 	"github.com/berth-scheduler/berth/internal/daemon/host/state"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
@@ -40,10 +41,14 @@ func rehearse(t *testing.T, seed uint64) *rehearsal {
 func (r *rehearsal) apply(files string) {
 	r.t.Helper()
 	r.Load = func(spec.Machine) (*Intent, error) {
-		manifests, stack := kube.NewInputs(""), swarm.NewInputs("", nil)
+		own := &config.Set{}
+		manifests, stack := kube.NewInputs("", own), swarm.NewInputs("", nil)
 		reader := document.Reader{Visit: func(doc *document.Document) error {
 			if taken, err := stack.Add(doc); taken {
 				return err
+			}
+			if config.Is(doc) {
+				return own.Add(doc, true)
 			}
 			return manifests.Add(doc, kube.FromFile)
 		}}
@@ -52,7 +57,7 @@ func (r *rehearsal) apply(files string) {
 		if _, forSwarm := stack.FirstObject(); err == nil && !forSwarm {
 			in.Set, err = kube.NewRunnables(manifests).Set(in.Scenario)
 		} else if in.Wording = (swarm.Wording{}); err == nil {
-			in.Scenario, err = stack.Scenario(manifests.Nodes(), nil)
+			in.Scenario, err = stack.Scenario(own.Nodes(), nil)
 			if err == nil {
 				in.Set, err = stack.Runnables(in.Scenario)
 			}

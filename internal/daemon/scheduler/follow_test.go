@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
@@ -39,7 +40,7 @@ func TestANewServiceSpreadsTheNextPods(t *testing.T) {
 }
 
 func TestTheOnlyProfileAppliesWhateverItsName(t *testing.T) {
-	sim, settings := newSimulation(t, 0), kube.NewInputs("")
+	sim, settings := newSimulation(t, 0), kube.NewInputs("", &config.Set{})
 	reader := document.Reader{Visit: func(doc *document.Document) error { return settings.Add(doc, kube.FromFile) }}
 	if err := reader.Read("config.yaml", strings.NewReader(`
 apiVersion: kubescheduler.config.k8s.io/v1

@@ -15,6 +15,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
@@ -60,7 +61,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 
 // freshState has listed all that the server holds.
 func (sim *simulation) freshState(observing bool) *state {
-	config := &Config{Name: "berth", Settings: kube.NewInputs(""), GangTimeout: 20 * time.Second, Log: slog.New(slog.DiscardHandler)}
+	config := &Config{Name: "berth", Settings: kube.NewInputs("", &config.Set{}), GangTimeout: 20 * time.Second, Log: slog.New(slog.DiscardHandler)}
 	s := newState(config, sim, newMetrics(), observing, rand.New(rand.NewPCG(1, 1)))
 	s.setStorageClass(name{Name: *localClass}, lateBinding)
 	for _, key := range slices.Sorted(maps.Keys(sim.nodes)) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -102,7 +103,7 @@ func mergeInto[T any, P apiObject[T]](r reading, value P) error {
 		return nil
 	}
 	*value = *new(T)
-	if json.Unmarshal(text, value, lenient) != nil {
+	if json.Unmarshal(text, value, manifest.Lenient) != nil {
 		return document.Errorf(r.doc.Start, "merged with the cluster's version, this is not a valid %s", r.doc.Kind)
 	}
 	value.SetNamespace(name.namespace)

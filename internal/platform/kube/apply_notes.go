@@ -15,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -59,7 +60,7 @@ type plannedStrategy struct {
 // plannedFields returns an object's plannedObject as JSON, less the values that are only the server's defaults.
 func plannedFields(kind string, text []byte) []byte {
 	var object plannedObject
-	_ = json.Unmarshal(text, &object, lenient) // what cannot be read is not mentioned
+	_ = json.Unmarshal(text, &object, manifest.Lenient) // what cannot be read is not mentioned
 	maps.DeleteFunc(object.Metadata.Labels, func(key, _ string) bool { return kind != "Namespace" || key == corev1.LabelMetadataName })
 	object.Spec.dropDefaults()
 	planned, _ := json.Marshal(object, sparseJSON)

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -80,7 +81,7 @@ func templateIn(kind string, text []byte) *corev1.PodTemplateSpec {
 		pointer = "/spec/jobTemplate" + pointer
 	}
 	var template corev1.PodTemplateSpec
-	_ = json.Unmarshal((&document.Document{JSON: text}).Value(pointer), &template, lenient)
+	_ = json.Unmarshal((&document.Document{JSON: text}).Value(pointer), &template, manifest.Lenient)
 	return &template
 }
 
@@ -88,14 +89,14 @@ func templateIn(kind string, text []byte) *corev1.PodTemplateSpec {
 func redactCustomAutoscaler(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
 	var bounds autoscalerBounds
 	var whole metav1.PartialObjectMetadata
-	if json.Unmarshal(doc.JSON, &whole, lenient) != nil {
+	if json.Unmarshal(doc.JSON, &whole, manifest.Lenient) != nil {
 		return nil, notValid(doc)
 	}
 	kept := &savedAutoscaler{}
 	kept.APIVersion, kept.Kind = doc.APIVersion, doc.Kind
 	copyHarmlessMetadata(kept, &whole)
 	// One that cannot be read bounds nothing.
-	if json.Unmarshal(doc.JSON, &bounds, lenient) == nil {
+	if json.Unmarshal(doc.JSON, &bounds, manifest.Lenient) == nil {
 		kept.Spec = bounds.Spec
 		for _, key := range []string{kedaPaused, kedaPausedReplicas} {
 			if value, present := whole.Annotations[key]; present {

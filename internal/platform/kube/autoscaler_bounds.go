@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -71,7 +72,7 @@ func (r reading) addPodAutoscaler() {
 		text = r.doc.JSON
 	}
 	var given autoscalerBounds
-	readable := json.Unmarshal(text, &given, lenient) == nil
+	readable := json.Unmarshal(text, &given, manifest.Lenient) == nil
 	scaled := cmp.Or(given.Spec.ScaleTarget, given.Spec.Target)
 	scaler.target = ownerRef{object.KindName(scaled.APIVersion, cmp.Or(scaled.Kind, kindDeployment)), ref{scaler.namespace, scaled.Name}}
 	switch {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
@@ -57,7 +58,7 @@ func podMergeRefusal(live, file []byte) string {
 		return conflictRefusal(result.Conflicts)
 	}
 	var before, after corev1.Pod
-	if json.Unmarshal(live, &before, lenient) != nil || json.Unmarshal(result.JSON, &after, lenient) != nil {
+	if json.Unmarshal(live, &before, manifest.Lenient) != nil || json.Unmarshal(result.JSON, &after, manifest.Lenient) != nil {
 		return "merged with the cluster's version, it is not a valid Pod"
 	}
 	return cannotChangeAny(immutablePodChange(&after.Spec, &before.Spec))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/policy"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
@@ -41,19 +42,19 @@ func (in *Inputs) intentOf(pod *corev1.Pod, l locator, daemon bool) (intent, err
 
 func (in *Inputs) checkedIntent(pod *corev1.Pod, l locator, daemon bool, check func(model.Requirement) error) (intent, error) {
 	text, hasBlock := pod.Annotations[blockAnnotation]
-	if !hasBlock && !in.policy.HasTenants() {
+	if !hasBlock && !in.own.Policy().HasTenants() {
 		return intent{}, nil
 	}
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	w := policy.Workload{Tenant: in.policy.OwnerOfNamespace(pod.Namespace), PerNode: daemon || static}
+	w := policy.Workload{Tenant: in.own.Policy().OwnerOfNamespace(pod.Namespace), PerNode: daemon || static}
 	var unreadable error
 	if hasBlock {
 		w.Block, unreadable = policy.ParseBlock(text, l.inBlock())
 		w.Written = writtenRules(&pod.Spec, l)
 	}
-	resolved, err := policy.Resolve(in.policy, policy.Dialect{Keys: in.labelKeys(), Attribute: model.Label, Check: check}, w)
+	resolved, err := policy.Resolve(in.own.Policy(), policy.Dialect{Keys: in.labelKeys(), Attribute: model.Label, Check: check}, w)
 	separations, unknown := in.separations(pod, resolved.Apart)
-	return intent{resolved, separations}, cmp.Or(policy.CheckNamespace(in.policy, pod.Namespace), unreadable, err, unknown)
+	return intent{resolved, separations}, cmp.Or(policy.CheckNamespace(in.own.Policy(), pod.Namespace), unreadable, err, unknown)
 }
 
 var literalBlock = regexp.MustCompile(`berth/placement["']?: *\|`)
@@ -89,14 +90,12 @@ func checkRequirement(r model.Requirement) error {
 	return nil
 }
 
-var variable = regexp.MustCompile(`\$(\{[^{}]+\}|[A-Za-z_]\w*)`)
-
 // checkWithVariables lets through what a later step, such as envsubst, will fill in.
 func checkWithVariables(r model.Requirement) error {
 	filled := r
-	filled.Key, filled.Values = variable.ReplaceAllString(r.Key, "x"), nil
+	filled.Key, filled.Values = manifest.Variable.ReplaceAllString(r.Key, "x"), nil
 	for _, value := range r.Values {
-		filled.Values = append(filled.Values, variable.ReplaceAllString(value, "x"))
+		filled.Values = append(filled.Values, manifest.Variable.ReplaceAllString(value, "x"))
 	}
 	if checkRequirement(filled) == nil {
 		return nil

@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 )
 
 // The annotations by which a scheduler and the volume controller talk.
@@ -181,7 +181,7 @@ func (b *builder) classOf(claim *corev1.PersistentVolumeClaim) (name string, cla
 }
 
 func storageBytes(list corev1.ResourceList) int64 {
-	return admit.Amount(corev1.ResourceStorage, list[corev1.ResourceStorage])
+	return manifest.Amount(corev1.ResourceStorage, list[corev1.ResourceStorage])
 }
 
 func allowedTopologies(class *storagev1.StorageClass) (anyOf []model.Term) {

@@ -15,7 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/policy"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -24,7 +26,7 @@ import (
 // Compile writes a document's block, and what the policy asks of it, as native rules.
 // A gang is left for the scheduler of the given name, which is berth.
 func (in *Inputs) Compile(doc *document.Document, editor *document.Editor, scheduler string) (result policy.Compiled) {
-	alone := NewInputs(in.defaultNamespace)
+	alone := NewInputs(in.defaultNamespace, &config.Set{})
 	if err := alone.Add(doc, FromFile); err != nil {
 		return policy.Compiled{Errors: []error{err}}
 	}
@@ -35,7 +37,7 @@ func (in *Inputs) Compile(doc *document.Document, editor *document.Editor, sched
 		}
 		return result
 	}
-	if in.policy.HasTenants() && validation.IsDNS1123Label(pod.Namespace) != nil {
+	if in.own.Policy().HasTenants() && validation.IsDNS1123Label(pod.Namespace) != nil {
 		return policy.Compiled{Errors: []error{document.Errorf(doc.At("/metadata/namespace"),
 			"the namespace decides whose tenant rules apply, and %.63q is not the name of one; fill it in before compiling", pod.Namespace)}}
 	}
@@ -60,11 +62,11 @@ func (in *Inputs) Compile(doc *document.Document, editor *document.Editor, sched
 // runs compiled replaces no pod, and one that it runs as written replaces them all to gain its rules.
 func (in *Inputs) recogniseCompiled() {
 	for _, c := range in.controllers.values {
-		if c.intended && c.doc != nil && in.policy.HasTenants() && c.doc.Has(recordPointer) {
+		if c.intended && c.doc != nil && in.own.Policy().HasTenants() && c.doc.Has(recordPointer) {
 			c.template = in.withoutOutdatedRules(document.Edit(c.doc), c.template, c.locator(), c.kind == kindDaemonSet)
 		}
 		_, hasBlock := c.template.Annotations[blockAnnotation]
-		if c.live == nil || c.doc == nil || !hasBlock && !in.policy.HasTenants() {
+		if c.live == nil || c.doc == nil || !hasBlock && !in.own.Policy().HasTenants() {
 			continue
 		}
 		asWritten := c.fingerprint == c.live.fingerprint || c.mayEqual(c.live)
@@ -74,7 +76,7 @@ func (in *Inputs) recogniseCompiled() {
 		editor := document.Edit(c.doc)
 		in.Compile(c.doc, editor, c.template.Spec.SchedulerName)
 		text, err := editor.Text()
-		compiled := NewInputs(in.defaultNamespace)
+		compiled := NewInputs(in.defaultNamespace, &config.Set{})
 		compiled.savedFingerprints, compiled.liveObjects = in.savedFingerprints, in.liveObjects
 		compiled.controllers.put(c.ownerRef, c.live)
 		reader := document.Reader{Visit: func(doc *document.Document) error { return compiled.Add(doc, FromFile) }}
@@ -212,7 +214,7 @@ func (in *Inputs) Refusals() (lines []string) {
 			template = w.Replicas[0].Template
 		}
 		l, _ := in.textOf(w)
-		if template != nil && template.RejectedWhole && l.doc != nil && !variable.Match(l.doc.JSON) {
+		if template != nil && template.RejectedWhole && l.doc != nil && !manifest.Variable.Match(l.doc.JSON) {
 			lines = append(lines, fmt.Sprintf("the cluster would refuse %s: %s", w, template.Rejection))
 		}
 	}
@@ -224,7 +226,7 @@ func (in *Inputs) NamespaceAssumed(doc *document.Document) string {
 	makesPods := kindOf(doc) == kindPod || object.IsWorkload(kindOf(doc))
 	var stated string
 	_ = json.Unmarshal(doc.Value("/metadata/namespace"), &stated) // it may be absent
-	if !makesPods || !in.policy.HasTenants() || stated != "" {
+	if !makesPods || !in.own.Policy().HasTenants() || stated != "" {
 		return ""
 	}
 	return fmt.Sprintf("objects with no namespace are compiled for %s, and must be applied there; -n chooses another", in.defaultNamespace)

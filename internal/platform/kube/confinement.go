@@ -37,7 +37,7 @@ func (r reading) keepOperatorObject() {
 // ConfinementNotes returns a note for each custom resource whose pods would miss the rules of the policy.
 // One in a namespace that the policy refuses is refused itself, and needs none.
 func (in *Inputs) ConfinementNotes() (notes []note.Note) {
-	if !in.policy.HasTenants() {
+	if !in.own.Policy().HasTenants() {
 		return nil
 	}
 	for _, object := range in.operatorObjects.values {
@@ -54,7 +54,7 @@ func (in *Inputs) ConfinementNotes() (notes []note.Note) {
 		subject, wanted := object.subject(), strings.Join(rules, " and ")
 		n := note.OperatorShared.New("%s may make pods through its operator, and berth assumes that they keep off tenants' nodes; "+
 			"to be sure, require %s in its node affinity", subject, wanted)
-		if tenant := in.policy.OwnerOfNamespace(pod.Namespace); tenant != nil {
+		if tenant := in.own.Policy().OwnerOfNamespace(pod.Namespace); tenant != nil {
 			n = note.OperatorUnconfined.New("%s may make pods through its operator, and berth cannot give them the rules of tenant %s; "+
 				"require %s in each nodeSelector or node affinity that it takes", subject, tenant.Name, wanted)
 		}
@@ -70,7 +70,7 @@ func (in *Inputs) checkOperatorNamespace(own ownerRef) error {
 	if !found {
 		return nil
 	}
-	return policy.CheckNamespace(in.policy, object.podNamespace)
+	return policy.CheckNamespace(in.own.Policy(), object.podNamespace)
 }
 
 func (b *builder) operatorRefusal(own ownerRef) string {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
@@ -46,7 +47,7 @@ func setByInit(spec *corev1.PodSpec) map[model.Resource]string {
 	for c := range admit.Containers(spec) {
 		inits--
 		for name, request := range c.Resources.Requests {
-			switch total := min(running[name]+admit.Amount(name, request), model.MaxAmount); {
+			switch total := min(running[name]+manifest.Amount(name, request), model.MaxAmount); {
 			case inits < 0 || isSidecar(c):
 				running[name] = total
 			case total > peak[name]:

@@ -121,7 +121,7 @@ func (in *Inputs) assumingUnlistedClasses() *Inputs {
 	if !priorities && !runtimes {
 		return in
 	}
-	assuming := in.Clone()
+	assuming := in.Clone(in.own)
 	if priorities {
 		assuming.eachPodSpec(assuming.assumePriorityClass)
 	}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 )
 
 // revisionData is what a StatefulSet's or a DaemonSet's ControllerRevision holds.
@@ -21,7 +22,7 @@ type revisionData struct {
 
 // dataOf is false for the revisions of other controllers, which keep anything at all in theirs.
 func dataOf(revision *appsv1.ControllerRevision) (data revisionData, isTemplate bool) {
-	err := json.Unmarshal(revision.Data.Raw, &data, lenient)
+	err := json.Unmarshal(revision.Data.Raw, &data, manifest.Lenient)
 	return data, err == nil && len(data.Spec.Template.Spec.Containers) > 0
 }
 

@@ -19,7 +19,7 @@ import (
 func (in *Inputs) Edit(edits []model.Edit) (model.Patch, error) {
 	switch edit := edits[0]; {
 	case edit.Pool != "":
-		return in.growPool(edit)
+		return in.own.GrowPool(edit)
 	case edit.Kind == model.EditCreateAccount:
 		return createAccount(edit.Workload, edit.Account)
 	case edit.Workload == nil:

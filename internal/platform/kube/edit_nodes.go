@@ -3,7 +3,6 @@ package kube
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -12,22 +11,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
-
-func (in *Inputs) growPool(edit model.Edit) (model.Patch, error) {
-	pool, found := in.pools.get(edit.Pool)
-	if !found {
-		return model.Patch{}, document.ErrNotEditable
-	}
-	e := document.Edit(pool.doc)
-	count, _ := strconv.Atoi(string(e.Get("/spec/count")))
-	count += len(edit.Nodes)
-	e.Set("/spec/count", count)
-	if most, err := strconv.Atoi(string(e.Get("/spec/maxCount"))); err == nil && most < count {
-		e.Set("/spec/maxCount", count)
-	}
-	text, err := e.Text()
-	return model.Patch{Text: text}, err
-}
 
 func editNodes(edit model.Edit) (patch model.Patch, err error) {
 	var objects []runtime.Object

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -52,13 +53,13 @@ func isEvent(doc *document.Document) bool {
 func decodeEvent(doc *document.Document) *corev1.Event {
 	if doc.APIVersion == "v1" {
 		event := &corev1.Event{}
-		if json.Unmarshal(doc.JSON, event, lenient) != nil {
+		if json.Unmarshal(doc.JSON, event, manifest.Lenient) != nil {
 			return nil
 		}
 		return event
 	}
 	var newer eventsv1.Event
-	if json.Unmarshal(doc.JSON, &newer, lenient) != nil {
+	if json.Unmarshal(doc.JSON, &newer, manifest.Lenient) != nil {
 		return nil
 	}
 	event := &corev1.Event{

@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
@@ -24,7 +25,7 @@ type countedObject struct {
 func (r reading) counted() countedObject {
 	counted := countedObject{group: object.GroupOf(r.doc.APIVersion)}
 	var service corev1.ServiceSpec
-	if kindOf(r.doc) == object.Service && json.Unmarshal(r.doc.Value("/spec"), &service, lenient) == nil {
+	if kindOf(r.doc) == object.Service && json.Unmarshal(r.doc.Value("/spec"), &service, manifest.Lenient) == nil {
 		counted.extra = admit.ServiceUsage(&service)
 	}
 	return counted

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -57,10 +57,10 @@ func storagePool(reported *storagev1.CSIStorageCapacity) *model.StoragePool {
 		pool.Reach.AnyOf = []model.Term{selectorTerm(reported.NodeTopology)}
 	}
 	if limit := cmp.Or(reported.MaximumVolumeSize, reported.Capacity); limit != nil {
-		pool.MaxVolume = admit.Amount(corev1.ResourceStorage, *limit)
+		pool.MaxVolume = manifest.Amount(corev1.ResourceStorage, *limit)
 	}
 	if reported.Capacity != nil {
-		pool.Bytes = new(admit.Amount(corev1.ResourceStorage, *reported.Capacity))
+		pool.Bytes = new(manifest.Amount(corev1.ResourceStorage, *reported.Capacity))
 	}
 	return pool
 }

@@ -17,7 +17,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/policy"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podsecurity"
@@ -37,8 +37,10 @@ const (
 type Inputs struct {
 	// defaultNamespace is given to objects from files that name none.
 	defaultNamespace string
+	// own holds the NodePools and the Policy. Each must be added there before it is added here.
+	own *config.Set
 
-	nodes       map[string]nodeEntry
+	nodes       map[string]*model.Node
 	nodeSizes   map[string]model.Resources // by their text
 	pods        store[ref, podEntry]
 	variants    map[listedVariant]*variant
@@ -62,13 +64,10 @@ type Inputs struct {
 	storageCapacities store[ref, placed[storagev1.CSIStorageCapacity]]
 	disruptionBudgets store[ref, placed[policyv1.PodDisruptionBudget]]
 	revisions         store[ref, *controller]
-	pools             store[string, describedPool]
 	autoscalers       []autoscaler
 	forResizing       []keptDocument
 	scheduler         *schedulerConfig
 	podSecurity       podsecurity.Config
-	policies          policy.Set
-	policy            *model.Policy
 
 	// added counts the objects so far, which gives workloads the order of the inputs.
 	added       int
@@ -80,8 +79,6 @@ type Inputs struct {
 	// now is the latest time that the inputs show to have passed, in Unix seconds.
 	now      int64
 	versions versionEvidence
-	// describedNodes and describedLabels count what NodePools have made.
-	describedNodes, describedLabels int
 	// selectedKeys holds every pod label that some selector tests.
 	selectedKeys map[string]bool
 	// clusterKinds holds the kinds that the cluster's side of the inputs lists.
@@ -121,10 +118,11 @@ type Inputs struct {
 }
 
 // NewInputs returns an empty set. An empty namespace means "default".
-func NewInputs(namespace string) *Inputs {
+func NewInputs(namespace string, own *config.Set) *Inputs {
 	return &Inputs{
+		own:              own,
 		defaultNamespace: cmp.Or(namespace, metav1.NamespaceDefault),
-		nodes:            map[string]nodeEntry{},
+		nodes:            map[string]*model.Node{},
 		nodeSizes:        map[string]model.Resources{},
 		variants:         map[listedVariant]*variant{},
 		namespaces:       map[string]map[string]string{},
@@ -143,15 +141,15 @@ func NewInputs(namespace string) *Inputs {
 }
 
 // Clone returns inputs that files can be added to without changing these, which must not change again.
-func (in *Inputs) Clone() *Inputs {
+func (in *Inputs) Clone(own *config.Set) *Inputs {
 	clone := *in
-	clone.describedNodes, clone.describedLabels = 0, 0
+	clone.own = own
 	clone.autoscalers = slices.Clip(in.autoscalers)
 	clone.forResizing = slices.Clip(in.forResizing)
 	clone.nodes = maps.Clone(in.nodes)
 	clone.variants = maps.Clone(in.variants)
 	clone.selectedKeys = maps.Clone(in.selectedKeys)
-	clone.pods, clone.controllers, clone.pools = in.pods.clone(), in.controllers.clone(), in.pools.clone()
+	clone.pods, clone.controllers = in.pods.clone(), in.controllers.clone()
 	clone.judged = maps.Clone(in.judged)
 	clone.notes, clone.filed, clone.surroundings = in.notes.Clone(), in.filed.clone(), in.cloneSurroundings()
 	// Cover writes to these.

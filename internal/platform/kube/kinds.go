@@ -34,8 +34,8 @@ const (
 // readers has a function for each kind of the table that is not Partial.
 var readers = map[string]func(reading) error{
 	kindNode:                  reading.addNode,
-	kindNodePool:              reading.addNodePool,
-	kindPolicy:                reading.addPolicy,
+	kindNodePool:              reading.replaceNodesOfPool,
+	kindPolicy:                func(reading) error { return nil }, // package config has read it
 	kindPod:                   reading.addPod,
 	kindDeployment:            reading.addDeployment,
 	kindReplicaSet:            reading.addReplicaSet,
@@ -90,7 +90,7 @@ func (in *Inputs) Add(doc *document.Document, origin Origin) error {
 		r.noteAutoscaler()
 		r.keepForResizing()
 		return nil
-	case doc.APIVersion == k.APIVersion, origin == FromCluster && strings.Contains(doc.APIVersion, "beta"):
+	case doc.APIVersion == k.APIVersion, origin == FromCluster && strings.Contains(doc.APIVersion, "beta") && k.APIVersion != model.APIVersion:
 	case origin == FromCluster || removalOf(doc) == nil:
 		return document.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.APIVersion)
 	case r.unserved() != "" && !k.Workload:

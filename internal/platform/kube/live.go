@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
@@ -58,8 +59,7 @@ func (in *Inputs) ownProfile(name string) (*schedulerProfile, error) {
 
 // NewLive knows only the policy and scheduler configuration among the inputs, which have passed CheckSettings.
 func NewLive(settings *Inputs, schedulerName string) *Live {
-	in := NewInputs("")
-	in.policy = settings.policy
+	in := NewInputs("", settings.own)
 	in.clusterKinds = map[string]bool{kindClaim: true, kindVolume: true, kindStorageClass: true, kindCSIDriver: true, kindStorageCapacity: true}
 	config := defaultSchedulerConfig()
 	if settings.scheduler != nil {
@@ -73,7 +73,7 @@ func NewLive(settings *Inputs, schedulerName string) *Live {
 
 // Scenario returns one with the policy in force, and nothing in it.
 func (l *Live) Scenario() *model.Scenario {
-	return &model.Scenario{Keys: l.builder.labelKeys(), Policy: l.builder.policy, ListsNodes: true}
+	return &model.Scenario{Keys: l.builder.labelKeys(), Policy: l.builder.own.Policy(), ListsNodes: true}
 }
 
 // Template returns the variant as things stand now. It is the same pointer for as
@@ -189,12 +189,15 @@ func (l *Live) SetSelection(kind string, name types.NamespacedName, s *Selection
 func LiveNode(node *corev1.Node) *model.Node {
 	node.Annotations = nil
 	text, err := Encode(node)
-	in := NewInputs("")
+	in := NewInputs("", &config.Set{})
 	if err != nil || (reading{Inputs: in, doc: &document.Document{Start: LiveSource, JSON: text, Kind: kindNode}}).addNode() != nil {
 		return nil
 	}
-	converted := in.nodes[node.Name].node
+	converted := in.nodes[node.Name]
 	// A kubelet may list the same images in another order.
 	slices.SortFunc(converted.Images, func(a, b model.Image) int { return strings.Compare(a.Name, b.Name) })
 	return converted
 }
+
+// Policy returns what the Policies among the inputs ask together, or nil if there are none.
+func (in *Inputs) Policy() *model.Policy { return in.own.Policy() }

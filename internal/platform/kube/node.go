@@ -1,7 +1,8 @@
 package kube
 
 import (
-	"fmt"
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,17 +10,10 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/input/config"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
-
-// maxNodes bounds the nodes in all the inputs together.
-const maxNodes = 200_000
-
-type nodeEntry struct {
-	node *model.Node
-	pool string // the NodePool that made it, if one did
-}
 
 // nodeObject is a Node whose sizes are left as text, since few nodes differ in them.
 type nodeObject struct {
@@ -40,7 +34,7 @@ func (r reading) nodeSize(pointer string, text jsontext.Value) (model.Resources,
 	if err := r.within(pointer, text).decode(&list, nil); err != nil {
 		return nil, err
 	}
-	r.nodeSizes[string(text)] = resourcesOf(list)
+	r.nodeSizes[string(text)] = manifest.Resources(list)
 	return r.nodeSizes[string(text)], nil
 }
 
@@ -57,7 +51,7 @@ func (r reading) addNode() error {
 	if err != nil {
 		return err
 	}
-	node.Taints, err = r.taints(object.Spec.Taints)
+	node.Taints, err = manifest.Taints(r.doc, object.Spec.Taints)
 	if err != nil {
 		return err
 	}
@@ -66,7 +60,7 @@ func (r reading) addNode() error {
 		r.noteTime(max(seconds(condition.LastHeartbeatTime), seconds(condition.LastTransitionTime)))
 	}
 	node.Failed, node.Pressure = conditionOf(node, object.Status.Conditions)
-	_, replaces := r.nodes[node.Name]
+	replaces := r.node(node.Name) != nil
 	node.Edited = r.origin == FromFile && (replaces || !serverWritten(object))
 	r.nodesHaveRun = r.nodesHaveRun || len(object.Status.Images) > 0 && !node.Edited
 	for _, image := range object.Status.Images {
@@ -80,7 +74,8 @@ func (r reading) addNode() error {
 	if node.Allocatable.Of(model.Pods) == 0 {
 		r.notes.AddOnce("", note.NoPodSlots.New("node %s has no status.allocatable.pods, so nothing fits on it", node.Name).At(node.Source))
 	}
-	return r.putNode(nodeEntry{node: node})
+	r.nodes[node.Name] = node
+	return r.checkNodeCount()
 }
 
 // conditionOf says whether a node has failed, and what it is short of.
@@ -99,31 +94,17 @@ func conditionOf(node *model.Node, conditions []corev1.NodeCondition) (failed bo
 	return failed, pressure
 }
 
-func (r reading) putNode(entry nodeEntry) error {
-	r.nodes[entry.node.Name] = entry
-	if len(r.nodes) > maxNodes {
-		return document.Errorf(r.doc.Start, "more than %d nodes, which is berth's limit", maxNodes)
-	}
-	return nil
-}
+// checkNodeCount bounds the Node objects and the NodePools' nodes together.
+func (r reading) checkNodeCount() error { return config.CheckNodeCount(r.doc, r.nodeCount()) }
 
-func (r reading) taints(given []corev1.Taint) (taints []model.Taint, err error) {
-	for i, taint := range given {
-		if taint.Key == "" || !slices.Contains(admit.TaintEffects, taint.Effect) {
-			return nil, r.errorAt(fmt.Sprintf("/spec/taints/%d", i), "a taint needs a key, and an effect of NoSchedule, PreferNoSchedule or NoExecute")
-		}
-		taints = append(taints, model.Taint{Key: taint.Key, Value: taint.Value, Effect: model.Effect(taint.Effect)})
-	}
-	return taints, nil
-}
-
-func resourcesOf(list corev1.ResourceList) model.Resources {
-	resources := make(model.Resources, 0, len(list)+1)
-	for name, value := range list {
-		resources = append(resources, model.Amount{Resource: model.Resource(name), Value: admit.Amount(name, value)})
-	}
-	slices.SortFunc(resources, func(a, b model.Amount) int { return model.CompareResources(a.Resource, b.Resource) })
-	return resources
+// replaceNodesOfPool lets a NodePool, which package config has just read, replace earlier Nodes that have its nodes' names.
+func (r reading) replaceNodesOfPool() error {
+	pool := r.text("/metadata/name")
+	maps.DeleteFunc(r.nodes, func(name string, _ *model.Node) bool {
+		described := r.own.Node(name)
+		return described != nil && described.Labels[model.PoolLabel] == pool
+	})
+	return r.checkNodeCount()
 }
 
 // withLabel sets a key in a map that may be nil.
@@ -135,15 +116,51 @@ func withLabel(labels map[string]string, key, value string) map[string]string {
 	return labels
 }
 
+// node returns the Node object of this name, or else a NodePool's node, or nil.
+func (in *Inputs) node(name string) *model.Node { return cmp.Or(in.nodes[name], in.own.Node(name)) }
+
+// nodeCount counts a name twice if a Node object has replaced a NodePool's node.
+func (in *Inputs) nodeCount() int { return len(in.nodes) + in.own.NodeCount() }
+
 // Nodes returns the nodes in order of name, so that the order of files is of no account.
 func (in *Inputs) Nodes() []*model.Node {
-	nodes := make([]*model.Node, 0, len(in.nodes))
-	for _, entry := range in.nodes {
-		if entry.pool != "" {
-			entry.node = in.withPolicyZone(entry.node)
-		}
-		nodes = append(nodes, entry.node)
-	}
+	nodes := slices.AppendSeq(in.describedNodes(in.own.Nodes()), maps.Values(in.nodes))
 	slices.SortFunc(nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
 	return nodes
 }
+
+// Pools returns the NodePools that may grow.
+func (in *Inputs) Pools() (pools []model.Pool) {
+	for _, pool := range in.own.Pools() {
+		pool.Spare = in.describedNodes(pool.Spare)
+		if len(pool.Spare) > 0 {
+			pools = append(pools, pool)
+		}
+	}
+	return pools
+}
+
+// describedNodes leaves out the NodePools' nodes that Node objects have replaced, and gives
+// the others the features that their kubelets would declare.
+func (in *Inputs) describedNodes(all []*model.Node) (nodes []*model.Node) {
+	const feature = release.RestartAllContainersOnContainerExits
+	factsOfPool := map[string]map[string]string{}
+	for _, node := range all {
+		if in.nodes[node.Name] != nil {
+			continue
+		}
+		pool := node.Labels[model.PoolLabel]
+		if factsOfPool[pool] == nil {
+			factsOfPool[pool] = maps.Clone(node.Facts)
+			if release.Of(release.ParseVersion(in.own.VersionOf(pool))).Has(feature) {
+				factsOfPool[pool][string(feature)] = ""
+			}
+		}
+		declaring := *node
+		declaring.Facts = factsOfPool[pool]
+		nodes = append(nodes, &declaring)
+	}
+	return nodes
+}
+
+func (in *Inputs) labelKeys() model.LabelKeys { return in.own.Policy().Keys(model.KubernetesLabels) }

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 )
 
 const karpenterPoolLabel = "karpenter.sh/nodepool"
@@ -43,7 +43,7 @@ func (r reading) addKarpenterPool() {
 			Resources corev1.ResourceList `json:"resources"`
 		} `json:"status"`
 	}
-	err := json.Unmarshal(r.doc.JSON, &object, lenient)
+	err := json.Unmarshal(r.doc.JSON, &object, manifest.Lenient)
 	own, template := r.ownRef(), object.Spec.Template
 	pool := karpenterPool{name: own.name, labels: map[string][]string{karpenterPoolLabel: {own.name}}, open: err != nil || template == nil}
 	if !pool.open {
@@ -70,7 +70,7 @@ func (r reading) addKarpenterPool() {
 
 func (p karpenterPool) mayServe(shape *model.Shape) bool {
 	for name, left := range p.room {
-		if shape.Requests.Of(model.Resource(name)) > max(0, admit.Amount(name, left)) {
+		if shape.Requests.Of(model.Resource(name)) > max(0, manifest.Amount(name, left)) {
 			return false
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
@@ -50,7 +51,7 @@ func (b *builder) openLedgers() {
 			continue
 		}
 		for name, used := range quota.Status.Used {
-			ledger.Used[name] = max(ledger.Used[name], admit.Amount(name, used))
+			ledger.Used[name] = max(ledger.Used[name], manifest.Amount(name, used))
 		}
 		if entry.live != nil || entry.origin == FromCluster {
 			ledger.Enforce(quota)
@@ -153,7 +154,7 @@ func (b *builder) countsUnseen(object filedObject, kind string) bool {
 	}
 	for _, entry := range b.quotas.values {
 		for name, used := range cmp.Or(entry.live, entry.object).Status.Used {
-			if entry.object.Namespace == object.namespace && usage[name] > 0 && admit.Amount(name, used) >= usage[name] {
+			if entry.object.Namespace == object.namespace && usage[name] > 0 && manifest.Amount(name, used) >= usage[name] {
 				return true
 			}
 		}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 )
 
 // placed is an object together with where it came from.
@@ -111,4 +113,24 @@ func byName[T any, P apiObject[T]](s store[ref, placed[T]]) []placed[T] {
 	return slices.SortedStableFunc(slices.Values(s.values), func(a, b placed[T]) int {
 		return cmp.Compare(P(a.object).GetName(), P(b.object).GetName())
 	})
+}
+
+// decode fills target, a pointer, from the document. Fields that the target lacks
+// are judged once it is filled, when fromServer can be asked.
+func (r reading) decode(target any, fromServer func() bool) error {
+	unknown, err := manifest.Decode(r.doc, target)
+	if unknown == nil {
+		return err
+	}
+	return r.judgeUnknownFields(unknown, reflect.TypeOf(target), fromServer())
+}
+
+// within narrows a reading to one value of its document.
+func (r reading) within(pointer string, value []byte) reading {
+	r.doc = manifest.Part(r.doc, pointer, value)
+	return r
+}
+
+func (r reading) errorAt(pointer, format string, args ...any) error {
+	return manifest.ErrorAt(r.doc, pointer, format, args...)
 }

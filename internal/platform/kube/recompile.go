@@ -42,7 +42,7 @@ func writeRecord(e *document.Editor, rules []string) {
 // no longer asks for. It returns the pod as it then stands. With no tenants to go by, it takes nothing.
 func (in *Inputs) withoutOutdatedRules(e *document.Editor, pod *corev1.Pod, l locator, daemon bool) *corev1.Pod {
 	recorded := recordOf(e)
-	if recorded == nil || !in.policy.HasTenants() {
+	if recorded == nil || !in.own.Policy().HasTenants() {
 		return pod
 	}
 	// Its own rules are left out, or the earlier ones would be taken to clash with the block.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
@@ -85,7 +86,7 @@ func redacting[T any, P interface {
 }](body func(P, snapshot.Salt) P) redaction {
 	return func(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
 		whole := P(new(T))
-		if json.Unmarshal(doc.JSON, whole, lenient) != nil {
+		if json.Unmarshal(doc.JSON, whole, manifest.Lenient) != nil {
 			return nil, notValid(doc)
 		}
 		salt = salt.Within(cmp.Or(whole.GetNamespace(), metav1.NamespaceDefault))

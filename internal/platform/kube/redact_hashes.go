@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 )
 
@@ -83,7 +84,7 @@ func (r *Redactor) Add(doc *document.Document) (kept bool, err error) {
 		return false, err
 	}
 	var object hashHolder
-	if json.Unmarshal(text, &object, lenient) != nil {
+	if json.Unmarshal(text, &object, manifest.Lenient) != nil {
 		return false, notValid(doc)
 	}
 	meta := &object.Metadata
@@ -179,7 +180,7 @@ func (r *Redactor) notePod(doc *document.Document, name ref, meta *metav1.Object
 
 func evidenceOfPod(doc *document.Document) evidence {
 	var pod corev1.PodTemplateSpec
-	if json.Unmarshal(doc.JSON, &pod, lenient) != nil || maskSecrets(&pod) {
+	if json.Unmarshal(doc.JSON, &pod, manifest.Lenient) != nil || maskSecrets(&pod) {
 		return likelySecret
 	}
 	return likelyHarmless

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -54,7 +55,7 @@ func (b *builder) missingConfigFault(pod *corev1.Pod) *model.Fault {
 // secretsIn names the Secrets that the pod at some place in a document cannot start without.
 func secretsIn(doc *document.Document, pointer string) (names []string) {
 	var spec corev1.PodSpec
-	if doc == nil || json.Unmarshal(doc.Value(pointer+"/spec"), &spec, lenient) != nil {
+	if doc == nil || json.Unmarshal(doc.Value(pointer+"/spec"), &spec, manifest.Lenient) != nil {
 		return nil
 	}
 	for c := range admit.Containers(&spec) {
@@ -101,7 +102,7 @@ func createAccount(w *model.Workload, name string) (model.Patch, error) {
 // redactToName keeps only the name of an object whose existence is all that matters.
 func redactToName(doc *document.Document, _ snapshot.Salt) ([]byte, error) {
 	var whole metav1.PartialObjectMetadata
-	if json.Unmarshal(doc.JSON, &whole, lenient) != nil {
+	if json.Unmarshal(doc.JSON, &whole, manifest.Lenient) != nil {
 		return nil, notValid(doc)
 	}
 	whole.APIVersion, whole.Kind = doc.APIVersion, doc.Kind

@@ -55,8 +55,8 @@ type clusterVersion struct {
 // since no kubelet may be newer than the control plane, and outside an upgrade they match.
 func (in *Inputs) version() clusterVersion {
 	var described release.Version
-	for _, pool := range in.pools.values {
-		described = release.Newer(described, pool.version)
+	for _, pool := range in.own.PoolNames() {
+		described = release.Newer(described, release.ParseVersion(in.own.VersionOf(pool)))
 	}
 	v := clusterVersion{source: model.VersionAssumed}
 	switch evidence := &in.versions; {

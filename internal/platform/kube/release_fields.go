@@ -120,7 +120,7 @@ func (b *builder) noteGatedFields() {
 				b.notes.Add(note.FieldDropped.New("%s drops %s, which needs %s; it is planned without that",
 					b.cluster.model(), field.path, needs(field.feature)).Of(subject).At(field.at))
 			case b.cluster.number.Known() || b.versions.featuresInUse[field.feature]:
-			case len(b.nodes) > 0 && !b.withoutAPIServer:
+			case b.nodeCount() > 0 && !b.withoutAPIServer:
 				b.notes.Add(note.VersionAssumed.New("%s, so berth assumes that it keeps %s, which needs %s",
 					versionNotTold, field.path, needs(field.feature)).Of(subject).At(field.at))
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
@@ -131,8 +132,8 @@ func (in *Inputs) Resize(w *model.Workload, changes []sizing.Change, open func(*
 
 // setQuantity leaves alone one that is only spelled differently.
 func (e *templateEditor) setQuantity(pointer, text string) {
-	now, unset := admit.ParseQuantity(strings.Trim(string(e.Get(pointer)), `"`))
-	switch wanted, _ := admit.ParseQuantity(text); {
+	now, unset := manifest.ParseQuantity(strings.Trim(string(e.Get(pointer)), `"`))
+	switch wanted, _ := manifest.ParseQuantity(text); {
 	case text == "":
 		e.Remove(pointer)
 	case unset != nil || now.Cmp(wanted) != 0:

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -74,7 +75,7 @@ func (r reading) noteAutoscaler() {
 		return
 	}
 	var given autoscalerObject
-	if json.Unmarshal(r.doc.JSON, &given, lenient) != nil {
+	if json.Unmarshal(r.doc.JSON, &given, manifest.Lenient) != nil {
 		r.notes.Add(note.UnreadableAutoscaler.New("this %s cannot be read, so what it scales on is unknown", r.doc.Kind).At(r.doc.Start))
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -45,9 +46,9 @@ func (in *Inputs) variableSources() variableSources {
 		var config corev1.ConfigMap
 		var secret corev1.Secret
 		switch kind := kept.doc.Kind; {
-		case kind == kindConfigMap && json.Unmarshal(kept.doc.JSON, &config, lenient) == nil:
+		case kind == kindConfigMap && json.Unmarshal(kept.doc.JSON, &config, manifest.Lenient) == nil:
 			sources[ownerRef{kind, ref{r.namespaceOf(&config), config.Name}}] = config.Data
-		case kind == kindSecret && json.Unmarshal(kept.doc.JSON, &secret, lenient) == nil:
+		case kind == kindSecret && json.Unmarshal(kept.doc.JSON, &secret, manifest.Lenient) == nil:
 			keys := map[string]string{}
 			for key, value := range secret.Data {
 				keys[key] = string(value)
@@ -64,7 +65,7 @@ func (in *Inputs) readSettings(target *sizing.Target, sources variableSources) e
 	w := target.Workload
 	doc, pointer := in.templateDocument(w)
 	var template corev1.PodTemplateSpec
-	if doc == nil || json.Unmarshal(doc.Value(pointer), &template, lenient) != nil {
+	if doc == nil || json.Unmarshal(doc.Value(pointer), &template, manifest.Lenient) != nil {
 		for _, container := range target.Containers {
 			target.SettingsOf(container.Name).Runtime = sizing.UnknownRuntime()
 		}
@@ -79,7 +80,7 @@ func (in *Inputs) readSettings(target *sizing.Target, sources variableSources) e
 			}
 		}
 		var annotations map[string]string
-		_ = json.Unmarshal(doc.Value(owner+"/metadata/annotations"), &annotations, lenient) // it may have none
+		_ = json.Unmarshal(doc.Value(owner+"/metadata/annotations"), &annotations, manifest.Lenient) // it may have none
 		key, err := target.ReadKeys(annotations, model.Resource.Parse)
 		if err != nil {
 			return document.Errorf(doc.At(owner+annotationPointer(key)), "%v", err)
@@ -164,7 +165,7 @@ func tmpfsOf(c *corev1.Container, volumes []corev1.Volume) (total int64) {
 			continue
 		}
 		if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name && !m.ReadOnly }) {
-			total = min(total+admit.Amount(corev1.ResourceMemory, *dir.SizeLimit), model.MaxAmount)
+			total = min(total+manifest.Amount(corev1.ResourceMemory, *dir.SizeLimit), model.MaxAmount)
 		}
 	}
 	return total

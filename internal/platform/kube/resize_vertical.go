@@ -12,7 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -49,7 +49,7 @@ func (in *Inputs) verticalAutoscalers() (map[ownerRef][]*verticalAutoscaler, err
 			continue
 		}
 		scaler := &verticalAutoscaler{}
-		if err := json.Unmarshal(kept.doc.JSON, scaler, lenient); err != nil {
+		if err := json.Unmarshal(kept.doc.JSON, scaler, manifest.Lenient); err != nil {
 			return nil, document.Errorf(kept.doc.Start, "this %s cannot be read, so its bounds are unknown: %v", kindVerticalAutoscaler, err)
 		}
 		scaler.Metadata.Namespace = reading{Inputs: in, origin: kept.origin}.namespaceOf(&scaler.Metadata)
@@ -69,8 +69,8 @@ func (v *verticalAutoscaler) bound(target *sizing.Target) {
 		policy, settings := v.policyOf(container.Name), target.SettingsOf(container.Name)
 		for _, resource := range []model.Resource{model.CPU, model.Memory} {
 			key := corev1.ResourceName(resource)
-			settings.RangeOf(resource).RaiseMin(sizing.Bound{Value: admit.Amount(key, policy.MinAllowed[key]), By: name})
-			settings.RangeOf(resource).LowerMax(sizing.Bound{Value: admit.Amount(key, policy.MaxAllowed[key]), By: name})
+			settings.RangeOf(resource).RaiseMin(sizing.Bound{Value: manifest.Amount(key, policy.MinAllowed[key]), By: name})
+			settings.RangeOf(resource).LowerMax(sizing.Bound{Value: manifest.Amount(key, policy.MaxAllowed[key]), By: name})
 		}
 		setsMemory := policy.ControlledResources == nil || slices.Contains(policy.ControlledResources, model.Memory)
 		if !isOff(v.Spec.UpdatePolicy.Mode) && !isOff(policy.Mode) && setsMemory && policy.ControlledValues != "RequestsOnly" {

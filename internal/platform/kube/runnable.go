@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
@@ -95,7 +96,7 @@ func (rs *Runnables) templateOf(w *model.Workload) (*corev1.PodTemplateSpec, *co
 	name := refOfWorkload(w)
 	if pod, found := rs.in.pods.get(name.ref); w.Kind == kindPod && found && pod.variant != nil && pod.variant.doc != nil {
 		var whole corev1.Pod
-		err := json.Unmarshal(pod.variant.doc.JSON, &whole, lenient)
+		err := json.Unmarshal(pod.variant.doc.JSON, &whole, manifest.Lenient)
 		return &corev1.PodTemplateSpec{ObjectMeta: whole.ObjectMeta, Spec: whole.Spec}, nil, err
 	}
 	c, found := rs.in.controllers.get(name)
@@ -104,7 +105,7 @@ func (rs *Runnables) templateOf(w *model.Workload) (*corev1.PodTemplateSpec, *co
 	}
 	template := &corev1.PodTemplateSpec{}
 	if text := c.doc.Value(c.templatePointer); text != nil {
-		return template, c, json.Unmarshal(text, template, lenient)
+		return template, c, json.Unmarshal(text, template, manifest.Lenient)
 	}
 	return template, c, nil
 }
@@ -183,7 +184,7 @@ func (r *runnable) takeAdmittedResources(admitted *model.Template) {
 			c.Resources.Limits = listOf(admitted.Containers[at].Limits)
 		}
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-			unlimited[name] = unlimited[name] || admit.Amount(name, c.Resources.Limits[name]) == 0
+			unlimited[name] = unlimited[name] || manifest.Amount(name, c.Resources.Limits[name]) == 0
 		}
 	}
 	limits := helpers.PodLimits(pod, helpers.PodResourcesOptions{})
@@ -207,7 +208,7 @@ func listOf(quantities []model.Quantity) corev1.ResourceList {
 }
 
 func amountsIn(list corev1.ResourceList) spec.Amounts {
-	of := func(name corev1.ResourceName) int64 { return admit.Amount(name, list[name]) }
+	of := func(name corev1.ResourceName) int64 { return manifest.Amount(name, list[name]) }
 	return spec.Amounts{CPU: of(corev1.ResourceCPU), Memory: of(corev1.ResourceMemory), Storage: of(corev1.ResourceEphemeralStorage)}
 }
 

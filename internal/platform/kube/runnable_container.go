@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
@@ -153,11 +154,11 @@ func (r *runnable) downward(c *corev1.Container, from *corev1.EnvVarSource) (val
 		side, name, _ := strings.Cut(selector.Resource, ".")
 		resource := corev1.ResourceName(name)
 		quantity, set := map[string]corev1.ResourceList{"requests": c.Resources.Requests, "limits": c.Resources.Limits}[side][resource]
-		unit := admit.Amount(resource, selector.Divisor)
+		unit := manifest.Amount(resource, selector.Divisor)
 		if unit == 0 {
 			unit = cmp.Or(model.Resource(name).PerCore(), 1)
 		}
-		return spec.Variable{Value: strconv.FormatInt((admit.Amount(resource, quantity)+unit-1)/unit, 10)}, set || side == "requests"
+		return spec.Variable{Value: strconv.FormatInt((manifest.Amount(resource, quantity)+unit-1)/unit, 10)}, set || side == "requests"
 	}
 	path, key, _ := strings.Cut(strings.TrimSuffix(cmp.Or(from.FieldRef, &corev1.ObjectFieldSelector{}).FieldPath, "']"), "['")
 	if path == "metadata.labels" && key == appsv1.PodIndexLabel {

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
@@ -24,7 +24,7 @@ func (r *runnable) addVolumes() {
 		v := spec.Volume{Name: given.Name}
 		switch {
 		case given.EmptyDir != nil:
-			v.SizeLimit = admit.Amount(corev1.ResourceEphemeralStorage, *cmp.Or(given.EmptyDir.SizeLimit, &resource.Quantity{}))
+			v.SizeLimit = manifest.Amount(corev1.ResourceEphemeralStorage, *cmp.Or(given.EmptyDir.SizeLimit, &resource.Quantity{}))
 			if given.EmptyDir.Medium == corev1.StorageMediumMemory {
 				v.Kind = spec.InMemory
 			}

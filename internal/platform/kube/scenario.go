@@ -69,7 +69,7 @@ func (in *Inputs) Scenario() *model.Scenario {
 	b.indexNamespaces()
 	b.indexRevisions()
 
-	scenario := &model.Scenario{Nodes: in.Nodes(), Keys: in.labelKeys(), Policy: in.policy, Quotas: b.configureAdmission()}
+	scenario := &model.Scenario{Nodes: in.Nodes(), Keys: in.labelKeys(), Policy: in.own.Policy(), Quotas: b.configureAdmission()}
 	scenario.Version, scenario.Behaviour = version.model(), version.behaviour()
 	scenario.Budgets = b.budgets()
 	scenario.Pools = in.Pools()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podsecurity"
@@ -20,7 +21,7 @@ const (
 
 func (r reading) addSecurityConfig() error {
 	var config podsecurity.Config
-	if err := json.Unmarshal(r.doc.JSON, &config, lenient); err != nil {
+	if err := json.Unmarshal(r.doc.JSON, &config, manifest.Lenient); err != nil {
 		return document.Errorf(r.doc.Start, "this is not a valid %s: %v", kindSecurityConfig, err)
 	}
 	if err := config.Validate(); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -121,11 +122,11 @@ func (s *shaper) addRequests() {
 	requests := admit.Requests(pod, options)
 	podLevel := helpers.IsPodLevelRequestsSet(pod)
 
-	actual := resourcesOf(requests)
+	actual := manifest.Resources(requests)
 	shape.ScoringRequests, shape.IncomingScoringRequests = actual, actual
 	if podLevel || resized || omitsRequests(&pod.Spec) {
 		options.NonMissingContainerRequests, options.SkipPodLevelResources = scoringDefaults, true
-		shape.IncomingScoringRequests = resourcesOf(admit.Requests(pod, options))
+		shape.IncomingScoringRequests = manifest.Resources(admit.Requests(pod, options))
 		shape.ScoringRequests = shape.IncomingScoringRequests
 	}
 	if podLevel {
@@ -136,7 +137,7 @@ func (s *shaper) addRequests() {
 				options.NonMissingContainerRequests[name] = value
 			}
 		}
-		shape.ScoringRequests = resourcesOf(admit.Requests(pod, options))
+		shape.ScoringRequests = manifest.Resources(admit.Requests(pod, options))
 	}
 	shape.Requests = append(model.Resources{{Resource: model.Pods, Value: 1}}, actual...)
 	shape.RequestsSource = s.at("/spec/containers/0/resources")

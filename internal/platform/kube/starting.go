@@ -61,7 +61,7 @@ func (b *builder) starting(pod *podEntry) bool {
 	if !pod.yetToBeReady || pod.variant.terminating || b.now-pod.since() > startingFor {
 		return false
 	}
-	node := b.nodes[pod.node].node
+	node := b.node(pod.node)
 	down := node != nil && (node.Tainted(corev1.TaintNodeNotReady) || node.Tainted(corev1.TaintNodeUnreachable))
 	// An event from before it was created is of an earlier pod of its name.
 	return !down && !slices.ContainsFunc(b.events[ref{pod.variant.namespace, pod.name}], func(e podEvent) bool {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
@@ -35,11 +36,11 @@ func (r reading) rolling(pointer string, rollout model.Rollout, surge, unavailab
 	rollout.Strategy, rollout.Source = model.Rolling, r.doc.At(pointer)
 	rollout.Surge, valid = parseShare(surge, rollout.Surge)
 	if !valid {
-		return rollout, r.badValue(pointer+"/rollingUpdate/maxSurge", form)
+		return rollout, manifest.BadValue(r.doc, pointer+"/rollingUpdate/maxSurge", form)
 	}
 	rollout.Unavailable, valid = parseShare(unavailable, rollout.Unavailable)
 	if !valid {
-		return rollout, r.badValue(pointer+"/rollingUpdate/maxUnavailable", form)
+		return rollout, manifest.BadValue(r.doc, pointer+"/rollingUpdate/maxUnavailable", form)
 	}
 	return rollout, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 )
@@ -93,7 +94,7 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 		template.RejectedWhole = !outcome.Defaulted
 	}
 	template.Containers, template.SetByInit = containersOf(&pod.Spec), setByInit(&pod.Spec)
-	template.Overhead = resourcesOf(pod.Spec.Overhead)
+	template.Overhead = manifest.Resources(pod.Spec.Overhead)
 	markInjected(template.Containers, context.injected.Containers)
 	s := shaper{builder: b, podContext: context, pod: pod, intent: intent, notes: outcome.Notes}
 	template.Shape = s.build()
@@ -117,7 +118,7 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 			template.RefusedAt = bad.Source
 		}
 	}
-	if b.policy != nil && b.policy.Advisory {
+	if b.own.Policy() != nil && b.own.Policy().Advisory {
 		template.Shape = template.Shape.Overcommitting()
 	}
 	return template

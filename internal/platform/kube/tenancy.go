@@ -13,7 +13,7 @@ import (
 
 // applyPolicy gives a workload what its block and the policy ask of the replicas that have a node already.
 func (b *builder) applyPolicy(w *model.Workload, f *family) {
-	if bad, refused := errors.AsType[*document.Error](policy.CheckNamespace(b.policy, w.Namespace)); refused && !w.Intended {
+	if bad, refused := errors.AsType[*document.Error](policy.CheckNamespace(b.own.Policy(), w.Namespace)); refused && !w.Intended {
 		w.PolicyFaults = append(w.PolicyFaults, model.Fault{Kind: model.MayCrossBoundary, Cause: fmt.Sprintf("It gets no tenant's rules: %s.", bad.Rejection())})
 	}
 	var pod *corev1.Pod

@@ -3,34 +3,14 @@ package kube
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
-	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
-
-// placementTrees bear on placement in every part, and placementFields as a whole.
-var (
-	placementTrees = strings.Fields(`affinity nodeAffinity podAffinity podAntiAffinity tolerations
-		topologySpreadConstraints resources selector taints limits scopeSelector overhead scheduling
-		schedulingGates strategy updateStrategy ordinals allowedTopologies persistentVolumeClaim`)
-	placementFields = strings.Fields(`metadata name namespace labels ownerReferences spec template jobTemplate
-		replicas parallelism completions suspend podManagementPolicy volumeClaimTemplates containers
-		initContainers restartPolicy requests ports hostPort hostIP containerPort protocol hostNetwork nodeName
-		nodeSelector priority priorityClassName preemptionPolicy runtimeClassName schedulerName volumes
-		activeDeadlineSeconds unschedulable status allocatable capacity hard scopes value globalDefault
-		volumeName storageClassName volumeBindingMode accessModes`)
-)
-
-func bearsOnPlacement(name string) bool {
-	return slices.Contains(placementFields, name) || slices.Contains(placementTrees, name)
-}
 
 // judgedField is all that the verdict on an unknown field depends on.
 type judgedField struct {
@@ -45,19 +25,18 @@ const maxNamedFields = 100
 
 // judgeUnknownFields refuses a slip that would change the answer, and lets the
 // fields of newer Kubernetes versions through.
-func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
-	own := r.doc.APIVersion == model.APIVersion
-	settings := own || r.doc.Kind == kindSchedulerConfig
+func (r reading) judgeUnknownFields(unknown []manifest.UnknownField, t reflect.Type, fromServer bool) error {
+	settings := r.doc.Kind == kindSchedulerConfig
 	named := 0
-	for _, field := range unknownFields(r.doc.JSON, t) {
-		name, pointer, key := field.pointer.LastToken(), string(field.pointer), judgedField{t, field.pointer, r.origin, fromServer}
+	for _, field := range unknown {
+		name, pointer, key := field.Pointer.LastToken(), string(field.Pointer), judgedField{t, field.Pointer, r.origin, fromServer}
 		if r.judged[key] || r.doc.Kind != kindNode && strings.HasPrefix(pointer, "/status/") {
 			continue
 		}
-		hint, matters := field.weigh(settings, fromServer)
-		slip := func() error { return r.errorAt(pointer, "unknown field %q%s", name, hint) }
+		hint, matters := field.Guess(settings, fromServer)
+		slip := func() error { return field.ErrorIn(r.doc, hint) }
 		switch topic := r.doc.Kind + " " + name; {
-		case own || matters && hint != "" && (r.origin == FromFile || settings):
+		case matters && hint != "" && (r.origin == FromFile || settings):
 			return slip()
 		case named == maxNamedFields:
 			continue
@@ -82,19 +61,4 @@ func (r reading) judgeUnknownFields(t reflect.Type, fromServer bool) error {
 func (in *Inputs) knowsEveryField() bool {
 	version := in.versions.ofCluster()
 	return version.Known() && version.Minor <= release.NewestMinor
-}
-
-// weigh guesses what was meant, and says whether the field could bear on placement. In settings, all do.
-func (f unknownField) weigh(inSettings, fromServer bool) (hint string, matters bool) {
-	inTree := inSettings || slices.ContainsFunc(slices.Collect(f.pointer.Parent().Tokens()), func(token string) bool {
-		return slices.Contains(placementTrees, token)
-	})
-	name, siblings := f.pointer.LastToken(), f.siblings()
-	meant := spelling.Nearest(name, siblings)
-	if meant == "" && !fromServer && (inTree || bearsOnPlacement(name)) {
-		if home, found := f.home(); found {
-			return "; it belongs at " + document.FieldPath(home), true
-		}
-	}
-	return spelling.Hint(name, siblings), inTree || bearsOnPlacement(meant)
 }

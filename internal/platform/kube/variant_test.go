@@ -5,11 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
 func TestALaterPodReplacesTheTextOfAnEarlierOne(t *testing.T) {
-	in := NewInputs("")
+	in := NewInputs("", &config.Set{})
 	reader := document.Reader{Visit: func(doc *document.Document) error { return in.Add(doc, FromFile) }}
 	for _, name := range []string{"earlier", "later"} {
 		text := "{apiVersion: v1, kind: Pod, metadata: {name: job}, spec: {containers: [{name: c, image: i, command: [" + name + "]}]}}"

@@ -7,6 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 )
 
@@ -26,7 +27,7 @@ func (r reading) addWebhook() {
 		r.clusterKinds[kindWebhook] = true
 	}
 	var config admissionv1.MutatingWebhookConfiguration
-	if r.doc.Kind == kindMutatingPolicy || json.Unmarshal(r.doc.JSON, &config, lenient) != nil {
+	if r.doc.Kind == kindMutatingPolicy || json.Unmarshal(r.doc.JSON, &config, manifest.Lenient) != nil {
 		hook.hooks = []inject.Webhook{{New: isNew}}
 	}
 	takesPods := func(rule admissionv1.RuleWithOperations) bool {

@@ -51,7 +51,7 @@ func compile(
 	}
 	c.Notes = r.notes.All
 	sortReadingNotes(c, set.manifests.Notes())
-	p := set.manifests.Policy()
+	p := set.config.Policy()
 	if p != nil && p.Advisory {
 		c.Warnings.Addf("%s: capacity: advisory dropped: no stock scheduler has it, so requests will be reserved", p.Source)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform"
@@ -13,6 +14,7 @@ import (
 
 // documentSet sorts documents by orchestrator. The current ones must come before the desired ones.
 type documentSet struct {
+	config    *config.Set
 	manifests *kube.Inputs
 	stacks    *swarm.Inputs
 	// coverages say which kinds the current documents hold in full. They are applied once all documents are in.
@@ -23,15 +25,18 @@ type documentSet struct {
 }
 
 func newDocumentSet(in *Input) *documentSet {
-	set := &documentSet{manifests: kube.NewInputs(in.Namespace), stacks: swarm.NewInputs(in.Stack, in.Env)}
+	own := &config.Set{}
+	set := &documentSet{config: own, manifests: kube.NewInputs(in.Namespace, own), stacks: swarm.NewInputs(in.Stack, in.Env)}
 	set.stacks.KeepsDigests = in.KeepDigests
 	return set
 }
 
 // clone returns a set to which more documents can be added. The original must not change again.
 func (s *documentSet) clone() *documentSet {
+	own := s.config.Clone()
 	return &documentSet{
-		manifests: s.manifests.Clone(),
+		config:    own,
+		manifests: s.manifests.Clone(own),
 		stacks:    s.stacks.Clone(),
 		coverages: slices.Clip(s.coverages),
 		hasNodes:  s.hasNodes,
@@ -76,6 +81,12 @@ func (s *documentSet) add(doc *document.Document, origin kube.Origin) error {
 	if taken, err := s.stacks.Add(doc); taken {
 		return err
 	}
+	if config.Is(doc) {
+		if err := s.config.Add(doc, origin == kube.FromFile); err != nil {
+			return err
+		}
+	}
+	// A NodePool goes here too, since it replaces any Node objects that have its nodes' names.
 	return s.manifests.Add(doc, origin)
 }
 
@@ -92,8 +103,8 @@ func (s *documentSet) choosePlatform() (platform.Platform, error) {
 	case forKubernetes && forSwarm:
 		return nil, fmt.Errorf("%s is for Kubernetes and %s is for Docker Swarm; plan them in separate runs", kubernetesAt, swarmAt)
 	case forSwarm:
-		s.stacks.Growing = s.manifests.Pools()
-		return swarmPlatform{stacks: s.stacks, config: s.manifests}, nil
+		s.stacks.Growing = s.config.Pools()
+		return swarmPlatform{stacks: s.stacks, config: s.config, notes: s.manifests.Notes()}, nil
 	}
 	return kubernetesPlatform{manifests: s.manifests, runnables: s.runnables}, nil
 }
@@ -112,6 +123,6 @@ func (s *documentSet) build() (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	scenario.Described = s.manifests.PoolNames()
+	scenario.Described = s.config.PoolNames()
 	return &Cluster{Scenario: scenario, Platform: chosen, documents: s}, nil
 }

@@ -11,13 +11,13 @@ import (
 // SchedulerSettings reads the Policy and the KubeSchedulerConfiguration of `schedule`.
 func SchedulerSettings(ctx context.Context, sources []Source) (*kube.Inputs, error) {
 	r := &reader{in: &Input{Desired: sources}}
-	settings := kube.NewInputs("")
+	settings := newDocumentSet(r.in)
 	err := r.readDesired(ctx, func(next desired) error {
 		if !kube.IsSettings(next.doc) {
 			return document.Errorf(next.doc.Start,
 				"schedule takes only a Policy and a KubeSchedulerConfiguration from files; it reads all else from the cluster")
 		}
-		return settings.Add(next.doc, kube.FromFile)
+		return settings.addDesired(next.doc)
 	})
 	if err != nil {
 		return nil, err
@@ -26,5 +26,5 @@ func SchedulerSettings(ctx context.Context, sources []Source) (*kube.Inputs, err
 	if len(r.notes.All) > 0 {
 		return nil, errors.New(r.notes.All[0].Message)
 	}
-	return settings, nil
+	return settings.manifests, nil
 }

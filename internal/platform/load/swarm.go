@@ -10,11 +10,12 @@ import (
 	docker "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/policy"
 	"github.com/berth-scheduler/berth/internal/platform"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
@@ -23,7 +24,9 @@ import (
 type swarmPlatform struct {
 	stacks *swarm.Inputs
 	// config holds the NodePools and the Policy.
-	config *kube.Inputs
+	config *config.Set
+	// notes are on the documents that are not Swarm's, such as a file that was skipped.
+	notes []note.Note
 }
 
 func (s swarmPlatform) Scenario() (*model.Scenario, error) {
@@ -32,7 +35,7 @@ func (s swarmPlatform) Scenario() (*model.Scenario, error) {
 		return nil, err
 	}
 	scenario.Pools = swarm.Pools(s.config.Pools())
-	scenario.Notes = slices.Concat(s.config.Notes(), scenario.Notes)
+	scenario.Notes = slices.Concat(s.notes, scenario.Notes)
 	return scenario, nil
 }
 
@@ -46,7 +49,7 @@ func (s swarmPlatform) Edit(edits []model.Edit) (model.Patch, string, error) {
 	if edits[0].Pool == "" {
 		return s.stacks.Edit(edits)
 	}
-	patch, err := s.config.Edit(edits)
+	patch, err := s.config.GrowPool(edits[0])
 	return patch, "", err
 }
 

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/policy"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 const dialect = "http://json-schema.org/draft-07/schema#"
@@ -42,7 +42,7 @@ func newSchemas() (s schemas, err error) {
 	if err != nil {
 		return s, err
 	}
-	s.nodePool, err = schemaOf[kube.NodePoolSpec]()
+	s.nodePool, err = schemaOf[config.NodePoolSpec]()
 	if err != nil {
 		return s, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 )
 
 // Bounds returns what LimitRanges and quotas ask of the containers of a pod, once it has requests.
@@ -20,7 +21,7 @@ func (s *Server) Bounds(pod *corev1.Pod) (bounds sizing.Bounds) {
 				*bound = sizing.Bound{Value: value, By: by}
 			}
 		}
-		cpuOf := func(list corev1.ResourceList) int64 { return Amount(corev1.ResourceCPU, *list.Cpu()) }
+		cpuOf := func(list corev1.ResourceList) int64 { return manifest.Amount(corev1.ResourceCPU, *list.Cpu()) }
 		for _, item := range lr.items {
 			// A default limit comes back if the container's own is taken away.
 			if cpuOf(item.Max) > 0 || cpuOf(item.MaxLimitRequestRatio) > 0 || cpuOf(item.Default) > 0 {
@@ -30,7 +31,7 @@ func (s *Server) Bounds(pod *corev1.Pod) (bounds sizing.Bounds) {
 			tighten(&bounds.MaxRatio, cpuOf(item.MaxLimitRequestRatio), false)
 			if item.Type == corev1.LimitTypeContainer || len(pod.Spec.Containers) == 1 {
 				tighten(&bounds.MinCPU, cpuOf(item.Min), true)
-				tighten(&bounds.MinMemory, Amount(corev1.ResourceMemory, *item.Min.Memory()), true)
+				tighten(&bounds.MinMemory, manifest.Amount(corev1.ResourceMemory, *item.Min.Memory()), true)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 )
 
 // Usage is what objects other than pods take of each figure that a quota can cap. Storage is in bytes.
@@ -46,7 +47,7 @@ func CountUsage(kind schema.GroupKind) Usage {
 // ClaimUsage is what a claim of some storage class takes.
 func ClaimUsage(claim *corev1.PersistentVolumeClaimSpec, class string) Usage {
 	usage := CountUsage(schema.GroupKind{Kind: "PersistentVolumeClaim"})
-	bytes := Amount(corev1.ResourceStorage, claim.Resources.Requests[corev1.ResourceStorage])
+	bytes := manifest.Amount(corev1.ResourceStorage, claim.Resources.Requests[corev1.ResourceStorage])
 	usage[corev1.ResourceRequestsStorage] = bytes
 	if class != "" {
 		prefix := corev1.ResourceName(class + ".storageclass.storage.k8s.io/")
@@ -101,7 +102,7 @@ func (l *ObjectLedger) Take(usage Usage) (refusal string) {
 		var requested, used, limited []string
 		for _, name := range names(quota.Spec.Hard) {
 			hard := quota.Spec.Hard[name]
-			if usage[name] > 0 && l.Used[name]+usage[name] > Amount(name, hard) {
+			if usage[name] > 0 && l.Used[name]+usage[name] > manifest.Amount(name, hard) {
 				requested = append(requested, string(name)+"="+formatUsage(name, usage[name]))
 				used = append(used, string(name)+"="+formatUsage(name, l.Used[name]))
 				limited = append(limited, string(name)+"="+hard.String())
@@ -121,7 +122,7 @@ func (l *ObjectLedger) OnClaims(quota *corev1.ResourceQuota, at model.Source) mo
 	for _, name := range names(quota.Spec.Hard) {
 		if unitOf(name).InBytes() || strings.HasSuffix(string(name), string(corev1.ResourcePersistentVolumeClaims)) {
 			limits.Limits = append(limits.Limits, model.QuotaLimit{
-				Name: string(name), Resource: unitOf(name), Hard: Amount(name, quota.Spec.Hard[name]), Used: l.Used[name],
+				Name: string(name), Resource: unitOf(name), Hard: manifest.Amount(name, quota.Spec.Hard[name]), Used: l.Used[name],
 			})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	helpers "k8s.io/component-helpers/resource"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 )
 
 // quota is the part of a ResourceQuota that pods are charged to.
@@ -28,7 +29,7 @@ func (s *Server) AddQuota(object *corev1.ResourceQuota, at model.Source) model.Q
 		if capped, ok := cappedResource(name); ok {
 			q.Limits = append(q.Limits, model.QuotaLimit{
 				Name: string(name), Resource: model.Resource(capped),
-				Hard: Amount(capped, object.Spec.Hard[name]), Used: Amount(capped, object.Status.Used[name]),
+				Hard: manifest.Amount(capped, object.Spec.Hard[name]), Used: manifest.Amount(capped, object.Status.Used[name]),
 			})
 		}
 	}
@@ -151,7 +152,7 @@ func (s *Server) charges(pod *corev1.Pod) (charges []model.Charge) {
 		charge := model.Charge{Quota: q.index}
 		for _, limit := range q.Limits {
 			name := corev1.ResourceName(limit.Resource)
-			charge.Amounts = append(charge.Amounts, Amount(name, cappedSide(limit, totals)[name]))
+			charge.Amounts = append(charge.Amounts, manifest.Amount(name, cappedSide(limit, totals)[name]))
 		}
 		charges = append(charges, charge)
 	}

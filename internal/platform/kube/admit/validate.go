@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 )
 
@@ -164,10 +165,7 @@ func (v *validator) tolerations(path *field.Path, tolerations []corev1.Toleratio
 			v.add(field.Invalid(operator, t.Value, "value must be empty when `operator` is 'Exists'"))
 		}
 		if t.Effect != "" {
-			oneOf(v, path.Child("effect"), t.Effect, TaintEffects...)
+			oneOf(v, path.Child("effect"), t.Effect, manifest.TaintEffects...)
 		}
 	}
 }
-
-// TaintEffects are the effects that a taint can have.
-var TaintEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}

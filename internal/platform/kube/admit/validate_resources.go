@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	helpers "k8s.io/component-helpers/resource"
 
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
@@ -52,7 +53,7 @@ func (v *validator) quantity(path *field.Path, name corev1.ResourceName, value r
 		v.add(field.Invalid(path, value.String(), "must be an integer"))
 	}
 	if hugePages(name) {
-		size, err := ParseQuantity(strings.TrimPrefix(string(name), corev1.ResourceHugePagesPrefix))
+		size, err := manifest.ParseQuantity(strings.TrimPrefix(string(name), corev1.ResourceHugePagesPrefix))
 		if err != nil || size.Value() <= 0 || size.MilliValue()%1000 != 0 || value.Value()%size.Value() != 0 {
 			v.add(field.Invalid(path, value.String(), fmt.Sprintf("%s is not positive integer multiple of %s", &value, name)))
 		}

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 )
 
 // answer is what a pod and its namespace say to an injector.
@@ -69,7 +69,7 @@ func knownDomain(key string) bool {
 
 func (i *injector) reads(key, value string) bool {
 	if key != "" && slices.Contains(i.sizeKeys[:], key) {
-		_, err := admit.ParseQuantity(value)
+		_, err := manifest.ParseQuantity(value)
 		return err == nil || value == ""
 	}
 	return slices.Contains(i.switches, key) || slices.Contains(i.layout, key)
@@ -186,7 +186,7 @@ func (i *injector) resized(containers []container, r request, earlier *request) 
 func setField(resources *corev1.ResourceRequirements, field int, text string) {
 	list := [...]*corev1.ResourceList{&resources.Requests, &resources.Limits}[field/2]
 	name := [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}[field%2]
-	value, err := admit.ParseQuantity(text)
+	value, err := manifest.ParseQuantity(text)
 	if err != nil {
 		delete(*list, name)
 		return

@@ -1,4 +1,4 @@
-package kube
+package manifest
 
 import (
 	"bytes"
@@ -10,11 +10,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
-// unknownField is a member of a document that its type does not have.
-type unknownField struct {
-	pointer jsontext.Pointer
+// UnknownField is a member of a document that its type does not have.
+type UnknownField struct {
+	Pointer jsontext.Pointer
 	// parents are the structs that lead to it, the outermost first.
 	parents []structAt
 }
@@ -57,7 +60,7 @@ func element(t reflect.Type) reflect.Type {
 }
 
 // unknownFields walks a document that is known to decode into the type.
-func unknownFields(document []byte, t reflect.Type) []unknownField {
+func unknownFields(document []byte, t reflect.Type) []UnknownField {
 	walk := fieldWalk{decoder: jsontext.NewDecoder(bytes.NewBuffer(document))}
 	walk.value(t)
 	return walk.found
@@ -67,7 +70,7 @@ type fieldWalk struct {
 	decoder *jsontext.Decoder
 	parents []map[string]reflect.Type
 	depths  []int
-	found   []unknownField
+	found   []UnknownField
 }
 
 func (w *fieldWalk) value(t reflect.Type) {
@@ -96,8 +99,8 @@ func (w *fieldWalk) value(t reflect.Type) {
 }
 
 func (w *fieldWalk) record() {
-	field := unknownField{pointer: w.decoder.StackPointer()}
-	tokens := slices.Collect(field.pointer.Tokens())
+	field := UnknownField{Pointer: w.decoder.StackPointer()}
+	tokens := slices.Collect(field.Pointer.Tokens())
 	for i, fields := range w.parents {
 		var pointer jsontext.Pointer
 		for _, token := range tokens[:w.depths[i]] {
@@ -108,14 +111,14 @@ func (w *fieldWalk) record() {
 	w.found = append(w.found, field)
 }
 
-func (f unknownField) siblings() []string {
+func (f UnknownField) siblings() []string {
 	return slices.Sorted(maps.Keys(f.parents[len(f.parents)-1].fields))
 }
 
 // home returns the nearest place where a field of this name does belong.
-func (f unknownField) home() (jsontext.Pointer, bool) {
+func (f UnknownField) home() (jsontext.Pointer, bool) {
 	const reach = 3
-	name := f.pointer.LastToken()
+	name := f.Pointer.LastToken()
 	for _, parent := range slices.Backward(f.parents) {
 		level := []structAt{parent}
 		for range reach {
@@ -132,4 +135,42 @@ func (f unknownField) home() (jsontext.Pointer, bool) {
 		}
 	}
 	return "", false
+}
+
+// placementTrees bear on placement in every part, and placementFields as a whole.
+var (
+	placementTrees = strings.Fields(`affinity nodeAffinity podAffinity podAntiAffinity tolerations
+		topologySpreadConstraints resources selector taints limits scopeSelector overhead scheduling
+		schedulingGates strategy updateStrategy ordinals allowedTopologies persistentVolumeClaim`)
+	placementFields = strings.Fields(`metadata name namespace labels ownerReferences spec template jobTemplate
+		replicas parallelism completions suspend podManagementPolicy volumeClaimTemplates containers
+		initContainers restartPolicy requests ports hostPort hostIP containerPort protocol hostNetwork nodeName
+		nodeSelector priority priorityClassName preemptionPolicy runtimeClassName schedulerName volumes
+		activeDeadlineSeconds unschedulable status allocatable capacity hard scopes value globalDefault
+		volumeName storageClassName volumeBindingMode accessModes`)
+)
+
+func bearsOnPlacement(name string) bool {
+	return slices.Contains(placementFields, name) || slices.Contains(placementTrees, name)
+}
+
+// Guess words what was probably meant, or returns "", and says whether the field could bear on placement.
+// In settings, such as a Policy, every field does. What an API server wrote is never in the wrong place.
+func (f UnknownField) Guess(inSettings, fromServer bool) (hint string, bearsOnPlan bool) {
+	inTree := inSettings || slices.ContainsFunc(slices.Collect(f.Pointer.Parent().Tokens()), func(token string) bool {
+		return slices.Contains(placementTrees, token)
+	})
+	name, siblings := f.Pointer.LastToken(), f.siblings()
+	meant := spelling.Nearest(name, siblings)
+	if meant == "" && !fromServer && (inTree || bearsOnPlacement(name)) {
+		if home, found := f.home(); found {
+			return "; it belongs at " + document.FieldPath(home), true
+		}
+	}
+	return spelling.Hint(name, siblings), inTree || bearsOnPlacement(meant)
+}
+
+// ErrorIn reports the field as a mistake in its document, with a hint from Guess.
+func (f UnknownField) ErrorIn(doc *document.Document, hint string) error {
+	return ErrorAt(doc, string(f.Pointer), "unknown field %q%s", f.Pointer.LastToken(), hint)
 }

@@ -1,4 +1,6 @@
-package kube
+// Package manifest decodes documents that are written like Kubernetes objects, and says in plain words what is wrong with one.
+// It serves Kubernetes' own kinds, and berth's NodePool and Policy.
+package manifest
 
 import (
 	"errors"
@@ -13,55 +15,56 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 )
 
-var (
-	lenient = json.WithUnmarshalers(json.UnmarshalFromFunc(decodeQuantity))
-	strict  = json.JoinOptions(lenient, json.RejectUnknownMembers(true))
-)
+// Lenient decodes an API type and passes over the fields that it lacks. It refuses quantities that ParseQuantity does.
+var Lenient = json.WithUnmarshalers(json.UnmarshalFromFunc(decodeQuantity))
 
-// decode fills target, a pointer, from the document. Fields that the target lacks
-// are judged once it is filled, when fromServer can be asked.
-func (r reading) decode(target any, fromServer func() bool) error {
-	err := json.Unmarshal(r.doc.JSON, target, strict)
+var strict = json.JoinOptions(Lenient, json.RejectUnknownMembers(true))
+
+// Variable matches $NAME and ${NAME}, which a later step such as envsubst may fill in.
+var Variable = regexp.MustCompile(`\$(\{[^{}]+\}|[A-Za-z_]\w*)`)
+
+// Decode fills target, a pointer, from a document. It returns the document's fields that the target lacks,
+// since only the caller can say whether they are mistakes or come from a newer Kubernetes.
+func Decode(doc *document.Document, target any) ([]UnknownField, error) {
+	err := json.Unmarshal(doc.JSON, target, strict)
 	if errors.Is(err, json.ErrUnknownName) {
 		reflect.ValueOf(target).Elem().SetZero()
-		if err = json.Unmarshal(r.doc.JSON, target, lenient); err == nil {
-			return r.judgeUnknownFields(reflect.TypeOf(target), fromServer())
+		if err = json.Unmarshal(doc.JSON, target, Lenient); err == nil {
+			return unknownFields(doc.JSON, reflect.TypeOf(target)), nil
 		}
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return document.Errorf(r.doc.AtOffset(int(syntax.ByteOffset)), "%s: %v", document.FieldPath(syntax.JSONPointer), syntax.Err)
+		return nil, document.Errorf(doc.AtOffset(int(syntax.ByteOffset)), "%s: %v", document.FieldPath(syntax.JSONPointer), syntax.Err)
 	}
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return r.badValue(string(wrong.JSONPointer), describe(wrong))
+		return nil, BadValue(doc, string(wrong.JSONPointer), describe(wrong))
 	}
-	return err
+	return nil, err
 }
 
-// within narrows a reading to one value of its document.
-func (r reading) within(pointer string, value []byte) reading {
-	r.doc = &document.Document{Start: r.doc.At(pointer), JSON: value, Kind: r.doc.Kind}
-	return r
+// Part returns one value of a document as a document of its own.
+func Part(doc *document.Document, pointer string, value []byte) *document.Document {
+	return &document.Document{Start: doc.At(pointer), JSON: value, Kind: doc.Kind}
 }
 
-// errorAt reports a bad field by its place and its path.
-func (r reading) errorAt(pointer, format string, args ...any) error {
+// ErrorAt reports a bad field by its place and its path.
+func ErrorAt(doc *document.Document, pointer, format string, args ...any) error {
 	cause := fmt.Sprintf(format, args...)
 	if pointer != "" {
 		cause = document.FieldPath(jsontext.Pointer(pointer)) + ": " + cause
 	}
-	return document.Errorf(r.doc.At(pointer), "%s", cause)
+	return document.Errorf(doc.At(pointer), "%s", cause)
 }
 
-// badValue reports a value that cannot be used, and blames a variable if it holds one.
-func (r reading) badValue(pointer, cause string) error {
-	if value := r.doc.Value(pointer); value.Kind() == '"' && variable.Match(value) {
+// BadValue reports a value that cannot be used, and blames a variable if it holds one.
+func BadValue(doc *document.Document, pointer, cause string) error {
+	if value := doc.Value(pointer); value.Kind() == '"' && Variable.Match(value) {
 		cause = "berth needs this value, and does not fill in a manifest's variables; " +
 			"write it out, or pipe the file through envsubst first"
 	}
-	return r.errorAt(pointer, "%s", cause)
+	return ErrorAt(doc, pointer, "%s", cause)
 }
 
 // describe says what is wrong with a value without repeating it, as it may be secret.
@@ -121,7 +124,7 @@ func decodeQuantity(decoder *jsontext.Decoder, quantity *resource.Quantity) erro
 		return err
 	}
 	text := strings.TrimSpace(strings.Trim(string(raw), `"`))
-	*quantity, err = admit.ParseQuantity(text)
+	*quantity, err = ParseQuantity(text)
 	if err != nil {
 		return quantityError{text}
 	}
