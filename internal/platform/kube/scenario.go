@@ -55,7 +55,10 @@ type builder struct {
 }
 
 // Scenario returns the cluster with the files applied over it.
-func (in *Inputs) Scenario() *model.Scenario {
+func (in *Inputs) Scenario() *model.Scenario { return in.Build().Scenario }
+
+// Build returns the scenario, with what is needed to add pods to it.
+func (in *Inputs) Build() *Built {
 	in.recogniseCompiled()
 	version := in.version()
 	in, asRead := in.droppingFields(version.Release).assumingUnlistedClasses().assumingSameSecrets()
@@ -85,5 +88,5 @@ func (in *Inputs) Scenario() *model.Scenario {
 	scenario.ListsNodes, scenario.ReadAt = in.clusterKinds[kindNode], in.readAt
 	b.addNotes(scenario)
 	scenario.Notes = b.notes.All
-	return scenario
+	return &Built{scenario, b}
 }

@@ -3,6 +3,7 @@ package load
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
@@ -106,7 +107,7 @@ func (s *documentSet) choosePlatform() (platform.Platform, error) {
 		s.stacks.Growing = s.config.Pools()
 		return swarmPlatform{stacks: s.stacks, config: s.config, notes: s.manifests.Notes()}, nil
 	}
-	return kubernetesPlatform{manifests: s.manifests, runnables: s.runnables}, nil
+	return kubernetesPlatform{manifests: s.manifests, runnables: s.runnables, built: sync.OnceValue(s.manifests.Build)}, nil
 }
 
 // build is called once, when all documents are in.

@@ -23,9 +23,10 @@ import (
 type kubernetesPlatform struct {
 	manifests *kube.Inputs
 	runnables *kube.Runnables
+	built func() *kube.Built
 }
 
-func (k kubernetesPlatform) Scenario() (*model.Scenario, error) { return k.manifests.Scenario(), nil }
+func (k kubernetesPlatform) Scenario() (*model.Scenario, error) { return k.built().Scenario, nil }
 
 func (p kubernetesPlatform) Wording() model.Wording { return p.manifests.Wording() }
 
