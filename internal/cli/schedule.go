@@ -16,10 +16,10 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/daemon/scheduler"
 	"github.com/berth-scheduler/berth/internal/daemon/serve"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 type scheduleFlags struct {
@@ -78,7 +78,7 @@ func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
 	if err := f.ReadSettings(command.Context(), f.files, streams.In); err != nil {
 		return err
 	}
-	api, err := connect.KubernetesAPI(f.kubeconfig, f.context)
+	api, err := client.Connect(f.kubeconfig, f.context)
 	if err != nil {
 		return err
 	}

@@ -64,12 +64,12 @@ const killsShownFor = 2 * time.Minute
 
 func (h *host) noteKill(r *replica, c *state.Container, last *running) {
 	h.kills = slices.DeleteFunc(h.kills, func(k kill) bool { return time.Since(k.at) > killsShownFor })
-	h.kills = append(h.kills, kill{time.Now(), h.labelsOf(r, c, last), max(last.sample.OOMKills, 1), c.Resources.Limits.Memory})
+	h.kills = append(h.kills, kill{time.Now(), h.intent.labelsOf(r, c, last), max(last.sample.OOMKills, 1), c.Resources.Limits.Memory})
 }
 
-func (h *host) labelsOf(r *replica, c *state.Container, run *running) []string {
+func (in *intent) labelsOf(r *replica, c *state.Container, run *running) []string {
 	service, task := "", ""
-	if h.intent.Scenario.Behaviour.TaskMetrics {
+	if in.Scenario.Behaviour.TaskMetrics {
 		service, task = r.Owner.Name, r.Name
 	}
 	return []string{r.Owner.Namespace, r.Name, c.Name, r.Node, c.Image, run.Group().Name(), service, task}
@@ -98,7 +98,7 @@ func (h *host) Collect(metrics chan<- prometheus.Metric) {
 	shown := map[string]bool{}
 	for _, w := range list {
 		for _, c := range w.Containers {
-			if run := w.containers[c.Name]; run != nil && s.addUse(run, c.Resources, h.labelsOf(w.replica, c, run)) {
+			if run := w.containers[c.Name]; run != nil && s.addUse(run, c.Resources, in.labelsOf(w.replica, c, run)) {
 				shown[run.Group().Name()] = true
 			}
 		}

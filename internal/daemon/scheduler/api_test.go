@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 var (
@@ -47,12 +47,12 @@ func (sim *simulation) Bind(_ context.Context, binding *corev1.Binding) error {
 	return nil
 }
 
-func (sim *simulation) Patch(_ context.Context, resource connect.Resource, key name, text []byte) error {
+func (sim *simulation) Patch(_ context.Context, resource client.Resource, key name, text []byte) error {
 	var p patch
 	if err := json.Unmarshal(text, &p); err != nil {
 		sim.Fatal(err)
 	}
-	if resource == connect.Volumes {
+	if resource == client.Volumes {
 		return sim.claimVolume(sim.volumes[key.Name], &p)
 	}
 	pod, err := sim.find(key.Name, p.Metadata.UID, p.Metadata.Version)

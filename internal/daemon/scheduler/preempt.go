@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 // makeRoom seats more pods by evicting others, until it has enough, and reports whether it has.
@@ -171,7 +171,7 @@ func (s *state) evict(seat seat) {
 		return
 	}
 	patch := podPatch(p.UID, "", &seat.node)
-	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, connect.Pods, p.name, patch) }, func(err error) {
+	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, client.Pods, p.name, patch) }, func(err error) {
 		for _, victim := range running {
 			// A pod that has lost its nomination may have lost it to one that counts on these victims.
 			// Sparing them would give it back, and the two would take turns for ever.
@@ -190,7 +190,7 @@ func (s *state) deleteVictim(victim, by *pod, node string) {
 		Message: s.Name + ": preempting to accommodate a higher priority pod", Since: metav1.NewTime(s.now()),
 	})
 	s.write(opEvict, func(ctx context.Context, api writer) error {
-		if err := api.Patch(ctx, connect.Pods, victim.name, patch); err != nil {
+		if err := api.Patch(ctx, client.Pods, victim.name, patch); err != nil {
 			return err
 		}
 		return api.DeletePod(ctx, victim.name, uid)

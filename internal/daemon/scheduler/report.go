@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 // standing is a waiting pod's diagnosis, and how far the API server has been told of it.
@@ -98,7 +98,7 @@ func (s *state) patchStatus(p *pod) {
 	text := podPatch(p.UID, version, new(p.nominee), condition)
 	p.toldFrom = version
 	s.patches++
-	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, connect.Pods, p.name, text) }, func(err error) {
+	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, client.Pods, p.name, text) }, func(err error) {
 		s.patches--
 		if err == nil {
 			p.failedReports = 0

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -21,16 +21,16 @@ var reportFeeds = []feed{
 	newOptionalFeed("", kube.DigestJob, controllers(object.Job)),
 }
 
-func controllers(kind string) func(*state, []connect.Change[kube.LiveController]) {
+func controllers(kind string) func(*state, []client.Change[kube.LiveController]) {
 	return each(func(s *state, key name, c *kube.LiveController) { s.reported.SetController(kind, key, c) })
 }
 
 // askAgainAfter is how soon a right that was granted late takes effect.
 const askAgainAfter = time.Minute
 
-func newOptionalFeed[T, V any](fields string, digest func(*T) *V, apply func(*state, []connect.Change[V])) feed {
-	resource := connect.ResourceOf(object.Of[T]())
-	return feed{resource, func(l *loop, api *connect.API, _ func()) {
+func newOptionalFeed[T, V any](fields string, digest func(*T) *V, apply func(*state, []client.Change[V])) feed {
+	resource := client.ResourceOf(object.Of[T]())
+	return feed{resource, func(l *loop, api *client.API, _ func()) {
 		s := l.state
 		unwatched := func(err error) { l.post(func() { s.setUnwatched(resource, err) }) }
 		for err := api.Probe(l.term, resource); err != nil; err = api.Probe(l.term, resource) {
@@ -39,14 +39,14 @@ func newOptionalFeed[T, V any](fields string, digest func(*T) *V, apply func(*st
 				return
 			}
 		}
-		connect.Watch(l.term, api, connect.Subscription[T, V]{
+		client.Watch(l.term, api, client.Subscription[T, V]{
 			Resource: resource, Fields: fields, Digest: digest,
 			Failed: func(err error) {
 				s.metrics.apiErrors.WithLabelValues(string(opWatch)).Inc()
 				unwatched(err)
 			},
 			Opened: func() { unwatched(nil) },
-			Deliver: func(changes []connect.Change[V]) {
+			Deliver: func(changes []client.Change[V]) {
 				l.post(func() { apply(s, changes) })
 			},
 		})
@@ -54,7 +54,7 @@ func newOptionalFeed[T, V any](fields string, digest func(*T) *V, apply func(*st
 }
 
 // setUnwatched takes why one of the reportFeeds cannot be watched, or nil once it can.
-func (s *state) setUnwatched(resource connect.Resource, err error) {
+func (s *state) setUnwatched(resource client.Resource, err error) {
 	if err == nil {
 		delete(s.unwatched, resource.String())
 		return

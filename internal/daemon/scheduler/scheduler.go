@@ -16,9 +16,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/input/contact"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 // Config says how to schedule.
@@ -46,7 +46,7 @@ type Config struct {
 // Scheduler schedules one cluster.
 type Scheduler struct {
 	Config
-	api     *connect.API
+	api     *client.API
 	metrics *metrics
 	current atomic.Pointer[loop]
 	contact *contact.Tracker
@@ -58,7 +58,7 @@ type Scheduler struct {
 }
 
 // New returns a scheduler that has not contacted the cluster yet.
-func New(config Config, api *connect.API) *Scheduler {
+func New(config Config, api *client.API) *Scheduler {
 	s := &Scheduler{Config: config, api: api, metrics: newMetrics(), contact: contact.NewTracker(apiServer, config.StaleAfter), firstRead: make(chan struct{})}
 	s.markRead = sync.OnceFunc(func() { close(s.firstRead) })
 	s.metrics.registry.MustRegister(s.lastContactGauge())
@@ -92,7 +92,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 }
 
 func (s *Scheduler) probe(ctx context.Context) error {
-	err := s.api.Probe(ctx, connect.Pods)
+	err := s.api.Probe(ctx, client.Pods)
 	for i := 0; err == nil && i < len(surroundings); i++ {
 		err = s.api.Probe(ctx, surroundings[i].resource)
 	}

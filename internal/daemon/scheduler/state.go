@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 type name = types.NamespacedName
@@ -24,7 +24,7 @@ type name = types.NamespacedName
 // writer is the part of the API server that a scheduler changes.
 type writer interface {
 	Bind(context.Context, *corev1.Binding) error
-	Patch(context.Context, connect.Resource, name, []byte) error
+	Patch(context.Context, client.Resource, name, []byte) error
 	DeletePod(context.Context, name, types.UID) error
 	CreateEvent(context.Context, *eventsv1.Event) error
 }

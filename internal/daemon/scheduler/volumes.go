@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 // volumeTimeout is kube-scheduler's.
@@ -53,7 +53,7 @@ func (s *state) selectNode(p *pod, key name) {
 	metav1.SetMetaDataAnnotation(&assumed.ObjectMeta, kube.SelectedNodeAnnotation, p.node)
 	s.setClaim(key, assumed)
 	patch := storagePatch(before.ResourceVersion, kube.SelectedNodeAnnotation, p.node, nil)
-	s.patchStorage(p, connect.Claims, key, patch, func() {
+	s.patchStorage(p, client.Claims, key, patch, func() {
 		if s.objects.Claim(key) == assumed {
 			s.setClaim(key, before)
 		}
@@ -73,14 +73,14 @@ func (s *state) reserveVolume(p *pod, choice volumeChoice) {
 	}
 	s.setVolume(key, assumed)
 	patch := storagePatch(before.ResourceVersion, kube.BoundByControllerAnnotation, "yes", assumed.Spec.ClaimRef)
-	s.patchStorage(p, connect.Volumes, key, patch, func() {
+	s.patchStorage(p, client.Volumes, key, patch, func() {
 		if s.objects.Volume(key.Name) == assumed {
 			s.setVolume(key, before)
 		}
 	})
 }
 
-func (s *state) patchStorage(p *pod, resource connect.Resource, key name, patch []byte, undo func()) {
+func (s *state) patchStorage(p *pod, resource client.Resource, key name, patch []byte, undo func()) {
 	steps := p.steps
 	s.write(opVolume, func(ctx context.Context, api writer) error { return api.Patch(ctx, resource, key, patch) }, func(err error) {
 		if err == nil {
@@ -89,7 +89,7 @@ func (s *state) patchStorage(p *pod, resource connect.Resource, key name, patch 
 		undo()
 		switch {
 		case p.steps != steps:
-		case resource == connect.Volumes:
+		case resource == client.Volumes:
 			// It may have gone to another tenant's claim.
 			s.failedOnOthers(p, "Binding its volumes on "+p.node, "Reserving a volume for it on "+p.node, err)
 			s.rest(p)

@@ -7,26 +7,26 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // feed is one kind of object, and the way from its watch to a state.
 type feed struct {
-	resource connect.Resource
+	resource client.Resource
 	// follow calls listed on the loop's goroutine once the state has the first list.
-	follow func(l *loop, api *connect.API, listed func())
+	follow func(l *loop, api *client.API, listed func())
 }
 
-func newFeed[T, V any](digest func(*T) *V, apply func(*state, []connect.Change[V])) feed {
-	resource := connect.ResourceOf(object.Of[T]())
-	return feed{resource, func(l *loop, api *connect.API, listed func()) {
+func newFeed[T, V any](digest func(*T) *V, apply func(*state, []client.Change[V])) feed {
+	resource := client.ResourceOf(object.Of[T]())
+	return feed{resource, func(l *loop, api *client.API, listed func()) {
 		listed = sync.OnceFunc(listed)
-		connect.Watch(l.term, api, connect.Subscription[T, V]{
+		client.Watch(l.term, api, client.Subscription[T, V]{
 			Resource: resource, Digest: digest, Contact: l.contact,
 			Failed: func(error) { l.state.metrics.apiErrors.WithLabelValues(string(opWatch)).Inc() },
-			Deliver: func(changes []connect.Change[V]) {
+			Deliver: func(changes []client.Change[V]) {
 				l.post(func() {
 					apply(l.state, changes)
 					listed()
@@ -36,24 +36,24 @@ func newFeed[T, V any](digest func(*T) *V, apply func(*state, []connect.Change[V
 	}}
 }
 
-func each[V any](apply func(*state, name, *V)) func(*state, []connect.Change[V]) {
-	return func(s *state, changes []connect.Change[V]) {
+func each[V any](apply func(*state, name, *V)) func(*state, []client.Change[V]) {
+	return func(s *state, changes []client.Change[V]) {
 		for _, change := range changes {
 			apply(s, change.Name, change.Value)
 		}
 	}
 }
 
-func selections(kind string) func(*state, []connect.Change[kube.Selection]) {
+func selections(kind string) func(*state, []client.Change[kube.Selection]) {
 	return each(func(s *state, key name, selection *kube.Selection) { s.setSelection(kind, key, selection) })
 }
 
 func whole[T any](watched *T) *T { return watched }
 
 // setPods queues the oldest first, as a list comes in no useful order.
-func (s *state) setPods(changes []connect.Change[kube.LivePod]) {
+func (s *state) setPods(changes []client.Change[kube.LivePod]) {
 	deleted := &kube.LivePod{}
-	slices.SortFunc(changes, func(a, b connect.Change[kube.LivePod]) int {
+	slices.SortFunc(changes, func(a, b client.Change[kube.LivePod]) int {
 		return cmp.Or(cmp.Or(a.Value, deleted).Created.Compare(cmp.Or(b.Value, deleted).Created), cmp.Compare(a.Name.Name, b.Name.Name))
 	})
 	each((*state).setPod)(s, changes)
@@ -77,7 +77,7 @@ var surroundings = []feed{
 }
 
 // watch starts on pods last, so that each is shaped once, with all that it depends on known.
-func (l *loop) watch(api *connect.API, synced func()) {
+func (l *loop) watch(api *client.API, synced func()) {
 	s, waiting := l.state, len(surroundings)
 	pods := newFeed(func(pod *corev1.Pod) *kube.LivePod { return kube.DigestPod(pod, s.Name) }, (*state).setPods)
 	for _, f := range surroundings {

@@ -3,13 +3,13 @@ package scheduler
 import (
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/connect"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // The shipped roles are held to the table, so a feed that it lacks would be forbidden.
 func TestTheFeedsAreThoseOfTheTableOfKinds(t *testing.T) {
-	fed := map[connect.Resource]object.Watching{connect.Pods: object.WatchedToSchedule}
+	fed := map[client.Resource]object.Watching{client.Pods: object.WatchedToSchedule}
 	for _, f := range surroundings {
 		fed[f.resource] = object.WatchedToSchedule
 	}
@@ -17,7 +17,7 @@ func TestTheFeedsAreThoseOfTheTableOfKinds(t *testing.T) {
 		fed[f.resource] = object.WatchedToReport
 	}
 	for _, kind := range object.Kinds {
-		if got := fed[connect.ResourceOf(kind)]; got != kind.Watching {
+		if got := fed[client.ResourceOf(kind)]; got != kind.Watching {
 			t.Errorf("%s is watched as %d, and the table says %d", kind.Name, got, kind.Watching)
 		}
 	}

@@ -120,3 +120,6 @@ func (s *stream) read(input io.Reader) error {
 
 // StdinName stands for standard input where a file would be named.
 const StdinName = "<stdin>"
+
+// LiveName is what messages call a live cluster, where they would name a file.
+const LiveName = "<live cluster>"

@@ -19,7 +19,7 @@ import (
 )
 
 // LiveSource is where every watched object comes from.
-var LiveSource = model.Source{File: "<live cluster>"}
+var LiveSource = model.Source{File: document.LiveName}
 
 // Live turns a running cluster's pods into templates, with the builder that plans use,
 // and follows changes in the objects that they depend on. It is not safe for concurrent use.

@@ -23,7 +23,7 @@ import (
 type kubernetesPlatform struct {
 	manifests *kube.Inputs
 	runnables *kube.Runnables
-	built func() *kube.Built
+	built     func() *kube.Built
 }
 
 func (k kubernetesPlatform) Scenario() (*model.Scenario, error) { return k.built().Scenario, nil }

@@ -1,10 +1,10 @@
 package load
 
 import (
-	"context"
 	"io"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/live"
 )
 
 // Source supplies documents: from paths, from a stream, or from a live cluster.
@@ -14,18 +14,10 @@ type Source struct {
 	streamName string
 	openStream func() (io.Reader, error)
 
-	findLive func(forSwarm bool) (LiveCluster, error)
+	findLive func(forSwarm bool) (live.Cluster, error)
 
 	// stack is the name of the stack that the documents belong to, if not the Input's.
 	stack string
-}
-
-// LiveCluster is a cluster that has been found in the user's settings, but not yet contacted.
-type LiveCluster interface {
-	// String names it, without credentials.
-	String() string
-	// Read visits its objects, and then a snapshot.Coverage.
-	Read(ctx context.Context, visit func(*document.Document) error) error
 }
 
 // Files reads files, and the YAML and JSON files beneath folders.
@@ -45,7 +37,7 @@ func Path(path string, stdin io.Reader) Source {
 }
 
 // Live reads the cluster that find returns. find is told whether the other inputs are for Swarm.
-func Live(find func(forSwarm bool) (LiveCluster, error)) Source { return Source{findLive: find} }
+func Live(find func(forSwarm bool) (live.Cluster, error)) Source { return Source{findLive: find} }
 
 // InStack returns the source with its stack files in the named stack.
 func (s Source) InStack(name string) Source {

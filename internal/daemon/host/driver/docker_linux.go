@@ -21,10 +21,10 @@ import (
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
 	"github.com/berth-scheduler/berth/internal/daemon/host/launch"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
+	swarmclient "github.com/berth-scheduler/berth/internal/platform/swarm/client"
 )
 
 // PauseImage holds the network of a pod whose containers run side by side.
@@ -51,7 +51,7 @@ type Docker struct {
 
 // NewDocker connects to the Engine, and checks that it can enforce limits.
 func NewDocker(ctx context.Context, say, warn func(string)) (*Docker, error) {
-	engine, err := connect.LocalEngine()
+	engine, err := swarmclient.LocalEngine()
 	if err != nil {
 		return nil, err
 	}

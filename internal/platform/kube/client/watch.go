@@ -1,4 +1,4 @@
-package connect
+package client
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/berth-scheduler/berth/internal/input/contact"
+	"github.com/berth-scheduler/berth/internal/input/live"
 )
 
 // Change is an object's new state, or nil if it has gone.
@@ -95,7 +96,7 @@ type relay[T, V any] struct {
 func (r *relay[T, V]) list(ctx context.Context, request func(metav1.ListOptions) *rest.Request) (runtime.Object, error) {
 	all := &internalversion.List{}
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := request(options).Timeout(listTimeout).Do(ctx).Get()
+		page, err := request(options).Timeout(live.ListTimeout).Do(ctx).Get()
 		if err == nil {
 			err = meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
 				all.Items = append(all.Items, r.digest(item))

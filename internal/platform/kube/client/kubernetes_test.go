@@ -1,4 +1,4 @@
-package connect_test
+package client_test
 
 import (
 	"encoding/json"
@@ -13,9 +13,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/connect"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 // These tests stage what a real server does only after minutes, or when it is broken.
@@ -40,14 +41,14 @@ func failure(status int, reason, next string) reply {
 		`{"apiVersion":"v1","kind":"Status","status":"Failure","code":%d,"reason":%q,"metadata":{"continue":%q}}`, status, reason, next)}
 }
 
-func clusterAt(t *testing.T, server string) connect.Cluster {
+func clusterAt(t *testing.T, server string) live.Cluster {
 	t.Helper()
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	text := fmt.Sprintf("clusters: [{name: c, cluster: {server: %q}}]\ncontexts: [{name: test, context: {cluster: c}}]", server)
 	if err := os.WriteFile(kubeconfig, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cluster, err := connect.Kubernetes(kubeconfig, "test")
+	cluster, err := client.Find(kubeconfig, "test")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -146,7 +147,7 @@ func TestAnUntrustedServerIsNamedWithoutCredentials(t *testing.T) {
 	defer server.Close()
 	cluster := clusterAt(t, strings.Replace(server.URL, "//", "//alice:hunter2@", 1))
 	err := cluster.Read(t.Context(), nil)
-	if !errors.Is(err, connect.ErrUnavailable) {
+	if !errors.Is(err, live.ErrUnavailable) {
 		t.Fatalf("the error is %v", err)
 	}
 	for _, text := range []string{cluster.String(), err.Error()} {

@@ -1,4 +1,4 @@
-package connect
+package client
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func apiOf(t *testing.T, server *httptest.Server) *API {
 	if err := os.WriteFile(kubeconfig, fmt.Appendf([]byte("---\n"), format, server.URL), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	api, err := KubernetesAPI(kubeconfig, "")
+	api, err := Connect(kubeconfig, "")
 	if err != nil {
 		t.Fatal(err)
 	}

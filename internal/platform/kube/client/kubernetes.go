@@ -1,4 +1,6 @@
-package connect
+// Package client talks to a Kubernetes API server. Find gives a cluster that is read once, and never written to.
+// Connect gives the scheduler's lasting connection, which watches and writes.
+package client
 
 import (
 	"context"
@@ -19,6 +21,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -55,7 +58,7 @@ func (k *kubernetes) Read(ctx context.Context, visit func(*document.Document) er
 		return err
 	}
 	r.coverage.ServerVersion = k.serverVersion(ctx)
-	return visitCoverage(r.coverage, visit)
+	return live.VisitCoverage(r.coverage, visit)
 }
 
 // liveRead is one read of a cluster.
@@ -203,7 +206,7 @@ func (r *liveRead) page(ctx context.Context, kind *object.Kind, token string) (d
 }
 
 func liveDocument(kind *object.Kind, text []byte) *document.Document {
-	return &document.Document{Start: kube.LiveSource, JSON: text, APIVersion: kind.APIVersion, Kind: kind.GroupKind().Kind}
+	return &document.Document{Start: live.Source, JSON: text, APIVersion: kind.APIVersion, Kind: kind.GroupKind().Kind}
 }
 
 // permission words what RBAC must grant.
@@ -231,10 +234,10 @@ func gapReason(kind *object.Kind, err error) string {
 // cannotList words any failure but a lack of permission.
 func cannotList(cluster string, resource Resource, err error) error {
 	if transport, failed := errors.AsType[*url.Error](err); failed {
-		return unavailable("cannot reach %s: %v", cluster, transport.Err)
+		return live.Unavailable("cannot reach %s: %v", cluster, transport.Err)
 	}
 	if apierrors.IsUnauthorized(err) {
-		return unavailable("%s does not accept the credentials; log in again", cluster)
+		return live.Unavailable("%s does not accept the credentials; log in again", cluster)
 	}
-	return unavailable("cannot list the %s of %s: %v", resource.Plural, cluster, err)
+	return live.Unavailable("cannot list the %s of %s: %v", resource.Plural, cluster, err)
 }

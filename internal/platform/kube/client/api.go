@@ -1,4 +1,4 @@
-package connect
+package client
 
 import (
 	"context"
@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -52,11 +53,11 @@ func (r Resource) String() string {
 	return schema.GroupResource{Group: schema.FromAPIVersionAndKind(r.APIVersion, "").Group, Resource: r.Plural}.String()
 }
 
-// KubernetesAPI finds a cluster as Kubernetes does, and does not contact it yet.
-func KubernetesAPI(kubeconfig, contextName string) (*API, error) {
+// Connect finds a cluster as Kubernetes does, and does not contact it yet.
+func Connect(kubeconfig, contextName string) (*API, error) {
 	config, name, err := findKubernetes(kubeconfig, contextName)
 	if errors.Is(err, errNotConfigured) {
-		return nil, unavailable("no Kubernetes cluster is configured; choose one with --kubeconfig or --context")
+		return nil, live.Unavailable("no Kubernetes cluster is configured; choose one with --kubeconfig or --context")
 	}
 	if err != nil {
 		return nil, err
@@ -96,7 +97,7 @@ func send(ctx context.Context, request *rest.Request) rest.Result {
 // Probe says why a resource cannot be listed and watched, if it cannot. With permission
 // only to list it, Watch would read the whole of it again every few seconds.
 func (a *API) Probe(ctx context.Context, resource Resource) error {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(ctx, live.ListTimeout)
 	defer cancel()
 	err := a.tryWatch(ctx, resource)
 	switch {

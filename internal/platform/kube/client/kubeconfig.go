@@ -1,4 +1,4 @@
-package connect
+package client
 
 import (
 	"cmp"
@@ -13,13 +13,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
-var errNotConfigured = unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, or a swarm with --swarm or -H)")
+var errNotConfigured = live.Unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, or a swarm with --swarm or -H)")
 
-// Kubernetes finds a cluster as kubectl does. Either argument may be empty.
-func Kubernetes(kubeconfig, contextName string) (Cluster, error) {
+// Find locates a cluster as kubectl does. Either argument may be empty.
+func Find(kubeconfig, contextName string) (live.Cluster, error) {
 	config, name, err := findKubernetes(kubeconfig, contextName)
 	if err != nil {
 		return nil, err
@@ -33,7 +34,7 @@ func Kubernetes(kubeconfig, contextName string) (Cluster, error) {
 		}
 	}
 	// One request is in flight at a time, so the rate is a ceiling that is seldom met.
-	config.QPS, config.Burst, config.Timeout = 100, 200, listTimeout
+	config.QPS, config.Burst, config.Timeout = 100, 200, live.ListTimeout
 	client, err := restClient(config, name, scheme)
 	if err != nil {
 		return nil, err
@@ -53,9 +54,9 @@ func findKubernetes(kubeconfig, contextName string) (config *rest.Config, name s
 		return nil, "", errNotConfigured
 	}
 	if err != nil {
-		return nil, "", unavailable("cannot use the kubeconfig: %v", err)
+		return nil, "", live.Unavailable("cannot use the kubeconfig: %v", err)
 	}
-	name = "Kubernetes at " + withoutCredentials(config.Host)
+	name = "Kubernetes at " + live.WithoutCredentials(config.Host)
 	if file, err := loader.RawConfig(); err == nil && cmp.Or(contextName, file.CurrentContext) != "" {
 		name += fmt.Sprintf(" (context %s)", cmp.Or(contextName, file.CurrentContext))
 	}
@@ -69,10 +70,10 @@ func restClient(config *rest.Config, name string, scheme *runtime.Scheme) (*rest
 	config.GroupVersion = &schema.GroupVersion{Version: "v1"}
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.UserAgent, config.WarningHandler = "berth", rest.NoWarnings{}
-	config.Dial = (&net.Dialer{Timeout: connectTimeout}).DialContext
+	config.Dial = (&net.Dialer{Timeout: live.ConnectTimeout}).DialContext
 	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
-		return nil, unavailable("cannot use the settings for %s: %v", name, err)
+		return nil, live.Unavailable("cannot use the settings for %s: %v", name, err)
 	}
 	return client, nil
 }

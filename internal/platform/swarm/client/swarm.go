@@ -1,4 +1,5 @@
-package connect
+// Package client reads a live swarm through the Docker Engine API, and finds the local Engine for up.
+package client
 
 import (
 	"context"
@@ -9,17 +10,17 @@ import (
 
 	"github.com/containerd/errdefs"
 	api "github.com/moby/moby/api/types/swarm"
-	"github.com/moby/moby/client"
+	moby "github.com/moby/moby/client"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 type swarm struct {
 	name    string
-	client  *client.Client
+	client  *moby.Client
 	overSSH bool
 }
 
@@ -32,17 +33,17 @@ func (s *swarm) Read(ctx context.Context, visit func(*document.Document) error) 
 	if err := s.ping(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(ctx, live.ListTimeout)
 	defer cancel()
-	nodes, err := s.client.NodeList(ctx, client.NodeListOptions{})
+	nodes, err := s.client.NodeList(ctx, moby.NodeListOptions{})
 	if err != nil {
 		return s.explain("nodes", err)
 	}
-	services, err := s.client.ServiceList(ctx, client.ServiceListOptions{})
+	services, err := s.client.ServiceList(ctx, moby.ServiceListOptions{})
 	if err != nil {
 		return s.explain("services", err)
 	}
-	tasks, err := s.client.TaskList(ctx, client.TaskListOptions{})
+	tasks, err := s.client.TaskList(ctx, moby.TaskListOptions{})
 	if err != nil {
 		return s.explain("tasks", err)
 	}
@@ -57,22 +58,22 @@ func (s *swarm) Read(ctx context.Context, visit func(*document.Document) error) 
 	if err := visitEach(tasks.Items, visit); err != nil {
 		return err
 	}
-	return visitCoverage(snapshot.Coverage{Listed: []string{"Node", "Service", "Task"}}, visit)
+	return live.VisitCoverage(snapshot.Coverage{Listed: []string{"Node", "Service", "Task"}}, visit)
 }
 
 func (s *swarm) ping(ctx context.Context) error {
 	// ssh has a timeout of its own, and may be waiting for a passphrase.
 	if !s.overSSH {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, connectTimeout)
+		ctx, cancel = context.WithTimeout(ctx, live.ConnectTimeout)
 		defer cancel()
 	}
-	_, err := s.client.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true})
+	_, err := s.client.Ping(ctx, moby.PingOptions{NegotiateAPIVersion: true})
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return unavailable("cannot reach %s: no answer within %s", s, connectTimeout)
+		return live.Unavailable("cannot reach %s: no answer within %s", s, live.ConnectTimeout)
 	case err != nil:
-		return unavailable("cannot reach %s: %v", s, err)
+		return live.Unavailable("cannot reach %s: %v", s, err)
 	}
 	return nil
 }
@@ -80,11 +81,11 @@ func (s *swarm) ping(ctx context.Context) error {
 func (s *swarm) explain(collection string, err error) error {
 	switch {
 	case errdefs.IsUnavailable(err):
-		return unavailable("%s cannot list %s: it must be a manager of a working swarm, so choose one with -H; it said: %v", s, collection, err)
+		return live.Unavailable("%s cannot list %s: it must be a manager of a working swarm, so choose one with -H; it said: %v", s, collection, err)
 	case errdefs.IsPermissionDenied(err) || errdefs.IsUnauthorized(err):
 		return fmt.Errorf("no answer is possible without permission to GET /%s; %s said: %w", collection, s, err)
 	}
-	return unavailable("cannot list the %s of %s: %v", collection, s, err)
+	return live.Unavailable("cannot list the %s of %s: %v", collection, s, err)
 }
 
 func visitEach[T api.Node | api.Service | api.Task](objects []T, visit func(*document.Document) error) error {
@@ -93,7 +94,7 @@ func visitEach[T api.Node | api.Service | api.Task](objects []T, visit func(*doc
 		if err != nil {
 			return err
 		}
-		if err := visit(&document.Document{Start: kube.LiveSource, JSON: text}); err != nil {
+		if err := visit(&document.Document{Start: live.Source, JSON: text}); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package connect
+package client
 
 import (
 	"cmp"
@@ -9,34 +9,35 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/docker/cli/cli/config"
 	dockercontext "github.com/docker/cli/cli/context"
 	"github.com/docker/cli/cli/context/docker"
 	"github.com/docker/cli/cli/context/store"
 	"github.com/docker/cli/opts"
-	"github.com/moby/moby/client"
+	moby "github.com/moby/moby/client"
 )
 
 const defaultContext = "default"
 
-// Swarm finds a Docker host as the docker client does. With no host given, that is
+// Find locates a Docker host as the docker client does. With no host given, that is
 // DOCKER_HOST, else DOCKER_CONTEXT, else the current context, else the local socket.
-func Swarm(host string) (Cluster, error) {
-	endpoint, contextName, err := dockerEndpoint(cmp.Or(host, os.Getenv(client.EnvOverrideHost)))
+func Find(host string) (live.Cluster, error) {
+	endpoint, contextName, err := dockerEndpoint(cmp.Or(host, os.Getenv(moby.EnvOverrideHost)))
 	if err != nil {
-		return nil, unavailable("cannot use Docker's settings: %v", err)
+		return nil, live.Unavailable("cannot use Docker's settings: %v", err)
 	}
-	name := "Docker Swarm at " + withoutCredentials(endpoint.Host)
+	name := "Docker Swarm at " + live.WithoutCredentials(endpoint.Host)
 	if contextName != defaultContext {
 		name += fmt.Sprintf(" (context %s)", contextName)
 	}
 	options, err := endpoint.ClientOpts()
 	if err != nil {
-		return nil, unavailable("cannot use the settings for %s: %v", name, err)
+		return nil, live.Unavailable("cannot use the settings for %s: %v", name, err)
 	}
-	engine, err := client.New(append(options, client.WithUserAgent("berth"))...)
+	engine, err := moby.New(append(options, moby.WithUserAgent("berth"))...)
 	if err != nil {
-		return nil, unavailable("cannot use the settings for %s: %v", name, err)
+		return nil, live.Unavailable("cannot use the settings for %s: %v", name, err)
 	}
 	return &swarm{name: name, client: engine, overSSH: strings.HasPrefix(endpoint.Host, "ssh://")}, nil
 }
@@ -78,13 +79,13 @@ func endpointOfContext(name string) (docker.Endpoint, error) {
 
 // endpointOfHost takes TLS settings from the environment.
 func endpointOfHost(host string) (endpoint docker.Endpoint, err error) {
-	verify := os.Getenv(client.EnvTLSVerify) != ""
+	verify := os.Getenv(moby.EnvTLSVerify) != ""
 	secure := verify || os.Getenv("DOCKER_TLS") != ""
 	endpoint.Host, err = opts.ParseHost(secure, host)
 	if err != nil || !secure {
 		return endpoint, err
 	}
-	folder := cmp.Or(os.Getenv(client.EnvOverrideCertPath), config.Dir())
+	folder := cmp.Or(os.Getenv(moby.EnvOverrideCertPath), config.Dir())
 	ifPresent := func(name string) string {
 		path := filepath.Join(folder, name)
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
