@@ -136,7 +136,7 @@ func (b *box) scope() cgroup.Group {
 
 // command returns a program that starts inside a cgroup.
 func (b *box) command(scope cgroup.Group, words ...string) *exec.Cmd {
-	join := `for file in ` + strings.Join(scope.Entrances(), " ") + `; do echo 0 >$file || exit 99; done; exec "$@"`
+	join := `for file in ` + strings.Join(scope.ProcsFiles(), " ") + `; do echo 0 >$file || exit 99; done; exec "$@"`
 	words = slices.Concat(b.enter, []string{"/bin/sh", "-c", join, "sh"}, words)
 	command := exec.Command(words[0], words[1:]...)
 	command.Dir, command.Env = b.dir, b.env

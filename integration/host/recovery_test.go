@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
-	"github.com/berth-scheduler/berth/internal/daemon/host/keeper"
+	"github.com/berth-scheduler/berth/internal/daemon/host/shim"
 	"github.com/berth-scheduler/berth/internal/daemon/host/state"
 )
 
@@ -28,11 +28,11 @@ func (b *box) endUnwatched(replica, container string) (dir string) {
 			dir = filepath.Join(".berth/replicas", r.ID, "containers", container)
 		}
 	}
-	pid, err := strconv.Atoi(b.read(filepath.Join(dir, keeper.PIDFile)))
+	pid, err := strconv.Atoi(b.read(filepath.Join(dir, shim.PIDFile)))
 	must(b.T, err)
 	must(b.T, syscall.Kill(pid, syscall.SIGKILL))
-	b.awaitFile(filepath.Join(dir, keeper.ExitFile), "137")
-	lock, err := os.Open(b.path(filepath.Join(dir, keeper.LockFile)))
+	b.awaitFile(filepath.Join(dir, shim.ExitFile), "137")
+	lock, err := os.Open(b.path(filepath.Join(dir, shim.LockFile)))
 	must(b.T, err)
 	must(b.T, cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_SH), lock.Close()))
 	return b.path(dir)
@@ -52,8 +52,8 @@ func TestAdoptionOfWhatAKillLeftHalfDone(t *testing.T) {
 		first.awaitReady(name, "")
 	}
 	first.kill()
-	must(t, os.Remove(filepath.Join(b.endUnwatched("half-made", "app"), keeper.ExitFile)))
-	must(t, os.Remove(filepath.Join(b.endUnwatched("half-removed", "app"), keeper.LockFile)))
+	must(t, os.Remove(filepath.Join(b.endUnwatched("half-made", "app"), shim.ExitFile)))
+	must(t, os.Remove(filepath.Join(b.endUnwatched("half-removed", "app"), shim.LockFile)))
 	// The sidecar can now never finish starting, and the container beside it must be probed all the same.
 	b.endUnwatched("web", "side")
 	must(t, os.Remove(b.path("well")))

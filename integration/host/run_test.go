@@ -176,7 +176,7 @@ func TestRunNeverRunsUnenforced(t *testing.T) {
 func TestRunWorksInADelegatedCgroup(t *testing.T) {
 	b := processBox(t)
 	scope := b.scope()
-	for _, entrance := range scope.Entrances() {
+	for _, entrance := range scope.ProcsFiles() {
 		must(t, exec.Command("chown", "-R", "65534", strings.TrimSuffix(entrance, "cgroup.procs")).Run())
 	}
 	command := b.command(scope, "nsenter", "-S", "65534", berth, "run", "--memory-limit", "16Mi", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=32M", "count=1")

@@ -55,7 +55,7 @@ func (h *host) failingSince(r *replica, container string) (since time.Time, mess
 // facts are not those of a whole plan, since the view is of one step: replicas that wait their turn are no problem.
 func (h *host) facts(v *view) verdict.Facts {
 	facts := verdict.Facts{Notes: slices.Clone(v.result.Notes)}
-	for i, w := range v.intent.wanted {
+	for i, w := range v.desired.workloads {
 		if o := v.result.Outcomes[i]; isStopped(o) || v.holds[w].reason != "" {
 			facts.Problems = append(facts.Problems, verdict.ProblemOf(o))
 		}
@@ -69,7 +69,7 @@ func (h *host) facts(v *view) verdict.Facts {
 			facts.Notes = append(facts.Notes, note.NotReady.New("%s not ready (%s)", english.Count(len(unready), "replica"), english.Abridge(unready, 3)).Of(w.Subject()))
 		}
 	}
-	for range v.intent.Scenario.Refused {
+	for range v.desired.Scenario.Refused {
 		facts.Problems = append(facts.Problems, verdict.Problem{})
 	}
 	if h.brokenEdit != nil {

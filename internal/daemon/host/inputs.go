@@ -98,7 +98,7 @@ func (u *Inputs) sources(paths []string) (sources []load.Source) {
 }
 
 // Load reads the files as they are now.
-func (u *Inputs) Load(machine spec.Machine) (*Intent, error) {
+func (u *Inputs) Load(machine spec.Machine) (*Desired, error) {
 	in := &load.Input{
 		Current: u.sources(u.Cluster), Desired: u.sources(u.Files), Followed: true,
 		Namespace: u.Namespace, Stack: u.Stack, Env: u.Env, KeepDigests: true,
@@ -115,7 +115,7 @@ func (u *Inputs) Load(machine spec.Machine) (*Intent, error) {
 		}
 	}
 	u.filled = local.FilesWithObjects
-	return &Intent{Scenario: local.Scenario, Set: local.Runnables, Wording: local.Platform.Wording(), OnMachine: local.OnMachine}, nil
+	return &Desired{Scenario: local.Scenario, Set: local.Runnables, Wording: local.Platform.Wording(), OnMachine: local.OnMachine}, nil
 }
 
 // checkEmptied judges a file that held objects, and now gives none. A failed `generate > file`

@@ -13,12 +13,12 @@ type jobProgress struct {
 	desired int
 	// notBefore is when it may next start a pod, after one that failed.
 	notBefore time.Time
-	// verdict is set once it is over.
-	verdict string
+	// outcome is set once it is over.
+	outcome string
 	failed  bool
 }
 
-func (h *host) jobOf(w *wanted) (p jobProgress) {
+func (h *host) jobOf(w *workload) (p jobProgress) {
 	job := w.pod.Job
 	var active, succeeded, failed, restarts int
 	for _, r := range h.replicasOf(w) {
@@ -26,7 +26,7 @@ func (h *host) jobOf(w *wanted) (p jobProgress) {
 		case h.outdated(r, w):
 		case r.Phase == state.Succeeded:
 			succeeded++
-		case r.Phase == state.Failed || r.Remains:
+		case r.Phase == state.Failed || r.KeepAsFailed:
 			failed++
 			p.notBefore = r.Since.Add(backOff(failed))
 			restarts += r.restarts()
@@ -38,7 +38,7 @@ func (h *host) jobOf(w *wanted) (p jobProgress) {
 	switch {
 	case failed > job.BackoffLimit || restarts > job.BackoffLimit && w.pod.Restart.On == spec.OnFailure:
 		p.failed = true
-		p.verdict = fmt.Sprintf("has failed: it reached its backoffLimit of %d", job.BackoffLimit)
+		p.outcome = fmt.Sprintf("has failed: it reached its backoffLimit of %d", job.BackoffLimit)
 	case job.Completions >= 0:
 		p.desired = max(0, min(job.Parallelism, job.Completions-succeeded))
 	case succeeded > 0:
@@ -46,8 +46,8 @@ func (h *host) jobOf(w *wanted) (p jobProgress) {
 	default:
 		p.desired = job.Parallelism
 	}
-	if p.verdict == "" && p.desired == 0 && succeeded > 0 {
-		p.verdict = "is complete"
+	if p.outcome == "" && p.desired == 0 && succeeded > 0 {
+		p.outcome = "is complete"
 	}
 	return p
 }

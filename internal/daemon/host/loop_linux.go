@@ -14,7 +14,7 @@ import (
 )
 
 // loop runs a round whenever something has changed, until everything has stopped.
-func (h *host) loop(files *follower, signals <-chan os.Signal) {
+func (h *host) loop(files *fileWatcher, signals <-chan os.Signal) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
@@ -34,7 +34,7 @@ func (h *host) loop(files *follower, signals <-chan os.Signal) {
 		})
 		select {
 		case <-due:
-		case <-h.stirred:
+		case <-h.wakeup:
 			// One round serves a burst of news.
 			time.Sleep(20 * time.Millisecond)
 		case <-signals:
@@ -61,7 +61,7 @@ func (h *host) round() (more bool) {
 			return
 		}
 		for _, r := range slices.Clone(h.replicas) {
-			if !h.outlastsStop(r) {
+			if !h.keptAfterStop(r) {
 				h.stop(r, "")
 			}
 		}
@@ -78,7 +78,7 @@ func (h *host) round() (more bool) {
 				h.startWorker(r)
 			}
 		}
-		more = !h.stopping || slices.ContainsFunc(h.replicas, func(r *replica) bool { return !h.outlastsStop(r) })
+		more = !h.stopping || slices.ContainsFunc(h.replicas, func(r *replica) bool { return !h.keptAfterStop(r) })
 	})
 	return more
 }

@@ -62,12 +62,12 @@ type kill struct {
 
 const killsShownFor = 2 * time.Minute
 
-func (h *host) noteKill(r *replica, c *state.Container, last *running) {
+func (h *host) noteKill(r *replica, c *state.Container, last *containerRun) {
 	h.kills = slices.DeleteFunc(h.kills, func(k kill) bool { return time.Since(k.at) > killsShownFor })
-	h.kills = append(h.kills, kill{time.Now(), h.intent.labelsOf(r, c, last), max(last.sample.OOMKills, 1), c.Resources.Limits.Memory})
+	h.kills = append(h.kills, kill{time.Now(), h.desired.labelsOf(r, c, last), max(last.sample.OOMKills, 1), c.Resources.Limits.Memory})
 }
 
-func (in *intent) labelsOf(r *replica, c *state.Container, run *running) []string {
+func (in *desiredState) labelsOf(r *replica, c *state.Container, run *containerRun) []string {
 	service, task := "", ""
 	if in.Scenario.Behaviour.TaskMetrics {
 		service, task = r.Owner.Name, r.Name
@@ -133,7 +133,7 @@ func (h *host) Collect(metrics chan<- prometheus.Metric) {
 	}
 }
 
-func (s *scrape) addUse(run *running, resources spec.Resources, labels []string) (alive bool) {
+func (s *scrape) addUse(run *containerRun, resources spec.Resources, labels []string) (alive bool) {
 	sample, err := run.Group().Sample()
 	if err != nil {
 		return false

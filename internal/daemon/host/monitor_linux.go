@@ -18,19 +18,19 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
-// watched is a copy of what is needed to measure a replica without the lock.
-type watched struct {
+// monitoredReplica is a copy of what is needed to measure a replica without the lock.
+type monitoredReplica struct {
 	*replica
 	group      cgroup.Group
-	containers map[string]*running
+	containers map[string]*containerRun
 	volumes    []spec.Volume
 }
 
-func (h *host) watchList() (list []watched, in *intent) {
+func (h *host) watchList() (list []monitoredReplica, in *desiredState) {
 	h.locked(func() {
-		in = h.intent
+		in = h.desired
 		for _, r := range h.holdingRoom() {
-			list = append(list, watched{r, h.groupOf(r), maps.Clone(r.running), cmp.Or(r.pod, &spec.Pod{}).Volumes})
+			list = append(list, monitoredReplica{r, h.groupOf(r), maps.Clone(r.running), cmp.Or(r.pod, &spec.Pod{}).Volumes})
 		}
 	})
 	return list, in
@@ -39,7 +39,7 @@ func (h *host) watchList() (list []watched, in *intent) {
 // watchCgroups samples every container, and looks for a shortage of memory or PIDs.
 func (h *host) watchCgroups(context.Context) {
 	began := time.Now()
-	gauges := []gauge{{shortage{evict.Memory, ""}, h.tree.MachineMemory()}, {shortage{evict.PIDs, ""}, h.tree.MachinePIDs()}}
+	gauges := []signalReading{{shortage{evict.Memory, ""}, h.tree.MachineMemory()}, {shortage{evict.PIDs, ""}, h.tree.MachinePIDs()}}
 	list, in := h.watchList()
 	// The nodes come before their replicas, so that whatever caused a shortage is in its replica's figures.
 	nodes := map[string]cgroup.Group{}
@@ -51,7 +51,7 @@ func (h *host) watchCgroups(context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		if used, err := nodes[name].Sample(); err == nil && in.nodes[name] != nil && !in.OnMachine {
 			size := in.nodes[name].Allocatable
-			gauges = append(gauges, gaugeOf(evict.Memory, name, size.Of(model.Memory), used.WorkingSet), gaugeOf(evict.PIDs, name, size.Of(pids), used.PIDs))
+			gauges = append(gauges, readingOf(evict.Memory, name, size.Of(model.Memory), used.WorkingSet), readingOf(evict.PIDs, name, size.Of(pids), used.PIDs))
 		}
 	}
 	short := slices.ContainsFunc(gauges, h.low)
@@ -67,10 +67,10 @@ func (h *host) watchCgroups(context.Context) {
 			}
 		}
 	}
-	h.locked(func() { h.relieve(began, gauges) })
+	h.locked(func() { h.handlePressure(began, gauges) })
 }
 
-func (c *running) take(sample cgroup.Sample) {
+func (c *containerRun) take(sample cgroup.Sample) {
 	now := time.Now()
 	if elapsed := now.Sub(cmp.Or(c.sampledAt, c.Started())); elapsed > 0 {
 		c.cores = (sample.CPUSeconds - c.sample.CPUSeconds) / max(elapsed, time.Second).Seconds()
@@ -78,26 +78,26 @@ func (c *running) take(sample cgroup.Sample) {
 	c.sample, c.sampledAt = sample, now
 }
 
-func gaugeOf(signal evict.Signal, node string, capacity, used int64) gauge {
-	return gauge{shortage{signal, node}, cgroup.Room{Capacity: capacity, Available: capacity - used}}
+func readingOf(signal evict.Signal, node string, capacity, used int64) signalReading {
+	return signalReading{shortage{signal, node}, cgroup.Headroom{Capacity: capacity, Available: capacity - used}}
 }
 
-func diskRoom(dir string) (bytes, inodes cgroup.Room) {
+func diskRoom(dir string) (bytes, inodes cgroup.Headroom) {
 	// A folder that cannot be asked has no capacity, and so no threshold. Nor have the inodes of some file systems.
 	var stat syscall.Statfs_t
 	_ = syscall.Statfs(dir, &stat)
 	size := int64(stat.Frsize) //nolint:unconvert // it is narrower on some machines
-	return cgroup.Room{Capacity: int64(stat.Blocks) * size, Available: int64(stat.Bavail) * size},
-		cgroup.Room{Capacity: int64(stat.Files), Available: int64(stat.Ffree)}
+	return cgroup.Headroom{Capacity: int64(stat.Blocks) * size, Available: int64(stat.Bavail) * size},
+		cgroup.Headroom{Capacity: int64(stat.Files), Available: int64(stat.Ffree)}
 }
 
 // watchDisks measures every replica's files, evicts one that is past its own limit, and looks for a shortage of disk or inodes.
 func (h *host) watchDisks(ctx context.Context) {
 	began := time.Now()
-	var gauges []gauge
+	var gauges []signalReading
 	for _, dir := range []string{h.folder.Path, h.driver.Storage()} {
 		bytes, inodes := diskRoom(dir)
-		gauges = append(gauges, gauge{shortage{evict.Disk, ""}, bytes}, gauge{shortage{evict.Inodes, ""}, inodes})
+		gauges = append(gauges, signalReading{shortage{evict.Disk, ""}, bytes}, signalReading{shortage{evict.Inodes, ""}, inodes})
 	}
 	list, in := h.watchList()
 	used := map[string]int64{}
@@ -106,21 +106,21 @@ func (h *host) watchDisks(ctx context.Context) {
 		used[w.Node] += total.Bytes
 		h.locked(func() {
 			w.disk = total
-			if excess != "" && w.Phase == state.Running && w.Room.Priority < model.CriticalPriority {
+			if excess != "" && w.Phase == state.Running && w.Reservation.Priority < model.CriticalPriority {
 				h.evict(w.replica, state.Failure{Kind: model.StorageEvicted, Resource: model.EphemeralStorage, Message: excess})
 			}
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
 		if node := in.nodes[name]; node != nil && !in.OnMachine {
-			gauges = append(gauges, gaugeOf(evict.Disk, name, node.Allocatable.Of(model.EphemeralStorage), used[name]))
+			gauges = append(gauges, readingOf(evict.Disk, name, node.Allocatable.Of(model.EphemeralStorage), used[name]))
 		}
 	}
-	h.locked(func() { h.relieve(began, gauges) })
+	h.locked(func() { h.handlePressure(began, gauges) })
 }
 
 // measureDisk returns what a replica has written, and which of its limits that exceeds.
-func (h *host) measureDisk(ctx context.Context, w watched) (total driver.Footprint, excess string) {
+func (h *host) measureDisk(ctx context.Context, w monitoredReplica) (total driver.DiskUsage, excess string) {
 	judge := func(what string, used, limit int64) {
 		if limit > 0 && used > limit && excess == "" {
 			excess = fmt.Sprintf("%s holds %s, over its limit of %s", what, model.EphemeralStorage.Readable(used), model.EphemeralStorage.Format(limit))

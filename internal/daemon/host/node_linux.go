@@ -58,13 +58,13 @@ func (h *host) sizeNodes() {
 		}
 	}
 	for name, n := range h.nodes {
-		given := h.intent.nodes[name]
+		given := h.desired.nodes[name]
 		if given == nil {
 			continue
 		}
 		size := sizeOf(given)
 		n.want = nodeLimits{cgroup.Limits{Shares: cgroup.Shares(size.CPU)}, cgroup.Shares(burstable[name])}
-		if whole := &n.want.whole; !h.intent.OnMachine {
+		if whole := &n.want.whole; !h.desired.OnMachine {
 			whole.CPU, whole.Memory, whole.PIDs = size.CPU, size.Memory, given.Allocatable.Of(pids)
 		}
 		if err := n.apply(); err != nil {

@@ -25,7 +25,7 @@ const MaxReplicas = 1000
 type Options struct {
 	// Paths are followed, and Load reads them.
 	Paths []string
-	Load  func(spec.Machine) (*Intent, error)
+	Load  func(spec.Machine) (*Desired, error)
 
 	Runtime, StateDir, CgroupParent, Listen string
 	Thresholds                              evict.Thresholds
@@ -38,8 +38,8 @@ type Options struct {
 	Log      io.Writer
 }
 
-// Intent is one reading of the files.
-type Intent struct {
+// Desired is one reading of the files.
+type Desired struct {
 	Scenario *model.Scenario
 	*spec.Set
 	Wording model.Wording

@@ -94,8 +94,8 @@ func (o *output) warnOnce(message string) {
 	}
 }
 
-// prefixed passes on one container's output, line by line.
-type prefixed struct {
+// prefixWriter passes on one container's output, line by line.
+type prefixWriter struct {
 	*output
 	prefix  string
 	partial []byte
@@ -104,7 +104,7 @@ type prefixed struct {
 // longestLine is where a line with no end is cut.
 const longestLine = 16 << 10
 
-func (p *prefixed) Write(text []byte) (int, error) {
+func (p *prefixWriter) Write(text []byte) (int, error) {
 	for part := range bytes.Lines(text) {
 		p.partial = append(p.partial, part...)
 		if part[len(part)-1] == '\n' || len(p.partial) >= longestLine {
@@ -114,7 +114,7 @@ func (p *prefixed) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-func (p *prefixed) flush() {
+func (p *prefixWriter) flush() {
 	if len(p.partial) > 0 {
 		p.write(lineOf(p.prefix+" |", strings.TrimRight(string(p.partial), "\r\n")))
 	}

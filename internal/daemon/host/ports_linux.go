@@ -46,10 +46,10 @@ func (h *host) handOverPorts() {
 		}
 		wanted := h.wantedPorts(r)
 		at := slices.IndexFunc(wanted, h.portIsFree)
-		if at >= 0 && r.Phase == state.Running && !h.outdated(r, h.intent.byOwner[r.Owner]) && !slices.ContainsFunc(h.replicas, busy) {
+		if at >= 0 && r.Phase == state.Running && !h.outdated(r, h.desired.byOwner[r.Owner]) && !slices.ContainsFunc(h.replicas, busy) {
 			r.Published = append(r.Published, wanted[at])
 			h.stop(r, "its successor will take over the port "+wanted[at])
-			h.stir()
+			h.wake()
 		}
 	}
 }

@@ -26,9 +26,9 @@ func (s shortage) place() string {
 	return "node " + s.node
 }
 
-type gauge struct {
+type signalReading struct {
 	shortage
-	cgroup.Room
+	cgroup.Headroom
 }
 
 type pressure struct {
@@ -38,16 +38,16 @@ type pressure struct {
 	staleBefore time.Time
 }
 
-func (h *host) low(g gauge) bool {
+func (h *host) low(g signalReading) bool {
 	floor := h.Thresholds.Floor(g.signal, g.Capacity)
 	return g.Capacity > 0 && floor > 0 && g.Available < floor
 }
 
-// relieve sets the conditions that some gauges call for, and evicts at most one replica.
-func (h *host) relieve(measured time.Time, gauges []gauge) {
+// handlePressure sets the conditions that some gauges call for, and evicts at most one replica.
+func (h *host) handlePressure(measured time.Time, gauges []signalReading) {
 	mayEvict := !h.stopping && measured.After(h.pressure.staleBefore) &&
 		!slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.Evicted && r.Phase == state.Terminating })
-	slices.SortStableFunc(gauges, func(a, b gauge) int {
+	slices.SortStableFunc(gauges, func(a, b signalReading) int {
 		return slices.Index(evict.Signals, a.signal) - slices.Index(evict.Signals, b.signal)
 	})
 	for _, g := range gauges {
@@ -58,10 +58,10 @@ func (h *host) relieve(measured time.Time, gauges []gauge) {
 		low := fmt.Sprintf("%s is %s, below %s", g.signal, resource.Readable(max(g.Available, 0)), resource.Readable(floor))
 		if _, known := h.pressure.seen[g.shortage]; !known {
 			h.say("%s has %s: %s (see --eviction-hard)", g.place(), g.signal.Condition(), low)
-			h.stir()
+			h.wake()
 		}
 		// What a container has written is known only once it has been found.
-		unmeasured := (g.signal == evict.Disk || g.signal == evict.Inodes) && slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.unseen })
+		unmeasured := (g.signal == evict.Disk || g.signal == evict.Inodes) && slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.awaitsAdoption })
 		h.pressure.seen[g.shortage] = time.Now()
 		if !mayEvict || unmeasured {
 			continue
@@ -84,7 +84,7 @@ func (h *host) candidates(s shortage) (all []evict.Candidate) {
 		if !r.holdsRoom() || s.node != "" && r.Node != s.node {
 			continue
 		}
-		c := evict.Candidate{ID: r.ID, Priority: r.Room.Priority}
+		c := evict.Candidate{ID: r.ID, Priority: r.Reservation.Priority}
 		switch requests := r.Resources.Requests; s.signal {
 		case evict.Memory:
 			c.Use, c.Request = r.sample.WorkingSet, requests.Memory
@@ -107,13 +107,13 @@ func (h *host) evict(r *replica, failure state.Failure) {
 	failure.Message = "Evicted: " + failure.Message
 	r.Evicted = true
 	if r.Phase == state.Running {
-		r.Remains = r.Owner.Kind == "Pod" || r.Owner.Kind == "Job"
+		r.KeepAsFailed = r.Owner.Kind == "Pod" || r.Owner.Kind == "Job"
 	} else if r.cutShort != nil {
 		time.AfterFunc(evictionGrace, r.cutShort)
 	}
-	h.record(r, failure)
+	h.recordFailure(r, failure)
 	h.stop(r, "")
-	h.stir()
+	h.wake()
 }
 
 // expireConditions clears those whose cause has not been seen for the transition period.
@@ -146,7 +146,7 @@ func (h *host) conditionsOf(node string) (conditions []string) {
 
 // nodesUnderPressure returns the nodes with the taints that their conditions bring.
 func (h *host) nodesUnderPressure() []*model.Node {
-	nodes := slices.Clone(h.intent.Scenario.Nodes)
+	nodes := slices.Clone(h.desired.Scenario.Nodes)
 	for i := 0; i < len(nodes) && len(h.pressure.seen) > 0; i++ {
 		tainted := *nodes[i]
 		for _, signal := range h.signalsOf(tainted.Name) {
@@ -163,7 +163,7 @@ func (h *host) nodesUnderPressure() []*model.Node {
 func (h *host) refusingCondition(r *replica, node string) string {
 	for _, signal := range h.signalsOf(node) {
 		passes := signal == evict.Memory && (r.QoS != spec.BestEffort || r.shape.Tolerations.Tolerate(signal.Taint()))
-		if !passes && r.Room.Priority < model.CriticalPriority {
+		if !passes && r.Reservation.Priority < model.CriticalPriority {
 			return signal.Condition()
 		}
 	}

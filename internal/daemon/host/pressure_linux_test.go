@@ -23,7 +23,7 @@ func twoPods(t *testing.T) (r *rehearsal, hog, bystander *replica) {
 }
 
 func (r *rehearsal) runOutOf(signal evict.Signal) {
-	r.relieve(time.Now().Add(time.Second), []gauge{gaugeOf(signal, "node-1", 1<<30, 1<<30)})
+	r.handlePressure(time.Now().Add(time.Second), []signalReading{readingOf(signal, "node-1", 1<<30, 1<<30)})
 }
 
 func TestAReplicaThatIsStoppingIsEvictedForWhatItStillHolds(t *testing.T) {
@@ -33,7 +33,7 @@ func TestAReplicaThatIsStoppingIsEvictedForWhatItStillHolds(t *testing.T) {
 	hog.cutShort = func() { close(cutShort) }
 	r.stop(hog, "")
 	r.runOutOf(evict.Memory)
-	if bystander.Evicted || !hog.Evicted || hog.Remains {
+	if bystander.Evicted || !hog.Evicted || hog.KeepAsFailed {
 		r.fail("the hog is %+v, and the bystander %+v", hog.Replica, bystander.Replica)
 	}
 	if !closedWithin(cutShort, time.Minute, nil) {
@@ -43,12 +43,12 @@ func TestAReplicaThatIsStoppingIsEvictedForWhatItStillHolds(t *testing.T) {
 
 func TestNothingIsEvictedForDiskUntilAllAreMeasured(t *testing.T) {
 	r, hog, bystander := twoPods(t)
-	hog.unseen, bystander.disk.Bytes = true, 1<<20
+	hog.awaitsAdoption, bystander.disk.Bytes = true, 1<<20
 	r.runOutOf(evict.Disk)
 	if len(r.state.History) > 0 || r.conditionsOf("node-1") == nil {
 		r.fail("something was evicted, or the node has no condition")
 	}
-	hog.unseen, hog.disk.Bytes = false, 1000<<20
+	hog.awaitsAdoption, hog.disk.Bytes = false, 1000<<20
 	r.runOutOf(evict.Disk)
 	if hog.Phase != state.Terminating || bystander.Evicted {
 		r.fail("the hog was not the one")

@@ -28,20 +28,20 @@ type probeFailure struct {
 }
 
 // probe runs a container's probes until the context ends, or one gives a verdict.
-func (s *supervisor) probe(ctx context.Context, container driver.Container, verdict chan<- *probeFailure) {
+func (s *supervisor) probe(ctx context.Context, container driver.Container, probeFailed chan<- *probeFailure) {
 	c := s.task.Container
 	setReady := func(ready bool) {
 		if ready != s.isReady() {
 			s.update(func() { s.status.Ready = ready })
 		}
 	}
-	condemn := func(kind model.FailureKind, name string, p *spec.Probe, err error) {
-		verdict <- &probeFailure{kind, fmt.Sprintf("failed its %s %s (%v)", name, english.Count(p.Failures, "time"), err)}
+	fail := func(kind model.FailureKind, name string, p *spec.Probe, err error) {
+		probeFailed <- &probeFailure{kind, fmt.Sprintf("failed its %s %s (%v)", name, english.Count(p.Failures, "time"), err)}
 	}
 	if c.Startup != nil {
 		for err := range results(ctx, container, c.Startup) {
 			if err != nil {
-				condemn(model.StartupFailed, "startup probe", c.Startup, err)
+				fail(model.StartupFailed, "startup probe", c.Startup, err)
 				return
 			}
 			break
@@ -51,7 +51,7 @@ func (s *supervisor) probe(ctx context.Context, container driver.Container, verd
 		return
 	}
 	s.markStarted()
-	if s.forgotten {
+	if s.specUnknown {
 		return
 	}
 	var readiness sync.WaitGroup
@@ -72,10 +72,10 @@ func (s *supervisor) probe(ctx context.Context, container driver.Container, verd
 	for err := range results(ctx, container, c.Liveness) {
 		switch {
 		case err != nil && health:
-			condemn(model.Unhealthy, "health check", c.Liveness, err)
+			fail(model.Unhealthy, "health check", c.Liveness, err)
 			return
 		case err != nil:
-			condemn(model.LivenessFailed, "liveness probe", c.Liveness, err)
+			fail(model.LivenessFailed, "liveness probe", c.Liveness, err)
 			return
 		case health:
 			setReady(true)

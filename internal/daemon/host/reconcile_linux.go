@@ -18,37 +18,37 @@ import (
 func (h *host) reconcile() {
 	h.expireConditions()
 	for _, r := range slices.Clone(h.replicas) {
-		h.review(r)
+		h.checkPlacement(r)
 	}
-	holds, stuck, err := h.foresee()
+	holds, stuck, err := h.findHolds()
 	var step *sim.Result
 	if err == nil {
-		h.unblock(holds)
-		step, err = sim.Run(context.TODO(), staging{host: h, holds: holds}.scenario(), sim.Options{Trials: 1, Step: true})
+		h.replaceBlockingOrdinal(holds)
+		step, err = sim.Run(context.TODO(), scenarioBuilder{host: h, holds: holds}.scenario(), sim.Options{Trials: 1, Step: true})
 	}
 	if err != nil {
 		h.warnOnce(err.Error())
 		return
 	}
 	// All that goes comes first, so that what starts can wait for its room.
-	for i, w := range h.intent.wanted {
+	for i, w := range h.desired.workloads {
 		h.stopDeleted(w, step, step.Outcomes[i])
 	}
-	for i, w := range h.intent.wanted {
+	for i, w := range h.desired.workloads {
 		o := step.Outcomes[i]
 		h.startPlaced(w, step.Placements(o), holds[w].reason != "")
-		h.tell(w, step, o, holds[w])
+		h.logStatus(w, step, o, holds[w])
 		if !stuck[w] && holds[w].reason == "" && o.Pending+o.Rejected == 0 {
 			o.Rollout = nil // it is under way, which a plan would call stuck
 		}
 	}
 	h.handOverPorts()
-	h.latest = &view{result: step, intent: h.intent, holds: holds}
+	h.latest = &view{result: step, desired: h.desired, holds: holds}
 }
 
-// review deals with what the planner takes as given: that a replica belongs where it is.
-func (h *host) review(r *replica) {
-	w, node := h.intent.byOwner[r.Owner], h.intent.nodes[r.Node]
+// checkPlacement deals with what the planner takes as given: that a replica belongs where it is.
+func (h *host) checkPlacement(r *replica) {
+	w, node := h.desired.byOwner[r.Owner], h.desired.nodes[r.Node]
 	if w == nil {
 		h.stop(r, "it is no longer in the files")
 		return
@@ -60,12 +60,12 @@ func (h *host) review(r *replica) {
 		}
 	}
 	// Swarm keeps a task whose node meets its new constraints, and removes one whose node stops meeting them.
-	meets := !h.intent.Scenario.Behaviour.EnforcesConstraints || node != nil && node.Meets(w.Eligible.Rules)
+	meets := !h.desired.Scenario.Behaviour.EnforcesConstraints || node != nil && node.Meets(w.Eligible.Rules)
 	if meets && node != nil {
 		r.Placement = w.pod.Placement
 	}
 	switch outdated := h.outdated(r, w); {
-	case r.Phase == state.Pending && (outdated || r.Pin != "" && h.intent.nodes[r.Pin] == nil), r.finished() && outdated:
+	case r.Phase == state.Pending && (outdated || r.Pin != "" && h.desired.nodes[r.Pin] == nil), r.finished() && outdated:
 		h.forget(r)
 	case r.finished() && node == nil && !w.pod.IsJob():
 		h.forget(r)
@@ -86,7 +86,7 @@ func (h *host) review(r *replica) {
 	}
 }
 
-func (h *host) stopDeleted(w *wanted, step *sim.Result, o *sim.Outcome) {
+func (h *host) stopDeleted(w *workload, step *sim.Result, o *sim.Outcome) {
 	kept := map[string]bool{}
 	for _, s := range step.Placements(o) {
 		kept[s.Name] = true
@@ -102,20 +102,20 @@ func (h *host) stopDeleted(w *wanted, step *sim.Result, o *sim.Outcome) {
 			why = "its spec has changed"
 		} else if w.pod.Job != nil && h.jobOf(w).failed {
 			// Its restarts are what failed the Job, so they must stay on record.
-			why, r.Remains = "its Job has failed", r.Phase == state.Running
+			why, r.KeepAsFailed = "its Job has failed", r.Phase == state.Running
 		}
 		h.stop(r, why)
 	}
 }
 
-func (h *host) startPlaced(w *wanted, standpoints []sim.Placement, held bool) {
+func (h *host) startPlaced(w *workload, placements []sim.Placement, held bool) {
 	byName := map[string]*replica{}
 	for _, r := range h.replicasOf(w) {
 		if r.Phase == state.Pending {
 			byName[r.Name] = r
 		}
 	}
-	for _, s := range standpoints {
+	for _, s := range placements {
 		r := byName[s.Name]
 		// A replica is made only from the files as they are. One that a held update leaves
 		// waiting is not made at all, or it would be in the way once the hold ends.
@@ -125,7 +125,7 @@ func (h *host) startPlaced(w *wanted, standpoints []sim.Placement, held bool) {
 		if r == nil || s.Node == "" {
 			continue
 		}
-		r.blocked = h.obstacle(r, w, s.Node)
+		r.blocked = h.whyBlocked(r, w, s.Node)
 		if r.blocked == "" {
 			r.Node, r.Nominated = s.Node, ""
 			r.enter(state.Running)
@@ -135,8 +135,8 @@ func (h *host) startPlaced(w *wanted, standpoints []sim.Placement, held bool) {
 	}
 }
 
-// obstacle says why a replica cannot yet start on the node that it was given.
-func (h *host) obstacle(r *replica, w *wanted, node string) string {
+// whyBlocked says why a replica cannot yet start on the node that it was given.
+func (h *host) whyBlocked(r *replica, w *workload, node string) string {
 	if w.pod.Job != nil {
 		if due := h.jobOf(w).notBefore; time.Now().Before(due) {
 			h.retry(due)
@@ -147,35 +147,35 @@ func (h *host) obstacle(r *replica, w *wanted, node string) string {
 		return "node " + node + " has " + condition
 	}
 	// The planner takes a replica that is stopping to have gone, where its controller would wait for that.
-	used := maps.Clone(r.Room.Requests)
-	var leaver *replica
+	used := maps.Clone(r.Reservation.Requests)
+	var terminating *replica
 	for _, other := range h.holdingRoom() {
 		if other.Node == node {
 			for resource := range used {
-				used[resource] += other.Room.Requests[resource]
+				used[resource] += other.Reservation.Requests[resource]
 			}
 		}
 		if other.Phase != state.Terminating {
 			continue
 		}
 		if other.Node == node {
-			leaver = other
+			terminating = other
 		}
-		if other.Owner == r.Owner && precedes(other, r, w, node) || other.Node == node && len(other.Room.Ports) > 0 && len(r.Room.Ports) > 0 ||
+		if other.Owner == r.Owner && mustEndFirst(other, r, w, node) || other.Node == node && len(other.Reservation.Ports) > 0 && len(r.Reservation.Ports) > 0 ||
 			slices.ContainsFunc(h.wantedPorts(r), func(port string) bool { return slices.Contains(other.Published, port) }) {
 			return other.Name + " has yet to stop"
 		}
 	}
 	for resource, amount := range used {
-		if leaver != nil && r.Room.Requests[resource] > 0 && amount > h.intent.nodes[node].Allocatable.Of(resource) {
-			return leaver.Name + " has yet to stop"
+		if terminating != nil && r.Reservation.Requests[resource] > 0 && amount > h.desired.nodes[node].Allocatable.Of(resource) {
+			return terminating.Name + " has yet to stop"
 		}
 	}
 	return ""
 }
 
-// precedes reports whether a workload's old replica must have ended before a new one starts.
-func precedes(old, successor *replica, w *wanted, node string) bool {
+// mustEndFirst reports whether a workload's old replica must have ended before a new one starts.
+func mustEndFirst(old, successor *replica, w *workload, node string) bool {
 	strategy := w.Rollout.Strategy
 	switch {
 	case old.Name == successor.Name:
@@ -188,26 +188,26 @@ func precedes(old, successor *replica, w *wanted, node string) bool {
 	return strategy == model.Recreate && old.Revision != successor.Revision
 }
 
-// tell says what is wrong with a workload, when that changes.
-func (h *host) tell(w *wanted, step *sim.Result, o *sim.Outcome, held hold) {
-	news := ""
+// logStatus says what is wrong with a workload, when that changes.
+func (h *host) logStatus(w *workload, step *sim.Result, o *sim.Outcome, held updateHold) {
+	status := ""
 	blocked := h.where(func(r *replica) bool { return r.Owner == w.owner && r.Phase == state.Pending && r.blocked != "" })
 	switch stopping := slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.Phase == state.Terminating }); {
 	case held.reason != "":
-		news = held.news()
+		status = held.message()
 	case o.Rejection != "":
-		news = "is refused: " + o.Rejection
+		status = "is refused: " + o.Rejection
 	case o.Pending > 0 && stopping:
 		return // it may only be waiting for their room
 	case o.Pending > 0:
-		news = fmt.Sprintf("has %s waiting: %s", english.Count(o.Pending, "replica"), explain.Message(step, o, h.intent.Wording))
+		status = fmt.Sprintf("has %s waiting: %s", english.Count(o.Pending, "replica"), explain.Message(step, o, h.desired.Wording))
 	case len(blocked) > 0 && !stopping:
-		news = fmt.Sprintf("has %s waiting: %s", english.Count(len(blocked), "replica"), blocked[0].blocked)
+		status = fmt.Sprintf("has %s waiting: %s", english.Count(len(blocked), "replica"), blocked[0].blocked)
 	case w.pod.Job != nil:
-		news = h.jobOf(w).verdict
+		status = h.jobOf(w).outcome
 	}
-	if news != "" && news != h.told[w.owner] {
-		h.say("%s %s", w.Workload, news)
+	if status != "" && status != h.lastStatus[w.owner] {
+		h.say("%s %s", w.Workload, status)
 	}
-	h.told[w.owner] = news
+	h.lastStatus[w.owner] = status
 }

@@ -40,7 +40,7 @@ func rehearse(t *testing.T, seed uint64) *rehearsal {
 
 func (r *rehearsal) apply(files string) {
 	r.t.Helper()
-	r.Load = func(spec.Machine) (*Intent, error) {
+	r.Load = func(spec.Machine) (*Desired, error) {
 		own := &config.Set{}
 		manifests, stack := kube.NewInputs("", own), swarm.NewInputs("", nil)
 		reader := document.Reader{Visit: func(doc *document.Document) error {
@@ -53,7 +53,7 @@ func (r *rehearsal) apply(files string) {
 			return manifests.Add(doc, kube.FromFile)
 		}}
 		err := reader.Read("files", strings.NewReader(files))
-		in := &Intent{Scenario: manifests.Scenario(), Wording: kube.Wording{}}
+		in := &Desired{Scenario: manifests.Scenario(), Wording: kube.Wording{}}
 		if _, forSwarm := stack.FirstObject(); err == nil && !forSwarm {
 			in.Set, err = kube.NewRunnables(manifests).Set(in.Scenario)
 		} else if in.Wording = (swarm.Wording{}); err == nil {
@@ -88,7 +88,7 @@ func (r *rehearsal) step() bool {
 	used, names := map[string]int64{}, map[string]bool{}
 	for _, rep := range r.holdingRoom() {
 		used[rep.Node] += rep.Resources.Requests.CPU
-		if node := r.intent.nodes[rep.Node]; names[rep.Name] || node != nil && used[rep.Node] > sizeOf(node).CPU {
+		if node := r.desired.nodes[rep.Node]; names[rep.Name] || node != nil && used[rep.Node] > sizeOf(node).CPU {
 			r.fail("%s runs twice, or overfills %s", rep.Name, rep.Node)
 		}
 		names[rep.Name] = true
@@ -104,7 +104,7 @@ func (r *rehearsal) step() bool {
 	switch rep := moving[r.random.IntN(len(moving))]; {
 	case rep.Phase == state.Running:
 		rep.Containers[0].Ready = true
-	case rep.Remains:
+	case rep.KeepAsFailed:
 		rep.enter(state.Failed)
 	default:
 		r.forget(rep)

@@ -24,25 +24,25 @@ type replica struct {
 	pod     *spec.Pod
 	shape   *model.Shape
 	adopted bool
-	// unseen is set until its worker has looked for the containers that an earlier berth started.
-	unseen bool
+	// awaitsAdoption is set until its worker has looked for the containers that an earlier berth started.
+	awaitsAdoption bool
 	// replaced is set if it is stopping to make way for a newer revision.
 	replaced bool
 	// blocked is why it waits, though the planner has found it a node.
 	blocked string
 	// cancel ends its worker, and cutShort its time to stop. They are nil until it has a worker.
 	cancel, cutShort context.CancelFunc
-	running          map[string]*running
+	running          map[string]*containerRun
 	// waiting says, by container, why it is not running.
 	waiting map[string]string
 
 	// These rank it for eviction. sample is taken only during a shortage.
 	sample cgroup.Sample
-	disk   driver.Footprint
+	disk   driver.DiskUsage
 }
 
-// running is one start of a container.
-type running struct {
+// containerRun is one start of a container.
+type containerRun struct {
 	driver.Container
 	sample    cgroup.Sample
 	sampledAt time.Time
@@ -51,15 +51,15 @@ type running struct {
 }
 
 func newReplica(record *state.Replica) *replica {
-	return &replica{Replica: record, running: map[string]*running{}, waiting: map[string]string{}}
+	return &replica{Replica: record, running: map[string]*containerRun{}, waiting: map[string]string{}}
 }
 
 func (r *replica) holdsRoom() bool { return r.Phase == state.Running || r.Phase == state.Terminating }
 func (r *replica) finished() bool  { return r.Phase == state.Succeeded || r.Phase == state.Failed }
 
-// over is true of a replica that will stay on record, from the moment that its end is certain. leaving is true of one that will not.
-func (r *replica) over() bool    { return r.finished() || r.Remains }
-func (r *replica) leaving() bool { return r.Phase == state.Terminating && !r.Remains }
+// staysOnRecord is true of a replica that will stay on record, from the moment that its end is certain. leaving is true of one that will not.
+func (r *replica) staysOnRecord() bool { return r.finished() || r.KeepAsFailed }
+func (r *replica) leaving() bool       { return r.Phase == state.Terminating && !r.KeepAsFailed }
 
 func (r *replica) ready() bool {
 	return r.Phase == state.Running && !slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Init && !c.Ready })
@@ -81,14 +81,14 @@ func (h *host) where(keep func(*replica) bool) []*replica {
 
 func (h *host) holdingRoom() []*replica { return h.where((*replica).holdsRoom) }
 
-func (h *host) replicasOf(w *wanted) []*replica {
+func (h *host) replicasOf(w *workload) []*replica {
 	return h.where(func(r *replica) bool { return r.Owner == w.owner })
 }
 
 func (h *host) adopt() {
 	for _, record := range h.state.Replicas {
 		r := newReplica(record)
-		r.adopted, r.unseen, h.replicas = true, r.holdsRoom(), append(h.replicas, r)
+		r.adopted, r.awaitsAdoption, h.replicas = true, r.holdsRoom(), append(h.replicas, r)
 	}
 	if count := len(h.holdingRoom()); count > 0 {
 		h.say("adopted %s from an earlier berth up", english.Count(count, "replica"))
@@ -96,13 +96,13 @@ func (h *host) adopt() {
 }
 
 // create makes a replica of the present revision. It has no node yet.
-func (h *host) create(w *wanted, s sim.Placement) *replica {
+func (h *host) create(w *workload, s sim.Placement) *replica {
 	r := newReplica(&state.Replica{
 		ID: state.NewID(), Owner: w.owner, Revision: w.revision, Placement: w.pod.Placement, Ordinal: h.ordinalFor(w, s), Pin: s.Pin,
 		Created: time.Now(), QoS: w.pod.QoS, Resources: w.pod.Resources, GraceSeconds: w.pod.Grace.Seconds(),
 	})
 	template := w.TemplateFor(r.Ordinal)
-	r.pod, r.shape, r.Room = w.pod, template.Shape, roomOf(template, h.intent.Scenario.Quotas)
+	r.pod, r.shape, r.Reservation = w.pod, template.Shape, reservationOf(template, h.desired.Scenario.Quotas)
 	for _, c := range w.pod.Containers {
 		r.Containers = append(r.Containers, &state.Container{Name: c.Name, Image: c.Image, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal})
 	}
@@ -111,9 +111,9 @@ func (h *host) create(w *wanted, s sim.Placement) *replica {
 		r.Name = w.Name
 	case w.Mode == model.Numbered:
 		r.Name = fmt.Sprintf("%s-%d", w.Name, r.Ordinal)
-	case h.intent.Scenario.Behaviour.Slots && w.Mode == model.PerNode:
+	case h.desired.Scenario.Behaviour.Slots && w.Mode == model.PerNode:
 		r.Name = fmt.Sprintf("%s.%s.%s", w.Name, r.Pin, r.ID)
-	case h.intent.Scenario.Behaviour.Slots:
+	case h.desired.Scenario.Behaviour.Slots:
 		r.Name = fmt.Sprintf("%s.%d.%s", w.Name, r.Ordinal, r.ID)
 	case w.Kind == "Deployment":
 		r.Name = fmt.Sprintf("%s-%s-%s", w.Name, rand.SafeEncodeString(w.revision[:10]), suffix)
@@ -128,11 +128,11 @@ func (h *host) create(w *wanted, s sim.Placement) *replica {
 }
 
 // ordinalFor gives a task in a new slot, or a pod of an indexed Job, the lowest number that is free.
-func (h *host) ordinalFor(w *wanted, s sim.Placement) int {
+func (h *host) ordinalFor(w *workload, s sim.Placement) int {
 	indexed, taken := w.pod.Job != nil && w.pod.Job.Indexed, map[int]bool{}
 	for _, r := range h.replicasOf(w) {
 		switch leaving := r.Phase == state.Terminating; {
-		case h.intent.Scenario.Behaviour.Slots && r.Ordinal == s.Ordinal && (!leaving || r.replaced):
+		case h.desired.Scenario.Behaviour.Slots && r.Ordinal == s.Ordinal && (!leaving || r.replaced):
 			return s.Ordinal
 		case !leaving && (!indexed || r.Phase != state.Failed):
 			taken[r.Ordinal] = true
@@ -140,7 +140,7 @@ func (h *host) ordinalFor(w *wanted, s sim.Placement) int {
 	}
 	free := 0
 	switch {
-	case h.intent.Scenario.Behaviour.Slots && w.Mode != model.PerNode:
+	case h.desired.Scenario.Behaviour.Slots && w.Mode != model.PerNode:
 		free = 1
 	case !indexed:
 		return s.Ordinal
@@ -174,8 +174,8 @@ func (h *host) forget(r *replica) {
 
 const keptFailures = 200
 
-// record puts a failure in the history and in the log.
-func (h *host) record(r *replica, f state.Failure) {
+// recordFailure puts a failure in the history and in the log.
+func (h *host) recordFailure(r *replica, f state.Failure) {
 	f.At = time.Now()
 	f.Owner = r.Owner
 	f.Revision = r.Revision

@@ -12,9 +12,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
-// settle records why the container ended, and decides whether and when it starts again.
-func (s *supervisor) settle(container driver.Container, exit driver.Exit, failedProbe *probeFailure) {
-	c, policy := s.status, s.home.Pod.Restart
+// recordExit records why the container ended, and decides whether and when it starts again.
+func (s *supervisor) recordExit(container driver.Container, exit driver.Exit, failedProbe *probeFailure) {
+	c, policy := s.status, s.target.Pod.Restart
 	failure := s.diagnose(exit, failedProbe)
 	succeeded := c.LastReason == state.Completed
 	attempts := c.Restarts
@@ -44,7 +44,7 @@ func (s *supervisor) settle(container driver.Container, exit driver.Exit, failed
 		}
 	}
 	failure.Restarts = c.Restarts
-	s.record(s.replica, failure)
+	s.recordFailure(s.replica, failure)
 }
 
 func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state.Failure {
@@ -52,7 +52,7 @@ func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state
 	failure := state.Failure{Kind: model.Crashed, Container: c.Name, ExitCode: &exit.Code, Message: fmt.Sprintf("exited with code %d", exit.Code)}
 	// The replica's cgroup outlasts the container's. Its peak is at least as high, and on
 	// cgroup v2 it counts the kills beneath it, of which Docker can miss one.
-	whole, _ := s.home.Group.Sample()
+	whole, _ := s.target.Group.Sample()
 	// The kill that ends a failed probe's grace is also exit 137, so the probe comes first.
 	switch last := r.running[c.Name]; {
 	case failedProbe != nil:

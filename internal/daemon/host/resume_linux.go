@@ -10,9 +10,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// outlastsStop reports whether a replica stays on record when up stops, so that the next up does not repeat its work.
-func (h *host) outlastsStop(r *replica) bool {
-	w := h.intent.byOwner[r.Owner]
+// keptAfterStop reports whether a replica stays on record when up stops, so that the next up does not repeat its work.
+func (h *host) keptAfterStop(r *replica) bool {
+	w := h.desired.byOwner[r.Owner]
 	return w != nil && (r.Phase == state.Succeeded || r.Phase == state.Failed && w.pod.IsJob())
 }
 
@@ -20,7 +20,7 @@ func (h *host) outlastsStop(r *replica) bool {
 func (h *host) noteVolumeUsers() {
 	h.state.VolumeUsers = nil
 	for _, r := range h.replicas {
-		w := h.intent.byOwner[r.Owner]
+		w := h.desired.byOwner[r.Owner]
 		if w == nil || w.Mode == model.PerNode || !slices.ContainsFunc(w.pod.Volumes, spec.Volume.OnNode) {
 			continue
 		}
@@ -35,21 +35,21 @@ func (h *host) noteVolumeUsers() {
 
 // resume carries on from an up that was stopped. It needs the files to have been accepted.
 func (h *host) resume() {
-	for _, w := range h.intent.wanted {
+	for _, w := range h.desired.workloads {
 		h.resumeFinished(w)
 	}
 	// Placed afresh, a replica could land on another node, and find its volumes empty.
 	for _, user := range h.state.VolumeUsers {
-		w := h.intent.byOwner[user.Owner]
-		if w != nil && w.Mode != model.PerNode && h.intent.nodes[user.Node] != nil {
+		w := h.desired.byOwner[user.Owner]
+		if w != nil && w.Mode != model.PerNode && h.desired.nodes[user.Node] != nil {
 			h.create(w, sim.Placement{}).Nominated = user.Node
 		}
 	}
 	h.state.VolumeUsers = nil
 }
 
-func (h *host) resumeFinished(w *wanted) {
-	finished := h.where(func(r *replica) bool { return r.Owner == w.owner && h.outlastsStop(r) && !h.outdated(r, w) })
+func (h *host) resumeFinished(w *workload) {
+	finished := h.where(func(r *replica) bool { return r.Owner == w.owner && h.keptAfterStop(r) && !h.outdated(r, w) })
 	if h.RerunJobs {
 		for _, r := range finished {
 			h.forget(r)

@@ -14,7 +14,7 @@ import (
 func (r *rehearsal) restart(files string) *rehearsal {
 	r.noteVolumeUsers()
 	r.state.Replicas = nil
-	for _, rep := range r.where(r.outlastsStop) {
+	for _, rep := range r.where(r.keptAfterStop) {
 		r.state.Replicas = append(r.state.Replicas, rep.Replica)
 	}
 	next := rehearse(r.t, r.random.Uint64())

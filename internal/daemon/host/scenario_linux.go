@@ -12,21 +12,21 @@ import (
 	"github.com/berth-scheduler/berth/internal/daemon/host/state"
 )
 
-// staging shows the planner the files, applied over the replicas that there are.
-type staging struct {
+// scenarioBuilder shows the planner the files, applied over the replicas that there are.
+type scenarioBuilder struct {
 	*host
 	// optimistic takes every replica to become ready, and those that are stopping to have gone.
 	optimistic bool
-	holds      map[*wanted]hold
+	holds      map[*workload]updateHold
 }
 
 // scenario has one workload for each that is wanted, in order.
-func (s staging) scenario() *model.Scenario {
-	scenario := *s.intent.Scenario
+func (s scenarioBuilder) scenario() *model.Scenario {
+	scenario := *s.desired.Scenario
 	scenario.Nodes, scenario.Workloads, scenario.Pools = s.nodesUnderPressure(), nil, nil
 	quotas := budget.NewLedger(scenario.Quotas)
-	for _, w := range s.intent.wanted {
-		staged := s.workload(w)
+	for _, w := range s.desired.workloads {
+		staged := s.withReplicas(w)
 		for _, listed := range staged.Replicas {
 			quotas.Add(listed.Template.Charges, 1)
 		}
@@ -36,17 +36,17 @@ func (s staging) scenario() *model.Scenario {
 	return &scenario
 }
 
-func (s staging) workload(w *wanted) *model.Workload {
+func (s scenarioBuilder) withReplicas(w *workload) *model.Workload {
 	staged := *w.Workload
 	staged.Replicas, staged.Revisions, staged.Failures = nil, nil, s.failuresOf(w)
 	if w.pod.Job != nil {
 		staged.Desired = s.jobOf(w).desired
 	}
-	s.holds[w].apply(&staged, s.intent.Scenario.Behaviour.Slots)
-	counted := staged.Mode == model.Replicated && !s.intent.Scenario.Behaviour.Slots
+	s.holds[w].apply(&staged, s.desired.Scenario.Behaviour.Slots)
+	counted := staged.Mode == model.Replicated && !s.desired.Scenario.Behaviour.Slots
 	positions := map[string]int{}
 	for _, r := range s.replicasOf(w) {
-		if r.over() && w.pod.Job != nil || r.leaving() && (s.optimistic || s.intent.nodes[r.Node] == nil) {
+		if r.staysOnRecord() && w.pod.Job != nil || r.leaving() && (s.optimistic || s.desired.nodes[r.Node] == nil) {
 			continue
 		}
 		listed := model.Replica{
@@ -70,12 +70,12 @@ func (s staging) workload(w *wanted) *model.Workload {
 }
 
 // outdated reports whether the files have changed in a way that replaces a replica.
-func (h *host) outdated(r *replica, w *wanted) bool {
+func (h *host) outdated(r *replica, w *workload) bool {
 	return r.Revision != w.revision || r.Placement != w.pod.Placement
 }
 
 // templateOf returns a replica as placement should see it.
-func (h *host) templateOf(r *replica, w *wanted) *model.Template {
+func (h *host) templateOf(r *replica, w *workload) *model.Template {
 	present := w.TemplateFor(r.Ordinal)
 	if r.Nominated != "" {
 		nominee := *present
@@ -86,7 +86,7 @@ func (h *host) templateOf(r *replica, w *wanted) *model.Template {
 	}
 	template, shape := *present, *present.Shape
 	template.Shape, template.Charges, template.QoS = &shape, nil, r.QoS
-	if r.over() {
+	if r.staysOnRecord() {
 		// It keeps its slot, so that nothing replaces it, and takes no room.
 		shape = model.Shape{Namespace: shape.Namespace, Profile: shape.Profile, Words: shape.Words, Batch: shape.Batch, Priority: math.MaxInt32}
 		return &template
@@ -94,24 +94,24 @@ func (h *host) templateOf(r *replica, w *wanted) *model.Template {
 	if r.shape != nil {
 		shape = *r.shape
 	} else {
-		shape.Labels = r.Room.Labels
-		shape.Priority = r.Room.Priority
+		shape.Labels = r.Reservation.Labels
+		shape.Priority = r.Reservation.Priority
 		shape.Requests = nil
 		shape.Ports = nil
-		for _, resource := range slices.SortedFunc(maps.Keys(r.Room.Requests), model.CompareResources) {
-			shape.Requests = append(shape.Requests, model.Amount{Resource: resource, Value: r.Room.Requests[resource]})
+		for _, resource := range slices.SortedFunc(maps.Keys(r.Reservation.Requests), model.CompareResources) {
+			shape.Requests = append(shape.Requests, model.Amount{Resource: resource, Value: r.Reservation.Requests[resource]})
 		}
 		shape.ScoringRequests, shape.IncomingScoringRequests = shape.Requests, shape.Requests
-		for _, port := range r.Room.Ports {
+		for _, port := range r.Reservation.Ports {
 			shape.Ports = append(shape.Ports, model.HostPort{Protocol: port.Protocol, IP: port.IP, Port: port.Port})
 		}
 	}
 	shape.Terminating = r.Phase == state.Terminating
 	// A quota that is newer than the replica charges it as it would its successor.
 	for _, charge := range present.Charges {
-		quota, amounts := h.intent.Scenario.Quotas[charge.Quota], slices.Clone(charge.Amounts)
+		quota, amounts := h.desired.Scenario.Quotas[charge.Quota], slices.Clone(charge.Amounts)
 		for i, limit := range quota.Limits {
-			if amount, known := r.Room.Charges[quota.Name+"/"+limit.Name]; known {
+			if amount, known := r.Reservation.Charges[quota.Name+"/"+limit.Name]; known {
 				amounts[i] = amount
 			}
 		}
@@ -120,9 +120,9 @@ func (h *host) templateOf(r *replica, w *wanted) *model.Template {
 	return &template
 }
 
-func roomOf(template *model.Template, quotas []model.Quota) state.Room {
+func reservationOf(template *model.Template, quotas []model.Quota) state.Reservation {
 	shape := template.Shape
-	room := state.Room{Labels: shape.Labels, Priority: shape.Priority, Requests: map[model.Resource]int64{}, Charges: map[string]int64{}}
+	room := state.Reservation{Labels: shape.Labels, Priority: shape.Priority, Requests: map[model.Resource]int64{}, Charges: map[string]int64{}}
 	for _, amount := range shape.Requests {
 		room.Requests[amount.Resource] = amount.Value
 	}
@@ -141,7 +141,7 @@ func roomOf(template *model.Template, quotas []model.Quota) state.Room {
 const failuresShownFor = time.Hour
 
 // failuresOf returns the last failure of each of a workload's containers and replicas.
-func (h *host) failuresOf(w *wanted) (failures []model.ReplicaFailure) {
+func (h *host) failuresOf(w *workload) (failures []model.ReplicaFailure) {
 	seen := map[[2]string]bool{}
 	for _, f := range slices.Backward(h.state.History) {
 		key := [2]string{f.Replica, f.Container}

@@ -21,9 +21,9 @@ import (
 
 // view is the last plan, which the loop has finished with.
 type view struct {
-	result *sim.Result
-	intent *intent
-	holds  map[*wanted]hold
+	result  *sim.Result
+	desired *desiredState
+	holds   map[*workload]updateHold
 
 	// Explaining a plan moves replicas about in it, so only one request at a time may.
 	explaining sync.Mutex
@@ -56,10 +56,10 @@ func (h *host) site() serve.Site {
 			v.explaining.Lock()
 			defer v.explaining.Unlock()
 			if v.report == nil {
-				v.report = report.New(v.result, v.result.Outcomes, v.intent.Wording)
+				v.report = report.New(v.result, v.result.Outcomes, v.desired.Wording)
 				v.report.Diagnose()
 			}
-			return as(v.report.Judged(verdict.Judge(facts, h.Accepted), v.intent.Scenario.Refused), w, live)
+			return as(v.report.Judged(verdict.Judge(facts, h.Accepted), v.desired.Scenario.Refused), w, live)
 		}
 	}
 	return serve.Site{Page: write((*report.Report).WriteLiveHTML), Plan: write((*report.Report).WriteLiveJSON), Metrics: registry, Ready: h.ready}
@@ -89,13 +89,13 @@ func (h *host) live(v *view) *report.Live {
 	if h.brokenEdit != nil {
 		live.Alerts = append(live.Alerts, "The files have changed and cannot be used, so all stays as it was: "+oneLine(h.brokenEdit))
 	}
-	for _, w := range v.intent.wanted {
+	for _, w := range v.desired.workloads {
 		if held := v.holds[w]; held.reason != "" {
-			live.Alerts = append(live.Alerts, w.String()+" "+held.news())
+			live.Alerts = append(live.Alerts, w.String()+" "+held.message())
 		}
 	}
-	live.Notices = v.intent.notices
-	for _, node := range v.intent.Scenario.Nodes {
+	live.Notices = v.desired.notices
+	for _, node := range v.desired.Scenario.Nodes {
 		if conditions := h.conditionsOf(node.Name); conditions != nil {
 			live.Pressure = append(live.Pressure, report.LiveNode{Name: node.Name, Conditions: conditions})
 		}
@@ -116,7 +116,7 @@ func (h *host) live(v *view) *report.Live {
 }
 
 func (h *host) liveReplica(r *replica) report.LiveReplica {
-	w := h.intent.byOwner[r.Owner]
+	w := h.desired.byOwner[r.Owner]
 	live := report.LiveReplica{
 		Name: r.Name, Namespace: r.Owner.Namespace, Workload: r.Owner.Name, Node: r.Node, Phase: string(r.Phase), Ready: r.ready(),
 		Outdated: w == nil || h.outdated(r, w), Evicted: r.Evicted, QoS: r.QoS, Ports: slices.Clone(r.Published),

@@ -31,7 +31,7 @@ type supervisor struct {
 }
 
 func (w *worker) supervisor(i int) *supervisor {
-	s := &supervisor{worker: w, status: w.replica.Containers[i], task: w.task(&w.home.Pod.Containers[i]), started: make(chan struct{})}
+	s := &supervisor{worker: w, status: w.replica.Containers[i], task: w.task(&w.target.Pod.Containers[i]), started: make(chan struct{})}
 	s.killsBefore = math.MaxInt64 // for an adopted container it is not known
 	s.markStarted = sync.OnceFunc(func() { close(s.started) })
 	return s
@@ -42,7 +42,7 @@ const cannotStart = "cannot start: "
 // engineTimeout bounds a request that should be answered at once.
 const engineTimeout = time.Minute
 
-func briefly(do func(context.Context)) {
+func withEngineTimeout(do func(context.Context)) {
 	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
 	defer cancel()
 	do(ctx)
@@ -57,10 +57,10 @@ func (s *supervisor) supervise(ctx context.Context) {
 				return
 			}
 		}
-		exit, failedProbe := s.attend(ctx, container)
+		exit, failedProbe := s.runUntilExit(ctx, container)
 		s.update(func() {
 			if ctx.Err() == nil {
-				s.settle(container, exit, failedProbe)
+				s.recordExit(container, exit, failedProbe)
 			}
 			s.status.Ready = false
 			delete(s.replica.running, s.status.Name)
@@ -69,7 +69,7 @@ func (s *supervisor) supervise(ctx context.Context) {
 		if ctx.Err() == nil {
 			_ = s.save() // the loop reports a failure
 		}
-		briefly(func(ctx context.Context) {
+		withEngineTimeout(func(ctx context.Context) {
 			if err := container.Remove(ctx); err != nil {
 				s.warn(fmt.Sprintf("%s cannot be removed: %v", s.replica.titleOf(s.status.Name), err))
 			}
@@ -82,7 +82,7 @@ func (s *supervisor) supervise(ctx context.Context) {
 func (s *supervisor) find(ctx context.Context) {
 	for again := s.replica.adopted; again; {
 		var err error
-		briefly(func(ctx context.Context) { s.found, err = s.driver.Find(ctx, s.task) })
+		withEngineTimeout(func(ctx context.Context) { s.found, err = s.driver.Find(ctx, s.task) })
 		if err != nil {
 			s.found = nil
 			s.warnOnce(fmt.Sprintf("%s cannot be adopted yet: %v", s.replica.title(), err))
@@ -93,7 +93,7 @@ func (s *supervisor) find(ctx context.Context) {
 		if s.found == nil {
 			s.status.Ready = false
 		} else if s.status.Outcome == "" {
-			s.replica.running[s.status.Name] = &running{Container: s.found}
+			s.replica.running[s.status.Name] = &containerRun{Container: s.found}
 		}
 	})
 }
@@ -102,14 +102,14 @@ func (s *supervisor) find(ctx context.Context) {
 func (s *supervisor) start(ctx context.Context) driver.Container {
 	name := s.status.Name
 	for tries := 1; !s.onlyAdopt && ctx.Err() == nil; tries++ {
-		if s.forgotten {
+		if s.specUnknown {
 			s.update(func() { s.stop(s.replica, "it needs a restart, and its spec is no longer in the files") })
 			return nil
 		}
 		if wait := time.Until(s.status.NotBefore); wait > 0 {
 			s.locked(func() {
 				s.replica.waiting[name] = "CrashLoopBackOff"
-				if s.home.Pod.Restart.Delay != nil {
+				if s.target.Pod.Restart.Delay != nil {
 					s.replica.waiting[name] = "RestartDelay"
 				}
 			})
@@ -118,9 +118,9 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 			}
 		}
 		var container driver.Container
-		err := obstacleTo(s.task)
+		err := checkStartable(s.task)
 		if err == nil {
-			whole, _ := s.home.Group.Sample()
+			whole, _ := s.target.Group.Sample()
 			s.killsBefore = whole.OOMKills
 			container, err = s.driver.Start(ctx, s.task)
 		}
@@ -130,7 +130,7 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 		if ctx.Err() == nil {
 			s.update(func() {
 				s.replica.waiting[name], s.status.LastReason = state.StartError, state.StartError
-				s.record(s.replica, state.Failure{Kind: model.NotStarted, Container: name, Message: cannotStart + oneLine(unexpanded(err, s.task))})
+				s.recordFailure(s.replica, state.Failure{Kind: model.NotStarted, Container: name, Message: cannotStart + oneLine(unexpanded(err, s.task))})
 			})
 		}
 		sleep(ctx, backOff(tries))
@@ -138,40 +138,40 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 	return nil
 }
 
-// attend stays with one start of the container until it ends. It stops the container
+// runUntilExit stays with one start of the container until it ends. It stops the container
 // if the context ends, or if a probe says that it is beyond help.
-func (s *supervisor) attend(ctx context.Context, container driver.Container) (exit driver.Exit, failed *probeFailure) {
+func (s *supervisor) runUntilExit(ctx context.Context, container driver.Container) (exit driver.Exit, failed *probeFailure) {
 	s.locked(func() {
-		s.replica.running[s.status.Name] = &running{Container: container}
+		s.replica.running[s.status.Name] = &containerRun{Container: container}
 		delete(s.replica.waiting, s.status.Name)
 	})
 	lifetime, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
 	exited := make(chan struct{})
 	logged := make(chan struct{})
-	verdict := make(chan *probeFailure, 1)
+	probeFailed := make(chan *probeFailure, 1)
 	go func() { exit = container.Wait(lifetime); close(exited) }()
 	go func() {
-		lines := &prefixed{output: s.output, prefix: s.replica.titleOf(s.status.Name)}
+		lines := &prefixWriter{output: s.output, prefix: s.replica.titleOf(s.status.Name)}
 		container.Logs(lifetime, lines)
 		lines.flush()
 		close(logged)
 	}()
 	probing, stopProbing := context.WithCancel(ctx)
 	var probes sync.WaitGroup
-	probes.Go(func() { s.probe(probing, container, verdict) })
+	probes.Go(func() { s.probe(probing, container, probeFailed) })
 	select {
 	case <-exited:
-	case failed = <-verdict:
+	case failed = <-probeFailed:
 	case <-ctx.Done():
 	}
 	stopProbing()
 	probes.Wait()
 	if !closedWithin(exited, 0, nil) {
 		s.update(func() { s.status.Ready = false })
-		briefly(container.Stop)
-		if !closedWithin(exited, s.graceLeft(), s.hurry) {
-			briefly(container.Kill)
+		withEngineTimeout(container.Stop)
+		if !closedWithin(exited, s.graceLeft(), s.graceEnded) {
+			withEngineTimeout(container.Kill)
 		}
 	}
 	if !closedWithin(exited, engineTimeout/4, nil) || !closedWithin(logged, 5*time.Second, nil) {
@@ -181,10 +181,10 @@ func (s *supervisor) attend(ctx context.Context, container driver.Container) (ex
 	return exit, failed
 }
 
-func closedWithin(done <-chan struct{}, patience time.Duration, hurry <-chan struct{}) bool {
+func closedWithin(done <-chan struct{}, patience time.Duration, graceEnded <-chan struct{}) bool {
 	select {
 	case <-done:
-	case <-hurry:
+	case <-graceEnded:
 	case <-time.After(patience):
 	}
 	select {

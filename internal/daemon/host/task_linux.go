@@ -17,7 +17,7 @@ import (
 // task fills in what a container's spec leaves open until its replica is placed.
 func (w *worker) task(c *spec.Container) *driver.Task {
 	r := w.replica
-	task := &driver.Task{Replica: w.home, Container: c, Ports: w.ports, OOMScoreAdj: w.oomScore(c)}
+	task := &driver.Task{Replica: w.target, Container: c, Ports: w.ports, OOMScoreAdj: w.oomScore(c)}
 	fields := map[spec.Field]string{spec.ReplicaName: r.Name, spec.ReplicaID: r.ID, spec.NodeName: r.Node, spec.Ordinal: strconv.Itoa(r.Ordinal)}
 	values := map[string]string{}
 	fill := func(text string) string {
@@ -44,8 +44,8 @@ func (w *worker) task(c *spec.Container) *driver.Task {
 	return task
 }
 
-// obstacleTo says why a task cannot start, where that is known without trying.
-func obstacleTo(task *driver.Task) error {
+// checkStartable says why a task cannot start, where that is known without trying.
+func checkStartable(task *driver.Task) error {
 	if task.Container.Obstacle != "" {
 		return errors.New(task.Container.Obstacle)
 	}
@@ -86,14 +86,14 @@ func expand(text string, values map[string]string) string {
 
 func (w *worker) oomScore(c *spec.Container) int {
 	// The priority of system-node-critical.
-	if w.replica.Room.Priority > model.CriticalPriority {
+	if w.replica.Reservation.Priority > model.CriticalPriority {
 		return spec.OOMScoreAdj(spec.Guaranteed, 0, 0)
 	}
 	request := c.Requests.Memory
 	if c.Role == spec.Sidecar {
 		// A sidecar is not killed before the containers that it serves.
 		smallest := w.nodeMemory
-		for _, other := range w.home.Pod.Containers {
+		for _, other := range w.target.Pod.Containers {
 			if other.Role == spec.Main {
 				smallest = min(smallest, other.Requests.Memory)
 			}

@@ -30,8 +30,8 @@ type host struct {
 	tree    *cgroup.Tree
 	// contact is nil unless the driver works through a server.
 	contact *contact.Tracker
-	// stirred asks the loop for another round.
-	stirred chan struct{}
+	// wakeup asks the loop for another round.
+	wakeup chan struct{}
 	// grace ends when no replica gets any more time to stop.
 	grace    context.Context
 	endGrace context.CancelFunc
@@ -46,14 +46,14 @@ type host struct {
 	mu       sync.Mutex
 	state    *state.State
 	replicas []*replica
-	intent   *intent
+	desired  *desiredState
 	// brokenEdit is why the files as they now are cannot be followed.
 	brokenEdit error
 	nodes      map[string]*node
 	pressure   pressure
 	kills      []kill
-	// told is the last news of each workload, so that it is not repeated.
-	told map[state.Owner]string
+	// lastStatus is the last news of each workload, so that it is not repeated.
+	lastStatus map[state.Owner]string
 	// retryAt is when something that time alone holds back is due.
 	retryAt  time.Time
 	latest   *view
@@ -63,8 +63,8 @@ type host struct {
 func newHost(options *Options) *host {
 	grace, endGrace := context.WithCancel(context.Background())
 	return &host{
-		Options: options, output: newOutput(options.Log), stirred: make(chan struct{}, 1), grace: grace, endGrace: endGrace,
-		nodes: map[string]*node{}, told: map[state.Owner]string{}, pressure: pressure{seen: map[shortage]time.Time{}},
+		Options: options, output: newOutput(options.Log), wakeup: make(chan struct{}, 1), grace: grace, endGrace: endGrace,
+		nodes: map[string]*node{}, lastStatus: map[state.Owner]string{}, pressure: pressure{seen: map[shortage]time.Time{}},
 	}
 }
 
@@ -78,7 +78,7 @@ func Up(options *Options) error {
 	if err != nil {
 		return err
 	}
-	files := &follower{paths: options.Paths}
+	files := &fileWatcher{paths: options.Paths}
 	files.read = files.signature()
 	first, err := h.load()
 	if err != nil {
@@ -137,7 +137,7 @@ func (h *host) connect() (err error) {
 	}
 	h.driver = (driver.Processes{Warn: h.warnOnce})
 	if h.Runtime == DockerRuntime {
-		h.driver, err = driver.NewDocker(context.Background(), func(news string) { h.say("%s", news) }, h.warnOnce)
+		h.driver, err = driver.NewDocker(context.Background(), func(status string) { h.say("%s", status) }, h.warnOnce)
 	}
 	return err
 }
@@ -148,7 +148,7 @@ func (h *host) openTree() (err error) {
 		h.tree = cgroup.Reopen(name, *earlier)
 	}
 	if h.tree != nil {
-		if err = h.tree.Claim(); err == nil && !h.state.HasContainers() {
+		if err = h.tree.Lock(); err == nil && !h.state.HasContainers() {
 			// With nothing to adopt, the flags choose the runtime and the place.
 			h.tree, err = nil, h.tree.Close()
 		}
@@ -156,10 +156,10 @@ func (h *host) openTree() (err error) {
 	if h.tree == nil && err == nil {
 		h.tree, err = h.driver.OpenTree(name, h.CgroupParent)
 		if err == nil {
-			err = h.tree.Claim()
+			err = h.tree.Lock()
 		}
 	}
-	if errors.Is(err, cgroup.ErrClaimed) {
+	if errors.Is(err, cgroup.ErrLocked) {
 		return fmt.Errorf("%s is a copy of a state folder that another berth up is using; remove the copy, or choose another --state-dir", h.folder.Path)
 	} else if err != nil {
 		return err
@@ -178,12 +178,12 @@ func (h *host) locked(do func()) {
 // update changes something that the loop should act on.
 func (h *host) update(change func()) {
 	h.locked(change)
-	h.stir()
+	h.wake()
 }
 
-func (h *host) stir() {
+func (h *host) wake() {
 	select {
-	case h.stirred <- struct{}{}:
+	case h.wakeup <- struct{}{}:
 	default:
 	}
 }

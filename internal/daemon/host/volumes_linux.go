@@ -61,19 +61,19 @@ func (h *host) pathOf(r *replica, v *spec.Volume) string {
 // pathOnNode gives each simulated node its own folder for a stack's volume. One that all nodes have used stays theirs.
 func (w *worker) pathOnNode(v *spec.Volume) string {
 	common := w.pathOf(w.replica, v)
-	if common == "" || !v.OnNode() || w.home.Node == "" {
+	if common == "" || !v.OnNode() || w.target.Node == "" {
 		return common
 	}
 	if _, err := os.Stat(common); err == nil {
 		return common
 	}
-	return filepath.Join(w.folder.Path, "nodes", spec.SafeName(w.home.Node), filepath.Base(common))
+	return filepath.Join(w.folder.Path, "nodes", spec.SafeName(w.target.Node), filepath.Base(common))
 }
 
 func (w *worker) makeVolumes() error {
-	w.home.Volumes = map[string]spec.Volume{}
-	for _, v := range w.home.Pod.Volumes {
-		if _, taken := w.home.Volumes[v.Name]; taken {
+	w.target.Volumes = map[string]spec.Volume{}
+	for _, v := range w.target.Pod.Volumes {
+		if _, taken := w.target.Volumes[v.Name]; taken {
 			continue
 		}
 		var err error
@@ -91,11 +91,11 @@ func (w *worker) makeVolumes() error {
 		if err != nil {
 			return fmt.Errorf("volume %s: %w", v.Name, err)
 		}
-		w.home.Volumes[v.Name] = v
+		w.target.Volumes[v.Name] = v
 	}
-	for _, c := range w.home.Pod.Containers {
+	for _, c := range w.target.Pod.Containers {
 		for _, m := range c.Mounts {
-			if err := makeSubPath(w.home.Volumes[m.Volume].Source, m.SubPath); err != nil {
+			if err := makeSubPath(w.target.Volumes[m.Volume].Source, m.SubPath); err != nil {
 				return fmt.Errorf("volume %s: %w", m.Volume, err)
 			}
 		}

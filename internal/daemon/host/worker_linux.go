@@ -22,13 +22,13 @@ import (
 type worker struct {
 	*host
 	replica *replica
-	home    *driver.Replica
-	// forgotten is set if the spec is not known. The containers can then be watched and stopped, but not started.
-	forgotten  bool
-	ports      []spec.Port
-	nodeMemory int64
-	// hurry is closed when the replica gets no more grace.
-	hurry <-chan struct{}
+	target  *driver.Replica
+	// specUnknown is set if the spec is not known. The containers can then be watched and stopped, but not started.
+	specUnknown bool
+	ports       []spec.Port
+	nodeMemory  int64
+	// graceEnded is closed when the replica gets no more grace.
+	graceEnded <-chan struct{}
 }
 
 func (h *host) dirOf(r *replica) string { return filepath.Join(h.folder.Path, "replicas", r.ID) }
@@ -46,30 +46,30 @@ func (h *host) startWorker(r *replica) {
 	grace, cutShort := context.WithCancel(h.grace)
 	r.cutShort = cutShort
 	w := &worker{
-		host: h, replica: r, forgotten: r.pod == nil, nodeMemory: h.machine.Memory, hurry: grace.Done(),
-		home: &driver.Replica{
+		host: h, replica: r, specUnknown: r.pod == nil, nodeMemory: h.machine.Memory, graceEnded: grace.Done(),
+		target: &driver.Replica{
 			Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod, EarlierVolumes: h.state.EarlierVolumes,
 		},
 	}
 	// The machine's volumes do not go by its name, which can change.
-	if !h.intent.OnMachine {
-		w.home.Node = r.Node
+	if !h.desired.OnMachine {
+		w.target.Node = r.Node
 	}
-	if w.forgotten {
-		w.home.Pod = &spec.Pod{}
+	if w.specUnknown {
+		w.target.Pod = &spec.Pod{}
 		for _, c := range r.Containers {
-			w.home.Pod.Containers = append(w.home.Pod.Containers, spec.Container{Name: c.Name, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal})
+			w.target.Pod.Containers = append(w.target.Pod.Containers, spec.Container{Name: c.Name, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal})
 		}
 	}
-	if node := h.intent.nodes[r.Node]; node != nil {
+	if node := h.desired.nodes[r.Node]; node != nil {
 		w.nodeMemory = node.Allocatable.Of(model.Memory)
 	}
-	w.ports = portsOf(w.home.Pod, r.Published)
+	w.ports = portsOf(w.target.Pod, r.Published)
 	go func() {
 		defer cancel()
 		defer cutShort()
-		w.live(ctx)
-		w.end()
+		w.runContainers(ctx)
+		w.cleanUp()
 	}()
 }
 
@@ -87,10 +87,10 @@ func (w *worker) prepare() error {
 		return err
 	}
 	limits := cgroup.Limits{Shares: cgroup.Shares(resources.Requests.CPU), CPU: resources.Limits.CPU, Memory: resources.Limits.Memory}
-	if err := w.home.Group.Apply(limits); err != nil {
+	if err := w.target.Group.Apply(limits); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(w.home.Dir, 0o700); err != nil {
+	if err := os.MkdirAll(w.target.Dir, 0o700); err != nil {
 		return err
 	}
 	return w.makeVolumes()
@@ -98,29 +98,29 @@ func (w *worker) prepare() error {
 
 // supervisors returns one for each container, with whatever an earlier berth left of it.
 func (w *worker) supervisors(ctx context.Context) (all []*supervisor) {
-	for i := range w.home.Pod.Containers {
+	for i := range w.target.Pod.Containers {
 		s := w.supervisor(i)
 		s.find(ctx)
 		all = append(all, s)
 	}
 	w.locked(func() {
-		if w.replica.unseen {
-			w.replica.unseen, w.pressure.staleBefore = false, time.Now()
+		if w.replica.awaitsAdoption {
+			w.replica.awaitsAdoption, w.pressure.staleBefore = false, time.Now()
 		}
 	})
 	return all
 }
 
-// live returns when the containers have ended, by themselves or because the context has.
-func (w *worker) live(ctx context.Context) {
+// runContainers returns when the containers have ended, by themselves or because the context has.
+func (w *worker) runContainers(ctx context.Context) {
 	supervisors := w.supervisors(ctx)
-	for tries := 1; !w.forgotten && ctx.Err() == nil; tries++ {
+	for tries := 1; !w.specUnknown && ctx.Err() == nil; tries++ {
 		err := w.prepare()
 		if err == nil {
 			break
 		}
 		w.update(func() {
-			w.record(w.replica, state.Failure{Kind: model.NotStarted, Container: w.replica.Containers[0].Name, Message: cannotStart + oneLine(err)})
+			w.recordFailure(w.replica, state.Failure{Kind: model.NotStarted, Container: w.replica.Containers[0].Name, Message: cannotStart + oneLine(err)})
 		})
 		sleep(ctx, backOff(tries))
 	}
@@ -163,12 +163,12 @@ func (w *worker) live(ctx context.Context) {
 	}
 }
 
-// end removes all that the replica had, and settles its record.
-func (w *worker) end() {
+// cleanUp removes all that the replica had, and settles its record.
+func (w *worker) cleanUp() {
 	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
 	defer cancel()
 	r := w.replica
-	err := errors.Join(w.driver.Release(ctx, w.home), w.home.Group.Remove(), driver.RemoveAll(w.home.Dir), driver.RemoveAll(w.memoryDirOf(r)))
+	err := errors.Join(w.driver.Release(ctx, w.target), w.target.Group.Remove(), driver.RemoveAll(w.target.Dir), driver.RemoveAll(w.memoryDirOf(r)))
 	if err != nil {
 		w.leftBehind.Store(true)
 		w.warn(fmt.Sprintf("not all of %s could be removed: %v", r.title(), err))
@@ -180,7 +180,7 @@ func (w *worker) end() {
 		// Its work may have been done when up was stopped, with only its sidecars left to end.
 		case r.leaving() && (failed || !w.stopping):
 			w.forget(r)
-		case r.Remains || failed:
+		case r.KeepAsFailed || failed:
 			r.enter(state.Failed)
 		default:
 			r.enter(state.Succeeded)

@@ -10,75 +10,75 @@ import (
 )
 
 // attempt tries the first pod of a line, or the whole of a gang, and returns how many it placed.
-func (s *state) attempt(l *line) (placed int) {
+func (s *state) attempt(entry *queueEntry) (placed int) {
 	began := time.Now()
 	defer func() { s.metrics.deciding.Observe(time.Since(began).Seconds()) }()
-	l.ruledOut, l.barred = false, false
-	pods, need := []*pod{l.first()}, 1
-	if l.gang != nil {
+	entry.unresolvable, entry.blockedByBudget = false, false
+	pods, need := []*pod{entry.first()}, 1
+	if entry.gang != nil {
 		var complete bool
-		pods, need, complete = s.muster(l)
+		pods, need, complete = s.gangToPlace(entry)
 		if !complete {
-			s.hold(l, pods)
+			s.holdForGang(entry, pods)
 			return 0
 		}
 	}
-	t := s.newTrial(l)
-	t.seatAll(pods)
-	if len(t.seats) < max(need, 1) {
-		s.refuse(l, t, need)
+	c := s.newCycle(entry)
+	c.assignAll(pods)
+	if len(c.assignments) < max(need, 1) {
+		s.failCycle(entry, c, need)
 		return 0
 	}
-	t.end()
+	c.end()
 	if s.observing {
-		s.observeFit(l, t)
+		s.observeFit(entry, c)
 		return 0
 	}
-	s.metrics.attempts.WithLabelValues(resultScheduled).Add(float64(len(t.seats)))
-	for _, seat := range t.seats {
-		s.reserve(seat)
+	s.metrics.attempts.WithLabelValues(resultScheduled).Add(float64(len(c.assignments)))
+	for _, assigned := range c.assignments {
+		s.reserve(assigned)
 	}
-	if l.gang != nil {
-		s.permitGang(l.gang)
+	if entry.gang != nil {
+		s.permitGang(entry.gang)
 	} else {
 		s.permit(pods[0])
 	}
-	s.activate(l)
-	return len(t.seats)
+	s.activate(entry)
+	return len(c.assignments)
 }
 
-// refuse ends a trial that seated too few. It preempts if that would do, and gives every pod its diagnosis.
-func (s *state) refuse(l *line, t *trial, need int) {
-	s.diagnoseAll(l, t)
-	preempting := t.makeRoom(need)
-	l.barred = !preempting && t.barredBy != name{}
-	t.end()
+// failCycle ends a trial that seated too few. It preempts if that would do, and gives every pod its diagnosis.
+func (s *state) failCycle(entry *queueEntry, c *cycle, need int) {
+	s.diagnoseAll(entry, c)
+	preempting := c.assignByPreempting(need)
+	entry.blockedByBudget = !preempting && c.blockingBudget != name{}
+	c.end()
 	s.metrics.attempts.WithLabelValues(resultUnschedulable).Inc()
 
 	diagnosisOn := func(p *pod) diagnosis {
-		v := cmp.Or(l.diagnoses[p.variant], l.diagnoses[t.unseated[0].variant])
+		d := cmp.Or(entry.diagnoses[p.variant], entry.diagnoses[c.unassigned[0].variant])
 		if need > 1 {
-			v = v.inGang(l.gang.size, l.gang.size-need+min(l.seated, need-1))
+			d = d.inGang(entry.gang.size, entry.gang.size-need+min(entry.assigned, need-1))
 		}
-		if l.barred {
-			v.cause = v.cause.plus(breaksBudget(t.barredBy, p))
+		if entry.blockedByBudget {
+			d.cause = d.cause.plus(breaksBudget(c.blockingBudget, p))
 		}
-		return v
+		return d
 	}
 	if preempting && !s.observing {
-		s.preempt(l, t, diagnosisOn)
+		s.preempt(entry, c, diagnosisOn)
 		return
 	}
-	for _, p := range l.members() {
-		v := diagnosisOn(p)
-		if preempting && len(t.seats[len(t.seats)-1].victims) > 0 {
-			last := t.seats[len(t.seats)-1]
-			v.cause.ForOperator += fmt.Sprintf(" Preempting %s on %s would make room.", english.Count(len(last.victims), "pod"), last.node)
+	for _, p := range entry.members() {
+		d := diagnosisOn(p)
+		if preempting && len(c.assignments[len(c.assignments)-1].victims) > 0 {
+			last := c.assignments[len(c.assignments)-1]
+			d.cause.ForOperator += fmt.Sprintf(" Preempting %s on %s would make room.", english.Count(len(last.victims), "pod"), last.node)
 		}
 		if !s.observing {
 			s.nominate(p, "")
 		}
-		s.judge(p, v)
+		s.setDiagnosis(p, d)
 	}
 }
 
@@ -92,38 +92,38 @@ func breaksBudget(budget name, p *pod) cause {
 }
 
 // observeFit explains pods that an observer may not place.
-func (s *state) observeFit(l *line, t *trial) {
+func (s *state) observeFit(entry *queueEntry, c *cycle) {
 	nodes := map[*pod]string{}
-	for _, seat := range t.seats {
-		nodes[seat.pod] = seat.node
+	for _, assigned := range c.assignments {
+		nodes[assigned.pod] = assigned.node
 	}
-	for _, p := range l.members() {
-		v := diagnosis{reason: reasonSchedulable, cause: because("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler)}
+	for _, p := range entry.members() {
+		d := diagnosis{reason: reasonSchedulable, cause: because("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler)}
 		if nodes[p] == "" {
-			v.cause = because("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.", t.seats[0].node, p.Scheduler)
+			d.cause = because("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.", c.assignments[0].node, p.Scheduler)
 		}
 		if p.Unschedulable() {
-			v.reason = reasonMarked
-			v.cause = because("Its scheduler, %s, has marked it unschedulable, for a cause that berth does not see: berth finds room on node %s.",
-				p.Scheduler, cmp.Or(nodes[p], t.seats[0].node))
+			d.reason = reasonMarked
+			d.cause = because("Its scheduler, %s, has marked it unschedulable, for a cause that berth does not see: berth finds room on node %s.",
+				p.Scheduler, cmp.Or(nodes[p], c.assignments[0].node))
 		}
 		if notes := note.Messages(s.template(p).Notes); notes != nil {
-			v.reason, v.cause = reasonNotModelled, v.cause.plus(caveats(notes))
+			d.reason, d.cause = reasonNotModelled, d.cause.plus(caveats(notes))
 		}
-		s.judge(p, v)
+		s.setDiagnosis(p, d)
 	}
 }
 
 // reserve takes a pod out of its line and gives it room, before anything is written.
-func (s *state) reserve(seat seat) {
-	p := seat.pod
-	s.leaveLine(p)
-	s.occupy(p, seat.node)
+func (s *state) reserve(assigned assignment) {
+	p := assigned.pod
+	s.dequeue(p)
+	s.occupy(p, assigned.node)
 	s.nominate(p, "")
-	p.untold, p.volumes = false, nil
-	p.enter(ready)
-	if len(seat.volumes) > 0 {
-		s.provision(p, seat.volumes)
+	p.statusOutdated, p.volumes = false, nil
+	p.enter(reserved)
+	if len(assigned.volumes) > 0 {
+		s.provision(p, assigned.volumes)
 	}
 }
 
@@ -134,16 +134,16 @@ func (s *state) release(p *pod) {
 	s.gangChanged(p.gang)
 }
 
-// rest takes back a pod's room after an error, and has it tried again after a pause.
-func (s *state) rest(p *pod) {
+// retryLater takes back a pod's room after an error, and has it tried again after a pause.
+func (s *state) retryLater(p *pod) {
 	s.withdraw(p)
-	p.enter(resting)
-	s.after(backoff(p.failures), p.stillThen(func() { s.enqueue(p) }))
+	p.enter(backingOff)
+	s.after(backoff(p.failures), p.ifSamePhase(func() { s.enqueue(p) }))
 	s.gangChanged(p.gang)
 }
 
 func (s *state) withdraw(p *pod) {
-	s.leaveLine(p)
+	s.dequeue(p)
 	s.vacate(p)
 	delete(s.provisioning, p)
 }

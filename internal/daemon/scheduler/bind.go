@@ -15,7 +15,7 @@ import (
 // a request whose answer is lost may take effect at any time, until the version changes.
 func (s *state) bind(p *pod) {
 	p.enter(binding)
-	p.boundFrom, p.diagnosis, p.untold = p.Version, diagnosis{}, false
+	p.boundFrom, p.diagnosis, p.statusOutdated = p.Version, diagnosis{}, false
 	node, sent := p.node, s.now()
 	request := &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.name.Namespace, Name: p.name.Name, UID: p.UID, ResourceVersion: p.Version},
@@ -32,10 +32,10 @@ func (s *state) bind(p *pod) {
 			s.log.Info("bound", "pod", p.name.String(), "node", node)
 			s.record(p, corev1.EventTypeNormal, "Scheduled", "Binding", fmt.Sprintf("Successfully assigned %s to %s", p.name, node))
 			if p.phase == binding {
-				s.confirm(p)
+				s.markBound(p)
 			}
 		case p.phase == binding:
-			s.doubt(p, err)
+			s.bindFailed(p, err)
 		}
 	})
 }
@@ -43,36 +43,36 @@ func (s *state) bind(p *pod) {
 // watchLag is how long the watch gets to show the change that a conflict tells of.
 const watchLag = time.Second
 
-// doubt keeps the pod's room until its version changes. Reporting the error changes it.
-func (s *state) doubt(p *pod, err error) {
-	p.enter(doubtful)
+// bindFailed keeps the pod's room until its version changes. Reporting the error changes it.
+func (s *state) bindFailed(p *pod, err error) {
+	p.enter(bindUnknown)
 	if _, exists := s.cluster.Lookup(p.node); !exists && errors.Is(err, context.Canceled) {
 		err = errors.New("the node was deleted")
 	}
 	report := func() { s.failed(p, "Binding to "+p.node, err) }
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		s.after(watchLag, p.stillThen(report))
+		s.after(watchLag, p.ifSamePhase(report))
 	} else {
 		report()
 	}
 	if p.Version != p.boundFrom {
-		s.recover(p)
+		s.retryFailedBind(p)
 	}
 }
 
 // gangRetries is how often a gang's member is bound again before its room is given up.
 const gangRetries = 5
 
-// recover follows a binding that is now known to have failed for good.
-func (s *state) recover(p *pod) {
+// retryFailedBind follows a binding that is now known to have failed for good.
+func (s *state) retryFailedBind(p *pod) {
 	switch {
 	case p.diagnosis.reason != reasonError: // the pod only changed in the meantime
 		s.rebind(p)
 	case p.gang != nil && p.failures <= gangRetries:
-		p.enter(pausing)
-		s.after(backoff(p.failures), p.stillThen(func() { s.rebind(p) }))
+		p.enter(retryingBind)
+		s.after(backoff(p.failures), p.ifSamePhase(func() { s.rebind(p) }))
 	default:
-		s.rest(p)
+		s.retryLater(p)
 	}
 }
 
@@ -91,7 +91,7 @@ func (s *state) stillFits(p *pod) bool {
 		return false
 	}
 	defer s.cluster.Rollback(s.cluster.Mark())
-	s.cluster.Remove(p.held.Shape, node)
+	s.cluster.Remove(p.placedAs.Shape, node)
 	return s.cluster.Fits(s.shape(p), node) && len(s.cluster.Volumes(s.shape(p), node)) == 0
 }
 
@@ -113,5 +113,5 @@ func (s *state) failedOnOthers(p *pod, action, actionForOwner string, err error)
 
 func (s *state) reportFailure(p *pod, why cause) {
 	s.metrics.attempts.WithLabelValues(resultError).Inc()
-	s.judge(p, diagnosis{reason: reasonError, cause: why})
+	s.setDiagnosis(p, diagnosis{reason: reasonError, cause: why})
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 )
 
-// allowances are the disruption budgets as one trial sees them, by number.
-type allowances struct {
-	accounts    []account
+// budgetLedger are the disruption budgets as one trial sees them, by number.
+type budgetLedger struct {
+	accounts    []budgetAccount
 	byNamespace map[string][]int
 	byVariant   map[*variant][]int
 }
 
-type account struct {
+type budgetAccount struct {
 	name     name
 	selector labels.Selector
 	budget   *policyv1.PodDisruptionBudget
@@ -28,13 +28,13 @@ type account struct {
 	healthy, spent int
 }
 
-func (s *state) newAllowances() *allowances {
-	a := &allowances{byNamespace: map[string][]int{}, byVariant: map[*variant][]int{}}
+func (s *state) newBudgetLedger() *budgetLedger {
+	a := &budgetLedger{byNamespace: map[string][]int{}, byVariant: map[*variant][]int{}}
 	for _, key := range slices.SortedFunc(maps.Keys(s.budgets), func(a, b name) int { return strings.Compare(a.String(), b.String()) }) {
 		// One that cannot be parsed covers nothing for its controller either.
 		if selector, err := metav1.LabelSelectorAsSelector(s.budgets[key].Spec.Selector); err == nil {
 			a.byNamespace[key.Namespace] = append(a.byNamespace[key.Namespace], len(a.accounts))
-			a.accounts = append(a.accounts, account{name: key, selector: selector, budget: s.budgets[key]})
+			a.accounts = append(a.accounts, budgetAccount{name: key, selector: selector, budget: s.budgets[key]})
 		}
 	}
 	if a.accounts == nil {
@@ -51,11 +51,11 @@ func (s *state) newAllowances() *allowances {
 }
 
 // covering returns the budgets that cover a pod with a node.
-func (a *allowances) covering(p *pod) []int {
+func (a *budgetLedger) covering(p *pod) []int {
 	budgets, known := a.byVariant[p.variant]
 	if !known && a.accounts != nil {
 		for _, number := range a.byNamespace[p.name.Namespace] {
-			if a.accounts[number].selector.Matches(labels.Set(p.held.Shape.Labels)) {
+			if a.accounts[number].selector.Matches(labels.Set(p.placedAs.Shape.Labels)) {
 				budgets = append(budgets, number)
 			}
 		}
@@ -66,7 +66,7 @@ func (a *allowances) covering(p *pod) []int {
 
 // Allowed also counts the pods that have gone since the budget's controller last
 // looked, or two quick preemptions would spend one allowance.
-func (a *allowances) Allowed(number int) int {
+func (a *budgetLedger) Allowed(number int) int {
 	account := &a.accounts[number]
 	status := &account.budget.Status
 	if status.ObservedGeneration < account.budget.Generation {
@@ -76,14 +76,14 @@ func (a *allowances) Allowed(number int) int {
 	return reported.WithHealthy(account.healthy).Spend(account.spent).Allowed
 }
 
-func (a *allowances) charge(budgets []int) {
+func (a *budgetLedger) charge(budgets []int) {
 	for _, number := range budgets {
 		a.accounts[number].spent++
 	}
 }
 
-// overdrawn names a budget that evicting them all would break, if there is one.
-func (a *allowances) overdrawn(victims []engine.Resident) name {
+// brokenBy names a budget that evicting them all would break, if there is one.
+func (a *budgetLedger) brokenBy(victims []engine.Resident) name {
 	evicted := map[int]int{}
 	for _, victim := range victims {
 		for _, number := range victim.Budgets {

@@ -27,7 +27,7 @@ func (s *state) setNode(key name, node *model.Node) {
 		return
 	case !known:
 		s.cluster.AddNode(s.objects.Limited(*node))
-		s.eachResident(node.Name, s.cluster.Place)
+		s.eachPodOn(node.Name, s.cluster.Place)
 	default:
 		before, after := *s.cluster.Nodes()[id], s.objects.Limited(*node)
 		sameImages := slices.Equal(before.Images, after.Images)
@@ -41,7 +41,7 @@ func (s *state) setNode(key name, node *model.Node) {
 		}
 		return
 	}
-	s.news.everything = true
+	s.changes.everything = true
 }
 
 // imageDelay gathers changes to nodes' images. A rollout brings many, each would have
@@ -67,15 +67,15 @@ func (s *state) applyImages() {
 func (s *state) removeNode(node string) {
 	id, _ := s.cluster.Lookup(node)
 	last := s.cluster.Nodes()[len(s.cluster.Nodes())-1].Name
-	s.eachResident(node, s.cluster.Remove)
+	s.eachPodOn(node, s.cluster.Remove)
 	if last != node {
-		s.eachResident(last, s.cluster.Remove)
+		s.eachPodOn(last, s.cluster.Remove)
 	}
 	s.cluster.RemoveNode(id)
-	s.eachResident(last, s.cluster.Place)
-	for _, p := range byArrival(s.residents[node]) {
+	s.eachPodOn(last, s.cluster.Place)
+	for _, p := range byArrival(s.podsByNode[node]) {
 		switch p.phase {
-		case held, provisioning, ready, pausing:
+		case heldForGang, provisioning, reserved, retryingBind:
 			s.release(p)
 		case binding:
 			// The API server would bind a pod to a node that does not exist.
@@ -95,7 +95,7 @@ func (s *state) setNamespace(key name, namespace *corev1.Namespace) {
 	for _, v := range s.variants {
 		if v.SelectsNamespaces {
 			s.outdated.Insert(v)
-			s.news.everything = true
+			s.changes.everything = true
 		}
 	}
 }
@@ -106,10 +106,10 @@ func (s *state) setSelection(kind string, key name, selection *kube.Selection) {
 	if !s.objects.SetSelection(kind, key, selection) {
 		return
 	}
-	s.news.selectors = true
+	s.changes.selectors = true
 	for v := range s.namingWorkloads {
 		s.outdated.Insert(v)
-		s.news.everything = true
+		s.changes.everything = true
 	}
 }
 
@@ -118,36 +118,36 @@ func (s *state) setBudget(key name, budget *policyv1.PodDisruptionBudget) {
 	if budget != nil {
 		s.budgets[key] = budget
 	}
-	s.news.budgets = true
+	s.changes.budgets = true
 }
 
 func (s *state) setClaim(key name, claim *corev1.PersistentVolumeClaim) {
 	s.objects.SetClaim(key, claim)
-	maps.Copy(s.outdated, s.mounters[key])
-	s.news.storage = true
+	maps.Copy(s.outdated, s.variantsByClaim[key])
+	s.changes.storage = true
 }
 
 func (s *state) setVolume(key name, volume *corev1.PersistentVolume) {
 	s.objects.SetVolume(key.Name, volume)
 	if volume != nil && volume.Spec.ClaimRef != nil {
-		maps.Copy(s.outdated, s.mounters[name{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}])
+		maps.Copy(s.outdated, s.variantsByClaim[name{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}])
 	}
-	s.news.storage = true
+	s.changes.storage = true
 }
 
 func (s *state) setStorageClass(key name, class *storagev1.StorageClass) {
 	s.objects.SetStorageClass(key.Name, class)
-	s.news.storage = true
+	s.changes.storage = true
 }
 
 func (s *state) setCSIDriver(key name, driver *storagev1.CSIDriver) {
 	s.objects.SetCSIDriver(key.Name, driver)
-	s.news.storage = true
+	s.changes.storage = true
 }
 
 func (s *state) setStorageCapacity(key name, capacity *storagev1.CSIStorageCapacity) {
 	s.objects.SetStorageCapacity(key, capacity)
-	s.news.storage = true
+	s.changes.storage = true
 }
 
 func (s *state) setCSINode(key name, drivers *storagev1.CSINode) {
@@ -155,5 +155,5 @@ func (s *state) setCSINode(key name, drivers *storagev1.CSINode) {
 	if id, exists := s.cluster.Lookup(key.Name); exists {
 		s.setNode(key, cmp.Or(s.images[key.Name], s.cluster.Nodes()[id]))
 	}
-	s.news.storage = true
+	s.changes.storage = true
 }

@@ -65,13 +65,13 @@ func reasonFor(kind model.RuleKind) reason {
 
 // diagnosis is why a pod waits: kube-scheduler's words, if it has any for this, and berth's.
 type diagnosis struct {
-	reason reason
-	stock  string
-	cause  cause
-	// unsettledAt is when a binding was last found to be still in doubt. It makes the message a new one.
-	unsettledAt time.Time
-	// ruledOut is set if nothing that pods do can change it.
-	ruledOut bool
+	reason      reason
+	kubeMessage string
+	cause       cause
+	// stillUnknownAt is when a binding was last found to be still in doubt. It makes the message a new one.
+	stillUnknownAt time.Time
+	// unresolvable is set if nothing that pods do can change it.
+	unresolvable bool
 }
 
 // cause is berth's own words. Anyone who may read a pod reads its status and its events, so those
@@ -93,27 +93,27 @@ func (c cause) edited(edit func(string) string) cause {
 }
 
 // parts leaves out the one that would only repeat the other.
-func (v diagnosis) parts() (stock string, own cause) {
+func (d diagnosis) parts() (kubeMessage string, own cause) {
 	switch {
-	case v.reason == reasonGated:
-		return "", v.cause
-	case v.reason == reasonBlocked:
-		return v.stock, cause{}
-	case !v.unsettledAt.IsZero():
-		return v.stock, v.cause.plus(because("; still unsettled at %s", v.unsettledAt.UTC().Format(time.RFC3339)))
+	case d.reason == reasonGated:
+		return "", d.cause
+	case d.reason == reasonBlocked:
+		return d.kubeMessage, cause{}
+	case !d.stillUnknownAt.IsZero():
+		return d.kubeMessage, d.cause.plus(because("; still unsettled at %s", d.stillUnknownAt.UTC().Format(time.RFC3339)))
 	}
-	return v.stock, v.cause
+	return d.kubeMessage, d.cause
 }
 
 // message is for the pod's status.
-func (v diagnosis) message() string {
-	stock, own := v.parts()
-	return strings.TrimSpace(stock + " " + own.ForOwner)
+func (d diagnosis) message() string {
+	kubeMessage, own := d.parts()
+	return strings.TrimSpace(kubeMessage + " " + own.ForOwner)
 }
 
-func (v diagnosis) logMessage() string {
-	stock, own := v.parts()
-	return strings.TrimSpace(stock + " " + own.ForOperator)
+func (d diagnosis) logMessage() string {
+	kubeMessage, own := d.parts()
+	return strings.TrimSpace(kubeMessage + " " + own.ForOperator)
 }
 
 func (s *state) noneAvailable(why string) string {
@@ -122,23 +122,23 @@ func (s *state) noneAvailable(why string) string {
 
 // diagnoseAll explains each variant that a trial left unseated. While the cluster keeps
 // changing, an explanation is kept for a while, since a new one is a write for every pod.
-func (s *state) diagnoseAll(l *line, t *trial) {
-	kept := l.diagnosedAt.Add(2*time.Second + time.Duration(l.pods.Len())*20*time.Millisecond).Sub(s.now())
+func (s *state) diagnoseAll(entry *queueEntry, c *cycle) {
+	kept := entry.diagnosedAt.Add(2*time.Second + time.Duration(entry.pods.Len())*20*time.Millisecond).Sub(s.now())
 	if kept <= 0 {
-		l.diagnoses, l.seated, l.diagnosedAt = map[*variant]diagnosis{}, len(t.seats), s.now()
+		entry.diagnoses, entry.assigned, entry.diagnosedAt = map[*variant]diagnosis{}, len(c.assignments), s.now()
 	}
-	l.ruledOut = kept <= 0
-	for _, p := range t.unseated {
-		if _, known := l.diagnoses[p.variant]; !known {
-			l.diagnoses[p.variant] = t.diagnose(p)
+	entry.unresolvable = kept <= 0
+	for _, p := range c.unassigned {
+		if _, known := entry.diagnoses[p.variant]; !known {
+			entry.diagnoses[p.variant] = c.diagnose(p)
 		}
-		l.ruledOut = l.ruledOut && l.diagnoses[p.variant].ruledOut
+		entry.unresolvable = entry.unresolvable && entry.diagnoses[p.variant].unresolvable
 	}
-	if kept > 0 && !l.recheckDue {
-		l.recheckDue = true
+	if kept > 0 && !entry.recheckDue {
+		entry.recheckDue = true
 		s.after(kept, func() {
-			l.recheckDue = false
-			s.activate(l)
+			entry.recheckDue = false
+			s.activate(entry)
 		})
 	}
 }
@@ -146,49 +146,49 @@ func (s *state) diagnoseAll(l *line, t *trial) {
 // unlocated drops the places from a sentence, since all are the live cluster.
 var unlocated = strings.NewReplacer(" at "+kube.LiveSource.File, "", " ("+kube.LiveSource.File+")", "")
 
-func (t *trial) diagnose(p *pod) diagnosis {
-	template := t.template(p)
+func (c *cycle) diagnose(p *pod) diagnosis {
+	template := c.template(p)
 	shape := template.Shape
-	switch notes := t.unmodelled(p); {
+	switch notes := c.unmodelled(p); {
 	case shape.Blocked != nil:
 	case notes != nil:
 		return diagnosis{
-			reason: reasonNotModelled, stock: t.noneAvailable("the pod uses something that berth does not model"), ruledOut: true,
+			reason: reasonNotModelled, kubeMessage: c.noneAvailable("the pod uses something that berth does not model"), unresolvable: true,
 			cause: because("It waits, since berth does not guess: %s. Give it to another scheduler.", strings.Join(notes, "; ")),
 		}
-	case len(t.cluster.Nodes()) == 0:
-		return diagnosis{reason: reasonNoNodes, stock: "no nodes available to schedule pods.", cause: because("The cluster has no nodes."), ruledOut: true}
+	case len(c.cluster.Nodes()) == 0:
+		return diagnosis{reason: reasonNoNodes, kubeMessage: "no nodes available to schedule pods.", cause: because("The cluster has no nodes."), unresolvable: true}
 	}
-	defer t.cluster.Rollback(t.cluster.Mark())
-	_, awaitsPromised := t.cluster.Choose(shape)
-	if awaitsPromised {
-		t.eachPromise(t.cluster.Remove)
+	defer c.cluster.Rollback(c.cluster.Mark())
+	_, awaitsNominated := c.cluster.Choose(shape)
+	if awaitsNominated {
+		c.eachNomination(c.cluster.Remove)
 	}
-	result, outcome := sim.Waiting(t.cluster, template)
-	v := diagnosis{stock: explain.Message(result, outcome, kube.Wording{})}
-	v.cause = cause(explain.CauseOfWaiting(result, outcome)).edited(unlocated.Replace)
-	v.reason, v.ruledOut = t.lastStraw(shape)
+	result, outcome := sim.Waiting(c.cluster, template)
+	d := diagnosis{kubeMessage: explain.Message(result, outcome, kube.Wording{})}
+	d.cause = cause(explain.CauseOfWaiting(result, outcome)).edited(unlocated.Replace)
+	d.reason, d.unresolvable = c.furthestRefusal(shape)
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
-		v.reason = reasonGated
+		d.reason = reasonGated
 	case shape.Blocked != nil:
-		v.cause = because("No node is even tried: %s", english.FullStop(shape.Blocked.Reason))
-	case len(t.promises) > 0 && !v.ruledOut && !awaitsPromised:
-		v.cause = v.cause.plus(because(" Room that is promised to preempting pods counts as taken."))
+		d.cause = because("No node is even tried: %s", english.FullStop(shape.Blocked.Reason))
+	case len(c.nominations) > 0 && !d.unresolvable && !awaitsNominated:
+		d.cause = d.cause.plus(because(" Room that is promised to preempting pods counts as taken."))
 	}
-	if p.Scheduler != t.Name {
-		v.cause = v.cause.plus(caveats(note.Messages(template.Notes)))
+	if p.Scheduler != c.Name {
+		d.cause = d.cause.plus(caveats(note.Messages(template.Notes)))
 	}
-	return v
+	return d
 }
 
-// lastStraw returns the reason of the nodes that get furthest through the filters, and
+// furthestRefusal returns the reason of the nodes that get furthest through the filters, and
 // whether all are stopped by rules that do not depend on other pods.
-func (t *trial) lastStraw(shape *model.Shape) (last reason, ruledOut bool) {
+func (c *cycle) furthestRefusal(shape *model.Shape) (last reason, unresolvable bool) {
 	var furthest model.RuleKind
 	var refusals []model.Refusal
-	for node := range engine.NodeID(len(t.cluster.Nodes())) {
-		refusals = t.cluster.Refusals(shape, node, refusals[:0])
+	for node := range engine.NodeID(len(c.cluster.Nodes())) {
+		refusals = c.cluster.Refusals(shape, node, refusals[:0])
 		if len(refusals) == 0 {
 			return reasonSchedulable, false
 		}

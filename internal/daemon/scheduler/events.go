@@ -26,12 +26,12 @@ const (
 	longestNote = 1024
 )
 
-func (s *state) recordDiagnosis(p *pod, v diagnosis) {
-	p.toldAt = s.now()
+func (s *state) recordDiagnosis(p *pod, d diagnosis) {
+	p.lastEventAt = s.now()
 	// It is the stock text that can run long, and the cause that must survive.
-	stock, own := v.parts()
+	kubeMessage, own := d.parts()
 	cause := shortened(own.ForOwner, longestNote*3/4)
-	note := strings.TrimSpace(shortened(stock, longestNote-1-len(cause)) + " " + cause)
+	note := strings.TrimSpace(shortened(kubeMessage, longestNote-1-len(cause)) + " " + cause)
 	s.record(p, corev1.EventTypeWarning, "FailedScheduling", "Scheduling", note)
 }
 

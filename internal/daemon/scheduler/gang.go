@@ -14,8 +14,8 @@ type gang struct {
 	gangKey
 	members sets.Set[*pod]
 	// holding is set while its first members have room, and lapsed once they have waited too long.
-	holding, lapsed bool
-	holds           int
+	holding, timedOut bool
+	holds             int
 }
 
 type gangKey struct {
@@ -58,24 +58,24 @@ func (s *state) count(g *gang, from, to phase) (members int) {
 	return members
 }
 
-// muster returns a gang's waiting members, and how many of them must be placed at once.
+// gangToPlace returns a gang's waiting members, and how many of them must be placed at once.
 // Members that have succeeded make up the number, or a Job's last pods would never start.
-func (s *state) muster(l *line) (waiting []*pod, need int, complete bool) {
-	g := l.gang
-	waiting, need = l.members(), max(0, g.size-s.count(g, provisioning, bound))
+func (s *state) gangToPlace(entry *queueEntry) (waiting []*pod, need int, complete bool) {
+	g := entry.gang
+	waiting, need = entry.members(), max(0, g.size-s.count(g, provisioning, bound))
 	if len(waiting)+s.count(g, succeeded, succeeded) < need {
 		return waiting, need, false
 	}
 	// From here it is all or nothing, so two gangs can never each hold half of the room.
-	g.holding, g.lapsed = false, false
+	g.holding, g.timedOut = false, false
 	s.dropHolds(waiting)
-	slices.SortStableFunc(waiting, func(a, b *pod) int { return min(len(b.nominee), 1) - min(len(a.nominee), 1) })
+	slices.SortStableFunc(waiting, func(a, b *pod) int { return min(len(b.nominatedNode), 1) - min(len(a.nominatedNode), 1) })
 	return waiting, min(need, len(waiting)), true
 }
 
 func (s *state) dropHolds(pods []*pod) {
 	for _, p := range pods {
-		if p.phase == held {
+		if p.phase == heldForGang {
 			s.vacate(p)
 			p.enter(queued)
 		}
@@ -85,17 +85,17 @@ func (s *state) dropHolds(pods []*pod) {
 // announceAfter is how long a controller may take to create a gang's members before they are reported as waiting.
 const announceAfter = time.Second
 
-// hold keeps room for the members of a gang whose others do not exist yet, until the timeout.
-func (s *state) hold(l *line, waiting []*pod) {
-	g := l.gang
-	v := diagnosis{reason: reasonGang, stock: s.noneAvailable("its gang is not whole")}
-	v.cause = because("Its gang needs %d replicas together, and it has only %d.", g.size, len(waiting)+s.count(g, provisioning, succeeded))
-	if g.lapsed {
-		v.cause = v.cause.plus(because(" The room that was held for it was given up after %s.", s.GangTimeout))
+// holdForGang keeps room for the members of a gang whose others do not exist yet, until the timeout.
+func (s *state) holdForGang(entry *queueEntry, waiting []*pod) {
+	g := entry.gang
+	d := diagnosis{reason: reasonGang, kubeMessage: s.noneAvailable("its gang is not whole")}
+	d.cause = because("Its gang needs %d replicas together, and it has only %d.", g.size, len(waiting)+s.count(g, provisioning, succeeded))
+	if g.timedOut {
+		d.cause = d.cause.plus(because(" The room that was held for it was given up after %s.", s.GangTimeout))
 	}
-	if s.observing || g.lapsed {
+	if s.observing || g.timedOut {
 		for _, p := range waiting {
-			s.judge(p, v)
+			s.setDiagnosis(p, d)
 		}
 		return
 	}
@@ -104,21 +104,21 @@ func (s *state) hold(l *line, waiting []*pod) {
 	}
 	for _, p := range waiting {
 		s.nominate(p, "")
-		if p.diagnosis != v {
-			p.diagnosis = v
+		if p.diagnosis != d {
+			p.diagnosis = d
 			s.after(announceAfter, func() {
-				if p.diagnosis == v {
-					s.tell(p)
+				if p.diagnosis == d {
+					s.queueStatusPatch(p)
 				}
 			})
 		}
 	}
-	t := s.newTrial(l)
-	t.seatAll(slices.DeleteFunc(waiting, func(p *pod) bool { return p.phase == held }))
-	t.end()
-	for _, seat := range t.seats {
-		s.occupy(seat.pod, seat.node)
-		seat.pod.enter(held)
+	c := s.newCycle(entry)
+	c.assignAll(slices.DeleteFunc(waiting, func(p *pod) bool { return p.phase == heldForGang }))
+	c.end()
+	for _, assigned := range c.assignments {
+		s.occupy(assigned.pod, assigned.node)
+		assigned.pod.enter(heldForGang)
 	}
 }
 
@@ -126,11 +126,11 @@ func (s *state) startHolding(g *gang) {
 	g.holding, g.holds = true, g.holds+1
 	holds := g.holds
 	s.after(s.GangTimeout, func() {
-		if l := s.lines[lineKey{gang: g}]; g.holding && g.holds == holds {
-			g.holding, g.lapsed = false, l != nil
-			if l != nil {
-				s.dropHolds(l.members())
-				s.activate(l)
+		if entry := s.entries[entryKey{gang: g}]; g.holding && g.holds == holds {
+			g.holding, g.timedOut = false, entry != nil
+			if entry != nil {
+				s.dropHolds(entry.members())
+				s.activate(entry)
 			}
 		}
 	})
@@ -139,7 +139,7 @@ func (s *state) startHolding(g *gang) {
 // gangChanged has a gang looked at in the next pass, since a member has come or gone.
 func (s *state) gangChanged(g *gang) {
 	if g != nil {
-		s.unsettled.Insert(g)
+		s.changedGangs.Insert(g)
 	}
 }
 
@@ -147,19 +147,19 @@ func (s *state) gangChanged(g *gang) {
 func (s *state) permit(p *pod) {
 	if p.gang != nil {
 		s.gangChanged(p.gang)
-	} else if p.phase == ready {
+	} else if p.phase == reserved {
 		s.bind(p)
 	}
 }
 
 // permitGangs checks again any room that members have held while they waited for each other.
 func (s *state) permitGangs() {
-	for g := range s.unsettled {
-		delete(s.unsettled, g)
-		s.activate(s.lines[lineKey{gang: g}])
+	for g := range s.changedGangs {
+		delete(s.changedGangs, g)
+		s.activate(s.entries[entryKey{gang: g}])
 		if s.isWhole(g) {
 			for _, p := range byArrival(g.members) {
-				if p.phase == ready && !s.stillFits(p) {
+				if p.phase == reserved && !s.stillFits(p) {
 					s.release(p)
 				}
 			}
@@ -169,7 +169,7 @@ func (s *state) permitGangs() {
 }
 
 func (s *state) isWhole(g *gang) bool {
-	placed := s.count(g, ready, bound)
+	placed := s.count(g, reserved, bound)
 	return placed >= g.size || placed+s.count(g, succeeded, succeeded) >= g.size && s.count(g, provisioning, provisioning) == 0
 }
 
@@ -177,22 +177,22 @@ func (s *state) isWhole(g *gang) bool {
 func (s *state) permitGang(g *gang) {
 	whole, broken := s.isWhole(g), s.count(g, provisioning, succeeded) < g.size
 	for _, p := range byArrival(g.members) {
-		if whole && p.phase == ready {
+		if whole && p.phase == reserved {
 			s.bind(p)
-		} else if broken && (p.phase == ready || p.phase == provisioning) {
+		} else if broken && (p.phase == reserved || p.phase == provisioning) {
 			s.release(p)
 		}
 	}
 }
 
 // inGang rewords a diagnosis for a member of a gang that cannot be placed whole.
-func (v diagnosis) inGang(size, placeable int) diagnosis {
+func (d diagnosis) inGang(size, placeable int) diagnosis {
 	shortfall := because("Its gang needs %d replicas together, and there is room for only %d. For the next: ", size, placeable)
-	v.ruledOut = false
+	d.unresolvable = false
 	if placeable == 0 {
-		v.cause = v.cause.plus(because(" Its gang needs %d replicas together.", size))
-		return v
+		d.cause = d.cause.plus(because(" Its gang needs %d replicas together.", size))
+		return d
 	}
-	v.reason, v.cause = reasonGang, shortfall.plus(v.cause.edited(lowerFirst))
-	return v
+	d.reason, d.cause = reasonGang, shortfall.plus(d.cause.edited(lowerFirst))
+	return d
 }

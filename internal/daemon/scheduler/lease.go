@@ -115,7 +115,7 @@ func (e *elector) put(ctx context.Context, lease *coordinationv1.Lease) error {
 func (e *elector) acquire(ctx context.Context) bool {
 	for sleep(ctx, e.retryPeriod()) {
 		acquired, err := e.tryAcquire(ctx)
-		e.note(ctx, err)
+		e.logError(ctx, err)
 		if acquired {
 			return true
 		}
@@ -132,7 +132,7 @@ func (e *elector) hold(ctx context.Context) {
 		if errors.Is(err, errNotLeader) {
 			return
 		}
-		e.note(ctx, err)
+		e.logError(ctx, err)
 	}
 }
 
@@ -162,7 +162,7 @@ func (e *elector) resign() error {
 	return e.rewrite(ctx, "")
 }
 
-func (e *elector) note(ctx context.Context, err error) {
+func (e *elector) logError(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
 		e.failed()
 		e.log.Warn("cannot use the lease", "lease", e.name.String(), "error", err)

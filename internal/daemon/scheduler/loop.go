@@ -120,24 +120,24 @@ const drainTimeout = 5 * time.Second
 
 // drain decides nothing more, but lets what has been decided be written. It
 // reports whether the fate of every binding is then known.
-func (l *loop) drain() (settled bool) {
+func (l *loop) drain() (allKnown bool) {
 	s, timeout := l.state, time.After(drainTimeout)
 	for s.sendReports(); l.writes > 0; s.sendReports() {
 		select {
 		case work := <-l.inbox:
 			work()
 		case <-timeout:
-			return s.settled()
+			return s.allBindsKnown()
 		case <-l.term.Done():
 			return false
 		}
 	}
-	return s.settled()
+	return s.allBindsKnown()
 }
 
-func (s *state) settled() bool {
+func (s *state) allBindsKnown() bool {
 	for _, p := range s.pods {
-		if p.phase == binding || p.phase == doubtful {
+		if p.phase == binding || p.phase == bindUnknown {
 			return false
 		}
 	}

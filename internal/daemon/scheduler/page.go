@@ -77,8 +77,8 @@ func (pic *picture) report(accepted verdict.Acceptances) (*report.Report, error)
 func (pic *picture) holdupOf(waiting []*shownPod, shown *model.Shape) report.Holdup {
 	first := waiting[max(0, slices.IndexFunc(waiting, func(p *shownPod) bool { return p.template.Shape == shown }))]
 	d := first.diagnosis
-	holdup := report.Holdup{Message: d.stock, Cause: d.cause.ForOperator, ByNodes: d.stock != "" && d.reason != reasonGang && d.reason != reasonNotModelled}
-	if d.stock == "" && first.fault != nil && first.fault.Quote != "" {
+	holdup := report.Holdup{Message: d.kubeMessage, Cause: d.cause.ForOperator, ByNodes: d.kubeMessage != "" && d.reason != reasonGang && d.reason != reasonNotModelled}
+	if d.kubeMessage == "" && first.fault != nil && first.fault.Quote != "" {
 		holdup.Message, holdup.Overruled = first.fault.Quote, true
 	}
 	// A fault says how long it has lasted.

@@ -82,13 +82,13 @@ func (s *state) picture(now time.Time) *picture {
 	for _, p := range s.pods {
 		one := shownPod{name: p.name.Name, created: p.Created, arrival: p.arrival, workload: workloadName{namespace: p.name.Namespace}}
 		switch {
-		case p.phase == foreign && !p.Unschedulable(), p.phase == succeeded:
+		case p.phase == otherScheduler && !p.Unschedulable(), p.phase == succeeded:
 			continue
-		case p.phase == foreign:
+		case p.phase == otherScheduler:
 			one.template, one.foreign = s.template(p), true
 			one.diagnosis = &diagnosis{reason: reasonMarked, cause: because("Its scheduler, %s, has marked it unschedulable.", p.Scheduler)}
 		case p.phase == bound || p.phase == binding:
-			one.node, one.template = p.node, p.held
+			one.node, one.template = p.node, p.placedAs
 		case p.diagnosis.reason == "":
 			one.template = s.template(p)
 			one.diagnosis = &diagnosis{reason: reasonSchedulable, cause: because("Its turn has not come yet.")}

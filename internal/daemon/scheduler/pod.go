@@ -14,16 +14,16 @@ import (
 type phase uint8
 
 const (
-	gone         phase = iota
-	foreign            // it waits for another scheduler
-	resting            // it backs off after an error
-	queued             // in a line
-	held               // in its gang's line, which lacks members
-	provisioning       // its volumes are being bound or made
-	ready              // it waits for the rest of its gang's volumes
-	pausing            // its binding failed, and will be sent again
+	gone           phase = iota
+	otherScheduler       // it waits for another scheduler
+	backingOff           // it backs off after an error
+	queued               // in a line
+	heldForGang          // in its gang's line, which lacks members
+	provisioning         // its volumes are being bound or made
+	reserved             // it waits for the rest of its gang's volumes
+	retryingBind         // its binding failed, and will be sent again
 	binding
-	doubtful // its binding failed, but could yet take effect
+	bindUnknown // its binding failed, but could yet take effect
 	bound
 	succeeded // it only counts towards its gang
 )
@@ -35,27 +35,27 @@ type pod struct {
 	gang    *gang
 
 	phase phase
-	// steps counts its changes of phase, so that a late timer or answer can tell that it is late.
-	steps int
+	// phaseChanges counts its changes of phase, so that a late timer or answer can tell that it is late.
+	phaseChanges int
 	// arrival orders pods of one priority. since is when it could first be scheduled.
 	arrival int
 	since   time.Time
 
-	line  *line
-	place *list.Element
+	entry   *queueEntry
+	element *list.Element
 
 	// node is where it holds room, as the template held.
-	node string
-	held *model.Template
-	// nominee is the node where room is being made for it.
-	nominee string
-	volumes []volumeChoice
+	node     string
+	placedAs *model.Template
+	// nominatedNode is the node where room is being made for it.
+	nominatedNode string
+	volumes       []volumeChoice
 
 	failures   int
 	cancelBind func()
 	// boundFrom is the version that its last binding required.
 	boundFrom string
-	standing
+	statusReport
 }
 
 // variant is what like pods share.
@@ -65,13 +65,13 @@ type variant struct {
 	pods sets.Set[*pod]
 }
 
-func (p *pod) enter(next phase) { p.phase, p.steps = next, p.steps+1 }
+func (p *pod) enter(next phase) { p.phase, p.phaseChanges = next, p.phaseChanges+1 }
 
-// stillThen wraps a function so that it does nothing once the pod has moved on.
-func (p *pod) stillThen(then func()) func() {
-	steps := p.steps
+// ifSamePhase wraps a function so that it does nothing once the pod has moved on.
+func (p *pod) ifSamePhase(then func()) func() {
+	steps := p.phaseChanges
 	return func() {
-		if p.steps == steps {
+		if p.phaseChanges == steps {
 			then()
 		}
 	}
@@ -102,16 +102,16 @@ func (s *state) setPod(key name, now *kube.LivePod) {
 	isNew, changed := p.LivePod == nil, p.LivePod == nil || p.Variant != now.Variant
 	// A budget's status can arrive ahead of the pod that it counts as healthy.
 	if now.Ready && (changed || !p.Ready) && len(s.budgets) > 0 {
-		s.news.budgets = true
+		s.changes.budgets = true
 	}
 	// An observer's words depend on whether the pod's scheduler has answered.
-	if s.observing && p.line != nil && p.Unschedulable() != now.Unschedulable() {
-		s.activate(p.line)
+	if s.observing && p.entry != nil && p.Unschedulable() != now.Unschedulable() {
+		s.activate(p.entry)
 	}
-	requeue := changed && queued <= p.phase && p.phase <= ready
+	requeue := changed && queued <= p.phase && p.phase <= reserved
 	if requeue {
 		s.withdraw(p)
-		p.enter(resting)
+		p.enter(backingOff)
 		s.gangChanged(p.gang)
 	}
 	p.LivePod = now
@@ -126,9 +126,9 @@ func (s *state) setPod(key name, now *kube.LivePod) {
 		p.enter(succeeded)
 		s.gangChanged(p.gang)
 	case now.Node != "":
-		s.settle(p, changed)
+		s.followBound(p, changed)
 	case !s.serves(p):
-		p.enter(foreign)
+		p.enter(otherScheduler)
 		s.nominate(p, now.Nominated)
 	default:
 		s.updateWaiting(p, isNew, changed, requeue)
@@ -145,43 +145,43 @@ func (s *state) updateWaiting(p *pod, isNew, changed, requeue bool) {
 	switch {
 	case isNew || requeue:
 		s.enqueue(p)
-	case p.phase == doubtful && p.Version != p.boundFrom:
-		s.recover(p)
+	case p.phase == bindUnknown && p.Version != p.boundFrom:
+		s.retryFailedBind(p)
 	}
 	// A nomination is written whatever the version, so it can arrive after it was taken back.
-	if p.untold || p.Nominated != p.nominee {
-		s.tell(p)
+	if p.statusOutdated || p.Nominated != p.nominatedNode {
+		s.queueStatusPatch(p)
 	}
 }
 
-// settle follows a pod that has a node, whoever gave it one.
-func (s *state) settle(p *pod, changed bool) {
+// followBound follows a pod that has a node, whoever gave it one.
+func (s *state) followBound(p *pod, changed bool) {
 	if p.Preempted {
 		s.victims.Insert(p)
 	}
 	if p.phase == bound && !changed {
 		return
 	}
-	s.leaveLine(p)
+	s.dequeue(p)
 	s.nominate(p, "")
 	if changed || p.node != p.Node {
 		s.occupy(p, p.Node)
 	}
-	s.confirm(p)
+	s.markBound(p)
 }
 
-// confirm records that a pod's room is its own for good. It can now be preempted.
-func (s *state) confirm(p *pod) {
+// markBound records that a pod's room is its own for good. It can now be preempted.
+func (s *state) markBound(p *pod) {
 	delete(s.provisioning, p)
 	p.enter(bound)
-	p.standing = standing{}
-	s.news.where.Insert(p.node)
-	s.news.placed = true
+	p.statusReport = statusReport{}
+	s.changes.nodes.Insert(p.node)
+	s.changes.placed = true
 	s.gangChanged(p.gang)
 }
 
 func (s *state) forget(p *pod) {
-	s.leaveLine(p)
+	s.dequeue(p)
 	s.nominate(p, "")
 	s.vacate(p)
 	s.declassify(p)
@@ -205,7 +205,7 @@ func (s *state) classify(p *pod) {
 			s.namingWorkloads.Insert(p.variant)
 		}
 		for _, claim := range p.variant.Claims {
-			s.mounters.add(name{Namespace: p.name.Namespace, Name: claim}, p.variant)
+			s.variantsByClaim.add(name{Namespace: p.name.Namespace, Name: claim}, p.variant)
 		}
 	}
 	p.variant.pods.Insert(p)
@@ -222,7 +222,7 @@ func (s *state) declassify(p *pod) {
 		delete(s.variants, v.key)
 		delete(s.namingWorkloads, v)
 		for _, claim := range v.Claims {
-			s.mounters.remove(name{Namespace: p.name.Namespace, Name: claim}, v)
+			s.variantsByClaim.remove(name{Namespace: p.name.Namespace, Name: claim}, v)
 		}
 	}
 }
@@ -230,34 +230,34 @@ func (s *state) declassify(p *pod) {
 // occupy gives a pod room on a node, in place of any that it has.
 func (s *state) occupy(p *pod, node string) {
 	s.vacate(p)
-	p.node, p.held = node, s.template(p)
-	s.residents.add(node, p)
-	s.priorities[p.held.Shape.Priority]++
+	p.node, p.placedAs = node, s.template(p)
+	s.podsByNode.add(node, p)
+	s.priorities[p.placedAs.Shape.Priority]++
 	if id, exists := s.cluster.Lookup(node); exists {
-		s.cluster.Place(p.held.Shape, id)
+		s.cluster.Place(p.placedAs.Shape, id)
 	}
-	s.news.placed = true
+	s.changes.placed = true
 }
 
 func (s *state) vacate(p *pod) {
 	if p.node == "" {
 		return
 	}
-	shape := p.held.Shape
+	shape := p.placedAs.Shape
 	if id, exists := s.cluster.Lookup(p.node); exists {
 		s.cluster.Remove(shape, id)
 	}
-	s.residents.remove(p.node, p)
+	s.podsByNode.remove(p.node, p)
 	s.priorities[shape.Priority]--
 	if s.priorities[shape.Priority] == 0 {
 		delete(s.priorities, shape.Priority)
 	}
-	s.news.left(p.node, shape)
-	p.node, p.held = "", nil
+	s.changes.noteFreed(p.node, shape)
+	p.node, p.placedAs = "", nil
 }
 
-// refreshResidents recounts the pods whose claims, or whose rules' namespaces, have changed.
-func (s *state) refreshResidents() {
+// recountOutdated recounts the pods whose claims, or whose rules' namespaces, have changed.
+func (s *state) recountOutdated() {
 	for v := range s.outdated {
 		for p := range v.pods {
 			if p.node != "" {
@@ -270,19 +270,19 @@ func (s *state) refreshResidents() {
 
 // nominate promises a pod room on a node or, with none, takes the promise back.
 func (s *state) nominate(p *pod, node string) {
-	if p.nominee == node {
+	if p.nominatedNode == node {
 		return
 	}
-	if p.nominee != "" {
-		s.nominees.remove(p.nominee, p)
-		if p.node != p.nominee {
-			s.news.left(p.nominee, s.shape(p))
+	if p.nominatedNode != "" {
+		s.nominatedPods.remove(p.nominatedNode, p)
+		if p.node != p.nominatedNode {
+			s.changes.noteFreed(p.nominatedNode, s.shape(p))
 		}
 	}
-	p.nominee = node
+	p.nominatedNode = node
 	if node != "" {
-		s.nominees.add(node, p)
-		s.news.where.Insert(node)
-		s.news.placed = true
+		s.nominatedPods.add(node, p)
+		s.changes.nodes.Insert(node)
+		s.changes.placed = true
 	}
 }

@@ -16,55 +16,55 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
-// makeRoom seats more pods by evicting others, until it has enough, and reports whether it has.
+// assignByPreempting seats more pods by evicting others, until it has enough, and reports whether it has.
 // With no need it seats all that it can.
-func (t *trial) makeRoom(need int) bool {
-	shape := t.shape(t.unseated[0])
-	if !t.canPreempt(shape) {
+func (c *cycle) assignByPreempting(need int) bool {
+	shape := c.shape(c.unassigned[0])
+	if !c.canPreempt(shape) {
 		return false
 	}
-	e := &eviction{trial: t, leaving: sets.Set[*pod]{}}
+	e := &victimSearch{cycle: c, leaving: sets.Set[*pod]{}}
 	// Room that earlier victims are about to leave costs nobody else their place.
-	for p := range t.victims {
-		if p.held.Shape.Priority < shape.Priority {
+	for p := range c.victims {
+		if p.placedAs.Shape.Priority < shape.Priority {
 			e.evict(p)
 		}
 	}
-	hopeless := sets.Set[*variant]{}
-	for _, p := range t.unseated {
-		if need > 0 && len(t.seats) == need {
+	failed := sets.Set[*variant]{}
+	for _, p := range c.unassigned {
+		if need > 0 && len(c.assignments) == need {
 			break
 		}
-		if hopeless.Has(p.variant) || t.unmodelled(p) != nil || !e.seat(p) {
-			hopeless.Insert(p.variant)
+		if failed.Has(p.variant) || c.unmodelled(p) != nil || !e.assignByEvicting(p) {
+			failed.Insert(p.variant)
 		}
 	}
-	return len(t.seats) >= max(need, 1)
+	return len(c.assignments) >= max(need, 1)
 }
 
-// eviction tells the engine who could be preempted in one trial.
-type eviction struct {
-	*trial
+// victimSearch tells the engine who could be preempted in one trial.
+type victimSearch struct {
+	*cycle
 	leaving sets.Set[*pod]
 	// candidates are numbered by Resident.ID.
 	candidates []*pod
-	*allowances
+	*budgetLedger
 }
 
-func (e *eviction) evict(p *pod) {
+func (e *victimSearch) evict(p *pod) {
 	if node, exists := e.cluster.Lookup(p.node); exists {
-		e.cluster.Remove(p.held.Shape, node)
+		e.cluster.Remove(p.placedAs.Shape, node)
 	}
 	e.leaving.Insert(p)
 }
 
-func (e *eviction) seat(p *pod) bool {
+func (e *victimSearch) assignByEvicting(p *pod) bool {
 	if node, found := e.preferred(p); found {
-		e.trial.seat(p, node, nil)
+		e.cycle.assign(p, node, nil)
 		return true
 	}
-	if e.allowances == nil {
-		e.allowances = e.newAllowances()
+	if e.budgetLedger == nil {
+		e.budgetLedger = e.newBudgetLedger()
 	}
 	preemption, found := e.search(e.shape(p))
 	if !found {
@@ -76,12 +76,12 @@ func (e *eviction) seat(p *pod) bool {
 		e.evict(e.candidates[resident.ID])
 		e.charge(resident.Budgets)
 	}
-	e.trial.seat(p, preemption.Node, victims)
+	e.cycle.assign(p, preemption.Node, victims)
 	return true
 }
 
 // search returns the least harmful preemption that the budgets allow.
-func (e *eviction) search(shape *model.Shape) (best engine.Preemption, found bool) {
+func (e *victimSearch) search(shape *model.Shape) (best engine.Preemption, found bool) {
 	nodes := make([]engine.NodeID, len(e.cluster.Nodes()))
 	offset := e.random.IntN(max(len(nodes), 1))
 	for i := range nodes {
@@ -89,14 +89,14 @@ func (e *eviction) search(shape *model.Shape) (best engine.Preemption, found boo
 	}
 	e.candidates = e.candidates[:0]
 	best, found = e.cluster.Preempt(shape, nodes, e)
-	if !found || e.BreakBudgets || e.overdrawn(best.Victims) == (name{}) {
+	if !found || e.BreakBudgets || e.brokenBy(best.Victims) == (name{}) {
 		return best, found
 	}
 	// The engine ranks by kube-scheduler's estimate of the breaches, which can be too high for another node.
-	e.barredBy, found = e.overdrawn(best.Victims), false
+	e.blockingBudget, found = e.brokenBy(best.Victims), false
 	for i := range nodes {
 		p, possible := e.cluster.Preempt(shape, nodes[i:i+1], e)
-		if possible && e.overdrawn(p.Victims) == (name{}) && (!found || engine.ComparePreemptions(p, best) < 0) {
+		if possible && e.brokenBy(p.Victims) == (name{}) && (!found || engine.ComparePreemptions(p, best) < 0) {
 			best, found = p, true
 		}
 	}
@@ -104,12 +104,12 @@ func (e *eviction) search(shape *model.Shape) (best engine.Preemption, found boo
 }
 
 // Below leaves out pods whose binding is under way, as it is not known whether they need deleting.
-func (e *eviction) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
-	for p := range e.residents[e.cluster.Nodes()[node].Name] {
-		if p.held.Shape.Priority >= priority || p.phase == binding || p.phase == doubtful || e.leaving.Has(p) {
+func (e *victimSearch) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
+	for p := range e.podsByNode[e.cluster.Nodes()[node].Name] {
+		if p.placedAs.Shape.Priority >= priority || p.phase == binding || p.phase == bindUnknown || e.leaving.Has(p) {
 			continue
 		}
-		resident := engine.Resident{ID: len(e.candidates), Shape: p.held.Shape, Started: p.Started}
+		resident := engine.Resident{ID: len(e.candidates), Shape: p.placedAs.Shape, Started: p.Started}
 		switch {
 		case p.phase != bound || p.Terminating:
 			resident.Started = math.MaxInt64
@@ -126,41 +126,41 @@ func (e *eviction) Below(node engine.NodeID, priority int32) (lower []engine.Res
 }
 
 // preempt nominates a trial's pods for their seats, and evicts the victims.
-func (s *state) preempt(l *line, t *trial, diagnosisOn func(*pod) diagnosis) {
-	seated := sets.Set[*pod]{}
-	for _, seat := range t.seats {
-		p, v := seat.pod, diagnosisOn(seat.pod)
-		seated.Insert(p)
-		v.reason = reasonPreempting
-		v.cause = v.cause.plus(cause{
-			ForOperator: " Room is being made for it on " + seat.node + ", by preempting pods of lower priority.",
+func (s *state) preempt(entry *queueEntry, c *cycle, diagnosisOn func(*pod) diagnosis) {
+	hasNode := sets.Set[*pod]{}
+	for _, assigned := range c.assignments {
+		p, d := assigned.pod, diagnosisOn(assigned.pod)
+		hasNode.Insert(p)
+		d.reason = reasonPreempting
+		d.cause = d.cause.plus(cause{
+			ForOperator: " Room is being made for it on " + assigned.node + ", by preempting pods of lower priority.",
 			ForOwner:    " Room is being made for it on its nominated node, by preempting pods of lower priority.",
 		})
-		s.nominate(p, seat.node)
-		s.judge(p, v)
-		s.evict(seat)
+		s.nominate(p, assigned.node)
+		s.setDiagnosis(p, d)
+		s.evict(assigned)
 	}
-	if l.variant != nil {
+	if entry.variant != nil {
 		// It now sees the cluster differently from its like, which have their own turn.
-		p := l.first()
-		s.leaveLine(p)
+		p := entry.first()
+		s.dequeue(p)
 		s.enqueue(p)
-		s.activate(l)
+		s.activate(entry)
 		return
 	}
-	for _, p := range l.members() {
-		if !seated.Has(p) {
+	for _, p := range entry.members() {
+		if !hasNode.Has(p) {
 			s.nominate(p, "")
-			s.judge(p, diagnosisOn(p))
+			s.setDiagnosis(p, diagnosisOn(p))
 		}
 	}
 }
 
 // evict writes the nomination first, so that a successor knows whom the room is for.
-func (s *state) evict(seat seat) {
-	p := seat.pod
+func (s *state) evict(assigned assignment) {
+	p := assigned.pod
 	var running []*pod
-	for _, victim := range seat.victims {
+	for _, victim := range assigned.victims {
 		if victim.phase != bound {
 			s.release(victim)
 		} else if s.victims.Insert(victim); !victim.Terminating {
@@ -170,15 +170,15 @@ func (s *state) evict(seat seat) {
 	if running == nil {
 		return
 	}
-	patch := podPatch(p.UID, "", &seat.node)
+	patch := podPatch(p.UID, "", &assigned.node)
 	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, client.Pods, p.name, patch) }, func(err error) {
 		for _, victim := range running {
 			// A pod that has lost its nomination may have lost it to one that counts on these victims.
 			// Sparing them would give it back, and the two would take turns for ever.
 			if err == nil && p.phase == queued {
-				s.deleteVictim(victim, p, seat.node)
+				s.deleteVictim(victim, p, assigned.node)
 			} else {
-				s.reprieve(victim, p, err)
+				s.cancelEviction(victim, p, err)
 			}
 		}
 	})
@@ -200,21 +200,21 @@ func (s *state) deleteVictim(victim, by *pod, node string) {
 			s.log.Info("preempted", "pod", victim.name.String(), "node", node, "for", by.name.String())
 			s.record(victim, corev1.EventTypeNormal, "Preempted", "Preempting", fmt.Sprintf("Preempted by pod %s on node %s", by.UID, node))
 		} else if !apierrors.IsNotFound(err) {
-			s.reprieve(victim, by, err)
+			s.cancelEviction(victim, by, err)
 		}
 	})
 }
 
-// reprieve gives up on an eviction. After an error the preemptor starts again, later.
-func (s *state) reprieve(victim, by *pod, err error) {
+// cancelEviction gives up on an eviction. After an error the preemptor starts again, later.
+func (s *state) cancelEviction(victim, by *pod, err error) {
 	if victim.phase == bound && !victim.Terminating {
 		delete(s.victims, victim)
-		s.news.left(victim.node, victim.held.Shape)
-		s.news.budgets = true
+		s.changes.noteFreed(victim.node, victim.placedAs.Shape)
+		s.changes.budgets = true
 	}
 	if err != nil && by.phase == queued {
 		s.nominate(by, "")
 		s.failedOnOthers(by, "Preempting "+victim.name.String(), "Preempting a pod of lower priority", err)
-		s.rest(by)
+		s.retryLater(by)
 	}
 }

@@ -168,8 +168,8 @@ func (sim *simulation) checkNothingIsKept() {
 	sim.wait(5 * time.Second)
 	s := sim.state
 	if kept := []int{
-		len(s.pods), len(s.variants), len(s.residents), len(s.priorities), len(s.nominees), len(s.victims), len(s.gangs),
-		len(s.mounters), len(s.provisioning), len(s.lines), len(s.parked), len(s.active), len(s.untold), s.binds,
+		len(s.pods), len(s.variants), len(s.podsByNode), len(s.priorities), len(s.nominatedPods), len(s.victims), len(s.gangs),
+		len(s.variantsByClaim), len(s.provisioning), len(s.entries), len(s.unschedulable), len(s.active), len(s.patchQueue), s.binds,
 	}; slices.Max(kept) > 0 {
 		sim.Errorf("with no pods left, the state still holds %v", kept)
 	}

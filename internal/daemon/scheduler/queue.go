@@ -8,36 +8,36 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// line is waiting pods that are tried as one: like pods, for which one refusal
+// queueEntry is waiting pods that are tried as one: like pods, for which one refusal
 // answers for all; a gang; or one pod that is preempting.
-type line struct {
-	lineKey
+type queueEntry struct {
+	entryKey
 	pods list.List
 
 	// These two order the active lines. position is -1 in any other.
-	priority       int32
-	turn, position int
+	priority                int32
+	firstArrival, heapIndex int
 
 	// diagnoses holds why each variant last found no node, and seated how many of a gang then did.
 	diagnoses   map[*variant]diagnosis
-	seated      int
+	assigned    int
 	diagnosedAt time.Time
 	// recheckDue is set while a timer will have it tried again.
 	recheckDue bool
-	// ruledOut is set if no node would take it even when empty, and barred if only budgets stop it preempting.
-	ruledOut, barred bool
+	// unresolvable is set if no node would take it even when empty, and barred if only budgets stop it preempting.
+	unresolvable, blockedByBudget bool
 }
 
-type lineKey struct {
-	variant *variant
-	gang    *gang
-	nominee *pod
+type entryKey struct {
+	variant   *variant
+	gang      *gang
+	preemptor *pod
 }
 
-func (l *line) first() *pod { return l.pods.Front().Value.(*pod) }
+func (entry *queueEntry) first() *pod { return entry.pods.Front().Value.(*pod) }
 
-func (l *line) members() (pods []*pod) {
-	for e := l.pods.Front(); e != nil; e = e.Next() {
+func (entry *queueEntry) members() (pods []*pod) {
+	for e := entry.pods.Front(); e != nil; e = e.Next() {
 		pods = append(pods, e.Value.(*pod))
 	}
 	return pods
@@ -45,98 +45,98 @@ func (l *line) members() (pods []*pod) {
 
 // queue holds every line. Each is active, or parked until something could help it.
 type queue struct {
-	lines    map[lineKey]*line
-	active   activeLines
-	parked   sets.Set[*line]
-	arrivals int
+	entries       map[entryKey]*queueEntry
+	active        activeHeap
+	unschedulable sets.Set[*queueEntry]
+	arrivals      int
 }
 
 func (s *state) enqueue(p *pod) {
-	shape, key := s.shape(p), lineKey{variant: p.variant}
+	shape, key := s.shape(p), entryKey{variant: p.variant}
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
 	case p.gang != nil:
-		key = lineKey{gang: p.gang}
-	case p.nominee != "":
-		key = lineKey{nominee: p}
+		key = entryKey{gang: p.gang}
+	case p.nominatedNode != "":
+		key = entryKey{preemptor: p}
 	}
 	if p.since.IsZero() || p.diagnosis.reason == reasonGated {
 		p.since = s.now()
 	}
-	l, known := s.lines[key]
+	entry, known := s.entries[key]
 	if !known {
-		l = &line{lineKey: key, priority: shape.Priority, position: -1}
-		s.lines[key] = l
+		entry = &queueEntry{entryKey: key, priority: shape.Priority, heapIndex: -1}
+		s.entries[key] = entry
 	}
 	p.enter(queued)
-	p.line = l
-	if known && p.arrival < l.first().arrival {
-		p.place = l.pods.PushFront(p)
+	p.entry = entry
+	if known && p.arrival < entry.first().arrival {
+		p.element = entry.pods.PushFront(p)
 	} else {
-		p.place = l.pods.PushBack(p)
+		p.element = entry.pods.PushBack(p)
 	}
-	s.activate(l)
+	s.activate(entry)
 }
 
-func (s *state) leaveLine(p *pod) {
-	l := p.line
-	if l == nil {
+func (s *state) dequeue(p *pod) {
+	entry := p.entry
+	if entry == nil {
 		return
 	}
-	l.pods.Remove(p.place)
-	p.line, p.place = nil, nil
-	if l.pods.Len() > 0 {
+	entry.pods.Remove(p.element)
+	p.entry, p.element = nil, nil
+	if entry.pods.Len() > 0 {
 		return
 	}
-	delete(s.lines, l.lineKey)
-	delete(s.parked, l)
-	if l.position >= 0 {
-		heap.Remove(&s.active, l.position)
+	delete(s.entries, entry.entryKey)
+	delete(s.unschedulable, entry)
+	if entry.heapIndex >= 0 {
+		heap.Remove(&s.active, entry.heapIndex)
 	}
 }
 
 // activate has a line tried soon, unless it has emptied.
-func (s *state) activate(l *line) {
-	if l == nil || l.position >= 0 || l.pods.Len() == 0 {
+func (s *state) activate(entry *queueEntry) {
+	if entry == nil || entry.heapIndex >= 0 || entry.pods.Len() == 0 {
 		return
 	}
-	delete(s.parked, l)
-	l.turn = l.first().arrival
-	heap.Push(&s.active, l)
+	delete(s.unschedulable, entry)
+	entry.firstArrival = entry.first().arrival
+	heap.Push(&s.active, entry)
 }
 
-// nextLine takes the most urgent line, which stays parked unless it is activated again.
-func (s *state) nextLine() *line {
-	l := heap.Pop(&s.active).(*line)
-	s.parked.Insert(l)
-	return l
+// nextEntry takes the most urgent line, which stays parked unless it is activated again.
+func (s *state) nextEntry() *queueEntry {
+	entry := heap.Pop(&s.active).(*queueEntry)
+	s.unschedulable.Insert(entry)
+	return entry
 }
 
-// activeLines is a heap: the higher priority first, and then the earlier arrival.
-type activeLines []*line
+// activeHeap is a heap: the higher priority first, and then the earlier arrival.
+type activeHeap []*queueEntry
 
-func (a activeLines) Len() int { return len(a) }
+func (a activeHeap) Len() int { return len(a) }
 
-func (a activeLines) Less(i, j int) bool {
+func (a activeHeap) Less(i, j int) bool {
 	if a[i].priority != a[j].priority {
 		return a[i].priority > a[j].priority
 	}
-	return a[i].turn < a[j].turn
+	return a[i].firstArrival < a[j].firstArrival
 }
 
-func (a activeLines) Swap(i, j int) {
+func (a activeHeap) Swap(i, j int) {
 	a[i], a[j] = a[j], a[i]
-	a[i].position, a[j].position = i, j
+	a[i].heapIndex, a[j].heapIndex = i, j
 }
 
-func (a *activeLines) Push(l any) {
-	l.(*line).position = len(*a)
-	*a = append(*a, l.(*line))
+func (a *activeHeap) Push(entry any) {
+	entry.(*queueEntry).heapIndex = len(*a)
+	*a = append(*a, entry.(*queueEntry))
 }
 
-func (a *activeLines) Pop() any {
+func (a *activeHeap) Pop() any {
 	last := len(*a) - 1
-	l := (*a)[last]
-	(*a)[last], *a, l.position = nil, (*a)[:last], -1
-	return l
+	entry := (*a)[last]
+	(*a)[last], *a, entry.heapIndex = nil, (*a)[:last], -1
+	return entry
 }

@@ -93,8 +93,8 @@ func (s *Scheduler) Run(ctx context.Context) error {
 
 func (s *Scheduler) probe(ctx context.Context) error {
 	err := s.api.Probe(ctx, client.Pods)
-	for i := 0; err == nil && i < len(surroundings); i++ {
-		err = s.api.Probe(ctx, surroundings[i].resource)
+	for i := 0; err == nil && i < len(requiredFeeds); i++ {
+		err = s.api.Probe(ctx, requiredFeeds[i].resource)
 	}
 	return err
 }
@@ -117,7 +117,7 @@ func (s *Scheduler) follow(stop context.Context, l *loop) {
 }
 
 // lead reads the cluster afresh, since a standby's view may lack its predecessor's last bindings.
-func (s *Scheduler) lead(stop context.Context, l *loop) (settled bool) {
+func (s *Scheduler) lead(stop context.Context, l *loop) (allKnown bool) {
 	s.metrics.leader.Set(1)
 	defer s.metrics.leader.Set(0)
 	s.follow(stop, l)
@@ -142,7 +142,7 @@ func (s *Scheduler) compete(ctx context.Context) error {
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) {
 		return fmt.Errorf("--leader-elect needs to get, create and update the lease %s: %w", e.name, err)
 	}
-	for e.note(ctx, err); acquired || s.standBy(ctx, e); acquired = false {
+	for e.logError(ctx, err); acquired || s.standBy(ctx, e); acquired = false {
 		s.Log.Info("leading", "lease", e.name.String(), "identity", s.Identity)
 		term, end := context.WithCancel(context.WithoutCancel(ctx))
 		var holding sync.WaitGroup
@@ -150,12 +150,12 @@ func (s *Scheduler) compete(ctx context.Context) error {
 			defer end()
 			e.hold(term)
 		})
-		settled := s.lead(ctx, s.newLoop(term, fenced, e.expiry))
+		allKnown := s.lead(ctx, s.newLoop(term, fenced, e.expiry))
 		end()
 		holding.Wait()
 		if ctx.Err() != nil {
-			if settled {
-				e.note(context.WithoutCancel(ctx), e.resign())
+			if allKnown {
+				e.logError(context.WithoutCancel(ctx), e.resign())
 			}
 			break
 		}

@@ -61,28 +61,28 @@ type state struct {
 
 	pods     map[name]*pod
 	variants map[kube.VariantKey]*variant
-	// residents are the pods that hold room, by the name of a node that need not exist.
-	residents  groups[string, *pod]
-	priorities map[int32]int // of the residents
-	nominees   groups[string, *pod]
-	victims    sets.Set[*pod]
-	gangs      map[gangKey]*gang
-	// unsettled gangs have changed since their members were last permitted.
-	unsettled sets.Set[*gang]
-	budgets   map[name]*policyv1.PodDisruptionBudget
+	// podsByNode are the pods that hold room, by the name of a node that need not exist.
+	podsByNode    groups[string, *pod]
+	priorities    map[int32]int // of the residents
+	nominatedPods groups[string, *pod]
+	victims       sets.Set[*pod]
+	gangs         map[gangKey]*gang
+	// changedGangs gangs have changed since their members were last permitted.
+	changedGangs sets.Set[*gang]
+	budgets      map[name]*policyv1.PodDisruptionBudget
 
-	// mounters are the variants by claim. outdated ones may take up room differently now.
-	mounters groups[name, *variant]
-	outdated sets.Set[*variant]
+	// variantsByClaim are the variants by claim. outdated ones may take up room differently now.
+	variantsByClaim groups[name, *variant]
+	outdated        sets.Set[*variant]
 	// namingWorkloads are the variants whose blocks name other workloads.
 	namingWorkloads sets.Set[*variant]
 	provisioning    sets.Set[*pod]
 
 	queue
-	news news
+	changes changes
 	// binds counts those under way.
 	binds int
-	reports
+	reportQueue
 }
 
 func newState(config *Config, r runner, m *metrics, observing bool, random *rand.Rand) *state {
@@ -91,10 +91,10 @@ func newState(config *Config, r runner, m *metrics, observing bool, random *rand
 		objects: kube.NewLive(config.Settings, config.Name), cluster: engine.New(nil), images: map[string]*model.Node{},
 		reported: kube.NewReported(), unwatched: map[string]error{},
 		pods: map[name]*pod{}, variants: map[kube.VariantKey]*variant{}, priorities: map[int32]int{},
-		residents: groups[string, *pod]{}, nominees: groups[string, *pod]{}, victims: sets.Set[*pod]{},
-		gangs: map[gangKey]*gang{}, unsettled: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
-		mounters: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{}, namingWorkloads: sets.Set[*variant]{},
-		queue: queue{lines: map[lineKey]*line{}, parked: sets.Set[*line]{}}, news: news{where: sets.Set[string]{}},
+		podsByNode: groups[string, *pod]{}, nominatedPods: groups[string, *pod]{}, victims: sets.Set[*pod]{},
+		gangs: map[gangKey]*gang{}, changedGangs: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
+		variantsByClaim: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{}, namingWorkloads: sets.Set[*variant]{},
+		queue: queue{entries: map[entryKey]*queueEntry{}, unschedulable: sets.Set[*queueEntry]{}}, changes: changes{nodes: sets.Set[string]{}},
 	}
 }
 
@@ -108,21 +108,21 @@ const (
 
 // pass acts on all that has changed, and reports whether there is more to do at once.
 func (s *state) pass() (more bool) {
-	s.refreshResidents()
+	s.recountOutdated()
 	s.compact()
-	if s.news.storage {
+	if s.changes.storage {
 		s.checkVolumes()
 	}
 	s.permitGangs()
-	s.wakeOnNews()
+	s.activateOnChanges()
 	// Failures are not counted, so lines that fail again and again starve no other. Room
 	// that an attempt frees ends the pass, since a more urgent line may be parked for want of it.
-	for placed := 0; len(s.active) > 0 && s.binds < mostBinds && placed < mostPerPass && !s.news.freed; {
-		placed += s.attempt(s.nextLine())
+	for placed := 0; len(s.active) > 0 && s.binds < mostBinds && placed < mostPerPass && !s.changes.freed; {
+		placed += s.attempt(s.nextEntry())
 	}
 	s.cluster.Commit()
 	s.sendReports()
-	return s.news.any() || len(s.unsettled) > 0 || len(s.active) > 0 && s.binds < mostBinds
+	return s.changes.any() || len(s.changedGangs) > 0 || len(s.active) > 0 && s.binds < mostBinds
 }
 
 // compact starts a new engine once the old one is mostly shapes that have gone.
@@ -133,16 +133,16 @@ func (s *state) compact() {
 	}
 	s.cluster = engine.New(s.cluster.Nodes())
 	s.cluster.Seed(s.random)
-	for node := range s.residents {
-		s.eachResident(node, s.cluster.Place)
+	for node := range s.podsByNode {
+		s.eachPodOn(node, s.cluster.Place)
 	}
 	s.shapesAtStart = s.cluster.Shapes()
 }
 
-func (s *state) eachResident(node string, visit func(*model.Shape, engine.NodeID)) {
+func (s *state) eachPodOn(node string, visit func(*model.Shape, engine.NodeID)) {
 	if id, exists := s.cluster.Lookup(node); exists {
-		for p := range s.residents[node] {
-			visit(p.held.Shape, id)
+		for p := range s.podsByNode[node] {
+			visit(p.placedAs.Shape, id)
 		}
 	}
 }

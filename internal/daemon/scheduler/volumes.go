@@ -29,7 +29,7 @@ type volumeChoice struct {
 func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 	p.enter(provisioning)
 	s.provisioning.Insert(p)
-	s.news.storage = true
+	s.changes.storage = true
 	p.diagnosis = diagnosis{reason: reasonProvisioning, cause: because("It has room on %s, and waits for its volumes to be bound.", p.node)}
 	for _, match := range matches {
 		choice := volumeChoice{claim: name{Namespace: p.name.Namespace, Name: match.Claim.Name}}
@@ -41,7 +41,7 @@ func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 		}
 		p.volumes = append(p.volumes, choice)
 	}
-	s.after(volumeTimeout, p.stillThen(func() { s.volumesFailed(p, fmt.Errorf("they are not bound after %s", volumeTimeout)) }))
+	s.after(volumeTimeout, p.ifSamePhase(func() { s.volumesFailed(p, fmt.Errorf("they are not bound after %s", volumeTimeout)) }))
 }
 
 func (s *state) selectNode(p *pod, key name) {
@@ -81,18 +81,18 @@ func (s *state) reserveVolume(p *pod, choice volumeChoice) {
 }
 
 func (s *state) patchStorage(p *pod, resource client.Resource, key name, patch []byte, undo func()) {
-	steps := p.steps
+	steps := p.phaseChanges
 	s.write(opVolume, func(ctx context.Context, api writer) error { return api.Patch(ctx, resource, key, patch) }, func(err error) {
 		if err == nil {
 			return
 		}
 		undo()
 		switch {
-		case p.steps != steps:
+		case p.phaseChanges != steps:
 		case resource == client.Volumes:
 			// It may have gone to another tenant's claim.
 			s.failedOnOthers(p, "Binding its volumes on "+p.node, "Reserving a volume for it on "+p.node, err)
-			s.rest(p)
+			s.retryLater(p)
 		default:
 			s.volumesFailed(p, err)
 		}
@@ -101,7 +101,7 @@ func (s *state) patchStorage(p *pod, resource client.Resource, key name, patch [
 
 func (s *state) volumesFailed(p *pod, err error) {
 	s.failed(p, "Binding its volumes on "+p.node, err)
-	s.rest(p)
+	s.retryLater(p)
 }
 
 // checkVolumes moves on the pods whose claims are now bound, or no longer will be.
@@ -117,7 +117,7 @@ func (s *state) checkVolumes() {
 			s.release(p)
 		case done:
 			delete(s.provisioning, p)
-			p.enter(ready)
+			p.enter(reserved)
 			s.permit(p)
 		}
 	}

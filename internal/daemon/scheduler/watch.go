@@ -59,8 +59,8 @@ func (s *state) setPods(changes []client.Change[kube.LivePod]) {
 	each((*state).setPod)(s, changes)
 }
 
-// surroundings are all that a decision needs besides pods.
-var surroundings = []feed{
+// requiredFeeds are all that a decision needs besides pods.
+var requiredFeeds = []feed{
 	newFeed(kube.LiveNode, each((*state).setNode)),
 	newFeed(whole, each((*state).setNamespace)),
 	newFeed(kube.SelectionOfService, selections(object.Service)),
@@ -78,9 +78,9 @@ var surroundings = []feed{
 
 // watch starts on pods last, so that each is shaped once, with all that it depends on known.
 func (l *loop) watch(api *client.API, synced func()) {
-	s, waiting := l.state, len(surroundings)
+	s, waiting := l.state, len(requiredFeeds)
 	pods := newFeed(func(pod *corev1.Pod) *kube.LivePod { return kube.DigestPod(pod, s.Name) }, (*state).setPods)
-	for _, f := range surroundings {
+	for _, f := range requiredFeeds {
 		go f.follow(l, api, func() {
 			waiting--
 			if waiting > 0 {

@@ -10,7 +10,7 @@ import (
 // The shipped roles are held to the table, so a feed that it lacks would be forbidden.
 func TestTheFeedsAreThoseOfTheTableOfKinds(t *testing.T) {
 	fed := map[client.Resource]object.Watching{client.Pods: object.WatchedToSchedule}
-	for _, f := range surroundings {
+	for _, f := range requiredFeeds {
 		fed[f.resource] = object.WatchedToSchedule
 	}
 	for _, f := range reportFeeds {

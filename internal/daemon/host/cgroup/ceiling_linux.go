@@ -12,15 +12,15 @@ import (
 	"github.com/opencontainers/cgroups/fscommon"
 )
 
-// Room is how much there is of something, and how much of that is not in use.
-type Room struct{ Capacity, Available int64 }
+// Headroom is how much there is of something, and how much of that is not in use.
+type Headroom struct{ Capacity, Available int64 }
 
 // Unbounded is the room where nothing sets a limit.
-var Unbounded = Room{math.MaxInt64, math.MaxInt64}
+var Unbounded = Headroom{math.MaxInt64, math.MaxInt64}
 
 // Within returns the tighter of two.
-func (r Room) Within(other Room) Room {
-	return Room{min(r.Capacity, other.Capacity), min(r.Available, other.Available)}
+func (r Headroom) Within(other Headroom) Headroom {
+	return Headroom{min(r.Capacity, other.Capacity), min(r.Available, other.Available)}
 }
 
 // above returns the folders of the groups that hold this one, the nearest first.
@@ -58,7 +58,7 @@ func (g Group) CPUWithin(millicores int64) int64 {
 }
 
 // MachineMemory is the room that the machine, and the groups above this one, leave it.
-func (g Group) MachineMemory() Room {
+func (g Group) MachineMemory() Headroom {
 	machine := Unbounded
 	info, _ := os.ReadFile("/proc/meminfo")
 	for line := range strings.Lines(string(info)) {
@@ -86,14 +86,14 @@ func (g Group) MachineMemory() Room {
 }
 
 // MachinePIDs is the same for processes and threads.
-func (g Group) MachinePIDs() Room {
+func (g Group) MachinePIDs() Headroom {
 	// The load average's fourth field is running/existing.
 	existing := numberIn("/proc/loadavg", 4)
 	most := min(numberIn("/proc/sys/kernel/pid_max", 0), numberIn("/proc/sys/kernel/threads-max", 0))
 	return g.roomAbove("pids", "pids.max", func(dir string) uint64 {
 		used, _ := fscommon.GetCgroupParamUint(dir, "pids.current")
 		return used
-	}).Within(Room{most, most - existing})
+	}).Within(Headroom{most, most - existing})
 }
 
 // numberIn reads one field of a file in /proc.
@@ -111,13 +111,13 @@ func (g Group) RefusedForks() int64 {
 	return int64(refused)
 }
 
-func (g Group) roomAbove(controller, limitFile string, used func(dir string) uint64) Room {
+func (g Group) roomAbove(controller, limitFile string, used func(dir string) uint64) Headroom {
 	// cgroup v1 writes "no limit" as a number just under 2^63.
 	const noLimit = 1 << 62
 	room := Unbounded
 	for _, dir := range g.above(controller) {
 		if limit, err := fscommon.GetCgroupParamUint(dir, limitFile); err == nil && limit < noLimit {
-			room = room.Within(Room{int64(limit), int64(limit) - int64(used(dir))})
+			room = room.Within(Headroom{int64(limit), int64(limit) - int64(used(dir))})
 		}
 	}
 	return room

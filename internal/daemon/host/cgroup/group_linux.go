@@ -20,10 +20,10 @@ type Group struct {
 	Dirs map[string]string `json:"dirs"`
 	// Path is the group's place in every hierarchy, where that is the same in all.
 	Path string `json:"path,omitempty"`
-	// LeadsDown is set on a top group that berth or Docker may have made the way to. Found is, for
+	// CreatedParents is set on a top group that berth or Docker may have made the way to. Found is, for
 	// each hierarchy, the last group on that way that was there before. With none, that is berth's own.
-	LeadsDown bool              `json:"leadsDown,omitempty"`
-	Found     map[string]string `json:"found,omitempty"`
+	CreatedParents bool              `json:"leadsDown,omitempty"`
+	Found          map[string]string `json:"found,omitempty"`
 	// Slice is set if systemd manages the group, and User if that is a user's own systemd.
 	Slice string `json:"slice,omitempty"`
 	User  bool   `json:"user,omitempty"`
@@ -147,8 +147,8 @@ func (g Group) resources(limits Limits) *cgroups.Resources {
 	return r
 }
 
-// Entrances are the files to which a process writes 0 in order to join the group.
-func (g Group) Entrances() (files []string) {
+// ProcsFiles are the files to which a process writes 0 in order to join the group.
+func (g Group) ProcsFiles() (files []string) {
 	for _, dir := range g.enforcing() {
 		files = append(files, filepath.Join(dir, cgroups.CgroupProcesses))
 	}

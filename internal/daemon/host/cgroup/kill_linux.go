@@ -38,13 +38,13 @@ func (g Group) Signal(signal syscall.Signal, pids ...int) {
 }
 
 const (
-	patience = 30 * time.Second
-	pause    = 10 * time.Millisecond
+	killTimeout  = 30 * time.Second
+	pollInterval = 10 * time.Millisecond
 )
 
 // Kill ends every process in the group, and waits until they have gone.
 func (g Group) Kill() error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
+	for deadline := time.Now().Add(killTimeout); ; time.Sleep(pollInterval) {
 		pids := g.Processes()
 		if len(pids) == 0 {
 			return nil
@@ -70,7 +70,7 @@ func (g Group) Remove() error {
 		return g.removeSlice()
 	}
 	// A group stays busy for a moment after its last process has gone.
-	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
+	for deadline := time.Now().Add(killTimeout); ; time.Sleep(pollInterval) {
 		err := cgroups.RemovePaths(maps.Clone(g.Dirs))
 		if err == nil || errors.Is(err, fs.ErrPermission) || time.Now().After(deadline) {
 			return err

@@ -39,8 +39,8 @@ func (g Group) WatchOOM() *OOMWatch {
 	return w
 }
 
-// Struck is asked once the group is being removed, which the kernel counts as one more event.
-func (w *OOMWatch) Struck() bool {
+// Fired is asked once the group is being removed, which the kernel counts as one more event.
+func (w *OOMWatch) Fired() bool {
 	if w == nil || w.events.SetReadDeadline(time.Now().Add(time.Second)) != nil {
 		return false
 	}

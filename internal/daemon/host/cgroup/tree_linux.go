@@ -16,10 +16,10 @@ import (
 // Tree is the top group of one run of berth.
 type Tree struct {
 	Group
-	// steppedAside is set if berth had to leave its own cgroup; enabled is what it then switched on there.
-	steppedAside bool
-	enabled      []string
-	claim        *os.File
+	// movedSelf is set if berth had to leave its own cgroup; enabled is what it then switched on there.
+	movedSelf bool
+	enabled   []string
+	lockFile  *os.File
 }
 
 // Open creates a tree. Its error says how to get the rights that are missing.
@@ -30,9 +30,9 @@ func Open(name string, place Place, limits Limits) (*Tree, error) {
 	}
 	t := &Tree{Group: parent.beneath(name)}
 	if unified() {
-		err = t.makeWay()
+		err = t.vacateParent()
 	} else if place.ForDocker {
-		t.LeadsDown, t.Found = true, map[string]string{}
+		t.CreatedParents, t.Found = true, map[string]string{}
 		for hierarchy, dir := range parent.Dirs {
 			for !cgroups.PathExists(dir) {
 				dir = filepath.Dir(dir)
@@ -67,17 +67,17 @@ func Reopen(name string, root Group) *Tree {
 	return &Tree{Group: root}
 }
 
-// ErrClaimed says that a process which is still running has the tree.
-var ErrClaimed = errors.New("another process has the cgroup")
+// ErrLocked says that a process which is still running has the tree.
+var ErrLocked = errors.New("another process has the cgroup")
 
-// Claim keeps the tree for this process, until that ends or closes it.
-func (t *Tree) Claim() (err error) {
-	t.claim, err = os.Open(t.dir("memory"))
+// Lock keeps the tree for this process, until that ends or closes it.
+func (t *Tree) Lock() (err error) {
+	t.lockFile, err = os.Open(t.dir("memory"))
 	if err != nil {
 		return err
 	}
-	if err = syscall.Flock(int(t.claim.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		return ErrClaimed
+	if err = syscall.Flock(int(t.lockFile.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return ErrLocked
 	}
 	return err
 }
@@ -108,11 +108,11 @@ func switchControllers(dir, sign string, names []string) error {
 	return cgroups.WriteFile(dir, "cgroup.subtree_control", sign+strings.Join(names, " "+sign))
 }
 
-func (t *Tree) refuge() string { return t.Dirs[""] + ".self" }
+func (t *Tree) selfGroup() string { return t.Dirs[""] + ".self" }
 
-// makeWay deals with the rule that a v2 group has either processes or limited
+// vacateParent deals with the rule that a v2 group has either processes or limited
 // children. berth moves itself into a leaf, and nobody else.
-func (t *Tree) makeWay() error {
+func (t *Tree) vacateParent() error {
 	parent := filepath.Dir(t.Dirs[""])
 	_, err := enableControllers(parent)
 	if !errors.Is(err, syscall.EBUSY) {
@@ -121,11 +121,11 @@ func (t *Tree) makeWay() error {
 	if pids, _ := cgroups.GetPids(parent); !slices.Equal(pids, []int{os.Getpid()}) {
 		return fmt.Errorf("other processes share the cgroup %s, so it can have no limited groups beneath it", parent)
 	}
-	if err := os.Mkdir(t.refuge(), 0o755); err != nil {
+	if err := os.Mkdir(t.selfGroup(), 0o755); err != nil {
 		return err
 	}
-	t.steppedAside = true
-	if err := cgroups.WriteCgroupProc(t.refuge(), os.Getpid()); err != nil {
+	t.movedSelf = true
+	if err := cgroups.WriteCgroupProc(t.selfGroup(), os.Getpid()); err != nil {
 		return err
 	}
 	t.enabled, err = enableControllers(parent)
@@ -134,20 +134,20 @@ func (t *Tree) makeWay() error {
 
 // Close kills what is left in the tree, removes it, and leaves berth's own cgroup as it was.
 func (t *Tree) Close() error {
-	defer t.claim.Close()
+	defer t.lockFile.Close()
 	err := t.Remove()
-	if t.steppedAside {
+	if t.movedSelf {
 		parent := filepath.Dir(t.Dirs[""])
 		err = errors.Join(err, switchControllers(parent, "-", t.enabled), cgroups.WriteCgroupProc(parent, os.Getpid()))
 	}
 	if unified() {
-		return errors.Join(err, cgroups.RemovePath(t.refuge()))
+		return errors.Join(err, cgroups.RemovePath(t.selfGroup()))
 	}
 	// One path for all hierarchies takes empty groups that lead down to it. The kernel keeps any that is in use.
 	all, _ := hierarchies()
 	for name, dir := range t.Dirs {
 		found := cmp.Or(t.Found[name], filepath.Join(all[name].mount, all[name].own))
-		for dir = filepath.Dir(dir); t.LeadsDown && all[name].mount != "" && dir != found && holds(found, dir); dir = filepath.Dir(dir) {
+		for dir = filepath.Dir(dir); t.CreatedParents && all[name].mount != "" && dir != found && holds(found, dir); dir = filepath.Dir(dir) {
 			_ = os.Remove(dir)
 		}
 	}

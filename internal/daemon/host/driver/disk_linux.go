@@ -7,16 +7,16 @@ import (
 	"syscall"
 )
 
-// Footprint is the room that files take on a disk.
-type Footprint struct{ Bytes, Inodes int64 }
+// DiskUsage is the room that files take on a disk.
+type DiskUsage struct{ Bytes, Inodes int64 }
 
 // Plus adds two footprints.
-func (f Footprint) Plus(other Footprint) Footprint {
-	return Footprint{f.Bytes + other.Bytes, f.Inodes + other.Inodes}
+func (f DiskUsage) Plus(other DiskUsage) DiskUsage {
+	return DiskUsage{f.Bytes + other.Bytes, f.Inodes + other.Inodes}
 }
 
 // Measure counts what is in a folder, as du does.
-func Measure(dir string) (total Footprint) {
+func Measure(dir string) (total DiskUsage) {
 	linked := map[uint64]bool{}
 	// Files come and go during the walk, so none of its errors matters.
 	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
@@ -25,7 +25,7 @@ func Measure(dir string) (total Footprint) {
 			if stat.Nlink > 1 {
 				linked[stat.Ino] = true
 			}
-			total = total.Plus(Footprint{stat.Blocks * 512, 1})
+			total = total.Plus(DiskUsage{stat.Blocks * 512, 1})
 		}
 		return nil
 	})

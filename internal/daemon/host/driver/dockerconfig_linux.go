@@ -14,7 +14,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
-	"github.com/berth-scheduler/berth/internal/daemon/host/keeper"
+	"github.com/berth-scheduler/berth/internal/daemon/host/shim"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
@@ -29,7 +29,7 @@ func createOptions(task *Task, name, sandbox string, named map[string]mount.Moun
 	}
 	host := &container.HostConfig{
 		OomScoreAdj: task.OOMScoreAdj, ReadonlyRootfs: c.ReadOnly, Init: &c.InitProcess, CapAdd: c.CapAdd, CapDrop: c.CapDrop,
-		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": strconv.Itoa(keeper.KeptLog)}},
+		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": strconv.Itoa(shim.KeptLog)}},
 		Resources: container.Resources{
 			CgroupParent: task.Group.DockerParent(), CPUShares: int64(cgroup.Shares(c.Requests.CPU)), Memory: c.Limits.Memory, MemorySwap: c.Limits.Memory,
 		},

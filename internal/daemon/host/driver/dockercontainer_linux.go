@@ -69,7 +69,7 @@ func (c *dockerContainer) Wait(ctx context.Context) Exit {
 		}
 		answer, err := c.docker.client.ContainerInspect(ctx, c.id, client.ContainerInspectOptions{})
 		if state := answer.Container.State; err == nil && !state.Running {
-			return Exit{Code: state.ExitCode, OOM: state.OOMKilled || state.ExitCode == model.ExitSIGKILL && c.oom.Struck()}
+			return Exit{Code: state.ExitCode, OOM: state.OOMKilled || state.ExitCode == model.ExitSIGKILL && c.oom.Fired()}
 		}
 		if errdefs.IsNotFound(err) {
 			break
@@ -133,12 +133,12 @@ func (c *dockerContainer) Exec(ctx context.Context, command []string) error {
 }
 
 // Disk walks the writable layer if it can, as the Engine counts no inodes.
-func (c *dockerContainer) Disk(ctx context.Context) Footprint {
+func (c *dockerContainer) Disk(ctx context.Context) DiskUsage {
 	if walked := Measure(c.layer); walked.Inodes > 0 {
 		return walked
 	}
 	answer, _ := c.docker.client.ContainerInspect(ctx, c.id, client.ContainerInspectOptions{Size: true})
-	return Footprint{Bytes: *cmp.Or(answer.Container.SizeRw, new(int64))}
+	return DiskUsage{Bytes: *cmp.Or(answer.Container.SizeRw, new(int64))}
 }
 
 func (c *dockerContainer) Remove(ctx context.Context) error {

@@ -77,18 +77,18 @@ func (d *Docker) prepareVolume(ctx context.Context, task *Task, own ownVolume) (
 	if !errdefs.IsNotFound(err) {
 		return own.mount(), err
 	}
-	namesake, err := d.inspectNamesake(ctx, own)
+	existing, err := d.inspectStackVolume(ctx, own)
 	if err != nil {
 		return mount.Mount{}, err
 	}
-	switch inherited := namesake.exists && !namesake.foreign && task.EarlierVolumes; {
-	case inherited && namesake.inUse:
+	switch inherited := existing.exists && !existing.foreign && task.EarlierVolumes; {
+	case inherited && existing.inUse:
 		// A copy would miss what those replicas have yet to write.
 		return mount.Mount{Type: mount.TypeVolume, Source: own.stackName}, nil
 	case inherited:
 		d.say(fmt.Sprintf("copying the Docker volume %s, which an earlier release of berth used, to %s; the original is left as it is", own.stackName, own.name()))
 		return own.mount(), d.copyVolume(ctx, own, task.Container.Image)
-	case namesake.exists:
+	case existing.exists:
 		d.warn(fmt.Sprintf("the Docker volume %s may be a real stack's, so up leaves it alone and uses %s, which starts empty", own.stackName, own.name()))
 	}
 	if _, err := d.client.VolumeCreate(ctx, client.VolumeCreateOptions{Name: own.name(), Labels: own.labels()}); err != nil {
@@ -107,8 +107,8 @@ func (d *Docker) mentionOtherNodes(ctx context.Context, task *Task, own ownVolum
 	return err
 }
 
-// namesake is what is known of the Docker volume with the name that a real stack would use. Earlier releases mounted that one.
-type namesake struct {
+// stackVolume is what is known of the Docker volume with the name that a real stack would use. Earlier releases mounted that one.
+type stackVolume struct {
 	exists bool
 	// foreign is set if something other than berth made it or mounts it.
 	foreign bool
@@ -116,16 +116,16 @@ type namesake struct {
 	inUse bool
 }
 
-func (d *Docker) inspectNamesake(ctx context.Context, own ownVolume) (namesake, error) {
+func (d *Docker) inspectStackVolume(ctx context.Context, own ownVolume) (stackVolume, error) {
 	found, err := d.client.VolumeInspect(ctx, own.stackName, client.VolumeInspectOptions{})
 	if errdefs.IsNotFound(err) {
-		return namesake{}, nil
+		return stackVolume{}, nil
 	} else if err != nil {
-		return namesake{}, err
+		return stackVolume{}, err
 	}
 	// Swarm and Compose label the volumes that they make. berth gave its own no label, driver or option.
 	volume := found.Volume
-	n := namesake{exists: true, foreign: len(volume.Labels) > 0 || len(volume.Options) > 0 || volume.Driver != "local"}
+	n := stackVolume{exists: true, foreign: len(volume.Labels) > 0 || len(volume.Options) > 0 || volume.Driver != "local"}
 	users, err := d.client.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("volume", own.stackName)})
 	for _, c := range users.Items {
 		running := !slices.Contains([]container.ContainerState{container.StateCreated, container.StateExited, container.StateDead}, c.State)

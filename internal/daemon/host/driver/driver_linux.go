@@ -66,7 +66,7 @@ type Container interface {
 	// Exec runs a command within its limits, and fails unless that succeeds.
 	Exec(ctx context.Context, command []string) error
 	// Disk is what it has written outside its volumes.
-	Disk(ctx context.Context) Footprint
+	Disk(ctx context.Context) DiskUsage
 	Remove(ctx context.Context) error
 }
 

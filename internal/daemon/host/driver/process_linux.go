@@ -18,8 +18,8 @@ import (
 	"syscall"
 
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
-	"github.com/berth-scheduler/berth/internal/daemon/host/keeper"
 	"github.com/berth-scheduler/berth/internal/daemon/host/launch"
+	"github.com/berth-scheduler/berth/internal/daemon/host/shim"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
@@ -57,17 +57,17 @@ func processOf(task *Task) *process {
 // Find implements Driver.
 func (Processes) Find(ctx context.Context, task *Task) (Container, error) {
 	p := processOf(task)
-	name, err := os.ReadFile(p.file(keeper.CgroupFile))
+	name, err := os.ReadFile(p.file(shim.CgroupFile))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(name) == 0 {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	p.group = task.Group.Child(spec.SafeName(string(name)))
-	if p.halfMade() {
+	if p.incomplete() {
 		return nil, p.Remove(ctx)
 	}
-	if log, err := os.Stat(p.file(keeper.LogFile)); err == nil {
+	if log, err := os.Stat(p.file(shim.LogFile)); err == nil {
 		p.logFrom = log.Size()
 	}
 	return p, p.watch()
@@ -91,33 +91,33 @@ func (d Processes) Start(ctx context.Context, task *Task) (Container, error) {
 
 func (p *process) start(name string) (warning string, err error) {
 	c := p.task.Container
-	if err := cmp.Or(RemoveAll(p.dir), os.MkdirAll(p.file(keeper.WorkDir), 0o700), os.WriteFile(p.file(keeper.LogFile), nil, 0o600)); err != nil {
+	if err := cmp.Or(RemoveAll(p.dir), os.MkdirAll(p.file(shim.WorkDir), 0o700), os.WriteFile(p.file(shim.LogFile), nil, 0o600)); err != nil {
 		return "", err
 	}
 	request, err := p.request(slices.Concat(p.task.Command, p.task.Args))
 	if err != nil {
 		return "", err
 	}
-	// The keeper inherits the lock, so there is no moment at which it runs and seems not to.
-	lock, err := os.Create(p.file(keeper.LockFile))
+	// The shim inherits the lock, so there is no moment at which it runs and seems not to.
+	lock, err := os.Create(p.file(shim.LockFile))
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	if err := cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), os.WriteFile(p.file(keeper.CgroupFile), []byte(name), 0o600)); err != nil {
+	if err := cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), os.WriteFile(p.file(shim.CgroupFile), []byte(name), 0o600)); err != nil {
 		return "", err
 	}
 	limits := cgroup.Limits{Shares: cgroup.Shares(c.Requests.CPU), CPU: c.Limits.CPU, Memory: c.Limits.Memory, PIDs: c.PIDs, KillTogether: true}
 	if err := p.group.Apply(limits); err != nil {
 		return "", err
 	}
-	var order bytes.Buffer
-	if err := gob.NewEncoder(&order).Encode(keeper.Order{Dir: p.dir, Group: p.group, Request: request}); err != nil {
+	var config bytes.Buffer
+	if err := gob.NewEncoder(&config).Encode(shim.Config{Dir: p.dir, Group: p.group, Request: request}); err != nil {
 		return "", err
 	}
 	command := &exec.Cmd{
-		Path: launch.Self, Args: []string{keeper.Name, p.task.Name, c.Name}, Env: []string{"GOMAXPROCS=1"}, Dir: "/",
-		Stdin: &order, ExtraFiles: []*os.File{lock}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		Path: launch.Self, Args: []string{shim.Name, p.task.Name, c.Name}, Env: []string{"GOMAXPROCS=1"}, Dir: "/",
+		Stdin: &config, ExtraFiles: []*os.File{lock}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	replies, theirs, err := os.Pipe()
 	if err != nil {
@@ -131,9 +131,9 @@ func (p *process) start(name string) (warning string, err error) {
 		return "", err
 	}
 	go command.Wait() //nolint:errcheck // only to reap it
-	var reply keeper.Reply
+	var reply shim.Reply
 	if err := gob.NewDecoder(replies).Decode(&reply); err != nil {
-		return "", fmt.Errorf("its keeper ended: %w", err)
+		return "", fmt.Errorf("its shim ended: %w", err)
 	}
 	if reply.Error != "" {
 		return "", errors.New(reply.Error)
@@ -146,16 +146,16 @@ var notInVariables = regexp.MustCompile(`[^A-Z0-9]`)
 // request runs a command as the container. Of berth's own environment it gets only PATH and HOME.
 func (p *process) request(command []string) (launch.Request, error) {
 	c := p.task.Container
-	// A relative folder is from berth's, which the keeper does not share.
-	dir, err := filepath.Abs(cmp.Or(c.Dir, p.file(keeper.WorkDir)))
-	request := launch.Request{Args: command, Dir: dir, Entrances: p.group.Entrances(), OOMScoreAdj: p.task.OOMScoreAdj}
+	// A relative folder is from berth's, which the shim does not share.
+	dir, err := filepath.Abs(cmp.Or(c.Dir, p.file(shim.WorkDir)))
+	request := launch.Request{Args: command, Dir: dir, ProcsFiles: p.group.ProcsFiles(), OOMScoreAdj: p.task.OOMScoreAdj}
 	if err != nil {
 		return request, err
 	}
 	if len(command) == 0 {
 		return request, errors.New("it has no command, and the process runtime cannot take one from an image")
 	}
-	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "HOSTNAME=" + p.task.Name, "TMPDIR=" + p.file(keeper.WorkDir)}
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "HOSTNAME=" + p.task.Name, "TMPDIR=" + p.file(shim.WorkDir)}
 	for _, mount := range c.Mounts {
 		if volume := p.task.Volumes[mount.Volume]; filepath.IsAbs(volume.Source) {
 			env = append(env, "BERTH_VOLUME_"+notInVariables.ReplaceAllString(strings.ToUpper(mount.Volume), "_")+"="+volume.Source)

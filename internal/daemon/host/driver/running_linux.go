@@ -19,11 +19,11 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
-	"github.com/berth-scheduler/berth/internal/daemon/host/keeper"
 	"github.com/berth-scheduler/berth/internal/daemon/host/launch"
+	"github.com/berth-scheduler/berth/internal/daemon/host/shim"
 )
 
-// process is a container of the process runtime, as seen through its keeper's files.
+// process is a container of the process runtime, as seen through its shim's files.
 type process struct {
 	task    *Task
 	dir     string
@@ -41,7 +41,7 @@ func (p *process) number(name string) (int, error) {
 }
 
 func (p *process) watch() error {
-	lock, err := os.Open(p.file(keeper.LockFile))
+	lock, err := os.Open(p.file(shim.LockFile))
 	if err != nil {
 		return err
 	}
@@ -66,9 +66,9 @@ func (p *process) Wait(ctx context.Context) Exit {
 	case <-p.ended:
 	case <-ctx.Done():
 	}
-	code, err := p.number(keeper.ExitFile)
+	code, err := p.number(shim.ExitFile)
 	if err != nil {
-		// The keeper was killed, or the machine went down. Removal kills whatever is left.
+		// The shim was killed, or the machine went down. Removal kills whatever is left.
 		code = model.ExitSIGKILL
 	}
 	last, _ := p.group.Sample()
@@ -76,7 +76,7 @@ func (p *process) Wait(ctx context.Context) Exit {
 }
 
 func (p *process) Logs(ctx context.Context, to io.Writer) {
-	log, err := os.Open(p.file(keeper.LogFile))
+	log, err := os.Open(p.file(shim.LogFile))
 	if err != nil {
 		return
 	}
@@ -93,11 +93,11 @@ func (p *process) Logs(ctx context.Context, to io.Writer) {
 		case <-time.After(pause):
 			pause = min(2*pause, lazy)
 		}
-		// A piece at a time, so as to notice when the keeper has trimmed what comes next.
+		// A piece at a time, so as to notice when the shim has trimmed what comes next.
 		for size, _ := log.Seek(0, io.SeekEnd); offset < size && ctx.Err() == nil; size, _ = log.Seek(0, io.SeekEnd) {
-			if size-offset > keeper.KeptLog {
-				fmt.Fprintf(to, "\n(%d bytes came too fast to show)\n", size-keeper.KeptLog/2-offset)
-				offset = size - keeper.KeptLog/2
+			if size-offset > shim.KeptLog {
+				fmt.Fprintf(to, "\n(%d bytes came too fast to show)\n", size-shim.KeptLog/2-offset)
+				offset = size - shim.KeptLog/2
 			}
 			pause = eager
 			copied, err := io.Copy(to, io.NewSectionReader(log, offset, 32<<10))
@@ -113,7 +113,7 @@ func (p *process) Stop(context.Context) {
 	name := strings.ToUpper(p.task.Container.StopSignal)
 	number, _ := strconv.Atoi(name)
 	signal := cmp.Or(unix.SignalNum("SIG"+strings.TrimPrefix(name, "SIG")), syscall.Signal(number), syscall.SIGTERM)
-	if pid, err := p.number(keeper.PIDFile); err == nil {
+	if pid, err := p.number(shim.PIDFile); err == nil {
 		p.group.Signal(signal, pid)
 	}
 }
@@ -133,18 +133,18 @@ func (p *process) Exec(ctx context.Context, argv []string) error {
 	return command.Wait()
 }
 
-func (p *process) Disk(context.Context) Footprint { return Measure(p.dir) }
+func (p *process) Disk(context.Context) DiskUsage { return Measure(p.dir) }
 
 func (p *process) Remove(context.Context) error { return cmp.Or(p.group.Remove(), RemoveAll(p.dir)) }
 
-// halfMade reports whether an earlier berth was killed in the middle of making this container, or of
-// removing it once its end was on record. A keeper makes the exit file before it starts anything.
-func (p *process) halfMade() bool {
-	lock, err := os.Open(p.file(keeper.LockFile))
+// incomplete reports whether an earlier berth was killed in the middle of making this container, or of
+// removing it once its end was on record. A shim makes the exit file before it starts anything.
+func (p *process) incomplete() bool {
+	lock, err := os.Open(p.file(shim.LockFile))
 	if err == nil {
 		defer lock.Close()
 		if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err == nil {
-			_, err = os.Stat(p.file(keeper.ExitFile))
+			_, err = os.Stat(p.file(shim.ExitFile))
 		}
 	}
 	return errors.Is(err, fs.ErrNotExist)

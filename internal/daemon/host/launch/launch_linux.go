@@ -25,8 +25,8 @@ type Request struct {
 	Path      string
 	Args, Env []string
 	Dir       string
-	// Entrances are the cgroup.procs files to join.
-	Entrances   []string
+	// ProcsFiles are the cgroup.procs files to join.
+	ProcsFiles  []string
 	OOMScoreAdj int
 	Rlimits     []Rlimit
 }
@@ -44,8 +44,8 @@ var rlimits = map[string]int{
 	"sigpending": unix.RLIMIT_SIGPENDING, "stack": unix.RLIMIT_STACK,
 }
 
-// news is what the launcher tells its parent. The socket closes when the command starts.
-type news struct {
+// status is what the launcher tells its parent. The socket closes when the command starts.
+type status struct {
 	Warning, Error string
 	ExecErrno      syscall.Errno
 }
@@ -78,16 +78,16 @@ func Start(command *exec.Cmd, request Request) (warning string, err error) {
 	}
 	err = gob.NewEncoder(ours).Encode(request)
 	for decoder := gob.NewDecoder(ours); err == nil; {
-		var n news
-		switch err = decoder.Decode(&n); {
+		var s status
+		switch err = decoder.Decode(&s); {
 		case errors.Is(err, io.EOF):
 			return warning, nil
-		case n.ExecErrno != 0:
-			err = &ExecError{request.Path, n.ExecErrno}
-		case n.Error != "":
-			err = errors.New(n.Error)
+		case s.ExecErrno != 0:
+			err = &ExecError{request.Path, s.ExecErrno}
+		case s.Error != "":
+			err = errors.New(s.Error)
 		default:
-			warning = n.Warning
+			warning = s.Warning
 		}
 	}
 	_ = command.Process.Kill() // it has most likely ended by itself
@@ -114,18 +114,18 @@ func init() {
 	var request Request
 	if gob.NewDecoder(parent).Decode(&request) == nil {
 		encoder := gob.NewEncoder(parent)
-		tell := func(n news) { _ = encoder.Encode(n) } // there is nobody else to tell
+		tell := func(s status) { _ = encoder.Encode(s) } // there is nobody else to tell
 		if err := request.takeLimits(tell); err != nil {
-			tell(news{Error: err.Error()})
+			tell(status{Error: err.Error()})
 		} else {
 			errno, _ := errors.AsType[syscall.Errno](syscall.Exec(request.Path, request.Args, request.Env))
-			tell(news{ExecErrno: errno})
+			tell(status{ExecErrno: errno})
 		}
 	}
 	os.Exit(125)
 }
 
-func (r *Request) takeLimits(tell func(news)) error {
+func (r *Request) takeLimits(tell func(status)) error {
 	// Under a PID limit the runtime may start no more threads, so it must have no cause to.
 	debug.SetGCPercent(-1)
 	if r.Dir != "" {
@@ -135,17 +135,17 @@ func (r *Request) takeLimits(tell func(news)) error {
 	}
 	err := os.WriteFile("/proc/self/oom_score_adj", []byte(strconv.Itoa(r.OOMScoreAdj)), 0)
 	if errors.Is(err, os.ErrPermission) {
-		tell(news{Warning: OOMScoreWarning(r.OOMScoreAdj)})
+		tell(status{Warning: OOMScoreWarning(r.OOMScoreAdj)})
 	} else if err != nil {
 		return err
 	}
-	var entrances []int
-	for _, path := range r.Entrances {
+	var procsFiles []int
+	for _, path := range r.ProcsFiles {
 		fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return fmt.Errorf("cannot join %s: %w", path, err)
 		}
-		entrances = append(entrances, fd)
+		procsFiles = append(procsFiles, fd)
 	}
 	for _, limit := range r.Rlimits {
 		resource, known := rlimits[limit.Name]
@@ -157,10 +157,10 @@ func (r *Request) takeLimits(tell func(news)) error {
 		}
 	}
 	self := []byte("0")
-	for i, fd := range entrances {
+	for i, fd := range procsFiles {
 		// A raw call, since this write is slow and the runtime would start a thread to stand in.
 		if _, _, errno := unix.RawSyscall(unix.SYS_WRITE, uintptr(fd), uintptr(unsafe.Pointer(&self[0])), 1); errno != 0 {
-			return fmt.Errorf("cannot join %s: %w", r.Entrances[i], errno)
+			return fmt.Errorf("cannot join %s: %w", r.ProcsFiles[i], errno)
 		}
 	}
 	return nil

@@ -45,7 +45,7 @@ func Run(options *Options) (*api.Run, error) {
 		}
 	}()
 	request := launch.Request{
-		Path: path, Args: options.Command, Env: os.Environ(), Entrances: tree.Entrances(),
+		Path: path, Args: options.Command, Env: os.Environ(), ProcsFiles: tree.ProcsFiles(),
 		OOMScoreAdj: spec.OOMScoreAdj(options.QoS(), options.Requests.Memory, tree.MachineMemory().Capacity),
 	}
 	if options.Files > 0 {

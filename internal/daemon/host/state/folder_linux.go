@@ -82,7 +82,7 @@ func (f *Folder) Load() (*State, error) {
 	if s.Kind == kind && s.Version > Version {
 		return nil, fmt.Errorf("%s is of version %d, from a newer berth; this one reads up to %d", path, s.Version, Version)
 	}
-	if err == nil && !s.sound() {
+	if err == nil && !s.valid() {
 		err = errors.New("it is not the state of berth up")
 	}
 	if err != nil {
@@ -97,7 +97,7 @@ func (f *Folder) Load() (*State, error) {
 // IDs become paths that are removed.
 var validID = regexp.MustCompile(`^[a-z0-9]+$`)
 
-func (s *State) sound() bool {
+func (s *State) valid() bool {
 	return s.Kind == kind && s.Version > 0 && validID.MatchString(s.ID) && !slices.ContainsFunc(s.Replicas, func(r *Replica) bool {
 		return r == nil || !validID.MatchString(r.ID) || slices.Contains(r.Containers, nil)
 	})

@@ -75,9 +75,9 @@ type Replica struct {
 	Phase     Phase  `json:"phase"`
 	// Nominated is the node that a Pending replica goes to if it fits there.
 	Nominated string `json:"nominated,omitzero"`
-	// Remains is set if a Terminating replica is to stay on record as Failed.
-	Remains bool `json:"remains,omitzero"`
-	Evicted bool `json:"evicted,omitzero"`
+	// KeepAsFailed is set if a Terminating replica is to stay on record as Failed.
+	KeepAsFailed bool `json:"remains,omitzero"`
+	Evicted      bool `json:"evicted,omitzero"`
 	// Since is when it entered its phase.
 	Created time.Time `json:"created"`
 	Since   time.Time `json:"since"`
@@ -85,14 +85,14 @@ type Replica struct {
 	QoS          string         `json:"qos"`
 	Resources    spec.Resources `json:"resources"`
 	GraceSeconds float64        `json:"graceSeconds"`
-	Room         Room           `json:"room"`
+	Reservation  Reservation    `json:"room"`
 	// Published are the ports of the machine that it holds, such as 8080/tcp.
 	Published  []string     `json:"published,omitzero"`
 	Containers []*Container `json:"containers"`
 }
 
-// Room is what placement must know of a replica whose spec is no longer in the files.
-type Room struct {
+// Reservation is what placement must know of a replica whose spec is no longer in the files.
+type Reservation struct {
 	Labels   map[string]string        `json:"labels,omitzero"`
 	Priority int32                    `json:"priority,omitzero"`
 	Requests map[model.Resource]int64 `json:"requests,omitzero"`

@@ -1,4 +1,4 @@
-package keeper
+package shim
 
 import (
 	"encoding/gob"
@@ -16,7 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/daemon/host/launch"
 )
 
-// Name is the one under which berth becomes a keeper. It reads an Order from stdin, writes a Reply
+// Name is the one under which berth becomes a shim. It reads a Config from stdin, writes a Reply
 // to stdout, and is given its locked LockFile as file 3.
 const Name = "berth-keep"
 
@@ -33,8 +33,8 @@ const (
 // KeptLog is how much of the end of a log stays on disk.
 const KeptLog = 10 << 20
 
-// Order is what to run, and where to keep its files.
-type Order struct {
+// Config is what to run, and where to keep its files.
+type Config struct {
 	Dir     string
 	Group   cgroup.Group
 	Request launch.Request
@@ -51,23 +51,23 @@ func init() {
 	syscall.CloseOnExec(lock)
 	// Caught and not ignored, as the process would inherit the latter.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGPIPE)
-	var order Order
-	if gob.NewDecoder(os.Stdin).Decode(&order) == nil {
+	var config Config
+	if gob.NewDecoder(os.Stdin).Decode(&config) == nil {
 		reply := func(r Reply) { _ = gob.NewEncoder(os.Stdout).Encode(r) } // up may have gone
-		if err := order.keep(reply); err != nil {
+		if err := config.run(reply); err != nil {
 			reply(Reply{Error: err.Error()})
 		}
 	}
 	os.Exit(0)
 }
 
-func (o *Order) keep(reply func(Reply)) error {
-	log, err := os.OpenFile(filepath.Join(o.Dir, LogFile), os.O_WRONLY|os.O_APPEND, 0)
+func (c *Config) run(reply func(Reply)) error {
+	log, err := os.OpenFile(filepath.Join(c.Dir, LogFile), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
 	// Its room is taken now, so that the code can be saved even on a full disk.
-	exit, err := os.Create(filepath.Join(o.Dir, ExitFile))
+	exit, err := os.Create(filepath.Join(c.Dir, ExitFile))
 	if err == nil {
 		_, err = exit.WriteString("    ")
 	}
@@ -76,17 +76,17 @@ func (o *Order) keep(reply func(Reply)) error {
 	}
 	output := &trimmedLog{file: log}
 	command := &exec.Cmd{Stdout: output, Stderr: output, SysProcAttr: &syscall.SysProcAttr{Setsid: true}, WaitDelay: time.Second}
-	warning, err := launch.Start(command, o.Request)
+	warning, err := launch.Start(command, c.Request)
 	if err != nil {
 		return err
 	}
 	// Without it the process gets no warning before it is killed, which is no reason not to run it.
-	_ = os.WriteFile(filepath.Join(o.Dir, PIDFile), []byte(strconv.Itoa(command.Process.Pid)), 0o600)
+	_ = os.WriteFile(filepath.Join(c.Dir, PIDFile), []byte(strconv.Itoa(command.Process.Pid)), 0o600)
 	reply(Reply{Warning: warning})
 	// A container ends with its first process. Wait itself would wait for all who share its output.
 	for unix.Waitid(unix.P_PID, command.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
 	}
-	_ = o.Group.Kill() // up tries again, and reports
+	_ = c.Group.Kill() // up tries again, and reports
 	_ = command.Wait()
 	_, _ = exit.WriteAt([]byte(strconv.Itoa(launch.ExitCode(command.ProcessState))), 0)
 	return nil

@@ -14,15 +14,15 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
-// follower notices edits by looking, which also works on a network disk, and for files
+// fileWatcher notices edits by looking, which also works on a network disk, and for files
 // that are replaced through a rename or a link.
-type follower struct {
+type fileWatcher struct {
 	paths []string
 	// read is the signature of the files as they were last read.
 	read string
 }
 
-func (f *follower) signature() string {
+func (f *fileWatcher) signature() string {
 	hash := sha256.New()
 	add := func(path string) {
 		var stat syscall.Stat_t
@@ -50,7 +50,7 @@ func (f *follower) signature() string {
 
 // follow reloads once the files have changed and then stayed still, so as not to read half a save.
 // reload is given a way to ask whether they still have.
-func (f *follower) follow(ctx context.Context, reload func(still func() bool)) {
+func (f *fileWatcher) follow(ctx context.Context, reload func(still func() bool)) {
 	for last := f.read; sleep(ctx, 300*time.Millisecond); {
 		now := f.signature()
 		if now == last && now != f.read {

@@ -16,18 +16,18 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
-// intent is an Intent with its indexes.
-type intent struct {
-	*Intent
-	wanted  []*wanted
-	byOwner map[state.Owner]*wanted
-	nodes   map[string]*model.Node
+// desiredState is an Intent with its indexes.
+type desiredState struct {
+	*Desired
+	workloads []*workload
+	byOwner   map[state.Owner]*workload
+	nodes     map[string]*model.Node
 	// notices have been printed, and are on the page.
 	notices []string
 }
 
-// wanted is one workload of the files.
-type wanted struct {
+// workload is one workload of the files.
+type workload struct {
 	*model.Workload
 	owner    state.Owner
 	pod      *spec.Pod
@@ -53,12 +53,12 @@ func measureMachine(options *Options) (spec.Machine, error) {
 	}}, err
 }
 
-func (h *host) load() (*intent, error) {
+func (h *host) load() (*desiredState, error) {
 	read, err := h.Load(h.machine)
 	if err != nil {
 		return nil, err
 	}
-	in := &intent{Intent: read, byOwner: map[state.Owner]*wanted{}, nodes: map[string]*model.Node{}}
+	in := &desiredState{Desired: read, byOwner: map[state.Owner]*workload{}, nodes: map[string]*model.Node{}}
 	for _, node := range read.Scenario.Nodes {
 		in.nodes[node.Name] = node
 	}
@@ -83,8 +83,8 @@ func (h *host) load() (*intent, error) {
 		if total > MaxReplicas {
 			return nil, fmt.Errorf("%s: with %s the files ask for more than %d replicas, which is the limit of up", w.Source, &w, MaxReplicas)
 		}
-		want := &wanted{Workload: &w, owner: state.Owner{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}, pod: pod}
-		in.wanted, in.byOwner[want.owner] = append(in.wanted, want), want
+		want := &workload{Workload: &w, owner: state.Owner{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}, pod: pod}
+		in.workloads, in.byOwner[want.owner] = append(in.workloads, want), want
 	}
 	return in, nil
 }
@@ -106,21 +106,21 @@ func (h *host) reload(still func() bool) {
 }
 
 // accept makes a reading of the files the one to follow, and says what is new in its small print.
-func (h *host) accept(in *intent) {
+func (h *host) accept(in *desiredState) {
 	var gaps spec.Gaps
-	for _, w := range in.wanted {
+	for _, w := range in.workloads {
 		w.revision = w.pod.Revision(h.state.Salt)
 		h.driver.Lacks(w.pod, func(what string) { gaps.Add(what, w.Name) })
 	}
 	for _, gap := range slices.Concat(in.NotProvided, gaps.List()) {
 		in.notices = append(in.notices, "not provided: "+gap)
 	}
-	if excess := h.excess(in); excess != "" {
+	if excess := h.overcommitNotice(in); excess != "" {
 		in.notices = append(in.notices, excess)
 	}
 	var known []string
-	if h.intent != nil {
-		known = slices.Concat(h.intent.notices, note.Messages(h.intent.Scenario.Notes))
+	if h.desired != nil {
+		known = slices.Concat(h.desired.notices, note.Messages(h.desired.Scenario.Notes))
 	} else if in.OnMachine {
 		h.say("this machine is the node %s, with %s CPU and %s of memory", h.machine.Name, model.CPU.Format(h.machine.CPU), model.Memory.Readable(h.machine.Memory))
 	}
@@ -129,15 +129,15 @@ func (h *host) accept(in *intent) {
 			h.warn(notice)
 		}
 	}
-	maps.DeleteFunc(h.told, func(owner state.Owner, _ string) bool { return in.byOwner[owner] == nil })
-	h.intent = in
-	if len(in.wanted) == 0 {
+	maps.DeleteFunc(h.lastStatus, func(owner state.Owner, _ string) bool { return in.byOwner[owner] == nil })
+	h.desired = in
+	if len(in.workloads) == 0 {
 		h.say("the files hold nothing to run")
 	}
 }
 
-// excess says so if the nodes add up to more than the machine has.
-func (h *host) excess(in *intent) string {
+// overcommitNotice says so if the nodes add up to more than the machine has.
+func (h *host) overcommitNotice(in *desiredState) string {
 	var cpu, memory int64
 	for _, node := range in.Scenario.Nodes {
 		size := sizeOf(node)
