@@ -6,10 +6,10 @@ import (
 	"errors"
 
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/load"
+	"github.com/berth-scheduler/berth/internal/text/distinct"
 )
 
 // The defaults of [CompileOptions].
@@ -82,7 +82,7 @@ func Compile(ctx context.Context, in Input, o CompileOptions) (*Compiled, error)
 
 func judgeCompiled(c load.Compiled, accepted verdict.Acceptances) *Compiled {
 	judgement := verdict.Judge(verdict.Facts{Problems: make([]verdict.Problem, len(c.Refusals)), Notes: c.Notes}, accepted)
-	var failures model.Messages
+	var failures distinct.Messages
 	for _, refusal := range c.Refusals {
 		failures.Add(refusal.Error())
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/policy"
+	"github.com/berth-scheduler/berth/internal/text/distinct"
 )
 
 // Compilation is the files to compile, and what compiling has to say of them. Each file is
@@ -22,7 +23,7 @@ type Compilation struct {
 	Deployable map[model.Source]bool
 
 	// Warnings say which soft rules were changed or dropped.
-	Warnings model.Messages
+	Warnings distinct.Messages
 	// Notes bear on whether the output is whole and keeps to the Policy.
 	Notes []note.Note
 	// Refusals are the hard rules that cannot be expressed.

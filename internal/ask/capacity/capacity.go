@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -128,7 +129,7 @@ func Assess(ctx context.Context, planned *sim.Result, wording model.Wording, opt
 	}
 	a := &assessor{ctx: ctx, planned: planned, standing: planned.BeginWhatIf(ctx), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
 	defer a.standing.Close()
-	a.pools = model.PoolsOf(a.nodes, planned.Scenario().Keys.Zone)
+	a.pools = nodepool.Group(a.nodes, planned.Scenario().Keys.Zone)
 	if options.Surge {
 		surge := a.standing.HoldSurge(planned.Outcomes, a.describe)
 		result.Surge = &Surge{Workloads: surge.Workloads, Placed: surge.Placed, Short: shortagesOf(surge.Stranded)}

@@ -28,15 +28,6 @@ type Obstacle struct {
 	Nodes int
 }
 
-// exhaustible names the rules that more replicas can come to fail. Any other that a
-// node fails, it fails however empty it is.
-var exhaustible = map[model.RuleKind]string{
-	model.RuleHostPort: "host ports", model.RulePublishedPort: "published ports", model.RuleReplicaCap: "max_replicas_per_node",
-	model.RuleClaimInUse: "exclusive volume claim", model.RuleAttachLimit: "volume attachments", model.RuleVolumeBinding: "volumes",
-	model.RuleFreeStorage: "free storage",
-	model.RuleSpread:      "topology spread", model.RulePodAntiAffinity: "pod anti-affinity", model.RuleNeighbourAntiAffinity: "pod anti-affinity",
-}
-
 func (a *assessor) fit(o *sim.Outcome) *Fit {
 	fit := &Fit{Workload: o.Workload, Placed: o.Placed}
 	growth := a.standing.Grow(o, func(s sim.Attempt) { fit.Message, fit.RunsOut = a.describe(o.Workload, s), obstacles(s) })
@@ -49,8 +40,8 @@ func obstacles(s sim.Attempt) (all []Obstacle) {
 	for refusals := range s.Refusals() {
 		var names []string
 		for _, r := range refusals {
-			name := cmp.Or(r.Resource.Name(), exhaustible[r.Kind])
-			if name == "" || r.MissingKey {
+			name := cmp.Or(r.Resource.Name(), r.Kind.String())
+			if !r.Kind.Traits().RunsOut || r.MissingKey {
 				names = nil
 				break
 			}

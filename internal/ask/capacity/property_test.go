@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/capacity"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
@@ -205,7 +206,7 @@ func TestRemediesHoldInPlan(t *testing.T) {
 				for _, add := range f.Remedy.Add {
 					like := scenario.Nodes[slices.IndexFunc(scenario.Nodes, func(n *model.Node) bool { return n.Name == add.Like })]
 					for range add.Nodes {
-						grown.Nodes = append(slices.Clip(grown.Nodes), like.CloneAs(fmt.Sprint("new", len(grown.Nodes))))
+						grown.Nodes = append(slices.Clip(grown.Nodes), nodepool.NewNodeLike(like, fmt.Sprint("new", len(grown.Nodes))))
 					}
 				}
 				short, certain := withoutLuck(t, &grown, model.Term{{Attribute: sweep.Attribute, Operator: model.In, Values: []string{f.Name}}})

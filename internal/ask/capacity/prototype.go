@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -51,7 +52,7 @@ func (a *assessor) prototypes(f *Failure, swept model.Attribute, stranded []sim.
 			if failed(member) && swept != model.NodeName && swept != model.Label(model.HostnameLabel) {
 				continue
 			}
-			clone := a.nodes[member].CloneAs("new node")
+			clone := nodepool.NewNodeLike(a.nodes[member], "new node")
 			switch kind, useful := kindOf(clone, shapes, keys); {
 			case !useful || outage.Takes(clone):
 			case byKind[kind] == nil:

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -108,7 +109,7 @@ func (s *search) gap(bound int) gap {
 	var spares []sim.Spare
 	for _, p := range slices.Concat(s.pools...) {
 		for range p.count {
-			spares = append(spares, sim.Spare{Node: s.nodes[p.like].CloneAs(fmt.Sprintf("new node %d", len(spares)+1)), Like: p.like})
+			spares = append(spares, sim.Spare{Node: nodepool.NewNodeLike(s.nodes[p.like], fmt.Sprintf("new node %d", len(spares)+1)), Like: p.like})
 		}
 	}
 	if s.replans {

@@ -91,7 +91,7 @@ func (u usableDomains) of(o *sim.Outcome, attribute model.Attribute) map[string]
 	allowed := model.Eligibility{Tolerations: shape.Tolerations}
 	for _, rule := range shape.NodeRules {
 		// Where one replica's volume is says nothing about the others.
-		if rule.Kind != model.RuleVolumeAffinity && rule.Kind != model.RuleVolumeZone {
+		if !rule.Kind.Traits().FollowsVolume {
 			allowed.Rules = append(allowed.Rules, model.NodeRule{AnyOf: rule.AnyOf})
 		}
 	}

@@ -77,7 +77,7 @@ func (s *workloadChecker) stuckCause() string {
 
 // isOnNodeLabels is true of node selectors, node affinity and Swarm constraints, and false of the rules that volumes bring.
 func isOnNodeLabels(rule *model.NodeRule) bool {
-	return rule.Kind == model.RuleNodeAffinity || rule.Kind == model.RuleConstraint
+	return rule.Kind.Traits().SelectsNodes
 }
 
 func labelRules(shape *model.Shape) []model.NodeRule {

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
 // brokenRules returns those of a replica's own rules that its node does not meet.
@@ -85,7 +86,7 @@ func (s *workloadChecker) checkEnforcement() {
 // and hand-written ones on a label named tenant or country.
 func (s *workloadChecker) checkForgeable(rule *model.NodeRule) {
 	for _, r := range slices.Concat(rule.AnyOf...) {
-		word := model.LastWord(r.Key)
+		word := spelling.LastWord(r.Key)
 		isolates := rule.Origin.Boundary() || word == "tenant" || word == "country"
 		settable := strings.HasPrefix(r.Key, "engine.labels.") && r.Scope == model.InFacts ||
 			s.hasPods() && r.Scope == model.InLabels && kubeletMaySet(r.Key)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
 // protectedKey reports whether a label or taint decides tenancy or residency, which no
@@ -13,7 +14,7 @@ import (
 func (s *analysis) protectedKey(key string) bool {
 	keys := s.result.Scenario().Keys
 	return key != "" && slices.Contains([]string{keys.Tenant, keys.Country, keys.Region}, key) ||
-		slices.Contains([]string{"tenant", "country", "region"}, model.LastWord(key))
+		slices.Contains([]string{"tenant", "country", "region"}, spelling.LastWord(key))
 }
 
 func (s *analysis) protected(o *failedRule) bool {

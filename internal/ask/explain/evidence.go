@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -135,7 +136,7 @@ func (s *analysis) listReplicas(neighbours []sim.PlacedReplica) string {
 func (s *analysis) nearToleration(o *failedRule) []string {
 	for _, t := range s.attempt.Shape.Tolerations {
 		switch {
-		case o.Kind != model.RuleTaint || t.Key != o.Taint.Key || o.Taint.Transient():
+		case o.Kind != model.RuleTaint || t.Key != o.Taint.Key || nodepool.IsTransient(o.Taint):
 		case !t.AnyValue && t.Value != o.Taint.Value:
 			return []string{sentence("its toleration of %s is for the value %q, and the taint has %q", t.Key, t.Value, o.Taint.Value)}
 		default:

@@ -96,7 +96,7 @@ func (s *analysis) similarAttribute(r model.Requirement) (model.Attribute, bool)
 			values map[string]string
 		}{{model.InLabels, node.Labels}, {model.InFacts, node.Facts}} {
 			for _, key := range slices.Sorted(maps.Keys(attributes.values)) {
-				similar := strings.EqualFold(model.LastWord(key), model.LastWord(r.Key)) || spelling.Nearest(r.Key, []string{key}) != ""
+				similar := strings.EqualFold(spelling.LastWord(key), spelling.LastWord(r.Key)) || spelling.Nearest(r.Key, []string{key}) != ""
 				// Only Swarm's rules can test facts.
 				if similar && r.Accepts(attributes.values[key], true) && (attributes.scope == model.InLabels || r.Operator == model.Is) {
 					return model.Attribute{Scope: attributes.scope, Key: key}, true

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -24,7 +25,7 @@ func (s *analysis) newNodes() (proposals []proposal) {
 	// Managers come last, since more of them change the quorum.
 	workers := func(pool model.NodeGroup) bool { return !s.nodes[pool.Members[0]].Manager }
 	outage := s.result.Outage()
-	pools := model.PoolsOf(s.nodes, s.result.Scenario().Keys.Zone)
+	pools := nodepool.Group(s.nodes, s.result.Scenario().Keys.Zone)
 	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return model.TrueFirst(workers(a), workers(b)) })
 	for _, pool := range pools {
 		givesUp := "the money that the nodes cost"
@@ -50,7 +51,7 @@ func (s *analysis) newNodes() (proposals []proposal) {
 			for number := 1; len(edit.Nodes) < size; number++ {
 				like := models[len(edit.Nodes)%len(models)]
 				if name := like.Name + "-new-" + strconv.Itoa(number); !taken[name] {
-					edit.Nodes = append(edit.Nodes, like.CloneAs(name))
+					edit.Nodes = append(edit.Nodes, nodepool.NewNodeLike(like, name))
 				}
 				if zone := like.Labels[s.result.Scenario().Keys.Zone]; zone != "" && !slices.Contains(zones, zone) {
 					zones = append(zones, zone)
@@ -85,7 +86,7 @@ func (s *analysis) modelsOf(pool model.NodeGroup, outage sim.Outage) (models []*
 		if seen[zone] {
 			continue
 		}
-		clone := node.CloneAs(node.Name + "-new")
+		clone := nodepool.NewNodeLike(node, node.Name+"-new")
 		gets, _ := rules.Suits(clone)
 		if !gets || outage.Takes(clone) {
 			continue

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/compare"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // pinProposals lists the ways to keep a service's tasks on the nodes that hold its local volumes.
@@ -87,7 +88,7 @@ func pinTo(nodes []*model.Node, w *model.Workload) (pin remedy, found bool) {
 		pin.edits = append(pin.edits, model.Edit{Kind: model.EditPin, Workload: w, Requirement: r})
 		texts = append(texts, r.String())
 	}
-	pin.summary = sentence("pin it to the volume %s with the constraint %s", w.VolumeNames(), strings.Join(texts, " and "))
+	pin.summary = sentence("pin it to the volume %s with the constraint %s", english.Abridge(w.VolumeNames(), 3), strings.Join(texts, " and "))
 	return pin, true
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -168,7 +169,7 @@ func (s *analysis) remediesFor(o *failedRule, nodes []engine.NodeID) (ways []pro
 		}
 	case model.RuleTaint:
 		// A node that is failing, starting or leaving is no place to send a replica.
-		if !o.Taint.Transient() {
+		if !nodepool.IsTransient(o.Taint) {
 			e := edit(model.EditTolerate)
 			e.Taint, e.Field = o.Taint, ""
 			offer(e, "what the taint keeps "+s.names(o.nodes)+" for", "tolerate exactly %s", o.name())

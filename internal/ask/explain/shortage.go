@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -117,10 +116,9 @@ func (s *analysis) inSmallerUnit(o *failedRule) int64 {
 // requestOrigins says where a request came from, if not from where one would look.
 // With no resource it covers them all.
 func requestOrigins(template *model.Template, resource model.Resource) (origins []string) {
-	for _, alteration := range slices.Concat(template.Alterations, template.RoutineAlterations) {
-		about := strings.Contains(alteration, ": requests ") || strings.Contains(alteration, ": overhead ")
-		if about && strings.Contains(alteration, string(resource)+"=") {
-			origins = append(origins, sentence("the request is not written in the manifest: %s", alteration))
+	for _, origin := range template.RequestOrigins {
+		if resource == "" || slices.Contains(origin.Resources, resource) {
+			origins = append(origins, sentence("the request is not written in the manifest: %s", origin.Alteration))
 		}
 	}
 	if init := template.SetByInit[resource]; init != "" {

@@ -78,9 +78,7 @@ func (c *Cluster) victimsOn(shape *model.Shape, node NodeID, residents Residents
 	if len(lower) == 0 {
 		return nil
 	}
-	// The scheduler takes unmet pod affinity to be beyond cure, even where evicting
-	// the last peer would let the replica start its group anew.
-	if refusals := c.Refusals(shape, node, nil); len(refusals) == 0 || refusals[0].Kind == model.RulePodAffinity {
+	if refusals := c.Refusals(shape, node, nil); len(refusals) == 0 || !refusals[0].Kind.Traits().EvictionCures {
 		return nil
 	}
 	defer c.Rollback(c.Mark())

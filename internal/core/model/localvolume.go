@@ -1,7 +1,5 @@
 package model
 
-import "github.com/berth-scheduler/berth/internal/text/english"
-
 // LocalVolume is a named Docker volume whose data stays on one node. On any other, Docker makes an empty one of the same name.
 type LocalVolume struct {
 	Name   string
@@ -32,11 +30,10 @@ const (
 	LeavesVolumeFinding = "volume-left-behind"
 )
 
-// VolumeNames lists the workload's local volumes in a few words.
-func (w *Workload) VolumeNames() string {
-	var names []string
+// VolumeNames returns the names of the workload's local volumes.
+func (w *Workload) VolumeNames() (names []string) {
 	for _, volume := range w.Volumes {
 		names = append(names, volume.Name)
 	}
-	return english.Abridge(names, 3)
+	return names
 }

@@ -5,39 +5,6 @@ import (
 	"strings"
 )
 
-// RuleKind is one way in which a node can refuse a replica.
-type RuleKind uint8
-
-// The kinds, in the order in which the schedulers try them. Swarm has RuleNodeState,
-// RuleResource and the last five.
-const (
-	RuleBlocked RuleKind = iota // the whole replica, before any node is looked at
-	RuleNamedNodes
-	RuleCordon
-	RuleTaint
-	RuleNodeState
-	RuleAddedAffinity
-	RuleNodeAffinity
-	RuleHostPort
-	RuleResource
-	RuleClaimInUse
-	RuleAttachLimit
-	RuleVolumeAffinity
-	RuleVolumeBinding
-	RuleFreeStorage
-	RuleVolumeZone
-	RuleSpread
-	RulePodAffinity
-	RulePodAntiAffinity
-	RuleNeighbourAntiAffinity
-	RuleNodeFeature
-	RulePlugin
-	RuleConstraint
-	RulePlatform
-	RulePublishedPort
-	RuleReplicaCap
-)
-
 // NodeRule is a hard condition on a node's own attributes.
 type NodeRule struct {
 	Kind RuleKind

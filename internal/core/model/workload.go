@@ -33,12 +33,10 @@ type Scenario struct {
 	ListsNodes bool
 	// ReadAt is when a live cluster was read, in Unix seconds, and 0 for any other input.
 	ReadAt int64
-	// Sampled is set when the real scheduler would score only some of the nodes.
-	Sampled bool
-	// MayHang is set when the real scheduler is a Swarm that can loop for ever on a spread.
-	MayHang bool
-	// Excess is set if the inputs passed a limit, so that the scenario is incomplete and cannot be planned.
-	Excess error
+	// NotesIfPlacing are given only if the plan looks for a node for some replica.
+	NotesIfPlacing []note.Note
+	// NoteIfStalled, if set, is given for each workload whose batch stalls: see engine.BatchResult. It calls the workload "it".
+	NoteIfStalled *note.Note
 }
 
 // MaxReplicas bounds one workload's replica count.
@@ -279,6 +277,8 @@ type Template struct {
 	Alterations    []string
 	// RoutineAlterations happen to nearly every replica, or only spell out what was asked for.
 	RoutineAlterations []string
+	// RequestOrigins are those of the alterations that set a request.
+	RequestOrigins []RequestOrigin
 	// Overhead is the part of the requests that its runtime takes.
 	Overhead Resources
 	// SetByInit names, for a resource, the init container that needs more than all the others.
@@ -291,6 +291,12 @@ type Template struct {
 	Notes []note.Note
 	// Fault is set if no such replica can run, whichever node it gets.
 	Fault *Fault
+}
+
+// RequestOrigin says where requests that the manifest does not hold came from.
+type RequestOrigin struct {
+	Resources  []Resource
+	Alteration string
 }
 
 // OwnContainers returns those that are not injected.

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 )
 
 // ScaleUp is nodes that an autoscaled pool would have to add.
@@ -90,7 +91,7 @@ func (r *Result) dealToLiveZones(pool model.Pool, outage Outage) (spares []*mode
 		return nil
 	}
 	for i, spare := range pool.Spare {
-		spares = append(spares, oneByZone[i%len(oneByZone)].CloneAs(spare.Name))
+		spares = append(spares, nodepool.NewNodeLike(oneByZone[i%len(oneByZone)], spare.Name))
 	}
 	return spares
 }

@@ -151,7 +151,7 @@ func (t *trial) volumeUnreachable(shape *model.Shape) bool {
 	for id, lost := range t.isLost {
 		refusals = t.cluster.Refusals(shape, engine.NodeID(id), refusals[:0])
 		if !lost && !slices.ContainsFunc(refusals, func(r model.Refusal) bool {
-			return r.Kind == model.RuleVolumeAffinity || r.Kind == model.RuleVolumeZone
+			return r.Kind.Traits().FollowsVolume
 		}) {
 			return false
 		}

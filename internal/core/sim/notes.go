@@ -27,9 +27,8 @@ func (p *planner) noteOutcome(o *Outcome, record *trialStats) {
 	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.scenario.Behaviour.EnforcesConstraints) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {
 		p.notes.Add(note.RunsNowhere.New("no node suits %s, so it runs nowhere", w).At(w.Source).On(w.Subject()))
 	}
-	if record.stalled && p.scenario.MayHang {
-		p.notes.Add(note.SchedulerMayHang.New("its spread over these uneven groups can send the scheduler of Docker 20.10, and of other " +
-			"engines from before mid-2025, into an endless loop that stops all scheduling").Of(w.Subject()))
+	if record.stalled && p.scenario.NoteIfStalled != nil {
+		p.notes.Add(p.scenario.NoteIfStalled.Of(w.Subject()))
 	}
 	if len(o.waiting) > 0 && o.OnlyWaits() {
 		p.noteNodeAutoscaler(w, o.waiting[0].template)

@@ -144,9 +144,6 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 
 // placeListed checks the limits, and puts the bound replicas on their nodes.
 func (p *planner) placeListed() error {
-	if p.scenario.Excess != nil {
-		return p.scenario.Excess
-	}
 	total := 0
 	meet := func(template *model.Template) {
 		if template != nil {

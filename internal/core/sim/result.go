@@ -61,8 +61,8 @@ func (p *planner) result(t *trial, records []trialStats, trials int) *Result {
 	if waiting > 0 && result.Terminating > 0 {
 		p.notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken", english.Count(result.Terminating, "terminating replica")))
 	}
-	if p.scenario.Sampled && t.attempts > 0 {
-		p.notes.Add(note.Sampled.New("above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"))
+	if t.attempts > 0 {
+		p.notes.Add(p.scenario.NotesIfPlacing...)
 	}
 	return result
 }

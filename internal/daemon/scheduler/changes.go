@@ -52,7 +52,7 @@ func (s *state) couldHelp(entry *queueEntry) bool {
 			slices.ContainsFunc(entry.members(), func(member *pod) bool { return needsPeers(s.shape(member)) })
 	case entry.unresolvable:
 		return false
-	case s.observing, n.antiAffinityLeft, n.budgets && entry.blockedByBudget, n.selectors && p.diagnosis.reason == reasonSpread, n.nodes.Has(p.nominatedNode):
+	case s.observing, n.antiAffinityLeft, n.budgets && entry.blockedByBudget, n.selectors && p.diagnosis.reason == reason(model.CategorySpread), n.nodes.Has(p.nominatedNode):
 		return true
 	}
 	shape := s.shape(p)

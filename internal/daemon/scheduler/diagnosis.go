@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,15 +19,8 @@ import (
 type reason string
 
 const (
-	reasonResources    reason = "resources"
-	reasonNodeRules    reason = "node_rules"
-	reasonTaints       reason = "taints"
-	reasonPorts        reason = "ports"
-	reasonVolumes      reason = "volumes"
-	reasonSpread       reason = "spread"
-	reasonPodAffinity  reason = "pod_affinity"
 	reasonNoNodes      reason = "no_nodes"
-	reasonBlocked      reason = "blocked"
+	reasonBlocked             = reason(model.CategoryBlocked)
 	reasonGated        reason = "gated"
 	reasonGang         reason = "gang"
 	reasonPreempting   reason = "preempting"
@@ -37,31 +31,19 @@ const (
 	reasonMarked       reason = "marked_unschedulable"
 )
 
-var reasons = []reason{
-	reasonResources, reasonNodeRules, reasonTaints, reasonPorts, reasonVolumes, reasonSpread, reasonPodAffinity, reasonNoNodes,
-	reasonBlocked, reasonGated, reasonGang, reasonPreempting, reasonProvisioning, reasonNotModelled, reasonError, reasonSchedulable,
-	reasonMarked,
-}
-
-func reasonFor(kind model.RuleKind) reason {
-	switch kind {
-	case model.RuleBlocked:
-		return reasonBlocked
-	case model.RuleResource:
-		return reasonResources
-	case model.RuleCordon, model.RuleTaint:
-		return reasonTaints
-	case model.RuleHostPort:
-		return reasonPorts
-	case model.RuleClaimInUse, model.RuleAttachLimit, model.RuleVolumeAffinity, model.RuleVolumeBinding, model.RuleFreeStorage, model.RuleVolumeZone:
-		return reasonVolumes
-	case model.RuleSpread:
-		return reasonSpread
-	case model.RulePodAffinity, model.RulePodAntiAffinity, model.RuleNeighbourAntiAffinity:
-		return reasonPodAffinity
+// reasons lists every value of the label: the categories of rule, and the constants above.
+var reasons = func() []reason {
+	all := []reason{
+		reasonNoNodes, reasonGated, reasonGang, reasonPreempting, reasonProvisioning, reasonNotModelled, reasonError, reasonSchedulable,
+		reasonMarked,
 	}
-	return reasonNodeRules
-}
+	for kind := range model.RuleKinds() {
+		if category := reason(kind.Traits().Category); !slices.Contains(all, category) {
+			all = append(all, category)
+		}
+	}
+	return all
+}()
 
 // diagnosis is why a pod waits: kube-scheduler's words, if it has any for this, and berth's.
 type diagnosis struct {
@@ -194,7 +176,7 @@ func (c *cycle) furthestRefusal(shape *model.Shape) (last reason, unresolvable b
 		}
 		furthest = max(furthest, refusals[0].Kind)
 	}
-	return reasonFor(furthest), furthest <= model.RuleNodeAffinity
+	return reason(furthest.Traits().Category), furthest <= model.RuleNodeAffinity
 }
 
 func caveats(notes []string) cause {

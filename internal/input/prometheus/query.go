@@ -13,7 +13,7 @@ import (
 	prom "github.com/prometheus/common/model"
 
 	"github.com/berth-scheduler/berth/api"
-	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/distinct"
 )
 
 // query is PromQL in which $scope stands for label matchers, $by for the labels that
@@ -41,7 +41,7 @@ type querier struct {
 	// mostSteps is how many steps to ask for at once: under true for stepwise queries, and under false for the others.
 	mostSteps map[bool]int
 	// warnings are the server's, and mean that it left data out.
-	warnings model.Messages
+	warnings distinct.Messages
 }
 
 func (c *Client) newQuerier(window api.Window) *querier {

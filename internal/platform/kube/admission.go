@@ -60,7 +60,8 @@ func (b *builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, in
 	if outcome.Field == "" {
 		b.checkAccountAndSecurity(pod, context, &outcome)
 	}
-	outcome.Alterations = slices.Concat(decoded, injected.Alterations, outcome.Alterations)
+	outcome.Alterations = slices.Concat(decoded.Alterations, injected.Alterations, outcome.Alterations)
+	outcome.RequestOrigins = slices.Concat(decoded.RequestOrigins, outcome.RequestOrigins)
 	outcome.Notes = slices.Concat(injected.Notes, outcome.Notes)
 	return outcome, injected
 }

@@ -12,7 +12,9 @@ import (
 // Built is a scenario, with what is needed to add pods to it. It never changes.
 type Built struct {
 	Scenario *model.Scenario
-	builder  *builder
+	// Err is set if the inputs pass one of berth's limits. The scenario is then incomplete, and must not be planned.
+	Err     error
+	builder *builder
 }
 
 // NewPodShaper returns a function that turns a pod into a template of the scenario.

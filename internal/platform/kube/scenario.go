@@ -81,12 +81,15 @@ func (in *Inputs) Build() *Built {
 	scenario.Workloads = b.workloads()
 	b.admitOwnedObjects(scenario)
 	b.addPossibleRollouts(scenario.Workloads, asRead)
-	scenario.Excess = b.excess
-	scenario.Sampled = b.config.samples(len(scenario.Nodes))
+	if b.config.samples(len(scenario.Nodes)) {
+		scenario.NotesIfPlacing = []note.Note{
+			note.Sampled.New("above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"),
+		}
+	}
 	countQuotaUse(scenario)
 	scenario.Refused, scenario.NodeAutoscalers = b.refusedObjects(), b.nodeAutoscalers(scenario.Nodes)
 	scenario.ListsNodes, scenario.ReadAt = in.clusterKinds[kindNode], in.readAt
 	b.addNotes(scenario)
 	scenario.Notes = b.notes.All
-	return &Built{scenario, b}
+	return &Built{Scenario: scenario, Err: b.excess, builder: b}
 }

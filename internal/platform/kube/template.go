@@ -85,7 +85,8 @@ func (b *builder) template(pod *corev1.Pod, context podContext) *model.Template 
 		outcome = b.server.Existing(pod)
 	}
 	template := &model.Template{
-		Rejection: outcome.Rejection, RefusedBy: outcome.RefusedBy, Charges: outcome.Charges, Alterations: outcome.Alterations, QoS: string(admit.QoS(pod)),
+		Rejection: outcome.Rejection, RefusedBy: outcome.RefusedBy, Charges: outcome.Charges,
+		Alterations: outcome.Alterations, RequestOrigins: outcome.RequestOrigins, QoS: string(admit.QoS(pod)),
 	}
 	if outcome.Field != "" {
 		template.RefusedAt = context.atField(outcome.Field)

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -17,15 +18,19 @@ type Wording struct{ release release.Release }
 // Wording returns that of the cluster's version.
 func (in *Inputs) Wording() Wording { return Wording{in.version().Release} }
 
+// reasons has a row for every kind of rule. An empty one is worded by other code, or is not one of kube-scheduler's.
+//
+//exhaustive:enforce
 var reasons = map[model.RuleKind]string{
-	model.RuleNamedNodes:            "node(s) didn't satisfy plugin(s) [NodeAffinity]",
-	model.RuleCordon:                "node(s) were unschedulable",
-	model.RuleTaint:                 "node(s) had untolerated taint(s)",
-	model.RuleAddedAffinity:         "node(s) didn't match scheduler-enforced node affinity",
-	model.RuleNodeAffinity:          "node(s) didn't match Pod's node affinity/selector",
-	model.RuleHostPort:              "node(s) didn't have free ports for the requested pod ports",
-	model.RuleVolumeAffinity:        "node(s) didn't match PersistentVolume's node affinity",
-	model.RuleClaimInUse:            "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+	model.RuleNamedNodes:     "node(s) didn't satisfy plugin(s) [NodeAffinity]",
+	model.RuleCordon:         "node(s) were unschedulable",
+	model.RuleTaint:          "node(s) had untolerated taint(s)",
+	model.RuleAddedAffinity:  "node(s) didn't match scheduler-enforced node affinity",
+	model.RuleNodeAffinity:   "node(s) didn't match Pod's node affinity/selector",
+	model.RuleHostPort:       "node(s) didn't have free ports for the requested pod ports",
+	model.RuleVolumeAffinity: "node(s) didn't match PersistentVolume's node affinity",
+	model.RuleClaimInUse: "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode " +
+		"already in-use by another pod",
 	model.RuleAttachLimit:           "node(s) exceed max volume count",
 	model.RuleVolumeBinding:         "node(s) didn't find available persistent volumes to bind",
 	model.RuleFreeStorage:           "node(s) did not have enough free storage",
@@ -35,6 +40,10 @@ var reasons = map[model.RuleKind]string{
 	model.RulePodAntiAffinity:       "node(s) didn't match pod anti-affinity rules",
 	model.RuleNeighbourAntiAffinity: "node(s) didn't satisfy existing pods anti-affinity rules",
 	model.RuleNodeFeature:           "node(s) didn't match Pod's required features",
+
+	model.RuleBlocked: "", model.RuleResource: "",
+	model.RuleNodeState: "", model.RulePlugin: "", model.RuleConstraint: "", model.RulePlatform: "", model.RulePublishedPort: "",
+	model.RuleReplicaCap: "",
 }
 
 // cause is the part of a refusal that its wording depends on.
@@ -70,7 +79,7 @@ func (c cause) String() string {
 	case c.missingKey:
 		return reasons[c.kind] + " (missing required label)"
 	}
-	return reasons[c.kind]
+	return cmp.Or(reasons[c.kind], "node(s) didn't satisfy "+c.kind.String())
 }
 
 // Reason words one refusal.

@@ -26,7 +26,9 @@ type kubernetesPlatform struct {
 	built     func() *kube.Built
 }
 
-func (k kubernetesPlatform) Scenario() (*model.Scenario, error) { return k.built().Scenario, nil }
+func (k kubernetesPlatform) Scenario() (*model.Scenario, error) {
+	return k.built().Scenario, k.built().Err
+}
 
 func (p kubernetesPlatform) Wording() model.Wording { return p.manifests.Wording() }
 

@@ -4,20 +4,20 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/distinct"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Gaps lists what is not provided, and who asked for it.
-type Gaps struct{ askers map[string]*model.Messages }
+type Gaps struct{ askers map[string]*distinct.Messages }
 
 // Add notes that someone asks for something.
 func (g *Gaps) Add(what, who string) {
 	if g.askers == nil {
-		g.askers = map[string]*model.Messages{}
+		g.askers = map[string]*distinct.Messages{}
 	}
 	if g.askers[what] == nil {
-		g.askers[what] = &model.Messages{}
+		g.askers[what] = &distinct.Messages{}
 	}
 	g.askers[what].Add(who)
 }

@@ -80,7 +80,10 @@ func (b *builder) addNodes(pooled []*model.Node) {
 	for _, n := range b.distinctNodes(pooled) {
 		b.scenario.Nodes = append(b.scenario.Nodes, n.Node)
 		b.nodesEdited = b.nodesEdited || n.Edited
-		b.scenario.MayHang = b.scenario.MayHang || n.oldEngine
+		if n.oldEngine {
+			b.scenario.NoteIfStalled = new(note.SchedulerMayHang.New("its spread over these uneven groups can send the scheduler of " +
+				"Docker 20.10, and of other engines from before mid-2025, into an endless loop that stops all scheduling"))
+		}
 		if n.id != "" { // or a task with no node would be taken to be on a NodePool's
 			b.nodesByID[n.id] = n.Node
 		}

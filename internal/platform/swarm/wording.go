@@ -17,7 +17,7 @@ type Wording struct{}
 func reason(kind model.RuleKind, nodes int) string {
 	count := english.Count(nodes, "node")
 	switch kind {
-	case model.RuleNodeState:
+	case model.RuleNodeState, model.RuleTaint: // berth up taints a machine that is under pressure
 		return count + " not available for new tasks"
 	case model.RuleResource:
 		return "insufficient resources on " + count
@@ -31,8 +31,14 @@ func reason(kind model.RuleKind, nodes int) string {
 		return "max replicas per node limit exceed"
 	case model.RuleNamedNodes, model.RuleBlocked:
 		return "not considered"
+	case model.RuleConstraint:
+		return "scheduling constraints not satisfied on " + count
+	case model.RuleCordon, model.RuleAddedAffinity, model.RuleNodeAffinity, model.RuleHostPort, model.RuleClaimInUse,
+		model.RuleAttachLimit, model.RuleVolumeAffinity, model.RuleVolumeBinding, model.RuleFreeStorage, model.RuleVolumeZone,
+		model.RuleSpread, model.RulePodAffinity, model.RulePodAntiAffinity, model.RuleNeighbourAntiAffinity, model.RuleNodeFeature:
+		// Swarm has no such rule, and so no words for one.
 	}
-	return "scheduling constraints not satisfied on " + count
+	return kind.String() + " not satisfied on " + count
 }
 
 // Reason words one refusal.

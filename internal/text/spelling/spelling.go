@@ -43,3 +43,6 @@ func Hint(word string, known []string) string {
 	}
 	return ""
 }
+
+// LastWord returns a key without its prefix: "zone" for topology.kubernetes.io/zone and for node.labels.zone.
+func LastWord(key string) string { return key[strings.LastIndexAny(key, "./")+1:] }

@@ -37,6 +37,8 @@ type Outcome struct {
 	Alterations []string
 	// RoutineAlterations happen to nearly every pod.
 	RoutineAlterations []string
+	// RequestOrigins are those of the alterations that set a request.
+	RequestOrigins []model.RequestOrigin
 	// Defaulted is set if a LimitRange filled anything in.
 	Defaulted bool
 	// Notes say where the real server's answer could differ.
@@ -48,11 +50,26 @@ func (o *Outcome) altered(format string, args ...any) {
 	o.Alterations = append(o.Alterations, fmt.Sprintf(format, args...))
 }
 
+// fillRequests adds to a list of requests what it lacks. It records that as an alteration: what, the amounts, and then how.
+func (o *Outcome) fillRequests(list *corev1.ResourceList, from corev1.ResourceList, what, how string) {
+	var origin model.RequestOrigin
+	for _, name := range names(from) {
+		if _, present := (*list)[name]; !present {
+			origin.Resources = append(origin.Resources, model.Resource(name))
+		}
+	}
+	if filled := fill(list, from); filled != nil {
+		origin.Alteration = what + " " + strings.Join(filled, ", ") + " " + how
+		o.Alterations = append(o.Alterations, origin.Alteration)
+		o.RequestOrigins = append(o.RequestOrigins, origin)
+	}
+}
+
 // Create changes a new pod as the server would, and says whether it would be
 // refused. Whether a quota has room is left to a budget.Ledger, since that depends on
 // what was created before.
 func (s *Server) Create(pod *corev1.Pod) Outcome {
-	o := Outcome{Alterations: s.BeforeAdmission(pod)}
+	o := s.BeforeAdmission(pod)
 	release.WalkPod(&pod.Spec, s.Release.Drops)
 	applyDefaults(pod, &o)
 	s.applyLimitRangeDefaults(pod, &o)
@@ -97,17 +114,16 @@ func (s *Server) Create(pod *corev1.Pod) Outcome {
 
 // BeforeAdmission completes a pod's own resources if the release does that before LimitRanges and
 // webhooks have added to its containers. It returns what it changed.
-func (s *Server) BeforeAdmission(pod *corev1.Pod) (alterations []string) {
+func (s *Server) BeforeAdmission(pod *corev1.Pod) (o Outcome) {
 	if !hasPodResources(pod) || !s.Release.Has(release.PodLevelResources) || s.Release.Has(release.PodLevelResourcesFixDefaulting) {
-		return nil
+		return o
 	}
-	var o Outcome
 	applyDefaults(pod, &o)
 	defaultPodHugePages(pod, &o)
 	if len(pod.Spec.Resources.Limits) > 0 {
 		defaultPodRequests(pod, &o)
 	}
-	return o.Alterations
+	return o
 }
 
 // Existing applies to a pod that the cluster already holds the defaults which

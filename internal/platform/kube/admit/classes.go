@@ -111,9 +111,7 @@ func (s *Server) applyRuntimeClass(pod *corev1.Pod, o *Outcome) error {
 		if len(spec.Overhead) > 0 && !equality.Semantic.DeepEqual(spec.Overhead, class.Overhead.PodFixed) {
 			return errors.New("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
 		}
-		if filled := fill(&spec.Overhead, class.Overhead.PodFixed); filled != nil {
-			o.altered("pod: overhead %s added by RuntimeClass %s", strings.Join(filled, ", "), class.Name)
-		}
+		o.fillRequests(&spec.Overhead, class.Overhead.PodFixed, "pod: overhead", "added by RuntimeClass "+class.Name)
 	}
 	if class.Scheduling == nil {
 		return nil

@@ -15,9 +15,7 @@ import (
 func applyDefaults(pod *corev1.Pod, o *Outcome) {
 	for c := range Containers(&pod.Spec) {
 		roundUp(c.Resources.Requests, c.Resources.Limits)
-		if filled := fill(&c.Resources.Requests, c.Resources.Limits); filled != nil {
-			o.altered("container %s: requests %s copied from its limits", c.Name, strings.Join(filled, ", "))
-		}
+		o.fillRequests(&c.Resources.Requests, c.Resources.Limits, "container "+c.Name+": requests", "copied from its limits")
 		for i := range c.Ports {
 			port := &c.Ports[i]
 			if port.Protocol == "" {
@@ -100,16 +98,12 @@ func defaultPodRequests(pod *corev1.Pod, o *Outcome) {
 	maps.DeleteFunc(requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
 		return name != corev1.ResourceCPU && name != corev1.ResourceMemory
 	})
-	if filled := fill(&own.Requests, requests); filled != nil {
-		o.altered("pod: requests %s taken from its containers", strings.Join(filled, ", "))
-	}
+	o.fillRequests(&own.Requests, requests, "pod: requests", "taken from its containers")
 	limits := maps.Clone(own.Limits)
 	maps.DeleteFunc(limits, func(name corev1.ResourceName, _ resource.Quantity) bool {
 		return !helpers.IsSupportedPodLevelResource(name)
 	})
-	if filled := fill(&own.Requests, limits); filled != nil {
-		o.altered("pod: requests %s copied from its limits", strings.Join(filled, ", "))
-	}
+	o.fillRequests(&own.Requests, limits, "pod: requests", "copied from its limits")
 }
 
 // mergeLabelKeys writes matchLabelKeys and mismatchLabelKeys into their selectors.

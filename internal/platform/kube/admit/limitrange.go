@@ -46,12 +46,11 @@ func (s *Server) applyLimitRangeDefaults(pod *corev1.Pod, o *Outcome) {
 	ranges := s.LimitRanges[pod.Namespace]
 	for i, lr := range ranges {
 		before := len(o.Alterations)
+		how := fmt.Sprintf("set by LimitRange %s (%s)", lr.name, lr.source)
 		for c := range Containers(&pod.Spec) {
-			if filled := fill(&c.Resources.Requests, lr.defaults.Requests); filled != nil {
-				o.altered("container %s: requests %s set by LimitRange %s (%s)", c.Name, strings.Join(filled, ", "), lr.name, lr.source)
-			}
+			o.fillRequests(&c.Resources.Requests, lr.defaults.Requests, "container "+c.Name+": requests", how)
 			if filled := fill(&c.Resources.Limits, lr.defaults.Limits); filled != nil {
-				o.altered("container %s: limits %s set by LimitRange %s (%s)", c.Name, strings.Join(filled, ", "), lr.name, lr.source)
+				o.altered("container %s: limits %s %s", c.Name, strings.Join(filled, ", "), how)
 			}
 		}
 		o.Defaulted = o.Defaulted || len(o.Alterations) > before

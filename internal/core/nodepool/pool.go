@@ -1,4 +1,6 @@
-package model
+// Package nodepool groups nodes into pools, and makes the node that a pool would add.
+// It holds what berth knows of the labels and taints that clouds and autoscalers put on nodes.
+package nodepool
 
 import (
 	"cmp"
@@ -7,44 +9,40 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-)
 
-// NodeGroup is some nodes under one name. Members are positions in a list of nodes.
-type NodeGroup struct {
-	Name    string
-	Members []int
-}
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // poolLabels name a node's pool. The first that a node has counts.
 var poolLabels = []string{
-	PoolLabel,
+	model.PoolLabel,
 	"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
 	"cloud.google.com/gke-nodepool",
 	"kubernetes.azure.com/agentpool", "agentpool",
 	"karpenter.sh/nodepool", "karpenter.sh/provisioner-name",
 }
 
-// PoolsOf divides nodes into pools, in order of name. A node's pool is the one that
+// Group divides nodes into pools, in order of name. A node's pool is the one that
 // its labels name, else the nodes with its size, labels and taints, zone and hostname
 // aside. Such a pool is named for its size and for what sets it apart.
-func PoolsOf(nodes []*Node, zoneKey string) []NodeGroup {
-	named, alike := map[string][]int{}, map[string]*lookalikes{}
+func Group(nodes []*model.Node, zoneKey string) []model.NodeGroup {
+	named, alike := map[string][]int{}, map[string]*similarNodes{}
 	for i, node := range nodes {
-		if name := node.namedPool(); name != "" {
+		if name := namedPool(node); name != "" {
 			named[name] = append(named[name], i)
 			continue
 		}
-		traits := node.traits(zoneKey)
+		traits := traitsOf(node, zoneKey)
 		key := strings.Join(traits, "\n")
 		for _, amount := range node.Allocatable {
 			key += "\n" + string(amount.Resource) + " " + strconv.FormatInt(amount.Value, 10)
 		}
 		if alike[key] == nil {
-			alike[key] = &lookalikes{NodeGroup: NodeGroup{Name: node.sizeName()}, traits: traits}
+			alike[key] = &similarNodes{NodeGroup: model.NodeGroup{Name: sizeName(node)}, traits: traits}
 		}
 		alike[key].Members = append(alike[key].Members, i)
 	}
-	groups := slices.SortedFunc(maps.Values(alike), func(a, b *lookalikes) int { return a.Members[0] - b.Members[0] })
+	groups := slices.SortedFunc(maps.Values(alike), func(a, b *similarNodes) int { return a.Members[0] - b.Members[0] })
 	// More traits than these would make a name too long to read.
 	for range 2 {
 		tellApart(groups)
@@ -58,21 +56,21 @@ func PoolsOf(nodes []*Node, zoneKey string) []NodeGroup {
 		}
 		named[name] = group.Members
 	}
-	pools := make([]NodeGroup, 0, len(named))
-	for _, name := range slices.SortedFunc(maps.Keys(named), CompareNames) {
-		pools = append(pools, NodeGroup{Name: name, Members: named[name]})
+	pools := make([]model.NodeGroup, 0, len(named))
+	for _, name := range slices.SortedFunc(maps.Keys(named), model.CompareNames) {
+		pools = append(pools, model.NodeGroup{Name: name, Members: named[name]})
 	}
 	return pools
 }
 
-// lookalikes are nodes that no label puts in a pool, and that have the same traits.
-type lookalikes struct {
-	NodeGroup
+// similarNodes are nodes that no label puts in a pool, and that have the same traits.
+type similarNodes struct {
+	model.NodeGroup
 	traits []string
 }
 
 // tellApart adds to the name of each group that shares one the rarest of its traits.
-func tellApart(groups []*lookalikes) {
+func tellApart(groups []*similarNodes) {
 	type nameAndTrait struct{ name, trait string }
 	namesakes, having := map[string]int{}, map[nameAndTrait]int{}
 	for _, group := range groups {
@@ -94,7 +92,7 @@ func tellApart(groups []*lookalikes) {
 	}
 }
 
-func (n *Node) namedPool() string {
+func namedPool(n *model.Node) string {
 	for _, key := range poolLabels {
 		if name := n.Labels[key]; name != "" {
 			return name
@@ -103,23 +101,23 @@ func (n *Node) namedPool() string {
 	return ""
 }
 
-// traits lists, as key=value, what a node has in common with the rest of its pool.
-func (n *Node) traits(zoneKey string) []string {
+// traitsOf lists, as key=value, what a node has in common with the rest of its pool.
+func traitsOf(n *model.Node, zoneKey string) []string {
 	var labels, others []string
 	for key, value := range n.Labels {
 		// Clouds and storage drivers repeat the zone under keys of their own.
 		isZone := key == zoneKey || strings.HasSuffix(key, "/zone") || strings.HasSuffix(key, "/zone-id")
-		if !isZone && !n.namesItself(key) {
+		if !isZone && !namesItself(n, key) {
 			labels = append(labels, key+"="+value)
 		}
 	}
 	for key, value := range n.Facts {
-		if key == RoleFact || strings.HasPrefix(key, "node.platform.") || strings.HasPrefix(key, "engine.labels.") {
+		if key == model.RoleFact || strings.HasPrefix(key, "node.platform.") || strings.HasPrefix(key, "engine.labels.") {
 			others = append(others, key+"="+value)
 		}
 	}
 	for _, taint := range n.Taints {
-		if !taint.Transient() {
+		if !IsTransient(taint) {
 			others = append(others, taint.String())
 		}
 	}
@@ -129,15 +127,16 @@ func (n *Node) traits(zoneKey string) []string {
 }
 
 // namesItself reports whether one of the node's labels holds its hostname.
-func (n *Node) namesItself(key string) bool {
-	return key == HostnameLabel || n.Labels[key] == n.Name && (strings.HasSuffix(key, "hostname") || strings.HasSuffix(key, "/node"))
+func namesItself(n *model.Node, key string) bool {
+	return key == model.HostnameLabel || n.Labels[key] == n.Name && (strings.HasSuffix(key, "hostname") || strings.HasSuffix(key, "/node"))
 }
 
 // sizeName is the node's instance type or rounded size, after its role if it has one.
-func (n *Node) sizeName() string {
+func sizeName(n *model.Node) string {
 	rounded := func(value float64) string { return strconv.FormatFloat(math.Round(value*10)/10, 'f', -1, 64) }
-	cores := Millicores(n.Allocatable.Of) / 1e3
-	size := cmp.Or(n.Labels["node.kubernetes.io/instance-type"], rounded(cores)+"cpu-"+rounded(float64(n.Allocatable.Of(Memory))/(1<<30))+"Gi")
+	cores := model.Millicores(n.Allocatable.Of) / 1e3
+	gibibytes := float64(n.Allocatable.Of(model.Memory)) / (1 << 30)
+	size := cmp.Or(n.Labels["node.kubernetes.io/instance-type"], rounded(cores)+"cpu-"+rounded(gibibytes)+"Gi")
 	if _, controls := n.Labels["node-role.kubernetes.io/control-plane"]; controls {
 		return "control-plane-" + size
 	}
@@ -147,23 +146,41 @@ func (n *Node) sizeName() string {
 	return size
 }
 
-// CloneAs returns a new node like this one: empty, in good health, and with an
+// NewNodeLike returns a new node like n: empty, in good health, and with an
 // identity of its own. Its address is not known.
-func (n *Node) CloneAs(name string) *Node {
-	clone := &Node{
-		Name: name, Labels: maps.Clone(n.Labels), Facts: maps.Clone(n.Facts), Taints: slices.DeleteFunc(slices.Clone(n.Taints), Taint.Transient),
+func NewNodeLike(n *model.Node, name string) *model.Node {
+	clone := &model.Node{
+		Name: name, Labels: maps.Clone(n.Labels), Facts: maps.Clone(n.Facts),
+		Taints:      slices.DeleteFunc(slices.Clone(n.Taints), IsTransient),
 		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Manager: n.Manager, Edited: true, Source: n.Source,
 	}
 	for key := range n.Labels {
-		if n.namesItself(key) {
+		if namesItself(n, key) {
 			clone.Labels[key] = name
 		}
 	}
-	for _, fact := range []string{IDFact, HostnameFact} {
+	for _, fact := range []string{model.IDFact, model.HostnameFact} {
 		if _, has := n.Facts[fact]; has {
 			clone.Facts[fact] = name
 		}
 	}
-	delete(clone.Facts, IPFact)
+	delete(clone.Facts, model.IPFact)
 	return clone
+}
+
+// transientTaintPrefixes begin the keys of the taints that Kubernetes, clouds and autoscalers
+// put on a node that is failing, under pressure, starting or about to go.
+var transientTaintPrefixes = []string{
+	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/",
+	"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "karpenter.sh/disrupt", "karpenter.sh/unregistered",
+	"aws-node-termination-handler/", "cloud.google.com/impending-node-termination",
+}
+
+// IsTransient reports whether a taint tells of the node's present state, not of its kind.
+func IsTransient(t model.Taint) bool {
+	// Network and storage drivers keep replicas off a node with this until their agent runs there.
+	if strings.HasSuffix(t.Key, "/agent-not-ready") {
+		return true
+	}
+	return slices.ContainsFunc(transientTaintPrefixes, func(prefix string) bool { return strings.HasPrefix(t.Key, prefix) })
 }

@@ -1,10 +1,11 @@
-package model_test
+package nodepool_test
 
 import (
 	"reflect"
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/nodepool"
 )
 
 func sized(name string, labels map[string]string, taints ...model.Taint) *model.Node {
@@ -15,8 +16,8 @@ func sized(name string, labels map[string]string, taints ...model.Taint) *model.
 	}
 }
 
-func TestPoolsOf(t *testing.T) {
-	got := model.PoolsOf([]*model.Node{
+func TestGroup(t *testing.T) {
+	got := nodepool.Group([]*model.Node{
 		sized("a", map[string]string{model.PoolLabel: "own", "cloud.google.com/gke-nodepool": "cloud"}),
 		sized("b", map[string]string{"cloud.google.com/gke-nodepool": "cloud"}),
 		sized("c", map[string]string{model.ZoneLabel: "x"}),
@@ -41,7 +42,7 @@ func TestCloneIsHealthyAndItsOwn(t *testing.T) {
 	want := sized("new", map[string]string{"disk": "ssd"}, dedicated)
 	want.Facts = map[string]string{model.IDFact: "new", model.RoleFact: "worker"}
 	want.Edited = true
-	if got := node.CloneAs("new"); !reflect.DeepEqual(got, want) || node.Labels[model.HostnameLabel] != "old" {
+	if got := nodepool.NewNodeLike(node, "new"); !reflect.DeepEqual(got, want) || node.Labels[model.HostnameLabel] != "old" {
 		t.Errorf("got %+v from %+v, want %+v", got, node, want)
 	}
 }
