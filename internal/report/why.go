@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/berth-scheduler/berth/internal/ask/explain"
@@ -16,8 +17,8 @@ func (r *Report) Explain(workshop explain.Editor, troubledOnly bool) {
 			continue
 		}
 		r.diagnose(e)
-		prover.NoteTerminating(e.Outcome, e.diagnosis)
-		advice := prover.Advise(e.Outcome)
+		_ = prover.NoteTerminating(context.TODO(), e.Outcome, e.diagnosis)
+		advice, _ := prover.Advise(context.TODO(), e.Outcome)
 		e.fixes, e.withheldFix, e.fixesCutShort = advice.Fixes, advice.Withheld, advice.CutShort
 	}
 }

@@ -19,19 +19,11 @@ func needsSeparating(w *model.Workload) bool {
 }
 
 // separate proves constraints under which a group of Swarm services has no common node. It keeps the first that cure the whole group.
-func (p *Prover) separate(outcome *sim.Outcome) Advice {
+func (p *Prover) separate(ctx context.Context, outcome *sim.Outcome) Advice {
 	group := p.groupOf(outcome)
 	for _, r := range separations(group, p.result.Scenario()) {
-		if p.plansLeft == 0 {
-			return Advice{CutShort: true}
-		}
-		patch, scenario, err := p.editor.Try(r.edits)
-		if err != nil {
-			continue
-		}
-		p.plansLeft--
-		result, err := p.result.Replan(context.TODO(), scenario)
-		if err != nil || p.leavesProblem(result, group) {
+		patch, result := p.planWith(ctx, r.edits)
+		if result == nil || p.leavesProblem(result, group) {
 			continue
 		}
 		after := compare.Find(result, outcome.Workload)

@@ -72,11 +72,23 @@ func NewProver(result *sim.Result, editor Editor) *Prover {
 	return &Prover{result: result, editor: editor, plansLeft: min(most, max(fewest, budget/(size*result.Trials)))}
 }
 
-// Advise finds and ranks the fixes for a workload.
-func (p *Prover) Advise(outcome *sim.Outcome) Advice {
+// Advise finds and ranks the fixes for a workload. It fails only if the context ends.
+func (p *Prover) Advise(ctx context.Context, outcome *sim.Outcome) (advice Advice, err error) {
+	p.cutShort = false
 	if needsSeparating(outcome.Whole().Workload) {
-		return p.separate(outcome.Whole())
+		advice = p.separate(ctx, outcome.Whole())
+	} else {
+		advice = rankFixes(p.proveAll(ctx, outcome))
 	}
+	if err := ctx.Err(); err != nil {
+		return Advice{}, err
+	}
+	advice.CutShort = p.cutShort
+	return advice, nil
+}
+
+// proveAll returns every proposal that helps, each at its smallest.
+func (p *Prover) proveAll(ctx context.Context, outcome *sim.Outcome) (fixes []Fix) {
 	var proposals []proposal
 	var unselected []model.Taint
 	if outcome.Pending > 0 {
@@ -91,18 +103,20 @@ func (p *Prover) Advise(outcome *sim.Outcome) Advice {
 	proposals = append(proposals, diskProposals(p.result, outcome.Whole())...)
 	// The safest are tried first, in case the budget runs out.
 	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(riskOf(a.at(1)), riskOf(b.at(1))) })
-	var fixes []Fix
-	p.cutShort = false
 	for _, proposal := range proposals {
-		if fix := p.smallest(proposal, outcome.Whole()); fix != nil {
+		if fix := p.smallest(ctx, proposal, outcome.Whole()); fix != nil {
 			fix.usesReservedNodes = slices.ContainsFunc(fix.edits, func(e model.Edit) bool {
 				return e.Kind == model.EditTolerate && slices.Contains(unselected, e.Taint)
 			})
 			fixes = append(fixes, *fix)
 		}
 	}
+	return fixes
+}
+
+// rankFixes keeps the best few fixes, and of those that are alike only the first.
+func rankFixes(fixes []Fix) (advice Advice) {
 	slices.SortStableFunc(fixes, compareFixes)
-	advice := Advice{CutShort: p.cutShort}
 	const mostFixes = 5
 	for _, fix := range fixes {
 		switch {
@@ -154,11 +168,11 @@ func riskOf(r remedy) model.EditKind {
 }
 
 // smallest proves a proposal at its largest, then looks for the least that does as well.
-func (p *Prover) smallest(proposal proposal, outcome *sim.Outcome) *Fix {
-	best := p.prove(proposal.at(proposal.most), outcome)
+func (p *Prover) smallest(ctx context.Context, proposal proposal, outcome *sim.Outcome) *Fix {
+	best := p.prove(ctx, proposal.at(proposal.most), outcome)
 	if best != nil {
 		sort.Search(proposal.most-1, func(i int) bool {
-			fix := p.prove(proposal.at(i+1), outcome)
+			fix := p.prove(ctx, proposal.at(i+1), outcome)
 			if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures || fix.harm() > best.harm() {
 				return false
 			}
@@ -169,19 +183,29 @@ func (p *Prover) smallest(proposal proposal, outcome *sim.Outcome) *Fix {
 	return best
 }
 
-// prove returns nil unless the remedy places more of the workload.
-func (p *Prover) prove(r remedy, before *sim.Outcome) *Fix {
-	if p.plansLeft == 0 {
+// planWith makes some edits and plans again. The result is nil if the edits cannot be made or planned,
+// if the budget is spent, or if the context has ended.
+func (p *Prover) planWith(ctx context.Context, edits []model.Edit) (model.Patch, *sim.Result) {
+	if p.plansLeft == 0 || ctx.Err() != nil {
 		p.cutShort = true
-		return nil
+		return model.Patch{}, nil
 	}
-	patch, scenario, err := p.editor.Try(r.edits)
+	patch, scenario, err := p.editor.Try(edits)
 	if err != nil {
-		return nil
+		return patch, nil
 	}
 	p.plansLeft--
-	result, err := p.result.Replan(context.TODO(), scenario)
+	result, err := p.result.Replan(ctx, scenario)
 	if err != nil {
+		return patch, nil
+	}
+	return patch, result
+}
+
+// prove returns nil unless the remedy places more of the workload.
+func (p *Prover) prove(ctx context.Context, r remedy, before *sim.Outcome) *Fix {
+	patch, result := p.planWith(ctx, r.edits)
+	if result == nil {
 		return nil
 	}
 	after := compare.Find(result, before.Workload)

@@ -9,14 +9,14 @@ import (
 )
 
 // NoteTerminating leads with the news that a workload needs only to wait for terminating replicas, if planning again proves so.
-func (p *Prover) NoteTerminating(outcome *sim.Outcome, d *Diagnosis) {
+func (p *Prover) NoteTerminating(ctx context.Context, outcome *sim.Outcome, d *Diagnosis) error {
 	if !outcome.HasProblem() || p.result.Terminating == 0 {
-		return
+		return nil
 	}
 	if p.hasProblemLater == nil {
-		later, err := p.result.OnceTerminated(context.TODO())
+		later, err := p.result.OnceTerminated(ctx)
 		if err != nil {
-			return
+			return err
 		}
 		p.hasProblemLater = map[*model.Workload]bool{}
 		for _, o := range later.Outcomes {
@@ -27,4 +27,5 @@ func (p *Prover) NoteTerminating(outcome *sim.Outcome, d *Diagnosis) {
 		d.Evidence = append([]string{"Until then: " + d.Cause}, d.Evidence...)
 		d.Cause = sentence("it needs no fix if %s can end: all of it then fits", english.Count(p.result.Terminating, "terminating replica"))
 	}
+	return nil
 }
