@@ -18,7 +18,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/platform/swarm"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 )
 
 const stackObjects = `
@@ -134,19 +134,18 @@ func asJSON(t *testing.T, spec *api.ServiceSpec) []string {
 }
 
 func berthsSpec(stack string) (*api.ServiceSpec, error) {
-	inputs := swarm.NewInputs("shop", nil)
+	inputs := stackfile.NewSet(nil)
 	reader := document.Reader{Visit: func(doc *document.Document) error {
-		_, err := inputs.Add(doc)
-		return err
+		return inputs.Add(doc, "shop", false)
 	}}
 	if err := reader.Read("stack.yaml", strings.NewReader(stack)); err != nil {
 		return nil, err
 	}
-	specs, err := inputs.ServiceSpecs()
+	services, err := inputs.Named("shop").Services()
 	if err != nil {
 		return nil, err
 	}
-	return specs[0], nil
+	return services[0].Spec, nil
 }
 
 func dockersSpec(t *testing.T, stack string) (*api.ServiceSpec, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/inspect"
 )
 
 // documentSet sorts documents by orchestrator. The current ones must come before the desired ones.
@@ -44,7 +45,7 @@ func (s *documentSet) clone() *documentSet {
 	}
 }
 
-func isNode(doc *document.Document) bool { return kube.IsNode(doc) || swarm.IsNode(doc) }
+func isNode(doc *document.Document) bool { return kube.IsNode(doc) || inspect.IsNode(doc) }
 
 func (s *documentSet) addCurrent(doc *document.Document) error {
 	switch {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 )
 
 // Input says what to read. berth.Input documents the fields that it shares.
@@ -52,7 +53,7 @@ func (in *Input) checkStackNames(stacks *swarm.Inputs) error {
 
 // Variables returns the given variables, with those of some env files that they lack.
 func Variables(given map[string]string, envFiles []string) (map[string]string, error) {
-	environment := swarm.NewEnvironment(given)
+	environment := stackfile.NewEnvironment(given)
 	for _, path := range envFiles {
 		content, err := os.ReadFile(path)
 		if err == nil {

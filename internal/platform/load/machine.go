@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
-	"github.com/berth-scheduler/berth/internal/platform/swarm"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/inspect"
 )
 
 // Local is what the desired files ask one machine to run.
@@ -28,7 +28,7 @@ func ForMachine(ctx context.Context, in *Input, machine spec.Machine) (*Local, e
 	set.runnables = kube.NewRunnables(set.manifests)
 	local := &Local{FilesWithObjects: map[string]bool{}}
 	markFile := func(doc *document.Document) {
-		if doc.Kind != "" || swarm.IsObject(doc) {
+		if doc.Kind != "" || inspect.IsObject(doc) {
 			local.FilesWithObjects[doc.Start.File] = true
 		}
 	}

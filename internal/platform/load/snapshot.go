@@ -10,7 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
-	"github.com/berth-scheduler/berth/internal/platform/swarm"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/redact"
 )
 
 // Snapshot writes what placement needs of the current sources, without secrets. It returns its warnings.
@@ -69,7 +69,7 @@ func (s *savedItems) add(doc *document.Document) (kept bool, err error) {
 	case snapshot.IsCoverage(doc):
 		item = bytes.Clone(doc.JSON)
 	case doc.Kind == "":
-		item, err = swarm.Redact(doc, s.salt)
+		item, err = redact.Document(doc, s.salt)
 	default:
 		return s.kubernetes.Add(doc)
 	}

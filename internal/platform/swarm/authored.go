@@ -2,7 +2,6 @@ package swarm
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,10 +9,9 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 )
-
-// ignoreKey lists the findings that a stack's service silences.
-const ignoreKey = "x-berth-ignore"
 
 // Authored returns a service of the last Scenario as it was written.
 func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Authored) {
@@ -29,13 +27,13 @@ func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Aut
 	}
 	a.Containers = []model.AuthoredContainer{{
 		Name: s.name, Source: s.at("/deploy/resources"),
-		Requests: located(reservationsField, s.task.reservations), Limits: located(limitsField, s.task.limits),
+		Requests: located(stackfile.ReservationsField, s.task.reservations), Limits: located(stackfile.LimitsField, s.task.limits),
 	}}
 	if s.block != nil {
-		a.PlacementBlock = s.at(blockField)
+		a.PlacementBlock = s.at(stackfile.BlockField)
 	}
-	intent := intentOf(s, newTenancy(policy, nil))
-	for _, err := range intent.inexpressible(nativeRules(s.task.placement.Constraints)) {
+	rules := placement.Resolve(s.forPlacement(), placement.NewTenancy(policy, nil))
+	for _, err := range rules.Inexpressible(placement.NativeRules(s.task.placement.Constraints)) {
 		if bad, located := errors.AsType[*document.Error](err); located {
 			a.Inexpressible = append(a.Inexpressible, model.Named{Name: bad.Cause, Source: bad.Source})
 		}
@@ -45,20 +43,7 @@ func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Aut
 		if slices.ContainsFunc(s.task.mounts, func(m mount.Mount) bool { return m.Source == id }) {
 			continue
 		}
-		a.Ignores = append(a.Ignores, model.Named{Name: id, Source: s.at("/" + ignoreKey)})
+		a.Ignores = append(a.Ignores, model.Named{Name: id, Source: s.at("/" + stackfile.IgnoreKey)})
 	}
 	return a
-}
-
-// readIgnores takes a list, or text with commas.
-func (c *conversion) readIgnores() []string {
-	given, present := c.given.Extras[ignoreKey]
-	if !present {
-		return nil
-	}
-	return splitIgnores(given)
-}
-
-func splitIgnores(given any) []string {
-	return strings.FieldsFunc(fmt.Sprint(given), func(r rune) bool { return strings.ContainsRune("[], \n", r) })
 }

@@ -8,6 +8,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
 var nonZeroExit = regexp.MustCompile(`^task: non-zero exit \((\d+)\)`)
@@ -24,20 +25,20 @@ func failureOf(status *api.TaskStatus, limits model.Resources) *model.ReplicaFai
 	code := 0
 	if words := nonZeroExit.FindStringSubmatch(status.Err); words != nil {
 		code, _ = strconv.Atoi(words[1])
-	} else if status.ContainerStatus != nil && !strings.HasPrefix(status.Err, startFailed) {
+	} else if status.ContainerStatus != nil && !strings.HasPrefix(status.Err, taskspec.StartFailed) {
 		code = status.ContainerStatus.ExitCode
 	}
 	if code > 0 {
 		failure.ExitCode = &code
 	}
 	switch {
-	case strings.HasSuffix(harmlessError.FindString(status.Err), unhealthyContainer):
+	case strings.HasSuffix(taskspec.HarmlessError.FindString(status.Err), taskspec.UnhealthyContainer):
 		failure.Kind = model.Unhealthy
-	case strings.HasPrefix(status.Err, noSuchImage):
+	case strings.HasPrefix(status.Err, taskspec.NoSuchImage):
 		failure.StartError = "the node could not get its image"
-	case strings.HasPrefix(status.Err, invalidMount):
+	case strings.HasPrefix(status.Err, taskspec.InvalidMount):
 		failure.StartError = "one of its mounts is not valid there"
-	case strings.HasPrefix(status.Err, sandboxNotJoined):
+	case strings.HasPrefix(status.Err, taskspec.SandboxNotJoined):
 		failure.StartError = "it could not join one of its networks"
 	case status.State == api.TaskStateRejected:
 		failure.StartError = "the node rejected the task"
@@ -48,17 +49,6 @@ func failureOf(status *api.TaskStatus, limits model.Resources) *model.ReplicaFai
 	}
 	return failure
 }
-
-// The engine's own words in a task's error.
-const (
-	unhealthyContainer = "dockerexec: unhealthy container"
-	noSuchImage        = "No such image"
-	invalidMount       = "invalid mount config"
-	startFailed        = "starting container failed"
-	sandboxNotJoined   = "network sandbox join failed"
-	constraintsNotMet  = "assigned node no longer meets constraints"
-	volumesNotMet      = "cannot fulfill requested CSI volume mounts"
-)
 
 // addFailures gives a workload its failed tasks, each with its place among the revisions.
 func (b *builder) addFailures(w *model.Workload, wanted, live *service) {

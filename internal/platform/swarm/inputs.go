@@ -1,20 +1,17 @@
-// Package swarm turns stack files and `docker inspect` output into the model, and
-// words the engine's refusals as Swarm does.
+// Package swarm turns stack files and `docker inspect` output into the model, and words the engine's refusals as Swarm does.
+// The packages beneath it do one job each on the documents, and know nothing of Inputs.
 package swarm
 
 import (
-	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
-
-	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/inspect"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 )
 
 // Inputs gathers a swarm's nodes, services and tasks, and the files of some stacks.
@@ -26,9 +23,9 @@ type Inputs struct {
 	// Revising makes a stack file replace the one of the same name, where it would be merged with it.
 	Revising bool
 
-	// stack is the one that files are being added to or, in the result of only, the one that they are all of.
-	stack       string
-	environment map[string]string
+	// stack names the one that files are being added to.
+	stack      string
+	stackFiles *stackfile.Set
 
 	nodes    []*node
 	services []*service
@@ -37,7 +34,6 @@ type Inputs struct {
 	tasks     map[string]*task // by ID
 	// networkNames holds, by ID, the networks that tasks have joined.
 	networkNames map[string]string
-	stackFiles   []stackFile
 	// latest is the latest time on any object, which stands for the present.
 	// roomChanged is the latest at which a node was updated or a task ended.
 	latest, roomChanged time.Time
@@ -51,7 +47,7 @@ type Inputs struct {
 // NewInputs returns an empty set. The stack's name may be empty. The environment fills in the stack's variables.
 func NewInputs(stack string, environment map[string]string) *Inputs {
 	return &Inputs{
-		stack: stack, environment: environment,
+		stack: stack, stackFiles: stackfile.NewSet(environment),
 		positions: map[string]int{}, tasks: map[string]*task{}, networkNames: map[string]string{},
 	}
 }
@@ -61,7 +57,7 @@ func (in *Inputs) Clone() *Inputs {
 	clone := *in
 	clone.nodes = slices.Clone(in.nodes)
 	clone.services = slices.Clone(in.services)
-	clone.stackFiles = slices.Clone(in.stackFiles)
+	clone.stackFiles = in.stackFiles.Clone()
 	clone.positions = maps.Clone(in.positions)
 	clone.notes = in.notes.Clone()
 	clone.tasks = maps.Clone(in.tasks)
@@ -76,18 +72,18 @@ func (in *Inputs) FirstObject() (at model.Source, found bool) {
 
 // Add takes a document if it is Docker's, and says whether it was.
 func (in *Inputs) Add(doc *document.Document) (taken bool, err error) {
-	switch objectTypeOf(doc) {
-	case stackType:
+	switch inspect.TypeOf(doc) {
+	case inspect.Stack:
 		err = in.addStackFile(doc)
-	case taskType:
-		err = decodeThen(doc, in.addTask)
-	case serviceType:
-		err = decodeThen(doc, in.addService)
-	case nodeType:
-		err = decodeThen(doc, in.addNode)
-	case unrelatedType:
+	case inspect.Task:
+		err = inspect.DecodeThen(doc, in.addTask)
+	case inspect.Service:
+		err = inspect.DecodeThen(doc, in.addService)
+	case inspect.Node:
+		err = inspect.DecodeThen(doc, in.addNode)
+	case inspect.Unrelated:
 		return true, nil
-	case listRowType:
+	case inspect.ListRow:
 		return true, document.Errorf(doc.Start, "this looks like the output of `docker ... ls`; berth needs that of `docker inspect`")
 	default:
 		return false, nil
@@ -98,20 +94,24 @@ func (in *Inputs) Add(doc *document.Document) (taken bool, err error) {
 	return true, err
 }
 
-// decodeThen uses the standard decoder, as Docker does for these types.
-func decodeThen[T api.Node | api.Service | api.Task](doc *document.Document, add func(*T, *document.Document) error) error {
-	var object T
-	err := json.Unmarshal(doc.JSON, &object)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		kind, _, _ := strings.Cut(wrong.Value, " ")
-		wanted := wrong.Type.Kind().String()
-		if strings.Contains(wanted, "int") {
-			wanted = "a whole number with no point or quotes"
-		}
-		return document.Errorf(doc.AtOffset(int(wrong.Offset)), "%s: expected %s, found %s", wrong.Field, wanted, kind)
+func (in *Inputs) addStackFile(doc *document.Document) error {
+	if !in.Revising && in.stackFiles.HasEarlierDocument(doc) {
+		in.notes.Add(note.FileNotRead.New("skipped, since docker stack deploy reads only a file's first document").At(doc.Start))
+		return nil
 	}
-	if err != nil {
-		return document.Errorf(doc.Start, "%v", err)
-	}
-	return add(&object, doc)
+	return in.stackFiles.Add(doc, in.stack, in.Revising)
 }
+
+// SetStack names the stack that the stack files added from now on belong to.
+func (in *Inputs) SetStack(name string) { in.stack = name }
+
+// FirstFileOf returns where a stack begins, if the inputs hold any of it.
+func (in *Inputs) FirstFileOf(stack string) (at model.Source, found bool) {
+	if files := in.stackFiles.Named(stack).Documents(); len(files) > 0 {
+		return files[0].Start, true
+	}
+	return at, false
+}
+
+// StackFiles returns the documents of every stack.
+func (in *Inputs) StackFiles() []*document.Document { return in.stackFiles.AsOne(in.stack).Documents() }

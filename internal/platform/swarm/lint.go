@@ -9,15 +9,17 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 	"github.com/berth-scheduler/berth/internal/text/english"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
 func (b *builder) lint(s *service, w *model.Workload) {
 	for i, text := range s.task.placement.Constraints {
-		if c, err := parseConstraint(text); err == nil {
+		if c, err := placement.ParseConstraint(text); err == nil {
 			if trap := b.lintConstraint(c); trap != "" {
-				b.notes.Add(note.RuleTrap.New("%s: the constraint %s %s", s.name, text, trap).At(s.at(fmt.Sprint(constraintsField, i))).On(w.Subject()))
+				b.notes.Add(note.RuleTrap.New("%s: the constraint %s %s", s.name, text, trap).At(s.at(fmt.Sprint(stackfile.ConstraintsField, i))).On(w.Subject()))
 			}
 		}
 	}
@@ -27,7 +29,7 @@ func (b *builder) lint(s *service, w *model.Workload) {
 			trap = b.lintSpread(descriptor, w.Eligible.Rules)
 		}
 		if trap != "" {
-			b.notes.Add(note.RuleTrap.New("%s: the spread over %s %s", s.name, descriptor, trap).At(s.at(fmt.Sprint(preferencesField, i))).On(w.Subject()))
+			b.notes.Add(note.RuleTrap.New("%s: the spread over %s %s", s.name, descriptor, trap).At(s.at(fmt.Sprint(stackfile.PreferencesField, i))).On(w.Subject()))
 		}
 	}
 }
@@ -37,10 +39,10 @@ func labelKeys(nodes []*model.Node) []string {
 	keys := map[string]bool{}
 	for _, n := range nodes {
 		for key := range n.Labels {
-			keys[nodeLabelPrefix+key] = true
+			keys[placement.NodeLabelPrefix+key] = true
 		}
 		for key := range n.Facts {
-			if strings.HasPrefix(key, engineFactPrefix) {
+			if strings.HasPrefix(key, placement.EngineFactPrefix) {
 				keys[key] = true
 			}
 		}
@@ -51,16 +53,16 @@ func labelKeys(nodes []*model.Node) []string {
 // keyHint suggests the key that was meant: the same label of the other sort, or a near spelling.
 func (b *builder) keyHint(key string) string {
 	name := key
-	if attribute, isLabel := labelAttribute(key); isLabel {
-		name = strings.TrimPrefix(attribute.Key, engineFactPrefix)
+	if attribute, isLabel := placement.LabelAttribute(key); isLabel {
+		name = strings.TrimPrefix(attribute.Key, placement.EngineFactPrefix)
 	}
 	last := key[strings.LastIndex(key, ".")+1:]
-	for _, other := range []string{nodeLabelPrefix + name, engineFactPrefix + name, "node." + name, nodeLabelPrefix + last} {
-		if other != key && (slices.Contains(b.labelKeys, other) || slices.Contains(fixedKeys, other)) {
+	for _, other := range []string{placement.NodeLabelPrefix + name, placement.EngineFactPrefix + name, "node." + name, placement.NodeLabelPrefix + last} {
+		if other != key && (slices.Contains(b.labelKeys, other) || slices.Contains(placement.FixedKeys, other)) {
 			return fmt.Sprintf("; did you mean %q?", other)
 		}
 	}
-	return spelling.Hint(key, slices.Concat(b.labelKeys, fixedKeys))
+	return spelling.Hint(key, slices.Concat(b.labelKeys, placement.FixedKeys))
 }
 
 // nodesLack is false where the inputs hold no nodes, since their labels are then unknown.
@@ -69,24 +71,24 @@ func (b *builder) nodesLack(attribute model.Attribute) bool {
 }
 
 // lintConstraint says where Swarm would accept a constraint that cannot mean what it says.
-func (b *builder) lintConstraint(c constraint) string {
+func (b *builder) lintConstraint(c placement.Constraint) string {
 	value := c.Values[0]
 	_, validAddress := model.AddressBlock(value)
-	_, isLabel := labelAttribute(c.key)
+	_, isLabel := placement.LabelAttribute(c.WrittenKey)
 	effect := "matches no node"
 	if c.Operator == model.IsNot {
 		effect = "excludes no node"
 	}
 	switch raw := rawArchitectures[strings.ToLower(value)]; {
-	case !c.known:
-		return fmt.Sprintf("matches no node, since Swarm has no key %s%s", c.key, b.keyHint(c.key))
+	case !c.Known:
+		return fmt.Sprintf("matches no node, since Swarm has no key %s%s", c.WrittenKey, b.keyHint(c.WrittenKey))
 	case isLabel && b.nodesLack(c.Attribute):
-		return fmt.Sprintf("%s, since none has that label%s", effect, b.keyHint(c.key))
+		return fmt.Sprintf("%s, since none has that label%s", effect, b.keyHint(c.WrittenKey))
 	case c.Attribute == model.Fact(model.IPFact) && !validAddress:
 		return "matches no node, since its value is neither an IP address nor a CIDR block"
 	case c.Attribute == model.Fact(model.RoleFact) && !strings.EqualFold(value, "manager") && !strings.EqualFold(value, "worker"):
 		return effect + ", since a role is manager or worker"
-	case c.Attribute == model.Fact(archFact) && raw != "":
+	case c.Attribute == model.Fact(placement.ArchFact) && raw != "":
 		return fmt.Sprintf("%s, since nodes report that architecture as %s", effect, raw)
 	}
 	return ""
@@ -94,7 +96,7 @@ func (b *builder) lintConstraint(c constraint) string {
 
 // lintSpread says where a spread preference does something other than it seems to.
 func (b *builder) lintSpread(descriptor string, rules []model.NodeRule) string {
-	attribute, isLabel := labelAttribute(descriptor)
+	attribute, isLabel := placement.LabelAttribute(descriptor)
 	switch {
 	case !isLabel:
 		return "is skipped by Swarm, which spreads only over node.labels.NAME and engine.labels.NAME" + b.keyHint(descriptor)

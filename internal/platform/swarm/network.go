@@ -36,7 +36,7 @@ func (b *builder) networksByID(wanted, live *service) (networks []api.NetworkAtt
 			network.Target = ids[network.Target]
 		case name == "" && i < len(live.task.networks):
 			network.Target = running.Target
-			guessed = guessed || wanted.namesNetworks
+			guessed = guessed || len(wanted.written.Given.Networks) > 0
 		}
 		// Docker adds the service's own name as an alias, which a dump that was cut down may lack.
 		if !live.task.verbatim && len(running.Aliases) == 0 && len(network.Aliases) == 1 {

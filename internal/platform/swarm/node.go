@@ -12,14 +12,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
-)
-
-// These facts, like those that the model knows, are named as constraints name them.
-const (
-	osFact           = "node.platform.os"
-	archFact         = "node.platform.arch"
-	nodeLabelPrefix  = "node.labels."
-	engineFactPrefix = "engine.labels."
+	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
 // pluginFact is had by a node with this plugin; with no name, by one with any of
@@ -56,10 +50,10 @@ func (in *Inputs) addNode(given *api.Node, doc *document.Document) error {
 	version, _ := strconv.Atoi(major)
 	n := &node{id: given.ID, oldEngine: role == api.NodeRoleManager && version < 29, Node: &model.Node{
 		Name: cmp.Or(description.Hostname, given.ID), Labels: given.Spec.Labels, Source: doc.Start,
-		Allocatable: resourcesOf(&description.Resources), State: stateOf(given), Manager: role == api.NodeRoleManager,
+		Allocatable: taskspec.ResourcesOf(&description.Resources), State: stateOf(given), Manager: role == api.NodeRoleManager,
 		Facts: map[string]string{
 			model.IDFact: given.ID, model.HostnameFact: description.Hostname, model.IPFact: given.Status.Addr, model.RoleFact: string(role),
-			osFact: description.Platform.OS, archFact: description.Platform.Architecture,
+			placement.OSFact: description.Platform.OS, placement.ArchFact: description.Platform.Architecture,
 		},
 	}}
 	if role == api.NodeRoleManager {
@@ -69,7 +63,7 @@ func (in *Inputs) addNode(given *api.Node, doc *document.Document) error {
 		return document.Errorf(doc.Start, "this node has neither an ID nor a Description.Hostname")
 	}
 	for key, value := range description.Engine.Labels {
-		n.Facts[engineFactPrefix+key] = value
+		n.Facts[placement.EngineFactPrefix+key] = value
 	}
 	for _, plugin := range description.Engine.Plugins {
 		for _, name := range []string{plugin.Name, strings.TrimSuffix(plugin.Name, ":latest"), ""} {
@@ -98,28 +92,6 @@ func stateOf(n *api.Node) model.NodeState {
 	return model.NodeState(n.Status.State)
 }
 
-func resourcesOf(given *api.Resources) model.Resources {
-	if given == nil {
-		return nil
-	}
-	amounts := map[model.Resource]int64{model.NanoCPU: given.NanoCPUs, model.Memory: given.MemoryBytes}
-	for _, generic := range given.GenericResources {
-		if named := generic.NamedResourceSpec; named != nil {
-			amounts[model.Resource(named.Kind)]++
-		}
-		if discrete := generic.DiscreteResourceSpec; discrete != nil {
-			amounts[model.Resource(discrete.Kind)] += discrete.Value
-		}
-	}
-	var resources model.Resources
-	for _, resource := range slices.SortedFunc(maps.Keys(amounts), model.CompareResources) {
-		if amount := amounts[resource]; amount > 0 {
-			resources = append(resources, model.Amount{Resource: resource, Value: min(amount, model.MaxAmount)})
-		}
-	}
-	return resources
-}
-
 // rawArchitectures are the names that a node reports for those that images use.
 var rawArchitectures = map[string]string{"amd64": "x86_64", "arm64": "aarch64"}
 
@@ -131,7 +103,7 @@ func poolMember(member *model.Node) *node {
 		Manager: member.Facts[model.RoleFact] == string(api.NodeRoleManager),
 		Facts: map[string]string{
 			model.IDFact: member.Name, model.HostnameFact: member.Name, model.RoleFact: member.Facts[model.RoleFact],
-			osFact: member.Labels["kubernetes.io/os"], archFact: cmp.Or(rawArchitectures[arch], arch),
+			placement.OSFact: member.Labels["kubernetes.io/os"], placement.ArchFact: cmp.Or(rawArchitectures[arch], arch),
 		},
 	}
 	delete(n.Labels, model.BetaOSLabel)
@@ -210,4 +182,13 @@ func Pools(pools []model.Pool) (converted []model.Pool) {
 		converted = append(converted, model.Pool{Name: pool.Name, Spare: spare})
 	}
 	return converted
+}
+
+// withSpareNodes adds the nodes that an autoscaler may bring.
+func (in *Inputs) withSpareNodes(nodes []*model.Node) []*model.Node {
+	nodes = slices.Clone(nodes)
+	for _, pool := range Pools(in.Growing) {
+		nodes = append(nodes, pool.Spare...)
+	}
+	return nodes
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
 // completeFrom gives a stack's service what a deploy takes from the running one, or resolves to the same.
@@ -23,15 +25,15 @@ func (b *builder) completeFrom(live, s *service) {
 	case guessed:
 		s.mayChange = "no task in the inputs names the networks that it is on, and the stack's may be others; give all of docker inspect for its tasks"
 	}
-	if imageName(spec.image) != imageName(live.task.image) {
+	if taskspec.ImageName(spec.image) != taskspec.ImageName(live.task.image) {
 		return
 	}
 	s.id, spec.placement.Platforms = live.id, live.task.placement.Platforms
-	if tagMoves(spec.image) && !b.KeepsDigests {
+	if taskspec.TagMoves(spec.image) && !b.KeepsDigests {
 		s.mayChange = fmt.Sprintf("docker stack deploy resolves %s again, and the tag latest may have moved; "+
 			"name a version or a digest, or give berth the --resolve-image that you deploy with", spec.image)
 	}
-	if digestOf(spec.image) == "" {
+	if taskspec.DigestOf(spec.image) == "" {
 		spec.image = live.task.image
 	}
 }
@@ -66,16 +68,16 @@ func (b *builder) addRescale(w *model.Workload, s, live *service) {
 		return
 	}
 	w.Rescale = &model.Rescale{From: w.Earlier.Desired, To: w.Desired}
-	stack := b.only(s.stack)
-	pointer := stack.pointerOf(w) + replicasField
-	files := stack.filesWith(pointer)
+	stack := b.stackFiles.Named(s.stack)
+	pointer := stack.PointerOf(w.Name) + stackfile.ReplicasField
+	files := stack.FilesWith(pointer)
 	if len(files) == 0 {
 		w.Rescale.Cause = "The stack gives no replicas, so the deploy goes back to 1."
 		return
 	}
-	for _, use := range variableUse.FindAllStringSubmatch(string(files[len(files)-1].Value(pointer)), -1) {
-		if variable := use[1]; variable != "" && b.environment[variable] == "" {
-			w.Rescale.Cause = fmt.Sprintf("The variable %s has no value, so its default counts (%s). Set it, or give --env-file.", variable, s.at(replicasField))
+	for _, variable := range stackfile.VariablesIn(files[len(files)-1].Value(pointer)) {
+		if stack.ValueOf(variable.Name) == "" {
+			w.Rescale.Cause = fmt.Sprintf("The variable %s has no value, so its default counts (%s). Set it, or give --env-file.", variable.Name, s.at(stackfile.ReplicasField))
 		}
 	}
 }

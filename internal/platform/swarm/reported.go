@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
 const (
@@ -71,7 +72,7 @@ func (s slot) failedStarts() slot {
 
 // failedToStart is false for a task that was rejected only to take it off its node.
 func (t *task) failedToStart() bool {
-	return t.failure != nil && t.failure.Kind == model.NotStarted && t.reason != constraintsNotMet
+	return t.failure != nil && t.failure.Kind == model.NotStarted && t.reason != taskspec.ConstraintsNotMet
 }
 
 // addSuccessors adds the task that Swarm is about to create in each slot whose last one has failed to start.
@@ -154,9 +155,9 @@ func (b *builder) addStuck(w *model.Workload, t *task, replica *model.Replica) {
 func prospectOfSuccessors(t *task, wanted *taskSpec, wantedRuns bool, fault *model.Fault) *note.Note {
 	cured := wantedRuns && !sameTasks(t.spec, wanted)
 	switch {
-	case t.reason == noSuchImage || t.state == api.TaskStatePreparing:
-		cured = cured || imageName(t.spec.image) != imageName(wanted.image) || digestOf(t.spec.image) != digestOf(wanted.image)
-	case t.reason == invalidMount:
+	case t.reason == taskspec.NoSuchImage || t.state == api.TaskStatePreparing:
+		cured = cured || taskspec.ImageName(t.spec.image) != taskspec.ImageName(wanted.image) || taskspec.DigestOf(t.spec.image) != taskspec.DigestOf(wanted.image)
+	case t.reason == taskspec.InvalidMount:
 		// Nothing tells whether the nodes have another path.
 		cured = cured || !sameTasks(t.spec, wanted) && !slices.ContainsFunc(wanted.mounts, func(m mount.Mount) bool { return m.Type == mount.TypeBind })
 	}

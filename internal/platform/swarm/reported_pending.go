@@ -7,12 +7,11 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
 // settlesWithin covers the scheduler's next pass after a change, and the time between the dumps of nodes and tasks.
 const settlesWithin = 30 * time.Second
-
-const missingPlugin = "missing plugin"
 
 // unschedulable returns the fault of a task for which the scheduler has found no node.
 func (b *builder) unschedulable(t *task, replica *model.Replica) *model.Fault {
@@ -30,8 +29,8 @@ func (b *builder) unschedulable(t *task, replica *model.Replica) *model.Fault {
 
 // causeIsHidden reports whether the scheduler names a cause that berth cannot check against the nodes as they are now.
 func (b *builder) causeIsHidden(t *task, replica *model.Replica) bool {
-	if !strings.Contains(t.reason, missingPlugin) {
-		return strings.Contains(t.reason, volumesNotMet)
+	if !strings.Contains(t.reason, taskspec.MissingPlugin) {
+		return strings.Contains(t.reason, taskspec.VolumesNotMet)
 	}
 	needsOne := slices.ContainsFunc(replica.Template.Shape.NodeRules, func(rule model.NodeRule) bool { return rule.Kind == model.RulePlugin })
 	return !needsOne || slices.ContainsFunc(replica.Template.Notes, func(n note.Note) bool { return n.Kind == note.PluginsUnknown })

@@ -7,11 +7,9 @@ import (
 	"strings"
 	"time"
 
-	compose "github.com/docker/cli/cli/compose/types"
-	api "github.com/moby/moby/api/types/swarm"
-
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
 )
 
 // builder turns the inputs into a scenario.
@@ -19,7 +17,7 @@ type builder struct {
 	*Inputs
 	scenario   *model.Scenario
 	nodesByID  map[string]*model.Node
-	tenancy    tenancy
+	tenancy    placement.Tenancy
 	tasksOf    map[string][]*task // by service ID
 	volumeUses map[string]map[string]volumeUse
 	// labelKeys and platforms are those that some node has.
@@ -43,7 +41,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	in.planned = map[*model.Workload]*service{}
 	b.notes.Add(in.notes.All...)
 	b.addNodes(pooled)
-	b.tenancy = newTenancy(policy, in.withSpareNodes(b.scenario.Nodes))
+	b.tenancy = placement.NewTenancy(policy, in.withSpareNodes(b.scenario.Nodes))
 	for _, t := range slices.SortedFunc(maps.Values(in.tasks), func(a, b *task) int {
 		return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.id, b.id))
 	}) {
@@ -56,11 +54,11 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 		b.notes.Add(note.PodsMissing.New("the inputs hold services but no tasks, so every service is planned as if none of it were running"))
 	}
 	b.volumeUses = b.findVolumeUses()
-	intended, err := b.allStackServices()
+	intended, err := b.stackServices()
 	if err != nil {
 		return nil, err
 	}
-	b.notes.Add(in.strayBlocks()...)
+	b.notes.Add(in.stackFiles.AsOne(in.stack).StrayBlocks()...)
 	in.matchSavedFingerprints(intended)
 	if err := b.addWorkloads(intended); err != nil {
 		return nil, err
@@ -87,44 +85,10 @@ func (b *builder) addNodes(pooled []*model.Node) {
 		if n.id != "" { // or a task with no node would be taken to be on a NodePool's
 			b.nodesByID[n.id] = n.Node
 		}
-		platforms[n.Facts[osFact]+"/"+n.Facts[archFact]] = true
+		platforms[n.Facts[placement.OSFact]+"/"+n.Facts[placement.ArchFact]] = true
 	}
 	b.labelKeys = labelKeys(b.scenario.Nodes)
 	b.platforms = slices.Sorted(maps.Keys(platforms))
-}
-
-func (b *builder) stackServices() ([]*service, error) {
-	if len(b.stackFiles) == 0 {
-		return nil, nil
-	}
-	stack, err := b.loadStack()
-	if err != nil {
-		return nil, err
-	}
-	services := make([]*service, len(stack.Services))
-	fromEnd, written := map[string]int{}, b.stackFiles[0].doc.Members("/services")
-	for i, name := range written {
-		fromEnd[name] = len(written) - i
-	}
-	slices.SortFunc(stack.Services, func(x, y compose.ServiceConfig) int {
-		return cmp.Or(cmp.Compare(fromEnd[y.Name], fromEnd[x.Name]), cmp.Compare(x.Name, y.Name))
-	})
-	for i := range stack.Services {
-		services[i], err = b.convert(stack, &stack.Services[i])
-		if err != nil {
-			return nil, err
-		}
-	}
-	return services, nil
-}
-
-// ServiceSpecs returns what docker stack deploy would send for each of the stack's services, with names in place of IDs.
-func (in *Inputs) ServiceSpecs() (specs []*api.ServiceSpec, err error) {
-	services, err := (&builder{Inputs: in}).allStackServices()
-	for _, s := range services {
-		specs = append(specs, s.spec)
-	}
-	return specs, err
 }
 
 func (b *builder) addWorkloads(intended []*service) error {

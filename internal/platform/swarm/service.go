@@ -11,6 +11,9 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
 // service is what is kept of a service, from a cluster or from a stack.
@@ -19,7 +22,7 @@ type service struct {
 	// stack is the one that it belongs to, and block its placement block, if any.
 	stack            string
 	block            jsontext.Value
-	record           record
+	record           placement.Record
 	ignores          []string
 	task             *taskSpec
 	ports            []api.PortConfig
@@ -37,15 +40,13 @@ type service struct {
 	iteration uint64
 
 	networkDrivers []string
-	// spec is what a deploy sends. It is nil for a cluster's service.
-	spec *api.ServiceSpec
+	// written is nil for a cluster's service.
+	written *stackfile.Service
 	// disposable names the volumes whose data may be left behind.
 	disposable []string
-	// namesNetworks is set if the stack gives it networks other than by default.
-	namesNetworks bool
 	// secretsAssumed is set if its task specification is taken for a snapshot's, whose secrets it cannot be compared with.
 	secretsAssumed bool
-	// matchedInPart is set if a snapshot holds its task specification under a partialFingerprint.
+	// matchedInPart is set if a snapshot holds its task specification under a taskspec.PartialFingerprint.
 	matchedInPart bool
 	// mayChange, if set, is a clause that says why a deploy may replace tasks that seem to be up to date.
 	mayChange string
@@ -57,10 +58,10 @@ type service struct {
 
 func serviceOf(spec *api.ServiceSpec) *service {
 	s := &service{
-		name: spec.Name, stack: spec.Labels[stackLabel], record: recordOf(spec.Labels), task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
+		name: spec.Name, stack: spec.Labels[stackfile.StackLabel], record: placement.RecordOf(spec.Labels), task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
 		update: *cmp.Or(spec.UpdateConfig, &api.UpdateConfig{Parallelism: 1}), rollback: *cmp.Or(spec.RollbackConfig, &api.UpdateConfig{Parallelism: 1}),
 	}
-	s.ignores = splitIgnores(spec.Labels[ignoreLabel])
+	s.ignores = stackfile.SplitIgnores(spec.Labels[stackfile.IgnoreLabel])
 	if endpoint := spec.EndpointSpec; endpoint != nil {
 		s.dnsOnly = endpoint.Mode == api.ResolutionModeDNSRR
 		for _, port := range endpoint.Ports {
@@ -71,20 +72,6 @@ func serviceOf(spec *api.ServiceSpec) *service {
 	}
 	return s
 }
-
-// Pointers into a stack file's service. Those that end in a slash take an index.
-const (
-	constraintsField  = "/deploy/placement/constraints/"
-	preferencesField  = "/deploy/placement/preferences/"
-	capField          = "/deploy/placement/max_replicas_per_node"
-	reservationsField = "/deploy/resources/reservations"
-	limitsField       = "/deploy/resources/limits"
-	updateField       = "/deploy/update_config"
-	modeField         = "/deploy/mode"
-	replicasField     = "/deploy/replicas"
-	portsField        = "/ports"
-	volumesField      = "/volumes"
-)
 
 func (in *Inputs) addService(given *api.Service, doc *document.Document) error {
 	s := serviceOf(&given.Spec)
@@ -106,11 +93,11 @@ func (in *Inputs) addService(given *api.Service, doc *document.Document) error {
 		s.iteration = given.JobStatus.JobIteration.Index
 	}
 	places := map[string]model.Source{
-		"": doc.Start, capField: doc.At("/Spec/TaskTemplate/Placement/MaxReplicas"), portsField: doc.At("/Spec/EndpointSpec/Ports"),
-		reservationsField: doc.At("/Spec/TaskTemplate/Resources/Reservations"), updateField: doc.At("/Spec/UpdateConfig"),
+		"": doc.Start, stackfile.CapField: doc.At("/Spec/TaskTemplate/Placement/MaxReplicas"), stackfile.PortsField: doc.At("/Spec/EndpointSpec/Ports"),
+		stackfile.ReservationsField: doc.At("/Spec/TaskTemplate/Resources/Reservations"), stackfile.UpdateField: doc.At("/Spec/UpdateConfig"),
 	}
 	for i := range s.task.placement.Constraints {
-		places[fmt.Sprint(constraintsField, i)] = doc.At(fmt.Sprint("/Spec/TaskTemplate/Placement/Constraints/", i))
+		places[fmt.Sprint(stackfile.ConstraintsField, i)] = doc.At(fmt.Sprint("/Spec/TaskTemplate/Placement/Constraints/", i))
 	}
 	s.at = func(pointer string) model.Source {
 		at := cmp.Or(places[pointer], places[""])
@@ -132,4 +119,41 @@ func (in *Inputs) liveService(name string) *service {
 		return in.services[i]
 	}
 	return nil
+}
+
+// stackServices converts the services of every stack.
+func (b *builder) stackServices() (all []*service, err error) {
+	byName := map[string]*service{}
+	for _, stack := range b.stackFiles.Stacks() {
+		services, err := stack.Services()
+		if err != nil {
+			return nil, err
+		}
+		b.notes.Add(stack.UnsetVariables()...)
+		for _, written := range services {
+			taskspec.DropUnknownFields(written.Spec.TaskTemplate.ContainerSpec, b.engineVersion())
+			s := serviceOf(written.Spec)
+			s.written = written
+			s.block = written.Block
+			s.networkDrivers = written.NetworkDrivers
+			s.disposable = written.Disposable
+			s.ignores = written.Ignores
+			s.at = written.At
+			if other := byName[s.name]; other != nil {
+				return nil, document.Errorf(s.at(""), "the stacks %s and %s both make a service named %s, and a swarm can have only one",
+					other.stack, s.stack, s.name)
+			}
+			byName[s.name] = s
+			all = append(all, s)
+		}
+	}
+	return all, nil
+}
+
+// forPlacement returns as much of the service as decides its placement rules.
+func (s *service) forPlacement() *placement.Service {
+	return &placement.Service{
+		Stack: s.stack, Global: s.global(), Running: s.doc != nil, Block: s.block, Record: s.record,
+		Constraints: s.task.placement.Constraints, Spreads: s.task.spreads(), At: s.at,
+	}
 }

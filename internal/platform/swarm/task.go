@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
 // taskSpec is what is kept of a task's specification.
@@ -30,7 +31,7 @@ type taskSpec struct {
 	fingerprint string
 	forced      uint64
 	networks    []api.NetworkAttachmentConfig
-	optional    optionalParts
+	optional    taskspec.OptionalParts
 	// verbatim is set if it has all that docker stack deploy sent, down to the parts that are empty.
 	verbatim bool
 }
@@ -44,16 +45,16 @@ type plugin struct{ kind, name string }
 
 func taskSpecOf(given *api.TaskSpec) *taskSpec {
 	spec := &taskSpec{
-		placement: *cmp.Or(given.Placement, &api.Placement{}), forced: given.ForceUpdate, fingerprint: fingerprint(given),
-		networks: given.Networks, optional: optionalPartsOf(given),
+		placement: *cmp.Or(given.Placement, &api.Placement{}), forced: given.ForceUpdate, fingerprint: taskspec.Fingerprint(given),
+		networks: given.Networks, optional: taskspec.OptionalPartsOf(given),
 	}
 	if policy := given.RestartPolicy; policy != nil {
 		spec.restart = restartPolicy{policy.Condition, *cmp.Or(policy.MaxAttempts, new(uint64))}
 	}
 	if resources := given.Resources; resources != nil {
-		spec.reservations = resourcesOf(resources.Reservations)
+		spec.reservations = taskspec.ResourcesOf(resources.Reservations)
 		if limits := resources.Limits; limits != nil {
-			spec.limits = resourcesOf(&api.Resources{NanoCPUs: limits.NanoCPUs, MemoryBytes: limits.MemoryBytes})
+			spec.limits = taskspec.ResourcesOf(&api.Resources{NanoCPUs: limits.NanoCPUs, MemoryBytes: limits.MemoryBytes})
 		}
 	}
 	if container := given.ContainerSpec; container != nil {
@@ -64,7 +65,7 @@ func taskSpecOf(given *api.TaskSpec) *taskSpec {
 		}
 		for _, m := range container.Mounts {
 			spec.clusterVolumes = spec.clusterVolumes || m.Type == mount.TypeCluster
-			if driver := volumeDriver(m); driver != "" && driver != "local" {
+			if driver := taskspec.VolumeDriver(m); driver != "" && driver != "local" {
 				spec.plugins = append(spec.plugins, plugin{"Volume", driver})
 			}
 		}
@@ -81,17 +82,6 @@ func (t *taskSpec) spreads() (descriptors []string) {
 		descriptors = append(descriptors, cmp.Or(preference.Spread, &api.SpreadOver{}).SpreadDescriptor)
 	}
 	return descriptors
-}
-
-func spreadOver(descriptor string) api.PlacementPreference {
-	return api.PlacementPreference{Spread: &api.SpreadOver{SpreadDescriptor: descriptor}}
-}
-
-func volumeDriver(m mount.Mount) string {
-	if m.Type != mount.TypeVolume || m.VolumeOptions == nil || m.VolumeOptions.DriverConfig == nil {
-		return ""
-	}
-	return m.VolumeOptions.DriverConfig.Name
 }
 
 // task is what is kept of a task.
@@ -121,7 +111,7 @@ func (in *Inputs) addTask(given *api.Task, doc *document.Document) error {
 		ports: given.Status.PortStatus.Ports, created: given.CreatedAt, at: doc.Start,
 	}
 	t.tried = t.assigned() || given.Status.Err != ""
-	t.reason = harmlessError.FindString(given.Status.Err)
+	t.reason = taskspec.HarmlessError.FindString(given.Status.Err)
 	t.changed = cmp.Or(given.UpdatedAt, given.Status.Timestamp, given.CreatedAt)
 	in.latest = later(in.latest, t.changed)
 	if ended(t.state) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 )
 
 // profile gives no scores: a shape's Batch ranks the nodes.
@@ -22,12 +24,12 @@ const serviceLabel = "service"
 func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *model.Template {
 	shape := &model.Shape{
 		Labels: map[string]string{serviceLabel: s.name}, Profile: profile, Words: behaviour.Words,
-		Requests: spec.reservations, RequestsSource: s.at(reservationsField),
+		Requests: spec.reservations, RequestsSource: s.at(stackfile.ReservationsField),
 		Batch: &model.Batch{
 			Peers: model.Peers{AnyNamespace: true, Labels: model.Term{
 				{Attribute: model.Label(serviceLabel), Operator: model.In, Values: []string{s.name}},
 			}},
-			MaxPerNode: int64(min(spec.placement.MaxReplicas, model.MaxAmount)), CapSource: s.at(capField),
+			MaxPerNode: int64(min(spec.placement.MaxReplicas, model.MaxAmount)), CapSource: s.at(stackfile.CapField),
 		},
 	}
 	template := &model.Template{
@@ -41,19 +43,19 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 	for _, port := range ports {
 		if port.PublishMode == api.PortConfigPublishModeHost && port.PublishedPort != 0 {
 			shape.Ports = append(shape.Ports, model.HostPort{
-				Protocol: string(port.Protocol), Port: int32(port.PublishedPort), Published: true, Source: s.at(portsField),
+				Protocol: string(port.Protocol), Port: int32(port.PublishedPort), Published: true, Source: s.at(stackfile.PortsField),
 			})
 		}
 	}
 	for i, descriptor := range spec.spreads() {
-		if attribute, isLabel := labelAttribute(descriptor); isLabel {
-			shape.Batch.Levels = append(shape.Batch.Levels, model.Level{Attribute: attribute, Name: descriptor, Source: s.at(fmt.Sprint(preferencesField, i))})
+		if attribute, isLabel := placement.LabelAttribute(descriptor); isLabel {
+			shape.Batch.Levels = append(shape.Batch.Levels, model.Level{Attribute: attribute, Name: descriptor, Source: s.at(fmt.Sprint(stackfile.PreferencesField, i))})
 		}
 	}
 	for i, text := range spec.placement.Constraints {
-		at := s.at(fmt.Sprint(constraintsField, i))
-		if c, err := parseConstraint(text); err == nil {
-			shape.NodeRules = append(shape.NodeRules, c.rule(at))
+		at := s.at(fmt.Sprint(stackfile.ConstraintsField, i))
+		if c, err := placement.ParseConstraint(text); err == nil {
+			shape.NodeRules = append(shape.NodeRules, c.Rule(at))
 		} else if template.Rejection == "" {
 			template.Rejection, template.RefusedAt = fmt.Sprintf("%v (%s)", err, at), at
 		}
@@ -64,8 +66,8 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 		template.Notes = append(template.Notes, note.ClusterVolume.New("it mounts a cluster volume, which may rule out nodes"))
 	}
 	if !s.unknown {
-		intent := intentOf(s, b.tenancy)
-		intent.applyTo(template, s.doc == nil)
+		rules := placement.Resolve(s.forPlacement(), b.tenancy)
+		rules.ApplyTo(template, s.doc == nil)
 	}
 	if policy := b.scenario.Policy; policy != nil && policy.Advisory {
 		template.Shape = shape.Overcommitting()
@@ -129,7 +131,7 @@ func (b *builder) addPlatforms(template *model.Template, s *service, spec *taskS
 	for _, platform := range spec.placement.Platforms {
 		term := model.Term{}
 		if platform.OS != "" {
-			term = append(term, model.Requirement{Attribute: model.Fact(osFact), Operator: model.In, Values: []string{platform.OS}})
+			term = append(term, model.Requirement{Attribute: model.Fact(placement.OSFact), Operator: model.In, Values: []string{platform.OS}})
 		}
 		if platform.Architecture != "" {
 			names := []string{platform.Architecture}
@@ -138,7 +140,7 @@ func (b *builder) addPlatforms(template *model.Template, s *service, spec *taskS
 					names = []string{name, raw}
 				}
 			}
-			term = append(term, model.Requirement{Attribute: model.Fact(archFact), Operator: model.In, Values: names})
+			term = append(term, model.Requirement{Attribute: model.Fact(placement.ArchFact), Operator: model.In, Values: names})
 		}
 		rule.AnyOf = append(rule.AnyOf, term)
 	}

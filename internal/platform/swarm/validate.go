@@ -8,6 +8,7 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 )
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9]([-\w]*[a-zA-Z0-9])?$`)
@@ -24,7 +25,7 @@ func refusal(s, live *service, published publishedPorts) string {
 	case len(s.name) > 63:
 		return placed("", "name must be 63 characters or fewer")
 	case live != nil && modeName(live.mode) != modeName(s.mode):
-		return placed(modeField, "service mode change is not allowed")
+		return placed(stackfile.ModeField, "service mode change is not allowed")
 	}
 	for _, resources := range []model.Resources{s.task.limits, s.task.reservations} {
 		if cpu := resources.Of(model.NanoCPU); cpu > 0 && cpu < 1e6 {
@@ -37,19 +38,19 @@ func refusal(s, live *service, published publishedPorts) string {
 	own := map[portKey]bool{}
 	for _, port := range s.ports {
 		if s.dnsOnly && port.PublishMode == api.PortConfigPublishModeIngress {
-			return placed(portsField, "EndpointSpec: port published with ingress mode can't be used with dnsrr mode")
+			return placed(stackfile.PortsField, "EndpointSpec: port published with ingress mode can't be used with dnsrr mode")
 		}
 		if own[keyOf(port)] {
-			return placed(portsField, "EndpointSpec: duplicate published ports provided")
+			return placed(stackfile.PortsField, "EndpointSpec: duplicate published ports provided")
 		}
 		own[keyOf(port)] = port.PublishedPort != 0
 		for _, other := range published[keyOf(port)] {
 			switch {
 			case other.name == s.name:
 			case other.ingress:
-				return placed(portsField, "port '%d' is already in use by service '%s' as an ingress port", port.PublishedPort, other.name)
+				return placed(stackfile.PortsField, "port '%d' is already in use by service '%s' as an ingress port", port.PublishedPort, other.name)
 			case port.PublishMode == api.PortConfigPublishModeIngress:
-				return placed(portsField, "port '%d' is already in use by service '%s' as a host-published port", port.PublishedPort, other.name)
+				return placed(stackfile.PortsField, "port '%d' is already in use by service '%s' as a host-published port", port.PublishedPort, other.name)
 			}
 		}
 	}

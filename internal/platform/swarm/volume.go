@@ -1,24 +1,21 @@
 package swarm
 
 import (
-	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/moby/moby/api/types/mount"
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
-
-// ignoreLabel is the service label that does what ignoreKey does, and that the swarm keeps.
-const ignoreLabel = "berth/ignore"
 
 // boundPaths stands for all of a service's bind mounts, whose paths a snapshot does not keep. No volume can have this name.
 const boundPaths = "/"
@@ -79,7 +76,7 @@ func (b *builder) findVolumeUses() map[string]map[string]volumeUse {
 func (t *taskSpec) nodeData() (names []string) {
 	for _, m := range t.mounts {
 		switch {
-		case storageOf(m) == nodeStorage:
+		case taskspec.StorageOf(m) == taskspec.NodeStorage:
 			names = append(names, m.Source)
 		case bindsData(m):
 			names = append(names, boundPaths)
@@ -88,13 +85,15 @@ func (t *taskSpec) nodeData() (names []string) {
 	return names
 }
 
-func bindsData(m mount.Mount) bool { return m.Type == mount.TypeBind && !isSystemPath(m.Source) }
+func bindsData(m mount.Mount) bool {
+	return m.Type == mount.TypeBind && !taskspec.IsSystemPath(m.Source)
+}
 
 func (t *taskSpec) mayLackOptions() bool { return snapshot.IsSealed(t.fingerprint) && !t.verbatim }
 
 // pinnedTo returns the nodes that a service's constraints allow, or none if they allow all and so say nothing of its data.
 func (b *builder) pinnedTo(live *service) (names []string) {
-	rules := nativeRules(live.task.placement.Constraints)
+	rules := placement.NativeRules(live.task.placement.Constraints)
 	for _, node := range b.scenario.Nodes {
 		if node.Meets(rules) {
 			names = append(names, node.Name)
@@ -127,7 +126,7 @@ func (b *builder) addVolumes(w *model.Workload, s *service) {
 			continue
 		}
 		volume := model.LocalVolume{
-			Name: m.Source, Source: s.mountAt(i), PerSlot: perSlotName.MatchString(m.Source), Nodes: b.nodesWith(s, m.Source),
+			Name: m.Source, Source: s.mountAt(i), PerSlot: taskspec.IsPerSlot(m.Source), Nodes: b.nodesWith(s, m.Source),
 			ReadOnly: !slices.ContainsFunc(s.task.mounts, func(other mount.Mount) bool { return other.Source == m.Source && !other.ReadOnly }),
 		}
 		if !s.isJob() {
@@ -144,7 +143,7 @@ func (b *builder) addVolumes(w *model.Workload, s *service) {
 // isLocal also holds for a volume that the service has had locally, since Docker ignores new options for one that exists.
 func (b *builder) isLocal(s *service, m mount.Mount) bool {
 	own, used := b.volumeUses[m.Source][s.name]
-	return storageOf(m) == nodeStorage || m.Type == mount.TypeVolume && used && !own.mayBeShared
+	return taskspec.StorageOf(m) == taskspec.NodeStorage || m.Type == mount.TypeVolume && used && !own.mayBeShared
 }
 
 // nodesWith returns the nodes that hold a service's volume. Tasks count before constraints, and its own before others'.
@@ -170,12 +169,12 @@ func (b *builder) nodesWith(s *service, volume string) []string {
 }
 
 func (b *builder) noteUnknownsOf(w *model.Workload, s *service, m mount.Mount, located bool) {
-	external := s.spec != nil && m.VolumeOptions.Labels == nil
+	external := s.written != nil && m.VolumeOptions.Labels == nil
 	switch {
 	case external && !located && !s.global() && len(b.scenario.Nodes) > 1:
 		b.note(w, note.ExternalVolume, "no task shows which node has the external volume "+m.Source+
 			", so berth assumes that it is wherever the service lands; on any other node Docker makes an empty one")
-	case s.spec == nil && s.task.mayLackOptions():
+	case s.written == nil && s.task.mayLackOptions():
 		b.note(w, note.PartialSnapshot, "the snapshot may not record the options of the volume "+m.Source+
 			", so berth assumes that it is local; if it is on NFS, save a new snapshot")
 	}
@@ -183,42 +182,11 @@ func (b *builder) noteUnknownsOf(w *model.Workload, s *service, m mount.Mount, l
 
 // mountAt returns where a mount is written. Merging files reorders the list, so its place there is only a guide.
 func (s *service) mountAt(i int) model.Source {
-	return s.at(volumesField + "/" + strconv.Itoa(i))
+	return s.at(stackfile.VolumesField + "/" + strconv.Itoa(i))
 }
 
 func (s *service) disposesOf(volume string) bool {
-	return slices.Contains(s.disposable, volume) || slices.Contains(s.ignores, volume) || slices.ContainsFunc(s.ignores, isVolumeFinding)
-}
-
-func isVolumeFinding(id string) bool {
-	return id == model.LocalVolumeFinding || id == model.LeavesVolumeFinding
-}
-
-// readDisposable returns the volumes that the stack marks as disposable, by their names in the swarm. It takes
-// those that the service lists among its ignores out of that list, which then holds only the ids of findings.
-func (c *conversion) readDisposable(ignores []string) (volumes, findings []string) {
-	findings = slices.Clone(ignores)
-	for _, mounted := range c.given.Volumes {
-		key := mounted.Source
-		declared, found := c.stack.Volumes[key]
-		if found && (slices.Contains(ignores, key) || c.isMarkedDisposable(key)) {
-			volumes = append(volumes, cmp.Or(declared.Name, c.scoped(key)))
-			findings = slices.DeleteFunc(findings, func(id string) bool { return id == key })
-		}
-	}
-	return volumes, findings
-}
-
-// isMarkedDisposable reads the files themselves, since Docker's loader drops a volume's extensions.
-func (c *conversion) isMarkedDisposable(key string) bool {
-	pointer := string(jsontext.Pointer("/volumes").AppendToken(key).AppendToken(ignoreKey))
-	files := c.filesWith(pointer)
-	if len(files) == 0 {
-		return false
-	}
-	var mark any
-	_ = json.Unmarshal(files[len(files)-1].Value(pointer), &mark) // it was parsed before
-	return slices.ContainsFunc(splitIgnores(mark), func(word string) bool { return word == "true" || isVolumeFinding(word) })
+	return slices.Contains(s.disposable, volume) || slices.Contains(s.ignores, volume) || slices.ContainsFunc(s.ignores, stackfile.IsVolumeFinding)
 }
 
 func (s *service) bindMounts() (folders []model.Named) {

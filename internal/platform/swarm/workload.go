@@ -9,6 +9,8 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
 const kindService = "Service"
@@ -72,7 +74,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 		w.Rollout.Strategy, w.Rollout.Parallelism = model.StopFirst, 0
 	}
 	if desired > model.MaxReplicas {
-		return nil, document.Errorf(s.at(replicasField), "service %s: replicas must be from 0 to %d, which is berth's limit", s.name, model.MaxReplicas)
+		return nil, document.Errorf(s.at(stackfile.ReplicasField), "service %s: replicas must be from 0 to %d, which is berth's limit", s.name, model.MaxReplicas)
 	}
 	w.Desired = int(desired)
 	b.noteCompleted(w)
@@ -83,7 +85,7 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 
 func rolloutOf(s *service, config api.UpdateConfig) model.Rollout {
 	rollout := model.Rollout{
-		Strategy: model.StopFirst, Parallelism: int(min(config.Parallelism, model.MaxReplicas)), Paused: s.paused, Source: s.at(updateField),
+		Strategy: model.StopFirst, Parallelism: int(min(config.Parallelism, model.MaxReplicas)), Paused: s.paused, Source: s.at(stackfile.UpdateField),
 	}
 	if config.Order == api.UpdateOrderStartFirst {
 		rollout.Strategy = model.StartFirst
@@ -228,7 +230,7 @@ func (s *service) portsOf(t *task) []api.PortConfig {
 }
 
 func sameTasks(a, b *taskSpec) bool {
-	return a.fingerprint == b.fingerprint && a.forced == b.forced && digestOf(a.image) == digestOf(b.image) && sameNetworks(a.networks, b.networks)
+	return a.fingerprint == b.fingerprint && a.forced == b.forced && taskspec.DigestOf(a.image) == taskspec.DigestOf(b.image) && sameNetworks(a.networks, b.networks)
 }
 
 func samePlacement(a, b *taskSpec) bool {

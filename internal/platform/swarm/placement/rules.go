@@ -1,0 +1,247 @@
+package placement
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/policy"
+	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
+)
+
+// Service is as much of a service as decides its placement rules.
+type Service struct {
+	Stack  string
+	Global bool
+	// Running is set if it comes from the swarm, and not from a stack file.
+	Running bool
+	// Constraints and Spreads are its own, as written.
+	Constraints, Spreads []string
+	// Block is its placement block, or nil.
+	Block  jsontext.Value
+	Record Record
+	// At finds a field by its pointer within a stack file's service.
+	At func(pointer string) model.Source
+}
+
+// Rules is what a service's block and the policy ask, with the hard rules in Swarm's terms.
+type Rules struct {
+	policy.Intent
+	// nodeRules has one rule for each of Hard.
+	nodeRules []model.NodeRule
+	// refusal is why the block is refused, if it is.
+	refusal *document.Error
+	// Outdated are the constraints from an earlier compile that these rules replace.
+	Outdated []string
+}
+
+// Resolve works out what a service's block and the policy ask of it.
+func Resolve(s *Service, t Tenancy) Rules {
+	p := t.Policy
+	w := policy.Workload{Tenant: p.OwnerOfStack(s.Stack), PerNode: s.Global}
+	var unreadable error
+	if s.Block != nil {
+		w.Block, unreadable = policy.ParseBlock(string(s.Block), func(pointer jsontext.Pointer, _ int) model.Source {
+			return s.At(stackfile.BlockField + string(pointer))
+		})
+		w.Written = writtenRules(s)
+	}
+	resolved, err := policy.Resolve(p, policy.Dialect{Keys: p.Keys(model.SwarmLabels), Attribute: attributeOf, Check: checkRequirement}, w)
+	in := Rules{Intent: resolved}
+	in.refusal, _ = errors.AsType[*document.Error](errors.Join(unreadable, err))
+	// The swarm refuses nothing that it runs already, so there a name like a tenant's is a fault.
+	if bad, refused := errors.AsType[*document.Error](policy.CheckStack(p, s.Stack)); refused && !s.Running {
+		in.refusal = bad
+	}
+	for _, rule := range in.Hard {
+		in.nodeRules = append(in.nodeRules, rule.NodeRule(model.RuleConstraint, constraintsFor(rule.Requirement, t)...))
+	}
+	for _, name := range s.Record.Apart {
+		if !slices.ContainsFunc(in.Apart, func(known model.Named) bool { return known.Name == name }) {
+			in.Apart = append(in.Apart, model.Named{Name: name, Source: s.At(stackfile.LabelsField)})
+		}
+	}
+	if !s.Running {
+		in.Outdated = s.Record.outdated(&in, p)
+		in.refusal = cmp.Or(in.refusal, in.checkResidency(s, p))
+	}
+	return in
+}
+
+// checkResidency refuses a block that requires a country or a region outside the service's residency, compiled or not.
+func (in *Rules) checkResidency(s *Service, p *model.Policy) *document.Error {
+	for i, required := range in.Hard {
+		if required.Origin != model.FromBlock || !isResidencyLabel(required.Attribute, p) || hasVariable(required.Values[0]) {
+			continue
+		}
+		refuse := func(reason string) *document.Error {
+			refusal, _ := errors.AsType[*document.Error](document.Errorf(required.Source, "placement block require: no node can have %s=%s and also meet %s",
+				required.Key, required.Values[0], reason))
+			return refusal
+		}
+		mayAllow := func(value string) bool { return hasVariable(value) || strings.EqualFold(value, required.Values[0]) }
+		for _, rule := range in.Hard {
+			if rule.Origin == model.FromResidency && rule.Attribute == required.Attribute && !slices.ContainsFunc(rule.Values, mayAllow) {
+				return refuse(fmt.Sprintf("%s, which is %s (%s)", rule.Subject, strings.Join(rule.Values, ", "), rule.Source))
+			}
+		}
+		for _, text := range s.Constraints {
+			if s.Record.has(text) && !slices.Contains(in.Outdated, text) && contradict(assuredRules([]string{text}), in.nodeRules[i:i+1]) {
+				return refuse("the compiled constraint " + text + ", which only a new residency replaces")
+			}
+		}
+	}
+	return nil
+}
+
+// attributeOf lets a block name a node label plainly, or anything as a constraint would.
+func attributeOf(key string) model.Attribute {
+	if attribute, isLabel := LabelAttribute(key); isLabel {
+		return attribute
+	}
+	if fact := strings.ToLower(key); slices.Contains(FixedKeys, fact) {
+		return model.Fact(fact)
+	}
+	return model.Label(key)
+}
+
+func checkRequirement(r model.Requirement) error {
+	if r.Attribute == model.Fact(model.IPFact) && r.Operator != model.Exists {
+		return errors.New("a block cannot test " + model.IPFact + "; write it under deploy.placement.constraints")
+	}
+	if slices.Contains(r.Values, "") {
+		return errors.New("the value is empty; is a variable not set?")
+	}
+	return nil
+}
+
+// constraintsFor returns the alternatives, each of one or more constraints, that a requirement comes to.
+func constraintsFor(r model.Requirement, t Tenancy) (anyOf []model.Term) {
+	if r.Operator == model.DoesNotExist {
+		return []model.Term{t.exclusion()}
+	}
+	if r.Scope == model.InName {
+		r.Attribute = model.Fact(model.HostnameFact)
+	}
+	for _, value := range r.Values {
+		anyOf = append(anyOf, model.Term{{Attribute: r.Attribute, Operator: model.Is, Values: []string{value}}})
+	}
+	return anyOf
+}
+
+// testedBy reads only a constraint's key, since its value may be a variable that is yet to be filled in.
+func testedBy(constraint string) model.Attribute {
+	key, _, _ := strings.Cut(strings.Replace(constraint, string(model.IsNot), string(model.Is), 1), string(model.Is))
+	return attributeOf(strings.TrimSpace(key))
+}
+
+// writtenRules leaves out what an earlier compile wrote.
+func writtenRules(s *Service) (all []policy.Written) {
+	for i, text := range s.Constraints {
+		if s.Record.has(text) {
+			continue
+		}
+		written := policy.Written{Attribute: testedBy(text), Source: s.At(fmt.Sprint(stackfile.ConstraintsField, i))}
+		all = append(all, written)
+		if pins := written.Key == model.HostnameFact || written.Key == model.IDFact; pins && strings.Contains(text, string(model.Is)) {
+			all = append(all, policy.Written{Attribute: model.NodeName, Source: written.Source})
+		}
+	}
+	for i, descriptor := range s.Spreads {
+		all = append(all, policy.Written{Attribute: attributeOf(descriptor), Spreads: true, Source: s.At(fmt.Sprint(stackfile.PreferencesField, i))})
+	}
+	return all
+}
+
+// levels returns the spread preferences that the block comes to.
+func (in *Rules) levels() (levels []model.Level) {
+	for _, rule := range in.Spread {
+		if name := (model.Requirement{Attribute: rule.Attribute, Operator: model.Is}).AttributeName(); strings.Contains(name, ".labels.") && rule.Key != "node" {
+			levels = append(levels, model.Level{Attribute: rule.Attribute, Name: name, Source: rule.Source})
+		}
+	}
+	return levels
+}
+
+// compromises words the soft rules that Swarm has no way to say.
+func (in *Rules) compromises() []string {
+	lines := slices.Clone(in.Ignored)
+	for _, rule := range in.Soft {
+		lines = append(lines, fmt.Sprintf("the preference for %s dropped: Swarm can spread tasks, but cannot prefer nodes (%s)", rule, rule.Source))
+	}
+	for _, rule := range in.Spread {
+		if rule.Scope == model.InFacts && !strings.HasPrefix(rule.Key, EngineFactPrefix) {
+			lines = append(lines, fmt.Sprintf("the spread over %s dropped: Swarm spreads only over labels (%s)", rule.Key, rule.Source))
+		}
+	}
+	return lines
+}
+
+// Inexpressible returns an error for each hard rule that Swarm has no way to say.
+func (in *Rules) Inexpressible(native []model.NodeRule) (errs []error) {
+	for i, rule := range in.nodeRules {
+		first := rule.AnyOf[0][0]
+		switch value := first.Values[0]; {
+		case rule.ImpliedBy(native):
+		case len(rule.AnyOf) > 1:
+			errs = append(errs, document.Errorf(rule.Source, "Swarm cannot express %s, since its constraints have no \"or\"; "+
+				"narrow it to one value in the service's block", in.Hard[i]))
+		case !validKey.MatchString(first.AttributeName()) && !hasVariable(first.Key):
+			errs = append(errs, document.Errorf(rule.Source, "a Swarm constraint cannot test the label %s: its key takes only letters, digits and _-.", first.Key))
+		case !validValue.MatchString(value) && !hasVariable(value):
+			errs = append(errs, document.Errorf(rule.Source, "a Swarm constraint cannot have the value %q", value))
+		}
+	}
+	if in.Gang > 0 {
+		errs = append(errs, document.Errorf(in.GangSource, "Swarm cannot start tasks as a gang"))
+	}
+	return errs
+}
+
+// ApplyTo gives a template just what the service's compiled form would have.
+func (in *Rules) ApplyTo(template *model.Template, fromStack bool) {
+	shape := template.Shape
+	for _, outdated := range NativeRules(in.Outdated) {
+		shape.NodeRules = slices.DeleteFunc(shape.NodeRules, func(rule model.NodeRule) bool { return rule.String() == outdated.String() })
+		template.RoutineAlterations = append(template.RoutineAlterations, "placement: compiling again removes the constraint "+outdated.String())
+	}
+	unenforced := slices.ContainsFunc(in.nodeRules, func(rule model.NodeRule) bool { return !rule.ImpliedBy(shape.NodeRules) })
+	shape.NodeRules, shape.Gang = append(shape.NodeRules, in.nodeRules...), in.Gang
+	for i, rule := range in.nodeRules {
+		template.RoutineAlterations = append(template.RoutineAlterations, in.Hard[i].Added("the constraint "+rule.String()))
+	}
+	for _, level := range in.levels() {
+		shape.Batch.Levels = append(shape.Batch.Levels, level)
+		template.RoutineAlterations = append(template.RoutineAlterations, policy.Rule{Source: level.Source}.Added("a spread over "+level.Name))
+	}
+	template.Alterations = append(template.Alterations, in.compromises()...)
+	if in.refusal != nil && template.Rejection == "" {
+		template.Rejection, template.RefusedAt = in.refusal.Rejection(), in.refusal.Source
+	}
+	template.Uncompiled = fromStack && (unenforced || len(in.levels()) > 0 || in.Outdated != nil)
+	if unenforced && !fromStack {
+		template.Notes = append(template.Notes, note.PolicyNotDeployed.New("it is placed under the policy, which Swarm ignores until its stack is compiled"))
+	}
+	for _, err := range in.Inexpressible(shape.NodeRules) {
+		template.Notes = append(template.Notes, note.NotCompilable.New("it is placed under a rule that cannot be compiled (%v)", err))
+	}
+}
+
+// Constraints returns those that the hard rules add to the native ones.
+func (in *Rules) Constraints(native []model.NodeRule) (texts []string) {
+	for _, rule := range in.nodeRules {
+		for _, r := range rule.AnyOf[0] {
+			if one := (model.NodeRule{AnyOf: []model.Term{{r}}}); !rule.ImpliedBy(native) && !one.ImpliedBy(native) {
+				texts = append(texts, ConstraintText(r))
+			}
+		}
+	}
+	return texts
+}
