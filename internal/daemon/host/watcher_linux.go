@@ -37,7 +37,7 @@ func (f *fileWatcher) signature() string {
 		top := filepath.Clean(root) + string(filepath.Separator)
 		_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 			switch {
-			case err == nil && path != top && entry.IsDir() && document.IsPassedOver(entry.Name()):
+			case err == nil && path != top && entry.IsDir() && document.IsIgnored(entry.Name()):
 				return filepath.SkipDir
 			case err != nil || document.HasInputExtension(path) || strings.EqualFold(filepath.Ext(path), ".env"):
 				add(path)

@@ -16,7 +16,7 @@ import (
 // the line where it was written. What an alias brings in is on the alias's line.
 type converter struct {
 	place func(line int) model.Source
-	warn  func(Quirk)
+	warn  func(IgnoredKey)
 	// firstLine is where the user's document starts: an anchor before it is out of reach.
 	firstLine int
 	// forDocker is set for a stack, where a key is the text that was written and a map's own key outranks a <<.
@@ -84,11 +84,11 @@ func (c *converter) value(node *yaml.Node, depth int, aliased bool) error {
 	return err
 }
 
-// charge holds a value that is overridden to the limits all the same, since an editor expands it.
-func (c *converter) charge(node *yaml.Node, depth int, aliased bool) error {
+// countExpansion holds a value that is overridden to the limits all the same, since an editor expands it.
+func (c *converter) countExpansion(node *yaml.Node, depth int, aliased bool) error {
 	node, aliased, err := c.resolve(node, depth, aliased)
 	for i := 0; err == nil && i < len(node.Content); i++ {
-		err = c.charge(node.Content[i], depth+1, aliased)
+		err = c.countExpansion(node.Content[i], depth+1, aliased)
 	}
 	return err
 }
@@ -208,7 +208,7 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 	var kept []member
 	for i, m := range members {
 		if i != last[m.name] {
-			if err := c.charge(m.value, depth+1, m.aliased); err != nil {
+			if err := c.countExpansion(m.value, depth+1, m.aliased); err != nil {
 				return nil, err
 			}
 		}
@@ -224,9 +224,9 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 			return nil, Errorf(c.place(winner.line), "%q is already set on line %d; is the - of a list's item missing?", m.name, c.place(m.line).Line)
 		case same:
 		case winner.merged:
-			c.warn(Quirk{c.place(m.line), m.name, overriddenByMerge})
+			c.warn(IgnoredKey{c.place(m.line), m.name, overriddenByMerge})
 		default:
-			c.warn(Quirk{c.place(m.line), m.name, "is set again on line " + strconv.Itoa(c.place(winner.line).Line) + "; the last value counts, as in kubectl"})
+			c.warn(IgnoredKey{c.place(m.line), m.name, "is set again on line " + strconv.Itoa(c.place(winner.line).Line) + "; the last value counts, as in kubectl"})
 		}
 	}
 	return kept, nil

@@ -31,8 +31,8 @@ type Document struct {
 	Folder string
 	// YAML is the parsed text of a whole YAML document, for readers whose dialect is
 	// not kubectl's. Quirks says where kubectl reads it in a way that may surprise.
-	YAML   *yaml.Node
-	Quirks []Quirk
+	YAML        *yaml.Node
+	IgnoredKeys []IgnoredKey
 	// Text is a YAML document as it was written, for editing.
 	Text []byte
 
@@ -40,14 +40,16 @@ type Document struct {
 	parts map[string]*Document
 }
 
-// Quirk is a key of a YAML map whose value kubectl passes over.
-type Quirk struct {
+// IgnoredKey is a key of a YAML map whose value kubectl passes over.
+type IgnoredKey struct {
 	Source     model.Source
 	Key, Cause string
 }
 
 // Note tells the user of the quirk.
-func (q Quirk) Note() note.Note { return note.KeyRepeated.New("%q %s", q.Key, q.Cause).At(q.Source) }
+func (q IgnoredKey) Note() note.Note {
+	return note.KeyRepeated.New("%q %s", q.Key, q.Cause).At(q.Source)
+}
 
 const overriddenByMerge = "is overridden by the << after it, as in kubectl; put the << first to keep this value"
 

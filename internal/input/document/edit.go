@@ -17,7 +17,7 @@ import (
 type Editor struct {
 	// root is the document as it should read, within the tree that its passage wants.
 	root    *yaml.Node
-	passage *passage
+	segment *segment
 	// Operations records the changes, as a JSON patch would.
 	Operations []Operation
 	err        error
@@ -36,19 +36,19 @@ type Operation struct {
 // Edit starts from a document's own text, or from YAML made from its JSON where it
 // has none that stands alone.
 func Edit(doc *Document) *Editor {
-	e := &Editor{passage: &passage{text: strings.TrimRight(string(doc.Text), "\r\n") + lineEnd(string(doc.Text), 0)}}
-	root, err := parse(e.passage.text)
+	e := &Editor{segment: &segment{text: strings.TrimRight(string(doc.Text), "\r\n") + lineEnd(string(doc.Text), 0)}}
+	root, err := parse(e.segment.text)
 	if err != nil || root.Kind != yaml.MappingNode {
-		e.passage.text, e.err = ToYAML(doc.JSON)
+		e.segment.text, e.err = ToYAML(doc.JSON)
 		if e.err == nil {
-			root, e.err = parse(e.passage.text)
+			root, e.err = parse(e.segment.text)
 		}
 	}
 	e.root = (&yaml.Node{})
 	if e.err == nil {
 		e.root = expanded(root)
 	}
-	e.passage.want = e.root
+	e.segment.want = e.root
 	if doc.Kind != "" && !doc.Has("/kind") {
 		// An item of a typed list has neither of its own.
 		e.Set("/apiVersion", doc.APIVersion)
@@ -72,7 +72,7 @@ func (e *Editor) Text() (string, error) {
 	if e.err != nil {
 		return "", e.err
 	}
-	text, spliced := e.passage.edited()
+	text, spliced := e.segment.edited()
 	if !spliced {
 		// For a document that is only printed, the values matter more than the layout.
 		text = render(e.root, defaultIndent)

@@ -26,7 +26,7 @@ type File struct {
 
 	mark     string // of byte order
 	encoding encoding.Encoding
-	passages []*passage
+	segments []*segment
 	// objects holds the place of each of the Documents, by its first line.
 	objects map[int][]*object
 	opened  []*object
@@ -35,7 +35,7 @@ type File struct {
 // object is where in a file a document is.
 type object struct {
 	doc     *Document
-	passage *passage
+	segment *segment
 	// root is the passage as parsed, and path leads from there through lists to the document.
 	root    *yaml.Node
 	path    []string
@@ -76,12 +76,12 @@ func OpenFile(name string, content []byte) (*File, error) {
 	// The Reader ignores the marks that files joined with cat keep, and the parser cannot.
 	text = strings.ReplaceAll(text, "\n\ufeff", "\n")
 	line := 0
-	for _, part := range cutPassages(text) {
-		p := &passage{text: part}
-		f.passages = append(f.passages, p)
+	for _, part := range splitSegments(text) {
+		p := &segment{text: part}
+		f.segments = append(f.segments, p)
 		// What does not parse holds no document: the Reader would have failed.
 		if l, err := layoutOf(validUTF8(part)); err == nil {
-			f.findObjects(object{passage: p, root: l.root}, l.root, line)
+			f.findObjects(object{segment: p, root: l.root}, l.root, line)
 		}
 		if jsontext.Value(part).IsValid(scanning) {
 			line += strings.Count(part, "\n")
@@ -102,8 +102,8 @@ func OpenFile(name string, content []byte) (*File, error) {
 
 var documentMarker = regexp.MustCompile(`^---(\s|$)`)
 
-// cutPassages cuts after each of the JSON values that a text starts with, and then before each --- line.
-func cutPassages(text string) (parts []string) {
+// splitSegments cuts after each of the JSON values that a text starts with, and then before each --- line.
+func splitSegments(text string) (parts []string) {
 	decoder, done := jsontext.NewDecoder(strings.NewReader(validUTF8(text)), scanning), 0
 	for (decoder.PeekKind() == '{' || decoder.PeekKind() == '[') && decoder.SkipValue() == nil {
 		parts, done = append(parts, text[done:decoder.InputOffset()]), int(decoder.InputOffset())
@@ -140,7 +140,7 @@ func (f *File) findObjects(at object, node *yaml.Node, linesBefore int) {
 		at.path = append(slices.Clip(at.path), "items")
 	}
 	for i, item := range items.Content {
-		f.findObjects(object{passage: at.passage, root: at.root, path: append(slices.Clip(at.path), strconv.Itoa(i))}, item, linesBefore)
+		f.findObjects(object{segment: at.segment, root: at.root, path: append(slices.Clip(at.path), strconv.Itoa(i))}, item, linesBefore)
 	}
 }
 
@@ -173,14 +173,14 @@ func (f *File) open(doc *Document) (*object, error) {
 		return nil, Errorf(doc.Start, "this object cannot be edited in place; has the file changed since it was read?")
 	}
 	o := here[i]
-	if o.passage.want == nil {
-		o.passage.want = expanded(o.root)
+	if o.segment.want == nil {
+		o.segment.want = expanded(o.root)
 	}
 	if o.editor == nil {
-		root, _ := find(o.passage.want, o.path)
-		o.editor = (&Editor{root: root, passage: o.passage})
+		root, _ := find(o.segment.want, o.path)
+		o.editor = (&Editor{root: root, segment: o.segment})
 		if len(o.path) > 0 {
-			o.list, _ = find(o.passage.want, o.path[:len(o.path)-1])
+			o.list, _ = find(o.segment.want, o.path[:len(o.path)-1])
 		}
 		f.opened = append(f.opened, o)
 	}
@@ -190,7 +190,7 @@ func (f *File) open(doc *Document) (*object, error) {
 // Original returns the file as it was, in UTF-8 and without a byte order mark.
 func (f *File) Original() string {
 	var text strings.Builder
-	for _, p := range f.passages {
+	for _, p := range f.segments {
 		text.WriteString(p.text)
 	}
 	return text.String()
@@ -198,27 +198,27 @@ func (f *File) Original() string {
 
 // Text returns the file as edited, in UTF-8 and without a byte order mark. Call it when all edits are made.
 func (f *File) Text() (string, error) {
-	texts := map[*passage]string{}
+	texts := map[*segment]string{}
 	for _, o := range f.opened {
 		switch err := o.checkEdits(); {
 		case err != nil:
 			return "", err
 		case o.removed && o.list == nil:
-			texts[o.passage] = ""
+			texts[o.segment] = ""
 		case o.removed:
 			o.list.Content = slices.DeleteFunc(o.list.Content, func(item *yaml.Node) bool { return item == o.editor.root })
 		}
 	}
 	for _, o := range f.opened {
-		if _, done := texts[o.passage]; !done {
-			texts[o.passage], done = o.passage.edited()
+		if _, done := texts[o.segment]; !done {
+			texts[o.segment], done = o.segment.edited()
 			if !done {
 				return "", Errorf(o.doc.Start, cannotSplice)
 			}
 		}
 	}
 	var all strings.Builder
-	for _, p := range f.passages {
+	for _, p := range f.segments {
 		text, edited := texts[p]
 		if !edited {
 			text = p.text
@@ -261,10 +261,10 @@ func (o *object) checkEdits() error {
 	if o.editor.err != nil {
 		return Errorf(o.doc.Start, "%v", o.editor.err)
 	}
-	for _, quirk := range o.doc.Quirks {
-		beneath := func(op Operation) bool { return slices.Contains(tokensOf(op.Path), quirk.Key) }
-		if quirk.Cause == overriddenByMerge && slices.ContainsFunc(o.editor.Operations, beneath) {
-			return Errorf(quirk.Source, "a change beneath %q would be overridden by the << after it; put the << first", quirk.Key)
+	for _, ignored := range o.doc.IgnoredKeys {
+		beneath := func(op Operation) bool { return slices.Contains(tokensOf(op.Path), ignored.Key) }
+		if ignored.Cause == overriddenByMerge && slices.ContainsFunc(o.editor.Operations, beneath) {
+			return Errorf(ignored.Source, "a change beneath %q would be overridden by the << after it; put the << first", ignored.Key)
 		}
 	}
 	return nil

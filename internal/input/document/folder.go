@@ -18,8 +18,8 @@ func HasInputExtension(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
-// IsPassedOver reports whether a file or folder of this name is left out when it is found in a folder.
-func IsPassedOver(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
+// IsIgnored reports whether a file or folder of this name is left out when it is found in a folder.
+func IsIgnored(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 
 // renderer is a tool whose folders are not what gets deployed. Planned as they
 // stand, their files would lack the patches, values, namespace and counts that it adds.
@@ -92,7 +92,7 @@ func (w *walk) read(folder string) error {
 	}
 	for _, entry := range entries {
 		switch path := filepath.Join(folder, entry.Name()); {
-		case IsPassedOver(entry.Name()):
+		case IsIgnored(entry.Name()):
 		case entry.IsDir():
 			err = w.read(path)
 		case HasInputExtension(path):
@@ -118,7 +118,7 @@ func (w *walk) readFound(path string) error {
 	s := &stream{Reader: w.Reader, file: path, found: true}
 	err := s.readFile()
 	w.files, w.objects = w.files+1, w.objects+s.deployable
-	if _, bad := errors.AsType[*Error](err); bad && !s.cut && s.deployable == 0 && !inputKey.Match(s.head) {
+	if _, bad := errors.AsType[*Error](err); bad && !s.truncated && s.deployable == 0 && !inputKey.Match(s.head) {
 		w.Note(note.FileNotRead.New("skipped, since it is not a manifest, a stack or a saved cluster").At(model.Source{File: path}))
 		return nil
 	}

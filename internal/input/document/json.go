@@ -9,37 +9,37 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// window remembers the bytes read through it, from the start of the value in
+// trackingReader remembers the bytes read through it, from the start of the value in
 // hand, and which line they begin on.
-type window struct {
+type trackingReader struct {
 	input  io.Reader
 	kept   bytes.Buffer
 	offset int64 // of the first kept byte
 	line   int
 }
 
-func (w *window) Read(p []byte) (int, error) {
-	n, err := w.input.Read(p)
-	w.kept.Write(p[:n])
+func (r *trackingReader) Read(p []byte) (int, error) {
+	n, err := r.input.Read(p)
+	r.kept.Write(p[:n])
 	return n, err
 }
 
 // advance forgets what precedes an offset, and any separators that follow it.
-func (w *window) advance(offset int64) {
-	rest := w.kept.Bytes()[offset-w.offset:]
-	skipped := w.kept.Next(w.kept.Len() - len(bytes.TrimLeft(rest, separators)))
-	w.offset += int64(len(skipped))
-	w.line += bytes.Count(skipped, []byte{'\n'})
+func (r *trackingReader) advance(offset int64) {
+	rest := r.kept.Bytes()[offset-r.offset:]
+	skipped := r.kept.Next(r.kept.Len() - len(bytes.TrimLeft(rest, separators)))
+	r.offset += int64(len(skipped))
+	r.line += bytes.Count(skipped, []byte{'\n'})
 }
 
-func (w *window) upTo(offset int64) []byte {
-	return w.kept.Bytes()[:min(max(offset-w.offset, 0), int64(w.kept.Len()))]
+func (r *trackingReader) upTo(offset int64) []byte {
+	return r.kept.Bytes()[:min(max(offset-r.offset, 0), int64(r.kept.Len()))]
 }
 
 // jsonStream reads a series of JSON values.
 type jsonStream struct {
 	*stream
-	window  window
+	input   trackingReader
 	decoder *jsontext.Decoder
 	// streamed is set once part of the top-level value in hand has been let go.
 	streamed bool
@@ -48,8 +48,8 @@ type jsonStream struct {
 }
 
 func (s *stream) readJSON(input io.Reader, line int) error {
-	j := &jsonStream{stream: s, window: window{input: input, line: line}}
-	j.decoder = jsontext.NewDecoder(&j.window, scanning)
+	j := &jsonStream{stream: s, input: trackingReader{input: input, line: line}}
+	j.decoder = jsontext.NewDecoder(&j.input, scanning)
 	for {
 		kind := j.peek()
 		j.streamed, j.inSnapshot = false, false
@@ -61,11 +61,11 @@ func (s *stream) readJSON(input io.Reader, line int) error {
 			err = j.readItems(nil)
 		default:
 			if err = j.decoder.SkipValue(); err == nil {
-				err = Errorf(s.at(j.window.line), "expected an object or a list of objects")
+				err = Errorf(s.at(j.input.line), "expected an object or a list of objects")
 			}
 		}
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-			return j.recover(syntax)
+			return j.retryAsYAML(syntax)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -79,13 +79,13 @@ func (s *stream) readJSON(input io.Reader, line int) error {
 // peek moves the window to the next value and returns its kind.
 func (j *jsonStream) peek() jsontext.Kind {
 	kind := j.decoder.PeekKind()
-	j.window.advance(max(j.decoder.InputOffset(), j.window.offset))
+	j.input.advance(max(j.decoder.InputOffset(), j.input.offset))
 	return kind
 }
 
-// recover reads the rest as YAML, as kubectl does: flow style and JSON between
+// retryAsYAML reads the rest as YAML, as kubectl does: flow style and JSON between
 // --- lines both start like JSON.
-func (j *jsonStream) recover(syntax *jsontext.SyntacticError) error {
+func (j *jsonStream) retryAsYAML(syntax *jsontext.SyntacticError) error {
 	cause := syntax.Err.Error()
 	commented := strings.HasPrefix(cause, "invalid character '/'")
 	if commented {
@@ -93,21 +93,21 @@ func (j *jsonStream) recover(syntax *jsontext.SyntacticError) error {
 	} else if strings.HasPrefix(cause, "invalid character ','") {
 		cause += "; JSON allows no comma after the last item"
 	}
-	line := j.window.line + bytes.Count(j.window.upTo(syntax.ByteOffset), []byte{'\n'})
+	line := j.input.line + bytes.Count(j.input.upTo(syntax.ByteOffset), []byte{'\n'})
 	asJSON := Errorf(j.at(line), "invalid JSON: %s", cause)
 	endsEarly := errors.Is(syntax, io.ErrUnexpectedEOF)
 	switch {
 	case endsEarly && j.inSnapshot:
-		return j.cutShort(line, "the snapshot was cut short; save it again with `berth snapshot`")
+		return j.truncationError(line, "the snapshot was cut short; save it again with `berth snapshot`")
 	case endsEarly:
 		// What is JSON up to its end has a bracket open, so it is no YAML either.
-		return j.cutShort(line, "invalid JSON: the file ends in the middle of a value, so it was cut short; save it again")
+		return j.truncationError(line, "invalid JSON: the file ends in the middle of a value, so it was cut short; save it again")
 	case j.streamed:
 		return asJSON
 	}
-	lookedLikeJSON := bytes.HasPrefix(bytes.TrimLeft(j.window.kept.Bytes(), "{["+separators), []byte{'"'}) || commented
+	lookedLikeJSON := bytes.HasPrefix(bytes.TrimLeft(j.input.kept.Bytes(), "{["+separators), []byte{'"'}) || commented
 	visited := j.visited
-	err := j.readYAML(io.MultiReader(&j.window.kept, j.window.input), j.window.line)
+	err := j.readYAML(io.MultiReader(&j.input.kept, j.input.input), j.input.line)
 	if err != nil && j.visited == visited && lookedLikeJSON {
 		return asJSON
 	}
@@ -119,7 +119,7 @@ func (j *jsonStream) readObject() error {
 		return err
 	}
 	var object list
-	var seen identity
+	var seen seenKeys
 	hasItems := false
 	for j.decoder.PeekKind() != '}' {
 		name, err := j.readName(&seen)
@@ -144,9 +144,9 @@ func (j *jsonStream) readObject() error {
 	if hasItems {
 		return j.finish(&object)
 	}
-	j.meter.passObject()
+	j.limits.endObject()
 	return j.visit(&Document{
-		Start: j.at(j.window.line), JSON: j.window.upTo(j.decoder.InputOffset()),
+		Start: j.at(j.input.line), JSON: j.input.upTo(j.decoder.InputOffset()),
 		APIVersion: object.apiVersion, Kind: object.kind, Found: j.found,
 	}, nil)
 }
@@ -164,7 +164,7 @@ func (j *jsonStream) readItems(parent *list) error {
 		if err != nil {
 			return err
 		}
-		if err := j.emit(item, j.window.line, parent); err != nil {
+		if err := j.emit(item, j.input.line, parent); err != nil {
 			return err
 		}
 	}
@@ -180,7 +180,7 @@ func (j *jsonStream) readItem() ([]byte, error) {
 	if _, err := j.decoder.ReadToken(); err != nil {
 		return nil, err
 	}
-	var seen identity
+	var seen seenKeys
 	for j.decoder.PeekKind() != '}' {
 		if _, err := j.readName(&seen); err != nil {
 			return nil, err
@@ -192,18 +192,18 @@ func (j *jsonStream) readItem() ([]byte, error) {
 	if _, err := j.decoder.ReadToken(); err != nil {
 		return nil, err
 	}
-	return j.window.upTo(j.decoder.InputOffset()), nil
+	return j.input.upTo(j.decoder.InputOffset()), nil
 }
 
 // readName reads the name of an object's next member.
-func (j *jsonStream) readName(seen *identity) (string, error) {
+func (j *jsonStream) readName(seen *seenKeys) (string, error) {
 	token, err := j.decoder.ReadToken()
 	if err != nil {
 		return "", err
 	}
 	name := token.String()
 	if seen.repeats(name) {
-		line := j.window.line + bytes.Count(j.window.upTo(j.decoder.InputOffset()), []byte{'\n'})
+		line := j.input.line + bytes.Count(j.input.upTo(j.decoder.InputOffset()), []byte{'\n'})
 		return "", Errorf(j.at(line), "%q is set twice in one object; if these are two objects, give each its own braces", name)
 	}
 	return name, nil

@@ -27,9 +27,9 @@ const (
 	maxExpansion = 16 << 20
 )
 
-// meter ends a file that passes a limit. It sits beneath the parsers, which would
+// limitReader ends a file that passes a limit. It sits beneath the parsers, which would
 // otherwise take in a whole document before anything could measure it.
-type meter struct {
+type limitReader struct {
 	input          io.Reader
 	file           string
 	total          int64
@@ -42,33 +42,33 @@ type meter struct {
 	err error
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (l *limitReader) Read(p []byte) (int, error) {
 	switch {
-	case m.total > maxFileBytes:
-		m.refuse("the file is over %d GiB, which is berth's limit", maxFileBytes>>30)
-	case m.objects > maxFileObjects:
-		m.refuse("the file holds more than %d objects, which is berth's limit", maxFileObjects)
-	case m.sinceObject > maxDocumentBytes && !m.anySize:
-		m.refuseDocument(fmt.Sprint(maxDocumentBytes>>20, " MiB"))
+	case l.total > maxFileBytes:
+		l.refuse("the file is over %d GiB, which is berth's limit", maxFileBytes>>30)
+	case l.objects > maxFileObjects:
+		l.refuse("the file holds more than %d objects, which is berth's limit", maxFileObjects)
+	case l.sinceObject > maxDocumentBytes && !l.anySize:
+		l.refuseDocument(fmt.Sprint(maxDocumentBytes>>20, " MiB"))
 	}
-	if m.err != nil {
-		return 0, m.err
+	if l.err != nil {
+		return 0, l.err
 	}
-	n, err := m.input.Read(p)
-	m.total, m.sinceObject, m.lines = m.total+int64(n), m.sinceObject+n, m.lines+bytes.Count(p[:n], []byte{'\n'})
+	n, err := l.input.Read(p)
+	l.total, l.sinceObject, l.lines = l.total+int64(n), l.sinceObject+n, l.lines+bytes.Count(p[:n], []byte{'\n'})
 	return n, err
 }
 
-// passObject is told of the end of each document and item.
-func (m *meter) passObject() { m.objects, m.sinceObject = m.objects+1, 0 }
+// endObject is told of the end of each document and item.
+func (l *limitReader) endObject() { l.objects, l.sinceObject = l.objects+1, 0 }
 
-func (m *meter) refuseDocument(limit string) {
-	m.refuse("the document that reaches this line is over %s, which is berth's limit; "+
+func (l *limitReader) refuseDocument(limit string) {
+	l.refuse("the document that reaches this line is over %s, which is berth's limit; "+
 		"a list may be longer if saved by kubectl get -o json or -o yaml", limit)
 }
 
-func (m *meter) refuse(format string, args ...any) {
-	if m.err == nil {
-		m.err = Errorf(model.Source{File: m.file, Line: m.lines + 1}, format, args...)
+func (l *limitReader) refuse(format string, args ...any) {
+	if l.err == nil {
+		l.err = Errorf(model.Source{File: l.file, Line: l.lines + 1}, format, args...)
 	}
 }

@@ -57,12 +57,12 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 }
 
 func TestAFileEndsAtItsLimits(t *testing.T) {
-	for want, m := range map[string]*meter{"over 16 GiB": {total: maxFileBytes}, "more than 5000000 objects": {objects: maxFileObjects}} {
+	for want, m := range map[string]*limitReader{"over 16 GiB": {total: maxFileBytes}, "more than 5000000 objects": {objects: maxFileObjects}} {
 		m.input = &endless{text: "a"}
 		if _, err := m.Read(make([]byte, 1)); err != nil {
 			t.Errorf("at the limit: %v", err)
 		}
-		m.passObject()
+		m.endObject()
 		if _, err := m.Read(make([]byte, 1)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -69,7 +69,7 @@ func (s *stream) emit(json []byte, line int, parent *list) error {
 		defer func() { s.listDepth-- }()
 		return s.readJSON(bytes.NewReader(json), line)
 	}
-	s.meter.passObject()
+	s.limits.endObject()
 	doc := &Document{Start: s.at(line), JSON: json, APIVersion: meta.apiVersion, Kind: meta.kind, Found: s.found}
 	if parent != nil && meta.kind == "" && (parent.kind == "" || parent.apiVersion == "") {
 		parent.waiting = append(parent.waiting, doc.Clone())
@@ -86,7 +86,7 @@ func (s *stream) visit(doc *Document, parent *list) error {
 	if s.found && doc.LooksLikeInput() {
 		s.deployable++
 	}
-	doc.Quirks, s.quirks = s.quirks, nil
+	doc.IgnoredKeys, s.ignoredKeys = s.ignoredKeys, nil
 	if parent == nil {
 		doc.YAML = s.root
 	}

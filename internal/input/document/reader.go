@@ -76,17 +76,17 @@ type stream struct {
 	// deployable counts the visited documents of a found file that look like input.
 	deployable int
 	// sawList is set once a list has been read, and cut once the file is known to end too soon.
-	sawList, cut bool
+	sawList, truncated bool
 	// head is how the text starts.
-	head  []byte
-	meter meter
+	head   []byte
+	limits limitReader
 	// listDepth counts the lists that the value in hand is within.
 	listDepth int
 	scanner   jsontext.Decoder
 	// root and quirks belong to the next document to be visited.
-	root   *yaml.Node
-	quirks []Quirk
-	text   []byte
+	root        *yaml.Node
+	ignoredKeys []IgnoredKey
+	text        []byte
 }
 
 func (s *stream) at(line int) model.Source { return model.Source{File: s.file, Line: line} }
@@ -101,17 +101,17 @@ func (s *stream) read(input io.Reader) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fileError(s.file, err)
 	}
-	s.meter = meter{input: text, file: s.file}
+	s.limits = limitReader{input: text, file: s.file}
 	if s.found || s.Empty != nil {
 		s.head = bytes.Clone(start)
 	}
 	start = bytes.TrimSpace(start)
 	if len(start) > 0 && (start[0] == '{' || start[0] == '[') {
-		err = s.readJSON(&s.meter, 1)
+		err = s.readJSON(&s.limits, 1)
 	} else {
-		err = s.readYAML(&s.meter, 1)
+		err = s.readYAML(&s.limits, 1)
 	}
-	err = cmp.Or(s.meter.err, err)
+	err = cmp.Or(s.limits.err, err)
 	if err == nil && s.visited == 0 && s.Empty != nil {
 		s.Empty(Empty{File: s.file, Content: s.emptyContent()})
 	}

@@ -13,9 +13,9 @@ func IsSnapshot(apiVersion, kind string) bool {
 // readSnapshot visits what precedes a snapshot's items, so that its version is
 // checked before any of them is read, and then streams the items.
 func (j *jsonStream) readSnapshot(meta typeMeta) error {
-	j.inSnapshot, j.meter.anySize = true, true
-	header := slices.Concat(j.window.upTo(j.decoder.InputOffset()), []byte(":[]}"))
-	err := j.visit(&Document{Start: j.at(j.window.line), JSON: header, APIVersion: meta.apiVersion, Kind: meta.kind, Found: j.found}, nil)
+	j.inSnapshot, j.limits.anySize = true, true
+	header := slices.Concat(j.input.upTo(j.decoder.InputOffset()), []byte(":[]}"))
+	err := j.visit(&Document{Start: j.at(j.input.line), JSON: header, APIVersion: meta.apiVersion, Kind: meta.kind, Found: j.found}, nil)
 	if err != nil {
 		return err
 	}

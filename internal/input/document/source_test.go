@@ -19,8 +19,8 @@ func read(text string) (docs []*document.Document, warnings []string, err error)
 	reader := document.Reader{
 		Visit: func(doc *document.Document) error {
 			docs = append(docs, doc.Clone())
-			for _, quirk := range doc.Quirks {
-				warnings = append(warnings, quirk.Note().Message)
+			for _, ignored := range doc.IgnoredKeys {
+				warnings = append(warnings, ignored.Note().Message)
 			}
 			return nil
 		},

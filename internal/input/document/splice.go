@@ -8,8 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// passage is the text of one YAML document or JSON value, and how it should read.
-type passage struct {
+// segment is the text of one YAML document or JSON value, and how it should read.
+type segment struct {
 	text string
 	// want has no aliases or merges, so a change to it is a change in one place. It is nil until needed.
 	want *yaml.Node
@@ -17,7 +17,7 @@ type passage struct {
 
 // edited rewrites as little of the text as it can so that it reads as wanted. It fails
 // unless the result, parsed again, needs no more changes.
-func (p *passage) edited() (text string, ok bool) {
+func (p *segment) edited() (text string, ok bool) {
 	// An alias is judged in the round after its anchor has changed.
 	const mostRounds = 32
 	text, padding := p.text, ""
@@ -47,15 +47,15 @@ func (p *passage) edited() (text string, ok bool) {
 	return "", false
 }
 
-// standIn takes the place of a byte that is not UTF-8. It is plain text to YAML, and seldom written.
-const standIn = '^'
+// invalidByteMark takes the place of a byte that is not UTF-8. It is plain text to YAML, and seldom written.
+const invalidByteMark = '^'
 
 // validUTF8 keeps every offset, which strings.ToValidUTF8 does not.
 func validUTF8(text string) string {
 	valid := []byte(text)
 	for i, r := range text {
 		if r == '\uFFFD' && !strings.HasPrefix(text[i:], "\uFFFD") {
-			valid[i] = standIn
+			valid[i] = invalidByteMark
 		}
 	}
 	return string(valid)
@@ -90,7 +90,7 @@ func (s *splicer) apply(text string) (string, bool) {
 	done, hasStrayBytes := 0, text != s.text
 	for _, next := range s.splices {
 		// A stray byte can stay where it is, but a copy of it would be its stand-in.
-		if next.from < done || next.to < next.from || hasStrayBytes && strings.ContainsRune(next.with, standIn) {
+		if next.from < done || next.to < next.from || hasStrayBytes && strings.ContainsRune(next.with, invalidByteMark) {
 			return "", false
 		}
 		out.WriteString(text[done:next.from] + next.with)

@@ -51,7 +51,7 @@ func unbracketed(text string) string {
 }
 
 func asJSON(node *yaml.Node, options ...jsontext.Options) string {
-	c := converter{place: func(int) model.Source { return model.Source{} }, warn: func(Quirk) {}}
+	c := converter{place: func(int) model.Source { return model.Source{} }, warn: func(IgnoredKey) {}}
 	// Text that is wrong is caught when it is parsed again.
 	encoded, _ := c.convert(node)
 	value := jsontext.Value(encoded)

@@ -17,23 +17,23 @@ import (
 // yamlStream reads a series of YAML documents, some of them pieces of a list.
 type yamlStream struct {
 	*stream
-	cutter *cutter
-	// held is the last whole document. It is not visited until the next piece
+	splitter *listSplitter
+	// pending is the last whole document. It is not visited until the next piece
 	// shows whether it was the head of a list.
-	held      []byte
-	heldLine  int
-	list      *list
-	converter converter
+	pending     []byte
+	pendingLine int
+	list        *list
+	converter   converter
 }
 
 func (s *stream) readYAML(input io.Reader, line int) error {
-	y := &yamlStream{stream: s, cutter: &cutter{input: lineScanner(input), meter: &s.meter, firstLine: line}}
-	y.converter.place = func(line int) model.Source { return s.at(y.cutter.originalLine(line)) }
-	y.converter.warn = func(quirk Quirk) { s.quirks = append(s.quirks, quirk) }
+	y := &yamlStream{stream: s, splitter: &listSplitter{input: lineScanner(input), limits: &s.limits, firstLine: line}}
+	y.converter.place = func(line int) model.Source { return s.at(y.splitter.originalLine(line)) }
+	y.converter.warn = func(ignored IgnoredKey) { s.ignoredKeys = append(s.ignoredKeys, ignored) }
 	err := y.readDocuments()
 	// The item that a cut runs through is often broken too, and the cut is the cause to name.
-	if err != nil && y.cutter.ended && y.cutter.state != outsideList && y.openList().lacksKind() {
-		return y.cutShort(y.cutter.originalLine(y.cutter.lines), listCutShort)
+	if err != nil && y.splitter.ended && y.splitter.state != outsideList && y.openList().lacksKind() {
+		return y.truncationError(y.splitter.originalLine(y.splitter.lines), listTruncated)
 	}
 	return err
 }
@@ -42,7 +42,7 @@ func (s *stream) readYAML(input io.Reader, line int) error {
 func (y *yamlStream) openList() *list {
 	if y.list == nil {
 		y.list = &list{}
-		y.list.scan(&y.scanner, y.held)
+		y.list.scan(&y.scanner, y.pending)
 		y.list.isObject = y.list.kind != ""
 		y.root, y.sawList = nil, true
 	}
@@ -50,12 +50,12 @@ func (y *yamlStream) openList() *list {
 }
 
 func (y *yamlStream) readDocuments() error {
-	decoder := yaml.NewDecoder(y.cutter)
+	decoder := yaml.NewDecoder(y.splitter)
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
-			return y.flush(y.cutter.lines)
+			return y.flush(y.splitter.lines)
 		}
 		if err != nil {
 			return y.syntaxError(err)
@@ -68,8 +68,8 @@ func (y *yamlStream) readDocuments() error {
 
 func (y *yamlStream) take(document *yaml.Node) error {
 	root := document.Content[0]
-	piece := y.cutter.pieceAt(document.Line)
-	if piece == wholeDocument {
+	kind := y.splitter.kindAt(document.Line)
+	if kind == wholeDocument {
 		if err := y.flush(document.Line - 1); err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (y *yamlStream) take(document *yaml.Node) error {
 	} else {
 		y.openList()
 	}
-	if piece == listItem && root.Kind == yaml.SequenceNode && len(root.Content) > 0 {
+	if kind == listItem && root.Kind == yaml.SequenceNode && len(root.Content) > 0 {
 		root = root.Content[0]
 	}
 	if root.Kind == yaml.ScalarNode && root.Tag == "!!null" {
@@ -88,13 +88,13 @@ func (y *yamlStream) take(document *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	line := y.cutter.originalLine(root.Line)
-	y.text = y.cutter.textAround(root.Line, piece == listItem)
-	if piece == wholeDocument {
-		y.held, y.heldLine, y.root = bytes.Clone(json), line, root
+	line := y.splitter.originalLine(root.Line)
+	y.text = y.splitter.textAround(root.Line, kind == listItem)
+	if kind == wholeDocument {
+		y.pending, y.pendingLine, y.root = bytes.Clone(json), line, root
 		return nil
 	}
-	if piece == listItem {
+	if kind == listItem {
 		return y.emit(json, line, y.list)
 	}
 	return y.takeTail(root, json)
@@ -116,20 +116,20 @@ func (y *yamlStream) takeTail(root *yaml.Node, json []byte) error {
 
 // flush finishes the document that ends on one of the parser's lines.
 func (y *yamlStream) flush(lastLine int) error {
-	held, finished := y.held, y.list
-	y.held, y.list = nil, nil
+	pending, finished := y.pending, y.list
+	y.pending, y.list = nil, nil
 	switch {
-	case finished != nil && finished.lacksKind(), finished == nil && held != nil && isHeadOfList(y.root):
-		return y.cutShort(y.cutter.originalLine(lastLine), listCutShort)
+	case finished != nil && finished.lacksKind(), finished == nil && pending != nil && isHeadOfList(y.root):
+		return y.truncationError(y.splitter.originalLine(lastLine), listTruncated)
 	case finished != nil:
 		y.text = nil
 		return y.finish(finished)
-	case held == nil:
+	case pending == nil:
 		return nil
-	case held[0] == '{' || held[0] == '[':
-		return y.readJSON(bytes.NewReader(held), y.heldLine)
+	case pending[0] == '{' || pending[0] == '[':
+		return y.readJSON(bytes.NewReader(pending), y.pendingLine)
 	}
-	return y.emit(held, y.heldLine, nil)
+	return y.emit(pending, y.pendingLine, nil)
 }
 
 var yamlMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
@@ -145,25 +145,25 @@ func (y *yamlStream) syntaxError(err error) error {
 	case strings.HasPrefix(cause, "unknown anchor"):
 		// The name is left out: it may be an unquoted password.
 		name := strings.TrimSuffix(strings.TrimPrefix(cause, "unknown anchor '"), "' referenced")
-		line = y.cutter.recentLineWith("*" + name)
+		line = y.splitter.recentLineWith("*" + name)
 		cause = "a value starts with * but names no anchor; quote it if it is text"
 	case strings.HasPrefix(cause, "did not find expected") && !strings.Contains(cause, "alphabetic"):
 		// These come from the parser, which counts lines from 0 and gives the start
 		// of the block that it could not finish.
 		line, cause = line+1, cause+" in the block that starts here; check the indentation"
-	case y.cutter.lineHolds(1, "// ") && (y.cutter.lineHolds(2, "{") || y.cutter.lineHolds(2, "[")):
+	case y.splitter.lineHolds(1, "// ") && (y.splitter.lineHolds(2, "{") || y.splitter.lineHolds(2, "[")):
 		line, cause = 1, "neither YAML nor JSON has // comments"
-	case y.cutter.lineHolds(max(line, 1), "```"):
+	case y.splitter.lineHolds(max(line, 1), "```"):
 		cause = "this line is a Markdown code fence; remove it, and the one at the end"
 	case strings.HasPrefix(cause, "found character that cannot start any token"):
 		cause += "; indent with spaces, not tabs, and quote values that start with @, ` or %"
 	case strings.HasPrefix(cause, "control characters"):
-		line, cause = y.cutter.lines, cause+"; save the file as UTF-8"
+		line, cause = y.splitter.lines, cause+"; save the file as UTF-8"
 	}
-	if pasted := y.cutter.recentLineWith(noBreakSpace); pasted > 0 {
-		cause += fmt.Sprintf("; line %d holds a no-break space (U+00A0), which YAML does not take for a space", y.cutter.originalLine(pasted))
+	if pasted := y.splitter.recentLineWith(noBreakSpace); pasted > 0 {
+		cause += fmt.Sprintf("; line %d holds a no-break space (U+00A0), which YAML does not take for a space", y.splitter.originalLine(pasted))
 	}
-	if y.cutter.recentLineWith("{{") > 0 {
+	if y.splitter.recentLineWith("{{") > 0 {
 		cause += "; " + unrendered
 	}
 	return Errorf(y.converter.place(max(line, 1)), "invalid YAML: %s", cause)

@@ -23,7 +23,7 @@ type Document struct {
 // Set gathers Policies. Each may add tenants, but they must agree on the rest.
 type Set struct {
 	documents []Document
-	joined    *joiner
+	merged    *merger
 }
 
 // Add checks a Policy, which replaces one of the same name, and returns what they now ask together.
@@ -37,125 +37,125 @@ func (s *Set) Add(document Document) (*model.Policy, error) {
 	if from == 0 {
 		// The names of a replaced Policy's tenants stay, so that two files which both call theirs "default" cannot make a tenant shared unseen.
 		names := map[string]model.Named{}
-		if s.joined != nil {
-			maps.Copy(names, s.joined.policy.TenantNames)
+		if s.merged != nil {
+			maps.Copy(names, s.merged.policy.TenantNames)
 		}
-		s.joined = &joiner{policy: &model.Policy{Source: s.documents[0].Start, TenantNames: names}, claimed: map[claim]model.Source{}}
+		s.merged = &merger{policy: &model.Policy{Source: s.documents[0].Start, TenantNames: names}, listedAt: map[uniqueName]model.Source{}}
 	}
 	for _, next := range s.documents[from:] {
-		s.joined.add(next)
+		s.merged.add(next)
 	}
-	return s.joined.policy, s.joined.err
+	return s.merged.policy, s.merged.err
 }
 
-type joiner struct {
+type merger struct {
 	Document
 	policy   *model.Policy
 	capacity string
-	claimed  map[claim]model.Source
+	listedAt map[uniqueName]model.Source
 	err      error
 }
 
-// claim is something that may be named only once.
-type claim struct{ kind, name string }
+// uniqueName is something that may be named only once.
+type uniqueName struct{ kind, name string }
 
-func (j *joiner) add(document Document) {
-	j.Document = document
-	if j.Capacity != "" && j.Capacity != Reserved && j.Capacity != Advisory {
-		j.fail("/spec/capacity", "capacity must be %s or %s", Reserved, Advisory)
+func (m *merger) add(document Document) {
+	m.Document = document
+	if m.Capacity != "" && m.Capacity != Reserved && m.Capacity != Advisory {
+		m.fail("/spec/capacity", "capacity must be %s or %s", Reserved, Advisory)
 	}
-	j.agree("/spec/capacity", &j.capacity, j.Capacity)
-	if j.Capacity == Advisory {
-		j.policy.Advisory, j.policy.Source = true, j.Start
+	m.agree("/spec/capacity", &m.capacity, m.Capacity)
+	if m.Capacity == Advisory {
+		m.policy.Advisory, m.policy.Source = true, m.Start
 	}
-	keys := &j.policy.Labels
-	j.addKey("tenant", &keys.Tenant, j.Labels.Tenant)
-	j.addKey("country", &keys.Country, j.Labels.Country)
-	j.addKey("region", &keys.Region, j.Labels.Region)
-	j.addKey("zone", &keys.Zone, j.Labels.Zone)
-	for i, tenant := range j.Tenants {
-		j.addTenant(fmt.Sprint("/spec/tenants/", i), tenant)
+	keys := &m.policy.Labels
+	m.addKey("tenant", &keys.Tenant, m.Labels.Tenant)
+	m.addKey("country", &keys.Country, m.Labels.Country)
+	m.addKey("region", &keys.Region, m.Labels.Region)
+	m.addKey("zone", &keys.Zone, m.Labels.Zone)
+	for i, tenant := range m.Tenants {
+		m.addTenant(fmt.Sprint("/spec/tenants/", i), tenant)
 	}
-	j.addShared()
+	m.addShared()
 }
 
 // addShared lets several Policies share a name, but none that a tenant has.
-func (j *joiner) addShared() {
-	p, shared := j.policy, j.Shared
+func (m *merger) addShared() {
+	p, shared := m.policy, m.Shared
 	shared.Namespaces = slices.DeleteFunc(slices.Clone(shared.Namespaces), func(name string) bool { return slices.Contains(p.SharedNamespaces, name) })
 	shared.Stacks = slices.DeleteFunc(slices.Clone(shared.Stacks), func(name string) bool { return slices.Contains(p.SharedStacks, name) })
-	j.claimNames("/spec/shared", shared.Namespaces, shared.Stacks)
+	m.listNames("/spec/shared", shared.Namespaces, shared.Stacks)
 	p.SharedNamespaces = append(p.SharedNamespaces, shared.Namespaces...)
 	p.SharedStacks = append(p.SharedStacks, shared.Stacks...)
 }
 
-func (j *joiner) claimNames(pointer string, namespaces, stacks []string) {
-	at := j.At(pointer)
+func (m *merger) listNames(pointer string, namespaces, stacks []string) {
+	at := m.At(pointer)
 	for _, name := range namespaces {
-		j.claim(at, "namespace", name)
+		m.listOnce(at, "namespace", name)
 		if validation.IsDNS1123Label(name) != nil {
-			j.fail(pointer+"/namespaces", "%q is not the name of a namespace; patterns are not supported", name)
+			m.fail(pointer+"/namespaces", "%q is not the name of a namespace; patterns are not supported", name)
 		}
 	}
 	for _, name := range stacks {
-		j.checkValue(pointer+"/stacks", "a stack's name", name)
-		j.claim(at, "stack", name)
+		m.checkValue(pointer+"/stacks", "a stack's name", name)
+		m.listOnce(at, "stack", name)
 	}
 }
 
-func (j *joiner) fail(pointer, format string, args ...any) {
-	if j.err == nil {
-		j.err = document.Errorf(j.At(pointer), format, args...)
+func (m *merger) fail(pointer, format string, args ...any) {
+	if m.err == nil {
+		m.err = document.Errorf(m.At(pointer), format, args...)
 	}
 }
 
-func (j *joiner) agree(pointer string, agreed *string, given string) {
+func (m *merger) agree(pointer string, agreed *string, given string) {
 	*agreed = cmp.Or(*agreed, given)
 	if given != "" && given != *agreed {
-		j.fail(pointer, "this is %s, but an earlier Policy says %s", given, *agreed)
+		m.fail(pointer, "this is %s, but an earlier Policy says %s", given, *agreed)
 	}
 }
 
-func (j *joiner) addKey(word string, agreed *string, given string) {
+func (m *merger) addKey(word string, agreed *string, given string) {
 	if problems := validation.IsQualifiedName(given); given != "" && problems != nil {
-		j.fail("/spec/labels/"+word, "%q is not a label key", given)
+		m.fail("/spec/labels/"+word, "%q is not a label key", given)
 	}
-	j.agree("/spec/labels/"+word, agreed, given)
+	m.agree("/spec/labels/"+word, agreed, given)
 }
 
-func (j *joiner) claim(at model.Source, kind, name string) {
-	if first, taken := j.claimed[claim{kind, name}]; taken && j.err == nil {
-		j.err = document.Errorf(at, "%s %s is already listed at %s", kind, name, first)
+func (m *merger) listOnce(at model.Source, kind, name string) {
+	if first, taken := m.listedAt[uniqueName{kind, name}]; taken && m.err == nil {
+		m.err = document.Errorf(at, "%s %s is already listed at %s", kind, name, first)
 	}
-	j.claimed[claim{kind, name}] = at
+	m.listedAt[uniqueName{kind, name}] = at
 }
 
-func (j *joiner) addTenant(pointer string, spec TenantSpec) {
-	at := j.At(pointer)
-	j.checkValue(pointer+"/name", "a tenant's name", spec.Name)
+func (m *merger) addTenant(pointer string, spec TenantSpec) {
+	at := m.At(pointer)
+	m.checkValue(pointer+"/name", "a tenant's name", spec.Name)
 	// Swarm compares labels without regard to case, so acme and ACME would share nodes.
-	j.claim(at, "tenant", strings.ToLower(spec.Name))
-	j.claimNames(pointer, spec.Namespaces, spec.Stacks)
+	m.listOnce(at, "tenant", strings.ToLower(spec.Name))
+	m.listNames(pointer, spec.Namespaces, spec.Stacks)
 	for _, name := range slices.Concat(spec.Namespaces, spec.Stacks, []string{spec.Name}) {
 		if folded := fold(name); folded != "" {
-			j.policy.TenantNames[folded] = model.Named{Name: name, Source: at}
+			m.policy.TenantNames[folded] = model.Named{Name: name, Source: at}
 		}
 	}
 	residency := spec.Residency
 	if residency.Countries != nil && len(residency.Countries) == 0 || residency.Regions != nil && len(residency.Regions) == 0 {
-		j.fail(pointer+"/residency", "an empty list would allow no node; leave it out to allow any")
+		m.fail(pointer+"/residency", "an empty list would allow no node; leave it out to allow any")
 	}
 	for _, value := range slices.Concat(residency.Countries, residency.Regions) {
-		j.checkValue(pointer+"/residency", "a country or region", value)
+		m.checkValue(pointer+"/residency", "a country or region", value)
 	}
-	j.policy.Tenants = append(j.policy.Tenants, model.Tenant{
+	m.policy.Tenants = append(m.policy.Tenants, model.Tenant{
 		Name: spec.Name, Namespaces: spec.Namespaces, Stacks: spec.Stacks, Countries: residency.Countries, Regions: residency.Regions,
-		Source: at, ResidencySource: j.At(pointer + "/residency"),
+		Source: at, ResidencySource: m.At(pointer + "/residency"),
 	})
 }
 
-func (j *joiner) checkValue(pointer, what, value string) {
+func (m *merger) checkValue(pointer, what, value string) {
 	if value == "" || validation.IsValidLabelValue(value) != nil {
-		j.fail(pointer, "%s must be 1 to 63 letters, digits, dashes, dots or underscores, not %q", what, value)
+		m.fail(pointer, "%s must be 1 to 63 letters, digits, dashes, dots or underscores, not %q", what, value)
 	}
 }

@@ -30,7 +30,7 @@ const (
 
 // intent is what a pod's block and the policy ask, with the workloads that it names looked up.
 type intent struct {
-	policy.Intent
+	policy.Resolved
 	separations []separation
 }
 
@@ -50,7 +50,7 @@ func (in *Inputs) checkedIntent(pod *corev1.Pod, l locator, daemon bool, check f
 	var unreadable error
 	if hasBlock {
 		w.Block, unreadable = policy.ParseBlock(text, l.inBlock())
-		w.Written = writtenRules(&pod.Spec, l)
+		w.NativeRules = writtenRules(&pod.Spec, l)
 	}
 	resolved, err := policy.Resolve(in.own.Policy(), policy.Dialect{Keys: in.labelKeys(), Attribute: model.Label, Check: check}, w)
 	separations, unknown := in.separations(pod, resolved.Apart)
@@ -104,19 +104,19 @@ func checkWithVariables(r model.Requirement) error {
 }
 
 // writtenRules lists what a pod says natively about node labels and names.
-func writtenRules(spec *corev1.PodSpec, l locator) (all []policy.Written) {
+func writtenRules(spec *corev1.PodSpec, l locator) (all []policy.NativeRule) {
 	add := func(term model.Term, at model.Source) {
 		for _, r := range term {
 			if r.Operator == model.In && (r.Scope == model.InName || r.Key == corev1.LabelHostname) {
-				all = append(all, policy.Written{Attribute: model.NodeName, Source: at})
+				all = append(all, policy.NativeRule{Attribute: model.NodeName, Source: at})
 			}
 			if r.Scope == model.InLabels {
-				all = append(all, policy.Written{Attribute: r.Attribute, Source: at})
+				all = append(all, policy.NativeRule{Attribute: r.Attribute, Source: at})
 			}
 		}
 	}
 	if spec.NodeName != "" {
-		all = append(all, policy.Written{Attribute: model.NodeName, Source: l.at("/spec/nodeName")})
+		all = append(all, policy.NativeRule{Attribute: model.NodeName, Source: l.at("/spec/nodeName")})
 	}
 	for _, rule := range nodeRules(spec, l) {
 		add(slices.Concat(rule.AnyOf...), rule.Source)
@@ -128,7 +128,7 @@ func writtenRules(spec *corev1.PodSpec, l locator) (all []policy.Written) {
 		}
 	}
 	for i, c := range spec.TopologySpreadConstraints {
-		all = append(all, policy.Written{Attribute: model.Label(c.TopologyKey), Spreads: true, Source: l.at("/spec/topologySpreadConstraints/%d", i)})
+		all = append(all, policy.NativeRule{Attribute: model.Label(c.TopologyKey), Spreads: true, Source: l.at("/spec/topologySpreadConstraints/%d", i)})
 	}
 	return all
 }

@@ -65,7 +65,7 @@ var readers = map[string]func(reading) error{
 
 // Add takes one document. Kinds that do not bear on placement pass unread.
 func (in *Inputs) Add(doc *document.Document, origin Origin) error {
-	for _, quirk := range doc.Quirks {
+	for _, quirk := range doc.IgnoredKeys {
 		in.notes.Add(quirk.Note())
 	}
 	k := object.Find(doc.APIVersion, doc.Kind)

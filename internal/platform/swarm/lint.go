@@ -18,18 +18,18 @@ import (
 func (b *builder) lint(s *service, w *model.Workload) {
 	for i, text := range s.task.placement.Constraints {
 		if c, err := placement.ParseConstraint(text); err == nil {
-			if trap := b.lintConstraint(c); trap != "" {
-				b.notes.Add(note.RuleTrap.New("%s: the constraint %s %s", s.name, text, trap).At(s.at(fmt.Sprint(stackfile.ConstraintsField, i))).On(w.Subject()))
+			if problem := b.lintConstraint(c); problem != "" {
+				b.notes.Add(note.RuleTrap.New("%s: the constraint %s %s", s.name, text, problem).At(s.at(fmt.Sprint(stackfile.ConstraintsField, i))).On(w.Subject()))
 			}
 		}
 	}
 	for i, descriptor := range s.task.spreads() {
-		trap := "does nothing for a global service"
+		problem := "does nothing for a global service"
 		if !s.global() {
-			trap = b.lintSpread(descriptor, w.Eligible.Rules)
+			problem = b.lintSpread(descriptor, w.Eligible.Rules)
 		}
-		if trap != "" {
-			b.notes.Add(note.RuleTrap.New("%s: the spread over %s %s", s.name, descriptor, trap).At(s.at(fmt.Sprint(stackfile.PreferencesField, i))).On(w.Subject()))
+		if problem != "" {
+			b.notes.Add(note.RuleTrap.New("%s: the spread over %s %s", s.name, descriptor, problem).At(s.at(fmt.Sprint(stackfile.PreferencesField, i))).On(w.Subject()))
 		}
 	}
 }

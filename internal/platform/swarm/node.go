@@ -73,7 +73,7 @@ func (in *Inputs) addNode(given *api.Node, doc *document.Document) error {
 	}
 	n.dated = !given.CreatedAt.IsZero()
 	in.latest = later(in.latest, given.UpdatedAt)
-	in.roomChanged = later(in.roomChanged, given.UpdatedAt)
+	in.capacityChanged = later(in.capacityChanged, given.UpdatedAt)
 	in.nodes = append(in.nodes, n)
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
-// completeFrom gives a stack's service what a deploy takes from the running one, or resolves to the same.
-func (b *builder) completeFrom(live, s *service) {
+// inheritFrom gives a stack's service what a deploy takes from the running one, or resolves to the same.
+func (b *builder) inheritFrom(live, s *service) {
 	b.assumeSameSecrets(live, s)
 	spec := s.task
 	spec.forced = live.task.forced

@@ -40,7 +40,7 @@ func (b *builder) addFaults(w *model.Workload, s, live *service, slots []slot, r
 			replica.Fault = b.unschedulable(t, replica)
 		case len(failed) >= lastingFailures && t.state != api.TaskStateStarting:
 			replica.Fault = b.notStarting(failed)
-			replica.Fault.IfReplaced = prospectOfSuccessors(failed.last(), s.task, wantedRuns, replica.Fault)
+			replica.Fault.IfReplaced = noteOnReplacements(failed.last(), s.task, wantedRuns, replica.Fault)
 			replica.Unready = true
 			if t.waits() && !b.evicted(w, s, live, failed.last()) {
 				// It is between two tries, and is shown where the last one failed.
@@ -49,7 +49,7 @@ func (b *builder) addFaults(w *model.Workload, s, live *service, slots []slot, r
 		case replica.Evicted:
 		case b.stuck(t):
 			b.addStuck(w, t, replica)
-			replica.Fault.IfReplaced = prospectOfSuccessors(t, s.task, wantedRuns, replica.Fault)
+			replica.Fault.IfReplaced = noteOnReplacements(t, s.task, wantedRuns, replica.Fault)
 		case len(failed) > 0 && !replica.Outdated:
 			b.notes.AddOnce(w.String(), note.JustFailing.New("task %s has failed to start, and Swarm is trying again. %s",
 				replica.Name, b.notStarting(failed).Cause).Of(w.Subject()))
@@ -75,9 +75,9 @@ func (t *task) failedToStart() bool {
 	return t.failure != nil && t.failure.Kind == model.NotStarted && t.reason != taskspec.ConstraintsNotMet
 }
 
-// addSuccessors adds the task that Swarm is about to create in each slot whose last one has failed to start.
+// addReplacements adds the task that Swarm is about to create in each slot whose last one has failed to start.
 // It is put on the same node, so that the plan does not take the slot for one that is easily filled.
-func (b *builder) addSuccessors(live *service, slots []slot) {
+func (b *builder) addReplacements(live *service, slots []slot) {
 	free := len(slots)
 	if mode := live.mode.Replicated; mode != nil && mode.Replicas != nil {
 		// Any other empty slots were scaled away.
@@ -90,7 +90,7 @@ func (b *builder) addSuccessors(live *service, slots []slot) {
 	}
 	for i, tasks := range slots {
 		last := tasks.last()
-		restarts := barToRestart(last, live.global()) == "" && (!live.isJob() || !last.stopping())
+		restarts := whyNoRestart(last, live.global()) == "" && (!live.isJob() || !last.stopping())
 		if free <= 0 || !last.failedToStart() || !restarts || slices.ContainsFunc(tasks, (*task).active) || b.nodesByID[last.nodeID] == nil {
 			continue
 		}
@@ -151,8 +151,8 @@ func (b *builder) addStuck(w *model.Workload, t *task, replica *model.Replica) {
 	}
 }
 
-// prospectOfSuccessors judges whether tasks of the wanted spec will fare better than one that does not start.
-func prospectOfSuccessors(t *task, wanted *taskSpec, wantedRuns bool, fault *model.Fault) *note.Note {
+// noteOnReplacements judges whether tasks of the wanted spec will fare better than one that does not start.
+func noteOnReplacements(t *task, wanted *taskSpec, wantedRuns bool, fault *model.Fault) *note.Note {
 	cured := wantedRuns && !sameTasks(t.spec, wanted)
 	switch {
 	case t.reason == taskspec.NoSuchImage || t.state == api.TaskStatePreparing:

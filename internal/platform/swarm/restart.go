@@ -53,8 +53,8 @@ func (s slot) failing() bool {
 	return last.failure != nil || last.active() && last.assigned() && last.state != api.TaskStateRunning && s.restarted()
 }
 
-// barToRestart returns the setting under which Swarm makes no successor to a slot's last task, or "".
-func barToRestart(t *task, global bool) string {
+// whyNoRestart returns the setting under which Swarm makes no successor to a slot's last task, or "".
+func whyNoRestart(t *task, global bool) string {
 	switch policy := t.spec.restart; {
 	case policy.condition == api.RestartPolicyConditionNone,
 		policy.condition == api.RestartPolicyConditionOnFailure && t.state == api.TaskStateComplete:
@@ -93,9 +93,9 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 			}
 			continue
 		}
-		if bar := barToRestart(last, live.global()); bar != "" && (!s.isJob() || last.state != api.TaskStateComplete) {
+		if setting := whyNoRestart(last, live.global()); setting != "" && (!s.isJob() || last.state != api.TaskStateComplete) {
 			w.Vacated = append(w.Vacated, model.VacatedSlot{
-				Ordinal: last.slot, Node: b.nodeName(last), Ending: last.ending(), Policy: bar, Command: forceCommand(w), Outdated: b.outdated(w, s, live, last),
+				Ordinal: last.slot, Node: b.nodeName(last), Ending: last.ending(), Policy: setting, Command: forceCommand(w), Outdated: b.outdated(w, s, live, last),
 			})
 		}
 	}
@@ -123,8 +123,8 @@ func (b *builder) noteCompleted(w *model.Workload) {
 	}
 }
 
-// foreseeFailure keeps a rollout from being promised when its new tasks have been seen to fail.
-func (b *builder) foreseeFailure(w *model.Workload, s *service, slots []slot) {
+// predictFailure keeps a rollout from being promised when its new tasks have been seen to fail.
+func (b *builder) predictFailure(w *model.Workload, s *service, slots []slot) {
 	var failed, failing, runs bool
 	for _, tasks := range slots {
 		failing = failing || tasks.failing() && sameTasks(tasks.last().spec, s.task)

@@ -112,7 +112,7 @@ func (b *builder) addWorkloads(intended []*service) error {
 	}
 	for _, s := range intended {
 		live := b.liveService(s.name)
-		rejection := refusal(s, live, published)
+		rejection := validate(s, live, published)
 		if rejection == "" {
 			if live != nil {
 				published.remove(live)

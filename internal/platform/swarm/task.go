@@ -115,7 +115,7 @@ func (in *Inputs) addTask(given *api.Task, doc *document.Document) error {
 	t.changed = cmp.Or(given.UpdatedAt, given.Status.Timestamp, given.CreatedAt)
 	in.latest = later(in.latest, t.changed)
 	if ended(t.state) {
-		in.roomChanged = later(in.roomChanged, t.changed)
+		in.capacityChanged = later(in.capacityChanged, t.changed)
 	}
 	t.failure = failureOf(&given.Status, t.spec.limits)
 	if given.JobIteration != nil {
@@ -140,8 +140,8 @@ func ended(state api.TaskState) bool {
 // stopping tasks hold their reservations and ports, but no longer count as replicas.
 func (t *task) stopping() bool { return ended(t.desired) && t.desired != api.TaskStateComplete }
 
-// over tasks neither hold room nor want any.
-func (t *task) over() bool { return ended(t.state) || t.stopping() && !t.assigned() }
+// isHistory tasks neither hold room nor want any.
+func (t *task) isHistory() bool { return ended(t.state) || t.stopping() && !t.assigned() }
 
 // active tasks are the service's replicas.
 func (t *task) active() bool { return !ended(t.state) && !t.stopping() }

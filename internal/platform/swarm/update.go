@@ -50,20 +50,20 @@ func (t *task) predates(live *service) bool {
 	return !t.created.IsZero() && t.created.Add(sameMoment).Before(live.revised)
 }
 
-// doubled reports whether a task waits beside the one that it is to replace, as under start-first.
-func (s slot) doubled() bool {
+// hasWaitingReplacement reports whether a task waits beside the one that it is to replace, as under start-first.
+func (s slot) hasWaitingReplacement() bool {
 	return s.last().waits() && slices.ContainsFunc(s, func(t *task) bool { return t.active() && t.assigned() })
 }
 
-// carryOn gives a workload the settings of the update that will be at work, which need not be its own.
-func (b *builder) carryOn(w *model.Workload, s, live *service, slots []slot) {
+// useActiveUpdate gives a workload the settings of the update that will be at work, which need not be its own.
+func (b *builder) useActiveUpdate(w *model.Workload, s, live *service, slots []slot) {
 	if !sameSpec(s, live) {
 		return
 	}
 	if live.rollingBack {
 		w.Rollout = rolloutOf(s, live.rollback)
 	}
-	if slices.ContainsFunc(slots, func(tasks slot) bool { return tasks.doubled() && !tasks.last().predatesUpdate(live) }) {
+	if slices.ContainsFunc(slots, func(tasks slot) bool { return tasks.hasWaitingReplacement() && !tasks.last().predatesUpdate(live) }) {
 		// A deploy that changes nothing erases the record of a rollback, but does not end it.
 		w.Rollout.Strategy = model.StartFirst
 	}
@@ -77,10 +77,10 @@ func (b *builder) carryOn(w *model.Workload, s, live *service, slots []slot) {
 // predatesUpdate reports whether a task is older than the update under way.
 func (t *task) predatesUpdate(live *service) bool { return live.updating && t.predates(live) }
 
-// shelve blocks the waiting tasks that Swarm's scheduler will not try again. One of an earlier version
+// blockDroppedTasks blocks the waiting tasks that Swarm's scheduler will not try again. One of an earlier version
 // of the spec is dropped from the queue the next time that it finds no node, though it stays pending.
 // Any new task sets off such a pass. Global tasks are not in that queue.
-func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, replicaOf map[*task]int) {
+func (b *builder) blockDroppedTasks(w *model.Workload, s, live *service, slots []slot, replicaOf map[*task]int) {
 	if live.global() || w.Template.RejectedWhole {
 		return
 	}
@@ -88,7 +88,7 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 	// A service's time stamp also moves for other reasons, so the revision must have left a task to show for it.
 	passed := b.lastPass.After(live.revised) &&
 		slices.ContainsFunc(b.tasksOf[live.id], func(t *task) bool { return t.created.Sub(live.revised).Abs() < sameMoment })
-	var shelved *model.Template
+	var dropped *model.Template
 	for _, tasks := range slots {
 		t := tasks.last()
 		if !t.waits() || w.Replicas[replicaOf[t]].Outdated || !w.Intended && !t.predates(live) {
@@ -96,16 +96,16 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 		}
 		tried := passed && t.predates(live)
 		// The next slot's task is created before this one's predecessor has given up its room.
-		tooSoon := tasks.doubled() && replacesSeveral
+		tooSoon := tasks.hasWaitingReplacement() && replacesSeveral
 		if !tried {
 			b.note(w, note.LastTry, "after an update Swarm tries a task that was waiting only once more; if no node suits it at that moment, "+
 				"it stays pending until "+forceCommand(w))
 		}
 		if tried || tooSoon {
-			if shelved == nil {
-				shelved = shelvedTemplate(w)
+			if dropped == nil {
+				dropped = droppedTemplate(w)
 			}
-			w.Replicas[replicaOf[t]].Template = shelved
+			w.Replicas[replicaOf[t]].Template = dropped
 		}
 		if tried {
 			b.notes.Add(note.TaskGivenUp.New("%s has a task that Swarm no longer tries, whatever the nodes become; %s replaces it", w, forceCommand(w)).On(w.Subject()))
@@ -113,7 +113,7 @@ func (b *builder) shelve(w *model.Workload, s, live *service, slots []slot, repl
 	}
 }
 
-func shelvedTemplate(w *model.Workload) *model.Template {
+func droppedTemplate(w *model.Workload) *model.Template {
 	return blockedTemplate(w.Template, &model.Blocker{
 		Reason: "Swarm stops trying a task that goes on waiting after its service is updated; " + forceCommand(w) + " replaces it",
 		Source: w.Source,

@@ -13,9 +13,9 @@ import (
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9]([-\w]*[a-zA-Z0-9])?$`)
 
-// refusal returns why a manager would refuse a service from a stack, given the
+// validate returns why a manager would refuse a service from a stack, given the
 // ports of those that it has accepted so far. Constraints are checked as they are parsed.
-func refusal(s, live *service, published publishedPorts) string {
+func validate(s, live *service, published publishedPorts) string {
 	placed := func(field, format string, args ...any) string {
 		return fmt.Sprintf("%s (%s)", fmt.Sprintf(format, args...), s.at(field))
 	}

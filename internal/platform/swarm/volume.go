@@ -17,8 +17,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
 )
 
-// boundPaths stands for all of a service's bind mounts, whose paths a snapshot does not keep. No volume can have this name.
-const boundPaths = "/"
+// bindMountKey stands for all of a service's bind mounts, whose paths a snapshot does not keep. No volume can have this name.
+const bindMountKey = "/"
 
 // volumeUse is where the slots of one service last ran with one local volume.
 type volumeUse struct {
@@ -72,14 +72,14 @@ func (b *builder) findVolumeUses() map[string]map[string]volumeUse {
 	return uses
 }
 
-// nodeData names the local volumes that a task mounts, with boundPaths if it has data in a bind mount.
+// nodeData names the local volumes that a task mounts, with bindMountKey if it has data in a bind mount.
 func (t *taskSpec) nodeData() (names []string) {
 	for _, m := range t.mounts {
 		switch {
 		case taskspec.StorageOf(m) == taskspec.NodeStorage:
 			names = append(names, m.Source)
 		case bindsData(m):
-			names = append(names, boundPaths)
+			names = append(names, bindMountKey)
 		}
 	}
 	return names
@@ -136,7 +136,7 @@ func (b *builder) addVolumes(w *model.Workload, s *service) {
 		b.noteUnknownsOf(w, s, m, len(volume.Nodes) > 0)
 	}
 	if slices.ContainsFunc(s.task.mounts, bindsData) && !slices.Contains(s.ignores, model.BindMountFinding) {
-		w.BindMounts = &model.BindMountData{Nodes: slices.SortedFunc(maps.Keys(b.volumeUses[boundPaths][s.name].nodes), model.CompareNames)}
+		w.BindMounts = &model.BindMountData{Nodes: slices.SortedFunc(maps.Keys(b.volumeUses[bindMountKey][s.name].nodes), model.CompareNames)}
 	}
 }
 

@@ -18,7 +18,7 @@ const kindService = "Service"
 // workload returns a service with its tasks. The cluster's version, live, is the
 // same service if the stack does not have it, and nil if the cluster does not.
 func (b *builder) workload(wanted, live *service, rejection string) (*model.Workload, error) {
-	s := b.completed(wanted, live)
+	s := b.withLiveValues(wanted, live)
 	w := &model.Workload{
 		Kind: kindService, Name: s.name, Source: s.at(""), Intended: wanted != live, Mode: model.Replicated,
 		Template: b.template(s, s.task, s.ports), Rollout: rolloutOf(s, s.update),
@@ -44,11 +44,11 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	completed := 0
 	if live != nil {
 		slots := b.slotsOf(live)
-		b.addSuccessors(live, slots)
+		b.addReplacements(live, slots)
 		completed = b.addReplicas(w, s, live, slots)
 		b.addVacated(w, s, live, slots)
-		b.carryOn(w, s, live, slots)
-		b.foreseeFailure(w, s, slots)
+		b.useActiveUpdate(w, s, live, slots)
+		b.predictFailure(w, s, slots)
 		b.addFailures(w, s, live)
 		if earlier, name := earlierOf(wanted, live); earlier != nil {
 			w.Earlier = &model.Earlier{Name: name, Template: b.template(live, earlier.task, earlier.ports), Desired: -1}
@@ -103,8 +103,8 @@ func earlierOf(wanted, live *service) (*service, string) {
 
 func (s *service) isJob() bool { return s.mode.ReplicatedJob != nil || s.mode.GlobalJob != nil }
 
-// completed returns a copy of a service with what the cluster knows and it does not say.
-func (b *builder) completed(wanted, live *service) *service {
+// withLiveValues returns a copy of a service with what the cluster knows and it does not say.
+func (b *builder) withLiveValues(wanted, live *service) *service {
 	s, spec := *wanted, *wanted.task
 	s.task = &spec
 	switch {
@@ -116,7 +116,7 @@ func (b *builder) completed(wanted, live *service) *service {
 			}
 		}
 	default:
-		b.completeFrom(live, &s)
+		b.inheritFrom(live, &s)
 	}
 	return &s
 }
@@ -136,7 +136,7 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 		if t.state == api.TaskStateComplete && t.iteration == live.iteration && !rerun {
 			completed++
 		}
-		if t.over() {
+		if t.isHistory() {
 			continue
 		}
 		replica := b.replica(t, s.name)
@@ -158,7 +158,7 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 			w.Replicas[replicaOf[tasks.last()]].Unready = true
 		}
 	}
-	b.shelve(w, s, live, slots, replicaOf)
+	b.blockDroppedTasks(w, s, live, slots, replicaOf)
 	b.addFaults(w, s, live, slots, replicaOf)
 	return completed
 }
@@ -241,7 +241,7 @@ func samePlacement(a, b *taskSpec) bool {
 func (b *builder) orphans(serviceID string) *model.Workload {
 	w := &model.Workload{Kind: kindService, Name: cmp.Or(serviceID, "(none)"), Source: b.tasksOf[serviceID][0].at}
 	for _, t := range b.tasksOf[serviceID] {
-		if t.over() {
+		if t.isHistory() {
 			continue
 		}
 		replica := b.replica(t, w.Name)

@@ -98,9 +98,9 @@ func (c *compiler) compileService(name string) compiledService {
 		return compiledService{}
 	}
 	kept := slices.DeleteFunc(slices.Clone(s.Constraints), func(text string) bool { return slices.Contains(rules.Outdated, text) })
-	native := assuredRules(kept)
+	native := literalRules(kept)
 	added := slices.DeleteFunc(rules.Constraints(native), func(text string) bool { return slices.Contains(kept, text) })
-	c.alter(name, rules.compromises()...)
+	c.alter(name, rules.droppedRules()...)
 	c.Errors = append(c.Errors, rules.Inexpressible(native)...)
 	c.checkMode(name, *s, mode, native)
 
@@ -116,7 +116,7 @@ func (c *compiler) compileService(name string) compiledService {
 	s.Record.after(&rules, kept, added).write(c.Editor, prefix)
 	c.Remove(prefix + stackfile.BlockField)
 
-	compiled := compiledService{assuredRules(slices.Concat(kept, added)), rules.Apart}
+	compiled := compiledService{literalRules(slices.Concat(kept, added)), rules.Apart}
 	if Breach := c.tenancy.Breach(s, compiled.constraints, c.tenancy.UnlistedNodes); Breach != "" {
 		c.fail(s.At(""), "service %s belongs to no tenant, but %s", name, Breach)
 	}

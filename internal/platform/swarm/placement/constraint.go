@@ -99,8 +99,8 @@ func NativeRules(constraints []string) (rules []model.NodeRule) {
 	return rules
 }
 
-// assuredRules leaves out a constraint with a variable in it, which may come to mean anything.
-func assuredRules(constraints []string) []model.NodeRule {
+// literalRules leaves out a constraint with a variable in it, which may come to mean anything.
+func literalRules(constraints []string) []model.NodeRule {
 	return NativeRules(slices.DeleteFunc(slices.Clone(constraints), hasVariable))
 }
 

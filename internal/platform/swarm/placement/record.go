@@ -55,20 +55,20 @@ func (r Record) has(constraint string) bool {
 func (r Record) outdated(in *Rules, p *model.Policy) (constraints []string) {
 	for _, text := range r.ofPolicy {
 		// With no tenants to go by, the earlier policy's constraints are all that holds the line.
-		if p.HasTenants() && in.askerOf(text) == nil && !in.shunsTenantsBy(text) {
+		if p.HasTenants() && in.ruleBehind(text) == nil && !in.excludesTenantsBy(text) {
 			constraints = append(constraints, text)
 		}
 	}
 	for _, text := range r.ofBlock {
-		if in.askerOf(text) == nil && in.blockReplaces(testedBy(text), p) {
+		if in.ruleBehind(text) == nil && in.blockReplaces(testedBy(text), p) {
 			constraints = append(constraints, text)
 		}
 	}
 	return constraints
 }
 
-// askerOf returns the hard rule that a constraint expresses, or nil.
-func (in *Rules) askerOf(constraint string) *policy.Rule {
+// ruleBehind returns the hard rule that a constraint expresses, or nil.
+func (in *Rules) ruleBehind(constraint string) *policy.Rule {
 	for i, rule := range in.nodeRules {
 		if slices.ContainsFunc(slices.Concat(rule.AnyOf...), func(r model.Requirement) bool { return ConstraintText(r) == constraint }) {
 			return &in.Hard[i]
@@ -81,8 +81,8 @@ func (in *Rules) askerOf(constraint string) *policy.Rule {
 // A constraint on the country or the region may be a residency, which only another residency replaces.
 func (in *Rules) blockReplaces(attribute model.Attribute, p *model.Policy) bool {
 	for i, rule := range in.nodeRules {
-		asker := in.Hard[i]
-		if asker.InBlock && rule.AnyOf[0][0].Attribute == attribute && (asker.Origin == model.FromResidency || !isResidencyLabel(attribute, p)) {
+		source := in.Hard[i]
+		if source.InBlock && rule.AnyOf[0][0].Attribute == attribute && (source.Origin == model.FromResidency || !isResidencyLabel(attribute, p)) {
 			return true
 		}
 	}
@@ -94,9 +94,9 @@ func isResidencyLabel(attribute model.Attribute, p *model.Policy) bool {
 	return attribute == attributeOf(keys.Country) || attribute == attributeOf(keys.Region)
 }
 
-// shunsTenantsBy reports whether a constraint keeps a service of no tenant off some tenant's nodes.
+// excludesTenantsBy reports whether a constraint keeps a service of no tenant off some tenant's nodes.
 // It stays even if today's files show no such node, since they need not show any.
-func (in *Rules) shunsTenantsBy(constraint string) bool {
+func (in *Rules) excludesTenantsBy(constraint string) bool {
 	return strings.Contains(constraint, string(model.IsNot)) && slices.ContainsFunc(in.Hard, func(rule policy.Rule) bool {
 		return rule.Operator == model.DoesNotExist && rule.Attribute == testedBy(constraint)
 	})
@@ -145,10 +145,10 @@ func setLabel(e *document.Editor, service, key, value string) {
 // after returns the record of a service that has kept some constraints and gained others.
 func (r Record) after(in *Rules, kept, added []string) (next Record) {
 	for _, text := range slices.Concat(kept, added) {
-		asker := in.askerOf(text)
+		source := in.ruleBehind(text)
 		switch {
 		case !r.has(text) && !slices.Contains(added, text):
-		case asker != nil && asker.InBlock, slices.Contains(r.ofBlock, text):
+		case source != nil && source.InBlock, slices.Contains(r.ofBlock, text):
 			next.ofBlock = append(next.ofBlock, text)
 		default:
 			next.ofPolicy = append(next.ofPolicy, text)

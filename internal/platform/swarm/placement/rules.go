@@ -33,7 +33,7 @@ type Service struct {
 
 // Rules is what a service's block and the policy ask, with the hard rules in Swarm's terms.
 type Rules struct {
-	policy.Intent
+	policy.Resolved
 	// nodeRules has one rule for each of Hard.
 	nodeRules []model.NodeRule
 	// refusal is why the block is refused, if it is.
@@ -51,10 +51,10 @@ func Resolve(s *Service, t Tenancy) Rules {
 		w.Block, unreadable = policy.ParseBlock(string(s.Block), func(pointer jsontext.Pointer, _ int) model.Source {
 			return s.At(stackfile.BlockField + string(pointer))
 		})
-		w.Written = writtenRules(s)
+		w.NativeRules = ownRules(s)
 	}
 	resolved, err := policy.Resolve(p, policy.Dialect{Keys: p.Keys(model.SwarmLabels), Attribute: attributeOf, Check: checkRequirement}, w)
-	in := Rules{Intent: resolved}
+	in := Rules{Resolved: resolved}
 	in.refusal, _ = errors.AsType[*document.Error](errors.Join(unreadable, err))
 	// The swarm refuses nothing that it runs already, so there a name like a tenant's is a fault.
 	if bad, refused := errors.AsType[*document.Error](policy.CheckStack(p, s.Stack)); refused && !s.Running {
@@ -93,7 +93,7 @@ func (in *Rules) checkResidency(s *Service, p *model.Policy) *document.Error {
 			}
 		}
 		for _, text := range s.Constraints {
-			if s.Record.has(text) && !slices.Contains(in.Outdated, text) && contradict(assuredRules([]string{text}), in.nodeRules[i:i+1]) {
+			if s.Record.has(text) && !slices.Contains(in.Outdated, text) && contradict(literalRules([]string{text}), in.nodeRules[i:i+1]) {
 				return refuse("the compiled constraint " + text + ", which only a new residency replaces")
 			}
 		}
@@ -142,20 +142,20 @@ func testedBy(constraint string) model.Attribute {
 	return attributeOf(strings.TrimSpace(key))
 }
 
-// writtenRules leaves out what an earlier compile wrote.
-func writtenRules(s *Service) (all []policy.Written) {
+// ownRules leaves out what an earlier compile wrote.
+func ownRules(s *Service) (all []policy.NativeRule) {
 	for i, text := range s.Constraints {
 		if s.Record.has(text) {
 			continue
 		}
-		written := policy.Written{Attribute: testedBy(text), Source: s.At(fmt.Sprint(stackfile.ConstraintsField, i))}
+		written := policy.NativeRule{Attribute: testedBy(text), Source: s.At(fmt.Sprint(stackfile.ConstraintsField, i))}
 		all = append(all, written)
 		if pins := written.Key == model.HostnameFact || written.Key == model.IDFact; pins && strings.Contains(text, string(model.Is)) {
-			all = append(all, policy.Written{Attribute: model.NodeName, Source: written.Source})
+			all = append(all, policy.NativeRule{Attribute: model.NodeName, Source: written.Source})
 		}
 	}
 	for i, descriptor := range s.Spreads {
-		all = append(all, policy.Written{Attribute: attributeOf(descriptor), Spreads: true, Source: s.At(fmt.Sprint(stackfile.PreferencesField, i))})
+		all = append(all, policy.NativeRule{Attribute: attributeOf(descriptor), Spreads: true, Source: s.At(fmt.Sprint(stackfile.PreferencesField, i))})
 	}
 	return all
 }
@@ -170,8 +170,8 @@ func (in *Rules) levels() (levels []model.Level) {
 	return levels
 }
 
-// compromises words the soft rules that Swarm has no way to say.
-func (in *Rules) compromises() []string {
+// droppedRules words the soft rules that Swarm has no way to say.
+func (in *Rules) droppedRules() []string {
 	lines := slices.Clone(in.Ignored)
 	for _, rule := range in.Soft {
 		lines = append(lines, fmt.Sprintf("the preference for %s dropped: Swarm can spread tasks, but cannot prefer nodes (%s)", rule, rule.Source))
@@ -221,7 +221,7 @@ func (in *Rules) ApplyTo(template *model.Template, fromStack bool) {
 		shape.Batch.Levels = append(shape.Batch.Levels, level)
 		template.RoutineAlterations = append(template.RoutineAlterations, policy.Rule{Source: level.Source}.Added("a spread over "+level.Name))
 	}
-	template.Alterations = append(template.Alterations, in.compromises()...)
+	template.Alterations = append(template.Alterations, in.droppedRules()...)
 	if in.refusal != nil && template.Rejection == "" {
 		template.Rejection, template.RefusedAt = in.refusal.Rejection(), in.refusal.Source
 	}

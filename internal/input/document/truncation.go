@@ -36,13 +36,13 @@ func (s *stream) emptyContent() EmptyContent {
 	return Blank
 }
 
-// cutShort is the error for a file that ends too soon. Such a file is never skipped as something other than input.
-func (s *stream) cutShort(line int, cause string) error {
-	s.cut = true
+// truncationError is the error for a file that ends too soon. Such a file is never skipped as something other than input.
+func (s *stream) truncationError(line int, cause string) error {
+	s.truncated = true
 	return Errorf(s.at(line), "%s", cause)
 }
 
-const listCutShort = "the list ends here without its `kind: List` line, which kubectl writes last, so the file was cut short; " +
+const listTruncated = "the list ends here without its `kind: List` line, which kubectl writes last, so the file was cut short; " +
 	"save it again, or add that line if you wrote the list yourself"
 
 // lacksKind reports whether a YAML list of Kubernetes objects has ended before its kind did. YAML has no closing
@@ -64,12 +64,12 @@ func isHeadOfList(root *yaml.Node) bool {
 	return true
 }
 
-// identity finds a repeat among the members of a JSON object that say what it is and holds.
+// seenKeys finds a repeat among the members of a JSON object that say what it is and holds.
 // kubectl would take the last, and the object that the first belonged to would be lost unseen.
-type identity struct{ hasAPIVersion, hasKind, hasItems bool }
+type seenKeys struct{ hasAPIVersion, hasKind, hasItems bool }
 
 // repeats takes the name of the next member.
-func (i *identity) repeats(name string) bool {
+func (i *seenKeys) repeats(name string) bool {
 	var seen *bool
 	switch name {
 	case "apiVersion":

@@ -14,8 +14,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// Intent is all that a block and the policy ask of one workload.
-type Intent struct {
+// Resolved is all that a block and the policy ask of one workload.
+type Resolved struct {
 	Hard, Soft []Rule
 	// Spread holds label keys, the outermost first.
 	Spread []Rule
@@ -50,7 +50,7 @@ func (r Rule) Added(what string) string {
 }
 
 // Empty reports whether the intent asks for nothing.
-func (in *Intent) Empty() bool {
+func (in *Resolved) Empty() bool {
 	return len(in.Hard)+len(in.Soft)+len(in.Spread)+len(in.Apart)+in.Gang == 0
 }
 
@@ -60,12 +60,12 @@ type Workload struct {
 	Block  *Block
 	Tenant *model.Tenant
 	// PerNode is set for DaemonSets and global services.
-	PerNode bool
-	Written []Written
+	PerNode     bool
+	NativeRules []NativeRule
 }
 
-// Written is a rule that the workload has in its orchestrator's own form.
-type Written struct {
+// NativeRule is a rule that the workload has in its orchestrator's own form.
+type NativeRule struct {
 	// Attribute is the label that it tests, or the node's name for a pin.
 	model.Attribute
 	Spreads bool
@@ -83,24 +83,24 @@ type Dialect struct {
 
 // Resolve returns a workload's intent. If the block is refused, the intent that comes
 // with the error is the policy's alone.
-func Resolve(p *model.Policy, dialect Dialect, w Workload) (Intent, error) {
+func Resolve(p *model.Policy, dialect Dialect, w Workload) (Resolved, error) {
 	r := resolver{Dialect: dialect, Workload: w}
 	r.addPolicy(p)
-	policyAlone := Intent{Hard: slices.Clip(r.intent.Hard)}
+	policyAlone := Resolved{Hard: slices.Clip(r.resolved.Hard)}
 	if w.Block != nil {
 		r.addBlock()
 	}
 	if r.err != nil {
 		return policyAlone, r.err
 	}
-	return r.intent, nil
+	return r.resolved, nil
 }
 
 type resolver struct {
 	Dialect
 	Workload
-	intent Intent
-	err    error
+	resolved Resolved
+	err      error
 }
 
 func (r *resolver) oneOf(key string, values ...string) model.Requirement {
@@ -109,7 +109,7 @@ func (r *resolver) oneOf(key string, values ...string) model.Requirement {
 
 func (r *resolver) addPolicy(p *model.Policy) {
 	add := func(requirement model.Requirement, origin model.RuleOrigin, subject string, at model.Source) {
-		r.intent.Hard = append(r.intent.Hard, Rule{Requirement: requirement, Origin: origin, Subject: subject, Source: at})
+		r.resolved.Hard = append(r.resolved.Hard, Rule{Requirement: requirement, Origin: origin, Subject: subject, Source: at})
 	}
 	t := r.Tenant
 	if t == nil {
@@ -131,31 +131,31 @@ func (r *resolver) addBlock() {
 	b, tenant := r.Block, cmp.Or(r.Tenant, &model.Tenant{})
 	r.addResidency("/residency/countries", r.Keys.Country, b.Residency.Countries, tenant.Countries)
 	r.addResidency("/residency/regions", r.Keys.Region, b.Residency.Regions, tenant.Regions)
-	r.intent.Hard = append(r.intent.Hard, r.labelRules("/require", b.Require, model.In)...)
+	r.resolved.Hard = append(r.resolved.Hard, r.labelRules("/require", b.Require, model.In)...)
 	if b.Node != "" {
-		r.intent.Hard = append(r.intent.Hard, r.rule("/node", model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{b.Node}}))
+		r.resolved.Hard = append(r.resolved.Hard, r.rule("/node", model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{b.Node}}))
 	}
-	r.intent.Soft = slices.Concat(r.labelRules("/prefer", b.Prefer, model.In), r.labelRules("/avoid", b.Avoid, model.NotIn))
+	r.resolved.Soft = slices.Concat(r.labelRules("/prefer", b.Prefer, model.In), r.labelRules("/avoid", b.Avoid, model.NotIn))
 	if b.Zone != "" {
-		r.intent.Soft = append(r.intent.Soft, r.rule("/zone", r.oneOf(r.Keys.Zone, b.Zone)))
+		r.resolved.Soft = append(r.resolved.Soft, r.rule("/zone", r.oneOf(r.Keys.Zone, b.Zone)))
 	}
 	for i, word := range b.Spread {
 		pointer := jsontext.Pointer("/spread").AppendToken(strconv.Itoa(i))
 		level := r.rule(pointer, model.Requirement{Attribute: r.Attribute(r.Keys.Resolve(word)), Operator: model.Exists})
-		if slices.ContainsFunc(r.intent.Spread, func(other Rule) bool { return other.Key == level.Key }) {
+		if slices.ContainsFunc(r.resolved.Spread, func(other Rule) bool { return other.Key == level.Key }) {
 			r.fail(pointer, "the label %s is listed twice", level.Key)
 		}
-		r.intent.Spread = append(r.intent.Spread, level)
+		r.resolved.Spread = append(r.resolved.Spread, level)
 	}
 	for i, name := range b.Apart {
-		r.intent.Apart = append(r.intent.Apart, model.Named{Name: name, Source: b.places[jsontext.Pointer("/apart").AppendToken(strconv.Itoa(i))]})
+		r.resolved.Apart = append(r.resolved.Apart, model.Named{Name: name, Source: b.places[jsontext.Pointer("/apart").AppendToken(strconv.Itoa(i))]})
 	}
 	if b.Gang > 1 {
-		r.intent.Gang, r.intent.GangSource = b.Gang, b.places["/gang"]
+		r.resolved.Gang, r.resolved.GangSource = b.Gang, b.places["/gang"]
 	}
-	if r.PerNode && len(r.intent.Soft)+len(r.intent.Spread) > 0 {
-		r.intent.Soft, r.intent.Spread = nil, nil
-		r.intent.Ignored = append(r.intent.Ignored,
+	if r.PerNode && len(r.resolved.Soft)+len(r.resolved.Spread) > 0 {
+		r.resolved.Soft, r.resolved.Spread = nil, nil
+		r.resolved.Ignored = append(r.resolved.Ignored,
 			fmt.Sprintf("the placement block's soft rules dropped: it runs on every node that suits it (%s)", b.Source()))
 	}
 }
@@ -179,8 +179,8 @@ func (r *resolver) addResidency(pointer jsontext.Pointer, key string, values, al
 	}
 	rule := r.rule(pointer, r.oneOf(key, values...))
 	rule.Origin, rule.Subject = model.FromResidency, "its residency"
-	r.intent.Hard = slices.DeleteFunc(slices.Clone(r.intent.Hard), func(other Rule) bool { return other.Origin == model.FromResidency && other.Attribute == rule.Attribute })
-	r.intent.Hard = append(r.intent.Hard, rule)
+	r.resolved.Hard = slices.DeleteFunc(slices.Clone(r.resolved.Hard), func(other Rule) bool { return other.Origin == model.FromResidency && other.Attribute == rule.Attribute })
+	r.resolved.Hard = append(r.resolved.Hard, rule)
 }
 
 func (r *resolver) labelRules(pointer jsontext.Pointer, labels map[string]string, operator model.Operator) (rules []Rule) {
@@ -198,7 +198,7 @@ func (r *resolver) rule(pointer jsontext.Pointer, requirement model.Requirement)
 		r.fail(pointer, "%v", err)
 	}
 	spreads := requirement.Operator == model.Exists
-	for _, written := range r.Written {
+	for _, written := range r.NativeRules {
 		if written.Attribute != requirement.Attribute || written.Spreads != spreads {
 			continue
 		}
