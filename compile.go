@@ -7,14 +7,15 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/compile"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/load"
 	"github.com/berth-scheduler/berth/internal/text/distinct"
 )
 
 // The defaults of [CompileOptions].
 const (
-	DefaultSchedulerName   = kube.OwnScheduler
+	DefaultSchedulerName   = object.OwnScheduler
 	DefaultAdminGroup      = "berth:node-admins"
 	DefaultExemptNamespace = "kube-system"
 )
@@ -33,8 +34,8 @@ type CompileOptions struct {
 	ExemptNamespaces []string
 }
 
-func (o CompileOptions) guard() kube.Guard {
-	guard := kube.Guard{Scheduler: cmp.Or(o.SchedulerName, DefaultSchedulerName), Groups: o.AdminGroups, Exempt: o.ExemptNamespaces}
+func (o CompileOptions) guard() compile.AdmissionPolicies {
+	guard := compile.AdmissionPolicies{Scheduler: cmp.Or(o.SchedulerName, DefaultSchedulerName), Groups: o.AdminGroups, Exempt: o.ExemptNamespaces}
 	if guard.Groups == nil {
 		guard.Groups = []string{DefaultAdminGroup}
 	}

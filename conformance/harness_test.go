@@ -20,6 +20,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/read"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
 var effort = flag.Int("effort", 1, "run this many times the usual number of seeds")
@@ -81,8 +83,8 @@ func asJSON[T any](t *testing.T, value T) []byte {
 // readScenario gives berth the objects as it would get them from -c and -f.
 func readScenario(t *testing.T, cluster, files []runtime.Object) *model.Scenario {
 	t.Helper()
-	inputs := kube.NewInputs("", &config.Set{})
-	read := func(name string, origin kube.Origin, objects []runtime.Object) {
+	inputs := read.New("", &config.Set{})
+	add := func(name string, origin store.Origin, objects []runtime.Object) {
 		var text bytes.Buffer
 		for _, object := range objects {
 			if object.GetObjectKind().GroupVersionKind().Empty() {
@@ -98,9 +100,11 @@ func readScenario(t *testing.T, cluster, files []runtime.Object) *model.Scenario
 		}
 		check(t, reader.Read(name, &text))
 	}
-	read("cluster.json", kube.FromCluster, cluster)
-	read("files.json", kube.FromFile, files)
-	return inputs.Scenario()
+	add("cluster.json", store.FromCluster, cluster)
+	add("files.json", store.FromFile, files)
+	scenario, err := kube.New(inputs.Store(), nil).Scenario()
+	check(t, err)
+	return scenario
 }
 
 // unquoted drops the names from a message, so that its like can be counted together.

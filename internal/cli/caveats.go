@@ -5,7 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -17,7 +17,7 @@ func (w *world) noteAssumptions(result *sim.Result) {
 			result.Notes = append(result.Notes, note.NotCompiled.New(
 				"the stock scheduler ignores placement blocks and the policy, so this holds only if you deploy the output of berth compile for %s", subject).On(subject))
 		}
-		if slices.ContainsFunc(o.Victims, func(d sim.Displacement) bool { return d.BreaksBudget }) && w.authored(o.Workload).Scheduler == kube.OwnScheduler {
+		if slices.ContainsFunc(o.Victims, func(d sim.Displacement) bool { return d.BreaksBudget }) && w.authored(o.Workload).Scheduler == object.OwnScheduler {
 			result.Notes = append(result.Notes, note.BreaksBudget.New(
 				"%s is placed by breaking a disruption budget, which berth schedule does only with --break-budgets; without it the pod waits", subject).On(subject))
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth/internal/ask/check"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
@@ -44,7 +44,7 @@ stack under x-berth-ignore.`,
 	set := command.Flags()
 	set.StringVar(&flags.failOn, "fail-on", string(check.Error), "exit 1 on a finding of this `SEVERITY` or worse: error, warning, note or never")
 	set.StringArrayVar(&flags.ignore, "ignore", nil, "silence a finding everywhere, or on one workload (`ID[:[NAMESPACE/]NAME]`, repeatable)")
-	set.StringVar(&flags.scheduler, "scheduler-name", kube.OwnScheduler, "the `NAME` under which berth schedules, and so needs nothing compiled")
+	set.StringVar(&flags.scheduler, "scheduler-name", object.OwnScheduler, "the `NAME` under which berth schedules, and so needs nothing compiled")
 	completeWith(command, "fail-on", string(check.Error), string(check.Warning), string(check.Note), failNever)
 	completeWith(command, "ignore", check.IDs()...)
 	return command

@@ -6,13 +6,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
-	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 )
 
 func TestLiveJSONIsThePlanWithMoreFields(t *testing.T) {
-	result, err := sim.Run(t.Context(), kube.NewInputs("", &config.Set{}).Scenario(), sim.Options{Trials: 3})
+	result, err := sim.Run(t.Context(), &model.Scenario{}, sim.Options{Trials: 3})
 	if err != nil {
 		t.Fatal(err)
 	}

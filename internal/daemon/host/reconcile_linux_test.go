@@ -17,6 +17,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/read"
+	"github.com/berth-scheduler/berth/internal/platform/kube/run"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
 )
@@ -42,7 +45,7 @@ func (r *rehearsal) apply(files string) {
 	r.t.Helper()
 	r.Load = func(spec.Machine) (*Desired, error) {
 		own := &config.Set{}
-		manifests, stack := kube.NewInputs("", own), swarm.NewInputs("", nil)
+		manifests, stack := read.New("", own), swarm.NewInputs("", nil)
 		reader := document.Reader{Visit: func(doc *document.Document) error {
 			if taken, err := stack.Add(doc); taken {
 				return err
@@ -50,12 +53,15 @@ func (r *rehearsal) apply(files string) {
 			if config.Is(doc) {
 				return own.Add(doc, true)
 			}
-			return manifests.Add(doc, kube.FromFile)
+			return manifests.Add(doc, store.FromFile)
 		}}
 		err := reader.Read("files", strings.NewReader(files))
-		in := &Desired{Scenario: manifests.Scenario(), Wording: kube.Wording{}}
+		in := &Desired{Wording: kube.Wording{}}
 		if _, forSwarm := stack.FirstObject(); err == nil && !forSwarm {
-			in.Set, err = kube.NewRunnables(manifests).Set(in.Scenario)
+			in.Scenario, err = kube.New(manifests.Store(), nil).Scenario()
+			if err == nil {
+				in.Set, err = run.NewRunnables(manifests).Set(in.Scenario)
+			}
 		} else if in.Wording = (swarm.Wording{}); err == nil {
 			in.Scenario, err = stack.Scenario(own.Nodes(), nil)
 			if err == nil {

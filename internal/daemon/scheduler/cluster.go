@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 // setNode takes a node's new version, or nil once it has gone.
@@ -101,8 +101,8 @@ func (s *state) setNamespace(key name, namespace *corev1.Namespace) {
 }
 
 // setSelection follows the selectors of default spreading, which a profile can make a hard rule, and of apart lists.
-func (s *state) setSelection(kind string, key name, selection *kube.Selection) {
-	s.reported.SetController(kind, key, cmp.Or(selection, &kube.Selection{}).Controller)
+func (s *state) setSelection(kind string, key name, selection *watch.Selection) {
+	s.reported.SetController(kind, key, cmp.Or(selection, &watch.Selection{}).Controller)
 	if !s.objects.SetSelection(kind, key, selection) {
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -126,7 +127,7 @@ func (s *state) diagnoseAll(entry *queueEntry, c *cycle) {
 }
 
 // unlocated drops the places from a sentence, since all are the live cluster.
-var unlocated = strings.NewReplacer(" at "+kube.LiveSource.File, "", " ("+kube.LiveSource.File+")", "")
+var unlocated = strings.NewReplacer(" at "+object.LiveSource.File, "", " ("+object.LiveSource.File+")", "")
 
 func (c *cycle) diagnose(p *pod) diagnosis {
 	template := c.template(p)

@@ -11,7 +11,9 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/read"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 func (sim *simulation) expectOn(key, node string) {
@@ -29,7 +31,7 @@ func TestANewServiceSpreadsTheNextPods(t *testing.T) {
 	sim.quiesce()
 	sim.expectOn("web-3", "large")
 	service := &corev1.Service{Spec: corev1.ServiceSpec{Selector: map[string]string{"app": "web"}}}
-	sim.state.setSelection("Service", inSpace("web"), kube.SelectionOfService(service))
+	sim.state.setSelection("Service", inSpace("web"), watch.SelectionOfService(service))
 	sim.addPod("web-4", 1)
 	sim.quiesce()
 	sim.expectOn("web-4", "small")
@@ -40,8 +42,8 @@ func TestANewServiceSpreadsTheNextPods(t *testing.T) {
 }
 
 func TestTheOnlyProfileAppliesWhateverItsName(t *testing.T) {
-	sim, settings := newSimulation(t, 0), kube.NewInputs("", &config.Set{})
-	reader := document.Reader{Visit: func(doc *document.Document) error { return settings.Add(doc, kube.FromFile) }}
+	sim, settings := newSimulation(t, 0), read.New("", &config.Set{})
+	reader := document.Reader{Visit: func(doc *document.Document) error { return settings.Add(doc, store.FromFile) }}
 	if err := reader.Read("config.yaml", strings.NewReader(`
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
@@ -49,7 +51,7 @@ profiles:
   - pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]`)); err != nil {
 		t.Fatal(err)
 	}
-	sim.state.objects = kube.NewLive(settings, "berth")
+	sim.state.objects = watch.NewObjects(settings.Store(), "berth")
 	sim.addNode("large", "a", 1000)
 	sim.addNode("small", "a", 4)
 	sim.quiesce()

@@ -9,6 +9,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -17,12 +19,12 @@ import (
 const mostRefused = 10_000
 
 // result presents the pods that pass a test, and those that some controllers cannot create, as a plan in which nothing moves.
-func (pic *picture) result(include func(*shownPod) bool, refusals []kube.Refusal) (*sim.Result, error) {
+func (pic *picture) result(include func(*shownPod) bool, refusals []watch.Refusal) (*sim.Result, error) {
 	workloads := map[workloadName]*model.Workload{}
 	add := func(key workloadName, replica model.Replica) {
 		w := workloads[key]
 		if w == nil {
-			w = &model.Workload{Namespace: key.namespace, Kind: key.kind, Name: key.name, Source: kube.LiveSource}
+			w = &model.Workload{Namespace: key.namespace, Kind: key.kind, Name: key.name, Source: object.LiveSource}
 			workloads[key] = w
 		}
 		w.Replicas = append(w.Replicas, replica)

@@ -8,7 +8,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/contact"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/health"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 // picture is the state at one instant, in values that nothing changes. All the work of
@@ -16,7 +17,7 @@ import (
 type picture struct {
 	scenario *model.Scenario
 	pods     []shownPod
-	refusals []kube.Refusal
+	refusals []watch.Refusal
 	role     string
 	takenAt  time.Time
 	contact  contact.Status
@@ -62,7 +63,7 @@ func (l *loop) picture() *picture {
 func (pic *picture) sorted() *picture {
 	slices.SortFunc(pic.pods, func(a, b shownPod) int { return a.arrival - b.arrival })
 	slices.SortFunc(pic.scenario.Nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
-	slices.SortFunc(pic.refusals, func(a, b kube.Refusal) int { return cmp.Compare(a.Template.Rejection, b.Template.Rejection) })
+	slices.SortFunc(pic.refusals, func(a, b watch.Refusal) int { return cmp.Compare(a.Template.Rejection, b.Template.Rejection) })
 	slices.SortFunc(pic.scenario.Notes, func(a, b note.Note) int { return cmp.Compare(a.Message, b.Message) })
 	return pic
 }
@@ -95,7 +96,7 @@ func (s *state) picture(now time.Time) *picture {
 		default:
 			one.template, one.diagnosis = s.template(p), new(p.diagnosis)
 		}
-		one.workload.kind, one.workload.name = s.objects.Workload(p.variant.Variant, p.name.Name)
+		one.workload.kind, one.workload.name = s.objects.Workload(p.variant.SharedPod, p.name.Name)
 		s.addReported(pic, &one, p)
 		pic.pods = append(pic.pods, one)
 	}
@@ -105,11 +106,11 @@ func (s *state) picture(now time.Time) *picture {
 // addReported gives a pod that is shown what the cluster reports of it.
 func (s *state) addReported(pic *picture, shown *shownPod, p *pod) {
 	shown.creating = p.Creating()
-	fault, lasting := s.reported.PodFault(p.name, p.LivePod, pic.takenAt.Unix())
+	fault, lasting := s.reported.PodFault(p.name, p.Pod, pic.takenAt.Unix())
 	switch {
 	case fault == nil:
 	case !lasting:
-		pic.scenario.Notes = append(pic.scenario.Notes, kube.JustFailing(p.name.Name, fault).Of(shown.workload.subject()))
+		pic.scenario.Notes = append(pic.scenario.Notes, health.JustFailing(p.name.Name, fault).Of(shown.workload.subject()))
 	case fault.Kind != model.Unschedulable:
 		shown.fault = fault
 	case shown.node == "":

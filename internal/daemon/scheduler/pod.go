@@ -7,7 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 // phase is how far a pod has come. From held to bound it has room on a node.
@@ -30,7 +31,7 @@ const (
 
 type pod struct {
 	name name
-	*kube.LivePod
+	*watch.Pod
 	variant *variant
 	gang    *gang
 
@@ -60,8 +61,8 @@ type pod struct {
 
 // variant is what like pods share.
 type variant struct {
-	*kube.Variant
-	key  kube.VariantKey
+	*watch.SharedPod
+	key  store.Signature
 	pods sets.Set[*pod]
 }
 
@@ -77,7 +78,7 @@ func (p *pod) ifSamePhase(then func()) func() {
 	}
 }
 
-func (s *state) template(p *pod) *model.Template { return s.objects.Template(p.variant.Variant) }
+func (s *state) template(p *pod) *model.Template { return s.objects.Template(p.variant.SharedPod) }
 
 func (s *state) shape(p *pod) *model.Shape { return s.template(p).Shape }
 
@@ -85,7 +86,7 @@ func (s *state) shape(p *pod) *model.Shape { return s.template(p).Shape }
 func (s *state) serves(p *pod) bool { return s.DryRun || p.Scheduler == s.Name }
 
 // setPod takes a pod's new version, or nil once it has gone.
-func (s *state) setPod(key name, now *kube.LivePod) {
+func (s *state) setPod(key name, now *watch.Pod) {
 	p := s.pods[key]
 	if p != nil && (now == nil || now.UID != p.UID || now.Succeeded) {
 		s.forget(p)
@@ -99,7 +100,7 @@ func (s *state) setPod(key name, now *kube.LivePod) {
 		p = &pod{name: key, arrival: s.arrivals}
 		s.pods[key] = p
 	}
-	isNew, changed := p.LivePod == nil, p.LivePod == nil || p.Variant != now.Variant
+	isNew, changed := p.Pod == nil, p.Pod == nil || p.Signature != now.Signature
 	// A budget's status can arrive ahead of the pod that it counts as healthy.
 	if now.Ready && (changed || !p.Ready) && len(s.budgets) > 0 {
 		s.changes.budgets = true
@@ -114,11 +115,11 @@ func (s *state) setPod(key name, now *kube.LivePod) {
 		p.enter(backingOff)
 		s.gangChanged(p.gang)
 	}
-	p.LivePod = now
+	p.Pod = now
 	if changed {
 		s.classify(p)
 	}
-	now.Variant = p.variant.key // like pods then share its bytes
+	now.Signature = p.variant.key // like pods then share its bytes
 	switch {
 	case now.Succeeded && p.gang == nil:
 		s.forget(p)
@@ -197,10 +198,10 @@ func (s *state) forget(p *pod) {
 // classify gives a pod the variant and the gang of its present version.
 func (s *state) classify(p *pod) {
 	s.declassify(p)
-	p.variant = s.variants[p.Variant]
+	p.variant = s.variants[p.Signature]
 	if p.variant == nil {
-		p.variant = &variant{Variant: kube.NewVariant(p.Variant), key: p.Variant, pods: sets.Set[*pod]{}}
-		s.variants[p.Variant] = p.variant
+		p.variant = &variant{SharedPod: watch.NewSharedPod(p.Signature), key: p.Signature, pods: sets.Set[*pod]{}}
+		s.variants[p.Signature] = p.variant
 		if p.variant.NamesWorkloads {
 			s.namingWorkloads.Insert(p.variant)
 		}

@@ -10,7 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 // rival is in every name, key and value of the other tenant's, and in none of the waiting pods'.
@@ -46,7 +46,7 @@ func (sim *simulation) addRivalPod(node string) {
 			{Key: "app", Operator: metav1.LabelSelectorOpNotIn, Values: []string{rival}},
 		}}
 	}
-	sim.state.setPod(name{Namespace: rival, Name: pod.Name}, kube.DigestPod(pod, "berth"))
+	sim.state.setPod(name{Namespace: rival, Name: pod.Name}, watch.DigestPod(pod, "berth"))
 }
 
 func TestAPodIsToldNothingOfAnotherTenant(t *testing.T) {

@@ -6,23 +6,23 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 // reportFeeds tell the page why pods are not created or started. No decision depends on
 // them, so berth runs without the right to watch them, and does not wait for them.
 var reportFeeds = []feed{
-	newOptionalFeed("type=Warning", kube.DigestEvent, each(func(s *state, key name, event *kube.LiveEvent) {
+	newOptionalFeed("type=Warning", watch.DigestEvent, each(func(s *state, key name, event *watch.Event) {
 		s.reported.SetEvent(key, event)
 	})),
-	newOptionalFeed("", kube.DigestDaemonSet, controllers(object.DaemonSet)),
-	newOptionalFeed("", kube.DigestJob, controllers(object.Job)),
+	newOptionalFeed("", watch.DigestDaemonSet, controllers(object.DaemonSet)),
+	newOptionalFeed("", watch.DigestJob, controllers(object.Job)),
 }
 
-func controllers(kind string) func(*state, []client.Change[kube.LiveController]) {
-	return each(func(s *state, key name, c *kube.LiveController) { s.reported.SetController(kind, key, c) })
+func controllers(kind string) func(*state, []client.Change[watch.Controller]) {
+	return each(func(s *state, key name, c *watch.Controller) { s.reported.SetController(kind, key, c) })
 }
 
 // askAgainAfter is how soon a right that was granted late takes effect.
@@ -73,9 +73,9 @@ func (s *state) unwatchedNotes() (notes []note.Note) {
 	return notes
 }
 
-func (s *state) livePods(yield func(*kube.LivePod) bool) {
+func (s *state) livePods(yield func(*watch.Pod) bool) {
 	for _, p := range s.pods {
-		if !yield(p.LivePod) {
+		if !yield(p.Pod) {
 			return
 		}
 	}

@@ -17,8 +17,8 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/input/contact"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
 // Config says how to schedule.
@@ -26,7 +26,7 @@ type Config struct {
 	// Name is the schedulerName of the pods to serve, and Identity that of this process.
 	Name, Identity string
 	// Settings holds any policy and scheduler configuration.
-	Settings *kube.Inputs
+	Settings *store.Store
 	// DryRun explains the waiting pods of every scheduler, and writes nothing.
 	DryRun bool
 	// BreakBudgets lets a preemption break a disruption budget where there is no other way.

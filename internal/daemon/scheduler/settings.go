@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 	"github.com/berth-scheduler/berth/internal/platform/load"
 )
 
@@ -20,16 +21,16 @@ func (c *Config) ReadSettings(ctx context.Context, paths []string, stdin io.Read
 	if err != nil {
 		return err
 	}
-	for _, n := range settings.Notes() {
+	for _, n := range settings.Notes.All {
 		if n.Effect == note.Gap {
 			return errors.New(n.Message)
 		}
 		c.Log.Warn(n.Message)
 	}
-	if policy := settings.Policy(); policy != nil && policy.Advisory {
+	if policy := settings.Config.Policy(); policy != nil && policy.Advisory {
 		return document.Errorf(policy.Source, "schedule cannot use advisory capacity: a kubelet fails every pod whose requests "+
 			"do not fit its node, so overcommitting would kill pods, not run them; use capacity: reserved, and lower the requests")
 	}
 	c.Settings = settings
-	return settings.CheckSettings(c.Name)
+	return watch.CheckSettings(settings, c.Name)
 }

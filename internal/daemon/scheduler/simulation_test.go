@@ -16,7 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/config"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 // simulation runs a state against an API server in memory, on a clock of its own. A seed
@@ -61,11 +62,11 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 
 // freshState has listed all that the server holds.
 func (sim *simulation) freshState(observing bool) *state {
-	config := &Config{Name: "berth", Settings: kube.NewInputs("", &config.Set{}), GangTimeout: 20 * time.Second, Log: slog.New(slog.DiscardHandler)}
+	config := &Config{Name: "berth", Settings: store.New("", &config.Set{}), GangTimeout: 20 * time.Second, Log: slog.New(slog.DiscardHandler)}
 	s := newState(config, sim, newMetrics(), observing, rand.New(rand.NewPCG(1, 1)))
 	s.setStorageClass(name{Name: *localClass}, lateBinding)
 	for _, key := range slices.Sorted(maps.Keys(sim.nodes)) {
-		s.setNode(name{Name: key}, kube.LiveNode(sim.nodes[key].DeepCopy()))
+		s.setNode(name{Name: key}, watch.ConvertNode(sim.nodes[key].DeepCopy()))
 	}
 	for key, claim := range sim.claims {
 		s.setClaim(inSpace(key), claim.DeepCopy())
@@ -74,7 +75,7 @@ func (sim *simulation) freshState(observing bool) *state {
 		s.setVolume(name{Name: key}, volume.DeepCopy())
 	}
 	for _, key := range slices.Sorted(maps.Keys(sim.pods)) {
-		s.setPod(inSpace(key), kube.DigestPod(sim.pods[key].DeepCopy(), "berth"))
+		s.setPod(inSpace(key), watch.DigestPod(sim.pods[key].DeepCopy(), "berth"))
 	}
 	return s
 }
@@ -182,7 +183,7 @@ func (sim *simulation) putPod(key string, pod *corev1.Pod) {
 		if seen == nil {
 			sim.state.setPod(inSpace(key), nil)
 		} else {
-			sim.state.setPod(inSpace(key), kube.DigestPod(seen, "berth"))
+			sim.state.setPod(inSpace(key), watch.DigestPod(seen, "berth"))
 		}
 	})
 }
@@ -192,7 +193,7 @@ func (sim *simulation) putNode(key string, node *corev1.Node) {
 		if seen == nil {
 			sim.state.setNode(name{Name: key}, nil)
 		} else {
-			sim.state.setNode(name{Name: key}, kube.LiveNode(seen))
+			sim.state.setNode(name{Name: key}, watch.ConvertNode(seen))
 		}
 	})
 }

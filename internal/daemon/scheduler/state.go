@@ -15,8 +15,9 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 type name = types.NamespacedName
@@ -48,9 +49,9 @@ type state struct {
 	metrics   *metrics
 	random    *rand.Rand
 
-	objects *kube.Live
+	objects *watch.Objects
 	// reported is what the cluster says of pods that it cannot create or start. unwatched says, by resource, why berth misses some of that.
-	reported  *kube.Reported
+	reported  *watch.Reported
 	unwatched map[string]error
 
 	cluster *engine.Cluster
@@ -60,7 +61,7 @@ type state struct {
 	shapesAtStart int
 
 	pods     map[name]*pod
-	variants map[kube.VariantKey]*variant
+	variants map[store.Signature]*variant
 	// podsByNode are the pods that hold room, by the name of a node that need not exist.
 	podsByNode    groups[string, *pod]
 	priorities    map[int32]int // of the residents
@@ -88,9 +89,9 @@ type state struct {
 func newState(config *Config, r runner, m *metrics, observing bool, random *rand.Rand) *state {
 	return &state{
 		Config: config, runner: r, observing: observing, log: config.Log, metrics: m, random: random,
-		objects: kube.NewLive(config.Settings, config.Name), cluster: engine.New(nil), images: map[string]*model.Node{},
-		reported: kube.NewReported(), unwatched: map[string]error{},
-		pods: map[name]*pod{}, variants: map[kube.VariantKey]*variant{}, priorities: map[int32]int{},
+		objects: watch.NewObjects(config.Settings, config.Name), cluster: engine.New(nil), images: map[string]*model.Node{},
+		reported: watch.NewReported(), unwatched: map[string]error{},
+		pods: map[name]*pod{}, variants: map[store.Signature]*variant{}, priorities: map[int32]int{},
 		podsByNode: groups[string, *pod]{}, nominatedPods: groups[string, *pod]{}, victims: sets.Set[*pod]{},
 		gangs: map[gangKey]*gang{}, changedGangs: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
 		variantsByClaim: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{}, namingWorkloads: sets.Set[*variant]{},

@@ -10,8 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
 )
 
 // volumeTimeout is kube-scheduler's.
@@ -46,13 +47,13 @@ func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 
 func (s *state) selectNode(p *pod, key name) {
 	before := s.objects.Claim(key)
-	if before.Annotations[kube.SelectedNodeAnnotation] != "" {
+	if before.Annotations[object.SelectedNodeAnnotation] != "" {
 		return
 	}
 	assumed := before.DeepCopy()
-	metav1.SetMetaDataAnnotation(&assumed.ObjectMeta, kube.SelectedNodeAnnotation, p.node)
+	metav1.SetMetaDataAnnotation(&assumed.ObjectMeta, object.SelectedNodeAnnotation, p.node)
 	s.setClaim(key, assumed)
-	patch := storagePatch(before.ResourceVersion, kube.SelectedNodeAnnotation, p.node, nil)
+	patch := storagePatch(before.ResourceVersion, object.SelectedNodeAnnotation, p.node, nil)
 	s.patchStorage(p, client.Claims, key, patch, func() {
 		if s.objects.Claim(key) == assumed {
 			s.setClaim(key, before)
@@ -72,7 +73,7 @@ func (s *state) reserveVolume(p *pod, choice volumeChoice) {
 		APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID, ResourceVersion: claim.ResourceVersion,
 	}
 	s.setVolume(key, assumed)
-	patch := storagePatch(before.ResourceVersion, kube.BoundByControllerAnnotation, "yes", assumed.Spec.ClaimRef)
+	patch := storagePatch(before.ResourceVersion, object.BoundByControllerAnnotation, "yes", assumed.Spec.ClaimRef)
 	s.patchStorage(p, client.Volumes, key, patch, func() {
 		if s.objects.Volume(key.Name) == assumed {
 			s.setVolume(key, before)
@@ -130,10 +131,10 @@ func (s *state) volumesBound(p *pod) (done bool, err error) {
 		switch {
 		case claim == nil:
 			return false, errors.New("claim " + choice.claim.Name + " was deleted")
-		case kube.ClaimIsBound(claim):
+		case storage.ClaimIsBound(claim):
 			// The two watches keep no order between them.
 			done = done && s.objects.Volume(claim.Spec.VolumeName) != nil
-		case choice.volume == "" && claim.Annotations[kube.SelectedNodeAnnotation] != p.node:
+		case choice.volume == "" && claim.Annotations[object.SelectedNodeAnnotation] != p.node:
 			return false, errors.New("the provisioner gave up on this node for claim " + claim.Name)
 		case choice.volume != "" && (volume == nil || volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.Name != claim.Name || volume.Spec.ClaimRef.Namespace != claim.Namespace):
 			return false, fmt.Errorf("the volume that was chosen is no longer free for claim %s", claim.Name)

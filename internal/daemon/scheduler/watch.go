@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
 // feed is one kind of object, and the way from its watch to a state.
@@ -44,16 +44,16 @@ func each[V any](apply func(*state, name, *V)) func(*state, []client.Change[V]) 
 	}
 }
 
-func selections(kind string) func(*state, []client.Change[kube.Selection]) {
-	return each(func(s *state, key name, selection *kube.Selection) { s.setSelection(kind, key, selection) })
+func selections(kind string) func(*state, []client.Change[watch.Selection]) {
+	return each(func(s *state, key name, selection *watch.Selection) { s.setSelection(kind, key, selection) })
 }
 
 func whole[T any](watched *T) *T { return watched }
 
 // setPods queues the oldest first, as a list comes in no useful order.
-func (s *state) setPods(changes []client.Change[kube.LivePod]) {
-	deleted := &kube.LivePod{}
-	slices.SortFunc(changes, func(a, b client.Change[kube.LivePod]) int {
+func (s *state) setPods(changes []client.Change[watch.Pod]) {
+	deleted := &watch.Pod{}
+	slices.SortFunc(changes, func(a, b client.Change[watch.Pod]) int {
 		return cmp.Or(cmp.Or(a.Value, deleted).Created.Compare(cmp.Or(b.Value, deleted).Created), cmp.Compare(a.Name.Name, b.Name.Name))
 	})
 	each((*state).setPod)(s, changes)
@@ -61,12 +61,12 @@ func (s *state) setPods(changes []client.Change[kube.LivePod]) {
 
 // requiredFeeds are all that a decision needs besides pods.
 var requiredFeeds = []feed{
-	newFeed(kube.LiveNode, each((*state).setNode)),
+	newFeed(watch.ConvertNode, each((*state).setNode)),
 	newFeed(whole, each((*state).setNamespace)),
-	newFeed(kube.SelectionOfService, selections(object.Service)),
-	newFeed(kube.SelectionOfReplicationController, selections(object.ReplicationController)),
-	newFeed(kube.SelectionOfReplicaSet, selections(object.ReplicaSet)),
-	newFeed(kube.SelectionOfStatefulSet, selections(object.StatefulSet)),
+	newFeed(watch.SelectionOfService, selections(object.Service)),
+	newFeed(watch.SelectionOfReplicationController, selections(object.ReplicationController)),
+	newFeed(watch.SelectionOfReplicaSet, selections(object.ReplicaSet)),
+	newFeed(watch.SelectionOfStatefulSet, selections(object.StatefulSet)),
 	newFeed(whole, each((*state).setBudget)),
 	newFeed(whole, each((*state).setClaim)),
 	newFeed(whole, each((*state).setVolume)),
@@ -79,7 +79,7 @@ var requiredFeeds = []feed{
 // watch starts on pods last, so that each is shaped once, with all that it depends on known.
 func (l *loop) watch(api *client.API, synced func()) {
 	s, waiting := l.state, len(requiredFeeds)
-	pods := newFeed(func(pod *corev1.Pod) *kube.LivePod { return kube.DigestPod(pod, s.Name) }, (*state).setPods)
+	pods := newFeed(func(pod *corev1.Pod) *watch.Pod { return watch.DigestPod(pod, s.Name) }, (*state).setPods)
 	for _, f := range requiredFeeds {
 		go f.follow(l, api, func() {
 			waiting--

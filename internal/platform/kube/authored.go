@@ -12,10 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
-
-// ignoreAnnotation lists the findings that a workload silences.
-const ignoreAnnotation = "berth/ignore"
 
 // authoredPod is what Authored reads of a pod or a template.
 type authoredPod struct {
@@ -48,15 +47,15 @@ type authoredResources struct {
 	Limits   map[string]jsontext.Value `json:"limits"`
 }
 
-// Authored returns a workload as it was written, as far as the inputs show that.
-func (in *Inputs) Authored(w *model.Workload) (a model.Authored) {
-	l, text := in.textOf(w)
+// authored returns a workload as it was written, as far as the inputs show that.
+func authored(objects *store.Store, w *model.Workload) (a model.Authored) {
+	l, text := textOf(objects, w)
 	var owner, pod authoredPod
 	// These have been decoded once already, so any error is in a field that does not matter here.
 	_ = json.Unmarshal(text, &pod)
-	if l.prefix != "" {
-		_ = json.Unmarshal(l.doc.JSON, &owner)
-		a.Ignores = owner.ignores(locator{doc: l.doc})
+	if l.Prefix != "" {
+		_ = json.Unmarshal(l.Doc.JSON, &owner)
+		a.Ignores = owner.ignores(object.Locator{Doc: l.Doc})
 	}
 	a.Ignores = append(a.Ignores, pod.ignores(l)...)
 	spec := &pod.Spec
@@ -69,52 +68,52 @@ func (in *Inputs) Authored(w *model.Workload) (a model.Authored) {
 	a.Shared, a.Scheduler = spec.Resources.located("", l, "/spec"), spec.SchedulerName
 	for i, volume := range spec.Volumes {
 		if volume.EmptyDir != nil && volume.EmptyDir.Medium == corev1.StorageMediumDefault {
-			a.Scratch = append(a.Scratch, model.Named{Name: volume.Name, Source: l.at("/spec/volumes/%d", i)})
+			a.Scratch = append(a.Scratch, model.Named{Name: volume.Name, Source: l.At("/spec/volumes/%d", i)})
 		}
 	}
 	if i := slices.IndexFunc(spec.Tolerations, func(t corev1.Toleration) bool {
 		return t.Key == "" && t.Operator == corev1.TolerationOpExists && t.Effect != corev1.TaintEffectPreferNoSchedule
 	}); i >= 0 {
-		a.WildcardToleration = l.at("/spec/tolerations/%d", i)
+		a.WildcardToleration = l.At("/spec/tolerations/%d", i)
 	}
-	if _, present := pod.Metadata.Annotations[blockAnnotation]; present {
-		a.PlacementBlock = l.at(blockPointer)
+	if _, present := pod.Metadata.Annotations[object.BlockAnnotation]; present {
+		a.PlacementBlock = l.At(object.BlockPointer)
 	}
 	return a
 }
 
 // textOf returns the JSON of a workload's template or, with no controller in the inputs, of its first pod.
-func (in *Inputs) textOf(w *model.Workload) (locator, []byte) {
-	if c, found := in.controllers.get(refOfWorkload(w)); found && c.doc != nil {
-		return c.locator(), c.applied().Value(c.templatePointer)
+func textOf(objects *store.Store, w *model.Workload) (object.Locator, []byte) {
+	if c, found := objects.Controllers.Get(object.IDOfWorkload(w)); found && c.Doc != nil {
+		return c.Locator(), c.Applied().Value(c.TemplatePointer)
 	}
 	if len(w.Replicas) == 0 {
-		return locator{fallback: w.Source}, nil
+		return object.Locator{Fallback: w.Source}, nil
 	}
-	entry, _ := in.pods.get(ref{w.Namespace, w.Replicas[0].Name})
-	if doc := entry.variant.doc; doc != nil {
-		return locator{doc: doc}, doc.JSON
+	entry, _ := objects.Pods.Get(object.NewRef(w.Namespace, w.Replicas[0].Name))
+	if doc := entry.Shared.Doc; doc != nil {
+		return object.Locator{Doc: doc}, doc.JSON
 	}
-	text, _ := Encode(entry.variant.pod())
-	return locator{fallback: entry.at}, text
+	text, _ := object.Encode(entry.Shared.Pod())
+	return object.Locator{Fallback: entry.At}, text
 }
 
-func (p *authoredPod) ignores(l locator) (ids []model.Named) {
-	for id := range strings.FieldsFuncSeq(p.Metadata.Annotations[ignoreAnnotation], func(r rune) bool { return strings.ContainsRune(", \n", r) }) {
-		ids = append(ids, model.Named{Name: id, Source: l.at("/metadata/annotations/berth~1ignore")})
+func (p *authoredPod) ignores(l object.Locator) (ids []model.Named) {
+	for id := range strings.FieldsFuncSeq(p.Metadata.Annotations[object.IgnoreAnnotation], func(r rune) bool { return strings.ContainsRune(", \n", r) }) {
+		ids = append(ids, model.Named{Name: id, Source: l.At("/metadata/annotations/berth~1ignore")})
 	}
 	return ids
 }
 
-func (r authoredResources) located(name string, l locator, pointer string) model.AuthoredContainer {
+func (r authoredResources) located(name string, l object.Locator, pointer string) model.AuthoredContainer {
 	list := func(side string, values map[string]jsontext.Value) (all []model.AuthoredQuantity) {
 		for _, resource := range slices.Sorted(maps.Keys(values)) {
 			all = append(all, model.AuthoredQuantity{
 				Quantity: model.Quantity{Resource: model.Resource(resource), Text: string(bytes.Trim(values[resource], `" `))},
-				Source:   l.at("%s", jsontext.Pointer(pointer+"/resources/"+side).AppendToken(resource)),
+				Source:   l.At("%s", jsontext.Pointer(pointer+"/resources/"+side).AppendToken(resource)),
 			})
 		}
 		return all
 	}
-	return model.AuthoredContainer{Name: name, Requests: list("requests", r.Requests), Limits: list("limits", r.Limits), Source: l.at("%s/resources", pointer)}
+	return model.AuthoredContainer{Name: name, Requests: list("requests", r.Requests), Limits: list("limits", r.Limits), Source: l.At("%s/resources", pointer)}
 }

@@ -5,87 +5,32 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-const karpenterPoolLabel = "karpenter.sh/nodepool"
-
-// karpenterPool is what decides whether a Karpenter NodePool could serve a pod at all.
-type karpenterPool struct {
-	name string
-	// labels has the values that a new node may get for a key. A nil list stands for any.
-	labels map[string][]string
-	taints []model.Taint
-	// room is what its limits leave.
-	room corev1.ResourceList
-	// open is set if the inputs do not show its template.
-	open bool
-}
-
-func (r reading) addKarpenterPool() {
-	var object struct {
-		Spec struct {
-			Limits   corev1.ResourceList `json:"limits"`
-			Template *struct {
-				Metadata metav1.ObjectMeta `json:"metadata"`
-				Spec     struct {
-					Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
-					Taints       []corev1.Taint                   `json:"taints"`
-				} `json:"spec"`
-			} `json:"template"`
-		} `json:"spec"`
-		Status struct {
-			Resources corev1.ResourceList `json:"resources"`
-		} `json:"status"`
-	}
-	err := json.Unmarshal(r.doc.JSON, &object, manifest.Lenient)
-	own, template := r.ownRef(), object.Spec.Template
-	pool := karpenterPool{name: own.name, labels: map[string][]string{karpenterPoolLabel: {own.name}}, open: err != nil || template == nil}
-	if !pool.open {
-		for _, requirement := range template.Spec.Requirements {
-			pool.labels[requirement.Key] = nil
-			if requirement.Operator == corev1.NodeSelectorOpIn {
-				pool.labels[requirement.Key] = requirement.Values
-			}
-		}
-		for key, value := range template.Metadata.Labels {
-			pool.labels[key] = []string{value}
-		}
-		for _, taint := range template.Spec.Taints {
-			pool.taints = append(pool.taints, model.Taint{Key: taint.Key, Value: taint.Value, Effect: model.Effect(taint.Effect)})
-		}
-		pool.room = object.Spec.Limits
-		for name, limit := range pool.room {
-			limit.Sub(object.Status.Resources[name])
-			pool.room[name] = limit
-		}
-	}
-	r.karpenterPools.put(own, pool)
-}
-
-func (p karpenterPool) mayServe(shape *model.Shape) bool {
-	for name, left := range p.room {
+func mayServe(p store.KarpenterPool, shape *model.Shape) bool {
+	for name, left := range p.Room {
 		if shape.Requests.Of(model.Resource(name)) > max(0, manifest.Amount(name, left)) {
 			return false
 		}
 	}
-	if tolerated, _ := (&model.Eligibility{Tolerations: shape.Tolerations}).Suits(&model.Node{Taints: p.taints}); !tolerated {
+	if tolerated, _ := (&model.Eligibility{Tolerations: shape.Tolerations}).Suits(&model.Node{Taints: p.Taints}); !tolerated {
 		return false
 	}
 	possible := func(term model.Term) bool {
-		return !slices.ContainsFunc(term, func(r model.Requirement) bool { return !p.mayMeet(r) })
+		return !slices.ContainsFunc(term, func(r model.Requirement) bool { return !mayMeet(p, r) })
 	}
 	return !slices.ContainsFunc(shape.NodeRules, func(rule model.NodeRule) bool { return !slices.ContainsFunc(rule.AnyOf, possible) })
 }
 
-func (p karpenterPool) mayMeet(r model.Requirement) bool {
+func mayMeet(p store.KarpenterPool, r model.Requirement) bool {
 	meets := func(labels map[string]string) bool { return model.Term{r}.MatchesNode(&model.Node{Labels: labels}) }
-	values, given := p.labels[r.Key]
+	values, given := p.Labels[r.Key]
 	prefix, _, _ := strings.Cut(r.Key, "/")
 	// The provider labels each node with its zone, its type and the like.
 	provided := strings.Contains(prefix, "karpenter.") || strings.HasSuffix(prefix, "kubernetes.io") || strings.HasPrefix(prefix, "topology.")
@@ -95,23 +40,24 @@ func (p karpenterPool) mayMeet(r model.Requirement) bool {
 	case values != nil:
 		return slices.ContainsFunc(values, func(value string) bool { return meets(map[string]string{r.Key: value}) })
 	}
-	return given || provided || p.open || r.Scope == model.InFacts || meets(nil)
+	return given || provided || p.Open || r.Scope == model.InFacts || meets(nil)
 }
 
 // nodeAutoscalers finds Karpenter by its pools or its nodes, and cluster-autoscaler by its status or its Deployment.
-func (b *builder) nodeAutoscalers(nodes []*model.Node) (all []model.NodeAutoscaler) {
-	pools := slices.Clone(b.karpenterPools.values)
+func nodeAutoscalers(objects *store.Store, nodes []*model.Node) (all []model.NodeAutoscaler) {
+	pools := slices.Clone(objects.KarpenterPools.Values)
 	for _, node := range nodes {
-		name := node.Labels[karpenterPoolLabel]
-		if name != "" && !slices.ContainsFunc(pools, func(p karpenterPool) bool { return p.name == name }) {
+		name := node.Labels[store.KarpenterPoolLabel]
+		if name != "" && !slices.ContainsFunc(pools, func(p store.KarpenterPool) bool { return p.Name == name }) {
 			pools = append(pools, karpenterPoolLike(node))
 		}
 	}
 	for _, pool := range pools {
-		all = append(all, model.NodeAutoscaler{Name: "Karpenter's NodePool " + pool.name, MayServe: pool.mayServe})
+		serves := func(shape *model.Shape) bool { return mayServe(pool, shape) }
+		all = append(all, model.NodeAutoscaler{Name: "Karpenter's NodePool " + pool.Name, MayServe: serves})
 	}
-	if b.clusterAutoscaler || slices.ContainsFunc(b.controllers.values, func(c *controller) bool {
-		return c.kind == kindDeployment && strings.Contains(c.name, "cluster-autoscaler") && c.desired(0) > 0
+	if objects.ClusterAutoscaler || slices.ContainsFunc(objects.Controllers.Values, func(c *store.Controller) bool {
+		return c.Kind == object.Deployment && strings.Contains(c.Name, "cluster-autoscaler") && c.Desired(0) > 0
 	}) {
 		all = append(all, model.NodeAutoscaler{Name: "cluster-autoscaler", MayServe: func(shape *model.Shape) bool {
 			return slices.ContainsFunc(nodes, func(node *model.Node) bool { return copyCouldServe(node, shape) })
@@ -121,12 +67,12 @@ func (b *builder) nodeAutoscalers(nodes []*model.Node) (all []model.NodeAutoscal
 }
 
 // karpenterPoolLike stands in for a pool that the inputs know only by a member.
-func karpenterPoolLike(node *model.Node) karpenterPool {
-	pool := karpenterPool{name: node.Labels[karpenterPoolLabel], labels: map[string][]string{}, taints: lastingTaints(node)}
+func karpenterPoolLike(node *model.Node) store.KarpenterPool {
+	pool := store.KarpenterPool{Name: node.Labels[store.KarpenterPoolLabel], Labels: map[string][]string{}, Taints: lastingTaints(node)}
 	for key := range node.Labels {
-		pool.labels[key] = nil
+		pool.Labels[key] = nil
 	}
-	pool.labels[karpenterPoolLabel] = []string{pool.name}
+	pool.Labels[store.KarpenterPoolLabel] = []string{pool.Name}
 	return pool
 }
 
@@ -142,7 +88,7 @@ func copyCouldServe(node *model.Node, shape *model.Shape) bool {
 	if slices.ContainsFunc(shape.Requests, func(request model.Amount) bool { return request.Value > node.Allocatable.Of(request.Resource) }) {
 		return false
 	}
-	fresh := model.Node{Labels: withLabel(maps.Clone(node.Labels), corev1.LabelHostname, ""), Facts: node.Facts, Taints: lastingTaints(node)}
+	fresh := model.Node{Labels: object.WithKey(maps.Clone(node.Labels), corev1.LabelHostname, ""), Facts: node.Facts, Taints: lastingTaints(node)}
 	gets, _ := (&model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}).Suits(&fresh)
 	return gets
 }

@@ -1,47 +1,39 @@
 package kube
 
 import (
-	"cmp"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-// Built is a scenario, with what is needed to add pods to it. It never changes.
-type Built struct {
-	Scenario *model.Scenario
-	// Err is set if the inputs pass one of berth's limits. The scenario is then incomplete, and must not be planned.
-	Err     error
-	builder *builder
-}
-
-// NewPodShaper returns a function that turns a pod into a template of the scenario.
-func (built *Built) NewPodShaper() func(*corev1.Pod) *model.Template {
-	b := *built.builder
-	b.resolvedClaims, b.volumesTaken = maps.Clone(b.resolvedClaims), maps.Clone(b.volumesTaken)
-	b.choices, b.freeStorage = maps.Clone(b.choices), maps.Clone(b.freeStorage)
-	b.ephemeralClaims, b.injectors, b.ledgers = nil, nil, nil
-	b.templates = map[*variant]*model.Template{}
-	known := map[VariantKey]*model.Template{}
+// NewPodShaper returns a function that turns a pod into a template of the scenario. load.Cluster.NewPodShaper has the contract.
+func (p *Platform) NewPodShaper() func(*corev1.Pod) *model.Template {
+	shapes := p.built().shapes.Clone()
+	known := map[store.Signature]*model.Template{}
 	return func(pod *corev1.Pod) *model.Template {
 		meta := pod.ObjectMeta
-		meta.Namespace = cmp.Or(meta.Namespace, b.defaultNamespace)
-		pruned := prune(&meta, &pod.Spec)
-		if ownsClaims(&pod.Spec) {
+		meta.Namespace = p.objects.NamespaceOf(&meta, store.FromFile)
+		pruned := podspec.Prune(&meta, &pod.Spec)
+		if podspec.OwnsClaims(&pod.Spec) {
 			pruned.Name = pod.Name
 		}
-		key := VariantKey{encodePod(pruned), ownerOf(&meta), traits{isNew: !serverWritten(pod)}}
-		if template := known[key]; template != nil {
+		signature := store.Signature{Encoded: podspec.Encode(pruned), Owner: object.OwnerOf(&meta)}
+		signature.IsNew = !object.WrittenByServer(pod)
+		if template := known[signature]; template != nil {
 			return template
 		}
-		v := &variant{VariantKey: key, namespace: meta.Namespace, labels: maps.Clone(meta.Labels), at: model.Source{File: "<pod>"}}
-		template := b.podTemplate(&podEntry{variant: v, name: pod.Name})
-		clear(b.templates)
+		shared := &store.SharedPod{
+			Signature: signature, Namespace: meta.Namespace, Labels: maps.Clone(meta.Labels), At: model.Source{File: "<pod>"},
+		}
+		template := shapes.BuildPodTemplate(&store.Pod{Shared: shared, Name: pod.Name})
 		// A rejection names its pod.
 		if template.Rejection == "" {
-			known[key] = template
+			known[signature] = template
 		}
 		return template
 	}

@@ -13,10 +13,7 @@ import (
 )
 
 // Wording says what kube-scheduler would say. The zero value is for the newest release.
-type Wording struct{ release release.Release }
-
-// Wording returns that of the cluster's version.
-func (in *Inputs) Wording() Wording { return Wording{in.version().Release} }
+type Wording struct{ Release release.Release }
 
 // reasons has a row for every kind of rule. An empty one is worded by other code, or is not one of kube-scheduler's.
 //
@@ -51,27 +48,27 @@ type cause struct {
 	kind       model.RuleKind
 	resource   model.Resource
 	missingKey bool
-	// earlier holds the words of a release that put it differently from the newest.
-	earlier string
+	// olderWording holds the words of a release that put it differently from the newest.
+	olderWording string
 }
 
 func (w Wording) causeOf(r *model.Refusal) cause {
 	c := cause{kind: r.Kind, resource: r.Resource, missingKey: r.MissingKey && r.Kind == model.RuleSpread}
 	switch {
-	case r.Kind == model.RuleTaint && !w.release.Has(release.WordingOfTaints):
-		c.earlier = fmt.Sprintf("node(s) had untolerated taint {%s: %s}", r.Taint.Key, r.Taint.Value)
-	case r.Kind == model.RuleVolumeAffinity && !w.release.Has(release.WordingOfVolumeAffinity):
-		c.earlier = "node(s) had volume node affinity conflict"
-	case r.Kind == model.RuleClaimInUse && !w.release.Has(release.WordingOfClaimInUse):
-		c.earlier = "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
+	case r.Kind == model.RuleTaint && !w.Release.Has(release.WordingOfTaints):
+		c.olderWording = fmt.Sprintf("node(s) had untolerated taint {%s: %s}", r.Taint.Key, r.Taint.Value)
+	case r.Kind == model.RuleVolumeAffinity && !w.Release.Has(release.WordingOfVolumeAffinity):
+		c.olderWording = "node(s) had volume node affinity conflict"
+	case r.Kind == model.RuleClaimInUse && !w.Release.Has(release.WordingOfClaimInUse):
+		c.olderWording = "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
 	}
 	return c
 }
 
 func (c cause) String() string {
 	switch {
-	case c.earlier != "":
-		return c.earlier
+	case c.olderWording != "":
+		return c.olderWording
 	case c.kind == model.RuleResource && c.resource == model.Pods:
 		return "Too many pods"
 	case c.kind == model.RuleResource:

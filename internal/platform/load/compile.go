@@ -7,7 +7,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/compile"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // Compiled is the documents that compiling gives, and what it has to say of them.
@@ -18,14 +19,14 @@ type Compiled struct {
 
 // Compile returns the desired files with placement blocks and the Policy written as native rules.
 func Compile(ctx context.Context, in *Input, scheduler string) (Compiled, error) {
-	return compile(ctx, in, scheduler, func(chosen platform.Platform, c *platform.Compilation, _ *model.Policy) (string, error) {
+	return compileWith(ctx, in, scheduler, func(chosen platform.Platform, c *platform.Compilation, _ *model.Policy) (string, error) {
 		return chosen.Compile(c)
 	})
 }
 
 // CompileAdmission returns the admission policies that make a Kubernetes cluster enforce the Policy of the desired files.
-func CompileAdmission(ctx context.Context, in *Input, guard kube.Guard) (Compiled, error) {
-	return compile(ctx, in, guard.Scheduler, func(_ platform.Platform, _ *platform.Compilation, p *model.Policy) (string, error) {
+func CompileAdmission(ctx context.Context, in *Input, guard compile.AdmissionPolicies) (Compiled, error) {
+	return compileWith(ctx, in, guard.Scheduler, func(_ platform.Platform, _ *platform.Compilation, p *model.Policy) (string, error) {
 		if p == nil {
 			return "", errors.New("--admission needs a Policy among the files")
 		}
@@ -34,14 +35,14 @@ func CompileAdmission(ctx context.Context, in *Input, guard kube.Guard) (Compile
 	})
 }
 
-func compile(
+func compileWith(
 	ctx context.Context, in *Input, scheduler string, write func(platform.Platform, *platform.Compilation, *model.Policy) (string, error),
 ) (Compiled, error) {
 	c := platform.NewCompilation(scheduler)
 	r := &reader{in: in, copy: c.Keep}
 	set := newDocumentSet(in)
 	err := r.readDesired(ctx, func(next desired) error {
-		if kube.Appliable(next.doc) {
+		if object.Appliable(next.doc) {
 			c.Deployable[next.doc.Start] = true
 		}
 		return set.addToStack(next)
@@ -50,7 +51,7 @@ func compile(
 		return Compiled{}, err
 	}
 	c.Notes = r.notes.All
-	sortReadingNotes(c, set.manifests.Notes())
+	sortReadingNotes(c, set.manifests.Store().Notes.All)
 	p := set.config.Policy()
 	if p != nil && p.Advisory {
 		c.Warnings.Addf("%s: capacity: advisory dropped: no stock scheduler has it, so requests will be reserved", p.Source)

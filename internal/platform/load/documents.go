@@ -3,13 +3,16 @@ package load
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/read"
+	"github.com/berth-scheduler/berth/internal/platform/kube/run"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/inspect"
 )
@@ -17,18 +20,18 @@ import (
 // documentSet sorts documents by orchestrator. The current ones must come before the desired ones.
 type documentSet struct {
 	config    *config.Set
-	manifests *kube.Inputs
+	manifests *read.Reader
 	stacks    *swarm.Inputs
 	// coverages say which kinds the current documents hold in full. They are applied once all documents are in.
 	coverages []snapshot.Coverage
 	hasNodes  bool
 	// runnables is set only if the workloads are to run on this machine.
-	runnables *kube.Runnables
+	runnables *run.Runnables
 }
 
 func newDocumentSet(in *Input) *documentSet {
 	own := &config.Set{}
-	set := &documentSet{config: own, manifests: kube.NewInputs(in.Namespace, own), stacks: swarm.NewInputs(in.Stack, in.Env)}
+	set := &documentSet{config: own, manifests: read.New(in.Namespace, own), stacks: swarm.NewInputs(in.Stack, in.Env)}
 	set.stacks.KeepsDigests = in.KeepDigests
 	return set
 }
@@ -45,7 +48,7 @@ func (s *documentSet) clone() *documentSet {
 	}
 }
 
-func isNode(doc *document.Document) bool { return kube.IsNode(doc) || inspect.IsNode(doc) }
+func isNode(doc *document.Document) bool { return object.IsNode(doc) || inspect.IsNode(doc) }
 
 func (s *documentSet) addCurrent(doc *document.Document) error {
 	switch {
@@ -54,17 +57,17 @@ func (s *documentSet) addCurrent(doc *document.Document) error {
 	case snapshot.IsCoverage(doc):
 		coverage, err := snapshot.ReadCoverage(doc)
 		s.coverages = append(s.coverages, coverage)
-		s.manifests.SetServerVersion(coverage.ServerVersion)
+		s.manifests.Store().SetServerVersion(coverage.ServerVersion)
 		return err
 	}
-	return s.add(doc, kube.FromCluster)
+	return s.add(doc, store.FromCluster)
 }
 
 func (s *documentSet) addDesired(doc *document.Document) error {
 	if snapshot.IsHeader(doc) {
 		return document.Errorf(doc.Start, "a snapshot is what is there now, not what you intend; give it with -c")
 	}
-	return s.add(doc, kube.FromFile)
+	return s.add(doc, store.FromFile)
 }
 
 // desired is a document of what is intended, with the name of its stack.
@@ -78,13 +81,13 @@ func (s *documentSet) addToStack(next desired) error {
 	return s.addDesired(next.doc)
 }
 
-func (s *documentSet) add(doc *document.Document, origin kube.Origin) error {
+func (s *documentSet) add(doc *document.Document, origin store.Origin) error {
 	s.hasNodes = s.hasNodes || isNode(doc)
 	if taken, err := s.stacks.Add(doc); taken {
 		return err
 	}
 	if config.Is(doc) {
-		if err := s.config.Add(doc, origin == kube.FromFile); err != nil {
+		if err := s.config.Add(doc, origin == store.FromFile); err != nil {
 			return err
 		}
 	}
@@ -99,28 +102,28 @@ func (s *documentSet) forSwarm() bool {
 
 // choosePlatform is the one place that decides between Kubernetes and Swarm.
 func (s *documentSet) choosePlatform() (platform.Platform, error) {
-	kubernetesAt, forKubernetes := s.manifests.FirstObject()
+	kubernetesAt := s.manifests.Store().FirstObject
 	swarmAt, forSwarm := s.stacks.FirstObject()
 	switch {
-	case forKubernetes && forSwarm:
+	case kubernetesAt.File != "" && forSwarm:
 		return nil, fmt.Errorf("%s is for Kubernetes and %s is for Docker Swarm; plan them in separate runs", kubernetesAt, swarmAt)
 	case forSwarm:
 		s.stacks.Growing = s.config.Pools()
-		return swarmPlatform{stacks: s.stacks, config: s.config, notes: s.manifests.Notes()}, nil
+		return swarmPlatform{stacks: s.stacks, config: s.config, notes: s.manifests.Store().Notes.All}, nil
 	}
-	return kubernetesPlatform{manifests: s.manifests, runnables: s.runnables, built: sync.OnceValue(s.manifests.Build)}, nil
+	return kube.New(s.manifests.Store(), s.runnables), nil
 }
 
 // build is called once, when all documents are in.
 func (s *documentSet) build() (*Cluster, error) {
+	for _, coverage := range s.coverages {
+		s.manifests.Store().Cover(coverage)
+	}
+	s.coverages = nil
 	chosen, err := s.choosePlatform()
 	if err != nil {
 		return nil, err
 	}
-	for _, coverage := range s.coverages {
-		s.manifests.Cover(coverage)
-	}
-	s.coverages = nil
 	scenario, err := chosen.Scenario()
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"context"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/platform/kube/run"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/inspect"
 )
@@ -25,7 +25,7 @@ type Local struct {
 func ForMachine(ctx context.Context, in *Input, machine spec.Machine) (*Local, error) {
 	r := &reader{in: in}
 	set := newDocumentSet(in)
-	set.runnables = kube.NewRunnables(set.manifests)
+	set.runnables = run.NewRunnables(set.manifests)
 	local := &Local{FilesWithObjects: map[string]bool{}}
 	markFile := func(doc *document.Document) {
 		if doc.Kind != "" || inspect.IsObject(doc) {

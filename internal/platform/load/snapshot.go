@@ -9,8 +9,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
-	"github.com/berth-scheduler/berth/internal/platform/swarm/redact"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/redact"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	swarmredact "github.com/berth-scheduler/berth/internal/platform/swarm/redact"
 )
 
 // Snapshot writes what placement needs of the current sources, without secrets. It returns its warnings.
@@ -28,7 +30,7 @@ func Snapshot(ctx context.Context, in *Input, out io.Writer) (warnings []string,
 		case header && snapshot.VersionOf(doc) == 1:
 			r.notes.Add(note.OldSnapshot.New("this snapshot is of version 1, so guesses at a password can be tested against it, " +
 				"and against the new one too; to be rid of that, take a snapshot of the cluster or of a dump").At(doc.Start))
-		case !header && !kept && kube.IsSettings(doc):
+		case !header && !kept && object.IsSettings(doc):
 			r.notes.Add(note.NotSaved.New("a %s is not saved; give it to plan with -f, beside the snapshot", doc.Kind).At(doc.Start))
 		}
 		return err
@@ -44,7 +46,7 @@ func Snapshot(ctx context.Context, in *Input, out io.Writer) (warnings []string,
 	}
 	for _, coverage := range set.coverages {
 		for _, gap := range coverage.Gaps {
-			r.notes.Add(kube.NoteOfGap(gap))
+			r.notes.Add(store.NoteOfGap(gap))
 		}
 	}
 	return note.Messages(r.notes.All), saved.write(out)
@@ -53,13 +55,13 @@ func Snapshot(ctx context.Context, in *Input, out io.Writer) (warnings []string,
 // savedItems holds what a snapshot keeps of each document.
 type savedItems struct {
 	salt       snapshot.Salt
-	kubernetes *kube.Redactor
+	kubernetes *redact.Redactor
 	others     [][]byte
 }
 
 func newSavedItems() *savedItems {
 	salt := snapshot.NewSalt()
-	return &savedItems{salt: salt, kubernetes: kube.NewRedactor(salt)}
+	return &savedItems{salt: salt, kubernetes: redact.NewRedactor(salt)}
 }
 
 // add says whether anything of the document is kept.
@@ -69,7 +71,7 @@ func (s *savedItems) add(doc *document.Document) (kept bool, err error) {
 	case snapshot.IsCoverage(doc):
 		item = bytes.Clone(doc.JSON)
 	case doc.Kind == "":
-		item, err = redact.Document(doc, s.salt)
+		item, err = swarmredact.Document(doc, s.salt)
 	default:
 		return s.kubernetes.Add(doc)
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -45,7 +44,7 @@ func (r *liveRead) readAddOns(ctx context.Context) error {
 func (r *liveRead) readOperatorKinds(ctx context.Context, served []*object.Kind) error {
 	for {
 		i := slices.IndexFunc(served, func(kind *object.Kind) bool {
-			return kube.IsOperatorKind(kind.APIVersion, kind.GroupKind().Kind, r.owners[kind.GroupKind()])
+			return object.IsOperatorKind(kind.APIVersion, kind.GroupKind().Kind, r.owners[kind.GroupKind()])
 		})
 		if i < 0 {
 			return ctx.Err()
@@ -53,7 +52,7 @@ func (r *liveRead) readOperatorKinds(ctx context.Context, served []*object.Kind)
 		var found []*document.Document
 		// A failure leaves no gap of its own. Each such resource among the files is a gap until it is seen to be unchanged.
 		_ = r.list(ctx, served[i], func(docs []*document.Document, _ bool) error {
-			found = append(found, slices.DeleteFunc(docs, func(doc *document.Document) bool { return !kube.MakesPodsByOperator(doc) })...)
+			found = append(found, slices.DeleteFunc(docs, func(doc *document.Document) bool { return !object.MakesPodsByOperator(doc) })...)
 			return nil
 		})
 		if err := r.visitAll(found); err != nil {

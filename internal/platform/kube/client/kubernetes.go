@@ -23,8 +23,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/read"
 )
 
 const (
@@ -192,13 +192,13 @@ func (r *liveRead) page(ctx context.Context, kind *object.Kind, token string) (d
 	err = meta.EachListItem(page, func(item runtime.Object) error {
 		item.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Name))
 		about := item.(metav1.Object)
-		about.SetManagedFields(kube.KeptManagers(kind.Name, about))
+		about.SetManagedFields(read.KeptManagers(kind.Name, about))
 		r.noteOwner(about)
 		if partial, namesOnly := item.(*metav1.PartialObjectMetadata); namesOnly {
 			// kubectl's last-applied annotation holds the whole object.
 			partial.ObjectMeta = metav1.ObjectMeta{Namespace: partial.Namespace, Name: partial.Name}
 		}
-		text, err := kube.Encode(item)
+		text, err := object.Encode(item)
 		docs = append(docs, liveDocument(kind, text))
 		return err
 	})

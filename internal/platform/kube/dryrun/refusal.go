@@ -1,0 +1,154 @@
+package dryrun
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/placement"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// refusalOf says why the API server would not take an object of the files, or returns "".
+func (d *Result) refusalOf(obj store.Manifest) string {
+	return cmp.Or(d.versionRefusal(obj), obj.Refusal, d.namespaceRefusal(obj.ID), d.immutableRefusal(obj.ID),
+		d.operatorRefusal(obj.ID), d.overQuota[obj.ID])
+}
+
+func (d *Result) namespaceRefusal(obj object.ID) string {
+	name := obj.Namespace
+	switch {
+	case name == "":
+		return ""
+	case d.store.TerminatingNamespaces[name]:
+		return fmt.Sprintf("namespace %s is being deleted, and takes nothing new; wait until it has gone, and create it again", name)
+	case d.store.ListedKinds["Namespace"] && d.store.Namespaces[name] == nil && !d.namespacesInUse()[name]:
+		return fmt.Sprintf("namespace %s is not found in the cluster or in the files; create it first", name)
+	case d.store.Manifests.IndexOf(object.ID{Kind: "Namespace", Ref: object.Ref{Name: name}}) > d.store.Manifests.IndexOf(obj) && d.isNewNamespace(name):
+		return fmt.Sprintf("namespace %s is not found, since kubectl apply goes through the files in order and its Namespace comes later; put the Namespace first", name)
+	}
+	return ""
+}
+
+// namespacesInUse holds the namespaces that exist whether or not the inputs list them.
+func (d *Result) namespacesInUse() map[string]bool {
+	if d.usedNamespaces != nil {
+		return d.usedNamespaces
+	}
+	d.usedNamespaces = map[string]bool{metav1.NamespaceDefault: true, metav1.NamespaceSystem: true, metav1.NamespacePublic: true}
+	for shared := range maps.Values(d.store.SharedPods) {
+		if !shared.IsNew {
+			d.usedNamespaces[shared.Namespace] = true
+		}
+	}
+	for _, c := range d.store.Controllers.Values {
+		if !c.InCluster().FromFile {
+			d.usedNamespaces[c.Namespace] = true
+		}
+	}
+	return d.usedNamespaces
+}
+
+// RefuseWorkload marks a file's workload as refused if the state of the cluster keeps it from being deployed.
+func (d *Result) RefuseWorkload(w *model.Workload, c *store.Controller) {
+	obj, desired := d.store.Manifests.Get(object.IDOfWorkload(w))
+	if !desired || !w.Intended {
+		return
+	}
+	reason := d.refusalOf(obj)
+	switch {
+	case reason != "" || c == nil || c.Live == nil:
+	case c.Recreated:
+	case c.Live.Deleting:
+		reason = "it is being deleted, so applying this starts no pods; apply it once the old one has gone"
+	case immutableChange(c) != "":
+		reason = object.CannotChange(immutableChange(c))
+	case c.Kind == object.Job && c.Fingerprint != c.Live.Fingerprint:
+		d.notes.Add(note.SuspendedJobChange.New("berth assumes that the change to its template is accepted, though a suspended Job allows changes only to " +
+			"its scheduling directives and resources, and only while it has no pods").Of(w.Subject()))
+	}
+	if reason == "" {
+		return
+	}
+	refused := func(template *model.Template) *model.Template {
+		copied := *template
+		copied.Rejection = fmt.Sprintf("%s %q is refused: %s (%s)", w.Kind, w.Name, reason, obj.At)
+		copied.RejectedWhole = true
+		copied.RefusedBy = model.ByValidation
+		copied.RefusedAt = obj.At
+		return &copied
+	}
+	switch {
+	case w.Template != nil:
+		w.Template = refused(w.Template)
+	case len(w.Replicas) == 1 && w.Replicas[0].New:
+		w.Replicas[0].Template = refused(w.Replicas[0].Template)
+	default:
+		return
+	}
+	d.refusedWorkloads[obj.ID] = true
+}
+
+// RefusedObjects returns the refusals that no workload shows.
+func (d *Result) RefusedObjects() (refused []model.RefusedObject) {
+	for _, obj := range d.store.Manifests.Values {
+		if reason := d.refusalOf(obj); reason != "" && !d.refusedWorkloads[obj.ID] {
+			refused = append(refused, model.RefusedObject{Subject: obj.Subject(), Source: obj.At, Reason: reason})
+		}
+	}
+	return refused
+}
+
+// versionRefusal says why the cluster's release would not take an object of the files, or returns "".
+func (d *Result) versionRefusal(obj store.Manifest) string {
+	if refusal := obj.Removal.Refusal(obj.Subject().Kind, d.version.Number); refusal != "" {
+		return refusal
+	}
+	for _, field := range obj.Gated {
+		if !d.version.Accepts(field.Feature) {
+			return fmt.Sprintf("%s does not accept %s (%s), which needs %s", d.version.Model(), field.Path, field.At, neededRelease(field.Feature))
+		}
+	}
+	return ""
+}
+
+// neededRelease words what a cluster must have for a feature.
+func neededRelease(feature release.Feature) string {
+	if since := release.Since(feature); since.Known() {
+		return since.MinorOnly().String() + " or later"
+	}
+	return "the feature gate " + string(feature)
+}
+
+// NoteGatedFields names the fields that the cluster would drop, or that it might if its version is not known.
+func (d *Result) NoteGatedFields() {
+	for _, obj := range d.store.Manifests.Values {
+		for _, field := range obj.Gated {
+			switch subject := obj.Subject(); {
+			case d.versionRefusal(obj) != "":
+			case !d.version.Has(field.Feature):
+				d.notes.Add(note.FieldDropped.New("%s drops %s, which needs %s; it is planned without that",
+					d.version.Model(), field.Path, neededRelease(field.Feature)).Of(subject).At(field.At))
+			case d.version.Number.Known() || d.store.Versions.FeaturesInUse[field.Feature]:
+			case d.store.NodeCount() > 0 && !d.store.WithoutAPIServer:
+				d.notes.Add(note.VersionAssumed.New("%s, so berth assumes that it keeps %s, which needs %s",
+					store.VersionNotTold, field.Path, neededRelease(field.Feature)).Of(subject).At(field.At))
+			}
+		}
+	}
+}
+
+func (d *Result) operatorRefusal(own object.ID) string {
+	if bad, refused := errors.AsType[*document.Error](placement.CheckOperatorNamespace(d.store, own)); refused {
+		return bad.Rejection()
+	}
+	return ""
+}

@@ -1,0 +1,166 @@
+// Package edit makes a fix or a resize in the text of a manifest, and words the kubectl command that does the same.
+package edit
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// Fix returns the documents that some edits change. They are all for one workload, or all for nodes.
+func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
+	switch edit := edits[0]; {
+	case edit.Pool != "":
+		return objects.Config.GrowPool(edit)
+	case edit.Kind == model.EditCreateAccount:
+		return createAccount(edit.Workload, edit.Account)
+	case edit.Workload == nil:
+		return editNodes(edit)
+	}
+	w := edits[0].Workload
+	e := &templateEditor{store: objects, workload: w}
+	name := object.IDOfWorkload(w)
+	c, isController := objects.Controllers.Get(name)
+	if pod, isPod := objects.Pods.Get(name.Ref); w.Kind == object.Pod && isPod && pod.Shared != nil && pod.Shared.Doc != nil {
+		e.Editor = document.Edit(pod.Shared.Doc)
+	} else if isController && c.Doc != nil {
+		e.Editor, e.prefix = document.Edit(c.Doc), c.TemplatePointer
+		history := slices.DeleteFunc(slices.Concat(objects.Controllers.Values, objects.Revisions.Values), func(other *store.Controller) bool { return other.Owner != c.ID })
+		e.previous, _ = store.PreviousRevision(c, history)
+	} else {
+		return model.Patch{}, document.ErrNotEditable
+	}
+	e.dropServerFields()
+	finish := e.editMerged(c)
+	// The later of two entries of a list goes first, so that the earlier keeps its position.
+	for _, edit := range slices.Backward(edits) {
+		if !e.apply(edit) {
+			return model.Patch{}, document.ErrNotEditable
+		}
+	}
+	patch := model.Patch{Caution: finish()}
+	advice := "use the command that berth why shows"
+	switch {
+	case w.Kind == object.Job && !c.InCluster().FromFile:
+		advice = "delete the Job and create it from its own manifest, with the same change"
+		patch.Caution = "a Job's template cannot be changed in place: delete the Job, then create this"
+		e.dropJobIdentity(c)
+		e.Set(object.AnnotationPointer(object.RecreateAnnotation), "true")
+	case w.Intended && w.Kind == object.Pod && objects.LiveObjects[name] != nil:
+		patch.Caution = "a Pod cannot be changed in place: delete it, then create this"
+		e.Set(object.AnnotationPointer(object.RecreateAnnotation), "true")
+	case w.Intended:
+	case isController:
+		patch.Command = e.patchCommand()
+		e.forClientSideApply(c)
+	default:
+		patch.Caution = "a Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot, " +
+			"it has lost its environment and commands, so make the same change to its own manifest instead"
+		e.Set(object.AnnotationPointer(object.RecreateAnnotation), "true")
+	}
+	if isController && e.Get(e.prefix+fingerprintPointer) != nil {
+		patch.Caution = "this is from a snapshot, which keeps no environment, commands or most volumes, so it is for berth plan -f and a cluster " +
+			"will refuse it; to change the cluster, " + advice
+		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a snapshot")
+	}
+	// Until now it has stood for the annotations that a snapshot leaves out, which a patch of the whole map would wipe.
+	e.Remove(e.prefix + fingerprintPointer)
+	text, err := e.Text()
+	patch.Text = text
+	if patch.Caution != "" {
+		patch.Text = "# Caution: " + patch.Caution + ".\n" + text
+	}
+	return patch, err
+}
+
+var fingerprintPointer = object.AnnotationPointer(snapshot.FingerprintKey)
+
+// patchCommand makes the changes so far in the cluster.
+func (e *templateEditor) patchCommand() string {
+	// An Operation holds only JSON and text.
+	operations, _ := json.Marshal(e.Operations, jsontext.AllowInvalidUTF8(true))
+	w := e.workload
+	return document.CommandLine("kubectl", "--namespace="+w.Namespace, "patch", strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
+}
+
+// nullRemovedFields writes null where a field was removed. `kubectl apply` leaves an
+// absent field alone unless an earlier apply set it.
+func (e *templateEditor) nullRemovedFields() {
+	for _, operation := range slices.Clone(e.Operations) {
+		if _, notIndex := strconv.Atoi(jsontext.Pointer(operation.Path).LastToken()); operation.Op == "remove" && notIndex != nil {
+			e.Set(operation.Path, nil)
+		}
+	}
+}
+
+// dropJobIdentity removes what the server derived from a Job's UID, and would refuse in a new Job.
+func (e *templateEditor) dropJobIdentity(c *store.Controller) {
+	if manual := c.Job.Spec.ManualSelector; c.FromFile || manual != nil && *manual {
+		return
+	}
+	e.Remove("/spec/selector")
+	for _, key := range object.JobLabels {
+		for _, labels := range []string{"/metadata/labels", e.prefix + "/metadata/labels"} {
+			e.Remove(string(jsontext.Pointer(labels).AppendToken(key)))
+		}
+	}
+}
+
+func (e *templateEditor) dropServerFields() {
+	for _, pointer := range []string{
+		"/status", "/metadata/uid", "/metadata/resourceVersion", "/metadata/creationTimestamp", "/metadata/generation", "/metadata/managedFields",
+		object.AnnotationPointer(corev1.LastAppliedConfigAnnotation), object.AnnotationPointer("deployment.kubernetes.io/revision"),
+		object.AnnotationPointer(apply.RecordAnnotation),
+	} {
+		e.Remove(pointer)
+	}
+	e.Operations = nil
+}
+
+// editMerged has the changes made to the object that applying the file gives, since a rule at fault may
+// have been set by hand. The function that it returns carries them into the file, and returns a caution or "".
+func (e *templateEditor) editMerged(c *store.Controller) (finish func() string) {
+	if c == nil || c.Merge == nil {
+		return func() string { return "" }
+	}
+	file := e.Editor
+	e.Editor = document.Edit(c.Merge.Document())
+	return func() string {
+		wanted := e.Get("")
+		e.Editor = file
+		if c.Merge.Carry(wanted, file) {
+			return "apply this with plain kubectl apply: it changes a field that the file did not set, which server-side apply does not allow"
+		}
+		return ""
+	}
+}
+
+// forClientSideApply makes an edited copy of the cluster's object do under `kubectl apply` what its patch command does.
+func (e *templateEditor) forClientSideApply(c *store.Controller) {
+	e.nullRemovedFields()
+	if apply.RecordOf(c.Doc.JSON, nil).Method == apply.ServerSide {
+		e.Set(object.AnnotationPointer(apply.MethodAnnotation), apply.AskClientSide)
+	}
+}
+
+// createAccount is the fix for a missing ServiceAccount.
+func createAccount(w *model.Workload, name string) (model.Patch, error) {
+	account := &corev1.ServiceAccount{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.ServiceAccount}, ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: name},
+	}
+	text, err := object.EncodeYAML([]runtime.Object{account})
+	return model.Patch{Text: text, Command: document.CommandLine("kubectl", "--namespace="+w.Namespace, "create", "serviceaccount", name)}, err
+}

@@ -1,0 +1,104 @@
+package kube
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// noteTopologyLabels marks the templates that select pods by a label which they get only once they have a node.
+func noteTopologyLabels(workloads []*model.Workload, selectedKeys map[string]bool) {
+	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
+		for _, w := range workloads {
+			if selectedKeys[key] && w.Template != nil && selectsPodLabel(w.Template.Shape, key) {
+				w.Template.Notes = append(w.Template.Notes, note.TopologyLabels.New(
+					"a selector of its tests the pod label %s, which newer clusters copy from the node when a pod is bound", key))
+			}
+		}
+	}
+}
+
+func selectsPodLabel(shape *model.Shape, key string) bool {
+	tests := func(r model.Requirement) bool { return r.Key == key }
+	return slices.ContainsFunc(slices.Concat(shape.Affinity, shape.AntiAffinity), func(rule model.PeerRule) bool { return slices.ContainsFunc(rule.Peers.Labels, tests) }) ||
+		slices.ContainsFunc(shape.Spread, func(rule model.Spread) bool { return rule.Hard && slices.ContainsFunc(rule.Peers.Labels, tests) })
+}
+
+// noteVersion says so if the cluster is older or newer than every release that berth knows.
+func noteVersion(notes *note.List, version store.Version) {
+	minor := version.Number.Minor
+	nearest := min(max(minor, release.OldestMinor), release.NewestMinor)
+	if version.Number.Known() && nearest != minor {
+		notes.Add(note.VersionNotKnown.New("the cluster runs %s; berth knows 1.%d to 1.%d, and assumes that it behaves as 1.%d does",
+			version.Model(), release.OldestMinor, release.NewestMinor, nearest))
+	}
+}
+
+// noteMerges says what each of the files' objects keeps of the cluster's.
+func noteMerges(notes *note.List, objects *store.Store) {
+	const mostFields = 6
+	for _, m := range objects.Merges.Values {
+		add := func(n note.Note) {
+			if object.IsWorkload(m.Kind) {
+				n = n.On(m.Subject())
+			}
+			notes.Add(n.About(m.Subject()).At(m.At))
+		}
+		kept := english.Abridge(m.Kept, mostFields)
+		const unseen = "the inputs do not show which fields of %s came from files, so berth assumes that applying this %s; " +
+			"a live read, a new snapshot or kubectl get --show-managed-fields would show it"
+		switch {
+		case len(m.Kept) == 0:
+		case m.Guessed:
+			add(note.ApplyUnknown.New(unseen, m.Subject(), "keeps "+kept))
+		default:
+			add(note.ApplyKeeps.New("%s keeps from the cluster what this file does not set: %s", m.Subject(), kept))
+		}
+		if len(m.Removed) > 0 {
+			add(note.ApplyUnknown.New(unseen, m.Subject(), "removes "+english.Abridge(m.Removed, mostFields)))
+		}
+	}
+}
+
+func notePodAutoscalers(notes *note.List, objects *store.Store) {
+	for _, scaler := range objects.PodAutoscalers.Values {
+		what := "replica count; the count in the inputs is"
+		if scaler.Kind == object.VerticalPodAutoscaler {
+			what = "requests; those in the inputs are"
+		}
+		n := note.PodAutoscaler.New("%s may change its target's %s planned", scaler.Subject(), what).At(scaler.At).About(scaler.Subject())
+		if scaler.Target.Name != "" {
+			n = n.On(scaler.Target.Subject())
+		}
+		notes.Add(n)
+	}
+}
+
+// notePartialDump catches kubectl get without -A, which leaves the nodes looking nearly empty.
+func notePartialDump(notes *note.List, objects *store.Store) {
+	if objects.HasCoverage || !objects.NodesHaveRun {
+		return
+	}
+	only := ""
+	for _, pod := range objects.Pods.Values {
+		switch {
+		case pod.Shared == nil || pod.Shared.IsNew || pod.Shared.Namespace == only:
+		case only != "":
+			return
+		default:
+			only = pod.Shared.Namespace
+		}
+	}
+	held := "no pods"
+	if only != "" {
+		held = "only the pods of namespace " + only
+	}
+	notes.Add(note.PodsMissing.New("the nodes have run pods, but the inputs hold %s, so the nodes may be fuller than they look; save the pods with kubectl get -A", held))
+}

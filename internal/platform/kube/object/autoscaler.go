@@ -1,0 +1,59 @@
+package object
+
+import (
+	"strconv"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// The annotations that pause a ScaledObject.
+const (
+	KedaPaused         = "autoscaling.keda.sh/paused"
+	KedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
+)
+
+type ReplicaBounds struct {
+	Min, Max int
+	// MayIdle is set if a target that is scaled to zero stays so.
+	MayIdle bool
+}
+
+type Autoscaler struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     AutoscalerSpec    `json:"spec"`
+}
+
+// AutoscalerSpec has the fields of all three kinds that name a target and bound its count.
+type AutoscalerSpec struct {
+	ScaleTarget      autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
+	Target           autoscalingv2.CrossVersionObjectReference `json:"targetRef"`
+	MinReplicas      *int                                      `json:"minReplicas"`
+	MaxReplicas      int                                       `json:"maxReplicas"`
+	MinReplicaCount  int                                       `json:"minReplicaCount"`
+	MaxReplicaCount  *int                                      `json:"maxReplicaCount"`
+	IdleReplicaCount *int                                      `json:"idleReplicaCount"`
+}
+
+// OfHorizontalAutoscaler returns nil for bounds that the API server refuses.
+func (a *Autoscaler) OfHorizontalAutoscaler() *ReplicaBounds {
+	least, most := ptr.Deref(a.Spec.MinReplicas, 1), a.Spec.MaxReplicas
+	if most < max(1, least) {
+		return nil
+	}
+	return &ReplicaBounds{Min: least, Max: most, MayIdle: true}
+}
+
+func (a *Autoscaler) OfScaledObject() *ReplicaBounds {
+	const defaultMost = 100
+	annotations := a.Metadata.Annotations
+	if pinned, err := strconv.Atoi(annotations[KedaPausedReplicas]); err == nil && pinned >= 0 {
+		return &ReplicaBounds{Min: pinned, Max: pinned}
+	}
+	least, most := a.Spec.MinReplicaCount, ptr.Deref(a.Spec.MaxReplicaCount, defaultMost)
+	if paused, _ := strconv.ParseBool(annotations[KedaPaused]); paused || most < max(1, least) {
+		return nil
+	}
+	return &ReplicaBounds{Min: least, Max: most, MayIdle: a.Spec.IdleReplicaCount != nil}
+}

@@ -1,0 +1,37 @@
+package object
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+)
+
+// Locator finds the lines of a pod's fields, in a Pod or in a template.
+type Locator struct {
+	Doc      *document.Document // nil if it was not kept
+	Prefix   string
+	Fallback model.Source
+	// Merge is set if the fields are those of a file's object once it is merged into the cluster's.
+	Merge *apply.Result
+}
+
+// At takes a format for a JSON pointer from the pod's root.
+func (l Locator) At(format string, args ...any) model.Source {
+	field, at := fmt.Sprintf(format, args...), l.Fallback
+	switch {
+	case l.Doc != nil && l.Merge != nil:
+		at = l.Doc.At(l.Merge.InFile(l.Prefix + field))
+	case l.Doc != nil:
+		at = l.Doc.At(l.Prefix + field)
+	}
+	at.Field = field
+	return at
+}
+
+var pathToPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
+
+// AtField takes a path as validation writes it.
+func (l Locator) AtField(path string) model.Source { return l.At("/%s", pathToPointer.Replace(path)) }

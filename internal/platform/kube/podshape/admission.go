@@ -1,0 +1,114 @@
+package podshape
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+)
+
+// create changes a new pod as the webhooks and the API server would, and says whether it would be refused.
+func (b *Builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, inject.Result) {
+	written := pod.DeepCopy()
+	decoded := b.dryRun.Server.BeforeAdmission(pod)
+	injected := b.inject(pod, context.workload)
+	outcome := b.dryRun.Server.Create(pod)
+	if outcome.Field != "" && len(injected.Alterations) > 0 {
+		// The field's path must be the manifest's. What only an injector spoils fails pod by pod.
+		outcome.Field = ""
+		if plain := b.dryRun.Server.Create(written); plain.Field != "" {
+			outcome = plain
+		}
+	}
+	context.injected = injected
+	if outcome.Field == "" {
+		b.checkAccountAndSecurity(pod, context, &outcome)
+	}
+	outcome.Alterations = slices.Concat(decoded.Alterations, injected.Alterations, outcome.Alterations)
+	outcome.RequestOrigins = slices.Concat(decoded.RequestOrigins, outcome.RequestOrigins)
+	outcome.Notes = slices.Concat(injected.Notes, outcome.Notes)
+	return outcome, injected
+}
+
+// checkAccountAndSecurity keeps the order of the server's plugins: the account is looked up first, and only quota comes after Pod Security.
+func (b *Builder) checkAccountAndSecurity(pod *corev1.Pod, context podContext, outcome *admit.Outcome) {
+	if name := b.missingAccountOf(pod); name != "" {
+		cause := fmt.Sprintf("error looking up service account %s/%s: serviceaccount %[2]q not found", pod.Namespace, name)
+		outcome.Rejection, outcome.RefusedBy = admit.Forbidden(pod.Name, cause), model.ByAccount
+		return
+	}
+	if outcome.Rejection != "" && outcome.RefusedBy != model.ByQuota {
+		return
+	}
+	if violation := b.securityViolation(pod, context, outcome); violation != "" {
+		outcome.Rejection = admit.Forbidden(pod.Name, violation)
+		outcome.RefusedBy = model.ByPodSecurity
+	}
+}
+
+// EnforceLabel sets the Pod Security level of a namespace.
+const EnforceLabel = "pod-security.kubernetes.io/enforce"
+
+// securityViolation words Pod Security's refusal of a new pod, or returns "". Containers of unknown settings are taken to comply.
+func (b *Builder) securityViolation(pod *corev1.Pod, context podContext, outcome *admit.Outcome) string {
+	standard := b.store.PodSecurity.StandardFor(pod, b.store.Namespaces[pod.Namespace], b.version.Number.Minor)
+	if !standard.Enforced() || b.store.WithoutAPIServer {
+		return ""
+	}
+	if context.securityNotSaved {
+		standard = standard.AtMostBaseline()
+		outcome.Notes = append(outcome.Notes, note.SecurityNotSaved.New(
+			"the snapshot does not hold its security settings, so berth assumes that Pod Security admits its pods; a new snapshot would say"))
+	}
+	judged := *pod
+	unjudged := func(c corev1.Container) bool { return slices.Contains(context.injected.Unjudged, c.Name) }
+	judged.Spec.InitContainers = slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), unjudged)
+	judged.Spec.Containers = slices.DeleteFunc(slices.Clone(pod.Spec.Containers), unjudged)
+	return standard.Violation(&judged)
+}
+
+// missingAccountOf returns the ServiceAccount that a new pod names and its namespace lacks, or "".
+func (b *Builder) missingAccountOf(pod *corev1.Pod) string {
+	// A controller keeps the default one in every namespace.
+	name := pod.Spec.ServiceAccountName
+	if name == "" || name == "default" || !b.dryRun.Lacks(object.ServiceAccount, object.NewRef(pod.Namespace, name)) {
+		return ""
+	}
+	return name
+}
+
+// missingConfigFault returns the fault of a pod that is yet to start and needs a ConfigMap which does not exist, or nil.
+func (b *Builder) missingConfigFault(pod *corev1.Pod) *model.Fault {
+	for c := range admit.Containers(&pod.Spec) {
+		for _, name := range admit.ReferencesOf(c, nil).ConfigMaps {
+			if b.dryRun.Lacks(object.ConfigMap, object.NewRef(pod.Namespace, name)) {
+				return &model.Fault{Kind: model.NotStarting, Cause: fmt.Sprintf(
+					"Container %s needs ConfigMap %s, which is not found in namespace %s. Create it, correct the name, or mark the reference optional.",
+					c.Name, name, pod.Namespace)}
+			}
+		}
+	}
+	return nil
+}
+
+// secretsIn names the Secrets that the pod at some place in a document cannot start without.
+func secretsIn(doc *document.Document, pointer string) (names []string) {
+	var spec corev1.PodSpec
+	if doc == nil || json.Unmarshal(doc.Value(pointer+"/spec"), &spec, manifest.Lenient) != nil {
+		return nil
+	}
+	for c := range admit.Containers(&spec) {
+		names = append(names, admit.ReferencesOf(c, spec.Volumes).Secrets...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

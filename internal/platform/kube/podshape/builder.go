@@ -1,0 +1,80 @@
+// Package podshape turns a pod into a model.Template: it has the pod admitted, and converts all that bears on its placement.
+package podshape
+
+import (
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/schedconfig"
+	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// Input is what a pod's template depends on besides the pod.
+type Input struct {
+	Objects   *store.Store
+	Version   store.Version
+	Scheduler *schedconfig.Config
+	// NamespaceLabels holds the labels of every namespace that an affinity may select.
+	NamespaceLabels map[string]map[string]string
+	Volumes         *storage.Binder
+	DryRun          *dryrun.Result
+}
+
+// Builder makes templates. It is for one goroutine; Clone gives another its own.
+type Builder struct {
+	store           *store.Store
+	version         store.Version
+	scheduler       *schedconfig.Config
+	namespaceLabels map[string]map[string]string
+	volumes         *storage.Binder
+	dryRun          *dryrun.Result
+
+	// servicesByLabel holds each Service's selector under one of its labels.
+	servicesByLabel map[serviceLabel][]model.Term
+	templates       map[*store.SharedPod]*model.Template
+	// revisionsOf holds the ControllerRevisions by owner.
+	revisionsOf map[object.ID][]*store.Controller
+	// injectors is worked out when the first new pod needs it.
+	injectors *inject.Cluster
+}
+
+// New returns a builder that has made no template yet.
+func New(in Input) *Builder {
+	b := &Builder{
+		store:           in.Objects,
+		version:         in.Version,
+		scheduler:       in.Scheduler,
+		namespaceLabels: in.NamespaceLabels,
+		volumes:         in.Volumes,
+		dryRun:          in.DryRun,
+		templates:       map[*store.SharedPod]*model.Template{},
+		revisionsOf:     in.Objects.RevisionsByOwner(),
+	}
+	b.IndexServices(in.Objects.Services.Values)
+	return b
+}
+
+// Clone returns a builder whose templates share this one's claims and volumes, and which never changes this one.
+func (b *Builder) Clone() *Builder {
+	clone := *b
+	clone.volumes = b.volumes.Clone()
+	clone.dryRun = b.dryRun.Scratch()
+	clone.templates = map[*store.SharedPod]*model.Template{}
+	clone.injectors = nil
+	return &clone
+}
+
+// SetVolumes replaces the binder, for a caller whose volumes change.
+func (b *Builder) SetVolumes(volumes *storage.Binder) { b.volumes = volumes }
+
+// PodTemplate returns the template of a pod in the store. Pods with one SharedPod get the same pointer.
+func (b *Builder) PodTemplate(pod *store.Pod) *model.Template {
+	template := b.templates[pod.Shared]
+	if template == nil {
+		template = b.BuildPodTemplate(pod)
+		b.templates[pod.Shared] = template
+	}
+	return template
+}

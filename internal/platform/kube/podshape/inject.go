@@ -1,0 +1,147 @@
+package podshape
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// inject adds to a new pod what webhooks would.
+func (b *Builder) inject(pod *corev1.Pod, workload object.ID) inject.Result {
+	if b.store.WithoutAPIServer {
+		return inject.Result{}
+	}
+	if b.injectors == nil {
+		b.injectors = b.learnInjectors()
+	}
+	return b.injectors.Inject(pod, workload.Subject())
+}
+
+func (b *Builder) learnInjectors() *inject.Cluster {
+	cluster := &inject.Cluster{
+		Namespaces: b.store.NamespacesAfter, NamespacesBefore: b.store.NamespacesBefore, ListsWebhooks: b.store.ListedKinds[object.MutatingWebhookConfiguration],
+		Minor: b.version.Number.Minor, KubeletMinor: cmp.Or(b.store.Versions.OldestKubelet, b.version.Number).Minor,
+	}
+	for _, config := range b.store.Webhooks.Values {
+		cluster.Webhooks = append(cluster.Webhooks, config.Hooks...)
+	}
+	if b.store.ListedKinds[object.DaemonSet] {
+		cluster.DaemonSets = []string{}
+		for _, c := range b.store.Controllers.Values {
+			if c.Kind == object.DaemonSet {
+				cluster.DaemonSets = append(cluster.DaemonSets, c.Name)
+			}
+		}
+	}
+	cluster.Learn(func(yield func(inject.Example) bool) {
+		for workload, entry := range b.newestPods() {
+			if !yield(b.exampleOf(workload, entry)) {
+				return
+			}
+		}
+	})
+	return cluster
+}
+
+// newestPods returns an existing pod of each workload: the newest, since injectors change, of those whose template is known.
+func (b *Builder) newestPods() map[object.ID]*store.Pod {
+	ofVariant := map[*store.SharedPod]*store.Pod{}
+	newer := func(a, b *store.Pod) bool {
+		return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(len(a.Shared.Encoded), len(b.Shared.Encoded)), cmp.Compare(a.Name, b.Name)) > 0
+	}
+	for i := range b.store.Pods.Values {
+		pod := &b.store.Pods.Values[i]
+		if shared := pod.Shared; shared != nil && !shared.IsNew && (ofVariant[shared] == nil || newer(pod, ofVariant[shared])) {
+			ofVariant[shared] = pod
+		}
+	}
+	newest := map[object.ID]*store.Pod{}
+	for shared, pod := range ofVariant {
+		workload := b.store.RootOwner(pod, nil)
+		best := newest[workload]
+		if best == nil {
+			newest[workload] = pod
+			continue
+		}
+		known, bestKnown := b.templateSourceOf(shared) != nil, b.templateSourceOf(best.Shared) != nil
+		if known && !bestKnown || known == bestKnown && newer(pod, best) {
+			newest[workload] = pod
+		}
+	}
+	return newest
+}
+
+func (b *Builder) exampleOf(workload object.ID, entry *store.Pod) inject.Example {
+	pod := entry.Shared.Pod()
+	pod.Name = entry.Name
+	example := inject.Example{Workload: workload.Subject(), Pod: pod, Created: entry.Created, Template: b.ownTemplate(entry.Shared, pod)}
+	class, _ := b.store.RuntimeClasses.Get(object.Ref{Name: ptr.Deref(pod.Spec.RuntimeClassName, "")})
+	if scheduling := cmp.Or(class.Live, class.Object, &nodev1.RuntimeClass{}).Scheduling; scheduling != nil {
+		example.Admitted = corev1.PodSpec{Tolerations: scheduling.Tolerations, NodeSelector: scheduling.NodeSelector}
+	}
+	return example
+}
+
+// templateSourceOf returns the object that holds the template of a pod's own revision, or nil if the inputs lack it.
+func (b *Builder) templateSourceOf(shared *store.SharedPod) *store.Controller {
+	revision := shared.Labels[appsv1.ControllerRevisionHashLabelKey]
+	if shared.Owner.Kind == object.DaemonSet {
+		revision = shared.Owner.Name + "-" + revision
+	}
+	if made, found := b.store.Revisions.Get(object.NewRef(shared.Namespace, revision)); found && made.Owner == shared.Owner {
+		return made
+	}
+	owner, found := b.store.Controllers.Get(shared.Owner)
+	if !found && shared.Owner.Kind == object.ReplicaSet {
+		owner, found = b.store.Controllers.Get(b.store.RootOwner(&store.Pod{Shared: shared}, nil))
+	}
+	if !found {
+		return nil
+	}
+	live := owner.InCluster()
+	label := shared.Labels[live.RevisionKey]
+	if live.Template == nil || live.FromFile && live.Uid == "" || label != "" && live.RevisionValue != "" && label != live.RevisionValue {
+		return nil
+	}
+	return live
+}
+
+// ownTemplate returns the template that an existing pod was made from, or nil if that is not known.
+func (b *Builder) ownTemplate(shared *store.SharedPod, pod *corev1.Pod) *corev1.Pod {
+	maker := b.templateSourceOf(shared)
+	if maker == nil {
+		return nil
+	}
+	// Any other template can have been edited since. A webhook can change an image, so those are compared only then.
+	fixed := maker.Owner.Kind != "" || maker.Kind == object.Job || maker.RevisionValue != "" && shared.Labels[maker.RevisionKey] == maker.RevisionValue
+	present := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+	for written := range admit.Containers(&maker.Template.Spec) {
+		if !slices.ContainsFunc(present, func(c corev1.Container) bool { return c.Name == written.Name && (fixed || c.Image == written.Image) }) {
+			return nil
+		}
+	}
+	return maker.Template
+}
+
+// injectedIn names the containers that were added to an existing pod.
+func (b *Builder) injectedIn(shared *store.SharedPod, pod *corev1.Pod) (names []string) {
+	template := b.ownTemplate(shared, pod)
+	if template == nil && shared.Owner.Kind == "" {
+		return nil
+	}
+	for c := range admit.Containers(&pod.Spec) {
+		if inject.Added(c.Name, template) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,196 @@
+package podshape
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
+	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/placement"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// BuildPodTemplate returns a new template for a pod, which need not be in the store.
+func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
+	shared := entry.Shared
+	pod := shared.Pod()
+	pod.Name = entry.Name
+	context := podContext{Locator: object.Locator{Doc: shared.Doc, Fallback: shared.At}, PodState: shared.PodState, daemon: shared.Owner.Kind == object.DaemonSet, fromFile: entry.FromFile}
+	context.finishes = shared.Owner.Kind == object.Job
+	if owner, found := b.store.Controllers.Get(shared.Owner); found && owner.Job == nil && owner.Kind != object.DaemonSet {
+		context.ownerSelector = owner.Selector
+	}
+	if shared.IsNew {
+		context.workload = b.store.RootOwner(entry, nil)
+	} else {
+		context.injected.Containers = b.injectedIn(shared, pod)
+	}
+	template := b.template(pod, context)
+	template.Nominated = shared.Nominated
+	return template
+}
+
+// NewTemplate returns the template of the pods that a controller is yet to create.
+func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
+	context := podContext{Locator: c.Locator(), PodState: store.PodState{IsNew: true, Pinned: c.Kind == object.DaemonSet}, ownerSelector: selector}
+	context.fromFile, context.workload = c.FromFile, c.RootOwner()
+	context.finishes = c.Job != nil
+	context.securityNotSaved = c.SecurityNotSaved()
+	if c.StatefulSet != nil {
+		context.claimTemplates = c.StatefulSet.VolumeClaimTemplates
+	}
+	template := b.template(pod, context)
+	if errs := dryrun.ValidateController(c); len(errs) > 0 {
+		at := object.Locator{Doc: c.Doc, Fallback: c.At}.AtField(errs[0].Field)
+		template.Rejection = fmt.Sprintf("%s (%s)", admit.Invalid(c.Kind, c.Name, errs), at)
+		template.RejectedWhole = true
+		template.RefusedBy, template.RefusedAt = model.ByValidation, at
+	}
+	template.RejectedWhole = template.RejectedWhole && c.FromFile
+	return template
+}
+
+// podContext is what bears on a pod's placement besides the pod.
+type podContext struct {
+	object.Locator
+	store.PodState
+	// daemon is set if a DaemonSet owns it, and intended if it comes from a file.
+	daemon, fromFile bool
+	// finishes is set for a Job's pod.
+	finishes bool
+	// ownerSelector feeds the default spread constraints.
+	ownerSelector  *metav1.LabelSelector
+	claimTemplates []corev1.PersistentVolumeClaim
+	// workload is set only for a new pod.
+	workload object.ID
+	injected inject.Result
+	// SecurityNotSaved is set if the pod lacks its security settings only because a snapshot does.
+	securityNotSaved bool
+}
+
+func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template {
+	asked, refusal := placement.RulesOf(b.store, pod, context.Locator, context.daemon || context.Pinned)
+	var outcome admit.Outcome
+	if context.IsNew {
+		outcome, context.injected = b.create(pod, context)
+	} else {
+		outcome = b.dryRun.Server.Existing(pod)
+	}
+	template := &model.Template{
+		Rejection: outcome.Rejection, RefusedBy: outcome.RefusedBy, Charges: outcome.Charges,
+		Alterations: outcome.Alterations, RequestOrigins: outcome.RequestOrigins, QoS: string(admit.QoS(pod)),
+	}
+	if outcome.Field != "" {
+		template.RefusedAt = context.AtField(outcome.Field)
+		template.Rejection += fmt.Sprintf(" (%s)", template.RefusedAt)
+		// A template is validated as it is written. What a LimitRange spoils fails pod by pod.
+		template.RejectedWhole = !outcome.Defaulted
+	}
+	template.Containers, template.SetByInit = convert.Containers(&pod.Spec), convert.SetByInit(&pod.Spec)
+	template.Overhead = manifest.Resources(pod.Spec.Overhead)
+	markInjected(template.Containers, context.injected.Containers)
+	s := shaper{Builder: b, podContext: context, pod: pod, asked: asked, notes: outcome.Notes}
+	template.Shape = s.build()
+	template.Notes = s.notes
+	template.Uncompiled = s.uncompiled
+	template.Fault = limitFault(&pod.Spec)
+	if template.Fault == nil {
+		template.Fault = b.missingConfigFault(pod)
+	}
+	if outcome.RefusedBy == model.ByAccount {
+		template.MissingAccount = pod.Spec.ServiceAccountName
+	}
+	b.dryRun.RecordEphemeralClaims(template, pod)
+	template.Alterations = slices.Concat(template.Alterations, placement.Compromises(&asked, pod.Labels))
+	template.RoutineAlterations = slices.Concat(outcome.RoutineAlterations, placement.Additions(&asked))
+	if bad, refused := errors.AsType[*document.Error](refusal); refused {
+		template.Shape.Blocked = &model.Blocker{Reason: bad.Cause, Source: bad.Source}
+		if context.IsNew && template.Rejection == "" {
+			template.Rejection = bad.Rejection()
+			template.RejectedWhole = true
+			template.RefusedAt = bad.Source
+		}
+	}
+	if b.store.Config.Policy() != nil && b.store.Config.Policy().Advisory {
+		template.Shape = template.Shape.Overcommitting()
+	}
+	return template
+}
+
+func (b *Builder) PreviousTemplate(c *store.Controller, tree *store.OwnerTree) *model.Earlier {
+	source, name := store.PreviousRevision(c, slices.Concat(tree.Children, b.revisionsOf[c.ID]))
+	if source == nil {
+		return nil
+	}
+	pod := source.NewPod()
+	if c.Kind == object.DaemonSet {
+		AddDaemonTolerations(pod)
+	}
+	previous := &model.Earlier{Name: name, Template: b.NewTemplate(source, pod, source.Selector), Desired: -1}
+	if source == c.Live && c.Kind != object.DaemonSet {
+		previous.Desired = source.Desired(0)
+	}
+	return previous
+}
+
+// tooSmall is a size in bytes that can only be a slip of the unit. No runtime starts a container in it.
+const tooSmall = 1 << 20
+
+// limitFault returns the fault of a pod with a limit such as 512m, which is half a byte, or nil.
+func limitFault(spec *corev1.PodSpec) *model.Fault {
+	judge := func(whose string, limits corev1.ResourceList) *model.Fault {
+		for _, name := range []corev1.ResourceName{corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
+			if limit := limits[name]; limit.Sign() > 0 && limit.CmpInt64(tooSmall) < 0 && (name == corev1.ResourceMemory || limit.CmpInt64(4096) < 0) {
+				return &model.Fault{Kind: model.LimitTooSmall, Cause: fmt.Sprintf(
+					"%s has a %s limit of %s, in which nothing runs. The suffix m means thousandths of a byte, and no suffix means bytes; write the unit, as in 512Mi.",
+					whose, name, &limit)}
+			}
+		}
+		return nil
+	}
+	for c := range admit.Containers(spec) {
+		if fault := judge("Container "+c.Name, c.Resources.Limits); fault != nil {
+			return fault
+		}
+	}
+	if spec.Resources != nil {
+		return judge("The pod", spec.Resources.Limits)
+	}
+	return nil
+}
+
+func markInjected(containers []model.Container, names []string) {
+	for i := range containers {
+		containers[i].Injected = slices.Contains(names, containers[i].Name)
+	}
+}
+
+// daemonTolerations are what the DaemonSet controller adds to its pods.
+var daemonTolerations = []corev1.Toleration{
+	{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoExecute},
+	{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute},
+	{Key: corev1.TaintNodeDiskPressure, Effect: corev1.TaintEffectNoSchedule},
+	{Key: corev1.TaintNodeMemoryPressure, Effect: corev1.TaintEffectNoSchedule},
+	{Key: corev1.TaintNodePIDPressure, Effect: corev1.TaintEffectNoSchedule},
+	{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule},
+	{Key: corev1.TaintNodeNetworkUnavailable, Effect: corev1.TaintEffectNoSchedule},
+}
+
+func AddDaemonTolerations(pod *corev1.Pod) {
+	for _, toleration := range daemonTolerations {
+		if toleration.Key != corev1.TaintNodeNetworkUnavailable || pod.Spec.HostNetwork {
+			toleration.Operator = corev1.TolerationOpExists
+			pod.Spec.Tolerations = append(pod.Spec.Tolerations, toleration)
+		}
+	}
+}

@@ -1,0 +1,149 @@
+// Package podspec works on a pod's spec as Kubernetes writes it: it prunes it to what bears on placement, fills in
+// the API server's defaults, masks its secrets and takes its fingerprint.
+package podspec
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/sizing"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podsecurity"
+)
+
+// Prune returns the part of a pod that bears on admission and placement. It shares memory with
+// the original, and holds no environment, command or other place for a secret.
+func Prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: meta.Namespace, Labels: meta.Labels},
+		Spec: corev1.PodSpec{
+			InitContainers: pruneContainers(spec.InitContainers), Containers: pruneContainers(spec.Containers),
+			Resources: spec.Resources, Overhead: spec.Overhead, RuntimeClassName: spec.RuntimeClassName,
+			NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity,
+			Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
+			PriorityClassName: spec.PriorityClassName, Priority: spec.Priority, PreemptionPolicy: spec.PreemptionPolicy,
+			SchedulerName: spec.SchedulerName, SchedulingGates: spec.SchedulingGates, SchedulingGroup: spec.SchedulingGroup,
+			ServiceAccountName: cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount),
+			HostNetwork:        spec.HostNetwork, HostUsers: spec.HostUsers, OS: spec.OS,
+			ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds, AutomountServiceAccountToken: spec.AutomountServiceAccountToken,
+		},
+	}
+	for key, value := range meta.Annotations {
+		if keepsAnnotation(key, value) {
+			pod.Annotations = object.WithKey(pod.Annotations, key, value)
+		}
+	}
+	if _, static := meta.Annotations[corev1.MirrorPodAnnotationKey]; static {
+		// Its value differs from node to node, and would keep like pods apart.
+		pod.Annotations = object.WithKey(pod.Annotations, corev1.MirrorPodAnnotationKey, "")
+	}
+	for _, claim := range spec.ResourceClaims {
+		pod.Spec.ResourceClaims = append(pod.Spec.ResourceClaims, corev1.PodResourceClaim{Name: claim.Name})
+	}
+	for _, volume := range spec.Volumes {
+		kept := corev1.VolumeSource{
+			PersistentVolumeClaim: volume.PersistentVolumeClaim, Ephemeral: volume.Ephemeral, Image: volume.Image,
+			GCEPersistentDisk: volume.GCEPersistentDisk, AWSElasticBlockStore: volume.AWSElasticBlockStore,
+			ISCSI: volume.ISCSI, RBD: volume.RBD,
+		}
+		if kept != (corev1.VolumeSource{}) {
+			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volume.Name, VolumeSource: kept})
+		}
+	}
+	podsecurity.CopyFields(&pod.Spec, spec)
+	copyConfigMaps(pod.Spec.InitContainers, spec.InitContainers, spec.Volumes)
+	copyConfigMaps(pod.Spec.Containers, spec.Containers, spec.Volumes)
+	return pod
+}
+
+func keepsAnnotation(key, value string) bool {
+	return key == object.BlockAnnotation || key == object.IgnoreAnnotation || inject.Reads(key, value) || podsecurity.Reads(key)
+}
+
+func pruneContainers(containers []corev1.Container) []corev1.Container {
+	pruned := make([]corev1.Container, len(containers))
+	for i := range containers {
+		c := &containers[i]
+		pruned[i] = corev1.Container{
+			Name: c.Name, Image: c.Image, Ports: c.Ports, Resources: c.Resources,
+			RestartPolicy: c.RestartPolicy, RestartPolicyRules: c.RestartPolicyRules,
+		}
+		for _, mount := range c.VolumeMounts {
+			if len(mount.BindMountOptions) > 0 {
+				pruned[i].VolumeMounts = append(pruned[i].VolumeMounts, mount)
+			}
+		}
+	}
+	return pruned
+}
+
+// pruneStatus keeps what a resize in progress adds to a bound pod's requests.
+func pruneStatus(status *corev1.PodStatus) corev1.PodStatus {
+	pruned := corev1.PodStatus{Resources: status.Resources, AllocatedResources: status.AllocatedResources}
+	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		if c.Resources != nil || c.AllocatedResources != nil {
+			pruned.ContainerStatuses = append(pruned.ContainerStatuses,
+				corev1.ContainerStatus{Name: c.Name, Resources: c.Resources, AllocatedResources: c.AllocatedResources})
+		}
+	}
+	for _, condition := range status.Conditions {
+		if condition.Type == corev1.PodResizePending {
+			pruned.Conditions = append(pruned.Conditions, corev1.PodCondition{Type: condition.Type, Reason: condition.Reason})
+		}
+	}
+	return pruned
+}
+
+// copyConfigMaps gives each pruned container the names of the ConfigMaps that it cannot start without. However it
+// uses them, they are kept as envFrom, which holds no key, variable or path.
+func copyConfigMaps(pruned, whole []corev1.Container, volumes []corev1.Volume) {
+	for i := range whole {
+		for _, name := range admit.ReferencesOf(&whole[i], volumes).ConfigMaps {
+			reference := &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}
+			pruned[i].EnvFrom = append(pruned[i].EnvFrom, corev1.EnvFromSource{ConfigMapRef: reference})
+		}
+	}
+}
+
+func PrunePod(pod *corev1.Pod, bound bool) *corev1.Pod {
+	pruned := Prune(&pod.ObjectMeta, &pod.Spec)
+	if bound {
+		pruned.Status = pruneStatus(&pod.Status)
+		// These matter only until a pod starts, and can differ from pod to pod.
+		pruned.Spec.ServiceAccountName = ""
+	}
+	if bound && pod.Status.Phase != corev1.PodPending {
+		for c := range admit.Containers(&pruned.Spec) {
+			c.EnvFrom = nil
+		}
+	}
+	return pruned
+}
+
+// savedAnnotationKeys bear on placement or diagnosis. kubernetes.io/change-cause is
+// not among them, as it often holds a command line.
+var savedAnnotationKeys = []string{
+	"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
+	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
+	appsv1.DeprecatedTemplateGeneration, "kubectl.kubernetes.io/restartedAt", batchv1.JobCompletionIndexAnnotation,
+	corev1.PodDeletionCost, corev1.MirrorPodAnnotationKey, "cluster-autoscaler.kubernetes.io/safe-to-evict",
+	object.DefaultClassAnnotation, object.BetaDefaultClassAnnotation, corev1.BetaStorageClassAnnotation,
+	object.BindCompletedAnnotation, object.BoundByControllerAnnotation, object.SelectedNodeAnnotation,
+	corev1.MigratedPluginsAnnotationKey,
+}
+
+func SavedAnnotations(all map[string]string) map[string]string {
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(key, value string) bool {
+		return !slices.Contains(savedAnnotationKeys, key) && !sizing.IsKey(key) && !keepsAnnotation(key, value)
+	})
+	return kept
+}

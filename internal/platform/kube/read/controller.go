@@ -1,0 +1,218 @@
+package read
+
+import (
+	"cmp"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+func (r documentReader) putController(obj metav1.Object, template *corev1.PodTemplateSpec, c *store.Controller) error {
+	c.ID = object.ID{Kind: r.doc.Kind, Ref: object.RefOf(obj)}
+	c.Owner = object.OwnerOf(obj)
+	c.At = r.doc.Start
+	c.Order, c.Uid = r.store.Added, obj.GetUID()
+	c.ServiceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
+	c.FromFile, c.Deleting = r.origin == store.FromFile, obj.GetDeletionTimestamp() != nil
+	c.Recreated = c.FromFile && object.IsRecreated(obj)
+	c.TemplatePointer = cmp.Or(c.TemplatePointer, "/spec/template")
+	annotated := func(name string) int {
+		number, _ := strconv.Atoi(obj.GetAnnotations()["deployment.kubernetes.io/"+name])
+		return number
+	}
+	c.Revision = annotated("revision")
+	c.SizedFor = annotated("desired-replicas")
+	c.SizedWithin = annotated("max-replicas")
+	c.Created = obj.GetCreationTimestamp().Unix()
+	if err := r.checkCount("/spec/replicas", c.Replicas); err != nil {
+		return err
+	}
+	if err := r.checkBlockPlace(template, c.TemplatePointer); err != nil {
+		return err
+	}
+	template.Namespace = c.Namespace
+	c.Template = podspec.Prune(&template.ObjectMeta, &template.Spec).DeepCopy()
+	c.RestartPolicy = template.Spec.RestartPolicy
+	if previous, found := r.store.Controllers.Get(c.ID); found && c.FromFile {
+		c.Live = previous.Live
+		if !previous.FromFile {
+			c.Live = previous
+		}
+	}
+	if c.Kind == object.Job && c.Recreated {
+		// It runs again from the start, whatever became of the last one.
+		c.Live = nil
+	}
+	if c.Live != nil {
+		c.Merge, _ = r.store.Merges.Get(c.ID)
+	}
+	if c.Kind == object.Job && c.Live != nil {
+		keepJobLabels(template, c.Live)
+	}
+	r.findGatedFields(c, template)
+	r.store.IdentifyApplied(c, template, r.origin)
+	r.store.RecordSelectedKeys(&c.Template.Spec)
+	// Dumps hold many more retired ReplicaSets than live ones.
+	retired := c.Kind == object.ReplicaSet && c.Owner.Kind != "" && c.Replicas != nil && *c.Replicas == 0
+	if !retired {
+		c.Doc = r.doc.Clone()
+	}
+	if !c.FromFile && !retired && (c.Owner.Kind == "" || c.Kind != object.ReplicaSet) {
+		r.keepLive(c.ID, c.Doc.JSON)
+	}
+	r.store.Controllers.Put(c.ID, c)
+	return nil
+}
+
+func (r documentReader) checkCount(pointer string, count *int32) error {
+	if count != nil && (*count < 0 || *count > model.MaxReplicas) {
+		return r.errorAt(pointer, "must be from 0 to %d, which is berth's limit", model.MaxReplicas)
+	}
+	return nil
+}
+
+func (r documentReader) addDeployment() error {
+	d, err := decodeObject[appsv1.Deployment](r)
+	if err != nil {
+		return err
+	}
+	rollout, err := r.deploymentRollout(&d.Spec)
+	if err != nil {
+		return err
+	}
+	c := &store.Controller{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector, Rollout: rollout}
+	c.UnknownStrategy = unknownStrategy(string(d.Spec.Strategy.Type), "Recreate")
+	for _, condition := range d.Status.Conditions {
+		c.PastDeadline = c.PastDeadline || condition.Reason == "ProgressDeadlineExceeded"
+		c.RecordCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
+	}
+	return r.putController(d, &d.Spec.Template, c)
+}
+
+func (r documentReader) addReplicaSet() error {
+	rs, err := decodeObject[appsv1.ReplicaSet](r)
+	if err != nil {
+		return err
+	}
+	c := &store.Controller{Replicas: rs.Spec.Replicas, Selector: rs.Spec.Selector, HasStatus: rs.Status.ObservedGeneration > 0}
+	for _, condition := range rs.Status.Conditions {
+		c.RecordCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
+	}
+	return r.putController(rs, &rs.Spec.Template, c)
+}
+
+func (r documentReader) addReplicationController() error {
+	rc, err := decodeObject[corev1.ReplicationController](r)
+	if err != nil {
+		return err
+	}
+	template, labels := cmp.Or(rc.Spec.Template, &corev1.PodTemplateSpec{}), rc.Spec.Selector
+	if len(labels) == 0 {
+		labels = template.Labels
+	}
+	c := &store.Controller{Replicas: rc.Spec.Replicas, Selector: &metav1.LabelSelector{MatchLabels: labels}}
+	for _, condition := range rc.Status.Conditions {
+		c.RecordCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
+	}
+	return r.putController(rc, template, c)
+}
+
+func (r documentReader) addStatefulSet() error {
+	set, err := decodeObject[appsv1.StatefulSet](r)
+	if err != nil {
+		return err
+	}
+	spec := set.Spec
+	spec.Template = corev1.PodTemplateSpec{}
+	limits := cmp.Or(spec.UpdateStrategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{})
+	rollout, err := r.updateRollout(string(spec.UpdateStrategy.Type), nil, limits.MaxUnavailable, limits.Partition)
+	if err != nil {
+		return err
+	}
+	return r.putController(set, &set.Spec.Template, &store.Controller{
+		Replicas: spec.Replicas, Selector: spec.Selector, StatefulSet: &spec, Rollout: rollout,
+		UnknownStrategy: unknownStrategy(string(spec.UpdateStrategy.Type), "OnDelete"),
+		RevisionKey:     appsv1.ControllerRevisionHashLabelKey, RevisionValue: set.Status.UpdateRevision,
+	})
+}
+
+func (r documentReader) addDaemonSet() error {
+	set, err := decodeObject[appsv1.DaemonSet](r)
+	if err != nil {
+		return err
+	}
+	limits := cmp.Or(set.Spec.UpdateStrategy.RollingUpdate, &appsv1.RollingUpdateDaemonSet{})
+	rollout, err := r.updateRollout(string(set.Spec.UpdateStrategy.Type), limits.MaxSurge, limits.MaxUnavailable, nil)
+	if err != nil {
+		return err
+	}
+	return r.putController(set, &set.Spec.Template, &store.Controller{
+		Selector: set.Spec.Selector, Rollout: rollout,
+		UnknownStrategy: unknownStrategy(string(set.Spec.UpdateStrategy.Type), "OnDelete"),
+		LacksDaemons:    store.LacksDaemons(set),
+		RevisionKey:     "pod-template-generation", RevisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
+	})
+}
+
+func (r documentReader) addJob() error {
+	job, err := decodeObject[batchv1.Job](r)
+	if err != nil {
+		return err
+	}
+	return r.putJob(job, "/spec", store.JobStateOf(job))
+}
+
+func (r documentReader) addCronJob() error {
+	cron, err := decodeObject[batchv1.CronJob](r)
+	if err != nil {
+		return err
+	}
+	state := &store.JobState{Spec: cron.Spec.JobTemplate.Spec}
+	if cron.Spec.Suspend != nil && *cron.Spec.Suspend {
+		state.Spec.Suspend = cron.Spec.Suspend
+	}
+	return r.putJob(cron, "/spec/jobTemplate/spec", state)
+}
+
+func (r documentReader) putJob(obj metav1.Object, pointer string, state *store.JobState) error {
+	if err := r.checkCount(pointer+"/parallelism", state.Spec.Parallelism); err != nil {
+		return err
+	}
+	template := state.Spec.Template
+	state.Spec.Template = corev1.PodTemplateSpec{}
+	return r.putController(obj, &template, &store.Controller{Job: state, TemplatePointer: pointer + "/template"})
+}
+
+// keepJobLabels gives a file's template the labels that the server gave the cluster's, as applying it leaves them in place.
+func keepJobLabels(template *corev1.PodTemplateSpec, live *store.Controller) {
+	for _, key := range object.JobLabels {
+		if value := live.Template.Labels[key]; value != "" && template.Labels[key] == "" {
+			template.Labels = object.WithKey(template.Labels, key, value)
+		}
+	}
+}
+
+// addRevision keeps the template in a ControllerRevision.
+func (r documentReader) addRevision() error {
+	obj, err := decodeObject[appsv1.ControllerRevision](r)
+	if err != nil {
+		return err
+	}
+	if data, isTemplate := podspec.RevisionDataOf(obj); isTemplate {
+		owner, template := object.OwnerOf(obj), &data.Spec.Template
+		template.Namespace = obj.Namespace
+		revision := &store.Controller{ID: owner, Owner: owner, At: r.doc.Start, Revision: int(obj.Revision)}
+		revision.Template = podspec.Prune(&template.ObjectMeta, &template.Spec).DeepCopy()
+		revision.Identity = r.store.Identify(template, r.origin)
+		r.store.Revisions.Put(object.RefOf(obj), revision)
+	}
+	return nil
+}

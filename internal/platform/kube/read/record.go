@@ -1,0 +1,203 @@
+package read
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+func (r documentReader) text(pointer string) (value string) {
+	_ = json.Unmarshal(r.doc.Value(pointer), &value) // what is absent or no string is ""
+	return value
+}
+
+// ownID names the document's object as read does.
+func (r documentReader) ownID() object.ID {
+	own := object.ID{Kind: object.KindOf(r.doc), Ref: object.Ref{Name: r.text("/metadata/name")}}
+	if own.Name == "" {
+		own.Name = r.text("/metadata/generateName") + strconv.Itoa(r.store.Added)
+	}
+	if r.namespaced {
+		own.Namespace = r.store.NamespaceOf(&metav1.ObjectMeta{Namespace: r.text("/metadata/namespace")}, r.origin)
+	}
+	return own
+}
+
+// recordObject records a document of the files that kubectl would apply, or the name of one of the cluster's.
+func (r documentReader) recordObject() {
+	if r.origin == store.FromCluster {
+		r.recordExisting()
+		r.keepImmutableFields()
+	}
+	if r.origin != store.FromFile || !object.Appliable(r.doc) {
+		return
+	}
+	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
+	obj.PullSecret = r.doc.Kind == "Secret" && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
+	obj.Refusal = r.changedImmutableField(obj.ID)
+	r.store.Manifests.Put(obj.ID, obj)
+}
+
+// refuse records why the API server would not take the document being read. The first reason counts.
+func (r documentReader) refuse(reason string) {
+	if obj, found := r.store.Manifests.Get(r.ownID()); found {
+		obj.Refusal = cmp.Or(obj.Refusal, reason)
+		r.store.Manifests.Put(obj.ID, obj)
+	}
+}
+
+// keptElsewhere reports whether the inputs keep more than the names of a namespaced kind's objects.
+func keptElsewhere(kind string) bool {
+	return object.IsWorkload(kind) || kind == object.Pod || kind == object.PersistentVolumeClaim || kind == object.ControllerRevision
+}
+
+func (r documentReader) counted() store.CountedObject {
+	counted := store.CountedObject{Group: object.GroupOf(r.doc.APIVersion)}
+	var service corev1.ServiceSpec
+	if object.KindOf(r.doc) == object.Service && json.Unmarshal(r.doc.Value("/spec"), &service, manifest.Lenient) == nil {
+		counted.Extra = admit.ServiceUsage(&service)
+	}
+	return counted
+}
+
+// recordExisting keeps the name of one of the cluster's objects.
+func (r documentReader) recordExisting() {
+	if !r.namespaced || keptElsewhere(object.KindOf(r.doc)) {
+		return
+	}
+	own := r.ownID()
+	key := store.KindIn{Kind: own.Kind, Namespace: own.Namespace}
+	if r.store.Existing[key] == nil {
+		r.store.Existing[key] = map[string]store.CountedObject{}
+	}
+	r.store.Existing[key][own.Name] = r.counted()
+	r.store.DumpedKinds[own.Kind] = true
+}
+
+// immutableFields are the immutable fields that berth has no other use for, by kind.
+var immutableFields = map[string][]string{
+	"Service":               {"/spec/clusterIP"},
+	"Secret":                {"/type"},
+	"RoleBinding":           {"/roleRef"},
+	"ClusterRoleBinding":    {"/roleRef"},
+	object.PersistentVolume: {"/spec/csi", "/spec/nfs", "/spec/local", "/spec/hostPath"},
+}
+
+func (r documentReader) immutablePointers(frozen bool) []string {
+	if !object.IsBuiltIn(r.doc.APIVersion) {
+		return nil
+	}
+	if frozen && (r.doc.Kind == "ConfigMap" || r.doc.Kind == "Secret") {
+		return append(slices.Clip(immutableFields[r.doc.Kind]), "/data", "/binaryData", "/immutable")
+	}
+	return immutableFields[r.doc.Kind]
+}
+
+// keepImmutableFields remembers the values that a file may not change in an object of the cluster's.
+func (r documentReader) keepImmutableFields() {
+	// A snapshot rewrites the source of a volume.
+	if r.doc.Kind == object.PersistentVolume && !r.doc.Has("/metadata/resourceVersion") {
+		return
+	}
+	frozen := (r.doc.Kind == "ConfigMap" || r.doc.Kind == "Secret") && string(r.doc.Value("/immutable")) == "true"
+	for _, pointer := range r.immutablePointers(frozen) {
+		if value := r.doc.Value(pointer); value != nil {
+			r.store.ImmutableFields[store.ImmutableField{ID: r.ownID(), Pointer: pointer}] = value.Clone()
+		}
+	}
+}
+
+// changedImmutableField says why the file's document cannot be applied over the cluster's object, or returns "".
+func (r documentReader) changedImmutableField(own object.ID) string {
+	for _, pointer := range r.immutablePointers(true) {
+		live, kept := r.store.ImmutableFields[store.ImmutableField{ID: own, Pointer: pointer}]
+		desired := r.doc.Value(pointer)
+		if kept && desired != nil && string(desired) != `""` && string(desired) != "null" && !holdsAll(live, desired) {
+			return object.CannotChange(document.FieldPath(jsontext.Pointer(pointer)))
+		}
+	}
+	return ""
+}
+
+// gatedFieldVisitor returns the visitor for the spec at this pointer. It drops nothing. It records the fields of
+// a file's object, and takes those of the cluster's as a sign that their features are on.
+func (r documentReader) gatedFieldVisitor(spec string, m *apply.Result) release.Visitor {
+	if r.origin == store.FromCluster {
+		return r.store.Versions.MarkInUse
+	}
+	return func(feature release.Feature, pointer string) bool {
+		obj, found := r.store.Manifests.Get(r.ownID())
+		// One field of each feature is enough to name, and finding a field's line is a search.
+		if found && !slices.ContainsFunc(obj.Gated, func(f store.GatedField) bool { return f.Feature == feature }) {
+			at := object.Locator{Doc: r.doc, Prefix: spec, Merge: m}.At("%s", pointer)
+			obj.Gated = append(obj.Gated, store.GatedField{Feature: feature, Path: document.FieldPath(jsontext.Pointer(spec + pointer)), At: at})
+			r.store.Manifests.Put(obj.ID, obj)
+		}
+		return false
+	}
+}
+
+// findGatedFields keeps the whole template of a file's controller that has any, for droppingFields.
+func (r documentReader) findGatedFields(c *store.Controller, template *corev1.PodTemplateSpec) {
+	release.WalkPod(&template.Spec, r.gatedFieldVisitor(c.TemplatePointer+"/spec", c.Locator().Merge))
+	switch {
+	case c.StatefulSet != nil:
+		release.WalkStatefulSet(c.StatefulSet, r.gatedFieldVisitor("/spec", c.Locator().Merge))
+	case c.Job != nil:
+		release.WalkJob(&c.Job.Spec, r.gatedFieldVisitor(string(jsontext.Pointer(c.TemplatePointer).Parent()), c.Locator().Merge))
+	}
+	if obj, _ := r.store.Manifests.Get(c.ID); c.FromFile && obj.Gated != nil {
+		c.GatedTemplate = template.DeepCopy()
+	}
+}
+
+// unserved says why the cluster does not serve the document's API version, or returns "".
+// A cluster that does not tell its release is taken to be a current one.
+func (r documentReader) unserved() string {
+	return object.RemovalOf(r.doc).Refusal(r.doc.Kind, r.store.Versions.OfCluster())
+}
+
+// holdsAll reports whether a live value has all that a file's has. The server adds defaults, so it may have more.
+func holdsAll(live, desired jsontext.Value) bool {
+	var liveFields, desiredFields map[string]jsontext.Value
+	var liveItems, desiredItems []jsontext.Value
+	switch {
+	case json.Unmarshal(live, &liveFields) == nil && json.Unmarshal(desired, &desiredFields) == nil:
+		for name, value := range desiredFields {
+			if !holdsAll(liveFields[name], value) {
+				return false
+			}
+		}
+		return true
+	case json.Unmarshal(live, &liveItems) == nil && json.Unmarshal(desired, &desiredItems) == nil:
+		return slices.EqualFunc(liveItems, desiredItems, holdsAll)
+	}
+	var liveText, desiredText string
+	if json.Unmarshal(desired, &desiredText) == nil {
+		// The server leaves out an empty string, and may escape any other differently.
+		return (live == nil || json.Unmarshal(live, &liveText) == nil) && liveText == desiredText
+	}
+	return bytes.Equal(live, desired) || live == nil && string(desired) == "false"
+}
+
+func CannotChangeAny(field string) string {
+	if field == "" {
+		return ""
+	}
+	return object.CannotChange(field)
+}

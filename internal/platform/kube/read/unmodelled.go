@@ -1,0 +1,145 @@
+package read
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// addUnmodelled takes a document of a kind that berth does not model. Most pass quietly.
+func (r documentReader) addUnmodelled() {
+	switch kind := object.KindOf(r.doc); {
+	case r.origin == store.FromFile && r.unserved() != "":
+	case kind == object.HorizontalPodAutoscaler || kind == object.ScaledObject || kind == object.VerticalPodAutoscaler:
+		r.addPodAutoscaler()
+	case kind == object.MutatingWebhookConfiguration || kind == object.MutatingAdmissionPolicy:
+		r.addWebhook()
+	case kind == object.KarpenterNodePool:
+		r.addKarpenterPool()
+	case kind == "ConfigMap":
+		r.store.ClusterAutoscaler = r.store.ClusterAutoscaler || r.text("/metadata/name") == "cluster-autoscaler-status"
+	case kind == "Kustomization" && object.GroupOf(r.doc.APIVersion) == "kustomize.config.k8s.io":
+		r.store.Notes.Add(note.NotRendered.New("a Kustomization is not applied; render it with `kubectl kustomize DIR | berth plan -f -`").At(r.doc.Start))
+	case !object.IsBuiltIn(r.doc.APIVersion):
+		r.addCustomResource()
+	}
+}
+
+func (r documentReader) addCustomResource() {
+	if object.MakesNoPods(r.doc) || r.doc.APIVersion == model.APIVersion {
+		return
+	}
+	r.namespaced = true
+	own, spec := r.ownID(), r.doc.Value("/spec")
+	makesPods := object.MakesPodsByOperator(r.doc)
+	live, exists := r.store.OperatorSpecs.Get(own)
+	if makesPods && r.origin == store.FromFile {
+		r.keepOperatorObject()
+	}
+	switch {
+	case r.origin == store.FromCluster:
+		// The pods that its operator has made are listed as pods.
+		if makesPods {
+			r.store.OperatorSpecs.Put(own, spec.Clone())
+		}
+	case !makesPods:
+		r.store.Notes.Add(note.CustomResource.New("berth assumes that %s makes no pods", own.Subject()).At(r.doc.Start).About(own.Subject()))
+	case !exists || !holdsAll(live, spec):
+		r.store.Notes.Add(note.OperatorPods.New("%s may make pods through its operator; they are not in this plan", own.Subject()).At(r.doc.Start).About(own.Subject()))
+	}
+}
+
+func (r documentReader) keepOperatorObject() {
+	own := r.ownID()
+	// Flux and Argo CD deploy into a namespace other than their object's.
+	namespace := cmp.Or(r.text("/spec/targetNamespace"), r.text("/spec/destination/namespace"), own.Namespace)
+	r.store.OperatorObjects.Put(own, store.OperatorObject{ID: own, At: r.doc.Start, Spec: r.doc.Value("/spec").Clone(), PodNamespace: namespace})
+}
+
+func (r documentReader) addWebhook() {
+	own := r.ownID()
+	hook := store.Webhook{Note: note.Webhook.New("%s may change new pods, for instance by adding sidecars", own.Subject()).At(r.doc.Start).About(own.Subject())}
+	previous, exists := r.store.Webhooks.Get(own)
+	isNew := r.origin == store.FromFile && (!exists || slices.ContainsFunc(previous.Hooks, func(h inject.Webhook) bool { return h.New }))
+	if r.origin == store.FromCluster && r.doc.Kind == object.MutatingWebhookConfiguration {
+		r.store.ListedKinds[object.MutatingWebhookConfiguration] = true
+	}
+	var config admissionv1.MutatingWebhookConfiguration
+	if r.doc.Kind == object.MutatingAdmissionPolicy || json.Unmarshal(r.doc.JSON, &config, manifest.Lenient) != nil {
+		hook.Hooks = []inject.Webhook{{New: isNew}}
+	}
+	takesPods := func(rule admissionv1.RuleWithOperations) bool {
+		onCreate := len(rule.Operations) == 0 || slices.Contains(rule.Operations, admissionv1.Create) || slices.Contains(rule.Operations, admissionv1.OperationAll)
+		return onCreate && slices.ContainsFunc(rule.Resources, func(r string) bool { return r == "pods" || r == "*" || r == "*/*" })
+	}
+	for _, one := range config.Webhooks {
+		if slices.ContainsFunc(one.Rules, takesPods) {
+			hook.Hooks = append(hook.Hooks, inject.Webhook{Namespaces: convert.Selector(one.NamespaceSelector), Pods: convert.Selector(one.ObjectSelector), New: isNew})
+		}
+	}
+	r.store.Webhooks.Put(own, hook)
+}
+
+func (r documentReader) addKarpenterPool() {
+	var obj struct {
+		Spec struct {
+			Limits   corev1.ResourceList `json:"limits"`
+			Template *struct {
+				Metadata metav1.ObjectMeta `json:"metadata"`
+				Spec     struct {
+					Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
+					Taints       []corev1.Taint                   `json:"taints"`
+				} `json:"spec"`
+			} `json:"template"`
+		} `json:"spec"`
+		Status struct {
+			Resources corev1.ResourceList `json:"resources"`
+		} `json:"status"`
+	}
+	err := json.Unmarshal(r.doc.JSON, &obj, manifest.Lenient)
+	own, template := r.ownID(), obj.Spec.Template
+	pool := store.KarpenterPool{Name: own.Name, Labels: map[string][]string{store.KarpenterPoolLabel: {own.Name}}, Open: err != nil || template == nil}
+	if !pool.Open {
+		for _, requirement := range template.Spec.Requirements {
+			pool.Labels[requirement.Key] = nil
+			if requirement.Operator == corev1.NodeSelectorOpIn {
+				pool.Labels[requirement.Key] = requirement.Values
+			}
+		}
+		for key, value := range template.Metadata.Labels {
+			pool.Labels[key] = []string{value}
+		}
+		for _, taint := range template.Spec.Taints {
+			pool.Taints = append(pool.Taints, model.Taint{Key: taint.Key, Value: taint.Value, Effect: model.Effect(taint.Effect)})
+		}
+		pool.Room = obj.Spec.Limits
+		for name, limit := range pool.Room {
+			limit.Sub(obj.Status.Resources[name])
+			pool.Room[name] = limit
+		}
+	}
+	r.store.KarpenterPools.Put(own, pool)
+}
+
+func (r documentReader) keepForResizing() {
+	// A larger one holds files or a Helm release, and a dump can have thousands.
+	const largestWithVariables = 64 << 10
+	holdsVariables := r.doc.APIVersion == "v1" && (r.doc.Kind == object.ConfigMap || r.doc.Kind == object.Secret)
+	// A live read and a snapshot hold only the names of ConfigMaps.
+	holdsVariables = holdsVariables && (r.origin == store.FromFile || r.doc.Has("/data"))
+	if object.KindOf(r.doc) == object.VerticalPodAutoscaler || holdsVariables && (r.origin == store.FromFile || len(r.doc.JSON) <= largestWithVariables) {
+		r.store.ForResizing = append(r.store.ForResizing, store.KeptDocument{Doc: r.doc.Clone(), Origin: r.origin})
+	}
+}

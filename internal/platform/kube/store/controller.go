@@ -1,0 +1,176 @@
+package store
+
+import (
+	"cmp"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
+)
+
+// Controller is what is kept of an object that makes pods.
+type Controller struct {
+	object.ID
+	Owner    object.ID
+	At       model.Source
+	Order    int
+	FromFile bool
+	Deleting bool
+	// Recreated is set if whoever deploys it deletes the cluster's version when that cannot be changed.
+	Recreated bool
+	// PastDeadline is set once a Deployment has passed its progress deadline.
+	PastDeadline bool
+	// CannotCreate is set while its status says that a pod of its was refused.
+	CannotCreate *podstatus.Warning
+	// HasStatus is set if the inputs show a ReplicaSet's status, and LacksDaemons if a DaemonSet's counts fewer pods than it wants.
+	HasStatus, LacksDaemons bool
+	Uid                     types.UID
+	// Live is the cluster's version of a controller that a file is applied over, and merge is how the two combine.
+	Live  *Controller
+	Merge *Merge
+
+	Replicas *int32
+	Selector *metav1.LabelSelector
+	// Template is pruned. identity stands for the whole of it.
+	Template *corev1.Pod
+	Identity
+	// GatedTemplate is the whole template of a file's controller that has fields which only some releases keep.
+	GatedTemplate  *corev1.PodTemplateSpec
+	RestartPolicy  corev1.RestartPolicy
+	ServiceAccount string
+	// Doc is the object as it was written, and TemplatePointer where its template is.
+	Doc             *document.Document
+	TemplatePointer string
+
+	Rollout model.Rollout
+	// UnknownStrategy words an update strategy that berth does not know. rollout then holds the default one.
+	UnknownStrategy string
+	// These order and size a Deployment's ReplicaSets.
+	Created                         int64
+	Revision, SizedFor, SizedWithin int
+	// A StatefulSet's or DaemonSet's pods are up to date if they have this label.
+	RevisionKey, RevisionValue string
+
+	StatefulSet *appsv1.StatefulSetSpec
+	Job         *JobState
+}
+
+// InCluster returns the version that holds the controller's status.
+func (c *Controller) InCluster() *Controller { return cmp.Or(c.Live, c) }
+
+// Desired returns how many pods the controller wants at once, given how many it has.
+func (c *Controller) Desired(active int) int {
+	switch {
+	case c.Job == nil && c.Merge != nil:
+		return int(ptr.Deref(c.Replicas, 1))
+	case c.Job == nil:
+		return int(*cmp.Or(c.Replicas, c.InCluster().Replicas, new(int32(1))))
+	case c.Job.ManagedElsewhere():
+		return 0
+	}
+	spec, status := c.Job.Spec, c.InCluster().Job
+	parallelism := int(*cmp.Or(spec.Parallelism, new(int32(1))))
+	switch {
+	case status.Outcome != nil || c.Job.Suspended():
+		return 0
+	case spec.Completions != nil:
+		return max(0, min(parallelism, int(*spec.Completions-status.succeeded)-status.FailedIndexes))
+	case status.succeeded > 0:
+		// With no count of completions, one success means that no more pods start.
+		return min(parallelism, active)
+	}
+	return parallelism
+}
+
+// NewPod returns a pod as the controller would send it, before its own additions.
+func (c *Controller) NewPod() *corev1.Pod {
+	pod := c.Template.DeepCopy()
+	pod.Name = c.Name
+	return pod
+}
+
+// Locator finds the lines of the fields of the controller's template.
+func (c *Controller) Locator() object.Locator {
+	l := object.Locator{Doc: c.Doc, Prefix: c.TemplatePointer, Fallback: c.At}
+	if c.Merge != nil {
+		l.Merge = c.Merge.Result
+	}
+	return l
+}
+
+// Applied returns a controller's document as the cluster will hold it.
+func (c *Controller) Applied() *document.Document {
+	if c.Merge == nil {
+		return c.Doc
+	}
+	return c.Merge.Document()
+}
+
+// RootOwner names the top owner of the controller's pods.
+func (c *Controller) RootOwner() object.ID {
+	if c.Owner.Kind != "" && (c.Kind == object.ReplicaSet || c.Kind == object.Job) {
+		return c.Owner
+	}
+	return c.ID
+}
+
+func (c *Controller) ClaimName(template, ordinal string) string {
+	return template + "-" + c.Name + "-" + ordinal
+}
+
+// RecordCondition looks for a ReplicaFailure, which has another reason when it is a deletion that fails.
+func (c *Controller) RecordCondition(status corev1.ConditionStatus, reason, message string, since metav1.Time) {
+	if status == corev1.ConditionTrue && reason == podstatus.ReasonFailedCreate || status == corev1.ConditionFalse && reason == podstatus.ReasonSetNotCreated {
+		c.CannotCreate = &podstatus.Warning{Reason: reason, Message: podstatus.SafeMessage(message), Last: podstatus.Seconds(since)}
+	}
+}
+
+// LacksDaemons holds too for a DaemonSet whose first pod was refused, since that leaves its status empty.
+func LacksDaemons(set *appsv1.DaemonSet) bool {
+	return set.Status.DesiredNumberScheduled == 0 || set.Status.UpdatedNumberScheduled < set.Status.DesiredNumberScheduled
+}
+
+// SecurityNotSaved reports whether a template is from a snapshot that kept no security settings, or is berth's
+// own edit of such a one. Later snapshots give every template a securityContext.
+func (c *Controller) SecurityNotSaved() bool {
+	live := c.InCluster()
+	if live.FromFile || !snapshot.IsSealed(live.Fingerprint) || live.Template.Spec.SecurityContext != nil || c.Template.Spec.SecurityContext != nil {
+		return false
+	}
+	return c == live || c.Doc != nil && (c.Doc.Has("/metadata/uid") || c.Doc.Has(object.AnnotationPointer(object.PlanningOnlyKey)))
+}
+
+// TemplateDocument returns the document that a workload's pods come from, or nil, and where in it the pod is.
+func (s *Store) TemplateDocument(w *model.Workload) (doc *document.Document, pointer string) {
+	name := object.IDOfWorkload(w)
+	if c, found := s.Controllers.Get(name); found {
+		return c.Doc, c.TemplatePointer
+	}
+	if pod, found := s.Pods.Get(name.Ref); found && w.Kind == object.Pod && pod.Shared != nil && pod.Shared.IsNew {
+		return pod.Shared.Doc, ""
+	}
+	return nil, ""
+}
+
+// Merge is an object of the files, applied over the cluster's.
+type Merge struct {
+	*apply.Result
+	object.ID
+	At model.Source
+	// Kept names the fields that bear on a plan and stay though the file lacks them. removed names those that go.
+	Kept, Removed []string
+	// Guessed is set if the object is from a real cluster, and does not show which of its fields came from files.
+	Guessed bool
+}
+
+// Document returns the merged object, whose lines mean nothing.
+func (m *Merge) Document() *document.Document { return &document.Document{Start: m.At, JSON: m.JSON} }

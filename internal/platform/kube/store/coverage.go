@@ -1,0 +1,166 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+)
+
+// Cover records which kinds a live read listed and which it could not. It is called
+// once all objects have been added.
+func (s *Store) Cover(coverage snapshot.Coverage) {
+	s.ReadAt = max(s.ReadAt, coverage.ReadAt.Unix())
+	s.ObserveTime(s.ReadAt)
+	s.HasCoverage = true
+	for _, kind := range coverage.Listed {
+		s.ListedKinds[kind] = true
+	}
+	for _, gap := range coverage.Gaps {
+		switch n := NoteOfGap(gap); neededFor(gap) {
+		case object.NewPods:
+			s.UnreadKinds = append(s.UnreadKinds, unreadKind{Note: n})
+		case object.NewClaims:
+			s.UnreadKinds = append(s.UnreadKinds, unreadKind{Note: n, ForClaims: true})
+		default:
+			s.Notes.Add(n)
+		}
+		// Unseen is not absent: a pod must not be refused or replaced for the difference.
+		switch gap.Kind {
+		case "PriorityClass":
+			s.eachPodSpec(s.assumePriorityClass)
+		case "RuntimeClass":
+			s.eachPodSpec(s.assumeRuntimeClass)
+		case "LimitRange":
+			s.LimitRangesUnread = true
+		}
+	}
+}
+
+// neededFor allows for the snapshot of a later release, which may name a kind that this one does not know.
+func neededFor(gap snapshot.Gap) object.Need {
+	return cmp.Or(object.Named(gap.Kind), &object.Kind{}).NeededFor
+}
+
+// unreadKind is a kind that could not be listed, and that matters to new pods or only to those with claims.
+type unreadKind struct {
+	Note      note.Note
+	ForClaims bool
+}
+
+// NoteOfGap says what was not read, and what that does to an answer.
+func NoteOfGap(gap snapshot.Gap) note.Note {
+	text := "the cluster's " + gap.Kind + " objects were not read (" + gap.Reason + ")"
+	if k := object.Named(gap.Kind); k != nil && k.IfUnread != "" {
+		text += "; " + k.IfUnread
+	}
+	kind := note.KindNotRead
+	if neededFor(gap) == object.Details {
+		kind = note.MinorKindNotRead
+	}
+	return kind.New("%s", text).About(note.Subject{Name: gap.Kind})
+}
+
+// AssumingUnlistedClasses returns inputs with a stand-in for each class that new pods name, where
+// a dump holds no class of that kind and so does not show that it is missing.
+func (s *Store) AssumingUnlistedClasses() *Store {
+	if s.HasCoverage || !s.ListedKinds[object.Node] {
+		return s
+	}
+	priorities, runtimes := false, false
+	look := func(spec *corev1.PodSpec) {
+		priorities = priorities || spec.PriorityClassName != "" && !s.ListedKinds["PriorityClass"]
+		runtimes = runtimes || spec.RuntimeClassName != nil && !s.ListedKinds["RuntimeClass"]
+	}
+	for _, c := range s.Controllers.Values {
+		look(&c.Template.Spec)
+	}
+	for _, pod := range s.Pods.Values {
+		if pod.Shared != nil && pod.Shared.IsNew {
+			look(&pod.Shared.Pod().Spec)
+		}
+	}
+	if !priorities && !runtimes {
+		return s
+	}
+	assuming := s.Clone(s.Config)
+	if priorities {
+		assuming.eachPodSpec(assuming.assumePriorityClass)
+	}
+	if runtimes {
+		assuming.eachPodSpec(assuming.assumeRuntimeClass)
+	}
+	return assuming
+}
+
+// eachPodSpec starts with the cluster's pods, since they show what admission made of their classes.
+func (s *Store) eachPodSpec(visit func(*corev1.PodSpec)) {
+	seen := map[*SharedPod]bool{nil: true}
+	for _, pod := range s.Pods.Values {
+		if !seen[pod.Shared] {
+			seen[pod.Shared] = true
+			visit(&pod.Shared.Pod().Spec)
+		}
+	}
+	for _, c := range s.Controllers.Values {
+		visit(&c.Template.Spec)
+	}
+}
+
+func (s *Store) assumePriorityClass(spec *corev1.PodSpec) {
+	name := spec.PriorityClassName
+	_, builtIn := admit.BuiltInPriorities[name]
+	if _, known := s.PriorityClasses.Get(object.Ref{Name: name}); known || builtIn || name == "" {
+		return
+	}
+	class := &schedulingv1.PriorityClass{PreemptionPolicy: spec.PreemptionPolicy}
+	class.Name = name
+	if spec.Priority != nil {
+		class.Value = *spec.Priority
+	} else {
+		s.Notes.Add(note.ClassNotRead.New("no pod shows the value of PriorityClass %s; it is taken as 0, so who preempts whom may differ", name))
+	}
+	s.PriorityClasses.Put(object.Ref{Name: name}, Entry[schedulingv1.PriorityClass]{Object: class})
+}
+
+func (s *Store) assumeRuntimeClass(spec *corev1.PodSpec) {
+	if spec.RuntimeClassName == nil {
+		return
+	}
+	name := *spec.RuntimeClassName
+	if _, known := s.RuntimeClasses.Get(object.Ref{Name: name}); known {
+		return
+	}
+	class := &nodev1.RuntimeClass{}
+	class.Name = name
+	if len(spec.Overhead) > 0 {
+		class.Overhead = &nodev1.Overhead{PodFixed: spec.Overhead}
+	} else {
+		s.Notes.Add(note.ClassNotRead.New("no pod shows an overhead for RuntimeClass %s; it is taken to have none", name))
+	}
+	s.RuntimeClasses.Put(object.Ref{Name: name}, Entry[nodev1.RuntimeClass]{Object: class})
+}
+
+// NamespaceLabels returns the labels of each namespace, including those that only pods and controllers mention.
+func (s *Store) NamespaceLabels() map[string]map[string]string {
+	labels := maps.Clone(s.Namespaces)
+	mention := func(name string) {
+		if labels[name] == nil {
+			labels[name] = map[string]string{corev1.LabelMetadataName: name}
+		}
+	}
+	for _, shared := range s.SharedPods {
+		mention(shared.Namespace)
+	}
+	for _, c := range s.Controllers.Values {
+		mention(c.Namespace)
+	}
+	return labels
+}

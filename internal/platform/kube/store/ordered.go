@@ -1,0 +1,88 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+)
+
+// Ordered keeps values in the order in which their keys first came.
+type Ordered[K comparable, V any] struct {
+	position map[K]int
+	Values   []V
+	// shared is set in a clone until its first change, which copies both.
+	shared bool
+}
+
+func (s *Ordered[K, V]) Get(key K) (value V, found bool) {
+	i, found := s.position[key]
+	if found {
+		value = s.Values[i]
+	}
+	return value, found
+}
+
+func (s *Ordered[K, V]) Put(key K, value V) {
+	s.own()
+	if i, found := s.position[key]; found {
+		s.Values[i] = value
+		return
+	}
+	if s.position == nil {
+		s.position = map[K]int{}
+	}
+	s.position[key] = len(s.Values)
+	s.Values = append(s.Values, value)
+}
+
+// Remove returns the value that it takes out, if any. The last value takes its position.
+func (s *Ordered[K, V]) Remove(key K, keyOf func(V) K) (removed V) {
+	i, found := s.position[key]
+	if !found {
+		return removed
+	}
+	s.own()
+	last := len(s.Values) - 1
+	removed, s.Values[i] = s.Values[i], s.Values[last]
+	s.position[keyOf(s.Values[i])] = i
+	delete(s.position, key)
+	s.Values = slices.Delete(s.Values, last, last+1)
+	return removed
+}
+
+// copyOnWrite is called on a copy, so that changing it leaves the original as it is.
+func (s *Ordered[K, V]) copyOnWrite() { s.shared = true }
+
+func (s *Ordered[K, V]) own() {
+	if s.shared {
+		*s = Ordered[K, V]{position: maps.Clone(s.position), Values: slices.Clone(s.Values)}
+	}
+}
+
+// IndexOf returns the position of a key among the values, or 0 if it has none.
+func (s *Ordered[K, V]) IndexOf(key K) int { return s.position[key] }
+
+// Entry is an object together with where it came from.
+type Entry[T any] struct {
+	Object *T
+	At     model.Source
+	Origin Origin
+	// Live is the cluster's version of an object that a file replaces.
+	Live *T
+}
+
+func AddedByFiles[T any](entry Entry[T]) bool { return entry.Origin == FromFile && entry.Live == nil }
+
+// AnyAdded reports whether the files hold an object that the cluster does not.
+func AnyAdded[T any](objects Ordered[object.Ref, Entry[T]]) bool {
+	return slices.ContainsFunc(objects.Values, AddedByFiles[T])
+}
+
+func ByName[T any, P object.Pointer[T]](entries []Entry[T]) []Entry[T] {
+	return slices.SortedStableFunc(slices.Values(entries), func(a, b Entry[T]) int {
+		return cmp.Compare(P(a.Object).GetName(), P(b.Object).GetName())
+	})
+}

@@ -1,0 +1,172 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
+)
+
+// OwnerTree is a top-level owner with everything beneath it.
+type OwnerTree struct {
+	object.ID
+	// Root is nil for a bare pod, and for an owner that the inputs only mention.
+	Root     *Controller
+	Children []*Controller
+	Pods     []*Pod
+}
+
+// OwnerTrees groups the controllers and pods by top owner, in the order of the inputs.
+func (s *Store) OwnerTrees() []*OwnerTree {
+	var all Ordered[object.ID, *OwnerTree]
+	of := func(owner object.ID) *OwnerTree {
+		tree, found := all.Get(owner)
+		if !found {
+			tree = &OwnerTree{ID: owner}
+			all.Put(owner, tree)
+		}
+		return tree
+	}
+	adopters := map[string][]*Controller{}
+	for _, c := range s.Controllers.Values {
+		if c.Owner.Kind != "" && (c.Kind == object.ReplicaSet || c.Kind == object.Job) {
+			tree := of(c.Owner)
+			tree.Children = append(tree.Children, c)
+			continue
+		}
+		of(c.ID).Root = c
+		if c.FromFile && c.Selector != nil && c.Kind != object.Deployment {
+			adopters[c.Namespace] = append(adopters[c.Namespace], c)
+		}
+	}
+	for i := range s.Pods.Values {
+		if pod := &s.Pods.Values[i]; pod.Shared != nil && !s.goesWithItsJob(pod) {
+			tree := of(s.RootOwner(pod, adopters))
+			tree.Pods = append(tree.Pods, pod)
+		}
+	}
+	slices.SortFunc(all.Values, func(a, b *OwnerTree) int { return cmp.Compare(a.order(), b.order()) })
+	return all.Values
+}
+
+// goesWithItsJob reports whether a pod is of a Job that is deleted before its file is applied.
+func (s *Store) goesWithItsJob(pod *Pod) bool {
+	if pod.Shared.Owner.Kind != object.Job || pod.FromFile {
+		return false
+	}
+	job, found := s.Controllers.Get(pod.Shared.Owner)
+	return found && job.Recreated
+}
+
+func (tree *OwnerTree) order() int {
+	switch {
+	case tree.Root != nil:
+		return tree.Root.Order
+	case len(tree.Children) > 0:
+		return tree.Children[0].Order
+	}
+	return tree.Pods[0].Order
+}
+
+func (s *Store) RootOwner(pod *Pod, adopters map[string][]*Controller) object.ID {
+	shared := pod.Shared
+	if shared.Owner.Kind == "" {
+		for _, c := range adopters[shared.Namespace] {
+			if c.adopts(pod) {
+				return c.ID
+			}
+		}
+		return object.NewID(object.Pod, shared.Namespace, pod.Name)
+	}
+	if shared.Owner.Kind != object.ReplicaSet && shared.Owner.Kind != object.Job {
+		return shared.Owner
+	}
+	if c, found := s.Controllers.Get(shared.Owner); found {
+		if c.Owner.Kind != "" {
+			return c.Owner
+		}
+		return shared.Owner
+	}
+	// A Deployment names its ReplicaSets after itself and their template's hash.
+	if hash := shared.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" {
+		if name, cut := strings.CutSuffix(shared.Owner.Name, "-"+hash); cut {
+			return object.NewID(object.Deployment, shared.Namespace, name)
+		}
+	}
+	return shared.Owner
+}
+
+// adopts reports whether the controller would take a pod that has no owner as its own.
+func (c *Controller) adopts(pod *Pod) bool {
+	term := convert.Selector(c.Selector)
+	if pod.Shared.Terminating || len(term) == 0 || !term.MatchesLabels(pod.Shared.Labels) {
+		return false
+	}
+	_, numbered := OrdinalIn(c.Name, pod.Name)
+	return numbered || c.Kind != object.StatefulSet
+}
+
+// OrdinalIn returns the number that follows a StatefulSet's name in a pod's.
+func OrdinalIn(set, pod string) (int, bool) {
+	suffix, cut := strings.CutPrefix(pod, set+"-")
+	ordinal, err := strconv.Atoi(suffix)
+	return ordinal, cut && err == nil && ordinal >= 0
+}
+
+// ActiveController returns the controller that decides which pods the family should have, or
+// nil if they are simply those listed.
+func (tree *OwnerTree) ActiveController() *Controller {
+	switch {
+	case tree.Root != nil && tree.Root.Deleting:
+		return nil
+	case tree.Root != nil && tree.Root.Job != nil && tree.Root.Job.ManagedElsewhere() && len(tree.Pods) > 0:
+		return nil // the other controller has made them here after all
+	case tree.Root != nil && (tree.Root.Kind != object.CronJob || tree.Root.FromFile):
+		return tree.Root
+	}
+	// With the owner unknown or between runs, one active child speaks for it.
+	active := slices.DeleteFunc(slices.Clone(tree.Children), func(c *Controller) bool { return c.Deleting || c.Desired(1) == 0 })
+	if len(active) != 1 || slices.ContainsFunc(tree.Pods, func(pod *Pod) bool {
+		return pod.Shared.Owner != active[0].ID && !pod.Shared.Terminating
+	}) {
+		return nil
+	}
+	return active[0]
+}
+
+// FailedCreate returns the cluster's word that a family's pods cannot be created, or nil. Only
+// some controllers have a condition for that. The others leave an event, which outlasts its cause.
+func (s *Store) FailedCreate(tree *OwnerTree, c *Controller) *podstatus.Warning {
+	members := append([]*Controller{c.InCluster()}, tree.Children...)
+	for _, member := range members {
+		if member.CannotCreate != nil {
+			return member.CannotCreate
+		}
+	}
+	for _, member := range members {
+		event, found := s.OwnerEvents[member.ID]
+		hasCondition := member.Kind == object.ReplicaSet || member.Kind == object.ReplicationController
+		if !found || member.FromFile || event.Uid != "" && member.Uid != "" && event.Uid != member.Uid || hasCondition && member.HasStatus && !event.ByKubelet() {
+			continue
+		}
+		active := 0
+		createdSince := member.Kind == object.CronJob && slices.ContainsFunc(tree.Children, func(job *Controller) bool { return job.Created > event.Last }) ||
+			event.ByKubelet() && s.Now-event.Last > podstatus.StartingFor
+		for _, pod := range tree.Pods {
+			if !pod.Shared.Terminating && pod.Shared.Owner == member.ID {
+				active++
+				createdSince = createdSince || event.Last > 0 && pod.Created > event.Last
+			}
+		}
+		if !createdSince && (member.Kind == object.DaemonSet && member.LacksDaemons || member.Kind != object.DaemonSet && active < member.Desired(active)) {
+			return &event
+		}
+	}
+	return nil
+}

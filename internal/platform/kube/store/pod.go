@@ -1,0 +1,104 @@
+package store
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
+)
+
+// Pod is what is kept of one pod. A dump can hold hundreds of thousands, so
+// all that they have in common is in their variant.
+type Pod struct {
+	Shared           *SharedPod // nil once the pod has finished
+	Name             string
+	Node, DaemonNode string
+	At               model.Source
+	Order            int
+	Created, Started int64
+	DeletionCost     int32
+	Unready          bool
+	YetToBeReady     bool
+	FromFile         bool
+	Failures         *podstatus.Failures
+	Waiting          *podstatus.Waiting
+	Phase            corev1.PodPhase
+	// KubeletRefusal is why its node has failed a bare pod without starting it.
+	KubeletRefusal string
+}
+
+// Since is when the pod started, or failing that when it was created.
+func (pod *Pod) Since() int64 { return max(pod.Started, pod.Created) }
+
+// Mounted reports whether a pod that has a node has got past mounting its volumes.
+func (pod *Pod) Mounted() bool {
+	return pod.Waiting == nil || !pod.Waiting.Creating || pod.Waiting.Sandboxed || pod.Waiting.Reason != ""
+}
+
+// Signature is equal for pods that placement cannot tell apart.
+type Signature struct {
+	// Encoded is the pruned pod as protobuf: compact, and equal for equal pods.
+	Encoded string
+	Owner   object.ID // zero for a bare pod
+	PodState
+}
+
+type PodState struct{ IsNew, Terminating, Pinned bool }
+
+// SharedPod is a pruned pod that stands for all those which differ only in name and node.
+type SharedPod struct {
+	Signature
+	Namespace string
+	Labels    map[string]string
+	Nominated string
+	// Doc is the first such pod's text, kept only where it is yet to be placed.
+	Doc *document.Document
+	At  model.Source
+}
+
+// SharedPodKey keeps the inputs' bound pods apart from those that need a doc, and those by their nominated node.
+type SharedPodKey struct {
+	Signature
+	Bound     bool
+	Nominated string
+}
+
+// Pod returns a copy of the pruned pod that the caller may change.
+func (shared *SharedPod) Pod() *corev1.Pod {
+	pod := podspec.Decode(shared.Encoded)
+	pod.Labels = shared.Labels
+	return pod
+}
+
+func (s *Store) RecordSelectedKeys(spec *corev1.PodSpec) {
+	note := func(selector *metav1.LabelSelector, keys ...[]string) {
+		for _, requirement := range convert.Selector(selector) {
+			s.SelectedKeys[requirement.Key] = true
+		}
+		for _, key := range slices.Concat(keys...) {
+			s.SelectedKeys[key] = true
+		}
+	}
+	for term := range admit.AffinityTerms(spec) {
+		note(term.LabelSelector, term.MatchLabelKeys, term.MismatchLabelKeys)
+	}
+	for _, spread := range spec.TopologySpreadConstraints {
+		note(spread.LabelSelector, spread.MatchLabelKeys)
+	}
+}
+
+// RecordKubeletRefusal records a pod that its node failed without starting it. Its owner makes another, which may well fare the same.
+func (s *Store) RecordKubeletRefusal(pod *corev1.Pod) {
+	reason, owner, at := pod.Status.Reason, object.OwnerOf(pod), podstatus.Seconds(pod.CreationTimestamp)
+	if podstatus.FailedBeforeStart(&pod.Status) && owner.Kind != "" && at >= s.OwnerEvents[owner].Last {
+		s.OwnerEvents[owner] = podstatus.Warning{Reason: reason, Message: podstatus.SafeMessage(reason + " " + pod.Status.Message), Last: at}
+	}
+}

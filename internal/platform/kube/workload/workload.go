@@ -1,0 +1,203 @@
+// Package workload turns each controller, with its revisions and its pods, into a model.Workload.
+package workload
+
+import (
+	"errors"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/policy"
+	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
+	"github.com/berth-scheduler/berth/internal/platform/kube/health"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/placement"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podshape"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// Input is what workloads are built from.
+type Input struct {
+	Objects *store.Store
+	Version store.Version
+	Shapes  *podshape.Builder
+	DryRun  *dryrun.Result
+	// Notes is added to.
+	Notes *note.List
+	// IfSecretsChanged comes from AssumeSameSecrets.
+	IfSecretsChanged map[object.ID]*store.Controller
+}
+
+type builder struct {
+	store   *store.Store
+	version store.Version
+	shapes  *podshape.Builder
+	dryRun  *dryrun.Result
+	health  *health.Checker
+	notes   *note.List
+
+	// revisionsOf holds the ControllerRevisions by owner.
+	revisionsOf map[object.ID][]*store.Controller
+	// countAutoscalers holds the autoscaler that sets each workload's count. It is worked out when first needed.
+	countAutoscalers map[object.ID]store.PodAutoscaler
+	// distinct counts the replicas that need a template each; excess is set once they are too many.
+	distinct int
+	excess   error
+}
+
+// Build gives a scenario its workloads, in the order of the inputs. It fails if they pass one of berth's limits.
+func Build(scenario *model.Scenario, in Input) error {
+	trees := in.Objects.OwnerTrees()
+	b := &builder{
+		store:       in.Objects,
+		version:     in.Version,
+		shapes:      in.Shapes,
+		dryRun:      in.DryRun,
+		health:      health.NewChecker(in.Objects, trees, in.Shapes, in.Notes),
+		notes:       in.Notes,
+		revisionsOf: in.Objects.RevisionsByOwner(),
+	}
+	failed := b.health.FailedPods(trees)
+	for _, tree := range trees {
+		w := b.completeWorkload(tree)
+		if tree.Root != nil || len(w.Replicas) > 0 || w.Desired > 0 {
+			b.health.AddFailures(w, tree, failed[tree.ID])
+			delete(failed, tree.ID)
+			scenario.Workloads = append(scenario.Workloads, w)
+		}
+	}
+	scenario.Workloads = append(scenario.Workloads, health.OwnersOfFailedPods(failed)...)
+	b.dryRun.AdmitOwnedObjects(scenario)
+	b.addPossibleRollouts(scenario.Workloads, in.IfSecretsChanged)
+	return b.excess
+}
+
+// completeWorkload adds what the state of the cluster does to a workload.
+func (b *builder) completeWorkload(tree *store.OwnerTree) *model.Workload {
+	hidden := b.hasMaskedHashes(tree)
+	if hidden {
+		sortWithoutHashes(tree)
+	}
+	w := b.workload(tree)
+	w.Halt = whyStopped(tree, w)
+	health.RejectFailedPod(w, tree)
+	b.dryRun.RefuseWorkload(w, tree.Root)
+	b.applyPolicy(w, tree)
+	b.health.AddPodFaults(w, tree)
+	if hidden {
+		keepHashesFromTies(w)
+	}
+	return w
+}
+
+func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
+	w := &model.Workload{Kind: tree.Kind, Namespace: tree.Namespace, Name: tree.Name, Replicas: make([]model.Replica, len(tree.Pods))}
+	for i, pod := range tree.Pods {
+		w.Replicas[i] = model.Replica{
+			Name: pod.Name, Template: b.shapes.PodTemplate(pod), Node: pod.Node, Pin: pod.DaemonNode,
+			New: pod.Shared.IsNew, Unready: pod.Unready, Started: pod.Started, DeletionCost: pod.DeletionCost, Created: pod.Created,
+		}
+		w.Replicas[i].Ordinal, _ = store.OrdinalIn(tree.Name, pod.Name)
+		w.Intended = w.Intended || pod.FromFile
+	}
+	active := w.Active()
+	if len(tree.Pods) > 0 {
+		w.Source = tree.Pods[0].At
+	}
+	w.Recovery = recovery(tree)
+	w.Owner = ownerOfKind(tree.Kind)
+	c := tree.ActiveController()
+	if c == nil && tree.Root != nil && tree.Kind == object.CronJob && b.store.FailedCreate(tree, tree.Root) != nil {
+		// It is not between runs: its run is refused.
+		c = tree.Root
+	}
+	if c == nil {
+		w.Desired = active
+		if tree.Root != nil {
+			w.Source = tree.Root.At
+		}
+		return w
+	}
+	w.Source, w.Intended = c.At, c.FromFile
+	w.Mode, w.Desired, w.Rollout = model.Replicated, c.Desired(active), c.Rollout
+	w.Rollout.ManualPause = pausedInCluster(c)
+	b.holdWithinBounds(w, c)
+	switch c.Kind {
+	case object.Deployment:
+		b.expandDeployment(w, tree)
+	case object.StatefulSet:
+		b.expandStatefulSet(w, c)
+		b.markOutdated(w, tree)
+		b.noteUpdateOrder(w)
+	case object.DaemonSet:
+		b.expandDaemonSet(w, c)
+		b.markOutdated(w, tree)
+	case object.Job, object.CronJob:
+		b.expandJob(w, tree, c)
+	default:
+		w.Template = b.shapes.NewTemplate(c, c.NewPod(), c.Selector)
+	}
+	b.noteUnknownStrategy(w, c)
+	b.noteSuddenScaleDown(w, c)
+	b.health.PresumeReady(w, tree, c)
+	b.health.AddFailedCreate(w, tree, c)
+	w.Earlier = b.shapes.PreviousTemplate(c, tree)
+	return w
+}
+
+func recovery(tree *store.OwnerTree) model.Recovery {
+	switch top := tree.Root; {
+	case tree.Kind == object.Pod || top != nil && top.Deleting:
+		return model.Abandons
+	case tree.Kind == object.StatefulSet:
+		return model.WaitsForNode
+	case top != nil && top.Job != nil:
+		// A pod that is preempted or loses its node counts as a failure, and this Job has none to spare.
+		if limit := top.Job.Spec.BackoffLimit; limit != nil && *limit <= top.InCluster().Job.Failed && top.Job.Spec.PodFailurePolicy == nil {
+			return model.Abandons
+		}
+		policy := top.Job.Spec.PodReplacementPolicy
+		if policy != nil && *policy == batchv1.Failed || top.Job.Spec.PodFailurePolicy != nil {
+			return model.WaitsForNode
+		}
+	}
+	return model.Replaces
+}
+
+// ownerOfKind assumes that a custom kind has a scale subresource.
+func ownerOfKind(kind string) model.Owner {
+	switch kind {
+	case object.Pod:
+		return model.NoOwner
+	case object.Job, object.CronJob, object.DaemonSet:
+		return model.Unscalable
+	}
+	return model.Scalable
+}
+
+// applyPolicy gives a workload what its block and the policy ask of the replicas that have a node already.
+func (b *builder) applyPolicy(w *model.Workload, tree *store.OwnerTree) {
+	if bad, refused := errors.AsType[*document.Error](policy.CheckNamespace(b.store.Config.Policy(), w.Namespace)); refused && !w.Intended {
+		w.PolicyFaults = append(w.PolicyFaults, model.Fault{Kind: model.MayCrossBoundary, Cause: fmt.Sprintf("It gets no tenant's rules: %s.", bad.Rejection())})
+	}
+	var pod *corev1.Pod
+	var l object.Locator
+	switch c := tree.ActiveController(); {
+	case c != nil && c.Template.Annotations[object.BlockAnnotation] != "":
+		pod, l = c.NewPod(), c.Locator()
+	case c == nil && len(tree.Pods) > 0:
+		shared := tree.Pods[0].Shared
+		pod, l = shared.Pod(), object.Locator{Doc: shared.Doc, Fallback: shared.At}
+	default:
+		return
+	}
+	// A refusal is the template's to report.
+	asked, _ := placement.RulesOf(b.store, pod, l, false)
+	for _, other := range asked.AntiAffinities {
+		w.Apart = append(w.Apart, model.Separation{Name: other.Name, Peers: other.Peers(w.Namespace), Source: other.Source})
+	}
+}
