@@ -63,9 +63,6 @@ func TestPlacement(t *testing.T) {
 			if len(p.placed) > 0 && dice.Percent(10) {
 				p.remove(dice.IntN(len(p.placed)))
 			}
-			if dice.Percent(10) {
-				p.berth.Release(p.replicas[waiting.Name].Template.Shape)
-			}
 		}
 	})
 }

@@ -6,90 +6,96 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// affinityKind is what a placed replica's rule asks of the newcomers that it selects.
+// affinityKind is what a placed replica's rule asks of the new replicas that it selects.
 type affinityKind uint8
 
 const (
-	hardAntiAffinity affinityKind = iota // required anti-affinity
-	hardAffinity                         // required affinity, which only adds to scores
-	softAffinity                         // soft affinity or anti-affinity
+	hardAntiAffinity affinityKind = iota
+	hardAffinity                  // adds to the scores of the replicas that it selects, and refuses none
+	softAffinity                  // preferred affinity or anti-affinity
 )
 
-// placedRule is a peer rule together with where the replicas that have it are.
+// placedRule is a pod affinity or anti-affinity rule, with the nodes of the replicas that have it.
+// Such a rule bears on every new replica that it selects, and not only on its owner.
 type placedRule struct {
 	rule   *model.PeerRule
 	kind   affinityKind
 	owners nodeCounts
 }
 
-// registerRules returns the tallies that the shape's own peer rules are counted in.
-func (c *selectorIndex) registerRules(shape *model.Shape) []*nodeCounts {
-	var tallies []*nodeCounts
+// registerRules records a shape's affinity rules, and returns the counts that each of its replicas adds to.
+func (x *selectorIndex) registerRules(shape *model.Shape) []*nodeCounts {
+	var counts []*nodeCounts
 	for kind, rules := range [...][]model.PeerRule{
 		hardAntiAffinity: shape.AntiAffinity, hardAffinity: shape.Affinity, softAffinity: shape.SoftAffinity,
 	} {
 		for i := range rules {
-			tallies = append(tallies, &c.selection(rules[i].Peers, true).register(&rules[i], affinityKind(kind)).owners)
+			counts = append(counts, &x.selection(rules[i].Peers, true).register(&rules[i], affinityKind(kind)).owners)
 		}
 	}
-	return tallies
+	return counts
 }
 
-func (q *selection) register(rule *model.PeerRule, kind affinityKind) *placedRule {
-	for _, known := range q.placedRules {
+func (sel *selection) register(rule *model.PeerRule, kind affinityKind) *placedRule {
+	for _, known := range sel.placedRules {
 		if known.kind == kind && known.rule.Key == rule.Key && known.rule.Weight == rule.Weight {
 			return known
 		}
 	}
-	carried := &placedRule{rule: rule, kind: kind}
-	q.placedRules = append(q.placedRules, carried)
-	for _, g := range q.groups {
+	placed := &placedRule{rule: rule, kind: kind}
+	sel.placedRules = append(sel.placedRules, placed)
+	for _, g := range sel.groups {
 		g.placedRules++
 	}
-	return carried
+	return placed
 }
 
-func (v *compiledShape) compileAffinity() {
-	shape, profile := v.shape, v.shape.Profile
-	v.compileRequiredAffinity()
+func (cs *compiledShape) compileAffinity() {
+	shape, profile := cs.shape, cs.shape.Profile
+	cs.compileRequiredAffinity()
 	for i := range shape.AntiAffinity {
 		rule := &shape.AntiAffinity[i]
-		v.exclude(v.countPeers(rule.Peers, rule.Key), model.RulePodAntiAffinity, rule)
+		cs.exclude(cs.countPeers(rule.Peers, rule.Key), model.RulePodAntiAffinity, rule)
 	}
 	scored := profile.Weights[model.ScorePodAffinity] != 0 && (!profile.OwnPreferencesOnly || len(shape.SoftAffinity) > 0)
 	if scored {
 		for _, rule := range shape.SoftAffinity {
-			v.preferred = append(v.preferred, preferredAffinity{v.countPeers(rule.Peers, rule.Key), rule.Weight})
+			cs.preferred = append(cs.preferred, preferredAffinity{cs.countPeers(rule.Peers, rule.Key), rule.Weight})
 		}
 	}
-	for _, q := range v.group.selectedBy {
-		for _, carried := range q.placedRules {
-			rule := carried.rule
-			switch {
-			case carried.kind == hardAntiAffinity:
-				v.exclude(v.count(&carried.owners, model.Label(rule.Key)), model.RuleNeighbourAntiAffinity, rule)
-			case carried.kind == hardAffinity && scored:
-				v.preferred = append(v.preferred, preferredAffinity{v.count(&carried.owners, model.Label(rule.Key)), profile.HardAffinityWeight})
-			case scored:
-				v.preferred = append(v.preferred, preferredAffinity{v.count(&carried.owners, model.Label(rule.Key)), rule.Weight})
+	for _, sel := range cs.group.selectedBy {
+		for _, placed := range sel.placedRules {
+			rule := placed.rule
+			if placed.kind != hardAntiAffinity && !scored {
+				continue
+			}
+			owners := cs.count(&placed.owners, model.Label(rule.Key))
+			switch placed.kind {
+			case hardAntiAffinity:
+				cs.exclude(owners, model.RuleNeighbourAntiAffinity, rule)
+			case hardAffinity:
+				cs.preferred = append(cs.preferred, preferredAffinity{owners, profile.HardAffinityWeight})
+			case softAffinity:
+				cs.preferred = append(cs.preferred, preferredAffinity{owners, rule.Weight})
 			}
 		}
 	}
 }
 
-func (v *compiledShape) countPeers(peers model.Peers, key string) *domainCounter {
-	return v.count(&v.cluster.selectors.selection(peers, true).placed, model.Label(key))
+func (cs *compiledShape) countPeers(peers model.Peers, key string) *domainCounter {
+	return cs.count(&cs.cluster.selectors.selection(peers, true).placed, model.Label(key))
 }
 
-// peerLimit refuses a node whose domain holds more rivals than are allowed.
+// peerLimit refuses a node whose topology domain holds more peers than are allowed.
+// It serves anti-affinity, host ports and the cap on replicas per node.
 type peerLimit struct {
 	peers   *domainCounter
 	allowed int32
 	refusal model.Refusal
 }
 
-func (v *compiledShape) exclude(rivals *domainCounter, kind model.RuleKind, rule *model.PeerRule) {
-	v.peerChecks = append(v.peerChecks, &peerLimit{peers: rivals, refusal: model.Refusal{Kind: kind, Peer: rule, Source: rule.Source}})
+func (cs *compiledShape) exclude(peers *domainCounter, kind model.RuleKind, rule *model.PeerRule) {
+	cs.peerChecks = append(cs.peerChecks, &peerLimit{peers: peers, refusal: model.Refusal{Kind: kind, Peer: rule, Source: rule.Source}})
 }
 
 func (x *peerLimit) refuses(node NodeID) bool {
@@ -102,17 +108,17 @@ func (x *peerLimit) explain(node NodeID) model.Refusal {
 	return refusal
 }
 
-// requiredAffinity refuses a node whose domain holds no peer.
+// requiredAffinity refuses a node whose topology domain holds no peer.
 type requiredAffinity struct {
 	rule  *model.PeerRule
 	peers *domainCounter
-	// firstOfGroup, if set, holds the counters of all the shape's attachments: while
-	// they are all zero the replica may start the group anywhere.
+	// firstOfGroup is set if the replica matches its own rules. It holds the counters of all of them:
+	// while those are all zero, the replica is the first of its group and may go anywhere.
 	firstOfGroup []*domainCounter
 }
 
-func (v *compiledShape) compileRequiredAffinity() {
-	rules := v.shape.Affinity
+func (cs *compiledShape) compileRequiredAffinity() {
+	rules := cs.shape.Affinity
 	if len(rules) == 0 {
 		return
 	}
@@ -122,12 +128,12 @@ func (v *compiledShape) compileRequiredAffinity() {
 	}
 	counters := make([]*domainCounter, len(rules))
 	for i := range rules {
-		counters[i] = v.countPeers(peers, rules[i].Key)
+		counters[i] = cs.countPeers(peers, rules[i].Key)
 		check := &requiredAffinity{rule: &rules[i], peers: counters[i]}
-		if peers.Include(v.shape.Namespace, v.shape.Labels) {
+		if peers.Include(cs.shape.Namespace, cs.shape.Labels) {
 			check.firstOfGroup = counters
 		}
-		v.peerChecks = append(v.peerChecks, check)
+		cs.peerChecks = append(cs.peerChecks, check)
 	}
 }
 
@@ -153,34 +159,33 @@ func (a *requiredAffinity) explain(node NodeID) model.Refusal {
 	}
 }
 
-// preferredAffinity draws a replica towards the domains that hold certain others, or with a
-// negative weight pushes it away.
+// preferredAffinity adds its weight to a node's score for each peer in its domain. Anti-affinity has a negative weight.
 type preferredAffinity struct {
 	peers  *domainCounter
 	weight int64
 }
 
-func (v *compiledShape) scorePodAffinity(entrants []candidate) {
-	if len(v.preferred) == 0 {
+func (cs *compiledShape) scorePodAffinity(candidates []candidate) {
+	if len(cs.preferred) == 0 {
 		return
 	}
 	least, most := int64(math.MaxInt64), int64(math.MinInt64)
-	for i := range entrants {
-		e := &entrants[i]
-		e.raw = 0
-		for _, p := range v.preferred {
-			if p.peers.topology.labelled.has(e.node) {
-				e.raw += p.weight * int64(p.peers.inDomainOf(e.node))
+	for i := range candidates {
+		cand := &candidates[i]
+		cand.raw = 0
+		for _, p := range cs.preferred {
+			if p.peers.topology.labelled.has(cand.node) {
+				cand.raw += p.weight * int64(p.peers.inDomainOf(cand.node))
 			}
 		}
-		least, most = min(least, e.raw), max(most, e.raw)
+		least, most = min(least, cand.raw), max(most, cand.raw)
 	}
 	if least == most {
 		return
 	}
-	weight := v.shape.Profile.Weights[model.ScorePodAffinity]
-	for i := range entrants {
-		e := &entrants[i]
-		e.scores[model.ScorePodAffinity] = weight * int64(100*(float64(e.raw-least)/float64(most-least)))
+	weight := cs.shape.Profile.Weights[model.ScorePodAffinity]
+	for i := range candidates {
+		cand := &candidates[i]
+		cand.scores[model.ScorePodAffinity] = weight * int64(100*(float64(cand.raw-least)/float64(most-least)))
 	}
 }

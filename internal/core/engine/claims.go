@@ -8,11 +8,11 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-func (v *compiledShape) compileClaims() {
-	if len(v.shape.Claims) == 0 {
+func (cs *compiledShape) compileClaims() {
+	if len(cs.shape.Claims) == 0 {
 		return
 	}
-	v.bindings = v.cluster.storage.version
+	cs.bindings = cs.cluster.storage.version
 	// The scheduler takes the claims that have a selected node first, and then the others from the smallest.
 	size := func(claim *model.Claim) int64 {
 		if claim.Unbound == nil || claim.Unbound.SelectedNode != "" {
@@ -20,10 +20,10 @@ func (v *compiledShape) compileClaims() {
 		}
 		return claim.Unbound.Bytes
 	}
-	v.claims = slices.SortedStableFunc(slices.Values(v.shape.Claims), func(a, b *model.Claim) int { return cmp.Compare(size(a), size(b)) })
-	for _, claim := range v.claims {
+	cs.claims = slices.SortedStableFunc(slices.Values(cs.shape.Claims), func(a, b *model.Claim) int { return cmp.Compare(size(a), size(b)) })
+	for _, claim := range cs.claims {
 		if claim.Exclusive && !claim.PerReplica {
-			v.peerChecks = append(v.peerChecks, exclusiveClaim{claim, v.cluster.storage.usersOf(v.shape.Namespace, claim)})
+			cs.peerChecks = append(cs.peerChecks, exclusiveClaim{claim, cs.cluster.storage.usersOf(cs.shape.Namespace, claim)})
 		}
 	}
 }
@@ -42,15 +42,15 @@ func (s exclusiveClaim) explain(NodeID) model.Refusal {
 
 // match returns what each unbound claim would be bound to on a node: the smallest
 // free volume that the node can reach, or else a new one.
-func (v *compiledShape) match(node NodeID) (matches []binding) {
-	storage := v.cluster.storage
-	for _, claim := range v.claims {
+func (cs *compiledShape) match(node NodeID) (matches []binding) {
+	storage := cs.cluster.storage
+	for _, claim := range cs.claims {
 		if claim.Unbound == nil || storage.bindings[claim] != nil {
 			continue
 		}
-		b := binding{claim: claim, node: v.cluster.nodes[node]}
+		b := binding{claim: claim, node: cs.cluster.nodes[node]}
 		if choices := claim.Unbound.Choices; choices != nil {
-			for _, volume := range v.cluster.index.volumesByNode(choices)[node] {
+			for _, volume := range cs.cluster.index.volumesByNode(choices)[node] {
 				if !storage.taken[volume] && !slices.ContainsFunc(matches, func(other binding) bool { return other.volume == volume }) {
 					b.volume = volume
 					break
@@ -58,50 +58,50 @@ func (v *compiledShape) match(node NodeID) (matches []binding) {
 			}
 		}
 		if b.volume == nil && claim.Unbound.Storage != nil {
-			b.pool, _ = v.cluster.poolFor(claim.Unbound, node)
+			b.pool, _ = cs.cluster.poolFor(claim.Unbound, node)
 		}
 		matches = append(matches, b)
 	}
 	return matches
 }
 
-func (v *compiledShape) suitsClaims(node NodeID) bool {
-	return len(v.claims) == 0 || len(v.explainClaims(node, nil)) == 0
+func (cs *compiledShape) suitsClaims(node NodeID) bool {
+	return len(cs.claims) == 0 || len(cs.explainClaims(node, nil)) == 0
 }
 
 // explainClaims appends the refusals that depend on bindings and attachments.
-func (v *compiledShape) explainClaims(id NodeID, refusals []model.Refusal) []model.Refusal {
-	storage, node := v.cluster.storage, v.cluster.nodes[id]
-	for i, claim := range v.claims {
+func (cs *compiledShape) explainClaims(id NodeID, refusals []model.Refusal) []model.Refusal {
+	storage, node := cs.cluster.storage, cs.cluster.nodes[id]
+	for i, claim := range cs.claims {
 		if b := storage.bindings[claim]; b != nil && !b.reaches(node) {
 			refusals = append(refusals, model.Refusal{Kind: model.RuleVolumeAffinity, Claim: claim, Node: b.node, Source: claim.Source})
 		}
 		limit, limited := node.AttachLimits[claim.Driver]
-		if !limited || slices.ContainsFunc(v.claims[:i], func(other *model.Claim) bool { return other.Driver == claim.Driver }) {
+		if !limited || slices.ContainsFunc(cs.claims[:i], func(other *model.Claim) bool { return other.Driver == claim.Driver }) {
 			continue
 		}
 		have := storage.attached[nodeDriver{id, claim.Driver}]
-		need := v.newAttachments(id, claim.Driver)
+		need := cs.newAttachments(id, claim.Driver)
 		if need > 0 && have+need > limit {
 			refusals = append(refusals, model.Refusal{
 				Kind: model.RuleAttachLimit, Claim: claim, Source: claim.Source, Need: int64(need), Have: int64(have),
 			})
 		}
 	}
-	return v.explainUnbound(id, refusals)
+	return cs.explainUnbound(id, refusals)
 }
 
 // explainUnbound appends the refusals for claims that get no volume on a node. The scheduler stops at the first
 // such claim, so only those that fail in the same way as that one are listed.
-func (v *compiledShape) explainUnbound(id NodeID, refusals []model.Refusal) []model.Refusal {
-	node := v.cluster.nodes[id]
+func (cs *compiledShape) explainUnbound(id NodeID, refusals []model.Refusal) []model.Refusal {
+	node := cs.cluster.nodes[id]
 	start := len(refusals)
 	refuse := func(r model.Refusal) {
 		if len(refusals) == start || refusals[start].Kind == r.Kind {
 			refusals = append(refusals, r)
 		}
 	}
-	matches := v.match(id)
+	matches := cs.match(id)
 	selectsAnother := func(b binding) bool {
 		return b.claim.Unbound.SelectedNode != "" && b.claim.Unbound.SelectedNode != node.Name
 	}
@@ -112,19 +112,19 @@ func (v *compiledShape) explainUnbound(id NodeID, refusals []model.Refusal) []mo
 		case unbound.Provision == nil || !unbound.Provision.Admits(node):
 			refuse(model.Refusal{Kind: model.RuleVolumeBinding, Claim: b.claim, Source: b.claim.Source})
 		case unbound.Storage != nil && b.pool == nil:
-			_, largest := v.cluster.poolFor(unbound, id)
+			_, largest := cs.cluster.poolFor(unbound, id)
 			refuse(model.Refusal{Kind: model.RuleFreeStorage, Claim: b.claim, Source: b.claim.Source, Need: unbound.Bytes, Have: largest})
 		}
 	}
 	return refusals
 }
 
-func (v *compiledShape) newAttachments(node NodeID, driver string) (count int) {
-	for i, claim := range v.claims {
-		repeated := slices.ContainsFunc(v.claims[:i], func(other *model.Claim) bool {
+func (cs *compiledShape) newAttachments(node NodeID, driver string) (count int) {
+	for i, claim := range cs.claims {
+		repeated := slices.ContainsFunc(cs.claims[:i], func(other *model.Claim) bool {
 			return other.Driver == driver && other.Handle == claim.Handle
 		})
-		mounted := v.cluster.storage.mounts[mount{nodeDriver{node, driver}, claim.Handle}] > 0
+		mounted := cs.cluster.storage.mounts[mount{nodeDriver{node, driver}, claim.Handle}] > 0
 		if claim.Driver == driver && (claim.PerReplica || !repeated && !mounted) {
 			count++
 		}
@@ -141,13 +141,13 @@ func (b *binding) reaches(node *model.Node) bool {
 
 // volumeScore rates how much of the existing volumes that it would take on a node
 // the replica asks for, class by class. If it takes none, the free storage for its new ones is rated instead.
-func (v *compiledShape) volumeScore(node NodeID) int64 {
+func (cs *compiledShape) volumeScore(node NodeID) int64 {
 	type use struct {
 		class           string
 		requested, size int64
 	}
 	var classes []use
-	matches := v.match(node)
+	matches := cs.match(node)
 	takesExisting := slices.ContainsFunc(matches, func(b binding) bool { return b.volume != nil })
 	for _, b := range matches {
 		if b.volume == nil && (takesExisting || b.pool == nil) {
@@ -161,7 +161,7 @@ func (v *compiledShape) volumeScore(node NodeID) int64 {
 		if takesExisting {
 			classes[i].size += b.volume.Bytes
 		} else {
-			classes[i].size = v.cluster.storage.freeBytes(b.pool)
+			classes[i].size = cs.cluster.storage.freeBytes(b.pool)
 		}
 	}
 	if classes == nil {
@@ -169,7 +169,7 @@ func (v *compiledShape) volumeScore(node NodeID) int64 {
 	}
 	var sum int64
 	for _, u := range classes {
-		sum += onCurve(v.shape.Profile.VolumeCurve, min(u.requested*100/max(u.size, 1), 100))
+		sum += onCurve(cs.shape.Profile.VolumeCurve, min(u.requested*100/max(u.size, 1), 100))
 	}
-	return v.shape.Profile.Weights[model.ScoreVolumes] * int64(math.Round(float64(sum)/float64(len(classes))))
+	return cs.shape.Profile.Weights[model.ScoreVolumes] * int64(math.Round(float64(sum)/float64(len(classes))))
 }

@@ -1,9 +1,11 @@
 // Package engine holds a cluster's state and decides where one replica goes.
 //
-// Cluster is the state: what is placed where, with every change journalled so
-// that it can be undone. A view is one shape's rules compiled against that
-// state. Choose, Fits and Inspect all read the same view, so a decision and its
-// explanation cannot disagree.
+// Cluster is the state: what is placed where, with every change journalled so that it can be undone. To answer for a
+// shape, it compiles the shape's rules against that state, and keeps the result up to date as replicas come and go.
+// Choose, Fits and Inspect all read the same compiledShape, so a decision and its explanation cannot disagree.
+//
+// A compiledShape has three layers. Its nodeFilter holds what depends on the nodes alone. Its domainCounters follow
+// the replicas that spread, affinity and ports care about. Its ranking finds the best node without scoring them all.
 package engine
 
 import (
@@ -28,10 +30,13 @@ type Cluster struct {
 	ports     map[portKey]*nodeCounts
 	storage   *storage
 
+	// footprints has every shape that has been placed or compiled, until forgetUnusedShapes drops it.
 	footprints map[*model.Shape]*footprint
-	cache      shapeCache
-	journal    journal
-	ties       tieBreaker
+	// shapesPlaced counts the footprints that have replicas.
+	shapesPlaced int
+	cache        shapeCache
+	journal      journal
+	ties         tieBreaker
 }
 
 // New returns a cluster of these nodes with nothing placed.
@@ -77,17 +82,17 @@ func (c *Cluster) Seed(random *rand.Rand) {
 // Place puts a replica on a node, whether or not it fits there. Its claims are
 // bound by Bind, first.
 func (c *Cluster) Place(shape *model.Shape, node NodeID) {
-	c.commit(change{footprint: c.footprint(shape), node: node, replicas: 1})
+	c.record(change{footprint: c.footprint(shape), node: node, replicas: 1})
 }
 
 // Remove takes a replica off the node that it was placed on.
 func (c *Cluster) Remove(shape *model.Shape, node NodeID) {
-	c.commit(change{footprint: c.footprint(shape), node: node, replicas: -1})
+	c.record(change{footprint: c.footprint(shape), node: node, replicas: -1})
 }
 
 // UpdateNode replaces a node by one of the same name. Its replicas stay.
 func (c *Cluster) UpdateNode(id NodeID, node *model.Node) {
-	c.commit(change{node: id, before: c.nodes[id], after: node})
+	c.record(change{node: id, before: c.nodes[id], after: node})
 }
 
 // Choose returns a top-scoring node among those where the replica fits.

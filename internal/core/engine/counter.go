@@ -1,16 +1,17 @@
 package engine
 
-// domainCounter is a view's copy of a tally, summed over the domains of one topology.
+// domainCounter is a compiled shape's copy of some nodeCounts, summed over the domains of one topology.
+// The copy lags behind its source until the shape catches up.
 type domainCounter struct {
 	source   *nodeCounts
 	topology *topology
 	counted  nodeSet // the nodes whose replicas add to their domain
 
+	// byDomain and total are sums of byNode over the counted nodes.
 	byNode   []int32
 	byDomain []int32
 	total    int32
-	// splitsClasses is set when two nodes of one cohort can differ in what this
-	// counter means for them.
+	// splitsClasses is set if the count is per node, so that it can tell two nodes of one base class apart.
 	splitsClasses bool
 	// minimum, if set, follows the smallest count of any counted domain.
 	minimum *runningMinimum

@@ -6,35 +6,37 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// nodeFilter is how the nodes look to a shape before anything is placed: which it
-// may use, how much it likes them, and which of them it cannot tell apart.
-// Shapes with the same node rules and topology keys share one.
+// nodeFilter is all that a shape thinks of the nodes with no replica placed: which it may use, which it prefers,
+// and which are alike to it. Shapes with the same node rules, tolerations and topology keys share one.
 type nodeFilter struct {
-	shape      *model.Shape // the first of them
+	shape      *model.Shape // the first that needed it
 	topologies []*topology
 
 	admitted []nodeSet // by position in Shape.NodeRules
 	selected nodeSet   // meets the shape's own selector and node affinity
 	// untainted has no hard taint that the shape does not tolerate.
 	untainted nodeSet
-	eligible  nodeSet
+	// eligible meets every rule that depends on the node alone.
+	eligible nodeSet
 
 	softTaints []int32 // by node: PreferNoSchedule taints not tolerated
 	preference []int32 // by node: the sum of the matching preferences' weights
 
-	// classified holds the eligible nodes, and those that were so until a taint came and may go again.
+	// classified holds the nodes that are in a base class: the eligible ones, and some that a taint has since made
+	// ineligible. Keeping those makes it cheap to take the taint away again.
 	classified nodeSet
-	// baseClasses partition the seated nodes. Those in one cohort have the same two
-	// figures above and the same domain in every topology that is not solitary.
+	// baseClasses partition the classified nodes. The nodes of one have the same softTaints and preference,
+	// and the same domain in every topology that is not per node.
 	baseClasses [][]NodeID
-	positions   []position // by node: its cohort, and its position there
+	positions   []position // by node: its base class, and its slot there
 	scopes      map[string]*spreadScope
 
-	// The last retaint reshaped it, or no longer reached it. Either spoils its views.
+	// regrouped is set if the last change of taints changed more than eligibility. evicted is set once the filter has
+	// left the cache, and so gets no updates. Either way, a change of taints means compiling its shapes again.
 	regrouped, evicted bool
 }
 
-// Layouts are small, but a cluster can hold any number of distinct node rules.
+// filtersKept bounds the cache of filters, since a cluster can have any number of distinct node rules.
 const filtersKept = 256
 
 func (x *nodeIndex) filter(shape *model.Shape, attributes []model.Attribute) *nodeFilter {
@@ -43,22 +45,22 @@ func (x *nodeIndex) filter(shape *model.Shape, attributes []model.Attribute) *no
 		return known
 	}
 	size := len(x.nodes)
-	l := &nodeFilter{
+	f := &nodeFilter{
 		selected: allNodes(size), untainted: allNodes(size), eligible: allNodes(size),
 		softTaints: make([]int32, size), preference: make([]int32, size),
 		scopes: map[string]*spreadScope{}, shape: shape,
 	}
-	l.applyNodeRules(x, shape)
-	l.applyTaints(x, shape)
-	l.formBaseClasses(x, attributes)
+	f.applyNodeRules(x, shape)
+	f.applyTaints(x, shape)
+	f.formBaseClasses(x, attributes)
 	if len(x.filters) == filtersKept {
 		for _, old := range x.filters {
 			old.evicted = true
 		}
 		clear(x.filters)
 	}
-	x.filters[string(k)] = l
-	return l
+	x.filters[string(k)] = f
+	return f
 }
 
 func filterKey(k key, shape *model.Shape, attributes []model.Attribute) key {
@@ -83,43 +85,43 @@ func filterKey(k key, shape *model.Shape, attributes []model.Attribute) key {
 	return k
 }
 
-func (l *nodeFilter) applyNodeRules(x *nodeIndex, shape *model.Shape) {
+func (f *nodeFilter) applyNodeRules(x *nodeIndex, shape *model.Shape) {
 	for i := range shape.NodeRules {
 		rule := &shape.NodeRules[i]
 		admitted := x.admitted(rule)
-		l.admitted = append(l.admitted, admitted)
-		l.eligible.intersect(admitted)
+		f.admitted = append(f.admitted, admitted)
+		f.eligible.intersect(admitted)
 		if rule.Kind == model.RuleNodeAffinity {
-			l.selected.intersect(admitted)
+			f.selected.intersect(admitted)
 		}
 	}
 	for _, preference := range shape.Preferences {
 		for node := range x.matching(preference.Term).all() {
-			l.preference[node] += int32(preference.Weight)
+			f.preference[node] += int32(preference.Weight)
 		}
 	}
 }
 
-func (l *nodeFilter) applyTaints(x *nodeIndex, shape *model.Shape) {
+func (f *nodeFilter) applyTaints(x *nodeIndex, shape *model.Shape) {
 	taints, cordoned := x.restrictions()
-	barred := noNodes(len(x.nodes))
+	refused := noNodes(len(x.nodes))
 	for _, t := range taints {
 		switch {
 		case refusedByTaint(shape, t.taint):
 			for _, node := range t.nodes {
-				barred.add(node)
+				refused.add(node)
 			}
 		case t.taint.Effect == model.PreferNoSchedule && !shape.Tolerations.Tolerate(t.taint):
 			for _, node := range t.nodes {
-				l.softTaints[node]++
+				f.softTaints[node]++
 			}
 		}
 	}
-	l.untainted.subtract(barred)
-	l.eligible.subtract(barred)
-	l.eligible.subtract(x.inactive)
+	f.untainted.subtract(refused)
+	f.eligible.subtract(refused)
+	f.eligible.subtract(x.inactive)
 	if refusedByCordon(shape) {
-		l.eligible.subtract(cordoned)
+		f.eligible.subtract(cordoned)
 	}
 }
 
@@ -130,38 +132,38 @@ func refusedByTaint(shape *model.Shape, taint model.Taint) bool {
 
 func refusedByCordon(shape *model.Shape) bool { return refusedByTaint(shape, model.CordonTaint) }
 
-func (l *nodeFilter) formBaseClasses(x *nodeIndex, attributes []model.Attribute) {
-	l.classified = slices.Clone(l.eligible)
-	nodes := slices.Collect(l.eligible.all())
-	cohortOf, cohorts := make([]int32, len(nodes)), 0
+func (f *nodeFilter) formBaseClasses(x *nodeIndex, attributes []model.Attribute) {
+	f.classified = slices.Clone(f.eligible)
+	nodes := slices.Collect(f.eligible.all())
+	classOf, classes := make([]int32, len(nodes)), 0
 	refine := func(trait func(NodeID) int32) {
 		numbers := map[[2]int32]int32{}
 		for i, node := range nodes {
-			pair := [2]int32{cohortOf[i], trait(node)}
+			pair := [2]int32{classOf[i], trait(node)}
 			number, known := numbers[pair]
 			if !known {
 				number = int32(len(numbers))
 				numbers[pair] = number
 			}
-			cohortOf[i] = number
+			classOf[i] = number
 		}
-		cohorts = len(numbers)
+		classes = len(numbers)
 	}
-	refine(func(node NodeID) int32 { return l.softTaints[node] })
-	refine(func(node NodeID) int32 { return l.preference[node] })
+	refine(func(node NodeID) int32 { return f.softTaints[node] })
+	refine(func(node NodeID) int32 { return f.preference[node] })
 	for _, attribute := range attributes {
 		t := x.topology(attribute)
-		l.topologies = append(l.topologies, t)
+		f.topologies = append(f.topologies, t)
 		refine(t.classTrait)
 	}
-	l.baseClasses, l.positions = make([][]NodeID, cohorts), make([]position, len(x.nodes))
+	f.baseClasses, f.positions = make([][]NodeID, classes), make([]position, len(x.nodes))
 	for i, node := range nodes {
-		l.positions[node] = position{cohortOf[i], int32(len(l.baseClasses[cohortOf[i]]))}
-		l.baseClasses[cohortOf[i]] = append(l.baseClasses[cohortOf[i]], node)
+		f.positions[node] = position{classOf[i], int32(len(f.baseClasses[classOf[i]]))}
+		f.baseClasses[classOf[i]] = append(f.baseClasses[classOf[i]], node)
 	}
 }
 
-// classTrait is what the nodes of one cohort have in common in this topology.
+// classTrait is what the nodes of one base class have in common in this topology.
 func (t *topology) classTrait(node NodeID) int32 {
 	switch {
 	case !t.labelled.has(node):
@@ -173,24 +175,24 @@ func (t *topology) classTrait(node NodeID) int32 {
 }
 
 // explainStatic appends the refusals that do not depend on what is placed.
-func (v *compiledShape) explainStatic(id NodeID, refusals []model.Refusal) []model.Refusal {
-	if v.filter.eligible.has(id) {
+func (cs *compiledShape) explainStatic(id NodeID, refusals []model.Refusal) []model.Refusal {
+	if cs.filter.eligible.has(id) {
 		return refusals
 	}
-	node := v.cluster.nodes[id]
-	if node.Cordoned && refusedByCordon(v.shape) {
+	node := cs.cluster.nodes[id]
+	if node.Cordoned && refusedByCordon(cs.shape) {
 		refusals = append(refusals, model.Refusal{Kind: model.RuleCordon, Source: node.Source})
 	}
 	for _, taint := range node.Taints {
-		if refusedByTaint(v.shape, taint) {
+		if refusedByTaint(cs.shape, taint) {
 			refusals = append(refusals, model.Refusal{Kind: model.RuleTaint, Taint: taint, Source: node.Source})
 		}
 	}
 	if node.State != model.NodeActive {
 		refusals = append(refusals, model.Refusal{Kind: model.RuleNodeState, State: node.State, Source: node.Source})
 	}
-	for i, admitted := range v.filter.admitted {
-		if rule := &v.shape.NodeRules[i]; !admitted.has(id) {
+	for i, admitted := range cs.filter.admitted {
+		if rule := &cs.shape.NodeRules[i]; !admitted.has(id) {
 			refusals = append(refusals, model.Refusal{Kind: rule.Kind, Rule: rule, Source: rule.Source})
 		}
 	}

@@ -6,14 +6,19 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// footprint is what one replica of a shape adds to the cluster's books.
+// footprint is what one replica of a shape adds to the cluster's counts.
 type footprint struct {
 	requests                  []request
 	scoringCPU, scoringMemory int64
 	group                     *labelGroup
 	claims                    []*model.Claim
-	// counts are those of the ports and disks it holds and the peer rules it carries.
+	// counts are those of its ports, its disks and its affinity rules.
 	counts []*nodeCounts
+
+	// replicas is how many are placed.
+	replicas int32
+	// compiledAt is the shapeCache's clock when the shape was last compiled, or 0.
+	compiledAt int
 }
 
 func (c *Cluster) footprint(shape *model.Shape) *footprint {
@@ -32,18 +37,22 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 	return f
 }
 
-// Shapes counts the shapes that the cluster has met. It forgets none, so a caller
-// that runs for ever has to start a new Cluster now and then.
-func (c *Cluster) Shapes() int { return len(c.footprints) }
-
 func (f *footprint) add(c *Cluster, node NodeID, replicas int32) {
-	books, n := c.resources, int64(replicas)
+	if f.replicas == 0 {
+		c.shapesPlaced++
+	}
+	f.replicas += replicas
+	if f.replicas == 0 {
+		c.shapesPlaced--
+	}
+
+	resources, n := c.resources, int64(replicas)
 	for _, r := range f.requests {
 		r.column.free[node] -= n * r.amount
 	}
-	books.cpu.scoringRequests[node] += n * f.scoringCPU
-	books.memory.scoringRequests[node] += n * f.scoringMemory
-	books.refreshScoreCache(node)
+	resources.cpu.scoringRequests[node] += n * f.scoringCPU
+	resources.memory.scoringRequests[node] += n * f.scoringMemory
+	resources.refreshScoreCache(node)
 
 	f.group.add(node, replicas)
 	for _, t := range f.counts {

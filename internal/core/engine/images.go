@@ -36,11 +36,11 @@ const (
 
 // imageScores returns each node's weighted score for the images that it need not
 // pull, or nil if no node holds any.
-func (v *compiledShape) imageScores() []int32 {
-	size := len(v.cluster.nodes)
+func (cs *compiledShape) imageScores() []int32 {
+	size := len(cs.cluster.nodes)
 	var saved []int64
-	for _, name := range v.shape.Images {
-		held := v.cluster.index.image(name)
+	for _, name := range cs.shape.Images {
+		held := cs.cluster.index.image(name)
 		if held == nil {
 			continue
 		}
@@ -56,9 +56,9 @@ func (v *compiledShape) imageScores() []int32 {
 	if saved == nil {
 		return nil
 	}
-	scores := v.zeros(size)
-	weight := v.shape.Profile.Weights[model.ScoreImages]
-	most := mostImageBytes * int64(len(v.shape.Images))
+	scores := cs.zeros(size)
+	weight := cs.shape.Profile.Weights[model.ScoreImages]
+	most := mostImageBytes * int64(len(cs.shape.Images))
 	for node, bytes := range saved {
 		if bytes > leastImageBytes {
 			scores[node] = int32(weight * (100 * (min(bytes, most) - leastImageBytes) / (most - leastImageBytes)))

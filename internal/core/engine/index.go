@@ -33,8 +33,7 @@ type topology struct {
 	values   []string // by domain
 	domainOf []int32  // by node; those without the attribute are in blankDomain
 	labelled nodeSet
-	// perNode is set when no two labelled nodes share a domain and none is in
-	// the blank one, as with hostnames. Counts per domain are then per node.
+	// perNode is set if every labelled node has a domain of its own, other than the blank one, as with hostnames.
 	perNode bool
 }
 

@@ -14,9 +14,9 @@ func (c *Cluster) Refusals(shape *model.Shape, node NodeID, refusals []model.Ref
 	if shape.Blocked != nil {
 		refusals = append(refusals, model.Refusal{Kind: model.RuleBlocked, Source: shape.Blocked.Source})
 	}
-	v := c.compiled(shape)
-	refusals = v.explainClaims(node, v.explainRoom(node, v.explainStatic(node, refusals)))
-	for _, check := range v.peerChecks {
+	cs := c.compiled(shape)
+	refusals = cs.explainClaims(node, cs.explainRoom(node, cs.explainStatic(node, refusals)))
+	for _, check := range cs.peerChecks {
 		if check.refuses(node) {
 			refusals = append(refusals, check.explain(node))
 		}
@@ -32,29 +32,29 @@ type NodeResult struct {
 	Scores model.Scores
 }
 
-// Inspect returns every node's verdict, indexed by NodeID.
+// Inspect returns every node's refusals or scores, indexed by NodeID.
 func (c *Cluster) Inspect(shape *model.Shape) []NodeResult {
-	verdicts := make([]NodeResult, len(c.nodes))
-	var entrants []candidate
-	for id := range verdicts {
+	results := make([]NodeResult, len(c.nodes))
+	var candidates []candidate
+	for id := range results {
 		node := NodeID(id)
-		verdicts[id].Refusals = c.Refusals(shape, node, nil)
-		if len(verdicts[id].Refusals) == 0 {
-			entrants = append(entrants, candidate{node: node, represents: 1})
+		results[id].Refusals = c.Refusals(shape, node, nil)
+		if len(results[id].Refusals) == 0 {
+			candidates = append(candidates, candidate{node: node, represents: 1})
 		}
 	}
-	v := c.compiled(shape)
-	v.scoreRelative(entrants)
-	for i := range entrants {
-		e := &entrants[i]
-		v.scorer.itemise(e.node, &e.scores)
-		e.scores[model.ScoreVolumes] = v.volumeScore(e.node)
-		verdicts[e.node].Scores = e.scores
+	cs := c.compiled(shape)
+	cs.scoreRelative(candidates)
+	for i := range candidates {
+		cand := &candidates[i]
+		cs.scorer.itemise(cand.node, &cand.scores)
+		cand.scores[model.ScoreVolumes] = cs.volumeScore(cand.node)
+		results[cand.node].Scores = cand.scores
 	}
-	return verdicts
+	return results
 }
 
-// Emptiest returns the counted nodes in the domains that hold a hard spread rule's minimum down.
+// Emptiest returns the counted nodes of the domains with fewest peers, from which a hard spread rule measures skew.
 func (c *Cluster) Emptiest(shape *model.Shape, rule *model.Spread) (nodes []NodeID) {
 	for _, check := range c.compiled(shape).peerChecks {
 		if spread, isSpread := check.(*hardSpread); isSpread && spread.rule == rule && spread.peers.minimum != nil {

@@ -21,17 +21,16 @@ func (ch change) inverse() change {
 	return ch
 }
 
-// journal records changes twice over: to undo them, and so that a view which
-// was not in use at the time can catch up.
+// journal records each change twice: to undo it, and so that a compiled shape can catch up with it later.
 type journal struct {
 	undo []change
-	// touched holds the node of each recent change, rollbacks included. The
-	// first entry is change number forgotten.
-	touched   []NodeID
+	// touched holds the node of each recent change, rollbacks included.
+	touched []NodeID
+	// forgotten counts the changes that came before the first in touched.
 	forgotten int
 }
 
-// A view that is further behind than this is built again instead.
+// touchedKept is how far behind a compiled shape may fall. One that is further behind is compiled again.
 const touchedKept = 4096
 
 func (j *journal) version() int { return j.forgotten + len(j.touched) }
@@ -66,10 +65,16 @@ func (c *Cluster) Rollback(mark Mark) {
 	c.journal.undo = c.journal.undo[:mark]
 }
 
-// Commit makes the present state permanent. Earlier marks become invalid.
-func (c *Cluster) Commit() { c.journal.undo = c.journal.undo[:0] }
+// Commit makes the present state permanent. Earlier marks become invalid. A caller that runs for long must call it
+// now and then: it empties the journal, and lets the cluster forget the shapes that have no replica left.
+func (c *Cluster) Commit() {
+	clear(c.journal.undo)
+	c.journal.undo = c.journal.undo[:0]
+	c.forgetUnusedShapes()
+}
 
-func (c *Cluster) commit(ch change) {
+// record makes a change that Rollback can undo.
+func (c *Cluster) record(ch change) {
 	c.journal.undo = append(c.journal.undo, ch)
 	c.apply(ch)
 }
@@ -94,6 +99,6 @@ func (c *Cluster) AtMark(mark Mark, visit func()) {
 	visit()
 	c.Rollback(mark)
 	for _, ch := range since {
-		c.commit(ch)
+		c.record(ch)
 	}
 }

@@ -5,7 +5,7 @@ import "github.com/berth-scheduler/berth/internal/core/model"
 // AddNode adds an empty node with a name of its own, until a Rollback removes it.
 func (c *Cluster) AddNode(node *model.Node) NodeID {
 	id := NodeID(len(c.nodes))
-	c.commit(change{node: id, after: node})
+	c.record(change{node: id, after: node})
 	return id
 }
 
@@ -47,12 +47,12 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 	c.index = newNodeIndex(c.nodes)
 }
 
-func (l *resourceTable) setNodeCount(count int) {
-	l.scoreCaches = withLength(l.scoreCaches, count)
-	for _, c := range l.columns {
+func (t *resourceTable) setNodeCount(count int) {
+	t.scoreCaches = withLength(t.scoreCaches, count)
+	for _, c := range t.columns {
 		c.allocatable, c.free = withLength(c.allocatable, count), withLength(c.free, count)
 	}
-	l.cpu.scoringRequests, l.memory.scoringRequests = withLength(l.cpu.scoringRequests, count), withLength(l.memory.scoringRequests, count)
+	t.cpu.scoringRequests, t.memory.scoringRequests = withLength(t.cpu.scoringRequests, count), withLength(t.memory.scoringRequests, count)
 }
 
 // withLength cuts a slice short, or pads it with zeros.
@@ -60,7 +60,7 @@ func withLength[T any](items []T, length int) []T {
 	return append(items[:min(len(items), length)], make([]T, max(0, length-len(items)))...)
 }
 
-// addNode gives a new node a lot, unless one is left from a node since removed.
+// addNode gives a new node a rank, unless one is left from a node that was removed.
 func (t *tieBreaker) addNode(node NodeID) {
 	if int(node) == len(t.rankOf) {
 		t.rankOf, t.nodeOf = append(t.rankOf, uint32(node)), append(t.nodeOf, node)

@@ -7,8 +7,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// nodeScorer gives the scores that depend on one node alone, so that they can be
-// kept until that node changes: fit, balance and images.
+// nodeScorer gives the scores that depend on one node alone: fit, balance and images.
+// They can be kept until that node changes.
 type nodeScorer struct {
 	profile   *model.Profile
 	resources *resourceTable
@@ -17,8 +17,8 @@ type nodeScorer struct {
 	fit      []weightedRequest
 	balanced []request // empty if the replica requests none of them
 
-	// isDefault is set when both scores are over CPU and memory as by default. The
-	// four amounts below are then all that the replica contributes.
+	// isDefault is set if fit and balance are scored over CPU and memory, as in the default profile.
+	// The four amounts below are then all that the replica contributes.
 	isDefault               bool
 	scoredCPU, scoredMemory float64
 	cpu, memory             float64
@@ -31,10 +31,10 @@ type weightedRequest struct {
 
 var defaultProfile = model.DefaultProfile()
 
-func newNodeScorer(v *compiledShape) nodeScorer {
-	shape, profile, books := v.shape, v.shape.Profile, v.cluster.resources
+func newNodeScorer(cs *compiledShape) nodeScorer {
+	shape, profile, resources := cs.shape, cs.shape.Profile, cs.cluster.resources
 	s := nodeScorer{
-		profile: profile, resources: books, images: v.imageScores(),
+		profile: profile, resources: resources, images: cs.imageScores(),
 		scoredCPU: float64(shape.IncomingScoringRequests.Of(model.CPU)), scoredMemory: float64(shape.IncomingScoringRequests.Of(model.Memory)),
 		cpu: float64(shape.Requests.Of(model.CPU)), memory: float64(shape.Requests.Of(model.Memory)),
 		isDefault: profile.Strategy == defaultProfile.Strategy &&
@@ -46,12 +46,12 @@ func newNodeScorer(v *compiledShape) nodeScorer {
 	}
 	for _, w := range profile.FitWeights {
 		if amount := shape.IncomingScoringRequests.Of(w.Resource); scored(w.Resource, amount) {
-			s.fit = append(s.fit, weightedRequest{request{books.column(w.Resource), amount}, w.Value})
+			s.fit = append(s.fit, weightedRequest{request{resources.column(w.Resource), amount}, w.Value})
 		}
 	}
 	for _, resource := range profile.Balanced {
 		if amount := shape.Requests.Of(resource); scored(resource, amount) {
-			s.balanced = append(s.balanced, request{books.column(resource), amount})
+			s.balanced = append(s.balanced, request{resources.column(resource), amount})
 		}
 	}
 	if !profile.BalanceBestEffort && !slices.ContainsFunc(s.balanced, func(r request) bool { return r.amount > 0 }) {

@@ -29,20 +29,20 @@ func (c *Cluster) portCounts(shape *model.Shape) []*nodeCounts {
 	return held
 }
 
-func (v *compiledShape) compilePorts() {
-	for i := range v.shape.Ports {
-		p := &v.shape.Ports[i]
+func (cs *compiledShape) compilePorts() {
+	for i := range cs.shape.Ports {
+		p := &cs.shape.Ports[i]
 		kind := model.RuleHostPort
 		if p.Published {
 			kind = model.RulePublishedPort
 		}
-		rivals := []portKey{{protocol: p.Protocol, port: p.Port, anyAddress: true}}
+		peers := []portKey{{protocol: p.Protocol, port: p.Port, anyAddress: true}}
 		if p.IP != "" {
-			rivals = []portKey{{protocol: p.Protocol, port: p.Port, ip: p.IP}, {protocol: p.Protocol, port: p.Port}}
+			peers = []portKey{{protocol: p.Protocol, port: p.Port, ip: p.IP}, {protocol: p.Protocol, port: p.Port}}
 		}
-		for _, rival := range rivals {
-			v.peerChecks = append(v.peerChecks, &peerLimit{
-				peers:   v.count(v.cluster.portHolders(rival), model.NodeName),
+		for _, rival := range peers {
+			cs.peerChecks = append(cs.peerChecks, &peerLimit{
+				peers:   cs.count(cs.cluster.portHolders(rival), model.NodeName),
 				refusal: model.Refusal{Kind: kind, Port: p, Source: p.Source},
 			})
 		}

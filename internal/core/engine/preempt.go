@@ -43,10 +43,10 @@ func (c *Cluster) Preempt(shape *model.Shape, nodes []NodeID, residents Resident
 	if shape.Blocked != nil {
 		return best, false
 	}
-	v := c.compiled(shape)
-	// Keeping the contest up to date through every trial eviction would be wasted.
-	v.ranking.built = false
-	eligible := v.filter.eligible
+	cs := c.compiled(shape)
+	// Keeping the ranking up to date through every trial eviction would be wasted.
+	cs.ranking.built = false
+	eligible := cs.filter.eligible
 	enough, candidates := max(100, len(nodes)/10), 0
 	for _, node := range nodes {
 		if !eligible.has(node) {

@@ -1,11 +1,10 @@
-package engine_test
+package engine
 
 import (
 	"fmt"
 	"slices"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
 )
@@ -13,14 +12,14 @@ import (
 // twins are the engine and the slow evaluator, put through the same changes.
 type twins struct {
 	*testing.T
-	cluster *engine.Cluster
+	cluster *Cluster
 	world   modeltest.World
 	// seen counts the refusals of each kind, to show that the test reaches them all.
 	seen map[model.RuleKind]int
 }
 
 func (tw *twins) place(shape *model.Shape, node int) {
-	tw.cluster.Place(shape, engine.NodeID(node))
+	tw.cluster.Place(shape, NodeID(node))
 	tw.world.Placed = append(tw.world.Placed, modeltest.Placement{Shape: shape, Node: node})
 }
 
@@ -28,20 +27,20 @@ func (tw *twins) place(shape *model.Shape, node int) {
 func (tw *twins) schedule(shape *model.Shape) {
 	chosen, found := tw.cluster.Choose(shape)
 	want := tw.world.Scores(shape)
-	for node, verdict := range tw.cluster.Inspect(shape) {
+	for node, result := range tw.cluster.Inspect(shape) {
 		var kinds []model.RuleKind
-		for _, refusal := range verdict.Refusals {
+		for _, refusal := range result.Refusals {
 			kinds = append(kinds, refusal.Kind)
 			tw.seen[refusal.Kind]++
 		}
 		if failed := tw.world.Failed(shape, node); !slices.Equal(slices.Compact(kinds), failed) {
 			tw.Fatalf("node %d fails rules %v, want %v", node, kinds, failed)
 		}
-		if fits := tw.cluster.Fits(shape, engine.NodeID(node)); fits != (kinds == nil) {
+		if fits := tw.cluster.Fits(shape, NodeID(node)); fits != (kinds == nil) {
 			tw.Fatalf("node %d: Fits is %v with refusals %v", node, fits, kinds)
 		}
-		if verdict.Scores != want[node] {
-			tw.Fatalf("node %d scores %v, want %v", node, verdict.Scores, want[node])
+		if result.Scores != want[node] {
+			tw.Fatalf("node %d scores %v, want %v", node, result.Scores, want[node])
 		}
 	}
 	if found != (len(want) > 0) {
@@ -59,15 +58,15 @@ func (tw *twins) schedule(shape *model.Shape) {
 	tw.place(shape, int(chosen))
 }
 
-// retire removes a node with its replicas. Those of the last node follow it to its new number.
-func (tw *twins) retire(node int) {
+// removeNode removes a node with its replicas. Those of the last node follow it to its new number.
+func (tw *twins) removeNode(node int) {
 	last, placed := len(tw.world.Nodes)-1, tw.world.Placed
 	tw.world.Placed = nil
 	for _, p := range placed {
-		tw.cluster.Remove(p.Shape, engine.NodeID(p.Node))
+		tw.cluster.Remove(p.Shape, NodeID(p.Node))
 	}
-	retired := tw.world.Nodes[node]
-	tw.cluster.RemoveNode(engine.NodeID(node))
+	removed := tw.world.Nodes[node]
+	tw.cluster.RemoveNode(NodeID(node))
 	tw.world.Nodes[node] = tw.world.Nodes[last]
 	tw.world.Nodes = tw.world.Nodes[:last]
 	for _, p := range placed {
@@ -77,8 +76,8 @@ func (tw *twins) retire(node int) {
 			tw.place(p.Shape, p.Node)
 		}
 	}
-	if _, found := tw.cluster.Lookup(retired.Name); found {
-		tw.Fatalf("node %s is still known", retired.Name)
+	if _, found := tw.cluster.Lookup(removed.Name); found {
+		tw.Fatalf("node %s is still known", removed.Name)
 	}
 	for want, n := range tw.world.Nodes {
 		if id, _ := tw.cluster.Lookup(n.Name); int(id) != want {
@@ -88,17 +87,16 @@ func (tw *twins) retire(node int) {
 }
 
 type checkpoint struct {
-	mark  engine.Mark
+	mark  Mark
 	world modeltest.World
 }
 
 func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 	seen := map[model.RuleKind]int{}
-	for seed := range 400 {
+	for seed := range 440 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := modeltest.NewRandom(seed)
-			// Every tenth cluster is big enough for sets of several words, and has
-			// more shapes than there are cached views.
+			// Every tenth cluster is big enough for sets of several words, and has many shapes.
 			size, shapes := 12, make([]*model.Shape, 1+r.IntN(6))
 			if seed%10 == 0 {
 				size, shapes = 100, make([]*model.Shape, 24)
@@ -107,14 +105,18 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 			for i := range shapes {
 				shapes[i] = r.Shape(profile)
 			}
-			tw := &twins{T: t, cluster: engine.New(nodes), world: modeltest.World{Nodes: nodes}, seen: seen}
+			tw := &twins{T: t, cluster: New(nodes), world: modeltest.World{Nodes: nodes}, seen: seen}
 			tw.cluster.Seed(r.Rand)
 			var saved []checkpoint
 			for turn := range 40 {
 				shape, node := modeltest.Pick(r, shapes...), r.IntN(len(tw.world.Nodes))
-				switch step := r.IntN(26); {
+				switch step := r.IntN(28); {
+				case step >= 26:
+					tw.cluster.Commit()
+					tw.cluster.forget()
+					saved = nil
 				case step == 25 && len(tw.world.Nodes) > 1:
-					tw.retire(node)
+					tw.removeNode(node)
 					saved = nil
 				case step < 11:
 					for range 1 + r.IntN(4) {
@@ -126,18 +128,18 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 					tw.place(&forced, node)
 				case step < 16 && len(tw.world.Placed) > 0:
 					i := r.IntN(len(tw.world.Placed))
-					tw.cluster.Remove(tw.world.Placed[i].Shape, engine.NodeID(tw.world.Placed[i].Node))
+					tw.cluster.Remove(tw.world.Placed[i].Shape, NodeID(tw.world.Placed[i].Node))
 					tw.world.Placed = slices.Delete(tw.world.Placed, i, i+1)
 				case step == 16:
 					tw.world.Nodes[node] = r.Node(tw.world.Nodes[node].Name, true)
-					tw.cluster.UpdateNode(engine.NodeID(node), tw.world.Nodes[node])
+					tw.cluster.UpdateNode(NodeID(node), tw.world.Nodes[node])
 				case step >= 22:
-					retainted, donor := *tw.world.Nodes[node], r.Node("", false)
-					retainted.Taints = modeltest.Pick(r, donor.Taints, model.UnreachableTaints)
-					retainted.Cordoned = donor.Cordoned
-					retainted.State = modeltest.Pick(r, model.NodeActive, model.NodeActive, model.NodeActive, model.NodePaused)
-					tw.world.Nodes[node] = &retainted
-					tw.cluster.UpdateNode(engine.NodeID(node), &retainted)
+					tainted, donor := *tw.world.Nodes[node], r.Node("", false)
+					tainted.Taints = modeltest.Pick(r, donor.Taints, model.UnreachableTaints)
+					tainted.Cordoned = donor.Cordoned
+					tainted.State = modeltest.Pick(r, model.NodeActive, model.NodeActive, model.NodeActive, model.NodePaused)
+					tw.world.Nodes[node] = &tainted
+					tw.cluster.UpdateNode(NodeID(node), &tainted)
 				case step == 21:
 					added := r.Node(fmt.Sprint("n", size+turn), true)
 					tw.world.Nodes = append(tw.world.Nodes, added)
@@ -159,7 +161,7 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 		model.RuleSpread, model.RulePodAffinity, model.RulePodAntiAffinity, model.RuleNeighbourAntiAffinity,
 	} {
 		if seen[kind] == 0 && !t.Failed() {
-			t.Errorf("no seed reached a refusal of kind %d", kind)
+			t.Errorf("no seed reached a refusal of kind %s", kind)
 		}
 	}
 }
@@ -167,9 +169,9 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 // Caches are there for speed alone: dropping them at every step changes no choice.
 func TestChoicesDoNotDependOnCaches(t *testing.T) {
 	for seed := range 100 {
-		choices := func(forget bool) (chosen []engine.NodeID) {
+		choices := func(forget bool) (chosen []NodeID) {
 			r := modeltest.NewRandom(seed)
-			cluster, profile := engine.New(r.Nodes(80)), r.Profile()
+			cluster, profile := New(r.Nodes(80)), r.Profile()
 			shapes := []*model.Shape{r.Shape(profile), r.Shape(profile), r.Shape(profile)}
 			for range 150 {
 				shape := modeltest.Pick(r, shapes...)
@@ -178,7 +180,7 @@ func TestChoicesDoNotDependOnCaches(t *testing.T) {
 					chosen = append(chosen, node)
 				}
 				if forget {
-					cluster.Release(shape)
+					cluster.cache.invalidate()
 				}
 			}
 			return chosen

@@ -2,21 +2,21 @@ package engine
 
 import "slices"
 
-// ranking finds a top-scoring node without looking at every node.
+// ranking finds a top-scoring node without scoring every node.
 //
-// Nodes of one cohort that also hold the same numbers of peers form a class.
-// They share every verdict about peers and every relative score, so each class
-// keeps its nodes in order of their own scores and sends only its best to be
-// ranked. A placement moves one node, at most from one class to another.
+// It groups the nodes that spread and affinity treat alike, such as those of one zone with no peer on them, into
+// classes. The nodes of a class pass or fail the same peer checks, and get the same relative scores. Each class keeps
+// its nodes ordered by their own scores, so only its best needs a full score. A placement moves at most one node to
+// another class.
 type ranking struct {
 	built bool // false until the first choice: Fits and Inspect need none of this
 	salt  uint32
 
-	classes []*class // the first of them are the layout's cohorts
+	classes []*class // the first of them are the filter's base classes
 	inUse   int
 	active  []*class // every class with a member, and some that just lost their last
 	splits  map[split]*class
-	// moved holds the seat of each node that is in another class than its cohort's.
+	// moved holds, by node, its position if it is not in its base class, and otherwise the zero value.
 	moved []position
 
 	candidates []candidate
@@ -25,12 +25,12 @@ type ranking struct {
 
 // class holds eligible nodes that have room for the replica.
 type class struct {
-	number  int32 // position in contest.classes
+	number  int32 // position in ranking.classes
 	members tournament
 	active  bool
 }
 
-// split leads from a class to the one for its nodes with a given count.
+// split leads from a class to the class of those of its nodes that have a given count.
 type split struct {
 	from    *class
 	counter *domainCounter
@@ -40,119 +40,119 @@ type split struct {
 // position is a slot in a class.
 type position struct{ class, slot int32 }
 
-func (v *compiledShape) choose() (NodeID, bool) {
-	ct := &v.ranking
-	if !ct.built {
-		v.buildRanking()
+func (cs *compiledShape) choose() (NodeID, bool) {
+	rk := &cs.ranking
+	if !rk.built {
+		cs.buildRanking()
 	}
-	ct.candidates = ct.candidates[:0]
-	kept := ct.active[:0]
-	for _, cl := range ct.active {
+	rk.candidates = rk.candidates[:0]
+	kept := rk.active[:0]
+	for _, cl := range rk.active {
 		cl.active = cl.members.size > 0
 		if !cl.active {
 			continue
 		}
 		kept = append(kept, cl)
 		best := cl.members.best()
-		if node := v.cluster.ties.node(best, ct.salt); v.suitsPeers(node) {
-			ct.candidates = append(ct.candidates, candidate{node: node, represents: cl.members.size, key: best})
+		if node := cs.cluster.ties.node(best, rk.salt); cs.suitsPeers(node) {
+			rk.candidates = append(rk.candidates, candidate{node: node, represents: cl.members.size, key: best})
 		}
 	}
-	ct.active = kept
-	if len(ct.candidates) == 0 {
+	rk.active = kept
+	if len(rk.candidates) == 0 {
 		return 0, false
 	}
-	v.scoreRelative(ct.candidates)
+	cs.scoreRelative(rk.candidates)
 	var winner rankKey
-	for i := range ct.candidates {
-		winner = max(winner, ct.candidates[i].key.plus(ct.candidates[i].scores.Total()))
+	for i := range rk.candidates {
+		winner = max(winner, rk.candidates[i].key.plus(rk.candidates[i].scores.Total()))
 	}
-	return v.cluster.ties.node(winner, ct.salt), true
+	return cs.cluster.ties.node(winner, rk.salt), true
 }
 
-func (v *compiledShape) buildRanking() {
-	ct := &v.ranking
-	ct.built, ct.salt, ct.inUse, ct.active = true, v.cluster.ties.salt(v.shape), 0, ct.active[:0]
-	if ct.splits == nil {
-		ct.splits = map[split]*class{}
+func (cs *compiledShape) buildRanking() {
+	rk := &cs.ranking
+	rk.built, rk.salt, rk.inUse, rk.active = true, cs.cluster.ties.salt(cs.shape), 0, rk.active[:0]
+	if rk.splits == nil {
+		rk.splits = map[split]*class{}
 	}
-	clear(ct.splits)
-	ct.moved = slices.Grow(ct.moved[:0], len(v.cluster.nodes))[:len(v.cluster.nodes)]
-	clear(ct.moved)
+	clear(rk.splits)
+	rk.moved = slices.Grow(rk.moved[:0], len(cs.cluster.nodes))[:len(cs.cluster.nodes)]
+	clear(rk.moved)
 
-	for _, nodes := range v.filter.baseClasses {
-		cl := ct.newClass()
-		v.rate(nodes, cl.members.load(len(nodes)))
+	for _, nodes := range cs.filter.baseClasses {
+		cl := rk.newClass()
+		cs.rate(nodes, cl.members.load(len(nodes)))
 		cl.members.build()
-		ct.activate(cl)
+		rk.activate(cl)
 	}
-	barred := slices.Clone(v.filter.classified)
-	barred.subtract(v.filter.eligible)
-	for node := range barred.all() {
-		v.rerank(node)
+	refused := slices.Clone(cs.filter.classified)
+	refused.subtract(cs.filter.eligible)
+	for node := range refused.all() {
+		cs.rerank(node)
 	}
-	for _, k := range v.counters {
+	for _, k := range cs.counters {
 		if k.splitsClasses {
 			for node := range k.source.byNode {
-				v.rerank(node)
+				cs.rerank(node)
 			}
 		}
 	}
 }
 
-// rerank seats a node again after its replicas or its taints have changed.
-func (v *compiledShape) rerank(node NodeID) {
-	if !v.filter.classified.has(node) {
+// rerank puts a node in its class again, after its replicas or its taints have changed.
+func (cs *compiledShape) rerank(node NodeID) {
+	if !cs.filter.classified.has(node) {
 		return
 	}
-	ct, home := &v.ranking, v.filter.positions[node]
-	cl := ct.classes[home.class]
+	rk, home := &cs.ranking, cs.filter.positions[node]
+	cl := rk.classes[home.class]
 	cl.members.set(home.slot, 0)
-	if away := ct.moved[node]; away != (position{}) {
-		ct.classes[away.class].members.remove(away.slot)
-		ct.moved[node] = position{}
+	if at := rk.moved[node]; at != (position{}) {
+		rk.classes[at.class].members.remove(at.slot)
+		rk.moved[node] = position{}
 	}
 	var rated [1]rankKey
-	v.rate([]NodeID{node}, rated[:])
-	if rated[0] == 0 || !v.filter.eligible.has(node) {
+	cs.rate([]NodeID{node}, rated[:])
+	if rated[0] == 0 || !cs.filter.eligible.has(node) {
 		return
 	}
-	for _, k := range v.counters {
+	for _, k := range cs.counters {
 		if k.splitsClasses && k.byNode[node] != 0 {
-			cl = ct.follow(split{cl, k, k.byNode[node]})
+			cl = rk.follow(split{cl, k, k.byNode[node]})
 		}
 	}
 	if cl.number == home.class {
 		cl.members.set(home.slot, rated[0])
 	} else {
-		ct.moved[node] = position{cl.number, cl.members.add(rated[0])}
+		rk.moved[node] = position{cl.number, cl.members.add(rated[0])}
 	}
-	ct.activate(cl)
+	rk.activate(cl)
 }
 
-func (ct *ranking) follow(s split) *class {
-	cl := ct.splits[s]
+func (rk *ranking) follow(s split) *class {
+	cl := rk.splits[s]
 	if cl == nil {
-		cl = ct.newClass()
-		ct.splits[s] = cl
+		cl = rk.newClass()
+		rk.splits[s] = cl
 	}
 	return cl
 }
 
-func (ct *ranking) newClass() *class {
-	if ct.inUse == len(ct.classes) {
-		ct.classes = append(ct.classes, &class{number: int32(ct.inUse)})
+func (rk *ranking) newClass() *class {
+	if rk.inUse == len(rk.classes) {
+		rk.classes = append(rk.classes, &class{number: int32(rk.inUse)})
 	}
-	cl := ct.classes[ct.inUse]
-	ct.inUse++
+	cl := rk.classes[rk.inUse]
+	rk.inUse++
 	cl.active = false
 	cl.members.load(0)
 	return cl
 }
 
-func (ct *ranking) activate(cl *class) {
+func (rk *ranking) activate(cl *class) {
 	if !cl.active {
 		cl.active = true
-		ct.active = append(ct.active, cl)
+		rk.active = append(rk.active, cl)
 	}
 }

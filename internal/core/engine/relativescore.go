@@ -8,8 +8,9 @@ type candidate struct {
 	// represents counts the feasible nodes that are like this one in all but
 	// their own scores, itself included.
 	represents int32
-	key        rankKey
-	scores     model.Scores
+	// key holds its own scores and its tie-break, and scores the relative ones.
+	key    rankKey
+	scores model.Scores
 
 	// Scratch space for one scorer at a time.
 	raw        int64
@@ -18,20 +19,20 @@ type candidate struct {
 
 // scoreRelative fills in the four scores that are normalised over all the
 // feasible nodes, and so can change whenever any node does.
-func (v *compiledShape) scoreRelative(entrants []candidate) {
+func (cs *compiledShape) scoreRelative(candidates []candidate) {
 	var mostTaints, mostPreferred int32
-	for i := range entrants {
-		mostTaints = max(mostTaints, v.filter.softTaints[entrants[i].node])
-		mostPreferred = max(mostPreferred, v.filter.preference[entrants[i].node])
+	for i := range candidates {
+		mostTaints = max(mostTaints, cs.filter.softTaints[candidates[i].node])
+		mostPreferred = max(mostPreferred, cs.filter.preference[candidates[i].node])
 	}
-	weights := &v.shape.Profile.Weights
-	for i := range entrants {
-		e := &entrants[i]
-		e.scores[model.ScoreTaints] = weights[model.ScoreTaints] * (100 - percentOf(v.filter.softTaints[e.node], mostTaints))
-		e.scores[model.ScoreNodeAffinity] = weights[model.ScoreNodeAffinity] * percentOf(v.filter.preference[e.node], mostPreferred)
+	weights := &cs.shape.Profile.Weights
+	for i := range candidates {
+		cand := &candidates[i]
+		cand.scores[model.ScoreTaints] = weights[model.ScoreTaints] * (100 - percentOf(cs.filter.softTaints[cand.node], mostTaints))
+		cand.scores[model.ScoreNodeAffinity] = weights[model.ScoreNodeAffinity] * percentOf(cs.filter.preference[cand.node], mostPreferred)
 	}
-	v.scoreSpread(entrants)
-	v.scorePodAffinity(entrants)
+	cs.scoreSpread(candidates)
+	cs.scorePodAffinity(candidates)
 }
 
 func percentOf(part, whole int32) int64 {

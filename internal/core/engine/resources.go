@@ -12,7 +12,7 @@ type column struct {
 	resource        model.Resource
 	allocatable     []int64
 	free            []int64 // negative where bound replicas overfill a node
-	scoringRequests []int64 // CPU and memory only: the sum of Shape.Held
+	scoringRequests []int64 // CPU and memory only: the sum of Shape.ScoringRequests
 }
 
 // resourceTable is the nodes' resources and what is reserved of them.
@@ -23,36 +23,36 @@ type resourceTable struct {
 }
 
 func newResourceTable(nodes []*model.Node) *resourceTable {
-	l := &resourceTable{columns: map[model.Resource]*column{}, scoreCaches: make([]scoreCache, len(nodes))}
-	l.cpu, l.memory = l.column(model.CPU), l.column(model.Memory)
-	l.cpu.scoringRequests, l.memory.scoringRequests = make([]int64, len(nodes)), make([]int64, len(nodes))
+	t := &resourceTable{columns: map[model.Resource]*column{}, scoreCaches: make([]scoreCache, len(nodes))}
+	t.cpu, t.memory = t.column(model.CPU), t.column(model.Memory)
+	t.cpu.scoringRequests, t.memory.scoringRequests = make([]int64, len(nodes)), make([]int64, len(nodes))
 	for id, node := range nodes {
-		l.resize(NodeID(id), nil, node.Allocatable)
+		t.resize(NodeID(id), nil, node.Allocatable)
 	}
-	return l
+	return t
 }
 
-func (l *resourceTable) column(resource model.Resource) *column {
-	c := l.columns[resource]
+func (t *resourceTable) column(resource model.Resource) *column {
+	c := t.columns[resource]
 	if c == nil {
-		size := len(l.scoreCaches)
+		size := len(t.scoreCaches)
 		c = &column{resource: resource, allocatable: make([]int64, size), free: make([]int64, size)}
-		l.columns[resource] = c
+		t.columns[resource] = c
 	}
 	return c
 }
 
-func (l *resourceTable) resize(node NodeID, before, after model.Resources) {
+func (t *resourceTable) resize(node NodeID, before, after model.Resources) {
 	grow := func(amounts model.Resources, sign int64) {
 		for _, amount := range amounts {
-			c := l.column(amount.Resource)
+			c := t.column(amount.Resource)
 			c.allocatable[node] += sign * amount.Value
 			c.free[node] += sign * amount.Value
 		}
 	}
 	grow(before, -1)
 	grow(after, 1)
-	l.refreshScoreCache(node)
+	t.refreshScoreCache(node)
 }
 
 // request is an amount to be taken from a column.
@@ -61,19 +61,19 @@ type request struct {
 	amount int64
 }
 
-func (l *resourceTable) requests(amounts model.Resources) []request {
+func (t *resourceTable) requests(amounts model.Resources) []request {
 	requests := make([]request, 0, len(amounts))
 	for _, amount := range amounts {
 		if amount.Value > 0 {
-			requests = append(requests, request{l.column(amount.Resource), amount.Value})
+			requests = append(requests, request{t.column(amount.Resource), amount.Value})
 		}
 	}
 	return requests
 }
 
 // needs returns the requests that a node must have room for.
-func (l *resourceTable) needs(shape *model.Shape) []request {
-	return slices.DeleteFunc(l.requests(shape.Requests), func(r request) bool {
+func (t *resourceTable) needs(shape *model.Shape) []request {
+	return slices.DeleteFunc(t.requests(shape.Requests), func(r request) bool {
 		name := r.column.resource
 		return slices.ContainsFunc(shape.Profile.Unchecked, func(unchecked model.Resource) bool {
 			return name == unchecked ||
@@ -84,8 +84,8 @@ func (l *resourceTable) needs(shape *model.Shape) []request {
 
 func (r request) exceeds(node NodeID) bool { return r.amount > r.column.free[node] }
 
-func (v *compiledShape) hasRoom(node NodeID) bool {
-	for _, need := range v.needs {
+func (cs *compiledShape) hasRoom(node NodeID) bool {
+	for _, need := range cs.needs {
 		if need.exceeds(node) {
 			return false
 		}
@@ -93,11 +93,11 @@ func (v *compiledShape) hasRoom(node NodeID) bool {
 	return true
 }
 
-func (v *compiledShape) explainRoom(node NodeID, refusals []model.Refusal) []model.Refusal {
-	for _, need := range v.needs {
+func (cs *compiledShape) explainRoom(node NodeID, refusals []model.Refusal) []model.Refusal {
+	for _, need := range cs.needs {
 		if need.exceeds(node) {
 			refusals = append(refusals, model.Refusal{
-				Kind: model.RuleResource, Source: v.shape.RequestsSource,
+				Kind: model.RuleResource, Source: cs.shape.RequestsSource,
 				Resource: need.column.resource, Need: need.amount, Have: need.column.free[node],
 			})
 		}

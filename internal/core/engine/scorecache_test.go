@@ -9,7 +9,7 @@ import (
 
 // The reciprocals can only go wrong next to a whole percentage, so that is where
 // the amounts are put.
-func TestGaugeGivesExactScoresAtTheEdges(t *testing.T) {
+func TestScoreCacheGivesExactScoresAtTheEdges(t *testing.T) {
 	r := modeltest.NewRandom(1)
 	for range 20_000 {
 		sizes := [2]int64{100 * (1 + r.Int64N(2000)), 1 + r.Int64N(2*largestCachedSize)>>r.IntN(12)}
@@ -20,14 +20,14 @@ func TestGaugeGivesExactScoresAtTheEdges(t *testing.T) {
 		}
 		c := New([]*model.Node{{Allocatable: model.Resources{{Resource: model.CPU, Value: sizes[0]}, {Resource: model.Memory, Value: sizes[1]}}}})
 		c.Place(shapeAt(50), 0)
-		v := c.compiled(shapeAt(50))
+		cs := c.compiled(shapeAt(50))
 
 		var itemised model.Scores
-		v.scorer.itemise(0, &itemised)
+		cs.scorer.itemise(0, &itemised)
 		rated := []rankKey{1}
-		v.scorer.addTotals([]NodeID{0}, rated)
+		cs.scorer.addTotals([]NodeID{0}, rated)
 		if rated[0] != rankKey(1).plus(itemised.Total()) {
-			t.Fatalf("sizes %v, requests %v: total %d, want %v", sizes, v.shape.Requests, rated[0]>>32, itemised)
+			t.Fatalf("sizes %v, requests %v: total %d, want %v", sizes, cs.shape.Requests, rated[0]>>32, itemised)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// nodeCounts counts some kind of replica by node. Nodes with none have no entry.
+// nodeCounts counts some kind of replica by node. A node with none has no entry.
 type nodeCounts struct{ byNode map[NodeID]int32 }
 
 func (t *nodeCounts) add(node NodeID, replicas int32) {
@@ -27,14 +27,14 @@ type labelGroup struct {
 	terminating bool
 	placed      nodeCounts
 	selectedBy  []*selection
-	// placedRules counts the rules in selectedBy. A view is out of date once it grows.
+	// placedRules counts the placedRules of selectedBy. When it changes, the group's shapes must be compiled again.
 	placedRules int
 }
 
 func (g *labelGroup) add(node NodeID, replicas int32) {
 	g.placed.add(node, replicas)
-	for _, q := range g.selectedBy {
-		q.placed.add(node, replicas)
+	for _, sel := range g.selectedBy {
+		sel.placed.add(node, replicas)
 	}
 }
 
@@ -44,30 +44,29 @@ type selection struct {
 	terminating bool // whether terminating replicas count
 	placed      nodeCounts
 	groups      []*labelGroup
-	// placedRules holds the rules with this selector that placed replicas can bring
-	// to bear on newcomers.
+	// placedRules are the affinity rules that have this selector.
 	placedRules []*placedRule
 }
 
-func (q *selection) consider(g *labelGroup) {
-	if g.terminating && !q.terminating || !q.peers.Include(g.namespace, g.labels) {
+func (sel *selection) consider(g *labelGroup) {
+	if g.terminating && !sel.terminating || !sel.peers.Include(g.namespace, g.labels) {
 		return
 	}
-	q.groups = append(q.groups, g)
-	g.selectedBy = append(g.selectedBy, q)
-	g.placedRules += len(q.placedRules)
+	sel.groups = append(sel.groups, g)
+	g.selectedBy = append(g.selectedBy, sel)
+	g.placedRules += len(sel.placedRules)
 	for node, replicas := range g.placed.byNode {
-		q.placed.add(node, replicas)
+		sel.placed.add(node, replicas)
 	}
 }
 
-// selectorIndex matches selectors with label sets, each pair at most once. Both sides
-// are filed by topic, so that most pairs never meet.
+// selectorIndex matches selectors with label groups, each pair at most once. Both are kept in buckets by label
+// and by namespace, so that most pairs are never compared.
 type selectorIndex struct {
 	groups     map[string]*labelGroup
 	selections map[string]*selection
 	buckets    map[bucketKey]*bucket
-	// indexedLabels are the label keys that have topics. Others cost nothing.
+	// indexedLabels are the label keys that have buckets. Other labels cost nothing.
 	indexedLabels map[string]bool
 }
 
@@ -93,68 +92,76 @@ func newSelectorIndex() *selectorIndex {
 	}
 }
 
-func (c *selectorIndex) bucket(t bucketKey) *bucket {
-	s := c.buckets[t]
+func (x *selectorIndex) bucket(t bucketKey) *bucket {
+	s := x.buckets[t]
 	if s == nil {
 		s = &bucket{}
-		c.buckets[t] = s
+		x.buckets[t] = s
 	}
 	return s
 }
 
-func (c *selectorIndex) group(shape *model.Shape) *labelGroup {
+func (x *selectorIndex) group(shape *model.Shape) *labelGroup {
 	names := slices.Sorted(maps.Keys(shape.Labels))
 	k := make(key, 0, 256).flag(shape.Terminating).text(shape.Namespace)
 	for _, name := range names {
 		k = k.text(name).text(shape.Labels[name])
 	}
-	if known := c.groups[string(k)]; known != nil {
+	if known := x.groups[string(k)]; known != nil {
 		return known
 	}
 	g := &labelGroup{namespace: shape.Namespace, labels: shape.Labels, terminating: shape.Terminating}
-	c.groups[string(k)] = g
-	c.addToBucket(g, bucketKey{})
-	c.addToBucket(g, namespaceBucket(g.namespace))
-	for _, name := range names {
-		if c.indexedLabels[name] {
-			c.addToBucket(g, bucketKey{true, name, g.labels[name]})
-		}
-	}
+	x.addGroup(string(k), g, names)
 	return g
 }
 
-func (c *selectorIndex) addToBucket(g *labelGroup, t bucketKey) {
-	s := c.bucket(t)
-	s.groups = append(s.groups, g)
-	for _, q := range s.selections {
-		q.consider(g)
-	}
-}
-
-func (c *selectorIndex) selection(peers model.Peers, terminating bool) *selection {
-	k := make(key, 0, 256).flag(terminating).flag(peers.AnyNamespace).texts(peers.Namespaces).term(peers.Labels)
-	if known := c.selections[string(k)]; known != nil {
-		return known
-	}
-	q := &selection{peers: peers, terminating: terminating}
-	c.selections[string(k)] = q
-	for _, s := range c.smallestBuckets(peers) {
-		s.selections = append(s.selections, q)
-		for _, g := range s.groups {
-			q.consider(g)
+// addGroup takes the names of the group's labels, in order.
+func (x *selectorIndex) addGroup(key string, g *labelGroup, names []string) {
+	x.groups[key] = g
+	x.addToBucket(g, bucketKey{})
+	x.addToBucket(g, namespaceBucket(g.namespace))
+	for _, name := range names {
+		if x.indexedLabels[name] {
+			x.addToBucket(g, bucketKey{true, name, g.labels[name]})
 		}
 	}
-	return q
 }
 
-// smallestBuckets returns the least crowded list of topics such that every group
-// which the selector picks is filed under exactly one of them.
-func (c *selectorIndex) smallestBuckets(peers model.Peers) []*bucket {
-	best := []*bucket{c.bucket(bucketKey{})}
-	offer := func(values []string, topicOf func(string) bucketKey) {
+func (x *selectorIndex) addToBucket(g *labelGroup, t bucketKey) {
+	s := x.bucket(t)
+	s.groups = append(s.groups, g)
+	for _, sel := range s.selections {
+		sel.consider(g)
+	}
+}
+
+func (x *selectorIndex) selection(peers model.Peers, terminating bool) *selection {
+	k := make(key, 0, 256).flag(terminating).flag(peers.AnyNamespace).texts(peers.Namespaces).term(peers.Labels)
+	if known := x.selections[string(k)]; known != nil {
+		return known
+	}
+	sel := &selection{peers: peers, terminating: terminating}
+	x.addSelection(string(k), sel)
+	return sel
+}
+
+func (x *selectorIndex) addSelection(key string, sel *selection) {
+	x.selections[key] = sel
+	for _, s := range x.smallestBuckets(sel.peers) {
+		s.selections = append(s.selections, sel)
+		for _, g := range s.groups {
+			sel.consider(g)
+		}
+	}
+}
+
+// smallestBuckets returns the least crowded buckets such that each group which the selector picks is in exactly one.
+func (x *selectorIndex) smallestBuckets(peers model.Peers) []*bucket {
+	best := []*bucket{x.bucket(bucketKey{})}
+	offer := func(values []string, bucketOf func(string) bucketKey) {
 		var candidate []*bucket
 		for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
-			candidate = append(candidate, c.bucket(topicOf(value)))
+			candidate = append(candidate, x.bucket(bucketOf(value)))
 		}
 		if bucketSizes(candidate) <= bucketSizes(best) {
 			best = candidate
@@ -165,29 +172,29 @@ func (c *selectorIndex) smallestBuckets(peers model.Peers) []*bucket {
 	}
 	for _, r := range peers.Labels {
 		if r.Operator == model.In {
-			c.indexLabel(r.Key)
+			x.indexLabel(r.Key)
 			offer(r.Values, func(value string) bucketKey { return bucketKey{true, r.Key, value} })
 		}
 	}
 	return best
 }
 
-func bucketSizes(topics []*bucket) int {
+func bucketSizes(buckets []*bucket) int {
 	total := 0
-	for _, s := range topics {
+	for _, s := range buckets {
 		total += len(s.groups) + len(s.selections)
 	}
 	return total
 }
 
-func (c *selectorIndex) indexLabel(name string) {
-	if c.indexedLabels[name] {
+func (x *selectorIndex) indexLabel(name string) {
+	if x.indexedLabels[name] {
 		return
 	}
-	c.indexedLabels[name] = true
-	for _, g := range c.bucket(bucketKey{}).groups {
+	x.indexedLabels[name] = true
+	for _, g := range x.bucket(bucketKey{}).groups {
 		if value, present := g.labels[name]; present {
-			c.addToBucket(g, bucketKey{true, name, value})
+			x.addToBucket(g, bucketKey{true, name, value})
 		}
 	}
 }

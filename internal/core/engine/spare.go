@@ -7,20 +7,20 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// SpareNodes returns a number n, of at most enough, such that a replica is sure to find a node
-// after changes to fewer than n nodes. A change is a node's death, or the arrival of a replica
-// whose own shape has vacancies. A shape has none if one change can close many nodes to it.
+// SpareNodes returns a number n, of at most enough, such that a replica is sure to find a node after changes to fewer
+// than n nodes. A change is a node's death, or the arrival of a replica whose own shape has spare nodes. A shape has
+// none if one change can close many nodes to it.
 //
-// One hard spread over domains of many nodes is allowed for. It always lets a replica into
-// the emptiest domain, so n is then the count in the domain that has fewest vacancies.
+// One hard spread over domains of many nodes is allowed for. It always lets a replica into the emptiest domain,
+// so n is then the count in the domain that has fewest spare nodes.
 func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 	reachesFurther := func(rule model.PeerRule) bool { return !c.index.topology(model.Label(rule.Key)).perNode }
 	if shape.Blocked != nil || len(shape.Claims) > 0 || len(shape.Affinity) > 0 || slices.ContainsFunc(shape.AntiAffinity, reachesFurther) {
 		return 0
 	}
-	v := c.compiled(shape)
+	cs := c.compiled(shape)
 	var wide *hardSpread
-	for _, check := range v.peerChecks {
+	for _, check := range cs.peerChecks {
 		if s, isSpread := check.(*hardSpread); isSpread && !s.peers.topology.perNode {
 			if wide != nil || s.peers.minimum == nil || s.rule.MaxSkew < 1 {
 				return 0
@@ -28,7 +28,7 @@ func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 			wide = s
 		}
 	}
-	domains, domainOf, candidates := 1, func(NodeID) int32 { return 0 }, v.filter.eligible
+	domains, domainOf, candidates := 1, func(NodeID) int32 { return 0 }, cs.filter.eligible
 	if wide != nil {
 		domains, domainOf = int(wide.domains), func(node NodeID) int32 { return wide.peers.topology.domainOf[node] }
 		candidates = slices.Clone(candidates)
@@ -36,7 +36,7 @@ func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 	}
 	found, filled := map[int32]int{}, 0
 	for node := range candidates.all() {
-		if !v.hasRoom(node) || !v.staysOpen(node, wide) {
+		if !cs.hasRoom(node) || !cs.staysOpen(node, wide) {
 			continue
 		}
 		domain := domainOf(node)
@@ -55,8 +55,8 @@ func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 }
 
 // staysOpen reports whether every check but one passes a node, however empty other nodes become.
-func (v *compiledShape) staysOpen(node NodeID, but *hardSpread) bool {
-	return !slices.ContainsFunc(v.peerChecks, func(check peerCheck) bool {
+func (cs *compiledShape) staysOpen(node NodeID, but *hardSpread) bool {
+	return !slices.ContainsFunc(cs.peerChecks, func(check peerCheck) bool {
 		if s, isSpread := check.(*hardSpread); isSpread {
 			return s != but && s.exceeds(node, s.peers.inDomainOf(node))
 		}

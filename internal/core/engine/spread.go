@@ -16,27 +16,27 @@ type spreadScope struct {
 
 // spreadScope returns the nodes that pass the rule's policies and have the
 // labels of all the shape's rules of the same strength.
-func (v *compiledShape) spreadScope(rule *model.Spread) *spreadScope {
+func (cs *compiledShape) spreadScope(rule *model.Spread) *spreadScope {
 	var required []string
-	for _, other := range v.shape.Spread {
+	for _, other := range cs.shape.Spread {
 		if other.Hard == rule.Hard && !other.KeyOptional {
 			required = append(required, other.Key)
 		}
 	}
 	k := make(key, 0, 128).text(rule.Key).flag(rule.HonorAffinity).flag(rule.HonorTaints).texts(required)
-	if known := v.filter.scopes[string(k)]; known != nil {
+	if known := cs.filter.scopes[string(k)]; known != nil {
 		return known
 	}
-	index := v.cluster.index
+	index := cs.cluster.index
 	scope := &spreadScope{nodes: allNodes(len(index.nodes)), honorsTaints: rule.HonorTaints}
 	for _, name := range required {
 		scope.nodes.intersect(index.topology(model.Label(name)).labelled)
 	}
 	if rule.HonorAffinity {
-		scope.nodes.intersect(v.filter.selected)
+		scope.nodes.intersect(cs.filter.selected)
 	}
 	if rule.HonorTaints {
-		scope.nodes.intersect(v.filter.untainted)
+		scope.nodes.intersect(cs.filter.untainted)
 	}
 	t := index.topology(model.Label(rule.Key))
 	seen := make([]bool, len(t.values))
@@ -46,30 +46,30 @@ func (v *compiledShape) spreadScope(rule *model.Spread) *spreadScope {
 			scope.domains++
 		}
 	}
-	v.filter.scopes[string(k)] = scope
+	cs.filter.scopes[string(k)] = scope
 	return scope
 }
 
-func (v *compiledShape) compileSpread() {
-	for i := range v.shape.Spread {
-		rule := &v.shape.Spread[i]
-		if !rule.Hard && v.shape.Profile.Weights[model.ScoreSpread] == 0 {
+func (cs *compiledShape) compileSpread() {
+	for i := range cs.shape.Spread {
+		rule := &cs.shape.Spread[i]
+		if !rule.Hard && cs.shape.Profile.Weights[model.ScoreSpread] == 0 {
 			continue
 		}
-		scope := v.spreadScope(rule)
-		peers := v.count(&v.cluster.selectors.selection(rule.Peers, false).placed, model.Label(rule.Key))
+		scope := cs.spreadScope(rule)
+		peers := cs.count(&cs.cluster.selectors.selection(rule.Peers, false).placed, model.Label(rule.Key))
 		peers.counted = scope.nodes
 		if !rule.Hard {
 			soft := softSpread{rule: rule, peers: peers, byNode: rule.Key == model.HostnameLabel}
 			peers.splitsClasses = peers.splitsClasses || soft.byNode
-			v.softSpread = append(v.softSpread, soft)
+			cs.softSpread = append(cs.softSpread, soft)
 			continue
 		}
 		if scope.domains >= max(rule.MinDomains, 1) {
 			peers.minimum = newRunningMinimum(scope.domains)
 		}
-		v.peerChecks = append(v.peerChecks, &hardSpread{
-			rule: rule, peers: peers, domains: scope.domains, alone: v.shape.Binding == model.Pinned && rule.HonorAffinity,
+		cs.peerChecks = append(cs.peerChecks, &hardSpread{
+			rule: rule, peers: peers, domains: scope.domains, alone: cs.shape.Binding == model.Pinned && rule.HonorAffinity,
 		})
 	}
 }
@@ -132,62 +132,62 @@ type softSpread struct {
 	weight  float64
 }
 
-// scoreSpread ranks entrants by how crowded their domains are. Those that lack a
+// scoreSpread ranks candidates by how crowded their domains are. Those that lack a
 // label which a rule requires score 0 and take no part in the others' scores.
-func (v *compiledShape) scoreSpread(entrants []candidate) {
-	if len(v.softSpread) == 0 {
+func (cs *compiledShape) scoreSpread(candidates []candidate) {
+	if len(cs.softSpread) == 0 {
 		return
 	}
-	for i := range entrants {
-		e := &entrants[i]
-		e.unlabelled = slices.ContainsFunc(v.softSpread, func(s softSpread) bool {
-			return !s.rule.KeyOptional && !s.peers.topology.labelled.has(e.node)
+	for i := range candidates {
+		cand := &candidates[i]
+		cand.unlabelled = slices.ContainsFunc(cs.softSpread, func(s softSpread) bool {
+			return !s.rule.KeyOptional && !s.peers.topology.labelled.has(cand.node)
 		})
 	}
-	for i := range v.softSpread {
-		s := &v.softSpread[i]
-		if domains := v.domainsAmong(s, entrants); domains != s.domains {
+	for i := range cs.softSpread {
+		s := &cs.softSpread[i]
+		if domains := cs.domainsAmong(s, candidates); domains != s.domains {
 			s.domains, s.weight = domains, math.Log(float64(domains+2))
 		}
 	}
 	least, most := int64(math.MaxInt64), int64(0)
-	for i := range entrants {
-		if e := &entrants[i]; !e.unlabelled {
-			e.raw = v.crowding(e.node)
-			least, most = min(least, e.raw), max(most, e.raw)
+	for i := range candidates {
+		if cand := &candidates[i]; !cand.unlabelled {
+			cand.raw = cs.crowding(cand.node)
+			least, most = min(least, cand.raw), max(most, cand.raw)
 		}
 	}
-	weight := v.shape.Profile.Weights[model.ScoreSpread]
-	for i := range entrants {
-		switch e := &entrants[i]; {
-		case e.unlabelled:
+	weight := cs.shape.Profile.Weights[model.ScoreSpread]
+	for i := range candidates {
+		switch cand := &candidates[i]; {
+		case cand.unlabelled:
 		case most == 0:
-			e.scores[model.ScoreSpread] = weight * 100
+			cand.scores[model.ScoreSpread] = weight * 100
 		default:
-			e.scores[model.ScoreSpread] = weight * (100 * (most + least - e.raw) / most)
+			cand.scores[model.ScoreSpread] = weight * (100 * (most + least - cand.raw) / most)
 		}
 	}
 }
 
-func (v *compiledShape) domainsAmong(s *softSpread, entrants []candidate) int32 {
+func (cs *compiledShape) domainsAmong(s *softSpread, candidates []candidate) int32 {
 	t, domains := s.peers.topology, int32(0)
-	seen := v.ranking.seen.reset(len(t.values))
-	for i := range entrants {
-		switch e := &entrants[i]; {
-		case e.unlabelled:
-		case s.byNode || t.perNode && t.labelled.has(e.node):
-			domains += e.represents
-		case seen.first(t.domainOf[e.node]):
+	seen := cs.ranking.seen.reset(len(t.values))
+	for i := range candidates {
+		switch cand := &candidates[i]; {
+		case cand.unlabelled:
+		case s.byNode || t.perNode && t.labelled.has(cand.node):
+			domains += cand.represents
+		case seen.first(t.domainOf[cand.node]):
 			domains++
 		}
 	}
 	return domains
 }
 
-func (v *compiledShape) crowding(node NodeID) int64 {
+func (cs *compiledShape) crowding(node NodeID) int64 {
 	var sum float64
-	for i := range v.softSpread {
-		s := &v.softSpread[i]
+	for i := range cs.softSpread {
+		s := &cs.softSpread[i]
 		if !s.peers.topology.labelled.has(node) {
 			continue
 		}

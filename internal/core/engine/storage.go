@@ -6,7 +6,7 @@ import "github.com/berth-scheduler/berth/internal/core/model"
 type storage struct {
 	bindings map[*model.Claim]*binding
 	taken    map[*model.Volume]bool
-	// version changes with each binding, which can change any node's verdict.
+	// version changes with each binding, which can change whether any node fits.
 	version int
 
 	users    map[claimName]*nodeCounts // of exclusive claims
@@ -97,7 +97,7 @@ func (c *Cluster) Bind(shape *model.Shape, node NodeID) {
 	for _, b := range c.compiled(shape).match(node) {
 		// Nothing later depends on a new volume that only this replica has, unless it takes from a pool.
 		if b.volume != nil || b.pool != nil || !b.claim.PerReplica {
-			c.commit(change{binding: &b, replicas: 1})
+			c.record(change{binding: &b, replicas: 1})
 		}
 	}
 }

@@ -13,80 +13,80 @@ func sameIdentity(a, b *model.Node) bool {
 	return a.Name == b.Name && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Images, b.Images)
 }
 
-// updateTaints follows a change in one node's taints, cordon or state. Its cost does not grow with the
-// cluster, and most views need only catch up, so that every node can be failed in turn.
+// updateTaints follows a change in one node's taints, cordon or state. Its cost does not grow with the cluster,
+// and most compiled shapes need only catch up, so that every node can be failed in turn.
 func (c *Cluster) updateTaints(node NodeID) {
 	x := c.index
 	x.taints, x.cordoned = nil, nil
-	for _, l := range x.filters {
-		l.regrouped = l.updateTaints(x, node)
+	for _, f := range x.filters {
+		f.regrouped = f.updateTaints(x, node)
 	}
-	for _, v := range c.cache {
-		if v.shape != nil && (v.filter.regrouped || v.filter.evicted) {
-			v.shape = nil
+	for _, cs := range c.cache.recent {
+		if cs.shape != nil && (cs.filter.regrouped || cs.filter.evicted) {
+			cs.shape = nil
 		}
 	}
 	c.journal.touch(node)
 }
 
 // updateTaints says whether it changed more than the node's eligibility.
-func (l *nodeFilter) updateTaints(x *nodeIndex, id NodeID) (reshaped bool) {
+func (f *nodeFilter) updateTaints(x *nodeIndex, id NodeID) (regrouped bool) {
 	node, untainted, softTaints := x.nodes[id], true, int32(0)
 	for _, taint := range node.Taints {
-		if refusedByTaint(l.shape, taint) {
+		if refusedByTaint(f.shape, taint) {
 			untainted = false
-		} else if taint.Effect == model.PreferNoSchedule && !l.shape.Tolerations.Tolerate(taint) {
+		} else if taint.Effect == model.PreferNoSchedule && !f.shape.Tolerations.Tolerate(taint) {
 			softTaints++
 		}
 	}
-	if softTaints != l.softTaints[id] && l.classified.has(id) {
-		l.unclassify(id)
-		reshaped = true
+	if softTaints != f.softTaints[id] && f.classified.has(id) {
+		f.unclassify(id)
+		regrouped = true
 	}
-	l.softTaints[id] = softTaints
-	if untainted != l.untainted.has(id) {
-		l.untainted.flip(id)
-		scopes := len(l.scopes)
-		maps.DeleteFunc(l.scopes, func(_ string, scope *spreadScope) bool { return scope.honorsTaints })
-		reshaped = reshaped || len(l.scopes) < scopes
+	f.softTaints[id] = softTaints
+	if untainted != f.untainted.has(id) {
+		f.untainted.flip(id)
+		scopes := len(f.scopes)
+		maps.DeleteFunc(f.scopes, func(_ string, scope *spreadScope) bool { return scope.honorsTaints })
+		regrouped = regrouped || len(f.scopes) < scopes
 	}
-	admitted := !slices.ContainsFunc(l.admitted, func(nodes nodeSet) bool { return !nodes.has(id) })
-	eligible := admitted && untainted && node.State == model.NodeActive && (!node.Cordoned || !refusedByCordon(l.shape))
-	if eligible != l.eligible.has(id) {
-		l.eligible.flip(id)
+	admitted := !slices.ContainsFunc(f.admitted, func(nodes nodeSet) bool { return !nodes.has(id) })
+	eligible := admitted && untainted && node.State == model.NodeActive && (!node.Cordoned || !refusedByCordon(f.shape))
+	if eligible != f.eligible.has(id) {
+		f.eligible.flip(id)
 	}
-	if eligible && !l.classified.has(id) {
-		l.classify(id)
-		reshaped = true
+	if eligible && !f.classified.has(id) {
+		f.classify(id)
+		regrouped = true
 	}
-	return reshaped
+	return regrouped
 }
 
-// unclassify takes a node out of its cohort, whose last member takes its seat.
-func (l *nodeFilter) unclassify(node NodeID) {
-	vacated := l.positions[node]
-	cohort := l.baseClasses[vacated.class]
-	last := cohort[len(cohort)-1]
-	cohort[vacated.slot], l.positions[last] = last, vacated
-	l.baseClasses[vacated.class] = cohort[:len(cohort)-1]
-	l.classified.flip(node)
+// unclassify takes a node out of its base class, whose last member takes its slot.
+func (f *nodeFilter) unclassify(node NodeID) {
+	vacated := f.positions[node]
+	class := f.baseClasses[vacated.class]
+	last := class[len(class)-1]
+	class[vacated.slot], f.positions[last] = last, vacated
+	f.baseClasses[vacated.class] = class[:len(class)-1]
+	f.classified.flip(node)
 }
 
-// classify puts a node in the cohort of its like or else in an empty one.
-func (l *nodeFilter) classify(node NodeID) {
-	i := slices.IndexFunc(l.baseClasses, func(cohort []NodeID) bool { return len(cohort) > 0 && l.alike(cohort[0], node) })
+// classify puts a node in the base class of nodes like it, or else in an empty one.
+func (f *nodeFilter) classify(node NodeID) {
+	i := slices.IndexFunc(f.baseClasses, func(class []NodeID) bool { return len(class) > 0 && f.alike(class[0], node) })
 	if i < 0 {
-		i = slices.IndexFunc(l.baseClasses, func(cohort []NodeID) bool { return len(cohort) == 0 })
+		i = slices.IndexFunc(f.baseClasses, func(class []NodeID) bool { return len(class) == 0 })
 	}
 	if i < 0 {
-		i, l.baseClasses = len(l.baseClasses), append(l.baseClasses, nil)
+		i, f.baseClasses = len(f.baseClasses), append(f.baseClasses, nil)
 	}
-	l.positions[node] = position{int32(i), int32(len(l.baseClasses[i]))}
-	l.baseClasses[i] = append(l.baseClasses[i], node)
-	l.classified.flip(node)
+	f.positions[node] = position{int32(i), int32(len(f.baseClasses[i]))}
+	f.baseClasses[i] = append(f.baseClasses[i], node)
+	f.classified.flip(node)
 }
 
-func (l *nodeFilter) alike(a, b NodeID) bool {
-	return l.softTaints[a] == l.softTaints[b] && l.preference[a] == l.preference[b] &&
-		!slices.ContainsFunc(l.topologies, func(t *topology) bool { return t.classTrait(a) != t.classTrait(b) })
+func (f *nodeFilter) alike(a, b NodeID) bool {
+	return f.softTaints[a] == f.softTaints[b] && f.preference[a] == f.preference[b] &&
+		!slices.ContainsFunc(f.topologies, func(t *topology) bool { return t.classTrait(a) != t.classTrait(b) })
 }

@@ -7,29 +7,29 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// rankKey orders nodes by score and then by lot: the score is in the upper 32
-// bits and the lot in the lower. It is never 0, and the lot identifies the node.
+// rankKey orders nodes by score, in the upper 32 bits, and then by a tie-breaking rank, in the lower.
+// The rank identifies the node. The key 0 stands for no node.
 type rankKey uint64
 
 func (s rankKey) plus(score int64) rankKey { return s + rankKey(score)<<32 }
 
-// tieBreaker holds the lots that decide between nodes with equal scores.
+// tieBreaker holds a random order of the nodes, which decides between equal scores.
 type tieBreaker struct {
 	rankOf []uint32 // by node
-	nodeOf []NodeID // by lot
+	nodeOf []NodeID // by rank
 	seed   uint32
 }
 
 func newTieBreaker(nodes int, random *rand.Rand) tieBreaker {
 	t := tieBreaker{rankOf: make([]uint32, nodes), nodeOf: make([]NodeID, nodes), seed: random.Uint32()}
-	for node, lot := range random.Perm(nodes) {
-		t.rankOf[node], t.nodeOf[lot] = uint32(lot), NodeID(node)
+	for node, rank := range random.Perm(nodes) {
+		t.rankOf[node], t.nodeOf[rank] = uint32(rank), NodeID(node)
 	}
 	return t
 }
 
-// salt reorders the lots for one shape, so that ties in one workload say nothing
-// about ties in the next. It depends on the shape alone, not on what is cached.
+// salt reorders the ranks for one shape, so that ties in one workload say nothing about ties in the next.
+// It depends on the shape alone, not on what is cached.
 func (t *tieBreaker) salt(shape *model.Shape) uint32 {
 	salt := t.seed
 	for name, value := range shape.Labels {

@@ -2,7 +2,8 @@ package engine
 
 import "slices"
 
-// tournament keeps the greatest of a set of standings. Unlike a heap it is built
+// tournament is a tournament tree, which keeps the greatest of a set of keys.
+// Unlike a heap it is built
 // without branches, and a member can be removed by its slot.
 type tournament struct {
 	// tree holds the slots in its second half; entry i of the first half is the
@@ -12,7 +13,7 @@ type tournament struct {
 	size   int32
 }
 
-// load empties the tournament and returns its slots, to be filled before play.
+// load empties the tournament and returns its slots, to be filled before build.
 func (t *tournament) load(slots int) []rankKey {
 	t.tree = slices.Grow(t.tree[:0], 2*slots)[:2*slots]
 	t.vacant, t.size = t.vacant[:0], 0

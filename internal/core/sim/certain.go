@@ -35,7 +35,6 @@ func (s *WhatIf) hasVacancies(shape *model.Shape, wanted int) bool {
 		known = vacancies{sought: 4 * wanted}
 		if s.scenario.Behaviour.AvoidsDeadNodes(shape) && shape.Binding == model.Scheduled {
 			known.found = s.cluster.SpareNodes(shape, known.sought)
-			s.cluster.Release(shape)
 		}
 		s.vacancies[shape] = known
 	}

@@ -115,16 +115,8 @@ func (ws *workloadState) placeWhile(due func(*replica) bool) bool {
 		if ws.workload.InOrder && !ws.rollout.underWay {
 			ws.reconcile()
 		}
-		if following := ws.queue.next(); (following == nil || following.template != next.template) && !ws.expectsMore() {
-			t.cluster.Release(shape)
-		}
 	}
 	return placed > 0
-}
-
-// expectsMore reports whether more of the workload's replicas are to be expected once those that wait are placed.
-func (ws *workloadState) expectsMore() bool {
-	return ws.rollout.underWay || ws.trial.forked != nil && ws.trial.forked.standing.keepsViews
 }
 
 func (t *trial) findNode(rep *replica) (engine.NodeID, bool) {

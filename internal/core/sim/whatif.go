@@ -27,9 +27,8 @@ type WhatIf struct {
 	positions map[*model.Workload]int // in the inputs
 	found     engine.Mark
 	// seededFor is the trial whose lots the cluster holds.
-	seededFor  int
-	keepsViews bool
-	vacancies  map[*model.Shape]vacancies
+	seededFor int
+	vacancies map[*model.Shape]vacancies
 }
 
 // BeginWhatIf borrows the result's cluster until Close.
@@ -42,13 +41,6 @@ func (r *Result) BeginWhatIf(ctx context.Context) *WhatIf {
 		ctx: ctx, planner: &p, quotas: budget.NewLedger(r.final.quotas), residents: newReplicaIndex(r.final),
 		placed: map[*model.Workload][]replicaCounts{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
 		vacancies: map[*model.Shape]vacancies{},
-	}
-	// One failure after another displaces the same workloads. With more than this, a view
-	// would have more to catch up on than it takes to compile.
-	const mostViews = 128
-	s.keepsViews = len(scenario.Workloads) <= mostViews
-	if s.keepsViews {
-		r.Cluster.KeepViews(len(scenario.Workloads))
 	}
 	for i, w := range scenario.Workloads {
 		s.placed[w], s.positions[w] = r.final.workloads[i].placedByRevision(), i

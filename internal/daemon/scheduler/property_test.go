@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
@@ -200,15 +202,21 @@ func TestTheEngineDoesNotGrowWithPodsThatHaveGone(t *testing.T) {
 	sim := newSimulation(t, 0)
 	sim.addNode("n0", "a", 3)
 	sim.addPod("stays", 2)
+	var first weak.Pointer[model.Shape]
 	for i := range 1500 {
 		key := fmt.Sprint("job", i)
 		sim.addPod(key, 1)
 		sim.quiesce()
 		sim.expectBound(key, 1)
+		if i == 0 {
+			first = weak.Make(sim.state.pods[inSpace(key)].placedAs.Shape)
+		}
 		sim.putPod(key, nil)
 	}
-	if shapes := sim.state.cluster.Shapes(); shapes > 1100 {
-		t.Errorf("the engine holds %d shapes", shapes)
+	sim.wait(10 * time.Minute) // timers hold pods
+	runtime.GC()
+	if first.Value() != nil {
+		t.Error("the shape of the first job is still in memory")
 	}
 	sim.addPod("big", 2)
 	sim.quiesce()

@@ -57,8 +57,6 @@ type state struct {
 	cluster *engine.Cluster
 	// images holds the nodes whose images are newer than the engine's.
 	images map[string]*model.Node
-	// shapesAtStart is how many the engine had when it was last made afresh.
-	shapesAtStart int
 
 	pods     map[name]*pod
 	variants map[store.Signature]*variant
@@ -110,7 +108,6 @@ const (
 // pass acts on all that has changed, and reports whether there is more to do at once.
 func (s *state) pass() (more bool) {
 	s.recountOutdated()
-	s.compact()
 	if s.changes.storage {
 		s.checkVolumes()
 	}
@@ -124,20 +121,6 @@ func (s *state) pass() (more bool) {
 	s.cluster.Commit()
 	s.sendReports()
 	return s.changes.any() || len(s.changedGangs) > 0 || len(s.active) > 0 && s.binds < mostBinds
-}
-
-// compact starts a new engine once the old one is mostly shapes that have gone.
-// The cost is spread over the pods that brought those shapes.
-func (s *state) compact() {
-	if s.cluster.Shapes() <= 2*s.shapesAtStart+len(s.pods)/8+1024 {
-		return
-	}
-	s.cluster = engine.New(s.cluster.Nodes())
-	s.cluster.Seed(s.random)
-	for node := range s.podsByNode {
-		s.eachPodOn(node, s.cluster.Place)
-	}
-	s.shapesAtStart = s.cluster.Shapes()
 }
 
 func (s *state) eachPodOn(node string, visit func(*model.Shape, engine.NodeID)) {

@@ -88,7 +88,6 @@ func (l *loop) watch(api *client.API, synced func()) {
 			}
 			s.cluster.Seed(s.random)
 			go pods.follow(l, api, func() {
-				s.shapesAtStart = s.cluster.Shapes()
 				l.synced.Store(true)
 				synced()
 				for _, f := range reportFeeds {
