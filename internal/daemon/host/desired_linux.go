@@ -16,7 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
 
-// desiredState is an Intent with its indexes.
+// desiredState is a Desired with its indexes.
 type desiredState struct {
 	*Desired
 	workloads []*workload
@@ -26,7 +26,7 @@ type desiredState struct {
 	notices []string
 }
 
-// workload is one workload of the files.
+// workload is one workload of the files, with the pod that it runs.
 type workload struct {
 	*model.Workload
 	owner    state.Owner
@@ -44,7 +44,11 @@ func measureMachine(options *Options) (spec.Machine, error) {
 		return spec.Machine{}, err
 	}
 	dir, err := filepath.Abs(options.StateDir)
-	for _, absent := os.Stat(dir); absent != nil && err == nil && dir != "/"; _, absent = os.Stat(dir) {
+	// The state folder may not exist yet, and its nearest parent that does is on the same disk.
+	for err == nil && dir != "/" {
+		if _, absent := os.Stat(dir); absent == nil {
+			break
+		}
 		dir = filepath.Dir(dir)
 	}
 	disk, _ := diskRoom(dir)
@@ -105,7 +109,7 @@ func (h *host) reload(still func() bool) {
 	})
 }
 
-// accept makes a reading of the files the one to follow, and says what is new in its small print.
+// accept makes a reading of the files the one to follow, and prints the notices that are new.
 func (h *host) accept(in *desiredState) {
 	var gaps spec.Gaps
 	for _, w := range in.workloads {
@@ -136,7 +140,7 @@ func (h *host) accept(in *desiredState) {
 	}
 }
 
-// overcommitNotice says so if the nodes add up to more than the machine has.
+// overcommitNotice returns a notice if the nodes add up to more than the machine has, or "".
 func (h *host) overcommitNotice(in *desiredState) string {
 	var cpu, memory int64
 	for _, node := range in.Scenario.Nodes {

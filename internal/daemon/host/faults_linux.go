@@ -1,9 +1,9 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
@@ -46,7 +46,7 @@ func (h *host) failingSince(r *replica, container string) (since time.Time, mess
 		case f.Kind != model.NotStarted:
 			return f.At, message
 		case message == "":
-			message = strings.TrimPrefix(f.Message, cannotStart)
+			message = cmp.Or(f.StartError, f.Message)
 		}
 	}
 	return since, message

@@ -56,7 +56,7 @@ spec:
 
 	first := r.replicas[0]
 	first.waiting["app"] = state.StartError
-	r.recordFailure(first, state.Failure{Kind: model.NotStarted, Container: "app", Message: cannotStart + "cannot pull app: no such image"})
+	r.recordFailure(first, state.Failure{Kind: model.NotStarted, Container: "app", StartError: "cannot pull app: no such image"})
 	r.expectVerdict("unknown")
 	if r.retryAt.IsZero() {
 		r.fail("nothing would look again when the failure has lasted")

@@ -118,12 +118,15 @@ func (u *Inputs) Load(machine spec.Machine) (*Desired, error) {
 	return &Desired{Scenario: local.Scenario, Set: local.Runnables, Wording: local.Platform.Wording(), OnMachine: local.OnMachine}, nil
 }
 
-// checkEmptied judges a file that held objects, and now gives none. A failed `generate > file`
+// checkEmptied refuses a file that held objects, and now gives none by accident. A failed `generate > file`
 // leaves nothing, a blank line or an error message, and must not stop all that the file held.
 func checkEmptied(file string) error {
 	content, err := os.ReadFile(file)
 	documents := 0
-	reader := document.Reader{Visit: func(*document.Document) error { documents++; return nil }}
+	reader := document.Reader{Visit: func(*document.Document) error {
+		documents++
+		return nil
+	}}
 	what := "is empty"
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -13,7 +13,7 @@ type jobProgress struct {
 	desired int
 	// notBefore is when it may next start a pod, after one that failed.
 	notBefore time.Time
-	// outcome is set once it is over.
+	// outcome words how the Job ended, and is empty until it has.
 	outcome string
 	failed  bool
 }

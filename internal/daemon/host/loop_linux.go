@@ -35,7 +35,7 @@ func (h *host) loop(files *fileWatcher, signals <-chan os.Signal) {
 		select {
 		case <-due:
 		case <-h.wakeup:
-			// One round serves a burst of news.
+			// One round serves a burst of changes.
 			time.Sleep(20 * time.Millisecond)
 		case <-signals:
 			h.locked(func() {
@@ -54,7 +54,7 @@ func (h *host) loop(files *fileWatcher, signals <-chan os.Signal) {
 // round brings the machine a step nearer to the files, and says whether there is more to do.
 func (h *host) round() (more bool) {
 	h.locked(func() {
-		h.retryAt = (time.Time{})
+		h.retryAt = time.Time{}
 		if !h.stopping {
 			h.reconcile()
 			h.sizeNodes()

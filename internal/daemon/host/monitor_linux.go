@@ -39,7 +39,7 @@ func (h *host) watchList() (list []monitoredReplica, in *desiredState) {
 // watchCgroups samples every container, and looks for a shortage of memory or PIDs.
 func (h *host) watchCgroups(context.Context) {
 	began := time.Now()
-	gauges := []signalReading{{shortage{evict.Memory, ""}, h.tree.MachineMemory()}, {shortage{evict.PIDs, ""}, h.tree.MachinePIDs()}}
+	readings := []signalReading{{shortage{evict.Memory, ""}, h.tree.MachineMemory()}, {shortage{evict.PIDs, ""}, h.tree.MachinePIDs()}}
 	list, in := h.watchList()
 	// The nodes come before their replicas, so that whatever caused a shortage is in its replica's figures.
 	nodes := map[string]cgroup.Group{}
@@ -51,10 +51,10 @@ func (h *host) watchCgroups(context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		if used, err := nodes[name].Sample(); err == nil && in.nodes[name] != nil && !in.OnMachine {
 			size := in.nodes[name].Allocatable
-			gauges = append(gauges, readingOf(evict.Memory, name, size.Of(model.Memory), used.WorkingSet), readingOf(evict.PIDs, name, size.Of(pids), used.PIDs))
+			readings = append(readings, readingOf(evict.Memory, name, size.Of(model.Memory), used.WorkingSet), readingOf(evict.PIDs, name, size.Of(pids), used.PIDs))
 		}
 	}
-	short := slices.ContainsFunc(gauges, h.low)
+	short := slices.ContainsFunc(readings, h.low)
 	for _, w := range list {
 		// A group that cannot be read has just gone, or is yet to be made.
 		if short {
@@ -67,7 +67,7 @@ func (h *host) watchCgroups(context.Context) {
 			}
 		}
 	}
-	h.locked(func() { h.handlePressure(began, gauges) })
+	h.locked(func() { h.handlePressure(began, readings) })
 }
 
 func (c *containerRun) take(sample cgroup.Sample) {
@@ -94,10 +94,10 @@ func diskRoom(dir string) (bytes, inodes cgroup.Headroom) {
 // watchDisks measures every replica's files, evicts one that is past its own limit, and looks for a shortage of disk or inodes.
 func (h *host) watchDisks(ctx context.Context) {
 	began := time.Now()
-	var gauges []signalReading
+	var readings []signalReading
 	for _, dir := range []string{h.folder.Path, h.driver.Storage()} {
 		bytes, inodes := diskRoom(dir)
-		gauges = append(gauges, signalReading{shortage{evict.Disk, ""}, bytes}, signalReading{shortage{evict.Inodes, ""}, inodes})
+		readings = append(readings, signalReading{shortage{evict.Disk, ""}, bytes}, signalReading{shortage{evict.Inodes, ""}, inodes})
 	}
 	list, in := h.watchList()
 	used := map[string]int64{}
@@ -113,10 +113,10 @@ func (h *host) watchDisks(ctx context.Context) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
 		if node := in.nodes[name]; node != nil && !in.OnMachine {
-			gauges = append(gauges, readingOf(evict.Disk, name, node.Allocatable.Of(model.EphemeralStorage), used[name]))
+			readings = append(readings, readingOf(evict.Disk, name, node.Allocatable.Of(model.EphemeralStorage), used[name]))
 		}
 	}
-	h.locked(func() { h.handlePressure(began, gauges) })
+	h.locked(func() { h.handlePressure(began, readings) })
 }
 
 // measureDisk returns what a replica has written, and which of its limits that exceeds.

@@ -38,7 +38,7 @@ type Options struct {
 	Log      io.Writer
 }
 
-// Desired is one reading of the files.
+// Desired is the desired state: what one reading of the files asks to have running.
 type Desired struct {
 	Scenario *model.Scenario
 	*spec.Set

@@ -13,8 +13,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/report"
 )
 
-// output keeps the lines of berth and of all replicas whole, and in order. A reader that stalls,
-// such as a pager, holds up the replicas' lines but never berth, which speaks with its lock held.
+// output keeps the lines of berth and of all replicas whole, and in order. A reader that stalls, such as
+// a pager, holds up the replicas' lines but never berth's own, which are logged with the host's lock held.
 type output struct {
 	lines   chan line
 	dropped atomic.Int64

@@ -34,7 +34,8 @@ type signalReading struct {
 type pressure struct {
 	// seen is when each shortage that still counts was last seen.
 	seen map[shortage]time.Time
-	// staleBefore is when an evicted replica last went, or an adopted one was found. Older figures are no ground for an eviction.
+	// staleBefore is when an evicted replica last went, or an adopted one was found.
+	// No replica is evicted on figures from before then.
 	staleBefore time.Time
 }
 
@@ -43,14 +44,14 @@ func (h *host) low(g signalReading) bool {
 	return g.Capacity > 0 && floor > 0 && g.Available < floor
 }
 
-// handlePressure sets the conditions that some gauges call for, and evicts at most one replica.
-func (h *host) handlePressure(measured time.Time, gauges []signalReading) {
+// handlePressure sets the conditions that some readings call for, and evicts at most one replica.
+func (h *host) handlePressure(measured time.Time, readings []signalReading) {
 	mayEvict := !h.stopping && measured.After(h.pressure.staleBefore) &&
 		!slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.Evicted && r.Phase == state.Terminating })
-	slices.SortStableFunc(gauges, func(a, b signalReading) int {
+	slices.SortStableFunc(readings, func(a, b signalReading) int {
 		return slices.Index(evict.Signals, a.signal) - slices.Index(evict.Signals, b.signal)
 	})
-	for _, g := range gauges {
+	for _, g := range readings {
 		if !h.low(g) {
 			continue
 		}
@@ -78,7 +79,8 @@ func (h *host) handlePressure(measured time.Time, gauges []signalReading) {
 	}
 }
 
-// candidates include those that are stopping, or others would be evicted for what one holds through its grace period.
+// candidates returns the replicas that could be evicted. Those that are stopping are included,
+// or others would be evicted for what they hold through their grace period.
 func (h *host) candidates(s shortage) (all []evict.Candidate) {
 	for _, r := range h.replicas {
 		if !r.holdsRoom() || s.node != "" && r.Node != s.node {

@@ -21,13 +21,13 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// probeFailure is a probe's verdict that a container must be restarted.
+// probeFailure is why a probe has a container restarted.
 type probeFailure struct {
 	kind    model.FailureKind
 	message string
 }
 
-// probe runs a container's probes until the context ends, or one gives a verdict.
+// probe runs a container's probes until the context ends, or one fails often enough to restart it.
 func (s *supervisor) probe(ctx context.Context, container driver.Container, probeFailed chan<- *probeFailure) {
 	c := s.task.Container
 	setReady := func(ready bool) {

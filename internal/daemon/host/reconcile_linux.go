@@ -46,7 +46,7 @@ func (h *host) reconcile() {
 	h.latest = &view{result: step, desired: h.desired, holds: holds}
 }
 
-// checkPlacement deals with what the planner takes as given: that a replica belongs where it is.
+// checkPlacement stops a replica that no longer belongs where it is. The planner assumes that every replica does.
 func (h *host) checkPlacement(r *replica) {
 	w, node := h.desired.byOwner[r.Owner], h.desired.nodes[r.Node]
 	if w == nil {
@@ -96,11 +96,14 @@ func (h *host) stopDeleted(w *workload, step *sim.Result, o *sim.Outcome) {
 			continue
 		}
 		why := "it is no longer wanted"
-		if at := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Name == r.Name && d.By != nil }); at >= 0 {
+		at := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Name == r.Name && d.By != nil })
+		r.replaced = at < 0 && h.outdated(r, w)
+		switch {
+		case at >= 0:
 			why = "preempted by " + o.Displaced[at].By.String()
-		} else if r.replaced = h.outdated(r, w); r.replaced {
+		case r.replaced:
 			why = "its spec has changed"
-		} else if w.pod.Job != nil && h.jobOf(w).failed {
+		case w.pod.Job != nil && h.jobOf(w).failed:
 			// Its restarts are what failed the Job, so they must stay on record.
 			why, r.KeepAsFailed = "its Job has failed", r.Phase == state.Running
 		}
@@ -146,7 +149,7 @@ func (h *host) whyBlocked(r *replica, w *workload, node string) string {
 	if condition := h.refusingCondition(r, node); condition != "" {
 		return "node " + node + " has " + condition
 	}
-	// The planner takes a replica that is stopping to have gone, where its controller would wait for that.
+	// The planner assumes that a stopping replica has gone, where its controller would wait for that.
 	used := maps.Clone(r.Reservation.Requests)
 	var terminating *replica
 	for _, other := range h.holdingRoom() {

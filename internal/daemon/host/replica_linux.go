@@ -17,7 +17,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// replica is a stored one, with what lasts only as long as this process.
+// replica is the stored record of a pod or task, with the state that lasts only as long as this process.
 type replica struct {
 	*state.Replica
 	// pod and shape are nil for an adopted replica whose spec is no longer in the files.
@@ -30,7 +30,7 @@ type replica struct {
 	replaced bool
 	// blocked is why it waits, though the planner has found it a node.
 	blocked string
-	// cancel ends its worker, and cutShort its time to stop. They are nil until it has a worker.
+	// cancel ends its worker, and cutShort ends its grace period. They are nil until it has a worker.
 	cancel, cutShort context.CancelFunc
 	running          map[string]*containerRun
 	// waiting says, by container, why it is not running.
@@ -41,7 +41,7 @@ type replica struct {
 	disk   driver.DiskUsage
 }
 
-// containerRun is one start of a container.
+// containerRun is one run of a container, from a start to its exit.
 type containerRun struct {
 	driver.Container
 	sample    cgroup.Sample
@@ -57,7 +57,8 @@ func newReplica(record *state.Replica) *replica {
 func (r *replica) holdsRoom() bool { return r.Phase == state.Running || r.Phase == state.Terminating }
 func (r *replica) finished() bool  { return r.Phase == state.Succeeded || r.Phase == state.Failed }
 
-// staysOnRecord is true of a replica that will stay on record, from the moment that its end is certain. leaving is true of one that will not.
+// staysOnRecord is true of a replica that will be kept as finished, from the moment that its end is certain.
+// leaving is true of one that will be forgotten.
 func (r *replica) staysOnRecord() bool { return r.finished() || r.KeepAsFailed }
 func (r *replica) leaving() bool       { return r.Phase == state.Terminating && !r.KeepAsFailed }
 
@@ -88,7 +89,8 @@ func (h *host) replicasOf(w *workload) []*replica {
 func (h *host) adopt() {
 	for _, record := range h.state.Replicas {
 		r := newReplica(record)
-		r.adopted, r.awaitsAdoption, h.replicas = true, r.holdsRoom(), append(h.replicas, r)
+		r.adopted, r.awaitsAdoption = true, r.holdsRoom()
+		h.replicas = append(h.replicas, r)
 	}
 	if count := len(h.holdingRoom()); count > 0 {
 		h.say("adopted %s from an earlier berth up", english.Count(count, "replica"))

@@ -1,10 +1,10 @@
 package host
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/core/budget"
@@ -15,12 +15,12 @@ import (
 // scenarioBuilder shows the planner the files, applied over the replicas that there are.
 type scenarioBuilder struct {
 	*host
-	// optimistic takes every replica to become ready, and those that are stopping to have gone.
+	// optimistic assumes that every replica becomes ready, and that those which are stopping have gone.
 	optimistic bool
 	holds      map[*workload]updateHold
 }
 
-// scenario has one workload for each that is wanted, in order.
+// scenario has one workload for each of the files', in order.
 func (s scenarioBuilder) scenario() *model.Scenario {
 	scenario := *s.desired.Scenario
 	scenario.Nodes, scenario.Workloads, scenario.Pools = s.nodesUnderPressure(), nil, nil
@@ -159,7 +159,7 @@ func (h *host) failuresOf(w *workload) (failures []model.ReplicaFailure) {
 		}
 		switch limit := model.Memory.Format(f.Limit); {
 		case f.Kind == model.NotStarted:
-			failure.StartError = strings.TrimPrefix(f.Message, cannotStart)
+			failure.StartError = cmp.Or(f.StartError, f.Message)
 		case f.SharedLimit:
 			failure.SharedLimit = limit
 		case f.Limit > 0:

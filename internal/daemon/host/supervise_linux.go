@@ -37,7 +37,10 @@ func (w *worker) supervisor(i int) *supervisor {
 	return s
 }
 
-const cannotStart = "cannot start: "
+func startFailure(container string, err error) state.Failure {
+	cause := oneLine(err)
+	return state.Failure{Kind: model.NotStarted, Container: container, StartError: cause, Message: "cannot start: " + cause}
+}
 
 // engineTimeout bounds a request that should be answered at once.
 const engineTimeout = time.Minute
@@ -130,7 +133,7 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 		if ctx.Err() == nil {
 			s.update(func() {
 				s.replica.waiting[name], s.status.LastReason = state.StartError, state.StartError
-				s.recordFailure(s.replica, state.Failure{Kind: model.NotStarted, Container: name, Message: cannotStart + oneLine(unexpanded(err, s.task))})
+				s.recordFailure(s.replica, startFailure(name, unexpanded(err, s.task)))
 			})
 		}
 		sleep(ctx, backOff(tries))
@@ -138,8 +141,8 @@ func (s *supervisor) start(ctx context.Context) driver.Container {
 	return nil
 }
 
-// runUntilExit stays with one start of the container until it ends. It stops the container
-// if the context ends, or if a probe says that it is beyond help.
+// runUntilExit follows one run of the container until it ends. It stops the container
+// if the context ends, or if a probe has failed too often.
 func (s *supervisor) runUntilExit(ctx context.Context, container driver.Container) (exit driver.Exit, failed *probeFailure) {
 	s.locked(func() {
 		s.replica.running[s.status.Name] = &containerRun{Container: container}
@@ -150,7 +153,10 @@ func (s *supervisor) runUntilExit(ctx context.Context, container driver.Containe
 	exited := make(chan struct{})
 	logged := make(chan struct{})
 	probeFailed := make(chan *probeFailure, 1)
-	go func() { exit = container.Wait(lifetime); close(exited) }()
+	go func() {
+		exit = container.Wait(lifetime)
+		close(exited)
+	}()
 	go func() {
 		lines := &prefixWriter{output: s.output, prefix: s.replica.titleOf(s.status.Name)}
 		container.Logs(lifetime, lines)

@@ -32,7 +32,7 @@ type host struct {
 	contact *contact.Tracker
 	// wakeup asks the loop for another round.
 	wakeup chan struct{}
-	// grace ends when no replica gets any more time to stop.
+	// grace ends at a second signal, when no replica gets any more time to stop.
 	grace    context.Context
 	endGrace context.CancelFunc
 	// leftBehind is set if something could not be removed.
@@ -52,7 +52,7 @@ type host struct {
 	nodes      map[string]*node
 	pressure   pressure
 	kills      []kill
-	// lastStatus is the last news of each workload, so that it is not repeated.
+	// lastStatus is what was last logged about each workload, so that it is not repeated.
 	lastStatus map[state.Owner]string
 	// retryAt is when something that time alone holds back is due.
 	retryAt  time.Time
@@ -135,7 +135,7 @@ func (h *host) connect() (err error) {
 	if earlier := h.state.Runtime; earlier != h.Runtime && h.state.HasContainers() {
 		return fmt.Errorf("%s holds replicas of the %s runtime; to adopt or stop them, run with --runtime %[2]s", h.folder.Path, earlier)
 	}
-	h.driver = (driver.Processes{Warn: h.warnOnce})
+	h.driver = driver.Processes{Warn: h.warnOnce}
 	if h.Runtime == DockerRuntime {
 		h.driver, err = driver.NewDocker(context.Background(), func(status string) { h.say("%s", status) }, h.warnOnce)
 	}
@@ -148,7 +148,8 @@ func (h *host) openTree() (err error) {
 		h.tree = cgroup.Reopen(name, *earlier)
 	}
 	if h.tree != nil {
-		if err = h.tree.Lock(); err == nil && !h.state.HasContainers() {
+		err = h.tree.Lock()
+		if err == nil && !h.state.HasContainers() {
 			// With nothing to adopt, the flags choose the runtime and the place.
 			h.tree, err = nil, h.tree.Close()
 		}

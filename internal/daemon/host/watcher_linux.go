@@ -14,7 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
-// fileWatcher notices edits by looking, which also works on a network disk, and for files
+// fileWatcher notices edits by polling, which also works on a network disk, and for files
 // that are replaced through a rename or a link.
 type fileWatcher struct {
 	paths []string
@@ -48,8 +48,8 @@ func (f *fileWatcher) signature() string {
 	return string(hash.Sum(nil))
 }
 
-// follow reloads once the files have changed and then stayed still, so as not to read half a save.
-// reload is given a way to ask whether they still have.
+// follow reloads once the files have changed and then stayed the same for a moment, so as not to read half a save.
+// reload is given a way to ask whether they are still the same.
 func (f *fileWatcher) follow(ctx context.Context, reload func(still func() bool)) {
 	for last := f.read; sleep(ctx, 300*time.Millisecond); {
 		now := f.signature()

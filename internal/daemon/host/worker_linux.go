@@ -120,7 +120,7 @@ func (w *worker) runContainers(ctx context.Context) {
 			break
 		}
 		w.update(func() {
-			w.recordFailure(w.replica, state.Failure{Kind: model.NotStarted, Container: w.replica.Containers[0].Name, Message: cannotStart + oneLine(err)})
+			w.recordFailure(w.replica, startFailure(w.replica.Containers[0].Name, err))
 		})
 		sleep(ctx, backOff(tries))
 	}
@@ -143,11 +143,17 @@ func (w *worker) runContainers(ctx context.Context) {
 		case spec.Sidecar:
 			own, cancel := context.WithCancel(context.Background())
 			ended := make(chan struct{})
-			stopSidecars = append(stopSidecars, func() { cancel(); <-ended })
+			stopSidecars = append(stopSidecars, func() {
+				cancel()
+				<-ended
+			})
 			if ctx.Err() != nil {
 				s.onlyAdopt = true
 			}
-			go func() { s.supervise(own); close(ended) }()
+			go func() {
+				s.supervise(own)
+				close(ended)
+			}()
 			// What runs already does not wait for a sidecar that is between two starts.
 			if slices.ContainsFunc(supervisors[i+1:], func(later *supervisor) bool { return later.found != nil }) {
 				continue

@@ -9,7 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// attempt tries the first pod of a line, or the whole of a gang, and returns how many it placed.
+// attempt tries the first pod of a queue entry, or the whole of a gang, and returns how many it placed.
 func (s *state) attempt(entry *queueEntry) (placed int) {
 	began := time.Now()
 	defer func() { s.metrics.deciding.Observe(time.Since(began).Seconds()) }()
@@ -47,7 +47,7 @@ func (s *state) attempt(entry *queueEntry) (placed int) {
 	return len(c.assignments)
 }
 
-// failCycle ends a trial that seated too few. It preempts if that would do, and gives every pod its diagnosis.
+// failCycle ends a cycle that assigned too few pods. It preempts if that would help, and gives every pod its diagnosis.
 func (s *state) failCycle(entry *queueEntry, c *cycle, need int) {
 	s.diagnoseAll(entry, c)
 	preempting := c.assignByPreempting(need)
@@ -114,7 +114,7 @@ func (s *state) observeFit(entry *queueEntry, c *cycle) {
 	}
 }
 
-// reserve takes a pod out of its line and gives it room, before anything is written.
+// reserve takes a pod out of the queue and counts it on its node, before anything is written.
 func (s *state) reserve(assigned assignment) {
 	p := assigned.pod
 	s.dequeue(p)

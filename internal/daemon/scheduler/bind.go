@@ -43,7 +43,8 @@ func (s *state) bind(p *pod) {
 // watchLag is how long the watch gets to show the change that a conflict tells of.
 const watchLag = time.Second
 
-// bindFailed keeps the pod's room until its version changes. Reporting the error changes it.
+// bindFailed keeps the pod's room until its version changes, since the request may yet take effect.
+// Reporting the error in the pod's status changes the version.
 func (s *state) bindFailed(p *pod, err error) {
 	p.enter(bindUnknown)
 	if _, exists := s.cluster.Lookup(p.node); !exists && errors.Is(err, context.Canceled) {

@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 )
 
-// budgetLedger are the disruption budgets as one trial sees them, by number.
+// budgetLedger is the disruption budgets as one cycle sees them, by number.
 type budgetLedger struct {
 	accounts    []budgetAccount
 	byNamespace map[string][]int
@@ -24,7 +24,7 @@ type budgetAccount struct {
 	name     name
 	selector labels.Selector
 	budget   *policyv1.PodDisruptionBudget
-	// healthy counts the pods that it covers which are ready and staying, and spent those that the trial evicts.
+	// healthy counts the pods that it covers which are ready and staying, and spent those that the cycle evicts.
 	healthy, spent int
 }
 
@@ -64,8 +64,8 @@ func (a *budgetLedger) covering(p *pod) []int {
 	return budgets
 }
 
-// Allowed also counts the pods that have gone since the budget's controller last
-// looked, or two quick preemptions would spend one allowance.
+// Allowed returns how many more disruptions a budget allows. It counts the pods that have gone since
+// the budget's controller last looked, or two quick preemptions would spend one allowance.
 func (a *budgetLedger) Allowed(number int) int {
 	account := &a.accounts[number]
 	status := &account.budget.Status

@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// changes is what has changed since parked lines were last considered.
+// changes is what has changed in the cluster since the unschedulable entries were last considered.
 type changes struct {
 	// everything is a change, as to a node, that could help any pod.
 	everything                  bool
@@ -16,7 +16,7 @@ type changes struct {
 	placed, freed               bool
 	// antiAffinityLeft is set if a pod has gone whose anti-affinity may have reached past its node.
 	antiAffinityLeft bool
-	// nodes holds the nodes on which room was freed, promised, or taken by a pod that can be preempted.
+	// nodes holds those on which room was freed, nominated, or taken by a pod that can be preempted.
 	nodes sets.Set[string]
 }
 
@@ -41,7 +41,7 @@ func (s *state) activateOnChanges() {
 	s.changes = changes{nodes: sets.Set[string]{}}
 }
 
-// couldHelp may say yes in vain, but never no in error.
+// couldHelp reports whether the changes might let an entry be scheduled. A wrong yes costs one attempt; it must never give a wrong no.
 func (s *state) couldHelp(entry *queueEntry) bool {
 	n, p := &s.changes, entry.first()
 	switch {
@@ -77,7 +77,8 @@ func needsPeers(shape *model.Shape) bool {
 	return len(shape.Affinity) > 0 || slices.ContainsFunc(shape.Spread, func(rule model.Spread) bool { return rule.Hard })
 }
 
-// couldHold looks only at CPU, memory and pod slots, which no profile can leave unchecked.
+// couldHold reports whether a node may have room for a shape.
+// It looks only at CPU, memory and pod slots, which no profile can leave unchecked.
 func (s *state) couldHold(node string, shape *model.Shape, byPreempting bool) bool {
 	id, exists := s.cluster.Lookup(node)
 	if !exists {

@@ -63,7 +63,7 @@ func (s *state) applyImages() {
 	clear(s.images)
 }
 
-// removeNode leaves the node's bound pods on the books, in case it comes back before they are collected.
+// removeNode keeps track of the node's bound pods, in case it comes back before they are garbage collected.
 func (s *state) removeNode(node string) {
 	id, _ := s.cluster.Lookup(node)
 	last := s.cluster.Nodes()[len(s.cluster.Nodes())-1].Name

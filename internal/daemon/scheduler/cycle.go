@@ -8,11 +8,12 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// cycle tries some pods of one line together. The engine is rolled back when it ends.
+// cycle is one scheduling cycle: it looks for nodes for the pods of one queue entry.
+// It only tries things out, so the engine is rolled back when it ends.
 type cycle struct {
 	*state
 	start engine.Mark
-	// nominations are the nominations of others that these pods must leave room for.
+	// nominations are other pods' claims to room, which these pods must leave free.
 	nominations []nomination
 
 	assignments []assignment
@@ -26,7 +27,7 @@ type nomination struct {
 	node  engine.NodeID
 }
 
-// assignment is a node for a pod, once the victims have left it.
+// assignment is the node chosen for a pod, with the victims that must first leave it.
 type assignment struct {
 	pod     *pod
 	node    string
@@ -56,7 +57,7 @@ func (c *cycle) eachNomination(visit func(*model.Shape, engine.NodeID)) {
 	}
 }
 
-// assignAll seats as many of the pods as there is room for now.
+// assignAll assigns as many of the pods as there is room for now.
 func (c *cycle) assignAll(pods []*pod) {
 	// One member of a gang can open the way for another, by its affinity or its spread.
 	for before := -1; len(pods) > 0 && len(c.assignments) > before; pods = c.unassigned {
@@ -92,7 +93,7 @@ func (c *cycle) preferred(p *pod) (engine.NodeID, bool) {
 	return c.cluster.Choose(c.shape(p))
 }
 
-// choose finds a node that suits the pod whether or not the promised pods ever arrive.
+// choose finds a node that suits the pod whether or not the nominated pods ever arrive.
 func (c *cycle) choose(p *pod) (engine.NodeID, bool) {
 	shape := c.shape(p)
 	best, found := c.preferred(p)

@@ -51,9 +51,10 @@ type diagnosis struct {
 	reason      reason
 	kubeMessage string
 	cause       cause
-	// stillUnknownAt is when a binding was last found to be still in doubt. It makes the message a new one.
+	// stillUnknownAt is when the outcome of a binding was last found to be still unknown.
+	// It makes the message differ, so that the next status patch changes the pod's version.
 	stillUnknownAt time.Time
-	// unresolvable is set if nothing that pods do can change it.
+	// unresolvable is set if no pod's coming or going can change the answer.
 	unresolvable bool
 }
 
@@ -75,7 +76,7 @@ func (c cause) edited(edit func(string) string) cause {
 	return cause{ForOperator: edit(c.ForOperator), ForOwner: edit(c.ForOwner)}
 }
 
-// parts leaves out the one that would only repeat the other.
+// parts returns kube-scheduler's words and berth's, but leaves out either if it would only repeat the other.
 func (d diagnosis) parts() (kubeMessage string, own cause) {
 	switch {
 	case d.reason == reasonGated:
@@ -103,7 +104,7 @@ func (s *state) noneAvailable(why string) string {
 	return fmt.Sprintf("0/%d nodes are available: %s.", len(s.cluster.Nodes()), why)
 }
 
-// diagnoseAll explains each variant that a trial left unseated. While the cluster keeps
+// diagnoseAll explains each variant that a cycle found no node for. While the cluster keeps
 // changing, an explanation is kept for a while, since a new one is a write for every pod.
 func (s *state) diagnoseAll(entry *queueEntry, c *cycle) {
 	kept := entry.diagnosedAt.Add(2*time.Second + time.Duration(entry.pods.Len())*20*time.Millisecond).Sub(s.now())

@@ -28,7 +28,7 @@ const (
 
 func (s *state) recordDiagnosis(p *pod, d diagnosis) {
 	p.lastEventAt = s.now()
-	// It is the stock text that can run long, and the cause that must survive.
+	// kube-scheduler's text can run long, and berth's cause must survive the limit.
 	kubeMessage, own := d.parts()
 	cause := shortened(own.ForOwner, longestNote*3/4)
 	note := strings.TrimSpace(shortened(kubeMessage, longestNote-1-len(cause)) + " " + cause)

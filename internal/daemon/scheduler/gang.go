@@ -13,7 +13,7 @@ import (
 type gang struct {
 	gangKey
 	members sets.Set[*pod]
-	// holding is set while its first members have room, and lapsed once they have waited too long.
+	// holding is set while room is held for its first members. timedOut is set once they have waited too long.
 	holding, timedOut bool
 	holds             int
 }

@@ -46,7 +46,8 @@ func (e *elector) expiry() time.Time { return e.renewed.Load().Add(e.duration) }
 
 func (e *elector) cutOff() time.Time { return e.expiry().Add(-e.duration / 3) }
 
-// check goes by the clock, so it is right even just after the process was paused, though not the whole machine.
+// check fails once this process may no longer write. It goes by the clock, so it is right even
+// just after the process was paused, though not if the whole machine was.
 func (e *elector) check() error {
 	if time.Now().Before(e.cutOff()) {
 		return nil
@@ -94,7 +95,8 @@ func (e *elector) tryAcquire(ctx context.Context) (bool, error) {
 	if now.Spec.LeaseTransitions != nil {
 		*taken.Spec.LeaseTransitions = *now.Spec.LeaseTransitions + 1
 	}
-	if err = e.put(ctx, taken); apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+	err = e.put(ctx, taken)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -27,7 +27,7 @@ const (
 
 var operations = []operation{opBind, opStatus, opEvict, opVolume, opEvent, opWatch, opLease}
 
-// loop runs one state, from a fresh reading of the cluster until the end of a term.
+// loop runs one state, from a fresh reading of the cluster until the end of a term: one spell as leader or as observer.
 type loop struct {
 	state *state
 	// term ends when the right to write does, and takes every request with it.
@@ -98,7 +98,8 @@ func (l *loop) write(kind operation, request func(context.Context, writer) error
 // run schedules until it is told to stop, or the term ends.
 func (l *loop) run(stop context.Context) {
 	l.after(sweepInterval, l.state.sweep)
-	for more := false; stop.Err() == nil && l.term.Err() == nil; more = l.synced.Load() && l.state.pass() {
+	more := false
+	for stop.Err() == nil && l.term.Err() == nil {
 		if !more {
 			select {
 			case work := <-l.inbox:
@@ -112,6 +113,7 @@ func (l *loop) run(stop context.Context) {
 		for range len(l.inbox) {
 			(<-l.inbox)()
 		}
+		more = l.synced.Load() && l.state.pass()
 	}
 }
 
@@ -122,10 +124,12 @@ const drainTimeout = 5 * time.Second
 // reports whether the fate of every binding is then known.
 func (l *loop) drain() (allKnown bool) {
 	s, timeout := l.state, time.After(drainTimeout)
-	for s.sendReports(); l.writes > 0; s.sendReports() {
+	s.sendReports()
+	for l.writes > 0 {
 		select {
 		case work := <-l.inbox:
 			work()
+			s.sendReports()
 		case <-timeout:
 			return s.allBindsKnown()
 		case <-l.term.Done():

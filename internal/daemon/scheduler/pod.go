@@ -11,15 +11,15 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
-// phase is how far a pod has come. From held to bound it has room on a node.
+// phase is how far a pod has come. From heldForGang to bound it has room on a node.
 type phase uint8
 
 const (
 	gone           phase = iota
 	otherScheduler       // it waits for another scheduler
 	backingOff           // it backs off after an error
-	queued               // in a line
-	heldForGang          // in its gang's line, which lacks members
+	queued               // it is in the queue
+	heldForGang          // it is in the queue, with room held until its gang has enough members
 	provisioning         // its volumes are being bound or made
 	reserved             // it waits for the rest of its gang's volumes
 	retryingBind         // its binding failed, and will be sent again
@@ -45,7 +45,7 @@ type pod struct {
 	entry   *queueEntry
 	element *list.Element
 
-	// node is where it holds room, as the template held.
+	// node is where it holds room, and placedAs is the template that the engine counts there.
 	node     string
 	placedAs *model.Template
 	// nominatedNode is the node where room is being made for it.
@@ -59,7 +59,7 @@ type pod struct {
 	statusReport
 }
 
-// variant is what like pods share.
+// variant is what pods share if they are alike to the scheduler.
 type variant struct {
 	*watch.SharedPod
 	key  store.Signature
@@ -68,7 +68,7 @@ type variant struct {
 
 func (p *pod) enter(next phase) { p.phase, p.phaseChanges = next, p.phaseChanges+1 }
 
-// ifSamePhase wraps a function so that it does nothing once the pod has moved on.
+// ifSamePhase wraps a function so that it does nothing once the pod has changed phase.
 func (p *pod) ifSamePhase(then func()) func() {
 	steps := p.phaseChanges
 	return func() {
@@ -269,7 +269,7 @@ func (s *state) recountOutdated() {
 	clear(s.outdated)
 }
 
-// nominate promises a pod room on a node or, with none, takes the promise back.
+// nominate sets a pod's nominated node or, given none, clears it.
 func (s *state) nominate(p *pod, node string) {
 	if p.nominatedNode == node {
 		return

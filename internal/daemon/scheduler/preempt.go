@@ -16,15 +16,15 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
-// assignByPreempting seats more pods by evicting others, until it has enough, and reports whether it has.
-// With no need it seats all that it can.
+// assignByPreempting assigns more pods by evicting others, until need of them have a node, and reports whether they do.
+// If need is 0 it assigns all that it can.
 func (c *cycle) assignByPreempting(need int) bool {
 	shape := c.shape(c.unassigned[0])
 	if !c.canPreempt(shape) {
 		return false
 	}
 	e := &victimSearch{cycle: c, leaving: sets.Set[*pod]{}}
-	// Room that earlier victims are about to leave costs nobody else their place.
+	// Earlier victims are leaving anyway, so their room is used before anyone else is evicted.
 	for p := range c.victims {
 		if p.placedAs.Shape.Priority < shape.Priority {
 			e.evict(p)
@@ -42,7 +42,7 @@ func (c *cycle) assignByPreempting(need int) bool {
 	return len(c.assignments) >= max(need, 1)
 }
 
-// victimSearch tells the engine who could be preempted in one trial.
+// victimSearch tells the engine which pods could be preempted in one cycle.
 type victimSearch struct {
 	*cycle
 	leaving sets.Set[*pod]
@@ -103,7 +103,8 @@ func (e *victimSearch) search(shape *model.Shape) (best engine.Preemption, found
 	return best, found
 }
 
-// Below leaves out pods whose binding is under way, as it is not known whether they need deleting.
+// Below returns a node's pods of lower priority. It leaves out those whose binding is under way,
+// as it is not known whether they need deleting.
 func (e *victimSearch) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
 	for p := range e.podsByNode[e.cluster.Nodes()[node].Name] {
 		if p.placedAs.Shape.Priority >= priority || p.phase == binding || p.phase == bindUnknown || e.leaving.Has(p) {
@@ -125,7 +126,7 @@ func (e *victimSearch) Below(node engine.NodeID, priority int32) (lower []engine
 	return lower
 }
 
-// preempt nominates a trial's pods for their seats, and evicts the victims.
+// preempt nominates each of a cycle's pods for its node, and evicts the victims.
 func (s *state) preempt(entry *queueEntry, c *cycle, diagnosisOn func(*pod) diagnosis) {
 	hasNode := sets.Set[*pod]{}
 	for _, assigned := range c.assignments {
@@ -141,7 +142,7 @@ func (s *state) preempt(entry *queueEntry, c *cycle, diagnosisOn func(*pod) diag
 		s.evict(assigned)
 	}
 	if entry.variant != nil {
-		// It now sees the cluster differently from its like, which have their own turn.
+		// A nominated pod no longer answers for its like, so it gets an entry of its own.
 		p := entry.first()
 		s.dequeue(p)
 		s.enqueue(p)
@@ -156,14 +157,17 @@ func (s *state) preempt(entry *queueEntry, c *cycle, diagnosisOn func(*pod) diag
 	}
 }
 
-// evict writes the nomination first, so that a successor knows whom the room is for.
+// evict deletes an assignment's victims. It writes the nomination first, so that a later leader knows whom the room is for.
 func (s *state) evict(assigned assignment) {
 	p := assigned.pod
 	var running []*pod
 	for _, victim := range assigned.victims {
 		if victim.phase != bound {
 			s.release(victim)
-		} else if s.victims.Insert(victim); !victim.Terminating {
+			continue
+		}
+		s.victims.Insert(victim)
+		if !victim.Terminating {
 			running = append(running, victim)
 		}
 	}

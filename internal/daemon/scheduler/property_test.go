@@ -129,7 +129,10 @@ func TestNoOrderOfEventsOrFailuresOverfillsANodeOrLosesAPod(t *testing.T) {
 	for seed := range uint64(120) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			sim := newSimulation(t, seed)
-			sim.faults, sim.onBind = pick(sim, 0, 0.1, 0.4), func(pod *corev1.Pod) { binds++; sim.checkRules(pod) }
+			sim.faults, sim.onBind = pick(sim, 0, 0.1, 0.4), func(pod *corev1.Pod) {
+				binds++
+				sim.checkRules(pod)
+			}
 			priorities := pick(sim, 1, 3)
 			for range 80 {
 				sim.disturb(priorities)

@@ -8,23 +8,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// queueEntry is waiting pods that are tried as one: like pods, for which one refusal
-// answers for all; a gang; or one pod that is preempting.
+// queueEntry is waiting pods that are tried as one. They are pods of one variant, so that one refusal
+// answers for all; or a gang; or one pod that is preempting.
 type queueEntry struct {
 	entryKey
 	pods list.List
 
-	// These two order the active lines. position is -1 in any other.
+	// priority and firstArrival order the active entries. heapIndex is -1 in any other.
 	priority                int32
 	firstArrival, heapIndex int
 
-	// diagnoses holds why each variant last found no node, and seated how many of a gang then did.
+	// diagnoses holds why each variant last found no node. assigned is how many pods of a gang did find one then.
 	diagnoses   map[*variant]diagnosis
 	assigned    int
 	diagnosedAt time.Time
 	// recheckDue is set while a timer will have it tried again.
 	recheckDue bool
-	// unresolvable is set if no node would take it even when empty, and barred if only budgets stop it preempting.
+	// unresolvable is set if no node would take it even when empty.
+	// blockedByBudget is set if only disruption budgets stop it preempting.
 	unresolvable, blockedByBudget bool
 }
 
@@ -43,7 +44,7 @@ func (entry *queueEntry) members() (pods []*pod) {
 	return pods
 }
 
-// queue holds every line. Each is active, or parked until something could help it.
+// queue holds every entry. Each is active, or unschedulable until some change could help it.
 type queue struct {
 	entries       map[entryKey]*queueEntry
 	active        activeHeap
@@ -95,7 +96,7 @@ func (s *state) dequeue(p *pod) {
 	}
 }
 
-// activate has a line tried soon, unless it has emptied.
+// activate has an entry tried soon, unless it has emptied.
 func (s *state) activate(entry *queueEntry) {
 	if entry == nil || entry.heapIndex >= 0 || entry.pods.Len() == 0 {
 		return
@@ -105,7 +106,7 @@ func (s *state) activate(entry *queueEntry) {
 	heap.Push(&s.active, entry)
 }
 
-// nextEntry takes the most urgent line, which stays parked unless it is activated again.
+// nextEntry takes the most urgent entry, which then counts as unschedulable unless it is activated again.
 func (s *state) nextEntry() *queueEntry {
 	entry := heap.Pop(&s.active).(*queueEntry)
 	s.unschedulable.Insert(entry)

@@ -99,7 +99,7 @@ func (s *Scheduler) probe(ctx context.Context) error {
 	return err
 }
 
-// observe explains, with nothing to write through.
+// observe explains waiting pods, and writes nothing.
 func (s *Scheduler) observe(ctx context.Context) {
 	s.follow(ctx, s.newLoop(ctx, nil, nil))
 }
@@ -116,7 +116,7 @@ func (s *Scheduler) follow(stop context.Context, l *loop) {
 	}
 }
 
-// lead reads the cluster afresh, since a standby's view may lack its predecessor's last bindings.
+// lead schedules for one term. It reads the cluster afresh, since a standby's view may lack its predecessor's last bindings.
 func (s *Scheduler) lead(stop context.Context, l *loop) (allKnown bool) {
 	s.metrics.leader.Set(1)
 	defer s.metrics.leader.Set(0)
@@ -142,7 +142,9 @@ func (s *Scheduler) compete(ctx context.Context) error {
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) {
 		return fmt.Errorf("--leader-elect needs to get, create and update the lease %s: %w", e.name, err)
 	}
-	for e.logError(ctx, err); acquired || s.standBy(ctx, e); acquired = false {
+	e.logError(ctx, err)
+	for acquired || s.standBy(ctx, e) {
+		acquired = false
 		s.Log.Info("leading", "lease", e.name.String(), "identity", s.Identity)
 		term, end := context.WithCancel(context.WithoutCancel(ctx))
 		var holding sync.WaitGroup

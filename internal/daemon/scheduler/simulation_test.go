@@ -118,7 +118,10 @@ func (sim *simulation) step() bool {
 	}
 	for kind, events := range sim.watches {
 		if len(events) > 0 {
-			due = append(due, func() { sim.watches[kind] = events[1:]; events[0]() })
+			due = append(due, func() {
+				sim.watches[kind] = events[1:]
+				events[0]()
+			})
 		}
 	}
 	if i := sim.dueTimer(); i >= 0 {

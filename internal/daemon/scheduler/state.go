@@ -38,8 +38,8 @@ type runner interface {
 	now() time.Time
 }
 
-// state is the cluster as one scheduler knows it, with what it has promised. One
-// goroutine owns it, so nothing in it is locked.
+// state is the cluster as one scheduler knows it, with the room that it has reserved.
+// One goroutine owns it, so nothing in it is locked.
 type state struct {
 	*Config
 	runner
@@ -60,17 +60,17 @@ type state struct {
 
 	pods     map[name]*pod
 	variants map[store.Signature]*variant
-	// podsByNode are the pods that hold room, by the name of a node that need not exist.
+	// podsByNode holds the pods that have room, by the name of a node that need not exist.
 	podsByNode    groups[string, *pod]
-	priorities    map[int32]int // of the residents
+	priorities    map[int32]int // counts of the pods that have room
 	nominatedPods groups[string, *pod]
 	victims       sets.Set[*pod]
 	gangs         map[gangKey]*gang
-	// changedGangs gangs have changed since their members were last permitted.
+	// changedGangs have gained or lost a member since permitGangs last ran.
 	changedGangs sets.Set[*gang]
 	budgets      map[name]*policyv1.PodDisruptionBudget
 
-	// variantsByClaim are the variants by claim. outdated ones may take up room differently now.
+	// variantsByClaim holds the variants that mount each claim. outdated holds those whose pods must be counted again.
 	variantsByClaim groups[name, *variant]
 	outdated        sets.Set[*variant]
 	// namingWorkloads are the variants whose blocks name other workloads.
@@ -113,8 +113,8 @@ func (s *state) pass() (more bool) {
 	}
 	s.permitGangs()
 	s.activateOnChanges()
-	// Failures are not counted, so lines that fail again and again starve no other. Room
-	// that an attempt frees ends the pass, since a more urgent line may be parked for want of it.
+	// Failures are not counted, so entries that fail again and again starve no other. An attempt that
+	// frees room ends the pass, since a more urgent entry may be waiting for that room.
 	for placed := 0; len(s.active) > 0 && s.binds < mostBinds && placed < mostPerPass && !s.changes.freed; {
 		placed += s.attempt(s.nextEntry())
 	}

@@ -13,10 +13,11 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
-// statusReport is a waiting pod's diagnosis, and how far the API server has been told of it.
+// statusReport is a waiting pod's diagnosis, and how much of it has reached the pod's status.
 type statusReport struct {
 	diagnosis diagnosis
-	// statusOutdated is set until the pod's own status shows the diagnosis. listed is set while it is in reports.untold.
+	// statusOutdated is set until the pod's own status shows the diagnosis.
+	// inPatchQueue is set while the pod is in reportQueue.patchQueue.
 	statusOutdated, inPatchQueue bool
 	// patchedVersion is the version that the last patch required.
 	patchedVersion string
@@ -24,7 +25,7 @@ type statusReport struct {
 	failedReports  int
 }
 
-// reportQueue are the writes that no binding waits for.
+// reportQueue holds the status patches and events that are yet to be sent. No binding waits for them.
 type reportQueue struct {
 	patchQueue []*pod
 	// events has the warnings, which go first, and then the rest.
@@ -78,10 +79,12 @@ func (s *state) statusDiffers(p *pod) bool {
 }
 
 func (s *state) sendReports() {
-	for ; len(s.patchQueue) > 0 && s.patches < mostPatches; s.patchQueue = s.patchQueue[1:] {
+	for len(s.patchQueue) > 0 && s.patches < mostPatches {
 		p := s.patchQueue[0]
+		s.patchQueue[0] = nil
+		s.patchQueue = s.patchQueue[1:]
+		p.inPatchQueue = false
 		// If it was patched from this version, the watch has yet to bring the next.
-		p.inPatchQueue, s.patchQueue[0] = false, nil
 		if p.statusOutdated && s.statusDiffers(p) && p.patchedVersion != p.Version {
 			s.patchStatus(p)
 		}
@@ -103,7 +106,10 @@ func (s *state) patchStatus(p *pod) {
 		if err == nil {
 			p.failedReports = 0
 			s.recordDiagnosis(p, d)
-		} else if p.failedReports++; !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		} else {
+			p.failedReports++
+		}
+		if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			s.log.Warn("cannot update the pod's status", "pod", p.name.String(), "error", err)
 		}
 		s.after(watchLag+backoff(p.failedReports), func() {

@@ -24,9 +24,9 @@ type volumeChoice struct {
 	volume string
 }
 
-// provision asks for a pod's unbound claims to be bound. Each request is taken as granted
-// at once, so that no other pod is given the same volume, and names the version that
-// it was decided on, so that the server refuses it if somebody else was first.
+// provision asks for a pod's unbound claims to be bound. berth assumes at once that each request is granted,
+// so that no other pod is given the same volume. Each names the version that it was decided on,
+// so that the server refuses it if somebody else was first.
 func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 	p.enter(provisioning)
 	s.provisioning.Insert(p)

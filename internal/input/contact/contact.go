@@ -1,5 +1,5 @@
-// Package contact tells a server that has nothing to say from one that is no longer heard,
-// for the commands that show its state for as long as they run.
+// Package contact tracks whether berth can still hear a server, for the commands that run until they are stopped.
+// Without it, a server that has gone would look like one on which nothing changes.
 package contact
 
 import (
@@ -10,13 +10,13 @@ import (
 	"time"
 )
 
-// Status is how far what is known of a server can be trusted.
+// Status says whether berth's view of a server is current.
 type Status struct {
 	// Server is how a sentence calls it, as in "the API server".
 	Server string
-	// Last is the latest time at which all that is known was current.
+	// Last is the latest time at which that view was known to be current.
 	Last time.Time
-	// Lost is why that is too long ago, and nil while it is not.
+	// Lost is why contact counts as lost, and nil while it does not.
 	Lost error
 }
 

@@ -43,8 +43,11 @@ func (s *server) expect(t *testing.T, wait time.Duration, cause string, changes 
 
 func TestAServerThatFailsOrHangsIsLostOnceAndRegained(t *testing.T) {
 	for cause, answer := range map[string]func(context.Context) error{
-		"refused":            func(context.Context) error { return errors.New("refused") },
-		"it does not answer": func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
+		"refused": func(context.Context) error { return errors.New("refused") },
+		"it does not answer": func(ctx context.Context) error {
+			<-ctx.Done()
+			return ctx.Err()
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := startServer(t)

@@ -84,7 +84,7 @@ func (c *converter) value(node *yaml.Node, depth int, aliased bool) error {
 	return err
 }
 
-// countExpansion holds a value that is overridden to the limits all the same, since an editor expands it.
+// countExpansion counts a value that is overridden against the limits all the same, since an editor expands it.
 func (c *converter) countExpansion(node *yaml.Node, depth int, aliased bool) error {
 	node, aliased, err := c.resolve(node, depth, aliased)
 	for i := 0; err == nil && i < len(node.Content); i++ {
@@ -224,9 +224,11 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 			return nil, Errorf(c.place(winner.line), "%q is already set on line %d; is the - of a list's item missing?", m.name, c.place(m.line).Line)
 		case same:
 		case winner.merged:
-			c.warn(IgnoredKey{c.place(m.line), m.name, overriddenByMerge})
+			const cause = "is overridden by the << after it, as in kubectl; put the << first to keep this value"
+			c.warn(IgnoredKey{Source: c.place(m.line), Key: m.name, Cause: cause, ByMerge: true})
 		default:
-			c.warn(IgnoredKey{c.place(m.line), m.name, "is set again on line " + strconv.Itoa(c.place(winner.line).Line) + "; the last value counts, as in kubectl"})
+			cause := "is set again on line " + strconv.Itoa(c.place(winner.line).Line) + "; the last value counts, as in kubectl"
+			c.warn(IgnoredKey{Source: c.place(m.line), Key: m.name, Cause: cause})
 		}
 	}
 	return kept, nil

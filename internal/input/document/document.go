@@ -29,8 +29,8 @@ type Document struct {
 	Found bool
 	// Folder is the one that was searched, if Found is set.
 	Folder string
-	// YAML is the parsed text of a whole YAML document, for readers whose dialect is
-	// not kubectl's. Quirks says where kubectl reads it in a way that may surprise.
+	// YAML is the parsed text of a whole YAML document, for readers whose dialect is not kubectl's.
+	// IgnoredKeys are those whose values kubectl would drop without a word.
 	YAML        *yaml.Node
 	IgnoredKeys []IgnoredKey
 	// Text is a YAML document as it was written, for editing.
@@ -40,18 +40,18 @@ type Document struct {
 	parts map[string]*Document
 }
 
-// IgnoredKey is a key of a YAML map whose value kubectl passes over.
+// IgnoredKey is a key of a YAML map whose value kubectl ignores, since a later one replaces it.
 type IgnoredKey struct {
 	Source     model.Source
 	Key, Cause string
+	// ByMerge is set if a << replaces the value.
+	ByMerge bool
 }
 
-// Note tells the user of the quirk.
-func (q IgnoredKey) Note() note.Note {
-	return note.KeyRepeated.New("%q %s", q.Key, q.Cause).At(q.Source)
+// Note warns the user of the key.
+func (k IgnoredKey) Note() note.Note {
+	return note.KeyRepeated.New("%q %s", k.Key, k.Cause).At(k.Source)
 }
-
-const overriddenByMerge = "is overridden by the << after it, as in kubectl; put the << first to keep this value"
 
 // Clone returns a copy that owns its bytes, and lets go of the YAML.
 func (d *Document) Clone() *Document {

@@ -15,7 +15,7 @@ import (
 // Editor changes a document's values and leaves the rest of its text alone:
 // comments, order, indentation and line ends.
 type Editor struct {
-	// root is the document as it should read, within the tree that its passage wants.
+	// root is the document as it should read. It is a part of segment.want.
 	root    *yaml.Node
 	segment *segment
 	// Operations records the changes, as a JSON patch would.
@@ -44,7 +44,7 @@ func Edit(doc *Document) *Editor {
 			root, e.err = parse(e.segment.text)
 		}
 	}
-	e.root = (&yaml.Node{})
+	e.root = &yaml.Node{}
 	if e.err == nil {
 		e.root = expanded(root)
 	}
@@ -196,7 +196,7 @@ func (e *Editor) change(tokens []string, value *yaml.Node) {
 	}
 	op := Operation{Op: "remove"}
 	if parent, _ := find(want, tokens[:len(tokens)-1]); value != nil {
-		op = (Operation{Op: "add", Value: jsonOf(value)})
+		op = Operation{Op: "add", Value: jsonOf(value)}
 		if parent.Kind == yaml.SequenceNode && used == len(tokens) {
 			op.Op = "replace"
 		}

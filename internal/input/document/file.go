@@ -36,7 +36,7 @@ type File struct {
 type object struct {
 	doc     *Document
 	segment *segment
-	// root is the passage as parsed, and path leads from there through lists to the document.
+	// root is the segment as parsed, and path leads from there through lists to the document.
 	root    *yaml.Node
 	path    []string
 	hasKind bool
@@ -178,7 +178,7 @@ func (f *File) open(doc *Document) (*object, error) {
 	}
 	if o.editor == nil {
 		root, _ := find(o.segment.want, o.path)
-		o.editor = (&Editor{root: root, segment: o.segment})
+		o.editor = &Editor{root: root, segment: o.segment}
 		if len(o.path) > 0 {
 			o.list, _ = find(o.segment.want, o.path[:len(o.path)-1])
 		}
@@ -232,7 +232,7 @@ func (f *File) Text() (string, error) {
 }
 
 // keepsOthers reports whether the edited text can be read, and holds every document that was not
-// opened as it was. Each passage was checked alone, and can still read otherwise among its neighbours.
+// opened as it was. Each segment was checked alone, and can still read otherwise among its neighbours.
 func (f *File) keepsOthers(text string) bool {
 	opened := map[*Document]bool{}
 	for _, o := range f.opened {
@@ -263,7 +263,7 @@ func (o *object) checkEdits() error {
 	}
 	for _, ignored := range o.doc.IgnoredKeys {
 		beneath := func(op Operation) bool { return slices.Contains(tokensOf(op.Path), ignored.Key) }
-		if ignored.Cause == overriddenByMerge && slices.ContainsFunc(o.editor.Operations, beneath) {
+		if ignored.ByMerge && slices.ContainsFunc(o.editor.Operations, beneath) {
 			return Errorf(ignored.Source, "a change beneath %q would be overridden by the << after it; put the << first", ignored.Key)
 		}
 	}

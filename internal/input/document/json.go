@@ -9,8 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// trackingReader remembers the bytes read through it, from the start of the value in
-// hand, and which line they begin on.
+// trackingReader keeps the bytes read through it, from the start of the current value, and knows which line they begin on.
 type trackingReader struct {
 	input  io.Reader
 	kept   bytes.Buffer
@@ -60,7 +59,8 @@ func (s *stream) readJSON(input io.Reader, line int) error {
 		case '[':
 			err = j.readItems(nil)
 		default:
-			if err = j.decoder.SkipValue(); err == nil {
+			err = j.decoder.SkipValue()
+			if err == nil {
 				err = Errorf(s.at(j.input.line), "expected an object or a list of objects")
 			}
 		}
@@ -76,7 +76,7 @@ func (s *stream) readJSON(input io.Reader, line int) error {
 	}
 }
 
-// peek moves the window to the next value and returns its kind.
+// peek lets go of the input before the next value, and returns that value's kind.
 func (j *jsonStream) peek() jsontext.Kind {
 	kind := j.decoder.PeekKind()
 	j.input.advance(max(j.decoder.InputOffset(), j.input.offset))
@@ -172,7 +172,7 @@ func (j *jsonStream) readItems(parent *list) error {
 	return err
 }
 
-// readItem returns the value that the window is at.
+// readItem returns the value that peek has just found.
 func (j *jsonStream) readItem() ([]byte, error) {
 	if j.decoder.PeekKind() != '{' {
 		return j.decoder.ReadValue()

@@ -59,7 +59,7 @@ func (l *limitReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// endObject is told of the end of each document and item.
+// endObject is called at the end of each document and item.
 func (l *limitReader) endObject() { l.objects, l.sinceObject = l.objects+1, 0 }
 
 func (l *limitReader) refuseDocument(limit string) {

@@ -77,7 +77,10 @@ func TestOnlyItemsAreHeldToTheDocumentLimit(t *testing.T) {
 		`{"apiVersion": "berth/v1", "kind": "Snapshot", "items": [{"a": [` + strings.Repeat(item+",", 19) + item + "]}]}": 2,
 	} {
 		got := 0
-		reader := Reader{Visit: func(*Document) error { got++; return nil }}
+		reader := Reader{Visit: func(*Document) error {
+			got++
+			return nil
+		}}
 		if err := reader.Read("f", strings.NewReader(text)); err != nil || got != want {
 			t.Errorf("%.20q gave %d documents, want %d: %v", text, got, want, err)
 		}
@@ -96,7 +99,10 @@ func TestPastedAndJoinedText(t *testing.T) {
 		strings.Repeat("\n", 600) + `[{"kind": "A"}]`: "A<nil>",
 	} {
 		kinds := ""
-		reader := Reader{Visit: func(doc *Document) error { kinds += doc.Kind; return nil }}
+		reader := Reader{Visit: func(doc *Document) error {
+			kinds += doc.Kind
+			return nil
+		}}
 		err := reader.Read("f", strings.NewReader(text))
 		if got := fmt.Sprintf("%s%v", kinds, err); !strings.Contains(got, want) {
 			t.Errorf("%q gave %q, want %q", text, got, want)

@@ -75,7 +75,7 @@ type stream struct {
 	visited int
 	// deployable counts the visited documents of a found file that look like input.
 	deployable int
-	// sawList is set once a list has been read, and cut once the file is known to end too soon.
+	// sawList is set once a list has been read, and truncated once the file is known to end too soon.
 	sawList, truncated bool
 	// head is how the text starts.
 	head   []byte
@@ -83,7 +83,7 @@ type stream struct {
 	// listDepth counts the lists that the value in hand is within.
 	listDepth int
 	scanner   jsontext.Decoder
-	// root and quirks belong to the next document to be visited.
+	// root, ignoredKeys and text belong to the next document to be visited.
 	root        *yaml.Node
 	ignoredKeys []IgnoredKey
 	text        []byte

@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// segment is the text of one YAML document or JSON value, and how it should read.
+// segment is the text of one YAML document or JSON value, and the tree that it should parse to once edited.
 type segment struct {
 	text string
 	// want has no aliases or merges, so a change to it is a change in one place. It is nil until needed.
@@ -89,7 +89,7 @@ func (s *splicer) apply(text string) (string, bool) {
 	var out strings.Builder
 	done, hasStrayBytes := 0, text != s.text
 	for _, next := range s.splices {
-		// A stray byte can stay where it is, but a copy of it would be its stand-in.
+		// An invalid byte can stay where it is, but a copy of it would be an invalidByteMark.
 		if next.from < done || next.to < next.from || hasStrayBytes && strings.ContainsRune(next.with, invalidByteMark) {
 			return "", false
 		}

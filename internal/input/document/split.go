@@ -25,7 +25,7 @@ type listSplitter struct {
 	ended   bool // the input has no more lines
 	// recent holds the last lines, for errors that the parser gives no line for.
 	recent [256][]byte
-	// buffered holds the lines that no document has taken yet, the added ones included.
+	// buffered holds the lines that textAround has not returned yet, the added ones included.
 	buffered [][]byte
 }
 
@@ -42,7 +42,7 @@ type split struct {
 	kind partKind
 }
 
-// partKind is what a document that the parser returns was in the file.
+// partKind says which part of the file one of the parser's documents was.
 type partKind uint8
 
 const (
@@ -79,7 +79,7 @@ func (s *listSplitter) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// classify returns the piece that a line begins, or wholeDocument for none.
+// classify returns the kind of part that a line begins, or wholeDocument if it begins none.
 func (s *listSplitter) classify(line []byte) partKind {
 	text := bytes.TrimLeft(line, " ")
 	indent := len(line) - len(text)

@@ -46,7 +46,7 @@ const listTruncated = "the list ends here without its `kind: List` line, which k
 	"save it again, or add that line if you wrote the list yourself"
 
 // lacksKind reports whether a YAML list of Kubernetes objects has ended before its kind did. YAML has no closing
-// bracket, so that is the only sign of a cut. Other tools' files can have a list named items too.
+// bracket, so that is the only sign of truncation. Other tools' files can have a list named items too.
 func (l *list) lacksKind() bool {
 	return !l.isList() && !l.isObject && (l.apiVersion != "" || l.hasTypedItem)
 }

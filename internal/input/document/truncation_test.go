@@ -110,7 +110,10 @@ func TestACutIsRefusedAmongOtherFilesAndDocuments(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		reader := document.Reader{Visit: func(*document.Document) error { objects++; return nil }, Note: func(note.Note) {}}
+		reader := document.Reader{Visit: func(*document.Document) error {
+			objects++
+			return nil
+		}, Note: func(note.Note) {}}
 		err = reader.ReadPath(folder)
 		return objects, err
 	}

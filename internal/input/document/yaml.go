@@ -14,11 +14,11 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// yamlStream reads a series of YAML documents, some of them pieces of a list.
+// yamlStream reads a series of YAML documents, some of them parts of a list that listSplitter has split.
 type yamlStream struct {
 	*stream
 	splitter *listSplitter
-	// pending is the last whole document. It is not visited until the next piece
+	// pending is the last whole document. It is not visited until the next one
 	// shows whether it was the head of a list.
 	pending     []byte
 	pendingLine int
@@ -31,7 +31,7 @@ func (s *stream) readYAML(input io.Reader, line int) error {
 	y.converter.place = func(line int) model.Source { return s.at(y.splitter.originalLine(line)) }
 	y.converter.warn = func(ignored IgnoredKey) { s.ignoredKeys = append(s.ignoredKeys, ignored) }
 	err := y.readDocuments()
-	// The item that a cut runs through is often broken too, and the cut is the cause to name.
+	// The last item of a truncated file is often broken too, and the truncation is the cause to name.
 	if err != nil && y.splitter.ended && y.splitter.state != outsideList && y.openList().lacksKind() {
 		return y.truncationError(y.splitter.originalLine(y.splitter.lines), listTruncated)
 	}

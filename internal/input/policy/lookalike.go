@@ -9,7 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
-// SystemNamespaces are Kubernetes' own, and are never taken for a tenant's by their name.
+// SystemNamespaces are Kubernetes' own, and are never refused for being named like a tenant's.
 var SystemNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
 
 // CheckNamespace refuses a namespace that the policy does not list, and that is named like a tenant's.

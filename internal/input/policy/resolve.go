@@ -14,7 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// Resolved is all that a block and the policy ask of one workload.
+// Resolved is all that a placement block and the policy ask of one workload.
 type Resolved struct {
 	Hard, Soft []Rule
 	// Spread holds label keys, the outermost first.
@@ -49,12 +49,12 @@ func (r Rule) Added(what string) string {
 	return fmt.Sprintf("placement: %s adds %s (%s)", cmp.Or(r.Subject, "its block"), what, r.Source)
 }
 
-// Empty reports whether the intent asks for nothing.
+// Empty reports whether nothing is asked.
 func (in *Resolved) Empty() bool {
 	return len(in.Hard)+len(in.Soft)+len(in.Spread)+len(in.Apart)+in.Gang == 0
 }
 
-// Workload is what decides a workload's intent.
+// Workload is as much of a workload as decides its rules.
 type Workload struct {
 	// Block and Tenant are nil where it has none.
 	Block  *Block
@@ -81,8 +81,7 @@ type Dialect struct {
 	Check func(model.Requirement) error
 }
 
-// Resolve returns a workload's intent. If the block is refused, the intent that comes
-// with the error is the policy's alone.
+// Resolve returns all that is asked of a workload. If its block is refused, the policy's rules come with the error.
 func Resolve(p *model.Policy, dialect Dialect, w Workload) (Resolved, error) {
 	r := resolver{Dialect: dialect, Workload: w}
 	r.addPolicy(p)

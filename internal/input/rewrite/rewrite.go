@@ -67,7 +67,7 @@ func (s *Set) Changed() (changed []*File, err error) {
 }
 
 func open(name string, stdin []byte) (file *File, err error) {
-	file = (&File{before: stdin})
+	file = &File{before: stdin}
 	if name != document.StdinName {
 		file.info, err = os.Stat(name)
 		if err != nil {

@@ -35,7 +35,7 @@ type Inputs struct {
 	// networkNames holds, by ID, the networks that tasks have joined.
 	networkNames map[string]string
 	// latest is the latest time on any object, which stands for the present.
-	// roomChanged is the latest at which a node was updated or a task ended.
+	// capacityChanged is the latest at which a node was updated or a task ended.
 	latest, capacityChanged time.Time
 	// planned holds the services behind the last Scenario's workloads.
 	planned map[*model.Workload]*service

@@ -13,7 +13,7 @@ func sameNetworks(a, b []api.NetworkAttachmentConfig) bool {
 }
 
 // networksByID returns the networks of a stack's service as the swarm would store them. A stack has their names, and a
-// service has only their IDs; the tasks have both. Where no task names a network, it is taken to be the one
+// service has only their IDs; the tasks have both. Where no task names a network, berth assumes that it is the one
 // that the stack has in its place, and guessed is set if the stack could well mean another.
 func (b *builder) networksByID(wanted, live *service) (networks []api.NetworkAttachmentConfig, guessed bool) {
 	ids := map[string]string{}

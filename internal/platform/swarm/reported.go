@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// lastingFailures is how many failed starts in a row are taken to go on. Swarm keeps only
+	// lastingFailures is how many failed starts in a row make berth assume that they will go on. Swarm keeps only
 	// a slot's last few tasks, some seconds apart, so their age says little.
 	lastingFailures = 3
 	// stuckAfter is how long a task may stay in one state before it runs.
@@ -76,7 +76,7 @@ func (t *task) failedToStart() bool {
 }
 
 // addReplacements adds the task that Swarm is about to create in each slot whose last one has failed to start.
-// It is put on the same node, so that the plan does not take the slot for one that is easily filled.
+// It is put on the same node, so that the plan does not show the slot as easily filled.
 func (b *builder) addReplacements(live *service, slots []slot) {
 	free := len(slots)
 	if mode := live.mode.Replicated; mode != nil && mode.Replicas != nil {
@@ -151,7 +151,7 @@ func (b *builder) addStuck(w *model.Workload, t *task, replica *model.Replica) {
 	}
 }
 
-// noteOnReplacements judges whether tasks of the wanted spec will fare better than one that does not start.
+// noteOnReplacements says whether tasks of the wanted spec are likely to start, where this one does not.
 func noteOnReplacements(t *task, wanted *taskSpec, wantedRuns bool, fault *model.Fault) *note.Note {
 	cured := wantedRuns && !sameTasks(t.spec, wanted)
 	switch {

@@ -12,7 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
 )
 
-// builder turns the inputs into a scenario.
+// builder turns the inputs into one scenario.
 type builder struct {
 	*Inputs
 	scenario   *model.Scenario
@@ -68,7 +68,7 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 	return b.scenario, nil
 }
 
-// note takes a message that calls the service "it".
+// note adds a note about a service. Its message calls the service "it".
 func (b *builder) note(w *model.Workload, kind *note.Kind, message string) {
 	b.notes.Add(kind.New("%s", message).Of(w.Subject()))
 }
@@ -82,7 +82,7 @@ func (b *builder) addNodes(pooled []*model.Node) {
 			b.scenario.NoteIfStalled = new(note.SchedulerMayHang.New("its spread over these uneven groups can send the scheduler of " +
 				"Docker 20.10, and of other engines from before mid-2025, into an endless loop that stops all scheduling"))
 		}
-		if n.id != "" { // or a task with no node would be taken to be on a NodePool's
+		if n.id != "" { // a NodePool's node has none, and nor has a task with no node
 			b.nodesByID[n.id] = n.Node
 		}
 		platforms[n.Facts[placement.OSFact]+"/"+n.Facts[placement.ArchFact]] = true

@@ -44,7 +44,7 @@ type service struct {
 	written *stackfile.Service
 	// disposable names the volumes whose data may be left behind.
 	disposable []string
-	// secretsAssumed is set if its task specification is taken for a snapshot's, whose secrets it cannot be compared with.
+	// secretsAssumed is set if berth assumes that its task specification equals a snapshot's, which hides its secrets.
 	secretsAssumed bool
 	// matchedInPart is set if a snapshot holds its task specification under a taskspec.PartialFingerprint.
 	matchedInPart bool

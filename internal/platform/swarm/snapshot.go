@@ -37,7 +37,7 @@ func (in *Inputs) matchSavedFingerprints(intended []*service) {
 	}
 }
 
-// assumeSameSecrets takes a stack's specification for a snapshot's, if they differ at most in values that look like secrets.
+// assumeSameSecrets assumes that a stack's specification equals a snapshot's, if they differ at most in values that look like secrets.
 func (b *builder) assumeSameSecrets(live, s *service) {
 	if snapshot.IsSealed(s.task.fingerprint) {
 		return

@@ -24,7 +24,7 @@ type taskSpec struct {
 	// clusterVolumes is set if it mounts a CSI volume.
 	clusterVolumes bool
 	restart        restartPolicy
-	// healthyWithin is how long its health check may take to give a first verdict.
+	// healthyWithin is how long its health check may take to give a first result.
 	healthyWithin time.Duration
 	// fingerprint stands for all that replaces a task when it changes, but for
 	// placement, published ports, the image's digest and the fields below.
@@ -137,13 +137,13 @@ func ended(state api.TaskState) bool {
 	}, state)
 }
 
-// stopping tasks hold their reservations and ports, but no longer count as replicas.
+// stopping is true of a task that holds its reservations and ports, but no longer counts as a replica.
 func (t *task) stopping() bool { return ended(t.desired) && t.desired != api.TaskStateComplete }
 
-// isHistory tasks neither hold room nor want any.
+// isHistory is true of a task that neither holds room nor wants any.
 func (t *task) isHistory() bool { return ended(t.state) || t.stopping() && !t.assigned() }
 
-// active tasks are the service's replicas.
+// active is true of a task that counts as one of the service's replicas.
 func (t *task) active() bool { return !ended(t.state) && !t.stopping() }
 
 func (t *task) waits() bool { return t.active() && !t.assigned() }

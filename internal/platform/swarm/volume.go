@@ -31,8 +31,8 @@ type volumeUse struct {
 	mayBeShared bool
 }
 
-// findVolumeUses goes by tasks and else by constraints, since Swarm's managers do not know which volumes the nodes have.
-// The result is by the volume's name, and then by the service's.
+// findVolumeUses works out which nodes have each local volume, since Swarm's managers do not know.
+// It goes by tasks, and else by constraints. The result is by the volume's name, and then by the service's.
 func (b *builder) findVolumeUses() map[string]map[string]volumeUse {
 	uses := map[string]map[string]volumeUse{}
 	useOf := func(volume string, live *service, assumed bool) volumeUse {

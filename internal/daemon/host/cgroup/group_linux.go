@@ -20,8 +20,8 @@ type Group struct {
 	Dirs map[string]string `json:"dirs"`
 	// Path is the group's place in every hierarchy, where that is the same in all.
 	Path string `json:"path,omitempty"`
-	// CreatedParents is set on a top group that berth or Docker may have made the way to. Found is, for
-	// each hierarchy, the last group on that way that was there before. With none, that is berth's own.
+	// CreatedParents is set on a top group whose parents berth or Docker may have created. Found is, for each
+	// hierarchy, the deepest parent that was there before. With none, that is berth's own group.
 	CreatedParents bool              `json:"leadsDown,omitempty"`
 	Found          map[string]string `json:"found,omitempty"`
 	// Slice is set if systemd manages the group, and User if that is a user's own systemd.

@@ -39,7 +39,8 @@ func (g Group) WatchOOM() *OOMWatch {
 	return w
 }
 
-// Fired is asked once the group is being removed, which the kernel counts as one more event.
+// Fired reports whether the group ran out of memory. Call it once the group is being removed,
+// which the kernel counts as one more event.
 func (w *OOMWatch) Fired() bool {
 	if w == nil || w.events.SetReadDeadline(time.Now().Add(time.Second)) != nil {
 		return false

@@ -16,7 +16,7 @@ import (
 // Tree is the top group of one run of berth.
 type Tree struct {
 	Group
-	// movedSelf is set if berth had to leave its own cgroup; enabled is what it then switched on there.
+	// movedSelf is set if berth had to leave its own cgroup. enabled are the controllers that it then switched on there.
 	movedSelf bool
 	enabled   []string
 	lockFile  *os.File
@@ -76,7 +76,8 @@ func (t *Tree) Lock() (err error) {
 	if err != nil {
 		return err
 	}
-	if err = syscall.Flock(int(t.lockFile.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	err = syscall.Flock(int(t.lockFile.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return ErrLocked
 	}
 	return err
@@ -110,8 +111,8 @@ func switchControllers(dir, sign string, names []string) error {
 
 func (t *Tree) selfGroup() string { return t.Dirs[""] + ".self" }
 
-// vacateParent deals with the rule that a v2 group has either processes or limited
-// children. berth moves itself into a leaf, and nobody else.
+// vacateParent deals with the rule that a v2 group has either processes or limited children.
+// berth moves itself into a leaf, and moves no other process.
 func (t *Tree) vacateParent() error {
 	parent := filepath.Dir(t.Dirs[""])
 	_, err := enableControllers(parent)

@@ -143,7 +143,8 @@ func (d *Docker) inspectStackVolume(ctx context.Context, own ownVolume) (stackVo
 func (v ownVolume) copySource() string { return v.name() + "_copy-from" }
 func (v ownVolume) copyTarget() string { return v.name() + "_copy-to" }
 
-// copyVolume fills a volume from its namesake. The target container makes the volume, and goes only once the copy is whole.
+// copyVolume fills a volume from the one with the stack's own name.
+// The target container makes the volume, and is removed only once the copy is whole.
 func (d *Docker) copyVolume(ctx context.Context, own ownVolume, image string) error {
 	const path = "/berth-volume"
 	create := func(name string, m mount.Mount) error {

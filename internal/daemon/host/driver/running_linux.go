@@ -143,7 +143,8 @@ func (p *process) incomplete() bool {
 	lock, err := os.Open(p.file(shim.LockFile))
 	if err == nil {
 		defer lock.Close()
-		if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err == nil {
+		err = syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
+		if err == nil {
 			_, err = os.Stat(p.file(shim.ExitFile))
 		}
 	}

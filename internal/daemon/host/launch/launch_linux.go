@@ -79,7 +79,8 @@ func Start(command *exec.Cmd, request Request) (warning string, err error) {
 	err = gob.NewEncoder(ours).Encode(request)
 	for decoder := gob.NewDecoder(ours); err == nil; {
 		var s status
-		switch err = decoder.Decode(&s); {
+		err = decoder.Decode(&s)
+		switch {
 		case errors.Is(err, io.EOF):
 			return warning, nil
 		case s.ExecErrno != 0:

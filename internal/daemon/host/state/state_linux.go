@@ -91,7 +91,7 @@ type Replica struct {
 	Containers []*Container `json:"containers"`
 }
 
-// Reservation is what placement must know of a replica whose spec is no longer in the files.
+// Reservation is what a replica takes on its node. Placement needs it once the replica's spec is no longer in the files.
 type Reservation struct {
 	Labels   map[string]string        `json:"labels,omitzero"`
 	Priority int32                    `json:"priority,omitzero"`
@@ -154,4 +154,6 @@ type Failure struct {
 	Limit       int64  `json:"limit,omitzero"`
 	SharedLimit bool   `json:"sharedLimit,omitzero"`
 	Message     string `json:"message"`
+	// StartError is why a container could not be started. A state from an earlier release has only the Message.
+	StartError string `json:"startError,omitzero"`
 }

@@ -12,7 +12,7 @@ import (
 
 // Swarm has no anti-affinity. Two services stay apart only if their constraints allow no common node.
 
-// CommonNodes counts the nodes that are down or drained too, since they can come back.
+// CommonNodes returns the nodes that meet two services' constraints. Those that are down or drained count, since they can come back.
 func CommonNodes(nodes []*model.Node, a, b []model.NodeRule) []*model.Node {
 	return slices.DeleteFunc(slices.Clone(nodes), func(n *model.Node) bool { return !n.Meets(a) || !n.Meets(b) })
 }

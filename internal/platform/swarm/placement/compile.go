@@ -127,7 +127,7 @@ func (c *compiler) compileService(name string) compiledService {
 	return compiled
 }
 
-// checkMode takes a copy of the service, to see what it would get if it were global.
+// checkMode objects if the service's rules depend on its mode, and the files leave the mode open.
 func (c *compiler) checkMode(name string, s Service, mode string, native []model.NodeRule) {
 	const modeMatters = "a service of no tenant is kept off tenants' nodes unless it is global"
 	asGiven := Resolve(&s, c.tenancy)
@@ -141,8 +141,8 @@ func (c *compiler) checkMode(name string, s Service, mode string, native []model
 	}
 }
 
-func (c *compiler) writeSpreads(name string, in *Rules) {
-	for _, level := range in.levels() {
+func (c *compiler) writeSpreads(name string, rs *Rules) {
+	for _, level := range rs.levels() {
 		if slices.Contains([]string{`"3.0"`, `"3.1"`, `"3.2"`}, string(c.Get("/version"))) {
 			c.alter(name, fmt.Sprintf("the spread over %s dropped: it needs version 3.3 or later (%s)", level.Name, c.stack.Documents()[0].At("/version")))
 		} else {
@@ -176,7 +176,7 @@ type writtenPreference struct {
 	Spread string `json:"spread"`
 }
 
-// asWritten returns as much of a service as decides its intent. What has the wrong form is left for Docker to refuse.
+// asWritten returns as much of a service as decides its rules. What has the wrong form is left for Docker to refuse.
 func (c *compiler) asWritten(name string) (s *Service, mode string) {
 	var deploy struct {
 		Mode      string `json:"mode"`

@@ -20,7 +20,7 @@ const (
 	apartRecord = "berth/apart"
 )
 
-// Record is what an earlier compile wrote into a service.
+// Record is what an earlier berth compile wrote into a service, as its labels list it.
 type Record struct {
 	// ofPolicy and ofBlock are the constraints that it added, by who asked for them.
 	ofPolicy, ofBlock []string
@@ -51,16 +51,16 @@ func (r Record) has(constraint string) bool {
 	return slices.Contains(r.ofPolicy, constraint) || slices.Contains(r.ofBlock, constraint)
 }
 
-// outdated returns the recorded constraints that an intent takes the place of.
-func (r Record) outdated(in *Rules, p *model.Policy) (constraints []string) {
+// outdated returns the recorded constraints that some newer rules replace.
+func (r Record) outdated(rs *Rules, p *model.Policy) (constraints []string) {
 	for _, text := range r.ofPolicy {
-		// With no tenants to go by, the earlier policy's constraints are all that holds the line.
-		if p.HasTenants() && in.ruleBehind(text) == nil && !in.excludesTenantsBy(text) {
+		// With no tenants in the policy, only the earlier policy's constraints still keep tenants apart.
+		if p.HasTenants() && rs.ruleBehind(text) == nil && !rs.excludesTenantsBy(text) {
 			constraints = append(constraints, text)
 		}
 	}
 	for _, text := range r.ofBlock {
-		if in.ruleBehind(text) == nil && in.blockReplaces(testedBy(text), p) {
+		if rs.ruleBehind(text) == nil && rs.blockReplaces(testedBy(text), p) {
 			constraints = append(constraints, text)
 		}
 	}
@@ -68,10 +68,10 @@ func (r Record) outdated(in *Rules, p *model.Policy) (constraints []string) {
 }
 
 // ruleBehind returns the hard rule that a constraint expresses, or nil.
-func (in *Rules) ruleBehind(constraint string) *policy.Rule {
-	for i, rule := range in.nodeRules {
+func (rs *Rules) ruleBehind(constraint string) *policy.Rule {
+	for i, rule := range rs.nodeRules {
 		if slices.ContainsFunc(slices.Concat(rule.AnyOf...), func(r model.Requirement) bool { return ConstraintText(r) == constraint }) {
-			return &in.Hard[i]
+			return &rs.Hard[i]
 		}
 	}
 	return nil
@@ -79,9 +79,9 @@ func (in *Rules) ruleBehind(constraint string) *policy.Rule {
 
 // blockReplaces reports whether the block takes the place of what an earlier one asked of an attribute.
 // A constraint on the country or the region may be a residency, which only another residency replaces.
-func (in *Rules) blockReplaces(attribute model.Attribute, p *model.Policy) bool {
-	for i, rule := range in.nodeRules {
-		source := in.Hard[i]
+func (rs *Rules) blockReplaces(attribute model.Attribute, p *model.Policy) bool {
+	for i, rule := range rs.nodeRules {
+		source := rs.Hard[i]
 		if source.InBlock && rule.AnyOf[0][0].Attribute == attribute && (source.Origin == model.FromResidency || !isResidencyLabel(attribute, p)) {
 			return true
 		}
@@ -96,8 +96,8 @@ func isResidencyLabel(attribute model.Attribute, p *model.Policy) bool {
 
 // excludesTenantsBy reports whether a constraint keeps a service of no tenant off some tenant's nodes.
 // It stays even if today's files show no such node, since they need not show any.
-func (in *Rules) excludesTenantsBy(constraint string) bool {
-	return strings.Contains(constraint, string(model.IsNot)) && slices.ContainsFunc(in.Hard, func(rule policy.Rule) bool {
+func (rs *Rules) excludesTenantsBy(constraint string) bool {
+	return strings.Contains(constraint, string(model.IsNot)) && slices.ContainsFunc(rs.Hard, func(rule policy.Rule) bool {
 		return rule.Operator == model.DoesNotExist && rule.Attribute == testedBy(constraint)
 	})
 }
@@ -143,9 +143,9 @@ func setLabel(e *document.Editor, service, key, value string) {
 }
 
 // after returns the record of a service that has kept some constraints and gained others.
-func (r Record) after(in *Rules, kept, added []string) (next Record) {
+func (r Record) after(rs *Rules, kept, added []string) (next Record) {
 	for _, text := range slices.Concat(kept, added) {
-		source := in.ruleBehind(text)
+		source := rs.ruleBehind(text)
 		switch {
 		case !r.has(text) && !slices.Contains(added, text):
 		case source != nil && source.InBlock, slices.Contains(r.ofBlock, text):
@@ -154,7 +154,7 @@ func (r Record) after(in *Rules, kept, added []string) (next Record) {
 			next.ofPolicy = append(next.ofPolicy, text)
 		}
 	}
-	for _, name := range in.Apart {
+	for _, name := range rs.Apart {
 		next.Apart = append(next.Apart, name.Name)
 	}
 	return next

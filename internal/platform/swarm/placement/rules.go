@@ -31,7 +31,7 @@ type Service struct {
 	At func(pointer string) model.Source
 }
 
-// Rules is what a service's block and the policy ask, with the hard rules in Swarm's terms.
+// Rules is what a service's placement block and the policy ask of it, with the hard rules as Swarm constraints.
 type Rules struct {
 	policy.Resolved
 	// nodeRules has one rule for each of Hard.
@@ -54,30 +54,30 @@ func Resolve(s *Service, t Tenancy) Rules {
 		w.NativeRules = ownRules(s)
 	}
 	resolved, err := policy.Resolve(p, policy.Dialect{Keys: p.Keys(model.SwarmLabels), Attribute: attributeOf, Check: checkRequirement}, w)
-	in := Rules{Resolved: resolved}
-	in.refusal, _ = errors.AsType[*document.Error](errors.Join(unreadable, err))
+	rs := Rules{Resolved: resolved}
+	rs.refusal, _ = errors.AsType[*document.Error](errors.Join(unreadable, err))
 	// The swarm refuses nothing that it runs already, so there a name like a tenant's is a fault.
 	if bad, refused := errors.AsType[*document.Error](policy.CheckStack(p, s.Stack)); refused && !s.Running {
-		in.refusal = bad
+		rs.refusal = bad
 	}
-	for _, rule := range in.Hard {
-		in.nodeRules = append(in.nodeRules, rule.NodeRule(model.RuleConstraint, constraintsFor(rule.Requirement, t)...))
+	for _, rule := range rs.Hard {
+		rs.nodeRules = append(rs.nodeRules, rule.NodeRule(model.RuleConstraint, constraintsFor(rule.Requirement, t)...))
 	}
 	for _, name := range s.Record.Apart {
-		if !slices.ContainsFunc(in.Apart, func(known model.Named) bool { return known.Name == name }) {
-			in.Apart = append(in.Apart, model.Named{Name: name, Source: s.At(stackfile.LabelsField)})
+		if !slices.ContainsFunc(rs.Apart, func(known model.Named) bool { return known.Name == name }) {
+			rs.Apart = append(rs.Apart, model.Named{Name: name, Source: s.At(stackfile.LabelsField)})
 		}
 	}
 	if !s.Running {
-		in.Outdated = s.Record.outdated(&in, p)
-		in.refusal = cmp.Or(in.refusal, in.checkResidency(s, p))
+		rs.Outdated = s.Record.outdated(&rs, p)
+		rs.refusal = cmp.Or(rs.refusal, rs.checkResidency(s, p))
 	}
-	return in
+	return rs
 }
 
 // checkResidency refuses a block that requires a country or a region outside the service's residency, compiled or not.
-func (in *Rules) checkResidency(s *Service, p *model.Policy) *document.Error {
-	for i, required := range in.Hard {
+func (rs *Rules) checkResidency(s *Service, p *model.Policy) *document.Error {
+	for i, required := range rs.Hard {
 		if required.Origin != model.FromBlock || !isResidencyLabel(required.Attribute, p) || hasVariable(required.Values[0]) {
 			continue
 		}
@@ -87,13 +87,13 @@ func (in *Rules) checkResidency(s *Service, p *model.Policy) *document.Error {
 			return refusal
 		}
 		mayAllow := func(value string) bool { return hasVariable(value) || strings.EqualFold(value, required.Values[0]) }
-		for _, rule := range in.Hard {
+		for _, rule := range rs.Hard {
 			if rule.Origin == model.FromResidency && rule.Attribute == required.Attribute && !slices.ContainsFunc(rule.Values, mayAllow) {
 				return refuse(fmt.Sprintf("%s, which is %s (%s)", rule.Subject, strings.Join(rule.Values, ", "), rule.Source))
 			}
 		}
 		for _, text := range s.Constraints {
-			if s.Record.has(text) && !slices.Contains(in.Outdated, text) && contradict(literalRules([]string{text}), in.nodeRules[i:i+1]) {
+			if s.Record.has(text) && !slices.Contains(rs.Outdated, text) && contradict(literalRules([]string{text}), rs.nodeRules[i:i+1]) {
 				return refuse("the compiled constraint " + text + ", which only a new residency replaces")
 			}
 		}
@@ -161,8 +161,8 @@ func ownRules(s *Service) (all []policy.NativeRule) {
 }
 
 // levels returns the spread preferences that the block comes to.
-func (in *Rules) levels() (levels []model.Level) {
-	for _, rule := range in.Spread {
+func (rs *Rules) levels() (levels []model.Level) {
+	for _, rule := range rs.Spread {
 		if name := (model.Requirement{Attribute: rule.Attribute, Operator: model.Is}).AttributeName(); strings.Contains(name, ".labels.") && rule.Key != "node" {
 			levels = append(levels, model.Level{Attribute: rule.Attribute, Name: name, Source: rule.Source})
 		}
@@ -171,12 +171,12 @@ func (in *Rules) levels() (levels []model.Level) {
 }
 
 // droppedRules words the soft rules that Swarm has no way to say.
-func (in *Rules) droppedRules() []string {
-	lines := slices.Clone(in.Ignored)
-	for _, rule := range in.Soft {
+func (rs *Rules) droppedRules() []string {
+	lines := slices.Clone(rs.Ignored)
+	for _, rule := range rs.Soft {
 		lines = append(lines, fmt.Sprintf("the preference for %s dropped: Swarm can spread tasks, but cannot prefer nodes (%s)", rule, rule.Source))
 	}
-	for _, rule := range in.Spread {
+	for _, rule := range rs.Spread {
 		if rule.Scope == model.InFacts && !strings.HasPrefix(rule.Key, EngineFactPrefix) {
 			lines = append(lines, fmt.Sprintf("the spread over %s dropped: Swarm spreads only over labels (%s)", rule.Key, rule.Source))
 		}
@@ -185,58 +185,58 @@ func (in *Rules) droppedRules() []string {
 }
 
 // Inexpressible returns an error for each hard rule that Swarm has no way to say.
-func (in *Rules) Inexpressible(native []model.NodeRule) (errs []error) {
-	for i, rule := range in.nodeRules {
+func (rs *Rules) Inexpressible(native []model.NodeRule) (errs []error) {
+	for i, rule := range rs.nodeRules {
 		first := rule.AnyOf[0][0]
 		switch value := first.Values[0]; {
 		case rule.ImpliedBy(native):
 		case len(rule.AnyOf) > 1:
 			errs = append(errs, document.Errorf(rule.Source, "Swarm cannot express %s, since its constraints have no \"or\"; "+
-				"narrow it to one value in the service's block", in.Hard[i]))
+				"narrow it to one value in the service's block", rs.Hard[i]))
 		case !validKey.MatchString(first.AttributeName()) && !hasVariable(first.Key):
 			errs = append(errs, document.Errorf(rule.Source, "a Swarm constraint cannot test the label %s: its key takes only letters, digits and _-.", first.Key))
 		case !validValue.MatchString(value) && !hasVariable(value):
 			errs = append(errs, document.Errorf(rule.Source, "a Swarm constraint cannot have the value %q", value))
 		}
 	}
-	if in.Gang > 0 {
-		errs = append(errs, document.Errorf(in.GangSource, "Swarm cannot start tasks as a gang"))
+	if rs.Gang > 0 {
+		errs = append(errs, document.Errorf(rs.GangSource, "Swarm cannot start tasks as a gang"))
 	}
 	return errs
 }
 
 // ApplyTo gives a template just what the service's compiled form would have.
-func (in *Rules) ApplyTo(template *model.Template, fromStack bool) {
+func (rs *Rules) ApplyTo(template *model.Template, fromStack bool) {
 	shape := template.Shape
-	for _, outdated := range NativeRules(in.Outdated) {
+	for _, outdated := range NativeRules(rs.Outdated) {
 		shape.NodeRules = slices.DeleteFunc(shape.NodeRules, func(rule model.NodeRule) bool { return rule.String() == outdated.String() })
 		template.RoutineAlterations = append(template.RoutineAlterations, "placement: compiling again removes the constraint "+outdated.String())
 	}
-	unenforced := slices.ContainsFunc(in.nodeRules, func(rule model.NodeRule) bool { return !rule.ImpliedBy(shape.NodeRules) })
-	shape.NodeRules, shape.Gang = append(shape.NodeRules, in.nodeRules...), in.Gang
-	for i, rule := range in.nodeRules {
-		template.RoutineAlterations = append(template.RoutineAlterations, in.Hard[i].Added("the constraint "+rule.String()))
+	unenforced := slices.ContainsFunc(rs.nodeRules, func(rule model.NodeRule) bool { return !rule.ImpliedBy(shape.NodeRules) })
+	shape.NodeRules, shape.Gang = append(shape.NodeRules, rs.nodeRules...), rs.Gang
+	for i, rule := range rs.nodeRules {
+		template.RoutineAlterations = append(template.RoutineAlterations, rs.Hard[i].Added("the constraint "+rule.String()))
 	}
-	for _, level := range in.levels() {
+	for _, level := range rs.levels() {
 		shape.Batch.Levels = append(shape.Batch.Levels, level)
 		template.RoutineAlterations = append(template.RoutineAlterations, policy.Rule{Source: level.Source}.Added("a spread over "+level.Name))
 	}
-	template.Alterations = append(template.Alterations, in.droppedRules()...)
-	if in.refusal != nil && template.Rejection == "" {
-		template.Rejection, template.RefusedAt = in.refusal.Rejection(), in.refusal.Source
+	template.Alterations = append(template.Alterations, rs.droppedRules()...)
+	if rs.refusal != nil && template.Rejection == "" {
+		template.Rejection, template.RefusedAt = rs.refusal.Rejection(), rs.refusal.Source
 	}
-	template.Uncompiled = fromStack && (unenforced || len(in.levels()) > 0 || in.Outdated != nil)
+	template.Uncompiled = fromStack && (unenforced || len(rs.levels()) > 0 || rs.Outdated != nil)
 	if unenforced && !fromStack {
 		template.Notes = append(template.Notes, note.PolicyNotDeployed.New("it is placed under the policy, which Swarm ignores until its stack is compiled"))
 	}
-	for _, err := range in.Inexpressible(shape.NodeRules) {
+	for _, err := range rs.Inexpressible(shape.NodeRules) {
 		template.Notes = append(template.Notes, note.NotCompilable.New("it is placed under a rule that cannot be compiled (%v)", err))
 	}
 }
 
 // Constraints returns those that the hard rules add to the native ones.
-func (in *Rules) Constraints(native []model.NodeRule) (texts []string) {
-	for _, rule := range in.nodeRules {
+func (rs *Rules) Constraints(native []model.NodeRule) (texts []string) {
+	for _, rule := range rs.nodeRules {
 		for _, r := range rule.AnyOf[0] {
 			if one := (model.NodeRule{AnyOf: []model.Term{{r}}}); !rule.ImpliedBy(native) && !one.ImpliedBy(native) {
 				texts = append(texts, ConstraintText(r))

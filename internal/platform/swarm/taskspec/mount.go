@@ -43,7 +43,7 @@ func StorageOf(m mount.Mount) Storage {
 }
 
 // FileSystemOf reduces a volume's options, which can hold a password, to what bears on placement: "tmpfs", "nfs"
-// for any that is reached over the network, or else "". A device or a bound folder is taken to be the node's own.
+// for any that is reached over the network, or else "". berth assumes that a device or a bound folder is the node's own.
 func FileSystemOf(m mount.Mount) string {
 	options := cmp.Or(cmp.Or(m.VolumeOptions, &mount.VolumeOptions{}).DriverConfig, &mount.Driver{}).Options
 	switch kind := strings.ToLower(options["type"]); {
