@@ -85,10 +85,12 @@ func (h *host) load() (*desiredState, error) {
 			total += len(in.nodes)
 		}
 		if total > MaxReplicas {
-			return nil, fmt.Errorf("%s: with %s the files ask for more than %d replicas, which is the limit of up", w.Source, &w, MaxReplicas)
+			return nil, fmt.Errorf("%s: with %s the files ask for more than %d replicas, which is the limit of up",
+				w.Source, &w, MaxReplicas)
 		}
 		want := &workload{Workload: &w, owner: state.Owner{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}, pod: pod}
-		in.workloads, in.byOwner[want.owner] = append(in.workloads, want), want
+		in.workloads = append(in.workloads, want)
+		in.byOwner[want.owner] = want
 	}
 	return in, nil
 }
@@ -126,7 +128,8 @@ func (h *host) accept(in *desiredState) {
 	if h.desired != nil {
 		known = slices.Concat(h.desired.notices, note.Messages(h.desired.Scenario.Notes))
 	} else if in.OnMachine {
-		h.say("this machine is the node %s, with %s CPU and %s of memory", h.machine.Name, model.CPU.Format(h.machine.CPU), model.Memory.Readable(h.machine.Memory))
+		h.say("this machine is the node %s, with %s CPU and %s of memory",
+			h.machine.Name, model.CPU.Format(h.machine.CPU), model.Memory.Readable(h.machine.Memory))
 	}
 	for _, notice := range slices.Concat(in.notices, note.Messages(in.Scenario.Notes)) {
 		if !slices.Contains(known, notice) {

@@ -47,7 +47,9 @@ func (h *host) findHolds() (holds map[*workload]updateHold, stuck map[*workload]
 		decline := compare.Between(compare.Running(now, o.Desired), compare.StateOf(end, o))
 		// An update that gets part of the way, and takes nothing down, may go that far.
 		if decline.Down > 0 || decline.NewlyStuck && o.Placed == 0 {
-			holds[w] = updateHold{cmp.Or(o.Rejection, explain.Message(end, o, h.desired.Wording), "too few of its replicas would fit"), o.Placed == 0}
+			holds[w] = updateHold{
+				cmp.Or(o.Rejection, explain.Message(end, o, h.desired.Wording), "too few of its replicas would fit"), o.Placed == 0,
+			}
 		}
 	}
 	return holds, stuck, nil
@@ -65,7 +67,9 @@ func (d updateHold) apply(w *model.Workload, slots bool) {
 	case slots:
 		rollout.Strategy = model.StartFirst
 	default:
-		rollout.Strategy, rollout.Unavailable, rollout.Surge.Value = model.Rolling, model.Share{}, max(rollout.Surge.Value, 1)
+		rollout.Strategy = model.Rolling
+		rollout.Unavailable = model.Share{}
+		rollout.Surge.Value = max(rollout.Surge.Value, 1)
 	}
 }
 

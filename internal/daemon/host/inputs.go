@@ -66,7 +66,8 @@ func (u *Inputs) Open(stateDir string) (paths []string, err error) {
 		case path == "-" || absent == nil && !info.IsDir() && !info.Mode().IsRegular():
 			u.piped[path], err = u.drain(path)
 		case absent == nil && info.IsDir() && wouldRead(path, stateDir):
-			err = fmt.Errorf("the state folder %s would be read as part of %s; put it elsewhere, or start its name with a dot", stateDir, path)
+			err = fmt.Errorf("the state folder %s would be read as part of %s; put it elsewhere, or start its name with a dot",
+				stateDir, path)
 		default:
 			paths = append(paths, path)
 		}

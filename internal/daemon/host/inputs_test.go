@@ -11,7 +11,8 @@ import (
 func TestOnlyACommentOrRemovalEmptiesAFileThatUpFollows(t *testing.T) {
 	const removed = "removed"
 	for _, held := range []string{
-		"{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app, image: app}]}}", "services: {web: {image: app}}",
+		"{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app, image: app}]}}",
+		"services: {web: {image: app}}",
 	} {
 		for text, deliberate := range map[string]bool{
 			removed: true, "# gone": true, "\uFEFF---\r\n# gone\r\n\r\n": true, "\xff\xfe#\x00 \x00x\x00\n\x00": true,

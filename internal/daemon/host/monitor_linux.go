@@ -51,7 +51,8 @@ func (h *host) watchCgroups(context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		if used, err := nodes[name].Sample(); err == nil && in.nodes[name] != nil && !in.OnMachine {
 			size := in.nodes[name].Allocatable
-			readings = append(readings, readingOf(evict.Memory, name, size.Of(model.Memory), used.WorkingSet), readingOf(evict.PIDs, name, size.Of(pids), used.PIDs))
+			readings = append(readings, readingOf(evict.Memory, name, size.Of(model.Memory), used.WorkingSet),
+				readingOf(evict.PIDs, name, size.Of(pids), used.PIDs))
 		}
 	}
 	short := slices.ContainsFunc(readings, h.low)
@@ -123,7 +124,8 @@ func (h *host) watchDisks(ctx context.Context) {
 func (h *host) measureDisk(ctx context.Context, w monitoredReplica) (total driver.DiskUsage, excess string) {
 	judge := func(what string, used, limit int64) {
 		if limit > 0 && used > limit && excess == "" {
-			excess = fmt.Sprintf("%s holds %s, over its limit of %s", what, model.EphemeralStorage.Readable(used), model.EphemeralStorage.Format(limit))
+			excess = fmt.Sprintf("%s holds %s, over its limit of %s", what, model.EphemeralStorage.Readable(used),
+				model.EphemeralStorage.Format(limit))
 		}
 	}
 	for _, v := range w.volumes {

@@ -65,7 +65,9 @@ func (h *host) sizeNodes() {
 		size := sizeOf(given)
 		n.want = nodeLimits{cgroup.Limits{Shares: cgroup.Shares(size.CPU)}, cgroup.Shares(burstable[name])}
 		if whole := &n.want.whole; !h.desired.OnMachine {
-			whole.CPU, whole.Memory, whole.PIDs = size.CPU, size.Memory, given.Allocatable.Of(pids)
+			whole.CPU = size.CPU
+			whole.Memory = size.Memory
+			whole.PIDs = given.Allocatable.Of(pids)
 		}
 		if err := n.apply(); err != nil {
 			// cgroup v1 refuses a size below what the node's replicas hold.

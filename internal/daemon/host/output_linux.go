@@ -35,7 +35,8 @@ func newOutput(to io.Writer) *output {
 	go func() {
 		for next := range o.lines {
 			if len(o.lines) == 0 && o.dropped.Load() > 0 {
-				next.text += fmt.Sprintf("warning: nothing was reading this log, so %d of berth's own lines were left out\n", o.dropped.Swap(0))
+				next.text += fmt.Sprintf("warning: nothing was reading this log, so %d of berth's own lines were left out\n",
+					o.dropped.Swap(0))
 			}
 			fmt.Fprint(to, next.text)
 			if next.written != nil {

@@ -21,7 +21,8 @@ func TestAStalledReaderHoldsUpOnlyTheReplicas(t *testing.T) {
 	}()
 	text, _ := io.ReadAll(reader)
 	kept := strings.Count(string(text), "berth: ")
-	for _, want := range []string{"berth: 0\nberth: 1\n", "web | one\ttwo\\x1b\n", fmt.Sprintf("so %d of berth's own lines were left out", said-kept)} {
+	for _, want := range []string{"berth: 0\nberth: 1\n", "web | one\ttwo\\x1b\n",
+		fmt.Sprintf("so %d of berth's own lines were left out", said-kept)} {
 		if !strings.Contains(string(text), want) {
 			t.Errorf("%q is not in the log, which ends %q", want, text[len(text)-200:])
 		}

@@ -62,7 +62,8 @@ func (h *host) handlePressure(measured time.Time, readings []signalReading) {
 			h.wake()
 		}
 		// What a container has written is known only once it has been found.
-		unmeasured := (g.signal == evict.Disk || g.signal == evict.Inodes) && slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.awaitsAdoption })
+		unmeasured := (g.signal == evict.Disk || g.signal == evict.Inodes) &&
+			slices.ContainsFunc(h.replicas, func(r *replica) bool { return r.awaitsAdoption })
 		h.pressure.seen[g.shortage] = time.Now()
 		if !mayEvict || unmeasured {
 			continue
@@ -73,7 +74,9 @@ func (h *host) handlePressure(measured time.Time, readings []signalReading) {
 			if resource.InBytes() {
 				use += " and requested " + resource.Readable(victim.Request)
 			}
-			h.evict(r, state.Failure{Kind: model.PressureEvicted, Resource: resource, Message: fmt.Sprintf("%s was low on %s; %s", g.place(), resource, use)})
+			h.evict(r, state.Failure{
+				Kind: model.PressureEvicted, Resource: resource, Message: fmt.Sprintf("%s was low on %s; %s", g.place(), resource, use),
+			})
 			mayEvict = false
 		}
 	}

@@ -99,7 +99,9 @@ func results(ctx context.Context, container driver.Container, p *spec.Probe) ite
 			case ctx.Err() != nil:
 				return
 			case err == nil:
-				successes, failures, everPassed = successes+1, 0, true
+				successes++
+				failures = 0
+				everPassed = true
 			case everPassed || time.Since(container.Started()) > p.Lenient:
 				successes, failures = 0, failures+1
 			}

@@ -164,7 +164,8 @@ func (h *host) whyBlocked(r *replica, w *workload, node string) string {
 		if other.Node == node {
 			terminating = other
 		}
-		if other.Owner == r.Owner && mustEndFirst(other, r, w, node) || other.Node == node && len(other.Reservation.Ports) > 0 && len(r.Reservation.Ports) > 0 ||
+		if other.Owner == r.Owner && mustEndFirst(other, r, w, node) ||
+			other.Node == node && len(other.Reservation.Ports) > 0 && len(r.Reservation.Ports) > 0 ||
 			slices.ContainsFunc(h.wantedPorts(r), func(port string) bool { return slices.Contains(other.Published, port) }) {
 			return other.Name + " has yet to stop"
 		}

@@ -136,13 +136,15 @@ func (r *rehearsal) running() map[string]bool {
 
 func manifest(kind, fields string, millicores int) string {
 	return fmt.Sprintf(`---
-{apiVersion: apps/v1, kind: %s, metadata: {name: w%x}, spec: {%s, selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}},
+{apiVersion: apps/v1, kind: %s, metadata: {name: w%x},
+ spec: {%s, selector: {matchLabels: {app: a}}, template: {metadata: {labels: {app: a}},
   spec: {containers: [{name: app, image: app, resources: {requests: {cpu: %dm}}}]}}}}
 `, kind, len(kind+fields), fields, millicores)
 }
 
 func pool(nodes int) string {
-	return fmt.Sprintf("apiVersion: berth/v1\nkind: NodePool\nmetadata: {name: node}\nspec: {count: %d, allocatable: {cpu: 1, memory: 1Gi}}\n", nodes)
+	return fmt.Sprintf("apiVersion: berth/v1\nkind: NodePool\nmetadata: {name: node}\nspec: {count: %d, "+
+		"allocatable: {cpu: 1, memory: 1Gi}}\n", nodes)
 }
 
 // files has one workload for each way of updating, and says how many replicas they want.
@@ -151,11 +153,14 @@ func files(forSwarm bool, nodes, replicas, millicores int) (text string, wanted 
 	count := fmt.Sprint("replicas: ", replicas)
 	if !forSwarm {
 		return text + manifest("DaemonSet", "minReadySeconds: 0", millicores) + manifest("Deployment", count, millicores) +
-			manifest("Deployment", count+", strategy: {type: Recreate}", millicores) + manifest("StatefulSet", count, millicores), 3*replicas + nodes
+				manifest("Deployment", count+", strategy: {type: Recreate}", millicores) + manifest("StatefulSet", count, millicores),
+			3*replicas + nodes
 	}
 	text += "---\nservices:\n"
-	for i, deploy := range []string{"mode: global", count, count + ", update_config: {order: start-first}", count + ", update_config: {parallelism: 2}"} {
-		text += fmt.Sprintf("  s%d: {image: app, deploy: {%s, resources: {reservations: {cpus: '%g'}}}}\n", i, deploy, float64(millicores)/1000)
+	for i, deploy := range []string{"mode: global", count, count + ", update_config: {order: start-first}",
+		count + ", update_config: {parallelism: 2}"} {
+		text += fmt.Sprintf("  s%d: {image: app, deploy: {%s, resources: {reservations: {cpus: '%g'}}}}\n",
+			i, deploy, float64(millicores)/1000)
 	}
 	return text, 3*replicas + nodes
 }

@@ -63,7 +63,8 @@ func (r *replica) staysOnRecord() bool { return r.finished() || r.KeepAsFailed }
 func (r *replica) leaving() bool       { return r.Phase == state.Terminating && !r.KeepAsFailed }
 
 func (r *replica) ready() bool {
-	return r.Phase == state.Running && !slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Init && !c.Ready })
+	return r.Phase == state.Running &&
+		!slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Init && !c.Ready })
 }
 
 func (r *replica) enter(phase state.Phase) { r.Phase, r.Since = phase, time.Now() }
@@ -104,9 +105,13 @@ func (h *host) create(w *workload, s sim.Placement) *replica {
 		Created: time.Now(), QoS: w.pod.QoS, Resources: w.pod.Resources, GraceSeconds: w.pod.Grace.Seconds(),
 	})
 	template := w.TemplateFor(r.Ordinal)
-	r.pod, r.shape, r.Reservation = w.pod, template.Shape, reservationOf(template, h.desired.Scenario.Quotas)
+	r.pod = w.pod
+	r.shape = template.Shape
+	r.Reservation = reservationOf(template, h.desired.Scenario.Quotas)
 	for _, c := range w.pod.Containers {
-		r.Containers = append(r.Containers, &state.Container{Name: c.Name, Image: c.Image, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal})
+		r.Containers = append(r.Containers, &state.Container{
+			Name: c.Name, Image: c.Image, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal,
+		})
 	}
 	switch suffix := rand.String(5); {
 	case w.Kind == "Pod":

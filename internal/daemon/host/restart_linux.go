@@ -20,7 +20,8 @@ func (s *supervisor) recordExit(container driver.Container, exit driver.Exit, fa
 	attempts := c.Restarts
 	if policy.Window > 0 {
 		s.restarts = slices.DeleteFunc(s.restarts, func(at time.Time) bool { return time.Since(at) > policy.Window })
-		attempts, s.restarts = len(s.restarts), append(s.restarts, time.Now())
+		attempts = len(s.restarts)
+		s.restarts = append(s.restarts, time.Now())
 	}
 	switch {
 	case c.Role != spec.Sidecar && succeeded && (c.Role == spec.Init || policy.On != spec.Always):
@@ -33,7 +34,9 @@ func (s *supervisor) recordExit(container driver.Container, exit driver.Exit, fa
 			c.Streak = 0
 		}
 		wait := *cmp.Or(policy.Delay, new(backOff(c.Streak)))
-		c.Restarts, c.Streak, c.NotBefore = c.Restarts+1, c.Streak+1, time.Now().Add(wait)
+		c.Restarts++
+		c.Streak++
+		c.NotBefore = time.Now().Add(wait)
 		switch {
 		case wait == 0:
 			failure.Message += "; restarting"
@@ -49,7 +52,9 @@ func (s *supervisor) recordExit(container driver.Container, exit driver.Exit, fa
 
 func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state.Failure {
 	c, r := s.status, s.replica
-	failure := state.Failure{Kind: model.Crashed, Container: c.Name, ExitCode: &exit.Code, Message: fmt.Sprintf("exited with code %d", exit.Code)}
+	failure := state.Failure{
+		Kind: model.Crashed, Container: c.Name, ExitCode: &exit.Code, Message: fmt.Sprintf("exited with code %d", exit.Code),
+	}
 	// The replica's cgroup outlasts the container's. Its peak is at least as high, and on
 	// cgroup v2 it counts the kills beneath it, of which Docker can miss one.
 	whole, _ := s.target.Group.Sample()
@@ -65,7 +70,9 @@ func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state
 		failure.SharedLimit = c.Resources.Limits.Memory == 0
 		failure.Message = fmt.Sprintf("OOMKilled at its memory limit of %s (exit 137)", model.Memory.Format(failure.Limit))
 		if !whole.Reached(failure.Limit) {
-			failure.Kind, failure.Limit, failure.SharedLimit = model.NodeOutOfMemory, 0, false
+			failure.Kind = model.NodeOutOfMemory
+			failure.Limit = 0
+			failure.SharedLimit = false
 			failure.Message = fmt.Sprintf("OOMKilled because node %s ran out of memory (exit 137)", r.Node)
 		}
 		s.noteKill(r, c, last)

@@ -42,7 +42,8 @@ func TestReplicasReturnToTheNodesOfTheirVolumes(t *testing.T) {
 		// Services that come one by one, last name first, are not placed as when they all come at once.
 		head, services := pool(2+r.random.IntN(3))+"---\nvolumes: {data: {}}\nservices:\n", ""
 		for i := 5; i > 0; i-- {
-			services += fmt.Sprintf("  s%d: {image: 'app:${TAG}', volumes: ['data:/data'], deploy: {replicas: %d}}\n", i, 1+r.random.IntN(3))
+			services += fmt.Sprintf("  s%d: {image: 'app:${TAG}', volumes: ['data:/data'], deploy: {replicas: %d}}\n",
+				i, 1+r.random.IntN(3))
 			r.apply(head + withTag(services, "1"))
 			r.settle()
 		}
@@ -57,7 +58,8 @@ func TestAReplicaWhoseNodeNoLongerSuitsItGoesElsewhere(t *testing.T) {
 	stack := func(replicas int, node string) string {
 		return pool(2) + fmt.Sprintf(`---
 volumes: {data: {}}
-services: {db: {image: app, volumes: ['data:/data'], deploy: {replicas: %d, placement: {constraints: [node.hostname == %s]}}}}`, replicas, node)
+services: {db: {image: app, volumes: ['data:/data'],
+  deploy: {replicas: %d, placement: {constraints: [node.hostname == %s]}}}}`, replicas, node)
 	}
 	r := rehearse(t, 1)
 	r.apply(stack(3, "node-1"))

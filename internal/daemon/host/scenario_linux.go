@@ -23,7 +23,9 @@ type scenarioBuilder struct {
 // scenario has one workload for each of the files', in order.
 func (s scenarioBuilder) scenario() *model.Scenario {
 	scenario := *s.desired.Scenario
-	scenario.Nodes, scenario.Workloads, scenario.Pools = s.nodesUnderPressure(), nil, nil
+	scenario.Nodes = s.nodesUnderPressure()
+	scenario.Workloads = nil
+	scenario.Pools = nil
 	quotas := budget.NewLedger(scenario.Quotas)
 	for _, w := range s.desired.workloads {
 		staged := s.withReplicas(w)
@@ -38,7 +40,9 @@ func (s scenarioBuilder) scenario() *model.Scenario {
 
 func (s scenarioBuilder) withReplicas(w *workload) *model.Workload {
 	staged := *w.Workload
-	staged.Replicas, staged.Revisions, staged.Failures = nil, nil, s.failuresOf(w)
+	staged.Replicas = nil
+	staged.Revisions = nil
+	staged.Failures = s.failuresOf(w)
 	if w.pod.Job != nil {
 		staged.Desired = s.jobOf(w).desired
 	}
@@ -59,7 +63,9 @@ func (s scenarioBuilder) withReplicas(w *workload) *model.Workload {
 		if counted && !r.leaving() {
 			if _, known := positions[r.Revision]; !known {
 				positions[r.Revision] = len(staged.Revisions)
-				staged.Revisions = append(staged.Revisions, model.Revision{Template: listed.Template, Current: !listed.Outdated, SizedFor: staged.Desired})
+				staged.Revisions = append(staged.Revisions, model.Revision{
+					Template: listed.Template, Current: !listed.Outdated, SizedFor: staged.Desired,
+				})
 			}
 			listed.Revision = positions[r.Revision]
 			staged.Revisions[listed.Revision].Target++
@@ -85,10 +91,14 @@ func (h *host) templateOf(r *replica, w *workload) *model.Template {
 		return present
 	}
 	template, shape := *present, *present.Shape
-	template.Shape, template.Charges, template.QoS = &shape, nil, r.QoS
+	template.Shape = &shape
+	template.Charges = nil
+	template.QoS = r.QoS
 	if r.staysOnRecord() {
 		// It keeps its slot, so that nothing replaces it, and takes no room.
-		shape = model.Shape{Namespace: shape.Namespace, Profile: shape.Profile, Words: shape.Words, Batch: shape.Batch, Priority: math.MaxInt32}
+		shape = model.Shape{
+			Namespace: shape.Namespace, Profile: shape.Profile, Words: shape.Words, Batch: shape.Batch, Priority: math.MaxInt32,
+		}
 		return &template
 	}
 	if r.shape != nil {
@@ -122,7 +132,9 @@ func (h *host) templateOf(r *replica, w *workload) *model.Template {
 
 func reservationOf(template *model.Template, quotas []model.Quota) state.Reservation {
 	shape := template.Shape
-	room := state.Reservation{Labels: shape.Labels, Priority: shape.Priority, Requests: map[model.Resource]int64{}, Charges: map[string]int64{}}
+	room := state.Reservation{
+		Labels: shape.Labels, Priority: shape.Priority, Requests: map[model.Resource]int64{}, Charges: map[string]int64{},
+	}
 	for _, amount := range shape.Requests {
 		room.Requests[amount.Resource] = amount.Value
 	}
@@ -149,12 +161,15 @@ func (h *host) failuresOf(w *workload) (failures []model.ReplicaFailure) {
 			continue
 		}
 		seen[key] = true
-		at := slices.IndexFunc(h.replicas, func(r *replica) bool { return r.Owner == f.Owner && r.Name == f.Replica && r.Revision == f.Revision })
+		at := slices.IndexFunc(h.replicas, func(r *replica) bool {
+			return r.Owner == f.Owner && r.Name == f.Replica && r.Revision == f.Revision
+		})
 		if at < 0 && (f.Revision != w.revision || time.Since(f.At) > failuresShownFor) {
 			continue
 		}
 		failure := model.ReplicaFailure{
-			Kind: f.Kind, Replica: f.Replica, Node: f.Node, Container: f.Container, ExitCode: f.ExitCode, Restarts: f.Restarts, At: f.At.Unix(),
+			Kind: f.Kind, Replica: f.Replica, Node: f.Node, Container: f.Container, ExitCode: f.ExitCode,
+			Restarts: f.Restarts, At: f.At.Unix(),
 			Recovered: at >= 0 && h.replicas[at].ready(), Resource: f.Resource,
 		}
 		switch limit := model.Memory.Format(f.Limit); {

@@ -18,7 +18,9 @@ import (
 func (w *worker) task(c *spec.Container) *driver.Task {
 	r := w.replica
 	task := &driver.Task{Replica: w.target, Container: c, Ports: w.ports, OOMScoreAdj: w.oomScore(c)}
-	fields := map[spec.Field]string{spec.ReplicaName: r.Name, spec.ReplicaID: r.ID, spec.NodeName: r.Node, spec.Ordinal: strconv.Itoa(r.Ordinal)}
+	fields := map[spec.Field]string{
+		spec.ReplicaName: r.Name, spec.ReplicaID: r.ID, spec.NodeName: r.Node, spec.Ordinal: strconv.Itoa(r.Ordinal),
+	}
 	values := map[string]string{}
 	fill := func(text string) string {
 		if !c.Expands {
@@ -33,7 +35,8 @@ func (w *worker) task(c *spec.Container) *driver.Task {
 		} else if !variable.Literal {
 			value = fill(value)
 		}
-		values[variable.Name], task.Env = value, append(task.Env, variable.Name+"="+value)
+		values[variable.Name] = value
+		task.Env = append(task.Env, variable.Name+"="+value)
 	}
 	for _, word := range c.Command {
 		task.Command = append(task.Command, fill(word))
@@ -64,7 +67,8 @@ func unexpanded(err error, task *driver.Task) error {
 	written := slices.Concat(task.Container.Command, task.Container.Args)
 	// Only the program is ever quoted.
 	if run := slices.Concat(task.Command, task.Args); len(run) > 0 && run[0] != written[0] && run[0] != "" {
-		message = strings.NewReplacer(strconv.Quote(run[0]), strconv.Quote(written[0]), run[0], written[0], filepath.Clean(run[0]), written[0]).Replace(message)
+		message = strings.NewReplacer(strconv.Quote(run[0]), strconv.Quote(written[0]), run[0], written[0],
+			filepath.Clean(run[0]), written[0]).Replace(message)
 	}
 	return errors.New(message)
 }

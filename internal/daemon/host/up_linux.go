@@ -161,7 +161,8 @@ func (h *host) openTree() (err error) {
 		}
 	}
 	if errors.Is(err, cgroup.ErrLocked) {
-		return fmt.Errorf("%s is a copy of a state folder that another berth up is using; remove the copy, or choose another --state-dir", h.folder.Path)
+		return fmt.Errorf("%s is a copy of a state folder that another berth up is using; remove the copy, or choose another --state-dir",
+			h.folder.Path)
 	} else if err != nil {
 		return err
 	}

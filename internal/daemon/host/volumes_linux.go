@@ -120,7 +120,9 @@ func makeVolume(path string, files []spec.File) error {
 		if held, err := root.ReadFile(file.Path); err == nil && bytes.Equal(held, file.Content) {
 			continue
 		}
-		if err := cmp.Or(root.MkdirAll(filepath.Dir(file.Path), 0o755), root.WriteFile(file.Path, file.Content, 0o600), root.Chmod(file.Path, file.Mode)); err != nil {
+		err = cmp.Or(root.MkdirAll(filepath.Dir(file.Path), 0o755), root.WriteFile(file.Path, file.Content, 0o600),
+			root.Chmod(file.Path, file.Mode))
+		if err != nil {
 			return err
 		}
 	}

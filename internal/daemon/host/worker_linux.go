@@ -48,7 +48,8 @@ func (h *host) startWorker(r *replica) {
 	w := &worker{
 		host: h, replica: r, specUnknown: r.pod == nil, nodeMemory: h.machine.Memory, graceEnded: grace.Done(),
 		target: &driver.Replica{
-			Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod, EarlierVolumes: h.state.EarlierVolumes,
+			Run: h.state.ID, ID: r.ID, Name: r.Name, Dir: h.dirOf(r), Group: h.groupOf(r), Pod: r.pod,
+			EarlierVolumes: h.state.EarlierVolumes,
 		},
 	}
 	// The machine's volumes do not go by its name, which can change.
@@ -58,7 +59,9 @@ func (h *host) startWorker(r *replica) {
 	if w.specUnknown {
 		w.target.Pod = &spec.Pod{}
 		for _, c := range r.Containers {
-			w.target.Pod.Containers = append(w.target.Pod.Containers, spec.Container{Name: c.Name, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal})
+			w.target.Pod.Containers = append(w.target.Pod.Containers, spec.Container{
+				Name: c.Name, Role: c.Role, Resources: c.Resources, StopSignal: c.StopSignal,
+			})
 		}
 	}
 	if node := h.desired.nodes[r.Node]; node != nil {
@@ -174,14 +177,17 @@ func (w *worker) cleanUp() {
 	ctx, cancel := context.WithTimeout(context.Background(), engineTimeout)
 	defer cancel()
 	r := w.replica
-	err := errors.Join(w.driver.Release(ctx, w.target), w.target.Group.Remove(), driver.RemoveAll(w.target.Dir), driver.RemoveAll(w.memoryDirOf(r)))
+	err := errors.Join(w.driver.Release(ctx, w.target), w.target.Group.Remove(), driver.RemoveAll(w.target.Dir),
+		driver.RemoveAll(w.memoryDirOf(r)))
 	if err != nil {
 		w.leftBehind.Store(true)
 		w.warn(fmt.Sprintf("not all of %s could be removed: %v", r.title(), err))
 	}
 	w.update(func() {
 		clear(r.running)
-		failed := slices.ContainsFunc(r.Containers, func(c *state.Container) bool { return c.Role != spec.Sidecar && c.Outcome != state.Succeeded })
+		failed := slices.ContainsFunc(r.Containers, func(c *state.Container) bool {
+			return c.Role != spec.Sidecar && c.Outcome != state.Succeeded
+		})
 		switch {
 		// Its work may have been done when up was stopped, with only its sidecars left to end.
 		case r.leaving() && (failed || !w.stopping):

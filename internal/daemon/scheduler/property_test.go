@@ -36,8 +36,8 @@ func (sim *simulation) checkRules(pod *corev1.Pod) {
 			sim.Errorf("%s and %s share a claim that is for one pod", pod.Name, other.Name)
 		}
 		if other.Spec.NodeName == pod.Spec.NodeName {
-			cores = cores + other.Spec.Containers[0].Resources.Requests.Cpu().Value()
-			ports = ports + len(other.Spec.Containers[0].Ports)
+			cores += other.Spec.Containers[0].Resources.Requests.Cpu().Value()
+			ports += len(other.Spec.Containers[0].Ports)
 		}
 	}
 	if cores > int64(sizeOf(pod.Spec.NodeName)) || ports > 1 {

@@ -32,7 +32,9 @@ type converter struct {
 // convert returns JSON that is valid until the next call.
 func (c *converter) convert(root *yaml.Node) ([]byte, error) {
 	c.expandedBefore += c.expansion
-	c.json, c.line, c.expansion = c.json[:0], root.Line, 0
+	c.json = c.json[:0]
+	c.line = root.Line
+	c.expansion = 0
 	err := c.value(root, 0, false)
 	return c.json, err
 }
@@ -58,9 +60,11 @@ func (c *converter) resolve(node *yaml.Node, depth int, aliased bool) (*yaml.Nod
 	case depth > maxDepth:
 		return nil, false, Errorf(c.place(c.line), "nested more than %d levels deep, which is berth's limit", maxDepth)
 	case c.expansion > maxExpansion:
-		return nil, false, Errorf(c.place(c.line), "aliases expand this document by more than %d MiB, which is berth's limit", maxExpansion>>20)
+		return nil, false, Errorf(c.place(c.line), "aliases expand this document by more than %d MiB, which is berth's limit",
+			maxExpansion>>20)
 	case c.expandedBefore+c.expansion > maxFileExpansion:
-		return nil, false, Errorf(c.place(c.line), "aliases expand this file by more than %d MiB, which is berth's limit", maxFileExpansion>>20)
+		return nil, false, Errorf(c.place(c.line), "aliases expand this file by more than %d MiB, which is berth's limit",
+			maxFileExpansion>>20)
 	}
 	return node, aliased, nil
 }
@@ -221,7 +225,8 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 		case depth == 0 && !winner.merged:
 			return nil, Errorf(c.place(winner.line), "%q is already set on line %d; %s", m.name, c.place(m.line).Line, missingSeparator)
 		case m.name == "kind" && !winner.merged && isObject:
-			return nil, Errorf(c.place(winner.line), "%q is already set on line %d; is the - of a list's item missing?", m.name, c.place(m.line).Line)
+			return nil, Errorf(c.place(winner.line), "%q is already set on line %d; is the - of a list's item missing?",
+				m.name, c.place(m.line).Line)
 		case same:
 		case winner.merged:
 			const cause = "is overridden by the << after it, as in kubectl; put the << first to keep this value"

@@ -56,7 +56,9 @@ func (k IgnoredKey) Note() note.Note {
 // Clone returns a copy that owns its bytes, and lets go of the YAML.
 func (d *Document) Clone() *Document {
 	clone := *d
-	clone.JSON, clone.YAML, clone.parts = bytes.Clone(d.JSON), nil, nil
+	clone.JSON = bytes.Clone(d.JSON)
+	clone.YAML = nil
+	clone.parts = nil
 	return &clone
 }
 

@@ -187,7 +187,8 @@ func (e *Editor) change(tokens []string, value *yaml.Node) {
 		return
 	}
 	for ; value == nil && len(tokens) > 1; tokens = tokens[:len(tokens)-1] {
-		if parent, _ := find(want, tokens[:len(tokens)-1]); len(parent.Content) > 2 || len(parent.Content) == 2 && parent.Kind == yaml.SequenceNode {
+		parent, _ := find(want, tokens[:len(tokens)-1])
+		if len(parent.Content) > 2 || len(parent.Content) == 2 && parent.Kind == yaml.SequenceNode {
 			break
 		}
 	}

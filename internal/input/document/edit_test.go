@@ -38,7 +38,10 @@ last: 1
 		{"quoted scalar", func(e *document.Editor) { e.Set("/spec/list/0/value", "yes") }, "'old'", `"yes"`},
 		{"after a wide character", func(e *document.Editor) { e.Set("/spec/list/0/name", "e") }, "é", "e"},
 		{"in a flow map", func(e *document.Editor) { e.Set("/spec/flow/a", 2) }, "a: 1", "a: 2"},
-		{"new path", func(e *document.Editor) { e.Set("/spec/only/more/-", 5) }, "child: 1\n", "child: 1\n        more:\n            - 5\n"},
+		{
+			"new path", func(e *document.Editor) { e.Set("/spec/only/more/-", 5) }, "child: 1\n",
+			"child: 1\n        more:\n            - 5\n",
+		},
 		{"key that reads as true", func(e *document.Editor) { e.Set("/spec/flow/on", 1) }, `"x}"}`, `"x}", "on": 1}`},
 		{"append", func(e *document.Editor) { e.Set("/spec/list/-", 3) }, "two\n", "two\n    - 3\n"},
 		{"list item", func(e *document.Editor) { e.Remove("/spec/list/1") }, "    - name: two\n", ""},
@@ -66,13 +69,15 @@ last: 1
 func TestEveryLineBreakThatTheParserCountsKeepsDocumentsAndEditsInPlace(t *testing.T) {
 	for _, stray := range []string{"\r", "\u0085", "\u2028", "\u2029"} {
 		pasted := "# pasted" + strings.Repeat(stray+"#", 4) + "\n"
-		docs, _, err := read("kind: PodList\napiVersion: v1\n" + pasted + "items:\n- size: 1\n- size: 2\n---\nkind: Last\n" + pasted + "size: 3  # kept\n")
+		docs, _, err := read("kind: PodList\napiVersion: v1\n" + pasted + "items:\n- size: 1\n- size: 2\n---\nkind: Last\n" +
+			pasted + "size: 3  # kept\n")
 		if err != nil || len(docs) != 3 || docs[1].Kind != "Pod" {
 			t.Fatalf("%q: %d documents, error %v", stray, len(docs), err)
 		}
 		editor := document.Edit(docs[2])
 		editor.Set("/size", 4)
-		if got, err := editor.Text(); err != nil || !strings.HasPrefix(got, "kind: Last") || !strings.HasSuffix(got, "\nsize: 4  # kept\n") {
+		got, err := editor.Text()
+		if err != nil || !strings.HasPrefix(got, "kind: Last") || !strings.HasSuffix(got, "\nsize: 4  # kept\n") {
 			t.Errorf("%q: error %v, text %q", stray, err, got)
 		}
 	}
@@ -94,7 +99,8 @@ func TestCommandLineKeepsTextAsText(t *testing.T) {
 }
 
 func TestAnyTextSurvivesTheWayFromJSONToYAML(t *testing.T) {
-	for _, text := range []string{"a\u0085b", "a\u007fb", "a\u0090b", "\U0001F680", "yes", "1e3", "null", "", " a\n b\n", "<<", strings.Repeat("k", 2000)} {
+	for _, text := range []string{"a\u0085b", "a\u007fb", "a\u0090b", "\U0001F680", "yes", "1e3", "null",
+		"", " a\n b\n", "<<", strings.Repeat("k", 2000)} {
 		given, _ := json.Marshal(map[string]any{"<" + text: text, "numbers": []float64{1, 1.5, 1e20}})
 		written, err := document.ToYAML(given)
 		if err != nil {

@@ -106,14 +106,16 @@ var documentMarker = regexp.MustCompile(`^---(\s|$)`)
 func splitSegments(text string) (parts []string) {
 	decoder, done := jsontext.NewDecoder(strings.NewReader(validUTF8(text)), scanning), 0
 	for (decoder.PeekKind() == '{' || decoder.PeekKind() == '[') && decoder.SkipValue() == nil {
-		parts, done = append(parts, text[done:decoder.InputOffset()]), int(decoder.InputOffset())
+		parts = append(parts, text[done:decoder.InputOffset()])
+		done = int(decoder.InputOffset())
 	}
 	offset, afterDirective := done, false
 	for _, line := range linesOf(text[done:]) {
 		directive := strings.HasPrefix(line, "%YAML") || strings.HasPrefix(line, "%TAG")
 		if marker := documentMarker.MatchString(line); marker || directive {
 			if !afterDirective {
-				parts, done = append(parts, text[done:offset]), offset
+				parts = append(parts, text[done:offset])
+				done = offset
 			}
 			afterDirective = directive
 		}

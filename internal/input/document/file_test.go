@@ -66,7 +66,8 @@ func TestFilesKeepEveryOtherByte(t *testing.T) {
 		steps      []step
 		want       string
 	}{
-		{"several documents", "# é\n---\na: 1\n...\n--- # two\n\n---\nb:   '${X}'  # why\nc: \"1\"\n\n\n", []step{{1, "/c", "2m"}, {1, "/d/e", 1}},
+		{"several documents", "# é\n---\na: 1\n...\n--- # two\n\n---\nb:   '${X}'  # why\nc: \"1\"\n\n\n",
+			[]step{{1, "/c", "2m"}, {1, "/d/e", 1}},
 			"# é\n---\na: 1\n...\n--- # two\n\n---\nb:   '${X}'  # why\nc: \"2m\"\nd:\n  e: 1\n\n\n"},
 		{"a directive", "%YAML 1.1\n---\na: 1\n", []step{{0, "/a", 2}}, "%YAML 1.1\n---\na: 2\n"},
 		{"a whole document", "a: 1\n---\n# b\nb: 1\n---\nc: 1\n", []step{{1, "", nil}}, "a: 1\n---\nc: 1\n"},
@@ -75,16 +76,26 @@ func TestFilesKeepEveryOtherByte(t *testing.T) {
 		{"flow", "r: { a: {x: 1,  y1: 2}, b: [1 , 2] }  # c\n", []step{{0, "/r/a/x", nil}, {0, "/r/a/z", "p, q"}, {0, "/r/b/1", nil}},
 			"r: { a: {y1: 2, z: 'p, q'}, b: [1] }  # c\n"},
 		{"empty values", "a: {}  # c\nb:\nz: 1\n", []step{{0, "/a/x", 1}, {0, "/b/x", 1}}, "a:  # c\n  x: 1\nb:\n  x: 1\nz: 1\n"},
-		{"after a block of text", "a:\n  s: |\n    x\n    # y\n# z\nb: 1\n", []step{{0, "/a/t", 1}}, "a:\n  s: |\n    x\n    # y\n  t: 1\n# z\nb: 1\n"},
+		{
+			"after a block of text", "a:\n  s: |\n    x\n    # y\n# z\nb: 1\n", []step{{0, "/a/t", 1}},
+			"a:\n  s: |\n    x\n    # y\n  t: 1\n# z\nb: 1\n",
+		},
 		{"JSON", "{\n\t\"a\": \"\\ud83d\\ude00\",\n\t\"r\": {\n\t\t\"x\": 1,\n\t\t\"y\": 2\n\t}\n}\n{\"b\": {}}\n",
 			[]step{{0, "/r/y", nil}, {0, "/r/z/cpu", "1m"}, {1, "/b/c", "d"}},
-			"{\n\t\"a\": \"\\ud83d\\ude00\",\n\t\"r\": {\n\t\t\"x\": 1,\n\t\t\"z\": {\n\t\t\t\"cpu\": \"1m\"\n\t\t}\n\t}\n}\n{\"b\": {\"c\": \"d\"}}\n"},
+			"{\n\t\"a\": \"\\ud83d\\ude00\",\n\t\"r\": {\n\t\t\"x\": 1,\n\t\t\"z\": {\n\t\t\t\"cpu\": " +
+				"\"1m\"\n\t\t}\n\t}\n}\n{\"b\": {\"c\": \"d\"}}\n"},
 		{"JSON on one line", "[{\"a\":1},{\"a\":2}]\n", []step{{1, "/a", "x"}}, "[{\"a\":1},{\"a\":\"x\"}]\n"},
 		{"an anchor", "a: &x\n  m: 1  # c\nb: *x\n", []step{{0, "/a/m", 2}}, "a: &x\n  m: 2  # c\nb:\n  m: 1\n"},
 		{"an anchor and its alias alike", "a: &x\n  m: 1\nb: *x\n", []step{{0, "/a/m", 2}, {0, "/b/m", 2}}, "a: &x\n  m: 2\nb: *x\n"},
-		{"an anchor that is merged", "a: &x\n  m: 1\n  o: 1\nb:\n  <<: *x\n", []step{{0, "/a/m", 2}}, "a: &x\n  m: 2\n  o: 1\nb:\n  <<: *x\n  m: 1\n"},
+		{
+			"an anchor that is merged", "a: &x\n  m: 1\n  o: 1\nb:\n  <<: *x\n", []step{{0, "/a/m", 2}},
+			"a: &x\n  m: 2\n  o: 1\nb:\n  <<: *x\n  m: 1\n",
+		},
 		{"an anchor that goes", "a: &x 1\nb: *x\n", []step{{0, "/a", nil}}, "b: 1\n"},
-		{"a merged key", "a: &x {m: 1, o: 1}\nb:\n  <<: *x\n  p: 1\n", []step{{0, "/b/m", nil}}, "a: &x {m: 1, o: 1}\nb:\n  p: 1\n  o: 1\n"},
+		{
+			"a merged key", "a: &x {m: 1, o: 1}\nb:\n  <<: *x\n  p: 1\n", []step{{0, "/b/m", nil}},
+			"a: &x {m: 1, o: 1}\nb:\n  p: 1\n  o: 1\n",
+		},
 		{"an anchor in another item", "items:\n- {kind: A, r: &x {m: 1}}\n- {kind: B, r: *x}\n", []step{{0, "/r/m", 2}},
 			"items:\n- {kind: A, r: &x {m: 2}}\n- {kind: B, r: {m: 1}}\n"},
 	} {

@@ -99,7 +99,8 @@ func (w *walk) read(folder string) error {
 			err = w.readFound(path)
 		case entry.Type() == fs.ModeSymlink:
 			if target, err := os.Stat(path); err == nil && target.IsDir() {
-				w.Note(note.LinkNotFollowed.New("skipped: a link to a folder is read only when it is named").At(model.Source{File: path}).About(folderNamed(path)))
+				w.Note(note.LinkNotFollowed.New("skipped: a link to a folder is read only when it is named").
+					At(model.Source{File: path}).About(folderNamed(path)))
 			}
 		}
 		if err != nil {

@@ -55,7 +55,9 @@ func (l *limitReader) Read(p []byte) (int, error) {
 		return 0, l.err
 	}
 	n, err := l.input.Read(p)
-	l.total, l.sinceObject, l.lines = l.total+int64(n), l.sinceObject+n, l.lines+bytes.Count(p[:n], []byte{'\n'})
+	l.total += int64(n)
+	l.sinceObject += n
+	l.lines += bytes.Count(p[:n], []byte{'\n'})
 	return n, err
 }
 

@@ -32,16 +32,21 @@ func laughs(indent string, levels int) string {
 
 func TestInputPastALimitIsRefused(t *testing.T) {
 	for name, c := range map[string]struct{ start, repeated, want string }{
-		"one endless line":      {"a: ", "aaaaaaa", "f:1: the document that reaches this line is over 16 MiB"},
-		"endless comments":      {"", "# c\n", "is over 1000000 lines"},
-		"an endless string":     {`{"a": "`, "aaaaaaa", "is over 16 MiB"},
-		"an endless item":       {`{"items": [{}, [`, `"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",`, "is over 16 MiB"},
-		"lists in lists":        {strings.Repeat(`{"kind": "List", "items": [`, 50) + strings.Repeat("]}", 50), "", "lists are nested more than 10 deep"},
-		"deep YAML":             {"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "", "nested more than 200 levels"},
-		"aliases":               {laughs("", 9), "", "aliases expand this document by more than 16 MiB"},
-		"overridden aliases":    {"a:\n" + laughs("  ", 9) + "<<: {a: 1}\n", "", "aliases expand this document"},
-		"an overridden cycle":   {"a: &a [*a]\n<<: {a: 1}\n", "", "nested more than 200 levels"},
-		"aliases in every item": {"kind: List\na: &a " + strings.Repeat("a", 1<<20) + "\nitems:\n", "- {a: *a}\n", "aliases expand this file by more than 128 MiB"},
+		"one endless line":  {"a: ", "aaaaaaa", "f:1: the document that reaches this line is over 16 MiB"},
+		"endless comments":  {"", "# c\n", "is over 1000000 lines"},
+		"an endless string": {`{"a": "`, "aaaaaaa", "is over 16 MiB"},
+		"an endless item":   {`{"items": [{}, [`, `"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",`, "is over 16 MiB"},
+		"lists in lists": {
+			strings.Repeat(`{"kind": "List", "items": [`, 50) + strings.Repeat("]}", 50), "", "lists are nested more than 10 deep",
+		},
+		"deep YAML":           {"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "", "nested more than 200 levels"},
+		"aliases":             {laughs("", 9), "", "aliases expand this document by more than 16 MiB"},
+		"overridden aliases":  {"a:\n" + laughs("  ", 9) + "<<: {a: 1}\n", "", "aliases expand this document"},
+		"an overridden cycle": {"a: &a [*a]\n<<: {a: 1}\n", "", "nested more than 200 levels"},
+		"aliases in every item": {
+			"kind: List\na: &a " + strings.Repeat("a", 1<<20) + "\nitems:\n", "- {a: *a}\n",
+			"aliases expand this file by more than 128 MiB",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var input io.Reader = strings.NewReader(c.start)
@@ -57,7 +62,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 }
 
 func TestAFileEndsAtItsLimits(t *testing.T) {
-	for want, m := range map[string]*limitReader{"over 16 GiB": {total: maxFileBytes}, "more than 5000000 objects": {objects: maxFileObjects}} {
+	for want, m := range map[string]*limitReader{"over 16 GiB": {total: maxFileBytes},
+		"more than 5000000 objects": {objects: maxFileObjects}} {
 		m.input = &endless{text: "a"}
 		if _, err := m.Read(make([]byte, 1)); err != nil {
 			t.Errorf("at the limit: %v", err)

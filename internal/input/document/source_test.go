@@ -44,20 +44,44 @@ func outline(t *testing.T, text string) string {
 }
 
 var layouts = []struct{ name, text, want string }{
-	{"documents", "# top\n---\n\n---\napiVersion: v1\nkind: Pod\nmetadata:\n  # note\n  name: a\n---\n# only a comment\n---\nkind: Node\napiVersion: v1\nmetadata: {name: b}\n...\n",
+	{"documents", "# top\n---\n\n---\napiVersion: v1\nkind: Pod\nmetadata:\n  # note\n  name: " +
+		"a\n---\n# only a comment\n---\nkind: Node\napiVersion: v1\nmetadata: {name: b}\n...\n",
 		"v1/Pod@5,9 v1/Node@13,15"},
-	{"kubectl list", "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Pod\n  metadata:\n    name: a\n\n# between\n- apiVersion: v1\n  kind: Node\n  metadata:\n    name: b\nkind: List\n---\napiVersion: v1\nkind: Pod\nmetadata: {name: c}\n",
+	{"kubectl list", "apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Pod\n  metadata:\n    name: a\n\n# between\n- apiVersion: " +
+		"v1\n  kind: Node\n  metadata:\n    name: b\nkind: List\n---\napiVersion: v1\nkind: Pod\nmetadata: {name: c}\n",
 		"v1/Pod@3,6 v1/Node@9,12 v1/Pod@15,17"},
-	{"typed list, kind last", "items:\n  - metadata:\n      name: a\n  -\n    metadata: {name: b}\napiVersion: v1\nkind: NodeList\n", "v1/Node@2,3 v1/Node@5,5"},
-	{"anchor across items", "apiVersion: v1\nkind: PodList\nitems:\n- metadata: &m\n    name: a\n- spec: {}\n  metadata: *m\n", "v1/Pod@4,5 v1/Pod@6,7"},
-	{"dashes in a block scalar", "apiVersion: v1\nkind: PodList\nitems:\n- note: |\n    - not an item\n    items:\n  metadata: {name: a}\n", "v1/Pod@4,7"},
+	{
+		"typed list, kind last", "items:\n  - metadata:\n      name: a\n  -\n    metadata: {name: b}\napiVersion: v1\nkind: NodeList\n",
+		"v1/Node@2,3 v1/Node@5,5",
+	},
+	{
+		"anchor across items", "apiVersion: v1\nkind: PodList\nitems:\n- metadata: &m\n    name: a\n- spec: {}\n  metadata: *m\n",
+		"v1/Pod@4,5 v1/Pod@6,7",
+	},
+	{
+		"dashes in a block scalar",
+		"apiVersion: v1\nkind: PodList\nitems:\n- note: |\n    - not an item\n    items:\n  metadata: {name: a}\n", "v1/Pod@4,7",
+	},
 	{"flow list", "apiVersion: v1\nkind: PodList\nitems: [\n {metadata: {name: a}},\n {metadata: {name: b}}]\n", "v1/Pod@4,4 v1/Pod@5,5"},
 	{"empty list", "apiVersion: v1\nitems: []\nkind: List\n", ""},
-	{"list in a list", "apiVersion: v1\nkind: List\nitems:\n- apiVersion: v1\n  kind: NodeList\n  items:\n  - metadata: {name: a}\n", "v1/Node@7,7"},
-	{"JSON stream", "{\"apiVersion\":\"v1\",\"kind\":\"Pod\",\n\"metadata\":{\"name\":\"a\"}}\n\n{\"kind\":\"Node\",\"apiVersion\":\"v1\"}", "v1/Pod@1,2 v1/Node@4,4"},
-	{"JSON typed list", "{\n\"items\": [\n {\"metadata\":\n  {\"name\":\"a\"}},\n {}\n],\n\"apiVersion\":\"v1\",\"kind\":\"NodeList\"}", "v1/Node@3,4 v1/Node@5,5"},
+	{
+		"list in a list", "apiVersion: v1\nkind: List\nitems:\n- apiVersion: v1\n  kind: NodeList\n  items:\n  - metadata: {name: a}\n",
+		"v1/Node@7,7",
+	},
+	{
+		"JSON stream", "{\"apiVersion\":\"v1\",\"kind\":\"Pod\",\n\"metadata\":{\"name\":\"a\"}}\n\n" +
+			"{\"kind\":\"Node\",\"apiVersion\":\"v1\"}",
+		"v1/Pod@1,2 v1/Node@4,4",
+	},
+	{
+		"JSON typed list", "{\n\"items\": [\n {\"metadata\":\n  {\"name\":\"a\"}},\n {}\n],\n\"apiVersion\":\"v1\",\"kind\":\"NodeList\"}",
+		"v1/Node@3,4 v1/Node@5,5",
+	},
 	{"JSON array", "[\n{\"apiVersion\":\"v1\",\"kind\":\"Pod\"}]", "v1/Pod@2,2"},
-	{"JSON between separators", "{\"apiVersion\":\"v1\",\"kind\":\"Pod\"}\n---\n{\"apiVersion\":\"v1\",\"kind\":\"Node\"}\n", "v1/Pod@1,1 v1/Node@3,3"},
+	{
+		"JSON between separators", "{\"apiVersion\":\"v1\",\"kind\":\"Pod\"}\n---\n{\"apiVersion\":\"v1\",\"kind\":\"Node\"}\n",
+		"v1/Pod@1,1 v1/Node@3,3",
+	},
 	{"flow document", "{apiVersion: v1, kind: Pod,\n metadata: {name: a}}\n", "v1/Pod@1,2"},
 }
 
@@ -122,17 +146,19 @@ func TestBadInputGetsLineAndCause(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 8))
 	}
 	for text, want := range map[string]string{
-		"a: 1\n---\nb:\n\t- c\n":                            "f:4: invalid YAML: found character that cannot start any token; indent with spaces",
-		"items:\n- a: 1\n- a: 2\n- a: b: c\n":               "f:4: invalid YAML: mapping values are not allowed",
-		"a: 1\nb:\n  c: 1\n   d: 2\n":                       "f:4: invalid YAML",
-		"kind: Pod\nspec: {}\nkind: Node\n":                 `f:3: "kind" is already set on line 1; is a --- line missing?`,
-		"kind: List\nitems:\n- a: 1\nkind: Pod\n":           "f:4: a second object begins here",
-		"a: 1\nname: {{ .Values.name }}\n":                  "f:2: a key here is not plain text; if this is a template",
-		"a: 1\npassword: *hunter2\n":                        "f:2: invalid YAML: a value starts with * but names no anchor; quote it if it is text",
-		"a: &x 1\n---\nb: *x\n":                             "f:3: this alias names an anchor in another document",
-		"a: &x [*x]\n":                                      "f:1: nested more than 200 levels deep",
-		"a: &x {<<: *x}\n":                                  "f:1: nested more than 200 levels deep",
-		"a:\n  b: .inf\n":                                   "f:2: this is not a finite number",
+		"a: 1\n---\nb:\n\t- c\n": "f:4: invalid YAML: found character that cannot start any token; " +
+			"indent with spaces",
+		"items:\n- a: 1\n- a: 2\n- a: b: c\n":     "f:4: invalid YAML: mapping values are not allowed",
+		"a: 1\nb:\n  c: 1\n   d: 2\n":             "f:4: invalid YAML",
+		"kind: Pod\nspec: {}\nkind: Node\n":       `f:3: "kind" is already set on line 1; is a --- line missing?`,
+		"kind: List\nitems:\n- a: 1\nkind: Pod\n": "f:4: a second object begins here",
+		"a: 1\nname: {{ .Values.name }}\n":        "f:2: a key here is not plain text; if this is a template",
+		"a: 1\npassword: *hunter2\n": "f:2: invalid YAML: a value starts with * but names no anchor; " +
+			"quote it if it is text",
+		"a: &x 1\n---\nb: *x\n": "f:3: this alias names an anchor in another document",
+		"a: &x [*x]\n":          "f:1: nested more than 200 levels deep",
+		"a: &x {<<: *x}\n":      "f:1: nested more than 200 levels deep",
+		"a:\n  b: .inf\n":       "f:2: this is not a finite number",
 		"{\"items\": [\n{\"a\": 1},\n{\"a\": 1 \"b\": 2}]}": "f:3: invalid JSON",
 		"// saved\n[\n{\n\"ID\": \"a\"}]":                   "f:1: invalid YAML: neither YAML nor JSON has // comments",
 		"{\"a\": 1,\n\"b\": [":                              "f:2: invalid JSON: the file ends in the middle of a value",
@@ -146,7 +172,8 @@ func TestBadInputGetsLineAndCause(t *testing.T) {
 
 func TestOverriddenKeysAreNamed(t *testing.T) {
 	_, warnings, err := read("labels:\n  app: a\n  tier: x\n  tier: x\n  app: b\n")
-	if want := []string{`f:2: "app" is set again on line 5; the last value counts, as in kubectl`}; err != nil || !slices.Equal(warnings, want) {
+	want := []string{`f:2: "app" is set again on line 5; the last value counts, as in kubectl`}
+	if err != nil || !slices.Equal(warnings, want) {
 		t.Errorf("got %q, %v; want %q", warnings, err, want)
 	}
 }
@@ -167,7 +194,8 @@ func TestListsAreStreamed(t *testing.T) {
 	const items = 20_000
 	for name, text := range map[string]string{
 		"YAML": "apiVersion: v1\nitems:\n" + strings.Repeat("- apiVersion: v1\n  kind: Pod\n", items) + "kind: List\n",
-		"JSON": `{"apiVersion":"v1","items":[` + strings.Repeat(`{"apiVersion":"v1","kind":"Pod"},`, items-1) + `{"kind":"Pod"}],"kind":"List"}`,
+		"JSON": `{"apiVersion":"v1","items":[` + strings.Repeat(`{"apiVersion":"v1","kind":"Pod"},`, items-1) +
+			`{"kind":"Pod"}],"kind":"List"}`,
 	} {
 		input, visited, furthestAhead := &metered{Reader: strings.NewReader(text)}, 0, 0
 		reader := document.Reader{Visit: func(*document.Document) error {

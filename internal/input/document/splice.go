@@ -133,7 +133,9 @@ type entry struct {
 }
 
 func (s *splicer) patchMapping(have, want *yaml.Node) bool {
-	own, wanted, merged := valuesOf(have), valuesOf(want), valuesOf(inherited(have))
+	own := valuesOf(have)
+	wanted := valuesOf(want)
+	merged := valuesOf(inherited(have))
 	var merges yaml.Node
 	for pair := range slices.Chunk(have.Content, 2) {
 		if pair[0].Tag == mergeTag {

@@ -48,7 +48,8 @@ func inherited(mapping *yaml.Node) *yaml.Node {
 		for _, from := range sources {
 			for pair := range slices.Chunk(from.Content, 2) {
 				if from.Kind == yaml.MappingNode && !seen[pair[0].Value] {
-					out.Content, seen[pair[0].Value] = append(out.Content, pair...), true
+					out.Content = append(out.Content, pair...)
+					seen[pair[0].Value] = true
 				}
 			}
 		}

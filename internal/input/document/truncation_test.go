@@ -21,8 +21,10 @@ func randomItems(random *rand.Rand, typed bool) (items []map[string]any) {
 	notes := []string{"plain", "kind: List\nmetadata:\n  resourceVersion: \"\"\n", "items:\n- a\n---\nkind: List", "é: ]}", "#"}
 	for i := range 1 + random.IntN(3) {
 		item := map[string]any{
-			"metadata": map[string]any{"name": fmt.Sprint("n", i), "annotations": map[string]string{"note": notes[random.IntN(len(notes))]}},
-			"spec":     map[string]any{"items": []map[string]string{{"kind": "List"}}},
+			"metadata": map[string]any{
+				"name": fmt.Sprint("n", i), "annotations": map[string]string{"note": notes[random.IntN(len(notes))]},
+			},
+			"spec": map[string]any{"items": []map[string]string{{"kind": "List"}}},
 		}
 		if typed {
 			item["apiVersion"], item["kind"] = "v1", []string{"Node", "Pod"}[random.IntN(2)]
@@ -35,7 +37,9 @@ func randomItems(random *rand.Rand, typed bool) (items []map[string]any) {
 // randomDump returns a dump as kubectl or docker writes it, by kubectl's own YAML library.
 func randomDump(t *testing.T, random *rand.Rand, format int) []byte {
 	t.Helper()
-	list := map[string]any{"apiVersion": "v1", "items": randomItems(random, true), "kind": "List", "metadata": map[string]string{"resourceVersion": ""}}
+	list := map[string]any{
+		"apiVersion": "v1", "items": randomItems(random, true), "kind": "List", "metadata": map[string]string{"resourceVersion": ""},
+	}
 	if format%2 == 1 {
 		list["items"], list["kind"] = randomItems(random, false), "PodList"
 	}
@@ -47,7 +51,9 @@ func randomDump(t *testing.T, random *rand.Rand, format int) []byte {
 	case 1:
 		text, err = json.MarshalIndent(list, "", "    ")
 	default:
-		text, err = json.MarshalIndent([]map[string]any{{"ID": "a", "Spec": list["items"]}, {"ID": "b", "Spec": map[string]any{}}}, "", "    ")
+		text, err = json.MarshalIndent([]map[string]any{
+			{"ID": "a", "Spec": list["items"]}, {"ID": "b", "Spec": map[string]any{}},
+		}, "", "    ")
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -91,7 +91,9 @@ func (y *yamlStream) take(document *yaml.Node) error {
 	line := y.splitter.originalLine(root.Line)
 	y.text = y.splitter.textAround(root.Line, kind == listItem)
 	if kind == wholeDocument {
-		y.pending, y.pendingLine, y.root = bytes.Clone(json), line, root
+		y.pending = bytes.Clone(json)
+		y.pendingLine = line
+		y.root = root
 		return nil
 	}
 	if kind == listItem {
@@ -161,7 +163,8 @@ func (y *yamlStream) syntaxError(err error) error {
 		line, cause = y.splitter.lines, cause+"; save the file as UTF-8"
 	}
 	if pasted := y.splitter.recentLineWith(noBreakSpace); pasted > 0 {
-		cause += fmt.Sprintf("; line %d holds a no-break space (U+00A0), which YAML does not take for a space", y.splitter.originalLine(pasted))
+		cause += fmt.Sprintf("; line %d holds a no-break space (U+00A0), which YAML does not take for a space",
+			y.splitter.originalLine(pasted))
 	}
 	if y.splitter.recentLineWith("{{") > 0 {
 		cause += "; " + unrendered

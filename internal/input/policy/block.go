@@ -201,7 +201,8 @@ func (r *blockReader) words(p part) (words []string) {
 	seen := map[string]bool{}
 	for i, item := range p.node.Content {
 		if word := r.word(r.child(p, strconv.Itoa(i), item.Line, item)); !seen[word] {
-			words, seen[word] = append(words, word), true
+			words = append(words, word)
+			seen[word] = true
 		} else {
 			r.fail(p, "%s is listed twice", word)
 		}

@@ -14,7 +14,8 @@ var SystemNamespaces = []string{"default", "kube-system", "kube-public", "kube-n
 
 // CheckNamespace refuses a namespace that the policy does not list, and that is named like a tenant's.
 func CheckNamespace(p *model.Policy, name string) error {
-	if !p.HasTenants() || p.OwnerOfNamespace(name) != nil || slices.Contains(p.SharedNamespaces, name) || slices.Contains(SystemNamespaces, name) {
+	if !p.HasTenants() || p.OwnerOfNamespace(name) != nil || slices.Contains(p.SharedNamespaces, name) ||
+		slices.Contains(SystemNamespaces, name) {
 		return nil
 	}
 	return checkLikeness(p, "namespace", name)

@@ -22,7 +22,8 @@ func TestNamesLikeATenantsAreRefused(t *testing.T) {
 		Tenants: []TenantSpec{{Name: "acme", Stacks: []string{"acme-eu"}}, {Name: "team1", Stacks: []string{"big-bank"}}},
 		Shared:  SharedSpec{Stacks: []string{"acme-docs"}},
 	})
-	for _, name := range []string{"acme", "Acme", "ACME", "acme-prod", "prod_acme", "AcmeProd", "acme2", "acmeeu", "BigBank", "big_bank.old", "team-1", "Acme-Docs",
+	for _, name := range []string{"acme", "Acme", "ACME", "acme-prod", "prod_acme", "AcmeProd", "acme2",
+		"acmeeu", "BigBank", "big_bank.old", "team-1", "Acme-Docs",
 		"ACMEProd", "ACMEprod", "prodACME", "EUAcme"} {
 		if CheckStack(p, name) == nil {
 			t.Errorf("%s is let through", name)

@@ -113,7 +113,8 @@ func (r *resolver) addPolicy(p *model.Policy) {
 	t := r.Tenant
 	if t == nil {
 		if p.HasTenants() && !r.PerNode {
-			add(model.Requirement{Attribute: r.Attribute(r.Keys.Tenant), Operator: model.DoesNotExist}, model.FromTenancy, "the policy on tenants' nodes", p.Source)
+			add(model.Requirement{Attribute: r.Attribute(r.Keys.Tenant), Operator: model.DoesNotExist},
+				model.FromTenancy, "the policy on tenants' nodes", p.Source)
 		}
 		return
 	}
@@ -132,7 +133,8 @@ func (r *resolver) addBlock() {
 	r.addResidency("/residency/regions", r.Keys.Region, b.Residency.Regions, tenant.Regions)
 	r.resolved.Hard = append(r.resolved.Hard, r.labelRules("/require", b.Require, model.In)...)
 	if b.Node != "" {
-		r.resolved.Hard = append(r.resolved.Hard, r.rule("/node", model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{b.Node}}))
+		r.resolved.Hard = append(r.resolved.Hard,
+			r.rule("/node", model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{b.Node}}))
 	}
 	r.resolved.Soft = slices.Concat(r.labelRules("/prefer", b.Prefer, model.In), r.labelRules("/avoid", b.Avoid, model.NotIn))
 	if b.Zone != "" {
@@ -147,7 +149,9 @@ func (r *resolver) addBlock() {
 		r.resolved.Spread = append(r.resolved.Spread, level)
 	}
 	for i, name := range b.Apart {
-		r.resolved.Apart = append(r.resolved.Apart, model.Named{Name: name, Source: b.places[jsontext.Pointer("/apart").AppendToken(strconv.Itoa(i))]})
+		r.resolved.Apart = append(r.resolved.Apart, model.Named{
+			Name: name, Source: b.places[jsontext.Pointer("/apart").AppendToken(strconv.Itoa(i))],
+		})
 	}
 	if b.Gang > 1 {
 		r.resolved.Gang, r.resolved.GangSource = b.Gang, b.places["/gang"]
@@ -178,7 +182,9 @@ func (r *resolver) addResidency(pointer jsontext.Pointer, key string, values, al
 	}
 	rule := r.rule(pointer, r.oneOf(key, values...))
 	rule.Origin, rule.Subject = model.FromResidency, "its residency"
-	r.resolved.Hard = slices.DeleteFunc(slices.Clone(r.resolved.Hard), func(other Rule) bool { return other.Origin == model.FromResidency && other.Attribute == rule.Attribute })
+	r.resolved.Hard = slices.DeleteFunc(slices.Clone(r.resolved.Hard), func(other Rule) bool {
+		return other.Origin == model.FromResidency && other.Attribute == rule.Attribute
+	})
 	r.resolved.Hard = append(r.resolved.Hard, rule)
 }
 

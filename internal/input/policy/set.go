@@ -35,7 +35,8 @@ func (s *Set) Add(document Document) (*model.Policy, error) {
 		s.documents = append(s.documents, document)
 	}
 	if from == 0 {
-		// The names of a replaced Policy's tenants stay, so that two files which both call theirs "default" cannot make a tenant shared unseen.
+		// The names of a replaced Policy's tenants stay, so that two files which both call theirs
+		// "default" cannot make a tenant shared unseen.
 		names := map[string]model.Named{}
 		if s.merged != nil {
 			maps.Copy(names, s.merged.policy.TenantNames)
@@ -82,7 +83,8 @@ func (m *merger) add(document Document) {
 // addShared lets several Policies share a name, but none that a tenant has.
 func (m *merger) addShared() {
 	p, shared := m.policy, m.Shared
-	shared.Namespaces = slices.DeleteFunc(slices.Clone(shared.Namespaces), func(name string) bool { return slices.Contains(p.SharedNamespaces, name) })
+	shared.Namespaces = slices.DeleteFunc(slices.Clone(shared.Namespaces),
+		func(name string) bool { return slices.Contains(p.SharedNamespaces, name) })
 	shared.Stacks = slices.DeleteFunc(slices.Clone(shared.Stacks), func(name string) bool { return slices.Contains(p.SharedStacks, name) })
 	m.listNames("/spec/shared", shared.Namespaces, shared.Stacks)
 	p.SharedNamespaces = append(p.SharedNamespaces, shared.Namespaces...)

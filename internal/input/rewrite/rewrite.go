@@ -45,7 +45,8 @@ func (s *Set) Edit(doc *document.Document) (*document.Editor, error) {
 		// Two names can lead to one file.
 		at := slices.IndexFunc(s.files, func(other *File) bool { return other.path == file.path })
 		if at < 0 {
-			at, s.files = len(s.files), append(s.files, file)
+			at = len(s.files)
+			s.files = append(s.files, file)
 		}
 		s.byName[name] = s.files[at]
 	}

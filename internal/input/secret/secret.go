@@ -63,7 +63,8 @@ func isNamed(name, value string) bool {
 
 func isSecretWord(w string) bool {
 	w = strings.ToLower(w)
-	return slices.Contains(secretWords, w) || slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(w, ending) })
+	return slices.Contains(secretWords, w) ||
+		slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(w, ending) })
 }
 
 var (
@@ -76,13 +77,16 @@ var (
 	// hostsAndPorts has that form too.
 	hostsAndPorts = regexp.MustCompile(`^([\w.-]+:\d+[,;])+[\w.-]+:\d+$`)
 	// keyForm is a private key, a password's hash, or a token with a prefix that its issuer publishes.
-	keyForm = regexp.MustCompile(`PRIVATE KEY-----|\$(2[abxy]|apr1|argon2id?|[156y])\$|\b(eyJ|AKIA|[sr]k_(live|test)_|gh[opsu]_|github_pat_|glpat-|xox[abp]-)[\w-]{8}`)
+	keyForm = regexp.MustCompile(`PRIVATE KEY-----|\$(2[abxy]|apr1|argon2id?|[156y])\$|` +
+		`\b(eyJ|AKIA|[sr]k_(live|test)_|gh[opsu]_|github_pat_|glpat-|xox[abp]-)[\w-]{8}`)
 	// passwordOption is a one-letter option with which a common client takes a password.
-	passwordOption = regexp.MustCompile(`\b((mysql|mariadb|mongo|sshpass|sqlcmd|login)[\w-]*\s(.*\s)?-[pP]\s*|(redis|valkey)-cli\s(.*\s)?-a\s+|` +
+	passwordOption = regexp.MustCompile(`\b((mysql|mariadb|mongo|sshpass|sqlcmd|login)[\w-]*\s(.*\s)?-[pP]\s*|` +
+		`(redis|valkey)-cli\s(.*\s)?-a\s+|` +
 		`curl\s(.*\s)?(-u\s*|--user\s+)|ldap\w+\s(.*\s)?-w\s*|(?i:identified\s+by\s+))\S|\bchpasswd\b`)
 	// passwordCommand is the start of a command that takes a password among its plain arguments.
-	passwordCommand = regexp.MustCompile(`passwd\s(.*?\s)??-\w*b\w*\s|\brabbitmqctl\s(.*?\s)??(add_user|change_password|authenticate_user)\s`)
-	longRun         = regexp.MustCompile(`[A-Za-z0-9+]{24,}`)
+	passwordCommand = regexp.MustCompile(`passwd\s(.*?\s)??-\w*b\w*\s|` +
+		`\brabbitmqctl\s(.*?\s)??(add_user|change_password|authenticate_user)\s`)
+	longRun = regexp.MustCompile(`[A-Za-z0-9+]{24,}`)
 )
 
 func isCredential(value string) bool {

@@ -35,11 +35,14 @@ func VersionOf(doc *document.Document) int {
 func CheckHeader(doc *document.Document) error {
 	switch version := VersionOf(doc); {
 	case doc.APIVersion != model.APIVersion:
-		return document.Errorf(doc.Start, "this snapshot is of %s, and this berth reads %s; upgrade berth", doc.APIVersion, model.APIVersion)
+		return document.Errorf(doc.Start, "this snapshot is of %s, and this berth reads %s; upgrade berth",
+			doc.APIVersion, model.APIVersion)
 	case version < 1:
-		return document.Errorf(doc.Start, "this snapshot has no valid formatVersion ahead of its items; save it again with `berth snapshot`")
+		return document.Errorf(doc.Start,
+			"this snapshot has no valid formatVersion ahead of its items; save it again with `berth snapshot`")
 	case version > FormatVersion:
-		return document.Errorf(doc.Start, "this snapshot has format version %d, and this berth reads up to %d; upgrade berth", version, FormatVersion)
+		return document.Errorf(doc.Start, "this snapshot has format version %d, and this berth reads up to %d; upgrade berth",
+			version, FormatVersion)
 	}
 	return nil
 }

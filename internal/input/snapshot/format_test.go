@@ -26,7 +26,8 @@ func kindsIn(text []byte) (kinds []string, err error) {
 func TestASnapshotCutAnywhereIsRefused(t *testing.T) {
 	var saved bytes.Buffer
 	w := snapshot.NewWriter(&saved)
-	if err := errors.Join(w.Add([]byte(`{"apiVersion":"v1","kind":"Node"}`)), w.Add([]byte(`{"apiVersion":"v1","kind":"Pod"}`)), w.Close()); err != nil {
+	if err := errors.Join(w.Add([]byte(`{"apiVersion":"v1","kind":"Node"}`)),
+		w.Add([]byte(`{"apiVersion":"v1","kind":"Pod"}`)), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	whole := bytes.TrimSpace(saved.Bytes())

@@ -21,7 +21,9 @@ func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Aut
 	}
 	located := func(field string, resources model.Resources) (all []model.AuthoredQuantity) {
 		for _, quantity := range quantities(resources) {
-			all = append(all, model.AuthoredQuantity{Quantity: quantity, Source: s.at(field + "/" + strings.Replace(string(quantity.Resource), "cpu", "cpus", 1))})
+			all = append(all, model.AuthoredQuantity{
+				Quantity: quantity, Source: s.at(field + "/" + strings.Replace(string(quantity.Resource), "cpu", "cpus", 1)),
+			})
 		}
 		return all
 	}

@@ -69,7 +69,9 @@ func (b *builder) addFailures(w *model.Workload, wanted, live *service) {
 		}
 		// With a stack applied, the workload's earlier revision is the very one that fails.
 		if live.previous != nil && sameTasks(t.spec, live.task) {
-			failure.Before = &model.Earlier{Name: "its previous spec", Template: &model.Template{Containers: containersOf(live.previous.task)}, Desired: -1}
+			failure.Before = &model.Earlier{
+				Name: "its previous spec", Template: &model.Template{Containers: containersOf(live.previous.task)}, Desired: -1,
+			}
 		}
 		w.Failures = append(w.Failures, failure)
 	}

@@ -19,7 +19,8 @@ func (b *builder) lint(s *service, w *model.Workload) {
 	for i, text := range s.task.placement.Constraints {
 		if c, err := placement.ParseConstraint(text); err == nil {
 			if problem := b.lintConstraint(c); problem != "" {
-				b.notes.Add(note.RuleTrap.New("%s: the constraint %s %s", s.name, text, problem).At(s.at(fmt.Sprint(stackfile.ConstraintsField, i))).On(w.Subject()))
+				b.notes.Add(note.RuleTrap.New("%s: the constraint %s %s", s.name, text, problem).
+					At(s.at(fmt.Sprint(stackfile.ConstraintsField, i))).On(w.Subject()))
 			}
 		}
 	}
@@ -29,7 +30,8 @@ func (b *builder) lint(s *service, w *model.Workload) {
 			problem = b.lintSpread(descriptor, w.Eligible.Rules)
 		}
 		if problem != "" {
-			b.notes.Add(note.RuleTrap.New("%s: the spread over %s %s", s.name, descriptor, problem).At(s.at(fmt.Sprint(stackfile.PreferencesField, i))).On(w.Subject()))
+			b.notes.Add(note.RuleTrap.New("%s: the spread over %s %s", s.name, descriptor, problem).
+				At(s.at(fmt.Sprint(stackfile.PreferencesField, i))).On(w.Subject()))
 		}
 	}
 }
@@ -57,7 +59,8 @@ func (b *builder) keyHint(key string) string {
 		name = strings.TrimPrefix(attribute.Key, placement.EngineFactPrefix)
 	}
 	last := key[strings.LastIndex(key, ".")+1:]
-	for _, other := range []string{placement.NodeLabelPrefix + name, placement.EngineFactPrefix + name, "node." + name, placement.NodeLabelPrefix + last} {
+	for _, other := range []string{placement.NodeLabelPrefix + name, placement.EngineFactPrefix + name,
+		"node." + name, placement.NodeLabelPrefix + last} {
 		if other != key && (slices.Contains(b.labelKeys, other) || slices.Contains(placement.FixedKeys, other)) {
 			return fmt.Sprintf("; did you mean %q?", other)
 		}
@@ -116,7 +119,8 @@ func (b *builder) lintSpread(descriptor string, rules []model.NodeRule) string {
 		}
 	}
 	if unlabelled != nil {
-		return fmt.Sprintf("gives a full share to the nodes without that label (%s), as a group of their own", english.Abridge(unlabelled, 4))
+		return fmt.Sprintf("gives a full share to the nodes without that label (%s), as a group of their own",
+			english.Abridge(unlabelled, 4))
 	}
 	return clash
 }

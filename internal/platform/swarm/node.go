@@ -118,7 +118,9 @@ func poolMember(member *model.Node) *node {
 		switch amount.Resource {
 		case model.Pods, model.EphemeralStorage:
 		case model.CPU:
-			n.Allocatable = append(n.Allocatable, model.Amount{Resource: model.NanoCPU, Value: min(amount.Value, model.MaxAmount/1000_000) * 1e6})
+			n.Allocatable = append(n.Allocatable, model.Amount{
+				Resource: model.NanoCPU, Value: min(amount.Value, model.MaxAmount/1000_000) * 1e6,
+			})
 		default:
 			n.Allocatable = append(n.Allocatable, amount)
 		}
@@ -148,7 +150,8 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 		}
 		edited := n.id == "" || anyDated && !n.dated || found && kept[i].id != "" && (kept[i].Edited || !sameNode(kept[i].Node, n.Node))
 		if !found {
-			i, kept = len(kept), append(kept, n)
+			i = len(kept)
+			kept = append(kept, n)
 		}
 		copied := *n.Node
 		copied.Edited = edited
@@ -169,7 +172,8 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 
 // sameNode reports whether two descriptions of a node are alike to the scheduler.
 func sameNode(a, b *model.Node) bool {
-	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Allocatable, b.Allocatable) && a.State == b.State
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Facts, b.Facts) && slices.Equal(a.Allocatable, b.Allocatable) &&
+		a.State == b.State
 }
 
 // Pools turns the nodes that NodePools could add into Swarm nodes.

@@ -53,11 +53,13 @@ func (b *builder) checkTenancy(w *model.Workload, s *service) {
 	}
 	// A file that has nothing left to compile but the unlisted tenants is compile's output, and is deployed as it is.
 	byPolicy := placement.Resolve(s.forPlacement(), b.tenancy.WithoutNodes())
-	asItIs := !w.Intended || s.block == nil && byPolicy.Outdated == nil && byPolicy.Constraints(constraintsOf(w.Template.Shape, true)) == nil
+	asItIs := !w.Intended || s.block == nil && byPolicy.Outdated == nil &&
+		byPolicy.Constraints(constraintsOf(w.Template.Shape, true)) == nil
 	if breach := b.tenancy.Breach(s.forPlacement(), constraintsOf(w.Template.Shape, asItIs), nodes); breach != "" {
 		fault("It belongs to no tenant, but %s.", breach)
 	} else if !asItIs && b.tenancy.KeepsOff(s.forPlacement()) && b.tenancy.Unlisted != nil {
-		b.notes.Add(note.UnlistedTenants.New("some nodes are labelled for a tenant that the Policy lacks (%s), so this holds only if berth compile is "+
+		b.notes.Add(note.UnlistedTenants.New("some nodes are labelled for a tenant that the Policy lacks (%s), "+
+			"so this holds only if berth compile is "+
 			"given the nodes with -f; or add that tenant to the Policy", english.Abridge(b.tenancy.Unlisted, 3)).On(w.Subject()))
 	}
 }
@@ -97,13 +99,16 @@ func (b *builder) checkApart() {
 }
 
 func (b *builder) checkPair(w, other *model.Workload, at model.Source) {
-	common := placement.CommonNodes(b.scenario.Nodes, constraintsOf(w.Template.Shape, !w.Intended), constraintsOf(other.Template.Shape, !other.Intended))
+	common := placement.CommonNodes(b.scenario.Nodes, constraintsOf(w.Template.Shape, !w.Intended),
+		constraintsOf(other.Template.Shape, !other.Intended))
 	for _, pair := range [][2]*model.Workload{{w, other}, {other, w}} {
 		ours, theirs := pair[0], pair[1]
 		if slices.ContainsFunc(ours.Apart, func(known model.Separation) bool { return known.Name == theirs.Name }) {
 			continue
 		}
-		ours.Apart = append(ours.Apart, model.Separation{Name: theirs.Name, Peers: theirs.Template.Shape.Batch.Peers, Source: at, CommonNodes: common})
+		ours.Apart = append(ours.Apart, model.Separation{
+			Name: theirs.Name, Peers: theirs.Template.Shape.Batch.Peers, Source: at, CommonNodes: common,
+		})
 		switch cause := placement.NotApart(ours.Name, theirs.Name, common); {
 		case len(common) == 0:
 		case ours.Intended:
@@ -117,7 +122,8 @@ func (b *builder) checkPair(w, other *model.Workload, at model.Source) {
 // reject refuses a service of the files, unless something has already.
 func reject(w *model.Workload, why *document.Error) {
 	template := *w.Template
-	template.Rejection, template.RefusedAt = cmp.Or(template.Rejection, why.Rejection()), cmp.Or(template.RefusedAt, why.Source)
+	template.Rejection = cmp.Or(template.Rejection, why.Rejection())
+	template.RefusedAt = cmp.Or(template.RefusedAt, why.Source)
 	template.RejectedWhole = true
 	w.Template = &template
 }

@@ -20,10 +20,12 @@ func (b *builder) inheritFrom(live, s *service) {
 	switch {
 	case s.matchedInPart:
 		spec.networks = live.task.networks
-		b.notes.Add(note.PartialSnapshot.New("the snapshot does not record its networks, the targets of its secrets or the options of its mounts, " +
+		b.notes.Add(note.PartialSnapshot.New("the snapshot does not record its networks, " +
+			"the targets of its secrets or the options of its mounts, " +
 			"so berth assumes that the stack leaves them alone; save a new snapshot to have them compared").Of(s.subject()))
 	case guessed:
-		s.mayChange = "no task in the inputs names the networks that it is on, and the stack's may be others; give all of docker inspect for its tasks"
+		s.mayChange = "no task in the inputs names the networks that it is on, and the stack's may be others; " +
+			"give all of docker inspect for its tasks"
 	}
 	if taskspec.ImageName(spec.image) != taskspec.ImageName(live.task.image) {
 		return
@@ -64,7 +66,8 @@ func (b *builder) addPossibleRollout(w *model.Workload, s *service) {
 
 // addRescale records that a deploy changes a service's count of replicas, and why if the stack does not write the number out.
 func (b *builder) addRescale(w *model.Workload, s, live *service) {
-	if !w.Intended || live == nil || s.mode.Replicated == nil || w.Template.RejectedWhole || w.Earlier.Desired < 0 || w.Earlier.Desired == w.Desired {
+	if !w.Intended || live == nil || s.mode.Replicated == nil || w.Template.RejectedWhole ||
+		w.Earlier.Desired < 0 || w.Earlier.Desired == w.Desired {
 		return
 	}
 	w.Rescale = &model.Rescale{From: w.Earlier.Desired, To: w.Desired}
@@ -77,7 +80,8 @@ func (b *builder) addRescale(w *model.Workload, s, live *service) {
 	}
 	for _, variable := range stackfile.VariablesIn(files[len(files)-1].Value(pointer)) {
 		if stack.ValueOf(variable.Name) == "" {
-			w.Rescale.Cause = fmt.Sprintf("The variable %s has no value, so its default counts (%s). Set it, or give --env-file.", variable.Name, s.at(stackfile.ReplicasField))
+			w.Rescale.Cause = fmt.Sprintf("The variable %s has no value, so its default counts (%s). Set it, or give --env-file.",
+				variable.Name, s.at(stackfile.ReplicasField))
 		}
 	}
 }

@@ -91,7 +91,8 @@ func (b *builder) addReplacements(live *service, slots []slot) {
 	for i, tasks := range slots {
 		last := tasks.last()
 		restarts := whyNoRestart(last, live.global()) == "" && (!live.isJob() || !last.stopping())
-		if free <= 0 || !last.failedToStart() || !restarts || slices.ContainsFunc(tasks, (*task).active) || b.nodesByID[last.nodeID] == nil {
+		if free <= 0 || !last.failedToStart() || !restarts || slices.ContainsFunc(tasks, (*task).active) ||
+			b.nodesByID[last.nodeID] == nil {
 			continue
 		}
 		next := *last
@@ -156,10 +157,12 @@ func noteOnReplacements(t *task, wanted *taskSpec, wantedRuns bool, fault *model
 	cured := wantedRuns && !sameTasks(t.spec, wanted)
 	switch {
 	case t.reason == taskspec.NoSuchImage || t.state == api.TaskStatePreparing:
-		cured = cured || taskspec.ImageName(t.spec.image) != taskspec.ImageName(wanted.image) || taskspec.DigestOf(t.spec.image) != taskspec.DigestOf(wanted.image)
+		cured = cured || taskspec.ImageName(t.spec.image) != taskspec.ImageName(wanted.image) ||
+			taskspec.DigestOf(t.spec.image) != taskspec.DigestOf(wanted.image)
 	case t.reason == taskspec.InvalidMount:
 		// Nothing tells whether the nodes have another path.
-		cured = cured || !sameTasks(t.spec, wanted) && !slices.ContainsFunc(wanted.mounts, func(m mount.Mount) bool { return m.Type == mount.TypeBind })
+		cured = cured || !sameTasks(t.spec, wanted) &&
+			!slices.ContainsFunc(wanted.mounts, func(m mount.Mount) bool { return m.Type == mount.TypeBind })
 	}
 	if cured {
 		return new(note.FailureReplaced.New("berth assumes that the tasks which replace those that fail now will start"))
@@ -192,5 +195,6 @@ func limitFault(spec *taskSpec) *model.Fault {
 		return nil
 	}
 	return &model.Fault{Kind: model.LimitTooSmall, Cause: fmt.Sprintf(
-		"It has a memory limit of %s. Swarm accepts that, but Docker creates no container with less than 6Mi; raise the limit.", model.Memory.Format(limit))}
+		"It has a memory limit of %s. Swarm accepts that, but Docker creates no container with less than 6Mi; raise the limit.",
+		model.Memory.Format(limit))}
 }

@@ -23,7 +23,8 @@ func (b *builder) unschedulable(t *task, replica *model.Replica) *model.Fault {
 	return &model.Fault{
 		Kind: model.Unschedulable, Quote: t.reason, Seconds: b.secondsSince(t.created),
 		FilesMayCure: b.nodesEdited || !b.causeIsHidden(t, replica) && mayBeStale || needsNoRoom && !b.fitsSomeNode(replica),
-		IfReplaced:   new(note.FailureMayRecur.New("Swarm finds no node for its present tasks for a cause that berth does not see, and may find none for the new ones")),
+		IfReplaced: new(note.FailureMayRecur.New("Swarm finds no node for its present tasks for a cause that berth does not see, " +
+			"and may find none for the new ones")),
 	}
 }
 
@@ -32,7 +33,8 @@ func (b *builder) causeIsHidden(t *task, replica *model.Replica) bool {
 	if !strings.Contains(t.reason, taskspec.MissingPlugin) {
 		return strings.Contains(t.reason, taskspec.VolumesNotMet)
 	}
-	needsOne := slices.ContainsFunc(replica.Template.Shape.NodeRules, func(rule model.NodeRule) bool { return rule.Kind == model.RulePlugin })
+	needsOne := slices.ContainsFunc(replica.Template.Shape.NodeRules,
+		func(rule model.NodeRule) bool { return rule.Kind == model.RulePlugin })
 	return !needsOne || slices.ContainsFunc(replica.Template.Notes, func(n note.Note) bool { return n.Kind == note.PluginsUnknown })
 }
 

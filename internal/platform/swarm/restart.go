@@ -30,7 +30,8 @@ func (b *builder) slotsOf(live *service) (slots []slot) {
 			k.nodeID = t.nodeID
 		}
 		if _, known := positions[k]; !known {
-			positions[k], slots = len(slots), append(slots, nil)
+			positions[k] = len(slots)
+			slots = append(slots, nil)
 		}
 		slots[positions[k]] = append(slots[positions[k]], t)
 	}
@@ -89,13 +90,15 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 		if slices.ContainsFunc(tasks, func(t *task) bool { return t.active() && (live.global() || !b.evicted(w, s, live, t)) }) {
 			occupied++
 			if last.spec.restart.maxAttempts > 0 && tasks.restarted() && !b.outdated(w, s, live, last) {
-				b.note(w, note.RestartAttempts, "some of its tasks have been restarted, and one that has used up max_attempts is not replaced if it loses its node")
+				b.note(w, note.RestartAttempts,
+					"some of its tasks have been restarted, and one that has used up max_attempts is not replaced if it loses its node")
 			}
 			continue
 		}
 		if setting := whyNoRestart(last, live.global()); setting != "" && (!s.isJob() || last.state != api.TaskStateComplete) {
 			w.Vacated = append(w.Vacated, model.VacatedSlot{
-				Ordinal: last.slot, Node: b.nodeName(last), Ending: last.ending(), Policy: setting, Command: forceCommand(w), Outdated: b.outdated(w, s, live, last),
+				Ordinal: last.slot, Node: b.nodeName(last), Ending: last.ending(), Policy: setting,
+				Command: forceCommand(w), Outdated: b.outdated(w, s, live, last),
 			})
 		}
 	}
@@ -104,13 +107,15 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 		w.Vacated = w.Vacated[:min(len(w.Vacated), max(0, int(min(*mode.Replicas, model.MaxReplicas))-occupied))]
 	}
 	if s.isJob() && len(w.Vacated) > 0 {
-		b.note(w, note.JobTasksEnded, "its failed tasks are taken to stay ended, though Swarm may run them again when it next looks at the job")
+		b.note(w, note.JobTasksEnded,
+			"its failed tasks are taken to stay ended, though Swarm may run them again when it next looks at the job")
 	}
 }
 
 // noteCompleted says why a service that is no job wants fewer replicas than it asks for.
 func (b *builder) noteCompleted(w *model.Workload) {
-	completed := slices.DeleteFunc(slices.Clone(w.Vacated), func(v model.VacatedSlot) bool { return v.Ending != model.Completed || v.Outdated })
+	completed := slices.DeleteFunc(slices.Clone(w.Vacated),
+		func(v model.VacatedSlot) bool { return v.Ending != model.Completed || v.Outdated })
 	switch {
 	case len(completed) == 0:
 	case len(completed) == len(w.Vacated) && w.Active() == 0 && len(completed) == w.Desired:
@@ -119,7 +124,8 @@ func (b *builder) noteCompleted(w *model.Workload) {
 			Cause: fmt.Sprintf("It has run to completion, and its restart policy (%s) does not start it again.", completed[0].Policy),
 		}
 	default:
-		b.note(w, note.TasksCompleted, fmt.Sprintf("tasks that have run to completion are not counted, since its restart policy (%s) does not start them again", completed[0].Policy))
+		b.note(w, note.TasksCompleted, fmt.Sprintf("tasks that have run to completion are not counted, "+
+			"since its restart policy (%s) does not start them again", completed[0].Policy))
 	}
 }
 
@@ -142,8 +148,9 @@ func (b *builder) predictFailure(w *model.Workload, s *service, slots []slot) {
 		if s.update.FailureAction == api.UpdateFailureActionContinue {
 			w.Rollout.Parallelism = 0
 		}
-		b.note(w, note.TasksFailing, fmt.Sprintf("its new tasks are taken to fail, as those of the same spec do now; how many old ones Swarm stops "+
-			"under failure_action: %s depends on how soon they fail", cmp.Or(s.update.FailureAction, api.UpdateFailureActionPause)))
+		b.note(w, note.TasksFailing,
+			fmt.Sprintf("its new tasks are taken to fail, as those of the same spec do now; how many old ones Swarm stops "+
+				"under failure_action: %s depends on how soon they fail", cmp.Or(s.update.FailureAction, api.UpdateFailureActionPause)))
 	default:
 		b.note(w, note.TasksFailedBefore, "its new tasks are taken to start, though tasks of the same spec have failed before")
 	}

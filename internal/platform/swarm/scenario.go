@@ -51,7 +51,8 @@ func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.S
 		}
 	}
 	if len(in.services) > 0 && len(in.tasks) == 0 {
-		b.notes.Add(note.PodsMissing.New("the inputs hold services but no tasks, so every service is planned as if none of it were running"))
+		b.notes.Add(note.PodsMissing.New("the inputs hold services but no tasks, " +
+			"so every service is planned as if none of it were running"))
 	}
 	b.volumeUses = b.findVolumeUses()
 	intended, err := b.stackServices()
@@ -138,7 +139,8 @@ func (b *builder) warnOfUnnamedStack(s *service) {
 	suffix := "_" + s.name
 	for _, live := range b.services {
 		if stack, prefixed := strings.CutSuffix(live.name, suffix); prefixed && s.stack == "" {
-			b.notes.AddOnce(stack, note.UnnamedStack.New("the swarm has a service %s; to plan an update of it rather than a new service, add --stack %s", live.name, stack))
+			b.notes.AddOnce(stack, note.UnnamedStack.New("the swarm has a service %s; "+
+				"to plan an update of it rather than a new service, add --stack %s", live.name, stack))
 		}
 	}
 }

@@ -58,14 +58,17 @@ type service struct {
 
 func serviceOf(spec *api.ServiceSpec) *service {
 	s := &service{
-		name: spec.Name, stack: spec.Labels[stackfile.StackLabel], record: placement.RecordOf(spec.Labels), task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
-		update: *cmp.Or(spec.UpdateConfig, &api.UpdateConfig{Parallelism: 1}), rollback: *cmp.Or(spec.RollbackConfig, &api.UpdateConfig{Parallelism: 1}),
+		name: spec.Name, stack: spec.Labels[stackfile.StackLabel], record: placement.RecordOf(spec.Labels),
+		task: taskSpecOf(&spec.TaskTemplate), mode: spec.Mode,
+		update:   *cmp.Or(spec.UpdateConfig, &api.UpdateConfig{Parallelism: 1}),
+		rollback: *cmp.Or(spec.RollbackConfig, &api.UpdateConfig{Parallelism: 1}),
 	}
 	s.ignores = stackfile.SplitIgnores(spec.Labels[stackfile.IgnoreLabel])
 	if endpoint := spec.EndpointSpec; endpoint != nil {
 		s.dnsOnly = endpoint.Mode == api.ResolutionModeDNSRR
 		for _, port := range endpoint.Ports {
-			port.Protocol, port.PublishMode = cmp.Or(port.Protocol, "tcp"), cmp.Or(port.PublishMode, api.PortConfigPublishModeIngress)
+			port.Protocol = cmp.Or(port.Protocol, "tcp")
+			port.PublishMode = cmp.Or(port.PublishMode, api.PortConfigPublishModeIngress)
 			s.ports = append(s.ports, port)
 		}
 		slices.SortFunc(s.ports, api.PortConfig.Compare)
@@ -93,8 +96,10 @@ func (in *Inputs) addService(given *api.Service, doc *document.Document) error {
 		s.iteration = given.JobStatus.JobIteration.Index
 	}
 	places := map[string]model.Source{
-		"": doc.Start, stackfile.CapField: doc.At("/Spec/TaskTemplate/Placement/MaxReplicas"), stackfile.PortsField: doc.At("/Spec/EndpointSpec/Ports"),
-		stackfile.ReservationsField: doc.At("/Spec/TaskTemplate/Resources/Reservations"), stackfile.UpdateField: doc.At("/Spec/UpdateConfig"),
+		"": doc.Start, stackfile.CapField: doc.At("/Spec/TaskTemplate/Placement/MaxReplicas"),
+		stackfile.PortsField:        doc.At("/Spec/EndpointSpec/Ports"),
+		stackfile.ReservationsField: doc.At("/Spec/TaskTemplate/Resources/Reservations"),
+		stackfile.UpdateField:       doc.At("/Spec/UpdateConfig"),
 	}
 	for i := range s.task.placement.Constraints {
 		places[fmt.Sprint(stackfile.ConstraintsField, i)] = doc.At(fmt.Sprint("/Spec/TaskTemplate/Placement/Constraints/", i))
@@ -108,7 +113,8 @@ func (in *Inputs) addService(given *api.Service, doc *document.Document) error {
 	if i, replaces := in.positions[s.name]; replaces {
 		in.services[i] = s
 	} else {
-		in.positions[s.name], in.services = len(in.services), append(in.services, s)
+		in.positions[s.name] = len(in.services)
+		in.services = append(in.services, s)
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ func (in *Inputs) Targets(workloads []*model.Workload) []sizing.Target {
 		if w.Template != nil {
 			targets[i].Containers = w.Template.Containers
 		} else {
-			targets[i].Containers, targets[i].WhyNotPlannable = w.Replicas[0].Template.Containers, "the inputs hold its tasks but not the service"
+			targets[i].Containers = w.Replicas[0].Template.Containers
+			targets[i].WhyNotPlannable = "the inputs hold its tasks but not the service"
 		}
 		targets[i].Err = in.readSettings(&targets[i])
 	}

@@ -133,7 +133,8 @@ func (in *Inputs) addTask(given *api.Task, doc *document.Document) error {
 
 func ended(state api.TaskState) bool {
 	return slices.Contains([]api.TaskState{
-		api.TaskStateComplete, api.TaskStateShutdown, api.TaskStateFailed, api.TaskStateRejected, api.TaskStateRemove, api.TaskStateOrphaned,
+		api.TaskStateComplete, api.TaskStateShutdown, api.TaskStateFailed, api.TaskStateRejected,
+		api.TaskStateRemove, api.TaskStateOrphaned,
 	}, state)
 }
 

@@ -49,7 +49,9 @@ func (b *builder) template(s *service, spec *taskSpec, ports []api.PortConfig) *
 	}
 	for i, descriptor := range spec.spreads() {
 		if attribute, isLabel := placement.LabelAttribute(descriptor); isLabel {
-			shape.Batch.Levels = append(shape.Batch.Levels, model.Level{Attribute: attribute, Name: descriptor, Source: s.at(fmt.Sprint(stackfile.PreferencesField, i))})
+			shape.Batch.Levels = append(shape.Batch.Levels, model.Level{
+				Attribute: attribute, Name: descriptor, Source: s.at(fmt.Sprint(stackfile.PreferencesField, i)),
+			})
 		}
 	}
 	for i, text := range spec.placement.Constraints {
@@ -89,7 +91,8 @@ func quantities(resources model.Resources) (all []model.Quantity) {
 }
 
 // builtInPlugins are those that every engine has.
-var builtInPlugins = strings.Fields(`overlay bridge host null macvlan ipvlan json-file local syslog journald gelf fluentd awslogs splunk gcplogs`)
+var builtInPlugins = strings.Fields(`overlay bridge host null macvlan ipvlan json-file local syslog ` +
+	`journald gelf fluentd awslogs splunk gcplogs`)
 
 func (b *builder) addPlugins(template *model.Template, s *service, spec *taskSpec) {
 	plugins := slices.Clone(spec.plugins)
@@ -111,10 +114,12 @@ func (b *builder) addPlugins(template *model.Template, s *service, spec *taskSpe
 		name := strings.ToLower(p.kind) + " plugin " + p.name
 		template.Shape.NodeRules = append(template.Shape.NodeRules, model.NodeRule{
 			Kind: model.RulePlugin, AnyOf: []model.Term{fact(model.Exists, p.kind, p.name), unlisted},
-			Plugin: name, Hint: "the node lacks the " + name, Source: s.at(map[string]string{"Log": "/logging", "Volume": "/volumes", "Network": "/networks"}[p.kind]),
+			Plugin: name, Hint: "the node lacks the " + name,
+			Source: s.at(map[string]string{"Log": "/logging", "Volume": "/volumes", "Network": "/networks"}[p.kind]),
 		})
 		if !slices.Contains(builtInPlugins, p.name) && slices.ContainsFunc(b.scenario.Nodes, fact(model.DoesNotExist, "", "").MatchesNode) {
-			template.Notes = append(template.Notes, note.PluginsUnknown.New("it needs the %s, which nodes that list no plugins are assumed to have", name))
+			template.Notes = append(template.Notes,
+				note.PluginsUnknown.New("it needs the %s, which nodes that list no plugins are assumed to have", name))
 		}
 	}
 }
@@ -123,7 +128,8 @@ func (b *builder) addPlatforms(template *model.Template, s *service, spec *taskS
 	if len(spec.placement.Platforms) == 0 {
 		if s.id == "" && len(b.platforms) > 1 {
 			template.Notes = append(template.Notes, note.ImagePlatforms.New(
-				"its image is assumed to run on every platform here (%s); docker stack deploy asks the registry", strings.Join(b.platforms, ", ")))
+				"its image is assumed to run on every platform here (%s); docker stack deploy asks the registry",
+				strings.Join(b.platforms, ", ")))
 		}
 		return
 	}
@@ -131,7 +137,9 @@ func (b *builder) addPlatforms(template *model.Template, s *service, spec *taskS
 	for _, platform := range spec.placement.Platforms {
 		term := model.Term{}
 		if platform.OS != "" {
-			term = append(term, model.Requirement{Attribute: model.Fact(placement.OSFact), Operator: model.In, Values: []string{platform.OS}})
+			term = append(term, model.Requirement{
+				Attribute: model.Fact(placement.OSFact), Operator: model.In, Values: []string{platform.OS},
+			})
 		}
 		if platform.Architecture != "" {
 			names := []string{platform.Architecture}

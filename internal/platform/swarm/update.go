@@ -18,8 +18,10 @@ func sameSpec(s, live *service) bool {
 	replicas := func(s *service) uint64 {
 		return *cmp.Or(cmp.Or(s.mode.Replicated, &api.ReplicatedService{}).Replicas, new(uint64(1)))
 	}
-	return sameTasks(s.task, live.task) && samePlacement(s.task, live.task) && slices.Equal(s.ports, live.ports) && s.dnsOnly == live.dnsOnly &&
-		replicas(s) == replicas(live) && withDefaults(s.update) == withDefaults(live.update) && withDefaults(s.rollback) == withDefaults(live.rollback)
+	return sameTasks(s.task, live.task) && samePlacement(s.task, live.task) && slices.Equal(s.ports, live.ports) &&
+		s.dnsOnly == live.dnsOnly &&
+		replicas(s) == replicas(live) && withDefaults(s.update) == withDefaults(live.update) &&
+		withDefaults(s.rollback) == withDefaults(live.rollback)
 }
 
 func withDefaults(config api.UpdateConfig) api.UpdateConfig {
@@ -36,7 +38,8 @@ func lastRevised(given *api.Service) time.Time {
 	case given.PreviousSpec == nil:
 	case status == nil || status.State == "":
 		return given.UpdatedAt
-	case status.StartedAt != nil && slices.Contains([]api.UpdateState{api.UpdateStateUpdating, api.UpdateStatePaused, api.UpdateStateCompleted}, status.State):
+	case status.StartedAt != nil &&
+		slices.Contains([]api.UpdateState{api.UpdateStateUpdating, api.UpdateStatePaused, api.UpdateStateCompleted}, status.State):
 		return *status.StartedAt
 	}
 	return time.Time{}
@@ -98,8 +101,9 @@ func (b *builder) blockDroppedTasks(w *model.Workload, s, live *service, slots [
 		// The next slot's task is created before this one's predecessor has given up its room.
 		tooSoon := tasks.hasWaitingReplacement() && replacesSeveral
 		if !tried {
-			b.note(w, note.LastTry, "after an update Swarm tries a task that was waiting only once more; if no node suits it at that moment, "+
-				"it stays pending until "+forceCommand(w))
+			b.note(w, note.LastTry,
+				"after an update Swarm tries a task that was waiting only once more; if no node suits it at that moment, "+
+					"it stays pending until "+forceCommand(w))
 		}
 		if tried || tooSoon {
 			if dropped == nil {
@@ -108,7 +112,8 @@ func (b *builder) blockDroppedTasks(w *model.Workload, s, live *service, slots [
 			w.Replicas[replicaOf[t]].Template = dropped
 		}
 		if tried {
-			b.notes.Add(note.TaskGivenUp.New("%s has a task that Swarm no longer tries, whatever the nodes become; %s replaces it", w, forceCommand(w)).On(w.Subject()))
+			b.notes.Add(note.TaskGivenUp.New("%s has a task that Swarm no longer tries, whatever the nodes become; %s replaces it",
+				w, forceCommand(w)).On(w.Subject()))
 		}
 	}
 }

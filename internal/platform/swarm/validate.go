@@ -48,9 +48,11 @@ func validate(s, live *service, published publishedPorts) string {
 			switch {
 			case other.name == s.name:
 			case other.ingress:
-				return placed(stackfile.PortsField, "port '%d' is already in use by service '%s' as an ingress port", port.PublishedPort, other.name)
+				return placed(stackfile.PortsField, "port '%d' is already in use by service '%s' as an ingress port",
+					port.PublishedPort, other.name)
 			case port.PublishMode == api.PortConfigPublishModeIngress:
-				return placed(stackfile.PortsField, "port '%d' is already in use by service '%s' as a host-published port", port.PublishedPort, other.name)
+				return placed(stackfile.PortsField, "port '%d' is already in use by service '%s' as a host-published port",
+					port.PublishedPort, other.name)
 			}
 		}
 	}

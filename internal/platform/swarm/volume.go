@@ -122,12 +122,14 @@ func (s slot) lastToRun() (found *task) {
 
 func (b *builder) addVolumes(w *model.Workload, s *service) {
 	for i, m := range s.task.mounts {
-		if !b.isLocal(s, m) || s.disposesOf(m.Source) || slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return v.Name == m.Source }) {
+		if !b.isLocal(s, m) || s.disposesOf(m.Source) ||
+			slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return v.Name == m.Source }) {
 			continue
 		}
 		volume := model.LocalVolume{
 			Name: m.Source, Source: s.mountAt(i), PerSlot: taskspec.IsPerSlot(m.Source), Nodes: b.nodesWith(s, m.Source),
-			ReadOnly: !slices.ContainsFunc(s.task.mounts, func(other mount.Mount) bool { return other.Source == m.Source && !other.ReadOnly }),
+			ReadOnly: !slices.ContainsFunc(s.task.mounts,
+				func(other mount.Mount) bool { return other.Source == m.Source && !other.ReadOnly }),
 		}
 		if !s.isJob() {
 			volume.Slots = b.volumeUses[m.Source][s.name].slots
@@ -136,7 +138,9 @@ func (b *builder) addVolumes(w *model.Workload, s *service) {
 		b.noteUnknownsOf(w, s, m, len(volume.Nodes) > 0)
 	}
 	if slices.ContainsFunc(s.task.mounts, bindsData) && !slices.Contains(s.ignores, model.BindMountFinding) {
-		w.BindMounts = &model.BindMountData{Nodes: slices.SortedFunc(maps.Keys(b.volumeUses[bindMountKey][s.name].nodes), model.CompareNames)}
+		w.BindMounts = &model.BindMountData{
+			Nodes: slices.SortedFunc(maps.Keys(b.volumeUses[bindMountKey][s.name].nodes), model.CompareNames),
+		}
 	}
 }
 
@@ -186,7 +190,8 @@ func (s *service) mountAt(i int) model.Source {
 }
 
 func (s *service) disposesOf(volume string) bool {
-	return slices.Contains(s.disposable, volume) || slices.Contains(s.ignores, volume) || slices.ContainsFunc(s.ignores, stackfile.IsVolumeFinding)
+	return slices.Contains(s.disposable, volume) || slices.Contains(s.ignores, volume) ||
+		slices.ContainsFunc(s.ignores, stackfile.IsVolumeFinding)
 }
 
 func (s *service) bindMounts() (folders []model.Named) {

@@ -74,7 +74,8 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 		w.Rollout.Strategy, w.Rollout.Parallelism = model.StopFirst, 0
 	}
 	if desired > model.MaxReplicas {
-		return nil, document.Errorf(s.at(stackfile.ReplicasField), "service %s: replicas must be from 0 to %d, which is berth's limit", s.name, model.MaxReplicas)
+		return nil, document.Errorf(s.at(stackfile.ReplicasField), "service %s: replicas must be from 0 to %d, which is berth's limit",
+			s.name, model.MaxReplicas)
 	}
 	w.Desired = int(desired)
 	b.noteCompleted(w)
@@ -85,7 +86,8 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 
 func rolloutOf(s *service, config api.UpdateConfig) model.Rollout {
 	rollout := model.Rollout{
-		Strategy: model.StopFirst, Parallelism: int(min(config.Parallelism, model.MaxReplicas)), Paused: s.paused, Source: s.at(stackfile.UpdateField),
+		Strategy: model.StopFirst, Parallelism: int(min(config.Parallelism, model.MaxReplicas)),
+		Paused: s.paused, Source: s.at(stackfile.UpdateField),
 	}
 	if config.Order == api.UpdateOrderStartFirst {
 		rollout.Strategy = model.StartFirst
@@ -144,14 +146,16 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 		replica.Evicted = b.evicted(w, s, live, t)
 		replica.Inherited = beginsUpdate || t.predatesUpdate(live)
 		replica.Template = w.Template
-		if key := (revision{t.spec.fingerprint, fmt.Sprint(t.spec.placement.Constraints), t.stopping()}); replica.Outdated || t.stopping() || w.Template.Rejection != "" {
+		key := revision{t.spec.fingerprint, fmt.Sprint(t.spec.placement.Constraints), t.stopping()}
+		if replica.Outdated || t.stopping() || w.Template.Rejection != "" {
 			if templates[key] == nil {
 				templates[key] = b.template(live, t.spec, live.portsOf(t))
 				templates[key].Shape.Terminating = t.stopping()
 			}
 			replica.Template = templates[key]
 		}
-		replicaOf[t], w.Replicas = len(w.Replicas), append(w.Replicas, replica)
+		replicaOf[t] = len(w.Replicas)
+		w.Replicas = append(w.Replicas, replica)
 	}
 	for _, tasks := range slots {
 		if tasks.last().active() && tasks.failing() {
@@ -175,7 +179,9 @@ func (b *builder) outdated(w *model.Workload, s, live *service, t *task) bool {
 	case !slices.Equal(live.portsOf(t), s.ports), live.revisionOf(t).dnsOnly != s.dnsOnly:
 		return true
 	}
-	return n != nil && slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool { return rule.Origin != model.Native && !rule.Admits(n) })
+	return n != nil && slices.ContainsFunc(w.Eligible.Rules, func(rule model.NodeRule) bool {
+		return rule.Origin != model.Native && !rule.Admits(n)
+	})
 }
 
 // evicted reports whether Swarm is about to take a task off its node.
@@ -230,11 +236,13 @@ func (s *service) portsOf(t *task) []api.PortConfig {
 }
 
 func sameTasks(a, b *taskSpec) bool {
-	return a.fingerprint == b.fingerprint && a.forced == b.forced && taskspec.DigestOf(a.image) == taskspec.DigestOf(b.image) && sameNetworks(a.networks, b.networks)
+	return a.fingerprint == b.fingerprint && a.forced == b.forced && taskspec.DigestOf(a.image) == taskspec.DigestOf(b.image) &&
+		sameNetworks(a.networks, b.networks)
 }
 
 func samePlacement(a, b *taskSpec) bool {
-	return slices.Equal(a.placement.Constraints, b.placement.Constraints) && a.placement.MaxReplicas == b.placement.MaxReplicas && slices.Equal(a.spreads(), b.spreads())
+	return slices.Equal(a.placement.Constraints, b.placement.Constraints) &&
+		a.placement.MaxReplicas == b.placement.MaxReplicas && slices.Equal(a.spreads(), b.spreads())
 }
 
 // orphans returns the tasks of a service that the inputs do not hold, named by its ID.
@@ -245,7 +253,8 @@ func (b *builder) orphans(serviceID string) *model.Workload {
 			continue
 		}
 		replica := b.replica(t, w.Name)
-		replica.Template = b.template(&service{id: serviceID, name: w.Name, unknown: true, at: func(string) model.Source { return t.at }}, t.spec, t.ports)
+		replica.Template = b.template(&service{id: serviceID, name: w.Name, unknown: true, at: func(string) model.Source { return t.at }},
+			t.spec, t.ports)
 		replica.Template.Shape.Terminating = t.stopping()
 		w.Replicas = append(w.Replicas, replica)
 	}

@@ -76,7 +76,9 @@ func (g Group) MachineMemory() Headroom {
 	usage := "memory.usage_in_bytes"
 	inactive := "total_inactive_file"
 	if unified() {
-		limit, usage, inactive = "memory.max", "memory.current", "inactive_file"
+		limit = "memory.max"
+		usage = "memory.current"
+		inactive = "inactive_file"
 	}
 	return g.roomAbove("memory", limit, func(dir string) uint64 {
 		used, _ := fscommon.GetCgroupParamUint(dir, usage)

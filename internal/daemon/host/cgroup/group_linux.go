@@ -177,8 +177,9 @@ func (g Group) Sample() (Sample, error) {
 	return Sample{
 		CPUSeconds: float64(stats.CpuStats.CpuUsage.TotalUsage) / 1e9, ThrottledSeconds: float64(throttling.ThrottledTime) / 1e9,
 		Periods: int64(throttling.Periods), ThrottledPeriods: int64(throttling.ThrottledPeriods),
-		WorkingSet: max(0, int64(memory.Usage.Usage)-int64(inactive)), Cache: int64(memory.Cache), PeakCharged: int64(memory.Usage.MaxUsage),
-		OOMKills: int64(kills), PIDs: int64(stats.PidsStats.Current),
+		WorkingSet: max(0, int64(memory.Usage.Usage)-int64(inactive)), Cache: int64(memory.Cache),
+		PeakCharged: int64(memory.Usage.MaxUsage),
+		OOMKills:    int64(kills), PIDs: int64(stats.PidsStats.Current),
 	}, err
 }
 

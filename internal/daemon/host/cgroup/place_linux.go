@@ -35,7 +35,9 @@ func hierarchies() (map[string]hierarchy, error) {
 	for name, path := range own {
 		mount, root, err := cgroups.FindCgroupMountpointAndRoot(mountPoint, name)
 		if name == "" && cgroups.IsCgroup2HybridMode() {
-			mount, root, err = filepath.Join(mountPoint, "unified"), "/", nil
+			mount = filepath.Join(mountPoint, "unified")
+			root = "/"
+			err = nil
 		}
 		if err == nil {
 			// In a container, the mount may start part of the way down.
@@ -61,7 +63,8 @@ func (p Place) path() string {
 	if !isFolder {
 		return path
 	}
-	if first, rest, _ := strings.Cut(within, "/"); !unified() && cgroups.PathExists(filepath.Join(mountPoint, first, cgroups.CgroupProcesses)) {
+	first, rest, _ := strings.Cut(within, "/")
+	if !unified() && cgroups.PathExists(filepath.Join(mountPoint, first, cgroups.CgroupProcesses)) {
 		within = rest
 	}
 	return filepath.Join("/", within)
@@ -88,7 +91,8 @@ func (p Place) find() (Group, error) {
 		case parent.Path == "":
 			parent.Dirs[name] = filepath.Join(h.mount, h.own)
 		case p.Parent == "" && !holds(h.own, parent.Path):
-			return Group{}, fmt.Errorf("berth's own cgroups, %s and %s, lie apart, and Docker takes one path for all controllers", h.own, parent.Path)
+			return Group{}, fmt.Errorf("berth's own cgroups, %s and %s, lie apart, and Docker takes one path for all controllers",
+				h.own, parent.Path)
 		default:
 			parent.Dirs[name] = filepath.Join(h.mount, parent.Path)
 		}

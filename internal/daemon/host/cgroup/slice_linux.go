@@ -17,7 +17,8 @@ func OpenSlice(name string, user bool) (*Tree, error) {
 		err = systemd.Apply(-1)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the Docker Engine uses systemd's cgroups, and systemd gave berth no slice: %w. Run berth as root: sudo %s", err, commandLine())
+		return nil, fmt.Errorf("the Docker Engine uses systemd's cgroups, and systemd gave berth no slice: %w. Run berth as root: sudo %s",
+			err, commandLine())
 	}
 	root.Dirs = systemd.GetPaths()
 	return &Tree{Group: root}, nil

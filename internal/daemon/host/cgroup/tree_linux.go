@@ -148,7 +148,10 @@ func (t *Tree) Close() error {
 	all, _ := hierarchies()
 	for name, dir := range t.Dirs {
 		found := cmp.Or(t.Found[name], filepath.Join(all[name].mount, all[name].own))
-		for dir = filepath.Dir(dir); t.CreatedParents && all[name].mount != "" && dir != found && holds(found, dir); dir = filepath.Dir(dir) {
+		if !t.CreatedParents || all[name].mount == "" {
+			continue
+		}
+		for dir = filepath.Dir(dir); dir != found && holds(found, dir); dir = filepath.Dir(dir) {
 			_ = os.Remove(dir)
 		}
 	}

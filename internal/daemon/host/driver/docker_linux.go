@@ -59,13 +59,15 @@ func NewDocker(ctx context.Context, say, warn func(string)) (*Docker, error) {
 	defer cancel()
 	answer, err := engine.Info(ctx, client.InfoOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the Docker Engine: %s. To run the containers' commands without it, add --runtime process", strings.TrimRight(err.Error(), ". "))
+		return nil, fmt.Errorf("cannot reach the Docker Engine: %s. To run the containers' commands without it, add --runtime process",
+			strings.TrimRight(err.Error(), ". "))
 	}
 	info := answer.Info
 	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	switch {
 	case info.KernelVersion != strings.TrimSpace(string(kernel)) || info.OperatingSystem == "Docker Desktop":
-		return nil, errors.New("the Docker Engine runs in a virtual machine, whose cgroups berth cannot reach; run berth in there, or use a native Engine")
+		return nil, errors.New("the Docker Engine runs in a virtual machine, whose cgroups berth cannot reach; " +
+			"run berth in there, or use a native Engine")
 	case info.CgroupDriver == "none" || !info.MemoryLimit || !info.CPUCfsQuota || !info.CPUShares:
 		return nil, errors.New("the Docker Engine cannot enforce CPU and memory limits; `docker info` says why")
 	}
@@ -211,7 +213,9 @@ func (d *Docker) remove(ctx context.Context, id string) error {
 
 // Release implements Driver.
 func (d *Docker) Release(ctx context.Context, replica *Replica) error {
-	left, err := d.client.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", replicaLabel+"="+replica.ID)})
+	left, err := d.client.ContainerList(ctx, client.ContainerListOptions{
+		All: true, Filters: client.Filters{}.Add("label", replicaLabel+"="+replica.ID),
+	})
 	for _, c := range left.Items {
 		err = errors.Join(err, d.remove(ctx, c.ID))
 	}

@@ -31,7 +31,8 @@ func createOptions(task *Task, name, sandbox string, named map[string]mount.Moun
 		OomScoreAdj: task.OOMScoreAdj, ReadonlyRootfs: c.ReadOnly, Init: &c.InitProcess, CapAdd: c.CapAdd, CapDrop: c.CapDrop,
 		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": strconv.Itoa(shim.KeptLog)}},
 		Resources: container.Resources{
-			CgroupParent: task.Group.DockerParent(), CPUShares: int64(cgroup.Shares(c.Requests.CPU)), Memory: c.Limits.Memory, MemorySwap: c.Limits.Memory,
+			CgroupParent: task.Group.DockerParent(), CPUShares: int64(cgroup.Shares(c.Requests.CPU)),
+			Memory: c.Limits.Memory, MemorySwap: c.Limits.Memory,
 		},
 	}
 	if c.Limits.CPU > 0 {
@@ -69,9 +70,13 @@ func createOptions(task *Task, name, sandbox string, named map[string]mount.Moun
 func mountOf(m spec.Mount, volume spec.Volume, named mount.Mount) mount.Mount {
 	switch volume.Kind {
 	case spec.Named:
-		return mount.Mount{Type: mount.TypeVolume, Source: named.Source, VolumeOptions: named.VolumeOptions, Target: m.Target, ReadOnly: m.ReadOnly}
+		return mount.Mount{
+			Type: mount.TypeVolume, Source: named.Source, VolumeOptions: named.VolumeOptions, Target: m.Target, ReadOnly: m.ReadOnly,
+		}
 	case spec.Tmpfs:
-		return mount.Mount{Type: mount.TypeTmpfs, Target: m.Target, ReadOnly: m.ReadOnly, TmpfsOptions: &mount.TmpfsOptions{SizeBytes: volume.SizeLimit}}
+		return mount.Mount{
+			Type: mount.TypeTmpfs, Target: m.Target, ReadOnly: m.ReadOnly, TmpfsOptions: &mount.TmpfsOptions{SizeBytes: volume.SizeLimit},
+		}
 	}
 	return mount.Mount{Type: mount.TypeBind, Source: filepath.Join(volume.Source, m.SubPath), Target: m.Target, ReadOnly: m.ReadOnly}
 }
@@ -91,7 +96,8 @@ func publish(config *container.Config, host *container.HostConfig, ports []spec.
 		if err := cmp.Or(err, badAddress); err != nil {
 			return err
 		}
-		config.ExposedPorts[port], host.PortBindings[port] = struct{}{}, append(host.PortBindings[port], binding)
+		config.ExposedPorts[port] = struct{}{}
+		host.PortBindings[port] = append(host.PortBindings[port], binding)
 	}
 	return nil
 }

@@ -86,10 +86,12 @@ func (d *Docker) prepareVolume(ctx context.Context, task *Task, own ownVolume) (
 		// A copy would miss what those replicas have yet to write.
 		return mount.Mount{Type: mount.TypeVolume, Source: own.stackName}, nil
 	case inherited:
-		d.say(fmt.Sprintf("copying the Docker volume %s, which an earlier release of berth used, to %s; the original is left as it is", own.stackName, own.name()))
+		d.say(fmt.Sprintf("copying the Docker volume %s, which an earlier release of berth used, to %s; the original is left as it is",
+			own.stackName, own.name()))
 		return own.mount(), d.copyVolume(ctx, own, task.Container.Image)
 	case existing.exists:
-		d.warn(fmt.Sprintf("the Docker volume %s may be a real stack's, so up leaves it alone and uses %s, which starts empty", own.stackName, own.name()))
+		d.warn(fmt.Sprintf("the Docker volume %s may be a real stack's, so up leaves it alone and uses %s, which starts empty",
+			own.stackName, own.name()))
 	}
 	if _, err := d.client.VolumeCreate(ctx, client.VolumeCreateOptions{Name: own.name(), Labels: own.labels()}); err != nil {
 		return mount.Mount{}, err
@@ -126,7 +128,9 @@ func (d *Docker) inspectStackVolume(ctx context.Context, own ownVolume) (stackVo
 	// Swarm and Compose label the volumes that they make. berth gave its own no label, driver or option.
 	volume := found.Volume
 	n := stackVolume{exists: true, foreign: len(volume.Labels) > 0 || len(volume.Options) > 0 || volume.Driver != "local"}
-	users, err := d.client.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("volume", own.stackName)})
+	users, err := d.client.ContainerList(ctx, client.ContainerListOptions{
+		All: true, Filters: client.Filters{}.Add("volume", own.stackName),
+	})
 	for _, c := range users.Items {
 		running := !slices.Contains([]container.ContainerState{container.StateCreated, container.StateExited, container.StateDead}, c.State)
 		switch run := c.Labels[runLabel]; {
@@ -168,7 +172,8 @@ func (d *Docker) copyVolume(ctx context.Context, own ownVolume, image string) er
 			return err
 		}
 		defer archive.Content.Close() //nolint:errcheck // it is only read
-		_, err = d.client.CopyToContainer(ctx, own.copyTarget(), client.CopyToContainerOptions{DestinationPath: "/", Content: archive.Content})
+		_, err = d.client.CopyToContainer(ctx, own.copyTarget(),
+			client.CopyToContainerOptions{DestinationPath: "/", Content: archive.Content})
 		return err
 	}
 	err := transfer()

@@ -91,7 +91,9 @@ func (d Processes) Start(ctx context.Context, task *Task) (Container, error) {
 
 func (p *process) start(name string) (warning string, err error) {
 	c := p.task.Container
-	if err := cmp.Or(RemoveAll(p.dir), os.MkdirAll(p.file(shim.WorkDir), 0o700), os.WriteFile(p.file(shim.LogFile), nil, 0o600)); err != nil {
+	err = cmp.Or(RemoveAll(p.dir), os.MkdirAll(p.file(shim.WorkDir), 0o700),
+		os.WriteFile(p.file(shim.LogFile), nil, 0o600))
+	if err != nil {
 		return "", err
 	}
 	request, err := p.request(slices.Concat(p.task.Command, p.task.Args))
@@ -104,10 +106,14 @@ func (p *process) start(name string) (warning string, err error) {
 		return "", err
 	}
 	defer lock.Close()
-	if err := cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), os.WriteFile(p.file(shim.CgroupFile), []byte(name), 0o600)); err != nil {
+	err = cmp.Or(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX),
+		os.WriteFile(p.file(shim.CgroupFile), []byte(name), 0o600))
+	if err != nil {
 		return "", err
 	}
-	limits := cgroup.Limits{Shares: cgroup.Shares(c.Requests.CPU), CPU: c.Limits.CPU, Memory: c.Limits.Memory, PIDs: c.PIDs, KillTogether: true}
+	limits := cgroup.Limits{
+		Shares: cgroup.Shares(c.Requests.CPU), CPU: c.Limits.CPU, Memory: c.Limits.Memory, PIDs: c.PIDs, KillTogether: true,
+	}
 	if err := p.group.Apply(limits); err != nil {
 		return "", err
 	}

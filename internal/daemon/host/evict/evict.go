@@ -133,6 +133,7 @@ func First(signal Signal, candidates []Candidate) (victim Candidate, found bool)
 		return 0
 	}
 	return slices.MinFunc(candidates, func(a, b Candidate) int {
-		return cmp.Or(within(a)-within(b), cmp.Compare(a.Priority, b.Priority), cmp.Compare(b.Use-b.Request, a.Use-a.Request), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(within(a)-within(b), cmp.Compare(a.Priority, b.Priority), cmp.Compare(b.Use-b.Request, a.Use-a.Request),
+			cmp.Compare(a.ID, b.ID))
 	}), true
 }

@@ -64,7 +64,8 @@ func TestThresholds(t *testing.T) {
 	expect(evict.Memory, 128<<20, 1<<30)
 	expect(evict.PIDs, 1000, 25)
 	expect(evict.Disk, 1000, 0)
-	for _, bad := range []string{"memory<1Gi", "memory.available", "memory.available<-1", "memory.available<101%", "memory.available<NaN%", "memory.available>1"} {
+	for _, bad := range []string{"memory<1Gi", "memory.available", "memory.available<-1", "memory.available<101%",
+		"memory.available<NaN%", "memory.available>1"} {
 		if thresholds.Set(bad) == nil {
 			t.Errorf("%q was accepted", bad)
 		}

@@ -69,7 +69,9 @@ func Start(command *exec.Cmd, request Request) (warning string, err error) {
 	ours := os.NewFile(uintptr(fds[0]), "launcher")
 	theirs := os.NewFile(uintptr(fds[1]), "launcher")
 	defer ours.Close()
-	command.Path, command.Args, command.Env = Self, []string{launcherName, strconv.Itoa(3 + len(command.ExtraFiles))}, []string{}
+	command.Path = Self
+	command.Args = []string{launcherName, strconv.Itoa(3 + len(command.ExtraFiles))}
+	command.Env = []string{}
 	command.ExtraFiles = append(command.ExtraFiles, theirs)
 	err = command.Start()
 	theirs.Close()
@@ -154,7 +156,8 @@ func (r *Request) takeLimits(tell func(status)) error {
 			return fmt.Errorf("there is no ulimit called %q", limit.Name)
 		}
 		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: limit.Soft, Max: limit.Hard}); err != nil {
-			return fmt.Errorf("cannot set the %s limit to %d: %w; to go above berth's own hard limit takes CAP_SYS_RESOURCE", limit.Name, limit.Hard, err)
+			return fmt.Errorf("cannot set the %s limit to %d: %w; to go above berth's own hard limit takes CAP_SYS_RESOURCE",
+				limit.Name, limit.Hard, err)
 		}
 	}
 	self := []byte("0")

@@ -24,7 +24,8 @@ func TestPercentilesAreOverSeconds(t *testing.T) {
 		r.add(time.Duration(tenth)*100*time.Millisecond, cgroup.Sample{CPUSeconds: used, WorkingSet: 80 * mi})
 	}
 	got := r.report(&Options{}, 0)
-	if math.Abs(got.Usage.CPUP90-1) > 1e-6 || got.Recommended.Requests.CPU != "1" || got.Recommended.Limits.Memory != "100Mi" || len(r.rates) != 10 {
+	if math.Abs(got.Usage.CPUP90-1) > 1e-6 || got.Recommended.Requests.CPU != "1" ||
+		got.Recommended.Limits.Memory != "100Mi" || len(r.rates) != 10 {
 		t.Fatalf("got %+v from %v", got, r.rates)
 	}
 }

@@ -145,7 +145,8 @@ func follow(command *exec.Cmd, group cgroup.Group, signals <-chan os.Signal, opt
 				report.Signal = unix.SignalName(status.Signal())
 			}
 			if refused := group.RefusedForks(); refused > 0 && options.PIDs > 0 {
-				report.Notes = append(report.Notes, fmt.Sprintf("it reached the limit of %d PIDs, which refused %d new processes or threads", options.PIDs, refused))
+				report.Notes = append(report.Notes,
+					fmt.Sprintf("it reached the limit of %d PIDs, which refused %d new processes or threads", options.PIDs, refused))
 			}
 			return report, nil
 		}

@@ -21,7 +21,8 @@ func Text(r *api.Run) string {
 	if r.Current.Limits.CPU != "" {
 		row("Throttled", "in %s of periods (%d of %d)", sizing.Percent(r.Usage.ThrottledRatio), r.ThrottledPeriods, r.Periods)
 	}
-	row("Memory", "peak working set %s%s", model.Memory.Readable(r.Usage.MemoryPeak), given(r.Current.Requests.Memory, r.Current.Limits.Memory))
+	row("Memory", "peak working set %s%s", model.Memory.Readable(r.Usage.MemoryPeak),
+		given(r.Current.Requests.Memory, r.Current.Limits.Memory))
 	if r.Usage.OOMKills > 0 && r.Reason != api.ExitOOMKilled {
 		row("OOM kills", "%d among its child processes", r.Usage.OOMKills)
 	}

@@ -50,7 +50,8 @@ func Open(path string) (*Folder, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		defer lock.Close()
 		if holder, _ := io.ReadAll(lock); errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("another berth up (process %s) is using %s; stop it, or choose another --state-dir", strings.TrimSpace(string(holder)), path)
+			return nil, fmt.Errorf("another berth up (process %s) is using %s; stop it, or choose another --state-dir",
+				strings.TrimSpace(string(holder)), path)
 		}
 		return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 	}

@@ -51,7 +51,9 @@ func openWhole(t *testing.T, name string, migrate func(stored map[string]any)) *
 
 func TestVersion1OpensWhole(t *testing.T) {
 	s := openWhole(t, "version-1.json", func(stored map[string]any) { stored["version"], stored["earlierVolumes"] = 2.0, true })
-	if db := s.Replicas[0]; db.Name != "db-0" || db.Phase != state.Running || db.Containers[1].Resources.Limits.Memory != 32<<20 || s.History[0].Limit != 16<<20 {
+	db := s.Replicas[0]
+	if db.Name != "db-0" || db.Phase != state.Running || db.Containers[1].Resources.Limits.Memory != 32<<20 ||
+		s.History[0].Limit != 16<<20 {
 		t.Errorf("got %+v and %+v", db, s.History)
 	}
 }

@@ -26,7 +26,9 @@ func (r *liveRead) readAddOns(ctx context.Context) error {
 			continue
 		}
 		if err != nil {
-			r.coverage.Gaps = append(r.coverage.Gaps, snapshot.Gap{Kind: kind.Name, Reason: "the server does not say whether it serves them"})
+			r.coverage.Gaps = append(r.coverage.Gaps, snapshot.Gap{
+				Kind: kind.Name, Reason: "the server does not say whether it serves them",
+			})
 		}
 		if i := slices.IndexFunc(served, func(other *object.Kind) bool { return other.Name == kind.Name }); i >= 0 {
 			asServed := *kind
@@ -84,7 +86,9 @@ func (r *liveRead) discover(ctx context.Context) (served []*object.Kind, err err
 				if resource.ResponseKind == nil || !slices.Contains(resource.Verbs, "list") {
 					continue
 				}
-				kind := &object.Kind{Name: object.KindName(apiVersion, resource.ResponseKind.Kind), APIVersion: apiVersion, Plural: resource.Resource}
+				kind := &object.Kind{
+					Name: object.KindName(apiVersion, resource.ResponseKind.Kind), APIVersion: apiVersion, Plural: resource.Resource,
+				}
 				if !seen[kind.GroupKind()] {
 					seen[kind.GroupKind()] = true
 					served = append(served, kind)
@@ -96,7 +100,9 @@ func (r *liveRead) discover(ctx context.Context) (served []*object.Kind, err err
 }
 
 // untypedPage reads a page of a kind for which berth has no Go type.
-func (r *liveRead) untypedPage(ctx context.Context, kind *object.Kind, request *rest.Request) (docs []*document.Document, next string, err error) {
+func (r *liveRead) untypedPage(
+	ctx context.Context, kind *object.Kind, request *rest.Request,
+) (docs []*document.Document, next string, err error) {
 	var page struct {
 		Metadata metav1.ListMeta  `json:"metadata"`
 		Items    []jsontext.Value `json:"items"`

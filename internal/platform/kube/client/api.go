@@ -104,7 +104,8 @@ func (a *API) Probe(ctx context.Context, resource Resource) error {
 	case err == nil:
 		return nil
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("it needs permission to list and watch %s across the cluster, as the roles in deploy/ give; %s said: %w", resource, a, err)
+		return fmt.Errorf("it needs permission to list and watch %s across the cluster, as the roles in deploy/ give; %s said: %w",
+			resource, a, err)
 	}
 	return cannotList(a.name, resource, err)
 }

@@ -104,7 +104,8 @@ func TestASecondListDeliversJustWhatWasMissed(t *testing.T) {
 		},
 	}}
 	err := errors.Join(
-		r.Replace([]any{pod("same", "1"), pod("changed", "2"), pod("deleted", "3")}, ""), r.Add(pod("brief", "4")), r.Delete(pod("deleted", "5")),
+		r.Replace([]any{pod("same", "1"), pod("changed", "2"), pod("deleted", "3")}, ""), r.Add(pod("brief", "4")),
+		r.Delete(pod("deleted", "5")),
 		r.Replace([]any{pod("same", "1"), pod("changed", "6"), pod("new", "7")}, ""))
 	if want := map[string]bool{"changed": true, "new": true, "brief": false}; err != nil || !maps.Equal(delivered, want) {
 		t.Errorf("delivered %v, want %v: %v", delivered, want, err)
@@ -113,7 +114,8 @@ func TestASecondListDeliversJustWhatWasMissed(t *testing.T) {
 
 func TestAWatchStartsFromEveryPageOfTheNewestList(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		const page = `{"apiVersion":"v1","kind":"PodList","metadata":{"resourceVersion":"9","continue":%q},"items":[{"metadata":{"name":%q,"resourceVersion":"1"}}]}`
+		const page = `{"apiVersion":"v1","kind":"PodList","metadata":{"resourceVersion":"9","continue":%q},` +
+			`"items":[{"metadata":{"name":%q,"resourceVersion":"1"}}]}`
 		w.Header().Set("Content-Type", "application/json")
 		switch query := r.URL.Query(); {
 		case query.Has("watch") || query.Has("resourceVersion"):

@@ -17,7 +17,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
-var errNotConfigured = live.Unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, or a swarm with --swarm or -H)")
+var errNotConfigured = live.Unavailable("no Kubernetes cluster is configured (choose one with --kubeconfig or --context, " +
+	"or a swarm with --swarm or -H)")
 
 // Find locates a cluster as kubectl does. Either argument may be empty.
 func Find(kubeconfig, contextName string) (live.Cluster, error) {
@@ -34,7 +35,9 @@ func Find(kubeconfig, contextName string) (live.Cluster, error) {
 		}
 	}
 	// One request is in flight at a time, so the rate is a ceiling that is seldom met.
-	config.QPS, config.Burst, config.Timeout = 100, 200, live.ListTimeout
+	config.QPS = 100
+	config.Burst = 200
+	config.Timeout = live.ListTimeout
 	client, err := restClient(config, name, scheme)
 	if err != nil {
 		return nil, err
@@ -46,7 +49,9 @@ func Find(kubeconfig, contextName string) (live.Cluster, error) {
 func findKubernetes(kubeconfig, contextName string) (config *rest.Config, name string, err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	// Migration would write to the user's home, and the warning would repeat our error.
-	rules.ExplicitPath, rules.MigrationRules, rules.WarnIfAllMissing = kubeconfig, nil, false
+	rules.ExplicitPath = kubeconfig
+	rules.MigrationRules = nil
+	rules.WarnIfAllMissing = false
 	// With no ClusterDefaults among the overrides, there is no fallback to localhost:8080.
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
 	config, err = loader.ClientConfig()

@@ -123,7 +123,8 @@ func (r *liveRead) list(ctx context.Context, kind *object.Kind, take func(docs [
 			docs, next, err = r.page(ctx, kind, token)
 			return err
 		})
-		if failure, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && apierrors.IsResourceExpired(err) && expiries < mostExpiries {
+		failure, isStatus := errors.AsType[*apierrors.StatusError](err)
+		if isStatus && apierrors.IsResourceExpired(err) && expiries < mostExpiries {
 			// The server offers a token that goes on from the same object in the newest data. Without one the list starts again.
 			token = failure.ErrStatus.Continue
 			expiries++
@@ -219,7 +220,8 @@ func gapReason(kind *object.Kind, err error) string {
 	failure, isStatus := errors.AsType[*apierrors.StatusError](err)
 	transport, unanswered := errors.AsType[*url.Error](err)
 	switch {
-	case err == nil, apierrors.IsUnauthorized(err), unanswered && !utilnet.IsProbableEOF(transport) && !utilnet.IsConnectionReset(transport):
+	case err == nil, apierrors.IsUnauthorized(err), unanswered && !utilnet.IsProbableEOF(transport) &&
+		!utilnet.IsConnectionReset(transport):
 		return ""
 	case apierrors.IsForbidden(err):
 		return "no " + permission(kind)

@@ -110,7 +110,8 @@ func TestListsThatGoWrong(t *testing.T) {
 			script: []exchange{{"", page("a", "old")}, {"old", expired("new")}, {"new", page("b", "")}}, names: []string{"a", "b"},
 		},
 		"with no replacement the list starts again": {
-			script: []exchange{{"", page("a", "old")}, {"old", expired("")}, {"", page("a", "new")}, {"new", page("b", "")}}, names: []string{"a", "b"},
+			script: []exchange{{"", page("a", "old")}, {"old", expired("")}, {"", page("a", "new")}, {"new", page("b", "")}},
+			names:  []string{"a", "b"},
 		},
 		"endless expiry ends": {
 			script: append([]exchange{{"", page("a", "old")}}, slices.Repeat([]exchange{{"old", expired("old")}}, 6)...), gap: true,

@@ -39,7 +39,9 @@ var (
 // supervise has the subscription's lists, failures and streams tell its Contact how the watch stands.
 func (s *Subscription[T, V]) supervise(open cache.WatchFuncWithContext) cache.WatchFuncWithContext {
 	streams := &supervisor{tracker: s.Contact, name: s.Resource.String(), lifetime: 2 * s.Contact.StaleAfter()}
-	begin, deliver, failed := sync.OnceFunc(streams.begin), s.Deliver, s.Failed
+	begin := sync.OnceFunc(streams.begin)
+	deliver := s.Deliver
+	failed := s.Failed
 	s.Deliver = func(changes []Change[V]) {
 		begin()
 		deliver(changes)

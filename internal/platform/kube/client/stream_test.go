@@ -24,11 +24,12 @@ func servesQuietly(stream *watch.RaceFreeFakeWatcher, timeout time.Duration) {
 // watchFor opens one stream after another, as the reflector does, and returns the loss of contact that it was last in.
 func watchFor(t *testing.T, s *supervisor, duration time.Duration, serve serving) error {
 	for end := time.Now().Add(duration); time.Now().Before(end); time.Sleep(time.Second) {
-		stream, err := s.open(t.Context(), metav1.ListOptions{}, func(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			fake := watch.NewRaceFreeFake()
-			serve(fake, time.Duration(*options.TimeoutSeconds)*time.Second)
-			return fake, nil
-		})
+		stream, err := s.open(t.Context(), metav1.ListOptions{},
+			func(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				fake := watch.NewRaceFreeFake()
+				serve(fake, time.Duration(*options.TimeoutSeconds)*time.Second)
+				return fake, nil
+			})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -16,7 +16,8 @@ func LocalEngine() (*moby.Client, error) {
 		return nil, fmt.Errorf("cannot use Docker's settings: %w", err)
 	}
 	if !strings.HasPrefix(endpoint.Host, "unix://") {
-		return nil, fmt.Errorf("the Docker Engine at %s is not on a local socket, and limits are enforced on this machine only", live.WithoutCredentials(endpoint.Host))
+		return nil, fmt.Errorf("the Docker Engine at %s is not on a local socket, and limits are enforced on this machine only",
+			live.WithoutCredentials(endpoint.Host))
 	}
 	return moby.New(moby.WithHost(endpoint.Host), moby.WithUserAgent("berth"))
 }

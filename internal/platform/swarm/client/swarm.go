@@ -81,7 +81,8 @@ func (s *swarm) ping(ctx context.Context) error {
 func (s *swarm) explain(collection string, err error) error {
 	switch {
 	case errdefs.IsUnavailable(err):
-		return live.Unavailable("%s cannot list %s: it must be a manager of a working swarm, so choose one with -H; it said: %v", s, collection, err)
+		return live.Unavailable("%s cannot list %s: it must be a manager of a working swarm, so choose one with -H; it said: %v",
+			s, collection, err)
 	case errdefs.IsPermissionDenied(err) || errdefs.IsUnauthorized(err):
 		return fmt.Errorf("no answer is possible without permission to GET /%s; %s said: %w", collection, s, err)
 	}

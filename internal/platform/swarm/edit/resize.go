@@ -77,7 +77,8 @@ func resizeInStack(stack *stackfile.Stack, service string, settings []assignment
 			continue
 		}
 		if used := stackfile.VariablesIn([]byte(now)); used != nil {
-			notes = append(notes, fmt.Sprintf("%s takes its value from the variable %s, which will no longer count", setter.At(pointer), used[0].Name))
+			notes = append(notes, fmt.Sprintf("%s takes its value from the variable %s, which will no longer count",
+				setter.At(pointer), used[0].Name))
 		}
 		if s.amount == 0 && files[0] == last {
 			e.Remove(pointer)

@@ -16,10 +16,16 @@ type setting struct {
 }
 
 var (
-	reservedCPU    = setting{stackfile.ReservationsField + "/cpus", "/TaskTemplate/Resources/Reservations/NanoCPUs", "--reserve-cpu=", model.NanoCPU}
-	reservedMemory = setting{stackfile.ReservationsField + "/memory", "/TaskTemplate/Resources/Reservations/MemoryBytes", "--reserve-memory=", model.Memory}
-	cpuLimit       = setting{stackfile.LimitsField + "/cpus", "/TaskTemplate/Resources/Limits/NanoCPUs", "--limit-cpu=", model.NanoCPU}
-	memoryLimit    = setting{stackfile.LimitsField + "/memory", "/TaskTemplate/Resources/Limits/MemoryBytes", "--limit-memory=", model.Memory}
+	reservedCPU = setting{
+		stackfile.ReservationsField + "/cpus", "/TaskTemplate/Resources/Reservations/NanoCPUs", "--reserve-cpu=", model.NanoCPU,
+	}
+	reservedMemory = setting{
+		stackfile.ReservationsField + "/memory", "/TaskTemplate/Resources/Reservations/MemoryBytes", "--reserve-memory=", model.Memory,
+	}
+	cpuLimit    = setting{stackfile.LimitsField + "/cpus", "/TaskTemplate/Resources/Limits/NanoCPUs", "--limit-cpu=", model.NanoCPU}
+	memoryLimit = setting{
+		stackfile.LimitsField + "/memory", "/TaskTemplate/Resources/Limits/MemoryBytes", "--limit-memory=", model.Memory,
+	}
 )
 
 // assignment gives a setting an amount, or with 0 none.

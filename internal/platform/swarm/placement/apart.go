@@ -26,7 +26,8 @@ func contradict(a, b []model.NodeRule) bool {
 			}
 			wanted := rule.AnyOf[0][0]
 			return slices.ContainsFunc(theirs, func(other model.NodeRule) bool {
-				return len(other.AnyOf) == 1 && other.AnyOf[0][0].Attribute == wanted.Attribute && !other.AnyOf[0][0].Accepts(wanted.Values[0], true)
+				return len(other.AnyOf) == 1 && other.AnyOf[0][0].Attribute == wanted.Attribute &&
+					!other.AnyOf[0][0].Accepts(wanted.Values[0], true)
 			})
 		})
 	}
@@ -39,7 +40,8 @@ func NotApart(one, other string, common []*model.Node) string {
 	for i, n := range common {
 		names[i] = n.Name
 	}
-	return fmt.Sprintf("%s must be kept apart from %s, but the constraints of both allow %s, and Swarm has no other way to keep services apart",
+	return fmt.Sprintf("%s must be kept apart from %s, but the constraints of both allow %s, "+
+		"and Swarm has no other way to keep services apart",
 		one, other, english.Abridge(names, 3))
 }
 
@@ -47,9 +49,11 @@ func NotApart(one, other string, common []*model.Node) string {
 func CheckApartName(own string, name model.Named, services []string) error {
 	switch {
 	case name.Name == own:
-		return document.Errorf(name.Source, "placement block apart: to keep the tasks of %s apart from each other, set deploy.placement.max_replicas_per_node to 1", own)
+		return document.Errorf(name.Source,
+			"placement block apart: to keep the tasks of %s apart from each other, set deploy.placement.max_replicas_per_node to 1", own)
 	case !slices.Contains(services, name.Name):
-		return document.Errorf(name.Source, "placement block apart: the stack has no service named %s%s", name.Name, spelling.Hint(name.Name, services))
+		return document.Errorf(name.Source, "placement block apart: the stack has no service named %s%s",
+			name.Name, spelling.Hint(name.Name, services))
 	}
 	return nil
 }

@@ -121,8 +121,9 @@ func (c *compiler) compileService(name string) compiledService {
 		c.fail(s.At(""), "service %s belongs to no tenant, but %s", name, Breach)
 	}
 	if len(c.nodes) == 0 && c.tenancy.HasTenants() && c.tenancy.KeepsOff(s) {
-		c.Notes = append(c.Notes, note.UnlistedTenants.New("the files hold no nodes, so berth assumes that none is labelled for a tenant that the Policy lacks; "+
-			"to be sure, add the output of docker node inspect with -f"))
+		c.Notes = append(c.Notes,
+			note.UnlistedTenants.New("the files hold no nodes, so berth assumes that none is labelled for a tenant that the Policy lacks; "+
+				"to be sure, add the output of docker node inspect with -f"))
 	}
 	return compiled
 }
@@ -137,14 +138,16 @@ func (c *compiler) checkMode(name string, s Service, mode string, native []model
 	case hasVariable(mode):
 		c.fail(s.At(stackfile.ModeField), "service %s: its mode is a variable, and %s; write the mode out", name, modeMatters)
 	case mode == "" && c.Get(stackfile.ServicePointer(name)+"/image") == nil:
-		c.alter(name, fmt.Sprintf("taken to be replicated: %s, so if another file makes it so, give that file too (%s)", modeMatters, s.At("")))
+		c.alter(name, fmt.Sprintf("taken to be replicated: %s, so if another file makes it so, give that file too (%s)",
+			modeMatters, s.At("")))
 	}
 }
 
 func (c *compiler) writeSpreads(name string, rs *Rules) {
 	for _, level := range rs.levels() {
 		if slices.Contains([]string{`"3.0"`, `"3.1"`, `"3.2"`}, string(c.Get("/version"))) {
-			c.alter(name, fmt.Sprintf("the spread over %s dropped: it needs version 3.3 or later (%s)", level.Name, c.stack.Documents()[0].At("/version")))
+			c.alter(name, fmt.Sprintf("the spread over %s dropped: it needs version 3.3 or later (%s)",
+				level.Name, c.stack.Documents()[0].At("/version")))
 		} else {
 			c.Set(stackfile.ServicePointer(name)+stackfile.PreferencesField+"-", writtenPreference{level.Name})
 		}
@@ -167,7 +170,8 @@ func (c *compiler) checkApart(name string, services map[string]compiledService) 
 		case len(common) > 0:
 			c.fail(other.Source, "%s; berth why proposes constraints that do", NotApart(name, other.Name, common))
 		default:
-			c.alter(name, fmt.Sprintf("it is apart from %s on these nodes, but a new or relabelled node could meet the constraints of both (%s)", other.Name, other.Source))
+			c.alter(name, fmt.Sprintf("it is apart from %s on these nodes, "+
+				"but a new or relabelled node could meet the constraints of both (%s)", other.Name, other.Source))
 		}
 	}
 }

@@ -13,7 +13,9 @@ func FuzzParseConstraint(f *testing.F) {
 	for _, seed := range []string{"node.labels.zone==a", "Engine.Labels.x != y z", "node.ip==10.0.0.0/8", "node.role==manager", "a==b!=c"} {
 		f.Add(seed)
 	}
-	node := &model.Node{Labels: map[string]string{"zone": "a"}, Facts: map[string]string{model.IPFact: "10.0.0.1", model.RoleFact: "manager"}}
+	node := &model.Node{
+		Labels: map[string]string{"zone": "a"}, Facts: map[string]string{model.IPFact: "10.0.0.1", model.RoleFact: "manager"},
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		c, err := ParseConstraint(text)
 		padded, paddedErr := ParseConstraint(" " + text + " ")

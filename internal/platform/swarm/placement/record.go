@@ -82,7 +82,8 @@ func (rs *Rules) ruleBehind(constraint string) *policy.Rule {
 func (rs *Rules) blockReplaces(attribute model.Attribute, p *model.Policy) bool {
 	for i, rule := range rs.nodeRules {
 		source := rs.Hard[i]
-		if source.InBlock && rule.AnyOf[0][0].Attribute == attribute && (source.Origin == model.FromResidency || !isResidencyLabel(attribute, p)) {
+		if source.InBlock && rule.AnyOf[0][0].Attribute == attribute &&
+			(source.Origin == model.FromResidency || !isResidencyLabel(attribute, p)) {
 			return true
 		}
 	}

@@ -82,7 +82,8 @@ func (rs *Rules) checkResidency(s *Service, p *model.Policy) *document.Error {
 			continue
 		}
 		refuse := func(reason string) *document.Error {
-			refusal, _ := errors.AsType[*document.Error](document.Errorf(required.Source, "placement block require: no node can have %s=%s and also meet %s",
+			refusal, _ := errors.AsType[*document.Error](document.Errorf(required.Source,
+				"placement block require: no node can have %s=%s and also meet %s",
 				required.Key, required.Values[0], reason))
 			return refusal
 		}
@@ -155,7 +156,9 @@ func ownRules(s *Service) (all []policy.NativeRule) {
 		}
 	}
 	for i, descriptor := range s.Spreads {
-		all = append(all, policy.NativeRule{Attribute: attributeOf(descriptor), Spreads: true, Source: s.At(fmt.Sprint(stackfile.PreferencesField, i))})
+		all = append(all, policy.NativeRule{
+			Attribute: attributeOf(descriptor), Spreads: true, Source: s.At(fmt.Sprint(stackfile.PreferencesField, i)),
+		})
 	}
 	return all
 }
@@ -163,7 +166,8 @@ func ownRules(s *Service) (all []policy.NativeRule) {
 // levels returns the spread preferences that the block comes to.
 func (rs *Rules) levels() (levels []model.Level) {
 	for _, rule := range rs.Spread {
-		if name := (model.Requirement{Attribute: rule.Attribute, Operator: model.Is}).AttributeName(); strings.Contains(name, ".labels.") && rule.Key != "node" {
+		name := (model.Requirement{Attribute: rule.Attribute, Operator: model.Is}).AttributeName()
+		if strings.Contains(name, ".labels.") && rule.Key != "node" {
 			levels = append(levels, model.Level{Attribute: rule.Attribute, Name: name, Source: rule.Source})
 		}
 	}
@@ -174,7 +178,8 @@ func (rs *Rules) levels() (levels []model.Level) {
 func (rs *Rules) droppedRules() []string {
 	lines := slices.Clone(rs.Ignored)
 	for _, rule := range rs.Soft {
-		lines = append(lines, fmt.Sprintf("the preference for %s dropped: Swarm can spread tasks, but cannot prefer nodes (%s)", rule, rule.Source))
+		lines = append(lines, fmt.Sprintf("the preference for %s dropped: Swarm can spread tasks, but cannot prefer nodes (%s)",
+			rule, rule.Source))
 	}
 	for _, rule := range rs.Spread {
 		if rule.Scope == model.InFacts && !strings.HasPrefix(rule.Key, EngineFactPrefix) {
@@ -194,7 +199,8 @@ func (rs *Rules) Inexpressible(native []model.NodeRule) (errs []error) {
 			errs = append(errs, document.Errorf(rule.Source, "Swarm cannot express %s, since its constraints have no \"or\"; "+
 				"narrow it to one value in the service's block", rs.Hard[i]))
 		case !validKey.MatchString(first.AttributeName()) && !hasVariable(first.Key):
-			errs = append(errs, document.Errorf(rule.Source, "a Swarm constraint cannot test the label %s: its key takes only letters, digits and _-.", first.Key))
+			errs = append(errs, document.Errorf(rule.Source,
+				"a Swarm constraint cannot test the label %s: its key takes only letters, digits and _-.", first.Key))
 		case !validValue.MatchString(value) && !hasVariable(value):
 			errs = append(errs, document.Errorf(rule.Source, "a Swarm constraint cannot have the value %q", value))
 		}
@@ -210,16 +216,19 @@ func (rs *Rules) ApplyTo(template *model.Template, fromStack bool) {
 	shape := template.Shape
 	for _, outdated := range NativeRules(rs.Outdated) {
 		shape.NodeRules = slices.DeleteFunc(shape.NodeRules, func(rule model.NodeRule) bool { return rule.String() == outdated.String() })
-		template.RoutineAlterations = append(template.RoutineAlterations, "placement: compiling again removes the constraint "+outdated.String())
+		template.RoutineAlterations = append(template.RoutineAlterations,
+			"placement: compiling again removes the constraint "+outdated.String())
 	}
 	unenforced := slices.ContainsFunc(rs.nodeRules, func(rule model.NodeRule) bool { return !rule.ImpliedBy(shape.NodeRules) })
-	shape.NodeRules, shape.Gang = append(shape.NodeRules, rs.nodeRules...), rs.Gang
+	shape.NodeRules = append(shape.NodeRules, rs.nodeRules...)
+	shape.Gang = rs.Gang
 	for i, rule := range rs.nodeRules {
 		template.RoutineAlterations = append(template.RoutineAlterations, rs.Hard[i].Added("the constraint "+rule.String()))
 	}
 	for _, level := range rs.levels() {
 		shape.Batch.Levels = append(shape.Batch.Levels, level)
-		template.RoutineAlterations = append(template.RoutineAlterations, policy.Rule{Source: level.Source}.Added("a spread over "+level.Name))
+		template.RoutineAlterations = append(template.RoutineAlterations,
+			policy.Rule{Source: level.Source}.Added("a spread over "+level.Name))
 	}
 	template.Alterations = append(template.Alterations, rs.droppedRules()...)
 	if rs.refusal != nil && template.Rejection == "" {
@@ -227,7 +236,8 @@ func (rs *Rules) ApplyTo(template *model.Template, fromStack bool) {
 	}
 	template.Uncompiled = fromStack && (unenforced || len(rs.levels()) > 0 || rs.Outdated != nil)
 	if unenforced && !fromStack {
-		template.Notes = append(template.Notes, note.PolicyNotDeployed.New("it is placed under the policy, which Swarm ignores until its stack is compiled"))
+		template.Notes = append(template.Notes,
+			note.PolicyNotDeployed.New("it is placed under the policy, which Swarm ignores until its stack is compiled"))
 	}
 	for _, err := range rs.Inexpressible(shape.NodeRules) {
 		template.Notes = append(template.Notes, note.NotCompilable.New("it is placed under a rule that cannot be compiled (%v)", err))

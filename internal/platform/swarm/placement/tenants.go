@@ -97,5 +97,7 @@ func TenantUnknown(stack string, p *model.Policy) []note.Note {
 	if stack != "" || !p.HasTenants() || !slices.ContainsFunc(p.Tenants, func(t model.Tenant) bool { return len(t.Stacks) > 0 }) {
 		return nil
 	}
-	return []note.Note{note.TenantUnknown.New("the stack has no name, so berth cannot tell which tenant it belongs to; give its name with --stack")}
+	return []note.Note{
+		note.TenantUnknown.New("the stack has no name, so berth cannot tell which tenant it belongs to; give its name with --stack"),
+	}
 }

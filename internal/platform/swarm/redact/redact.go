@@ -30,7 +30,8 @@ func Document(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
 	case inspect.Task:
 		return redacted(doc, func(t *api.Task) *api.Task { return redactTask(t, salt.Within(t.ServiceID)) })
 	case inspect.Stack:
-		return nil, document.Errorf(doc.Start, "a stack file is what you intend, not what is there; give it to plan with -f, beside the snapshot")
+		return nil, document.Errorf(doc.Start,
+			"a stack file is what you intend, not what is there; give it to plan with -f, beside the snapshot")
 	}
 	return nil, nil
 }
@@ -87,7 +88,8 @@ func redactTask(t *api.Task, salt snapshot.Salt) *api.Task {
 		ID: t.ID, Meta: t.Meta, ServiceID: t.ServiceID, Slot: t.Slot, NodeID: t.NodeID, DesiredState: t.DesiredState,
 		Spec: redactTaskSpec(&t.Spec, salt), JobIteration: t.JobIteration, GenericResources: t.GenericResources,
 		Status: api.TaskStatus{
-			Timestamp: t.Status.Timestamp, State: t.Status.State, Err: taskspec.HarmlessError.FindString(t.Status.Err), PortStatus: t.Status.PortStatus,
+			Timestamp: t.Status.Timestamp, State: t.Status.State, Err: taskspec.HarmlessError.FindString(t.Status.Err),
+			PortStatus: t.Status.PortStatus,
 		},
 	}
 	if status := t.Status.ContainerStatus; status != nil {
@@ -110,7 +112,8 @@ func redactTaskSpec(spec *api.TaskSpec, salt snapshot.Salt) api.TaskSpec {
 	}
 	whole := cmp.Or(spec.ContainerSpec, &api.ContainerSpec{})
 	kept := api.TaskSpec{
-		Resources: spec.Resources, Placement: spec.Placement, RestartPolicy: spec.RestartPolicy, ForceUpdate: spec.ForceUpdate, Runtime: spec.Runtime,
+		Resources: spec.Resources, Placement: spec.Placement, RestartPolicy: spec.RestartPolicy,
+		ForceUpdate: spec.ForceUpdate, Runtime: spec.Runtime,
 		ContainerSpec: &api.ContainerSpec{
 			Image: whole.Image, StopGracePeriod: whole.StopGracePeriod, Labels: map[string]string{snapshot.FingerprintKey: sealed},
 		},
@@ -127,7 +130,8 @@ func redactTaskSpec(spec *api.TaskSpec, salt snapshot.Salt) api.TaskSpec {
 	}
 	if check := whole.Healthcheck; check != nil {
 		kept.ContainerSpec.Healthcheck = &container.HealthConfig{
-			Interval: check.Interval, Timeout: check.Timeout, StartPeriod: check.StartPeriod, StartInterval: check.StartInterval, Retries: check.Retries,
+			Interval: check.Interval, Timeout: check.Timeout, StartPeriod: check.StartPeriod,
+			StartInterval: check.StartInterval, Retries: check.Retries,
 		}
 	}
 	for _, m := range whole.Mounts {

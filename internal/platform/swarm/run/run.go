@@ -72,26 +72,30 @@ func (r *runnable) pod(w *model.Workload) *spec.Pod {
 		c.Ulimits = append(c.Ulimits, spec.Ulimit{Name: limit.Name, Soft: limit.Soft, Hard: limit.Hard})
 	}
 	p := &spec.Pod{
-		QoS: c.QoS(), Resources: c.Resources, Grace: *cmp.Or(given.StopGracePeriod, new(10*time.Second)), Restart: r.restart(task.RestartPolicy),
+		QoS: c.QoS(), Resources: c.Resources, Grace: *cmp.Or(given.StopGracePeriod, new(10*time.Second)),
+		Restart:   r.restart(task.RestartPolicy),
 		Placement: spec.Digest(r.Given.Deploy.Placement.Constraints), SwarmJob: strings.HasSuffix(r.Given.Deploy.Mode, "-job"),
 	}
 	r.addNetwork(p, &c)
 	r.addMounts(p, &c, given.Mounts)
-	if given.Hostname != "" || given.Hosts != nil || given.Sysctls != nil || r.Given.DNS != nil || r.Given.Logging != nil || given.OomScoreAdj != 0 {
+	if given.Hostname != "" || given.Hosts != nil || given.Sysctls != nil || r.Given.DNS != nil ||
+		r.Given.Logging != nil || given.OomScoreAdj != 0 {
 		r.lacks("hostname, extra_hosts, sysctls, dns, logging and oom_score_adj")
 	}
 	if update := r.Given.Deploy.UpdateConfig; update != nil && (update.Delay != 0 || update.FailureAction != "") {
 		r.lacks("an update's delay and failure_action")
 	}
 	p.Containers = []spec.Container{c}
-	p.Fingerprint = taskspec.PartialFingerprint(task) + taskspec.DigestOf(given.Image) + spec.Digest(c.Ports) + spec.Digest(p.Volumes) + spec.Digest(c.Mounts) + strconv.FormatBool(p.HostNetwork)
+	p.Fingerprint = taskspec.PartialFingerprint(task) + taskspec.DigestOf(given.Image) + spec.Digest(c.Ports) +
+		spec.Digest(p.Volumes) + spec.Digest(c.Mounts) + strconv.FormatBool(p.HostNetwork)
 	return p
 }
 
 // variable fills in the commonest of Swarm's templates.
 func (r *runnable) variable(name, value string) spec.Variable {
 	field := map[string]spec.Field{
-		"{{.Task.Name}}": spec.ReplicaName, "{{.Task.ID}}": spec.ReplicaID, "{{.Task.Slot}}": spec.Ordinal, "{{.Node.Hostname}}": spec.NodeName,
+		"{{.Task.Name}}": spec.ReplicaName, "{{.Task.ID}}": spec.ReplicaID, "{{.Task.Slot}}": spec.Ordinal,
+		"{{.Node.Hostname}}": spec.NodeName,
 	}[strings.ReplaceAll(value, " ", "")]
 	value = strings.ReplaceAll(value, "{{.Service.Name}}", r.Spec.Name)
 	if field == "" && strings.Contains(value, "{{") {
@@ -103,7 +107,9 @@ func (r *runnable) variable(name, value string) spec.Variable {
 func (r *runnable) restart(given *api.RestartPolicy) spec.Restart {
 	given = cmp.Or(given, &api.RestartPolicy{})
 	restart := spec.Restart{
-		On:    map[api.RestartPolicyCondition]spec.Condition{api.RestartPolicyConditionOnFailure: spec.OnFailure, api.RestartPolicyConditionNone: spec.Never}[given.Condition],
+		On: map[api.RestartPolicyCondition]spec.Condition{
+			api.RestartPolicyConditionOnFailure: spec.OnFailure, api.RestartPolicyConditionNone: spec.Never,
+		}[given.Condition],
 		Delay: cmp.Or(given.Delay, new(5*time.Second)), Window: *cmp.Or(given.Window, new(time.Duration)),
 		Attempts: int(min(*cmp.Or(given.MaxAttempts, new(uint64)), 1<<30)),
 	}
@@ -137,7 +143,9 @@ func (r *runnable) addMounts(p *spec.Pod, c *spec.Container, mounts []mount.Moun
 		c.Mounts = append(c.Mounts, spec.Mount{Volume: v.Name, Target: target, ReadOnly: readOnly})
 	}
 	for i, m := range mounts {
-		kind, known := map[mount.Type]spec.VolumeKind{mount.TypeBind: spec.HostPath, mount.TypeVolume: spec.Named, mount.TypeTmpfs: spec.Tmpfs}[m.Type]
+		kind, known := map[mount.Type]spec.VolumeKind{
+			mount.TypeBind: spec.HostPath, mount.TypeVolume: spec.Named, mount.TypeTmpfs: spec.Tmpfs,
+		}[m.Type]
 		driver := cmp.Or(taskspec.VolumeDriver(m), "local")
 		options := r.Config.Volumes[r.Given.Volumes[i].Source].DriverOpts
 		if !known || driver != "local" || options != nil {

@@ -158,7 +158,9 @@ func (c *conversion) resources() *api.ResourceRequirements {
 		}
 	}
 	if reserved := given.Reservations; reserved != nil {
-		resources.Reservations = &api.Resources{NanoCPUs: cpus(ReservationsField, reserved.NanoCPUs), MemoryBytes: int64(reserved.MemoryBytes)}
+		resources.Reservations = &api.Resources{
+			NanoCPUs: cpus(ReservationsField, reserved.NanoCPUs), MemoryBytes: int64(reserved.MemoryBytes),
+		}
 		for _, generic := range reserved.GenericResources {
 			if spec := generic.DiscreteResourceSpec; spec != nil {
 				resources.Reservations.GenericResources = append(resources.Reservations.GenericResources,

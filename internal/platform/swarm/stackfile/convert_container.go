@@ -82,7 +82,8 @@ func (c *conversion) secrets() (secrets []*api.SecretReference) {
 	for _, secret := range c.given.Secrets {
 		declared, found := c.config.Secrets[secret.Source]
 		secrets = append(secrets, &api.SecretReference{
-			SecretName: c.objectName("secret", secret.Source, declared.Name, found), File: new(fileTarget(compose.FileReferenceConfig(secret))),
+			SecretName: c.objectName("secret", secret.Source, declared.Name, found),
+			File:       new(fileTarget(compose.FileReferenceConfig(secret))),
 		})
 	}
 	slices.SortStableFunc(secrets, func(a, b *api.SecretReference) int { return cmp.Compare(a.SecretName, b.SecretName) })
@@ -198,6 +199,7 @@ func (c *conversion) healthcheck() *container.HealthConfig {
 	duration := func(d *compose.Duration) time.Duration { return time.Duration(*cmp.Or(d, new(compose.Duration))) }
 	return &container.HealthConfig{
 		Test: given.Test, Interval: duration(given.Interval), Timeout: duration(given.Timeout),
-		StartPeriod: duration(given.StartPeriod), StartInterval: duration(given.StartInterval), Retries: int(*cmp.Or(given.Retries, new(uint64))),
+		StartPeriod: duration(given.StartPeriod), StartInterval: duration(given.StartInterval),
+		Retries: int(*cmp.Or(given.Retries, new(uint64))),
 	}
 }

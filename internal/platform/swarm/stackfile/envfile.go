@@ -57,7 +57,8 @@ func (e *Environment) AddFile(name, text string) error {
 			read = parts[0]
 			value, err := template.Substitute(escapes.Replace(parts[3])+strings.TrimSpace(parts[4]), e.lookUp)
 			if err != nil {
-				return document.Errorf(at, "the value of %s has a $ that cannot be filled in; put the value in single quotes to keep it as it is", parts[1])
+				return document.Errorf(at,
+					"the value of %s has a $ that cannot be filled in; put the value in single quotes to keep it as it is", parts[1])
 			}
 			if assignment, _, _ := strings.Cut(read, "#"); strings.Contains(assignment, "=") {
 				e.fromFiles[parts[1]] = parts[2] + value

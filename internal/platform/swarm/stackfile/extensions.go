@@ -46,7 +46,8 @@ func (s *Stack) StrayBlocks() (notes []note.Note) {
 		// Stacks also keep Docker's own placement under this name.
 		block, err := policy.ParseBlock(string(text), func(jsontext.Pointer, int) model.Source { return doc.At(BlockField) })
 		if text != nil && err == nil && !bytes.Contains(doc.Value("/services"), []byte(`"`+blockKey+`":`)) {
-			notes = append(notes, note.StrayBlock.New("this %s applies to no service; put it in each one that it is meant for", blockKey).At(block.Source()))
+			notes = append(notes, note.StrayBlock.New("this %s applies to no service; put it in each one that it is meant for",
+				blockKey).At(block.Source()))
 		}
 	}
 	return notes
@@ -66,10 +67,11 @@ func (c *conversion) readBlock() jsontext.Value {
 	}
 	var written any
 	c.check(BlockField, json.Unmarshal(block, &written))
-	filled, err := interpolation.Interpolate(map[string]any{blockKey: written}, interpolation.Options{LookupValue: func(name string) (string, bool) {
-		value, set := c.environment[name]
-		return value, set
-	}})
+	filled, err := interpolation.Interpolate(map[string]any{blockKey: written},
+		interpolation.Options{LookupValue: func(name string) (string, bool) {
+			value, set := c.environment[name]
+			return value, set
+		}})
 	c.check(BlockField, err)
 	block, err = json.Marshal(filled[blockKey], json.Deterministic(true))
 	c.check(BlockField, err)

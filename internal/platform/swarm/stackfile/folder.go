@@ -19,7 +19,8 @@ func (s *Set) insertFound(file stackFile) error {
 		file.services[name] = file.doc.Has(ServicePointer(name) + "/image")
 	}
 	refuse := func(other stackFile, problem string) error {
-		return document.Errorf(model.Source{File: file.doc.Folder}, "%s and %s %s; %s", other.path(), file.path(), problem, howToNameStackFiles)
+		return document.Errorf(model.Source{File: file.doc.Folder}, "%s and %s %s; %s",
+			other.path(), file.path(), problem, howToNameStackFiles)
 	}
 	position := len(s.files)
 	for i, other := range s.files {

@@ -28,10 +28,12 @@ func checkSize(doc *document.Document) error {
 			break
 		}
 		if within, read := decoder.StackIndex(decoder.StackDepth()); within == '{' && read > 2*maxMapKeys {
-			return document.Errorf(doc.AtOffset(int(decoder.InputOffset())), "more than %d services, or keys in one map, which is berth's limit", maxMapKeys)
+			return document.Errorf(doc.AtOffset(int(decoder.InputOffset())),
+				"more than %d services, or keys in one map, which is berth's limit", maxMapKeys)
 		}
 		if values > maxStackValues {
-			return document.Errorf(doc.Start, "with its aliases written out the stack has more than %d keys and values, which is berth's limit", maxStackValues)
+			return document.Errorf(doc.Start,
+				"with its aliases written out the stack has more than %d keys and values, which is berth's limit", maxStackValues)
 		}
 	}
 	ports := 0
@@ -42,7 +44,8 @@ func checkSize(doc *document.Document) error {
 			last, _ := strconv.Atoi(string(bounds[2]))
 			ports += max(0, last-first+1)
 			if ports > maxRangedPorts {
-				return document.Errorf(doc.At(pointer), "with these the stack's ranges hold more than %d ports, which is berth's limit", maxRangedPorts)
+				return document.Errorf(doc.At(pointer), "with these the stack's ranges hold more than %d ports, which is berth's limit",
+					maxRangedPorts)
 			}
 		}
 	}

@@ -61,9 +61,12 @@ var (
 	// countsFromZero take an override of 0, which anywhere else stands for "not set".
 	countsFromZero = []string{"replicas", "parallelism", "max_attempts", "retries"}
 	// keyedLists keep one item for each key.
-	keyedLists = map[string]func(jsontext.Value) string{"ports": publishedPort, "volumes": mountTarget, "secrets": referenceSource, "configs": referenceSource}
+	keyedLists = map[string]func(jsontext.Value) string{
+		"ports": publishedPort, "volumes": mountTarget, "secrets": referenceSource, "configs": referenceSource,
+	}
 	// uniqueLists may not repeat an item within one file, though Docker's merge does.
-	uniqueLists = strings.Fields(`cap_add cap_drop depends_on devices dns dns_search env_file expose external_links extra_hosts links security_opt tmpfs`)
+	uniqueLists = strings.Fields(`cap_add cap_drop depends_on devices dns dns_search env_file expose ` +
+		`external_links extra_hosts links security_opt tmpfs`)
 )
 
 func (m merger) mergeField(service string, field jsontext.Pointer) {

@@ -37,8 +37,9 @@ func (s *Stack) MergeOverrides(e *document.Editor) error {
 		return document.Errorf(base.Start, "berth cannot merge the stack's files into one that Docker reads: %v", err)
 	}
 	if field := firstDifference(asJSON(wanted), asJSON(got), ""); field != "" {
-		return document.Errorf(base.At(string(field)), "berth cannot write one file that gives %s the value which Docker merges from these files; "+
-			"set it in only one of them", document.FieldPath(field))
+		return document.Errorf(base.At(string(field)),
+			"berth cannot write one file that gives %s the value which Docker merges from these files; "+
+				"set it in only one of them", document.FieldPath(field))
 	}
 	return nil
 }

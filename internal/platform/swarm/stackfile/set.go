@@ -94,7 +94,9 @@ func (s *Set) Add(doc *document.Document, stack string, replaces bool) error {
 func (s *Set) replaceStackFile(file stackFile) (found bool) {
 	for i := range s.files {
 		if old := &s.files[i]; old.path() == file.path() {
-			old.doc, old.text, found = file.doc, file.text, true
+			old.doc = file.doc
+			old.text = file.text
+			found = true
 		}
 	}
 	return found

@@ -127,7 +127,7 @@ func (f stackFile) explain(err error) error {
 	}
 	if unknown := unknownProperty.FindStringSubmatch(message); unknown != nil {
 		pointer = pointer + "/" + unknown[1]
-		message = message + spelling.Hint(unknown[1], placementKeys)
+		message += spelling.Hint(unknown[1], placementKeys)
 	} else if strings.Contains(message, "version") && pointer == "" {
 		pointer = "/version"
 	}

@@ -52,7 +52,8 @@ func (s *Stack) UnsetVariables() []note.Note {
 			deploy := ServicePointer(name) + "/deploy"
 			for _, key := range slices.DeleteFunc(doc.Members(deploy), func(key string) bool { return key == "labels" }) {
 				for _, variable := range s.unsetIn(doc.Value(deploy + "/" + key)) {
-					notes.AddOnce(variable, note.UnsetVariable.New("%s is not set, so it is empty; %s", variable, readsNoEnvFile).At(doc.At(deploy)))
+					notes.AddOnce(variable,
+						note.UnsetVariable.New("%s is not set, so it is empty; %s", variable, readsNoEnvFile).At(doc.At(deploy)))
 				}
 			}
 		}

@@ -16,8 +16,10 @@ const (
 
 // HarmlessError matches the scheduler's reason, an exit status, and how some errors begin. The rest can quote a command.
 var HarmlessError = regexp.MustCompile(`^(no suitable node.*|task: non-zero exit \(\d+\)(: dockerexec: unhealthy container)?|` +
-	UnhealthyContainer + `|` + NoSuchImage + `|` + InvalidMount + `|` + StartFailed + `|` + SandboxNotJoined + `|` + ConstraintsNotMet + `|` + globalTaskReason + `)`)
+	UnhealthyContainer + `|` + NoSuchImage + `|` + InvalidMount + `|` + StartFailed + `|` + SandboxNotJoined +
+	`|` + ConstraintsNotMet + `|` + globalTaskReason + `)`)
 
 // globalTaskReason matches what the scheduler says of a global task that its node does not suit.
-const globalTaskReason = `(insufficient resources|scheduling constraints not satisfied|unsupported platform|host-mode port already in use|` +
+const globalTaskReason = `(insufficient resources|scheduling constraints not satisfied|` +
+	`unsupported platform|host-mode port already in use|` +
 	MissingPlugin + `|` + VolumesNotMet + `) on 1 node|1 node not available for new tasks`

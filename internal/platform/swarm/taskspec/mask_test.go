@@ -15,12 +15,14 @@ func TestAMaskedFingerprintDependsOnAllButTheSecret(t *testing.T) {
 		`"ContainerSpec": {"Labels": {"proxy.basicauth.users": "admin:GUESS", "mode": "fast"}}`,
 		`"ContainerSpec": {"Healthcheck": {"Test": ["CMD", "mysqladmin", "-pGUESS", "fast"]}}`,
 		`"ContainerSpec": {"Secrets": [{"SecretName": "fast_GUESS"}]}`,
-		`"ContainerSpec": {"Mounts": [{"Source": "fast", "VolumeOptions": {"DriverConfig": {"Options": {"o": "user=app,password=GUESS"}}}}]}`,
+		`"ContainerSpec": {"Mounts": [{"Source": "fast", "VolumeOptions": {"DriverConfig": {"Options": ` +
+			`{"o": "user=app,password=GUESS"}}}}]}`,
 		`"LogDriver": {"Name": "fast", "Options": {"splunk-token": "GUESS"}}`,
 	} {
 		fingerprints := func(guess, setting string) (whole, masked string) {
 			var spec api.TaskSpec
-			if err := json.Unmarshal([]byte("{"+strings.NewReplacer("GUESS", guess, "fast", setting).Replace(written)+"}"), &spec); err != nil {
+			if err := json.Unmarshal([]byte("{"+strings.NewReplacer("GUESS", guess, "fast", setting).Replace(written)+"}"),
+				&spec); err != nil {
 				t.Fatal(err)
 			}
 			masked = MaskedFingerprint(&spec)

@@ -58,7 +58,8 @@ func FileSystemOf(m mount.Mount) string {
 // IsSystemPath reports whether every node has its own of a path, as it has of Docker's socket, so that no data depends on it.
 func IsSystemPath(name string) bool {
 	return slices.Contains([]string{
-		"/", "/proc", "/sys", "/dev", "/run", "/var/run", "/var/run/docker.sock", "/run/docker.sock", "/var/lib/docker", "/var/lib/docker/containers",
+		"/", "/proc", "/sys", "/dev", "/run", "/var/run", "/var/run/docker.sock", "/run/docker.sock",
+		"/var/lib/docker", "/var/lib/docker/containers",
 		"/sys/fs/cgroup", "/var/log", "/etc/localtime", "/etc/timezone", "/etc/hostname", "/etc/machine-id", "/etc/ssl/certs",
 	}, path.Clean(name))
 }

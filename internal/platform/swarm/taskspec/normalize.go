@@ -46,7 +46,8 @@ func normalizedContainer(c api.ContainerSpec) *api.ContainerSpec {
 	c.Env = slices.Sorted(slices.Values(c.Env))
 	c.CapabilityAdd = slices.Sorted(slices.Values(c.CapabilityAdd))
 	c.CapabilityDrop = slices.Sorted(slices.Values(c.CapabilityDrop))
-	c.Ulimits = slices.SortedFunc(slices.Values(withoutNil(c.Ulimits)), func(a, b *container.Ulimit) int { return cmp.Compare(a.Name, b.Name) })
+	c.Ulimits = slices.SortedFunc(slices.Values(withoutNil(c.Ulimits)),
+		func(a, b *container.Ulimit) int { return cmp.Compare(a.Name, b.Name) })
 	c.Privileges = normalizedPrivileges(*cmp.Or(c.Privileges, &api.Privileges{}), withoutNil(c.Configs))
 	c.Secrets, c.Configs = normalizedSecrets(c.Secrets), normalizedConfigs(c.Configs)
 	c.Mounts = slices.Clone(c.Mounts)
@@ -91,7 +92,9 @@ func normalizedPrivileges(privileges api.Privileges, configs []*api.ConfigRefere
 // normalizedSecrets drops the IDs. A secret cannot be removed while a service uses it, so its name keeps its ID.
 func normalizedSecrets(given []*api.SecretReference) (secrets []*api.SecretReference) {
 	for _, secret := range withoutNil(given) {
-		secrets = append(secrets, &api.SecretReference{SecretName: secret.SecretName, File: cmp.Or(secret.File, &api.SecretReferenceFileTarget{})})
+		secrets = append(secrets, &api.SecretReference{
+			SecretName: secret.SecretName, File: cmp.Or(secret.File, &api.SecretReferenceFileTarget{}),
+		})
 	}
 	slices.SortFunc(secrets, func(a, b *api.SecretReference) int {
 		return cmp.Or(cmp.Compare(a.SecretName, b.SecretName), cmp.Compare(a.File.Name, b.File.Name))
@@ -101,7 +104,9 @@ func normalizedSecrets(given []*api.SecretReference) (secrets []*api.SecretRefer
 
 func normalizedConfigs(given []*api.ConfigReference) (configs []*api.ConfigReference) {
 	for _, config := range withoutNil(given) {
-		configs = append(configs, &api.ConfigReference{ConfigName: config.ConfigName, File: cmp.Or(config.File, &api.ConfigReferenceFileTarget{})})
+		configs = append(configs, &api.ConfigReference{
+			ConfigName: config.ConfigName, File: cmp.Or(config.File, &api.ConfigReferenceFileTarget{}),
+		})
 	}
 	slices.SortFunc(configs, func(a, b *api.ConfigReference) int {
 		return cmp.Or(cmp.Compare(a.ConfigName, b.ConfigName), cmp.Compare(a.File.Name, b.File.Name))
