@@ -32,7 +32,8 @@ func (sim *simulation) checkRules(pod *corev1.Pod) {
 		if other.Spec.NodeName == "" {
 			continue
 		}
-		if other != pod && pod.Spec.Volumes != nil && other.Spec.Volumes != nil && *other.Spec.Volumes[0].PersistentVolumeClaim == *pod.Spec.Volumes[0].PersistentVolumeClaim {
+		if other != pod && pod.Spec.Volumes != nil && other.Spec.Volumes != nil &&
+			*other.Spec.Volumes[0].PersistentVolumeClaim == *pod.Spec.Volumes[0].PersistentVolumeClaim {
 			sim.Errorf("%s and %s share a claim that is for one pod", pod.Name, other.Name)
 		}
 		if other.Spec.NodeName == pod.Spec.NodeName {
@@ -99,6 +100,16 @@ func (sim *simulation) complicate() {
 	}
 }
 
+// squeeze adds a batch of pods of the lowest priority, which fill the nodes, or a few that outrank all others.
+func (sim *simulation) squeeze() {
+	if sim.random.IntN(2) == 0 {
+		sim.addPods(fmt.Sprint("filler", sim.random.IntN(2)), 2+sim.random.IntN(5), 1, priority(-1))
+		return
+	}
+	rule := pick(sim, func(*corev1.Pod) {}, inZone("b"), holdsPort, inGangOf(2))
+	sim.addPods(fmt.Sprint("critical", sim.version), 1+sim.random.IntN(2), 1+sim.random.IntN(2), priority(4), rule)
+}
+
 // checkCanBeShown takes the state as it is, with pods on nodes that have gone, and requests under way.
 func (sim *simulation) checkCanBeShown() {
 	registry := prometheus.NewRegistry()
@@ -139,6 +150,9 @@ func TestNoOrderOfEventsOrFailuresOverfillsANodeOrLosesAPod(t *testing.T) {
 				if sim.random.IntN(5) == 0 {
 					sim.complicate()
 				}
+				if seed%2 == 0 && sim.random.IntN(8) == 0 {
+					sim.squeeze()
+				}
 				for range sim.random.IntN(12) {
 					sim.step()
 				}
@@ -161,7 +175,7 @@ func TestNoOrderOfEventsOrFailuresOverfillsANodeOrLosesAPod(t *testing.T) {
 			sim.checkNothingIsKept()
 		})
 	}
-	if binds < 1000 || victims < 30 {
+	if binds < 1000 || victims < 100 {
 		t.Errorf("only %d bindings and %d preemptions were tried", binds, victims)
 	}
 }
