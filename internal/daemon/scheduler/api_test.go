@@ -64,7 +64,9 @@ func (sim *simulation) Patch(_ context.Context, resource client.Resource, key na
 			sim.Errorf("%s is bound, and is marked as not scheduled", pod.Name)
 		}
 		pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(old corev1.PodCondition) bool { return old.Type == c.Type })
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
+			Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message,
+		})
 	}
 	if p.Status.Nominated != nil {
 		pod.Status.NominatedNodeName = *p.Status.Nominated

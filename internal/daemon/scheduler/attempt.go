@@ -98,13 +98,18 @@ func (s *state) observeFit(entry *queueEntry, c *cycle) {
 		nodes[assigned.pod] = assigned.node
 	}
 	for _, p := range entry.members() {
-		d := diagnosis{reason: reasonSchedulable, cause: because("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler)}
+		d := diagnosis{
+			reason: reasonSchedulable,
+			cause:  because("Node %s could take it now; it is waiting for its scheduler, %s.", nodes[p], p.Scheduler),
+		}
 		if nodes[p] == "" {
-			d.cause = because("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.", c.assignments[0].node, p.Scheduler)
+			d.cause = because("It is behind a like pod that node %s could take now; they are waiting for their scheduler, %s.",
+				c.assignments[0].node, p.Scheduler)
 		}
 		if p.Unschedulable() {
 			d.reason = reasonMarked
-			d.cause = because("Its scheduler, %s, has marked it unschedulable, for a cause that berth does not see: berth finds room on node %s.",
+			d.cause = because("Its scheduler, %s, has marked it unschedulable, for a cause that berth does not see: "+
+				"berth finds room on node %s.",
 				p.Scheduler, cmp.Or(nodes[p], c.assignments[0].node))
 		}
 		if notes := note.Messages(s.template(p).Notes); notes != nil {

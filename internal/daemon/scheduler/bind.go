@@ -15,7 +15,9 @@ import (
 // a request whose answer is lost may take effect at any time, until the version changes.
 func (s *state) bind(p *pod) {
 	p.enter(binding)
-	p.boundFrom, p.diagnosis, p.statusOutdated = p.Version, diagnosis{}, false
+	p.boundFrom = p.Version
+	p.diagnosis = diagnosis{}
+	p.statusOutdated = false
 	node, sent := p.node, s.now()
 	request := &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: p.name.Namespace, Name: p.name.Name, UID: p.UID, ResourceVersion: p.Version},

@@ -52,7 +52,8 @@ func (s *state) couldHelp(entry *queueEntry) bool {
 			slices.ContainsFunc(entry.members(), func(member *pod) bool { return needsPeers(s.shape(member)) })
 	case entry.unresolvable:
 		return false
-	case s.observing, n.antiAffinityLeft, n.budgets && entry.blockedByBudget, n.selectors && p.diagnosis.reason == reason(model.CategorySpread), n.nodes.Has(p.nominatedNode):
+	case s.observing, n.antiAffinityLeft, n.budgets && entry.blockedByBudget,
+		n.selectors && p.diagnosis.reason == reason(model.CategorySpread), n.nodes.Has(p.nominatedNode):
 		return true
 	}
 	shape := s.shape(p)
@@ -69,7 +70,8 @@ func (s *state) couldHelp(entry *queueEntry) bool {
 
 // dependsOnOtherNodes reports whether pods on one node can decide whether the shape fits on another.
 func dependsOnOtherNodes(shape *model.Shape) bool {
-	return needsPeers(shape) || len(shape.AntiAffinity) > 0 || slices.ContainsFunc(shape.Claims, func(c *model.Claim) bool { return c.Exclusive })
+	return needsPeers(shape) || len(shape.AntiAffinity) > 0 ||
+		slices.ContainsFunc(shape.Claims, func(c *model.Claim) bool { return c.Exclusive })
 }
 
 // needsPeers reports whether one more pod somewhere can make the shape fit.

@@ -109,7 +109,9 @@ func (s *state) noneAvailable(why string) string {
 func (s *state) diagnoseAll(entry *queueEntry, c *cycle) {
 	kept := entry.diagnosedAt.Add(2*time.Second + time.Duration(entry.pods.Len())*20*time.Millisecond).Sub(s.now())
 	if kept <= 0 {
-		entry.diagnoses, entry.assigned, entry.diagnosedAt = map[*variant]diagnosis{}, len(c.assignments), s.now()
+		entry.diagnoses = map[*variant]diagnosis{}
+		entry.assigned = len(c.assignments)
+		entry.diagnosedAt = s.now()
 	}
 	entry.unresolvable = kept <= 0
 	for _, p := range c.unassigned {
@@ -141,7 +143,10 @@ func (c *cycle) diagnose(p *pod) diagnosis {
 			cause: because("It waits, since berth does not guess: %s. Give it to another scheduler.", strings.Join(notes, "; ")),
 		}
 	case len(c.cluster.Nodes()) == 0:
-		return diagnosis{reason: reasonNoNodes, kubeMessage: "no nodes available to schedule pods.", cause: because("The cluster has no nodes."), unresolvable: true}
+		return diagnosis{
+			reason: reasonNoNodes, kubeMessage: "no nodes available to schedule pods.",
+			cause: because("The cluster has no nodes."), unresolvable: true,
+		}
 	}
 	defer c.cluster.Rollback(c.cluster.Mark())
 	_, awaitsNominated := c.cluster.Choose(shape)

@@ -99,7 +99,9 @@ func TestAttachLimitsFollowTheNodesDrivers(t *testing.T) {
 	limit := func(count int32) {
 		sim.state.setCSINode(name{Name: "n0"}, &storagev1.CSINode{
 			ObjectMeta: metav1.ObjectMeta{Name: "n0"},
-			Spec:       storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{Name: "disk", Allocatable: &storagev1.VolumeNodeResources{Count: &count}}}},
+			Spec: storagev1.CSINodeSpec{
+				Drivers: []storagev1.CSINodeDriver{{Name: "disk", Allocatable: &storagev1.VolumeNodeResources{Count: &count}}},
+			},
 		})
 		sim.wait(3 * time.Second)
 	}

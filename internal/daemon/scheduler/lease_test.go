@@ -74,7 +74,10 @@ func TestARivalLeadsOnlyOnceTheLeadersRequestsHaveExpired(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				server := &leaseServer{}
 				candidate := func(identity string) *elector {
-					return &elector{api: leaseClient{server, identity}, identity: identity, duration: 15 * time.Second, log: slog.New(slog.DiscardHandler), failed: func() {}}
+					return &elector{
+						api: leaseClient{server, identity}, identity: identity, duration: 15 * time.Second,
+						log: slog.New(slog.DiscardHandler), failed: func() {},
+					}
 				}
 				leader, rival := candidate("a"), candidate("b")
 				ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)

@@ -37,7 +37,9 @@ func (sim *simulation) addPod(key string, cores int, traits ...trait) {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: "test", Name: key, UID: types.UID(fmt.Sprint(key, "@", sim.version)), Labels: map[string]string{"app": app},
 			CreationTimestamp: metav1.NewTime(sim.clock),
-			OwnerReferences:   []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: app, UID: types.UID(app), Controller: new(true)}},
+			OwnerReferences: []metav1.OwnerReference{
+				{APIVersion: "batch/v1", Kind: "Job", Name: app, UID: types.UID(app), Controller: new(true)},
+			},
 		},
 		Spec: corev1.PodSpec{SchedulerName: "berth", Containers: []corev1.Container{{
 			Name: "app", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: units(cores)}},
@@ -65,19 +67,24 @@ func peers(app, key string) []corev1.PodAffinityTerm {
 
 func near(app, key string) trait {
 	return func(p *corev1.Pod) {
-		p.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: peers(app, key)}}
+		p.Spec.Affinity = &corev1.Affinity{
+			PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: peers(app, key)},
+		}
 	}
 }
 
 func apartFrom(app, key string) trait {
 	return func(p *corev1.Pod) {
-		p.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: peers(app, key)}}
+		p.Spec.Affinity = &corev1.Affinity{
+			PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: peers(app, key)},
+		}
 	}
 }
 
 func spreadOverZones(p *corev1.Pod) {
 	p.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
-		TopologyKey: "zone", MaxSkew: 1, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: &metav1.LabelSelector{MatchLabels: p.Labels},
+		TopologyKey: "zone", MaxSkew: 1, WhenUnsatisfiable: corev1.DoNotSchedule,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: p.Labels},
 	}}
 }
 
@@ -94,7 +101,9 @@ func (sim *simulation) mounts(claim string) trait {
 		if sim.claims[claim] == nil {
 			sim.putClaim(claim, &corev1.PersistentVolumeClaim{
 				ObjectMeta: metav1.ObjectMeta{Namespace: "test", Name: claim, UID: types.UID(claim)},
-				Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: localClass, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod}},
+				Spec: corev1.PersistentVolumeClaimSpec{
+					StorageClassName: localClass, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod},
+				},
 			})
 		}
 	}
@@ -106,7 +115,9 @@ func (sim *simulation) addVolume(key, node string) {
 		Spec: corev1.PersistentVolumeSpec{
 			StorageClassName: *localClass, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod},
 			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}},
+				MatchExpressions: []corev1.NodeSelectorRequirement{
+					{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}},
+				},
 			}}}},
 		},
 	})

@@ -48,7 +48,8 @@ func TestADryRunBlamesOnlyASchedulerThatHasNotAnswered(t *testing.T) {
 	}}
 	sim.putPod("web", pod)
 	sim.wait(3 * time.Minute)
-	text := sim.expectPlan(inContact, `"verdict": "bad"`, `"message": "an extender says no"`, "marked unschedulable for 3 minutes", "berth finds room on node n0")
+	text := sim.expectPlan(inContact, `"verdict": "bad"`, `"message": "an extender says no"`,
+		"marked unschedulable for 3 minutes", "berth finds room on node n0")
 	if strings.Contains(text, "waiting for its scheduler") {
 		t.Errorf("it still blames the scheduler:\n%s", text)
 	}

@@ -120,7 +120,8 @@ func (e *victimSearch) Below(node engine.NodeID, priority int32) (lower []engine
 		default:
 			resident.Budgets = e.covering(p)
 		}
-		e.candidates, lower = append(e.candidates, p), append(lower, resident)
+		e.candidates = append(e.candidates, p)
+		lower = append(lower, resident)
 	}
 	slices.SortFunc(lower, func(a, b engine.Resident) int { return e.candidates[a.ID].arrival - e.candidates[b.ID].arrival })
 	return lower

@@ -32,7 +32,9 @@ func (sim *simulation) addRivalPod(node string) {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: rival, Name: "on-" + node, Labels: map[string]string{"app": rival}},
 		Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{
-			Name: rival, Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: units(1 + sim.random.IntN(2))}},
+			Name: rival, Resources: corev1.ResourceRequirements{
+				Requests: corev1.ResourceList{corev1.ResourceCPU: units(1 + sim.random.IntN(2))},
+			},
 		}}},
 	}
 	switch sim.random.IntN(3) {
@@ -51,9 +53,13 @@ func (sim *simulation) addRivalPod(node string) {
 
 func TestAPodIsToldNothingOfAnotherTenant(t *testing.T) {
 	tolerant := func(p *corev1.Pod) { p.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}} }
-	traits := []trait{tolerant, tolerant, holdsPort, inZone("a"), priority(10), priority(10), inGangOf(2), near("db", "rack"), spreadOverZones}
+	traits := []trait{
+		tolerant, tolerant, holdsPort, inZone("a"), priority(10), priority(10), inGangOf(2), near("db", "rack"), spreadOverZones,
+	}
 	// The operator must have been shown each of these, or the clusters would prove nothing.
-	shown := map[string]int{"the taint dedicated=": 0, "anti-affinity to": 0, "Did you mean": 0, "Budget " + rival: 0, "keeps it off " + rival: 0}
+	shown := map[string]int{
+		"the taint dedicated=": 0, "anti-affinity to": 0, "Did you mean": 0, "Budget " + rival: 0, "keeps it off " + rival: 0,
+	}
 	for seed := range uint64(300) {
 		sim := newSimulation(t, seed)
 		for i := range 1 + sim.random.IntN(4) {

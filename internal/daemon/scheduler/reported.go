@@ -60,14 +60,16 @@ func (s *state) setUnwatched(resource client.Resource, err error) {
 		return
 	}
 	if s.unwatched[resource.String()] == nil {
-		s.log.Warn("cannot watch a kind, so the page may miss pods that are not created or started", "resource", resource.String(), "error", err)
+		s.log.Warn("cannot watch a kind, so the page may miss pods that are not created or started",
+			"resource", resource.String(), "error", err)
 	}
 	s.unwatched[resource.String()] = err
 }
 
 func (s *state) unwatchedNotes() (notes []note.Note) {
 	for _, resource := range slices.Sorted(maps.Keys(s.unwatched)) {
-		n := note.NotWatched.New("berth cannot watch %s, and assumes that they report no failure to create or start a pod: %v", resource, s.unwatched[resource])
+		n := note.NotWatched.New("berth cannot watch %s, and assumes that they report no failure to create or start a pod: %v",
+			resource, s.unwatched[resource])
 		notes = append(notes, n.About(note.Subject{Kind: "Resource", Name: resource}))
 	}
 	return notes

@@ -209,7 +209,8 @@ func TestSeriesAreBoundedHoweverManyPoolsAndWorkloads(t *testing.T) {
 	for _, metric := range all {
 		counts[metric.Desc().String()]++
 	}
-	if pools, waiting, skews := counts[poolNodes.String()], counts[waitingOf.String()], counts[workloadSkew.String()]; pools != mostPools+1 || waiting != mostWorkloads || skews != mostWorkloads {
+	pools, waiting, skews := counts[poolNodes.String()], counts[waitingOf.String()], counts[workloadSkew.String()]
+	if pools != mostPools+1 || waiting != mostWorkloads || skews != mostWorkloads {
 		t.Errorf("there are series for %d pools, %d waiting workloads and %d skews", pools, waiting, skews)
 	}
 }

@@ -59,7 +59,10 @@ type Scheduler struct {
 
 // New returns a scheduler that has not contacted the cluster yet.
 func New(config Config, api *client.API) *Scheduler {
-	s := &Scheduler{Config: config, api: api, metrics: newMetrics(), contact: contact.NewTracker(apiServer, config.StaleAfter), firstRead: make(chan struct{})}
+	s := &Scheduler{
+		Config: config, api: api, metrics: newMetrics(), contact: contact.NewTracker(apiServer, config.StaleAfter),
+		firstRead: make(chan struct{}),
+	}
 	s.markRead = sync.OnceFunc(func() { close(s.firstRead) })
 	s.metrics.registry.MustRegister(s.lastContactGauge())
 	return s

@@ -62,7 +62,9 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 
 // freshState has listed all that the server holds.
 func (sim *simulation) freshState(observing bool) *state {
-	config := &Config{Name: "berth", Settings: store.New("", &config.Set{}), GangTimeout: 20 * time.Second, Log: slog.New(slog.DiscardHandler)}
+	config := &Config{
+		Name: "berth", Settings: store.New("", &config.Set{}), GangTimeout: 20 * time.Second, Log: slog.New(slog.DiscardHandler),
+	}
 	s := newState(config, sim, newMetrics(), observing, rand.New(rand.NewPCG(1, 1)))
 	s.setStorageClass(name{Name: *localClass}, lateBinding)
 	for _, key := range slices.Sorted(maps.Keys(sim.nodes)) {

@@ -92,8 +92,10 @@ func newState(config *Config, r runner, m *metrics, observing bool, random *rand
 		pods: map[name]*pod{}, variants: map[store.Signature]*variant{}, priorities: map[int32]int{},
 		podsByNode: groups[string, *pod]{}, nominatedPods: groups[string, *pod]{}, victims: sets.Set[*pod]{},
 		gangs: map[gangKey]*gang{}, changedGangs: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
-		variantsByClaim: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{}, namingWorkloads: sets.Set[*variant]{},
-		queue: queue{entries: map[entryKey]*queueEntry{}, unschedulable: sets.Set[*queueEntry]{}}, changes: changes{nodes: sets.Set[string]{}},
+		variantsByClaim: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{},
+		namingWorkloads: sets.Set[*variant]{},
+		queue:           queue{entries: map[entryKey]*queueEntry{}, unschedulable: sets.Set[*queueEntry]{}},
+		changes:         changes{nodes: sets.Set[string]{}},
 	}
 }
 

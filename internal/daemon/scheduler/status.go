@@ -55,12 +55,15 @@ func (s *state) setDiagnosis(p *pod, d diagnosis) {
 func (s *state) queueStatusPatch(p *pod) {
 	p.statusOutdated = s.statusDiffers(p)
 	if p.statusOutdated && !p.inPatchQueue {
-		p.inPatchQueue, s.patchQueue = true, append(s.patchQueue, p)
+		p.inPatchQueue = true
+		s.patchQueue = append(s.patchQueue, p)
 	}
 }
 
 func (d diagnosis) condition() conditionPatch {
-	c := conditionPatch{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: d.message()}
+	c := conditionPatch{
+		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: d.message(),
+	}
 	if d.reason == reasonError {
 		c.Reason = corev1.PodReasonSchedulerError
 	}
@@ -94,7 +97,9 @@ func (s *state) sendReports() {
 
 // patchStatus requires the version that it knows, so that it can never mark a pod that has since been bound.
 func (s *state) patchStatus(p *pod) {
-	d, version, condition := p.diagnosis, p.Version, p.diagnosis.condition()
+	d := p.diagnosis
+	version := p.Version
+	condition := p.diagnosis.condition()
 	if p.Refusal.Reason == "" {
 		condition.Since = metav1.NewTime(s.now())
 	}

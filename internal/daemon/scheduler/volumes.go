@@ -70,7 +70,8 @@ func (s *state) reserveVolume(p *pod, choice volumeChoice) {
 	}
 	assumed := before.DeepCopy()
 	assumed.Spec.ClaimRef = &corev1.ObjectReference{
-		APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID, ResourceVersion: claim.ResourceVersion,
+		APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name,
+		UID: claim.UID, ResourceVersion: claim.ResourceVersion,
 	}
 	s.setVolume(key, assumed)
 	patch := storagePatch(before.ResourceVersion, object.BoundByControllerAnnotation, "yes", assumed.Spec.ClaimRef)
@@ -136,11 +137,18 @@ func (s *state) volumesBound(p *pod) (done bool, err error) {
 			done = done && s.objects.Volume(claim.Spec.VolumeName) != nil
 		case choice.volume == "" && claim.Annotations[object.SelectedNodeAnnotation] != p.node:
 			return false, errors.New("the provisioner gave up on this node for claim " + claim.Name)
-		case choice.volume != "" && (volume == nil || volume.Spec.ClaimRef == nil || volume.Spec.ClaimRef.Name != claim.Name || volume.Spec.ClaimRef.Namespace != claim.Namespace):
+		case choice.volume != "" && !isReservedFor(volume, claim):
 			return false, fmt.Errorf("the volume that was chosen is no longer free for claim %s", claim.Name)
 		default:
 			done = false
 		}
 	}
 	return done, nil
+}
+
+func isReservedFor(volume *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) bool {
+	if volume == nil || volume.Spec.ClaimRef == nil {
+		return false
+	}
+	return volume.Spec.ClaimRef.Name == claim.Name && volume.Spec.ClaimRef.Namespace == claim.Namespace
 }
