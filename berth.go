@@ -91,11 +91,3 @@ func (c *Cluster) requireNodes() error {
 	}
 	return ErrNoNodes
 }
-
-// Loaded is for the commands that have not moved to this package yet.
-func (c *Cluster) Loaded(needNodes bool) (*load.Cluster, error) {
-	if needNodes {
-		return c.loaded, c.requireNodes()
-	}
-	return c.loaded, nil
-}

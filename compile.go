@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube/compile"
@@ -45,19 +46,8 @@ func (o CompileOptions) guard() compile.AdmissionPolicies {
 	return guard
 }
 
-// Compiled is the answer of [Compile].
-type Compiled struct {
-	Verdict verdict.Verdict
-	// Documents is the compiled YAML. It is empty unless the verdict is ok.
-	Documents string
-	// Warnings say which soft rules were changed or dropped.
-	Warnings []string
-	// Errors say which hard rules cannot be expressed, and which gaps could hide a breach of the Policy.
-	Errors []string
-}
-
 // Compile returns in.Desired with each placement block, and what the Policy asks, written as the platform's own rules.
-func Compile(ctx context.Context, in Input, o CompileOptions) (*Compiled, error) {
+func Compile(ctx context.Context, in Input, o CompileOptions) (*api.Compiled, error) {
 	if len(in.Current) > 0 {
 		return nil, errors.New("compiling reads no cluster; give any nodes among the desired sources")
 	}
@@ -81,7 +71,7 @@ func Compile(ctx context.Context, in Input, o CompileOptions) (*Compiled, error)
 	return judgeCompiled(compiled, accepted), nil
 }
 
-func judgeCompiled(c load.Compiled, accepted verdict.Acceptances) *Compiled {
+func judgeCompiled(c load.Compiled, accepted verdict.Acceptances) *api.Compiled {
 	judgement := verdict.Judge(verdict.Facts{Problems: make([]verdict.Problem, len(c.Refusals)), Notes: c.Notes}, accepted)
 	var failures distinct.Messages
 	for _, refusal := range c.Refusals {
@@ -97,8 +87,8 @@ func judgeCompiled(c load.Compiled, accepted verdict.Acceptances) *Compiled {
 			c.Warnings.Add(remark.Message)
 		}
 	}
-	answer := &Compiled{Verdict: judgement.Verdict, Warnings: c.Warnings.List, Errors: failures.List}
-	if judgement.Verdict == verdict.OK {
+	answer := &api.Compiled{Verdict: judgement.Verdict, Warnings: c.Warnings.List, Errors: failures.List}
+	if judgement.Verdict == api.OK {
 		answer.Documents = c.Text
 	}
 	return answer

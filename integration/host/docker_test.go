@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/integration/rig"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/report"
 )
 
 func dockerBox(t *testing.T) *box {
@@ -101,7 +101,7 @@ func TestDockerMissesNoEarlyOOMKill(t *testing.T) {
     deploy: {restart_policy: {delay: 1ms, max_attempts: 7}, resources: {limits: {memory: 12M}}}
 `, image))
 	s := b.up().await("it to give up", func(s *status) bool { return len(s.Replicas) == 1 && s.Replicas[0].Phase == "Failed" })
-	if kills := slices.DeleteFunc(slices.Clone(s.Events), func(e report.LiveEvent) bool { return e.Kind != model.OOMKilled }); len(kills) != 8 {
+	if kills := slices.DeleteFunc(slices.Clone(s.Events), func(e api.LiveEvent) bool { return e.Kind != string(model.OOMKilled) }); len(kills) != 8 {
 		t.Fatalf("got %+v", s.Events)
 	}
 }

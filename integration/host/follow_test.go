@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/api"
 )
 
 func TestSwarmLab(t *testing.T) {
@@ -64,7 +64,7 @@ func TestABadEditChangesNothing(t *testing.T) {
 	b.write("files/all.yaml", good)
 	u := b.up()
 	allReady := func(s *status) bool {
-		return len(s.Replicas) == 9 && !slices.ContainsFunc(s.Replicas, func(r report.LiveReplica) bool { return !r.Ready || r.Outdated })
+		return len(s.Replicas) == 9 && !slices.ContainsFunc(s.Replicas, func(r api.LiveReplica) bool { return !r.Ready || r.Outdated })
 	}
 	u.await("all to be ready", allReady)
 	for _, edit := range [][2]string{
@@ -108,7 +108,7 @@ func TestAnUpdateWaitsForReadiness(t *testing.T) {
 	}
 	b.edit("files/stack.yaml", "/v1", "/v2")
 	u.await("one task to be replaced", func(s *status) bool {
-		return slices.ContainsFunc(s.Replicas, func(r report.LiveReplica) bool {
+		return slices.ContainsFunc(s.Replicas, func(r api.LiveReplica) bool {
 			return !r.Outdated && r.Containers[0].Use != nil && !r.Ready && r.Containers[0].Use.Memory > 0
 		})
 	})

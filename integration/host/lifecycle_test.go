@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/integration/rig"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/report"
 )
 
 // shared gives a container a folder of the box, as $SHARED, under either runtime.
@@ -123,8 +123,8 @@ func TestInitContainersSidecarsAndProbes(t *testing.T) {
 		must(b.T, os.Remove(b.path("alive")))
 		u.awaitLog("web/app: failed its liveness probe 2 times")
 		s := u.awaitReady("web", "")
-		if app := s.Replicas[0].Containers[2]; app.Restarts != 1 || app.LastReason != "ProbeFailed" || s.Events[0].Kind != model.Crashed || s.Events[1].Kind != model.LivenessFailed {
-			b.Fatalf("got %+v", s.Live)
+		if app := s.Replicas[0].Containers[2]; app.Restarts != 1 || app.LastReason != "ProbeFailed" || s.Events[0].Kind != string(model.Crashed) || s.Events[1].Kind != string(model.LivenessFailed) {
+			b.Fatalf("got %+v", s.Machine)
 		}
 		must(b.T, u.process.Process.Signal(syscall.SIGINT))
 		u.awaitExit()
@@ -164,7 +164,7 @@ func TestAStacksRestartPolicies(t *testing.T) {
 `)
 	u := b.up()
 	s := u.await("all to have ended", func(s *status) bool {
-		return len(s.Replicas) == 4 && !slices.ContainsFunc(s.Replicas, func(r report.LiveReplica) bool { return r.Phase == "Running" })
+		return len(s.Replicas) == 4 && !slices.ContainsFunc(s.Replicas, func(r api.LiveReplica) bool { return r.Phase == "Running" })
 	})
 	b.contains(u.log(), "| 55", "exited with code 3; restarting in 100ms", "failed its health check 2 times (exit status 1); it is not restarted")
 	// The kill at the end of its grace is exit 137 under a memory limit, and still no OOM kill.

@@ -100,7 +100,7 @@ func TestAnOOMKillBacksOff(t *testing.T) {
 		s := u.await("the events", func(s *status) bool { return len(s.Events) >= 4 })
 		var times []time.Time
 		for _, event := range s.Events {
-			if (event.Kind == model.OOMKilled) != (event.Workload == "hog") {
+			if (event.Kind == string(model.OOMKilled)) != (event.Workload == "hog") {
 				b.Errorf("wrong cause: %+v", event)
 			}
 			if at, _ := time.Parse(time.RFC3339, event.At); event.Workload == "hog" {

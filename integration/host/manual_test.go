@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/testkit/manual"
 )
 
@@ -47,6 +47,6 @@ func (b *box) expectToKeepUp(args []string) {
 	b.write("stack.yaml", "services: {web: {image: '"+image+"'}}\n")
 	own := []string{"--listen", "127.0.0.1:0", "--state-dir", ".berth", "--eviction-hard="}
 	b.start(b.command(b.scope(), slices.Concat([]string{berth}, args, own)...)).await("a replica to be ready", func(s *status) bool {
-		return slices.ContainsFunc(s.Replicas, func(r report.LiveReplica) bool { return r.Ready })
+		return slices.ContainsFunc(s.Replicas, func(r api.LiveReplica) bool { return r.Ready })
 	})
 }

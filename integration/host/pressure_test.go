@@ -43,14 +43,14 @@ func squeeze(b *box, threshold, condition string, resource model.Resource, press
 		u.awaitLog(name + " | taken")
 	}
 	if s := u.awaitReady(order[0], "node-1"); len(s.Events)+len(s.Pressure) > 0 {
-		b.Fatalf("there is pressure too soon: %+v", s.Live)
+		b.Fatalf("there is pressure too soon: %+v", s.Machine)
 	}
 	press()
 	s := u.await("all to be evicted", func(s *status) bool { return len(s.Events) >= len(users) })
 	var evicted []string
 	for _, event := range s.Events {
 		evicted = append(evicted, event.Replica)
-		if event.Kind != model.PressureEvicted || event.Resource != resource {
+		if event.Kind != string(model.PressureEvicted) || event.Resource != string(resource) {
 			b.Errorf("not an eviction for %s: %+v", resource, event)
 		}
 	}
@@ -160,8 +160,8 @@ func TestAReplicaPastItsStorageLimitIsEvicted(t *testing.T) {
 		u := b.up()
 		u.awaitLog("over: Evicted: the ephemeral storage of container app holds ", "over its limit of 2Mi", "volume: Evicted: its volume data holds ", "over its limit of 1Mi")
 		s := u.await("both to have gone", func(s *status) bool { return s.of("over")[0].Phase == "Failed" && s.of("volume")[0].Phase == "Failed" })
-		if len(s.Events) != 2 || s.Events[0].Kind != model.StorageEvicted || len(s.Pressure) > 0 {
-			b.Fatalf("got %+v", s.Live)
+		if len(s.Events) != 2 || s.Events[0].Kind != string(model.StorageEvicted) || len(s.Pressure) > 0 {
+			b.Fatalf("got %+v", s.Machine)
 		}
 		u.awaitReady("under", "")
 	})

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/daemon/host/state"
-	"github.com/berth-scheduler/berth/internal/report"
 )
 
 func (b *box) stored() (stored state.State) {
@@ -133,7 +133,7 @@ func TestAStacksFinishedTasksAreNotRunAgain(t *testing.T) {
 	for _, starts := range []int{4, 1} {
 		u := b.up()
 		u.await("all to have ended", func(s *status) bool {
-			return len(s.Replicas) == 4 && !slices.ContainsFunc(s.Replicas, func(r report.LiveReplica) bool { return r.Phase != "Succeeded" && r.Phase != "Failed" })
+			return len(s.Replicas) == 4 && !slices.ContainsFunc(s.Replicas, func(r api.LiveReplica) bool { return r.Phase != "Succeeded" && r.Phase != "Failed" })
 		})
 		u.stop()
 		if got := strings.Count(u.log(), "berth: starting "); got != starts {
@@ -163,7 +163,7 @@ func TestAFullDiskWithGigabytesFreeEvictsNothing(t *testing.T) {
 	b.write("files/all.yaml", pod("web", container("app", idle, ""), ""))
 	u := b.start(b.command(b.scope(), berth, "up", "-f", "files", "--runtime", "process"))
 	if s := u.awaitReady("web", ""); len(s.Pressure)+len(s.Events) > 0 {
-		t.Fatalf("with 3Gi free: %+v", s.Live)
+		t.Fatalf("with 3Gi free: %+v", s.Machine)
 	}
 	leave(512 << 20)
 	u.awaitLog("below 1Gi", "web: Evicted: this machine was low on ephemeral-storage")

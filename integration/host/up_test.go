@@ -16,8 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/integration/rig"
-	"github.com/berth-scheduler/berth/internal/report"
 )
 
 // up is one berth up, which follows the box's folder called files.
@@ -127,7 +127,7 @@ func (u *up) get(path string) (string, error) {
 }
 
 type status struct {
-	report.Live
+	api.Machine
 	Workloads []struct {
 		Name, Message, Rejection string
 		Placed, Pending          int
@@ -153,8 +153,8 @@ func (u *up) await(goal string, reached func(*status) bool) (s *status) {
 	return s
 }
 
-func (s *status) of(workload string) []report.LiveReplica {
-	return slices.DeleteFunc(slices.Clone(s.Replicas), func(r report.LiveReplica) bool { return r.Workload != workload })
+func (s *status) of(workload string) []api.LiveReplica {
+	return slices.DeleteFunc(slices.Clone(s.Replicas), func(r api.LiveReplica) bool { return r.Workload != workload })
 }
 
 func (s *status) names(workload string) (names []string) {

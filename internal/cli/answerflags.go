@@ -10,97 +10,90 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/ask/verdict"
-	"github.com/berth-scheduler/berth/internal/core/sim"
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth"
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/output"
+	"github.com/berth-scheduler/berth/internal/output/text"
+)
+
+// The output formats.
+const (
+	formatText  = "text"
+	formatJSON  = "json"
+	formatHTML  = "html"
+	formatSARIF = "sarif"
 )
 
 // answerFlags say how hard to try, and in which format to answer.
 type answerFlags struct {
-	trials int
-	seed   int64
-	output string
-	assume []string
-	// accepted is what checkAnswer reads from assume.
-	accepted verdict.Acceptances
-	// extraFormat is the command's, not the user's.
-	extraFormat string
+	options berth.Options
+	format  string
+	// formats are those that the command has.
+	formats []string
 }
 
-var formats = []string{"text", "json", "html"}
-
-// formats returns the command's output formats, and the same as words.
-func (f *answerFlags) formats() (all []string, words string) {
-	all = formats
-	if f.extraFormat != "" {
-		all = append(slices.Clip(all), f.extraFormat)
-	}
-	return all, strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]
-}
-
-func (f *answerFlags) registerAnswer(command *cobra.Command) {
+func (f *answerFlags) register(command *cobra.Command, extraFormats ...string) {
+	f.formats = append([]string{formatText, formatJSON, formatHTML}, extraFormats...)
 	flags := command.Flags()
-	flags.IntVar(&f.trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
-	flags.Int64Var(&f.seed, "seed", 0, "draw the trials from seed `N`")
-	registerAssume(command, &f.assume)
-	all, words := f.formats()
-	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: "+words)
-	completeWith(command, "output", all...)
+	flags.IntVar(&f.options.Trials, "trials", 0, "try `N` orders and tie-breaks (default 20, fewer for big inputs)")
+	flags.Int64Var(&f.options.Seed, "seed", 0, "draw the trials from seed `N`")
+	registerAssume(command, &f.options.Assume)
+	flags.StringVarP(&f.format, "output", "o", formatText, "`FORMAT`: "+f.listFormats())
+	completeWith(command, "output", f.formats...)
 }
 
-func (f *answerFlags) checkAnswer(command *cobra.Command) error {
-	if all, words := f.formats(); !slices.Contains(all, f.output) {
-		return fmt.Errorf("-o %s is not a format; use %s", f.output, words)
+func registerAssume(command *cobra.Command, given *[]string) {
+	command.Flags().StringArrayVar(given, "assume", nil,
+		"accept a gap as an assumption, everywhere or for one object (`ID[:NAMESPACE/NAME]`, repeatable)")
+	completeWith(command, "assume", berth.AssumableIDs()...)
+}
+
+func (f *answerFlags) listFormats() string {
+	last := len(f.formats) - 1
+	return strings.Join(f.formats[:last], ", ") + " or " + f.formats[last]
+}
+
+// validate finds mistakes before the inputs are read, which may take a while.
+func (f *answerFlags) validate(command *cobra.Command) error {
+	if !slices.Contains(f.formats, f.format) {
+		return fmt.Errorf("-o %s is not a format; use %s", f.format, f.listFormats())
 	}
-	if command.Flags().Changed("trials") && (f.trials < 1 || f.trials > sim.MaxTrials) {
-		return fmt.Errorf("--trials must be from 1 to %d", sim.MaxTrials)
+	if command.Flags().Changed("trials") && f.options.Trials == 0 {
+		return fmt.Errorf("--trials must be from 1 to %d", berth.MaxTrials)
 	}
-	var err error
-	f.accepted, err = verdict.ParseAcceptances(f.assume)
-	return err
+	return f.options.Validate()
 }
 
-func (f *answerFlags) judge(facts verdict.Facts) verdict.Judgement {
-	return verdict.Judge(facts, f.accepted)
+// writers has a function for each format of one kind of document, but for JSON.
+type writers[Document any] struct {
+	text        func(text.Terminal, *Document) error
+	html, sarif func(io.Writer, *Document) error
 }
 
-// answer is a result in each format that its command has.
-type answer struct {
-	text              func(w io.Writer, colour bool) error
-	json, html, sarif func(io.Writer) error
-	judgement         verdict.Judgement
-}
-
-// print writes an answer in the chosen format, and turns its verdict into the exit status.
-func (f *answerFlags) print(streams Streams, a answer) error {
-	return cmp.Or(f.show(streams, a), exitFor(a.judgement))
+// print writes a document in a format, and turns its verdict into the exit status.
+func (w writers[Document]) print(streams Streams, format string, document *Document, answer *api.Answer) error {
+	return cmp.Or(w.show(streams, format, document, answer), exitFor(answer.Verdict))
 }
 
 // show only writes it.
-func (f *answerFlags) show(streams Streams, a answer) (err error) {
+func (w writers[Document]) show(streams Streams, format string, document *Document, answer *api.Answer) (err error) {
 	out := bufio.NewWriterSize(streams.Out, 64<<10)
-	switch f.output {
-	case "json":
-		err = a.json(out)
-	case "html":
-		err = a.html(out)
-	case "sarif":
-		err = a.sarif(out)
+	switch format {
+	case formatJSON:
+		err = output.WriteJSON(out, document)
+	case formatHTML:
+		err = w.html(out, document)
+	case formatSARIF:
+		// Few tools show SARIF's notifications.
+		streams.warnBriefly(slices.Concat(answer.NotModelled, answer.Warnings))
+		err = w.sarif(out, document)
 	default:
 		// The other formats hold their own.
-		streams.warnBriefly(report.Warnings(a.judgement))
-		err = a.text(out, streams.colour())
+		streams.warnBriefly(answer.Warnings)
+		err = w.text(text.Terminal{Out: out, Colour: streams.colour()}, document)
 	}
-	if err == nil {
-		err = out.Flush()
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (f *answerFlags) planOptions(progress *progress) sim.Options {
-	return sim.Options{Trials: f.trials, Seed: uint64(f.seed), Progress: func(trial, of int) {
-		if progress.due() {
-			progress.show(fmt.Sprintf("Trial %d of %d", trial, of))
-		}
-	}}
+	return out.Flush()
 }

@@ -1,29 +1,22 @@
 package cli
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
+	"context"
+	"io"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/ask/check"
-	"github.com/berth-scheduler/berth/internal/platform/kube/object"
-	"github.com/berth-scheduler/berth/internal/report"
-	"github.com/berth-scheduler/berth/internal/text/spelling"
+	"github.com/berth-scheduler/berth"
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/output/html"
+	"github.com/berth-scheduler/berth/internal/output/phrase"
+	"github.com/berth-scheduler/berth/internal/output/sarif"
+	"github.com/berth-scheduler/berth/internal/output/text"
 )
 
-type checkFlags struct {
-	planningFlags
-	failOn, scheduler string
-	ignore            []string
-}
-
-const failNever = "never"
-
 func newCheck(streams Streams) *cobra.Command {
-	flags := checkFlags{planningFlags: planningFlags{answerFlags: answerFlags{extraFormat: "sarif"}, nodesOptional: true}}
+	var flags planningFlags
+	var options berth.CheckOptions
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Find requests, limits and placement rules that are traps or break policy",
@@ -38,52 +31,42 @@ stack under x-berth-ignore.`,
   berth check -f deploy/ --ignore cpu-limit-throttles:shop/web -o sarif > berth.sarif
   berth check --context prod -f policy.yaml`,
 		Args: noArguments,
-		RunE: func(command *cobra.Command, _ []string) error { return flags.run(command, streams) },
+		RunE: func(command *cobra.Command, _ []string) error { return runCheck(command, streams, &flags, options) },
 	}
-	flags.register(command)
+	flags.register(command, formatSARIF)
 	set := command.Flags()
-	set.StringVar(&flags.failOn, "fail-on", string(check.Error), "exit 1 on a finding of this `SEVERITY` or worse: error, warning, note or never")
-	set.StringArrayVar(&flags.ignore, "ignore", nil, "silence a finding everywhere, or on one workload (`ID[:[NAMESPACE/]NAME]`, repeatable)")
-	set.StringVar(&flags.scheduler, "scheduler-name", object.OwnScheduler, "the `NAME` under which berth schedules, and so needs nothing compiled")
-	completeWith(command, "fail-on", string(check.Error), string(check.Warning), string(check.Note), failNever)
-	completeWith(command, "ignore", check.IDs()...)
+	set.StringVar((*string)(&options.FailOn), "fail-on", string(api.SeverityError),
+		"exit 1 on a finding of this `SEVERITY` or worse: error, warning, note or never")
+	set.StringArrayVar(&options.Ignore, "ignore", nil, "silence a finding everywhere, or on one workload (`ID[:[NAMESPACE/]NAME]`, repeatable)")
+	set.StringVar(&options.SchedulerName, "scheduler-name", berth.DefaultSchedulerName,
+		"the `NAME` under which berth schedules, and so needs nothing compiled")
+	completeWith(command, "fail-on", string(api.SeverityError), string(api.SeverityWarning), string(api.SeverityNote), string(berth.FailNever))
+	var ids []string
+	for _, kind := range berth.FindingKinds() {
+		ids = append(ids, kind.ID)
+	}
+	completeWith(command, "ignore", ids...)
 	return command
 }
 
-func (f *checkFlags) run(command *cobra.Command, streams Streams) error {
-	threshold := check.Severity(f.failOn)
-	if f.failOn != failNever && !slices.Contains(check.Severities, threshold) {
-		return fmt.Errorf("--fail-on %s is not a severity; use error, warning, note or never", f.failOn)
+func runCheck(command *cobra.Command, streams Streams, flags *planningFlags, options berth.CheckOptions) error {
+	if err := options.Validate(); err != nil {
+		return err
 	}
-	options := check.Options{Scheduler: f.scheduler, FailOn: threshold}
-	for _, given := range f.ignore {
-		id, workload, _ := strings.Cut(given, ":")
-		if !slices.Contains(check.IDs(), id) {
-			return fmt.Errorf("--ignore %s: there is no such finding%s", id, cmp.Or(oneAtATime(id), spelling.Hint(id, check.IDs())))
-		}
-		options.Ignore = append(options.Ignore, check.Ignore{ID: id, Workload: workload})
-	}
-	w, planned, err := f.plan(command, streams)
+	check, err := ask(command, streams, &flags.answerFlags, flags.inputs.loadAsGiven,
+		func(ctx context.Context, cluster *berth.Cluster, o berth.Options) (*api.Check, error) {
+			options.Options = o
+			return cluster.Check(ctx, options)
+		})
 	if err != nil {
 		return err
 	}
-	options.Authored, options.Wording = w.authored, w.wording
-	options.Accepted = f.accepted
-	options.BeforeFiles, err = w.Before()
-	if err != nil {
-		return err
+	if check.Skipped != nil && flags.format != formatText {
+		streams.warn([]string{phrase.SkippedForWantOfNodes})
 	}
-	result, err := check.Run(command.Context(), planned, options)
-	if err != nil {
-		return err
+	formats := writers[api.Check]{
+		text: text.Terminal.Check, html: html.Check,
+		sarif: func(w io.Writer, check *api.Check) error { return sarif.Write(w, check, version()) },
 	}
-	if result.Skipped != nil && f.output != "text" {
-		streams.warn([]string{report.SkippedForWantOfNodes})
-	}
-	judgement := f.judge(result.Facts)
-	if f.output == "sarif" {
-		streams.warnBriefly(slices.Concat(report.NotModelled(judgement), report.Warnings(judgement)))
-	}
-	r := report.NewFindings(result, judgement, version())
-	return f.print(streams, answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, sarif: r.WriteSARIF, judgement: judgement})
+	return formats.print(streams, flags.format, check, &check.Answer)
 }

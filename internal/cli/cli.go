@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/berth-scheduler/berth"
-	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
@@ -28,11 +28,11 @@ const (
 )
 
 // exitFor ends a command whose answer has been printed.
-func exitFor(judgement verdict.Judgement) error {
-	switch judgement.Verdict {
-	case verdict.OK:
+func exitFor(verdict api.Verdict) error {
+	switch verdict {
+	case api.OK:
 		return nil
-	case verdict.Bad:
+	case api.Bad:
 		return exitStatus(exitBadNews)
 	default:
 		return exitStatus(exitNoAnswer)

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-scheduler/berth"
-	"github.com/berth-scheduler/berth/internal/ask/verdict"
 )
 
 type compileFlags struct {
@@ -63,7 +62,7 @@ func (f *compileFlags) run(ctx context.Context, streams Streams) error {
 	for _, message := range compiled.Errors {
 		streams.fail(errors.New(message))
 	}
-	if err := exitFor(verdict.Judgement{Verdict: compiled.Verdict}); err != nil {
+	if err := exitFor(compiled.Verdict); err != nil {
 		return err
 	}
 	return streams.printDocuments(compiled.Documents)

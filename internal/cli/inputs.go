@@ -14,7 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/connect"
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/text/printable"
 )
 
 // inputFlags say what to read.
@@ -73,7 +73,7 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 		},
 		OnConnect: func(cluster string) {
 			progress.clear()
-			fmt.Fprintln(streams.Err, "Reading", report.Printable(cluster))
+			fmt.Fprintln(streams.Err, "Reading", printable.Line(cluster))
 		},
 	}
 	for _, path := range f.cluster {

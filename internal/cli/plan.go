@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/ask/verdict"
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth"
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/output/html"
+	"github.com/berth-scheduler/berth/internal/output/text"
 )
 
 func newPlan(streams Streams) *cobra.Command {
-	flags := planningFlags{scaleUpFormats: formats}
+	var flags planningFlags
 	command := &cobra.Command{
 		Use:   "plan",
 		Short: "Say where a deploy lands, and what is left waiting or refused",
@@ -23,17 +27,16 @@ runs several trials and reports the one that leaves most waiting.`,
   helm template shop ./chart | berth plan -c cluster.yaml -f - -o json`,
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
-			w, result, err := flags.plan(command, streams)
+			// The page has a card for each workload with a problem.
+			flags.options.Explain = flags.format == formatHTML
+			plan, err := ask(command, streams, &flags.answerFlags, flags.inputs.load,
+				func(ctx context.Context, cluster *berth.Cluster, o berth.Options) (*api.Plan, error) {
+					return cluster.Plan(ctx, o)
+				})
 			if err != nil {
 				return err
 			}
-			w.noteAssumptions(result)
-			judgement := flags.judge(verdict.OfPlan(result))
-			r := report.New(result, result.Outcomes, w.wording).Judged(judgement, w.scenario.Refused)
-			if flags.output == "html" {
-				r.Explain(w, true)
-			}
-			return flags.print(streams, answer{text: r.WritePlan, json: r.WriteJSON, html: r.WritePlanHTML, judgement: judgement})
+			return writers[api.Plan]{text: text.Terminal.Plan, html: html.Plan}.print(streams, flags.format, plan, &plan.Answer)
 		},
 	}
 	flags.register(command)

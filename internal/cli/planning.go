@@ -1,50 +1,48 @@
 package cli
 
 import (
-	"slices"
+	"context"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth"
 )
 
 // planningFlags are those of every command that plans.
 type planningFlags struct {
-	inputFlags
+	inputs inputFlags
 	answerFlags
-	lose []string
-
-	// The rest is the command's, not the user's.
-	nodesOptional bool
-	// scaleUpFormats are those that show what an autoscaler would add, which takes more plans to find.
-	scaleUpFormats []string
 }
 
-func (f *planningFlags) register(command *cobra.Command) {
-	f.inputFlags.register(command)
-	flags := command.Flags()
-	flags.StringArrayVar(&f.lose, "lose", nil, "what if these nodes then die: a node name or label=value (`SELECTOR`, repeatable)")
-	f.registerAnswer(command)
+func (f *planningFlags) register(command *cobra.Command, extraFormats ...string) {
+	f.inputs.register(command)
+	command.Flags().StringArrayVar(&f.options.Lose, "lose", nil,
+		"what if these nodes then die: a node name or label=value (`SELECTOR`, repeatable)")
+	f.answerFlags.register(command, extraFormats...)
 }
 
-func (f *planningFlags) plan(command *cobra.Command, streams Streams) (*world, *sim.Result, error) {
-	if err := f.checkAnswer(command); err != nil {
-		return nil, nil, err
+// loader is inputFlags.load or inputFlags.loadAsGiven.
+type loader func(context.Context, Streams, *progress) (*berth.Cluster, error)
+
+// ask loads the inputs and asks one question of them. It shows progress meanwhile.
+func ask[Document any](command *cobra.Command, streams Streams, flags *answerFlags, load loader,
+	question func(context.Context, *berth.Cluster, berth.Options) (*Document, error),
+) (*Document, error) {
+	if err := flags.validate(command); err != nil {
+		return nil, err
 	}
 	progress := newProgress(streams)
 	defer progress.clear()
-	w, err := f.loadWorld(command.Context(), streams, progress, !f.nodesOptional)
+	cluster, err := load(command.Context(), streams, progress)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	options := f.planOptions(progress)
-	options.Lose, err = nodeSelectors(f.lose, w.scenario)
-	if err != nil {
-		return nil, nil, err
-	}
-	result, err := sim.Run(command.Context(), w.scenario, options)
-	if err != nil || !slices.Contains(f.scaleUpFormats, f.output) {
-		return w, result, err
-	}
-	return w, result, result.Autoscale(command.Context())
+	options := flags.options
+	options.OnProgress = progress.step
+	return question(command.Context(), cluster, options)
+}
+
+// looksUpNames says in a command's help that -n is also where names are looked up.
+func looksUpNames(command *cobra.Command) {
+	command.Flag("namespace").Usage += ", and the one in which to look for workloads"
 }

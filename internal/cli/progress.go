@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/text/printable"
 )
 
 // progress is one line on a terminal that is rewritten while work goes on. Work
@@ -28,7 +28,7 @@ func (p *progress) due() bool { return p.terminal != nil && time.Now().After(p.n
 
 func (p *progress) show(message string) {
 	p.next, p.showing = time.Now().Add(100*time.Millisecond), true
-	fmt.Fprint(p.terminal, "\r\x1b[K", report.Printable(message))
+	fmt.Fprint(p.terminal, "\r\x1b[K", printable.Line(message))
 }
 
 func (p *progress) clear() {
@@ -36,4 +36,11 @@ func (p *progress) clear() {
 		fmt.Fprint(p.terminal, "\r\x1b[K")
 	}
 	p.showing = false
+}
+
+// step shows how far some numbered work has come.
+func (p *progress) step(name string, number, of int) {
+	if p.due() {
+		p.show(fmt.Sprintf("%s %d of %d", name, number, of))
+	}
 }

@@ -15,7 +15,8 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/client-go/transport"
 
-	"github.com/berth-scheduler/berth/internal/input/prometheus"
+	"github.com/berth-scheduler/berth"
+	"github.com/berth-scheduler/berth/connect"
 )
 
 // prometheusFlags say how to reach the server. No secret is a flag's value, where ps would show it.
@@ -44,13 +45,15 @@ func (f *prometheusFlags) register(command *cobra.Command) {
 	set.StringVar(&f.tls.CertFile, "prometheus-cert", "", "present the client certificate in this PEM `FILE`")
 	set.StringVar(&f.tls.KeyFile, "prometheus-key", "", "the PEM `FILE` with that certificate's key")
 	set.BoolVar(&f.tls.Insecure, "prometheus-insecure", false, "do not verify the server's certificate")
-	set.DurationVar(&f.timeout, "prometheus-timeout", 3*time.Minute, "give up on a query after this `DURATION`")
+	set.DurationVar(&f.timeout, "prometheus-timeout", connect.DefaultPrometheusTimeout, "give up on a query after this `DURATION`")
 }
 
-func (f *prometheusFlags) client(progress *progress) (*prometheus.Client, error) {
+func (f *prometheusFlags) connect(progress *progress) (berth.History, error) {
 	switch {
 	case f.url == "":
 		return nil, errors.New("say where the measurements are, as in --prometheus http://localhost:9090")
+	case f.timeout <= 0:
+		return nil, errors.New("--prometheus-timeout must be more than 0")
 	case (f.tls.CertFile == "") != (f.tls.KeyFile == ""):
 		return nil, errors.New("--prometheus-cert and --prometheus-key go together")
 	}
@@ -63,9 +66,9 @@ func (f *prometheusFlags) client(progress *progress) (*prometheus.Client, error)
 	if err != nil {
 		return nil, fmt.Errorf("the TLS settings for Prometheus: %w", err)
 	}
-	return prometheus.NewClient(prometheus.Options{
+	return connect.Prometheus(connect.PrometheusOptions{
 		URL: f.url, Transport: connection, Header: header, Selector: f.selector, Timeout: f.timeout,
-		Progress: func(message string) {
+		OnProgress: func(message string) {
 			// Any query may be the slow one, so none goes unannounced.
 			if progress.terminal != nil {
 				progress.show(message)

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,16 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/ask/rightsize"
-	"github.com/berth-scheduler/berth/internal/ask/verdict"
-	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/sim"
-	"github.com/berth-scheduler/berth/internal/input/rewrite"
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth"
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/output/html"
+	"github.com/berth-scheduler/berth/internal/output/text"
+	"github.com/berth-scheduler/berth/internal/text/printable"
 )
 
 type rightsizeFlags struct {
-	inputFlags
+	inputs inputFlags
 	answerFlags
 	server             prometheusFlags
 	rule               ruleFlags
@@ -48,11 +46,11 @@ workloads in -f, or else the cluster's.`,
     --prometheus-header 'X-Scope-OrgID: shop' --prometheus-selector cluster=prod > web.html`,
 		RunE: func(command *cobra.Command, names []string) error { return flags.run(command, streams, names) },
 	}
-	flags.register(command)
+	flags.inputs.register(command)
 	looksUpNames(command)
 	flags.server.register(command)
 	flags.rule.register(command)
-	flags.registerAnswer(command)
+	flags.register(command)
 	set := command.Flags()
 	set.BoolVar(&flags.write, "write", false, "put the recommended values into the -f files")
 	set.BoolVar(&flags.diff, "diff", false, "print the patch to the -f files instead of the report")
@@ -62,12 +60,12 @@ workloads in -f, or else the cluster's.`,
 
 func (f *rightsizeFlags) check() error {
 	switch {
-	case (f.write || f.diff) && len(f.files) == 0:
+	case (f.write || f.diff) && len(f.inputs.files) == 0:
 		return errors.New("--write and --diff change manifests or a stack, so give those with -f; berth never changes a cluster's workloads")
-	case f.write && slices.Contains(f.files, "-"):
+	case f.write && slices.Contains(f.inputs.files, "-"):
 		return errors.New("--write cannot change standard input; use --diff, or name the files")
-	case f.diff && f.output != "text":
-		return fmt.Errorf("--diff prints a patch, so it cannot go with -o %s", f.output)
+	case f.diff && f.format != formatText:
+		return fmt.Errorf("--diff prints a patch, so it cannot go with -o %s", f.format)
 	case f.force && !f.write:
 		return errors.New("--force goes with --write")
 	}
@@ -78,118 +76,83 @@ func (f *rightsizeFlags) run(command *cobra.Command, streams Streams, names []st
 	progress := newProgress(streams)
 	defer progress.clear()
 	options, ruleErr := f.rule.options(command)
-	client, serverErr := f.server.client(progress)
-	if err := cmp.Or(f.checkAnswer(command), f.check(), serverErr, ruleErr); err != nil {
+	history, serverErr := f.server.connect(progress)
+	if err := cmp.Or(f.validate(command), f.check(), serverErr, ruleErr, options.Validate()); err != nil {
 		return err
 	}
+	options.Options = f.options
+	options.OnProgress = progress.step
+	options.History = history
+	options.Names = names
 	var stdin bytes.Buffer
-	if f.diff && slices.Contains(f.files, "-") {
+	if f.diff && slices.Contains(f.inputs.files, "-") {
 		streams.In = io.TeeReader(streams.In, &stdin)
 	}
-	w, err := f.loadWorld(command.Context(), streams, progress, false)
+	cluster, err := f.inputs.loadAsGiven(command.Context(), streams, progress)
 	if err != nil {
 		return err
 	}
-	planning := f.planOptions(progress)
-	before, err := sim.Run(context.TODO(), w.scenario, planning)
-	if err != nil {
-		return err
-	}
-	chosen, err := f.choose(before.Outcomes, names)
-	if err != nil {
-		return err
-	}
-	options.Behaviour = w.Scenario.Behaviour
-	result, err := rightsize.New(w.Platform.Targets(chosen), options)
-	if err != nil {
-		return err
-	}
-	result.Server = client.String()
-	for _, query := range result.Queries(w.scenario.Workloads) {
-		histories, err := client.ReadHistory(command.Context(), query)
-		if err == nil {
-			err = result.Advise(query.Namespace, histories)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	result.Notes = w.scenario.Notes
-	if err := w.replan(result, before, planning); err != nil {
-		return err
-	}
-	var edited []*rewrite.File
+	var sizes *api.Rightsize
+	var edits *berth.Edits
 	if f.write || f.diff {
-		edited, err = w.editFiles(result, stdin.Bytes())
-		if err != nil {
-			return err
-		}
+		sizes, edits, err = cluster.RightsizeFiles(command.Context(), options, stdin.Bytes())
+	} else {
+		sizes, err = cluster.Rightsize(command.Context(), options)
+	}
+	if err != nil {
+		return err
 	}
 	progress.clear()
-	judgement := f.judge(result.Facts())
-	return f.conclude(streams, report.NewRightsizing(result, w.wording, judgement), judgement, edited)
+	return f.conclude(streams, sizes, edits)
 }
 
-// choose returns the named workloads, or else those of the files, or else those of the cluster.
-func (f *rightsizeFlags) choose(all []*sim.Outcome, names []string) (chosen []*model.Workload, err error) {
-	for _, name := range names {
-		found, err := lookUp(all, name, f.namespace)
-		if err != nil {
-			return nil, err
-		}
-		if w := found.Whole().Workload; !slices.Contains(chosen, w) {
-			chosen = append(chosen, w)
-		}
-	}
-	if len(names) > 0 {
-		return chosen, nil
-	}
-	inFiles := slices.ContainsFunc(all, func(o *sim.Outcome) bool { return o.Workload.Intended })
-	for _, o := range inNamespace(all, f.namespace) {
-		if o.Workload.Intended == inFiles {
-			chosen = append(chosen, o.Workload)
-		}
-	}
-	switch {
-	case chosen != nil:
-		return chosen, nil
-	case f.namespace != "":
-		return nil, fmt.Errorf("the inputs hold no workload to size in namespace %s", f.namespace)
-	}
-	return nil, errors.New("the inputs hold no workload to size")
-}
-
-func (f *rightsizeFlags) conclude(streams Streams, r *report.Rightsizing, judgement verdict.Judgement, edited []*rewrite.File) error {
-	writing := f.write && (f.force || judgement.Verdict == verdict.OK)
+func (f *rightsizeFlags) conclude(streams Streams, sizes *api.Rightsize, edits *berth.Edits) error {
+	writing := f.write && (f.force || sizes.Verdict == api.OK)
 	if writing {
-		if err := rewrite.WriteAll(edited); err != nil {
+		if err := edits.Write(); err != nil {
 			return err
 		}
 	}
-	a := answer{text: r.WriteText, json: r.WriteJSON, html: r.WriteHTML, judgement: judgement}
+	formats := writers[api.Rightsize]{text: text.Terminal.Rightsize, html: html.Rightsize}
 	if f.diff {
-		// The reasons for a patch should not go unseen, nor into the patch.
-		a.text = func(io.Writer, bool) error {
-			return errors.Join(r.WriteText(streams.Err, false), printPatches(streams, edited))
-		}
+		formats.text = func(text.Terminal, *api.Rightsize) error { return printPatch(streams, sizes, edits) }
 	}
-	if err := f.show(streams, a); err != nil {
+	if err := formats.show(streams, f.format, sizes, &sizes.Answer); err != nil {
 		return err
 	}
-	switch {
-	case !f.write:
-	case len(edited) == 0 && judgement.Verdict != verdict.OK:
-		fmt.Fprintln(streams.Err, "Nothing was written, since no file has new values")
-	case !writing && judgement.Verdict == verdict.Unknown:
-		fmt.Fprintln(streams.Err, "Nothing was written, since berth cannot tell whether the new values are safe; accept the gaps with --assume, or use --force")
-	case !writing:
-		fmt.Fprintln(streams.Err, "Nothing was written, since the new values do not fit; --force writes them all the same")
-	case len(edited) == 0:
-		fmt.Fprintln(streams.Err, "No file needs a change")
-	default:
-		for _, file := range edited {
-			fmt.Fprintln(streams.Err, "Wrote", report.Printable(file.Name))
+	if f.write {
+		for _, line := range whatWasWritten(edits.Files(), writing, sizes.Verdict) {
+			fmt.Fprintln(streams.Err, printable.Line(line))
 		}
 	}
-	return exitFor(judgement)
+	return exitFor(sizes.Verdict)
+}
+
+// printPatch sends the report to stderr, since the reasons for a patch should go neither unseen nor into the patch.
+func printPatch(streams Streams, sizes *api.Rightsize, edits *berth.Edits) error {
+	if err := (text.Terminal{Out: streams.Err}).Rightsize(sizes); err != nil {
+		return err
+	}
+	patch, err := edits.Patch()
+	if err != nil {
+		return err
+	}
+	return streams.printDocuments(patch)
+}
+
+func whatWasWritten(files []string, written bool, verdict api.Verdict) (lines []string) {
+	switch {
+	case len(files) == 0 && verdict != api.OK:
+		return []string{"Nothing was written, since no file has new values"}
+	case !written && verdict == api.Unknown:
+		return []string{"Nothing was written, since berth cannot tell whether the new values are safe; accept the gaps with --assume, or use --force"}
+	case !written:
+		return []string{"Nothing was written, since the new values do not fit; --force writes them all the same"}
+	case len(files) == 0:
+		return []string{"No file needs a change"}
+	}
+	for _, file := range files {
+		lines = append(lines, "Wrote "+file)
+	}
+	return lines
 }

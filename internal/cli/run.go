@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/daemon/host/measure"
 	"github.com/berth-scheduler/berth/internal/text/quantity"
 )
@@ -54,10 +53,10 @@ Exit status: the command's own; 128 plus the signal that ended it; 125 if berth 
 	}
 	flags := command.Flags()
 	flags.SetInterspersed(false)
-	flags.Var(amountFlag{model.CPU, &options.Requests.CPU}, "cpu-request", "its share under contention, such as 250m or 2")
-	flags.Var(amountFlag{model.CPU, &options.Limits.CPU}, "cpu-limit", "it is throttled above this, even on an idle machine")
-	flags.Var(amountFlag{model.Memory, &options.Requests.Memory}, "memory-request", "sets its QoS class and OOM score, such as 256Mi")
-	flags.Var(amountFlag{model.Memory, &options.Limits.Memory}, "memory-limit", "it is OOM-killed above this")
+	flags.Var(cpuFlag{&options.Requests.CPU}, "cpu-request", "its share under contention, such as 250m or 2")
+	flags.Var(cpuFlag{&options.Limits.CPU}, "cpu-limit", "it is throttled above this, even on an idle machine")
+	flags.Var(memoryFlag{&options.Requests.Memory}, "memory-request", "sets its QoS class and OOM score, such as 256Mi")
+	flags.Var(memoryFlag{&options.Limits.Memory}, "memory-limit", "it is OOM-killed above this")
 	flags.Int64Var(&options.PIDs, "pids-limit", 0, "at most `N` processes and threads")
 	flags.Int64Var(&options.Files, "nofile-limit", 0, "at most `N` open files in each process")
 	flags.StringVar(&reportPath, "report", "", "also write the report to `FILE`, as JSON")
@@ -121,25 +120,39 @@ func checkWritable(path string) error {
 	return os.Remove(made)
 }
 
-// amountFlag reads a Kubernetes quantity.
-type amountFlag struct {
-	resource model.Resource
-	value    *int64
+// mostAmount keeps a percentage of any amount from overflowing.
+const mostAmount = 1 << 55
+
+// cpuFlag reads a Kubernetes quantity as millicores.
+type cpuFlag struct{ value *int64 }
+
+func (cpuFlag) Type() string { return "QUANTITY" }
+
+func (f cpuFlag) String() string { return quantity.Millicores(*f.value) }
+
+func (f cpuFlag) Set(text string) error {
+	amount, ok := quantity.Parse(text)
+	if !ok || amount.Negative() {
+		return errors.New("write it like 250m, 0.5 or 2")
+	}
+	*f.value = amount.Scaled(1000, mostAmount)
+	return nil
 }
 
-func (f amountFlag) Type() string { return "QUANTITY" }
+// memoryFlag reads a Kubernetes quantity as bytes.
+type memoryFlag struct{ value *int64 }
 
-func (f amountFlag) String() string { return f.resource.Format(*f.value) }
+func (memoryFlag) Type() string { return "QUANTITY" }
 
-func (f amountFlag) Set(text string) error {
+func (f memoryFlag) String() string { return quantity.Bytes(*f.value) }
+
+func (f memoryFlag) Set(text string) error {
 	amount, ok := quantity.Parse(text)
-	*f.value = f.resource.Parse(text)
-	switch {
-	case f.resource == model.CPU && (!ok || amount.Negative()):
-		return errors.New("write it like 250m, 0.5 or 2")
-	case !ok || amount.Negative():
+	if !ok || amount.Negative() {
 		return errors.New("write it like 256Mi or 1G")
-	case f.resource == model.Memory && *f.value > 0 && *f.value < 100<<10:
+	}
+	*f.value = amount.Scaled(1, mostAmount)
+	if *f.value > 0 && *f.value < 100<<10 {
 		return errors.New("no program runs in so little; a plain number is bytes and m is thousandths, so write it like 256Mi")
 	}
 	return nil

@@ -15,11 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
-	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/internal/daemon/scheduler"
 	"github.com/berth-scheduler/berth/internal/daemon/serve"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
-	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 type scheduleFlags struct {
@@ -52,7 +51,7 @@ pods of every scheduler. It serves a live report at /, and /plan.json, /metrics,
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "use the cluster of the kubeconfig at `PATH` (default as in kubectl, else the cluster it runs in)")
 	flags.StringVar(&f.context, "context", "", "use the cluster of the kubeconfig context `NAME`")
 	flags.StringArrayVarP(&f.files, "file", "f", nil, "a Policy or a KubeSchedulerConfiguration: a file, a folder or - (`PATH`, repeatable)")
-	flags.StringVar(&f.Name, "scheduler-name", object.OwnScheduler, "serve the pods whose spec.schedulerName is `NAME`")
+	flags.StringVar(&f.Name, "scheduler-name", berth.DefaultSchedulerName, "serve the pods whose spec.schedulerName is `NAME`")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "write nothing; explain the waiting pods of every scheduler")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8470", "serve the live report and metrics at `ADDRESS`, on loopback if it has no host")
 	flags.BoolVar(&f.leaderElect, "leader-elect", false, "bind only while holding a Lease of the scheduler's name, so that replicas can stand by")
@@ -70,9 +69,7 @@ pods of every scheduler. It serves a live report at /, and /plan.json, /metrics,
 }
 
 func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
-	var err error
-	f.Accepted, err = verdict.ParseAcceptances(f.assume)
-	if err := errors.Join(err, f.validate(), f.openLog(streams)); err != nil {
+	if err := errors.Join(f.Assume(f.assume), f.validate(), f.openLog(streams)); err != nil {
 		return err
 	}
 	if err := f.ReadSettings(command.Context(), f.files, streams.In); err != nil {

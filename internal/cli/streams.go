@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/text/english"
+	"github.com/berth-scheduler/berth/internal/text/printable"
 )
 
 // Streams are a process's standard streams.
@@ -32,7 +32,7 @@ func (s Streams) colour() bool { return takesEscapes(s.Out) && os.Getenv("NO_COL
 // printDocuments keeps every byte for a pipe, and makes them safe for a terminal.
 func (s Streams) printDocuments(text string) error {
 	if isTerminal(s.Out) {
-		text = report.PrintableLines(text)
+		text = printable.Lines(text)
 	}
 	_, err := io.WriteString(s.Out, text)
 	return err
@@ -40,7 +40,7 @@ func (s Streams) printDocuments(text string) error {
 
 func (s Streams) warn(messages []string) {
 	for _, message := range messages {
-		fmt.Fprintln(s.Err, "warning:", report.Printable(message))
+		fmt.Fprintln(s.Err, "warning:", printable.Line(message))
 	}
 }
 
@@ -54,5 +54,5 @@ func (s Streams) warnBriefly(messages []string) {
 }
 
 func (s Streams) fail(err error) {
-	fmt.Fprintln(s.Err, "berth:", report.Printable(strings.Join(strings.Fields(err.Error()), " ")))
+	fmt.Fprintln(s.Err, "berth:", printable.Line(strings.Join(strings.Fields(err.Error()), " ")))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/daemon/host"
 	"github.com/berth-scheduler/berth/internal/daemon/host/evict"
 )
@@ -48,8 +47,7 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 			case !slices.Contains(runtimes, options.Runtime):
 				return fmt.Errorf("--runtime %s is not a runtime; use docker or process", options.Runtime)
 			}
-			var err error
-			options.Accepted, err = verdict.ParseAcceptances(assume)
+			err := options.Assume(assume)
 			if err != nil {
 				return err
 			}

@@ -1,20 +1,21 @@
 package cli
 
 import (
+	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-scheduler/berth/internal/ask/verdict"
-	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/core/sim"
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth"
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/output/html"
+	"github.com/berth-scheduler/berth/internal/output/text"
 )
 
 func newWhy(streams Streams) *cobra.Command {
-	flags := planningFlags{scaleUpFormats: formats}
+	var flags planningFlags
 	var fix int
 	command := &cobra.Command{
 		Use:   "why [KIND/NAME | NAME]",
@@ -39,22 +40,22 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if command.Flags().Changed("fix") && (len(args) == 0 || fix < 1) {
 				return errors.New("--fix takes a number from 1, and needs the name of a workload")
 			}
-			w, result, err := flags.plan(command, streams)
+			name := strings.Join(args, "")
+			if len(args) > 0 && name == "" {
+				// An unset shell variable must not widen the question.
+				return errors.New("the name is empty; leave it out to ask about everything")
+			}
+			plan, err := ask(command, streams, &flags.answerFlags, flags.inputs.load,
+				func(ctx context.Context, cluster *berth.Cluster, o berth.Options) (*api.Plan, error) {
+					return cluster.Why(ctx, name, o)
+				})
 			if err != nil {
 				return err
 			}
-			w.noteAssumptions(result)
-			asked, err := askedAbout(result, args, flags.namespace)
-			if err != nil {
-				return err
-			}
-			judgement := flags.judge(asked.facts)
-			r := report.New(result, asked.shown, w.wording).Judged(judgement, asked.refused)
-			r.Explain(w, len(args) == 0)
 			if command.Flags().Changed("fix") {
-				return printFix(streams, r, fix)
+				return printFix(streams, plan.Workloads[0], fix)
 			}
-			return flags.print(streams, answer{text: r.WriteWhy, json: r.WriteJSON, html: r.WriteWhyHTML, judgement: judgement})
+			return writers[api.Plan]{text: text.Terminal.Why, html: html.Why}.print(streams, flags.format, plan, &plan.Answer)
 		},
 	}
 	flags.register(command)
@@ -63,47 +64,21 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 	return command
 }
 
-// question is the part of a plan that why is asked about.
-type question struct {
-	shown   []*sim.Outcome
-	refused []model.RefusedObject
-	facts   verdict.Facts
-}
-
-// askedAbout shows the workload that is named or, with no name, all that have something wrong.
-func askedAbout(result *sim.Result, names []string, namespace string) (question, error) {
-	if len(names) > 0 {
-		found, err := lookUp(result.Outcomes, names[0], namespace)
-		if err != nil {
-			return question{}, err
-		}
-		shown := []*sim.Outcome{found}
-		noteUnscheduled(result, shown)
-		return question{shown: shown, facts: verdict.OfWorkloads(result, shown)}, nil
+// printFix prints the documents of a workload's fix. The first has the number 1.
+func printFix(streams Streams, w *api.Workload, number int) error {
+	switch {
+	case len(w.Fixes) == 0 && !w.Unplaced && w.FixNote == "":
+		return fmt.Errorf("there is no fix for %s, since none of it waits or is refused", w.Object)
+	case len(w.Fixes) == 0:
+		return fmt.Errorf("berth found no fix for %s", w.Object)
+	case number > 1 && len(w.Fixes) == 1:
+		return fmt.Errorf("--fix must be 1 for %s, which has only one", w.Object)
+	case number > len(w.Fixes):
+		return fmt.Errorf("--fix must be from 1 to %d for %s", len(w.Fixes), w.Object)
 	}
-	outcomes := inNamespace(result.Outcomes, namespace)
-	if len(outcomes) == 0 && len(result.Outcomes) > 0 {
-		result.Notes = append(result.Notes, note.UnusedName.New("namespace %s has no workloads; leave out -n to ask about all", namespace))
-	}
-	noteUnscheduled(result, outcomes)
-	refused := slices.DeleteFunc(slices.Clone(result.Scenario().Refused), func(o model.RefusedObject) bool {
-		return namespace != "" && o.Namespace != namespace && o.Namespace != ""
-	})
-	facts := verdict.OfPart(result, outcomes, refused)
-	shown := slices.DeleteFunc(outcomes, func(o *sim.Outcome) bool { return !o.HasProblem() && len(o.Workload.Failures) == 0 })
-	slices.SortStableFunc(shown, func(a, b *sim.Outcome) int {
-		return model.FalseFirst(a.CuredByNodeDeletion(), b.CuredByNodeDeletion())
-	})
-	return question{shown, refused, facts}, nil
-}
-
-func printFix(streams Streams, r *report.Report, number int) error {
-	fix, err := r.Fix(number)
-	if err != nil {
-		return err
-	}
+	fix := w.Fixes[number-1]
 	if fix.Caution != "" {
 		streams.warn([]string{fix.Caution})
 	}
-	return streams.printDocuments(fix.Text)
+	return streams.printDocuments(fix.Documents)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Group is some nodes, and how much of them is spoken for.
@@ -56,7 +57,7 @@ func share(part, whole int64) float64 {
 func plus(a, b int64) int64 { return min(a+min(b, 1<<61), 1<<61) }
 
 func compareWorkloads(a, b *model.Workload) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), model.CompareNames(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), english.CompareNames(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 }
 
 func (a *assessor) measure(result *Result) {
@@ -106,7 +107,7 @@ func (a *assessor) divide(attribute model.Attribute) (groups []model.NodeGroup, 
 			without = append(without, id)
 		}
 	}
-	for _, value := range slices.SortedFunc(maps.Keys(members), model.CompareNames) {
+	for _, value := range slices.SortedFunc(maps.Keys(members), english.CompareNames) {
 		groups = append(groups, model.NodeGroup{Name: value, Members: members[value]})
 	}
 	return groups, without

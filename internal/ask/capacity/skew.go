@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Skew is how unevenly a workload lies over the values of one label.
@@ -65,7 +66,7 @@ func skewOf(placed []sim.NodeCount, attribute model.Attribute, usable map[string
 		}
 	}
 	s := Skew{Key: attribute.Key, Domains: len(usable)}
-	for _, value := range slices.SortedFunc(maps.Keys(counts), model.CompareNames) {
+	for _, value := range slices.SortedFunc(maps.Keys(counts), english.CompareNames) {
 		if !usable[value] {
 			s.Domains++
 		}

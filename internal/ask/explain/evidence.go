@@ -166,5 +166,5 @@ func (s *analysis) spreadEvidence(o *failedRule) []string {
 		}
 	}
 	return []string{sentence("the domain %s=%s holds %d and still counts, which caps the others at %d; it cannot take more because of %s", rule.Key,
-		english.Abridge(slices.SortedFunc(maps.Keys(domains), model.CompareNames), 3), o.Least, o.Least+int64(rule.MaxSkew), english.Abridge(why, 2))}
+		english.Abridge(slices.SortedFunc(maps.Keys(domains), english.CompareNames), 3), o.Least, o.Least+int64(rule.MaxSkew), english.Abridge(why, 2))}
 }

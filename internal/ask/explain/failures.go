@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // FailureSummary is one way in which some of a workload's replicas fail after they are placed.
@@ -66,7 +67,7 @@ func SummariseFailures(w *model.Workload) (ailments []FailureSummary) {
 func (a *FailureSummary) goesOn() bool { return !a.Outdated && !a.Recovered }
 
 func distinctNames(names []string) []string {
-	slices.SortFunc(names, model.CompareNames)
+	slices.SortFunc(names, english.CompareNames)
 	return slices.Compact(names)
 }
 

@@ -37,7 +37,7 @@ func DescribeFault(f sim.Fault) []string {
 	if len(f.Replicas) == f.Count {
 		where = append(where, english.Abridge(f.Replicas, 3))
 	}
-	if nodes := slices.Compact(slices.SortedFunc(slices.Values(f.Nodes), model.CompareNames)); len(nodes) > 0 {
+	if nodes := slices.Compact(slices.SortedFunc(slices.Values(f.Nodes), english.CompareNames)); len(nodes) > 0 {
 		where = append(where, "on "+english.Abridge(nodes, 3))
 	}
 	sentences := []string{which + " (" + strings.Join(where, " ") + ")."}

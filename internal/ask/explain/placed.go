@@ -88,7 +88,7 @@ func groupCounts(result *sim.Result, outcome *sim.Outcome, batch *model.Batch) (
 			}
 		}
 		var parts []string
-		for _, value := range slices.SortedFunc(maps.Keys(counts), model.CompareNames) {
+		for _, value := range slices.SortedFunc(maps.Keys(counts), english.CompareNames) {
 			if value != "" {
 				parts = append(parts, fmt.Sprintf("%d in %s", counts[value], value))
 			}

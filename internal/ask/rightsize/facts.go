@@ -3,6 +3,7 @@ package rightsize
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
@@ -27,16 +28,8 @@ func (r *Result) Facts() verdict.Facts {
 	return facts
 }
 
-// Counts counts containers. Init containers, which are never sized, do not count.
-type Counts struct {
-	// Changed ones get new values, Kept ones keep theirs, and the others get no recommendation.
-	Changed, Kept, Withheld, OptedOut int
-	// Adjusted are those of the Changed and Kept whose values are not what their use alone would give.
-	Adjusted int
-}
-
 // Counts counts the containers by their advice.
-func (r *Result) Counts() (t Counts) {
+func (r *Result) Counts() (t api.SizedCounts) {
 	for _, w := range r.Workloads {
 		for _, a := range w.Advice {
 			switch {

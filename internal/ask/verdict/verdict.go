@@ -5,17 +5,8 @@ package verdict
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/note"
-)
-
-// Verdict sums an answer up. Its values are a promise to users.
-type Verdict string
-
-// The verdicts.
-const (
-	OK      Verdict = "ok"
-	Bad     Verdict = "bad"
-	Unknown Verdict = "unknown"
 )
 
 // Problem is something that is shown to wait, be refused, be lost, be stuck or cross a line.
@@ -40,7 +31,7 @@ type Facts struct {
 
 // Judgement is a verdict, with the notes that touch what was asked about.
 type Judgement struct {
-	Verdict Verdict
+	Verdict api.Verdict
 	Notes   []Remark
 }
 
@@ -55,10 +46,10 @@ type Remark struct {
 
 // Judge reaches the verdict.
 func Judge(facts Facts, accepted Acceptances) Judgement {
-	j := Judgement{Verdict: OK, Notes: remarks(facts, accepted)}
+	j := Judgement{Verdict: api.OK, Notes: remarks(facts, accepted)}
 	mayBePlaced := map[note.Subject]bool{}
 	for _, gap := range j.With(note.Gap) {
-		j.Verdict = Unknown
+		j.Verdict = api.Unknown
 		if gap.MayPlace {
 			mayBePlaced[gap.Workload] = true
 		}
@@ -68,7 +59,7 @@ func Judge(facts Facts, accepted Acceptances) Judgement {
 		return !lifted && (!p.OnlyWaits || !mayBePlaced[p.Workload])
 	}
 	if slices.ContainsFunc(facts.Problems, stands) {
-		j.Verdict = Bad
+		j.Verdict = api.Bad
 	}
 	return j
 }

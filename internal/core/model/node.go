@@ -3,6 +3,8 @@ package model
 import (
 	"maps"
 	"slices"
+
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Well-known node labels.
@@ -127,5 +129,5 @@ func ValuesOf(attribute Attribute, nodes []*Node) []string {
 			values[value] = true
 		}
 	}
-	return slices.SortedFunc(maps.Keys(values), CompareNames)
+	return slices.SortedFunc(maps.Keys(values), english.CompareNames)
 }

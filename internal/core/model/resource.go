@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/text/quantity"
 )
 
@@ -110,9 +111,7 @@ func (r Resource) Name() string {
 }
 
 // InBytes reports whether the resource is a size.
-func (r Resource) InBytes() bool {
-	return r == Memory || r == EphemeralStorage || strings.HasPrefix(string(r), "hugepages-")
-}
+func (r Resource) InBytes() bool { return quantity.InBytes(string(r)) }
 
 // Parse reads a quantity such as 250m or 64Mi in the resource's units, rounding up. Text that is no quantity, or a negative one, gives 0.
 func (r Resource) Parse(text string) int64 {
@@ -122,33 +121,26 @@ func (r Resource) Parse(text string) int64 {
 
 // Format writes an amount exactly, in the shortest form that a manifest takes.
 func (r Resource) Format(value int64) string {
-	shortest := strconv.FormatInt(value, 10)
 	switch {
-	case value == 0:
-		return shortest
 	case r == NanoCPU:
 		return strconv.FormatFloat(float64(value)/1e9, 'f', -1, 64)
-	case r == CPU && value%1000 == 0:
-		return strconv.FormatInt(value/1000, 10)
 	case r == CPU:
-		return shortest + "m"
-	case !r.InBytes():
-		return shortest
+		return quantity.Millicores(value)
+	case r.InBytes():
+		return quantity.Bytes(value)
 	}
-	for _, unit := range byteUnits {
-		if text := strconv.FormatInt(value/unit.size, 10) + unit.suffix; value%unit.size == 0 && len(text) < len(shortest) {
-			shortest = text
-		}
-	}
-	return shortest
+	return strconv.FormatInt(value, 10)
 }
 
-var byteUnits = []struct {
-	suffix string
-	size   int64
-}{
-	{"Ti", 1 << 40}, {"Gi", 1 << 30}, {"Mi", 1 << 20}, {"Ki", 1 << 10},
-	{"T", 1e12}, {"G", 1e9}, {"M", 1e6}, {"k", 1e3},
+// Quantity is Format, for an answer.
+func (r Resource) Quantity(value int64) api.Quantity { return api.Quantity(r.Format(value)) }
+
+// Quantities returns the amounts as an answer holds them.
+func (rs Resources) Quantities() (quantities api.Resources) {
+	for _, amount := range rs {
+		quantities.Add(amount.Resource.Name(), amount.Resource.Quantity(amount.Value))
+	}
+	return quantities
 }
 
 // RoundDown returns an amount that people would write, at most a twentieth less.
@@ -167,15 +159,8 @@ func (r Resource) RoundDown(value int64) int64 {
 
 // Readable is Format, except that an awkward size is rounded down to a tenth of its unit.
 func (r Resource) Readable(value int64) string {
-	const longest = 6
-	exact := r.Format(value)
-	if len(exact) <= longest || !r.InBytes() {
-		return exact
+	if r.InBytes() {
+		return quantity.ReadableBytes(value)
 	}
-	for _, unit := range byteUnits {
-		if value >= unit.size {
-			return strconv.FormatFloat(float64(value*10/unit.size)/10, 'f', -1, 64) + unit.suffix
-		}
-	}
-	return exact
+	return r.Format(value)
 }

@@ -18,6 +18,3 @@ func (s Source) String() string {
 	}
 	return s.File + ":" + strconv.Itoa(s.Line)
 }
-
-// APIVersion is that of berth's own kinds, snapshots and reports.
-const APIVersion = "berth/v1"

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
@@ -208,6 +209,9 @@ func (w *Workload) String() string {
 	}
 	return w.Kind + " " + w.Namespace + "/" + w.Name
 }
+
+// Object names a workload in an answer.
+func (w *Workload) Object() api.Object { return api.Object(w.Subject()) }
 
 // Subject names a workload in a note.
 func (w *Workload) Subject() note.Subject {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // poolLabels name a node's pool. The first that a node has counts.
@@ -57,7 +58,7 @@ func Group(nodes []*model.Node, zoneKey string) []model.NodeGroup {
 		named[name] = group.Members
 	}
 	pools := make([]model.NodeGroup, 0, len(named))
-	for _, name := range slices.SortedFunc(maps.Keys(named), model.CompareNames) {
+	for _, name := range slices.SortedFunc(maps.Keys(named), english.CompareNames) {
 		pools = append(pools, model.NodeGroup{Name: name, Members: named[name]})
 	}
 	return pools

@@ -108,7 +108,7 @@ func (ws *workloadState) volumeMoves(o *Outcome) (all []volumeMove) {
 func (ws *workloadState) volumeMoveOf(start taskStart, volume *model.LocalVolume, tasksOn map[string]int) volumeMove {
 	home := cmp.Or(start.before, volume.Slots[int(start.ordinal)])
 	hasData := func(node string) bool {
-		_, found := slices.BinarySearchFunc(volume.Nodes, node, model.CompareNames)
+		_, found := slices.BinarySearchFunc(volume.Nodes, node, english.CompareNames)
 		return found
 	}
 	d := volumeMove{volume: volume, from: []string{home}}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"html"
 	"strings"
 	"testing"
@@ -8,27 +9,22 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/daemon/host/state"
+	"github.com/berth-scheduler/berth/internal/output"
+	pages "github.com/berth-scheduler/berth/internal/output/html"
 )
 
 // expectVerdict checks that the page and the JSON agree on it, and that both have some words.
 func (r *rehearsal) expectVerdict(verdict string, words ...string) {
 	r.t.Helper()
 	r.reconcile()
-	var page, plan strings.Builder
-	site := r.site()
-	if err := site.Page(&page); err != nil {
-		r.t.Fatal(err)
-	}
-	if err := site.Plan(&plan); err != nil {
-		r.t.Fatal(err)
-	}
+	page, plan := r.render()
 	header := map[string]string{"ok": "good", "bad": "bad", "unknown": "undecided"}[verdict]
-	if !strings.Contains(plan.String(), `"verdict": "`+verdict+`"`) || !strings.Contains(page.String(), `<header class="`+header+`">`) {
-		r.fail("the page and the plan are not both %s:\n%s", verdict, &plan)
+	if !strings.Contains(plan, `"verdict": "`+verdict+`"`) || !strings.Contains(page, `<header class="`+header+`">`) {
+		r.fail("the page and the plan are not both %s:\n%s", verdict, plan)
 	}
 	for _, part := range words {
-		if !strings.Contains(plan.String(), part) || !strings.Contains(html.UnescapeString(page.String()), part) {
-			r.fail("the page or the plan lacks %q:\n%s", part, &plan)
+		if !strings.Contains(plan, part) || !strings.Contains(html.UnescapeString(page), part) {
+			r.fail("the page or the plan lacks %q:\n%s", part, plan)
 		}
 	}
 }
@@ -70,4 +66,18 @@ spec:
 	r.apply(strings.Replace(files, "100m", "2", 1))
 	r.settle()
 	r.expectVerdict("bad", "its update cannot be placed")
+}
+
+// render returns what the site serves.
+func (r *rehearsal) render() (page, plan string) {
+	r.t.Helper()
+	live, err := r.livePlan()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	var asPage, asJSON strings.Builder
+	if err := errors.Join(pages.Live(&asPage, live), output.WriteJSON(&asJSON, live)); err != nil {
+		r.t.Fatal(err)
+	}
+	return asPage.String(), asJSON.String()
 }

@@ -33,8 +33,8 @@ type Options struct {
 	Transition time.Duration
 	// RerunJobs forgets the replicas that finished under an earlier up.
 	RerunJobs bool
-	// Accepted are the gaps that the page takes as assumptions.
-	Accepted verdict.Acceptances
+	// accepted are the gaps that the page takes as assumptions.
+	accepted verdict.Acceptances
 	Log      io.Writer
 }
 
@@ -45,4 +45,10 @@ type Desired struct {
 	Wording model.Wording
 	// OnMachine is set if the files hold no nodes, so that the machine is the only one.
 	OnMachine bool
+}
+
+// Assume takes the gaps that the page is to treat as assumptions, as --assume gives them.
+func (o *Options) Assume(gaps []string) (err error) {
+	o.accepted, err = verdict.ParseAcceptances(gaps)
+	return err
 }

@@ -10,12 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/berth-scheduler/berth/internal/report"
+	"github.com/berth-scheduler/berth/internal/text/printable"
 )
 
-// output keeps the lines of berth and of all replicas whole, and in order. A reader that stalls, such as
+// replicaLog keeps the lines of berth and of all replicas whole, and in order. A reader that stalls, such as
 // a pager, holds up the replicas' lines but never berth's own, which are logged with the host's lock held.
-type output struct {
+type replicaLog struct {
 	lines   chan line
 	dropped atomic.Int64
 	warned  sync.Map
@@ -30,8 +30,8 @@ type line struct {
 // queuedLines is how many of berth's own lines can wait for the reader.
 const queuedLines = 20 * MaxReplicas
 
-func newOutput(to io.Writer) *output {
-	o := &output{lines: make(chan line, queuedLines)}
+func newOutput(to io.Writer) *replicaLog {
+	o := &replicaLog{lines: make(chan line, queuedLines)}
 	go func() {
 		for next := range o.lines {
 			if len(o.lines) == 0 && o.dropped.Load() > 0 {
@@ -47,7 +47,7 @@ func newOutput(to io.Writer) *output {
 	return o
 }
 
-func (o *output) queue(text string) {
+func (o *replicaLog) queue(text string) {
 	select {
 	case o.lines <- line{text: text}:
 	default:
@@ -56,14 +56,14 @@ func (o *output) queue(text string) {
 }
 
 // write returns once the text, and all before it, has been written.
-func (o *output) write(text string) {
+func (o *replicaLog) write(text string) {
 	written := make(chan struct{})
 	o.lines <- line{text, written}
 	<-written
 }
 
 // drain waits for the reader to take all that has been said. After a signal it waits only a moment.
-func (o *output) drain(signals <-chan os.Signal) {
+func (o *replicaLog) drain(signals <-chan os.Signal) {
 	drained := make(chan struct{})
 	go func() { o.write(""); close(drained) }()
 	select {
@@ -76,20 +76,20 @@ func (o *output) drain(signals <-chan os.Signal) {
 func lineOf(prefix, text string) string {
 	columns := strings.Split(text, "\t")
 	for i := range columns {
-		columns[i] = report.Printable(columns[i])
+		columns[i] = printable.Line(columns[i])
 	}
-	return fmt.Sprintln(report.Printable(prefix), strings.Join(columns, "\t"))
+	return fmt.Sprintln(printable.Line(prefix), strings.Join(columns, "\t"))
 }
 
 func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
 
-func (o *output) say(format string, args ...any) {
+func (o *replicaLog) say(format string, args ...any) {
 	o.queue(lineOf("berth:", fmt.Sprintf(format, args...)))
 }
 
-func (o *output) warn(message string) { o.queue(lineOf("warning:", message)) }
+func (o *replicaLog) warn(message string) { o.queue(lineOf("warning:", message)) }
 
-func (o *output) warnOnce(message string) {
+func (o *replicaLog) warnOnce(message string) {
 	if _, repeated := o.warned.LoadOrStore(message, true); !repeated {
 		o.warn(message)
 	}
@@ -97,7 +97,7 @@ func (o *output) warnOnce(message string) {
 
 // prefixWriter passes on one container's output, line by line.
 type prefixWriter struct {
-	*output
+	*replicaLog
 	prefix  string
 	partial []byte
 }

@@ -15,7 +15,7 @@ func TestAStalledReaderHoldsUpOnlyTheReplicas(t *testing.T) {
 		o.say("%d", i)
 	}
 	go func() {
-		fmt.Fprint(&prefixWriter{output: o, prefix: "web"}, "one\ttwo\x1b\n")
+		fmt.Fprint(&prefixWriter{replicaLog: o, prefix: "web"}, "one\ttwo\x1b\n")
 		o.drain(nil)
 		_ = writer.Close() // it cannot fail
 	}()

@@ -43,7 +43,7 @@ func (h *host) reconcile() {
 		}
 	}
 	h.handOverPorts()
-	h.latest = &view{result: step, desired: h.desired, holds: holds}
+	h.latest = newView(step, h.desired, holds)
 }
 
 // checkPlacement stops a replica that no longer belongs where it is. The planner assumes that every replica does.

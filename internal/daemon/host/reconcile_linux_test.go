@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -238,8 +237,8 @@ func TestAnEvictedBarePodStaysEvicted(t *testing.T) {
 	if len(r.where(isBare)) != 1 || r.where(isBare)[0].Phase != state.Failed {
 		r.fail("it came back")
 	}
-	if err := r.site().Page(io.Discard); err != nil {
-		t.Fatal(err)
+	if page, _ := r.render(); !strings.Contains(page, "bare") {
+		r.fail("the page does not show it")
 	}
 }
 

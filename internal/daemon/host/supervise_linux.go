@@ -158,7 +158,7 @@ func (s *supervisor) runUntilExit(ctx context.Context, container driver.Containe
 		close(exited)
 	}()
 	go func() {
-		lines := &prefixWriter{output: s.output, prefix: s.replica.titleOf(s.status.Name)}
+		lines := &prefixWriter{replicaLog: s.replicaLog, prefix: s.replica.titleOf(s.status.Name)}
 		container.Logs(lifetime, lines)
 		lines.flush()
 		close(logged)

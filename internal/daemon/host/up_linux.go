@@ -23,7 +23,7 @@ import (
 // host is one run of up.
 type host struct {
 	*Options
-	*output
+	*replicaLog
 	machine spec.Machine
 	folder  *state.Folder
 	driver  driver.Driver
@@ -63,7 +63,7 @@ type host struct {
 func newHost(options *Options) *host {
 	grace, endGrace := context.WithCancel(context.Background())
 	return &host{
-		Options: options, output: newOutput(options.Log), wakeup: make(chan struct{}, 1), grace: grace, endGrace: endGrace,
+		Options: options, replicaLog: newOutput(options.Log), wakeup: make(chan struct{}, 1), grace: grace, endGrace: endGrace,
 		nodes: map[string]*node{}, lastStatus: map[state.Owner]string{}, pressure: pressure{seen: map[shortage]time.Time{}},
 	}
 }

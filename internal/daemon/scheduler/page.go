@@ -4,14 +4,15 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/plan"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
-	"github.com/berth-scheduler/berth/internal/report"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -53,7 +54,8 @@ func (pic *picture) result(include func(*shownPod) bool, refusals []watch.Refusa
 	return sim.AsItIs(&scenario)
 }
 
-func (pic *picture) report(accepted verdict.Acceptances) (*report.Report, error) {
+// plan returns the cluster as it is, with the scheduler's own word on each workload that waits.
+func (pic *picture) plan(accepted verdict.Acceptances) (*api.LivePlan, error) {
 	result, err := pic.result(func(*shownPod) bool { return true }, pic.refusals)
 	if err != nil {
 		return nil, err
@@ -68,30 +70,49 @@ func (pic *picture) report(accepted verdict.Acceptances) (*report.Report, error)
 	if pic.contact.Lost != nil {
 		facts = facts.OutOfDate(pic.contact.Describe())
 	}
-	r := report.New(result, result.Outcomes, kube.Wording{}).Judged(verdict.Judge(facts, accepted), nil)
-	r.ExplainWaiting(func(o *sim.Outcome) report.Holdup {
-		return pic.holdupOf(waiting[workloadName{o.Workload.Namespace, o.Workload.Kind, o.Workload.Name}], o.Template().Shape)
-	})
-	return r, nil
+	b := plan.Describe(result, result.Outcomes, nil, kube.Wording{})
+	b.Plan.Answer = verdict.Judge(facts, accepted).Answer("Plan")
+	for at, o := range result.Outcomes {
+		if o.Pending > 0 {
+			pic.explainWaiting(b, at, waiting[workloadName{o.Workload.Namespace, o.Workload.Kind, o.Workload.Name}], o.Template().Shape)
+		}
+	}
+	live := pic.contact.Live(b.Plan)
+	live.Role = pic.role
+	return live, nil
 }
 
-// holdupOf leads with a pod of the shape that the report shows, and then gives each other cause.
-func (pic *picture) holdupOf(waiting []*shownPod, shown *model.Shape) report.Holdup {
+// explainWaiting leads with a pod of the shape that the plan shows, and then gives each other cause.
+func (pic *picture) explainWaiting(b *plan.Builder, at int, waiting []*shownPod, shown *model.Shape) {
 	first := waiting[max(0, slices.IndexFunc(waiting, func(p *shownPod) bool { return p.template.Shape == shown }))]
 	d := first.diagnosis
-	holdup := report.Holdup{Message: d.kubeMessage, Cause: d.cause.ForOperator, ByNodes: d.kubeMessage != "" && d.reason != reasonGang && d.reason != reasonNotModelled}
+	b.Diagnose(at)
+	b.SetMessage(at, d.kubeMessage)
+	w := b.Plan.Workloads[at]
+	w.Cause = d.cause.ForOperator
+	if refusedByNodes := d.kubeMessage != "" && d.reason != reasonGang && d.reason != reasonNotModelled; !refusedByNodes {
+		w.Evidence = nil
+	}
 	if d.kubeMessage == "" && first.fault != nil && first.fault.Quote != "" {
-		holdup.Message, holdup.Overruled = first.fault.Quote, true
+		// Another scheduler knows more than berth does, so berth's view of the nodes would mislead.
+		b.SetMessage(at, first.fault.Quote)
+		w.Candidates = nil
+		w.Funnel = nil
 	}
 	// A fault says how long it has lasted.
 	if waited := pic.takenAt.Sub(first.created); first.fault == nil && waited.Seconds() >= 1 {
-		holdup.Others = []string{first.name + " has waited " + explain.LengthOfTime(int64(waited.Seconds())) + "."}
+		w.Evidence = append(w.Evidence, first.name+" has waited "+explain.LengthOfTime(int64(waited.Seconds()))+".")
 	}
+	w.Evidence = append(w.Evidence, otherCauses(waiting, w.Cause)...)
+}
+
+// otherCauses has a line for each cause but one, with the pods that wait for it.
+func otherCauses(waiting []*shownPod, known string) (lines []string) {
 	var causes []string
 	names := map[string][]string{}
 	for _, p := range waiting {
 		cause := p.diagnosis.cause.ForOperator
-		if cause == holdup.Cause {
+		if cause == known {
 			continue
 		}
 		if names[cause] == nil {
@@ -100,7 +121,7 @@ func (pic *picture) holdupOf(waiting []*shownPod, shown *model.Shape) report.Hol
 		names[cause] = append(names[cause], p.name)
 	}
 	for _, cause := range causes {
-		holdup.Others = append(holdup.Others, english.Abridge(names[cause], 3)+": "+cause)
+		lines = append(lines, english.Abridge(names[cause], 3)+": "+cause)
 	}
-	return holdup
+	return lines
 }

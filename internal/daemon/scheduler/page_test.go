@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/contact"
+	"github.com/berth-scheduler/berth/internal/output"
 )
 
 // expectPlan checks /plan.json for some words, and returns it.
@@ -19,9 +20,9 @@ func (sim *simulation) expectPlan(status contact.Status, words ...string) string
 	pic := sim.state.picture(sim.clock).sorted()
 	pic.contact = status
 	var text strings.Builder
-	r, err := pic.report(nil)
+	live, err := pic.plan(nil)
 	if err == nil {
-		err = r.WriteSchedulerJSON(&text, status)
+		err = output.WriteJSON(&text, live)
 	}
 	for _, part := range words {
 		if err != nil || !strings.Contains(text.String(), part) {

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/contact"
 	"github.com/berth-scheduler/berth/internal/platform/kube/health"
 	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // picture is the state at one instant, in values that nothing changes. All the work of
@@ -42,7 +43,7 @@ type shownPod struct {
 type workloadName struct{ namespace, kind, name string }
 
 func (a workloadName) compare(b workloadName) int {
-	return cmp.Or(cmp.Compare(a.namespace, b.namespace), model.CompareNames(a.name, b.name), cmp.Compare(a.kind, b.kind))
+	return cmp.Or(cmp.Compare(a.namespace, b.namespace), english.CompareNames(a.name, b.name), cmp.Compare(a.kind, b.kind))
 }
 
 func (a workloadName) subject() note.Subject {
@@ -62,7 +63,7 @@ func (l *loop) picture() *picture {
 // sorted is apart from taking the picture, so that it can be done off the loop.
 func (pic *picture) sorted() *picture {
 	slices.SortFunc(pic.pods, func(a, b shownPod) int { return a.arrival - b.arrival })
-	slices.SortFunc(pic.scenario.Nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(pic.scenario.Nodes, func(a, b *model.Node) int { return english.CompareNames(a.Name, b.Name) })
 	slices.SortFunc(pic.refusals, func(a, b watch.Refusal) int { return cmp.Compare(a.Template.Rejection, b.Template.Rejection) })
 	slices.SortFunc(pic.scenario.Notes, func(a, b note.Note) int { return cmp.Compare(a.Message, b.Message) })
 	return pic

@@ -116,7 +116,7 @@ func (sim *simulation) checkCanBeShown() {
 	all, gaugesErr := sim.state.picture(sim.clock).gauges()
 	registry.MustRegister(clusterCollector(func() ([]prometheus.Metric, error) { return all, nil }))
 	_, gatherErr := registry.Gather()
-	_, reportErr := sim.state.picture(sim.clock).report(nil)
+	_, reportErr := sim.state.picture(sim.clock).plan(nil)
 	if err := errors.Join(gaugesErr, gatherErr, reportErr); err != nil {
 		sim.Error(err)
 	}

@@ -33,8 +33,8 @@ type Config struct {
 	BreakBudgets bool
 	GangTimeout  time.Duration
 	QPS          float32
-	// Accepted are the gaps that the page takes as assumptions.
-	Accepted verdict.Acceptances
+	// accepted are the gaps that the page takes as assumptions.
+	accepted verdict.Acceptances
 	// StaleAfter is how long the API server may go unheard before the page says so.
 	StaleAfter time.Duration
 	// LeaseNamespace is empty if there is no election.
@@ -183,4 +183,10 @@ func (s *Scheduler) standBy(ctx context.Context, e *elector) (acquired bool) {
 	defer observer.Wait()
 	defer stop()
 	return e.acquire(ctx)
+}
+
+// Assume takes the gaps that the page is to treat as assumptions, as --assume gives them.
+func (c *Config) Assume(gaps []string) (err error) {
+	c.accepted, err = verdict.ParseAcceptances(gaps)
+	return err
 }

@@ -16,13 +16,19 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/output"
+	"github.com/berth-scheduler/berth/internal/output/html"
 )
 
 // Site is what a server shows. Its functions are called concurrently.
 type Site struct {
-	// Page writes the HTML report, and Plan the same report as JSON.
-	Page, Plan func(io.Writer) error
-	Metrics    prometheus.Gatherer
+	// Plan returns what is served both as a page and as JSON.
+	Plan func() (*api.LivePlan, error)
+	// Costly is set if that can take long, so that it has to be throttled.
+	Costly  bool
+	Metrics prometheus.Gatherer
 	// Ready returns why the command is not yet doing its job, or nil.
 	Ready func() error
 }
@@ -77,11 +83,12 @@ func withHost(address string) string {
 
 func (s Site) routes() http.Handler {
 	mux := http.NewServeMux()
+	page, document := s.rendered(html.Live), s.rendered(output.WriteJSON[api.LivePlan])
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Refresh", strconv.Itoa(refreshSeconds))
-		render(w, "text/html; charset=utf-8", s.Page)
+		send(w, "text/html; charset=utf-8", page)
 	})
-	mux.HandleFunc("GET /plan.json", func(w http.ResponseWriter, _ *http.Request) { render(w, "application/json", s.Plan) })
+	mux.HandleFunc("GET /plan.json", func(w http.ResponseWriter, _ *http.Request) { send(w, "application/json", document) })
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -94,18 +101,35 @@ func (s Site) routes() http.Handler {
 	return mux
 }
 
-// render sends all of a document or none of it.
-func render(w http.ResponseWriter, contentType string, write func(io.Writer) error) {
+// rendered returns a function that gives the plan in one format.
+func (s Site) rendered(write func(io.Writer, *api.LivePlan) error) func() ([]byte, error) {
+	render := func() ([]byte, error) {
+		plan, err := s.Plan()
+		if err != nil {
+			return nil, err
+		}
+		var body bytes.Buffer
+		err = write(&body, plan)
+		return body.Bytes(), err
+	}
+	if s.Costly {
+		return Throttle(render)
+	}
+	return render
+}
+
+// send sends all of a document or none of it.
+func send(w http.ResponseWriter, contentType string, render func() ([]byte, error)) {
 	w.Header().Set("Cache-Control", "no-store")
-	var body bytes.Buffer
-	if err := write(&body); err != nil {
+	body, err := render()
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_, _ = body.WriteTo(w) // a client that has left needs no answer
+	_, _ = w.Write(body) // a client that has left needs no answer
 }
 
 // localOnly refuses a request for a name that someone else could point at loopback.

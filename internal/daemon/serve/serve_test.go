@@ -5,19 +5,24 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth-scheduler/berth/api"
 )
 
 func TestRoutes(t *testing.T) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.NewCounter(prometheus.CounterOpts{Name: "things_total"}))
+	var starting atomic.Bool
 	server, err := Listen("0", Site{
-		Page: func(w io.Writer) error { _, err := io.WriteString(w, "<p>page"); return err },
-		Plan: func(w io.Writer) error {
-			_, _ = io.WriteString(w, `{"half":`)
-			return errors.New("no plan yet")
+		Plan: func() (*api.LivePlan, error) {
+			if starting.Load() {
+				return nil, errors.New("no plan yet")
+			}
+			return &api.LivePlan{Plan: &api.Plan{Answer: api.Answer{APIVersion: api.Version}}}, nil
 		},
 		Metrics: registry,
 		Ready:   func() error { return errors.New("still reading") },
@@ -34,18 +39,20 @@ func TestRoutes(t *testing.T) {
 		status             int
 		body               string
 	}{
-		{"GET", "/", "", 200, "<p>page"},
-		{"GET", "/", "localhost:9000", 200, "<p>page"},
-		{"GET", "/", "[::1]", 200, "<p>page"},
+		{"GET", "/", "", 200, "<!doctype html>"},
+		{"GET", "/", "localhost:9000", 200, "<!doctype html>"},
+		{"GET", "/", "[::1]", 200, "<!doctype html>"},
 		{"HEAD", "/", "", 200, ""},
 		{"GET", "/", "rebound.example:9000", 403, "berth is listening on loopback"},
 		{"POST", "/", "", 405, "Method Not Allowed"},
 		{"GET", "/other", "", 404, "404"},
+		{"GET", "/plan.json", "", 200, "{\n  \"apiVersion\": \"berth/v1\""},
 		{"GET", "/plan.json", "", 503, "no plan yet"},
 		{"GET", "/metrics", "", 200, "# HELP things_total"},
 		{"GET", "/healthz", "", 200, "ok"},
 		{"GET", "/readyz", "", 503, "still reading"},
 	} {
+		starting.Store(c.status == http.StatusServiceUnavailable)
 		request, err := http.NewRequestWithContext(t.Context(), c.method, "http://"+server.Address()+c.path, nil)
 		if err != nil {
 			t.Fatal(err)

@@ -7,13 +7,15 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/policy"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// The kinds, whose apiVersion is model.APIVersion.
+// The kinds, whose apiVersion is api.Version.
 const (
 	KindNodePool = "NodePool"
 	KindPolicy   = "Policy"
@@ -21,7 +23,7 @@ const (
 
 // Is reports whether a document is a NodePool or a Policy.
 func Is(doc *document.Document) bool {
-	return doc.APIVersion == model.APIVersion && (doc.Kind == KindNodePool || doc.Kind == KindPolicy)
+	return doc.APIVersion == api.Version && (doc.Kind == KindNodePool || doc.Kind == KindPolicy)
 }
 
 // Set holds the NodePools and Policies among the inputs. A later one replaces an earlier one of its name.
@@ -100,7 +102,7 @@ func (s *Set) Nodes() []*model.Node {
 	for _, node := range s.nodes {
 		nodes = append(nodes, s.withPolicyZone(node))
 	}
-	slices.SortFunc(nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(nodes, func(a, b *model.Node) int { return english.CompareNames(a.Name, b.Name) })
 	return nodes
 }
 

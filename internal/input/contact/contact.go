@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Status says whether berth's view of a server is current.
@@ -23,11 +26,13 @@ type Status struct {
 // Describe words a loss of contact.
 func (s Status) Describe() string {
 	return fmt.Sprintf("berth has not been in full contact with %s since %s (%s ago): %v",
-		s.Server, s.Last.UTC().Format(TimeLayout), time.Since(s.Last).Round(time.Second), s.Lost)
+		s.Server, english.Time(s.Last), time.Since(s.Last).Round(time.Second), s.Lost)
 }
 
-// TimeLayout has the date, since a page can be stale for days.
-const TimeLayout = "2006-01-02 15:04:05 UTC"
+// Live returns a plan with how fresh it is.
+func (s Status) Live(plan *api.Plan) *api.LivePlan {
+	return &api.LivePlan{Plan: plan, Server: s.Server, Stale: s.Lost != nil, LastContact: s.Last.UTC().Truncate(time.Second)}
+}
 
 // Tracker follows the contact with one server. It is safe for concurrent use.
 type Tracker struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
@@ -35,13 +36,13 @@ func (c Coverage) Document(at model.Source) (*document.Document, error) {
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`
 		Coverage
-	}{model.APIVersion, coverageKind, c})
-	return &document.Document{Start: at, JSON: text, APIVersion: model.APIVersion, Kind: coverageKind}, err
+	}{api.Version, coverageKind, c})
+	return &document.Document{Start: at, JSON: text, APIVersion: api.Version, Kind: coverageKind}, err
 }
 
 // IsCoverage reports whether a document holds a Coverage.
 func IsCoverage(doc *document.Document) bool {
-	return doc.APIVersion == model.APIVersion && doc.Kind == coverageKind
+	return doc.APIVersion == api.Version && doc.Kind == coverageKind
 }
 
 // ReadCoverage decodes a document for which IsCoverage holds.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
@@ -34,9 +34,9 @@ func VersionOf(doc *document.Document) int {
 // CheckHeader refuses a snapshot that this release could misread.
 func CheckHeader(doc *document.Document) error {
 	switch version := VersionOf(doc); {
-	case doc.APIVersion != model.APIVersion:
+	case doc.APIVersion != api.Version:
 		return document.Errorf(doc.Start, "this snapshot is of %s, and this berth reads %s; upgrade berth",
-			doc.APIVersion, model.APIVersion)
+			doc.APIVersion, api.Version)
 	case version < 1:
 		return document.Errorf(doc.Start,
 			"this snapshot has no valid formatVersion ahead of its items; save it again with `berth snapshot`")
@@ -57,7 +57,7 @@ type Writer struct {
 // NewWriter starts a snapshot.
 func NewWriter(out io.Writer) *Writer {
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
-	fmt.Fprintf(w.out, `{"apiVersion":%q,"kind":"Snapshot","formatVersion":%d,"items":[`, model.APIVersion, FormatVersion)
+	fmt.Fprintf(w.out, `{"apiVersion":%q,"kind":"Snapshot","formatVersion":%d,"items":[`, api.Version, FormatVersion)
 	return w
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // pluginFact is had by a node with this plugin; with no name, by one with any of
@@ -159,14 +160,14 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 		byID[n.id], byName[n.Name] = i, i
 	}
 	slices.SortStableFunc(kept, func(a, b *node) int {
-		return cmp.Or(model.CompareNames(a.Name, b.Name), model.TrueFirst(a.State == model.NodeActive, b.State == model.NodeActive))
+		return cmp.Or(english.CompareNames(a.Name, b.Name), model.TrueFirst(a.State == model.NodeActive, b.State == model.NodeActive))
 	})
 	for i := len(kept) - 1; i > 0; i-- {
 		if n := kept[i]; n.Name == kept[i-1].Name {
 			n.Name += " (" + n.id + ")"
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b *node) int { return model.CompareNames(a.Name, b.Name) })
+	slices.SortStableFunc(kept, func(a, b *node) int { return english.CompareNames(a.Name, b.Name) })
 	return kept
 }
 

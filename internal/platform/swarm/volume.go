@@ -15,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/taskspec"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // bindMountKey stands for all of a service's bind mounts, whose paths a snapshot does not keep. No volume can have this name.
@@ -139,7 +140,7 @@ func (b *builder) addVolumes(w *model.Workload, s *service) {
 	}
 	if slices.ContainsFunc(s.task.mounts, bindsData) && !slices.Contains(s.ignores, model.BindMountFinding) {
 		w.BindMounts = &model.BindMountData{
-			Nodes: slices.SortedFunc(maps.Keys(b.volumeUses[bindMountKey][s.name].nodes), model.CompareNames),
+			Nodes: slices.SortedFunc(maps.Keys(b.volumeUses[bindMountKey][s.name].nodes), english.CompareNames),
 		}
 	}
 }
@@ -169,7 +170,7 @@ func (b *builder) nodesWith(s *service, volume string) []string {
 			break
 		}
 	}
-	return slices.SortedFunc(maps.Keys(nodes), model.CompareNames)
+	return slices.SortedFunc(maps.Keys(nodes), english.CompareNames)
 }
 
 func (b *builder) noteUnknownsOf(w *model.Workload, s *service, m mount.Mount, located bool) {

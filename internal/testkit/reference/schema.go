@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/policy"
@@ -61,7 +62,7 @@ func object(kind string, spec *jsonschema.Schema) *jsonschema.Schema {
 		Title: kind, Type: "object", Required: []string{"apiVersion", "kind", "metadata"}, PropertyOrder: []string{"apiVersion", "kind", "metadata", "spec"},
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
 		Properties: map[string]*jsonschema.Schema{
-			"apiVersion": {Enum: oneOf(model.APIVersion)}, "kind": {Enum: oneOf(kind)}, "spec": spec,
+			"apiVersion": {Enum: oneOf(api.Version)}, "kind": {Enum: oneOf(kind)}, "spec": spec,
 			"metadata": {Type: "object", Required: []string{"name"}, Properties: map[string]*jsonschema.Schema{"name": {Type: "string"}}},
 		},
 	}

@@ -22,3 +22,9 @@ func Duration(d time.Duration) string {
 	}
 	return fmt.Sprintf("%ds", d/time.Second)
 }
+
+// Time writes a time with its date, since a page can be stale for days.
+func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+// Timestamp writes a Unix time as Kubernetes does, in RFC 3339.
+func Timestamp(seconds int64) string { return time.Unix(seconds, 0).UTC().Format(time.RFC3339) }

@@ -78,7 +78,7 @@ const killToExit = 2 * time.Second
 func (r *recorder) report(options *Options, exitCode int) *api.Run {
 	rule := sizing.Default()
 	report := &api.Run{
-		APIVersion: model.APIVersion, Kind: "Run", ExitCode: exitCode, Reason: api.ExitError,
+		APIVersion: api.Version, Kind: "Run", ExitCode: exitCode, Reason: api.ExitError,
 		Seconds: r.latest.at.Seconds(), QoS: options.QoS(),
 		Usage: r.usage(rule, options.Limits.CPU), Periods: r.latest.Periods, ThrottledPeriods: r.latest.ThrottledPeriods,
 		ReachedMemoryLimit: r.latest.Reached(options.Limits.Memory),

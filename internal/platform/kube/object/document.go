@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
@@ -30,7 +30,7 @@ func IsSettings(doc *document.Document) bool {
 
 // Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
 func Appliable(doc *document.Document) bool {
-	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != model.APIVersion && doc.Kind != SchedulerConfiguration && doc.Kind != PodSecurityConfiguration && !IsToolSettings(doc)
+	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != api.Version && doc.Kind != SchedulerConfiguration && doc.Kind != PodSecurityConfiguration && !IsToolSettings(doc)
 }
 
 // IsToolSettings reports whether a document in a folder only has the form of an object, as a

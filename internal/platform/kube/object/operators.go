@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 )
@@ -65,6 +65,6 @@ func asksForPods(spec jsontext.Value) bool {
 // and by whether its objects show signs of that.
 func IsOperatorKind(apiVersion, kind string, showsSigns bool) bool {
 	doc := &document.Document{APIVersion: apiVersion, Kind: kind}
-	return !IsBuiltIn(apiVersion) && !MakesNoPods(doc) && Find(apiVersion, kind) == nil && apiVersion != model.APIVersion &&
+	return !IsBuiltIn(apiVersion) && !MakesNoPods(doc) && Find(apiVersion, kind) == nil && apiVersion != api.Version &&
 		(showsSigns || slices.Contains(operatorKinds, kind) || slices.Contains(installingGroups, GroupOf(apiVersion)))
 }

@@ -12,7 +12,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/api"
 )
 
 // The names of the kinds in the table.
@@ -245,6 +245,6 @@ var Kinds = []*Kind{
 	},
 	{Name: SchedulerConfiguration, APIVersion: "kubescheduler.config.k8s.io/v1"},
 	{Name: PodSecurityConfiguration, APIVersion: "pod-security.admission.config.k8s.io/v1"},
-	{Name: NodePool, APIVersion: model.APIVersion},
-	{Name: Policy, APIVersion: model.APIVersion},
+	{Name: NodePool, APIVersion: api.Version},
+	{Name: Policy, APIVersion: api.Version},
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/config"
@@ -126,7 +127,7 @@ func (r documentReader) add() error {
 		r.addMetricAutoscaler()
 		r.keepForResizing()
 		return nil
-	case doc.APIVersion == k.APIVersion, origin == store.FromCluster && strings.Contains(doc.APIVersion, "beta") && k.APIVersion != model.APIVersion:
+	case doc.APIVersion == k.APIVersion, origin == store.FromCluster && strings.Contains(doc.APIVersion, "beta") && k.APIVersion != api.Version:
 	case origin == store.FromCluster || object.RemovalOf(doc) == nil:
 		return document.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.APIVersion)
 	case r.unserved() != "" && !k.Workload:
@@ -138,7 +139,7 @@ func (r documentReader) add() error {
 		r.store.ListedKinds[k.Name] = true
 	}
 	r.store.Added++
-	if k.APIVersion != model.APIVersion && r.store.FirstObject.File == "" {
+	if k.APIVersion != api.Version && r.store.FirstObject.File == "" {
 		r.store.FirstObject = doc.Start
 	}
 	r.recordObject()
@@ -169,7 +170,7 @@ var validKind = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
 // checkKindSpelling refuses a near miss of a known kind in one of Kubernetes' own
 // groups, which would otherwise pass quietly and take its pods with it.
 func (r documentReader) checkKindSpelling() error {
-	if r.lastSpelled == [2]string{r.doc.APIVersion, r.doc.Kind} && r.doc.APIVersion != model.APIVersion {
+	if r.lastSpelled == [2]string{r.doc.APIVersion, r.doc.Kind} && r.doc.APIVersion != api.Version {
 		return nil
 	}
 	meant := spelling.Nearest(r.doc.Kind, modelledKinds())
@@ -178,8 +179,8 @@ func (r documentReader) checkKindSpelling() error {
 		return document.Errorf(r.doc.At("/kind"), "there is no kind %q in %s; did you mean %q?", r.doc.Kind, r.doc.APIVersion, meant)
 	case !validKind.MatchString(r.doc.Kind):
 		return document.Errorf(r.doc.At("/kind"), "%.40q is not a kind: a kind has only ASCII letters, digits and dashes", r.doc.Kind)
-	case r.doc.APIVersion == model.APIVersion && r.doc.Has("/spec"):
-		return document.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s", r.doc.Kind, model.APIVersion, object.NodePool, object.Policy)
+	case r.doc.APIVersion == api.Version && r.doc.Has("/spec"):
+		return document.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s", r.doc.Kind, api.Version, object.NodePool, object.Policy)
 	}
 	r.lastSpelled = [2]string{r.doc.APIVersion, r.doc.Kind}
 	return nil

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
@@ -38,7 +39,7 @@ func (r documentReader) addUnmodelled() {
 }
 
 func (r documentReader) addCustomResource() {
-	if object.MakesNoPods(r.doc) || r.doc.APIVersion == model.APIVersion {
+	if object.MakesNoPods(r.doc) || r.doc.APIVersion == api.Version {
 		return
 	}
 	r.namespaced = true

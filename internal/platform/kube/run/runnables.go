@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	helpers "k8s.io/component-helpers/resource"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
@@ -65,7 +66,7 @@ func (rs *Runnables) Add(doc *document.Document) error {
 		keep(object.RefOf(secret), secret.Data, secret.StringData)
 	case object.KindOf(doc) == object.Service:
 		rs.missing.Add("Services and cluster DNS", doc.Start.String())
-	case !object.IsReadWhole(doc) && doc.Kind != "" && doc.APIVersion != model.APIVersion:
+	case !object.IsReadWhole(doc) && doc.Kind != "" && doc.APIVersion != api.Version:
 		rs.missing.Add("objects of the kind "+doc.Kind, doc.Start.String())
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Node returns the Node object of this name, or else a NodePool's node, or nil.
@@ -20,7 +21,7 @@ func (s *Store) NodeCount() int { return len(s.NodeObjects) + s.Config.NodeCount
 // Nodes returns the nodes in order of name, so that the order of files is of no account.
 func (s *Store) Nodes() []*model.Node {
 	nodes := slices.AppendSeq(s.describedNodes(s.Config.Nodes()), maps.Values(s.NodeObjects))
-	slices.SortFunc(nodes, func(a, b *model.Node) int { return model.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(nodes, func(a, b *model.Node) int { return english.CompareNames(a.Name, b.Name) })
 	return nodes
 }
 

@@ -12,10 +12,10 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 	moby "github.com/moby/moby/client"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 type swarm struct {
@@ -48,7 +48,7 @@ func (s *swarm) Read(ctx context.Context, visit func(*document.Document) error) 
 		return s.explain("tasks", err)
 	}
 	// Docker lists services by their random IDs, and `docker service ls` by name.
-	slices.SortFunc(services.Items, func(a, b api.Service) int { return model.CompareNames(a.Spec.Name, b.Spec.Name) })
+	slices.SortFunc(services.Items, func(a, b api.Service) int { return english.CompareNames(a.Spec.Name, b.Spec.Name) })
 	if err := visitEach(nodes.Items, visit); err != nil {
 		return err
 	}

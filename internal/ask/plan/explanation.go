@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+)
+
+// Explain gives the workloads that pass a test their cause, their fixes and every node's view of them.
+func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted func(*api.Workload) bool) error {
+	prover := explain.NewProver(b.result, editor)
+	for i, w := range b.Plan.Workloads {
+		if !wanted(w) {
+			continue
+		}
+		o := b.outcomes[i]
+		candidates := explain.Candidates(b.result, o, b.wording)
+		diagnosis := explain.Diagnose(b.result, o)
+		if err := prover.NoteTerminating(ctx, o, diagnosis); err != nil {
+			return err
+		}
+		advice, err := prover.Advise(ctx, o)
+		if err != nil {
+			return err
+		}
+		w.Explanation = explanation(o, diagnosis, candidates, advice)
+	}
+	return nil
+}
+
+// Diagnose is Explain for the workload at one position in Plan.Workloads, and tries no fixes.
+func (b *Builder) Diagnose(at int) {
+	o := b.outcomes[at]
+	candidates := explain.Candidates(b.result, o, b.wording)
+	b.Plan.Workloads[at].Explanation = explanation(o, explain.Diagnose(b.result, o), candidates, explain.Advice{})
+}
+
+func explanation(o *sim.Outcome, d *explain.Diagnosis, candidates []explain.Candidate, advice explain.Advice) api.Explanation {
+	e := api.Explanation{
+		Explained: true, Cause: d.Cause, Evidence: d.Evidence, FixNote: fixNote(o, advice),
+		Candidates: Candidates(candidates), CandidatesMatter: candidatesMatter(o),
+	}
+	for _, step := range d.Funnel {
+		e.Funnel = append(e.Funnel, api.FunnelStep{Rule: step.Rule, Source: step.Source.String(), Left: step.Left})
+	}
+	if d.Change != "" {
+		e.Change = &api.Change{Summary: d.Change}
+	}
+	for _, fix := range advice.Fixes {
+		e.Fixes = append(e.Fixes, describeFix(fix))
+	}
+	return e
+}
+
+func describeFix(fix explain.Fix) api.Fix {
+	described := api.Fix{
+		Summary: fix.Summary, GivesUp: fix.GivesUp, Places: fix.Places, Cures: fix.Cures, KeepsData: fix.KeepsData,
+		Target: fix.Target, Command: fix.Command, Documents: fix.Text, Caution: fix.Caution,
+	}
+	for _, harm := range fix.Harms {
+		harmed := harm.After.Workload
+		described.Harms = append(described.Harms, api.Harm{Object: harmed.Object(), Message: harmed.String() + " " + explain.DescribeHarm(harm)})
+	}
+	return described
+}
+
+// Candidates describes how some nodes looked to a replica.
+func Candidates(candidates []explain.Candidate) (described []api.Candidate) {
+	for _, c := range candidates {
+		out := api.Candidate{
+			Node: c.Node.Name, Feasible: len(c.Reasons) == 0, Chosen: c.Chosen, Running: c.Running,
+			Reasons: make([]api.Reason, len(c.Reasons)),
+		}
+		for i, r := range c.Reasons {
+			out.Reasons[i] = api.Reason{Message: r.Message, Detail: r.Detail, Source: r.Source.String(), Repeated: r.Echo}
+		}
+		if c.Scores != nil {
+			out.Score = c.Scores.Total()
+			for scorer, score := range c.Scores {
+				out.Scores.Add(model.Scorer(scorer).String(), score)
+			}
+		}
+		described = append(described, out)
+	}
+	return described
+}
+
+// candidatesMatter is false where the trouble is not the want of a node, so that the candidates are those of a replica that has one.
+func candidatesMatter(o *sim.Outcome) bool {
+	if o.Pending > 0 {
+		blocked := o.Template().Shape.Blocked
+		return blocked == nil || !blocked.Reported
+	}
+	return !o.HasProblem()
+}
+
+// fixNote says why there are no more fixes, where one might wonder.
+func fixNote(o *sim.Outcome, advice explain.Advice) string {
+	switch {
+	case advice.Withheld != nil:
+		return "One change would help, and is not offered, since the workload does not select the nodes that the taint reserves: " +
+			advice.Withheld.Summary
+	case advice.CutShort:
+		return "The inputs are too big to try every idea; asking why about this workload alone may find more."
+	case len(advice.Fixes) > 0:
+		return ""
+	case o.LeavesVolume():
+		return "No constraint that berth tries keeps it with its data. " +
+			"Move the data first, use a shared volume, or mark a disposable one with x-berth-ignore."
+	case o.LackingVolumes() > 0:
+		return "No change that berth tries starts it. Use a ReadWriteMany claim, or a StatefulSet with a claim for each pod."
+	case o.Pending > 0 || o.Rejection != "":
+		return "None of the changes that berth tries places any more of it."
+	}
+	return ""
+}

@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+func rollout(o *sim.Outcome, stall string) *api.Rollout {
+	r := o.Rollout
+	described := &api.Rollout{
+		State: api.RolloutComplete, Previous: nodeCounts(r.Previous), Deadlock: stall, WhyKept: whyKept(o),
+		MinAvailable: r.MinAvailable, PeakReplicas: r.Peak, Failing: o.Workload.Rollout.Failing,
+		Surge: r.Surge.Quantities(), Free: r.Free.Quantities(),
+	}
+	if r.Stuck {
+		described.State = api.RolloutStuck
+	}
+	for _, peak := range r.Quotas {
+		described.QuotaPeaks = append(described.QuotaPeaks, api.QuotaPeak{
+			Quota: peak.Quota, Resource: peak.Name, Used: peak.Resource.Quantity(peak.Used), Hard: peak.Resource.Quantity(peak.Hard),
+		})
+	}
+	for _, skew := range r.Skews {
+		described.Skew = append(described.Skew, api.RolloutSkew(skew))
+	}
+	return described
+}
+
+// whyKept ends the sentence that says which old replicas are left.
+func whyKept(o *sim.Outcome) string {
+	var paused []string
+	for _, n := range o.Rollout.Previous {
+		if n.Node != nil && n.Node.State == model.NodePaused {
+			paused = append(paused, n.Name)
+		}
+	}
+	switch {
+	case o.Kept == 0:
+		return ""
+	case o.Workload.Mode != model.PerNode || o.Workload.Rollout.Strategy == model.OnDelete:
+		return ", as its update strategy asks"
+	case paused != nil:
+		return "; Swarm updates no task on a paused node (" + english.Abridge(paused, 4) + ") until it is active again"
+	}
+	return "; a node that takes no new replica keeps its old one"
+}
+
+// stall says why a workload's controller does not go on, or returns "" if nothing holds it up.
+func stall(o *sim.Outcome) string {
+	w, limits, stuck := o.Workload, o.Workload.Rollout, o.Stuck()
+	switch {
+	case !stuck && notRestarted(o) != "":
+		return notRestarted(o)
+	case !stuck && o.Held == 0:
+		return ""
+	case w.Template != nil && w.Template.RejectedWhole:
+		return "The change is refused as a whole, so what runs now stays as it is."
+	case limits.ManualPause != "":
+		return limits.ManualPause
+	case limits.Paused:
+		return fmt.Sprintf("Its rollout is paused (%s).", limits.Source)
+	case limits.Failing && stuck && o.Rollout.Unready > 0:
+		return "Tasks of the spec that it is updated to are failing already, and none of them runs."
+	case stuck && o.Rollout.Unready > 0 && o.Pending+o.Rejected == 0:
+		return fmt.Sprintf("It waits for %s, placed but not ready.", english.Count(o.Rollout.Unready, w.Words().Replica()))
+	case w.InOrder:
+		return "Its replicas start and update in order, so each waits for all before it."
+	case !stuck || len(o.Rollout.Previous) == 0:
+		return notRestarted(o)
+	}
+	return stalledByStrategy(o)
+}
+
+// stalledByStrategy says why the update strategy lets no more old replicas go.
+func stalledByStrategy(o *sim.Outcome) string {
+	const noRollback = "A waiting task is not a failure, so nothing rolls back."
+	limits := o.Workload.Rollout
+	surge, unavailable := shareText(limits.Surge), shareText(limits.Unavailable)
+	switch {
+	case limits.Strategy == model.StartFirst:
+		return fmt.Sprintf("With start-first (%s) an old task stops only once its replacement runs. %s", limits.Source, noRollback)
+	case limits.Strategy == model.StopFirst:
+		return fmt.Sprintf("With stop-first (%s) the task that a waiting one replaces is gone already, and the others wait their turn. %s",
+			limits.Source, noRollback)
+	case o.Workload.Mode == model.Replicated:
+		return fmt.Sprintf("No more old replicas go until a new one is ready: maxUnavailable %s of %d allows %d, and maxSurge %s allows %d (%s).",
+			unavailable, o.Desired, limits.Unavailable.Down(o.Desired), surge, limits.Surge.Up(o.Desired), limits.Source)
+	case limits.Surge.Value > 0:
+		return fmt.Sprintf("With maxSurge %s (%s) an old replica goes only once its replacement is ready.", surge, limits.Source)
+	}
+	return fmt.Sprintf("maxUnavailable %s (%s) is used up, so no more old replicas go.", unavailable, limits.Source)
+}
+
+// notRestarted explains the slots that a restart policy leaves empty, or returns "".
+func notRestarted(o *sim.Outcome) string {
+	slots := o.Workload.Vacated
+	at := slices.IndexFunc(slots, func(v model.VacatedSlot) bool { return !v.Outdated && v.Ending != model.Completed })
+	if at < 0 || o.Held+o.Lost == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Its restart policy (%s) does not replace the tasks that have ended, so they take no room. To start them again: %s",
+		slots[at].Policy, slots[at].Command)
+}
+
+func shareText(share model.Share) string {
+	if share.Percent {
+		return fmt.Sprintf("%d%%", share.Value)
+	}
+	return english.Number(share.Value)
+}

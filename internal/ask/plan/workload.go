@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+// workload describes all that takes no pass over the nodes.
+func (b *Builder) workload(o *sim.Outcome) *api.Workload {
+	template := cmp.Or(o.Template(), &model.Template{})
+	w := &api.Workload{
+		Object: o.Workload.Object(), Source: o.Workload.Source.String(), Intended: o.Workload.Intended,
+		Desired: o.Desired, Placed: o.Placed, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Kept: o.Kept, Lost: o.Lost,
+		Nodes: nodeCounts(b.result.Nodes(o)), Replicas: replicas(o), RangeCause: o.RangeCause,
+		Fit: api.Fit(o.Fit), FittedTrials: o.FittedTrials, Rejection: o.Rejection,
+		QoS: template.QoS, Containers: containers(template.Containers),
+		Alterations: slices.Concat(template.Alterations, template.RoutineAlterations),
+		Displaced:   b.displacements(o.Displaced), Preempts: b.displacements(o.Victims), Health: health(o.Workload), Faults: faults(o, ""),
+		Level: levelOf(o), HasProblem: o.HasProblem(), Unplaced: o.Unplaced(), Changes: o.Changes(),
+		Stall: stall(o), NodeDeletion: explain.DescribeNodeDeletion(o), CuredByNodeDeletion: o.CuredByNodeDeletion(),
+	}
+	w.NotableAlterations = slices.Clip(w.Alterations[:len(template.Alterations)])
+	for _, node := range o.Range {
+		w.Range.Add(node.Name, api.Range{Min: node.Least, Max: node.Most})
+	}
+	if halt := o.Workload.Halt; halt != nil {
+		w.Halted = halt.State
+	}
+	if rescale := o.Workload.Rescale; rescale != nil {
+		w.Scaled = new(api.Scaling(*rescale))
+	}
+	if o.Rollout != nil {
+		w.Rollout = rollout(o, w.Stall)
+	}
+	return w
+}
+
+func levelOf(o *sim.Outcome) api.Level {
+	w := o.Workload
+	runsNowhere := w.Mode == model.PerNode && w.Intended && o.Desired == 0
+	switch {
+	case o.Fit != sim.Sometimes && o.HasProblem() && !o.CuredByNodeDeletion():
+		return api.Problem
+	case o.HasProblem() || len(w.Failures) > 0 || runsNowhere || w.Halt != nil && !w.Halt.Routine:
+		return api.Warning
+	}
+	return api.Fine
+}
+
+func nodeCounts(nodes []sim.NodeCount) api.Keyed[int] {
+	counts := make(api.Keyed[int], 0, len(nodes))
+	for _, node := range nodes {
+		counts.Add(node.Name, node.Replicas)
+	}
+	return counts
+}
+
+func replicas(o *sim.Outcome) []api.Replica {
+	placed := make([]api.Replica, 0, o.Placed)
+	for replica := range o.PlacedReplicas() {
+		requests := replica.Shape.Requests
+		placed = append(placed, api.Replica{
+			Node: int(replica.Node), Outdated: replica.Outdated,
+			Millicores: model.Millicores(requests.Of), Memory: requests.Of(model.Memory),
+		})
+	}
+	return placed
+}
+
+func containers(all []model.Container) (described api.Keyed[api.Container]) {
+	resources := func(quantities []model.Quantity) (resources api.Resources) {
+		for _, q := range quantities {
+			resources.Add(string(q.Resource), api.Quantity(q.Text))
+		}
+		return resources
+	}
+	for _, c := range all {
+		described.Add(c.Name, api.Container{Requests: resources(c.Requests), Limits: resources(c.Limits)})
+	}
+	return described
+}
+
+func (b *Builder) displacements(all []sim.Displacement) (described []api.Displacement) {
+	for _, d := range all {
+		out := api.Displacement{
+			WorkloadKind: d.Workload.Kind, Namespace: d.Workload.Namespace, Workload: d.Workload.Name, Name: d.Name, Node: d.Node,
+			Cause: string(d.Cause), Fate: api.Fate(d.Replacement), LeftShort: d.Replacement == sim.Replaced && b.short[d.Workload],
+			BreaksBudget: d.BreaksBudget, VolumeStranded: d.VolumeUnreachable, Replaceable: d.Replaceable,
+		}
+		if d.By != nil {
+			out.By = d.By.Object()
+		}
+		out.Level = levelOfDisplacement(out)
+		described = append(described, out)
+	}
+	return described
+}
+
+func levelOfDisplacement(d api.Displacement) api.Level {
+	switch {
+	case d.Replaceable:
+		return api.Warning
+	case d.Fate != api.Replaced || d.VolumeStranded || d.LeftShort:
+		return api.Problem
+	case d.By.Name != "":
+		return api.Warning
+	}
+	return api.Fine
+}
+
+// faults describes a workload's faults. Their lines do not repeat the message that the workload shows.
+func faults(o *sim.Outcome, message string) (described []api.Fault) {
+	for _, f := range o.Faults {
+		out := api.Fault{
+			Kind: string(f.Kind), Summary: strings.Join(explain.DescribeFault(f), " "),
+			Message: f.Quote, Seconds: f.Seconds, Count: f.Count, Replicas: f.Replicas,
+		}
+		if f.Kind != model.Unschedulable {
+			out.Heading = explain.FaultHeading(f.Kind)
+		}
+		if f.Quote == message {
+			f.Quote = ""
+		}
+		out.Lines = explain.DescribeFault(f)
+		described = append(described, out)
+	}
+	return described
+}
+
+func health(w *model.Workload) (problems []api.HealthProblem) {
+	for _, f := range explain.SummariseFailures(w) {
+		problem := api.HealthProblem{
+			Kind: string(f.Kind), Label: f.Label, Summary: f.Summary, Container: f.Container, Limit: f.Limit, Resource: string(f.Resource),
+			Replicas: append([]string{}, f.Replicas...), Nodes: f.Nodes, Failures: f.Times, Restarts: f.Restarts,
+			Recovered: f.Recovered, Outdated: f.Outdated, Change: f.Change, Since: f.Since,
+		}
+		if f.ExitCode != nil {
+			problem.ExitCode = new(*f.ExitCode)
+		}
+		if f.Last != 0 {
+			problem.Last = english.Timestamp(f.Last)
+		}
+		problems = append(problems, problem)
+	}
+	return problems
+}

@@ -1,0 +1,104 @@
+package text
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/output/phrase"
+)
+
+// nodeRow is the nodes that share a row of the table.
+type nodeRow struct {
+	label, note string
+	nodes       []api.Node
+}
+
+// nodeTable shows how full each node is, or in a big cluster each zone.
+func (p *page) nodeTable(cluster *api.Cluster) {
+	header, groups := nodeRows(cluster)
+	if !slices.ContainsFunc(groups, func(g nodeRow) bool { return g.note != "" }) {
+		header = header[:1]
+	}
+	labelColumns := len(header)
+	for _, resource := range cluster.Resources {
+		header = append(header, left(title(strings.ToUpper(resource))), cell{})
+	}
+	rows := [][]cell{header}
+	for _, group := range phrase.First(groups, mostNodeRows) {
+		row := []cell{left(plain("  " + group.label)), left(plain(group.note))}[:labelColumns]
+		for _, resource := range cluster.Resources {
+			var requested, size float64
+			for _, node := range group.nodes {
+				requested += node.Requested.Get(resource)
+				size += node.Allocatable.Get(resource)
+			}
+			row = append(row, fillCells(resource, requested, size)...)
+		}
+		rows = append(rows, append(row, left(span{closedNodes(group.nodes), yellow})))
+	}
+	p.gap()
+	p.table("", rows)
+	if hidden := len(groups) - mostNodeRows; hidden > 0 {
+		p.line(span{"  … and " + count(hidden, "more zone"), faint})
+	}
+}
+
+func nodeRows(cluster *api.Cluster) (header []cell, rows []nodeRow) {
+	if len(cluster.Nodes) <= mostNodeRows {
+		for i, node := range cluster.Nodes {
+			rows = append(rows, nodeRow{node.Name, node.Zone, cluster.Nodes[i : i+1]})
+		}
+		return []cell{left(title("  NODE")), left(title("ZONE"))}, rows
+	}
+	byZone := map[string][]api.Node{}
+	for _, node := range cluster.Nodes {
+		byZone[node.Zone] = append(byZone[node.Zone], node)
+	}
+	for _, zone := range cluster.Zones {
+		rows = append(rows, nodeRow{cmp.Or(zone, "no zone"), number(len(byZone[zone])), byZone[zone]})
+	}
+	return []cell{left(title("  ZONE")), left(title("NODES"))}, rows
+}
+
+// fillCells returns two cells: a bar with its percentage, and the figures behind it.
+func fillCells(resource string, requested, size float64) []cell {
+	switch {
+	case size == 0:
+		return []cell{left(span{"·", faint}), {}}
+	case resource == phrase.Pods:
+		return []cell{left(plain(number(int(requested)) + "/" + number(int(size)))), {}}
+	}
+	return []cell{left(fillBar(requested / size)...), left(span{"of " + phrase.Rounded(resource, size), faint})}
+}
+
+func fillBar(share float64) []span {
+	const width = 10
+	filled := int(math.Round(min(share, 1) * width))
+	return []span{
+		{strings.Repeat("█", filled), toneStyles[phrase.ToneOfFill(share)]},
+		{strings.Repeat("░", width-filled), faint},
+		plainf(" %3.0f%%", 100*share),
+	}
+}
+
+// closedNodes says which of some nodes are closed to most replicas, and how.
+func closedNodes(nodes []api.Node) string {
+	if len(nodes) == 1 {
+		return nodes[0].Closed
+	}
+	counts := map[string]int{}
+	for _, node := range nodes {
+		if node.Closed != "" {
+			counts[node.Closed]++
+		}
+	}
+	var parts []string
+	for _, how := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, number(counts[how])+" "+how)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,110 @@
+package berth
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/ask/lookup"
+	"github.com/berth-scheduler/berth/internal/ask/plan"
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+)
+
+// MaxTrials bounds [Options.Trials].
+const MaxTrials = sim.MaxTrials
+
+// Options are common to every question. The zero value gives the command's defaults.
+// Each field is one of the command's flags, and messages call it by the flag's name.
+type Options struct {
+	// Trials is how many orders and tie-breaks to try. The default is 20, or fewer for big inputs.
+	Trials int
+	// Seed draws the trials. The same inputs and seed give the same answer.
+	Seed int64
+	// Lose picks nodes that die once everything has settled, each by its name or as label=value.
+	Lose []string
+	// Assume accepts gaps as assumptions, each as ID or ID:NAMESPACE/NAME. [AssumableIDs] lists the ids.
+	Assume []string
+	// Explain has [Cluster.Plan] give each workload with a problem its cause and its fixes, as [Cluster.Why] does.
+	Explain bool
+	// OnProgress, if set, is told of each step of long work, such as "Trial" 3 of 20.
+	OnProgress func(step string, number, of int)
+}
+
+// Validate reports a mistake that needs no cluster to be found. Every question calls it.
+func (o Options) Validate() error {
+	_, err := o.acceptances()
+	return err
+}
+
+func (o Options) acceptances() (verdict.Acceptances, error) {
+	if o.Trials < 0 || o.Trials > MaxTrials {
+		return nil, fmt.Errorf("--trials must be from 1 to %d", MaxTrials)
+	}
+	return verdict.ParseAcceptances(o.Assume)
+}
+
+// progress returns a function that reports one kind of step, or nil.
+func (o Options) progress(step string) func(number, of int) {
+	if o.OnProgress == nil {
+		return nil
+	}
+	return func(number, of int) { o.OnProgress(step, number, of) }
+}
+
+// AssumableIDs lists the ids of the notes that [Options.Assume] can accept.
+func AssumableIDs() []string { return verdict.AcceptableIDs() }
+
+// question is one run of the simulator, from which an answer is drawn. Each call has its own, so calls share no state.
+type question struct {
+	result   *sim.Result
+	wording  model.Wording
+	accepted verdict.Acceptances
+}
+
+func (c *Cluster) simulate(ctx context.Context, o Options) (*question, error) {
+	accepted, err := o.acceptances()
+	if err != nil {
+		return nil, err
+	}
+	lose, err := lookup.NodesToLose(o.Lose, c.loaded.Scenario)
+	if err != nil {
+		return nil, err
+	}
+	options := sim.Options{Trials: o.Trials, Seed: uint64(o.Seed), Lose: lose, Progress: o.progress("Trial")}
+	result, err := sim.Run(ctx, c.loaded.Scenario, options)
+	if err != nil {
+		return nil, err
+	}
+	return &question{result, c.loaded.Platform.Wording(), accepted}, nil
+}
+
+// simulateDeploy is simulate for the questions that need nodes, and that show what an autoscaler would add.
+func (c *Cluster) simulateDeploy(ctx context.Context, o Options) (*question, []api.ScaleUp, error) {
+	if err := c.requireNodes(); err != nil {
+		return nil, nil, err
+	}
+	q, err := c.simulate(ctx, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := q.result.Autoscale(ctx); err != nil {
+		return nil, nil, err
+	}
+	var scaleUps []api.ScaleUp
+	for _, up := range q.result.ScaleUps {
+		scaleUps = append(scaleUps, api.ScaleUp(up))
+	}
+	q.result.Notes = append(q.result.Notes, plan.SchedulerNotes(q.result, c.scheduledByBerth)...)
+	return q, scaleUps, nil
+}
+
+func (c *Cluster) scheduledByBerth(w *model.Workload) bool {
+	return c.loaded.Platform.Authored(w).Scheduler == DefaultSchedulerName
+}
+
+// answer reaches the verdict, for a document of some kind.
+func (q *question) answer(kind string, facts verdict.Facts) api.Answer {
+	return verdict.Judge(facts, q.accepted).Answer(kind)
+}
