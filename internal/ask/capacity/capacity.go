@@ -79,6 +79,8 @@ type Shortage struct {
 
 	// waiting is the template of a replica that has no node, if there is one.
 	waiting *model.Template
+	// awaiting counts the Lost that wait for their Node to be deleted.
+	awaiting int
 }
 
 // Replicas counts what is lacking.
@@ -97,20 +99,15 @@ func Shortfall(shortages []Shortage) (total int) {
 	return total
 }
 
-// Surge is the extra replicas that every other answer was given with.
-type Surge struct {
-	Workloads, Placed int
-	// Short are the surge replicas that do not fit even before any failure.
-	Short []Shortage
-}
-
 // assessor holds what every question needs.
 type assessor struct {
-	ctx      context.Context
-	planned  *sim.Result
-	standing *sim.WhatIf
-	wording  model.Wording
-	nodes    []*model.Node
+	ctx     context.Context
+	planned *sim.Result
+	whatIf  *sim.WhatIf
+	wording model.Wording
+	nodes   []*model.Node
+	// lost marks the nodes that the plan itself made die.
+	lost     []bool
 	pools    []model.NodeGroup
 	accepted verdict.Acceptances
 	// waiting is what the plan leaves short, and surge what does not fit on top of it, if that was asked.
@@ -120,42 +117,61 @@ type assessor struct {
 
 // Assess answers for the cluster as a plan left it, and leaves its replicas so.
 func Assess(ctx context.Context, planned *sim.Result, wording model.Wording, options Options) (*Result, error) {
-	if o := options.Fit; o != nil && (o.Workload.Mode == model.PerNode || o.Template() == nil || o.Template().Shape.Binding == model.Pinned) {
+	if o := options.Fit; o != nil && (o.Template() == nil || isDaemon(o)) {
 		return nil, fmt.Errorf("%s cannot be scaled up: it runs one replica on each node, or has none to copy", o.Workload)
 	}
+	zoneKey := planned.Scenario().Keys.Zone
 	result := &Result{
-		By: cmp.Or(options.By, planned.Scenario().Keys.Zone), ZoneKey: planned.Scenario().Keys.Zone, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost,
-		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned),
+		By: cmp.Or(options.By, zoneKey), ZoneKey: zoneKey, LostNodes: planned.LostNodes, QuorumLost: planned.QuorumLost,
+		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned), Facts: verdict.OfPlan(planned),
 	}
-	a := &assessor{ctx: ctx, planned: planned, standing: planned.BeginWhatIf(ctx), wording: wording, nodes: slices.Clone(planned.Cluster.Nodes())}
-	defer a.standing.Close()
-	a.pools = nodepool.Group(a.nodes, planned.Scenario().Keys.Zone)
+	a := &assessor{
+		ctx: ctx, planned: planned, wording: wording, accepted: options.Accepted, waiting: result.Waiting,
+		nodes: slices.Clone(planned.Cluster.Nodes()), lost: make([]bool, len(planned.Cluster.Nodes())),
+	}
+	a.pools = nodepool.Group(a.nodes, zoneKey)
+	for _, name := range planned.LostNodes {
+		id, _ := planned.Cluster.Lookup(name)
+		a.lost[id] = true
+	}
+	a.whatIf = planned.BeginWhatIf(ctx)
+	defer a.whatIf.Close()
+	if err := a.answer(result, options); err != nil {
+		return nil, err
+	}
+	a.addFacts(result)
+	return result, nil
+}
+
+func (a *assessor) answer(result *Result, options Options) (err error) {
 	if options.Surge {
-		surge := a.standing.HoldSurge(planned.Outcomes, a.describe)
-		result.Surge = &Surge{Workloads: surge.Workloads, Placed: surge.Placed, Short: shortagesOf(surge.Stranded)}
+		a.surge, err = a.holdSurge(a.planned, a.whatIf, everyWorkload)
+		if err != nil {
+			return err
+		}
+		result.Surge = a.surge
 	}
-	a.accepted, a.waiting, a.surge = options.Accepted, result.Waiting, result.Surge
-	a.standing.HoldReplacements(planned.Outcomes, a.assumesDeletion)
+	// Where the user accepts that dead Nodes are deleted, the replacements that follow take room too.
+	if slices.ContainsFunc(a.planned.Outcomes, func(o *sim.Outcome) bool { return o.CuredByNodeDeletion() && a.assumesDeletion(o.Workload) }) {
+		if err := a.whatIf.Play(sim.Conditions{}, sim.RemoveNodes(a.whatIf.DeadNodes())); err != nil {
+			return err
+		}
+	}
 	a.measure(result)
 	if options.Fit != nil {
-		result.Fit = a.fit(options.Fit)
+		result.Fit, err = a.fit(options.Fit)
+		if err != nil {
+			return err
+		}
 	}
 	for _, attribute := range options.Survive {
 		sweep, err := a.sweep(attribute, options)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		result.Sweeps = append(result.Sweeps, sweep)
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	result.Facts = a.facts(result)
-	return result, nil
-}
-
-func (a *assessor) describe(_ *model.Workload, s sim.Attempt) string {
-	return explain.Waiting(s, a.wording)
+	return a.ctx.Err()
 }
 
 func waitingIn(planned *sim.Result, wording model.Wording) (waiting []Shortage) {
@@ -176,17 +192,6 @@ func waitingIn(planned *sim.Result, wording model.Wording) (waiting []Shortage) 
 		waiting = append(waiting, s)
 	}
 	return worstFirst(waiting)
-}
-
-func shortagesOf(stranded []sim.Shortfall) (shortages []Shortage) {
-	for _, s := range stranded {
-		shortages = append(shortages, Shortage{
-			Workload: s.Workload, Pending: s.Pending, Rejected: s.Rejected, Lost: s.Lost, Fate: s.Replacement, Message: s.Message, Rejection: s.Rejection,
-			Replaceable: s.Replaceable, waiting: s.Template,
-			AfterFailure: s.AfterFailure,
-		})
-	}
-	return worstFirst(shortages)
 }
 
 func worstFirst(shortages []Shortage) []Shortage {

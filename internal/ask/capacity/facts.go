@@ -2,10 +2,10 @@ package capacity
 
 import "github.com/berth-scheduler/berth/internal/ask/verdict"
 
-// facts adds to the plan's own problems a failure that is not survived and a surge that does not fit.
-func (a *assessor) facts(result *Result) verdict.Facts {
-	facts := verdict.OfPlan(a.planned)
-	facts.Notes = a.standing.Notes()
+// addFacts adds to the plan's own problems a failure that is not survived and a surge that does not fit.
+func (a *assessor) addFacts(result *Result) {
+	facts := &result.Facts
+	facts.Notes = a.whatIf.Notes()
 	if result.Fit != nil {
 		facts.Asked[result.Fit.Workload.Subject()] = true
 	}
@@ -25,12 +25,11 @@ func (a *assessor) facts(result *Result) verdict.Facts {
 			facts.Problems = append(facts.Problems, problemsOf(failure.Stranded)...)
 		}
 	}
-	return facts
 }
 
 func problemsOf(shortages []Shortage) (problems []verdict.Problem) {
 	for _, s := range shortages {
-		problems = append(problems, verdict.Problem{Workload: s.Workload.Subject(), OnlyWaits: s.Pending == s.Replicas()})
+		problems = append(problems, verdict.Problem{Workload: s.Workload.Subject(), OnlyWaits: s.Pending > 0 && s.Pending+s.Held == s.Replicas()})
 	}
 	return problems
 }

@@ -71,7 +71,7 @@ func (a *assessor) measure(result *Result) {
 	groups, unlabelled := a.divide(model.Label(result.By))
 	result.Groups = a.sumEach(append(groups, model.NodeGroup{Members: unlabelled}), result.Resources)
 	result.Limits = a.overcommit(result)
-	for _, quota := range a.standing.Quotas() {
+	for _, quota := range a.whatIf.Quotas() {
 		for _, limit := range quota.Limits {
 			result.Quotas = append(result.Quotas, QuotaUse{quota.Namespace, quota.Name, quota.Source, limit})
 		}
@@ -100,7 +100,7 @@ func (a *assessor) divide(attribute model.Attribute) (groups []model.NodeGroup, 
 	members := map[string][]int{}
 	for id, node := range a.nodes {
 		switch value, present := node.Get(attribute); {
-		case a.standing.Lost(engine.NodeID(id)):
+		case a.lost[id]:
 		case present:
 			members[value] = append(members[value], id)
 		default:
@@ -135,7 +135,7 @@ func (a *assessor) sum(group model.NodeGroup, resources []model.Resource) Group 
 	sum.Requested = slices.Clone(sum.Allocatable)
 	for _, member := range group.Members {
 		id, node := engine.NodeID(member), a.nodes[member]
-		if a.standing.Lost(id) {
+		if a.lost[id] {
 			continue
 		}
 		sum.Nodes++

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
@@ -28,11 +29,56 @@ type Obstacle struct {
 	Nodes int
 }
 
-func (a *assessor) fit(o *sim.Outcome) *Fit {
-	fit := &Fit{Workload: o.Workload, Placed: o.Placed}
-	growth := a.standing.Grow(o, func(s sim.Attempt) { fit.Message, fit.RunsOut = a.describe(o.Workload, s), obstacles(s) })
-	fit.More, fit.Unbounded, fit.Rejection = growth.More, growth.Unbounded, growth.Rejection
-	return fit
+// fit scales a workload up, evicting nothing, until a replica is refused or finds no node. Then it undoes that.
+func (a *assessor) fit(o *sim.Outcome) (*Fit, error) {
+	start := a.whatIf.Checkpoint()
+	defer a.whatIf.Rollback(start)
+	conditions, w := sim.Conditions{NoPreemption: true}, o.Workload
+	if o.Owner != nil || w.Mode == model.Listed || w.Mode == model.Replicated && o.Stuck() {
+		// One pod, or pods whose owner is not known, cannot be scaled. A stuck Deployment would scale
+		// its old revision too. So the question is how many copies of the newest replica fit.
+		w = &model.Workload{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name, Mode: model.Replicated, Refused: w.Refused}
+		w.Template = cmp.Or(o.Workload.Template, o.Template())
+		if err := a.whatIf.Play(conditions, sim.Deploy{Workload: w}); err != nil {
+			return nil, err
+		}
+	}
+	fit, before := &Fit{Workload: o.Workload, Placed: o.Placed}, a.whatIf.Outcome(w)
+	most := model.MaxReplicas - max(before.Desired, w.Desired+before.Desired-o.Desired)
+	// The steps get ever larger, since Swarm pays for each with a pass over the nodes. The first is big enough to start a gang.
+	first := max(16, o.Template().Shape.Gang)
+	for added := 0; added < most; {
+		step := min(added+first, most-added)
+		if err := a.whatIf.Play(conditions, sim.Scale{Workload: w, By: step}); err != nil {
+			return nil, err
+		}
+		added += step
+		now := a.whatIf.Outcome(w)
+		fit.More = max(0, now.Running()-before.Running())
+		if started, cause := now.FirstWithoutVolume(before.Placed); cause != "" {
+			fit.More, fit.Rejection = started, cause
+			return fit, nil
+		}
+		for _, short := range a.whatIf.Since(start).Shortfalls {
+			if short.Workload == w {
+				a.explainFit(fit, short)
+				return fit, nil
+			}
+		}
+	}
+	fit.Unbounded = true
+	return fit, nil
+}
+
+// explainFit says what stops the next replica.
+func (a *assessor) explainFit(fit *Fit, short sim.Shortfall) {
+	if short.Template == nil {
+		fit.Rejection = cmp.Or(short.Rejection, "its controller creates no more replicas until those that it has are ready")
+		return
+	}
+	short.Examine(func(attempt sim.Attempt) {
+		fit.Message, fit.RunsOut = explain.Waiting(attempt, a.wording), obstacles(attempt)
+	})
 }
 
 func obstacles(s sim.Attempt) (all []Obstacle) {

@@ -73,8 +73,8 @@ func replaceableIn(o *sim.Outcome) int {
 }
 
 // strandedBy lists what a failure strands, less what the user accepts.
-func (a *assessor) strandedBy(aftermath sim.LossResult) []Shortage {
-	return slices.DeleteFunc(shortagesOf(aftermath.Stranded), func(s Shortage) bool {
+func (a *assessor) strandedBy(l loss) []Shortage {
+	return slices.DeleteFunc(l.shortages, func(s Shortage) bool {
 		return s.OnlyAwaitsDeletion() && a.assumesDeletion(s.Workload)
 	})
 }

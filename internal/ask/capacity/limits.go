@@ -30,11 +30,12 @@ func (a *assessor) overcommit(result *Result) (all []Overcommit) {
 		total := Overcommit{Resource: r, Allocatable: result.Total.Allocatable.Of(r)}
 		known := map[*model.Template]Overcommit{}
 		for id, node := range a.nodes {
-			if a.standing.Lost(engine.NodeID(id)) {
+			if a.lost[id] {
 				continue
 			}
 			var onNode int64
-			for template := range a.standing.Occupants(engine.NodeID(id)) {
+			for occupant := range a.whatIf.Occupants(engine.NodeID(id)) {
+				template := occupant.Template
 				one, found := known[template]
 				if !found {
 					one = limitsOf(template, r)

@@ -2,6 +2,7 @@ package capacity_test
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"testing"
@@ -13,62 +14,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
+	"github.com/berth-scheduler/berth/internal/testkit/plantest"
 )
 
 var domains = []model.Attribute{model.NodeName, model.Label(model.ZoneLabel)}
-
-// runningScenario has every replica on a node already, so that each plan of it
-// starts from the same state.
-func runningScenario(t *testing.T, seed int, preempts bool) *model.Scenario {
-	r := modeltest.NewRandom(seed)
-	scenario := &model.Scenario{
-		Nodes: r.Nodes(8), Keys: model.KubernetesLabels,
-		Quotas: []model.Quota{{Name: "pods", Limits: []model.QuotaLimit{{Name: "pods", Resource: model.Pods, Hard: 5 + r.Int64N(30)}}}},
-	}
-	profile := r.Profile()
-	for i := range 1 + r.IntN(6) {
-		w := &model.Workload{
-			Name: fmt.Sprint("w", i), Mode: model.Replicated, Desired: 1 + r.IntN(8), Template: &model.Template{Shape: r.Shape(profile)},
-			Rollout: model.Rollout{Strategy: model.Rolling, Surge: model.Share{Value: 25, Percent: true}},
-		}
-		switch r.IntN(8) {
-		case 0:
-			w.Mode, w.Recovery, w.Rollout = model.Numbered, model.WaitsForNode, model.Rollout{}
-		case 1:
-			w.Recovery = model.Abandons
-		}
-		if preempts {
-			w.Template.Shape.Priority, w.Template.Shape.Preempts = r.Int32N(3), true
-		}
-		if r.OneIn(3) {
-			w.Template.Charges = []model.Charge{{Amounts: []int64{1}}}
-		}
-		scenario.Workloads = append(scenario.Workloads, w)
-	}
-	first := run(t, scenario, sim.Options{Trials: 1})
-	for _, o := range first.Outcomes {
-		w := o.Workload
-		for _, n := range first.Nodes(o) {
-			for range n.Replicas {
-				w.Replicas = append(w.Replicas, model.Replica{Template: w.Template, Node: n.Name, Ordinal: len(w.Replicas)})
-			}
-		}
-		w.Desired = len(w.Replicas)
-		if w.Template.Charges != nil {
-			scenario.Quotas[0].Limits[0].Used += int64(w.Desired)
-		}
-	}
-	return scenario
-}
-
-func run(t *testing.T, scenario *model.Scenario, options sim.Options) *sim.Result {
-	t.Helper()
-	result, err := sim.Run(t.Context(), scenario, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
-}
 
 func assess(t *testing.T, planned *sim.Result, options capacity.Options) *capacity.Result {
 	t.Helper()
@@ -79,53 +28,63 @@ func assess(t *testing.T, planned *sim.Result, options capacity.Options) *capaci
 	return result
 }
 
+func term(sweep capacity.Sweep, f *capacity.Failure) model.Term {
+	return model.Term{{Attribute: sweep.Attribute, Operator: model.In, Values: []string{f.Name}}}
+}
+
 // shortfall is what one workload lacks: with no node or not created, and never replaced.
 type shortfall struct{ unplaced, lost int }
 
-// withoutLuck returns what plan leaves short after a loss, if that is the same for many seeds.
-func withoutLuck(t *testing.T, scenario *model.Scenario, lose model.Term) (agreed map[string]shortfall, certain bool) {
-	for seed := range uint64(24) {
-		short := map[string]shortfall{}
-		// Only the second trial shuffles, but the first is reported if it is no better.
-		for _, o := range run(t, scenario, sim.Options{Trials: 1 + int(seed%3), Seed: seed, Lose: []model.Term{lose}}).Outcomes {
-			if o.Shortfall() > 0 {
-				short[o.Workload.Name] = shortfall{o.Shortfall() - o.Lost, o.Lost}
-			}
+// harmIn returns what each workload lacks in one plan and not in another.
+func harmIn(after, before *sim.Result) map[string]shortfall {
+	harm := map[string]shortfall{}
+	for i, o := range after.Outcomes {
+		was := before.Outcomes[i]
+		lost := o.Lost - was.Lost
+		missing := max(0, o.Desired-o.Running()) - max(0, was.Desired-was.Running())
+		if s := (shortfall{max(0, o.Pending+o.Rejected-was.Pending-was.Rejected, missing-lost), lost}); s != (shortfall{}) {
+			harm[o.Workload.Name] = s
 		}
-		if seed > 0 && !reflect.DeepEqual(short, agreed) {
-			return nil, false
-		}
-		agreed = short
 	}
-	return agreed, true
+	return harm
 }
 
+// Where luck decides, a sweep and a plan draw different numbers. The sweep's answer must then be one that some plan gives.
 func TestSweepAgreesWithPlan(t *testing.T) {
-	var survived, waited, lost int
-	for seed := range 80 {
-		scenario := runningScenario(t, seed, seed%3 == 0)
-		for _, sweep := range assess(t, run(t, scenario, sim.Options{Trials: 1}), capacity.Options{Survive: domains, Trials: 1}).Sweeps {
+	var failures, byLuck, survived, waited, lost, inRollout int
+	for seed := range 300 {
+		scenario := plantest.Settled(t, seed, 8)
+		planned := plantest.Run(t, scenario, 0)
+		for _, sweep := range assess(t, planned, capacity.Options{Survive: domains, Trials: 1}).Sweeps {
 			for _, f := range sweep.Failures {
-				want, certain := withoutLuck(t, scenario, model.Term{{Attribute: sweep.Attribute, Operator: model.In, Values: []string{f.Name}}})
-				if !certain {
-					continue
-				}
 				got := map[string]shortfall{}
 				for _, s := range f.Stranded {
 					got[s.Workload.Name] = shortfall{s.Replicas() - s.Lost, s.Lost}
 					waited, lost = waited+s.Pending, lost+s.Lost
+					if s.Workload.RollsOut() {
+						inRollout++
+					}
 				}
-				if !reflect.DeepEqual(got, want) {
-					t.Fatalf("seed %d: losing %s strands %v, but plan says %v", seed, f.Lose, got, want)
+				for try := uint64(0); ; try++ {
+					want := harmIn(plantest.Run(t, scenario, try, term(sweep, &f)), planned)
+					if maps.Equal(got, want) {
+						byLuck += int(min(try, 1))
+						break
+					}
+					if try == 200 {
+						t.Fatalf("seed %d: losing %s strands %v, but plan says %v", seed, f.Lose, got, want)
+					}
 				}
+				failures++
 				if f.Survives() && f.Displaced > 0 {
 					survived++
 				}
 			}
 		}
 	}
-	if survived == 0 || waited == 0 || lost == 0 {
-		t.Errorf("%d failures were survived, %d replicas waited and %d were lost; all should occur", survived, waited, lost)
+	if survived < 100 || waited < 1000 || lost < 200 || inRollout < 100 || 20*byLuck > failures {
+		t.Errorf("of %d failures %d agreed only under another seed and %d were survived; %d replicas waited, %d were lost, "+
+			"and %d workloads were left short in a rollout", failures, byLuck, survived, waited, lost, inRollout)
 	}
 }
 
@@ -139,10 +98,13 @@ func verdicts(planned *sim.Result) (all [][]engine.NodeResult) {
 
 func TestQuestionsLeaveNoTrace(t *testing.T) {
 	for seed := range 60 {
-		scenario := runningScenario(t, seed, true)
-		planned := run(t, scenario, sim.Options{Trials: 1})
+		scenario := modeltest.NewRandom(seed).Running(8)
+		planned := plantest.Run(t, scenario, 0)
 		before := verdicts(planned)
-		options := capacity.Options{Survive: slices.Concat(domains, domains), Fit: planned.Outcomes[0], Surge: seed%2 == 0, Trials: 3}
+		options := capacity.Options{Survive: slices.Concat(domains, domains), Surge: seed%2 == 0, Trials: 3}
+		if o := planned.Outcomes[0]; o.Workload.Mode != model.PerNode {
+			options.Fit = o
+		}
 		first := assess(t, planned, options)
 		if !slices.Equal(planned.Cluster.Nodes(), scenario.Nodes) || !reflect.DeepEqual(verdicts(planned), before) {
 			t.Fatalf("seed %d: the cluster has changed", seed)
@@ -155,79 +117,90 @@ func TestQuestionsLeaveNoTrace(t *testing.T) {
 }
 
 func TestFitIsTheMostThatPlans(t *testing.T) {
-	var checked, byQuota int
-	for seed := range 300 {
-		scenario := runningScenario(t, seed, false)
-		planned := run(t, scenario, sim.Options{Trials: 1})
-		w := scenario.Workloads[0]
-		fit := assess(t, planned, capacity.Options{Fit: planned.Outcomes[0]}).Fit
-		shortWith := func(more int) int {
-			w.Desired = len(w.Replicas) + more
-			return run(t, scenario, sim.Options{Trials: 1}).Shortfall()
+	var grew, byQuota int
+	for seed := range 600 {
+		scenario := plantest.Settled(t, seed, 8)
+		planned := plantest.Run(t, scenario, 0)
+		w, o := scenario.Workloads[0], planned.Outcomes[0]
+		if w.Mode == model.PerNode || w.Mode == model.Listed || w.RollsOut() {
+			// A plan cannot scale these, or scales their old revision too.
+			continue
 		}
-		if exact, over := shortWith(fit.More), shortWith(fit.More+1); exact != 0 || over != 1 {
-			t.Fatalf("seed %d: %d more are said to fit; that many leave %d short, and one more %d", seed, fit.More, exact, over)
+		w.Template.Shape.Preempts = false
+		fit := assess(t, planned, capacity.Options{Fit: o}).Fit
+		desired := w.Desired
+		gainedWith := func(more int) int {
+			w.Desired = desired + more
+			return plantest.Run(t, scenario, 0).Outcomes[0].Running() - o.Running()
+		}
+		if exact, over := gainedWith(fit.More), gainedWith(fit.More+1); exact != fit.More || over != fit.More {
+			t.Fatalf("seed %d: %d more are said to fit; asking for that many gives %d, and for one more %d", seed, fit.More, exact, over)
 		}
 		if fit.More > 0 {
-			checked++
+			grew++
 		}
 		if fit.Rejection != "" {
 			byQuota++
 		}
 	}
-	if checked == 0 || byQuota == 0 {
-		t.Errorf("%d workloads could grow and a quota stopped %d; both should occur", checked, byQuota)
+	if grew < 100 || byQuota < 25 {
+		t.Errorf("%d workloads could grow and a quota stopped %d; both should be common", grew, byQuota)
 	}
 }
 
-func TestRemediesHoldInPlan(t *testing.T) {
-	proved, withWaiting := 0, 0
-	for seed := range 60 {
-		scenario := runningScenario(t, seed, false)
-		if seed%2 == 1 {
-			// Scaling up until some replicas wait makes them rivals for the new nodes.
-			w := scenario.Workloads[0]
-			w.Desired, w.Template.Charges = w.Desired+200, nil
-			full := run(t, scenario, sim.Options{Trials: 1})
-			w.Replicas = nil
-			for _, n := range full.Nodes(full.Outcomes[0]) {
-				for range n.Replicas {
-					w.Replicas = append(w.Replicas, model.Replica{Template: w.Template, Node: n.Name, Ordinal: len(w.Replicas)})
-				}
-			}
-			w.Desired = len(w.Replicas) + min(3, full.Outcomes[0].Shortfall())
+func withRemedy(scenario *model.Scenario, remedy *capacity.Remedy) *model.Scenario {
+	grown := plantest.Clone(scenario)
+	for _, add := range remedy.Add {
+		like := scenario.Nodes[slices.IndexFunc(scenario.Nodes, func(n *model.Node) bool { return n.Name == add.Like })]
+		for range add.Nodes {
+			grown.Nodes = append(grown.Nodes, nodepool.NewNodeLike(like, fmt.Sprint("new", len(grown.Nodes))))
 		}
-		for _, sweep := range assess(t, run(t, scenario, sim.Options{Trials: 1}), capacity.Options{Survive: domains, Trials: 4}).Sweeps {
+	}
+	return grown
+}
+
+// A remedy holds in the trials that proved it. Where luck decides, a plan may draw worse numbers, but not in every try.
+func TestRemediesHoldInPlan(t *testing.T) {
+	var proved, byLuck, withWaiting, inRollout int
+	for seed := range 150 {
+		scenario := plantest.Settled(t, seed, 6)
+		planned := plantest.Run(t, scenario, 0)
+		for _, sweep := range assess(t, planned, capacity.Options{Survive: domains, Trials: 4}).Sweeps {
 			for _, f := range sweep.Worst() {
 				if f.Remedy == nil || len(f.Remedy.Add) == 0 {
 					continue
 				}
-				grown := *scenario
-				for _, add := range f.Remedy.Add {
-					like := scenario.Nodes[slices.IndexFunc(scenario.Nodes, func(n *model.Node) bool { return n.Name == add.Like })]
-					for range add.Nodes {
-						grown.Nodes = append(slices.Clip(grown.Nodes), nodepool.NewNodeLike(like, fmt.Sprint("new", len(grown.Nodes))))
+				grown := withRemedy(scenario, f.Remedy)
+				for try := uint64(0); ; try++ {
+					left := 0
+					for i, o := range plantest.Run(t, grown, try, term(sweep, f)).Outcomes {
+						switch {
+						case o.Workload.Mode == model.PerNode:
+							// A daemon that fails on a new node is no harm to what ran before.
+						case f.Remedy.Waited > 0:
+							left += o.Shortfall()
+						default:
+							left += max(0, o.Shortfall()-planned.Outcomes[i].Shortfall())
+						}
+					}
+					if left <= f.Remedy.Left {
+						byLuck += int(min(try, 1))
+						break
+					}
+					if try == 50 {
+						t.Fatalf("seed %d: losing %s with %+v leaves %d short in plan", seed, f.Lose, f.Remedy, left)
 					}
 				}
-				short, certain := withoutLuck(t, &grown, model.Term{{Attribute: sweep.Attribute, Operator: model.In, Values: []string{f.Name}}})
-				if !certain {
-					continue
-				}
-				left := 0
-				for _, s := range short {
-					left += s.unplaced + s.lost
-				}
-				if f.Remedy.Waited > 0 {
-					withWaiting++
-				}
 				proved++
-				if left != f.Remedy.Left {
-					t.Fatalf("seed %d: losing %s with %+v leaves %d short in plan", seed, f.Lose, f.Remedy, left)
+				withWaiting += min(1, f.Remedy.Waited)
+				if slices.ContainsFunc(scenario.Workloads, (*model.Workload).RollsOut) {
+					inRollout++
 				}
 			}
 		}
 	}
-	if proved == withWaiting || withWaiting == 0 {
-		t.Errorf("%d remedies were proved, %d of them with replicas that waited before; both kinds should occur", proved, withWaiting)
+	if proved-withWaiting < 50 || withWaiting < 50 || inRollout < 30 || 20*byLuck > proved {
+		t.Errorf("%d remedies were proved: %d only under another seed, %d with replicas that waited before, and %d in a rollout",
+			proved, byLuck, withWaiting, inRollout)
 	}
 }

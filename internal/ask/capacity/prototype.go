@@ -7,7 +7,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
-	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // prototype is a node to be cloned, and how many times.
@@ -19,11 +18,11 @@ type prototype struct {
 
 // prototypes picks from each pool the biggest member of each kind that the waiting
 // replicas may use and can tell apart. The pools that lost nodes come first, then the larger.
-func (a *assessor) prototypes(f *Failure, swept model.Attribute, stranded []sim.Shortfall) [][]*prototype {
+func (a *assessor) prototypes(f *Failure, swept model.Attribute) [][]*prototype {
 	var shapes []*model.Shape
-	for _, s := range stranded {
-		if s.Template != nil && (s.Pending > 0 || s.Replaceable < s.Awaiting) {
-			shapes = append(shapes, s.Template.Shape)
+	for _, s := range f.Stranded {
+		if s.waiting != nil && (s.Pending > 0 || s.Replaceable < s.awaiting) {
+			shapes = append(shapes, s.waiting.Shape)
 		}
 	}
 	for _, s := range a.waitingOrSurging() {

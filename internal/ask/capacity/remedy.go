@@ -67,15 +67,15 @@ func (a *assessor) seekRemedies(sweep *Sweep) error {
 			return nil
 		}
 		described := f.Stranded[:min(len(f.Stranded), mostDescribed)]
-		aftermath := a.standing.Fail(sim.Failure{Nodes: f.members, Trial: f.trial, Describe: func(w *model.Workload, s sim.Attempt) string {
-			if !slices.ContainsFunc(described, func(short Shortage) bool { return short.Workload == w }) {
-				return ""
-			}
-			return a.describe(w, s)
+		l, err := a.playLoss(a.whatIf, f.members, lossOptions{trial: f.trial, describes: func(w *model.Workload) bool {
+			return slices.ContainsFunc(described, func(short Shortage) bool { return short.Workload == w })
 		}})
-		f.Stranded = a.strandedBy(aftermath)
+		if err != nil {
+			return err
+		}
+		f.Stranded = a.strandedBy(l)
 		s := &search{assessor: a, failure: f, trials: sweep.Trials, budget: &budget, replans: replans}
-		s.pools = a.prototypes(f, sweep.Attribute, aftermath.Stranded)
+		s.pools = a.prototypes(f, sweep.Attribute)
 		budget -= (100 + 10*len(described)) * len(a.nodes)
 		f.Remedy = s.remedy()
 		if s.err != nil {
@@ -106,32 +106,36 @@ func (s *search) shortages() []Shortage {
 func (s *search) shortfall(bound int) int { return s.gap(bound).homeless }
 
 func (s *search) gap(bound int) gap {
-	var spares []sim.Spare
+	var spares []sim.AddNode
 	for _, p := range slices.Concat(s.pools...) {
 		for range p.count {
-			spares = append(spares, sim.Spare{Node: nodepool.NewNodeLike(s.nodes[p.like], fmt.Sprintf("new node %d", len(spares)+1)), Like: p.like})
+			spares = append(spares, sim.AddNode{Node: nodepool.NewNodeLike(s.nodes[p.like], fmt.Sprintf("new node %d", len(spares)+1)), Like: s.nodes[p.like].Name})
 		}
 	}
 	if s.replans {
 		return s.replan(spares, bound)
 	}
-	return s.fail(s.standing, spares, bound)
+	return s.fail(s.whatIf, spares, bound)
 }
 
 // fail plays the failure out, and returns the most that any trial strands.
-func (s *search) fail(standing *sim.WhatIf, spares []sim.Spare, bound int) (worst gap) {
+func (s *search) fail(whatIf *sim.WhatIf, spares []sim.AddNode, bound int) (worst gap) {
 	for i := 0; i < s.trials && worst.homeless <= bound; i++ {
-		aftermath := standing.Fail(sim.Failure{Nodes: s.failure.members, Trial: (s.failure.trial + i) % s.trials, Spares: spares})
-		worst = worst.worst(s.gapOfShortages(shortagesOf(aftermath.Stranded)))
+		l, err := s.playLoss(whatIf, s.failure.members, lossOptions{trial: (s.failure.trial + i) % s.trials, newNodes: spares})
+		if err != nil {
+			s.err = err
+			break
+		}
+		worst = worst.worst(s.gapOfShortages(l.shortages))
 		// New nodes cost a new index, which is about as much as a hundred shapes.
-		shapes := 100 + min(aftermath.Displaced, len(s.planned.Outcomes))
-		*s.budget -= shapes*(len(s.nodes)+len(spares)) + 100*aftermath.Displaced
+		shapes := 100 + min(l.displaced, len(s.planned.Outcomes))
+		*s.budget -= shapes*(len(s.nodes)+len(spares)) + 100*l.displaced
 	}
 	return worst
 }
 
 // replan plans everything again with the spares, and then has the failure happen.
-func (s *search) replan(spares []sim.Spare, bound int) gap {
+func (s *search) replan(spares []sim.AddNode, bound int) gap {
 	cost := (100 + min(s.failure.Displaced, len(s.planned.Outcomes))) * (len(s.nodes) + len(spares))
 	for _, o := range s.planned.Outcomes {
 		cost += 100 * o.Desired
@@ -153,10 +157,15 @@ func (s *search) replan(spares []sim.Spare, bound int) gap {
 	if s.surge == nil {
 		return total
 	}
-	standing := enlarged.BeginWhatIf(s.ctx)
-	defer standing.Close()
-	total = total.plus(s.gapOfShortages(shortagesOf(standing.HoldSurge(enlarged.Outcomes, nil).Stranded)))
-	return total.plus(s.fail(standing, nil, bound))
+	whatIf := enlarged.BeginWhatIf(s.ctx)
+	defer whatIf.Close()
+	surge, err := s.holdSurge(enlarged, whatIf, nil)
+	if err != nil {
+		s.err = err
+		return gap{}
+	}
+	total = total.plus(s.gapOfShortages(surge.Short))
+	return total.plus(s.fail(whatIf, nil, bound))
 }
 
 // grow doubles the nodes of every kind for as long as that helps. It returns the least

@@ -98,8 +98,11 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, err
 				options.Progress(trial*len(domains)+i, max(sweep.Trials, 1)*len(domains))
 			}
 			f := &sweep.Failures[i]
-			aftermath := a.standing.Fail(sim.Failure{Nodes: f.members, Trial: trial})
-			f.observe(trial, aftermath, a.strandedBy(aftermath))
+			l, err := a.playLoss(a.whatIf, f.members, lossOptions{trial: trial})
+			if err != nil {
+				return sweep, err
+			}
+			f.observe(trial, l, a.strandedBy(l))
 			displaced += f.Displaced
 		}
 		if sweep.Trials == 0 {
@@ -110,13 +113,13 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, err
 	return sweep, err
 }
 
-func (f *Failure) observe(trial int, aftermath sim.LossResult, stranded []Shortage) {
+func (f *Failure) observe(trial int, l loss, stranded []Shortage) {
 	if len(stranded) == 0 {
 		f.SurvivedTrials++
 	}
 	if trial == 0 {
-		f.Displaced, f.QuorumLost = aftermath.Displaced, aftermath.QuorumLost
-		f.Outages = slices.SortedFunc(slices.Values(aftermath.Outages), compareWorkloads)
+		f.Displaced, f.QuorumLost = l.displaced, l.quorumLost
+		f.Outages = slices.SortedFunc(slices.Values(l.outages), compareWorkloads)
 	}
 	if severityOf(stranded).compare(severityOf(f.Stranded)) > 0 {
 		f.Stranded, f.trial = stranded, trial

@@ -169,7 +169,7 @@ func startedAtOnce(w *model.Workload, desired int) int {
 
 // checkNextRollout asks whether a workload that fits now would also get through its next update.
 func (s *workloadChecker) checkNextRollout() {
-	w, cause := s.Workload, ""
+	w := s.Workload
 	gang, step := s.template.Shape.Gang, startedAtOnce(w, s.Desired)
 	if w.Rollout.Strategy == model.Rolling && gang > step {
 		f := s.report(nextRolloutDeadlock, w.Rollout.Source, "an update creates %s at a time, and its gang needs %d.",
@@ -177,12 +177,37 @@ func (s *workloadChecker) checkNextRollout() {
 		f.Remedy = "Replace them all at once (Recreate, or OnDelete), or allow a surge or an unavailability of the gang's size."
 		return
 	}
-	rejection := s.whatIf.NextRollout(s.Outcome, func(next sim.Attempt) { cause = explain.Waiting(next, s.Wording) })
-	cause = cmp.Or(cause, rejection)
-	if cause != "" {
+	if cause := s.whyNoUpdateStarts(); cause != "" {
 		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new %s first, and none can start: %s.",
 			w.Words().Replica(), strings.TrimSuffix(cause, "."))
 	}
+}
+
+// whyNoUpdateStarts plays the first step of an update that must start a replica, or a gang, before it stops any.
+// It returns why none can start, or "".
+func (s *workloadChecker) whyNoUpdateStarts() (cause string) {
+	w := s.Workload
+	if s.SurgeLeft() == 0 || w.Rollout.Strategy == model.Rolling && w.Rollout.Unavailable.Down(s.Desired) > 0 {
+		return ""
+	}
+	start := s.whatIf.Checkpoint()
+	defer s.whatIf.Rollback(start)
+	if s.whatIf.Play(sim.Conditions{Step: true}, sim.Restart{Workload: w}) != nil {
+		// Only a cancelled context fails here, and Run returns that error.
+		return ""
+	}
+	next := s.whatIf.Outcome(w)
+	if next.Placed > 0 {
+		if started, cause := next.FirstWithoutVolume(0); started == 0 {
+			return cause
+		}
+		return ""
+	}
+	if next.Rejection != "" && next.Pending < max(s.template.Shape.Gang, 1) {
+		return next.Rejection
+	}
+	s.planned.Examine(next, func(attempt sim.Attempt) { cause = explain.Waiting(attempt, s.Wording) })
+	return cause
 }
 
 func (s *workloadChecker) checkFailureDomains() {

@@ -13,16 +13,16 @@ import (
 // so a replica can get another node, where it holds its room and does not start until the volume's last user has gone.
 
 // withoutDisks returns a shape as it is while it has a node and waits for its disks.
-func (p *planner) withoutDisks(shape *model.Shape) *model.Shape {
-	if p.disklessShapes[shape] == nil {
+func (b *baseline) withoutDisks(shape *model.Shape) *model.Shape {
+	if b.disklessShapes[shape] == nil {
 		twin := *shape
 		twin.SharedDisks = nil
-		if p.disklessShapes == nil {
-			p.disklessShapes = map[*model.Shape]*model.Shape{}
+		if b.disklessShapes == nil {
+			b.disklessShapes = map[*model.Shape]*model.Shape{}
 		}
-		p.disklessShapes[shape] = &twin
+		b.disklessShapes[shape] = &twin
 	}
-	return p.disklessShapes[shape]
+	return b.disklessShapes[shape]
 }
 
 // awaitsDisk reports whether the inputs show a replica waiting for a disk that another node has.
@@ -31,9 +31,9 @@ func awaitsDisk(listed *model.Replica) bool {
 }
 
 // shapeOnNode returns the shape with which a listed replica occupies its node.
-func (p *planner) shapeOnNode(listed *model.Replica) *model.Shape {
+func (b *baseline) shapeOnNode(listed *model.Replica) *model.Shape {
 	if awaitsDisk(listed) {
-		return p.withoutDisks(listed.Template.Shape)
+		return b.withoutDisks(listed.Template.Shape)
 	}
 	return listed.Template.Shape
 }
@@ -58,7 +58,7 @@ func (t *trial) mountVolumes(rep *replica) {
 		return
 	}
 	if _, found := rep.attachedElsewhere(); found {
-		rep.occupies = t.withoutDisks(shape)
+		rep.occupies = t.base.withoutDisks(shape)
 		t.awaitDisks(rep)
 	} else {
 		t.recordDiskNeighbour(rep)
@@ -82,6 +82,8 @@ func (t *trial) attachFreedDisks() (moved bool) {
 		if _, found := rep.attachedElsewhere(); found {
 			return false
 		}
+		rep.owner.wake()
+		rep.edit()
 		t.cluster.Remove(rep.occupies, rep.node)
 		rep.occupies = rep.template.Shape
 		t.cluster.Place(rep.occupies, rep.node)
@@ -96,20 +98,20 @@ func (t *trial) attachFreedDisks() (moved bool) {
 // recordDiskNeighbour says so if only the scores sent a replica to the node that has its disk.
 func (t *trial) recordDiskNeighbour(rep *replica) {
 	shape := rep.template.Shape
-	if t.forked != nil || rep.pin != noNode || t.sharesDisk[shape] {
+	if t.session != nil || rep.pin != noNode || t.base.sharesDisk[shape] {
 		return
 	}
 	attachments := t.cluster.Attachments(shape)
 	if len(attachments) == 0 {
 		return
 	}
-	if t.sharesDisk == nil {
-		t.sharesDisk = map[*model.Shape]bool{}
+	if t.base.sharesDisk == nil {
+		t.base.sharesDisk = map[*model.Shape]bool{}
 	}
-	t.sharesDisk[shape] = true
-	for id := range engine.NodeID(len(t.scenario.Nodes)) {
+	t.base.sharesDisk[shape] = true
+	for id := range engine.NodeID(len(t.nodes)) {
 		if id != rep.node && t.cluster.Fits(shape, id) {
-			t.diskNeighbours = append(t.diskNeighbours, diskNeighbour{rep.owner.workload, attachments[0]})
+			t.base.diskNeighbours = append(t.base.diskNeighbours, diskNeighbour{rep.owner.workload, attachments[0]})
 			return
 		}
 	}
@@ -139,7 +141,7 @@ func (rep *replica) volumeFault() model.Fault {
 	t, claim := rep.owner.trial, attachment.Claim
 	fault.Cause = fmt.Sprintf("Claim %s is ReadWriteOnce, so its volume attaches to one node, and %s has it. "+
 		"The scheduler does not know that, and a pod on any other node fails with a Multi-Attach error.",
-		claim.Name, t.scenario.Nodes[attachment.Node].Name)
+		claim.Name, t.nodes[attachment.Node].Name)
 	if claim.SingleNodeAssumed {
 		t.notes.AddOnce(claim.Name, note.DiskAttaches.New("the inputs do not show the volume of its claim %s, nor its CSIDriver; "+
 			"berth assumes that it is a disk, which attaches to one node", claim.Name).Of(rep.owner.workload.Subject()))
@@ -153,12 +155,12 @@ func (p *planner) noteDisks(o *Outcome) {
 	if w.Template == nil || len(w.Template.Shape.SharedDisks) == 0 || o.HasProblem() {
 		return
 	}
-	if at := slices.IndexFunc(p.diskNeighbours, func(l diskNeighbour) bool { return l.workload == w }); at >= 0 {
-		p.notes.Add(note.SharedDisk.New("only the scheduler's scores send it to %s, which has its ReadWriteOnce claim %s; "+
-			"on any other node it would not start", p.scenario.Nodes[p.diskNeighbours[at].Node].Name, p.diskNeighbours[at].Claim.Name).Of(w.Subject()))
+	if at := slices.IndexFunc(p.base.diskNeighbours, func(l diskNeighbour) bool { return l.workload == w }); at >= 0 {
+		p.base.notes.Add(note.SharedDisk.New("only the scheduler's scores send it to %s, which has its ReadWriteOnce claim %s; "+
+			"on any other node it would not start", p.scenario.Nodes[p.base.diskNeighbours[at].Node].Name, p.base.diskNeighbours[at].Claim.Name).Of(w.Subject()))
 	}
 	if slices.ContainsFunc(o.Displaced, func(d Displacement) bool { return d.Cause == NodeLost }) {
-		p.notes.Add(note.DiskDetached.New("its replacement starts only once claim %s is detached from the dead node; berth assumes that "+
+		p.base.notes.Add(note.DiskDetached.New("its replacement starts only once claim %s is detached from the dead node; berth assumes that "+
 			"the Node is deleted or marked out of service", w.Template.Shape.SharedDisks[0].Name).Of(w.Subject()))
 	}
 }

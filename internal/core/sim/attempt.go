@@ -104,7 +104,7 @@ func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
 	return func(yield func(PlacedReplica) bool) {
 		for _, run := range r.final.order {
 			for _, rep := range slices.Concat(run.replicas, run.terminating) {
-				if rep.occupies != nil && !yield(PlacedReplica{rep.displacement("").Name, run.workload, rep.occupies, rep.node, rep.outdated}) {
+				if rep.occupies != nil && !yield(PlacedReplica{rep.name(), run.workload, rep.occupies, rep.node, rep.outdated}) {
 					return
 				}
 			}

@@ -7,44 +7,68 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// vacancies is what engine.Cluster.Vacancies found for a shape, and where it was told to stop.
-type vacancies struct{ found, sought int }
+// spareNodes is what engine.Cluster.SpareNodes found for a shape, and where it was told to stop.
+type spareNodes struct{ found, sought int }
 
 // roomIsCertain reports whether every replacement for the replicas on some nodes finds a node, in
 // whatever order they come and wherever the others go. Choosing their nodes, which takes a pass
 // over the cluster for each workload, then tells nothing.
-func (s *WhatIf) roomIsCertain(nodes []engine.NodeID) bool {
-	var shapes []*model.Shape
+func (s *session) roomIsCertain(nodes []engine.NodeID) bool {
+	t := s.trial
+	hints := queueHints{nodeDied: true}
+	var replacements []*model.Shape
 	for _, node := range nodes {
-		for _, id := range s.residents.byNode[node] {
-			if rep := s.residents.all[id]; rep.alive() && rep.template.Shape.Binding != model.Pinned && rep.owner.workload.Recovery != model.Abandons {
+		for _, position := range t.index.byNode[node] {
+			rep := t.index.all[position]
+			if rep.occupies == nil {
+				continue
+			}
+			ws, w := rep.owner, rep.owner.workload
+			hints.moved = append(hints.moved, rep.occupies)
+			hints.quota = hints.quota || len(rep.template.Charges) > 0
+			hints.nodeRemoved = hints.nodeRemoved || w.Recovery == model.WaitsForNode
+			switch {
+			case rep.deleted:
+			case ws.lack.waits() && !rep.isDaemon() || ws.lack.outdated > 0 || w.Rollout.Partition > 0:
+				// Its controller may do more than replace the replica.
+				return false
+			case !rep.isDaemon() && w.Recovery != model.Abandons:
 				template, _ := rep.successorTemplate()
-				shapes = append(shapes, template.Shape)
+				replacements = append(replacements, template.Shape)
 			}
 		}
 	}
-	// Each dead node and each of the other replacements takes away one vacancy at most.
-	wanted := len(nodes) + len(shapes)
-	return wanted <= len(s.scenario.Nodes) && !slices.ContainsFunc(shapes, func(shape *model.Shape) bool { return !s.hasVacancies(shape, wanted) })
+	// A replica that waits already might take the room.
+	hints.moved = append(hints.moved, replacements...)
+	if slices.ContainsFunc(s.waiting, hints.mayHelp) {
+		return false
+	}
+	// Each dead node and each of the other replacements takes away one spare node at most.
+	wanted := len(nodes) + len(replacements)
+	if wanted > len(t.nodes) {
+		return false
+	}
+	return !slices.ContainsFunc(replacements, func(shape *model.Shape) bool { return !s.hasSpareNodes(shape, wanted) })
 }
 
-func (s *WhatIf) hasVacancies(shape *model.Shape, wanted int) bool {
-	known := s.vacancies[shape]
+func (s *session) hasSpareNodes(shape *model.Shape, wanted int) bool {
+	t, known := s.trial, s.spareNodes[shape]
 	if known.found < wanted && known.found == known.sought {
 		// Looking further than is needed now spares looking again for the next failure.
-		known = vacancies{sought: 4 * wanted}
-		if s.scenario.Behaviour.AvoidsDeadNodes(shape) && shape.Binding == model.Scheduled {
-			known.found = s.cluster.SpareNodes(shape, known.sought)
+		known = spareNodes{sought: 4 * wanted}
+		if t.scenario.Behaviour.AvoidsDeadNodes(shape) && shape.Binding == model.Scheduled {
+			known.found = t.cluster.SpareNodes(shape, known.sought)
 		}
-		s.vacancies[shape] = known
+		s.spareNodes[shape] = known
 	}
 	return known.found >= wanted
 }
 
-// presumePlaced counts the replica in hand as running, without finding it a node.
+// presumePlaced counts the next replica of the queue as running, without finding it a node.
 func (ws *workloadState) presumePlaced() {
 	rep := ws.queue.next()
 	ws.queue.drop()
-	rep.node, rep.ready = unknownNode, true
-	ws.adjustCounts(rep, 0, 1)
+	rep.edit()
+	rep.node = unknownNode
+	rep.start()
 }

@@ -1,12 +1,13 @@
-package sim
+package sim_test
 
 import (
 	"fmt"
-	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
 )
 
@@ -43,33 +44,51 @@ func nearlyFull(seed int) *model.Scenario {
 	return scenario
 }
 
-// A failure that is to be described is always played out in full, so it serves as the slow twin.
-func TestCertainRoomChangesNoAftermath(t *testing.T) {
-	var certain, stranding int
-	for seed := range 600 {
-		result, err := Run(t.Context(), nearlyFull(seed), Options{Trials: 1})
-		if err != nil {
-			t.Fatal(err)
+// shortAfterLoss loses some nodes and then removes them, and returns what each workload is short of after each step.
+func shortAfterLoss(t *testing.T, whatIf *sim.WhatIf, conditions sim.Conditions, nodes []engine.NodeID) (short []string, displaced int) {
+	start := whatIf.Checkpoint()
+	defer whatIf.Rollback(start)
+	for _, event := range []sim.Event{sim.LoseNodes(nodes), sim.RemoveNodes(nodes)} {
+		play(t, whatIf, conditions, event)
+		effects := whatIf.Since(start)
+		awaiting := 0
+		for _, s := range effects.Shortfalls {
+			short = append(short, fmt.Sprint(s.Workload.Name, s.Pending, s.Rejected, s.Held, s.Lost))
+			awaiting += s.Awaiting
 		}
-		s := result.BeginWhatIf(t.Context())
-		for node := range engine.NodeID(len(s.scenario.Nodes)) {
-			failure := Failure{Nodes: []engine.NodeID{node}, Trial: seed % 4}
-			if node%4 == 3 {
-				failure.Nodes = append(failure.Nodes, node-1, node-2)
-			}
-			quick := s.Fail(failure)
-			failure.Describe = func(*model.Workload, Attempt) string { return "" }
-			if full := s.Fail(failure); !reflect.DeepEqual(quick, full) {
-				t.Fatalf("seed %d: losing %v gives %+v, but played in full %+v", seed, failure.Nodes, quick, full)
-			}
-			if quick.Displaced > 0 && s.roomIsCertain(failure.Nodes) {
-				certain++
-			} else if quick.Shortfall() > 0 {
-				stranding++
-			}
+		displaced = len(effects.Displaced)
+		if awaiting == 0 {
+			break
 		}
 	}
-	if certain < 400 || stranding < 400 {
-		t.Errorf("%d failures had certain room, and %d stranded something; both should be common", certain, stranding)
+	return short, displaced
+}
+
+func TestPresumingCertainRoomChangesNoEffect(t *testing.T) {
+	var certain, leftShort int
+	for seed := range 900 {
+		scenario := nearlyFull(seed)
+		if seed%3 == 0 {
+			scenario = modeltest.NewRandom(seed).Running(30)
+		}
+		whatIf := run(t, scenario, 1).BeginWhatIf(t.Context())
+		for node := range engine.NodeID(len(scenario.Nodes)) {
+			nodes := []engine.NodeID{node}
+			if node%4 == 3 {
+				nodes = append(nodes, node-1, node-2)
+			}
+			full, displaced := shortAfterLoss(t, whatIf, sim.Conditions{Trial: seed % 4}, nodes)
+			if !whatIf.RoomIsCertain(nodes) {
+				leftShort += min(1, len(full))
+				continue
+			}
+			if quick, _ := shortAfterLoss(t, whatIf, sim.Conditions{Trial: seed % 4, PresumeRoom: true}, nodes); !slices.Equal(quick, full) {
+				t.Fatalf("seed %d: losing %v gives %v, but played in full %v", seed, nodes, quick, full)
+			}
+			certain += min(1, displaced)
+		}
+	}
+	if certain < 400 || leftShort < 400 {
+		t.Errorf("%d failures had certain room, and %d left something short; both should be common", certain, leftShort)
 	}
 }

@@ -211,3 +211,21 @@ func (c *deploymentController) deletionOrder(revision int) (replicas []*replica)
 func (c *deploymentController) status() controllerStatus {
 	return controllerStatus{desired: c.ws.workload.Desired, uncreated: max(0, c.missing(c.current)) + len(c.toCreate)}
 }
+
+func (c *deploymentController) clone() controller {
+	copied := *c
+	copied.sets, copied.toCreate = slices.Clone(c.sets), slices.Clone(c.toCreate)
+	return &copied
+}
+
+func (c *deploymentController) handOver(spec *model.Workload) []*replica {
+	spec.Revisions = slices.Clone(c.sets)
+	if !c.exists && c.sets[c.current].Target == 0 && c.ws.byRevision[c.current].alive == 0 {
+		spec.Revisions = spec.Revisions[:c.current]
+	}
+	desired := c.ws.workload.Desired
+	for i := range spec.Revisions {
+		spec.Revisions[i].SizedFor, spec.Revisions[i].SizedWithin = desired, desired+c.surge
+	}
+	return c.toCreate
+}

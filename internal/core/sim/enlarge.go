@@ -10,7 +10,7 @@ import (
 
 // Enlarged plans the same inputs again with some spare nodes, and with some more nodes lost.
 // Unlike Standing.Fail, it lets the replicas that wait already compete for the new room.
-func (r *Result) Enlarged(ctx context.Context, spares []Spare, lose []engine.NodeID, trials int) (*Result, error) {
+func (r *Result) Enlarged(ctx context.Context, spares []AddNode, lose []engine.NodeID, trials int) (*Result, error) {
 	scenario, options := *r.Scenario(), r.planner.options
 	scenario.Nodes, scenario.Workloads = slices.Clip(scenario.Nodes), slices.Clone(scenario.Workloads)
 	for _, spare := range spares {
@@ -18,7 +18,7 @@ func (r *Result) Enlarged(ctx context.Context, spares []Spare, lose []engine.Nod
 	}
 	for i, w := range scenario.Workloads {
 		if w.Mode == model.Listed {
-			scenario.Workloads[i] = withDaemonsOn(spares, w, scenario.Nodes)
+			scenario.Workloads[i] = withDaemonsOn(spares, w)
 		}
 	}
 	options.Trials, options.Progress, options.alsoLost = trials, nil, lose
@@ -26,7 +26,7 @@ func (r *Result) Enlarged(ctx context.Context, spares []Spare, lose []engine.Nod
 }
 
 // withDaemonsOn gives a daemon whose owner the inputs leave out a replica on each spare that is like one of its nodes.
-func withDaemonsOn(spares []Spare, w *model.Workload, nodes []*model.Node) *model.Workload {
+func withDaemonsOn(spares []AddNode, w *model.Workload) *model.Workload {
 	grown := *w
 	grown.Replicas = slices.Clip(w.Replicas)
 	for _, listed := range w.Replicas {
@@ -34,7 +34,7 @@ func withDaemonsOn(spares []Spare, w *model.Workload, nodes []*model.Node) *mode
 			continue
 		}
 		for _, spare := range spares {
-			if nodes[spare.Like].Name == listed.Node {
+			if spare.Like == listed.Node {
 				grown.Replicas = append(grown.Replicas, model.Replica{Template: listed.Template, Pin: spare.Node.Name, New: true})
 			}
 		}

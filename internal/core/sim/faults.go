@@ -45,7 +45,7 @@ func (rep *replica) nodeName() string {
 	case unknownNode:
 		return rep.listed.Node
 	}
-	return rep.owner.trial.scenario.Nodes[rep.node].Name
+	return rep.owner.trial.nodes[rep.node].Name
 }
 
 // findFaults looks at the replicas that are left when the plan ends, and at those that it replaced.
@@ -75,11 +75,11 @@ const newNodeWithin = 120
 func (rep *replica) fault() (fault model.Fault, found bool) {
 	t, listed := rep.owner.trial, rep.listed
 	// A daemon has no purpose without its node, and is not missed.
-	daemon := rep.template.Shape.Binding == model.Pinned
+	daemon := rep.isDaemon()
 	switch {
 	case rep.node == unknownNode:
 		return rep.faultOfUnknownNode()
-	case rep.node >= 0 && t.scenario.Nodes[rep.node].Failed:
+	case rep.node >= 0 && t.nodes[rep.node].Failed:
 		return model.Fault{Kind: model.NodeFailed, Cause: "The node has failed, so nothing runs there. --lose NODE shows what follows once its replicas are evicted."}, !daemon
 	case rep.lacksVolume():
 		return rep.volumeFault(), true
@@ -106,14 +106,14 @@ func (rep *replica) fault() (fault model.Fault, found bool) {
 func (rep *replica) faultOfUnknownNode() (fault model.Fault, found bool) {
 	t, listed := rep.owner.trial, rep.listed
 	switch {
-	case len(t.scenario.Nodes) == 0 && !t.scenario.ListsNodes:
+	case len(t.nodes) == 0 && !t.scenario.ListsNodes:
 	case !t.scenario.ListsNodes:
 		t.notes.AddOnce("", note.NodeNotInInputs.New("%s is on node %s, which is not in the inputs; replicas on such nodes count as placed and take no room",
 			listed.Name, listed.Node))
 	case t.scenario.ReadAt > 0 && t.scenario.ReadAt-max(listed.Created, listed.Started) < newNodeWithin:
 		t.notes.Add(note.NewNode.New("its replica %s is on node %s, which berth assumes to have joined while the cluster was being read",
 			listed.Name, listed.Node).Of(rep.owner.workload.Subject()))
-	case rep.template.Shape.Binding != model.Pinned:
+	case !rep.isDaemon():
 		return model.Fault{Kind: model.NodeDeleted, Cause: "The node is not among the cluster's nodes, so it has been deleted, and nothing runs there. " +
 			"A dump must hold all the nodes."}, true
 	}
@@ -121,11 +121,11 @@ func (rep *replica) faultOfUnknownNode() (fault model.Fault, found bool) {
 }
 
 // crossedRule returns a tenant or residency rule that a listed replica's node fails, or nil.
-func (p *planner) crossedRule(listed *model.Replica) *model.NodeRule {
-	return p.ruleCrossedOn(listed.Node, listed.Template)
+func (t *trial) crossedRule(listed *model.Replica) *model.NodeRule {
+	return t.ruleCrossedOn(listed.Node, listed.Template)
 }
 
-func (p *planner) ruleCrossedOn(nodeName string, template *model.Template) *model.NodeRule {
+func (t *trial) ruleCrossedOn(nodeName string, template *model.Template) *model.NodeRule {
 	if template == nil {
 		return nil
 	}
@@ -134,7 +134,7 @@ func (p *planner) ruleCrossedOn(nodeName string, template *model.Template) *mode
 		if !rules[i].Origin.Boundary() {
 			continue
 		}
-		if node := p.locate(nodeName); node >= 0 && !rules[i].Admits(p.scenario.Nodes[node]) {
+		if node := t.base.locate(nodeName); node >= 0 && !rules[i].Admits(t.nodes[node]) {
 			return &rules[i]
 		}
 	}
@@ -149,7 +149,7 @@ func crossing(rule *model.NodeRule) model.Fault {
 // noteReplaced says what is left in doubt when the plan does away with a replica that was failing.
 func (ws *workloadState) noteReplaced(o *Outcome, listed *model.Replica, placesAny bool) {
 	t, subject := ws.trial, ws.workload.Subject()
-	if fault := listed.Fault; fault != nil && fault.IfReplaced != nil && placesAny && (listed.Node != "" || t.unschedulable[listed] != nil) {
+	if fault := listed.Fault; fault != nil && fault.IfReplaced != nil && placesAny && (listed.Node != "" || t.base.unschedulable[listed] != nil) {
 		t.notes.AddOnce(subject.String(), fault.IfReplaced.Of(subject))
 	}
 	rule := t.crossedRule(listed)

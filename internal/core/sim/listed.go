@@ -1,6 +1,11 @@
 package sim
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // rejectedController stands for a workload that is refused as a whole, so that nothing changes.
 type rejectedController struct {
@@ -23,7 +28,7 @@ func (c *rejectedController) reconcile() {
 func (c *rejectedController) status() controllerStatus {
 	a := controllerStatus{desired: c.ws.workload.Desired}
 	if c.ws.workload.Mode == model.PerNode {
-		for _, node := range c.ws.trial.scenario.Nodes {
+		for _, node := range c.ws.trial.nodes {
 			if gets, _ := c.ws.workload.Eligible.Suits(node); gets {
 				a.desired++
 			}
@@ -48,7 +53,7 @@ func (c *listedController) reconcile() {
 	for _, rep := range c.ws.replicas {
 		if rep.deleted && c.ws.workload.Recovery != model.Abandons {
 			successor := c.ws.trial.newReplica(c.ws, rep.template)
-			if rep.template.Shape.Binding == model.Pinned {
+			if rep.isDaemon() {
 				successor.pin = rep.targetNode()
 			}
 			c.toCreate = append(c.toCreate, successor)
@@ -61,9 +66,50 @@ func (c *listedController) reconcile() {
 func (c *listedController) status() controllerStatus {
 	desired := c.ws.total.alive + len(c.toCreate) + c.ws.neverReplaced
 	for _, rep := range c.ws.replicas {
-		if rep.onDeadNode && rep.template.Shape.Binding == model.Pinned {
+		if rep.onDeadNode && rep.isDaemon() {
 			desired--
 		}
 	}
 	return controllerStatus{desired: desired, uncreated: len(c.toCreate)}
+}
+
+// successor returns the replica that the workload's own controller makes in place of another.
+func (ws *workloadState) successor(rep *replica) *replica {
+	template, outdated := rep.successorTemplate()
+	next := ws.trial.newReplica(ws, template)
+	next.ordinal, next.revision, next.outdated = rep.ordinal, rep.revision, outdated
+	if ws.workload.Mode == model.PerNode || template.Shape.Binding == model.Pinned {
+		next.pin = rep.targetNode()
+	}
+	return next
+}
+
+func (rep *replica) successorTemplate() (template *model.Template, outdated bool) {
+	switch w := rep.owner.workload; {
+	case w.Mode == model.Listed || w.Template.RejectedWhole:
+	case rep.outdated && w.Mode == model.Numbered && int(rep.ordinal)-w.FirstOrdinal < w.Rollout.Partition:
+	case rep.outdated && int(rep.revision) < len(w.Revisions):
+		return w.Revisions[rep.revision].Template, true
+	default:
+		return w.TemplateFor(int(rep.ordinal)), false
+	}
+	return rep.template, rep.outdated
+}
+
+func (c *rejectedController) clone() controller {
+	return &rejectedController{c.ws, slices.Clone(c.toCreate)}
+}
+func (c *listedController) clone() controller {
+	return &listedController{c.ws, slices.Clone(c.toCreate)}
+}
+
+func (c *rejectedController) handOver(*model.Workload) []*replica { return nil }
+func (c *listedController) handOver(*model.Workload) []*replica   { return c.toCreate }
+
+// addDaemon has the unseen owner of some daemons make one for a new node.
+func (c *listedController) addDaemon(template *model.Template, node engine.NodeID) {
+	rep := c.ws.trial.newReplica(c.ws, template)
+	rep.pin = node
+	c.toCreate = append(c.toCreate, rep)
+	c.ws.dirty = true
 }

@@ -31,6 +31,7 @@ type Cause string
 const (
 	Preempted Cause = "preempted"
 	NodeLost  Cause = "nodeLost"
+	Evicted   Cause = "evicted"
 )
 
 // Replacement is what becomes of a replica that lost its node.
@@ -50,19 +51,37 @@ const (
 	NeverStarts Replacement = "neverStarts"
 )
 
-func (rep *replica) displacement(cause Cause) Displacement {
-	w := rep.owner.workload
-	d := Displacement{Workload: w, Node: rep.owner.trial.scenario.Nodes[rep.node].Name, Cause: cause}
+// name is empty for a replica that the trial created, unless its ordinal names it.
+func (rep *replica) name() string {
 	if rep.listed != nil {
-		d.Name = rep.listed.Name
-	} else if w.Mode == model.Numbered {
-		d.Name = fmt.Sprintf("%s-%d", w.Name, rep.ordinal)
+		return rep.listed.Name
 	}
-	return d
+	if w := rep.owner.workload; w.Mode == model.Numbered {
+		return fmt.Sprintf("%s-%d", w.Name, rep.ordinal)
+	}
+	return ""
+}
+
+func (rep *replica) displacement(cause Cause) Displacement {
+	return Displacement{Workload: rep.owner.original, Name: rep.name(), Node: rep.owner.trial.nodes[rep.node].Name, Cause: cause}
+}
+
+// disrupt wakes a workload that an event is about to take a replica from, and records an outage if no other is ready.
+func (ws *workloadState) disrupt(rep *replica) {
+	s := ws.trial.session
+	if s == nil {
+		return
+	}
+	ws.wake()
+	s.disrupted++
+	if rep.ready && ws.total.ready == 1 {
+		s.outages = append(s.outages, ws.original)
+	}
 }
 
 // evict deletes a replica against its controller's wishes, and settles its fate.
 func (ws *workloadState) evict(rep *replica, d *Displacement) {
+	ws.wake()
 	d.Replacement = Replaced
 	if ws.workload.Recovery == model.Abandons {
 		d.Replacement = NotReplaced
@@ -72,26 +91,6 @@ func (ws *workloadState) evict(rep *replica, d *Displacement) {
 	ws.displaced = append(ws.displaced, *d)
 }
 
-// kill makes nodes die. They stay in the cluster, as real ones do.
-func (t *trial) kill(nodes []engine.NodeID) {
-	t.died = true
-	for _, id := range nodes {
-		t.cluster.UpdateNode(id, t.scenario.Behaviour.Dead(t.scenario.Nodes[id]))
-	}
-}
-
-func (t *trial) loseNodes() {
-	t.kill(t.lost)
-	for _, ws := range t.order {
-		ws.rollout.ended = true
-		for _, rep := range ws.replicas {
-			if home := rep.targetNode(); rep.alive() && !rep.onDeadNode && home >= 0 && t.isLost[home] {
-				ws.lose(rep)
-			}
-		}
-	}
-}
-
 // leaveOnDeadNode records that a replica stays on its dead node.
 func (ws *workloadState) leaveOnDeadNode(rep *replica, fate Replacement) {
 	d := rep.displacement(NodeLost)
@@ -99,13 +98,20 @@ func (ws *workloadState) leaveOnDeadNode(rep *replica, fate Replacement) {
 	ws.displaced = append(ws.displaced, d)
 }
 
+// lose settles what becomes of a replica whose node has died, or which was waiting for that one node.
 func (ws *workloadState) lose(rep *replica) {
 	t, shape := ws.trial, rep.template.Shape
+	switch {
+	case rep.node != noNode && (!rep.isDaemon() || rep.holdsOnlyCopy()):
+		ws.disrupt(rep)
+	case rep.node == noNode || ws.lack.outdated > 0:
+		ws.wake()
+	default:
+		// A daemon's controller has nothing to do about it, and waking it would cost a pass over the nodes.
+		ws.edit()
+	}
 	ws.unready(rep)
 	ws.rollout.removals++
-	if rep.node != noNode {
-		t.onDeadNodes = append(t.onDeadNodes, rep)
-	}
 	switch {
 	case rep.holdsOnlyCopy():
 		rep.onDeadNode = true
@@ -135,7 +141,7 @@ func (ws *workloadState) lose(rep *replica) {
 func (ws *workloadState) neverStarts(rep *replica) {
 	ws.unready(rep)
 	rep.onDeadNode = true
-	if rep.template.Shape.Binding != model.Pinned {
+	if !rep.isDaemon() {
 		d := rep.displacement(NodeLost)
 		d.Replacement = NeverStarts
 		ws.displaced = append(ws.displaced, d)
@@ -144,13 +150,13 @@ func (ws *workloadState) neverStarts(rep *replica) {
 
 func (t *trial) volumeUnreachable(shape *model.Shape) bool {
 	// It can take a pass over the nodes, and only a plan reports it.
-	if len(shape.Claims) == 0 || t.forked != nil {
+	if len(shape.Claims) == 0 || t.session != nil {
 		return false
 	}
 	var refusals []model.Refusal
-	for id, lost := range t.isLost {
+	for id := range t.nodes {
 		refusals = t.cluster.Refusals(shape, engine.NodeID(id), refusals[:0])
-		if !lost && !slices.ContainsFunc(refusals, func(r model.Refusal) bool {
+		if !t.isDead(engine.NodeID(id)) && !slices.ContainsFunc(refusals, func(r model.Refusal) bool {
 			return r.Kind.Traits().FollowsVolume
 		}) {
 			return false
@@ -158,3 +164,6 @@ func (t *trial) volumeUnreachable(shape *model.Shape) bool {
 	}
 	return true
 }
+
+// StartsEmpty is the fate of a task whose successor starts on another node, without the data of its local volumes.
+const StartsEmpty Replacement = "startsEmpty"

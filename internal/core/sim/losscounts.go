@@ -9,60 +9,73 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// lossCounts counts the dead nodes that bear on the orchestrator itself.
+// lossCounts counts the dead nodes that bear on the orchestrator itself: a swarm's managers, and Kubernetes' zones.
+// Its maps never change once it has them, so a copy is independent.
 type lossCounts struct {
-	// A swarm has managers, and Kubernetes minds its zones.
 	managers, managersLeft int
 	zoneSizes, lostByZone  map[string]int
 }
 
-func (p *planner) findLostNodes() {
-	p.isLost = make([]bool, len(p.scenario.Nodes))
-	p.losses.zoneSizes = map[string]int{}
-	for id, node := range p.scenario.Nodes {
-		_, alsoLost := slices.BinarySearch(p.options.alsoLost, engine.NodeID(id))
-		if alsoLost || slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
-			p.lost, p.isLost[id] = append(p.lost, engine.NodeID(id)), true
-		}
-		p.losses.zoneSizes[node.Labels[p.scenario.Keys.Zone]]++
-		if node.Manager {
-			p.losses.managers++
-			if node.State != model.NodeDown {
-				p.losses.managersLeft++
-			}
-		}
+func newLossCounts(scenario *model.Scenario) lossCounts {
+	c := lossCounts{zoneSizes: map[string]int{}}
+	for _, node := range scenario.Nodes {
+		c.zoneSizes[node.Labels[scenario.Keys.Zone]]++
+		c.countManager(node, 1)
 	}
-	if len(p.lost) == 0 {
+	return c
+}
+
+// countManager counts a node that joins, or with -1 one that leaves, if it is a manager.
+func (c *lossCounts) countManager(node *model.Node, change int) {
+	if !node.Manager {
 		return
 	}
-	p.losses, p.quorumLost = p.countLoss(p.lost)
-	if p.quorumLost {
-		p.notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
-			"it replaces no task until that is restored, and this plan shows what happens then", p.losses.managersLeft, p.losses.managers))
+	c.managers += change
+	if node.State != model.NodeDown {
+		c.managersLeft += change
 	}
 }
 
-// countLoss works out what the loss of some more nodes does to the orchestrator itself.
-func (p *planner) countLoss(nodes []engine.NodeID) (after lossCounts, quorumLost bool) {
-	after = p.losses
-	after.lostByZone = map[string]int{}
-	maps.Copy(after.lostByZone, p.losses.lostByZone)
-	for _, id := range nodes {
-		node := p.scenario.Nodes[id]
-		after.lostByZone[node.Labels[p.scenario.Keys.Zone]]++
+func (c lossCounts) afterLosing(scenario *model.Scenario, nodes []*model.Node, lost []engine.NodeID) lossCounts {
+	byZone := map[string]int{}
+	maps.Copy(byZone, c.lostByZone)
+	c.lostByZone = byZone
+	for _, id := range lost {
+		node := nodes[id]
+		byZone[node.Labels[scenario.Keys.Zone]]++
 		if node.Manager && node.State != model.NodeDown {
-			after.managersLeft--
+			c.managersLeft--
 		}
 	}
-	if p.scenario.Behaviour.Quorum {
-		return after, after.managers > 0 && 2*after.managersLeft <= after.managers
+	return c
+}
+
+func (c lossCounts) quorumLost(scenario *model.Scenario) bool {
+	return scenario.Behaviour.Quorum && c.lostByZone != nil && c.managers > 0 && 2*c.managersLeft <= c.managers
+}
+
+// zoneNotes covers the zones that have lost so much that Kubernetes' node controller suspects a network fault.
+func (c lossCounts) zoneNotes(scenario *model.Scenario) (notes []note.Note) {
+	if scenario.Behaviour.Quorum {
+		return nil
 	}
-	// The node controller takes a large part of a zone going silent for a network fault.
-	for _, zone := range slices.Sorted(maps.Keys(after.lostByZone)) {
-		if lost, all := after.lostByZone[zone], after.zoneSizes[zone]; lost > 2 && lost < all && 100*lost >= 55*all {
-			p.notes.Add(note.ZoneEvictions.New("with %d of the %d nodes of one zone lost, Kubernetes slows its evictions there, and in a zone of up to 50 nodes "+
-				"stops them; the replicas are planned as if they had been evicted", lost, all))
+	for _, zone := range slices.Sorted(maps.Keys(c.lostByZone)) {
+		if lost, all := c.lostByZone[zone], c.zoneSizes[zone]; lost > 2 && lost < all && 100*lost >= 55*all {
+			notes = append(notes, note.ZoneEvictions.New("with %d of the %d nodes of one zone lost, Kubernetes slows its evictions there, "+
+				"and in a zone of up to 50 nodes stops them; the replicas are planned as if they had been evicted", lost, all))
 		}
 	}
-	return after, false
+	return notes
+}
+
+// noteLoss notes what losing some nodes does to the orchestrator, and says whether that costs it its quorum.
+func (b *baseline) noteLoss(lost []engine.NodeID) (quorumLost bool) {
+	after := b.losses.afterLosing(b.scenario, b.scenario.Nodes, lost)
+	b.notes.Add(after.zoneNotes(b.scenario)...)
+	if !after.quorumLost(b.scenario) {
+		return false
+	}
+	b.notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
+		"it replaces no task until that is restored, and this plan shows what happens then", after.managersLeft, after.managers))
+	return true
 }

@@ -12,7 +12,7 @@ func (rep *replica) nomination() engine.NodeID {
 	if rep.listed == nil || !rep.waits() {
 		return noNode
 	}
-	return max(noNode, rep.owner.trial.locate(rep.template.Nominated))
+	return max(noNode, rep.owner.trial.base.locate(rep.template.Nominated))
 }
 
 func (rep *replica) nominated() bool { return rep.nomination() != noNode }
@@ -33,6 +33,7 @@ func (t *trial) endVictimsOf(nominee *replica) {
 	for _, rep := range t.terminatingOn[nominee.nomination()] {
 		if rep.occupies != nil && rep.occupies.Priority < nominee.template.Shape.Priority && !rep.cannotEnd() {
 			rep.release()
+			rep.owner.wake()
 			rep.owner.dirty = true
 			t.notes.Add(note.VictimsEnd.New("it is nominated to node %s, and the replicas of lower priority that are terminating there are taken to end",
 				rep.listed.Node).Of(nominee.owner.workload.Subject()))

@@ -33,8 +33,9 @@ func AsItIs(scenario *model.Scenario) (*Result, error) {
 // Waiting presents one replica that finds no node in a cluster, to be explained as a plan's
 // would be. The result knows nothing of its gang, nor any neighbour by name.
 func Waiting(cluster *engine.Cluster, template *model.Template) (*Result, *Outcome) {
-	p := &planner{scenario: &model.Scenario{Nodes: cluster.Nodes()}, cluster: cluster}
-	ws := &workloadState{trial: &trial{planner: p}, workload: &model.Workload{}, byRevision: []replicaCounts{{ready: template.Shape.Gang}}}
+	p := &planner{scenario: &model.Scenario{Nodes: cluster.Nodes()}}
+	t := &trial{scenario: p.scenario, cluster: cluster, nodes: cluster.Nodes()}
+	ws := &workloadState{trial: t, workload: &model.Workload{}, byRevision: []replicaCounts{{ready: template.Shape.Gang}}}
 	outcome := &Outcome{
 		Workload: ws.workload, Desired: 1, Pending: 1, Fit: Never,
 		waiting: []*replica{{owner: ws, template: template, node: noNode, pin: noNode}},

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -21,7 +22,8 @@ func (r *Result) Outage() Outage {
 	var alive []string
 	for id, node := range p.scenario.Nodes {
 		zone := node.Labels[r.Scenario().Keys.Zone]
-		if node.Down() || p.isLost[id] {
+		_, lost := slices.BinarySearch(p.lost, engine.NodeID(id))
+		if node.Down() || lost {
 			outage.zones[zone] = true
 		} else {
 			alive = append(alive, zone)

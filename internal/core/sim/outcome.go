@@ -57,12 +57,12 @@ type Outcome struct {
 func (ws *workloadState) outcome() *Outcome {
 	a := ws.controller.status()
 	o := &Outcome{
-		Workload: ws.workload, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: ws.neverReplaced + a.lost,
+		Workload: ws.original, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: ws.neverReplaced + a.lost,
 		Displaced: ws.displaced, Victims: ws.victims, refused: ws.refused, placed: make([]*replica, 0, ws.total.alive),
 	}
 	for _, rep := range ws.replicas {
 		switch {
-		case rep.deleted || rep.onDeadNode && rep.template.Shape.Binding == model.Pinned:
+		case rep.deleted || rep.onDeadNode && rep.isDaemon():
 		case rep.onDeadNode:
 			o.Lost++
 		case rep.node == noNode:
@@ -186,4 +186,32 @@ func (o *Outcome) Only(kind, name string) *Outcome {
 		return nil
 	}
 	return one
+}
+
+// Running counts the replicas, of any revision, that have a live node.
+func (o *Outcome) Running() int { return len(o.placed) + len(o.previous) }
+
+// SurgeLeft is how many more replicas than it has now the workload's rollout may start before it stops any.
+func (o *Outcome) SurgeLeft() int {
+	w, surge := o.Workload, 0
+	switch {
+	case w.Template == nil || w.Template.RejectedWhole || w.Rollout.Paused || w.Mode == model.Listed:
+	case w.Rollout.Strategy == model.Rolling:
+		surge = w.Rollout.Surge.Up(o.Desired)
+	case w.Rollout.Strategy == model.StartFirst:
+		surge = cmp.Or(w.Rollout.Parallelism, o.Desired)
+	}
+	inUse := max(0, o.Running()+o.Pending-o.Desired)
+	return max(0, min(surge, o.Desired)-inUse)
+}
+
+// FirstWithoutVolume finds, among the placed replicas after the oldest few, the first that cannot have its volumes.
+// It returns how many of those come before it, and the cause, which is empty if there is no such replica.
+func (o *Outcome) FirstWithoutVolume(oldest int) (before int, cause string) {
+	placed := o.placed[min(oldest, len(o.placed)):]
+	at := slices.IndexFunc(placed, (*replica).lacksVolume)
+	if at < 0 {
+		return len(placed), ""
+	}
+	return at, placed[at].volumeFault().Cause
 }

@@ -6,11 +6,10 @@ package sim
 import (
 	"context"
 	"fmt"
-	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
 // Options say what to try. The same options give the same result.
@@ -53,48 +52,29 @@ func DefaultTrials(nodes, shapeChanges, replicas int) int {
 	return max(1, min(20, budget/max(1, shapeChanges*nodes+100*replicas)))
 }
 
-// planner holds what every trial starts from.
+// planner runs the trials of one plan.
 type planner struct {
 	scenario *model.Scenario
 	options  Options
-	cluster  *engine.Cluster
-	start    engine.Mark
-	lost     []engine.NodeID
-	isLost   []bool // by node
-	losses   lossCounts
+	base     *baseline
+	// lost holds the nodes that the options make die, in ascending order.
+	lost []engine.NodeID
 	// quorumLost is set when too few managers outlive the loss to act on it.
 	quorumLost bool
-	// lowestPriority is the lowest priority of any replica: one that has it can preempt nothing.
-	lowestPriority int32
 	// firstTrialWork is how many replicas the first trial tried to place.
-	firstTrialWork    int
-	terminatingShapes map[*model.Shape]*model.Shape
-	disklessShapes    map[*model.Shape]*model.Shape
-	// sharesDisk holds the shapes that have been placed beside another user of their disk.
-	sharesDisk     map[*model.Shape]bool
-	diskNeighbours []diskNeighbour
-
-	// unschedulable holds the waiting replicas that have room in the model, and that the cluster's scheduler refuses.
-	unschedulable map[*model.Replica]*model.Template
-
-	notes note.List
-	// noted holds the templates whose notes have been given.
-	noted map[*model.Template]bool
+	firstTrialWork int
 }
 
 // Run plans the scenario, and returns the trial that leaves most waiting. It only reads the scenario,
 // so several goroutines may plan the same one.
 func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Result, error) {
-	p := &planner{
-		scenario: scenario, options: options, cluster: engine.New(scenario.Nodes),
-		lowestPriority: math.MaxInt32, terminatingShapes: map[*model.Shape]*model.Shape{}, noted: map[*model.Template]bool{},
-	}
-	p.options.derived = true
-	p.notes.Add(scenario.Notes...)
-	if err := p.placeListed(); err != nil {
+	if err := checkLimits(scenario); err != nil {
 		return nil, err
 	}
-	p.findUnschedulable(ctx)
+	p := &planner{scenario: scenario, options: options, base: newBaseline(scenario)}
+	p.options.derived = true
+	p.findLostNodes()
+	p.base.findUnschedulable(ctx, p.trialOptions(0))
 	records := make([]trialStats, len(scenario.Workloads))
 	var last *trial
 	trials, worst, mostWaiting := options.Trials, 0, -1
@@ -114,7 +94,7 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		}
 		waiting := 0
 		for i := range last.workloads {
-			waiting += records[i].observe(&last.workloads[i], p.scenario.Behaviour.Batches)
+			waiting += records[i].observe(last.workloads[i], p.scenario.Behaviour.Batches)
 		}
 		if waiting > mostWaiting {
 			worst, mostWaiting = number, waiting
@@ -138,64 +118,61 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 	if err := result.checkNodeDeletion(ctx); err != nil {
 		return nil, err
 	}
-	result.Notes = result.planner.notes.All
+	result.Notes = result.planner.base.notes.All
 	return result, nil
 }
 
-// placeListed checks the limits, and puts the bound replicas on their nodes.
-func (p *planner) placeListed() error {
+func checkLimits(scenario *model.Scenario) error {
 	total := 0
-	meet := func(template *model.Template) {
-		if template != nil {
-			p.lowestPriority = min(p.lowestPriority, template.Shape.Priority)
-		}
-	}
-	for _, w := range p.scenario.Workloads {
+	for _, w := range scenario.Workloads {
 		total += w.Desired
 		if w.Mode == model.PerNode {
-			total += len(p.scenario.Nodes)
+			total += len(scenario.Nodes)
 		}
 		if total > MaxReplicas {
 			return fmt.Errorf("%s: with %s the inputs ask for more than %d replicas, which is berth's limit", w.Source, w, MaxReplicas)
 		}
-		meet(w.Template)
-		for i := range w.Replicas {
-			listed := &w.Replicas[i]
-			meet(listed.Template)
-			if node := p.locate(listed.Node); node >= 0 {
-				p.cluster.Place(p.shapeOnNode(listed), node)
-			}
-		}
 	}
-	p.cluster.Commit()
-	p.start = p.cluster.Mark()
-	p.findLostNodes()
 	return nil
 }
 
-// Two node numbers that no node has.
-const (
-	noNode engine.NodeID = -1
-	// unknownNode is one that a replica names but the inputs do not hold.
-	unknownNode engine.NodeID = -2
-)
-
-func (p *planner) locate(name string) engine.NodeID {
-	if name == "" {
-		return noNode
+// findLostNodes picks the nodes that are to die, and notes what their loss does to the orchestrator itself.
+func (p *planner) findLostNodes() {
+	for id, node := range p.scenario.Nodes {
+		_, alsoLost := slices.BinarySearch(p.options.alsoLost, engine.NodeID(id))
+		if alsoLost || slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
+			p.lost = append(p.lost, engine.NodeID(id))
+		}
 	}
-	if id, found := p.cluster.Lookup(name); found {
-		return id
+	if len(p.lost) > 0 {
+		p.quorumLost = p.base.noteLoss(p.lost)
 	}
-	return unknownNode
 }
 
-// whileTerminating returns a shape as it is between its deletion and its end.
-func (p *planner) whileTerminating(shape *model.Shape) *model.Shape {
-	if p.terminatingShapes[shape] == nil {
-		twin := *shape
-		twin.Terminating = true
-		p.terminatingShapes[shape] = &twin
+func (p *planner) trialOptions(number int) trialOptions {
+	return trialOptions{
+		seed: p.options.Seed, number: number, step: p.options.Step,
+		endTerminating: p.options.terminated, expectedPlacements: p.firstTrialWork,
 	}
-	return p.terminatingShapes[shape]
+}
+
+// runTrial plays the deploy, and then each event that the options ask for.
+func (p *planner) runTrial(ctx context.Context, number int) *trial {
+	t := p.base.startTrial(ctx, p.trialOptions(number))
+	t.settle()
+	if p.options.evicting {
+		t.evictTainted()
+		t.settle()
+	}
+	if len(p.lost) > 0 {
+		t.endRollouts()
+		t.loseNodes(p.lost)
+		t.settle()
+	}
+	if p.options.deleting {
+		t.endRollouts()
+		t.removeNodes(t.deadNodes())
+		t.settle()
+	}
+	return t
 }

@@ -31,13 +31,13 @@ func (r *Result) checkPossibleRollouts(ctx context.Context) error {
 	for i, o := range r.Outcomes {
 		switch w, harm := o.Workload, after.Outcomes[i].worseThan(o); {
 		case unlikely(w) && harm != "":
-			p.notes.Add(w.Possible.IfHarmful.New("%s; if a rollout starts, %s", w.Possible.Cause, harm).Of(w.Subject()))
+			p.base.notes.Add(w.Possible.IfHarmful.New("%s; if a rollout starts, %s", w.Possible.Cause, harm).Of(w.Subject()))
 		case unlikely(w):
-			p.notes.Add(w.Possible.HarmlessNote())
+			p.base.notes.Add(w.Possible.HarmlessNote())
 		case harm != "":
 			cause := cmp.Or(after.possiblePreemptorOf(after.Outcomes[i], r), p.scenario.Workloads[first])
 			n := cause.Possible.IfHarmful.New("%s may roll out, since %s; if rollouts start, %s", cause, cause.Possible.Cause, harm)
-			p.notes.Add(n.Of(w.Subject()).About(cause.Subject()))
+			p.base.notes.Add(n.Of(w.Subject()).About(cause.Subject()))
 		}
 	}
 	return nil
@@ -70,7 +70,7 @@ func (r *Result) replaceIfHarmful(rolling *Result) bool {
 		return false
 	}
 	for _, w := range likely {
-		rolling.planner.notes.Add(w.Possible.IfHarmful.New("the plan shows a rollout that this deploy may start, since %s", w.Possible.Cause).Of(w.Subject()))
+		rolling.planner.base.notes.Add(w.Possible.IfHarmful.New("the plan shows a rollout that this deploy may start, since %s", w.Possible.Cause).Of(w.Subject()))
 	}
 	*r = *rolling
 	return true

@@ -85,11 +85,12 @@ func (ws *workloadState) placeWhile(due func(*replica) bool) bool {
 			t.shapeChanges, t.lastShape = t.shapeChanges+1, shape
 			t.noteTemplate(ws.workload, next.template)
 		}
-		if t.certain && next.pin == noNode && ws.byRevision[next.revision].alive >= shape.Gang {
+		if t.options.presumeRoom && next.pin == noNode && ws.byRevision[next.revision].alive >= shape.Gang {
 			ws.presumePlaced()
 			placed++
 			continue
 		}
+		t.blankRemovedNodes(shape)
 		if missing := ws.missingFromGang(next); missing > 0 {
 			together := ws.placeGang(next, missing)
 			placed += together
@@ -149,13 +150,15 @@ func (t *trial) feasibleNode(rep *replica) (engine.NodeID, bool) {
 func (ws *workloadState) assign(node engine.NodeID) {
 	t, rep := ws.trial, ws.queue.next()
 	ws.queue.drop()
+	rep.edit()
+	t.hintMoved(rep.template.Shape)
 	t.clock++
 	rep.node, rep.occupies, rep.placedAt, rep.before = node, rep.template.Shape, t.clock, t.cluster.Mark()
 	t.mountVolumes(rep)
 	t.cluster.Place(rep.occupies, node)
 	ws.dirty = true
 	rep.start()
-	if t.died && t.isLost[node] {
+	if t.isDead(node) {
 		ws.neverStarts(rep)
 	}
 	if t.index != nil {

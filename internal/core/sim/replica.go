@@ -29,6 +29,10 @@ type replica struct {
 	unattached bool
 	// unprovisioned is a claim of its own for which its node has no storage left.
 	unprovisioned *model.Claim
+
+	// serial is the trial's when its workload gained it. savedIn is the journal's epoch of its last edit.
+	serial  int64
+	savedIn int
 }
 
 func (t *trial) newReplica(ws *workloadState, template *model.Template) *replica {
@@ -37,26 +41,30 @@ func (t *trial) newReplica(ws *workloadState, template *model.Template) *replica
 	}
 	fresh := &t.unused[0]
 	t.unused = t.unused[1:]
-	*fresh = replica{owner: ws, template: template, node: noNode, pin: t.locate(template.Shape.NodeName)}
+	*fresh = replica{owner: ws, template: template, node: noNode, pin: t.base.locate(template.Shape.NodeName)}
+	if t.session != nil {
+		// A rollback forgets it altogether, so there is nothing to save.
+		fresh.savedIn = t.session.journal.epoch
+	}
 	return fresh
 }
 
 // replicaFrom returns a replica as the inputs have it.
 func (t *trial) replicaFrom(ws *workloadState, listed *model.Replica) *replica {
 	rep := t.newReplica(ws, listed.Template)
-	rep.listed, rep.node, rep.charged = listed, t.locate(listed.Node), !listed.New
+	rep.listed, rep.node, rep.charged = listed, t.base.locate(listed.Node), !listed.New
 	rep.ordinal = int32(listed.Ordinal)
 	rep.revision = int32(listed.Revision)
 	rep.outdated = listed.Outdated
 	rep.ready = rep.node != noNode && !listed.Unready
 	if rep.node >= 0 {
-		rep.occupies = t.shapeOnNode(listed)
+		rep.occupies = t.base.shapeOnNode(listed)
 	}
-	if blocked := t.unschedulable[listed]; blocked != nil {
+	if blocked := t.base.unschedulable[listed]; blocked != nil {
 		rep.template = blocked
 	}
 	if listed.Pin != "" {
-		rep.pin = t.locate(listed.Pin)
+		rep.pin = t.base.locate(listed.Pin)
 	}
 	return rep
 }
@@ -64,7 +72,7 @@ func (t *trial) replicaFrom(ws *workloadState, listed *model.Replica) *replica {
 // start makes a replica that has a node ready, unless something is known to keep it from running.
 func (rep *replica) start() {
 	ws := rep.owner
-	rep.ready = !ws.trial.options.Step && !ws.workload.Rollout.Failing && rep.template.Fault == nil && !rep.lacksVolume()
+	rep.ready = !ws.trial.options.step && !ws.workload.Rollout.Failing && rep.template.Fault == nil && !rep.lacksVolume()
 	if rep.ready {
 		ws.adjustCounts(rep, 0, 1)
 	}
@@ -79,7 +87,7 @@ func (rep *replica) unplaced() bool { return rep.waits() || rep.alive() && rep.o
 
 // starting reports whether a Swarm update is still waiting for a replica.
 func (rep *replica) starting() bool {
-	return rep.waits() || rep.alive() && !rep.ready && rep.owner.trial.options.Step
+	return rep.waits() || rep.alive() && !rep.ready && rep.owner.trial.options.step
 }
 
 // blockedInBatch reports whether Swarm's scheduler has stopped trying a replica.
@@ -99,23 +107,46 @@ func (rep *replica) targetNode() engine.NodeID {
 func (rep *replica) terminate() {
 	if t := rep.owner.trial; rep.occupies != nil && !rep.occupies.Terminating {
 		t.cluster.Remove(rep.occupies, rep.node)
-		rep.occupies = t.whileTerminating(rep.occupies)
+		rep.edit()
+		t.hintMoved(rep.occupies)
+		rep.occupies = t.base.whileTerminating(rep.occupies)
 		t.cluster.Place(rep.occupies, rep.node)
 	}
 }
 
+// endGracefully has a deleted replica end: at once, or after the scheduler's next pass.
+func (rep *replica) endGracefully() {
+	t := rep.owner.trial
+	if t.instantTermination || rep.occupies == nil {
+		rep.release()
+		return
+	}
+	rep.terminate()
+	t.inGracePeriod = append(t.inGracePeriod, rep)
+}
+
 // release gives back a replica's room and quota.
 func (rep *replica) release() {
-	if rep.occupies != nil {
-		rep.owner.trial.cluster.Remove(rep.occupies, rep.node)
+	if t := rep.owner.trial; rep.occupies != nil {
+		rep.edit()
+		t.hintMoved(rep.occupies)
+		if t.session != nil && !t.isDead(rep.node) {
+			t.session.hints.room = true
+		}
+		t.cluster.Remove(rep.occupies, rep.node)
 		rep.occupies = nil
 	}
 	rep.discharge()
 }
 
+// discharge gives back a replica's quota.
 func (rep *replica) discharge() {
 	if rep.charged {
-		rep.owner.trial.quotas.Add(rep.template.Charges, -1)
+		rep.edit()
+		rep.owner.trial.refundQuota(rep.template.Charges)
+		rep.charged = false
 	}
-	rep.charged = false
 }
+
+// isDaemon reports whether a replica is made for one node, and has no purpose without it.
+func (rep *replica) isDaemon() bool { return rep.template.Shape.Binding == model.Pinned }

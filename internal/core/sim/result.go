@@ -33,7 +33,7 @@ type Result struct {
 
 func (p *planner) result(t *trial, records []trialStats, trials int) *Result {
 	result := &Result{
-		Cluster: p.cluster, Trials: trials, planner: p,
+		Cluster: p.base.cluster, Trials: trials, planner: p,
 		QuorumLost: p.quorumLost, final: t,
 	}
 	for _, id := range p.lost {
@@ -41,7 +41,7 @@ func (p *planner) result(t *trial, records []trialStats, trials int) *Result {
 	}
 	waiting := 0
 	for i := range t.workloads {
-		ws := &t.workloads[i]
+		ws := t.workloads[i]
 		o := ws.outcome()
 		records[i].describe(o, p.scenario.Nodes, trials)
 		if ws.rollout.underWay || ws.workload.Rollout.Paused && o.Held > 0 {
@@ -59,10 +59,10 @@ func (p *planner) result(t *trial, records []trialStats, trials int) *Result {
 	}
 	findPolicyFaults(result.Outcomes)
 	if waiting > 0 && result.Terminating > 0 {
-		p.notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken", english.Count(result.Terminating, "terminating replica")))
+		p.base.notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken", english.Count(result.Terminating, "terminating replica")))
 	}
 	if t.attempts > 0 {
-		p.notes.Add(p.scenario.NotesIfPlacing...)
+		p.base.notes.Add(p.scenario.NotesIfPlacing...)
 	}
 	return result
 }
@@ -101,9 +101,9 @@ type NodeCount struct {
 }
 
 // Nodes returns where the workload's placed replicas are, in the order of the nodes.
-func (r *Result) Nodes(o *Outcome) []NodeCount { return r.planner.nodeCounts(o.placed) }
+func (r *Result) Nodes(o *Outcome) []NodeCount { return r.final.nodeCounts(o.placed) }
 
-func (p *planner) nodeCounts(replicas []*replica) []NodeCount {
+func (t *trial) nodeCounts(replicas []*replica) []NodeCount {
 	ids := make([]engine.NodeID, 0, len(replicas))
 	var unknown []string
 	for _, rep := range replicas {
@@ -123,7 +123,7 @@ func (p *planner) nodeCounts(replicas []*replica) []NodeCount {
 		counts[len(counts)-1].Replicas++
 	}
 	for _, id := range ids {
-		add(p.scenario.Nodes[id].Name, p.scenario.Nodes[id])
+		add(t.nodes[id].Name, t.nodes[id])
 	}
 	for _, name := range unknown {
 		add(name, nil)

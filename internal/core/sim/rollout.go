@@ -104,7 +104,7 @@ func (ws *workloadState) describeRollout(o *Outcome) *Rollout {
 		if extra := int64(log.mostLive - o.Desired); extra > 0 && request.Value > 0 && request.Resource != model.Pods {
 			free := model.Amount{Resource: request.Resource}
 			for _, id := range usable {
-				room := ws.trial.scenario.Nodes[id].Allocatable.Of(request.Resource) - ws.trial.cluster.Requested(id, request.Resource)
+				room := ws.trial.nodes[id].Allocatable.Of(request.Resource) - ws.trial.cluster.Requested(id, request.Resource)
 				free.Value = min(free.Value+max(room, 0), model.MaxAmount)
 			}
 			rollout.Surge = append(rollout.Surge, model.Amount{Resource: request.Resource, Value: min(extra, model.MaxAmount/request.Value) * request.Value})
@@ -144,7 +144,7 @@ func SkewAttributes(shape *model.Shape, zoneKey string) []model.Attribute {
 }
 
 func (ws *workloadState) skews(o *Outcome, usable []engine.NodeID) (skews []Skew) {
-	nodes := ws.trial.scenario.Nodes
+	nodes := ws.trial.nodes
 	for _, attribute := range SkewAttributes(ws.workload.Template.Shape, ws.trial.scenario.Keys.Zone) {
 		counts := map[string]int{}
 		add := func(id engine.NodeID, replicas int) {

@@ -1,6 +1,11 @@
 package sim
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // slotQueue sorts a controller's slots, so that an update of one at a time does not look at them all in
 // each step. A slot that is in neither list is done with. Both lists are in the order of the slots.
@@ -14,13 +19,12 @@ type slotQueue struct {
 
 // slotQueueKey are all that can change a slot which its controller has left alone.
 type slotQueueKey struct {
-	displaced int
-	died      bool
+	displaced, nodeChanges int
 }
 
 // refreshQueue brings the agenda up to date.
 func (c *slotController) refreshQueue() {
-	if now := (slotQueueKey{len(c.ws.displaced), c.ws.trial.died}); c.queue.builtFor == nil || *c.queue.builtFor != now {
+	if now := (slotQueueKey{len(c.ws.displaced), c.ws.trial.nodeChanges}); c.queue.builtFor == nil || *c.queue.builtFor != now {
 		c.queue = slotQueue{builtFor: new(now)}
 		for i, s := range c.slots {
 			s.position = i
@@ -57,4 +61,35 @@ func (c *slotController) countBusy(test func(*slot) bool) (count int) {
 		}
 	}
 	return count
+}
+
+// clone leaves the copy to sort its slots again.
+func (c *slotController) clone() controller {
+	copied := &slotController{ws: c.ws, slots: make([]*slot, len(c.slots))}
+	slots := make([]slot, len(c.slots))
+	for i, s := range c.slots {
+		slots[i] = *s
+		copied.slots[i] = &slots[i]
+	}
+	return copied
+}
+
+func (c *slotController) handOver(spec *model.Workload) []*replica {
+	for _, s := range c.slots {
+		if s.vacated != nil {
+			spec.Vacated = append(spec.Vacated, *s.vacated)
+		}
+	}
+	return nil
+}
+
+// setWanted follows a change in whether a node should get a daemon.
+func (c *slotController) setWanted(node engine.NodeID, wanted bool) {
+	at := slices.IndexFunc(c.slots, func(s *slot) bool { return s.pin == node })
+	if at < 0 {
+		at = len(c.slots)
+		c.slots = append(c.slots, &slot{pin: node})
+	}
+	c.slots[at].unwanted = !wanted
+	c.ws.dirty = true
 }

@@ -77,7 +77,7 @@ func (c *slotController) take(s *slot, rep *replica) {
 }
 
 func (c *slotController) slotPerNode() {
-	nodes := c.ws.trial.scenario.Nodes
+	nodes := c.ws.trial.nodes
 	byNode := make([]*slot, len(nodes))
 	for id, node := range nodes {
 		if gets, keeps := c.ws.workload.Eligible.Suits(node); keeps {
@@ -98,7 +98,7 @@ func (c *slotController) slotPerNode() {
 	}
 	for i := range c.ws.workload.Vacated {
 		vacated := &c.ws.workload.Vacated[i]
-		if id := c.ws.trial.locate(vacated.Node); id >= 0 && byNode[id] != nil {
+		if id := c.ws.trial.base.locate(vacated.Node); id >= 0 && byNode[id] != nil {
 			byNode[id].vacated = vacated
 		}
 	}
@@ -161,7 +161,7 @@ func (c *slotController) slotPerOrdinal() {
 func (c *slotController) soleNode(s *slot) engine.NodeID {
 	switch {
 	case s.vacated != nil:
-		return c.ws.trial.locate(s.vacated.Node)
+		return c.ws.trial.base.locate(s.vacated.Node)
 	case s.old != nil && s.new != nil:
 		return noNode
 	}
@@ -169,7 +169,7 @@ func (c *slotController) soleNode(s *slot) engine.NodeID {
 }
 
 func (c *slotController) dead(s *slot) bool {
-	return c.ws.trial.died && s.pin >= 0 && c.ws.trial.isLost[s.pin]
+	return c.ws.trial.isDead(s.pin)
 }
 
 func (c *slotController) wants(s *slot) bool { return !s.unwanted && !c.dead(s) }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -148,4 +149,14 @@ func (c *statefulSetController) status() controllerStatus {
 		}
 	}
 	return a
+}
+
+func (c *statefulSetController) clone() controller {
+	copied := *c
+	copied.slots, copied.toCreate = slices.Clone(c.slots), maps.Clone(c.toCreate)
+	return &copied
+}
+
+func (c *statefulSetController) handOver(*model.Workload) []*replica {
+	return slices.SortedFunc(maps.Values(c.toCreate), func(a, b *replica) int { return cmp.Compare(a.ordinal, b.ordinal) })
 }

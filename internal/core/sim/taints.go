@@ -12,10 +12,10 @@ import (
 
 // facesEviction reports whether a working node's NoExecute taint will evict a replica that it has now.
 func (rep *replica) facesEviction() bool {
-	if !rep.alive() || rep.onDeadNode || rep.node < 0 || rep.placedAt > 0 || rep.template.Shape.Binding == model.Pinned {
+	if !rep.alive() || rep.onDeadNode || rep.node < 0 || rep.placedAt > 0 || rep.isDaemon() {
 		return false
 	}
-	node := rep.owner.trial.scenario.Nodes[rep.node]
+	node := rep.owner.trial.nodes[rep.node]
 	return node.State.Evicts() || !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
 		return taint.Effect == model.NoExecute && !rep.template.Shape.Tolerations.TolerateForever(taint)
 	})
@@ -59,7 +59,7 @@ func (r *Result) checkTaintEvictions(ctx context.Context) error {
 				o.addFault(model.Fault{Kind: model.TaintEvicts, Cause: cause}, rep)
 			}
 		default:
-			p.notes.Add(note.ComingEviction.New("a taint on %s will evict %s, shown here as running; there is room to replace them",
+			p.base.notes.Add(note.ComingEviction.New("a taint on %s will evict %s, shown here as running; there is room to replace them",
 				evicted[0].nodeName(), english.Count(len(evicted), "replica")).Of(o.Workload.Subject()))
 		}
 	}

@@ -19,9 +19,9 @@ func (ws *workloadState) addTerminating(rep *replica) {
 		ws.add(rep)
 		ws.leaveOnDeadNode(rep, AwaitsNode)
 		return
-	case t.options.terminated && !rep.cannotEnd():
+	case t.options.endTerminating && !rep.cannotEnd():
 		rep.release()
-	case rep.outdated && !rep.cannotEnd() && !t.options.Step:
+	case rep.outdated && !rep.cannotEnd() && !t.options.step:
 		// It ends like those that the rollout has yet to delete.
 		t.inGracePeriod = append(t.inGracePeriod, rep)
 	}
@@ -34,7 +34,7 @@ func (rep *replica) cannotEnd() bool {
 	if rep.node < 0 {
 		return false
 	}
-	node := rep.owner.trial.scenario.Nodes[rep.node]
+	node := rep.owner.trial.nodes[rep.node]
 	return node.Tainted(model.UnreachableTaints[0].Key) && !node.Tainted("node.kubernetes.io/out-of-service")
 }
 
@@ -42,7 +42,7 @@ func (rep *replica) cannotEnd() bool {
 func (ws *workloadState) awaitTerminating() {
 	for _, rep := range ws.terminating {
 		// A daemon is replaced node by node, and one on a dead node holds up no other.
-		if rep.cannotEnd() && rep.template.Shape.Binding != model.Pinned && ws.workload.Mode != model.Numbered {
+		if rep.cannotEnd() && !rep.isDaemon() && ws.workload.Mode != model.Numbered {
 			ws.trial.notes.Add(note.StuckTerminating.New("its replica %s is terminating on the unreachable node %s, and is planned as if it had ended; "+
 				"its controller may wait for that until the node returns or is deleted", rep.listed.Name, rep.listed.Node).Of(ws.workload.Subject()))
 		}

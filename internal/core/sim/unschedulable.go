@@ -12,14 +12,14 @@ import (
 // findUnschedulable blocks the replicas that the cluster's scheduler has found no node for, although
 // berth finds one in the cluster as it is. The scheduler then knows of a cause that berth does not.
 // Where the two agree, the model decides whether the files make room.
-func (p *planner) findUnschedulable(ctx context.Context) {
-	if !slices.ContainsFunc(p.scenario.Workloads, func(w *model.Workload) bool {
+func (b *baseline) findUnschedulable(ctx context.Context, options trialOptions) {
+	if !slices.ContainsFunc(b.scenario.Workloads, func(w *model.Workload) bool {
 		return slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return reportedUnschedulable(&r) })
 	}) {
 		return
 	}
-	t := p.startTrial(ctx, 0)
-	for id, node := range p.scenario.Nodes {
+	t := b.startTrial(ctx, options)
+	for id, node := range b.scenario.Nodes {
 		if node.Edited {
 			closed := *node
 			closed.Allocatable = nil
@@ -31,7 +31,7 @@ func (p *planner) findUnschedulable(ctx context.Context) {
 		pin      engine.NodeID
 	}
 	blocked := map[waiter]*model.Template{}
-	p.unschedulable = map[*model.Replica]*model.Template{}
+	b.unschedulable = map[*model.Replica]*model.Template{}
 	for _, ws := range t.order {
 		for _, rep := range ws.replicas {
 			if t.cancelled() || !reportedUnschedulable(rep.listed) || rep.template.Nominated != "" || rep.template.Shape.Gang > 0 {
@@ -42,7 +42,7 @@ func (p *planner) findUnschedulable(ctx context.Context) {
 				blocked[key] = t.blockedIfItFits(rep)
 			}
 			if blocked[key] != nil {
-				p.unschedulable[rep.listed] = blocked[key]
+				b.unschedulable[rep.listed] = blocked[key]
 			}
 		}
 	}

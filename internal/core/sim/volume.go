@@ -12,9 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// StartsEmpty is the fate of a task whose successor starts on another node, without the data of its local volumes.
-const StartsEmpty Replacement = "startsEmpty"
-
 // volumeLog records where one trial starts the tasks of a service that has local volumes.
 type volumeLog struct {
 	starts []taskStart
@@ -40,10 +37,10 @@ type volumeMove struct {
 
 // feasibleNodes returns the nodes that would take a task now, if that bears on a local volume.
 func (ws *workloadState) feasibleNodes(shape *model.Shape) (nodes []engine.NodeID) {
-	if len(ws.workload.Volumes) == 0 || ws.trial.forked != nil {
+	if len(ws.workload.Volumes) == 0 || ws.trial.session != nil {
 		return nil
 	}
-	for id := range ws.trial.scenario.Nodes {
+	for id := range ws.trial.nodes {
 		if ws.trial.cluster.Fits(shape, engine.NodeID(id)) {
 			nodes = append(nodes, engine.NodeID(id))
 		}
@@ -58,7 +55,7 @@ func (ws *workloadState) logStart(node engine.NodeID, feasible []engine.NodeID) 
 	}
 	log := &ws.volumes
 	ordinal := ws.queue.next().ordinal
-	name := ws.trial.scenario.Nodes[node].Name
+	name := ws.trial.nodes[node].Name
 	if log.lastNode == nil {
 		log.lastNode = map[int32]string{}
 	}
@@ -134,7 +131,7 @@ func (ws *workloadState) volumeMoveOf(start taskStart, volume *model.LocalVolume
 		return d
 	}
 	for _, id := range start.feasible {
-		if name := ws.trial.scenario.Nodes[id].Name; parts(name) {
+		if name := ws.trial.nodes[id].Name; parts(name) {
 			d.to = name
 			return d
 		}
@@ -162,8 +159,8 @@ func (ws *workloadState) globalVolumeMoves(o *Outcome, tasksOn map[string]int) (
 	for i := range ws.workload.Volumes {
 		volume := &ws.workload.Volumes[i]
 		left := slices.DeleteFunc(slices.Clone(volume.Nodes), func(node string) bool {
-			id := ws.trial.locate(node)
-			return tasksOn[node] > 0 || id < 0 || ws.trial.scenario.Nodes[id].Meets(ws.workload.Eligible.Rules)
+			id := ws.trial.base.locate(node)
+			return tasksOn[node] > 0 || id < 0 || ws.trial.nodes[id].Meets(ws.workload.Eligible.Rules)
 		})
 		for _, rep := range o.placed {
 			if len(left) > 0 && rep.placedAt > 0 && !slices.Contains(volume.Nodes, rep.nodeName()) {
@@ -204,16 +201,6 @@ func (ws *workloadState) findVolumeFaults(o *Outcome, moves []volumeMove) {
 // LeavesVolume reports whether, in any trial, a task may start away from the data of a local volume.
 func (o *Outcome) LeavesVolume() bool {
 	return slices.ContainsFunc(o.Faults, func(f Fault) bool { return f.Kind == model.LeavesVolume })
-}
-
-// countEmptyStarts counts as lost the tasks that a failure restarts away from their local volumes.
-func (ws *workloadState) countEmptyStarts(s *Shortfall) {
-	if len(ws.workload.Volumes) == 0 {
-		return
-	}
-	if restarted := len(ws.displaced) - s.replicas(); restarted > 0 {
-		s.Lost, s.Replacement = s.Lost+restarted, StartsEmpty
-	}
 }
 
 // holdsOnlyCopy reports whether a global service's task is on the one node that has its data, as a database's may be.

@@ -3,8 +3,6 @@ package sim
 import (
 	"context"
 	"iter"
-	"maps"
-	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
@@ -12,71 +10,118 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// WhatIf is the cluster as a plan left it, ready for questions of the form "what
-// if". Each is played out in a fork and then undone, at the cost of what it moves.
-// Replicas that were waiting already take no part.
+// WhatIf plays events on the cluster as a plan left it. Plays follow one another, and can be rolled back.
+// Each costs only the workloads that it touches, and those waiting replicas that it may help.
+//
+// It changes the Result's own replicas and cluster. Read those only while nothing is played, or after Close.
+// It is for one goroutine, and a Result has at most one at a time.
 type WhatIf struct {
-	// planner is a copy, in which a question may change the lost and the added nodes.
-	*planner
-	ctx    context.Context
-	quotas budget.Ledger
-	// residents is the index of replicas by node.
-	residents *replicaIndex
-	// placed has each workload's headcounts by revision, of the replicas that have a live node.
-	placed    map[*model.Workload][]replicaCounts
-	positions map[*model.Workload]int // in the inputs
-	found     engine.Mark
-	// seededFor is the trial whose lots the cluster holds.
-	seededFor int
-	vacancies map[*model.Shape]vacancies
+	session *session
 }
 
-// BeginWhatIf borrows the result's cluster until Close.
+// BeginWhatIf borrows the result's cluster until Close. Once the context is cancelled, Play returns its error.
 func (r *Result) BeginWhatIf(ctx context.Context) *WhatIf {
-	p, scenario := *r.planner, *r.planner.scenario
-	scenario.Nodes = slices.Clone(scenario.Nodes)
-	p.scenario, p.isLost, p.notes, p.noted = &scenario, slices.Clone(p.isLost), note.List{}, maps.Clone(p.noted)
-	p.notes.Add(r.Notes...)
-	s := &WhatIf{
-		ctx: ctx, planner: &p, quotas: budget.NewLedger(r.final.quotas), residents: newReplicaIndex(r.final),
-		placed: map[*model.Workload][]replicaCounts{}, positions: map[*model.Workload]int{}, found: r.Cluster.Mark(), seededFor: -1,
-		vacancies: map[*model.Shape]vacancies{},
-	}
-	for i, w := range scenario.Workloads {
-		s.placed[w], s.positions[w] = r.final.workloads[i].placedByRevision(), i
-	}
-	return s
+	return &WhatIf{r.final.openSession(ctx, r.Notes)}
 }
 
-func (ws *workloadState) placedByRevision() []replicaCounts {
-	counts := slices.Clone(ws.byRevision)
-	for _, rep := range ws.replicas {
-		if rep.unplaced() {
-			counts[rep.revision].alive--
+// Close undoes every event.
+func (w *WhatIf) Close() { w.session.close() }
+
+// Conditions say how events are played.
+type Conditions struct {
+	// Trial picks the order in which controllers act, and the tie-breaks, as in a plan. Changing it costs a pass over the nodes.
+	Trial int
+	// Step stops where real controllers would wait: a replica that gets a node does not become ready.
+	Step         bool
+	NoPreemption bool
+	// PresumeRoom counts replacements as running without choosing their nodes. It is sound only for
+	// losing and then removing nodes for which RoomIsCertain holds, and only until those plays are rolled back.
+	PresumeRoom bool
+}
+
+// Play has some events happen together, and then runs the controllers and the scheduler until nothing moves.
+// After an error, roll back or close.
+func (w *WhatIf) Play(c Conditions, events ...Event) error {
+	options := trialOptions{number: c.Trial, step: c.Step, noPreemption: c.NoPreemption, presumeRoom: c.PresumeRoom}
+	return w.session.play(options, func() error {
+		for _, event := range events {
+			if err := event.apply(w.session); err != nil {
+				return err
+			}
 		}
-	}
-	return counts
+		return nil
+	})
 }
 
-// Close puts back the replicas as Stand found them.
-func (s *WhatIf) Close() { s.cluster.Rollback(s.found) }
+// Checkpoint is a state that a WhatIf can return to, or be compared with.
+type Checkpoint struct{ at checkpoint }
 
-// Quotas returns the quotas with what is charged to them.
-func (s *WhatIf) Quotas() []model.Quota { return budget.NewLedger(s.quotas) }
+// Checkpoint names the present state.
+func (w *WhatIf) Checkpoint() Checkpoint { return Checkpoint{w.session.checkpoint()} }
 
-// Notes adds to the plan's notes those that the questions so far have raised.
-func (s *WhatIf) Notes() []note.Note { return s.notes.All }
+// Rollback undoes the events since a checkpoint, at the cost of what they changed. Later checkpoints become invalid.
+func (w *WhatIf) Rollback(c Checkpoint) { w.session.rollback(c.at) }
 
-// Lost reports whether the plan itself made a node die.
-func (s *WhatIf) Lost(node engine.NodeID) bool { return s.isLost[node] }
+// Since returns what the events after a checkpoint have done.
+func (w *WhatIf) Since(c Checkpoint) Effects { return w.session.since(c.at) }
 
-// Occupants yields the template of each replica that holds room on a node.
-func (s *WhatIf) Occupants(node engine.NodeID) iter.Seq[*model.Template] {
-	return func(yield func(*model.Template) bool) {
-		for _, id := range s.residents.byNode[node] {
-			if rep := s.residents.all[id]; rep.occupies != nil && !yield(rep.template) {
+// RoomIsCertain reports whether, if some nodes are lost, every replacement is sure to find a node.
+// It is quick, and may say no where the answer is yes.
+func (w *WhatIf) RoomIsCertain(nodes []engine.NodeID) bool { return w.session.roomIsCertain(nodes) }
+
+// Outcome returns a workload's counts and replicas as they are now, or nil for one that is not there.
+// It is valid until the next play or rollback, and has none of the fields that sum up a plan's trials.
+func (w *WhatIf) Outcome(workload *model.Workload) *Outcome {
+	ws, err := w.session.find(workload)
+	if err != nil {
+		return nil
+	}
+	return ws.outcome()
+}
+
+// Occupant is a replica that holds room on a node.
+type Occupant struct {
+	ID ReplicaID
+	// Name is empty for one that the plan or an event created, unless its ordinal names it.
+	Name               string
+	Workload           *model.Workload
+	Template           *model.Template
+	Ready, Terminating bool
+}
+
+// Occupants yields the replicas that hold room on a node.
+func (w *WhatIf) Occupants(node engine.NodeID) iter.Seq[Occupant] {
+	index := w.session.trial.index
+	return func(yield func(Occupant) bool) {
+		for _, position := range index.byNode[node] {
+			rep := index.all[position]
+			if rep.occupies == nil {
+				continue
+			}
+			if !yield(Occupant{ReplicaID(position), rep.name(), rep.owner.original, rep.template, rep.ready, rep.occupies.Terminating}) {
 				return
 			}
 		}
 	}
+}
+
+// DeadNodes returns the nodes that have been lost or that the inputs show down, less those that have been removed.
+func (w *WhatIf) DeadNodes() []engine.NodeID { return w.session.trial.deadNodes() }
+
+// Quotas returns the quotas with what is charged to them now.
+func (w *WhatIf) Quotas() []model.Quota { return budget.NewLedger(w.session.trial.quotas) }
+
+// Notes returns the plan's notes, and those that have been raised since. A rollback takes none back.
+func (w *WhatIf) Notes() []note.Note { return w.session.trial.notes.All }
+
+// NoteWaiting raises a note if a node autoscaler might make up for a shortfall.
+func (w *WhatIf) NoteWaiting(s Shortfall) {
+	if t := w.session.trial; s.Pending > 0 {
+		t.notes.Add(nodeAutoscalerNotes(t.scenario, s.Workload, s.Template)...)
+	}
+}
+
+// NoteNodeDeletion raises the note that a workload runs again once a dead Node is deleted.
+func (w *WhatIf) NoteNodeDeletion(workload *model.Workload) {
+	w.session.trial.notes.Add(nodeDeletionNote(workload))
 }

@@ -14,6 +14,11 @@ type controller interface {
 	reconcile()
 	// status says how things stand once nothing moves.
 	status() controllerStatus
+	// clone returns a copy that shares nothing but the workload and its replicas.
+	clone() controller
+	// handOver prepares for a new controller. It writes into the new spec what only this one
+	// knows, and returns the listed replicas that it has yet to create.
+	handOver(spec *model.Workload) (toCreate []*replica)
 }
 
 // controllerStatus is what a controller wants and cannot have.
@@ -29,8 +34,11 @@ type controllerStatus struct {
 
 // workloadState is one workload's progress in one trial.
 type workloadState struct {
-	trial      *trial
-	workload   *model.Workload
+	trial *trial
+	// original is the workload as the scenario has it, by which results name it. An event may give workload a new spec.
+	original, workload *model.Workload
+	// position is its place among the trial's workloads.
+	position   int
 	controller controller
 
 	replicas    []*replica // includes some that are gone
@@ -55,13 +63,24 @@ type workloadState struct {
 	volumes     volumeLog
 	// displaced lost their node to a preemption or its death. victims lost theirs to this workload.
 	displaced, victims []Displacement
-	neverReplaced      int
+	// neverReplaced counts the replicas that are gone, and that nothing makes again.
+	neverReplaced int
+
+	// The rest is for a session. savedIn and copiedIn are the journal's epochs of the last edit and wake.
+	savedIn, copiedIn int
+	// awake is set while it is in trial.active, and amongWaiting while it is in session.waiting.
+	awake, amongWaiting bool
+	// lack is as of the end of the last play in which it was awake.
+	lack lack
 }
 
 type replicaCounts struct{ alive, ready int }
 
-func (ws *workloadState) start(t *trial, w *model.Workload) {
-	*ws = workloadState{trial: t, workload: w, dirty: true, byRevision: make([]replicaCounts, len(w.Revisions)+1)}
+func (ws *workloadState) start(t *trial, w *model.Workload, position int) {
+	*ws = workloadState{
+		trial: t, original: w, workload: w, position: position, dirty: true,
+		byRevision: make([]replicaCounts, len(w.Revisions)+1),
+	}
 	t.listedReplicas += len(w.Replicas)
 	var toCreate []*replica
 	ws.replicas = make([]*replica, 0, max(len(w.Replicas), w.Desired))
@@ -78,17 +97,21 @@ func (ws *workloadState) start(t *trial, w *model.Workload) {
 		}
 	}
 	ws.rollout.begin(ws)
-	switch {
+	ws.controller = ws.newController(toCreate)
+}
+
+func (ws *workloadState) newController(toCreate []*replica) controller {
+	switch w := ws.workload; {
 	case w.Template != nil && w.Template.RejectedWhole:
-		ws.controller = &rejectedController{ws: ws}
+		return &rejectedController{ws: ws}
 	case w.Mode == model.Listed:
-		ws.controller = &listedController{ws: ws, toCreate: toCreate}
+		return &listedController{ws: ws, toCreate: toCreate}
 	case w.Mode == model.Numbered:
-		ws.controller = newStatefulSetController(ws, toCreate)
-	case w.Mode == model.PerNode || t.scenario.Behaviour.Slots:
-		ws.controller = newSlotController(ws, toCreate)
+		return newStatefulSetController(ws, toCreate)
+	case w.Mode == model.PerNode || ws.trial.scenario.Behaviour.Slots:
+		return newSlotController(ws, toCreate)
 	default:
-		ws.controller = newDeploymentController(ws, toCreate)
+		return newDeploymentController(ws, toCreate)
 	}
 }
 
@@ -100,6 +123,8 @@ func (ws *workloadState) adjustCounts(rep *replica, alive, ready int) {
 }
 
 func (ws *workloadState) add(rep *replica) {
+	ws.trial.serial++
+	rep.serial = ws.trial.serial
 	ws.replicas = append(ws.replicas, rep)
 	ws.adjustCounts(rep, 1, 0)
 	if rep.ready {
@@ -127,12 +152,12 @@ func (ws *workloadState) admits(template *model.Template) bool {
 	switch {
 	case ws.created >= ws.trial.turnLength || ws.delayed:
 		return false
-	case template.Rejection != "" || !ws.trial.quotas.Take(template.Charges):
+	case template.Rejection != "" || !ws.trial.takeQuota(template.Charges):
 		ws.refused = template
 		return false
 	case ws.workload.Refused != nil:
 		// The model sees no obstacle, and the cluster's word outranks it.
-		ws.trial.quotas.Add(template.Charges, -1)
+		ws.trial.refundQuota(template.Charges)
 		ws.refused = ws.workload.Refused
 		return false
 	}
@@ -142,6 +167,7 @@ func (ws *workloadState) admits(template *model.Template) bool {
 
 // create adds a replica that admits has let in.
 func (ws *workloadState) create(rep *replica) *replica {
+	rep.edit()
 	rep.charged, ws.acted = true, true
 	ws.add(rep)
 	ws.rollout.observe(ws)
@@ -157,21 +183,17 @@ func (ws *workloadState) markDeleted(rep *replica) {
 }
 
 func (ws *workloadState) unready(rep *replica) {
+	rep.edit()
 	if rep.ready {
 		ws.adjustCounts(rep, 0, -1)
 	}
 	rep.ready = false
 }
 
-// delete retires a replica for a controller that carries on without waiting for it to end.
+// delete deletes a replica for a controller that carries on without waiting for it to end.
 func (ws *workloadState) delete(rep *replica) {
 	ws.markDeleted(rep)
-	if ws.trial.instantTermination || rep.occupies == nil {
-		rep.release()
-		return
-	}
-	rep.terminate()
-	ws.trial.inGracePeriod = append(ws.trial.inGracePeriod, rep)
+	rep.endGracefully()
 }
 
 // deleteAndWait retires a replica for a controller that waits for it to end.

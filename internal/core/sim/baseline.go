@@ -1,0 +1,111 @@
+package sim
+
+import (
+	"math"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// baseline is the cluster as the inputs show it. Every trial of a plan starts from it, on the same engine.Cluster.
+type baseline struct {
+	scenario *model.Scenario
+	cluster  *engine.Cluster
+	start    engine.Mark
+	// lowestPriority is that of any replica. A replica that has it can preempt nothing.
+	lowestPriority int32
+	losses         lossCounts
+	// unschedulable has a blocked template for each waiting replica that fits in the model, and that the real scheduler refuses.
+	unschedulable map[*model.Replica]*model.Template
+
+	// The engine knows a shape by its address, so each variant of a shape is made only once.
+	terminatingShapes, disklessShapes map[*model.Shape]*model.Shape
+
+	// The rest gathers what the trials find out.
+	notes *noteLog
+	// sharesDisk holds the shapes that have been placed beside another user of their disk.
+	sharesDisk     map[*model.Shape]bool
+	diskNeighbours []diskNeighbour
+}
+
+// newBaseline puts the replicas that have a node on it.
+func newBaseline(scenario *model.Scenario) *baseline {
+	b := &baseline{
+		scenario: scenario, cluster: engine.New(scenario.Nodes), lowestPriority: math.MaxInt32, losses: newLossCounts(scenario),
+		terminatingShapes: map[*model.Shape]*model.Shape{}, notes: &noteLog{templates: map[*model.Template]bool{}},
+	}
+	b.notes.Add(scenario.Notes...)
+	for _, w := range scenario.Workloads {
+		b.lowestPriority = min(b.lowestPriority, lowestPriorityOf(w))
+		for i := range w.Replicas {
+			if node := b.locate(w.Replicas[i].Node); node >= 0 {
+				b.cluster.Place(b.shapeOnNode(&w.Replicas[i]), node)
+			}
+		}
+	}
+	b.cluster.Commit()
+	b.start = b.cluster.Mark()
+	return b
+}
+
+func lowestPriorityOf(w *model.Workload) int32 {
+	lowest := int32(math.MaxInt32)
+	if w.Template != nil {
+		lowest = w.Template.Shape.Priority
+	}
+	for i := range w.Replicas {
+		lowest = min(lowest, w.Replicas[i].Template.Shape.Priority)
+	}
+	return lowest
+}
+
+// Two node numbers that no node has.
+const (
+	noNode engine.NodeID = -1
+	// unknownNode is one that a replica names but the inputs do not hold.
+	unknownNode engine.NodeID = -2
+)
+
+func (b *baseline) locate(name string) engine.NodeID {
+	if name == "" {
+		return noNode
+	}
+	if id, found := b.cluster.Lookup(name); found {
+		return id
+	}
+	return unknownNode
+}
+
+// whileTerminating returns a shape as it is between its deletion and its end.
+func (b *baseline) whileTerminating(shape *model.Shape) *model.Shape {
+	if b.terminatingShapes[shape] == nil {
+		terminating := *shape
+		terminating.Terminating = true
+		b.terminatingShapes[shape] = &terminating
+	}
+	return b.terminatingShapes[shape]
+}
+
+// noteLog is the notes given so far.
+type noteLog struct {
+	note.List
+	// templates holds those whose own notes have been given.
+	templates map[*model.Template]bool
+}
+
+// noteTemplate gives the notes of a template, now that one of its replicas needs a node.
+func (t *trial) noteTemplate(w *model.Workload, template *model.Template) {
+	// With no nodes, only admission is being asked about.
+	if len(template.Notes) == 0 || t.notes.templates[template] || len(t.nodes) == 0 {
+		return
+	}
+	t.notes.templates[template] = true
+	for _, n := range template.Notes {
+		if n.Subject == (note.Subject{}) {
+			t.notes.Add(n.Of(w.Subject()))
+		} else {
+			t.notes.Add(n.On(w.Subject()))
+		}
+	}
+}
