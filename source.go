@@ -1,8 +1,12 @@
 package berth
 
 import (
+	"bytes"
 	"io"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/load"
 )
 
@@ -15,6 +19,12 @@ func Files(paths ...string) Source { return Source(load.Files(paths...)) }
 // Reader reads a stream, once. Answers and errors call it name.
 func Reader(name string, stream io.Reader) Source {
 	return Source(load.Stream(name, func() (io.Reader, error) { return stream, nil }))
+}
+
+// Objects supplies Kubernetes objects, as they are when it is called. One of a built-in kind needs no apiVersion and kind.
+func Objects(objects ...runtime.Object) Source {
+	text, err := object.EncodeAll(objects)
+	return Source(load.Stream("<objects>", func() (io.Reader, error) { return bytes.NewReader(text), err }))
 }
 
 // Path reads a path as a command line gives it: "-" is stdin, and any other is as for [Files].

@@ -18,7 +18,6 @@ import (
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/internal/daemon/scheduler"
 	"github.com/berth-scheduler/berth/internal/daemon/serve"
-	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
 type scheduleFlags struct {
@@ -75,10 +74,6 @@ func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
 	if err := f.ReadSettings(command.Context(), f.files, streams.In); err != nil {
 		return err
 	}
-	api, err := client.Connect(f.kubeconfig, f.context)
-	if err != nil {
-		return err
-	}
 	if !f.leaderElect {
 		f.LeaseNamespace = ""
 	}
@@ -86,14 +81,17 @@ func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
 	f.Identity = host + "_" + strings.ToLower(rand.Text()[:10])
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	scheduler := scheduler.New(f.Config, api)
+	scheduler, err := scheduler.Connect(f.Config, f.kubeconfig, f.context)
+	if err != nil {
+		return err
+	}
 	server, err := serve.Listen(f.listen, scheduler.Site())
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 	klog.SetSlogLogger(f.Log)
-	f.Log.Info("starting", "cluster", api.String(), "scheduler", f.Name, "dryRun", f.DryRun, "address", server.Address())
+	f.Log.Info("starting", "cluster", scheduler.Cluster(), "scheduler", f.Name, "dryRun", f.DryRun, "address", server.Address())
 	if err := scheduler.Run(ctx); err != nil {
 		return err
 	}

@@ -43,33 +43,52 @@ type Reason struct {
 // Candidates returns every node as the workload's first waiting replica saw it, or
 // else as its last placed one did. The best come first.
 func Candidates(result *sim.Result, outcome *sim.Outcome, wording model.Wording) (candidates []Candidate) {
-	result.Examine(outcome, func(s sim.Attempt) {
-		verdicts, feasible := s.Verdicts(), 0
-		for id, node := range result.Cluster.Nodes() {
-			candidate := Candidate{Node: node, Chosen: node == s.Node, Running: node == s.Node && s.Running}
-			for i := range verdicts[id].Refusals {
-				refusal := &verdicts[id].Refusals[i]
-				echo := isDuplicate(*refusal, verdicts[id].Refusals)
-				candidate.Reasons = append(candidate.Reasons, Reason{wording.Reason(s.Shape, refusal), detail(refusal, node), refusal.Source, echo})
-				if !echo {
-					candidate.fails, candidate.shortBy = candidate.fails+1, candidate.shortBy+shortBy(refusal)
-				}
-			}
-			if candidate.Reasons == nil && !result.Scenario().Behaviour.Batches {
-				candidate.Scores = &verdicts[id].Scores
-				feasible++
-			}
-			candidates = append(candidates, candidate)
-		}
+	result.Examine(outcome, func(attempt sim.Attempt) {
+		candidates = unsortedCandidates(attempt, wording, !result.Scenario().Behaviour.Batches)
 		for _, name := range result.LostNodes {
 			id, _ := result.Cluster.Lookup(name)
 			candidates[id].lost = candidates[id].fails > 0
 		}
 		slices.SortStableFunc(candidates, compareCandidates)
-		if feasible == 1 {
-			candidates[slices.IndexFunc(candidates, func(c Candidate) bool { return c.Scores != nil })].Scores = nil
-		}
 	})
+	return candidates
+}
+
+// CandidatesOf is Candidates for a replica that belongs to no plan.
+func CandidatesOf(attempt sim.Attempt, wording model.Wording) []Candidate {
+	candidates := unsortedCandidates(attempt, wording, true)
+	slices.SortStableFunc(candidates, compareCandidates)
+	return candidates
+}
+
+// unsortedCandidates gives scores only if the scheduler scores nodes, and has more than one to choose from.
+func unsortedCandidates(attempt sim.Attempt, wording model.Wording, scored bool) []Candidate {
+	results := attempt.Verdicts()
+	candidates := make([]Candidate, len(results))
+	var feasible []int
+	for id, node := range attempt.Nodes() {
+		candidate := Candidate{Node: node, Chosen: node == attempt.Node, Running: node == attempt.Node && attempt.Running}
+		refusals := results[id].Refusals
+		for i := range refusals {
+			refusal := &refusals[i]
+			repeated := isDuplicate(*refusal, refusals)
+			reason := Reason{wording.Reason(attempt.Shape, refusal), detail(refusal, node), refusal.Source, repeated}
+			candidate.Reasons = append(candidate.Reasons, reason)
+			if !repeated {
+				candidate.fails++
+				candidate.shortBy += shortBy(refusal)
+			}
+		}
+		if len(refusals) == 0 {
+			feasible = append(feasible, id)
+		}
+		candidates[id] = candidate
+	}
+	if scored && len(feasible) > 1 {
+		for _, id := range feasible {
+			candidates[id].Scores = &results[id].Scores
+		}
+	}
 	return candidates
 }
 

@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"math"
-
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -14,20 +12,7 @@ func (t *trial) leastOverfilled(shape *model.Shape) (engine.NodeID, bool) {
 		return node, true
 	}
 	t.shapeChanges++
-	best, lowest := noNode, math.Inf(1)
-	for id, node := range t.cluster.Nodes() {
-		fill := 0.0
-		for _, request := range shape.Requests {
-			if request.Resource != model.Pods && request.Value > 0 {
-				requested := float64(t.cluster.Requested(engine.NodeID(id), request.Resource)) + float64(request.Value)
-				fill = max(fill, requested/float64(max(node.Allocatable.Of(request.Resource), 1)))
-			}
-		}
-		if fill < lowest && t.cluster.Fits(shape, engine.NodeID(id)) {
-			best, lowest = engine.NodeID(id), fill
-		}
-	}
-	return best, best != noNode
+	return t.cluster.LeastOverfilled(shape)
 }
 
 // Overcommit is a node that has promised more of a resource than it has.

@@ -25,6 +25,20 @@ type Attempt struct {
 	pin     engine.NodeID
 }
 
+// NewAttempt returns the attempt of a replica that belongs to no plan, and has no node. If pin is set, it may get no other.
+func NewAttempt(cluster *engine.Cluster, shape *model.Shape, pin string) Attempt {
+	attempt := Attempt{Shape: shape, cluster: cluster, pin: noNode}
+	if id, found := cluster.Lookup(pin); found {
+		attempt.pin = id
+	} else if pin != "" {
+		attempt.pin = unknownNode
+	}
+	return attempt
+}
+
+// Nodes returns the cluster's nodes, in the order of Refusals and Verdicts.
+func (s Attempt) Nodes() []*model.Node { return s.cluster.Nodes() }
+
 // Examine shows a workload's first waiting replica, or else its last placed one,
 // to a function. It does nothing for a workload that has neither.
 func (r *Result) Examine(o *Outcome, examine func(Attempt)) {

@@ -57,6 +57,18 @@ type Scheduler struct {
 	earlier atomic.Pointer[picture]
 }
 
+// Connect returns a scheduler for the cluster of a kubeconfig and one of its contexts. It does not contact it yet.
+func Connect(config Config, kubeconfig, contextName string) (*Scheduler, error) {
+	api, err := client.Connect(kubeconfig, contextName)
+	if err != nil {
+		return nil, err
+	}
+	return New(config, api), nil
+}
+
+// Cluster names the cluster that it schedules.
+func (s *Scheduler) Cluster() string { return s.api.String() }
+
 // New returns a scheduler that has not contacted the cluster yet.
 func New(config Config, api *client.API) *Scheduler {
 	s := &Scheduler{

@@ -1,12 +1,17 @@
 package object
 
 import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
@@ -20,6 +25,30 @@ var Sparse = json.JoinOptions(
 
 // Encode returns an API object as one line of JSON.
 func Encode(obj runtime.Object) ([]byte, error) { return json.Marshal(obj, Sparse) }
+
+// EncodeAll writes a line of JSON for each object. It gives a kind to those that lack one, as client-go's do.
+func EncodeAll(objects []runtime.Object) (text []byte, err error) {
+	for _, obj := range objects {
+		value := reflect.ValueOf(obj)
+		if value.Kind() != reflect.Pointer || value.IsNil() {
+			return nil, errors.New("one of the objects is nil")
+		}
+		if obj.GetObjectKind().GroupVersionKind().Kind == "" {
+			at := slices.IndexFunc(Kinds, func(k *Kind) bool { return k.Type() == value.Type().Elem() })
+			if at < 0 {
+				return nil, fmt.Errorf("an object of the Go type %T has no kind; set its apiVersion and kind", obj)
+			}
+			obj = obj.DeepCopyObject()
+			obj.GetObjectKind().SetGroupVersionKind(schema.FromAPIVersionAndKind(Kinds[at].APIVersion, Kinds[at].GroupKind().Kind))
+		}
+		line, err := Encode(obj)
+		if err != nil {
+			return nil, err
+		}
+		text = append(append(text, line...), '\n')
+	}
+	return text, nil
+}
 
 // EncodeYAML writes each object as a document.
 func EncodeYAML(objects []runtime.Object) (string, error) {
