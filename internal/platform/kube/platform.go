@@ -26,11 +26,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform"
 	"github.com/berth-scheduler/berth/internal/platform/kube/compile"
 	"github.com/berth-scheduler/berth/internal/platform/kube/edit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/resize"
 	"github.com/berth-scheduler/berth/internal/platform/kube/run"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
+
+var _ platform.Platform = (*Platform)(nil)
 
 // Platform is the platform.Platform of manifests and kubectl's dumps. It is safe for concurrent use.
 type Platform struct {
@@ -83,7 +86,7 @@ func (p *Platform) Runnables(scenario *model.Scenario) (*spec.Set, error) {
 func (*Platform) NodeDocument(m spec.Machine) ([]byte, error) {
 	labels := map[string]string{corev1.LabelHostname: m.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}
 	return json.Marshal(&corev1.Node{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Node"},
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: object.Node},
 		ObjectMeta: metav1.ObjectMeta{Name: m.Name, Labels: labels},
 		Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{
 			corev1.ResourceCPU:              *resource.NewMilliQuantity(m.CPU, resource.DecimalSI),

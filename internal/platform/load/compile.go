@@ -25,13 +25,13 @@ func Compile(ctx context.Context, in *Input, scheduler string) (Compiled, error)
 }
 
 // CompileAdmission returns the admission policies that make a Kubernetes cluster enforce the Policy of the desired files.
-func CompileAdmission(ctx context.Context, in *Input, guard compile.AdmissionPolicies) (Compiled, error) {
-	return compileWith(ctx, in, guard.Scheduler, func(_ platform.Platform, _ *platform.Compilation, p *model.Policy) (string, error) {
+func CompileAdmission(ctx context.Context, in *Input, policies compile.AdmissionPolicies) (Compiled, error) {
+	return compileWith(ctx, in, policies.Scheduler, func(_ platform.Platform, _ *platform.Compilation, p *model.Policy) (string, error) {
 		if p == nil {
 			return "", errors.New("--admission needs a Policy among the files")
 		}
-		guard.Policy = p
-		return guard.YAML()
+		policies.Policy = p
+		return policies.YAML()
 	})
 }
 

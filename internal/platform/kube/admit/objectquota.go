@@ -72,7 +72,7 @@ func ServiceUsage(service *corev1.ServiceSpec) Usage {
 	return nil
 }
 
-// CapsObjects reports whether a quota caps anything but pods. One with scopes is taken not to.
+// CapsObjects reports whether a quota caps anything but pods. berth assumes that one with scopes does not.
 func CapsObjects(quota *corev1.ResourceQuota) bool {
 	return len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil && slices.ContainsFunc(names(quota.Spec.Hard), func(name corev1.ResourceName) bool {
 		_, ofPods := cappedResource(name)

@@ -55,7 +55,7 @@ var seldomDropped = [][]string{
 	{"volumeBindingMode"}, {"reclaimPolicy"}, {"preemptionPolicy"},
 }
 
-// usuallyKept returns what is taken to stay of a live object when nothing shows which of its fields came from files.
+// usuallyKept returns what berth assumes will stay of a live object when nothing shows which of its fields came from files.
 func usuallyKept(live object) object {
 	paths := seldomDropped
 	if live["kind"] == "Namespace" {

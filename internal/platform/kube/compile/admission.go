@@ -21,7 +21,7 @@ import (
 // every scheduler and kubelet must follow, and keeps the labels that they test honest.
 type AdmissionPolicies struct {
 	Policy *model.Policy
-	// Groups may change the guarded labels, and taints.
+	// Groups may change the Policy's node labels, and taints.
 	Groups []string
 	// Exempt namespaces have pods that cannot be compiled. A tenant's never is.
 	Exempt []string
@@ -89,7 +89,7 @@ func (g AdmissionPolicies) needs() string {
 	return "dyn({\n" + text.String() + "})"
 }
 
-// unmetLabels returns variables that end with unmet: the labels that a pod spec fails to confine.
+// unmetLabels returns variables that end with unmet: the labels that a pod spec fails to require.
 func (g AdmissionPolicies) unmetLabels(spec string) []admissionv1.Variable {
 	return []admissionv1.Variable{
 		{Name: "tenants", Expression: g.needs()},

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 )
 
+// Containers lists a pod's init containers and then its others, with their requests and limits.
 func Containers(spec *corev1.PodSpec) (containers []model.Container) {
 	for c := range admit.Containers(spec) {
 		containers = append(containers, model.Container{

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 )
 
+// RequiredTermsPointer leads from a pod to the terms of its required node affinity.
 const RequiredTermsPointer = "/spec/affinity/nodeAffinity/" + admit.RequiredField + "/nodeSelectorTerms"
 
 // NodeRules returns a rule for each condition of a pod's nodeSelector and required
@@ -57,6 +58,7 @@ func NodeTerms(selector *corev1.NodeSelector) (terms []model.Term) {
 	return terms
 }
 
+// NodeTerm converts one term of a node affinity. readable is false if the scheduler could not parse it.
 func NodeTerm(given corev1.NodeSelectorTerm) (term model.Term, readable bool) {
 	for _, r := range given.MatchExpressions {
 		for _, value := range r.Values {
@@ -77,6 +79,7 @@ func NodeTerm(given corev1.NodeSelectorTerm) (term model.Term, readable bool) {
 	return term, true
 }
 
+// NodePreferences converts the preferred terms. allReadable is false if the scheduler could not parse one of them.
 func NodePreferences(affinity *corev1.NodeAffinity) (preferences []model.NodePreference, allReadable bool) {
 	allReadable = true
 	for _, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
@@ -115,6 +118,7 @@ func NodesNamedBy(selector *corev1.NodeSelector) (names []string, narrowed bool)
 	return names, len(selector.NodeSelectorTerms) > 0
 }
 
+// NamedNodes returns the rule that admits only the nodes with these names.
 func NamedNodes(names []string, at model.Source) model.NodeRule {
 	return model.NodeRule{
 		Kind: model.RuleNamedNodes, Source: at,
@@ -122,6 +126,7 @@ func NamedNodes(names []string, at model.Source) model.NodeRule {
 	}
 }
 
+// NodeSelectorTerm is the reverse of NodeTerm, for one requirement.
 func NodeSelectorTerm(r model.Requirement) corev1.NodeSelectorTerm {
 	one := []corev1.NodeSelectorRequirement{{Key: r.Key, Operator: corev1.NodeSelectorOperator(r.Operator), Values: r.Values}}
 	if r.Scope == model.InName {

@@ -37,6 +37,7 @@ func Equalities(labels map[string]string) (term model.Term) {
 	return term
 }
 
+// Tolerations converts those that can match a taint.
 func Tolerations(given []corev1.Toleration) model.Tolerations {
 	all := make(model.Tolerations, 0, len(given))
 	for _, t := range given {
@@ -64,6 +65,7 @@ func Share(value *intstr.IntOrString, fallback model.Share) (share model.Share, 
 	return model.Share{Value: int(number), Percent: true}, percent && err == nil
 }
 
+// OptionalShare returns nil for a value that is absent or not valid.
 func OptionalShare(value *intstr.IntOrString) *model.Share {
 	if share, valid := Share(value, model.Share{}); valid && value != nil {
 		return &share

@@ -13,7 +13,7 @@ func (d *Result) ShowsAll(kind, namespace string) bool {
 // isNewNamespace reports whether the cluster is known to lack a namespace.
 func (d *Result) isNewNamespace(name string) bool {
 	_, wasThere := d.store.NamespacesBefore[name]
-	return d.store.ListedKinds["Namespace"] && !wasThere && !d.namespacesInUse()[name]
+	return d.store.ListedKinds[object.Namespace] && !wasThere && !d.namespacesInUse()[name]
 }
 
 // Lacks reports whether an object is known not to exist once the files have been applied.

@@ -16,7 +16,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
-	"github.com/berth-scheduler/berth/internal/platform/kube/read"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
@@ -89,7 +88,7 @@ func (d *Result) immutableRefusal(obj object.ID) string {
 		case (live.Parameters != nil || live.ResourceVersion != "") && !maps.Equal(desired.Parameters, live.Parameters):
 			field = "parameters"
 		}
-	case "PriorityClass":
+	case object.PriorityClass:
 		entry, _ := d.store.PriorityClasses.Get(obj.Ref)
 		switch desired, live := entry.Object, entry.Live; {
 		case live == nil:
@@ -98,17 +97,17 @@ func (d *Result) immutableRefusal(obj object.ID) string {
 		case changes(desired.PreemptionPolicy, live.PreemptionPolicy, corev1.PreemptLowerPriority):
 			field = "preemptionPolicy"
 		}
-	case "RuntimeClass":
+	case object.RuntimeClass:
 		if entry, _ := d.store.RuntimeClasses.Get(obj.Ref); entry.Live != nil && entry.Object.Handler != entry.Live.Handler {
 			field = "handler"
 		}
-	case "ResourceQuota":
+	case object.ResourceQuota:
 		if entry, _ := d.store.Quotas.Get(obj.Ref); entry.Live != nil &&
 			!slices.Equal(slices.Sorted(slices.Values(entry.Object.Spec.Scopes)), slices.Sorted(slices.Values(entry.Live.Spec.Scopes))) {
 			field = "scopes"
 		}
 	}
-	return read.CannotChangeAny(field)
+	return object.CannotChange(field)
 }
 
 func (d *Result) claimRefusal(desired, live *corev1.PersistentVolumeClaim) string {

@@ -1,7 +1,6 @@
 package dryrun
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,14 +38,14 @@ func (d *Result) openLedgers() {
 	}
 	d.countExistingObjects()
 	for _, entry := range d.store.Quotas.Values {
-		ledger, quota := d.ledgers[entry.Object.Namespace], cmp.Or(entry.Live, entry.Object)
+		ledger, quota := d.ledgers[entry.Object.Namespace], entry.InCluster()
 		if ledger == nil || !admit.CapsObjects(quota) {
 			continue
 		}
 		for name, used := range quota.Status.Used {
 			ledger.Used[name] = max(ledger.Used[name], manifest.Amount(name, used))
 		}
-		if entry.Live != nil || entry.Origin == store.FromCluster {
+		if !entry.IsNew() {
 			ledger.Enforce(quota)
 		}
 	}
@@ -71,8 +70,8 @@ func (d *Result) countExistingObjects() {
 		}
 	}
 	for _, entry := range d.store.Claims.Values {
-		if ledger := d.ledgers[entry.Object.Namespace]; ledger != nil && (entry.Live != nil || entry.Origin == store.FromCluster) {
-			ledger.Used.Add(d.claimUsage(cmp.Or(entry.Live, entry.Object)), 1)
+		if ledger := d.ledgers[entry.Object.Namespace]; ledger != nil && !entry.IsNew() {
+			ledger.Used.Add(d.claimUsage(entry.InCluster()), 1)
 		}
 	}
 }
@@ -146,7 +145,7 @@ func (d *Result) countsUnseen(obj store.Manifest, kind string) bool {
 		usage = d.claimUsage(entry.Object)
 	}
 	for _, entry := range d.store.Quotas.Values {
-		for name, used := range cmp.Or(entry.Live, entry.Object).Status.Used {
+		for name, used := range entry.InCluster().Status.Used {
 			if entry.Object.Namespace == obj.Namespace && usage[name] > 0 && manifest.Amount(name, used) >= usage[name] {
 				return true
 			}

@@ -30,9 +30,9 @@ func (d *Result) namespaceRefusal(obj object.ID) string {
 		return ""
 	case d.store.TerminatingNamespaces[name]:
 		return fmt.Sprintf("namespace %s is being deleted, and takes nothing new; wait until it has gone, and create it again", name)
-	case d.store.ListedKinds["Namespace"] && d.store.Namespaces[name] == nil && !d.namespacesInUse()[name]:
+	case d.store.ListedKinds[object.Namespace] && d.store.Namespaces[name] == nil && !d.namespacesInUse()[name]:
 		return fmt.Sprintf("namespace %s is not found in the cluster or in the files; create it first", name)
-	case d.store.Manifests.IndexOf(object.ID{Kind: "Namespace", Ref: object.Ref{Name: name}}) > d.store.Manifests.IndexOf(obj) && d.isNewNamespace(name):
+	case d.store.Manifests.IndexOf(object.ID{Kind: object.Namespace, Ref: object.Ref{Name: name}}) > d.store.Manifests.IndexOf(obj) && d.isNewNamespace(name):
 		return fmt.Sprintf("namespace %s is not found, since kubectl apply goes through the files in order and its Namespace comes later; put the Namespace first", name)
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
@@ -108,7 +109,7 @@ func (e *templateEditor) nullRemovedFields() {
 
 // dropJobIdentity removes what the server derived from a Job's UID, and would refuse in a new Job.
 func (e *templateEditor) dropJobIdentity(c *store.Controller) {
-	if manual := c.Job.Spec.ManualSelector; c.FromFile || manual != nil && *manual {
+	if manual := c.Job.Spec.ManualSelector; c.FromFile || ptr.Deref(manual, false) {
 		return
 	}
 	e.Remove("/spec/selector")

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
+// RefusedByCluster starts the rejection of pods that the cluster reports it cannot create.
 const RefusedByCluster = "the cluster is refusing its new pods (FailedCreate): "
 
 // AddFailedCreate has a workload's new pods refused as the cluster refuses them now, unless the files cure that.
@@ -27,26 +28,26 @@ func (h *Checker) AddFailedCreate(w *model.Workload, tree *store.OwnerTree, c *s
 	cured, mayBeCured := false, false
 	switch account := podstatus.MissingAccount.FindStringSubmatch(refusal.Message); {
 	case account != nil:
-		cured = h.store.HasManifest("ServiceAccount", object.NewRef(w.Namespace, account[1])) || edited && c.ServiceAccount != account[1]
+		cured = h.store.HasManifest(object.ServiceAccount, object.NewRef(w.Namespace, account[1])) || edited && c.ServiceAccount != account[1]
 	case podstatus.MissingClass.MatchString(refusal.Message):
 		// Admission is modelled, so it has the last word on the new pods.
-		cured = edited || h.hasManifestOfKind("", "PriorityClass", "RuntimeClass")
+		cured = edited || h.hasManifestOfKind("", object.PriorityClass, object.RuntimeClass)
 	case podstatus.ViolatesSecurity.MatchString(refusal.Message) && h.store.NamespacesBefore[w.Namespace].Labels[podshape.EnforceLabel] != "" && !c.SecurityNotSaved():
 		// The level is in the inputs, so the model has the last word on what the files change.
-		cured = edited || h.store.HasManifest("Namespace", object.Ref{Name: w.Namespace})
+		cured = edited || h.store.HasManifest(object.Namespace, object.Ref{Name: w.Namespace})
 	case podstatus.OverLimit.MatchString(refusal.Message):
 		mayBeCured = h.filesChangeUse(w.Namespace)
 		// The model has the last word only if it sees what refuses the pods.
-		seen := h.store.ListedKinds["LimitRange"]
+		seen := h.store.ListedKinds[object.LimitRange]
 		if quota := podstatus.RefusingQuota.FindStringSubmatch(refusal.Message); quota != nil {
-			seen = h.store.ListedKinds["ResourceQuota"] || h.store.HasManifest("ResourceQuota", object.NewRef(w.Namespace, quota[1]))
+			seen = h.store.ListedKinds[object.ResourceQuota] || h.store.HasManifest(object.ResourceQuota, object.NewRef(w.Namespace, quota[1]))
 		}
 		cured = mayBeCured && seen
 	default:
-		mayBeCured = edited || h.store.HasManifest("Namespace", object.Ref{Name: w.Namespace}) ||
+		mayBeCured = edited || h.store.HasManifest(object.Namespace, object.Ref{Name: w.Namespace}) ||
 			h.hasManifestOfKind("", "ValidatingWebhookConfiguration", object.MutatingWebhookConfiguration, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 		// A snapshot may not say what the cause was.
-		mayBeCured = mayBeCured || refusal.Message == "" && (h.filesChangeUse(w.Namespace) || h.hasManifestOfKind(w.Namespace, "ServiceAccount"))
+		mayBeCured = mayBeCured || refusal.Message == "" && (h.filesChangeUse(w.Namespace) || h.hasManifestOfKind(w.Namespace, object.ServiceAccount))
 	}
 	switch {
 	case cured:
@@ -67,7 +68,7 @@ func (h *Checker) AddFailedCreate(w *model.Workload, tree *store.OwnerTree, c *s
 
 // filesChangeUse reports whether the files change a namespace's quotas and ranges, or what its workloads take of them.
 func (h *Checker) filesChangeUse(namespace string) bool {
-	return h.hasManifestOfKind(namespace, "ResourceQuota", "LimitRange") || slices.ContainsFunc(h.store.Controllers.Values, func(c *store.Controller) bool {
+	return h.hasManifestOfKind(namespace, object.ResourceQuota, object.LimitRange) || slices.ContainsFunc(h.store.Controllers.Values, func(c *store.Controller) bool {
 		return c.Namespace == namespace && c.Live != nil &&
 			(c.Fingerprint != c.Live.Fingerprint || c.Desired(0) != c.Live.Desired(0) || c.Rollout.Surge != c.Live.Rollout.Surge ||
 				c.Rollout.Unavailable != c.Live.Rollout.Unavailable || c.Rollout.Strategy != c.Live.Rollout.Strategy)

@@ -19,7 +19,7 @@ type failedPod struct {
 	failures []model.ReplicaFailure
 }
 
-// FailedPods files the pods that failed under their top owners.
+// FailedPods files the pods that failed under their root owners.
 func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]failedPod {
 	all := map[object.ID][]failedPod{}
 	adopted := map[*store.Pod]object.ID{}

@@ -66,7 +66,7 @@ func JustFailing(pod string, fault *model.Fault) note.Note {
 // filesMayHelpPlace reports whether the files change something besides nodes and room that the scheduler could have missed.
 func (h *Checker) filesMayHelpPlace(shape *model.Shape, pod *store.Pod) bool {
 	for _, claim := range shape.Claims {
-		if entry, found := h.store.Claims.Get(object.NewRef(shape.Namespace, claim.Name)); found && entry.Origin == store.FromFile && entry.Live == nil && !pod.FromFile {
+		if entry, found := h.store.Claims.Get(object.NewRef(shape.Namespace, claim.Name)); found && entry.IsNew() && !pod.FromFile {
 			return true
 		}
 	}
@@ -80,9 +80,9 @@ func missingObject(message string) (kind, name string) {
 	case words == nil:
 		return "", ""
 	case strings.EqualFold(words[1], "secret"):
-		return "Secret", words[2]
+		return object.Secret, words[2]
 	}
-	return "ConfigMap", words[2]
+	return object.ConfigMap, words[2]
 }
 
 // noteCuredByFiles says so, and returns true, if the files hold what a pod fails to start without, or may.
@@ -95,9 +95,9 @@ func (h *Checker) noteCuredByFiles(w *model.Workload, report *podstatus.Waiting,
 		return true
 	case kind != "":
 		// These are the usual resources from which an operator makes a Secret.
-		mayCure = kind == "Secret" && h.hasManifestOfKind(w.Namespace, "ExternalSecret", "SealedSecret", "Certificate", "VaultStaticSecret")
+		mayCure = kind == object.Secret && h.hasManifestOfKind(w.Namespace, "ExternalSecret", "SealedSecret", "Certificate", "VaultStaticSecret")
 	case report.Reason == podstatus.ReasonConfigError && (fault.Quote == "" || strings.Contains(fault.Quote, "find key")):
-		mayCure = h.hasManifestOfKind(w.Namespace, "Secret", "ConfigMap") && !w.RollsOut()
+		mayCure = h.hasManifestOfKind(w.Namespace, object.Secret, object.ConfigMap) && !w.RollsOut()
 	case slices.Contains(podstatus.PullReasons, report.Reason):
 		mayCure = slices.ContainsFunc(h.store.Manifests.Values, func(o store.Manifest) bool { return o.PullSecret && o.Namespace == w.Namespace }) && !w.RollsOut()
 	}

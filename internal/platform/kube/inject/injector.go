@@ -160,8 +160,8 @@ func (c *Cluster) sourceOf(i *injector, r request, sibling *sample) *sample {
 }
 
 // resized gives containers the size that a pod's annotations ask for. They are those of an earlier request, or with nil have no size yet.
-func (i *injector) resized(containers []container, r request, earlier *request) []container {
-	if earlier != nil && i.alike(r, *earlier, i.sizeKeys[:]...) {
+func (i *injector) resized(containers []container, r request, previous *request) []container {
+	if previous != nil && i.alike(r, *previous, i.sizeKeys[:]...) {
 		return containers
 	}
 	annotated := !i.alike(r, request{}, i.sizeKeys[:]...)
@@ -173,7 +173,7 @@ func (i *injector) resized(containers []container, r request, earlier *request) 
 			switch {
 			case given || i.sizedWhole && annotated:
 				setField(resources, field, value)
-			case earlier == nil || i.sizedWhole || !i.alike(r, *earlier, key):
+			case previous == nil || i.sizedWhole || !i.alike(r, *previous, key):
 				setField(resources, field, i.defaultSize[field])
 			}
 		}

@@ -1,12 +1,12 @@
 package inject
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -52,8 +52,8 @@ func (c *Cluster) requestOf(pod *corev1.Pod, before bool) request {
 		namespace: pod.Namespace, labels: pod.Labels, annotations: pod.Annotations, ofNamespace: c.Namespaces[pod.Namespace],
 		withoutToken: token != nil && !*token, runtimeClass: runtimeClassOf(pod),
 	}
-	if earlier, found := c.NamespacesBefore[pod.Namespace]; found && before {
-		r.ofNamespace = earlier
+	if previous, found := c.NamespacesBefore[pod.Namespace]; found && before {
+		r.ofNamespace = previous
 	}
 	var positions []int
 	for i := range c.Webhooks {
@@ -84,7 +84,7 @@ func (c *Cluster) requestOf(pod *corev1.Pod, before bool) request {
 	return r
 }
 
-func runtimeClassOf(pod *corev1.Pod) string { return *cmp.Or(pod.Spec.RuntimeClassName, new("")) }
+func runtimeClassOf(pod *corev1.Pod) string { return ptr.Deref(pod.Spec.RuntimeClassName, "") }
 
 // switchValues says which values turn injection on, and which off.
 var switchValues = map[string]bool{"true": true, "enabled": true, "yes": true, "false": false, "disabled": false, "no": false}
@@ -102,13 +102,13 @@ func Reads(key, value string) bool {
 }
 
 // optsOut reports whether a pod declines what was added to an earlier one.
-func (r request) optsOut(earlier request) bool {
-	if lacksAny(r.on, earlier.on) || lacksAny(earlier.off, r.off) {
+func (r request) optsOut(previous request) bool {
+	if lacksAny(r.on, previous.on) || lacksAny(previous.off, r.off) {
 		return true
 	}
-	// Of several webhooks, the one that injects is taken to be a selective one.
-	stillSelected := slices.ContainsFunc(r.webhooks, func(w *Webhook) bool { return w.selective() && slices.Contains(earlier.webhooks, w) })
-	return lacksAny(r.webhooks, earlier.webhooks) && !stillSelected
+	// Of several webhooks, berth assumes that the one that injects is a selective one.
+	stillSelected := slices.ContainsFunc(r.webhooks, func(w *Webhook) bool { return w.selective() && slices.Contains(previous.webhooks, w) })
+	return lacksAny(r.webhooks, previous.webhooks) && !stillSelected
 }
 
 func lacksAny[T comparable](list, wanted []T) bool {

@@ -86,7 +86,7 @@ func (c *Cluster) closestSample(r request, sibling *sample) *sample {
 }
 
 // sharedBy returns the newest of the pods with some treatment, with only the additions that all of them have.
-// Where they have opted in, those with no additions are taken to be older than the injector.
+// Where they have opted in, berth assumes that those with no additions are older than the injector.
 func (c *Cluster) sharedBy(key treatmentIn, optedIn bool) *sample {
 	peers := c.byTreatment[key]
 	if len(peers) == 0 || c.shared[key] != nil {

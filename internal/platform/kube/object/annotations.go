@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	// BlockAnnotation holds a pod's placement block, and BlockPointer leads to it.
 	BlockAnnotation = "berth/placement"
 	BlockPointer    = "/metadata/annotations/berth~1placement"
 	// OwnScheduler is the name under which `berth schedule` serves unless it is given another.
@@ -33,6 +34,7 @@ func IsRecreated(obj metav1.Object) bool {
 // an invalid annotation, which the API server refuses, and quotes.
 const PlanningOnlyKey = "berth/for planning only"
 
+// AnnotationPointer returns the JSON pointer of one of an object's annotations.
 func AnnotationPointer(key string) string {
 	return string(jsontext.Pointer("/metadata/annotations").AppendToken(key))
 }
@@ -52,6 +54,7 @@ const (
 	BindCompletedAnnotation     = "pv.kubernetes.io/bind-completed"
 )
 
+// The annotations that mark the default StorageClass.
 const (
 	DefaultClassAnnotation     = "storageclass.kubernetes.io/is-default-class"
 	BetaDefaultClassAnnotation = "storageclass.beta.kubernetes.io/is-default-class"

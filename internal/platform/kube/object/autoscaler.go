@@ -14,12 +14,14 @@ const (
 	KedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
 )
 
+// ReplicaBounds are the counts between which an autoscaler holds its target.
 type ReplicaBounds struct {
 	Min, Max int
 	// MayIdle is set if a target that is scaled to zero stays so.
 	MayIdle bool
 }
 
+// Autoscaler has what berth reads of a HorizontalPodAutoscaler, a ScaledObject or a VerticalPodAutoscaler to find its bounds.
 type Autoscaler struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     AutoscalerSpec    `json:"spec"`
@@ -45,6 +47,7 @@ func (a *Autoscaler) OfHorizontalAutoscaler() *ReplicaBounds {
 	return &ReplicaBounds{Min: least, Max: most, MayIdle: true}
 }
 
+// OfScaledObject returns nil if the ScaledObject is paused at its present count, or if its bounds make no sense.
 func (a *Autoscaler) OfScaledObject() *ReplicaBounds {
 	const defaultMost = 100
 	annotations := a.Metadata.Annotations

@@ -40,6 +40,7 @@ func IsToolSettings(doc *document.Document) bool {
 	return doc.Found && (group == "skaffold" || group == "backstage.io" || !IsReadWhole(doc) && !doc.Has("/metadata"))
 }
 
+// IsEvent reports whether a document is an event of either API.
 func IsEvent(doc *document.Document) bool {
 	return doc.Kind == Event && (doc.APIVersion == "v1" || KindOf(doc) == NewerEvent)
 }
@@ -61,6 +62,10 @@ func NamespacedElsewhere(doc *document.Document) bool {
 	return slices.Contains(namespacedKinds, doc.Kind) || !IsBuiltIn(doc.APIVersion) && doc.Has("/metadata/namespace") && !clusterScoped
 }
 
+// CannotChange words the refusal of a change to an immutable field. It returns "" if no field is named.
 func CannotChange(field string) string {
+	if field == "" {
+		return ""
+	}
 	return fmt.Sprintf("it exists and its %s cannot be changed (the field is immutable); delete it first, or use another name", field)
 }

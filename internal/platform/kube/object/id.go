@@ -35,8 +35,10 @@ func (o ID) Subject() note.Subject {
 	return note.Subject{Kind: kind, Namespace: o.Namespace, Name: o.Name}
 }
 
+// RefOf returns an object's namespace and name.
 func RefOf(obj metav1.Object) Ref { return Ref{obj.GetNamespace(), obj.GetName()} }
 
+// OwnerOf returns an object's controller, or the zero ID if it has none.
 func OwnerOf(owned metav1.Object) ID {
 	owner := metav1.GetControllerOfNoCopy(owned)
 	// A static pod's owner is its node, which does not make it one workload with the others there.

@@ -35,6 +35,7 @@ var podlessGroups = strings.Fields(`cert-manager.io external-secrets.io kyverno.
 var podlessKinds = strings.Fields(`ServiceMonitor PodMonitor PrometheusRule Probe AlertmanagerConfig TriggerAuthentication KafkaTopic KafkaUser
 	AppProject AnalysisTemplate WorkflowTemplate ClusterWorkflowTemplate Task Pipeline GrafanaDashboard Instrumentation`)
 
+// MakesNoPods reports whether a custom resource is of a kind that is known to make no lasting pods.
 func MakesNoPods(doc *document.Document) bool {
 	return slices.Contains(podlessKinds, doc.Kind) || slices.ContainsFunc(podlessGroups, func(group string) bool {
 		return strings.HasSuffix("."+GroupOf(doc.APIVersion), "."+group)

@@ -49,6 +49,7 @@ var removals = []Removal{
 	{"flowcontrol.apiserver.k8s.io/v1beta3", "", 32, "flowcontrol.apiserver.k8s.io/v1"},
 }
 
+// RemovalOf returns nil if Kubernetes has not stopped serving the document's apiVersion and kind.
 func RemovalOf(doc *document.Document) *Removal {
 	for i, r := range removals {
 		if r.apiVersion == doc.APIVersion && (r.kinds == "" || slices.Contains(strings.Fields(r.kinds), doc.Kind)) {

@@ -12,7 +12,8 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/config"
 )
 
 // The names of the kinds in the table.
@@ -35,13 +36,13 @@ const (
 	Namespace                    = "Namespace"
 	NewerEvent                   = "Event.events.k8s.io"
 	Node                         = "Node"
-	NodePool                     = "NodePool"
+	NodePool                     = config.KindNodePool
 	PersistentVolume             = "PersistentVolume"
 	PersistentVolumeClaim        = "PersistentVolumeClaim"
 	Pod                          = "Pod"
 	PodDisruptionBudget          = "PodDisruptionBudget"
 	PodSecurityConfiguration     = "PodSecurityConfiguration"
-	Policy                       = "Policy"
+	Policy                       = config.KindPolicy
 	PriorityClass                = "PriorityClass"
 	ReplicaSet                   = "ReplicaSet"
 	ReplicationController        = "ReplicationController"

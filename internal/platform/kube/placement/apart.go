@@ -28,10 +28,12 @@ type AntiAffinity struct {
 	OtherScheduler bool
 }
 
+// Term returns the pod anti-affinity as a manifest has it.
 func (s AntiAffinity) Term() corev1.PodAffinityTerm {
 	return corev1.PodAffinityTerm{LabelSelector: s.selector, TopologyKey: corev1.LabelHostname}
 }
 
+// Peers returns the pods to keep apart from, for a pod in a namespace.
 func (s AntiAffinity) Peers(namespace string) model.Peers {
 	return model.Peers{Namespaces: []string{namespace}, Labels: convert.Selector(s.selector)}
 }

@@ -32,6 +32,7 @@ func RulesOf(objects *store.Store, pod *corev1.Pod, l object.Locator, daemon boo
 	return RulesCheckedBy(objects, pod, l, daemon, checkRequirement)
 }
 
+// RulesCheckedBy is RulesOf with another test of each label and value.
 func RulesCheckedBy(objects *store.Store, pod *corev1.Pod, l object.Locator, daemon bool, check func(model.Requirement) error) (Rules, error) {
 	text, hasBlock := pod.Annotations[object.BlockAnnotation]
 	if !hasBlock && !objects.Config.Policy().HasTenants() {

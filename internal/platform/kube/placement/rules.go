@@ -16,7 +16,7 @@ import (
 // PreferenceWeight is that of each soft rule that berth writes: the most that Kubernetes allows.
 const PreferenceWeight = 100
 
-// HardRules returns an intent's hard rules as the node affinity that they compile to.
+// HardRules returns the hard rules as the node affinity that they compile to.
 func HardRules(asked *Rules) (rules []model.NodeRule) {
 	for _, rule := range asked.Hard {
 		rules = append(rules, rule.NodeRule(model.RuleNodeAffinity, model.Term{rule.Requirement}))
@@ -49,7 +49,7 @@ func SpreadOver(key string, labels map[string]string) corev1.TopologySpreadConst
 	}
 }
 
-// Additions words what an intent adds to a pod.
+// Additions words what a placement block and the Policy add to a pod.
 func Additions(asked *Rules) (lines []string) {
 	for _, rule := range asked.Hard {
 		lines = append(lines, rule.Added("the rule "+rule.String()))

@@ -58,7 +58,7 @@ func (b *Builder) checkAccountAndSecurity(pod *corev1.Pod, context podContext, o
 // EnforceLabel sets the Pod Security level of a namespace.
 const EnforceLabel = "pod-security.kubernetes.io/enforce"
 
-// securityViolation words Pod Security's refusal of a new pod, or returns "". Containers of unknown settings are taken to comply.
+// securityViolation words Pod Security's refusal of a new pod, or returns "". berth assumes that containers of unknown settings comply.
 func (b *Builder) securityViolation(pod *corev1.Pod, context podContext, outcome *admit.Outcome) string {
 	standard := b.store.PodSecurity.StandardFor(pod, b.store.Namespaces[pod.Namespace], b.version.Number.Minor)
 	if !standard.Enforced() || b.store.WithoutAPIServer {

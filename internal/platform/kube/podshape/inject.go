@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/utils/ptr"
@@ -93,11 +92,7 @@ func (b *Builder) exampleOf(workload object.ID, entry *store.Pod) inject.Example
 
 // templateSourceOf returns the object that holds the template of a pod's own revision, or nil if the inputs lack it.
 func (b *Builder) templateSourceOf(shared *store.SharedPod) *store.Controller {
-	revision := shared.Labels[appsv1.ControllerRevisionHashLabelKey]
-	if shared.Owner.Kind == object.DaemonSet {
-		revision = shared.Owner.Name + "-" + revision
-	}
-	if made, found := b.store.Revisions.Get(object.NewRef(shared.Namespace, revision)); found && made.Owner == shared.Owner {
+	if made, found := b.store.RevisionOf(shared, shared.Owner); found && made.Owner == shared.Owner {
 		return made
 	}
 	owner, found := b.store.Controllers.Get(shared.Owner)
@@ -117,19 +112,19 @@ func (b *Builder) templateSourceOf(shared *store.SharedPod) *store.Controller {
 
 // ownTemplate returns the template that an existing pod was made from, or nil if that is not known.
 func (b *Builder) ownTemplate(shared *store.SharedPod, pod *corev1.Pod) *corev1.Pod {
-	maker := b.templateSourceOf(shared)
-	if maker == nil {
+	source := b.templateSourceOf(shared)
+	if source == nil {
 		return nil
 	}
 	// Any other template can have been edited since. A webhook can change an image, so those are compared only then.
-	fixed := maker.Owner.Kind != "" || maker.Kind == object.Job || maker.RevisionValue != "" && shared.Labels[maker.RevisionKey] == maker.RevisionValue
+	fixed := source.Owner.Kind != "" || source.Kind == object.Job || source.RevisionValue != "" && shared.Labels[source.RevisionKey] == source.RevisionValue
 	present := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
-	for written := range admit.Containers(&maker.Template.Spec) {
+	for written := range admit.Containers(&source.Template.Spec) {
 		if !slices.ContainsFunc(present, func(c corev1.Container) bool { return c.Name == written.Name && (fixed || c.Image == written.Image) }) {
 			return nil
 		}
 	}
-	return maker.Template
+	return source.Template
 }
 
 // injectedIn names the containers that were added to an existing pod.

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	helpers "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -55,7 +56,7 @@ func (s *shaper) build() *model.Shape {
 	s.chooseProfile()
 	s.shape = &model.Shape{
 		Namespace: s.pod.Namespace, Labels: s.pod.Labels, Terminating: s.Terminating,
-		Priority: *cmp.Or(spec.Priority, new(int32)), Tolerations: convert.Tolerations(spec.Tolerations),
+		Priority: ptr.Deref(spec.Priority, 0), Tolerations: convert.Tolerations(spec.Tolerations),
 		NodeName: spec.NodeName, Profile: s.profile.Ranking,
 	}
 	switch {
@@ -106,6 +107,7 @@ var scoringDefaults = corev1.ResourceList{
 	corev1.ResourceMemory: resource.MustParse("200Mi"),
 }
 
+// addRequests works out the requests that filters test, and the two sets that scores use. Those differ where requests are missing.
 func (s *shaper) addRequests() {
 	pod, shape := s.pod, s.shape
 	resized := len(pod.Status.ContainerStatuses) > 0 || pod.Status.Resources != nil || helpers.IsPodResizeInfeasible(pod)

@@ -1,10 +1,10 @@
 package podshape
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
@@ -45,7 +45,7 @@ func (s *shaper) addSpread() {
 
 func (s *shaper) spread(c corev1.TopologySpreadConstraint, selector model.Term, at model.Source) model.Spread {
 	spread := model.Spread{
-		Key: c.TopologyKey, MaxSkew: c.MaxSkew, MinDomains: *cmp.Or(c.MinDomains, new(int32(1))),
+		Key: c.TopologyKey, MaxSkew: c.MaxSkew, MinDomains: ptr.Deref(c.MinDomains, 1),
 		Hard: c.WhenUnsatisfiable == corev1.DoNotSchedule, CountsSelf: selector.MatchesLabels(s.pod.Labels),
 		HonorAffinity: c.NodeAffinityPolicy == nil || *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor,
 		HonorTaints:   c.NodeTaintsPolicy != nil && *c.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor,

@@ -64,7 +64,7 @@ func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *me
 type podContext struct {
 	object.Locator
 	store.PodState
-	// daemon is set if a DaemonSet owns it, and intended if it comes from a file.
+	// daemon is set if a DaemonSet owns it, and fromFile if it comes from a file.
 	daemon, fromFile bool
 	// finishes is set for a Job's pod.
 	finishes bool
@@ -78,6 +78,7 @@ type podContext struct {
 	securityNotSaved bool
 }
 
+// template admits a pod, which it changes, and converts it.
 func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template {
 	asked, refusal := placement.RulesOf(b.store, pod, context.Locator, context.daemon || context.Pinned)
 	var outcome admit.Outcome
@@ -127,6 +128,7 @@ func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	return template
 }
 
+// PreviousTemplate returns what a workload was before its last change, or nil if the inputs do not show that.
 func (b *Builder) PreviousTemplate(c *store.Controller, tree *store.OwnerTree) *model.Earlier {
 	source, name := store.PreviousRevision(c, slices.Concat(tree.Children, b.revisionsOf[c.ID]))
 	if source == nil {
@@ -143,7 +145,7 @@ func (b *Builder) PreviousTemplate(c *store.Controller, tree *store.OwnerTree) *
 	return previous
 }
 
-// tooSmall is a size in bytes that can only be a slip of the unit. No runtime starts a container in it.
+// tooSmall is a size in bytes that can only be a mistake in the unit. No runtime starts a container in it.
 const tooSmall = 1 << 20
 
 // limitFault returns the fault of a pod with a limit such as 512m, which is half a byte, or nil.
@@ -186,6 +188,7 @@ var daemonTolerations = []corev1.Toleration{
 	{Key: corev1.TaintNodeNetworkUnavailable, Effect: corev1.TaintEffectNoSchedule},
 }
 
+// AddDaemonTolerations adds those that the DaemonSet controller gives its pods.
 func AddDaemonTolerations(pod *corev1.Pod) {
 	for _, toleration := range daemonTolerations {
 		if toleration.Key != corev1.TaintNodeNetworkUnavailable || pod.Spec.HostNetwork {

@@ -17,6 +17,7 @@ func IsSidecar(init *corev1.Container) bool {
 	return init.RestartPolicy != nil && *init.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
+// WithTag adds the tag that a runtime assumes for an image with none.
 func WithTag(image string) string {
 	if name := image[strings.LastIndex(image, "/")+1:]; !strings.Contains(name, ":") {
 		return image + ":latest"
@@ -24,6 +25,7 @@ func WithTag(image string) string {
 	return image
 }
 
+// RequiredNodeAffinity returns nil if the pod has none.
 func RequiredNodeAffinity(spec *corev1.PodSpec) *corev1.NodeSelector {
 	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
 		return nil
@@ -54,6 +56,7 @@ func OwnsClaims(spec *corev1.PodSpec) bool {
 	return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 }
 
+// Encode returns a pod as protobuf, which is compact, and equal for equal pods.
 func Encode(pod *corev1.Pod) string {
 	encoded, err := pod.Marshal()
 	if err != nil {
@@ -62,6 +65,7 @@ func Encode(pod *corev1.Pod) string {
 	return string(encoded)
 }
 
+// Decode is the reverse of Encode.
 func Decode(encoded string) *corev1.Pod {
 	pod := &corev1.Pod{}
 	if err := pod.Unmarshal([]byte(encoded)); err != nil {

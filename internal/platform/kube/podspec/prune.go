@@ -113,6 +113,7 @@ func copyConfigMaps(pruned, whole []corev1.Container, volumes []corev1.Volume) {
 	}
 }
 
+// PrunePod is Prune for a pod, not a template. bound says whether it has a node.
 func PrunePod(pod *corev1.Pod, bound bool) *corev1.Pod {
 	pruned := Prune(&pod.ObjectMeta, &pod.Spec)
 	if bound {
@@ -140,6 +141,7 @@ var savedAnnotationKeys = []string{
 	corev1.MigratedPluginsAnnotationKey,
 }
 
+// SavedAnnotations returns those that a snapshot keeps.
 func SavedAnnotations(all map[string]string) map[string]string {
 	kept := maps.Clone(all)
 	maps.DeleteFunc(kept, func(key, value string) bool {

@@ -69,6 +69,7 @@ func DecodeEvent(doc *document.Document) *corev1.Event {
 	return event
 }
 
+// PodEventOf digests an event. telling is set if it is about a failed probe or an eviction.
 func PodEventOf(event *corev1.Event) (kept PodEvent, telling bool) {
 	kept = PodEvent{uid: event.InvolvedObject.UID, Node: cmp.Or(event.Source.Host, event.ReportingInstance)}
 	kept.First = cmp.Or(Seconds(event.FirstTimestamp), Seconds(metav1.Time(event.EventTime)))
@@ -113,6 +114,7 @@ func evictionOf(message string) (model.FailureKind, model.Resource) {
 	return model.StorageEvicted, model.EphemeralStorage
 }
 
+// InvolvedKind names the kind of object that an event is about, as the table of kinds does.
 func InvolvedKind(event *corev1.Event) string {
 	return object.KindName(event.InvolvedObject.APIVersion, event.InvolvedObject.Kind)
 }

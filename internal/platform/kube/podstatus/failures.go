@@ -169,8 +169,10 @@ func (s *Failures) IsSubjectOf(event PodEvent) bool {
 	return event.uid == "" || s.uid == "" || event.uid == s.uid
 }
 
+// Evicted reports whether the kubelet evicted the pod.
 func (s *Failures) Evicted() bool { return IsEviction(s.terminations[0].Kind) }
 
+// IsEviction reports whether a failure is an eviction by the kubelet.
 func IsEviction(kind model.FailureKind) bool {
 	return kind == model.PressureEvicted || kind == model.StorageEvicted
 }

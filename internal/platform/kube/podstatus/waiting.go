@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 )
 
+// The reasons with which a controller reports that it cannot create a pod, or a ReplicaSet.
 const (
 	ReasonFailedCreate  = "FailedCreate"
 	ReasonSetNotCreated = "ReplicaSetCreateError"
@@ -38,12 +39,14 @@ type Waiting struct {
 }
 
 var (
+	// PullReasons are the kubelet's for a container whose image it cannot get.
 	PullReasons = strings.Fields("ErrImagePull ImagePullBackOff RegistryUnavailable SignatureValidationFailed ErrImageNeverPull InvalidImageName ImageInspectError")
 	// finalReasons do not pass with another try.
 	finalReasons   = strings.Fields("ErrImageNeverPull InvalidImageName")
 	preemptionTail = regexp.MustCompile(`,? (no new claims to deallocate, )?preemption: .*`)
 )
 
+// ReasonConfigError is the kubelet's for a container whose Secret or ConfigMap is missing, among other things.
 const ReasonConfigError = "CreateContainerConfigError"
 
 // WaitingOf returns nil for a pod whose status shows no such trouble.
@@ -157,7 +160,7 @@ func (p *Waiting) Fault(events []Warning, now int64) (fault *model.Fault, lastin
 	if p.Since > 0 {
 		fault.Seconds = max(0, now-p.Since)
 	}
-	// With nothing to tell the time by, an error is taken to have lasted.
+	// With nothing to tell the time by, berth assumes that an error has lasted.
 	lasting = fault.Seconds == 0 || fault.Seconds >= model.FailingFor
 	switch {
 	case p.Unschedulable:
@@ -200,6 +203,7 @@ func (p *Waiting) latest(events []Warning, reason string) (latest Warning, found
 	return latest, found
 }
 
+// ByKubelet reports whether a pod's node refused it, and not the API server.
 func (e *Warning) ByKubelet() bool {
 	return e.Reason != ReasonFailedCreate && e.Reason != ReasonSetNotCreated
 }

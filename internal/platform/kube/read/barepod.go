@@ -37,7 +37,7 @@ func (r documentReader) applyOverPod(desired *corev1.Pod, previous store.Pod) (s
 		live := previous.Shared.Pod().Spec
 		live.NodeName = previous.Node
 		release.WalkPod(&desired.Spec, r.store.Version().Drops)
-		refusal = CannotChangeAny(visiblePodChange(&desired.Spec, &live))
+		refusal = object.CannotChange(visiblePodChange(&desired.Spec, &live))
 	}
 	r.refuse(refusal)
 	return refusal != "" || previous.Node != "" || previous.Phase == corev1.PodSucceeded
@@ -55,7 +55,7 @@ func podMergeRefusal(live, file []byte) string {
 	if json.Unmarshal(live, &before, manifest.Lenient) != nil || json.Unmarshal(result.JSON, &after, manifest.Lenient) != nil {
 		return "merged with the cluster's version, it is not a valid Pod"
 	}
-	return CannotChangeAny(immutablePodChange(&after.Spec, &before.Spec))
+	return object.CannotChange(immutablePodChange(&after.Spec, &before.Spec))
 }
 
 // immutablePodChange names a field that differs and that the API server lets nobody change, or returns "". It changes both specs.

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -15,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
+// putController completes a controller with what all kinds have, and stores it. A file's remembers the cluster's version.
 func (r documentReader) putController(obj metav1.Object, template *corev1.PodTemplateSpec, c *store.Controller) error {
 	c.ID = object.ID{Kind: r.doc.Kind, Ref: object.RefOf(obj)}
 	c.Owner = object.OwnerOf(obj)
@@ -176,7 +178,7 @@ func (r documentReader) addCronJob() error {
 		return err
 	}
 	state := &store.JobState{Spec: cron.Spec.JobTemplate.Spec}
-	if cron.Spec.Suspend != nil && *cron.Spec.Suspend {
+	if ptr.Deref(cron.Spec.Suspend, false) {
 		state.Spec.Suspend = cron.Spec.Suspend
 	}
 	return r.putJob(cron, "/spec/jobTemplate/spec", state)

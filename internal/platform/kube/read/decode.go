@@ -91,7 +91,7 @@ type judgedField struct {
 // maxNamedFields bounds the unknown fields that are named for one document, as finding each one's line is a search.
 const maxNamedFields = 100
 
-// judgeUnknownFields refuses a slip that would change the answer, and lets the
+// judgeUnknownFields refuses a mistake that would change the answer, and lets the
 // fields of newer Kubernetes versions through.
 func (r documentReader) judgeUnknownFields(unknown []manifest.UnknownField, t reflect.Type, fromServer bool) error {
 	settings := r.doc.Kind == object.SchedulerConfiguration
@@ -102,23 +102,23 @@ func (r documentReader) judgeUnknownFields(unknown []manifest.UnknownField, t re
 			continue
 		}
 		hint, matters := field.Guess(settings, fromServer)
-		slip := func() error { return field.ErrorIn(r.doc, hint) }
+		mistake := func() error { return field.ErrorIn(r.doc, hint) }
 		switch topic := r.doc.Kind + " " + name; {
 		case matters && hint != "" && (r.origin == store.FromFile || settings):
-			return slip()
+			return mistake()
 		case named == maxNamedFields:
 			continue
 		case r.origin == store.FromFile && !fromServer && !settings && (hint != "" || r.knowsEveryField()):
-			r.refuse(fmt.Sprintf("kubectl's strict validation stops at %v", slip()))
+			r.refuse(fmt.Sprintf("kubectl's strict validation stops at %v", mistake()))
 			// Each document that has it is refused.
 			named++
 			continue
 		case matters && hint == "" && (r.origin == store.FromFile && !fromServer || settings):
-			r.store.Notes.AddOnce(topic, note.UnknownPlacementField.New("%v, perhaps from a newer Kubernetes; it is ignored", slip()))
+			r.store.Notes.AddOnce(topic, note.UnknownPlacementField.New("%v, perhaps from a newer Kubernetes; it is ignored", mistake()))
 		case matters && hint != "":
-			r.store.Notes.AddOnce(topic, note.MisspeltField.New("%v", slip()))
+			r.store.Notes.AddOnce(topic, note.MisspeltField.New("%v", mistake()))
 		case matters || r.origin == store.FromFile && !fromServer:
-			r.store.Notes.AddOnce(topic, note.UnknownField.New("%v; it is ignored here, and kubectl refuses it unless the cluster is newer than berth and has it", slip()))
+			r.store.Notes.AddOnce(topic, note.UnknownField.New("%v; it is ignored here, and kubectl refuses it unless the cluster is newer than berth and has it", mistake()))
 		}
 		r.judged[key], named = true, named+1
 	}

@@ -1,22 +1,13 @@
 package read
 
 import (
-	"cmp"
 	"maps"
-	"slices"
 
-	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
-	"github.com/berth-scheduler/berth/internal/platform/kube/podsecurity"
-	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
-	"github.com/berth-scheduler/berth/internal/platform/kube/schedconfig"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
@@ -54,46 +45,4 @@ func (r documentReader) addService() error {
 		r.store.SelectedKeys[key] = true
 	}
 	return nil
-}
-
-func (r documentReader) addSecurityConfig() error {
-	var config podsecurity.Config
-	if err := json.Unmarshal(r.doc.JSON, &config, manifest.Lenient); err != nil {
-		return document.Errorf(r.doc.Start, "this is not a valid %s: %v", object.PodSecurityConfiguration, err)
-	}
-	if err := config.Validate(); err != nil {
-		return r.errorAt("/defaults", "%v", err)
-	}
-	r.store.PodSecurity = config
-	return nil
-}
-
-func (r documentReader) addSchedulerConfig() (err error) {
-	r.store.Scheduler, err = schedconfig.Parse(r.doc, func(doc *document.Document, target any) error {
-		part := r
-		part.doc = doc
-		return part.decode(target, func() bool { return false })
-	})
-	return err
-}
-
-func (r documentReader) addEvent() {
-	event := podstatus.DecodeEvent(r.doc)
-	if event == nil {
-		return
-	}
-	kept, telling := podstatus.PodEventOf(event)
-	r.store.ObserveTime(kept.Last)
-	pod := object.NewRef(cmp.Or(event.InvolvedObject.Namespace, event.Namespace, metav1.NamespaceDefault), event.InvolvedObject.Name)
-	owner := object.ID{Kind: podstatus.InvolvedKind(event), Ref: pod}
-	switch {
-	case podstatus.IsFailedCreate(event) && kept.Last >= r.store.OwnerEvents[owner].Last:
-		r.store.OwnerEvents[owner] = podstatus.WarningOf(event)
-	case podstatus.IsStartFailure(event):
-		r.store.StartEvents[pod] = append(slices.Clip(r.store.StartEvents[pod]), podstatus.WarningOf(event))
-	}
-	if !telling || podstatus.InvolvedKind(event) != object.Pod {
-		return
-	}
-	r.store.PodEvents[pod] = append(slices.Clip(r.store.PodEvents[pod]), kept)
 }

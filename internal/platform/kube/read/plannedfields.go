@@ -57,7 +57,7 @@ type plannedStrategy struct {
 func plannedFields(kind string, text []byte) []byte {
 	var obj plannedObject
 	_ = json.Unmarshal(text, &obj, manifest.Lenient) // what cannot be read is not mentioned
-	maps.DeleteFunc(obj.Metadata.Labels, func(key, _ string) bool { return kind != "Namespace" || key == corev1.LabelMetadataName })
+	maps.DeleteFunc(obj.Metadata.Labels, func(key, _ string) bool { return kind != object.Namespace || key == corev1.LabelMetadataName })
 	obj.Spec.dropDefaults()
 	planned, _ := json.Marshal(obj, object.Sparse)
 	return planned

@@ -19,6 +19,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
+// addPod keeps a few fields of each pod, and one pruned copy of all the pods that are alike.
 func (r documentReader) addPod() error {
 	pod, err := decodeObject[corev1.Pod](r)
 	if err != nil {

@@ -85,18 +85,18 @@ var readers = map[string]func(documentReader) error{
 	object.PersistentVolumeClaim:    func(r documentReader) error { return keepObject(r, &r.store.Claims) },
 	object.PersistentVolume:         func(r documentReader) error { return keepObject(r, &r.store.Volumes) },
 
-	"Namespace":               documentReader.addNamespace,
-	"Service":                 documentReader.addService,
-	"LimitRange":              func(r documentReader) error { return keepObject(r, &r.store.LimitRanges) },
-	"ResourceQuota":           func(r documentReader) error { return keepObject(r, &r.store.Quotas) },
-	object.ControllerRevision: documentReader.addRevision,
-	"PodDisruptionBudget":     func(r documentReader) error { return keepObject(r, &r.store.DisruptionBudgets) },
-	"CSINode":                 func(r documentReader) error { return keepObject(r, &r.store.CSINodes) },
-	"CSIDriver":               func(r documentReader) error { return keepObject(r, &r.store.CSIDrivers) },
-	object.StorageClass:       func(r documentReader) error { return keepObject(r, &r.store.StorageClasses) },
-	"PriorityClass":           func(r documentReader) error { return keepObject(r, &r.store.PriorityClasses) },
-	"RuntimeClass":            func(r documentReader) error { return keepObject(r, &r.store.RuntimeClasses) },
-	object.CSIStorageCapacity: func(r documentReader) error { return keepObject(r, &r.store.StorageCapacities) },
+	object.Namespace:           documentReader.addNamespace,
+	object.Service:             documentReader.addService,
+	object.LimitRange:          func(r documentReader) error { return keepObject(r, &r.store.LimitRanges) },
+	object.ResourceQuota:       func(r documentReader) error { return keepObject(r, &r.store.Quotas) },
+	object.ControllerRevision:  documentReader.addRevision,
+	object.PodDisruptionBudget: func(r documentReader) error { return keepObject(r, &r.store.DisruptionBudgets) },
+	object.CSINode:             func(r documentReader) error { return keepObject(r, &r.store.CSINodes) },
+	object.CSIDriver:           func(r documentReader) error { return keepObject(r, &r.store.CSIDrivers) },
+	object.StorageClass:        func(r documentReader) error { return keepObject(r, &r.store.StorageClasses) },
+	object.PriorityClass:       func(r documentReader) error { return keepObject(r, &r.store.PriorityClasses) },
+	object.RuntimeClass:        func(r documentReader) error { return keepObject(r, &r.store.RuntimeClasses) },
+	object.CSIStorageCapacity:  func(r documentReader) error { return keepObject(r, &r.store.StorageCapacities) },
 }
 
 // add reads the document. Kinds that do not bear on placement pass unread.
@@ -111,7 +111,8 @@ func (r documentReader) add() error {
 	case doc.Kind == "" || doc.APIVersion == "":
 		return r.untyped()
 	case object.IsEvent(doc):
-		r.addEvent()
+		// An event is not applied and no quota counts it, so it is not recorded as an object.
+		partialReaders[k.Name](r)
 		return nil
 	case k == nil || k.Partial:
 		if err := r.checkKindSpelling(); err != nil {
@@ -127,7 +128,9 @@ func (r documentReader) add() error {
 		r.addMetricAutoscaler()
 		r.keepForResizing()
 		return nil
-	case doc.APIVersion == k.APIVersion, origin == store.FromCluster && strings.Contains(doc.APIVersion, "beta") && k.APIVersion != api.Version:
+	case doc.APIVersion == k.APIVersion:
+	case origin == store.FromCluster && strings.Contains(doc.APIVersion, "beta") && k.APIVersion != api.Version:
+		// An old dump is still worth reading.
 	case origin == store.FromCluster || object.RemovalOf(doc) == nil:
 		return document.Errorf(doc.At("/apiVersion"), "%s is not served as %s; use %s", doc.Kind, doc.APIVersion, k.APIVersion)
 	case r.unserved() != "" && !k.Workload:

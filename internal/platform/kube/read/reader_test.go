@@ -4,16 +4,16 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
-	"github.com/berth-scheduler/berth/internal/platform/kube/redact"
 )
 
-func TestEveryKindOfTheTableIsReadAndEveryListedOneIsSaved(t *testing.T) {
+func TestEveryKindOfTheTableHasOneReader(t *testing.T) {
 	for _, k := range object.Kinds {
-		if hasReader := readers[k.Name] != nil; hasReader == k.Partial {
-			t.Errorf("%s has a reader: %t", k.Name, hasReader)
+		_, inPart := partialReaders[k.Name]
+		if whole := readers[k.Name] != nil; whole == k.Partial || inPart != k.Partial {
+			t.Errorf("%s is Partial: %t, but is read whole: %t, and in part: %t", k.Name, k.Partial, whole, inPart)
 		}
-		if k.Listing != object.NotListed && redact.Redactions[k.Name] == nil {
-			t.Errorf("%s is read live, and a snapshot would lose it", k.Name)
-		}
+	}
+	if got, want := len(readers)+len(partialReaders), len(object.Kinds); got != want {
+		t.Errorf("there are %d readers for %d kinds", got, want)
 	}
 }

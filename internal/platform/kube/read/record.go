@@ -48,7 +48,7 @@ func (r documentReader) recordObject() {
 		return
 	}
 	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
-	obj.PullSecret = r.doc.Kind == "Secret" && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
+	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
 	obj.Refusal = r.changedImmutableField(obj.ID)
 	r.store.Manifests.Put(obj.ID, obj)
 }
@@ -91,8 +91,8 @@ func (r documentReader) recordExisting() {
 
 // immutableFields are the immutable fields that berth has no other use for, by kind.
 var immutableFields = map[string][]string{
-	"Service":               {"/spec/clusterIP"},
-	"Secret":                {"/type"},
+	object.Service:          {"/spec/clusterIP"},
+	object.Secret:           {"/type"},
 	"RoleBinding":           {"/roleRef"},
 	"ClusterRoleBinding":    {"/roleRef"},
 	object.PersistentVolume: {"/spec/csi", "/spec/nfs", "/spec/local", "/spec/hostPath"},
@@ -102,7 +102,7 @@ func (r documentReader) immutablePointers(frozen bool) []string {
 	if !object.IsBuiltIn(r.doc.APIVersion) {
 		return nil
 	}
-	if frozen && (r.doc.Kind == "ConfigMap" || r.doc.Kind == "Secret") {
+	if frozen && (r.doc.Kind == object.ConfigMap || r.doc.Kind == object.Secret) {
 		return append(slices.Clip(immutableFields[r.doc.Kind]), "/data", "/binaryData", "/immutable")
 	}
 	return immutableFields[r.doc.Kind]
@@ -114,7 +114,7 @@ func (r documentReader) keepImmutableFields() {
 	if r.doc.Kind == object.PersistentVolume && !r.doc.Has("/metadata/resourceVersion") {
 		return
 	}
-	frozen := (r.doc.Kind == "ConfigMap" || r.doc.Kind == "Secret") && string(r.doc.Value("/immutable")) == "true"
+	frozen := (r.doc.Kind == object.ConfigMap || r.doc.Kind == object.Secret) && string(r.doc.Value("/immutable")) == "true"
 	for _, pointer := range r.immutablePointers(frozen) {
 		if value := r.doc.Value(pointer); value != nil {
 			r.store.ImmutableFields[store.ImmutableField{ID: r.ownID(), Pointer: pointer}] = value.Clone()
@@ -167,7 +167,7 @@ func (r documentReader) findGatedFields(c *store.Controller, template *corev1.Po
 }
 
 // unserved says why the cluster does not serve the document's API version, or returns "".
-// A cluster that does not tell its release is taken to be a current one.
+// berth assumes that a cluster which does not tell its release is a current one.
 func (r documentReader) unserved() string {
 	return object.RemovalOf(r.doc).Refusal(r.doc.Kind, r.store.Versions.OfCluster())
 }
@@ -193,11 +193,4 @@ func holdsAll(live, desired jsontext.Value) bool {
 		return (live == nil || json.Unmarshal(live, &liveText) == nil) && liveText == desiredText
 	}
 	return bytes.Equal(live, desired) || live == nil && string(desired) == "false"
-}
-
-func CannotChangeAny(field string) string {
-	if field == "" {
-		return ""
-	}
-	return object.CannotChange(field)
 }

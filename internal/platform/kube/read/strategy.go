@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
@@ -47,7 +48,7 @@ func (r documentReader) updateRollout(strategy string, surge, unavailable *intst
 	if strategy == "OnDelete" {
 		return model.Rollout{Strategy: model.OnDelete, Source: r.doc.At(pointer)}, nil
 	}
-	defaults := model.Rollout{Unavailable: model.Share{Value: 1}, Partition: max(0, int(*cmp.Or(partition, new(int32))))}
+	defaults := model.Rollout{Unavailable: model.Share{Value: 1}, Partition: max(0, int(ptr.Deref(partition, 0)))}
 	return r.rolling(pointer, defaults, surge, unavailable)
 }
 

@@ -19,22 +19,40 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-// addUnmodelled takes a document of a kind that berth does not model. Most pass quietly.
+// partialReaders has a function for each kind of the table that is Partial. It is nil where the object's name is all that is kept.
+var partialReaders = map[string]func(documentReader){
+	object.HorizontalPodAutoscaler:      documentReader.addPodAutoscaler,
+	object.ScaledObject:                 documentReader.addPodAutoscaler,
+	object.VerticalPodAutoscaler:        documentReader.addPodAutoscaler,
+	object.MutatingWebhookConfiguration: documentReader.addWebhook,
+	object.MutatingAdmissionPolicy:      documentReader.addWebhook,
+	object.KarpenterNodePool:            documentReader.addKarpenterPool,
+	object.ConfigMap:                    documentReader.findClusterAutoscaler,
+	object.Event:                        documentReader.addEvent,
+	object.NewerEvent:                   documentReader.addEvent,
+	object.Secret:                       nil,
+	object.ServiceAccount:               nil,
+}
+
+// addUnmodelled takes a document of a kind that berth reads only in part, or does not know. Most pass quietly.
 func (r documentReader) addUnmodelled() {
-	switch kind := object.KindOf(r.doc); {
+	kind := object.KindOf(r.doc)
+	switch {
 	case r.origin == store.FromFile && r.unserved() != "":
-	case kind == object.HorizontalPodAutoscaler || kind == object.ScaledObject || kind == object.VerticalPodAutoscaler:
-		r.addPodAutoscaler()
-	case kind == object.MutatingWebhookConfiguration || kind == object.MutatingAdmissionPolicy:
-		r.addWebhook()
-	case kind == object.KarpenterNodePool:
-		r.addKarpenterPool()
-	case kind == "ConfigMap":
-		r.store.ClusterAutoscaler = r.store.ClusterAutoscaler || r.text("/metadata/name") == "cluster-autoscaler-status"
+	case partialReaders[kind] != nil:
+		partialReaders[kind](r)
 	case kind == "Kustomization" && object.GroupOf(r.doc.APIVersion) == "kustomize.config.k8s.io":
-		r.store.Notes.Add(note.NotRendered.New("a Kustomization is not applied; render it with `kubectl kustomize DIR | berth plan -f -`").At(r.doc.Start))
+		const advice = "a Kustomization is not applied; render it with `kubectl kustomize DIR | berth plan -f -`"
+		r.store.Notes.Add(note.NotRendered.New(advice).At(r.doc.Start))
 	case !object.IsBuiltIn(r.doc.APIVersion):
 		r.addCustomResource()
+	}
+}
+
+// findClusterAutoscaler looks for the ConfigMap in which it keeps its status.
+func (r documentReader) findClusterAutoscaler() {
+	if r.text("/metadata/name") == "cluster-autoscaler-status" {
+		r.store.ClusterAutoscaler = true
 	}
 }
 

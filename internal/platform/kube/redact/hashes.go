@@ -95,7 +95,7 @@ func (r *Redactor) Add(doc *document.Document) (kept bool, err error) {
 	switch doc.Kind {
 	case object.Pod:
 		r.notePod(doc, name, meta)
-	case object.Event, "PersistentVolumeClaim", "PersistentVolume":
+	case object.Event, object.PersistentVolumeClaim, object.PersistentVolume:
 		r.noteMentions(name.Namespace, &obj.InvolvedObject, text)
 	default:
 		r.noteController(doc.Kind, &obj)
@@ -133,7 +133,7 @@ func (r *Redactor) noteLabels(labels map[string]string, e secrecy) {
 
 func (r *Redactor) noteController(kind string, obj *hashHolder) {
 	template := &obj.Spec.Template.Metadata
-	if kind == "ControllerRevision" {
+	if kind == object.ControllerRevision {
 		template = &obj.Data.Spec.Template.Metadata
 	}
 	certain, likely := templateUnseen, templateUnseen
@@ -144,7 +144,7 @@ func (r *Redactor) noteController(kind string, obj *hashHolder) {
 	}
 	r.noteLabels(obj.Metadata.Labels, certain)
 	r.noteLabels(template.Labels, certain)
-	if kind == "ControllerRevision" {
+	if kind == object.ControllerRevision {
 		r.note(obj.Metadata.Name, certain)
 	}
 	// A status can be older than the template.
@@ -162,7 +162,7 @@ func (r *Redactor) notePod(doc *document.Document, name object.Ref, meta *metav1
 		}
 	}
 	for _, text := range hashes {
-		// One pod speaks for all that have its hash.
+		// One pod is enough to judge all that have its hash.
 		if hash := hashIn(text); hash != "" && r.hashes[hash] == templateUnseen {
 			r.hashes[hash] = secrecyOfPod(doc)
 		}

@@ -24,14 +24,14 @@ func redactDocument(doc *document.Document, salt snapshot.Salt) ([]byte, error) 
 	switch kind := object.KindOf(doc); {
 	case kind == object.HorizontalPodAutoscaler && doc.APIVersion == "autoscaling/v1":
 		return redacting(redactOlderAutoscaler)(doc, salt)
-	case Redactions[kind] != nil:
-		return Redactions[kind](doc, salt)
+	case redactions[kind] != nil:
+		return redactions[kind](doc, salt)
 	}
 	return nil, nil
 }
 
-// Redactions has a function for each kind of the table that a snapshot holds.
-var Redactions = map[string]redaction{
+// redactions has a function for each kind of the table that a snapshot holds.
+var redactions = map[string]redaction{
 	object.Node:                         redacting(redactNode),
 	object.Pod:                          redacting(redactPod),
 	object.CronJob:                      redacting(redactCronJob),

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
@@ -65,7 +66,7 @@ func (r *runnable) addSecurity(c *spec.Container, own *corev1.SecurityContext) {
 			c.User += ":" + strconv.FormatInt(*group, 10)
 		}
 	}
-	c.ReadOnly = own.ReadOnlyRootFilesystem != nil && *own.ReadOnlyRootFilesystem
+	c.ReadOnly = ptr.Deref(own.ReadOnlyRootFilesystem, false)
 	c.NoNewPrivileges = own.AllowPrivilegeEscalation != nil && !*own.AllowPrivilegeEscalation
 	capabilities := cmp.Or(own.Capabilities, &corev1.Capabilities{})
 	for _, name := range capabilities.Add {
@@ -74,7 +75,7 @@ func (r *runnable) addSecurity(c *spec.Container, own *corev1.SecurityContext) {
 	for _, name := range capabilities.Drop {
 		c.CapDrop = append(c.CapDrop, string(name))
 	}
-	if own.Privileged != nil && *own.Privileged {
+	if ptr.Deref(own.Privileged, false) {
 		r.lacks("privileged containers, which run unprivileged")
 	}
 	if cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot) != nil && c.User == "" || shared.FSGroup != nil || shared.Sysctls != nil ||

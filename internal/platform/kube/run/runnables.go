@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	helpers "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -223,9 +223,9 @@ func (r *runnable) addJob() {
 	}
 	job := &r.controller.Job.Spec
 	r.result.Job = &spec.Job{
-		Completions: int(*cmp.Or(job.Completions, new(int32(-1)))), Parallelism: r.workload.Desired,
-		BackoffLimit: int(*cmp.Or(job.BackoffLimit, new(int32(6)))),
-		Indexed:      job.CompletionMode != nil && *job.CompletionMode == batchv1.IndexedCompletion,
+		Completions: int(ptr.Deref(job.Completions, -1)), Parallelism: r.workload.Desired,
+		BackoffLimit: int(ptr.Deref(job.BackoffLimit, 6)),
+		Indexed:      r.controller.Job.Indexed(),
 	}
 	if job.ActiveDeadlineSeconds != nil || job.PodFailurePolicy != nil || job.SuccessPolicy != nil || job.BackoffLimitPerIndex != nil {
 		r.lacks("a Job's deadline, and its success and failure policies")

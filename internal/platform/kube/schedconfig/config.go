@@ -16,6 +16,7 @@ type Config struct {
 	Fallback *Profile
 }
 
+// Profile is how one scheduler name filters and ranks nodes.
 type Profile struct {
 	Ranking          *model.Profile
 	AddedRules       []model.NodeRule
@@ -30,6 +31,7 @@ type Profile struct {
 	At         model.Source
 }
 
+// DefaultProfile returns a new profile with kube-scheduler's defaults.
 func DefaultProfile() *Profile {
 	return &Profile{
 		Ranking: model.DefaultProfile(), SystemSpread: true, Preempts: true,
@@ -40,6 +42,7 @@ func DefaultProfile() *Profile {
 	}
 }
 
+// Default returns the configuration of a kube-scheduler that is given none.
 func Default() *Config {
 	return &Config{Profiles: map[string]*Profile{}, Fallback: DefaultProfile()}
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	configv1 "k8s.io/kube-scheduler/config/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -41,7 +42,7 @@ func Parse(doc *document.Document, decode Decoder) (*Config, error) {
 	config := Default()
 	for i, given := range obj.Profiles {
 		pointer := fmt.Sprintf("/profiles/%d", i)
-		name := *cmp.Or(given.SchedulerName, new(corev1.DefaultSchedulerName))
+		name := ptr.Deref(given.SchedulerName, corev1.DefaultSchedulerName)
 		if config.Profiles[name] != nil {
 			return nil, r.errorAt(pointer, "a second profile for scheduler %s", name)
 		}
@@ -119,7 +120,7 @@ func (r parser) applyPlugins(profile *Profile, pointer string, plugins *configv1
 		}
 		for i, plugin := range s.set.Enabled {
 			at := fmt.Sprintf("%s/%s/enabled/%d", pointer, s.field, i)
-			weight := *cmp.Or(plugin.Weight, new(int32))
+			weight := ptr.Deref(plugin.Weight, 0)
 			if err := r.checkPluginName(profile, at, plugin.Name); err != nil {
 				return err
 			}

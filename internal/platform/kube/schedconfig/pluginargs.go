@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	configv1 "k8s.io/kube-scheduler/config/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
@@ -153,7 +154,7 @@ func (r parser) applySpreadArgs(profile *Profile, args *configv1.PodTopologySpre
 }
 
 func (r parser) applyPodAffinityArgs(profile *Profile, args *configv1.InterPodAffinityArgs) error {
-	weight := *cmp.Or(args.HardPodAffinityWeight, new(int32(1)))
+	weight := ptr.Deref(args.HardPodAffinityWeight, 1)
 	if weight < 0 || weight > 100 {
 		return r.errorAt("/hardPodAffinityWeight", "must be from 0 to 100")
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
-	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
 // trackFreeStorage limits a claim's new volume to the storage that its class's driver reports, if it reports any.
@@ -24,7 +23,7 @@ func (b *Binder) trackFreeStorage(r *Resolved, unbound *model.Unbound, class *st
 	// A driver or a class that the files add has had no time to report.
 	entry, _ := b.store.StorageClasses.Get(object.Ref{Name: class.Name})
 	storage := b.freeStorageOf(class.Name)
-	if len(storage.Pools) == 0 && (!b.listedKinds[object.CSIStorageCapacity] || store.AddedByFiles(entry) || store.AddedByFiles(driver)) {
+	if len(storage.Pools) == 0 && (!b.listedKinds[object.CSIStorageCapacity] || entry.IsNew() || driver.IsNew()) {
 		r.Notes = append(r.Notes, note.StorageCapacity.New("the inputs hold no CSIStorageCapacity of its class %s; "+
 			"berth assumes that every node has room for the volume", class.Name))
 		return

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
-	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
 // Precheck is one of the scheduler's checks of a whole pod.
@@ -56,8 +54,10 @@ func (r *Resolved) block(at Precheck, format string, args ...any) {
 	r.BlockedAt, r.Blocked = at, fmt.Sprintf(format, args...)
 }
 
+// UnboundImmediate is the scheduler's message for a pod that waits for the volume controller.
 const UnboundImmediate = "pod has unbound immediate PersistentVolumeClaims"
 
+// Resolve says what a claim means for the pods that mount it. The first request for a claim decides.
 func (b *Binder) Resolve(request Request) *Resolved {
 	if known := b.resolvedClaims[request.Ref]; known != nil {
 		return known
@@ -65,7 +65,7 @@ func (b *Binder) Resolve(request Request) *Resolved {
 	r := &Resolved{Claim: &model.Claim{Name: request.Name, Source: request.At}}
 	b.resolvedClaims[request.Ref] = r
 	entry, found := b.store.Claims.Get(request.Ref)
-	claim := cmp.Or(entry.Live, entry.Object)
+	claim := entry.InCluster()
 	switch {
 	case found:
 		r.Claim.Source = entry.At
@@ -81,7 +81,7 @@ func (b *Binder) Resolve(request Request) *Resolved {
 	}
 	r.Claim.Exclusive = slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
 	b.judgeAttachment(r.Claim, claim)
-	inCluster := found && (entry.Origin == store.FromCluster || entry.Live != nil)
+	inCluster := found && !entry.IsNew()
 	switch name := claim.Spec.VolumeName; {
 	case claim.Status.Phase == corev1.ClaimLost:
 		r.block(checkClaimsUsable, "persistentvolumeclaim %q bound to non-existent persistentvolume %q", claim.Name, name)
@@ -101,7 +101,7 @@ func (b *Binder) resolveBound(r *Resolved, name string) {
 	switch volume, found := b.store.Volumes.Get(object.Ref{Name: name}); {
 	case found:
 		r.boundTo(volume)
-		r.Claim.SingleNode, r.Claim.SingleNodeAssumed = b.attachesToOneNode(cmp.Or(volume.Live, volume.Object)), false
+		r.Claim.SingleNode, r.Claim.SingleNodeAssumed = b.attachesToOneNode(volume.InCluster()), false
 	case b.listedKinds[object.PersistentVolume]:
 		r.block(checkVolumesExist, "persistentvolume %q not found", name)
 	default:

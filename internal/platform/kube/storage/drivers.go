@@ -70,6 +70,7 @@ func (b *Binder) attachesToOneNode(volume *corev1.PersistentVolume) bool {
 	return AttachesWithoutCSI(spec)
 }
 
+// AttachesWithoutCSI reports whether a volume is a disk that one of Kubernetes' own plugins attaches.
 func AttachesWithoutCSI(spec *corev1.PersistentVolumeSpec) bool {
 	return spec.ISCSI != nil || spec.FC != nil || spec.RBD != nil || spec.VsphereVolume != nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
@@ -22,7 +23,7 @@ type freeVolume struct {
 // indexVolumes finds the volumes that claims can still bind to.
 func (b *Binder) indexVolumes(volumes []store.Entry[corev1.PersistentVolume]) {
 	for _, entry := range store.ByName(volumes) {
-		obj := cmp.Or(entry.Live, entry.Object)
+		obj := entry.InCluster()
 		volume := freeVolume{object: obj, Volume: &model.Volume{
 			Name: obj.Name, Bytes: storageBytes(obj.Spec.Capacity), Reach: model.NodeRule{AnyOf: []model.Term{{}}},
 			SingleNode: b.attachesToOneNode(obj),
@@ -51,14 +52,14 @@ func (b *Binder) indexVolumes(volumes []store.Entry[corev1.PersistentVolume]) {
 func (b *Binder) choicesFor(claim *corev1.PersistentVolumeClaim, class string) *model.VolumeChoices {
 	spec := &claim.Spec
 	modeOf := func(mode *corev1.PersistentVolumeMode) corev1.PersistentVolumeMode {
-		return *cmp.Or(mode, new(corev1.PersistentVolumeFilesystem))
+		return ptr.Deref(mode, corev1.PersistentVolumeFilesystem)
 	}
 	size := storageBytes(spec.Resources.Requests)
 	selector := convert.Selector(spec.Selector)
-	attributes := *cmp.Or(spec.VolumeAttributesClassName, new(""))
+	attributes := ptr.Deref(spec.VolumeAttributesClassName, "")
 	fits := func(v freeVolume) bool {
 		given := &v.object.Spec
-		return v.Bytes >= size && modeOf(given.VolumeMode) == modeOf(spec.VolumeMode) && *cmp.Or(given.VolumeAttributesClassName, new("")) == attributes &&
+		return v.Bytes >= size && modeOf(given.VolumeMode) == modeOf(spec.VolumeMode) && ptr.Deref(given.VolumeAttributesClassName, "") == attributes &&
 			cmp.Or(v.object.Annotations[corev1.BetaStorageClassAnnotation], given.StorageClassName) == class
 	}
 	if reserved, found := b.reservedVolumes[object.RefOf(claim)]; found && fits(reserved) {

@@ -78,7 +78,7 @@ func (c *Controller) Desired(active int) int {
 		return 0
 	}
 	spec, status := c.Job.Spec, c.InCluster().Job
-	parallelism := int(*cmp.Or(spec.Parallelism, new(int32(1))))
+	parallelism := int(ptr.Deref(spec.Parallelism, 1))
 	switch {
 	case status.Outcome != nil || c.Job.Suspended():
 		return 0
@@ -115,7 +115,7 @@ func (c *Controller) Applied() *document.Document {
 	return c.Merge.Document()
 }
 
-// RootOwner names the top owner of the controller's pods.
+// RootOwner names the root owner of the controller's pods.
 func (c *Controller) RootOwner() object.ID {
 	if c.Owner.Kind != "" && (c.Kind == object.ReplicaSet || c.Kind == object.Job) {
 		return c.Owner
@@ -123,6 +123,7 @@ func (c *Controller) RootOwner() object.ID {
 	return c.ID
 }
 
+// ClaimName returns the name that a StatefulSet gives to a replica's claim.
 func (c *Controller) ClaimName(template, ordinal string) string {
 	return template + "-" + c.Name + "-" + ordinal
 }

@@ -34,11 +34,11 @@ func (s *Store) Cover(coverage snapshot.Coverage) {
 		}
 		// Unseen is not absent: a pod must not be refused or replaced for the difference.
 		switch gap.Kind {
-		case "PriorityClass":
+		case object.PriorityClass:
 			s.eachPodSpec(s.assumePriorityClass)
-		case "RuntimeClass":
+		case object.RuntimeClass:
 			s.eachPodSpec(s.assumeRuntimeClass)
-		case "LimitRange":
+		case object.LimitRange:
 			s.LimitRangesUnread = true
 		}
 	}
@@ -76,8 +76,8 @@ func (s *Store) AssumingUnlistedClasses() *Store {
 	}
 	priorities, runtimes := false, false
 	look := func(spec *corev1.PodSpec) {
-		priorities = priorities || spec.PriorityClassName != "" && !s.ListedKinds["PriorityClass"]
-		runtimes = runtimes || spec.RuntimeClassName != nil && !s.ListedKinds["RuntimeClass"]
+		priorities = priorities || spec.PriorityClassName != "" && !s.ListedKinds[object.PriorityClass]
+		runtimes = runtimes || spec.RuntimeClassName != nil && !s.ListedKinds[object.RuntimeClass]
 	}
 	for _, c := range s.Controllers.Values {
 		look(&c.Template.Spec)

@@ -23,6 +23,7 @@ type JobState struct {
 	Outcome *model.Halt
 }
 
+// JobStateOf digests a Job.
 func JobStateOf(job *batchv1.Job) *JobState {
 	state := &JobState{Spec: job.Spec, succeeded: job.Status.Succeeded, Failed: job.Status.Failed}
 	if job.Status.FailedIndexes != nil {
@@ -36,7 +37,8 @@ func JobStateOf(job *batchv1.Job) *JobState {
 	return state
 }
 
-func (j *JobState) Suspended() bool { return j.Spec.Suspend != nil && *j.Spec.Suspend }
+// Suspended reports whether spec.suspend is set.
+func (j *JobState) Suspended() bool { return ptr.Deref(j.Spec.Suspend, false) }
 
 // ManagedElsewhere reports whether the cluster's Job controller leaves it to another, such as Kueue's for several clusters.
 func (j *JobState) ManagedElsewhere() bool {
@@ -51,6 +53,7 @@ func (j *JobState) Completions() int32 {
 	return ptr.Deref(j.Spec.Completions, -1)
 }
 
+// Indexed reports whether each of the Job's pods has a completion index.
 func (j *JobState) Indexed() bool {
 	return j.Spec.CompletionMode != nil && *j.Spec.CompletionMode == batchv1.IndexedCompletion
 }

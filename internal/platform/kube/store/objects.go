@@ -51,6 +51,7 @@ type CountedObject struct {
 	Extra admit.Usage
 }
 
+// Usage returns what the object takes of a quota.
 func (o CountedObject) Usage(kind string) admit.Usage {
 	usage := admit.CountUsage(schema.GroupKind{Group: o.Group, Kind: kind})
 	usage.Add(o.Extra, 1)
@@ -124,6 +125,7 @@ type KarpenterPool struct {
 	Open bool
 }
 
+// KarpenterPoolLabel names the Karpenter NodePool that made a node.
 const KarpenterPoolLabel = "karpenter.sh/nodepool"
 
 // ClassOf returns a claim's class, or the default one if it names none.

@@ -17,6 +17,7 @@ type Ordered[K comparable, V any] struct {
 	shared bool
 }
 
+// Get returns the value of a key.
 func (s *Ordered[K, V]) Get(key K) (value V, found bool) {
 	i, found := s.position[key]
 	if found {
@@ -25,6 +26,7 @@ func (s *Ordered[K, V]) Get(key K) (value V, found bool) {
 	return value, found
 }
 
+// Put adds a value, or replaces one in its place.
 func (s *Ordered[K, V]) Put(key K, value V) {
 	s.own()
 	if i, found := s.position[key]; found {
@@ -74,13 +76,18 @@ type Entry[T any] struct {
 	Live *T
 }
 
-func AddedByFiles[T any](entry Entry[T]) bool { return entry.Origin == FromFile && entry.Live == nil }
+// InCluster returns the cluster's version of the object, which holds its status, or the file's if there is no other.
+func (e Entry[T]) InCluster() *T { return cmp.Or(e.Live, e.Object) }
+
+// IsNew reports whether the files hold the object and the cluster does not.
+func (e Entry[T]) IsNew() bool { return e.Origin == FromFile && e.Live == nil }
 
 // AnyAdded reports whether the files hold an object that the cluster does not.
 func AnyAdded[T any](objects Ordered[object.Ref, Entry[T]]) bool {
-	return slices.ContainsFunc(objects.Values, AddedByFiles[T])
+	return slices.ContainsFunc(objects.Values, Entry[T].IsNew)
 }
 
+// ByName returns objects in order of name.
 func ByName[T any, P object.Pointer[T]](entries []Entry[T]) []Entry[T] {
 	return slices.SortedStableFunc(slices.Values(entries), func(a, b Entry[T]) int {
 		return cmp.Compare(P(a.Object).GetName(), P(b.Object).GetName())

@@ -22,7 +22,7 @@ type OwnerTree struct {
 	Pods     []*Pod
 }
 
-// OwnerTrees groups the controllers and pods by top owner, in the order of the inputs.
+// OwnerTrees groups the controllers and pods by root owner, in the order of the inputs.
 func (s *Store) OwnerTrees() []*OwnerTree {
 	var all Ordered[object.ID, *OwnerTree]
 	of := func(owner object.ID) *OwnerTree {
@@ -35,7 +35,7 @@ func (s *Store) OwnerTrees() []*OwnerTree {
 	}
 	adopters := map[string][]*Controller{}
 	for _, c := range s.Controllers.Values {
-		if c.Owner.Kind != "" && (c.Kind == object.ReplicaSet || c.Kind == object.Job) {
+		if c.RootOwner() != c.ID {
 			tree := of(c.Owner)
 			tree.Children = append(tree.Children, c)
 			continue
@@ -74,6 +74,7 @@ func (tree *OwnerTree) order() int {
 	return tree.Pods[0].Order
 }
 
+// RootOwner names the workload that a pod belongs to. adopters holds, by namespace, the controllers that would adopt a bare pod.
 func (s *Store) RootOwner(pod *Pod, adopters map[string][]*Controller) object.ID {
 	shared := pod.Shared
 	if shared.Owner.Kind == "" {
@@ -119,7 +120,7 @@ func OrdinalIn(set, pod string) (int, bool) {
 	return ordinal, cut && err == nil && ordinal >= 0
 }
 
-// ActiveController returns the controller that decides which pods the family should have, or
+// ActiveController returns the controller that decides which pods the workload should have, or
 // nil if they are simply those listed.
 func (tree *OwnerTree) ActiveController() *Controller {
 	switch {
@@ -130,7 +131,7 @@ func (tree *OwnerTree) ActiveController() *Controller {
 	case tree.Root != nil && (tree.Root.Kind != object.CronJob || tree.Root.FromFile):
 		return tree.Root
 	}
-	// With the owner unknown or between runs, one active child speaks for it.
+	// With the owner unknown or between runs, one active ReplicaSet or Job stands in for it.
 	active := slices.DeleteFunc(slices.Clone(tree.Children), func(c *Controller) bool { return c.Deleting || c.Desired(1) == 0 })
 	if len(active) != 1 || slices.ContainsFunc(tree.Pods, func(pod *Pod) bool {
 		return pod.Shared.Owner != active[0].ID && !pod.Shared.Terminating
@@ -140,7 +141,7 @@ func (tree *OwnerTree) ActiveController() *Controller {
 	return active[0]
 }
 
-// FailedCreate returns the cluster's word that a family's pods cannot be created, or nil. Only
+// FailedCreate returns the cluster's report that an owner's pods cannot be created, or nil. Only
 // some controllers have a condition for that. The others leave an event, which outlasts its cause.
 func (s *Store) FailedCreate(tree *OwnerTree, c *Controller) *podstatus.Warning {
 	members := append([]*Controller{c.InCluster()}, tree.Children...)

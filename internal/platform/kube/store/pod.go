@@ -16,7 +16,7 @@ import (
 )
 
 // Pod is what is kept of one pod. A dump can hold hundreds of thousands, so
-// all that they have in common is in their variant.
+// all that they have in common is in their SharedPod.
 type Pod struct {
 	Shared           *SharedPod // nil once the pod has finished
 	Name             string
@@ -51,7 +51,14 @@ type Signature struct {
 	PodState
 }
 
-type PodState struct{ IsNew, Terminating, Pinned bool }
+// PodState is what sets pods of one spec apart.
+type PodState struct {
+	// IsNew is set if the pod is yet to be created.
+	IsNew       bool
+	Terminating bool
+	// Pinned is set if the DaemonSet controller has tied it to one node.
+	Pinned bool
+}
 
 // SharedPod is a pruned pod that stands for all those which differ only in name and node.
 type SharedPod struct {
@@ -78,6 +85,7 @@ func (shared *SharedPod) Pod() *corev1.Pod {
 	return pod
 }
 
+// RecordSelectedKeys adds the pod labels that a spec's affinities and spreads test to SelectedKeys.
 func (s *Store) RecordSelectedKeys(spec *corev1.PodSpec) {
 	note := func(selector *metav1.LabelSelector, keys ...[]string) {
 		for _, requirement := range convert.Selector(selector) {

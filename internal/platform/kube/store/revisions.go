@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
@@ -132,4 +133,14 @@ func PreviousRevision(c *Controller, history []*Controller) (previous *Controlle
 		return previous, "ReplicaSet " + previous.Name
 	}
 	return previous, fmt.Sprint("revision ", previous.Revision)
+}
+
+// RevisionOf returns the ControllerRevision that a pod of a StatefulSet or a DaemonSet names in its labels.
+func (s *Store) RevisionOf(pod *SharedPod, owner object.ID) (revision *Controller, found bool) {
+	name := pod.Labels[appsv1.ControllerRevisionHashLabelKey]
+	if owner.Kind == object.DaemonSet {
+		// Its pods are labelled with the hash alone.
+		name = owner.Name + "-" + name
+	}
+	return s.Revisions.Get(object.NewRef(pod.Namespace, name))
 }

@@ -242,6 +242,7 @@ func (s *Store) NamespaceOf(obj metav1.Object, origin Origin) string {
 // ObserveTime takes a time that the inputs hold. The latest stands for the present.
 func (s *Store) ObserveTime(at int64) { s.Now = max(s.Now, at) }
 
+// LabelKeys returns the node labels that stand for zone, region, country and tenant.
 func (s *Store) LabelKeys() model.LabelKeys { return s.Config.Policy().Keys(model.KubernetesLabels) }
 
 // AdmissionServer returns the API server of a release with these objects in it, and the quotas that its charges refer to.

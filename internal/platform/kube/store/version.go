@@ -22,6 +22,7 @@ func (s *Store) SetServerVersion(text string) {
 	s.Versions.server = release.Newer(s.Versions.server, release.ParseVersion(text))
 }
 
+// AddKubelet takes the version of one node.
 func (e *versionEvidence) AddKubelet(text string) {
 	kubelet := release.ParseVersion(text)
 	e.newestKubelet = release.Newer(e.newestKubelet, kubelet)
@@ -76,6 +77,7 @@ func (s *Store) Version() Version {
 	return v
 }
 
+// Model returns the version as results show it.
 func (v Version) Model() model.Version {
 	number := v.Number
 	if !number.Known() {
@@ -84,6 +86,7 @@ func (v Version) Model() model.Version {
 	return model.Version{Platform: "Kubernetes", Number: number.String(), Source: v.source}
 }
 
+// Behaviour returns how this release's controllers act, where releases differ.
 func (v Version) Behaviour() model.Behaviour {
 	b := model.Behaviour{OrdinalUpdate: model.UpdateUnavailableFirst}
 	switch {
@@ -95,4 +98,5 @@ func (v Version) Behaviour() model.Behaviour {
 	return b
 }
 
+// VersionNotTold starts a note on an answer that depends on the cluster's version.
 const VersionNotTold = "the inputs do not tell the cluster's version (a NodePool may state one)"

@@ -88,7 +88,7 @@ func (l *Objects) Scenario() *model.Scenario {
 	return &model.Scenario{Keys: l.store.LabelKeys(), Policy: l.store.Config.Policy(), ListsNodes: true}
 }
 
-// Template returns the variant as things stand now. It is the same pointer for as
+// Template returns the template of such pods as things stand now. It is the same pointer for as
 // long as nothing that it depends on has changed.
 func (l *Objects) Template(v *SharedPod) *model.Template {
 	now := changeCounts{selectors: l.changes.selectors}
@@ -115,7 +115,7 @@ func (l *Objects) Template(v *SharedPod) *model.Template {
 	return v.template
 }
 
-// Workload names the top owner of one of the variant's pods.
+// Workload names the root owner of one of the pods that it stands for.
 func (l *Objects) Workload(v *SharedPod, pod string) (kind, name string) {
 	owner := l.store.RootOwner(&store.Pod{Shared: &v.shared, Name: pod}, nil)
 	return owner.Kind, owner.Name
@@ -175,7 +175,7 @@ func SelectionOfReplicationController(rc *corev1.ReplicationController) *Selecti
 func (l *Objects) SetSelection(kind string, name types.NamespacedName, s *Selection) (changed bool) {
 	objects, key, term := l.store, object.NewID(kind, name.Namespace, name.Name), convert.Selector(cmp.Or(s, &Selection{}).selector)
 	var before model.Term
-	if kind == "Service" {
+	if kind == object.Service {
 		before = l.services[key.Ref].Selector
 		delete(l.services, key.Ref)
 		if s != nil {
@@ -190,7 +190,7 @@ func (l *Objects) SetSelection(kind string, name types.NamespacedName, s *Select
 	changed = before.String() != term.String()
 	if changed {
 		l.changes.selectors++
-		l.servicesStale = l.servicesStale || kind == "Service"
+		l.servicesStale = l.servicesStale || kind == object.Service
 	}
 	return changed
 }

@@ -110,7 +110,7 @@ type SharedPod struct {
 	builtAt  changeCounts
 }
 
-// NewSharedPod returns the variant with this key.
+// NewSharedPod returns the one for a signature.
 func NewSharedPod(key store.Signature) *SharedPod {
 	v := &SharedPod{shared: store.SharedPod{Signature: key, At: object.LiveSource}}
 	pod := podspec.Decode(key.Encoded)

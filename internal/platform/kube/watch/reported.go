@@ -125,9 +125,9 @@ func (r *Reported) SetController(kind string, name types.NamespacedName, c *Cont
 	}
 }
 
-// Refusal is a controller's word that it cannot create its pods.
+// Refusal is a controller's report that it cannot create its pods.
 type Refusal struct {
-	// Kind, Namespace and Name are those of its top owner.
+	// Kind, Namespace and Name are those of its root owner.
 	Kind, Namespace, Name string
 	// Missing counts the pods that it lacks.
 	Missing int

@@ -14,7 +14,7 @@ import (
 )
 
 // addRevisions groups a Deployment's or a CronJob's replicas by the set that made
-// them. A set that the inputs lack is taken to want just the pods that it has.
+// them. berth assumes that a set which the inputs lack wants just the pods that it has.
 func (b *builder) addRevisions(w *model.Workload, tree *store.OwnerTree, current *store.Controller) {
 	sizedFor := w.Desired
 	if live := tree.Root.InCluster(); live.Replicas != nil {
@@ -63,11 +63,7 @@ func (b *builder) addRevisions(w *model.Workload, tree *store.OwnerTree, current
 // rolledBackTo reports whether a StatefulSet or a DaemonSet has gone back, or goes back
 // with the files, to the revision that made a pod. Such a pod is not replaced.
 func (b *builder) rolledBackTo(pod *store.SharedPod, c *store.Controller) bool {
-	name := pod.Labels[appsv1.ControllerRevisionHashLabelKey]
-	if c.Kind == object.DaemonSet {
-		name = c.Name + "-" + name
-	}
-	made, found := b.store.Revisions.Get(object.NewRef(c.Namespace, name))
+	made, found := b.store.RevisionOf(pod, c.ID)
 	return found && made.Fingerprint == c.Fingerprint
 }
 

@@ -72,7 +72,7 @@ func (b *builder) addPossibleRollouts(workloads []*model.Workload, asRead map[ob
 	}
 }
 
-// hasMaskedHashes reports whether a snapshot hides some of the hashes in a family's names and labels.
+// hasMaskedHashes reports whether a snapshot hides some of the hashes in a workload's names and labels.
 func (b *builder) hasMaskedHashes(tree *store.OwnerTree) bool {
 	holdsSecrets := func(c *store.Controller) bool {
 		return c != nil && c.InCluster().HoldsSecrets && !c.InCluster().FromFile

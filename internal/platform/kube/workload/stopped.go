@@ -14,7 +14,7 @@ var (
 	stoppedAtZero           = &model.Halt{State: "scaled to zero", Cause: "It is scaled to zero.", Routine: true}
 )
 
-// whyStopped says why a family's workload gets no more replicas, or returns nil.
+// whyStopped says why a workload gets no more replicas, or returns nil.
 func whyStopped(tree *store.OwnerTree, w *model.Workload) *model.Halt {
 	c := tree.Root
 	switch {

@@ -78,8 +78,8 @@ func Build(scenario *model.Scenario, in Input) error {
 
 // completeWorkload adds what the state of the cluster does to a workload.
 func (b *builder) completeWorkload(tree *store.OwnerTree) *model.Workload {
-	hidden := b.hasMaskedHashes(tree)
-	if hidden {
+	masked := b.hasMaskedHashes(tree)
+	if masked {
 		sortWithoutHashes(tree)
 	}
 	w := b.workload(tree)
@@ -88,12 +88,13 @@ func (b *builder) completeWorkload(tree *store.OwnerTree) *model.Workload {
 	b.dryRun.RefuseWorkload(w, tree.Root)
 	b.applyPolicy(w, tree)
 	b.health.AddPodFaults(w, tree)
-	if hidden {
+	if masked {
 		keepHashesFromTies(w)
 	}
 	return w
 }
 
+// workload converts an owner, its pods and the pods that it wants.
 func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	w := &model.Workload{Kind: tree.Kind, Namespace: tree.Namespace, Name: tree.Name, Replicas: make([]model.Replica, len(tree.Pods))}
 	for i, pod := range tree.Pods {
