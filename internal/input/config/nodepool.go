@@ -104,7 +104,9 @@ func (s *Set) putPool(pool describedPool) {
 func withKubeletLabels(own map[string]string) map[string]string {
 	system := cmp.Or(own[corev1.LabelOSStable], own[model.BetaOSLabel], "linux")
 	arch := cmp.Or(own[corev1.LabelArchStable], own[model.BetaArchLabel], "amd64")
-	labels := map[string]string{corev1.LabelOSStable: system, model.BetaOSLabel: system, corev1.LabelArchStable: arch, model.BetaArchLabel: arch}
+	labels := map[string]string{
+		corev1.LabelOSStable: system, model.BetaOSLabel: system, corev1.LabelArchStable: arch, model.BetaArchLabel: arch,
+	}
 	maps.Copy(labels, own)
 	return labels
 }
@@ -134,9 +136,11 @@ func (s *Set) countDescribed(doc *document.Document, nodes, labelsOnEach int) er
 	s.describedLabels += nodes * labelsOnEach
 	switch {
 	case s.describedNodes > maxDescribedNodes:
-		return manifest.ErrorAt(doc, "/spec", "with this one the NodePools can make more than %d nodes, which is berth's limit", maxDescribedNodes)
+		return manifest.ErrorAt(doc, "/spec",
+			"with this one the NodePools can make more than %d nodes, which is berth's limit", maxDescribedNodes)
 	case s.describedLabels > maxDescribedLabels:
-		return manifest.ErrorAt(doc, "/spec/labels", "with these the NodePools' nodes have more than %d labels in all, which is berth's limit", maxDescribedLabels)
+		return manifest.ErrorAt(doc, "/spec/labels",
+			"with these the NodePools' nodes have more than %d labels in all, which is berth's limit", maxDescribedLabels)
 	}
 	return nil
 }

@@ -99,7 +99,8 @@ func textOf(objects *store.Store, w *model.Workload) (object.Locator, []byte) {
 }
 
 func (p *authoredPod) ignores(l object.Locator) (ids []model.Named) {
-	for id := range strings.FieldsFuncSeq(p.Metadata.Annotations[object.IgnoreAnnotation], func(r rune) bool { return strings.ContainsRune(", \n", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(", \n", r) }
+	for id := range strings.FieldsFuncSeq(p.Metadata.Annotations[object.IgnoreAnnotation], isSeparator) {
 		ids = append(ids, model.Named{Name: id, Source: l.At("/metadata/annotations/berth~1ignore")})
 	}
 	return ids
@@ -115,5 +116,7 @@ func (r authoredResources) located(name string, l object.Locator, pointer string
 		}
 		return all
 	}
-	return model.AuthoredContainer{Name: name, Requests: list("requests", r.Requests), Limits: list("limits", r.Limits), Source: l.At("%s/resources", pointer)}
+	return model.AuthoredContainer{
+		Name: name, Requests: list("requests", r.Requests), Limits: list("limits", r.Limits), Source: l.At("%s/resources", pointer),
+	}
 }

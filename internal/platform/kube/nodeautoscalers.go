@@ -33,7 +33,8 @@ func mayMeet(p store.KarpenterPool, r model.Requirement) bool {
 	values, given := p.Labels[r.Key]
 	prefix, _, _ := strings.Cut(r.Key, "/")
 	// The provider labels each node with its zone, its type and the like.
-	provided := strings.Contains(prefix, "karpenter.") || strings.HasSuffix(prefix, "kubernetes.io") || strings.HasPrefix(prefix, "topology.")
+	provided := strings.Contains(prefix, "karpenter.") || strings.HasSuffix(prefix, "kubernetes.io") ||
+		strings.HasPrefix(prefix, "topology.")
 	switch {
 	case r.Scope == model.InName || r.Key == corev1.LabelHostname:
 		return r.Operator != model.In
@@ -79,16 +80,20 @@ func karpenterPoolLike(node *model.Node) store.KarpenterPool {
 // lastingTaints leaves out those that come of one node's state.
 func lastingTaints(node *model.Node) []model.Taint {
 	return slices.DeleteFunc(slices.Clone(node.Taints), func(t model.Taint) bool {
-		return strings.HasPrefix(t.Key, "node.kubernetes.io/") || strings.HasPrefix(t.Key, "karpenter.sh/") || strings.Contains(t.Key, "ClusterAutoscaler")
+		return strings.HasPrefix(t.Key, "node.kubernetes.io/") || strings.HasPrefix(t.Key, "karpenter.sh/") ||
+			strings.Contains(t.Key, "ClusterAutoscaler")
 	})
 }
 
 // copyCouldServe reports whether an empty node like this one would take a replica, its peers aside.
 func copyCouldServe(node *model.Node, shape *model.Shape) bool {
-	if slices.ContainsFunc(shape.Requests, func(request model.Amount) bool { return request.Value > node.Allocatable.Of(request.Resource) }) {
+	tooLarge := func(request model.Amount) bool { return request.Value > node.Allocatable.Of(request.Resource) }
+	if slices.ContainsFunc(shape.Requests, tooLarge) {
 		return false
 	}
-	fresh := model.Node{Labels: object.WithKey(maps.Clone(node.Labels), corev1.LabelHostname, ""), Facts: node.Facts, Taints: lastingTaints(node)}
+	fresh := model.Node{
+		Labels: object.WithKey(maps.Clone(node.Labels), corev1.LabelHostname, ""), Facts: node.Facts, Taints: lastingTaints(node),
+	}
 	gets, _ := (&model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}).Suits(&fresh)
 	return gets
 }

@@ -27,8 +27,9 @@ func noteTopologyLabels(workloads []*model.Workload, selectedKeys map[string]boo
 
 func selectsPodLabel(shape *model.Shape, key string) bool {
 	tests := func(r model.Requirement) bool { return r.Key == key }
-	return slices.ContainsFunc(slices.Concat(shape.Affinity, shape.AntiAffinity), func(rule model.PeerRule) bool { return slices.ContainsFunc(rule.Peers.Labels, tests) }) ||
-		slices.ContainsFunc(shape.Spread, func(rule model.Spread) bool { return rule.Hard && slices.ContainsFunc(rule.Peers.Labels, tests) })
+	inAffinity := func(rule model.PeerRule) bool { return slices.ContainsFunc(rule.Peers.Labels, tests) }
+	inSpread := func(rule model.Spread) bool { return rule.Hard && slices.ContainsFunc(rule.Peers.Labels, tests) }
+	return slices.ContainsFunc(slices.Concat(shape.Affinity, shape.AntiAffinity), inAffinity) || slices.ContainsFunc(shape.Spread, inSpread)
 }
 
 // noteVersion says so if the cluster is older or newer than every release that berth knows.
@@ -100,5 +101,7 @@ func notePartialDump(notes *note.List, objects *store.Store) {
 	if only != "" {
 		held = "only the pods of namespace " + only
 	}
-	notes.Add(note.PodsMissing.New("the nodes have run pods, but the inputs hold %s, so the nodes may be fuller than they look; save the pods with kubectl get -A", held))
+	notes.Add(note.PodsMissing.New(
+		"the nodes have run pods, but the inputs hold %s, so the nodes may be fuller than they look; save the pods with kubectl get -A",
+		held))
 }

@@ -96,7 +96,8 @@ func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) st
 		for i := range refusals {
 			first, c := refusals[0].Kind, w.causeOf(&refusals[i])
 			listed := i == 0 || first == model.RuleResource && c.kind == first ||
-				first == model.RuleVolumeAffinity && (c.kind == model.RuleVolumeBinding || c.kind == model.RuleFreeStorage) && refusals[i-1].Kind == first
+				first == model.RuleVolumeAffinity && (c.kind == model.RuleVolumeBinding || c.kind == model.RuleFreeStorage) &&
+					refusals[i-1].Kind == first
 			if listed {
 				counts[c]++
 			}

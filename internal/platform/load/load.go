@@ -45,7 +45,8 @@ func Read(ctx context.Context, in *Input) (*Cluster, error) {
 	scenario := cluster.Scenario
 	if slices.ContainsFunc(in.Current, Source.isLive) && len(scenario.Described) > 0 {
 		pools := english.Abridge(scenario.Described, 3)
-		r.notes.Add(note.DescribedNodes.New("the live cluster is planned together with nodes that are only described, in NodePool %s", pools))
+		r.notes.Add(note.DescribedNodes.New(
+			"the live cluster is planned together with nodes that are only described, in NodePool %s", pools))
 	}
 	scenario.Notes = append(r.notes.All, scenario.Notes...)
 	cluster.Before = sync.OnceValues(func() (*model.Scenario, error) {

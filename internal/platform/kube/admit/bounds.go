@@ -41,7 +41,8 @@ func (s *Server) Bounds(pod *corev1.Pod) (bounds sizing.Bounds) {
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}},
 	})
 	for _, q := range s.quotas[pod.Namespace] {
-		if q.covers(resized) && slices.ContainsFunc(q.Limits, func(l model.QuotaLimit) bool { return l.Name == string(corev1.ResourceLimitsCPU) }) {
+		capsCPULimits := func(l model.QuotaLimit) bool { return l.Name == string(corev1.ResourceLimitsCPU) }
+		if q.covers(resized) && slices.ContainsFunc(q.Limits, capsCPULimits) {
 			bounds.CPULimitBy = cmp.Or(bounds.CPULimitBy, "ResourceQuota "+q.Name)
 		}
 	}

@@ -120,7 +120,8 @@ func (s *Server) applyRuntimeClass(pod *corev1.Pod, o *Outcome) error {
 		wanted := class.Scheduling.NodeSelector[key]
 		if own, present := spec.NodeSelector[key]; present {
 			if own != wanted {
-				return fmt.Errorf("conflict: runtimeClass.scheduling.nodeSelector[%s] = %s; pod.spec.nodeSelector[%s] = %s", key, wanted, key, own)
+				return fmt.Errorf("conflict: runtimeClass.scheduling.nodeSelector[%s] = %s; pod.spec.nodeSelector[%s] = %s",
+					key, wanted, key, own)
 			}
 			continue
 		}

@@ -55,9 +55,11 @@ func (s *Server) applyLimitRangeDefaults(pod *corev1.Pod, o *Outcome) {
 		}
 		o.Defaulted = o.Defaulted || len(o.Alterations) > before
 		for _, later := range ranges[i+1:] {
-			if len(o.Alterations) > before && (differ(lr.defaults.Requests, later.defaults.Requests) || differ(lr.defaults.Limits, later.defaults.Limits)) {
+			if len(o.Alterations) > before &&
+				(differ(lr.defaults.Requests, later.defaults.Requests) || differ(lr.defaults.Limits, later.defaults.Limits)) {
 				o.Notes = append(o.Notes, note.LimitRangeOrder.New(
-					"LimitRanges %s and %s in namespace %s give different defaults; the API server may apply either, and berth applied the first",
+					"LimitRanges %s and %s in namespace %s give different defaults; "+
+						"the API server may apply either, and berth applied the first",
 					lr.name, later.name, pod.Namespace))
 			}
 		}
@@ -114,7 +116,8 @@ func podTotals(pod *corev1.Pod) corev1.ResourceRequirements {
 }
 
 func checkBounds(item *corev1.LimitRangeItem, given corev1.ResourceRequirements) (breaches []error) {
-	check := func(bounds corev1.ResourceList, preamble string, breach func(bound resource.Quantity, request, limit *resource.Quantity) string) {
+	type test = func(bound resource.Quantity, request, limit *resource.Quantity) string
+	check := func(bounds corev1.ResourceList, preamble string, breach test) {
 		for _, name := range names(bounds) {
 			bound := bounds[name]
 			if how := breach(bound, stated(given.Requests, name), stated(given.Limits, name)); how != "" {

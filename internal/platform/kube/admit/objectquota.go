@@ -32,7 +32,9 @@ func ResourceOf(kind schema.GroupKind) string {
 }
 
 // countedWithoutPrefix can be capped by their plain names too.
-var countedWithoutPrefix = []string{"configmaps", "persistentvolumeclaims", "replicationcontrollers", "resourcequotas", "secrets", "services"}
+var countedWithoutPrefix = []string{
+	"configmaps", "persistentvolumeclaims", "replicationcontrollers", "resourcequotas", "secrets", "services",
+}
 
 // CountUsage is what one object of a kind takes by existing.
 func CountUsage(kind schema.GroupKind) Usage {
@@ -65,7 +67,8 @@ func ServiceUsage(service *corev1.ServiceSpec) Usage {
 		return Usage{corev1.ResourceServicesNodePorts: nodePorts}
 	case corev1.ServiceTypeLoadBalancer:
 		if allocate := service.AllocateLoadBalancerNodePorts; allocate != nil && !*allocate {
-			nodePorts = int64(len(slices.DeleteFunc(slices.Clone(service.Ports), func(p corev1.ServicePort) bool { return p.NodePort == 0 })))
+			unassigned := func(p corev1.ServicePort) bool { return p.NodePort == 0 }
+			nodePorts = int64(len(slices.DeleteFunc(slices.Clone(service.Ports), unassigned)))
 		}
 		return Usage{corev1.ResourceServicesNodePorts: nodePorts, corev1.ResourceServicesLoadBalancers: 1}
 	}
@@ -74,10 +77,11 @@ func ServiceUsage(service *corev1.ServiceSpec) Usage {
 
 // CapsObjects reports whether a quota caps anything but pods. berth assumes that one with scopes does not.
 func CapsObjects(quota *corev1.ResourceQuota) bool {
-	return len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil && slices.ContainsFunc(names(quota.Spec.Hard), func(name corev1.ResourceName) bool {
-		_, ofPods := cappedResource(name)
-		return !ofPods
-	})
+	return len(quota.Spec.Scopes) == 0 && quota.Spec.ScopeSelector == nil &&
+		slices.ContainsFunc(names(quota.Spec.Hard), func(name corev1.ResourceName) bool {
+			_, ofPods := cappedResource(name)
+			return !ofPods
+		})
 }
 
 // ObjectLedger follows the objects of one namespace against its quotas.
@@ -154,9 +158,11 @@ func (s *Server) CheckClaim(namespace string, claim *corev1.PersistentVolumeClai
 			switch {
 			case item.Type != corev1.LimitTypePersistentVolumeClaim:
 			case least != nil && size.Cmp(*least) < 0:
-				return fmt.Sprintf("minimum storage usage per %s is %s, but request is %s (LimitRange %s, %s)", item.Type, least, size, lr.name, lr.source)
+				return fmt.Sprintf("minimum storage usage per %s is %s, but request is %s (LimitRange %s, %s)",
+					item.Type, least, size, lr.name, lr.source)
 			case most != nil && size.Cmp(*most) > 0:
-				return fmt.Sprintf("maximum storage usage per %s is %s, but request is %s (LimitRange %s, %s)", item.Type, most, size, lr.name, lr.source)
+				return fmt.Sprintf("maximum storage usage per %s is %s, but request is %s (LimitRange %s, %s)",
+					item.Type, most, size, lr.name, lr.source)
 			}
 		}
 	}

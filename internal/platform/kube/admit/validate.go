@@ -151,7 +151,8 @@ func (v *validator) tolerations(path *field.Path, tolerations []corev1.Toleratio
 		if t.Key != "" {
 			v.add(metavalidation.ValidateLabelName(t.Key, path.Child("key"))...)
 		} else if t.Operator != corev1.TolerationOpExists {
-			v.add(field.Invalid(operator, t.Operator, "operator must be Exists when `key` is empty, which means \"match all values and all keys\""))
+			v.add(field.Invalid(operator, t.Operator,
+				"operator must be Exists when `key` is empty, which means \"match all values and all keys\""))
 		}
 		if t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute {
 			v.add(field.Invalid(path.Child("effect"), t.Effect, "effect must be 'NoExecute' when `tolerationSeconds` is set"))

@@ -37,7 +37,8 @@ func (v *validator) resources(path *field.Path, given *corev1.ResourceRequiremen
 		case !overcommittable(name) && request.Cmp(limit) != 0:
 			v.add(field.Invalid(path.Child("requests"), request.String(), fmt.Sprintf("must be equal to %s limit of %s", name, &limit)))
 		case request.Cmp(limit) > 0:
-			v.add(field.Invalid(path.Child("requests"), request.String(), fmt.Sprintf("must be less than or equal to %s limit of %s", name, &limit)))
+			v.add(field.Invalid(path.Child("requests"), request.String(),
+				fmt.Sprintf("must be less than or equal to %s limit of %s", name, &limit)))
 		}
 	}
 	if pages && !compute {

@@ -179,7 +179,8 @@ func (v *validator) spread(path *field.Path, constraints []corev1.TopologySpread
 		if slices.ContainsFunc(constraints[i+1:], func(later corev1.TopologySpreadConstraint) bool {
 			return later.TopologyKey == c.TopologyKey && later.WhenUnsatisfiable == c.WhenUnsatisfiable
 		}) {
-			v.add(field.Duplicate(path.Child("{topologyKey, whenUnsatisfiable}"), fmt.Sprintf("{%s, %s}", c.TopologyKey, c.WhenUnsatisfiable)))
+			v.add(field.Duplicate(path.Child("{topologyKey, whenUnsatisfiable}"),
+				fmt.Sprintf("{%s, %s}", c.TopologyKey, c.WhenUnsatisfiable)))
 		}
 		if c.MinDomains != nil && *c.MinDomains <= 0 {
 			v.add(field.Invalid(path.Child("minDomains"), *c.MinDomains, "must be greater than zero"))

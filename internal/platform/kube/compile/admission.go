@@ -32,7 +32,9 @@ type AdmissionPolicies struct {
 // YAML returns each policy with its binding.
 func (g AdmissionPolicies) YAML() (string, error) {
 	return object.EncodeYAML(slices.Concat(
-		withBinding("berth-pods", g.podPolicy()), withBinding("berth-daemonsets", g.daemonSetPolicy()), withBinding("berth-nodes", g.nodePolicy()),
+		withBinding("berth-pods", g.podPolicy()),
+		withBinding("berth-daemonsets", g.daemonSetPolicy()),
+		withBinding("berth-nodes", g.nodePolicy()),
 	))
 }
 
@@ -45,18 +47,24 @@ func withBinding(name string, spec admissionv1.ValidatingAdmissionPolicySpec) []
 		spec.Validations[i].Reason = new(metav1.StatusReasonForbidden)
 	}
 	return []runtime.Object{
-		&admissionv1.ValidatingAdmissionPolicy{TypeMeta: meta("ValidatingAdmissionPolicy"), ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec},
+		&admissionv1.ValidatingAdmissionPolicy{
+			TypeMeta: meta("ValidatingAdmissionPolicy"), ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec,
+		},
 		&admissionv1.ValidatingAdmissionPolicyBinding{
 			TypeMeta: meta("ValidatingAdmissionPolicyBinding"), ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+				PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+			},
 		},
 	}
 }
 
 func matching(group string, resources []string, operations ...admissionv1.OperationType) *admissionv1.MatchResources {
-	return &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
-		Operations: operations, Rule: admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"v1"}, Resources: resources},
-	}}}}
+	rule := admissionv1.RuleWithOperations{
+		Operations: operations,
+		Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"v1"}, Resources: resources},
+	}
+	return &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: rule}}}
 }
 
 // celList writes strings as a CEL list. Go's quoting is valid CEL.
@@ -95,7 +103,10 @@ func (g AdmissionPolicies) unmetLabels(spec string) []admissionv1.Variable {
 		{Name: "tenants", Expression: g.needs()},
 		{Name: "needs", Expression: "request.namespace in variables.tenants ? variables.tenants[request.namespace] : {}"},
 		{Name: "selector", Expression: spec + ".?nodeSelector.orValue({})"},
-		{Name: "terms", Expression: spec + ".?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])"},
+		{
+			Name:       "terms",
+			Expression: spec + ".?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])",
+		},
 		{Name: "unmet", Expression: `variables.needs.filter(key,
   !(key in variables.selector && variables.selector[key] in variables.needs[key]) &&
   !(size(variables.terms) > 0 && variables.terms.all(term, term.?matchExpressions.orValue([]).exists(e,
@@ -107,11 +118,14 @@ const unmetMessage = `"in this namespace it must require the node label " + stri
   variables.needs[variables.unmet[0]].map(value, string(value)).join(" or ") + "; berth compile adds that rule"`
 
 // The controller manager goes by the first of these unless it uses service accounts.
-const byDaemonController = `request.userInfo.username in ["system:kube-controller-manager", "system:serviceaccount:kube-system:daemon-set-controller"] &&
+const byDaemonController = `request.userInfo.username in ["system:kube-controller-manager", ` +
+	`"system:serviceaccount:kube-system:daemon-set-controller"] &&
   object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")`
 
 func (g AdmissionPolicies) podPolicy() admissionv1.ValidatingAdmissionPolicySpec {
-	exempt := slices.DeleteFunc(slices.Clone(g.Exempt), func(name string) bool { return name == "" || g.Policy.OwnerOfNamespace(name) != nil })
+	exempt := slices.DeleteFunc(slices.Clone(g.Exempt), func(name string) bool {
+		return name == "" || g.Policy.OwnerOfNamespace(name) != nil
+	})
 	spec := admissionv1.ValidatingAdmissionPolicySpec{
 		// A pod's rules can only be narrowed once it exists.
 		MatchConstraints: matching("", []string{"pods"}, admissionv1.Create),
@@ -136,9 +150,11 @@ func (g AdmissionPolicies) podPolicy() admissionv1.ValidatingAdmissionPolicySpec
 	}
 	if g.Policy.HasTenants() {
 		spec.Validations = append(spec.Validations, admissionv1.Validation{
-			Expression: fmt.Sprintf("request.namespace in variables.tenants || request.namespace in %s ||\n  !request.namespace.matches(%q)",
+			Expression: fmt.Sprintf(
+				"request.namespace in variables.tenants || request.namespace in %s ||\n  !request.namespace.matches(%q)",
 				celList(slices.Concat(policy.SystemNamespaces, g.Policy.SharedNamespaces)), policy.LookalikePattern(g.Policy)),
-			Message: "its namespace is named like a tenant's; list it in the Policy as that tenant's or as shared, and apply these policies again",
+			Message: "its namespace is named like a tenant's; " +
+				"list it in the Policy as that tenant's or as shared, and apply these policies again",
 		}, admissionv1.Validation{
 			Expression: `object.spec.?nodeName.orValue("") == ""`,
 			Message:    "spec.nodeName could name a tenant's node; pin it with node affinity, as node in a placement block does",
@@ -146,7 +162,8 @@ func (g AdmissionPolicies) podPolicy() admissionv1.ValidatingAdmissionPolicySpec
 			Expression: fmt.Sprintf(`request.namespace in variables.tenants || variables.daemon ||
   size(variables.terms) > 0 && variables.terms.all(term, term.?matchExpressions.orValue([]).exists(e,
     e.key == %[1]q && e.operator == "DoesNotExist")) && !(%[1]q in variables.selector)`, g.keys().Tenant),
-			Message: fmt.Sprintf("it belongs to no tenant, so it must require that the node label %s does not exist; berth compile adds that rule", g.keys().Tenant),
+			Message: fmt.Sprintf("it belongs to no tenant, so it must require that the node label %s does not exist; "+
+				"berth compile adds that rule", g.keys().Tenant),
 		})
 	}
 	return spec
@@ -156,9 +173,11 @@ func (g AdmissionPolicies) daemonSetPolicy() admissionv1.ValidatingAdmissionPoli
 	return admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: matching("apps", []string{"daemonsets"}, admissionv1.Create, admissionv1.Update),
 		// One from before the policy can still have its finalizers removed.
-		MatchConditions: []admissionv1.MatchCondition{{Name: "template-changes", Expression: "oldObject == null || object.spec.template != oldObject.spec.template"}},
-		Variables:       g.unmetLabels("object.spec.template.spec"),
-		Validations:     []admissionv1.Validation{{Expression: "size(variables.unmet) == 0", MessageExpression: unmetMessage}},
+		MatchConditions: []admissionv1.MatchCondition{{
+			Name: "template-changes", Expression: "oldObject == null || object.spec.template != oldObject.spec.template",
+		}},
+		Variables:   g.unmetLabels("object.spec.template.spec"),
+		Validations: []admissionv1.Validation{{Expression: "size(variables.unmet) == 0", MessageExpression: unmetMessage}},
 	}
 }
 
@@ -168,7 +187,8 @@ const bySystem = `request.userInfo.username in ["system:kube-controller-manager"
 
 func (g AdmissionPolicies) nodePolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	unchanged := func(key string) string {
-		return fmt.Sprintf(`object.metadata.?labels[?%[1]q] == (oldObject == null ? optional.none() : oldObject.metadata.?labels[?%[1]q])`, key)
+		return fmt.Sprintf(`object.metadata.?labels[?%[1]q] == (oldObject == null ? optional.none() : oldObject.metadata.?labels[?%[1]q])`,
+			key)
 	}
 	only := "only members of " + strings.Join(g.Groups, " or ") + " may change "
 	spec := admissionv1.ValidatingAdmissionPolicySpec{
@@ -182,8 +202,9 @@ func (g AdmissionPolicies) nodePolicy() admissionv1.ValidatingAdmissionPolicySpe
 			{Expression: unchanged(g.keys().Tenant), Message: only + "the node label " + g.keys().Tenant},
 			{Expression: unchanged(g.keys().Country), Message: only + "the node label " + g.keys().Country},
 			{
-				Expression: "oldObject == null || variables.system || object.?spec.?taints.orValue([]) == oldObject.?spec.?taints.orValue([])",
-				Message:    only + "a node's taints",
+				Expression: "oldObject == null || variables.system " +
+					"|| object.?spec.?taints.orValue([]) == oldObject.?spec.?taints.orValue([])",
+				Message: only + "a node's taints",
 			},
 		},
 	}

@@ -41,7 +41,8 @@ func Document(objects *store.Store, doc *document.Document, editor *document.Edi
 	}
 	if objects.Config.Policy().HasTenants() && validation.IsDNS1123Label(pod.Namespace) != nil {
 		return policy.Compiled{Errors: []error{document.Errorf(doc.At("/metadata/namespace"),
-			"the namespace decides whose tenant rules apply, and %.63q is not the name of one; fill it in before compiling", pod.Namespace)}}
+			"the namespace decides whose tenant rules apply, and %.63q is not the name of one; fill it in before compiling",
+			pod.Namespace)}}
 	}
 	pod = withoutOutdatedRules(objects, editor, pod, l, doc.Kind == object.DaemonSet)
 	asked, err := placement.RulesCheckedBy(objects, pod, l, doc.Kind == object.DaemonSet, placement.CheckWithVariables)
@@ -50,7 +51,8 @@ func Document(objects *store.Store, doc *document.Document, editor *document.Edi
 	}
 	if asked.Gang > 0 && pod.Spec.SchedulerName != scheduler {
 		return policy.Compiled{Errors: []error{document.Errorf(asked.GangSource,
-			"the stock scheduler cannot start pods as a gang; run berth schedule and set schedulerName: %s, or take the gang out", scheduler)}}
+			"the stock scheduler cannot start pods as a gang; run berth schedule and set schedulerName: %s, or take the gang out",
+			scheduler)}}
 	}
 	c := compiler{Editor: editor, prefix: l.Prefix, pod: pod}
 	c.write(&asked)
@@ -161,12 +163,14 @@ func NamespaceAssumed(objects *store.Store, doc *document.Document) string {
 	if !makesPods || !objects.Config.Policy().HasTenants() || stated != "" {
 		return ""
 	}
-	return fmt.Sprintf("objects with no namespace are compiled for %s, and must be applied there; -n chooses another", objects.DefaultNamespace)
+	return fmt.Sprintf("objects with no namespace are compiled for %s, and must be applied there; -n chooses another",
+		objects.DefaultNamespace)
 }
 
 // compileOther judges a document that has no pod template which berth could edit.
 func compileOther(objects *store.Store, doc *document.Document) error {
-	if (!object.IsReadWhole(doc) || object.MayBeCustom(doc.APIVersion)) && strings.Contains(string(doc.JSON), `"`+object.BlockAnnotation+`":`) {
+	if (!object.IsReadWhole(doc) || object.MayBeCustom(doc.APIVersion)) &&
+		strings.Contains(string(doc.JSON), `"`+object.BlockAnnotation+`":`) {
 		return document.Errorf(doc.Start, "this %s has a placement block, but berth does not know how such an object makes pods", doc.Kind)
 	}
 	return placement.CheckOperatorNamespace(objects, read.IDOf(objects, doc))

@@ -11,7 +11,9 @@ import (
 
 func TestTheInitContainerThatDecidesARequest(t *testing.T) {
 	container := func(name, cpu string) corev1.Container {
-		return corev1.Container{Name: name, Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}}}
+		return corev1.Container{
+			Name: name, Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}},
+		}
 	}
 	sidecar, once := container("sidecar", "2"), container("once", "2")
 	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)

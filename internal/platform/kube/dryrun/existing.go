@@ -7,7 +7,8 @@ import (
 
 // ShowsAll reports whether the inputs hold all the objects of a kind that a namespace has. A dump may be of other namespaces only.
 func (d *Result) ShowsAll(kind, namespace string) bool {
-	return d.store.ListedKinds[kind] || d.store.Existing[store.KindIn{Kind: kind, Namespace: namespace}] != nil || d.store.DumpedKinds[kind] && d.isNewNamespace(namespace)
+	return d.store.ListedKinds[kind] || d.store.Existing[store.KindIn{Kind: kind, Namespace: namespace}] != nil ||
+		d.store.DumpedKinds[kind] && d.isNewNamespace(namespace)
 }
 
 // isNewNamespace reports whether the cluster is known to lack a namespace.

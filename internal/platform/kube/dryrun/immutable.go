@@ -35,12 +35,13 @@ func immutableChange(c *store.Controller) string {
 			return "managedBy"
 		}
 	case object.StatefulSet:
+		const ordered = appsv1.OrderedReadyPodManagement
 		set, live := c.StatefulSet, c.Live.StatefulSet
 		sameTemplate := func(desired, live corev1.PersistentVolumeClaim) bool { return sameClaimTemplate(c, desired, live) }
 		switch {
 		case set.ServiceName != live.ServiceName:
 			return "serviceName"
-		case cmp.Or(set.PodManagementPolicy, appsv1.OrderedReadyPodManagement) != cmp.Or(live.PodManagementPolicy, appsv1.OrderedReadyPodManagement):
+		case cmp.Or(set.PodManagementPolicy, ordered) != cmp.Or(live.PodManagementPolicy, ordered):
 			return "podManagementPolicy"
 		case !slices.EqualFunc(set.VolumeClaimTemplates, live.VolumeClaimTemplates, sameTemplate):
 			return "volumeClaimTemplates"
@@ -54,11 +55,13 @@ func sameClaimTemplate(c *store.Controller, desired, live corev1.PersistentVolum
 		// A snapshot keeps only some annotations.
 		desired.Annotations = podspec.SavedAnnotations(desired.Annotations)
 	}
+	const filesystem = corev1.PersistentVolumeFilesystem
 	return desired.Name == live.Name && maps.Equal(desired.Labels, live.Labels) && maps.Equal(desired.Annotations, live.Annotations) &&
 		desired.Spec.Resources.Requests.Storage().Equal(*live.Spec.Resources.Requests.Storage()) &&
 		ptr.Deref(desired.Spec.StorageClassName, "") == ptr.Deref(live.Spec.StorageClassName, "") &&
-		ptr.Deref(desired.Spec.VolumeMode, corev1.PersistentVolumeFilesystem) == ptr.Deref(live.Spec.VolumeMode, corev1.PersistentVolumeFilesystem) &&
-		slices.Equal(desired.Spec.AccessModes, live.Spec.AccessModes) && equality.Semantic.DeepEqual(desired.Spec.Selector, live.Spec.Selector)
+		ptr.Deref(desired.Spec.VolumeMode, filesystem) == ptr.Deref(live.Spec.VolumeMode, filesystem) &&
+		slices.Equal(desired.Spec.AccessModes, live.Spec.AccessModes) &&
+		equality.Semantic.DeepEqual(desired.Spec.Selector, live.Spec.Selector)
 }
 
 // changes reports whether the merged object has another value than the cluster's. A field that applying removes gets its default again.

@@ -129,7 +129,8 @@ func (d *Result) admitObject(obj store.Manifest, kind string, ledger *admit.Obje
 	if cause == "" || exists || d.ShowsAll(obj.Kind, obj.Namespace) || !d.countsUnseen(obj, kind) {
 		return cause
 	}
-	d.notes.Add(note.ObjectExists.New("the inputs do not list the cluster's %s objects, so berth assumes that %s exists; if not, it is refused: %s",
+	d.notes.Add(note.ObjectExists.New(
+		"the inputs do not list the cluster's %s objects, so berth assumes that %s exists; if not, it is refused: %s",
 		kind, obj.Subject(), cause).About(obj.Subject()))
 	return ""
 }
@@ -138,7 +139,9 @@ func (d *Result) admitObject(obj store.Manifest, kind string, ledger *admit.Obje
 func (d *Result) countsUnseen(obj store.Manifest, kind string) bool {
 	if _, isController := d.store.Controllers.Get(obj.ID); isController {
 		// A workload that exists has pods.
-		return slices.ContainsFunc(d.store.Pods.Values, func(pod store.Pod) bool { return pod.Shared != nil && d.store.RootOwner(&pod, nil) == obj.ID })
+		return slices.ContainsFunc(d.store.Pods.Values, func(pod store.Pod) bool {
+			return pod.Shared != nil && d.store.RootOwner(&pod, nil) == obj.ID
+		})
 	}
 	usage := obj.Usage(kind)
 	if entry, found := d.store.Claims.Get(obj.Ref); found && obj.Kind == object.PersistentVolumeClaim {

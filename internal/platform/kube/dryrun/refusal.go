@@ -32,8 +32,9 @@ func (d *Result) namespaceRefusal(obj object.ID) string {
 		return fmt.Sprintf("namespace %s is being deleted, and takes nothing new; wait until it has gone, and create it again", name)
 	case d.store.ListedKinds[object.Namespace] && d.store.Namespaces[name] == nil && !d.namespacesInUse()[name]:
 		return fmt.Sprintf("namespace %s is not found in the cluster or in the files; create it first", name)
-	case d.store.Manifests.IndexOf(object.ID{Kind: object.Namespace, Ref: object.Ref{Name: name}}) > d.store.Manifests.IndexOf(obj) && d.isNewNamespace(name):
-		return fmt.Sprintf("namespace %s is not found, since kubectl apply goes through the files in order and its Namespace comes later; put the Namespace first", name)
+	case d.store.Manifests.IndexOf(object.NewID(object.Namespace, "", name)) > d.store.Manifests.IndexOf(obj) && d.isNewNamespace(name):
+		return fmt.Sprintf("namespace %s is not found, "+
+			"since kubectl apply goes through the files in order and its Namespace comes later; put the Namespace first", name)
 	}
 	return ""
 }
@@ -59,8 +60,8 @@ func (d *Result) namespacesInUse() map[string]bool {
 
 // RefuseWorkload marks a file's workload as refused if the state of the cluster keeps it from being deployed.
 func (d *Result) RefuseWorkload(w *model.Workload, c *store.Controller) {
-	obj, desired := d.store.Manifests.Get(object.IDOfWorkload(w))
-	if !desired || !w.Intended {
+	obj, inFiles := d.store.Manifests.Get(object.IDOfWorkload(w))
+	if !inFiles || !w.Intended {
 		return
 	}
 	reason := d.refusalOf(obj)
@@ -72,8 +73,9 @@ func (d *Result) RefuseWorkload(w *model.Workload, c *store.Controller) {
 	case immutableChange(c) != "":
 		reason = object.CannotChange(immutableChange(c))
 	case c.Kind == object.Job && c.Fingerprint != c.Live.Fingerprint:
-		d.notes.Add(note.SuspendedJobChange.New("berth assumes that the change to its template is accepted, though a suspended Job allows changes only to " +
-			"its scheduling directives and resources, and only while it has no pods").Of(w.Subject()))
+		d.notes.Add(note.SuspendedJobChange.New(
+			"berth assumes that the change to its template is accepted, though a suspended Job allows changes only to " +
+				"its scheduling directives and resources, and only while it has no pods").Of(w.Subject()))
 	}
 	if reason == "" {
 		return
@@ -114,7 +116,8 @@ func (d *Result) versionRefusal(obj store.Manifest) string {
 	}
 	for _, field := range obj.Gated {
 		if !d.version.Accepts(field.Feature) {
-			return fmt.Sprintf("%s does not accept %s (%s), which needs %s", d.version.Model(), field.Path, field.At, neededRelease(field.Feature))
+			return fmt.Sprintf("%s does not accept %s (%s), which needs %s",
+				d.version.Model(), field.Path, field.At, neededRelease(field.Feature))
 		}
 	}
 	return ""

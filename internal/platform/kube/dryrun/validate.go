@@ -52,7 +52,8 @@ func ValidateController(c *store.Controller) (errs field.ErrorList) {
 	case len(term) == 0:
 		errs = append(errs, field.Required(path, ""))
 	case !term.MatchesLabels(c.Template.Labels):
-		errs = append(errs, field.Invalid(template.Child("metadata", "labels"), c.Template.Labels, "`selector` does not match template `labels`"))
+		errs = append(errs, field.Invalid(template.Child("metadata", "labels"),
+			c.Template.Labels, "`selector` does not match template `labels`"))
 	case c.Live != nil && c.Kind != object.ReplicationController && !equality.Semantic.DeepEqual(c.Selector, c.Live.Selector):
 		errs = append(errs, field.Invalid(path, term.String(), "field is immutable"))
 	}
@@ -94,11 +95,13 @@ func validateStateful(spec *appsv1.StatefulSetSpec) (errs field.ErrorList) {
 		return nil
 	}
 	path := field.NewPath("spec")
-	if policy := spec.PodManagementPolicy; policy != "" && policy != appsv1.OrderedReadyPodManagement && policy != appsv1.ParallelPodManagement {
+	policy := spec.PodManagementPolicy
+	if policy != "" && policy != appsv1.OrderedReadyPodManagement && policy != appsv1.ParallelPodManagement {
 		errs = append(errs, field.Invalid(path.Child("podManagementPolicy"), policy, "must be 'OrderedReady' or 'Parallel'"))
 	}
 	if strategy := spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && strategy.RollingUpdate != nil {
-		errs = append(errs, field.Invalid(path.Child("updateStrategy", "rollingUpdate"), field.OmitValueType{}, "only allowed for updateStrategy 'RollingUpdate'"))
+		errs = append(errs, field.Invalid(path.Child("updateStrategy", "rollingUpdate"),
+			field.OmitValueType{}, "only allowed for updateStrategy 'RollingUpdate'"))
 	}
 	if spec.Ordinals != nil {
 		errs = append(errs, apivalidation.ValidateNonnegativeField(int64(spec.Ordinals.Start), path.Child("ordinals", "start"))...)

@@ -39,7 +39,8 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		e.Editor = document.Edit(pod.Shared.Doc)
 	} else if isController && c.Doc != nil {
 		e.Editor, e.prefix = document.Edit(c.Doc), c.TemplatePointer
-		history := slices.DeleteFunc(slices.Concat(objects.Controllers.Values, objects.Revisions.Values), func(other *store.Controller) bool { return other.Owner != c.ID })
+		history := slices.DeleteFunc(slices.Concat(objects.Controllers.Values, objects.Revisions.Values),
+			func(other *store.Controller) bool { return other.Owner != c.ID })
 		e.previous, _ = store.PreviousRevision(c, history)
 	} else {
 		return model.Patch{}, document.ErrNotEditable
@@ -73,8 +74,8 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		e.Set(object.AnnotationPointer(object.RecreateAnnotation), "true")
 	}
 	if isController && e.Get(e.prefix+fingerprintPointer) != nil {
-		patch.Caution = "this is from a snapshot, which keeps no environment, commands or most volumes, so it is for berth plan -f and a cluster " +
-			"will refuse it; to change the cluster, " + advice
+		patch.Caution = "this is from a snapshot, which keeps no environment, commands or most volumes, " +
+			"so it is for berth plan -f and a cluster will refuse it; to change the cluster, " + advice
 		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a snapshot")
 	}
 	// Until now it has stood for the annotations that a snapshot leaves out, which a patch of the whole map would wipe.
@@ -94,7 +95,8 @@ func (e *templateEditor) patchCommand() string {
 	// An Operation holds only JSON and text.
 	operations, _ := json.Marshal(e.Operations, jsontext.AllowInvalidUTF8(true))
 	w := e.workload
-	return document.CommandLine("kubectl", "--namespace="+w.Namespace, "patch", strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
+	return document.CommandLine("kubectl", "--namespace="+w.Namespace, "patch",
+		strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
 }
 
 // nullRemovedFields writes null where a field was removed. `kubectl apply` leaves an
@@ -109,7 +111,7 @@ func (e *templateEditor) nullRemovedFields() {
 
 // dropJobIdentity removes what the server derived from a Job's UID, and would refuse in a new Job.
 func (e *templateEditor) dropJobIdentity(c *store.Controller) {
-	if manual := c.Job.Spec.ManualSelector; c.FromFile || ptr.Deref(manual, false) {
+	if c.FromFile || ptr.Deref(c.Job.Spec.ManualSelector, false) {
 		return
 	}
 	e.Remove("/spec/selector")
@@ -122,7 +124,8 @@ func (e *templateEditor) dropJobIdentity(c *store.Controller) {
 
 func (e *templateEditor) dropServerFields() {
 	for _, pointer := range []string{
-		"/status", "/metadata/uid", "/metadata/resourceVersion", "/metadata/creationTimestamp", "/metadata/generation", "/metadata/managedFields",
+		"/status", "/metadata/uid", "/metadata/resourceVersion", "/metadata/creationTimestamp",
+		"/metadata/generation", "/metadata/managedFields",
 		object.AnnotationPointer(corev1.LastAppliedConfigAnnotation), object.AnnotationPointer("deployment.kubernetes.io/revision"),
 		object.AnnotationPointer(apply.RecordAnnotation),
 	} {
@@ -143,7 +146,8 @@ func (e *templateEditor) editMerged(c *store.Controller) (finish func() string) 
 		wanted := e.Get("")
 		e.Editor = file
 		if c.Merge.Carry(wanted, file) {
-			return "apply this with plain kubectl apply: it changes a field that the file did not set, which server-side apply does not allow"
+			return "apply this with plain kubectl apply: it changes a field that the file did not set, " +
+				"which server-side apply does not allow"
 		}
 		return ""
 	}
@@ -160,8 +164,10 @@ func (e *templateEditor) forClientSideApply(c *store.Controller) {
 // createAccount is the fix for a missing ServiceAccount.
 func createAccount(w *model.Workload, name string) (model.Patch, error) {
 	account := &corev1.ServiceAccount{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: object.ServiceAccount}, ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: name},
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: object.ServiceAccount},
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: name},
 	}
 	text, err := object.EncodeYAML([]runtime.Object{account})
-	return model.Patch{Text: text, Command: document.CommandLine("kubectl", "--namespace="+w.Namespace, "create", "serviceaccount", name)}, err
+	command := document.CommandLine("kubectl", "--namespace="+w.Namespace, "create", "serviceaccount", name)
+	return model.Patch{Text: text, Command: command}, err
 }

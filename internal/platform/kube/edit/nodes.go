@@ -34,7 +34,8 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 	case model.EditUncordon:
 		patch.Command = document.CommandLine(append([]string{"kubectl", "uncordon"}, names...)...)
 	case model.EditLabel:
-		patch.Command = document.CommandLine(slices.Concat([]string{"kubectl", "label"}, names, []string{edit.Requirement.Key + "=" + edit.Requirement.Values[0]})...)
+		label := edit.Requirement.Key + "=" + edit.Requirement.Values[0]
+		patch.Command = document.CommandLine(slices.Concat([]string{"kubectl", "label"}, names, []string{label})...)
 	}
 	patch.Text, err = object.EncodeYAML(objects)
 	return patch, err
@@ -49,7 +50,9 @@ func nodeObjectOf(node *model.Node) *corev1.Node {
 	for _, taint := range node.Taints {
 		// The taint that mirrors a cordon comes and goes with it.
 		if taint != model.CordonTaint {
-			obj.Spec.Taints = append(obj.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+			obj.Spec.Taints = append(obj.Spec.Taints, corev1.Taint{
+				Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect),
+			})
 		}
 	}
 	for _, amount := range node.Allocatable {

@@ -14,7 +14,9 @@ import (
 
 // Resize makes changes in the editor that open gives for a workload's document. For one that is
 // only in the cluster, it returns the command that makes them there.
-func Resize(objects *store.Store, w *model.Workload, changes []sizing.Change, open func(*document.Document) (*document.Editor, error)) (patch sizing.Patch, err error) {
+func Resize(
+	objects *store.Store, w *model.Workload, changes []sizing.Change, open func(*document.Document) (*document.Editor, error),
+) (patch sizing.Patch, err error) {
 	doc, prefix := objects.TemplateDocument(w)
 	if doc == nil {
 		return patch, nil

@@ -121,7 +121,8 @@ func (e *templateEditor) soften(at string, edit model.Edit) bool {
 			return false
 		}
 		for _, term := range terms {
-			object.SetSparse(e.Editor, affinity+"nodeAffinity/"+admit.PreferredField+"/-", corev1.PreferredSchedulingTerm{Weight: placement.PreferenceWeight, Preference: term})
+			object.SetSparse(e.Editor, affinity+"nodeAffinity/"+admit.PreferredField+"/-",
+				corev1.PreferredSchedulingTerm{Weight: placement.PreferenceWeight, Preference: term})
 		}
 		e.Remove(at)
 	default:
@@ -131,7 +132,9 @@ func (e *templateEditor) soften(at string, edit model.Edit) bool {
 }
 
 func (e *templateEditor) allowUnavailable() bool {
-	limits := map[string]string{object.Deployment: "/spec/strategy/rollingUpdate", object.DaemonSet: "/spec/updateStrategy/rollingUpdate"}[e.workload.Kind]
+	limits := map[string]string{
+		object.Deployment: "/spec/strategy/rollingUpdate", object.DaemonSet: "/spec/updateStrategy/rollingUpdate",
+	}[e.workload.Kind]
 	if limits != "" {
 		e.Set(limits+"/maxSurge", 0)
 		e.Set(limits+"/maxUnavailable", max(1, e.workload.Rollout.Unavailable.Down(e.workload.Desired)))
@@ -177,8 +180,9 @@ var restoredFields = map[model.RuleKind][]string{
 	model.RuleNodeAffinity: {"nodeSelector", "affinity/nodeAffinity/" + admit.RequiredField},
 	model.RuleTaint:        {"tolerations"}, model.RuleCordon: {"tolerations"},
 	model.RuleResource: {"resources"}, model.RuleHostPort: {"hostNetwork"},
-	model.RuleSpread:      {"topologySpreadConstraints"},
-	model.RulePodAffinity: {"affinity/podAffinity/" + admit.RequiredField}, model.RulePodAntiAffinity: {"affinity/podAntiAffinity/" + admit.RequiredField},
+	model.RuleSpread:          {"topologySpreadConstraints"},
+	model.RulePodAffinity:     {"affinity/podAffinity/" + admit.RequiredField},
+	model.RulePodAntiAffinity: {"affinity/podAntiAffinity/" + admit.RequiredField},
 }
 
 func (e *templateEditor) restore(kind model.RuleKind) bool {

@@ -23,16 +23,19 @@ func (h *Checker) AddFailedCreate(w *model.Workload, tree *store.OwnerTree, c *s
 	if refusal == nil || w.Template == nil {
 		return
 	}
-	said := cmp.Or(refusal.Message, document.CommandLine("kubectl", "get", "events", "-n", w.Namespace, "--field-selector", "reason=FailedCreate")+" says why")
+	said := cmp.Or(refusal.Message,
+		document.CommandLine("kubectl", "get", "events", "-n", w.Namespace, "--field-selector", "reason=FailedCreate")+" says why")
 	edited := c.Fingerprint != c.InCluster().Fingerprint
 	cured, mayBeCured := false, false
 	switch account := podstatus.MissingAccount.FindStringSubmatch(refusal.Message); {
 	case account != nil:
-		cured = h.store.HasManifest(object.ServiceAccount, object.NewRef(w.Namespace, account[1])) || edited && c.ServiceAccount != account[1]
+		cured = h.store.HasManifest(object.ServiceAccount, object.NewRef(w.Namespace, account[1])) ||
+			edited && c.ServiceAccount != account[1]
 	case podstatus.MissingClass.MatchString(refusal.Message):
 		// Admission is modelled, so it has the last word on the new pods.
 		cured = edited || h.hasManifestOfKind("", object.PriorityClass, object.RuntimeClass)
-	case podstatus.ViolatesSecurity.MatchString(refusal.Message) && h.store.NamespacesBefore[w.Namespace].Labels[podshape.EnforceLabel] != "" && !c.SecurityNotSaved():
+	case podstatus.ViolatesSecurity.MatchString(refusal.Message) &&
+		h.store.NamespacesBefore[w.Namespace].Labels[podshape.EnforceLabel] != "" && !c.SecurityNotSaved():
 		// The level is in the inputs, so the model has the last word on what the files change.
 		cured = edited || h.store.HasManifest(object.Namespace, object.Ref{Name: w.Namespace})
 	case podstatus.OverLimit.MatchString(refusal.Message):
@@ -40,19 +43,23 @@ func (h *Checker) AddFailedCreate(w *model.Workload, tree *store.OwnerTree, c *s
 		// The model has the last word only if it sees what refuses the pods.
 		seen := h.store.ListedKinds[object.LimitRange]
 		if quota := podstatus.RefusingQuota.FindStringSubmatch(refusal.Message); quota != nil {
-			seen = h.store.ListedKinds[object.ResourceQuota] || h.store.HasManifest(object.ResourceQuota, object.NewRef(w.Namespace, quota[1]))
+			seen = h.store.ListedKinds[object.ResourceQuota] ||
+				h.store.HasManifest(object.ResourceQuota, object.NewRef(w.Namespace, quota[1]))
 		}
 		cured = mayBeCured && seen
 	default:
 		mayBeCured = edited || h.store.HasManifest(object.Namespace, object.Ref{Name: w.Namespace}) ||
-			h.hasManifestOfKind("", "ValidatingWebhookConfiguration", object.MutatingWebhookConfiguration, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
+			h.hasManifestOfKind("", "ValidatingWebhookConfiguration",
+				object.MutatingWebhookConfiguration, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 		// A snapshot may not say what the cause was.
-		mayBeCured = mayBeCured || refusal.Message == "" && (h.filesChangeUse(w.Namespace) || h.hasManifestOfKind(w.Namespace, object.ServiceAccount))
+		mayBeCured = mayBeCured || refusal.Message == "" &&
+			(h.filesChangeUse(w.Namespace) || h.hasManifestOfKind(w.Namespace, object.ServiceAccount))
 	}
 	switch {
 	case cured:
 	case mayBeCured:
-		w.Template.Notes = append(w.Template.Notes, note.FailureMayRecur.New("the cluster is refusing its new pods, and the files may or may not cure that: %s", said))
+		w.Template.Notes = append(w.Template.Notes,
+			note.FailureMayRecur.New("the cluster is refusing its new pods, and the files may or may not cure that: %s", said))
 		for _, own := range w.ByOrdinal {
 			own.Notes = append(own.Notes, w.Template.Notes[len(w.Template.Notes)-1])
 		}
@@ -68,11 +75,12 @@ func (h *Checker) AddFailedCreate(w *model.Workload, tree *store.OwnerTree, c *s
 
 // filesChangeUse reports whether the files change a namespace's quotas and ranges, or what its workloads take of them.
 func (h *Checker) filesChangeUse(namespace string) bool {
-	return h.hasManifestOfKind(namespace, object.ResourceQuota, object.LimitRange) || slices.ContainsFunc(h.store.Controllers.Values, func(c *store.Controller) bool {
-		return c.Namespace == namespace && c.Live != nil &&
-			(c.Fingerprint != c.Live.Fingerprint || c.Desired(0) != c.Live.Desired(0) || c.Rollout.Surge != c.Live.Rollout.Surge ||
-				c.Rollout.Unavailable != c.Live.Rollout.Unavailable || c.Rollout.Strategy != c.Live.Rollout.Strategy)
-	})
+	return h.hasManifestOfKind(namespace, object.ResourceQuota, object.LimitRange) ||
+		slices.ContainsFunc(h.store.Controllers.Values, func(c *store.Controller) bool {
+			return c.Namespace == namespace && c.Live != nil &&
+				(c.Fingerprint != c.Live.Fingerprint || c.Desired(0) != c.Live.Desired(0) || c.Rollout.Surge != c.Live.Rollout.Surge ||
+					c.Rollout.Unavailable != c.Live.Rollout.Unavailable || c.Rollout.Strategy != c.Live.Rollout.Strategy)
+		})
 }
 
 // hasManifestOfKind reports whether the files hold an object of one of some kinds, in a namespace or in none.
@@ -94,7 +102,8 @@ func RejectFailedPod(w *model.Workload, tree *store.OwnerTree) {
 		return
 	}
 	rejected := *w.Replicas[0].Template
-	rejected.Rejection = fmt.Sprintf("its node has failed it (%s), and nothing replaces a bare Pod; delete it and create it again", tree.Pods[0].KubeletRefusal)
+	rejected.Rejection = fmt.Sprintf("its node has failed it (%s), and nothing replaces a bare Pod; delete it and create it again",
+		tree.Pods[0].KubeletRefusal)
 	rejected.RefusedBy = model.ByCluster
 	w.Replicas[0].Template = &rejected
 }

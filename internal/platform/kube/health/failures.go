@@ -41,14 +41,18 @@ func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]failedPod
 	}
 	for i := range h.store.Pods.Values {
 		if pod := &h.store.Pods.Values[i]; pod.Failures != nil {
-			shared := &store.SharedPod{Signature: store.Signature{Owner: pod.Failures.Owner}, Namespace: pod.Failures.Namespace, Labels: pod.Failures.Labels}
+			shared := &store.SharedPod{
+				Signature: store.Signature{Owner: pod.Failures.Owner}, Namespace: pod.Failures.Namespace, Labels: pod.Failures.Labels,
+			}
 			add(pod, shared, pod.Failures.WithEvents(h.store.PodEvents[object.NewRef(shared.Namespace, pod.Name)]))
 		}
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(h.store.PodEvents), func(x, y object.Ref) int { return strings.Compare(x.String(), y.String()) }) {
+	byName := func(x, y object.Ref) int { return strings.Compare(x.String(), y.String()) }
+	for _, name := range slices.SortedFunc(maps.Keys(h.store.PodEvents), byName) {
 		pod, _ := h.store.Pods.Get(name)
 		if failures, owner := h.unlistedEviction(name, &pod), h.likelyOwner(name, &pod); failures != nil && owner.Kind != "" {
-			add(&store.Pod{Name: name.Name, At: pod.At}, &store.SharedPod{Signature: store.Signature{Owner: owner}, Namespace: name.Namespace}, failures)
+			shared := &store.SharedPod{Signature: store.Signature{Owner: owner}, Namespace: name.Namespace}
+			add(&store.Pod{Name: name.Name, At: pod.At}, shared, failures)
 		}
 	}
 	return all
@@ -59,7 +63,9 @@ func (h *Checker) unlistedEviction(name object.Ref, listed *store.Pod) (failures
 	for _, event := range h.store.PodEvents[name] {
 		told := listed.Failures != nil && listed.Failures.Evicted() && listed.Failures.IsSubjectOf(event)
 		if podstatus.IsEviction(event.Kind) && !told && (failures == nil || event.Last > failures[0].At) {
-			failures = []model.ReplicaFailure{{Kind: event.Kind, Replica: name.Name, Node: event.Node, Resource: event.Resource, At: event.Last}}
+			failures = []model.ReplicaFailure{{
+				Kind: event.Kind, Replica: name.Name, Node: event.Node, Resource: event.Resource, At: event.Last,
+			}}
 		}
 	}
 	return failures
@@ -125,7 +131,9 @@ func (h *Checker) superseded(pod *store.SharedPod, live *store.Controller) bool 
 
 func hasLimitsOf(containers []model.Container, template *model.Template) bool {
 	return !slices.ContainsFunc(template.OwnContainers(), func(wanted model.Container) bool {
-		return !slices.ContainsFunc(containers, func(c model.Container) bool { return c.Name == wanted.Name && slices.Equal(c.Limits, wanted.Limits) })
+		return !slices.ContainsFunc(containers, func(c model.Container) bool {
+			return c.Name == wanted.Name && slices.Equal(c.Limits, wanted.Limits)
+		})
 	})
 }
 

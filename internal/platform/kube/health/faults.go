@@ -36,7 +36,8 @@ func (h *Checker) AddPodFaults(w *model.Workload, tree *store.OwnerTree) {
 		case fault == nil:
 		case fault.Kind == model.Unschedulable:
 			fault.FilesMayCure = h.filesMayHelpPlace(replica.Template.Shape, pod)
-			fault.IfReplaced = new(note.FailureMayRecur.New("the scheduler refuses its present pods for a cause that berth does not see, and may refuse the new ones too"))
+			fault.IfReplaced = new(note.FailureMayRecur.New(
+				"the scheduler refuses its present pods for a cause that berth does not see, and may refuse the new ones too"))
 			replica.Fault = fault
 		case h.noteCuredByFiles(w, pod.Waiting, fault):
 		case !lasting:
@@ -52,8 +53,10 @@ func (h *Checker) AddPodFaults(w *model.Workload, tree *store.OwnerTree) {
 
 func (h *Checker) noteSilentScheduler(w *model.Workload, replica *model.Replica) {
 	shape := replica.Template.Shape
-	if replica.Node == "" && !replica.New && shape.Blocked == nil && replica.Created > 0 && h.store.Now-replica.Created >= podstatus.StartingFor {
-		h.notes.AddOnce(w.String(), note.SchedulerSilent.New("pod %s has had no node for %d minutes, and its scheduler has not answered; check that one is running",
+	if replica.Node == "" && !replica.New && shape.Blocked == nil && replica.Created > 0 &&
+		h.store.Now-replica.Created >= podstatus.StartingFor {
+		h.notes.AddOnce(w.String(), note.SchedulerSilent.New(
+			"pod %s has had no node for %d minutes, and its scheduler has not answered; check that one is running",
 			replica.Name, (h.store.Now-replica.Created)/60).Of(w.Subject()))
 	}
 }
@@ -91,24 +94,30 @@ func (h *Checker) noteCuredByFiles(w *model.Workload, report *podstatus.Waiting,
 	mayCure := false
 	switch {
 	case kind != "" && h.store.HasManifest(kind, object.NewRef(w.Namespace, name)):
-		h.notes.Add(note.FailureReplaced.New("its pods wait for %s %s, which the files add; berth assumes that they then start", kind, name).Of(w.Subject()))
+		h.notes.Add(note.FailureReplaced.New("its pods wait for %s %s, which the files add; berth assumes that they then start",
+			kind, name).Of(w.Subject()))
 		return true
 	case kind != "":
 		// These are the usual resources from which an operator makes a Secret.
-		mayCure = kind == object.Secret && h.hasManifestOfKind(w.Namespace, "ExternalSecret", "SealedSecret", "Certificate", "VaultStaticSecret")
+		mayCure = kind == object.Secret &&
+			h.hasManifestOfKind(w.Namespace, "ExternalSecret", "SealedSecret", "Certificate", "VaultStaticSecret")
 	case report.Reason == podstatus.ReasonConfigError && (fault.Quote == "" || strings.Contains(fault.Quote, "find key")):
 		mayCure = h.hasManifestOfKind(w.Namespace, object.Secret, object.ConfigMap) && !w.RollsOut()
 	case slices.Contains(podstatus.PullReasons, report.Reason):
-		mayCure = slices.ContainsFunc(h.store.Manifests.Values, func(o store.Manifest) bool { return o.PullSecret && o.Namespace == w.Namespace }) && !w.RollsOut()
+		isPullSecret := func(m store.Manifest) bool { return m.PullSecret && m.Namespace == w.Namespace }
+		mayCure = slices.ContainsFunc(h.store.Manifests.Values, isPullSecret) && !w.RollsOut()
 	}
 	if mayCure {
-		h.notes.AddOnce(w.String(), note.FailureMayRecur.New("the files hold a Secret, a ConfigMap or a source of one that may cure this, or may not. %s", fault.Cause).Of(w.Subject()))
+		h.notes.AddOnce(w.String(), note.FailureMayRecur.New(
+			"the files hold a Secret, a ConfigMap or a source of one that may cure this, or may not. %s", fault.Cause).Of(w.Subject()))
 	}
 	return mayCure
 }
 
 // outlookOfReplacements judges whether the pods that replace one which does not start will fare better.
-func (h *Checker) outlookOfReplacements(w *model.Workload, tree *store.OwnerTree, report *podstatus.Waiting, fault *model.Fault) *note.Note {
+func (h *Checker) outlookOfReplacements(
+	w *model.Workload, tree *store.OwnerTree, report *podstatus.Waiting, fault *model.Fault,
+) *note.Note {
 	cured := new(note.FailureReplaced.New("berth assumes that the pods which replace those that fail now will start"))
 	doubtful := new(note.FailureMayRecur.New("its new pods may fail as the present ones do. %s", fault.Cause))
 	runs := func(current bool) bool {
@@ -139,7 +148,8 @@ func (h *Checker) outlookOfReplacements(w *model.Workload, tree *store.OwnerTree
 }
 
 // pullRefused matches the failures that another tag does not cure.
-var pullRefused = regexp.MustCompile(`(?i)unauthorized|auth credentials|authorization failed|forbidden|denied|no such host|x509|i/o timeout`)
+var pullRefused = regexp.MustCompile(
+	`(?i)unauthorized|auth credentials|authorization failed|forbidden|denied|no such host|x509|i/o timeout`)
 
 // repositoryOf takes an image with a tag or a digest.
 func repositoryOf(image string) string {

@@ -108,7 +108,8 @@ func hasVolume(volumes []corev1.Volume, name string) bool {
 func holds(tolerations []corev1.Toleration, wanted corev1.Toleration) bool {
 	return slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool {
 		anyValue := t.Operator == corev1.TolerationOpExists
-		return t.Key == wanted.Key && t.Value == wanted.Value && t.Effect == wanted.Effect && anyValue == (wanted.Operator == corev1.TolerationOpExists)
+		return t.Key == wanted.Key && t.Value == wanted.Value && t.Effect == wanted.Effect &&
+			anyValue == (wanted.Operator == corev1.TolerationOpExists)
 	})
 }
 

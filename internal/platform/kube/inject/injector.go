@@ -133,7 +133,8 @@ func (c *Cluster) applyInjector(i *injector, pod *corev1.Pod, r request, sibling
 	default:
 		additions{containers: i.resized(i.defaults(c, r), r, nil)}.apply(pod, "by "+i.name+"'s defaults and annotations", result)
 		result.Notes = append(result.Notes, note.SidecarDefaults.New(
-			"no pod in its namespace shows what %s injects, so berth assumes the documented defaults, with the pod's sizing annotations", i.name))
+			"no pod in its namespace shows what %s injects, so berth assumes the documented defaults, with the pod's sizing annotations",
+			i.name))
 	}
 }
 

@@ -19,7 +19,9 @@ const (
 var istio = &injector{
 	name: "Istio", domain: "istio.io", containers: []string{"istio-proxy", "istio-init", "istio-validation"},
 	switches: []string{istioInject}, layout: []string{istioNative},
-	sizeKeys:    size{"sidecar.istio.io/proxyCPU", "sidecar.istio.io/proxyMemory", "sidecar.istio.io/proxyCPULimit", "sidecar.istio.io/proxyMemoryLimit"},
+	sizeKeys: size{
+		"sidecar.istio.io/proxyCPU", "sidecar.istio.io/proxyMemory", "sidecar.istio.io/proxyCPULimit", "sidecar.istio.io/proxyMemoryLimit",
+	},
 	defaultSize: size{"100m", "128Mi", "2", "1Gi"}, sizedWhole: true,
 	answer: func(r request) answer {
 		namespace := r.ofNamespace.Labels
@@ -115,8 +117,10 @@ const (
 var dapr = &injector{
 	name: "Dapr", domain: "dapr.io", containers: []string{"daprd"},
 	switches: []string{daprInject}, layout: []string{daprNative},
-	sizeKeys: size{"dapr.io/sidecar-cpu-request", "dapr.io/sidecar-memory-request", "dapr.io/sidecar-cpu-limit", "dapr.io/sidecar-memory-limit"},
-	answer:   func(r request) answer { return answerOf(r.annotations[daprInject]) },
+	sizeKeys: size{
+		"dapr.io/sidecar-cpu-request", "dapr.io/sidecar-memory-request", "dapr.io/sidecar-cpu-limit", "dapr.io/sidecar-memory-limit",
+	},
+	answer: func(r request) answer { return answerOf(r.annotations[daprInject]) },
 	defaults: func(_ *Cluster, r request) []container {
 		if answerOf(r.annotations[daprNative]) == wanted {
 			return []container{nativeSidecar("daprd", lastInit)}

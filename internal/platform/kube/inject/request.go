@@ -107,7 +107,9 @@ func (r request) optsOut(previous request) bool {
 		return true
 	}
 	// Of several webhooks, berth assumes that the one that injects is a selective one.
-	stillSelected := slices.ContainsFunc(r.webhooks, func(w *Webhook) bool { return w.selective() && slices.Contains(previous.webhooks, w) })
+	stillSelected := slices.ContainsFunc(r.webhooks, func(w *Webhook) bool {
+		return w.selective() && slices.Contains(previous.webhooks, w)
+	})
 	return lacksAny(r.webhooks, previous.webhooks) && !stillSelected
 }
 

@@ -27,7 +27,8 @@ const RecreateAnnotation = "berth/recreate"
 func IsRecreated(obj metav1.Object) bool {
 	annotations := obj.GetAnnotations()
 	return annotations[RecreateAnnotation] == "true" || annotations["helm.sh/hook"] != "" || annotations["argocd.argoproj.io/hook"] != "" ||
-		strings.Contains(annotations["argocd.argoproj.io/sync-options"], "Force=true") || strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/force"], "enabled")
+		strings.Contains(annotations["argocd.argoproj.io/sync-options"], "Force=true") ||
+		strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/force"], "enabled")
 }
 
 // PlanningOnlyKey marks a document that would do harm in a cluster. Its spaces make it

@@ -25,12 +25,14 @@ func IsNode(doc *document.Document) bool {
 
 // IsSettings reports whether a document bears on placement but is no part of a cluster's state.
 func IsSettings(doc *document.Document) bool {
-	return doc.Kind == SchedulerConfiguration || doc.Kind == PodSecurityConfiguration || strings.HasPrefix(doc.APIVersion, "berth/") && !IsNode(doc)
+	return doc.Kind == SchedulerConfiguration || doc.Kind == PodSecurityConfiguration ||
+		strings.HasPrefix(doc.APIVersion, "berth/") && !IsNode(doc)
 }
 
 // Appliable reports whether a document is one for `kubectl apply`, and not only for berth or another tool.
 func Appliable(doc *document.Document) bool {
-	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != api.Version && doc.Kind != SchedulerConfiguration && doc.Kind != PodSecurityConfiguration && !IsToolSettings(doc)
+	return doc.Kind != "" && doc.APIVersion != "" && doc.APIVersion != api.Version &&
+		doc.Kind != SchedulerConfiguration && doc.Kind != PodSecurityConfiguration && !IsToolSettings(doc)
 }
 
 // IsToolSettings reports whether a document in a folder only has the form of an object, as a
@@ -47,7 +49,8 @@ func IsEvent(doc *document.Document) bool {
 
 // IsBuiltIn reports whether an API version is Kubernetes' own, and not an extension's.
 func IsBuiltIn(apiVersion string) bool {
-	return !MayBeCustom(apiVersion) || slices.ContainsFunc(removals, func(r Removal) bool { return GroupOf(r.apiVersion) == GroupOf(apiVersion) }) ||
+	return !MayBeCustom(apiVersion) ||
+		slices.ContainsFunc(removals, func(r Removal) bool { return GroupOf(r.apiVersion) == GroupOf(apiVersion) }) ||
 		GroupOf(apiVersion) == "resource.k8s.io"
 }
 

@@ -32,7 +32,8 @@ var podlessGroups = strings.Fields(`cert-manager.io external-secrets.io kyverno.
 	cnrm.cloud.google.com services.k8s.aws upbound.io azure.com jetstream.nats.io`)
 
 // podlessKinds make none either, in groups where other kinds do.
-var podlessKinds = strings.Fields(`ServiceMonitor PodMonitor PrometheusRule Probe AlertmanagerConfig TriggerAuthentication KafkaTopic KafkaUser
+var podlessKinds = strings.Fields(
+	`ServiceMonitor PodMonitor PrometheusRule Probe AlertmanagerConfig TriggerAuthentication KafkaTopic KafkaUser
 	AppProject AnalysisTemplate WorkflowTemplate ClusterWorkflowTemplate Task Pipeline GrafanaDashboard Instrumentation`)
 
 // MakesNoPods reports whether a custom resource is of a kind that is known to make no lasting pods.
@@ -45,7 +46,8 @@ func MakesNoPods(doc *document.Document) bool {
 // MakesPodsByOperator reports whether a document is a custom resource that shows signs of making pods.
 func MakesPodsByOperator(doc *document.Document) bool {
 	return IsOperatorKind(doc.APIVersion, doc.Kind, false) ||
-		IsOperatorKind(doc.APIVersion, doc.Kind, true) && (asksForPods(doc.Value("/spec")) || doc.Has(AnnotationPointer(apply.RecordAnnotation)))
+		IsOperatorKind(doc.APIVersion, doc.Kind, true) &&
+			(asksForPods(doc.Value("/spec")) || doc.Has(AnnotationPointer(apply.RecordAnnotation)))
 }
 
 func asksForPods(spec jsontext.Value) bool {

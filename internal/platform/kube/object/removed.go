@@ -27,7 +27,10 @@ var removals = []Removal{
 	{"extensions/v1beta1", "Ingress", 22, "networking.k8s.io/v1"},
 	{"apps/v1beta1", "", 16, "apps/v1"},
 	{"apps/v1beta2", "", 16, "apps/v1"},
-	{"admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", 22, "admissionregistration.k8s.io/v1"},
+	{
+		"admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration",
+		22, "admissionregistration.k8s.io/v1",
+	},
 	{"apiextensions.k8s.io/v1beta1", "", 22, "apiextensions.k8s.io/v1"},
 	{"apiregistration.k8s.io/v1beta1", "", 22, "apiregistration.k8s.io/v1"},
 	{"certificates.k8s.io/v1beta1", "CertificateSigningRequest", 22, "certificates.k8s.io/v1"},

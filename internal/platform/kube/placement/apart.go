@@ -50,7 +50,8 @@ func antiAffinities(objects *store.Store, pod *corev1.Pod, names []model.Named) 
 	for _, name := range names {
 		others := workloadsNamed(objects, object.NewRef(pod.Namespace, name.Name))
 		if len(others) == 0 {
-			return nil, document.Errorf(name.Source, "placement block apart: namespace %s has no workload named %s, so berth cannot tell its pods' labels%s",
+			return nil, document.Errorf(name.Source,
+				"placement block apart: namespace %s has no workload named %s, so berth cannot tell its pods' labels%s",
 				pod.Namespace, name.Name, cmp.Or(spelling.Hint(name.Name, workloadNames(objects, pod.Namespace)), "; give its file too"))
 		}
 		for _, other := range others {
@@ -58,7 +59,9 @@ func antiAffinities(objects *store.Store, pod *corev1.Pod, names []model.Named) 
 			if err != nil {
 				return nil, document.Errorf(name.Source, "placement block apart: it cannot be kept apart from %s, since %v", name.Name, err)
 			}
-			all = append(all, AntiAffinity{name, selector, other.template != nil && other.template.Spec.SchedulerName != object.OwnScheduler})
+			all = append(all, AntiAffinity{
+				name, selector, other.template != nil && other.template.Spec.SchedulerName != object.OwnScheduler,
+			})
 		}
 	}
 	return all, nil

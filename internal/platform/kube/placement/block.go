@@ -33,7 +33,9 @@ func RulesOf(objects *store.Store, pod *corev1.Pod, l object.Locator, daemon boo
 }
 
 // RulesCheckedBy is RulesOf with another test of each label and value.
-func RulesCheckedBy(objects *store.Store, pod *corev1.Pod, l object.Locator, daemon bool, check func(model.Requirement) error) (Rules, error) {
+func RulesCheckedBy(
+	objects *store.Store, pod *corev1.Pod, l object.Locator, daemon bool, check func(model.Requirement) error,
+) (Rules, error) {
 	text, hasBlock := pod.Annotations[object.BlockAnnotation]
 	if !hasBlock && !objects.Config.Policy().HasTenants() {
 		return Rules{}, nil
@@ -45,7 +47,8 @@ func RulesCheckedBy(objects *store.Store, pod *corev1.Pod, l object.Locator, dae
 		w.Block, unreadable = policy.ParseBlock(text, inBlock(l))
 		w.NativeRules = writtenRules(&pod.Spec, l)
 	}
-	resolved, err := policy.Resolve(objects.Config.Policy(), policy.Dialect{Keys: objects.LabelKeys(), Attribute: model.Label, Check: check}, w)
+	dialect := policy.Dialect{Keys: objects.LabelKeys(), Attribute: model.Label, Check: check}
+	resolved, err := policy.Resolve(objects.Config.Policy(), dialect, w)
 	separations, unknown := antiAffinities(objects, pod, resolved.Apart)
 	return Rules{resolved, separations}, cmp.Or(policy.CheckNamespace(objects.Config.Policy(), pod.Namespace), unreadable, err, unknown)
 }
@@ -121,7 +124,9 @@ func writtenRules(spec *corev1.PodSpec, l object.Locator) (all []policy.NativeRu
 		}
 	}
 	for i, c := range spec.TopologySpreadConstraints {
-		all = append(all, policy.NativeRule{Attribute: model.Label(c.TopologyKey), Spreads: true, Source: l.At("/spec/topologySpreadConstraints/%d", i)})
+		all = append(all, policy.NativeRule{
+			Attribute: model.Label(c.TopologyKey), Spreads: true, Source: l.At("/spec/topologySpreadConstraints/%d", i),
+		})
 	}
 	return all
 }

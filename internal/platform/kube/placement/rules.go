@@ -71,9 +71,11 @@ func Compromises(asked *Rules, labels map[string]string) []string {
 	lines := slices.Clone(asked.Ignored)
 	switch levels := asked.Spread; {
 	case len(levels) > 0 && len(labels) == 0:
-		lines = append(lines, fmt.Sprintf("the spread has no effect: the pod has no labels by which to count its peers (%s)", levels[0].Source))
+		lines = append(lines, fmt.Sprintf(
+			"the spread has no effect: the pod has no labels by which to count its peers (%s)", levels[0].Source))
 	case len(levels) > 1:
-		lines = append(lines, fmt.Sprintf("the spreads over %s and %s are weighed together: Kubernetes cannot nest one within the other (%s)",
+		lines = append(lines, fmt.Sprintf(
+			"the spreads over %s and %s are weighed together: Kubernetes cannot nest one within the other (%s)",
 			levels[0].Key, levels[1].Key, levels[1].Source))
 	}
 	return lines

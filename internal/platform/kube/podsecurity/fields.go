@@ -21,7 +21,8 @@ func CopyFields(to, from *corev1.PodSpec) {
 	if whole := from.SecurityContext; whole != nil {
 		to.SecurityContext = &corev1.PodSecurityContext{
 			RunAsUser: whole.RunAsUser, RunAsNonRoot: whole.RunAsNonRoot, SELinuxOptions: seLinux(whole.SELinuxOptions),
-			SeccompProfile: seccomp(whole.SeccompProfile), AppArmorProfile: appArmor(whole.AppArmorProfile), WindowsOptions: windows(whole.WindowsOptions),
+			SeccompProfile: seccomp(whole.SeccompProfile), AppArmorProfile: appArmor(whole.AppArmorProfile),
+			WindowsOptions: windows(whole.WindowsOptions),
 		}
 		for _, sysctl := range whole.Sysctls {
 			to.SecurityContext.Sysctls = append(to.SecurityContext.Sysctls, corev1.Sysctl{Name: sysctl.Name})
@@ -35,7 +36,8 @@ func CopyFields(to, from *corev1.PodSpec) {
 	}
 	for _, volume := range from.Volumes {
 		kind := restrictedKind(volume.VolumeSource)
-		if kind != (corev1.VolumeSource{}) && !slices.ContainsFunc(to.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
+		if kind != (corev1.VolumeSource{}) &&
+			!slices.ContainsFunc(to.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
 			to.Volumes = append(to.Volumes, corev1.Volume{Name: volume.Name, VolumeSource: kind})
 		}
 	}
@@ -44,9 +46,11 @@ func CopyFields(to, from *corev1.PodSpec) {
 func copyContainer(to, from *corev1.Container) {
 	if whole := from.SecurityContext; whole != nil {
 		to.SecurityContext = &corev1.SecurityContext{
-			Capabilities: whole.Capabilities, Privileged: whole.Privileged, AllowPrivilegeEscalation: whole.AllowPrivilegeEscalation, ProcMount: whole.ProcMount,
+			Capabilities: whole.Capabilities, Privileged: whole.Privileged,
+			AllowPrivilegeEscalation: whole.AllowPrivilegeEscalation, ProcMount: whole.ProcMount,
 			RunAsUser: whole.RunAsUser, RunAsNonRoot: whole.RunAsNonRoot, SELinuxOptions: seLinux(whole.SELinuxOptions),
-			SeccompProfile: seccomp(whole.SeccompProfile), AppArmorProfile: appArmor(whole.AppArmorProfile), WindowsOptions: windows(whole.WindowsOptions),
+			SeccompProfile: seccomp(whole.SeccompProfile), AppArmorProfile: appArmor(whole.AppArmorProfile),
+			WindowsOptions: windows(whole.WindowsOptions),
 		}
 	}
 	to.LivenessProbe = probe(from.LivenessProbe)

@@ -67,7 +67,8 @@ func (b *Builder) securityViolation(pod *corev1.Pod, context podContext, outcome
 	if context.securityNotSaved {
 		standard = standard.AtMostBaseline()
 		outcome.Notes = append(outcome.Notes, note.SecurityNotSaved.New(
-			"the snapshot does not hold its security settings, so berth assumes that Pod Security admits its pods; a new snapshot would say"))
+			"the snapshot does not hold its security settings, "+
+				"so berth assumes that Pod Security admits its pods; a new snapshot would say"))
 	}
 	judged := *pod
 	unjudged := func(c corev1.Container) bool { return slices.Contains(context.injected.Unjudged, c.Name) }
@@ -92,7 +93,8 @@ func (b *Builder) missingConfigFault(pod *corev1.Pod) *model.Fault {
 		for _, name := range admit.ReferencesOf(c, nil).ConfigMaps {
 			if b.dryRun.Lacks(object.ConfigMap, object.NewRef(pod.Namespace, name)) {
 				return &model.Fault{Kind: model.NotStarting, Cause: fmt.Sprintf(
-					"Container %s needs ConfigMap %s, which is not found in namespace %s. Create it, correct the name, or mark the reference optional.",
+					"Container %s needs ConfigMap %s, which is not found in namespace %s. "+
+						"Create it, correct the name, or mark the reference optional.",
 					c.Name, name, pod.Namespace)}
 			}
 		}

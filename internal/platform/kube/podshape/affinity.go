@@ -37,7 +37,8 @@ func (s *shaper) addNodeAffinity() {
 		preferences, readable := convert.NodePreferences(spec.Affinity.NodeAffinity)
 		shape.Preferences = append(shape.Preferences, preferences...)
 		if !readable {
-			s.note(note.UnscorablePreference, "a preferred node affinity has a value that kube-scheduler cannot parse; it fails to score such a pod, which then waits")
+			s.note(note.UnscorablePreference,
+				"a preferred node affinity has a value that kube-scheduler cannot parse; it fails to score such a pod, which then waits")
 		}
 	}
 }
@@ -62,7 +63,9 @@ func (s *shaper) addBlockRules() {
 		}
 	}
 	for _, rule := range s.asked.Soft {
-		shape.Preferences = append(shape.Preferences, model.NodePreference{Term: model.Term{rule.Requirement}, Weight: placement.PreferenceWeight})
+		shape.Preferences = append(shape.Preferences, model.NodePreference{
+			Term: model.Term{rule.Requirement}, Weight: placement.PreferenceWeight,
+		})
 	}
 	for _, level := range s.asked.Spread {
 		constraint := placement.SpreadOver(level.Key, s.pod.Labels)
@@ -77,7 +80,9 @@ func (s *shaper) addBlockRules() {
 // addBlockAntiAffinity gives the shape the anti-affinity that its compiled form would have.
 func (s *shaper) addBlockAntiAffinity() {
 	for _, other := range s.asked.AntiAffinities {
-		s.shape.AntiAffinity = append(s.shape.AntiAffinity, model.PeerRule{Key: corev1.LabelHostname, Peers: other.Peers(s.pod.Namespace), Source: other.Source})
+		s.shape.AntiAffinity = append(s.shape.AntiAffinity, model.PeerRule{
+			Key: corev1.LabelHostname, Peers: other.Peers(s.pod.Namespace), Source: other.Source,
+		})
 	}
 }
 

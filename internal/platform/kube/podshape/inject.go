@@ -27,8 +27,9 @@ func (b *Builder) inject(pod *corev1.Pod, workload object.ID) inject.Result {
 
 func (b *Builder) learnInjectors() *inject.Cluster {
 	cluster := &inject.Cluster{
-		Namespaces: b.store.NamespacesAfter, NamespacesBefore: b.store.NamespacesBefore, ListsWebhooks: b.store.ListedKinds[object.MutatingWebhookConfiguration],
-		Minor: b.version.Number.Minor, KubeletMinor: cmp.Or(b.store.Versions.OldestKubelet, b.version.Number).Minor,
+		Namespaces: b.store.NamespacesAfter, NamespacesBefore: b.store.NamespacesBefore,
+		ListsWebhooks: b.store.ListedKinds[object.MutatingWebhookConfiguration],
+		Minor:         b.version.Number.Minor, KubeletMinor: cmp.Or(b.store.Versions.OldestKubelet, b.version.Number).Minor,
 	}
 	for _, config := range b.store.Webhooks.Values {
 		cluster.Webhooks = append(cluster.Webhooks, config.Hooks...)
@@ -55,7 +56,8 @@ func (b *Builder) learnInjectors() *inject.Cluster {
 func (b *Builder) newestPods() map[object.ID]*store.Pod {
 	ofVariant := map[*store.SharedPod]*store.Pod{}
 	newer := func(a, b *store.Pod) bool {
-		return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(len(a.Shared.Encoded), len(b.Shared.Encoded)), cmp.Compare(a.Name, b.Name)) > 0
+		return cmp.Or(cmp.Compare(a.Created, b.Created),
+			cmp.Compare(len(a.Shared.Encoded), len(b.Shared.Encoded)), cmp.Compare(a.Name, b.Name)) > 0
 	}
 	for i := range b.store.Pods.Values {
 		pod := &b.store.Pods.Values[i]
@@ -104,7 +106,7 @@ func (b *Builder) templateSourceOf(shared *store.SharedPod) *store.Controller {
 	}
 	live := owner.InCluster()
 	label := shared.Labels[live.RevisionKey]
-	if live.Template == nil || live.FromFile && live.Uid == "" || label != "" && live.RevisionValue != "" && label != live.RevisionValue {
+	if live.Template == nil || live.FromFile && live.UID == "" || label != "" && live.RevisionValue != "" && label != live.RevisionValue {
 		return nil
 	}
 	return live
@@ -117,10 +119,12 @@ func (b *Builder) ownTemplate(shared *store.SharedPod, pod *corev1.Pod) *corev1.
 		return nil
 	}
 	// Any other template can have been edited since. A webhook can change an image, so those are compared only then.
-	fixed := source.Owner.Kind != "" || source.Kind == object.Job || source.RevisionValue != "" && shared.Labels[source.RevisionKey] == source.RevisionValue
+	fixed := source.Owner.Kind != "" || source.Kind == object.Job ||
+		source.RevisionValue != "" && shared.Labels[source.RevisionKey] == source.RevisionValue
 	present := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	for written := range admit.Containers(&source.Template.Spec) {
-		if !slices.ContainsFunc(present, func(c corev1.Container) bool { return c.Name == written.Name && (fixed || c.Image == written.Image) }) {
+		same := func(c corev1.Container) bool { return c.Name == written.Name && (fixed || c.Image == written.Image) }
+		if !slices.ContainsFunc(present, same) {
 			return nil
 		}
 	}

@@ -73,13 +73,15 @@ func (s *shaper) noteUnreadKinds() {
 
 // noteUncompiled says so where the cluster's own scheduler would not do as the plan does.
 func (s *shaper) noteUncompiled() {
-	followed := s.pod.Spec.SchedulerName == object.OwnScheduler && !slices.ContainsFunc(s.asked.AntiAffinities, func(other placement.AntiAffinity) bool { return other.OtherScheduler })
+	followed := s.pod.Spec.SchedulerName == object.OwnScheduler &&
+		!slices.ContainsFunc(s.asked.AntiAffinities, func(other placement.AntiAffinity) bool { return other.OtherScheduler })
 	if followed || s.asked.Empty() {
 		return
 	}
 	ignored := len(placement.Unenforced(s.shape))+len(s.asked.Soft)+len(s.asked.Spread)+len(s.asked.Apart)+s.asked.Gang > 0
 	s.uncompiled = ignored && s.fromFile
 	if ignored && !s.fromFile {
-		s.note(note.PolicyNotDeployed, "it is placed under its placement block or the policy, which kube-scheduler ignores until they are compiled")
+		s.note(note.PolicyNotDeployed,
+			"it is placed under its placement block or the policy, which kube-scheduler ignores until they are compiled")
 	}
 }

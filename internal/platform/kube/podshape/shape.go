@@ -65,7 +65,8 @@ func (s *shaper) build() *model.Shape {
 	case s.Pinned:
 		s.shape.Binding = model.Pinned
 	}
-	s.shape.Preempts = s.profile.Preempts && spec.NodeName == "" && (spec.PreemptionPolicy == nil || *spec.PreemptionPolicy != corev1.PreemptNever)
+	s.shape.Preempts = s.profile.Preempts && spec.NodeName == "" &&
+		(spec.PreemptionPolicy == nil || *spec.PreemptionPolicy != corev1.PreemptNever)
 	if len(spec.SchedulingGates) > 0 {
 		s.shape.Blocked = &model.Blocker{
 			Reason: "Scheduling is blocked due to non-empty scheduling gates", Gated: true, Source: s.At("/spec/schedulingGates"),
@@ -95,7 +96,8 @@ func (s *shaper) chooseProfile() {
 	if s.profile == nil {
 		s.profile = s.scheduler.Fallback
 		if name != corev1.DefaultSchedulerName && name != object.OwnScheduler && s.pod.Spec.NodeName == "" {
-			s.note(note.OtherScheduler, "its scheduler is %s, which berth does not know; it is placed as kube-scheduler would place it", name)
+			s.note(note.OtherScheduler, "its scheduler is %s, which berth does not know; it is placed as kube-scheduler would place it",
+				name)
 		}
 	}
 	s.notes = append(s.notes, s.profile.Notes...)
@@ -169,7 +171,8 @@ func (s *shaper) addPorts() {
 		}
 	}
 	if len(s.shape.Ports) > 0 && !s.version.Has(release.SidecarHostPorts) {
-		s.note(note.SidecarPortNotCounted, "%s does not count the host port %d of its sidecar, so two pods that use that port can land on one node",
+		s.note(note.SidecarPortNotCounted,
+			"%s does not count the host port %d of its sidecar, so two pods that use that port can land on one node",
 			s.version.Model(), s.shape.Ports[0].Port)
 		s.shape.Ports = nil
 	}
@@ -209,6 +212,8 @@ func (s *shaper) addFeatures() {
 		}))
 	}
 	if needed != nil && s.version.Has(release.NodeDeclaredFeatures) {
-		s.shape.NodeRules = append(s.shape.NodeRules, model.NodeRule{Kind: model.RuleNodeFeature, AnyOf: []model.Term{needed}, Source: s.At("/spec")})
+		s.shape.NodeRules = append(s.shape.NodeRules, model.NodeRule{
+			Kind: model.RuleNodeFeature, AnyOf: []model.Term{needed}, Source: s.At("/spec"),
+		})
 	}
 }

@@ -25,7 +25,10 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 	shared := entry.Shared
 	pod := shared.Pod()
 	pod.Name = entry.Name
-	context := podContext{Locator: object.Locator{Doc: shared.Doc, Fallback: shared.At}, PodState: shared.PodState, daemon: shared.Owner.Kind == object.DaemonSet, fromFile: entry.FromFile}
+	context := podContext{
+		Locator: object.Locator{Doc: shared.Doc, Fallback: shared.At}, PodState: shared.PodState,
+		daemon: shared.Owner.Kind == object.DaemonSet, fromFile: entry.FromFile,
+	}
 	context.finishes = shared.Owner.Kind == object.Job
 	if owner, found := b.store.Controllers.Get(shared.Owner); found && owner.Job == nil && owner.Kind != object.DaemonSet {
 		context.ownerSelector = owner.Selector
@@ -42,7 +45,9 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 
 // NewTemplate returns the template of the pods that a controller is yet to create.
 func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
-	context := podContext{Locator: c.Locator(), PodState: store.PodState{IsNew: true, Pinned: c.Kind == object.DaemonSet}, ownerSelector: selector}
+	context := podContext{
+		Locator: c.Locator(), PodState: store.PodState{IsNew: true, Pinned: c.Kind == object.DaemonSet}, ownerSelector: selector,
+	}
 	context.fromFile, context.workload = c.FromFile, c.RootOwner()
 	context.finishes = c.Job != nil
 	context.securityNotSaved = c.SecurityNotSaved()
@@ -152,9 +157,11 @@ const tooSmall = 1 << 20
 func limitFault(spec *corev1.PodSpec) *model.Fault {
 	judge := func(whose string, limits corev1.ResourceList) *model.Fault {
 		for _, name := range []corev1.ResourceName{corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
-			if limit := limits[name]; limit.Sign() > 0 && limit.CmpInt64(tooSmall) < 0 && (name == corev1.ResourceMemory || limit.CmpInt64(4096) < 0) {
+			limit := limits[name]
+			if limit.Sign() > 0 && limit.CmpInt64(tooSmall) < 0 && (name == corev1.ResourceMemory || limit.CmpInt64(4096) < 0) {
 				return &model.Fault{Kind: model.LimitTooSmall, Cause: fmt.Sprintf(
-					"%s has a %s limit of %s, in which nothing runs. The suffix m means thousandths of a byte, and no suffix means bytes; write the unit, as in 512Mi.",
+					"%s has a %s limit of %s, in which nothing runs. The suffix m means thousandths of a byte, "+
+						"and no suffix means bytes; write the unit, as in 512Mi.",
 					whose, name, &limit)}
 			}
 		}

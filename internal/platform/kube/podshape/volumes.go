@@ -33,7 +33,8 @@ func (s *shaper) addVolumes() {
 				Template: &volume.Ephemeral.VolumeClaimTemplate.Spec, PerReplica: true,
 			})
 		case volume.GCEPersistentDisk != nil || volume.AWSElasticBlockStore != nil || volume.ISCSI != nil || volume.RBD != nil:
-			s.note(note.InlineDisk, "volume %s is a disk named in the pod; conflicts over it and attach limits are not checked", volume.Name)
+			s.note(note.InlineDisk, "volume %s is a disk named in the pod; conflicts over it and attach limits are not checked",
+				volume.Name)
 			continue
 		default:
 			continue

@@ -62,7 +62,8 @@ func TestFingerprintChangesWhenPodsWouldBeReplaced(t *testing.T) {
 // If this value changes, snapshots show every template that holds a secret as changed.
 func TestMaskedFingerprintIsPinned(t *testing.T) {
 	var template corev1.PodTemplateSpec
-	text := strings.NewReplacer("name: MODE", "name: PASSWORD", "[--fast]", "[--token, abc, --fast]", "checksum:", "checksum/secret:").Replace(pinnedTemplate)
+	text := strings.NewReplacer("name: MODE", "name: PASSWORD", "[--fast]",
+		"[--token, abc, --fast]", "checksum:", "checksum/secret:").Replace(pinnedTemplate)
 	if err := yaml.UnmarshalStrict([]byte(text), &template); err != nil {
 		t.Fatal(err)
 	}

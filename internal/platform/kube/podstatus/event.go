@@ -26,8 +26,11 @@ const (
 // These match the kubelet's own words, and stop short of anything that it quotes.
 var (
 	ProbeKill     = regexp.MustCompile(`^Container ([a-z0-9-]+) failed (liveness|startup) probe`)
-	EvictionCause = regexp.MustCompile(`^(?:Pod was rejected: )?The node (?:was low on resource: (memory|ephemeral-storage|inodes|pids)|had condition: \[(Memory|Disk|PID)Pressure)` +
-		`|^Pod ephemeral local storage usage exceeds|^Usage of EmptyDir volume|^Container [a-z0-9-]+ exceeded its local ephemeral storage limit`)
+	EvictionCause = regexp.MustCompile(
+		`^(?:Pod was rejected: )?The node (?:was low on resource: (memory|ephemeral-storage|inodes|pids)` +
+			`|had condition: \[(Memory|Disk|PID)Pressure)` +
+			`|^Pod ephemeral local storage usage exceeds|^Usage of EmptyDir volume` +
+			`|^Container [a-z0-9-]+ exceeded its local ephemeral storage limit`)
 	containerPath = regexp.MustCompile(`^spec\.(?:initC|c)ontainers\{(.+)\}$`)
 )
 
@@ -109,7 +112,8 @@ func evictionOf(message string) (model.FailureKind, model.Resource) {
 	case words[1] != "":
 		return model.PressureEvicted, model.Resource(words[1])
 	case words[2] != "":
-		return model.PressureEvicted, map[string]model.Resource{"Memory": model.Memory, "Disk": model.EphemeralStorage, "PID": "pids"}[words[2]]
+		resourceOf := map[string]model.Resource{"Memory": model.Memory, "Disk": model.EphemeralStorage, "PID": "pids"}
+		return model.PressureEvicted, resourceOf[words[2]]
 	}
 	return model.StorageEvicted, model.EphemeralStorage
 }

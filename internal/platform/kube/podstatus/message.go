@@ -10,9 +10,12 @@ var (
 	rejectedValue  = regexp.MustCompile(`((?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*"|[^"].*)`)
 	urlCredentials = regexp.MustCompile(`://(?:[^\s@"/]*:[^\s@"]*|[^/\s@]+)@`)
 	urlQuery       = regexp.MustCompile(`(://[^\s?"]+\?)[^\s"]+`)
-	secretSetting  = regexp.MustCompile(`(?i)([\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|credentials?|key|authorization)[\w.-]*"?\s*=\s*|(?:password|passwd|token)"?:\s*|bearer\s+)("[^"]*"|[^\s,;]+)`)
-	secretMember   = regexp.MustCompile(`(?i)("[\w.-]*(?:pass|secret|token|credential|key)[\w.-]*"\s*:\s*|\b[\w.-]*(?:secret|access|api|private)[_-]?key\w*:\s*|` +
-		`--[\w-]*(?:pass|secret|token|key)[\w-]*\s+|authorization:\s*(?:basic|bearer)?\s*)("[^"]*"|[^\s,;]+)`)
+	secretSetting  = regexp.MustCompile(
+		`(?i)([\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|credentials?|key|authorization)[\w.-]*"?\s*=\s*|` +
+			`(?:password|passwd|token)"?:\s*|bearer\s+)("[^"]*"|[^\s,;]+)`)
+	secretMember = regexp.MustCompile(
+		`(?i)("[\w.-]*(?:pass|secret|token|credential|key)[\w.-]*"\s*:\s*|\b[\w.-]*(?:secret|access|api|private)[_-]?key\w*:\s*|` +
+			`--[\w-]*(?:pass|secret|token|key)[\w-]*\s+|authorization:\s*(?:basic|bearer)?\s*)("[^"]*"|[^\s,;]+)`)
 	commandOutput = regexp.MustCompile(`(?s)\s*Mounting (?:command|arguments):.*?(Output:|$)`)
 )
 
@@ -35,10 +38,12 @@ func SafeMessage(message string) string {
 
 // knownPhrases match the words of Kubernetes' own that tell one cause from another, and that hold only names.
 var (
-	MissingAccount   = regexp.MustCompile(`serviceaccount "([a-z0-9.-]+)" not found`)
-	MissingConfig    = regexp.MustCompile(`(?i:(secret|configmap))s? "([a-z0-9.-]+)" not found`)
-	MissingClass     = regexp.MustCompile(`no PriorityClass with name [a-z0-9.-]+ was found|RuntimeClass "[a-z0-9.-]+" not found`)
-	OverLimit        = regexp.MustCompile(`(?:exceeded|failed) quota: [a-z0-9.-]+|(?:maximum|minimum) [a-z-]+ usage per (?:Container|Pod)|max limit to request ratio|must be less than or equal to [a-z-]+ limit`)
+	MissingAccount = regexp.MustCompile(`serviceaccount "([a-z0-9.-]+)" not found`)
+	MissingConfig  = regexp.MustCompile(`(?i:(secret|configmap))s? "([a-z0-9.-]+)" not found`)
+	MissingClass   = regexp.MustCompile(`no PriorityClass with name [a-z0-9.-]+ was found|RuntimeClass "[a-z0-9.-]+" not found`)
+	OverLimit      = regexp.MustCompile(
+		`(?:exceeded|failed) quota: [a-z0-9.-]+|(?:maximum|minimum) [a-z-]+ usage per (?:Container|Pod)` +
+			`|max limit to request ratio|must be less than or equal to [a-z-]+ limit`)
 	RefusingQuota    = regexp.MustCompile(`(?:exceeded|failed) quota: ([a-z0-9.-]+)`)
 	ViolatesSecurity = regexp.MustCompile(`violates PodSecurity "[a-z0-9.:]+"`)
 	knownPhrases     = regexp.MustCompile(strings.Join([]string{

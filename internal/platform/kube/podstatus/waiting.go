@@ -40,7 +40,8 @@ type Waiting struct {
 
 var (
 	// PullReasons are the kubelet's for a container whose image it cannot get.
-	PullReasons = strings.Fields("ErrImagePull ImagePullBackOff RegistryUnavailable SignatureValidationFailed ErrImageNeverPull InvalidImageName ImageInspectError")
+	PullReasons = strings.Fields(
+		"ErrImagePull ImagePullBackOff RegistryUnavailable SignatureValidationFailed ErrImageNeverPull InvalidImageName ImageInspectError")
 	// finalReasons do not pass with another try.
 	finalReasons   = strings.Fields("ErrImageNeverPull InvalidImageName")
 	preemptionTail = regexp.MustCompile(`,? (no new claims to deallocate, )?preemption: .*`)
@@ -60,7 +61,8 @@ func WaitingOf(pod *corev1.Pod) *Waiting {
 		report.Since = Seconds(*status.StartTime)
 	}
 	for _, c := range status.Conditions {
-		refused := c.Type == corev1.PodScheduled && (c.Reason == corev1.PodReasonUnschedulable || c.Reason == corev1.PodReasonSchedulerError)
+		refused := c.Type == corev1.PodScheduled &&
+			(c.Reason == corev1.PodReasonUnschedulable || c.Reason == corev1.PodReasonSchedulerError)
 		switch {
 		case c.Status != corev1.ConditionFalse:
 			report.Sandboxed = report.Sandboxed || c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionTrue
@@ -118,7 +120,7 @@ func imageOf(spec *corev1.PodSpec, container string) string {
 
 // Warning is what is kept of a warning that a pod cannot be created or started.
 type Warning struct {
-	Uid             types.UID
+	UID             types.UID
 	Reason, Message string
 	Last            int64
 }
@@ -168,7 +170,8 @@ func (p *Waiting) Fault(events []Warning, now int64) (fault *model.Fault, lastin
 		return fault, true
 	case p.Reason != "":
 		fault.Cause = fmt.Sprintf("Container %s cannot start: %s (%s).", p.container, waitingReasons[p.Reason], p.Reason)
-		if event, found := p.latest(events, reasonFailed); found && slices.Contains(PullReasons, p.Reason) && len(event.Message) > len(p.message) {
+		event, found := p.latest(events, reasonFailed)
+		if found && slices.Contains(PullReasons, p.Reason) && len(event.Message) > len(p.message) {
 			fault.Quote = event.Message
 		}
 		return fault, lasting || slices.Contains(finalReasons, p.Reason)
@@ -180,7 +183,8 @@ func (p *Waiting) Fault(events []Warning, now int64) (fault *model.Fault, lastin
 	}
 	for _, failure := range startFailures {
 		// A first try often fails, as when a ConfigMap has yet to reach the kubelet's cache.
-		if event, found := p.latest(events, failure.reason); found && !p.Sandboxed && (fault.Seconds >= model.FailingFor || p.Since == 0 || event.Last == 0) {
+		event, found := p.latest(events, failure.reason)
+		if found && !p.Sandboxed && (fault.Seconds >= model.FailingFor || p.Since == 0 || event.Last == 0) {
 			fault.Cause, fault.Quote = failure.cause, event.Message
 			return fault, true
 		}
@@ -195,7 +199,7 @@ func (p *Waiting) Fault(events []Warning, now int64) (fault *model.Fault, lastin
 // latest leaves out the events of an earlier pod of the same name.
 func (p *Waiting) latest(events []Warning, reason string) (latest Warning, found bool) {
 	for _, event := range events {
-		own := event.Uid == p.uid || (event.Uid == "" || p.uid == "") && (event.Last == 0 || event.Last >= p.Since)
+		own := event.UID == p.uid || (event.UID == "" || p.uid == "") && (event.Last == 0 || event.Last >= p.Since)
 		if event.Reason == reason && own && event.Last >= latest.Last {
 			latest, found = event, true
 		}

@@ -91,13 +91,15 @@ func (r documentReader) addMetricAutoscaler() {
 	}
 	var given autoscalerObject
 	if json.Unmarshal(r.doc.JSON, &given, manifest.Lenient) != nil {
-		r.store.Notes.Add(note.UnreadableAutoscaler.New("this %s cannot be read, so what it scales on is unknown", r.doc.Kind).At(r.doc.Start))
+		r.store.Notes.Add(note.UnreadableAutoscaler.New("this %s cannot be read, so what it scales on is unknown",
+			r.doc.Kind).At(r.doc.Start))
 		return
 	}
 	spec, namespace := &given.Spec, r.store.NamespaceOf(&given.Metadata, r.origin)
 	scaler := store.MetricAutoscaler{
-		ID:     object.NewID(r.doc.Kind, namespace, given.Metadata.Name),
-		Target: object.NewID(object.KindName(spec.Target.APIVersion, cmp.Or(spec.Target.Kind, object.Deployment)), namespace, spec.Target.Name),
+		ID: object.NewID(r.doc.Kind, namespace, given.Metadata.Name),
+		Target: object.NewID(object.KindName(spec.Target.APIVersion, cmp.Or(spec.Target.Kind, object.Deployment)),
+			namespace, spec.Target.Name),
 	}
 	add := func(resource model.Resource, container string, utilization, amount object.Scalar) {
 		if resource != model.CPU && resource != model.Memory {

@@ -119,8 +119,9 @@ func visiblePodChange(desired, live *corev1.PodSpec) string {
 	}
 	placement := func(spec *corev1.PodSpec) corev1.PodSpec {
 		return corev1.PodSpec{
-			NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, TopologySpreadConstraints: spec.TopologySpreadConstraints,
-			PriorityClassName: spec.PriorityClassName, RuntimeClassName: spec.RuntimeClassName, SchedulerName: spec.SchedulerName,
+			NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity,
+			TopologySpreadConstraints: spec.TopologySpreadConstraints,
+			PriorityClassName:         spec.PriorityClassName, RuntimeClassName: spec.RuntimeClassName, SchedulerName: spec.SchedulerName,
 		}
 	}
 	if !equality.Semantic.DeepDerivative(placement(desired), placement(live)) {

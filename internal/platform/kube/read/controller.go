@@ -21,7 +21,7 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	c.ID = object.ID{Kind: r.doc.Kind, Ref: object.RefOf(obj)}
 	c.Owner = object.OwnerOf(obj)
 	c.At = r.doc.Start
-	c.Order, c.Uid = r.store.Added, obj.GetUID()
+	c.Order, c.UID = r.store.Added, obj.GetUID()
 	c.ServiceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
 	c.FromFile, c.Deleting = r.origin == store.FromFile, obj.GetDeletionTimestamp() != nil
 	c.Recreated = c.FromFile && object.IsRecreated(obj)

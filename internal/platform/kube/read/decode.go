@@ -118,7 +118,8 @@ func (r documentReader) judgeUnknownFields(unknown []manifest.UnknownField, t re
 		case matters && hint != "":
 			r.store.Notes.AddOnce(topic, note.MisspeltField.New("%v", mistake()))
 		case matters || r.origin == store.FromFile && !fromServer:
-			r.store.Notes.AddOnce(topic, note.UnknownField.New("%v; it is ignored here, and kubectl refuses it unless the cluster is newer than berth and has it", mistake()))
+			r.store.Notes.AddOnce(topic, note.UnknownField.New(
+				"%v; it is ignored here, and kubectl refuses it unless the cluster is newer than berth and has it", mistake()))
 		}
 		r.judged[key], named = true, named+1
 	}

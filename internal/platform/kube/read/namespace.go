@@ -18,7 +18,8 @@ func (r documentReader) addNamespace() error {
 		r.keepNamespace(namespace)
 		// Applying a file over it does not bring it back.
 		if r.origin == store.FromCluster {
-			r.store.TerminatingNamespaces[namespace.Name] = namespace.DeletionTimestamp != nil || namespace.Status.Phase == corev1.NamespaceTerminating
+			r.store.TerminatingNamespaces[namespace.Name] = namespace.DeletionTimestamp != nil ||
+				namespace.Status.Phase == corev1.NamespaceTerminating
 		}
 	}
 	return err

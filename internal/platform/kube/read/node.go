@@ -72,7 +72,8 @@ func (r documentReader) addNode() error {
 		node.Facts = object.WithKey(node.Facts, feature, "")
 	}
 	if node.Allocatable.Of(model.Pods) == 0 {
-		r.store.Notes.AddOnce("", note.NoPodSlots.New("node %s has no status.allocatable.pods, so nothing fits on it", node.Name).At(node.Source))
+		r.store.Notes.AddOnce("", note.NoPodSlots.New("node %s has no status.allocatable.pods, so nothing fits on it",
+			node.Name).At(node.Source))
 	}
 	r.store.NodeObjects[node.Name] = node
 	return r.checkNodeCount()

@@ -78,7 +78,9 @@ func (s *plannedSpec) dropDefaults() {
 		pod := podspec.Prune(&s.Template.ObjectMeta, &s.Template.Spec)
 		podspec.SetDefaults(&pod.Spec)
 		maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return slices.Contains(object.JobLabels, key) })
-		s.Template = &corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations}, Spec: pod.Spec}
+		s.Template = &corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations}, Spec: pod.Spec,
+		}
 	}
 }
 

@@ -71,7 +71,8 @@ func (r documentReader) addPod() error {
 			entry.Node, pod.Spec.NodeName = pod.Spec.NodeName, ""
 			entry.DaemonNode = podspec.TakeDaemonNode(pod)
 		}
-		entry.Shared = r.sharedPodOf(pod, store.PodState{IsNew: isNew, Terminating: terminating, Pinned: entry.DaemonNode != ""}, entry.Node != "")
+		state := store.PodState{IsNew: isNew, Terminating: terminating, Pinned: entry.DaemonNode != ""}
+		entry.Shared = r.sharedPodOf(pod, state, entry.Node != "")
 	}
 	r.store.Pods.Put(object.RefOf(pod), entry)
 	return nil
@@ -92,7 +93,9 @@ func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound boo
 	if known := r.store.SharedPods[key]; known != nil && !alone {
 		return known
 	}
-	shared := &store.SharedPod{Signature: key.Signature, Namespace: pod.Namespace, Labels: pod.Labels, Nominated: key.Nominated, At: r.doc.Start}
+	shared := &store.SharedPod{
+		Signature: key.Signature, Namespace: pod.Namespace, Labels: pod.Labels, Nominated: key.Nominated, At: r.doc.Start,
+	}
 	if !bound {
 		shared.Doc = r.doc.Clone()
 	}
@@ -111,7 +114,8 @@ func (r documentReader) checkBlockPlace(pod metav1.Object, podPointer string) er
 		// A copy of the template's own block loses nothing.
 		var beside string
 		if json.Unmarshal(r.doc.Value(owner+object.BlockPointer), &beside) == nil && beside != "" && beside != own {
-			return r.errorAt(owner+object.BlockPointer, "the placement block belongs in the pod template's annotations, at %s.metadata.annotations",
+			return r.errorAt(owner+object.BlockPointer,
+				"the placement block belongs in the pod template's annotations, at %s.metadata.annotations",
 				document.FieldPath(jsontext.Pointer(podPointer)))
 		}
 	}

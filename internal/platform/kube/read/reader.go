@@ -183,7 +183,8 @@ func (r documentReader) checkKindSpelling() error {
 	case !validKind.MatchString(r.doc.Kind):
 		return document.Errorf(r.doc.At("/kind"), "%.40q is not a kind: a kind has only ASCII letters, digits and dashes", r.doc.Kind)
 	case r.doc.APIVersion == api.Version && r.doc.Has("/spec"):
-		return document.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s", r.doc.Kind, api.Version, object.NodePool, object.Policy)
+		return document.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s",
+			r.doc.Kind, api.Version, object.NodePool, object.Policy)
 	}
 	r.lastSpelled = [2]string{r.doc.APIVersion, r.doc.Kind}
 	return nil

@@ -145,7 +145,9 @@ func (r documentReader) gatedFieldVisitor(spec string, m *apply.Result) release.
 		// One field of each feature is enough to name, and finding a field's line is a search.
 		if found && !slices.ContainsFunc(obj.Gated, func(f store.GatedField) bool { return f.Feature == feature }) {
 			at := object.Locator{Doc: r.doc, Prefix: spec, Merge: m}.At("%s", pointer)
-			obj.Gated = append(obj.Gated, store.GatedField{Feature: feature, Path: document.FieldPath(jsontext.Pointer(spec + pointer)), At: at})
+			obj.Gated = append(obj.Gated, store.GatedField{
+				Feature: feature, Path: document.FieldPath(jsontext.Pointer(spec + pointer)), At: at,
+			})
 			r.store.Manifests.Put(obj.ID, obj)
 		}
 		return false

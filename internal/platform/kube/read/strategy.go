@@ -39,7 +39,8 @@ func (r documentReader) deploymentRollout(spec *appsv1.DeploymentSpec) (model.Ro
 	}
 	quarter := model.Share{Value: 25, Percent: true}
 	limits := cmp.Or(spec.Strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
-	return r.rolling(pointer, model.Rollout{Surge: quarter, Unavailable: quarter, Paused: spec.Paused}, limits.MaxSurge, limits.MaxUnavailable)
+	defaults := model.Rollout{Surge: quarter, Unavailable: quarter, Paused: spec.Paused}
+	return r.rolling(pointer, defaults, limits.MaxSurge, limits.MaxUnavailable)
 }
 
 // updateRollout reads the updateStrategy of a StatefulSet or a DaemonSet.

@@ -74,9 +74,9 @@ func (r documentReader) addCustomResource() {
 			r.store.OperatorSpecs.Put(own, spec.Clone())
 		}
 	case !makesPods:
-		r.store.Notes.Add(note.CustomResource.New("berth assumes that %s makes no pods", own.Subject()).At(r.doc.Start).About(own.Subject()))
+		r.store.Notes.Add(r.noteOn(own, note.CustomResource, "berth assumes that %s makes no pods"))
 	case !exists || !holdsAll(live, spec):
-		r.store.Notes.Add(note.OperatorPods.New("%s may make pods through its operator; they are not in this plan", own.Subject()).At(r.doc.Start).About(own.Subject()))
+		r.store.Notes.Add(r.noteOn(own, note.OperatorPods, "%s may make pods through its operator; they are not in this plan"))
 	}
 }
 
@@ -84,12 +84,14 @@ func (r documentReader) keepOperatorObject() {
 	own := r.ownID()
 	// Flux and Argo CD deploy into a namespace other than their object's.
 	namespace := cmp.Or(r.text("/spec/targetNamespace"), r.text("/spec/destination/namespace"), own.Namespace)
-	r.store.OperatorObjects.Put(own, store.OperatorObject{ID: own, At: r.doc.Start, Spec: r.doc.Value("/spec").Clone(), PodNamespace: namespace})
+	r.store.OperatorObjects.Put(own, store.OperatorObject{
+		ID: own, At: r.doc.Start, Spec: r.doc.Value("/spec").Clone(), PodNamespace: namespace,
+	})
 }
 
 func (r documentReader) addWebhook() {
 	own := r.ownID()
-	hook := store.Webhook{Note: note.Webhook.New("%s may change new pods, for instance by adding sidecars", own.Subject()).At(r.doc.Start).About(own.Subject())}
+	hook := store.Webhook{Note: r.noteOn(own, note.Webhook, "%s may change new pods, for instance by adding sidecars")}
 	previous, exists := r.store.Webhooks.Get(own)
 	isNew := r.origin == store.FromFile && (!exists || slices.ContainsFunc(previous.Hooks, func(h inject.Webhook) bool { return h.New }))
 	if r.origin == store.FromCluster && r.doc.Kind == object.MutatingWebhookConfiguration {
@@ -100,12 +102,15 @@ func (r documentReader) addWebhook() {
 		hook.Hooks = []inject.Webhook{{New: isNew}}
 	}
 	takesPods := func(rule admissionv1.RuleWithOperations) bool {
-		onCreate := len(rule.Operations) == 0 || slices.Contains(rule.Operations, admissionv1.Create) || slices.Contains(rule.Operations, admissionv1.OperationAll)
+		onCreate := len(rule.Operations) == 0 || slices.Contains(rule.Operations, admissionv1.Create) ||
+			slices.Contains(rule.Operations, admissionv1.OperationAll)
 		return onCreate && slices.ContainsFunc(rule.Resources, func(r string) bool { return r == "pods" || r == "*" || r == "*/*" })
 	}
 	for _, one := range config.Webhooks {
 		if slices.ContainsFunc(one.Rules, takesPods) {
-			hook.Hooks = append(hook.Hooks, inject.Webhook{Namespaces: convert.Selector(one.NamespaceSelector), Pods: convert.Selector(one.ObjectSelector), New: isNew})
+			hook.Hooks = append(hook.Hooks, inject.Webhook{
+				Namespaces: convert.Selector(one.NamespaceSelector), Pods: convert.Selector(one.ObjectSelector), New: isNew,
+			})
 		}
 	}
 	r.store.Webhooks.Put(own, hook)
@@ -129,7 +134,9 @@ func (r documentReader) addKarpenterPool() {
 	}
 	err := json.Unmarshal(r.doc.JSON, &obj, manifest.Lenient)
 	own, template := r.ownID(), obj.Spec.Template
-	pool := store.KarpenterPool{Name: own.Name, Labels: map[string][]string{store.KarpenterPoolLabel: {own.Name}}, Open: err != nil || template == nil}
+	pool := store.KarpenterPool{
+		Name: own.Name, Labels: map[string][]string{store.KarpenterPoolLabel: {own.Name}}, Open: err != nil || template == nil,
+	}
 	if !pool.Open {
 		for _, requirement := range template.Spec.Requirements {
 			pool.Labels[requirement.Key] = nil
@@ -158,7 +165,13 @@ func (r documentReader) keepForResizing() {
 	holdsVariables := r.doc.APIVersion == "v1" && (r.doc.Kind == object.ConfigMap || r.doc.Kind == object.Secret)
 	// A live read and a snapshot hold only the names of ConfigMaps.
 	holdsVariables = holdsVariables && (r.origin == store.FromFile || r.doc.Has("/data"))
-	if object.KindOf(r.doc) == object.VerticalPodAutoscaler || holdsVariables && (r.origin == store.FromFile || len(r.doc.JSON) <= largestWithVariables) {
+	if object.KindOf(r.doc) == object.VerticalPodAutoscaler ||
+		holdsVariables && (r.origin == store.FromFile || len(r.doc.JSON) <= largestWithVariables) {
 		r.store.ForResizing = append(r.store.ForResizing, store.KeptDocument{Doc: r.doc.Clone(), Origin: r.origin})
 	}
+}
+
+// noteOn returns a note about the document's object, whose name takes the place of the %s.
+func (r documentReader) noteOn(own object.ID, kind *note.Kind, format string) note.Note {
+	return kind.New(format, own.Subject()).At(r.doc.Start).About(own.Subject())
 }

@@ -17,13 +17,16 @@ import (
 func redactNode(node *corev1.Node, _ snapshot.Salt) *corev1.Node {
 	status := &node.Status
 	return &corev1.Node{
-		Spec: corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints, PodPreemptionPolicy: node.Spec.PodPreemptionPolicy},
+		Spec: corev1.NodeSpec{
+			Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints, PodPreemptionPolicy: node.Spec.PodPreemptionPolicy,
+		},
 		Status: corev1.NodeStatus{
 			Capacity: status.Capacity, Allocatable: status.Allocatable, Images: status.Images, DeclaredFeatures: status.DeclaredFeatures,
 			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: status.NodeInfo.KubeletVersion},
 			Conditions: redactEach(status.Conditions, func(c corev1.NodeCondition) corev1.NodeCondition {
 				return corev1.NodeCondition{
-					Type: c.Type, Status: c.Status, Reason: c.Reason, LastTransitionTime: c.LastTransitionTime, LastHeartbeatTime: c.LastHeartbeatTime,
+					Type: c.Type, Status: c.Status, Reason: c.Reason,
+					LastTransitionTime: c.LastTransitionTime, LastHeartbeatTime: c.LastHeartbeatTime,
 				}
 			}),
 		},
@@ -83,7 +86,9 @@ func redactAutoscaler(scaler *autoscalingv2.HorizontalPodAutoscaler, _ snapshot.
 				return autoscalingv2.MetricSpec{Type: m.Type, Resource: m.Resource, ContainerResource: m.ContainerResource}
 			}),
 		},
-		Status: autoscalingv2.HorizontalPodAutoscalerStatus{CurrentReplicas: scaler.Status.CurrentReplicas, DesiredReplicas: scaler.Status.DesiredReplicas},
+		Status: autoscalingv2.HorizontalPodAutoscalerStatus{
+			CurrentReplicas: scaler.Status.CurrentReplicas, DesiredReplicas: scaler.Status.DesiredReplicas,
+		},
 	}
 }
 
@@ -95,7 +100,9 @@ func redactOlderAutoscaler(scaler *autoscalingv1.HorizontalPodAutoscaler, _ snap
 func redactWebhooks(config *admissionv1.MutatingWebhookConfiguration, _ snapshot.Salt) *admissionv1.MutatingWebhookConfiguration {
 	return &admissionv1.MutatingWebhookConfiguration{
 		Webhooks: redactEach(config.Webhooks, func(w admissionv1.MutatingWebhook) admissionv1.MutatingWebhook {
-			return admissionv1.MutatingWebhook{Name: w.Name, Rules: w.Rules, NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector}
+			return admissionv1.MutatingWebhook{
+				Name: w.Name, Rules: w.Rules, NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector,
+			}
 		}),
 	}
 }

@@ -20,13 +20,17 @@ func redactDeployment(d *appsv1.Deployment, salt snapshot.Salt) *appsv1.Deployme
 		Spec: appsv1.DeploymentSpec{
 			Replicas: spec.Replicas, Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt),
 			RevisionHistoryLimit: spec.RevisionHistoryLimit,
-			Strategy:             spec.Strategy, Paused: spec.Paused, MinReadySeconds: spec.MinReadySeconds, ProgressDeadlineSeconds: spec.ProgressDeadlineSeconds,
+			Strategy:             spec.Strategy, Paused: spec.Paused, MinReadySeconds: spec.MinReadySeconds,
+			ProgressDeadlineSeconds: spec.ProgressDeadlineSeconds,
 		},
 		Status: appsv1.DeploymentStatus{
 			ObservedGeneration: status.ObservedGeneration, Replicas: status.Replicas, UpdatedReplicas: status.UpdatedReplicas,
 			ReadyReplicas: status.ReadyReplicas, AvailableReplicas: status.AvailableReplicas,
 			Conditions: redactEach(status.Conditions, func(c appsv1.DeploymentCondition) appsv1.DeploymentCondition {
-				return appsv1.DeploymentCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: podstatus.KnownPhrase(c.Message), LastTransitionTime: c.LastTransitionTime}
+				return appsv1.DeploymentCondition{
+					Type: c.Type, Status: c.Status, Reason: c.Reason, Message: podstatus.KnownPhrase(c.Message),
+					LastTransitionTime: c.LastTransitionTime,
+				}
 			}),
 		},
 	}
@@ -36,12 +40,17 @@ func redactReplicaSet(set *appsv1.ReplicaSet, salt snapshot.Salt) *appsv1.Replic
 	spec, status := &set.Spec, &set.Status
 	return &appsv1.ReplicaSet{
 		Spec: appsv1.ReplicaSetSpec{
-			Replicas: spec.Replicas, Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt), MinReadySeconds: spec.MinReadySeconds,
+			Replicas: spec.Replicas, Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt),
+			MinReadySeconds: spec.MinReadySeconds,
 		},
 		Status: appsv1.ReplicaSetStatus{
-			ObservedGeneration: status.ObservedGeneration, Replicas: status.Replicas, ReadyReplicas: status.ReadyReplicas, AvailableReplicas: status.AvailableReplicas,
+			ObservedGeneration: status.ObservedGeneration, Replicas: status.Replicas,
+			ReadyReplicas: status.ReadyReplicas, AvailableReplicas: status.AvailableReplicas,
 			Conditions: redactEach(status.Conditions, func(c appsv1.ReplicaSetCondition) appsv1.ReplicaSetCondition {
-				return appsv1.ReplicaSetCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: podstatus.KnownPhrase(c.Message), LastTransitionTime: c.LastTransitionTime}
+				return appsv1.ReplicaSetCondition{
+					Type: c.Type, Status: c.Status, Reason: c.Reason, Message: podstatus.KnownPhrase(c.Message),
+					LastTransitionTime: c.LastTransitionTime,
+				}
 			}),
 		},
 	}
@@ -52,9 +61,13 @@ func redactReplicationController(rc *corev1.ReplicationController, salt snapshot
 		Spec: corev1.ReplicationControllerSpec{Replicas: rc.Spec.Replicas, Selector: rc.Spec.Selector},
 		Status: corev1.ReplicationControllerStatus{
 			Replicas: rc.Status.Replicas, ReadyReplicas: rc.Status.ReadyReplicas,
-			Conditions: redactEach(rc.Status.Conditions, func(c corev1.ReplicationControllerCondition) corev1.ReplicationControllerCondition {
-				return corev1.ReplicationControllerCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: podstatus.KnownPhrase(c.Message), LastTransitionTime: c.LastTransitionTime}
-			}),
+			Conditions: redactEach(rc.Status.Conditions,
+				func(c corev1.ReplicationControllerCondition) corev1.ReplicationControllerCondition {
+					return corev1.ReplicationControllerCondition{
+						Type: c.Type, Status: c.Status, Reason: c.Reason, Message: podstatus.KnownPhrase(c.Message),
+						LastTransitionTime: c.LastTransitionTime,
+					}
+				}),
 		},
 	}
 	if rc.Spec.Template != nil {
@@ -69,12 +82,14 @@ func redactStatefulSet(set *appsv1.StatefulSet, salt snapshot.Salt) *appsv1.Stat
 		Spec: appsv1.StatefulSetSpec{
 			Replicas: spec.Replicas, Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt), ServiceName: spec.ServiceName,
 			RevisionHistoryLimit: spec.RevisionHistoryLimit,
-			PodManagementPolicy:  spec.PodManagementPolicy, UpdateStrategy: spec.UpdateStrategy, Ordinals: spec.Ordinals, MinReadySeconds: spec.MinReadySeconds,
-			VolumeClaimTemplates: redactEach(spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) corev1.PersistentVolumeClaim {
-				kept := corev1.PersistentVolumeClaim{Spec: redactClaimSpec(&claim.Spec)}
-				copyHarmlessMetadata(&kept, &claim)
-				return kept
-			}),
+			PodManagementPolicy:  spec.PodManagementPolicy, UpdateStrategy: spec.UpdateStrategy,
+			Ordinals: spec.Ordinals, MinReadySeconds: spec.MinReadySeconds,
+			VolumeClaimTemplates: redactEach(spec.VolumeClaimTemplates,
+				func(claim corev1.PersistentVolumeClaim) corev1.PersistentVolumeClaim {
+					kept := corev1.PersistentVolumeClaim{Spec: redactClaimSpec(&claim.Spec)}
+					copyHarmlessMetadata(&kept, &claim)
+					return kept
+				}),
 		},
 		Status: appsv1.StatefulSetStatus{
 			ObservedGeneration: status.ObservedGeneration, Replicas: status.Replicas, ReadyReplicas: status.ReadyReplicas,
@@ -88,7 +103,8 @@ func redactDaemonSet(set *appsv1.DaemonSet, salt snapshot.Salt) *appsv1.DaemonSe
 	spec, status := &set.Spec, &set.Status
 	return &appsv1.DaemonSet{
 		Spec: appsv1.DaemonSetSpec{
-			Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt), UpdateStrategy: spec.UpdateStrategy, MinReadySeconds: spec.MinReadySeconds,
+			Selector: spec.Selector, Template: redactTemplate(&spec.Template, salt),
+			UpdateStrategy: spec.UpdateStrategy, MinReadySeconds: spec.MinReadySeconds,
 			RevisionHistoryLimit: spec.RevisionHistoryLimit,
 		},
 		Status: appsv1.DaemonSetStatus{

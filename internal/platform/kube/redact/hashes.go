@@ -90,7 +90,8 @@ func (r *Redactor) Add(doc *document.Document) (kept bool, err error) {
 		return false, notValid(doc)
 	}
 	meta := &obj.Metadata
-	name := object.NewRef(cmp.Or(meta.Namespace, obj.Spec.ClaimRef.Namespace, obj.InvolvedObject.Namespace, metav1.NamespaceDefault), meta.Name)
+	name := object.NewRef(cmp.Or(meta.Namespace, obj.Spec.ClaimRef.Namespace,
+		obj.InvolvedObject.Namespace, metav1.NamespaceDefault), meta.Name)
 	r.items = append(r.items, savedItem{doc.Kind, name, text})
 	switch doc.Kind {
 	case object.Pod:
@@ -226,7 +227,9 @@ func (r *Redactor) Items() (items [][]byte) {
 		if !renamed[in] {
 			continue
 		}
-		byName := slices.SortedStableFunc(slices.Values(at), func(a, b int) int { return strings.Compare(r.items[a].Name, r.items[b].Name) })
+		byName := slices.SortedStableFunc(slices.Values(at), func(a, b int) int {
+			return strings.Compare(r.items[a].Name, r.items[b].Name)
+		})
 		for i, from := range byName {
 			sorted[at[i]] = items[from]
 		}

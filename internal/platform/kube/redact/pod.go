@@ -18,7 +18,8 @@ import (
 func redactPod(pod *corev1.Pod, _ snapshot.Salt) *corev1.Pod {
 	status := &pod.Status
 	return &corev1.Pod{Spec: redactPodSpec(&pod.Spec), Status: corev1.PodStatus{
-		Phase: status.Phase, Reason: status.Reason, Message: podstatus.EvictionCause.FindString(status.Message), StartTime: status.StartTime, QOSClass: status.QOSClass,
+		Phase: status.Phase, Reason: status.Reason, Message: podstatus.EvictionCause.FindString(status.Message),
+		StartTime: status.StartTime, QOSClass: status.QOSClass,
 		NominatedNodeName: status.NominatedNodeName, Resources: status.Resources, AllocatedResources: status.AllocatedResources,
 		Conditions:            redactEach(status.Conditions, redactPodCondition),
 		InitContainerStatuses: redactEach(status.InitContainerStatuses, redactContainerStatus),
@@ -58,7 +59,9 @@ func redactPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 	for _, volume := range spec.Volumes {
 		// One in memory counts against the memory limit, and one on disk can get the pod evicted.
 		if volume.EmptyDir != nil {
-			kept.Volumes = append(kept.Volumes, corev1.Volume{Name: volume.Name, VolumeSource: corev1.VolumeSource{EmptyDir: volume.EmptyDir}})
+			kept.Volumes = append(kept.Volumes, corev1.Volume{
+				Name: volume.Name, VolumeSource: corev1.VolumeSource{EmptyDir: volume.EmptyDir},
+			})
 		}
 	}
 	return kept
@@ -98,7 +101,9 @@ func redactPodVolume(volume corev1.Volume) corev1.Volume {
 		kept.ISCSI = &corev1.ISCSIVolumeSource{TargetPortal: disk.TargetPortal, IQN: disk.IQN, Lun: disk.Lun, ReadOnly: disk.ReadOnly}
 	}
 	if disk := volume.RBD; disk != nil {
-		kept.RBD = &corev1.RBDVolumeSource{CephMonitors: disk.CephMonitors, RBDPool: disk.RBDPool, RBDImage: disk.RBDImage, ReadOnly: disk.ReadOnly}
+		kept.RBD = &corev1.RBDVolumeSource{
+			CephMonitors: disk.CephMonitors, RBDPool: disk.RBDPool, RBDImage: disk.RBDImage, ReadOnly: disk.ReadOnly,
+		}
 	}
 	return corev1.Volume{Name: volume.Name, VolumeSource: kept}
 }
@@ -138,7 +143,8 @@ func redactContainerState(state corev1.ContainerState) corev1.ContainerState {
 
 func redactEvent(event *corev1.Event, _ snapshot.Salt) *corev1.Event {
 	killedByProbe := event.Reason == podstatus.ReasonKilling && podstatus.ProbeKill.MatchString(event.Message)
-	if event.Type != corev1.EventTypeWarning && !killedByProbe || event.InvolvedObject.Kind != object.Pod && !podstatus.IsFailedCreate(event) {
+	if event.Type != corev1.EventTypeWarning && !killedByProbe ||
+		event.InvolvedObject.Kind != object.Pod && !podstatus.IsFailedCreate(event) {
 		return nil
 	}
 	kept := &corev1.Event{

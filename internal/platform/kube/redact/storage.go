@@ -28,7 +28,8 @@ func redactVolume(volume *corev1.PersistentVolume, _ snapshot.Salt) *corev1.Pers
 	spec := &volume.Spec
 	kept := &corev1.PersistentVolume{
 		Spec: corev1.PersistentVolumeSpec{
-			Capacity: spec.Capacity, AccessModes: spec.AccessModes, VolumeMode: spec.VolumeMode, ClaimRef: spec.ClaimRef, NodeAffinity: spec.NodeAffinity,
+			Capacity: spec.Capacity, AccessModes: spec.AccessModes, VolumeMode: spec.VolumeMode,
+			ClaimRef: spec.ClaimRef, NodeAffinity: spec.NodeAffinity,
 			StorageClassName: spec.StorageClassName, VolumeAttributesClassName: spec.VolumeAttributesClassName,
 		},
 		Status: corev1.PersistentVolumeStatus{Phase: volume.Status.Phase},
@@ -46,7 +47,8 @@ func redactVolume(volume *corev1.PersistentVolume, _ snapshot.Salt) *corev1.Pers
 
 func redactStorageClass(class *storagev1.StorageClass, _ snapshot.Salt) *storagev1.StorageClass {
 	return &storagev1.StorageClass{
-		Provisioner: class.Provisioner, VolumeBindingMode: class.VolumeBindingMode, AllowedTopologies: class.AllowedTopologies, ReclaimPolicy: class.ReclaimPolicy,
+		Provisioner: class.Provisioner, VolumeBindingMode: class.VolumeBindingMode,
+		AllowedTopologies: class.AllowedTopologies, ReclaimPolicy: class.ReclaimPolicy,
 		// It is written even if false, since early snapshots left it out whatever it was.
 		AllowVolumeExpansion: new(ptr.Deref(class.AllowVolumeExpansion, class.ResourceVersion == "")),
 	}

@@ -100,7 +100,8 @@ func walkTerms(visit Visitor, affinity string, required []corev1.PodAffinityTerm
 		walk(place{visit, affinity + "/requiredDuringSchedulingIgnoredDuringExecution", i}, "", &required[i])
 	}
 	for i := range preferred {
-		walk(place{visit, affinity + "/preferredDuringSchedulingIgnoredDuringExecution", i}, "/podAffinityTerm", &preferred[i].PodAffinityTerm)
+		walk(place{visit, affinity + "/preferredDuringSchedulingIgnoredDuringExecution", i}, "/podAffinityTerm",
+			&preferred[i].PodAffinityTerm)
 	}
 }
 

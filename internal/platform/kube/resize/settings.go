@@ -81,7 +81,8 @@ func (sources variableSources) readContainers(target *sizing.Target, namespace s
 		program, unread := sources.programOf(namespace, c)
 		settings.Runtime = program.Runtime()
 		if unread != nil {
-			settings.KeepsMemory = "its variables from ConfigMap " + english.Abridge(unread, 3) + " may set the size of its heap; add that with -f"
+			settings.KeepsMemory = "its variables from ConfigMap " + english.Abridge(unread, 3) +
+				" may set the size of its heap; add that with -f"
 		}
 		settings.Tmpfs = tmpfsOf(c, template.Spec.Volumes)
 		settings.Probe = startProbeOf(c)

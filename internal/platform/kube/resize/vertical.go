@@ -49,14 +49,16 @@ func verticalAutoscalers(objects *store.Store) (map[object.ID][]*verticalAutosca
 		}
 		scaler := &verticalAutoscaler{}
 		if err := json.Unmarshal(kept.Doc.JSON, scaler, manifest.Lenient); err != nil {
-			return nil, document.Errorf(kept.Doc.Start, "this %s cannot be read, so its bounds are unknown: %v", object.VerticalPodAutoscaler, err)
+			return nil, document.Errorf(kept.Doc.Start, "this %s cannot be read, so its bounds are unknown: %v",
+				object.VerticalPodAutoscaler, err)
 		}
 		scaler.Metadata.Namespace = objects.NamespaceOf(&scaler.Metadata, kept.Origin)
 		latest.Put(object.RefOf(&scaler.Metadata), scaler)
 	}
 	byTarget := map[object.ID][]*verticalAutoscaler{}
 	for _, scaler := range latest.Values {
-		target := object.NewID(object.KindName(scaler.Spec.Target.APIVersion, scaler.Spec.Target.Kind), scaler.Metadata.Namespace, scaler.Spec.Target.Name)
+		target := object.NewID(object.KindName(scaler.Spec.Target.APIVersion, scaler.Spec.Target.Kind),
+			scaler.Metadata.Namespace, scaler.Spec.Target.Name)
 		byTarget[target] = append(byTarget[target], scaler)
 	}
 	return byTarget, nil

@@ -24,21 +24,25 @@ func (r *runnable) container(given *corev1.Container, role spec.Role) spec.Conta
 	c := spec.Container{
 		Name: given.Name, Image: given.Image, Role: role, Command: given.Command, Args: given.Args, Expands: true, Dir: given.WorkingDir,
 		Resources: resourcesIn(given.Resources), NeverPull: given.ImagePullPolicy == corev1.PullNever, Obstacle: r.obstacle,
-		Startup: r.probe(given, given.StartupProbe), Liveness: r.probe(given, given.LivenessProbe), Readiness: r.probe(given, given.ReadinessProbe),
+		Startup: r.probe(given, given.StartupProbe), Liveness: r.probe(given, given.LivenessProbe),
+		Readiness: r.probe(given, given.ReadinessProbe),
 	}
 	r.addEnvironment(&c, given)
 	r.addSecurity(&c, cmp.Or(given.SecurityContext, &corev1.SecurityContext{}))
 	for _, port := range given.Ports {
 		if port.HostPort != 0 && !r.result.HostNetwork {
 			c.Ports = append(c.Ports, spec.Port{
-				Container: int(port.ContainerPort), Host: int(port.HostPort), Protocol: strings.ToLower(string(port.Protocol)), HostIP: port.HostIP,
+				Container: int(port.ContainerPort), Host: int(port.HostPort),
+				Protocol: strings.ToLower(string(port.Protocol)), HostIP: port.HostIP,
 			})
 		}
 	}
 	for _, mount := range given.VolumeMounts {
 		if at := slices.IndexFunc(r.result.Volumes, func(v spec.Volume) bool { return v.Name == mount.Name }); at >= 0 {
 			projected := r.result.Volumes[at].Files != nil
-			c.Mounts = append(c.Mounts, spec.Mount{Volume: mount.Name, Target: mount.MountPath, SubPath: mount.SubPath, ReadOnly: mount.ReadOnly || projected})
+			c.Mounts = append(c.Mounts, spec.Mount{
+				Volume: mount.Name, Target: mount.MountPath, SubPath: mount.SubPath, ReadOnly: mount.ReadOnly || projected,
+			})
 		} else if !slices.ContainsFunc(r.written.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
 			c.Obstacle = fmt.Sprintf("it mounts the volume %q, which its pod does not have", mount.Name)
 		}
@@ -168,8 +172,9 @@ func (r *runnable) downward(c *corev1.Container, from *corev1.EnvVarSource) (val
 	}
 	value, known = map[string]spec.Variable{
 		"metadata.name": {Field: spec.ReplicaName}, "metadata.uid": {Field: spec.ReplicaID}, "spec.nodeName": {Field: spec.NodeName},
-		"metadata.namespace": {Value: r.workload.Namespace}, "spec.serviceAccountName": {Value: cmp.Or(r.written.Spec.ServiceAccountName, "default")},
-		"metadata.labels": {Value: r.result.Labels[key]}, "metadata.annotations": {Value: r.result.Annotations[key]},
+		"metadata.namespace":      {Value: r.workload.Namespace},
+		"spec.serviceAccountName": {Value: cmp.Or(r.written.Spec.ServiceAccountName, "default")},
+		"metadata.labels":         {Value: r.result.Labels[key]}, "metadata.annotations": {Value: r.result.Annotations[key]},
 	}[path]
 	return value, known
 }
@@ -179,13 +184,15 @@ func (r *runnable) probe(c *corev1.Container, given *corev1.Probe) *spec.Probe {
 		return nil
 	}
 	portOf := func(port intstr.IntOrString) int {
-		if at := slices.IndexFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == port.StrVal }); port.Type == intstr.String && at >= 0 {
+		at := slices.IndexFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == port.StrVal })
+		if port.Type == intstr.String && at >= 0 {
 			return int(c.Ports[at].ContainerPort)
 		}
 		return port.IntValue()
 	}
 	p := &spec.Probe{
-		Delay: duration(given.InitialDelaySeconds), Period: duration(max(given.PeriodSeconds, 1)), Timeout: duration(max(given.TimeoutSeconds, 1)),
+		Delay: duration(given.InitialDelaySeconds), Period: duration(max(given.PeriodSeconds, 1)),
+		Timeout:   duration(max(given.TimeoutSeconds, 1)),
 		Successes: int(given.SuccessThreshold), Failures: int(given.FailureThreshold),
 	}
 	switch get := given.HTTPGet; {

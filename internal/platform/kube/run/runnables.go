@@ -157,7 +157,8 @@ func (r *runnable) pod() *spec.Pod {
 		p.Containers = append(p.Containers, r.container(c, role))
 		resources = append(resources, resourcesIn(c.Resources))
 	}
-	if written.HostPID || written.HostIPC || written.ShareProcessNamespace != nil || written.HostAliases != nil || written.DNSConfig != nil {
+	if written.HostPID || written.HostIPC || written.ShareProcessNamespace != nil ||
+		written.HostAliases != nil || written.DNSConfig != nil {
 		r.lacks("hostPID, hostIPC, shareProcessNamespace, hostAliases and dnsConfig")
 	}
 	if written.ActiveDeadlineSeconds != nil {
@@ -195,8 +196,10 @@ func (r *runnable) takeAdmittedResources(admitted *model.Template) {
 	})
 	requests := admitted.Shape.Requests
 	r.result.Resources = spec.Resources{
-		Requests: spec.Amounts{CPU: requests.Of(model.CPU), Memory: requests.Of(model.Memory), Storage: requests.Of(model.EphemeralStorage)},
-		Limits:   amountsIn(limits),
+		Requests: spec.Amounts{
+			CPU: requests.Of(model.CPU), Memory: requests.Of(model.Memory), Storage: requests.Of(model.EphemeralStorage),
+		},
+		Limits: amountsIn(limits),
 	}
 }
 

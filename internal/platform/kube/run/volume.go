@@ -18,7 +18,9 @@ func (r *runnable) addVolumes() {
 	// A StatefulSet's claim takes the place of a volume of the same name, so it comes first.
 	if r.controller != nil && r.controller.StatefulSet != nil {
 		for _, claim := range r.controller.StatefulSet.VolumeClaimTemplates {
-			r.result.Volumes = append(r.result.Volumes, spec.Volume{Name: claim.Name, Kind: spec.OwnClaim, Source: r.controller.ClaimName(claim.Name, "")})
+			r.result.Volumes = append(r.result.Volumes, spec.Volume{
+				Name: claim.Name, Kind: spec.OwnClaim, Source: r.controller.ClaimName(claim.Name, ""),
+			})
 		}
 	}
 	for _, given := range r.written.Spec.Volumes {

@@ -73,7 +73,9 @@ func (r parser) applyFitArgs(profile *Profile, args *configv1.NodeResourcesFitAr
 		if resource.Weight < 0 || resource.Weight > 100 {
 			return r.errorAt(fmt.Sprintf("/scoringStrategy/resources/%d/weight", i), "must be from 1 to 100")
 		}
-		ranking.FitWeights = append(ranking.FitWeights, model.Amount{Resource: model.Resource(resource.Name), Value: max(resource.Weight, 1)})
+		ranking.FitWeights = append(ranking.FitWeights, model.Amount{
+			Resource: model.Resource(resource.Name), Value: max(resource.Weight, 1),
+		})
 	}
 	ranking.Strategy = model.FitStrategy(strategy.Type)
 	switch ranking.Strategy {
@@ -129,7 +131,8 @@ func (r parser) applyNodeAffinityArgs(profile *Profile, args *configv1.NodeAffin
 	added := cmp.Or(args.AddedAffinity, &corev1.NodeAffinity{})
 	if required := added.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
 		profile.AddedRules = []model.NodeRule{{
-			Kind: model.RuleAddedAffinity, AnyOf: convert.NodeTerms(required), BroughtBy: "the scheduler's profile", Source: r.doc.At("/addedAffinity"),
+			Kind: model.RuleAddedAffinity, AnyOf: convert.NodeTerms(required),
+			BroughtBy: "the scheduler's profile", Source: r.doc.At("/addedAffinity"),
 		}}
 	}
 	profile.AddedPreferences, _ = convert.NodePreferences(added)

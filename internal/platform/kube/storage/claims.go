@@ -76,7 +76,8 @@ func (b *Binder) Resolve(request Request) *Resolved {
 		r.block(CheckClaimsExist, "persistentvolumeclaim %q not found", request.Name)
 		return r
 	default:
-		r.Notes = append(r.Notes, note.VolumeNotInInputs.New("its claim %s is not in the inputs; it is assumed to exist and to suit any node", request.Name))
+		r.Notes = append(r.Notes, note.VolumeNotInInputs.New(
+			"its claim %s is not in the inputs; it is assumed to exist and to suit any node", request.Name))
 		return r
 	}
 	r.Claim.Exclusive = slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
@@ -127,18 +128,22 @@ func (b *Binder) resolveUnbound(r *Resolved, claim *corev1.PersistentVolumeClaim
 			unbound.Choices, unbound.SelectedNode = nil, node
 			if unbound.Provision != nil {
 				for i, term := range unbound.Provision.AnyOf {
-					unbound.Provision.AnyOf[i] = append(term, model.Requirement{Attribute: model.NodeName, Operator: model.In, Values: []string{node}})
+					unbound.Provision.AnyOf[i] = append(term, model.Requirement{
+						Attribute: model.NodeName, Operator: model.In, Values: []string{node},
+					})
 				}
 			}
 		}
 		if slices.ContainsFunc(b.volumeDrivers[className], func(driver string) bool {
 			return driver != r.Claim.Driver && (b.limitedDrivers[driver] || b.limitedDrivers[r.Claim.Driver])
 		}) {
-			r.Notes = append(r.Notes, note.AttachLimit.New("its class %s has volumes of another driver than its own; attach limits count only the class's", className))
+			r.Notes = append(r.Notes, note.AttachLimit.New(
+				"its class %s has volumes of another driver than its own; attach limits count only the class's", className))
 		}
 		r.Claim.Unbound = unbound
 		if unbound.Provision == nil && len(b.store.Volumes.Values) == 0 && !b.listedKinds[object.PersistentVolume] {
-			r.Notes = append(r.Notes, note.VolumesNotListed.New("its class %s uses existing PersistentVolumes, and the inputs hold none", className))
+			r.Notes = append(r.Notes, note.VolumesNotListed.New(
+				"its class %s uses existing PersistentVolumes, and the inputs hold none", className))
 		}
 		return
 	}
@@ -149,7 +154,8 @@ func (b *Binder) resolveUnbound(r *Resolved, claim *corev1.PersistentVolumeClaim
 		b.volumesTaken[unbound.Choices.Volumes[free]] = true
 		b.resolveBound(r, unbound.Choices.Volumes[free].Name)
 	case class == nil && !classesKnown && (className != "" || !inCluster && claim.Spec.StorageClassName == nil):
-		r.Notes = append(r.Notes, note.VolumeNotInInputs.New("its StorageClass is not in the inputs; it is assumed to be provisioned wherever the replica lands"))
+		r.Notes = append(r.Notes, note.VolumeNotInInputs.New(
+			"its StorageClass is not in the inputs; it is assumed to be provisioned wherever the replica lands"))
 	case inCluster || unbound.Provision == nil:
 		r.block(checkClaimsBound, UnboundImmediate)
 	default:

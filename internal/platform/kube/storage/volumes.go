@@ -59,7 +59,8 @@ func (b *Binder) choicesFor(claim *corev1.PersistentVolumeClaim, class string) *
 	attributes := ptr.Deref(spec.VolumeAttributesClassName, "")
 	fits := func(v freeVolume) bool {
 		given := &v.object.Spec
-		return v.Bytes >= size && modeOf(given.VolumeMode) == modeOf(spec.VolumeMode) && ptr.Deref(given.VolumeAttributesClassName, "") == attributes &&
+		return v.Bytes >= size && modeOf(given.VolumeMode) == modeOf(spec.VolumeMode) &&
+			ptr.Deref(given.VolumeAttributesClassName, "") == attributes &&
 			cmp.Or(v.object.Annotations[corev1.BetaStorageClassAnnotation], given.StorageClassName) == class
 	}
 	if reserved, found := b.reservedVolumes[object.RefOf(claim)]; found && fits(reserved) {
@@ -72,9 +73,10 @@ func (b *Binder) choicesFor(claim *corev1.PersistentVolumeClaim, class string) *
 	if b.choices[key] == nil {
 		b.choices[key] = &model.VolumeChoices{}
 		for _, v := range b.freeVolumes {
-			if fits(v) && selector.MatchesLabels(v.object.Labels) && !slices.ContainsFunc(spec.AccessModes, func(mode corev1.PersistentVolumeAccessMode) bool {
+			lacks := func(mode corev1.PersistentVolumeAccessMode) bool {
 				return !slices.Contains(v.object.Spec.AccessModes, mode)
-			}) {
+			}
+			if fits(v) && selector.MatchesLabels(v.object.Labels) && !slices.ContainsFunc(spec.AccessModes, lacks) {
 				b.choices[key].Volumes = append(b.choices[key].Volumes, v.Volume)
 			}
 		}

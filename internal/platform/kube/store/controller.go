@@ -33,7 +33,7 @@ type Controller struct {
 	CannotCreate *podstatus.Warning
 	// HasStatus is set if the inputs show a ReplicaSet's status, and LacksDaemons if a DaemonSet's counts fewer pods than it wants.
 	HasStatus, LacksDaemons bool
-	Uid                     types.UID
+	UID                     types.UID
 	// Live is the cluster's version of a controller that a file is applied over, and merge is how the two combine.
 	Live  *Controller
 	Merge *Merge
@@ -130,7 +130,8 @@ func (c *Controller) ClaimName(template, ordinal string) string {
 
 // RecordCondition looks for a ReplicaFailure, which has another reason when it is a deletion that fails.
 func (c *Controller) RecordCondition(status corev1.ConditionStatus, reason, message string, since metav1.Time) {
-	if status == corev1.ConditionTrue && reason == podstatus.ReasonFailedCreate || status == corev1.ConditionFalse && reason == podstatus.ReasonSetNotCreated {
+	if status == corev1.ConditionTrue && reason == podstatus.ReasonFailedCreate ||
+		status == corev1.ConditionFalse && reason == podstatus.ReasonSetNotCreated {
 		c.CannotCreate = &podstatus.Warning{Reason: reason, Message: podstatus.SafeMessage(message), Last: podstatus.Seconds(since)}
 	}
 }
@@ -144,7 +145,8 @@ func LacksDaemons(set *appsv1.DaemonSet) bool {
 // own edit of such a one. Later snapshots give every template a securityContext.
 func (c *Controller) SecurityNotSaved() bool {
 	live := c.InCluster()
-	if live.FromFile || !snapshot.IsSealed(live.Fingerprint) || live.Template.Spec.SecurityContext != nil || c.Template.Spec.SecurityContext != nil {
+	if live.FromFile || !snapshot.IsSealed(live.Fingerprint) || live.Template.Spec.SecurityContext != nil ||
+		c.Template.Spec.SecurityContext != nil {
 		return false
 	}
 	return c == live || c.Doc != nil && (c.Doc.Has("/metadata/uid") || c.Doc.Has(object.AnnotationPointer(object.PlanningOnlyKey)))

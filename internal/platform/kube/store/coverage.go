@@ -125,7 +125,8 @@ func (s *Store) assumePriorityClass(spec *corev1.PodSpec) {
 	if spec.Priority != nil {
 		class.Value = *spec.Priority
 	} else {
-		s.Notes.Add(note.ClassNotRead.New("no pod shows the value of PriorityClass %s; it is taken as 0, so who preempts whom may differ", name))
+		s.Notes.Add(note.ClassNotRead.New(
+			"no pod shows the value of PriorityClass %s; it is taken as 0, so who preempts whom may differ", name))
 	}
 	s.PriorityClasses.Put(object.Ref{Name: name}, Entry[schedulingv1.PriorityClass]{Object: class})
 }

@@ -139,7 +139,8 @@ func (s *Storage) ClassOf(claim *corev1.PersistentVolumeClaim) (name string, cla
 		return name, entry.Object
 	}
 	for _, entry := range ByName(s.StorageClasses.Values) {
-		isDefault := entry.Object.Annotations[object.DefaultClassAnnotation] == "true" || entry.Object.Annotations[object.BetaDefaultClassAnnotation] == "true"
+		isDefault := entry.Object.Annotations[object.DefaultClassAnnotation] == "true" ||
+			entry.Object.Annotations[object.BetaDefaultClassAnnotation] == "true"
 		if isDefault && (class == nil || class.CreationTimestamp.Before(&entry.Object.CreationTimestamp)) {
 			name, class = entry.Object.Name, entry.Object
 		}

@@ -153,11 +153,13 @@ func (s *Store) FailedCreate(tree *OwnerTree, c *Controller) *podstatus.Warning 
 	for _, member := range members {
 		event, found := s.OwnerEvents[member.ID]
 		hasCondition := member.Kind == object.ReplicaSet || member.Kind == object.ReplicationController
-		if !found || member.FromFile || event.Uid != "" && member.Uid != "" && event.Uid != member.Uid || hasCondition && member.HasStatus && !event.ByKubelet() {
+		ofAnother := event.UID != "" && member.UID != "" && event.UID != member.UID
+		if !found || member.FromFile || ofAnother || hasCondition && member.HasStatus && !event.ByKubelet() {
 			continue
 		}
 		active := 0
-		createdSince := member.Kind == object.CronJob && slices.ContainsFunc(tree.Children, func(job *Controller) bool { return job.Created > event.Last }) ||
+		createdSince := member.Kind == object.CronJob &&
+			slices.ContainsFunc(tree.Children, func(job *Controller) bool { return job.Created > event.Last }) ||
 			event.ByKubelet() && s.Now-event.Last > podstatus.StartingFor
 		for _, pod := range tree.Pods {
 			if !pod.Shared.Terminating && pod.Shared.Owner == member.ID {
@@ -165,7 +167,11 @@ func (s *Store) FailedCreate(tree *OwnerTree, c *Controller) *podstatus.Warning 
 				createdSince = createdSince || event.Last > 0 && pod.Created > event.Last
 			}
 		}
-		if !createdSince && (member.Kind == object.DaemonSet && member.LacksDaemons || member.Kind != object.DaemonSet && active < member.Desired(active)) {
+		lacksPods := active < member.Desired(active)
+		if member.Kind == object.DaemonSet {
+			lacksPods = member.LacksDaemons
+		}
+		if lacksPods && !createdSince {
 			return &event
 		}
 	}

@@ -107,6 +107,8 @@ func (s *Store) RecordSelectedKeys(spec *corev1.PodSpec) {
 func (s *Store) RecordKubeletRefusal(pod *corev1.Pod) {
 	reason, owner, at := pod.Status.Reason, object.OwnerOf(pod), podstatus.Seconds(pod.CreationTimestamp)
 	if podstatus.FailedBeforeStart(&pod.Status) && owner.Kind != "" && at >= s.OwnerEvents[owner].Last {
-		s.OwnerEvents[owner] = podstatus.Warning{Reason: reason, Message: podstatus.SafeMessage(reason + " " + pod.Status.Message), Last: at}
+		s.OwnerEvents[owner] = podstatus.Warning{
+			Reason: reason, Message: podstatus.SafeMessage(reason + " " + pod.Status.Message), Last: at,
+		}
 	}
 }

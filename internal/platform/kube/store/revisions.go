@@ -30,7 +30,8 @@ type Identity struct {
 	unchanged string
 }
 
-// Identify returns the identity of a template, which it changes. Snapshots keep the time of a restart beside their fingerprints, not in them.
+// Identify returns the identity of a template, which it changes.
+// Snapshots keep the time of a restart beside their fingerprints, not in them.
 func (s *Store) Identify(template *corev1.PodTemplateSpec, origin Origin) Identity {
 	restartedAt := template.Annotations[apply.RestartAnnotation]
 	id := s.identifyButForRestart(template, origin)
@@ -122,7 +123,9 @@ func PreviousRevision(c *Controller, history []*Controller) (previous *Controlle
 	if live := c.Live; live != nil && (live.Fingerprint != c.Fingerprint || live.Desired(0) != c.Desired(0)) {
 		return live, "the cluster's version"
 	}
-	others := slices.DeleteFunc(slices.Clone(history), func(other *Controller) bool { return other.Fingerprint == c.Fingerprint || other.Job != nil })
+	others := slices.DeleteFunc(slices.Clone(history), func(other *Controller) bool {
+		return other.Fingerprint == c.Fingerprint || other.Job != nil
+	})
 	if len(others) == 0 {
 		return nil, ""
 	}

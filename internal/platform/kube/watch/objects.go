@@ -62,13 +62,17 @@ func ownProfile(objects *store.Store, name string) (*schedconfig.Profile, error)
 	if profile := objects.Scheduler.Profiles[name]; profile != nil {
 		return profile, nil
 	}
-	return nil, document.Errorf(objects.Scheduler.Profiles[names[0]].At, "there are profiles for %s, and none for %s", strings.Join(names, ", "), name)
+	return nil, document.Errorf(objects.Scheduler.Profiles[names[0]].At, "there are profiles for %s, and none for %s",
+		strings.Join(names, ", "), name)
 }
 
 // NewObjects knows only the policy and scheduler configuration among the inputs, which have passed CheckSettings.
 func NewObjects(settings *store.Store, schedulerName string) *Objects {
 	objects := store.New("", settings.Config)
-	objects.ListedKinds = map[string]bool{object.PersistentVolumeClaim: true, object.PersistentVolume: true, object.StorageClass: true, object.CSIDriver: true, object.CSIStorageCapacity: true}
+	objects.ListedKinds = map[string]bool{
+		object.PersistentVolumeClaim: true, object.PersistentVolume: true,
+		object.StorageClass: true, object.CSIDriver: true, object.CSIStorageCapacity: true,
+	}
 	config := schedconfig.Default()
 	if settings.Scheduler != nil {
 		maps.Copy(config.Profiles, settings.Scheduler.Profiles)
@@ -182,7 +186,9 @@ func (l *Objects) SetSelection(kind string, name types.NamespacedName, s *Select
 			l.services[key.Ref] = store.Service{Namespace: name.Namespace, Selector: term}
 		}
 	} else {
-		before = convert.Selector(cmp.Or(objects.Controllers.Remove(key, func(c *store.Controller) object.ID { return c.ID }), &store.Controller{}).Selector)
+		if removed := objects.Controllers.Remove(key, func(c *store.Controller) object.ID { return c.ID }); removed != nil {
+			before = convert.Selector(removed.Selector)
+		}
 		if s != nil {
 			objects.Controllers.Put(key, &store.Controller{ID: key, Owner: s.owner, Selector: s.selector})
 		}

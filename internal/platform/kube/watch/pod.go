@@ -51,7 +51,8 @@ func DigestPod(pod *corev1.Pod, schedulerName string) *Pod {
 		Node: pod.Spec.NodeName, Nominated: pod.Status.NominatedNodeName,
 		Terminating: pod.DeletionTimestamp != nil, Succeeded: pod.Status.Phase == corev1.PodSucceeded,
 	}
-	if pod.Status.Phase == corev1.PodFailed || live.Terminating && live.Node == "" || live.Succeeded && pod.Annotations[object.BlockAnnotation] == "" {
+	if pod.Status.Phase == corev1.PodFailed || live.Terminating && live.Node == "" ||
+		live.Succeeded && pod.Annotations[object.BlockAnnotation] == "" {
 		return nil
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {

@@ -96,7 +96,7 @@ func newController(obj metav1.Object, c *store.Controller) *Controller {
 	if obj.GetDeletionTimestamp() != nil || c.Desired(1) == 0 {
 		return nil
 	}
-	c.Uid, c.Owner = obj.GetUID(), object.OwnerOf(obj)
+	c.UID, c.Owner = obj.GetUID(), object.OwnerOf(obj)
 	return &Controller{Controller: c}
 }
 
@@ -164,12 +164,12 @@ func (r *Reported) Refusals(pods iter.Seq[*Pod]) (refusals []Refusal) {
 		if refusal == nil {
 			continue
 		}
-		top := key
+		root := key
 		if key.Kind == object.ReplicaSet && c.Owner.Kind != "" {
-			top = c.Owner
+			root = c.Owner
 		}
 		refusals = append(refusals, Refusal{
-			Kind: top.Kind, Namespace: key.Namespace, Name: top.Name, Since: since[key],
+			Kind: root.Kind, Namespace: key.Namespace, Name: root.Name, Since: since[key],
 			Missing: max(1, max(c.daemons, c.Desired(len(tree.Pods)))-len(tree.Pods)),
 			Template: &model.Template{
 				Shape:     &model.Shape{Namespace: key.Namespace, Profile: schedconfig.DefaultProfile().Ranking},

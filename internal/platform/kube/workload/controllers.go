@@ -106,7 +106,8 @@ const maxDistinct = 100_000
 func (b *builder) allowsDistinct(w *model.Workload) bool {
 	b.distinct += w.Desired
 	if b.distinct > maxDistinct && b.excess == nil {
-		b.excess = document.Errorf(w.Source, "with %s more than %d replicas have a volume claim or a selected index of their own, which is berth's limit", w, maxDistinct)
+		b.excess = document.Errorf(w.Source,
+			"with %s more than %d replicas have a volume claim or a selected index of their own, which is berth's limit", w, maxDistinct)
 	}
 	return b.excess == nil
 }
@@ -173,7 +174,8 @@ func (b *builder) noteFailedIndexes(w *model.Workload, job *store.JobState) {
 	switch limit := job.Spec.BackoffLimit; {
 	case job.Outcome != nil:
 	case job.FailedIndexes > 0:
-		b.notes.Add(note.FailedIndexes.New("%s of its indexes failed for good, and no pod is planned for those", english.Number(job.FailedIndexes)).Of(w.Subject()))
+		b.notes.Add(note.FailedIndexes.New("%s of its indexes failed for good, and no pod is planned for those",
+			english.Number(job.FailedIndexes)).Of(w.Subject()))
 	case job.Indexed() && job.Failed > 0 && job.Spec.BackoffLimitPerIndex == nil && limit != nil && *limit == math.MaxInt32:
 		// That limit is the default beside a backoffLimitPerIndex, which early snapshots left out.
 		b.notes.Add(note.FailedIndexesUnknown.New("the inputs do not say whether an index has used up a backoffLimitPerIndex, " +

@@ -103,7 +103,8 @@ func resembles(pod, template *model.Template) bool {
 	}
 	labels := maps.Clone(template.Shape.Labels)
 	maps.DeleteFunc(labels, func(key, value string) bool {
-		return pod.Shape.Labels[key] == value || key == appsv1.DefaultDeploymentUniqueLabelKey || key == appsv1.ControllerRevisionHashLabelKey
+		return pod.Shape.Labels[key] == value || key == appsv1.DefaultDeploymentUniqueLabelKey ||
+			key == appsv1.ControllerRevisionHashLabelKey
 	})
 	return len(labels) == 0 && !slices.ContainsFunc(template.Shape.Images, func(image string) bool {
 		return !slices.Contains(pod.Shape.Images, image)

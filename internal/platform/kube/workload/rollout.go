@@ -24,8 +24,10 @@ func pausedInCluster(c *store.Controller) string {
 		return "Its rollout is paused in the cluster, and applying the file does not resume it. To resume it: " +
 			kubectl("rollout", "resume", "deployment/"+c.Name)
 	case c.Rollout.Partition > 0 && !c.Doc.Has("/spec/updateStrategy/rollingUpdate/partition") && c.Fingerprint != c.Live.Fingerprint:
-		return fmt.Sprintf("It has partition %d in the cluster, which applying the file keeps, so the replicas below that are not updated. To update them: %s",
-			c.Rollout.Partition, kubectl("patch", "statefulset/"+c.Name, "-p", `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`))
+		return fmt.Sprintf("It has partition %d in the cluster, which applying the file keeps, "+
+			"so the replicas below that are not updated. To update them: %s",
+			c.Rollout.Partition, kubectl("patch", "statefulset/"+c.Name, "-p",
+				`{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`))
 	}
 	return ""
 }
@@ -43,7 +45,8 @@ func (b *builder) noteUpdateOrder(w *model.Workload) {
 	}
 	if slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return r.Outdated && (r.Unready || r.Node == "") }) {
 		b.notes.Add(note.VersionAssumed.New("%s, so berth assumes that its unavailable pods are replaced first; before %s a StatefulSet "+
-			"starts with its highest ordinal, and fewer pods stay available", store.VersionNotTold, release.Since(release.UnavailableUpdatedFirst).MinorOnly(),
+			"starts with its highest ordinal, and fewer pods stay available",
+			store.VersionNotTold, release.Since(release.UnavailableUpdatedFirst).MinorOnly(),
 		).Of(w.Subject()))
 	}
 }

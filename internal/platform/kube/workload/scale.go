@@ -49,7 +49,8 @@ func (b *builder) holdWithinBounds(w *model.Workload, c *store.Controller) {
 	}
 	held := min(max(w.Desired, scaler.Bounds.Min), scaler.Bounds.Max, model.MaxReplicas)
 	if held != w.Desired {
-		b.notes.Add(note.AutoscalerBound.New("%s holds it at %s, not %d", scaler.Subject(), english.Count(held, "replica"), w.Desired).Of(w.Subject()))
+		b.notes.Add(note.AutoscalerBound.New("%s holds it at %s, not %d",
+			scaler.Subject(), english.Count(held, "replica"), w.Desired).Of(w.Subject()))
 		w.Desired, w.RescaledByAutoscaler = held, scaler.FromFile
 	}
 }

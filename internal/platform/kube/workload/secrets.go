@@ -77,7 +77,8 @@ func (b *builder) hasMaskedHashes(tree *store.OwnerTree) bool {
 	holdsSecrets := func(c *store.Controller) bool {
 		return c != nil && c.InCluster().HoldsSecrets && !c.InCluster().FromFile
 	}
-	return holdsSecrets(tree.Root) || slices.ContainsFunc(tree.Children, holdsSecrets) || slices.ContainsFunc(b.revisionsOf[tree.ID], holdsSecrets)
+	return holdsSecrets(tree.Root) || slices.ContainsFunc(tree.Children, holdsSecrets) ||
+		slices.ContainsFunc(b.revisionsOf[tree.ID], holdsSecrets)
 }
 
 // sortWithoutHashes puts a Deployment's pods in an order that is the same in a dump and in its snapshot.

@@ -9,9 +9,12 @@ import (
 var (
 	stoppedDeleting         = &model.Halt{State: "being deleted", Cause: "It is being deleted, so no more replicas start."}
 	stoppedSuspended        = &model.Halt{State: "suspended", Cause: "It is suspended, so no replicas start until spec.suspend is false."}
-	stoppedManagedElsewhere = &model.Halt{State: "managed elsewhere", Cause: "Its spec.managedBy names another controller, so Kubernetes makes no pods for it here.", Routine: true}
-	stoppedBetweenRuns      = &model.Halt{State: "between runs", Cause: "It is between runs.", Routine: true}
-	stoppedAtZero           = &model.Halt{State: "scaled to zero", Cause: "It is scaled to zero.", Routine: true}
+	stoppedManagedElsewhere = &model.Halt{
+		State: "managed elsewhere", Cause: "Its spec.managedBy names another controller, so Kubernetes makes no pods for it here.",
+		Routine: true,
+	}
+	stoppedBetweenRuns = &model.Halt{State: "between runs", Cause: "It is between runs.", Routine: true}
+	stoppedAtZero      = &model.Halt{State: "scaled to zero", Cause: "It is scaled to zero.", Routine: true}
 )
 
 // whyStopped says why a workload gets no more replicas, or returns nil.

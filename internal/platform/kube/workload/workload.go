@@ -151,18 +151,19 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 }
 
 func recovery(tree *store.OwnerTree) model.Recovery {
-	switch top := tree.Root; {
-	case tree.Kind == object.Pod || top != nil && top.Deleting:
+	switch root := tree.Root; {
+	case tree.Kind == object.Pod || root != nil && root.Deleting:
 		return model.Abandons
 	case tree.Kind == object.StatefulSet:
 		return model.WaitsForNode
-	case top != nil && top.Job != nil:
+	case root != nil && root.Job != nil:
 		// A pod that is preempted or loses its node counts as a failure, and this Job has none to spare.
-		if limit := top.Job.Spec.BackoffLimit; limit != nil && *limit <= top.InCluster().Job.Failed && top.Job.Spec.PodFailurePolicy == nil {
+		limit := root.Job.Spec.BackoffLimit
+		if limit != nil && *limit <= root.InCluster().Job.Failed && root.Job.Spec.PodFailurePolicy == nil {
 			return model.Abandons
 		}
-		policy := top.Job.Spec.PodReplacementPolicy
-		if policy != nil && *policy == batchv1.Failed || top.Job.Spec.PodFailurePolicy != nil {
+		policy := root.Job.Spec.PodReplacementPolicy
+		if policy != nil && *policy == batchv1.Failed || root.Job.Spec.PodFailurePolicy != nil {
 			return model.WaitsForNode
 		}
 	}
@@ -183,7 +184,9 @@ func ownerOfKind(kind string) model.Owner {
 // applyPolicy gives a workload what its block and the policy ask of the replicas that have a node already.
 func (b *builder) applyPolicy(w *model.Workload, tree *store.OwnerTree) {
 	if bad, refused := errors.AsType[*document.Error](policy.CheckNamespace(b.store.Config.Policy(), w.Namespace)); refused && !w.Intended {
-		w.PolicyFaults = append(w.PolicyFaults, model.Fault{Kind: model.MayCrossBoundary, Cause: fmt.Sprintf("It gets no tenant's rules: %s.", bad.Rejection())})
+		w.PolicyFaults = append(w.PolicyFaults, model.Fault{
+			Kind: model.MayCrossBoundary, Cause: fmt.Sprintf("It gets no tenant's rules: %s.", bad.Rejection()),
+		})
 	}
 	var pod *corev1.Pod
 	var l object.Locator
