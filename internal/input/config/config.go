@@ -37,15 +37,18 @@ type Set struct {
 	// describedNodes and describedLabels count what has been made since the last Clone, to bound it.
 	describedNodes, describedLabels int
 
-	policies policy.Set
-	policy   *model.Policy
+	// policies has joined policyDocuments, which are all that were added, in order. Joining changes
+	// the model.Policy in place, so it is nil in a clone, which joins them again if it is given another.
+	policies        *policy.Set
+	policyDocuments []policy.Document
+	policy          *model.Policy
 }
 
 // Clone returns a set to which more can be added without changing this one.
 func (s *Set) Clone() *Set {
 	return &Set{
 		pools: slices.Clone(s.pools), poolIndex: maps.Clone(s.poolIndex), nodes: maps.Clone(s.nodes),
-		policies: s.policies, policy: s.policy,
+		policyDocuments: slices.Clip(s.policyDocuments), policy: s.policy,
 	}
 }
 
@@ -83,7 +86,17 @@ func (s *Set) addPolicy(doc *document.Document) error {
 	if err != nil {
 		return err
 	}
-	s.policy, err = s.policies.Add(policy.Document{Name: name, Spec: *spec, Document: doc.Clone()})
+	if s.policies == nil {
+		s.policies = &policy.Set{}
+		for _, added := range s.policyDocuments {
+			if _, err := s.policies.Add(added); err != nil {
+				return err
+			}
+		}
+	}
+	next := policy.Document{Name: name, Spec: *spec, Document: doc.Clone()}
+	s.policyDocuments = append(s.policyDocuments, next)
+	s.policy, err = s.policies.Add(next)
 	return err
 }
 

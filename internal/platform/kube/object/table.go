@@ -12,7 +12,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/input/config"
 )
 
