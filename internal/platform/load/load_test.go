@@ -1,14 +1,14 @@
 package load
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-
-	"k8s.io/utils/dump"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -73,8 +73,36 @@ func objectOfKind(k *object.Kind, name string) string {
 	return "{" + head + strings.ReplaceAll(bodies[k.Name], "$NAME", name) + "}"
 }
 
-// stateOf writes out all that a cluster's documents hold, through every pointer.
-func stateOf(c *Cluster) string { return dump.ForHash(c.documents.manifests) }
+// stateOf writes out all that a set holds of Kubernetes' objects and berth's own.
+func stateOf(set *documentSet) string { return describe(reflect.ValueOf(set.manifests)) }
+
+// describe follows every pointer, through unexported fields too.
+func describe(v reflect.Value) string {
+	var parts []string
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		return describe(v.Elem())
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			parts = append(parts, describe(field))
+		}
+	case reflect.Slice:
+		if v.Type().Elem().Kind() == reflect.Uint8 {
+			return string(v.Bytes())
+		}
+		for _, item := range v.Seq2() {
+			parts = append(parts, describe(item))
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			parts = append(parts, describe(key)+":"+describe(value))
+		}
+		slices.Sort(parts)
+	default:
+		return fmt.Sprint(v)
+	}
+	return "{" + strings.Join(parts, ",") + "}"
+}
 
 func TestRevisingAnyKindLeavesTheClusterAsItWas(t *testing.T) {
 	var current, desired []string
@@ -83,18 +111,18 @@ func TestRevisingAnyKindLeavesTheClusterAsItWas(t *testing.T) {
 		desired = append(desired, objectOfKind(k, "applied"))
 	}
 	cluster := mustRead(t, Input{Current: text("cluster", current...), Desired: text("files", desired...)})
-	before := stateOf(cluster)
+	before := stateOf(cluster.documents)
 	for _, k := range object.Kinds {
 		for _, name := range []string{"old", "added"} {
 			revised, err := cluster.Revise(Revision{File: "fix", Text: objectOfKind(k, name)})
 			if err != nil {
 				t.Fatalf("%s %s: %v", k.Name, name, err)
 			}
-			if name == "added" && stateOf(revised) == before {
+			if name == "added" && stateOf(revised.documents) == before {
 				t.Errorf("%s %s was not added to the revised cluster", k.Name, name)
 			}
 		}
-		if after := stateOf(cluster); after != before {
+		if after := stateOf(cluster.documents); after != before {
 			t.Errorf("revising a %s changed the cluster", k.Name)
 			before = after
 		}
@@ -118,22 +146,18 @@ func TestAPolicyInTheFilesIsNotInForceBeforeTheChange(t *testing.T) {
 }
 
 func TestBuildingAScenarioChangesNoObject(t *testing.T) {
-	in := &Input{}
-	set := newDocumentSet(in)
-	r := &reader{in: in}
 	var current []string
 	for _, k := range object.Kinds {
 		current = append(current, objectOfKind(k, "web"))
 	}
 	// With a Policy in force, the file's Deployment is compared with the cluster's in its compiled form.
 	desired := objectOfKind(object.Named(object.Deployment), "web")
-	for i, visit := range []visitor{set.addCurrent, set.addDesired} {
-		source := [][]Source{text("cluster", current...), text("files", desired)}[i][0]
-		if err := r.read(t.Context(), source, visit, isEmptyList); err != nil {
-			t.Fatal(err)
-		}
+	r := &reader{in: &Input{Current: text("cluster", current...), Desired: text("files", desired)}}
+	set := newDocumentSet(r.in)
+	if err := errors.Join(r.readCurrent(t.Context(), set.addCurrent), r.readDesired(t.Context(), set.addToStack)); err != nil {
+		t.Fatal(err)
 	}
-	before := dump.ForHash(set.manifests)
+	before := stateOf(set)
 	cluster, err := set.build()
 	if err != nil {
 		t.Fatal(err)
@@ -141,7 +165,7 @@ func TestBuildingAScenarioChangesNoObject(t *testing.T) {
 	if !slices.ContainsFunc(cluster.Scenario.Workloads, func(w *model.Workload) bool { return w.Kind == object.Deployment && w.Intended }) {
 		t.Error("the file's Deployment is not in the scenario")
 	}
-	if stateOf(cluster) != before {
+	if stateOf(cluster.documents) != before {
 		t.Error("building the scenario changed the objects that were read")
 	}
 }

@@ -1,11 +1,11 @@
 package load
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/dump"
 	"sigs.k8s.io/yaml"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -36,9 +36,9 @@ func shaperOf(t *testing.T, cluster *Cluster) func(name, spec string) *model.Tem
 		if err := yaml.UnmarshalStrict([]byte("{metadata: {name: "+name+"}, spec: {"+spec+"}}"), pod); err != nil {
 			t.Fatal(err)
 		}
-		before := dump.ForHash(pod)
+		before := pod.DeepCopy()
 		template, err := shape(pod)
-		if err != nil || dump.ForHash(pod) != before {
+		if err != nil || !reflect.DeepEqual(pod, before) {
 			t.Fatalf("shaping pod %s changed it, or failed: %v", name, err)
 		}
 		return template

@@ -25,7 +25,8 @@ type LimitRange struct {
 // NewLimitRange works out the defaults: a maximum implies a default limit, and a
 // default limit or else a minimum implies a default request.
 func NewLimitRange(object *corev1.LimitRange, at model.Source) LimitRange {
-	lr := LimitRange{name: object.Name, source: at, items: object.Spec.Limits}
+	// The figures are rounded in place, and other goroutines may be reading the object.
+	lr := LimitRange{name: object.Name, source: at, items: object.Spec.DeepCopy().Limits}
 	lr.defaults = corev1.ResourceRequirements{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}}
 	for _, item := range lr.items {
 		roundUp(item.Min, item.Max, item.Default, item.DefaultRequest, item.MaxLimitRequestRatio)
