@@ -1,24 +1,45 @@
 package explain
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // admissionProposals lists what could cure a refusal that has nothing to do with requests.
 func admissionProposals(w *model.Workload, refused *model.Template) []proposal {
 	switch refused.RefusedBy {
 	case model.ByAccount:
-		return []proposal{fixed(remedy{
-			[]model.Edit{{Kind: model.EditCreateAccount, Workload: w, Account: refused.MissingAccount}},
+		return []proposal{fixed(oneEdit(
+			model.Edit{Kind: model.EditCreateAccount, Workload: w, Account: refused.MissingAccount},
 			sentence("create the ServiceAccount %s", refused.MissingAccount),
 			"nothing, but a new account has only the roles that are bound to its name",
-		})}
+		))}
 	case model.ByPodSecurity:
-		return []proposal{fixed(remedy{
-			[]model.Edit{{Kind: model.EditHarden, Workload: w}},
+		return []proposal{fixed(oneEdit(
+			model.Edit{Kind: model.EditHarden, Workload: w},
 			"Add the security settings that the restricted level requires and the manifest leaves out.",
 			"root, and all capabilities: check that its images run without them",
-		})}
+		))}
 	}
 	return nil
+}
+
+// rejectionProposals lists what could help replicas that admission refuses.
+func rejectionProposals(outcome *sim.Outcome) (all []proposal) {
+	w, template := outcome.Whole().Workload, outcome.Template()
+	all = admissionProposals(w, template)
+	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
+		all = append(all, fixed(restore(w, kinds)))
+	}
+	for _, resource := range []model.Resource{model.CPU, model.Memory} {
+		// The replicas that the quota does admit show what it has room for.
+		request := template.Shape.Requests.Of(resource)
+		to := resource.RoundDown(request / int64(max(outcome.Desired, 1)) * int64(outcome.Placed))
+		if template.Rejection == "" && to >= max(request/10, 1) && slices.Contains(outcome.Whole().QuotaExceeded, resource) {
+			all = append(all, lower(w, resource, request, to, false))
+		}
+	}
+	return append(all, noSurgeProposals(outcome)...)
 }

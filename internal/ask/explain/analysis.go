@@ -11,23 +11,24 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// analysis is every node's obstacles for one waiting replica.
+// analysis is every rule that keeps one waiting replica off some node.
 type analysis struct {
 	result  *sim.Result
 	outcome *sim.Outcome
 	attempt sim.Attempt
 	nodes   []*model.Node
 	// rules has the static ones first, and in each half those that refuse most.
-	rules  []*failedRule
+	rules []*failedRule
+	// byNode holds the same rules by NodeID, in the order of the scheduler's filters.
 	byNode [][]*failedRule
 	// anonymous is set once nodes are only counted, and not named.
 	anonymous bool
 }
 
-func analyse(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) *analysis {
-	s := &analysis{result: result, outcome: outcome, attempt: subject, nodes: result.Cluster.Nodes()}
+func analyse(result *sim.Result, outcome *sim.Outcome, attempt sim.Attempt) *analysis {
+	s := &analysis{result: result, outcome: outcome, attempt: attempt, nodes: result.Cluster.Nodes()}
 	known := map[ruleKey]*failedRule{}
-	for refusals := range subject.Refusals() {
+	for refusals := range attempt.Refusals() {
 		id, failed := engine.NodeID(len(s.byNode)), []*failedRule(nil)
 		for _, r := range refusals {
 			if isDuplicate(r, refusals) {
@@ -35,14 +36,14 @@ func analyse(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) *ana
 			}
 			key := ruleKey{r.Kind, r.Rule, r.Taint, r.State, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
 			if known[key] == nil {
-				known[key] = &failedRule{Refusal: r, index: len(known), words: subject.Shape.Words}
+				known[key] = &failedRule{Refusal: r, index: len(known), words: attempt.Shape.Words}
 				s.rules = append(s.rules, known[key])
 			}
-			o := known[key]
+			f := known[key]
 			// A label that only some nodes lack is not what is wrong with the rule.
-			o.MissingKey = o.MissingKey && r.MissingKey
-			if !slices.Contains(failed, o) {
-				o.nodes, failed = append(o.nodes, id), append(failed, o)
+			f.MissingKey = f.MissingKey && r.MissingKey
+			if !slices.Contains(failed, f) {
+				f.nodes, failed = append(f.nodes, id), append(failed, f)
 			}
 		}
 		s.byNode = append(s.byNode, failed)
@@ -51,13 +52,13 @@ func analyse(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) *ana
 	return s
 }
 
-func (s *analysis) sortRules() {
-	slices.SortStableFunc(s.rules, func(a, b *failedRule) int {
+func (an *analysis) sortRules() {
+	slices.SortStableFunc(an.rules, func(a, b *failedRule) int {
 		return cmp.Or(model.TrueFirst(a.static(), b.static()), len(b.nodes)-len(a.nodes))
 	})
 }
 
-func (s *analysis) workload() *model.Workload { return s.outcome.Whole().Workload }
+func (an *analysis) workload() *model.Workload { return an.outcome.Whole().Workload }
 
 // isDuplicate reports whether one of a node's refusals only says again what another does.
 func isDuplicate(r model.Refusal, refusals []model.Refusal) bool {
@@ -78,39 +79,39 @@ func restates(shortcut model.Refusal, refusals []model.Refusal) bool {
 	})
 }
 
-func (s *analysis) ruledOutOf(id engine.NodeID) bool {
-	return slices.ContainsFunc(s.byNode[id], (*failedRule).static)
+func (an *analysis) ruledOutOf(id engine.NodeID) bool {
+	return slices.ContainsFunc(an.byNode[id], (*failedRule).static)
 }
 
-// allowed returns the nodes that no static obstacle rules out.
-func (s *analysis) allowed() (nodes []engine.NodeID) {
-	for id := range engine.NodeID(len(s.byNode)) {
-		if !s.ruledOutOf(id) {
+// allowed returns the nodes that no static rule rules out.
+func (an *analysis) allowed() (nodes []engine.NodeID) {
+	for id := range engine.NodeID(len(an.byNode)) {
+		if !an.ruledOutOf(id) {
 			nodes = append(nodes, id)
 		}
 	}
 	return nodes
 }
 
-// blockedBy returns the allowed nodes that an obstacle refuses.
-func (s *analysis) blockedBy(o *failedRule) []engine.NodeID {
-	return slices.DeleteFunc(slices.Clone(o.nodes), s.ruledOutOf)
+// blockedBy returns the allowed nodes that a rule refuses.
+func (an *analysis) blockedBy(f *failedRule) []engine.NodeID {
+	return slices.DeleteFunc(slices.Clone(f.nodes), an.ruledOutOf)
 }
 
-func (s *analysis) names(ids []engine.NodeID) string {
-	if s.anonymous {
+func (an *analysis) names(ids []engine.NodeID) string {
+	if an.anonymous {
 		return english.Count(len(ids), "node")
 	}
 	names := make([]string, len(ids))
 	for i, id := range ids {
-		names[i] = s.nodes[id].Name
+		names[i] = an.nodes[id].Name
 	}
 	return english.Abridge(names, 3)
 }
 
 // free returns what is unreserved of a resource on a node.
-func (s *analysis) free(id engine.NodeID, resource model.Resource) int64 {
-	return max(0, s.nodes[id].Allocatable.Of(resource)-s.result.Cluster.Requested(id, resource))
+func (an *analysis) free(id engine.NodeID, resource model.Resource) int64 {
+	return max(0, an.nodes[id].Allocatable.Of(resource)-an.result.Cluster.Requested(id, resource))
 }
 
 // nearMiss is some nodes that fail just the same rules.
@@ -120,15 +121,15 @@ type nearMiss struct {
 }
 
 // nearestMisses groups the nodes by what they fail, the fewest rules first.
-func (s *analysis) nearestMisses() (misses []*nearMiss) {
+func (an *analysis) nearestMisses() (misses []*nearMiss) {
 	known := map[string]*nearMiss{}
-	for id, obstacles := range s.byNode {
+	for id, rules := range an.byNode {
 		key := ""
-		for _, o := range obstacles {
-			key += fmt.Sprint(" ", o.index)
+		for _, f := range rules {
+			key += fmt.Sprint(" ", f.index)
 		}
 		if known[key] == nil {
-			known[key] = &nearMiss{rules: obstacles}
+			known[key] = &nearMiss{rules: rules}
 			misses = append(misses, known[key])
 		}
 		known[key].nodes = append(known[key].nodes, engine.NodeID(id))

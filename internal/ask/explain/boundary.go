@@ -9,35 +9,40 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
-// protectedKey reports whether a label or taint decides tenancy or residency, which no
-// fix may change. One that only looks as if it did counts too, for clusters with no Policy.
-func (s *analysis) protectedKey(key string) bool {
-	keys := s.result.Scenario().Keys
+// A boundary is a rule that keeps a workload to its tenant's nodes, or within its countries and regions. No fix may change one.
+
+// isBoundaryKey reports whether a label or taint decides tenancy or residency.
+// One that only looks as if it did counts too, for clusters with no Policy.
+func isBoundaryKey(keys model.LabelKeys, key string) bool {
 	return key != "" && slices.Contains([]string{keys.Tenant, keys.Country, keys.Region}, key) ||
 		slices.Contains([]string{"tenant", "country", "region"}, spelling.LastWord(key))
 }
 
-func (s *analysis) protected(o *failedRule) bool {
-	return s.protectedKey(o.Taint.Key) || o.Rule != nil && (o.Rule.Origin.Boundary() ||
-		slices.ContainsFunc(slices.Concat(o.Rule.AnyOf...), func(r model.Requirement) bool { return s.protectedKey(r.Key) }))
+func isBoundaryRule(keys model.LabelKeys, rule *model.NodeRule) bool {
+	return rule.Origin.Boundary() ||
+		slices.ContainsFunc(slices.Concat(rule.AnyOf...), func(r model.Requirement) bool { return isBoundaryKey(keys, r.Key) })
+}
+
+func (an *analysis) isBoundary(f *failedRule) bool {
+	keys := an.result.Scenario().Keys
+	return isBoundaryKey(keys, f.Taint.Key) || f.Rule != nil && isBoundaryRule(keys, f.Rule)
 }
 
 // restoreCouldCross reports whether going back to an earlier revision's rules could take a
 // boundary away. The policy's own stay, whatever the revision says.
-func (s *analysis) restoreCouldCross(kinds []model.RuleKind) bool {
-	return slices.ContainsFunc(s.rules, func(o *failedRule) bool {
-		fromPolicy := o.Rule != nil && o.Rule.Origin.Boundary() && o.Source.Field == ""
-		return s.protected(o) && !fromPolicy && slices.Contains(kinds, o.Kind)
+func (an *analysis) restoreCouldCross(kinds []model.RuleKind) bool {
+	return slices.ContainsFunc(an.rules, func(f *failedRule) bool {
+		fromPolicy := f.Rule != nil && f.Rule.Origin.Boundary() && f.Source.Field == ""
+		return an.isBoundary(f) && !fromPolicy && slices.Contains(kinds, f.Kind)
 	})
 }
 
 // crossesBoundary reports whether a fix loosens the workload's residency or tenancy.
 func crossesBoundary(was *sim.Result, before *sim.Outcome, is *sim.Result, after *sim.Outcome) bool {
-	kept := func(rule model.NodeRule) bool {
-		return slices.ContainsFunc(after.Template().Shape.NodeRules, func(other model.NodeRule) bool { return other.String() == rule.String() })
-	}
-	if slices.ContainsFunc(before.Template().Shape.NodeRules, func(rule model.NodeRule) bool { return rule.Origin.Boundary() && !kept(rule) }) {
-		return true
+	for _, rule := range before.Template().Shape.NodeRules {
+		if rule.Origin.Boundary() && !hasRule(after.Template(), &rule) {
+			return true
+		}
 	}
 	return !was.Scenario().Policy.HasTenants() && crossesTenancy(was, before, is, after)
 }
@@ -64,4 +69,9 @@ func crossesTenancy(was *sim.Result, before *sim.Outcome, is *sim.Result, after 
 			return slices.ContainsFunc(slices.Concat(rule.AnyOf...), func(r model.Requirement) bool { return r.Key == key && selectsValues(r) })
 		})
 	})
+}
+
+// hasRule reports whether a template has a node rule that asks for the same as this one.
+func hasRule(template *model.Template, rule *model.NodeRule) bool {
+	return slices.ContainsFunc(template.Shape.NodeRules, func(other model.NodeRule) bool { return other.String() == rule.String() })
 }

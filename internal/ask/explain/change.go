@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,35 +13,35 @@ import (
 
 // change finds the edit that took away the nodes which the earlier revision would
 // have had, and returns its description and the kinds of rule that it touched.
-func (s *analysis) change() (summary string, kinds []model.RuleKind) {
-	w := s.workload()
+func (an *analysis) change() (summary string, kinds []model.RuleKind) {
+	w := an.workload()
 	if w.Earlier == nil {
 		return "", nil
 	}
-	before, now := w.Earlier.Template.Shape, s.attempt.Shape
+	before, now := w.Earlier.Template.Shape, an.attempt.Shape
 	taken := map[*failedRule]int{}
 	var refusals []model.Refusal
-	for id, obstacles := range s.byNode {
+	for id, rules := range an.byNode {
 		// The earlier revision is judged on what would stop it for good. Its replicas
 		// that run there now should not count against it.
-		refusals = s.result.Cluster.Refusals(before, engine.NodeID(id), refusals[:0])
-		if slices.ContainsFunc(refusals, func(r model.Refusal) bool { return (&failedRule{Refusal: r}).static() }) {
+		refusals = an.result.Cluster.Refusals(before, engine.NodeID(id), refusals[:0])
+		if slices.ContainsFunc(refusals, isStatic) {
 			continue
 		}
-		for _, o := range obstacles {
-			if added, removed := difference(o, before, now); len(added)+len(removed) > 0 && worsened(o, added, removed, before) {
-				taken[o]++
+		for _, f := range rules {
+			if editBetween(f, before, now).causes(f) {
+				taken[f]++
 			}
 		}
 	}
 	var parts []string
-	for _, o := range slices.SortedStableFunc(slices.Values(s.rules), func(a, b *failedRule) int { return taken[b] - taken[a] }) {
-		if taken[o] == 0 || slices.Contains(kinds, o.Kind) && o.Kind != model.RuleResource {
+	for _, f := range slices.SortedStableFunc(slices.Values(an.rules), func(a, b *failedRule) int { return taken[b] - taken[a] }) {
+		if taken[f] == 0 || slices.Contains(kinds, f.Kind) && f.Kind != model.RuleResource {
 			continue
 		}
-		added, removed := difference(o, before, now)
-		kinds = append(kinds, o.Kind)
-		parts = append(parts, fmt.Sprintf("%s, which takes away %s", describeEdit(o, added, removed), english.Count(taken[o], "node")))
+		edit := editBetween(f, before, now)
+		kinds = append(kinds, f.Kind)
+		parts = append(parts, fmt.Sprintf("%s, which takes away %s", edit.describe(f), english.Count(taken[f], "node")))
 	}
 	if parts == nil {
 		return scaledUp(w), nil
@@ -50,94 +49,45 @@ func (s *analysis) change() (summary string, kinds []model.RuleKind) {
 	return sentence("since %s, %s", w.Earlier.Name, strings.Join(parts, "; and ")), slices.Compact(kinds)
 }
 
-// worsened reports whether a difference is one that can have brought an obstacle about.
-func worsened(o *failedRule, added, removed []string, before *model.Shape) bool {
-	switch {
-	case o.Kind == model.RuleResource:
-		return o.Need > before.Requests.Of(o.Resource)
-	case o.Kind == model.RuleTaint:
-		return before.Tolerations.Tolerate(o.Taint)
-	case o.Kind == model.RuleCordon:
-		return len(removed) > 0
-	case o.Rule != nil:
-		return slices.Contains(added, nodeRuleText(o.Rule))
-	}
-	return len(added) > 0
+// settingsEdit is how two revisions differ in what they say on the topic of one rule.
+type settingsEdit struct {
+	before         *model.Shape
+	added, removed []string
 }
 
-func nodeRuleText(rule *model.NodeRule) string {
-	if rule.LikelyMeant != nil {
-		return rule.LikelyMeant.String()
+func editBetween(f *failedRule, before, now *model.Shape) settingsEdit {
+	settings := f.explainer().settings
+	if settings == nil {
+		return settingsEdit{}
 	}
-	return cmp.Or(rule.Hint, rule.String())
-}
-
-// settings lists what a shape says on the subject of one obstacle.
-func settings(o *failedRule, shape *model.Shape) (all []string) {
-	add := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
-	switch {
-	case o.Rule != nil:
-		for i := range shape.NodeRules {
-			if rule := &shape.NodeRules[i]; rule.Kind == o.Kind && (rule.BroughtBy == "" || rule.Origin != model.Native) {
-				add("%s", nodeRuleText(rule))
-			}
-		}
-	case o.setByNodes():
-		for _, t := range shape.Tolerations {
-			add("the toleration of %s", cmp.Or(t.Key, "every taint"))
-		}
-	case o.Kind == model.RuleResource:
-		add("a %s %s of %s", o.Resource.Name(), shape.Words.Request(), o.Resource.Format(shape.Requests.Of(o.Resource)))
-	case o.Port != nil:
-		for _, p := range shape.Ports {
-			add("host port %d/%s", p.Port, p.Protocol)
-		}
-	case o.Spread != nil:
-		for _, spread := range shape.Spread {
-			if spread.Hard && spread.Key == o.Spread.Key {
-				add("a hard spread over %s with maxSkew %d", spread.Key, spread.MaxSkew)
-			}
-		}
-	case o.Kind == model.RuleNeighbourAntiAffinity:
-		if o.Peer.Peers.Include(shape.Namespace, shape.Labels) {
-			add("labels that match %s", peersText(o.Peer))
-		}
-	case o.Peer != nil:
-		what, rules := "affinity", shape.Affinity
-		if o.Kind == model.RulePodAntiAffinity {
-			what, rules = "anti-affinity", shape.AntiAffinity
-		}
-		for i := range rules {
-			// Selectors that take in a revision's hash differ in every revision.
-			text, _, _ := strings.Cut(peersText(&rules[i]), ",pod-template-hash")
-			add("%s to %s over %s", what, text, rules[i].Key)
-		}
-	case o.Kind == model.RuleReplicaCap && shape.Batch.MaxPerNode > 0:
-		add("max_replicas_per_node %d", shape.Batch.MaxPerNode)
-	}
-	return all
-}
-
-func difference(o *failedRule, before, now *model.Shape) (added, removed []string) {
-	was, is := settings(o, before), settings(o, now)
 	without := func(all, others []string) []string {
 		return slices.DeleteFunc(slices.Clone(all), func(setting string) bool { return slices.Contains(others, setting) })
 	}
-	return without(is, was), without(was, is)
+	was, is := settings(f, before), settings(f, now)
+	return settingsEdit{before: before, added: without(is, was), removed: without(was, is)}
 }
 
-func describeEdit(o *failedRule, added, removed []string) string {
+// causes reports whether the edit can have made the rule fail.
+func (e settingsEdit) causes(f *failedRule) bool {
+	if causedBy := f.explainer().causedBy; causedBy != nil && len(e.added)+len(e.removed) > 0 {
+		return causedBy(f, e)
+	}
+	return len(e.added) > 0
+}
+
+func (e settingsEdit) describe(f *failedRule) string {
+	added, removed := strings.Join(e.added, " and "), strings.Join(e.removed, " and ")
 	where := ""
-	if !o.setByNodes() && o.Kind != model.RuleNeighbourAntiAffinity {
-		where = " (" + o.Source.String() + ")"
+	if !f.setByNodes() && f.Kind != model.RuleNeighbourAntiAffinity {
+		where = " (" + f.Source.String() + ")"
 	}
 	switch {
-	case len(removed) == 0:
-		return fmt.Sprintf("%s was added%s", strings.Join(added, " and "), where)
-	case len(added) == 0:
-		return strings.Join(removed, " and ") + " was removed"
+	case removed == "":
+		return added + " was added" + where
+	case added == "":
+		return removed + " was removed"
 	}
-	return fmt.Sprintf("%s became %s%s", strings.Join(removed, " and "), strings.Join(added, " and "), where)
+	return removed + " became " + added + where
 }
 
 func scaledUp(w *model.Workload) string {

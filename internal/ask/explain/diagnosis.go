@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
-// Diagnosis is why a workload stands as it does.
+// Diagnosis is why a workload waits, is refused, or runs where it does.
 type Diagnosis struct {
 	// Cause is one plain sentence, and Evidence the facts behind it.
 	Cause    string
@@ -38,15 +38,15 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 	case outcome.Pending > 0 && refusedByScheduler(outcome.Template().Shape):
 		d.Cause = "The cluster's scheduler finds no node for it. berth sees room, so the cause is one that the inputs do not show."
 	case outcome.Pending > 0:
-		result.Examine(outcome, func(subject sim.Attempt) {
-			s := analyse(result, outcome, subject)
-			d.Funnel = s.funnel()
-			if subject.Gang != nil {
-				s.diagnoseGang(d, subject.Gang)
+		result.Examine(outcome, func(attempt sim.Attempt) {
+			an := analyse(result, outcome, attempt)
+			d.Funnel = an.funnel()
+			if attempt.Gang != nil {
+				an.diagnoseGang(d, attempt.Gang)
 			} else {
-				s.diagnose(d)
+				an.diagnose(d)
 			}
-			d.Change, _ = s.change()
+			d.Change, _ = an.change()
 		})
 		d.Evidence = append(d.Evidence, neverReplaced(outcome)...)
 	case outcome.Rejection != "":
@@ -67,9 +67,9 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 	case outcome.Fit == sim.Sometimes:
 		d.Cause = "It fits in this trial but not in all: it competes with others for the same room, and the order of arrival decides."
 	default:
-		result.Examine(outcome, func(subject sim.Attempt) {
-			d.Cause, d.Evidence = whyThere(result, outcome, subject)
-			d.Evidence = append(d.Evidence, beforeTheLoss(result, subject)...)
+		result.Examine(outcome, func(attempt sim.Attempt) {
+			d.Cause, d.Evidence = whyThere(result, outcome, attempt)
+			d.Evidence = append(d.Evidence, beforeTheLoss(result, attempt)...)
 		})
 	}
 	return d
@@ -86,9 +86,11 @@ func neverReplaced(outcome *sim.Outcome) []string {
 	case pod == nil || w.Mode != model.Numbered || !w.InOrder:
 		return nil
 	case pod.Outdated:
-		return []string{sentence("pod %s has an earlier template, and an ordered StatefulSet does not replace a pod that waits: delete it", pod.Name)}
+		return []string{sentence("pod %s has an earlier template, and an ordered StatefulSet does not replace a pod that waits: delete it",
+			pod.Name)}
 	}
-	return []string{sentence("an ordered StatefulSet does not replace a pod that waits: after any change to the template, delete %s too", pod.Name)}
+	return []string{sentence("an ordered StatefulSet does not replace a pod that waits: after any change to the template, delete %s too",
+		pod.Name)}
 }
 
 func refusalCause(outcome *sim.Outcome) string {
@@ -98,23 +100,24 @@ func refusalCause(outcome *sim.Outcome) string {
 	case template.RefusedBy == model.ByCluster:
 		return "The cluster is refusing its new pods, so they are never created."
 	case template.Rejection == "":
-		return fmt.Sprintf("A ResourceQuota has no room for %s, and what it refuses is never created.", english.Count(outcome.Rejected, "more replica"))
+		return fmt.Sprintf("A ResourceQuota has no room for %s, and what it refuses is never created.",
+			english.Count(outcome.Rejected, "more replica"))
 	}
 	return "Admission refuses its pods, so they are never created."
 }
 
-func (s *analysis) funnel() (steps []Step) {
-	out, left := make([]bool, len(s.nodes)), len(s.nodes)
-	for _, o := range s.rules {
+func (an *analysis) funnel() (steps []Step) {
+	out, left := make([]bool, len(an.nodes)), len(an.nodes)
+	for _, f := range an.rules {
 		before := left
-		for _, id := range o.nodes {
+		for _, id := range f.nodes {
 			if !out[id] {
 				out[id], left = true, left-1
 			}
 		}
 		if left < before {
-			step := Step{Rule: o.name(), Source: o.Source, Left: left}
-			if o.setByNodes() {
+			step := Step{Rule: f.name(), Source: f.Source, Left: left}
+			if f.setByNodes() {
 				step.Source = model.Source{}
 			}
 			steps = append(steps, step)
@@ -135,114 +138,108 @@ func didYouMean(meant string) string {
 	return " Did you mean " + meant + "?"
 }
 
-func located(o *failedRule) string {
-	if o.Source.File == "" || o.setByNodes() {
-		return o.name()
-	}
-	return fmt.Sprintf("%s at %s", o.name(), o.Source)
-}
+const notYetTried = "A node could take it now, but its turn has not come."
 
-const notItsTurn = "A node could take it now, but its turn has not come."
-
-func (s *analysis) diagnose(d *Diagnosis) {
-	shape, allowed := s.attempt.Shape, s.allowed()
+func (an *analysis) diagnose(d *Diagnosis) {
+	shape, allowed := an.attempt.Shape, an.allowed()
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
 		d.Cause = sentence("it has scheduling gates (%s), so no scheduler looks at it until they are removed", shape.Blocked.Source)
 	case shape.Blocked != nil:
 		d.Cause = sentence("no node is even tried: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
-	case shape.Binding == model.Direct && !slices.ContainsFunc(s.nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):
+	case shape.Binding == model.Direct && !slices.ContainsFunc(an.nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):
 		d.Cause = sentence("ruled out: it names the node %s, which the cluster does not have", shape.NodeName) +
-			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, s.nodes)))
-	case len(s.rules) == 0:
-		d.Cause = notItsTurn
+			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, an.nodes)))
+	case len(an.rules) == 0:
+		d.Cause = notYetTried
 	case len(allowed) == 0:
-		s.diagnoseRuledOut(d)
+		an.diagnoseRuledOut(d)
 	default:
-		s.diagnoseBlocked(d, allowed)
+		an.diagnoseBlocked(d, allowed)
 	}
 }
 
 // diagnoseRuledOut explains a replica that no node would take even if it were empty.
-func (s *analysis) diagnoseRuledOut(d *Diagnosis) {
-	if a, b := s.contradiction(); a != nil {
-		d.Cause = sentence("ruled out: %s and %s must both hold, and no node can ever meet both", located(a), located(b))
+func (an *analysis) diagnoseRuledOut(d *Diagnosis) {
+	if a, b := an.contradiction(); a != nil {
+		d.Cause = sentence("ruled out: %s and %s must both hold, and no node can ever meet both", a.located(), b.located())
 		return
 	}
 	var needed []*failedRule
 	listed := map[*failedRule]bool{}
-	for _, m := range s.nearestMisses() {
-		for _, o := range m.rules {
-			if o.static() && !listed[o] {
-				needed, listed[o] = append(needed, o), true
+	for _, m := range an.nearestMisses() {
+		for _, f := range m.rules {
+			if f.static() && !listed[f] {
+				needed, listed[f] = append(needed, f), true
 			}
 		}
 	}
-	first := s.rules[0]
+	first := an.rules[0]
 	switch {
-	case len(first.nodes) == len(s.nodes) && first.MissingKey:
+	case len(first.nodes) == len(an.nodes) && first.MissingKey:
 		key := cmp.Or(first.Spread, &model.Spread{}).Key + cmp.Or(first.Peer, &model.PeerRule{}).Key
-		d.Cause = sentence("ruled out: no node has the label %s, which %s needs", key, located(first)) + didYouMean(spelling.NearestKey(key, model.LabelsOf(s.nodes)))
+		d.Cause = sentence("ruled out: no node has the label %s, which %s needs", key, first.located()) +
+			didYouMean(spelling.NearestKey(key, model.LabelsOf(an.nodes)))
 		needed = needed[:0]
-	case len(first.nodes) == len(s.nodes):
-		d.Cause = sentence("ruled out: %s excludes every node", located(first))
+	case len(first.nodes) == len(an.nodes):
+		d.Cause = sentence("ruled out: %s excludes every node", first.located())
 		needed = []*failedRule{first}
 	default:
 		var parts []string
-		for _, o := range needed[:min(len(needed), 3)] {
-			parts = append(parts, fmt.Sprintf("%s excludes %s", o.name(), s.names(o.nodes)))
+		for _, f := range needed[:min(len(needed), 3)] {
+			parts = append(parts, fmt.Sprintf("%s excludes %s", f.name(), an.names(f.nodes)))
 		}
 		d.Cause = sentence("ruled out: %s", strings.Join(parts, "; "))
 	}
-	for _, o := range needed {
-		if hint := s.labelEvidence(o); hint != "" {
+	for _, f := range needed {
+		if hint := an.labelEvidence(f); hint != "" {
 			d.Evidence = append(d.Evidence, hint)
 		}
-		d.Evidence = append(d.Evidence, s.nearToleration(o)...)
+		d.Evidence = append(d.Evidence, an.nearToleration(f)...)
 	}
 }
 
 // diagnoseBlocked explains a replica that some nodes would take, but for what runs there.
-func (s *analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
+func (an *analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
 	scope := "all " + english.Count(len(allowed), "node")
 	switch {
-	case len(allowed) == 2 && len(s.nodes) == 2:
+	case len(allowed) == 2 && len(an.nodes) == 2:
 		scope = "both nodes"
-	case len(s.nodes) == 1:
+	case len(an.nodes) == 1:
 		scope = "the only node"
-	case len(allowed) == 1 && s.anonymous:
+	case len(allowed) == 1 && an.anonymous:
 		scope = "the one node that it may use"
 	case len(allowed) == 1:
-		scope = "the one node that it may use (" + s.names(allowed) + ")"
-	case len(allowed) < len(s.nodes):
+		scope = "the one node that it may use (" + an.names(allowed) + ")"
+	case len(allowed) < len(an.nodes):
 		scope = fmt.Sprintf("the %d nodes that it may use", len(allowed))
 	}
-	present := slices.DeleteFunc(slices.Clone(s.rules), func(o *failedRule) bool { return len(s.blockedBy(o)) == 0 })
+	present := slices.DeleteFunc(slices.Clone(an.rules), func(f *failedRule) bool { return len(an.blockedBy(f)) == 0 })
 	if len(present) == 0 {
-		d.Cause = notItsTurn
+		d.Cause = notYetTried
 		return
 	}
-	slices.SortStableFunc(present, func(a, b *failedRule) int { return len(s.blockedBy(b)) - len(s.blockedBy(a)) })
+	slices.SortStableFunc(present, func(a, b *failedRule) int { return len(an.blockedBy(b)) - len(an.blockedBy(a)) })
 	main := present[0]
-	switch everywhere := len(s.blockedBy(main)) == len(allowed); {
+	switch everywhere := len(an.blockedBy(main)) == len(allowed); {
 	case everywhere && main.Kind == model.RuleResource:
-		d.Cause = s.shortage(main, allowed, scope)
+		d.Cause = an.shortage(main, allowed, scope)
 	case everywhere:
-		d.Cause = sentence("blocked: %s keeps it off %s", located(main), scope)
+		d.Cause = sentence("blocked: %s keeps it off %s", main.located(), scope)
 	default:
 		var parts []string
-		for _, o := range present[:min(len(present), 3)] {
-			parts = append(parts, fmt.Sprintf("%s keeps it off %s", o.name(), s.names(s.blockedBy(o))))
+		for _, f := range present[:min(len(present), 3)] {
+			parts = append(parts, fmt.Sprintf("%s keeps it off %s", f.name(), an.names(an.blockedBy(f))))
 		}
 		d.Cause = sentence("blocked: %s", strings.Join(parts, "; "))
 	}
-	for _, o := range present[:min(len(present), 4)] {
-		d.Evidence = append(d.Evidence, s.evidence(o, s.blockedBy(o))...)
+	for _, f := range present[:min(len(present), 4)] {
+		d.Evidence = append(d.Evidence, an.evidence(f, an.blockedBy(f))...)
 	}
-	for _, o := range s.rules[:min(len(s.rules), 2)] {
-		if o.static() && o.Kind != model.RuleNamedNodes {
-			d.Evidence = append(d.Evidence, sentence("%s excludes %s", located(o), s.names(o.nodes)))
-			d.Evidence = append(d.Evidence, s.nearToleration(o)...)
+	for _, f := range an.rules[:min(len(an.rules), 2)] {
+		if f.bindsEveryReplica() {
+			d.Evidence = append(d.Evidence, sentence("%s excludes %s", f.located(), an.names(f.nodes)))
+			d.Evidence = append(d.Evidence, an.nearToleration(f)...)
 		}
 	}
 }

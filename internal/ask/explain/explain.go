@@ -1,4 +1,8 @@
-// Package explain says why a replica waits, or why it went where it did.
+// Package explain says why a replica waits, or why it went where it did, and finds fixes.
+//
+// An analysis groups every node's refusals of one replica by rule. Diagnose words the analysis. A Prover turns it
+// into proposals, has an Editor write each into the documents, and plans again: only what helps becomes a Fix.
+// All that differs between kinds of rule is in explainerOf.
 package explain
 
 import (
@@ -27,6 +31,7 @@ type Candidate struct {
 	// Chosen marks the replica's node, and Running that it was there before the plan.
 	Chosen, Running bool
 
+	// These order the nodes that refuse it, the nearest to fitting first.
 	lost    bool
 	fails   int
 	shortBy float64
@@ -72,7 +77,7 @@ func unsortedCandidates(attempt sim.Attempt, wording model.Wording, scored bool)
 		for i := range refusals {
 			refusal := &refusals[i]
 			repeated := isDuplicate(*refusal, refusals)
-			reason := Reason{wording.Reason(attempt.Shape, refusal), detail(refusal, node), refusal.Source, repeated}
+			reason := Reason{wording.Reason(attempt.Shape, refusal), explainerOf(refusal).detail(refusal, node), refusal.Source, repeated}
 			candidate.Reasons = append(candidate.Reasons, reason)
 			if !repeated {
 				candidate.fails++

@@ -33,7 +33,7 @@ type FailureSummary struct {
 }
 
 // SummariseFailures groups a workload's failures by cause. Those that go on come first, and then the latest.
-func SummariseFailures(w *model.Workload) (ailments []FailureSummary) {
+func SummariseFailures(w *model.Workload) (summaries []FailureSummary) {
 	type cause struct {
 		summary, change, since string
 		outdated               bool
@@ -41,27 +41,29 @@ func SummariseFailures(w *model.Workload) (ailments []FailureSummary) {
 	position := map[cause]int{}
 	for i := range w.Failures {
 		failure := &w.Failures[i]
-		fresh := summaryOf(failure)
-		key := cause{fresh.Summary, fresh.Change, fresh.Since, fresh.Outdated}
+		one := summaryOf(failure)
+		key := cause{one.Summary, one.Change, one.Since, one.Outdated}
 		if _, known := position[key]; !known {
-			position[key], ailments = len(ailments), append(ailments, fresh)
+			position[key], summaries = len(summaries), append(summaries, one)
 		}
-		a := &ailments[position[key]]
+		a := &summaries[position[key]]
 		a.Replicas = append(a.Replicas, failure.Replica)
 		if failure.Node != "" {
 			a.Nodes = append(a.Nodes, failure.Node)
 		}
 		a.Times++
-		a.Restarts, a.Last, a.Recovered = a.Restarts+failure.Restarts, max(a.Last, failure.At), a.Recovered && failure.Recovered
+		a.Restarts += failure.Restarts
+		a.Last = max(a.Last, failure.At)
+		a.Recovered = a.Recovered && failure.Recovered
 	}
-	for i := range ailments {
-		a := &ailments[i]
+	for i := range summaries {
+		a := &summaries[i]
 		a.Replicas, a.Nodes = distinctNames(a.Replicas), distinctNames(a.Nodes)
 	}
-	slices.SortStableFunc(ailments, func(a, b FailureSummary) int {
+	slices.SortStableFunc(summaries, func(a, b FailureSummary) int {
 		return cmp.Or(model.TrueFirst(a.goesOn(), b.goesOn()), cmp.Compare(b.Last, a.Last))
 	})
-	return ailments
+	return summaries
 }
 
 func (a *FailureSummary) goesOn() bool { return !a.Outdated && !a.Recovered }
@@ -72,7 +74,9 @@ func distinctNames(names []string) []string {
 }
 
 func summaryOf(f *model.ReplicaFailure) FailureSummary {
-	a := FailureSummary{Kind: f.Kind, Container: f.Container, Resource: f.Resource, ExitCode: f.ExitCode, Outdated: f.Successor != nil, Recovered: true}
+	a := FailureSummary{
+		Kind: f.Kind, Container: f.Container, Resource: f.Resource, ExitCode: f.ExitCode, Outdated: f.Successor != nil, Recovered: true,
+	}
 	who, node := "Container "+f.Container, "its node"
 	if f.Node != "" {
 		node = "node " + f.Node
@@ -92,7 +96,8 @@ func summaryOf(f *model.ReplicaFailure) FailureSummary {
 		a.Limit = limit
 		suspects = []model.Resource{model.Memory}
 		a.Label = "likely OOM-killed at " + limit
-		a.Summary = fmt.Sprintf("%s was killed (exit 137) under a memory limit of %s: likely an OOM kill, though Swarm does not record the reason.", who, limit)
+		a.Summary = fmt.Sprintf("%s was killed (exit 137) under a memory limit of %s: "+
+			"likely an OOM kill, though Swarm does not record the reason.", who, limit)
 	case model.NodeOutOfMemory:
 		suspects, a.Label = []model.Resource{model.Memory}, "node out of memory"
 		a.Summary = fmt.Sprintf("%s was OOM-killed and has no memory limit, so it was %s that ran out of memory.", who, node)
@@ -166,7 +171,8 @@ func limitEdits(f *model.ReplicaFailure, from, to []model.Container, resources [
 			was, existed := model.LimitOf(from, c.Name, resource)
 			is, exists := model.LimitOf(to, c.Name, resource)
 			if existed && exists && was != is {
-				edits = append(edits, fmt.Sprintf("the %s limit of %s went from %s to %s", resource, c.Name, cmp.Or(was, "none"), cmp.Or(is, "none")))
+				edits = append(edits, fmt.Sprintf("the %s limit of %s went from %s to %s",
+					resource, c.Name, cmp.Or(was, "none"), cmp.Or(is, "none")))
 			}
 		}
 	}

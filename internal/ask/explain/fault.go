@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
+//exhaustive:enforce
 var faultHeadings = map[model.FaultKind]string{
 	model.Unschedulable:    "marked unschedulable",
 	model.NotStarting:      "not starting",

@@ -26,18 +26,19 @@ func gangCause(gang *sim.Gang) string {
 }
 
 // diagnoseGang puts the gang first, and what stops the first member with no node among the evidence.
-func (s *analysis) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
-	w := s.workload()
+func (an *analysis) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
+	w := an.workload()
 	switch {
 	case gang.Fitting < gang.Existing:
-		s.diagnose(d)
+		an.diagnose(d)
 		d.Evidence = append([]string{fmt.Sprintf("For replica %d: %s", gang.Fitting+1, d.Cause)}, d.Evidence...)
-	case s.outcome.Rejection != "":
-		d.Evidence = []string{"The others may not be created: " + s.outcome.Rejection}
+	case an.outcome.Rejection != "":
+		d.Evidence = []string{"The others may not be created: " + an.outcome.Rejection}
 	case w.InOrder:
 		d.Evidence = []string{"It creates each replica only once the one before runs; a gang needs podManagementPolicy: Parallel."}
-	case s.outcome.Rollout != nil && w.Rollout.Strategy == model.Rolling:
-		d.Evidence = []string{"A rolling update creates only a few replicas at a time; a gang needs the Recreate strategy, or a surge of its size."}
+	case an.outcome.Rollout != nil && w.Rollout.Strategy == model.Rolling:
+		d.Evidence = []string{"A rolling update creates only a few replicas at a time; " +
+			"a gang needs the Recreate strategy, or a surge of its size."}
 	}
 	d.Cause = fmt.Sprintf("Gang: none of it starts until %d can, and only %d could.", gang.Size, gang.Fitting)
 }

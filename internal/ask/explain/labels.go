@@ -11,9 +11,9 @@ import (
 )
 
 // contradiction finds two rules that no value, and no absence of one, could meet together.
-func (s *analysis) contradiction() (a, b *failedRule) {
-	rules := slices.DeleteFunc(slices.Clone(s.rules), func(o *failedRule) bool {
-		r, simple := o.soleRequirement()
+func (an *analysis) contradiction() (a, b *failedRule) {
+	rules := slices.DeleteFunc(slices.Clone(an.rules), func(f *failedRule) bool {
+		r, simple := f.soleRequirement()
 		return !simple || !discrete(r)
 	})
 	for i, a := range rules {
@@ -45,14 +45,14 @@ var architectureAliases = map[string]string{"amd64": "x86_64", "x86_64": "amd64"
 
 // correction returns what a rule that matches no node was probably meant to be. With
 // sure unset it is only one of the few values that exist.
-func (s *analysis) correction(o *failedRule) (meant []model.Requirement, sure bool) {
-	r, simple := o.soleRequirement()
-	if !simple || !selectsValues(r) || len(o.nodes) < len(s.nodes) {
+func (an *analysis) correction(f *failedRule) (meant []model.Requirement, sure bool) {
+	r, simple := f.soleRequirement()
+	if !simple || !selectsValues(r) || len(f.nodes) < len(an.nodes) {
 		return nil, false
 	}
-	values := model.ValuesOf(r.Attribute, s.nodes)
+	values := model.ValuesOf(r.Attribute, an.nodes)
 	if len(values) == 0 {
-		if attribute, found := s.similarAttribute(r); found {
+		if attribute, found := an.similarAttribute(r); found {
 			r.Attribute = attribute
 			return []model.Requirement{r}, true
 		}
@@ -89,8 +89,8 @@ func (s *analysis) correction(o *failedRule) (meant []model.Requirement, sure bo
 var withoutPunctuation = strings.NewReplacer("-", "", "_", "", ".", "").Replace
 
 // similarAttribute finds a key with much the same name, under which some node has the wanted value.
-func (s *analysis) similarAttribute(r model.Requirement) (model.Attribute, bool) {
-	for _, node := range s.nodes {
+func (an *analysis) similarAttribute(r model.Requirement) (model.Attribute, bool) {
+	for _, node := range an.nodes {
 		for _, attributes := range []struct {
 			scope  model.Scope
 			values map[string]string
@@ -108,18 +108,18 @@ func (s *analysis) similarAttribute(r model.Requirement) (model.Attribute, bool)
 }
 
 // labelEvidence shows what the nodes have where a rule matches none of them.
-func (s *analysis) labelEvidence(o *failedRule) string {
-	r, simple := o.soleRequirement()
-	if !simple || len(o.nodes) < len(s.nodes) || o.Kind == model.RulePlugin {
+func (an *analysis) labelEvidence(f *failedRule) string {
+	r, simple := f.soleRequirement()
+	if !simple || len(f.nodes) < len(an.nodes) || f.Kind == model.RulePlugin {
 		return ""
 	}
 	text := "No node has " + r.AttributeName() + "."
-	if values := model.ValuesOf(r.Attribute, s.nodes); len(values) == 1 {
+	if values := model.ValuesOf(r.Attribute, an.nodes); len(values) == 1 {
 		text = sentence("the nodes' only value of %s is %s", r.AttributeName(), values[0])
 	} else if len(values) > 1 {
 		text = sentence("the nodes' values of %s are %s", r.AttributeName(), english.Abridge(values, 6))
 	}
-	if meant, sure := s.correction(o); sure {
+	if meant, sure := an.correction(f); sure {
 		text += didYouMean(meant[0].String())
 	}
 	return text

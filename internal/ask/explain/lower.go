@@ -13,30 +13,31 @@ import (
 
 // largestThatFits returns the highest request with which every replica would have
 // room on some nodes, if that is at least a tenth of the present one.
-func (s *analysis) largestThatFits(o *failedRule, nodes []engine.NodeID) int64 {
-	if o.Resource.PerCore() == 0 && o.Resource != model.Memory {
+func (an *analysis) largestThatFits(f *failedRule, nodes []engine.NodeID) int64 {
+	if f.Resource.PerCore() == 0 && f.Resource != model.Memory {
 		return 0
 	}
-	if s.workload().Mode == model.PerNode {
-		return s.largestOnEach(o)
+	if an.workload().Mode == model.PerNode {
+		return an.largestOnEach(f)
 	}
 	room := map[engine.NodeID]int64{}
 	for _, id := range nodes {
-		room[id] = s.free(id, o.Resource)
+		room[id] = an.free(id, f.Resource)
 	}
-	for _, id := range cmp.Or(s.attempt.Gang, &sim.Gang{}).Reserved {
+	for _, id := range cmp.Or(an.attempt.Gang, &sim.Gang{}).Reserved {
 		if _, counted := room[id]; counted {
-			room[id] += o.Need
+			room[id] += f.Need
 		}
 	}
-	wanted := s.outcome.Shortfall()
-	for n := range s.result.PlacedReplicas() {
+	wanted := an.outcome.Shortfall()
+	for n := range an.result.PlacedReplicas() {
 		// A new request replaces the replicas that are placed, which frees their room.
-		if _, counted := room[n.Node]; counted && n.Workload == s.workload() && !n.Outdated && n.Name == "" {
-			room[n.Node], wanted = room[n.Node]+o.Need, wanted+1
+		if _, counted := room[n.Node]; counted && n.Workload == an.workload() && !n.Outdated && n.Name == "" {
+			room[n.Node], wanted = room[n.Node]+f.Need, wanted+1
 		}
 	}
-	for request := o.Resource.RoundDown(o.Need - o.Need/50); request >= max(o.Need/10, 1); request = o.Resource.RoundDown(request - max(request/50, 1)) {
+	lessOf := func(request int64) int64 { return f.Resource.RoundDown(request - max(request/50, 1)) }
+	for request := f.Resource.RoundDown(f.Need - f.Need/50); request >= max(f.Need/10, 1); request = lessOf(request) {
 		fitting := int64(0)
 		for _, free := range room {
 			fitting += free / request
@@ -50,46 +51,50 @@ func (s *analysis) largestThatFits(o *failedRule, nodes []engine.NodeID) int64 {
 
 // largestOnEach is largestThatFits for a daemon, which needs room for one replica on each
 // of its nodes. A node with less than a tenth of the request is given up on.
-func (s *analysis) largestOnEach(o *failedRule) int64 {
+func (an *analysis) largestOnEach(f *failedRule) int64 {
 	own := map[engine.NodeID]int64{}
-	for n := range s.result.PlacedReplicas() {
-		if n.Workload == s.workload() {
-			own[n.Node] += n.Shape.Requests.Of(o.Resource)
+	for n := range an.result.PlacedReplicas() {
+		if n.Workload == an.workload() {
+			own[n.Node] += n.Shape.Requests.Of(f.Resource)
 		}
 	}
-	request := o.Need
-	for _, id := range o.nodes {
-		suits := !slices.ContainsFunc(s.byNode[id], func(other *failedRule) bool { return other.static() && other.Kind != model.RuleNamedNodes })
-		if room := o.Resource.RoundDown(s.free(id, o.Resource) + own[id]); suits && room >= max(o.Need/10, 1) {
+	request := f.Need
+	for _, id := range f.nodes {
+		suits := !slices.ContainsFunc(an.byNode[id], (*failedRule).bindsEveryReplica)
+		if room := f.Resource.RoundDown(an.free(id, f.Resource) + own[id]); suits && room >= max(f.Need/10, 1) {
 			request = min(request, room)
 		}
 	}
-	if request == o.Need {
+	if request == f.Need {
 		return 0
 	}
 	return request
 }
 
-const headroom = "headroom; this needs evidence from measured use that it can live on less"
-
 // lower brings a replica's whole request down, of which overhead and injected containers keep their part.
-func lower(w *model.Workload, resource model.Resource, from, to int64, givesUp string) proposal {
+// With wrongUnit, the request is thought to be a slip, such as 500 written for 500m.
+func lower(w *model.Workload, resource model.Resource, from, to int64, wrongUnit bool) proposal {
 	template := w.Template
 	if template == nil {
 		template = w.Replicas[0].Template
 	}
 	edit := model.Edit{Kind: model.EditLower, Workload: w, Amount: model.Amount{Resource: resource, Value: to}}
-	edit.Containers = lowered(template.Containers, resource, to-template.Overhead.Of(resource), givesUp == headroom)
+	edit.Containers = lowered(template.Containers, resource, to-template.Overhead.Of(resource), !wrongUnit)
 	summary := sentence("lower its %s %s from %s to %s", resource.Name(), w.Words().Request(), resource.Format(from), resource.Format(to))
 	if len(edit.Containers) > 0 && (len(template.Containers) > 1 || len(template.Overhead) > 0) {
 		var each []string
 		for _, c := range edit.Containers {
 			at := slices.IndexFunc(template.Containers, func(other model.Container) bool { return other.Name == c.Name })
-			each = append(each, fmt.Sprintf("container %s from %s to %s", c.Name, resource.Format(requestOf(template.Containers[at], resource)), resource.Format(c.Value)))
+			was := requestOf(template.Containers[at], resource)
+			each = append(each, fmt.Sprintf("container %s from %s to %s", c.Name, resource.Format(was), resource.Format(c.Value)))
 		}
 		summary = sentence("lower the %s request of %s", resource.Name(), strings.Join(each, ", and of "))
 	}
-	return fixed(remedy{[]model.Edit{edit}, summary, givesUp})
+	r := oneEdit(edit, summary, "headroom; this needs evidence from measured use that it can live on less")
+	if wrongUnit {
+		r.givesUp, r.free = "nothing, if the unit was a slip", true
+	}
+	return fixed(r)
 }
 
 func requestOf(c model.Container, resource model.Resource) int64 {
@@ -172,22 +177,4 @@ func injectedOrigins(template *model.Template, resource model.Resource) (origins
 		}
 	}
 	return origins
-}
-
-// rejectionProposals lists what could help replicas that admission refuses.
-func rejectionProposals(outcome *sim.Outcome) (all []proposal) {
-	w, template := outcome.Whole().Workload, outcome.Template()
-	all = admissionProposals(w, template)
-	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
-		all = append(all, fixed(restore(w, kinds)))
-	}
-	for _, resource := range []model.Resource{model.CPU, model.Memory} {
-		// The replicas that the quota does admit show what it has room for.
-		request := template.Shape.Requests.Of(resource)
-		to := resource.RoundDown(request / int64(max(outcome.Desired, 1)) * int64(outcome.Placed))
-		if template.Rejection == "" && to >= max(request/10, 1) && strings.Contains(outcome.Rejection, string(resource)+"=") {
-			all = append(all, lower(w, resource, request, to, headroom))
-		}
-	}
-	return append(all, noSurgeProposals(outcome)...)
 }

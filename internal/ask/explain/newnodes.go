@@ -63,7 +63,7 @@ func (s *analysis) newNodes() (proposals []proposal) {
 			} else if zones != nil {
 				where += ", in " + english.Abridge(zones, 4)
 			}
-			return remedy{[]model.Edit{edit}, sentence("add %s to pool %s%s", english.Count(size, "node"), pool.Name, where), givesUp}
+			return oneEdit(edit, sentence("add %s to pool %s%s", english.Count(size, "node"), pool.Name, where), givesUp)
 		}})
 	}
 	return proposals

@@ -47,6 +47,10 @@ func pinProposals(result *sim.Result, outcome *sim.Outcome) (all []proposal) {
 	return all
 }
 
+func hasVolumeOn(w *model.Workload, node string) bool {
+	return slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return slices.Contains(v.Nodes, node) })
+}
+
 // writesVolume reports whether a service can write to any of its local volumes.
 func writesVolume(w *model.Workload) bool {
 	return slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return !v.ReadOnly })
@@ -57,16 +61,12 @@ func sharesVolume(w *model.Workload, nodes int) bool {
 	return w.Desired > nodes && slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return !v.ReadOnly && !v.PerSlot })
 }
 
-func joinRemedies(a, b remedy) remedy {
-	return remedy{slices.Concat(a.edits, b.edits), a.summary + " " + b.summary, a.givesUp + "; " + b.givesUp}
-}
-
 // pinTo names the one node that has the data. Swarm's constraints have no "or", so for several it names all the others.
 func pinTo(nodes []*model.Node, w *model.Workload) (pin remedy, found bool) {
 	var homes, others []*model.Node
 	for _, node := range nodes {
 		switch {
-		case slices.ContainsFunc(w.Volumes, func(v model.LocalVolume) bool { return slices.Contains(v.Nodes, node.Name) }):
+		case hasVolumeOn(w, node.Name):
 			homes = append(homes, node)
 		case node.Meets(w.Template.Shape.NodeRules):
 			others = append(others, node)
@@ -108,12 +108,12 @@ func constraintsMayGoBack(result *sim.Result, w *model.Workload) bool {
 	if !w.Intended || w.Earlier == nil {
 		return false
 	}
-	s, changed := &analysis{result: result}, false
+	changed := false
 	for _, rule := range w.Template.Shape.NodeRules {
-		if rule.Kind != model.RuleConstraint || slices.ContainsFunc(w.Earlier.Template.Shape.NodeRules, func(was model.NodeRule) bool { return was.String() == rule.String() }) {
+		if rule.Kind != model.RuleConstraint || hasRule(w.Earlier.Template, &rule) {
 			continue
 		}
-		if s.protected(&failedRule{Refusal: model.Refusal{Rule: &rule}}) {
+		if isBoundaryRule(result.Scenario().Keys, &rule) {
 			return false
 		}
 		changed = true
@@ -123,12 +123,9 @@ func constraintsMayGoBack(result *sim.Result, w *model.Workload) bool {
 
 // keepsData reports whether a fix ends the leaving of a volume, and strands nothing but for the loss of the volume's node.
 func keepsData(result *sim.Result, before, after *sim.Outcome) bool {
-	homeIsLost := slices.ContainsFunc(before.Workload.Volumes, func(v model.LocalVolume) bool {
-		return slices.ContainsFunc(v.Nodes, func(node string) bool { return slices.Contains(result.LostNodes, node) })
-	})
+	homeIsLost := slices.ContainsFunc(result.LostNodes, func(node string) bool { return hasVolumeOn(before.Workload, node) })
 	homeIsDown := slices.ContainsFunc(result.Scenario().Nodes, func(node *model.Node) bool {
-		return node.State != model.NodeActive &&
-			slices.ContainsFunc(before.Workload.Volumes, func(v model.LocalVolume) bool { return slices.Contains(v.Nodes, node.Name) })
+		return node.State != model.NodeActive && hasVolumeOn(before.Workload, node.Name)
 	})
 	return before.LeavesVolume() && !after.LeavesVolume() && after.Rejection == "" && after.Desired > 0 &&
 		(before.Unplaced() || !after.Unplaced() || homeIsLost || homeIsDown)

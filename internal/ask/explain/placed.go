@@ -20,20 +20,20 @@ var advantages = [model.Scorers]string{
 }
 
 // whyThere says why a replica's node won.
-func whyThere(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) (cause string, evidence []string) {
-	name, verdicts := subject.Node.Name, subject.Verdicts()
-	var own, rival *model.Scores
+func whyThere(result *sim.Result, outcome *sim.Outcome, attempt sim.Attempt) (cause string, evidence []string) {
+	name, results := attempt.Node.Name, attempt.Verdicts()
+	var own, runnerUp *model.Scores
 	var best []string // of the other nodes
 	feasible := 0
 	for id, node := range result.Cluster.Nodes() {
-		switch scores := &verdicts[id].Scores; {
-		case len(verdicts[id].Refusals) > 0:
+		switch scores := &results[id].Scores; {
+		case len(results[id].Refusals) > 0:
 			continue
-		case node == subject.Node:
+		case node == attempt.Node:
 			own = scores
-		case rival == nil || scores.Total() > rival.Total():
-			rival, best = scores, []string{node.Name}
-		case scores.Total() == rival.Total():
+		case runnerUp == nil || scores.Total() > runnerUp.Total():
+			runnerUp, best = scores, []string{node.Name}
+		case scores.Total() == runnerUp.Total():
 			best = append(best, node.Name)
 		}
 		feasible++
@@ -41,34 +41,38 @@ func whyThere(result *sim.Result, outcome *sim.Outcome, subject sim.Attempt) (ca
 	switch {
 	case own == nil:
 		return sentence("it runs on %s, which would not take it today; running replicas are not moved for that", name), nil
-	case subject.Shape.Binding != model.Scheduled:
+	case attempt.Shape.Binding != model.Scheduled:
 		return sentence("it is made for %s, and fits there", name), nil
-	case subject.Nominated:
+	case attempt.Nominated:
 		return sentence("the scheduler has nominated it to %s, and tries that node first", name), nil
 	case result.Scenario().Behaviour.Batches:
-		return sentence("it fits on %s, and Swarm evens out any spread groups, then takes the node with fewest of its tasks, then with fewest in all",
-			english.Count(feasible, "node")), groupCounts(result, outcome, subject.Shape.Batch)
-	case rival == nil:
+		return sentence("it fits on %s, and Swarm evens out any spread groups, then takes the node with fewest of its tasks, "+
+			"then with fewest in all",
+			english.Count(feasible, "node")), groupCounts(result, outcome, attempt.Shape.Batch)
+	case runnerUp == nil:
 		return sentence("node %s is the only one that can take it", name), nil
-	case own.Total() == rival.Total():
-		return sentence("node %s ties with %s for the top score, and the scheduler picks among equals at random", name, english.Abridge(best, 3)), nil
-	case own.Total() < rival.Total():
-		return sentence("it runs on %s; today %s would score %d more, but running replicas are not moved for that", name, best[0], rival.Total()-own.Total()), nil
+	case own.Total() == runnerUp.Total():
+		return sentence("node %s ties with %s for the top score, and the scheduler picks among equals at random",
+			name, english.Abridge(best, 3)), nil
+	case own.Total() < runnerUp.Total():
+		return sentence("it runs on %s; today %s would score %d more, but running replicas are not moved for that",
+			name, best[0], runnerUp.Total()-own.Total()), nil
 	}
 	decisive := model.Scorer(0)
 	for scorer := range model.Scorers {
-		if own[scorer]-rival[scorer] > own[decisive]-rival[decisive] {
+		if own[scorer]-runnerUp[scorer] > own[decisive]-runnerUp[decisive] {
 			decisive = scorer
 		}
 	}
-	return sentence("node %s beats %s by %s, mostly for %s", name, best[0], english.Count(int(own.Total()-rival.Total()), "point"), advantages[decisive]), nil
+	return sentence("node %s beats %s by %s, mostly for %s",
+		name, best[0], english.Count(int(own.Total()-runnerUp.Total()), "point"), advantages[decisive]), nil
 }
 
 // beforeTheLoss warns that a replica got its node while nodes that have since died could still take it.
-func beforeTheLoss(result *sim.Result, subject sim.Attempt) []string {
-	verdicts := subject.Verdicts()
+func beforeTheLoss(result *sim.Result, attempt sim.Attempt) []string {
+	results := attempt.Verdicts()
 	for _, name := range result.LostNodes {
-		if id, known := result.Cluster.Lookup(name); known && len(verdicts[id].Refusals) == 0 {
+		if id, known := result.Cluster.Lookup(name); known && len(results[id].Refusals) == 0 {
 			return []string{sentence("that was before the loss of %s", english.Abridge(result.LostNodes, 3))}
 		}
 	}
@@ -94,7 +98,8 @@ func groupCounts(result *sim.Result, outcome *sim.Outcome, batch *model.Batch) (
 			}
 		}
 		if unlabelled != nil {
-			parts = append(parts, fmt.Sprintf("%d on %s, since nodes without that label are a group too", counts[""], english.Abridge(unlabelled, 3)))
+			parts = append(parts, fmt.Sprintf("%d on %s, since nodes without that label are a group too",
+				counts[""], english.Abridge(unlabelled, 3)))
 		}
 		lines = append(lines, sentence("its spread over %s puts %s", level.Name, strings.Join(parts, ", ")))
 	}

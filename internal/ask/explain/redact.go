@@ -18,54 +18,54 @@ type PendingCause struct {
 
 // CauseOfWaiting explains the first waiting replica of a workload that is no gang.
 func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome) (cause PendingCause) {
-	result.Examine(outcome, func(subject sim.Attempt) {
+	result.Examine(outcome, func(attempt sim.Attempt) {
 		var forOperator, forOwner Diagnosis
-		s := analyse(result, outcome, subject)
-		s.diagnose(&forOperator)
-		s.anonymise()
-		s.diagnose(&forOwner)
+		an := analyse(result, outcome, attempt)
+		an.diagnose(&forOperator)
+		an.anonymise()
+		an.diagnose(&forOwner)
 		cause = PendingCause{ForOperator: forOperator.Cause, ForOwner: forOwner.Cause}
 	})
 	return cause
 }
 
-// anonymise takes out of the survey all that is not the replica's own, so that no sentence can hold it.
-func (s *analysis) anonymise() {
-	s.anonymous = true
-	sizes := make([]model.Node, len(s.nodes))
-	s.nodes = slices.Clone(s.nodes)
-	for i, node := range s.nodes {
+// anonymise takes out of the analysis all that is not the replica's own, so that no sentence can hold it.
+func (an *analysis) anonymise() {
+	an.anonymous = true
+	sizes := make([]model.Node, len(an.nodes))
+	an.nodes = slices.Clone(an.nodes)
+	for i, node := range an.nodes {
 		sizes[i].Allocatable = node.Allocatable
-		s.nodes[i] = &sizes[i]
+		an.nodes[i] = &sizes[i]
 	}
 
-	// Obstacles that can no longer be told apart become one.
+	// Rules that can no longer be told apart become one.
 	byAlias, replaced := map[string]*failedRule{}, map[*failedRule]*failedRule{}
-	for _, o := range s.rules {
-		alias := aliasOf(o)
+	for _, f := range an.rules {
+		alias := aliasOf(f)
 		if alias == "" {
 			continue
 		}
 		if byAlias[alias] == nil {
-			o.alias, o.Taint, byAlias[alias] = alias, model.Taint{}, o
+			f.alias, f.Taint, byAlias[alias] = alias, model.Taint{}, f
 			continue
 		}
 		first := byAlias[alias]
-		first.nodes, replaced[o] = append(first.nodes, o.nodes...), first
+		first.nodes, replaced[f] = append(first.nodes, f.nodes...), first
 	}
-	for _, o := range byAlias {
-		slices.Sort(o.nodes)
-		o.nodes = slices.Compact(o.nodes)
+	for _, f := range byAlias {
+		slices.Sort(f.nodes)
+		f.nodes = slices.Compact(f.nodes)
 	}
-	s.rules = slices.DeleteFunc(s.rules, func(o *failedRule) bool { return replaced[o] != nil })
-	for _, obstacles := range s.byNode {
-		for i, o := range obstacles {
-			if replaced[o] != nil {
-				obstacles[i] = replaced[o]
+	an.rules = slices.DeleteFunc(an.rules, func(f *failedRule) bool { return replaced[f] != nil })
+	for _, rules := range an.byNode {
+		for i, f := range rules {
+			if replaced[f] != nil {
+				rules[i] = replaced[f]
 			}
 		}
 	}
-	s.sortRules()
+	an.sortRules()
 }
 
 // conditionTaints are those by which Kubernetes itself tells of a node's health.
@@ -74,17 +74,10 @@ var conditionTaints = []string{
 	"node.kubernetes.io/memory-pressure", "node.kubernetes.io/disk-pressure", "node.kubernetes.io/pid-pressure",
 }
 
-// aliasOf names an obstacle that somebody else wrote without quoting it. It returns "" for the replica's own.
-func aliasOf(o *failedRule) string {
-	switch {
-	case o.Kind == model.RuleTaint && slices.Contains(conditionTaints, o.Taint.Key):
-		return "the taint " + o.Taint.Key
-	case o.Kind == model.RuleTaint:
-		return "a taint that it does not tolerate"
-	case o.Kind == model.RuleNeighbourAntiAffinity:
-		return "another pod's anti-affinity"
-	case o.Kind == model.RuleAddedAffinity:
-		return "the node affinity that its scheduler adds"
+// aliasOf names a rule that somebody else wrote, without quoting it. It returns "" for the replica's own.
+func aliasOf(f *failedRule) string {
+	if slices.Contains(conditionTaints, f.Taint.Key) {
+		return "the taint " + f.Taint.Key
 	}
-	return ""
+	return f.Kind.Traits().Redacted
 }

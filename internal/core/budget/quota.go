@@ -47,6 +47,21 @@ func exceeds(limit model.QuotaLimit, amount int64) bool {
 	return amount > 0 && limit.Used+amount > limit.Hard
 }
 
+// Exceeded returns the resources of the limits that Refusal names: those of the first quota that lacks room.
+func (l Ledger) Exceeded(charges []model.Charge) (resources []model.Resource) {
+	for _, charge := range charges {
+		for i, amount := range charge.Amounts {
+			if limit := l[charge.Quota].Limits[i]; exceeds(limit, amount) {
+				resources = append(resources, limit.Resource)
+			}
+		}
+		if resources != nil {
+			break
+		}
+	}
+	return resources
+}
+
 // Refusal words the API server's refusal of a replica that Take would not charge.
 func (l Ledger) Refusal(charges []model.Charge) string {
 	for _, charge := range charges {

@@ -34,6 +34,8 @@ type Outcome struct {
 	FittedTrials int
 	Fit          Fit
 	Rejection    string
+	// QuotaExceeded lists the resources that Rejection is about, if a quota is its cause.
+	QuotaExceeded []model.Resource
 	// Range is set for a Swarm service whose nodes differ between trials, and RangeCause says why.
 	Range      []NodeRange
 	RangeCause string
@@ -80,6 +82,9 @@ func (ws *workloadState) outcome() *Outcome {
 	})
 	if t := ws.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
 		o.Rejection = ws.rejection()
+		if t.Rejection == "" {
+			o.QuotaExceeded = ws.trial.quotas.Exceeded(t.Charges)
+		}
 	}
 	return o
 }

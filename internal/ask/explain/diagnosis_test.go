@@ -1,0 +1,169 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
+)
+
+func TestDiagnose(t *testing.T) {
+	for _, c := range []struct {
+		name                    string
+		web                     *model.Workload
+		adjust                  func(*model.Scenario, *model.Workload)
+		cause, evidence, change string
+	}{
+		{
+			name: "too big", web: deployment("web", 1, 3000),
+			cause: "Too big: it needs 3 cpu, and the largest node that it may use has 2 even when empty.",
+		},
+		{name: "full", web: deployment("web", 3, 2000), cause: "Full: it needs 2 cpu, and none is free on both nodes."},
+		{
+			name: "fragmented", web: deployment("web", 3, 1200),
+			cause: "Fragmented: it needs 1200m cpu on one node, and the 1600m free on both nodes is in smaller pieces.",
+		},
+		{
+			name: "cores for millicores", web: deployment("web", 1, 500_000),
+			cause: "Too big: it needs 500 cpu", evidence: "The request is at web.yaml:5. Did you mean 500m?",
+		},
+		{
+			name: "a misspelt label", web: deployment("web", 1, 100, selector("disk", "sdd")),
+			cause:    "Ruled out: the rule disk=sdd at web.yaml:9 excludes every node.",
+			evidence: "The nodes' only value of disk is ssd. Did you mean disk=ssd?",
+		},
+		{
+			name: "a contradiction", web: deployment("web", 1, 100, selector("disk", "hdd"), selector("disk", "nvme")),
+			cause: "Ruled out: the rule disk=hdd at web.yaml:9 and the rule disk=nvme at web.yaml:9 must both hold",
+		},
+		{
+			name: "a host port", web: deployment("web", 3, 100),
+			adjust: func(_ *model.Scenario, w *model.Workload) {
+				w.Template.Shape.Ports = []model.HostPort{{Protocol: "TCP", Port: 80}}
+			},
+			cause: "Blocked: host port 80/TCP keeps it off both nodes.", evidence: "Holding host port 80/TCP: its own replicas on n1, n2.",
+		},
+		{
+			name: "a request from a LimitRange", web: deployment("web", 1, 3000),
+			adjust: func(_ *model.Scenario, w *model.Workload) {
+				w.Template.RequestOrigins = []model.RequestOrigin{
+					{Resources: []model.Resource{model.Memory}, Alteration: "a default for memory"},
+					{Resources: []model.Resource{model.CPU}, Alteration: "a default for CPU"},
+				}
+			},
+			cause: "Too big", evidence: "The request is not written in the manifest: a default for CPU.",
+		},
+		{
+			name: "a toleration that was removed", web: deployment("web", 1, 100),
+			adjust: func(s *model.Scenario, w *model.Workload) {
+				for _, node := range s.Nodes {
+					node.Taints = []model.Taint{{Key: "gpu", Effect: model.NoSchedule}}
+				}
+				w.Earlier = &model.Earlier{Name: "revision 1", Template: deployment("web", 1, 100).Template, Desired: 1}
+				w.Earlier.Template.Shape.Tolerations = model.Tolerations{{Key: "gpu"}}
+			},
+			cause:  "Ruled out: the taint gpu:NoSchedule excludes every node.",
+			change: "Since revision 1, the toleration of gpu was removed, which takes away 2 nodes.",
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			scenario := cluster(c.web)
+			if c.adjust != nil {
+				c.adjust(scenario, c.web)
+			}
+			result := plan(t, scenario)
+			d := Diagnose(result, result.Outcomes[0])
+			if !strings.HasPrefix(d.Cause, c.cause) || c.evidence != "" && !slices.Contains(d.Evidence, c.evidence) || d.Change != c.change {
+				t.Errorf("got %q\nwith the evidence %q\nand the change %q", d.Cause, d.Evidence, d.Change)
+			}
+		})
+	}
+}
+
+// eachWaiting visits the workloads with a waiting replica in some random clusters, and fails if they are too few.
+func eachWaiting(t *testing.T, seeds int, adjust func(modeltest.Random, *model.Scenario), visit func(int, *sim.Result, *sim.Outcome)) {
+	t.Helper()
+	visited := 0
+	for seed := range seeds {
+		r := modeltest.NewRandom(seed)
+		scenario := r.Running(6)
+		for _, w := range scenario.Workloads {
+			if w.Mode == model.Replicated {
+				w.Desired += r.IntN(8)
+			}
+		}
+		adjust(r, scenario)
+		result := plan(t, scenario)
+		for _, outcome := range result.Outcomes {
+			if outcome.Pending > 0 && !t.Failed() {
+				visited++
+				visit(seed, result, outcome)
+			}
+		}
+	}
+	if visited < seeds/2 && !t.Failed() {
+		t.Errorf("only %d workloads wait in %d clusters", visited, seeds)
+	}
+}
+
+func unchanged(modeltest.Random, *model.Scenario) {}
+
+func TestEveryNodeIsAccountedFor(t *testing.T) {
+	eachWaiting(t, 300, unchanged, func(seed int, result *sim.Result, outcome *sim.Outcome) {
+		candidates, open := Candidates(result, outcome, kube.Wording{}), 0
+		for _, candidate := range candidates {
+			if candidate.Reasons == nil {
+				open++
+			} else if !slices.ContainsFunc(candidate.Reasons, func(r Reason) bool { return !r.Echo }) {
+				t.Errorf("seed %d: every reason of %s repeats another", seed, candidate.Node.Name)
+			}
+			for _, reason := range candidate.Reasons {
+				if reason.Message == "" || reason.Detail == "" {
+					t.Errorf("seed %d: %s has the reason %+v", seed, candidate.Node.Name, reason)
+				}
+			}
+		}
+		d, left := Diagnose(result, outcome), len(result.Scenario().Nodes)
+		if len(candidates) != left {
+			t.Errorf("seed %d: %d candidates for %d nodes", seed, len(candidates), left)
+		}
+		for _, step := range d.Funnel {
+			if step.Left >= left || step.Rule == "" {
+				t.Errorf("seed %d: the step %+v follows %d nodes", seed, step, left)
+			}
+			left = step.Left
+		}
+		if left != open {
+			t.Errorf("seed %d: the funnel leaves %d nodes, and %d have no reason", seed, left, open)
+		}
+		if d.Cause == "" || open == 0 && d.Cause == notYetTried {
+			t.Errorf("seed %d: no node takes it, and the cause is %q", seed, d.Cause)
+		}
+	})
+}
+
+func TestAnOwnerLearnsNothingOfOtherTenants(t *testing.T) {
+	const secret = "secret"
+	hidden := 0
+	markNodes := func(_ modeltest.Random, scenario *model.Scenario) {
+		added := modeltest.NewRandom(len(scenario.Nodes)).Node(secret+"-node", false)
+		added.Taints = []model.Taint{{Key: secret, Value: secret, Effect: model.NoSchedule}}
+		scenario.Nodes = append(scenario.Nodes, added)
+	}
+	eachWaiting(t, 300, markNodes, func(seed int, result *sim.Result, outcome *sim.Outcome) {
+		cause := CauseOfWaiting(result, outcome)
+		if strings.Contains(cause.ForOwner, secret) {
+			t.Errorf("seed %d: the owner is told %q", seed, cause.ForOwner)
+		}
+		if strings.Contains(cause.ForOperator, secret) {
+			hidden++
+		}
+	})
+	if hidden < 10 {
+		t.Errorf("only %d causes had anything to hide", hidden)
+	}
+}

@@ -1,0 +1,162 @@
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/berth-scheduler/berth/internal/ask/compare"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
+)
+
+func advise(t *testing.T, result *sim.Result, outcome *sim.Outcome, onTry func([]model.Edit)) Advice {
+	t.Helper()
+	advice, err := NewProver(result, &modelEditor{result.Scenario(), onTry}).Advise(t.Context(), outcome)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return advice
+}
+
+func TestBestFix(t *testing.T) {
+	cordoned := cluster(deployment("web", 2, 2000))
+	cordoned.Nodes[1].Cordoned = true
+	// The quota has room for two of the four replicas.
+	limited := cluster(deployment("web", 4, 500))
+	limited.Quotas = []model.Quota{{Name: "q", Limits: []model.QuotaLimit{{Name: "requests.cpu", Resource: model.CPU, Hard: 1000}}}}
+	limited.Workloads[0].Template.Charges = []model.Charge{{Amounts: []int64{500}}}
+
+	for name, c := range map[string]struct {
+		scenario *model.Scenario
+		want     model.EditKind
+	}{
+		"a misspelt label":     {cluster(deployment("web", 1, 100, selector("disk", "sdd"))), model.EditCorrect},
+		"a missing label":      {cluster(deployment("web", 1, 100, selector("team", "web"))), model.EditLabel},
+		"cores for millicores": {cluster(deployment("web", 1, 500_000)), model.EditLower},
+		"a full cluster":       {cluster(deployment("web", 3, 2000)), model.EditAddNodes},
+		"a cordon":             {cordoned, model.EditAddNodes},
+	} {
+		result := plan(t, c.scenario)
+		fixes := advise(t, result, result.Outcomes[0], nil).Fixes
+		if len(fixes) == 0 || fixes[0].risk != c.want || !fixes[0].Cures || len(fixes[0].edits[0].Nodes) > 1 {
+			t.Errorf("%s: the fixes are %+v, want first a cure of kind %d with one node at most", name, fixes, c.want)
+		}
+	}
+
+	proposals := rejectionProposals(plan(t, limited).Outcomes[0])
+	if want := "Lower its cpu request from 500m to 250m."; len(proposals) != 1 || proposals[0].at(1).summary != want {
+		t.Errorf("a full quota gives %d proposals, want just %q", len(proposals), want)
+	}
+}
+
+// nameRules gives each node rule a field of its own, by which an edit can find it.
+func nameRules(_ modeltest.Random, scenario *model.Scenario) {
+	for _, w := range scenario.Workloads {
+		for i := range w.Template.Shape.NodeRules {
+			w.Template.Shape.NodeRules[i].Source.Field = fmt.Sprint("/rule/", i)
+		}
+	}
+}
+
+func TestFixesHelpAndAreOrderedByHarm(t *testing.T) {
+	mixed := 0
+	eachWaiting(t, 200, nameRules, func(seed int, result *sim.Result, outcome *sim.Outcome) {
+		fixes := advise(t, result, outcome, nil).Fixes
+		var harmful []bool
+		for _, fix := range fixes {
+			_, scenario, _ := (&modelEditor{scenario: result.Scenario()}).Try(fix.edits)
+			replanned := plan(t, scenario)
+			after := compare.Find(replanned, outcome.Workload)
+			if gain := after.Placed - outcome.Placed; gain <= 0 || gain != fix.Places {
+				t.Errorf("seed %d: %q places %d more, and claims %d", seed, fix.Summary, gain, fix.Places)
+			}
+			harms := slices.ContainsFunc(compare.Harms(result, replanned), func(h compare.Harm) bool { return h.After != after })
+			if harms && fix.Caution == "" {
+				t.Errorf("seed %d: %q does harm, and does not say so", seed, fix.Summary)
+			}
+			harmful = append(harmful, harms)
+		}
+		if !slices.IsSortedFunc(harmful, model.FalseFirst) {
+			t.Errorf("seed %d: a harmful fix comes before a harmless one: %v", seed, harmful)
+		}
+		if slices.Contains(harmful, true) && slices.Contains(harmful, false) {
+			mixed++
+		}
+	})
+	if mixed < 5 {
+		t.Errorf("only %d workloads had both a harmful fix and a harmless one", mixed)
+	}
+}
+
+func TestNoFixRelaxesTenancyOrResidency(t *testing.T) {
+	keys := model.KubernetesLabels
+	keys.Country = "example.com/land"
+	addBoundaries := func(r modeltest.Random, scenario *model.Scenario) {
+		nameRules(r, scenario)
+		scenario.Keys = keys
+		for _, node := range scenario.Nodes {
+			// A node with no label invites a fix that adds one, and "acne" one that corrects the rule.
+			if tenant := modeltest.Pick(r, "acme", "acne", ""); tenant != "" {
+				node.Labels[keys.Tenant], node.Labels[keys.Country], node.Labels["site"] = tenant, tenant, tenant
+			}
+			if r.OneIn(4) {
+				node.Taints = append(node.Taints, model.Taint{Key: keys.Tenant, Value: "other", Effect: model.NoSchedule})
+			}
+		}
+		for _, w := range scenario.Workloads {
+			// Only its origin shows that the rule on "site" is a boundary, and only their keys that the others are.
+			rule := selector(modeltest.Pick(r, keys.Tenant, keys.Country, "site"), "acme")
+			if rule.AnyOf[0][0].Key == "site" {
+				rule.Origin = modeltest.Pick(r, model.FromTenancy, model.FromResidency)
+			}
+			rule.Source.Field = "/boundary"
+			w.Template.Shape.NodeRules = append(w.Template.Shape.NodeRules, rule)
+		}
+	}
+	tried := 0
+	eachWaiting(t, 100, addBoundaries, func(seed int, result *sim.Result, outcome *sim.Outcome) {
+		advise(t, result, outcome, func(edits []model.Edit) {
+			tried++
+			for _, e := range edits {
+				onBoundaryLabel := slices.Contains([]string{keys.Tenant, keys.Country, "site"}, e.Requirement.Key)
+				if e.Field == "/boundary" || e.Taint.Key == keys.Tenant || onBoundaryLabel {
+					t.Errorf("seed %d: the prover tried %+v", seed, e)
+				}
+			}
+		})
+	})
+	if tried < 100 {
+		t.Errorf("the prover tried only %d edits", tried)
+	}
+}
+
+func TestCancellationStopsTheProver(t *testing.T) {
+	result := plan(t, cluster(deployment("web", 30, 1000)))
+	uncancelled := 0
+	advise(t, result, result.Outcomes[0], func([]model.Edit) { uncancelled++ })
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	tried := 0
+	editor := &modelEditor{result.Scenario(), func([]model.Edit) {
+		tried++
+		cancel()
+	}}
+	advice, err := NewProver(result, editor).Advise(ctx, result.Outcomes[0])
+	if !errors.Is(err, context.Canceled) || advice.Fixes != nil || tried != 1 || uncancelled < 2 {
+		t.Errorf("after %d of %d tries it returned %+v and %v", tried, uncancelled, advice, err)
+	}
+}
+
+func TestAProverThatRunsOutSaysSo(t *testing.T) {
+	result := plan(t, cluster(deployment("web", 30, 1000)))
+	prover := NewProver(result, &modelEditor{scenario: result.Scenario()})
+	prover.plansLeft = 1
+	if advice, _ := prover.Advise(t.Context(), result.Outcomes[0]); !advice.CutShort || len(advice.Fixes) != 1 {
+		t.Errorf("with one plan to spend it gave %+v", advice)
+	}
+}

@@ -1,0 +1,124 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+func peersText(rule *model.PeerRule) string { return cmp.Or(rule.Peers.Labels.String(), "every pod") }
+
+func peerRuleName(whose string) func(*failedRule) string {
+	return func(f *failedRule) string { return whose + " to " + peersText(f.Peer) }
+}
+
+// matching words a rule's selector, to follow the noun "pod".
+func matching(rule *model.PeerRule) string {
+	if len(rule.Peers.Labels) == 0 {
+		return ""
+	}
+	return " matching " + rule.Peers.Labels.String()
+}
+
+func affinityDetail(r *model.Refusal, node *model.Node) string {
+	if r.MissingKey {
+		return "the node has no label " + r.Peer.Key
+	}
+	return domain(r.Peer.Key, node) + " has no pod" + matching(r.Peer)
+}
+
+func antiAffinityDetail(r *model.Refusal, node *model.Node) string {
+	return domain(r.Peer.Key, node) + " has " + english.Count(int(r.Have), "pod") + matching(r.Peer)
+}
+
+func neighbourDetail(r *model.Refusal, node *model.Node) string {
+	return domain(r.Peer.Key, node) + " has " + english.Count(int(r.Have), "pod") + " whose anti-affinity refuses pods" + matching(r.Peer)
+}
+
+func affinitySettings(_ *failedRule, shape *model.Shape) []string {
+	return peerSettings("affinity", shape.Affinity)
+}
+
+func antiAffinitySettings(_ *failedRule, shape *model.Shape) []string {
+	return peerSettings("anti-affinity", shape.AntiAffinity)
+}
+
+func peerSettings(what string, rules []model.PeerRule) (all []string) {
+	for _, rule := range rules {
+		// matchLabelKeys appends the revision's hash to a selector, which would then differ in every revision.
+		isHash := func(r model.Requirement) bool { return r.Key == "pod-template-hash" }
+		if at := slices.IndexFunc(rule.Peers.Labels, isHash); at > 0 {
+			rule.Peers.Labels = rule.Peers.Labels[:at]
+		}
+		all = append(all, fmt.Sprintf("%s to %s over %s", what, peersText(&rule), rule.Key))
+	}
+	return all
+}
+
+func neighbourSettings(f *failedRule, shape *model.Shape) []string {
+	if !f.selects(shape) {
+		return nil
+	}
+	return []string{"labels that match " + peersText(f.Peer)}
+}
+
+// selects reports whether an affinity rule's selector picks the replicas of a shape.
+func (f *failedRule) selects(shape *model.Shape) bool {
+	return f.Peer.Peers.Include(shape.Namespace, shape.Labels)
+}
+
+func (an *analysis) affinityEvidence(f *failedRule, _ []engine.NodeID) []string {
+	if an.placedWhere(func(n sim.PlacedReplica) bool { return f.selects(n.Shape) }) != nil {
+		return nil
+	}
+	return []string{sentence("no pod matching %s runs anywhere that the rule looks", peersText(f.Peer))}
+}
+
+func (an *analysis) antiAffinityEvidence(f *failedRule, nodes []engine.NodeID) []string {
+	return an.blame("matching its anti-affinity to "+peersText(f.Peer), an.placedNear(nodes, model.Label(f.Peer.Key), f.selects))
+}
+
+func (an *analysis) neighbourEvidence(f *failedRule, nodes []engine.NodeID) []string {
+	return an.blame(fmt.Sprintf("refusing pods labelled %s by anti-affinity (%s)", peersText(f.Peer), f.Source), an.owners(f, nodes))
+}
+
+// owners returns the replicas whose anti-affinity keeps this one off some nodes.
+func (an *analysis) owners(f *failedRule, nodes []engine.NodeID) []sim.PlacedReplica {
+	return an.placedNear(nodes, model.Label(f.Peer.Key), func(shape *model.Shape) bool { return ownAntiAffinity(shape, f.Peer) != nil })
+}
+
+// ownAntiAffinity returns a shape's own copy of an anti-affinity rule, if it has one.
+func ownAntiAffinity(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
+	for i := range shape.AntiAffinity {
+		if own := &shape.AntiAffinity[i]; own.Key == rule.Key && peersText(own) == peersText(rule) {
+			return own
+		}
+	}
+	return nil
+}
+
+func (an *analysis) affinityRemedies(f *failedRule, _ []engine.NodeID) []proposal {
+	return []proposal{fixed(oneEdit(an.editOf(f, model.EditSoften), sentence("make %s a preference", f.name()),
+		"the guarantee: replicas may run where the rule does not hold"))}
+}
+
+// neighbourRemedies offers an edit of the other workload, whose rule it is.
+func (an *analysis) neighbourRemedies(f *failedRule, nodes []engine.NodeID) []proposal {
+	owners := an.owners(f, nodes)
+	if owners == nil || owners[0].Workload.Template == nil {
+		return nil
+	}
+	other := owners[0].Workload
+	rule := ownAntiAffinity(other.Template.Shape, f.Peer)
+	if rule == nil {
+		return nil
+	}
+	edit := model.Edit{Kind: model.EditSoften, Workload: other, Rule: model.RulePodAntiAffinity, Field: rule.Source.Field}
+	return []proposal{fixed(oneEdit(edit, sentence("make the anti-affinity of %s to %s a preference", other, peersText(f.Peer)),
+		"the isolation of "+other.Name+", which is also restarted"))}
+}

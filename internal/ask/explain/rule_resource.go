@@ -1,0 +1,170 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/spelling"
+)
+
+func resourceName(f *failedRule) string {
+	if f.Resource == model.Pods {
+		return "its need of a pod slot"
+	}
+	return fmt.Sprintf("its %s of %s %s", f.words.Request(), f.Resource.Format(f.Need), f.Resource.Name())
+}
+
+func resourceDetail(r *model.Refusal, node *model.Node) string {
+	size := node.Allocatable.Of(r.Resource)
+	switch {
+	case r.Resource == model.Pods:
+		return fmt.Sprintf("all %d pod slots are taken", size)
+	case size == 0:
+		return fmt.Sprintf("needs %s %s, the node has none", r.Resource.Format(r.Need), r.Resource.Name())
+	}
+	return fmt.Sprintf("needs %s %s, %s free", r.Resource.Format(r.Need), r.Resource.Name(), r.Resource.Readable(max(r.Have, 0)))
+}
+
+func requestSettings(f *failedRule, shape *model.Shape) []string {
+	return []string{fmt.Sprintf("a %s %s of %s", f.Resource.Name(), shape.Words.Request(), f.Resource.Format(shape.Requests.Of(f.Resource)))}
+}
+
+func raisesRequest(f *failedRule, edit settingsEdit) bool {
+	return f.Need > edit.before.Requests.Of(f.Resource)
+}
+
+func (an *analysis) resourceRemedies(f *failedRule, nodes []engine.NodeID) []proposal {
+	if meant := an.inSmallerUnit(f); meant > 0 {
+		return []proposal{lower(an.workload(), f.Resource, f.Need, meant, true)}
+	}
+	if to := an.largestThatFits(f, nodes); to > 0 {
+		return []proposal{lower(an.workload(), f.Resource, f.Need, to, false)}
+	}
+	return nil
+}
+
+// shortage tells a node that is too small from one that is full, and both from room that is only scattered.
+func (an *analysis) shortage(f *failedRule, allowed []engine.NodeID, scope string) string {
+	resource := f.Resource
+	if resource == model.Pods {
+		return sentence("full: there is no slot for more pods on %s", scope)
+	}
+	var total int64
+	for _, id := range allowed {
+		total = min(total+an.free(id, resource), model.MaxAmount)
+	}
+	need := resource.Readable(f.Need) + " " + resource.Name()
+	switch largest := an.largest(allowed, resource); {
+	case largest == 0:
+		return sentence("ruled out: it needs %s, and there is none on %s", need, scope)
+	case largest < f.Need && len(allowed) == 1:
+		return sentence("too big: it needs %s, and %s has %s even when empty", need, scope, resource.Readable(largest))
+	case largest < f.Need:
+		return sentence("too big: it needs %s, and the largest node that it may use has %s even when empty", need, resource.Readable(largest))
+	case total >= f.Need:
+		return sentence("fragmented: it needs %s on one node, and the %s free on %s is in smaller pieces",
+			need, resource.Readable(total), scope)
+	case total == 0:
+		return sentence("full: it needs %s, and none is free on %s", need, scope)
+	}
+	return sentence("full: it needs %s, and only %s is free on %s", need, resource.Readable(total), scope)
+}
+
+// largest returns the most of a resource that any of some nodes can hold.
+func (an *analysis) largest(nodes []engine.NodeID, resource model.Resource) (most int64) {
+	for _, id := range nodes {
+		most = max(most, an.nodes[id].Allocatable.Of(resource))
+	}
+	return most
+}
+
+func (an *analysis) resourceEvidence(f *failedRule, nodes []engine.NodeID) []string {
+	if first := an.nodes[nodes[0]]; f.Resource == model.Pods {
+		return []string{sentence("node %s allows %d pods, and has as many", first.Name, first.Allocatable.Of(model.Pods))}
+	}
+	lines := requestOrigins(an.outcome.Template(), f.Resource)
+	if lines == nil {
+		lines = []string{sentence("the %s is at %s", f.words.Request(), f.Source)}
+	}
+	if meant := an.inSmallerUnit(f); meant > 0 {
+		lines[len(lines)-1] += didYouMean(f.Resource.Format(meant - injectedRequest(an.outcome.Template(), f.Resource)))
+	}
+	lines = append(lines, injectedOrigins(an.outcome.Template(), f.Resource)...)
+	if an.largest(an.allowed(), f.Resource) == 0 {
+		return slices.Insert(lines, 0, an.whoOffers(f.Resource))
+	}
+	return slices.Insert(lines, 0, an.bestNodeEvidence(f, nodes))
+}
+
+// bestNodeEvidence says how near the best of some nodes comes, and what takes most of its room.
+func (an *analysis) bestNodeEvidence(f *failedRule, nodes []engine.NodeID) string {
+	resource := f.Resource
+	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(an.free(a, resource), an.free(b, resource)) })
+	which := "the best node"
+	if len(nodes) < len(an.allowed()) {
+		which = "the best of those that lack " + resource.Name()
+	}
+	line := fmt.Sprintf("%s, %s, has %s %s free and is %s %[4]s short", which, an.nodes[best].Name,
+		resource.Readable(an.free(best, resource)), resource.Name(), resource.Readable(f.Need-an.free(best, resource)))
+	holders := an.placedWhere(func(n sim.PlacedReplica) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 })
+	if holders != nil {
+		largest := slices.MaxFunc(holders, func(a, b sim.PlacedReplica) int {
+			return cmp.Compare(a.Shape.Requests.Of(resource), b.Shape.Requests.Of(resource))
+		})
+		line += fmt.Sprintf("; the most there is held by %s (%s)", an.nameOf(largest), resource.Readable(largest.Shape.Requests.Of(resource)))
+	}
+	return sentence("%s", line)
+}
+
+// whoOffers names the nodes that have a resource at all, or else one with much the same name.
+func (an *analysis) whoOffers(resource model.Resource) string {
+	var having []engine.NodeID
+	offered := map[string]bool{}
+	for id, node := range an.nodes {
+		for _, amount := range node.Allocatable {
+			offered[amount.Resource.Name()] = true
+			if amount.Resource == resource && amount.Value > 0 {
+				having = append(having, engine.NodeID(id))
+			}
+		}
+	}
+	if having != nil {
+		return sentence("there is %s only on %s", resource.Name(), an.names(having))
+	}
+	return sentence("no node has %s", resource.Name()) + didYouMean(spelling.Nearest(resource.Name(), slices.Sorted(maps.Keys(offered))))
+}
+
+// inSmallerUnit reads a request that dwarfs every node as millicores for cores, or as Mi for Gi. It returns 0 for any other.
+func (an *analysis) inSmallerUnit(f *failedRule) int64 {
+	unit, ratio := int64(1<<30), int64(1<<10)
+	if f.Resource != model.Memory {
+		unit, ratio = f.Resource.PerCore(), 1000
+	}
+	const dwarfs = 10
+	injected := injectedRequest(an.outcome.Template(), f.Resource)
+	written := f.Need - injected
+	largest := an.largest(f.nodes, f.Resource)
+	if unit == 0 || written%unit != 0 || written/dwarfs < largest || written/ratio > largest || len(f.nodes) < len(an.nodes) {
+		return 0
+	}
+	return written/ratio + injected
+}
+
+// requestOrigins says where a request came from, if not from where one would look.
+// With no resource it covers them all.
+func requestOrigins(template *model.Template, resource model.Resource) (origins []string) {
+	for _, origin := range template.RequestOrigins {
+		if resource == "" || slices.Contains(origin.Resources, resource) {
+			origins = append(origins, sentence("the request is not written in the manifest: %s", origin.Alteration))
+		}
+	}
+	if init := template.SetByInit[resource]; init != "" {
+		origins = append(origins, sentence("the request is that of init container %s, which needs more than the others together", init))
+	}
+	return origins
+}

@@ -1,0 +1,93 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+func spreadName(f *failedRule) string { return "its spread over " + f.Spread.Key }
+
+func domain(key string, node *model.Node) string { return key + "=" + node.Labels[key] }
+
+func spreadDetail(r *model.Refusal, node *model.Node) string {
+	if r.MissingKey {
+		return "the node has no label " + r.Spread.Key
+	}
+	text := fmt.Sprintf("%s has %d matching %s, the emptiest domain counts as %d, and maxSkew is %d",
+		domain(r.Spread.Key, node), r.Have, r.Spread.Peers.Labels, r.Least, r.Spread.MaxSkew)
+	if r.Spread.MinDomains > 1 {
+		text += fmt.Sprintf(" with minDomains %d", r.Spread.MinDomains)
+	}
+	return text
+}
+
+func spreadSettings(f *failedRule, shape *model.Shape) (all []string) {
+	for _, spread := range shape.Spread {
+		if spread.Hard && spread.Key == f.Spread.Key {
+			all = append(all, fmt.Sprintf("a hard spread over %s with maxSkew %d", spread.Key, spread.MaxSkew))
+		}
+	}
+	return all
+}
+
+// spreadEvidence names the domain that caps the others, and says why it stays empty.
+func (an *analysis) spreadEvidence(f *failedRule, _ []engine.NodeID) []string {
+	rule, emptiest := f.Spread, an.attempt.Emptiest(f.Spread)
+	if len(emptiest) == 0 {
+		return []string{sentence("there are fewer than minDomains %d values of %s, so each may hold only maxSkew %d",
+			rule.MinDomains, rule.Key, rule.MaxSkew)}
+	}
+	domains, reasons := map[string]bool{}, map[*failedRule]bool{}
+	for _, id := range emptiest {
+		domains[an.nodes[id].Labels[rule.Key]] = true
+		if len(an.byNode[id]) > 0 {
+			reasons[an.byNode[id][0]] = true
+		}
+	}
+	var why []string
+	for _, other := range an.rules {
+		if reasons[other] {
+			why = append(why, other.name())
+		}
+	}
+	values := english.Abridge(slices.SortedFunc(maps.Keys(domains), english.CompareNames), 3)
+	return []string{sentence("the domain %s=%s holds %d and still counts, which caps the others at %d; it cannot take more because of %s",
+		rule.Key, values, f.Least, f.Least+int64(rule.MaxSkew), english.Abridge(why, 2))}
+}
+
+func (an *analysis) spreadRemedies(f *failedRule, _ []engine.NodeID) (ways []proposal) {
+	if !f.Spread.HonorTaints && !f.MissingKey {
+		ways = append(ways, fixed(oneEdit(an.editOf(f, model.EditHonorTaints),
+			sentence("set nodeTaintsPolicy: Honor on %s, so that tainted nodes do not count", f.name()),
+			"an even spread when a whole domain is tainted or down")))
+	}
+	return append(ways, fixed(oneEdit(an.editOf(f, model.EditSoften),
+		sentence("make %s a preference, with whenUnsatisfiable: ScheduleAnyway", f.name()), "the guarantee of an even spread")))
+}
+
+func capName(f *failedRule) string { return fmt.Sprintf("max_replicas_per_node %d", f.Need) }
+
+func capDetail(r *model.Refusal, _ *model.Node) string {
+	return fmt.Sprintf("it has %s already, and max_replicas_per_node is %d", english.Count(int(r.Have), "task"), r.Need)
+}
+
+func capSettings(_ *failedRule, shape *model.Shape) []string {
+	if shape.Batch.MaxPerNode == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("max_replicas_per_node %d", shape.Batch.MaxPerNode)}
+}
+
+func (an *analysis) capRemedies(f *failedRule, _ []engine.NodeID) []proposal {
+	return []proposal{{an.outcome.Shortfall(), func(more int) remedy {
+		edit := an.editOf(f, model.EditRaiseCap)
+		edit.Amount.Value = f.Need + int64(more)
+		summary := sentence("raise max_replicas_per_node to %d", edit.Amount.Value)
+		return oneEdit(edit, summary, "some safety: losing one node then takes more tasks")
+	}}}
+}
