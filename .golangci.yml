@@ -9,6 +9,7 @@ linters:
     - bodyclose
     - depguard
     - errorlint
+    - exhaustive
     - forbidigo
     - gocritic
     - misspell
@@ -53,6 +54,12 @@ linters:
           files: ["**/internal/**", "**/cmd/**", "!**/conformance/**"]
           deny:
             - {pkg: k8s.io/kubernetes, desc: "it would break go install; it belongs in conformance/"}
+    exhaustive:
+      # A default does not excuse a missing case, so a new kind is reported wherever the kinds are told apart.
+      check: [switch, map]
+      explicit-exhaustive-map: true
+      # This leaves the kinds of core and ask: rules, faults, edits, strategies and so on. Resources are an open set.
+      ignore-enum-types: '^(reflect\.|k8s\.io/|github\.com/go-json-experiment/)|/api\.|/internal/(daemon|input|platform)/|model\.Resource$'
     forbidigo:
       forbid:
         - {pattern: '^(fmt\.Print(f|ln)?|print|println)$', msg: "write to the streams that were passed in"}

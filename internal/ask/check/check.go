@@ -184,7 +184,7 @@ func (c *checker) authoredOf(w *model.Workload) model.Authored {
 	return written
 }
 
-// add records a finding. The caller may then sharpen its Consequence or Remedy.
+// add records a finding. The caller may then give it a more exact Consequence or Remedy.
 func (c *checker) add(kind *Kind, w *model.Workload, at model.Source, format string, args ...any) *Finding {
 	f := &Finding{
 		Kind: kind, Workload: w, Source: at,

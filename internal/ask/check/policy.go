@@ -53,6 +53,7 @@ func (s *workloadChecker) checkRunning() {
 			kind, at = crossesTenant, s.Workload.Source
 		case model.FromResidency:
 			kind, at = breaksResidency, s.Workload.Source
+		case model.Native, model.FromBlock: // the workload's own rule
 		}
 		s.report(kind, at, "%s running against %s: %s.", s.replicasAre(len(b.replicas)), b.name, english.Abridge(b.replicas, 3))
 	}

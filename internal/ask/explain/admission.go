@@ -22,6 +22,8 @@ func admissionProposals(w *model.Workload, refused *model.Template) []proposal {
 			"Add the security settings that the restricted level requires and the manifest leaves out.",
 			"root, and all capabilities: check that its images run without them",
 		))}
+	case model.ByValidation, model.ByLimitRange, model.ByQuota, model.ByCluster:
+		// The only edits that berth has for these change requests.
 	}
 	return nil
 }

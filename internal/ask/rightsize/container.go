@@ -83,7 +83,7 @@ func (o Options) adviseContainer(w *Workload, given model.Container, recorded *a
 	return c.ContainerAdvice
 }
 
-// measure returns an Advice with the container's use filled in, and no recommendation yet.
+// measure returns a ContainerAdvice with the container's use filled in, and no recommendation yet.
 func (o Options) measure(given model.Container, history *api.ContainerHistory) *ContainerAdvice {
 	steps, _, _ := history.CPU.Covered()
 	a := &ContainerAdvice{

@@ -10,7 +10,7 @@ import (
 
 // Facts returns what the verdict is reached from. Only what the new values make worse is a problem.
 func (r *Result) Facts() verdict.Facts {
-	facts := verdict.Facts{Notes: slices.Clone(r.Notes), Asked: map[note.Subject]bool{}, Settled: r.Impact.After == nil}
+	facts := verdict.Facts{Notes: slices.Clone(r.Notes), Asked: map[note.Subject]bool{}, NothingToPlace: r.Impact.After == nil}
 	if after := r.Impact.After; after != nil {
 		facts.Notes = append(facts.Notes, after.Notes...)
 	}

@@ -33,7 +33,7 @@ func (r *Result) Planned() []*Workload {
 	return slices.DeleteFunc(slices.Clone(r.Workloads), func(w *Workload) bool { return w.WhyNotPlannable != "" || len(w.Changes()) == 0 })
 }
 
-// Compare sets the Effect, from plans of the inputs as they are and with the Planned changes.
+// Compare sets the Impact, from plans of the inputs as they are and with the Planned changes.
 func (r *Result) Compare(before, after *sim.Result) {
 	e := Impact{After: after, HasNodes: len(after.Cluster.Nodes()) > 0}
 	for _, harm := range compare.Harms(before, after) {
@@ -78,5 +78,7 @@ func cpuOf(o *sim.Outcome) int64 {
 
 // TookEffect reports whether a workload, read back from its edited documents, has the recommended values.
 func (w *Workload) TookEffect(edited sizing.Target) bool {
-	return slices.EqualFunc(w.Advice, edited.Containers, func(a *ContainerAdvice, c model.Container) bool { return sameSize(a.Final(), sizeOf(c)) })
+	return slices.EqualFunc(w.Advice, edited.Containers, func(a *ContainerAdvice, c model.Container) bool {
+		return sameSize(a.Final(), sizeOf(c))
+	})
 }

@@ -14,7 +14,7 @@ func OfPlan(result *sim.Result) Facts {
 }
 
 // OfPart returns the facts about a part of a plan, such as a namespace. Where files hold workloads,
-// the question is about those, and about any other that the plan moves or finds in trouble.
+// the question is about those, and about any other that the plan moves or finds a problem with.
 func OfPart(result *sim.Result, outcomes []*sim.Outcome, refused []model.RefusedObject) Facts {
 	if slices.ContainsFunc(outcomes, func(o *sim.Outcome) bool { return o.Workload.Intended }) {
 		outcomes = slices.DeleteFunc(slices.Clone(outcomes), func(o *sim.Outcome) bool {
@@ -22,7 +22,7 @@ func OfPart(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refused
 		})
 	}
 	facts := OfWorkloads(result, outcomes)
-	facts.Settled = false
+	facts.NothingToPlace = false
 	for range refused {
 		facts.Problems = append(facts.Problems, Problem{})
 	}
@@ -31,13 +31,13 @@ func OfPart(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refused
 
 // OfWorkloads returns the facts about some of a plan's workloads.
 func OfWorkloads(result *sim.Result, outcomes []*sim.Outcome) Facts {
-	facts := Facts{Notes: result.Notes, Asked: map[note.Subject]bool{}, Settled: true}
+	facts := Facts{Notes: result.Notes, Asked: map[note.Subject]bool{}, NothingToPlace: true}
 	if result.QuorumLost {
 		facts.Problems = append(facts.Problems, Problem{})
 	}
 	for _, o := range outcomes {
 		facts.Asked[o.Whole().Workload.Subject()] = true
-		facts.Settled = facts.Settled && !o.Changes()
+		facts.NothingToPlace = facts.NothingToPlace && !o.Changes()
 		if o.HasProblem() {
 			facts.Problems = append(facts.Problems, ProblemOf(o))
 		}
@@ -45,7 +45,7 @@ func OfWorkloads(result *sim.Result, outcomes []*sim.Outcome) Facts {
 	return facts
 }
 
-// ProblemOf describes a workload that is in trouble.
+// ProblemOf describes a workload that has a problem.
 func ProblemOf(o *sim.Outcome) Problem {
 	problem := Problem{Workload: o.Whole().Workload.Subject(), OnlyWaits: o.OnlyWaits()}
 	if o.CuredByNodeDeletion() {

@@ -9,7 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// Problem is something that is shown to wait, be refused, be lost, be stuck or cross a line.
+// Problem is something that is shown to wait, be refused, be lost, be stuck or cross a tenancy or residency boundary.
 type Problem struct {
 	// Workload is the zero value for a problem of the cluster, or of an object that makes no replicas.
 	Workload note.Subject
@@ -25,8 +25,8 @@ type Facts struct {
 	Notes    []note.Note
 	// Asked holds the workloads that the question is about. If it is nil, that is all of them.
 	Asked map[note.Subject]bool
-	// Settled is set if none of those needs a node, so that the room on the nodes does not matter.
-	Settled bool
+	// NothingToPlace is set if none of those needs a node, so that the room on the nodes does not matter.
+	NothingToPlace bool
 }
 
 // Judgement is a verdict, with the notes that touch what was asked about.
@@ -110,5 +110,5 @@ func (f Facts) touchedBy(n note.Note) bool {
 	if n.Workload != (note.Subject{}) {
 		return f.Asked == nil || f.Asked[n.Workload]
 	}
-	return !n.AboutRoom || !f.Settled
+	return !n.AboutRoom || !f.NothingToPlace
 }

@@ -86,6 +86,7 @@ func (s *nodeScorer) fitScore(node NodeID) int64 {
 		used += r.amount
 		score := min(used, size) * 100 / size
 		switch s.profile.Strategy {
+		case model.MostAllocated: // the percentage in use is the score
 		case model.LeastAllocated:
 			score = max(size-used, 0) * 100 / size
 		case model.RequestedToCapacityRatio:

@@ -25,13 +25,13 @@ const (
 	LeavesVolume FaultKind = "leavesVolume"
 	// CrossesBoundary is a replica that runs outside its tenant or its residency.
 	CrossesBoundary FaultKind = "crossesLine"
-	// MayCrossBoundary is a replica that nothing keeps to its side of a tenant line.
+	// MayCrossBoundary is a replica that nothing keeps off another tenant's nodes.
 	MayCrossBoundary FaultKind = "mayCrossLine"
 	// NotApart is a replica that shares a node, or may come to, with a workload that it must keep apart from.
 	NotApart FaultKind = "notApart"
 )
 
-// FailingFor is how many seconds a replica must have been failing to start before that is taken to last.
+// FailingFor is how many seconds a replica must have been failing to start before berth assumes that it will go on failing.
 const FailingFor = 120
 
 // Fault is why a replica does not run as it should.

@@ -91,8 +91,10 @@ var NodeName = Attribute{Scope: InName}
 
 // Get returns the node's value for an attribute, and whether it has one.
 func (n *Node) Get(attribute Attribute) (string, bool) {
-	values := n.Labels
+	var values map[string]string
 	switch attribute.Scope {
+	case InLabels:
+		values = n.Labels
 	case InName:
 		return n.Name, true
 	case InFacts:

@@ -24,7 +24,7 @@ func RolloutOfSecrets(rolling *Workload) *PossibleRollout {
 	return &PossibleRollout{Workload: rolling, Cause: cause, IfHarmless: note.SecretUnchanged, IfHarmful: note.SecretMayRollOut}
 }
 
-// HarmlessNote says that the plan takes the rollout not to start.
+// HarmlessNote says that berth assumes the rollout does not start.
 func (p *PossibleRollout) HarmlessNote() note.Note {
 	return p.IfHarmless.New("%s; berth assumes that nothing has changed", p.Cause).Of(p.Workload.Subject())
 }

@@ -27,7 +27,7 @@ type Rollout struct {
 	Paused    bool
 	// ManualPause, if set, is a sentence on a pause or a partition that the cluster has and the file does not ask for.
 	ManualPause string
-	// Failing is set if the new revision's replicas fail already, so that those to come are taken to fail too.
+	// Failing is set if the new revision's replicas fail already, so berth assumes that the others will too.
 	Failing bool
 	Source  Source
 }

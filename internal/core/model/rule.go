@@ -23,7 +23,8 @@ type NodeRule struct {
 	Source      Source
 }
 
-// ImpliedBy reports whether the native ones among some rules plainly ask as much as this one.
+// ImpliedBy reports whether every node that meets the Native ones among some rules meets this one.
+// It knows only the plain cases, and is false in the others.
 func (r *NodeRule) ImpliedBy(rules []NodeRule) bool {
 	ensured := func(wanted Requirement) bool {
 		return slices.ContainsFunc(rules, func(rule NodeRule) bool {
@@ -98,7 +99,7 @@ type Spread struct {
 	Source      Source
 }
 
-// Batch is how Swarm deals a service's waiting tasks out, all at once.
+// Batch is how Swarm places a service's waiting tasks, all at once.
 type Batch struct {
 	// Peers selects the service's own tasks.
 	Peers Peers
@@ -125,7 +126,7 @@ type PeerRule struct {
 	Source Source
 }
 
-// Refusal is one rule that one node fails. Kind says which other fields are set.
+// Refusal is one rule that one node fails. Of the fields from Rule to Peer, only those of its Kind are set.
 type Refusal struct {
 	Kind   RuleKind
 	Source Source
@@ -142,7 +143,7 @@ type Refusal struct {
 	Peer   *PeerRule
 	// MissingKey is set when the node lacks a spread or peer rule's label.
 	MissingKey bool
-	// Need and Have are a request and what is free; or, for rules about peers,
-	// Have counts those in the node's domain and Least those in the emptiest.
+	// Need and Have are a request and what is free, or a cap and the count so far. For a rule about peers,
+	// Have counts those in the node's topology domain, and Least those in the emptiest domain.
 	Need, Have, Least int64
 }

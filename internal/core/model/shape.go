@@ -18,9 +18,9 @@ type Shape struct {
 	// Requests is what the replica reserves on its node, its pod slot included.
 	Requests       Resources
 	RequestsSource Source
-	// Scores count a default for each container that requests no CPU or memory.
-	// Held is that figure once placed. Scored is the figure while being placed,
-	// which leaves out pod-level requests.
+	// ScoringRequests is what a placed replica counts for in its node's score: unlike Requests, it has a default for each
+	// container that requests no CPU or memory. IncomingScoringRequests is the same for the replica that is being placed,
+	// and leaves out pod-level requests.
 	ScoringRequests, IncomingScoringRequests Resources
 
 	NodeRules   []NodeRule
@@ -86,10 +86,9 @@ type Binding uint8
 const (
 	// Scheduled replicas go where the scheduler chooses.
 	Scheduled Binding = iota
-	// Pinned replicas are each made for one node, where they face every rule.
+	// Pinned replicas are each made for one node, as a DaemonSet's are. Every rule applies there.
 	Pinned
-	// Direct replicas name their node and pass the scheduler by. They face only
-	// what the node's own agent checks.
+	// Direct replicas name their node and bypass the scheduler. Only the kubelet's checks apply.
 	Direct
 )
 

@@ -1,5 +1,3 @@
-// Package model holds the values that berth reasons about: nodes, workloads,
-// replicas and rules. It knows no orchestrator's API and does no I/O.
 package model
 
 import "strconv"

@@ -7,39 +7,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// Scenario is a cluster together with what is meant to run on it.
-type Scenario struct {
-	Behaviour Behaviour
-	// Version is zero for a platform whose releases berth does not tell apart.
-	Version Version
-
-	Nodes     []*Node
-	Workloads []*Workload
-	Quotas    []Quota
-	Budgets   []Budget
-	Pools     []Pool
-	// Described names the pools that come from NodePools.
-	Described []string
-	// Keys are the node labels that name a zone, a tenant and so on.
-	Keys LabelKeys
-	// Policy is nil if there is none. Its rules are in the shapes already.
-	Policy *Policy
-	// Notes are what reading the inputs has to say beside the answer.
-	Notes []note.Note
-	// Refused are the objects in the files, other than workloads, that the cluster would not take.
-	Refused []RefusedObject
-	// NodeAutoscalers may add nodes that the inputs do not describe.
-	NodeAutoscalers []NodeAutoscaler
-	// ListsNodes is set if the inputs hold all of a cluster's nodes, so that any other has been deleted.
-	ListsNodes bool
-	// ReadAt is when a live cluster was read, in Unix seconds, and 0 for any other input.
-	ReadAt int64
-	// NotesIfPlacing are given only if the plan looks for a node for some replica.
-	NotesIfPlacing []note.Note
-	// NoteIfStalled, if set, is given for each workload whose batch stalls: see engine.BatchResult. It calls the workload "it".
-	NoteIfStalled *note.Note
-}
-
 // MaxReplicas bounds one workload's replica count.
 const MaxReplicas = 1_000_000
 
@@ -132,7 +99,7 @@ type Workload struct {
 	PolicyFaults []Fault
 	// Halt is nil unless its controller has stopped making replicas.
 	Halt *Halt
-	// SuddenScaleDown is nil unless applying its file lowers its count by the way.
+	// SuddenScaleDown is nil unless applying its file lowers its count as a side effect.
 	SuddenScaleDown *SuddenScaleDown
 	// RescaledByAutoscaler is set if an autoscaler in the files changes its count, whether or not it is in them itself.
 	RescaledByAutoscaler bool
@@ -263,81 +230,6 @@ func (w *Workload) TemplateFor(ordinal int) *Template {
 	return w.Template
 }
 
-// Template is a kind of replica as it stands after admission.
-type Template struct {
-	Shape *Shape
-	// Rejection, if set, is why no such replica can be created.
-	Rejection string
-	// RejectedWhole is set if the workload itself is refused, and so changes nothing.
-	RejectedWhole bool
-	RefusedBy     Refuser
-	// RefusedAt is the field at fault, where one is.
-	RefusedAt Source
-	// MissingAccount is the ServiceAccount for want of which it is refused.
-	MissingAccount string
-	Charges        []Charge
-	QoS            string
-	Containers     []Container
-	Alterations    []string
-	// RoutineAlterations happen to nearly every replica, or only spell out what was asked for.
-	RoutineAlterations []string
-	// RequestOrigins are those of the alterations that set a request.
-	RequestOrigins []RequestOrigin
-	// Overhead is the part of the requests that its runtime takes.
-	Overhead Resources
-	// SetByInit names, for a resource, the init container that needs more than all the others.
-	SetByInit map[Resource]string
-	// Uncompiled is set if a file's placement block or the policy gives it rules that its scheduler would not follow.
-	Uncompiled bool
-	// Nominated is the node that the scheduler has promised to the waiting replicas that are listed with this template.
-	Nominated string
-	// Notes are reported only if such a replica has to be placed. Their messages call the workload "it".
-	Notes []note.Note
-	// Fault is set if no such replica can run, whichever node it gets.
-	Fault *Fault
-}
-
-// RequestOrigin says where requests that the manifest does not hold came from.
-type RequestOrigin struct {
-	Resources  []Resource
-	Alteration string
-}
-
-// OwnContainers returns those that are not injected.
-func (t *Template) OwnContainers() []Container {
-	return slices.DeleteFunc(slices.Clone(t.Containers), func(c Container) bool { return c.Injected })
-}
-
-// Refuser is what stands behind a template's rejection.
-type Refuser uint8
-
-// The refusers. ByValidation covers all that the others do not.
-const (
-	ByValidation Refuser = iota
-	ByLimitRange
-	ByQuota
-	ByPodSecurity
-	ByAccount
-	// ByCluster is a refusal that the cluster reports, for a cause that berth does not see.
-	ByCluster
-)
-
-// Container is one container's requests and limits.
-type Container struct {
-	Name             string
-	Requests, Limits []Quantity
-	// Init is set if it runs to completion before the others start.
-	Init bool
-	// Injected is set if a webhook adds it, so that it is in no manifest.
-	Injected bool
-}
-
-// Quantity is an amount as a manifest would write it, with nothing rounded.
-type Quantity struct {
-	Resource Resource
-	Text     string
-}
-
 // Replica is one pod or task that the inputs list.
 type Replica struct {
 	Name     string
@@ -353,11 +245,11 @@ type Replica struct {
 	Revision int
 	// Evicted replicas go before anything else happens, as when their node no longer meets their rules.
 	Evicted bool
-	// Unready replicas have a node but are failing, and are taken to stay so.
+	// Unready replicas have a node but are failing, and berth assumes that they stay so.
 	Unready bool
 	// Inherited replicas are older than the rollout under way, which does not wait for them to start.
 	Inherited bool
-	// Starting replicas are not ready yet, and are taken to become so.
+	// Starting replicas are not ready yet, and berth assumes that they become so.
 	Starting bool
 	// Fault is what the cluster reports to be keeping the replica from running.
 	Fault *Fault
@@ -366,24 +258,4 @@ type Replica struct {
 	Created      int64
 	// Started, in Unix seconds, orders the victims of a preemption. It is 0 if unknown.
 	Started int64
-}
-
-// Quota caps what the replicas that are charged to it may add up to.
-type Quota struct {
-	Namespace, Name string
-	Limits          []QuotaLimit
-	Source          Source
-}
-
-// QuotaLimit is one capped figure of a quota, in the units of Resource.
-type QuotaLimit struct {
-	Name       string
-	Resource   Resource
-	Hard, Used int64
-}
-
-// Charge is what one replica takes from one quota.
-type Charge struct {
-	Quota   int     // index in Scenario.Quotas
-	Amounts []int64 // one for each of the quota's limits
 }

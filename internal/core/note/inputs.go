@@ -41,7 +41,8 @@ var (
 	})
 	ClassNotRead = define(Kind{
 		ID: "class-not-read", Effect: Assumption,
-		When: "The inputs do not list PriorityClasses or RuntimeClasses, and no pod shows the values of one that is named. It is taken to exist.",
+		When: "The inputs do not list PriorityClasses or RuntimeClasses, and no pod shows the values of one that is named. " +
+			"It is taken to exist.",
 	})
 	UnknownPlacementField = define(Kind{
 		ID: "unknown-placement-field", Effect: Gap,

@@ -104,7 +104,8 @@ var (
 	})
 	StorageCapacity = define(Kind{
 		ID: "storage-capacity", Effect: Assumption,
-		When: "A new volume's driver reports its free storage, and the inputs list no CSIStorageCapacity. berth assumes that every node has room.",
+		When: "A new volume's driver reports its free storage, and the inputs list no CSIStorageCapacity. " +
+			"berth assumes that every node has room.",
 	})
 	AttachLimit = define(Kind{
 		ID: "attach-limit", Effect: Gap,
@@ -113,11 +114,13 @@ var (
 	})
 	SharedDisk = define(Kind{
 		ID: "shared-disk", Effect: Assumption,
-		When: "Only the scheduler's scores send a replica to the node that has its `ReadWriteOnce` claim. berth assumes that they stay as they are.",
+		When: "Only the scheduler's scores send a replica to the node that has its `ReadWriteOnce` claim. " +
+			"berth assumes that they stay as they are.",
 	})
 	DiskAttaches = define(Kind{
 		ID: "disk-attaches", Effect: Assumption,
-		When: "The inputs show neither the volume of a shared `ReadWriteOnce` claim nor its CSIDriver. berth assumes that it attaches to one node.",
+		When: "The inputs show neither the volume of a shared `ReadWriteOnce` claim nor its CSIDriver. " +
+			"berth assumes that it attaches to one node.",
 	})
 	DiskDetached = define(Kind{
 		ID: "disk-detached", Effect: Assumption,

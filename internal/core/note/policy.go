@@ -18,6 +18,7 @@ var (
 	})
 	UnlistedTenants = define(Kind{
 		ID: "unlisted-tenants", Effect: Assumption,
-		When: "A Swarm constraint must name each tenant to keep off, so `compile` has to be given the nodes if any carries a tenant that the Policy lacks.",
+		When: "A Swarm constraint must name each tenant to keep off, so `compile` has to be given the nodes if any carries a " +
+			"tenant that the Policy lacks.",
 	})
 )

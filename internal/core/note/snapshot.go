@@ -8,7 +8,8 @@ var (
 	})
 	SecretMayRollOut = define(Kind{
 		ID: "secret-may-roll-out", Effect: Gap,
-		When:    "A file matches a snapshot but for values that look like secrets, and the rollout that a change to one would start does not end well.",
+		When: "A file matches a snapshot but for values that look like secrets, and the rollout that a change to one would " +
+			"start does not end well.",
 		Assumed: "the values that look like secrets are the ones that the cluster has",
 	})
 	OldSnapshot = define(Kind{

@@ -31,7 +31,8 @@ var (
 	})
 	LikelyRollout = define(Kind{
 		ID: "likely-rollout", Effect: Info,
-		When: "A deploy may replace tasks that seem up to date, as when their image's tag is `latest`, and that rollout would go wrong. The plan shows it.",
+		When: "A deploy may replace tasks that seem up to date, as when their image's tag is `latest`, and that rollout would go wrong. " +
+			"The plan shows it.",
 	})
 	PartialSnapshot = define(Kind{
 		ID: "partial-snapshot", Effect: Assumption,

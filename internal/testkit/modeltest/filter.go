@@ -39,7 +39,7 @@ func (w *World) has(node int, key string) bool {
 	return present
 }
 
-func (w *World) together(a, b int, key string) bool {
+func (w *World) sameDomain(a, b int, key string) bool {
 	return w.has(a, key) && w.has(b, key) && w.Nodes[a].Labels[key] == w.Nodes[b].Labels[key]
 }
 
@@ -67,7 +67,7 @@ func (w *World) Failed(s *model.Shape, node int) (failed []model.RuleKind) {
 	for _, rule := range s.Spread {
 		fail(model.RuleSpread, rule.Hard && w.skewed(s, rule, node))
 	}
-	fail(model.RulePodAffinity, !w.attached(s, node))
+	fail(model.RulePodAffinity, !w.meetsAffinity(s, node))
 	for _, p := range w.Placed {
 		for _, mine := range s.Ports {
 			fail(model.RuleHostPort, p.Node == node && slices.ContainsFunc(p.Shape.Ports, func(theirs model.HostPort) bool {
@@ -75,10 +75,10 @@ func (w *World) Failed(s *model.Shape, node int) (failed []model.RuleKind) {
 			}))
 		}
 		for _, rule := range s.AntiAffinity {
-			fail(model.RulePodAntiAffinity, selects(rule.Peers, p.Shape) && w.together(node, p.Node, rule.Key))
+			fail(model.RulePodAntiAffinity, selects(rule.Peers, p.Shape) && w.sameDomain(node, p.Node, rule.Key))
 		}
 		for _, rule := range p.Shape.AntiAffinity {
-			fail(model.RuleNeighbourAntiAffinity, selects(rule.Peers, s) && w.together(node, p.Node, rule.Key))
+			fail(model.RuleNeighbourAntiAffinity, selects(rule.Peers, s) && w.sameDomain(node, p.Node, rule.Key))
 		}
 	}
 	slices.Sort(failed)
@@ -135,7 +135,7 @@ func (w *World) skewed(s *model.Shape, rule model.Spread, node int) bool {
 	return here-least > rule.MaxSkew
 }
 
-func (w *World) attached(s *model.Shape, node int) bool {
+func (w *World) meetsAffinity(s *model.Shape, node int) bool {
 	matchesAll := func(other *model.Shape) bool {
 		return !slices.ContainsFunc(s.Affinity, func(rule model.PeerRule) bool { return !selects(rule.Peers, other) })
 	}
@@ -144,7 +144,7 @@ func (w *World) attached(s *model.Shape, node int) bool {
 		if !w.has(node, rule.Key) {
 			return false
 		}
-		everyRuleMet = everyRuleMet && w.anyPlaced(func(p Placement) bool { return matchesAll(p.Shape) && w.together(node, p.Node, rule.Key) })
+		everyRuleMet = everyRuleMet && w.anyPlaced(func(p Placement) bool { return matchesAll(p.Shape) && w.sameDomain(node, p.Node, rule.Key) })
 		groupExists = groupExists || w.anyPlaced(func(p Placement) bool { return matchesAll(p.Shape) && w.has(p.Node, rule.Key) })
 	}
 	return everyRuleMet || !groupExists && matchesAll(s)

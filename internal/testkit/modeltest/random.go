@@ -115,7 +115,9 @@ func (r Random) Shape(profile *model.Profile) *model.Shape {
 			{Resource: gpu, Value: Pick[int64](r, 0, 0, 0, 1)},
 		},
 	}
-	s.IncomingScoringRequests = model.Resources{{Resource: model.CPU, Value: max(cpu, 100)}, {Resource: model.Memory, Value: max(memory, 200<<20)}, s.Requests[3]}
+	s.IncomingScoringRequests = model.Resources{
+		{Resource: model.CPU, Value: max(cpu, 100)}, {Resource: model.Memory, Value: max(memory, 200<<20)}, s.Requests[3],
+	}
 	s.ScoringRequests = s.IncomingScoringRequests
 	r.some(5, func() {
 		s.NodeRules = append(s.NodeRules, model.NodeRule{

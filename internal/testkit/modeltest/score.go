@@ -32,14 +32,14 @@ func (w *World) Scores(s *model.Shape) map[int]model.Scores {
 		return len(soft) == 0 || slices.ContainsFunc(soft, func(rule model.Spread) bool { return !rule.KeyOptional && !w.has(node, rule.Key) })
 	})
 	taints, _, mostTaints := over(feasible, func(node int) int64 { return w.softTaints(s, node) })
-	liking, _, mostLiking := over(feasible, func(node int) int64 { return w.liking(s, node) })
+	preference, _, mostPreference := over(feasible, func(node int) int64 { return w.preference(s, node) })
 	crowding, leastCrowding, mostCrowding := over(labelled, func(node int) int64 { return w.crowding(s, soft, labelled, node) })
-	pull, leastPull, mostPull := over(feasible, func(node int) int64 { return w.pull(s, node) })
+	affinity, leastAffinity, mostAffinity := over(feasible, func(node int) int64 { return w.affinityScore(s, node) })
 
 	all := map[int]model.Scores{}
 	for _, node := range feasible {
 		scores := model.Scores{
-			model.ScoreTaints: 100 - 100*taints[node]/max(mostTaints, 1), model.ScoreNodeAffinity: 100 * liking[node] / max(mostLiking, 1),
+			model.ScoreTaints: 100 - 100*taints[node]/max(mostTaints, 1), model.ScoreNodeAffinity: 100 * preference[node] / max(mostPreference, 1),
 			model.ScoreFit: w.fit(s, node), model.ScoreBalance: w.balanceGain(s, node), model.ScoreImages: w.images(s, node),
 		}
 		if raw, ranked := crowding[node]; ranked {
@@ -48,8 +48,8 @@ func (w *World) Scores(s *model.Shape) map[int]model.Scores {
 				scores[model.ScoreSpread] = 100 * (mostCrowding + leastCrowding - raw) / mostCrowding
 			}
 		}
-		if mostPull > leastPull && (len(s.SoftAffinity) > 0 || !s.Profile.OwnPreferencesOnly) {
-			scores[model.ScorePodAffinity] = int64(100 * (float64(pull[node]-leastPull) / float64(mostPull-leastPull)))
+		if mostAffinity > leastAffinity && (len(s.SoftAffinity) > 0 || !s.Profile.OwnPreferencesOnly) {
+			scores[model.ScorePodAffinity] = int64(100 * (float64(affinity[node]-leastAffinity) / float64(mostAffinity-leastAffinity)))
 		}
 		for scorer, weight := range s.Profile.Weights {
 			scores[scorer] *= weight
@@ -68,7 +68,7 @@ func (w *World) softTaints(s *model.Shape, node int) (count int64) {
 	return count
 }
 
-func (w *World) liking(s *model.Shape, node int) (sum int64) {
+func (w *World) preference(s *model.Shape, node int) (sum int64) {
 	for _, preference := range s.Preferences {
 		if preference.Term.MatchesNode(w.Nodes[node]) {
 			sum += preference.Weight
@@ -101,10 +101,10 @@ func (w *World) crowding(s *model.Shape, rules []model.Spread, among []int, node
 	return int64(math.Round(sum))
 }
 
-func (w *World) pull(s *model.Shape, node int) (sum int64) {
+func (w *World) affinityScore(s *model.Shape, node int) (sum int64) {
 	for _, p := range w.Placed {
 		add := func(rule model.PeerRule, selected *model.Shape, weight int64) {
-			if selects(rule.Peers, selected) && w.together(node, p.Node, rule.Key) {
+			if selects(rule.Peers, selected) && w.sameDomain(node, p.Node, rule.Key) {
 				sum += weight
 			}
 		}
@@ -129,7 +129,8 @@ func (w *World) fit(s *model.Shape, node int) int64 {
 		if size == 0 || !resource.Standard() && s.IncomingScoringRequests.Of(resource) == 0 {
 			continue
 		}
-		used := min(size, s.IncomingScoringRequests.Of(resource)+w.Sum(node, func(other *model.Shape) int64 { return other.ScoringRequests.Of(resource) }))
+		placed := w.Sum(node, func(other *model.Shape) int64 { return other.ScoringRequests.Of(resource) })
+		used := min(size, placed+s.IncomingScoringRequests.Of(resource))
 		score := map[model.FitStrategy]int64{
 			model.LeastAllocated:           (size - used) * 100 / size,
 			model.MostAllocated:            used * 100 / size,

@@ -18,6 +18,7 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 	var names []string
 	for _, node := range edit.Nodes {
 		obj := nodeObjectOf(node)
+		//exhaustive:ignore The other kinds edit workloads.
 		switch edit.Kind {
 		case model.EditAddNodes:
 			obj.Annotations = map[string]string{object.PlanningOnlyKey: "there is no such machine yet"}
@@ -28,6 +29,7 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 		}
 		objects, names = append(objects, obj), append(names, "node/"+node.Name)
 	}
+	//exhaustive:ignore The other kinds edit workloads.
 	switch edit.Kind {
 	case model.EditAddNodes:
 		patch.Caution = "these nodes are for berth plan -f, and a cluster will refuse them; add real ones through your provider"

@@ -63,8 +63,10 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 		return e.harden()
 	case model.EditLower:
 		return e.lower(edit)
-	default:
-		return false
+	case model.EditPin, model.EditConstrain, model.EditRaiseCap:
+		return false // only Swarm has these
+	case model.EditCreateAccount, model.EditAddNodes, model.EditUncordon, model.EditLabel:
+		return false // these change no template
 	}
 	return true
 }
@@ -103,6 +105,7 @@ func (e *templateEditor) correct(at string, r model.Requirement) {
 
 func (e *templateEditor) soften(at string, edit model.Edit) bool {
 	affinity := e.prefix + "/spec/affinity/"
+	//exhaustive:ignore Kubernetes has no soft form of any other rule, and the edit is refused.
 	switch edit.Rule {
 	case model.RuleSpread:
 		e.Set(at+"/whenUnsatisfiable", corev1.ScheduleAnyway)

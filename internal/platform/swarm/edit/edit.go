@@ -188,6 +188,7 @@ func (e *serviceEditor) reserve(amount model.Amount) {
 }
 
 func (e *serviceEditor) restore(kind model.RuleKind, earlier *Revision) bool {
+	//exhaustive:ignore A Revision holds no other rule, and the edit is refused.
 	switch kind {
 	case model.RuleReplicaCap:
 		e.setCap(int64(min(earlier.Placement.MaxReplicas, model.MaxAmount)))

@@ -20,6 +20,7 @@ func Nodes(edit model.Edit) (patch model.Patch, err error) {
 	for _, n := range edit.Nodes {
 		node := inspected(n)
 		flag := ""
+		//exhaustive:ignore A new node needs no change, and the other kinds edit services.
 		switch edit.Kind {
 		case model.EditUncordon:
 			node.Spec.Availability, flag = api.NodeAvailabilityActive, "--availability=active"

@@ -1,0 +1,56 @@
+package model
+
+import "github.com/berth-scheduler/berth/internal/core/note"
+
+// Scenario is a cluster together with what is meant to run on it.
+type Scenario struct {
+	Behaviour Behaviour
+	// Version is zero for a platform whose releases berth does not tell apart.
+	Version Version
+
+	Nodes     []*Node
+	Workloads []*Workload
+	Quotas    []Quota
+	Budgets   []Budget
+	Pools     []Pool
+	// Described names the pools that a NodePool document describes.
+	Described []string
+	// Keys are the node labels that name a zone, a tenant and so on.
+	Keys LabelKeys
+	// Policy is nil if there is none. Its rules are in the shapes already.
+	Policy *Policy
+	// Notes are what reading the inputs has to say beside the answer.
+	Notes []note.Note
+	// Refused are the objects in the files, other than workloads, that the cluster would not take.
+	Refused []RefusedObject
+	// NodeAutoscalers may add nodes that the inputs do not describe.
+	NodeAutoscalers []NodeAutoscaler
+	// ListsNodes is set if the inputs hold all of a cluster's nodes, so that any other has been deleted.
+	ListsNodes bool
+	// ReadAt is when a live cluster was read, in Unix seconds, and 0 for any other input.
+	ReadAt int64
+	// NotesIfPlacing are given only if the plan looks for a node for some replica.
+	NotesIfPlacing []note.Note
+	// NoteIfStalled, if set, is given for each workload whose batch stalls: see engine.BatchResult. It calls the workload "it".
+	NoteIfStalled *note.Note
+}
+
+// Quota caps what the replicas that are charged to it may add up to.
+type Quota struct {
+	Namespace, Name string
+	Limits          []QuotaLimit
+	Source          Source
+}
+
+// QuotaLimit is one capped figure of a quota, in the units of Resource.
+type QuotaLimit struct {
+	Name       string
+	Resource   Resource
+	Hard, Used int64
+}
+
+// Charge is what one replica takes from one quota.
+type Charge struct {
+	Quota   int     // index in Scenario.Quotas
+	Amounts []int64 // one for each of the quota's limits
+}
