@@ -23,6 +23,8 @@ type analysis struct {
 	byNode [][]*failedRule
 	// anonymous is set once nodes are only counted, and not named.
 	anonymous bool
+	// impliedFile is one that a cause need not name, since the reader knows that everything is there.
+	impliedFile string
 }
 
 func analyse(result *sim.Result, outcome *sim.Outcome, attempt sim.Attempt) *analysis {

@@ -144,7 +144,11 @@ func (an *analysis) diagnose(d *Diagnosis) {
 	shape, allowed := an.attempt.Shape, an.allowed()
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
-		d.Cause = sentence("it has scheduling gates (%s), so no scheduler looks at it until they are removed", shape.Blocked.Source)
+		gates := "scheduling gates"
+		if at := shape.Blocked.Source; at.File != an.impliedFile {
+			gates += " (" + at.String() + ")"
+		}
+		d.Cause = sentence("it has %s, so no scheduler looks at it until they are removed", gates)
 	case shape.Blocked != nil:
 		d.Cause = sentence("no node is even tried: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
 	case shape.Binding == model.Direct && !slices.ContainsFunc(an.nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):

@@ -155,7 +155,7 @@ func TestAnOwnerLearnsNothingOfOtherTenants(t *testing.T) {
 		scenario.Nodes = append(scenario.Nodes, added)
 	}
 	eachWaiting(t, 300, markNodes, func(seed int, result *sim.Result, outcome *sim.Outcome) {
-		cause := CauseOfWaiting(result, outcome)
+		cause := CauseOfWaiting(result, outcome, "")
 		if strings.Contains(cause.ForOwner, secret) {
 			t.Errorf("seed %d: the owner is told %q", seed, cause.ForOwner)
 		}

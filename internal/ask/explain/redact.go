@@ -17,10 +17,17 @@ type PendingCause struct {
 }
 
 // CauseOfWaiting explains the first waiting replica of a workload that is no gang.
-func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome) (cause PendingCause) {
+// It says where a rule is written, unless that is in impliedFile.
+func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome, impliedFile string) (cause PendingCause) {
 	result.Examine(outcome, func(attempt sim.Attempt) {
 		var forOperator, forOwner Diagnosis
 		an := analyse(result, outcome, attempt)
+		an.impliedFile = impliedFile
+		for _, f := range an.rules {
+			if f.Source.File == impliedFile {
+				f.Source.File = ""
+			}
+		}
 		an.diagnose(&forOperator)
 		an.anonymise()
 		an.diagnose(&forOwner)

@@ -129,9 +129,6 @@ func (s *state) diagnoseAll(entry *queueEntry, c *cycle) {
 	}
 }
 
-// unlocated drops the places from a sentence, since all are the live cluster.
-var unlocated = strings.NewReplacer(" at "+object.LiveSource.File, "", " ("+object.LiveSource.File+")", "")
-
 func (c *cycle) diagnose(p *pod) diagnosis {
 	template := c.template(p)
 	shape := template.Shape
@@ -155,7 +152,7 @@ func (c *cycle) diagnose(p *pod) diagnosis {
 	}
 	result, outcome := sim.Waiting(c.cluster, template)
 	d := diagnosis{kubeMessage: explain.Message(result, outcome, kube.Wording{})}
-	d.cause = cause(explain.CauseOfWaiting(result, outcome)).edited(unlocated.Replace)
+	d.cause = cause(explain.CauseOfWaiting(result, outcome, object.LiveSource.File))
 	d.reason, d.unresolvable = c.furthestRefusal(shape)
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
