@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/ask/lookup"
 	"github.com/berth-scheduler/berth/internal/ask/plan"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
@@ -89,11 +90,12 @@ func (c *Cluster) simulateDeploy(ctx context.Context, o Options) (*question, []a
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := q.result.Autoscale(ctx); err != nil {
+	found, err := grow.Autoscale(ctx, q.result)
+	if err != nil {
 		return nil, nil, err
 	}
 	var scaleUps []api.ScaleUp
-	for _, up := range q.result.ScaleUps {
+	for _, up := range found {
 		scaleUps = append(scaleUps, api.ScaleUp(up))
 	}
 	q.result.Notes = append(q.result.Notes, plan.SchedulerNotes(q.result, c.scheduledByBerth)...)

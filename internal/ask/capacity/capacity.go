@@ -25,7 +25,7 @@ type Options struct {
 	Survive []model.Attribute
 	// Surge has every rolling workload hold its surge replicas throughout.
 	Surge bool
-	// Trials is how often each failure is played out. 0 means as many as plan.DefaultTrials gives.
+	// Trials is how often each failure is played out. 0 means as many as sim.DefaultTrials gives.
 	Trials int
 	// Accepted is what the user has given with --assume.
 	Accepted verdict.Acceptances
@@ -185,6 +185,9 @@ func waitingIn(planned *sim.Result, wording model.Wording) (waiting []Shortage) 
 		}
 		if i := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Replacement != sim.Replaced }); i >= 0 {
 			s.Fate = o.Displaced[i].Replacement
+		}
+		if s.Fate == sim.AwaitsNode {
+			s.awaiting = s.Lost
 		}
 		if o.Pending > 0 {
 			s.waiting = o.Template()

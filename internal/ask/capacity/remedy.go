@@ -1,12 +1,11 @@
 package capacity
 
 import (
-	"fmt"
 	"slices"
-	"sort"
 
+	"github.com/berth-scheduler/berth/internal/ask/grow"
+	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -34,27 +33,24 @@ type Addition struct {
 
 const (
 	// remedyBudget bounds a search for remedies to a few seconds. Its unit is that of
-	// plan.DefaultTrials: one node, looked at for one shape.
+	// sim.DefaultTrials: one node, looked at for one shape.
 	remedyBudget = 200_000_000
 	// The worst ownBudgets failures of a sweep each have a budget. The rest share what the last leaves.
 	ownBudgets = 3
 	// mostDescribed bounds a failure's messages, since each takes a look at every node.
 	mostDescribed = 50
-	// Before a search gives up, it tries as many new nodes as the cluster has, or fewSpares if that is more.
-	fewSpares = 1000
+	// Before a search gives up, it tries as many new nodes as the cluster has, or fewNewNodes if that is more.
+	fewNewNodes = 1000
 )
 
-// search looks for the remedy of one failure.
-type search struct {
-	*assessor
-	failure *Failure
-	trials  int
-	budget  *int
-	// pools holds the kinds of node that could help, by pool, the likeliest pool first.
-	pools [][]*prototype
+// remedySearch tries sets of new nodes against one failure.
+type remedySearch struct {
+	assessor *assessor
+	failure  *Failure
+	trials   int
+	budget   *int
 	// replans is set if replicas wait before the failure, so that each try takes a whole plan.
 	replans bool
-	err     error
 }
 
 func (a *assessor) seekRemedies(sweep *Sweep) error {
@@ -74,12 +70,11 @@ func (a *assessor) seekRemedies(sweep *Sweep) error {
 			return err
 		}
 		f.Stranded = a.strandedBy(l)
-		s := &search{assessor: a, failure: f, trials: sweep.Trials, budget: &budget, replans: replans}
-		s.pools = a.prototypes(f, sweep.Attribute)
 		budget -= (100 + 10*len(described)) * len(a.nodes)
-		f.Remedy = s.remedy()
-		if s.err != nil {
-			return s.err
+		s := &remedySearch{assessor: a, failure: f, trials: sweep.Trials, budget: &budget, replans: replans}
+		f.Remedy, err = s.remedy(sweep.Attribute)
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -93,160 +88,135 @@ func (a *assessor) waitingOrSurging() []Shortage {
 	return slices.Concat(a.waiting, a.surge.Short)
 }
 
-// shortages is all that the search is to make up for.
-func (s *search) shortages() []Shortage {
+func (s *remedySearch) remedy(swept model.Attribute) (*Remedy, error) {
+	a, shortages := s.assessor, s.failure.Stranded
 	if s.replans {
-		return slices.Concat(s.failure.Stranded, s.waitingOrSurging())
+		shortages = slices.Concat(shortages, a.waitingOrSurging())
 	}
-	return s.failure.Stranded
-}
-
-// shortfall counts the replicas with nowhere to go, given the prototypes' present counts.
-// It may give up as soon as they exceed the bound.
-func (s *search) shortfall(bound int) int { return s.gap(bound).homeless }
-
-func (s *search) gap(bound int) gap {
-	var spares []sim.AddNode
-	for _, p := range slices.Concat(s.pools...) {
-		for range p.count {
-			spares = append(spares, sim.AddNode{Node: nodepool.NewNodeLike(s.nodes[p.like], fmt.Sprintf("new node %d", len(spares)+1)), Like: s.nodes[p.like].Name})
+	before, err := s.gapWith(nil, sim.MaxReplicas)
+	if err != nil {
+		return nil, err
+	}
+	problem := grow.Problem{
+		Short: before.homeless, Spent: func() bool { return *s.budget <= 0 },
+		Try: func(additions []grow.Addition, bound int) (int, error) {
+			left, err := s.gapWith(additions, bound)
+			return left.homeless, err
+		},
+	}
+	for _, short := range shortages {
+		problem.BeyondHelp += short.Rejected + short.Lost - short.awaiting
+		if waiting := short.Pending + short.Held + short.awaiting - short.Replaceable; short.waiting != nil && waiting > 0 {
+			problem.Waiting = append(problem.Waiting, grow.Demand{Shape: short.waiting.Shape, Replicas: waiting})
 		}
 	}
-	if s.replans {
-		return s.replan(spares, bound)
+	problem.Pools = a.poolsFor(s.failure, swept, problem.Waiting, max(s.failure.Displaced, problem.Short))
+	answer, err := grow.Search(problem)
+	if err != nil {
+		return nil, err
 	}
-	return s.fail(s.whatIf, spares, bound)
+	left := a.gapOfShortages(shortages)
+	if answer.Add != nil {
+		left, err = s.gapWith(answer.Add, sim.MaxReplicas)
+	}
+	remedy := &Remedy{
+		Left: left.homeless + left.awaiting, Awaiting: left.awaiting,
+		Waited: Shortfall(shortages) - Shortfall(s.failure.Stranded), Generous: answer.Generous,
+	}
+	for _, add := range answer.Add {
+		zone := add.Like.Labels[a.planned.Scenario().Keys.Zone]
+		remedy.Add = append(remedy.Add, Addition{Pool: add.Pool, Zone: zone, Like: add.Like.Name, Nodes: add.Nodes})
+	}
+	return remedy, err
 }
 
-// fail plays the failure out, and returns the most that any trial strands.
-func (s *search) fail(whatIf *sim.WhatIf, spares []sim.AddNode, bound int) (worst gap) {
+// poolsFor returns the pools whose new nodes could help some replicas. Those that lost nodes come first, then the larger.
+func (a *assessor) poolsFor(f *Failure, swept model.Attribute, waiting []grow.Demand, replicas int) (pools []grow.Pool) {
+	failed := func(member int) bool {
+		_, found := slices.BinarySearch(f.members, engine.NodeID(member))
+		return found
+	}
+	rank := func(pool model.NodeGroup) int {
+		if slices.ContainsFunc(pool.Members, failed) {
+			return len(pool.Members) + len(a.nodes)
+		}
+		return len(pool.Members)
+	}
+	// A copy of a failed node has the failed label, and would die with the rest. But a node's name is its own.
+	copiesFail := swept != model.NodeName && swept != model.Label(model.HostnameLabel)
+	needs := grow.Needs{Waiting: waiting, Keys: grow.TopologyKeys(waiting, a.planned.Scenario().Keys.Zone), Outage: grow.OutageOf(a.planned)}
+	allKinds := 0
+	for _, pool := range slices.SortedStableFunc(slices.Values(a.pools), func(a, b model.NodeGroup) int { return rank(b) - rank(a) }) {
+		var members []*model.Node
+		for _, member := range pool.Members {
+			if !copiesFail || !failed(member) {
+				members = append(members, a.nodes[member])
+			}
+		}
+		if kinds := needs.KindsAmong(members, true); kinds != nil {
+			pools = append(pools, grow.Pool{Name: pool.Name, Kinds: kinds})
+			allKinds += len(kinds)
+		}
+	}
+	for i, pool := range pools {
+		// However tightly the replicas are bound to one kind, a node for each is enough.
+		each := min(replicas, max(len(a.nodes), fewNewNodes)/allKinds)
+		pools[i].Most = max(each, 1) * len(pool.Kinds)
+	}
+	return pools
+}
+
+// gapWith plays the failure with some new nodes. It may give up as soon as the replicas with nowhere to go exceed the bound.
+func (s *remedySearch) gapWith(additions []grow.Addition, bound int) (gap, error) {
+	if s.replans {
+		return s.replan(grow.NewNodes(additions), bound)
+	}
+	return s.worstTrial(s.assessor.whatIf, grow.NewNodes(additions), bound)
+}
+
+func (s *remedySearch) worstTrial(whatIf *sim.WhatIf, newNodes []sim.AddNode, bound int) (worst gap, err error) {
+	a := s.assessor
 	for i := 0; i < s.trials && worst.homeless <= bound; i++ {
-		l, err := s.playLoss(whatIf, s.failure.members, lossOptions{trial: (s.failure.trial + i) % s.trials, newNodes: spares})
+		l, err := a.playLoss(whatIf, s.failure.members, lossOptions{trial: (s.failure.trial + i) % s.trials, newNodes: newNodes})
 		if err != nil {
-			s.err = err
-			break
+			return gap{}, err
 		}
-		worst = worst.worst(s.gapOfShortages(l.shortages))
+		worst = worst.worst(a.gapOfShortages(l.shortages))
 		// New nodes cost a new index, which is about as much as a hundred shapes.
-		shapes := 100 + min(l.displaced, len(s.planned.Outcomes))
-		*s.budget -= shapes*(len(s.nodes)+len(spares)) + 100*l.displaced
+		shapes := 100 + min(l.displaced, len(a.planned.Outcomes))
+		*s.budget -= shapes*(len(a.nodes)+len(newNodes)) + 100*l.displaced
 	}
-	return worst
+	return worst, nil
 }
 
-// replan plans everything again with the spares, and then has the failure happen.
-func (s *search) replan(spares []sim.AddNode, bound int) gap {
-	cost := (100 + min(s.failure.Displaced, len(s.planned.Outcomes))) * (len(s.nodes) + len(spares))
-	for _, o := range s.planned.Outcomes {
+// replan plans everything again with the new nodes, and then has the failure happen.
+func (s *remedySearch) replan(newNodes []sim.AddNode, bound int) (gap, error) {
+	a := s.assessor
+	cost := (100 + min(s.failure.Displaced, len(a.planned.Outcomes))) * (len(a.nodes) + len(newNodes))
+	for _, o := range a.planned.Outcomes {
 		cost += 100 * o.Desired
 	}
 	const fewestTries = 100
-	trials := max(1, min(s.planned.Trials, remedyBudget/fewestTries/cost))
-	*s.budget -= trials * cost
-	lose := s.failure.members
-	if s.surge != nil {
-		// A plan holds no surge, so the failure is played out on top of it.
-		lose = nil
+	variation := sim.Variation{Trials: max(1, min(a.planned.Trials, remedyBudget/fewestTries/cost)), NodeDeletion: true}
+	*s.budget -= variation.Trials * cost
+	// A plan holds no surge, so with one the failure is played on top of the plan.
+	if a.surge == nil {
+		variation.AlsoLose = s.failure.members
 	}
-	enlarged, err := s.planned.Enlarged(s.ctx, spares, lose, trials)
+	enlarged, err := a.planned.ReplanWith(a.ctx, grow.WithNodes(a.planned.Scenario(), newNodes), variation)
 	if err != nil {
-		s.err = err
-		return gap{}
+		return gap{}, err
 	}
-	total := s.gapOfPlan(enlarged)
-	if s.surge == nil {
-		return total
+	total := a.gapOfPlan(enlarged)
+	if a.surge == nil {
+		return total, nil
 	}
-	whatIf := enlarged.BeginWhatIf(s.ctx)
+	whatIf := enlarged.BeginWhatIf(a.ctx)
 	defer whatIf.Close()
-	surge, err := s.holdSurge(enlarged, whatIf, nil)
+	surge, err := a.holdSurge(enlarged, whatIf, nil)
 	if err != nil {
-		s.err = err
-		return gap{}
+		return gap{}, err
 	}
-	total = total.plus(s.gapOfShortages(surge.Short))
-	return total.plus(s.fail(whatIf, nil, bound))
-}
-
-// grow doubles the nodes of every kind for as long as that helps. It returns the least
-// shortfall, and how many of each kind gave it.
-func (s *search) grow(all []*prototype) (best, enough int) {
-	best = s.shortfall(sim.MaxReplicas)
-	beyondHelp := 0
-	for _, short := range s.shortages() {
-		beyondHelp += short.Rejected
-		if short.Fate != sim.AwaitsNode {
-			beyondHelp += short.Lost
-		}
-	}
-	ample := min(max(s.failure.Displaced, best), max(len(s.nodes), fewSpares)/max(len(all), 1))
-	for each := 1; best > 0 && len(all) > 0; each *= 2 {
-		deal(all, each*len(all))
-		left := s.shortfall(best - 1)
-		// A few more may do nothing where many would: a gang needs room for all, and
-		// small replicas can take the empty nodes before a big one comes.
-		if left >= best && best > beyondHelp && each < ample {
-			each = ample
-			deal(all, each*len(all))
-			left = s.shortfall(best - 1)
-		}
-		if left >= best {
-			break
-		}
-		best, enough = left, each
-	}
-	return best, enough
-}
-
-// remedy adds as many nodes as help, and then takes away all that it can.
-func (s *search) remedy() *Remedy {
-	all := slices.Concat(s.pools...)
-	best, enough := s.grow(all)
-	remedy := &Remedy{Waited: Shortfall(s.shortages()) - Shortfall(s.failure.Stranded)}
-	if enough == 0 {
-		left := s.gapOfShortages(s.shortages())
-		remedy.Left, remedy.Awaiting = left.homeless+left.awaiting, left.awaiting
-		return remedy
-	}
-	// least sets the smallest figure, of at most most, that does as well.
-	least := func(most int, set func(int)) {
-		set(sort.Search(most, func(n int) bool {
-			if *s.budget <= 0 {
-				remedy.Generous = true
-				return false
-			}
-			set(n)
-			return s.shortfall(best) <= best
-		}))
-	}
-	least(len(s.pools), func(pools int) {
-		deal(all, 0)
-		for _, pool := range s.pools[:pools] {
-			deal(pool, enough*len(pool))
-		}
-	})
-	for _, pool := range slices.Backward(s.pools) {
-		least(pool[0].count*len(pool), func(nodes int) { deal(pool, nodes) })
-		if len(pool) == 1 {
-			continue
-		}
-		for _, p := range pool {
-			least(p.count, func(nodes int) { p.count = nodes })
-		}
-	}
-	left := s.gap(sim.MaxReplicas)
-	remedy.Left, remedy.Awaiting = left.homeless+left.awaiting, left.awaiting
-	for _, p := range all {
-		if like := s.nodes[p.like]; p.count > 0 {
-			remedy.Add = append(remedy.Add, Addition{Pool: p.pool, Zone: like.Labels[s.planned.Scenario().Keys.Zone], Like: like.Name, Nodes: p.count})
-		}
-	}
-	return remedy
-}
-
-// deal shares some nodes out evenly.
-func deal(prototypes []*prototype, nodes int) {
-	for i, p := range prototypes {
-		p.count = (nodes + len(prototypes) - 1 - i) / len(prototypes)
-	}
+	lost, err := s.worstTrial(whatIf, nil, bound)
+	return total.plus(a.gapOfShortages(surge.Short)).plus(lost), err
 }

@@ -5,96 +5,85 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
-	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // newNodes proposes growing each of a few pools whose members the replica may use.
-func (s *analysis) newNodes() (proposals []proposal) {
-	shape := s.attempt.Shape
+func (an *analysis) newNodes() (proposals []proposal) {
+	shape, scenario := an.attempt.Shape, an.result.Scenario()
 	if shape.Binding != model.Scheduled || shape.Blocked != nil {
 		return nil
 	}
 	const mostPools, mostNodes = 3, 1000
-	taken := map[string]bool{}
-	for _, node := range s.nodes {
-		taken[node.Name] = true
+	needs := grow.Needs{
+		Waiting: []grow.Demand{{Shape: shape, Replicas: an.outcome.Pending}},
+		Keys:    []string{scenario.Keys.Zone}, Outage: grow.OutageOf(an.result),
 	}
 	// Managers come last, since more of them change the quorum.
-	workers := func(pool model.NodeGroup) bool { return !s.nodes[pool.Members[0]].Manager }
-	outage := s.result.Outage()
-	pools := nodepool.Group(s.nodes, s.result.Scenario().Keys.Zone)
-	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return model.TrueFirst(workers(a), workers(b)) })
+	managers := func(pool model.NodeGroup) bool { return an.nodes[pool.Members[0]].Manager }
+	pools := nodepool.Group(an.nodes, scenario.Keys.Zone)
+	slices.SortStableFunc(pools, func(a, b model.NodeGroup) int { return model.FalseFirst(managers(a), managers(b)) })
 	for _, pool := range pools {
-		givesUp := "the money that the nodes cost"
-		if !workers(pool) {
-			givesUp += "; they are managers, so the quorum grows too"
+		if len(proposals) == mostPools {
+			break
 		}
-		models := s.modelsOf(pool, outage)
-		if len(models) == 0 || len(proposals) == mostPools {
+		kinds := needs.KindsAmong(an.membersToCopy(pool), false)
+		if kinds == nil {
 			continue
 		}
-		described := slices.Contains(s.result.Scenario().Described, pool.Name)
-		most := s.outcome.Shortfall()
-		if outage.HasZones() {
-			// A higher count would deal nodes to the dead zone too, so they are listed one by one.
-			described = false
+		// A higher count would put nodes in a dead zone too, so they are then listed one by one.
+		byCount := slices.Contains(scenario.Described, pool.Name) && !needs.Outage.HasZones()
+		most := an.outcome.Shortfall()
+		if byCount {
+			// A NodePool shares its nodes out over all its zones, wanted or not.
+			most *= len(model.ValuesOf(model.Label(scenario.Keys.Zone), an.nodes)) + 1
 		}
-		if described {
-			// A NodePool deals its nodes over all its zones, wanted or not.
-			most *= len(model.ValuesOf(model.Label(s.result.Scenario().Keys.Zone), s.nodes)) + 1
-		}
-		proposals = append(proposals, proposal{min(most, mostNodes), func(size int) remedy {
-			edit, zones := model.Edit{Kind: model.EditAddNodes}, []string(nil)
-			for number := 1; len(edit.Nodes) < size; number++ {
-				like := models[len(edit.Nodes)%len(models)]
-				if name := like.Name + "-new-" + strconv.Itoa(number); !taken[name] {
-					edit.Nodes = append(edit.Nodes, nodepool.NewNodeLike(like, name))
-				}
-				if zone := like.Labels[s.result.Scenario().Keys.Zone]; zone != "" && !slices.Contains(zones, zone) {
-					zones = append(zones, zone)
-				}
-			}
-			where := ", like " + models[0].Name
-			if described {
-				edit.Pool, where = pool.Name, ""
-			} else if zones != nil {
-				where += ", in " + english.Abridge(zones, 4)
-			}
-			return oneEdit(edit, sentence("add %s to pool %s%s", english.Count(size, "node"), pool.Name, where), givesUp)
-		}})
+		proposals = append(proposals, proposal{
+			most: min(most, mostNodes), start: grow.LowerBound(needs.Waiting, kinds),
+			at: func(size int) remedy { return an.addNodes(pool.Name, kinds, size, byCount) },
+		})
 	}
 	return proposals
 }
 
-// modelsOf returns one member of a pool for each live zone where a copy of it could take
-// the replica, those that no spread holds back first.
-func (s *analysis) modelsOf(pool model.NodeGroup, outage sim.Outage) (models []*model.Node) {
-	shape := s.attempt.Shape
-	rules := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
+// addNodes adds nodes of some kinds in turn, or with byCount raises a NodePool's count.
+func (an *analysis) addNodes(pool string, kinds []*model.Node, size int, byCount bool) remedy {
+	edit, zones := model.Edit{Kind: model.EditAddNodes}, []string(nil)
+	for number := 1; len(edit.Nodes) < size; number++ {
+		like := kinds[len(edit.Nodes)%len(kinds)]
+		name := like.Name + "-new-" + strconv.Itoa(number)
+		if _, taken := an.result.Cluster.Lookup(name); !taken {
+			edit.Nodes = append(edit.Nodes, nodepool.NewNodeLike(like, name))
+		}
+		if zone := like.Labels[an.result.Scenario().Keys.Zone]; zone != "" && !slices.Contains(zones, zone) {
+			zones = append(zones, zone)
+		}
+	}
+	where := ", like " + kinds[0].Name
+	if byCount {
+		edit.Pool, where = pool, ""
+	} else if zones != nil {
+		where += ", in " + english.Abridge(zones, 4)
+	}
+	givesUp := "the money that the nodes cost"
+	if kinds[0].Manager {
+		givesUp += "; they are managers, so the quorum grows too"
+	}
+	return oneEdit(edit, sentence("add %s to pool %s%s", english.Count(size, "node"), pool, where), givesUp)
+}
+
+// membersToCopy returns a pool's members, those first that no spread holds the replica back from.
+func (an *analysis) membersToCopy(pool model.NodeGroup) (members []*model.Node) {
 	unskewed := func(id int) bool {
-		return !slices.ContainsFunc(s.byNode[id], func(o *failedRule) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel })
+		return !slices.ContainsFunc(an.byNode[id], func(o *failedRule) bool { return o.Spread != nil && o.Spread.Key != model.HostnameLabel })
 	}
-	members := slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int {
-		return cmp.Or(model.TrueFirst(unskewed(a), unskewed(b)), model.FalseFirst(s.nodes[a].Down(), s.nodes[b].Down()))
-	})
-	seen := map[string]bool{}
-	for _, id := range members {
-		node, zone := s.nodes[id], s.nodes[id].Labels[s.result.Scenario().Keys.Zone]
-		if seen[zone] {
-			continue
-		}
-		clone := nodepool.NewNodeLike(node, node.Name+"-new")
-		gets, _ := rules.Suits(clone)
-		if !gets || outage.Takes(clone) {
-			continue
-		}
-		seen[zone] = true
-		if !slices.ContainsFunc(shape.Requests, func(a model.Amount) bool { return a.Value > node.Allocatable.Of(a.Resource) }) {
-			models = append(models, node)
-		}
+	for _, id := range slices.SortedStableFunc(slices.Values(pool.Members), func(a, b int) int {
+		return cmp.Or(model.TrueFirst(unskewed(a), unskewed(b)), model.FalseFirst(an.nodes[a].Down(), an.nodes[b].Down()))
+	}) {
+		members = append(members, an.nodes[id])
 	}
-	return models
+	return members
 }

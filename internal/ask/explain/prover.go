@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sort"
 
 	"github.com/berth-scheduler/berth/internal/ask/compare"
+	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -85,8 +85,8 @@ func (p *Prover) proveAll(ctx context.Context, outcome *sim.Outcome) (fixes []Fi
 func (p *Prover) smallest(ctx context.Context, proposal proposal, outcome *sim.Outcome) *Fix {
 	best := p.prove(ctx, proposal.at(proposal.most), outcome)
 	if best != nil {
-		sort.Search(proposal.most-1, func(i int) bool {
-			fix := p.prove(ctx, proposal.at(i+1), outcome)
+		grow.Fewest(1, proposal.most, proposal.start, func(size int) bool {
+			fix := p.prove(ctx, proposal.at(size), outcome)
 			if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures || fix.harm() > best.harm() {
 				return false
 			}

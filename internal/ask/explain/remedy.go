@@ -22,10 +22,12 @@ type remedy struct {
 // proposal is a remedy in each of its sizes, from 1 to most. The smallest that does as well as the largest is kept.
 type proposal struct {
 	most int
-	at   func(size int) remedy
+	// start, if set, is the size that is likeliest to be the smallest.
+	start int
+	at    func(size int) remedy
 }
 
-func fixed(r remedy) proposal { return proposal{1, func(int) remedy { return r }} }
+func fixed(r remedy) proposal { return proposal{most: 1, at: func(int) remedy { return r }} }
 
 // proposals lists what could help a waiting replica.
 func (an *analysis) proposals() (all []proposal) {
@@ -153,7 +155,7 @@ func oneEdit(edit model.Edit, summary, givesUp string) remedy {
 
 // onSomeNodes proposes an edit of the first few of some nodes. The function describes it, given their names.
 func (an *analysis) onSomeNodes(ids []engine.NodeID, edit model.Edit, describe func(names string) remedy) proposal {
-	return proposal{min(len(ids), an.outcome.Shortfall()), func(size int) remedy {
+	return proposal{most: min(len(ids), an.outcome.Shortfall()), at: func(size int) remedy {
 		r := describe(an.names(ids[:size]))
 		r.edits = []model.Edit{edit}
 		for _, id := range ids[:size] {

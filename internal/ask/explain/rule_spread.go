@@ -84,7 +84,7 @@ func capSettings(_ *failedRule, shape *model.Shape) []string {
 }
 
 func (an *analysis) capRemedies(f *failedRule, _ []engine.NodeID) []proposal {
-	return []proposal{{an.outcome.Shortfall(), func(more int) remedy {
+	return []proposal{{most: an.outcome.Shortfall(), at: func(more int) remedy {
 		edit := an.editOf(f, model.EditRaiseCap)
 		edit.Amount.Value = f.Need + int64(more)
 		summary := sentence("raise max_replicas_per_node to %d", edit.Amount.Value)

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"iter"
 	"slices"
 
@@ -125,13 +124,3 @@ func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
 		}
 	}
 }
-
-// Replan plans another scenario just as this one was planned, to compare the two. No outcome has a NodeDeletion.
-func (r *Result) Replan(ctx context.Context, scenario *model.Scenario) (*Result, error) {
-	options := r.planner.options
-	options.Progress, options.forComparison = nil, true
-	return Run(ctx, scenario, options)
-}
-
-// Scenario returns what was planned.
-func (r *Result) Scenario() *model.Scenario { return r.planner.scenario }

@@ -22,8 +22,6 @@ type Result struct {
 	QuorumLost bool
 	// Terminating counts the replicas that the inputs show terminating, and that keep their room and quota.
 	Terminating int
-	// ScaleUps is set by Autoscale.
-	ScaleUps []ScaleUp
 
 	Notes []note.Note
 
@@ -130,3 +128,9 @@ func (t *trial) nodeCounts(replicas []*replica) []NodeCount {
 	}
 	return counts
 }
+
+// Scenario returns what was planned.
+func (r *Result) Scenario() *model.Scenario { return r.planner.scenario }
+
+// Options returns those of the plan.
+func (r *Result) Options() Options { return r.planner.options }

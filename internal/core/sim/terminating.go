@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"context"
-
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
@@ -48,11 +46,4 @@ func (ws *workloadState) awaitTerminating() {
 		}
 		rep.release()
 	}
-}
-
-// OnceTerminated plans again, as if the replicas that are terminating had ended.
-func (r *Result) OnceTerminated(ctx context.Context) (*Result, error) {
-	options := r.planner.options
-	options.Progress, options.terminated = nil, true
-	return Run(ctx, r.Scenario(), options)
 }

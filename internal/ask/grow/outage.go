@@ -1,10 +1,10 @@
-package sim
+package grow
 
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // Outage is where a new node would be dead on arrival.
@@ -15,21 +15,25 @@ type Outage struct {
 	lose  []model.Term
 }
 
-// Outage returns what is down in the inputs, or lost by Options.Lose.
-func (r *Result) Outage() Outage {
-	p := r.planner
-	outage := Outage{zoneKey: r.Scenario().Keys.Zone, zones: map[string]bool{}, lose: p.options.Lose}
-	var alive []string
-	for id, node := range p.scenario.Nodes {
-		zone := node.Labels[r.Scenario().Keys.Zone]
-		_, lost := slices.BinarySearch(p.lost, engine.NodeID(id))
-		if node.Down() || lost {
+// OutageOf returns what is down in a plan's inputs, or was lost in the plan.
+func OutageOf(planned *sim.Result) Outage {
+	scenario := planned.Scenario()
+	outage := Outage{zoneKey: scenario.Keys.Zone, zones: map[string]bool{}, lose: planned.Options().Lose}
+	lost := map[string]bool{}
+	for _, name := range planned.LostNodes {
+		lost[name] = true
+	}
+	// Nodes without a zone make up no zone.
+	alive := []string{""}
+	for _, node := range scenario.Nodes {
+		zone := node.Labels[outage.zoneKey]
+		if node.Down() || lost[node.Name] {
 			outage.zones[zone] = true
 		} else {
 			alive = append(alive, zone)
 		}
 	}
-	for _, zone := range append(alive, "") {
+	for _, zone := range alive {
 		delete(outage.zones, zone)
 	}
 	return outage
