@@ -99,7 +99,10 @@ func TestValidationNamesTheFirstInvalidField(t *testing.T) {
 		{"", "activeDeadlineSeconds: 0", "spec.activeDeadlineSeconds"},
 		{"", "tolerations: [{operator: Equal}]", "spec.tolerations[0].operator"},
 		{"", "tolerations: [{key: k, effect: NoSchedule, tolerationSeconds: 1}]", "spec.tolerations[0].effect"},
-		{"", "topologySpreadConstraints: [{topologyKey: z, whenUnsatisfiable: DoNotSchedule}]", "spec.topologySpreadConstraints[0].maxSkew"},
+		{
+			"", "topologySpreadConstraints: [{topologyKey: z, whenUnsatisfiable: DoNotSchedule}]",
+			"spec.topologySpreadConstraints[0].maxSkew",
+		},
 	} {
 		outcome := (&admit.Server{}).Create(podWith(t, c.resources, c.others))
 		if outcome.Field != c.want || (outcome.Rejection == "") != (c.want == "") {
@@ -132,7 +135,8 @@ func TestClasses(t *testing.T) {
 		pod := podWith(t, "", spec)
 		got := server.Create(pod).Rejection
 		if got == "" {
-			got = fmt.Sprintf("priority %d, overhead %s, pool %s", *pod.Spec.Priority, pod.Spec.Overhead.Cpu(), pod.Spec.NodeSelector["pool"])
+			got = fmt.Sprintf("priority %d, overhead %s, pool %s",
+				*pod.Spec.Priority, pod.Spec.Overhead.Cpu(), pod.Spec.NodeSelector["pool"])
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", spec, got, want)

@@ -20,14 +20,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-// Rules is what a pod's block and the policy ask, with the workloads that it names looked up.
+// Rules is what a pod's placement block and the Policy ask, with the workloads that it names looked up.
 type Rules struct {
 	policy.Resolved
 	AntiAffinities []AntiAffinity
 }
 
-// RulesOf returns what a pod's block and the policy ask of it. The pod is as it was
-// written, since what admission adds is not its author's to keep apart from the block.
+// RulesOf returns what a pod's block and the policy ask of it. daemon says whether a DaemonSet owns it.
+// The pod must be as it was written: a rule that admission adds does not count as clashing with the block.
 func RulesOf(objects *store.Store, pod *corev1.Pod, l object.Locator, daemon bool) (Rules, error) {
 	return RulesCheckedBy(objects, pod, l, daemon, checkRequirement)
 }

@@ -29,10 +29,14 @@ func TestACopyIsJudgedAsTheWholeAndHoldsNoSecret(t *testing.T) {
 	host := regexp.MustCompile(`host "[^"]*"`)
 	for _, spec := range []string{
 		`{hostPID: true, hostIPC: true, containers: [{name: a}]}`,
-		`{volumes: [{name: a, hostPath: {path: SECRET}}, {name: b, nfs: {server: SECRET}}, {name: c, secret: {secretName: SECRET}}], containers: [{name: a}]}`,
-		`{securityContext: {sysctls: [{name: kernel.msgmax, value: SECRET}], seLinuxOptions: {type: spc_t, level: SECRET}, runAsUser: 0}, containers: [{name: a}]}`,
-		`{securityContext: {windowsOptions: {hostProcess: true, gmsaCredentialSpec: SECRET}, appArmorProfile: {type: Unconfined}}, containers: [{name: a}]}`,
-		`{initContainers: [{name: a, securityContext: {privileged: true, procMount: Unmasked, capabilities: {add: [NET_ADMIN]}, seccompProfile: {type: Unconfined}}}]}`,
+		`{volumes: [{name: a, hostPath: {path: SECRET}}, {name: b, nfs: {server: SECRET}}, {name: c, ` +
+			`secret: {secretName: SECRET}}], containers: [{name: a}]}`,
+		`{securityContext: {sysctls: [{name: kernel.msgmax, value: SECRET}], seLinuxOptions: {type: spc_t, ` +
+			`level: SECRET}, runAsUser: 0}, containers: [{name: a}]}`,
+		`{securityContext: {windowsOptions: {hostProcess: true, gmsaCredentialSpec: SECRET}, ` +
+			`appArmorProfile: {type: Unconfined}}, containers: [{name: a}]}`,
+		`{initContainers: [{name: a, securityContext: {privileged: true, procMount: Unmasked, ` +
+			`capabilities: {add: [NET_ADMIN]}, seccompProfile: {type: Unconfined}}}]}`,
 		`{containers: [{name: a, startupProbe: {httpGet: {host: SECRET, path: SECRET}}}]}`,
 		`{containers: [{name: a, lifecycle: {preStop: {tcpSocket: {host: SECRET}}, postStart: {exec: {command: [SECRET]}}}}]}`,
 		`{securityContext: {runAsNonRoot: true, seccompProfile: {type: Localhost, localhostProfile: SECRET}},

@@ -20,9 +20,12 @@ import (
 // Controller is what is kept of an object that makes pods.
 type Controller struct {
 	object.ID
-	Owner    object.ID
-	At       model.Source
-	Order    int
+	// Owner is zero if nothing controls it.
+	Owner object.ID
+	At    model.Source
+	// Order is its position among the inputs.
+	Order int
+	// FromFile is set if it is part of the change, and not the cluster's own.
 	FromFile bool
 	Deleting bool
 	// Recreated is set if whoever deploys it deletes the cluster's version when that cannot be changed.
@@ -34,13 +37,13 @@ type Controller struct {
 	// HasStatus is set if the inputs show a ReplicaSet's status, and LacksDaemons if a DaemonSet's counts fewer pods than it wants.
 	HasStatus, LacksDaemons bool
 	UID                     types.UID
-	// Live is the cluster's version of a controller that a file is applied over, and merge is how the two combine.
+	// Live is the cluster's version of a controller that a file is applied over, and Merge is how the two combine.
 	Live  *Controller
 	Merge *Merge
 
 	Replicas *int32
 	Selector *metav1.LabelSelector
-	// Template is pruned. identity stands for the whole of it.
+	// Template is pruned. Identity stands for the whole of it.
 	Template *corev1.Pod
 	Identity
 	// GatedTemplate is the whole template of a file's controller that has fields which only some releases keep.
@@ -52,7 +55,7 @@ type Controller struct {
 	TemplatePointer string
 
 	Rollout model.Rollout
-	// UnknownStrategy words an update strategy that berth does not know. rollout then holds the default one.
+	// UnknownStrategy words an update strategy that berth does not know. Rollout then holds the default one.
 	UnknownStrategy string
 	// These order and size a Deployment's ReplicaSets.
 	Created                         int64
@@ -60,6 +63,7 @@ type Controller struct {
 	// A StatefulSet's or DaemonSet's pods are up to date if they have this label.
 	RevisionKey, RevisionValue string
 
+	// StatefulSet is nil for the other kinds, and Job for all but a Job and a CronJob. Neither holds the pod template.
 	StatefulSet *appsv1.StatefulSetSpec
 	Job         *JobState
 }
@@ -169,7 +173,7 @@ type Merge struct {
 	*apply.Result
 	object.ID
 	At model.Source
-	// Kept names the fields that bear on a plan and stay though the file lacks them. removed names those that go.
+	// Kept names the fields that bear on a plan and stay though the file lacks them. Removed names those that go.
 	Kept, Removed []string
 	// Guessed is set if the object is from a real cluster, and does not show which of its fields came from files.
 	Guessed bool

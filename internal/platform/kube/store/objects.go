@@ -22,7 +22,7 @@ type Manifest struct {
 	At model.Source
 	// Refusal is why the API server would not take it, if reading it has shown that.
 	Refusal string
-	// Removal and gated hold what only some versions of Kubernetes take: its API version, and some of its fields.
+	// Removal and Gated hold what only some versions of Kubernetes take: its API version, and some of its fields.
 	Removal *object.Removal
 	Gated   []GatedField
 	// PullSecret is set for a Secret that holds a registry's credentials.
@@ -61,7 +61,7 @@ func (o CountedObject) Usage(kind string) admit.Usage {
 // KindIn is the objects of one kind in one namespace.
 type KindIn struct{ Kind, Namespace string }
 
-// ImmutableField is one such field of one object.
+// ImmutableField names a field of one of the cluster's objects that a file may not change.
 type ImmutableField struct {
 	object.ID
 	Pointer string

@@ -21,7 +21,7 @@ type Identity struct {
 	// Fingerprint is equal for two templates when applying one over the other would
 	// replace no pod, even if one of them was pruned for a snapshot.
 	Fingerprint string
-	// HoldsSecrets is set if some of its values look like secrets. For a file's template, masked is then its fingerprint without them.
+	// HoldsSecrets is set if some of its values look like secrets. For a file's template, Masked is then its fingerprint without them.
 	HoldsSecrets bool
 	Masked       string
 	// restart is a hash of the time of the template's last restart, or "". The fingerprint ends with it.
@@ -97,9 +97,7 @@ func (c *Controller) RevisionHash() string {
 	return c.TemplateHash()
 }
 
-// A snapshot hides values that look like secrets. This file plans a template that differs from a snapshot's in nothing else.
-
-// MayEqual reports whether a file's template is a saved one, if its secrets are.
+// MayEqual reports whether a file's template is the same as a snapshot's but for the secrets, which the snapshot masks.
 func (c *Controller) MayEqual(saved *Controller) bool {
 	if c.Masked == "" || c.restart != saved.restart {
 		return false

@@ -43,7 +43,7 @@ func AssumeSameSecrets(objects *store.Store) (assumed *store.Store, asRead map[o
 	return objects.WithControllers(unchanged), asRead
 }
 
-// addPossibleRollouts gives each of those workloads the form that it has if a secret has changed after all.
+// addPossibleRollouts gives each workload that AssumeSameSecrets counted as unchanged the form that it has if a secret has changed.
 func (b *builder) addPossibleRollouts(workloads []*model.Workload, asRead map[object.ID]*store.Controller) {
 	if len(asRead) == 0 {
 		return
