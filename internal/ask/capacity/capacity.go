@@ -152,7 +152,8 @@ func (a *assessor) answer(result *Result, options Options) (err error) {
 		result.Surge = a.surge
 	}
 	// Where the user accepts that dead Nodes are deleted, the replacements that follow take room too.
-	if slices.ContainsFunc(a.planned.Outcomes, func(o *sim.Outcome) bool { return o.CuredByNodeDeletion() && a.assumesDeletion(o.Workload) }) {
+	cured := func(o *sim.Outcome) bool { return o.CuredByNodeDeletion() && a.assumesDeletion(o.Workload) }
+	if slices.ContainsFunc(a.planned.Outcomes, cured) {
 		if err := a.whatIf.Play(sim.Conditions{}, sim.RemoveNodes(a.whatIf.DeadNodes())); err != nil {
 			return err
 		}

@@ -12,7 +12,8 @@ func (r *Result) Document(plan *api.Plan) *api.Capacity {
 	c := &api.Capacity{
 		Plan: plan, Refused: plan.Refused, LostNodes: r.LostNodes, QuorumLost: r.QuorumLost, By: r.By, ByNoun: r.nounFor(r.By),
 		Total: describeGroup(r.Total), Pools: convertEach(r.Pools, describeGroup), Groups: convertEach(r.Groups, describeGroup),
-		Limits: convertEach(r.Limits, describeLimits), Quotas: convertEach(r.Quotas, describeQuota), Skews: convertEach(r.Skews, r.describeSkew),
+		Limits: convertEach(r.Limits, describeLimits), Quotas: convertEach(r.Quotas, describeQuota),
+		Skews:   convertEach(r.Skews, r.describeSkew),
 		Waiting: convertEach(r.Waiting, describeShortage),
 	}
 	for _, w := range plan.Workloads {
@@ -26,7 +27,8 @@ func (r *Result) Document(plan *api.Plan) *api.Capacity {
 	if f := r.Fit; f != nil {
 		c.Fit = &api.Headroom{
 			Object: f.Workload.Object(), Placed: f.Placed, More: f.More, Unbounded: f.Unbounded, Limit: model.MaxReplicas,
-			RunsOut: convertEach(f.RunsOut, func(o Obstacle) api.Exhausted { return api.Exhausted(o) }), Message: f.Message, Rejection: f.Rejection,
+			RunsOut: convertEach(f.RunsOut, func(o Obstacle) api.Exhausted { return api.Exhausted(o) }),
+			Message: f.Message, Rejection: f.Rejection,
 		}
 	}
 	for i := range r.Sweeps {

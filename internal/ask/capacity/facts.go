@@ -29,7 +29,8 @@ func (a *assessor) addFacts(result *Result) {
 
 func problemsOf(shortages []Shortage) (problems []verdict.Problem) {
 	for _, s := range shortages {
-		problems = append(problems, verdict.Problem{Workload: s.Workload.Subject(), OnlyWaits: s.Pending > 0 && s.Pending+s.Held == s.Replicas()})
+		onlyWaits := s.Pending > 0 && s.Pending+s.Held == s.Replicas()
+		problems = append(problems, verdict.Problem{Workload: s.Workload.Subject(), OnlyWaits: onlyWaits})
 	}
 	return problems
 }

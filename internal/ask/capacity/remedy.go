@@ -144,7 +144,8 @@ func (a *assessor) poolsFor(f *Failure, swept model.Attribute, waiting []grow.De
 	}
 	// A copy of a failed node has the failed label, and would die with the rest. But a node's name is its own.
 	copiesFail := swept != model.NodeName && swept != model.Label(model.HostnameLabel)
-	needs := grow.Needs{Waiting: waiting, Keys: grow.TopologyKeys(waiting, a.planned.Scenario().Keys.Zone), Outage: grow.OutageOf(a.planned)}
+	keys := grow.TopologyKeys(waiting, a.planned.Scenario().Keys.Zone)
+	needs := grow.Needs{Waiting: waiting, Keys: keys, Outage: grow.OutageOf(a.planned)}
 	allKinds := 0
 	for _, pool := range slices.SortedStableFunc(slices.Values(a.pools), func(a, b model.NodeGroup) int { return rank(b) - rank(a) }) {
 		var members []*model.Node

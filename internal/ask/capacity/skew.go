@@ -43,7 +43,8 @@ func skewsOf(planned *sim.Result) (skews []Skew) {
 		}
 		for _, attribute := range sim.SkewAttributes(shape, planned.Scenario().Keys.Zone) {
 			if s := skewOf(placed, attribute, usable.of(o, attribute)); s.Domains > 1 && s.Most > 0 {
-				if at := slices.IndexFunc(shape.Spread, func(r model.Spread) bool { return r.Key == attribute.Key && !r.KeyOptional }); at >= 0 {
+				at := slices.IndexFunc(shape.Spread, func(r model.Spread) bool { return r.Key == attribute.Key && !r.KeyOptional })
+				if at >= 0 {
 					s.MaxSkew = int(shape.Spread[at].MaxSkew)
 				}
 				s.Workload = o.Workload

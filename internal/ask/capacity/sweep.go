@@ -45,7 +45,9 @@ func (f *Failure) Survives() bool { return !f.QuorumLost && len(f.Stranded) == 0
 
 // Waits reports whether any replacement finds no node, now or once the dead Nodes are deleted.
 func (f *Failure) Waits() bool {
-	return slices.ContainsFunc(f.Stranded, func(s Shortage) bool { return s.Pending > 0 || s.Fate == sim.AwaitsNode && s.Replaceable < s.Lost })
+	return slices.ContainsFunc(f.Stranded, func(s Shortage) bool {
+		return s.Pending > 0 || s.Fate == sim.AwaitsNode && s.Replaceable < s.Lost
+	})
 }
 
 // Worst returns the failures that are not survived, the worst first.

@@ -6,11 +6,12 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // findPolicyFaults adds the faults that come of blocks and the policy, once every replica has its place.
 func findPolicyFaults(outcomes []*Outcome) {
-	var byNode map[engine.NodeID][]*replica
+	var byNode map[engine.NodeID][]*controlplane.Replica
 	for _, o := range outcomes {
 		if len(o.Workload.PolicyFaults) == 0 && len(o.Workload.Apart) == 0 {
 			continue
@@ -23,23 +24,24 @@ func findPolicyFaults(outcomes []*Outcome) {
 				o.addFault(fault, rep)
 			}
 			for _, other := range o.Workload.Apart {
-				if slices.ContainsFunc(byNode[rep.node], func(neighbour *replica) bool {
-					return neighbour != rep && other.Peers.Include(neighbour.occupies.Namespace, neighbour.occupies.Labels)
+				if slices.ContainsFunc(byNode[rep.Node], func(neighbour *controlplane.Replica) bool {
+					return neighbour != rep && other.Peers.Include(neighbour.Occupies.Namespace, neighbour.Occupies.Labels)
 				}) {
 					o.addFault(model.Fault{Kind: model.NotApart, Cause: fmt.Sprintf(
-						"It shares a node with %s, which its placement block forbids (%s). Nothing moves a replica that already runs.", other.Name, other.Source)}, rep)
+						"It shares a node with %s, which its placement block forbids (%s). "+
+							"Nothing moves a replica that already runs.", other.Name, other.Source)}, rep)
 				}
 			}
 		}
 	}
 }
 
-func residentsByNode(outcomes []*Outcome) map[engine.NodeID][]*replica {
-	byNode := map[engine.NodeID][]*replica{}
+func residentsByNode(outcomes []*Outcome) map[engine.NodeID][]*controlplane.Replica {
+	byNode := map[engine.NodeID][]*controlplane.Replica{}
 	for _, o := range outcomes {
 		for _, rep := range slices.Concat(o.placed, o.previous) {
-			if rep.occupies != nil {
-				byNode[rep.node] = append(byNode[rep.node], rep)
+			if rep.Occupies != nil {
+				byNode[rep.Node] = append(byNode[rep.Node], rep)
 			}
 		}
 	}

@@ -2,10 +2,10 @@ package sim
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // Attempt is one replica, with the cluster as that replica saw it.
@@ -26,11 +26,11 @@ type Attempt struct {
 
 // NewAttempt returns the attempt of a replica that belongs to no plan, and has no node. If pin is set, it may get no other.
 func NewAttempt(cluster *engine.Cluster, shape *model.Shape, pin string) Attempt {
-	attempt := Attempt{Shape: shape, cluster: cluster, pin: noNode}
+	attempt := Attempt{Shape: shape, cluster: cluster, pin: controlplane.NoNode}
 	if id, found := cluster.Lookup(pin); found {
 		attempt.pin = id
 	} else if pin != "" {
-		attempt.pin = unknownNode
+		attempt.pin = controlplane.UnknownNode
 	}
 	return attempt
 }
@@ -38,36 +38,9 @@ func NewAttempt(cluster *engine.Cluster, shape *model.Shape, pin string) Attempt
 // Nodes returns the cluster's nodes, in the order of Refusals and Verdicts.
 func (s Attempt) Nodes() []*model.Node { return s.cluster.Nodes() }
 
-// Examine shows a workload's first waiting replica, or else its last placed one,
-// to a function. It does nothing for a workload that has neither.
-func (r *Result) Examine(o *Outcome, examine func(Attempt)) {
-	c := r.Cluster
-	if len(o.waiting) > 0 {
-		o.waiting[0].examine(examine)
-		return
-	}
-	if len(o.placed) == 0 || o.lastPlaced().node < 0 {
-		return
-	}
-	last := o.lastPlaced()
-	s := Attempt{Shape: last.template.Shape, Running: last.placedAt == 0, cluster: c, pin: last.pin}
-	visit := func() {
-		s.Node = c.Nodes()[last.node]
-		s.Nominated = last.listed != nil && last.template.Nominated == s.Node.Name
-		examine(s)
-	}
-	if s.Running {
-		defer c.Rollback(c.Mark())
-		c.Remove(last.occupies, last.node)
-		visit()
-	} else {
-		c.AtMark(last.before, visit)
-	}
-}
-
 // pinned starts a node's refusals with the replica's pin, if that is to another node.
 func (s Attempt) pinned(node engine.NodeID, refusals []model.Refusal) []model.Refusal {
-	if s.pin != noNode && s.pin != node {
+	if s.pin != controlplane.NoNode && s.pin != node {
 		return append(refusals, model.Refusal{Kind: model.RuleNamedNodes})
 	}
 	return refusals
@@ -102,25 +75,51 @@ func (s Attempt) Emptiest(rule *model.Spread) []engine.NodeID {
 	return s.cluster.Emptiest(s.Shape, rule)
 }
 
-// PlacedReplica is a replica that holds room on a node at the end of the plan.
-type PlacedReplica struct {
-	// Name is empty for one that the plan itself created.
-	Name     string
-	Workload *model.Workload
-	Shape    *model.Shape
-	Node     engine.NodeID
-	Outdated bool
+// examinePlaced shows a replica that has a known node to a function, with the cluster as it was just before it got that node.
+func examinePlaced(rep *controlplane.Replica, examine func(Attempt)) {
+	c := rep.Owner.Trial.Cluster
+	s := Attempt{Shape: rep.Template.Shape, Running: rep.PlacedAt == 0, cluster: c, pin: rep.Pin}
+	visit := func() {
+		s.Node = c.Nodes()[rep.Node]
+		s.Nominated = rep.Listed != nil && rep.Template.Nominated == s.Node.Name
+		examine(s)
+	}
+	if s.Running {
+		defer c.Rollback(c.Mark())
+		c.Remove(rep.Occupies, rep.Node)
+		visit()
+	} else {
+		c.AtMark(rep.Before, visit)
+	}
 }
 
-// PlacedReplicas yields every replica that holds room.
-func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
-	return func(yield func(PlacedReplica) bool) {
-		for _, run := range r.final.order {
-			for _, rep := range slices.Concat(run.replicas, run.terminating) {
-				if rep.occupies != nil && !yield(PlacedReplica{rep.name(), run.workload, rep.occupies, rep.node, rep.outdated}) {
-					return
-				}
+// Gang is how near a gang that cannot start came to it.
+type Gang struct {
+	Size int
+	// Existing counts its replicas, and Fitting those that have a node or could have one.
+	Existing, Fitting int
+	// Reserved has the node of each that could have one. They hold their room while the gang is examined.
+	Reserved []engine.NodeID
+}
+
+// examineWaiting shows a waiting replica to a function. For one that waits for its gang it
+// shows the first of the gang to find no node, with those before it in their places.
+func examineWaiting(rep *controlplane.Replica, examine func(Attempt)) {
+	ws, c := rep.Owner, rep.Owner.Trial.Cluster
+	s := Attempt{Shape: rep.Template.Shape, cluster: c, pin: rep.Pin}
+	if missing := ws.MissingFromGang(rep); missing > 0 && s.Shape.Blocked == nil {
+		before := c.Mark()
+		defer c.Rollback(before)
+		reservations, unplaced := ws.Reserve(ws.WaitingReplicas(), rep.Revision, missing, false)
+		s.Gang = &Gang{Size: s.Shape.Gang, Existing: ws.ByRevision[rep.Revision].Alive, Fitting: s.Shape.Gang - missing + len(reservations)}
+		if unplaced == nil {
+			c.Rollback(before) // it lacks replicas, not room
+		} else {
+			s.Shape, s.pin = unplaced.Template.Shape, unplaced.Pin
+			for _, b := range reservations {
+				s.Gang.Reserved = append(s.Gang.Reserved, b.Node)
 			}
 		}
 	}
+	examine(s)
 }

@@ -35,7 +35,8 @@ func nearlyFull(seed int) *model.Scenario {
 				Levels: []model.Level{{Attribute: model.Label(model.ZoneLabel)}, {Attribute: model.Label("rack")}}[:r.IntN(3)],
 			}
 		}
-		w := &model.Workload{Name: fmt.Sprint("w", i), Mode: model.Replicated, Desired: r.IntN(len(scenario.Nodes)), Template: &model.Template{Shape: shape}}
+		w := &model.Workload{Name: fmt.Sprint("w", i), Mode: model.Replicated, Template: &model.Template{Shape: shape}}
+		w.Desired = r.IntN(len(scenario.Nodes))
 		if r.OneIn(4) {
 			w.Template.Charges = []model.Charge{{Amounts: []int64{1}}}
 		}
@@ -82,7 +83,8 @@ func TestPresumingCertainRoomChangesNoEffect(t *testing.T) {
 				leftShort += min(1, len(full))
 				continue
 			}
-			if quick, _ := shortAfterLoss(t, whatIf, sim.Conditions{Trial: seed % 4, PresumeRoom: true}, nodes); !slices.Equal(quick, full) {
+			quick, _ := shortAfterLoss(t, whatIf, sim.Conditions{Trial: seed % 4, PresumeRoom: true}, nodes)
+			if !slices.Equal(quick, full) {
 				t.Fatalf("seed %d: losing %v gives %v, but played in full %v", seed, nodes, quick, full)
 			}
 			certain += min(1, displaced)

@@ -7,14 +7,13 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 func TestPlansShareAScenario(t *testing.T) {
 	for seed := range 100 {
 		scenario := randomScenario(seed)
-		options := sim.Options{Trials: 4, Lose: []model.Term{{{Attribute: model.NodeName, Operator: model.In, Values: []string{scenario.Nodes[0].Name}}}}}
+		options := sim.Options{Trials: 4, Lose: named(scenario.Nodes[0].Name)}
 		var results [3]*sim.Result
 		var errs [3]error
 		var group sync.WaitGroup

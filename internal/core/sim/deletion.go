@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // NodeDeletion is what deleting the dead Nodes does for a workload whose controller waits for that.
@@ -78,10 +79,11 @@ func (r *Result) checkNodeDeletion(ctx context.Context) error {
 		}
 		o.NodeDeletion = d
 		if d.Cures {
-			p.base.notes.Add(nodeDeletionNote(o.Workload))
+			p.base.Notes.Add(nodeDeletionNote(o.Workload))
 		}
 		for j := range o.Displaced {
-			o.Displaced[j].Replaceable = o.Displaced[j].Replacement == AwaitsNode && (d.Cures || !d.Evicts && then.runsReplica(o.Displaced[j].Name))
+			displaced := &o.Displaced[j]
+			displaced.Replaceable = displaced.Replacement == AwaitsNode && (d.Cures || !d.Evicts && then.runsReplica(displaced.Name))
 		}
 	}
 	return nil
@@ -89,8 +91,11 @@ func (r *Result) checkNodeDeletion(ctx context.Context) error {
 
 // runsReplica reports whether the replica of this name has a node, and has one in every trial.
 func (o *Outcome) runsReplica(name string) bool {
-	return name != "" && o.Shortfall() == o.Worst.Short && slices.ContainsFunc(slices.Concat(o.placed, o.previous), func(rep *replica) bool {
-		return rep.node >= 0 && rep.name() == name
+	if name == "" || o.Shortfall() != o.Worst.Short {
+		return false
+	}
+	return slices.ContainsFunc(slices.Concat(o.placed, o.previous), func(rep *controlplane.Replica) bool {
+		return rep.Node >= 0 && rep.Name() == name
 	})
 }
 

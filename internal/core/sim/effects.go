@@ -1,10 +1,8 @@
 package sim
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // Effects are what the events since a checkpoint have done.
@@ -36,7 +34,7 @@ type Shortfall struct {
 	Template  *model.Template
 	Rejection string
 
-	waiting *replica
+	waiting *controlplane.Replica
 }
 
 // Replicas counts all that the workload is short of.
@@ -45,75 +43,33 @@ func (s *Shortfall) Replicas() int { return s.Pending + s.Rejected + s.Held + s.
 // Examine shows a replica that has no node to a function, if there is one. It must come before the next play or rollback.
 func (s *Shortfall) Examine(examine func(Attempt)) {
 	if s.waiting != nil {
-		s.waiting.examine(examine)
+		examineWaiting(s.waiting, examine)
 	}
 }
 
-// lack counts how far a workload is from what its controller wants.
-type lack struct {
-	pending, rejected, lost int
-	// missing counts the desired replicas that have no live node, for whatever reason. Any revision will do.
-	missing  int
-	outdated int
-}
-
-// waits reports whether room or quota could help.
-func (l lack) waits() bool { return l.pending > 0 || l.rejected > 0 || l.missing > l.lost }
-
-func (ws *workloadState) countLack() lack {
-	status, running := ws.controller.status(), 0
-	l := lack{rejected: status.uncreated, lost: ws.neverReplaced}
-	for _, rep := range ws.replicas {
-		switch {
-		case rep.deleted || rep.onDeadNode && rep.isDaemon():
-			continue
-		case rep.onDeadNode:
-			l.lost++
-		case rep.node == noNode:
-			l.pending++
-		default:
-			running++
-		}
-		if rep.outdated {
-			l.outdated++
-		}
-	}
-	l.missing = max(0, status.desired-running)
-	return l
-}
-
-func (s *session) since(c checkpoint) Effects {
-	effects := Effects{
-		Outages: slices.Clone(s.outages[c.outages:]), Refused: slices.Clone(s.refusals[c.refusals:]),
-		QuorumLost: s.trial.losses.quorumLost(s.trial.scenario),
-	}
-	var changed []*savedWorkload
-	for i := c.workloads; i < len(s.journal.workloads); i++ {
-		// Only a workload's first entry has it as it was at the checkpoint.
-		if saved := &s.journal.workloads[i]; saved.was.savedIn < c.epoch {
-			changed = append(changed, saved)
-		}
-	}
-	slices.SortFunc(changed, func(a, b *savedWorkload) int { return a.at.position - b.at.position })
-	for _, saved := range changed {
-		displaced := saved.at.displaced[len(saved.was.displaced):]
-		effects.Displaced = append(effects.Displaced, displaced...)
-		if short := saved.at.shortfallSince(saved.was.lack, displaced, c.serial); short.Replicas() > 0 {
+// Since returns what the events after a checkpoint have done.
+func (w *WhatIf) Since(c Checkpoint) Effects {
+	effects := Effects{QuorumLost: w.session.Trial.QuorumLost()}
+	effects.Outages, effects.Refused = w.session.LoggedSince(c.at)
+	for _, change := range w.session.ChangedSince(c.at) {
+		effects.Displaced = append(effects.Displaced, change.Displaced...)
+		if short := shortfallSince(change.State, change.Before, change.Displaced, c.at.Serial); short.Replicas() > 0 {
 			effects.Shortfalls = append(effects.Shortfalls, short)
 		}
 	}
 	return effects
 }
 
-func (ws *workloadState) shortfallSince(before lack, displaced []Displacement, serial int64) Shortfall {
-	now := ws.lack
-	lost := now.lost - before.lost
-	s := Shortfall{Workload: ws.original, Lost: max(0, lost), Displaced: len(displaced) > 0}
+// shortfallSince compares a workload with how it stood at a checkpoint. Replicas with a higher serial are newer than that.
+func shortfallSince(ws *controlplane.WorkloadState, before controlplane.Lack, displaced []Displacement, serial int64) Shortfall {
+	now := ws.Lack
+	lost := now.Lost - before.Lost
+	s := Shortfall{Workload: ws.Original, Lost: max(0, lost), Displaced: len(displaced) > 0}
 	// Either count can miss harm. In a rollout more can wait though no fewer run, and a controller that waits creates nothing.
-	unplaced := max(0, now.pending+now.rejected-before.pending-before.rejected, now.missing-before.missing-lost)
-	s.Pending = min(unplaced, max(0, now.pending-before.pending))
-	if ws.refused != nil && unplaced > s.Pending {
-		s.Rejected, s.Rejection = unplaced-s.Pending, ws.rejection()
+	unplaced := max(0, now.Pending+now.Rejected-before.Pending-before.Rejected, now.Missing-before.Missing-lost)
+	s.Pending = min(unplaced, max(0, now.Pending-before.Pending))
+	if ws.Refused != nil && unplaced > s.Pending {
+		s.Rejected, s.Rejection = unplaced-s.Pending, ws.Rejection()
 	} else {
 		s.Held = unplaced - s.Pending
 	}
@@ -126,28 +82,14 @@ func (ws *workloadState) shortfallSince(before lack, displaced []Displacement, s
 		}
 	}
 	if s.Pending+s.Held > 0 {
-		s.waiting = ws.firstWaitingAfter(serial)
+		s.waiting = ws.FirstWaitingAfter(serial)
 	}
 	if s.waiting != nil {
-		s.Template = s.waiting.template
+		s.Template = s.waiting.Template
 	}
 	// A task that restarts away from its local volumes runs, but its data is lost.
-	if restarted := len(displaced) - s.Replicas(); restarted > 0 && len(ws.workload.Volumes) > 0 {
+	if restarted := len(displaced) - s.Replicas(); restarted > 0 && len(ws.Workload.Volumes) > 0 {
 		s.Lost, s.Replacement = s.Lost+restarted, StartsEmpty
 	}
 	return s
-}
-
-// firstWaitingAfter returns the first replica without a node that is newer than a serial number, or else any that has none.
-func (ws *workloadState) firstWaitingAfter(serial int64) (found *replica) {
-	for _, rep := range ws.replicas {
-		if !rep.waits() || rep.onDeadNode {
-			continue
-		}
-		if rep.serial > serial {
-			return rep
-		}
-		found = cmp.Or(found, rep)
-	}
-	return found
 }

@@ -5,12 +5,13 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // Event is one thing that happens to a cluster. WhatIf.Play has the workloads' own controllers and the scheduler respond.
 // An event names a workload as the scenario has it, or as the Deploy that added it did, however it has changed since.
 type Event interface {
-	apply(*session) error
+	apply(*controlplane.Session) error
 }
 
 // Deploy adds a workload, or gives one a new spec. A spec with another Template starts a rollout.
@@ -55,35 +56,37 @@ type AddNode struct {
 	Like string
 }
 
-func (e Deploy) apply(s *session) error {
+func (e Deploy) apply(s *controlplane.Session) error {
 	if e.Updates == nil {
-		return s.addWorkload(e.Workload)
+		return s.AddWorkload(e.Workload)
 	}
-	return s.update(e.Updates, e.Workload)
+	return s.Update(e.Updates, e.Workload)
 }
 
-func (e Scale) apply(s *session) error   { return s.scale(e.Workload, e.By) }
-func (e Restart) apply(s *session) error { return s.restart(e.Workload) }
-func (e Evict) apply(s *session) error   { return s.requestEviction(e.Replica, e.IgnoreBudgets) }
-func (e AddNode) apply(s *session) error { return s.addNode(e.Node, e.Like) }
+func (e Scale) apply(s *controlplane.Session) error   { return s.Scale(e.Workload, e.By) }
+func (e Restart) apply(s *controlplane.Session) error { return s.Restart(e.Workload) }
+func (e Evict) apply(s *controlplane.Session) error {
+	return s.RequestEviction(e.Replica, e.IgnoreBudgets)
+}
+func (e AddNode) apply(s *controlplane.Session) error { return s.AddNode(e.Node, e.Like) }
 
-func (e LoseNodes) apply(s *session) error   { return onNodes(s, e, s.trial.loseNodes) }
-func (e RemoveNodes) apply(s *session) error { return onNodes(s, e, s.trial.removeNodes) }
-func (e Cordon) apply(s *session) error      { return setCordons(s, e, true) }
-func (e Uncordon) apply(s *session) error    { return setCordons(s, e, false) }
+func (e LoseNodes) apply(s *controlplane.Session) error   { return onNodes(s, e, s.Trial.LoseNodes) }
+func (e RemoveNodes) apply(s *controlplane.Session) error { return onNodes(s, e, s.Trial.RemoveNodes) }
+func (e Cordon) apply(s *controlplane.Session) error      { return setCordons(s, e, true) }
+func (e Uncordon) apply(s *controlplane.Session) error    { return setCordons(s, e, false) }
 
-func setCordons(s *session, nodes []engine.NodeID, cordoned bool) error {
+func setCordons(s *controlplane.Session, nodes []engine.NodeID, cordoned bool) error {
 	return onNodes(s, nodes, func(nodes []engine.NodeID) {
 		for _, id := range nodes {
-			s.setCordon(id, cordoned)
+			s.SetCordon(id, cordoned)
 		}
 	})
 }
 
 // onNodes acts on some nodes, if they all exist.
-func onNodes(s *session, nodes []engine.NodeID, act func([]engine.NodeID)) error {
+func onNodes(s *controlplane.Session, nodes []engine.NodeID, act func([]engine.NodeID)) error {
 	for _, id := range nodes {
-		if id < 0 || int(id) >= len(s.trial.nodes) {
+		if id < 0 || int(id) >= len(s.Trial.Nodes) {
 			return fmt.Errorf("there is no node number %d", id)
 		}
 	}

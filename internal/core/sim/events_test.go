@@ -254,7 +254,8 @@ func TestUndoneEventsLeaveNoTrace(t *testing.T) {
 			play(t, a, conditions, event)
 			play(t, b, conditions, event)
 			for _, w := range scenario.Workloads {
-				if x, y := a.Outcome(w), b.Outcome(w); countsOf(x) != countsOf(y) || !reflect.DeepEqual(direct.Nodes(x), straying.Nodes(y)) {
+				x, y := a.Outcome(w), b.Outcome(w)
+				if countsOf(x) != countsOf(y) || !reflect.DeepEqual(direct.Nodes(x), straying.Nodes(y)) {
 					t.Fatalf("seed %d: at step %d, %#v gives %s but after undone events %s", seed, step, event, countsOf(x), countsOf(y))
 				}
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // Fault is the replicas of one workload that fail in the same way.
@@ -19,7 +20,7 @@ type Fault struct {
 	Words           model.Vocabulary
 }
 
-func (o *Outcome) addFault(fault model.Fault, rep *replica) {
+func (o *Outcome) addFault(fault model.Fault, rep *controlplane.Replica) {
 	at := slices.IndexFunc(o.Faults, func(f Fault) bool { return f.Kind == fault.Kind && f.Cause == fault.Cause })
 	if at < 0 {
 		at = len(o.Faults)
@@ -30,41 +31,31 @@ func (o *Outcome) addFault(fault model.Fault, rep *replica) {
 		f.Fault = fault
 	}
 	f.Count++
-	if rep.listed != nil {
-		f.Replicas = append(f.Replicas, rep.listed.Name)
+	if rep.Listed != nil {
+		f.Replicas = append(f.Replicas, rep.Listed.Name)
 	}
-	if node := rep.nodeName(); node != "" {
+	if node := rep.NodeName(); node != "" {
 		f.Nodes = append(f.Nodes, node)
 	}
 }
 
-func (rep *replica) nodeName() string {
-	switch rep.node {
-	case noNode:
-		return ""
-	case unknownNode:
-		return rep.listed.Node
-	}
-	return rep.owner.trial.nodes[rep.node].Name
-}
-
 // findFaults looks at the replicas that are left when the plan ends, and at those that it replaced.
-func (ws *workloadState) findFaults(o *Outcome) {
+func findFaults(ws *controlplane.WorkloadState, o *Outcome) {
 	left := map[*model.Replica]bool{}
-	for _, replicas := range [][]*replica{o.placed, o.previous, o.waiting} {
+	for _, replicas := range [][]*controlplane.Replica{o.placed, o.previous, o.waiting} {
 		for _, rep := range replicas {
-			if fault, found := rep.fault(); found {
+			if fault, found := faultOf(rep); found {
 				o.addFault(fault, rep)
 			}
-			if rep.listed != nil && (rep.listed.Fault != nil || ws.trial.crossedRule(rep.listed) != nil) {
-				left[rep.listed] = true
+			if rep.Listed != nil && (rep.Listed.Fault != nil || crossedRule(ws.Trial, rep.Listed) != nil) {
+				left[rep.Listed] = true
 			}
 		}
 	}
 	placesAny := o.placesAny()
-	for i := range ws.workload.Replicas {
-		if listed := &ws.workload.Replicas[i]; !left[listed] && !listed.Template.Shape.Terminating {
-			ws.noteReplaced(o, listed, placesAny)
+	for i := range ws.Workload.Replicas {
+		if listed := &ws.Workload.Replicas[i]; !left[listed] && !listed.Template.Shape.Terminating {
+			noteReplaced(ws, o, listed, placesAny)
 		}
 	}
 }
@@ -72,60 +63,63 @@ func (ws *workloadState) findFaults(o *Outcome) {
 // newNodeWithin is how many seconds a live read may take between listing the nodes and the pods.
 const newNodeWithin = 120
 
-func (rep *replica) fault() (fault model.Fault, found bool) {
-	t, listed := rep.owner.trial, rep.listed
+func faultOf(rep *controlplane.Replica) (fault model.Fault, found bool) {
+	t, listed := rep.Owner.Trial, rep.Listed
 	// A daemon has no purpose without its node, and is not missed.
-	daemon := rep.isDaemon()
+	daemon := rep.IsDaemon()
 	switch {
-	case rep.node == unknownNode:
-		return rep.faultOfUnknownNode()
-	case rep.node >= 0 && t.nodes[rep.node].Failed:
-		return model.Fault{Kind: model.NodeFailed, Cause: "The node has failed, so nothing runs there. --lose NODE shows what follows once its replicas are evicted."}, !daemon
-	case rep.lacksVolume():
-		return rep.volumeFault(), true
-	case listed != nil && listed.Fault != nil && !awaitsDisk(listed) && (rep.node == noNode || listed.Node != ""):
+	case rep.Node == controlplane.UnknownNode:
+		return faultOfUnknownNode(rep)
+	case rep.Node >= 0 && t.Nodes[rep.Node].Failed:
+		return model.Fault{Kind: model.NodeFailed, Cause: "The node has failed, so nothing runs there. " +
+			"--lose NODE shows what follows once its replicas are evicted."}, !daemon
+	case rep.LacksVolume():
+		return volumeFault(rep), true
+	case listed != nil && listed.Fault != nil && !controlplane.AwaitsDisk(listed) && (rep.Node == controlplane.NoNode || listed.Node != ""):
 		return *listed.Fault, true
-	case rep.template.Fault != nil && rep.node != noNode && (rep.placedAt > 0 || !rep.ready):
-		return *rep.template.Fault, true
+	case rep.Template.Fault != nil && rep.Node != controlplane.NoNode && (rep.PlacedAt > 0 || !rep.Ready):
+		return *rep.Template.Fault, true
 	case listed != nil:
-		if rule := t.crossedRule(listed); rule != nil {
+		if rule := crossedRule(t, listed); rule != nil {
 			return crossing(rule), true
 		}
-		if !rep.outdated {
+		if !rep.Outdated {
 			break
 		}
 		// An old replica that the rollout leaves alone is held to the residency that the files give now.
-		if rule := t.ruleCrossedOn(listed.Node, rep.owner.workload.Template); rule != nil {
-			return model.Fault{Kind: model.CrossesBoundary, Cause: fmt.Sprintf("It is of an earlier revision and is not replaced, and its node fails %s.",
+		if rule := ruleCrossedOn(t, listed.Node, rep.Owner.Workload.Template); rule != nil {
+			return model.Fault{Kind: model.CrossesBoundary, Cause: fmt.Sprintf("It is of an earlier revision and is not replaced, "+
+				"and its node fails %s.",
 				cmp.Or(rule.BroughtBy, rule.String()))}, true
 		}
 	}
 	return fault, false
 }
 
-func (rep *replica) faultOfUnknownNode() (fault model.Fault, found bool) {
-	t, listed := rep.owner.trial, rep.listed
+func faultOfUnknownNode(rep *controlplane.Replica) (fault model.Fault, found bool) {
+	t, listed := rep.Owner.Trial, rep.Listed
 	switch {
-	case len(t.nodes) == 0 && !t.scenario.ListsNodes:
-	case !t.scenario.ListsNodes:
-		t.notes.AddOnce("", note.NodeNotInInputs.New("%s is on node %s, which is not in the inputs; replicas on such nodes count as placed and take no room",
+	case len(t.Nodes) == 0 && !t.Scenario.ListsNodes:
+	case !t.Scenario.ListsNodes:
+		t.Notes.AddOnce("", note.NodeNotInInputs.New("%s is on node %s, which is not in the inputs; "+
+			"replicas on such nodes count as placed and take no room",
 			listed.Name, listed.Node))
-	case t.scenario.ReadAt > 0 && t.scenario.ReadAt-max(listed.Created, listed.Started) < newNodeWithin:
-		t.notes.Add(note.NewNode.New("its replica %s is on node %s, which berth assumes to have joined while the cluster was being read",
-			listed.Name, listed.Node).Of(rep.owner.workload.Subject()))
-	case !rep.isDaemon():
-		return model.Fault{Kind: model.NodeDeleted, Cause: "The node is not among the cluster's nodes, so it has been deleted, and nothing runs there. " +
-			"A dump must hold all the nodes."}, true
+	case t.Scenario.ReadAt > 0 && t.Scenario.ReadAt-max(listed.Created, listed.Started) < newNodeWithin:
+		t.Notes.Add(note.NewNode.New("its replica %s is on node %s, which berth assumes to have joined while the cluster was being read",
+			listed.Name, listed.Node).Of(rep.Owner.Workload.Subject()))
+	case !rep.IsDaemon():
+		return model.Fault{Kind: model.NodeDeleted, Cause: "The node is not among the cluster's nodes, so it has been deleted, " +
+			"and nothing runs there. A dump must hold all the nodes."}, true
 	}
 	return fault, false
 }
 
 // crossedRule returns a tenant or residency rule that a listed replica's node fails, or nil.
-func (t *trial) crossedRule(listed *model.Replica) *model.NodeRule {
-	return t.ruleCrossedOn(listed.Node, listed.Template)
+func crossedRule(t *controlplane.Trial, listed *model.Replica) *model.NodeRule {
+	return ruleCrossedOn(t, listed.Node, listed.Template)
 }
 
-func (t *trial) ruleCrossedOn(nodeName string, template *model.Template) *model.NodeRule {
+func ruleCrossedOn(t *controlplane.Trial, nodeName string, template *model.Template) *model.NodeRule {
 	if template == nil {
 		return nil
 	}
@@ -134,7 +128,7 @@ func (t *trial) ruleCrossedOn(nodeName string, template *model.Template) *model.
 		if !rules[i].Origin.Boundary() {
 			continue
 		}
-		if node := t.base.locate(nodeName); node >= 0 && !rules[i].Admits(t.nodes[node]) {
+		if node := t.Base.Locate(nodeName); node >= 0 && !rules[i].Admits(t.Nodes[node]) {
 			return &rules[i]
 		}
 	}
@@ -147,23 +141,25 @@ func crossing(rule *model.NodeRule) model.Fault {
 }
 
 // noteReplaced says what is left in doubt when the plan does away with a replica that was failing.
-func (ws *workloadState) noteReplaced(o *Outcome, listed *model.Replica, placesAny bool) {
-	t, subject := ws.trial, ws.workload.Subject()
-	if fault := listed.Fault; fault != nil && fault.IfReplaced != nil && placesAny && (listed.Node != "" || t.base.unschedulable[listed] != nil) {
-		t.notes.AddOnce(subject.String(), fault.IfReplaced.Of(subject))
+func noteReplaced(ws *controlplane.WorkloadState, o *Outcome, listed *model.Replica, placesAny bool) {
+	t, subject := ws.Trial, ws.Workload.Subject()
+	fault := listed.Fault
+	if fault != nil && fault.IfReplaced != nil && placesAny && (listed.Node != "" || t.Base.IsUnschedulable(listed)) {
+		t.Notes.AddOnce(subject.String(), fault.IfReplaced.Of(subject))
 	}
-	rule := t.crossedRule(listed)
+	rule := crossedRule(t, listed)
 	switch {
 	case rule == nil:
-	case ws.workload.Intended && ws.workload.Template != nil && !ws.workload.Template.Uncompiled:
-		t.notes.Add(note.CrossingEnds.New("replicas run across a tenant or residency line today, and this deploy replaces them").Of(subject))
+	case ws.Workload.Intended && ws.Workload.Template != nil && !ws.Workload.Template.Uncompiled:
+		t.Notes.Add(note.CrossingEnds.New("replicas run across a tenant or residency line today, " +
+			"and this deploy replaces them").Of(subject))
 	default:
 		// The stock scheduler may well put its successor across the line again.
-		o.addFault(crossing(rule), t.replicaFrom(ws, listed))
+		o.addFault(crossing(rule), t.ReplicaFrom(ws, listed))
 	}
 }
 
-func (o *Outcome) placesAny() bool { return len(o.placed) > 0 && o.lastPlaced().placedAt > 0 }
+func (o *Outcome) placesAny() bool { return len(o.placed) > 0 && o.lastPlaced().PlacedAt > 0 }
 
 // faultsOf narrows a workload's faults to one of its replicas.
 func (o *Outcome) faultsOf(name string) (faults []Fault) {

@@ -8,14 +8,15 @@ import (
 func (p *planner) noteOutcome(o *Outcome, record *trialStats) {
 	w := o.Workload
 	p.noteDisks(o)
-	if w.Mode == model.PerNode && o.Desired == 0 && (w.Intended || p.scenario.Behaviour.EnforcesConstraints) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {
-		p.base.notes.Add(note.RunsNowhere.New("no node suits %s, so it runs nowhere", w).At(w.Source).On(w.Subject()))
+	runsNowhere := w.Mode == model.PerNode && o.Desired == 0
+	if runsNowhere && (w.Intended || p.scenario.Behaviour.EnforcesConstraints) && w.Template.Rejection == "" && len(p.scenario.Nodes) > 0 {
+		p.base.Notes.Add(note.RunsNowhere.New("no node suits %s, so it runs nowhere", w).At(w.Source).On(w.Subject()))
 	}
 	if record.stalled && p.scenario.NoteIfStalled != nil {
-		p.base.notes.Add(p.scenario.NoteIfStalled.Of(w.Subject()))
+		p.base.Notes.Add(p.scenario.NoteIfStalled.Of(w.Subject()))
 	}
 	if len(o.waiting) > 0 && o.OnlyWaits() {
-		p.base.notes.Add(nodeAutoscalerNotes(p.scenario, w, o.waiting[0].template)...)
+		p.base.Notes.Add(nodeAutoscalerNotes(p.scenario, w, o.waiting[0].Template)...)
 	}
 }
 

@@ -2,28 +2,35 @@ package sim
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // AsItIs returns the result of placing nothing: listed replicas that have no node go on waiting.
 func AsItIs(scenario *model.Scenario) (*Result, error) {
-	// Each waiting replica is blocked for the length of the run, in a template of its own.
+	// Each waiting replica is blocked for the length of the plan, in a copy of its workload and of its template.
 	standIns := map[*model.Template]*model.Template{}
-	for _, w := range scenario.Workloads {
+	blocked := *scenario
+	blocked.Workloads = nil
+	for _, original := range scenario.Workloads {
+		w := *original
+		w.Replicas = slices.Clone(w.Replicas)
+		blocked.Workloads = append(blocked.Workloads, &w)
 		for i := range w.Replicas {
 			replica := &w.Replicas[i]
 			if replica.Node != "" {
 				continue
 			}
 			if standIns[replica.Template] == nil {
-				standIns[replica.Template] = blockedCopy(replica.Template, &model.Blocker{})
+				standIns[replica.Template] = controlplane.BlockedCopy(replica.Template, &model.Blocker{})
 			}
 			replica.Template = standIns[replica.Template]
 		}
 	}
-	result, err := Run(context.TODO(), scenario, Options{Trials: 1})
+	result, err := Run(context.TODO(), &blocked, Options{Trials: 1})
 	for template, standIn := range standIns {
 		standIn.Shape = template.Shape
 	}
@@ -33,12 +40,8 @@ func AsItIs(scenario *model.Scenario) (*Result, error) {
 // Waiting presents one replica that finds no node in a cluster, to be explained as a plan's
 // would be. The result knows nothing of its gang, nor any neighbour by name.
 func Waiting(cluster *engine.Cluster, template *model.Template) (*Result, *Outcome) {
-	p := &planner{scenario: &model.Scenario{Nodes: cluster.Nodes()}}
-	t := &trial{scenario: p.scenario, cluster: cluster, nodes: cluster.Nodes()}
-	ws := &workloadState{trial: t, workload: &model.Workload{}, byRevision: []replicaCounts{{ready: template.Shape.Gang}}}
-	outcome := &Outcome{
-		Workload: ws.workload, Desired: 1, Pending: 1, Fit: Never,
-		waiting: []*replica{{owner: ws, template: template, node: noNode, pin: noNode}},
-	}
-	return &Result{Cluster: cluster, Outcomes: []*Outcome{outcome}, Trials: 1, planner: p, final: ws.trial}, outcome
+	rep := controlplane.LoneReplica(cluster, template)
+	t := rep.Owner.Trial
+	outcome := &Outcome{Workload: rep.Owner.Workload, Desired: 1, Pending: 1, Fit: Never, waiting: []*controlplane.Replica{rep}}
+	return &Result{Cluster: cluster, Outcomes: []*Outcome{outcome}, Trials: 1, planner: &planner{scenario: t.Scenario}, final: t}, outcome
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // Fit says in how many trials every replica of a workload was placed.
@@ -52,24 +53,25 @@ type Outcome struct {
 	// Owner is the outcome that Only narrowed this one from.
 	Owner *Outcome
 
-	placed, waiting, previous []*replica
+	// placed replicas are of the newest revision and previous ones of older revisions. Both have a node.
+	placed, waiting, previous []*controlplane.Replica
 	refused                   *model.Template
 }
 
-func (ws *workloadState) outcome() *Outcome {
-	a := ws.controller.status()
+func outcomeOf(ws *controlplane.WorkloadState) *Outcome {
+	a := ws.Status()
 	o := &Outcome{
-		Workload: ws.original, Desired: a.desired, Rejected: a.uncreated, Kept: a.kept, Lost: ws.neverReplaced + a.lost,
-		Displaced: ws.displaced, Victims: ws.victims, refused: ws.refused, placed: make([]*replica, 0, ws.total.alive),
+		Workload: ws.Original, Desired: a.Desired, Rejected: a.Uncreated, Kept: a.Kept, Lost: ws.NeverReplaced + a.Lost,
+		Displaced: ws.Displaced, Victims: ws.Victims, refused: ws.Refused, placed: make([]*controlplane.Replica, 0, ws.Total.Alive),
 	}
-	for _, rep := range ws.replicas {
+	for _, rep := range ws.Replicas {
 		switch {
-		case rep.deleted || rep.onDeadNode && rep.isDaemon():
-		case rep.onDeadNode:
+		case rep.Deleted || rep.OnDeadNode && rep.IsDaemon():
+		case rep.OnDeadNode:
 			o.Lost++
-		case rep.node == noNode:
+		case rep.Node == controlplane.NoNode:
 			o.waiting = append(o.waiting, rep)
-		case rep.outdated:
+		case rep.Outdated:
 			o.previous = append(o.previous, rep)
 		default:
 			o.placed = append(o.placed, rep)
@@ -77,13 +79,14 @@ func (ws *workloadState) outcome() *Outcome {
 	}
 	o.Placed, o.Pending = len(o.placed), len(o.waiting)
 	o.Held = max(0, o.Desired-o.Placed-o.Pending-o.Rejected-o.Kept-o.Lost)
-	slices.SortStableFunc(o.waiting, func(a, b *replica) int {
-		return cmp.Or(model.FalseFirst(a.outdated, b.outdated), model.FalseFirst(a.blockedInBatch(), b.blockedInBatch()), cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(a.pin, b.pin))
+	slices.SortStableFunc(o.waiting, func(a, b *controlplane.Replica) int {
+		return cmp.Or(model.FalseFirst(a.Outdated, b.Outdated), model.FalseFirst(a.BlockedInBatch(), b.BlockedInBatch()),
+			cmp.Compare(a.Ordinal, b.Ordinal), cmp.Compare(a.Pin, b.Pin))
 	})
-	if t := ws.refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
-		o.Rejection = ws.rejection()
+	if t := ws.Refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
+		o.Rejection = ws.Rejection()
 		if t.Rejection == "" {
-			o.QuotaExceeded = ws.trial.quotas.Exceeded(t.Charges)
+			o.QuotaExceeded = ws.Trial.Quotas.Exceeded(t.Charges)
 		}
 	}
 	return o
@@ -107,17 +110,17 @@ func (o *Outcome) OnlyWaits() bool {
 func (o *Outcome) Template() *model.Template {
 	switch {
 	case len(o.waiting) > 0:
-		return o.waiting[0].template
+		return o.waiting[0].Template
 	case o.refused != nil:
 		return o.refused
 	case len(o.placed) > 0:
-		return o.lastPlaced().template
+		return o.lastPlaced().Template
 	}
 	return o.Workload.Template
 }
 
-func (o *Outcome) lastPlaced() *replica {
-	return slices.MaxFunc(o.placed, func(a, b *replica) int { return cmp.Compare(a.placedAt, b.placedAt) })
+func (o *Outcome) lastPlaced() *controlplane.Replica {
+	return slices.MaxFunc(o.placed, func(a, b *controlplane.Replica) int { return cmp.Compare(a.PlacedAt, b.PlacedAt) })
 }
 
 // Changes reports whether the plan creates, places or moves any of the workload's replicas.
@@ -132,7 +135,7 @@ func (o *Outcome) Unscheduled() (n int) {
 		return 0
 	}
 	for _, rep := range o.placed {
-		if len(rep.owner.trial.terminatingOn) == 0 && rep.listed != nil && !rep.listed.New && rep.listed.Node == "" && rep.listed.Fault == nil {
+		if !rep.Owner.Trial.ListsTerminating() && rep.Listed != nil && !rep.Listed.New && rep.Listed.Node == "" && rep.Listed.Fault == nil {
 			n++
 		}
 	}
@@ -141,10 +144,10 @@ func (o *Outcome) Unscheduled() (n int) {
 
 // FirstWaiting returns the first replica with no node, if the cluster has it already.
 func (o *Outcome) FirstWaiting() *model.Replica {
-	if len(o.waiting) == 0 || o.waiting[0].listed == nil || o.waiting[0].listed.New {
+	if len(o.waiting) == 0 || o.waiting[0].Listed == nil || o.waiting[0].Listed.New {
 		return nil
 	}
-	return o.waiting[0].listed
+	return o.waiting[0].Listed
 }
 
 // Stuck reports whether the workload has a rollout that does not finish.
@@ -156,8 +159,8 @@ func (o *Outcome) Whole() *Outcome { return cmp.Or(o.Owner, o) }
 // Only narrows an outcome to one listed replica, as if it were a workload of this
 // kind. It returns nil if the workload has no such replica left.
 func (o *Outcome) Only(kind, name string) *Outcome {
-	named := func(list []*replica) []*replica {
-		if i := slices.IndexFunc(list, func(r *replica) bool { return r.listed != nil && r.listed.Name == name }); i >= 0 {
+	named := func(list []*controlplane.Replica) []*controlplane.Replica {
+		if i := slices.IndexFunc(list, func(r *controlplane.Replica) bool { return r.Listed != nil && r.Listed.Name == name }); i >= 0 {
 			return list[i : i+1]
 		}
 		return nil
@@ -174,7 +177,7 @@ func (o *Outcome) Only(kind, name string) *Outcome {
 	switch {
 	case one.Placed > 0:
 		one.Victims = o.Victims
-		if one.placed[0].placedAt == 0 {
+		if one.placed[0].PlacedAt == 0 {
 			one.Fit, one.Victims = Always, nil
 		} else if o.Fit == Never {
 			one.Fit = Sometimes
@@ -214,9 +217,9 @@ func (o *Outcome) SurgeLeft() int {
 // It returns how many of those come before it, and the cause, which is empty if there is no such replica.
 func (o *Outcome) FirstWithoutVolume(oldest int) (before int, cause string) {
 	placed := o.placed[min(oldest, len(o.placed)):]
-	at := slices.IndexFunc(placed, (*replica).lacksVolume)
+	at := slices.IndexFunc(placed, (*controlplane.Replica).LacksVolume)
 	if at < 0 {
 		return len(placed), ""
 	}
-	return at, placed[at].volumeFault().Cause
+	return at, volumeFault(placed[at]).Cause
 }

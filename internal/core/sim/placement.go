@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"iter"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -22,17 +24,40 @@ type Placement struct {
 func (r *Result) Placements(o *Outcome) (all []Placement) {
 	nodes := r.planner.scenario.Nodes
 	for _, rep := range slices.Concat(o.previous, o.placed, o.waiting) {
-		s := Placement{Template: rep.template, Ordinal: int(rep.ordinal), Outdated: rep.outdated}
-		if rep.listed != nil {
-			s.Name, s.Node, s.Pin = rep.listed.Name, rep.listed.Node, rep.listed.Pin
+		s := Placement{Template: rep.Template, Ordinal: int(rep.Ordinal), Outdated: rep.Outdated}
+		if rep.Listed != nil {
+			s.Name, s.Node, s.Pin = rep.Listed.Name, rep.Listed.Node, rep.Listed.Pin
 		}
-		if rep.node >= 0 {
-			s.Node = nodes[rep.node].Name
+		if rep.Node >= 0 {
+			s.Node = nodes[rep.Node].Name
 		}
-		if rep.pin >= 0 {
-			s.Pin = nodes[rep.pin].Name
+		if rep.Pin >= 0 {
+			s.Pin = nodes[rep.Pin].Name
 		}
 		all = append(all, s)
 	}
 	return all
+}
+
+// PlacedReplica is a replica that holds room on a node at the end of the plan.
+type PlacedReplica struct {
+	// Name is empty for one that the plan itself created.
+	Name     string
+	Workload *model.Workload
+	Shape    *model.Shape
+	Node     engine.NodeID
+	Outdated bool
+}
+
+// PlacedReplicas yields every replica that holds room.
+func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
+	return func(yield func(PlacedReplica) bool) {
+		for _, run := range r.final.Order {
+			for _, rep := range slices.Concat(run.Replicas, run.Terminating) {
+				if rep.Occupies != nil && !yield(PlacedReplica{rep.Name(), run.Workload, rep.Occupies, rep.Node, rep.Outdated}) {
+					return
+				}
+			}
+		}
+	}
 }

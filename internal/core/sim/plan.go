@@ -1,6 +1,3 @@
-// Package sim does what controllers and a scheduling queue do: it creates and
-// deletes replicas as their workloads would and has the engine place them, several
-// times over in different orders, to find out whether the outcome depends on luck.
 package sim
 
 import (
@@ -10,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // Options say what to try. The same options give the same result.
@@ -56,7 +54,7 @@ func DefaultTrials(nodes, shapeChanges, replicas int) int {
 type planner struct {
 	scenario *model.Scenario
 	options  Options
-	base     *baseline
+	base     *controlplane.Baseline
 	// lost holds the nodes that the options make die, in ascending order.
 	lost []engine.NodeID
 	// quorumLost is set when too few managers outlive the loss to act on it.
@@ -71,12 +69,12 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 	if err := checkLimits(scenario); err != nil {
 		return nil, err
 	}
-	p := &planner{scenario: scenario, options: options, base: newBaseline(scenario)}
+	p := &planner{scenario: scenario, options: options, base: controlplane.NewBaseline(scenario)}
 	p.options.derived = true
 	p.findLostNodes()
-	p.base.findUnschedulable(ctx, p.trialOptions(0))
+	p.base.FindUnschedulable(ctx, p.trialOptions(0))
 	records := make([]trialStats, len(scenario.Workloads))
-	var last *trial
+	var last *controlplane.Trial
 	trials, worst, mostWaiting := options.Trials, 0, -1
 	for number := 0; number < max(trials, 1); number++ {
 		if options.Progress != nil {
@@ -87,14 +85,14 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 			return nil, err
 		}
 		if number == 0 {
-			p.firstTrialWork = last.attempts
+			p.firstTrialWork = last.Work.Attempts
 		}
 		if trials == 0 {
-			trials = DefaultTrials(len(scenario.Nodes), last.shapeChanges, last.attempts+last.listedReplicas/4)
+			trials = DefaultTrials(len(scenario.Nodes), last.Work.ShapeChanges, last.Work.Attempts+last.Work.ListedReplicas/4)
 		}
 		waiting := 0
-		for i := range last.workloads {
-			waiting += records[i].observe(last.workloads[i], p.scenario.Behaviour.Batches)
+		for i := range last.Workloads {
+			waiting += records[i].observe(last.Workloads[i], p.scenario.Behaviour.Batches)
 		}
 		if waiting > mostWaiting {
 			worst, mostWaiting = number, waiting
@@ -118,7 +116,7 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 	if err := result.checkNodeDeletion(ctx); err != nil {
 		return nil, err
 	}
-	result.Notes = result.planner.base.notes.All
+	result.Notes = result.planner.base.Notes.All
 	return result, nil
 }
 
@@ -145,34 +143,34 @@ func (p *planner) findLostNodes() {
 		}
 	}
 	if len(p.lost) > 0 {
-		p.quorumLost = p.base.noteLoss(p.lost)
+		p.quorumLost = p.base.NoteLoss(p.lost)
 	}
 }
 
-func (p *planner) trialOptions(number int) trialOptions {
-	return trialOptions{
-		seed: p.options.Seed, number: number, step: p.options.Step,
-		endTerminating: p.options.terminated, expectedPlacements: p.firstTrialWork,
+func (p *planner) trialOptions(number int) controlplane.TrialOptions {
+	return controlplane.TrialOptions{
+		Seed: p.options.Seed, Number: number, Step: p.options.Step,
+		EndTerminating: p.options.terminated, ExpectedPlacements: p.firstTrialWork,
 	}
 }
 
 // runTrial plays the deploy, and then each event that the options ask for.
-func (p *planner) runTrial(ctx context.Context, number int) *trial {
-	t := p.base.startTrial(ctx, p.trialOptions(number))
-	t.settle()
+func (p *planner) runTrial(ctx context.Context, number int) *controlplane.Trial {
+	t := p.base.StartTrial(ctx, p.trialOptions(number))
+	t.Settle()
 	if p.options.evicting {
-		t.evictTainted()
-		t.settle()
+		t.EvictTainted()
+		t.Settle()
 	}
 	if len(p.lost) > 0 {
-		t.endRollouts()
-		t.loseNodes(p.lost)
-		t.settle()
+		t.EndRollouts()
+		t.LoseNodes(p.lost)
+		t.Settle()
 	}
 	if p.options.deleting {
-		t.endRollouts()
-		t.removeNodes(t.deadNodes())
-		t.settle()
+		t.EndRollouts()
+		t.RemoveNodes(t.DeadNodes())
+		t.Settle()
 	}
 	return t
 }

@@ -48,7 +48,8 @@ func worldOf(scenario *model.Scenario, result *sim.Result) *modeltest.World {
 	for _, o := range result.Outcomes {
 		for _, n := range result.Nodes(o) {
 			for range n.Replicas {
-				world.Placed = append(world.Placed, modeltest.Placement{Shape: o.Template().Shape, Node: slices.Index(scenario.Nodes, n.Node)})
+				node := slices.Index(scenario.Nodes, n.Node)
+				world.Placed = append(world.Placed, modeltest.Placement{Shape: o.Template().Shape, Node: node})
 			}
 		}
 	}
@@ -64,7 +65,8 @@ func TestPlansBreakNoHardRule(t *testing.T) {
 			for _, size := range node.Allocatable {
 				requested := world.Requested(id, size.Resource)
 				if booked := result.Cluster.Requested(engine.NodeID(id), size.Resource); requested > size.Value || booked != requested {
-					t.Fatalf("seed %d: %s has %d of %s, with %d requested and %d booked", seed, node.Name, size.Value, size.Resource, requested, booked)
+					t.Fatalf("seed %d: %s has %d of %s, with %d requested and %d booked",
+						seed, node.Name, size.Value, size.Resource, requested, booked)
 				}
 			}
 		}

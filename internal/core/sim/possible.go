@@ -31,13 +31,13 @@ func (r *Result) checkPossibleRollouts(ctx context.Context) error {
 	for i, o := range r.Outcomes {
 		switch w, harm := o.Workload, after.Outcomes[i].worseThan(o); {
 		case unlikely(w) && harm != "":
-			p.base.notes.Add(w.Possible.IfHarmful.New("%s; if a rollout starts, %s", w.Possible.Cause, harm).Of(w.Subject()))
+			p.base.Notes.Add(w.Possible.IfHarmful.New("%s; if a rollout starts, %s", w.Possible.Cause, harm).Of(w.Subject()))
 		case unlikely(w):
-			p.base.notes.Add(w.Possible.HarmlessNote())
+			p.base.Notes.Add(w.Possible.HarmlessNote())
 		case harm != "":
 			cause := cmp.Or(after.possiblePreemptorOf(after.Outcomes[i], r), p.scenario.Workloads[first])
 			n := cause.Possible.IfHarmful.New("%s may roll out, since %s; if rollouts start, %s", cause, cause.Possible.Cause, harm)
-			p.base.notes.Add(n.Of(w.Subject()).About(cause.Subject()))
+			p.base.Notes.Add(n.Of(w.Subject()).About(cause.Subject()))
 		}
 	}
 	return nil
@@ -70,7 +70,8 @@ func (r *Result) replaceIfHarmful(rolling *Result) bool {
 		return false
 	}
 	for _, w := range likely {
-		rolling.planner.base.notes.Add(w.Possible.IfHarmful.New("the plan shows a rollout that this deploy may start, since %s", w.Possible.Cause).Of(w.Subject()))
+		rolling.planner.base.Notes.Add(w.Possible.IfHarmful.New("the plan shows a rollout that this deploy may start, since %s",
+			w.Possible.Cause).Of(w.Subject()))
 	}
 	*r = *rolling
 	return true
@@ -80,7 +81,8 @@ func (r *Result) replaceIfHarmful(rolling *Result) bool {
 func (r *Result) possiblePreemptorOf(victim *Outcome, asShown *Result) *model.Workload {
 	for i, o := range r.Outcomes {
 		w := asShown.Outcomes[i].Workload
-		if w.Possible != nil && !w.Possible.Likely && slices.ContainsFunc(o.Victims, func(d Displacement) bool { return d.Workload == victim.Workload }) {
+		preempts := slices.ContainsFunc(o.Victims, func(d Displacement) bool { return d.Workload == victim.Workload })
+		if preempts && w.Possible != nil && !w.Possible.Likely {
 			return w
 		}
 	}

@@ -32,7 +32,8 @@ func runningOn(name string, mode model.Mode, nodes ...string) *model.Workload {
 }
 
 func selecting(app string) model.Peers {
-	return model.Peers{Namespaces: []string{""}, Labels: model.Term{{Attribute: model.Label("app"), Operator: model.In, Values: []string{app}}}}
+	labels := model.Term{{Attribute: model.Label("app"), Operator: model.In, Values: []string{app}}}
+	return model.Peers{Namespaces: []string{""}, Labels: labels}
 }
 
 func TestMaxUnavailableNeedsAnOwnerWithAScale(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -26,41 +27,41 @@ type Result struct {
 	Notes []note.Note
 
 	planner *planner
-	final   *trial
+	final   *controlplane.Trial
 }
 
-func (p *planner) result(t *trial, records []trialStats, trials int) *Result {
+func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int) *Result {
 	result := &Result{
-		Cluster: p.base.cluster, Trials: trials, planner: p,
+		Cluster: p.base.Cluster, Trials: trials, planner: p,
 		QuorumLost: p.quorumLost, final: t,
 	}
 	for _, id := range p.lost {
 		result.LostNodes = append(result.LostNodes, p.scenario.Nodes[id].Name)
 	}
 	waiting := 0
-	for i := range t.workloads {
-		ws := t.workloads[i]
-		o := ws.outcome()
+	for i := range t.Workloads {
+		ws := t.Workloads[i]
+		o := outcomeOf(ws)
 		records[i].describe(o, p.scenario.Nodes, trials)
-		if ws.rollout.underWay || ws.workload.Rollout.Paused && o.Held > 0 {
-			o.Rollout = ws.describeRollout(o)
+		if ws.Rollout.UnderWay || ws.Workload.Rollout.Paused && o.Held > 0 {
+			o.Rollout = describeRollout(ws, o)
 		}
-		ws.findFaults(o)
-		ws.findVolumeFaults(o, records[i].volumeMoves)
+		findFaults(ws, o)
+		findVolumeFaults(ws, o, records[i].volumeMoves)
 		p.noteOutcome(o, &records[i])
-		if !ws.workload.Removed {
+		if !ws.Workload.Removed {
 			result.Outcomes = append(result.Outcomes, o)
 		}
 		waiting += o.Pending + o.Rejected
-		ws.terminating = slices.DeleteFunc(ws.terminating, func(rep *replica) bool { return rep.occupies == nil })
-		result.Terminating += len(ws.terminating)
+		result.Terminating += ws.StillTerminating()
 	}
 	findPolicyFaults(result.Outcomes)
 	if waiting > 0 && result.Terminating > 0 {
-		p.base.notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken", english.Count(result.Terminating, "terminating replica")))
+		p.base.Notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken",
+			english.Count(result.Terminating, "terminating replica")))
 	}
-	if t.attempts > 0 {
-		p.base.notes.Add(p.scenario.NotesIfPlacing...)
+	if t.Work.Attempts > 0 {
+		p.base.Notes.Add(p.scenario.NotesIfPlacing...)
 	}
 	return result
 }
@@ -84,7 +85,7 @@ type Resident struct {
 func (o *Outcome) PlacedReplicas() iter.Seq[Resident] {
 	return func(yield func(Resident) bool) {
 		for _, rep := range slices.Concat(o.placed, o.previous) {
-			if rep.occupies != nil && !yield(Resident{rep.node, rep.occupies, rep.outdated}) {
+			if rep.Occupies != nil && !yield(Resident{rep.Node, rep.Occupies, rep.Outdated}) {
 				return
 			}
 		}
@@ -99,16 +100,16 @@ type NodeCount struct {
 }
 
 // Nodes returns where the workload's placed replicas are, in the order of the nodes.
-func (r *Result) Nodes(o *Outcome) []NodeCount { return r.final.nodeCounts(o.placed) }
+func (r *Result) Nodes(o *Outcome) []NodeCount { return nodeCounts(r.final, o.placed) }
 
-func (t *trial) nodeCounts(replicas []*replica) []NodeCount {
+func nodeCounts(t *controlplane.Trial, replicas []*controlplane.Replica) []NodeCount {
 	ids := make([]engine.NodeID, 0, len(replicas))
 	var unknown []string
 	for _, rep := range replicas {
-		if rep.node == unknownNode {
-			unknown = append(unknown, rep.listed.Node)
+		if rep.Node == controlplane.UnknownNode {
+			unknown = append(unknown, rep.Listed.Node)
 		} else {
-			ids = append(ids, rep.node)
+			ids = append(ids, rep.Node)
 		}
 	}
 	slices.Sort(ids)
@@ -121,7 +122,7 @@ func (t *trial) nodeCounts(replicas []*replica) []NodeCount {
 		counts[len(counts)-1].Replicas++
 	}
 	for _, id := range ids {
-		add(t.nodes[id].Name, t.nodes[id])
+		add(t.Nodes[id].Name, t.Nodes[id])
 	}
 	for _, name := range unknown {
 		add(name, nil)
@@ -134,3 +135,14 @@ func (r *Result) Scenario() *model.Scenario { return r.planner.scenario }
 
 // Options returns those of the plan.
 func (r *Result) Options() Options { return r.planner.options }
+
+// Examine shows a workload's first waiting replica, or else its last placed one,
+// to a function. It does nothing for a workload that has neither.
+func (r *Result) Examine(o *Outcome, examine func(Attempt)) {
+	switch {
+	case len(o.waiting) > 0:
+		examineWaiting(o.waiting[0], examine)
+	case len(o.placed) > 0 && o.lastPlaced().Node >= 0:
+		examinePlaced(o.lastPlaced(), examine)
+	}
+}

@@ -29,7 +29,8 @@ func TestPlansOfRunningClustersKeepTheirBooks(t *testing.T) {
 			for _, size := range node.Allocatable {
 				requested := world.Requested(id, size.Resource)
 				if booked := result.Cluster.Requested(engine.NodeID(id), size.Resource); requested > size.Value || booked != requested {
-					t.Fatalf("seed %d: %s has %d of %s, with %d requested and %d booked", seed, node.Name, size.Value, size.Resource, requested, booked)
+					t.Fatalf("seed %d: %s has %d of %s, with %d requested and %d booked",
+						seed, node.Name, size.Value, size.Resource, requested, booked)
 				}
 			}
 		}
@@ -115,7 +116,9 @@ func TestPreemptionHeedsOnlyBudgetsWithASelector(t *testing.T) {
 		}
 		for _, o := range run(t, scenario, 1).Outcomes {
 			for _, victim := range o.Victims {
-				byLabel := slices.ContainsFunc(scenario.Budgets, func(b model.Budget) bool { return b.Name == victim.Workload.Name && b.Peers.Labels != nil })
+				byLabel := slices.ContainsFunc(scenario.Budgets, func(b model.Budget) bool {
+					return b.Name == victim.Workload.Name && b.Peers.Labels != nil
+				})
 				if victim.BreaksBudget != byLabel {
 					t.Fatalf("seed %d: the victim %+v is under the budgets %+v", seed, victim, scenario.Budgets)
 				}

@@ -7,38 +7,16 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
-
-// facesEviction reports whether a working node's NoExecute taint will evict a replica that it has now.
-func (rep *replica) facesEviction() bool {
-	if !rep.alive() || rep.onDeadNode || rep.node < 0 || rep.placedAt > 0 || rep.isDaemon() {
-		return false
-	}
-	node := rep.owner.trial.nodes[rep.node]
-	return node.State.Evicts() || !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
-		return taint.Effect == model.NoExecute && !rep.template.Shape.Tolerations.TolerateForever(taint)
-	})
-}
-
-func (t *trial) evictTainted() {
-	for _, ws := range t.order {
-		for _, rep := range ws.replicas {
-			if rep.facesEviction() {
-				ws.rollout.ended = true
-				ws.evict(rep, new(rep.displacement(Preempted)))
-				rep.release()
-			}
-		}
-	}
-}
 
 // checkTaintEvictions plays out the evictions that taints are about to cause, which the plan
 // itself does not show. A workload that they leave short has a fault.
 func (r *Result) checkTaintEvictions(ctx context.Context) error {
 	p := r.planner
-	facing := func(o *Outcome) []*replica {
-		return slices.DeleteFunc(slices.Concat(o.placed, o.previous), func(rep *replica) bool { return !rep.facesEviction() })
+	facing := func(o *Outcome) []*controlplane.Replica {
+		return slices.DeleteFunc(slices.Concat(o.placed, o.previous), func(rep *controlplane.Replica) bool { return !rep.FacesEviction() })
 	}
 	if p.options.evicting || !slices.ContainsFunc(r.Outcomes, func(o *Outcome) bool { return len(facing(o)) > 0 }) {
 		return nil
@@ -54,13 +32,14 @@ func (r *Result) checkTaintEvictions(ctx context.Context) error {
 		switch {
 		case len(evicted) == 0:
 		case short > 0:
-			cause := fmt.Sprintf("A NoExecute taint on the node is about to evict it, and the workload is then %s short.", english.Count(short, "replica"))
+			cause := fmt.Sprintf("A NoExecute taint on the node is about to evict it, and the workload is then %s short.",
+				english.Count(short, "replica"))
 			for _, rep := range evicted {
 				o.addFault(model.Fault{Kind: model.TaintEvicts, Cause: cause}, rep)
 			}
 		default:
-			p.base.notes.Add(note.ComingEviction.New("a taint on %s will evict %s, shown here as running; there is room to replace them",
-				evicted[0].nodeName(), english.Count(len(evicted), "replica")).Of(o.Workload.Subject()))
+			p.base.Notes.Add(note.ComingEviction.New("a taint on %s will evict %s, shown here as running; there is room to replace them",
+				evicted[0].NodeName(), english.Count(len(evicted), "replica")).Of(o.Workload.Subject()))
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // NodeRange is the fewest and the most of a workload's replicas that one node had in any trial.
@@ -31,8 +32,8 @@ type trialStats struct {
 type nodeSpan struct{ least, most, trials int }
 
 // observe takes note of a trial's end, and returns the workload's shortfall in it.
-func (s *trialStats) observe(ws *workloadState, batched bool) (shortfall int) {
-	o := ws.outcome()
+func (s *trialStats) observe(ws *controlplane.WorkloadState, batched bool) (shortfall int) {
+	o := outcomeOf(ws)
 	s.worst.include(o)
 	shortfall = o.Shortfall() + o.LackingVolumes()
 	if shortfall == 0 {
@@ -41,14 +42,14 @@ func (s *trialStats) observe(ws *workloadState, batched bool) (shortfall int) {
 	if !batched {
 		return shortfall
 	}
-	if moves := ws.volumeMoves(o); len(moves) > len(s.volumeMoves) {
+	if moves := volumeMovesOf(ws, o); len(moves) > len(s.volumeMoves) {
 		s.volumeMoves = moves
 	}
 	counts := map[engine.NodeID]int{}
 	for _, replica := range o.placed {
-		counts[replica.node]++
+		counts[replica.Node]++
 	}
-	delete(counts, unknownNode)
+	delete(counts, controlplane.UnknownNode)
 	if s.nodes == nil {
 		s.nodes = map[engine.NodeID]*nodeSpan{}
 	}
@@ -56,7 +57,7 @@ func (s *trialStats) observe(ws *workloadState, batched bool) (shortfall int) {
 		seen := cmp.Or(s.nodes[node], &nodeSpan{least: count})
 		s.nodes[node] = &nodeSpan{min(seen.least, count), max(seen.most, count), seen.trials + 1}
 	}
-	s.short, s.stalled = cmp.Or(s.short, ws.batchResult.Short), s.stalled || ws.batchResult.Stalled
+	s.short, s.stalled = cmp.Or(s.short, ws.BatchResult.Short), s.stalled || ws.BatchResult.Stalled
 	return shortfall
 }
 
@@ -98,4 +99,21 @@ func (s *trialStats) describe(o *Outcome, nodes []*model.Node, trials int) {
 		o.RangeCause = "Swarm breaks ties between equally loaded groups and nodes at random, and takes services in no fixed order."
 	}
 	o.Range = ranges
+}
+
+// Deficit counts what a workload lacks.
+type Deficit struct {
+	// Short replicas are not running as wanted: see Outcome.Shortfall.
+	Short int
+	// Down replicas have no node, and no replica of an old revision stands in for them.
+	Down int
+	// Rejected replicas may not be created.
+	Rejected int
+}
+
+// include raises each count to the one that a trial ended with.
+func (d *Deficit) include(o *Outcome) {
+	d.Short = max(d.Short, o.Shortfall())
+	d.Down = max(d.Down, o.Desired-o.Placed-len(o.previous))
+	d.Rejected = max(d.Rejected, o.Rejected)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // WhatIf plays events on the cluster as a plan left it. Plays follow one another, and can be rolled back.
@@ -16,16 +17,16 @@ import (
 // It changes the Result's own replicas and cluster. Read those only while nothing is played, or after Close.
 // It is for one goroutine, and a Result has at most one at a time.
 type WhatIf struct {
-	session *session
+	session *controlplane.Session
 }
 
 // BeginWhatIf borrows the result's cluster until Close. Once the context is cancelled, Play returns its error.
 func (r *Result) BeginWhatIf(ctx context.Context) *WhatIf {
-	return &WhatIf{r.final.openSession(ctx, r.Notes)}
+	return &WhatIf{r.final.OpenSession(ctx, r.Notes)}
 }
 
 // Close undoes every event.
-func (w *WhatIf) Close() { w.session.close() }
+func (w *WhatIf) Close() { w.session.Close() }
 
 // Conditions say how events are played.
 type Conditions struct {
@@ -42,8 +43,8 @@ type Conditions struct {
 // Play has some events happen together, and then runs the controllers and the scheduler until nothing moves.
 // After an error, roll back or close.
 func (w *WhatIf) Play(c Conditions, events ...Event) error {
-	options := trialOptions{number: c.Trial, step: c.Step, noPreemption: c.NoPreemption, presumeRoom: c.PresumeRoom}
-	return w.session.play(options, func() error {
+	options := controlplane.TrialOptions{Number: c.Trial, Step: c.Step, NoPreemption: c.NoPreemption, PresumeRoom: c.PresumeRoom}
+	return w.session.Play(options, func() error {
 		for _, event := range events {
 			if err := event.apply(w.session); err != nil {
 				return err
@@ -54,29 +55,26 @@ func (w *WhatIf) Play(c Conditions, events ...Event) error {
 }
 
 // Checkpoint is a state that a WhatIf can return to, or be compared with.
-type Checkpoint struct{ at checkpoint }
+type Checkpoint struct{ at controlplane.Checkpoint }
 
 // Checkpoint names the present state.
-func (w *WhatIf) Checkpoint() Checkpoint { return Checkpoint{w.session.checkpoint()} }
+func (w *WhatIf) Checkpoint() Checkpoint { return Checkpoint{w.session.Checkpoint()} }
 
 // Rollback undoes the events since a checkpoint, at the cost of what they changed. Later checkpoints become invalid.
-func (w *WhatIf) Rollback(c Checkpoint) { w.session.rollback(c.at) }
-
-// Since returns what the events after a checkpoint have done.
-func (w *WhatIf) Since(c Checkpoint) Effects { return w.session.since(c.at) }
+func (w *WhatIf) Rollback(c Checkpoint) { w.session.Rollback(c.at) }
 
 // RoomIsCertain reports whether, if some nodes are lost, every replacement is sure to find a node.
 // It is quick, and may say no where the answer is yes.
-func (w *WhatIf) RoomIsCertain(nodes []engine.NodeID) bool { return w.session.roomIsCertain(nodes) }
+func (w *WhatIf) RoomIsCertain(nodes []engine.NodeID) bool { return w.session.RoomIsCertain(nodes) }
 
 // Outcome returns a workload's counts and replicas as they are now, or nil for one that is not there.
 // It is valid until the next play or rollback, and has none of the fields that sum up a plan's trials.
 func (w *WhatIf) Outcome(workload *model.Workload) *Outcome {
-	ws, err := w.session.find(workload)
+	ws, err := w.session.Find(workload)
 	if err != nil {
 		return nil
 	}
-	return ws.outcome()
+	return outcomeOf(ws)
 }
 
 // Occupant is a replica that holds room on a node.
@@ -91,14 +89,9 @@ type Occupant struct {
 
 // Occupants yields the replicas that hold room on a node.
 func (w *WhatIf) Occupants(node engine.NodeID) iter.Seq[Occupant] {
-	index := w.session.trial.index
 	return func(yield func(Occupant) bool) {
-		for _, position := range index.byNode[node] {
-			rep := index.all[position]
-			if rep.occupies == nil {
-				continue
-			}
-			if !yield(Occupant{ReplicaID(position), rep.name(), rep.owner.original, rep.template, rep.ready, rep.occupies.Terminating}) {
+		for id, rep := range w.session.Occupants(node) {
+			if !yield(Occupant{id, rep.Name(), rep.Owner.Original, rep.Template, rep.Ready, rep.Occupies.Terminating}) {
 				return
 			}
 		}
@@ -106,22 +99,22 @@ func (w *WhatIf) Occupants(node engine.NodeID) iter.Seq[Occupant] {
 }
 
 // DeadNodes returns the nodes that have been lost or that the inputs show down, less those that have been removed.
-func (w *WhatIf) DeadNodes() []engine.NodeID { return w.session.trial.deadNodes() }
+func (w *WhatIf) DeadNodes() []engine.NodeID { return w.session.Trial.DeadNodes() }
 
 // Quotas returns the quotas with what is charged to them now.
-func (w *WhatIf) Quotas() []model.Quota { return budget.NewLedger(w.session.trial.quotas) }
+func (w *WhatIf) Quotas() []model.Quota { return budget.NewLedger(w.session.Trial.Quotas) }
 
 // Notes returns the plan's notes, and those that have been raised since. A rollback takes none back.
-func (w *WhatIf) Notes() []note.Note { return w.session.trial.notes.All }
+func (w *WhatIf) Notes() []note.Note { return w.session.Trial.Notes.All }
 
 // NoteWaiting raises a note if a node autoscaler might make up for a shortfall.
 func (w *WhatIf) NoteWaiting(s Shortfall) {
-	if t := w.session.trial; s.Pending > 0 {
-		t.notes.Add(nodeAutoscalerNotes(t.scenario, s.Workload, s.Template)...)
+	if t := w.session.Trial; s.Pending > 0 {
+		t.Notes.Add(nodeAutoscalerNotes(t.Scenario, s.Workload, s.Template)...)
 	}
 }
 
 // NoteNodeDeletion raises the note that a workload runs again once a dead Node is deleted.
 func (w *WhatIf) NoteNodeDeletion(workload *model.Workload) {
-	w.session.trial.notes.Add(nodeDeletionNote(workload))
+	w.session.Trial.Notes.Add(nodeDeletionNote(workload))
 }

@@ -60,7 +60,8 @@ func AsInputs(result *sim.Result) *model.Scenario {
 
 // setRevisions gives a Deployment one set for its old replicas, if it has any, and one for its new ones.
 func setRevisions(w *model.Workload, refused int) {
-	current := model.Revision{Template: w.Template, Current: true, SizedFor: w.Desired, SizedWithin: w.Desired + w.Rollout.Surge.Up(w.Desired)}
+	withSurge := w.Desired + w.Rollout.Surge.Up(w.Desired)
+	current := model.Revision{Template: w.Template, Current: true, SizedFor: w.Desired, SizedWithin: withSurge}
 	old := current
 	old.Current, current.Target = false, refused
 	for i, replica := range w.Replicas {

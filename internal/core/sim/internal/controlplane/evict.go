@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"fmt"
@@ -19,29 +19,29 @@ type RefusedEviction struct {
 	Budgets []*model.Budget
 }
 
-// requestEviction asks the Eviction API to evict a replica. The requests of one play come together,
+// RequestEviction asks the Eviction API to evict a replica. The requests of one play come together,
 // so no replacement is ready in time to give a budget room for the next.
-func (s *session) requestEviction(id ReplicaID, ignoreBudgets bool) error {
-	t := s.trial
+func (s *Session) RequestEviction(id ReplicaID, ignoreBudgets bool) error {
+	t := s.Trial
 	if id < 0 || int(id) >= len(t.index.all) {
 		return fmt.Errorf("there is no replica %d to evict", id)
 	}
 	rep := t.index.all[id]
-	if rep.deleted {
+	if rep.Deleted {
 		return nil
 	}
-	if t.isDead(rep.node) || rep.cannotEnd() {
-		return fmt.Errorf("a replica of %s cannot be evicted from %s, since that node is dead", rep.owner.original, rep.nodeName())
+	if t.isDead(rep.Node) || rep.cannotEnd() {
+		return fmt.Errorf("a replica of %s cannot be evicted from %s, since that node is dead", rep.Owner.Original, rep.NodeName())
 	}
 	if ignoreBudgets {
 		clear(s.budgets)
 	} else if !s.chargeBudgets(id, rep) {
 		return nil
 	}
-	ws := rep.owner
+	ws := rep.Owner
 	ws.disrupt(rep)
 	ws.evict(rep, new(rep.displacement(Evicted)))
-	if ws.workload.Mode == model.Numbered || rep.isDaemon() || t.scenario.Behaviour.Slots {
+	if ws.Workload.Mode == model.Numbered || rep.IsDaemon() || t.Scenario.Behaviour.Slots {
 		// These controllers start no replacement until the replica has ended.
 		rep.release()
 	} else {
@@ -51,20 +51,20 @@ func (s *session) requestEviction(id ReplicaID, ignoreBudgets bool) error {
 }
 
 // chargeBudgets reports whether a replica's budgets let it go, and records the refusal if not.
-func (s *session) chargeBudgets(id ReplicaID, rep *replica) bool {
-	t := s.trial
+func (s *Session) chargeBudgets(id ReplicaID, rep *Replica) bool {
+	t := s.Trial
 	var accounts []*budget.Account
-	for _, i := range t.index.budgetsOf(rep.template.Shape).forEviction {
+	for _, i := range t.index.budgetsOf(rep.Template.Shape).forEviction {
 		if s.budgets[i] == nil {
-			s.budgets[i] = &budget.Account{Budget: &t.scenario.Budgets[i], Status: t.index.budgetStatus(i)}
+			s.budgets[i] = &budget.Account{Budget: &t.Scenario.Budgets[i], Status: t.index.budgetStatus(i)}
 		}
 		accounts = append(accounts, s.budgets[i])
 	}
 	state := budget.Unready
 	switch {
-	case rep.ready:
+	case rep.Ready:
 		state = budget.Ready
-	case rep.lacksVolume():
+	case rep.LacksVolume():
 		// No container has started, so its phase is still Pending.
 		state = budget.NotRunning
 	}
@@ -72,7 +72,7 @@ func (s *session) chargeBudgets(id ReplicaID, rep *replica) bool {
 	if answer == budget.Evicted {
 		return true
 	}
-	refusal := RefusedEviction{Replica: id, Workload: rep.owner.original, Answer: answer}
+	refusal := RefusedEviction{Replica: id, Workload: rep.Owner.Original, Answer: answer}
 	for _, account := range accounts {
 		refusal.Budgets = append(refusal.Budgets, account.Budget)
 	}

@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-func (s *session) find(w *model.Workload) (*workloadState, error) {
+func (s *Session) Find(w *model.Workload) (*WorkloadState, error) {
 	if ws := s.byWorkload[w]; ws != nil {
 		return ws, nil
 	}
@@ -16,27 +16,27 @@ func (s *session) find(w *model.Workload) (*workloadState, error) {
 }
 
 // findWithController is find for a workload whose owner the inputs show.
-func (s *session) findWithController(w *model.Workload) (*workloadState, error) {
-	ws, err := s.find(w)
-	if err == nil && ws.workload.Mode == model.Listed {
+func (s *Session) findWithController(w *model.Workload) (*WorkloadState, error) {
+	ws, err := s.Find(w)
+	if err == nil && ws.Workload.Mode == model.Listed {
 		return nil, fmt.Errorf("%s is known only by its replicas, so berth cannot tell how its controller would change it", w)
 	}
 	return ws, err
 }
 
-// addWorkload deploys a workload that the cluster does not have.
-func (s *session) addWorkload(w *model.Workload) error {
-	t := s.trial
+// AddWorkload deploys a workload that the cluster does not have.
+func (s *Session) AddWorkload(w *model.Workload) error {
+	t := s.Trial
 	if s.byWorkload[w] != nil || slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return !r.New }) {
 		return fmt.Errorf("%s cannot be deployed as a new workload, since it exists already", w)
 	}
-	ws := &workloadState{trial: t, savedIn: -1}
+	ws := &WorkloadState{Trial: t, savedIn: -1}
 	ws.edit()
-	ws.start(t, w, len(t.workloads))
+	ws.start(t, w, len(t.Workloads))
 	ws.savedIn = s.journal.epoch
 	ws.wake()
-	remember(t, &t.workloads)
-	t.workloads = append(t.workloads, ws)
+	remember(t, &t.Workloads)
+	t.Workloads = append(t.Workloads, ws)
 	if w.Mode == model.PerNode {
 		remember(t, &s.daemons)
 		s.daemons = append(s.daemons, ws)
@@ -50,16 +50,16 @@ func (s *session) addWorkload(w *model.Workload) error {
 }
 
 // noticeTemplates allows for a new template's priority, and for the budgets that may select it.
-func (s *session) noticeTemplates(w *model.Workload) {
-	t := s.trial
+func (s *Session) noticeTemplates(w *model.Workload) {
+	t := s.Trial
 	remember(t, &t.lowestPriority)
 	t.lowestPriority = min(t.lowestPriority, lowestPriorityOf(w))
 	clear(t.index.covered)
 	t.onRollback(func() { clear(t.index.covered) })
 }
 
-// update gives a workload a new spec. If that has another Template, a rollout starts.
-func (s *session) update(w, spec *model.Workload) error {
+// Update gives a workload a new spec. If that has another Template, a rollout starts.
+func (s *Session) Update(w, spec *model.Workload) error {
 	ws, err := s.findWithController(w)
 	switch {
 	case err != nil:
@@ -73,11 +73,11 @@ func (s *session) update(w, spec *model.Workload) error {
 	clear(s.budgets)
 	// The spec says what is wanted. What exists is known only to the trial.
 	next := *spec
-	next.Replicas, next.Revisions, next.Vacated = ws.workload.Replicas, ws.workload.Revisions, nil
+	next.Replicas, next.Revisions, next.Vacated = ws.Workload.Replicas, ws.Workload.Revisions, nil
 	toCreate := ws.controller.handOver(&next)
-	rollsOut := next.Template != ws.workload.Template
-	ws.workload, ws.dirty = &next, true
-	ws.byRevision = append(ws.byRevision, make([]replicaCounts, len(next.Revisions)+1-len(ws.byRevision))...)
+	rollsOut := next.Template != ws.Workload.Template
+	ws.Workload, ws.dirty = &next, true
+	ws.ByRevision = append(ws.ByRevision, make([]replicaCounts, len(next.Revisions)+1-len(ws.ByRevision))...)
 	ws.living()
 	if rollsOut {
 		toCreate = nil
@@ -89,8 +89,8 @@ func (s *session) update(w, spec *model.Workload) error {
 }
 
 // outdateAll starts a rollout, in which every present replica and revision is an old one.
-func (ws *workloadState) outdateAll() {
-	w := ws.workload
+func (ws *WorkloadState) outdateAll() {
+	w := ws.Workload
 	w.Revisions = slices.Clone(w.Revisions)
 	for i := range w.Revisions {
 		w.Revisions[i].Current = false
@@ -98,15 +98,15 @@ func (ws *workloadState) outdateAll() {
 	for i := range w.Vacated {
 		w.Vacated[i].Outdated = true
 	}
-	for _, rep := range ws.replicas {
+	for _, rep := range ws.Replicas {
 		rep.edit()
-		rep.outdated = true
+		rep.Outdated = true
 	}
-	ws.rollout = rolloutLog{}
-	ws.rollout.begin(ws)
+	ws.Rollout = rolloutLog{}
+	ws.Rollout.begin(ws)
 }
 
-func (s *session) scale(w *model.Workload, by int) error {
+func (s *Session) Scale(w *model.Workload, by int) error {
 	ws, err := s.findWithController(w)
 	if err != nil {
 		return err
@@ -114,13 +114,13 @@ func (s *session) scale(w *model.Workload, by int) error {
 	if w.Mode == model.PerNode {
 		return fmt.Errorf("%s cannot be scaled, since it runs one replica on each node", w)
 	}
-	spec := *ws.workload
+	spec := *ws.Workload
 	spec.Desired += by
-	return s.update(w, &spec)
+	return s.Update(w, &spec)
 }
 
-// restart rolls out a revision that differs only in its hash, as kubectl rollout restart does.
-func (s *session) restart(w *model.Workload) error {
+// Restart rolls out a revision that differs only in its hash, as kubectl rollout restart does.
+func (s *Session) Restart(w *model.Workload) error {
 	ws, err := s.findWithController(w)
 	if err != nil {
 		return err
@@ -130,12 +130,12 @@ func (s *session) restart(w *model.Workload) error {
 		next.Shape = nextRevision(template.Shape)
 		return &next
 	}
-	spec := *ws.workload
+	spec := *ws.Workload
 	spec.Template, spec.ByOrdinal = renew(spec.Template), maps.Clone(spec.ByOrdinal)
 	for ordinal, template := range spec.ByOrdinal {
 		spec.ByOrdinal[ordinal] = renew(template)
 	}
-	return s.update(w, &spec)
+	return s.Update(w, &spec)
 }
 
 // nextRevision returns a shape with another revision hash, in its labels and in the rules that test for its own.

@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"cmp"
@@ -10,47 +10,47 @@ import (
 
 // statefulSetController keeps one replica for each ordinal, as a StatefulSet does.
 type statefulSetController struct {
-	ws        *workloadState
-	slots     []*replica
-	condemned []*replica // beyond the desired count, the highest first
+	ws        *WorkloadState
+	slots     []*Replica
+	condemned []*Replica // beyond the desired count, the highest first
 	// previous makes the replicas below the partition.
 	previous *model.Template
 	// available counts the leading slots that were last seen ready; removals, how many
 	// replicas had gone by then.
 	available, removals int
-	toCreate            map[int]*replica
+	toCreate            map[int]*Replica
 }
 
-func newStatefulSetController(ws *workloadState, toCreate []*replica) *statefulSetController {
-	c := &statefulSetController{ws: ws, slots: make([]*replica, ws.workload.Desired), toCreate: map[int]*replica{}}
+func newStatefulSetController(ws *WorkloadState, toCreate []*Replica) *statefulSetController {
+	c := &statefulSetController{ws: ws, slots: make([]*Replica, ws.Workload.Desired), toCreate: map[int]*Replica{}}
 	ws.awaitTerminating()
-	for _, rep := range ws.replicas {
-		if slot := int(rep.ordinal) - ws.workload.FirstOrdinal; slot >= 0 && slot < len(c.slots) && c.slots[slot] == nil {
+	for _, rep := range ws.Replicas {
+		if slot := int(rep.Ordinal) - ws.Workload.FirstOrdinal; slot >= 0 && slot < len(c.slots) && c.slots[slot] == nil {
 			c.slots[slot] = rep
 		} else {
 			c.condemned = append(c.condemned, rep)
 		}
-		if rep.outdated && !rep.onDeadNode {
-			c.previous = cmp.Or(c.previous, rep.template)
+		if rep.Outdated && !rep.OnDeadNode {
+			c.previous = cmp.Or(c.previous, rep.Template)
 		}
 	}
 	for _, rep := range toCreate {
-		c.toCreate[int(rep.ordinal)] = rep
+		c.toCreate[int(rep.Ordinal)] = rep
 	}
-	slices.SortFunc(c.condemned, func(a, b *replica) int { return cmp.Compare(b.ordinal, a.ordinal) })
+	slices.SortFunc(c.condemned, func(a, b *Replica) int { return cmp.Compare(b.Ordinal, a.Ordinal) })
 	return c
 }
 
 func (c *statefulSetController) reconcile() {
 	allAvailable := c.fill()
 	// The controller ends its turn at a pod that it may not create.
-	if allAvailable || !c.ws.workload.InOrder && c.ws.refused == nil {
+	if allAvailable || !c.ws.Workload.InOrder && c.ws.Refused == nil {
 		for _, rep := range c.condemned {
-			if rep.alive() && !rep.onDeadNode {
+			if rep.alive() && !rep.OnDeadNode {
 				c.ws.deleteAndWait(rep)
 			}
 		}
-		if c.ws.rollout.underWay && c.ws.workload.Rollout.Strategy == model.Rolling {
+		if c.ws.Rollout.UnderWay && c.ws.Workload.Rollout.Strategy == model.Rolling {
 			c.update()
 		}
 	}
@@ -59,14 +59,14 @@ func (c *statefulSetController) reconcile() {
 // fill creates the missing replicas, and says whether every slot is ready. In order,
 // it goes no further than the first that is not.
 func (c *statefulSetController) fill() (allAvailable bool) {
-	if c.removals != c.ws.rollout.removals {
-		c.available, c.removals = 0, c.ws.rollout.removals
+	if c.removals != c.ws.Rollout.removals {
+		c.available, c.removals = 0, c.ws.Rollout.removals
 	}
 	for c.available < len(c.slots) && c.slots[c.available].available() {
 		c.available++
 	}
 	for slot := c.available; slot < len(c.slots); slot++ {
-		if !c.slots[slot].alive() && !c.createIn(slot) || c.ws.workload.InOrder {
+		if !c.slots[slot].alive() && !c.createIn(slot) || c.ws.Workload.InOrder {
 			break
 		}
 	}
@@ -74,23 +74,23 @@ func (c *statefulSetController) fill() (allAvailable bool) {
 }
 
 func (c *statefulSetController) createIn(slot int) bool {
-	ordinal := c.ws.workload.FirstOrdinal + slot
-	template, outdated := c.ws.workload.TemplateFor(ordinal), false
-	if slot < c.ws.workload.Rollout.Partition && c.previous != nil {
+	ordinal := c.ws.Workload.FirstOrdinal + slot
+	template, outdated := c.ws.Workload.TemplateFor(ordinal), false
+	if slot < c.ws.Workload.Rollout.Partition && c.previous != nil {
 		// The old revision is known only through its pods: this slot's own if it had one.
 		template, outdated = c.previous, true
 		if c.slots[slot] != nil {
-			template, outdated = c.slots[slot].template, c.slots[slot].outdated
+			template, outdated = c.slots[slot].Template, c.slots[slot].Outdated
 		} else if len(template.Shape.Claims) > 0 {
-			template = c.ws.workload.TemplateFor(ordinal)
+			template = c.ws.Workload.TemplateFor(ordinal)
 		}
 	}
 	rep := c.toCreate[ordinal]
 	if rep == nil {
-		rep = c.ws.trial.newReplica(c.ws, template)
-		rep.ordinal, rep.outdated = int32(ordinal), outdated
+		rep = c.ws.Trial.newReplica(c.ws, template)
+		rep.Ordinal, rep.Outdated = int32(ordinal), outdated
 	}
-	if !c.ws.admits(rep.template) {
+	if !c.ws.admits(rep.Template) {
 		return false
 	}
 	delete(c.toCreate, ordinal)
@@ -100,7 +100,7 @@ func (c *statefulSetController) createIn(slot int) bool {
 
 // update deletes outdated replicas from the highest ordinal down, as far as availability allows.
 func (c *statefulSetController) update() {
-	rollout, order := c.ws.workload.Rollout, c.ws.trial.scenario.Behaviour.OrdinalUpdate
+	rollout, order := c.ws.Workload.Rollout, c.ws.Trial.Scenario.Behaviour.OrdinalUpdate
 	if order == model.UpdateOneByOne {
 		c.updateNext()
 		return
@@ -113,8 +113,8 @@ func (c *statefulSetController) update() {
 	}
 	for slot := len(c.slots) - 1; slot >= rollout.Partition; slot-- {
 		switch rep := c.slots[slot]; {
-		case !rep.alive() || !rep.outdated || rep.onDeadNode:
-		case order == model.UpdateUnavailableFirst && !rep.ready:
+		case !rep.alive() || !rep.Outdated || rep.OnDeadNode:
+		case order == model.UpdateUnavailableFirst && !rep.Ready:
 			c.ws.deleteAndWait(rep)
 		case allowed > 0:
 			allowed--
@@ -125,9 +125,9 @@ func (c *statefulSetController) update() {
 
 // updateNext deletes the highest outdated replica, once all those above it are ready.
 func (c *statefulSetController) updateNext() {
-	for slot := len(c.slots) - 1; slot >= c.ws.workload.Rollout.Partition; slot-- {
+	for slot := len(c.slots) - 1; slot >= c.ws.Workload.Rollout.Partition; slot-- {
 		rep := c.slots[slot]
-		if rep.alive() && rep.outdated && !rep.onDeadNode {
+		if rep.alive() && rep.Outdated && !rep.OnDeadNode {
 			c.ws.deleteAndWait(rep)
 			return
 		}
@@ -138,14 +138,15 @@ func (c *statefulSetController) updateNext() {
 }
 
 func (c *statefulSetController) status() controllerStatus {
-	a := controllerStatus{desired: len(c.slots)}
+	rollout := c.ws.Workload.Rollout
+	a := controllerStatus{Desired: len(c.slots)}
 	for slot, rep := range c.slots {
 		switch {
-		case !rep.alive() && c.ws.refused != nil:
-			a.uncreated++
-		case rep.alive() && rep.outdated && rep.node != noNode && !rep.onDeadNode &&
-			(slot < c.ws.workload.Rollout.Partition && c.ws.workload.Rollout.ManualPause == "" || c.ws.workload.Rollout.Strategy == model.OnDelete):
-			a.kept++
+		case !rep.alive() && c.ws.Refused != nil:
+			a.Uncreated++
+		case rep.alive() && rep.Outdated && rep.Node != NoNode && !rep.OnDeadNode &&
+			(slot < rollout.Partition && rollout.ManualPause == "" || rollout.Strategy == model.OnDelete):
+			a.Kept++
 		}
 	}
 	return a
@@ -157,6 +158,6 @@ func (c *statefulSetController) clone() controller {
 	return &copied
 }
 
-func (c *statefulSetController) handOver(*model.Workload) []*replica {
-	return slices.SortedFunc(maps.Values(c.toCreate), func(a, b *replica) int { return cmp.Compare(a.ordinal, b.ordinal) })
+func (c *statefulSetController) handOver(*model.Workload) []*Replica {
+	return slices.SortedFunc(maps.Values(c.toCreate), func(a, b *Replica) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 }

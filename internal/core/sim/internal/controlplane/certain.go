@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"slices"
@@ -10,29 +10,29 @@ import (
 // spareNodes is what engine.Cluster.SpareNodes found for a shape, and where it was told to stop.
 type spareNodes struct{ found, sought int }
 
-// roomIsCertain reports whether every replacement for the replicas on some nodes finds a node, in
+// RoomIsCertain reports whether every replacement for the replicas on some nodes finds a node, in
 // whatever order they come and wherever the others go. Choosing their nodes, which takes a pass
 // over the cluster for each workload, then tells nothing.
-func (s *session) roomIsCertain(nodes []engine.NodeID) bool {
-	t := s.trial
+func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
+	t := s.Trial
 	hints := queueHints{nodeDied: true}
 	var replacements []*model.Shape
 	for _, node := range nodes {
 		for _, position := range t.index.byNode[node] {
 			rep := t.index.all[position]
-			if rep.occupies == nil {
+			if rep.Occupies == nil {
 				continue
 			}
-			ws, w := rep.owner, rep.owner.workload
-			hints.moved = append(hints.moved, rep.occupies)
-			hints.quota = hints.quota || len(rep.template.Charges) > 0
+			ws, w := rep.Owner, rep.Owner.Workload
+			hints.moved = append(hints.moved, rep.Occupies)
+			hints.quota = hints.quota || len(rep.Template.Charges) > 0
 			hints.nodeRemoved = hints.nodeRemoved || w.Recovery == model.WaitsForNode
 			switch {
-			case rep.deleted:
-			case ws.lack.waits() && !rep.isDaemon() || ws.lack.outdated > 0 || w.Rollout.Partition > 0:
+			case rep.Deleted:
+			case ws.Lack.waits() && !rep.IsDaemon() || ws.Lack.outdated > 0 || w.Rollout.Partition > 0:
 				// Its controller may do more than replace the replica.
 				return false
-			case !rep.isDaemon() && w.Recovery != model.Abandons:
+			case !rep.IsDaemon() && w.Recovery != model.Abandons:
 				template, _ := rep.successorTemplate()
 				replacements = append(replacements, template.Shape)
 			}
@@ -45,19 +45,19 @@ func (s *session) roomIsCertain(nodes []engine.NodeID) bool {
 	}
 	// Each dead node and each of the other replacements takes away one spare node at most.
 	wanted := len(nodes) + len(replacements)
-	if wanted > len(t.nodes) {
+	if wanted > len(t.Nodes) {
 		return false
 	}
 	return !slices.ContainsFunc(replacements, func(shape *model.Shape) bool { return !s.hasSpareNodes(shape, wanted) })
 }
 
-func (s *session) hasSpareNodes(shape *model.Shape, wanted int) bool {
-	t, known := s.trial, s.spareNodes[shape]
+func (s *Session) hasSpareNodes(shape *model.Shape, wanted int) bool {
+	t, known := s.Trial, s.spareNodes[shape]
 	if known.found < wanted && known.found == known.sought {
 		// Looking further than is needed now spares looking again for the next failure.
 		known = spareNodes{sought: 4 * wanted}
-		if t.scenario.Behaviour.AvoidsDeadNodes(shape) && shape.Binding == model.Scheduled {
-			known.found = t.cluster.SpareNodes(shape, known.sought)
+		if t.Scenario.Behaviour.AvoidsDeadNodes(shape) && shape.Binding == model.Scheduled {
+			known.found = t.Cluster.SpareNodes(shape, known.sought)
 		}
 		s.spareNodes[shape] = known
 	}
@@ -65,10 +65,10 @@ func (s *session) hasSpareNodes(shape *model.Shape, wanted int) bool {
 }
 
 // presumePlaced counts the next replica of the queue as running, without finding it a node.
-func (ws *workloadState) presumePlaced() {
+func (ws *WorkloadState) presumePlaced() {
 	rep := ws.queue.next()
 	ws.queue.drop()
 	rep.edit()
-	rep.node = unknownNode
+	rep.Node = UnknownNode
 	rep.start()
 }

@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"cmp"
@@ -12,49 +12,49 @@ import (
 
 // replicaIndex finds replicas by node, and workloads by disruption budget. Most trials of a plan never need one.
 type replicaIndex struct {
-	trial *trial
+	trial *Trial
 	// all holds each replica that has had room on a node since the index was made. Many may have left again.
-	all    []*replica
+	all    []*Replica
 	byNode [][]int // positions in all
 
 	// Budgets are known by their position in the scenario. A budget covers only its own namespace.
 	budgetsIn   map[string][]int
-	workloadsIn map[string][]*workloadState
+	workloadsIn map[string][]*WorkloadState
 	// The rest remembers answers.
 	covering map[*model.Shape]coveringBudgets
-	covered  map[int][]*workloadState
+	covered  map[int][]*WorkloadState
 	allowed  map[int]int
 }
 
 // coveringBudgets are those that select a replica. Preemption and eviction read an empty selector differently.
 type coveringBudgets struct{ forEviction, forPreemption []int }
 
-func (t *trial) replicaIndex() *replicaIndex {
+func (t *Trial) ensureIndex() *replicaIndex {
 	if t.index != nil {
 		return t.index
 	}
 	x := &replicaIndex{
-		trial: t, byNode: make([][]int, len(t.nodes)), budgetsIn: map[string][]int{},
-		covering: map[*model.Shape]coveringBudgets{}, covered: map[int][]*workloadState{},
+		trial: t, byNode: make([][]int, len(t.Nodes)), budgetsIn: map[string][]int{},
+		covering: map[*model.Shape]coveringBudgets{}, covered: map[int][]*WorkloadState{},
 	}
-	for _, ws := range t.order {
-		for _, rep := range ws.replicas {
+	for _, ws := range t.Order {
+		for _, rep := range ws.Replicas {
 			if rep.alive() {
 				x.add(rep)
 			}
 		}
-		for _, rep := range ws.terminating {
+		for _, rep := range ws.Terminating {
 			x.add(rep)
 		}
 	}
 	for _, rep := range t.inGracePeriod {
 		// One that the inputs show terminating has been added with its workload's.
-		if rep.listed == nil || !rep.listed.Template.Shape.Terminating {
+		if rep.Listed == nil || !rep.Listed.Template.Shape.Terminating {
 			x.add(rep)
 		}
 	}
-	for i := range t.scenario.Budgets {
-		for _, namespace := range t.scenario.Budgets[i].Peers.Namespaces {
+	for i := range t.Scenario.Budgets {
+		for _, namespace := range t.Scenario.Budgets[i].Peers.Namespaces {
 			x.budgetsIn[namespace] = append(x.budgetsIn[namespace], i)
 		}
 	}
@@ -62,11 +62,11 @@ func (t *trial) replicaIndex() *replicaIndex {
 	return x
 }
 
-func (x *replicaIndex) add(rep *replica) {
-	if rep.occupies == nil {
+func (x *replicaIndex) add(rep *Replica) {
+	if rep.Occupies == nil {
 		return
 	}
-	node, position := rep.node, len(x.all)
+	node, position := rep.Node, len(x.all)
 	x.byNode[node] = append(x.byNode[node], position)
 	x.all = append(x.all, rep)
 	if x.trial.session != nil {
@@ -75,16 +75,16 @@ func (x *replicaIndex) add(rep *replica) {
 }
 
 // replicasOn returns the replicas that have room on some nodes, in the order in which their workloads gained them.
-func (t *trial) replicasOn(nodes []engine.NodeID) (replicas []*replica) {
-	x := t.replicaIndex()
+func (t *Trial) replicasOn(nodes []engine.NodeID) (replicas []*Replica) {
+	x := t.ensureIndex()
 	for _, node := range nodes {
 		for _, position := range x.byNode[node] {
-			if rep := x.all[position]; rep.occupies != nil {
+			if rep := x.all[position]; rep.Occupies != nil {
 				replicas = append(replicas, rep)
 			}
 		}
 	}
-	slices.SortStableFunc(replicas, func(a, b *replica) int { return cmp.Compare(a.serial, b.serial) })
+	slices.SortStableFunc(replicas, func(a, b *Replica) int { return cmp.Compare(a.serial, b.serial) })
 	return replicas
 }
 
@@ -94,7 +94,7 @@ func (x *replicaIndex) budgetsOf(shape *model.Shape) coveringBudgets {
 		return budgets
 	}
 	for _, i := range x.budgetsIn[shape.Namespace] {
-		spec := &x.trial.scenario.Budgets[i]
+		spec := &x.trial.Scenario.Budgets[i]
 		if budget.Covers(spec, shape) {
 			budgets.forEviction = append(budgets.forEviction, i)
 		}
@@ -107,21 +107,21 @@ func (x *replicaIndex) budgetsOf(shape *model.Shape) coveringBudgets {
 }
 
 // workloadsUnder returns the workloads of which a budget selects any replica, listed or to come.
-func (x *replicaIndex) workloadsUnder(position int) []*workloadState {
+func (x *replicaIndex) workloadsUnder(position int) []*WorkloadState {
 	if workloads, known := x.covered[position]; known {
 		return workloads
 	}
 	if x.workloadsIn == nil {
-		x.workloadsIn = map[string][]*workloadState{}
-		for _, ws := range x.trial.workloads {
+		x.workloadsIn = map[string][]*WorkloadState{}
+		for _, ws := range x.trial.Workloads {
 			for template := range ws.templates() {
 				x.workloadsIn[template.Shape.Namespace] = append(x.workloadsIn[template.Shape.Namespace], ws)
 				break
 			}
 		}
 	}
-	var workloads []*workloadState
-	spec := &x.trial.scenario.Budgets[position]
+	var workloads []*WorkloadState
+	spec := &x.trial.Scenario.Budgets[position]
 	for _, namespace := range spec.Peers.Namespaces {
 		for _, ws := range x.workloadsIn[namespace] {
 			for template := range ws.templates() {
@@ -137,9 +137,9 @@ func (x *replicaIndex) workloadsUnder(position int) []*workloadState {
 }
 
 // templates yields those of a workload's listed replicas, and those from which it makes or has made others. Some come twice.
-func (ws *workloadState) templates() iter.Seq[*model.Template] {
+func (ws *WorkloadState) templates() iter.Seq[*model.Template] {
 	return func(yield func(*model.Template) bool) {
-		w := ws.workload
+		w := ws.Workload
 		if w.Template != nil && !yield(w.Template) {
 			return
 		}
@@ -153,8 +153,8 @@ func (ws *workloadState) templates() iter.Seq[*model.Template] {
 				return
 			}
 		}
-		for _, rep := range ws.replicas {
-			if rep.listed == nil && !yield(rep.template) {
+		for _, rep := range ws.Replicas {
+			if rep.Listed == nil && !yield(rep.Template) {
 				return
 			}
 		}
@@ -163,21 +163,21 @@ func (ws *workloadState) templates() iter.Seq[*model.Template] {
 
 // budgetStatus works out a budget's status as its controller would have by now.
 func (x *replicaIndex) budgetStatus(position int) budget.Status {
-	spec := &x.trial.scenario.Budgets[position]
+	spec := &x.trial.Scenario.Budgets[position]
 	covers := func(t *model.Template) bool { return budget.Covers(spec, t.Shape) }
 	var pods budget.Pods
 	for _, ws := range x.workloadsUnder(position) {
-		w := ws.workload
+		w := ws.Workload
 		for _, listed := range w.Replicas {
 			if listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
 				pods.HealthyWhenRead++
 			}
 		}
 		before := pods.Selected
-		for _, rep := range ws.replicas {
-			if rep.alive() && covers(rep.template) {
+		for _, rep := range ws.Replicas {
+			if rep.alive() && covers(rep.Template) {
 				pods.Selected++
-				if rep.ready {
+				if rep.Ready {
 					pods.Healthy++
 				}
 			}
@@ -185,10 +185,22 @@ func (x *replicaIndex) budgetStatus(position int) budget.Status {
 		switch {
 		case pods.Selected == before:
 		case w.Owner == model.Scalable:
-			pods.OwnersScale += ws.controller.status().desired
+			pods.OwnersScale += ws.controller.status().Desired
 		case w.Owner == model.Unscalable:
 			pods.OwnerLacksScale = true
 		}
 	}
 	return budget.StatusOf(spec, pods)
+}
+
+// Occupants yields the replicas that have room on a node.
+func (s *Session) Occupants(node engine.NodeID) iter.Seq2[ReplicaID, *Replica] {
+	index := s.Trial.index
+	return func(yield func(ReplicaID, *Replica) bool) {
+		for _, position := range index.byNode[node] {
+			if rep := index.all[position]; rep.Occupies != nil && !yield(ReplicaID(position), rep) {
+				return
+			}
+		}
+	}
 }

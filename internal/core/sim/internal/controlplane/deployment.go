@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"cmp"
@@ -12,19 +12,19 @@ import (
 // deploymentController keeps a number of interchangeable replicas, as a ReplicaSet or a Job
 // does, and shifts that number between revisions, as a Deployment does.
 type deploymentController struct {
-	ws *workloadState
+	ws *WorkloadState
 	// sets are by revision, oldest first. The current one may not exist yet.
 	sets    []model.Revision
 	current int
 	exists  bool
 	// toCreate are listed replicas of the current revision that are yet to be created.
-	toCreate []*replica
+	toCreate []*Replica
 
 	surge, unavailable int
 }
 
-func newDeploymentController(ws *workloadState, toCreate []*replica) *deploymentController {
-	w := ws.workload
+func newDeploymentController(ws *WorkloadState, toCreate []*Replica) *deploymentController {
+	w := ws.Workload
 	c := &deploymentController{ws: ws, toCreate: toCreate, sets: slices.Clone(w.Revisions), current: w.CurrentRevision()}
 	c.exists = c.current < len(c.sets)
 	if !c.exists {
@@ -39,7 +39,8 @@ func newDeploymentController(ws *workloadState, toCreate []*replica) *deployment
 		}
 		c.unavailable = min(c.unavailable, w.Desired)
 	}
-	if w.Rollout.Paused || slices.ContainsFunc(c.sets, func(set model.Revision) bool { return set.Target > 0 && set.SizedFor != w.Desired }) {
+	rescaled := func(set model.Revision) bool { return set.Target > 0 && set.SizedFor != w.Desired }
+	if w.Rollout.Paused || slices.ContainsFunc(c.sets, rescaled) {
 		c.scale()
 	}
 	return c
@@ -55,7 +56,7 @@ func (c *deploymentController) targetSum() (sum int) {
 // scale follows a change in the desired count. It comes before any rollout, so
 // changing the count and the template together first scales the old revision.
 func (c *deploymentController) scale() {
-	desired := c.ws.workload.Desired
+	desired := c.ws.Workload.Desired
 	var active []*model.Revision
 	for i := range c.sets {
 		if c.sets[i].Target > 0 {
@@ -67,7 +68,7 @@ func (c *deploymentController) scale() {
 		active[0].Target = desired
 	case len(active) == 0 && c.exists:
 		c.sets[c.current].Target = desired
-	case len(active) > 1 && c.ws.workload.Rollout.Strategy == model.Rolling:
+	case len(active) > 1 && c.ws.Workload.Rollout.Strategy == model.Rolling:
 		room := desired + c.surge
 		if desired == 0 {
 			room = 0
@@ -99,7 +100,7 @@ func scaleInProportion(sets []*model.Revision, room, change int) {
 
 func (c *deploymentController) reconcile() {
 	before := slices.Clone(c.sets)
-	switch rollout := c.ws.workload.Rollout; {
+	switch rollout := c.ws.Workload.Rollout; {
 	case rollout.Paused:
 	case rollout.Strategy == model.Rolling:
 		c.roll()
@@ -114,7 +115,7 @@ func (c *deploymentController) reconcile() {
 }
 
 func (c *deploymentController) recreate() {
-	if c.ws.rollout.underWay {
+	if c.ws.Rollout.UnderWay {
 		c.ws.awaitTerminating()
 	}
 	for i := range c.sets {
@@ -123,24 +124,24 @@ func (c *deploymentController) recreate() {
 		}
 		c.sets[i].Target = 0
 	}
-	for _, rep := range c.ws.replicas {
-		if c.ws.total.alive > c.ws.byRevision[c.current].alive && rep.alive() && int(rep.revision) != c.current && !rep.onDeadNode {
+	for _, rep := range c.ws.Replicas {
+		if c.ws.Total.Alive > c.ws.ByRevision[c.current].Alive && rep.alive() && int(rep.Revision) != c.current && !rep.OnDeadNode {
 			c.ws.deleteAndWait(rep)
 		}
 	}
-	c.sets[c.current].Target = c.ws.workload.Desired
+	c.sets[c.current].Target = c.ws.Workload.Desired
 }
 
 // roll takes one step of a rolling update: up if the surge allows, else down.
 func (c *deploymentController) roll() {
-	desired, current := c.ws.workload.Desired, &c.sets[c.current]
+	desired, current := c.ws.Workload.Desired, &c.sets[c.current]
 	if grown := min(desired, current.Target+max(0, desired+c.surge-c.targetSum())); grown != current.Target {
 		current.Target = grown
 		return
 	}
 	// A new replica that is not ready uses up the allowance just as a deleted old one does.
 	mustStay := desired - c.unavailable
-	spare := c.targetSum() - mustStay - max(0, current.Target-c.ws.byRevision[c.current].ready)
+	spare := c.targetSum() - mustStay - max(0, current.Target-c.ws.ByRevision[c.current].ready)
 	if spare <= 0 {
 		return
 	}
@@ -148,10 +149,10 @@ func (c *deploymentController) roll() {
 	for i := range c.sets {
 		set := &c.sets[i]
 		if i != c.current {
-			unhealthy := min(spare, max(0, set.Target-c.ws.byRevision[i].ready))
+			unhealthy := min(spare, max(0, set.Target-c.ws.ByRevision[i].ready))
 			set.Target, spare = set.Target-unhealthy, spare-unhealthy
 		}
-		ready += min(set.Target, c.ws.byRevision[i].ready)
+		ready += min(set.Target, c.ws.ByRevision[i].ready)
 	}
 	for i := range c.sets {
 		if set := &c.sets[i]; i != c.current {
@@ -163,9 +164,9 @@ func (c *deploymentController) roll() {
 
 // missing is how many replicas a set has yet to make from its template.
 func (c *deploymentController) missing(revision int) int {
-	lacking := c.sets[revision].Target - c.ws.byRevision[revision].alive
+	lacking := c.sets[revision].Target - c.ws.ByRevision[revision].Alive
 	if revision == c.current {
-		lacking -= len(c.toCreate) + c.ws.neverReplaced
+		lacking -= len(c.toCreate) + c.ws.NeverReplaced
 	}
 	return lacking
 }
@@ -173,11 +174,11 @@ func (c *deploymentController) missing(revision int) int {
 func (c *deploymentController) resize(revision int) {
 	set := &c.sets[revision]
 	for c.missing(revision) > 0 && c.ws.admits(set.Template) {
-		rep := c.ws.trial.newReplica(c.ws, set.Template)
-		rep.revision, rep.outdated = int32(revision), !set.Current
+		rep := c.ws.Trial.newReplica(c.ws, set.Template)
+		rep.Revision, rep.Outdated = int32(revision), !set.Current
 		c.ws.create(rep)
 	}
-	if extra := c.ws.byRevision[revision].alive - set.Target; extra > 0 {
+	if extra := c.ws.ByRevision[revision].Alive - set.Target; extra > 0 {
 		for _, rep := range c.deletionOrder(revision)[:extra] {
 			c.ws.delete(rep)
 		}
@@ -186,30 +187,30 @@ func (c *deploymentController) resize(revision int) {
 
 // deletionOrder puts first the replicas that a ReplicaSet gives up first. Nodes
 // count as crowded by the replicas of every revision.
-func (c *deploymentController) deletionOrder(revision int) (replicas []*replica) {
+func (c *deploymentController) deletionOrder(revision int) (replicas []*Replica) {
 	together := map[engine.NodeID]int{}
 	for _, rep := range c.ws.living() {
-		together[rep.node]++
-		if int(rep.revision) == revision {
+		together[rep.Node]++
+		if int(rep.Revision) == revision {
 			replicas = append(replicas, rep)
 		}
 	}
-	shuffle(c.ws.trial.random, replicas)
+	shuffle(c.ws.Trial.random, replicas)
 	unlisted := &model.Replica{Created: math.MaxInt64 / 2}
-	slices.SortStableFunc(replicas, func(a, b *replica) int {
-		listedA, listedB := cmp.Or(a.listed, unlisted), cmp.Or(b.listed, unlisted)
+	slices.SortStableFunc(replicas, func(a, b *Replica) int {
+		listedA, listedB := cmp.Or(a.Listed, unlisted), cmp.Or(b.Listed, unlisted)
 		// Ages are compared so roughly that those of one rollout usually tie.
 		const sameAge = 24 * 60 * 60
 		return cmp.Or(
-			model.FalseFirst(a.node != noNode, b.node != noNode), model.FalseFirst(a.ready, b.ready),
-			cmp.Compare(listedA.DeletionCost, listedB.DeletionCost), cmp.Compare(together[b.node], together[a.node]),
+			model.FalseFirst(a.Node != NoNode, b.Node != NoNode), model.FalseFirst(a.Ready, b.Ready),
+			cmp.Compare(listedA.DeletionCost, listedB.DeletionCost), cmp.Compare(together[b.Node], together[a.Node]),
 			cmp.Compare(listedB.Created/sameAge, listedA.Created/sameAge))
 	})
 	return replicas
 }
 
 func (c *deploymentController) status() controllerStatus {
-	return controllerStatus{desired: c.ws.workload.Desired, uncreated: max(0, c.missing(c.current)) + len(c.toCreate)}
+	return controllerStatus{Desired: c.ws.Workload.Desired, Uncreated: max(0, c.missing(c.current)) + len(c.toCreate)}
 }
 
 func (c *deploymentController) clone() controller {
@@ -218,12 +219,12 @@ func (c *deploymentController) clone() controller {
 	return &copied
 }
 
-func (c *deploymentController) handOver(spec *model.Workload) []*replica {
+func (c *deploymentController) handOver(spec *model.Workload) []*Replica {
 	spec.Revisions = slices.Clone(c.sets)
-	if !c.exists && c.sets[c.current].Target == 0 && c.ws.byRevision[c.current].alive == 0 {
+	if !c.exists && c.sets[c.current].Target == 0 && c.ws.ByRevision[c.current].Alive == 0 {
 		spec.Revisions = spec.Revisions[:c.current]
 	}
-	desired := c.ws.workload.Desired
+	desired := c.ws.Workload.Desired
 	for i := range spec.Revisions {
 		spec.Revisions[i].SizedFor, spec.Revisions[i].SizedWithin = desired, desired+c.surge
 	}

@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"slices"
@@ -20,31 +20,31 @@ type journal struct {
 }
 
 type savedWorkload struct {
-	at  *workloadState
-	was workloadState
+	at  *WorkloadState
+	was WorkloadState
 }
 
-// checkpoint is a state of a trial between two plays.
-type checkpoint struct {
+// Checkpoint is a state of a trial between two plays.
+type Checkpoint struct {
 	mark                   engine.Mark
 	epoch, undo, workloads int
-	serial                 int64
+	Serial                 int64
 	outages, refusals      int
 }
 
-func (s *session) checkpoint() checkpoint {
-	t, j := s.trial, &s.journal
+func (s *Session) Checkpoint() Checkpoint {
+	t, j := s.Trial, &s.journal
 	j.epoch++
-	return checkpoint{
-		mark: t.cluster.Mark(), epoch: j.epoch, undo: len(j.undo), workloads: len(j.workloads),
-		serial: t.serial, outages: len(s.outages), refusals: len(s.refusals),
+	return Checkpoint{
+		mark: t.Cluster.Mark(), epoch: j.epoch, undo: len(j.undo), workloads: len(j.workloads),
+		Serial: t.serial, outages: len(s.outages), refusals: len(s.refusals),
 	}
 }
 
-// rollback returns to a checkpoint, at the cost of what has changed since. Later checkpoints become invalid.
-func (s *session) rollback(c checkpoint) {
+// Rollback returns to a checkpoint, at the cost of what has changed since. Later checkpoints become invalid.
+func (s *Session) Rollback(c Checkpoint) {
 	j := &s.journal
-	s.trial.cluster.Rollback(c.mark)
+	s.Trial.Cluster.Rollback(c.mark)
 	for _, undo := range slices.Backward(j.undo[c.undo:]) {
 		undo()
 	}
@@ -57,22 +57,22 @@ func (s *session) rollback(c checkpoint) {
 }
 
 // onRollback has a function run when the present change is undone.
-func (t *trial) onRollback(undo func()) {
+func (t *Trial) onRollback(undo func()) {
 	if t.session != nil {
 		t.session.journal.undo = append(t.session.journal.undo, undo)
 	}
 }
 
 // remember has a rollback restore a variable. That is enough for a slice that is only appended to.
-func remember[T any](t *trial, variable *T) {
+func remember[T any](t *Trial, variable *T) {
 	if t.session != nil {
 		was := *variable
 		t.onRollback(func() { *variable = was })
 	}
 }
 
-func (rep *replica) edit() {
-	t := rep.owner.trial
+func (rep *Replica) edit() {
+	t := rep.Owner.Trial
 	if t.session != nil && rep.savedIn != t.session.journal.epoch {
 		remember(t, rep)
 		rep.savedIn = t.session.journal.epoch
@@ -80,27 +80,27 @@ func (rep *replica) edit() {
 }
 
 // edit saves a workload's counts. Its cost does not grow with its replicas, so a DaemonSet can lose each of them in turn.
-func (ws *workloadState) edit() {
-	s := ws.trial.session
+func (ws *WorkloadState) edit() {
+	s := ws.Trial.session
 	if s == nil || ws.savedIn == s.journal.epoch {
 		return
 	}
 	s.journal.workloads = append(s.journal.workloads, savedWorkload{ws, *ws})
 	ws.savedIn = s.journal.epoch
-	ws.byRevision = slices.Clone(ws.byRevision)
-	ws.rollout.quotaPeaks = slices.Clone(ws.rollout.quotaPeaks)
+	ws.ByRevision = slices.Clone(ws.ByRevision)
+	ws.Rollout.QuotaPeaks = slices.Clone(ws.Rollout.QuotaPeaks)
 }
 
 // wake has a workload's controller and queue run in this play. They work on copies, and the journal keeps the originals.
-func (ws *workloadState) wake() {
-	t := ws.trial
+func (ws *WorkloadState) wake() {
+	t := ws.Trial
 	if t.session == nil {
 		return
 	}
 	ws.edit()
 	if ws.copiedIn != ws.savedIn {
 		ws.copiedIn = ws.savedIn
-		ws.replicas = slices.Clone(ws.replicas)
+		ws.Replicas = slices.Clone(ws.Replicas)
 		ws.queue.waiting = slices.Clone(ws.queue.waiting)
 		ws.controller = ws.controller.clone()
 	}
@@ -108,27 +108,51 @@ func (ws *workloadState) wake() {
 		ws.awake = true
 		t.active = append(t.active, ws)
 		// It may free quota at any step, and those that were refused must be there to race for it.
-		if template := ws.workload.Template; template != nil && len(template.Charges) > 0 {
+		if template := ws.Workload.Template; template != nil && len(template.Charges) > 0 {
 			t.session.hints.quota = true
 		}
 	}
 }
 
 // takeQuota charges for one replica if every quota has room, and says whether it did.
-func (t *trial) takeQuota(charges []model.Charge) bool {
-	if !t.quotas.Take(charges) {
+func (t *Trial) takeQuota(charges []model.Charge) bool {
+	if !t.Quotas.Take(charges) {
 		return false
 	}
 	if t.session != nil && len(charges) > 0 {
-		t.onRollback(func() { t.quotas.Add(charges, -1) })
+		t.onRollback(func() { t.Quotas.Add(charges, -1) })
 	}
 	return true
 }
 
-func (t *trial) refundQuota(charges []model.Charge) {
-	t.quotas.Add(charges, -1)
+func (t *Trial) refundQuota(charges []model.Charge) {
+	t.Quotas.Add(charges, -1)
 	if t.session != nil && len(charges) > 0 {
-		t.onRollback(func() { t.quotas.Add(charges, 1) })
+		t.onRollback(func() { t.Quotas.Add(charges, 1) })
 		t.session.hints.quota = true
 	}
+}
+
+// workloadChange is how a workload stood at a checkpoint, and the replicas that it has had displaced since.
+type workloadChange struct {
+	State     *WorkloadState
+	Before    Lack
+	Displaced []Displacement
+}
+
+// ChangedSince returns the workloads that events have touched since a checkpoint, in the order of the inputs.
+func (s *Session) ChangedSince(c Checkpoint) (changes []workloadChange) {
+	for i := c.workloads; i < len(s.journal.workloads); i++ {
+		// Only a workload's first entry has it as it was at the checkpoint.
+		if saved := &s.journal.workloads[i]; saved.was.savedIn < c.epoch {
+			changes = append(changes, workloadChange{saved.at, saved.was.Lack, saved.at.Displaced[len(saved.was.Displaced):]})
+		}
+	}
+	slices.SortFunc(changes, func(a, b workloadChange) int { return a.State.position - b.State.position })
+	return changes
+}
+
+// LoggedSince returns the outages and the refused evictions since a checkpoint.
+func (s *Session) LoggedSince(c Checkpoint) ([]*model.Workload, []RefusedEviction) {
+	return slices.Clone(s.outages[c.outages:]), slices.Clone(s.refusals[c.refusals:])
 }

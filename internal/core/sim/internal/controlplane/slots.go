@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 // slotController keeps one replica in each slot and updates slot by slot, in no fixed
 // order, as a DaemonSet and a Swarm service do.
 type slotController struct {
-	ws    *workloadState
+	ws    *WorkloadState
 	slots []*slot
 	queue slotQueue
 }
@@ -21,7 +21,7 @@ type slotController struct {
 type slot struct {
 	pin      engine.NodeID
 	ordinal  int32
-	old, new *replica
+	old, new *Replica
 	position int // in slotted.slots
 	// unwanted is set on a node that may keep its replica, but would not get another.
 	unwanted bool
@@ -33,26 +33,26 @@ type slot struct {
 
 // inherited reports whether the slot's new replica was left by an earlier update.
 func (s *slot) inherited() bool {
-	return s.new.alive() && s.new.listed != nil && s.new.listed.Inherited
+	return s.new.alive() && s.new.Listed != nil && s.new.Listed.Inherited
 }
 
 func (s *slot) empty() bool { return !s.old.alive() && !s.new.alive() }
 
-func newSlotController(ws *workloadState, toCreate []*replica) *slotController {
+func newSlotController(ws *WorkloadState, toCreate []*Replica) *slotController {
 	c := &slotController{ws: ws}
-	if ws.workload.Rollout.Strategy == model.Rolling {
+	if ws.Workload.Rollout.Strategy == model.Rolling {
 		ws.awaitTerminating()
 	}
 	ws.createEach(toCreate)
-	if ws.workload.Mode == model.PerNode {
+	if ws.Workload.Mode == model.PerNode {
 		c.slotPerNode()
 	} else {
 		c.slotPerOrdinal()
 	}
-	if ws.rollout.underWay {
-		shuffle(ws.trial.random, c.slots)
+	if ws.Rollout.UnderWay {
+		shuffle(ws.Trial.random, c.slots)
 	}
-	if ws.rollout.underWay && !ws.trial.instantTermination && slices.ContainsFunc(c.slots, (*slot).inherited) {
+	if ws.Rollout.UnderWay && !ws.Trial.instantTermination && slices.ContainsFunc(c.slots, (*slot).inherited) {
 		// This order leaves fewest available, so the first trial must have it.
 		slices.SortStableFunc(c.slots, func(a, b *slot) int { return model.TrueFirst(a.inherited(), b.inherited()) })
 	}
@@ -60,12 +60,12 @@ func newSlotController(ws *workloadState, toCreate []*replica) *slotController {
 }
 
 // take puts an existing replica in a slot, or deletes it if its place there is taken.
-func (c *slotController) take(s *slot, rep *replica) {
+func (c *slotController) take(s *slot, rep *Replica) {
 	place := &s.new
-	if rep.outdated {
+	if rep.Outdated {
 		place = &s.old
 	}
-	if *place != nil && ((*place).ready || !rep.ready) {
+	if *place != nil && ((*place).Ready || !rep.Ready) {
 		c.ws.deleteAndWait(rep)
 		return
 	}
@@ -73,32 +73,32 @@ func (c *slotController) take(s *slot, rep *replica) {
 		c.ws.deleteAndWait(*place)
 	}
 	*place = rep
-	s.updating = s.new.starting() && c.ws.rollout.underWay && !s.inherited()
+	s.updating = s.new.starting() && c.ws.Rollout.UnderWay && !s.inherited()
 }
 
 func (c *slotController) slotPerNode() {
-	nodes := c.ws.trial.nodes
+	nodes := c.ws.Trial.Nodes
 	byNode := make([]*slot, len(nodes))
 	for id, node := range nodes {
-		if gets, keeps := c.ws.workload.Eligible.Suits(node); keeps {
+		if gets, keeps := c.ws.Workload.Eligible.Suits(node); keeps {
 			byNode[id] = &slot{pin: engine.NodeID(id), unwanted: !gets}
 			c.slots = append(c.slots, byNode[id])
 		}
 	}
-	for _, rep := range c.ws.replicas {
-		switch home := rep.targetNode(); {
-		case home < 0:
-			c.slots = append(c.slots, &slot{pin: home, unwanted: true})
+	for _, rep := range c.ws.Replicas {
+		switch node := rep.targetNode(); {
+		case node < 0:
+			c.slots = append(c.slots, &slot{pin: node, unwanted: true})
 			c.take(c.slots[len(c.slots)-1], rep)
-		case byNode[home] == nil:
+		case byNode[node] == nil:
 			c.ws.deleteAndWait(rep)
 		default:
-			c.take(byNode[home], rep)
+			c.take(byNode[node], rep)
 		}
 	}
-	for i := range c.ws.workload.Vacated {
-		vacated := &c.ws.workload.Vacated[i]
-		if id := c.ws.trial.base.locate(vacated.Node); id >= 0 && byNode[id] != nil {
+	for i := range c.ws.Workload.Vacated {
+		vacated := &c.ws.Workload.Vacated[i]
+		if id := c.ws.Trial.Base.Locate(vacated.Node); id >= 0 && byNode[id] != nil {
 			byNode[id].vacated = vacated
 		}
 	}
@@ -108,36 +108,36 @@ func (c *slotController) slotPerNode() {
 // service's tasks, and tasks with no node before any.
 func (c *slotController) slotPerOrdinal() {
 	byOrdinal, highest := map[int32]*slot{}, int32(0)
-	for _, rep := range c.ws.replicas {
-		if byOrdinal[rep.ordinal] == nil {
-			byOrdinal[rep.ordinal] = &slot{pin: noNode, ordinal: rep.ordinal}
-			c.slots = append(c.slots, byOrdinal[rep.ordinal])
+	for _, rep := range c.ws.Replicas {
+		if byOrdinal[rep.Ordinal] == nil {
+			byOrdinal[rep.Ordinal] = &slot{pin: NoNode, ordinal: rep.Ordinal}
+			c.slots = append(c.slots, byOrdinal[rep.Ordinal])
 		}
-		c.take(byOrdinal[rep.ordinal], rep)
-		highest = max(highest, rep.ordinal)
+		c.take(byOrdinal[rep.Ordinal], rep)
+		highest = max(highest, rep.Ordinal)
 	}
-	for i := range c.ws.workload.Vacated {
-		vacated := &c.ws.workload.Vacated[i]
-		c.slots = append(c.slots, &slot{pin: noNode, ordinal: int32(vacated.Ordinal), vacated: vacated})
+	for i := range c.ws.Workload.Vacated {
+		vacated := &c.ws.Workload.Vacated[i]
+		c.slots = append(c.slots, &slot{pin: NoNode, ordinal: int32(vacated.Ordinal), vacated: vacated})
 		highest = max(highest, int32(vacated.Ordinal))
 	}
-	desired := c.ws.workload.Desired
+	desired := c.ws.Workload.Desired
 	if len(c.slots) > desired {
 		rank, onNode := map[*slot]int{}, map[engine.NodeID]int{}
-		shuffle(c.ws.trial.random, c.slots)
+		shuffle(c.ws.Trial.random, c.slots)
 		slices.SortStableFunc(c.slots, func(a, b *slot) int {
 			return model.TrueFirst(cmp.Or(a.old, a.new).available(), cmp.Or(b.old, b.new).available())
 		})
 		for _, s := range c.slots {
 			rank[s] = len(c.slots) + 1
-			if node := c.soleNode(s); node != noNode {
+			if node := c.soleNode(s); node != NoNode {
 				onNode[node]++
 				rank[s] = onNode[node]
 			}
 		}
 		slices.SortStableFunc(c.slots, func(a, b *slot) int { return cmp.Compare(rank[a], rank[b]) })
 		for _, s := range c.slots[desired:] {
-			for _, rep := range []*replica{s.old, s.new} {
+			for _, rep := range []*Replica{s.old, s.new} {
 				if rep.alive() {
 					c.ws.delete(rep)
 				}
@@ -145,15 +145,15 @@ func (c *slotController) slotPerOrdinal() {
 		}
 		c.slots = c.slots[:desired]
 	}
-	for _, ordinal := range ordinalsWithData(c.ws.workload, c.slots) {
+	for _, ordinal := range ordinalsWithData(c.ws.Workload, c.slots) {
 		if len(c.slots) < desired {
-			c.slots = append(c.slots, &slot{pin: noNode, ordinal: ordinal})
+			c.slots = append(c.slots, &slot{pin: NoNode, ordinal: ordinal})
 			highest = max(highest, ordinal)
 		}
 	}
 	for len(c.slots) < desired {
 		highest++
-		c.slots = append(c.slots, &slot{pin: noNode, ordinal: highest})
+		c.slots = append(c.slots, &slot{pin: NoNode, ordinal: highest})
 	}
 }
 
@@ -161,46 +161,46 @@ func (c *slotController) slotPerOrdinal() {
 func (c *slotController) soleNode(s *slot) engine.NodeID {
 	switch {
 	case s.vacated != nil:
-		return c.ws.trial.base.locate(s.vacated.Node)
+		return c.ws.Trial.Base.Locate(s.vacated.Node)
 	case s.old != nil && s.new != nil:
-		return noNode
+		return NoNode
 	}
-	return cmp.Or(s.old, s.new).node
+	return cmp.Or(s.old, s.new).Node
 }
 
 func (c *slotController) dead(s *slot) bool {
-	return c.ws.trial.isDead(s.pin)
+	return c.ws.Trial.isDead(s.pin)
 }
 
 func (c *slotController) wants(s *slot) bool { return !s.unwanted && !c.dead(s) }
 
 func (c *slotController) createIn(s *slot) {
-	if c.wants(s) && c.ws.admits(c.ws.workload.Template) {
-		s.new, s.vacated = c.ws.trial.newReplica(c.ws, c.ws.workload.Template), nil
-		s.new.pin, s.new.ordinal = s.pin, s.ordinal
+	if c.wants(s) && c.ws.admits(c.ws.Workload.Template) {
+		s.new, s.vacated = c.ws.Trial.newReplica(c.ws, c.ws.Workload.Template), nil
+		s.new.Pin, s.new.Ordinal = s.pin, s.ordinal
 		c.ws.create(s.new)
 	}
 }
 
 func (c *slotController) reconcile() {
 	c.refreshQueue()
-	rollout := c.ws.workload.Rollout
+	rollout := c.ws.Workload.Rollout
 	daemons := rollout.Strategy == model.Rolling
 	for _, s := range c.queue.busy {
 		switch {
 		case c.dead(s) || s.vacated != nil:
-		case s.empty() && (s.old == nil && s.new == nil || c.ws.workload.Recovery != model.Abandons):
+		case s.empty() && (s.old == nil && s.new == nil || c.ws.Workload.Recovery != model.Abandons):
 			c.createIn(s)
 		case s.old.alive() && s.new.available():
 			c.ws.delete(s.old)
-		case daemons && s.old.alive() && s.new.alive() && !s.old.ready:
+		case daemons && s.old.alive() && s.new.alive() && !s.old.Ready:
 			// An old pod that does not serve has nothing to wait for.
 			c.ws.delete(s.old)
 		}
 	}
 	switch {
-	case !c.ws.rollout.underWay || rollout.Paused || rollout.Strategy == model.OnDelete:
-	case daemons && c.ws.refused != nil:
+	case !c.ws.Rollout.UnderWay || rollout.Paused || rollout.Strategy == model.OnDelete:
+	case daemons && c.ws.Refused != nil:
 		// The DaemonSet controller gives up on a round in which it cannot create a pod.
 	case rollout.Strategy == model.Recreate:
 		for _, s := range c.due(len(c.slots)) {
@@ -219,13 +219,13 @@ func (c *slotController) reconcile() {
 // task runs, however long that task waits. One that finds a new task there already
 // stops the old one and moves on, whatever the order.
 func (c *slotController) updateInParallel() {
-	idle := cmp.Or(c.ws.workload.Rollout.Parallelism, len(c.slots)) -
-		c.countBusy(func(s *slot) bool { return s.updating && (s.new.starting() || c.ws.workload.Rollout.Failing) })
+	idle := cmp.Or(c.ws.Workload.Rollout.Parallelism, len(c.slots)) -
+		c.countBusy(func(s *slot) bool { return s.updating && (s.new.starting() || c.ws.Workload.Rollout.Failing) })
 	for _, s := range c.due(idle) {
 		if idle <= 0 || !c.wants(s) {
 			continue
 		}
-		if s.old.alive() && (c.ws.workload.Rollout.Strategy == model.StopFirst || s.inherited()) {
+		if s.old.alive() && (c.ws.Workload.Rollout.Strategy == model.StopFirst || s.inherited()) {
 			c.ws.delete(s.old)
 		}
 		if !s.inherited() {
@@ -236,13 +236,13 @@ func (c *slotController) updateInParallel() {
 }
 
 func (c *slotController) replaceDaemons() {
-	allowed := max(1, c.ws.workload.Rollout.Unavailable.Up(c.queue.wanted)) -
+	allowed := max(1, c.ws.Workload.Rollout.Unavailable.Up(c.queue.wanted)) -
 		c.countBusy(func(s *slot) bool { return (c.wants(s) || !s.empty()) && !s.old.available() && !s.new.available() })
 	for _, s := range c.due(allowed) {
-		if s.old.ready && allowed <= 0 {
+		if s.old.Ready && allowed <= 0 {
 			continue
 		}
-		if s.old.ready {
+		if s.old.Ready {
 			allowed--
 		}
 		c.ws.deleteAndWait(s.old)
@@ -250,12 +250,12 @@ func (c *slotController) replaceDaemons() {
 }
 
 func (c *slotController) surgeDaemons() {
-	allowed := c.ws.workload.Rollout.Surge.Up(c.queue.wanted) - c.countBusy(func(s *slot) bool { return s.old.alive() && s.new.alive() })
+	allowed := c.ws.Workload.Rollout.Surge.Up(c.queue.wanted) - c.countBusy(func(s *slot) bool { return s.old.alive() && s.new.alive() })
 	for _, s := range c.due(allowed) {
 		switch {
 		case !c.wants(s):
 			c.ws.delete(s.old)
-		case !s.old.ready:
+		case !s.old.Ready:
 			c.createIn(s)
 		case allowed > 0:
 			allowed--
@@ -270,18 +270,18 @@ func (c *slotController) status() (a controllerStatus) {
 		if c.dead(s) || s.unwanted && s.empty() || ended && s.vacated.Ending == model.Completed {
 			continue
 		}
-		a.desired++
+		a.Desired++
 		switch {
 		case ended && s.vacated.Ending == model.LostItsNode:
-			a.lost++
-		case s.empty() && c.ws.refused != nil:
-			a.uncreated++
-		case s.old.alive() && s.old.node != noNode && !s.new.alive() && (s.unwanted || c.ws.workload.Rollout.Strategy == model.OnDelete):
-			a.kept++
+			a.Lost++
+		case s.empty() && c.ws.Refused != nil:
+			a.Uncreated++
+		case s.old.alive() && s.old.Node != NoNode && !s.new.alive() && (s.unwanted || c.ws.Workload.Rollout.Strategy == model.OnDelete):
+			a.Kept++
 		}
 	}
-	if c.ws.refused != nil {
-		a.uncreated = max(a.uncreated, 1)
+	if c.ws.Refused != nil {
+		a.Uncreated = max(a.Uncreated, 1)
 	}
 	return a
 }

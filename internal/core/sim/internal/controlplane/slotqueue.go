@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"slices"
@@ -13,18 +13,18 @@ type slotQueue struct {
 	// queued slots are wanted, and have just an old replica that is ready. They can only wait their turn.
 	busy, queued []*slot
 	wanted       int
-	// builtFor is how things stood when the lists were made, if they have been.
+	// builtFor is the key for which the lists were made, or nil.
 	builtFor *slotQueueKey
 }
 
-// slotQueueKey are all that can change a slot which its controller has left alone.
+// slotQueueKey counts the outside events that can change a slot: evictions, and changes to nodes.
 type slotQueueKey struct {
 	displaced, nodeChanges int
 }
 
-// refreshQueue brings the agenda up to date.
+// refreshQueue sorts the slots again if something outside the controller has changed them, and drops those that are done.
 func (c *slotController) refreshQueue() {
-	if now := (slotQueueKey{len(c.ws.displaced), c.ws.trial.nodeChanges}); c.queue.builtFor == nil || *c.queue.builtFor != now {
+	if now := (slotQueueKey{len(c.ws.Displaced), c.ws.Trial.nodeChanges}); c.queue.builtFor == nil || *c.queue.builtFor != now {
 		c.queue = slotQueue{builtFor: new(now)}
 		for i, s := range c.slots {
 			s.position = i
@@ -38,7 +38,9 @@ func (c *slotController) refreshQueue() {
 			}
 		}
 	}
-	c.queue.busy = slices.DeleteFunc(c.queue.busy, func(s *slot) bool { return s.new.available() && !s.old.alive() || s.empty() && !c.wants(s) })
+	c.queue.busy = slices.DeleteFunc(c.queue.busy, func(s *slot) bool {
+		return s.new.available() && !s.old.alive() || s.empty() && !c.wants(s)
+	})
 }
 
 // due returns the slots whose update has not begun, but of the queued ones only as many as may begin now.
@@ -74,7 +76,7 @@ func (c *slotController) clone() controller {
 	return copied
 }
 
-func (c *slotController) handOver(spec *model.Workload) []*replica {
+func (c *slotController) handOver(spec *model.Workload) []*Replica {
 	for _, s := range c.slots {
 		if s.vacated != nil {
 			spec.Vacated = append(spec.Vacated, *s.vacated)

@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"math"
@@ -8,10 +8,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// baseline is the cluster as the inputs show it. Every trial of a plan starts from it, on the same engine.Cluster.
-type baseline struct {
+// Baseline is the cluster as the inputs show it. Every trial of a plan starts from it, on the same engine.Cluster.
+type Baseline struct {
 	scenario *model.Scenario
-	cluster  *engine.Cluster
+	Cluster  *engine.Cluster
 	start    engine.Mark
 	// lowestPriority is that of any replica. A replica that has it can preempt nothing.
 	lowestPriority int32
@@ -23,29 +23,29 @@ type baseline struct {
 	terminatingShapes, disklessShapes map[*model.Shape]*model.Shape
 
 	// The rest gathers what the trials find out.
-	notes *noteLog
+	Notes *noteLog
 	// sharesDisk holds the shapes that have been placed beside another user of their disk.
 	sharesDisk     map[*model.Shape]bool
-	diskNeighbours []diskNeighbour
+	DiskNeighbours []DiskNeighbour
 }
 
-// newBaseline puts the replicas that have a node on it.
-func newBaseline(scenario *model.Scenario) *baseline {
-	b := &baseline{
-		scenario: scenario, cluster: engine.New(scenario.Nodes), lowestPriority: math.MaxInt32, losses: newLossCounts(scenario),
-		terminatingShapes: map[*model.Shape]*model.Shape{}, notes: &noteLog{templates: map[*model.Template]bool{}},
+// NewBaseline puts the replicas that have a node on it.
+func NewBaseline(scenario *model.Scenario) *Baseline {
+	b := &Baseline{
+		scenario: scenario, Cluster: engine.New(scenario.Nodes), lowestPriority: math.MaxInt32, losses: newLossCounts(scenario),
+		terminatingShapes: map[*model.Shape]*model.Shape{}, Notes: &noteLog{templates: map[*model.Template]bool{}},
 	}
-	b.notes.Add(scenario.Notes...)
+	b.Notes.Add(scenario.Notes...)
 	for _, w := range scenario.Workloads {
 		b.lowestPriority = min(b.lowestPriority, lowestPriorityOf(w))
 		for i := range w.Replicas {
-			if node := b.locate(w.Replicas[i].Node); node >= 0 {
-				b.cluster.Place(b.shapeOnNode(&w.Replicas[i]), node)
+			if node := b.Locate(w.Replicas[i].Node); node >= 0 {
+				b.Cluster.Place(b.shapeOnNode(&w.Replicas[i]), node)
 			}
 		}
 	}
-	b.cluster.Commit()
-	b.start = b.cluster.Mark()
+	b.Cluster.Commit()
+	b.start = b.Cluster.Mark()
 	return b
 }
 
@@ -62,23 +62,23 @@ func lowestPriorityOf(w *model.Workload) int32 {
 
 // Two node numbers that no node has.
 const (
-	noNode engine.NodeID = -1
-	// unknownNode is one that a replica names but the inputs do not hold.
-	unknownNode engine.NodeID = -2
+	NoNode engine.NodeID = -1
+	// UnknownNode is one that a replica names but the inputs do not hold.
+	UnknownNode engine.NodeID = -2
 )
 
-func (b *baseline) locate(name string) engine.NodeID {
+func (b *Baseline) Locate(name string) engine.NodeID {
 	if name == "" {
-		return noNode
+		return NoNode
 	}
-	if id, found := b.cluster.Lookup(name); found {
+	if id, found := b.Cluster.Lookup(name); found {
 		return id
 	}
-	return unknownNode
+	return UnknownNode
 }
 
 // whileTerminating returns a shape as it is between its deletion and its end.
-func (b *baseline) whileTerminating(shape *model.Shape) *model.Shape {
+func (b *Baseline) whileTerminating(shape *model.Shape) *model.Shape {
 	if b.terminatingShapes[shape] == nil {
 		terminating := *shape
 		terminating.Terminating = true
@@ -95,17 +95,17 @@ type noteLog struct {
 }
 
 // noteTemplate gives the notes of a template, now that one of its replicas needs a node.
-func (t *trial) noteTemplate(w *model.Workload, template *model.Template) {
+func (t *Trial) noteTemplate(w *model.Workload, template *model.Template) {
 	// With no nodes, only admission is being asked about.
-	if len(template.Notes) == 0 || t.notes.templates[template] || len(t.nodes) == 0 {
+	if len(template.Notes) == 0 || t.Notes.templates[template] || len(t.Nodes) == 0 {
 		return
 	}
-	t.notes.templates[template] = true
+	t.Notes.templates[template] = true
 	for _, n := range template.Notes {
 		if n.Subject == (note.Subject{}) {
-			t.notes.Add(n.Of(w.Subject()))
+			t.Notes.Add(n.Of(w.Subject()))
 		} else {
-			t.notes.Add(n.On(w.Subject()))
+			t.Notes.Add(n.On(w.Subject()))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"cmp"
@@ -9,21 +9,21 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// findUnschedulable blocks the replicas that the cluster's scheduler has found no node for, although
+// FindUnschedulable blocks the replicas that the cluster's scheduler has found no node for, although
 // berth finds one in the cluster as it is. The scheduler then knows of a cause that berth does not.
 // Where the two agree, the model decides whether the files make room.
-func (b *baseline) findUnschedulable(ctx context.Context, options trialOptions) {
+func (b *Baseline) FindUnschedulable(ctx context.Context, options TrialOptions) {
 	if !slices.ContainsFunc(b.scenario.Workloads, func(w *model.Workload) bool {
 		return slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return reportedUnschedulable(&r) })
 	}) {
 		return
 	}
-	t := b.startTrial(ctx, options)
+	t := b.StartTrial(ctx, options)
 	for id, node := range b.scenario.Nodes {
 		if node.Edited {
 			closed := *node
 			closed.Allocatable = nil
-			t.cluster.UpdateNode(engine.NodeID(id), &closed)
+			t.Cluster.UpdateNode(engine.NodeID(id), &closed)
 		}
 	}
 	type waiter struct {
@@ -32,17 +32,17 @@ func (b *baseline) findUnschedulable(ctx context.Context, options trialOptions) 
 	}
 	blocked := map[waiter]*model.Template{}
 	b.unschedulable = map[*model.Replica]*model.Template{}
-	for _, ws := range t.order {
-		for _, rep := range ws.replicas {
-			if t.cancelled() || !reportedUnschedulable(rep.listed) || rep.template.Nominated != "" || rep.template.Shape.Gang > 0 {
+	for _, ws := range t.Order {
+		for _, rep := range ws.Replicas {
+			if t.cancelled() || !reportedUnschedulable(rep.Listed) || rep.Template.Nominated != "" || rep.Template.Shape.Gang > 0 {
 				continue
 			}
-			key := waiter{rep.template, rep.pin}
+			key := waiter{rep.Template, rep.Pin}
 			if _, judged := blocked[key]; !judged {
 				blocked[key] = t.blockedIfItFits(rep)
 			}
 			if blocked[key] != nil {
-				b.unschedulable[rep.listed] = blocked[key]
+				b.unschedulable[rep.Listed] = blocked[key]
 			}
 		}
 	}
@@ -53,8 +53,8 @@ func reportedUnschedulable(listed *model.Replica) bool {
 }
 
 // blockedIfItFits returns nil for a replica that has no node in the model either.
-func (t *trial) blockedIfItFits(rep *replica) *model.Template {
-	if rep.listed.Fault.FilesMayCure {
+func (t *Trial) blockedIfItFits(rep *Replica) *model.Template {
+	if rep.Listed.Fault.FilesMayCure {
 		return nil
 	}
 	_, fits := t.feasibleNode(rep)
@@ -64,15 +64,18 @@ func (t *trial) blockedIfItFits(rep *replica) *model.Template {
 	if !fits {
 		return nil
 	}
-	return blockedCopy(rep.template, &model.Blocker{
-		Reason: cmp.Or(rep.listed.Fault.Quote, "the cluster's scheduler has marked it unschedulable"), Reported: true,
+	return BlockedCopy(rep.Template, &model.Blocker{
+		Reason: cmp.Or(rep.Listed.Fault.Quote, "the cluster's scheduler has marked it unschedulable"), Reported: true,
 	})
 }
 
-// blockedCopy returns a template whose replicas get no node.
-func blockedCopy(template *model.Template, block *model.Blocker) *model.Template {
+// BlockedCopy returns a template whose replicas get no node.
+func BlockedCopy(template *model.Template, block *model.Blocker) *model.Template {
 	copied, shape := *template, *template.Shape
 	shape.Blocked, shape.Gang, shape.Enforced = block, 0, nil
 	copied.Shape = &shape
 	return &copied
 }
+
+// IsUnschedulable reports whether the real scheduler refuses a listed replica for a cause that the model does not show.
+func (b *Baseline) IsUnschedulable(listed *model.Replica) bool { return b.unschedulable[listed] != nil }

@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"maps"
@@ -68,14 +68,17 @@ func (c lossCounts) zoneNotes(scenario *model.Scenario) (notes []note.Note) {
 	return notes
 }
 
-// noteLoss notes what losing some nodes does to the orchestrator, and says whether that costs it its quorum.
-func (b *baseline) noteLoss(lost []engine.NodeID) (quorumLost bool) {
+// NoteLoss notes what losing some nodes does to the orchestrator, and says whether that costs it its quorum.
+func (b *Baseline) NoteLoss(lost []engine.NodeID) (quorumLost bool) {
 	after := b.losses.afterLosing(b.scenario, b.scenario.Nodes, lost)
-	b.notes.Add(after.zoneNotes(b.scenario)...)
+	b.Notes.Add(after.zoneNotes(b.scenario)...)
 	if !after.quorumLost(b.scenario) {
 		return false
 	}
-	b.notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
+	b.Notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
 		"it replaces no task until that is restored, and this plan shows what happens then", after.managersLeft, after.managers))
 	return true
 }
+
+// QuorumLost reports whether nodes have died, and too few of a swarm's managers are left.
+func (t *Trial) QuorumLost() bool { return t.losses.quorumLost(t.Scenario) }

@@ -5,16 +5,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// leastOverfilled chooses for a replica whose requests are only advice: a node with
-// room if there is one, and else the one that it overfills least.
-func (t *trial) leastOverfilled(shape *model.Shape) (engine.NodeID, bool) {
-	if node, found := t.cluster.Choose(shape.Enforced); found {
-		return node, true
-	}
-	t.shapeChanges++
-	return t.cluster.LeastOverfilled(shape)
-}
-
 // Overcommit is a node that has promised more of a resource than it has.
 type Overcommit struct {
 	Node                   *model.Node

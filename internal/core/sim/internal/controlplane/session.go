@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"context"
@@ -11,21 +11,21 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
-// session plays events on a trial that has settled, and can undo them.
+// Session plays events on a trial that has settled, and can undo them.
 // Only the workloads that an event touches are woken, so its cost does not grow with the number of workloads.
-type session struct {
-	trial   *trial
+type Session struct {
+	Trial   *Trial
 	journal journal
-	opening checkpoint
+	opening Checkpoint
 	// planCtx, planNotes and planOptions go back into the trial when the session closes.
 	planCtx     context.Context
 	planNotes   *noteLog
-	planOptions trialOptions
+	planOptions TrialOptions
 
-	byWorkload map[*model.Workload]*workloadState
-	daemons    []*workloadState
+	byWorkload map[*model.Workload]*WorkloadState
+	daemons    []*WorkloadState
 	// waiting holds every workload that has lacked replicas at some time. They sleep until hints say that something may help.
-	waiting []*workloadState
+	waiting []*WorkloadState
 	hints   queueHints
 
 	// outages holds the workloads that have lost their last ready replica, and refusals the evictions that were refused.
@@ -41,18 +41,18 @@ type session struct {
 	spareNodes map[*model.Shape]spareNodes
 }
 
-// openSession costs one pass over the replicas. The session's notes start from those given.
-func (t *trial) openSession(ctx context.Context, notes []note.Note) *session {
-	s := &session{
-		trial: t, planCtx: t.ctx, planNotes: t.notes, planOptions: t.options, seededFor: -1,
-		byWorkload: make(map[*model.Workload]*workloadState, len(t.workloads)),
+// OpenSession costs one pass over the replicas. The session's notes start from those given.
+func (t *Trial) OpenSession(ctx context.Context, notes []note.Note) *Session {
+	s := &Session{
+		Trial: t, planCtx: t.ctx, planNotes: t.Notes, planOptions: t.options, seededFor: -1,
+		byWorkload: make(map[*model.Workload]*WorkloadState, len(t.Workloads)),
 		budgets:    map[int]*budget.Account{}, spareNodes: map[*model.Shape]spareNodes{},
 	}
-	t.replicaIndex()
-	t.endRollouts()
-	for _, ws := range t.workloads {
-		s.byWorkload[ws.original] = ws
-		if ws.workload.Mode == model.PerNode {
+	t.ensureIndex()
+	t.EndRollouts()
+	for _, ws := range t.Workloads {
+		s.byWorkload[ws.Original] = ws
+		if ws.Workload.Mode == model.PerNode {
 			s.daemons = append(s.daemons, ws)
 		}
 		// An earlier session's marks mean nothing to this one.
@@ -60,28 +60,28 @@ func (t *trial) openSession(ctx context.Context, notes []note.Note) *session {
 		s.recount(ws)
 	}
 	t.ctx, t.session, t.active = ctx, s, nil
-	t.nodes = slices.Clone(t.nodes)
-	t.notes = &noteLog{templates: maps.Clone(t.notes.templates)}
-	t.notes.Add(notes...)
-	s.opening = s.checkpoint()
+	t.Nodes = slices.Clone(t.Nodes)
+	t.Notes = &noteLog{templates: maps.Clone(t.Notes.templates)}
+	t.Notes.Add(notes...)
+	s.opening = s.Checkpoint()
 	return s
 }
 
-// close leaves the trial as the session found it.
-func (s *session) close() {
-	s.rollback(s.opening)
-	t := s.trial
-	t.ctx, t.notes, t.session, t.active = s.planCtx, s.planNotes, nil, t.order
+// Close leaves the trial as the session found it.
+func (s *Session) Close() {
+	s.Rollback(s.opening)
+	t := s.Trial
+	t.ctx, t.Notes, t.session, t.active = s.planCtx, s.planNotes, nil, t.Order
 }
 
-// play has some events happen together, and then runs the controllers and the scheduler until nothing moves.
+// Play has some events happen together, and then runs the controllers and the scheduler until nothing moves.
 // After an error the trial is fit only to be rolled back.
-func (s *session) play(options trialOptions, events func() error) error {
-	t := s.trial
-	options.seed = s.planOptions.seed
-	if options.number != s.seededFor {
-		s.seededFor = options.number
-		t.cluster.Seed(rand.New(rand.NewPCG(options.seed, uint64(options.number))))
+func (s *Session) Play(options TrialOptions, events func() error) error {
+	t := s.Trial
+	options.Seed = s.planOptions.Seed
+	if options.Number != s.seededFor {
+		s.seededFor = options.Number
+		t.Cluster.Seed(rand.New(rand.NewPCG(options.Seed, uint64(options.Number))))
 	}
 	t.configure(options)
 	remember(t, &t.attaching)
@@ -97,9 +97,9 @@ func (s *session) play(options trialOptions, events func() error) error {
 	err := events()
 	if err == nil {
 		t.wakeWaiting()
-		slices.SortFunc(t.active, func(a, b *workloadState) int { return a.position - b.position })
+		slices.SortFunc(t.active, func(a, b *WorkloadState) int { return a.position - b.position })
 		t.arrange(s.disrupted)
-		t.settle()
+		t.Settle()
 		err = t.ctx.Err()
 	}
 	for _, ws := range t.active {
@@ -112,11 +112,11 @@ func (s *session) play(options trialOptions, events func() error) error {
 }
 
 // recount brings a workload's lack up to date.
-func (s *session) recount(ws *workloadState) {
-	ws.lack = ws.countLack()
-	if ws.lack.waits() && !ws.amongWaiting {
+func (s *Session) recount(ws *WorkloadState) {
+	ws.Lack = ws.countLack()
+	if ws.Lack.waits() && !ws.amongWaiting {
 		ws.amongWaiting = true
-		remember(s.trial, &s.waiting)
+		remember(s.Trial, &s.waiting)
 		s.waiting = append(s.waiting, ws)
 	}
 }
@@ -130,7 +130,7 @@ type queueHints struct {
 	moved []*model.Shape
 }
 
-func (t *trial) hintMoved(shape *model.Shape) {
+func (t *Trial) hintMoved(shape *model.Shape) {
 	s := t.session
 	if s == nil || len(s.waiting) == 0 {
 		return
@@ -141,7 +141,7 @@ func (t *trial) hintMoved(shape *model.Shape) {
 }
 
 // wakeWaiting wakes the sleeping workloads that the latest changes may help.
-func (t *trial) wakeWaiting() {
+func (t *Trial) wakeWaiting() {
 	s := t.session
 	if s == nil {
 		return
@@ -155,13 +155,13 @@ func (t *trial) wakeWaiting() {
 	s.hints = queueHints{moved: s.hints.moved[:0]}
 }
 
-func (h *queueHints) mayHelp(ws *workloadState) bool {
-	if h.quota && ws.refused != nil && ws.refused.Rejection == "" {
+func (h *queueHints) mayHelp(ws *WorkloadState) bool {
+	if h.quota && ws.Refused != nil && ws.Refused.Rejection == "" {
 		return true
 	}
 	var tested *model.Shape
 	for _, rep := range ws.queue.waiting {
-		if shape := rep.template.Shape; rep.waits() && shape != tested {
+		if shape := rep.Template.Shape; rep.pending() && shape != tested {
 			if h.room || h.mayOpenNodeTo(shape) {
 				return true
 			}

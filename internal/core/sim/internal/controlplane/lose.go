@@ -1,4 +1,4 @@
-package sim
+package controlplane
 
 import (
 	"fmt"
@@ -47,85 +47,85 @@ const (
 	AwaitsNode Replacement = "awaitsNode"
 	// NeverEvicted means that it tolerates a dead node for ever.
 	NeverEvicted Replacement = "neverEvicted"
-	// NeverStarts is the fate of a new replica that its nodeName or a toleration sends to a dead node.
+	// NeverStarts means that its nodeName or a toleration sends a new replica to a dead node.
 	NeverStarts Replacement = "neverStarts"
 )
 
-// name is empty for a replica that the trial created, unless its ordinal names it.
-func (rep *replica) name() string {
-	if rep.listed != nil {
-		return rep.listed.Name
+// Name is empty for a replica that the trial created, unless its ordinal names it.
+func (rep *Replica) Name() string {
+	if rep.Listed != nil {
+		return rep.Listed.Name
 	}
-	if w := rep.owner.workload; w.Mode == model.Numbered {
-		return fmt.Sprintf("%s-%d", w.Name, rep.ordinal)
+	if w := rep.Owner.Workload; w.Mode == model.Numbered {
+		return fmt.Sprintf("%s-%d", w.Name, rep.Ordinal)
 	}
 	return ""
 }
 
-func (rep *replica) displacement(cause Cause) Displacement {
-	return Displacement{Workload: rep.owner.original, Name: rep.name(), Node: rep.owner.trial.nodes[rep.node].Name, Cause: cause}
+func (rep *Replica) displacement(cause Cause) Displacement {
+	return Displacement{Workload: rep.Owner.Original, Name: rep.Name(), Node: rep.Owner.Trial.Nodes[rep.Node].Name, Cause: cause}
 }
 
 // disrupt wakes a workload that an event is about to take a replica from, and records an outage if no other is ready.
-func (ws *workloadState) disrupt(rep *replica) {
-	s := ws.trial.session
+func (ws *WorkloadState) disrupt(rep *Replica) {
+	s := ws.Trial.session
 	if s == nil {
 		return
 	}
 	ws.wake()
 	s.disrupted++
-	if rep.ready && ws.total.ready == 1 {
-		s.outages = append(s.outages, ws.original)
+	if rep.Ready && ws.Total.ready == 1 {
+		s.outages = append(s.outages, ws.Original)
 	}
 }
 
-// evict deletes a replica against its controller's wishes, and settles its fate.
-func (ws *workloadState) evict(rep *replica, d *Displacement) {
+// evict deletes a replica against its controller's wishes, and records whether anything replaces it.
+func (ws *WorkloadState) evict(rep *Replica, d *Displacement) {
 	ws.wake()
 	d.Replacement = Replaced
-	if ws.workload.Recovery == model.Abandons {
+	if ws.Workload.Recovery == model.Abandons {
 		d.Replacement = NotReplaced
-		ws.neverReplaced++
+		ws.NeverReplaced++
 	}
 	ws.markDeleted(rep)
-	ws.displaced = append(ws.displaced, *d)
+	ws.Displaced = append(ws.Displaced, *d)
 }
 
 // leaveOnDeadNode records that a replica stays on its dead node.
-func (ws *workloadState) leaveOnDeadNode(rep *replica, fate Replacement) {
+func (ws *WorkloadState) leaveOnDeadNode(rep *Replica, replacement Replacement) {
 	d := rep.displacement(NodeLost)
-	d.Replacement, d.VolumeUnreachable = fate, ws.trial.volumeUnreachable(rep.template.Shape)
-	ws.displaced = append(ws.displaced, d)
+	d.Replacement, d.VolumeUnreachable = replacement, ws.Trial.volumeUnreachable(rep.Template.Shape)
+	ws.Displaced = append(ws.Displaced, d)
 }
 
 // lose settles what becomes of a replica whose node has died, or which was waiting for that one node.
-func (ws *workloadState) lose(rep *replica) {
-	t, shape := ws.trial, rep.template.Shape
+func (ws *WorkloadState) lose(rep *Replica) {
+	t, shape := ws.Trial, rep.Template.Shape
 	switch {
-	case rep.node != noNode && (!rep.isDaemon() || rep.holdsOnlyCopy()):
+	case rep.Node != NoNode && (!rep.IsDaemon() || rep.holdsOnlyCopy()):
 		ws.disrupt(rep)
-	case rep.node == noNode || ws.lack.outdated > 0:
+	case rep.Node == NoNode || ws.Lack.outdated > 0:
 		ws.wake()
 	default:
 		// A daemon's controller has nothing to do about it, and waking it would cost a pass over the nodes.
 		ws.edit()
 	}
 	ws.unready(rep)
-	ws.rollout.removals++
+	ws.Rollout.removals++
 	switch {
 	case rep.holdsOnlyCopy():
-		rep.onDeadNode = true
-		ws.neverReplaced++
+		rep.OnDeadNode = true
+		ws.NeverReplaced++
 		ws.leaveOnDeadNode(rep, NotReplaced)
 	case shape.Binding == model.Pinned:
 		// A daemon has no purpose without its node, and is not missed.
-		rep.onDeadNode = true
-	case rep.node == noNode:
+		rep.OnDeadNode = true
+	case rep.Node == NoNode:
 	case shape.Tolerations.TolerateForever(model.UnreachableTaints[1]):
-		rep.onDeadNode = true
+		rep.OnDeadNode = true
 		ws.leaveOnDeadNode(rep, NeverEvicted)
-	case ws.workload.Recovery == model.WaitsForNode:
-		rep.onDeadNode = true
+	case ws.Workload.Recovery == model.WaitsForNode:
+		rep.OnDeadNode = true
 		rep.terminate()
 		ws.leaveOnDeadNode(rep, AwaitsNode)
 	default:
@@ -138,24 +138,24 @@ func (ws *workloadState) lose(rep *replica) {
 	}
 }
 
-func (ws *workloadState) neverStarts(rep *replica) {
+func (ws *WorkloadState) neverStarts(rep *Replica) {
 	ws.unready(rep)
-	rep.onDeadNode = true
-	if !rep.isDaemon() {
+	rep.OnDeadNode = true
+	if !rep.IsDaemon() {
 		d := rep.displacement(NodeLost)
 		d.Replacement = NeverStarts
-		ws.displaced = append(ws.displaced, d)
+		ws.Displaced = append(ws.Displaced, d)
 	}
 }
 
-func (t *trial) volumeUnreachable(shape *model.Shape) bool {
+func (t *Trial) volumeUnreachable(shape *model.Shape) bool {
 	// It can take a pass over the nodes, and only a plan reports it.
 	if len(shape.Claims) == 0 || t.session != nil {
 		return false
 	}
 	var refusals []model.Refusal
-	for id := range t.nodes {
-		refusals = t.cluster.Refusals(shape, engine.NodeID(id), refusals[:0])
+	for id := range t.Nodes {
+		refusals = t.Cluster.Refusals(shape, engine.NodeID(id), refusals[:0])
 		if !t.isDead(engine.NodeID(id)) && !slices.ContainsFunc(refusals, func(r model.Refusal) bool {
 			return r.Kind.Traits().FollowsVolume
 		}) {
@@ -165,5 +165,28 @@ func (t *trial) volumeUnreachable(shape *model.Shape) bool {
 	return true
 }
 
-// StartsEmpty is the fate of a task whose successor starts on another node, without the data of its local volumes.
+// StartsEmpty means that a task's successor starts on another node, without the data of its local volumes.
 const StartsEmpty Replacement = "startsEmpty"
+
+// FacesEviction reports whether a working node's NoExecute taint will evict a replica that it has now.
+func (rep *Replica) FacesEviction() bool {
+	if !rep.alive() || rep.OnDeadNode || rep.Node < 0 || rep.PlacedAt > 0 || rep.IsDaemon() {
+		return false
+	}
+	node := rep.Owner.Trial.Nodes[rep.Node]
+	return node.State.Evicts() || !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
+		return taint.Effect == model.NoExecute && !rep.Template.Shape.Tolerations.TolerateForever(taint)
+	})
+}
+
+func (t *Trial) EvictTainted() {
+	for _, ws := range t.Order {
+		for _, rep := range ws.Replicas {
+			if rep.FacesEviction() {
+				ws.Rollout.ended = true
+				ws.evict(rep, new(rep.displacement(Preempted)))
+				rep.release()
+			}
+		}
+	}
+}

@@ -1,0 +1,36 @@
+package sim
+
+import "github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
+
+// The control plane records these, and results hand them on. Only this package can import that one.
+type (
+	// Displacement is a replica that lost its node.
+	Displacement = controlplane.Displacement
+	// Cause is why a replica lost its node.
+	Cause = controlplane.Cause
+	// Replacement is what becomes of a replica that lost its node.
+	Replacement = controlplane.Replacement
+	// ReplicaID names a replica that has a node, for Evict.
+	ReplicaID = controlplane.ReplicaID
+	// RefusedEviction is a request that the Eviction API turned down.
+	RefusedEviction = controlplane.RefusedEviction
+	// QuotaPeak is one limit of a quota at its highest during a rollout.
+	QuotaPeak = controlplane.QuotaPeak
+)
+
+// The causes.
+const (
+	Preempted = controlplane.Preempted
+	NodeLost  = controlplane.NodeLost
+	Evicted   = controlplane.Evicted
+)
+
+// What can become of a replica. The control plane describes each.
+const (
+	Replaced     = controlplane.Replaced
+	NotReplaced  = controlplane.NotReplaced
+	AwaitsNode   = controlplane.AwaitsNode
+	NeverEvicted = controlplane.NeverEvicted
+	NeverStarts  = controlplane.NeverStarts
+	StartsEmpty  = controlplane.StartsEmpty
+)

@@ -1,0 +1,175 @@
+package controlplane
+
+import (
+	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// Replica is one pod or task in a trial.
+type Replica struct {
+	Owner    *WorkloadState
+	Template *model.Template
+	Listed   *model.Replica // nil unless the inputs list it
+	// Occupies is the shape that it has on its node, or nil while it has no room there.
+	Occupies *model.Shape
+
+	// Node is NoNode while it waits. Pin is the only node that it may get, or NoNode for any.
+	Node, Pin engine.NodeID
+	Ordinal   int32
+	Revision  int32
+	// PlacedAt is the trial's clock, and Before the cluster's state, just before the
+	// trial placed it. PlacedAt is 0 if it had its node from the start.
+	PlacedAt int64
+	Before   engine.Mark
+
+	// Outdated replicas are of an old revision.
+	Outdated, Ready bool
+	// Deleted replicas no longer count for their workload, but may still have room. OnDeadNode ones count, and do not run.
+	Deleted, OnDeadNode bool
+	// charged is set while it counts against its quotas.
+	charged bool
+	// Unattached is set while another node has one of its disks.
+	Unattached bool
+	// Unprovisioned is a claim of its own for which its node has no storage left.
+	Unprovisioned *model.Claim
+
+	// serial is the trial's when its workload gained it. savedIn is the journal's epoch of its last edit.
+	serial  int64
+	savedIn int
+}
+
+func (t *Trial) newReplica(ws *WorkloadState, template *model.Template) *Replica {
+	if len(t.unused) == 0 {
+		t.unused = make([]Replica, 256)
+	}
+	fresh := &t.unused[0]
+	t.unused = t.unused[1:]
+	*fresh = Replica{Owner: ws, Template: template, Node: NoNode, Pin: t.Base.Locate(template.Shape.NodeName)}
+	if t.session != nil {
+		// A rollback forgets it altogether, so there is nothing to save.
+		fresh.savedIn = t.session.journal.epoch
+	}
+	return fresh
+}
+
+// ReplicaFrom returns a replica as the inputs have it.
+func (t *Trial) ReplicaFrom(ws *WorkloadState, listed *model.Replica) *Replica {
+	rep := t.newReplica(ws, listed.Template)
+	rep.Listed, rep.Node, rep.charged = listed, t.Base.Locate(listed.Node), !listed.New
+	rep.Ordinal = int32(listed.Ordinal)
+	rep.Revision = int32(listed.Revision)
+	rep.Outdated = listed.Outdated
+	rep.Ready = rep.Node != NoNode && !listed.Unready
+	if rep.Node >= 0 {
+		rep.Occupies = t.Base.shapeOnNode(listed)
+	}
+	if blocked := t.Base.unschedulable[listed]; blocked != nil {
+		rep.Template = blocked
+	}
+	if listed.Pin != "" {
+		rep.Pin = t.Base.Locate(listed.Pin)
+	}
+	return rep
+}
+
+// start makes a replica that has a node ready, unless something is known to keep it from running.
+func (rep *Replica) start() {
+	ws := rep.Owner
+	rep.Ready = !ws.Trial.options.Step && !ws.Workload.Rollout.Failing && rep.Template.Fault == nil && !rep.LacksVolume()
+	if rep.Ready {
+		ws.adjustCounts(rep, 0, 1)
+	}
+}
+
+// alive and the two tests after it accept nil, which is what an empty slot holds.
+func (rep *Replica) alive() bool     { return rep != nil && !rep.Deleted }
+func (rep *Replica) available() bool { return rep.alive() && rep.Ready }
+func (rep *Replica) pending() bool   { return rep.alive() && rep.Node == NoNode }
+
+// unplaced reports whether a replica exists and has no live node.
+func (rep *Replica) unplaced() bool { return rep.pending() || rep.alive() && rep.OnDeadNode }
+
+// starting reports whether a Swarm update is still waiting for a replica.
+func (rep *Replica) starting() bool {
+	return rep.pending() || rep.alive() && !rep.Ready && rep.Owner.Trial.options.Step
+}
+
+// BlockedInBatch reports whether Swarm's scheduler has stopped trying a replica.
+func (rep *Replica) BlockedInBatch() bool {
+	return rep.Owner.Trial.Scenario.Behaviour.Batches && rep.Template.Shape.Blocked != nil
+}
+
+// targetNode is the node that a replica has or is made for.
+func (rep *Replica) targetNode() engine.NodeID {
+	if rep.Node == NoNode {
+		return rep.Pin
+	}
+	return rep.Node
+}
+
+// terminate leaves a replica on its node, holding its room but no longer counted for spread.
+func (rep *Replica) terminate() {
+	if t := rep.Owner.Trial; rep.Occupies != nil && !rep.Occupies.Terminating {
+		t.Cluster.Remove(rep.Occupies, rep.Node)
+		rep.edit()
+		t.hintMoved(rep.Occupies)
+		rep.Occupies = t.Base.whileTerminating(rep.Occupies)
+		t.Cluster.Place(rep.Occupies, rep.Node)
+	}
+}
+
+// endGracefully has a deleted replica end: at once, or after the scheduler's next pass.
+func (rep *Replica) endGracefully() {
+	t := rep.Owner.Trial
+	if t.instantTermination || rep.Occupies == nil {
+		rep.release()
+		return
+	}
+	rep.terminate()
+	t.inGracePeriod = append(t.inGracePeriod, rep)
+}
+
+// release gives back a replica's room and quota.
+func (rep *Replica) release() {
+	if t := rep.Owner.Trial; rep.Occupies != nil {
+		rep.edit()
+		t.hintMoved(rep.Occupies)
+		if t.session != nil && !t.isDead(rep.Node) {
+			t.session.hints.room = true
+		}
+		t.Cluster.Remove(rep.Occupies, rep.Node)
+		rep.Occupies = nil
+	}
+	rep.discharge()
+}
+
+// discharge gives back a replica's quota.
+func (rep *Replica) discharge() {
+	if rep.charged {
+		rep.edit()
+		rep.Owner.Trial.refundQuota(rep.Template.Charges)
+		rep.charged = false
+	}
+}
+
+// IsDaemon reports whether a replica is made for one node, and has no purpose without it.
+func (rep *Replica) IsDaemon() bool { return rep.Template.Shape.Binding == model.Pinned }
+
+func (rep *Replica) NodeName() string {
+	switch rep.Node {
+	case NoNode:
+		return ""
+	case UnknownNode:
+		return rep.Listed.Node
+	}
+	return rep.Owner.Trial.Nodes[rep.Node].Name
+}
+
+// LoneReplica returns a replica that waits in a cluster, outside any plan. It can be examined, and nothing else.
+func LoneReplica(cluster *engine.Cluster, template *model.Template) *Replica {
+	t := &Trial{Scenario: &model.Scenario{Nodes: cluster.Nodes()}, Cluster: cluster, Nodes: cluster.Nodes()}
+	w := &model.Workload{}
+	// The rest of its gang counts as running, so that it is examined alone.
+	ws := &WorkloadState{Trial: t, Original: w, Workload: w, ByRevision: []replicaCounts{{ready: template.Shape.Gang}}}
+	return &Replica{Owner: ws, Template: template, Node: NoNode, Pin: NoNode}
+}
