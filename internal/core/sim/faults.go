@@ -72,7 +72,7 @@ func faultOf(rep *controlplane.Replica) (fault model.Fault, found bool) {
 		return faultOfUnknownNode(rep)
 	case rep.Node >= 0 && t.Nodes[rep.Node].Failed:
 		return model.Fault{Kind: model.NodeFailed, Cause: "The node has failed, so nothing runs there. " +
-			"--lose NODE shows what follows once its replicas are evicted."}, !daemon
+			"A plan that loses the node shows what follows once its replicas are evicted."}, !daemon
 	case rep.LacksVolume():
 		return volumeFault(rep), true
 	case listed != nil && listed.Fault != nil && !controlplane.AwaitsDisk(listed) && (rep.Node == controlplane.NoNode || listed.Node != ""):
