@@ -27,7 +27,7 @@ type Options struct {
 	Surge bool
 	// Trials is how often each failure is played out. 0 means as many as sim.DefaultTrials gives.
 	Trials int
-	// Accepted is what the user has given with --assume.
+	// Accepted holds the gaps that the user accepts.
 	Accepted verdict.Acceptances
 	// Progress, if set, is called before each failure.
 	Progress func(done, of int)

@@ -44,7 +44,8 @@ func (a *assessor) fit(o *sim.Outcome) (*Fit, error) {
 		}
 	}
 	fit, before := &Fit{Workload: o.Workload, Placed: o.Placed}, a.whatIf.Outcome(w)
-	most := model.MaxReplicas - max(before.Desired, w.Desired+before.Desired-o.Desired)
+	// A surge may have scaled it up already.
+	most := model.MaxReplicas - max(o.Desired, w.Desired) - max(0, before.Desired-o.Desired)
 	// The steps get ever larger, since Swarm pays for each with a pass over the nodes. The first is big enough to start a gang.
 	first := max(16, o.Template().Shape.Gang)
 	for added := 0; added < most; {

@@ -22,7 +22,7 @@ type Sweep struct {
 
 // Failure is the loss of one domain, in the trial that strands most.
 type Failure struct {
-	// Name is the node's, or the label's value. Lose is the selector for --lose.
+	// Name is the node's, or the label's value. Lose is a selector that picks its nodes.
 	Name, Lose string
 	// Displaced counts the replicas on its Nodes, daemons aside.
 	Nodes, Displaced int

@@ -5,6 +5,7 @@
 package grow
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -60,11 +61,13 @@ type search struct {
 	counts  [][]int // by pool and kind
 	answer  Answer
 	err     error
+	// tooFew holds the counts that have done worse than the answer, since trimming reaches some by two ways.
+	tooFew map[string]bool
 }
 
 // Search adds as many nodes as help, and then takes away all that it can: whole pools first, the least preferred before the others.
 func Search(problem Problem) (Answer, error) {
-	s := &search{problem: problem, answer: Answer{Short: problem.Short}}
+	s := &search{problem: problem, answer: Answer{Short: problem.Short}, tooFew: map[string]bool{}}
 	for _, pool := range problem.Pools {
 		s.counts = append(s.counts, make([]int, len(pool.Kinds)))
 	}
@@ -201,7 +204,9 @@ func (s *search) lower(most, start int, set func(int)) {
 			return false
 		}
 		set(n)
-		return s.try(s.answer.Short) <= s.answer.Short
+		key := fmt.Sprint(s.counts)
+		s.tooFew[key] = s.tooFew[key] || s.try(s.answer.Short) > s.answer.Short
+		return !s.tooFew[key]
 	}))
 }
 

@@ -33,7 +33,7 @@ type Replica struct {
 	// Unprovisioned is a claim of its own for which its node has no storage left.
 	Unprovisioned *model.Claim
 
-	// serial is the trial's when its workload gained it. savedIn is the journal's epoch of its last edit.
+	// serial orders replicas by when their workloads gained them. savedIn is the journal's epoch of its last edit.
 	serial  int64
 	savedIn int
 }
