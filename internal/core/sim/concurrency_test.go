@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -68,5 +69,21 @@ func TestCancelledPlanStopsAndGivesNoResult(t *testing.T) {
 				t.Fatalf("seed %d: cancelled at check %d, the plan goes on for %d more", seed, answers, late)
 			}
 		}
+	}
+}
+
+func TestAsItIsPlacesNothingAndKeepsItsScenario(t *testing.T) {
+	build := func() *model.Scenario { return clusterOf(nodesWithSlots(5), runningOn("pods", model.Listed, "n0", "")) }
+	scenario := build()
+	template := scenario.Workloads[0].Replicas[1].Template
+	result, err := sim.AsItIs(scenario)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if o := result.Outcomes[0]; o.Placed != 1 || o.Pending != 1 {
+		t.Errorf("%d replicas are placed and %d wait", o.Placed, o.Pending)
+	}
+	if scenario.Workloads[0].Replicas[1].Template != template || !reflect.DeepEqual(scenario, build()) {
+		t.Error("the scenario has changed")
 	}
 }
