@@ -19,8 +19,8 @@ type Node struct {
 	Taints     []string
 	// Closed says in a word why it takes few replicas or none, such as "cordoned". It is empty for an open node.
 	Closed string
-	// Lost is set if it was made to die.
-	Lost bool
+	// Lost is set if it was made to die. Down is set then too, and if it had failed already.
+	Lost, Down bool
 	// Allocatable and Requested follow Cluster.Resources. CPU is in millicores, and memory in bytes.
 	Allocatable, Requested Keyed[float64]
 }

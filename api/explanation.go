@@ -21,6 +21,18 @@ type Explanation struct {
 	CandidatesMatter bool `json:"-"`
 }
 
+// Cause is one thing that is wrong, with the workloads that it strikes. For a lone workload, the rest is in its own Explanation.
+type Cause struct {
+	Workloads []*Workload
+	Level     Level
+	// Summary is one plain sentence, and Evidence the facts behind it.
+	Summary  string
+	Evidence []string
+	// Fix is one change for all of the workloads, proved together. If it is nil, FixNote may say what to do.
+	Fix     *Fix
+	FixNote string
+}
+
 // FunnelStep is how many nodes are left after one more rule.
 type FunnelStep struct {
 	Rule   string `json:"rule"`

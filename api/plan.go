@@ -18,6 +18,8 @@ type Plan struct {
 	Refused        []RefusedObject `json:"refused,omitempty"`
 	NodeConditions []NodeCondition `json:"nodeConditions,omitempty"`
 
+	// Causes divides the workloads that have something wrong, or that were explained, by what is wrong. The widest comes first.
+	Causes  []Cause `json:"-"`
 	Cluster Cluster `json:"-"`
 }
 
@@ -39,6 +41,14 @@ type Shortfall struct {
 	Held int `json:"held"`
 	// Lost replicas went with their node, or to a preemption, and nothing replaces them.
 	Lost int `json:"lost"`
+}
+
+// Add adds another's counts to these.
+func (s *Shortfall) Add(other Shortfall) {
+	s.Pending += other.Pending
+	s.Rejected += other.Rejected
+	s.Held += other.Held
+	s.Lost += other.Lost
 }
 
 // Total adds the counts up.

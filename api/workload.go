@@ -43,7 +43,7 @@ type Workload struct {
 
 	// Replicas are those that hold room, of any revision.
 	Replicas []Replica `json:"-"`
-	Level    Level          `json:"-"`
+	Level    Level     `json:"-"`
 	// HasProblem is set if anything is wrong with it in any trial.
 	HasProblem bool `json:"-"`
 	// Unplaced is set if, in any trial, replicas wait, are refused or are lost, or its rollout is stuck.
@@ -55,8 +55,9 @@ type Workload struct {
 	Changes  bool `json:"-"`
 	// NotableAlterations are the Alterations that are not routine.
 	NotableAlterations []string `json:"-"`
-	// Stall says why its controller does not go on.
-	Stall string `json:"-"`
+	// Stall says why its controller does not go on, and StallCommand, if there is one, has it do so.
+	Stall        string `json:"-"`
+	StallCommand string `json:"-"`
 	// NodeDeletion says what deleting a dead Node would do for it. CuredByNodeDeletion is set if nothing is then wrong.
 	NodeDeletion        string `json:"-"`
 	CuredByNodeDeletion bool   `json:"-"`

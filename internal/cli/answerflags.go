@@ -28,6 +28,7 @@ const (
 type answerFlags struct {
 	options berth.Options
 	format  string
+	verbose bool
 	// formats are those that the command has.
 	formats []string
 }
@@ -39,6 +40,7 @@ func (f *answerFlags) register(command *cobra.Command, extraFormats ...string) {
 	flags.Int64Var(&f.options.Seed, "seed", 0, "draw the trials from seed `N`")
 	registerAssume(command, &f.options.Assume)
 	flags.StringVarP(&f.format, "output", "o", formatText, "`FORMAT`: "+f.listFormats())
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show the details behind the answer, and longer lists")
 	completeWith(command, "output", f.formats...)
 }
 
@@ -71,14 +73,14 @@ type writers[Document any] struct {
 }
 
 // print writes a document in a format, and turns its verdict into the exit status.
-func (w writers[Document]) print(streams Streams, format string, document *Document, answer *api.Answer) error {
-	return cmp.Or(w.show(streams, format, document, answer), exitFor(answer.Verdict))
+func (w writers[Document]) print(streams Streams, flags *answerFlags, document *Document, answer *api.Answer) error {
+	return cmp.Or(w.show(streams, flags, document, answer), exitFor(answer.Verdict))
 }
 
 // show only writes it.
-func (w writers[Document]) show(streams Streams, format string, document *Document, answer *api.Answer) (err error) {
+func (w writers[Document]) show(streams Streams, flags *answerFlags, document *Document, answer *api.Answer) (err error) {
 	out := bufio.NewWriterSize(streams.Out, 64<<10)
-	switch format {
+	switch flags.format {
 	case formatJSON:
 		err = output.WriteJSON(out, document)
 	case formatHTML:
@@ -90,7 +92,7 @@ func (w writers[Document]) show(streams Streams, format string, document *Docume
 	default:
 		// The other formats hold their own.
 		streams.warnBriefly(answer.Warnings)
-		err = w.text(text.Terminal{Out: out, Colour: streams.colour()}, document)
+		err = w.text(text.Terminal{Out: out, Colour: streams.colour(), Width: widthOf(streams.Out), Verbose: flags.verbose}, document)
 	}
 	if err != nil {
 		return err

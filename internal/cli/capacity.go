@@ -46,7 +46,7 @@ It exits 1 when plan would, when a surge does not fit, or when some failure is n
 				return err
 			}
 			formats := writers[api.Capacity]{text: text.Terminal.Capacity, html: html.Capacity}
-			return formats.print(streams, flags.format, capacity, &capacity.Answer)
+			return formats.print(streams, &flags.answerFlags, capacity, &capacity.Answer)
 		},
 	}
 	flags.register(command)

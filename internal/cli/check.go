@@ -68,5 +68,5 @@ func runCheck(command *cobra.Command, streams Streams, flags *planningFlags, opt
 		text: text.Terminal.Check, html: html.Check,
 		sarif: func(w io.Writer, check *api.Check) error { return sarif.Write(w, check, version()) },
 	}
-	return formats.print(streams, flags.format, check, &check.Answer)
+	return formats.print(streams, &flags.answerFlags, check, &check.Answer)
 }

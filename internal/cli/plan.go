@@ -36,7 +36,7 @@ runs several trials and reports the one that leaves most waiting.`,
 			if err != nil {
 				return err
 			}
-			return writers[api.Plan]{text: text.Terminal.Plan, html: html.Plan}.print(streams, flags.format, plan, &plan.Answer)
+			return writers[api.Plan]{text: text.Terminal.Plan, html: html.Plan}.print(streams, &flags.answerFlags, plan, &plan.Answer)
 		},
 	}
 	flags.register(command)

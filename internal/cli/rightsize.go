@@ -115,9 +115,9 @@ func (f *rightsizeFlags) conclude(streams Streams, sizes *api.Rightsize, edits *
 	}
 	formats := writers[api.Rightsize]{text: text.Terminal.Rightsize, html: html.Rightsize}
 	if f.diff {
-		formats.text = func(text.Terminal, *api.Rightsize) error { return printPatch(streams, sizes, edits) }
+		formats.text = func(text.Terminal, *api.Rightsize) error { return f.printPatch(streams, sizes, edits) }
 	}
-	if err := formats.show(streams, f.format, sizes, &sizes.Answer); err != nil {
+	if err := formats.show(streams, &f.answerFlags, sizes, &sizes.Answer); err != nil {
 		return err
 	}
 	if f.write {
@@ -129,8 +129,8 @@ func (f *rightsizeFlags) conclude(streams Streams, sizes *api.Rightsize, edits *
 }
 
 // printPatch sends the report to stderr, since the reasons for a patch should go neither unseen nor into the patch.
-func printPatch(streams Streams, sizes *api.Rightsize, edits *berth.Edits) error {
-	if err := (text.Terminal{Out: streams.Err}).Rightsize(sizes); err != nil {
+func (f *rightsizeFlags) printPatch(streams Streams, sizes *api.Rightsize, edits *berth.Edits) error {
+	if err := (text.Terminal{Out: streams.Err, Width: widthOf(streams.Err), Verbose: f.verbose}).Rightsize(sizes); err != nil {
 		return err
 	}
 	patch, err := edits.Patch()

@@ -47,12 +47,15 @@ func TestScripts(t *testing.T) {
 		}
 	})
 	testscript.Run(t, testscript.Params{
-		Dir:           "testdata",
-		UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
-		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "workload": workload, "finding": finding, "note": noted},
+		Dir:             "testdata",
+		ContinueOnError: true,
+		UpdateScripts:   os.Getenv("UPDATE_SCRIPTS") != "",
+		Cmds:            map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "workload": workload, "finding": finding, "note": noted},
 		Setup: func(env *testscript.Env) error {
 			started.Add(1)
 			env.Setenv("ROOT", root)
+			// A script looks for whole sentences. Wrapping has tests of its own.
+			env.Setenv("COLUMNS", "2000")
 			env.Setenv("KUBECONFIG", os.DevNull)
 			env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "absent.sock"))
 			return nil

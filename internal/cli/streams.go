@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -23,6 +24,15 @@ type Streams struct {
 func isTerminal(stream io.Writer) bool {
 	file, isFile := stream.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+// widthOf returns $COLUMNS if that is set, else a terminal's width, else 0.
+func widthOf(stream io.Writer) int {
+	width, _ := strconv.Atoi(os.Getenv("COLUMNS"))
+	if file, isFile := stream.(*os.File); isFile && width <= 0 {
+		width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return max(width, 0)
 }
 
 func takesEscapes(stream io.Writer) bool { return isTerminal(stream) && os.Getenv("TERM") != "dumb" }

@@ -61,7 +61,7 @@ const plainCluster = `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
 var (
 	verdictOfSign   = map[string]string{"✓": "ok", "✗": "bad", "?": "unknown"}
 	verdictOfStatus = []string{"ok", "bad", "unknown"}
-	signInText      = regexp.MustCompile(`(?m)^([✓✗?]) .*\n(?:  .*\n)?\z`)
+	signInText      = regexp.MustCompile(`^([✓✗?]) `)
 	signOnPage      = regexp.MustCompile(`<h1><span [^>]*>(.)</span>`)
 )
 

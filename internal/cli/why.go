@@ -55,7 +55,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if command.Flags().Changed("fix") {
 				return printFix(streams, plan.Workloads[0], fix)
 			}
-			return writers[api.Plan]{text: text.Terminal.Why, html: html.Why}.print(streams, flags.format, plan, &plan.Answer)
+			return writers[api.Plan]{text: text.Terminal.Why, html: html.Why}.print(streams, &flags.answerFlags, plan, &plan.Answer)
 		},
 	}
 	flags.register(command)

@@ -26,6 +26,7 @@ func describeCluster(result *sim.Result) api.Cluster {
 	zones := map[string]bool{}
 	for id, node := range state.Nodes() {
 		n := api.Node{Name: node.Name, Zone: node.Labels[scenario.Keys.Zone], Labels: maps.Clone(node.Labels), Closed: whyClosed(node)}
+		n.Down = node.Failed
 		for _, taint := range node.Taints {
 			n.Taints = append(n.Taints, taint.String())
 		}
@@ -39,6 +40,7 @@ func describeCluster(result *sim.Result) api.Cluster {
 	for _, name := range result.LostNodes {
 		id, _ := state.Lookup(name)
 		cluster.Nodes[id].Lost = true
+		cluster.Nodes[id].Down = true
 	}
 	cluster.Zones = slices.SortedFunc(maps.Keys(zones), english.CompareNames)
 	if zones[""] {

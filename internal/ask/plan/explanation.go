@@ -28,6 +28,7 @@ func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted fun
 		}
 		w.Explanation = explanation(o, diagnosis, candidates, advice)
 	}
+	b.findCauses()
 	return nil
 }
 

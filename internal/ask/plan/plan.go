@@ -49,25 +49,19 @@ func Describe(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refus
 		}
 		b.Plan.Workloads[i] = w
 		b.SetMessage(i, explain.Message(result, o, wording))
-		addUp(&b.Plan.Summary, w)
+		b.Plan.Summary.Placed += w.Placed
+		b.Plan.Summary.Add(w.Shortfall())
 	}
 	for _, o := range refused {
 		b.Plan.Refused = append(b.Plan.Refused, api.RefusedObject{Object: api.Object(o.Subject), Source: o.Source.String(), Reason: o.Reason})
 	}
+	b.findCauses()
 	return b
 }
 
 // DescribeAll reports on a whole result.
 func DescribeAll(result *sim.Result, wording model.Wording) *Builder {
 	return Describe(result, result.Outcomes, result.Scenario().Refused, wording)
-}
-
-func addUp(s *api.Summary, w *api.Workload) {
-	s.Placed += w.Placed
-	s.Pending += w.Pending
-	s.Rejected += w.Rejected
-	s.Held += w.Held
-	s.Lost += w.Lost
 }
 
 // SetMessage sets the scheduler's words for the workload at a position in Plan.Workloads.

@@ -50,14 +50,25 @@ func whyKept(o *sim.Outcome) string {
 	return "; a node that takes no new replica keeps its old one"
 }
 
-// stall says why a workload's controller does not go on, or returns "" if nothing holds it up.
-func stall(o *sim.Outcome) string {
+// stall says why a workload's controller does not go on, or returns "" if nothing holds it up. There may be a command to end that.
+func stall(o *sim.Outcome) (explanation, command string) {
+	explanation, command = notRestarted(o)
+	if !o.Stuck() && (explanation != "" || o.Held == 0) {
+		return explanation, command
+	}
+	if waiting := waitsFor(o); waiting != "" {
+		return waiting, ""
+	}
+	if o.Stuck() && len(o.Rollout.Previous) > 0 {
+		return stalledByStrategy(o), ""
+	}
+	return explanation, command
+}
+
+// waitsFor names what a controller waits for, apart from its update strategy, or returns "".
+func waitsFor(o *sim.Outcome) string {
 	w, limits, stuck := o.Workload, o.Workload.Rollout, o.Stuck()
 	switch {
-	case !stuck && notRestarted(o) != "":
-		return notRestarted(o)
-	case !stuck && o.Held == 0:
-		return ""
 	case w.Template != nil && w.Template.RejectedWhole:
 		return "The change is refused as a whole, so what runs now stays as it is."
 	case limits.ManualPause != "":
@@ -70,10 +81,8 @@ func stall(o *sim.Outcome) string {
 		return fmt.Sprintf("It waits for %s, placed but not ready.", english.Count(o.Rollout.Unready, w.Words().Replica()))
 	case w.InOrder:
 		return "Its replicas start and update in order, so each waits for all before it."
-	case !stuck || len(o.Rollout.Previous) == 0:
-		return notRestarted(o)
 	}
-	return stalledByStrategy(o)
+	return ""
 }
 
 // stalledByStrategy says why the update strategy lets no more old replicas go.
@@ -96,15 +105,15 @@ func stalledByStrategy(o *sim.Outcome) string {
 	return fmt.Sprintf("maxUnavailable %s (%s) is used up, so no more old replicas go.", unavailable, limits.Source)
 }
 
-// notRestarted explains the slots that a restart policy leaves empty, or returns "".
-func notRestarted(o *sim.Outcome) string {
+// notRestarted explains the slots that a restart policy leaves empty, and gives the command that fills them. Both may be "".
+func notRestarted(o *sim.Outcome) (explanation, command string) {
 	slots := o.Workload.Vacated
 	at := slices.IndexFunc(slots, func(v model.VacatedSlot) bool { return !v.Outdated && v.Ending != model.Completed })
 	if at < 0 || o.Held+o.Lost == 0 {
-		return ""
+		return "", ""
 	}
-	return fmt.Sprintf("Its restart policy (%s) does not replace the tasks that have ended, so they take no room. To start them again: %s",
-		slots[at].Policy, slots[at].Command)
+	return fmt.Sprintf("Its restart policy (%s) does not replace the tasks that have ended, so they take no room. To start them again:",
+		slots[at].Policy), slots[at].Command
 }
 
 func shareText(share model.Share) string {

@@ -24,8 +24,9 @@ func (b *Builder) workload(o *sim.Outcome) *api.Workload {
 		Alterations: slices.Concat(template.Alterations, template.RoutineAlterations),
 		Displaced:   b.displacements(o.Displaced), Preempts: b.displacements(o.Victims), Health: health(o.Workload), Faults: faults(o, ""),
 		Level: levelOf(o), HasProblem: o.HasProblem(), Unplaced: o.Unplaced(), Changes: o.Changes(),
-		Stall: stall(o), NodeDeletion: explain.DescribeNodeDeletion(o), CuredByNodeDeletion: o.CuredByNodeDeletion(),
+		NodeDeletion: explain.DescribeNodeDeletion(o), CuredByNodeDeletion: o.CuredByNodeDeletion(),
 	}
+	w.Stall, w.StallCommand = stall(o)
 	w.NotableAlterations = slices.Clip(w.Alterations[:len(template.Alterations)])
 	for _, node := range o.Range {
 		w.Range.Add(node.Name, api.Range{Min: node.Least, Max: node.Most})
@@ -37,7 +38,7 @@ func (b *Builder) workload(o *sim.Outcome) *api.Workload {
 		w.Scaled = new(api.Scaling(*rescale))
 	}
 	if o.Rollout != nil {
-		w.Rollout = rollout(o, w.Stall)
+		w.Rollout = rollout(o, strings.TrimSpace(w.Stall+" "+w.StallCommand))
 	}
 	return w
 }

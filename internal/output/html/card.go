@@ -27,7 +27,7 @@ type card struct {
 func newCard(plan *api.Plan, w *api.Workload, about subject) card {
 	c := card{
 		subject: about, Workload: w, Status: phrase.Status(w, plan.Summary.Trials), Nodes: len(plan.Cluster.Nodes), FixNote: w.FixNote,
-		Messages: phrase.NonEmpty(w.Message, w.Rejection), Story: append(phrase.Faults(w), phrase.NonEmpty(w.Stall)...),
+		Messages: phrase.NonEmpty(w.Message, w.Rejection), Story: append(phrase.Faults(w), phrase.NonEmpty(w.Stall, w.StallCommand)...),
 	}
 	for _, group := range phrase.Displacements(w.Displaced, plan.Cluster.Words) {
 		if group.Level == api.Problem {

@@ -76,7 +76,7 @@ func machinePage(live *api.LivePlan) *planPage {
 		if c.Workload.Stopped() {
 			c.FixNote = "It starts by itself once the files let it. For fixes, run berth why on them."
 		}
-		c.Story = slices.DeleteFunc(c.Story, func(line string) bool { return line == c.Workload.Stall })
+		c.Story = slices.DeleteFunc(c.Story, func(line string) bool { return line == c.Workload.Stall || line == c.Workload.StallCommand })
 	}
 	// An update that is stuck was planned with a strategy that loses nothing, and not as written. An alert tells of it.
 	view.Rollouts = nil

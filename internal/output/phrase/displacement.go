@@ -70,8 +70,8 @@ func whoAndWhere(displacements []api.Displacement, words api.Words) string {
 	}
 	slices.SortFunc(nodes, english.CompareNames)
 	who := english.Abridge(names, 2)
-	if slices.Contains(names, "") {
+	if len(names) > 2 || slices.Contains(names, "") {
 		who = count(len(names), words.Replica)
 	}
-	return who + " on " + english.Abridge(slices.Compact(nodes), 2)
+	return who + " on " + someNodes(slices.Compact(nodes))
 }

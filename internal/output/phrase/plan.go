@@ -114,6 +114,28 @@ func ScaleUp(plan *api.Plan) string {
 	return fmt.Sprintf("Adding %s %s.", strings.Join(parts, " and "), effect)
 }
 
+// Outage says which zones are down, and which other nodes were made to die.
+func Outage(cluster *api.Cluster) (lines []string) {
+	var lost []string
+	for _, zone := range GroupBy(cluster.Nodes, func(node api.Node) string { return node.Zone }) {
+		if name := zone[0].Zone; name != "" && len(cluster.Zones) > 1 && !slices.ContainsFunc(zone, func(n api.Node) bool { return !n.Down }) {
+			lines = append(lines, fmt.Sprintf("Zone %s is down, with its %s.", name, count(len(zone), "node")))
+			continue
+		}
+		for _, node := range Those(zone, func(node api.Node) bool { return node.Lost }) {
+			lost = append(lost, node.Name)
+		}
+	}
+	slices.SortFunc(lost, english.CompareNames)
+	switch len(lost) {
+	case 0:
+		return lines
+	case 1:
+		return append(lines, "Node "+lost[0]+" is down.")
+	}
+	return append(lines, count(len(lost), "node")+" are down: "+english.Abridge(lost, 3)+".")
+}
+
 // Refused says that an object is refused, and why.
 func Refused(o api.RefusedObject) string {
 	return fmt.Sprintf("%s (%s) is refused: %s.", o.Object, o.Source, o.Reason)

@@ -59,7 +59,11 @@ func faultCounts(workloads ...*api.Workload) (parts []string) {
 
 // Causes lists what the cluster would say of a workload that does not run, and what holds its controller up.
 func Causes(w *api.Workload) []string {
-	return slices.Concat(NonEmpty(w.Message, w.Rejection), Faults(w), NonEmpty(w.Stall, w.NodeDeletion))
+	var said []string
+	if w.Message != "" {
+		said = append(said, "The scheduler says: "+w.Message)
+	}
+	return slices.Concat(said, NonEmpty(w.Rejection), Faults(w), NonEmpty(w.Stall, w.NodeDeletion))
 }
 
 // Faults describes a workload's first few faults.
@@ -133,35 +137,55 @@ func Rollout(w *api.Workload, words api.Words) (outcome string, figures []string
 		old += node.Value
 	}
 	if old > 0 {
-		outcome += fmt.Sprintf(" with %s left on %s", count(old, "old "+words.Replica), english.Abridge(rollout.Previous.Names(), 4))
+		outcome += fmt.Sprintf(" with %s left on %s", count(old, "old "+words.Replica), someNodes(rollout.Previous.Names()))
 	}
-	ofDesired := number(rollout.MinAvailable) + " of " + number(w.Desired)
-	available := fmt.Sprintf("At least %s stay available, and at most %s exist.", ofDesired, number(rollout.PeakReplicas))
-	if rollout.Failing {
-		available = fmt.Sprintf("No more than %s stay available.", ofDesired)
+	available := number(rollout.MinAvailable) + " of " + count(w.Desired, words.Replica)
+	switch {
+	case rollout.Failing:
+		available = "No more than " + available + " stay available."
+	case rollout.MinAvailable == 0 && w.Desired > 0:
+		available = "For a time no " + words.Replica + " is available."
+	case rollout.MinAvailable >= w.Desired:
+		available = "Every " + words.Replica + " stays available."
+	default:
+		available = "At least " + available + " stay available."
 	}
-	return outcome + rollout.WhyKept + ". " + available, rolloutFigures(rollout)
+	return outcome + rollout.WhyKept + ". " + available, rolloutFigures(w, words)
 }
 
-func rolloutFigures(rollout *api.Rollout) (lines []string) {
-	var surge, quotas, skews []string
-	for _, amount := range rollout.Surge {
-		free := RoundedQuantity(amount.Name, rollout.Free.Get(amount.Name))
-		surge = append(surge, fmt.Sprintf("%s %s (its nodes end with %s free)", RoundedQuantity(amount.Name, amount.Value), amount.Name, free))
+// someNodes names a few nodes, and only counts more than that.
+func someNodes(names []string) string {
+	const mostLetters = 44
+	if named := strings.Join(names, ", "); len(names) == 1 || len(named) <= mostLetters {
+		return named
+	}
+	return count(len(names), "node")
+}
+
+func rolloutFigures(w *api.Workload, words api.Words) (lines []string) {
+	rollout := w.Rollout
+	if len(rollout.Surge) > 0 {
+		lines = append(lines, fmt.Sprintf("Up to %s exist at once, and the extra ones take %s.",
+			count(rollout.PeakReplicas, words.Replica), amounts(rollout.Surge)))
+	}
+	// With no node that it may use, there is nothing to add up.
+	if slices.ContainsFunc(rollout.Free, func(free api.Entry[api.Quantity]) bool { return free.Value.Float() > 0 }) {
+		lines = append(lines, "At the end, the nodes that it may use have "+amounts(rollout.Free)+" free.")
 	}
 	for _, peak := range rollout.QuotaPeaks {
-		quotas = append(quotas, fmt.Sprintf("%s %s of %s", peak.Resource, peak.Used, peak.Hard))
+		lines = append(lines, fmt.Sprintf("At its peak, the quota %s has %s of %s %s in use.", peak.Quota, peak.Used, peak.Hard, peak.Resource))
 	}
-	for _, skew := range rollout.Skew {
-		skews = append(skews, fmt.Sprintf("%d over %s", skew.Skew, skew.Key))
+	for _, skew := range Those(rollout.Skew, func(skew api.RolloutSkew) bool { return skew.Skew > 1 }) {
+		lines = append(lines, fmt.Sprintf("At the end, one value of %s has %s than another.", skew.Key, count(skew.Skew, "more "+words.Replica)))
 	}
-	list := func(label string, parts []string) {
-		if parts != nil {
-			lines = append(lines, label+": "+strings.Join(parts, ", "))
-		}
-	}
-	list("Surge", surge)
-	list("Quota at its peak", quotas)
-	list("Skew at the end", skews)
 	return lines
+}
+
+// amounts writes some resources with their names, as in "500m cpu and 1Gi memory".
+func amounts(resources api.Resources) string {
+	var parts []string
+	for _, r := range resources {
+		parts = append(parts, Measured(r.Name, int64(Amount(r.Name, r.Value)))+" "+r.Name)
+	}
+	return strings.Join(parts, " and ")
 }

@@ -7,27 +7,28 @@ import (
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/phrase"
-	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// Capacity writes how full the cluster is, and then the answers that were asked for.
+// Capacity writes the verdict, then what is wrong and the answers that were asked for, and then how full the cluster is.
 func (t Terminal) Capacity(c *api.Capacity) error {
 	p := t.newPage(c.Plan.Cluster.Words)
+	p.verdict(phrase.CapacityHeadline(c))
+	p.situation(c.Plan)
+	p.waiting(c)
+	p.otherProblems(c)
+	p.refusedObjects(c.Refused)
+	for _, sweep := range c.Sweeps {
+		p.sweep(sweep)
+	}
+	p.surge(c)
+	p.headroom(c)
+	p.gaps(&c.Answer)
 	p.fillTable(c)
 	p.limits(c)
 	p.quotas(c)
 	p.skews(c)
-	p.notModelled(&c.Answer)
-	p.waiting(c)
-	p.otherProblems(c)
-	p.refusedObjects(c.Refused)
-	p.surge(c)
-	p.headroom(c)
-	for _, sweep := range c.Sweeps {
-		p.sweep(sweep)
-	}
-	p.verdict(phrase.CapacityHeadline(c))
-	return t.write(p)
+	p.assumptions(&c.Answer, len(c.Notes))
+	return p.write()
 }
 
 // Section is a part of the text, for a page that shows it with its columns as they are.
@@ -37,10 +38,10 @@ type Section struct{ Title, Body string }
 func CapacitySections(c *api.Capacity) (answers, details []Section) {
 	sections := func(writers ...func(*page, *api.Capacity)) (all []Section) {
 		for _, write := range writers {
-			p := &page{words: c.Plan.Cluster.Words}
+			p := Terminal{}.newPage(c.Plan.Cluster.Words)
 			write(p, c)
-			if title, body, written := strings.Cut(p.out.String(), "\n"); written {
-				all = append(all, Section{title, body})
+			if len(p.out) > 0 {
+				all = append(all, Section{p.out[0], strings.Join(p.out[1:], "\n")})
 			}
 		}
 		return all
@@ -51,47 +52,46 @@ func CapacitySections(c *api.Capacity) (answers, details []Section) {
 
 // fillTable is one table for pools, groups and the total, so that their bars line up.
 func (p *page) fillTable(c *api.Capacity) {
-	resources := phrase.GroupResources(c)
-	var rows [][]cell
-	row := func(name span, g api.NodeGroup) {
-		cells := []cell{left(name), right(plain(number(g.Nodes)))}
-		for _, r := range resources {
-			cells = append(cells, fillCells(r, phrase.Amount(r, g.Requested.Get(r)), phrase.Amount(r, g.Allocatable.Get(r)))...)
+	resources, most := phrase.GroupResources(c), p.most(mostNodeRows)
+	p.gap()
+	p.tableWithBars(2, func(barWidth int) [][]cell {
+		rows := groupRows("pool", phrase.First(c.Pools, most), resources, barWidth)
+		if len(c.Pools) > 1 {
+			rows = append(rows, groupRow(span{"all", bold}, c.Total, resources, barWidth))
 		}
-		if g.Closed > 0 {
-			cells = append(cells, left(span{number(g.Closed) + " closed", yellow}))
+		if phrase.HasNamedGroups(c) {
+			rows = append(append(rows, nil), groupRows(c.ByNoun, phrase.First(c.Groups, most), resources, barWidth)...)
 		}
-		rows = append(rows, cells)
-	}
-	var hidden []string
-	section := func(noun string, groups []api.NodeGroup) {
-		header := []cell{left(title(strings.ToUpper(noun))), right(title("NODES"))}
-		for _, r := range resources {
-			header = append(header, left(title(strings.ToUpper(r))), cell{})
-		}
-		rows = append(rows, header)
-		for _, g := range phrase.First(groups, mostNodeRows) {
-			row(plain(cmp.Or(g.Name, "no "+noun)), g)
-		}
-		if len(groups) > mostNodeRows {
-			hidden = append(hidden, count(len(groups)-mostNodeRows, "emptier "+noun))
-		}
-	}
-	section("pool", c.Pools)
-	if len(c.Pools) > 1 {
-		row(span{"all", bold}, c.Total)
-	}
-	if phrase.HasNamedGroups(c) {
-		rows = append(rows, nil)
-		section(c.ByNoun, c.Groups)
-	}
-	p.table("  ", rows)
-	if hidden != nil {
-		p.line(plainf("  … and %s; -o json lists all", strings.Join(hidden, " and ")).in(faint))
-	}
+		return rows
+	})
+	p.more(2, len(c.Pools)-most, "pool")
+	p.more(2, len(c.Groups)-most, c.ByNoun)
 	if len(c.LostNodes) > 0 {
-		p.line(span{"  Lost, and left out: " + english.Abridge(c.LostNodes, 4), yellow})
+		p.hint(2, "These figures leave out the "+count(len(c.LostNodes), "lost node")+".")
 	}
+}
+
+func groupRows(noun string, groups []api.NodeGroup, resources []string, barWidth int) [][]cell {
+	header := []cell{left(title(strings.ToUpper(noun))), right(title("NODES"))}
+	for _, r := range resources {
+		header = append(header, left(title(strings.ToUpper(r))))
+	}
+	rows := [][]cell{header}
+	for _, g := range groups {
+		rows = append(rows, groupRow(plain(cmp.Or(g.Name, "no "+noun)), g, resources, barWidth))
+	}
+	return rows
+}
+
+func groupRow(name span, g api.NodeGroup, resources []string, barWidth int) []cell {
+	row := []cell{left(name), right(plain(number(g.Nodes)))}
+	for _, r := range resources {
+		row = append(row, fillCell(r, phrase.Amount(r, g.Requested.Get(r)), phrase.Amount(r, g.Allocatable.Get(r)), barWidth))
+	}
+	if g.Closed > 0 {
+		row = append(row, left(span{number(g.Closed) + " closed", yellow}))
+	}
+	return row
 }
 
 func partOfWhole(resource string, part, whole api.Quantity) span {
@@ -119,47 +119,44 @@ func (p *page) limits(c *api.Capacity) {
 		})
 	}
 	if rows != nil {
-		p.heading("Limits against allocatable")
-		p.table("  ", rows)
+		p.heading("Limits, as a share of what the nodes have")
+		p.table(2, rows)
 	}
 }
 
 func (p *page) quotas(c *api.Capacity) {
 	var rows [][]cell
-	for _, q := range phrase.First(c.Quotas, mostListed) {
+	for _, q := range phrase.First(c.Quotas, p.most(mostListed)) {
 		rows = append(rows, []cell{
-			left(plain(q.Namespace + "/" + q.Name)), left(plain(q.Resource)), left(fillBar(phrase.Share(q.Measures, q.Used, q.Hard))...),
+			left(plain(q.Namespace + "/" + q.Name)), left(plain(q.Resource)), left(fillBar(phrase.Share(q.Measures, q.Used, q.Hard), 10)...),
 			left(partOfWhole(q.Measures, q.Used, q.Hard)), left(span{q.Source, faint}),
 		})
 	}
 	if rows != nil {
 		p.heading("Quotas")
-		p.table("  ", rows)
-		p.more("  ", len(c.Quotas)-mostListed, "limit")
+		p.table(2, rows)
+		p.more(2, len(c.Quotas)-p.most(mostListed), "limit")
 	}
 }
 
+// skews lists the workloads that moving one replica would make more even.
 func (p *page) skews(c *api.Capacity) {
-	if len(c.Skews) == 0 {
+	uneven := phrase.Those(c.Skews, func(s api.Skew) bool { return s.Skew > 1 })
+	if len(uneven) == 0 {
 		return
 	}
-	p.heading("Spread")
-	uneven := phrase.Those(c.Skews, func(s api.Skew) bool { return s.Skew > 1 })
+	p.heading("Unevenly spread")
 	var rows [][]cell
-	for _, s := range phrase.First(uneven, mostListed) {
-		story := []span{plainf("%s in %s, %s in the emptiest of %s", number(s.Most), s.Fullest, number(s.Most-s.Skew), count(s.Domains, s.Noun))}
+	for _, s := range phrase.First(uneven, p.most(mostListed)) {
+		fullest := count(s.Most, p.words.Replica) + " in " + s.Fullest
+		story := []span{plainf("%s, %s in the emptiest of %s", fullest, number(s.Most-s.Skew), count(s.Domains, s.Noun))}
 		if s.MaxSkew > 0 && s.Skew > s.MaxSkew {
 			story = append(story, plainf("; above its maxSkew of %d", s.MaxSkew).in(yellow))
 		}
-		rows = append(rows, []cell{left(plain(s.Path())), left(plain("skew " + number(s.Skew))), left(story...)})
+		rows = append(rows, []cell{left(plain(s.Path())), left(story...)})
 	}
-	p.table("  ", rows)
-	p.more("  ", len(uneven)-mostListed, "skew")
-	if len(uneven) == 0 {
-		p.line(plain("  No workload's skew is above 1."))
-	} else if len(uneven) < len(c.Skews) {
-		p.line(span{"  No other skew is above 1.", faint})
-	}
+	p.table(2, rows)
+	p.more(2, len(uneven)-len(rows), p.words.Workload)
 }
 
 func (p *page) waiting(c *api.Capacity) {
@@ -171,26 +168,28 @@ func (p *page) waiting(c *api.Capacity) {
 	} else {
 		p.heading("Not placed")
 	}
-	p.shortages("  ", c.Waiting, mostListed)
+	p.shortages(2, c.Waiting, p.most(mostListed))
 }
 
 func (p *page) otherProblems(c *api.Capacity) {
-	p.problems(phrase.OtherProblems(c), c.Plan.Summary.Trials)
+	others := phrase.OtherProblems(c)
+	if len(others) > 0 {
+		p.heading("Not running as it should")
+	}
+	for _, w := range phrase.First(others, p.most(mostListed)) {
+		p.problem(w, c.Plan.Summary.Trials)
+	}
+	p.more(2, len(others)-p.most(mostListed), p.words.Workload)
 }
 
-func (p *page) shortages(indent string, shortages []api.Shortage, most int) {
-	var rows [][]cell
+func (p *page) shortages(margin int, shortages []api.Shortage, most int) {
 	for _, s := range phrase.First(shortages, most) {
-		rows = append(rows, []cell{left(plain(s.Path())), left(plain(phrase.Shortfall(s.Shortfall))), {}})
-		for i, cause := range phrase.NonEmpty(phrase.ShortageFate(s), s.Message, s.Rejection, phrase.VolumesLeft(s)) {
-			if i > 0 {
-				rows = append(rows, make([]cell, 3))
-			}
-			rows[len(rows)-1][2] = left(span{cause, faint})
+		p.line(indent(margin), plain(s.Path()+"  "+phrase.Shortfall(s.Shortfall)))
+		for _, cause := range phrase.NonEmpty(phrase.ShortageFate(s), s.Message, s.Rejection, phrase.VolumesLeft(s)) {
+			p.quote(indent(margin+4), span{cause, faint})
 		}
 	}
-	p.table(indent, rows)
-	p.more(indent, len(shortages)-most, "workload")
+	p.more(margin, len(shortages)-most, p.words.Workload)
 }
 
 func (p *page) surge(c *api.Capacity) {
@@ -200,13 +199,13 @@ func (p *page) surge(c *api.Capacity) {
 	}
 	p.heading("Surge")
 	if s.Workloads == 0 {
-		p.line(plain("  No workload starts new replicas before it stops old ones."))
+		p.line(indent(2), plain("No workload starts new replicas before it stops old ones."))
 		return
 	}
-	p.line(plainf("  Every answer here counts %s, from %s.", count(s.Placed, "surge "+p.words.Replica), count(s.Workloads, "rolling workload")))
+	p.line(indent(2), plainf("Every answer here counts %s, from %s.", count(s.Placed, "surge "+p.words.Replica), count(s.Workloads, "rolling workload")))
 	if len(s.Waiting) > 0 {
 		p.line(bullet(phrase.Bad), plain("There is no room for the rest:"))
-		p.shortages("      ", s.Waiting, mostListed)
+		p.shortages(6, s.Waiting, p.most(mostListed))
 	}
 }
 
@@ -217,24 +216,24 @@ func (p *page) headroom(c *api.Capacity) {
 	}
 	p.heading("Room for " + f.Path())
 	if f.Unbounded {
-		p.line(plainf("  Nothing that the scheduler counts runs out, up to berth's limit of %s.", count(f.Limit, p.words.Replica)))
+		p.line(indent(2), plainf("Nothing that the scheduler counts runs out, up to berth's limit of %s.", count(f.Limit, p.words.Replica)))
 		return
 	}
-	p.line(plainf("  %s, on top of the %s placed.", moreReplicas(f.More), number(f.Placed)))
+	p.line(indent(2), plainf("%s, on top of the %s placed.", moreReplicas(f.More), number(f.Placed)))
 	switch {
 	case f.Rejection != "":
-		p.line(plain("  The next is refused: " + f.Rejection))
+		p.quote(indent(2), plain("The next is refused: "+f.Rejection))
 		return
 	case len(f.RunsOut) == 0:
-		p.line(plain("  Its rules allow it no node."))
+		p.line(indent(2), plain("Its rules allow it no node."))
 	default:
 		var parts []string
 		for _, exhausted := range f.RunsOut {
 			parts = append(parts, exhausted.What+" on "+count(exhausted.Nodes, "node"))
 		}
-		p.line(plainf("  The next is stopped by %s.", strings.Join(parts, ", ")))
+		p.line(indent(2), plainf("The next is stopped by %s.", strings.Join(parts, ", ")))
 	}
-	p.line(span{"  " + f.Message, faint})
+	p.quote(indent(2), span{f.Message, faint})
 }
 
 func moreReplicas(n int) string {

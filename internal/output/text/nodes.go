@@ -19,36 +19,47 @@ type nodeRow struct {
 
 // nodeTable shows how full each node is, or in a big cluster each zone.
 func (p *page) nodeTable(cluster *api.Cluster) {
-	header, groups := nodeRows(cluster)
+	header, groups := nodeRows(cluster, p.most(mostNodeRows))
 	if !slices.ContainsFunc(groups, func(g nodeRow) bool { return g.note != "" }) {
 		header = header[:1]
 	}
 	labelColumns := len(header)
 	for _, resource := range cluster.Resources {
-		header = append(header, left(title(strings.ToUpper(resource))), cell{})
-	}
-	rows := [][]cell{header}
-	for _, group := range phrase.First(groups, mostNodeRows) {
-		row := []cell{left(plain("  " + group.label)), left(plain(group.note))}[:labelColumns]
-		for _, resource := range cluster.Resources {
-			var requested, size float64
-			for _, node := range group.nodes {
-				requested += node.Requested.Get(resource)
-				size += node.Allocatable.Get(resource)
-			}
-			row = append(row, fillCells(resource, requested, size)...)
-		}
-		rows = append(rows, append(row, left(span{closedNodes(group.nodes), yellow})))
+		header = append(header, left(title(strings.ToUpper(resource))))
 	}
 	p.gap()
-	p.table("", rows)
-	if hidden := len(groups) - mostNodeRows; hidden > 0 {
-		p.line(span{"  … and " + count(hidden, "more zone"), faint})
-	}
+	p.tableWithBars(0, func(barWidth int) [][]cell {
+		rows := [][]cell{header}
+		for _, group := range phrase.First(groups, p.most(mostNodeRows)) {
+			row := []cell{left(plain("  " + group.label)), left(plain(group.note))}[:labelColumns]
+			for _, resource := range cluster.Resources {
+				var requested, size float64
+				for _, node := range group.nodes {
+					requested += node.Requested.Get(resource)
+					size += node.Allocatable.Get(resource)
+				}
+				row = append(row, fillCell(resource, requested, size, barWidth))
+			}
+			rows = append(rows, append(row, left(span{closedNodes(group.nodes), yellow})))
+		}
+		return rows
+	})
+	p.more(2, len(groups)-p.most(mostNodeRows), "zone")
 }
 
-func nodeRows(cluster *api.Cluster) (header []cell, rows []nodeRow) {
-	if len(cluster.Nodes) <= mostNodeRows {
+// tableWithBars gives the bars as much room as there is.
+func (p *page) tableWithBars(margin int, rowsWith func(barWidth int) [][]cell) {
+	for _, barWidth := range []int{10, 5} {
+		if rows := rowsWith(barWidth); p.fits(margin, rows) {
+			p.table(margin, rows)
+			return
+		}
+	}
+	p.table(margin, rowsWith(0))
+}
+
+func nodeRows(cluster *api.Cluster, mostNodes int) (header []cell, rows []nodeRow) {
+	if len(cluster.Nodes) <= mostNodes {
 		for i, node := range cluster.Nodes {
 			rows = append(rows, nodeRow{node.Name, node.Zone, cluster.Nodes[i : i+1]})
 		}
@@ -64,24 +75,23 @@ func nodeRows(cluster *api.Cluster) (header []cell, rows []nodeRow) {
 	return []cell{left(title("  ZONE")), left(title("NODES"))}, rows
 }
 
-// fillCells returns two cells: a bar with its percentage, and the figures behind it.
-func fillCells(resource string, requested, size float64) []cell {
+// fillCell is a bar with its percentage, and the amount that it is a percentage of.
+func fillCell(resource string, requested, size float64, barWidth int) cell {
 	switch {
 	case size == 0:
-		return []cell{left(span{"·", faint}), {}}
+		return left(span{"·", faint})
 	case resource == phrase.Pods:
-		return []cell{left(plain(number(int(requested)) + "/" + number(int(size)))), {}}
+		return left(plain(number(int(requested)) + "/" + number(int(size))))
 	}
-	return []cell{left(fillBar(requested / size)...), left(span{"of " + phrase.Rounded(resource, size), faint})}
+	return left(append(fillBar(requested/size, barWidth), span{" of " + phrase.Rounded(resource, size), faint})...)
 }
 
-func fillBar(share float64) []span {
-	const width = 10
-	filled := int(math.Round(min(share, 1) * width))
+func fillBar(share float64, width int) []span {
+	filled := int(math.Round(min(share, 1) * float64(width)))
 	return []span{
 		{strings.Repeat("█", filled), toneStyles[phrase.ToneOfFill(share)]},
 		{strings.Repeat("░", width-filled), faint},
-		plainf(" %3.0f%%", 100*share),
+		plainf("%*.0f%%", 3+min(width, 1), 100*share),
 	}
 }
 

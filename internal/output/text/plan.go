@@ -7,40 +7,64 @@ import (
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/phrase"
-	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// Plan writes where everything lands, and what does not.
+// Plan writes the verdict, then what is wrong, then what changes. It sums up the rest.
 func (t Terminal) Plan(plan *api.Plan) error {
 	p := t.newPage(plan.Cluster.Words)
+	p.verdict(planHeadline(plan))
+	p.situation(plan)
+	p.problems(plan)
+	p.refusedObjects(plan.Refused)
+	p.scaleUp(plan)
+	p.gaps(&plan.Answer)
+	p.unhealthy(plan.Workloads)
 	p.workloadTable(plan)
-	p.nodeTable(&plan.Cluster)
-	p.overcommits(plan.Overcommit)
 	p.scalings(plan.Workloads)
 	p.rollouts(plan.Workloads)
 	p.displacements(plan)
 	p.variations(plan.Workloads)
 	p.alterations(plan.Workloads)
-	p.nodeConditions(plan.NodeConditions)
-	p.notModelled(&plan.Answer)
-	p.unhealthy(plan.Workloads)
-	p.problems(plan.Workloads, plan.Summary.Trials)
-	p.refusedObjects(plan.Refused)
-	p.scaleUp(plan)
-	p.planVerdict(plan)
-	return t.write(p)
+	p.nodeTable(&plan.Cluster)
+	p.overcommits(plan.Overcommit)
+	p.assumptions(&plan.Answer, len(plan.Notes))
+	return p.write()
 }
 
-func signOf(w *api.Workload) span {
-	if w.Fit == api.Sometimes {
-		return sign(phrase.Undecided)
+func planHeadline(plan *api.Plan) phrase.Toned {
+	headline := phrase.PlanHeadline(plan)
+	anyProblem := phrase.AnyProblem(plan)
+	anyUnplaced := slices.ContainsFunc(plan.Workloads, func(w *api.Workload) bool { return w.Unplaced })
+	switch trials := count(plan.Summary.Trials, "trial"); {
+	case plan.QuorumLost || len(plan.Workloads) == 0 || anyProblem && !anyUnplaced:
+		// Trials have no bearing on what is wrong.
+	case plan.Summary.Trials > 1 && anyProblem:
+		headline.Text += ", in the worst of " + trials
+	case plan.Summary.Trials > 1:
+		headline.Text += ", in each of " + trials
+	case !anyProblem:
+		headline.Text += ", in " + trials
 	}
-	return sign(phrase.ToneOf(w.Level))
+	return headline
+}
+
+// situation says, under the verdict, which zones and nodes are down or short of something.
+func (p *page) situation(plan *api.Plan) {
+	p.lines(2, slices.Concat(phrase.Outage(&plan.Cluster), phrase.NodeConditions(plan.NodeConditions)))
+}
+
+func toneOf(w *api.Workload) phrase.Tone {
+	if w.Fit == api.Sometimes {
+		return phrase.Undecided
+	}
+	return phrase.ToneOf(w.Level)
 }
 
 // interest ranks workloads for a list that cannot show them all.
 func interest(w *api.Workload) int {
 	switch {
+	case w.HasProblem && w.Shortfall().Total() > 0:
+		return 3
 	case w.HasProblem:
 		return 2
 	case w.Intended || w.Changes || phrase.Unhealthy(w):
@@ -53,49 +77,72 @@ func byInterest(workloads []*api.Workload) []*api.Workload {
 	return slices.SortedStableFunc(slices.Values(workloads), func(a, b *api.Workload) int { return interest(b) - interest(a) })
 }
 
+// workloadTable has those that are in the files, change or are in trouble.
 func (p *page) workloadTable(plan *api.Plan) {
+	shown := phrase.Those(plan.Workloads, func(w *api.Workload) bool { return p.Verbose || interest(w) > 0 })
+	unchanged := len(plan.Workloads) - len(shown)
+	most := p.most(mostWorkloadRows)
+	if phrase.AnyProblem(plan) {
+		most = p.most(mostListed)
+	}
+	hidden := len(shown) - most
+	if hidden > 0 {
+		shown = byInterest(shown)[:most]
+	}
+	if len(plan.Workloads) > 0 {
+		p.gap()
+	}
+	if len(shown) > 0 {
+		p.table(0, p.workloadRows(&plan.Cluster, shown))
+	}
+	p.more(2, hidden, p.words.Workload)
+	switch {
+	case unchanged == 0:
+	case len(shown) == 0:
+		p.hint(2, "Nothing changes for the "+count(unchanged, p.words.Workload)+" in the cluster; -v lists them.")
+	default:
+		p.hint(2, "Nothing changes for "+count(unchanged, "other "+p.words.Workload)+"; -v lists all.")
+	}
+}
+
+// workloadRows has a column for each zone if there is room, and names the nodes if there is room for that too.
+func (p *page) workloadRows(cluster *api.Cluster, workloads []*api.Workload) [][]cell {
 	const mostZoneColumns = 6
-	shown := plan.Workloads
-	if len(shown) == 0 {
-		return
-	}
-	if len(shown) > mostWorkloadRows {
-		shown = byInterest(shown)[:mostWorkloadRows]
-		if first := slices.IndexFunc(shown, func(w *api.Workload) bool { return interest(w) == 0 }); first > 0 {
-			shown = shown[:first]
-		}
-	}
-	zones := plan.Cluster.Zones
-	if len(zones) < 2 || len(zones) > mostZoneColumns {
-		zones = nil
-	}
-	zoneOf := make(map[string]string, len(plan.Cluster.Nodes))
-	for _, node := range plan.Cluster.Nodes {
+	zoneOf := make(map[string]string, len(cluster.Nodes))
+	for _, node := range cluster.Nodes {
 		zoneOf[node.Name] = node.Zone
 	}
-	header := []cell{left(title("  " + strings.ToUpper(p.words.Workload))), left(title("KIND")), right(title("PLACED"))}
-	for _, zone := range zones {
-		header = append(header, right(title(cmp.Or(zone, "no zone"))))
+	rowsWith := func(zones []string) [][]cell {
+		header := []cell{left(title("  " + strings.ToUpper(p.words.Workload))), left(title("KIND")), right(title("PLACED"))}
+		for _, zone := range zones {
+			header = append(header, right(title(cmp.Or(zone, "no zone"))))
+		}
+		rows := [][]cell{header}
+		for _, w := range workloads {
+			rows = append(rows, workloadRow(w, zones, zoneOf))
+		}
+		return rows
 	}
-	rows := [][]cell{append(header, left(title("NODES")))}
-	for _, w := range shown {
-		rows = append(rows, workloadRow(w, zones, zoneOf))
+	roomFor := func(rows [][]cell) int { return p.Width - totalWidth(columnWidths(rows)) - gutter }
+	rows := rowsWith(cluster.Zones)
+	if len(cluster.Zones) < 2 || len(cluster.Zones) > mostZoneColumns || roomFor(rows) < len("1,000 nodes") {
+		rows = rowsWith(nil)
 	}
-	p.table("", rows)
-	p.more("  ", len(plan.Workloads)-len(shown), "workload")
+	const mostRoom = 44
+	room := min(roomFor(rows), mostRoom)
+	rows[0] = append(rows[0], left(title("NODES")))
+	for i, w := range workloads {
+		rows[i+1] = append(rows[i+1], left(plain(whereabouts(w, room))))
+	}
+	return rows
 }
 
 func workloadRow(w *api.Workload, zones []string, zoneOf map[string]string) []cell {
-	row := []cell{left(signOf(w), plain(w.Path())), left(plain(w.Kind)), right(plain(number(w.Placed) + "/" + number(w.Desired)))}
+	row := []cell{left(sign(toneOf(w)), plain(w.Path())), left(plain(w.Kind)), right(plain(number(w.Placed) + "/" + number(w.Desired)))}
 	byZone := map[string]int{}
-	var names []string
 	for _, node := range w.Nodes {
 		if zone, known := zoneOf[node.Name]; known {
 			byZone[zone] += node.Value
-		}
-		names = append(names, node.Name)
-		if node.Value > 1 {
-			names[len(names)-1] += "×" + number(node.Value)
 		}
 	}
 	for _, zone := range zones {
@@ -105,142 +152,38 @@ func workloadRow(w *api.Workload, zones []string, zoneOf map[string]string) []ce
 			row = append(row, right(plain(number(byZone[zone]))))
 		}
 	}
-	const mostWidth = 44
+	return row
+}
+
+func whereabouts(w *api.Workload, room int) string {
+	names := w.Nodes.Names()
+	for i, node := range w.Nodes {
+		if node.Value > 1 {
+			names[i] += "×" + number(node.Value)
+		}
+	}
 	where := strings.Join(names, " ")
-	if len(names) > 1 && len(where) > mostWidth {
+	if len(names) > 0 && columns(where) > room {
 		where = count(len(names), "node")
 	}
 	if w.Halted != "" {
 		where = strings.TrimSpace(where + " (" + w.Halted + ")")
 	}
-	return append(row, left(plain(where)))
+	return where
 }
 
 func (p *page) overcommits(all []api.Overcommit) {
 	if len(all) == 0 {
 		return
 	}
-	p.heading("Overcommitted, since capacity is advisory")
+	p.heading("Overcommitted, since the Policy makes capacity advisory")
 	var rows [][]cell
-	for _, o := range phrase.First(all, mostListed) {
+	for _, o := range phrase.First(all, p.most(mostListed)) {
 		amounts := plainf("%s %s of %s", phrase.Readable(o.Resource, o.Requested), p.words.Requested, phrase.Readable(o.Resource, o.Allocatable))
 		rows = append(rows, []cell{left(sign(phrase.Doubt), plain(o.Node)), left(plain(o.Resource)), left(amounts)})
 	}
-	p.table("  ", rows)
-	p.more("  ", len(all)-mostListed, "shortfall")
-}
-
-func (p *page) scalings(workloads []*api.Workload) {
-	scaled := phrase.Those(workloads, func(w *api.Workload) bool { return w.Scaled != nil })
-	if len(scaled) > 0 {
-		p.heading("Scaled")
-	}
-	for _, w := range scaled {
-		p.line(plain("    "), span{w.Path(), bold}, plain("  "+phrase.Scaling(w.Scaled)))
-		if w.Scaled.Cause != "" {
-			p.line(span{"      " + w.Scaled.Cause, yellow})
-		}
-	}
-}
-
-func (p *page) rollouts(workloads []*api.Workload) {
-	rolling := byInterest(phrase.Those(workloads, func(w *api.Workload) bool { return w.Rollout != nil }))
-	if len(rolling) == 0 {
-		return
-	}
-	p.heading("Rollouts")
-	for _, w := range phrase.First(rolling, mostListed) {
-		p.line(plain("  "), signOf(w), span{w.Path(), bold})
-		p.rollout("      ", w)
-	}
-	p.more("  ", len(rolling)-mostListed, "rollout")
-}
-
-func (p *page) rollout(indent string, w *api.Workload) {
-	outcome, figures := phrase.Rollout(w, p.words)
-	p.line(plain(indent + outcome))
-	for _, line := range figures {
-		p.line(span{indent + line, faint})
-	}
-}
-
-func (p *page) displacements(plan *api.Plan) {
-	var all []api.Displacement
-	for _, w := range plan.Workloads {
-		all = append(all, w.Displaced...)
-	}
-	switch {
-	case plan.LostNodes != nil:
-		p.heading("After losing " + english.Abridge(plan.LostNodes, 4))
-		if len(all) == 0 {
-			p.line(plainf("  No %s has to move.", p.words.Replica))
-		}
-	case slices.ContainsFunc(all, func(d api.Displacement) bool { return d.By.Name == "" }):
-		p.heading("Displaced")
-	case len(all) > 0:
-		p.heading("Preempted")
-	}
-	p.displacementTable(all)
-}
-
-// displacementTable has the worst first.
-func (p *page) displacementTable(displacements []api.Displacement) {
-	groups := phrase.Displacements(displacements, p.words)
-	slices.SortStableFunc(groups, func(a, b phrase.Displaced) int { return cmp.Compare(b.Level, a.Level) })
-	var rows [][]cell
-	for _, group := range phrase.First(groups, mostListed) {
-		var fate []span
-		for _, part := range group.Fate {
-			fate = append(fate, span{part.Text, toneStyles[part.Tone]})
-		}
-		rows = append(rows, []cell{left(plain(group.Workload.Path())), left(plain(group.Who)), left(fate...)})
-	}
-	p.table("  ", rows)
-	p.more("  ", len(groups)-mostListed, "workload")
-}
-
-// variations lists the services that land differently from one trial to the next, by cause.
-func (p *page) variations(workloads []*api.Workload) {
-	varying := phrase.Those(workloads, func(w *api.Workload) bool { return w.Range != nil })
-	if len(varying) == 0 {
-		return
-	}
-	p.heading("Varies between trials")
-	for _, alike := range phrase.GroupBy(phrase.First(varying, mostListed), func(w *api.Workload) string { return w.RangeCause }) {
-		var rows [][]cell
-		for _, w := range alike {
-			rows = append(rows, []cell{left(plain(w.Path())), left(plain(phrase.Range(w.Range)))})
-		}
-		p.table("  ", rows)
-		p.line(span{"    " + alike[0].RangeCause, faint})
-	}
-	p.more("  ", len(varying)-mostListed, "service")
-}
-
-// alterations lists what admission changes in the replicas that are yet to be created.
-func (p *page) alterations(workloads []*api.Workload) {
-	var rows [][]cell
-	for _, w := range phrase.Those(workloads, func(w *api.Workload) bool { return w.Changes }) {
-		name := w.Path()
-		for _, alteration := range w.NotableAlterations {
-			rows = append(rows, []cell{left(plain(name)), left(plain(alteration))})
-			name = ""
-		}
-	}
-	if len(rows) > 0 {
-		p.heading("Changed on admission")
-		p.table("  ", phrase.First(rows, mostListed))
-		p.more("  ", len(rows)-mostListed, "change")
-	}
-}
-
-func (p *page) nodeConditions(nodes []api.NodeCondition) {
-	if len(nodes) > 0 {
-		p.heading("Node conditions")
-	}
-	for _, line := range phrase.NodeConditions(nodes) {
-		p.line(bullet(phrase.Doubt), plain(line))
-	}
+	p.table(2, rows)
+	p.more(2, len(all)-len(rows), "shortfall")
 }
 
 // unhealthy gives each unhealthy workload one line.
@@ -250,30 +193,42 @@ func (p *page) unhealthy(workloads []*api.Workload) {
 		return
 	}
 	p.heading("Unhealthy")
-	for _, w := range phrase.First(unhealthy, mostListed) {
+	for _, w := range phrase.First(unhealthy, p.most(mostListed)) {
 		p.line(bullet(phrase.Doubt), span{w.Path(), bold}, plain("  "+phrase.HealthLabel(w)))
 	}
-	p.more("  ", len(unhealthy)-mostListed, "workload")
+	p.more(2, len(unhealthy)-p.most(mostListed), p.words.Workload)
 }
 
-func (p *page) problems(workloads []*api.Workload, trials int) {
-	// What ends once a dead Node is deleted comes last.
-	troubled := slices.Concat(
-		phrase.Those(workloads, func(w *api.Workload) bool { return w.HasProblem && !w.CuredByNodeDeletion }),
-		phrase.Those(workloads, func(w *api.Workload) bool { return w.HasProblem && w.CuredByNodeDeletion }))
-	if len(troubled) == 0 {
+// problems lists the causes, the widest first.
+func (p *page) problems(plan *api.Plan) {
+	causes := phrase.Those(plan.Causes, func(c api.Cause) bool { return c.Workloads[0].HasProblem })
+	if len(causes) == 0 {
 		return
 	}
-	if slices.ContainsFunc(troubled, func(w *api.Workload) bool { return !w.Unplaced }) {
+	if slices.ContainsFunc(plan.Workloads, func(w *api.Workload) bool { return w.HasProblem && !w.Unplaced }) {
 		p.heading("Not running as it should")
 	} else {
 		p.heading("Not placed")
 	}
-	for _, w := range phrase.First(troubled, mostListed) {
-		p.line(plain("  "), signOf(w), span{w.Path(), bold}, plainf("  %s  ", phrase.Status(w, trials)), span{w.Source, faint})
-		p.lines("      ", phrase.Causes(w))
+	for _, cause := range phrase.First(causes, p.most(mostListed)) {
+		if len(cause.Workloads) == 1 {
+			p.problem(cause.Workloads[0], plan.Summary.Trials)
+			continue
+		}
+		p.line(bullet(phrase.ToneOf(cause.Level)), span{cause.Summary, bold})
+		p.affected(6, cause)
 	}
-	p.more("  ", len(troubled)-mostListed, "workload")
+	p.more(2, len(causes)-p.most(mostListed), "cause")
+	if slices.ContainsFunc(plan.Workloads, func(w *api.Workload) bool { return w.Unplaced }) {
+		p.hint(2, "For the causes and their fixes, run the same command with why in place of plan.")
+	}
+}
+
+// problem gives one workload's state, and what the cluster would say of it.
+func (p *page) problem(w *api.Workload, trials int) {
+	p.line(bullet(toneOf(w)), span{w.Path(), bold}, plainf("  %s  ", phrase.Status(w, trials)), span{w.Source, faint})
+	p.quotes(6, phrase.Causes(w))
+	p.command(6, w.StallCommand)
 }
 
 func (p *page) refusedObjects(objects []api.RefusedObject) {
@@ -281,37 +236,15 @@ func (p *page) refusedObjects(objects []api.RefusedObject) {
 		return
 	}
 	p.heading("Refused objects")
-	for _, o := range phrase.First(objects, mostListed) {
-		p.line(bullet(phrase.Bad), plain(phrase.Refused(o)))
+	for _, o := range phrase.First(objects, p.most(mostListed)) {
+		p.quote(bullet(phrase.Bad), plain(phrase.Refused(o)))
 	}
-	p.more("  ", len(objects)-mostListed, "object")
+	p.more(2, len(objects)-p.most(mostListed), "object")
 }
 
 func (p *page) scaleUp(plan *api.Plan) {
 	if sentence := phrase.ScaleUp(plan); sentence != "" {
 		p.heading("With autoscaling")
-		p.line(plain("  " + sentence))
-	}
-}
-
-func (p *page) planVerdict(plan *api.Plan) {
-	headline := phrase.PlanHeadline(plan)
-	anyProblem := phrase.AnyProblem(plan)
-	anyUnplaced := slices.ContainsFunc(plan.Workloads, func(w *api.Workload) bool { return w.Unplaced })
-	switch trials := count(plan.Summary.Trials, "trial"); {
-	case plan.QuorumLost || len(plan.Workloads) == 0 || anyProblem && !anyUnplaced:
-		// Trials have no bearing on what is wrong.
-		p.verdict(headline)
-		return
-	case plan.Summary.Trials > 1 && anyProblem:
-		headline.Text += ", in the worst of " + trials
-	case plan.Summary.Trials > 1:
-		headline.Text += ", in each of " + trials
-	case !anyProblem:
-		headline.Text += ", in " + trials
-	}
-	p.verdict(headline)
-	if plan.Summary.Pending > 0 || slices.ContainsFunc(plan.Workloads, func(w *api.Workload) bool { return w.Fit == api.Sometimes }) {
-		p.line(span{"  For each node's reasons, run the same command with why in place of plan.", faint})
+		p.line(indent(2), plain(sentence))
 	}
 }

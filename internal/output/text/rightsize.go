@@ -8,25 +8,26 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// Rightsize writes the table, the notes, and what the new values would do.
+// Rightsize writes the verdict, what the new values would do, the values themselves, and the notes.
 func (t Terminal) Rightsize(r *api.Rightsize) error {
 	p := t.newPage(api.Words{})
+	p.verdict(phrase.RightsizeHeadline(r))
+	p.hint(2, phrase.RightsizeBasis(r))
+	p.gaps(&r.Answer)
 	p.sizeTable(r)
-	p.line(span{phrase.RightsizeBasis(r), faint})
-	p.sizeNotes(r.Workloads)
 	if consequences := phrase.Consequences(r); consequences != nil {
 		p.heading("With the new values")
 		for _, c := range consequences {
 			p.line(bullet(c.Tone), plain(c.Text))
-			p.lines("      ", c.Details)
+			p.quotes(6, c.Details)
 		}
 	}
-	p.notModelled(&r.Answer)
+	p.sizeNotes(r.Workloads)
+	p.assumptions(&r.Answer, len(r.Notes))
 	if !phrase.Harms(r) {
 		p.resizeCommands(r.Workloads)
 	}
-	p.verdict(phrase.RightsizeHeadline(r))
-	return t.write(p)
+	return p.write()
 }
 
 func (p *page) sizeTable(r *api.Rightsize) {
@@ -48,7 +49,15 @@ func (p *page) sizeTable(r *api.Rightsize) {
 			name = ""
 		}
 	}
-	p.table("", rows)
+	if !p.fits(0, rows) {
+		// The chart is the least needed.
+		const chart = 3
+		for _, row := range rows {
+			row[chart] = cell{}
+		}
+	}
+	p.gap()
+	p.table(0, rows)
 }
 
 // sizeRow leaves the first two cells empty, for the names.
@@ -104,8 +113,8 @@ func (p *page) sizeNotes(workloads []api.SizedWorkload) {
 			p.heading("Notes")
 			started = true
 		}
-		p.line(plain("  "), span{w.Path(), bold})
-		p.lines("    ", lines)
+		p.line(indent(2), span{w.Path(), bold})
+		p.lines(4, lines)
 	}
 	byName := phrase.Those(workloads, func(w api.SizedWorkload) bool { return w.MatchedByName != "" })
 	if byName == nil {
@@ -116,20 +125,22 @@ func (p *page) sizeNotes(workloads []api.SizedWorkload) {
 		paths = append(paths, w.Path())
 	}
 	p.gap()
-	p.line(sign(phrase.Doubt), plainf("For %s, %s.", english.Abridge(paths, 4), byName[0].MatchedByName))
+	p.line(marker(sign(phrase.Doubt)), plainf("For %s, %s.", english.Abridge(paths, 4), byName[0].MatchedByName))
 }
 
 // resizeCommands are for the workloads that are in no file.
 func (p *page) resizeCommands(workloads []api.SizedWorkload) {
-	const most = 4
-	var all []string
+	var commands []string
 	for _, w := range workloads {
-		all = append(all, phrase.NonEmpty(w.Command)...)
+		commands = append(commands, phrase.NonEmpty(w.Command)...)
 	}
-	if all == nil {
+	if commands == nil {
 		return
 	}
 	p.heading("To apply them")
-	p.lines("  ", phrase.First(all, most))
-	p.more("  ", len(all)-most, "command")
+	shown := phrase.First(commands, p.most(4))
+	for _, command := range shown {
+		p.command(2, command)
+	}
+	p.more(2, len(commands)-len(shown), "command")
 }

@@ -13,10 +13,10 @@ const mostFailures = 6
 
 func (p *page) sweep(s api.Sweep) {
 	p.heading("Losing any one " + s.Noun)
-	for _, f := range phrase.First(s.Worst, mostFailures) {
-		p.failure(f)
+	for i, f := range phrase.First(s.Worst, p.most(mostFailures)) {
+		p.failure(f, s.Worst[:i])
 	}
-	p.more("  ", len(s.Worst)-mostFailures, "failure")
+	p.more(2, len(s.Worst)-p.most(mostFailures), "failure")
 	var survived []string
 	for _, f := range s.Failures {
 		if f.Survives {
@@ -32,9 +32,9 @@ func (p *page) sweep(s api.Sweep) {
 
 // SweepNotes returns the lines that follow a sweep's failures, for a page.
 func SweepNotes(s api.Sweep, words api.Words) (lines []string) {
-	p := &page{words: words}
+	p := Terminal{Width: all}.newPage(words)
 	p.sweepNotes(s)
-	for line := range strings.Lines(p.out.String()) {
+	for _, line := range p.out {
 		lines = append(lines, strings.TrimSpace(line))
 	}
 	return lines
@@ -42,12 +42,13 @@ func SweepNotes(s api.Sweep, words api.Words) (lines []string) {
 
 func (p *page) sweepNotes(s api.Sweep) {
 	if s.Unlabelled > 0 {
-		p.line(bullet(phrase.Doubt), plainf("%s with no %s label never failed", count(s.Unlabelled, "node"), s.Label))
+		p.line(bullet(phrase.Doubt), plainf("berth did not try losing the %s with no %s label.", count(s.Unlabelled, "node"), s.Label))
 	}
 	p.outages(s)
 }
 
-func (p *page) failure(f *api.Failure) {
+// failure gives the causes for only those workloads that no earlier failure has shown.
+func (p *page) failure(f *api.Failure, earlier []*api.Failure) {
 	tone := phrase.Bad
 	story := count(f.Displaced, p.words.Replica) + " displaced"
 	if f.Nodes > 1 {
@@ -66,12 +67,30 @@ func (p *page) failure(f *api.Failure) {
 	}
 	p.line(bullet(tone), span{f.Name, bold}, plain("  "+story))
 	if f.QuorumLost {
-		p.line(span{"      The swarm loses its quorum of managers, and replaces no task until that is restored.", red})
+		p.line(indent(6), span{"The swarm loses its quorum of managers, and replaces no task until that is restored.", red})
 	}
-	p.shortages("      ", f.Stranded, phrase.MostStranded)
+	var repeated []string
+	fresh := phrase.Those(f.Stranded, func(s api.Shortage) bool {
+		if p.Verbose || !slices.ContainsFunc(earlier, func(other *api.Failure) bool { return showed(other, s) }) {
+			return true
+		}
+		repeated = append(repeated, s.Path())
+		return false
+	})
+	if repeated != nil {
+		p.line(indent(6), plain("As above: "+strings.Join(repeated, ", ")))
+	}
+	p.shortages(6, fresh, p.most(phrase.MostStranded))
 	if f.Waits {
-		p.line(plain("      → " + phrase.Remedy(f)))
+		p.line(marker{text: "      → "}, plain(phrase.Remedy(f)))
 	}
+}
+
+// showed reports whether a failure lists a workload as just as short.
+func showed(f *api.Failure, s api.Shortage) bool {
+	return slices.ContainsFunc(phrase.First(f.Stranded, phrase.MostStranded), func(shown api.Shortage) bool {
+		return shown.Object == s.Object && shown.Shortfall == s.Shortfall && shown.Replaceable == s.Replaceable && shown.Message == s.Message
+	})
 }
 
 // outages lists the workloads that have every replica in one domain. Those with
@@ -91,11 +110,11 @@ func (p *page) outages(s api.Sweep) {
 	if len(rows)+len(singles) == 0 {
 		return
 	}
-	p.line(bullet(phrase.Doubt), plainf("Down altogether when their %s fails, even if they come back:", s.Noun))
-	p.table("      ", phrase.First(rows, mostListed))
-	p.more("      ", len(rows)-mostListed, "workload")
+	p.line(bullet(phrase.Doubt), plainf("These have an outage when their %s fails, even if they then come back:", s.Noun))
+	p.table(6, phrase.First(rows, p.most(mostListed)))
+	p.more(6, len(rows)-p.most(mostListed), "workload")
 	slices.Sort(singles)
 	if singles != nil {
-		p.line(plainf("      with a single %s: %s", p.words.Replica, english.Abridge(singles, 6)))
+		p.line(indent(6), plainf("With a single %s: %s", p.words.Replica, english.Abridge(singles, 6)))
 	}
 }

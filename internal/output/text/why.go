@@ -1,7 +1,7 @@
 package text
 
 import (
-	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,153 +10,156 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-const mostCandidateRows = 8
+// An answer should fit on a screen or two, so without -v it gives up detail until it is this short.
+const (
+	mostLinesForOne  = 30
+	mostLinesForMany = 60
+)
 
-var scoreTitles = map[string]string{
-	"TaintToleration": "TAINTS", "NodeAffinity": "NODE AFFINITY", "NodeResourcesFit": "FIT", "PodTopologySpread": "SPREAD",
-	"InterPodAffinity": "POD AFFINITY", "NodeResourcesBalancedAllocation": "BALANCE", "ImageLocality": "IMAGES", "VolumeBinding": "VOLUMES",
+// detail is how many of each thing an answer shows: facts and fixes for each cause, and assumptions and causes in all.
+type detail struct{ facts, fixes, assumptions, causes int }
+
+const all = math.MaxInt32
+
+// details goes from the most to the least.
+var details = []detail{
+	{all, all, all, all}, {all, 3, all, all}, {5, 2, 3, all}, {4, 2, 1, all}, {4, 1, 1, all}, {2, 1, 1, all}, {1, 1, 0, all}, {0, 1, 0, all},
+	{0, 1, 0, 12}, {0, 1, 0, 9}, {0, 1, 0, 7}, {0, 1, 0, 5}, {0, 1, 0, 3}, {0, 1, 0, 1},
 }
 
-// Why writes each workload's causes, and how each node looked to it.
+// Why writes the verdict, and then each cause with its fixes, the widest first.
 func (t Terminal) Why(plan *api.Plan) error {
-	p := t.newPage(plan.Cluster.Words)
-	for _, w := range plan.Workloads {
+	mostLines := mostLinesForMany
+	if len(plan.Workloads) == 1 {
+		mostLines = mostLinesForOne
+	}
+	var p *page
+	for _, shown := range details {
+		if !t.Verbose && min(shown.causes, len(plan.Causes)) > mostLines {
+			continue
+		}
+		p = t.newPage(plan.Cluster.Words)
+		p.why(plan, shown)
+		if t.Verbose || len(p.out) <= mostLines {
+			break
+		}
+	}
+	return p.write()
+}
+
+func (p *page) why(plan *api.Plan, shown detail) {
+	p.verdict(phrase.WhyHeadline(plan))
+	p.situation(plan)
+	// The verdict has the name and the state of a lone workload already.
+	alone := len(plan.Workloads) == 1 && len(plan.Refused) == 0 && !plan.QuorumLost
+	for i, cause := range phrase.First(plan.Causes, shown.causes) {
 		p.gap()
-		p.line(signOf(w), span{w.String(), bold}, plainf("  %s  ", phrase.Status(w, plan.Summary.Trials)), span{w.Source, faint})
-		p.health(w)
+		if len(cause.Workloads) > 1 {
+			p.sharedCause(i+1, cause, shown)
+			continue
+		}
+		w := cause.Workloads[0]
+		if !alone {
+			status := plainf("  %s  ", phrase.Status(w, plan.Summary.Trials))
+			p.line(marker(sign(toneOf(w))), span{w.String(), bold}, status, span{w.Source, faint})
+		}
+		p.health(w, shown)
 		// The others are here only for their health.
 		if w.Explained {
-			p.explanation(w)
-			p.fixes(w, nameToAsk(w, plan.Cluster.Workloads))
+			p.explanation(w, shown)
+			p.fixes(w, nameToAsk(w, plan.Cluster.Workloads), shown.fixes, alone)
 		}
+	}
+	if hidden := len(plan.Causes) - shown.causes; hidden > 0 {
+		p.gap()
+		p.more(0, hidden, "cause")
 	}
 	p.scaleUp(plan)
 	p.refusedObjects(plan.Refused)
-	p.nodeConditions(plan.NodeConditions)
-	p.notModelled(&plan.Answer)
-	p.verdict(phrase.WhyHeadline(plan))
-	return t.write(p)
-}
-
-func (p *page) health(w *api.Workload) {
-	for _, problem := range phrase.First(w.Health, phrase.MostProblems) {
-		p.line(span{"  Unhealthy: ", yellow}, plain(problem.Summary))
-		p.line(span{"    " + phrase.HealthExtent(problem), faint})
-		p.lines("    ", phrase.NonEmpty(problem.Change, problem.Since))
+	p.gaps(&plan.Answer)
+	p.assumptions(&plan.Answer, shown.assumptions)
+	if !p.Verbose && slices.ContainsFunc(plan.Workloads, func(w *api.Workload) bool { return len(w.Candidates) > 0 }) {
+		p.gap()
+		p.hint(0, "Add -v for every fact and fix, and for how each node fared.")
 	}
-	p.more("  ", len(w.Health)-phrase.MostProblems, "cause")
 }
 
-func (p *page) explanation(w *api.Workload) {
+func (p *page) sharedCause(position int, cause api.Cause, shown detail) {
+	p.line(marker(sign(phrase.ToneOf(cause.Level))), span{cause.Summary, bold})
+	p.affected(2, cause)
+	p.lines(2, phrase.First(cause.Evidence, shown.facts))
+	if fix := cause.Fix; fix != nil {
+		hint := span{" `why --fix " + number(position) + "` prints it.", faint}
+		p.line(marker{"  Fix: ", bold}, plain(fix.Summary+" "), p.effectOf(*fix, "their"), hint)
+		p.cost(7, *fix)
+	}
+	p.lines(2, phrase.NonEmpty(cause.FixNote))
+}
+
+// affected names the workloads that share a cause, and adds up what they lack.
+func (p *page) affected(margin int, cause api.Cause) {
+	var names []string
+	var short api.Shortfall
+	for _, w := range cause.Workloads {
+		names = append(names, w.Path())
+		short.Add(w.Shortfall())
+	}
+	who := count(len(names), p.words.Workload)
+	if short.Total() > 0 {
+		who += ", with " + phrase.Shortfall(short)
+	}
+	p.line(indent(margin), plain(who+": "+english.Abridge(names, p.most(3))))
+}
+
+func (p *page) health(w *api.Workload, shown detail) {
+	problems := phrase.First(w.Health, min(p.most(phrase.MostProblems), shown.facts+1))
+	for _, problem := range problems {
+		p.line(indent(2), span{"Unhealthy: ", yellow}, plain(problem.Summary))
+		p.hint(4, phrase.HealthExtent(problem))
+		p.lines(4, phrase.NonEmpty(problem.Change, problem.Since))
+	}
+	p.more(2, len(w.Health)-len(problems), "cause")
+}
+
+func (p *page) explanation(w *api.Workload, shown detail) {
 	if w.Cause != "" {
-		p.gap()
-		p.line(span{"  " + w.Cause, bold})
-		p.lines("  ", w.Evidence)
-		if w.Change != nil {
-			p.line(span{"  " + w.Change.Summary, yellow})
-		}
+		p.line(indent(2), span{w.Cause, bold})
 	}
-	if w.HasProblem {
-		p.gap()
+	if w.Change != nil {
+		p.line(indent(2), span{w.Change.Summary, yellow})
 	}
-	p.lines("  ", phrase.Causes(w))
+	p.lines(2, phrase.First(w.Evidence, shown.facts))
+	p.quotes(2, phrase.Causes(w))
+	p.command(4, w.StallCommand)
 	if w.Rollout != nil {
-		p.rollout("  ", w)
-	}
-	p.displacementTable(slices.Concat(w.Displaced, w.Preempts))
-	for _, alteration := range w.NotableAlterations {
-		if !slices.ContainsFunc(w.Evidence, func(line string) bool { return strings.Contains(line, alteration) }) {
-			p.line(plain("  Changed on admission: " + alteration))
+		outcome, figures := phrase.Rollout(w, p.words)
+		p.line(indent(2), plain(outcome))
+		if p.Verbose {
+			p.lines(2, figures)
 		}
+	}
+	if shown.facts > 0 {
+		// That a lost replica is created again is no news beside the cause that keeps it waiting.
+		notable := phrase.Those(w.Displaced, func(d api.Displacement) bool { return p.Verbose || !d.LeftShort || d.By.Name != "" })
+		p.displacementTable(slices.Concat(notable, w.Preempts), min(p.most(mostListed), shown.facts))
+		p.lines(2, phrase.First(admissionChanges(w), shown.facts))
 	}
 	if w.Range != nil {
-		p.lines("  ", []string{"Over the trials: " + phrase.Range(w.Range), w.RangeCause})
+		p.lines(2, []string{"Over the trials: " + phrase.Range(w.Range), w.RangeCause})
 	}
-	p.funnel(w.Funnel, len(w.Candidates))
-	if w.CandidatesMatter {
-		p.scoreTable(phrase.Those(w.Candidates, func(c api.Candidate) bool { return c.Feasible }))
-		p.refusalTable(phrase.Those(w.Candidates, func(c api.Candidate) bool { return !c.Feasible }))
+	if p.Verbose {
+		p.candidates(w)
 	}
 }
 
-func (p *page) funnel(steps []api.FunnelStep, nodes int) {
-	if len(steps) == 0 {
-		return
-	}
-	rows := [][]cell{{right(plain(number(nodes))), left(title("nodes in all"))}}
-	for _, step := range steps {
-		rule := left(title("left after "), plain(step.Rule+"  "), span{step.Source, faint})
-		rows = append(rows, []cell{right(plain(number(step.Left))), rule})
-	}
-	p.gap()
-	p.table("  ", rows)
-}
-
-func choice(c api.Candidate) span {
-	switch {
-	case c.Running:
-		return span{"← runs here", green}
-	case c.Chosen:
-		return span{"← chosen", green}
-	}
-	return span{}
-}
-
-func (p *page) scoreTable(feasible []api.Candidate) {
-	if len(feasible) == 0 {
-		return
-	}
-	p.gap()
-	if len(feasible) == 1 {
-		p.line(plainf("  Only %s can take it. ", feasible[0].Node), choice(feasible[0]))
-		return
-	}
-	if feasible[0].Scores == nil {
-		var names []string
-		for _, c := range feasible {
-			names = append(names, c.Node)
-		}
-		p.line(plainf("  It fits on %s.", english.Abridge(names, mostCandidateRows)))
-		return
-	}
-	plugins := phrase.Those(feasible[0].Scores.Names(), func(plugin string) bool {
-		return slices.ContainsFunc(feasible, func(c api.Candidate) bool { return c.Scores.Get(plugin) != 0 })
-	})
-	header := []cell{left(title("FITS ON")), right(title("SCORE"))}
-	for _, plugin := range plugins {
-		header = append(header, right(title(cmp.Or(scoreTitles[plugin], plugin))))
-	}
-	rows := [][]cell{header}
-	for _, c := range phrase.First(feasible, mostCandidateRows) {
-		row := []cell{left(plain(c.Node)), right(plainf("%d", c.Score).in(bold))}
-		for _, plugin := range plugins {
-			row = append(row, right(plainf("%d", c.Scores.Get(plugin))))
-		}
-		rows = append(rows, append(row, left(choice(c))))
-	}
-	p.table("  ", rows)
-	p.more("  ", len(feasible)-mostCandidateRows, "node")
-}
-
-func (p *page) refusalTable(refused []api.Candidate) {
-	if len(refused) == 0 {
-		return
-	}
-	rows := [][]cell{{left(title("NEAREST MISSES")), left(title("WHAT EACH FAILS"))}}
-	for _, c := range phrase.First(refused, mostCandidateRows) {
-		name := left(plain(c.Node+" "), choice(c))
-		var said []string
-		for _, reason := range c.Reasons {
-			if line := cmp.Or(reason.Detail, reason.Message); !reason.Repeated && !slices.Contains(said, line) {
-				rows = append(rows, []cell{name, left(plain(line))})
-				said = append(said, line)
-				name = cell{}
-			}
+// admissionChanges leaves out those that the evidence has given already.
+func admissionChanges(w *api.Workload) (lines []string) {
+	for _, alteration := range w.NotableAlterations {
+		if !slices.ContainsFunc(w.Evidence, func(line string) bool { return strings.Contains(line, alteration) }) {
+			lines = append(lines, "Changed on admission: "+alteration)
 		}
 	}
-	p.gap()
-	p.table("  ", rows)
-	p.more("  ", len(refused)-mostCandidateRows, "node")
+	return lines
 }
 
 // nameToAsk is how a command line names a workload: by its name alone, unless another shares it.
@@ -171,40 +174,38 @@ func nameToAsk(w *api.Workload, all []*api.Workload) string {
 	return name
 }
 
-func (p *page) fixes(w *api.Workload, name string) {
+func (p *page) fixes(w *api.Workload, name string, most int, alone bool) {
 	if len(w.Fixes) == 0 && w.FixNote == "" {
 		return
 	}
-	p.gap()
-	if len(w.Fixes) > 0 {
-		p.line(span{"  Fixes", bold}, span{", each proved by planning again; why " + name + " --fix N prints one", faint})
+	if alone || p.Verbose {
+		p.gap()
 	}
-	for i, fix := range w.Fixes {
-		effect := p.effectOf(fix)
-		if len(fix.Harms) > 0 {
-			effect = span{effect.text + " Harms " + count(len(fix.Harms), "other "+p.words.Workload) + ".", red}
+	shown := phrase.First(w.Fixes, most)
+	if len(shown) > 0 {
+		heading := "Fixes"
+		if len(shown) < len(w.Fixes) {
+			heading = "The best " + number(len(shown)) + " of " + number(len(w.Fixes)) + " fixes"
 		}
-		p.line(plainf("  %d. %s ", i+1, fix.Summary), effect)
-		p.line(plainf("     Gives up %s.", fix.GivesUp).in(faint))
-		if fix.Command != "" {
-			p.line(span{"     " + fix.Command, faint})
-		}
+		p.line(indent(2), span{heading, bold}, span{", proved by planning again. `why " + name + " --fix N` prints one.", faint})
 	}
-	p.lines("  ", phrase.NonEmpty(w.FixNote))
+	for i, fix := range shown {
+		p.line(marker{text: "  " + number(i+1) + ". "}, plain(fix.Summary+" "), p.effectOf(fix, "its"))
+		p.cost(5, fix)
+	}
+	p.lines(2, phrase.NonEmpty(w.FixNote))
 }
 
-func (p *page) effectOf(fix api.Fix) span {
-	switch {
-	case fix.KeepsData && fix.Cures:
-		return span{"Keeps it with its data.", green}
-	case fix.KeepsData:
-		return span{"It then waits, and does not start without its data.", yellow}
-	case fix.Places == 0 && fix.Cures:
-		return span{"Starts all its " + p.words.Replica + "s.", green}
-	case fix.Places == 0:
-		return span{"Starts more, but not all.", yellow}
-	case fix.Cures:
-		return span{"Places all its " + p.words.Replica + "s.", green}
+// cost says what a fix gives up, and then gives its command.
+func (p *page) cost(margin int, fix api.Fix) {
+	if cost := phrase.Cost(fix); cost != "" {
+		p.hint(margin, cost)
 	}
-	return span{"Places " + number(fix.Places) + " more, but not all.", yellow}
+	p.command(margin, fix.Command)
+}
+
+// effectOf says what a fix does for one workload or for several, whose replicas are "its" or "theirs".
+func (p *page) effectOf(fix api.Fix, whose string) span {
+	effect := phrase.Effect(fix, whose, p.words)
+	return span{effect.Text, toneStyles[effect.Tone]}
 }

@@ -23,8 +23,8 @@ func CheckOutput(args []string, status int, printed string) error {
 		return nil
 	}
 	verdict, sign := []string{"ok", "bad", "unknown"}[status], []string{"✓", "✗", `\?`}[status]
-	// These are the forms of JSON and SARIF, of a page's headline, and of the text's closing paragraph.
-	forms := fmt.Sprintf(`"verdict": "%[1]s"|<h1><span [^>]*>%[2]s<|(^|\n\n)%[2]s [^\n]*\n(  [^\n]*\n)*$`, verdict, sign)
+	// These are the forms of JSON and SARIF, of a page's headline, and of the text's first line.
+	forms := fmt.Sprintf(`"verdict": "%[1]s"|<h1><span [^>]*>%[2]s<|^%[2]s `, verdict, sign)
 	if !regexp.MustCompile(forms).MatchString(printed) {
 		return fmt.Errorf("its report does not give the verdict %s", verdict)
 	}
