@@ -20,14 +20,27 @@ linters:
   settings:
     depguard:
       rules:
+        # These are the import rules of docs/architecture.md.
         core:
-          # The model and the engine know no orchestrator, and no other part of berth.
-          files: ["**/internal/core/note/*.go", "**/internal/core/model/*.go", "**/internal/core/engine/*.go", "!$test"]
+          files: ["**/internal/core/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
-            - github.com/berth-scheduler/berth/internal/core/model
-            - github.com/berth-scheduler/berth/internal/core/note
+            - github.com/berth-scheduler/berth/api
+            - github.com/berth-scheduler/berth/internal/core
+            - github.com/berth-scheduler/berth/internal/text
+        ask:
+          files: ["**/internal/ask/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/berth-scheduler/berth/api
+            - github.com/berth-scheduler/berth/internal/core
+            - github.com/berth-scheduler/berth/internal/text
+            - github.com/berth-scheduler/berth/internal/ask/compare
+            - github.com/berth-scheduler/berth/internal/ask/explain
+            - github.com/berth-scheduler/berth/internal/ask/grow
+            - github.com/berth-scheduler/berth/internal/ask/verdict
         pure:
           files:
             - "**/internal/{core,ask}/**/*.go"
@@ -42,14 +55,71 @@ linters:
             - {pkg: net/http, desc: "deciding does no I/O"}
             - {pkg: time, desc: "deciding reads no clock"}
             - {pkg: crypto/rand, desc: "the same input gives the same output"}
-            - {pkg: k8s.io/client-go, desc: "deciding imports no client"}
-            - {pkg: github.com/docker, desc: "deciding imports no client"}
-            - {pkg: github.com/moby, desc: "deciding imports no client"}
-            - {pkg: github.com/prometheus, desc: "deciding imports no client"}
-            - {pkg: github.com/berth-scheduler/berth/internal/input/document, desc: "it reads files"}
-            - {pkg: github.com/berth-scheduler/berth/internal/platform/kube, desc: "deciding works on the model"}
-            - {pkg: github.com/berth-scheduler/berth/internal/platform/swarm, desc: "deciding works on the model"}
-            - {pkg: github.com/berth-scheduler/berth/internal/report, desc: "deciding does not render"}
+        text:
+          files: ["**/internal/text/**", "**/api/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth/internal/core, desc: "every layer imports api and text"}
+            - {pkg: github.com/berth-scheduler/berth/internal/ask, desc: "every layer imports api and text"}
+            - {pkg: github.com/berth-scheduler/berth/internal/input, desc: "every layer imports api and text"}
+            - {pkg: github.com/berth-scheduler/berth/internal/platform, desc: "every layer imports api and text"}
+            - {pkg: github.com/berth-scheduler/berth/internal/output, desc: "every layer imports api and text"}
+            - {pkg: github.com/berth-scheduler/berth/internal/daemon, desc: "every layer imports api and text"}
+            - {pkg: github.com/berth-scheduler/berth/internal/cli, desc: "every layer imports api and text"}
+        output:
+          files: ["**/internal/output/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth$, desc: "output formats api values, and decides nothing"}
+            - {pkg: github.com/berth-scheduler/berth/internal/core, desc: "output formats api values, and decides nothing"}
+            - {pkg: github.com/berth-scheduler/berth/internal/ask, desc: "output formats api values, and decides nothing"}
+            - {pkg: github.com/berth-scheduler/berth/internal/input, desc: "output formats api values, and decides nothing"}
+            - {pkg: github.com/berth-scheduler/berth/internal/platform, desc: "output formats api values, and decides nothing"}
+            - {pkg: github.com/berth-scheduler/berth/internal/daemon, desc: "output formats api values, and decides nothing"}
+            - {pkg: github.com/berth-scheduler/berth/internal/cli, desc: "output formats api values, and decides nothing"}
+        readers:
+          files: ["**/internal/input/**", "**/internal/platform/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth$, desc: "reading makes the model, and asks nothing of it"}
+            - {pkg: github.com/berth-scheduler/berth/internal/core/engine, desc: "reading makes the model, and asks nothing of it"}
+            - {pkg: github.com/berth-scheduler/berth/internal/core/sim, desc: "reading makes the model, and asks nothing of it"}
+            - {pkg: github.com/berth-scheduler/berth/internal/ask, desc: "reading makes the model, and asks nothing of it"}
+            - {pkg: github.com/berth-scheduler/berth/internal/output, desc: "reading makes the model, and asks nothing of it"}
+            - {pkg: github.com/berth-scheduler/berth/internal/daemon, desc: "reading makes the model, and asks nothing of it"}
+            - {pkg: github.com/berth-scheduler/berth/internal/cli, desc: "reading makes the model, and asks nothing of it"}
+        input:
+          files: ["**/internal/input/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth/internal/platform, desc: "input belongs to no platform"}
+        kube:
+          files: ["**/internal/platform/kube/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth/internal/platform/swarm, desc: "only load knows both platforms"}
+        swarm:
+          files: ["**/internal/platform/swarm/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth/internal/platform/kube, desc: "only load knows both platforms"}
+        root:
+          files: ["${config-path}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth/connect, desc: "only connect reaches a server"}
+            - {pkg: github.com/berth-scheduler/berth/internal/platform/kube/client, desc: "only connect reaches a server"}
+            - {pkg: github.com/berth-scheduler/berth/internal/platform/swarm/client, desc: "only connect reaches a server"}
+            - {pkg: github.com/berth-scheduler/berth/internal/input/prometheus, desc: "only connect reaches a server"}
+            - {pkg: k8s.io/client-go, desc: "only connect reaches a server"}
+            - {pkg: github.com/berth-scheduler/berth/internal/output, desc: "the library returns plain data"}
+            - {pkg: github.com/berth-scheduler/berth/internal/daemon, desc: "the library returns plain data"}
+            - {pkg: github.com/berth-scheduler/berth/internal/cli, desc: "the library returns plain data"}
+        daemon:
+          files: ["**/internal/daemon/**", "!**/internal/daemon/serve/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth/internal/output, desc: "the loops hand api values to serve"}
+            - {pkg: github.com/berth-scheduler/berth/internal/cli, desc: "the loops hand api values to serve"}
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-scheduler/berth/internal/core, desc: "the command calls the library, so that the two cannot disagree"}
+            - {pkg: github.com/berth-scheduler/berth/internal/ask, desc: "the command calls the library, so that the two cannot disagree"}
+            - {pkg: github.com/berth-scheduler/berth/internal/input, desc: "the command calls the library, so that the two cannot disagree"}
+            - {pkg: github.com/berth-scheduler/berth/internal/platform, desc: "the command calls the library, so that the two cannot disagree"}
         product:
           files: ["**/internal/**", "**/cmd/**", "!**/conformance/**"]
           deny:

@@ -86,7 +86,7 @@ func TestAnswersEncodeAsTheCommandPrintsThemAndDecodeAgain(t *testing.T) {
 	}
 }
 
-// The integration tests run this under the race detector too.
+// .ci/run runs this under the race detector too.
 func TestOneClusterAnswersManyGoroutines(t *testing.T) {
 	for path, lose := range situations {
 		options, _ := optionsFor(lose)
