@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -136,16 +137,32 @@ func (c *cluster) apply(t *testing.T, histories []*history, fileOf func(*history
 	applyPart(file.admission)
 	rig.Eventually(t, "the probes' namespace", func() error { return c.mirror.read()[probeNamespace].admissionLags() })
 	c.probe(t)
+	c.awaitQuotas(t, histories)
+	applyPart(file.application)
+}
+
+// awaitQuotas waits until each quota's status is right. The quota controller counts a new or changed quota once, from its
+// caches, and misses an object that is being created just then. It would take five minutes to count again.
+func (c *cluster) awaitQuotas(t *testing.T, histories []*history) {
+	laggedBefore := map[string]bool{}
 	rig.Eventually(t, "the quotas to take effect", func() error {
 		states := c.mirror.read()
+		var lags []error
 		for _, h := range histories {
-			if err := states[h.namespace].admissionLags(); err != nil {
-				return fmt.Errorf("%s: %w", h.namespace, err)
+			err := states[h.namespace].admissionLags()
+			if err != nil {
+				lags = append(lags, fmt.Errorf("%s: %w", h.namespace, err))
 			}
+			if err != nil && laggedBefore[h.namespace] {
+				c.recountQuotas(t, states[h.namespace])
+			}
+			laggedBefore[h.namespace] = err != nil
 		}
-		return nil
+		if lags != nil {
+			c.probe(t)
+		}
+		return errors.Join(lags...)
 	})
-	applyPart(file.application)
 }
 
 var dumpedKinds = map[string][]string{

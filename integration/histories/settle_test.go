@@ -3,6 +3,7 @@
 package histories
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -188,7 +189,9 @@ func (s state) usage(q *corev1.ResourceQuota) corev1.ResourceList {
 // stays charged for an object that was admitted and then not stored, as when a controller creates it twice.
 func (c *cluster) recountQuotas(t *testing.T, s state) {
 	for _, q := range s.Quotas {
-		if used := s.usage(q); !equality.Semantic.DeepEqual(used, q.Status.Used) {
+		counted := equality.Semantic.DeepEqual(q.Status.Hard, q.Spec.Hard)
+		if used := s.usage(q); counted && !equality.Semantic.DeepEqual(used, q.Status.Used) {
+			t.Logf("%s: quota %s says that %s is used, and it is %s", q.Namespace, q.Name, amounts(q.Status.Used), amounts(used))
 			q = q.DeepCopy()
 			q.Status.Used = used
 			_, err := c.Client.CoreV1().ResourceQuotas(q.Namespace).UpdateStatus(t.Context(), q, metav1.UpdateOptions{})
@@ -197,6 +200,11 @@ func (c *cluster) recountQuotas(t *testing.T, s state) {
 			}
 		}
 	}
+}
+
+func amounts(list corev1.ResourceList) string {
+	text, _ := json.Marshal(list) // quantities can always be encoded
+	return string(text)
 }
 
 // wakeControllers ends the back-off of those that have something left to do.
