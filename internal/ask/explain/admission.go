@@ -1,8 +1,6 @@
 package explain
 
 import (
-	"slices"
-
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
@@ -35,11 +33,13 @@ func rejectionProposals(outcome *sim.Outcome) (all []proposal) {
 	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
 		all = append(all, fixed(restore(w, kinds)))
 	}
+	shortage := outcome.Whole().Shortage
+	all = append(all, quotaProposals(outcome.Whole(), shortage)...)
 	for _, resource := range []model.Resource{model.CPU, model.Memory} {
 		// The replicas that the quota does admit show what it has room for.
 		request := template.Shape.Requests.Of(resource)
 		to := resource.RoundDown(request / int64(max(outcome.Desired, 1)) * int64(outcome.Placed))
-		if template.Rejection == "" && to >= max(request/10, 1) && slices.Contains(outcome.Whole().QuotaExceeded, resource) {
+		if template.Rejection == "" && to >= max(request/10, 1) && isShortOf(shortage, resource) {
 			all = append(all, lower(w, resource, request, to, false))
 		}
 	}

@@ -51,7 +51,8 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 		d.Evidence = append(d.Evidence, neverReplaced(outcome)...)
 	case outcome.Rejection != "":
 		d.Cause, d.Evidence = refusalCause(outcome), requestOrigins(outcome.Template(), "")
-		d.Evidence = append(d.Evidence, injectedOrigins(outcome.Template(), "")...)
+		d.Evidence = append(d.Evidence, injectedContainers(outcome.Template())...)
+		d.Evidence = append(d.Evidence, quotaSlips(outcome.Whole().Shortage)...)
 		d.Change, _ = changeBehindRefusal(outcome)
 	case outcome.Lost > 0:
 		d.Cause = fmt.Sprintf("%s lost its node, and nothing replaces it.", english.Count(outcome.Lost, outcome.Workload.Words().Replica()))
@@ -71,6 +72,9 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 			d.Cause, d.Evidence = whyThere(result, outcome, attempt)
 			d.Evidence = append(d.Evidence, beforeTheLoss(result, attempt)...)
 		})
+	}
+	if w := outcome.Whole().Workload; w.RaisedBy != "" && outcome.Pending+outcome.Rejected > 0 {
+		d.Evidence = append(d.Evidence, sentence("the minimum of %s raises its count from %d to %d", w.RaisedBy, w.RaisedFrom, w.Desired))
 	}
 	return d
 }
@@ -149,6 +153,9 @@ func (an *analysis) diagnose(d *Diagnosis) {
 			gates += " (" + at.String() + ")"
 		}
 		d.Cause = sentence("it has %s, so no scheduler looks at it until they are removed", gates)
+	case shape.Blocked != nil && shape.Blocked.Cause != "":
+		d.Cause = shape.Blocked.Cause
+		d.Evidence = append([]string{sentence("the claim is at %s", shape.Blocked.Source)}, quotaSlips(shape.Blocked.Shortage)...)
 	case shape.Blocked != nil:
 		d.Cause = sentence("no node is even tried: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
 	case shape.Binding == model.Direct && !slices.ContainsFunc(an.nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):

@@ -59,13 +59,14 @@ func rankFixes(fixes []Fix) (advice Advice) {
 }
 
 // compareFixes puts first those that leave other workloads and their nodes alone, and among
-// those the ones that cure, and then the safest.
+// those the ones that cure, then those that deploy in the usual way, and then the safest.
 func compareFixes(a, b Fix) int {
 	forOthers := cmp.Or(model.FalseFirst(len(a.Harms) > 0, len(b.Harms) > 0), model.FalseFirst(a.usesReservedNodes, b.usesReservedNodes))
+	bySafety := cmp.Or(model.FalseFirst(a.ClientSideOnly, b.ClientSideOnly), cmp.Compare(a.rank(), b.rank()))
 	if a.Cures || b.Cures {
-		return cmp.Or(forOthers, model.TrueFirst(a.Cures, b.Cures), cmp.Compare(a.rank(), b.rank()))
+		return cmp.Or(forOthers, model.TrueFirst(a.Cures, b.Cures), bySafety)
 	}
-	return cmp.Or(forOthers, b.Places-a.Places, cmp.Compare(a.rank(), b.rank()))
+	return cmp.Or(forOthers, b.Places-a.Places, bySafety)
 }
 
 // rank is a fix's risk. To tolerate the taint of the pool that a workload selects only completes what it asks for.

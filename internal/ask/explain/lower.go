@@ -164,17 +164,23 @@ func injectedRequest(template *model.Template, resource model.Resource) (sum int
 	return sum
 }
 
-// injectedOrigins names the injected sidecars that request a resource, or with no resource all of them.
+// injectedOrigins names the injected sidecars that request a resource.
 func injectedOrigins(template *model.Template, resource model.Resource) (origins []string) {
 	for _, c := range template.Containers {
-		switch request := requestOf(c, resource); {
-		case !c.Injected || c.Init:
-		case resource == "":
-			origins = append(origins, sentence("container %s is injected, and counts although the manifest does not show it", c.Name))
-		case request > 0:
+		if request := requestOf(c, resource); c.Injected && !c.Init && request > 0 {
 			origins = append(origins, sentence("of the request, %s %s is for container %s, which is injected and not in the manifest",
 				resource.Readable(request), resource.Name(), c.Name))
 		}
 	}
 	return origins
+}
+
+// injectedContainers names them all, since admission may refuse an init container as well as a sidecar.
+func injectedContainers(template *model.Template) (sentences []string) {
+	for _, c := range template.Containers {
+		if c.Injected {
+			sentences = append(sentences, sentence("container %s is injected, and counts although the manifest does not show it", c.Name))
+		}
+	}
+	return sentences
 }

@@ -68,6 +68,7 @@ func (p *Prover) proveAll(ctx context.Context, outcome *sim.Outcome) (fixes []Fi
 	}
 	proposals = append(proposals, pinProposals(p.result, outcome.Whole())...)
 	proposals = append(proposals, diskProposals(p.result, outcome.Whole())...)
+	proposals = append(proposals, minimumProposals(outcome.Whole())...)
 	// The safest are tried first, in case the budget runs out.
 	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(riskOf(a.at(1)), riskOf(b.at(1))) })
 	for _, proposal := range proposals {
@@ -129,7 +130,8 @@ func (p *Prover) prove(ctx context.Context, r remedy, before *sim.Outcome) *Fix 
 	if loosensPin(p.result, result, after, r.edits) {
 		return nil
 	}
-	if started(after) <= started(before) && !keepsData(result, before, after) {
+	asksForWhatFits := riskOf(r) == model.EditMinimum && !after.HasProblem()
+	if started(after) <= started(before) && !keepsData(result, before, after) && !asksForWhatFits {
 		return nil
 	}
 	fix := &Fix{
@@ -138,6 +140,9 @@ func (p *Prover) prove(ctx context.Context, r remedy, before *sim.Outcome) *Fix 
 	}
 	if r.edits[0].Workload == nil {
 		fix.Target = "nodes"
+	}
+	if patch.ClientSideOnly {
+		fix.GivesUp += "; server-side apply refuses this change, so make it once with plain kubectl apply"
 	}
 	fix.Harms = slices.DeleteFunc(compare.Harms(p.result, result), func(h compare.Harm) bool { return h.After == after })
 	if len(fix.Harms) > 0 {

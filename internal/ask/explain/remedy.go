@@ -36,6 +36,7 @@ func (an *analysis) proposals() (all []proposal) {
 		all = append(all, fixed(restore(w, kinds)))
 	}
 	all = append(append(all, an.newNodes()...), noSurgeProposals(an.outcome)...)
+	all = append(all, an.claimProposals()...)
 	const mostMisses, mostRules = 6, 3
 	var misses []*nearMiss
 	for _, m := range an.nearestMisses() {

@@ -51,3 +51,20 @@ func (an *analysis) claimInUseEvidence(f *failedRule, _ []engine.NodeID) []strin
 func (an *analysis) claimInUseRemedies(*failedRule, []engine.NodeID) []proposal {
 	return recreateProposals(an.outcome.Whole())
 }
+
+// claimProposals lists what could give a volume to the claim that keeps a replica from being scheduled at all.
+func (an *analysis) claimProposals() []proposal {
+	blocked := an.attempt.Shape.Blocked
+	if blocked == nil {
+		return nil
+	}
+	all := quotaProposals(an.outcome.Whole(), blocked.Shortage)
+	for _, class := range blocked.Classes {
+		all = append(all, fixed(oneEdit(
+			model.Edit{Kind: model.EditStorageClass, Workload: an.workload(), Claim: blocked.Claim, Class: class},
+			sentence("give claim %s the StorageClass %s", blocked.Claim, class),
+			"the choice of storage: check that this class suits the data, since a claim cannot change it later",
+		)))
+	}
+	return all
+}

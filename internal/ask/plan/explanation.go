@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/explain"
@@ -26,7 +28,7 @@ func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted fun
 		if err != nil {
 			return err
 		}
-		w.Explanation = explanation(o, diagnosis, candidates, advice)
+		w.Explanation = explanation(w, o, diagnosis, candidates, advice)
 	}
 	b.findCauses()
 	return nil
@@ -36,12 +38,24 @@ func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted fun
 func (b *Builder) Diagnose(at int) {
 	o := b.outcomes[at]
 	candidates := explain.Candidates(b.result, o, b.wording)
-	b.Plan.Workloads[at].Explanation = explanation(o, explain.Diagnose(b.result, o), candidates, explain.Advice{})
+	w := b.Plan.Workloads[at]
+	w.Explanation = explanation(w, o, explain.Diagnose(b.result, o), candidates, explain.Advice{})
 }
 
-func explanation(o *sim.Outcome, d *explain.Diagnosis, candidates []explain.Candidate, advice explain.Advice) api.Explanation {
+// otherCause is for a workload whose trouble is not that a replica waits or is refused.
+func otherCause(w *api.Workload) string {
+	for _, fault := range w.Faults {
+		// The first line only says which replicas have the fault.
+		if len(fault.Lines) > 0 {
+			return fault.Lines[min(1, len(fault.Lines)-1)]
+		}
+	}
+	return w.Stall
+}
+
+func explanation(w *api.Workload, o *sim.Outcome, d *explain.Diagnosis, candidates []explain.Candidate, advice explain.Advice) api.Explanation {
 	e := api.Explanation{
-		Explained: true, Cause: d.Cause, Evidence: d.Evidence, FixNote: fixNote(o, advice),
+		Explained: true, Cause: cmp.Or(d.Cause, otherCause(w)), Evidence: d.Evidence, FixNote: fixNote(o, advice),
 		Candidates: Candidates(candidates), CandidatesMatter: candidatesMatter(o),
 	}
 	for _, step := range d.Funnel {
@@ -111,6 +125,8 @@ func fixNote(o *sim.Outcome, advice explain.Advice) string {
 	case o.LeavesVolume():
 		return "No constraint that berth tries keeps it with its data. " +
 			"Move the data first, use a shared volume, or mark a disposable one with x-berth-ignore."
+	case slices.ContainsFunc(o.Faults, func(f sim.Fault) bool { return f.Kind == model.OutOfStorage }):
+		return "No change that berth tries starts it. Ask for smaller volumes, or add storage to the nodes."
 	case o.LackingVolumes() > 0:
 		return "No change that berth tries starts it. Use a ReadWriteMany claim, or a StatefulSet with a claim for each pod."
 	case o.Pending > 0 || o.Rejection != "":

@@ -2,6 +2,7 @@
 package budget
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,38 +48,35 @@ func exceeds(limit model.QuotaLimit, amount int64) bool {
 	return amount > 0 && limit.Used+amount > limit.Hard
 }
 
-// Exceeded returns the resources of the limits that Refusal names: those of the first quota that lacks room.
-func (l Ledger) Exceeded(charges []model.Charge) (resources []model.Resource) {
+// Shortage returns what the first quota that has no room for a replica lacks, or nil.
+func (l Ledger) Shortage(charges []model.Charge) *model.QuotaShortage {
 	for _, charge := range charges {
+		var short []model.ShortLimit
 		for i, amount := range charge.Amounts {
 			if limit := l[charge.Quota].Limits[i]; exceeds(limit, amount) {
-				resources = append(resources, limit.Resource)
+				short = append(short, model.ShortLimit{QuotaLimit: limit, Wanted: amount})
 			}
 		}
-		if resources != nil {
-			break
+		if short != nil {
+			return &model.QuotaShortage{Quota: l[charge.Quota].Name, Limits: short}
 		}
 	}
-	return resources
+	return nil
 }
 
 // Refusal words the API server's refusal of a replica that Take would not charge.
 func (l Ledger) Refusal(charges []model.Charge) string {
-	for _, charge := range charges {
-		var requested, used, limited []string
-		for i, amount := range charge.Amounts {
-			limit := l[charge.Quota].Limits[i]
-			if exceeds(limit, amount) {
-				requested = append(requested, limit.Name+"="+limit.Resource.Format(amount))
-				used = append(used, limit.Name+"="+limit.Resource.Format(limit.Used))
-				limited = append(limited, limit.Name+"="+limit.Resource.Format(limit.Hard))
-			}
-		}
-		if requested != nil {
-			return QuotaExceeded(l[charge.Quota].Name, requested, used, limited)
-		}
+	shortage := l.Shortage(charges)
+	if shortage == nil {
+		return ""
 	}
-	return ""
+	var requested, used, limited []string
+	for _, limit := range shortage.Limits {
+		requested = append(requested, limit.Name+"="+limit.Resource.Format(limit.Wanted))
+		used = append(used, limit.Name+"="+limit.Resource.Format(limit.Used))
+		limited = append(limited, limit.Name+"="+cmp.Or(limit.Written, limit.Resource.Format(limit.Hard)))
+	}
+	return QuotaExceeded(shortage.Quota, requested, used, limited)
 }
 
 // QuotaExceeded is the API server's message for a full quota. Each list has a name=amount for every limit that is exceeded.

@@ -24,6 +24,10 @@ const (
 	EditConstrain
 	// EditCreateAccount creates the ServiceAccount named Account.
 	EditCreateAccount
+	// EditStorageClass gives the claim named Claim the storage class named Class.
+	EditStorageClass
+	// EditQuota gives the quota named Quota, in the namespace of Workload, the Hard of each of Limits.
+	EditQuota
 	// EditAddNodes adds Nodes, or grows the NodePool named Pool by as many.
 	EditAddNodes
 	// EditUncordon opens Nodes to new replicas.
@@ -48,6 +52,8 @@ const (
 	EditHarden
 	// EditLower brings a replica's request down to Amount, by giving Containers their requests.
 	EditLower
+	// EditMinimum sets the minimum of the workload's autoscaler to Amount.Value.
+	EditMinimum
 )
 
 // Edit is one change to a workload or to some nodes, in terms that suit any orchestrator.
@@ -55,16 +61,19 @@ type Edit struct {
 	Kind     EditKind
 	Workload *Workload
 
-	Rule        RuleKind
-	Field       string
-	Requirement Requirement
-	Taint       Taint
-	Amount      Amount
-	Nodes       []*Node
-	Pool        string
-	Containers  []ContainerRequest
-	Account     string
-	Peer        *Workload
+	Rule         RuleKind
+	Field        string
+	Requirement  Requirement
+	Taint        Taint
+	Amount       Amount
+	Nodes        []*Node
+	Pool         string
+	Containers   []ContainerRequest
+	Account      string
+	Peer         *Workload
+	Claim, Class string
+	Quota        string
+	Limits       []QuotaLimit
 }
 
 // ContainerRequest is one container's request for the resource of an Edit.
@@ -81,4 +90,6 @@ type Patch struct {
 	Command string
 	// Caution says why Text is not to be applied to a cluster as it is.
 	Caution string
+	// ClientSideOnly is set if the workload is deployed by server-side apply, which would refuse Text.
+	ClientSideOnly bool
 }

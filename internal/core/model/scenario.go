@@ -47,6 +47,20 @@ type QuotaLimit struct {
 	Name       string
 	Resource   Resource
 	Hard, Used int64
+	// Written is Hard as the API server prints it, where that is known. A fraction of a byte, as in 900m, shows only here.
+	Written string
+}
+
+// QuotaShortage is the limits of one quota that have no room for a replica or an object.
+type QuotaShortage struct {
+	Quota  string
+	Limits []ShortLimit
+}
+
+// ShortLimit is a limit that has no room for Wanted more.
+type ShortLimit struct {
+	QuotaLimit
+	Wanted int64
 }
 
 // Charge is what one replica takes from one quota.

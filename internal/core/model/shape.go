@@ -78,6 +78,13 @@ type Blocker struct {
 	// Reported is set if Reason is the cluster's own whole message, for a cause that berth does not see.
 	Reported bool
 	Source   Source
+	// Cause is a sentence on what is behind Reason, where that does not say.
+	Cause string
+	// Claim is the claim that gets no volume. Classes are the storage classes that it could have in place of its own.
+	Claim   string
+	Classes []string
+	// Shortage is set if a quota refuses the claim.
+	Shortage *QuotaShortage
 }
 
 // Binding says how a replica gets its node.

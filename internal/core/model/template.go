@@ -18,10 +18,12 @@ type Template struct {
 	RefusedAt Source
 	// MissingAccount is the ServiceAccount that it is refused for lacking.
 	MissingAccount string
-	Charges        []Charge
-	QoS            string
-	Containers     []Container
-	Alterations    []string
+	// Shortage is set if it is refused because a quota has no room for an object that it needs.
+	Shortage    *QuotaShortage
+	Charges     []Charge
+	QoS         string
+	Containers  []Container
+	Alterations []string
 	// RoutineAlterations happen to nearly every replica, or only spell out what was asked for.
 	RoutineAlterations []string
 	// RequestOrigins are those of the alterations that set a request.

@@ -103,6 +103,9 @@ type Workload struct {
 	SuddenScaleDown *SuddenScaleDown
 	// RescaledByAutoscaler is set if an autoscaler in the files changes its count, whether or not it is in them itself.
 	RescaledByAutoscaler bool
+	// RaisedBy names the autoscaler whose minimum raises its count to Desired, if one does. RaisedFrom is the count without that.
+	RaisedBy   string
+	RaisedFrom int
 }
 
 // Halt is why a controller makes no more replicas.

@@ -35,8 +35,8 @@ type Outcome struct {
 	FittedTrials int
 	Fit          Fit
 	Rejection    string
-	// QuotaExceeded lists the resources that Rejection is about, if a quota is its cause.
-	QuotaExceeded []model.Resource
+	// Shortage is set if Rejection is for want of room in a quota.
+	Shortage *model.QuotaShortage
 	// Range is set for a Swarm service whose nodes differ between trials, and RangeCause says why.
 	Range      []NodeRange
 	RangeCause string
@@ -84,9 +84,9 @@ func outcomeOf(ws *controlplane.WorkloadState) *Outcome {
 			cmp.Compare(a.Ordinal, b.Ordinal), cmp.Compare(a.Pin, b.Pin))
 	})
 	if t := ws.Refused; t != nil && (o.Rejected > 0 || t.RejectedWhole) {
-		o.Rejection = ws.Rejection()
+		o.Rejection, o.Shortage = ws.Rejection(), t.Shortage
 		if t.Rejection == "" {
-			o.QuotaExceeded = ws.Trial.Quotas.Exceeded(t.Charges)
+			o.Shortage = ws.Trial.Quotas.Shortage(t.Charges)
 		}
 	}
 	return o

@@ -122,7 +122,7 @@ func (p *page) health(w *api.Workload, shown detail) {
 }
 
 func (p *page) explanation(w *api.Workload, shown detail) {
-	if w.Cause != "" {
+	if w.Cause != "" && !slices.Contains(phrase.Causes(w), w.Cause) {
 		p.line(indent(2), span{w.Cause, bold})
 	}
 	if w.Change != nil {

@@ -70,7 +70,7 @@ func noteMerges(notes *note.List, objects *store.Store) {
 
 func notePodAutoscalers(notes *note.List, objects *store.Store) {
 	for _, scaler := range objects.PodAutoscalers.Values {
-		what := "replica count; the count in the inputs is"
+		what := "replica count; the count in the inputs, held within its bounds, is"
 		if scaler.Kind == object.VerticalPodAutoscaler {
 			what = "requests; those in the inputs are"
 		}

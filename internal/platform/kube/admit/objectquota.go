@@ -102,22 +102,42 @@ func (l *ObjectLedger) Enforce(quota *corev1.ResourceQuota) {
 
 // Take charges for an object and returns "", or else words the server's refusal of it.
 func (l *ObjectLedger) Take(usage Usage) (refusal string) {
+	shortage := l.Shortage(usage)
+	if shortage == nil {
+		l.Used.Add(usage, 1)
+		return ""
+	}
+	var requested, used, limited []string
+	for _, limit := range shortage.Limits {
+		name := corev1.ResourceName(limit.Name)
+		requested = append(requested, limit.Name+"="+formatUsage(name, limit.Wanted))
+		used = append(used, limit.Name+"="+formatUsage(name, limit.Used))
+		limited = append(limited, limit.Name+"="+limit.Written)
+	}
+	return budget.QuotaExceeded(shortage.Quota, requested, used, limited)
+}
+
+// Shortage returns what the first quota that has no room for an object lacks, or nil.
+func (l *ObjectLedger) Shortage(usage Usage) *model.QuotaShortage {
 	for _, quota := range l.Quotas {
-		var requested, used, limited []string
+		var short []model.ShortLimit
 		for _, name := range names(quota.Spec.Hard) {
-			hard := quota.Spec.Hard[name]
-			if usage[name] > 0 && l.Used[name]+usage[name] > manifest.Amount(name, hard) {
-				requested = append(requested, string(name)+"="+formatUsage(name, usage[name]))
-				used = append(used, string(name)+"="+formatUsage(name, l.Used[name]))
-				limited = append(limited, string(name)+"="+hard.String())
+			if limit := l.limit(quota, name); usage[name] > 0 && limit.Used+usage[name] > limit.Hard {
+				short = append(short, model.ShortLimit{QuotaLimit: limit, Wanted: usage[name]})
 			}
 		}
-		if requested != nil {
-			return budget.QuotaExceeded(quota.Name, requested, used, limited)
+		if short != nil {
+			return &model.QuotaShortage{Quota: quota.Name, Limits: short}
 		}
 	}
-	l.Used.Add(usage, 1)
-	return ""
+	return nil
+}
+
+func (l *ObjectLedger) limit(quota *corev1.ResourceQuota, name corev1.ResourceName) model.QuotaLimit {
+	hard := quota.Spec.Hard[name]
+	return model.QuotaLimit{
+		Name: string(name), Resource: unitOf(name), Hard: manifest.Amount(name, hard), Used: l.Used[name], Written: hard.String(),
+	}
 }
 
 // OnClaims returns the limits of a quota that claims are charged to, with their use so far.
@@ -125,9 +145,7 @@ func (l *ObjectLedger) OnClaims(quota *corev1.ResourceQuota, at model.Source) mo
 	limits := model.Quota{Namespace: quota.Namespace, Name: quota.Name, Source: at}
 	for _, name := range names(quota.Spec.Hard) {
 		if unitOf(name).InBytes() || strings.HasSuffix(string(name), string(corev1.ResourcePersistentVolumeClaims)) {
-			limits.Limits = append(limits.Limits, model.QuotaLimit{
-				Name: string(name), Resource: unitOf(name), Hard: manifest.Amount(name, quota.Spec.Hard[name]), Used: l.Used[name],
-			})
+			limits.Limits = append(limits.Limits, l.limit(quota, name))
 		}
 	}
 	return limits

@@ -30,6 +30,7 @@ func (s *Server) AddQuota(object *corev1.ResourceQuota, at model.Source) model.Q
 			q.Limits = append(q.Limits, model.QuotaLimit{
 				Name: string(name), Resource: model.Resource(capped),
 				Hard: manifest.Amount(capped, object.Spec.Hard[name]), Used: manifest.Amount(capped, object.Status.Used[name]),
+				Written: new(object.Spec.Hard[name]).String(),
 			})
 		}
 	}

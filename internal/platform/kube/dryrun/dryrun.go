@@ -24,7 +24,7 @@ type Result struct {
 	// ledgers has an entry for each namespace with a quota on storage or on counts of objects.
 	ledgers map[string]*admit.ObjectLedger
 	// overQuota holds why a quota or a LimitRange refuses each of the files' objects that it does.
-	overQuota       map[object.ID]string
+	overQuota       map[object.ID]QuotaRefusal
 	ephemeralClaims []ephemeralClaims
 	// refusedWorkloads holds the objects whose refusal a workload shows.
 	refusedWorkloads map[object.ID]bool

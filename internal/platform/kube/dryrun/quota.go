@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
@@ -82,15 +83,16 @@ func (d *Result) admitManifests() {
 		return
 	}
 	d.openLedgers()
-	d.overQuota = map[object.ID]string{}
-	for _, obj := range d.store.Manifests.Values {
+	d.overQuota = map[object.ID]QuotaRefusal{}
+	appliedFirst := func(a, b store.Manifest) int { return model.TrueFirst(a.AppliedFirst, b.AppliedFirst) }
+	for _, obj := range slices.SortedStableFunc(slices.Values(d.store.Manifests.Values), appliedFirst) {
 		ledger := d.ledgers[obj.Namespace]
 		if obj.Kind == object.Pod || ledger == nil && obj.Kind != object.PersistentVolumeClaim || d.refusalOf(obj) != "" {
 			continue
 		}
 		kind, _, _ := strings.Cut(obj.Kind, ".")
-		if cause := d.admitObject(obj, kind, ledger); cause != "" {
-			d.overQuota[obj.ID] = forbidden(schema.GroupKind{Group: obj.Group, Kind: kind}, obj.Name, cause)
+		if cause, shortage := d.admitObject(obj, kind, ledger); cause != "" {
+			d.overQuota[obj.ID] = QuotaRefusal{forbidden(schema.GroupKind{Group: obj.Group, Kind: kind}, obj.Name, cause), shortage}
 		} else if entry, found := d.store.Quotas.Get(obj.Ref); found && obj.Kind == object.ResourceQuota {
 			ledger.Enforce(entry.Object)
 		}
@@ -102,11 +104,11 @@ func forbidden(kind schema.GroupKind, name, cause string) string {
 }
 
 // admitObject returns why an object is refused, or "". Of one that exists, only what it grows by is charged.
-func (d *Result) admitObject(obj store.Manifest, kind string, ledger *admit.ObjectLedger) string {
+func (d *Result) admitObject(obj store.Manifest, kind string, ledger *admit.ObjectLedger) (cause string, shortage *model.QuotaShortage) {
 	usage, exists := obj.Usage(kind), false
 	if c, found := d.store.Controllers.Get(obj.ID); found {
 		if c.Live != nil {
-			return ""
+			return "", nil
 		}
 	} else if entry, found := d.store.Claims.Get(obj.Ref); found && obj.Kind == object.PersistentVolumeClaim {
 		usage, exists = d.claimUsage(entry.Object), entry.Live != nil
@@ -116,23 +118,24 @@ func (d *Result) admitObject(obj store.Manifest, kind string, ledger *admit.Obje
 			usage.Add(d.claimUsage(entry.Live), -1)
 		}
 		if cause := d.Server.CheckClaim(obj.Namespace, &entry.Object.Spec); cause != "" && usage[corev1.ResourceRequestsStorage] != 0 {
-			return cause
+			return cause, nil
 		}
 	} else if live, found := d.store.Existing[store.KindIn{Kind: obj.Kind, Namespace: obj.Namespace}][obj.Name]; found {
 		exists = true
 		usage.Add(live.Usage(kind), -1)
 	}
 	if ledger == nil {
-		return ""
+		return "", nil
 	}
-	cause := ledger.Take(usage)
+	shortage = ledger.Shortage(usage)
+	cause = ledger.Take(usage)
 	if cause == "" || exists || d.ShowsAll(obj.Kind, obj.Namespace) || !d.countsUnseen(obj, kind) {
-		return cause
+		return cause, shortage
 	}
 	d.notes.Add(note.ObjectExists.New(
 		"the inputs do not list the cluster's %s objects, so berth assumes that %s exists; if not, it is refused: %s",
 		kind, obj.Subject(), cause).About(obj.Subject()))
-	return ""
+	return "", nil
 }
 
 // countsUnseen reports whether the status of a quota counts objects of the same kind as one, which may be among them.
@@ -157,5 +160,11 @@ func (d *Result) countsUnseen(obj store.Manifest, kind string) bool {
 	return false
 }
 
-// ExceedsQuota reports whether a quota or a LimitRange refuses an object of the files.
-func (d *Result) ExceedsQuota(id object.ID) bool { return d.overQuota[id] != "" }
+// QuotaRefusal is why a quota or a LimitRange refuses an object. Shortage is nil for a LimitRange.
+type QuotaRefusal struct {
+	Message  string
+	Shortage *model.QuotaShortage
+}
+
+// QuotaRefusalOf returns the zero value unless a quota or a LimitRange refuses an object of the files.
+func (d *Result) QuotaRefusalOf(id object.ID) QuotaRefusal { return d.overQuota[id] }

@@ -87,7 +87,7 @@ func (o ownedObject) admit(ledger *admit.ObjectLedger) {
 		return
 	}
 	rejection := forbidden(kind, w.Name, cause)
-	w.Template = refusedByQuota(w.Template, rejection)
+	w.Template = refusedByQuota(w.Template, rejection, ledger.Shortage(admit.CountUsage(kind)))
 	for ordinal := range w.ByOrdinal {
 		w.ByOrdinal[ordinal] = w.Template
 	}
@@ -101,9 +101,10 @@ func (o ownedObject) admit(ledger *admit.ObjectLedger) {
 	}
 }
 
-func refusedByQuota(template *model.Template, rejection string) *model.Template {
+func refusedByQuota(template *model.Template, rejection string, shortage *model.QuotaShortage) *model.Template {
 	refused := *template
 	refused.Rejection, refused.RefusedBy = rejection, model.ByQuota
+	refused.Shortage = shortage
 	return &refused
 }
 
@@ -125,14 +126,16 @@ func (d *Result) admitClaimsOf(w *model.Workload, c *store.Controller) {
 				continue
 			}
 			cause := d.Server.CheckClaim(w.Namespace, &templates[i].Spec)
+			var shortage *model.QuotaShortage
 			if cause == "" && ledger != nil {
+				shortage = ledger.Shortage(d.claimUsage(&templates[i]))
 				cause = ledger.Take(d.claimUsage(&templates[i]))
 			}
 			if cause == "" {
 				continue
 			}
 			if refused == nil {
-				refused = refusedByQuota(w.Template, forbidden(builtInKind(object.PersistentVolumeClaim), name, cause))
+				refused = refusedByQuota(w.Template, forbidden(builtInKind(object.PersistentVolumeClaim), name, cause), shortage)
 			}
 			w.ByOrdinal[ordinal] = refused
 		}

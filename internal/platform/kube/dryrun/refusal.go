@@ -20,7 +20,7 @@ import (
 // refusalOf says why the API server would not take an object of the files, or returns "".
 func (d *Result) refusalOf(obj store.Manifest) string {
 	return cmp.Or(d.versionRefusal(obj), obj.Refusal, d.namespaceRefusal(obj.ID), d.immutableRefusal(obj.ID),
-		d.operatorRefusal(obj.ID), d.overQuota[obj.ID])
+		d.operatorRefusal(obj.ID), d.overQuota[obj.ID].Message)
 }
 
 func (d *Result) namespaceRefusal(obj object.ID) string {
@@ -86,6 +86,7 @@ func (d *Result) RefuseWorkload(w *model.Workload, c *store.Controller) {
 		copied.RejectedWhole = true
 		copied.RefusedBy = model.ByValidation
 		copied.RefusedAt = obj.At
+		copied.Shortage = d.overQuota[obj.ID].Shortage
 		return &copied
 	}
 	switch {

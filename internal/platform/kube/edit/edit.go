@@ -28,6 +28,12 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		return objects.Config.GrowPool(edit)
 	case edit.Kind == model.EditCreateAccount:
 		return createAccount(edit.Workload, edit.Account)
+	case edit.Kind == model.EditQuota:
+		return editQuota(objects, edit)
+	case edit.Kind == model.EditMinimum:
+		return editMinimum(objects, edit)
+	case edit.Kind == model.EditStorageClass && objects.HasManifest(object.PersistentVolumeClaim, claimOf(edit)):
+		return editClaim(objects, edit)
 	case edit.Workload == nil:
 		return editNodes(edit)
 	}
@@ -45,7 +51,8 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 	} else {
 		return model.Patch{}, document.ErrNotEditable
 	}
-	e.dropServerFields()
+	dropServerFields(e.Editor)
+	hadImages := !e.lacksAnImage()
 	finish := e.editMerged(c)
 	// The later of two entries of a list goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
@@ -54,6 +61,11 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		}
 	}
 	patch := model.Patch{Caution: finish()}
+	patch.ClientSideOnly = patch.Caution != ""
+	if hadImages && e.lacksAnImage() {
+		// The edit is of a container that only the cluster has. A file that named it could create the workload nowhere else.
+		return model.Patch{}, document.ErrNotEditable
+	}
 	advice := "use the command that berth why shows"
 	switch {
 	case w.Kind == object.Job && !c.InCluster().FromFile:
@@ -66,7 +78,7 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		e.Set(object.AnnotationPointer(object.RecreateAnnotation), "true")
 	case w.Intended:
 	case isController:
-		patch.Command = e.patchCommand()
+		patch.Command = patchCommand(e.Editor, object.IDOfWorkload(w))
 		e.forClientSideApply(c)
 	default:
 		patch.Caution = "a Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot, " +
@@ -91,12 +103,11 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 var fingerprintPointer = object.AnnotationPointer(snapshot.FingerprintKey)
 
 // patchCommand makes the changes so far in the cluster.
-func (e *templateEditor) patchCommand() string {
+func patchCommand(e *document.Editor, id object.ID) string {
 	// An Operation holds only JSON and text.
 	operations, _ := json.Marshal(e.Operations, jsontext.AllowInvalidUTF8(true))
-	w := e.workload
-	return document.CommandLine("kubectl", "--namespace="+w.Namespace, "patch",
-		strings.ToLower(w.Kind)+"/"+w.Name, "--type=json", "-p", string(operations))
+	return document.CommandLine("kubectl", "--namespace="+id.Namespace, "patch",
+		strings.ToLower(id.Kind)+"/"+id.Name, "--type=json", "-p", string(operations))
 }
 
 // nullRemovedFields writes null where a field was removed. `kubectl apply` leaves an
@@ -122,7 +133,7 @@ func (e *templateEditor) dropJobIdentity(c *store.Controller) {
 	}
 }
 
-func (e *templateEditor) dropServerFields() {
+func dropServerFields(e *document.Editor) {
 	for _, pointer := range []string{
 		"/status", "/metadata/uid", "/metadata/resourceVersion", "/metadata/creationTimestamp",
 		"/metadata/generation", "/metadata/managedFields",

@@ -52,7 +52,7 @@ func Resize(
 	case found && c.Owner.Kind != "":
 		patch.Notes = append(patch.Notes, "it is managed by "+c.Owner.Kind+" "+c.Owner.Name+", so set the values there")
 	case !w.Intended && w.Kind != object.Job: // a Job's template cannot be changed
-		patch.Command = e.patchCommand()
+		patch.Command = patchCommand(e.Editor, object.IDOfWorkload(w))
 	}
 	if found && !w.Intended {
 		e.forClientSideApply(c)

@@ -63,9 +63,11 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 		return e.harden()
 	case model.EditLower:
 		return e.lower(edit)
+	case model.EditStorageClass:
+		return e.setClaimTemplateClass(edit)
 	case model.EditPin, model.EditConstrain, model.EditRaiseCap:
 		return false // only Swarm has these
-	case model.EditCreateAccount, model.EditAddNodes, model.EditUncordon, model.EditLabel:
+	case model.EditCreateAccount, model.EditQuota, model.EditMinimum, model.EditAddNodes, model.EditUncordon, model.EditLabel:
 		return false // these change no template
 	}
 	return true
@@ -157,6 +159,11 @@ func (e *templateEditor) eachContainer(visit func(pointer, name string, init boo
 			visit(fmt.Sprintf("%s/spec/%s/%d", e.prefix, list, i), c.Name, list == "initContainers" && c.RestartPolicy != "Always")
 		}
 	}
+}
+
+func (e *templateEditor) lacksAnImage() (lacks bool) {
+	e.eachContainer(func(pointer, _ string, _ bool) { lacks = lacks || e.Get(pointer+"/image") == nil })
+	return lacks
 }
 
 // lower writes each request out, wherever it came from.

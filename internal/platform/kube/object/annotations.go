@@ -23,6 +23,9 @@ const IgnoreAnnotation = "berth/ignore"
 // RecreateAnnotation tells berth that an object is deleted before its file is applied.
 const RecreateAnnotation = "berth/recreate"
 
+// AppliedFirstAnnotation tells berth that a ResourceQuota is applied before the other files, wherever it comes among them.
+const AppliedFirstAnnotation = "berth/applied-first"
+
 // IsRecreated knows the annotations with which Helm, Argo CD and Flux replace an object that they cannot change.
 func IsRecreated(obj metav1.Object) bool {
 	annotations := obj.GetAnnotations()

@@ -45,8 +45,12 @@ func (s *shaper) note(kind *note.Kind, format string, args ...any) {
 
 // block records the reason for not trying any node that the scheduler would meet first.
 func (s *shaper) block(by storage.Precheck, at model.Source, format string, args ...any) {
+	s.blockWith(by, &model.Blocker{Reason: fmt.Sprintf(format, args...), Source: at})
+}
+
+func (s *shaper) blockWith(by storage.Precheck, blocker *model.Blocker) {
 	if s.shape.Blocked == nil || by < s.blockedBy {
-		s.shape.Blocked = &model.Blocker{Reason: fmt.Sprintf(format, args...), Source: at}
+		s.shape.Blocked = blocker
 		s.blockedBy = by
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,6 +56,7 @@ func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *me
 		context.claimTemplates = c.StatefulSet.VolumeClaimTemplates
 	}
 	template := b.template(pod, context)
+	template.RequestOrigins = append(template.RequestOrigins, leftoverContainers(c)...)
 	if errs := dryrun.ValidateController(c); len(errs) > 0 {
 		at := object.Locator{Doc: c.Doc, Fallback: c.At}.AtField(errs[0].Field)
 		template.Rejection = fmt.Sprintf("%s (%s)", admit.Invalid(c.Kind, c.Name, errs), at)
@@ -63,6 +65,27 @@ func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *me
 	}
 	template.RejectedWhole = template.RejectedWhole && c.FromFile
 	return template
+}
+
+// leftoverContainers names those that an apply keeps though the file lacks them, as after a rename. They take room, and run.
+func leftoverContainers(c *store.Controller) (origins []model.RequestOrigin) {
+	if c.Merge == nil {
+		return nil
+	}
+	for i, container := range c.Template.Spec.Containers {
+		pointer := fmt.Sprint(c.TemplatePointer, "/spec/containers/", i)
+		if !strings.HasSuffix(c.Merge.InFile(pointer), "/-") {
+			continue
+		}
+		origin := model.RequestOrigin{Alteration: fmt.Sprintf("container %s stays from the cluster's version, since no earlier apply "+
+			"added it; if it is left over, remove it with %s once the file is applied", container.Name,
+			document.CommandLine("kubectl", "--namespace="+c.Namespace, "edit", strings.ToLower(c.Kind)+"/"+c.Name))}
+		for _, amount := range manifest.Resources(container.Resources.Requests) {
+			origin.Resources = append(origin.Resources, amount.Resource)
+		}
+		origins = append(origins, origin)
+	}
+	return origins
 }
 
 // podContext is what bears on a pod's placement besides the pod.

@@ -40,7 +40,10 @@ func (s *shaper) addVolumes() {
 			continue
 		}
 		if resolved.Blocked != "" {
-			s.block(resolved.BlockedAt, resolved.Claim.Source, "%s", resolved.Blocked)
+			s.blockWith(resolved.BlockedAt, &model.Blocker{
+				Reason: resolved.Blocked, Source: resolved.Claim.Source,
+				Cause: resolved.Cause, Claim: resolved.Claim.Name, Classes: resolved.OtherClasses,
+			})
 		}
 		for _, n := range resolved.Notes {
 			s.note(n.Kind, "volume %s: %s", volume.Name, n.Message)
@@ -56,11 +59,15 @@ func (s *shaper) addVolumes() {
 func (s *shaper) blockRefusedClaims() {
 	for _, claim := range s.shape.Claims {
 		name := object.NewRef(s.pod.Namespace, claim.Name)
-		if !s.dryRun.ExceedsQuota(object.ID{Kind: object.PersistentVolumeClaim, Ref: name}) {
+		refusal := s.dryRun.QuotaRefusalOf(object.ID{Kind: object.PersistentVolumeClaim, Ref: name})
+		if refusal.Message == "" {
 			continue
 		}
 		if entry, _ := s.store.Claims.Get(name); entry.Live == nil {
-			s.block(storage.CheckClaimsExist, claim.Source, "persistentvolumeclaim %q not found", claim.Name)
+			s.blockWith(storage.CheckClaimsExist, &model.Blocker{
+				Reason: fmt.Sprintf("persistentvolumeclaim %q not found", claim.Name), Source: claim.Source,
+				Cause: fmt.Sprintf("Claim %s is never created: %s.", claim.Name, refusal.Message), Shortage: refusal.Shortage,
+			})
 		}
 	}
 }

@@ -96,8 +96,8 @@ func conflictRefusal(conflicts []apply.Conflict) string {
 	for _, conflict := range conflicts {
 		fields = append(fields, fmt.Sprintf("%s (set by %q)", conflict.Field, conflict.Manager))
 	}
-	return fmt.Sprintf("it is applied server-side, and that stops at a conflict over %s; take the field out of the file, "+
-		"or apply with --force-conflicts and tell berth so with the annotation %s: %s",
+	return fmt.Sprintf("it is applied server-side, and that stops at a conflict over %s; to keep the cluster's value, take the field "+
+		"out of the file; to overwrite it, apply with --force-conflicts and tell berth so with the annotation %s: %s",
 		english.Abridge(fields, 3), apply.MethodAnnotation, apply.AskForceConflicts)
 }
 

@@ -50,6 +50,12 @@ func (r documentReader) recordObject() {
 	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
 	obj.Refusal = r.changedImmutableField(obj.ID)
+	switch obj.Kind {
+	case object.ResourceQuota:
+		obj.Doc, obj.AppliedFirst = r.doc.Clone(), r.text(object.AnnotationPointer(object.AppliedFirstAnnotation)) == "true"
+	case object.PersistentVolumeClaim, object.HorizontalPodAutoscaler, object.ScaledObject:
+		obj.Doc = r.doc.Clone()
+	}
 	r.store.Manifests.Put(obj.ID, obj)
 }
 

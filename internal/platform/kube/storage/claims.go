@@ -48,6 +48,9 @@ type Resolved struct {
 	Blocked   string
 	BlockedAt Precheck
 	Notes     []note.Note
+	// Cause says why a claim that is yet to be bound never is. OtherClasses are those that it could have instead.
+	Cause        string
+	OtherClasses []string
 }
 
 func (r *Resolved) block(at Precheck, format string, args ...any) {
@@ -113,7 +116,7 @@ func (b *Binder) resolveBound(r *Resolved, name string) {
 func (b *Binder) resolveUnbound(r *Resolved, claim *corev1.PersistentVolumeClaim, inCluster bool) {
 	className, class := b.store.ClassOf(claim)
 	unbound := &model.Unbound{Bytes: storageBytes(claim.Spec.Resources.Requests), Class: className, Choices: b.choicesFor(claim, className)}
-	if class != nil && class.Provisioner != "" && class.Provisioner != "kubernetes.io/no-provisioner" {
+	if class != nil && provisions(class) {
 		unbound.Provision = &model.NodeRule{AnyOf: allowedTopologies(class)}
 		unbound.Topology = b.topologyOf(class)
 		r.Claim.Driver = classDriver(class)
@@ -158,6 +161,7 @@ func (b *Binder) resolveUnbound(r *Resolved, claim *corev1.PersistentVolumeClaim
 			"its StorageClass is not in the inputs; it is assumed to be provisioned wherever the replica lands"))
 	case inCluster || unbound.Provision == nil:
 		r.block(checkClaimsBound, UnboundImmediate)
+		b.explainUnbound(r, claim, inCluster)
 	default:
 		unbound.Choices, r.Claim.Unbound = nil, unbound
 		r.Notes = append(r.Notes, note.VolumeZone.New("its class %s provisions at once, in a zone that cannot be known beforehand; "+

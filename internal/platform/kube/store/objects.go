@@ -27,6 +27,10 @@ type Manifest struct {
 	Gated   []GatedField
 	// PullSecret is set for a Secret that holds a registry's credentials.
 	PullSecret bool
+	// AppliedFirst is set if it says that it is applied before the other files.
+	AppliedFirst bool
+	// Doc is kept for the kinds that a fix may edit, other than workloads.
+	Doc *document.Document
 	CountedObject
 }
 

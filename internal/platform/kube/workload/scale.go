@@ -48,6 +48,9 @@ func (b *builder) holdWithinBounds(w *model.Workload, c *store.Controller) {
 		return
 	}
 	held := min(max(w.Desired, scaler.Bounds.Min), scaler.Bounds.Max, model.MaxReplicas)
+	if held > w.Desired && scaler.Bounds.Min < scaler.Bounds.Max {
+		w.RaisedBy, w.RaisedFrom = scaler.Subject().String(), w.Desired
+	}
 	if held != w.Desired {
 		b.notes.Add(note.AutoscalerBound.New("%s holds it at %s, not %d",
 			scaler.Subject(), english.Count(held, "replica"), w.Desired).Of(w.Subject()))
