@@ -18,7 +18,7 @@ import (
 	"time"
 )
 
-var keptInputs = flag.String("inputs", "", "keep BenchmarkScale's inputs in this `folder`")
+var keptInputs = flag.String("inputs", "", "keep the benchmarks' inputs in this `folder`")
 
 // load is a cluster and what is deployed to it: four replicas for each node.
 type load struct {
