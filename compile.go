@@ -80,7 +80,7 @@ func judgeCompiled(c load.Compiled, accepted verdict.Acceptances) *api.Compiled 
 	for _, remark := range judgement.Notes {
 		switch {
 		case remark.Effect == note.Gap:
-			failures.Addf("%s. Nothing is printed; --assume %s takes it that %s", remark.Message, remark.ID, remark.Assumed)
+			failures.Addf("%s. Nothing is printed; --assume %s assumes that %s", remark.Message, remark.ID, remark.Assumed)
 		case len(remark.Others) > 0:
 			c.Warnings.Addf("%s (and %d more like it)", remark.Message, len(remark.Others))
 		default:

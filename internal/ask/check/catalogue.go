@@ -110,7 +110,7 @@ var (
 	notRunning = define(Kind{"not-running", Error, onPlacement, true,
 		"Replicas do not start, are on a failed or deleted node, are about to be evicted with nowhere to go, or are held back.",
 		"The workload runs short of replicas.",
-		"berth why says more."})
+		"berth why names the cause."})
 	replicasLost = define(Kind{"replicas-lost", Error, onPlacement, true,
 		"Replicas lose their node and nothing replaces them, or a swarm loses its quorum.",
 		"They stay down until somebody acts.",
@@ -179,14 +179,14 @@ var (
 		"Correct the label, or add the tenant."})
 	blockNotCompiled = define(Kind{"block-not-compiled", Warning, onPolicy, false,
 		"A workload has a placement block, and berth is not its scheduler.",
-		"The stock scheduler ignores the block.",
+		"The default scheduler ignores the block.",
 		"Deploy the output of berth compile."})
 	policyNotCompiled = define(Kind{"policy-not-compiled", Warning, onPolicy, false,
 		"A workload's own rules do not keep it to its tenant and residency, and berth is not its scheduler.",
-		"The stock scheduler may place it across the line.",
+		"The default scheduler may place it across the line.",
 		"Deploy the output of berth compile."})
 	notCompilable = define(Kind{"not-compilable", Error, onPolicy, false,
-		"A hard rule cannot be expressed for the stock scheduler: a gang, or several countries on Swarm.",
+		"A hard rule cannot be expressed for the default scheduler: a gang, or several countries on Swarm.",
 		"berth compile refuses it, and nothing else would enforce it.",
 		"Narrow or remove the rule; on Kubernetes, berth schedule can start a gang."})
 )

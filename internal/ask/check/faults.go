@@ -55,7 +55,7 @@ func (s *workloadChecker) reportFault(kind *Kind, fault sim.Fault) {
 // checkHeldBack reports replicas that a controller will not create, when no other finding would say why.
 func (s *workloadChecker) checkHeldBack() {
 	if s.Rejection == "" && s.Pending == 0 && s.Held > 0 && !s.Stuck() && len(s.scenario.Nodes) > 0 {
-		s.report(notRunning, model.Source{}, "%s held back, and its controller does not go on.", s.replicasAre(s.Held))
+		s.report(notRunning, model.Source{}, "%s held back, and its controller creates no more.", s.replicasAre(s.Held))
 	}
 }
 

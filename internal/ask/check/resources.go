@@ -164,6 +164,6 @@ func checkEvictionOrder(checked []*workloadChecker) {
 		return cmp.Or(cmp.Compare(x.Priority, y.Priority), cmp.Compare(x.Requests.Of(model.Memory), y.Requests.Of(model.Memory)))
 	})
 	first.report(evictedFirst, model.Source{},
-		"it is the likeliest here to be evicted first: at priority %d, it can use more memory than it requests.",
+		"of these workloads it is the likeliest to be evicted first: at priority %d, it can use more memory than it requests.",
 		first.template.Shape.Priority)
 }

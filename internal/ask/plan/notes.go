@@ -14,7 +14,7 @@ func SchedulerNotes(result *sim.Result, scheduledByBerth func(*model.Workload) b
 	for _, o := range result.Outcomes {
 		subject := o.Workload.Subject()
 		if template := o.Template(); template != nil && template.Uncompiled {
-			notes = append(notes, note.NotCompiled.New("the stock scheduler ignores placement blocks and the policy, "+
+			notes = append(notes, note.NotCompiled.New("the default scheduler ignores placement blocks and the policy, "+
 				"so this holds only if you deploy the output of berth compile for %s", subject).On(subject))
 		}
 		if slices.ContainsFunc(o.Victims, func(d sim.Displacement) bool { return d.BreaksBudget }) && scheduledByBerth(o.Workload) {

@@ -58,7 +58,7 @@ func describeScaling(scaler sizing.Autoscaler, now amounts) string {
 		return fmt.Sprintf("%s lets each replica's %s use rise to %s, so the room for that is kept",
 			scaler.Name, name, scaler.Resource.Readable(scaler.Amount))
 	case now.request == 0:
-		return fmt.Sprintf("it gets no %s request: %s has none to go by now, and would start to scale", name, scaler.Name)
+		return fmt.Sprintf("it gets no %s request: %s has no request to compare with now, and one would make it start scaling", name, scaler.Name)
 	}
 	return fmt.Sprintf("the %s request stays: %s aims for a share of it, so another would change the number of replicas", name, scaler.Name)
 }

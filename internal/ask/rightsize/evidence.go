@@ -64,7 +64,7 @@ func (o Options) describeAbsence(w *model.Workload, recorded *api.WorkloadHistor
 	none := "there is no data for it in the " + window + " window"
 	switch {
 	case recorded.Stacks != nil:
-		return fmt.Sprintf("there is no data for a service of this name, but there is for %s_%s; add --stack %[1]s",
+		return fmt.Sprintf("there is no data for a service of this name, but there is data for %s_%s; add --stack %[1]s",
 			recorded.Stacks[0], w.Name)
 	case recorded.NothingFound && !o.Behaviour.TaskMetrics:
 		return none + ", nor for anything in namespace " + w.Namespace +
@@ -72,7 +72,7 @@ func (o Options) describeAbsence(w *model.Workload, recorded *api.WorkloadHistor
 	case recorded.NothingFound:
 		return none + "; check that cAdvisor's series have the label container_label_com_docker_swarm_service_name"
 	case recorded.SimilarPod != "" && len(recorded.Containers) == 0:
-		return fmt.Sprintf("%s; there is for the pod %s, but a %s does not name its pods so, and no owner metric says whose it is",
+		return fmt.Sprintf("%s; there is data for the pod %s, but a %s does not name its pods so, and no owner metric says whose it is",
 			none, recorded.SimilarPod, w.Kind)
 	}
 	return none

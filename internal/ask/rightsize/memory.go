@@ -73,13 +73,13 @@ func (c *containerSizer) recommendMemory() int64 {
 	r := c.Rule.Recommend(used, sizing.Limits{Memory: c.oomKills.limit})
 	c.Notes = append(c.Notes, r.Notes...)
 	if c.oomKills.presumed {
-		c.notef("Swarm records no reason for a kill; exit 137 under a memory limit is taken for an OOM kill")
+		c.notef("Swarm records no reason for a kill; berth counts exit 137 under a memory limit as an OOM kill")
 	}
 	if c.oomKills.count == 0 || c.oomKills.limit > 0 {
 		return r.Memory
 	}
 	// The current limit must not stand in for the one that killed it: each run of rightsize would then add the margin again.
-	c.adjustedf("OOM-killed at a limit that is not on record, so the real peak was never seen: it gets the margin twice, and may need more")
+	c.adjustedf("OOM-killed at a limit that is not on record, so the real peak was never seen: berth adds the margin twice, and may need more")
 	return max(r.Memory, c.withMargin(c.withMargin(used.MemoryPeak+used.MemoryGrowth)))
 }
 

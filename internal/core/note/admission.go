@@ -5,16 +5,16 @@ var (
 	SecretExists = define(Kind{
 		ID: "secret-exists", Effect: Assumption,
 		When: "A new pod needs a Secret that neither the files hold nor its workload uses today. " +
-			"berth reads no Secrets, so it is taken to exist.",
+			"berth reads no Secrets, so it assumes that this one exists.",
 	})
 	ObjectExists = define(Kind{
 		ID: "object-exists", Effect: Assumption,
 		When: "A quota has no room for an object of the files, and the inputs do not list its kind. " +
-			"It is taken to exist, and so to need no room.",
+			"berth assumes that it exists, and so needs no room.",
 	})
 	SecurityNotSaved = define(Kind{
 		ID: "security-not-saved", Effect: Assumption,
 		When: "A namespace enforces Pod Security, and the snapshot is too old to hold a template's security settings. " +
-			"They are taken to comply.",
+			"berth assumes that they comply.",
 	})
 )

@@ -9,7 +9,7 @@ var (
 	ApplyUnknown = define(Kind{
 		ID: "apply-unknown", Effect: Assumption,
 		When: "The inputs do not show which of an object's fields came from files. " +
-			"All are taken to, but those that commands such as `kubectl scale` set.",
+			"berth assumes that all did, but those that commands such as `kubectl scale` set.",
 	})
 	SuddenScaleDown = define(Kind{
 		ID: "sudden-scale-down", Effect: Info,

@@ -42,7 +42,7 @@ var (
 	ClassNotRead = define(Kind{
 		ID: "class-not-read", Effect: Assumption,
 		When: "The inputs do not list PriorityClasses or RuntimeClasses, and no pod shows the values of one that is named. " +
-			"It is taken to exist.",
+			"berth assumes that it exists.",
 	})
 	UnknownPlacementField = define(Kind{
 		ID: "unknown-placement-field", Effect: Gap,

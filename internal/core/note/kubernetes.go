@@ -87,7 +87,7 @@ var (
 	})
 	VolumeNotInInputs = define(Kind{
 		ID: "volume-not-in-inputs", Effect: Assumption,
-		When: "The inputs list no claims, volumes or storage classes. Those that a pod needs are taken to exist and to suit any node.",
+		When: "The inputs list no claims, volumes or storage classes. berth assumes that those which a pod needs exist and suit any node.",
 	})
 	VolumesNotListed = define(Kind{
 		ID: "volumes-not-listed", Effect: Gap, MayPlace: true,
@@ -96,11 +96,11 @@ var (
 	})
 	VolumeZone = define(Kind{
 		ID: "volume-zone", Effect: Assumption,
-		When: "A storage class provisions before the pod has a node. The volume is taken to land where the pod fits.",
+		When: "A storage class provisions before the pod has a node. berth assumes that the volume is made where the pod fits.",
 	})
 	InlineDisk = define(Kind{
 		ID: "inline-disk", Effect: Assumption,
-		When: "A pod names a disk directly. It is taken to be free, and within the attach limit.",
+		When: "A pod names a disk directly. berth assumes that the disk is free, and within the attach limit.",
 	})
 	StorageCapacity = define(Kind{
 		ID: "storage-capacity", Effect: Assumption,
@@ -133,7 +133,7 @@ var (
 	})
 	StillStarting = define(Kind{
 		ID: "still-starting", Effect: Assumption,
-		When: "A young pod is not ready yet. It is taken to become so.",
+		When: "A young pod is not ready yet. berth assumes that it becomes ready.",
 	})
 	FailureMayRecur = define(Kind{
 		ID: "failure-may-recur", Effect: Gap,
@@ -152,7 +152,7 @@ var (
 	})
 	FailureReplaced = define(Kind{
 		ID: "failure-replaced", Effect: Assumption,
-		When: "Pods cannot start, and the deploy changes or adds what they fail on. They, or their successors, are taken to start.",
+		When: "Pods cannot start, and the deploy changes or adds what they fail on. berth assumes that they, or their replacements, then start.",
 	})
 	SuspendedJobChange = define(Kind{
 		ID: "suspended-job-change", Effect: Assumption,

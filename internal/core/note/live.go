@@ -8,7 +8,7 @@ var (
 	})
 	NotWatched = define(Kind{
 		ID: "not-watched", Effect: Assumption,
-		When: "`berth schedule` cannot watch events, DaemonSets or Jobs, and takes it that they report no failure.",
+		When: "`berth schedule` cannot watch events, DaemonSets or Jobs, and assumes that they report no failure.",
 	})
 	NotReady = define(Kind{
 		ID: "not-ready", Effect: Gap,

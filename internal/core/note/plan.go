@@ -4,7 +4,7 @@ package note
 var (
 	NotCompiled = define(Kind{
 		ID: "not-compiled", Effect: Assumption,
-		When: "A placement block or the policy is followed, though the stock scheduler follows only the output of `berth compile`.",
+		When: "A placement block or the policy is followed, though the default scheduler follows only the output of `berth compile`.",
 	})
 	PolicyNotDeployed = define(Kind{
 		ID: "policy-not-deployed", Effect: Gap,
@@ -39,7 +39,7 @@ var (
 	})
 	VictimsEnd = define(Kind{
 		ID: "victims-end", Effect: Assumption,
-		When: "A preemption is under way, and its victims are taken to end.",
+		When: "A preemption is under way, and berth assumes that its victims terminate.",
 	})
 	ComingEviction = define(Kind{
 		ID: "coming-eviction", Effect: Info,

@@ -12,11 +12,11 @@ var (
 	})
 	VersionAssumed = define(Kind{
 		ID: "version-assumed", Effect: Assumption,
-		When: "The answer depends on the version of Kubernetes, and the inputs do not tell it. The newest that berth knows is taken.",
+		When: "The answer depends on the version of Kubernetes, and the inputs do not tell it. berth assumes the newest that it knows.",
 	})
 	VersionNotKnown = define(Kind{
 		ID: "version-not-known", Effect: Assumption,
-		When: "The cluster is older or newer than every version of Kubernetes that berth knows. The nearest is taken.",
+		When: "The cluster is older or newer than every version of Kubernetes that berth knows. berth plans for the nearest.",
 	})
 	UnknownStrategy = define(Kind{
 		ID: "unknown-strategy", Effect: Gap, MayPlace: true,

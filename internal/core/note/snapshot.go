@@ -4,7 +4,7 @@ package note
 var (
 	SecretUnchanged = define(Kind{
 		ID: "secret-unchanged", Effect: Assumption,
-		When: "A file matches a snapshot but for values that look like secrets, which cannot be compared. They are taken to be unchanged.",
+		When: "A file matches a snapshot but for values that look like secrets, which cannot be compared. berth assumes that they are unchanged.",
 	})
 	SecretMayRollOut = define(Kind{
 		ID: "secret-may-roll-out", Effect: Gap,

@@ -19,15 +19,15 @@ var (
 	})
 	PluginsUnknown = define(Kind{
 		ID: "plugins-unknown", Effect: Assumption,
-		When: "Nodes that list no plugins are taken to have the one that a task needs.",
+		When: "berth assumes that nodes which list no plugins have the one that a task needs.",
 	})
 	ImagePlatforms = define(Kind{
 		ID: "image-platforms", Effect: Assumption,
-		When: "The swarm has several platforms, and an image is taken to run on all of them.",
+		When: "The swarm has several platforms, and berth assumes that an image runs on all of them.",
 	})
 	UpdateContinues = define(Kind{
 		ID: "update-continues", Effect: Assumption,
-		When: "A deploy that changes nothing but perhaps labels is taken to leave the update in progress alone.",
+		When: "berth assumes that a deploy which changes nothing but perhaps labels leaves the update in progress alone.",
 	})
 	LikelyRollout = define(Kind{
 		ID: "likely-rollout", Effect: Info,
@@ -36,7 +36,7 @@ var (
 	})
 	PartialSnapshot = define(Kind{
 		ID: "partial-snapshot", Effect: Assumption,
-		When: "An older snapshot records only part of a service's specification. The rest is taken to be as the stack has it.",
+		When: "An older snapshot records only part of a service's specification. berth assumes that the rest is as the stack has it.",
 	})
 	WaitsForVolume = define(Kind{
 		ID: "waits-for-volume", Effect: Info,
@@ -44,11 +44,11 @@ var (
 	})
 	ExternalVolume = define(Kind{
 		ID: "external-volume", Effect: Assumption,
-		When: "No task shows which node has an external volume. It is taken to be wherever the service lands.",
+		When: "No task shows which node has an external volume. berth assumes that it is wherever the service lands.",
 	})
 	LastTry = define(Kind{
 		ID: "last-try", Effect: Assumption,
-		When: "After an update Swarm tries a waiting task once more. It is taken to get that try when there is room.",
+		When: "After an update Swarm tries a waiting task once more. berth assumes that there is room at that moment.",
 	})
 	TaskGivenUp = define(Kind{
 		ID: "task-given-up", Effect: Info,
@@ -56,11 +56,11 @@ var (
 	})
 	RestartAttempts = define(Kind{
 		ID: "restart-attempts", Effect: Assumption,
-		When: "Only the leader knows how many of its `max_attempts` a task has used. Some are taken to be left.",
+		When: "Only the leader knows how many of its `max_attempts` a task has used. berth assumes that some are left.",
 	})
 	JobTasksEnded = define(Kind{
 		ID: "job-tasks-ended", Effect: Assumption,
-		When: "A job's failed tasks are taken to stay ended.",
+		When: "A job has failed tasks. berth assumes that Swarm does not run them again.",
 	})
 	TasksCompleted = define(Kind{
 		ID: "tasks-completed", Effect: Info,
@@ -68,11 +68,11 @@ var (
 	})
 	TasksFailing = define(Kind{
 		ID: "tasks-failing", Effect: Assumption,
-		When: "Tasks of the spec that a service is updated to fail now, and new ones are taken to fail too.",
+		When: "Tasks of the spec that a service is updated to fail now, and berth assumes that new ones fail too.",
 	})
 	TasksFailedBefore = define(Kind{
 		ID: "tasks-failed-before", Effect: Assumption,
-		When: "Tasks of the spec that a service is updated to have failed before. New ones are taken to start.",
+		When: "Tasks of the spec that a service is updated to have failed before. berth assumes that new ones start.",
 	})
 	RuleTrap = define(Kind{
 		ID: "rule-trap", Effect: Info,

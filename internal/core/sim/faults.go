@@ -154,7 +154,7 @@ func noteReplaced(ws *controlplane.WorkloadState, o *Outcome, listed *model.Repl
 		t.Notes.Add(note.CrossingEnds.New("replicas run across a tenant or residency line today, " +
 			"and this deploy replaces them").Of(subject))
 	default:
-		// The stock scheduler may well put its successor across the line again.
+		// The default scheduler may well put its successor across the line again.
 		o.addFault(crossing(rule), t.ReplicaFrom(ws, listed))
 	}
 }

@@ -57,7 +57,7 @@ func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int
 	}
 	findPolicyFaults(result.Outcomes)
 	if waiting > 0 && result.Terminating > 0 {
-		p.base.Notes.Add(note.TerminatingRoom.New("room that is held by %s counts as taken",
+		p.base.Notes.Add(note.TerminatingRoom.New("the plan counts the room of %s as still in use",
 			english.Count(result.Terminating, "terminating replica")))
 	}
 	if t.Work.Attempts > 0 {

@@ -91,8 +91,8 @@ func (s *trialStats) describe(o *Outcome, nodes []*model.Node, trials int) {
 		if s.short.Value == "" {
 			group = "without " + s.short.Level.Name
 		}
-		o.RangeCause = fmt.Sprintf("The spread group %s (%s) cannot take its share. Swarm deals that share out again, "+
-			"forgetting what the other groups have just received.", group, s.short.Member.Name)
+		o.RangeCause = fmt.Sprintf("The spread group %s (%s) cannot take its share. Swarm spreads those tasks again, "+
+			"without counting the ones that it has just placed.", group, s.short.Member.Name)
 	case o.Fit == Sometimes:
 		o.RangeCause = "Services compete for the same room, and Swarm takes them in no fixed order."
 	default:

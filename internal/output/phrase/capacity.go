@@ -105,7 +105,7 @@ func ShortageFate(s api.Shortage) string {
 	case s.Fate != api.AwaitsNode:
 		return fate
 	case s.Replaceable >= s.Lost:
-		return fate + "; there is then a node for each"
+		return fate + "; each replacement then gets a node"
 	}
 	return fate + "; even then there is no node for " + number(s.Lost-s.Replaceable)
 }
@@ -123,9 +123,9 @@ func Remedy(f *api.Failure) string {
 	r := f.Remedy
 	switch {
 	case r == nil:
-		return "There are too many failures to size a remedy for each."
+		return "berth works out the nodes to add only for the worst failures."
 	case len(r.Add) == 0:
-		return "No number of nodes like those left helps."
+		return "Adding nodes like the remaining ones does not help."
 	}
 	sentence := "Adding "
 	if r.Waited > 0 {
@@ -139,13 +139,13 @@ func Remedy(f *api.Failure) string {
 	case unplaced > 0 && f.QuorumLost:
 		return sentence + " makes room for all but " + number(unplaced) + ", once the quorum is restored."
 	case unplaced > 0:
-		return sentence + " leaves " + number(unplaced) + " stranded, which no number of nodes helps."
+		return sentence + " leaves " + number(unplaced) + " stranded, which more nodes would not help."
 	case r.Awaiting > 0:
-		return sentence + " closes the gap, once the dead Nodes are deleted."
+		return sentence + " makes room for them all, once the dead Nodes are deleted."
 	case f.QuorumLost:
 		return sentence + " makes room for them, once the quorum is restored."
 	}
-	return sentence + " closes the gap."
+	return sentence + " makes room for them all."
 }
 
 func additions(all []api.Addition) string {

@@ -102,7 +102,7 @@ func Consequences(r *api.Rightsize) (all []Consequence) {
 		return (w.Rejection != "" || p.HasNodes && w.HasProblem) && !isWorse
 	})
 	if noWorse != "" {
-		add(Doubt, "Not fully running either way, and no worse: "+noWorse+"; berth why says why")
+		add(Doubt, "These do not fully run with either set of values, and fare no worse: "+noWorse+"; berth why names the cause")
 	}
 	if !Harms(r) && paths(func(w *api.Workload) bool { return w.Rejection != "" }) == "" {
 		add(Good, "No LimitRange or quota in the inputs refuses them")

@@ -19,7 +19,7 @@ func noteTopologyLabels(workloads []*model.Workload, selectedKeys map[string]boo
 		for _, w := range workloads {
 			if selectedKeys[key] && w.Template != nil && selectsPodLabel(w.Template.Shape, key) {
 				w.Template.Notes = append(w.Template.Notes, note.TopologyLabels.New(
-					"a selector of its tests the pod label %s, which newer clusters copy from the node when a pod is bound", key))
+					"one of its selectors tests the pod label %s, which newer clusters copy from the node when a pod is bound", key))
 			}
 		}
 	}

@@ -54,7 +54,7 @@ func compileWith(
 	sortReadingNotes(c, set.manifests.Store().Notes.All)
 	p := set.config.Policy()
 	if p != nil && p.Advisory {
-		c.Warnings.Addf("%s: capacity: advisory dropped: no stock scheduler has it, so requests will be reserved", p.Source)
+		c.Warnings.Addf("%s: capacity: advisory dropped: no default scheduler has it, so requests will be reserved", p.Source)
 	}
 	text := ""
 	chosen, err := set.choosePlatform()

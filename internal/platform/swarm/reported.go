@@ -132,7 +132,7 @@ func (b *builder) stuck(t *task) bool {
 var stuckCauses = map[api.TaskState]string{
 	api.TaskStateNew:       "Swarm has not allocated its networks and ports, as when a network has no address left",
 	api.TaskStatePending:   "Swarm's scheduler has given it neither a node nor a reason",
-	api.TaskStateAssigned:  "its node has not taken it up",
+	api.TaskStateAssigned:  "its node has not accepted it yet",
 	api.TaskStatePreparing: "its node has not finished pulling its image or creating its container",
 	api.TaskStateStarting:  "its container has not started, or has not passed its health check",
 }

@@ -108,7 +108,7 @@ func (b *builder) addVacated(w *model.Workload, s, live *service, slots []slot) 
 	}
 	if s.isJob() && len(w.Vacated) > 0 {
 		b.note(w, note.JobTasksEnded,
-			"its failed tasks are taken to stay ended, though Swarm may run them again when it next looks at the job")
+			"berth assumes that its failed tasks are not run again, though Swarm may run them when it next looks at the job")
 	}
 }
 
@@ -149,9 +149,9 @@ func (b *builder) predictFailure(w *model.Workload, s *service, slots []slot) {
 			w.Rollout.Parallelism = 0
 		}
 		b.note(w, note.TasksFailing,
-			fmt.Sprintf("its new tasks are taken to fail, as those of the same spec do now; how many old ones Swarm stops "+
+			fmt.Sprintf("berth assumes that its new tasks fail, as those of the same spec do now; how many old ones Swarm stops "+
 				"under failure_action: %s depends on how soon they fail", cmp.Or(s.update.FailureAction, api.UpdateFailureActionPause)))
 	default:
-		b.note(w, note.TasksFailedBefore, "its new tasks are taken to start, though tasks of the same spec have failed before")
+		b.note(w, note.TasksFailedBefore, "berth assumes that its new tasks start, though tasks of the same spec have failed before")
 	}
 }

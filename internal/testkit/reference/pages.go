@@ -2,6 +2,7 @@ package reference
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,8 +78,9 @@ func typeName(schema *jsonschema.Schema) string {
 
 func findingsPage() []byte {
 	page := bytes.NewBufferString(generated + "# Findings\n\nWhat [`berth check`](../ci.md) looks for. Ids never change. Those marked † need nodes in the inputs.\n")
-	for i, kind := range check.Catalogue {
-		if i == 0 || kind.Topic != check.Catalogue[i-1].Topic {
+	kinds := slices.SortedStableFunc(slices.Values(check.Catalogue), func(a, b *check.Kind) int { return cmp.Compare(a.Topic, b.Topic) })
+	for i, kind := range kinds {
+		if i == 0 || kind.Topic != kinds[i-1].Topic {
 			fmt.Fprintf(page, "\n## %s\n\n| Id | Severity | When | Consequence | Remedy |\n|---|---|---|---|---|\n", kind.Topic)
 		}
 		mark := ""

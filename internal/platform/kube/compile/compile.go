@@ -51,7 +51,7 @@ func Document(objects *store.Store, doc *document.Document, editor *document.Edi
 	}
 	if asked.Gang > 0 && pod.Spec.SchedulerName != scheduler {
 		return policy.Compiled{Errors: []error{document.Errorf(asked.GangSource,
-			"the stock scheduler cannot start pods as a gang; run berth schedule and set schedulerName: %s, or take the gang out",
+			"the default scheduler cannot start pods as a gang; run berth schedule and set schedulerName: %s, or take the gang out",
 			scheduler)}}
 	}
 	c := compiler{Editor: editor, prefix: l.Prefix, pod: pod}

@@ -26,7 +26,7 @@ func (h *Checker) PresumeReady(w *model.Workload, tree *store.OwnerTree, c *stor
 		}
 	}
 	if names != nil {
-		h.notes.Add(note.StillStarting.New("replicas that are still starting, with no sign of failure, are taken to become ready (%s)",
+		h.notes.Add(note.StillStarting.New("berth assumes that the replicas which are still starting, with no sign of failure, become ready (%s)",
 			english.Abridge(names, 3)).Of(w.Subject()))
 	}
 }

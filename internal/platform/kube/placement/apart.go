@@ -120,7 +120,7 @@ func (w namedWorkload) selectorFor(pod *corev1.Pod) (*metav1.LabelSelector, erro
 	case len(term) == 0:
 		return nil, errors.New("that has no labels to select its pods by")
 	case pod.Spec.NodeName != "":
-		return nil, errors.New("spec.nodeName passes the scheduler by; pin the pod with node in a placement block")
+		return nil, errors.New("spec.nodeName bypasses the scheduler; pin the pod with node in a placement block")
 	case w.template == nil || !term.MatchesLabels(pod.Labels):
 		return w.selector, nil
 	}

@@ -126,7 +126,7 @@ func (s *Store) assumePriorityClass(spec *corev1.PodSpec) {
 		class.Value = *spec.Priority
 	} else {
 		s.Notes.Add(note.ClassNotRead.New(
-			"no pod shows the value of PriorityClass %s; it is taken as 0, so who preempts whom may differ", name))
+			"no pod shows the value of PriorityClass %s; berth assumes 0, so preemption may choose other pods", name))
 	}
 	s.PriorityClasses.Put(object.Ref{Name: name}, Entry[schedulingv1.PriorityClass]{Object: class})
 }
@@ -144,7 +144,7 @@ func (s *Store) assumeRuntimeClass(spec *corev1.PodSpec) {
 	if len(spec.Overhead) > 0 {
 		class.Overhead = &nodev1.Overhead{PodFixed: spec.Overhead}
 	} else {
-		s.Notes.Add(note.ClassNotRead.New("no pod shows an overhead for RuntimeClass %s; it is taken to have none", name))
+		s.Notes.Add(note.ClassNotRead.New("no pod shows an overhead for RuntimeClass %s; berth assumes that it has none", name))
 	}
 	s.RuntimeClasses.Put(object.Ref{Name: name}, Entry[nodev1.RuntimeClass]{Object: class})
 }

@@ -138,7 +138,7 @@ func (c *compiler) checkMode(name string, s Service, mode string, native []model
 	case hasVariable(mode):
 		c.fail(s.At(stackfile.ModeField), "service %s: its mode is a variable, and %s; write the mode out", name, modeMatters)
 	case mode == "" && c.Get(stackfile.ServicePointer(name)+"/image") == nil:
-		c.alter(name, fmt.Sprintf("taken to be replicated: %s, so if another file makes it so, give that file too (%s)",
+		c.alter(name, fmt.Sprintf("berth assumes that the service is replicated: %s, so if another file makes it so, give that file too (%s)",
 			modeMatters, s.At("")))
 	}
 }

@@ -36,7 +36,7 @@ func (t *Trial) endVictimsOf(nominee *Replica) {
 			rep.Owner.wake()
 			rep.Owner.dirty = true
 			t.Notes.Add(note.VictimsEnd.New("it is nominated to node %s, "+
-				"and the replicas of lower priority that are terminating there are taken to end",
+				"and berth assumes that the lower-priority pods which are terminating there go",
 				rep.Listed.Node).Of(nominee.Owner.Workload.Subject()))
 		}
 	}
