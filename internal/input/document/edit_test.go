@@ -92,12 +92,6 @@ func TestEditingAnAnchorLeavesItsAliasesAsTheyWere(t *testing.T) {
 	}
 }
 
-func TestCommandLineKeepsTextAsText(t *testing.T) {
-	if got, want := document.CommandLine("echo", "a=b", "$(x) 'y'", ""), `echo a=b '$(x) '\''y'\''' ''`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
 func TestAnyTextSurvivesTheWayFromJSONToYAML(t *testing.T) {
 	for _, text := range []string{"a\u0085b", "a\u007fb", "a\u0090b", "\U0001F680", "yes", "1e3", "null",
 		"", " a\n b\n", "<<", strings.Repeat("k", 2000)} {

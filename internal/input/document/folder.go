@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // HasInputExtension reports whether a file of this name is read when it is found in a folder.
@@ -42,7 +43,7 @@ func unrenderedIn(folder, name string) *Error {
 			if filepath.IsLocal(path) && path != "." {
 				path = "." + string(filepath.Separator) + path // or Helm may take it for REPOSITORY/CHART
 			}
-			command := CommandLine(append(slices.Clip(r.command), path)...)
+			command := shell.CommandLine(append(slices.Clip(r.command), path)...)
 			return &Error{model.Source{File: folder}, "it is " + r.what + "; render it first, as in `" + command + " | berth plan -f -`"}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // sameSpec reports whether a deploy leaves a service as it is, so that Swarm lets the update
@@ -135,5 +135,5 @@ func blockedTemplate(original *model.Template, block *model.Blocker) *model.Temp
 
 // forceCommand has Swarm replace all of a service's tasks.
 func forceCommand(w *model.Workload) string {
-	return document.CommandLine("docker", "service", "update", "--force", w.Name)
+	return shell.CommandLine("docker", "service", "update", "--force", w.Name)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/opencontainers/cgroups"
 
-	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 const mountPoint = "/sys/fs/cgroup"
@@ -108,7 +108,7 @@ func (p Place) find() (Group, error) {
 	return parent, nil
 }
 
-func commandLine() string { return document.CommandLine(os.Args...) }
+func commandLine() string { return shell.CommandLine(os.Args...) }
 
 func (p Place) withRemedy(err error) error {
 	err = fmt.Errorf("cannot enforce limits, so nothing was started: %w", err)

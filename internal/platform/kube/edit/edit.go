@@ -19,6 +19,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // Fix returns the documents that some edits change. They are all for one workload, or all for nodes.
@@ -106,7 +107,7 @@ var fingerprintPointer = object.AnnotationPointer(snapshot.FingerprintKey)
 func patchCommand(e *document.Editor, id object.ID) string {
 	// An Operation holds only JSON and text.
 	operations, _ := json.Marshal(e.Operations, jsontext.AllowInvalidUTF8(true))
-	return document.CommandLine("kubectl", "--namespace="+id.Namespace, "patch",
+	return shell.CommandLine("kubectl", "--namespace="+id.Namespace, "patch",
 		strings.ToLower(id.Kind)+"/"+id.Name, "--type=json", "-p", string(operations))
 }
 
@@ -179,6 +180,6 @@ func createAccount(w *model.Workload, name string) (model.Patch, error) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: w.Namespace, Name: name},
 	}
 	text, err := object.EncodeYAML([]runtime.Object{account})
-	command := document.CommandLine("kubectl", "--namespace="+w.Namespace, "create", "serviceaccount", name)
+	command := shell.CommandLine("kubectl", "--namespace="+w.Namespace, "create", "serviceaccount", name)
 	return model.Patch{Text: text, Command: command}, err
 }

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 func editNodes(edit model.Edit) (patch model.Patch, err error) {
@@ -34,10 +34,10 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 	case model.EditAddNodes:
 		patch.Caution = "these nodes are for berth plan -f, and a cluster will refuse them; add real ones through your provider"
 	case model.EditUncordon:
-		patch.Command = document.CommandLine(append([]string{"kubectl", "uncordon"}, names...)...)
+		patch.Command = shell.CommandLine(append([]string{"kubectl", "uncordon"}, names...)...)
 	case model.EditLabel:
 		label := edit.Requirement.Key + "=" + edit.Requirement.Values[0]
-		patch.Command = document.CommandLine(slices.Concat([]string{"kubectl", "label"}, names, []string{label})...)
+		patch.Command = shell.CommandLine(slices.Concat([]string{"kubectl", "label"}, names, []string{label})...)
 	}
 	patch.Text, err = object.EncodeYAML(objects)
 	return patch, err

@@ -7,11 +7,11 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podshape"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // RefusedByCluster starts the rejection of pods that the cluster reports it cannot create.
@@ -24,7 +24,7 @@ func (h *Checker) AddFailedCreate(w *model.Workload, tree *store.OwnerTree, c *s
 		return
 	}
 	said := cmp.Or(refusal.Message,
-		document.CommandLine("kubectl", "get", "events", "-n", w.Namespace, "--field-selector", "reason=FailedCreate")+" says why")
+		shell.CommandLine("kubectl", "get", "events", "-n", w.Namespace, "--field-selector", "reason=FailedCreate")+" says why")
 	edited := c.Fingerprint != c.InCluster().Fingerprint
 	cured, mayBeCured := false, false
 	switch account := podstatus.MissingAccount.FindStringSubmatch(refusal.Message); {

@@ -19,6 +19,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/placement"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // BuildPodTemplate returns a new template for a pod, which need not be in the store.
@@ -79,7 +80,7 @@ func leftoverContainers(c *store.Controller) (origins []model.RequestOrigin) {
 		}
 		origin := model.RequestOrigin{Alteration: fmt.Sprintf("container %s stays from the cluster's version, since no earlier apply "+
 			"added it; if it is left over, remove it with %s once the file is applied", container.Name,
-			document.CommandLine("kubectl", "--namespace="+c.Namespace, "edit", strings.ToLower(c.Kind)+"/"+c.Name))}
+			shell.CommandLine("kubectl", "--namespace="+c.Namespace, "edit", strings.ToLower(c.Kind)+"/"+c.Name))}
 		for _, amount := range manifest.Resources(container.Resources.Requests) {
 			origin.Resources = append(origin.Resources, amount.Resource)
 		}

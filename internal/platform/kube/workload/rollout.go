@@ -6,9 +6,9 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // pausedInCluster explains a pause or a partition that keeps a file's template from being rolled out, and that is not the file's own.
@@ -17,7 +17,7 @@ func pausedInCluster(c *store.Controller) string {
 		return ""
 	}
 	kubectl := func(args ...string) string {
-		return document.CommandLine(append([]string{"kubectl", "--namespace=" + c.Namespace}, args...)...)
+		return shell.CommandLine(append([]string{"kubectl", "--namespace=" + c.Namespace}, args...)...)
 	}
 	switch {
 	case c.Rollout.Paused && !c.Doc.Has("/spec/paused"):

@@ -17,6 +17,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/policy"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // serviceEditor changes a service in a stack file, or as `docker inspect` prints it.
@@ -88,7 +89,7 @@ func dropHistory(e *document.Editor) {
 }
 
 func updateCommand(service string, flags []string) string {
-	return document.CommandLine(slices.Concat([]string{"docker", "service", "update"}, flags, []string{"--", service})...)
+	return shell.CommandLine(slices.Concat([]string{"docker", "service", "update"}, flags, []string{"--", service})...)
 }
 
 // fileToEdit returns the last of the stack's files that sets what an edit changes, or else that has the service.

@@ -9,8 +9,8 @@ import (
 	api "github.com/moby/moby/api/types/swarm"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/placement"
+	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // Nodes returns the nodes that an edit adds or changes.
@@ -30,7 +30,7 @@ func Nodes(edit model.Edit) (patch model.Patch, err error) {
 		}
 		nodes = append(nodes, node)
 		if flag != "" {
-			commands = append(commands, document.CommandLine("docker", "node", "update", flag, "--", n.Facts[model.HostnameFact]))
+			commands = append(commands, shell.CommandLine("docker", "node", "update", flag, "--", n.Facts[model.HostnameFact]))
 		}
 	}
 	text, err := json.MarshalIndent(nodes, "", "  ")

@@ -1,4 +1,5 @@
-package document
+// Package shell writes command lines for people to copy.
+package shell
 
 import (
 	"regexp"
