@@ -18,11 +18,11 @@ func newCapacity(streams Streams) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "capacity",
 		Short: "Say how full the cluster is, how many more fit, and which failures it survives",
-		Long: `Capacity plans as plan does, then shows what is requested of each pool and zone, how far
-limits overcommit the nodes, what is used of each quota, and which workloads lie unevenly.
+		Long: `Capacity plans the deploy, then shows what is requested of each pool and zone, how far
+limits overcommit the nodes, what is used of each quota, and which workloads are spread unevenly.
 
 --fit and --survive really place replicas, under all their rules and quotas, so room that
-is scattered or out of bounds does not count.
+is in small pieces, or on nodes that they may not use, does not count.
 
 It exits 1 when plan would, when a surge does not fit, or when some failure is not survived.`,
 		Example: `  berth capacity -f examples/shop

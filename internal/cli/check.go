@@ -39,7 +39,7 @@ stack under x-berth-ignore.`,
 		"exit 1 on a finding of this `SEVERITY` or worse: error, warning, note or never")
 	set.StringArrayVar(&options.Ignore, "ignore", nil, "silence a finding everywhere, or on one workload (`ID[:[NAMESPACE/]NAME]`, repeatable)")
 	set.StringVar(&options.SchedulerName, "scheduler-name", berth.DefaultSchedulerName,
-		"the `NAME` under which berth schedules, and so needs nothing compiled")
+		"the schedulerName of berth schedule; its pods need no berth compile (`NAME`)")
 	completeWith(command, "fail-on", string(api.SeverityError), string(api.SeverityWarning), string(api.SeverityNote), string(berth.FailNever))
 	var ids []string
 	for _, kind := range berth.FindingKinds() {

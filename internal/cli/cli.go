@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/output/text"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
@@ -100,6 +101,8 @@ Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer, 
 		Version: version(), SilenceUsage: true, SilenceErrors: true,
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: strings.TrimSpace(streams.parent + " berth")},
 	}
+	wrapped := fmt.Sprintf("FlagUsagesWrapped %d", cmp.Or(widthOf(streams.Out), text.DefaultWidth))
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages", wrapped))
 	root.SetVersionTemplate(versionLine())
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})

@@ -40,7 +40,7 @@ If it cannot tell that the output is whole and keeps to the Policy, it prints no
 	set.StringArrayVar(&flags.options.ExemptNamespaces, "exempt-namespace", []string{berth.DefaultExemptNamespace},
 		"with --admission, a namespace whose pods need not be compiled (`NAMESPACE`, repeatable)")
 	set.StringVar(&flags.options.SchedulerName, "scheduler-name", berth.DefaultSchedulerName,
-		"the `NAME` under which berth schedules, and so can start gangs")
+		"the schedulerName of berth schedule, which alone can start a gang (`NAME`)")
 	return command
 }
 

@@ -39,14 +39,14 @@ func (f *inputFlags) registerFiles(command *cobra.Command) {
 
 func (f *inputFlags) registerPaths(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringArrayVarP(&f.files, "file", "f", nil, "what you intend: a file, a folder or - (`PATH`, repeatable)")
+	flags.StringArrayVarP(&f.files, "file", "f", nil, "the manifests or stack files to deploy: a file, a folder, or - for stdin (`PATH`, repeatable)")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `NAMESPACE` of -f objects that have none")
 }
 
 // registerCluster adds only the flags that say what is there now.
 func (f *inputFlags) registerCluster(command *cobra.Command) {
 	command.Flags().StringArrayVarP(&f.cluster, "cluster", "c", nil,
-		"what is there now, as saved by berth snapshot, kubectl get -o yaml or docker inspect (`PATH`, repeatable)")
+		"the cluster as it is now, saved by berth snapshot, kubectl get -o yaml or docker inspect (`PATH`, repeatable)")
 	f.live.register(command)
 }
 

@@ -17,7 +17,7 @@ type planningFlags struct {
 func (f *planningFlags) register(command *cobra.Command, extraFormats ...string) {
 	f.inputs.register(command)
 	command.Flags().StringArrayVar(&f.options.Lose, "lose", nil,
-		"what if these nodes then die: a node name or label=value (`SELECTOR`, repeatable)")
+		"plan what happens if these nodes die after the deploy: a node name or label=value (`SELECTOR`, repeatable)")
 	f.answerFlags.register(command, extraFormats...)
 }
 

@@ -38,8 +38,8 @@ func (f *ruleFlags) register(command *cobra.Command) {
 	set.Float64Var(&f.rule.Margin, "margin", rule.Margin, "add this `PERCENT` to the memory peak, and to a limit that hid the real need")
 	set.StringVar((*string)(&f.rule.MinCPU), "min-cpu", string(rule.MinCPU), "recommend no less CPU than this `QUANTITY`")
 	set.StringVar((*string)(&f.rule.MinMemory), "min-memory", string(rule.MinMemory), "recommend no less memory than this `QUANTITY`")
-	set.Float64Var(&f.rule.Throttled, "throttled", rule.Throttled, "throttling is high from this `PERCENT` of periods")
-	set.Float64Var(&f.rule.Pinned, "pinned", rule.Pinned, "throttled use is pinned from this `PERCENT` of the CPU limit")
+	set.Float64Var(&f.rule.Throttled, "throttled", rule.Throttled, "count throttling as high from this `PERCENT` of CPU periods")
+	set.Float64Var(&f.rule.Pinned, "pinned", rule.Pinned, "a throttled container that uses this `PERCENT` of its CPU limit may need more than it shows")
 	set.StringVar(&f.only, "only", "", "change only this `RESOURCE`: cpu or memory")
 	set.BoolVar(&f.keepGuaranteed, "keep-guaranteed", false, "give Guaranteed pods a CPU limit equal to their request, so that they stay so")
 }

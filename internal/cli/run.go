@@ -53,10 +53,10 @@ Exit status: the command's own; 128 plus the signal that ended it; 125 if berth 
 	}
 	flags := command.Flags()
 	flags.SetInterspersed(false)
-	flags.Var(cpuFlag{&options.Requests.CPU}, "cpu-request", "its share under contention, such as 250m or 2")
-	flags.Var(cpuFlag{&options.Limits.CPU}, "cpu-limit", "it is throttled above this, even on an idle machine")
+	flags.Var(cpuFlag{&options.Requests.CPU}, "cpu-request", "the command's share of the CPU under contention, such as 250m or 2")
+	flags.Var(cpuFlag{&options.Limits.CPU}, "cpu-limit", "throttle the command above this, even on an idle machine")
 	flags.Var(memoryFlag{&options.Requests.Memory}, "memory-request", "sets its QoS class and OOM score, such as 256Mi")
-	flags.Var(memoryFlag{&options.Limits.Memory}, "memory-limit", "it is OOM-killed above this")
+	flags.Var(memoryFlag{&options.Limits.Memory}, "memory-limit", "OOM-kill the command above this")
 	flags.Int64Var(&options.PIDs, "pids-limit", 0, "at most `N` processes and threads")
 	flags.Int64Var(&options.Files, "nofile-limit", 0, "at most `N` open files in each process")
 	flags.StringVar(&reportPath, "report", "", "also write the report to `FILE`, as JSON")

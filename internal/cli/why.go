@@ -20,7 +20,7 @@ func newWhy(streams Streams) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "why [KIND/NAME | NAME]",
 		Short: "Say why something waits, or why it lands where it does",
-		Long: `Why plans as plan does, then names what keeps a workload's first waiting replica off
+		Long: `Why plans the deploy, then names what keeps a workload's first waiting replica off
 every node, and the edit that caused it. It offers a few fixes, each proved by
 planning again. If nothing waits, it shows why the last replica's node won.
 
