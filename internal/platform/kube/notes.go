@@ -1,36 +1,12 @@
 package kube
 
 import (
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
-
-// noteTopologyLabels marks the templates that select pods by a label which they get only once they have a node.
-func noteTopologyLabels(workloads []*model.Workload, selectedKeys map[string]bool) {
-	for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-		for _, w := range workloads {
-			if selectedKeys[key] && w.Template != nil && selectsPodLabel(w.Template.Shape, key) {
-				w.Template.Notes = append(w.Template.Notes, note.TopologyLabels.New(
-					"one of its selectors tests the pod label %s, which newer clusters copy from the node when a pod is bound", key))
-			}
-		}
-	}
-}
-
-func selectsPodLabel(shape *model.Shape, key string) bool {
-	tests := func(r model.Requirement) bool { return r.Key == key }
-	inAffinity := func(rule model.PeerRule) bool { return slices.ContainsFunc(rule.Peers.Labels, tests) }
-	inSpread := func(rule model.Spread) bool { return rule.Hard && slices.ContainsFunc(rule.Peers.Labels, tests) }
-	return slices.ContainsFunc(slices.Concat(shape.Affinity, shape.AntiAffinity), inAffinity) || slices.ContainsFunc(shape.Spread, inSpread)
-}
 
 // noteVersion says so if the cluster is older or newer than every release that berth knows.
 func noteVersion(notes *note.List, version store.Version) {
@@ -68,7 +44,7 @@ func noteMerges(notes *note.List, objects *store.Store) {
 	}
 }
 
-func notePodAutoscalers(notes *note.List, objects *store.Store) {
+func podAutoscalerNotes(objects *store.Store) (notes []note.Note) {
 	for _, scaler := range objects.PodAutoscalers.Values {
 		what := "replica count; the count in the inputs, held within its bounds, is"
 		if scaler.Kind == object.VerticalPodAutoscaler {
@@ -78,21 +54,22 @@ func notePodAutoscalers(notes *note.List, objects *store.Store) {
 		if scaler.Target.Name != "" {
 			n = n.On(scaler.Target.Subject())
 		}
-		notes.Add(n)
+		notes = append(notes, n)
 	}
+	return notes
 }
 
-// notePartialDump catches kubectl get without -A, which leaves the nodes looking nearly empty.
-func notePartialDump(notes *note.List, objects *store.Store) {
+// partialDumpNotes catches kubectl get without -A, which leaves the nodes looking nearly empty.
+func partialDumpNotes(objects *store.Store) []note.Note {
 	if objects.HasCoverage || !objects.NodesHaveRun {
-		return
+		return nil
 	}
 	only := ""
 	for _, pod := range objects.Pods.Values {
 		switch {
 		case pod.Shared == nil || pod.Shared.IsNew || pod.Shared.Namespace == only:
 		case only != "":
-			return
+			return nil
 		default:
 			only = pod.Shared.Namespace
 		}
@@ -101,7 +78,7 @@ func notePartialDump(notes *note.List, objects *store.Store) {
 	if only != "" {
 		held = "only the pods of namespace " + only
 	}
-	notes.Add(note.PodsMissing.New(
+	return []note.Note{note.PodsMissing.New(
 		"the nodes have run pods, but the inputs hold %s, so the nodes may be fuller than they look; save the pods with kubectl get -A",
-		held))
+		held)}
 }

@@ -37,16 +37,28 @@ var _ platform.Platform = (*Platform)(nil)
 
 // Platform is the platform.Platform of manifests and kubectl's dumps. It is safe for concurrent use.
 type Platform struct {
-	objects   *store.Store
-	runnables *run.Runnables
-	built     func() built
+	// objects is asRead, with the files' controllers matched to the cluster's.
+	asRead, objects *store.Store
+	runnables       *run.Runnables
+	built           func() built
 }
 
 // New returns the platform of a store, which must not change again. runnables is nil unless the pods are to run on this machine.
 func New(objects *store.Store, runnables *run.Runnables) *Platform {
-	p := &Platform{objects: compile.MatchToCluster(objects), runnables: runnables}
+	p := &Platform{asRead: objects, objects: compile.MatchToCluster(objects), runnables: runnables}
 	p.built = sync.OnceValue(func() built { return build(p.objects) })
 	return p
+}
+
+// Reuse has the scenario built from that of an earlier platform, whose store comes from the same one by Clone. The two then
+// share the workloads and nodes that cannot differ. It must be called before Scenario.
+func (p *Platform) Reuse(earlier *Platform) {
+	p.built = sync.OnceValue(func() built {
+		if b, ok := p.rebuild(earlier); ok {
+			return b
+		}
+		return build(p.objects)
+	})
 }
 
 // Scenario returns the cluster with the files applied over it. Every call returns the same one.

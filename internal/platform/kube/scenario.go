@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -18,74 +19,102 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/workload"
 )
 
-// built is a scenario, with the builder that made its templates.
+// built is a scenario, with the parts that rebuild can use again.
 type built struct {
 	scenario *model.Scenario
-	shapes   *podshape.Builder
 	// err is set if the inputs pass one of berth's limits. The scenario is then incomplete, and must not be planned.
 	err error
+
+	shapes    *podshape.Builder
+	workloads *workload.Set
+	lasting
+}
+
+// lasting is what no change to a controller or a node alters.
+type lasting struct {
+	version   store.Version
+	classes   store.Classes
+	scheduler *schedconfig.Config
+	budgets   []model.Budget
+	// clusterNotes are on the pod autoscalers, and on pods that a dump lacks.
+	clusterNotes []note.Note
 }
 
 // build returns the cluster with the files applied over it. It does not change the store.
 func build(objects *store.Store) built {
 	version := objects.Version()
-	objects = droppingFields(objects, version.Release).AssumingUnlistedClasses()
+	b := built{lasting: lasting{
+		version:      version,
+		classes:      objects.AssumeUnlistedClasses(),
+		scheduler:    cmp.Or(objects.Scheduler, schedconfig.Default()).ScoringAs(version.Release),
+		budgets:      disruptionBudgets(objects),
+		clusterNotes: append(podAutoscalerNotes(objects), partialDumpNotes(objects)...),
+	}}
+	nodes := objects.Nodes()
+	for i, node := range nodes {
+		nodes[i] = storage.WithAttachLimits(&objects.Storage, node)
+	}
+	in := b.begin(objects, nodes)
+	volumes := storage.Input{Objects: &in.Objects.Storage, ListedKinds: objects.ListedKinds, Volumes: objects.Volumes.Values}
+	for _, node := range nodes {
+		volumes.Nodes = append(volumes.Nodes, node.Name)
+	}
+	b.shapes = podshape.New(podshape.Input{
+		Objects: in.Objects, Version: version, Scheduler: b.scheduler, NamespaceLabels: objects.NamespaceLabels(),
+		Volumes: storage.NewBinder(volumes), DryRun: in.DryRun,
+	})
+	in.Shapes = b.shapes
+	b.workloads, b.err = workload.Build(b.scenario, in)
+	b.finish(in)
+	return b
+}
+
+// begin makes the scenario but for its workloads, and returns what those are built from but for the Shapes.
+func (b *built) begin(objects *store.Store, nodes []*model.Node) workload.Input {
+	objects = droppingFields(objects, b.version.Release).WithClasses(b.classes)
 	objects, ifSecretsChanged := workload.AssumeSameSecrets(objects)
 	notes := &note.List{}
 	notes.Add(objects.Notes.All...)
+	notes.Add(b.classes.Notes...)
+	applied := dryrun.Apply(objects, b.version, notes)
 
-	scenario := &model.Scenario{
-		Version:    version.Model(),
-		Behaviour:  version.Behaviour(),
-		Keys:       objects.LabelKeys(),
-		Policy:     objects.Config.Policy(),
-		Pools:      objects.Pools(),
-		Budgets:    disruptionBudgets(objects),
-		ListsNodes: objects.ListedKinds[object.Node],
-		ReadAt:     objects.ReadAt,
+	b.scenario = &model.Scenario{
+		Version:         b.version.Model(),
+		Behaviour:       b.version.Behaviour(),
+		Keys:            objects.LabelKeys(),
+		Policy:          objects.Config.Policy(),
+		Nodes:           nodes,
+		NodeAutoscalers: nodeAutoscalers(objects, nodes),
+		Pools:           objects.Pools(),
+		Budgets:         b.budgets,
+		Quotas:          applied.Quotas,
+		ListsNodes:      objects.ListedKinds[object.Node],
+		ReadAt:          objects.ReadAt,
 	}
-	volumes := storage.Input{Objects: &objects.Storage, ListedKinds: objects.ListedKinds, Volumes: objects.Volumes.Values}
-	for _, node := range objects.Nodes() {
-		scenario.Nodes = append(scenario.Nodes, storage.WithAttachLimits(&objects.Storage, node))
-		volumes.Nodes = append(volumes.Nodes, node.Name)
-	}
-	scenario.NodeAutoscalers = nodeAutoscalers(objects, scenario.Nodes)
-
-	scheduler := cmp.Or(objects.Scheduler, schedconfig.Default()).ScoringAs(version.Release)
-	if scheduler.Samples(len(scenario.Nodes)) {
-		scenario.NotesIfPlacing = []note.Note{
+	if b.scheduler.Samples(len(nodes)) {
+		b.scenario.NotesIfPlacing = []note.Note{
 			note.Sampled.New("above 100 nodes kube-scheduler scores only a sample of them, so it may choose other nodes than these"),
 		}
 	}
+	return workload.Input{Objects: objects, Version: b.version, DryRun: applied, Notes: notes, IfSecretsChanged: ifSecretsChanged}
+}
 
-	applied := dryrun.Apply(objects, version, notes)
-	scenario.Quotas = applied.Quotas
-	shapes := podshape.New(podshape.Input{
-		Objects: objects, Version: version, Scheduler: scheduler, NamespaceLabels: objects.NamespaceLabels(),
-		Volumes: storage.NewBinder(volumes), DryRun: applied,
-	})
-	err := workload.Build(scenario, workload.Input{
-		Objects: objects, Version: version, Shapes: shapes, DryRun: applied, Notes: notes, IfSecretsChanged: ifSecretsChanged,
-	})
-	countQuotaUse(scenario)
-	scenario.Refused = applied.RefusedObjects()
-
-	noteVersion(notes, version)
-	applied.NoteGatedFields()
-	noteMerges(notes, objects)
-	notePodAutoscalers(notes, objects)
-	notePartialDump(notes, objects)
-	notes.Add(placement.OperatorNotes(objects)...)
-	if version.Has(release.PodTopologyLabelsAdmission) {
-		noteTopologyLabels(scenario.Workloads, objects.SelectedKeys)
-	}
-	scenario.Notes = notes.All
-	return built{scenario, shapes, err}
+// finish adds to the scenario what depends on its workloads.
+func (b *built) finish(in workload.Input) {
+	countQuotaUse(b.scenario)
+	b.scenario.Refused = in.DryRun.RefusedObjects()
+	noteVersion(in.Notes, b.version)
+	in.DryRun.NoteGatedFields()
+	noteMerges(in.Notes, in.Objects)
+	b.scenario.Notes = slices.Concat(in.Notes.All, b.clusterNotes, placement.OperatorNotes(in.Objects))
 }
 
 // countQuotaUse raises each quota's use to that of the pods in the inputs. Its
 // status may be absent, and the inputs may not hold every pod, so the greater counts.
 func countQuotaUse(scenario *model.Scenario) {
+	if len(scenario.Quotas) == 0 {
+		return
+	}
 	seen := budget.NewLedger(scenario.Quotas)
 	for _, quota := range seen {
 		for i := range quota.Limits {

@@ -114,8 +114,8 @@ func (s *documentSet) choosePlatform() (platform.Platform, error) {
 	return kube.New(s.manifests.Store(), s.runnables), nil
 }
 
-// build is called once, when all documents are in.
-func (s *documentSet) build() (*Cluster, error) {
+// build is called once, when all documents are in. earlier is nil, or a cluster whose documents come from the same set by clone.
+func (s *documentSet) build(earlier *Cluster) (*Cluster, error) {
 	for _, coverage := range s.coverages {
 		s.manifests.Store().Cover(coverage)
 	}
@@ -123,6 +123,11 @@ func (s *documentSet) build() (*Cluster, error) {
 	chosen, err := s.choosePlatform()
 	if err != nil {
 		return nil, err
+	}
+	if kubernetes, ok := chosen.(*kube.Platform); ok && earlier != nil {
+		if reusable, ok := earlier.Platform.(*kube.Platform); ok {
+			kubernetes.Reuse(reusable)
+		}
 	}
 	scenario, err := chosen.Scenario()
 	if err != nil {

@@ -38,7 +38,7 @@ func Read(ctx context.Context, in *Input) (*Cluster, error) {
 	if err != nil {
 		return nil, r.failed(err)
 	}
-	cluster, err := all.build()
+	cluster, err := all.build(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -53,19 +53,19 @@ func Read(ctx context.Context, in *Input) (*Cluster, error) {
 		if len(in.Desired) == 0 {
 			return nil, nil
 		}
-		return scenarioBefore(current, scenario)
+		return scenarioBefore(current, cluster)
 	})
 	return cluster, ctx.Err()
 }
 
-func scenarioBefore(current *documentSet, after *model.Scenario) (*model.Scenario, error) {
-	before, err := current.clone().build()
+func scenarioBefore(current *documentSet, after *Cluster) (*model.Scenario, error) {
+	before, err := current.clone().build(after)
 	if err != nil {
 		return nil, err
 	}
 	if len(before.Scenario.Nodes) == 0 {
 		// Nodes that only the files describe are the cluster's, and no change to it.
-		before.Scenario.Nodes = after.Nodes
+		before.Scenario.Nodes = after.Scenario.Nodes
 	}
 	return before.Scenario, nil
 }
@@ -121,7 +121,7 @@ func (r *reader) readFallback(ctx context.Context, current *documentSet, held []
 	if err := r.in.checkStackNames(alone.stacks); err != nil {
 		return nil, err
 	}
-	if _, err := alone.build(); err != nil {
+	if _, err := alone.build(nil); err != nil {
 		return nil, err
 	}
 	if err := r.readLive(ctx, r.in.Fallback, alone.forSwarm() || current.forSwarm(), current.addCurrent); err != nil {

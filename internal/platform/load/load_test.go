@@ -98,6 +98,8 @@ func describe(v reflect.Value) string {
 			parts = append(parts, describe(key)+":"+describe(value))
 		}
 		slices.Sort(parts)
+	case reflect.Func:
+		return fmt.Sprint(v.IsNil())
 	default:
 		return fmt.Sprint(v)
 	}
@@ -158,7 +160,7 @@ func TestBuildingAScenarioChangesNoObject(t *testing.T) {
 		t.Fatal(err)
 	}
 	before := stateOf(set)
-	cluster, err := set.build()
+	cluster, err := set.build(nil)
 	if err != nil {
 		t.Fatal(err)
 	}

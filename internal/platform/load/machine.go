@@ -57,7 +57,7 @@ func ForMachine(ctx context.Context, in *Input, machine spec.Machine) (*Local, e
 			return nil, err
 		}
 	}
-	local.Cluster, err = set.build()
+	local.Cluster, err = set.build(nil)
 	if err != nil {
 		return nil, err
 	}

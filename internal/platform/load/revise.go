@@ -16,6 +16,7 @@ type Revision struct {
 }
 
 // Revise reads edited documents over the cluster's, so that what is planned next is the very text that the user gets.
+// On Kubernetes the result shares with this cluster the workloads and nodes that the documents cannot have changed.
 func (c *Cluster) Revise(revisions ...Revision) (*Cluster, error) {
 	revised := c.documents.clone()
 	revised.stacks.Revising = true
@@ -31,7 +32,7 @@ func (c *Cluster) Revise(revisions ...Revision) (*Cluster, error) {
 			return nil, err
 		}
 	}
-	return revised.build()
+	return revised.build(c)
 }
 
 // Try makes the edits of a fix, and returns their text and the scenario that it gives.

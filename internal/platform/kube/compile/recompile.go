@@ -108,8 +108,7 @@ func MatchToCluster(objects *store.Store) *store.Store {
 	hasTenants := objects.Config.Policy().HasTenants()
 	var matched []*store.Controller
 	for _, c := range objects.Controllers.Values {
-		_, hasBlock := c.Template.Annotations[object.BlockAnnotation]
-		if !c.FromFile || c.Doc == nil || !hasBlock && !hasTenants {
+		if !c.FromFile || c.Doc == nil || !c.HasBlock() && !hasTenants {
 			continue
 		}
 		own := *c

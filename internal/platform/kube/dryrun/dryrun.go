@@ -48,3 +48,13 @@ func (d *Result) Scratch() *Result {
 	scratch.ledgers, scratch.ephemeralClaims = nil, nil
 	return &scratch
 }
+
+// CapsObjects reports whether a namespace has a quota on storage or on counts of objects, for which its workloads compete.
+func (d *Result) CapsObjects(namespace string) bool { return d.ledgers[namespace] != nil }
+
+// KeepRefusalOf stands in for RefuseWorkload, for a workload that is taken over from an earlier result.
+func (d *Result) KeepRefusalOf(w *model.Workload, earlier *Result) {
+	if id := object.IDOfWorkload(w); earlier.refusedWorkloads[id] {
+		d.refusedWorkloads[id] = true
+	}
+}

@@ -16,7 +16,8 @@ import (
 )
 
 // AdmitOwnedObjects charges for what controllers must create before their pods: revisions, Jobs and claims.
-func (d *Result) AdmitOwnedObjects(scenario *model.Scenario) {
+// Where CapsObjects holds for a namespace, the workloads must be all or none of those in it.
+func (d *Result) AdmitOwnedObjects(scenario *model.Scenario, workloads []*model.Workload) {
 	if d.store.WithoutAPIServer {
 		return
 	}
@@ -27,7 +28,7 @@ func (d *Result) AdmitOwnedObjects(scenario *model.Scenario) {
 		}
 	}
 	var waiting []ownedObject
-	for _, w := range scenario.Workloads {
+	for _, w := range workloads {
 		c, found := d.store.Controllers.Get(object.IDOfWorkload(w))
 		if !found || w.Template == nil || w.Template.RejectedWhole {
 			continue

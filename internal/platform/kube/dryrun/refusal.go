@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -45,7 +44,7 @@ func (d *Result) namespacesInUse() map[string]bool {
 		return d.usedNamespaces
 	}
 	d.usedNamespaces = map[string]bool{metav1.NamespaceDefault: true, metav1.NamespaceSystem: true, metav1.NamespacePublic: true}
-	for shared := range maps.Values(d.store.SharedPods) {
+	for _, shared := range d.store.SharedPods.Values {
 		if !shared.IsNew {
 			d.usedNamespaces[shared.Namespace] = true
 		}

@@ -28,6 +28,11 @@ func NewChecker(objects *store.Store, trees []*store.OwnerTree, shapes *podshape
 	return h
 }
 
+// Revised returns a checker for objects that have the same pods and claims as this one's.
+func (h *Checker) Revised(objects *store.Store, shapes *podshape.Builder, notes *note.List) *Checker {
+	return &Checker{store: objects, shapes: shapes, notes: notes, unattachedPods: h.unattachedPods}
+}
+
 // WithNotes returns a copy that adds to other notes.
 func (h *Checker) WithNotes(notes *note.List) *Checker {
 	copied := *h

@@ -12,16 +12,16 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-// failedPod is a pod that failed, which may no longer exist.
-type failedPod struct {
+// FailedPod is a pod that failed, which may no longer exist.
+type FailedPod struct {
 	shared   *store.SharedPod
 	at       model.Source
 	failures []model.ReplicaFailure
 }
 
 // FailedPods files the pods that failed under their root owners.
-func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]failedPod {
-	all := map[object.ID][]failedPod{}
+func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]FailedPod {
+	all := map[object.ID][]FailedPod{}
 	adopted := map[*store.Pod]object.ID{}
 	for _, tree := range trees {
 		for _, pod := range tree.Pods {
@@ -36,7 +36,7 @@ func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]failedPod
 			owner = h.store.RootOwner(&store.Pod{Name: pod.Name, Shared: shared}, nil)
 		}
 		if failures != nil {
-			all[owner] = append(all[owner], failedPod{shared, pod.At, failures})
+			all[owner] = append(all[owner], FailedPod{shared, pod.At, failures})
 		}
 	}
 	for i := range h.store.Pods.Values {
@@ -90,7 +90,7 @@ func (h *Checker) likelyOwner(name object.Ref, listed *store.Pod) object.ID {
 }
 
 // AddFailures gives a workload its failures, each with its place among the revisions.
-func (h *Checker) AddFailures(w *model.Workload, tree *store.OwnerTree, failed []failedPod) {
+func (h *Checker) AddFailures(w *model.Workload, tree *store.OwnerTree, failed []FailedPod) {
 	if failed == nil {
 		return
 	}
@@ -138,7 +138,7 @@ func hasLimitsOf(containers []model.Container, template *model.Template) bool {
 }
 
 // OwnersOfFailedPods stands in for the owners of which the inputs hold nothing but failed pods.
-func OwnersOfFailedPods(failed map[object.ID][]failedPod) (workloads []*model.Workload) {
+func OwnersOfFailedPods(failed map[object.ID][]FailedPod) (workloads []*model.Workload) {
 	for owner, pods := range failed {
 		w := &model.Workload{Kind: owner.Kind, Namespace: owner.Namespace, Name: owner.Name, Source: pods[0].at}
 		for _, pod := range pods {

@@ -5,6 +5,7 @@ package inject
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -101,4 +102,11 @@ func (c *Cluster) Learn(examples iter.Seq[Example]) {
 			c.byTreatment[key] = append(c.byTreatment[key], s)
 		}
 	}
+}
+
+// Clone returns a copy that knows what this one has learnt, for another goroutine.
+func (c *Cluster) Clone() *Cluster {
+	clone := *c
+	clone.shared = maps.Clone(c.shared)
+	return &clone
 }

@@ -62,9 +62,22 @@ func (b *Builder) Clone() *Builder {
 	clone.volumes = b.volumes.Clone()
 	clone.dryRun = b.dryRun.Scratch()
 	clone.templates = map[*store.SharedPod]*model.Template{}
-	clone.injectors = nil
+	if b.injectors != nil {
+		clone.injectors = b.injectors.Clone()
+	}
 	return &clone
 }
+
+// Revised returns a builder for objects that differ from this one's only in their nodes and in the files' controllers.
+// It keeps what this one has made of Services, revisions and injectors, and never changes this one.
+func (b *Builder) Revised(objects *store.Store, dryRun *dryrun.Result) *Builder {
+	revised := b.Clone()
+	revised.store, revised.dryRun = objects, dryRun
+	return revised
+}
+
+// Volumes returns the binder.
+func (b *Builder) Volumes() *storage.Binder { return b.volumes }
 
 // SetVolumes replaces the binder, for a caller whose volumes change.
 func (b *Builder) SetVolumes(volumes *storage.Binder) { b.volumes = volumes }

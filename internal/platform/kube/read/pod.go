@@ -90,7 +90,7 @@ func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound boo
 	if !bound && !t.IsNew {
 		key.Nominated = pod.Status.NominatedNodeName
 	}
-	if known := r.store.SharedPods[key]; known != nil && !alone {
+	if known, found := r.store.SharedPods.Get(key); found && !alone {
 		return known
 	}
 	shared := &store.SharedPod{
@@ -99,7 +99,7 @@ func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound boo
 	if !bound {
 		shared.Doc = r.doc.Clone()
 	}
-	r.store.SharedPods[key] = shared
+	r.store.SharedPods.Put(key, shared)
 	r.store.RecordSelectedKeys(&pruned.Spec)
 	return shared
 }

@@ -107,6 +107,9 @@ func (r documentReader) add() error {
 	}
 	k := object.Find(doc.APIVersion, doc.Kind)
 	r.namespaced = k != nil && k.Namespaced
+	if origin == store.FromFile && !object.IsNode(doc) && (k == nil || !k.Workload) {
+		r.store.OtherDocuments++
+	}
 	switch {
 	case doc.Kind == "" || doc.APIVersion == "":
 		return r.untyped()

@@ -88,6 +88,12 @@ func (b *Binder) Clone() *Binder {
 // ForgetClaims has each claim resolved anew, for a caller whose claims change.
 func (b *Binder) ForgetClaims() { clear(b.resolvedClaims) }
 
+// ForgetClaim has one claim resolved anew.
+func (b *Binder) ForgetClaim(name object.Ref) { delete(b.resolvedClaims, name) }
+
+// DependsOnOrder reports whether a claim has taken a free volume, which then went to the first claim that asked.
+func (b *Binder) DependsOnOrder() bool { return len(b.volumesTaken) > 0 }
+
 // KeepCapacitiesOf takes over what an earlier binder, if any, has made of the CSIStorageCapacities.
 // The engine counts new volumes against a *model.FreeStorage, so it must stay the same while they do.
 func (b *Binder) KeepCapacitiesOf(previous *Binder) {

@@ -102,6 +102,12 @@ func (c *Controller) NewPod() *corev1.Pod {
 	return pod
 }
 
+// HasBlock reports whether the controller's template has a placement block.
+func (c *Controller) HasBlock() bool {
+	_, found := c.Template.Annotations[object.BlockAnnotation]
+	return found
+}
+
 // Locator finds the lines of the fields of the controller's template.
 func (c *Controller) Locator() object.Locator {
 	l := object.Locator{Doc: c.Doc, Prefix: c.TemplatePointer, Fallback: c.At}

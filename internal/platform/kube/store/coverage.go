@@ -68,11 +68,26 @@ func NoteOfGap(gap snapshot.Gap) note.Note {
 	return kind.New("%s", text).About(note.Subject{Name: gap.Kind})
 }
 
-// AssumingUnlistedClasses returns inputs with a stand-in for each class that new pods name, where
+// Classes holds the classes of the inputs, together with stand-ins for some that they lack.
+type Classes struct {
+	priorities Ordered[object.Ref, Entry[schedulingv1.PriorityClass]]
+	runtimes   Ordered[object.Ref, Entry[nodev1.RuntimeClass]]
+	// Notes say what the stand-ins assume.
+	Notes []note.Note
+}
+
+// WithClasses returns a store that has these classes in place of its own. Nothing may be added to it.
+func (s *Store) WithClasses(classes Classes) *Store {
+	view := *s
+	view.PriorityClasses, view.RuntimeClasses = classes.priorities, classes.runtimes
+	return &view
+}
+
+// AssumeUnlistedClasses returns the classes with a stand-in for each that new pods name, where
 // a dump holds no class of that kind and so does not show that it is missing.
-func (s *Store) AssumingUnlistedClasses() *Store {
+func (s *Store) AssumeUnlistedClasses() Classes {
 	if s.HasCoverage || !s.ListedKinds[object.Node] {
-		return s
+		return Classes{priorities: s.PriorityClasses, runtimes: s.RuntimeClasses}
 	}
 	priorities, runtimes := false, false
 	look := func(spec *corev1.PodSpec) {
@@ -87,17 +102,17 @@ func (s *Store) AssumingUnlistedClasses() *Store {
 			look(&pod.Shared.Pod().Spec)
 		}
 	}
-	if !priorities && !runtimes {
-		return s
-	}
-	assuming := s.Clone(s.Config)
+	assuming := *s
+	assuming.Notes = note.List{}
+	assuming.PriorityClasses.copyOnWrite()
+	assuming.RuntimeClasses.copyOnWrite()
 	if priorities {
 		assuming.eachPodSpec(assuming.assumePriorityClass)
 	}
 	if runtimes {
 		assuming.eachPodSpec(assuming.assumeRuntimeClass)
 	}
-	return assuming
+	return Classes{assuming.PriorityClasses, assuming.RuntimeClasses, assuming.Notes.All}
 }
 
 // eachPodSpec starts with the cluster's pods, since they show what admission made of their classes.
@@ -157,7 +172,7 @@ func (s *Store) NamespaceLabels() map[string]map[string]string {
 			labels[name] = map[string]string{corev1.LabelMetadataName: name}
 		}
 	}
-	for _, shared := range s.SharedPods {
+	for _, shared := range s.SharedPods.Values {
 		mention(shared.Namespace)
 	}
 	for _, c := range s.Controllers.Values {

@@ -13,8 +13,8 @@ import (
 type Ordered[K comparable, V any] struct {
 	position map[K]int
 	Values   []V
-	// shared is set in a clone until its first change, which copies both.
-	shared bool
+	// These are set in a clone, until a change makes it take its own copy.
+	sharesPosition, sharesValues bool
 }
 
 // Get returns the value of a key.
@@ -28,11 +28,12 @@ func (s *Ordered[K, V]) Get(key K) (value V, found bool) {
 
 // Put adds a value, or replaces one in its place.
 func (s *Ordered[K, V]) Put(key K, value V) {
-	s.own()
+	s.ownValues()
 	if i, found := s.position[key]; found {
 		s.Values[i] = value
 		return
 	}
+	s.ownPosition()
 	if s.position == nil {
 		s.position = map[K]int{}
 	}
@@ -46,7 +47,8 @@ func (s *Ordered[K, V]) Remove(key K, keyOf func(V) K) (removed V) {
 	if !found {
 		return removed
 	}
-	s.own()
+	s.ownValues()
+	s.ownPosition()
 	last := len(s.Values) - 1
 	removed, s.Values[i] = s.Values[i], s.Values[last]
 	s.position[keyOf(s.Values[i])] = i
@@ -56,11 +58,17 @@ func (s *Ordered[K, V]) Remove(key K, keyOf func(V) K) (removed V) {
 }
 
 // copyOnWrite is called on a copy, so that changing it leaves the original as it is.
-func (s *Ordered[K, V]) copyOnWrite() { s.shared = true }
+func (s *Ordered[K, V]) copyOnWrite() { s.sharesPosition, s.sharesValues = true, true }
 
-func (s *Ordered[K, V]) own() {
-	if s.shared {
-		*s = Ordered[K, V]{position: maps.Clone(s.position), Values: slices.Clone(s.Values)}
+func (s *Ordered[K, V]) ownValues() {
+	if s.sharesValues {
+		s.Values, s.sharesValues = slices.Clone(s.Values), false
+	}
+}
+
+func (s *Ordered[K, V]) ownPosition() {
+	if s.sharesPosition {
+		s.position, s.sharesPosition = maps.Clone(s.position), false
 	}
 }
 

@@ -51,7 +51,7 @@ func (s *Store) OwnerTrees() []*OwnerTree {
 			tree.Pods = append(tree.Pods, pod)
 		}
 	}
-	slices.SortFunc(all.Values, func(a, b *OwnerTree) int { return cmp.Compare(a.order(), b.order()) })
+	slices.SortFunc(all.Values, func(a, b *OwnerTree) int { return cmp.Compare(a.Order(), b.Order()) })
 	return all.Values
 }
 
@@ -64,7 +64,8 @@ func (s *Store) goesWithItsJob(pod *Pod) bool {
 	return found && job.Recreated
 }
 
-func (tree *OwnerTree) order() int {
+// Order is the tree's position among the inputs.
+func (tree *OwnerTree) Order() int {
 	switch {
 	case tree.Root != nil:
 		return tree.Root.Order
@@ -79,7 +80,7 @@ func (s *Store) RootOwner(pod *Pod, adopters map[string][]*Controller) object.ID
 	shared := pod.Shared
 	if shared.Owner.Kind == "" {
 		for _, c := range adopters[shared.Namespace] {
-			if c.adopts(pod) {
+			if c.Adopts(pod) {
 				return c.ID
 			}
 		}
@@ -103,8 +104,8 @@ func (s *Store) RootOwner(pod *Pod, adopters map[string][]*Controller) object.ID
 	return shared.Owner
 }
 
-// adopts reports whether the controller would take a pod that has no owner as its own.
-func (c *Controller) adopts(pod *Pod) bool {
+// Adopts reports whether the controller would take a pod that has no owner as its own.
+func (c *Controller) Adopts(pod *Pod) bool {
 	term := convert.Selector(c.Selector)
 	if pod.Shared.Terminating || len(term) == 0 || !term.MatchesLabels(pod.Shared.Labels) {
 		return false

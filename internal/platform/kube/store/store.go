@@ -53,7 +53,7 @@ type Store struct {
 	// NodeObjects holds the Node objects by name. Nodes adds those of the NodePools.
 	NodeObjects map[string]*model.Node
 	Pods        Ordered[object.Ref, Pod]
-	SharedPods  map[SharedPodKey]*SharedPod
+	SharedPods  Ordered[SharedPodKey, *SharedPod]
 	Controllers Ordered[object.ID, *Controller]
 	// Revisions holds the template of each ControllerRevision.
 	Revisions Ordered[object.Ref, *Controller]
@@ -85,6 +85,8 @@ type Store struct {
 
 	// Added counts the objects so far, which gives workloads the order of the inputs.
 	Added int
+	// OtherDocuments counts the files' documents that are neither controllers nor nodes.
+	OtherDocuments int
 	// FirstObject is the place of the first object that only Kubernetes can use. It is zero if there is none.
 	FirstObject model.Source
 	// Now is the latest time that the inputs show to have passed, in Unix seconds.
@@ -167,7 +169,6 @@ func New(namespace string, own *config.Set) *Store {
 		DefaultNamespace: cmp.Or(namespace, metav1.NamespaceDefault),
 		Config:           own,
 		NodeObjects:      map[string]*model.Node{},
-		SharedPods:       map[SharedPodKey]*SharedPod{},
 		SelectedKeys:     map[string]bool{},
 		Namespaces:       map[string]map[string]string{},
 		NamespacesAfter:  map[string]inject.Namespace{},
@@ -196,7 +197,6 @@ func (s *Store) Clone(own *config.Set) *Store {
 	clone.Notes = s.Notes.Clone()
 
 	clone.NodeObjects = maps.Clone(s.NodeObjects)
-	clone.SharedPods = maps.Clone(s.SharedPods)
 	clone.SelectedKeys = maps.Clone(s.SelectedKeys)
 	clone.Namespaces = maps.Clone(s.Namespaces)
 	clone.NamespacesAfter = maps.Clone(s.NamespacesAfter)
@@ -208,7 +208,7 @@ func (s *Store) Clone(own *config.Set) *Store {
 	clone.UnreadKinds = slices.Clip(s.UnreadKinds)
 
 	for _, ordered := range []interface{ copyOnWrite() }{
-		&clone.Pods, &clone.Controllers, &clone.Revisions, &clone.Manifests, &clone.Merges,
+		&clone.Pods, &clone.SharedPods, &clone.Controllers, &clone.Revisions, &clone.Manifests, &clone.Merges,
 		&clone.Services, &clone.LimitRanges, &clone.Quotas, &clone.PriorityClasses, &clone.RuntimeClasses, &clone.DisruptionBudgets,
 		&clone.Claims, &clone.Volumes, &clone.StorageClasses, &clone.CSINodes, &clone.CSIDrivers, &clone.StorageCapacities,
 		&clone.PodAutoscalers, &clone.Webhooks, &clone.KarpenterPools, &clone.OperatorSpecs, &clone.OperatorObjects,

@@ -20,6 +20,9 @@ func AssumeSameSecrets(objects *store.Store) (assumed *store.Store, asRead map[o
 			asRead[c.ID] = c
 		}
 	}
+	if len(asRead) == 0 {
+		return objects, nil
+	}
 	history := map[object.ID][]*store.Controller{}
 	for _, revision := range slices.Concat(objects.Controllers.Values, objects.Revisions.Values) {
 		if asRead[revision.Owner] != nil && revision.Job == nil {
@@ -44,30 +47,29 @@ func AssumeSameSecrets(objects *store.Store) (assumed *store.Store, asRead map[o
 }
 
 // addPossibleRollouts gives each workload that AssumeSameSecrets counted as unchanged the form that it has if a secret has changed.
-func (b *builder) addPossibleRollouts(workloads []*model.Workload, asRead map[object.ID]*store.Controller) {
-	if len(asRead) == 0 {
-		return
-	}
-	changed := map[object.ID]*store.OwnerTree{}
-	for _, tree := range b.store.OwnerTrees() {
-		tree.Root = asRead[tree.ID]
-		if tree.Root != nil {
-			changed[tree.ID] = tree
-		}
-	}
+func (b *builder) addPossibleRollouts(members []*member, asRead map[object.ID]*store.Controller) {
 	// What would be said of a rollout is not to be said of this plan.
 	quiet := *b
 	quiet.notes = &note.List{}
 	quiet.health = b.health.WithNotes(quiet.notes)
 	quiet.dryRun = b.dryRun.Scratch()
+	for _, m := range members {
+		if root := asRead[m.tree.ID]; root != nil && root.Kind != object.Job {
+			changed := *m.tree
+			changed.Root = root
+			m.workload.Possible = model.RolloutOfSecrets(quiet.completeWorkload(&changed))
+		}
+	}
+}
+
+// noteJobSecrets covers the Jobs among those workloads. A Job's template cannot be changed, so there is no rollout to plan.
+func (b *builder) noteJobSecrets(workloads []*model.Workload, asRead map[object.ID]*store.Controller) {
+	if len(asRead) == 0 {
+		return
+	}
 	for _, w := range workloads {
-		switch tree := changed[object.IDOfWorkload(w)]; {
-		case tree == nil:
-		case tree.Kind == object.Job:
-			// A Job's template cannot be changed, so there is no rollout to plan.
+		if w.Kind == object.Job && asRead[object.IDOfWorkload(w)] != nil {
 			b.notes.Add(model.RolloutOfSecrets(w).HarmlessNote())
-		default:
-			w.Possible = model.RolloutOfSecrets(quiet.completeWorkload(tree))
 		}
 	}
 }
@@ -94,20 +96,8 @@ func sortWithoutHashes(tree *store.OwnerTree) {
 
 // keepHashesFromTies has a workload placed alike whether its hashes are hidden or not.
 func keepHashesFromTies(w *model.Workload) {
-	mark := func(template *model.Template) {
-		if template != nil {
-			template.Shape.HiddenRevision = true
-			cmp.Or(template.Shape.Enforced, template.Shape).HiddenRevision = true
-		}
-	}
-	mark(w.Template)
-	for _, template := range w.ByOrdinal {
-		mark(template)
-	}
-	for _, revision := range w.Revisions {
-		mark(revision.Template)
-	}
-	for i := range w.Replicas {
-		mark(w.Replicas[i].Template)
+	for shape := range shapesOf(w) {
+		shape.HiddenRevision = true
+		cmp.Or(shape.Enforced, shape).HiddenRevision = true
 	}
 }

@@ -4,6 +4,8 @@ package workload
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -49,8 +51,29 @@ type builder struct {
 	excess   error
 }
 
+// Set is the workloads of a scenario, with what is needed to build some of them again. It never changes.
+type Set struct {
+	builder *builder
+	// members are in the order of the inputs.
+	members []*member
+	failed  map[object.ID][]health.FailedPod
+	// onlyFailed stand for the owners of which the inputs hold nothing but failed pods.
+	onlyFailed []*model.Workload
+}
+
+// member is an owner, and what has been built of it.
+type member struct {
+	tree *store.OwnerTree
+	// workload is nil until it is built. It is left out of the scenario unless shown is set.
+	workload *model.Workload
+	shown    bool
+	// notes and distinct are what building it added to the builder's.
+	notes    []note.Note
+	distinct int
+}
+
 // Build gives a scenario its workloads, in the order of the inputs. It fails if they pass one of berth's limits.
-func Build(scenario *model.Scenario, in Input) error {
+func Build(scenario *model.Scenario, in Input) (*Set, error) {
 	trees := in.Objects.OwnerTrees()
 	b := &builder{
 		store:       in.Objects,
@@ -61,19 +84,58 @@ func Build(scenario *model.Scenario, in Input) error {
 		notes:       in.Notes,
 		revisionsOf: in.Objects.RevisionsByOwner(),
 	}
-	failed := b.health.FailedPods(trees)
-	for _, tree := range trees {
-		w := b.completeWorkload(tree)
-		if tree.Root != nil || len(w.Replicas) > 0 || w.Desired > 0 {
-			b.health.AddFailures(w, tree, failed[tree.ID])
-			delete(failed, tree.ID)
-			scenario.Workloads = append(scenario.Workloads, w)
+	set := &Set{builder: b, members: make([]*member, len(trees)), failed: b.health.FailedPods(trees)}
+	for i, tree := range trees {
+		set.members[i] = &member{tree: tree}
+	}
+	set.buildMembers(scenario, in.IfSecretsChanged, nil)
+
+	unclaimed := maps.Clone(set.failed)
+	for _, w := range scenario.Workloads {
+		delete(unclaimed, object.IDOfWorkload(w))
+	}
+	set.onlyFailed = health.OwnersOfFailedPods(unclaimed)
+	scenario.Workloads = append(scenario.Workloads, set.onlyFailed...)
+	return set, b.excess
+}
+
+// buildMembers builds the members that have no workload yet, and returns them. The others are from the earlier set.
+func (s *Set) buildMembers(scenario *model.Scenario, ifSecretsChanged map[object.ID]*store.Controller, earlier *Set) (fresh []*member) {
+	b := s.builder
+	var freshWorkloads []*model.Workload
+	scenario.Workloads = make([]*model.Workload, 0, len(s.members)+len(s.onlyFailed))
+	for _, m := range s.members {
+		if m.workload == nil {
+			s.buildMember(m)
+			fresh = append(fresh, m)
+			if m.shown {
+				freshWorkloads = append(freshWorkloads, m.workload)
+			}
+		} else {
+			b.notes.Add(m.notes...)
+			b.distinct += m.distinct
+			b.dryRun.KeepRefusalOf(m.workload, earlier.builder.dryRun)
+		}
+		if m.shown {
+			scenario.Workloads = append(scenario.Workloads, m.workload)
 		}
 	}
-	scenario.Workloads = append(scenario.Workloads, health.OwnersOfFailedPods(failed)...)
-	b.dryRun.AdmitOwnedObjects(scenario)
-	b.addPossibleRollouts(scenario.Workloads, in.IfSecretsChanged)
-	return b.excess
+	b.dryRun.AdmitOwnedObjects(scenario, freshWorkloads)
+	b.addPossibleRollouts(fresh, ifSecretsChanged)
+	b.noteJobSecrets(scenario.Workloads, ifSecretsChanged)
+	b.noteTopologyLabels(freshWorkloads)
+	return fresh
+}
+
+func (s *Set) buildMember(m *member) {
+	b, tree := s.builder, m.tree
+	notesBefore, distinctBefore := len(b.notes.All), b.distinct
+	w := b.completeWorkload(tree)
+	m.workload, m.shown = w, tree.Root != nil || len(w.Replicas) > 0 || w.Desired > 0
+	if m.shown {
+		b.health.AddFailures(w, tree, s.failed[tree.ID])
+	}
+	m.notes, m.distinct = slices.Clone(b.notes.All[notesBefore:]), b.distinct-distinctBefore
 }
 
 // completeWorkload adds what the state of the cluster does to a workload.

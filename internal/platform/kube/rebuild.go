@@ -1,0 +1,107 @@
+package kube
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// rebuild is build, at the cost of only what differs from an earlier platform. The scenario has the very workloads and
+// nodes of the earlier one, wherever they cannot have changed. ok is false if a difference may touch any workload.
+func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
+	was := earlier.built()
+	from, to := earlier.asRead, p.asRead
+	changes := store.ChangedControllers(from, to)
+	reachesFar := func(change store.Change) bool { return !staysInNamespace(to, change) }
+	if was.err != nil || from.OtherDocuments != to.OtherDocuments || from.Now != to.Now || from.NodesHaveRun != to.NodesHaveRun ||
+		!reflect.DeepEqual(was.version, to.Version()) || slices.ContainsFunc(changes, reachesFar) {
+		return built{}, false
+	}
+	nodes, ok := revisedNodes(from, to, was.scenario.Nodes)
+	if !ok {
+		return built{}, false
+	}
+	b.lasting = was.lasting
+	in := b.begin(p.objects, nodes)
+	b.shapes = was.shapes.Revised(in.Objects, in.DryRun)
+	in.Shapes = b.shapes
+	b.workloads = was.workloads.Rebuild(b.scenario, in, changes)
+	// The claims of ephemeral volumes add quotas, whose positions the templates hold.
+	quotas := len(in.DryRun.Quotas)
+	if b.workloads == nil || len(b.scenario.Quotas) != quotas || len(was.scenario.Quotas) != quotas {
+		return built{}, false
+	}
+	b.finish(in)
+	return b, true
+}
+
+// staysInNamespace reports whether a change to a controller leaves alone what the workloads of other namespaces are built from.
+func staysInNamespace(objects *store.Store, change store.Change) bool {
+	isOwned := func(c *store.Controller) bool { return c != nil && c.Owner.Kind != "" }
+	if change.Kind == object.ReplicaSet || isOwned(change.From) || isOwned(change.To) ||
+		!reflect.DeepEqual(classesOf(change.From), classesOf(change.To)) {
+		return false
+	}
+	if change.From != nil && change.To != nil {
+		return true
+	}
+	// An injector is told by the name of its DaemonSet, and an affinity can select a namespace that only a controller mentions.
+	return change.Kind != object.DaemonSet && objects.Namespaces[change.Namespace] != nil
+}
+
+// classesOf returns the part of a controller's template from which a class that the inputs lack is assumed.
+func classesOf(c *store.Controller) corev1.PodSpec {
+	if c == nil {
+		return corev1.PodSpec{}
+	}
+	spec := &c.Template.Spec
+	return corev1.PodSpec{
+		PriorityClassName: spec.PriorityClassName, Priority: spec.Priority, PreemptionPolicy: spec.PreemptionPolicy,
+		RuntimeClassName: spec.RuntimeClassName, Overhead: spec.Overhead,
+	}
+}
+
+// revisedNodes returns a store's nodes, among them those of an earlier store's scenario that have not changed.
+// ok is false if the change to a node bears on a workload.
+func revisedNodes(from, to *store.Store, earlier []*model.Node) (nodes []*model.Node, ok bool) {
+	if from.Config.NodeCount()+to.Config.NodeCount() == 0 && maps.Equal(from.NodeObjects, to.NodeObjects) {
+		return earlier, true
+	}
+	byName := make(map[string]*model.Node, len(earlier))
+	for _, node := range earlier {
+		byName[node.Name] = node
+	}
+	// A pod on a node that is down does not count as starting, and the drivers on the nodes decide what a claim means.
+	isDown := func(node *model.Node) bool {
+		return node.Tainted(corev1.TaintNodeNotReady) || node.Tainted(corev1.TaintNodeUnreachable)
+	}
+	nodes = to.Nodes()
+	for i, node := range nodes {
+		was := byName[node.Name]
+		delete(byName, node.Name)
+		if node == from.NodeObjects[node.Name] {
+			nodes[i] = was
+			continue
+		}
+		nodes[i] = storage.WithAttachLimits(&to.Storage, node)
+		switch {
+		case reflect.DeepEqual(nodes[i], was):
+			nodes[i] = was
+		case isDown(node) != (was != nil && isDown(was)), was == nil && nodes[i].AttachLimits != nil:
+			return nil, false
+		}
+	}
+	for _, removed := range byName {
+		if isDown(removed) || removed.AttachLimits != nil {
+			return nil, false
+		}
+	}
+	return nodes, true
+}
