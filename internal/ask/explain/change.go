@@ -15,10 +15,10 @@ import (
 // have had, and returns its description and the kinds of rule that it touched.
 func (an *analysis) change() (summary string, kinds []model.RuleKind) {
 	w := an.workload()
-	if w.Earlier == nil {
+	if w.Earlier() == nil {
 		return "", nil
 	}
-	before, now := w.Earlier.Template.Shape, an.attempt.Shape
+	before, now := w.Earlier().Template.Shape, an.attempt.Shape
 	taken := map[*failedRule]int{}
 	var refusals []model.Refusal
 	for id, rules := range an.byNode {
@@ -46,7 +46,7 @@ func (an *analysis) change() (summary string, kinds []model.RuleKind) {
 	if parts == nil {
 		return scaledUp(w), nil
 	}
-	return sentence("since %s, %s", w.Earlier.Name, strings.Join(parts, "; and ")), slices.Compact(kinds)
+	return sentence("since %s, %s", w.Earlier().Name, strings.Join(parts, "; and ")), slices.Compact(kinds)
 }
 
 // settingsEdit is how two revisions differ in what they say on the topic of one rule.
@@ -91,8 +91,8 @@ func (e settingsEdit) describe(f *failedRule) string {
 }
 
 func scaledUp(w *model.Workload) string {
-	if was := w.Earlier.Desired; was >= 0 && was < w.Desired {
-		return sentence("since %s, replicas went from %d to %d", w.Earlier.Name, was, w.Desired)
+	if was := w.Earlier().Desired; was >= 0 && was < w.Desired {
+		return sentence("since %s, replicas went from %d to %d", w.Earlier().Name, was, w.Desired)
 	}
 	return ""
 }
@@ -100,7 +100,7 @@ func scaledUp(w *model.Workload) string {
 // changeBehindRefusal names a change of requests or limits that came before a refusal.
 func changeBehindRefusal(outcome *sim.Outcome) (summary string, kinds []model.RuleKind) {
 	w := outcome.Whole().Workload
-	if w.Earlier == nil || w.Earlier.Template.Rejection != "" {
+	if w.Earlier() == nil || w.Earlier().Template.Rejection != "" {
 		return "", nil
 	}
 	var parts []string
@@ -112,7 +112,7 @@ func changeBehindRefusal(outcome *sim.Outcome) (summary string, kinds []model.Ru
 		}
 	}
 	for _, now := range outcome.Template().Containers {
-		for _, was := range w.Earlier.Template.Containers {
+		for _, was := range w.Earlier().Template.Containers {
 			if was.Name == now.Name {
 				compare(now.Name, w.Words().Request(), was.Requests, now.Requests)
 				compare(now.Name, "limit", was.Limits, now.Limits)
@@ -122,5 +122,5 @@ func changeBehindRefusal(outcome *sim.Outcome) (summary string, kinds []model.Ru
 	if parts == nil {
 		return scaledUp(w), nil
 	}
-	return sentence("since %s, %s", w.Earlier.Name, english.Abridge(parts, 3)), []model.RuleKind{model.RuleResource}
+	return sentence("since %s, %s", w.Earlier().Name, english.Abridge(parts, 3)), []model.RuleKind{model.RuleResource}
 }

@@ -63,8 +63,9 @@ func TestDiagnose(t *testing.T) {
 				for _, node := range s.Nodes {
 					node.Taints = []model.Taint{{Key: "gpu", Effect: model.NoSchedule}}
 				}
-				w.Earlier = &model.Earlier{Name: "revision 1", Template: deployment("web", 1, 100).Template, Desired: 1}
-				w.Earlier.Template.Shape.Tolerations = model.Tolerations{{Key: "gpu"}}
+				earlier := &model.Earlier{Name: "revision 1", Template: deployment("web", 1, 100).Template, Desired: 1}
+				earlier.Template.Shape.Tolerations = model.Tolerations{{Key: "gpu"}}
+				w.FindEarlier = func() *model.Earlier { return earlier }
 			},
 			cause:  "Ruled out: the taint gpu:NoSchedule excludes every node.",
 			change: "Since revision 1, the toleration of gpu was removed, which takes away 2 nodes.",

@@ -105,12 +105,12 @@ func requirementNaming(node *model.Node, nodes []*model.Node, operator model.Ope
 
 // constraintsMayGoBack reports whether a stack changes a service's constraints, and none that is about a tenant or a country.
 func constraintsMayGoBack(result *sim.Result, w *model.Workload) bool {
-	if !w.Intended || w.Earlier == nil {
+	if !w.Intended || w.Earlier() == nil {
 		return false
 	}
 	changed := false
 	for _, rule := range w.Template.Shape.NodeRules {
-		if rule.Kind != model.RuleConstraint || hasRule(w.Earlier.Template, &rule) {
+		if rule.Kind != model.RuleConstraint || hasRule(w.Earlier().Template, &rule) {
 			continue
 		}
 		if isBoundaryRule(result.Scenario().Keys, &rule) {
@@ -177,9 +177,9 @@ func widens(was, is *sim.Result, w *model.Workload, after *sim.Outcome, edits []
 	case edits[0].Workload == nil && len(allowed) <= after.Desired && len(is.Nodes(after)) == len(allowed):
 		// The further nodes are for further replicas, and each of the others keeps a task.
 		return false
-	case w.Intended && w.Earlier != nil:
+	case w.Intended && w.Earlier() != nil:
 		// Mending a stack's constraint widens nothing if the running service may use those nodes too.
-		maps.Copy(known, namesAllowed(was, w.Earlier.Template))
+		maps.Copy(known, namesAllowed(was, w.Earlier().Template))
 	}
 	for node := range allowed {
 		if !known[node] {

@@ -73,8 +73,8 @@ type Workload struct {
 	Owner     Owner
 	// Possible is nil unless the deploy may start a rollout that the plan does not show.
 	Possible *PossibleRollout
-	// Earlier is nil unless the inputs show a revision that differs from this one.
-	Earlier *Earlier
+	// FindEarlier, if set, is what Earlier returns. Few questions need that, so a platform may put off the work.
+	FindEarlier func() *Earlier
 	// Rescale is set if a stack gives a running service another count of replicas.
 	Rescale *Rescale
 
@@ -186,6 +186,14 @@ func (w *Workload) Object() api.Object { return api.Object(w.Subject()) }
 // Subject names a workload in a note.
 func (w *Workload) Subject() note.Subject {
 	return note.Subject{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
+}
+
+// Earlier returns nil unless the inputs show a revision that differs from this one.
+func (w *Workload) Earlier() *Earlier {
+	if w.FindEarlier == nil {
+		return nil
+	}
+	return w.FindEarlier()
 }
 
 // Active counts the listed replicas that are not on their way out.

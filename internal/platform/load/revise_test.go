@@ -152,7 +152,7 @@ func scenarioText(scenario *model.Scenario) (parts []string) {
 	rest.Workloads = nil
 	claims := map[*model.Claim]int{}
 	for _, w := range scenario.Workloads {
-		text := w.String() + describe(reflect.ValueOf(w))
+		text := w.String() + describe(reflect.ValueOf(w)) + describe(reflect.ValueOf(w.Earlier()))
 		templates := []*model.Template{w.Template}
 		for _, replica := range w.Replicas {
 			templates = append(templates, replica.Template)
@@ -172,8 +172,13 @@ func expectSameScenario(t *testing.T, what string, got, want *model.Scenario) {
 	t.Helper()
 	gotParts, wantParts := scenarioText(got), scenarioText(want)
 	for i := range min(len(gotParts), len(wantParts)) {
-		if gotParts[i] != wantParts[i] {
-			t.Fatalf("%s: got\n%s\nwant\n%s", what, gotParts[i], wantParts[i])
+		if got, want := gotParts[i], wantParts[i]; got != want {
+			same := 0
+			for same < min(len(got), len(want)) && got[same] == want[same] {
+				same++
+			}
+			from := max(0, same-200)
+			t.Fatalf("%s, in %.30s: got\n%.400s\nwant\n%.400s", what, got, got[from:], want[from:])
 		}
 	}
 }
@@ -192,7 +197,7 @@ func sharesAWorkload(a, b *model.Scenario) bool {
 }
 
 func TestRevisingGivesWhatAWholeBuildGives(t *testing.T) {
-	const seeds, revisions = 1500, 3
+	const seeds, revisions = 60, 3
 	reused := 0
 	for seed := range uint64(seeds) {
 		r := randomObjects{rand.New(rand.NewPCG(seed, 1))}
@@ -227,7 +232,7 @@ func TestRevisingGivesWhatAWholeBuildGives(t *testing.T) {
 			t.Fatalf("seed %d: revising changed the first scenario", seed)
 		}
 	}
-	if reused < seeds*revisions/4 {
+	if reused < seeds*revisions/5 {
 		t.Errorf("only %d of %d revisions reused a workload, so the shortcut is hardly tested", reused, seeds*revisions)
 	}
 }

@@ -67,10 +67,10 @@ func (b *builder) addPossibleRollout(w *model.Workload, s *service) {
 // addRescale records that a deploy changes a service's count of replicas, and why if the stack does not write the number out.
 func (b *builder) addRescale(w *model.Workload, s, live *service) {
 	if !w.Intended || live == nil || s.mode.Replicated == nil || w.Template.RejectedWhole ||
-		w.Earlier.Desired < 0 || w.Earlier.Desired == w.Desired {
+		w.Earlier().Desired < 0 || w.Earlier().Desired == w.Desired {
 		return
 	}
-	w.Rescale = &model.Rescale{From: w.Earlier.Desired, To: w.Desired}
+	w.Rescale = &model.Rescale{From: w.Earlier().Desired, To: w.Desired}
 	stack := b.stackFiles.Named(s.stack)
 	pointer := stack.PointerOf(w.Name) + stackfile.ReplicasField
 	files := stack.FilesWith(pointer)

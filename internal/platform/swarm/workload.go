@@ -51,10 +51,11 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 		b.predictFailure(w, s, slots)
 		b.addFailures(w, s, live)
 		if earlier, name := earlierOf(wanted, live); earlier != nil {
-			w.Earlier = &model.Earlier{Name: name, Template: b.template(live, earlier.task, earlier.ports), Desired: -1}
+			previous := &model.Earlier{Name: name, Template: b.template(live, earlier.task, earlier.ports), Desired: -1}
 			if mode := earlier.mode.Replicated; mode != nil && mode.Replicas != nil {
-				w.Earlier.Desired = int(min(*mode.Replicas, model.MaxReplicas))
+				previous.Desired = int(min(*mode.Replicas, model.MaxReplicas))
 			}
+			w.FindEarlier = func() *model.Earlier { return previous }
 		}
 	}
 	desired := uint64(1)

@@ -101,9 +101,10 @@ func (h *Checker) AddFailures(w *model.Workload, tree *store.OwnerTree, failed [
 		return
 	}
 	// With a file applied, the workload's earlier revision is the very one that fails.
-	live, running, before := tree.Root.InCluster(), w.Template, w.Earlier
+	live, running, before := tree.Root.InCluster(), w.Template, w.Earlier()
 	if live != tree.Root {
-		running, before = h.shapes.NewTemplate(live, live.NewPod(), live.Selector), h.shapes.PreviousTemplate(live, tree)
+		shapes := h.shapes.Scratch()
+		running, before = shapes.NewTemplate(live, live.NewPod(), live.Selector), shapes.PreviousTemplate(live, tree)
 	}
 	for _, c := range failed {
 		superseded := h.superseded(c.shared, live)

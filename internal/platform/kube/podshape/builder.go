@@ -57,9 +57,14 @@ func New(in Input) *Builder {
 }
 
 // Clone returns a builder whose templates share this one's claims and volumes, and which never changes this one.
-func (b *Builder) Clone() *Builder {
+func (b *Builder) Clone() *Builder { return b.cloneWith(b.volumes.Clone()) }
+
+// Scratch returns a builder for templates that are only compared, and never placed. They share no claim with this one's.
+func (b *Builder) Scratch() *Builder { return b.cloneWith(b.volumes.Scratch()) }
+
+func (b *Builder) cloneWith(volumes *storage.Binder) *Builder {
 	clone := *b
-	clone.volumes = b.volumes.Clone()
+	clone.volumes = volumes
 	clone.dryRun = b.dryRun.Scratch()
 	clone.templates = map[*store.SharedPod]*model.Template{}
 	if b.injectors != nil {

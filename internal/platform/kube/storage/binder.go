@@ -54,10 +54,6 @@ func NewBinder(in Input) *Binder {
 		volumeDrivers:   map[string][]string{},
 		driverTopology:  map[string][]string{},
 		limitedDrivers:  map[string]bool{},
-		resolvedClaims:  map[object.Ref]*Resolved{},
-		volumesTaken:    map[*model.Volume]bool{},
-		choices:         map[string]*model.VolumeChoices{},
-		freeStorage:     map[string]*model.FreeStorage{},
 	}
 	b.indexVolumes(in.Volumes)
 	for _, node := range in.Nodes {
@@ -72,7 +68,7 @@ func NewBinder(in Input) *Binder {
 			b.limitedDrivers[driver] = true
 		}
 	}
-	return b
+	return b.Scratch()
 }
 
 // Clone returns a binder that knows the claims resolved so far, and resolves more without changing this one.
@@ -83,6 +79,16 @@ func (b *Binder) Clone() *Binder {
 	clone.choices = maps.Clone(b.choices)
 	clone.freeStorage = maps.Clone(b.freeStorage)
 	return &clone
+}
+
+// Scratch returns a binder for the same volumes that has resolved no claim.
+func (b *Binder) Scratch() *Binder {
+	scratch := *b
+	scratch.resolvedClaims = map[object.Ref]*Resolved{}
+	scratch.volumesTaken = map[*model.Volume]bool{}
+	scratch.choices = map[string]*model.VolumeChoices{}
+	scratch.freeStorage = map[string]*model.FreeStorage{}
+	return &scratch
 }
 
 // ForgetClaims has each claim resolved anew, for a caller whose claims change.

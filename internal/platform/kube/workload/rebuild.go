@@ -174,7 +174,7 @@ func (s *Set) mayOwnFailedPods(id object.ID) bool {
 // claimsReachOthers reports whether building some members again may have changed what claims mean to the others.
 func (s *Set) claimsReachOthers(fresh, replaced []*member) bool {
 	b := s.builder
-	unlisted, namespaces := map[object.Ref]bool{}, map[string]bool{}
+	mountedBy, namespaces := map[object.Ref]object.ID{}, map[string]bool{}
 	for _, m := range slices.Concat(fresh, replaced) {
 		for shape := range shapesOf(m.workload) {
 			// A disk that pods are seen to use on two nodes is marked as such only once their templates are built.
@@ -184,15 +184,15 @@ func (s *Set) claimsReachOthers(fresh, replaced []*member) bool {
 			}
 		}
 		for name := range unlistedClaims(b.store, m.workload) {
-			unlisted[name], namespaces[name.Namespace] = true, true
+			mountedBy[name], namespaces[name.Namespace] = m.tree.ID, true
 		}
 	}
-	for _, m := range s.members {
-		if !namespaces[m.tree.Namespace] || slices.Contains(fresh, m) {
+	for _, m := range slices.Concat(s.members, replaced) {
+		if !namespaces[m.tree.Namespace] {
 			continue
 		}
 		for name := range unlistedClaims(b.store, m.workload) {
-			if unlisted[name] {
+			if owner, found := mountedBy[name]; found && owner != m.tree.ID {
 				return true
 			}
 		}

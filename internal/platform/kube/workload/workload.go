@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -208,7 +209,8 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	b.noteSuddenScaleDown(w, c)
 	b.health.PresumeReady(w, tree, c)
 	b.health.AddFailedCreate(w, tree, c)
-	w.Earlier = b.shapes.PreviousTemplate(c, tree)
+	shapes := b.shapes
+	w.FindEarlier = sync.OnceValue(func() *model.Earlier { return shapes.Scratch().PreviousTemplate(c, tree) })
 	return w
 }
 
