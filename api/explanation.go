@@ -63,6 +63,10 @@ type Fix struct {
 	// Documents is the YAML of the whole documents that it changes or adds. Caution is what to know before applying them.
 	Documents string `json:"-"`
 	Caution   string `json:"-"`
+	// Diff is a unified diff of the values that it changes in documents that exist, under the keys that lead to them.
+	Diff string `json:"-"`
+	// Apply is the kubectl or docker command that deploys the user's own files, once the changes in Diff have been made in them.
+	Apply string `json:"-"`
 	// KeepsData is set if it keeps tasks from leaving a local volume behind.
 	KeepsData bool `json:"-"`
 }

@@ -73,7 +73,7 @@ func explanation(w *api.Workload, o *sim.Outcome, d *explain.Diagnosis, candidat
 func describeFix(fix explain.Fix) api.Fix {
 	described := api.Fix{
 		Summary: fix.Summary, GivesUp: fix.GivesUp, Places: fix.Places, Cures: fix.Cures, KeepsData: fix.KeepsData,
-		Target: fix.Target, Command: fix.Command, Documents: fix.Text, Caution: fix.Caution,
+		Target: fix.Target, Command: fix.Command, Documents: fix.Text, Caution: fix.Caution, Diff: fix.Diff, Apply: fix.Apply,
 	}
 	for _, harm := range fix.Harms {
 		harmed := harm.After.Workload

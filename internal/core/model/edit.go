@@ -88,6 +88,10 @@ type Patch struct {
 	Text string
 	// Command does the same to a running cluster, where one command can.
 	Command string
+	// Diff shows what changes in documents that exist already.
+	Diff string
+	// Apply deploys the user's own files, once the changes in Diff have been made in them.
+	Apply string
 	// Caution says why Text is not to be applied to a cluster as it is.
 	Caution string
 	// ClientSideOnly is set if the workload is deployed by server-side apply, which would refuse Text.

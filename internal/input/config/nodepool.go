@@ -178,6 +178,7 @@ func (s *Set) GrowPool(edit model.Edit) (model.Patch, error) {
 		return model.Patch{}, document.ErrNotEditable
 	}
 	e := document.Edit(s.pools[i].doc)
+	before := e.Get("")
 	count, _ := strconv.Atoi(string(e.Get("/spec/count")))
 	count += len(edit.Nodes)
 	e.Set("/spec/count", count)
@@ -185,5 +186,5 @@ func (s *Set) GrowPool(edit model.Edit) (model.Patch, error) {
 		e.Set("/spec/maxCount", count)
 	}
 	text, err := e.Text()
-	return model.Patch{Text: text}, err
+	return model.Patch{Text: text, Diff: document.Diff("NodePool "+edit.Pool, before, e.Get(""))}, err
 }

@@ -41,6 +41,7 @@ func (in *Inputs) editTarget(w *model.Workload) edit.Target {
 	earlier := in.liveService(w.Name)
 	if w.Intended {
 		target.Stack = in.stackFiles.AsOne(in.stack)
+		target.Deployed = w.Active() > 0 && w.Outdated() == 0 && w.Rescale == nil
 		if s := in.planned[w]; s != nil {
 			target.Stack = in.stackFiles.Named(s.stack)
 		}

@@ -2,6 +2,7 @@
 package edit
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,14 +55,19 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 	}
 	dropServerFields(e.Editor)
 	hadImages := !e.lacksAnImage()
+	before := e.Get("")
 	finish := e.editMerged(c)
+	// A patch is of the cluster's version, so it does the same as the file only if the file has been applied.
+	applied := isController && c.Merge != nil && c.Live.Doc != nil && bytes.Equal(e.Get("/spec"), document.Edit(c.Live.Doc).Get("/spec"))
 	// The later of two entries of a list goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
 		if !e.apply(edit) {
 			return model.Patch{}, document.ErrNotEditable
 		}
 	}
+	command := patchCommand(e.Editor, name)
 	patch := model.Patch{Caution: finish()}
+	patch.Diff = document.Diff(w.String(), before, e.Get(""))
 	patch.ClientSideOnly = patch.Caution != ""
 	if hadImages && e.lacksAnImage() {
 		// The edit is of a container that only the cluster has. A file that named it could create the workload nowhere else.
@@ -78,8 +84,12 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		patch.Caution = "a Pod cannot be changed in place: delete it, then create this"
 		e.Set(object.AnnotationPointer(object.RecreateAnnotation), "true")
 	case w.Intended:
+		patch.Apply = e.applyCommand(c, patch.ClientSideOnly)
+		if applied && w.Kind != object.Job {
+			patch.Command = command
+		}
 	case isController:
-		patch.Command = patchCommand(e.Editor, object.IDOfWorkload(w))
+		patch.Command = command
 		e.forClientSideApply(c)
 	default:
 		patch.Caution = "a Pod cannot be changed in place: delete it, then create this. If it was read from a snapshot, " +
@@ -109,6 +119,23 @@ func patchCommand(e *document.Editor, id object.ID) string {
 	operations, _ := json.Marshal(e.Operations, jsontext.AllowInvalidUTF8(true))
 	return shell.CommandLine("kubectl", "--namespace="+id.Namespace, "patch",
 		strings.ToLower(id.Kind)+"/"+id.Name, "--type=json", "-p", string(operations))
+}
+
+// applyCommand deploys the workload's own file, in the way in which it was deployed before.
+func (e *templateEditor) applyCommand(c *store.Controller, clientSideOnly bool) string {
+	w := e.workload
+	if w.Source.File == document.StdinName {
+		return ""
+	}
+	words := []string{"kubectl"}
+	if e.Get("/metadata/namespace") == nil {
+		words = append(words, "--namespace="+w.Namespace)
+	}
+	words = append(words, "apply")
+	if c != nil && c.Merge != nil && c.Merge.Record.Method == apply.ServerSide && !clientSideOnly {
+		words = append(words, "--server-side")
+	}
+	return shell.CommandLine(append(words, "-f", w.Source.File)...)
 }
 
 // nullRemovedFields writes null where a field was removed. `kubectl apply` leaves an

@@ -37,9 +37,11 @@ func editQuota(objects *store.Store, edit model.Edit) (patch model.Patch, err er
 	if e == nil {
 		return patch, document.ErrNotEditable
 	}
+	before := e.Get("")
 	for _, limit := range edit.Limits {
 		e.Set(string(jsontext.Pointer("/spec/hard").AppendToken(limit.Name)), limit.Resource.Format(limit.Hard))
 	}
+	patch.Diff = document.Diff(id.Subject().String(), before, e.Get(""))
 	if inCluster {
 		patch.Command = patchCommand(e, id)
 		e.Set(object.AnnotationPointer(object.AppliedFirstAnnotation), "true")
@@ -65,7 +67,9 @@ func editMinimum(objects *store.Store, edit model.Edit) (patch model.Patch, err 
 	if scalers[at].Kind == object.ScaledObject {
 		field = "/spec/minReplicaCount"
 	}
+	before := e.Get("")
 	e.Set(field, edit.Amount.Value)
+	patch.Diff = document.Diff(edit.Workload.RaisedBy, before, e.Get(""))
 	patch.Text, err = e.Text()
 	return patch, err
 }
@@ -74,8 +78,11 @@ func claimOf(edit model.Edit) object.Ref { return object.NewRef(edit.Workload.Na
 
 // editClaim sets the class of a claim that the files hold.
 func editClaim(objects *store.Store, edit model.Edit) (patch model.Patch, err error) {
-	e, _ := openObject(objects, object.ID{Kind: object.PersistentVolumeClaim, Ref: claimOf(edit)})
+	id := object.ID{Kind: object.PersistentVolumeClaim, Ref: claimOf(edit)}
+	e, _ := openObject(objects, id)
+	before := e.Get("")
 	e.Set("/spec/storageClassName", edit.Class)
+	patch.Diff = document.Diff(id.Subject().String(), before, e.Get(""))
 	patch.Text, err = e.Text()
 	return patch, err
 }

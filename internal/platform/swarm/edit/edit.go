@@ -3,6 +3,7 @@
 package edit
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -35,6 +36,8 @@ type Target struct {
 	Stack *stackfile.Stack
 	// Live is the service as `docker inspect` prints it.
 	Live *document.Document
+	// Deployed is set if the swarm runs the service as its stack has it.
+	Deployed bool
 	// Earlier is the revision that an edit may restore, or nil.
 	Earlier *Revision
 }
@@ -60,6 +63,7 @@ func Service(target Target, edits []model.Edit) (patch model.Patch, replaces str
 	default:
 		return patch, "", document.ErrNotEditable
 	}
+	before := e.Get("")
 	// The later of two constraints goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
 		if target.Stack != nil {
@@ -74,9 +78,18 @@ func Service(target Target, edits []model.Edit) (patch model.Patch, replaces str
 		}
 	}
 	patch.Text, err = e.Text()
+	patch.Diff = document.Diff(cmp.Or(replaces, "Service "+target.Name), before, e.Get(""))
 	if target.Stack == nil {
 		patch.Command = updateCommand(target.Name, e.flags)
-	} else if len(target.Stack.Documents()) > 1 && !strings.HasPrefix(patch.Text, "{") {
+		return patch, "", err
+	}
+	patch.Apply = deployCommand(target.Stack)
+	// The swarm knows nothing of a placement block, nor of the stack's variables.
+	inBlock := slices.ContainsFunc(edits, func(edit model.Edit) bool { return strings.HasPrefix(edit.Field, stackfile.BlockField) })
+	if target.Deployed && !inBlock && len(e.flags) > 0 && !strings.Contains(strings.Join(e.flags, " "), "$") {
+		patch.Command = updateCommand(target.Name, e.flags)
+	}
+	if len(target.Stack.Documents()) > 1 && !strings.HasPrefix(patch.Text, "{") {
 		patch.Text = fmt.Sprintf("# This takes the place of %q; the stack's other files stay.\n", replaces) + patch.Text
 	}
 	return patch, replaces, err
@@ -90,6 +103,18 @@ func dropHistory(e *document.Editor) {
 
 func updateCommand(service string, flags []string) string {
 	return shell.CommandLine(slices.Concat([]string{"docker", "service", "update"}, flags, []string{"--", service})...)
+}
+
+// deployCommand returns "" for a stack with no name, or one that was read from standard input.
+func deployCommand(stack *stackfile.Stack) string {
+	words := []string{"docker", "stack", "deploy"}
+	for _, file := range stack.Documents() {
+		words = append(words, "-c", file.Start.File)
+	}
+	if stack.Name == "" || slices.Contains(words, document.StdinName) {
+		return ""
+	}
+	return shell.CommandLine(append(words, "--", stack.Name)...)
 }
 
 // fileToEdit returns the last of the stack's files that sets what an edit changes, or else that has the service.
@@ -221,9 +246,11 @@ func (e *serviceEditor) restore(kind model.RuleKind, earlier *Revision) bool {
 func Constrain(stack *stackfile.Stack, edits []model.Edit) (patch model.Patch, replaces string, err error) {
 	file := fileToEdit(stack, stack.PointerOf(edits[0].Workload.Name), edits[0])
 	e := document.Edit(file)
+	before := e.Get("")
 	for _, edit := range edits {
 		e.Set(stack.PointerOf(edit.Workload.Name)+stackfile.ConstraintsField+"-", placement.ConstraintText(edit.Requirement))
 	}
+	patch.Diff, patch.Apply = document.Diff(file.Start.File, before, e.Get("")), deployCommand(stack)
 	patch.Text, err = e.Text()
 	return patch, file.Start.File, err
 }

@@ -1,0 +1,68 @@
+package document
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/pmezard/go-difflib/difflib"
+	"go.yaml.in/yaml/v3"
+)
+
+// Diff returns a unified diff, for reading, between two versions of a document. It has the values that differ and
+// the keys that lead to them. It has no other context, since a neighbouring line may hold a password.
+func Diff(name string, before, after jsontext.Value) string {
+	was, errBefore := nodeOf(before)
+	is, errAfter := nodeOf(after)
+	if errBefore != nil || errAfter != nil {
+		return ""
+	}
+	dropCommon(was, is)
+	a, b := excerptLines(was), excerptLines(is)
+	// It writes to memory, which does not fail.
+	diff, _ := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: a, B: b, FromFile: name, ToFile: name, Context: len(a) + len(b)})
+	return diff
+}
+
+func excerptLines(node *yaml.Node) []string {
+	if len(node.Content) == 0 {
+		return nil
+	}
+	var lines []string
+	for line := range strings.Lines(render(node, defaultIndent)) {
+		// What dropCommon has emptied only leads to lines that the other side has.
+		lines = append(lines, strings.NewReplacer(": {}\n", ":\n", ": []\n", ":\n").Replace(line))
+	}
+	return lines
+}
+
+func sameValue(a, b *yaml.Node) bool { return bytes.Equal(jsonOf(a), jsonOf(b)) }
+
+// dropCommon takes out of two maps, or two lists, all that they have in common.
+func dropCommon(a, b *yaml.Node) {
+	switch {
+	case a.Kind == yaml.MappingNode && b.Kind == yaml.MappingNode:
+		for i := len(a.Content) - 2; i >= 0; i -= 2 {
+			key := a.Content[i].Value
+			switch j := childIndex(b, key); {
+			case j < 0:
+			case !sameValue(a.Content[i+1], b.Content[j]):
+				dropCommon(a.Content[i+1], b.Content[j])
+			case key != "name" && key != "topologyKey": // these say which entry of a list it is
+				a.Content, b.Content = slices.Delete(a.Content, i, i+2), slices.Delete(b.Content, j-1, j+1)
+			}
+		}
+	case a.Kind == yaml.SequenceNode && b.Kind == yaml.SequenceNode:
+		a.Content = slices.DeleteFunc(a.Content, func(entry *yaml.Node) bool {
+			j := slices.IndexFunc(b.Content, func(other *yaml.Node) bool { return sameValue(entry, other) })
+			if j >= 0 {
+				b.Content = slices.Delete(b.Content, j, j+1)
+			}
+			return j >= 0
+		})
+		for i := range min(len(a.Content), len(b.Content)) {
+			dropCommon(a.Content[i], b.Content[i])
+		}
+	}
+}
