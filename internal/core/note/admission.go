@@ -7,6 +7,10 @@ var (
 		When: "A new pod needs a Secret that neither the files hold nor its workload uses today. " +
 			"berth reads no Secrets, so it assumes that this one exists.",
 	})
+	DataUnchanged = define(Kind{
+		ID: "data-unchanged", Effect: Assumption,
+		When: "A file holds a ConfigMap that is immutable in a snapshot, which keeps none of its data. The data is taken to be the same.",
+	})
 	ObjectExists = define(Kind{
 		ID: "object-exists", Effect: Assumption,
 		When: "A quota has no room for an object of the files, and the inputs do not list its kind. " +

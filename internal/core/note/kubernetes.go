@@ -156,7 +156,7 @@ var (
 	})
 	SuspendedJobChange = define(Kind{
 		ID: "suspended-job-change", Effect: Assumption,
-		When: "A file changes a suspended Job's template, which the API server allows only in part.",
+		When: "A file changes a suspended Job's template, which the API server allows only in part, and a snapshot does not show it all.",
 	})
 	FailedIndexes = define(Kind{
 		ID: "failed-indexes", Effect: Info,

@@ -38,6 +38,10 @@ func noteMerges(notes *note.List, objects *store.Store) {
 		default:
 			add(note.ApplyKeeps.New("%s keeps from the cluster what this file does not set: %s", m.Subject(), kept))
 		}
+		if len(m.Kept) > 0 && m.Record.MaybeServerSide {
+			add(note.ApplyUnknown.New("%s shows no earlier apply, so berth assumes that it keeps %s; if it is applied server-side "+
+				"that may go, as a live read or kubectl get --show-managed-fields would show", m.Subject(), kept))
+		}
 		if len(m.Removed) > 0 {
 			add(note.ApplyUnknown.New(unseen, m.Subject(), "removes "+english.Abridge(m.Removed, mostFields)))
 		}

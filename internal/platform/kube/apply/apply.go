@@ -7,12 +7,15 @@ package apply
 
 import (
 	"errors"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/berth-scheduler/berth/internal/core/sizing"
 )
 
 // MethodAnnotation, on an object of the files, overrides the method that the live object shows.
@@ -53,6 +56,11 @@ func Merge(live, file []byte, goType reflect.Type) (*Result, error) {
 		result.Record.Method = ClientSide
 	}
 	dropServerFields(current)
+	if result.Record.Complete {
+		for _, template := range templatesOf(current) {
+			delete(asObject(lookUp(template, "metadata", "annotations")), sizing.PlainContainersKey)
+		}
+	}
 
 	var merged object
 	var err error
@@ -63,7 +71,7 @@ func Merge(live, file []byte, goType reflect.Type) (*Result, error) {
 			result.Conflicts = nil
 		}
 	case ClientSide:
-		merged, err = threeWay(record.LastApplied.valuesIn(current).(object), wanted, current, result.schema)
+		merged, err = threeWay(record.LastApplied.valuesIn(current).(object), withAnnotations(wanted, current), current, result.schema)
 	default:
 		merged, err = threeWay(object{}, wanted, usuallyKept(current), result.schema)
 	}
@@ -73,6 +81,26 @@ func Merge(live, file []byte, goType reflect.Type) (*Result, error) {
 	result.JSON = encode(merged)
 	result.noteMoves("", "", merged, wanted, result.schema, "")
 	return result, nil
+}
+
+// withAnnotations gives a file an empty map of annotations if it has none. kubectl and Helm add their own to every
+// object, so the map never leaves the file, and does not take with it those that were set by hand.
+func withAnnotations(file, live object) object {
+	metadata := maps.Clone(asObject(file["metadata"]))
+	if metadata == nil || metadata["annotations"] != nil || len(asObject(lookUp(live, "metadata", "annotations"))) == 0 {
+		return file
+	}
+	metadata["annotations"] = object{}
+	file = maps.Clone(file)
+	file["metadata"] = metadata
+	return file
+}
+
+// Writes reports whether the apply is known to reach admission. kubectl sends no patch where nothing changes.
+func (r *Result) Writes() bool {
+	live := parse(r.live)
+	dropServerFields(live)
+	return r.Record.Method == ServerSide || r.Record.Method == ClientSide && !reflect.DeepEqual(live, parse(r.JSON))
 }
 
 // threeWay does as kubectl and the API server do between them: one makes a patch, and the other applies it.

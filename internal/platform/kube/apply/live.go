@@ -24,13 +24,19 @@ func dropServerFields(live object) {
 	for _, key := range []string{corev1.LastAppliedConfigAnnotation, RecordAnnotation, MethodAnnotation} {
 		delete(annotations, key)
 	}
-	for _, owner := range []any{live, lookUp(live, "spec", "jobTemplate")} {
-		annotations := asObject(lookUp(owner, "spec", "template", "metadata", "annotations"))
+	for _, template := range templatesOf(live) {
+		annotations := asObject(lookUp(template, "metadata", "annotations"))
 		if annotations[snapshot.FingerprintKey] != nil {
-			dropStandIns(lookUp(owner, "spec", "template", "spec"))
+			dropStandIns(lookUp(template, "spec"))
+			addAccountAlias(asObject(lookUp(template, "spec")))
 		}
 		maps.DeleteFunc(annotations, func(key string, _ any) bool { return strings.HasPrefix(key, snapshot.FingerprintKey) })
 	}
+}
+
+// templatesOf returns what is in each of the places where a controller may have its pod template.
+func templatesOf(live object) []any {
+	return []any{lookUp(live, "spec", "template"), lookUp(live, "spec", "jobTemplate", "spec", "template")}
 }
 
 // dropStandIns removes what a snapshot writes in place of a container's ConfigMaps and of the hosts of its
@@ -42,6 +48,13 @@ func dropStandIns(podSpec any) {
 		for _, probe := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
 			delete(asObject(lookUp(container, probe)), "tcpSocket")
 		}
+	}
+}
+
+// addAccountAlias restores what early snapshots left out: the API server repeats serviceAccountName under its older name.
+func addAccountAlias(podSpec object) {
+	if name := podSpec["serviceAccountName"]; name != nil {
+		podSpec["serviceAccount"] = name
 	}
 }
 

@@ -26,7 +26,7 @@ const (
 // RecordAnnotation holds a Record in a snapshot.
 const RecordAnnotation = "berth/applied"
 
-// Record says which of a live object's fields came from files. It has no value but a count, so snapshots can store it.
+// Record says which of a live object's fields came from files. It has no values but a count and names, so snapshots can store it.
 type Record struct {
 	Method Method `json:"method"`
 	// LastApplied is what the last client-side apply set, and nil if there was none.
@@ -39,6 +39,14 @@ type Record struct {
 	// Unchanged is the fingerprint of the template that a file which changes nothing gives when it is
 	// merged into a snapshot's object. It is empty if that is the fingerprint of the live template.
 	Unchanged string `json:"unchanged,omitzero"`
+	// Complete is set if a snapshot leaves out nothing that was set by hand. A merge then gives the very template
+	// that the cluster would hold, which may be that of an earlier revision.
+	Complete bool `json:"complete,omitzero"`
+	// ConfigMaps names, by container, those that it needs only through what was set by hand and a snapshot leaves out.
+	ConfigMaps map[string][]string `json:"configMaps,omitzero"`
+	// MaybeServerSide is set for an object with neither last-applied-configuration nor managedFields. kubectl get
+	// hides the second, so one that was applied server-side looks the same as one that was created.
+	MaybeServerSide bool `json:"maybeServerSide,omitzero"`
 }
 
 // Manager is one entry of managedFields.
@@ -95,7 +103,7 @@ func recordOf(live object, s schema) (record Record) {
 		// kubectl removes nothing from an object that it has not applied before. Only one that is straight
 		// from a cluster shows that: a snapshot without a record, or a manifest given as the cluster, does not.
 		if record.Method == Unknown && lookUp(live, "metadata", "resourceVersion") != nil && !deployedByTool(live) {
-			record.Method = ClientSide
+			record.Method, record.MaybeServerSide = ClientSide, len(entries) == 0
 		}
 		return record
 	}

@@ -1,6 +1,8 @@
 package dryrun
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
@@ -22,4 +24,32 @@ func (d *Result) Lacks(kind string, name object.Ref) bool {
 	_, exists := d.store.Existing[store.KindIn{Kind: kind, Namespace: name.Namespace}][name.Name]
 	_, refused := d.overQuota[object.ID{Kind: kind, Ref: name}]
 	return !exists && (refused || !d.store.HasManifest(kind, name) && d.ShowsAll(kind, name.Namespace))
+}
+
+// ComesTooLate says why a workload of the files cannot use an object that only the files hold, or returns "".
+func (d *Result) ComesTooLate(needed, workload object.ID) string {
+	user, userInFiles := d.store.Manifests.Get(workload)
+	obj, inFiles := d.store.Manifests.Get(needed)
+	_, exists := d.store.Existing[store.KindIn{Kind: needed.Kind, Namespace: needed.Namespace}][needed.Name]
+	switch {
+	case exists || !inFiles || !userInFiles || !d.ShowsAll(needed.Kind, needed.Namespace) || d.runsFirst(obj):
+		return ""
+	case d.runsFirst(user):
+		return "the files hold it, but this hook must end before it is created; make it a hook too"
+	case workload.Kind == object.Pod && needed.Kind == object.ServiceAccount && !user.Hook &&
+		d.store.Manifests.IndexOf(needed) > d.store.Manifests.IndexOf(workload):
+		// A controller would try again.
+		return "kubectl apply goes through the files in order, and it comes after the Pod; put it first"
+	}
+	return ""
+}
+
+// runsFirst reports whether an object is a hook that comes before this deploy. That is an upgrade if it changes a workload that exists.
+func (d *Result) runsFirst(obj store.Manifest) bool {
+	if obj.BeforeInstall == obj.BeforeUpgrade {
+		return obj.BeforeInstall
+	}
+	return obj.BeforeUpgrade == slices.ContainsFunc(d.store.Controllers.Values, func(c *store.Controller) bool {
+		return c.Namespace == obj.Namespace && c.Live != nil && !c.Recreated
+	})
 }

@@ -16,16 +16,17 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
+	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
 // immutableChange names a field that applying a file changes and the API server lets nobody change, or returns "".
-func immutableChange(c *store.Controller) string {
+func (d *Result) immutableChange(c *store.Controller) string {
 	switch c.Kind {
 	case object.Job:
 		job, live := c.Job, c.Live.Job
 		switch {
-		case c.Fingerprint != c.Live.Fingerprint && !live.Suspended():
+		case c.Fingerprint != c.Live.Fingerprint && !d.jobTakesTemplate(c):
 			return "template"
 		case job.Indexed() != live.Indexed():
 			return "completionMode"
@@ -117,8 +118,7 @@ func (d *Result) claimRefusal(desired, live *corev1.PersistentVolumeClaim) strin
 	wanted := desired.Spec.Resources.Requests.Storage()
 	present := live.Spec.Resources.Requests.Storage()
 	_, class := d.store.ClassOf(live)
-	// Early snapshots did not keep allowVolumeExpansion, and no snapshot keeps a resourceVersion.
-	fixedSize := class != nil && !ptr.Deref(class.AllowVolumeExpansion, class.ResourceVersion == "")
+	fixedSize := class != nil && !storage.Expands(class)
 	switch {
 	case changes(desired.Spec.StorageClassName, live.Spec.StorageClassName, ""):
 		return object.CannotChange("storageClassName")

@@ -117,7 +117,10 @@ func (d *Result) admitObject(obj store.Manifest, kind string, ledger *admit.Obje
 			usage = admit.ClaimUsage(&entry.Object.Spec, class)
 			usage.Add(d.claimUsage(entry.Live), -1)
 		}
-		if cause := d.Server.CheckClaim(obj.Namespace, &entry.Object.Spec); cause != "" && usage[corev1.ResourceRequestsStorage] != 0 {
+		// A LimitRange judges every write of a claim, even one that leaves its size alone.
+		merge, merged := d.store.Merges.Get(obj.ID)
+		cause := d.Server.CheckClaim(obj.Namespace, &entry.Object.Spec)
+		if cause != "" && (usage[corev1.ResourceRequestsStorage] != 0 || merged && merge.Writes()) {
 			return cause, nil
 		}
 	} else if live, found := d.store.Existing[store.KindIn{Kind: obj.Kind, Namespace: obj.Namespace}][obj.Name]; found {

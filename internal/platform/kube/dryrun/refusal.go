@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/placement"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
@@ -29,6 +30,8 @@ func (d *Result) namespaceRefusal(obj object.ID) string {
 		return ""
 	case d.store.TerminatingNamespaces[name]:
 		return fmt.Sprintf("namespace %s is being deleted, and takes nothing new; wait until it has gone, and create it again", name)
+	case d.isNewNamespace(name) && d.store.Namespaces[name] == nil && d.store.HasManifest(object.Namespace, object.Ref{Name: name}):
+		return fmt.Sprintf("namespace %s is not found, since its Namespace is refused", name)
 	case d.store.ListedKinds[object.Namespace] && d.store.Namespaces[name] == nil && !d.namespacesInUse()[name]:
 		return fmt.Sprintf("namespace %s is not found in the cluster or in the files; create it first", name)
 	case d.store.Manifests.IndexOf(object.NewID(object.Namespace, "", name)) > d.store.Manifests.IndexOf(obj) && d.isNewNamespace(name):
@@ -69,12 +72,12 @@ func (d *Result) RefuseWorkload(w *model.Workload, c *store.Controller) {
 	case c.Recreated:
 	case c.Live.Deleting:
 		reason = "it is being deleted, so applying this starts no pods; apply it once the old one has gone"
-	case immutableChange(c) != "":
-		reason = object.CannotChange(immutableChange(c))
-	case c.Kind == object.Job && c.Fingerprint != c.Live.Fingerprint:
+	case d.immutableChange(c) != "":
+		reason = object.CannotChange(d.immutableChange(c))
+	case c.Kind == object.Job && c.Fingerprint != c.Live.Fingerprint && snapshot.IsSealed(c.Live.Fingerprint):
 		d.notes.Add(note.SuspendedJobChange.New(
-			"berth assumes that the change to its template is accepted, though a suspended Job allows changes only to " +
-				"its scheduling directives and resources, and only while it has no pods").Of(w.Subject()))
+			"a snapshot does not show all of its template, so berth assumes that the file changes only what a suspended Job " +
+				"allows, such as its node selector or tolerations").Of(w.Subject()))
 	}
 	if reason == "" {
 		return
@@ -115,10 +118,14 @@ func (d *Result) versionRefusal(obj store.Manifest) string {
 		return refusal
 	}
 	for _, field := range obj.Gated {
-		if !d.version.Accepts(field.Feature) {
-			return fmt.Sprintf("%s does not accept %s (%s), which needs %s",
-				d.version.Model(), field.Path, field.At, neededRelease(field.Feature))
+		if d.version.Accepts(field.Feature) {
+			continue
 		}
+		what := field.Path
+		if field.Feature == release.HPAScaleToZero {
+			what += ": 0"
+		}
+		return fmt.Sprintf("%s does not accept %s (%s), which needs %s", d.version.Model(), what, field.At, neededRelease(field.Feature))
 	}
 	return ""
 }
@@ -135,18 +142,27 @@ func neededRelease(feature release.Feature) string {
 func (d *Result) NoteGatedFields() {
 	for _, obj := range d.store.Manifests.Values {
 		for _, field := range obj.Gated {
-			switch subject := obj.Subject(); {
+			switch {
 			case d.versionRefusal(obj) != "":
 			case !d.version.Has(field.Feature):
-				d.notes.Add(note.FieldDropped.New("%s drops %s, which needs %s; it is planned without that",
-					d.version.Model(), field.Path, neededRelease(field.Feature)).Of(subject).At(field.At))
+				d.notes.Add(noteOf(obj, note.FieldDropped.New("%s drops %s, which needs %s; it is planned without that",
+					d.version.Model(), field.Path, neededRelease(field.Feature))).At(field.At))
 			case d.version.Number.Known() || d.store.Versions.FeaturesInUse[field.Feature]:
 			case d.store.NodeCount() > 0 && !d.store.WithoutAPIServer:
-				d.notes.Add(note.VersionAssumed.New("%s, so berth assumes that it keeps %s, which needs %s",
-					store.VersionNotTold, field.Path, neededRelease(field.Feature)).Of(subject).At(field.At))
+				d.notes.Add(noteOf(obj, note.VersionAssumed.New("%s, so berth assumes that it keeps %s, which needs %s",
+					store.VersionNotTold, field.Path, neededRelease(field.Feature))).At(field.At))
 			}
 		}
 	}
+}
+
+// noteOf puts an object's name in front of a note. An autoscaler is no workload, so its note is not kept to one.
+func noteOf(obj store.Manifest, n note.Note) note.Note {
+	n = n.Of(obj.Subject())
+	if obj.Kind == object.HorizontalPodAutoscaler {
+		n.Workload = note.Subject{}
+	}
+	return n
 }
 
 func (d *Result) operatorRefusal(own object.ID) string {

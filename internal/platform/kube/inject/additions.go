@@ -1,8 +1,10 @@
 package inject
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,16 +38,41 @@ type additions struct {
 	hostPaths []corev1.Volume
 }
 
-func (a additions) size() int { return len(a.containers) + len(a.tolerations) + len(a.nodeSelector) }
+func (a additions) size() int {
+	return len(a.containers) + len(a.tolerations) + len(a.nodeSelector) + len(a.hostPaths)
+}
 
-// Has reports whether a pod has a container of some name.
-func Has(spec *corev1.PodSpec, name string) bool {
+// find returns a pod's container of some name, or nil.
+func find(spec *corev1.PodSpec, name string) *corev1.Container {
 	for c := range admit.Containers(spec) {
 		if c.Name == name {
-			return true
+			return c
 		}
 	}
-	return false
+	return nil
+}
+
+// IsOverride reports whether a manifest's container holds only changes to the one that Istio injects under its name.
+func IsOverride(c *corev1.Container) bool { return c.Image == "auto" && injectorOf(c.Name) == istio }
+
+// Has reports whether a pod has a container of some name, which is more than an override.
+func Has(spec *corev1.PodSpec, name string) bool {
+	c := find(spec, name)
+	return c != nil && !IsOverride(c)
+}
+
+// complete gives an override what it leaves to the injected container.
+func (c container) complete(override *corev1.Container) {
+	whole := c.DeepCopy()
+	requests, limits := corev1.ResourceList{}, corev1.ResourceList{}
+	// By the time of injection, a limit stands in for a missing request.
+	for _, list := range []corev1.ResourceList{whole.Resources.Requests, override.Resources.Limits, override.Resources.Requests} {
+		maps.Copy(requests, list)
+	}
+	maps.Copy(limits, whole.Resources.Limits)
+	maps.Copy(limits, override.Resources.Limits)
+	override.Image, override.Resources = whole.Image, corev1.ResourceRequirements{Requests: requests, Limits: limits}
+	override.SecurityContext = cmp.Or(override.SecurityContext, whole.SecurityContext)
 }
 
 // Added reports whether a container of an existing pod was injected. With a nil template,
@@ -94,7 +121,7 @@ func additionsOf(example Example) (a additions) {
 		return isWritten || isAdmitted
 	})
 	for _, volume := range spec.Volumes {
-		if volume.HostPath != nil && len(a.containers) > 0 && !hasVolume(written.Volumes, volume.Name) {
+		if volume.HostPath != nil && !hasVolume(written.Volumes, volume.Name) {
 			a.hostPaths = append(a.hostPaths, volume)
 		}
 	}
@@ -168,13 +195,16 @@ func (a additions) apply(pod *corev1.Pod, origin string, result *Result) {
 		if Has(spec, c.Name) {
 			continue
 		}
-		switch c.position {
-		case firstInit:
+		switch override := find(spec, c.Name); {
+		case override != nil:
+			c.complete(override)
+			c.Container = *override
+		case c.position == firstInit:
 			spec.InitContainers = slices.Insert(spec.InitContainers, result.InitBefore, *c.DeepCopy())
 			result.InitBefore++
-		case lastInit:
+		case c.position == lastInit:
 			spec.InitContainers = append(spec.InitContainers, *c.DeepCopy())
-		case regular:
+		default:
 			spec.Containers = append(spec.Containers, *c.DeepCopy())
 		}
 		result.Containers = append(result.Containers, c.Name)
@@ -202,6 +232,7 @@ func (a additions) apply(pod *corev1.Pod, origin string, result *Result) {
 	for _, volume := range a.hostPaths {
 		if !hasVolume(spec.Volumes, volume.Name) {
 			spec.Volumes = append(spec.Volumes, volume)
+			altered("pod: hostPath volume %s injected", volume.Name)
 		}
 	}
 }
@@ -216,4 +247,31 @@ func describeRequests(requests corev1.ResourceList) string {
 		each = append(each, string(name)+"="+value.String())
 	}
 	return "requests " + strings.Join(each, " ")
+}
+
+// The LimitRanger plugin lists in an annotation what it has set, as in "LimitRanger plugin set: cpu, memory request for container a".
+const (
+	limitRangerKey    = "kubernetes.io/limit-ranger"
+	limitRangerPrefix = "LimitRanger plugin set: "
+)
+
+var limitRangerEntry = regexp.MustCompile(`^([-\w./, ]+) (request|limit) for (?:init )?container ([-a-z0-9]+)$`)
+
+// DropDefaults takes from an existing pod the requests and limits that a LimitRange gave it. A new pod gets those of today's.
+func DropDefaults(pod *corev1.Pod) {
+	for entry := range strings.SplitSeq(strings.TrimPrefix(pod.Annotations[limitRangerKey], limitRangerPrefix), "; ") {
+		parts := limitRangerEntry.FindStringSubmatch(entry)
+		if parts == nil || find(&pod.Spec, parts[3]) == nil {
+			continue
+		}
+		resources := &find(&pod.Spec, parts[3]).Resources
+		*resources = *resources.DeepCopy()
+		list := resources.Requests
+		if parts[2] == "limit" {
+			list = resources.Limits
+		}
+		for name := range strings.SplitSeq(parts[1], ", ") {
+			delete(list, corev1.ResourceName(name))
+		}
+	}
 }

@@ -143,9 +143,13 @@ func (c *Cluster) sourceOf(i *injector, r request, sibling *sample) *sample {
 	// The newest few are enough, and keep a big namespace from costing the square of its size.
 	const most = 50
 	candidates := c.byInjector[injectorIn{i, r.namespace}]
-	candidates = candidates[:min(len(candidates), most)]
+	candidates = slices.DeleteFunc(slices.Clone(candidates[:min(len(candidates), most)]), func(s *sample) bool { return s.overridden })
 	if sibling != nil && sibling.known[i] != nil {
-		candidates = slices.Concat([]*sample{sibling}, candidates)
+		// The injector's settings may have changed since the sibling was made.
+		newer := slices.DeleteFunc(slices.Clone(candidates), func(s *sample) bool {
+			return s.created <= sibling.created || s.selection != sibling.selection || !asksMore(s.known[i], sibling.known[i])
+		})
+		candidates = slices.Concat(newer, []*sample{sibling}, candidates)
 	}
 	var sizedOtherwise *sample
 	for _, s := range candidates {
@@ -158,6 +162,19 @@ func (c *Cluster) sourceOf(i *injector, r request, sibling *sample) *sample {
 		}
 	}
 	return sizedOtherwise
+}
+
+// asksMore reports whether one of some containers requests more of something than its namesake among others.
+func asksMore(containers, others []container) bool {
+	for _, c := range containers {
+		at := slices.IndexFunc(others, func(other container) bool { return other.Name == c.Name })
+		for name, amount := range c.Resources.Requests {
+			if at >= 0 && amount.Cmp(others[at].Resources.Requests[name]) > 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // resized gives containers the size that a pod's annotations ask for. They are those of an earlier request, or with nil have no size yet.

@@ -98,6 +98,9 @@ func isSwitch(key, value string) bool {
 
 // Reads reports whether an annotation of a pod or a namespace bears on injection. None that does holds free text.
 func Reads(key, value string) bool {
+	if key == limitRangerKey {
+		return strings.HasPrefix(value, limitRangerPrefix)
+	}
 	return isSwitch(key, value) || slices.ContainsFunc(injectors, func(i *injector) bool { return i.reads(key, value) })
 }
 

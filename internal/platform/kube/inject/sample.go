@@ -16,6 +16,8 @@ type sample struct {
 	known    map[*injector][]container
 	others   additions
 	extended []string
+	// overridden is set if its template has a say in its sidecar's size, which is then no guide to that of others.
+	overridden bool
 }
 
 type injectorIn struct {
@@ -43,6 +45,10 @@ func (c *Cluster) sampleOf(example Example) *sample {
 			s.others.containers = append(s.others.containers, added)
 			continue
 		}
+		if example.Template != nil && find(&example.Template.Spec, added.Name) != nil {
+			written := find(&example.Template.Spec, added.Name).Resources
+			s.overridden = s.overridden || len(written.Requests)+len(written.Limits) > 0
+		}
 		if s.known == nil {
 			s.known = map[*injector][]container{}
 		}
@@ -60,7 +66,7 @@ const firstWithPolicies = 36
 func (c *Cluster) sourceOfOthers(r request, sibling *sample) *sample {
 	source := c.closestSample(r, sibling)
 	leftItsWebhook := c.ListsWebhooks && len(c.Webhooks) > 0 && len(r.webhooks) == 0 && c.Minor < firstWithPolicies
-	if source != nil && len(source.others.containers) > 0 && leftItsWebhook {
+	if source != nil && len(source.others.containers)+len(source.others.hostPaths) > 0 && leftItsWebhook {
 		return nil
 	}
 	return source

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"fmt"
 	"strconv"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -47,14 +48,27 @@ func (a *Autoscaler) OfHorizontalAutoscaler() *ReplicaBounds {
 	return &ReplicaBounds{Min: least, Max: most, MayIdle: true}
 }
 
+const defaultMaxReplicaCount = 100
+
+// ScaledObjectRefusal says why KEDA would refuse a ScaledObject's bounds, or returns "".
+func (a *Autoscaler) ScaledObjectRefusal() string {
+	least, most := a.Spec.MinReplicaCount, ptr.Deref(a.Spec.MaxReplicaCount, defaultMaxReplicaCount)
+	switch idle := a.Spec.IdleReplicaCount; {
+	case least > most:
+		return fmt.Sprintf("KEDA takes no minReplicaCount (%d) above the maxReplicaCount (%d)", least, most)
+	case idle != nil && *idle >= max(least, 1):
+		return fmt.Sprintf("KEDA takes only an idleReplicaCount (%d) below the minReplicaCount (%d)", *idle, least)
+	}
+	return ""
+}
+
 // OfScaledObject returns nil if the ScaledObject is paused at its present count, or if its bounds make no sense.
 func (a *Autoscaler) OfScaledObject() *ReplicaBounds {
-	const defaultMost = 100
 	annotations := a.Metadata.Annotations
 	if pinned, err := strconv.Atoi(annotations[KedaPausedReplicas]); err == nil && pinned >= 0 {
 		return &ReplicaBounds{Min: pinned, Max: pinned}
 	}
-	least, most := a.Spec.MinReplicaCount, ptr.Deref(a.Spec.MaxReplicaCount, defaultMost)
+	least, most := a.Spec.MinReplicaCount, ptr.Deref(a.Spec.MaxReplicaCount, defaultMaxReplicaCount)
 	if paused, _ := strconv.ParseBool(annotations[KedaPaused]); paused || most < max(1, least) {
 		return nil
 	}

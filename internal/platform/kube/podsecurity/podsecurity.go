@@ -4,6 +4,7 @@ package podsecurity
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -35,6 +36,16 @@ func (c *Config) defaults() (api.LevelVersion, error) {
 func (c *Config) Validate() error {
 	_, err := c.defaults()
 	return err
+}
+
+// LabelRefusal says why Pod Security would refuse a Namespace's labels, or returns "". It lets through mistakes that were there before.
+func LabelRefusal(labels, before map[string]string) string {
+	_, errs := api.PolicyToEvaluate(labels, api.Policy{})
+	_, earlier := api.PolicyToEvaluate(before, api.Policy{})
+	if len(errs) == 0 || reflect.DeepEqual(errs, earlier) {
+		return ""
+	}
+	return "it is invalid: " + errs.ToAggregate().Error()
 }
 
 // Standard is the level that is enforced on a pod, as of some version.

@@ -41,8 +41,7 @@ func (b *Builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, in
 
 // checkAccountAndSecurity keeps the order of the server's plugins: the account is looked up first, and only quota comes after Pod Security.
 func (b *Builder) checkAccountAndSecurity(pod *corev1.Pod, context podContext, outcome *admit.Outcome) {
-	if name := b.missingAccountOf(pod); name != "" {
-		cause := fmt.Sprintf("error looking up service account %s/%s: serviceaccount %[2]q not found", pod.Namespace, name)
+	if cause := b.accountRefusal(pod, context.workload); cause != "" {
 		outcome.Rejection, outcome.RefusedBy = admit.Forbidden(pod.Name, cause), model.ByAccount
 		return
 	}
@@ -77,21 +76,32 @@ func (b *Builder) securityViolation(pod *corev1.Pod, context podContext, outcome
 	return standard.Violation(&judged)
 }
 
-// missingAccountOf returns the ServiceAccount that a new pod names and its namespace lacks, or "".
-func (b *Builder) missingAccountOf(pod *corev1.Pod) string {
+// accountRefusal words the refusal of a new pod whose ServiceAccount is not there, or returns "".
+func (b *Builder) accountRefusal(pod *corev1.Pod, workload object.ID) string {
 	// A controller keeps the default one in every namespace.
-	name := pod.Spec.ServiceAccountName
-	if name == "" || name == "default" || !b.dryRun.Lacks(object.ServiceAccount, object.NewRef(pod.Namespace, name)) {
+	account := object.NewID(object.ServiceAccount, pod.Namespace, pod.Spec.ServiceAccountName)
+	if account.Name == "" || account.Name == "default" {
 		return ""
 	}
-	return name
+	refusal := fmt.Sprintf("error looking up service account %s/%s: serviceaccount %[2]q not found", pod.Namespace, account.Name)
+	if why := b.dryRun.ComesTooLate(account, workload); why != "" {
+		return refusal + " (" + why + ")"
+	}
+	if b.dryRun.Lacks(account.Kind, account.Ref) {
+		return refusal
+	}
+	return ""
 }
 
 // missingConfigFault returns the fault of a pod that is yet to start and needs a ConfigMap which does not exist, or nil.
-func (b *Builder) missingConfigFault(pod *corev1.Pod) *model.Fault {
+func (b *Builder) missingConfigFault(pod *corev1.Pod, workload object.ID) *model.Fault {
 	for c := range admit.Containers(&pod.Spec) {
 		for _, name := range admit.ReferencesOf(c, nil).ConfigMaps {
-			if b.dryRun.Lacks(object.ConfigMap, object.NewRef(pod.Namespace, name)) {
+			config := object.NewID(object.ConfigMap, pod.Namespace, name)
+			if why := b.dryRun.ComesTooLate(config, workload); why != "" {
+				return &model.Fault{Kind: model.NotStarting, Cause: fmt.Sprintf("Container %s needs ConfigMap %s: %s.", c.Name, name, why)}
+			}
+			if b.dryRun.Lacks(config.Kind, config.Ref) {
 				return &model.Fault{Kind: model.NotStarting, Cause: fmt.Sprintf(
 					"Container %s needs ConfigMap %s, which is not found in namespace %s. "+
 						"Create it, correct the name, or mark the reference optional.",

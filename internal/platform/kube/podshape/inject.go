@@ -84,6 +84,9 @@ func (b *Builder) newestPods() map[object.ID]*store.Pod {
 func (b *Builder) exampleOf(workload object.ID, entry *store.Pod) inject.Example {
 	pod := entry.Shared.Pod()
 	pod.Name = entry.Name
+	if b.store.ListedKinds[object.LimitRange] || len(b.dryRun.Server.LimitRanges[pod.Namespace]) > 0 {
+		inject.DropDefaults(pod)
+	}
 	example := inject.Example{Workload: workload.Subject(), Pod: pod, Created: entry.Created, Template: b.ownTemplate(entry.Shared, pod)}
 	class, _ := b.store.RuntimeClasses.Get(object.Ref{Name: ptr.Deref(pod.Spec.RuntimeClassName, "")})
 	if scheduling := cmp.Or(class.Live, class.Object, &nodev1.RuntimeClass{}).Scheduling; scheduling != nil {
@@ -123,7 +126,8 @@ func (b *Builder) ownTemplate(shared *store.SharedPod, pod *corev1.Pod) *corev1.
 		source.RevisionValue != "" && shared.Labels[source.RevisionKey] == source.RevisionValue
 	present := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	for written := range admit.Containers(&source.Template.Spec) {
-		same := func(c corev1.Container) bool { return c.Name == written.Name && (fixed || c.Image == written.Image) }
+		anyImage := fixed || inject.IsOverride(written)
+		same := func(c corev1.Container) bool { return c.Name == written.Name && (anyImage || c.Image == written.Image) }
 		if !slices.ContainsFunc(present, same) {
 			return nil
 		}

@@ -135,7 +135,7 @@ func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	template.Uncompiled = s.uncompiled
 	template.Fault = limitFault(&pod.Spec)
 	if template.Fault == nil {
-		template.Fault = b.missingConfigFault(pod)
+		template.Fault = b.missingConfigFault(pod, context.workload)
 	}
 	if outcome.RefusedBy == model.ByAccount {
 		template.MissingAccount = pod.Spec.ServiceAccountName

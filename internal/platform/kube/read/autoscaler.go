@@ -3,6 +3,7 @@ package read
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
@@ -39,14 +41,47 @@ func (r documentReader) addPodAutoscaler() {
 	case !readable:
 	case scaler.Kind == object.ScaledObject:
 		scaler.Bounds = given.OfScaledObject()
+		r.refuseFile(given.ScaledObjectRefusal())
 	case scaler.Kind == object.HorizontalPodAutoscaler:
 		scaler.Bounds = given.OfHorizontalAutoscaler()
-		if scaler.Bounds == nil && scaler.FromFile {
-			r.refuse("spec.maxReplicas must be at least 1, and no less than spec.minReplicas")
-			scaler.Bounds = previous.Bounds
+		if scaler.Bounds == nil {
+			r.refuseFile("spec.maxReplicas must be at least 1, and no less than spec.minReplicas")
 		}
+		r.checkHorizontalAutoscaler(text)
+	}
+	if r.isRefused() {
+		scaler.Bounds = previous.Bounds
 	}
 	r.store.PodAutoscalers.Put(scaler.ID, scaler)
+}
+
+// checkHorizontalAutoscaler deals with a minimum of 0 and with tolerances, which only some releases take.
+func (r documentReader) checkHorizontalAutoscaler(text []byte) {
+	var scaler autoscalingv2.HorizontalPodAutoscaler
+	if json.Unmarshal(text, &scaler, manifest.Lenient) != nil {
+		return
+	}
+	spec, visit := &scaler.Spec, r.gatedFieldVisitor("/spec", nil)
+	behavior := cmp.Or(spec.Behavior, &autoscalingv2.HorizontalPodAutoscalerBehavior{})
+	if rules := behavior.ScaleUp; rules != nil && rules.Tolerance != nil {
+		visit(release.HPAConfigurableTolerance, "/behavior/scaleUp/tolerance")
+	}
+	if rules := behavior.ScaleDown; rules != nil && rules.Tolerance != nil {
+		visit(release.HPAConfigurableTolerance, "/behavior/scaleDown/tolerance")
+	}
+	// With no pods, only these metrics have a value.
+	needsNoPods := func(m autoscalingv2.MetricSpec) bool {
+		return m.Type == autoscalingv2.ObjectMetricSourceType || m.Type == autoscalingv2.ExternalMetricSourceType
+	}
+	switch least := spec.MinReplicas; {
+	case least == nil || *least > 0:
+	case *least < 0:
+		r.refuseFile("spec.minReplicas must not be negative")
+	case r.origin == store.FromFile && !slices.ContainsFunc(spec.Metrics, needsNoPods) && scaler.Annotations[olderMetricsAnnotation] == "":
+		r.refuse("spec.minReplicas may be 0 only with an Object or an External metric")
+	default:
+		visit(release.HPAScaleToZero, "/minReplicas")
+	}
 }
 
 // autoscalerObject has the fields of every version of the HorizontalPodAutoscaler, and of KEDA's ScaledObject.

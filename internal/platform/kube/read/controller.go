@@ -59,6 +59,10 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	if c.Kind == object.Job && c.Live != nil {
 		keepJobLabels(template, c.Live)
 	}
+	if c.FromFile {
+		r.validateTemplate(c, template)
+		keepConfigMaps(c)
+	}
 	r.findGatedFields(c, template)
 	r.store.IdentifyApplied(c, template, r.origin)
 	r.store.RecordSelectedKeys(&c.Template.Spec)

@@ -51,6 +51,9 @@ func keepObject[T any, P object.Pointer[T]](r documentReader, in *store.Ordered[
 	delete(value.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	entry := store.Entry[T]{Object: value, At: r.doc.Start, Origin: r.origin}
 	if previous, found := in.Get(object.RefOf(value)); found && r.origin == store.FromFile {
+		if previous.Origin == store.FromCluster && r.isRefused() {
+			return nil
+		}
 		entry.Live = previous.Live
 		if previous.Origin == store.FromCluster {
 			entry.Live = previous.Object

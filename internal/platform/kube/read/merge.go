@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
@@ -107,5 +108,11 @@ func KeptManagers(kind string, live metav1.Object) []metav1.ManagedFieldsEntry {
 	if !barePod && !object.IsMerged(kind) {
 		return nil
 	}
-	return apply.NeededManagers(live.GetManagedFields())
+	entries := live.GetManagedFields()
+	needed := apply.NeededManagers(entries)
+	if needed == nil && len(entries) > 0 && live.GetAnnotations()[corev1.LastAppliedConfigAnnotation] == "" {
+		// One name shows that the object was not applied server-side.
+		return []metav1.ManagedFieldsEntry{{Manager: entries[0].Manager, Operation: entries[0].Operation}}
+	}
+	return needed
 }

@@ -8,21 +8,27 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podsecurity"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
 func (r documentReader) addNamespace() error {
 	namespace, err := decodeObject[corev1.Namespace](r)
-	if err == nil {
-		r.store.Namespaces[namespace.Name] = object.WithKey(namespace.Labels, corev1.LabelMetadataName, namespace.Name)
-		r.keepNamespace(namespace)
-		// Applying a file over it does not bring it back.
-		if r.origin == store.FromCluster {
-			r.store.TerminatingNamespaces[namespace.Name] = namespace.DeletionTimestamp != nil ||
-				namespace.Status.Phase == corev1.NamespaceTerminating
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	r.refuseFile(podsecurity.LabelRefusal(namespace.Labels, r.store.NamespacesBefore[namespace.Name].Labels))
+	if r.isRefused() {
+		return nil
+	}
+	r.store.Namespaces[namespace.Name] = object.WithKey(namespace.Labels, corev1.LabelMetadataName, namespace.Name)
+	r.keepNamespace(namespace)
+	// Applying a file over it does not bring it back.
+	if r.origin == store.FromCluster {
+		r.store.TerminatingNamespaces[namespace.Name] = namespace.DeletionTimestamp != nil ||
+			namespace.Status.Phase == corev1.NamespaceTerminating
+	}
+	return nil
 }
 
 // keepNamespace keeps what injectors read of a namespace.

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
@@ -50,6 +51,11 @@ func (r documentReader) recordObject() {
 	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
 	obj.Refusal = r.changedImmutableField(obj.ID)
+	r.noteUnseenData(obj)
+	hooks := r.text(object.AnnotationPointer("helm.sh/hook")) + r.text(object.AnnotationPointer("argocd.argoproj.io/hook"))
+	obj.Hook = hooks != ""
+	obj.BeforeInstall = strings.Contains(hooks, "pre-install") || strings.Contains(hooks, "PreSync")
+	obj.BeforeUpgrade = strings.Contains(hooks, "pre-upgrade") || strings.Contains(hooks, "PreSync")
 	switch obj.Kind {
 	case object.ResourceQuota:
 		obj.Doc, obj.AppliedFirst = r.doc.Clone(), r.text(object.AnnotationPointer(object.AppliedFirstAnnotation)) == "true"
@@ -65,6 +71,22 @@ func (r documentReader) refuse(reason string) {
 		obj.Refusal = cmp.Or(obj.Refusal, reason)
 		r.store.Manifests.Put(obj.ID, obj)
 	}
+}
+
+// refuseFile is refuse for a caller that reads the cluster's documents too.
+func (r documentReader) refuseFile(reason string) {
+	if r.origin == store.FromFile {
+		r.refuse(reason)
+	}
+}
+
+// isRefused reports whether reading a file's document has shown that the API server would not take it.
+func (r documentReader) isRefused() bool {
+	if r.origin != store.FromFile {
+		return false
+	}
+	obj, _ := r.store.Manifests.Get(r.ownID())
+	return obj.Refusal != ""
 }
 
 // keptElsewhere reports whether the inputs keep more than the names of a namespaced kind's objects.
@@ -138,6 +160,17 @@ func (r documentReader) changedImmutableField(own object.ID) string {
 		}
 	}
 	return ""
+}
+
+// noteUnseenData says so if a file's ConfigMap may differ from one that cannot change.
+func (r documentReader) noteUnseenData(obj store.Manifest) {
+	kept := func(pointer string) bool {
+		return r.store.ImmutableFields[store.ImmutableField{ID: obj.ID, Pointer: pointer}] != nil
+	}
+	if obj.Kind == object.ConfigMap && obj.Refusal == "" && kept("/immutable") && !kept("/data") && !kept("/binaryData") {
+		r.store.Notes.Add(note.DataUnchanged.New("%s is immutable and the inputs do not hold its data, so berth assumes that "+
+			"the file does not change that; if it does, it is refused", obj.Subject()).About(obj.Subject()).At(obj.At))
+	}
 }
 
 // gatedFieldVisitor returns the visitor for the spec at this pointer. It drops nothing. It records the fields of

@@ -39,6 +39,8 @@ func redactTemplate(template *corev1.PodTemplateSpec, salt snapshot.Salt) corev1
 		annotations[sizing.PlainContainersKey] = plain
 	}
 	spec := redactPodSpec(&template.Spec)
+	// The older name of the field keeps the account when a file drops serviceAccountName.
+	spec.DeprecatedServiceAccount = template.Spec.DeprecatedServiceAccount
 	if spec.SecurityContext == nil && !snapshot.IsSealed(template.Annotations[snapshot.FingerprintKey]) {
 		// Its absence marks the early snapshots, which kept no security settings.
 		spec.SecurityContext = &corev1.PodSecurityContext{}

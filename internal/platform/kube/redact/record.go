@@ -2,15 +2,18 @@ package redact
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
@@ -46,12 +49,35 @@ func encodeWithRecord(doc *document.Document, kept savedObject, goType reflect.T
 	// this is the fingerprint that a file gets from the snapshot when it changes nothing.
 	merged, err := apply.Merge(text, whole.Unchanging(doc.JSON), goType)
 	if err == nil {
-		unchanged := savedFingerprint(new(redactTemplate(templateIn(doc.Kind, merged.JSON), salt)))
-		if unchanged != savedFingerprint(templateIn(doc.Kind, text)) {
+		template, live := templateIn(doc.Kind, merged.JSON), savedFingerprint(templateIn(doc.Kind, text))
+		if unchanged := savedFingerprint(new(redactTemplate(template, salt))); unchanged != live {
 			record.Unchanged = unchanged
+			delete(template.Annotations, sizing.PlainContainersKey)
+			record.Complete = savedFingerprint(new(redactTemplate(template, salt))) == live
 		}
+		record.ConfigMaps = configMapsOnlyIn(&templateIn(doc.Kind, doc.JSON).Spec, &template.Spec)
 	}
 	return save()
+}
+
+// configMapsOnlyIn names, by container, the ConfigMaps that it needs in one spec and not in another.
+func configMapsOnlyIn(spec, other *corev1.PodSpec) (only map[string][]string) {
+	inOther := map[string][]string{}
+	for c := range admit.Containers(other) {
+		inOther[c.Name] = admit.ReferencesOf(c, other.Volumes).ConfigMaps
+	}
+	for c := range admit.Containers(spec) {
+		for _, name := range admit.ReferencesOf(c, spec.Volumes).ConfigMaps {
+			if slices.Contains(inOther[c.Name], name) {
+				continue
+			}
+			if only == nil {
+				only = map[string][]string{}
+			}
+			only[c.Name] = append(only[c.Name], name)
+		}
+	}
+	return only
 }
 
 func savedFingerprint(template *corev1.PodTemplateSpec) string {

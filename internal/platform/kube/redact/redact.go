@@ -141,11 +141,17 @@ func redactEach[T any](items []T, redact func(T) T) (kept []T) {
 
 // redactToName keeps only the name of an object whose existence is all that matters.
 func redactToName(doc *document.Document, _ snapshot.Salt) ([]byte, error) {
-	var whole metav1.PartialObjectMetadata
+	var whole savedName
 	if json.Unmarshal(doc.JSON, &whole, manifest.Lenient) != nil {
 		return nil, notValid(doc)
 	}
 	whole.APIVersion, whole.Kind = doc.APIVersion, doc.Kind
 	whole.ObjectMeta = metav1.ObjectMeta{Namespace: whole.Namespace, Name: whole.Name}
 	return object.Encode(&whole)
+}
+
+type savedName struct {
+	metav1.PartialObjectMetadata `json:",inline"`
+	// Immutable is a ConfigMap's.
+	Immutable bool `json:"immutable"`
 }

@@ -3,7 +3,6 @@ package redact
 import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
@@ -50,7 +49,7 @@ func redactStorageClass(class *storagev1.StorageClass, _ snapshot.Salt) *storage
 		Provisioner: class.Provisioner, VolumeBindingMode: class.VolumeBindingMode,
 		AllowedTopologies: class.AllowedTopologies, ReclaimPolicy: class.ReclaimPolicy,
 		// It is written even if false, since early snapshots left it out whatever it was.
-		AllowVolumeExpansion: new(ptr.Deref(class.AllowVolumeExpansion, class.ResourceVersion == "")),
+		AllowVolumeExpansion: new(storage.Expands(class)),
 	}
 }
 

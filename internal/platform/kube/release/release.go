@@ -24,6 +24,7 @@ const (
 	GRPCContainerProbeTLS        Feature = "GRPCContainerProbeTLS"
 	GenericWorkload              Feature = "GenericWorkload"
 	H2CContainerProbe            Feature = "H2CContainerProbe"
+	HPAConfigurableTolerance     Feature = "HPAConfigurableTolerance"
 	HostnameOverride             Feature = "HostnameOverride"
 	ImageVolume                  Feature = "ImageVolume"
 	InPlacePodVerticalScaling    Feature = "InPlacePodVerticalScaling"
@@ -44,6 +45,12 @@ const (
 
 // Feature gates that add no field.
 const (
+	// HPAScaleToZero allows a HorizontalPodAutoscaler a minReplicas of 0.
+	HPAScaleToZero Feature = "HPAScaleToZero"
+	// MutablePodResourcesForSuspendedJobs lets the resources of a suspended Job's containers change.
+	MutablePodResourcesForSuspendedJobs Feature = "MutablePodResourcesForSuspendedJobs"
+	// MutableSchedulingDirectivesForSuspendedJobs lets a suspended Job's node rules change even if it has run before.
+	MutableSchedulingDirectivesForSuspendedJobs Feature = "MutableSchedulingDirectivesForSuspendedJobs"
 	// NodeDeclaredFeatures keeps a pod off the nodes that do not declare the features it uses.
 	NodeDeclaredFeatures Feature = "NodeDeclaredFeatures"
 	// PodLevelResourcesFixDefaulting completes spec.resources after admission, and not before it.
@@ -91,7 +98,7 @@ var table = []row{
 		on:      []Feature{JobSuccessPolicy, MatchLabelKeysInPodAffinity, RecursiveReadOnlyMounts},
 	},
 	{version: Version{32, 0}, accepts: []Feature{PodLevelResources, SELinuxChangePolicy}, on: []Feature{JobManagedBy}},
-	{version: Version{33, 0}, accepts: []Feature{ContainerStopSignals}, on: []Feature{
+	{version: Version{33, 0}, accepts: []Feature{ContainerStopSignals, HPAConfigurableTolerance}, on: []Feature{
 		InPlacePodVerticalScaling, ProcMountType, SELinuxChangePolicy, SupplementalGroupsPolicy, UserNamespacesSupport,
 		BalanceSkipsBestEffort, NodeAffinityValuesChecked, WordingOfVolumeAffinity,
 	}},
@@ -105,12 +112,16 @@ var table = []row{
 	{version: Version{34, 2}, on: []Feature{WordingOfTaints}},
 	{version: Version{35, 0}, on: []Feature{
 		ContainerRestartRules, EnvFiles, HostnameOverride, ImageVolume, MaxUnavailableStatefulSet, PodTopologyLabelsAdmission,
+		HPAConfigurableTolerance,
 	}},
 	{version: Version{35, 4}, off: []Feature{MaxUnavailableStatefulSet}},
 	{
 		version: Version{36, 0},
 		accepts: []Feature{GenericWorkload},
-		on:      []Feature{NodeDeclaredFeatures, RestartAllContainersOnContainerExits, BalanceScoresChange},
+		on: []Feature{
+			NodeDeclaredFeatures, RestartAllContainersOnContainerExits, BalanceScoresChange,
+			MutablePodResourcesForSuspendedJobs, MutableSchedulingDirectivesForSuspendedJobs,
+		},
 	},
 	{
 		version: Version{37, 0},
@@ -120,7 +131,7 @@ var table = []row{
 		},
 		on: []Feature{
 			ClusterTrustBundleProjection, MaxUnavailableStatefulSet, PodCertificateRequest, PodLevelResourcesFixDefaulting,
-			StorageCapacityScoring, UnavailableUpdatedFirst,
+			StorageCapacityScoring, UnavailableUpdatedFirst, HPAScaleToZero,
 		},
 	},
 }

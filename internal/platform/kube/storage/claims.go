@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -167,6 +168,12 @@ func (b *Binder) resolveUnbound(r *Resolved, claim *corev1.PersistentVolumeClaim
 		r.Notes = append(r.Notes, note.VolumeZone.New("its class %s provisions at once, in a zone that cannot be known beforehand; "+
 			"that is assumed to be one where the replica fits", className))
 	}
+}
+
+// Expands reports whether a class lets its claims grow. Early snapshots left the field out whatever
+// it was, and their objects are the only ones with a UID and no resourceVersion.
+func Expands(class *storagev1.StorageClass) bool {
+	return ptr.Deref(class.AllowVolumeExpansion, class.UID != "" && class.ResourceVersion == "")
 }
 
 // BindsLate reports whether a class, which may be nil, leaves its claims unbound until their pods are placed.

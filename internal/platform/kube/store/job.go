@@ -17,6 +17,9 @@ import (
 type JobState struct {
 	Spec              batchv1.JobSpec
 	succeeded, Failed int32
+	// Active counts the pods in its status, and Started is set if that has a start time.
+	Active  int32
+	Started bool
 	// FailedIndexes counts the indexes that are not tried again.
 	FailedIndexes int
 	// Outcome is nil until it has completed or failed.
@@ -26,6 +29,7 @@ type JobState struct {
 // JobStateOf digests a Job.
 func JobStateOf(job *batchv1.Job) *JobState {
 	state := &JobState{Spec: job.Spec, succeeded: job.Status.Succeeded, Failed: job.Status.Failed}
+	state.Active, state.Started = job.Status.Active, job.Status.StartTime != nil
 	if job.Status.FailedIndexes != nil {
 		state.FailedIndexes = countIndexes(*job.Status.FailedIndexes)
 	}

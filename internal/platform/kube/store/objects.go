@@ -29,6 +29,10 @@ type Manifest struct {
 	PullSecret bool
 	// AppliedFirst is set if it says that it is applied before the other files.
 	AppliedFirst bool
+	// Hook is set if Helm or Argo CD creates it at a time of its own, whatever its place in the files.
+	Hook bool
+	// BeforeInstall and BeforeUpgrade are set for a hook that Helm or Argo CD runs to its end before it creates the other objects.
+	BeforeInstall, BeforeUpgrade bool
 	// Doc is kept for the kinds that a fix may edit, other than workloads.
 	Doc *document.Document
 	CountedObject

@@ -62,6 +62,8 @@ type Trial struct {
 	active         []*WorkloadState
 	lowestPriority int32
 
+	// late holds the workloads that have more to come once everything has settled.
+	late []*WorkloadState
 	// inGracePeriod holds deleted replicas that still have their room.
 	inGracePeriod []*Replica
 	// attaching holds the replicas that have a node and wait for a disk.
@@ -99,9 +101,14 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 	t.Cluster.Seed(t.random)
 	states := make([]WorkloadState, len(scenario.Workloads))
 	t.Workloads = make([]*WorkloadState, len(states))
+	early := t.chooseLate()
 	for i, w := range scenario.Workloads {
 		t.Workloads[i] = &states[i]
-		states[i].start(t, w, i)
+		if early[w] != nil {
+			states[i].startEarly(t, w, early[w], i)
+		} else {
+			states[i].start(t, w, i)
+		}
 	}
 	t.Order = slices.Clone(t.Workloads)
 	t.active = t.Order
@@ -150,7 +157,7 @@ func (t *Trial) Settle() {
 				moved = true
 			}
 		}
-		moved = t.attachFreedDisks() || moved
+		moved = t.attachFreedDisks() || moved || t.playLate()
 	}
 }
 

@@ -1,0 +1,56 @@
+package read
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// validateTemplate refuses a file's controller for the faults that pruning its template would hide.
+func (r documentReader) validateTemplate(c *store.Controller, template *corev1.PodTemplateSpec) {
+	path := field.NewPath(strings.ReplaceAll(c.TemplatePointer[1:], "/", "."), "spec")
+	errs := admit.ValidateEntries(path, &template.Spec)
+	// A snapshot leaves out most volumes.
+	if c.Live == nil || !snapshot.IsSealed(c.Live.Fingerprint) {
+		var claims []corev1.PersistentVolumeClaim
+		if c.StatefulSet != nil {
+			claims = c.StatefulSet.VolumeClaimTemplates
+		}
+		errs = append(errs, admit.ValidateMounts(path, &template.Spec, claims)...)
+	}
+	switch {
+	case len(errs) == 0 || r.store.WithoutAPIServer:
+	case c.Merge != nil:
+		r.refuse("merged with the cluster's version, it is invalid: " + errs[0].Error())
+	default:
+		r.refuse("it is invalid: " + errs[0].Error())
+	}
+}
+
+// keepConfigMaps gives a template the ConfigMaps that a snapshot says were added by hand, and that an apply therefore keeps.
+// A container that names a new one may be replacing them, which a snapshot cannot show.
+func keepConfigMaps(c *store.Controller) {
+	if c.Merge == nil || c.Merge.Record.ConfigMaps == nil {
+		return
+	}
+	before := map[string][]string{}
+	for container := range admit.Containers(&c.Live.Template.Spec) {
+		before[container.Name] = admit.ReferencesOf(container, nil).ConfigMaps
+	}
+	for container := range admit.Containers(&c.Template.Spec) {
+		isNew := func(name string) bool { return !slices.Contains(before[container.Name], name) }
+		if slices.ContainsFunc(admit.ReferencesOf(container, nil).ConfigMaps, isNew) {
+			continue
+		}
+		for _, name := range c.Merge.Record.ConfigMaps[container.Name] {
+			reference := &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}
+			container.EnvFrom = append(container.EnvFrom, corev1.EnvFromSource{ConfigMapRef: reference})
+		}
+	}
+}
