@@ -20,6 +20,10 @@ type Input struct {
 	Current []Source
 	// Desired is what you intend, and is applied over Current. It is the command's -f.
 	Desired []Source
+	// Base is what Desired was before a change, for [Cluster.Diff]. It is the command's --base.
+	Base []Source
+	// NoPrune is set if what only Base has stays in the cluster after the change.
+	NoPrune bool
 	// Fallback is a live cluster that is read as Current only if no other source is live or holds a node.
 	Fallback Source
 
@@ -46,6 +50,7 @@ func (in Input) resolve() (*load.Input, error) {
 	}
 	return &load.Input{
 		Current: loadSources(in.Current), Desired: loadSources(in.Desired), Fallback: load.Source(in.Fallback),
+		Base: loadSources(in.Base), NoPrune: in.NoPrune,
 		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests,
 		OnObject: in.OnObject, OnConnect: in.OnConnect,
 	}, nil

@@ -18,10 +18,11 @@ import (
 
 // The output formats.
 const (
-	formatText  = "text"
-	formatJSON  = "json"
-	formatHTML  = "html"
-	formatSARIF = "sarif"
+	formatText     = "text"
+	formatJSON     = "json"
+	formatHTML     = "html"
+	formatSARIF    = "sarif"
+	formatMarkdown = "markdown"
 )
 
 // answerFlags say how hard to try, and in which format to answer.
@@ -68,8 +69,8 @@ func (f *answerFlags) validate(command *cobra.Command) error {
 
 // writers has a function for each format of one kind of document, but for JSON.
 type writers[Document any] struct {
-	text        func(text.Terminal, *Document) error
-	html, sarif func(io.Writer, *Document) error
+	text                  func(text.Terminal, *Document) error
+	html, markdown, sarif func(io.Writer, *Document) error
 }
 
 // print writes a document in a format, and turns its verdict into the exit status.
@@ -85,6 +86,8 @@ func (w writers[Document]) show(streams Streams, flags *answerFlags, document *D
 		err = output.WriteJSON(out, document)
 	case formatHTML:
 		err = w.html(out, document)
+	case formatMarkdown:
+		err = w.markdown(out, document)
 	case formatSARIF:
 		// Few tools show SARIF's notifications.
 		streams.warnBriefly(slices.Concat(answer.NotModelled, answer.Warnings))

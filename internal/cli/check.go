@@ -37,16 +37,21 @@ stack under x-berth-ignore.`,
 	set := command.Flags()
 	set.StringVar((*string)(&options.FailOn), "fail-on", string(api.SeverityError),
 		"exit 1 on a finding of this `SEVERITY` or worse: error, warning, note or never")
-	set.StringArrayVar(&options.Ignore, "ignore", nil, "silence a finding everywhere, or on one workload (`ID[:[NAMESPACE/]NAME]`, repeatable)")
-	set.StringVar(&options.SchedulerName, "scheduler-name", berth.DefaultSchedulerName,
-		"the schedulerName of berth schedule; its pods need no berth compile (`NAME`)")
 	completeWith(command, "fail-on", string(api.SeverityError), string(api.SeverityWarning), string(api.SeverityNote), string(berth.FailNever))
+	registerFindingFlags(command, &options.Ignore, &options.SchedulerName)
+	return command
+}
+
+func registerFindingFlags(command *cobra.Command, ignore *[]string, schedulerName *string) {
+	set := command.Flags()
+	set.StringArrayVar(ignore, "ignore", nil, "silence a finding everywhere, or on one workload (`ID[:[NAMESPACE/]NAME]`, repeatable)")
+	set.StringVar(schedulerName, "scheduler-name", berth.DefaultSchedulerName,
+		"the schedulerName of berth schedule; its pods need no berth compile (`NAME`)")
 	var ids []string
 	for _, kind := range berth.FindingKinds() {
 		ids = append(ids, kind.ID)
 	}
 	completeWith(command, "ignore", ids...)
-	return command
 }
 
 func runCheck(command *cobra.Command, streams Streams, flags *planningFlags, options berth.CheckOptions) error {

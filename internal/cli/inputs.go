@@ -19,10 +19,11 @@ import (
 
 // inputFlags say what to read.
 type inputFlags struct {
-	files, cluster   []string
-	namespace, stack string
-	live             liveFlags
-	stacks           stackFlags
+	files, cluster, base []string
+	noPrune              bool
+	namespace, stack     string
+	live                 liveFlags
+	stacks               stackFlags
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
@@ -51,7 +52,7 @@ func (f *inputFlags) registerCluster(command *cobra.Command) {
 }
 
 func (f *inputFlags) validate() error {
-	all := slices.Concat(f.cluster, f.files)
+	all := slices.Concat(f.cluster, f.base, f.files)
 	if first := slices.Index(all, "-"); first >= 0 && slices.Contains(all[first+1:], "-") {
 		return errors.New("standard input (-) can be read only once")
 	}
@@ -64,7 +65,7 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 		return berth.Input{}, err
 	}
 	in := berth.Input{
-		Namespace: f.namespace, Stack: f.stack,
+		Namespace: f.namespace, Stack: f.stack, NoPrune: f.noPrune,
 		Env: environment(), EnvFiles: f.stacks.envFiles, KeepDigests: f.stacks.keepsDigests(),
 		OnObject: func(file string, objects int) {
 			if progress.due() {
@@ -81,6 +82,12 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 	}
 	for i, path := range f.files {
 		in.Desired = append(in.Desired, berth.Path(path, streams.In).InStack(f.stacks.stackOf(i)))
+	}
+	for _, path := range f.base {
+		if f.stacks.several() {
+			return in, errors.New("--base goes with one stack at a time")
+		}
+		in.Base = append(in.Base, berth.Path(path, streams.In).InStack(f.stacks.stackOf(-1)))
 	}
 	if f.stacks.several() {
 		// A name with no file is then known, and refused.

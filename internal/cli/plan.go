@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/html"
+	"github.com/berth-scheduler/berth/internal/output/markdown"
 	"github.com/berth-scheduler/berth/internal/output/text"
 )
 
@@ -36,9 +37,10 @@ runs several trials and reports the one that leaves most waiting.`,
 			if err != nil {
 				return err
 			}
-			return writers[api.Plan]{text: text.Terminal.Plan, html: html.Plan}.print(streams, &flags.answerFlags, plan, &plan.Answer)
+			formats := writers[api.Plan]{text: text.Terminal.Plan, html: html.Plan, markdown: markdown.Plan}
+			return formats.print(streams, &flags.answerFlags, plan, &plan.Answer)
 		},
 	}
-	flags.register(command)
+	flags.register(command, formatMarkdown)
 	return command
 }

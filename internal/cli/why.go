@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/html"
+	"github.com/berth-scheduler/berth/internal/output/markdown"
 	"github.com/berth-scheduler/berth/internal/output/text"
 )
 
@@ -55,10 +56,11 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if command.Flags().Changed("fix") {
 				return printFix(streams, plan.Workloads[0], fix)
 			}
-			return writers[api.Plan]{text: text.Terminal.Why, html: html.Why}.print(streams, &flags.answerFlags, plan, &plan.Answer)
+			formats := writers[api.Plan]{text: text.Terminal.Why, html: html.Why, markdown: markdown.Why}
+			return formats.print(streams, &flags.answerFlags, plan, &plan.Answer)
 		},
 	}
-	flags.register(command)
+	flags.register(command, formatMarkdown)
 	looksUpNames(command)
 	command.Flags().IntVar(&fix, "fix", 0, "print only the documents that fix `N` changes")
 	return command

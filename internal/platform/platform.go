@@ -3,6 +3,9 @@
 package platform
 
 import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/input/document"
@@ -17,6 +20,10 @@ type Platform interface {
 	Wording() model.Wording
 	// Authored returns what the author of one of the scenario's workloads wrote.
 	Authored(*model.Workload) model.Authored
+	// Written returns a digest of each object of the files, which is the same however the object is laid out.
+	Written() map[api.Object]uint64
+	// Deployed returns the documents that the cluster would hold if a new workload of the files ran there, or none.
+	Deployed(Placed) ([]jsontext.Value, error)
 	// Edit returns the documents with some edits made, and the name of the file that they replace, if any.
 	Edit([]model.Edit) (patch model.Patch, replaces string, err error)
 	// Targets returns the containers of some workloads, for sizing.
@@ -29,6 +36,12 @@ type Platform interface {
 	Runnables(*model.Scenario) (*spec.Set, error)
 	// NodeDocument describes a machine as its own kubelet or Docker Engine would.
 	NodeDocument(spec.Machine) ([]byte, error)
+}
+
+// Placed is a workload with the node of each of its replicas.
+type Placed struct {
+	Workload *model.Workload
+	Nodes    []string
 }
 
 // OpenEditor returns the editor through which a document is to be changed.

@@ -110,16 +110,9 @@ type workloadChecker struct {
 // Run checks the workloads in the files or, if they hold none, the whole cluster.
 // Running replicas are always checked against their rules and the policy, whether or not they are in the files.
 func Run(ctx context.Context, planned *sim.Result, options Options) (*Result, error) {
-	c := &checker{
-		Options: options, planned: planned, scenario: planned.Scenario(),
-		authoredCache: map[*model.Workload]model.Authored{},
-		matchingNodes: map[string][]*model.Node{}, forgeable: map[model.Attribute]bool{},
-		notes: slices.Clip(planned.Notes),
-	}
-	hasNodes := len(c.scenario.Nodes) > 0
-	if hasNodes {
+	c := newChecker(planned, options)
+	if len(c.scenario.Nodes) > 0 {
 		c.whatIf = planned.BeginWhatIf(ctx)
-		c.zones = len(model.ValuesOf(model.Label(c.scenario.Keys.Zone), c.scenario.Nodes))
 		defer c.whatIf.Close()
 	} else {
 		c.result.Skipped = slices.DeleteFunc(slices.Clone(Catalogue), func(kind *Kind) bool { return !kind.NeedsNodes })
@@ -127,24 +120,12 @@ func Run(ctx context.Context, planned *sim.Result, options Options) (*Result, er
 	anyIntended := slices.ContainsFunc(c.scenario.Workloads, func(w *model.Workload) bool { return w.Intended })
 	var checked []*workloadChecker
 	for _, o := range planned.Outcomes {
-		s := &workloadChecker{checker: c, Outcome: o, template: cmp.Or(o.Workload.Template, o.Template())}
-		s.checkRunning()
-		s.checkFaults(true)
+		s := c.checkAsItRuns(o)
 		if s.template == nil || anyIntended && !o.Workload.Intended && !o.Workload.RescaledByAutoscaler {
 			continue
 		}
 		checked = append(checked, s)
-		s.authored = c.authoredOf(o.Workload)
-		s.checkResources()
-		s.checkAdmission()
-		s.checkFaults(false)
-		s.checkHeldBack()
-		s.checkScaleDown()
-		s.checkVolumes()
-		s.checkEnforcement()
-		if hasNodes && s.template.Rejection == "" {
-			s.checkPlacement()
-		}
+		s.checkAsWritten()
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -160,13 +141,51 @@ func Run(ctx context.Context, planned *sim.Result, options Options) (*Result, er
 	c.checkUnreported(checked)
 	c.result.Checked = len(checked)
 	c.silence()
+	c.sortFindings()
+	c.result.Facts = c.facts(checked)
+	return &c.result, nil
+}
+
+func newChecker(planned *sim.Result, options Options) *checker {
+	scenario := planned.Scenario()
+	return &checker{
+		Options: options, planned: planned, scenario: scenario,
+		authoredCache: map[*model.Workload]model.Authored{},
+		matchingNodes: map[string][]*model.Node{}, forgeable: map[model.Attribute]bool{},
+		zones: len(model.ValuesOf(model.Label(scenario.Keys.Zone), scenario.Nodes)),
+		notes: slices.Clip(planned.Notes),
+	}
+}
+
+// checkAsItRuns holds a workload's replicas to their rules and to the policy.
+func (c *checker) checkAsItRuns(o *sim.Outcome) *workloadChecker {
+	s := &workloadChecker{checker: c, Outcome: o, template: cmp.Or(o.Workload.Template, o.Template())}
+	s.checkRunning()
+	s.checkFaults(true)
+	return s
+}
+
+// checkAsWritten is for a workload that has a template.
+func (s *workloadChecker) checkAsWritten() {
+	s.authored = s.authoredOf(s.Workload)
+	s.checkResources()
+	s.checkAdmission()
+	s.checkFaults(false)
+	s.checkHeldBack()
+	s.checkScaleDown()
+	s.checkVolumes()
+	s.checkEnforcement()
+	if len(s.scenario.Nodes) > 0 && s.template.Rejection == "" {
+		s.checkPlacement()
+	}
+}
+
+func (c *checker) sortFindings() {
 	slices.SortStableFunc(c.result.Findings, func(a, b *Finding) int {
 		return cmp.Or(cmp.Compare(slices.Index(Severities, a.Severity), slices.Index(Severities, b.Severity)),
 			model.FalseFirst(a.Kind == awaitsNodeDeletion, b.Kind == awaitsNodeDeletion),
 			cmp.Compare(a.Source.File, b.Source.File), cmp.Compare(a.Source.Line, b.Source.Line))
 	})
-	c.result.Facts = c.facts(checked)
-	return &c.result, nil
 }
 
 func (c *checker) authoredOf(w *model.Workload) model.Authored {

@@ -101,6 +101,9 @@ func (w *WhatIf) Occupants(node engine.NodeID) iter.Seq[Occupant] {
 // DeadNodes returns the nodes that have been lost or that the inputs show down, less those that have been removed.
 func (w *WhatIf) DeadNodes() []engine.NodeID { return w.session.Trial.DeadNodes() }
 
+// Quotas returns the quotas with what is charged to them at the end of the plan. They must not be changed.
+func (r *Result) Quotas() []model.Quota { return r.final.Quotas }
+
 // Quotas returns the quotas with what is charged to them now.
 func (w *WhatIf) Quotas() []model.Quota { return budget.NewLedger(w.session.Trial.Quotas) }
 

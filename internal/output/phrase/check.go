@@ -35,3 +35,9 @@ func CheckHeadline(c *api.Check) Toned {
 	}
 	return Headline(&c.Answer, found)
 }
+
+// FindingsByAdvice groups the findings that have the same consequence and the same remedy.
+func FindingsByAdvice(findings []api.Finding) [][]api.Finding {
+	type advice struct{ id, consequence, remedy string }
+	return GroupBy(findings, func(f api.Finding) advice { return advice{f.ID, f.Consequence, f.Remedy} })
+}

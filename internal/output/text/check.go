@@ -13,9 +13,7 @@ func (t Terminal) Check(c *api.Check) error {
 		p.hint(2, phrase.SkippedForWantOfNodes)
 	}
 	isNote := func(f api.Finding) bool { return f.Severity == api.SeverityNote && !p.Verbose }
-	type advice struct{ id, consequence, remedy string }
-	adviceOf := func(f api.Finding) advice { return advice{f.ID, f.Consequence, f.Remedy} }
-	for _, alike := range phrase.GroupBy(phrase.Those(c.Findings, func(f api.Finding) bool { return !isNote(f) }), adviceOf) {
+	for _, alike := range phrase.FindingsByAdvice(phrase.Those(c.Findings, func(f api.Finding) bool { return !isNote(f) })) {
 		p.findings(alike)
 	}
 	p.gaps(&c.Answer)

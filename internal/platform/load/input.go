@@ -16,6 +16,8 @@ import (
 // Input says what to read. berth.Input documents the fields that it shares.
 type Input struct {
 	Current, Desired []Source
+	Base             []Source
+	NoPrune          bool
 	Fallback         Source
 	Namespace, Stack string
 	Env              map[string]string

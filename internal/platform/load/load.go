@@ -24,6 +24,9 @@ type Cluster struct {
 	Before func() (*model.Scenario, error)
 
 	documents *documentSet
+	change    change
+	// readingNotes are those of the scenario's notes that are about the sources, and not about their documents.
+	readingNotes []note.Note
 }
 
 // Read reads the current sources, and then the desired ones.
@@ -32,8 +35,12 @@ func Read(ctx context.Context, in *Input) (*Cluster, error) {
 	current := newDocumentSet(in)
 	err := r.readCurrent(ctx, current.addCurrent)
 	all := current
+	change := change{current: current, noPrune: in.NoPrune}
+	if err == nil {
+		change.base, err = r.readBase(ctx)
+	}
 	if err == nil && (len(in.Desired) > 0 || in.Fallback.isLive()) {
-		all, err = r.applyDesired(ctx, current)
+		all, err = r.applyDesired(ctx, &change)
 	}
 	if err != nil {
 		return nil, r.failed(err)
@@ -48,7 +55,9 @@ func Read(ctx context.Context, in *Input) (*Cluster, error) {
 		r.notes.Add(note.DescribedNodes.New(
 			"the live cluster is planned together with nodes that are only described, in NodePool %s", pools))
 	}
-	scenario.Notes = append(r.notes.All, scenario.Notes...)
+	scenario.Notes = slices.Concat(r.notes.All, scenario.Notes)
+	cluster.change = change
+	cluster.readingNotes = r.notes.All
 	cluster.Before = sync.OnceValues(func() (*model.Scenario, error) {
 		if len(in.Desired) == 0 {
 			return nil, nil
@@ -72,15 +81,19 @@ func scenarioBefore(current *documentSet, after *Cluster) (*model.Scenario, erro
 
 // applyDesired returns the current documents with the desired ones added. If no source has a node, the fallback
 // cluster goes ahead of them. So until a node turns up they are held back, since a pipe cannot be read twice.
-func (r *reader) applyDesired(ctx context.Context, current *documentSet) (*documentSet, error) {
+func (r *reader) applyDesired(ctx context.Context, change *change) (*documentSet, error) {
 	var all *documentSet
 	var held []desired
-	if current.hasNodes || !r.in.Fallback.isLive() || slices.ContainsFunc(r.in.Current, Source.isLive) {
+	current := change.current
+	hasNodes := current.hasNodes || slices.ContainsFunc(change.base, describesNodes)
+	if hasNodes || !r.in.Fallback.isLive() || slices.ContainsFunc(r.in.Current, Source.isLive) {
 		all = current.clone()
 	}
 	err := r.readDesired(ctx, func(next desired) error {
+		kept := desired{keepDocument(next.doc), next.stack}
+		change.desired = append(change.desired, kept)
 		if all == nil && !isNode(next.doc) {
-			held = append(held, desired{keepDocument(next.doc), next.stack})
+			held = append(held, kept)
 			return nil
 		}
 		if all == nil {

@@ -21,6 +21,8 @@ type reader struct {
 	copy    func(file string) io.Writer
 	objects int
 	notes   note.List
+	// mayBeEmpty is set if a source with no objects is no mistake.
+	mayBeEmpty bool
 }
 
 // readCurrent reads what is there now. A cluster may well have no object of some kind.
@@ -93,7 +95,7 @@ func (r *reader) read(ctx context.Context, source Source, visit visitor, isMeant
 // failed leaves just such a file or pipe behind, and it must not pass as "all is well".
 func (r *reader) checkEmpty(path string, hasObjects bool, empties []document.Empty, isMeant func(document.Empty) bool) error {
 	switch {
-	case hasObjects:
+	case hasObjects || r.mayBeEmpty:
 	case path == document.StdinName:
 		return errors.New("standard input holds no objects")
 	case slices.ContainsFunc(empties, isMeant):

@@ -7,8 +7,10 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	docker "github.com/moby/moby/api/types/swarm"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sizing"
@@ -43,6 +45,12 @@ func (swarmPlatform) Wording() model.Wording { return swarm.Wording{} }
 
 func (s swarmPlatform) Authored(w *model.Workload) model.Authored {
 	return s.stacks.Authored(w, s.config.Policy())
+}
+
+func (s swarmPlatform) Written() map[api.Object]uint64 { return s.stacks.Written() }
+
+func (s swarmPlatform) Deployed(placed platform.Placed) ([]jsontext.Value, error) {
+	return s.stacks.Deployed(placed)
 }
 
 func (s swarmPlatform) Edit(edits []model.Edit) (model.Patch, string, error) {

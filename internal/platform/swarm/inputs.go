@@ -39,6 +39,8 @@ type Inputs struct {
 	latest, capacityChanged time.Time
 	// planned holds the services behind the last Scenario's workloads.
 	planned map[*model.Workload]*service
+	// pruned names the services that are removed before the stack is deployed.
+	pruned []string
 
 	firstObject model.Source
 	notes       note.List
@@ -101,6 +103,9 @@ func (in *Inputs) addStackFile(doc *document.Document) error {
 	}
 	return in.stackFiles.Add(doc, in.stack, in.Revising)
 }
+
+// Prune says that a service is removed before the stack is deployed, which frees the ports that it publishes.
+func (in *Inputs) Prune(service string) { in.pruned = append(slices.Clip(in.pruned), service) }
 
 // SetStack names the stack that the stack files added from now on belong to.
 func (in *Inputs) SetStack(name string) { in.stack = name }

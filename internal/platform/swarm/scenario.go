@@ -83,9 +83,7 @@ func (b *builder) addNodes(pooled []*model.Node) {
 			b.scenario.NoteIfStalled = new(note.SchedulerMayHang.New("its spread over these uneven groups can send the scheduler of " +
 				"Docker 20.10, and of other engines from before mid-2025, into an endless loop that stops all scheduling"))
 		}
-		if n.id != "" { // a NodePool's node has none, and nor has a task with no node
-			b.nodesByID[n.id] = n.Node
-		}
+		b.nodesByID[cmp.Or(n.id, n.Name)] = n.Node // a NodePool's node has no ID
 		platforms[n.Facts[placement.OSFact]+"/"+n.Facts[placement.ArchFact]] = true
 	}
 	b.labelKeys = labelKeys(b.scenario.Nodes)
@@ -104,7 +102,9 @@ func (b *builder) addWorkloads(intended []*service) error {
 	liveIDs, published := map[string]bool{}, publishedPorts{}
 	for _, live := range b.services {
 		liveIDs[live.id] = true
-		published.add(live)
+		if !slices.Contains(b.pruned, live.name) {
+			published.add(live)
+		}
 		if !replaced[live.name] {
 			if err := add(b.workload(live, live, "")); err != nil {
 				return err

@@ -23,7 +23,8 @@ func (d *Result) isNewNamespace(name string) bool {
 func (d *Result) Lacks(kind string, name object.Ref) bool {
 	_, exists := d.store.Existing[store.KindIn{Kind: kind, Namespace: name.Namespace}][name.Name]
 	_, refused := d.overQuota[object.ID{Kind: kind, Ref: name}]
-	return !exists && (refused || !d.store.HasManifest(kind, name) && d.ShowsAll(kind, name.Namespace))
+	deleted := slices.Contains(d.store.Deleted, object.ID{Kind: kind, Ref: name})
+	return deleted || !exists && (refused || !d.store.HasManifest(kind, name) && d.ShowsAll(kind, name.Namespace))
 }
 
 // ComesTooLate says why a workload of the files cannot use an object that only the files hold, or returns "".

@@ -3,6 +3,7 @@ package read
 import (
 	"bytes"
 	"cmp"
+	"hash/fnv"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,6 +50,7 @@ func (r documentReader) recordObject() {
 		return
 	}
 	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
+	obj.Digest = digest(r.doc.JSON)
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
 	obj.Refusal = r.changedImmutableField(obj.ID)
 	r.noteUnseenData(obj)
@@ -63,6 +65,14 @@ func (r documentReader) recordObject() {
 		obj.Doc = r.doc.Clone()
 	}
 	r.store.Manifests.Put(obj.ID, obj)
+}
+
+func digest(value jsontext.Value) uint64 {
+	canonical := value.Clone()
+	_ = canonical.Canonicalize(jsontext.AllowDuplicateNames(true)) // it has been parsed once already
+	hash := fnv.New64a()
+	hash.Write(canonical)
+	return hash.Sum64()
 }
 
 // refuse records why the API server would not take the document being read. The first reason counts.

@@ -20,6 +20,8 @@ import (
 type Manifest struct {
 	object.ID
 	At model.Source
+	// Digest differs between two documents only if their values do.
+	Digest uint64
 	// Refusal is why the API server would not take it, if reading it has shown that.
 	Refusal string
 	// Removal and Gated hold what only some versions of Kubernetes take: its API version, and some of its fields.

@@ -82,6 +82,8 @@ type Store struct {
 	// Manifests holds every object of the files, whatever its kind, and Merges those that are applied over one of the cluster's.
 	Manifests Ordered[object.ID, Manifest]
 	Merges    Ordered[object.ID, *Merge]
+	// Deleted lists the objects that a change deletes.
+	Deleted []object.ID
 
 	// Added counts the objects so far, which gives workloads the order of the inputs.
 	Added int

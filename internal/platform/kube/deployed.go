@@ -1,0 +1,110 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podshape"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// Written returns a digest of each object of the files.
+func (p *Platform) Written() map[api.Object]uint64 {
+	written := map[api.Object]uint64{}
+	for _, manifest := range p.objects.Manifests.Values {
+		written[api.Object{Kind: manifest.Kind, Namespace: manifest.Namespace, Name: manifest.Name}] = manifest.Digest
+	}
+	return written
+}
+
+// Deployed returns the controller and the pods that a dump would hold once a new workload of the files ran on these nodes.
+// A Job or a bare Pod gives none, since it does not run for good.
+func (p *Platform) Deployed(placed platform.Placed) (documents []jsontext.Value, err error) {
+	w := placed.Workload
+	c, found := p.objects.Controllers.Get(object.IDOfWorkload(w))
+	if !found || c.Live != nil || c.Job != nil {
+		return nil, nil
+	}
+	controller, err := asApplied(c)
+	if err != nil {
+		return nil, err
+	}
+	documents = append(documents, controller)
+	admission := p.built().shapes.Clone()
+	inCluster := *c
+	inCluster.FromFile = false
+	for i, node := range placed.Nodes {
+		pod := podOf(&inCluster, w, i)
+		admission.NewTemplate(c, pod, nil)
+		pod.Spec.NodeName = node
+		pod.Status.Phase = corev1.PodRunning
+		text, err := object.Encode(pod)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, text)
+	}
+	return documents, nil
+}
+
+// asApplied returns a controller's document with its namespace, and with kubectl's record of what was applied.
+func asApplied(c *store.Controller) (jsontext.Value, error) {
+	var applied struct {
+		APIVersion string            `json:"apiVersion"`
+		Kind       string            `json:"kind"`
+		Metadata   metav1.ObjectMeta `json:"metadata"`
+		Spec       jsontext.Value    `json:"spec"`
+	}
+	if err := json.Unmarshal(c.Doc.JSON, &applied, jsontext.AllowDuplicateNames(true)); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.At, err)
+	}
+	applied.APIVersion = object.Named(c.Kind).APIVersion
+	applied.Kind = c.Kind
+	applied.Metadata.Namespace = c.Namespace
+	record, err := json.Marshal(applied, object.Sparse)
+	if err != nil {
+		return nil, err
+	}
+	applied.Metadata.Annotations = object.WithKey(applied.Metadata.Annotations, corev1.LastAppliedConfigAnnotation, string(record))
+	return json.Marshal(applied, object.Sparse)
+}
+
+// podOf returns the pod that a controller sends for one of its replicas, counted from 0.
+func podOf(c *store.Controller, w *model.Workload, replica int) *corev1.Pod {
+	pod := c.NewPod()
+	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod}
+	pod.Namespace = c.Namespace
+	owner := metav1.OwnerReference{APIVersion: object.Named(c.Kind).APIVersion, Kind: c.Kind, Name: c.Name, Controller: new(true)}
+	number := strconv.Itoa(w.FirstOrdinal + replica)
+	labels := map[string]string{}
+	switch c.Kind {
+	case object.Deployment:
+		owner.Kind = object.ReplicaSet
+		owner.Name += "-" + c.TemplateHash()
+		labels[appsv1.DefaultDeploymentUniqueLabelKey] = c.TemplateHash()
+	case object.StatefulSet:
+		labels[appsv1.ControllerRevisionHashLabelKey] = c.TemplateHash()
+		labels[appsv1.StatefulSetPodNameLabel] = c.Name + "-" + number
+		labels[appsv1.PodIndexLabel] = number
+	case object.DaemonSet:
+		labels[appsv1.ControllerRevisionHashLabelKey] = c.TemplateHash()
+		podshape.AddDaemonTolerations(pod)
+	}
+	for key, value := range labels {
+		pod.Labels = object.WithKey(pod.Labels, key, value)
+	}
+	pod.Name = cmp.Or(labels[appsv1.StatefulSetPodNameLabel], owner.Name+"-"+number)
+	pod.OwnerReferences = []metav1.OwnerReference{owner}
+	return pod
+}

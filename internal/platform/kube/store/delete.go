@@ -1,0 +1,63 @@
+package store
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+)
+
+// Delete takes an object other than a workload out of a clone, and records that it no longer exists.
+func (s *Store) Delete(id object.ID) {
+	s.Deleted = append(slices.Clip(s.Deleted), id)
+	s.OtherDocuments++
+	switch id.Kind {
+	case object.Service:
+		s.Services.delete(id.Ref)
+	case object.LimitRange:
+		s.LimitRanges.delete(id.Ref)
+	case object.ResourceQuota:
+		s.Quotas.delete(id.Ref)
+	case object.PriorityClass:
+		s.PriorityClasses.delete(id.Ref)
+	case object.RuntimeClass:
+		s.RuntimeClasses.delete(id.Ref)
+	case object.PodDisruptionBudget:
+		s.DisruptionBudgets.delete(id.Ref)
+	case object.PersistentVolumeClaim:
+		s.Claims.delete(id.Ref)
+	case object.StorageClass:
+		s.StorageClasses.delete(id.Ref)
+	default:
+		s.PodAutoscalers.delete(id)
+		s.Webhooks.delete(id)
+	}
+}
+
+// delete keeps the order of the other values.
+func (s *Ordered[K, V]) delete(key K) {
+	at, found := s.position[key]
+	if !found {
+		return
+	}
+	s.ownValues()
+	s.ownPosition()
+	s.Values = slices.Delete(s.Values, at, at+1)
+	delete(s.position, key)
+	for other, position := range s.position {
+		if position > at {
+			s.position[other]--
+		}
+	}
+}
+
+// OwnClusterState lets a clone take more of the cluster's objects.
+func (s *Store) OwnClusterState() {
+	s.LiveObjects = maps.Clone(s.LiveObjects)
+	s.DumpedKinds = maps.Clone(s.DumpedKinds)
+	s.ImmutableFields = maps.Clone(s.ImmutableFields)
+	s.Existing = maps.Clone(s.Existing)
+	for kind, names := range s.Existing {
+		s.Existing[kind] = maps.Clone(names)
+	}
+}
