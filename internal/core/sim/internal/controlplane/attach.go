@@ -55,6 +55,7 @@ func (t *Trial) mountVolumes(rep *Replica) {
 	if len(shape.SharedDisks) == 0 {
 		return
 	}
+	t.startProvisioning(rep)
 	if _, found := rep.AttachedElsewhere(); found {
 		rep.Occupies = t.Base.withoutDisks(shape)
 		t.awaitDisks(rep)

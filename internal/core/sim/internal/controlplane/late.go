@@ -3,61 +3,78 @@ package controlplane
 import (
 	"math"
 
+	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// This file plays what may happen only after the rest of a deploy has settled. One trial in three has it so.
+// This file plays the parts of a cluster that can be slower than the scheduler: autoscalers, provisioners and kubectl.
 
-// chooseLate returns the form in which each workload starts, where that is not its final one.
-//
-// An autoscaler looks every 15 seconds, and until then a workload has the count in its file. And priority orders only
-// the replicas that wait at the same time: a new workload that does not preempt can find that those before it have the room.
-func (t *Trial) chooseLate() map[*model.Workload]*model.Workload {
-	if t.options.Number%3 != 2 || t.options.Step {
-		return nil
+// lags reports whether the trial is one of those in which autoscalers and provisioners take their time.
+func (t *Trial) lags() bool { return t.options.Number%3 == 2 && !t.options.Step }
+
+// startUnscaled starts a workload with the count in its file. Its autoscaler looks only every 15 seconds.
+func (ws *WorkloadState) startUnscaled(t *Trial, w *model.Workload, position int) {
+	unscaled := *w
+	unscaled.Desired = w.RaisedFrom
+	ws.start(t, &unscaled, position)
+	ws.Original = w
+	t.unscaled = append(t.unscaled, ws)
+}
+
+// autoscale raises the workloads that started unscaled to their autoscalers' minimum, and says whether there were any.
+func (t *Trial) autoscale() (moved bool) {
+	for _, ws := range t.unscaled {
+		next := *ws.Original
+		toCreate := ws.controller.handOver(&next)
+		ws.Workload = &next
+		ws.ByRevision = append(ws.ByRevision, make([]replicaCounts, len(next.Revisions)+1-len(ws.ByRevision))...)
+		ws.living()
+		ws.controller = ws.newController(toCreate)
+		ws.dirty, moved = true, true
 	}
-	early := map[*model.Workload]*model.Workload{}
-	lowestBefore := int32(math.MaxInt32)
-	for _, w := range t.Scenario.Workloads {
-		if w.Template == nil || w.Template.RejectedWhole {
+	t.unscaled = nil
+	return moved
+}
+
+// startProvisioning records the node for which a replica's new volumes are being made.
+func (t *Trial) startProvisioning(rep *Replica) {
+	if !t.lags() || t.session != nil || len(t.Cluster.Attachments(rep.Template.Shape)) > 0 {
+		return
+	}
+	for _, claim := range rep.Template.Shape.SharedDisks {
+		if u := claim.Unbound; u != nil && u.Provision != nil && u.Choices != nil && len(u.Choices.Volumes) == 0 {
+			if t.provisioning == nil {
+				t.provisioning = map[*model.Claim]engine.NodeID{}
+			}
+			t.provisioning[claim] = rep.Node
+		}
+	}
+}
+
+// provisioningNode returns the node for which a volume of a shape is being made, if the shape fits there.
+// Until the volume exists, the scheduler gives no other node to the pods that mount it.
+func (t *Trial) provisioningNode(shape *model.Shape) (engine.NodeID, bool) {
+	for _, claim := range shape.SharedDisks {
+		if node, found := t.provisioning[claim]; found && t.Cluster.Fits(shape, node) {
+			return node, true
+		}
+	}
+	return NoNode, false
+}
+
+// mixPriorities has each new workload that does not preempt take turns with those of lower priority before it in the
+// files. Priority orders only the replicas that wait at the same time, and its own are created later, one by one.
+func (t *Trial) mixPriorities() {
+	lowest := int32(math.MaxInt32)
+	for _, ws := range t.Workloads {
+		w := ws.Workload
+		if !w.Intended || w.Template == nil {
 			continue
 		}
 		shape := w.Template.Shape
-		switch {
-		case w.RaisedBy != "":
-			unscaled := *w
-			unscaled.Desired = w.RaisedFrom
-			early[w] = &unscaled
-		case w.Intended && len(w.Replicas) == 0 && !shape.Preempts && shape.Priority > lowestBefore:
-			early[w] = w
+		if len(w.Replicas) == 0 && !shape.Preempts && shape.Priority > lowest {
+			ws.queue.turnPriority = new(lowest)
 		}
-		if w.Intended {
-			lowestBefore = min(lowestBefore, shape.Priority)
-		}
+		lowest = min(lowest, shape.Priority)
 	}
-	return early
-}
-
-// startEarly starts a workload in an early form. If that is its own, its controller has yet to act.
-func (ws *WorkloadState) startEarly(t *Trial, w, early *model.Workload, position int) {
-	ws.start(t, early, position)
-	ws.Original, ws.dirty = w, early != w
-	t.late = append(t.late, ws)
-}
-
-// playLate gives the workloads that started in an early form their final one, and says whether there were any.
-func (t *Trial) playLate() (moved bool) {
-	for _, ws := range t.late {
-		if ws.Workload != ws.Original {
-			next := *ws.Original
-			toCreate := ws.controller.handOver(&next)
-			ws.Workload = &next
-			ws.ByRevision = append(ws.ByRevision, make([]replicaCounts, len(next.Revisions)+1-len(ws.ByRevision))...)
-			ws.living()
-			ws.controller = ws.newController(toCreate)
-		}
-		ws.dirty, moved = true, true
-	}
-	t.late = nil
-	return moved
 }

@@ -14,6 +14,8 @@ type queue struct {
 	// tried counts those at the front that have failed in this pass.
 	tried    int
 	priority int32
+	// turnPriority, if set, is the priority at which it has its turn, whatever that of its replicas.
+	turnPriority *int32
 	// pendingInInputs is set if the first was waiting before the plan began.
 	pendingInInputs bool
 }
@@ -32,7 +34,7 @@ func (q *queue) restart() bool {
 	})
 	first := q.waiting[0]
 	q.tried = 0
-	q.priority = first.Template.Shape.Priority
+	q.priority = *cmp.Or(q.turnPriority, &first.Template.Shape.Priority)
 	q.pendingInInputs = first.Listed != nil && !first.Listed.New
 	return true
 }
@@ -132,6 +134,9 @@ func (t *Trial) findNode(rep *Replica) (engine.NodeID, bool) {
 
 // feasibleNode finds a node that takes a replica as things stand.
 func (t *Trial) feasibleNode(rep *Replica) (engine.NodeID, bool) {
+	if node, found := t.provisioningNode(rep.Template.Shape); found && rep.Pin == NoNode {
+		return node, true
+	}
 	switch shape := rep.Template.Shape; {
 	case rep.Pin == UnknownNode:
 		return NoNode, false

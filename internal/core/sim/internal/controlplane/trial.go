@@ -62,8 +62,10 @@ type Trial struct {
 	active         []*WorkloadState
 	lowestPriority int32
 
-	// late holds the workloads that have more to come once everything has settled.
-	late []*WorkloadState
+	// unscaled holds the workloads whose autoscalers act once everything has settled.
+	unscaled []*WorkloadState
+	// provisioning has the claims whose volumes are being made in this pass of the scheduler, each with its node.
+	provisioning map[*model.Claim]engine.NodeID
 	// inGracePeriod holds deleted replicas that still have their room.
 	inGracePeriod []*Replica
 	// attaching holds the replicas that have a node and wait for a disk.
@@ -101,11 +103,10 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 	t.Cluster.Seed(t.random)
 	states := make([]WorkloadState, len(scenario.Workloads))
 	t.Workloads = make([]*WorkloadState, len(states))
-	early := t.chooseLate()
 	for i, w := range scenario.Workloads {
 		t.Workloads[i] = &states[i]
-		if early[w] != nil {
-			states[i].startEarly(t, w, early[w], i)
+		if w.RaisedBy != "" && !w.Template.RejectedWhole && t.lags() {
+			states[i].startUnscaled(t, w, i)
 		} else {
 			states[i].start(t, w, i)
 		}
@@ -135,6 +136,7 @@ func (t *Trial) arrange(placements int) {
 	}
 	if t.options.Number%2 == 1 && placements*len(t.Nodes) <= interleavingBudget && !t.Scenario.Behaviour.Batches {
 		t.turnLength = 1
+		t.mixPriorities()
 	}
 }
 
@@ -146,6 +148,7 @@ func (t *Trial) Settle() {
 		dirty := slices.DeleteFunc(slices.Clone(t.active), func(ws *WorkloadState) bool { return !ws.dirty })
 		moved = inTurns(dirty, (*WorkloadState).reconcile)
 		moved = t.schedule() || moved
+		t.provisioning = nil
 		for _, rep := range t.inGracePeriod {
 			rep.release()
 			moved = true
@@ -157,7 +160,10 @@ func (t *Trial) Settle() {
 				moved = true
 			}
 		}
-		moved = t.attachFreedDisks() || moved || t.playLate()
+		moved = t.attachFreedDisks() || moved || t.autoscale()
+	}
+	for _, ws := range t.active {
+		ws.queue.turnPriority = nil
 	}
 }
 
