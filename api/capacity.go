@@ -169,10 +169,20 @@ type Failure struct {
 
 	// Name is the node's, or the label's value.
 	Name string `json:"-"`
+	// LostNodes are the positions of its Nodes in the plan's Cluster.Nodes.
+	LostNodes []int `json:"-"`
+	// DisplacedByWorkload divides the Displaced.
+	DisplacedByWorkload []ReplicaCount `json:"-"`
 	// Waits is set if any replacement finds no node, now or once the dead Nodes are deleted.
 	Waits bool `json:"-"`
 	// CuredByNodeDeletion is set if nothing is stranded once they are.
 	CuredByNodeDeletion bool `json:"-"`
+}
+
+// ReplicaCount is a number of one workload's replicas.
+type ReplicaCount struct {
+	Object
+	Replicas int
 }
 
 // Outage is a workload that a failure takes down altogether.

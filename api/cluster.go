@@ -27,6 +27,8 @@ type Node struct {
 
 // Replica is one pod or task that holds room on a node.
 type Replica struct {
+	// Name is empty for one that the plan creates, unless its ordinal names it.
+	Name string
 	// Node is a position in Cluster.Nodes.
 	Node int
 	// Millicores and Memory, in bytes, are what it requests.
@@ -34,4 +36,6 @@ type Replica struct {
 	Memory     int64
 	// Outdated replicas are of an earlier revision.
 	Outdated bool
+	// Ready replicas serve at the end of the plan.
+	Ready bool
 }

@@ -57,6 +57,9 @@ type LiveContainer struct {
 	ThrottledRatio float64      `json:"throttledRatio"`
 	Requests       LiveAmounts  `json:"requests"`
 	Limits         LiveAmounts  `json:"limits"`
+
+	// CrashLooping is set while it keeps failing, even in the moments in which it runs.
+	CrashLooping bool `json:"-"`
 }
 
 // LiveAmounts are in cores and bytes. A request or limit of 0 is none.

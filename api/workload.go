@@ -43,7 +43,9 @@ type Workload struct {
 
 	// Replicas are those that hold room, of any revision.
 	Replicas []Replica `json:"-"`
-	Level    Level     `json:"-"`
+	// PendingNames names those of the Pending replicas that have a name already.
+	PendingNames []string `json:"-"`
+	Level        Level    `json:"-"`
 	// HasProblem is set if anything is wrong with it in any trial.
 	HasProblem bool `json:"-"`
 	// Unplaced is set if, in any trial, replicas wait, are refused or are lost, or its rollout is stuck.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -118,6 +119,7 @@ func describeFailure(f *Failure, trials int) *api.Failure {
 	described := &api.Failure{
 		Name: f.Name, Lose: f.Lose, Survives: f.Survives(), Waits: f.Waits(), QuorumLost: f.QuorumLost,
 		Nodes: f.Nodes, Displaced: f.Displaced, Trials: trials, SurvivedTrials: f.SurvivedTrials,
+		LostNodes: convertEach(f.members, func(id engine.NodeID) int { return int(id) }), DisplacedByWorkload: countByWorkload(f.displaced),
 		Stranded: convertEach(f.Stranded, describeShortage),
 		Outages: convertEach(f.Outages, func(w *model.Workload) api.Outage {
 			return api.Outage{Object: w.Object(), Single: max(w.Desired, w.Active()) <= 1}
@@ -132,4 +134,15 @@ func describeFailure(f *Failure, trials int) *api.Failure {
 		}
 	}
 	return described
+}
+
+// countByWorkload takes the workload of each of some replicas, with a workload's replicas together.
+func countByWorkload(replicas []*model.Workload) (counts []api.ReplicaCount) {
+	for i, w := range replicas {
+		if i == 0 || w != replicas[i-1] {
+			counts = append(counts, api.ReplicaCount{Object: w.Object()})
+		}
+		counts[len(counts)-1].Replicas++
+	}
+	return counts
 }

@@ -12,8 +12,8 @@ import (
 
 // loss is how things stand after a failure, once everything that can be replaced has been.
 type loss struct {
-	// displaced counts the replicas that were on the nodes, daemons aside.
-	displaced  int
+	// displaced has the workload of each replica that was on the nodes, daemons aside. A workload's replicas are together.
+	displaced  []*model.Workload
 	quorumLost bool
 	outages    []*model.Workload
 	// shortages has the worst first.
@@ -54,7 +54,7 @@ func (a *assessor) playLoss(whatIf *sim.WhatIf, nodes []engine.NodeID, options l
 	l := loss{quorumLost: effects.QuorumLost, outages: effects.Outages, shortages: a.shortagesOf(whatIf, effects, options.describes)}
 	for _, d := range effects.Displaced {
 		if d.Cause == sim.NodeLost && d.Replacement != sim.NeverStarts {
-			l.displaced++
+			l.displaced = append(l.displaced, d.Workload)
 		}
 	}
 	if slices.ContainsFunc(effects.Shortfalls, func(s sim.Shortfall) bool { return s.Awaiting > 0 }) {

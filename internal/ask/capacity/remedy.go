@@ -184,8 +184,8 @@ func (s *remedySearch) worstTrial(whatIf *sim.WhatIf, newNodes []sim.AddNode, bo
 		}
 		worst = worst.worst(a.gapOfShortages(l.shortages))
 		// New nodes cost a new index, which is about as much as a hundred shapes.
-		shapes := 100 + min(l.displaced, len(a.planned.Outcomes))
-		*s.budget -= shapes*(len(a.nodes)+len(newNodes)) + 100*l.displaced
+		shapes := 100 + min(len(l.displaced), len(a.planned.Outcomes))
+		*s.budget -= shapes*(len(a.nodes)+len(newNodes)) + 100*len(l.displaced)
 	}
 	return worst, nil
 }

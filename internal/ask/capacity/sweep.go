@@ -37,7 +37,9 @@ type Failure struct {
 	Remedy *Remedy
 
 	members []engine.NodeID
-	trial   int
+	// displaced has the workload of each of the Displaced.
+	displaced []*model.Workload
+	trial     int
 }
 
 // Survives reports whether every replica that ran before runs again, in every trial.
@@ -120,7 +122,7 @@ func (f *Failure) observe(trial int, l loss, stranded []Shortage) {
 		f.SurvivedTrials++
 	}
 	if trial == 0 {
-		f.Displaced, f.QuorumLost = l.displaced, l.quorumLost
+		f.displaced, f.Displaced, f.QuorumLost = l.displaced, len(l.displaced), l.quorumLost
 		f.Outages = slices.SortedFunc(slices.Values(l.outages), compareWorkloads)
 	}
 	if severityOf(stranded).compare(severityOf(f.Stranded)) > 0 {

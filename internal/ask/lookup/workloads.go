@@ -34,6 +34,10 @@ func Workload(all []*sim.Outcome, given, namespace string) (*sim.Outcome, error)
 	if !qualified {
 		name = given
 	}
+	// As -n is also the namespace of the files' objects, it cannot always be changed to reach another.
+	if qualified && slices.ContainsFunc(all, func(o *sim.Outcome) bool { return o.Workload.Namespace == prefix && o.Workload.Name == name }) {
+		outcomes = InNamespace(all, prefix)
+	}
 	matches := func(w *model.Workload) bool {
 		return w.Name == name && (!qualified || isKind(prefix, w.Kind) || prefix == w.Namespace)
 	}

@@ -18,7 +18,7 @@ func (b *Builder) workload(o *sim.Outcome) *api.Workload {
 	w := &api.Workload{
 		Object: o.Workload.Object(), Source: o.Workload.Source.String(), Intended: o.Workload.Intended,
 		Desired: o.Desired, Placed: o.Placed, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Kept: o.Kept, Lost: o.Lost,
-		Nodes: nodeCounts(b.result.Nodes(o)), Replicas: replicas(o), RangeCause: o.RangeCause,
+		Nodes: nodeCounts(b.result.Nodes(o)), Replicas: replicas(o), PendingNames: o.WaitingNames(), RangeCause: o.RangeCause,
 		Fit: api.Fit(o.Fit), FittedTrials: o.FittedTrials, Rejection: o.Rejection,
 		QoS: template.QoS, Containers: containers(template.Containers),
 		Alterations: slices.Concat(template.Alterations, template.RoutineAlterations),
@@ -68,7 +68,7 @@ func replicas(o *sim.Outcome) []api.Replica {
 	for replica := range o.PlacedReplicas() {
 		requests := replica.Shape.Requests
 		placed = append(placed, api.Replica{
-			Node: int(replica.Node), Outdated: replica.Outdated,
+			Name: replica.Name, Node: int(replica.Node), Outdated: replica.Outdated, Ready: replica.Ready,
 			Millicores: model.Millicores(requests.Of), Memory: requests.Of(model.Memory),
 		})
 	}

@@ -76,20 +76,32 @@ func (r *Result) Shortfall() (total int) {
 
 // Resident is a replica that holds room on a node.
 type Resident struct {
-	Node     engine.NodeID
-	Shape    *model.Shape
-	Outdated bool
+	// Name is empty for one that the plan created, unless its ordinal names it.
+	Name            string
+	Node            engine.NodeID
+	Shape           *model.Shape
+	Outdated, Ready bool
 }
 
 // PlacedReplicas yields the workload's live replicas that have a known node, of any revision.
 func (o *Outcome) PlacedReplicas() iter.Seq[Resident] {
 	return func(yield func(Resident) bool) {
 		for _, rep := range slices.Concat(o.placed, o.previous) {
-			if rep.Occupies != nil && !yield(Resident{rep.Node, rep.Occupies, rep.Outdated}) {
+			if rep.Occupies != nil && !yield(Resident{rep.Name(), rep.Node, rep.Occupies, rep.Outdated, rep.Ready}) {
 				return
 			}
 		}
 	}
+}
+
+// WaitingNames names those of the workload's replicas that have a name and no node.
+func (o *Outcome) WaitingNames() (names []string) {
+	for _, rep := range o.waiting {
+		if name := rep.Name(); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // NodeCount is how many of a workload's replicas one node has.

@@ -59,11 +59,19 @@ func (h *host) facts(v *view) verdict.Facts {
 		if o := v.result.Outcomes[i]; isStopped(o) || v.holds[w].reason != "" {
 			facts.Problems = append(facts.Problems, verdict.ProblemOf(o))
 		}
-		var unready []string
+		var unready, crashing []string
 		for _, r := range h.replicas {
-			if r.Owner == w.owner && (r.Phase == state.Running && !r.ready() || r.Phase == state.Pending && r.blocked != "") {
+			switch {
+			case r.Owner != w.owner:
+			case r.Phase == state.Running && !r.ready(), r.Phase == state.Pending && r.blocked != "":
 				unready = append(unready, r.Name)
+			case slices.ContainsFunc(r.Containers, r.crashLooping):
+				crashing = append(crashing, r.Name)
 			}
+		}
+		if crashing != nil {
+			n := note.NotReady.New("%s ready for now, but crash-looping (%s)", english.Count(len(crashing), "replica"), english.Abridge(crashing, 3))
+			facts.Notes = append(facts.Notes, n.Of(w.Subject()))
 		}
 		if unready != nil {
 			facts.Notes = append(facts.Notes, note.NotReady.New("%s not ready (%s)", english.Count(len(unready), "replica"), english.Abridge(unready, 3)).Of(w.Subject()))

@@ -63,6 +63,9 @@ spec:
 	delete(first.waiting, "app")
 	r.settle()
 	r.expectVerdict("ok")
+	first.Containers[0].Streak = 2
+	r.expectVerdict("unknown", "crash-looping (db-0)")
+	first.Containers[0].Streak = 0
 	r.apply(strings.Replace(files, "100m", "2", 1))
 	r.settle()
 	r.expectVerdict("bad", "its update cannot be placed")

@@ -30,7 +30,7 @@ func (s *supervisor) recordExit(container driver.Container, exit driver.Exit, fa
 	case c.Role != spec.Sidecar && (policy.On == spec.Never || policy.Attempts > 0 && attempts >= policy.Attempts):
 		c.Outcome, failure.Message = state.Failed, failure.Message+"; it is not restarted"
 	default:
-		if time.Since(container.Started()) > 10*time.Minute {
+		if time.Since(container.Started()) > backOffResetsAfter {
 			c.Streak = 0
 		}
 		wait := *cmp.Or(policy.Delay, new(backOff(c.Streak)))
@@ -82,6 +82,18 @@ func (s *supervisor) diagnose(exit driver.Exit, failedProbe *probeFailure) state
 		c.LastReason = state.Exited
 	}
 	return failure
+}
+
+// backOffResetsAfter is how long a container has to run for the kubelet to forget its earlier restarts.
+const backOffResetsAfter = 10 * time.Minute
+
+// crashLooping holds for a container that has failed twice in a row, until it has run for long enough to end its back-off.
+func (r *replica) crashLooping(c *state.Container) bool {
+	if r.Phase != state.Running || c.Outcome != "" || c.Streak < 2 || c.LastReason == state.Completed {
+		return false
+	}
+	run := r.running[c.Name]
+	return run == nil || time.Since(run.Started()) <= backOffResetsAfter
 }
 
 // backOff is the kubelet's wait before a restart, given how many came just before it: none, then 10 s, doubling up to 5 minutes.

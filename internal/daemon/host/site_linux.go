@@ -139,6 +139,7 @@ func (h *host) liveReplica(r *replica) api.LiveReplica {
 		container := api.LiveContainer{
 			Name: c.Name, Init: c.Role == spec.Init, State: cmp.Or(string(c.Outcome), r.waiting[c.Name], "Waiting"), Restarts: c.Restarts,
 			LastReason: c.LastReason, Requests: amounts(c.Resources.Requests), Limits: amounts(c.Resources.Limits),
+			CrashLooping: r.crashLooping(c),
 		}
 		switch {
 		case c.Outcome != "":

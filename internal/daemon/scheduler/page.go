@@ -36,6 +36,8 @@ func (pic *picture) result(include func(*shownPod) bool, refusals []watch.Refusa
 	for i := range pic.pods {
 		if p := &pic.pods[i]; include(p) {
 			add(p.workload, model.Replica{Name: p.name, Template: p.template, Node: p.node, Fault: p.fault, Unready: p.creating})
+			w := workloads[p.workload]
+			w.Failures = append(w.Failures, p.failures...)
 		}
 	}
 	for _, refusal := range refusals {

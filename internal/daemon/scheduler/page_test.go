@@ -71,6 +71,20 @@ func TestAFailedPullIsAGapUntilItHasLasted(t *testing.T) {
 	sim.expectPlan(inContact, `"verdict": "bad"`, "not starting for 2 minutes", "manifest unknown")
 }
 
+func TestACrashLoopingPodIsUnhealthy(t *testing.T) {
+	sim := newSimulation(t, 0)
+	sim.addNode("n0", "a", 4)
+	sim.addPod("web", 1, func(p *corev1.Pod) {
+		p.Spec.NodeName, p.Status.Phase = "n0", corev1.PodRunning
+		p.Status.ContainerStatuses = []corev1.ContainerStatus{{
+			Name: "app", RestartCount: 4,
+			State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+			LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 3}},
+		}}
+	})
+	sim.expectPlan(inContact, `"health": [`, `"restarts": 4`, `"exitCode": 3`)
+}
+
 func TestPodsOutliveTheLastNode(t *testing.T) {
 	sim := newSimulation(t, 0)
 	sim.addNode("n0", "a", 4)

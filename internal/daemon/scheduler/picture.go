@@ -36,6 +36,7 @@ type shownPod struct {
 	// fault is what the cluster reports of it. creating is set while it has a node and no container.
 	fault    *model.Fault
 	creating bool
+	failures []model.ReplicaFailure
 	// foreign is set if it waits for another scheduler, and is shown only because that has refused it.
 	foreign bool
 }
@@ -107,6 +108,7 @@ func (s *state) picture(now time.Time) *picture {
 // addReported gives a pod that is shown what the cluster reports of it.
 func (s *state) addReported(pic *picture, shown *shownPod, p *pod) {
 	shown.creating = p.Creating()
+	shown.failures = p.Failures()
 	fault, lasting := s.reported.PodFault(p.name, p.Pod, pic.takenAt.Unix())
 	switch {
 	case fault == nil:

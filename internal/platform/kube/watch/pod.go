@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -34,7 +35,17 @@ type Pod struct {
 	// Preempted is set while it terminates to make room for another.
 	Ready, Terminating, Preempted, Succeeded bool
 
-	waiting *podstatus.Waiting
+	waiting  *podstatus.Waiting
+	failures *podstatus.Failures
+}
+
+// Failures returns what its status says of its containers' crashes.
+func (p *Pod) Failures() []model.ReplicaFailure {
+	if p.failures == nil {
+		return nil
+	}
+	// A container that cannot start is a fault, and is reported as one.
+	return slices.DeleteFunc(p.failures.WithEvents(nil), func(f model.ReplicaFailure) bool { return f.Kind == model.NotStarted })
 }
 
 // Unschedulable reports whether its scheduler has answered that it has no node.
@@ -74,6 +85,7 @@ func DigestPod(pod *corev1.Pod, schedulerName string) *Pod {
 		}
 	}
 	live.waiting = podstatus.WaitingOf(pod)
+	live.failures = podstatus.FailuresOf(pod)
 	live.Signature = signatureOf(pod, schedulerName)
 	return live
 }
