@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
+	"github.com/berth-scheduler/berth/integration/rig/browser"
 )
 
 func TestMain(m *testing.M) {
@@ -20,6 +21,7 @@ func runTests(m *testing.M, dir string) (status int, err error) {
 		return 0, err
 	}
 	status = m.Run()
+	browser.Stop()
 	if controlPlane != nil {
 		err = controlPlane.Stop()
 	}

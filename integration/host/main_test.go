@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/integration/rig"
+	"github.com/berth-scheduler/berth/integration/rig/browser"
 	"github.com/berth-scheduler/berth/internal/daemon/host/cgroup"
 	"github.com/berth-scheduler/berth/internal/daemon/host/driver"
 )
@@ -57,6 +58,7 @@ func runTests(m *testing.M, dir string) (status int, err error) {
 		return 0, err
 	}
 	status = m.Run()
+	browser.Stop()
 	if docker != nil {
 		err = docker.Stop()
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/api"
-	"github.com/berth-scheduler/berth/internal/output/html"
 	"github.com/berth-scheduler/berth/internal/output/text"
 )
 
@@ -45,7 +44,7 @@ It exits 1 when plan would, when a surge does not fit, or when some failure is n
 			if err != nil {
 				return err
 			}
-			formats := writers[api.Capacity]{text: text.Terminal.Capacity, html: html.Capacity}
+			formats := writers[api.Capacity]{text: text.Terminal.Capacity, html: pagesFor(command, streams).Capacity}
 			return formats.print(streams, &flags.answerFlags, capacity, &capacity.Answer)
 		},
 	}

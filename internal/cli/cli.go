@@ -141,6 +141,7 @@ Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer, 
 
 // Run runs one command line, and returns its exit status.
 func Run(args []string, streams Streams) int {
+	streams.args = args
 	root := NewRoot(streams)
 	root.SetArgs(args)
 	return streams.exit(root.Execute())

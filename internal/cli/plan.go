@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/api"
-	"github.com/berth-scheduler/berth/internal/output/html"
 	"github.com/berth-scheduler/berth/internal/output/markdown"
 	"github.com/berth-scheduler/berth/internal/output/text"
 )
@@ -37,7 +36,7 @@ runs several trials and reports the one that leaves most waiting.`,
 			if err != nil {
 				return err
 			}
-			formats := writers[api.Plan]{text: text.Terminal.Plan, html: html.Plan, markdown: markdown.Plan}
+			formats := writers[api.Plan]{text: text.Terminal.Plan, html: pagesFor(command, streams).Plan, markdown: markdown.Plan}
 			return formats.print(streams, &flags.answerFlags, plan, &plan.Answer)
 		},
 	}

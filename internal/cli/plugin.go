@@ -32,6 +32,9 @@ func Main(argv []string, streams Streams) int {
 		if err != nil {
 			return streams.exit(err)
 		}
+		if name := len(argv) - len(args) - 1; name > 0 {
+			streams.parentFlags = argv[1:name]
+		}
 	}
 	return Run(args, streams)
 }

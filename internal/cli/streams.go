@@ -19,6 +19,8 @@ type Streams struct {
 	Out, Err io.Writer
 	// parent is the program that berth runs as a plugin of, if any.
 	parent string
+	// parentFlags are that program's own flags, and args are berth's whole command line after its name.
+	parentFlags, args []string
 }
 
 func isTerminal(stream io.Writer) bool {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/api"
-	"github.com/berth-scheduler/berth/internal/output/html"
 	"github.com/berth-scheduler/berth/internal/output/markdown"
 	"github.com/berth-scheduler/berth/internal/output/text"
 )
@@ -56,7 +55,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if command.Flags().Changed("fix") {
 				return printFix(streams, plan.Workloads[0], fix)
 			}
-			formats := writers[api.Plan]{text: text.Terminal.Why, html: html.Why, markdown: markdown.Why}
+			formats := writers[api.Plan]{text: text.Terminal.Why, html: pagesFor(command, streams).Why, markdown: markdown.Why}
 			return formats.print(streams, &flags.answerFlags, plan, &plan.Answer)
 		},
 	}

@@ -39,10 +39,7 @@ type Server struct {
 	address string
 }
 
-const (
-	refreshSeconds = 15
-	closeTimeout   = 2 * time.Second
-)
+const closeTimeout = 2 * time.Second
 
 // Listen starts to serve. An address with no host, such as ":8080" or "8080", is on loopback.
 func Listen(address string, site Site) (*Server, error) {
@@ -84,10 +81,7 @@ func withHost(address string) string {
 func (s Site) routes() http.Handler {
 	mux := http.NewServeMux()
 	page, document := s.rendered(html.Live), s.rendered(output.WriteJSON[api.LivePlan])
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Refresh", strconv.Itoa(refreshSeconds))
-		send(w, "text/html; charset=utf-8", page)
-	})
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { send(w, "text/html; charset=utf-8", page) })
 	mux.HandleFunc("GET /plan.json", func(w http.ResponseWriter, _ *http.Request) { send(w, "application/json", document) })
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })

@@ -67,9 +67,6 @@ func TestRoutes(t *testing.T) {
 		if response.StatusCode != c.status || !strings.HasPrefix(string(body), c.body) {
 			t.Errorf("%s %s for %q: %d %q, want %d %q", c.method, c.path, c.host, response.StatusCode, body, c.status, c.body)
 		}
-		if c.path == "/" && c.status == 200 && response.Header.Get("Refresh") == "" {
-			t.Error("the page does not refresh")
-		}
 	}
 	if second, err := Listen(server.Address(), Site{}); err == nil {
 		second.Close()

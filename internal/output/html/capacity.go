@@ -2,23 +2,41 @@ package html
 
 import (
 	"cmp"
-	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/phrase"
-	"github.com/berth-scheduler/berth/internal/output/text"
 )
 
 type capacityView struct {
+	Sweeps    []sweepView
+	Headroom  *headroomView
+	Surge     *surgeView
 	Resources []string
 	Tables    []groupTable
-	Sweeps    []sweepView
-	// Answers come before the map, and Details after it.
-	Answers, Details []text.Section
+	Limits    []limitRow
+	Quotas    []quotaRow
+	Skews     []skewRow
 }
+
+type headroomView struct{ Name, Room, Next, Message string }
+
+type surgeView struct {
+	Summary string
+	Waiting []shortage
+}
+
+type limitRow struct {
+	Resource, Remarks string
+	Fill              fill
+}
+
+type quotaRow struct {
+	api.QuotaUse
+	Fill fill
+}
+
+type skewRow struct{ Name, Spread, Excess string }
 
 type groupTable struct {
 	Noun string
@@ -28,97 +46,82 @@ type groupTable struct {
 type groupRow struct {
 	Name          string
 	Nodes, Closed int
-	Fills         []groupFill
+	Fills         []fill
 }
 
-// groupFill is how much of one resource is requested. Size is empty if the group has none.
-type groupFill struct {
-	Percent, Size string
-	Share         float64
-	Tone          phrase.Tone
+// fill is how much of one resource is taken. Amounts is empty if there is none to take.
+type fill struct {
+	Resource, Percent, Amounts string
+	Share                      float64
+	Tone                       phrase.Tone
 }
-
-type sweepView struct {
-	Noun     string
-	Failures []failureRow
-	Notes    []string
-}
-
-type failureRow struct {
-	*api.Failure
-	Tone            phrase.Tone
-	Outcome, Advice string
-	Shortages       []shortageRow
-	MoreShortages   int
-}
-
-type shortageRow struct{ Name, Status, Cause string }
 
 // Capacity writes capacity's answers, over a map of the plan that they start from.
-func Capacity(w io.Writer, c *api.Capacity) error {
-	view := newPlanPage("capacity", c.Plan, func(*api.Workload) bool { return false })
+func (in Invocation) Capacity(w io.Writer, c *api.Capacity) error {
+	view := in.newPlanPage("capacity", c.Plan, phrase.HasProblem)
 	view.Headline = phrase.CapacityHeadline(c)
 	view.Capacity = &capacityView{Resources: phrase.GroupResources(c)}
-	view.Capacity.Answers, view.Capacity.Details = text.CapacitySections(c)
+	if len(c.Sweeps) > 0 {
+		view.CardsTitle = "Not running even before any failure"
+	}
+	if f := c.Fit; f != nil {
+		room, next := phrase.Headroom(f, view.Words)
+		view.Capacity.Headroom = &headroomView{f.Path(), room, next, f.Message}
+	}
+	if s := c.Surge; s != nil {
+		view.Capacity.Surge = &surgeView{Summary: phrase.Surge(s, view.Words)}
+		for _, short := range firstRows(view, s.Waiting, "more surge shortfall") {
+			view.Capacity.Surge.Waiting = append(view.Capacity.Surge.Waiting, shortageOf(short))
+		}
+	}
+	view.addSweeps(c.Sweeps)
 	view.addGroups("pool", c.Pools)
 	if phrase.HasNamedGroups(c) {
 		view.addGroups(c.ByNoun, c.Groups)
 	}
-	for _, sweep := range c.Sweeps {
-		notes := text.SweepNotes(sweep, c.Plan.Cluster.Words)
-		view.Capacity.Sweeps = append(view.Capacity.Sweeps, sweepView{sweep.Noun, view.failureRows(sweep), notes})
-	}
+	view.addDetails(c)
 	return view.write(w)
 }
 
 func (view *planPage) addGroups(noun string, groups []api.NodeGroup) {
 	table := groupTable{Noun: noun}
-	for _, g := range firstRows(view, groups, "emptier "+noun) {
+	for _, g := range firstRows(view, groups, "more "+noun) {
 		row := groupRow{Name: cmp.Or(g.Name, "no "+noun), Nodes: g.Nodes, Closed: g.Closed}
 		for _, resource := range view.Capacity.Resources {
-			row.Fills = append(row.Fills, groupFillOf(g, resource))
+			row.Fills = append(row.Fills, fillOf(resource, g.Requested.Get(resource), g.Allocatable.Get(resource)))
 		}
 		table.Rows = append(table.Rows, row)
 	}
 	view.Capacity.Tables = append(view.Capacity.Tables, table)
 }
 
-func groupFillOf(g api.NodeGroup, resource string) groupFill {
-	size := g.Allocatable.Get(resource)
-	if size.Float() == 0 {
-		return groupFill{}
+func (view *planPage) addDetails(c *api.Capacity) {
+	details := view.Capacity
+	for _, total := range c.Limits {
+		row := limitRow{total.Resource, phrase.LimitRemarks(total), fillOf(total.Resource, total.Limits, total.Allocatable)}
+		// Unlike requests, limits may add up to more than there is.
+		row.Fill.Tone = phrase.Neutral
+		if row.Fill.Share > 1 {
+			row.Fill.Tone = phrase.Doubt
+		}
+		details.Limits = append(details.Limits, row)
 	}
-	share := phrase.GroupShare(g, resource)
-	return groupFill{Percent: phrase.Percent(share), Size: phrase.RoundedQuantity(resource, size), Share: share, Tone: phrase.ToneOfFill(share)}
+	for _, q := range firstRows(view, c.Quotas, "more quota limit") {
+		details.Quotas = append(details.Quotas, quotaRow{q, fillOf(q.Measures, q.Used, q.Hard)})
+	}
+	for _, s := range firstRows(view, phrase.Uneven(c), "more uneven spread") {
+		spread, excess := phrase.Skew(s, view.Words)
+		details.Skews = append(details.Skews, skewRow{s.Path(), spread, excess})
+	}
 }
 
-// failureRows has the worst first, and then those that are survived.
-func (view *planPage) failureRows(sweep api.Sweep) (rows []failureRow) {
-	ordered := slices.Concat(sweep.Worst, phrase.Those(sweep.Failures, func(f *api.Failure) bool { return f.Survives }))
-	for _, f := range firstRows(view, ordered, "milder failure") {
-		row := failureRow{Failure: f}
-		row.Tone, row.Outcome = outcomeOf(f)
-		for _, s := range phrase.First(f.Stranded, phrase.MostStranded) {
-			causes := phrase.NonEmpty(cmp.Or(s.Message, s.Rejection, phrase.ShortageFate(s)), phrase.VolumesLeft(s))
-			row.Shortages = append(row.Shortages, shortageRow{s.Path(), phrase.Shortfall(s.Shortfall), strings.Join(causes, "; ")})
-		}
-		row.MoreShortages = len(f.Stranded) - len(row.Shortages)
-		if f.Waits {
-			row.Advice = phrase.Remedy(f)
-		}
-		rows = append(rows, row)
+func fillOf(resource string, part, whole api.Quantity) fill {
+	if whole.Float() == 0 {
+		return fill{Resource: resource}
 	}
-	return rows
-}
-
-func outcomeOf(f *api.Failure) (phrase.Tone, string) {
-	switch {
-	case f.Survives:
-		return phrase.Good, "survived"
-	case f.QuorumLost:
-		return phrase.Bad, "quorum lost"
-	case f.SurvivedTrials > 0:
-		return phrase.Doubt, fmt.Sprintf("survived in only %d of %s", f.SurvivedTrials, count(f.Trials, "trial"))
+	share := phrase.Share(resource, part, whole)
+	return fill{
+		Resource: resource, Percent: phrase.Percent(share), Share: share, Tone: phrase.ToneOfFill(share),
+		Amounts: phrase.RoundedQuantity(resource, part) + " of " + phrase.RoundedQuantity(resource, whole),
 	}
-	return phrase.Bad, number(phrase.Lacking(f.Stranded)) + " stranded"
 }

@@ -23,6 +23,7 @@ type liveView struct {
 
 // useRow is one container.
 type useRow struct {
+	Key                           string
 	Replica, Container, Node, QoS string
 	Tone                          phrase.Tone
 	State, History                string
@@ -50,11 +51,12 @@ func Live(w io.Writer, live *api.LivePlan) error {
 	if live.Stale {
 		view.Headline.Text = "This page is stale: it shows what berth last knew"
 	}
+	view.Refreshes = true
 	return view.write(w)
 }
 
 func schedulerPage(live *api.LivePlan) *planPage {
-	view := newPlanPage("schedule", live.Plan, phrase.HasProblem)
+	view := Invocation{}.newPlanPage("schedule", live.Plan, phrase.HasProblem)
 	view.Context = live.Role
 	if len(live.Workloads) == 0 {
 		view.Headline = phrase.Headline(&live.Answer, "There are no pods")
@@ -70,13 +72,15 @@ func failing(w *api.Workload) bool { return w.Stopped() || len(w.Faults) > 0 }
 
 // machinePage is the plan's page, with what each container uses.
 func machinePage(live *api.LivePlan) *planPage {
-	view := newPlanPage("up", live.Plan, failing)
+	view := Invocation{}.newPlanPage("up", live.Plan, failing)
 	for i := range view.Cards {
 		c := &view.Cards[i]
-		if c.Workload.Stopped() {
+		if c.first.Stopped() {
 			c.FixNote = "It starts by itself once the files let it. For fixes, run berth why on them."
 		}
-		c.Story = slices.DeleteFunc(c.Story, func(line string) bool { return line == c.Workload.Stall || line == c.Workload.StallCommand })
+		c.Story = slices.DeleteFunc(c.Story, func(line string) bool { return line == c.first.Stall })
+		c.StallCommand = ""
+		c.Stuck = ""
 	}
 	// An update that is stuck was planned with a strategy that loses nothing, and not as written. An alert tells of it.
 	view.Rollouts = nil
@@ -91,20 +95,48 @@ func machinePage(live *api.LivePlan) *planPage {
 		Events: slices.Clone(live.Events[max(0, len(live.Events)-mostLiveEvents):]),
 	}
 	slices.Reverse(view.Live.Events)
-	view.Context = "Live, on one machine. This page refreshes itself."
+	view.markUnready(live.Replicas)
+	view.Context = "Live, on one machine."
 	ready := len(phrase.Those(live.Replicas, func(r api.LiveReplica) bool { return r.Ready }))
 	started := len(phrase.Those(live.Replicas, func(r api.LiveReplica) bool { return r.Phase == "Running" }))
+	crashing := len(phrase.Those(live.Replicas, crashLooping))
 	view.Figures = slices.Insert(view.Figures, 1, figure{number(ready), "ready", phrase.Neutral})
 	switch {
 	case slices.ContainsFunc(live.Workloads, failing), len(live.Refused) > 0, len(live.Workloads) == 0:
 	case live.Verdict == api.Bad:
 		view.Headline.Text = count(ready, "replica") + " running, and an update that cannot be placed"
+	case crashing > 0:
+		view.Headline = phrase.Headline(&live.Answer, fmt.Sprintf("%s of %s crash-looping", number(crashing), count(started, "replica")))
 	case ready < started || phrase.AnyProblem(live.Plan):
 		view.Headline = phrase.Headline(&live.Answer, fmt.Sprintf("%s of %s ready", number(ready), count(started+live.Summary.Held, "replica")))
 	default:
 		view.Headline = phrase.Headline(&live.Answer, count(ready, "replica")+" running")
 	}
 	return view
+}
+
+func crashLooping(r api.LiveReplica) bool {
+	return slices.ContainsFunc(r.Containers, func(c api.LiveContainer) bool { return c.CrashLooping })
+}
+
+// markUnready adds to the map what the plan does not know: that a replica has a node does not mean that it runs.
+func (view *planPage) markUnready(replicas []api.LiveReplica) {
+	for at, w := range view.plan.Cluster.Workloads {
+		own := phrase.Those(replicas, func(r api.LiveReplica) bool { return r.Namespace == w.Namespace && r.Workload == w.Name })
+		crashing := len(phrase.Those(own, crashLooping))
+		unready := len(phrase.Those(own, func(r api.LiveReplica) bool { return r.Phase == "Running" && !r.Ready }))
+		drawn := &view.drawn.Workloads[at]
+		switch {
+		case crashing > 0:
+			drawn.Tone = phrase.Bad
+			drawn.Status += "; " + number(crashing) + " crash-looping"
+		case unready > 0:
+			drawn.Status += "; " + number(unready) + " not ready"
+			if drawn.Tone == phrase.Good {
+				drawn.Tone = phrase.Doubt
+			}
+		}
+	}
 }
 
 func useRows(replicas []api.LiveReplica) (rows []useRow) {
@@ -121,6 +153,7 @@ func useRows(replicas []api.LiveReplica) (rows []useRow) {
 func useRowOf(replica *api.LiveReplica, c *api.LiveContainer) useRow {
 	name := api.Object{Namespace: replica.Namespace, Name: replica.Name}
 	row := useRow{Replica: name.Path(), Node: replica.Node, QoS: replica.QoS, Tone: phrase.Bad, State: c.State}
+	row.Key = anchor(row.Replica, c.Name)
 	if len(replica.Containers) > 1 {
 		row.Container = c.Name
 	}
@@ -128,6 +161,8 @@ func useRowOf(replica *api.LiveReplica, c *api.LiveContainer) useRow {
 	case replica.Phase == "Terminating":
 		row.Tone = phrase.Doubt
 		row.State = "Stopping"
+	case c.CrashLooping && c.State == "Running":
+		row.State = "Crash-looping"
 	case c.State == "Succeeded" || c.State == "Running" && replica.Ready:
 		row.Tone = phrase.Good
 	case c.State == "Running":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/phrase"
@@ -17,16 +18,24 @@ const mostRefusals = 100_000
 // clusterMap is what the page's script draws. What repeats is written once and
 // referred to by position, which keeps 150,000 replicas to a megabyte or two.
 type clusterMap struct {
+	Words     mapWords      `json:"words"`
 	Texts     []string      `json:"texts"`
 	Zones     []string      `json:"zones"`
 	Nodes     []mapNode     `json:"nodes"`
 	Workloads []mapWorkload `json:"workloads"`
 	Sizes     []replicaSize `json:"sizes"`
 	// Refusals are lists of reasons, each a message, a detail and a source in Texts. The first is empty.
-	Refusals [][][3]int `json:"verdicts"`
+	Refusals [][][3]int   `json:"refusals"`
+	Failures []mapFailure `json:"failures"`
 
 	textAt, nodeAt, refusalAt map[string]int
 	sizeAt                    map[replicaSize]int
+}
+
+type mapWords struct {
+	Replica   string `json:"replica"`
+	Workload  string `json:"workload"`
+	Requested string `json:"requested"`
 }
 
 // measures are millicores, bytes and replicas.
@@ -36,7 +45,7 @@ type mapNode struct {
 	Name      string   `json:"name"`
 	Zone      int      `json:"zone"`
 	State     string   `json:"state,omitzero"`
-	Lost      bool     `json:"lost,omitzero"`
+	Down      bool     `json:"down,omitzero"`
 	Size      measures `json:"size"`
 	Requested measures `json:"requested"`
 	Labels    []int    `json:"labels"`
@@ -48,13 +57,23 @@ type mapNode struct {
 }
 
 type mapWorkload struct {
-	Name     string      `json:"name"`
-	Kind     string      `json:"kind"`
-	Tone     phrase.Tone `json:"tone"`
-	Status   string      `json:"status"`
-	Reported bool        `json:"reported,omitzero"`
+	Name   string      `json:"name"`
+	Kind   string      `json:"kind"`
+	Tone   phrase.Tone `json:"tone"`
+	Status string      `json:"status"`
+	// Reported is set if it was asked about, and Changes if the plan creates, places or moves any of it.
+	Changes  bool `json:"changes,omitzero"`
+	Reported bool `json:"reported,omitzero"`
+	// Card is the id of the card that explains it.
+	Card string `json:"card,omitzero"`
+	// Pods are the names of its replicas. One that starts with "-" or "." follows the workload's own name.
+	// PodNodes has the node of each, or -1.
+	Pods     []string `json:"pods,omitzero"`
+	PodNodes []int    `json:"podNodes,omitzero"`
 	// Refusals has a position in the map's Refusals for each node, if the workload was explained.
-	Refusals []int `json:"verdicts,omitzero"`
+	// They are of a replica that waits if Waits is set, and otherwise of the last one placed, at that moment.
+	Refusals []int `json:"refusals,omitzero"`
+	Waits    bool  `json:"waits,omitzero"`
 	// Abridged is set if it was explained, but its refusals would pass mostRefusals.
 	Abridged bool `json:"abridged,omitzero"`
 }
@@ -92,8 +111,9 @@ func workloadPositions(plan *api.Plan) map[*api.Workload]int {
 }
 
 // newClusterMap holds every workload, reported on or not, since all of them take room.
-func newClusterMap(plan *api.Plan) *clusterMap {
+func newClusterMap(plan *api.Plan, positions map[*api.Workload]int) *clusterMap {
 	m := &clusterMap{
+		Words:    mapWords(plan.Cluster.Words),
 		Refusals: [][][3]int{nil}, refusalAt: map[string]int{"[]": 0},
 		textAt: map[string]int{}, nodeAt: map[string]int{}, sizeAt: map[replicaSize]int{},
 	}
@@ -108,7 +128,7 @@ func newClusterMap(plan *api.Plan) *clusterMap {
 			node.Displaced = append(node.Displaced, i)
 		}
 	}
-	positions, refusals := workloadPositions(plan), 0
+	refusals := 0
 	for _, w := range plan.Workloads {
 		if positions[w] == len(m.Workloads) {
 			// One pod was asked about. Its room is drawn as its owner's.
@@ -116,8 +136,11 @@ func newClusterMap(plan *api.Plan) *clusterMap {
 		}
 		drawn := &m.Workloads[positions[w]]
 		drawn.Reported = true
-		drawn.Abridged = refusals > 0 && refusals+len(w.Candidates) > mostRefusals && w.Candidates != nil
-		if w.Candidates != nil && !drawn.Abridged {
+		if !w.CandidatesMatter || w.Candidates == nil {
+			continue
+		}
+		drawn.Abridged = refusals > 0 && refusals+len(w.Candidates) > mostRefusals
+		if !drawn.Abridged {
 			refusals += len(w.Candidates)
 			drawn.Refusals = m.addRefusals(w.Candidates)
 		}
@@ -126,9 +149,33 @@ func newClusterMap(plan *api.Plan) *clusterMap {
 }
 
 func (m *clusterMap) addWorkload(w *api.Workload, trials int) {
-	m.Workloads = append(m.Workloads, mapWorkload{
-		Name: printable.Line(w.Path()), Kind: printable.Line(w.Kind), Tone: phrase.ToneOf(w.Level), Status: printable.Line(phrase.Status(w, trials)),
-	})
+	drawn := mapWorkload{
+		Name: printable.Line(w.Path()), Kind: printable.Line(w.Kind),
+		Tone: phrase.ToneOf(w.Level), Status: printable.Line(status(w, trials)), Waits: w.Pending > 0, Changes: w.Changes,
+	}
+	// A StatefulSet gives a displaced replica's name to its replacement.
+	named := map[string]bool{}
+	addPod := func(name string, node int) {
+		if name == "" || name == w.Name || named[name] {
+			return
+		}
+		named[name] = true
+		if rest := strings.TrimPrefix(name, w.Name); rest[0] == '-' || rest[0] == '.' {
+			name = rest
+		}
+		drawn.Pods = append(drawn.Pods, printable.Line(name))
+		drawn.PodNodes = append(drawn.PodNodes, node)
+	}
+	for _, name := range w.PendingNames {
+		addPod(name, -1)
+	}
+	for _, replica := range w.Replicas {
+		addPod(replica.Name, replica.Node)
+	}
+	for _, d := range w.Displaced {
+		addPod(d.Name, m.nodeAt[d.Node])
+	}
+	m.Workloads = append(m.Workloads, drawn)
 }
 
 func measure(amounts api.Keyed[float64]) measures {
@@ -142,11 +189,13 @@ func (m *clusterMap) addNodes(cluster *api.Cluster) {
 	}
 	for _, node := range cluster.Nodes {
 		n := mapNode{
-			Name: printable.Line(node.Name), Zone: zoneAt[node.Zone], State: node.Closed, Lost: node.Lost,
+			Name: printable.Line(node.Name), Zone: zoneAt[node.Zone], State: node.Closed, Down: node.Down,
 			Size: measure(node.Allocatable), Requested: measure(node.Requested),
 		}
 		if node.Lost {
 			n.State = "lost"
+		} else if node.Down {
+			n.State = "down"
 		}
 		for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
 			if key != "kubernetes.io/hostname" || node.Labels[key] != node.Name {
@@ -179,7 +228,9 @@ func (m *clusterMap) addRefusals(candidates []api.Candidate) []int {
 	for _, c := range candidates {
 		var reasons [][3]int
 		for _, reason := range c.Reasons {
-			reasons = append(reasons, [3]int{m.text(reason.Message), m.text(reason.Detail), m.text(reason.Source)})
+			if !reason.Repeated {
+				reasons = append(reasons, [3]int{m.text(reason.Message), m.text(reason.Detail), m.text(reason.Source)})
+			}
 		}
 		byNode[m.nodeAt[c.Node]] = position(m.refusalAt, &m.Refusals, fmt.Sprint(reasons), reasons)
 	}

@@ -19,6 +19,8 @@ import (
 var (
 	//go:embed assets/*.html
 	templateFiles embed.FS
+	//go:embed assets/*.js
+	scriptFiles embed.FS
 	//go:embed assets/report.css
 	styleSheet string
 )
@@ -27,7 +29,9 @@ var (
 var number, count = english.Number, english.Count
 
 var templates = sync.OnceValue(func() *template.Template {
-	functions := template.FuncMap{"text": printable.Line, "number": number, "count": count, "readable": phrase.Readable}
+	functions := template.FuncMap{
+		"text": printable.Line, "number": number, "count": count, "readable": phrase.Readable, "capital": capital,
+	}
 	return template.Must(template.New("page.html").Funcs(functions).ParseFS(templateFiles, "assets/*.html"))
 })
 
@@ -36,7 +40,9 @@ type frame struct {
 	Command  string
 	Headline phrase.Toned
 	// Context says what was supposed, and how it was tried.
-	Context               string
+	Context string
+	// Refreshes is set for a page that fetches itself again.
+	Refreshes             bool
 	Figures               []figure
 	Gaps                  []phrase.GapGroup
 	Assumptions, Warnings []string
@@ -63,19 +69,46 @@ type inline struct {
 	Script template.JS
 }
 
-// inlined takes "" for a page with no script.
-func inlined(style, script string) inline {
+// inlined takes the names of the page's scripts, in the order in which they run.
+func inlined(style string, scripts ...string) inline {
+	script := `"use strict";`
+	for _, name := range scripts {
+		source, err := scriptFiles.ReadFile("assets/" + name)
+		if err != nil {
+			panic(err) // the names are constants
+		}
+		script += "\n" + string(source)
+	}
 	// A browser hashes what it has parsed, so a checkout's CRLFs must not reach the page.
 	style = strings.ReplaceAll(style, "\r", "")
 	script = strings.ReplaceAll(script, "\r", "")
-	scripts := ""
-	if script != "" {
-		scripts = "script-src " + hashSource(script) + "; "
+	policy := "default-src 'none'; "
+	if len(scripts) > 0 {
+		policy += "script-src " + hashSource(script) + "; "
 	}
-	return inline{
-		Policy: fmt.Sprintf("default-src 'none'; %sstyle-src %s; base-uri 'none'; form-action 'none'", scripts, hashSource(style)),
-		Style:  template.CSS(style), Script: template.JS(script),
+	policy += "style-src " + hashSource(style) + "; base-uri 'none'; form-action 'none'"
+	return inline{Policy: policy, Style: template.CSS(style), Script: template.JS(script)}
+}
+
+// anchor makes an element's id from some names. It needs no escaping in an address, and has no "=", which marks a view there.
+func anchor(names ...string) string {
+	var id strings.Builder
+	for _, b := range []byte(strings.Join(phrase.NonEmpty(names...), ".")) {
+		if 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || strings.IndexByte("-_.", b) >= 0 {
+			id.WriteByte(b)
+		} else {
+			fmt.Fprintf(&id, "~%02x", b)
+		}
 	}
+	return id.String()
+}
+
+// capital starts a sentence or a heading with one of berth's own words.
+func capital(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 func hashSource(inline string) string {

@@ -2,11 +2,9 @@ package html
 
 import (
 	"cmp"
-	_ "embed"
 	"html/template"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,18 +12,6 @@ import (
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/phrase"
-	"github.com/berth-scheduler/berth/internal/text/english"
-)
-
-var (
-	//go:embed assets/cluster.js
-	clusterScript string
-	//go:embed assets/map.js
-	mapScript string
-	//go:embed assets/panel.js
-	panelScript string
-	//go:embed assets/page.js
-	pageScript string
 )
 
 // Past these sizes the page says how much it left out.
@@ -38,11 +24,17 @@ const (
 // planPage is all that a plan's page shows. A section with nothing in it is left out.
 type planPage struct {
 	frame
-	Leads  []lead
-	Alerts []string
+	// Words are the orchestrator's own nouns.
+	Words api.Words
+	// Outage says which zones and nodes are down.
+	Outage    []string
+	Alerts    []string
+	Leads     []lead
+	MoreLeads int
 
 	Live        *liveView
 	Capacity    *capacityView
+	CardsTitle  string
 	Cards       []card
 	MoreCards   int
 	ScaleUp     string
@@ -53,8 +45,11 @@ type planPage struct {
 	// Omitted names the rows that the tables above had no room for.
 	Omitted []string
 
-	Map  template.JS
-	plan *api.Plan
+	Map        template.JS
+	plan       *api.Plan
+	invocation Invocation
+	positions  map[*api.Workload]int
+	drawn      *clusterMap
 }
 
 // subject is the workload that a card or a row is about. At is its position in the map.
@@ -62,12 +57,14 @@ type subject struct {
 	At         int
 	Name, Kind string
 	Tone       phrase.Tone
+	// Key stays the same from one update of a live page to the next.
+	Key string
 }
 
 // lead is one line at the top of the page, which links to the whole story.
 type lead struct {
-	subject
-	Text, Anchor string
+	Tone               phrase.Tone
+	Name, Text, Anchor string
 }
 
 type rolloutRow struct {
@@ -88,43 +85,46 @@ type healthRow struct {
 	Extent  string
 }
 
-// Plan writes a plan's page, with a card for each workload that has a problem.
-func Plan(w io.Writer, plan *api.Plan) error {
-	return newPlanPage("plan", plan, phrase.HasProblem).write(w)
+// Plan writes a plan's page, with a card for each cause of a problem.
+func (in Invocation) Plan(w io.Writer, plan *api.Plan) error {
+	return in.newPlanPage("plan", plan, phrase.HasProblem).write(w)
 }
 
-// Why writes the same page, with a card for every workload that was explained.
-func Why(w io.Writer, plan *api.Plan) error {
-	view := newPlanPage("why", plan, func(w *api.Workload) bool { return w.Explained })
+// Why writes the same page, with a card for all that was explained.
+func (in Invocation) Why(w io.Writer, plan *api.Plan) error {
+	view := in.newPlanPage("why", plan, func(w *api.Workload) bool { return w.Explained || w.HasProblem })
 	view.Headline = phrase.WhyHeadline(plan)
 	switch shown := len(plan.Workloads); {
 	case shown > 1 && shown < len(plan.Cluster.Workloads):
-		view.Context += " Only the " + count(shown, "workload") + " with something wrong are counted."
+		view.Context += " The figures count only the " + count(shown, view.Words.Workload) + " with something wrong."
 	case shown == 0:
 		view.Figures = nil
 	}
 	return view.write(w)
 }
 
-func newPlanPage(command string, plan *api.Plan, hasCard func(*api.Workload) bool) *planPage {
-	view := &planPage{frame: newFrame(command, &plan.Answer, phrase.PlanHeadline(plan)), ScaleUp: phrase.ScaleUp(plan), plan: plan}
+func (in Invocation) newPlanPage(command string, plan *api.Plan, hasCard func(*api.Workload) bool) *planPage {
+	view := &planPage{
+		frame: newFrame(command, &plan.Answer, phrase.PlanHeadline(plan)), Words: plan.Cluster.Words,
+		Outage: phrase.Outage(&plan.Cluster), ScaleUp: phrase.ScaleUp(plan),
+		plan: plan, invocation: in, positions: workloadPositions(plan),
+	}
+	view.drawn = newClusterMap(plan, view.positions)
 	for _, refused := range firstRows(view, plan.Refused, "more refused object") {
 		view.Alerts = append(view.Alerts, phrase.Refused(refused))
 	}
 	view.Alerts = append(view.Alerts, phrase.NodeConditions(plan.NodeConditions)...)
 	view.Overcommits = firstRows(view, plan.Overcommit, "more shortfall")
-	positions := workloadPositions(plan)
 	for _, w := range plan.Workloads {
-		view.add(w, subject{positions[w], w.Path(), w.Kind, phrase.ToneOf(w.Level)}, hasCard(w))
+		view.addRows(w)
 	}
+	view.addCards(hasCard)
 	// The tones' names happen to sort the worst first.
 	slices.SortStableFunc(view.Rollouts, func(a, b rolloutRow) int { return cmp.Compare(a.State, b.State) })
 	slices.SortStableFunc(view.Displaced, func(a, b displacedRow) int { return cmp.Compare(a.Severity, b.Severity) })
 	view.Rollouts = firstRows(view, view.Rollouts, "more rollout")
 	view.Displaced = firstRows(view, view.Displaced, "more displacement")
 	view.Health = firstRows(view, view.Health, "more health finding")
-	// What waits or is refused can be acted on, so it comes before what is only lost.
-	slices.SortStableFunc(view.Cards, func(a, b card) int { return min(len(b.Messages), 1) - min(len(a.Messages), 1) })
 	view.addLeads()
 	for _, group := range view.Gaps {
 		view.Alerts = append(view.Alerts, group.Lines[0])
@@ -133,13 +133,12 @@ func newPlanPage(command string, plan *api.Plan, hasCard func(*api.Workload) boo
 	return view
 }
 
-func (view *planPage) add(w *api.Workload, about subject, hasCard bool) {
-	words := view.plan.Cluster.Words
-	if hasCard && len(view.Cards) == mostCards {
-		view.MoreCards++
-	} else if hasCard {
-		view.Cards = append(view.Cards, newCard(view.plan, w, about))
-	}
+func (view *planPage) subjectOf(w *api.Workload) subject {
+	return subject{At: view.positions[w], Name: w.Path(), Kind: w.Kind, Tone: phrase.ToneOf(w.Level), Key: anchor(w.Kind, w.Namespace, w.Name)}
+}
+
+func (view *planPage) addRows(w *api.Workload) {
+	about, words := view.subjectOf(w), view.Words
 	if w.Rollout != nil {
 		outcome, figures := phrase.Rollout(w, words)
 		row := rolloutRow{about, phrase.Good, append([]string{outcome}, figures...)}
@@ -156,15 +155,17 @@ func (view *planPage) add(w *api.Workload, about subject, hasCard bool) {
 	}
 }
 
+// addLeads lists what is wrong under the verdict. A lone card follows at once, and needs no line.
 func (view *planPage) addLeads() {
 	for _, c := range view.Cards {
-		if c.Workload.HasProblem || view.Health == nil {
-			view.Leads = append(view.Leads, lead{c.subject, c.cause(), "workload-" + strconv.Itoa(c.At)})
+		if len(view.Cards) > 1 {
+			view.Leads = append(view.Leads, lead{c.Tone, c.Title, c.brief(), c.ID})
 		}
 	}
 	for _, row := range view.Health {
-		view.Leads = append(view.Leads, lead{row.subject, strings.TrimSpace(row.Problem.Summary + " " + row.Problem.Change), "health"})
+		view.Leads = append(view.Leads, lead{row.Tone, row.Name, strings.TrimSpace(row.Problem.Summary + " " + row.Problem.Change), "health"})
 	}
+	view.MoreLeads = max(0, len(view.Leads)-mostLeads) + view.MoreCards
 	view.Leads = phrase.First(view.Leads, mostLeads)
 }
 
@@ -179,10 +180,7 @@ func (view *planPage) addFigures() {
 	plan, s := view.plan, view.plan.Summary
 	view.Context = "Planned in " + count(s.Trials, "trial") + "."
 	if phrase.AnyProblem(plan) && s.Trials > 1 {
-		view.Context = "The worst of " + count(s.Trials, "trial") + "."
-	}
-	if plan.LostNodes != nil {
-		view.Context = "After losing " + english.Abridge(plan.LostNodes, 4) + ". " + view.Context
+		view.Context = "This is the worst of " + count(s.Trials, "trial") + "."
 	}
 	view.Figures = []figure{{number(s.Placed), "placed", phrase.Neutral}}
 	add := func(value int, label string, tone phrase.Tone) {
@@ -204,11 +202,17 @@ func (view *planPage) addFigures() {
 
 func (view *planPage) write(w io.Writer) error {
 	// With < escaped, nothing in a name can end the element that holds the data.
-	data, err := json.Marshal(newClusterMap(view.plan), jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true))
+	data, err := json.Marshal(view.drawn, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
 	view.Map = template.JS(data)
-	view.inline = inlined(styleSheet, strings.Join([]string{`"use strict";`, clusterScript, mapScript, panelScript, pageScript}, "\n"))
+	scripts := []string{"elements.js", "address.js", "sections.js", "cluster.js", "search.js", "map.js", "panel.js", "failure.js", "page.js"}
+	if view.Refreshes {
+		view.inline = inlined(styleSheet, append(scripts, "live.js")...)
+		view.Policy += "; connect-src 'self'"
+	} else {
+		view.inline = inlined(styleSheet, scripts...)
+	}
 	return templates().Execute(w, view)
 }

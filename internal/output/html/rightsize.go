@@ -42,7 +42,7 @@ type sizedResource struct {
 func Rightsize(w io.Writer, r *api.Rightsize) error {
 	view := rightsizePage{frame: newFrame("rightsize", &r.Answer, phrase.RightsizeHeadline(r)), Consequences: phrase.Consequences(r)}
 	view.Context = phrase.RightsizeBasis(r)
-	view.inline = inlined(styleSheet+rightsizeStyleSheet, "")
+	view.inline = inlined(styleSheet + rightsizeStyleSheet)
 	if r.Plan != nil {
 		view.Figures = []figure{freedFigure(phrase.CPU, "CPU", r.Plan.CPU), freedFigure(phrase.Memory, "memory", r.Plan.Memory)}
 	}

@@ -2,7 +2,6 @@ package text
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/berth-scheduler/berth/api"
@@ -29,25 +28,6 @@ func (t Terminal) Capacity(c *api.Capacity) error {
 	p.skews(c)
 	p.assumptions(&c.Answer, len(c.Notes))
 	return p.write()
-}
-
-// Section is a part of the text, for a page that shows it with its columns as they are.
-type Section struct{ Title, Body string }
-
-// CapacitySections returns the answers that were asked for, and the details that are always given.
-func CapacitySections(c *api.Capacity) (answers, details []Section) {
-	sections := func(writers ...func(*page, *api.Capacity)) (all []Section) {
-		for _, write := range writers {
-			p := Terminal{}.newPage(c.Plan.Cluster.Words)
-			write(p, c)
-			if len(p.out) > 0 {
-				all = append(all, Section{p.out[0], strings.Join(p.out[1:], "\n")})
-			}
-		}
-		return all
-	}
-	answers = sections((*page).headroom, (*page).surge, (*page).waiting, (*page).otherProblems)
-	return answers, sections((*page).limits, (*page).quotas, (*page).skews)
 }
 
 // fillTable is one table for pools, groups and the total, so that their bars line up.
@@ -101,13 +81,6 @@ func partOfWhole(resource string, part, whole api.Quantity) span {
 func (p *page) limits(c *api.Capacity) {
 	var rows [][]cell
 	for _, total := range c.Limits {
-		var notes []string
-		if total.NodesOver > 0 {
-			notes = append(notes, count(total.NodesOver, "node")+" overcommitted")
-		}
-		if total.Unlimited > 0 {
-			notes = append(notes, fmt.Sprintf("no limit on %s of %s", number(total.Unlimited), count(total.Containers, "container")))
-		}
 		share := phrase.Share(total.Resource, total.Limits, total.Allocatable)
 		percent := plain(phrase.Percent(share))
 		if share > 1 {
@@ -115,7 +88,7 @@ func (p *page) limits(c *api.Capacity) {
 		}
 		rows = append(rows, []cell{
 			left(plain(total.Resource)), right(percent), left(partOfWhole(total.Resource, total.Limits, total.Allocatable).in(faint)),
-			left(plain(strings.Join(notes, "; "))),
+			left(plain(phrase.LimitRemarks(total))),
 		})
 	}
 	if rows != nil {
@@ -139,19 +112,18 @@ func (p *page) quotas(c *api.Capacity) {
 	}
 }
 
-// skews lists the workloads that moving one replica would make more even.
 func (p *page) skews(c *api.Capacity) {
-	uneven := phrase.Those(c.Skews, func(s api.Skew) bool { return s.Skew > 1 })
+	uneven := phrase.Uneven(c)
 	if len(uneven) == 0 {
 		return
 	}
 	p.heading("Unevenly spread")
 	var rows [][]cell
 	for _, s := range phrase.First(uneven, p.most(mostListed)) {
-		fullest := count(s.Most, p.words.Replica) + " in " + s.Fullest
-		story := []span{plainf("%s, %s in the emptiest of %s", fullest, number(s.Most-s.Skew), count(s.Domains, s.Noun))}
-		if s.MaxSkew > 0 && s.Skew > s.MaxSkew {
-			story = append(story, plainf("; above its maxSkew of %d", s.MaxSkew).in(yellow))
+		spread, excess := phrase.Skew(s, p.words)
+		story := []span{plain(spread)}
+		if excess != "" {
+			story = append(story, span{"; " + excess, yellow})
 		}
 		rows = append(rows, []cell{left(plain(s.Path())), left(story...)})
 	}
@@ -198,11 +170,7 @@ func (p *page) surge(c *api.Capacity) {
 		return
 	}
 	p.heading("Surge")
-	if s.Workloads == 0 {
-		p.line(indent(2), plain("No workload starts new replicas before it stops old ones."))
-		return
-	}
-	p.line(indent(2), plainf("Every answer here counts %s, from %s.", count(s.Placed, "surge "+p.words.Replica), count(s.Workloads, "rolling workload")))
+	p.line(indent(2), plain(phrase.Surge(s, p.words)))
 	if len(s.Waiting) > 0 {
 		p.line(bullet(phrase.Bad), plain("There is no room for the rest:"))
 		p.shortages(6, s.Waiting, p.most(mostListed))
@@ -215,33 +183,15 @@ func (p *page) headroom(c *api.Capacity) {
 		return
 	}
 	p.heading("Room for " + f.Path())
+	room, next := phrase.Headroom(f, p.words)
+	p.line(indent(2), plain(room))
 	if f.Unbounded {
-		p.line(indent(2), plainf("Nothing that the scheduler counts runs out, up to berth's limit of %s.", count(f.Limit, p.words.Replica)))
 		return
 	}
-	p.line(indent(2), plainf("%s, on top of the %s placed.", moreReplicas(f.More), number(f.Placed)))
-	switch {
-	case f.Rejection != "":
-		p.quote(indent(2), plain("The next is refused: "+f.Rejection))
+	if f.Rejection != "" {
+		p.quote(indent(2), plain(next))
 		return
-	case len(f.RunsOut) == 0:
-		p.line(indent(2), plain("Its rules allow it no node."))
-	default:
-		var parts []string
-		for _, exhausted := range f.RunsOut {
-			parts = append(parts, exhausted.What+" on "+count(exhausted.Nodes, "node"))
-		}
-		p.line(indent(2), plainf("The next is stopped by %s.", strings.Join(parts, ", ")))
 	}
+	p.line(indent(2), plain(next))
 	p.quote(indent(2), span{f.Message, faint})
-}
-
-func moreReplicas(n int) string {
-	switch n {
-	case 0:
-		return "No more replicas fit"
-	case 1:
-		return "1 more replica fits"
-	}
-	return number(n) + " more replicas fit"
 }

@@ -27,22 +27,8 @@ func (p *page) sweep(s api.Sweep) {
 		how := plainf("  every %s finds a node, in %s", p.words.Replica, count(s.Trials, "trial")).in(faint)
 		p.line(bullet(phrase.Good), plain(english.Abridge(survived, 6)), how)
 	}
-	p.sweepNotes(s)
-}
-
-// SweepNotes returns the lines that follow a sweep's failures, for a page.
-func SweepNotes(s api.Sweep, words api.Words) (lines []string) {
-	p := Terminal{Width: all}.newPage(words)
-	p.sweepNotes(s)
-	for _, line := range p.out {
-		lines = append(lines, strings.TrimSpace(line))
-	}
-	return lines
-}
-
-func (p *page) sweepNotes(s api.Sweep) {
 	if s.Unlabelled > 0 {
-		p.line(bullet(phrase.Doubt), plainf("berth did not try losing the %s with no %s label.", count(s.Unlabelled, "node"), s.Label))
+		p.line(bullet(phrase.Doubt), plain(phrase.Unlabelled(s)))
 	}
 	p.outages(s)
 }

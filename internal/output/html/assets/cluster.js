@@ -1,9 +1,7 @@
-// The cluster's data, what is selected, and what the search matches.
+// The cluster's data, and what is picked in it.
 
-const { texts, zones, nodes, workloads, sizes, verdicts } = JSON.parse(document.getElementById("map-data").textContent);
 const CPU = 0, PODS = 2;
-const MEASURES = ["CPU", "Memory", "Pods"];
-const SIGNS = { good: ["✓", "fine"], doubt: ["!", "warning"], bad: ["✗", "problem"] };
+const MEASURES = ["cpu", "memory", "replicas"];
 const COLOURS = [
   "#7fb0f0", "#f4b266", "#79cfa6", "#c6a3ee", "#f29bb2", "#e3d469",
   "#72cfdf", "#cfa98a", "#aed37a", "#a3a9f5", "#f59f86", "#e5a6de",
@@ -12,11 +10,43 @@ const COLOURS = [
 const COMMON_COLOUR = "#a9b8cf";
 const UNOWNED_COLOUR = "#9aa3b0";
 
-const view = { measure: CPU, workload: null, node: null, words: [] };
+// A live page replaces all of these when it is updated.
+let words, texts, zones, nodes, workloads, sizes, refusals, failures, rankedWorkloads, orderedNodes, zoneMembers, pods;
+
+function readCluster() {
+  ({ words, texts, zones, nodes, workloads, sizes, refusals, failures } = JSON.parse(byId("map-data").textContent));
+  rankedWorkloads = gather();
+  zoneMembers = zones.map(() => []);
+  const byName = new Intl.Collator("en", { numeric: true }).compare;
+  orderedNodes = [...nodes].sort((a, b) => byName(a.name, b.name));
+  for (const node of nodes) zoneMembers[node.zone].push(node);
+  pods = workloads.flatMap((workload) => (workload.pods ?? []).map((name, i) =>
+    ({ name: /^[-.]/.test(name) ? shortName(workload) + name : name, workload, node: nodes[workload.podNodes[i]] })));
+}
+
+// The view names things, so that it outlasts an update. This is what the names stand for now.
+const picked = { measure: CPU };
+
+function findPicked() {
+  picked.measure = Math.max(CPU, MEASURES.indexOf(view.measure));
+  picked.workload = workloads.find((workload) => workload.id === view.workload);
+  picked.node = nodes.find((node) => node.name === view.node);
+  picked.failure = failures.find((failure) => failure.lose === view.failure);
+  picked.failing = new Set(picked.failure?.nodes);
+  picked.stranded = new Map(picked.failure?.stranded.map((shortage) => [workloads[shortage.at], shortage]));
+}
+
+const isDown = (node) => Boolean(node.down) || picked.failing.has(node.at);
+const stateOf = (node) => picked.failing.has(node.at) ? "lost" : node.state;
+const toneOf = (workload) => picked.stranded.has(workload) ? "bad" : workload.tone;
+const statusOf = (workload) => picked.stranded.has(workload) ? `${picked.stranded.get(workload).status} after this failure` : workload.status;
+const shortName = (workload) => workload.name.slice(workload.name.indexOf("/") + 1);
+const measureNames = () => ["CPU", "Memory", `${capital(words.replica)}s`];
 
 function gather() {
   for (const [at, workload] of workloads.entries()) {
-    Object.assign(workload, { at, replicas: new Map(), weight: 0, searched: `${workload.name} ${workload.kind} ${workload.status}`.toLowerCase() });
+    Object.assign(workload, { at, id: `${workload.kind}/${workload.name}`, replicas: new Map(), weight: 0 });
+    workload.searched = `${workload.id} ${workload.status}`.toLowerCase();
   }
   let mostReplicas = 1;
   for (const [at, node] of nodes.entries()) {
@@ -34,11 +64,11 @@ function gather() {
   // A Swarm node has no cap on tasks, so the fullest one sets the scale.
   for (const node of nodes) node.scale = node.size.map((size, measure) => size || (measure === PODS ? mostReplicas : 0));
   const gravity = { bad: 0, doubt: 1, good: 2 };
-  const ranked = [...workloads].sort((a, b) => !a.reported - !b.reported || gravity[a.tone] - gravity[b.tone] || b.weight - a.weight);
+  const ranked = [...workloads].sort((a, b) =>
+    !a.reported - !b.reported || gravity[a.tone] - gravity[b.tone] || !a.changes - !b.changes || b.weight - a.weight);
   ranked.forEach((workload, rank) => { workload.colour = COLOURS[rank] ?? COMMON_COLOUR; });
   return ranked;
 }
-const rankedWorkloads = gather();
 
 // One share for each workload and revision on a node, with what it requests there.
 function sharesOf(node) {
@@ -58,29 +88,10 @@ function unowned(node, measure) {
   return rest > 1e-3 ? rest : 0;
 }
 
-const hasWords = (searched) => view.words.every((word) => searched.includes(word));
-
-function matchingNodes() {
-  if (view.words.length === 0) return nodes;
-  // Testing each distinct text once keeps a keystroke cheap at thousands of nodes.
-  return view.words.reduce((left, word) => {
-    const inText = texts.map((text) => text.toLowerCase().includes(word));
-    const inWorkload = workloads.map((workload) => workload.searched.includes(word));
-    return left.filter((node) =>
-      `${node.name} ${zones[node.zone]} ${node.state ?? ""}`.toLowerCase().includes(word) ||
-      node.labels.some((at) => inText[at]) || node.taints.some((at) => inText[at]) ||
-      node.holds.some((at, i) => i % 2 === 0 && inWorkload[sizes[at].w]));
-  }, nodes);
-}
-
 // A node's reasons for refusing a workload, or undefined if that was not worked out.
 function reasonsOf(workload, node) {
-  return workload?.verdicts && verdicts[workload.verdicts[node.at]].map((reason) => reason.map((at) => texts[at]));
+  return workload?.refusals && refusals[workload.refusals[node.at]].map((reason) => reason.map((at) => texts[at]));
 }
-
-const number = (value) => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 2 : 0 });
-const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-const percent = (part, whole) => `${Math.round(100 * part / whole)}%`;
 
 function amount(value, measure) {
   if (measure === PODS) return number(value);
@@ -91,33 +102,9 @@ function amount(value, measure) {
 }
 
 function fullness(requested, size) {
-  if (size === 0) return view.measure === PODS ? count(requested, "replica") : amount(requested, view.measure);
-  if (view.measure === PODS) return `${number(requested)} of ${number(size)}`;
-  return `${percent(requested, size)} of ${view.measure === CPU ? count(size / 1000, "core") : amount(size, view.measure)}`;
-}
-
-// Strings become text nodes, so nothing from the inputs is ever parsed as markup.
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.filter((child) => child));
-  return made;
-}
-
-// The key lets the focus find its way back after a redraw.
-function button(className, key, action, ...children) {
-  const made = element("button", className, ...children);
-  made.type = "button";
-  made.dataset.key = key;
-  made.addEventListener("click", action);
-  return made;
-}
-
-function sign(tone) {
-  const made = element("span", `sign ${tone}`, SIGNS[tone][0]);
-  made.setAttribute("role", "img");
-  made.setAttribute("aria-label", SIGNS[tone][1]);
-  return made;
+  if (size === 0) return picked.measure === PODS ? count(requested, words.replica) : amount(requested, picked.measure);
+  if (picked.measure === PODS) return `${number(requested)} of ${number(size)}`;
+  return `${percent(requested, size)} of ${picked.measure === CPU ? count(size / 1000, "core") : amount(size, picked.measure)}`;
 }
 
 function swatch(colour) {

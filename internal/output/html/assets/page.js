@@ -1,15 +1,10 @@
-// Search, selection and the keyboard.
-
-const search = document.getElementById("search");
-const searchedSections = [...document.querySelectorAll("[data-searched]")].map((section) => ({
-  section, items: [...section.querySelectorAll("[data-item]")].map((item) => ({ item, searched: item.textContent.toLowerCase() })),
-}));
+// Drawing the whole page, and the keyboard.
 
 // Each of these groups is one stop for Tab, and arrow keys move within it.
 const GROUPS = [["legend", ".chip"], ["zones", ".node"]];
 
 function membersOf([id, selector]) {
-  return [...document.getElementById(id).querySelectorAll(selector)];
+  return all(selector, byId(id));
 }
 
 function setTabStops() {
@@ -20,50 +15,26 @@ function setTabStops() {
   }
 }
 
-function filterSections() {
-  let found = 0;
-  for (const { section, items } of searchedSections) {
-    for (const { item, searched } of items) item.hidden = !hasWords(searched);
-    const shown = items.filter(({ item }) => !item.hidden).length;
-    section.hidden = shown === 0;
-    found += shown;
-  }
-  return found;
-}
-
 function draw(focusKey = document.activeElement?.dataset.key) {
-  const foundNodes = matchingNodes(), foundWorkloads = rankedWorkloads.filter((workload) => hasWords(workload.searched));
-  const findings = filterSections();
-  drawLegend(foundWorkloads);
+  findPicked();
+  all("#measure input")[picked.measure].checked = true;
+  const found = runSearch();
+  filterLists(found.matchesText);
+  drawResults(found);
+  drawFailure();
+  drawLegend(found.workloads);
   drawPanel();
-  drawMap(foundNodes);
-  drawWorkloads(foundWorkloads);
-  document.getElementById("found").textContent = view.words.length === 0 ? "" :
-    `${count(foundNodes.length, "node")}, ${count(foundWorkloads.length, "workload")}, ${count(findings, "finding")}`;
-  if (focusKey) (document.querySelector(`[data-key="${focusKey}"]`) ?? document.getElementById("panel")).focus({ preventScroll: true });
+  drawMap(found.nodes);
+  drawWorkloads(found.workloads);
+  if (focusKey) (withKey(focusKey) ?? byId("panel")).focus({ preventScroll: true });
   setTabStops();
 }
 
-function select(change) {
-  Object.assign(view, change);
-  draw();
-}
-
-function showWorkload(workload) {
-  Object.assign(view, { workload, node: null });
-  draw(`chip-${workload.at}`);
-  document.getElementById("cluster-title").scrollIntoView({ block: "nearest" });
-}
-
-function applySearch() {
-  tilesShown.fill(FIRST_TILES);
-  workloadRowsShown = WORKLOAD_ROWS;
-  select({ words: search.value.toLowerCase().split(/\s+/).filter(Boolean) });
-}
-
-function clearSearch() {
-  search.value = "";
-  applySearch();
+// It takes a workload, a node, or both for a pod.
+function showOnMap({ workload, node }) {
+  changeView({ workload: workload?.id ?? "", node: node?.name ?? "" }, node ? `node ${node.name}` : `chip ${workload.id}`);
+  byId("legend").scrollIntoView();
+  bringPanelIntoView();
 }
 
 // The nearest member in a direction on the screen, or else the next or last in order.
@@ -80,18 +51,22 @@ function neighbour(members, from, [right, down]) {
 
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+function stepBack(from) {
+  if (from === byId("search")) setSearch("");
+  else if (picked.node || picked.workload) closePanel();
+  else if (picked.failure) closeFailure();
+  else setSearch("");
+}
+
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const { key, target } = event, members = GROUPS.map(membersOf).find((group) => group.includes(target));
-  if (key === "/" && target !== search) {
-    search.focus();
-    search.select();
-  } else if (key === "Escape") {
-    if (target !== search && view.node) select({ node: null });
-    else if (target !== search && view.workload) select({ workload: null });
-    else clearSearch();
-  } else if (key === "Enter" && target === search) {
-    document.querySelector(".node")?.focus();
+  if (key === "Escape") {
+    stepBack(target);
+  } else if (key === "Enter" && target === byId("search")) {
+    const best = byId("results").querySelector("button");
+    if (best) best.click();
+    else document.querySelector(".node")?.focus();
   } else if (members && (key === "Home" || key === "End")) {
     members.at(key === "Home" ? 0 : -1).focus();
   } else if (members && DIRECTIONS[key]) {
@@ -104,34 +79,25 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  if (target.dataset.workload) showWorkload(workloads[target.dataset.workload]);
-  // A link must not lead to a card that the search hides.
-  const link = target.closest("a");
-  if (link && document.querySelector(link.hash).hidden) clearSearch();
+  const failure = target.closest("[data-failure]");
+  if (failure && getSelection().isCollapsed || target.matches("[data-failure] button")) openFailure(failure.dataset.failure);
+  if (target.dataset.workload) showOnMap({ workload: workloads[target.dataset.workload] });
 });
-search.addEventListener("input", applySearch);
-document.getElementById("measure").addEventListener("change", ({ target }) => select({ measure: Number(target.value) }));
-document.getElementById("more-workloads").addEventListener("click", () => {
+byId("search").addEventListener("input", () => {
+  extraTiles.clear();
+  workloadRowsShown = WORKLOAD_ROWS;
+});
+byId("measure").addEventListener("change", ({ target }) => changeView({ measure: target.value }));
+byId("more-workloads").addEventListener("click", () => {
   const firstNew = workloadRowsShown;
   workloadRowsShown += 10 * WORKLOAD_ROWS;
   draw();
-  document.querySelectorAll("#workload-rows button")[firstNew].focus();
+  all("#workload-rows button")[firstNew].focus();
 });
 
 // A canvas follows neither the window's width nor the colour scheme by itself.
-if (CROWDED) {
-  addEventListener("resize", () => draw());
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw());
-}
-let closedForPrint = [];
-addEventListener("beforeprint", () => {
-  closedForPrint = [...document.querySelectorAll("details:not([open])")];
-  for (const details of closedForPrint) details.open = true;
-});
-addEventListener("afterprint", () => {
-  for (const details of closedForPrint) details.open = false;
-});
+addEventListener("resize", () => crowded() && draw());
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => crowded() && draw());
 
-// A reload may have kept the controls' values.
-view.measure = Number(document.querySelector("#measure :checked").value);
-applySearch();
+readCluster();
+showAddress();
