@@ -34,6 +34,9 @@ var questions = []question{
 	{"plan", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) { return c.Plan(ctx, o) }},
 	{"why", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) { return c.Why(ctx, "", o) }},
 	{"why web", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) { return c.Why(ctx, "web", o) }},
+	{"diff --survive node", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
+		return c.Diff(ctx, berth.DiffOptions{Options: o, Survive: []string{"node"}})
+	}},
 	{"check", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
 		return c.Check(ctx, berth.CheckOptions{Options: o})
 	}},

@@ -30,6 +30,7 @@ func TestMain(m *testing.M) {
 //	workload NAME PATH=VALUE...  check a workload in the JSON just printed; ~ for = tests a substring
 //	note ID EFFECT TEXT...       expect such a note in the JSON just printed, with each text in its message; with !, none of that id
 //	finding ID NAME SOURCE TEXT...  expect such a finding in the JSON just printed, with each text in its message
+//	changes NAME:CHANGE:BEFORE:AFTER...  expect exactly these changes in the diff just printed
 func TestScripts(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	if err != nil {
@@ -50,7 +51,9 @@ func TestScripts(t *testing.T) {
 		Dir:             "testdata",
 		ContinueOnError: true,
 		UpdateScripts:   os.Getenv("UPDATE_SCRIPTS") != "",
-		Cmds:            map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "workload": workload, "finding": finding, "note": noted},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "workload": workload, "finding": finding, "note": noted, "changes": changes,
+		},
 		Setup: func(env *testscript.Env) error {
 			started.Add(1)
 			env.Setenv("ROOT", root)

@@ -39,6 +39,7 @@ func (r *reader) readBase(ctx context.Context) (base []desired, err error) {
 		base = append(base, desired{keepDocument(next.doc), next.stack})
 		return nil
 	})
+	r.notes.Add(baseReader.notes.All...)
 	return base, err
 }
 

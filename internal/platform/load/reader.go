@@ -95,7 +95,10 @@ func (r *reader) read(ctx context.Context, source Source, visit visitor, isMeant
 // failed leaves just such a file or pipe behind, and it must not pass as "all is well".
 func (r *reader) checkEmpty(path string, hasObjects bool, empties []document.Empty, isMeant func(document.Empty) bool) error {
 	switch {
-	case hasObjects || r.mayBeEmpty:
+	case hasObjects:
+	case r.mayBeEmpty:
+		r.notes.Add(note.FileNotRead.New("%s holds no objects, so nothing counts as deployed from it before the change", path))
+		return nil
 	case path == document.StdinName:
 		return errors.New("standard input holds no objects")
 	case slices.ContainsFunc(empties, isMeant):
