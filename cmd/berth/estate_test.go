@@ -24,6 +24,7 @@ func BenchmarkEstate(b *testing.B) {
 		options             estate.Options
 	}{
 		{name: "plan", command: "plan", file: estate.ChangeFile},
+		{name: "diff", command: "diff", file: estate.ChangeFile},
 		{name: "check", command: "check"},
 		{name: "why", command: "why", file: estate.WaitingFile},
 		{name: "survive-node", command: "capacity --survive node"},

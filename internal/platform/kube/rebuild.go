@@ -20,7 +20,8 @@ func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
 	from, to := earlier.asRead, p.asRead
 	changes := store.ChangedControllers(from, to)
 	reachesFar := func(change store.Change) bool { return !staysInNamespace(to, change) }
-	if was.err != nil || from.OtherDocuments != to.OtherDocuments || from.Now != to.Now || from.NodesHaveRun != to.NodesHaveRun ||
+	if was.err != nil || from.OtherDocuments != to.OtherDocuments || !slices.Equal(from.Deleted, to.Deleted) ||
+		from.Now != to.Now || from.NodesHaveRun != to.NodesHaveRun ||
 		!reflect.DeepEqual(was.version, to.Version()) || slices.ContainsFunc(changes, reachesFar) {
 		return built{}, false
 	}
@@ -50,7 +51,8 @@ func staysInNamespace(objects *store.Store, change store.Change) bool {
 		return false
 	}
 	if change.From != nil && change.To != nil {
-		return true
+		// The two sides of a diff may each have added a controller of their own at one position.
+		return change.From.ID == change.To.ID
 	}
 	// An injector is told by the name of its DaemonSet, and an affinity can select a namespace that only a controller mentions.
 	return change.Kind != object.DaemonSet && objects.Namespaces[change.Namespace] != nil

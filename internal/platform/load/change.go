@@ -46,17 +46,12 @@ func (r *reader) readBase(ctx context.Context) (base []desired, err error) {
 func describesNodes(d desired) bool { return isNode(d.doc) }
 
 // Base returns the cluster with the base files applied. Nodes that only the desired files describe are no change, so it has those too.
-func (c *Cluster) Base() (*Cluster, error) {
-	if len(c.change.base) == 0 {
-		return c.change.applyBase(c.change.current, c)
-	}
-	return c.change.applyBase(c.change.current, nil)
-}
+func (c *Cluster) Base() (*Cluster, error) { return c.change.applyBase(c.change.current, c) }
 
 // HasDesired reports whether any document says what is intended.
 func (c *Cluster) HasDesired() bool { return len(c.change.desired) > 0 }
 
-// applyBase takes nil, or a cluster that has the same documents and more, with which the result may share workloads.
+// applyBase takes nil, or a cluster with the same current documents, with which the result may share workloads.
 func (c *change) applyBase(current *documentSet, related *Cluster) (*Cluster, error) {
 	documents := c.base
 	if !current.hasNodes && !slices.ContainsFunc(c.base, describesNodes) {
@@ -81,7 +76,9 @@ func (c *Cluster) Sides(base *Cluster, placed []platform.Placed) (sides Sides, e
 		return sides, err
 	}
 	sides = Sides{Before: base, After: c}
+	related := c
 	if current != c.change.current {
+		related = nil
 		sides.Before, err = c.change.applyBase(current, nil)
 		if err != nil {
 			return sides, err
@@ -102,7 +99,7 @@ func (c *Cluster) Sides(base *Cluster, placed []platform.Placed) (sides Sides, e
 		after.manifests.Store().Delete(object.NewID(deleted.Kind, deleted.Namespace, deleted.Name))
 		after.stacks.Prune(deleted.Name)
 	}
-	sides.After, err = after.build(nil)
+	sides.After, err = after.build(related)
 	if err == nil {
 		sides.After.Scenario.Notes = slices.Concat(c.readingNotes, sides.After.Scenario.Notes)
 	}

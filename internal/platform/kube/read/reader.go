@@ -108,7 +108,7 @@ func (r documentReader) add() error {
 	k := object.Find(doc.APIVersion, doc.Kind)
 	r.namespaced = k != nil && k.Namespaced
 	if origin == store.FromFile && !object.IsNode(doc) && (k == nil || !k.Workload) {
-		r.store.OtherDocuments++
+		r.store.OtherDocuments = digest(r.store.OtherDocuments, doc.JSON)
 	}
 	switch {
 	case doc.Kind == "" || doc.APIVersion == "":

@@ -3,6 +3,7 @@ package read
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"hash/fnv"
 	"slices"
 	"strconv"
@@ -50,7 +51,7 @@ func (r documentReader) recordObject() {
 		return
 	}
 	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
-	obj.Digest = digest(r.doc.JSON)
+	obj.Digest = digest(0, r.doc.JSON)
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
 	obj.Refusal = r.changedImmutableField(obj.ID)
 	r.noteUnseenData(obj)
@@ -67,11 +68,12 @@ func (r documentReader) recordObject() {
 	r.store.Manifests.Put(obj.ID, obj)
 }
 
-func digest(value jsontext.Value) uint64 {
+// digest adds a value to the digest of those before it.
+func digest(earlier uint64, value jsontext.Value) uint64 {
 	canonical := value.Clone()
 	_ = canonical.Canonicalize(jsontext.AllowDuplicateNames(true)) // it has been parsed once already
 	hash := fnv.New64a()
-	hash.Write(canonical)
+	hash.Write(binary.BigEndian.AppendUint64(canonical, earlier))
 	return hash.Sum64()
 }
 

@@ -9,8 +9,10 @@ import (
 
 // Delete takes an object other than a workload out of a clone, and records that it no longer exists.
 func (s *Store) Delete(id object.ID) {
+	if object.IsWorkload(id.Kind) {
+		return
+	}
 	s.Deleted = append(slices.Clip(s.Deleted), id)
-	s.OtherDocuments++
 	switch id.Kind {
 	case object.Service:
 		s.Services.delete(id.Ref)

@@ -87,8 +87,8 @@ type Store struct {
 
 	// Added counts the objects so far, which gives workloads the order of the inputs.
 	Added int
-	// OtherDocuments counts the files' documents that are neither controllers nor nodes.
-	OtherDocuments int
+	// OtherDocuments is a digest of the files' documents that are neither controllers nor nodes.
+	OtherDocuments uint64
 	// FirstObject is the place of the first object that only Kubernetes can use. It is zero if there is none.
 	FirstObject model.Source
 	// Now is the latest time that the inputs show to have passed, in Unix seconds.
