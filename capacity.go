@@ -50,6 +50,9 @@ func (c *Cluster) capacityOptions(q *question, o CapacityOptions) (options capac
 	if report := o.progress("Failure"); report != nil {
 		options.Progress = func(done, of int) { report(done+1, of) }
 	}
+	if report := o.progress("Remedy"); report != nil {
+		options.RemedyProgress = func(done, of int) { report(done+1, of) }
+	}
 	if o.By != "" {
 		options.By, err = lookup.NodeLabel(o.By, c.loaded.Scenario)
 		if err != nil {

@@ -94,6 +94,9 @@ type Skew struct {
 type Shortage struct {
 	Object
 	Shortfall
+	// WithoutVolume counts the replicas that get a node in a failure or a surge, and cannot have their volumes there.
+	WithoutVolume int    `json:"withoutVolume,omitzero"`
+	VolumeCause   string `json:"volumeCause,omitzero"`
 	// Fate is why nothing replaces the lost ones.
 	Fate Fate `json:"fate,omitzero"`
 	// Replaceable counts the replicas that run again once the dead Nodes are deleted.
@@ -106,6 +109,9 @@ type Shortage struct {
 	// AfterFailure is set if the replicas ran on nodes that were lost, where their local volumes stay.
 	AfterFailure bool `json:"-"`
 }
+
+// Total counts all the replicas that are lacking.
+func (s Shortage) Total() int { return s.Shortfall.Total() + s.WithoutVolume }
 
 // Surge is the extra replicas of rolling workloads that every other answer was given with.
 type Surge struct {

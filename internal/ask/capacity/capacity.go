@@ -31,6 +31,8 @@ type Options struct {
 	Accepted verdict.Acceptances
 	// Progress, if set, is called before each failure.
 	Progress func(done, of int)
+	// RemedyProgress, if set, is called before each try at closing the gap of a failure, with that failure's place among those that have one.
+	RemedyProgress func(done, of int)
 }
 
 // Result is every answer, as plain values.
@@ -68,6 +70,9 @@ type Shortage struct {
 	// Pending replicas have no node. Rejected ones may not be created. Held ones are
 	// not created until others start. Nothing replaces the Lost.
 	Pending, Rejected, Held, Lost int
+	// WithoutVolume replicas get a node in a failure or a surge, and cannot have their volumes there. VolumeCause says why.
+	WithoutVolume int
+	VolumeCause   string
 	// Fate is why nothing replaces the Lost.
 	Fate sim.Replacement
 	// Replaceable counts the replicas that run again once the dead Nodes are deleted.
@@ -84,7 +89,7 @@ type Shortage struct {
 }
 
 // Replicas counts what is lacking.
-func (s *Shortage) Replicas() int { return s.Pending + s.Rejected + s.Held + s.Lost }
+func (s *Shortage) Replicas() int { return s.Pending + s.Rejected + s.Held + s.Lost + s.WithoutVolume }
 
 // OnlyAwaitsDeletion reports whether deleting the dead Nodes ends the shortage.
 func (s *Shortage) OnlyAwaitsDeletion() bool {

@@ -93,6 +93,7 @@ func describeShortage(s Shortage) api.Shortage {
 	described := api.Shortage{
 		Object: s.Workload.Object(), Shortfall: api.Shortfall{Pending: s.Pending, Rejected: s.Rejected, Held: s.Held, Lost: s.Lost},
 		Fate: api.Fate(s.Fate), Replaceable: s.Replaceable, Message: s.Message, Rejection: s.Rejection,
+		WithoutVolume: s.WithoutVolume, VolumeCause: s.VolumeCause,
 		LocalVolumes: s.Workload.VolumeNames(), AfterFailure: s.AfterFailure,
 	}
 	return described

@@ -16,15 +16,12 @@ type loss struct {
 	displaced  []*model.Workload
 	quorumLost bool
 	outages    []*model.Workload
-	// shortages has the worst first.
-	shortages []Shortage
+	shortages  []Shortage
 }
 
 // lossOptions say how a failure is played.
 type lossOptions struct {
 	trial int
-	// newNodes join the cluster just before, and start their daemons.
-	newNodes []sim.AddNode
 	// describes, if set, picks the workloads whose Shortage gets a Message.
 	describes func(*model.Workload) bool
 }
@@ -33,20 +30,7 @@ type lossOptions struct {
 func (a *assessor) playLoss(whatIf *sim.WhatIf, nodes []engine.NodeID, options lossOptions) (loss, error) {
 	start := whatIf.Checkpoint()
 	defer whatIf.Rollback(start)
-	conditions := sim.Conditions{Trial: options.trial}
-	if len(options.newNodes) == 0 {
-		conditions.PresumeRoom = options.describes == nil && whatIf.RoomIsCertain(nodes)
-	} else {
-		events := make([]sim.Event, len(options.newNodes))
-		for i, event := range options.newNodes {
-			events[i] = event
-		}
-		if err := whatIf.Play(conditions, events...); err != nil {
-			return loss{}, err
-		}
-		// A daemon that does not fit on a new node was never running, and so is not missed.
-		start = whatIf.Checkpoint()
-	}
+	conditions := sim.Conditions{Trial: options.trial, PresumeRoom: options.describes == nil && whatIf.RoomIsCertain(nodes)}
 	if err := whatIf.Play(conditions, sim.LoseNodes(nodes)); err != nil {
 		return loss{}, err
 	}
@@ -63,24 +47,25 @@ func (a *assessor) playLoss(whatIf *sim.WhatIf, nodes []engine.NodeID, options l
 		}
 		a.addNodeDeletion(whatIf, l.shortages, whatIf.Since(start), options.describes)
 	}
-	worstFirst(l.shortages)
 	return l, nil
 }
 
 // addNodeDeletion says, of the replicas that wait for a dead Node to be deleted, how many get a node afterwards.
 func (a *assessor) addNodeDeletion(whatIf *sim.WhatIf, shortages []Shortage, deleted sim.Effects, describes func(*model.Workload) bool) {
-	before := map[*model.Workload]int{}
+	before := make(map[*model.Workload]int, len(shortages))
 	for _, s := range shortages {
 		before[s.Workload] = s.Replicas()
 	}
-	after := map[*model.Workload]sim.Shortfall{}
-	for _, s := range deleted.Shortfalls {
-		after[s.Workload] = s
+	shortfalls := make(map[*model.Workload]*sim.Shortfall, len(deleted.Shortfalls))
+	for i := range deleted.Shortfalls {
+		shortfalls[deleted.Shortfalls[i].Workload] = &deleted.Shortfalls[i]
 	}
+	none := &sim.Shortfall{}
+	after := func(w *model.Workload) *sim.Shortfall { return cmp.Or(shortfalls[w], none) }
 	// A replacement that gets its node by leaving another workload short mends nothing.
 	harmsOthers := map[*model.Workload]bool{}
 	for _, d := range deleted.Displaced {
-		if victim := after[d.Workload]; d.By != nil && victim.Replicas() > before[d.Workload] {
+		if d.By != nil && after(d.Workload).Replicas() > before[d.Workload] {
 			harmsOthers[d.By] = true
 		}
 	}
@@ -89,11 +74,11 @@ func (a *assessor) addNodeDeletion(whatIf *sim.WhatIf, shortages []Shortage, del
 		if s.awaiting == 0 {
 			continue
 		}
-		then := after[s.Workload]
+		then := after(s.Workload)
 		s.Replaceable = min(s.awaiting, max(0, s.Replicas()-then.Replicas()))
 		if s.Replaceable < s.awaiting {
 			s.waiting, s.Rejection = then.Template, then.Rejection
-			s.Message = a.messageFor(then, describes)
+			s.Message = a.messageFor(*then, describes)
 		}
 		if harmsOthers[s.Workload] {
 			s.Replaceable = 0
@@ -107,12 +92,13 @@ func (a *assessor) addNodeDeletion(whatIf *sim.WhatIf, shortages []Shortage, del
 
 // shortagesOf must be called before the next play or rollback.
 func (a *assessor) shortagesOf(whatIf *sim.WhatIf, effects sim.Effects, describes func(*model.Workload) bool) (shortages []Shortage) {
+	shortages = slices.Grow(shortages, len(effects.Shortfalls))
 	for _, s := range effects.Shortfalls {
 		whatIf.NoteWaiting(s)
 		shortages = append(shortages, Shortage{
 			Workload: s.Workload, Pending: s.Pending, Rejected: s.Rejected, Held: s.Held, Lost: s.Lost, Fate: s.Replacement,
 			AfterFailure: s.Displaced, Message: a.messageFor(s, describes), Rejection: s.Rejection,
-			waiting: s.Template, awaiting: s.Awaiting,
+			WithoutVolume: s.WithoutVolume, VolumeCause: s.VolumeCause, waiting: s.Template, awaiting: s.Awaiting,
 		})
 	}
 	return shortages

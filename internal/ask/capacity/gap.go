@@ -55,6 +55,7 @@ func (a *assessor) gapOfPlan(enlarged *sim.Result) (total gap) {
 				short = min(pair.Before.Shortfall(), pair.After.Shortfall())
 			}
 		}
+		short += max(0, pair.After.LackingVolumes()-pair.Before.LackingVolumes())
 		total = total.plus(a.gapOf(pair.After.Workload, short, replaceableIn(pair.After)))
 	}
 	return total

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/ask/grow"
@@ -47,16 +48,21 @@ const (
 type remedySearch struct {
 	assessor *assessor
 	failure  *Failure
-	trials   int
-	budget   *int
+	// trials is in the order in which they are played: those that have ruled out some nodes come first.
+	trials []int
+	budget *int
 	// replans is set if replicas wait before the failure, so that each try takes a whole plan.
 	replans bool
+	// proved holds the gaps that are known in full, by the text of their additions.
+	proved   map[string]gap
+	progress func()
 }
 
-func (a *assessor) seekRemedies(sweep *Sweep) error {
+func (a *assessor) seekRemedies(sweep *Sweep, progress func(done, of int)) error {
 	budget := 0
 	replans := slices.ContainsFunc(a.waitingOrSurging(), func(s Shortage) bool { return s.Pending > 0 })
-	for i, f := range slices.DeleteFunc(sweep.Worst(), func(f *Failure) bool { return !f.Waits() }) {
+	failures := slices.DeleteFunc(sweep.Worst(), func(f *Failure) bool { return !f.Waits() })
+	for i, f := range failures {
 		if i < ownBudgets {
 			budget = remedyBudget
 		} else if budget <= 0 {
@@ -69,9 +75,18 @@ func (a *assessor) seekRemedies(sweep *Sweep) error {
 		if err != nil {
 			return err
 		}
-		f.Stranded = a.strandedBy(l)
+		f.Stranded = worstFirst(a.strandedBy(l))
 		budget -= (100 + 10*len(described)) * len(a.nodes)
-		s := &remedySearch{assessor: a, failure: f, trials: sweep.Trials, budget: &budget, replans: replans}
+		s := &remedySearch{assessor: a, failure: f, budget: &budget, replans: replans, proved: map[string]gap{}, progress: func() {}}
+		for trial := range sweep.Trials {
+			s.trials = append(s.trials, (f.trial+trial)%sweep.Trials)
+		}
+		if !replans {
+			s.proved[""] = f.gap
+		}
+		if progress != nil {
+			s.progress = func() { progress(i, len(failures)) }
+		}
 		f.Remedy, err = s.remedy(sweep.Attribute)
 		if err != nil {
 			return err
@@ -105,7 +120,7 @@ func (s *remedySearch) remedy(swept model.Attribute) (*Remedy, error) {
 		},
 	}
 	for _, short := range shortages {
-		problem.BeyondHelp += short.Rejected + short.Lost - short.awaiting
+		problem.BeyondHelp += short.Rejected + short.WithoutVolume + short.Lost - short.awaiting
 		if waiting := short.Pending + short.Held + short.awaiting - short.Replaceable; short.waiting != nil && waiting > 0 {
 			problem.Waiting = append(problem.Waiting, grow.Demand{Shape: short.waiting.Shape, Replicas: waiting})
 		}
@@ -168,17 +183,41 @@ func (a *assessor) poolsFor(f *Failure, swept model.Attribute, waiting []grow.De
 }
 
 // gapWith plays the failure with some new nodes. It may give up as soon as the replicas with nowhere to go exceed the bound.
-func (s *remedySearch) gapWith(additions []grow.Addition, bound int) (gap, error) {
-	if s.replans {
-		return s.replan(grow.NewNodes(additions), bound)
+func (s *remedySearch) gapWith(additions []grow.Addition, bound int) (left gap, err error) {
+	key := ""
+	for _, add := range additions {
+		key += fmt.Sprintf("%d %q,", add.Nodes, add.Like.Name)
 	}
-	return s.worstTrial(s.assessor.whatIf, grow.NewNodes(additions), bound)
+	if known, found := s.proved[key]; found {
+		return known, nil
+	}
+	s.progress()
+	if s.replans {
+		left, err = s.replan(grow.NewNodes(additions), bound)
+	} else {
+		left, err = s.worstTrial(s.assessor.whatIf, grow.NewNodes(additions), bound)
+	}
+	if err == nil && left.homeless <= bound {
+		s.proved[key] = left
+	}
+	return left, err
 }
 
 func (s *remedySearch) worstTrial(whatIf *sim.WhatIf, newNodes []sim.AddNode, bound int) (worst gap, err error) {
 	a := s.assessor
-	for i := 0; i < s.trials && worst.homeless <= bound; i++ {
-		l, err := a.playLoss(whatIf, s.failure.members, lossOptions{trial: (s.failure.trial + i) % s.trials, newNodes: newNodes})
+	defer whatIf.Rollback(whatIf.Checkpoint())
+	if len(newNodes) > 0 {
+		events := make([]sim.Event, len(newNodes))
+		for i, event := range newNodes {
+			events[i] = event
+		}
+		// This is a play of its own, since a daemon that does not fit on a new node was never running, and so is not missed.
+		if err := whatIf.Play(sim.Conditions{Trial: s.failure.trial}, events...); err != nil {
+			return gap{}, err
+		}
+	}
+	for i, trial := range s.trials {
+		l, err := a.playLoss(whatIf, s.failure.members, lossOptions{trial: trial})
 		if err != nil {
 			return gap{}, err
 		}
@@ -186,6 +225,11 @@ func (s *remedySearch) worstTrial(whatIf *sim.WhatIf, newNodes []sim.AddNode, bo
 		// New nodes cost a new index, which is about as much as a hundred shapes.
 		shapes := 100 + min(len(l.displaced), len(a.planned.Outcomes))
 		*s.budget -= shapes*(len(a.nodes)+len(newNodes)) + 100*len(l.displaced)
+		if worst.homeless > bound {
+			copy(s.trials[1:], s.trials[:i])
+			s.trials[0] = trial
+			break
+		}
 	}
 	return worst, nil
 }

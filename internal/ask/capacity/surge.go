@@ -39,6 +39,7 @@ func (a *assessor) holdSurge(planned *sim.Result, whatIf *sim.WhatIf, describes 
 	}
 	surge := &Surge{Workloads: len(events), Short: worstFirst(a.shortagesOf(whatIf, whatIf.Since(start), describes))}
 	for i, s := range surge.Short {
+		surge.Placed -= s.WithoutVolume
 		surge.Short[i].Workload = cmp.Or(owners[s.Workload], s.Workload)
 	}
 	for w, before := range runningBefore {

@@ -39,7 +39,9 @@ type Failure struct {
 	members []engine.NodeID
 	// displaced has the workload of each of the Displaced.
 	displaced []*model.Workload
-	trial     int
+	// trial is the one that strands most, and gap the worst of any.
+	trial int
+	gap   gap
 }
 
 // Survives reports whether every replica that ran before runs again, in every trial.
@@ -106,6 +108,7 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, err
 			if err != nil {
 				return sweep, err
 			}
+			f.gap = f.gap.worst(a.gapOfShortages(l.shortages))
 			f.observe(trial, l, a.strandedBy(l))
 			displaced += f.Displaced
 		}
@@ -113,7 +116,7 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, err
 			sweep.Trials = sim.DefaultTrials(len(a.nodes), displaced, displaced)
 		}
 	}
-	err := a.seekRemedies(&sweep)
+	err := a.seekRemedies(&sweep, options.RemedyProgress)
 	return sweep, err
 }
 
@@ -126,6 +129,6 @@ func (f *Failure) observe(trial int, l loss, stranded []Shortage) {
 		f.Outages = slices.SortedFunc(slices.Values(l.outages), compareWorkloads)
 	}
 	if severityOf(stranded).compare(severityOf(f.Stranded)) > 0 {
-		f.Stranded, f.trial = stranded, trial
+		f.Stranded, f.trial = worstFirst(stranded), trial
 	}
 }

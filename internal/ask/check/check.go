@@ -90,6 +90,8 @@ type checker struct {
 	authoredCache map[*model.Workload]model.Authored
 	// matchingNodes caches firstTwoNodes, by the text of the rules.
 	matchingNodes map[string][]*model.Node
+	// unlabelledNodes caches nodesWithout.
+	unlabelledNodes map[model.Attribute][]*model.Node
 	// forgeable holds the labels that forgeable-label has been reported for, since once is enough.
 	forgeable map[model.Attribute]bool
 	// zones counts the cluster's zones.
@@ -152,8 +154,8 @@ func newChecker(planned *sim.Result, options Options) *checker {
 		Options: options, planned: planned, scenario: scenario,
 		authoredCache: map[*model.Workload]model.Authored{},
 		matchingNodes: map[string][]*model.Node{}, forgeable: map[model.Attribute]bool{},
-		zones: len(model.ValuesOf(model.Label(scenario.Keys.Zone), scenario.Nodes)),
-		notes: slices.Clip(planned.Notes),
+		zones:           len(model.ValuesOf(model.Label(scenario.Keys.Zone), scenario.Nodes)),
+		unlabelledNodes: map[model.Attribute][]*model.Node{}, notes: slices.Clip(planned.Notes),
 	}
 }
 

@@ -228,16 +228,26 @@ func (s *workloadChecker) checkFailureDomains() {
 	}
 }
 
+func (c *checker) nodesWithout(attribute model.Attribute) []*model.Node {
+	nodes, known := c.unlabelledNodes[attribute]
+	if !known {
+		nodes = slices.DeleteFunc(slices.Clone(c.scenario.Nodes), func(node *model.Node) bool {
+			_, present := node.Get(attribute)
+			return present
+		})
+		c.unlabelledNodes[attribute] = nodes
+	}
+	return nodes
+}
+
 func (s *workloadChecker) checkSpreadLabels() {
 	shape := s.template.Shape
 	usable := model.Eligibility{Rules: labelRules(shape), Tolerations: shape.Tolerations}
 	check := func(attribute model.Attribute, at model.Source, consequence string) {
 		var lacking []string
-		for _, node := range s.scenario.Nodes {
-			if _, present := node.Get(attribute); !present {
-				if gets, _ := usable.Suits(node); gets {
-					lacking = append(lacking, node.Name)
-				}
+		for _, node := range s.nodesWithout(attribute) {
+			if gets, _ := usable.Suits(node); gets {
+				lacking = append(lacking, node.Name)
 			}
 		}
 		if lacking == nil {

@@ -3,6 +3,7 @@ package engine
 import (
 	"math"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -20,12 +21,12 @@ const (
 type placedRule struct {
 	rule   *model.PeerRule
 	kind   affinityKind
-	owners nodeCounts
+	owners nodeset.Counts
 }
 
 // registerRules records a shape's affinity rules, and returns the counts that each of its replicas adds to.
-func (x *selectorIndex) registerRules(shape *model.Shape) []*nodeCounts {
-	var counts []*nodeCounts
+func (x *selectorIndex) registerRules(shape *model.Shape) []*nodeset.Counts {
+	var counts []*nodeset.Counts
 	for kind, rules := range [...][]model.PeerRule{
 		hardAntiAffinity: shape.AntiAffinity, hardAffinity: shape.Affinity, softAffinity: shape.SoftAffinity,
 	} {
@@ -99,7 +100,7 @@ func (cs *compiledShape) exclude(peers *domainCounter, kind model.RuleKind, rule
 }
 
 func (x *peerLimit) refuses(node NodeID) bool {
-	return x.peers.inDomainOf(node) > x.allowed && x.peers.topology.labelled.has(node)
+	return x.peers.inDomainOf(node) > x.allowed && x.peers.topology.Labelled.Has(node)
 }
 
 func (x *peerLimit) explain(node NodeID) model.Refusal {
@@ -139,7 +140,7 @@ func (cs *compiledShape) compileRequiredAffinity() {
 
 func (a *requiredAffinity) refuses(node NodeID) bool {
 	switch {
-	case !a.peers.topology.labelled.has(node):
+	case !a.peers.topology.Labelled.Has(node):
 		return true
 	case a.peers.inDomainOf(node) > 0:
 		return false
@@ -155,7 +156,7 @@ func (a *requiredAffinity) refuses(node NodeID) bool {
 func (a *requiredAffinity) explain(node NodeID) model.Refusal {
 	return model.Refusal{
 		Kind: model.RulePodAffinity, Peer: a.rule, Source: a.rule.Source,
-		MissingKey: !a.peers.topology.labelled.has(node),
+		MissingKey: !a.peers.topology.Labelled.Has(node),
 	}
 }
 
@@ -174,7 +175,7 @@ func (cs *compiledShape) scorePodAffinity(candidates []candidate) {
 		cand := &candidates[i]
 		cand.raw = 0
 		for _, p := range cs.preferred {
-			if p.peers.topology.labelled.has(cand.node) {
+			if p.peers.topology.Labelled.Has(cand.node) {
 				cand.raw += p.weight * int64(p.peers.inDomainOf(cand.node))
 			}
 		}

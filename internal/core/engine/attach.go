@@ -1,25 +1,28 @@
 package engine
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // diskID identifies a volume as the attach controller does: by driver and handle, or else by its claim.
 type diskID struct{ scope, name string }
 
 // diskUsers returns the count, by node, of the replicas that have a claim's volume attached.
-func (s *storage) diskUsers(namespace string, claim *model.Claim) *nodeCounts {
+func (s *storage) diskUsers(namespace string, claim *model.Claim) *nodeset.Counts {
 	id := diskID{namespace, claim.Name}
 	if claim.Driver != "" && claim.Handle != "" {
 		id = diskID{"driver " + claim.Driver, claim.Handle}
 	}
 	if s.disks[id] == nil {
-		s.disks[id] = &nodeCounts{}
+		s.disks[id] = &nodeset.Counts{}
 	}
 	return s.disks[id]
 }
 
 // diskCounts returns the counts that a replica adds to. One that is about to end, or will end by itself,
 // only delays the others, and so holds nothing.
-func (c *Cluster) diskCounts(shape *model.Shape) (users []*nodeCounts) {
+func (c *Cluster) diskCounts(shape *model.Shape) (users []*nodeset.Counts) {
 	if shape.Terminating || shape.Finishes {
 		return nil
 	}
@@ -44,12 +47,9 @@ func (c *Cluster) Attachments(shape *model.Shape) (attachments []Attachment) {
 			singleNode = b.volume.SingleNode
 		}
 		// A volume that is in use on several nodes is evidently not limited to one.
-		users := c.storage.diskUsers(shape.Namespace, claim).byNode
-		if !singleNode || len(users) != 1 {
-			continue
-		}
-		for node := range users {
-			attachments = append(attachments, Attachment{claim, node})
+		users := c.storage.diskUsers(shape.Namespace, claim).Entries()
+		if singleNode && len(users) == 1 {
+			attachments = append(attachments, Attachment{claim, users[0].Node})
 		}
 	}
 	return attachments

@@ -86,18 +86,18 @@ func (p *batchPlacer) buildTree(group SpreadGroup, nodes []NodeID, levels []mode
 		b.nodes = b.nodes[:min(len(b.nodes), p.left)]
 		return b
 	}
-	t := p.cluster.index.topology(levels[0].Attribute)
+	t := p.cluster.index.Topology(levels[0].Attribute)
 	members := map[int32][]NodeID{}
 	var domains []int32
 	for _, node := range nodes {
-		domain := t.domainOf[node]
+		domain := t.DomainOf[node]
 		if members[domain] == nil {
 			domains = append(domains, domain)
 		}
 		members[domain] = append(members[domain], node)
 	}
 	for _, domain := range domains {
-		child := SpreadGroup{levels[0], t.values[domain], p.cluster.nodes[slices.Min(members[domain])]}
+		child := SpreadGroup{levels[0], t.Values[domain], p.cluster.nodes[slices.Min(members[domain])]}
 		b.children = append(b.children, p.buildTree(child, members[domain], levels[1:]))
 	}
 	return b

@@ -1,62 +1,124 @@
 package engine
 
-import (
-	"slices"
+import "github.com/berth-scheduler/berth/internal/core/model"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
-)
+// workspace is the memory, as big as the cluster, that a compiled shape borrows while it is in use.
+type workspace struct {
+	owner    *compiledShape // nil if this is free
+	lastUsed int
+	ranking  ranking
+	// buffers has one for each of the owner's counters. The rest hold only zeros.
+	buffers []*counterBuffer
+}
 
-// shapeCache keeps compiled shapes. Most shapes are used for a few replicas in a row and never again. Each of those
-// overwrites the one before, whose memory is still in the processor's cache. A shape that comes back is kept.
+// shapeCache keeps compiled shapes, and lends them workspaces. Most shapes are used for a few replicas in a row. Each of those
+// takes over the workspace of the one before, which is still in the processor's cache. A big one that comes back keeps its own.
 type shapeCache struct {
-	// recent has the last used first.
-	recent []*compiledShape
-	// clock counts the compiles.
+	// compiled holds the footprints that have a compiled shape.
+	compiled   []*footprint
+	workspaces []*workspace
+	// latest is nil only if every workspace is free.
+	latest *workspace
+	// clock counts the loans.
 	clock int
 }
 
-// mostCompiled bounds the cache. A shape that comes back after more others than this
-// would have more changes to catch up with than it takes to compile.
-const mostCompiled = 128
+// mostWorkspaces bounds the cache. A shape that comes back after more others than this
+// would have more changes to catch up with than it takes to load.
+const mostWorkspaces = 128
 
 // compiled returns a shape compiled against the present state. It is valid until another shape is asked for.
 func (c *Cluster) compiled(shape *model.Shape) *compiledShape {
-	cs := c.cache.take(shape)
+	c.resources.refresh()
+	var cs *compiledShape
+	if w := c.cache.latest; w != nil && w.owner != nil && w.owner.shape == shape {
+		cs = w.owner
+	} else {
+		cs = c.footprint(shape).compiled
+	}
+	if cs == nil || cs.placedRules != cs.group.placedRules {
+		cs = c.compile(shape)
+	}
 	switch {
-	case cs.shape != shape:
-		f := c.footprint(shape)
-		recurs := f.compiledAt > 0 && c.cache.clock-f.compiledAt < mostCompiled
-		c.cache.clock++
-		f.compiledAt = c.cache.clock
-		cs.compile(c, shape, f.group, recurs)
+	case cs.workspace == nil:
+		c.cache.lend(cs)
+		cs.load()
 	case !cs.catchUp():
-		cs.compile(c, shape, cs.group, cs.recurs)
+		cs.unload()
+		cs.load()
 	}
+	c.cache.latest, cs.lastUsed = cs.workspace, c.cache.clock
 	return cs
 }
 
-// take moves the shape's entry to the front, or else an entry that can be overwritten.
-func (sc *shapeCache) take(shape *model.Shape) *compiledShape {
-	i := slices.IndexFunc(sc.recent, func(cs *compiledShape) bool { return cs.shape == shape })
-	if i < 0 {
-		i = slices.IndexFunc(sc.recent, func(cs *compiledShape) bool { return cs.shape == nil || !cs.recurs })
+// keep makes a compiled shape its footprint's, in place of any other.
+func (sc *shapeCache) keep(f *footprint, cs *compiledShape) {
+	if old := f.compiled; old == nil {
+		sc.compiled = append(sc.compiled, f)
+	} else if old.workspace != nil {
+		old.release()
 	}
-	if i < 0 {
-		if len(sc.recent) < mostCompiled {
-			sc.recent = append(sc.recent, &compiledShape{})
+	f.compiled = cs
+}
+
+func (sc *shapeCache) lend(cs *compiledShape) {
+	w := sc.leastNeeded()
+	w.release()
+	cs.recurs = cs.lentAt > 0 && sc.clock-cs.lentAt < mostWorkspaces
+	sc.clock++
+	cs.lentAt, cs.workspace, w.owner = sc.clock, w, cs
+}
+
+func (sc *shapeCache) leastNeeded() *workspace {
+	if sc.latest != nil && !sc.latest.worthKeeping() {
+		return sc.latest
+	}
+	var oldest *workspace
+	for _, w := range sc.workspaces {
+		if !w.worthKeeping() {
+			return w
 		}
-		i = len(sc.recent) - 1
+		if oldest == nil || w.lastUsed < oldest.lastUsed {
+			oldest = w
+		}
 	}
-	cs := sc.recent[i]
-	copy(sc.recent[1:], sc.recent[:i])
-	sc.recent[0] = cs
-	return cs
+	if len(sc.workspaces) < mostWorkspaces {
+		oldest = &workspace{}
+		sc.workspaces = append(sc.workspaces, oldest)
+	}
+	return oldest
 }
 
-// invalidate frees every entry. No shape that was compiled before it counts as coming back.
-func (sc *shapeCache) invalidate() {
-	for _, cs := range sc.recent {
-		cs.shape = nil
+func (w *workspace) worthKeeping() bool {
+	const fewCounts = 64
+	return w.owner != nil && w.owner.recurs && (w.ranking.built || w.owner.loadCost > fewCounts)
+}
+
+func (w *workspace) release() {
+	if cs := w.owner; cs != nil {
+		cs.unload()
+		cs.workspace, w.owner = nil, nil
 	}
-	sc.clock += mostCompiled
+}
+
+// releaseAll frees every workspace. No shape that was used before it counts as coming back.
+func (sc *shapeCache) releaseAll() {
+	if sc.latest == nil {
+		return
+	}
+	for _, w := range sc.workspaces {
+		w.release()
+	}
+	sc.latest = nil
+	sc.clock += mostWorkspaces
+}
+
+// invalidate drops every compiled shape.
+func (sc *shapeCache) invalidate() {
+	sc.releaseAll()
+	for _, f := range sc.compiled {
+		f.compiled = nil
+	}
+	clear(sc.compiled)
+	sc.compiled = sc.compiled[:0]
 }

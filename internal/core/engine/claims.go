@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -12,7 +13,6 @@ func (cs *compiledShape) compileClaims() {
 	if len(cs.shape.Claims) == 0 {
 		return
 	}
-	cs.bindings = cs.cluster.storage.version
 	// The scheduler takes the claims that have a selected node first, and then the others from the smallest.
 	size := func(claim *model.Claim) int64 {
 		if claim.Unbound == nil || claim.Unbound.SelectedNode != "" {
@@ -22,6 +22,7 @@ func (cs *compiledShape) compileClaims() {
 	}
 	cs.claims = slices.SortedStableFunc(slices.Values(cs.shape.Claims), func(a, b *model.Claim) int { return cmp.Compare(size(a), size(b)) })
 	for _, claim := range cs.claims {
+		cs.bindsClaims = cs.bindsClaims || claim.Unbound != nil
 		if claim.Exclusive && !claim.PerReplica {
 			cs.peerChecks = append(cs.peerChecks, exclusiveClaim{claim, cs.cluster.storage.usersOf(cs.shape.Namespace, claim)})
 		}
@@ -31,10 +32,10 @@ func (cs *compiledShape) compileClaims() {
 // exclusiveClaim refuses every node while an exclusive claim is in use anywhere.
 type exclusiveClaim struct {
 	claim *model.Claim
-	users *nodeCounts
+	users *nodeset.Counts
 }
 
-func (s exclusiveClaim) refuses(NodeID) bool { return len(s.users.byNode) > 0 }
+func (s exclusiveClaim) refuses(NodeID) bool { return !s.users.Empty() }
 
 func (s exclusiveClaim) explain(NodeID) model.Refusal {
 	return model.Refusal{Kind: model.RuleClaimInUse, Claim: s.claim, Source: s.claim.Source}
@@ -50,7 +51,7 @@ func (cs *compiledShape) match(node NodeID) (matches []binding) {
 		}
 		b := binding{claim: claim, node: cs.cluster.nodes[node]}
 		if choices := claim.Unbound.Choices; choices != nil {
-			for _, volume := range cs.cluster.index.volumesByNode(choices)[node] {
+			for _, volume := range cs.cluster.index.VolumesByNode(choices)[node] {
 				if !storage.taken[volume] && !slices.ContainsFunc(matches, func(other binding) bool { return other.volume == volume }) {
 					b.volume = volume
 					break
@@ -65,8 +66,13 @@ func (cs *compiledShape) match(node NodeID) (matches []binding) {
 	return matches
 }
 
+// claimsMayRefuse is false if every claim is bound and no node is near a limit on attachments, so that no node need be asked.
+func (cs *compiledShape) claimsMayRefuse() bool {
+	return len(cs.claims) > 0 && (cs.bindsClaims || cs.cluster.storage.mostAttached+len(cs.claims) > cs.cluster.index.LeastAttachLimit)
+}
+
 func (cs *compiledShape) suitsClaims(node NodeID) bool {
-	return len(cs.claims) == 0 || len(cs.explainClaims(node, nil)) == 0
+	return !cs.claimsMayRefuse() || len(cs.explainClaims(node, nil)) == 0
 }
 
 // explainClaims appends the refusals that depend on bindings and attachments.

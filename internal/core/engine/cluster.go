@@ -4,19 +4,21 @@
 // shape, it compiles the shape's rules against that state, and keeps the result up to date as replicas come and go.
 // Choose, Fits and Inspect all read the same compiledShape, so a decision and its explanation cannot disagree.
 //
-// A compiledShape has three layers. Its nodeFilter holds what depends on the nodes alone. Its domainCounters follow
-// the replicas that spread, affinity and ports care about. Its ranking finds the best node without scoring them all.
+// A compiledShape has three layers. Its filterOfNodes holds what depends on the nodes alone. Its domainCounters follow
+// the replicas that spread, affinity and ports care about. A search or a ranking then finds the best node without scoring them all.
 package engine
 
 import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // NodeID is a node's position in the list that the Cluster was made from.
-type NodeID int32
+type NodeID = nodeset.ID
 
 // Cluster is a set of nodes and the replicas placed on them. It is not safe for
 // concurrent use.
@@ -24,10 +26,10 @@ type Cluster struct {
 	nodes  []*model.Node
 	byName map[string]NodeID
 
-	index     *nodeIndex
+	index     *nodeindex.Index
 	resources *resourceTable
 	selectors *selectorIndex
-	ports     map[portKey]*nodeCounts
+	ports     map[portKey]*nodeset.Counts
 	storage   *storage
 
 	// footprints has every shape that has been placed or compiled, until forgetUnusedShapes drops it.
@@ -37,6 +39,9 @@ type Cluster struct {
 	cache        shapeCache
 	journal      journal
 	ties         tieBreaker
+	// committedNodes counts the nodes that no Rollback can remove.
+	committedNodes int
+	scratch        scratch
 }
 
 // New returns a cluster of these nodes with nothing placed.
@@ -46,14 +51,16 @@ func New(nodes []*model.Node) *Cluster {
 		byName:     make(map[string]NodeID, len(nodes)),
 		resources:  newResourceTable(nodes),
 		selectors:  newSelectorIndex(),
-		ports:      map[portKey]*nodeCounts{},
+		ports:      map[portKey]*nodeset.Counts{},
 		storage:    newStorage(),
 		footprints: map[*model.Shape]*footprint{},
+
+		committedNodes: len(nodes),
 	}
 	for id, node := range nodes {
 		c.byName[node.Name] = NodeID(id)
 	}
-	c.index = newNodeIndex(c.nodes)
+	c.index = nodeindex.New(c.nodes)
 	c.Seed(rand.New(rand.NewPCG(0, 0)))
 	return c
 }
@@ -74,9 +81,13 @@ func (c *Cluster) Requested(node NodeID, resource model.Resource) int64 {
 }
 
 // Seed sets the order in which equally good nodes are preferred from now on.
+// The order is the same whether nodes are added before this or after, until they are committed.
 func (c *Cluster) Seed(random *rand.Rand) {
-	c.ties = newTieBreaker(len(c.nodes), random)
-	c.cache.invalidate()
+	c.ties = newTieBreaker(c.committedNodes, random)
+	for id := c.committedNodes; id < len(c.nodes); id++ {
+		c.ties.addNode(NodeID(id))
+	}
+	c.cache.releaseAll()
 }
 
 // Place puts a replica on a node, whether or not it fits there. Its claims are
@@ -101,6 +112,12 @@ func (c *Cluster) Choose(shape *model.Shape) (NodeID, bool) {
 		return 0, false
 	}
 	return c.compiled(shape).choose()
+}
+
+// Expect says that Choose is about to be called for so many replicas of a shape in a row. It bears only on speed.
+func (c *Cluster) Expect(shape *model.Shape, replicas int) {
+	cs := c.compiled(shape)
+	cs.choices = max(cs.choices, replicas)
 }
 
 // Fits reports whether the replica meets every hard rule on one node.

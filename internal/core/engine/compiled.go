@@ -4,23 +4,26 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// compiledShape is one shape's rules compiled against the cluster.
+// compiledShape is one shape's rules compiled against the nodes. It is small, and is kept.
+// What depends on the placed replicas is loaded into a workspace.
 type compiledShape struct {
 	cluster *Cluster
-	shape   *model.Shape // nil if this is free to be reused
-	// recurs is set if the shape has come back after others were compiled, and so is worth keeping.
-	recurs bool
-	group  *labelGroup
-	// These are the journal's version, the group's count of placed rules and the storage's version at the last catch-up.
-	version, placedRules, bindings int
+	shape   *model.Shape
+	group   *labelGroup
+	// placedRules is the group's count when it was compiled. If that changes, it must be compiled again.
+	placedRules int
 
-	filter   *nodeFilter
-	needs    []request
-	claims   []*model.Claim // smallest first
-	counters []*domainCounter
+	filter *nodeindex.Filter
+	needs  []request
+	claims []*model.Claim // smallest first
+	// bindsClaims is set if any of them is unbound.
+	bindsClaims bool
+	counters    []*domainCounter
 	// peerChecks are the hard rules that depend on where other replicas are.
 	peerChecks []peerCheck
 
@@ -30,10 +33,19 @@ type compiledShape struct {
 	// ownReplicas and allReplicas count by node, and are set only for a shape with a Batch.
 	ownReplicas, allReplicas *domainCounter
 
-	ranking ranking
-	// buffers and ranking keep their memory when this is reused for another shape.
-	buffers      [][]int32
-	buffersInUse int
+	// tieSalt is for the tie-breaker's seed saltedFor, if salted is set.
+	tieSalt, saltedFor uint32
+	salted             bool
+
+	// workspace is nil while the shape is not loaded. lentAt is the cache's clock when it last got one.
+	*workspace
+	lentAt int
+	// recurs is set if it came back soon after losing its workspace.
+	recurs bool
+	// These are the versions of the journal, the storage, the filter and the index's images at the last catch-up.
+	version, bindings, filterVersion, imageVersion int
+	// loadCost is how many counts by node a load copies, and choices how many nodes have been chosen since the last.
+	loadCost, choices int
 }
 
 // peerCheck is a hard rule about other replicas. It passes or fails all the nodes of a class alike.
@@ -42,12 +54,61 @@ type peerCheck interface {
 	explain(node NodeID) model.Refusal
 }
 
-// catchUp applies the changes made since the shape was last used. It returns false if compiling again is needed or cheaper.
+func (c *Cluster) compile(shape *model.Shape) *compiledShape {
+	if c.index.DropFiltersIfFull() {
+		c.cache.invalidate()
+	}
+	f := c.footprint(shape)
+	cs := &compiledShape{cluster: c, shape: shape, group: f.group, placedRules: f.group.placedRules, needs: needs(shape, f.requests)}
+	cs.filter = c.index.Filter(shape, cs.topologyAttributes())
+	cs.compilePorts()
+	cs.compileBatch()
+	if shape.Binding != model.Direct {
+		cs.compileSpread()
+		cs.compileAffinity()
+		cs.compileClaims()
+	}
+	cs.scorer = newNodeScorer(cs)
+	c.cache.keep(f, cs)
+	return cs
+}
+
+// load fills the workspace, at a cost that grows with the shape's peers and not with the cluster.
+func (cs *compiledShape) load() {
+	cs.version, cs.bindings = cs.cluster.journal.version(), cs.cluster.storage.version
+	cs.choices, cs.loadCost, cs.filterVersion = 0, 0, cs.filter.Version
+	if current := cs.cluster.index.ImageVersion; cs.imageVersion != current {
+		cs.scorer.images, cs.imageVersion = cs.newImageScorer(), current
+	}
+	for i, k := range cs.counters {
+		if i == len(cs.buffers) {
+			cs.buffers = append(cs.buffers, &counterBuffer{})
+		}
+		k.load(cs.buffers[i])
+		cs.loadCost += len(k.source.Entries())
+	}
+}
+
+func (cs *compiledShape) unload() {
+	cs.ranking.built = false
+	for _, k := range cs.counters {
+		k.unload()
+	}
+}
+
+// catchUp applies the changes made since the shape was last used. It returns false if loading again is needed or cheaper.
 func (cs *compiledShape) catchUp() bool {
 	touched, remembered := cs.cluster.journal.since(cs.version)
-	rebound := len(cs.claims) > 0 && cs.bindings != cs.cluster.storage.version
-	if !remembered || rebound || cs.placedRules != cs.group.placedRules || len(touched) > 16+len(cs.cluster.nodes)/8 {
+	most := 4 + cs.loadCost/4
+	if cs.ranking.built {
+		most = 16 + len(cs.cluster.nodes)/8
+	}
+	if !remembered || len(touched) > most || cs.filterVersion != cs.filter.Version ||
+		cs.bindsClaims && cs.bindings != cs.cluster.storage.version {
 		return false
+	}
+	if len(touched) == 0 {
+		return true
 	}
 	for _, node := range touched {
 		for _, k := range cs.counters {
@@ -57,33 +118,24 @@ func (cs *compiledShape) catchUp() bool {
 			cs.rerank(node)
 		}
 	}
+	cs.loadCost = 0
+	for _, k := range cs.counters {
+		cs.loadCost += len(k.source.Entries())
+	}
 	cs.version = cs.cluster.journal.version()
 	return true
 }
 
-func (cs *compiledShape) compile(c *Cluster, shape *model.Shape, group *labelGroup, recurs bool) {
-	*cs = compiledShape{
-		cluster: c, shape: shape, recurs: recurs, group: group, version: c.journal.version(), placedRules: group.placedRules,
-		needs: c.resources.needs(shape), ranking: cs.ranking, buffers: cs.buffers,
+func (cs *compiledShape) salt() uint32 {
+	if ties := &cs.cluster.ties; !cs.salted || cs.saltedFor != ties.seed {
+		cs.tieSalt, cs.saltedFor, cs.salted = ties.salt(cs.shape), ties.seed, true
 	}
-	cs.ranking.built = false
-	cs.filter = c.index.filter(shape, cs.topologyAttributes())
-	cs.compilePorts()
-	cs.compileBatch()
-	if shape.Binding != model.Direct {
-		cs.compileSpread()
-		cs.compileAffinity()
-		cs.compileClaims()
-	}
-	cs.scorer = newNodeScorer(cs)
-	for _, k := range cs.counters {
-		k.load()
-	}
+	return cs.tieSalt
 }
 
 // topologyAttributes lists every label that a rule about peers divides nodes by.
 func (cs *compiledShape) topologyAttributes() []model.Attribute {
-	var attributes []model.Attribute
+	attributes := make([]model.Attribute, 0, 8)
 	for _, spread := range cs.shape.Spread {
 		attributes = append(attributes, model.Label(spread.Key))
 	}
@@ -102,30 +154,15 @@ func (cs *compiledShape) topologyAttributes() []model.Attribute {
 }
 
 // count follows some counts over a topology, on the nodes that have its attribute.
-func (cs *compiledShape) count(source *nodeCounts, attribute model.Attribute) *domainCounter {
-	t := cs.cluster.index.topology(attribute)
-	k := &domainCounter{
-		source: source, topology: t, counted: t.labelled, splitsClasses: t.perNode,
-		byNode: cs.zeros(len(t.domainOf)), byDomain: cs.zeros(len(t.values)),
-	}
+func (cs *compiledShape) count(source *nodeset.Counts, attribute model.Attribute) *domainCounter {
+	t := cs.cluster.index.Topology(attribute)
+	k := &domainCounter{source: source, topology: t, counted: &t.Labelled, splitsClasses: t.PerNode}
 	cs.counters = append(cs.counters, k)
 	return k
 }
 
-// zeros returns a cleared buffer that lasts until the next compile.
-func (cs *compiledShape) zeros(size int) []int32 {
-	if cs.buffersInUse == len(cs.buffers) {
-		cs.buffers = append(cs.buffers, nil)
-	}
-	buffer := &cs.buffers[cs.buffersInUse]
-	cs.buffersInUse++
-	*buffer = slices.Grow((*buffer)[:0], size)[:size]
-	clear(*buffer)
-	return *buffer
-}
-
 func (cs *compiledShape) fits(node NodeID) bool {
-	return cs.filter.eligible.has(node) && cs.hasRoom(node) && cs.suitsPeers(node) && cs.suitsClaims(node)
+	return cs.filter.Eligible.Has(node) && cs.hasRoom(node) && cs.suitsPeers(node) && cs.suitsClaims(node)
 }
 
 func (cs *compiledShape) suitsPeers(node NodeID) bool {

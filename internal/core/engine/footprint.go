@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -13,12 +14,12 @@ type footprint struct {
 	group                     *labelGroup
 	claims                    []*model.Claim
 	// counts are those of its ports, its disks and its affinity rules.
-	counts []*nodeCounts
+	counts []*nodeset.Counts
 
 	// replicas is how many are placed.
 	replicas int32
-	// compiledAt is the shapeCache's clock when the shape was last compiled, or 0.
-	compiledAt int
+	// compiled is nil until the shape is asked about.
+	compiled *compiledShape
 }
 
 func (c *Cluster) footprint(shape *model.Shape) *footprint {
@@ -52,11 +53,11 @@ func (f *footprint) add(c *Cluster, node NodeID, replicas int32) {
 	}
 	resources.cpu.scoringRequests[node] += n * f.scoringCPU
 	resources.memory.scoringRequests[node] += n * f.scoringMemory
-	resources.refreshScoreCache(node)
+	resources.touch(node)
 
 	f.group.add(node, replicas)
 	for _, t := range f.counts {
-		t.add(node, replicas)
+		t.Add(node, replicas)
 	}
 	for _, claim := range f.claims {
 		c.storage.mount(f.group.namespace, claim, node, replicas)

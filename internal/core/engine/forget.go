@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -29,14 +30,12 @@ func (c *Cluster) forget() {
 	maps.DeleteFunc(c.storage.attached, func(_ nodeDriver, volumes int) bool { return volumes == 0 })
 	c.resources.dropUnusedColumns()
 	c.selectors = c.selectors.inUse()
-	c.index = newNodeIndex(c.nodes)
-	c.cache.invalidate()
+	c.resources.dropIndexes()
+	c.rebuildIndex()
 }
 
-func (n *nodeCounts) empty() bool { return len(n.byNode) == 0 }
-
-func dropEmpty[K comparable](counts map[K]*nodeCounts) {
-	maps.DeleteFunc(counts, func(_ K, n *nodeCounts) bool { return n.empty() })
+func dropEmpty[K comparable](counts map[K]*nodeset.Counts) {
+	maps.DeleteFunc(counts, func(_ K, n *nodeset.Counts) bool { return n.Empty() })
 }
 
 // dropUnusedColumns drops the resources that no node has and no placed replica requests.
@@ -52,14 +51,14 @@ func (t *resourceTable) dropUnusedColumns() {
 func (x *selectorIndex) inUse() *selectorIndex {
 	kept := newSelectorIndex()
 	for _, key := range slices.Sorted(maps.Keys(x.groups)) {
-		if g := x.groups[key]; !g.placed.empty() {
+		if g := x.groups[key]; !g.placed.Empty() {
 			g.selectedBy, g.placedRules = nil, 0
 			kept.addGroup(key, g, slices.Sorted(maps.Keys(g.labels)))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(x.selections)) {
 		old := x.selections[key]
-		rules := slices.DeleteFunc(old.placedRules, func(rule *placedRule) bool { return rule.owners.empty() })
+		rules := slices.DeleteFunc(old.placedRules, func(rule *placedRule) bool { return rule.owners.Empty() })
 		if len(rules) > 0 {
 			kept.addSelection(key, &selection{peers: old.peers, terminating: old.terminating, placedRules: rules})
 		}

@@ -44,7 +44,7 @@ func TestMemoryIsBoundedWhileShapesComeAndGo(t *testing.T) {
 		"footprints": len(c.footprints), "groups": len(c.selectors.groups), "selections": len(c.selectors.selections) / 2,
 		"buckets": len(c.selectors.buckets) / 2, "labels": len(c.selectors.indexedLabels), "ports": len(c.ports) / 2,
 		"claims": len(c.storage.users), "disks": len(c.storage.disks), "mounts": len(c.storage.mounts),
-		"drivers": len(c.storage.attached), "resources": len(c.resources.columns), "topologies": len(c.index.topologies),
+		"drivers": len(c.storage.attached), "resources": len(c.resources.columns), "topologies": len(c.index.Topologies),
 	} {
 		if size > unusedShapesKept+10 {
 			t.Errorf("the cluster holds the %s of %d shapes", what, size)
@@ -66,14 +66,16 @@ func TestOnlyShapesThatComeBackAreKept(t *testing.T) {
 	for number := range 50 {
 		c.Choose(distinctShape(number))
 	}
-	if kept := len(c.cache.recent); kept != 1 {
+	if kept := len(c.cache.workspaces); kept != 1 {
 		t.Errorf("%d shapes that were used once are kept, want 1", kept)
 	}
 	shapes, before := []*model.Shape{distinctShape(1), distinctShape(2), distinctShape(3)}, c.cache.clock
 	for turn := range 30 {
+		// A shape is worth keeping only once it has a ranking.
+		c.Expect(shapes[turn%len(shapes)], 100)
 		c.Choose(shapes[turn%len(shapes)])
 	}
-	if compiles := c.cache.clock - before; compiles != 2*len(shapes) {
-		t.Errorf("three shapes in turn took %d compiles, want two each", compiles)
+	if loads := c.cache.clock - before; loads > 2*len(shapes) {
+		t.Errorf("three shapes in turn were loaded %d times, want at most twice each", loads)
 	}
 }

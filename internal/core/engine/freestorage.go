@@ -21,7 +21,7 @@ func (s *storage) freeBytes(pool *model.StoragePool) int64 {
 // poolFor returns a pool that can make a claim's volume for a node. If there is none, it returns the
 // size of the largest volume that the node could get.
 func (c *Cluster) poolFor(claim *model.Unbound, node NodeID) (pool *model.StoragePool, largest int64) {
-	for _, candidate := range c.index.poolsByNode(claim.Storage)[node] {
+	for _, candidate := range c.index.PoolsByNode(claim.Storage)[node] {
 		size := c.storage.largestVolume(candidate)
 		if size >= claim.Bytes {
 			return candidate, size
@@ -49,22 +49,4 @@ func (c *Cluster) OverdrawnClaim(shape *model.Shape, node NodeID) *model.Claim {
 		}
 	}
 	return nil
-}
-
-// poolsByNode returns, for each node, the pools that it can reach.
-func (x *nodeIndex) poolsByNode(storage *model.FreeStorage) [][]*model.StoragePool {
-	byNode := x.pools[storage]
-	if byNode == nil {
-		byNode = make([][]*model.StoragePool, len(x.nodes))
-		for _, pool := range storage.Pools {
-			for node := range x.admitted(&pool.Reach).all() {
-				byNode[node] = append(byNode[node], pool)
-			}
-		}
-		if x.pools == nil || len(x.pools) == filtersKept {
-			x.pools = map[*model.FreeStorage][][]*model.StoragePool{}
-		}
-		x.pools[storage] = byNode
-	}
-	return byNode
 }

@@ -1,31 +1,10 @@
 package engine
 
-import "github.com/berth-scheduler/berth/internal/core/model"
-
-// image is one image name and the nodes that hold it.
-type image struct {
-	bytes int64 // as the first of those nodes reports it
-	nodes []NodeID
-}
-
-func (x *nodeIndex) image(name string) *image {
-	if x.images == nil {
-		x.images = map[string]*image{}
-		for id, node := range x.nodes {
-			for _, held := range node.Images {
-				known := x.images[held.Name]
-				if known == nil {
-					known = &image{bytes: held.Bytes}
-					x.images[held.Name] = known
-				}
-				if n := len(known.nodes); n == 0 || known.nodes[n-1] != NodeID(id) {
-					known.nodes = append(known.nodes, NodeID(id))
-				}
-			}
-		}
-	}
-	return x.images[name]
-}
+import (
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // Less than the first is not worth scoring, and more than the second for each
 // image earns nothing further.
@@ -34,35 +13,55 @@ const (
 	mostImageBytes  = 1000 << 20
 )
 
-// imageScores returns each node's weighted score for the images that it need not
-// pull, or nil if no node holds any.
-func (cs *compiledShape) imageScores() []int32 {
-	size := len(cs.cluster.nodes)
-	var saved []int64
+// imageScorer gives a node's weighted score for the images that it need not pull.
+type imageScorer struct {
+	held []heldImage
+	// Bytes beyond enough earn nothing, and no node scores above most.
+	weight, enough, most int64
+}
+
+type heldImage struct {
+	holders nodeset.Set
+	worth   int64
+}
+
+func (cs *compiledShape) newImageScorer() imageScorer {
+	x := cs.cluster.index
+	// An image on few nodes counts for less, so that they do not draw every replica.
+	worth := func(held *nodeindex.Image) int64 {
+		return int64(float64(held.Bytes) * (float64(len(held.Nodes)) / float64(len(x.Nodes))))
+	}
+	var all int64
 	for _, name := range cs.shape.Images {
-		held := cs.cluster.index.image(name)
-		if held == nil {
-			continue
-		}
-		if saved == nil {
-			saved = make([]int64, size)
-		}
-		// An image on few nodes counts for less, so that they do not draw every replica.
-		worth := int64(float64(held.bytes) * (float64(len(held.nodes)) / float64(size)))
-		for _, node := range held.nodes {
-			saved[node] += worth
+		if held := x.Image(name); held != nil {
+			all += max(0, worth(held))
 		}
 	}
-	if saved == nil {
-		return nil
+	s := imageScorer{weight: cs.shape.Profile.Weights[model.ScoreImages], enough: mostImageBytes * int64(len(cs.shape.Images))}
+	if s.most = s.scoreFor(all); s.most == 0 {
+		return s
 	}
-	scores := cs.zeros(size)
-	weight := cs.shape.Profile.Weights[model.ScoreImages]
-	most := mostImageBytes * int64(len(cs.shape.Images))
-	for node, bytes := range saved {
-		if bytes > leastImageBytes {
-			scores[node] = int32(weight * (100 * (min(bytes, most) - leastImageBytes) / (most - leastImageBytes)))
+	for _, name := range cs.shape.Images {
+		if held := x.Image(name); held != nil {
+			s.held = append(s.held, heldImage{x.HoldersOf(held), worth(held)})
 		}
 	}
-	return scores
+	return s
+}
+
+func (s *imageScorer) score(node NodeID) int64 {
+	var saved int64
+	for _, image := range s.held {
+		if image.holders.Has(node) {
+			saved += image.worth
+		}
+	}
+	return s.scoreFor(saved)
+}
+
+func (s *imageScorer) scoreFor(saved int64) int64 {
+	if saved <= leastImageBytes {
+		return 0
+	}
+	return s.weight * (100 * (min(saved, s.enough) - leastImageBytes) / (s.enough - leastImageBytes))
 }

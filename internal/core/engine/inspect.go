@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -57,8 +59,8 @@ func (c *Cluster) Inspect(shape *model.Shape) []NodeResult {
 // Emptiest returns the counted nodes of the domains with fewest peers, from which a hard spread rule measures skew.
 func (c *Cluster) Emptiest(shape *model.Shape, rule *model.Spread) (nodes []NodeID) {
 	for _, check := range c.compiled(shape).peerChecks {
-		if spread, isSpread := check.(*hardSpread); isSpread && spread.rule == rule && spread.peers.minimum != nil {
-			for node := range spread.peers.counted.all() {
+		if spread, isSpread := check.(*hardSpread); isSpread && spread.rule == rule && spread.hasEnoughDomains() {
+			for node := range spread.peers.counted.Nodes() {
 				if spread.peers.inDomainOf(node) == spread.peers.minimum.least {
 					nodes = append(nodes, node)
 				}
@@ -66,4 +68,47 @@ func (c *Cluster) Emptiest(shape *model.Shape, rule *model.Spread) (nodes []Node
 		}
 	}
 	return nodes
+}
+
+// ReachesVolumes reports whether any of the nodes that pass a test can reach all the volumes that a replica has already.
+func (c *Cluster) ReachesVolumes(shape *model.Shape, test func(NodeID) bool) bool {
+	cs := c.compiled(shape)
+	reaching := nodeset.All(len(c.nodes))
+	for i, admitted := range cs.filter.Admitted {
+		if shape.NodeRules[i].Kind.Traits().FollowsVolume {
+			reaching.Intersect(admitted)
+		}
+	}
+	followsVolume := func(r model.Refusal) bool { return r.Kind.Traits().FollowsVolume }
+	for node := range reaching.Nodes() {
+		if test(node) && !slices.ContainsFunc(cs.explainClaims(node, nil), followsVolume) {
+			return true
+		}
+	}
+	return false
+}
+
+// explainStatic appends the refusals that do not depend on what is placed.
+func (cs *compiledShape) explainStatic(id NodeID, refusals []model.Refusal) []model.Refusal {
+	if cs.filter.Eligible.Has(id) {
+		return refusals
+	}
+	node := cs.cluster.nodes[id]
+	if node.Cordoned && nodeindex.RefusedByCordon(cs.shape) {
+		refusals = append(refusals, model.Refusal{Kind: model.RuleCordon, Source: node.Source})
+	}
+	for _, taint := range node.Taints {
+		if nodeindex.RefusedByTaint(cs.shape, taint) {
+			refusals = append(refusals, model.Refusal{Kind: model.RuleTaint, Taint: taint, Source: node.Source})
+		}
+	}
+	if node.State != model.NodeActive {
+		refusals = append(refusals, model.Refusal{Kind: model.RuleNodeState, State: node.State, Source: node.Source})
+	}
+	for i, admitted := range cs.filter.Admitted {
+		if rule := &cs.shape.NodeRules[i]; !admitted.Has(id) {
+			refusals = append(refusals, model.Refusal{Kind: rule.Kind, Rule: rule, Source: rule.Source})
+		}
+	}
+	return refusals
 }

@@ -70,6 +70,7 @@ func (c *Cluster) Rollback(mark Mark) {
 func (c *Cluster) Commit() {
 	clear(c.journal.undo)
 	c.journal.undo = c.journal.undo[:0]
+	c.committedNodes = len(c.nodes)
 	c.forgetUnusedShapes()
 }
 

@@ -1,6 +1,11 @@
 package engine
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // AddNode adds an empty node with a name of its own, until a Rollback removes it.
 func (c *Cluster) AddNode(node *model.Node) NodeID {
@@ -20,44 +25,74 @@ func (c *Cluster) RemoveNode(id NodeID) {
 		delete(c.byName, retired.Name)
 		c.byName[moved.Name] = id
 	}
+	// This drops what was kept only for the node.
+	c.rebuildIndex()
 	c.Commit()
 }
 
 // changeNode applies a change that adds a node, replaces one or removes the last.
 func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
+	x, updated := c.index, true
+	if before == nil || after == nil || !slices.Equal(before.Images, after.Images) {
+		c.cache.releaseAll()
+		x.ReweighImages(!slices.Equal(imagesOf(before), imagesOf(after)))
+	}
 	switch {
 	case before == nil:
 		c.nodes, c.byName[after.Name] = append(c.nodes, after), id
-		c.resources.setNodeCount(len(c.nodes))
+		c.setNodeCount()
 		c.resources.resize(id, nil, after.Allocatable)
 		c.ties.addNode(id)
+		updated = x.Relabel(id, after)
 	case after == nil:
+		updated = x.Relabel(id, nil)
 		c.nodes = c.nodes[:id]
 		delete(c.byName, before.Name)
-		c.resources.setNodeCount(len(c.nodes))
+		c.setNodeCount()
 	default:
 		c.nodes[id] = after
-		c.resources.resize(id, before.Allocatable, after.Allocatable)
-		if sameIdentity(before, after) {
-			c.updateTaints(id)
+		if !slices.Equal(before.Allocatable, after.Allocatable) {
+			c.resources.resize(id, before.Allocatable, after.Allocatable)
+		}
+		c.journal.touch(id)
+		if nodeindex.SameIdentity(before, after) {
+			x.UpdateTaints(id)
 			return
 		}
+		c.cache.releaseAll()
+		updated = x.Relabel(id, after)
 	}
+	if !updated {
+		c.rebuildIndex()
+	}
+}
+
+func (c *Cluster) setNodeCount() {
+	c.resources.setNodeCount(len(c.nodes))
+	c.index.SetNodes(c.nodes)
+}
+
+func (c *Cluster) rebuildIndex() {
 	c.cache.invalidate()
-	c.index = newNodeIndex(c.nodes)
+	c.index = nodeindex.New(c.nodes)
+}
+
+func imagesOf(node *model.Node) []model.Image {
+	if node == nil {
+		return nil
+	}
+	return node.Images
 }
 
 func (t *resourceTable) setNodeCount(count int) {
-	t.scoreCaches = withLength(t.scoreCaches, count)
+	t.dropIndexes()
+	t.refresh()
+	t.isStale, t.changes = nodeindex.WithLength(t.isStale, count), nodeindex.WithLength(t.changes, count)
+	t.scoreCaches = nodeindex.WithLength(t.scoreCaches, count)
 	for _, c := range t.columns {
-		c.allocatable, c.free = withLength(c.allocatable, count), withLength(c.free, count)
+		c.allocatable, c.free = nodeindex.WithLength(c.allocatable, count), nodeindex.WithLength(c.free, count)
 	}
-	t.cpu.scoringRequests, t.memory.scoringRequests = withLength(t.cpu.scoringRequests, count), withLength(t.memory.scoringRequests, count)
-}
-
-// withLength cuts a slice short, or pads it with zeros.
-func withLength[T any](items []T, length int) []T {
-	return append(items[:min(len(items), length)], make([]T, max(0, length-len(items)))...)
+	t.cpu.scoringRequests, t.memory.scoringRequests = nodeindex.WithLength(t.cpu.scoringRequests, count), nodeindex.WithLength(t.memory.scoringRequests, count)
 }
 
 // addNode gives a new node a rank, unless one is left from a node that was removed.

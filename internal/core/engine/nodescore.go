@@ -12,12 +12,12 @@ import (
 type nodeScorer struct {
 	profile   *model.Profile
 	resources *resourceTable
-	images    []int32 // nil if all are 0
+	images    imageScorer // set by load
 
 	fit      []weightedRequest
 	balanced []request // empty if the replica requests none of them
 
-	// isDefault is set if fit and balance are scored over CPU and memory, as in the default profile.
+	// isDefault is set if fit and balance are scored over CPU and memory, as in the default profile, and a node must have room for both.
 	// The four amounts below are then all that the replica contributes.
 	isDefault               bool
 	scoredCPU, scoredMemory float64
@@ -34,11 +34,13 @@ var defaultProfile = model.DefaultProfile()
 func newNodeScorer(cs *compiledShape) nodeScorer {
 	shape, profile, resources := cs.shape, cs.shape.Profile, cs.cluster.resources
 	s := nodeScorer{
-		profile: profile, resources: resources, images: cs.imageScores(),
+		profile: profile, resources: resources,
 		scoredCPU: float64(shape.IncomingScoringRequests.Of(model.CPU)), scoredMemory: float64(shape.IncomingScoringRequests.Of(model.Memory)),
 		cpu: float64(shape.Requests.Of(model.CPU)), memory: float64(shape.Requests.Of(model.Memory)),
 		isDefault: profile.Strategy == defaultProfile.Strategy &&
-			slices.Equal(profile.FitWeights, defaultProfile.FitWeights) && slices.Equal(profile.Balanced, defaultProfile.Balanced),
+			slices.Equal(profile.FitWeights, defaultProfile.FitWeights) && slices.Equal(profile.Balanced, defaultProfile.Balanced) &&
+			!slices.Contains(profile.Unchecked, model.CPU) && !slices.Contains(profile.Unchecked, model.Memory),
+		fit: make([]weightedRequest, 0, len(profile.FitWeights)), balanced: make([]request, 0, len(profile.Balanced)),
 	}
 	// Pod slots are never scored, nor an extended resource that is not requested.
 	scored := func(resource model.Resource, amount int64) bool {
@@ -67,9 +69,14 @@ func (s *nodeScorer) itemise(node NodeID, scores *model.Scores) {
 		scores[model.ScoreBalance] = s.profile.Weights[model.ScoreBalance] *
 			s.balanceScore(s.balance(node, false), s.balance(node, true))
 	}
-	if s.images != nil {
-		scores[model.ScoreImages] = int64(s.images[node])
+	scores[model.ScoreImages] = s.images.score(node)
+}
+
+func (s *nodeScorer) balanceWeight() int64 {
+	if len(s.balanced) == 0 {
+		return 0
 	}
+	return s.profile.Weights[model.ScoreBalance]
 }
 
 func (s *nodeScorer) fitScore(node NodeID) int64 {

@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // portKey names the holders of a port on one address, or on any at all.
 type portKey struct {
@@ -10,17 +13,17 @@ type portKey struct {
 	anyAddress bool
 }
 
-func (c *Cluster) portHolders(k portKey) *nodeCounts {
+func (c *Cluster) portHolders(k portKey) *nodeset.Counts {
 	holders := c.ports[k]
 	if holders == nil {
-		holders = &nodeCounts{}
+		holders = &nodeset.Counts{}
 		c.ports[k] = holders
 	}
 	return holders
 }
 
-func (c *Cluster) portCounts(shape *model.Shape) []*nodeCounts {
-	var held []*nodeCounts
+func (c *Cluster) portCounts(shape *model.Shape) []*nodeset.Counts {
+	var held []*nodeset.Counts
 	for _, p := range shape.Ports {
 		held = append(held,
 			c.portHolders(portKey{protocol: p.Protocol, port: p.Port, ip: p.IP}),

@@ -3,8 +3,8 @@ package engine
 import (
 	"cmp"
 	"math"
-	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -23,7 +23,8 @@ type Resident struct {
 
 // Residents tells preemption who could be evicted.
 type Residents interface {
-	// Below returns the replicas on a node with a priority below the given one.
+	// Below returns the replicas on a node with a priority below the given one. The engine may reorder and
+	// change them, and is done with them by the next call.
 	Below(node NodeID, priority int32) []Resident
 	// Allowed returns how many more disruptions a budget allows.
 	Allowed(budget int) int
@@ -40,105 +41,104 @@ type Preemption struct {
 // kube-scheduler it tries the nodes in the order given, and in a big cluster stops
 // once it has enough to choose from. It changes nothing.
 func (c *Cluster) Preempt(shape *model.Shape, nodes []NodeID, residents Residents) (best Preemption, found bool) {
+	return c.NewPreemptor(residents).Preempt(shape, nodes)
+}
+
+// Preemptor serves many preemptions in one cluster. It remembers what could be evicted from each node, and so
+// works out the victims only where they might be the best so far.
+type Preemptor struct {
+	cluster   *Cluster
+	residents Residents
+	// evictable is by the priority of the replica that preempts, and then by node.
+	evictable map[int32][]evictable
+}
+
+// NewPreemptor takes residents whose answer for a node changes only when a replica is placed on that node or removed from it.
+func (c *Cluster) NewPreemptor(residents Residents) *Preemptor {
+	return &Preemptor{cluster: c, residents: residents, evictable: map[int32][]evictable{}}
+}
+
+// Preempt is Cluster.Preempt.
+func (p *Preemptor) Preempt(shape *model.Shape, nodes []NodeID) (best Preemption, found bool) {
 	if shape.Blocked != nil {
 		return best, false
 	}
-	cs := c.compiled(shape)
+	c := p.cluster
 	// Keeping the ranking up to date through every trial eviction would be wasted.
-	cs.ranking.built = false
-	eligible := cs.filter.eligible
+	c.compiled(shape).ranking.built = false
+	summaries := nodeindex.WithLength(p.evictable[shape.Priority], len(c.nodes))
+	p.evictable[shape.Priority] = summaries
 	enough, candidates := max(100, len(nodes)/10), 0
+	var bestHarm harm
+	cs := c.compiled(shape)
 	for _, node := range nodes {
-		if !eligible.has(node) {
+		if !cs.filter.Eligible.Has(node) {
 			continue
 		}
-		p := Preemption{node, c.victimsOn(shape, node, residents)}
-		if len(p.Victims) == 0 {
-			continue
+		var victims []Resident
+		if !cs.onlyRoomChanges(node) {
+			victims = c.victimsByTrial(shape, node, p.residents)
+			cs = c.compiled(shape)
+		} else if cs.suitsPeers(node) {
+			least, possible, certain := cs.leastHarm(node, p.summary(&summaries[node], node, shape.Priority))
+			switch {
+			case !possible:
+			case certain && found && least.compare(bestHarm) >= 0:
+				candidates++
+			default:
+				victims = cs.victimsByRoom(node, p.residents)
+			}
 		}
-		candidates++
-		if !found || ComparePreemptions(p, best) < 0 {
-			best, found = p, true
+		if len(victims) > 0 {
+			candidates++
+			if h := harmOf(victims); !found || h.compare(bestHarm) < 0 {
+				best, bestHarm, found = Preemption{node, victims}, h, true
+			}
 		}
-		if candidates >= enough && best.breaches() == 0 {
+		if candidates >= enough && bestHarm.breaches == 0 {
 			break
 		}
 	}
 	return best, found
 }
 
-func moreImportant(a, b Resident) int {
-	return cmp.Or(cmp.Compare(b.Shape.Priority, a.Shape.Priority), cmp.Compare(a.Started, b.Started))
+// harm is what the scheduler compares the victims on two nodes by.
+type harm struct {
+	breaches int
+	// priority and started are those of the most important victim.
+	priority int32
+	started  int64
+	// prioritySum shifts each priority above 0, so that more victims never sum to less.
+	prioritySum int64
+	victims     int
 }
 
-// victimsOn takes away every replica of lower priority, then puts back those that
-// leave room: first the ones that a budget protects, and the more important first.
-func (c *Cluster) victimsOn(shape *model.Shape, node NodeID, residents Residents) (victims []Resident) {
-	lower := residents.Below(node, shape.Priority)
-	if len(lower) == 0 {
-		return nil
-	}
-	if refusals := c.Refusals(shape, node, nil); len(refusals) == 0 || !refusals[0].Kind.Traits().EvictionCures {
-		return nil
-	}
-	defer c.Rollback(c.Mark())
-	for _, r := range lower {
-		c.Remove(r.Shape, node)
-	}
-	if !c.Fits(shape, node) {
-		return nil
-	}
-	slices.SortStableFunc(lower, moreImportant)
-	disrupted := map[int]int{}
-	for i := range lower {
-		for _, budget := range lower[i].Budgets {
-			// The scheduler charges no more budgets once a replica has broken one.
-			disrupted[budget]++
-			if disrupted[budget] > residents.Allowed(budget) {
-				lower[i].BreaksBudget = true
-				break
-			}
-		}
-	}
-	for _, protected := range []bool{true, false} {
-		for _, r := range lower {
-			if r.BreaksBudget != protected {
-				continue
-			}
-			c.Place(r.Shape, node)
-			if !c.Fits(shape, node) {
-				c.Remove(r.Shape, node)
-				victims = append(victims, r)
-			}
-		}
-	}
-	slices.SortStableFunc(victims, moreImportant)
-	return victims
-}
+func shifted(priority int32) int64 { return int64(priority) - math.MinInt32 }
 
-func (p Preemption) breaches() (count int) {
-	for _, victim := range p.Victims {
+func harmOf(victims []Resident) harm {
+	h := harm{priority: victims[0].Shape.Priority, started: victims[0].Started, victims: len(victims)}
+	for _, victim := range victims {
+		h.prioritySum += shifted(victim.Shape.Priority)
 		if victim.BreaksBudget {
-			count++
+			h.breaches++
 		}
 	}
-	return count
+	return h
 }
 
-// prioritySum shifts each priority above 0, so that more victims never sum to less.
-func (p Preemption) prioritySum() (sum int64) {
-	for _, victim := range p.Victims {
-		sum += int64(victim.Shape.Priority) - math.MinInt32
+func (h harm) compare(other harm) int {
+	switch {
+	case h.breaches != other.breaches:
+		return cmp.Compare(h.breaches, other.breaches)
+	case h.priority != other.priority:
+		return cmp.Compare(h.priority, other.priority)
+	case h.prioritySum != other.prioritySum:
+		return cmp.Compare(h.prioritySum, other.prioritySum)
+	case h.victims != other.victims:
+		return cmp.Compare(h.victims, other.victims)
 	}
-	return sum
+	return cmp.Compare(other.started, h.started)
 }
 
 // ComparePreemptions puts the less harmful first. The scheduler may take either of two equal ones.
-func ComparePreemptions(a, b Preemption) int {
-	return cmp.Or(
-		cmp.Compare(a.breaches(), b.breaches()),
-		cmp.Compare(a.Victims[0].Shape.Priority, b.Victims[0].Shape.Priority),
-		cmp.Compare(a.prioritySum(), b.prioritySum()),
-		cmp.Compare(len(a.Victims), len(b.Victims)),
-		cmp.Compare(b.Victims[0].Started, a.Victims[0].Started))
-}
+func ComparePreemptions(a, b Preemption) int { return harmOf(a.Victims).compare(harmOf(b.Victims)) }

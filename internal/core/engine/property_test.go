@@ -26,6 +26,10 @@ func (tw *twins) place(shape *model.Shape, node int) {
 // schedule checks everything that the engine says about a shape, then places it.
 func (tw *twins) schedule(shape *model.Shape) {
 	chosen, found := tw.cluster.Choose(shape)
+	ranked, _ := tw.cluster.compiled(shape).chooseFromRanking()
+	if searched, _ := tw.cluster.compiled(shape).search(); searched != chosen || ranked != chosen {
+		tw.Fatalf("chose node %d, but a search gives %d and the ranking %d", chosen, searched, ranked)
+	}
 	want := tw.world.Scores(shape)
 	for node, result := range tw.cluster.Inspect(shape) {
 		var kinds []model.RuleKind

@@ -1,26 +1,26 @@
 package engine
 
-import "slices"
+import (
+	"slices"
 
-// ranking finds a top-scoring node without scoring every node.
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+)
+
+// ranking finds top-scoring nodes for many replicas of one shape, and scores each node only once until it changes.
 //
 // It groups the nodes that spread and affinity treat alike, such as those of one zone with no peer on them, into
 // classes. The nodes of a class pass or fail the same peer checks, and get the same relative scores. Each class keeps
 // its nodes ordered by their own scores, so only its best needs a full score. A placement moves at most one node to
 // another class.
 type ranking struct {
-	built bool // false until the first choice: Fits and Inspect need none of this
-	salt  uint32
+	built bool // false until it pays: see rankingPays
 
 	classes []*class // the first of them are the filter's base classes
 	inUse   int
 	active  []*class // every class with a member, and some that just lost their last
 	splits  map[split]*class
 	// moved holds, by node, its position if it is not in its base class, and otherwise the zero value.
-	moved []position
-
-	candidates []candidate
-	seen       visited
+	moved []nodeindex.Position
 }
 
 // class holds eligible nodes that have room for the replica.
@@ -37,15 +37,12 @@ type split struct {
 	count   int32
 }
 
-// position is a slot in a class.
-type position struct{ class, slot int32 }
-
-func (cs *compiledShape) choose() (NodeID, bool) {
-	rk := &cs.ranking
+func (cs *compiledShape) chooseFromRanking() (NodeID, bool) {
+	rk, s, salt := &cs.ranking, &cs.cluster.scratch, cs.salt()
 	if !rk.built {
 		cs.buildRanking()
 	}
-	rk.candidates = rk.candidates[:0]
+	s.candidates = s.candidates[:0]
 	kept := rk.active[:0]
 	for _, cl := range rk.active {
 		cl.active = cl.members.size > 0
@@ -54,25 +51,25 @@ func (cs *compiledShape) choose() (NodeID, bool) {
 		}
 		kept = append(kept, cl)
 		best := cl.members.best()
-		if node := cs.cluster.ties.node(best, rk.salt); cs.suitsPeers(node) {
-			rk.candidates = append(rk.candidates, candidate{node: node, represents: cl.members.size, key: best})
+		if node := cs.cluster.ties.node(best, salt); cs.suitsPeers(node) {
+			s.candidates = append(s.candidates, candidate{node: node, represents: cl.members.size, key: best})
 		}
 	}
 	rk.active = kept
-	if len(rk.candidates) == 0 {
+	if len(s.candidates) == 0 {
 		return 0, false
 	}
-	cs.scoreRelative(rk.candidates)
+	cs.scoreRelative(s.candidates)
 	var winner rankKey
-	for i := range rk.candidates {
-		winner = max(winner, rk.candidates[i].key.plus(rk.candidates[i].scores.Total()))
+	for i := range s.candidates {
+		winner = max(winner, s.candidates[i].key.plus(s.candidates[i].scores.Total()))
 	}
-	return cs.cluster.ties.node(winner, rk.salt), true
+	return cs.cluster.ties.node(winner, salt), true
 }
 
 func (cs *compiledShape) buildRanking() {
 	rk := &cs.ranking
-	rk.built, rk.salt, rk.inUse, rk.active = true, cs.cluster.ties.salt(cs.shape), 0, rk.active[:0]
+	rk.built, rk.inUse, rk.active = true, 0, rk.active[:0]
 	if rk.splits == nil {
 		rk.splits = map[split]*class{}
 	}
@@ -80,21 +77,16 @@ func (cs *compiledShape) buildRanking() {
 	rk.moved = slices.Grow(rk.moved[:0], len(cs.cluster.nodes))[:len(cs.cluster.nodes)]
 	clear(rk.moved)
 
-	for _, nodes := range cs.filter.baseClasses {
+	for _, nodes := range cs.filter.BaseClasses {
 		cl := rk.newClass()
 		cs.rate(nodes, cl.members.load(len(nodes)))
 		cl.members.build()
 		rk.activate(cl)
 	}
-	refused := slices.Clone(cs.filter.classified)
-	refused.subtract(cs.filter.eligible)
-	for node := range refused.all() {
-		cs.rerank(node)
-	}
 	for _, k := range cs.counters {
 		if k.splitsClasses {
-			for node := range k.source.byNode {
-				cs.rerank(node)
+			for _, count := range k.source.Entries() {
+				cs.rerank(count.Node)
 			}
 		}
 	}
@@ -102,19 +94,19 @@ func (cs *compiledShape) buildRanking() {
 
 // rerank puts a node in its class again, after its replicas or its taints have changed.
 func (cs *compiledShape) rerank(node NodeID) {
-	if !cs.filter.classified.has(node) {
+	if !cs.filter.Classified.Has(node) {
 		return
 	}
-	rk, home := &cs.ranking, cs.filter.positions[node]
-	cl := rk.classes[home.class]
-	cl.members.set(home.slot, 0)
-	if at := rk.moved[node]; at != (position{}) {
-		rk.classes[at.class].members.remove(at.slot)
-		rk.moved[node] = position{}
+	rk, home := &cs.ranking, cs.filter.Positions[node]
+	cl := rk.classes[home.Class]
+	cl.members.set(home.Slot, 0)
+	if at := rk.moved[node]; at != (nodeindex.Position{}) {
+		rk.classes[at.Class].members.remove(at.Slot)
+		rk.moved[node] = nodeindex.Position{}
 	}
 	var rated [1]rankKey
 	cs.rate([]NodeID{node}, rated[:])
-	if rated[0] == 0 || !cs.filter.eligible.has(node) {
+	if rated[0] == 0 {
 		return
 	}
 	for _, k := range cs.counters {
@@ -122,10 +114,10 @@ func (cs *compiledShape) rerank(node NodeID) {
 			cl = rk.follow(split{cl, k, k.byNode[node]})
 		}
 	}
-	if cl.number == home.class {
-		cl.members.set(home.slot, rated[0])
+	if cl.number == home.Class {
+		cl.members.set(home.Slot, rated[0])
 	} else {
-		rk.moved[node] = position{cl.number, cl.members.add(rated[0])}
+		rk.moved[node] = nodeindex.Position{cl.number, cl.members.add(rated[0])}
 	}
 	rk.activate(cl)
 }

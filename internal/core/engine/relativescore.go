@@ -22,14 +22,14 @@ type candidate struct {
 func (cs *compiledShape) scoreRelative(candidates []candidate) {
 	var mostTaints, mostPreferred int32
 	for i := range candidates {
-		mostTaints = max(mostTaints, cs.filter.softTaints[candidates[i].node])
-		mostPreferred = max(mostPreferred, cs.filter.preference[candidates[i].node])
+		mostTaints = max(mostTaints, cs.filter.SoftTaints[candidates[i].node])
+		mostPreferred = max(mostPreferred, cs.filter.Preference[candidates[i].node])
 	}
 	weights := &cs.shape.Profile.Weights
 	for i := range candidates {
 		cand := &candidates[i]
-		cand.scores[model.ScoreTaints] = weights[model.ScoreTaints] * (100 - percentOf(cs.filter.softTaints[cand.node], mostTaints))
-		cand.scores[model.ScoreNodeAffinity] = weights[model.ScoreNodeAffinity] * percentOf(cs.filter.preference[cand.node], mostPreferred)
+		cand.scores[model.ScoreTaints] = weights[model.ScoreTaints] * (100 - percentOf(cs.filter.SoftTaints[cand.node], mostTaints))
+		cand.scores[model.ScoreNodeAffinity] = weights[model.ScoreNodeAffinity] * percentOf(cs.filter.Preference[cand.node], mostPreferred)
 	}
 	cs.scoreSpread(candidates)
 	cs.scorePodAffinity(candidates)

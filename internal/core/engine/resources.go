@@ -4,26 +4,54 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // column holds one resource for every node.
 type column struct {
+	table           *resourceTable
 	resource        model.Resource
 	allocatable     []int64
 	free            []int64 // negative where bound replicas overfill a node
 	scoringRequests []int64 // CPU and memory only: the sum of Shape.ScoringRequests
+	// freeIndex is nil until a search needs it.
+	freeIndex *nodeset.Thresholds
+}
+
+func (c *column) thresholds() *nodeset.Thresholds {
+	if c.freeIndex == nil {
+		var most int64
+		for _, size := range c.allocatable {
+			most = max(most, size)
+		}
+		c.freeIndex = nodeset.NewThresholds(c.free, most)
+		c.table.indexed = append(c.table.indexed, c)
+	}
+	return c.freeIndex
 }
 
 // resourceTable is the nodes' resources and what is reserved of them.
 type resourceTable struct {
 	columns     map[model.Resource]*column
 	cpu, memory *column
-	scoreCaches []scoreCache // by node
+	// clock counts the changes, and changes has, by node, its value at the latest.
+	clock   int64
+	changes []int64
+
+	// The rest is derived from the columns, and lags behind them on the stale nodes until refresh.
+	scoreCaches  []scoreCache // by node
+	indexed      []*column    // those that have a freeIndex
+	levelIndexes []*levelIndex
+	stale        []NodeID
+	isStale      []bool // by node
 }
 
 func newResourceTable(nodes []*model.Node) *resourceTable {
-	t := &resourceTable{columns: map[model.Resource]*column{}, scoreCaches: make([]scoreCache, len(nodes))}
+	t := &resourceTable{
+		columns: map[model.Resource]*column{}, changes: make([]int64, len(nodes)),
+		scoreCaches: make([]scoreCache, len(nodes)), isStale: make([]bool, len(nodes)),
+	}
 	t.cpu, t.memory = t.column(model.CPU), t.column(model.Memory)
 	t.cpu.scoringRequests, t.memory.scoringRequests = make([]int64, len(nodes)), make([]int64, len(nodes))
 	for id, node := range nodes {
@@ -36,7 +64,7 @@ func (t *resourceTable) column(resource model.Resource) *column {
 	c := t.columns[resource]
 	if c == nil {
 		size := len(t.scoreCaches)
-		c = &column{resource: resource, allocatable: make([]int64, size), free: make([]int64, size)}
+		c = &column{table: t, resource: resource, allocatable: make([]int64, size), free: make([]int64, size)}
 		t.columns[resource] = c
 	}
 	return c
@@ -52,7 +80,43 @@ func (t *resourceTable) resize(node NodeID, before, after model.Resources) {
 	}
 	grow(before, -1)
 	grow(after, 1)
+	t.touch(node)
 	t.refreshScoreCache(node)
+	for _, x := range t.levelIndexes {
+		x.remove(node)
+		x.add(t, node)
+	}
+}
+
+// touch records a change in a node's columns.
+func (t *resourceTable) touch(node NodeID) {
+	t.clock++
+	t.changes[node] = t.clock
+	if !t.isStale[node] {
+		t.isStale[node] = true
+		t.stale = append(t.stale, node)
+	}
+}
+
+func (t *resourceTable) refresh() {
+	for _, node := range t.stale {
+		t.isStale[node] = false
+		t.refreshScoreCache(node)
+		for _, c := range t.indexed {
+			c.freeIndex.Update(node)
+		}
+		for _, x := range t.levelIndexes {
+			x.update(t, node)
+		}
+	}
+	t.stale = t.stale[:0]
+}
+
+func (t *resourceTable) dropIndexes() {
+	for _, c := range t.indexed {
+		c.freeIndex = nil
+	}
+	t.indexed, t.levelIndexes = nil, nil
 }
 
 // request is an amount to be taken from a column.
@@ -72,8 +136,11 @@ func (t *resourceTable) requests(amounts model.Resources) []request {
 }
 
 // needs returns the requests that a node must have room for.
-func (t *resourceTable) needs(shape *model.Shape) []request {
-	return slices.DeleteFunc(t.requests(shape.Requests), func(r request) bool {
+func needs(shape *model.Shape, requests []request) []request {
+	if len(shape.Profile.Unchecked) == 0 {
+		return requests
+	}
+	return slices.DeleteFunc(slices.Clone(requests), func(r request) bool {
 		name := r.column.resource
 		return slices.ContainsFunc(shape.Profile.Unchecked, func(unchecked model.Resource) bool {
 			return name == unchecked ||

@@ -42,12 +42,14 @@ func (t *resourceTable) refreshScoreCache(node NodeID) {
 	}
 }
 
-// rate writes the rankKey of each node that has room, and 0 for the others.
+// rate writes the rankKey of each eligible node that has room, and 0 for the others.
 func (cs *compiledShape) rate(nodes []NodeID, keys []rankKey) {
 	keys = keys[:len(nodes)]
-	ties, salt := cs.cluster.ties.rankOf, cs.ranking.salt
+	cs.breakTies(nodes, keys)
 	for i, node := range nodes {
-		keys[i] = rankKey(ties[node] ^ salt).plus(1)
+		if !cs.filter.Eligible.Has(node) {
+			keys[i] = 0
+		}
 	}
 	for _, need := range cs.needs {
 		free, amount := need.column.free, need.amount
@@ -57,12 +59,30 @@ func (cs *compiledShape) rate(nodes []NodeID, keys []rankKey) {
 			}
 		}
 	}
-	if len(cs.claims) > 0 {
+	if cs.claimsMayRefuse() {
 		for i, node := range nodes {
-			if keys[i] != 0 && cs.suitsClaims(node) {
-				keys[i] = keys[i].plus(cs.volumeScore(node))
-			} else {
+			if keys[i] != 0 && !cs.suitsClaims(node) {
 				keys[i] = 0
+			}
+		}
+	}
+	cs.addOwnScores(nodes, keys)
+}
+
+// breakTies writes each node's rankKey, with no scores in it yet.
+func (cs *compiledShape) breakTies(nodes []NodeID, keys []rankKey) {
+	ranks, salt := cs.cluster.ties.rankOf, cs.salt()
+	for i, node := range nodes {
+		keys[i] = rankKey(ranks[node] ^ salt).plus(1)
+	}
+}
+
+// addOwnScores adds the scores that depend on the node alone to each key that is not 0.
+func (cs *compiledShape) addOwnScores(nodes []NodeID, keys []rankKey) {
+	if cs.bindsClaims {
+		for i, node := range nodes {
+			if keys[i] != 0 {
+				keys[i] = keys[i].plus(cs.volumeScore(node))
 			}
 		}
 	}
@@ -73,10 +93,7 @@ func (cs *compiledShape) rate(nodes []NodeID, keys []rankKey) {
 func (s *nodeScorer) addTotals(nodes []NodeID, keys []rankKey) {
 	caches := s.resources.scoreCaches
 	fitWeight := s.profile.Weights[model.ScoreFit]
-	balanceWeight := s.profile.Weights[model.ScoreBalance]
-	if len(s.balanced) == 0 {
-		balanceWeight = 0
-	}
+	balanceWeight := s.balanceWeight()
 	for i, node := range nodes {
 		if keys[i] == 0 {
 			continue
@@ -94,8 +111,8 @@ func (s *nodeScorer) addTotals(nodes []NodeID, keys []rankKey) {
 		cpuFree := max(0, int64((g.cpuLeft-s.scoredCPU)*g.percentPerCPU+nudge))
 		memoryFree := max(0, int64((g.memoryLeft-s.scoredMemory)*g.percentPerByte+nudge))
 		total := fitWeight*((cpuFree+memoryFree)>>1) + balanceWeight*s.balanceScore(g.balance, after)
-		if s.images != nil {
-			total += int64(s.images[node])
+		if s.images.most > 0 {
+			total += s.images.score(node)
 		}
 		keys[i] = keys[i].plus(total)
 	}

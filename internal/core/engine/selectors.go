@@ -4,37 +4,26 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/mapkey"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
-
-// nodeCounts counts some kind of replica by node. A node with none has no entry.
-type nodeCounts struct{ byNode map[NodeID]int32 }
-
-func (t *nodeCounts) add(node NodeID, replicas int32) {
-	if t.byNode == nil {
-		t.byNode = map[NodeID]int32{}
-	}
-	t.byNode[node] += replicas
-	if replicas < 0 && t.byNode[node] == 0 {
-		delete(t.byNode, node)
-	}
-}
 
 // labelGroup is all the replicas with one namespace and set of labels.
 type labelGroup struct {
 	namespace   string
 	labels      map[string]string
 	terminating bool
-	placed      nodeCounts
+	placed      nodeset.Counts
 	selectedBy  []*selection
 	// placedRules counts the placedRules of selectedBy. When it changes, the group's shapes must be compiled again.
 	placedRules int
 }
 
 func (g *labelGroup) add(node NodeID, replicas int32) {
-	g.placed.add(node, replicas)
+	g.placed.Add(node, replicas)
 	for _, sel := range g.selectedBy {
-		sel.placed.add(node, replicas)
+		sel.placed.Add(node, replicas)
 	}
 }
 
@@ -42,7 +31,7 @@ func (g *labelGroup) add(node NodeID, replicas int32) {
 type selection struct {
 	peers       model.Peers
 	terminating bool // whether terminating replicas count
-	placed      nodeCounts
+	placed      nodeset.Counts
 	groups      []*labelGroup
 	// placedRules are the affinity rules that have this selector.
 	placedRules []*placedRule
@@ -55,8 +44,8 @@ func (sel *selection) consider(g *labelGroup) {
 	sel.groups = append(sel.groups, g)
 	g.selectedBy = append(g.selectedBy, sel)
 	g.placedRules += len(sel.placedRules)
-	for node, replicas := range g.placed.byNode {
-		sel.placed.add(node, replicas)
+	for _, count := range g.placed.Entries() {
+		sel.placed.Add(count.Node, count.N)
 	}
 }
 
@@ -103,9 +92,9 @@ func (x *selectorIndex) bucket(t bucketKey) *bucket {
 
 func (x *selectorIndex) group(shape *model.Shape) *labelGroup {
 	names := slices.Sorted(maps.Keys(shape.Labels))
-	k := make(key, 0, 256).flag(shape.Terminating).text(shape.Namespace)
+	k := make(mapkey.Key, 0, 256).Flag(shape.Terminating).Text(shape.Namespace)
 	for _, name := range names {
-		k = k.text(name).text(shape.Labels[name])
+		k = k.Text(name).Text(shape.Labels[name])
 	}
 	if known := x.groups[string(k)]; known != nil {
 		return known
@@ -136,7 +125,7 @@ func (x *selectorIndex) addToBucket(g *labelGroup, t bucketKey) {
 }
 
 func (x *selectorIndex) selection(peers model.Peers, terminating bool) *selection {
-	k := make(key, 0, 256).flag(terminating).flag(peers.AnyNamespace).texts(peers.Namespaces).term(peers.Labels)
+	k := make(mapkey.Key, 0, 256).Flag(terminating).Flag(peers.AnyNamespace).Texts(peers.Namespaces).Term(peers.Labels)
 	if known := x.selections[string(k)]; known != nil {
 		return known
 	}

@@ -14,29 +14,29 @@ import (
 // One hard spread over domains of many nodes is allowed for. It always lets a replica into the emptiest domain,
 // so n is then the count in the domain that has fewest spare nodes.
 func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
-	reachesFurther := func(rule model.PeerRule) bool { return !c.index.topology(model.Label(rule.Key)).perNode }
-	if shape.Blocked != nil || len(shape.Claims) > 0 || len(shape.Affinity) > 0 || slices.ContainsFunc(shape.AntiAffinity, reachesFurther) {
+	reachesFurther := func(rule model.PeerRule) bool { return !c.index.Topology(model.Label(rule.Key)).PerNode }
+	if shape.Blocked != nil || len(shape.Claims)+len(shape.SharedDisks)+len(shape.Affinity) > 0 ||
+		slices.ContainsFunc(shape.AntiAffinity, reachesFurther) {
 		return 0
 	}
 	cs := c.compiled(shape)
 	var wide *hardSpread
 	for _, check := range cs.peerChecks {
-		if s, isSpread := check.(*hardSpread); isSpread && !s.peers.topology.perNode {
-			if wide != nil || s.peers.minimum == nil || s.rule.MaxSkew < 1 {
+		if s, isSpread := check.(*hardSpread); isSpread && !s.peers.topology.PerNode {
+			if wide != nil || !s.hasEnoughDomains() || s.rule.MaxSkew < 1 {
 				return 0
 			}
 			wide = s
 		}
 	}
-	domains, domainOf, candidates := 1, func(NodeID) int32 { return 0 }, cs.filter.eligible
+	domains, domainOf, candidates := 1, func(NodeID) int32 { return 0 }, cs.withRoom()
 	if wide != nil {
-		domains, domainOf = int(wide.domains), func(node NodeID) int32 { return wide.peers.topology.domainOf[node] }
-		candidates = slices.Clone(candidates)
-		candidates.intersect(wide.peers.counted)
+		domains, domainOf = int(wide.scope.Domains), func(node NodeID) int32 { return wide.peers.topology.DomainOf[node] }
+		candidates.Intersect(wide.scope.Nodes)
 	}
 	found, filled := map[int32]int{}, 0
-	for node := range candidates.all() {
-		if !cs.hasRoom(node) || !cs.staysOpen(node, wide) {
+	for node := range candidates.Nodes() {
+		if !cs.staysOpen(node, wide) {
 			continue
 		}
 		domain := domainOf(node)

@@ -4,51 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
-
-// spreadScope is the nodes whose replicas one spread rule counts.
-type spreadScope struct {
-	nodes        nodeSet
-	domains      int32
-	honorsTaints bool
-}
-
-// spreadScope returns the nodes that pass the rule's policies and have the
-// labels of all the shape's rules of the same strength.
-func (cs *compiledShape) spreadScope(rule *model.Spread) *spreadScope {
-	var required []string
-	for _, other := range cs.shape.Spread {
-		if other.Hard == rule.Hard && !other.KeyOptional {
-			required = append(required, other.Key)
-		}
-	}
-	k := make(key, 0, 128).text(rule.Key).flag(rule.HonorAffinity).flag(rule.HonorTaints).texts(required)
-	if known := cs.filter.scopes[string(k)]; known != nil {
-		return known
-	}
-	index := cs.cluster.index
-	scope := &spreadScope{nodes: allNodes(len(index.nodes)), honorsTaints: rule.HonorTaints}
-	for _, name := range required {
-		scope.nodes.intersect(index.topology(model.Label(name)).labelled)
-	}
-	if rule.HonorAffinity {
-		scope.nodes.intersect(cs.filter.selected)
-	}
-	if rule.HonorTaints {
-		scope.nodes.intersect(cs.filter.untainted)
-	}
-	t := index.topology(model.Label(rule.Key))
-	seen := make([]bool, len(t.values))
-	for node := range scope.nodes.all() {
-		if domain := t.domainOf[node]; !seen[domain] {
-			seen[domain] = true
-			scope.domains++
-		}
-	}
-	cs.filter.scopes[string(k)] = scope
-	return scope
-}
 
 func (cs *compiledShape) compileSpread() {
 	for i := range cs.shape.Spread {
@@ -56,44 +14,45 @@ func (cs *compiledShape) compileSpread() {
 		if !rule.Hard && cs.shape.Profile.Weights[model.ScoreSpread] == 0 {
 			continue
 		}
-		scope := cs.spreadScope(rule)
+		scope := cs.cluster.index.ScopeOf(cs.filter, cs.shape, rule)
 		peers := cs.count(&cs.cluster.selectors.selection(rule.Peers, false).placed, model.Label(rule.Key))
-		peers.counted = scope.nodes
+		peers.counted = &scope.Nodes
 		if !rule.Hard {
 			soft := softSpread{rule: rule, peers: peers, byNode: rule.Key == model.HostnameLabel}
 			peers.splitsClasses = peers.splitsClasses || soft.byNode
 			cs.softSpread = append(cs.softSpread, soft)
 			continue
 		}
-		if scope.domains >= max(rule.MinDomains, 1) {
-			peers.minimum = newRunningMinimum(scope.domains)
-		}
+		peers.minimum = &runningMinimum{scope: scope}
 		cs.peerChecks = append(cs.peerChecks, &hardSpread{
-			rule: rule, peers: peers, domains: scope.domains, alone: cs.shape.Binding == model.Pinned && rule.HonorAffinity,
+			rule: rule, peers: peers, scope: scope, alone: cs.shape.Binding == model.Pinned && rule.HonorAffinity,
 		})
 	}
 }
 
 // hardSpread refuses a node whose domain is too far ahead of the emptiest.
 type hardSpread struct {
-	rule    *model.Spread
-	peers   *domainCounter
-	domains int32
+	rule  *model.Spread
+	peers *domainCounter
+	scope *nodeindex.SpreadScope
 	// alone is set when the replica's pin leaves its own node as the only one counted.
 	alone bool
 }
 
+// hasEnoughDomains is false if the rule takes the emptiest domain to be empty, whatever it holds.
+func (s *hardSpread) hasEnoughDomains() bool { return s.scope.Domains >= max(s.rule.MinDomains, 1) }
+
 func (s *hardSpread) counts(node NodeID) (here, least int32) {
 	switch {
 	case s.alone:
-		if s.peers.counted.has(node) {
+		if s.peers.counted.Has(node) {
 			here = s.peers.byNode[node]
 		}
 		if s.rule.MinDomains <= 1 {
 			least = here
 		}
 		return here, least
-	case s.peers.minimum != nil:
+	case s.hasEnoughDomains():
 		least = s.peers.minimum.least
 	}
 	return s.peers.inDomainOf(node), least
@@ -109,14 +68,14 @@ func (s *hardSpread) exceeds(node NodeID, ahead int32) bool {
 	if s.rule.CountsSelf {
 		ahead++
 	}
-	return ahead > s.rule.MaxSkew || !s.peers.topology.labelled.has(node)
+	return ahead > s.rule.MaxSkew || !s.peers.topology.Labelled.Has(node)
 }
 
 func (s *hardSpread) explain(node NodeID) model.Refusal {
 	here, least := s.counts(node)
 	return model.Refusal{
 		Kind: model.RuleSpread, Spread: s.rule, Source: s.rule.Source,
-		MissingKey: !s.peers.topology.labelled.has(node), Have: int64(here), Least: int64(least),
+		MissingKey: !s.peers.topology.Labelled.Has(node), Have: int64(here), Least: int64(least),
 	}
 }
 
@@ -141,7 +100,7 @@ func (cs *compiledShape) scoreSpread(candidates []candidate) {
 	for i := range candidates {
 		cand := &candidates[i]
 		cand.unlabelled = slices.ContainsFunc(cs.softSpread, func(s softSpread) bool {
-			return !s.rule.KeyOptional && !s.peers.topology.labelled.has(cand.node)
+			return !s.rule.KeyOptional && !s.peers.topology.Labelled.Has(cand.node)
 		})
 	}
 	for i := range cs.softSpread {
@@ -171,13 +130,13 @@ func (cs *compiledShape) scoreSpread(candidates []candidate) {
 
 func (cs *compiledShape) domainsAmong(s *softSpread, candidates []candidate) int32 {
 	t, domains := s.peers.topology, int32(0)
-	seen := cs.ranking.seen.reset(len(t.values))
+	seen := cs.cluster.scratch.seen.reset(len(t.Values))
 	for i := range candidates {
 		switch cand := &candidates[i]; {
 		case cand.unlabelled:
-		case s.byNode || t.perNode && t.labelled.has(cand.node):
+		case s.byNode || t.PerNode && t.Labelled.Has(cand.node):
 			domains += cand.represents
-		case seen.first(t.domainOf[cand.node]):
+		case seen.first(t.DomainOf[cand.node]):
 			domains++
 		}
 	}
@@ -188,7 +147,7 @@ func (cs *compiledShape) crowding(node NodeID) int64 {
 	var sum float64
 	for i := range cs.softSpread {
 		s := &cs.softSpread[i]
-		if !s.peers.topology.labelled.has(node) {
+		if !s.peers.topology.Labelled.Has(node) {
 			continue
 		}
 		count := s.peers.inDomainOf(node)

@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // storage is which claims have been bound by placements, and where volumes are in use.
 type storage struct {
@@ -9,11 +12,13 @@ type storage struct {
 	// version changes with each binding, which can change whether any node fits.
 	version int
 
-	users    map[claimName]*nodeCounts // of exclusive claims
+	users    map[claimName]*nodeset.Counts // of exclusive claims
 	mounts   map[mount]int32
 	attached map[nodeDriver]int // distinct volumes
+	// mostAttached is the highest that any count in attached has been.
+	mostAttached int
 	// disks counts the replicas that have each shared disk attached.
-	disks map[diskID]*nodeCounts
+	disks map[diskID]*nodeset.Counts
 	// provisioned holds the bytes that new volumes have taken from each pool.
 	provisioned map[*model.StoragePool]int64
 }
@@ -43,8 +48,8 @@ type mount struct {
 func newStorage() *storage {
 	return &storage{
 		bindings: map[*model.Claim]*binding{}, taken: map[*model.Volume]bool{},
-		users: map[claimName]*nodeCounts{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
-		disks: map[diskID]*nodeCounts{}, provisioned: map[*model.StoragePool]int64{},
+		users: map[claimName]*nodeset.Counts{}, mounts: map[mount]int32{}, attached: map[nodeDriver]int{},
+		disks: map[diskID]*nodeset.Counts{}, provisioned: map[*model.StoragePool]int64{},
 	}
 }
 
@@ -65,17 +70,17 @@ func (s *storage) record(b *binding, bound bool) {
 	}
 }
 
-func (s *storage) usersOf(namespace string, claim *model.Claim) *nodeCounts {
+func (s *storage) usersOf(namespace string, claim *model.Claim) *nodeset.Counts {
 	name := claimName{namespace, claim.Name}
 	if s.users[name] == nil {
-		s.users[name] = &nodeCounts{}
+		s.users[name] = &nodeset.Counts{}
 	}
 	return s.users[name]
 }
 
 func (s *storage) mount(namespace string, claim *model.Claim, node NodeID, replicas int32) {
 	if claim.Exclusive {
-		s.usersOf(namespace, claim).add(node, replicas)
+		s.usersOf(namespace, claim).Add(node, replicas)
 	}
 	if claim.Driver == "" {
 		return
@@ -85,6 +90,7 @@ func (s *storage) mount(namespace string, claim *model.Claim, node NodeID, repli
 	s.mounts[m] += replicas
 	if claim.PerReplica || before == 0 || s.mounts[m] == 0 {
 		s.attached[m.nodeDriver] += int(replicas)
+		s.mostAttached = max(s.mostAttached, s.attached[m.nodeDriver])
 	}
 }
 
@@ -114,22 +120,4 @@ func (c *Cluster) Volumes(shape *model.Shape, node NodeID) (matches []VolumeMatc
 		matches = append(matches, VolumeMatch{b.claim, b.volume})
 	}
 	return matches
-}
-
-// volumesByNode returns, for each node, the choices that it can reach.
-func (x *nodeIndex) volumesByNode(choices *model.VolumeChoices) [][]*model.Volume {
-	byNode := x.volumes[choices]
-	if byNode == nil {
-		byNode = make([][]*model.Volume, len(x.nodes))
-		for _, volume := range choices.Volumes {
-			for node := range x.admitted(&volume.Reach).all() {
-				byNode[node] = append(byNode[node], volume)
-			}
-		}
-		if x.volumes == nil || len(x.volumes) == filtersKept {
-			x.volumes = map[*model.VolumeChoices][][]*model.Volume{}
-		}
-		x.volumes[choices] = byNode
-	}
-	return byNode
 }

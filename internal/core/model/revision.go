@@ -1,6 +1,8 @@
 package model
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -33,4 +35,40 @@ func (p *PossibleRollout) HarmlessNote() note.Note {
 func IsRevisionLabel(key string) bool {
 	return strings.HasSuffix(key, "template-hash") || strings.HasSuffix(key, "revision-hash") || strings.HasSuffix(key, "spec-hash") ||
 		key == "controller.kubernetes.io/hash"
+}
+
+// NextRevision returns a copy with another revision hash, in its labels and in the rules that test for its own.
+func (s *Shape) NextRevision() *Shape {
+	const hashLabel = "pod-template-hash"
+	next := *s
+	if s.Enforced != nil {
+		next.Enforced = s.Enforced.NextRevision()
+	}
+	own, hashed := s.Labels[hashLabel]
+	if !hashed {
+		return &next
+	}
+	hash := own + "-next"
+	next.Labels = maps.Clone(s.Labels)
+	next.Labels[hashLabel] = hash
+	renew := func(peers *Peers) {
+		peers.Labels = slices.Clone(peers.Labels)
+		for i, r := range peers.Labels {
+			if r.Key == hashLabel && slices.Equal(r.Values, []string{own}) {
+				peers.Labels[i].Values = []string{hash}
+			}
+		}
+	}
+	next.Spread = slices.Clone(s.Spread)
+	next.Affinity = slices.Clone(s.Affinity)
+	next.AntiAffinity = slices.Clone(s.AntiAffinity)
+	for i := range next.Spread {
+		renew(&next.Spread[i].Peers)
+	}
+	for _, rules := range [][]PeerRule{next.Affinity, next.AntiAffinity} {
+		for i := range rules {
+			renew(&rules[i].Peers)
+		}
+	}
+	return &next
 }

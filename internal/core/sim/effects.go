@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
@@ -28,6 +30,9 @@ type Shortfall struct {
 	Replacement Replacement
 	// Awaiting counts the Lost that wait for their Node to be deleted.
 	Awaiting int
+	// WithoutVolume replicas have a node, and do not start there for want of a volume. VolumeCause says why.
+	WithoutVolume int
+	VolumeCause   string
 	// Displaced is set if any of the workload's replicas lost its node.
 	Displaced bool
 	// Template is that of the first replica that is Pending, and Rejection is why the Rejected are.
@@ -38,7 +43,7 @@ type Shortfall struct {
 }
 
 // Replicas counts all that the workload is short of.
-func (s *Shortfall) Replicas() int { return s.Pending + s.Rejected + s.Held + s.Lost }
+func (s *Shortfall) Replicas() int { return s.Pending + s.Rejected + s.Held + s.Lost + s.WithoutVolume }
 
 // Examine shows a replica that has no node to a function, if there is one. It must come before the next play or rollback.
 func (s *Shortfall) Examine(examine func(Attempt)) {
@@ -51,7 +56,12 @@ func (s *Shortfall) Examine(examine func(Attempt)) {
 func (w *WhatIf) Since(c Checkpoint) Effects {
 	effects := Effects{QuorumLost: w.session.Trial.QuorumLost()}
 	effects.Outages, effects.Refused = w.session.LoggedSince(c.at)
-	for _, change := range w.session.ChangedSince(c.at) {
+	changes, displaced := w.session.ChangedSince(c.at), 0
+	for _, change := range changes {
+		displaced += len(change.Displaced)
+	}
+	effects.Displaced = slices.Grow(effects.Displaced, displaced)
+	for _, change := range changes {
 		effects.Displaced = append(effects.Displaced, change.Displaced...)
 		if short := shortfallSince(change.State, change.Before, change.Displaced, c.at.Serial); short.Replicas() > 0 {
 			effects.Shortfalls = append(effects.Shortfalls, short)
@@ -86,6 +96,14 @@ func shortfallSince(ws *controlplane.WorkloadState, before controlplane.Lack, di
 	}
 	if s.waiting != nil {
 		s.Template = s.waiting.Template
+	}
+	if s.WithoutVolume = max(0, now.WithoutVolume-before.WithoutVolume); s.WithoutVolume > 0 {
+		for _, rep := range slices.Backward(ws.Replicas) {
+			if !rep.Deleted && !rep.OnDeadNode && rep.LacksVolume() {
+				s.VolumeCause = volumeFault(rep).Cause
+				break
+			}
+		}
 	}
 	// A task that restarts away from its local volumes runs, but its data is lost.
 	if restarted := len(displaced) - s.Replicas(); restarted > 0 && len(ws.Workload.Volumes) > 0 {

@@ -58,11 +58,14 @@ type Outcome struct {
 	refused                   *model.Template
 }
 
-func outcomeOf(ws *controlplane.WorkloadState) *Outcome {
+func outcomeOf(ws *controlplane.WorkloadState) *Outcome { return new(Outcome).fillFrom(ws) }
+
+// fillFrom overwrites an outcome, and reuses its memory.
+func (o *Outcome) fillFrom(ws *controlplane.WorkloadState) *Outcome {
 	a := ws.Status()
-	o := &Outcome{
+	*o = Outcome{
 		Workload: ws.Original, Desired: a.Desired, Rejected: a.Uncreated, Kept: a.Kept, Lost: ws.NeverReplaced + a.Lost,
-		Displaced: ws.Displaced, Victims: ws.Victims, refused: ws.Refused, placed: make([]*controlplane.Replica, 0, ws.Total.Alive),
+		Displaced: ws.Displaced, Victims: ws.Victims, refused: ws.Refused, placed: slices.Grow(o.placed[:0], ws.Total.Alive),
 	}
 	for _, rep := range ws.Replicas {
 		switch {

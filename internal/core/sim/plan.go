@@ -19,6 +19,8 @@ type Options struct {
 	Lose []model.Term
 	// Step stops where real controllers would wait: a replica that gets a node is not yet ready.
 	Step bool
+	// Afresh has no trial take over anything from the one before. It is slower and changes no result, which tests check.
+	Afresh bool
 	// Progress, if set, is called before each trial.
 	Progress func(trial, of int)
 
@@ -74,6 +76,7 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 	p.findLostNodes()
 	p.base.FindUnschedulable(ctx, p.trialOptions(0))
 	records := make([]trialStats, len(scenario.Workloads))
+	scratch := &Outcome{}
 	var last *controlplane.Trial
 	trials, worst, mostWaiting := options.Trials, 0, -1
 	for number := 0; number < max(trials, 1); number++ {
@@ -92,7 +95,7 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		}
 		waiting := 0
 		for i := range last.Workloads {
-			waiting += records[i].observe(last.Workloads[i], p.scenario.Behaviour.Batches)
+			waiting += records[i].observe(last.Workloads[i], p.scenario.Behaviour.Batches, scratch)
 		}
 		if waiting > mostWaiting {
 			worst, mostWaiting = number, waiting
@@ -150,7 +153,7 @@ func (p *planner) findLostNodes() {
 func (p *planner) trialOptions(number int) controlplane.TrialOptions {
 	return controlplane.TrialOptions{
 		Seed: p.options.Seed, Number: number, Step: p.options.Step,
-		EndTerminating: p.options.terminated, ExpectedPlacements: p.firstTrialWork,
+		EndTerminating: p.options.terminated, ExpectedPlacements: p.firstTrialWork, Afresh: p.options.Afresh,
 	}
 }
 

@@ -18,7 +18,11 @@ func (r *Result) checkTaintEvictions(ctx context.Context) error {
 	facing := func(o *Outcome) []*controlplane.Replica {
 		return slices.DeleteFunc(slices.Concat(o.placed, o.previous), func(rep *controlplane.Replica) bool { return !rep.FacesEviction() })
 	}
-	if p.options.evicting || !slices.ContainsFunc(r.Outcomes, func(o *Outcome) bool { return len(facing(o)) > 0 }) {
+	anyFaces := func(o *Outcome) bool {
+		faces := (*controlplane.Replica).FacesEviction
+		return slices.ContainsFunc(o.placed, faces) || slices.ContainsFunc(o.previous, faces)
+	}
+	if p.options.evicting || !slices.ContainsFunc(r.Outcomes, anyFaces) {
 		return nil
 	}
 	options := p.options

@@ -31,9 +31,9 @@ type trialStats struct {
 
 type nodeSpan struct{ least, most, trials int }
 
-// observe takes note of a trial's end, and returns the workload's shortfall in it.
-func (s *trialStats) observe(ws *controlplane.WorkloadState, batched bool) (shortfall int) {
-	o := outcomeOf(ws)
+// observe takes note of a trial's end, and returns the workload's shortfall in it. It overwrites scratch.
+func (s *trialStats) observe(ws *controlplane.WorkloadState, batched bool, scratch *Outcome) (shortfall int) {
+	o := scratch.fillFrom(ws)
 	s.worst.include(o)
 	shortfall = o.Shortfall() + o.LackingVolumes()
 	if shortfall == 0 {

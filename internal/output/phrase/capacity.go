@@ -98,6 +98,15 @@ func Lacking(shortages []api.Shortage) (total int) {
 	return total
 }
 
+// Shortage lists the counts that are not 0, as in "2 waiting, 1 without a volume".
+func Shortage(s api.Shortage) string {
+	parts := shortfalls(s.Shortfall)
+	if s.WithoutVolume > 0 {
+		parts = append(parts, number(s.WithoutVolume)+" without a volume")
+	}
+	return strings.Join(parts, ", ")
+}
+
 // ShortageFate says why nothing replaces the lost replicas, and whether deleting their Node would bring them back.
 func ShortageFate(s api.Shortage) string {
 	fate := fates[s.Fate].Text

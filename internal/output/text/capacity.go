@@ -156,8 +156,8 @@ func (p *page) otherProblems(c *api.Capacity) {
 
 func (p *page) shortages(margin int, shortages []api.Shortage, most int) {
 	for _, s := range phrase.First(shortages, most) {
-		p.line(indent(margin), plain(s.Path()+"  "+phrase.Shortfall(s.Shortfall)))
-		for _, cause := range phrase.NonEmpty(phrase.ShortageFate(s), s.Message, s.Rejection, phrase.VolumesLeft(s)) {
+		p.line(indent(margin), plain(s.Path()+"  "+phrase.Shortage(s)))
+		for _, cause := range phrase.NonEmpty(phrase.ShortageFate(s), s.Message, s.Rejection, s.VolumeCause, phrase.VolumesLeft(s)) {
 			p.quote(indent(margin+4), span{cause, faint})
 		}
 	}

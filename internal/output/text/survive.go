@@ -75,7 +75,8 @@ func (p *page) failure(f *api.Failure, earlier []*api.Failure) {
 // showed reports whether a failure lists a workload as just as short.
 func showed(f *api.Failure, s api.Shortage) bool {
 	return slices.ContainsFunc(phrase.First(f.Stranded, phrase.MostStranded), func(shown api.Shortage) bool {
-		return shown.Object == s.Object && shown.Shortfall == s.Shortfall && shown.Replaceable == s.Replaceable && shown.Message == s.Message
+		return shown.Object == s.Object && shown.Shortfall == s.Shortfall && shown.Replaceable == s.Replaceable && shown.Message == s.Message &&
+			shown.WithoutVolume == s.WithoutVolume
 	})
 }
 

@@ -65,6 +65,7 @@ func (t *Trial) mountVolumes(rep *Replica) {
 }
 
 func (t *Trial) awaitDisks(rep *Replica) {
+	rep.edit()
 	rep.Unattached = true
 	t.attaching = append(t.attaching, rep)
 }

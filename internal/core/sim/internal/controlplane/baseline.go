@@ -6,6 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // Baseline is the cluster as the inputs show it. Every trial of a plan starts from it, on the same engine.Cluster.
@@ -13,9 +14,11 @@ type Baseline struct {
 	scenario *model.Scenario
 	Cluster  *engine.Cluster
 	start    engine.Mark
+	// latest is the trial whose untouched workloads the next may take over, or nil.
+	latest *Trial
 	// lowestPriority is that of any replica. A replica that has it can preempt nothing.
 	lowestPriority int32
-	losses         lossCounts
+	losses         losses.Counts
 	// unschedulable has a blocked template for each waiting replica that fits in the model, and that the real scheduler refuses.
 	unschedulable map[*model.Replica]*model.Template
 
@@ -32,7 +35,7 @@ type Baseline struct {
 // NewBaseline puts the replicas that have a node on it.
 func NewBaseline(scenario *model.Scenario) *Baseline {
 	b := &Baseline{
-		scenario: scenario, Cluster: engine.New(scenario.Nodes), lowestPriority: math.MaxInt32, losses: newLossCounts(scenario),
+		scenario: scenario, Cluster: engine.New(scenario.Nodes), lowestPriority: math.MaxInt32, losses: losses.NewCounts(scenario),
 		terminatingShapes: map[*model.Shape]*model.Shape{}, Notes: &noteLog{templates: map[*model.Template]bool{}},
 	}
 	b.Notes.Add(scenario.Notes...)

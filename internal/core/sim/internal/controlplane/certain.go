@@ -11,13 +11,15 @@ import (
 type spareNodes struct{ found, sought int }
 
 // RoomIsCertain reports whether every replacement for the replicas on some nodes finds a node, in
-// whatever order they come and wherever the others go. Choosing their nodes, which takes a pass
-// over the cluster for each workload, then tells nothing.
+// whatever order they come and wherever the others go. Choosing their nodes then tells nothing.
 func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 	t := s.Trial
 	hints := queueHints{nodeDied: true}
 	var replacements []*model.Shape
 	for _, node := range nodes {
+		if len(nodes)+len(replacements) > len(t.Nodes) {
+			return false
+		}
 		for _, position := range t.index.byNode[node] {
 			rep := t.index.all[position]
 			if rep.Occupies == nil {

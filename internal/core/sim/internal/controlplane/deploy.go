@@ -76,7 +76,8 @@ func (s *Session) Update(w, spec *model.Workload) error {
 	next.Replicas, next.Revisions, next.Vacated = ws.Workload.Replicas, ws.Workload.Revisions, nil
 	toCreate := ws.controller.handOver(&next)
 	rollsOut := next.Template != ws.Workload.Template
-	ws.Workload, ws.dirty = &next, true
+	ws.Workload = &next
+	ws.countsChanged()
 	ws.ByRevision = append(ws.ByRevision, make([]replicaCounts, len(next.Revisions)+1-len(ws.ByRevision))...)
 	ws.living()
 	if rollsOut {
@@ -127,7 +128,7 @@ func (s *Session) Restart(w *model.Workload) error {
 	}
 	renew := func(template *model.Template) *model.Template {
 		next := *template
-		next.Shape = nextRevision(template.Shape)
+		next.Shape = template.Shape.NextRevision()
 		return &next
 	}
 	spec := *ws.Workload
@@ -136,40 +137,4 @@ func (s *Session) Restart(w *model.Workload) error {
 		spec.ByOrdinal[ordinal] = renew(template)
 	}
 	return s.Update(w, &spec)
-}
-
-// nextRevision returns a shape with another revision hash, in its labels and in the rules that test for its own.
-func nextRevision(shape *model.Shape) *model.Shape {
-	const hashLabel = "pod-template-hash"
-	next := *shape
-	if shape.Enforced != nil {
-		next.Enforced = nextRevision(shape.Enforced)
-	}
-	own, hashed := shape.Labels[hashLabel]
-	if !hashed {
-		return &next
-	}
-	hash := own + "-next"
-	next.Labels = maps.Clone(shape.Labels)
-	next.Labels[hashLabel] = hash
-	renew := func(peers *model.Peers) {
-		peers.Labels = slices.Clone(peers.Labels)
-		for i, r := range peers.Labels {
-			if r.Key == hashLabel && slices.Equal(r.Values, []string{own}) {
-				peers.Labels[i].Values = []string{hash}
-			}
-		}
-	}
-	next.Spread = slices.Clone(shape.Spread)
-	next.Affinity = slices.Clone(shape.Affinity)
-	next.AntiAffinity = slices.Clone(shape.AntiAffinity)
-	for i := range next.Spread {
-		renew(&next.Spread[i].Peers)
-	}
-	for _, rules := range [][]model.PeerRule{next.Affinity, next.AntiAffinity} {
-		for i := range rules {
-			renew(&rules[i].Peers)
-		}
-	}
-	return &next
 }

@@ -99,7 +99,7 @@ func scaleInProportion(sets []*model.Revision, room, change int) {
 }
 
 func (c *deploymentController) reconcile() {
-	before := slices.Clone(c.sets)
+	before := append(make([]model.Revision, 0, 4), c.sets...)
 	switch rollout := c.ws.Workload.Rollout; {
 	case rollout.Paused:
 	case rollout.Strategy == model.Rolling:

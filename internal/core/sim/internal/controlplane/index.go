@@ -23,7 +23,12 @@ type replicaIndex struct {
 	// The rest remembers answers.
 	covering map[*model.Shape]coveringBudgets
 	covered  map[int][]*WorkloadState
-	allowed  map[int]int
+	allowed  []allowance
+
+	preemptor *engine.Preemptor
+	// nodesTwice lists the nodes twice over, so that a preemption can start from any. lower is memory for Below.
+	nodesTwice []engine.NodeID
+	lower      []engine.Resident
 }
 
 // coveringBudgets are those that select a replica. Preemption and eviction read an empty selector differently.
@@ -36,7 +41,9 @@ func (t *Trial) ensureIndex() *replicaIndex {
 	x := &replicaIndex{
 		trial: t, byNode: make([][]int, len(t.Nodes)), budgetsIn: map[string][]int{},
 		covering: map[*model.Shape]coveringBudgets{}, covered: map[int][]*WorkloadState{},
+		allowed: make([]allowance, len(t.Scenario.Budgets)),
 	}
+	x.preemptor = t.Cluster.NewPreemptor(x)
 	for _, ws := range t.Order {
 		for _, rep := range ws.Replicas {
 			if rep.alive() {
@@ -77,14 +84,28 @@ func (x *replicaIndex) add(rep *Replica) {
 // replicasOn returns the replicas that have room on some nodes, in the order in which their workloads gained them.
 func (t *Trial) replicasOn(nodes []engine.NodeID) (replicas []*Replica) {
 	x := t.ensureIndex()
+	type entry struct {
+		serial  int64
+		order   int
+		replica *Replica
+	}
+	count := 0
+	for _, node := range nodes {
+		count += len(x.byNode[node])
+	}
+	entries := make([]entry, 0, count)
 	for _, node := range nodes {
 		for _, position := range x.byNode[node] {
 			if rep := x.all[position]; rep.Occupies != nil {
-				replicas = append(replicas, rep)
+				entries = append(entries, entry{rep.serial, len(entries), rep})
 			}
 		}
 	}
-	slices.SortStableFunc(replicas, func(a, b *Replica) int { return cmp.Compare(a.serial, b.serial) })
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.serial, b.serial), a.order-b.order) })
+	replicas = make([]*Replica, len(entries))
+	for i := range entries {
+		replicas[i] = entries[i].replica
+	}
 	return replicas
 }
 
@@ -164,12 +185,19 @@ func (ws *WorkloadState) templates() iter.Seq[*model.Template] {
 // budgetStatus works out a budget's status as its controller would have by now.
 func (x *replicaIndex) budgetStatus(position int) budget.Status {
 	spec := &x.trial.Scenario.Budgets[position]
-	covers := func(t *model.Template) bool { return budget.Covers(spec, t.Shape) }
+	var tested *model.Shape
+	var covered bool
+	covers := func(t *model.Template) bool {
+		if t.Shape != tested {
+			tested, covered = t.Shape, budget.Covers(spec, t.Shape)
+		}
+		return covered
+	}
 	var pods budget.Pods
 	for _, ws := range x.workloadsUnder(position) {
 		w := ws.Workload
-		for _, listed := range w.Replicas {
-			if listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
+		for i := range w.Replicas {
+			if listed := &w.Replicas[i]; listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
 				pods.HealthyWhenRead++
 			}
 		}

@@ -11,12 +11,18 @@ import (
 //
 // The rule for all code in a trial: call edit on a replica or a workload before changing one of its fields,
 // wake on a workload before its controller or its queue may run, and remember before changing anything else
-// that outlasts an event. In a plan there is no journal, and these cost one test each.
+// that outlasts an event. In a plan there is no journal, and these only mark what the next trial must start afresh.
 type journal struct {
 	// epoch changes at each checkpoint and rollback. A replica or a workload is saved once in an epoch.
 	epoch     int
 	undo      []func()
 	workloads []savedWorkload
+	replicas  []savedReplica
+}
+
+type savedReplica struct {
+	at  *Replica
+	was Replica
 }
 
 type savedWorkload struct {
@@ -26,17 +32,17 @@ type savedWorkload struct {
 
 // Checkpoint is a state of a trial between two plays.
 type Checkpoint struct {
-	mark                   engine.Mark
-	epoch, undo, workloads int
-	Serial                 int64
-	outages, refusals      int
+	mark                             engine.Mark
+	epoch, undo, workloads, replicas int
+	Serial                           int64
+	outages, refusals                int
 }
 
 func (s *Session) Checkpoint() Checkpoint {
 	t, j := s.Trial, &s.journal
 	j.epoch++
 	return Checkpoint{
-		mark: t.Cluster.Mark(), epoch: j.epoch, undo: len(j.undo), workloads: len(j.workloads),
+		mark: t.Cluster.Mark(), epoch: j.epoch, undo: len(j.undo), workloads: len(j.workloads), replicas: len(j.replicas),
 		Serial: t.serial, outages: len(s.outages), refusals: len(s.refusals),
 	}
 }
@@ -51,7 +57,10 @@ func (s *Session) Rollback(c Checkpoint) {
 	for i := len(j.workloads) - 1; i >= c.workloads; i-- {
 		*j.workloads[i].at = j.workloads[i].was
 	}
-	j.undo, j.workloads = j.undo[:c.undo], j.workloads[:c.workloads]
+	for i := len(j.replicas) - 1; i >= c.replicas; i-- {
+		*j.replicas[i].at = j.replicas[i].was
+	}
+	j.undo, j.workloads, j.replicas = j.undo[:c.undo], j.workloads[:c.workloads], j.replicas[:c.replicas]
 	s.outages, s.refusals = s.outages[:c.outages], s.refusals[:c.refusals]
 	j.epoch++
 }
@@ -73,8 +82,9 @@ func remember[T any](t *Trial, variable *T) {
 
 func (rep *Replica) edit() {
 	t := rep.Owner.Trial
+	rep.Owner.untouched = false
 	if t.session != nil && rep.savedIn != t.session.journal.epoch {
-		remember(t, rep)
+		t.session.journal.replicas = append(t.session.journal.replicas, savedReplica{rep, *rep})
 		rep.savedIn = t.session.journal.epoch
 	}
 }
@@ -82,6 +92,7 @@ func (rep *Replica) edit() {
 // edit saves a workload's counts. Its cost does not grow with its replicas, so a DaemonSet can lose each of them in turn.
 func (ws *WorkloadState) edit() {
 	s := ws.Trial.session
+	ws.untouched = false
 	if s == nil || ws.savedIn == s.journal.epoch {
 		return
 	}
@@ -94,10 +105,10 @@ func (ws *WorkloadState) edit() {
 // wake has a workload's controller and queue run in this play. They work on copies, and the journal keeps the originals.
 func (ws *WorkloadState) wake() {
 	t := ws.Trial
+	ws.edit()
 	if t.session == nil {
 		return
 	}
-	ws.edit()
 	if ws.copiedIn != ws.savedIn {
 		ws.copiedIn = ws.savedIn
 		ws.Replicas = slices.Clone(ws.Replicas)
@@ -142,6 +153,7 @@ type workloadChange struct {
 
 // ChangedSince returns the workloads that events have touched since a checkpoint, in the order of the inputs.
 func (s *Session) ChangedSince(c Checkpoint) (changes []workloadChange) {
+	changes = make([]workloadChange, 0, len(s.journal.workloads)-c.workloads)
 	for i := c.workloads; i < len(s.journal.workloads); i++ {
 		// Only a workload's first entry has it as it was at the checkpoint.
 		if saved := &s.journal.workloads[i]; saved.was.savedIn < c.epoch {

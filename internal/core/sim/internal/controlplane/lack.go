@@ -6,8 +6,10 @@ import "cmp"
 type Lack struct {
 	Pending, Rejected, Lost int
 	// Missing counts the desired replicas that have no live node, for whatever reason. Any revision will do.
-	Missing  int
-	outdated int
+	Missing int
+	// WithoutVolume counts those that have a live node, and cannot have their volumes there.
+	WithoutVolume int
+	outdated      int
 }
 
 // waits reports whether room or quota could help.
@@ -26,6 +28,9 @@ func (ws *WorkloadState) countLack() Lack {
 			l.Pending++
 		default:
 			running++
+			if rep.LacksVolume() {
+				l.WithoutVolume++
+			}
 		}
 		if rep.Outdated {
 			l.outdated++

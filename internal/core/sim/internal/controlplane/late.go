@@ -17,7 +17,7 @@ func (ws *WorkloadState) startUnscaled(t *Trial, w *model.Workload, position int
 	unscaled := *w
 	unscaled.Desired = w.RaisedFrom
 	ws.start(t, &unscaled, position)
-	ws.Original = w
+	ws.Original, ws.untouched = w, false
 	t.unscaled = append(t.unscaled, ws)
 }
 
@@ -30,7 +30,8 @@ func (t *Trial) autoscale() (moved bool) {
 		ws.ByRevision = append(ws.ByRevision, make([]replicaCounts, len(next.Revisions)+1-len(ws.ByRevision))...)
 		ws.living()
 		ws.controller = ws.newController(toCreate)
-		ws.dirty, moved = true, true
+		ws.countsChanged()
+		moved = true
 	}
 	t.unscaled = nil
 	return moved

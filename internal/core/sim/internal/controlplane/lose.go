@@ -149,20 +149,8 @@ func (ws *WorkloadState) neverStarts(rep *Replica) {
 }
 
 func (t *Trial) volumeUnreachable(shape *model.Shape) bool {
-	// It can take a pass over the nodes, and only a plan reports it.
-	if len(shape.Claims) == 0 || t.session != nil {
-		return false
-	}
-	var refusals []model.Refusal
-	for id := range t.Nodes {
-		refusals = t.Cluster.Refusals(shape, engine.NodeID(id), refusals[:0])
-		if !t.isDead(engine.NodeID(id)) && !slices.ContainsFunc(refusals, func(r model.Refusal) bool {
-			return r.Kind.Traits().FollowsVolume
-		}) {
-			return false
-		}
-	}
-	return true
+	// Only a plan reports it.
+	return len(shape.Claims) > 0 && t.session == nil && !t.Cluster.ReachesVolumes(shape, func(id engine.NodeID) bool { return !t.isDead(id) })
 }
 
 // StartsEmpty means that a task's successor starts on another node, without the data of its local volumes.

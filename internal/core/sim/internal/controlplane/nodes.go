@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
 )
 
 // nodeHealth is what events have done to a node. One that the inputs show down is untouched until an event names it.
@@ -63,8 +64,8 @@ func (t *Trial) countNodeChange() {
 func (t *Trial) LoseNodes(ids []engine.NodeID) {
 	ids = t.setHealth(ids, dead)
 	remember(t, &t.losses)
-	t.losses = t.losses.afterLosing(t.Scenario, t.Nodes, ids)
-	t.Notes.Add(t.losses.zoneNotes(t.Scenario)...)
+	t.losses = t.losses.AfterLosing(t.Scenario, t.Nodes, ids)
+	t.Notes.Add(t.losses.ZoneNotes(t.Scenario)...)
 	for _, rep := range t.replicasOn(ids) {
 		if rep.alive() && !rep.OnDeadNode {
 			rep.Owner.lose(rep)
@@ -104,7 +105,7 @@ func (t *Trial) RemoveNodes(ids []engine.NodeID) {
 	remember(t, &t.losses)
 	for _, id := range ids {
 		if t.health[id] == untouched {
-			t.losses.countManager(t.Nodes[id], -1)
+			t.losses.CountManager(t.Nodes[id], -1)
 		}
 	}
 	ids = t.setHealth(ids, removed)
@@ -128,7 +129,7 @@ func (t *Trial) RemoveNodes(ids []engine.NodeID) {
 
 // blankRemovedNodes keeps a hard spread from counting removed nodes as empty domains, and a replica that tolerates dead
 // nodes from landing on one. The engine forgets no node, but one with no labels and no room is as good as gone.
-// Changing labels costs the engine a new index, so that waits until a replica depends on it.
+// Changing labels has the engine load its shapes again, so that waits until a replica depends on it.
 func (t *Trial) blankRemovedNodes(shape *model.Shape) {
 	if len(t.removedInEngine) == 0 {
 		return
@@ -138,7 +139,7 @@ func (t *Trial) blankRemovedNodes(shape *model.Shape) {
 		return
 	}
 	for _, id := range t.removedInEngine {
-		t.Cluster.UpdateNode(id, t.Scenario.Behaviour.Dead(&model.Node{Name: t.Nodes[id].Name}))
+		t.Cluster.UpdateNode(id, t.Scenario.Behaviour.Dead(&model.Node{Name: t.Nodes[id].Name, Images: t.Nodes[id].Images}))
 	}
 	remember(t, &t.removedInEngine)
 	t.removedInEngine = nil
@@ -190,7 +191,7 @@ func (s *Session) AddNode(node *model.Node, like string) error {
 	t.Nodes, t.health, index.byNode = append(t.Nodes, node), append(t.health, untouched), append(index.byNode, nil)
 	t.onRollback(func() { t.Nodes, t.health, index.byNode = t.Nodes[:id], t.health[:id], index.byNode[:id] })
 	remember(t, &t.losses)
-	t.losses.countManager(node, 1)
+	t.losses.CountManager(node, 1)
 	s.hints.room = true
 	s.offerToDaemons(id, nil)
 	if original == NoNode {
@@ -217,7 +218,22 @@ func (s *Session) offerToDaemons(id engine.NodeID, was *model.Node) {
 		wants, _ := ws.Workload.Eligible.Suits(s.Trial.Nodes[id])
 		if _, runs := ws.controller.(*slotController); runs && wants != wanted {
 			ws.wake()
-			ws.controller.(*slotController).setWanted(id, wants)
+			ws.controller.(*slotController).setWanted(id, wants, was == nil)
 		}
 	}
 }
+
+// NoteLoss notes what losing some nodes does to the orchestrator, and says whether that costs it its quorum.
+func (b *Baseline) NoteLoss(lost []engine.NodeID) (quorumLost bool) {
+	after := b.losses.AfterLosing(b.scenario, b.scenario.Nodes, lost)
+	b.Notes.Add(after.ZoneNotes(b.scenario)...)
+	if !after.QuorumLost(b.scenario) {
+		return false
+	}
+	b.Notes.Add(note.QuorumLost.New("only %d of %d managers are left, so the swarm loses its quorum; "+
+		"it replaces no task until that is restored, and this plan shows what happens then", after.ManagersLeft, after.Managers))
+	return true
+}
+
+// QuorumLost reports whether nodes have died, and too few of a swarm's managers are left.
+func (t *Trial) QuorumLost() bool { return t.losses.QuorumLost(t.Scenario) }

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 )
@@ -13,17 +14,18 @@ func (t *Trial) mayPreempt(rep *Replica) bool {
 
 // choosePreemption finds whom to evict for a replica that fits nowhere, if evicting others can help.
 func (t *Trial) choosePreemption(rep *Replica) (engine.Preemption, bool) {
-	t.ensureIndex().allowed = map[int]int{}
-	nodes := []engine.NodeID{rep.Pin}
-	if rep.Pin == NoNode {
-		nodes = make([]engine.NodeID, len(t.Nodes))
-		offset := t.random.IntN(len(nodes))
-		for i := range nodes {
-			nodes[i] = engine.NodeID((offset + i) % len(nodes))
+	x, nodes := t.ensureIndex(), []engine.NodeID{rep.Pin}
+	if count := len(t.Nodes); rep.Pin == NoNode {
+		if len(x.nodesTwice) != 2*count {
+			x.nodesTwice = make([]engine.NodeID, 2*count)
+			for i := range x.nodesTwice {
+				x.nodesTwice[i] = engine.NodeID(i % count)
+			}
 		}
+		nodes = x.nodesTwice[t.random.IntN(count):][:count]
 	}
 	t.Work.ShapeChanges += 20 // trial evictions cost about as much
-	return t.Cluster.Preempt(rep.Template.Shape, nodes, t.index)
+	return x.preemptor.Preempt(rep.Template.Shape, nodes)
 }
 
 func (t *Trial) evictFor(rep *Replica, victims []engine.Resident) {
@@ -40,7 +42,8 @@ func (t *Trial) evictFor(rep *Replica, victims []engine.Resident) {
 }
 
 // Below returns the replicas on a node that one of this priority may preempt.
-func (x *replicaIndex) Below(node engine.NodeID, priority int32) (lower []engine.Resident) {
+func (x *replicaIndex) Below(node engine.NodeID, priority int32) []engine.Resident {
+	lower := x.lower[:0]
 	for _, id := range x.byNode[node] {
 		rep := x.all[id]
 		if rep.Occupies == nil || rep.Occupies.Priority >= priority {
@@ -54,15 +57,25 @@ func (x *replicaIndex) Below(node engine.NodeID, priority int32) (lower []engine
 		budgets := x.budgetsOf(rep.Occupies).forPreemption
 		lower = append(lower, engine.Resident{ID: id, Shape: rep.Occupies, Started: started, Budgets: budgets})
 	}
+	x.lower = lower
 	return lower
 }
 
-// Allowed is how many more disruptions a budget allows. The answer holds for the length of one preemption.
+// allowance is how many more disruptions a budget allowed, when its workloads' countsChangedAt were as listed.
+type allowance struct {
+	disruptions int
+	asOf        []int64
+}
+
+// Allowed is how many more disruptions a budget allows.
 func (x *replicaIndex) Allowed(position int) int {
-	allowed, known := x.allowed[position]
-	if !known {
-		allowed = x.budgetStatus(position).Allowed
-		x.allowed[position] = allowed
+	workloads, known := x.workloadsUnder(position), &x.allowed[position]
+	unchanged := func(ws *WorkloadState, asOf int64) bool { return ws.countsChangedAt == asOf }
+	if known.asOf == nil || !slices.EqualFunc(workloads, known.asOf, unchanged) {
+		*known = allowance{x.budgetStatus(position).Allowed, make([]int64, len(workloads))}
+		for i, ws := range workloads {
+			known.asOf[i] = ws.countsChangedAt
+		}
 	}
-	return allowed
+	return known.disruptions
 }

@@ -115,6 +115,9 @@ func (ws *WorkloadState) placeWhile(due func(*Replica) bool) bool {
 		}
 		ws.assign(node)
 		placed++
+		if left := min(len(ws.queue.waiting)-ws.queue.tried, t.turnLength-1); placed == 1 && left > 1 && next.Pin == NoNode {
+			t.Cluster.Expect(cmp.Or(shape.Enforced, shape), left)
+		}
 		if ws.Workload.InOrder && !ws.Rollout.UnderWay {
 			ws.reconcile()
 		}

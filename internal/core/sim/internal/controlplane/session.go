@@ -48,6 +48,7 @@ func (t *Trial) OpenSession(ctx context.Context, notes []note.Note) *Session {
 		byWorkload: make(map[*model.Workload]*WorkloadState, len(t.Workloads)),
 		budgets:    map[int]*budget.Account{}, spareNodes: map[*model.Shape]spareNodes{},
 	}
+	t.Base.latest = nil
 	t.ensureIndex()
 	t.EndRollouts()
 	for _, ws := range t.Workloads {

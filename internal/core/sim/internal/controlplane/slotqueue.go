@@ -86,8 +86,11 @@ func (c *slotController) handOver(spec *model.Workload) []*Replica {
 }
 
 // setWanted follows a change in whether a node should get a daemon.
-func (c *slotController) setWanted(node engine.NodeID, wanted bool) {
-	at := slices.IndexFunc(c.slots, func(s *slot) bool { return s.pin == node })
+func (c *slotController) setWanted(node engine.NodeID, wanted, isNew bool) {
+	at := -1
+	if !isNew {
+		at = slices.IndexFunc(c.slots, func(s *slot) bool { return s.pin == node })
+	}
 	if at < 0 {
 		at = len(c.slots)
 		c.slots = append(c.slots, &slot{pin: node})

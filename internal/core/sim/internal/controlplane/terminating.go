@@ -9,6 +9,7 @@ import (
 // says when it will end, unless its own workload is waiting for that.
 func (ws *WorkloadState) addTerminating(rep *Replica) {
 	w, t := ws.Workload, ws.Trial
+	ws.edit()
 	t.terminatingOn[rep.Node] = append(t.terminatingOn[rep.Node], rep)
 	slot := int(rep.Ordinal) - w.FirstOrdinal
 	switch {

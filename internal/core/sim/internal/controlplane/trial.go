@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // TrialOptions choose one order of events, and one way of breaking ties.
@@ -25,6 +26,8 @@ type TrialOptions struct {
 	NoPreemption       bool
 	// PresumeRoom counts a replica as running without finding it a node. See roomIsCertain.
 	PresumeRoom bool
+	// Afresh takes over nothing from the previous trial. It is slower, and changes no result.
+	Afresh bool
 }
 
 // Trial is one simulated cluster: its nodes, its workloads with their controllers, and the scheduler's queue.
@@ -54,7 +57,7 @@ type Trial struct {
 	nodeChanges int
 	// removedInEngine holds the removed nodes that the engine still has as dead ones: see blankRemovedNodes.
 	removedInEngine []engine.NodeID
-	losses          lossCounts
+	losses          losses.Counts
 
 	// Workloads are in the order of the inputs, and order in the one in which this trial takes them.
 	Workloads, Order []*WorkloadState
@@ -80,8 +83,10 @@ type Trial struct {
 	unused []Replica
 	// clock counts placements, which gives new replicas an order of age. serial counts the replicas that workloads have gained.
 	clock, serial int64
-	Work          workDone
-	lastShape     *model.Shape
+	// countChanges only ever rises, even in a rollback, so that each of its values names one state of a workload.
+	countChanges int64
+	Work         workDone
+	lastShape    *model.Shape
 }
 
 // workDone measures a trial in operations, so that the number of trials does not depend on a clock.
@@ -90,28 +95,39 @@ type workDone struct {
 	Attempts, ShapeChanges, ListedReplicas int
 }
 
-// StartTrial returns a trial in which nothing has moved yet. It ends the baseline's previous trial.
+// StartTrial returns a trial in which nothing has moved yet. It ends the baseline's previous trial, and reuses its memory.
+// Most workloads of a real cluster are as they should be and nothing happens to them, so it starts only the others afresh.
 func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial {
 	b.Cluster.Rollback(b.start)
-	scenario := b.scenario
-	t := &Trial{
+	scenario, t := b.scenario, b.latest
+	if t == nil {
+		t = &Trial{Workloads: make([]*WorkloadState, len(scenario.Workloads))}
+		states := make([]WorkloadState, len(t.Workloads))
+		for i := range states {
+			t.Workloads[i] = &states[i]
+		}
+	}
+	*t = Trial{
 		Base: b, Scenario: scenario, Cluster: b.Cluster, ctx: ctx, Notes: b.Notes, Quotas: budget.NewLedger(scenario.Quotas),
 		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses,
 		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{},
+		Workloads: t.Workloads, Order: append(t.Order[:0], t.Workloads...), countChanges: t.countChanges,
 	}
+	b.latest = t
 	t.configure(options)
 	t.Cluster.Seed(t.random)
-	states := make([]WorkloadState, len(scenario.Workloads))
-	t.Workloads = make([]*WorkloadState, len(states))
 	for i, w := range scenario.Workloads {
-		t.Workloads[i] = &states[i]
-		if w.RaisedBy != "" && !w.Template.RejectedWhole && t.lags() {
-			states[i].startUnscaled(t, w, i)
-		} else {
-			states[i].start(t, w, i)
+		t.Work.ListedReplicas += len(w.Replicas)
+		switch ws := t.Workloads[i]; {
+		case w.RaisedBy != "" && !w.Template.RejectedWhole && t.lags():
+			ws.startUnscaled(t, w, i)
+		case ws.untouched && ws.firstSerial == t.serial && !options.Afresh:
+			ws.dirty, ws.Rollout.ended = true, false
+			t.serial += int64(len(ws.Replicas))
+		default:
+			ws.start(t, w, i)
 		}
 	}
-	t.Order = slices.Clone(t.Workloads)
 	t.active = t.Order
 	t.arrange(options.ExpectedPlacements)
 	return t
@@ -143,9 +159,15 @@ func (t *Trial) arrange(placements int) {
 // Settle runs the controllers and the scheduler until nothing moves. One replica's
 // arrival or departure can make room for another.
 func (t *Trial) Settle() {
+	var dirty []*WorkloadState
 	for moved := true; moved && !t.cancelled(); {
 		t.wakeWaiting()
-		dirty := slices.DeleteFunc(slices.Clone(t.active), func(ws *WorkloadState) bool { return !ws.dirty })
+		dirty = dirty[:0]
+		for _, ws := range t.active {
+			if ws.dirty {
+				dirty = append(dirty, ws)
+			}
+		}
 		moved = inTurns(dirty, (*WorkloadState).reconcile)
 		moved = t.schedule() || moved
 		t.provisioning = nil
@@ -194,7 +216,7 @@ func inTurns(workloads []*WorkloadState, step func(*WorkloadState) bool) (moved 
 func (t *Trial) schedule() (moved bool) {
 	var queue []*WorkloadState
 	for _, ws := range t.active {
-		if ws.queue.restart() {
+		if len(ws.queue.waiting) > 0 && ws.queue.restart() {
 			queue = append(queue, ws)
 		}
 	}

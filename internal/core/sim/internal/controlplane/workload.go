@@ -48,7 +48,13 @@ type WorkloadState struct {
 	// total and ByRevision count the replicas that are not deleted.
 	Total      replicaCounts
 	ByRevision []replicaCounts
+	// countsChangedAt is the trial's countChanges at the last change to those counts or to the spec.
+	countsChangedAt int64
 
+	// untouched is set while it is just as start left it, in a way that every trial would. See StartTrial.
+	untouched bool
+	// firstSerial is the trial's serial before start.
+	firstSerial int64
 	// dirty is set when the controller may have something to do.
 	dirty bool
 	// acted and created are what the present step has done.
@@ -79,10 +85,9 @@ type replicaCounts struct{ Alive, ready int }
 
 func (ws *WorkloadState) start(t *Trial, w *model.Workload, position int) {
 	*ws = WorkloadState{
-		Trial: t, Original: w, Workload: w, position: position, dirty: true,
+		Trial: t, Original: w, Workload: w, position: position, dirty: true, firstSerial: t.serial, untouched: true,
 		ByRevision: make([]replicaCounts, len(w.Revisions)+1),
 	}
-	t.Work.ListedReplicas += len(w.Replicas)
 	var toCreate []*Replica
 	ws.Replicas = make([]*Replica, 0, max(len(w.Replicas), w.Desired))
 	for i := range w.Replicas {
@@ -99,6 +104,7 @@ func (ws *WorkloadState) start(t *Trial, w *model.Workload, position int) {
 	}
 	ws.Rollout.begin(ws)
 	ws.controller = ws.newController(toCreate)
+	ws.untouched = ws.untouched && ws.Total.Alive == len(w.Replicas) && len(ws.queue.waiting)+len(w.Vacated) == 0 && !ws.Rollout.UnderWay
 }
 
 func (ws *WorkloadState) newController(toCreate []*Replica) controller {
@@ -120,7 +126,12 @@ func (ws *WorkloadState) adjustCounts(rep *Replica, alive, ready int) {
 	for _, h := range [...]*replicaCounts{&ws.Total, &ws.ByRevision[rep.Revision]} {
 		h.Alive, h.ready = h.Alive+alive, h.ready+ready
 	}
-	ws.dirty = true
+	ws.countsChanged()
+}
+
+func (ws *WorkloadState) countsChanged() {
+	ws.Trial.countChanges++
+	ws.dirty, ws.countsChangedAt = true, ws.Trial.countChanges
 }
 
 func (ws *WorkloadState) add(rep *Replica) {
@@ -145,6 +156,7 @@ func (ws *WorkloadState) reconcile() bool {
 	ws.controller.reconcile()
 	// A quota can gain room through any workload, so one that was refused tries again.
 	ws.dirty = ws.acted || ws.Refused != nil && ws.Refused.Rejection == ""
+	ws.untouched = ws.untouched && !ws.acted && ws.Refused == nil
 	return ws.acted
 }
 

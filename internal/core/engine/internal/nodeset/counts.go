@@ -1,0 +1,76 @@
+package nodeset
+
+// Counts holds a number for each node, and takes memory only for those that are not 0. The zero value is empty.
+type Counts struct {
+	entries []Count
+	// positions finds a node's entry. It is nil until there are more than can be searched as quickly.
+	positions map[ID]int32
+}
+
+// Count is one node's number.
+type Count struct {
+	Node ID
+	N    int32
+}
+
+const mostSearched = 32
+
+// Entries returns the counts that are not 0, in no particular order. It is valid until the next Add.
+func (c *Counts) Entries() []Count { return c.entries }
+
+// Empty reports whether every count is 0.
+func (c *Counts) Empty() bool { return len(c.entries) == 0 }
+
+func (c *Counts) find(node ID) (position int32, found bool) {
+	if c.positions != nil {
+		position, found = c.positions[node]
+		return position, found
+	}
+	for i := range c.entries {
+		if c.entries[i].Node == node {
+			return int32(i), true
+		}
+	}
+	return 0, false
+}
+
+// Of returns a node's count.
+func (c *Counts) Of(node ID) int32 {
+	if i, found := c.find(node); found {
+		return c.entries[i].N
+	}
+	return 0
+}
+
+// Add changes a node's count by n, which must not be 0.
+func (c *Counts) Add(node ID, n int32) {
+	i, found := c.find(node)
+	if !found {
+		c.insert(Count{node, n})
+		return
+	}
+	c.entries[i].N += n
+	if c.entries[i].N != 0 {
+		return
+	}
+	last := c.entries[len(c.entries)-1]
+	c.entries[i] = last
+	c.entries = c.entries[:len(c.entries)-1]
+	if c.positions != nil {
+		c.positions[last.Node] = i
+		delete(c.positions, node)
+	}
+}
+
+func (c *Counts) insert(entry Count) {
+	c.entries = append(c.entries, entry)
+	switch {
+	case c.positions != nil:
+		c.positions[entry.Node] = int32(len(c.entries) - 1)
+	case len(c.entries) > mostSearched:
+		c.positions = make(map[ID]int32, 2*len(c.entries))
+		for i, e := range c.entries {
+			c.positions[e.Node] = int32(i)
+		}
+	}
+}

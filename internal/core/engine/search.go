@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+)
+
+// There are two ways to find the best node, and both find the same one. A search starts afresh each time, from indexes
+// that all shapes share. A ranking costs a pass over the nodes to build, and then next to nothing for each replica.
+
+// mostSearchedClasses keeps a search from shapes that tell very many groups of nodes apart, since each costs a pass over a set.
+const mostSearchedClasses = 32
+
+// scratch is memory for one choice at a time.
+type scratch struct {
+	open       nodeset.Set
+	nodes      []NodeID
+	keys       []rankKey
+	candidates []candidate
+	// relative holds, by base class, the sum of the relative scores.
+	relative []int64
+	cursors  []levelCursor
+	seen     visited
+}
+
+// choose searches until building a ranking would have been cheaper.
+func (cs *compiledShape) choose() (NodeID, bool) {
+	cs.choices++
+	if cs.ranking.built || cs.rankingPays() {
+		return cs.chooseFromRanking()
+	}
+	return cs.search()
+}
+
+// rankingPays compares estimates, whose unit is the time that it takes to score one node.
+func (cs *compiledShape) rankingPays() bool {
+	if len(cs.filter.BaseClasses) > mostSearchedClasses {
+		return true
+	}
+	nodes := len(cs.cluster.nodes)
+	searchCost := 32 + nodes/24
+	if !cs.scoresAreBounded() {
+		searchCost = nodes
+	}
+	return (cs.choices-1)*(searchCost+2*cs.loadCost) > 128+nodes+4*cs.loadCost
+}
+
+// withRoom returns the eligible nodes that have room for the replica. The set is valid until the next call.
+func (cs *compiledShape) withRoom() nodeset.Set {
+	s := &cs.cluster.scratch
+	s.open = append(s.open[:0], cs.filter.Eligible...)
+	for _, need := range cs.needs {
+		need.column.thresholds().Narrow(s.open, need.amount)
+	}
+	return s.open
+}
+
+// search finds the feasible nodes as sets, and has one node stand for each class of them in the relative scores.
+func (cs *compiledShape) search() (NodeID, bool) {
+	s, open := &cs.cluster.scratch, cs.withRoom()
+	if cs.claimsMayRefuse() {
+		for node := range open.Nodes() {
+			if !cs.suitsClaims(node) {
+				open.Flip(node)
+			}
+		}
+	}
+	s.candidates = s.candidates[:0]
+	cs.singleOutPeers(open)
+	singles, remaining := len(s.candidates), 0
+	classes := cs.filter.ClassesAsSets()
+	for _, class := range classes {
+		count, one := open.Shared(class)
+		switch {
+		case count == 0:
+		case cs.suitsPeers(one):
+			s.candidates = append(s.candidates, candidate{node: one, represents: int32(count)})
+			remaining += count
+		default:
+			open.Subtract(class)
+		}
+	}
+	if len(s.candidates) == 0 {
+		return 0, false
+	}
+	cs.scoreRelative(s.candidates)
+
+	var best rankKey
+	for i := range singles {
+		best = max(best, s.candidates[i].key.plus(s.candidates[i].scores.Total()))
+	}
+	s.relative = slices.Grow(s.relative[:0], len(classes))[:len(classes)]
+	clear(s.relative)
+	for i := singles; i < len(s.candidates); i++ {
+		s.relative[cs.filter.Positions[s.candidates[i].node].Class] = s.candidates[i].scores.Total()
+	}
+	if remaining > 32+len(open) && cs.scoresAreBounded() {
+		best = cs.bestByLevels(open, best)
+	} else {
+		s.nodes = s.nodes[:0]
+		for node := range open.Nodes() {
+			s.nodes = append(s.nodes, node)
+		}
+		best = max(best, cs.bestOf(s.nodes))
+	}
+	return cs.cluster.ties.node(best, cs.salt()), true
+}
+
+// singleOutPeers takes out of a set the nodes whose own replicas set them apart from their class.
+// Those that are feasible become candidates.
+func (cs *compiledShape) singleOutPeers(open nodeset.Set) {
+	s := &cs.cluster.scratch
+	s.nodes = s.nodes[:0]
+	for _, k := range cs.counters {
+		if !k.splitsClasses {
+			continue
+		}
+		for _, count := range k.source.Entries() {
+			if !open.Has(count.Node) {
+				continue
+			}
+			open.Flip(count.Node)
+			if cs.suitsPeers(count.Node) {
+				s.nodes = append(s.nodes, count.Node)
+			}
+		}
+	}
+	for i, key := range cs.rateFeasible(s.nodes) {
+		s.candidates = append(s.candidates, candidate{node: s.nodes[i], represents: 1, key: key})
+	}
+}
+
+// rateFeasible is rate for nodes that are known to fit. The keys are valid until the next call.
+func (cs *compiledShape) rateFeasible(nodes []NodeID) []rankKey {
+	s := &cs.cluster.scratch
+	s.keys = slices.Grow(s.keys[:0], len(nodes))[:len(nodes)]
+	cs.breakTies(nodes, s.keys)
+	cs.addOwnScores(nodes, s.keys)
+	return s.keys
+}
+
+// bestOf returns the greatest key, with every score in it, of some feasible nodes that are like the rest of their classes.
+func (cs *compiledShape) bestOf(nodes []NodeID) (best rankKey) {
+	relative, positions := cs.cluster.scratch.relative, cs.filter.Positions
+	for i, key := range cs.rateFeasible(nodes) {
+		best = max(best, key.plus(relative[positions[nodes[i]].Class]))
+	}
+	return best
+}

@@ -1,0 +1,61 @@
+package sim_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
+	"github.com/berth-scheduler/berth/internal/testkit/plantest"
+)
+
+func describeResult(result *sim.Result) string {
+	var text strings.Builder
+	for _, o := range result.Outcomes {
+		fmt.Fprintln(&text, o.Workload.Name, o.Desired, o.Placed, o.Shortfall(), o.Worst, o.FittedTrials, o.Range, o.Displaced, o.Victims)
+		for _, p := range result.Placements(o) {
+			fmt.Fprintln(&text, " ", p.Name, p.Node, p.Ordinal, p.Outdated)
+		}
+	}
+	fmt.Fprintln(&text, result.Notes)
+	return text.String()
+}
+
+func TestTakingOverFromTheLastTrialChangesNoPlan(t *testing.T) {
+	preempting := 0
+	for seed := range 400 {
+		scenario := modeltest.NewRandom(seed).Running(8)
+		if seed%2 == 0 {
+			// Most of these workloads have nothing to do, unless a newcomer or the lost node disturbs them.
+			scenario = plantest.Settled(t, seed, 8)
+			urgent := &model.Workload{Name: "urgent", Mode: model.Replicated, Desired: seed % 7, Template: plain("urgent")}
+			urgent.Template.Shape.Priority, urgent.Template.Shape.Preempts = 9, true
+			urgent.Template.Shape.Requests = append(urgent.Template.Shape.Requests, model.Amount{Resource: model.CPU, Value: 1900})
+			if !scenario.Behaviour.Batches {
+				scenario.Workloads = append(scenario.Workloads, urgent)
+			}
+		}
+		options := sim.Options{Trials: 9, Seed: uint64(seed)}
+		if seed%3 == 0 {
+			options.Lose = []model.Term{{{Attribute: model.NodeName, Operator: model.In, Values: []string{"n1"}}}}
+		}
+		var described [2]string
+		for i := range described {
+			options.Afresh = i == 1
+			result, err := sim.Run(t.Context(), scenario, options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			described[i] = describeResult(result)
+			preempting += min(1, len(result.Outcomes[len(result.Outcomes)-1].Victims))
+		}
+		if described[0] != described[1] {
+			t.Fatalf("seed %d: the plan is\n%s\nbut with each trial started afresh\n%s", seed, described[0], described[1])
+		}
+	}
+	if preempting < 20 {
+		t.Errorf("only %d plans preempted", preempting)
+	}
+}
