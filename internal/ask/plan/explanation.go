@@ -53,7 +53,9 @@ func otherCause(w *api.Workload) string {
 	return w.Stall
 }
 
-func explanation(w *api.Workload, o *sim.Outcome, d *explain.Diagnosis, candidates []explain.Candidate, advice explain.Advice) api.Explanation {
+func explanation(
+	w *api.Workload, o *sim.Outcome, d *explain.Diagnosis, candidates []explain.Candidate, advice explain.Advice,
+) api.Explanation {
 	e := api.Explanation{
 		Explained: true, Cause: cmp.Or(d.Cause, otherCause(w)), Evidence: d.Evidence, FixNote: fixNote(o, advice),
 		Candidates: Candidates(candidates), CandidatesMatter: candidatesMatter(o),

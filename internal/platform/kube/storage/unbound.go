@@ -34,7 +34,7 @@ func (b *Binder) explainUnbound(r *Resolved, claim *corev1.PersistentVolumeClaim
 	case className != "":
 		r.Cause = fmt.Sprintf("Claim %s gets no volume: its StorageClass %s does not exist. %s", claim.Name, className, others)
 	case claim.Spec.StorageClassName != nil:
-		r.Cause = fmt.Sprintf("Claim %s gets no volume: its empty storageClassName asks for an existing PersistentVolume, and none suits it.",
+		r.Cause = fmt.Sprintf("Claim %s gets no volume: its empty storageClassName asks for an existing volume, and none suits it.",
 			claim.Name)
 	case b.listedKinds[object.StorageClass]:
 		r.Cause = fmt.Sprintf("Claim %s gets no volume: it names no StorageClass, and none is the default. %s", claim.Name, others)
