@@ -264,6 +264,18 @@ func TestHTMLOpensAFailureOnTheMap(t *testing.T) {
 	tab.Has(".node.lost", 0)
 }
 
+func TestHTMLShowsNoStrandedWorkloadAsFine(t *testing.T) {
+	files := nodesOf(1, 1)
+	for i := range 60 {
+		files += deploymentOf(fmt.Sprint("app-", i), 1, "1m")
+	}
+	tab := browser.OpenFile(t, berthHTML(t, 1, "capacity", "--trials", "1", "--survive", "node", "-f", rig.WriteFile(t, "one.yaml", files)))
+	tab.Click("[data-failure] button")
+	tab.Shows("#failure .stranded", "and 10 more workloads")
+	tab.Click("#more-workloads")
+	tab.Has("#workload-rows .sign.bad", 60)
+}
+
 func TestHTMLCountsTheFailuresThatItLeavesOut(t *testing.T) {
 	files := rig.WriteFile(t, "full.yaml", nodesOf(203, 1)+deploymentOf("web", 203, "1"))
 	tab := browser.OpenFile(t, berthHTML(t, 1, "capacity", "--trials", "1", "--survive", "node", "-f", files))

@@ -47,6 +47,8 @@ type card struct {
 type member struct {
 	subject
 	Status string
+	// Fix is its own best, where the cause has none for them all.
+	Fix string
 }
 
 // addCards keeps the order of the plan's causes, which is the widest first.
@@ -118,7 +120,11 @@ func (view *planPage) sharedCard(cause api.Cause, position int) card {
 		c.Stuck = count(stuck, "rollout") + " cannot finish. The table of rollouts says what stays available."
 	}
 	for _, w := range phrase.First(cause.Workloads, mostTableRows) {
-		c.Members = append(c.Members, member{view.subjectOf(w), status(w, view.plan.Summary.Trials)})
+		m := member{subject: view.subjectOf(w), Status: status(w, view.plan.Summary.Trials)}
+		if cause.Fix == nil && len(w.Fixes) > 0 {
+			m.Fix = w.Fixes[0].Summary + " " + phrase.Effect(w.Fixes[0], "its", view.Words).Text
+		}
+		c.Members = append(c.Members, m)
 	}
 	c.MoreMembers = len(cause.Workloads) - len(c.Members)
 	first := cause.Workloads[0]

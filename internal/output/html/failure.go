@@ -48,9 +48,10 @@ type mapFailure struct {
 	Displaced     [][2]int   `json:"displaced"`
 	MoreDisplaced int        `json:"moreDisplaced"`
 	Stranded      []shortage `json:"stranded"`
-	MoreStranded  int        `json:"moreStranded"`
-	Outages       string     `json:"outages"`
-	Remedy        string     `json:"remedy"`
+	// MoreStranded has the positions of those that are not listed, which the map must not show as fine.
+	MoreStranded []int  `json:"moreStranded"`
+	Outages      string `json:"outages"`
+	Remedy       string `json:"remedy"`
 	// Command, if there is one, explains the failure in full.
 	Purpose string `json:"purpose"`
 	Command string `json:"command"`
@@ -98,7 +99,7 @@ func outcomeOf(f *api.Failure) (phrase.Tone, string) {
 	case f.CuredByNodeDeletion:
 		return phrase.Doubt, stranded + " until the dead Node is deleted"
 	case f.SurvivedTrials > 0:
-		return phrase.Doubt, fmt.Sprintf("%s in %d of %s", stranded, f.Trials-f.SurvivedTrials, count(f.Trials, "trial"))
+		return phrase.Doubt, fmt.Sprintf("up to %s, in %d of %s", stranded, f.Trials-f.SurvivedTrials, count(f.Trials, "trial"))
 	}
 	return phrase.Bad, stranded
 }
@@ -123,12 +124,12 @@ func sweepNotes(s api.Sweep, words api.Words) (notes []string) {
 	}
 	slices.Sort(singles)
 	const most = 12
-	ending := fmt.Sprintf(", so they have an outage when that %s fails, even if they then come back: ", s.Noun)
+	ending := " has an outage when its " + s.Noun + " fails, even if it then comes back: "
 	if together != nil {
-		notes = append(notes, "These have every ready "+words.Replica+" in one "+s.Noun+ending+english.Abridge(together, most)+".")
+		notes = append(notes, "A "+words.Workload+" whose ready "+words.Replica+"s share one "+s.Noun+ending+english.Abridge(together, most)+".")
 	}
 	if singles != nil {
-		notes = append(notes, "These have a single "+words.Replica+" in one "+s.Noun+ending+english.Abridge(singles, most)+".")
+		notes = append(notes, "A "+words.Workload+" with one "+words.Replica+ending+english.Abridge(singles, most)+".")
 	}
 	return notes
 }
@@ -159,7 +160,9 @@ func (view *planPage) newMapFailure(row failureRow, noun string, positions map[a
 		short.At = positions[s.Object]
 		drawn.Stranded = append(drawn.Stranded, short)
 	}
-	drawn.MoreStranded = len(f.Stranded) - len(drawn.Stranded)
+	for _, s := range f.Stranded[len(drawn.Stranded):] {
+		drawn.MoreStranded = append(drawn.MoreStranded, positions[s.Object])
+	}
 	var outages []string
 	for _, outage := range f.Outages {
 		outages = append(outages, outage.Path())

@@ -106,9 +106,9 @@ func machinePage(live *api.LivePlan) *planPage {
 	case live.Verdict == api.Bad:
 		view.Headline.Text = count(ready, "replica") + " running, and an update that cannot be placed"
 	case crashing > 0:
-		view.Headline = phrase.Headline(&live.Answer, fmt.Sprintf("%s of %s crash-looping", number(crashing), count(started, "replica")))
+		view.Headline.Text = fmt.Sprintf("%s of %s crash-looping", number(crashing), count(started, "replica"))
 	case ready < started || phrase.AnyProblem(live.Plan):
-		view.Headline = phrase.Headline(&live.Answer, fmt.Sprintf("%s of %s ready", number(ready), count(started+live.Summary.Held, "replica")))
+		view.Headline.Text = fmt.Sprintf("%s of %s ready", number(ready), count(started+live.Summary.Held, "replica"))
 	default:
 		view.Headline = phrase.Headline(&live.Answer, count(ready, "replica")+" running")
 	}

@@ -33,13 +33,14 @@ function findPicked() {
   picked.node = nodes.find((node) => node.name === view.node);
   picked.failure = failures.find((failure) => failure.lose === view.failure);
   picked.failing = new Set(picked.failure?.nodes);
-  picked.stranded = new Map(picked.failure?.stranded.map((shortage) => [workloads[shortage.at], shortage]));
+  picked.stranded = new Map(picked.failure?.stranded.map((shortage) => [workloads[shortage.at], shortage.status]));
+  for (const at of picked.failure?.moreStranded ?? []) picked.stranded.set(workloads[at], "stranded");
 }
 
 const isDown = (node) => Boolean(node.down) || picked.failing.has(node.at);
 const stateOf = (node) => picked.failing.has(node.at) ? "lost" : node.state;
 const toneOf = (workload) => picked.stranded.has(workload) ? "bad" : workload.tone;
-const statusOf = (workload) => picked.stranded.has(workload) ? `${picked.stranded.get(workload).status} after this failure` : workload.status;
+const statusOf = (workload) => picked.stranded.has(workload) ? `${picked.stranded.get(workload)} after this failure` : workload.status;
 const shortName = (workload) => workload.name.slice(workload.name.indexOf("/") + 1);
 const measureNames = () => ["CPU", "Memory", `${capital(words.replica)}s`];
 

@@ -27,7 +27,8 @@ function describeFailure(failure) {
     element("div", "card-head", element("h3", "", sign(failure.tone), ` ${failure.title}`), element("span", "", failure.summary)),
     failure.remedy && element("p", "change", failure.remedy),
     failure.stranded.length && element("h4", "", "Stranded, and why"),
-    failure.stranded.length && element("ul", "stranded", ...failure.stranded.map(describeStranded), andMore("li", failure.moreStranded)),
+    failure.stranded.length &&
+      element("ul", "stranded", ...failure.stranded.map(describeStranded), andMore("li", failure.moreStranded.length)),
     displaced.length && element("h4", "", "Displaced"),
     displaced.length && element("p", "displaced", ...displaced, andMore("span", failure.moreDisplaced)),
     failure.outages && element("p", "", `These lose every ready ${words.replica} at once: ${failure.outages}.`),

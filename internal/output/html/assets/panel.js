@@ -144,7 +144,7 @@ function whereabouts(workload) {
 
 function drawWorkloads(matching) {
   const listed = matching.filter((workload) => workload.reported || view.search), left = listed.length - workloadRowsShown;
-  byId("workloads").hidden = listed.length === 0;
+  for (const id of ["workloads", "to-workloads"]) byId(id).hidden = listed.length === 0;
   byId("workload-rows").replaceChildren(...listed.slice(0, workloadRowsShown).map((workload) =>
     row(workloadLink(workload, "row"), workload.kind, element("span", "", sign(toneOf(workload)), ` ${statusOf(workload)}`), whereabouts(workload))));
   Object.assign(byId("more-workloads"), { hidden: left <= 0, textContent: `Show more (${number(left)} left)` });
