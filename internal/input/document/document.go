@@ -8,6 +8,7 @@ package document
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
 // Document is one object from a file.
@@ -33,9 +35,13 @@ type Document struct {
 	// IgnoredKeys are those whose values kubectl would drop without a word.
 	YAML        *yaml.Node
 	IgnoredKeys []IgnoredKey
-	// Text is a YAML document as it was written, for editing.
-	Text []byte
+	// Prepared is what the Reader's Preparer has made of the document, or nil.
+	Prepared any
 
+	// text is a YAML document as it was written. If isItem is set it still has its dash and its indentation,
+	// and like JSON is valid only until the visitor returns.
+	text   []byte
+	isItem bool
 	// parts holds the values that Index has found, by their pointers.
 	parts map[string]*Document
 }
@@ -57,9 +63,18 @@ func (k IgnoredKey) Note() note.Note {
 func (d *Document) Clone() *Document {
 	clone := *d
 	clone.JSON = bytes.Clone(d.JSON)
-	clone.YAML = nil
+	clone.YAML, clone.Prepared = nil, nil
+	clone.text, clone.isItem = d.Text(), false
 	clone.parts = nil
 	return &clone
+}
+
+// Text returns a YAML document as it was written, for editing. It is nil for JSON.
+func (d *Document) Text() []byte {
+	if d.isItem {
+		return withoutDash(slices.Collect(bytes.Lines(d.text)))
+	}
+	return d.text
 }
 
 // LooksLikeInput reports whether the document could be a manifest, a stack or one of Docker's objects.
@@ -74,49 +89,24 @@ var scanning = jsontext.AllowDuplicateNames(true)
 // that of its nearest ancestor.
 func (d *Document) At(pointer string) model.Source {
 	d, pointer = d.narrow(pointer)
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.JSON), scanning)
-	offset := 0
+	label, _ := d.find(pointer)
+	return d.AtOffset(label)
+}
+
+// find returns the offset of the value at a pointer, or rawjson.Invalid. label is that of its name or its nearest ancestor's.
+func (d *Document) find(pointer string) (label, value int) {
+	value = rawjson.SkipSpace(d.JSON, 0)
 	for token := range jsontext.Pointer(pointer).Tokens() {
-		if !descend(decoder, token) {
-			break
+		childLabel, child := rawjson.Child(d.JSON, value, token)
+		if child == rawjson.Invalid {
+			return label, child
 		}
-		offset = int(decoder.InputOffset())
-		if kind, _ := decoder.StackIndex(decoder.StackDepth()); kind == '[' {
-			offset = len(d.JSON) - len(bytes.TrimLeft(d.JSON[offset:], separators))
-		}
+		label, value = childLabel, child
 	}
-	return d.AtOffset(offset)
+	return label, value
 }
 
 const separators = ", \t\r\n"
-
-// descend moves to just before the child with this name or index.
-func descend(decoder *jsontext.Decoder, child string) bool {
-	open, err := decoder.ReadToken()
-	if err != nil {
-		return false
-	}
-	switch open.Kind() {
-	case '{':
-		for decoder.PeekKind() == '"' {
-			if name, err := decoder.ReadToken(); err == nil && name.String() == child {
-				return true
-			}
-			if decoder.SkipValue() != nil {
-				return false
-			}
-		}
-	case '[':
-		index, err := strconv.Atoi(child)
-		for ; err == nil && decoder.PeekKind() != ']'; index-- {
-			if index == 0 {
-				return true
-			}
-			err = decoder.SkipValue()
-		}
-	}
-	return false
-}
 
 // AtOffset returns the place of a byte of the JSON.
 func (d *Document) AtOffset(offset int) model.Source {
@@ -124,35 +114,30 @@ func (d *Document) AtOffset(offset int) model.Source {
 	return model.Source{File: d.Start.File, Line: d.Start.Line + lines}
 }
 
-// before returns a decoder that is about to read the value at a JSON pointer, or nil if there is none.
-func (d *Document) before(pointer string) *jsontext.Decoder {
+// from returns the JSON from the value at a pointer onwards, or nil if there is no such value.
+func (d *Document) from(pointer string) []byte {
 	d, pointer = d.narrow(pointer)
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.JSON), scanning)
-	for token := range jsontext.Pointer(pointer).Tokens() {
-		if !descend(decoder, token) {
-			return nil
-		}
+	if _, value := d.find(pointer); value != rawjson.Invalid {
+		return d.JSON[value:]
 	}
-	return decoder
+	return nil
 }
 
 // Has reports whether there is a value at a JSON pointer.
-func (d *Document) Has(pointer string) bool { return d.before(pointer) != nil }
+func (d *Document) Has(pointer string) bool { return d.from(pointer) != nil }
 
 // Value returns the JSON at a pointer, or nil.
-func (d *Document) Value(pointer string) (value jsontext.Value) {
-	if decoder := d.before(pointer); decoder != nil {
-		value, _ = decoder.ReadValue()
+func (d *Document) Value(pointer string) jsontext.Value {
+	text := d.from(pointer)
+	if end := rawjson.ValueEnd(text, 0); end != rawjson.Invalid {
+		return text[:end:end]
 	}
-	return value
+	return nil
 }
 
 // Members returns the names of the members of the object at a JSON pointer.
 func (d *Document) Members(pointer string) (names []string) {
-	decoder := d.before(pointer)
-	if decoder == nil {
-		return nil
-	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.from(pointer)), scanning)
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil
 	}

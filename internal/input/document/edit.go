@@ -36,7 +36,8 @@ type Operation struct {
 // Edit starts from a document's own text, or from YAML made from its JSON where it
 // has none that stands alone.
 func Edit(doc *Document) *Editor {
-	e := &Editor{segment: &segment{text: strings.TrimRight(string(doc.Text), "\r\n") + lineEnd(string(doc.Text), 0)}}
+	text := string(doc.Text())
+	e := &Editor{segment: &segment{text: strings.TrimRight(text, "\r\n") + lineEnd(text, 0)}}
 	root, err := parse(e.segment.text)
 	if err != nil || root.Kind != yaml.MappingNode {
 		e.segment.text, e.err = ToYAML(doc.JSON)
@@ -57,6 +58,9 @@ func Edit(doc *Document) *Editor {
 	}
 	return e
 }
+
+// EditText starts from a YAML map that is no document of a file.
+func EditText(text string) *Editor { return Edit(&Document{text: []byte(text)}) }
 
 // ToYAML writes JSON as YAML in block style, with its members in their order.
 func ToYAML(value []byte) (string, error) {

@@ -11,10 +11,8 @@ import (
 // one of them no longer reads past all those before it.
 func (d *Document) Index(pointer string) {
 	d.parts = nil
-	decoder := d.before(pointer)
-	if decoder == nil {
-		return
-	}
+	rest := d.from(pointer)
+	decoder, start := jsontext.NewDecoder(bytes.NewBuffer(rest), scanning), len(d.JSON)-len(rest)
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return
 	}
@@ -26,14 +24,14 @@ func (d *Document) Index(pointer string) {
 			return
 		}
 		member := string(jsontext.Pointer(pointer).AppendToken(name.String()))
-		from := int(decoder.InputOffset())
+		from := start + int(decoder.InputOffset())
 		if decoder.SkipValue() != nil {
 			return
 		}
 		from += bytes.IndexByte(d.JSON[from:], ':') + 1
 		at.Line, counted = at.Line+bytes.Count(d.JSON[counted:from], []byte{'\n'}), from
 		if d.parts[member] == nil {
-			d.parts[member] = &Document{Start: at, JSON: d.JSON[from:decoder.InputOffset()]}
+			d.parts[member] = &Document{Start: at, JSON: d.JSON[from : start+int(decoder.InputOffset())]}
 		}
 	}
 }

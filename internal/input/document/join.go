@@ -20,7 +20,7 @@ func AppendYAML(stream *strings.Builder, text string) error {
 		return nil
 	}
 	reader := Reader{Visit: func(doc *Document) error {
-		doc.Text = nil // YAML in braces starts as JSON does
+		doc.text, doc.isItem = nil, false // YAML in braces starts as JSON does
 		converted, err := Edit(doc).Text()
 		add(converted)
 		return err

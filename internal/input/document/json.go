@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
 // trackingReader keeps the bytes read through it, from the start of the current value, and knows which line they begin on.
@@ -159,6 +161,7 @@ func (j *jsonStream) readItems(parent *list) error {
 		parent = &list{typeMeta: typeMeta{"v1", "List"}} // a bare array implies nothing of its items
 	}
 	j.streamed, j.sawList, j.text = true, true, nil
+	longFrom, inBatches := j.decoder.InputOffset()+int64(j.batchSize()/4), false
 	for j.peek() != ']' {
 		item, err := j.readItem()
 		if err != nil {
@@ -167,9 +170,71 @@ func (j *jsonStream) readItems(parent *list) error {
 		if err := j.emit(item, j.input.line, parent); err != nil {
 			return err
 		}
+		if !inBatches && j.decoder.InputOffset() > longFrom {
+			inBatches = true
+			if err := j.readLongList(item, parent); err != nil {
+				return err
+			}
+		}
 	}
 	_, err := j.decoder.ReadToken()
 	return err
+}
+
+// readLongList reads on in batches from the item that has just been visited. It leaves the decoder after the last item that it takes.
+func (j *jsonStream) readLongList(last []byte, parent *list) error {
+	// Items mostly start alike, up to the colon of their first member.
+	opening := bytes.Clone(last[:bytes.IndexByte(last, ':')+1])
+	format := listFormat{lastCut: func(text []byte) int { return lastJSONCut(text, opening) }, findItems: findJSONItems}
+	read := j.input.kept.Next(int(j.decoder.InputOffset() - j.input.offset))
+	line := j.input.line + bytes.Count(read, []byte{'\n'})
+	rest, line, err := j.readBatches(io.MultiReader(bytes.NewReader(j.input.kept.Bytes()), j.input.input), line, format, parent)
+	if err != nil {
+		return err
+	}
+	// A new decoder is brought to the state of the old one: after an item, in a bare array or in an object's.
+	start, tokens := `[{}`, 3
+	if j.decoder.StackDepth() > 1 {
+		start, tokens = `{"":[{}`, 5
+	}
+	j.input = trackingReader{input: io.MultiReader(strings.NewReader(start), rest), line: line}
+	j.decoder = jsontext.NewDecoder(&j.input, scanning)
+	for i := 0; i < tokens && err == nil; i++ {
+		_, err = j.decoder.ReadToken()
+	}
+	return err
+}
+
+// lastJSONCut returns the offset of the last comma that is followed by the opening of an item, or 0.
+func lastJSONCut(text, opening []byte) int {
+	for len(opening) > 0 {
+		at := bytes.LastIndex(text, opening)
+		if at < 0 {
+			break
+		}
+		text = bytes.TrimRight(text[:at], " \t\r\n")
+		if bytes.HasSuffix(text, []byte("},")) {
+			return len(text) - 1
+		}
+	}
+	return 0
+}
+
+// findJSONItems takes a text in which each item follows a comma.
+func findJSONItems(b *batch, prepare Preparer) {
+	b.reset()
+	var next item
+	for {
+		start, more := rawjson.Next(b.text, b.used, ']')
+		if !more {
+			return
+		}
+		next = prepareItem(b.text[start:], next.typeMeta, prepare)
+		if next.json == nil {
+			return
+		}
+		b.add(next, start, start+len(next.json))
+	}
 }
 
 // readItem returns the value that peek has just found.

@@ -58,6 +58,11 @@ type list struct {
 func (s *stream) emit(json []byte, line int, parent *list) error {
 	var meta typeMeta
 	meta.scan(&s.scanner, json)
+	return s.emitItem(&item{json: json, typeMeta: meta}, line, parent)
+}
+
+func (s *stream) emitItem(next *item, line int, parent *list) error {
+	json, meta := next.json, next.typeMeta
 	if parent != nil && meta.kind != "" && meta.apiVersion != "" {
 		parent.hasTypedItem = true
 	}
@@ -71,6 +76,10 @@ func (s *stream) emit(json []byte, line int, parent *list) error {
 	}
 	s.limits.endObject()
 	doc := &Document{Start: s.at(line), JSON: json, APIVersion: meta.apiVersion, Kind: meta.kind, Found: s.found}
+	doc.Prepared = next.prepared
+	if next.yaml != nil {
+		doc.text, doc.isItem = next.yaml, true
+	}
 	if parent != nil && meta.kind == "" && (parent.kind == "" || parent.apiVersion == "") {
 		parent.waiting = append(parent.waiting, doc.Clone())
 		return nil
@@ -90,7 +99,10 @@ func (s *stream) visit(doc *Document, parent *list) error {
 	if parent == nil {
 		doc.YAML = s.root
 	}
-	doc.Text, s.root, s.text = s.text, nil, nil
+	if !doc.isItem {
+		doc.text = s.text
+	}
+	s.root, s.text = nil, nil
 	return s.Visit(doc)
 }
 

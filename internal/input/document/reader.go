@@ -13,8 +13,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -29,7 +27,17 @@ type Reader struct {
 	Empty func(Empty)
 	// Copy, if set, returns where each file's bytes are also written. A pipe can be read only once.
 	Copy func(file string) io.Writer
+	// NewPreparer, if set, is called for each goroutine that works on a long list.
+	NewPreparer func() Preparer
+
+	// batchBytes, if set, takes the place of defaultBatchBytes.
+	batchBytes int
 }
+
+// Preparer decodes the object that a text starts with, ahead of its visit. It returns the object's length, and the value for
+// Document.Prepared. A length above 0 vouches that the object is valid JSON and repeats none of its own members' names.
+// Objects are offered in order, but some are skipped, some are offered twice, and some are never visited.
+type Preparer func(apiVersion, kind string, text []byte) (length int, prepared any)
 
 // ReadPath reads a file, or every YAML and JSON file beneath a folder.
 func (r *Reader) ReadPath(path string) error {
@@ -96,7 +104,7 @@ func (s *stream) read(input io.Reader) error {
 		input = io.TeeReader(input, s.Copy(s.file))
 	}
 	const headBytes = 64 << 10
-	text := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headBytes)
+	text := bufio.NewReaderSize(asUTF8(input), headBytes)
 	start, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fileError(s.file, err)
@@ -105,10 +113,12 @@ func (s *stream) read(input io.Reader) error {
 	if s.found || s.Empty != nil {
 		s.head = bytes.Clone(start)
 	}
-	start = bytes.TrimSpace(start)
-	if len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+	switch trimmed := bytes.TrimSpace(start); {
+	case len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '['):
 		err = s.readJSON(&s.limits, 1)
-	} else {
+	case bytes.HasPrefix(start, []byte(listHead+itemStart)) && len(start) >= min(headBytes, s.batchSize()):
+		err = s.readLongYAMLList(&s.limits)
+	default:
 		err = s.readYAML(&s.limits, 1)
 	}
 	err = cmp.Or(s.limits.err, err)

@@ -192,9 +192,11 @@ func (m *metered) Read(p []byte) (int, error) {
 
 func TestListsAreStreamed(t *testing.T) {
 	const items = 20_000
+	// The list must be far longer than the batches that are read ahead.
+	padding := strings.Repeat("x", 400)
 	for name, text := range map[string]string{
-		"YAML": "apiVersion: v1\nitems:\n" + strings.Repeat("- apiVersion: v1\n  kind: Pod\n", items) + "kind: List\n",
-		"JSON": `{"apiVersion":"v1","items":[` + strings.Repeat(`{"apiVersion":"v1","kind":"Pod"},`, items-1) +
+		"YAML": "apiVersion: v1\nitems:\n" + strings.Repeat("- apiVersion: v1\n  kind: Pod\n  a: "+padding+"\n", items) + "kind: List\n",
+		"JSON": `{"apiVersion":"v1","items":[` + strings.Repeat(`{"apiVersion":"v1","kind":"Pod","a":"`+padding+`"},`, items-1) +
 			`{"kind":"Pod"}],"kind":"List"}`,
 	} {
 		input, visited, furthestAhead := &metered{Reader: strings.NewReader(text)}, 0, 0

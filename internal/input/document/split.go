@@ -155,6 +155,11 @@ func (s *listSplitter) textAround(line int, item bool) []byte {
 	if !item || len(lines) == 0 {
 		return bytes.Join(lines, nil)
 	}
+	return withoutDash(lines)
+}
+
+// withoutDash joins the lines of a list's item as a document of its own.
+func withoutDash(lines [][]byte) []byte {
 	margin := len(lines[0]) - len(bytes.TrimLeft(lines[0], "- "))
 	text := slices.Clone(lines[0][margin:])
 	for _, line := range lines[1:] {

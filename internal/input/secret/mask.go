@@ -13,11 +13,32 @@ const masked = "(secret)"
 type Mask struct {
 	// Found is set once it has replaced one.
 	Found bool
+	// Memo may be nil.
+	Memo *Memo
+}
+
+// Memo remembers what LooksLike has said of recent values, which is slow to work out. The zero value is empty.
+type Memo struct{ known map[[2]string]bool }
+
+func (m *Memo) looksLike(name, value string) bool {
+	if m == nil {
+		return LooksLike(name, value)
+	}
+	const most = 1 << 13
+	if m.known == nil || len(m.known) == most {
+		m.known = map[[2]string]bool{}
+	}
+	looks, found := m.known[[2]string{name, value}]
+	if !found {
+		looks = LooksLike(name, value)
+		m.known[[2]string{name, value}] = looks
+	}
+	return looks
 }
 
 // Value masks one value.
 func (m *Mask) Value(name, value string) string {
-	if !LooksLike(name, value) {
+	if !m.Memo.looksLike(name, value) {
 		return value
 	}
 	m.Found = true
@@ -47,6 +68,9 @@ func (m *Mask) Variables(entries []string) []string {
 // Command masks a command and its arguments, which are one line to the program.
 func (m *Mask) Command(command, args []string) (maskedCommand, maskedArgs []string) {
 	line := slices.Concat(command, args)
+	if len(line) == 0 {
+		return nil, nil
+	}
 	kept := slices.Clone(line)
 	firstPlain := firstPasswordArgument(line)
 	for i, arg := range line {

@@ -67,19 +67,16 @@ func saltOf(sealed string) string {
 // Fingerprints lets the templates in files be compared with those in snapshots.
 // The zero value is empty.
 type Fingerprints struct {
-	salts []string
-	// sealed holds each saved fingerprint under itself, and under its aliases.
-	sealed map[string]string
+	salts  []string
+	sealed map[string]bool
 }
 
-// Add records a saved fingerprint, and any plain ones that stand for it too.
-func (f *Fingerprints) Add(sealed string, aliases ...string) {
+// Add records a saved fingerprint.
+func (f *Fingerprints) Add(sealed string) {
 	if f.sealed == nil {
-		f.sealed = map[string]string{}
+		f.sealed = map[string]bool{}
 	}
-	for _, name := range append(aliases, sealed) {
-		f.sealed[name] = sealed
-	}
+	f.sealed[sealed] = true
 	if salt := saltOf(sealed); !slices.Contains(f.salts, salt) {
 		f.salts = append(f.salts, salt)
 	}
@@ -90,12 +87,9 @@ func (f *Fingerprints) Add(sealed string, aliases ...string) {
 func (f *Fingerprints) Match(plain string) string {
 	// A later snapshot's objects replace an earlier one's.
 	for _, salt := range slices.Backward(f.salts) {
-		if sealed, found := f.sealed[seal(salt, plain)]; found {
+		if sealed := seal(salt, plain); f.sealed[sealed] {
 			return sealed
 		}
-	}
-	if sealed, found := f.sealed[plain]; found {
-		return sealed
 	}
 	return plain
 }

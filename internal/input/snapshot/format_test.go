@@ -50,8 +50,8 @@ func TestSaltsHideEqualTemplatesButNotFromAFile(t *testing.T) {
 	}
 	var saved snapshot.Fingerprints
 	saved.Add(earlier)
-	saved.Add(later, "pruned web")
-	for plain, want := range map[string]string{"web": later, "pruned web": later, "db": "db"} {
+	saved.Add(later)
+	for plain, want := range map[string]string{"web": later, "db": "db"} {
 		if got := saved.Match(plain); got != want {
 			t.Errorf("%s matches %s, want %s", plain, got, want)
 		}

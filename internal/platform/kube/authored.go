@@ -84,7 +84,7 @@ func authored(objects *store.Store, w *model.Workload) (a model.Authored) {
 
 // textOf returns the JSON of a workload's template or, with no controller in the inputs, of its first pod.
 func textOf(objects *store.Store, w *model.Workload) (object.Locator, []byte) {
-	if c, found := objects.Controllers.Get(object.IDOfWorkload(w)); found && c.Doc != nil {
+	if c, found := objects.Controllers.Get(object.IDOfWorkload(w)); found && c.Kept != nil {
 		return c.Locator(), c.Applied().Value(c.TemplatePointer)
 	}
 	if len(w.Replicas) == 0 {

@@ -66,7 +66,7 @@ func asApplied(c *store.Controller) (jsontext.Value, error) {
 		Metadata   metav1.ObjectMeta `json:"metadata"`
 		Spec       jsontext.Value    `json:"spec"`
 	}
-	if err := json.Unmarshal(c.Doc.JSON, &applied, jsontext.AllowDuplicateNames(true)); err != nil {
+	if err := json.Unmarshal(c.Doc().JSON, &applied, jsontext.AllowDuplicateNames(true)); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.At, err)
 	}
 	applied.APIVersion = object.Named(c.Kind).APIVersion

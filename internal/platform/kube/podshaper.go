@@ -1,8 +1,6 @@
 package kube
 
 import (
-	"maps"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -27,9 +25,7 @@ func (p *Platform) NewPodShaper() func(*corev1.Pod) *model.Template {
 		if template := known[signature]; template != nil {
 			return template
 		}
-		shared := &store.SharedPod{
-			Signature: signature, Namespace: meta.Namespace, Labels: maps.Clone(meta.Labels), At: model.Source{File: "<pod>"},
-		}
+		shared := store.NewSharedPod(signature, podspec.Decode(signature.Encoded), model.Source{File: "<pod>"})
 		template := shapes.BuildPodTemplate(&store.Pod{Shared: shared, Name: pod.Name})
 		// A rejection names its pod.
 		if template.Rejection == "" {

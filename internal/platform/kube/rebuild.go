@@ -63,7 +63,7 @@ func classesOf(c *store.Controller) corev1.PodSpec {
 	if c == nil {
 		return corev1.PodSpec{}
 	}
-	spec := &c.Template.Spec
+	spec := &c.Template.View().Spec
 	return corev1.PodSpec{
 		PriorityClassName: spec.PriorityClassName, Priority: spec.Priority, PreemptionPolicy: spec.PreemptionPolicy,
 		RuntimeClassName: spec.RuntimeClassName, Overhead: spec.Overhead,

@@ -148,11 +148,11 @@ func droppingFields(objects *store.Store, r release.Release) *store.Store {
 
 func storedBy(objects *store.Store, r release.Release, c store.Controller) *store.Controller {
 	// The server keeps what its own copy has, and a snapshot shows some of that only through the fingerprint.
-	if c.Live == nil || c.Fingerprint != c.Live.Fingerprint {
+	if c.Live == nil || !c.SameTemplate(c.Live) {
 		template := c.GatedTemplate.DeepCopy()
 		release.WalkPod(&template.Spec, r.Drops)
-		c.Template = podspec.Prune(&template.ObjectMeta, &template.Spec).DeepCopy()
-		objects.IdentifyApplied(&c, template, store.FromFile)
+		c.Template = podspec.Compacted(podspec.Prune(&template.ObjectMeta, &template.Spec).DeepCopy())
+		objects.IdentifyApplied(&c, template)
 	}
 	if c.StatefulSet != nil && !r.Has(release.MaxUnavailableStatefulSet) {
 		c.StatefulSet = c.StatefulSet.DeepCopy()

@@ -137,7 +137,10 @@ func (r *reader) readFallback(ctx context.Context, current *documentSet, held []
 	if _, err := alone.build(nil); err != nil {
 		return nil, err
 	}
-	if err := r.readLive(ctx, r.in.Fallback, alone.forSwarm() || current.forSwarm(), current.addCurrent); err != nil {
+	err = r.preparing(current.addCurrent, func(visit visitor) error {
+		return r.readLive(ctx, r.in.Fallback, alone.forSwarm() || current.forSwarm(), visit)
+	})
+	if err != nil {
 		return nil, fmt.Errorf("the inputs hold no nodes, so a live cluster is needed: %w", err)
 	}
 	return withDesired(current, held)

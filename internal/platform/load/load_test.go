@@ -76,6 +76,9 @@ func objectOfKind(k *object.Kind, name string) string {
 // stateOf writes out all that a set holds of Kubernetes' objects and berth's own.
 func stateOf(set *documentSet) string { return describe(reflect.ValueOf(set.manifests)) }
 
+// caches are the fields that only remember what can be worked out again.
+var caches = []string{"Reader.packer", "Reader.secrets", "deferredFingerprint.once", "deferredFingerprint.value"}
+
 // describe follows every pointer, through unexported fields too.
 func describe(v reflect.Value) string {
 	var parts []string
@@ -83,8 +86,10 @@ func describe(v reflect.Value) string {
 	case reflect.Pointer, reflect.Interface:
 		return describe(v.Elem())
 	case reflect.Struct:
-		for _, field := range v.Fields() {
-			parts = append(parts, describe(field))
+		for about, field := range v.Fields() {
+			if !slices.Contains(caches, v.Type().Name()+"."+about.Name) {
+				parts = append(parts, describe(field))
+			}
 		}
 	case reflect.Slice:
 		if v.Type().Elem().Kind() == reflect.Uint8 {

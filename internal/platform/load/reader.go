@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/read"
 )
 
 // visitor is given each document, whose bytes are valid only until it returns.
@@ -23,16 +24,34 @@ type reader struct {
 	notes   note.List
 	// mayBeEmpty is set if a source with no objects is no mistake.
 	mayBeEmpty bool
+	// newPreparer is set while a cluster is being read.
+	newPreparer func() document.Preparer
 }
 
 // readCurrent reads what is there now. A cluster may well have no object of some kind.
 func (r *reader) readCurrent(ctx context.Context, visit visitor) error {
-	for _, source := range r.in.Current {
-		if err := r.read(ctx, source, visit, isEmptyList); err != nil {
-			return err
+	return r.preparing(visit, func(visit visitor) error {
+		for _, source := range r.in.Current {
+			if err := r.read(ctx, source, visit, isEmptyList); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	})
+}
+
+// preparing runs a read of a cluster in which documents are prepared before they are visited: those of a long list by other
+// goroutines, and the rest by this one. What the preparers remember is let go when the read ends.
+func (r *reader) preparing(visit visitor, readCluster func(visitor) error) error {
+	r.newPreparer = read.Preparers()
+	defer func() { r.newPreparer = nil }()
+	prepare := r.newPreparer()
+	return readCluster(func(doc *document.Document) error {
+		if doc.Prepared == nil {
+			_, doc.Prepared = prepare(doc.APIVersion, doc.Kind, doc.JSON)
+		}
+		return visit(doc)
+	})
 }
 
 func isEmptyList(empty document.Empty) bool { return empty.Content == document.EmptyList }
@@ -61,7 +80,8 @@ func (r *reader) read(ctx context.Context, source Source, visit visitor, isMeant
 	var hasObjects bool
 	var empties []document.Empty
 	files := document.Reader{
-		Copy: r.copy,
+		Copy:        r.copy,
+		NewPreparer: r.newPreparer,
 		Visit: r.counting(ctx, func(doc *document.Document) error {
 			hasObjects = hasObjects || !doc.Found || doc.LooksLikeInput()
 			return visit(doc)

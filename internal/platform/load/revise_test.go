@@ -173,14 +173,18 @@ func expectSameScenario(t *testing.T, what string, got, want *model.Scenario) {
 	gotParts, wantParts := scenarioText(got), scenarioText(want)
 	for i := range min(len(gotParts), len(wantParts)) {
 		if got, want := gotParts[i], wantParts[i]; got != want {
-			same := 0
-			for same < min(len(got), len(want)) && got[same] == want[same] {
-				same++
-			}
-			from := max(0, same-200)
-			t.Fatalf("%s, in %.30s: got\n%.400s\nwant\n%.400s", what, got, got[from:], want[from:])
+			t.Fatalf("%s, in %.30s: %s", what, got, firstDifference(got, want))
 		}
 	}
+}
+
+func firstDifference(got, want string) string {
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	from := max(0, same-200)
+	return fmt.Sprintf("got\n%.400s\nwant\n%.400s", got[from:], want[from:])
 }
 
 func mustBuildWhole(t *testing.T, set *documentSet) *model.Scenario {

@@ -108,12 +108,13 @@ func MatchToCluster(objects *store.Store) *store.Store {
 	hasTenants := objects.Config.Policy().HasTenants()
 	var matched []*store.Controller
 	for _, c := range objects.Controllers.Values {
-		if !c.FromFile || c.Doc == nil || !c.HasBlock() && !hasTenants {
+		if !c.FromFile || c.Kept == nil || !c.HasBlock() && !hasTenants {
 			continue
 		}
 		own := *c
-		if hasTenants && c.Doc.Has(recordPointer) {
-			own.Template = withoutOutdatedRules(objects, document.Edit(c.Doc), c.Template, c.Locator(), c.Kind == object.DaemonSet)
+		if hasTenants && c.Doc().Has(recordPointer) {
+			pod := withoutOutdatedRules(objects, document.Edit(c.Doc()), c.Template.View(), c.Locator(), c.Kind == object.DaemonSet)
+			own.Template = podspec.Compacted(pod)
 		}
 		if c.Live != nil {
 			own.Identity = identityOnceApplied(objects, c)
@@ -126,14 +127,14 @@ func MatchToCluster(objects *store.Store) *store.Store {
 // identityOnceApplied returns the identity of a controller's compiled form, if the cluster runs either that or the written one.
 func identityOnceApplied(objects *store.Store, c *store.Controller) store.Identity {
 	isLive := func(form *store.Controller) bool {
-		return form.Fingerprint == c.Live.Fingerprint || form.MayEqual(c.Live)
+		return form.SameTemplate(c.Live) || form.MayEqual(c.Live)
 	}
-	scheduler := c.Template.Spec.SchedulerName
+	scheduler := c.Template.SchedulerName
 	if isLive(c) && scheduler == object.OwnScheduler {
 		return c.Identity // it needs no compiling
 	}
-	editor := document.Edit(c.Doc)
-	Document(objects, c.Doc, editor, scheduler)
+	editor := document.Edit(c.Doc())
+	Document(objects, c.Doc(), editor, scheduler)
 	text, err := editor.Text()
 
 	alone := read.New(objects.DefaultNamespace, &config.Set{})

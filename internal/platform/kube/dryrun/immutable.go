@@ -26,7 +26,7 @@ func (d *Result) immutableChange(c *store.Controller) string {
 	case object.Job:
 		job, live := c.Job, c.Live.Job
 		switch {
-		case c.Fingerprint != c.Live.Fingerprint && !d.jobTakesTemplate(c):
+		case !c.SameTemplate(c.Live) && !d.jobTakesTemplate(c):
 			return "template"
 		case job.Indexed() != live.Indexed():
 			return "completionMode"
@@ -52,7 +52,7 @@ func (d *Result) immutableChange(c *store.Controller) string {
 }
 
 func sameClaimTemplate(c *store.Controller, desired, live corev1.PersistentVolumeClaim) bool {
-	if bytes.Contains(c.Live.Doc.JSON, []byte(snapshot.FingerprintKey)) {
+	if bytes.Contains(c.Live.Doc().JSON, []byte(snapshot.FingerprintKey)) {
 		// A snapshot keeps only some annotations.
 		desired.Annotations = podspec.SavedAnnotations(desired.Annotations)
 	}

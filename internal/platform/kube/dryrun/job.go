@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
-	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
@@ -29,7 +28,7 @@ func (d *Result) jobTakesTemplate(c *store.Controller) bool {
 	fixedPart := func(doc *document.Document) string {
 		var template corev1.PodTemplateSpec
 		_ = json.Unmarshal(doc.Value(c.TemplatePointer), &template, manifest.Lenient) // it has been decoded once already
-		if snapshot.IsSealed(c.Live.Fingerprint) {
+		if c.Live.IsSealed() {
 			template = inEverySnapshot(&template.Spec)
 		}
 		if directives {
@@ -42,7 +41,7 @@ func (d *Result) jobTakesTemplate(c *store.Controller) bool {
 		}
 		return podspec.Fingerprint(&template)
 	}
-	return fixedPart(c.Applied()) == fixedPart(c.Live.Doc)
+	return fixedPart(c.Applied()) == fixedPart(c.Live.Doc())
 }
 
 // inEverySnapshot returns the part of a template's containers that can be compared with a snapshot of any age.

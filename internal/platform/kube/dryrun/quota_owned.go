@@ -60,8 +60,8 @@ type ownedObject struct {
 }
 
 func ownedObjectOf(w *model.Workload, c *store.Controller, history []*store.Controller) (obj ownedObject, needed bool) {
-	changed := c.InCluster().FromFile || c.InCluster().Fingerprint != c.Fingerprint
-	hasRevision := slices.ContainsFunc(history, func(made *store.Controller) bool { return made.Fingerprint == c.Fingerprint })
+	changed := c.InCluster().FromFile || !c.InCluster().SameTemplate(c)
+	hasRevision := slices.ContainsFunc(history, func(made *store.Controller) bool { return made.SameTemplate(c) })
 	obj = ownedObject{workload: w}
 	switch c.Kind {
 	case object.CronJob:

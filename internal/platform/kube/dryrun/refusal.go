@@ -10,7 +10,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/placement"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
@@ -74,7 +73,7 @@ func (d *Result) RefuseWorkload(w *model.Workload, c *store.Controller) {
 		reason = "it is being deleted, so applying this starts no pods; apply it once the old one has gone"
 	case d.immutableChange(c) != "":
 		reason = object.CannotChange(d.immutableChange(c))
-	case c.Kind == object.Job && c.Fingerprint != c.Live.Fingerprint && snapshot.IsSealed(c.Live.Fingerprint):
+	case c.Kind == object.Job && !c.SameTemplate(c.Live) && c.Live.IsSealed():
 		d.notes.Add(note.SuspendedJobChange.New(
 			"a snapshot does not show all of its template, so berth assumes that the file changes only what a suspended Job " +
 				"allows, such as its node selector or tolerations").Of(w.Subject()))

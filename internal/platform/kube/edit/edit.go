@@ -45,8 +45,8 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 	c, isController := objects.Controllers.Get(name)
 	if pod, isPod := objects.Pods.Get(name.Ref); w.Kind == object.Pod && isPod && pod.Shared != nil && pod.Shared.Doc != nil {
 		e.Editor = document.Edit(pod.Shared.Doc)
-	} else if isController && c.Doc != nil {
-		e.Editor, e.prefix = document.Edit(c.Doc), c.TemplatePointer
+	} else if isController && c.Kept != nil {
+		e.Editor, e.prefix = document.Edit(c.Doc()), c.TemplatePointer
 		history := slices.DeleteFunc(slices.Concat(objects.Controllers.Values, objects.Revisions.Values),
 			func(other *store.Controller) bool { return other.Owner != c.ID })
 		e.previous, _ = store.PreviousRevision(c, history)
@@ -58,7 +58,7 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 	before := e.Get("")
 	finish := e.editMerged(c)
 	// A patch is of the cluster's version, so it does the same as the file only if the file has been applied.
-	applied := isController && c.Merge != nil && c.Live.Doc != nil && bytes.Equal(e.Get("/spec"), document.Edit(c.Live.Doc).Get("/spec"))
+	applied := isController && c.Merge != nil && c.Live.Kept != nil && bytes.Equal(e.Get("/spec"), document.Edit(c.Live.Doc()).Get("/spec"))
 	// The later of two entries of a list goes first, so that the earlier keeps its position.
 	for _, edit := range slices.Backward(edits) {
 		if !e.apply(edit) {
@@ -195,7 +195,7 @@ func (e *templateEditor) editMerged(c *store.Controller) (finish func() string) 
 // forClientSideApply makes an edited copy of the cluster's object do under `kubectl apply` what its patch command does.
 func (e *templateEditor) forClientSideApply(c *store.Controller) {
 	e.nullRemovedFields()
-	if apply.RecordOf(c.Doc.JSON, nil).Method == apply.ServerSide {
+	if apply.RecordOf(c.Doc().JSON, nil).Method == apply.ServerSide {
 		e.Set(object.AnnotationPointer(apply.MethodAnnotation), apply.AskClientSide)
 	}
 }

@@ -19,7 +19,7 @@ func openObject(objects *store.Store, id object.ID) (e *document.Editor, inClust
 	if file, _ := objects.Manifests.Get(id); file.Doc != nil {
 		return document.Edit(file.Doc), false
 	}
-	live := &document.Document{JSON: objects.LiveObjects[id]}
+	live := &document.Document{JSON: objects.LiveJSON(id)}
 	if live.JSON == nil {
 		return nil, false
 	}

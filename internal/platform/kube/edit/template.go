@@ -78,7 +78,7 @@ func (e *templateEditor) editBlock(at jsontext.Pointer, edit model.Edit) bool {
 	if json.Unmarshal(e.Get(e.prefix+object.BlockPointer), &text) != nil {
 		return false
 	}
-	block := document.Edit(&document.Document{Text: []byte(text)})
+	block := document.EditText(text)
 	edited := policy.EditBlock(block, at, edit)
 	text, err := block.Text()
 	if strings.Trim(text, "{} \r\n") == "" {
@@ -199,7 +199,7 @@ func (e *templateEditor) restore(kind model.RuleKind) bool {
 	if e.previous == nil || restoredFields[kind] == nil {
 		return false
 	}
-	encoded, _ := json.Marshal(e.previous.Template, object.Sparse)
+	encoded, _ := json.Marshal(e.previous.Template.View(), object.Sparse)
 	old := document.Edit(&document.Document{JSON: encoded})
 	copyField := func(from, to string) {
 		if value := old.Get(from); value == nil {
@@ -216,7 +216,7 @@ func (e *templateEditor) restore(kind model.RuleKind) bool {
 	}
 	perContainer := map[model.RuleKind]string{model.RuleResource: "/resources", model.RuleHostPort: "/ports"}[kind]
 	e.eachContainer(func(pointer, name string, _ bool) {
-		spec := &e.previous.Template.Spec
+		spec := &e.previous.Template.View().Spec
 		named := func(c corev1.Container) bool { return c.Name == name }
 		list, i := "containers", slices.IndexFunc(spec.Containers, named)
 		if i < 0 {

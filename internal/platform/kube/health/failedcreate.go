@@ -25,7 +25,7 @@ func (h *Checker) AddFailedCreate(w *model.Workload, tree *store.OwnerTree, c *s
 	}
 	said := cmp.Or(refusal.Message,
 		shell.CommandLine("kubectl", "get", "events", "-n", w.Namespace, "--field-selector", "reason=FailedCreate")+" says why")
-	edited := c.Fingerprint != c.InCluster().Fingerprint
+	edited := !c.SameTemplate(c.InCluster())
 	cured, mayBeCured := false, false
 	switch account := podstatus.MissingAccount.FindStringSubmatch(refusal.Message); {
 	case account != nil:
@@ -78,7 +78,7 @@ func (h *Checker) filesChangeUse(namespace string) bool {
 	return h.hasManifestOfKind(namespace, object.ResourceQuota, object.LimitRange) ||
 		slices.ContainsFunc(h.store.Controllers.Values, func(c *store.Controller) bool {
 			return c.Namespace == namespace && c.Live != nil &&
-				(c.Fingerprint != c.Live.Fingerprint || c.Desired(0) != c.Live.Desired(0) || c.Rollout.Surge != c.Live.Rollout.Surge ||
+				(!c.SameTemplate(c.Live) || c.Desired(0) != c.Live.Desired(0) || c.Rollout.Surge != c.Live.Rollout.Surge ||
 					c.Rollout.Unavailable != c.Live.Rollout.Unavailable || c.Rollout.Strategy != c.Live.Rollout.Strategy)
 		})
 }

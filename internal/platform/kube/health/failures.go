@@ -42,7 +42,7 @@ func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]FailedPod
 	for i := range h.store.Pods.Values {
 		if pod := &h.store.Pods.Values[i]; pod.Failures != nil {
 			shared := &store.SharedPod{
-				Signature: store.Signature{Owner: pod.Failures.Owner}, Namespace: pod.Failures.Namespace, Labels: pod.Failures.Labels,
+				Owner: pod.Failures.Owner, Namespace: pod.Failures.Namespace, Labels: pod.Failures.Labels,
 			}
 			add(pod, shared, pod.Failures.WithEvents(h.store.PodEvents[object.NewRef(shared.Namespace, pod.Name)]))
 		}
@@ -51,7 +51,7 @@ func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]FailedPod
 	for _, name := range slices.SortedFunc(maps.Keys(h.store.PodEvents), byName) {
 		pod, _ := h.store.Pods.Get(name)
 		if failures, owner := h.unlistedEviction(name, &pod), h.likelyOwner(name, &pod); failures != nil && owner.Kind != "" {
-			shared := &store.SharedPod{Signature: store.Signature{Owner: owner}, Namespace: name.Namespace}
+			shared := &store.SharedPod{Owner: owner, Namespace: name.Namespace}
 			add(&store.Pod{Name: name.Name, At: pod.At}, shared, failures)
 		}
 	}
@@ -109,7 +109,7 @@ func (h *Checker) AddFailures(w *model.Workload, tree *store.OwnerTree, failed [
 	for _, c := range failed {
 		superseded := h.superseded(c.shared, live)
 		for _, failure := range c.failures {
-			if superseded || live.Fingerprint != tree.Root.Fingerprint {
+			if superseded || !live.SameTemplate(tree.Root) {
 				failure.Successor = w.Template
 			}
 			// Limits that are not the template's came from a resize or a webhook, and not from its edit.
@@ -124,7 +124,7 @@ func (h *Checker) AddFailures(w *model.Workload, tree *store.OwnerTree, failed [
 // superseded reports whether a pod is known to be older than its controller's template.
 func (h *Checker) superseded(pod *store.SharedPod, live *store.Controller) bool {
 	if set, found := h.store.Controllers.Get(pod.Owner); found && live.Kind == object.Deployment {
-		return set.Fingerprint != live.Fingerprint
+		return !set.SameTemplate(live)
 	}
 	revision := pod.Labels[live.RevisionKey]
 	return revision != "" && live.RevisionValue != "" && revision != live.RevisionValue

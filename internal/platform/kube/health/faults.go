@@ -134,7 +134,7 @@ func (h *Checker) outlookOfReplacements(
 		return cured
 	case w.Template == nil || tree.Root == nil:
 		return doubtful
-	case kind != "" && tree.Root.FromFile && bytes.Contains(tree.Root.Doc.JSON, []byte(strconv.Quote(name))):
+	case kind != "" && tree.Root.FromFile && bytes.Contains(tree.Root.Doc().JSON, []byte(strconv.Quote(name))):
 		return new(note.FailureMayRecur.New("its pods fail for want of %s %s, which its file still names", kind, name))
 	case slices.Contains(podstatus.PullReasons, report.Reason) && slices.Contains(w.Template.Shape.Images, report.Image):
 		return doubtful

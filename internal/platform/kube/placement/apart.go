@@ -84,7 +84,7 @@ func workloadsNamed(objects *store.Store, name object.Ref) (found []namedWorkloa
 	// A Deployment may be known only by its ReplicaSets.
 	for _, c := range objects.Controllers.Values {
 		if c.Kind == object.ReplicaSet && c.Owner.Ref == name && c.Selector != nil {
-			named := namedWorkload{c.Selector.DeepCopy(), c.Template}
+			named := namedWorkload{c.Selector.DeepCopy(), c.Template.View()}
 			delete(named.selector.MatchLabels, appsv1.DefaultDeploymentUniqueLabelKey)
 			return []namedWorkload{named}
 		}
@@ -96,11 +96,11 @@ func workloadsNamed(objects *store.Store, name object.Ref) (found []namedWorkloa
 func asNamed(c *store.Controller) namedWorkload {
 	switch c.Kind {
 	case object.Job:
-		return namedWorkload{&metav1.LabelSelector{MatchLabels: map[string]string{batchv1.JobNameLabel: c.Name}}, c.Template}
+		return namedWorkload{&metav1.LabelSelector{MatchLabels: map[string]string{batchv1.JobNameLabel: c.Name}}, c.Template.View()}
 	case object.CronJob:
-		return namedWorkload{&metav1.LabelSelector{MatchLabels: c.Template.Labels}, c.Template}
+		return namedWorkload{&metav1.LabelSelector{MatchLabels: c.Template.Labels}, c.Template.View()}
 	}
-	return namedWorkload{c.Selector, c.Template}
+	return namedWorkload{c.Selector, c.Template.View()}
 }
 
 func workloadNames(objects *store.Store, namespace string) (names []string) {

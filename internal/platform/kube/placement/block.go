@@ -57,7 +57,7 @@ var literalBlock = regexp.MustCompile(`berth/placement["']?: *\|`)
 
 // inBlock finds the parts of a block. They have lines of their own only in a literal scalar.
 func inBlock(l object.Locator) policy.Locate {
-	start, ownLines := l.At(object.BlockPointer), l.Doc != nil && literalBlock.Match(l.Doc.Text)
+	start, ownLines := l.At(object.BlockPointer), l.Doc != nil && literalBlock.Match(l.Doc.Text())
 	return func(pointer jsontext.Pointer, line int) model.Source {
 		at := start
 		at.Field += string(pointer)

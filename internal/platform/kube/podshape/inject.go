@@ -57,7 +57,7 @@ func (b *Builder) newestPods() map[object.ID]*store.Pod {
 	ofVariant := map[*store.SharedPod]*store.Pod{}
 	newer := func(a, b *store.Pod) bool {
 		return cmp.Or(cmp.Compare(a.Created, b.Created),
-			cmp.Compare(len(a.Shared.Encoded), len(b.Shared.Encoded)), cmp.Compare(a.Name, b.Name)) > 0
+			cmp.Compare(a.Shared.Size, b.Shared.Size), cmp.Compare(a.Name, b.Name)) > 0
 	}
 	for i := range b.store.Pods.Values {
 		pod := &b.store.Pods.Values[i]
@@ -125,14 +125,15 @@ func (b *Builder) ownTemplate(shared *store.SharedPod, pod *corev1.Pod) *corev1.
 	fixed := source.Owner.Kind != "" || source.Kind == object.Job ||
 		source.RevisionValue != "" && shared.Labels[source.RevisionKey] == source.RevisionValue
 	present := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
-	for written := range admit.Containers(&source.Template.Spec) {
+	template := source.Template.View()
+	for written := range admit.Containers(&template.Spec) {
 		anyImage := fixed || inject.IsOverride(written)
 		same := func(c corev1.Container) bool { return c.Name == written.Name && (anyImage || c.Image == written.Image) }
 		if !slices.ContainsFunc(present, same) {
 			return nil
 		}
 	}
-	return source.Template
+	return template
 }
 
 // injectedIn names the containers that were added to an existing pod.

@@ -49,10 +49,10 @@ func (s *shaper) noteSecrets() {
 	}
 	var inUse []string
 	if c, found := s.store.Controllers.Get(s.podContext.workload); found && c.Live != nil {
-		if c.Live.Fingerprint == c.Fingerprint {
+		if c.Live.SameTemplate(c) {
 			return
 		}
-		inUse = secretsIn(c.Live.Doc, c.Live.TemplatePointer)
+		inUse = secretsIn(c.Live.Doc(), c.Live.TemplatePointer)
 	}
 	unseen := slices.DeleteFunc(secretsIn(s.Doc, s.Prefix), func(name string) bool {
 		_, dumped := s.store.Existing[store.KindIn{Kind: object.Secret, Namespace: s.pod.Namespace}][name]

@@ -59,7 +59,7 @@ func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *me
 	template := b.template(pod, context)
 	template.RequestOrigins = append(template.RequestOrigins, leftoverContainers(c)...)
 	if errs := dryrun.ValidateController(c); len(errs) > 0 {
-		at := object.Locator{Doc: c.Doc, Fallback: c.At}.AtField(errs[0].Field)
+		at := object.Locator{Doc: c.Doc(), Fallback: c.At}.AtField(errs[0].Field)
 		template.Rejection = fmt.Sprintf("%s (%s)", admit.Invalid(c.Kind, c.Name, errs), at)
 		template.RejectedWhole = true
 		template.RefusedBy, template.RefusedAt = model.ByValidation, at
@@ -73,7 +73,7 @@ func leftoverContainers(c *store.Controller) (origins []model.RequestOrigin) {
 	if c.Merge == nil {
 		return nil
 	}
-	for i, container := range c.Template.Spec.Containers {
+	for i, container := range c.Template.View().Spec.Containers {
 		pointer := fmt.Sprint(c.TemplatePointer, "/spec/containers/", i)
 		if !strings.HasSuffix(c.Merge.InFile(pointer), "/-") {
 			continue

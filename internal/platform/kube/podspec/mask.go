@@ -10,29 +10,55 @@ import (
 
 // MaskSecrets changes a template so that no hash of it depends on a value that looks like a secret. It says whether there was one.
 func MaskSecrets(template *corev1.PodTemplateSpec) bool {
-	var mask secret.Mask
-	for key, value := range template.Annotations {
+	return maskTemplate(&masker{writes: true}, template)
+}
+
+// HoldsSecrets returns what MaskSecrets would, and changes nothing.
+func HoldsSecrets(template *corev1.PodTemplateSpec, memo *secret.Memo) bool {
+	return maskTemplate(&masker{Mask: secret.Mask{Memo: memo}}, template)
+}
+
+type masker struct {
+	secret.Mask
+	// writes is set if masked values are to replace the template's.
+	writes bool
+}
+
+func put[T any](mask *masker, field *T, value T) {
+	if mask.writes {
+		*field = value
+	}
+}
+
+func (mask *masker) entry(values map[string]string, key string) {
+	if masked := mask.Value(key, values[key]); mask.writes {
+		values[key] = masked
+	}
+}
+
+func maskTemplate(mask *masker, template *corev1.PodTemplateSpec) bool {
+	for key := range template.Annotations {
 		// berth's own are saved as they are.
 		if !strings.HasPrefix(key, "berth/") {
-			template.Annotations[key] = mask.Value(key, value)
+			mask.entry(template.Annotations, key)
 		}
 	}
 	for key, value := range template.Labels {
 		if IsHashOfSecret(key, value) {
-			template.Labels[key] = mask.Value(key, value)
+			mask.entry(template.Labels, key)
 		}
 	}
 	spec := &template.Spec
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
-			maskContainer(&mask, &containers[i])
+			maskContainer(mask, &containers[i])
 		}
 	}
 	for i := range spec.Volumes {
-		maskVolume(&mask, &spec.Volumes[i])
+		maskVolume(mask, &spec.Volumes[i])
 	}
 	for i := range spec.ImagePullSecrets {
-		spec.ImagePullSecrets[i].Name = mask.ObjectName(spec.ImagePullSecrets[i].Name)
+		put(mask, &spec.ImagePullSecrets[i].Name, mask.ObjectName(spec.ImagePullSecrets[i].Name))
 	}
 	return mask.Found
 }
@@ -42,18 +68,20 @@ func IsHashOfSecret(key, value string) bool {
 	return (strings.Contains(key, "hash") || strings.Contains(key, "checksum")) && secret.LooksLike(key, value)
 }
 
-func maskContainer(mask *secret.Mask, c *corev1.Container) {
-	c.Command, c.Args = mask.Command(c.Command, c.Args)
+func maskContainer(mask *masker, c *corev1.Container) {
+	command, args := mask.Command(c.Command, c.Args)
+	put(mask, &c.Command, command)
+	put(mask, &c.Args, args)
 	for i := range c.Env {
 		variable := &c.Env[i]
-		variable.Value = mask.Value(variable.Name, variable.Value)
+		put(mask, &variable.Value, mask.Value(variable.Name, variable.Value))
 		if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
-			from.SecretKeyRef.Name = mask.ObjectName(from.SecretKeyRef.Name)
+			put(mask, &from.SecretKeyRef.Name, mask.ObjectName(from.SecretKeyRef.Name))
 		}
 	}
 	for _, from := range c.EnvFrom {
 		if from.SecretRef != nil {
-			from.SecretRef.Name = mask.ObjectName(from.SecretRef.Name)
+			put(mask, &from.SecretRef.Name, mask.ObjectName(from.SecretRef.Name))
 		}
 	}
 	for _, probe := range []*corev1.Probe{c.StartupProbe, c.LivenessProbe, c.ReadinessProbe} {
@@ -71,34 +99,35 @@ func maskContainer(mask *secret.Mask, c *corev1.Container) {
 	}
 }
 
-func maskAction(mask *secret.Mask, exec *corev1.ExecAction, request *corev1.HTTPGetAction) {
+func maskAction(mask *masker, exec *corev1.ExecAction, request *corev1.HTTPGetAction) {
 	if exec != nil {
-		exec.Command, _ = mask.Command(exec.Command, nil)
+		command, _ := mask.Command(exec.Command, nil)
+		put(mask, &exec.Command, command)
 	}
 	if request == nil {
 		return
 	}
-	request.Path = mask.Value("", request.Path)
+	put(mask, &request.Path, mask.Value("", request.Path))
 	for i, header := range request.HTTPHeaders {
-		request.HTTPHeaders[i].Value = mask.Value(header.Name, header.Value)
+		put(mask, &request.HTTPHeaders[i].Value, mask.Value(header.Name, header.Value))
 	}
 }
 
-func maskVolume(mask *secret.Mask, volume *corev1.Volume) {
+func maskVolume(mask *masker, volume *corev1.Volume) {
 	switch {
 	case volume.Secret != nil:
-		volume.Secret.SecretName = mask.ObjectName(volume.Secret.SecretName)
+		put(mask, &volume.Secret.SecretName, mask.ObjectName(volume.Secret.SecretName))
 	case volume.Projected != nil:
 		for _, from := range volume.Projected.Sources {
 			if from.Secret != nil {
-				from.Secret.Name = mask.ObjectName(from.Secret.Name)
+				put(mask, &from.Secret.Name, mask.ObjectName(from.Secret.Name))
 			}
 		}
 	case volume.CSI != nil:
-		volume.CSI.VolumeAttributes = mask.Map(volume.CSI.VolumeAttributes)
+		put(mask, &volume.CSI.VolumeAttributes, mask.Map(volume.CSI.VolumeAttributes))
 	case volume.FlexVolume != nil:
-		volume.FlexVolume.Options = mask.Map(volume.FlexVolume.Options)
+		put(mask, &volume.FlexVolume.Options, mask.Map(volume.FlexVolume.Options))
 	case volume.GitRepo != nil:
-		volume.GitRepo.Repository = mask.Value("", volume.GitRepo.Repository)
+		put(mask, &volume.GitRepo.Repository, mask.Value("", volume.GitRepo.Repository))
 	}
 }

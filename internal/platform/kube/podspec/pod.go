@@ -33,11 +33,10 @@ func RequiredNodeAffinity(spec *corev1.PodSpec) *corev1.NodeSelector {
 	return spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-// TakeDaemonNode removes the affinity with which the DaemonSet controller ties a
-// pod to one node, and returns that node. Its pods are then all alike.
-func TakeDaemonNode(pod *corev1.Pod) string {
+// DaemonNode returns the one node to which the DaemonSet controller has tied a pod by its affinity, or "".
+func DaemonNode(pod *corev1.Pod) string {
 	required := RequiredNodeAffinity(&pod.Spec)
-	if object.OwnerOf(pod).Kind != object.DaemonSet || required == nil || len(required.NodeSelectorTerms) != 1 {
+	if required == nil || len(required.NodeSelectorTerms) != 1 || object.OwnerOf(pod).Kind != object.DaemonSet {
 		return ""
 	}
 	term := required.NodeSelectorTerms[0]
@@ -45,10 +44,21 @@ func TakeDaemonNode(pod *corev1.Pod) string {
 		return ""
 	}
 	if field := term.MatchFields[0]; field.Operator == corev1.NodeSelectorOpIn && len(field.Values) == 1 {
-		pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
 		return field.Values[0]
 	}
 	return ""
+}
+
+// TakeDaemonNode returns a pod's DaemonNode, and gives it an affinity without that. A DaemonSet's pods are then all alike.
+func TakeDaemonNode(pod *corev1.Pod) string {
+	node := DaemonNode(pod)
+	if node != "" {
+		affinity := *pod.Spec.Affinity
+		affinity.NodeAffinity = new(*affinity.NodeAffinity)
+		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
+		pod.Spec.Affinity = &affinity
+	}
+	return node
 }
 
 // OwnsClaims reports whether a pod has ephemeral volumes, whose claims are named after it.

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
@@ -17,7 +16,7 @@ func (r documentReader) validateTemplate(c *store.Controller, template *corev1.P
 	path := field.NewPath(strings.ReplaceAll(c.TemplatePointer[1:], "/", "."), "spec")
 	errs := admit.ValidateEntries(path, &template.Spec)
 	// A snapshot leaves out most volumes.
-	if c.Live == nil || !snapshot.IsSealed(c.Live.Fingerprint) {
+	if c.Live == nil || !c.Live.IsSealed() {
 		var claims []corev1.PersistentVolumeClaim
 		if c.StatefulSet != nil {
 			claims = c.StatefulSet.VolumeClaimTemplates
@@ -35,15 +34,15 @@ func (r documentReader) validateTemplate(c *store.Controller, template *corev1.P
 
 // keepConfigMaps gives a template the ConfigMaps that a snapshot says were added by hand, and that an apply therefore keeps.
 // A container that names a new one may be replacing them, which a snapshot cannot show.
-func keepConfigMaps(c *store.Controller) {
+func keepConfigMaps(c *store.Controller, pruned *corev1.Pod) {
 	if c.Merge == nil || c.Merge.Record.ConfigMaps == nil {
 		return
 	}
 	before := map[string][]string{}
-	for container := range admit.Containers(&c.Live.Template.Spec) {
+	for container := range admit.Containers(&c.Live.Template.View().Spec) {
 		before[container.Name] = admit.ReferencesOf(container, nil).ConfigMaps
 	}
-	for container := range admit.Containers(&c.Template.Spec) {
+	for container := range admit.Containers(&pruned.Spec) {
 		isNew := func(name string) bool { return !slices.Contains(before[container.Name], name) }
 		if slices.ContainsFunc(admit.ReferencesOf(container, nil).ConfigMaps, isNew) {
 			continue

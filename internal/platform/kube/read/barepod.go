@@ -26,7 +26,7 @@ func (r documentReader) applyOverPod(desired *corev1.Pod, previous store.Pod) (s
 		return false
 	}
 	var refusal string
-	switch text := r.store.LiveObjects[object.ID{Kind: object.Pod, Ref: object.RefOf(desired)}]; {
+	switch text := r.store.LiveJSON(object.ID{Kind: object.Pod, Ref: object.RefOf(desired)}); {
 	case previous.Phase == corev1.PodFailed:
 		refusal = "it has failed, and applying this does not run it again; delete it first, or use another name"
 	case previous.Shared != nil && previous.Shared.Terminating:

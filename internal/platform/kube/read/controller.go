@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -41,7 +42,7 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 		return err
 	}
 	template.Namespace = c.Namespace
-	c.Template = podspec.Prune(&template.ObjectMeta, &template.Spec).DeepCopy()
+	pruned := r.prune(template)
 	c.RestartPolicy = template.Spec.RestartPolicy
 	if previous, found := r.store.Controllers.Get(c.ID); found && c.FromFile {
 		c.Live = previous.Live
@@ -59,23 +60,46 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	if c.Kind == object.Job && c.Live != nil {
 		keepJobLabels(template, c.Live)
 	}
+	r.findGatedFields(c, template)
 	if c.FromFile {
 		r.validateTemplate(c, template)
-		keepConfigMaps(c)
+		keepConfigMaps(c, pruned)
 	}
-	r.findGatedFields(c, template)
-	r.store.IdentifyApplied(c, template, r.origin)
-	r.store.RecordSelectedKeys(&c.Template.Spec)
-	// Dumps hold many more retired ReplicaSets than live ones.
+	c.Template = podspec.Compacted(pruned)
+	r.store.RecordSelectedKeys(&pruned.Spec)
+	kept := r.keepDocument()
+	if c.FromFile {
+		r.store.IdentifyApplied(c, template)
+	} else {
+		c.Identity = r.store.IdentifyExisting(template, r.doc, kept, c.TemplatePointer, &r.secrets)
+	}
+	// Nothing edits a retired ReplicaSet, or points at its lines.
 	retired := c.Kind == object.ReplicaSet && c.Owner.Kind != "" && c.Replicas != nil && *c.Replicas == 0
 	if !retired {
-		c.Doc = r.doc.Clone()
+		c.Kept = kept
 	}
-	if !c.FromFile && !retired && (c.Owner.Kind == "" || c.Kind != object.ReplicaSet) {
-		r.keepLive(c.ID, c.Doc.JSON)
+	if !c.FromFile && (c.Owner.Kind == "" || c.Kind != object.ReplicaSet) {
+		r.store.LiveObjects[c.ID] = kept
 	}
 	r.store.Controllers.Put(c.ID, c)
 	return nil
+}
+
+// prune copies what it keeps of a file's template, which is changed when its fingerprint is taken.
+func (r documentReader) prune(template *corev1.PodTemplateSpec) *corev1.Pod {
+	pruned := podspec.Prune(&template.ObjectMeta, &template.Spec)
+	if r.origin == store.FromFile {
+		return pruned.DeepCopy()
+	}
+	return pruned
+}
+
+// keepDocument packs the cluster's documents, which are many and seldom needed.
+func (r documentReader) keepDocument() *document.Kept {
+	if r.origin == store.FromFile {
+		return document.Keep(r.doc)
+	}
+	return r.packer.Pack(r.doc)
 }
 
 func (r documentReader) checkCount(pointer string, count *int32) error {
@@ -216,8 +240,12 @@ func (r documentReader) addRevision() error {
 		owner, template := object.OwnerOf(obj), &data.Spec.Template
 		template.Namespace = obj.Namespace
 		revision := &store.Controller{ID: owner, Owner: owner, At: r.doc.Start, Revision: int(obj.Revision)}
-		revision.Template = podspec.Prune(&template.ObjectMeta, &template.Spec).DeepCopy()
-		revision.Identity = r.store.Identify(template, r.origin)
+		revision.Template = podspec.Compacted(r.prune(template))
+		if r.origin == store.FromFile {
+			revision.Identity = r.store.Identify(template)
+		} else {
+			revision.Identity = r.store.IdentifyExisting(template, r.doc, r.keepDocument(), "/data/spec/template", &r.secrets)
+		}
 		r.store.Revisions.Put(object.RefOf(obj), revision)
 	}
 	return nil

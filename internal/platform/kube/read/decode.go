@@ -2,6 +2,7 @@ package read
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"strconv"
 	"strings"
@@ -18,10 +19,14 @@ import (
 )
 
 // decodeObject decodes the document, and gives the object its namespace. One from a file is merged into the cluster's.
+// One of the cluster's shares its maps, slices and pointers with others, so only its own fields may be changed.
 func decodeObject[T any, P object.Pointer[T]](r documentReader) (P, error) {
-	value := P(new(T))
-	if err := r.decode(value, func() bool { return object.WrittenByServer(value) }); err != nil {
-		return nil, err
+	value, prepared := r.doc.Prepared.(P)
+	if !prepared || r.origin == store.FromFile {
+		value = new(T)
+		if err := r.decode(value, func() bool { return object.WrittenByServer(value) }); err != nil {
+			return nil, err
+		}
 	}
 	if value.GetName() == "" && value.GetGenerateName() != "" {
 		// The count stands in for the random suffix that the server would choose.
@@ -48,7 +53,10 @@ func keepObject[T any, P object.Pointer[T]](r documentReader, in *store.Ordered[
 		return err
 	}
 	value.SetManagedFields(nil)
-	delete(value.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	if _, applied := value.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; applied {
+		value.SetAnnotations(maps.Clone(value.GetAnnotations()))
+		delete(value.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	}
 	entry := store.Entry[T]{Object: value, At: r.doc.Start, Origin: r.origin}
 	if previous, found := in.Get(object.RefOf(value)); found && r.origin == store.FromFile {
 		if previous.Origin == store.FromCluster && r.isRefused() {

@@ -1,13 +1,11 @@
 package read
 
 import (
-	"bytes"
 	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,8 +17,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-func (r documentReader) keepLive(name object.ID, text []byte) {
-	r.store.LiveObjects[name] = text
+// keepLive keeps the JSON of one of the cluster's objects, for a file to be merged into.
+func (r documentReader) keepLive(name object.ID) {
+	r.store.LiveObjects[name] = r.packer.Pack(&document.Document{JSON: r.doc.JSON})
 }
 
 func (r documentReader) dropMerge(name object.ID) {
@@ -35,15 +34,13 @@ func (r documentReader) applied(name object.Ref, goType reflect.Type) []byte {
 	}
 	if r.origin == store.FromCluster {
 		if !object.IsWorkload(own.Kind) {
-			compact := jsontext.Value(bytes.Clone(r.doc.JSON))
-			_ = compact.Compact() // what is not valid fails when it is decoded
-			r.keepLive(own, bytes.Clone(compact))
+			r.keepLive(own)
 		}
 		return nil
 	}
 	// A later file replaces an earlier one, so each is merged with the cluster's version alone.
 	r.dropMerge(own)
-	live := &document.Document{JSON: r.store.LiveObjects[own]}
+	live := &document.Document{JSON: r.store.LiveJSON(own)}
 	if live.JSON == nil {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package read
 
 import (
-	"bytes"
 	"strconv"
 	"strings"
 
@@ -21,23 +20,37 @@ import (
 
 // addPod keeps a few fields of each pod, and one pruned copy of all the pods that are alike.
 func (r documentReader) addPod() error {
+	switch prepared := r.doc.Prepared.(type) {
+	case *sibling:
+		if r.addSibling(prepared) {
+			return nil
+		}
+	case *firstSibling:
+		return r.addFirstSibling(prepared)
+	}
+	_, err := r.addWholePod()
+	return err
+}
+
+// addWholePod returns a copy of what it stores, if anything.
+func (r documentReader) addWholePod() (*store.Pod, error) {
 	pod, err := decodeObject[corev1.Pod](r)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := r.checkBlockPlace(pod, ""); err != nil {
-		return err
+		return nil, err
 	}
 	release.WalkPod(&pod.Spec, r.gatedFieldVisitor("/spec", nil))
 	bound := pod.Spec.NodeName != ""
 	isNew := r.origin == store.FromFile && !object.WrittenByServer(pod) && (!bound || pod.Status.Phase == "")
 	previous, exists := r.store.Pods.Get(object.RefOf(pod))
 	if exists && isNew && r.applyOverPod(pod, previous) {
-		return nil
+		return nil, nil
 	}
 	bare := object.OwnerOf(pod).Kind == ""
 	if bare && r.origin == store.FromCluster && pod.ResourceVersion != "" {
-		r.keepLive(object.ID{Kind: object.Pod, Ref: object.RefOf(pod)}, bytes.Clone(r.doc.JSON))
+		r.keepLive(object.ID{Kind: object.Pod, Ref: object.RefOf(pod)})
 	}
 	entry := store.Pod{
 		Name: pod.Name, At: r.doc.Start, Order: r.store.Added, Created: pod.CreationTimestamp.Unix(), FromFile: r.origin == store.FromFile,
@@ -75,7 +88,7 @@ func (r documentReader) addPod() error {
 		entry.Shared = r.sharedPodOf(pod, state, entry.Node != "")
 	}
 	r.store.Pods.Put(object.RefOf(pod), entry)
-	return nil
+	return &entry, nil
 }
 
 func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound bool) *store.SharedPod {
@@ -86,16 +99,16 @@ func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound boo
 	if alone || podspec.OwnsClaims(&pod.Spec) {
 		pruned.Name = pod.Name
 	}
-	key := store.SharedPodKey{Signature: store.Signature{Encoded: podspec.Encode(pruned), Owner: owner, PodState: t}, Bound: bound}
+	signature, nominated := store.Signature{Encoded: podspec.Encode(pruned), Owner: owner, PodState: t}, ""
 	if !bound && !t.IsNew {
-		key.Nominated = pod.Status.NominatedNodeName
+		nominated = pod.Status.NominatedNodeName
 	}
+	key := signature.Key(bound, nominated)
 	if known, found := r.store.SharedPods.Get(key); found && !alone {
 		return known
 	}
-	shared := &store.SharedPod{
-		Signature: key.Signature, Namespace: pod.Namespace, Labels: pod.Labels, Nominated: key.Nominated, At: r.doc.Start,
-	}
+	shared := store.NewSharedPod(signature, pruned, r.doc.Start)
+	shared.Nominated = nominated
 	if !bound {
 		shared.Doc = r.doc.Clone()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/secret"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
@@ -27,6 +28,9 @@ type Reader struct {
 	lastSpelled [2]string
 	// judged holds the unknown fields that were let through. In a newer cluster's dump every pod may have one.
 	judged map[judgedField]bool
+
+	packer  document.Packer
+	secrets secret.Memo
 }
 
 // New returns a reader with an empty store. An empty namespace means "default".

@@ -101,11 +101,11 @@ func (rs *Runnables) templateOf(w *model.Workload) (*corev1.PodTemplateSpec, *st
 		return &corev1.PodTemplateSpec{ObjectMeta: whole.ObjectMeta, Spec: whole.Spec}, nil, err
 	}
 	c, found := rs.store.Controllers.Get(name)
-	if !found || c.Doc == nil || w.Template == nil {
+	if !found || c.Kept == nil || w.Template == nil {
 		return nil, nil, nil
 	}
 	template := &corev1.PodTemplateSpec{}
-	if text := c.Doc.Value(c.TemplatePointer); text != nil {
+	if text := c.Doc().Value(c.TemplatePointer); text != nil {
 		return template, c, json.Unmarshal(text, template, manifest.Lenient)
 	}
 	return template, c, nil

@@ -11,9 +11,9 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
 )
 
@@ -44,14 +44,14 @@ type Controller struct {
 	Replicas *int32
 	Selector *metav1.LabelSelector
 	// Template is pruned. Identity stands for the whole of it.
-	Template *corev1.Pod
+	Template *podspec.Compact
 	Identity
 	// GatedTemplate is the whole template of a file's controller that has fields which only some releases keep.
 	GatedTemplate  *corev1.PodTemplateSpec
 	RestartPolicy  corev1.RestartPolicy
 	ServiceAccount string
-	// Doc is the object as it was written, and TemplatePointer where its template is.
-	Doc             *document.Document
+	// Kept is the object as it was written, and is nil for a retired ReplicaSet or a revision. TemplatePointer is where its template is.
+	Kept            *document.Kept
 	TemplatePointer string
 
 	Rollout model.Rollout
@@ -67,6 +67,9 @@ type Controller struct {
 	StatefulSet *appsv1.StatefulSetSpec
 	Job         *JobState
 }
+
+// Doc returns the object as it was written, or nil if that is not kept. One of the cluster's is unpacked anew by each call.
+func (c *Controller) Doc() *document.Document { return c.Kept.Open() }
 
 // InCluster returns the version that holds the controller's status.
 func (c *Controller) InCluster() *Controller { return cmp.Or(c.Live, c) }
@@ -97,7 +100,7 @@ func (c *Controller) Desired(active int) int {
 
 // NewPod returns a pod as the controller would send it, before its own additions.
 func (c *Controller) NewPod() *corev1.Pod {
-	pod := c.Template.DeepCopy()
+	pod := c.Template.View().DeepCopy()
 	pod.Name = c.Name
 	return pod
 }
@@ -110,7 +113,7 @@ func (c *Controller) HasBlock() bool {
 
 // Locator finds the lines of the fields of the controller's template.
 func (c *Controller) Locator() object.Locator {
-	l := object.Locator{Doc: c.Doc, Prefix: c.TemplatePointer, Fallback: c.At}
+	l := object.Locator{Doc: c.Doc(), Prefix: c.TemplatePointer, Fallback: c.At}
 	if c.Merge != nil {
 		l.Merge = c.Merge.Result
 	}
@@ -120,7 +123,7 @@ func (c *Controller) Locator() object.Locator {
 // Applied returns a controller's document as the cluster will hold it.
 func (c *Controller) Applied() *document.Document {
 	if c.Merge == nil {
-		return c.Doc
+		return c.Doc()
 	}
 	return c.Merge.Document()
 }
@@ -155,18 +158,18 @@ func LacksDaemons(set *appsv1.DaemonSet) bool {
 // own edit of such a one. Later snapshots give every template a securityContext.
 func (c *Controller) SecurityNotSaved() bool {
 	live := c.InCluster()
-	if live.FromFile || !snapshot.IsSealed(live.Fingerprint) || live.Template.Spec.SecurityContext != nil ||
-		c.Template.Spec.SecurityContext != nil {
+	if live.FromFile || !live.IsSealed() || live.Template.SecurityContext != nil ||
+		c.Template.SecurityContext != nil {
 		return false
 	}
-	return c == live || c.Doc != nil && (c.Doc.Has("/metadata/uid") || c.Doc.Has(object.AnnotationPointer(object.PlanningOnlyKey)))
+	return c == live || c.Kept != nil && (c.Doc().Has("/metadata/uid") || c.Doc().Has(object.AnnotationPointer(object.PlanningOnlyKey)))
 }
 
 // TemplateDocument returns the document that a workload's pods come from, or nil, and where in it the pod is.
 func (s *Store) TemplateDocument(w *model.Workload) (doc *document.Document, pointer string) {
 	name := object.IDOfWorkload(w)
 	if c, found := s.Controllers.Get(name); found {
-		return c.Doc, c.TemplatePointer
+		return c.Doc(), c.TemplatePointer
 	}
 	if pod, found := s.Pods.Get(name.Ref); found && w.Kind == object.Pod && pod.Shared != nil && pod.Shared.IsNew {
 		return pod.Shared.Doc, ""

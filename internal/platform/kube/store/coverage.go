@@ -7,11 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 )
 
 // Cover records which kinds a live read listed and which it could not. It is called
@@ -90,16 +92,16 @@ func (s *Store) AssumeUnlistedClasses() Classes {
 		return Classes{priorities: s.PriorityClasses, runtimes: s.RuntimeClasses}
 	}
 	priorities, runtimes := false, false
-	look := func(spec *corev1.PodSpec) {
-		priorities = priorities || spec.PriorityClassName != "" && !s.ListedKinds[object.PriorityClass]
-		runtimes = runtimes || spec.RuntimeClassName != nil && !s.ListedKinds[object.RuntimeClass]
+	look := func(pod *podspec.Compact) {
+		priorities = priorities || pod.PriorityClassName != "" && !s.ListedKinds[object.PriorityClass]
+		runtimes = runtimes || pod.RuntimeClassName != nil && !s.ListedKinds[object.RuntimeClass]
 	}
 	for _, c := range s.Controllers.Values {
-		look(&c.Template.Spec)
+		look(c.Template)
 	}
-	for _, pod := range s.Pods.Values {
-		if pod.Shared != nil && pod.Shared.IsNew {
-			look(&pod.Shared.Pod().Spec)
+	for i := range s.Pods.Values {
+		if shared := s.Pods.Values[i].Shared; shared != nil && shared.IsNew {
+			look(shared.Pruned)
 		}
 	}
 	assuming := *s
@@ -115,17 +117,28 @@ func (s *Store) AssumeUnlistedClasses() Classes {
 	return Classes{assuming.PriorityClasses, assuming.RuntimeClasses, assuming.Notes.All}
 }
 
-// eachPodSpec starts with the cluster's pods, since they show what admission made of their classes.
+// eachPodSpec visits the specs that name a class, but not those that name the same ones as an earlier spec.
+// It starts with the cluster's pods, since they show what admission made of their classes.
 func (s *Store) eachPodSpec(visit func(*corev1.PodSpec)) {
-	seen := map[*SharedPod]bool{nil: true}
-	for _, pod := range s.Pods.Values {
-		if !seen[pod.Shared] {
-			seen[pod.Shared] = true
-			visit(&pod.Shared.Pod().Spec)
+	type classNames struct {
+		priority, runtime string
+		hasRuntime        bool
+	}
+	seen := map[classNames]bool{}
+	visitOnce := func(pod *podspec.Compact) {
+		names := classNames{pod.PriorityClassName, ptr.Deref(pod.RuntimeClassName, ""), pod.RuntimeClassName != nil}
+		if names != (classNames{}) && !seen[names] {
+			seen[names] = true
+			visit(&pod.View().Spec)
+		}
+	}
+	for i := range s.Pods.Values {
+		if shared := s.Pods.Values[i].Shared; shared != nil {
+			visitOnce(shared.Pruned)
 		}
 	}
 	for _, c := range s.Controllers.Values {
-		visit(&c.Template.Spec)
+		visitOnce(c.Template)
 	}
 }
 

@@ -56,6 +56,7 @@ func (s *Ordered[K, V]) delete(key K) {
 // OwnClusterState lets a clone take more of the cluster's objects.
 func (s *Store) OwnClusterState() {
 	s.LiveObjects = maps.Clone(s.LiveObjects)
+	s.SavedFingerprints.pruned = maps.Clone(s.SavedFingerprints.pruned)
 	s.DumpedKinds = maps.Clone(s.DumpedKinds)
 	s.ImmutableFields = maps.Clone(s.ImmutableFields)
 	s.Existing = maps.Clone(s.Existing)

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,7 +12,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
-	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
@@ -62,7 +64,11 @@ type PodState struct {
 
 // SharedPod is a pruned pod that stands for all those which differ only in name and node.
 type SharedPod struct {
-	Signature
+	Pruned *podspec.Compact
+	// Size is the length of its signature's encoding.
+	Size  int
+	Owner object.ID
+	PodState
 	Namespace string
 	Labels    map[string]string
 	Nominated string
@@ -71,16 +77,34 @@ type SharedPod struct {
 	At  model.Source
 }
 
-// SharedPodKey keeps the inputs' bound pods apart from those that need a doc, and those by their nominated node.
-type SharedPodKey struct {
-	Signature
-	Bound     bool
-	Nominated string
+// NewSharedPod takes the pruned pod of a signature, which must not change again.
+func NewSharedPod(signature Signature, pruned *corev1.Pod, at model.Source) *SharedPod {
+	return &SharedPod{
+		Pruned: podspec.Compacted(pruned), Size: len(signature.Encoded), Owner: signature.Owner, PodState: signature.PodState,
+		Namespace: pruned.Namespace, Labels: pruned.Labels, At: at,
+	}
 }
 
-// Pod returns a copy of the pruned pod that the caller may change.
+// SharedPodKey stands for a signature, and for what else keeps the inputs' pods apart.
+type SharedPodKey [sha256.Size]byte
+
+// Key keeps bound pods apart from those that need a doc, and those by their nominated node.
+func (s Signature) Key(bound bool, nominated string) SharedPodKey {
+	text := make([]byte, 0, len(s.Encoded)+256)
+	for _, part := range []string{s.Encoded, s.Owner.Kind, s.Owner.Namespace, s.Owner.Name, nominated} {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	for _, flag := range []bool{s.IsNew, s.Terminating, s.Pinned, bound} {
+		text = strconv.AppendBool(text, flag)
+	}
+	return sha256.Sum256(text)
+}
+
+// Pod returns a copy of the pruned pod that the caller may change, but for its labels.
 func (shared *SharedPod) Pod() *corev1.Pod {
-	pod := podspec.Decode(shared.Encoded)
+	view := shared.Pruned.View()
+	view.Labels = nil
+	pod := view.DeepCopy()
 	pod.Labels = shared.Labels
 	return pod
 }
@@ -88,8 +112,13 @@ func (shared *SharedPod) Pod() *corev1.Pod {
 // RecordSelectedKeys adds the pod labels that a spec's affinities and spreads test to SelectedKeys.
 func (s *Store) RecordSelectedKeys(spec *corev1.PodSpec) {
 	note := func(selector *metav1.LabelSelector, keys ...[]string) {
-		for _, requirement := range convert.Selector(selector) {
-			s.SelectedKeys[requirement.Key] = true
+		if selector != nil {
+			for key := range selector.MatchLabels {
+				s.SelectedKeys[key] = true
+			}
+			for _, requirement := range selector.MatchExpressions {
+				s.SelectedKeys[requirement.Key] = true
+			}
 		}
 		for _, key := range slices.Concat(keys...) {
 			s.SelectedKeys[key] = true

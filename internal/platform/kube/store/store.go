@@ -18,7 +18,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/config"
-	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -152,8 +152,8 @@ type Coverage struct {
 
 // ClusterState is what files are compared with. Only the cluster's own objects write to it, so clones share it.
 type ClusterState struct {
-	// LiveObjects holds the JSON of the objects of the kinds that files are merged into.
-	LiveObjects map[object.ID][]byte
+	// LiveObjects holds the objects of the kinds that files are merged into.
+	LiveObjects map[object.ID]*document.Kept
 	// Existing holds, by name, the objects that are kept nowhere else. DumpedKinds holds their kinds.
 	Existing    map[KindIn]map[string]CountedObject
 	DumpedKinds map[string]bool
@@ -162,7 +162,20 @@ type ClusterState struct {
 	NamespacesBefore      map[string]inject.Namespace
 	TerminatingNamespaces map[string]bool
 	// SavedFingerprints holds those of the templates in snapshots.
-	SavedFingerprints snapshot.Fingerprints
+	SavedFingerprints savedFingerprints
+}
+
+// LiveJSON returns one of the LiveObjects, or nil.
+func (s *ClusterState) LiveJSON(id object.ID) []byte {
+	doc := s.LiveObjects[id].Open()
+	if doc == nil {
+		return nil
+	}
+	text := jsontext.Value(doc.JSON)
+	if !object.IsWorkload(id.Kind) && id.Kind != object.Pod {
+		_ = text.Compact() // what is not valid fails when it is decoded
+	}
+	return text
 }
 
 // New returns an empty store. An empty namespace means "default".
@@ -181,7 +194,7 @@ func New(namespace string, own *config.Set) *Store {
 		},
 		Coverage: Coverage{ListedKinds: map[string]bool{}},
 		ClusterState: ClusterState{
-			LiveObjects:           map[object.ID][]byte{},
+			LiveObjects:           map[object.ID]*document.Kept{},
 			Existing:              map[KindIn]map[string]CountedObject{},
 			DumpedKinds:           map[string]bool{},
 			ImmutableFields:       map[ImmutableField]jsontext.Value{},

@@ -125,10 +125,8 @@ type SharedPod struct {
 
 // NewSharedPod returns the one for a signature.
 func NewSharedPod(key store.Signature) *SharedPod {
-	v := &SharedPod{shared: store.SharedPod{Signature: key, At: object.LiveSource}}
 	pod := podspec.Decode(key.Encoded)
-	v.shared.Namespace = pod.Namespace
-	v.shared.Labels = pod.Labels
+	v := &SharedPod{shared: *store.NewSharedPod(key, pod, object.LiveSource)}
 	v.name = pod.Name
 	v.uid = pod.UID
 	for _, volume := range pod.Spec.Volumes {

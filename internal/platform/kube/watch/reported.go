@@ -155,7 +155,8 @@ func (r *Reported) Refusals(pods iter.Seq[*Pod]) (refusals []Refusal) {
 	}
 	for pod := range pods {
 		if tree := trees[pod.Signature.Owner]; tree != nil && !pod.Terminating && !pod.Succeeded {
-			tree.Pods = append(tree.Pods, &store.Pod{Shared: &store.SharedPod{Signature: pod.Signature}, Created: pod.Created.Unix()})
+			shared := &store.SharedPod{Owner: pod.Signature.Owner, PodState: pod.Signature.PodState}
+			tree.Pods = append(tree.Pods, &store.Pod{Shared: shared, Created: pod.Created.Unix()})
 		}
 	}
 	for key, tree := range trees {

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -23,15 +24,12 @@ import (
 func (b *builder) expandDeployment(w *model.Workload, tree *store.OwnerTree) {
 	const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 	c := tree.Root
-	var current *store.Controller
-	for _, rs := range tree.Children {
-		if rs.Fingerprint == c.Fingerprint && (current == nil || rs.Revision > current.Revision) {
-			current = rs
-		}
-	}
-	hash := c.TemplateHash()
+	current := currentReplicaSet(tree)
+	var hash string
 	if current != nil {
 		hash = current.Template.Labels[hashLabel]
+	} else {
+		hash = c.TemplateHash()
 	}
 	build := func() {
 		pod, selector := c.NewPod(), c.Selector.DeepCopy()
@@ -53,6 +51,17 @@ func (b *builder) expandDeployment(w *model.Workload, tree *store.OwnerTree) {
 		}
 	}
 	b.addRevisions(w, tree, current)
+}
+
+// currentReplicaSet returns the newest of those that have a Deployment's template, or nil.
+func currentReplicaSet(tree *store.OwnerTree) *store.Controller {
+	// The newest is mostly the one, which spares taking the others' fingerprints.
+	newestFirst := slices.Clone(tree.Children)
+	slices.SortStableFunc(newestFirst, func(a, b *store.Controller) int { return cmp.Compare(b.Revision, a.Revision) })
+	if at := slices.IndexFunc(newestFirst, tree.Root.SameTemplate); at >= 0 {
+		return newestFirst[at]
+	}
+	return nil
 }
 
 func (b *builder) expandStatefulSet(w *model.Workload, c *store.Controller) {
@@ -159,7 +168,7 @@ func (b *builder) expandJob(w *model.Workload, tree *store.OwnerTree, c *store.C
 		return
 	}
 	// A run that is under way is the one run, unless the file changes what runs next.
-	if c.InCluster().Fingerprint == c.Fingerprint || w.Desired == 0 {
+	if c.InCluster().SameTemplate(c) || w.Desired == 0 {
 		w.Desired = active
 		return
 	}

@@ -157,8 +157,8 @@ func (b *builder) dependsOnNeighbours(tree *store.OwnerTree) bool {
 		_, reported := b.store.OwnerEvents[c.ID]
 		return c.HasBlock() || c.CannotCreate != nil || reported
 	}
-	mayHaveBlock := func(pod *store.Pod) bool { return strings.Contains(pod.Shared.Encoded, object.BlockAnnotation) }
-	return b.dryRun.CapsObjects(tree.Namespace) || slices.ContainsFunc(controllers, depends) || slices.ContainsFunc(tree.Pods, mayHaveBlock)
+	hasBlock := func(pod *store.Pod) bool { return pod.Shared.Pruned.Annotations[object.BlockAnnotation] != "" }
+	return b.dryRun.CapsObjects(tree.Namespace) || slices.ContainsFunc(controllers, depends) || slices.ContainsFunc(tree.Pods, hasBlock)
 }
 
 // mayOwnFailedPods reports whether adding or removing a controller could move some failures to another workload.

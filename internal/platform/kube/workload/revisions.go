@@ -64,13 +64,13 @@ func (b *builder) addRevisions(w *model.Workload, tree *store.OwnerTree, current
 // with the files, to the revision that made a pod. Such a pod is not replaced.
 func (b *builder) rolledBackTo(pod *store.SharedPod, c *store.Controller) bool {
 	made, found := b.store.RevisionOf(pod, c.ID)
-	return found && made.Fingerprint == c.Fingerprint
+	return found && made.SameTemplate(c)
 }
 
 // markOutdated finds the replicas that were made from another template.
 func (b *builder) markOutdated(w *model.Workload, tree *store.OwnerTree) {
 	c, live := tree.Root, tree.Root.InCluster()
-	changed := live.Fingerprint != c.Fingerprint
+	changed := !live.SameTemplate(c)
 	for i, pod := range tree.Pods {
 		replica := &w.Replicas[i]
 		revision := pod.Shared.Labels[live.RevisionKey]

@@ -20,10 +20,10 @@ func pausedInCluster(c *store.Controller) string {
 		return shell.CommandLine(append([]string{"kubectl", "--namespace=" + c.Namespace}, args...)...)
 	}
 	switch {
-	case c.Rollout.Paused && !c.Doc.Has("/spec/paused"):
+	case c.Rollout.Paused && !c.Doc().Has("/spec/paused"):
 		return "Its rollout is paused in the cluster, and applying the file does not resume it. To resume it: " +
 			kubectl("rollout", "resume", "deployment/"+c.Name)
-	case c.Rollout.Partition > 0 && !c.Doc.Has("/spec/updateStrategy/rollingUpdate/partition"):
+	case c.Rollout.Partition > 0 && !c.Doc().Has("/spec/updateStrategy/rollingUpdate/partition"):
 		return fmt.Sprintf("It has partition %d in the cluster, which applying the file keeps, "+
 			"so the replicas below that are not updated. To update them: %s",
 			c.Rollout.Partition, kubectl("patch", "statefulset/"+c.Name, "-p",

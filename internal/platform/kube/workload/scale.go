@@ -85,7 +85,7 @@ func (b *builder) noteSuddenScaleDown(w *model.Workload, c *store.Controller) {
 	if autoscaled {
 		problem += fmt.Sprintf("; %s can scale it up again only afterwards", scaler.Subject())
 	}
-	w.SuddenScaleDown = &model.SuddenScaleDown{Problem: problem, Source: c.Doc.At("/spec/replicas")}
+	w.SuddenScaleDown = &model.SuddenScaleDown{Problem: problem, Source: c.Doc().At("/spec/replicas")}
 	b.notes.Add(note.SuddenScaleDown.New("applying this cuts it %s", problem).Of(w.Subject()).At(w.SuddenScaleDown.Source))
 	if w.Desired > to {
 		deleteSurplus(w, to)

@@ -16,7 +16,7 @@ import (
 func AssumeSameSecrets(objects *store.Store) (assumed *store.Store, asRead map[object.ID]*store.Controller) {
 	asRead = map[object.ID]*store.Controller{}
 	for _, c := range objects.Controllers.Values {
-		if c.Masked != "" && c.Live != nil && c.Fingerprint != c.Live.Fingerprint {
+		if c.Masked != "" && c.Live != nil && !c.SameTemplate(c.Live) {
 			asRead[c.ID] = c
 		}
 	}
@@ -40,7 +40,7 @@ func AssumeSameSecrets(objects *store.Store) (assumed *store.Store, asRead map[o
 			continue
 		}
 		same := *c
-		same.Fingerprint = candidates[at].Fingerprint
+		same.TakeFingerprintOf(candidates[at])
 		unchanged = append(unchanged, &same)
 	}
 	return objects.WithControllers(unchanged), asRead

@@ -1,0 +1,50 @@
+package document
+
+import "github.com/berth-scheduler/berth/internal/input/packed"
+
+// Kept is a document that is kept for later, perhaps packed. It never changes.
+type Kept struct {
+	// whole is set unless the document is packed.
+	whole *Document
+
+	header     *Document
+	line       int
+	json, text packed.Text
+}
+
+// Keep returns a copy of a document that costs nothing to open.
+func Keep(doc *Document) *Kept { return &Kept{whole: doc.Clone()} }
+
+// Open returns the document, which must not be changed. It returns nil for a nil receiver.
+func (k *Kept) Open() *Document {
+	switch {
+	case k == nil:
+		return nil
+	case k.whole != nil:
+		return k.whole
+	}
+	doc := *k.header
+	doc.Start.Line, doc.JSON, doc.text = k.line, k.json.Bytes(), k.text.Bytes()
+	return &doc
+}
+
+// Packer keeps documents in little memory, where those in a row are alike. The zero value is ready to use.
+type Packer struct {
+	// header is what the last document has besides its line and its bytes.
+	header     *Document
+	json, text packed.Packer
+}
+
+// Pack copies what it needs of a document.
+func (p *Packer) Pack(doc *Document) *Kept {
+	if doc.IgnoredKeys != nil {
+		return Keep(doc)
+	}
+	if h := p.header; h == nil || h.Kind != doc.Kind || h.APIVersion != doc.APIVersion || h.Start.File != doc.Start.File ||
+		h.Found != doc.Found || h.Folder != doc.Folder || h.isItem != doc.isItem {
+		p.header = &Document{
+			Start: doc.Start, APIVersion: doc.APIVersion, Kind: doc.Kind, Found: doc.Found, Folder: doc.Folder, isItem: doc.isItem,
+		}
+	}
+	return &Kept{header: p.header, line: doc.Start.Line, json: p.json.Pack(doc.JSON), text: p.text.Pack(doc.text)}
+}

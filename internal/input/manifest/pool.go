@@ -1,0 +1,84 @@
+package manifest
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
+)
+
+// Pool holds values by their text, so that a Deployment, its ReplicaSets and its pods share theirs however far apart they are.
+// Goroutines may share it. The zero value is empty.
+type Pool struct {
+	lock   sync.Mutex
+	values map[pooledText]any
+}
+
+type pooledText struct {
+	of   reflect.Type
+	text string
+}
+
+// pooledTypes are large, and are kept once a cluster has been read.
+var pooledTypes = []reflect.Type{
+	reflect.TypeFor[map[string]string](), reflect.TypeFor[corev1.ResourceList](), reflect.TypeFor[*corev1.Affinity](),
+	reflect.TypeFor[[]corev1.TopologySpreadConstraint](), reflect.TypeFor[[]corev1.Toleration](), reflect.TypeFor[[]corev1.ContainerPort](),
+}
+
+// These keep values that are never repeated from filling the pool.
+const (
+	maxPooledText   = 1 << 10
+	maxPooledValues = 150_000
+)
+
+// pooling has a parser look in the pool first, if its type belongs there.
+func (d *QuickDecoder) pooling(t reflect.Type, parse parser) parser {
+	if !slices.Contains(pooledTypes, t) {
+		return parse
+	}
+	var unindented []byte
+	return func(text []byte, i int, target reflect.Value) int {
+		end := rawjson.ValueEnd(text, i)
+		if end == rawjson.Invalid {
+			return end
+		}
+		unindented = unindented[:0]
+		for line := range bytes.Lines(text[i:end]) {
+			unindented = append(unindented, line[rawjson.SkipSpace(line, 0):]...)
+		}
+		if len(unindented) > maxPooledText {
+			return parse(text, i, target)
+		}
+		if known := d.pool.get(t, unindented); known != nil {
+			target.Set(reflect.ValueOf(known))
+			return end
+		}
+		skipped := d.skipped
+		end = parse(text, i, target)
+		if end != rawjson.Invalid && d.skipped == skipped {
+			d.pool.put(pooledText{t, string(unindented)}, target.Interface())
+		}
+		return end
+	}
+}
+
+func (p *Pool) get(t reflect.Type, text []byte) any {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.values[pooledText{t, string(text)}]
+}
+
+func (p *Pool) put(key pooledText, value any) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if p.values == nil {
+		p.values = map[pooledText]any{}
+	}
+	if len(p.values) < maxPooledValues {
+		p.values[key] = value
+	}
+}

@@ -1,0 +1,236 @@
+package manifest
+
+import (
+	"github.com/go-json-experiment/json"
+	"hash/maphash"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
+)
+
+// QuickDecoder gives what Decode gives, several times quicker, for the many like objects of a cluster. It does not say what is
+// wrong with a document: it gives up, and Decode is then asked.
+//
+// Where a field has the same text as before, it is given the same map, slice or pointer. So nothing that it returns may be changed
+// beneath the top struct. It is for one goroutine.
+type QuickDecoder struct {
+	pool    *Pool
+	parsers map[reflect.Type]parser
+	// strings holds recent ones, by their hashes.
+	strings []string
+	seed    maphash.Seed
+	// skipped counts the fields that their types lack.
+	skipped int
+}
+
+// parser decodes the value at an offset into a zero target, and returns its end or rawjson.Invalid.
+type parser func(text []byte, i int, target reflect.Value) int
+
+// NewQuickDecoder returns a decoder that shares values with the others of a pool.
+func NewQuickDecoder(pool *Pool) *QuickDecoder {
+	return &QuickDecoder{pool: pool, parsers: map[reflect.Type]parser{}, strings: make([]string, 1<<13), seed: maphash.MakeSeed()}
+}
+
+// Decode fills target, a pointer to a zero struct, from the object that a text starts with. It returns the object's length, or 0
+// if it gives up. complete is false if it has skipped a field that the target lacks.
+func (d *QuickDecoder) Decode(text []byte, target any) (length int, complete bool) {
+	value, skipped := reflect.ValueOf(target).Elem(), d.skipped
+	return max(0, d.parserOf(value.Type())(text, 0, value)), d.skipped == skipped
+}
+
+// String returns content as a string, which is often one that it has returned before.
+func (d *QuickDecoder) String(content []byte) string {
+	recent := &d.strings[maphash.Bytes(d.seed, content)%uint64(len(d.strings))]
+	if *recent != string(content) {
+		*recent = string(content)
+	}
+	return *recent
+}
+
+func (d *QuickDecoder) parserOf(t reflect.Type) parser {
+	if d.parsers[t] == nil {
+		d.parsers[t] = d.newParser(t)
+	}
+	return d.parsers[t]
+}
+
+func (d *QuickDecoder) newParser(t reflect.Type) parser {
+	switch t {
+	case reflect.TypeFor[metav1.Time]():
+		return parseTime
+	case reflect.TypeFor[resource.Quantity]():
+		return parseQuantity
+	case reflect.TypeFor[intstr.IntOrString]():
+		return d.parseIntOrString
+	case reflect.TypeFor[jsontext.Value](), reflect.TypeFor[[]byte]():
+		return parseSlowly
+	}
+	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+		return parseSlowly
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return d.parseString
+	case reflect.Bool:
+		return parseBool
+	case reflect.Int32, reflect.Int64:
+		return parseInt
+	case reflect.Struct:
+		return d.newStructParser(t).parse
+	case reflect.Pointer:
+		return d.pooling(t, d.newPointerParser(t))
+	case reflect.Slice:
+		return d.pooling(t, d.newSliceParser(t))
+	case reflect.Map:
+		return d.pooling(t, d.newMapParser(t))
+	}
+	return parseSlowly
+}
+
+// parseSlowly also takes what the other parsers do not expect, such as null.
+func parseSlowly(text []byte, i int, target reflect.Value) int {
+	end := rawjson.ValueEnd(text, i)
+	if end == rawjson.Invalid || json.Unmarshal(text[i:end], target.Addr().Interface(), strict) != nil {
+		return rawjson.Invalid
+	}
+	return end
+}
+
+func (d *QuickDecoder) parseString(text []byte, i int, target reflect.Value) int {
+	content, end := rawjson.Unquote(text, i)
+	if end == rawjson.Invalid {
+		return parseSlowly(text, i, target)
+	}
+	target.SetString(d.String(content))
+	return end
+}
+
+func parseBool(text []byte, i int, target reflect.Value) int {
+	if !rawjson.Is(text, i, 't') && !rawjson.Is(text, i, 'f') {
+		return parseSlowly(text, i, target)
+	}
+	target.SetBool(text[i] == 't')
+	return rawjson.ValueEnd(text, i)
+}
+
+func parseInt(text []byte, i int, target reflect.Value) int {
+	end := rawjson.ValueEnd(text, i)
+	if end == rawjson.Invalid {
+		return end
+	}
+	number, err := strconv.Atoi(string(text[i:end]))
+	if err != nil || target.OverflowInt(int64(number)) {
+		return parseSlowly(text, i, target)
+	}
+	target.SetInt(int64(number))
+	return end
+}
+
+// ParseTime reads the content of a string as metav1.Time does. It fails on a few odd forms that the type takes.
+func ParseTime(content []byte) (parsed metav1.Time, ok bool) {
+	var t time.Time
+	err := t.UnmarshalText(content)
+	return metav1.NewTime(t.Local()), err == nil
+}
+
+func parseTime(text []byte, i int, target reflect.Value) int {
+	if rawjson.Is(text, i, 'n') {
+		return rawjson.ValueEnd(text, i)
+	}
+	content, end := rawjson.Unquote(text, i)
+	parsed, ok := ParseTime(content)
+	if !ok {
+		return parseSlowly(text, i, target)
+	}
+	*target.Addr().Interface().(*metav1.Time) = parsed
+	return end
+}
+
+func parseQuantity(text []byte, i int, target reflect.Value) int {
+	if end, plain := rawjson.StringEnd(text, i); plain {
+		if parsed, err := ParseQuantity(string(text[i+1 : end-1])); err == nil {
+			*target.Addr().Interface().(*resource.Quantity) = parsed
+			return end
+		}
+	}
+	return parseSlowly(text, i, target)
+}
+
+func (d *QuickDecoder) parseIntOrString(text []byte, i int, target reflect.Value) int {
+	value := target.Addr().Interface().(*intstr.IntOrString)
+	if rawjson.Is(text, i, '"') {
+		value.Type = intstr.String
+		return d.parseString(text, i, reflect.ValueOf(&value.StrVal).Elem())
+	}
+	return parseInt(text, i, reflect.ValueOf(&value.IntVal).Elem())
+}
+
+func (d *QuickDecoder) newPointerParser(t reflect.Type) parser {
+	parse := d.parserOf(t.Elem())
+	return func(text []byte, i int, target reflect.Value) int {
+		if rawjson.Is(text, i, 'n') {
+			return rawjson.ValueEnd(text, i)
+		}
+		target.Set(reflect.New(t.Elem()))
+		return parse(text, i, target.Elem())
+	}
+}
+
+func (d *QuickDecoder) newSliceParser(t reflect.Type) parser {
+	parse := d.parserOf(t.Elem())
+	// Items are gathered here, so that the slice that is kept is allocated once. No API type holds itself.
+	gathered := reflect.New(t).Elem()
+	return func(text []byte, i int, target reflect.Value) int {
+		if !rawjson.Is(text, i, '[') {
+			return parseSlowly(text, i, target)
+		}
+		i, more := rawjson.First(text, i)
+		if !more {
+			target.Set(reflect.MakeSlice(t, 0, 0))
+			return i
+		}
+		count := 0
+		for ; more; count++ {
+			gathered.Grow(1)
+			gathered.SetLen(count + 1)
+			i, more = rawjson.Next(text, parse(text, i, gathered.Index(count)), ']')
+		}
+		target.Grow(count)
+		target.SetLen(count)
+		target.SetCap(count)
+		reflect.Copy(target, gathered)
+		gathered.Clear()
+		gathered.SetLen(0)
+		return i
+	}
+}
+
+func (d *QuickDecoder) newMapParser(t reflect.Type) parser {
+	parse := d.parserOf(t.Elem())
+	key, value := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
+	return func(text []byte, i int, target reflect.Value) int {
+		if !rawjson.Is(text, i, '{') {
+			return parseSlowly(text, i, target)
+		}
+		target.Set(reflect.MakeMap(t))
+		i, more := rawjson.First(text, i)
+		for count := 1; more; count++ {
+			name, nameEnd := rawjson.Unquote(text, i)
+			key.SetString(d.String(name))
+			value.SetZero()
+			i, more = rawjson.Next(text, parse(text, rawjson.AfterName(text, nameEnd), value), '}')
+			target.SetMapIndex(key, value)
+			if target.Len() < count {
+				return rawjson.Invalid
+			}
+		}
+		return i
+	}
+}

@@ -1,0 +1,119 @@
+package podspec
+
+import (
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Compact is a pruned pod in about a quarter of the memory, since most of a corev1.Pod's fields are empty once it is pruned.
+// It never changes, and may share its values with other pods.
+type Compact struct {
+	Labels, Annotations              map[string]string
+	PriorityClassName, SchedulerName string
+	RuntimeClassName                 *string
+	SecurityContext                  *corev1.PodSecurityContext
+
+	namespace, serviceAccountName string
+	initContainers, containers    []compactContainer
+	nodeSelector                  map[string]string
+	affinity                      *corev1.Affinity
+	tolerations                   []corev1.Toleration
+	spread                        []corev1.TopologySpreadConstraint
+	volumes                       []corev1.Volume
+	priority                      *int32
+	preemptionPolicy              *corev1.PreemptionPolicy
+	automountToken                *bool
+	containerStatuses             []corev1.ContainerStatus
+	// rest holds the other fields, and is nil if they are all empty.
+	rest *corev1.Pod
+}
+
+type compactContainer struct {
+	name, image      string
+	ports            []corev1.ContainerPort
+	envFrom          []corev1.EnvFromSource
+	requests, limits corev1.ResourceList
+	securityContext  *corev1.SecurityContext
+	rest             *corev1.Container
+}
+
+func swap[T any](a, b *T) { *a, *b = *b, *a }
+
+// swapWith exchanges the common fields with a pod's, but for the containers.
+func (c *Compact) swapWith(pod *corev1.Pod) {
+	spec := &pod.Spec
+	swap(&c.Labels, &pod.Labels)
+	swap(&c.Annotations, &pod.Annotations)
+	swap(&c.namespace, &pod.Namespace)
+	swap(&c.PriorityClassName, &spec.PriorityClassName)
+	swap(&c.SchedulerName, &spec.SchedulerName)
+	swap(&c.RuntimeClassName, &spec.RuntimeClassName)
+	swap(&c.SecurityContext, &spec.SecurityContext)
+	swap(&c.serviceAccountName, &spec.ServiceAccountName)
+	swap(&c.nodeSelector, &spec.NodeSelector)
+	swap(&c.affinity, &spec.Affinity)
+	swap(&c.tolerations, &spec.Tolerations)
+	swap(&c.spread, &spec.TopologySpreadConstraints)
+	swap(&c.volumes, &spec.Volumes)
+	swap(&c.priority, &spec.Priority)
+	swap(&c.preemptionPolicy, &spec.PreemptionPolicy)
+	swap(&c.automountToken, &spec.AutomountServiceAccountToken)
+	swap(&c.containerStatuses, &pod.Status.ContainerStatuses)
+}
+
+func (c *compactContainer) swapWith(container *corev1.Container) {
+	swap(&c.name, &container.Name)
+	swap(&c.image, &container.Image)
+	swap(&c.ports, &container.Ports)
+	swap(&c.envFrom, &container.EnvFrom)
+	swap(&c.requests, &container.Resources.Requests)
+	swap(&c.limits, &container.Resources.Limits)
+	swap(&c.securityContext, &container.SecurityContext)
+}
+
+// Compacted returns a pod in its compact form, which shares the pod's maps, slices and pointers.
+func Compacted(pod *corev1.Pod) *Compact {
+	c := &Compact{initContainers: compactContainers(pod.Spec.InitContainers), containers: compactContainers(pod.Spec.Containers)}
+	rest := *pod
+	rest.Spec.InitContainers, rest.Spec.Containers = nil, nil
+	c.swapWith(&rest)
+	if !reflect.ValueOf(&rest).Elem().IsZero() {
+		c.rest = new(rest)
+	}
+	return c
+}
+
+func compactContainers(containers []corev1.Container) []compactContainer {
+	compact := make([]compactContainer, len(containers))
+	for i, rest := range containers {
+		compact[i].swapWith(&rest)
+		if !reflect.ValueOf(&rest).Elem().IsZero() {
+			compact[i].rest = new(rest)
+		}
+	}
+	return compact
+}
+
+// View returns the pod. Its own fields and its containers' may be changed, but nothing that they refer to.
+func (c *Compact) View() *corev1.Pod {
+	pod := &corev1.Pod{}
+	if c.rest != nil {
+		*pod = *c.rest
+	}
+	common := *c
+	common.swapWith(pod)
+	pod.Spec.InitContainers, pod.Spec.Containers = viewContainers(c.initContainers), viewContainers(c.containers)
+	return pod
+}
+
+func viewContainers(compact []compactContainer) []corev1.Container {
+	containers := make([]corev1.Container, len(compact))
+	for i, c := range compact {
+		if c.rest != nil {
+			containers[i] = *c.rest
+		}
+		c.swapWith(&containers[i])
+	}
+	return containers
+}

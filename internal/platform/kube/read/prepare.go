@@ -1,0 +1,60 @@
+package read
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+)
+
+// preparedKinds makes an empty object of each kind of which a cluster has many. Their readers change nothing that
+// a manifest.QuickDecoder shares.
+var preparedKinds = map[string]func() any{
+	object.Node:                  func() any { return &nodeObject{} },
+	object.Deployment:            func() any { return &appsv1.Deployment{} },
+	object.ReplicaSet:            func() any { return &appsv1.ReplicaSet{} },
+	object.StatefulSet:           func() any { return &appsv1.StatefulSet{} },
+	object.ControllerRevision:    func() any { return &appsv1.ControllerRevision{} },
+	object.Job:                   func() any { return &batchv1.Job{} },
+	object.Service:               func() any { return &corev1.Service{} },
+	object.PersistentVolume:      func() any { return &corev1.PersistentVolume{} },
+	object.PersistentVolumeClaim: func() any { return &corev1.PersistentVolumeClaim{} },
+	object.PodDisruptionBudget:   func() any { return &policyv1.PodDisruptionBudget{} },
+	object.CSINode:               func() any { return &storagev1.CSINode{} },
+}
+
+// Preparers returns a function that makes a preparer of a cluster's documents, for one goroutine. What one prepares is only a
+// shortcut: a Reader makes the same of a document with or without it.
+func Preparers() func() document.Preparer {
+	pool := &manifest.Pool{}
+	return func() document.Preparer { return (&preparer{decoder: manifest.NewQuickDecoder(pool)}).prepare }
+}
+
+type preparer struct {
+	decoder *manifest.QuickDecoder
+	// patterns are those of the last few pods that may have siblings, the one that matched last first.
+	patterns []*podPattern
+}
+
+func (p *preparer) prepare(apiVersion, kind string, text []byte) (length int, prepared any) {
+	k := object.Named(kind)
+	switch {
+	case k == nil || k.APIVersion != apiVersion:
+	case kind == object.Pod:
+		return p.preparePod(text)
+	case preparedKinds[kind] != nil:
+		target := preparedKinds[kind]()
+		length, complete := p.decoder.Decode(text, target)
+		if length > 0 && complete {
+			return length, target
+		}
+		// A field that berth does not know is for the Reader to judge.
+		return length, nil
+	}
+	return 0, nil
+}

@@ -1,0 +1,230 @@
+package read
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+// Most of a cluster's bytes are healthy pods whose text is that of the pod before, but for a name, a node, some times and some
+// addresses. Such a sibling is not decoded. Its text is compared with the first one's, and it is stored as a copy of that.
+
+// firstSibling is a pod that others may be compared with.
+type firstSibling struct {
+	// pod is nil if it has a field that berth does not know, or once it has been read.
+	pod *corev1.Pod
+	// stored is set by the Reader.
+	stored *store.Pod
+}
+
+// sibling is what a pod does not share with the first of its siblings.
+type sibling struct {
+	first                  *firstSibling
+	name, node, daemonNode string
+	created, started       int64
+	// lastTransition is the latest of its conditions'.
+	lastTransition int64
+}
+
+// podHole is the role of a string in which siblings may differ.
+type podHole uint8
+
+const (
+	nameHole podHole = iota + 1
+	nodeHole
+	daemonNodeHole
+	createdHole
+	startedHole
+	transitionHole
+	// berth makes no use of the rest in a healthy pod.
+	timeHole
+	textHole
+	tokenHole
+	annotationHole
+)
+
+var podHoles = sync.OnceValue(func() *rawjson.Paths[podHole] {
+	paths := &rawjson.Paths[podHole]{}
+	add := func(role podHole, within string, fields ...string) {
+		for _, field := range fields {
+			paths.Add(within+"/"+field, role)
+		}
+	}
+	add(nameHole, "/metadata", "name")
+	add(createdHole, "/metadata", "creationTimestamp")
+	add(textHole, "/metadata", "uid", "resourceVersion")
+	add(timeHole, "/metadata", "managedFields/*/time")
+	add(annotationHole, "/metadata", "annotations/*")
+	add(nodeHole, "/spec", "nodeName")
+	add(tokenHole, "/spec", "volumes/*/name", "containers/*/volumeMounts/*/name", "initContainers/*/volumeMounts/*/name")
+	add(daemonNodeHole, "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution",
+		"nodeSelectorTerms/*/matchFields/*/values/*")
+	add(startedHole, "/status", "startTime")
+	add(transitionHole, "/status", "conditions/*/lastTransitionTime")
+	add(textHole, "/status", "hostIP", "podIP", "hostIPs/*/ip", "podIPs/*/ip")
+	for _, statuses := range []string{"/status/containerStatuses/*", "/status/initContainerStatuses/*"} {
+		add(textHole, statuses, "containerID", "imageID", "state/terminated/containerID", "volumeMounts/*/name")
+		add(timeHole, statuses, "state/running/startedAt", "state/terminated/startedAt", "state/terminated/finishedAt")
+	}
+	return paths
+})
+
+// tokenPrefix starts the name of the volume with the service account's token, which ends in a random suffix.
+const tokenPrefix = "kube-api-access-"
+
+// networkAnnotations start the keys under which network plugins record each pod's addresses.
+var networkAnnotations = []string{"cni.projectcalico.org/", "k8s.v1.cni.cncf.io/", "k8s.ovn.org/"}
+
+type podPattern struct {
+	rawjson.Pattern[podHole]
+	first *firstSibling
+}
+
+// maxPatterns allows for siblings that differ by their zone's label.
+const maxPatterns = 4
+
+func (p *preparer) preparePod(text []byte) (length int, prepared any) {
+	for i, pattern := range p.patterns {
+		if length, matched := p.matchSibling(pattern, text); length > 0 {
+			p.patterns[0], p.patterns[i] = pattern, p.patterns[0]
+			return length, matched
+		}
+	}
+	pod := &corev1.Pod{}
+	length, complete := p.decoder.Decode(text, pod)
+	switch {
+	case length == 0:
+		return 0, nil
+	case mayHaveSiblings(pod):
+		first := p.addPattern(text[:length], pod)
+		if complete {
+			first.pod = pod
+		}
+		return length, first
+	case complete:
+		return length, pod
+	}
+	return length, nil
+}
+
+// mayHaveSiblings holds for a pod of which nothing is kept that depends on a hole, but what a sibling has.
+func mayHaveSiblings(pod *corev1.Pod) bool {
+	// Each of a StatefulSet's pods has its name in a label.
+	owner := object.OwnerOf(pod).Kind
+	if owner == "" || owner == object.StatefulSet || pod.Name == "" || pod.Spec.NodeName == "" || podspec.OwnsClaims(&pod.Spec) {
+		return false
+	}
+	return pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && !podstatus.Failing(&pod.Status) &&
+		podstatus.FailuresOf(pod) == nil && podstatus.WaitingOf(pod) == nil
+}
+
+// prunesTokens reports whether pruning drops every volume and mount that is named like the token's.
+func prunesTokens(spec *corev1.PodSpec) bool {
+	for c := range admit.Containers(spec) {
+		if slices.ContainsFunc(c.VolumeMounts, func(mount corev1.VolumeMount) bool { return len(mount.BindMountOptions) > 0 }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
+		return strings.HasPrefix(v.Name, tokenPrefix) && v.VolumeSource != corev1.VolumeSource{Projected: v.Projected}
+	})
+}
+
+func (p *preparer) addPattern(text []byte, pod *corev1.Pod) *firstSibling {
+	pattern := &podPattern{}
+	if len(p.patterns) == maxPatterns {
+		pattern, p.patterns = p.patterns[maxPatterns-1], p.patterns[:maxPatterns-1]
+	}
+	p.patterns = slices.Insert(p.patterns, 0, pattern)
+	pattern.first = &firstSibling{}
+	isPinned, tokensArePruned := podspec.DaemonNode(pod) != "", prunesTokens(&pod.Spec)
+	pattern.Reset(text, podHoles(), func(role podHole, name, content []byte) bool {
+		switch role {
+		case daemonNodeHole:
+			return isPinned
+		case tokenHole:
+			return tokensArePruned && bytes.HasPrefix(content, []byte(tokenPrefix))
+		case annotationHole:
+			key := string(name)
+			return slices.ContainsFunc(networkAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) &&
+				!inject.Reads(key, "true")
+		}
+		return true
+	})
+	return pattern.first
+}
+
+func (p *preparer) matchSibling(pattern *podPattern, text []byte) (length int, matched *sibling) {
+	var name, node, daemonNode []byte
+	var created, started metav1.Time
+	var lastTransition int64
+	length = pattern.Match(text, func(role podHole, content []byte) (ok bool) {
+		switch role {
+		case nameHole:
+			name = content
+		case nodeHole:
+			node = content
+		case daemonNodeHole:
+			daemonNode = content
+		case createdHole:
+			created, ok = manifest.ParseTime(content)
+			return ok
+		case startedHole:
+			started, ok = manifest.ParseTime(content)
+			return ok && !started.IsZero()
+		case transitionHole, timeHole:
+			parsed, ok := manifest.ParseTime(content)
+			if role == transitionHole {
+				lastTransition = max(lastTransition, podstatus.Seconds(parsed))
+			}
+			return ok
+		}
+		return len(content) > 0
+	})
+	if length == rawjson.Invalid {
+		return 0, nil
+	}
+	return length, &sibling{
+		first: pattern.first, name: string(name), node: p.decoder.String(node), daemonNode: p.decoder.String(daemonNode),
+		created: created.Unix(), started: podstatus.Seconds(started), lastTransition: lastTransition,
+	}
+}
+
+func (r documentReader) addFirstSibling(first *firstSibling) error {
+	whole := *r.doc
+	whole.Prepared = nil
+	if first.pod != nil {
+		whole.Prepared, first.pod = first.pod, nil
+	}
+	r.doc = &whole
+	stored, err := r.addWholePod()
+	first.stored = stored
+	return err
+}
+
+// addSibling returns false if the first of the siblings has not been read.
+func (r documentReader) addSibling(s *sibling) bool {
+	if s.first.stored == nil {
+		return false
+	}
+	pod := *s.first.stored
+	pod.Name, pod.Node, pod.DaemonNode = s.name, s.node, s.daemonNode
+	pod.At, pod.Order = r.doc.Start, r.store.Added
+	pod.Created, pod.Started = s.created, s.started
+	r.store.ObserveTime(max(s.lastTransition, pod.Since()))
+	r.store.Pods.Put(object.NewRef(pod.Shared.Namespace, pod.Name), pod)
+	return true
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/input/secret"
+	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
+)
+
+// Identity stands for the whole of a template.
+type Identity struct {
+	// Either the fingerprint is known, or there is a deferred one.
+	fingerprint string
+	deferred    *deferredFingerprint
+	// HoldsSecrets is set if some of its values look like secrets. For a file's template, Masked is then its fingerprint without them.
+	HoldsSecrets bool
+	Masked       string
+	// restart is a hash of the time of the template's last restart, or "". The fingerprint ends with it.
+	restart string
+	// unchanged is, for a file's template, the Unchanged of the record in a snapshot's version.
+	unchanged string
+}
+
+// deferredFingerprint is taken only when it is needed. That is slow, and few of a cluster's templates are ever compared with
+// any but one of the same text.
+type deferredFingerprint struct {
+	// The template is at this pointer in the document.
+	kept    *document.Kept
+	pointer string
+	// Two templates are the same if they have these labels, and this digest of the text of their spec and their annotations.
+	labels map[string]string
+	digest [sha256.Size]byte
+
+	once  sync.Once
+	value string
+}
+
+func (d *deferredFingerprint) get() string {
+	d.once.Do(func() {
+		var template corev1.PodTemplateSpec
+		_ = json.Unmarshal(d.kept.Open().Value(d.pointer), &template, manifest.Lenient) // it has been decoded before, or is absent
+		d.value = podspec.Fingerprint(&template)
+	})
+	return d.value
+}
+
+func (d *deferredFingerprint) sameText(other *deferredFingerprint) bool {
+	return d.digest == other.digest && hasLabelsOf(d.labels, other.labels) && hasLabelsOf(other.labels, d.labels)
+}
+
+// hasLabelsOf leaves out the label that tells a ReplicaSet's template from its Deployment's.
+func hasLabelsOf(labels, others map[string]string) bool {
+	for key, wanted := range others {
+		if value, found := labels[key]; (!found || value != wanted) && key != appsv1.DefaultDeploymentUniqueLabelKey {
+			return false
+		}
+	}
+	return true
+}
+
+// Fingerprint is equal for two templates when applying one over the other would replace no pod, even if one of them was
+// pruned for a snapshot. SameTemplate compares two more quickly.
+func (id *Identity) Fingerprint() string {
+	if id.deferred != nil {
+		return id.deferred.get() + id.restart
+	}
+	return id.fingerprint
+}
+
+// SameTemplate reports whether two controllers have the same fingerprint.
+func (c *Controller) SameTemplate(other *Controller) bool {
+	if a, b := c.deferred, other.deferred; a != nil && b != nil && (a == b || a.sameText(b)) {
+		return true
+	}
+	return c.Fingerprint() == other.Fingerprint()
+}
+
+// TakeFingerprintOf has a controller count as having the template of another.
+func (c *Controller) TakeFingerprintOf(other *Controller) {
+	c.fingerprint, c.deferred = other.Fingerprint(), nil
+}
+
+// IsSealed reports whether the fingerprint is one that a snapshot has saved.
+func (id *Identity) IsSealed() bool { return snapshot.IsSealed(id.fingerprint) }
+
+// savedFingerprints lets the templates in files be compared with those in snapshots.
+type savedFingerprints struct {
+	snapshot.Fingerprints
+	// pruned holds the templates as the snapshots have them, by their saved fingerprints.
+	pruned map[string][]*deferredFingerprint
+}
+
+// match returns the saved form of a template's plain fingerprint, or the plain one. saved is the template's own annotation.
+func (f *savedFingerprints) match(plain, saved string) string {
+	matched := f.Match(plain)
+	// The pruned template, copied from the snapshot into a file, changes nothing either.
+	if matched == plain && slices.ContainsFunc(f.pruned[saved], func(d *deferredFingerprint) bool { return d.get() == plain }) {
+		return saved
+	}
+	return matched
+}
+
+// IdentifyExisting returns the identity of a template of the cluster's, which is at a pointer in a document.
+// It changes nothing in the template. kept must be the same document.
+func (s *Store) IdentifyExisting(
+	template *corev1.PodTemplateSpec, doc *document.Document, kept *document.Kept, pointer string, secrets *secret.Memo,
+) Identity {
+	deferred := &deferredFingerprint{kept: kept, pointer: pointer, labels: template.Labels}
+	saved, restart := template.Annotations[snapshot.FingerprintKey], restartOf(template)
+	switch all := &s.SavedFingerprints; {
+	case snapshot.IsSealed(saved):
+		if all.pruned == nil {
+			all.pruned = map[string][]*deferredFingerprint{}
+		}
+		all.Add(saved)
+		all.pruned[saved] = append(all.pruned[saved], deferred)
+		return Identity{fingerprint: saved + restart, HoldsSecrets: snapshot.HidesSecrets(saved), restart: restart}
+	case all.pruned != nil:
+		return Identity{fingerprint: all.match(deferred.get(), saved) + restart, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}
+	}
+	text := &document.Document{JSON: doc.Value(pointer)}
+	spec := text.Value("/spec")
+	if template.Annotations != nil {
+		spec = slices.Concat(spec, text.Value("/metadata/annotations"))
+	}
+	deferred.digest = sha256.Sum256(spec)
+	return Identity{deferred: deferred, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}
+}
+
+// restartOf is for a template whose fingerprint has yet to be taken. Snapshots keep the time of a restart beside their fingerprints.
+func restartOf(template *corev1.PodTemplateSpec) string {
+	restartedAt := template.Annotations[apply.RestartAnnotation]
+	if restartedAt == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(restartedAt))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Identify returns the identity of a file's template, which it changes.
+func (s *Store) Identify(template *corev1.PodTemplateSpec) Identity {
+	id := Identity{restart: restartOf(template)}
+	saved := template.Annotations[snapshot.FingerprintKey]
+	id.fingerprint = s.SavedFingerprints.match(podspec.Fingerprint(template), saved) + id.restart
+	id.HoldsSecrets = podspec.MaskSecrets(template)
+	if id.HoldsSecrets {
+		id.Masked = podspec.Fingerprint(template)
+	}
+	return id
+}
+
+// IdentifyApplied gives a file's controller its identity, allowing for what was set by hand and a snapshot has left out.
+// It changes the template.
+func (s *Store) IdentifyApplied(c *Controller, template *corev1.PodTemplateSpec) {
+	if c.Merge == nil || !snapshot.IsSealed(c.Merge.Record.Unchanged) {
+		c.Identity = s.Identify(template)
+		return
+	}
+	unchanged, plain := c.Merge.Record.Unchanged, podspec.Fingerprint(template.DeepCopy())
+	c.Identity = s.Identify(template)
+	c.unchanged = unchanged
+	var saved snapshot.Fingerprints
+	saved.Add(unchanged)
+	if saved.Match(plain) == unchanged && c.restart == c.Live.restart {
+		c.TakeFingerprintOf(c.Live)
+	}
+}

@@ -1,0 +1,150 @@
+package load
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
+	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+)
+
+const healthyPod = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"web-1","namespace":"shop","uid":"u","resourceVersion":"1",
+"creationTimestamp":"2026-01-05T09:00:00Z","labels":{"app":"web"},
+"annotations":{"cni.projectcalico.org/podIP":"10.0.0.1","controller.kubernetes.io/pod-deletion-cost":"5","k8s.ovn.org/inject":"true"},
+"ownerReferences":[{"apiVersion":"apps/v1","controller":true,"kind":"DaemonSet","name":"web"}]},
+"spec":{"nodeName":"n1","affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{"nodeSelectorTerms":[
+{"matchFields":[{"key":"metadata.name","operator":"In","values":["n1"]}]}]}}},
+"containers":[{"name":"app","image":"web:1","resources":{"requests":{"cpu":"1"}},"volumeMounts":[{"name":"kube-api-access-a"}]}],
+"volumes":[{"name":"kube-api-access-a","projected":{}},{"name":"data","persistentVolumeClaim":{"claimName":"data"}}]},
+"status":{"phase":"Running","startTime":"2026-01-05T09:00:01Z","podIP":"10.0.0.1",
+"conditions":[{"type":"Ready","status":"True","lastTransitionTime":"2026-01-05T09:00:02Z"}],
+"initContainerStatuses":[{"name":"init","ready":true,"state":{"terminated":{"exitCode":0,"finishedAt":"2026-01-05T09:00:02Z"}}}],
+"containerStatuses":[{"name":"app","containerID":"c","restartCount":0,"state":{"running":{"startedAt":"2026-01-05T09:00:02Z"}}}]}}`
+
+// podVariants are changes to what a run of siblings has in common.
+var podVariants = [][2]string{
+	{"", ""}, {`"DaemonSet"`, `"ReplicaSet"`}, {`"restartCount":0`, `"restartCount":1`}, {`"True"`, `"False"`}, {`"Running"`, `"Pending"`},
+	{`"controller":true`, `"controller":false`}, {`"projected":{}`, `"hostPath":{}`}, {`"projected":{}`, `"ephemeral":{}`},
+	{`"nodeName":"n1"`, `"newField":1,"nodeName":"n1"`}, {`-a"}]}]`, `-a","bindMountOptions":["x"]}]}]`},
+	{`"uid":"u"`, `"deletionTimestamp":"2026-01-05T10:00:00Z"`}, {`["n1"]`, `["n1","n2"]`},
+}
+
+var stringValue = regexp.MustCompile(`[:\[]"[^"]*"`)
+
+// withOtherStrings changes a few of the strings in some JSON.
+func withOtherStrings(r randomObjects, text string, count int) string {
+	for range count {
+		all := stringValue.FindAllStringIndex(text, -1)
+		at := all[2+r.IntN(len(all)-2)]
+		value := r.pick("7", "8", "false", r.rarely(4, ""), "kube-api-access-b")
+		if old := text[at[0]+2:]; strings.HasPrefix(old, "2026-") && r.IntN(20) > 0 {
+			value = fmt.Sprintf("2026-01-0%dT00:00:00Z", 1+r.IntN(9))
+		} else if strings.HasPrefix(old, `1"`) {
+			value = "2"
+		}
+		text = text[:at[0]+2] + value + text[at[1]-1:]
+	}
+	return text
+}
+
+// readWith returns all that is kept of a cluster, or the error.
+func readWith(t *testing.T, source []Source, prepared bool) string {
+	r := &reader{in: &Input{Current: source}}
+	set := newDocumentSet(r.in)
+	var err error
+	if prepared {
+		err = r.readCurrent(t.Context(), set.addCurrent)
+	} else {
+		err = r.read(t.Context(), source[0], set.addCurrent, isEmptyList)
+	}
+	if err != nil {
+		return err.Error()
+	}
+	objects := set.manifests.Store()
+	return describe(reflect.ValueOf([]any{objects.Pods.Values, objects.Now, objects.Notes.All, objects.Controllers.Values, objects.Storage}))
+}
+
+func TestPreparingDocumentsChangesNothingThatIsRead(t *testing.T) {
+	for seed := range uint64(240) {
+		r := randomObjects{rand.New(rand.NewPCG(seed, 2))}
+		variant := podVariants[seed%uint64(len(podVariants))]
+		pod := strings.Replace(healthyPod, variant[0], variant[1], 1)
+		var documents []string
+		if seed%20 == 0 {
+			documents = r.cluster()
+		}
+		for i := range 6 {
+			documents = append(documents, withOtherStrings(r, strings.Replace(pod, "web-1", fmt.Sprint("web-", i), 1), r.IntN(3)))
+		}
+		source := text("cluster", documents...)
+		if got, want := readWith(t, source, true), readWith(t, source, false); got != want {
+			t.Fatalf("seed %d: %s", seed, firstDifference(got, want))
+		}
+	}
+}
+
+func TestALongListIsReadAlikeByAnyNumberOfWorkers(t *testing.T) {
+	var pods []string
+	for i := range 1200 {
+		pods = append(pods, strings.NewReplacer("web-1", fmt.Sprint("web-", i), "web:1", fmt.Sprint("web:", i/50)).Replace(healthyPod))
+	}
+	list := "[" + strings.Join(pods, ",\n") + "]"
+	broken := strings.NewReplacer(`"web-900"`, "900", `"web-1100"`, "{").Replace(list)
+	want := readWith(t, text("cluster", list), false)
+	wantError := fmt.Sprintf("cluster:%d: metadata.name: expected text", 1+900*(1+strings.Count(healthyPod, "\n")))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, workers := range []int{1, 4} {
+		runtime.GOMAXPROCS(workers)
+		if got := readWith(t, text("cluster", list), true); got != want {
+			t.Errorf("%d workers: %s", workers, firstDifference(got, want))
+		}
+		if got := readWith(t, text("cluster", broken), true); !strings.HasPrefix(got, wantError) {
+			t.Errorf("%d workers say %.200s, want %s", workers, got, wantError)
+		}
+	}
+}
+
+func TestTheClustersTemplatesAreComparedAsTheirWholeTextsAre(t *testing.T) {
+	for seed := range uint64(20) {
+		r := randomObjects{rand.New(rand.NewPCG(seed, 3))}
+		var documents []string
+		for i := range 12 {
+			controller := r.controller(object.Deployment, "shop", "web", "")
+			controller = strings.Replace(controller, "name: web", fmt.Sprint("name: web-", i), 1)
+			label := r.pick("", "pod-template-hash: h, ", "tier: t, ")
+			documents = append(documents, strings.Replace(controller, "{labels: {", "{labels: {"+label, 1))
+		}
+		objects := mustRead(t, Input{Current: text("cluster", documents...)}).documents.manifests.Store()
+		var wanted []store.Identity
+		for _, c := range objects.Controllers.Values {
+			var template corev1.PodTemplateSpec
+			if err := json.Unmarshal(c.Doc().Value(c.TemplatePointer), &template); err != nil {
+				t.Fatal(err)
+			}
+			template.Namespace = c.Namespace
+			if got, want := c.Template.View(), podspec.Prune(&template.ObjectMeta, &template.Spec); !reflect.DeepEqual(got, want) {
+				t.Errorf("seed %d: the template of %s is %v, want %v", seed, c.Name, got, want)
+			}
+			wanted = append(wanted, objects.Identify(&template))
+		}
+		for i, a := range objects.Controllers.Values {
+			for j, b := range objects.Controllers.Values {
+				if a.SameTemplate(b) != (wanted[i].Fingerprint() == wanted[j].Fingerprint()) {
+					t.Errorf("seed %d: %s and %s are the same: %v", seed, a.Name, b.Name, a.SameTemplate(b))
+				}
+			}
+			if a.Fingerprint() != wanted[i].Fingerprint() || a.HoldsSecrets != wanted[i].HoldsSecrets {
+				t.Errorf("seed %d: %s has the identity %v, want %v", seed, a.Name, a.Identity, wanted[i])
+			}
+		}
+	}
+}
