@@ -89,6 +89,9 @@ var scanning = jsontext.AllowDuplicateNames(true)
 // that of its nearest ancestor.
 func (d *Document) At(pointer string) model.Source {
 	d, pointer = d.narrow(pointer)
+	if bytes.IndexByte(d.JSON, '\n') < 0 {
+		return d.AtOffset(0)
+	}
 	label, _ := d.find(pointer)
 	return d.AtOffset(label)
 }

@@ -27,6 +27,10 @@ func CopyFields(to, from *corev1.PodSpec) {
 		for _, sysctl := range whole.Sysctls {
 			to.SecurityContext.Sysctls = append(to.SecurityContext.Sysctls, corev1.Sysctl{Name: sysctl.Name})
 		}
+		// Most of a cluster's pods share a few, and a copy for each would be kept.
+		if reflect.DeepEqual(to.SecurityContext, whole) {
+			to.SecurityContext = whole
+		}
 	}
 	for i := range from.InitContainers {
 		copyContainer(&to.InitContainers[i], &from.InitContainers[i])

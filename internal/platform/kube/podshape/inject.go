@@ -82,9 +82,10 @@ func (b *Builder) newestPods() map[object.ID]*store.Pod {
 }
 
 func (b *Builder) exampleOf(workload object.ID, entry *store.Pod) inject.Example {
-	pod := entry.Shared.Pod()
+	pod := entry.Shared.Pruned.View()
 	pod.Name = entry.Name
 	if b.store.ListedKinds[object.LimitRange] || len(b.dryRun.Server.LimitRanges[pod.Namespace]) > 0 {
+		pod = pod.DeepCopy()
 		inject.DropDefaults(pod)
 	}
 	example := inject.Example{Workload: workload.Subject(), Pod: pod, Created: entry.Created, Template: b.ownTemplate(entry.Shared, pod)}

@@ -3,6 +3,7 @@ package podshape
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -116,9 +117,12 @@ var scoringDefaults = corev1.ResourceList{
 // addRequests works out the requests that filters test, and the two sets that scores use. Those differ where requests are missing.
 func (s *shaper) addRequests() {
 	pod, shape := s.pod, s.shape
-	resized := len(pod.Status.ContainerStatuses) > 0 || pod.Status.Resources != nil || helpers.IsPodResizeInfeasible(pod)
+	resized := statusDiffers(pod) || pod.Status.Resources != nil || helpers.IsPodResizeInfeasible(pod)
 	options := helpers.PodResourcesOptions{UseStatusResources: resized, InPlacePodLevelResourcesVerticalScalingEnabled: true}
-	requests := admit.Requests(pod, options)
+	requests := soleRequests(&pod.Spec)
+	if requests == nil || resized {
+		requests = admit.Requests(pod, options)
+	}
 	podLevel := helpers.IsPodLevelRequestsSet(pod)
 
 	actual := manifest.Resources(requests)
@@ -143,6 +147,34 @@ func (s *shaper) addRequests() {
 	if podLevel {
 		shape.RequestsSource = s.At("/spec/resources")
 	}
+}
+
+// statusDiffers reports whether the kubelet gives some container other requests than its spec has.
+func statusDiffers(pod *corev1.Pod) bool {
+	if len(pod.Status.ContainerStatuses) > 0 && pod.Status.AllocatedResources != nil {
+		return true
+	}
+	for c := range admit.Containers(&pod.Spec) {
+		differs := func(list corev1.ResourceList) bool {
+			return !maps.EqualFunc(list, c.Resources.Requests, resource.Quantity.Equal)
+		}
+		for i := range pod.Status.ContainerStatuses {
+			status := &pod.Status.ContainerStatuses[i]
+			if status.Name == c.Name && (status.Resources != nil && differs(status.Resources.Requests) ||
+				status.AllocatedResources != nil && differs(status.AllocatedResources)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// soleRequests returns the requests of a pod that has one container and nothing to add to them, and else nil.
+func soleRequests(spec *corev1.PodSpec) corev1.ResourceList {
+	if len(spec.Containers) != 1 || len(spec.InitContainers) > 0 || spec.Overhead != nil || spec.Resources != nil {
+		return nil
+	}
+	return spec.Containers[0].Resources.Requests
 }
 
 func omitsRequests(spec *corev1.PodSpec) bool {

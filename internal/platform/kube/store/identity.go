@@ -127,12 +127,12 @@ func (s *Store) IdentifyExisting(
 		all.pruned[saved] = append(all.pruned[saved], deferred)
 		return Identity{fingerprint: saved + restart, HoldsSecrets: snapshot.HidesSecrets(saved), restart: restart}
 	case all.pruned != nil:
-		return Identity{fingerprint: all.match(deferred.get(), saved) + restart, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}
+		matched := all.match(deferred.get(), saved)
+		return Identity{fingerprint: matched + restart, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}
 	}
-	text := &document.Document{JSON: doc.Value(pointer)}
-	spec := text.Value("/spec")
+	spec := doc.Value(pointer + "/spec")
 	if template.Annotations != nil {
-		spec = slices.Concat(spec, text.Value("/metadata/annotations"))
+		spec = slices.Concat(spec, doc.Value(pointer+"/metadata/annotations"))
 	}
 	deferred.digest = sha256.Sum256(spec)
 	return Identity{deferred: deferred, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}

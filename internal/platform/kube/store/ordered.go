@@ -38,6 +38,10 @@ func (s *Ordered[K, V]) Put(key K, value V) {
 		s.position = map[K]int{}
 	}
 	s.position[key] = len(s.Values)
+	if len(s.Values) == cap(s.Values) {
+		// append alone grows a long slice by a quarter, and would copy a cluster's pods five times over.
+		s.Values = slices.Grow(s.Values, len(s.Values)/2)
+	}
 	s.Values = append(s.Values, value)
 }
 
