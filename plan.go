@@ -27,7 +27,7 @@ func (c *Cluster) Plan(ctx context.Context, o Options) (*api.Plan, error) {
 	b.Plan.Answer = q.answer(kindPlan, verdict.OfPlan(q.result))
 	b.Plan.ScaleUp = scaleUps
 	if o.Explain {
-		if err := b.Explain(ctx, c.loaded, hasProblem); err != nil {
+		if err := b.Explain(ctx, c.loaded, hasProblem, o.OnProgress); err != nil {
 			return nil, err
 		}
 	}
@@ -54,7 +54,7 @@ func (c *Cluster) Why(ctx context.Context, name string, o Options) (*api.Plan, e
 		wanted = func(*api.Workload) bool { return true }
 	}
 	b.Plan.ScaleUp = scaleUps
-	if err := b.Explain(ctx, c.loaded, wanted); err != nil {
+	if err := b.Explain(ctx, c.loaded, wanted, o.OnProgress); err != nil {
 		return nil, err
 	}
 	return b.Plan, nil

@@ -71,6 +71,9 @@ type Fix struct {
 	KeepsData bool `json:"-"`
 }
 
+// CostOfNodes is what a Fix that only adds nodes gives up.
+const CostOfNodes = "the money that the nodes cost"
+
 // Harm is a workload that a change leaves worse off.
 type Harm struct {
 	Object

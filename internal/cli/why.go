@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/markdown"
 	"github.com/berth-scheduler/berth/internal/output/text"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 func newWhy(streams Streams) *cobra.Command {
@@ -24,7 +25,8 @@ func newWhy(streams Streams) *cobra.Command {
 every node, and the edit that caused it. It offers a few fixes, each proved by
 planning again. If nothing waits, it shows why the last replica's node won.
 
-With no name, it explains everything that waits, is refused or is unhealthy.`,
+With no name, it explains everything that waits, is refused or is unhealthy.
+Workloads that share a cause get one entry and one fix.`,
 		Example: `  berth why -c cluster.yaml
   berth why web -f examples/shop
   berth why web -c cluster.yaml --fix 1 > fixed.yaml
@@ -37,8 +39,8 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("fix") && (len(args) == 0 || fix < 1) {
-				return errors.New("--fix takes a number from 1, and needs the name of a workload")
+			if command.Flags().Changed("fix") && fix < 1 {
+				return errors.New("--fix takes a number from 1")
 			}
 			name := strings.Join(args, "")
 			if len(args) > 0 && name == "" {
@@ -52,7 +54,10 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 			if err != nil {
 				return err
 			}
-			if command.Flags().Changed("fix") {
+			switch {
+			case fix > 0 && name == "":
+				return printFixOfCause(streams, plan.Causes, fix)
+			case fix > 0:
 				return printFix(streams, plan.Workloads[0], fix)
 			}
 			formats := writers[api.Plan]{text: text.Terminal.Why, html: pagesFor(command, streams).Why, markdown: markdown.Why}
@@ -61,7 +66,7 @@ With no name, it explains everything that waits, is refused or is unhealthy.`,
 	}
 	flags.register(command, formatMarkdown)
 	looksUpNames(command)
-	command.Flags().IntVar(&fix, "fix", 0, "print only the documents that fix `N` changes")
+	command.Flags().IntVar(&fix, "fix", 0, "print only the documents that fix `N` changes; with no name, those that fix cause N")
 	return command
 }
 
@@ -77,7 +82,29 @@ func printFix(streams Streams, w *api.Workload, number int) error {
 	case number > len(w.Fixes):
 		return fmt.Errorf("--fix must be from 1 to %d for %s", len(w.Fixes), w.Object)
 	}
-	fix := w.Fixes[number-1]
+	return printDocumentsOf(streams, w.Fixes[number-1])
+}
+
+// printFixOfCause prints the documents of a shared cause's fix, or of a lone workload's best. The widest cause has the number 1.
+func printFixOfCause(streams Streams, causes []api.Cause, number int) error {
+	switch {
+	case len(causes) == 0:
+		return errors.New("there is no fix, since nothing waits or is refused")
+	case number > len(causes):
+		return fmt.Errorf("with no name, --fix takes the number of a cause, and the answer has %s; for a workload's other fixes, give its name",
+			english.Count(len(causes), "cause"))
+	}
+	switch cause := causes[number-1]; {
+	case len(cause.Workloads) == 1:
+		return printFix(streams, cause.Workloads[0], 1)
+	case cause.Fix == nil:
+		return fmt.Errorf("cause %d has no fix to print. %s", number, cause.FixNote)
+	default:
+		return printDocumentsOf(streams, *cause.Fix)
+	}
+}
+
+func printDocumentsOf(streams Streams, fix api.Fix) error {
 	if fix.Caution != "" {
 		streams.warn([]string{fix.Caution})
 	}

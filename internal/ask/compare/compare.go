@@ -109,6 +109,15 @@ func Pairs(before, after *sim.Result) (pairs []Pair) {
 	return pairs
 }
 
+// Counterparts gives, for each outcome of one plan, that of the same workload in another.
+func Counterparts(before, after *sim.Result) map[*sim.Outcome]*sim.Outcome {
+	counterparts := make(map[*sim.Outcome]*sim.Outcome, len(before.Outcomes))
+	for _, pair := range Pairs(before, after) {
+		counterparts[pair.Before] = pair.After
+	}
+	return counterparts
+}
+
 // Find returns what a plan makes of a workload from another plan, or nil.
 func Find(result *sim.Result, w *model.Workload) *sim.Outcome {
 	for _, o := range result.Outcomes {

@@ -26,15 +26,15 @@ func admissionProposals(w *model.Workload, refused *model.Template) []proposal {
 	return nil
 }
 
-// rejectionProposals lists what could help replicas that admission refuses.
-func rejectionProposals(outcome *sim.Outcome) (all []proposal) {
+// rejectionProposals lists what could help replicas that admission refuses. A quota is raised for so many of them.
+func rejectionProposals(outcome *sim.Outcome, replicas int) (all []proposal) {
 	w, template := outcome.Whole().Workload, outcome.Template()
 	all = admissionProposals(w, template)
 	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
 		all = append(all, fixed(restore(w, kinds)))
 	}
 	shortage := outcome.Whole().Shortage
-	all = append(all, quotaProposals(outcome.Whole(), shortage)...)
+	all = append(all, quotaProposals(outcome.Whole(), shortage, replicas)...)
 	for _, resource := range []model.Resource{model.CPU, model.Memory} {
 		// The replicas that the quota does admit show what it has room for.
 		request := template.Shape.Requests.Of(resource)

@@ -21,6 +21,8 @@ type analysis struct {
 	rules []*failedRule
 	// byNode holds the same rules by NodeID, in the order of the scheduler's filters.
 	byNode [][]*failedRule
+	// wanted is how many replicas a change to the nodes should make room for.
+	wanted int
 	// anonymous is set once nodes are only counted, and not named.
 	anonymous bool
 	// impliedFile is one that a cause need not name, since the reader knows that everything is there.

@@ -22,14 +22,14 @@ func needsSeparating(w *model.Workload) bool {
 func (p *Prover) separate(ctx context.Context, outcome *sim.Outcome) Advice {
 	group := p.groupOf(outcome)
 	for _, r := range separations(group, p.result.Scenario()) {
-		patch, result := p.planWith(ctx, r.edits)
+		patch, result := p.planWith(ctx, r.edits, func(sim.TrialEnd) bool { return true })
 		if result == nil || p.leavesProblem(result, group) {
 			continue
 		}
 		after := compare.Find(result, outcome.Workload)
 		return Advice{Fixes: []Fix{{
-			Summary: r.summary, GivesUp: r.givesUp, Places: max(0, after.Placed-outcome.Placed), Cures: true,
-			Target: "workload", Patch: patch, edits: r.edits, risk: model.EditConstrain,
+			Summary: r.summary, GivesUp: r.givesUp, Effect: Effect{Places: max(0, after.Placed-outcome.Placed), Cures: true},
+			Target: "workload", Patch: patch, remedy: r,
 		}}}
 	}
 	return Advice{}

@@ -15,9 +15,11 @@ func DescribeNodeDeletion(o *sim.Outcome) string {
 		return "It waits only for the dead Node to be deleted: every replacement then gets a node."
 	case d.Evicts:
 		return "Deleting the dead Node is not enough: a replacement then evicts a workload that has nowhere to go."
+	case o.StrandedVolume() != nil:
+		return sentence("deleting the dead Node is not enough: only nodes that are down can reach %s", RuleName(o.StrandedVolume()))
 	case d.Outcome.Pending > 0:
-		return sentence("deleting the dead Node is not enough: it then has %s with nowhere to go. %s",
-			english.Count(d.Outcome.Pending, "replica"), Diagnose(d.Plan, d.Outcome).Cause)
+		return sentence("deleting the dead Node is not enough: it then has %s with nowhere to go", english.Count(d.Outcome.Pending, "replica")) +
+			" " + Diagnose(d.Plan, d.Outcome).Cause
 	}
 	return "Deleting the dead Node is not enough: the workload still does not run as it should."
 }

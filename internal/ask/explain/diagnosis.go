@@ -135,6 +135,14 @@ func sentence(format string, args ...any) string {
 	return english.FullStop(strings.ToUpper(text[:1]) + text[1:])
 }
 
+// lowerFirst lets one of berth's own sentences go on from another's start. None of them begins with a name.
+func lowerFirst(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToLower(text[:1]) + text[1:]
+}
+
 func didYouMean(meant string) string {
 	if meant == "" {
 		return ""

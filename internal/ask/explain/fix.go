@@ -13,10 +13,9 @@ import (
 // Fix is a change that has been proved by planning again.
 type Fix struct {
 	Summary, GivesUp string
-	// Places is how much the workload's count of placed replicas rises.
-	Places int
-	// Cures is set if nothing of the workload is then left waiting or refused.
-	Cures bool
+	// Effect is on all the workloads that it is for, and Each on every one of them in turn.
+	Effect
+	Each []Effect
 	// KeepsData is set if it keeps tasks from leaving a local volume behind.
 	KeepsData bool
 	// Target is "workload" or "nodes".
@@ -25,14 +24,20 @@ type Fix struct {
 	Harms []compare.Harm
 	model.Patch
 
-	edits []model.Edit
-	// risk is the least safe kind among the edits.
-	risk model.EditKind
+	remedy
 	// usesReservedNodes is set if it tolerates the taint of a pool that the workload does not select.
 	usesReservedNodes bool
 }
 
-// Advice is what can be done for one workload.
+// Effect is what a fix does for some workloads.
+type Effect struct {
+	// Places is how much their count of placed replicas rises.
+	Places int
+	// Cures is set if nothing of them is then left waiting or refused.
+	Cures bool
+}
+
+// Advice is what can be done for one workload, or for a group.
 type Advice struct {
 	// Fixes has the best of each kind, and the best of all first.
 	Fixes []Fix
@@ -58,23 +63,24 @@ func rankFixes(fixes []Fix) (advice Advice) {
 	return advice
 }
 
-// compareFixes puts first those that leave other workloads and their nodes alone, and among
-// those the ones that cure, then those that deploy in the usual way, and then the safest.
+// compareFixes puts first those that leave other workloads and their nodes alone, and that cut no request deeply.
+// Among those come first the ones that cure, then those that deploy in the usual way, and then the safest.
 func compareFixes(a, b Fix) int {
-	forOthers := cmp.Or(model.FalseFirst(len(a.Harms) > 0, len(b.Harms) > 0), model.FalseFirst(a.usesReservedNodes, b.usesReservedNodes))
+	byHarm := cmp.Or(model.FalseFirst(len(a.Harms) > 0, len(b.Harms) > 0),
+		model.FalseFirst(a.usesReservedNodes, b.usesReservedNodes), model.FalseFirst(a.drastic, b.drastic))
 	bySafety := cmp.Or(model.FalseFirst(a.ClientSideOnly, b.ClientSideOnly), cmp.Compare(a.rank(), b.rank()))
 	if a.Cures || b.Cures {
-		return cmp.Or(forOthers, model.TrueFirst(a.Cures, b.Cures), bySafety)
+		return cmp.Or(byHarm, model.TrueFirst(a.Cures, b.Cures), bySafety)
 	}
-	return cmp.Or(forOthers, b.Places-a.Places, bySafety)
+	return cmp.Or(byHarm, b.Places-a.Places, bySafety)
 }
 
-// rank is a fix's risk. To tolerate the taint of the pool that a workload selects only completes what it asks for.
-func (f Fix) rank() model.EditKind {
-	if f.risk == model.EditTolerate && len(f.edits) == 1 && !f.usesReservedNodes {
-		return model.EditAddNodes
+// rank is that of its remedy. To tolerate the taint of the pool that a workload selects only completes what it asks for.
+func (f Fix) rank() rank {
+	if f.risk() == model.EditTolerate && len(f.edits) == 1 && !f.usesReservedNodes {
+		return rankOf(model.EditAddNodes)
 	}
-	return f.risk
+	return f.remedy.rank()
 }
 
 // addsNothingTo reports whether a better fix is of the same kind, or is a part of this one that does as well alone.
@@ -82,7 +88,7 @@ func (f Fix) addsNothingTo(better Fix) bool {
 	isPart := !slices.ContainsFunc(better.edits, func(theirs model.Edit) bool {
 		return !slices.ContainsFunc(f.edits, func(ours model.Edit) bool { return reflect.DeepEqual(ours, theirs) })
 	})
-	return better.risk == f.risk || better.Text == f.Text || isPart && better.Places >= f.Places
+	return better.risk() == f.risk() || better.Text == f.Text || isPart && better.Places >= f.Places
 }
 
 // harm measures what a fix does to others: one for each workload, and one for each replica that it costs.
@@ -91,10 +97,6 @@ func (f Fix) harm() (total int) {
 		total += 1 + max(h.Short, h.Down)
 	}
 	return total
-}
-
-func riskOf(r remedy) model.EditKind {
-	return slices.MaxFunc(r.edits, func(a, b model.Edit) int { return cmp.Compare(a.Kind, b.Kind) }).Kind
 }
 
 // describeHarms has a fix say whom it harms, both where it is listed and where it is printed.

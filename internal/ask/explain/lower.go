@@ -91,6 +91,7 @@ func lower(w *model.Workload, resource model.Resource, from, to int64, wrongUnit
 		summary = sentence("lower the %s request of %s", resource.Name(), strings.Join(each, ", and of "))
 	}
 	r := oneEdit(edit, summary, "headroom; this needs evidence from measured use that it can live on less")
+	r.drastic = to < from/2 && !wrongUnit
 	if wrongUnit {
 		r.givesUp, r.free = "nothing, if the unit was a slip", true
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
@@ -19,7 +20,7 @@ func (an *analysis) newNodes() (proposals []proposal) {
 	}
 	const mostPools, mostNodes = 3, 1000
 	needs := grow.Needs{
-		Waiting: []grow.Demand{{Shape: shape, Replicas: an.outcome.Pending}},
+		Waiting: []grow.Demand{{Shape: shape, Replicas: max(an.outcome.Pending, an.wanted-an.outcome.Held)}},
 		Keys:    []string{scenario.Keys.Zone}, Outage: grow.OutageOf(an.result),
 	}
 	// Managers come last, since more of them change the quorum.
@@ -36,7 +37,7 @@ func (an *analysis) newNodes() (proposals []proposal) {
 		}
 		// A higher count would put nodes in a dead zone too, so they are then listed one by one.
 		byCount := slices.Contains(scenario.Described, pool.Name) && !needs.Outage.HasZones()
-		most := an.outcome.Shortfall()
+		most := an.wanted
 		if byCount {
 			// A NodePool shares its nodes out over all its zones, wanted or not.
 			most *= len(model.ValuesOf(model.Label(scenario.Keys.Zone), an.nodes)) + 1
@@ -68,7 +69,7 @@ func (an *analysis) addNodes(pool string, kinds []*model.Node, size int, byCount
 	} else if zones != nil {
 		where += ", in " + english.Abridge(zones, 4)
 	}
-	givesUp := "the money that the nodes cost"
+	givesUp := api.CostOfNodes
 	if kinds[0].Manager {
 		givesUp += "; they are managers, so the quorum grows too"
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/ask/compare"
 	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -19,33 +18,68 @@ type Editor interface {
 
 // Prover finds fixes, within one budget for all the workloads that it is asked about.
 type Prover struct {
+	// OnTrial, if set, is called after each trial of each plan.
+	OnTrial func(number, of int)
+
 	result *sim.Result
 	editor Editor
 	// plansLeft is fixed by the size of the inputs, so the same inputs give the same fixes.
 	plansLeft int
+	// favoured counts the causes that are still to get plansForOne, whatever the budget.
+	favoured int
 	// cutShort is set once an idea for the workload in hand is left untried.
 	cutShort bool
+	// plansInFull turns off every shortcut, so that tests can compare the two.
+	plansInFull bool
 	// hasProblemLater says which workloads have one once the terminating replicas have gone. It is nil until it is needed.
 	hasProblemLater map[*model.Workload]bool
+	// room is the nodes that were found for the workloads that lack it, and lackRoom those workloads.
+	room     *grow.TopUp
+	lackRoom []*sim.Outcome
 }
 
-// NewProver allows about as many plans as take some seconds.
+// plansForOne is enough to try every idea for a usual workload.
+const plansForOne = 24
+
+// NewProver allows about as many plans as take some seconds, and on any inputs enough for the first few causes.
 func NewProver(result *sim.Result, editor Editor) *Prover {
-	const budget, fewest, most = 4_000_000, 8, 2000
+	const budget, most, favoured = 4_000_000, 2000, 8
 	size := len(result.Cluster.Nodes())
 	for _, o := range result.Outcomes {
 		size += o.Desired
 	}
-	return &Prover{result: result, editor: editor, plansLeft: min(most, max(fewest, budget/(size*result.Trials)))}
+	return &Prover{result: result, editor: editor, plansLeft: min(most, budget/(size*result.Trials)), favoured: favoured}
 }
 
 // Advise finds and ranks the fixes for a workload. It fails only if the context ends.
-func (p *Prover) Advise(ctx context.Context, outcome *sim.Outcome) (advice Advice, err error) {
+func (p *Prover) Advise(ctx context.Context, outcome *sim.Outcome) (Advice, error) {
+	return p.withinBudget(ctx, func() Advice {
+		if needsSeparating(outcome.Whole().Workload) {
+			return p.separate(ctx, outcome.Whole())
+		}
+		var fixes []Fix
+		for _, proposal := range p.proposalsFor(outcome, outcome.Shortfall()) {
+			if fix := p.smallest(ctx, proposal, []*sim.Outcome{outcome.Whole()}); fix != nil {
+				fixes = append(fixes, *fix)
+			}
+		}
+		return rankFixes(fixes)
+	})
+}
+
+// withinBudget runs the search for one cause.
+func (p *Prover) withinBudget(ctx context.Context, search func() Advice) (Advice, error) {
 	p.cutShort = false
-	if needsSeparating(outcome.Whole().Workload) {
-		advice = p.separate(ctx, outcome.Whole())
-	} else {
-		advice = rankFixes(p.proveAll(ctx, outcome))
+	before := p.plansLeft
+	if p.favoured > 0 {
+		p.plansLeft = max(p.plansLeft, plansForOne)
+	}
+	allowed := p.plansLeft
+	advice := search()
+	spent := allowed - p.plansLeft
+	p.plansLeft = max(0, before-spent)
+	if spent > 0 {
+		p.favoured--
 	}
 	if err := ctx.Err(); err != nil {
 		return Advice{}, err
@@ -54,53 +88,91 @@ func (p *Prover) Advise(ctx context.Context, outcome *sim.Outcome) (advice Advic
 	return advice, nil
 }
 
-// proveAll returns every proposal that helps, each at its smallest.
-func (p *Prover) proveAll(ctx context.Context, outcome *sim.Outcome) (fixes []Fix) {
-	var proposals []proposal
+// proposalsFor lists what could help a workload. Those that change nodes are sized for so many replicas.
+// The safest come first, in case the budget runs out.
+func (p *Prover) proposalsFor(outcome *sim.Outcome, replicas int) (proposals []proposal) {
 	var unselected []model.Taint
 	if outcome.Pending > 0 {
 		p.result.Examine(outcome, func(attempt sim.Attempt) {
 			an := analyse(p.result, outcome, attempt)
+			an.wanted = replicas
 			proposals, unselected = an.proposals(), an.unselectedTaints()
 		})
 	} else if outcome.Rejection != "" {
-		proposals = rejectionProposals(outcome)
+		proposals = rejectionProposals(outcome, replicas)
 	}
-	proposals = append(proposals, pinProposals(p.result, outcome.Whole())...)
-	proposals = append(proposals, diskProposals(p.result, outcome.Whole())...)
-	proposals = append(proposals, minimumProposals(outcome.Whole())...)
-	// The safest are tried first, in case the budget runs out.
-	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(riskOf(a.at(1)), riskOf(b.at(1))) })
-	for _, proposal := range proposals {
-		if fix := p.smallest(ctx, proposal, outcome.Whole()); fix != nil {
-			fix.usesReservedNodes = slices.ContainsFunc(fix.edits, func(e model.Edit) bool {
-				return e.Kind == model.EditTolerate && slices.Contains(unselected, e.Taint)
-			})
-			fixes = append(fixes, *fix)
-		}
-	}
-	return fixes
-}
-
-// smallest proves a proposal at its largest, then looks for the least that does as well.
-func (p *Prover) smallest(ctx context.Context, proposal proposal, outcome *sim.Outcome) *Fix {
-	best := p.prove(ctx, proposal.at(proposal.most), outcome)
-	if best != nil {
-		grow.Fewest(1, proposal.most, proposal.start, func(size int) bool {
-			fix := p.prove(ctx, proposal.at(size), outcome)
-			if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures || fix.harm() > best.harm() {
-				return false
-			}
-			best = fix
-			return true
+	whole := outcome.Whole()
+	proposals = slices.Concat(proposals, pinProposals(p.result, whole), diskProposals(p.result, whole), minimumProposals(whole))
+	for i := range proposals {
+		r := proposals[i].at(1)
+		proposals[i].rank = r.rank()
+		proposals[i].usesReservedNodes = slices.ContainsFunc(r.edits, func(e model.Edit) bool {
+			return e.Kind == model.EditTolerate && slices.Contains(unselected, e.Taint)
 		})
 	}
+	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(a.rank, b.rank) })
+	return proposals
+}
+
+// smallest finds the least size of a proposal that does as well, for some workloads, as its largest.
+func (p *Prover) smallest(ctx context.Context, proposal proposal, members []*sim.Outcome) *Fix {
+	var best *Fix
+	most, start := proposal.most, proposal.start
+	if start > 0 && start < most && !p.plansInFull {
+		// No size can do better than to cure and do no harm.
+		if fix := p.prove(ctx, proposal.at(start), members, true); fix != nil && fix.Cures && len(fix.Harms) == 0 {
+			best, most = fix, start
+		}
+	}
+	if best == nil {
+		best = p.prove(ctx, proposal.at(most), members, false)
+	}
+	if best == nil {
+		return nil
+	}
+	grow.Fewest(1, most, start, func(size int) bool {
+		fix := p.prove(ctx, proposal.at(size), members, best.Cures)
+		if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures || fix.harm() > best.harm() {
+			return false
+		}
+		best = fix
+		return true
+	})
+	best.usesReservedNodes = proposal.usesReservedNodes
 	return best
 }
 
-// planWith makes some edits and plans again. The result is nil if the edits cannot be made or planned,
-// if the budget is spent, or if the context has ended.
-func (p *Prover) planWith(ctx context.Context, edits []model.Edit) (model.Patch, *sim.Result) {
+// prove returns nil unless the remedy helps the workloads. With mustCure it may also do so if it does not cure them.
+func (p *Prover) prove(ctx context.Context, r remedy, members []*sim.Outcome, mustCure bool) *Fix {
+	patch, result := p.planWith(ctx, r.edits, func(end sim.TrialEnd) bool {
+		return p.plansInFull || !isHopeless(end, r, members, mustCure)
+	})
+	if result == nil {
+		return nil
+	}
+	return p.judge(r, patch, result, members)
+}
+
+// isHopeless reports whether one trial shows already that a remedy fails.
+func isHopeless(end sim.TrialEnd, r remedy, members []*sim.Outcome, mustCure bool) bool {
+	before := members[0]
+	after := end.Outcome(before.Workload)
+	switch {
+	case after == nil || after.Shortfall()+after.LackingVolumes() == 0:
+		return false
+	case mustCure:
+		return true
+	case len(members) > 1 || before.LeavesVolume() || r.risk() == model.EditMinimum:
+		return false
+	}
+	// A plan shows its first trial unless another leaves more waiting, so this one would have to do more harm than good to show a gain.
+	sameInEveryTrial := before.Fit == sim.Never && before.Worst.Short == before.Shortfall()
+	return end.Number == 0 && sameInEveryTrial && started(after) <= started(before)
+}
+
+// planWith makes some edits and plans again, for as long as goOn wishes. The result is nil if the edits cannot be made
+// or planned, if the plan is given up, if the budget is spent, or if the context has ended.
+func (p *Prover) planWith(ctx context.Context, edits []model.Edit, goOn func(sim.TrialEnd) bool) (model.Patch, *sim.Result) {
 	if p.plansLeft == 0 || ctx.Err() != nil {
 		p.cutShort = true
 		return model.Patch{}, nil
@@ -110,51 +182,27 @@ func (p *Prover) planWith(ctx context.Context, edits []model.Edit) (model.Patch,
 		return patch, nil
 	}
 	p.plansLeft--
-	result, err := p.result.Replan(ctx, scenario)
+	return patch, p.replan(ctx, scenario, goOn)
+}
+
+// replan returns nil if the plan is given up or fails.
+func (p *Prover) replan(ctx context.Context, scenario *model.Scenario, goOn func(sim.TrialEnd) bool) *sim.Result {
+	result, err := p.result.ReplanWhile(ctx, scenario, func(end sim.TrialEnd) bool {
+		if p.OnTrial != nil {
+			p.OnTrial(end.Number+1, max(end.Number+1, p.result.Trials))
+		}
+		return goOn(end)
+	})
 	if err != nil {
-		return patch, nil
+		return nil
 	}
-	return patch, result
+	return result
 }
 
-// prove returns nil unless the remedy places more of the workload.
-func (p *Prover) prove(ctx context.Context, r remedy, before *sim.Outcome) *Fix {
-	patch, result := p.planWith(ctx, r.edits)
-	if result == nil {
-		return nil
-	}
-	after := compare.Find(result, before.Workload)
-	if after == nil || crossesBoundary(p.result, before, result, after) || leavesVolume(p.result, result, after) {
-		return nil
-	}
-	if loosensPin(p.result, result, after, r.edits) {
-		return nil
-	}
-	asksForWhatFits := riskOf(r) == model.EditMinimum && !after.HasProblem()
-	if started(after) <= started(before) && !keepsData(result, before, after) && !asksForWhatFits {
-		return nil
-	}
-	fix := &Fix{
-		Summary: r.summary, GivesUp: r.givesUp, Places: after.Placed - before.Placed, Cures: !after.Unplaced(),
-		Target: "workload", Patch: patch, edits: r.edits, risk: riskOf(r), KeepsData: before.LeavesVolume(),
-	}
-	if r.edits[0].Workload == nil {
-		fix.Target = "nodes"
-	}
-	if patch.ClientSideOnly {
-		fix.GivesUp += "; server-side apply refuses this change, so make it once with plain kubectl apply"
-	}
-	fix.Harms = slices.DeleteFunc(compare.Harms(p.result, result), func(h compare.Harm) bool { return h.After == after })
-	if len(fix.Harms) > 0 {
-		fix.describeHarms(r.free)
-	}
-	return fix
-}
-
-// NoteTerminating changes a diagnosis to say that the workload needs only to wait for terminating replicas,
-// if planning again without them proves so.
-func (p *Prover) NoteTerminating(ctx context.Context, outcome *sim.Outcome, d *Diagnosis) error {
-	if !outcome.HasProblem() || p.result.Terminating == 0 {
+// NoteTerminating changes a diagnosis to say that some workloads need only wait for terminating replicas,
+// if planning again without those proves so.
+func (p *Prover) NoteTerminating(ctx context.Context, d *Diagnosis, outcomes ...*sim.Outcome) error {
+	if !outcomes[0].HasProblem() || p.result.Terminating == 0 {
 		return nil
 	}
 	if p.hasProblemLater == nil {
@@ -167,9 +215,10 @@ func (p *Prover) NoteTerminating(ctx context.Context, outcome *sim.Outcome, d *D
 			p.hasProblemLater[o.Workload] = o.HasProblem()
 		}
 	}
-	if !p.hasProblemLater[outcome.Whole().Workload] {
-		d.Evidence = append([]string{"Until then: " + d.Cause}, d.Evidence...)
-		d.Cause = sentence("it needs no fix if %s can end: all of it then fits", english.Count(p.result.Terminating, "terminating replica"))
+	if !slices.ContainsFunc(outcomes, func(o *sim.Outcome) bool { return p.hasProblemLater[o.Whole().Workload] }) {
+		d.Evidence = append([]string{"Until then, " + lowerFirst(d.Cause)}, d.Evidence...)
+		d.Cause = sentence("no fix is needed if %s can end, since everything then fits",
+			english.Count(p.result.Terminating, "terminating replica"))
 	}
 	return nil
 }

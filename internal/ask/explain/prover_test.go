@@ -42,12 +42,12 @@ func TestBestFix(t *testing.T) {
 	} {
 		result := plan(t, c.scenario)
 		fixes := advise(t, result, result.Outcomes[0], nil).Fixes
-		if len(fixes) == 0 || fixes[0].risk != c.want || !fixes[0].Cures || len(fixes[0].edits[0].Nodes) > 1 {
+		if len(fixes) == 0 || fixes[0].risk() != c.want || !fixes[0].Cures || len(fixes[0].edits[0].Nodes) > 1 {
 			t.Errorf("%s: the fixes are %+v, want first a cure of kind %d with one node at most", name, fixes, c.want)
 		}
 	}
 
-	proposals := rejectionProposals(plan(t, limited).Outcomes[0])
+	proposals := rejectionProposals(plan(t, limited).Outcomes[0], 2)
 	if want := "Lower its cpu request from 500m to 250m."; len(proposals) != 1 || proposals[0].at(1).summary != want {
 		t.Errorf("a full quota gives %d proposals, want just %q", len(proposals), want)
 	}
@@ -155,7 +155,7 @@ func TestCancellationStopsTheProver(t *testing.T) {
 func TestAProverThatRunsOutSaysSo(t *testing.T) {
 	result := plan(t, cluster(deployment("web", 30, 1000)))
 	prover := NewProver(result, &modelEditor{scenario: result.Scenario()})
-	prover.plansLeft = 1
+	prover.plansLeft, prover.favoured = 1, 0
 	if advice, _ := prover.Advise(t.Context(), result.Outcomes[0]); !advice.CutShort || len(advice.Fixes) != 1 {
 		t.Errorf("with one plan to spend it gave %+v", advice)
 	}

@@ -40,7 +40,7 @@ func quotaSlips(shortage *model.QuotaShortage) (sentences []string) {
 
 // quotaProposals offers to mend a quota's unit, or to raise one on counts or storage. One on
 // CPU or memory shares out the nodes between teams, and berth does not advise taking more of them.
-func quotaProposals(outcome *sim.Outcome, shortage *model.QuotaShortage) []proposal {
+func quotaProposals(outcome *sim.Outcome, shortage *model.QuotaShortage, replicas int) []proposal {
 	if shortage == nil {
 		return nil
 	}
@@ -67,7 +67,7 @@ func quotaProposals(outcome *sim.Outcome, shortage *model.QuotaShortage) []propo
 	}
 	// A replica may have several claims, and a rollout needs room for its surge.
 	const mostForEach = 4
-	return []proposal{{most: mostForEach * max(1, outcome.Desired), start: max(1, outcome.Rejected), at: func(size int) remedy {
+	return []proposal{{most: mostForEach * max(1, outcome.Desired, replicas), start: max(1, replicas), at: func(size int) remedy {
 		e, changes := edit(func(limit model.ShortLimit) int64 {
 			return limit.Used + min(limit.Wanted, model.MaxAmount/int64(size))*int64(size)
 		})

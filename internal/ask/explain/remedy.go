@@ -17,6 +17,28 @@ type remedy struct {
 	summary, givesUp string
 	// free is set if it gives up nothing in itself, so that givesUp is only a caveat.
 	free bool
+	// passing is set if what it gives up comes back by itself, when a rollout or an outage ends.
+	passing bool
+	// drastic is set if it cuts a request by more than half.
+	drastic bool
+}
+
+// risk is the least safe kind among the edits.
+func (r remedy) risk() model.EditKind {
+	return slices.MaxFunc(r.edits, func(a, b model.Edit) int { return cmp.Compare(a.Kind, b.Kind) }).Kind
+}
+
+// rank orders remedies, the safest first. It leaves room between two kinds of edit.
+type rank int
+
+func rankOf(kind model.EditKind) rank { return 2 * rank(kind) }
+
+// rank goes by risk, except that a remedy with no lasting cost comes before buying nodes.
+func (r remedy) rank() rank {
+	if r.free || r.passing {
+		return min(rankOf(r.risk()), rankOf(model.EditAddNodes)-1)
+	}
+	return rankOf(r.risk())
 }
 
 // proposal is a remedy in each of its sizes, from 1 to most. The smallest that does as well as the largest is kept.
@@ -25,6 +47,10 @@ type proposal struct {
 	// start, if set, is the size that is likeliest to be the smallest.
 	start int
 	at    func(size int) remedy
+
+	// The Prover fills these in. usesReservedNodes is as in a Fix.
+	rank              rank
+	usesReservedNodes bool
 }
 
 func fixed(r remedy) proposal { return proposal{most: 1, at: func(int) remedy { return r }} }
@@ -84,7 +110,7 @@ func restore(w *model.Workload, kinds []model.RuleKind) remedy {
 func noSurgeProposals(outcome *sim.Outcome) []proposal {
 	whole := outcome.Whole()
 	w := whole.Workload
-	r := remedy{edits: []model.Edit{{Kind: model.EditStrategy, Workload: w}}}
+	r := remedy{edits: []model.Edit{{Kind: model.EditStrategy, Workload: w}}, passing: whole.Desired > 1}
 	r.givesUp = "one " + w.Words().Replica() + "'s capacity while the rollout runs"
 	if whole.Desired == 1 {
 		r.givesUp = "availability: its only " + w.Words().Replica() + " is down until the new one starts"
@@ -111,6 +137,7 @@ func joinRemedies(remedies ...remedy) (joined remedy) {
 	var summaries, costs []string
 	for _, r := range remedies {
 		joined.edits = append(joined.edits, r.edits...)
+		joined.drastic = joined.drastic || r.drastic
 		summaries = append(summaries, r.summary)
 		if !r.free {
 			costs = append(costs, r.givesUp)
@@ -156,7 +183,7 @@ func oneEdit(edit model.Edit, summary, givesUp string) remedy {
 
 // onSomeNodes proposes an edit of the first few of some nodes. The function describes it, given their names.
 func (an *analysis) onSomeNodes(ids []engine.NodeID, edit model.Edit, describe func(names string) remedy) proposal {
-	return proposal{most: min(len(ids), an.outcome.Shortfall()), at: func(size int) remedy {
+	return proposal{most: min(len(ids), an.wanted), at: func(size int) remedy {
 		r := describe(an.names(ids[:size]))
 		r.edits = []model.Edit{edit}
 		for _, id := range ids[:size] {

@@ -62,9 +62,11 @@ func (an *analysis) spreadEvidence(f *failedRule, _ []engine.NodeID) []string {
 
 func (an *analysis) spreadRemedies(f *failedRule, _ []engine.NodeID) (ways []proposal) {
 	if !f.Spread.HonorTaints && !f.MissingKey {
-		ways = append(ways, fixed(oneEdit(an.editOf(f, model.EditHonorTaints),
+		honor := oneEdit(an.editOf(f, model.EditHonorTaints),
 			sentence("set nodeTaintsPolicy: Honor on %s, so that tainted nodes do not count", f.name()),
-			"an even spread when a whole domain is tainted or down")))
+			"an even spread when a whole domain is tainted or down")
+		honor.passing = true
+		ways = append(ways, fixed(honor))
 	}
 	return append(ways, fixed(oneEdit(an.editOf(f, model.EditSoften),
 		sentence("make %s a preference, with whenUnsatisfiable: ScheduleAnyway", f.name()), "the guarantee of an even spread")))

@@ -58,7 +58,7 @@ func (an *analysis) claimProposals() []proposal {
 	if blocked == nil {
 		return nil
 	}
-	all := quotaProposals(an.outcome.Whole(), blocked.Shortage)
+	all := quotaProposals(an.outcome.Whole(), blocked.Shortage, an.wanted)
 	for _, class := range blocked.Classes {
 		all = append(all, fixed(oneEdit(
 			model.Edit{Kind: model.EditStorageClass, Workload: an.workload(), Claim: blocked.Claim, Class: class},

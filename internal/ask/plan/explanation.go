@@ -7,21 +7,38 @@ import (
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/explain/group"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// Explain gives the workloads that pass a test their cause, their fixes and every node's view of them.
-func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted func(*api.Workload) bool) error {
+// Explain gives the workloads that pass a test their cause and their fixes. Those that share a cause share one fix. The others, and the
+// first of each shared cause, also get every node's view of them. progress, if set, is told of each trial that proves a fix.
+func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted func(*api.Workload) bool, progress Progress) error {
 	prover := explain.NewProver(b.result, editor)
+	report := func(subject string) {
+		if progress != nil {
+			prover.OnTrial = func(number, of int) { progress("Trying a fix for "+subject+", trial", number, of) }
+		}
+	}
+	fullFirst := func(a, b *sharedCause) int { return model.TrueFirst(a.Kind == group.Full, b.Kind == group.Full) }
+	for _, shared := range slices.SortedStableFunc(slices.Values(b.shared), fullFirst) {
+		report(english.Count(len(shared.Members), b.Plan.Cluster.Words.Workload))
+		if err := b.explainShared(ctx, prover, shared); err != nil {
+			return err
+		}
+	}
 	for i, w := range b.Plan.Workloads {
-		if !wanted(w) {
+		// A workload whose group found no fix may still have one of its own.
+		if !wanted(w) || w.Explained {
 			continue
 		}
+		report(w.Name)
 		o := b.outcomes[i]
 		candidates := explain.Candidates(b.result, o, b.wording)
 		diagnosis := explain.Diagnose(b.result, o)
-		if err := prover.NoteTerminating(ctx, o, diagnosis); err != nil {
+		if err := prover.NoteTerminating(ctx, diagnosis, o); err != nil {
 			return err
 		}
 		advice, err := prover.Advise(ctx, o)
@@ -30,7 +47,53 @@ func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted fun
 		}
 		w.Explanation = explanation(w, o, diagnosis, candidates, advice)
 	}
-	b.findCauses()
+	b.listCauses()
+	return nil
+}
+
+// Progress is told of each step of long work.
+type Progress func(step string, number, of int)
+
+// explainShared finds a group's fix, and gives each member its part in it.
+func (b *Builder) explainShared(ctx context.Context, prover *explain.Prover, shared *sharedCause) error {
+	cause := &shared.described
+	d := &explain.Diagnosis{Cause: cause.Summary, Evidence: cause.Evidence}
+	if err := prover.NoteTerminating(ctx, d, shared.Members...); err != nil {
+		return err
+	}
+	cause.Summary, cause.Evidence, cause.FixNote = d.Cause, d.Evidence, explain.WhatToDo(shared.Group)
+	var advice explain.Advice
+	// alone counts the members that are left to be explained on their own.
+	alone := 0
+	if cause.FixNote == "" {
+		var err error
+		if advice, err = prover.AdviseGroup(ctx, shared.Group); err != nil {
+			return err
+		}
+		if len(advice.Fixes) > 0 {
+			cause.Fix = new(describeFix(advice.Fixes[0]))
+		} else {
+			const mostAlone = 20
+			alone = mostAlone
+			cause.FixNote = "No one change that berth tries helps them together. Ask why about one of them by name, for its own fixes."
+		}
+	}
+	for i, w := range cause.Workloads {
+		switch o := shared.Members[i]; {
+		case i < alone:
+			continue
+		case i == 0:
+			w.Explanation = explanation(w, o, explain.Diagnose(b.result, o), explain.Candidates(b.result, o, b.wording), explain.Advice{})
+		default:
+			w.Explanation = api.Explanation{Explained: true, Cause: cause.Summary}
+		}
+		w.FixNote = cause.FixNote
+		if cause.Fix != nil {
+			own, effect := *cause.Fix, advice.Fixes[0].Each[i]
+			own.Places, own.Cures = effect.Places, effect.Cures
+			w.Fixes = []api.Fix{own}
+		}
+	}
 	return nil
 }
 

@@ -21,6 +21,9 @@ type Builder struct {
 	outcomes []*sim.Outcome
 	// short holds the workloads, asked about or not, with replicas that wait or are refused.
 	short map[*model.Workload]bool
+	// sharing holds the workloads of the shared causes.
+	shared  []*sharedCause
+	sharing map[*api.Workload]bool
 }
 
 // Describe reports on some of a result's outcomes, and on some objects that are refused.
@@ -55,7 +58,8 @@ func Describe(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refus
 	for _, o := range refused {
 		b.Plan.Refused = append(b.Plan.Refused, api.RefusedObject{Object: api.Object(o.Subject), Source: o.Source.String(), Reason: o.Reason})
 	}
-	b.findCauses()
+	b.findSharedCauses()
+	b.listCauses()
 	return b
 }
 

@@ -147,3 +147,24 @@ type Refusal struct {
 	// Have counts those in the node's topology domain, and Least those in the emptiest domain.
 	Need, Have, Least int64
 }
+
+// TopologyKey returns the label over which the rule counts replicas, or "" if it counts none.
+func (r *Refusal) TopologyKey() string {
+	switch {
+	case r.Spread != nil:
+		return r.Spread.Key
+	case r.Peer != nil:
+		return r.Peer.Key
+	}
+	return ""
+}
+
+// SparesEmptyNode reports whether the refusal comes of what runs on this one node, so that an empty copy of the node would pass.
+func (r *Refusal) SparesEmptyNode() bool {
+	return r.Kind.FillsNode(r.TopologyKey()) && !r.MissingKey
+}
+
+// FillsNode reports whether a rule of this kind, over a label if it has one, is used up node by node.
+func (k RuleKind) FillsNode(topologyKey string) bool {
+	return k.Traits().RunsOut && !k.Traits().Static && k != RuleClaimInUse && (topologyKey == "" || topologyKey == HostnameLabel)
+}

@@ -59,6 +59,17 @@ func (s Attempt) Refusals() iter.Seq[[]model.Refusal] {
 	}
 }
 
+// RefusalsOn appends one node's refusals.
+func (s Attempt) RefusalsOn(node engine.NodeID, refusals []model.Refusal) []model.Refusal {
+	return s.cluster.Refusals(s.Shape, node, s.pinned(node, refusals))
+}
+
+// RefusalsOf returns those of a node that the cluster has, given its name.
+func (s Attempt) RefusalsOf(name string) []model.Refusal {
+	node, _ := s.cluster.Lookup(name)
+	return s.RefusalsOn(node, nil)
+}
+
 // Verdicts returns every node's verdict, in the order of the nodes.
 func (s Attempt) Verdicts() []engine.NodeResult {
 	verdicts := s.cluster.Inspect(s.Shape)

@@ -36,6 +36,8 @@ type Options struct {
 	alsoLost []engine.NodeID
 	// derived is set for the plans that one plan makes in turn. They leave out the rollouts that may start.
 	derived bool
+	// goOn, if set, sees the end of each trial, and may give the plan up.
+	goOn func(TrialEnd) bool
 }
 
 // Limits on one plan.
@@ -72,7 +74,7 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		return nil, err
 	}
 	p := &planner{scenario: scenario, options: options, base: controlplane.NewBaseline(scenario)}
-	p.options.derived = true
+	p.options.derived, p.options.goOn = true, nil
 	p.findLostNodes()
 	p.base.FindUnschedulable(ctx, p.trialOptions(0))
 	records := make([]trialStats, len(scenario.Workloads))
@@ -86,6 +88,9 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		last = p.runTrial(ctx, number)
 		if err := ctx.Err(); err != nil {
 			return nil, err
+		}
+		if options.goOn != nil && !options.goOn(TrialEnd{number, last}) {
+			return nil, ErrGivenUp
 		}
 		if number == 0 {
 			p.firstTrialWork = last.Work.Attempts

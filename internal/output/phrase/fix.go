@@ -14,6 +14,8 @@ func Effect(fix api.Fix, whose string, words api.Words) Toned {
 		effect = Toned{Good, "Starts all " + replicas}
 	case fix.Places == 0:
 		effect = Toned{Doubt, "Starts more, but not all."}
+	case fix.Cures && whose == "their":
+		effect = Toned{Good, "Places " + count(fix.Places, "more "+words.Replica) + ", and none is left waiting."}
 	case fix.Cures:
 		effect = Toned{Good, "Places all " + replicas}
 	default:
@@ -26,4 +28,9 @@ func Effect(fix api.Fix, whose string, words api.Words) Toned {
 }
 
 // Cost says what a fix gives up, or returns "" if that goes without saying.
-func Cost(fix api.Fix) string { return "Gives up " + fix.GivesUp + "." }
+func Cost(fix api.Fix) string {
+	if fix.GivesUp == api.CostOfNodes {
+		return ""
+	}
+	return "Gives up " + fix.GivesUp + "."
+}

@@ -52,16 +52,22 @@ func (p *page) why(plan *api.Plan, shown detail) {
 	p.situation(plan)
 	// The verdict has the name and the state of a lone workload already.
 	alone := len(plan.Workloads) == 1 && len(plan.Refused) == 0 && !plan.QuorumLost
+	// The numbers are for --fix, which the fixes of a lone workload can do without.
+	numbered := len(plan.Causes) > 1 && len(plan.Causes[0].Workloads) > 1
 	for i, cause := range phrase.First(plan.Causes, shown.causes) {
 		p.gap()
+		label := ""
+		if numbered {
+			label = number(i+1) + ". "
+		}
 		if len(cause.Workloads) > 1 {
-			p.sharedCause(i+1, cause, shown)
+			p.sharedCause(i+1, label, cause, shown)
 			continue
 		}
 		w := cause.Workloads[0]
 		if !alone {
 			status := plainf("  %s  ", phrase.Status(w, plan.Summary.Trials))
-			p.line(marker(sign(toneOf(w))), span{w.String(), bold}, status, span{w.Source, faint})
+			p.line(marker(sign(toneOf(w))), span{label + w.String(), bold}, status, span{w.Source, faint})
 		}
 		p.health(w, shown)
 		// The others are here only for their health.
@@ -84,24 +90,40 @@ func (p *page) why(plan *api.Plan, shown detail) {
 	}
 }
 
-func (p *page) sharedCause(position int, cause api.Cause, shown detail) {
-	p.line(marker(sign(phrase.ToneOf(cause.Level))), span{cause.Summary, bold})
+func (p *page) sharedCause(position int, label string, cause api.Cause, shown detail) {
+	p.line(marker(sign(phrase.ToneOf(cause.Level))), span{label + cause.Summary, bold})
 	p.affected(2, cause)
 	p.lines(2, phrase.First(cause.Evidence, shown.facts))
+	if unhealthy := phrase.Those(cause.Workloads, phrase.Unhealthy); len(unhealthy) > 0 {
+		p.line(indent(2), span{"Unhealthy as well: ", yellow}, plain(english.Abridge(paths(unhealthy), p.most(3))+"."))
+	}
 	if fix := cause.Fix; fix != nil {
 		hint := span{" `why --fix " + number(position) + "` prints it.", faint}
 		p.line(marker{"  Fix: ", bold}, plain(fix.Summary+" "), p.effectOf(*fix, "their"), hint)
 		p.cost(7, *fix)
 	}
-	p.lines(2, phrase.NonEmpty(cause.FixNote))
+	if cause.FixNote != "" {
+		p.line(marker{"  To do: ", bold}, plain(cause.FixNote))
+	}
+	if p.Verbose && len(cause.Workloads[0].Funnel) > 0 {
+		p.gap()
+		p.hint(2, "The nodes, as "+cause.Workloads[0].Path()+" saw them:")
+		p.candidates(cause.Workloads[0])
+	}
+}
+
+func paths(workloads []*api.Workload) (all []string) {
+	for _, w := range workloads {
+		all = append(all, w.Path())
+	}
+	return all
 }
 
 // affected names the workloads that share a cause, and adds up what they lack.
 func (p *page) affected(margin int, cause api.Cause) {
-	var names []string
+	names := paths(cause.Workloads)
 	var short api.Shortfall
 	for _, w := range cause.Workloads {
-		names = append(names, w.Path())
 		short.Add(w.Shortfall())
 	}
 	who := count(len(names), p.words.Workload)
@@ -202,6 +224,15 @@ func (p *page) cost(margin int, fix api.Fix) {
 		p.hint(margin, cost)
 	}
 	p.command(margin, fix.Command)
+	if p.Verbose {
+		for _, line := range phrase.First(slices.Collect(strings.Lines(fix.Diff)), p.most(1)) {
+			p.command(margin, strings.TrimSuffix(line, "\n"))
+		}
+		if fix.Apply != "" {
+			p.hint(margin, "Once your files have that change, deploy them with:")
+			p.command(margin, fix.Apply)
+		}
+	}
 }
 
 // effectOf says what a fix does for one workload or for several, whose replicas are "its" or "theirs".

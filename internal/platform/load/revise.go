@@ -1,10 +1,8 @@
 package load
 
 import (
-	"cmp"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
@@ -33,17 +31,4 @@ func (c *Cluster) Revise(revisions ...Revision) (*Cluster, error) {
 		}
 	}
 	return revised.build(c)
-}
-
-// Try makes the edits of a fix, and returns their text and the scenario that it gives.
-func (c *Cluster) Try(edits []model.Edit) (model.Patch, *model.Scenario, error) {
-	patch, file, err := c.Platform.Edit(edits)
-	if err != nil {
-		return patch, nil, err
-	}
-	revised, err := c.Revise(Revision{File: cmp.Or(file, "the fix"), Text: patch.Text})
-	if err != nil {
-		return patch, nil, err
-	}
-	return patch, revised.Scenario, nil
 }

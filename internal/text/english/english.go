@@ -38,3 +38,11 @@ func Abridge(names []string, most int) string {
 	}
 	return strings.Join(names[:most], ", ") + " and " + Number(len(names)-most) + " more"
 }
+
+// List joins some names as a sentence does: "a, b and c".
+func List(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}

@@ -90,7 +90,8 @@ func Service(target Target, edits []model.Edit) (patch model.Patch, replaces str
 		patch.Command = updateCommand(target.Name, e.flags)
 	}
 	if len(target.Stack.Documents()) > 1 && !strings.HasPrefix(patch.Text, "{") {
-		patch.Text = fmt.Sprintf("# This takes the place of %q; the stack's other files stay.\n", replaces) + patch.Text
+		heading := fmt.Sprintf("# This takes the place of %q; the stack's other files stay.\n", replaces)
+		patch.Text = heading + strings.TrimPrefix(patch.Text, heading)
 	}
 	return patch, replaces, err
 }

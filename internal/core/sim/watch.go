@@ -1,0 +1,56 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
+)
+
+// TrialEnd is the cluster as one trial left it. It is valid until the next trial starts.
+type TrialEnd struct {
+	// Number counts from 0.
+	Number int
+	trial  *controlplane.Trial
+}
+
+// End returns the end of the trial that the result shows.
+func (r *Result) End() TrialEnd { return TrialEnd{trial: r.final} }
+
+// Waiting yields each workload that has a replica with no node, with that replica's attempt.
+// The outcome has none of the fields that sum up a plan's trials.
+func (e TrialEnd) Waiting() iter.Seq2[*Outcome, Attempt] {
+	return func(yield func(*Outcome, Attempt) bool) {
+		goOn := true
+		for _, ws := range e.trial.Workloads {
+			if !goOn || len(ws.WaitingReplicas()) == 0 {
+				continue
+			}
+			if o := outcomeOf(ws); o.Pending > 0 {
+				examineWaiting(o.waiting[0], func(attempt Attempt) { goOn = yield(o, attempt) })
+			}
+		}
+	}
+}
+
+// Outcome returns what the trial made of a workload from any plan, or nil.
+func (e TrialEnd) Outcome(w *model.Workload) *Outcome {
+	for _, ws := range e.trial.Workloads {
+		if ws.Original.Subject() == w.Subject() {
+			return outcomeOf(ws)
+		}
+	}
+	return nil
+}
+
+// ErrGivenUp is the error of a plan whose watcher had seen enough.
+var ErrGivenUp = errors.New("the plan was given up after one of its trials")
+
+// ReplanWhile is Replan that shows the end of each trial to a function, and gives up if that returns false.
+func (r *Result) ReplanWhile(ctx context.Context, scenario *model.Scenario, goOn func(TrialEnd) bool) (*Result, error) {
+	options := r.planner.options
+	options.Progress, options.forComparison, options.goOn = nil, true, goOn
+	return Run(ctx, scenario, options)
+}
