@@ -8,7 +8,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
-	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // analysis is every rule that keeps one waiting replica off some node.
@@ -100,17 +99,6 @@ func (an *analysis) allowed() (nodes []engine.NodeID) {
 // blockedBy returns the allowed nodes that a rule refuses.
 func (an *analysis) blockedBy(f *failedRule) []engine.NodeID {
 	return slices.DeleteFunc(slices.Clone(f.nodes), an.ruledOutOf)
-}
-
-func (an *analysis) names(ids []engine.NodeID) string {
-	if an.anonymous {
-		return english.Count(len(ids), "node")
-	}
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = an.nodes[id].Name
-	}
-	return english.Abridge(names, 3)
 }
 
 // free returns what is unreserved of a resource on a node.

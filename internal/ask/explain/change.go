@@ -41,7 +41,7 @@ func (an *analysis) change() (summary string, kinds []model.RuleKind) {
 		}
 		edit := editBetween(f, before, now)
 		kinds = append(kinds, f.Kind)
-		parts = append(parts, fmt.Sprintf("%s, which takes away %s", edit.describe(f), english.Count(taken[f], "node")))
+		parts = append(parts, fmt.Sprintf("%s, which rules out %s", edit.describe(f), english.Count(taken[f], "node")))
 	}
 	if parts == nil {
 		return scaledUp(w), nil

@@ -55,10 +55,7 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 		d.Evidence = append(d.Evidence, quotaSlips(outcome.Whole().Shortage)...)
 		d.Change, _ = changeBehindRefusal(outcome)
 	case outcome.Lost > 0:
-		d.Cause = fmt.Sprintf("%s lost its node, and nothing replaces it.", english.Count(outcome.Lost, outcome.Workload.Words().Replica()))
-		if outcome.Lost > 1 {
-			d.Cause = fmt.Sprintf("%d %ss lost their nodes, and nothing replaces them.", outcome.Lost, outcome.Workload.Words().Replica())
-		}
+		d.Cause = lossCause(outcome)
 	case len(outcome.Faults) > 0:
 		// The faults say it all.
 	case outcome.Workload.Halt != nil:
@@ -77,6 +74,17 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 		d.Evidence = append(d.Evidence, sentence("the minimum of %s raises its count from %d to %d", w.RaisedBy, w.RaisedFrom, w.Desired))
 	}
 	return d
+}
+
+func lossCause(o *sim.Outcome) string {
+	lost, them := english.Count(o.Lost, o.Workload.Words().Replica())+" lost their nodes", "them"
+	if o.Lost == 1 {
+		lost, them = "1 "+o.Workload.Words().Replica()+" lost its node", "it"
+	}
+	if slices.ContainsFunc(o.Displaced, func(d sim.Displacement) bool { return d.Replacement == sim.AwaitsNode }) {
+		return fmt.Sprintf("%s, and nothing replaces %s until the dead Node is deleted.", lost, them)
+	}
+	return fmt.Sprintf("%s, and nothing replaces %s.", lost, them)
 }
 
 func refusedByScheduler(shape *model.Shape) bool {
@@ -100,11 +108,11 @@ func neverReplaced(outcome *sim.Outcome) []string {
 func refusalCause(outcome *sim.Outcome) string {
 	switch template := outcome.Template(); {
 	case template.RejectedWhole:
-		return "It is refused as a whole, so nothing changes."
+		return "The change is refused as a whole, so what runs now stays as it is."
 	case template.RefusedBy == model.ByCluster:
 		return "The cluster is refusing its new pods, so they are never created."
 	case template.Rejection == "":
-		return fmt.Sprintf("A ResourceQuota has no room for %s, and what it refuses is never created.",
+		return fmt.Sprintf("A ResourceQuota has no room for %s, so the API server refuses to create more.",
 			english.Count(outcome.Rejected, "more replica"))
 	}
 	return "Admission refuses its pods, so they are never created."
@@ -150,7 +158,7 @@ func didYouMean(meant string) string {
 	return " Did you mean " + meant + "?"
 }
 
-const notYetTried = "A node could take it now, but its turn has not come."
+const notYetTried = "A node could take it now, but the scheduler has not tried it yet."
 
 func (an *analysis) diagnose(d *Diagnosis) {
 	shape, allowed := an.attempt.Shape, an.allowed()
@@ -163,11 +171,14 @@ func (an *analysis) diagnose(d *Diagnosis) {
 		d.Cause = sentence("it has %s, so no scheduler looks at it until they are removed", gates)
 	case shape.Blocked != nil && shape.Blocked.Cause != "":
 		d.Cause = shape.Blocked.Cause
-		d.Evidence = append([]string{sentence("the claim is at %s", shape.Blocked.Source)}, quotaSlips(shape.Blocked.Shortage)...)
+		d.Evidence = quotaSlips(shape.Blocked.Shortage)
+		if at := shape.Blocked.Source; at.Line > 0 {
+			d.Evidence = append([]string{sentence("the claim is at %s", at)}, d.Evidence...)
+		}
 	case shape.Blocked != nil:
-		d.Cause = sentence("no node is even tried: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
+		d.Cause = sentence("the scheduler tries no node for it: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
 	case shape.Binding == model.Direct && !slices.ContainsFunc(an.nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):
-		d.Cause = sentence("ruled out: it names the node %s, which the cluster does not have", shape.NodeName) +
+		d.Cause = sentence("it names the node %s, which the cluster does not have", shape.NodeName) +
 			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, an.nodes)))
 	case len(an.rules) == 0:
 		d.Cause = notYetTried
@@ -181,7 +192,7 @@ func (an *analysis) diagnose(d *Diagnosis) {
 // diagnoseRuledOut explains a replica that no node would take even if it were empty.
 func (an *analysis) diagnoseRuledOut(d *Diagnosis) {
 	if a, b := an.contradiction(); a != nil {
-		d.Cause = sentence("ruled out: %s and %s must both hold, and no node can ever meet both", a.located(), b.located())
+		d.Cause = sentence("no node can ever meet both %s and %s", a.located(), b.located())
 		return
 	}
 	var needed []*failedRule
@@ -197,18 +208,24 @@ func (an *analysis) diagnoseRuledOut(d *Diagnosis) {
 	switch {
 	case len(first.nodes) == len(an.nodes) && first.MissingKey:
 		key := cmp.Or(first.Spread, &model.Spread{}).Key + cmp.Or(first.Peer, &model.PeerRule{}).Key
-		d.Cause = sentence("ruled out: no node has the label %s, which %s needs", key, first.located()) +
+		d.Cause = sentence("no node has the label %s, which %s needs", key, first.located()) +
 			didYouMean(spelling.NearestKey(key, model.LabelsOf(an.nodes)))
 		needed = needed[:0]
+	case len(first.nodes) == len(an.nodes) && first.setByNodes() && first.Kind != model.RuleTaint:
+		d.Cause = sentence("no node is open to it: %s", an.exclusion(first, first.name()))
+		needed = needed[:0]
 	case len(first.nodes) == len(an.nodes):
-		d.Cause = sentence("ruled out: %s excludes every node", first.located())
+		d.Cause = sentence("%s excludes every node", first.located())
 		needed = []*failedRule{first}
 	default:
 		var parts []string
-		for _, f := range needed[:min(len(needed), 3)] {
-			parts = append(parts, fmt.Sprintf("%s excludes %s", f.name(), an.names(f.nodes)))
+		for _, f := range needed {
+			// A dead node has two taints, and a cordoned one has a taint as well.
+			if part := an.exclusion(f, f.name()); len(parts) < 3 && !slices.Contains(parts, part) {
+				parts = append(parts, part)
+			}
 		}
-		d.Cause = sentence("ruled out: %s", strings.Join(parts, "; "))
+		d.Cause = sentence("no node is open to it: %s", strings.Join(parts, "; "))
 	}
 	for _, f := range needed {
 		if hint := an.labelEvidence(f); hint != "" {
@@ -218,47 +235,75 @@ func (an *analysis) diagnoseRuledOut(d *Diagnosis) {
 	}
 }
 
-// diagnoseBlocked explains a replica that some nodes would take, but for what runs there.
-func (an *analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
-	scope := "all " + english.Count(len(allowed), "node")
+// scope words the nodes that a replica may use.
+func (an *analysis) scope(allowed []engine.NodeID) string {
 	switch {
 	case len(allowed) == 2 && len(an.nodes) == 2:
-		scope = "both nodes"
+		return "both nodes"
 	case len(an.nodes) == 1:
-		scope = "the only node"
+		return "the only node"
 	case len(allowed) == 1 && an.anonymous:
-		scope = "the one node that it may use"
+		return "the one node that it may use"
 	case len(allowed) == 1:
-		scope = "the one node that it may use (" + an.names(allowed) + ")"
+		return "the one node that it may use (" + an.names(allowed) + ")"
 	case len(allowed) < len(an.nodes):
-		scope = fmt.Sprintf("the %d nodes that it may use", len(allowed))
+		return "the " + english.Number(len(allowed)) + " nodes that it may use"
 	}
-	present := slices.DeleteFunc(slices.Clone(an.rules), func(f *failedRule) bool { return len(an.blockedBy(f)) == 0 })
+	return "all " + english.Count(len(allowed), "node")
+}
+
+// diagnoseBlocked explains a replica that some nodes would take, but for what runs there.
+func (an *analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
+	blocked := map[*failedRule][]engine.NodeID{}
+	for _, f := range an.rules {
+		blocked[f] = an.blockedBy(f)
+	}
+	present := slices.DeleteFunc(slices.Clone(an.rules), func(f *failedRule) bool { return len(blocked[f]) == 0 })
 	if len(present) == 0 {
 		d.Cause = notYetTried
 		return
 	}
-	slices.SortStableFunc(present, func(a, b *failedRule) int { return len(an.blockedBy(b)) - len(an.blockedBy(a)) })
+	slices.SortStableFunc(present, func(a, b *failedRule) int { return len(blocked[b]) - len(blocked[a]) })
 	main := present[0]
-	switch everywhere := len(an.blockedBy(main)) == len(allowed); {
+	switch everywhere := len(blocked[main]) == len(allowed); {
 	case everywhere && main.Kind == model.RuleResource:
-		d.Cause = an.shortage(main, allowed, scope)
+		d.Cause = an.shortage(main, allowed)
+		// That some of the nodes lack another resource as well changes nothing.
+		present = slices.DeleteFunc(present, func(f *failedRule) bool { return f.Kind == model.RuleResource && len(blocked[f]) < len(allowed) })
 	case everywhere:
-		d.Cause = sentence("blocked: %s keeps it off %s", main.located(), scope)
+		d.Cause = sentence("%s keeps it off %s", main.located(), an.scope(allowed))
+	case !slices.ContainsFunc(present, func(f *failedRule) bool { return f.Kind != model.RuleResource }) && an.allRefuse(allowed):
+		d.Cause = an.mixedShortage(present, allowed)
 	default:
 		var parts []string
 		for _, f := range present[:min(len(present), 3)] {
-			parts = append(parts, fmt.Sprintf("%s keeps it off %s", f.name(), an.names(an.blockedBy(f))))
+			parts = append(parts, fmt.Sprintf("%s keeps it off %s", f.name(), an.names(blocked[f])))
 		}
-		d.Cause = sentence("blocked: %s", strings.Join(parts, "; "))
+		d.Cause = sentence("no node can take it now: %s", strings.Join(parts, "; "))
 	}
 	for _, f := range present[:min(len(present), 4)] {
-		d.Evidence = append(d.Evidence, an.evidence(f, an.blockedBy(f))...)
+		d.Evidence = append(d.Evidence, an.evidence(f, blocked[f])...)
 	}
-	for _, f := range an.rules[:min(len(an.rules), 2)] {
-		if f.bindsEveryReplica() {
-			d.Evidence = append(d.Evidence, sentence("%s excludes %s", f.located(), an.names(f.nodes)))
-			d.Evidence = append(d.Evidence, an.nearToleration(f)...)
+	d.Evidence = append(d.Evidence, an.exclusions()...)
+}
+
+func (an *analysis) allRefuse(nodes []engine.NodeID) bool {
+	return !slices.ContainsFunc(nodes, func(id engine.NodeID) bool { return len(an.byNode[id]) == 0 })
+}
+
+// exclusions says why a replica may not use the other nodes. It skips a rule that excludes none but those of the rules before it.
+func (an *analysis) exclusions() (sentences []string) {
+	const mostRules = 2
+	excluded, said := make([]bool, len(an.nodes)), 0
+	for _, f := range an.rules {
+		if said == mostRules || !f.bindsEveryReplica() || !slices.ContainsFunc(f.nodes, func(id engine.NodeID) bool { return !excluded[id] }) {
+			continue
 		}
+		for _, id := range f.nodes {
+			excluded[id] = true
+		}
+		said++
+		sentences = append(append(sentences, sentence("%s", an.exclusion(f, f.located()))), an.nearToleration(f)...)
 	}
+	return sentences
 }

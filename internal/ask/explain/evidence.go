@@ -19,12 +19,12 @@ func (an *analysis) evidence(f *failedRule, nodes []engine.NodeID) []string {
 	return nil
 }
 
-// blame returns a sentence that says what some replicas are doing in the way, or none if there are none.
-func (an *analysis) blame(doing string, blockers []sim.PlacedReplica) []string {
+// blame returns a sentence that ends with the replicas which are in the way, or none if there are none.
+func (an *analysis) blame(start string, blockers []sim.PlacedReplica) []string {
 	if len(blockers) == 0 {
 		return nil
 	}
-	return []string{sentence("%s: %s", doing, an.listReplicas(blockers))}
+	return []string{sentence("%s %s", start, an.listReplicas(blockers))}
 }
 
 // placedNear returns the replicas whose shape passes a test, in the topology domains of some nodes.

@@ -81,7 +81,7 @@ func unsortedCandidates(attempt sim.Attempt, wording model.Wording, scored bool)
 			candidate.Reasons = append(candidate.Reasons, reason)
 			if !repeated {
 				candidate.fails++
-				candidate.shortBy += shortBy(refusal)
+				candidate.shortBy += shortBy(refusal, node)
 			}
 		}
 		if len(refusals) == 0 {
@@ -108,9 +108,14 @@ func compareCandidates(a, b Candidate) int {
 }
 
 // shortBy measures how far a node is from fitting: the share of a request that it lacks, and 1 for any other rule.
-func shortBy(r *model.Refusal) float64 {
-	if r.Kind == model.RuleResource {
-		return 1 - float64(max(r.Have, 0))/float64(r.Need)
+// A node that would be too small even when empty is further than any that is only full.
+func shortBy(r *model.Refusal, node *model.Node) float64 {
+	if r.Kind != model.RuleResource {
+		return 1
 	}
-	return 1
+	share := 1 - float64(max(r.Have, 0))/float64(r.Need)
+	if node.Allocatable.Of(r.Resource) < r.Need {
+		return 1 + share
+	}
+	return share
 }

@@ -30,10 +30,15 @@ func FaultHeading(kind model.FaultKind) string { return faultHeadings[kind] }
 
 // DescribeFault returns sentences that say which replicas have a fault and for how long, why, and what the cluster says.
 func DescribeFault(f sim.Fault) []string {
-	which := english.Count(f.Count, f.Words.Replica()) + " " + FaultHeading(f.Kind)
+	state := isOrAre(f.Count) + " " + FaultHeading(f.Kind)
 	if f.Seconds > 0 {
-		which += " for " + LengthOfTime(f.Seconds)
+		have := "have"
+		if f.Count == 1 {
+			have = "has"
+		}
+		state = have + " been " + FaultHeading(f.Kind) + " for " + LengthOfTime(f.Seconds)
 	}
+	which := english.Count(f.Count, f.Words.Replica()) + " " + state
 	var where []string
 	if len(f.Replicas) == f.Count {
 		where = append(where, english.Abridge(f.Replicas, 3))

@@ -77,7 +77,8 @@ func compareFixes(a, b Fix) int {
 
 // rank is that of its remedy. To tolerate the taint of the pool that a workload selects only completes what it asks for.
 func (f Fix) rank() rank {
-	if f.risk() == model.EditTolerate && len(f.edits) == 1 && !f.usesReservedNodes {
+	doesMore := slices.ContainsFunc(f.edits, func(e model.Edit) bool { return e.Kind != model.EditTolerate && e.Kind != model.EditCorrect })
+	if f.risk() == model.EditTolerate && !doesMore && !f.usesReservedNodes {
 		return rankOf(model.EditAddNodes)
 	}
 	return f.remedy.rank()

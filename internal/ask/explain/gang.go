@@ -31,7 +31,7 @@ func (an *analysis) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
 	switch {
 	case gang.Fitting < gang.Existing:
 		an.diagnose(d)
-		d.Evidence = append([]string{fmt.Sprintf("For replica %d: %s", gang.Fitting+1, d.Cause)}, d.Evidence...)
+		d.Evidence = append([]string{fmt.Sprintf("For replica %d, %s", gang.Fitting+1, lowerFirst(d.Cause))}, d.Evidence...)
 	case an.outcome.Rejection != "":
 		d.Evidence = []string{"The others may not be created: " + an.outcome.Rejection}
 	case w.InOrder:
@@ -40,5 +40,5 @@ func (an *analysis) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
 		d.Evidence = []string{"A rolling update creates only a few replicas at a time; " +
 			"a gang needs the Recreate strategy, or a surge of its size."}
 	}
-	d.Cause = fmt.Sprintf("Gang: none of it starts until %d can, and only %d could.", gang.Size, gang.Fitting)
+	d.Cause = fmt.Sprintf("It is a gang, so none of its replicas starts until %d can start together, and only %d could.", gang.Size, gang.Fitting)
 }

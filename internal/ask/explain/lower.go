@@ -90,10 +90,10 @@ func lower(w *model.Workload, resource model.Resource, from, to int64, wrongUnit
 		}
 		summary = sentence("lower the %s request of %s", resource.Name(), strings.Join(each, ", and of "))
 	}
-	r := oneEdit(edit, summary, "headroom; this needs evidence from measured use that it can live on less")
+	r := oneEdit(edit, summary, "headroom: check first, with berth rightsize, that it uses no more than that")
 	r.drastic = to < from/2 && !wrongUnit
 	if wrongUnit {
-		r.givesUp, r.free = "nothing, if the unit was a slip", true
+		r.givesUp, r.free, r.noLastingCost = costOfWrongUnit, true, true
 	}
 	return fixed(r)
 }

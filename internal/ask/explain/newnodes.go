@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -63,11 +64,15 @@ func (an *analysis) addNodes(pool string, kinds []*model.Node, size int, byCount
 			zones = append(zones, zone)
 		}
 	}
-	where := ", like " + kinds[0].Name
-	if byCount {
-		edit.Pool, where = pool, ""
+	where := ""
+	// A pool that no label names is known best by one of its nodes.
+	if !byCount && !slices.Contains(slices.Collect(maps.Values(kinds[0].Labels)), pool) {
+		where = ", like " + kinds[0].Name
+	}
+	if keys := an.result.Scenario().Keys; byCount {
+		edit.Pool = pool
 	} else if zones != nil {
-		where += ", in " + english.Abridge(zones, 4)
+		where += ", in " + domains(keys, keys.Zone, zones)
 	}
 	givesUp := api.CostOfNodes
 	if kinds[0].Manager {

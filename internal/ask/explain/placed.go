@@ -73,7 +73,7 @@ func beforeTheLoss(result *sim.Result, attempt sim.Attempt) []string {
 	results := attempt.Verdicts()
 	for _, name := range result.LostNodes {
 		if id, known := result.Cluster.Lookup(name); known && len(results[id].Refusals) == 0 {
-			return []string{sentence("that was before the loss of %s", english.Abridge(result.LostNodes, 3))}
+			return []string{sentence("it got that node before the loss of %s", english.Abridge(result.LostNodes, 3))}
 		}
 	}
 	return nil

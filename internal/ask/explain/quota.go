@@ -56,7 +56,7 @@ func quotaProposals(outcome *sim.Outcome, shortage *model.QuotaShortage, replica
 		return e, strings.Join(changes, ", and ")
 	}
 	if e, changes := edit(inMebibytes); changes != "" {
-		r := oneEdit(e, sentence("in ResourceQuota %s, correct %s", shortage.Quota, changes), "nothing, if the unit was a slip")
+		r := oneEdit(e, sentence("in ResourceQuota %s, correct %s", shortage.Quota, changes), costOfWrongUnit)
 		r.free = true
 		return []proposal{fixed(r)}
 	}

@@ -17,8 +17,8 @@ type remedy struct {
 	summary, givesUp string
 	// free is set if it gives up nothing in itself, so that givesUp is only a caveat.
 	free bool
-	// passing is set if what it gives up comes back by itself, when a rollout or an outage ends.
-	passing bool
+	// noLastingCost is set if it mends a mistake, or if what it gives up comes back when a rollout or an outage ends.
+	noLastingCost bool
 	// drastic is set if it cuts a request by more than half.
 	drastic bool
 }
@@ -35,7 +35,7 @@ func rankOf(kind model.EditKind) rank { return 2 * rank(kind) }
 
 // rank goes by risk, except that a remedy with no lasting cost comes before buying nodes.
 func (r remedy) rank() rank {
-	if r.free || r.passing {
+	if r.noLastingCost {
 		return min(rankOf(r.risk()), rankOf(model.EditAddNodes)-1)
 	}
 	return rankOf(r.risk())
@@ -110,7 +110,7 @@ func restore(w *model.Workload, kinds []model.RuleKind) remedy {
 func noSurgeProposals(outcome *sim.Outcome) []proposal {
 	whole := outcome.Whole()
 	w := whole.Workload
-	r := remedy{edits: []model.Edit{{Kind: model.EditStrategy, Workload: w}}, passing: whole.Desired > 1}
+	r := remedy{edits: []model.Edit{{Kind: model.EditStrategy, Workload: w}}, noLastingCost: whole.Desired > 1}
 	r.givesUp = "one " + w.Words().Replica() + "'s capacity while the rollout runs"
 	if whole.Desired == 1 {
 		r.givesUp = "availability: its only " + w.Words().Replica() + " is down until the new one starts"
@@ -129,8 +129,11 @@ func noSurgeProposals(outcome *sim.Outcome) []proposal {
 	return []proposal{fixed(r)}
 }
 
-// costOfASlip is what the correction of a typing mistake gives up.
-const costOfASlip = "nothing, if it was a slip"
+// What the correction of a mistake gives up.
+const (
+	costOfTypo      = "nothing, if it was a typing mistake"
+	costOfWrongUnit = "nothing, if the unit was a mistake"
+)
 
 // joinRemedies returns a remedy that does all of these.
 func joinRemedies(remedies ...remedy) (joined remedy) {
@@ -144,7 +147,7 @@ func joinRemedies(remedies ...remedy) (joined remedy) {
 		}
 	}
 	joined.summary = strings.Join(summaries, " ")
-	joined.givesUp = cmp.Or(strings.Join(costs, "; "), costOfASlip)
+	joined.givesUp = cmp.Or(strings.Join(costs, "; "), costOfTypo)
 	joined.free = len(costs) == 0
 	return joined
 }

@@ -76,15 +76,15 @@ func (an *analysis) affinityEvidence(f *failedRule, _ []engine.NodeID) []string 
 	if an.placedWhere(func(n sim.PlacedReplica) bool { return f.selects(n.Shape) }) != nil {
 		return nil
 	}
-	return []string{sentence("no pod matching %s runs anywhere that the rule looks", peersText(f.Peer))}
+	return []string{sentence("no pod matching %s runs in the namespaces that the rule covers", peersText(f.Peer))}
 }
 
 func (an *analysis) antiAffinityEvidence(f *failedRule, nodes []engine.NodeID) []string {
-	return an.blame("matching its anti-affinity to "+peersText(f.Peer), an.placedNear(nodes, model.Label(f.Peer.Key), f.selects))
+	return an.blame(fmt.Sprintf("its anti-affinity over %s matches", f.Peer.Key), an.placedNear(nodes, model.Label(f.Peer.Key), f.selects))
 }
 
 func (an *analysis) neighbourEvidence(f *failedRule, nodes []engine.NodeID) []string {
-	return an.blame(fmt.Sprintf("refusing pods labelled %s by anti-affinity (%s)", peersText(f.Peer), f.Source), an.owners(f, nodes))
+	return an.blame(fmt.Sprintf("pods labelled %s are kept away by the anti-affinity (%s) of", peersText(f.Peer), f.Source), an.owners(f, nodes))
 }
 
 // owners returns the replicas whose anti-affinity keeps this one off some nodes.
@@ -104,7 +104,7 @@ func ownAntiAffinity(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 
 func (an *analysis) affinityRemedies(f *failedRule, _ []engine.NodeID) []proposal {
 	return []proposal{fixed(oneEdit(an.editOf(f, model.EditSoften), sentence("make %s a preference", f.name()),
-		"the guarantee: replicas may run where the rule does not hold"))}
+		"the hard rule: replicas may then run where it does not hold"))}
 }
 
 // neighbourRemedies offers an edit of the other workload, whose rule it is.

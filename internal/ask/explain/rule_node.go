@@ -19,6 +19,10 @@ func RuleName(rule *model.NodeRule) string {
 		return fmt.Sprintf("%s (%s)", rule.BroughtBy, rule)
 	case rule.Kind == model.RuleConstraint:
 		return "the constraint " + rule.String()
+	case strings.Contains(rule.Source.Field, "/nodeSelector/"):
+		return "the nodeSelector " + rule.String()
+	case strings.Contains(rule.Source.Field, "/nodeAffinity/"):
+		return "the node affinity " + rule.String()
 	}
 	return "the rule " + rule.String()
 }
@@ -97,7 +101,7 @@ func (an *analysis) nodeRuleRemedies(f *failedRule, nodes []engine.NodeID) (ways
 		r := oneEdit(edit, sentence("correct %s to %s", f.name(), requirement),
 			"the choice of nodes as it is written; berth cannot tell which value was meant")
 		if sure {
-			r.givesUp, r.free = costOfASlip, true
+			r.givesUp, r.free = costOfTypo, true
 		}
 		ways = append(ways, fixed(r))
 	}
@@ -105,10 +109,10 @@ func (an *analysis) nodeRuleRemedies(f *failedRule, nodes []engine.NodeID) (ways
 
 	edit := an.editOf(f, model.EditSoften)
 	edit.Requirement, _ = f.soleRequirement()
-	soften := oneEdit(edit, sentence("make %s a preference", f.name()), "the guarantee: replicas may run on nodes that fail it")
+	soften := oneEdit(edit, sentence("make %s a preference", f.name()), "the hard rule: replicas may then run on nodes that do not meet it")
 	switch {
 	case f.Kind == model.RuleConstraint:
-		soften = oneEdit(edit, sentence("drop %s", f.name()), "that constraint: tasks may run on nodes that fail it")
+		soften = oneEdit(edit, sentence("drop %s", f.name()), "that constraint: tasks may then run on nodes that do not meet it")
 	case f.Rule.Origin == model.FromBlock && edit.Requirement.Scope == model.InName:
 		soften = oneEdit(edit, sentence("drop %s", f.name()), "the pin: replicas may run on other nodes")
 	}
@@ -132,7 +136,7 @@ func (an *analysis) relabel(f *failedRule, nodes []engine.NodeID) []proposal {
 	return []proposal{an.onSomeNodes(bare, model.Edit{Kind: model.EditLabel, Requirement: r}, func(names string) remedy {
 		return remedy{
 			summary: sentence("label %s with %s=%s", names, r.Key, r.Values[0]),
-			givesUp: "nothing if the label is true of it; other workloads that select it may move in", free: true,
+			givesUp: "nothing, if the label is true; other workloads that select it may move in", free: true,
 		}
 	})}
 }

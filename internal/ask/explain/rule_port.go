@@ -24,7 +24,7 @@ func portSettings(_ *failedRule, shape *model.Shape) (all []string) {
 }
 
 func (an *analysis) portEvidence(f *failedRule, nodes []engine.NodeID) []string {
-	return an.blame("holding "+f.name(), an.placedNear(nodes, model.NodeName, func(shape *model.Shape) bool {
+	return an.blame(f.name()+" is held by", an.placedNear(nodes, model.NodeName, func(shape *model.Shape) bool {
 		return slices.ContainsFunc(shape.Ports, func(p model.HostPort) bool { return p.Port == f.Port.Port && p.Protocol == f.Port.Protocol })
 	}))
 }

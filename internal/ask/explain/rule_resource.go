@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
@@ -49,30 +50,62 @@ func (an *analysis) resourceRemedies(f *failedRule, nodes []engine.NodeID) []pro
 }
 
 // shortage tells a node that is too small from one that is full, and both from room that is only scattered.
-func (an *analysis) shortage(f *failedRule, allowed []engine.NodeID, scope string) string {
-	resource := f.Resource
+func (an *analysis) shortage(f *failedRule, allowed []engine.NodeID) string {
+	resource, scope := f.Resource, an.scope(allowed)
 	if resource == model.Pods {
-		return sentence("full: there is no slot for more pods on %s", scope)
-	}
-	var total int64
-	for _, id := range allowed {
-		total = min(total+an.free(id, resource), model.MaxAmount)
+		return sentence("%s %s full, with no slot for more pods", scope, isOrAre(len(allowed)))
 	}
 	need := resource.Readable(f.Need) + " " + resource.Name()
 	switch largest := an.largest(allowed, resource); {
 	case largest == 0:
-		return sentence("ruled out: it needs %s, and there is none on %s", need, scope)
+		return sentence("it needs %s, and no node that it may use has any", need)
 	case largest < f.Need && len(allowed) == 1:
-		return sentence("too big: it needs %s, and %s has %s even when empty", need, scope, resource.Readable(largest))
+		return sentence("it is too big: it needs %s, and %s has %s even when empty", need, scope, resource.Readable(largest))
 	case largest < f.Need:
-		return sentence("too big: it needs %s, and the largest node that it may use has %s even when empty", need, resource.Readable(largest))
-	case total >= f.Need:
-		return sentence("fragmented: it needs %s on one node, and the %s free on %s is in smaller pieces",
-			need, resource.Readable(total), scope)
-	case total == 0:
-		return sentence("full: it needs %s, and none is free on %s", need, scope)
+		return sentence("it is too big: it needs %s, and the largest node that it may use has %s even when empty",
+			need, resource.Readable(largest))
 	}
-	return sentence("full: it needs %s, and only %s is free on %s", need, resource.Readable(total), scope)
+	having := an.having(allowed, resource)
+	if len(having) < len(allowed) {
+		scope = "the " + english.Count(len(having), "node") + " with " + resource.Name() + " that it may use"
+	}
+	var free, most, size int64
+	for _, id := range having {
+		most = max(most, an.free(id, resource))
+		free = min(free+an.free(id, resource), model.MaxAmount)
+		size = min(size+an.nodes[id].Allocatable.Of(resource), model.MaxAmount)
+	}
+	// Full nodes always have scraps left, and those of many nodes add up.
+	const freeOneIn = 5
+	switch full := scope + " " + isOrAre(len(having)) + " full"; {
+	case free/f.Need >= int64(an.outcome.Pending) && free >= size/freeOneIn:
+		return sentence("the free room is fragmented: it needs %s on one node, and %s have %s free between them but at most %s on one",
+			need, scope, resource.Readable(free), resource.Readable(most))
+	case most == 0:
+		return sentence("%s: it needs %s, and none is free", full, need)
+	case len(having) == 1:
+		return sentence("%s: it needs %s, and only %s is free", full, need, resource.Readable(most))
+	default:
+		return sentence("%s: it needs %s, and none has more than %s free", full, need, resource.Readable(most))
+	}
+}
+
+// mixedShortage is for nodes that each lack one resource or another.
+func (an *analysis) mixedShortage(lacking []*failedRule, allowed []engine.NodeID) string {
+	var needs []string
+	for _, f := range lacking {
+		if f.Resource == model.Pods {
+			needs = append(needs, "a slot for more pods")
+		} else {
+			needs = append(needs, f.Resource.Readable(f.Need)+" "+f.Resource.Name())
+		}
+	}
+	return sentence("%s are full: it needs %s, and each lacks at least one of those", an.scope(allowed), english.List(needs))
+}
+
+// having returns those of some nodes that have a resource at all.
+func (an *analysis) having(nodes []engine.NodeID, resource model.Resource) []engine.NodeID {
+	return slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool { return an.nodes[id].Allocatable.Of(resource) == 0 })
 }
 
 // largest returns the most of a resource that any of some nodes can hold.
@@ -88,35 +121,33 @@ func (an *analysis) resourceEvidence(f *failedRule, nodes []engine.NodeID) []str
 		return []string{sentence("node %s allows %d pods, and has as many", first.Name, first.Allocatable.Of(model.Pods))}
 	}
 	lines := requestOrigins(an.outcome.Template(), f.Resource)
-	if lines == nil {
-		lines = []string{sentence("the %s is at %s", f.words.Request(), f.Source)}
-	}
 	if meant := an.inSmallerUnit(f); meant > 0 {
-		lines[len(lines)-1] += didYouMean(f.Resource.Format(meant - injectedRequest(an.outcome.Template(), f.Resource)))
+		lines = append(lines, sentence("the %s at %s is far more than any node has", f.words.Request(), f.Source)+
+			didYouMean(f.Resource.Format(meant-injectedRequest(an.outcome.Template(), f.Resource))))
 	}
 	lines = append(lines, injectedOrigins(an.outcome.Template(), f.Resource)...)
-	if an.largest(an.allowed(), f.Resource) == 0 {
+	bigEnough := slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool { return an.nodes[id].Allocatable.Of(f.Resource) < f.Need })
+	switch {
+	case an.largest(an.allowed(), f.Resource) == 0:
 		return slices.Insert(lines, 0, an.whoOffers(f.Resource))
+	case len(bigEnough) == 0:
+		return lines
 	}
-	return slices.Insert(lines, 0, an.bestNodeEvidence(f, nodes))
+	return append(lines, an.closestNode(f, bigEnough))
 }
 
-// bestNodeEvidence says how near the best of some nodes comes, and what takes most of its room.
-func (an *analysis) bestNodeEvidence(f *failedRule, nodes []engine.NodeID) string {
+// closestNode says how near the best of some nodes comes, and what takes most of its room.
+func (an *analysis) closestNode(f *failedRule, nodes []engine.NodeID) string {
 	resource := f.Resource
 	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(an.free(a, resource), an.free(b, resource)) })
-	which := "the best node"
-	if len(nodes) < len(an.allowed()) {
-		which = "the best of those that lack " + resource.Name()
-	}
-	line := fmt.Sprintf("%s, %s, has %s %s free and is %s %[4]s short", which, an.nodes[best].Name,
-		resource.Readable(an.free(best, resource)), resource.Name(), resource.Readable(f.Need-an.free(best, resource)))
+	line := fmt.Sprintf("node %s comes closest on %s, and lacks %s", an.nodes[best].Name, resource.Name(),
+		resource.Readable(f.Need-an.free(best, resource)))
 	holders := an.placedWhere(func(n sim.PlacedReplica) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 })
 	if holders != nil {
 		largest := slices.MaxFunc(holders, func(a, b sim.PlacedReplica) int {
 			return cmp.Compare(a.Shape.Requests.Of(resource), b.Shape.Requests.Of(resource))
 		})
-		line += fmt.Sprintf("; the most there is held by %s (%s)", an.nameOf(largest), resource.Readable(largest.Shape.Requests.Of(resource)))
+		line += fmt.Sprintf("; %s takes the most there (%s)", an.nameOf(largest), resource.Readable(largest.Shape.Requests.Of(resource)))
 	}
 	return sentence("%s", line)
 }

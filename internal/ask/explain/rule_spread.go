@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,15 +40,22 @@ func spreadSettings(f *failedRule, shape *model.Shape) (all []string) {
 func (an *analysis) spreadEvidence(f *failedRule, _ []engine.NodeID) []string {
 	rule, emptiest := f.Spread, an.attempt.Emptiest(f.Spread)
 	if len(emptiest) == 0 {
-		return []string{sentence("there are fewer than minDomains %d values of %s, so each may hold only maxSkew %d",
-			rule.MinDomains, rule.Key, rule.MaxSkew)}
+		return []string{sentence("the nodes have fewer values of %s than minDomains (%d), so each value may hold only %s (maxSkew)",
+			rule.Key, rule.MinDomains, english.Count(int(rule.MaxSkew), "pod"))}
 	}
-	domains, reasons := map[string]bool{}, map[*failedRule]bool{}
+	values, reasons, allDown := map[string]bool{}, map[*failedRule]bool{}, !an.anonymous
 	for _, id := range emptiest {
-		domains[an.nodes[id].Labels[rule.Key]] = true
+		values[an.nodes[id].Labels[rule.Key]] = true
+		allDown = allDown && an.result.IsDown(id)
 		if len(an.byNode[id]) > 0 {
 			reasons[an.byNode[id][0]] = true
 		}
+	}
+	keys, sorted := an.result.Scenario().Keys, slices.SortedFunc(maps.Keys(values), english.CompareNames)
+	caps := fmt.Sprintf("still counted by the spread (maxSkew %d), so no other %s may hold more than %s", rule.MaxSkew,
+		cmp.Or(domainNoun(keys, rule.Key), "value of "+rule.Key), english.Count(int(f.Least)+int(rule.MaxSkew), "pod"))
+	if allDown {
+		return []string{sentence("%s down but %s", domainsAre(keys, rule.Key, sorted), caps)}
 	}
 	var why []string
 	for _, other := range an.rules {
@@ -55,9 +63,7 @@ func (an *analysis) spreadEvidence(f *failedRule, _ []engine.NodeID) []string {
 			why = append(why, other.name())
 		}
 	}
-	values := english.Abridge(slices.SortedFunc(maps.Keys(domains), english.CompareNames), 3)
-	return []string{sentence("the domain %s=%s holds %d and still counts, which caps the others at %d; it cannot take more because of %s",
-		rule.Key, values, f.Least, f.Least+int64(rule.MaxSkew), english.Abridge(why, 2))}
+	return []string{sentence("%s closed to it by %s but %s", domainsAre(keys, rule.Key, sorted), english.Abridge(why, 2), caps)}
 }
 
 func (an *analysis) spreadRemedies(f *failedRule, _ []engine.NodeID) (ways []proposal) {
@@ -65,7 +71,7 @@ func (an *analysis) spreadRemedies(f *failedRule, _ []engine.NodeID) (ways []pro
 		honor := oneEdit(an.editOf(f, model.EditHonorTaints),
 			sentence("set nodeTaintsPolicy: Honor on %s, so that tainted nodes do not count", f.name()),
 			"an even spread when a whole domain is tainted or down")
-		honor.passing = true
+		honor.noLastingCost = true
 		ways = append(ways, fixed(honor))
 	}
 	return append(ways, fixed(oneEdit(an.editOf(f, model.EditSoften),

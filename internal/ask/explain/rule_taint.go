@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
@@ -52,7 +53,8 @@ func (an *analysis) taintRemedies(f *failedRule, _ []engine.NodeID) []proposal {
 		return nil
 	}
 	edit := model.Edit{Kind: model.EditTolerate, Workload: an.workload(), Rule: f.Kind, Taint: f.Taint}
-	return []proposal{fixed(oneEdit(edit, sentence("tolerate exactly %s", f.name()), "what the taint keeps "+an.names(f.nodes)+" for"))}
+	givesUp := fmt.Sprintf("what the taint is for: %s could then run on %s, which it reserves", an.workload().Name, an.names(f.nodes))
+	return []proposal{fixed(oneEdit(edit, sentence("tolerate %s", f.name()), givesUp))}
 }
 
 func (an *analysis) cordonRemedies(_ *failedRule, nodes []engine.NodeID) []proposal {
@@ -68,7 +70,7 @@ func (an *analysis) stateRemedies(f *failedRule, nodes []engine.NodeID) []propos
 
 func (an *analysis) reopen(verb string, nodes []engine.NodeID) []proposal {
 	return []proposal{an.onSomeNodes(nodes, model.Edit{Kind: model.EditUncordon}, func(names string) remedy {
-		return remedy{summary: sentence("%s %s", verb, names), givesUp: "whatever it was closed for; check that its maintenance is over"}
+		return remedy{summary: sentence("%s %s", verb, names), givesUp: "the pause that someone asked for: check first that the maintenance is over"}
 	})}
 }
 

@@ -45,7 +45,7 @@ func bindingDetail(r *model.Refusal, node *model.Node) string {
 
 func (an *analysis) claimInUseEvidence(f *failedRule, _ []engine.NodeID) []string {
 	users := an.placedWhere(func(n sim.PlacedReplica) bool { return slices.Contains(n.Shape.Claims, f.Claim) })
-	return an.blame("using claim "+f.Claim.Name, users)
+	return an.blame("claim "+f.Claim.Name+" is in use by", users)
 }
 
 func (an *analysis) claimInUseRemedies(*failedRule, []engine.NodeID) []proposal {

@@ -26,9 +26,13 @@ func DiagnoseGroup(result *sim.Result, g *group.Group) *Diagnosis {
 	case group.Full:
 		return diagnoseFull(result, g)
 	case group.SpreadCountsDeadDomain:
-		d.Cause = sentence("%s down but still counted by their topology spread, which caps the %s elsewhere",
-			domainsAre(result.Scenario().Keys, g.Key, g.DeadValues), replicas)
-		d.Evidence = []string{sentence("each has a spread over %s with whenUnsatisfiable: DoNotSchedule", g.Key)}
+		them := "them"
+		if isOneDomain(result.Scenario().Keys, g.Key, g.DeadValues) {
+			them = "it"
+		}
+		d.Cause = sentence("%s down, but their topology spread still counts %s", domainsAre(result.Scenario().Keys, g.Key, g.DeadValues), them)
+		d.Evidence = []string{sentence("each has a hard spread over %s, which lets no live %s get more than maxSkew %s ahead of a dead one",
+			g.Key, cmp.Or(domainNoun(result.Scenario().Keys, g.Key), "domain"), replicas)}
 	case group.VolumesDown:
 		d.Cause = "Their volumes can be reached only from nodes that are down."
 		if rule := cmp.Or(first.StrandedVolume(), result.UnreachableVolume(first.Template().Shape)); rule != nil {
@@ -136,42 +140,16 @@ func diagnoseFull(result *sim.Result, g *group.Group) *Diagnosis {
 func inAll(requests map[model.Resource]int64) string {
 	var parts []string
 	for _, resource := range slices.Sorted(maps.Keys(requests)) {
-		if resource != model.Pods && requests[resource] > 0 {
-			parts = append(parts, resource.Readable(requests[resource])+" "+resource.Name())
+		sum, core := requests[resource], resource.PerCore()
+		if core > 0 && sum > core {
+			sum = (sum + core/2) / core * core
+		}
+		if resource != model.Pods && sum > 0 {
+			parts = append(parts, resource.Readable(sum)+" "+resource.Name())
 		}
 	}
 	if parts == nil {
 		return ""
 	}
-	return fmt.Sprintf(" (%s)", strings.Join(parts, ", "))
-}
-
-// domainsAre starts a sentence about some values of a label, as in "zone a is".
-func domainsAre(keys model.LabelKeys, key string, values []string) string {
-	named := domains(keys, key, values)
-	if len(values) == 1 && domainNoun(keys, key) != "" {
-		return named + " is"
-	}
-	return named + " are"
-}
-
-// domainNoun returns the plain word for a label's values, or "" if there is none.
-func domainNoun(keys model.LabelKeys, key string) string {
-	return map[string]string{keys.Zone: "zone", keys.Region: "region", model.HostnameLabel: "node"}[key]
-}
-
-// domains names some values of a label, as in "zones a and b". It spells out a label that has no plain word.
-func domains(keys model.LabelKeys, key string, values []string) string {
-	listed := english.Abridge(values, 3)
-	if len(values) <= 3 {
-		listed = english.List(values)
-	}
-	noun := domainNoun(keys, key)
-	switch {
-	case noun == "":
-		return "the nodes with " + key + "=" + listed
-	case len(values) > 1:
-		noun += "s"
-	}
-	return noun + " " + listed
+	return fmt.Sprintf(" (about %s)", english.List(parts))
 }

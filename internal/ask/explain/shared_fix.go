@@ -54,7 +54,7 @@ func honorTaints(g *group.Group) remedy {
 // withRoom proves a remedy, which may be empty, together with the new nodes that the group then needs.
 // It sizes those on the model by the first trial, and then on the text, adding more after each trial that leaves some waiting.
 func (p *Prover) withRoom(ctx context.Context, first remedy, g *group.Group) *Fix {
-	topUp, wanted := grow.NewTopUp(p.result, g.Members), p.deservingRoom(g)
+	topUp, wanted := grow.NewTopUp(p.result, slices.Concat(g.Members, p.lackRoom)), p.deservingRoom(g)
 	if p.room != nil {
 		topUp.StartFrom(p.room)
 	}
@@ -148,8 +148,8 @@ func (p *Prover) andNodes(first remedy, additions []grow.Addition, includesRoom 
 		}
 	}
 	summary := "add " + english.List(parts)
-	if zones = distinctNames(zones); includesRoom {
-		summary += ", counting those for the full nodes"
+	if zones = slices.Compact(slices.Sorted(slices.Values(zones))); includesRoom {
+		summary += "; these include the ones that the full nodes need"
 	} else if zones[0] != "" {
 		summary += ", in " + domains(p.result.Scenario().Keys, p.result.Scenario().Keys.Zone, zones)
 	}

@@ -139,12 +139,19 @@ func (t *TopUp) Raise(end sim.TrialEnd, wanted func(*model.Workload) bool) bool 
 	for _, key := range slices.SortedFunc(maps.Keys(needs), func(a, b string) int {
 		return cmp.Or(len(needs[a].kinds)-len(needs[b].kinds), cmp.Compare(a, b))
 	}) {
-		n, have := needs[key], 0
+		n, have, total := needs[key], 0, 0
 		var empty []*model.Node
 		for _, kind := range n.kinds {
-			empty, have = append(empty, kind.empty), have+raised[kind]
+			empty = append(empty, kind.empty)
+			have += raised[kind]
+			total += t.added[kind]
 		}
 		nodes := max(1, LowerBound(n.waiting, empty))
+		if end.Number > 0 {
+			// Every trial is drawn anew with other nodes, so a near miss in a late one calls for a margin, or the next would be as near.
+			const marginOneIn = 8
+			nodes = max(nodes, total/marginOneIn)
+		}
 		for range nodes - min(1, have) {
 			kind := slices.MinFunc(n.kinds, func(a, b *newKind) int { return t.added[a] - t.added[b] })
 			t.added[kind]++

@@ -75,7 +75,7 @@ func (b *Builder) explainShared(ctx context.Context, prover *explain.Prover, sha
 		} else {
 			const mostAlone = 20
 			alone = mostAlone
-			cause.FixNote = "No one change that berth tries helps them together. Ask why about one of them by name, for its own fixes."
+			cause.FixNote = "berth found no one change for them all. Ask why about one of them by name, for its own fixes."
 		}
 	}
 	for i, w := range cause.Workloads {
@@ -181,21 +181,21 @@ func candidatesMatter(o *sim.Outcome) bool {
 func fixNote(o *sim.Outcome, advice explain.Advice) string {
 	switch {
 	case advice.Withheld != nil:
-		return "One change would help, and is not offered, since the workload does not select the nodes that the taint reserves: " +
+		return "One change would help, but berth does not advise it, since a taint reserves those nodes for other workloads: " +
 			advice.Withheld.Summary
 	case advice.CutShort:
-		return "The inputs are too big to try every idea; asking why about this workload alone may find more."
+		return "The inputs are too big for berth to try every fix. Asking why about this workload by name may find more."
 	case len(advice.Fixes) > 0:
 		return ""
 	case o.LeavesVolume():
-		return "No constraint that berth tries keeps it with its data. " +
+		return "berth found no constraint that keeps it with its data. " +
 			"Move the data first, use a shared volume, or mark a disposable one with x-berth-ignore."
 	case slices.ContainsFunc(o.Faults, func(f sim.Fault) bool { return f.Kind == model.OutOfStorage }):
-		return "No change that berth tries starts it. Ask for smaller volumes, or add storage to the nodes."
+		return "berth found no change that starts it. Ask for smaller volumes, or add storage to the nodes."
 	case o.LackingVolumes() > 0:
 		return "No change that berth tries starts it. Use a ReadWriteMany claim, or a StatefulSet with a claim for each pod."
 	case o.Pending > 0 || o.Rejection != "":
-		return "None of the changes that berth tries places any more of it."
+		return "berth found no change that places more of its replicas."
 	}
 	return ""
 }

@@ -76,9 +76,9 @@ func waitsFor(o *sim.Outcome) string {
 	case limits.Paused:
 		return fmt.Sprintf("Its rollout is paused (%s).", limits.Source)
 	case limits.Failing && stuck && o.Rollout.Unready > 0:
-		return "Tasks of the spec that it is updated to are failing already, and none of them runs."
+		return "The tasks of the new spec are failing already, and none of them runs."
 	case stuck && o.Rollout.Unready > 0 && o.Pending+o.Rejected == 0:
-		return fmt.Sprintf("It waits for %s, placed but not ready.", english.Count(o.Rollout.Unready, w.Words().Replica()))
+		return fmt.Sprintf("The rollout waits for %s to become ready.", english.Count(o.Rollout.Unready, w.Words().Replica()))
 	case w.InOrder:
 		return "Its replicas start and update in order, so each waits for all before it."
 	}
@@ -87,7 +87,7 @@ func waitsFor(o *sim.Outcome) string {
 
 // stalledByStrategy says why the update strategy lets no more old replicas go.
 func stalledByStrategy(o *sim.Outcome) string {
-	const noRollback = "A waiting task is not a failure, so nothing rolls back."
+	const noRollback = "Swarm does not count a waiting task as a failure, so it does not roll back."
 	limits := o.Workload.Rollout
 	surge, unavailable := shareText(limits.Surge), shareText(limits.Unavailable)
 	switch {
@@ -97,12 +97,13 @@ func stalledByStrategy(o *sim.Outcome) string {
 		return fmt.Sprintf("With stop-first (%s) the task that a waiting one replaces is gone already, and the others wait their turn. %s",
 			limits.Source, noRollback)
 	case o.Workload.Mode == model.Replicated:
-		return fmt.Sprintf("No more old replicas go until a new one is ready: maxUnavailable %s of %d allows %d, and maxSurge %s allows %d (%s).",
-			unavailable, o.Desired, limits.Unavailable.Down(o.Desired), surge, limits.Surge.Up(o.Desired), limits.Source)
+		return fmt.Sprintf("The rollout stops no more old replicas until a new one is ready: "+
+			"maxUnavailable %s lets %d of %d be down, and maxSurge %s allows %d extra (%s).",
+			unavailable, limits.Unavailable.Down(o.Desired), o.Desired, surge, limits.Surge.Up(o.Desired), limits.Source)
 	case limits.Surge.Value > 0:
-		return fmt.Sprintf("With maxSurge %s (%s) an old replica goes only once its replacement is ready.", surge, limits.Source)
+		return fmt.Sprintf("With maxSurge %s (%s) an old replica stops only once its replacement is ready.", surge, limits.Source)
 	}
-	return fmt.Sprintf("maxUnavailable %s (%s) is used up, so no more old replicas go.", unavailable, limits.Source)
+	return fmt.Sprintf("maxUnavailable %s (%s) is used up, so the rollout stops no more old replicas.", unavailable, limits.Source)
 }
 
 // notRestarted explains the slots that a restart policy leaves empty, and gives the command that fills them. Both may be "".

@@ -116,7 +116,7 @@ func levelOfDisplacement(d api.Displacement) api.Level {
 	return api.Fine
 }
 
-// faults describes a workload's faults. Their lines do not repeat the message that the workload shows.
+// faults describes a workload's faults. Their lines do not repeat what the workload shows already.
 func faults(o *sim.Outcome, message string) (described []api.Fault) {
 	for _, f := range o.Faults {
 		out := api.Fault{
@@ -130,13 +130,17 @@ func faults(o *sim.Outcome, message string) (described []api.Fault) {
 			f.Quote = ""
 		}
 		out.Lines = explain.DescribeFault(f)
+		if f.Kind == model.Unschedulable && f.Seconds == 0 && f.Count == o.Pending {
+			// The first line would only count again the replicas that wait.
+			out.Lines = out.Lines[1:]
+		}
 		described = append(described, out)
 	}
 	return described
 }
 
 func health(w *model.Workload) (problems []api.HealthProblem) {
-	for _, f := range explain.SummariseFailures(w) {
+	for _, f := range summariseFailures(w) {
 		problem := api.HealthProblem{
 			Kind: string(f.Kind), Label: f.Label, Summary: f.Summary, Container: f.Container, Limit: f.Limit, Resource: string(f.Resource),
 			Replicas: append([]string{}, f.Replicas...), Nodes: f.Nodes, Failures: f.Times, Restarts: f.Restarts,

@@ -1,4 +1,4 @@
-package explain
+package plan
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// FailureSummary is one way in which some of a workload's replicas fail after they are placed.
-type FailureSummary struct {
+// failureSummary is one way in which some of a workload's replicas fail after they are placed.
+type failureSummary struct {
 	Kind model.FailureKind
 	// Label is a few words, and Summary a sentence.
 	Label, Summary string
@@ -32,8 +32,8 @@ type FailureSummary struct {
 	Last int64
 }
 
-// SummariseFailures groups a workload's failures by cause. Those that go on come first, and then the latest.
-func SummariseFailures(w *model.Workload) (summaries []FailureSummary) {
+// summariseFailures groups a workload's failures by cause. Those that go on come first, and then the latest.
+func summariseFailures(w *model.Workload) (summaries []failureSummary) {
 	type cause struct {
 		summary, change, since string
 		outdated               bool
@@ -60,21 +60,21 @@ func SummariseFailures(w *model.Workload) (summaries []FailureSummary) {
 		a := &summaries[i]
 		a.Replicas, a.Nodes = distinctNames(a.Replicas), distinctNames(a.Nodes)
 	}
-	slices.SortStableFunc(summaries, func(a, b FailureSummary) int {
+	slices.SortStableFunc(summaries, func(a, b failureSummary) int {
 		return cmp.Or(model.TrueFirst(a.goesOn(), b.goesOn()), cmp.Compare(b.Last, a.Last))
 	})
 	return summaries
 }
 
-func (a *FailureSummary) goesOn() bool { return !a.Outdated && !a.Recovered }
+func (a *failureSummary) goesOn() bool { return !a.Outdated && !a.Recovered }
 
 func distinctNames(names []string) []string {
 	slices.SortFunc(names, english.CompareNames)
 	return slices.Compact(names)
 }
 
-func summaryOf(f *model.ReplicaFailure) FailureSummary {
-	a := FailureSummary{
+func summaryOf(f *model.ReplicaFailure) failureSummary {
+	a := failureSummary{
 		Kind: f.Kind, Container: f.Container, Resource: f.Resource, ExitCode: f.ExitCode, Outdated: f.Successor != nil, Recovered: true,
 	}
 	who, node := "Container "+f.Container, "its node"
