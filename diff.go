@@ -64,7 +64,7 @@ func (c *Cluster) Diff(ctx context.Context, o DiffOptions) (*api.Diff, error) {
 		worse[change.Object] = change.Harm != ""
 	}
 	editor := pruningEditor{after.loaded, deleted}
-	if err := b.Explain(ctx, editor, func(w *api.Workload) bool { return worse[w.Object] }); err != nil {
+	if err := b.Explain(ctx, editor, func(w *api.Workload) bool { return worse[w.Object] }, o.OnProgress); err != nil {
 		return nil, err
 	}
 	document.Answer = after.answer("Diff", result.Facts)

@@ -127,7 +127,9 @@ services:
 
 var (
 	forbidden = regexp.MustCompile(`(?i)tenant|country`)
-	wildcard  = regexp.MustCompile(`tolerations:\s+- (effect: \w+\s+)?operator`)
+	// heldBack matches the fixes that may come after one which does less: a pool that is not the workload's, and a deep cut.
+	heldBack = regexp.MustCompile(`Tolerate|Lower`)
+	wildcard = regexp.MustCompile(`tolerations:\s+- (effect: \w+\s+)?operator`)
 )
 
 func TestEveryOfferedFixDoesWhatItClaims(t *testing.T) {
@@ -155,7 +157,7 @@ func TestEveryOfferedFixDoesWhatItClaims(t *testing.T) {
 			switch short := after.Pending + after.Rejected + after.Held; {
 			case fix.Places < 1 || after.Placed-before.Placed != fix.Places || fix.Cures != (short == 0):
 				t.Errorf("seed %d: %+v takes it from %d placed to %d, with %d short", seed, fix, before.Placed, after.Placed, short)
-			case i > 0 && fix.Cures && !before.Fixes[i-1].Cures && !strings.Contains(fix.Summary, "Tolerate"):
+			case i > 0 && fix.Cures && !before.Fixes[i-1].Cures && !heldBack.MatchString(fix.Summary):
 				t.Errorf("seed %d: fix %d cures, and comes after one that does not", seed, i+1)
 			case forbidden.MatchString(fix.Summary) || after.Nodes[tenantNode] > 0 || wildcard.MatchString(text):
 				t.Errorf("seed %d: %q touches tenancy or residency, or tolerates too much:\n%s", seed, fix.Summary, text)

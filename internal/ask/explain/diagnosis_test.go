@@ -20,32 +20,45 @@ func TestDiagnose(t *testing.T) {
 	}{
 		{
 			name: "too big", web: deployment("web", 1, 3000),
-			cause: "Too big: it needs 3 cpu, and the largest node that it may use has 2 even when empty.",
+			cause: "It is too big: it needs 3 cpu, and the largest node that it may use has only 2 even when empty.",
 		},
-		{name: "full", web: deployment("web", 3, 2000), cause: "Full: it needs 2 cpu, and none is free on both nodes."},
+		{name: "full", web: deployment("web", 3, 2000), cause: "Both nodes are full: it needs 2 cpu, and none is free."},
 		{
 			name: "fragmented", web: deployment("web", 3, 1200),
-			cause: "Fragmented: it needs 1200m cpu on one node, and the 1600m free on both nodes is in smaller pieces.",
+			cause: "The free room is fragmented: it needs 1200m cpu on one node, and both nodes have 1600m cpu free between them",
+		},
+		{
+			name: "full, with scraps that add up", web: deployment("web", 13, 300),
+			cause: "Both nodes are full: it needs 300m cpu, and none has more than 200m free.",
+		},
+		{
+			name: "a device that one node has", web: deployment("web", 2, 100),
+			adjust: func(s *model.Scenario, w *model.Workload) {
+				gpu := model.Resources{{Resource: "example.com/gpu", Value: 1}}
+				s.Nodes[1].Allocatable, w.Template.Shape.Requests = gpu.Union(s.Nodes[1].Allocatable), gpu.Union(w.Template.Shape.Requests)
+			},
+			cause:    "The 1 node with example.com/gpu that it may use is full",
+			evidence: "Node n2 comes closest, and is 1 example.com/gpu short; its own replica takes the most there (1).",
 		},
 		{
 			name: "cores for millicores", web: deployment("web", 1, 500_000),
-			cause: "Too big: it needs 500 cpu", evidence: "The request is at web.yaml:5. Did you mean 500m?",
+			cause: "It is too big: it needs 500 cpu", evidence: "The request at web.yaml:5 is far more than any node has. Did you mean 500m?",
 		},
 		{
 			name: "a misspelt label", web: deployment("web", 1, 100, selector("disk", "sdd")),
-			cause:    "Ruled out: the rule disk=sdd at web.yaml:9 excludes every node.",
+			cause:    "The nodeSelector disk=sdd at web.yaml:9 excludes every node.",
 			evidence: "The nodes' only value of disk is ssd. Did you mean disk=ssd?",
 		},
 		{
 			name: "a contradiction", web: deployment("web", 1, 100, selector("disk", "hdd"), selector("disk", "nvme")),
-			cause: "Ruled out: the rule disk=hdd at web.yaml:9 and the rule disk=nvme at web.yaml:9 must both hold",
+			cause: "No node can ever meet both the nodeSelector disk=hdd at web.yaml:9 and the nodeSelector disk=nvme at web.yaml:9",
 		},
 		{
 			name: "a host port", web: deployment("web", 3, 100),
 			adjust: func(_ *model.Scenario, w *model.Workload) {
 				w.Template.Shape.Ports = []model.HostPort{{Protocol: "TCP", Port: 80}}
 			},
-			cause: "Blocked: host port 80/TCP keeps it off both nodes.", evidence: "Holding host port 80/TCP: its own replicas on n1, n2.",
+			cause: "Host port 80/TCP keeps it off both nodes.", evidence: "Host port 80/TCP is held by its own replicas on n1 and n2.",
 		},
 		{
 			name: "a request from a LimitRange", web: deployment("web", 1, 3000),
@@ -55,7 +68,7 @@ func TestDiagnose(t *testing.T) {
 					{Resources: []model.Resource{model.CPU}, Alteration: "a default for CPU"},
 				}
 			},
-			cause: "Too big", evidence: "The request is not written in the manifest: a default for CPU.",
+			cause: "It is too big", evidence: "The request is not written in the manifest: a default for CPU.",
 		},
 		{
 			name: "a toleration that was removed", web: deployment("web", 1, 100),
@@ -67,8 +80,8 @@ func TestDiagnose(t *testing.T) {
 				earlier.Template.Shape.Tolerations = model.Tolerations{{Key: "gpu"}}
 				w.FindEarlier = func() *model.Earlier { return earlier }
 			},
-			cause:  "Ruled out: the taint gpu:NoSchedule excludes every node.",
-			change: "Since revision 1, the toleration of gpu was removed, which takes away 2 nodes.",
+			cause:  "The taint gpu:NoSchedule excludes every node.",
+			change: "Since revision 1, the toleration of gpu was removed, which rules out 2 nodes.",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

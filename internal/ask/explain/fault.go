@@ -36,7 +36,7 @@ func DescribeFault(f sim.Fault) []string {
 		if f.Count == 1 {
 			have = "has"
 		}
-		state = have + " been " + FaultHeading(f.Kind) + " for " + LengthOfTime(f.Seconds)
+		state = strings.Replace(have+" been "+FaultHeading(f.Kind), "been not", "not been", 1) + " for " + LengthOfTime(f.Seconds)
 	}
 	which := english.Count(f.Count, f.Words.Replica()) + " " + state
 	var where []string

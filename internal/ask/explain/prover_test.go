@@ -160,3 +160,33 @@ func TestAProverThatRunsOutSaysSo(t *testing.T) {
 		t.Errorf("with one plan to spend it gave %+v", advice)
 	}
 }
+
+func TestShortcutsFindWhatWholePlansFind(t *testing.T) {
+	describe := func(advice Advice) (all []string) {
+		for _, fix := range advice.Fixes {
+			all = append(all, fmt.Sprint(fix.Summary, fix.Effect, fix.GivesUp))
+		}
+		return all
+	}
+	compared := 0
+	eachWaiting(t, 100, nameRules, func(seed int, planned *sim.Result, waiting *sim.Outcome) {
+		result, err := sim.Run(t.Context(), planned.Scenario(), sim.Options{Trials: 4})
+		if err != nil {
+			t.Fatal(err)
+		}
+		outcome := compare.Find(result, waiting.Workload)
+		slow := NewProver(result, &modelEditor{scenario: result.Scenario()})
+		slow.plansInFull = true
+		want, _ := slow.Advise(t.Context(), outcome)
+		got := advise(t, result, outcome, nil)
+		compared += len(want.Fixes)
+		// Where workloads compete, the sizes that do are not all above some least one, and two searches may settle on different ones.
+		competes := slices.ContainsFunc(want.Fixes, func(fix Fix) bool { return len(fix.Harms) > 0 || !fix.Cures })
+		if len(got.Fixes) < len(want.Fixes) || !competes && !slices.Equal(describe(got), describe(want)) {
+			t.Errorf("seed %d: with shortcuts the fixes are\n%q\nand without them\n%q", seed, describe(got), describe(want))
+		}
+	})
+	if compared < 50 {
+		t.Errorf("only %d fixes were compared", compared)
+	}
+}

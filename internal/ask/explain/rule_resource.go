@@ -60,9 +60,9 @@ func (an *analysis) shortage(f *failedRule, allowed []engine.NodeID) string {
 	case largest == 0:
 		return sentence("it needs %s, and no node that it may use has any", need)
 	case largest < f.Need && len(allowed) == 1:
-		return sentence("it is too big: it needs %s, and %s has %s even when empty", need, scope, resource.Readable(largest))
+		return sentence("it is too big: it needs %s, and %s has only %s even when empty", need, scope, resource.Readable(largest))
 	case largest < f.Need:
-		return sentence("it is too big: it needs %s, and the largest node that it may use has %s even when empty",
+		return sentence("it is too big: it needs %s, and the largest node that it may use has only %s even when empty",
 			need, resource.Readable(largest))
 	}
 	having := an.having(allowed, resource)
@@ -79,8 +79,8 @@ func (an *analysis) shortage(f *failedRule, allowed []engine.NodeID) string {
 	const freeOneIn = 5
 	switch full := scope + " " + isOrAre(len(having)) + " full"; {
 	case free/f.Need >= int64(an.outcome.Pending) && free >= size/freeOneIn:
-		return sentence("the free room is fragmented: it needs %s on one node, and %s have %s free between them but at most %s on one",
-			need, scope, resource.Readable(free), resource.Readable(most))
+		return sentence("the free room is fragmented: it needs %s on one node, and %s have %s free between them, but at most %s each",
+			need, scope, resource.Readable(free)+" "+resource.Name(), resource.Readable(most))
 	case most == 0:
 		return sentence("%s: it needs %s, and none is free", full, need)
 	case len(having) == 1:
@@ -140,8 +140,8 @@ func (an *analysis) resourceEvidence(f *failedRule, nodes []engine.NodeID) []str
 func (an *analysis) closestNode(f *failedRule, nodes []engine.NodeID) string {
 	resource := f.Resource
 	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(an.free(a, resource), an.free(b, resource)) })
-	line := fmt.Sprintf("node %s comes closest on %s, and lacks %s", an.nodes[best].Name, resource.Name(),
-		resource.Readable(f.Need-an.free(best, resource)))
+	line := fmt.Sprintf("node %s comes closest, and is %s %s short", an.nodes[best].Name,
+		resource.Readable(f.Need-an.free(best, resource)), resource.Name())
 	holders := an.placedWhere(func(n sim.PlacedReplica) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 })
 	if holders != nil {
 		largest := slices.MaxFunc(holders, func(a, b sim.PlacedReplica) int {

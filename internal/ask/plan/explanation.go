@@ -24,6 +24,9 @@ func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted fun
 	}
 	fullFirst := func(a, b *sharedCause) int { return model.TrueFirst(a.Kind == group.Full, b.Kind == group.Full) }
 	for _, shared := range slices.SortedStableFunc(slices.Values(b.shared), fullFirst) {
+		if !slices.ContainsFunc(shared.described.Workloads, wanted) {
+			continue
+		}
 		report(english.Count(len(shared.Members), b.Plan.Cluster.Words.Workload))
 		if err := b.explainShared(ctx, prover, shared); err != nil {
 			return err
