@@ -131,7 +131,7 @@ spec:
 	}, shippedArgs(t, "dry-run")...).awaitReady()
 
 	causes := []string{
-		"Fragmented: it needs 3 cpu on one node", "Ruled out: the rule disk=ssd excludes every node.",
+		"fragmented: it needs 3 cpu on one node", "The nodeSelector disk=ssd excludes every node.",
 		"Node b1 could take it now; it is waiting for its scheduler, berth.", "Preempting 3 pods on a1 would make room.",
 	}
 	b.awaitServed("/", append(causes, "Dry run")...)

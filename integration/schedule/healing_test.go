@@ -26,18 +26,18 @@ func TestWaitingPodsAreToldWhyAndHealByThemselves(t *testing.T) {
 	c.awaitEvent("first", "Scheduled", "Successfully assigned "+c.namespace+"/first to n1")
 
 	c.addPod("big", "1500m")
-	c.awaitRefusal("big", "0/1 nodes are available: 1 Insufficient cpu. Full: it needs 1500m cpu, and only 1 is free on the only node.")
+	c.awaitRefusal("big", "0/1 nodes are available: 1 Insufficient cpu. The only node is full: it needs 1500m cpu, and only 1 is free.")
 	c.deletePod("first")
 	c.awaitBound("big", "n1")
 
 	c.addPod("picky", "100m", selecting("disk", "ssd"))
-	c.awaitRefusal("picky", "1 node(s) didn't match Pod's node affinity/selector. Ruled out: the rule disk=ssd excludes every node.")
+	c.awaitRefusal("picky", "1 node(s) didn't match Pod's node affinity/selector. The nodeSelector disk=ssd excludes every node.")
 	c.kubectl("label", "node", "n1", "disk=ssd")
 	c.awaitBound("picky", "n1")
 
 	c.CreateNodes(t, rig.Node{Name: "n2", CPU: "4", Memory: "4Gi", Taints: []corev1.Taint{{Key: "repair", Effect: corev1.TaintEffectNoSchedule}}})
 	c.addPod("shy", "3")
-	c.awaitRefusal("shy", "1 Insufficient cpu, 1 node(s) had untolerated taint(s).", "Too big")
+	c.awaitRefusal("shy", "1 Insufficient cpu, 1 node(s) had untolerated taint(s).", "It is too big")
 	c.kubectl("taint", "node", "n2", "repair-")
 	c.awaitBound("shy", "n2")
 
@@ -92,7 +92,7 @@ spec:
 	c.addPod("emigrant", "100m", ours, withBlock("node: abroad"))
 	c.addPod("slip", "100m", ours, withBlock("requier: {disk: ssd}"))
 	c.await("the refusals", func() error {
-		for name, part := range map[string]string{"second": "the 2 nodes that it may use", "emigrant": "Ruled out", "slip": "requier"} {
+		for name, part := range map[string]string{"second": "the 2 nodes that it may use", "emigrant": "exclude", "slip": "requier"} {
 			if err := rig.Mentions(condition(c.pod(name), corev1.PodScheduled).Message, part); err != nil {
 				return err
 			}

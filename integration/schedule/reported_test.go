@@ -142,9 +142,9 @@ func TestTheClustersWordReachesThePage(t *testing.T) {
 	const noAccount = `serviceaccount \"absent\" not found`
 	for _, b := range both {
 		b.awaitWorkloads(map[string][]string{
-			"Pod/unattached":                {"not starting for 5 minutes", "Multi-Attach error"},
-			"Pod/unplugged":                 {"not starting for 5 minutes", "failed to assign an IP address"},
-			"Pod/unpulled":                  {"not starting for 5 minutes", "Back-off pulling image app"},
+			"Pod/unattached":                {"not been starting for 5 minutes", "Multi-Attach error"},
+			"Pod/unplugged":                 {"not been starting for 5 minutes", "failed to assign an IP address"},
+			"Pod/unpulled":                  {"not been starting for 5 minutes", "Back-off pulling image app"},
 			"Pod/marked":                    {"marked unschedulable for 5 minutes", "its queue is over quota"},
 			"Pod/trespasser":                {`"crossesLine"`},
 			"Pod/on-failing":                {`"nodeFailed"`},

@@ -29,6 +29,8 @@ type Prover struct {
 	favoured int
 	// cutShort is set once an idea for the workload in hand is left untried.
 	cutShort bool
+	// trialsAgree is set if no workload competes with another, as far as the plan's trials show.
+	trialsAgree bool
 	// plansInFull turns off every shortcut, so that tests can compare the two.
 	plansInFull bool
 	// hasProblemLater says which workloads have one once the terminating replicas have gone. It is nil until it is needed.
@@ -44,11 +46,14 @@ const plansForOne = 24
 // NewProver allows about as many plans as take some seconds, and on any inputs enough for the first few causes.
 func NewProver(result *sim.Result, editor Editor) *Prover {
 	const budget, most, favoured = 4_000_000, 2000, 8
+	p := &Prover{result: result, editor: editor, favoured: favoured, trialsAgree: true}
 	size := len(result.Cluster.Nodes())
 	for _, o := range result.Outcomes {
 		size += o.Desired
+		p.trialsAgree = p.trialsAgree && o.Fit != sim.Sometimes && o.Worst.Short == o.Shortfall()
 	}
-	return &Prover{result: result, editor: editor, plansLeft: min(most, budget/(size*result.Trials)), favoured: favoured}
+	p.plansLeft = min(most, budget/(size*result.Trials))
+	return p
 }
 
 // Advise finds and ranks the fixes for a workload. It fails only if the context ends.
@@ -145,7 +150,7 @@ func (p *Prover) smallest(ctx context.Context, proposal proposal, members []*sim
 // prove returns nil unless the remedy helps the workloads. With mustCure it may also do so if it does not cure them.
 func (p *Prover) prove(ctx context.Context, r remedy, members []*sim.Outcome, mustCure bool) *Fix {
 	patch, result := p.planWith(ctx, r.edits, func(end sim.TrialEnd) bool {
-		return p.plansInFull || !isHopeless(end, r, members, mustCure)
+		return p.plansInFull || !p.isHopeless(end, r, members, mustCure)
 	})
 	if result == nil {
 		return nil
@@ -154,7 +159,7 @@ func (p *Prover) prove(ctx context.Context, r remedy, members []*sim.Outcome, mu
 }
 
 // isHopeless reports whether one trial shows already that a remedy fails.
-func isHopeless(end sim.TrialEnd, r remedy, members []*sim.Outcome, mustCure bool) bool {
+func (p *Prover) isHopeless(end sim.TrialEnd, r remedy, members []*sim.Outcome, mustCure bool) bool {
 	before := members[0]
 	after := end.Outcome(before.Workload)
 	switch {
@@ -166,8 +171,7 @@ func isHopeless(end sim.TrialEnd, r remedy, members []*sim.Outcome, mustCure boo
 		return false
 	}
 	// A plan shows its first trial unless another leaves more waiting, so this one would have to do more harm than good to show a gain.
-	sameInEveryTrial := before.Fit == sim.Never && before.Worst.Short == before.Shortfall()
-	return end.Number == 0 && sameInEveryTrial && started(after) <= started(before)
+	return end.Number == 0 && p.trialsAgree && started(after) <= started(before)
 }
 
 // planWith makes some edits and plans again, for as long as goOn wishes. The result is nil if the edits cannot be made

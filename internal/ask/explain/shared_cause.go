@@ -43,7 +43,8 @@ func DiagnoseGroup(result *sim.Result, g *group.Group) *Diagnosis {
 	case group.NoNodeSuits:
 		d.Cause, d.Evidence = "They have the same rules about nodes, and no node meets them.", example()
 	case group.TooBig:
-		d.Cause, d.Evidence = sentence("each needs more %s than any node that it may use has", g.Resource.Name()), example()
+		d.Cause = sentence("each needs %s %s, which is more than any node that it may use has", g.Resource.Readable(g.Request), g.Resource.Name())
+		d.Evidence = example()
 	case group.KeptOff:
 		rules := "rules about " + g.Rule.String()
 		if g.Key != "" {

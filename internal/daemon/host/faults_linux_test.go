@@ -58,7 +58,7 @@ spec:
 		r.fail("nothing would look again when the failure has lasted")
 	}
 	first.Since = first.Since.Add(-3 * time.Minute)
-	r.expectVerdict("bad", "1 replica not starting for 3 minutes", "cannot pull app: no such image")
+	r.expectVerdict("bad", "1 replica has not been starting for 3 minutes", "cannot pull app: no such image")
 
 	delete(first.waiting, "app")
 	r.settle()

@@ -68,7 +68,7 @@ func TestAFailedPullIsAGapUntilItHasLasted(t *testing.T) {
 	})
 	sim.expectPlan(inContact, `"verdict": "unknown"`, `"id": "just-failing"`)
 	sim.wait(2 * time.Minute)
-	sim.expectPlan(inContact, `"verdict": "bad"`, "not starting for 2 minutes", "manifest unknown")
+	sim.expectPlan(inContact, `"verdict": "bad"`, "not been starting for 2 minutes", "manifest unknown")
 }
 
 func TestACrashLoopingPodIsUnhealthy(t *testing.T) {

@@ -99,7 +99,7 @@ func (c *classifier) causeAmong(attempt sim.Attempt, nodes []engine.NodeID) Caus
 			case r.Kind != model.RuleResource:
 				here = append(here, Cause{Kind: KeptOff, Rule: r.Kind, Key: r.TopologyKey()})
 			case r.Need > c.nodes[id].Allocatable.Of(r.Resource):
-				here = append(here, Cause{Kind: TooBig, Resource: r.Resource})
+				here = append(here, Cause{Kind: TooBig, Resource: r.Resource, Request: r.Need})
 			}
 		}
 		switch {

@@ -27,7 +27,7 @@ const (
 	NodesDown
 	// NoNodeSuits workloads that have the same rules about nodes.
 	NoNodeSuits
-	// TooBig replicas request more of Resource than any node that they may use has.
+	// TooBig replicas have the same Request of Resource, which is more than any node that they may use has.
 	TooBig
 	// KeptOff every node by a rule of the kind Rule, over Key if it has one.
 	KeptOff
@@ -47,6 +47,7 @@ type Cause struct {
 	Rule             model.RuleKind
 	Key              string
 	Resource         model.Resource
+	Request          int64
 	Fate             sim.Replacement
 	Cured            bool
 	Namespace, Quota string
