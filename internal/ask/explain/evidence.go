@@ -70,20 +70,32 @@ func (an *analysis) nameOf(n sim.PlacedReplica) string {
 
 func (an *analysis) listReplicas(neighbours []sim.PlacedReplica) string {
 	var names []string
-	var ownNew []engine.NodeID
+	var old, current []sim.PlacedReplica
 	for _, n := range neighbours {
-		if n.Workload == an.workload() && n.Name == "" && !n.Outdated {
-			ownNew = append(ownNew, n.Node)
-		} else {
+		switch {
+		case n.Workload != an.workload() || n.Shape.Terminating:
 			names = append(names, an.nameOf(n)+" on "+an.nodes[n.Node].Name)
+		case n.Outdated:
+			old = append(old, n)
+		default:
+			current = append(current, n)
 		}
 	}
-	slices.Sort(ownNew)
-	switch {
-	case len(ownNew) == 1:
-		names = append(names, "its own "+an.attempt.Shape.Words.Replica()+" on "+an.names(ownNew))
-	case len(ownNew) > 1:
-		names = append(names, "its own "+an.attempt.Shape.Words.Replica()+"s on "+an.names(slices.Compact(ownNew)))
+	return english.Abridge(slices.Concat(an.listOwn(old, "old "), names, an.listOwn(current, "")), 3)
+}
+
+// listOwn words some of the workload's own replicas as one item of a list, or as none if there are none.
+func (an *analysis) listOwn(replicas []sim.PlacedReplica, age string) []string {
+	var nodes []engine.NodeID
+	for _, n := range replicas {
+		nodes = append(nodes, n.Node)
 	}
-	return english.Abridge(names, 3)
+	slices.Sort(nodes)
+	switch len(replicas) {
+	case 0:
+		return nil
+	case 1:
+		return []string{an.nameOf(replicas[0]) + " on " + an.names(nodes)}
+	}
+	return []string{"its own " + age + an.attempt.Shape.Words.Replica() + "s on " + an.names(slices.Compact(nodes))}
 }

@@ -170,8 +170,9 @@ func (p *Prover) isHopeless(end sim.TrialEnd, r remedy, members []*sim.Outcome, 
 	case len(members) > 1 || before.LeavesVolume() || r.risk() == model.EditMinimum:
 		return false
 	}
-	// A plan shows its first trial unless another leaves more waiting, so this one would have to do more harm than good to show a gain.
-	return end.Number == 0 && p.trialsAgree && started(after) <= started(before)
+	// A plan shows its first trial unless another leaves more waiting. If that one helps nobody,
+	// the remedy could show a gain only in a trial where it does more harm than good.
+	return end.Number == 0 && p.trialsAgree && started(after) <= started(before) && end.Shortfall() >= p.result.Shortfall()
 }
 
 // planWith makes some edits and plans again, for as long as goOn wishes. The result is nil if the edits cannot be made

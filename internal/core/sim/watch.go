@@ -45,6 +45,14 @@ func (e TrialEnd) Outcome(w *model.Workload) *Outcome {
 	return nil
 }
 
+// Shortfall counts the replicas of all workloads that are not running as wanted.
+func (e TrialEnd) Shortfall() (total int) {
+	for _, ws := range e.trial.Workloads {
+		total += outcomeOf(ws).Shortfall()
+	}
+	return total
+}
+
 // ErrGivenUp is the error of a plan whose watcher had seen enough.
 var ErrGivenUp = errors.New("the plan was given up after one of its trials")
 
