@@ -164,7 +164,8 @@ func TestAProverThatRunsOutSaysSo(t *testing.T) {
 func TestShortcutsFindWhatWholePlansFind(t *testing.T) {
 	describe := func(advice Advice) (all []string) {
 		for _, fix := range advice.Fixes {
-			all = append(all, fmt.Sprint(fix.Summary, fix.Effect, fix.GivesUp))
+			// Of two pools that do equally well, either may be the one.
+			all = append(all, fmt.Sprint(fix.risk(), len(fix.edits[0].Nodes), fix.edits[0].Amount, fix.Effect, fix.GivesUp))
 		}
 		return all
 	}
