@@ -43,10 +43,16 @@ var questions = []question{
 	{"capacity --survive node --fit web --surge", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
 		return c.Capacity(ctx, berth.CapacityOptions{Options: o, Survive: []string{"node"}, Fit: "web", Surge: true})
 	}},
+	{"drain NODE --upgrade", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
+		return c.Drain(ctx, berth.DrainOptions{Options: o, Nodes: []string{nodeToDrain[len(o.Lose)]}, Upgrade: true})
+	}},
 }
 
 // situations has the node that each example loses, so that there is something to explain.
 var situations = map[string]string{"examples/shop": "zone=eu-1a", "examples/swarm-lab": ""}
+
+// nodeToDrain has a node of each example, by how many selectors it loses.
+var nodeToDrain = []string{"manager-1", "general-2"}
 
 func optionsFor(lose string) (berth.Options, []string) {
 	if lose == "" {
@@ -77,7 +83,7 @@ func TestAnswersEncodeAsTheCommandPrintsThemAndDecodeAgain(t *testing.T) {
 				t.Fatal(err)
 			}
 			var printed, complaints bytes.Buffer
-			cli.Run(append(strings.Fields(q.args+" -o json -f "+path), flags...), cli.Streams{Out: &printed, Err: &complaints})
+			cli.Run(append(strings.Fields(strings.Replace(q.args, "NODE", nodeToDrain[len(options.Lose)], 1)+" -o json -f "+path), flags...), cli.Streams{Out: &printed, Err: &complaints})
 			if got := encode(t, answer); got != printed.String() {
 				t.Errorf("%s of %s: the library gives\n%s\nand the command\n%s%s", q.args, path, got, &printed, &complaints)
 			}
@@ -157,7 +163,7 @@ func TestWorkStopsWhenItsContextEnds(t *testing.T) {
 	for _, q := range questions {
 		ctx, cancel := context.WithCancel(t.Context())
 		steps := 0
-		_, err := q.ask(ctx, cluster, berth.Options{Trials: 1000, OnProgress: func(string, int, int) {
+		_, err := q.ask(ctx, cluster, berth.Options{Trials: 1000, Lose: []string{"zone=eu-1a"}, OnProgress: func(string, int, int) {
 			steps++
 			cancel()
 		}})

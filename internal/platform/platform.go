@@ -26,6 +26,8 @@ type Platform interface {
 	Deployed(Placed) ([]jsontext.Value, error)
 	// Edit returns the documents with some edits made, and the name of the file that they replace, if any.
 	Edit([]model.Edit) (patch model.Patch, replaces string, err error)
+	// DrainCommands returns the commands that carry a drain out, in order, or nil if none can restart its workloads.
+	DrainCommands(model.Drain) []string
 	// Targets returns the containers of some workloads, for sizing.
 	Targets([]*model.Workload) []sizing.Target
 	// Resize writes new requests and limits through the editors that open returns.

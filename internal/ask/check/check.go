@@ -133,6 +133,7 @@ func Run(ctx context.Context, planned *sim.Result, options Options) (*Result, er
 		return nil, err
 	}
 	checkEvictionOrder(checked)
+	c.checkBudgets(anyIntended)
 	c.checkTenantLabels()
 	c.checkRefusedObjects()
 	c.checkLosses(anyIntended)

@@ -26,6 +26,35 @@ func NodesToLose(given []string, scenario *model.Scenario) (terms []model.Term, 
 	return terms, nil
 }
 
+// NodesToDrain reads the arguments of drain. As in kubectl, a name may start with node/, and a comma joins labels that must all hold.
+func NodesToDrain(given []string, scenario *model.Scenario) (terms []model.Term, err error) {
+	for _, selector := range given {
+		var term model.Term
+		for part := range strings.SplitSeq(selector, ",") {
+			switch {
+			case strings.TrimSpace(part) == "" || strings.HasPrefix(part, "="):
+				return nil, fmt.Errorf("the selector %q is empty, or has an empty part; give a node's name or label=value", selector)
+			case part != selector && !strings.Contains(part, "="):
+				return nil, fmt.Errorf("%s: put spaces between the names of nodes; a comma joins labels that must all hold", selector)
+			case strings.Contains(part, "!="):
+				return nil, fmt.Errorf("%s: a selector is a node's name or label=value, and cannot have !=", selector)
+			case !strings.Contains(part, "="):
+				part = strings.TrimPrefix(part, "node/")
+			}
+			picked, err := nodeSelector(part, scenario)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", part, err)
+			}
+			term = append(term, picked)
+		}
+		if !slices.ContainsFunc(scenario.Nodes, term.MatchesNode) {
+			return nil, fmt.Errorf("%s: no node has all of those labels", selector)
+		}
+		terms = append(terms, term)
+	}
+	return terms, nil
+}
+
 // nodeSelector reads a node's name or a label=value pair.
 func nodeSelector(selector string, scenario *model.Scenario) (picked model.Requirement, err error) {
 	if len(scenario.Nodes) == 0 {

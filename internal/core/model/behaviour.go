@@ -19,6 +19,9 @@ type Behaviour struct {
 	Quorum bool
 	// DeadState is the state that a node gets when it dies. If it is NodeActive, the node gets UnreachableTaints instead.
 	DeadState NodeState
+	// DrainStopsAll is set if draining a node stops all its replicas at once, daemons too, and closes no other node.
+	// Otherwise a drain cordons all its nodes first, and then asks the Eviction API for each replica.
+	DrainStopsAll bool
 	// SingleContainer is set if a replica is one container with no pod around it, and so has no QoS class.
 	SingleContainer bool
 	// TaskMetrics is set if cAdvisor labels a container with its service and task, not its namespace and pod,

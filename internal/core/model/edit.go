@@ -54,6 +54,10 @@ const (
 	EditLower
 	// EditMinimum sets the minimum of the workload's autoscaler to Amount.Value.
 	EditMinimum
+	// EditScale sets the workload's count of replicas to Amount.Value.
+	EditScale
+	// EditBudget gives the disruption budget of Budget's name the limits and the policy of Budget.
+	EditBudget
 )
 
 // Edit is one change to a workload or to some nodes, in terms that suit any orchestrator.
@@ -74,6 +78,7 @@ type Edit struct {
 	Claim, Class string
 	Quota        string
 	Limits       []QuotaLimit
+	Budget       *Budget
 }
 
 // ContainerRequest is one container's request for the resource of an Edit.
@@ -97,3 +102,6 @@ type Patch struct {
 	// ClientSideOnly is set if the workload is deployed by server-side apply, which would refuse Text.
 	ClientSideOnly bool
 }
+
+// CommandSeparator joins several commands into one, each on a line, so that a shell stops at the first that fails.
+const CommandSeparator = " &&\n"

@@ -81,4 +81,16 @@ type Budget struct {
 	AlwaysEvictsUnready bool
 	// Allowed is the cluster's own count of the disruptions left, if it is known.
 	Allowed *int
+	// Expected is how many replicas the cluster expected the budget to cover when it made that count.
+	Expected int
+	// FailsToSync is set if the cluster reports that it cannot find the replica count of an owner.
+	FailsToSync bool
+
+	// Operator names the object whose controller maintains the budget, and would undo a change to it.
+	Operator string
+	// Switchover is set if it guards a database's primary, and its operator promotes another instance when the node is cordoned.
+	Switchover bool
+	// Intended budgets come from the files to be applied.
+	Intended bool
+	Source   Source
 }

@@ -31,6 +31,8 @@ type Scenario struct {
 	ReadAt int64
 	// NotesIfPlacing are given only if the plan looks for a node for some replica.
 	NotesIfPlacing []note.Note
+	// NotesIfDraining are given only for a drain.
+	NotesIfDraining []note.Note
 	// NoteIfStalled, if set, is given for each workload whose batch stalls: see engine.BatchResult. It calls the workload "it".
 	NoteIfStalled *note.Note
 }

@@ -71,6 +71,13 @@ type Workload struct {
 	Revisions []Revision
 	Recovery  Recovery
 	Owner     Owner
+	OnDrain   DrainRule
+	// MaxRestarts, if above 0, is how often the replica of one slot is replaced. A drain counts.
+	MaxRestarts int
+	// EmptyDir is set if a listed replica has a volume whose data goes when the replica does.
+	EmptyDir bool
+	// Autoscaled is set if an autoscaler sets Desired.
+	Autoscaled bool
 	// Possible is nil unless the deploy may start a rollout that the plan does not show.
 	Possible *PossibleRollout
 	// FindEarlier, if set, is what Earlier returns. Few questions need that, so a platform may put off the work.
@@ -258,6 +265,10 @@ type Replica struct {
 	Evicted bool
 	// Unready replicas have a node but are failing, and berth assumes that they stay so.
 	Unready bool
+	// NotStarted replicas are in the phase Pending, so no budget keeps them on their node.
+	NotStarted bool
+	// Restarts counts the replacements that its slot has had, as far as they count towards Workload.MaxRestarts.
+	Restarts int32
 	// Inherited replicas are older than the rollout under way, which does not wait for them to start.
 	Inherited bool
 	// Starting replicas are not ready yet, and berth assumes that they become so.

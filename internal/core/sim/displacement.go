@@ -14,6 +14,12 @@ type (
 	ReplicaID = controlplane.ReplicaID
 	// RefusedEviction is a request that the Eviction API turned down.
 	RefusedEviction = controlplane.RefusedEviction
+	// Observer follows a play as it happens.
+	Observer = controlplane.Observer
+	// Arrival is a replica that gets a node.
+	Arrival = controlplane.Arrival
+	// Departure is a replica that is taken from its node against its controller's wishes.
+	Departure = controlplane.Departure
 	// QuotaPeak is one limit of a quota at its highest during a rollout.
 	QuotaPeak = controlplane.QuotaPeak
 )

@@ -21,12 +21,15 @@ type Variation struct {
 	AlsoLose []engine.NodeID
 	// NodeDeletion has outcomes say what deleting the dead Nodes does, which may take a second plan.
 	NodeDeletion bool
+	// Reseed is added to the seed, for other tie-breaks.
+	Reseed uint64
 }
 
 // ReplanWith plans another scenario as this one was planned, but for a variation.
 func (r *Result) ReplanWith(ctx context.Context, scenario *model.Scenario, v Variation) (*Result, error) {
 	options := r.planner.options
 	options.Trials, options.Progress, options.alsoLost, options.forComparison = v.Trials, nil, v.AlsoLose, !v.NodeDeletion
+	options.Seed += v.Reseed
 	return Run(ctx, scenario, options)
 }
 

@@ -38,12 +38,15 @@ type Conditions struct {
 	// PresumeRoom counts replacements as running without choosing their nodes. It is sound only for
 	// losing and then removing nodes for which RoomIsCertain holds, and only until those plays are rolled back.
 	PresumeRoom bool
+	// Observer, if set, is told of each replica that comes or goes. Unlike WhatIf.Since, that needs no checkpoint.
+	Observer Observer
 }
 
 // Play has some events happen together, and then runs the controllers and the scheduler until nothing moves.
 // After an error, roll back or close.
 func (w *WhatIf) Play(c Conditions, events ...Event) error {
 	options := controlplane.TrialOptions{Number: c.Trial, Step: c.Step, NoPreemption: c.NoPreemption, PresumeRoom: c.PresumeRoom}
+	options.Observer = c.Observer
 	return w.session.Play(options, func() error {
 		for _, event := range events {
 			if err := event.apply(w.session); err != nil {
@@ -77,6 +80,12 @@ func (w *WhatIf) Outcome(workload *model.Workload) *Outcome {
 	return outcomeOf(ws)
 }
 
+// Attempts counts the tries at placing a replica so far, as a measure of work. A rollback takes none back.
+func (w *WhatIf) Attempts() int { return w.session.Trial.Work.Attempts }
+
+// Ready counts a workload's ready replicas, of any revision.
+func (w *WhatIf) Ready(workload *model.Workload) int { return w.session.Ready(workload) }
+
 // Occupant is a replica that holds room on a node.
 type Occupant struct {
 	ID ReplicaID
@@ -85,13 +94,15 @@ type Occupant struct {
 	Workload           *model.Workload
 	Template           *model.Template
 	Ready, Terminating bool
+	// LacksVolume is set if it cannot start, since a volume is attached to another node or cannot be made.
+	LacksVolume bool
 }
 
 // Occupants yields the replicas that hold room on a node.
 func (w *WhatIf) Occupants(node engine.NodeID) iter.Seq[Occupant] {
 	return func(yield func(Occupant) bool) {
 		for id, rep := range w.session.Occupants(node) {
-			if !yield(Occupant{id, rep.Name(), rep.Owner.Original, rep.Template, rep.Ready, rep.Occupies.Terminating}) {
+			if !yield(Occupant{id, rep.Name(), rep.Owner.Original, rep.Template, rep.Ready, rep.Occupies.Terminating, rep.LacksVolume()}) {
 				return
 			}
 		}

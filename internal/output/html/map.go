@@ -27,6 +27,7 @@ type clusterMap struct {
 	// Refusals are lists of reasons, each a message, a detail and a source in Texts. The first is empty.
 	Refusals [][][3]int   `json:"refusals"`
 	Failures []mapFailure `json:"failures"`
+	Steps    []mapStep    `json:"steps"`
 
 	textAt, nodeAt, refusalAt map[string]int
 	sizeAt                    map[replicaSize]int
@@ -54,6 +55,8 @@ type mapNode struct {
 	Holds []int `json:"holds"`
 	// Displaced has the workload of each replica that lost its place here.
 	Displaced []int `json:"displaced,omitzero"`
+	// Joins is the number of the step from which a new node exists.
+	Joins int `json:"joins,omitzero"`
 }
 
 type mapWorkload struct {

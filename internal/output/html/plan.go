@@ -34,6 +34,8 @@ type planPage struct {
 
 	Live        *liveView
 	Capacity    *capacityView
+	Drain       *drainView
+	Steps       []stepRow
 	CardsTitle  string
 	Cards       []card
 	MoreCards   int
@@ -207,7 +209,9 @@ func (view *planPage) write(w io.Writer) error {
 		return err
 	}
 	view.Map = template.JS(data)
-	scripts := []string{"elements.js", "address.js", "sections.js", "cluster.js", "search.js", "map.js", "panel.js", "failure.js", "page.js"}
+	scripts := []string{
+		"elements.js", "address.js", "sections.js", "cluster.js", "search.js", "map.js", "panel.js", "failure.js", "steps.js", "page.js",
+	}
 	if view.Refreshes {
 		view.inline = inlined(styleSheet, append(scripts, "live.js")...)
 		view.Policy += "; connect-src 'self'"

@@ -85,6 +85,7 @@ func (b *built) begin(objects *store.Store, nodes []*model.Node) workload.Input 
 		Policy:          objects.Config.Policy(),
 		Nodes:           nodes,
 		NodeAutoscalers: nodeAutoscalers(objects, nodes),
+		NotesIfDraining: notesIfDraining(objects),
 		Pools:           objects.Pools(),
 		Budgets:         b.budgets,
 		Quotas:          applied.Quotas,

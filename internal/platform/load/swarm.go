@@ -43,6 +43,8 @@ func (s swarmPlatform) Scenario() (*model.Scenario, error) {
 
 func (swarmPlatform) Wording() model.Wording { return swarm.Wording{} }
 
+func (swarmPlatform) DrainCommands(d model.Drain) []string { return swarm.DrainCommands(d) }
+
 func (s swarmPlatform) Authored(w *model.Workload) model.Authored {
 	return s.stacks.Authored(w, s.config.Policy())
 }

@@ -10,6 +10,7 @@ var behaviour = model.Behaviour{
 	EnforcesConstraints: true,
 	Quorum:              true,
 	DeadState:           model.NodeDown,
+	DrainStopsAll:       true,
 	SingleContainer:     true,
 	TaskMetrics:         true,
 }

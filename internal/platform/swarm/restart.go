@@ -48,6 +48,19 @@ func (s slot) restarted() bool {
 	return len(s) > 1 && s[len(s)-2].failure != nil && sameTasks(s[len(s)-2].spec, s.last().spec)
 }
 
+// attempts counts the restarts that led to the slot's last task, as far as its history shows them. Under a window,
+// it counts those that were within it when the last task was made, since the inputs do not say what time it is.
+func (s slot) attempts() (count int32) {
+	last := s.last()
+	for i := len(s) - 1; i > 0 && sameTasks(s[i-1].spec, last.spec) && samePlacement(s[i-1].spec, last.spec); i-- {
+		if window := last.spec.restart.window; window > 0 && last.created.Sub(s[i].created) > window {
+			break
+		}
+		count++
+	}
+	return count
+}
+
 // failing reports whether the slot's last task has failed, or follows a failure and does not run yet.
 func (s slot) failing() bool {
 	last := s.last()

@@ -39,6 +39,7 @@ type taskSpec struct {
 type restartPolicy struct {
 	condition   api.RestartPolicyCondition
 	maxAttempts uint64
+	window      time.Duration
 }
 
 type plugin struct{ kind, name string }
@@ -49,7 +50,7 @@ func taskSpecOf(given *api.TaskSpec) *taskSpec {
 		networks: given.Networks, optional: taskspec.OptionalPartsOf(given),
 	}
 	if policy := given.RestartPolicy; policy != nil {
-		spec.restart = restartPolicy{policy.Condition, *cmp.Or(policy.MaxAttempts, new(uint64))}
+		spec.restart = restartPolicy{policy.Condition, *cmp.Or(policy.MaxAttempts, new(uint64)), *cmp.Or(policy.Window, new(time.Duration))}
 	}
 	if resources := given.Resources; resources != nil {
 		spec.reservations = taskspec.ResourcesOf(resources.Reservations)

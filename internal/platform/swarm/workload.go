@@ -3,6 +3,7 @@ package swarm
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	api "github.com/moby/moby/api/types/swarm"
@@ -27,6 +28,10 @@ func (b *builder) workload(wanted, live *service, rejection string) (*model.Work
 	w.Template.RejectedWhole = w.Template.Rejection != ""
 	if s.task.restart.condition == api.RestartPolicyConditionNone {
 		w.Recovery = model.Abandons
+	}
+	w.MaxRestarts = int(min(s.task.restart.maxAttempts, math.MaxInt32))
+	if s.global() {
+		w.OnDrain = model.DrainLeavesDaemon
 	}
 	for _, rule := range w.Template.Shape.NodeRules {
 		switch {
@@ -159,6 +164,9 @@ func (b *builder) addReplicas(w *model.Workload, s, live *service, slots []slot)
 		w.Replicas = append(w.Replicas, replica)
 	}
 	for _, tasks := range slots {
+		if at, listed := replicaOf[tasks.last()]; listed && w.MaxRestarts > 0 {
+			w.Replicas[at].Restarts = tasks.attempts()
+		}
 		if tasks.last().active() && tasks.failing() {
 			w.Replicas[replicaOf[tasks.last()]].Unready = true
 		}

@@ -11,6 +11,7 @@ var statuses = map[string]int{
 	"capacity -f examples/shop --survive node --survive zone":            1,
 	"capacity -c cluster.json -f deploy/ --survive zone":                 1,
 	"capacity -c cluster.yaml -f deploy/ --survive zone --surge -o json": 1,
+	"drain data-1 -f examples/shop":                                      1,
 	"plan -f examples/shop --lose zone=eu-1a":                            1,
 	"plan -f examples/shop --lose zone=eu-1a -o html":                    1,
 	"check -f examples/swarm-lab":                                        1,

@@ -1,7 +1,7 @@
 // What the reader has searched for and picked. It is kept in the address, so that a reload or a link shows the same.
 
 // Each value is a string, and empty by default. at is the id of the element that a link led to.
-const view = { search: "", workload: "", node: "", failure: "", measure: "", severity: "", at: "" };
+const view = { search: "", workload: "", node: "", failure: "", step: "", measure: "", severity: "", at: "" };
 
 function readAddress() {
   const fragment = location.hash.slice(1);
@@ -29,7 +29,7 @@ function showAddress() {
   byId("search").value = view.search;
   draw();
   if (view.at) reveal(view.at);
-  else if (view.workload || view.node || view.failure) byId("map")?.scrollIntoView();
+  else if (view.workload || view.node || view.failure || view.step) byId("map")?.scrollIntoView();
 }
 
 addEventListener("hashchange", showAddress);

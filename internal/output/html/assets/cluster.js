@@ -11,15 +11,16 @@ const COMMON_COLOUR = "#a9b8cf";
 const UNOWNED_COLOUR = "#9aa3b0";
 
 // A live page replaces all of these when it is updated.
-let words, texts, zones, nodes, workloads, sizes, refusals, failures, rankedWorkloads, orderedNodes, zoneMembers, pods;
+let words, texts, zones, nodes, workloads, sizes, refusals, failures, steps, rankedWorkloads, orderedNodes, zoneMembers, pods;
 
 function readCluster() {
-  ({ words, texts, zones, nodes, workloads, sizes, refusals, failures } = JSON.parse(byId("map-data").textContent));
+  ({ words, texts, zones, nodes, workloads, sizes, refusals, failures, steps } = JSON.parse(byId("map-data").textContent));
+  playSteps();
   rankedWorkloads = gather();
   zoneMembers = zones.map(() => []);
   const byName = new Intl.Collator("en", { numeric: true }).compare;
-  orderedNodes = [...nodes].sort((a, b) => byName(a.name, b.name));
-  for (const node of nodes) zoneMembers[node.zone].push(node);
+  orderedNodes = nodes.filter((node) => !node.absent).sort((a, b) => byName(a.name, b.name));
+  for (const node of orderedNodes) zoneMembers[node.zone].push(node);
   pods = workloads.flatMap((workload) => (workload.pods ?? []).map((name, i) =>
     ({ name: /^[-.]/.test(name) ? shortName(workload) + name : name, workload, node: nodes[workload.podNodes[i]] })));
 }

@@ -118,7 +118,7 @@ function byInterest(members) {
   const held = (node) => picked.workload?.replicas.get(node) ?? 0;
   const full = (node) => node.requested[picked.measure] / (node.scale[picked.measure] || 1);
   const fails = (node) => picked.failing.has(node.at);
-  return [...members].sort((a, b) => fails(b) - fails(a) || held(b) - held(a) || full(b) - full(a));
+  return [...members].sort((a, b) => fails(b) - fails(a) || (b.inStep ?? 0) - (a.inStep ?? 0) || held(b) - held(a) || full(b) - full(a));
 }
 
 function zoneSummary(at, members) {
@@ -160,6 +160,7 @@ function caption(matching, squares) {
   const parts = [`${[`CPU ${words.requested}`, `memory ${words.requested}`, `${words.replica}s`][picked.measure]} on each node`];
   if (squares) parts.push(`each square is a node${picked.workload ? `, solid where it holds ${picked.workload.name}` : ""}`);
   if (sizes.some((size) => size.old)) parts.push(`old ${words.replica}s are striped`);
+  if (steps.length) parts.push(stepsPlayed ? `after step ${stepsPlayed}` : "before the first step");
   if (picked.failure) parts.push("the nodes that are left are drawn as they were before the failure");
   if (matching.length === 0 && nodes.length > 0) parts.push("the search matches no node, so all are shown");
   return parts.join("; ");

@@ -16,12 +16,14 @@ function setTabStops() {
 }
 
 function draw(focusKey = document.activeElement?.dataset.key) {
+  if (stepsPlayed !== wantedStep()) readCluster();
   findPicked();
   all("#measure input")[picked.measure].checked = true;
   const found = runSearch();
   filterLists(found.matchesText);
   drawResults(found);
   drawFailure();
+  drawStep();
   drawLegend(found.workloads);
   drawPanel();
   drawMap(found.nodes);
@@ -81,6 +83,7 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", ({ target }) => {
   const failure = target.closest("[data-failure]");
   if (failure && getSelection().isCollapsed || target.matches("[data-failure] button")) openFailure(failure.dataset.failure);
+  if (target.dataset.step) openStep(target.dataset.step);
   if (target.dataset.workload) showOnMap({ workload: workloads[target.dataset.workload] });
 });
 byId("search").addEventListener("input", () => {

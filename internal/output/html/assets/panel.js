@@ -100,10 +100,10 @@ function describeWorkload(workload) {
 }
 
 function describeCluster() {
-  const live = nodes.filter((node) => !isDown(node));
+  const live = orderedNodes.filter((node) => !isDown(node));
   const total = (field, measure) => live.reduce((sum, node) => sum + node[field][measure], 0);
   return [
-    element("h3", "", count(live.length, live.length < nodes.length ? "live node" : "node")),
+    element("h3", "", count(live.length, live.length < orderedNodes.length ? "live node" : "node")),
     table(["", capital(words.requested), "Of", "Full"], measureNames().map((name, measure) => {
       const requested = total("requested", measure), size = total("size", measure);
       return row(name, amount(requested, measure), size ? amount(size, measure) : "–", size ? percent(requested, size) : "–");

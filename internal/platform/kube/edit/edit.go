@@ -23,9 +23,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
-// Fix returns the documents that some edits change. They are all for one workload, or all for nodes.
+// Fix returns the documents that some edits change. They are all for one workload, or all for nodes,
+// unless the first is of a count or a budget: each is then for an object of its own.
 func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 	switch edit := edits[0]; {
+	case len(edits) > 1 && (edit.Kind == model.EditScale || edit.Kind == model.EditBudget):
+		return fixEach(objects, edits)
+	case edit.Kind == model.EditBudget:
+		return editBudget(objects, edit.Budget)
 	case edit.Pool != "":
 		return objects.Config.GrowPool(edit)
 	case edit.Kind == model.EditCreateAccount:

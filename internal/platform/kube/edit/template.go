@@ -59,6 +59,8 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 		return e.workload.Kind == object.Deployment
 	case model.EditColocate:
 		return e.colocate(edit.Peer)
+	case model.EditScale:
+		e.Set("/spec/replicas", edit.Amount.Value)
 	case model.EditHarden:
 		return e.harden()
 	case model.EditLower:
@@ -67,7 +69,8 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 		return e.setClaimTemplateClass(edit)
 	case model.EditPin, model.EditConstrain, model.EditRaiseCap:
 		return false // only Swarm has these
-	case model.EditCreateAccount, model.EditQuota, model.EditMinimum, model.EditAddNodes, model.EditUncordon, model.EditLabel:
+	case model.EditCreateAccount, model.EditQuota, model.EditMinimum, model.EditBudget,
+		model.EditAddNodes, model.EditUncordon, model.EditLabel:
 		return false // these change no template
 	}
 	return true

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,6 +57,7 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 		Name: pod.Name, At: r.doc.Start, Order: r.store.Added, Created: pod.CreationTimestamp.Unix(), FromFile: r.origin == store.FromFile,
 		Unready: podstatus.Failing(&pod.Status), Failures: podstatus.FailuresOf(pod),
 	}
+	entry.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	if pod.Status.StartTime != nil {
 		entry.Started = pod.Status.StartTime.Unix()
 	}

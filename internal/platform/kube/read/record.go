@@ -62,7 +62,7 @@ func (r documentReader) recordObject() {
 	switch obj.Kind {
 	case object.ResourceQuota:
 		obj.Doc, obj.AppliedFirst = r.doc.Clone(), r.text(object.AnnotationPointer(object.AppliedFirstAnnotation)) == "true"
-	case object.PersistentVolumeClaim, object.HorizontalPodAutoscaler, object.ScaledObject:
+	case object.PersistentVolumeClaim, object.HorizontalPodAutoscaler, object.ScaledObject, object.PodDisruptionBudget:
 		obj.Doc = r.doc.Clone()
 	}
 	r.store.Manifests.Put(obj.ID, obj)

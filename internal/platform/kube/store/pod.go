@@ -30,6 +30,7 @@ type Pod struct {
 	Unready          bool
 	YetToBeReady     bool
 	FromFile         bool
+	EmptyDir         bool
 	Failures         *podstatus.Failures
 	Waiting          *podstatus.Waiting
 	Phase            corev1.PodPhase

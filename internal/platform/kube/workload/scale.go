@@ -44,6 +44,7 @@ func (b *builder) boundsOf(w *model.Workload) (scaler store.PodAutoscaler, found
 // holdWithinBounds gives a workload the count that its autoscaler will, once the files are applied.
 func (b *builder) holdWithinBounds(w *model.Workload, c *store.Controller) {
 	scaler, bounded := b.boundsOf(w)
+	w.Autoscaled = scaler.Name != ""
 	if scalable := c.Job == nil && c.Kind != object.DaemonSet; !bounded || !scalable || w.Desired == 0 && scaler.Bounds.MayIdle {
 		return
 	}

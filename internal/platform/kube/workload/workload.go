@@ -166,7 +166,9 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 			New: pod.Shared.IsNew, Unready: pod.Unready, Started: pod.Started, DeletionCost: pod.DeletionCost, Created: pod.Created,
 		}
 		w.Replicas[i].Ordinal, _ = store.OrdinalIn(tree.Name, pod.Name)
+		w.Replicas[i].NotStarted = pod.Phase == corev1.PodPending
 		w.Intended = w.Intended || pod.FromFile
+		w.EmptyDir = w.EmptyDir || pod.EmptyDir
 	}
 	active := w.Active()
 	if len(tree.Pods) > 0 {
@@ -174,6 +176,7 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	}
 	w.Recovery = recovery(tree)
 	w.Owner = ownerOfKind(tree.Kind)
+	w.OnDrain = b.drainRule(tree)
 	c := tree.ActiveController()
 	if c == nil && tree.Root != nil && tree.Kind == object.CronJob && b.store.FailedCreate(tree, tree.Root) != nil {
 		// It is not between runs: its run is refused.
@@ -243,6 +246,22 @@ func ownerOfKind(kind string) model.Owner {
 		return model.Unscalable
 	}
 	return model.Scalable
+}
+
+// drainRule follows the filters of kubectl drain --ignore-daemonsets.
+func (b *builder) drainRule(tree *store.OwnerTree) model.DrainRule {
+	switch {
+	case tree.Kind == object.DaemonSet && tree.Root == nil && b.store.ListedKinds[object.DaemonSet]:
+		return model.DrainNeedsForce
+	case tree.Kind == object.DaemonSet:
+		return model.DrainLeavesDaemon
+	case tree.Kind != object.Pod || len(tree.Pods) == 0:
+		return model.DrainEvicts
+	}
+	if _, static := tree.Pods[0].Shared.Pod().Annotations[corev1.MirrorPodAnnotationKey]; static {
+		return model.DrainLeavesStatic
+	}
+	return model.DrainNeedsForce
 }
 
 // applyPolicy gives a workload what its block and the policy ask of the replicas that have a node already.

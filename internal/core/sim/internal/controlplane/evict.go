@@ -17,6 +17,9 @@ type RefusedEviction struct {
 	Answer   budget.Answer
 	// Budgets are those that cover the replica.
 	Budgets []*model.Budget
+	// Pods and Status are those of the first budget, as the requests before this one left it.
+	Pods   budget.Pods
+	Status budget.Status
 }
 
 // RequestEviction asks the Eviction API to evict a replica. The requests of one play come together,
@@ -40,6 +43,10 @@ func (s *Session) RequestEviction(id ReplicaID, ignoreBudgets bool) error {
 	}
 	ws := rep.Owner
 	ws.disrupt(rep)
+	if most := ws.Workload.MaxRestarts; most > 0 && int(rep.restarts) >= most {
+		rep.edit()
+		rep.last = true
+	}
 	ws.evict(rep, new(rep.displacement(Evicted)))
 	if ws.Workload.Mode == model.Numbered || rep.IsDaemon() || t.Scenario.Behaviour.Slots {
 		// These controllers start no replacement until the replica has ended.
@@ -64,7 +71,7 @@ func (s *Session) chargeBudgets(id ReplicaID, rep *Replica) bool {
 	switch {
 	case rep.Ready:
 		state = budget.Ready
-	case rep.LacksVolume():
+	case rep.LacksVolume() || rep.Listed != nil && rep.Listed.NotStarted:
 		// No container has started, so its phase is still Pending.
 		state = budget.NotRunning
 	}
@@ -72,10 +79,14 @@ func (s *Session) chargeBudgets(id ReplicaID, rep *Replica) bool {
 	if answer == budget.Evicted {
 		return true
 	}
-	refusal := RefusedEviction{Replica: id, Workload: rep.Owner.Original, Answer: answer}
+	refusal := RefusedEviction{Replica: id, Workload: rep.Owner.Original, Answer: answer, Status: accounts[0].Status}
+	refusal.Pods = t.index.podsUnder(t.index.budgetsOf(rep.Template.Shape).forEviction[0])
 	for _, account := range accounts {
 		refusal.Budgets = append(refusal.Budgets, account.Budget)
 	}
 	s.refusals = append(s.refusals, refusal)
+	if observer := t.options.Observer; observer != nil {
+		observer.Refused(refusal)
+	}
 	return false
 }

@@ -184,6 +184,10 @@ func (ws *WorkloadState) templates() iter.Seq[*model.Template] {
 
 // budgetStatus works out a budget's status as its controller would have by now.
 func (x *replicaIndex) budgetStatus(position int) budget.Status {
+	return budget.StatusOf(&x.trial.Scenario.Budgets[position], x.podsUnder(position))
+}
+
+func (x *replicaIndex) podsUnder(position int) budget.Pods {
 	spec := &x.trial.Scenario.Budgets[position]
 	var tested *model.Shape
 	var covered bool
@@ -213,12 +217,15 @@ func (x *replicaIndex) budgetStatus(position int) budget.Status {
 		switch {
 		case pods.Selected == before:
 		case w.Owner == model.Scalable:
-			pods.OwnersScale += ws.controller.status().Desired
+			desired := ws.controller.status().Desired
+			pods.OwnersScale += desired
+			pods.Uncreated += max(0, desired-ws.Total.Alive)
+			pods.Deployed = pods.Deployed || w.Intended || w.RescaledByAutoscaler || w.Desired != ws.Original.Desired
 		case w.Owner == model.Unscalable:
 			pods.OwnerLacksScale = true
 		}
 	}
-	return budget.StatusOf(spec, pods)
+	return pods
 }
 
 // Occupants yields the replicas that have room on a node.

@@ -83,12 +83,17 @@ func (ws *WorkloadState) disrupt(rep *Replica) {
 func (ws *WorkloadState) evict(rep *Replica, d *Displacement) {
 	ws.wake()
 	d.Replacement = Replaced
-	if ws.Workload.Recovery == model.Abandons {
+	if !rep.getsReplaced() {
 		d.Replacement = NotReplaced
 		ws.NeverReplaced++
 	}
+	rep.reportDeparture(d)
 	ws.markDeleted(rep)
 	ws.Displaced = append(ws.Displaced, *d)
+}
+
+func (rep *Replica) getsReplaced() bool {
+	return rep.Owner.Workload.Recovery != model.Abandons && !rep.last
 }
 
 // leaveOnDeadNode records that a replica stays on its dead node.

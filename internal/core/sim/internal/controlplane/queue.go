@@ -171,6 +171,7 @@ func (ws *WorkloadState) assign(node engine.NodeID) {
 	}
 	if t.index != nil {
 		t.index.add(rep)
+		rep.reportArrival()
 	}
 }
 

@@ -33,6 +33,10 @@ type Replica struct {
 	// Unprovisioned is a claim of its own for which its node has no storage left.
 	Unprovisioned *model.Claim
 
+	// restarts counts the replacements that its slot has had. last is set once it is evicted with none left.
+	restarts int32
+	last     bool
+
 	// serial orders replicas by when their workloads gained them. savedIn is the journal's epoch of its last edit.
 	serial  int64
 	savedIn int
@@ -59,6 +63,7 @@ func (t *Trial) ReplicaFrom(ws *WorkloadState, listed *model.Replica) *Replica {
 	rep.Ordinal = int32(listed.Ordinal)
 	rep.Revision = int32(listed.Revision)
 	rep.Outdated = listed.Outdated
+	rep.restarts = listed.Restarts
 	rep.Ready = rep.Node != NoNode && !listed.Unready
 	if rep.Node >= 0 {
 		rep.Occupies = t.Base.shapeOnNode(listed)
@@ -135,7 +140,7 @@ func (rep *Replica) release() {
 		rep.edit()
 		t.hintMoved(rep.Occupies)
 		if t.session != nil && !t.isDead(rep.Node) {
-			t.session.hints.room = true
+			t.session.hints.freeRoomOn(t.Nodes[rep.Node])
 		}
 		t.Cluster.Remove(rep.Occupies, rep.Node)
 		rep.Occupies = nil

@@ -127,8 +127,18 @@ type queueHints struct {
 	// room is set if a live node has gained room or been opened, and quota if a quota has gained room.
 	room, quota           bool
 	nodeDied, nodeRemoved bool
+	// cordonedRoom is set if a node that is cordoned or paused has gained room, which few replicas can use.
+	cordonedRoom bool
 	// moved holds the shapes of the replicas that have come to a node or are leaving one.
 	moved []*model.Shape
+}
+
+func (h *queueHints) freeRoomOn(node *model.Node) {
+	if node.Cordoned || node.State != model.NodeActive {
+		h.cordonedRoom = true
+	} else {
+		h.room = true
+	}
 }
 
 func (t *Trial) hintMoved(shape *model.Shape) {
@@ -184,10 +194,13 @@ func (h *queueHints) mayOpenNodeTo(shape *model.Shape) bool {
 	if slices.ContainsFunc(shape.Spread, spreadChanged) || slices.ContainsFunc(shape.Affinity, peersMoved) {
 		return true
 	}
-	if !h.nodeRemoved {
+	if h.cordonedRoom && (shape.Binding != model.Scheduled || shape.Tolerations.Tolerate(model.CordonTaint)) {
+		return true
+	}
+	if !h.nodeRemoved && !h.cordonedRoom {
 		return false
 	}
-	// A replica on a dead node keeps its claims, and repels others, until the node is removed.
+	// A replica keeps its claims, and repels others, until it has ended or its dead node is removed.
 	repels := func(rule model.PeerRule) bool { return rule.Peers.Include(shape.Namespace, shape.Labels) }
 	return slices.ContainsFunc(shape.AntiAffinity, peersMoved) || slices.ContainsFunc(h.moved, func(other *model.Shape) bool {
 		sharesClaims := len(other.Claims) > 0 && len(shape.Claims) > 0 && other.Namespace == shape.Namespace

@@ -176,7 +176,11 @@ func (c *slotController) wants(s *slot) bool { return !s.unwanted && !c.dead(s) 
 
 func (c *slotController) createIn(s *slot) {
 	if c.wants(s) && c.ws.admits(c.ws.Workload.Template) {
+		previous := s.new
 		s.new, s.vacated = c.ws.Trial.newReplica(c.ws, c.ws.Workload.Template), nil
+		if previous != nil {
+			s.new.restarts = previous.restarts + 1
+		}
 		s.new.Pin, s.new.Ordinal = s.pin, s.ordinal
 		c.ws.create(s.new)
 	}
@@ -189,7 +193,7 @@ func (c *slotController) reconcile() {
 	for _, s := range c.queue.busy {
 		switch {
 		case c.dead(s) || s.vacated != nil:
-		case s.empty() && (s.old == nil && s.new == nil || c.ws.Workload.Recovery != model.Abandons):
+		case s.empty() && (s.old == nil && s.new == nil || cmp.Or(s.new, s.old).getsReplaced()):
 			c.createIn(s)
 		case s.old.alive() && s.new.available():
 			c.ws.delete(s.old)

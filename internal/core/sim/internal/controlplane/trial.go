@@ -27,7 +27,8 @@ type TrialOptions struct {
 	// PresumeRoom counts a replica as running without finding it a node. See roomIsCertain.
 	PresumeRoom bool
 	// Afresh takes over nothing from the previous trial. It is slower, and changes no result.
-	Afresh bool
+	Afresh   bool
+	Observer Observer
 }
 
 // Trial is one simulated cluster: its nodes, its workloads with their controllers, and the scheduler's queue.

@@ -1,0 +1,87 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/budget"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
+)
+
+var (
+	budgetNeverAllows = define(Kind{"budget-never-allows", Warning, onPlacement, false,
+		"A PodDisruptionBudget allows no eviction even when every replica is ready.",
+		"Every drain of its pods' nodes blocks, and a pool upgrade fails or breaks the budget.",
+		"Use maxUnavailable: 1, or run more replicas than minAvailable; berth drain proves a fix."})
+	budgetsOverlap = define(Kind{"budgets-overlap", Warning, onPlacement, false,
+		"More than one PodDisruptionBudget selects a workload's pods.",
+		"Kubernetes evicts no such pod, however generous the budgets are, so every drain of its node blocks.",
+		"Delete all but one, or narrow their selectors."})
+)
+
+// checkBudgets finds the disruption budgets that block every drain. Where there are files, it looks only at
+// the budgets in them, and at those that select a workload in them.
+func (c *checker) checkBudgets(anyIntended bool) {
+	anyIntended = anyIntended || slices.ContainsFunc(c.scenario.Budgets, func(b model.Budget) bool { return b.Intended })
+	inNamespace := map[string][]*sim.Outcome{}
+	for _, o := range c.planned.Outcomes {
+		if o.Desired > 0 && o.Template() != nil {
+			inNamespace[o.Workload.Namespace] = append(inNamespace[o.Workload.Namespace], o)
+		}
+	}
+	covering := map[*sim.Outcome][]*model.Budget{}
+	for i := range c.scenario.Budgets {
+		b := &c.scenario.Budgets[i]
+		pods, evictable := podsUnder(b, inNamespace[b.Object().Namespace])
+		for _, o := range evictable {
+			if budget.Covers(b, o.Template().Shape) {
+				covering[o] = append(covering[o], b)
+			}
+		}
+		at := slices.IndexFunc(evictable, func(o *sim.Outcome) bool { return !anyIntended || b.Intended || o.Workload.Intended })
+		if at < 0 || !budget.NeverAllows(b, pods) || b.Switchover && evictable[at].Desired > 1 {
+			continue
+		}
+		c.add(budgetNeverAllows, evictable[at].Workload, b.Source, "its budget %s (%s) %s.", b.Object().Name, b.Limit(), budget.WhyNever(b, pods))
+	}
+	for _, o := range c.planned.Outcomes {
+		budgets, asked := covering[o], !anyIntended || o.Workload.Intended
+		var names []string
+		for _, b := range budgets {
+			names, asked = append(names, b.Object().Name), asked || b.Intended
+		}
+		if len(budgets) > 1 && asked {
+			c.add(budgetsOverlap, o.Workload, budgets[1].Source, "the budgets %s each select its pods.", english.Abridge(names, 5))
+		}
+	}
+}
+
+// podsUnder counts the pods that a budget covers once every workload has all its replicas.
+// It also returns those of the workloads that a drain would evict.
+func podsUnder(b *model.Budget, outcomes []*sim.Outcome) (pods budget.Pods, evictable []*sim.Outcome) {
+	for _, o := range outcomes {
+		w, selected := o.Workload, 0
+		if w.Mode != model.Listed && budget.Covers(b, o.Template().Shape) {
+			selected = o.Desired
+		}
+		for _, replica := range w.Replicas {
+			// With no template to go by, its pods may differ in their labels, as a database's do by role.
+			if shape := replica.Template.Shape; w.Mode == model.Listed && !shape.Terminating && budget.Covers(b, shape) {
+				selected++
+			}
+		}
+		if selected == 0 {
+			continue
+		}
+		pods.Selected += selected
+		pods.OwnerLacksScale = pods.OwnerLacksScale || w.Owner == model.Unscalable
+		if w.Owner == model.Scalable {
+			pods.OwnersScale += o.Desired
+		}
+		if w.OnDrain == model.DrainEvicts || w.OnDrain == model.DrainNeedsForce {
+			evictable = append(evictable, o)
+		}
+	}
+	return pods, evictable
+}
