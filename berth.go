@@ -4,13 +4,14 @@
 // [Load] reads some sources into a [Cluster], whose methods each ask one question. The answers
 // are the plain data of package api. To read a live cluster, use package connect.
 //
-// The package reads nothing from the process's environment, and opens no connection of its own.
+// The package reads nothing from the process's environment, and opens no connection of its own unless [Input] allows remote bases.
 package berth
 
 import (
 	"context"
 	"errors"
 
+	"github.com/berth-scheduler/berth/internal/input/render"
 	"github.com/berth-scheduler/berth/internal/platform/load"
 )
 
@@ -37,10 +38,28 @@ type Input struct {
 	// KeepDigests is set if the stack is deployed with --resolve-image changed or never.
 	KeepDigests bool
 
+	// BaseValues holds the paths of the values files for the charts in Base. By default those are Helm.Values, as the base has them.
+	BaseValues []string
+	// Helm renders the charts among the desired files.
+	Helm Helm
+	// AllowRemoteBases lets a kustomization fetch what it names, over HTTP or by running git in the process's environment.
+	AllowRemoteBases bool
+
 	// OnObject, if set, is called for each object with its file and the count so far.
 	OnObject func(file string, objects int)
 	// OnConnect, if set, is given the name of a live cluster before it is read.
 	OnConnect func(cluster string)
+}
+
+// Helm says how charts are rendered. With no Program, a chart is an error.
+type Helm struct {
+	// Program is the path of helm, and Env is all of the environment that it runs in.
+	Program string
+	Env     map[string]string
+	// Values holds the paths of values files, and Set holds KEY=VALUE as helm's --set takes it. Every chart gets both.
+	Values, Set []string
+	// Release names the release of the one chart. By default it is the cluster's release of that chart, or else the chart's name.
+	Release string
 }
 
 func (in Input) resolve() (*load.Input, error) {
@@ -48,10 +67,18 @@ func (in Input) resolve() (*load.Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	rendering, err := load.RenderOptions(load.Helm(in.Helm), in.AllowRemoteBases)
+	if err != nil {
+		return nil, err
+	}
+	baseValues, err := render.ReadValues(in.BaseValues, nil)
+	if err != nil {
+		return nil, err
+	}
 	return &load.Input{
 		Current: loadSources(in.Current), Desired: loadSources(in.Desired), Fallback: load.Source(in.Fallback),
-		Base: loadSources(in.Base), NoPrune: in.NoPrune,
-		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests,
+		Base: loadSources(in.Base), BaseValues: baseValues, NoPrune: in.NoPrune,
+		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests, Render: rendering,
 		OnObject: in.OnObject, OnConnect: in.OnConnect,
 	}, nil
 }

@@ -122,6 +122,9 @@ func (c *Cluster) planSide(ctx context.Context, loaded *load.Cluster, scenario *
 // newlyPlaced returns the workloads of the files of which the cluster has no replica yet, and that displace nothing.
 func newlyPlaced(result *sim.Result) (placed []platform.Placed) {
 	for _, o := range result.Outcomes {
+		if o.Workload.Hook.Runs() {
+			continue
+		}
 		if w := o.Workload; !w.Intended || len(w.Replicas) > 0 || len(o.Victims) > 0 || w.Template == nil || w.Template.RejectedWhole {
 			continue
 		}

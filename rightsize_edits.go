@@ -2,6 +2,7 @@ package berth
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/api"
@@ -14,7 +15,13 @@ import (
 )
 
 // Edits are changes to the desired files that have not been written yet.
-type Edits struct{ files []*rewrite.File }
+type Edits struct {
+	files    []*rewrite.File
+	rendered []string
+}
+
+// Rendered names the charts and kustomizations whose workloads have new values. They are never written to: the answer says what to set.
+func (e *Edits) Rendered() []string { return e.rendered }
 
 // Files names those that change.
 func (e *Edits) Files() (names []string) {
@@ -48,13 +55,23 @@ func (c *Cluster) RightsizeFiles(ctx context.Context, o RightsizeOptions, stdin 
 		return nil, nil, err
 	}
 	files := rewrite.NewSet(stdin)
+	var rendered []string
+	open := func(doc *document.Document) (*document.Editor, error) {
+		if doc.Rendered == nil {
+			return files.Edit(doc)
+		}
+		if !slices.Contains(rendered, doc.Rendered.Folder) {
+			rendered = append(rendered, doc.Rendered.Folder)
+		}
+		return document.Edit(doc), nil
+	}
 	for _, w := range result.Workloads {
 		switch changes := w.Changes(); {
 		case changes == nil:
 		case !w.Workload.Intended:
 			result.Notes = append(result.Notes, note.NotInFiles.New("%s is in no -f file, so no file has its new values", w.Workload))
 		default:
-			if _, err := c.loaded.Platform.Resize(w.Workload, changes, files.Edit); err != nil {
+			if _, err := c.loaded.Platform.Resize(w.Workload, changes, open); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -63,7 +80,7 @@ func (c *Cluster) RightsizeFiles(ctx context.Context, o RightsizeOptions, stdin 
 	if err != nil {
 		return nil, nil, err
 	}
-	return q.describeSizes(result), &Edits{changed}, nil
+	return q.describeSizes(result), &Edits{changed, rendered}, nil
 }
 
 // resize edits the documents and reads them back, so that what is planned next is what writing them would leave.
@@ -76,7 +93,9 @@ func (c *Cluster) resize(result *rightsize.Result) (*load.Cluster, error) {
 		if changes == nil {
 			continue
 		}
+		var own *document.Document
 		patch, err := c.loaded.Platform.Resize(w.Workload, changes, func(doc *document.Document) (*document.Editor, error) {
+			own = doc
 			if editors[doc] == nil {
 				editors[doc] = document.Edit(doc)
 				if w.WhyNotPlannable == "" {
@@ -89,6 +108,13 @@ func (c *Cluster) resize(result *rightsize.Result) (*load.Cluster, error) {
 			return nil, err
 		}
 		w.Command = patch.Command
+		if own != nil && own.Rendered != nil {
+			text, err := editors[own].Text()
+			if err != nil {
+				return nil, document.Errorf(own.Start, "%v", err)
+			}
+			w.Notes = append(w.Notes, "it is rendered from "+own.Rendered.Folder+"; "+own.Rendered.Advise(text))
+		}
 		w.Notes = append(w.Notes, patch.Notes...)
 		if w.WhyNotPlannable != "" {
 			w.Notes = append(w.Notes, "its new values are not in the plan: "+w.WhyNotPlannable)

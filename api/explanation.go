@@ -57,6 +57,8 @@ type Fix struct {
 	Target string `json:"target"`
 	// Command is the kubectl or docker command, where one makes the change.
 	Command string `json:"command,omitzero"`
+	// InSources says what to set in the chart's values or in the kustomization, for an object that is rendered.
+	InSources string `json:"inSources,omitzero"`
 	// Harms are the other workloads that it leaves worse off.
 	Harms []Harm `json:"harms,omitempty"`
 

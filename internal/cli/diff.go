@@ -36,6 +36,8 @@ It exits 1 only for what the change makes worse. Earlier trouble is counted, and
 	set := command.Flags()
 	set.StringArrayVar(&flags.inputs.base, "base", nil, "the files before the change: a file, a folder, or - for stdin (`PATH`, repeatable)")
 	set.BoolVar(&flags.inputs.noPrune, "no-prune", false, "keep what only the base files have, as kubectl apply without --prune does")
+	set.StringArrayVar(&flags.inputs.baseValues, "base-values", nil,
+		"values for the Helm charts in --base; by default its own versions of the --values files (`FILE`, repeatable)")
 	set.StringArrayVar(&options.Survive, "survive", nil,
 		"also fail if the cluster then no longer survives losing a node, a zone or a value of a label (`node|zone|LABEL`, repeatable)")
 	completeWith(command, "survive", berth.FailureDomains()...)

@@ -20,10 +20,12 @@ import (
 // inputFlags say what to read.
 type inputFlags struct {
 	files, cluster, base []string
+	baseValues           []string
 	noPrune              bool
 	namespace, stack     string
 	live                 liveFlags
 	stacks               stackFlags
+	rendering            renderFlags
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
@@ -40,8 +42,9 @@ func (f *inputFlags) registerFiles(command *cobra.Command) {
 
 func (f *inputFlags) registerPaths(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringArrayVarP(&f.files, "file", "f", nil, "the manifests or stack files to deploy: a file, a folder, or - for stdin (`PATH`, repeatable)")
+	flags.StringArrayVarP(&f.files, "file", "f", nil, "the manifests, charts, kustomizations or stack files to deploy: a file, a folder, or - for stdin (`PATH`, repeatable)")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `NAMESPACE` of -f objects that have none")
+	f.rendering.register(flags)
 }
 
 // registerCluster adds only the flags that say what is there now.
@@ -65,8 +68,9 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 		return berth.Input{}, err
 	}
 	in := berth.Input{
-		Namespace: f.namespace, Stack: f.stack, NoPrune: f.noPrune,
+		Namespace: f.namespace, Stack: f.stack, BaseValues: f.baseValues, NoPrune: f.noPrune,
 		Env: environment(), EnvFiles: f.stacks.envFiles, KeepDigests: f.stacks.keepsDigests(),
+		Helm: f.rendering.withProgram(), AllowRemoteBases: f.rendering.allowRemote,
 		OnObject: func(file string, objects int) {
 			if progress.due() {
 				progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(file), objects))
@@ -101,7 +105,7 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 	return in, nil
 }
 
-// environment returns the process's variables, for stack files.
+// environment returns the process's variables, for stack files and helm.
 func environment() map[string]string {
 	variables := map[string]string{}
 	for _, entry := range os.Environ() {

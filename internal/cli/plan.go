@@ -24,7 +24,7 @@ runs several trials and reports the one that leaves most waiting.`,
 		Example: `  berth plan -f examples/shop
   berth plan -c cluster.yaml -f deploy/
   berth plan -c cluster.yaml --lose zone=eu-1a -o html > report.html
-  helm template shop ./chart | berth plan -c cluster.yaml -f - -o json`,
+  berth plan -f examples/helm/nodes.yaml -f examples/helm/store --set replicas=4 -o json`,
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			// The page has a card for each workload with a problem.

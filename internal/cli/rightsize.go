@@ -121,7 +121,7 @@ func (f *rightsizeFlags) conclude(streams Streams, sizes *api.Rightsize, edits *
 		return err
 	}
 	if f.write {
-		for _, line := range whatWasWritten(edits.Files(), writing, sizes.Verdict) {
+		for _, line := range whatWasWritten(edits, writing, sizes.Verdict) {
 			fmt.Fprintln(streams.Err, printable.Line(line))
 		}
 	}
@@ -140,8 +140,13 @@ func (f *rightsizeFlags) printPatch(streams Streams, sizes *api.Rightsize, edits
 	return streams.printDocuments(patch)
 }
 
-func whatWasWritten(files []string, written bool, verdict api.Verdict) (lines []string) {
+func whatWasWritten(edits *berth.Edits, written bool, verdict api.Verdict) (lines []string) {
+	files := edits.Files()
+	for _, folder := range edits.Rendered() {
+		lines = append(lines, "Nothing was written to "+folder+", since it is rendered; the report says what to set")
+	}
 	switch {
+	case len(files) == 0 && lines != nil:
 	case len(files) == 0 && verdict != api.OK:
 		return []string{"Nothing was written, since no file has new values"}
 	case !written && verdict == api.Unknown:

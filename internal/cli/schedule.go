@@ -24,6 +24,7 @@ type scheduleFlags struct {
 	scheduler.Config
 	files, assume               []string
 	kubeconfig, context, listen string
+	rendering                   renderFlags
 	leaderElect                 bool
 	logFormat, logLevel         string
 }
@@ -62,6 +63,7 @@ pods of every scheduler. It serves a live report at /, and /plan.json, /metrics,
 	flags.BoolVar(&f.BreakBudgets, "break-budgets", false, "as a last resort, preempt pods that a PodDisruptionBudget protects, as kube-scheduler does")
 	flags.StringVar(&f.logFormat, "log-format", "json", "`FORMAT`: json or text")
 	flags.StringVar(&f.logLevel, "log-level", "info", "`LEVEL`: debug, info, warn or error")
+	f.rendering.register(flags)
 	registerAssume(command, &f.assume)
 	completeWith(command, "log-level", "debug", "info", "warn", "error")
 	return command
@@ -71,7 +73,8 @@ func (f *scheduleFlags) run(command *cobra.Command, streams Streams) error {
 	if err := errors.Join(f.Assume(f.assume), f.validate(), f.openLog(streams)); err != nil {
 		return err
 	}
-	if err := f.ReadSettings(command.Context(), f.files, streams.In); err != nil {
+	helm := scheduler.Helm(f.rendering.withProgram())
+	if err := f.ReadSettings(command.Context(), f.files, streams.In, helm, f.rendering.allowRemote); err != nil {
 		return err
 	}
 	if !f.leaderElect {

@@ -14,8 +14,9 @@ import (
 
 func newUp(streams Streams) *cobra.Command {
 	inputs := &host.Inputs{Stdin: streams.In, Env: environment()}
-	options := &host.Options{Load: inputs.Load, Thresholds: evict.DefaultThresholds(), Log: streams.Err}
+	options := &host.Options{Load: inputs.Load, RenderedFrom: inputs.RenderedFrom, Thresholds: evict.DefaultThresholds(), Log: streams.Err}
 	var assume []string
+	var rendering renderFlags
 	runtimes := []string{host.DockerRuntime, host.ProcessRuntime}
 	command := &cobra.Command{
 		Use:   "up -f PATH",
@@ -51,6 +52,7 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 			if err != nil {
 				return err
 			}
+			inputs.Helm, inputs.AllowRemoteBases = host.Helm(rendering.withProgram()), rendering.allowRemote
 			options.Paths, err = inputs.Open(options.StateDir)
 			if err != nil {
 				return err
@@ -63,6 +65,7 @@ It needs Linux, and root or a delegated cgroup. Logs go to stderr.`,
 	flags.StringArrayVarP(&inputs.Cluster, "cluster", "c", nil, "a saved cluster, of which only the nodes are taken (`PATH`, repeatable)")
 	flags.StringVarP(&inputs.Namespace, "namespace", "n", "", "the `NAMESPACE` of -f objects that have none")
 	registerOneStack(flags, &inputs.Stack)
+	rendering.register(flags)
 	registerEnvFile(flags, &inputs.EnvFiles)
 	flags.StringVar(&options.Runtime, "runtime", host.DockerRuntime, "`NAME`: docker runs images; process runs each container's command directly on this machine")
 	flags.StringVar(&options.StateDir, "state-dir", ".berth", "the `FOLDER` for its state, and for replicas' files and volumes")

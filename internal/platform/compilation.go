@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -19,6 +20,8 @@ type Compilation struct {
 	Scheduler string
 	// Files holds the files' names, in the order in which they were read.
 	Files []string
+	// Rendered holds the documents of each chart and kustomization, whose folders are among the Files.
+	Rendered map[string][]*document.Document
 	// Deployable holds where each Kubernetes object that is to be printed starts.
 	Deployable map[model.Source]bool
 
@@ -34,7 +37,10 @@ type Compilation struct {
 
 // NewCompilation returns one with no files.
 func NewCompilation(scheduler string) *Compilation {
-	return &Compilation{Scheduler: scheduler, Deployable: map[model.Source]bool{}, contents: map[string]*bytes.Buffer{}}
+	return &Compilation{
+		Scheduler: scheduler, Deployable: map[model.Source]bool{},
+		Rendered: map[string][]*document.Document{}, contents: map[string]*bytes.Buffer{},
+	}
 }
 
 // Keep returns where to copy a file as it is read, since a pipe cannot be read twice.
@@ -46,10 +52,23 @@ func (c *Compilation) Keep(file string) io.Writer {
 	return c.contents[file]
 }
 
+// KeepRendered takes a document that no file holds.
+func (c *Compilation) KeepRendered(doc *document.Document) {
+	folder := doc.Rendered.Folder
+	if c.Rendered[folder] == nil {
+		c.Files = append(c.Files, folder)
+	}
+	c.Rendered[folder] = append(c.Rendered[folder], doc)
+}
+
+// compiler compiles one document in its editor.
+type compiler = func(*document.Document, *document.Editor) policy.Compiled
+
 // Rewrite compiles the wanted documents of a file, and takes out the others. It returns "" if none is left.
-func (c *Compilation) Rewrite(
-	name string, wanted func(*document.Document) bool, compile func(*document.Document, *document.Editor) policy.Compiled,
-) (string, error) {
+func (c *Compilation) Rewrite(name string, wanted func(*document.Document) bool, compile compiler) (string, error) {
+	if docs := c.Rendered[name]; docs != nil {
+		return c.rewriteRendered(docs, wanted, compile)
+	}
 	file, err := document.OpenFile(name, c.contents[name].Bytes())
 	if err != nil || !slices.ContainsFunc(file.Documents, wanted) {
 		return "", err
@@ -65,10 +84,32 @@ func (c *Compilation) Rewrite(
 		if err != nil {
 			return "", err
 		}
-		result := compile(doc, editor)
-		c.Warnings.Add(result.Alterations...)
-		c.Refusals = append(c.Refusals, result.Errors...)
-		c.Notes = append(c.Notes, result.Notes...)
+		c.record(compile(doc, editor))
 	}
 	return file.Text()
+}
+
+func (c *Compilation) rewriteRendered(docs []*document.Document, wanted func(*document.Document) bool, compile compiler) (string, error) {
+	var all strings.Builder
+	for _, doc := range docs {
+		if !wanted(doc) {
+			continue
+		}
+		editor := document.Edit(doc)
+		c.record(compile(doc, editor))
+		text, err := editor.Text()
+		if err == nil {
+			err = document.AppendYAML(&all, text)
+		}
+		if err != nil {
+			return "", document.Errorf(doc.Start, "%v", err)
+		}
+	}
+	return all.String(), nil
+}
+
+func (c *Compilation) record(result policy.Compiled) {
+	c.Warnings.Add(result.Alterations...)
+	c.Refusals = append(c.Refusals, result.Errors...)
+	c.Notes = append(c.Notes, result.Notes...)
 }

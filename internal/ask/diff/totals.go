@@ -17,7 +17,7 @@ func requested(result *sim.Result) map[model.Resource]int64 {
 		if template == nil {
 			template = o.Template()
 		}
-		if template == nil {
+		if template == nil || o.Workload.Hook.Runs() {
 			continue
 		}
 		for _, amount := range template.Shape.Requests {

@@ -142,6 +142,7 @@ func describeFix(fix explain.Fix) api.Fix {
 	described := api.Fix{
 		Summary: fix.Summary, GivesUp: fix.GivesUp, Places: fix.Places, Cures: fix.Cures, KeepsData: fix.KeepsData,
 		Target: fix.Target, Command: fix.Command, Documents: fix.Text, Caution: fix.Caution, Diff: fix.Diff, Apply: fix.Apply,
+		InSources: fix.InSources,
 	}
 	for _, harm := range fix.Harms {
 		harmed := harm.After.Workload

@@ -97,6 +97,8 @@ type Patch struct {
 	Diff string
 	// Apply deploys the user's own files, once the changes in Diff have been made in them.
 	Apply string
+	// InSources says what to set in a chart or a kustomization, if Text is of an object that one renders.
+	InSources string
 	// Caution says why Text is not to be applied to a cluster as it is.
 	Caution string
 	// ClientSideOnly is set if the workload is deployed by server-side apply, which would refuse Text.

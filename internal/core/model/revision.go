@@ -26,6 +26,12 @@ func RolloutOfSecrets(rolling *Workload) *PossibleRollout {
 	return &PossibleRollout{Workload: rolling, Cause: cause, IfHarmless: note.SecretUnchanged, IfHarmful: note.SecretMayRollOut}
 }
 
+// RolloutOfVarying is the rollout that starts if a deploy gives new values to texts that differ on every render.
+func RolloutOfVarying(rolling *Workload) *PossibleRollout {
+	const cause = "it has values that differ on every render, and the inputs show no other change"
+	return &PossibleRollout{Workload: rolling, Cause: cause, IfHarmless: note.VaryingUnchanged, IfHarmful: note.VaryingMayRollOut}
+}
+
 // HarmlessNote says that berth assumes the rollout does not start.
 func (p *PossibleRollout) HarmlessNote() note.Note {
 	return p.IfHarmless.New("%s; berth assumes that nothing has changed", p.Cause).Of(p.Workload.Subject())

@@ -78,6 +78,8 @@ type Workload struct {
 	EmptyDir bool
 	// Autoscaled is set if an autoscaler sets Desired.
 	Autoscaled bool
+	// Hook is zero unless a deploy runs it in a phase of its own.
+	Hook Hook
 	// Possible is nil unless the deploy may start a rollout that the plan does not show.
 	Possible *PossibleRollout
 	// FindEarlier, if set, is what Earlier returns. Few questions need that, so a platform may put off the work.

@@ -4,7 +4,7 @@ package note
 var (
 	NotRendered = define(Kind{
 		ID: "not-rendered", Effect: Gap,
-		When:    "A Helm chart or a kustomization among the files was skipped.",
+		When:    "A chart or a kustomization was skipped: it is in a `-c` folder, in a pipe, or in a file of another name.",
 		Assumed: "it deploys nothing that matters here",
 	})
 	LinkNotFollowed = define(Kind{
@@ -14,7 +14,7 @@ var (
 	})
 	FileEmpty = define(Kind{
 		ID: "file-empty", Effect: Gap,
-		When:    "A folder holds an empty file beside others.",
+		When:    "A folder holds an empty file beside others, or a `--values` file is empty.",
 		Assumed: "it is meant to be empty",
 	})
 	FileNotRead = define(Kind{

@@ -116,6 +116,15 @@ type Gang struct {
 // examineWaiting shows a waiting replica to a function. For one that waits for its gang it
 // shows the first of the gang to find no node, with those before it in their places.
 func examineWaiting(rep *controlplane.Replica, examine func(Attempt)) {
+	if rep.Owner.Original.Hook.Runs() {
+		// The cluster has moved on since the hook's phase.
+		rep.Owner.Trial.Cluster.AtMark(rep.Before, func() { examineWaitingNow(rep, examine) })
+		return
+	}
+	examineWaitingNow(rep, examine)
+}
+
+func examineWaitingNow(rep *controlplane.Replica, examine func(Attempt)) {
 	ws, c := rep.Owner, rep.Owner.Trial.Cluster
 	s := Attempt{Shape: rep.Template.Shape, cluster: c, pin: rep.Pin}
 	if missing := ws.MissingFromGang(rep); missing > 0 && s.Shape.Blocked == nil {

@@ -100,7 +100,7 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		}
 		waiting := 0
 		for i := range last.Workloads {
-			waiting += records[i].observe(last.Workloads[i], p.scenario.Behaviour.Batches, scratch)
+			waiting += records[i].observe(last.Reported(i), p.scenario.Behaviour.Batches, scratch)
 		}
 		if waiting > mostWaiting {
 			worst, mostWaiting = number, waiting
@@ -165,7 +165,7 @@ func (p *planner) trialOptions(number int) controlplane.TrialOptions {
 // runTrial plays the deploy, and then each event that the options ask for.
 func (p *planner) runTrial(ctx context.Context, number int) *controlplane.Trial {
 	t := p.base.StartTrial(ctx, p.trialOptions(number))
-	t.Settle()
+	t.Deploy()
 	if p.options.evicting {
 		t.EvictTainted()
 		t.Settle()

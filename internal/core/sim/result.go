@@ -40,7 +40,7 @@ func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int
 	}
 	waiting := 0
 	for i := range t.Workloads {
-		ws := t.Workloads[i]
+		ws := t.Reported(i)
 		o := outcomeOf(ws)
 		records[i].describe(o, p.scenario.Nodes, trials)
 		if ws.Rollout.UnderWay || ws.Workload.Rollout.Paused && o.Held > 0 {

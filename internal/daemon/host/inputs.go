@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/render"
 	"github.com/berth-scheduler/berth/internal/platform/load"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 )
@@ -26,13 +29,39 @@ type Inputs struct {
 	Stdin            io.Reader
 	Namespace, Stack string
 	// Env fills in a stack's variables, and EnvFiles supply those that it lacks.
-	Env      map[string]string
-	EnvFiles []string
+	Env              map[string]string
+	EnvFiles         []string
+	Helm             Helm
+	AllowRemoteBases bool
 
 	// piped holds what can be read only once: standard input, and pipes such as <(helm template .).
 	piped map[string][]byte
 	// filled lists the files that held objects when last read.
 	filled map[string]bool
+	// rendering is as of the last read, and renderedFrom holds what was then rendered.
+	rendering    render.Options
+	renderedFrom atomic.Pointer[[]string]
+}
+
+// Helm says how charts are rendered.
+type Helm = load.Helm
+
+// RenderedFrom returns the files that were last rendered. A base or a values file need not be beneath any path.
+func (u *Inputs) RenderedFrom() []string { return *cmp.Or(u.renderedFrom.Load(), new([]string)) }
+
+// renderOptions reads the values files again, unless one of them is a pipe.
+func (u *Inputs) renderOptions() (render.Options, error) {
+	isPipe := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && !info.Mode().IsRegular()
+	}
+	if u.rendering.Memory != nil && slices.ContainsFunc(u.Helm.Values, isPipe) {
+		return u.rendering, nil
+	}
+	options, err := load.RenderOptions(u.Helm, u.AllowRemoteBases)
+	options.Exact, options.Memory = true, cmp.Or(u.rendering.Memory, &render.Memory{})
+	u.rendering = options
+	return options, err
 }
 
 // drain reads a pipe to its end, within the limits on any input.
@@ -100,9 +129,13 @@ func (u *Inputs) sources(paths []string) (sources []load.Source) {
 
 // Load reads the files as they are now.
 func (u *Inputs) Load(machine spec.Machine) (*Desired, error) {
+	rendering, err := u.renderOptions()
+	if err != nil {
+		return nil, err
+	}
 	in := &load.Input{
 		Current: u.sources(u.Cluster), Desired: u.sources(u.Files), Followed: true,
-		Namespace: u.Namespace, Stack: u.Stack, Env: u.Env, KeepDigests: true,
+		Namespace: u.Namespace, Stack: u.Stack, Env: u.Env, KeepDigests: true, Render: rendering,
 	}
 	local, err := load.ForMachine(context.Background(), in, machine)
 	if err != nil {
@@ -116,6 +149,7 @@ func (u *Inputs) Load(machine spec.Machine) (*Desired, error) {
 		}
 	}
 	u.filled = local.FilesWithObjects
+	u.renderedFrom.Store(&local.RenderedFrom)
 	return &Desired{Scenario: local.Scenario, Set: local.Runnables, Wording: local.Platform.Wording(), OnMachine: local.OnMachine}, nil
 }
 

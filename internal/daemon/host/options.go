@@ -26,6 +26,8 @@ type Options struct {
 	// Paths are followed, and Load reads them.
 	Paths []string
 	Load  func(spec.Machine) (*Desired, error)
+	// RenderedFrom, if set, returns more files to follow, which only loading shows.
+	RenderedFrom func() []string
 
 	Runtime, StateDir, CgroupParent, Listen string
 	Thresholds                              evict.Thresholds

@@ -78,7 +78,7 @@ func Up(options *Options) error {
 	if err != nil {
 		return err
 	}
-	files := &fileWatcher{paths: options.Paths}
+	files := &fileWatcher{paths: options.Paths, more: options.RenderedFrom}
 	files.read = files.signature()
 	first, err := h.load()
 	if err != nil {

@@ -18,6 +18,8 @@ import (
 // that are replaced through a rename or a link.
 type fileWatcher struct {
 	paths []string
+	// more, if set, returns files and folders that are looked at themselves, and not searched.
+	more func() []string
 	// read is the signature of the files as they were last read.
 	read string
 }
@@ -28,6 +30,11 @@ func (f *fileWatcher) signature() string {
 		var stat syscall.Stat_t
 		err := syscall.Stat(path, &stat)
 		fmt.Fprintln(hash, path, stat.Ino, stat.Size, stat.Mtim, stat.Ctim, err)
+	}
+	if f.more != nil {
+		for _, path := range f.more() {
+			add(path)
+		}
 	}
 	for _, root := range f.paths {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {

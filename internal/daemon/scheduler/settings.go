@@ -11,13 +11,20 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/load"
 )
 
+// Helm says how charts are rendered.
+type Helm = load.Helm
+
 // ReadSettings reads the Policy and the KubeSchedulerConfiguration from some paths, where "-" is stdin.
-func (c *Config) ReadSettings(ctx context.Context, paths []string, stdin io.Reader) error {
+func (c *Config) ReadSettings(ctx context.Context, paths []string, stdin io.Reader, helm Helm, allowRemoteBases bool) error {
+	rendering, err := load.RenderOptions(helm, allowRemoteBases)
+	if err != nil {
+		return err
+	}
 	var sources []load.Source
 	for _, path := range paths {
 		sources = append(sources, load.Path(path, stdin))
 	}
-	settings, err := load.SchedulerSettings(ctx, sources)
+	settings, err := load.SchedulerSettings(ctx, sources, rendering)
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ type Document struct {
 	IgnoredKeys []IgnoredKey
 	// Prepared is what the Reader's Preparer has made of the document, or nil.
 	Prepared any
+	// Rendered is nil unless a chart or a kustomization gave it.
+	Rendered *Rendering
 
 	// text is a YAML document as it was written. If isItem is set it still has its dash and its indentation,
 	// and like JSON is valid only until the visitor returns.
@@ -88,6 +90,9 @@ var scanning = jsontext.AllowDuplicateNames(true)
 // At returns the place of the field with this JSON pointer or, if it is absent,
 // that of its nearest ancestor.
 func (d *Document) At(pointer string) model.Source {
+	if d.Rendered != nil {
+		return d.Rendered.Locate(pointer)
+	}
 	d, pointer = d.narrow(pointer)
 	if bytes.IndexByte(d.JSON, '\n') < 0 {
 		return d.AtOffset(0)
@@ -113,6 +118,9 @@ const separators = ", \t\r\n"
 
 // AtOffset returns the place of a byte of the JSON.
 func (d *Document) AtOffset(offset int) model.Source {
+	if d.Rendered != nil {
+		return d.Rendered.Locate(d.pointerAt(offset))
+	}
 	lines := bytes.Count(d.JSON[:min(offset, len(d.JSON))], []byte{'\n'})
 	return model.Source{File: d.Start.File, Line: d.Start.Line + lines}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
 // HasInputExtension reports whether a file of this name is read when it is found in a folder.
@@ -21,34 +20,6 @@ func HasInputExtension(name string) bool {
 
 // IsIgnored reports whether a file or folder of this name is left out when it is found in a folder.
 func IsIgnored(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
-
-// renderer is a tool whose folders are not what gets deployed. Planned as they
-// stand, their files would lack the patches, values, namespace and counts that it adds.
-type renderer struct {
-	what    string
-	markers []string
-	command []string
-}
-
-var renderers = []renderer{
-	{"a Helm chart", []string{"Chart.yaml"}, []string{"helm", "template"}},
-	{"a kustomization", []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, []string{"kubectl", "kustomize"}},
-}
-
-// unrenderedIn says how to render a folder, if a name in it shows that it needs to be.
-func unrenderedIn(folder, name string) *Error {
-	for _, r := range renderers {
-		if slices.Contains(r.markers, name) {
-			path := filepath.Clean(folder)
-			if filepath.IsLocal(path) && path != "." {
-				path = "." + string(filepath.Separator) + path // or Helm may take it for REPOSITORY/CHART
-			}
-			command := shell.CommandLine(append(slices.Clip(r.command), path)...)
-			return &Error{model.Source{File: folder}, "it is " + r.what + "; render it first, as in `" + command + " | berth plan -f -`"}
-		}
-	}
-	return nil
-}
 
 // walk is the reading of one folder and all beneath it.
 type walk struct {
@@ -67,6 +38,8 @@ func (r *Reader) readFolder(root string) error {
 	switch err := w.read(root); {
 	case err != nil:
 		return err
+	case r.CallerRenders:
+		return nil
 	case w.objects == 0 && w.unrendered != nil:
 		return w.unrendered[0]
 	case w.files == 0:
@@ -85,11 +58,9 @@ func (w *walk) read(folder string) error {
 	if err != nil {
 		return fileError(folder, err)
 	}
-	for _, entry := range entries {
-		if unrendered := unrenderedIn(folder, entry.Name()); unrendered != nil {
-			w.unrendered = append(w.unrendered, unrendered)
-			return nil
-		}
+	if unrendered, found := unrenderedAmong(folder, namesOf(entries)...); found {
+		w.unrendered = append(w.unrendered, unrendered.refusal())
+		return nil
 	}
 	for _, entry := range entries {
 		switch path := filepath.Join(folder, entry.Name()); {

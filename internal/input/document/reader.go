@@ -27,6 +27,8 @@ type Reader struct {
 	Empty func(Empty)
 	// Copy, if set, returns where each file's bytes are also written. A pipe can be read only once.
 	Copy func(file string) io.Writer
+	// CallerRenders is set if the caller sees to the charts and kustomizations in a folder. Otherwise each is a gap.
+	CallerRenders bool
 	// NewPreparer, if set, is called for each goroutine that works on a long list.
 	NewPreparer func() Preparer
 
@@ -48,8 +50,8 @@ func (r *Reader) ReadPath(path string) error {
 	case info.IsDir():
 		return r.readFolder(path)
 	}
-	if unrendered := unrenderedIn(filepath.Dir(path), filepath.Base(path)); unrendered != nil {
-		return unrendered
+	if unrendered, found := unrenderedAmong(filepath.Dir(path), filepath.Base(path)); found {
+		return unrendered.refusal()
 	}
 	return (&stream{Reader: r, file: path}).readFile()
 }

@@ -176,5 +176,5 @@ const (
 	noBreakSpace     = "\u00a0"
 	pastedSpace      = "this line is indented with no-break spaces (U+00A0), as text copied from a web page can be; use plain spaces"
 	missingSeparator = "is a --- line missing?"
-	unrendered       = "if this is a template, render it first, as in `helm template CHART | berth plan -f -`"
+	unrendered       = "if this is a template, give -f the folder of its chart"
 )

@@ -18,6 +18,8 @@ type Coverage struct {
 	ReadAt time.Time `json:"readAt"`
 	// ServerVersion is that of a Kubernetes API server, as in 1.34.3, if it told.
 	ServerVersion string `json:"serverVersion,omitempty"`
+	// APIs are those that a Kubernetes API server serves outside the core group, as in policy/v1 and policy/v1/PodDisruptionBudget.
+	APIs []string `json:"apis,omitempty"`
 	// Listed holds the kinds that were read in full.
 	Listed []string `json:"listed"`
 	Gaps   []Gap    `json:"gaps,omitempty"`

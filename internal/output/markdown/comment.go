@@ -135,6 +135,9 @@ func (c *Comment) Folded(summary phrase.Toned, body func()) {
 func (c *Comment) Fix(fix api.Fix, whose string, words api.Words) {
 	effect := phrase.Effect(fix, whose, words)
 	c.text.WriteString("\n**Fix:** " + escape(strings.Join(phrase.NonEmpty(fix.Summary, effect.Text, phrase.Cost(fix)), " ")) + "\n")
+	if fix.InSources != "" {
+		c.text.WriteString("\n" + escape("To make it: "+fix.InSources+".") + "\n")
+	}
 	c.Code("diff", fix.Diff)
 	c.Code("sh", fix.Command)
 }

@@ -223,6 +223,9 @@ func (p *page) cost(margin int, fix api.Fix) {
 	if cost := phrase.Cost(fix); cost != "" {
 		p.hint(margin, cost)
 	}
+	if fix.InSources != "" {
+		p.hint(margin, "To make it: "+fix.InSources+".")
+	}
 	p.command(margin, fix.Command)
 	if p.Verbose {
 		for _, line := range phrase.First(slices.Collect(strings.Lines(fix.Diff)), p.most(1)) {

@@ -25,7 +25,7 @@ func (p *Platform) Compile(c *platform.Compilation) (string, error) {
 	wanted := func(doc *document.Document) bool { return c.Deployable[doc.Start] && object.Appliable(doc) }
 	var texts []string
 	for _, file := range c.Files {
-		if !hasDeployable[file] {
+		if !hasDeployable[file] && c.Rendered[file] == nil {
 			continue
 		}
 		text, err := c.Rewrite(file, wanted, func(doc *document.Document, e *document.Editor) policy.Compiled {

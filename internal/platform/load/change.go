@@ -34,12 +34,12 @@ func (r *reader) readBase(ctx context.Context) (base []desired, err error) {
 	earlier := *r.in
 	earlier.Desired = r.in.Base
 	// The first change to a project has nothing before it.
-	baseReader := &reader{in: &earlier, mayBeEmpty: true}
-	err = baseReader.readDesired(ctx, func(next desired) error {
+	r.base = &reader{in: &earlier, mayBeEmpty: true}
+	err = r.base.readDesired(ctx, func(next desired) error {
 		base = append(base, desired{keepDocument(next.doc), next.stack})
 		return nil
 	})
-	r.notes.Add(baseReader.notes.All...)
+	r.notes.Add(r.base.notes.All...)
 	return base, err
 }
 

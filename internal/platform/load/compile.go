@@ -39,14 +39,27 @@ func compileWith(
 	ctx context.Context, in *Input, scheduler string, write func(platform.Platform, *platform.Compilation, *model.Policy) (string, error),
 ) (Compiled, error) {
 	c := platform.NewCompilation(scheduler)
+	in.Render.Exact = true
 	r := &reader{in: in, copy: c.Keep}
 	set := newDocumentSet(in)
-	err := r.readDesired(ctx, func(next desired) error {
+	add := func(next desired) error {
+		if next.doc.Rendered != nil && object.HelmMarksOf(next.doc).OutsideDeploys() {
+			// kubectl would run it at once, though it may be meant to delete the release's data.
+			c.Warnings.Addf("%s: this %s is left out, since it is a hook that no install or upgrade runs", next.doc.Start, next.doc.Kind)
+			return nil
+		}
+		if next.doc.Rendered != nil {
+			c.KeepRendered(next.doc)
+		}
 		if object.Appliable(next.doc) {
 			c.Deployable[next.doc.Start] = true
 		}
 		return set.addToStack(next)
-	})
+	}
+	err := r.readDesired(ctx, add)
+	if err == nil {
+		err = r.renderCharts(ctx, set, add)
+	}
 	if err != nil {
 		return Compiled{}, err
 	}

@@ -2,10 +2,12 @@ package load
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/render"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
@@ -25,6 +27,9 @@ type documentSet struct {
 	// coverages say which kinds the current documents hold in full. They are applied once all documents are in.
 	coverages []snapshot.Coverage
 	hasNodes  bool
+	// customAPIs are those that the CustomResourceDefinitions so far add, and rendered says what each rendered object came from.
+	customAPIs []string
+	rendered   map[render.Name]*document.Rendering
 	// runnables is set only if the workloads are to run on this machine.
 	runnables *run.Runnables
 }
@@ -40,11 +45,13 @@ func newDocumentSet(in *Input) *documentSet {
 func (s *documentSet) clone() *documentSet {
 	own := s.config.Clone()
 	return &documentSet{
-		config:    own,
-		manifests: s.manifests.Clone(own),
-		stacks:    s.stacks.Clone(),
-		coverages: slices.Clip(s.coverages),
-		hasNodes:  s.hasNodes,
+		config:     own,
+		manifests:  s.manifests.Clone(own),
+		stacks:     s.stacks.Clone(),
+		coverages:  slices.Clip(s.coverages),
+		hasNodes:   s.hasNodes,
+		customAPIs: slices.Clip(s.customAPIs),
+		rendered:   maps.Clone(s.rendered),
 	}
 }
 
@@ -67,6 +74,7 @@ func (s *documentSet) addDesired(doc *document.Document) error {
 	if snapshot.IsHeader(doc) {
 		return document.Errorf(doc.Start, "a snapshot is what is there now, not what you intend; give it with -c")
 	}
+	s.trackRendering(doc)
 	return s.add(doc, store.FromFile)
 }
 
@@ -85,6 +93,9 @@ func (s *documentSet) add(doc *document.Document, origin store.Origin) error {
 	s.hasNodes = s.hasNodes || isNode(doc)
 	if taken, err := s.stacks.Add(doc); taken {
 		return err
+	}
+	if doc.Kind == "CustomResourceDefinition" {
+		s.customAPIs = append(s.customAPIs, apisOf(doc)...)
 	}
 	if config.Is(doc) {
 		if err := s.config.Add(doc, origin == store.FromFile); err != nil {

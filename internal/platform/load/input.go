@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/berth-scheduler/berth/internal/input/render"
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
 )
@@ -17,6 +18,7 @@ import (
 type Input struct {
 	Current, Desired []Source
 	Base             []Source
+	BaseValues       []render.ValuesFile
 	NoPrune          bool
 	Fallback         Source
 	Namespace, Stack string
@@ -24,8 +26,25 @@ type Input struct {
 	KeepDigests      bool
 	OnObject         func(file string, objects int)
 	OnConnect        func(cluster string)
+	Render           render.Options
 	// Followed is set for up, where a file left with only a comment stops what it held.
 	Followed bool
+}
+
+// Helm is berth.Helm, which documents the fields.
+type Helm struct {
+	Program     string
+	Env         map[string]string
+	Values, Set []string
+	Release     string
+}
+
+// RenderOptions reads the values files.
+func RenderOptions(helm Helm, allowRemote bool) (render.Options, error) {
+	values, err := render.ReadValues(helm.Values, helm.Set)
+	return render.Options{
+		Helm: helm.Program, HelmEnv: helm.Env, Values: values, Set: helm.Set, Release: helm.Release, AllowRemote: allowRemote,
+	}, err
 }
 
 func (in *Input) stackOf(source Source) string { return cmp.Or(source.stack, in.Stack) }

@@ -89,7 +89,7 @@ func (r *reader) applyDesired(ctx context.Context, change *change) (*documentSet
 	if hasNodes || !r.in.Fallback.isLive() || slices.ContainsFunc(r.in.Current, Source.isLive) {
 		all = current.clone()
 	}
-	err := r.readDesired(ctx, func(next desired) error {
+	add := func(next desired) error {
 		kept := desired{keepDocument(next.doc), next.stack}
 		change.desired = append(change.desired, kept)
 		if all == nil && !isNode(next.doc) {
@@ -105,9 +105,16 @@ func (r *reader) applyDesired(ctx context.Context, change *change) (*documentSet
 			held = nil
 		}
 		return all.addToStack(next)
-	})
+	}
+	err := r.readDesired(ctx, add)
 	if err == nil && all == nil {
 		all, err = r.readFallback(ctx, current, held)
+	}
+	if err == nil {
+		err = r.renderBaseCharts(ctx, all, change)
+	}
+	if err == nil {
+		err = r.renderCharts(ctx, all, add)
 	}
 	if err != nil {
 		return nil, err

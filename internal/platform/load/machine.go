@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/run"
 	"github.com/berth-scheduler/berth/internal/platform/spec"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/inspect"
@@ -19,6 +20,8 @@ type Local struct {
 	OnMachine bool
 	// FilesWithObjects holds the name of each file that gave an object.
 	FilesWithObjects map[string]bool
+	// RenderedFrom holds the files and folders that charts and kustomizations were rendered from.
+	RenderedFrom []string
 }
 
 // ForMachine reads workloads that are to run on a machine. Of the current sources it takes only the nodes.
@@ -28,7 +31,7 @@ func ForMachine(ctx context.Context, in *Input, machine spec.Machine) (*Local, e
 	set.runnables = run.NewRunnables(set.manifests)
 	local := &Local{FilesWithObjects: map[string]bool{}}
 	markFile := func(doc *document.Document) {
-		if doc.Kind != "" || inspect.IsObject(doc) {
+		if doc.Rendered == nil && (doc.Kind != "" || inspect.IsObject(doc)) {
 			local.FilesWithObjects[doc.Start.File] = true
 		}
 	}
@@ -44,13 +47,21 @@ func ForMachine(ctx context.Context, in *Input, machine spec.Machine) (*Local, e
 			return nil, err
 		}
 	}
-	err := r.readDesired(ctx, func(next desired) error {
+	add := func(next desired) error {
 		markFile(next.doc)
+		if object.HelmMarksOf(next.doc).OutsideDeploys() {
+			return nil
+		}
 		return cmp.Or(set.addToStack(next), set.runnables.Add(next.doc))
-	})
+	}
+	err := r.readDesired(ctx, add)
+	if err == nil {
+		err = r.renderCharts(ctx, set, add)
+	}
 	if err != nil {
 		return nil, err
 	}
+	local.RenderedFrom = r.rendering.read
 	local.OnMachine = !set.hasNodes
 	if local.OnMachine {
 		if err := set.addMachine(machine); err != nil {

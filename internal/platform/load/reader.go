@@ -26,6 +26,9 @@ type reader struct {
 	mayBeEmpty bool
 	// newPreparer is set while a cluster is being read.
 	newPreparer func() document.Preparer
+	rendering   rendering
+	// base has read the files as they were before a change, if they have been read.
+	base *reader
 }
 
 // readCurrent reads what is there now. A cluster may well have no object of some kind.
@@ -56,16 +59,15 @@ func (r *reader) preparing(visit visitor, readCluster func(visitor) error) error
 
 func isEmptyList(empty document.Empty) bool { return empty.Content == document.EmptyList }
 
-// readDesired reads what is intended, and gives each document with the name of its stack.
+// readDesired reads what is intended, and gives each document with the name of its stack. renderCharts must follow it.
 func (r *reader) readDesired(ctx context.Context, visit func(desired) error) error {
 	isMeant := func(empty document.Empty) bool { return r.in.Followed && isNotBlank(empty) }
 	for _, source := range r.in.Desired {
 		if source.isLive() {
 			return errors.New("a live cluster is what is there now, not what you intend; give it as a current source")
 		}
-		stack := r.in.stackOf(source)
-		err := r.read(ctx, source, func(doc *document.Document) error { return visit(desired{doc, stack}) }, isMeant)
-		if err != nil {
+		r.rendering.stack, r.rendering.visit = r.in.stackOf(source), visit
+		if err := r.read(ctx, source, r.take, isMeant); err != nil {
 			return err
 		}
 	}
@@ -91,10 +93,11 @@ func (r *reader) read(ctx context.Context, source Source, visit visitor, isMeant
 	}
 	for _, path := range source.paths {
 		hasObjects, empties = false, nil
-		if err := files.ReadPath(path); err != nil {
+		renders, err := r.readPath(ctx, files, path)
+		if err != nil {
 			return err
 		}
-		if err := r.checkEmpty(path, hasObjects, empties, isMeant); err != nil {
+		if err := r.checkEmpty(path, hasObjects || renders, empties, isMeant); err != nil {
 			return err
 		}
 	}

@@ -24,6 +24,9 @@ func (c *Cluster) Revise(revisions ...Revision) (*Cluster, error) {
 				// An item of a typed list has no kind of its own.
 				doc.Start, doc.APIVersion, doc.Kind = original.Start, original.APIVersion, original.Kind
 			}
+			if rendered := revised.renderingOf(doc); rendered != nil {
+				doc.Rendered, doc.Start = rendered, rendered.Locate("")
+			}
 			return revised.addDesired(doc)
 		}}
 		if err := reader.Read(revision.File, strings.NewReader(revision.Text)); err != nil {

@@ -13,6 +13,9 @@ import (
 // They may be for several workloads, and for nodes as well.
 func (c *Cluster) Try(edits []model.Edit) (model.Patch, *model.Scenario, error) {
 	patch, file, err := c.editEach(byDocument(edits))
+	if err == nil {
+		err = c.documents.adviseOnSources(&patch)
+	}
 	if err != nil {
 		return patch, nil, err
 	}

@@ -89,7 +89,8 @@ const (
 	Cgroups
 )
 
-var namesServer = regexp.MustCompile(`^(schedule|rightsize|--context|--kubeconfig|--swarm|-H|--host)$`)
+// A chart needs helm, which comes with the servers.
+var namesServer = regexp.MustCompile(`^(schedule|rightsize|--context|--kubeconfig|--swarm|-H|--host|examples/helm.*)$`)
 
 // NeedOf returns the need of berth with these arguments.
 func NeedOf(args []string) Need {

@@ -24,6 +24,7 @@ var statuses = map[string]int{
 	"why -c examples/rollout/cluster.yaml -f examples/rollout/web.yaml": 1,
 	"check -f deploy/ -c cluster.json --fail-on warning":                1,
 	"why pod/web-6f7d9c5b4-k2x8q -n shop -c cluster.yaml":               1,
+	"why -f examples/helm --values examples/helm/production.yaml":       1,
 	// Swarm cannot express the stand-in policy's two countries.
 	"compile -f policy.yaml -f stack.yaml --stack acme": 1,
 }

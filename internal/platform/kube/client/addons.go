@@ -71,6 +71,7 @@ func (r *liveRead) noteOwner(owned metav1.Object) {
 }
 
 // discover returns each kind that the server can list outside the core group, in the version that it prefers.
+// It records all that the server serves there in the coverage.
 func (r *liveRead) discover(ctx context.Context) (served []*object.Kind, err error) {
 	// A server older than 1.30 answers with a list of groups, which has no items.
 	const accepted = runtime.ContentTypeJSON + ";g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," + runtime.ContentTypeJSON
@@ -82,7 +83,11 @@ func (r *liveRead) discover(ctx context.Context) (served []*object.Kind, err err
 	for _, group := range groups.Items {
 		for _, version := range group.Versions {
 			apiVersion := group.Name + "/" + version.Version
+			r.coverage.APIs = append(r.coverage.APIs, apiVersion)
 			for _, resource := range version.Resources {
+				if resource.ResponseKind != nil {
+					r.coverage.APIs = append(r.coverage.APIs, apiVersion+"/"+resource.ResponseKind.Kind)
+				}
 				if resource.ResponseKind == nil || !slices.Contains(resource.Verbs, "list") {
 					continue
 				}

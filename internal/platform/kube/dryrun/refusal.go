@@ -18,6 +18,9 @@ import (
 
 // refusalOf says why the API server would not take an object of the files, or returns "".
 func (d *Result) refusalOf(obj store.Manifest) string {
+	if obj.Helm.OutsideDeploys() {
+		return ""
+	}
 	return cmp.Or(d.versionRefusal(obj), obj.Refusal, d.namespaceRefusal(obj.ID), d.immutableRefusal(obj.ID),
 		d.operatorRefusal(obj.ID), d.overQuota[obj.ID].Message)
 }

@@ -106,6 +106,11 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 			"so it is for berth plan -f and a cluster will refuse it; to change the cluster, " + advice
 		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a snapshot")
 	}
+	if document.HoldsVarying(e.Get("")) {
+		patch.Caution = document.Varying + " stands for values that differ on every render, " +
+			"so this is for berth plan -f and a cluster will refuse it"
+		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a chart with random values")
+	}
 	// Until now it has stood for the annotations that a snapshot leaves out, which a patch of the whole map would wipe.
 	e.Remove(e.prefix + fingerprintPointer)
 	text, err := e.Text()

@@ -29,7 +29,7 @@ const AppliedFirstAnnotation = "berth/applied-first"
 // IsRecreated knows the annotations with which Helm, Argo CD and Flux replace an object that they cannot change.
 func IsRecreated(obj metav1.Object) bool {
 	annotations := obj.GetAnnotations()
-	return annotations[RecreateAnnotation] == "true" || annotations["helm.sh/hook"] != "" || annotations["argocd.argoproj.io/hook"] != "" ||
+	return annotations[RecreateAnnotation] == "true" || annotations[HookAnnotation] != "" || annotations["argocd.argoproj.io/hook"] != "" ||
 		strings.Contains(annotations["argocd.argoproj.io/sync-options"], "Force=true") ||
 		strings.EqualFold(annotations["kustomize.toolkit.fluxcd.io/force"], "enabled")
 }

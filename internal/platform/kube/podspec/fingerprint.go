@@ -20,6 +20,12 @@ import (
 //
 // Snapshots store it, so it must not depend on which fields the API has, or on their order.
 func Fingerprint(template *corev1.PodTemplateSpec) string {
+	sum := sha256.Sum256(normalForm(template))
+	return hex.EncodeToString(sum[:16])
+}
+
+// normalForm returns the JSON that is hashed. The template is changed.
+func normalForm(template *corev1.PodTemplateSpec) []byte {
 	template.ObjectMeta = metav1.ObjectMeta{Labels: maps.Clone(template.Labels), Annotations: template.Annotations}
 	delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 	delete(template.Annotations, apply.RestartAnnotation)
@@ -27,8 +33,7 @@ func Fingerprint(template *corev1.PodTemplateSpec) string {
 	// What has been decoded from JSON can be encoded.
 	encoded, _ := json.Marshal(template, object.Sparse)
 	_ = (*jsontext.Value)(&encoded).Format(jsontext.ReorderRawObjects(true))
-	sum := sha256.Sum256(encoded)
-	return hex.EncodeToString(sum[:16])
+	return encoded
 }
 
 // Fingerprints hashes a template as it is, and then with its secrets masked. The template is changed.

@@ -138,7 +138,7 @@ var savedAnnotationKeys = []string{
 	corev1.PodDeletionCost, corev1.MirrorPodAnnotationKey, "cluster-autoscaler.kubernetes.io/safe-to-evict",
 	object.DefaultClassAnnotation, object.BetaDefaultClassAnnotation, corev1.BetaStorageClassAnnotation,
 	object.BindCompletedAnnotation, object.BoundByControllerAnnotation, object.SelectedNodeAnnotation,
-	corev1.MigratedPluginsAnnotationKey,
+	corev1.MigratedPluginsAnnotationKey, object.ReleaseAnnotation,
 }
 
 // SavedAnnotations returns those that a snapshot keeps.

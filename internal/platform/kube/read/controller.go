@@ -25,6 +25,9 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	c.Order, c.UID = r.store.Added, obj.GetUID()
 	c.ServiceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
 	c.FromFile, c.Deleting = r.origin == store.FromFile, obj.GetDeletionTimestamp() != nil
+	if !c.FromFile && c.Owner.Kind == "" {
+		c.HelmRelease = object.HelmReleaseOf(obj)
+	}
 	c.Recreated = c.FromFile && object.IsRecreated(obj)
 	c.TemplatePointer = cmp.Or(c.TemplatePointer, "/spec/template")
 	annotated := func(name string) int {
@@ -69,6 +72,7 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	r.store.RecordSelectedKeys(&pruned.Spec)
 	kept := r.keepDocument()
 	if c.FromFile {
+		c.OnlyVaries = r.onlyVaries(c, template)
 		r.store.IdentifyApplied(c, template)
 	} else {
 		c.Identity = r.store.IdentifyExisting(template, r.doc, kept, c.TemplatePointer, &r.secrets)

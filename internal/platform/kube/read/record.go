@@ -53,6 +53,7 @@ func (r documentReader) recordObject() {
 	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
 	obj.Digest = digest(0, r.doc.JSON)
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
+	obj.Helm = object.HelmMarksOf(r.doc)
 	obj.Refusal = r.changedImmutableField(obj.ID)
 	r.noteUnseenData(obj)
 	hooks := r.text(object.AnnotationPointer("helm.sh/hook")) + r.text(object.AnnotationPointer("argocd.argoproj.io/hook"))
@@ -167,6 +168,10 @@ func (r documentReader) changedImmutableField(own object.ID) string {
 	for _, pointer := range r.immutablePointers(true) {
 		live, kept := r.store.ImmutableFields[store.ImmutableField{ID: own, Pointer: pointer}]
 		desired := r.doc.Value(pointer)
+		if document.HoldsVarying(desired) {
+			// A chart keeps the cluster's value here, which it finds with lookup.
+			continue
+		}
 		if kept && desired != nil && string(desired) != `""` && string(desired) != "null" && !holdsAll(live, desired) {
 			return object.CannotChange(document.FieldPath(jsontext.Pointer(pointer)))
 		}

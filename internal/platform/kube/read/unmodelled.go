@@ -42,7 +42,7 @@ func (r documentReader) addUnmodelled() {
 	case partialReaders[kind] != nil:
 		partialReaders[kind](r)
 	case kind == "Kustomization" && object.GroupOf(r.doc.APIVersion) == "kustomize.config.k8s.io":
-		const advice = "a Kustomization is not applied; render it with `kubectl kustomize DIR | berth plan -f -`"
+		const advice = "a Kustomization is rendered only as kustomization.yaml; give -f the folder that holds that file"
 		r.store.Notes.Add(note.NotRendered.New(advice).At(r.doc.Start))
 	case !object.IsBuiltIn(r.doc.APIVersion):
 		r.addCustomResource()

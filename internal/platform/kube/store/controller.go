@@ -46,6 +46,10 @@ type Controller struct {
 	// Template is pruned. Identity stands for the whole of it.
 	Template *podspec.Compact
 	Identity
+	// HelmRelease is nil unless it is the cluster's own, and Helm has installed it.
+	HelmRelease *object.HelmRelease
+	// OnlyVaries is set if its template shows no change from Live's, but in texts that differ on every render.
+	OnlyVaries bool
 	// GatedTemplate is the whole template of a file's controller that has fields which only some releases keep.
 	GatedTemplate  *corev1.PodTemplateSpec
 	RestartPolicy  corev1.RestartPolicy

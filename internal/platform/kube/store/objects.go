@@ -35,6 +35,7 @@ type Manifest struct {
 	Hook bool
 	// BeforeInstall and BeforeUpgrade are set for a hook that Helm or Argo CD runs to its end before it creates the other objects.
 	BeforeInstall, BeforeUpgrade bool
+	Helm                         object.HelmMarks
 	// Doc is kept for the kinds that a fix may edit, other than workloads.
 	Doc *document.Document
 	CountedObject

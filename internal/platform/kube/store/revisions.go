@@ -36,8 +36,12 @@ func (c *Controller) RevisionHash() string {
 	return c.TemplateHash()
 }
 
-// MayEqual reports whether a file's template is the same as a snapshot's but for the secrets, which the snapshot masks.
+// MayEqual reports whether a file's template is the same as the cluster's but for the secrets that a snapshot masks,
+// or for texts that differ on every render.
 func (c *Controller) MayEqual(saved *Controller) bool {
+	if c.OnlyVaries && saved == c.Live && c.restart == saved.restart {
+		return true
+	}
 	if c.Masked == "" || c.restart != saved.restart {
 		return false
 	}

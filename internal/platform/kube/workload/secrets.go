@@ -11,12 +11,13 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-// AssumeSameSecrets deals with a file's template that differs from a snapshot's only in values which the snapshot masks.
+// AssumeSameSecrets deals with a file's template that differs from the cluster's only in values which a snapshot masks,
+// or that differ on every render.
 // It returns the objects with each such template counted as unchanged, and also those controllers as they were read.
 func AssumeSameSecrets(objects *store.Store) (assumed *store.Store, asRead map[object.ID]*store.Controller) {
 	asRead = map[object.ID]*store.Controller{}
 	for _, c := range objects.Controllers.Values {
-		if c.Masked != "" && c.Live != nil && !c.SameTemplate(c.Live) {
+		if (c.Masked != "" || c.OnlyVaries) && c.Live != nil && !c.SameTemplate(c.Live) {
 			asRead[c.ID] = c
 		}
 	}
@@ -57,9 +58,16 @@ func (b *builder) addPossibleRollouts(members []*member, asRead map[object.ID]*s
 		if root := asRead[m.tree.ID]; root != nil && root.Kind != object.Job {
 			changed := *m.tree
 			changed.Root = root
-			m.workload.Possible = model.RolloutOfSecrets(quiet.completeWorkload(&changed))
+			m.workload.Possible = possibleRollout(root, quiet.completeWorkload(&changed))
 		}
 	}
+}
+
+func possibleRollout(asRead *store.Controller, rolling *model.Workload) *model.PossibleRollout {
+	if asRead.OnlyVaries {
+		return model.RolloutOfVarying(rolling)
+	}
+	return model.RolloutOfSecrets(rolling)
 }
 
 // noteJobSecrets covers the Jobs among those workloads. A Job's template cannot be changed, so there is no rollout to plan.
@@ -68,8 +76,8 @@ func (b *builder) noteJobSecrets(workloads []*model.Workload, asRead map[object.
 		return
 	}
 	for _, w := range workloads {
-		if w.Kind == object.Job && asRead[object.IDOfWorkload(w)] != nil {
-			b.notes.Add(model.RolloutOfSecrets(w).HarmlessNote())
+		if root := asRead[object.IDOfWorkload(w)]; w.Kind == object.Job && root != nil {
+			b.notes.Add(possibleRollout(root, w).HarmlessNote())
 		}
 	}
 }

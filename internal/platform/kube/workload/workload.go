@@ -132,7 +132,7 @@ func (s *Set) buildMember(m *member) {
 	b, tree := s.builder, m.tree
 	notesBefore, distinctBefore := len(b.notes.All), b.distinct
 	w := b.completeWorkload(tree)
-	m.workload, m.shown = w, tree.Root != nil || len(w.Replicas) > 0 || w.Desired > 0
+	m.workload, m.shown = w, tree.Root != nil || w.Intended || len(w.Replicas) > 0 || w.Desired > 0
 	if m.shown {
 		b.health.AddFailures(w, tree, s.failed[tree.ID])
 	}
@@ -154,6 +154,7 @@ func (b *builder) completeWorkload(tree *store.OwnerTree) *model.Workload {
 	if masked {
 		keepHashesFromTies(w)
 	}
+	b.applyHook(w)
 	return w
 }
 

@@ -70,6 +70,8 @@ type Trial struct {
 	unscaled []*WorkloadState
 	// provisioning has the claims whose volumes are being made in this pass of the scheduler, each with its node.
 	provisioning map[*model.Claim]engine.NodeID
+	// hookRuns holds the last run of each hook, by its position.
+	hookRuns map[int]*WorkloadState
 	// inGracePeriod holds deleted replicas that still have their room.
 	inGracePeriod []*Replica
 	// attaching holds the replicas that have a node and wait for a disk.
@@ -111,7 +113,7 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 	*t = Trial{
 		Base: b, Scenario: scenario, Cluster: b.Cluster, ctx: ctx, Notes: b.Notes, Quotas: budget.NewLedger(scenario.Quotas),
 		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses,
-		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{},
+		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{}, hookRuns: map[int]*WorkloadState{},
 		Workloads: t.Workloads, Order: append(t.Order[:0], t.Workloads...), countChanges: t.countChanges,
 	}
 	b.latest = t
@@ -120,6 +122,8 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 	for i, w := range scenario.Workloads {
 		t.Work.ListedReplicas += len(w.Replicas)
 		switch ws := t.Workloads[i]; {
+		case w.Hook.Runs():
+			ws.startHook(t, w, i)
 		case w.RaisedBy != "" && !w.Template.RejectedWhole && t.lags():
 			ws.startUnscaled(t, w, i)
 		case ws.untouched && ws.firstSerial == t.serial && !options.Afresh:
