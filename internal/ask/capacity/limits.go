@@ -28,7 +28,7 @@ func (a *assessor) overcommit(result *Result) (all []Overcommit) {
 			continue
 		}
 		total := Overcommit{Resource: r, Allocatable: result.Total.Allocatable.Of(r)}
-		known := map[*model.Template]Overcommit{}
+		known := make(map[*model.Template]Overcommit, len(a.planned.Outcomes))
 		for id, node := range a.nodes {
 			if a.lost[id] {
 				continue

@@ -33,8 +33,7 @@ type Addition struct {
 }
 
 const (
-	// remedyBudget bounds a search for remedies to a few seconds. Its unit is that of
-	// sim.DefaultTrials: one node, looked at for one shape.
+	// remedyBudget bounds a search for remedies to a few seconds. It is counted as sim.DefaultTrials counts.
 	remedyBudget = 200_000_000
 	// The worst ownBudgets failures of a sweep each have a budget. The rest share what the last leaves.
 	ownBudgets = 3
@@ -212,7 +211,7 @@ func (s *remedySearch) worstTrial(whatIf *sim.WhatIf, newNodes []sim.AddNode, bo
 			events[i] = event
 		}
 		// This is a play of its own, since a daemon that does not fit on a new node was never running, and so is not missed.
-		if err := whatIf.Play(sim.Conditions{Trial: s.failure.trial}, events...); err != nil {
+		if err := whatIf.Play(sim.Conditions{}, events...); err != nil {
 			return gap{}, err
 		}
 	}
@@ -222,7 +221,7 @@ func (s *remedySearch) worstTrial(whatIf *sim.WhatIf, newNodes []sim.AddNode, bo
 			return gap{}, err
 		}
 		worst = worst.worst(a.gapOfShortages(l.shortages))
-		// New nodes cost a new index, which is about as much as a hundred shapes.
+		// Adding nodes and drawing new ties cost about as much as a hundred shapes.
 		shapes := 100 + min(len(l.displaced), len(a.planned.Outcomes))
 		*s.budget -= shapes*(len(a.nodes)+len(newNodes)) + 100*len(l.displaced)
 		if worst.homeless > bound {

@@ -2,10 +2,10 @@ package capacity
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -97,7 +97,7 @@ func (u usableDomains) of(o *sim.Outcome, attribute model.Attribute) map[string]
 			allowed.Rules = append(allowed.Rules, model.NodeRule{AnyOf: rule.AnyOf})
 		}
 	}
-	key := fmt.Sprintf("%#v %#v", attribute, allowed)
+	key := string(mapkey.Key{}.Number(int64(attribute.Scope)).Text(attribute.Key).NodeRules(allowed.Rules).Tolerations(allowed.Tolerations))
 	if u.known[key] == nil {
 		u.known[key] = map[string]bool{}
 		for _, node := range u.nodes {

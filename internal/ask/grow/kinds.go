@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -18,15 +19,23 @@ type Needs struct {
 // KindsAmong picks one of a pool's members for each kind of node that the waiting replicas may use and can tell apart.
 // It picks the first of each kind, or with biggest the biggest.
 func (n Needs) KindsAmong(members []*model.Node, biggest bool) (kinds []*model.Node) {
-	positions := map[string]int{}
+	type kind struct {
+		suited int
+		labels string
+	}
+	positions, sorter := map[kind]int{}, newSorter(n.Waiting)
 	for _, member := range members {
 		fresh := emptyCopy(member)
-		kind, useful := n.kindOf(fresh)
+		suited, useful := sorter.suitedBy(fresh)
 		if !useful || n.Outage.Takes(fresh) {
 			continue
 		}
-		if at, known := positions[kind]; !known {
-			positions[kind] = len(kinds)
+		var labels mapkey.Key
+		for _, key := range n.Keys {
+			labels = labels.Text(fresh.Labels[key])
+		}
+		if at, known := positions[kind{suited, string(labels)}]; !known {
+			positions[kind{suited, string(labels)}] = len(kinds)
 			kinds = append(kinds, member)
 		} else if biggest && compareSizes(member, kinds[at]) > 0 {
 			kinds[at] = member
@@ -35,20 +44,54 @@ func (n Needs) KindsAmong(members []*model.Node, biggest bool) (kinds []*model.N
 	return kinds
 }
 
-// kindOf sums up how an empty node looks to the waiting replicas, and says whether any may use it.
-func (n Needs) kindOf(node *model.Node) (kind string, useful bool) {
-	var text []byte
-	for _, d := range n.Waiting {
-		if suits(node, d.Shape) {
-			text, useful = append(text, '1'), true
-		} else {
-			text = append(text, '0')
+// sorter tells which waiting replicas an empty node suits. Thousands may wait, but they have few rules between them,
+// and nodes have few sizes. So it goes through them all only for a node that is unlike any before.
+type sorter struct {
+	waiting []Demand
+	rules   []model.Eligibility // without repeats
+	// byTraits is by a node's size and the rules that it meets, and bySuited by the replicas that it suits.
+	byTraits, bySuited map[string]int
+}
+
+func newSorter(waiting []Demand) *sorter {
+	s := &sorter{waiting: waiting, byTraits: map[string]int{}, bySuited: map[string]int{string(make([]byte, len(waiting))): 0}}
+	seen := map[string]bool{}
+	var key mapkey.Key
+	for _, d := range waiting {
+		key = key[:0].NodeRules(d.Shape.NodeRules).Tolerations(d.Shape.Tolerations)
+		if !seen[string(key)] {
+			seen[string(key)] = true
+			s.rules = append(s.rules, model.Eligibility{Rules: d.Shape.NodeRules, Tolerations: d.Shape.Tolerations})
 		}
 	}
-	for _, key := range n.Keys {
-		text = append(append(text, '\n'), node.Labels[key]...)
+	return s
+}
+
+// suitedBy returns the same number for the nodes that suit the same replicas, and says whether there are any.
+func (s *sorter) suitedBy(node *model.Node) (number int, some bool) {
+	var traits mapkey.Key
+	for i := range s.rules {
+		allowed, _ := s.rules[i].Suits(node)
+		traits = traits.Flag(allowed)
 	}
-	return string(text), useful
+	for _, amount := range node.Allocatable {
+		traits = traits.Text(string(amount.Resource)).Number(amount.Value)
+	}
+	number, known := s.byTraits[string(traits)]
+	if known {
+		return number, number != 0
+	}
+	var suited mapkey.Key
+	for _, d := range s.waiting {
+		suited = suited.Flag(suits(node, d.Shape))
+	}
+	number, known = s.bySuited[string(suited)]
+	if !known {
+		number = len(s.bySuited)
+		s.bySuited[string(suited)] = number
+	}
+	s.byTraits[string(traits)] = number
+	return number, number != 0
 }
 
 // TopologyKeys are the zone, which volumes go by, and the labels of the waiting replicas' hard rules about peers.

@@ -42,10 +42,23 @@ func (k *domainCounter) load(buffer *counterBuffer) {
 	k.counterBuffer, k.total = buffer, 0
 	if k.minimum != nil {
 		k.minimum.reset()
+		for _, count := range k.source.Entries() {
+			k.set(count.Node, count.N)
+		}
+		return
 	}
+	// This is set with its tests taken out, since a big workload is loaded for each failure that touches it.
+	byNode, byDomain, domainOf, counted, total := k.byNode, k.byDomain, k.topology.DomainOf, *k.counted, int32(0)
+	written := k.written
 	for _, count := range k.source.Entries() {
-		k.set(count.Node, count.N)
+		written = append(written, count.Node)
+		byNode[count.Node] = count.N
+		if counted.Has(count.Node) {
+			byDomain[domainOf[count.Node]] += count.N
+			total += count.N
+		}
 	}
+	k.written, k.total = written, total
 }
 
 func (k *domainCounter) unload() {

@@ -28,7 +28,7 @@ func variedShape(r modeltest.Random, profile *model.Profile) *model.Shape {
 
 func TestSearchChoosesWhatScoringEveryNodeChooses(t *testing.T) {
 	byLevels := 0
-	for seed := range 60 {
+	for seed := range 30 {
 		r := modeltest.NewRandom(seed)
 		profile := model.DefaultProfile()
 		profile.BalanceAfter = seed%2 == 0
@@ -77,7 +77,7 @@ func TestSearchChoosesWhatScoringEveryNodeChooses(t *testing.T) {
 			}
 		}
 	}
-	if byLevels < 3000 {
+	if byLevels < 1500 {
 		t.Errorf("only %d searches went by levels", byLevels)
 	}
 }

@@ -1,11 +1,10 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/core/engine/internal/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -91,7 +90,11 @@ func (x *selectorIndex) bucket(t bucketKey) *bucket {
 }
 
 func (x *selectorIndex) group(shape *model.Shape) *labelGroup {
-	names := slices.Sorted(maps.Keys(shape.Labels))
+	names := make([]string, 0, 16)
+	for name := range shape.Labels {
+		names = append(names, name)
+	}
+	slices.Sort(names)
 	k := make(mapkey.Key, 0, 256).Flag(shape.Terminating).Text(shape.Namespace)
 	for _, name := range names {
 		k = k.Text(name).Text(shape.Labels[name])

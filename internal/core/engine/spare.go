@@ -15,8 +15,7 @@ import (
 // so n is then the count in the domain that has fewest spare nodes.
 func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 	reachesFurther := func(rule model.PeerRule) bool { return !c.index.Topology(model.Label(rule.Key)).PerNode }
-	if shape.Blocked != nil || len(shape.Claims)+len(shape.SharedDisks)+len(shape.Affinity) > 0 ||
-		slices.ContainsFunc(shape.AntiAffinity, reachesFurther) {
+	if !MayHaveSpareNodes(shape) || slices.ContainsFunc(shape.AntiAffinity, reachesFurther) {
 		return 0
 	}
 	cs := c.compiled(shape)
@@ -52,6 +51,11 @@ func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 		return 0
 	}
 	return min(enough, slices.Min(slices.Collect(maps.Values(found))))
+}
+
+// MayHaveSpareNodes is false of the shapes for which SpareNodes is 0 in any cluster.
+func MayHaveSpareNodes(shape *model.Shape) bool {
+	return shape.Blocked == nil && len(shape.Claims)+len(shape.SharedDisks)+len(shape.Affinity) == 0
 }
 
 // staysOpen reports whether every check but one passes a node, however empty other nodes become.

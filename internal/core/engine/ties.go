@@ -13,6 +13,9 @@ type rankKey uint64
 
 func (s rankKey) plus(score int64) rankKey { return s + rankKey(score)<<32 }
 
+// score is the sum of the node's scores, or -1 for no node.
+func (s rankKey) score() int64 { return int64(s>>32) - 1 }
+
 // tieBreaker holds a random order of the nodes, which decides between equal scores.
 type tieBreaker struct {
 	rankOf []uint32 // by node

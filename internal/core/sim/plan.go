@@ -47,8 +47,8 @@ const (
 )
 
 // DefaultTrials is 20, or fewer where they would take more than a second or two.
-// It goes by the first trial: turning to another shape costs a pass over the nodes,
-// and each replica about as much as 100 nodes.
+// It goes by the first trial. Turning to another shape is counted as a pass over the nodes,
+// which is the most that it can cost, and each replica as 100 nodes.
 func DefaultTrials(nodes, shapeChanges, replicas int) int {
 	const budget = 100_000_000
 	return max(1, min(20, budget/max(1, shapeChanges*nodes+100*replicas)))

@@ -21,6 +21,8 @@ type NodeRange struct {
 type trialStats struct {
 	fitted int
 	worst  Deficit
+	// fitsUntouched is set if it has fitted in a trial that left it untouched.
+	fitsUntouched bool
 	// The rest is kept for Swarm services only.
 	nodes   map[engine.NodeID]*nodeSpan
 	short   *engine.SpreadGroup
@@ -33,6 +35,10 @@ type nodeSpan struct{ least, most, trials int }
 
 // observe takes note of a trial's end, and returns the workload's shortfall in it. It overwrites scratch.
 func (s *trialStats) observe(ws *controlplane.WorkloadState, batched bool, scratch *Outcome) (shortfall int) {
+	if s.fitsUntouched && ws.Untouched() {
+		s.fitted++
+		return 0
+	}
 	o := scratch.fillFrom(ws)
 	s.worst.include(o)
 	shortfall = o.Shortfall() + o.LackingVolumes()
@@ -40,6 +46,7 @@ func (s *trialStats) observe(ws *controlplane.WorkloadState, batched bool, scrat
 		s.fitted++
 	}
 	if !batched {
+		s.fitsUntouched = s.fitsUntouched || shortfall == 0 && ws.Untouched()
 		return shortfall
 	}
 	if moves := volumeMovesOf(ws, o); len(moves) > len(s.volumeMoves) {

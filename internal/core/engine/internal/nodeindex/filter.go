@@ -3,8 +3,8 @@ package nodeindex
 import (
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/core/engine/internal/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -72,20 +72,10 @@ func (x *Index) Filter(shape *model.Shape, attributes []model.Attribute) *Filter
 }
 
 func filterKey(k mapkey.Key, shape *model.Shape, attributes []model.Attribute) mapkey.Key {
-	k = k.Flag(shape.Binding == model.Direct).Number(int64(len(shape.NodeRules)))
-	for _, rule := range shape.NodeRules {
-		k = k.Number(int64(rule.Kind)).Number(int64(len(rule.AnyOf)))
-		for _, term := range rule.AnyOf {
-			k = k.Term(term)
-		}
-	}
+	k = k.Flag(shape.Binding == model.Direct).NodeRules(shape.NodeRules).Tolerations(shape.Tolerations)
 	k = k.Number(int64(len(shape.Preferences)))
 	for _, preference := range shape.Preferences {
 		k = k.Number(preference.Weight).Term(preference.Term)
-	}
-	k = k.Number(int64(len(shape.Tolerations)))
-	for _, t := range shape.Tolerations {
-		k = k.Text(t.Key).Text(t.Value).Flag(t.AnyValue).Text(string(t.Effect))
 	}
 	for _, attribute := range attributes {
 		k = k.Number(int64(attribute.Scope)).Text(attribute.Key)

@@ -46,8 +46,9 @@ func NewBaseline(scenario *model.Scenario) *Baseline {
 				b.Cluster.Place(b.shapeOnNode(&w.Replicas[i]), node)
 			}
 		}
+		// This keeps the journal short.
+		b.Cluster.Commit()
 	}
-	b.Cluster.Commit()
 	b.start = b.Cluster.Mark()
 	return b
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/hints"
 )
 
 // spareNodes is what engine.Cluster.SpareNodes found for a shape, and where it was told to stop.
@@ -14,7 +15,7 @@ type spareNodes struct{ found, sought int }
 // whatever order they come and wherever the others go. Choosing their nodes then tells nothing.
 func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 	t := s.Trial
-	hints := queueHints{nodeDied: true}
+	changes := hints.Changes{NodeDied: true}
 	var replacements []*model.Shape
 	for _, node := range nodes {
 		if len(nodes)+len(replacements) > len(t.Nodes) {
@@ -26,9 +27,9 @@ func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 				continue
 			}
 			ws, w := rep.Owner, rep.Owner.Workload
-			hints.moved = append(hints.moved, rep.Occupies)
-			hints.quota = hints.quota || len(rep.Template.Charges) > 0
-			hints.nodeRemoved = hints.nodeRemoved || w.Recovery == model.WaitsForNode
+			changes.Move(rep.Occupies)
+			changes.Quota = changes.Quota || len(rep.Template.Charges) > 0
+			changes.NodeRemoved = changes.NodeRemoved || w.Recovery == model.WaitsForNode
 			switch {
 			case rep.Deleted:
 			case ws.Lack.waits() && !rep.IsDaemon() || ws.Lack.outdated > 0 || w.Rollout.Partition > 0:
@@ -36,13 +37,16 @@ func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 				return false
 			case !rep.IsDaemon() && w.Recovery != model.Abandons:
 				template, _ := rep.successorTemplate()
+				if !engine.MayHaveSpareNodes(template.Shape) {
+					return false
+				}
 				replacements = append(replacements, template.Shape)
+				changes.Move(template.Shape)
 			}
 		}
 	}
 	// A replica that waits already might take the room.
-	hints.moved = append(hints.moved, replacements...)
-	if slices.ContainsFunc(s.waiting, hints.mayHelp) {
+	if slices.ContainsFunc(s.waiting, func(ws *WorkloadState) bool { return ws.mayGainFrom(&changes) }) {
 		return false
 	}
 	// Each dead node and each of the other replacements takes away one spare node at most.

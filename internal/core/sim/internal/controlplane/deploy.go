@@ -54,8 +54,8 @@ func (s *Session) noticeTemplates(w *model.Workload) {
 	t := s.Trial
 	remember(t, &t.lowestPriority)
 	t.lowestPriority = min(t.lowestPriority, lowestPriorityOf(w))
-	clear(t.index.covered)
-	t.onRollback(func() { clear(t.index.covered) })
+	t.index.forgetCovered()
+	t.onRollback(t.index.forgetCovered)
 }
 
 // Update gives a workload a new spec. If that has another Template, a rollout starts.

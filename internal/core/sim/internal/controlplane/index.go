@@ -23,6 +23,7 @@ type replicaIndex struct {
 	// The rest remembers answers.
 	covering map[*model.Shape]coveringBudgets
 	covered  map[int][]*WorkloadState
+	shapes   map[*WorkloadState][]*model.Shape
 	allowed  []allowance
 
 	preemptor *engine.Preemptor
@@ -41,7 +42,7 @@ func (t *Trial) ensureIndex() *replicaIndex {
 	x := &replicaIndex{
 		trial: t, byNode: make([][]int, len(t.Nodes)), budgetsIn: map[string][]int{},
 		covering: map[*model.Shape]coveringBudgets{}, covered: map[int][]*WorkloadState{},
-		allowed: make([]allowance, len(t.Scenario.Budgets)),
+		shapes: map[*WorkloadState][]*model.Shape{}, allowed: make([]allowance, len(t.Scenario.Budgets)),
 	}
 	x.preemptor = t.Cluster.NewPreemptor(x)
 	for _, ws := range t.Order {
@@ -145,16 +146,33 @@ func (x *replicaIndex) workloadsUnder(position int) []*WorkloadState {
 	spec := &x.trial.Scenario.Budgets[position]
 	for _, namespace := range spec.Peers.Namespaces {
 		for _, ws := range x.workloadsIn[namespace] {
-			for template := range ws.templates() {
-				if budget.Covers(spec, template.Shape) {
-					workloads = append(workloads, ws)
-					break
-				}
+			if slices.ContainsFunc(x.shapesOf(ws), func(shape *model.Shape) bool { return budget.Covers(spec, shape) }) {
+				workloads = append(workloads, ws)
 			}
 		}
 	}
 	x.covered[position] = workloads
 	return workloads
+}
+
+// shapesOf returns those of a workload's templates. Some come twice.
+func (x *replicaIndex) shapesOf(ws *WorkloadState) []*model.Shape {
+	shapes, known := x.shapes[ws]
+	if !known {
+		for template := range ws.templates() {
+			if len(shapes) == 0 || template.Shape != shapes[len(shapes)-1] {
+				shapes = append(shapes, template.Shape)
+			}
+		}
+		x.shapes[ws] = shapes
+	}
+	return shapes
+}
+
+// forgetCovered is for when a workload gets a template that budgets may see differently.
+func (x *replicaIndex) forgetCovered() {
+	clear(x.covered)
+	clear(x.shapes)
 }
 
 // templates yields those of a workload's listed replicas, and those from which it makes or has made others. Some come twice.

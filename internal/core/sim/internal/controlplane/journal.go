@@ -120,7 +120,7 @@ func (ws *WorkloadState) wake() {
 		t.active = append(t.active, ws)
 		// It may free quota at any step, and those that were refused must be there to race for it.
 		if template := ws.Workload.Template; template != nil && len(template.Charges) > 0 {
-			t.session.hints.quota = true
+			t.session.hints.Quota = true
 		}
 	}
 }
@@ -140,7 +140,7 @@ func (t *Trial) refundQuota(charges []model.Charge) {
 	t.Quotas.Add(charges, -1)
 	if t.session != nil && len(charges) > 0 {
 		t.onRollback(func() { t.Quotas.Add(charges, 1) })
-		t.session.hints.quota = true
+		t.session.hints.Quota = true
 	}
 }
 

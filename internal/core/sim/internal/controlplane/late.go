@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -66,6 +67,10 @@ func (t *Trial) provisioningNode(shape *model.Shape) (engine.NodeID, bool) {
 // mixPriorities has each new workload that does not preempt take turns with those of lower priority before it in the
 // files. Priority orders only the replicas that wait at the same time, and its own are created later, one by one.
 func (t *Trial) mixPriorities() {
+	isNew := func(ws *WorkloadState) bool { return ws.Workload.Intended && len(ws.Workload.Replicas) == 0 }
+	if !slices.ContainsFunc(t.active, isNew) {
+		return
+	}
 	lowest := int32(math.MaxInt32)
 	for _, ws := range t.Workloads {
 		w := ws.Workload
@@ -73,7 +78,7 @@ func (t *Trial) mixPriorities() {
 			continue
 		}
 		shape := w.Template.Shape
-		if len(w.Replicas) == 0 && !shape.Preempts && shape.Priority > lowest {
+		if isNew(ws) && (t.session == nil || ws.awake) && !shape.Preempts && shape.Priority > lowest {
 			ws.queue.turnPriority = new(lowest)
 		}
 		lowest = min(lowest, shape.Priority)

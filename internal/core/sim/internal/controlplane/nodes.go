@@ -49,8 +49,8 @@ func (t *Trial) setHealth(ids []engine.NodeID, health nodeHealth) (changed []eng
 	}
 	if s := t.session; s != nil {
 		clear(s.budgets)
-		s.hints.nodeDied = true
-		s.hints.nodeRemoved = s.hints.nodeRemoved || health == removed
+		s.hints.NodeDied = true
+		s.hints.NodeRemoved = s.hints.NodeRemoved || health == removed
 	}
 	return changed
 }
@@ -159,7 +159,7 @@ func (s *Session) SetCordon(id engine.NodeID, cordoned bool) {
 		if node.State.SetByOperator() {
 			node.State = model.NodeActive
 		}
-		s.hints.room = true
+		s.hints.Room = true
 	case t.Scenario.Behaviour.DeadState == model.NodeActive:
 		node.Cordoned = true
 	case node.State == model.NodeActive:
@@ -192,7 +192,7 @@ func (s *Session) AddNode(node *model.Node, like string) error {
 	t.onRollback(func() { t.Nodes, t.health, index.byNode = t.Nodes[:id], t.health[:id], index.byNode[:id] })
 	remember(t, &t.losses)
 	t.losses.CountManager(node, 1)
-	s.hints.room = true
+	s.hints.Room = true
 	s.offerToDaemons(id, nil)
 	if original == NoNode {
 		return nil

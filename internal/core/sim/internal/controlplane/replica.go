@@ -140,7 +140,7 @@ func (rep *Replica) release() {
 		rep.edit()
 		t.hintMoved(rep.Occupies)
 		if t.session != nil && !t.isDead(rep.Node) {
-			t.session.hints.freeRoomOn(t.Nodes[rep.Node])
+			t.session.hints.FreeRoomOn(t.Nodes[rep.Node])
 		}
 		t.Cluster.Remove(rep.Occupies, rep.Node)
 		rep.Occupies = nil

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/hints"
 )
 
 // Session plays events on a trial that has settled, and can undo them.
@@ -26,7 +27,7 @@ type Session struct {
 	daemons    []*WorkloadState
 	// waiting holds every workload that has lacked replicas at some time. They sleep until hints say that something may help.
 	waiting []*WorkloadState
-	hints   queueHints
+	hints   hints.Changes
 
 	// outages holds the workloads that have lost their last ready replica, and refusals the evictions that were refused.
 	outages  []*model.Workload
@@ -108,7 +109,7 @@ func (s *Session) Play(options TrialOptions, events func() error) error {
 		s.recount(ws)
 	}
 	t.active, t.inGracePeriod, t.options = t.active[:0], nil, s.planOptions
-	s.hints = queueHints{}
+	s.hints.Reset()
 	return err
 }
 
@@ -122,32 +123,9 @@ func (s *Session) recount(ws *WorkloadState) {
 	}
 }
 
-// queueHints record the changes that could help a waiting replica, as kube-scheduler's queueing hints do.
-type queueHints struct {
-	// room is set if a live node has gained room or been opened, and quota if a quota has gained room.
-	room, quota           bool
-	nodeDied, nodeRemoved bool
-	// cordonedRoom is set if a node that is cordoned or paused has gained room, which few replicas can use.
-	cordonedRoom bool
-	// moved holds the shapes of the replicas that have come to a node or are leaving one.
-	moved []*model.Shape
-}
-
-func (h *queueHints) freeRoomOn(node *model.Node) {
-	if node.Cordoned || node.State != model.NodeActive {
-		h.cordonedRoom = true
-	} else {
-		h.room = true
-	}
-}
-
 func (t *Trial) hintMoved(shape *model.Shape) {
-	s := t.session
-	if s == nil || len(s.waiting) == 0 {
-		return
-	}
-	if moved := s.hints.moved; len(moved) == 0 || moved[len(moved)-1] != shape {
-		s.hints.moved = append(moved, shape)
+	if s := t.session; s != nil && len(s.waiting) > 0 {
+		s.hints.Move(shape)
 	}
 }
 
@@ -158,52 +136,26 @@ func (t *Trial) wakeWaiting() {
 		return
 	}
 	for _, ws := range s.waiting {
-		if !ws.awake && s.hints.mayHelp(ws) {
+		if !ws.awake && ws.mayGainFrom(&s.hints) {
 			ws.wake()
 			ws.dirty = true
 		}
 	}
-	s.hints = queueHints{moved: s.hints.moved[:0]}
+	s.hints.Reset()
 }
 
-func (h *queueHints) mayHelp(ws *WorkloadState) bool {
-	if h.quota && ws.Refused != nil && ws.Refused.Rejection == "" {
+func (ws *WorkloadState) mayGainFrom(changes *hints.Changes) bool {
+	if changes.Quota && ws.Refused != nil && ws.Refused.Rejection == "" {
 		return true
 	}
 	var tested *model.Shape
 	for _, rep := range ws.queue.waiting {
 		if shape := rep.Template.Shape; rep.pending() && shape != tested {
-			if h.room || h.mayOpenNodeTo(shape) {
+			if changes.MayOpenNodeTo(shape) {
 				return true
 			}
 			tested = shape
 		}
 	}
 	return false
-}
-
-// mayOpenNodeTo covers the rules by which a change on one node decides whether a replica may have another.
-func (h *queueHints) mayOpenNodeTo(shape *model.Shape) bool {
-	anyMoved := func(peers model.Peers) bool {
-		return slices.ContainsFunc(h.moved, func(other *model.Shape) bool { return peers.Include(other.Namespace, other.Labels) })
-	}
-	spreadChanged := func(rule model.Spread) bool {
-		return rule.Hard && (h.nodeRemoved || h.nodeDied && rule.HonorTaints || anyMoved(rule.Peers))
-	}
-	peersMoved := func(rule model.PeerRule) bool { return anyMoved(rule.Peers) }
-	if slices.ContainsFunc(shape.Spread, spreadChanged) || slices.ContainsFunc(shape.Affinity, peersMoved) {
-		return true
-	}
-	if h.cordonedRoom && (shape.Binding != model.Scheduled || shape.Tolerations.Tolerate(model.CordonTaint)) {
-		return true
-	}
-	if !h.nodeRemoved && !h.cordonedRoom {
-		return false
-	}
-	// A replica keeps its claims, and repels others, until it has ended or its dead node is removed.
-	repels := func(rule model.PeerRule) bool { return rule.Peers.Include(shape.Namespace, shape.Labels) }
-	return slices.ContainsFunc(shape.AntiAffinity, peersMoved) || slices.ContainsFunc(h.moved, func(other *model.Shape) bool {
-		sharesClaims := len(other.Claims) > 0 && len(shape.Claims) > 0 && other.Namespace == shape.Namespace
-		return sharesClaims || slices.ContainsFunc(other.AntiAffinity, repels)
-	})
 }

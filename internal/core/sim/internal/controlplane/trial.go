@@ -94,7 +94,7 @@ type Trial struct {
 
 // workDone measures a trial in operations, so that the number of trials does not depend on a clock.
 type workDone struct {
-	// Attempts counts the tries at placing a replica, and shapeChanges those that cost a pass over the nodes.
+	// Attempts counts the tries at placing a replica, and shapeChanges those that can cost a pass over the nodes.
 	Attempts, ShapeChanges, ListedReplicas int
 }
 
@@ -127,7 +127,8 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 		case w.RaisedBy != "" && !w.Template.RejectedWhole && t.lags():
 			ws.startUnscaled(t, w, i)
 		case ws.untouched && ws.firstSerial == t.serial && !options.Afresh:
-			ws.dirty, ws.Rollout.ended = true, false
+			// If its controller has had a turn and found nothing to do, it needs no other.
+			ws.Rollout.ended = false
 			t.serial += int64(len(ws.Replicas))
 		default:
 			ws.start(t, w, i)

@@ -239,3 +239,6 @@ func (ws *WorkloadState) Rejection() string {
 
 // Status says what the workload's controller wants and cannot have.
 func (ws *WorkloadState) Status() controllerStatus { return ws.controller.status() }
+
+// Untouched reports whether nothing has happened to the workload. It then ends as it does in any other such trial.
+func (ws *WorkloadState) Untouched() bool { return ws.untouched && !ws.Trial.options.Afresh }

@@ -37,3 +37,24 @@ func (k Key) Term(term model.Term) Key {
 	}
 	return k
 }
+
+// NodeRules adds all that decides which nodes the rules admit.
+func (k Key) NodeRules(rules []model.NodeRule) Key {
+	k = k.Number(int64(len(rules)))
+	for i := range rules {
+		k = k.Number(int64(rules[i].Kind)).Number(int64(len(rules[i].AnyOf)))
+		for _, term := range rules[i].AnyOf {
+			k = k.Term(term)
+		}
+	}
+	return k
+}
+
+// Tolerations adds all that decides which taints are tolerated, though not for how long.
+func (k Key) Tolerations(tolerations model.Tolerations) Key {
+	k = k.Number(int64(len(tolerations)))
+	for _, t := range tolerations {
+		k = k.Text(t.Key).Text(t.Value).Flag(t.AnyValue).Text(string(t.Effect))
+	}
+	return k
+}

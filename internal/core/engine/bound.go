@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// scoresAreBounded reports whether a node's level limits its own scores for this shape.
+func (cs *compiledShape) scoresAreBounded() bool {
+	return cs.scorer.isDefault && cs.shape.Profile.Weights[model.ScoreFit] > 0 && !cs.bindsClaims
+}
+
+func (s *nodeScorer) levelWeights() levelWeights {
+	weights := levelWeights{fit: float64(s.profile.Weights[model.ScoreFit])}
+	if s.profile.BalanceAfter {
+		weights.balance = float64(s.balanceWeight())
+	}
+	return weights
+}
+
+// levelCursor goes down those levels of one size that have nodes. It takes the replica's effect to be the best that the size allows.
+type levelCursor struct {
+	size  *sizeGroup
+	level int
+	// limit is the most that a node of this level can score by itself. It is -1 below the last level.
+	limit int64
+	// A limit is the level times perLevel, plus change, rounded down, plus extra.
+	perLevel, change float64
+	extra            int64
+	// The replica takes at least cpu and memory, in percent. It adds imbalance to a node's, give or take leeway.
+	cpu, memory, imbalance, leeway float64
+}
+
+func (s *nodeScorer) cursor(size *sizeGroup, weights levelWeights) levelCursor {
+	most, least := s.cpu*size.perCPU.most-s.memory*size.perByte.least, s.cpu*size.perCPU.least-s.memory*size.perByte.most
+	c := levelCursor{
+		size: size, level: size.highest + 1, perLevel: (weights.fit + weights.balance) / levelsPerPoint, extra: s.images.most,
+		cpu:       min(s.cpu, s.scoredCPU)*size.perCPU.least - roundingError,
+		memory:    min(s.memory, s.scoredMemory)*size.perByte.least - roundingError,
+		imbalance: (most + least) / 2, leeway: (most-least)/2 + roundingError,
+	}
+	// The replica can improve the balance by no more than its own imbalance.
+	evened := (math.Abs(c.imbalance) + c.leeway) / 2
+	c.change = weights.balance*evened - weights.fit*(c.cpu+c.memory)/2
+	if !s.profile.BalanceAfter {
+		c.extra += s.balanceWeight() * s.balanceScore(0, int64(min(evened, 50))+1)
+	}
+	c.descend()
+	return c
+}
+
+func (c *levelCursor) descend() {
+	for c.level--; c.level >= c.size.lowest && len(c.size.levels[c.level]) == 0; {
+		c.level--
+	}
+	switch {
+	case c.level < c.size.lowest:
+		c.limit = -1
+	case c.level == unknownLevel:
+		c.limit = math.MaxInt32
+	default:
+		c.limit = int64(min(max(0, float64(c.level)*c.perLevel+c.change), 100*levelsPerPoint*c.perLevel)) + c.extra
+	}
+}
+
+// bestByLevels is bestOf for a set of nodes, of which it scores only those that might beat the best key so far.
+func (cs *compiledShape) bestByLevels(open nodeset.Set, best rankKey) rankKey {
+	s, weights := &cs.cluster.scratch, cs.scorer.levelWeights()
+	s.cursors = s.cursors[:0]
+	limit := int64(-1)
+	for _, size := range cs.cluster.resources.levelIndex(weights).sizes {
+		s.cursors = append(s.cursors, cs.scorer.cursor(size, weights))
+		limit = max(limit, s.cursors[len(s.cursors)-1].limit)
+	}
+	mostRelative := slices.Max(s.relative)
+	for limit >= 0 && limit+mostRelative >= best.score() {
+		next := int64(-1)
+		for i := range s.cursors {
+			c := &s.cursors[i]
+			for ; c.limit == limit; c.descend() {
+				best = cs.bestOfLevel(c, open, mostRelative, best)
+			}
+			next = max(next, c.limit)
+		}
+		limit = next
+	}
+	return best
+}
+
+// bestOfLevel works out a closer limit for each node of the cursor's level, and scores the node only if that could win.
+func (cs *compiledShape) bestOfLevel(c *levelCursor, open nodeset.Set, mostRelative int64, best rankKey) rankKey {
+	scorer, relative, positions := &cs.scorer, cs.cluster.scratch.relative, cs.filter.Positions
+	limits := entryLimits{
+		cpu: toFixed(c.cpu), memory: toFixed(c.memory), imbalance: toFixed(c.imbalance), leeway: toFixed(c.leeway),
+		fitWeight: scorer.profile.Weights[model.ScoreFit], balanceWeight: scorer.balanceWeight(), images: scorer.images.most,
+		ranks: cs.cluster.ties.rankOf, salt: cs.salt(), balanceAfter: scorer.profile.BalanceAfter,
+	}
+	for entries := c.size.levels[c.level]; len(entries) > 0; entries = entries[1:] {
+		key := int64(math.MaxInt32) << 31
+		if c.level != unknownLevel {
+			entries, key = limits.skipTo(entries, int64(best)-mostRelative<<32)
+			if len(entries) == 0 {
+				break
+			}
+		}
+		if node := entries[0].node; open.Has(node) && rankKey(key).plus(relative[positions[node].Class]) > best {
+			best = max(best, cs.bestOf([]NodeID{node}))
+		}
+	}
+	return best
+}
+
+// entryLimits is what it takes to limit the scores of single nodes of one size. The first four are as in the levelCursor.
+type entryLimits struct {
+	cpu, memory, imbalance, leeway   fixed
+	fitWeight, balanceWeight, images int64
+	ranks                            []uint32
+	salt                             uint32
+	balanceAfter                     bool
+}
+
+// skipTo drops entries until one's own scores could give it a rankKey above the given one, and returns the highest that they could.
+// The keys are signed, since the figures of a node without room can be negative. This is a search's hottest loop.
+func (l *entryLimits) skipTo(entries []levelEntry, above int64) (rest []levelEntry, key int64) {
+	for i := range entries {
+		e := &entries[i]
+		fit := ((e.cpu-l.cpu)>>fractionBits + (e.memory-l.memory)>>fractionBits) >> 1
+		imbalance := e.imbalance + l.imbalance
+		balance := int32(200<<fractionBits-max(imbalance, -imbalance)+l.leeway) >> (fractionBits + 1)
+		if !l.balanceAfter {
+			balance = 50 + (50+balance-e.balance)>>1
+		}
+		key = (1+l.images+l.fitWeight*int64(fit)+l.balanceWeight*int64(balance))<<32 + int64(l.ranks[e.node]^l.salt)
+		if key > above {
+			return entries[i:], key
+		}
+	}
+	return nil, 0
+}
