@@ -170,6 +170,28 @@ func TestHTMLGivesEachFixItsLinesAndACommandThatWorks(t *testing.T) {
 	}
 }
 
+func TestHTMLGivesASharedCauseOneCard(t *testing.T) {
+	files := nodesOf(1, 2) + deploymentOf("a-huge-one", 1, "100")
+	for i := range 10 {
+		files += deploymentOf(fmt.Sprint("app-", i), 1, "1")
+	}
+	path := rig.WriteFile(t, "full.yaml", files)
+	tab := browser.OpenFile(t, berthHTML(t, 1, "plan", "--trials", "1", "-f", path))
+	tab.Has("#causes .card", 2)
+	tab.Shows("#causes .card", "8 workloads with one cause", "8 waiting")
+	tab.Has("#causes .card:first-of-type .fix", 1)
+	added := filepath.Join(t.TempDir(), "added.yaml")
+	rig.Shell(t, tab.Text(".fix .shell")+" >"+added, "PATH="+filepath.Dir(berthBinary))
+	if left := berthPlan(t, "-f", path, "-f", added).Summary.Pending; left != 1 {
+		t.Errorf("with the card's fix %d replicas wait, want only the huge one", left)
+	}
+
+	tab.Click("#causes summary")
+	tab.Click(".members button")
+	tab.Click("#panel a")
+	tab.Shows(".card.linked", "8 workloads with one cause")
+}
+
 func TestHTMLInANarrowWindow(t *testing.T) {
 	tab := shopAfterLosingAZone(t)
 	for _, width := range []int64{960, 375} {

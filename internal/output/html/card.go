@@ -47,6 +47,8 @@ type card struct {
 type member struct {
 	subject
 	Status string
+	// Quote is what the API server or the scheduler says of it.
+	Quote string
 	// Fix is its own best, where the cause has none for them all.
 	Fix string
 }
@@ -120,7 +122,7 @@ func (view *planPage) sharedCard(cause api.Cause, position int) card {
 		c.Stuck = count(stuck, "rollout") + " cannot finish. The table of rollouts says what stays available."
 	}
 	for _, w := range phrase.First(cause.Workloads, mostTableRows) {
-		m := member{subject: view.subjectOf(w), Status: status(w, view.plan.Summary.Trials)}
+		m := member{subject: view.subjectOf(w), Status: status(w, view.plan.Summary.Trials), Quote: cmp.Or(w.Rejection, w.Message)}
 		if cause.Fix == nil && len(w.Fixes) > 0 {
 			m.Fix = w.Fixes[0].Summary + " " + phrase.Effect(w.Fixes[0], "its", view.Words).Text
 		}
@@ -145,7 +147,8 @@ func (view *planPage) sharedCard(cause api.Cause, position int) card {
 func (view *planPage) whyHasTheSameCauses() bool {
 	namespace := view.invocation.Namespace
 	elsewhere := func(w *api.Workload) bool { return w.Namespace != "" && w.Namespace != namespace }
-	return namespace == "" || !slices.ContainsFunc(view.plan.Causes, func(c api.Cause) bool { return slices.ContainsFunc(c.Workloads, elsewhere) })
+	hidden := func(c api.Cause) bool { return slices.ContainsFunc(c.Workloads, elsewhere) }
+	return namespace == "" || !slices.ContainsFunc(view.plan.Causes, hidden)
 }
 
 func status(w *api.Workload, trials int) string {

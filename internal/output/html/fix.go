@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	printsFix = "To print the fixed documents"
+	printsFix = "To print what it changes or adds, in full"
 	// A fix for hundreds of workloads repeats itself.
 	mostDiffLines = 40
 )

@@ -77,8 +77,6 @@ type mapWorkload struct {
 	// They are of a replica that waits if Waits is set, and otherwise of the last one placed, at that moment.
 	Refusals []int `json:"refusals,omitzero"`
 	Waits    bool  `json:"waits,omitzero"`
-	// Abridged is set if it was explained, but its refusals would pass mostRefusals.
-	Abridged bool `json:"abridged,omitzero"`
 }
 
 // replicaSize is what each of some replicas of one workload requests.
@@ -142,8 +140,7 @@ func newClusterMap(plan *api.Plan, positions map[*api.Workload]int) *clusterMap 
 		if !w.CandidatesMatter || w.Candidates == nil {
 			continue
 		}
-		drawn.Abridged = refusals > 0 && refusals+len(w.Candidates) > mostRefusals
-		if !drawn.Abridged {
+		if refusals == 0 || refusals+len(w.Candidates) <= mostRefusals {
 			refusals += len(w.Candidates)
 			drawn.Refusals = m.addRefusals(w.Candidates)
 		}

@@ -31,8 +31,8 @@ function tally(values) {
 }
 
 function abridgement(workload) {
-  if (!workload?.abridged) return null;
-  return element("p", "muted", `To keep this page small, it leaves out why each node refuses ${workload.name}. berth why says.`);
+  if (!workload?.waits || workload.refusals) return null;
+  return element("p", "muted", `This page does not have each node's reasons for refusing ${workload.name}. Ask berth why about it, with -v.`);
 }
 
 // A placed workload's refusals date from the moment at which its last replica was placed, and say nothing of the room now.
