@@ -94,8 +94,9 @@ func TestHTMLPromisesNoRoomThatANodeLacks(t *testing.T) {
 }
 
 func nodesOf(count, cores int) string {
-	return fmt.Sprintf("{apiVersion: berth/v1, kind: NodePool, metadata: {name: node}, spec: {count: %d, allocatable: {cpu: %d, memory: 64Gi}}}\n",
-		count, cores)
+	return fmt.Sprintf(`{apiVersion: berth/v1, kind: NodePool, metadata: {name: node},
+  spec: {count: %d, allocatable: {cpu: %d, memory: 64Gi}}}
+`, count, cores)
 }
 
 func deploymentOf(name string, replicas int, cpu string) string {
@@ -162,7 +163,8 @@ func TestHTMLGivesEachFixItsLinesAndACommandThatWorks(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			added := tab.Value(`[...document.querySelector(".diff:has(.added)").querySelectorAll(".added")].map(line => line.textContent).join("")`)
+			added := tab.Value(`[...document.querySelector(".diff:has(.added)").querySelectorAll(".added")]
+				.map(line => line.textContent).join("")`)
 			for line := range strings.Lines(added) {
 				rig.ExpectMentions(t, string(fixed), strings.Trim(line, "+- \n"))
 			}

@@ -106,7 +106,8 @@ func Open(t *testing.T, address string) *Tab {
 			t.Error(complaint)
 		}
 	})
-	if _, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: hurry}); err != nil {
+	script := page.AddScriptToEvaluateOnNewDocumentParams{Source: hurry}
+	if _, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, script); err != nil {
 		t.Fatal(err)
 	}
 	tab.Resize(1280, 800)
@@ -242,7 +243,8 @@ func (tab *Tab) InView(selector string) {
 // FitsWindow checks that nothing is wider than the window, and that no plain word in a table is broken across lines.
 func (tab *Tab) FitsWindow() {
 	tab.t.Helper()
-	tab.Expect(`[document.documentElement, ...document.querySelectorAll("section")].filter(e => e.scrollWidth > e.clientWidth + 8).map(e => e.id || e.tagName)`, "")
+	tab.Expect(`[document.documentElement, ...document.querySelectorAll("section")]
+		.filter(e => e.scrollWidth > e.clientWidth + 8).map(e => e.id || e.tagName)`, "")
 	tab.Expect(`[...document.querySelectorAll("th, td")].flatMap(cell => {
 		const broken = [], texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range();
 		for (let text; text = texts.nextNode();) {

@@ -70,7 +70,8 @@ func (h *host) facts(v *view) verdict.Facts {
 			}
 		}
 		if crashing != nil {
-			n := note.NotReady.New("%s ready for now, but crash-looping (%s)", english.Count(len(crashing), "replica"), english.Abridge(crashing, 3))
+			n := note.NotReady.New("%s ready for now, but crash-looping (%s)",
+				english.Count(len(crashing), "replica"), english.Abridge(crashing, 3))
 			facts.Notes = append(facts.Notes, n.Of(w.Subject()))
 		}
 		if unready != nil {

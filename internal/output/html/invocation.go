@@ -31,7 +31,8 @@ func (in Invocation) why(purpose string, name []string, flags ...string) []sugge
 	}
 	// Flags in the name come last, to override the user's.
 	first := min(len(name), 1)
-	return []suggestion{{purpose, shell.CommandLine(slices.Concat(in.Program, []string{"why"}, name[:first], in.Flags, name[first:], flags)...)}}
+	words := slices.Concat(in.Program, []string{"why"}, name[:first], in.Flags, name[first:], flags)
+	return []suggestion{{purpose, shell.CommandLine(words...)}}
 }
 
 // nameOf returns the words by which why finds a workload. It avoids -n, which also moves the objects in the files.

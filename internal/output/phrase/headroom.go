@@ -41,7 +41,8 @@ func Surge(s *api.Surge, words api.Words) string {
 	if s.Workloads == 0 {
 		return "No workload starts new replicas before it stops old ones."
 	}
-	return fmt.Sprintf("Every answer here counts %s, from %s.", count(s.Placed, "surge "+words.Replica), count(s.Workloads, "rolling workload"))
+	return fmt.Sprintf("Every answer here counts %s, from %s.",
+		count(s.Placed, "surge "+words.Replica), count(s.Workloads, "rolling workload"))
 }
 
 // LimitRemarks says what a sum of limits hides, or returns "".

@@ -4,7 +4,8 @@ function draw() {
   const choices = all("#severity input"), words = searchedWords();
   const chosen = choices.find((choice) => choice.value === view.severity) ?? choices[0];
   chosen.checked = true;
-  const found = filterLists((text, list) => words.every((word) => text.includes(word)) && ["", list.dataset.severity].includes(chosen.value));
+  const found = filterLists((text, list) =>
+    words.every((word) => text.includes(word)) && ["", list.dataset.severity].includes(chosen.value));
   for (const section of all(".severity")) section.hidden = !section.querySelector("[data-list]:not([hidden])");
   byId("found").textContent = words.length || chosen.value ? `${number(found)} found` : "";
 }

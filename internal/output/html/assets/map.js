@@ -108,7 +108,8 @@ function paint(canvas, members) {
     pen.fillStyle = ink;
     if (picked.node === node) pen.fillRect(x, y, inner, inner);
   }
-  const nodeAt = ({ offsetX, offsetY }) => offsetX < columns * side && members[Math.floor(offsetY / side) * columns + Math.floor(offsetX / side)];
+  const nodeAt = ({ offsetX, offsetY }) =>
+    offsetX < columns * side && members[Math.floor(offsetY / side) * columns + Math.floor(offsetX / side)];
   canvas.onclick = (event) => nodeAt(event) && pickNode(nodeAt(event));
   canvas.onmousemove = (event) => { canvas.title = nodeAt(event)?.name ?? ""; };
 }
@@ -124,7 +125,7 @@ function byInterest(members) {
 function zoneSummary(at, members) {
   const whole = zoneMembers[at], live = whole.filter((node) => !isDown(node));
   const total = (field) => live.reduce((sum, node) => sum + node[field][picked.measure], 0);
-  const parts = [members.length < whole.length ? `${number(members.length)} of ${count(whole.length, "node")}` : count(whole.length, "node")];
+  const parts = [(members.length < whole.length ? `${number(members.length)} of ` : "") + count(whole.length, "node")];
   if (live.length < whole.length) parts.push(live.length ? `${number(whole.length - live.length)} down` : "all down");
   if (live.length) parts.push(fullness(total("requested"), total("size")));
   return parts.join(" · ");
@@ -139,7 +140,8 @@ function zoneOf(at, members, canvases) {
   if (crowded() && members.length > FIRST_TILES) {
     const canvas = element("canvas");
     canvas.setAttribute("role", "img");
-    canvas.setAttribute("aria-label", `How full each of ${count(members.length, "node")} is. The buttons that follow, and the search, reach each one.`);
+    canvas.setAttribute("aria-label",
+      `How full each of ${count(members.length, "node")} is. The buttons that follow, and the search, reach each one.`);
     canvases.push([canvas, members]);
     zone.append(canvas);
   }

@@ -46,7 +46,9 @@ function neighbour(members, from, [right, down]) {
   for (const member of members) {
     const box = member.getBoundingClientRect(), across = box.left - origin.left, below = box.top - origin.top;
     const ahead = across * right + below * down, aside = Math.abs(across * down + below * right);
-    if (ahead > 1 && aside < (down ? origin.width : origin.height) && ahead + 3 * aside < least) [best, least] = [member, ahead + 3 * aside];
+    if (ahead > 1 && aside < (down ? origin.width : origin.height) && ahead + 3 * aside < least) {
+      [best, least] = [member, ahead + 3 * aside];
+    }
   }
   return best;
 }

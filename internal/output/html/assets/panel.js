@@ -32,7 +32,7 @@ function tally(values) {
 
 function abridgement(workload) {
   if (!workload?.waits || workload.refusals) return null;
-  return element("p", "muted", `This page does not have each node's reasons for refusing ${workload.name}. Ask berth why about it, with -v.`);
+  return element("p", "muted", `For each node's reasons, ask berth why -v about ${workload.name}.`);
 }
 
 // A placed workload's refusals date from the moment at which its last replica was placed, and say nothing of the room now.
@@ -42,7 +42,7 @@ function refusalsOn(node) {
   return (picked.workload ? [picked.workload] : waiting).flatMap((workload) => {
     const reasons = reasonsOf(workload, node), then = `When the last ${words.replica} of ${workload.name} was placed`;
     if (!reasons) return [];
-    if (reasons.length === 0 && workload.waits) return [element("p", "", `No rule of this node refuses ${workload.name}, which waits for another reason.`)];
+    if (reasons.length === 0 && workload.waits) return [element("p", "", `${workload.name} waits, but not because this node refuses it.`)];
     if (reasons.length === 0) return [element("p", "", `${then}, this node passed every rule. It may have no room for another.`)];
     return titled(workload.waits ? `Refuses ${workload.name}` : `${then}, this node refused it`, reasons.map(([message, detail, source]) =>
       [sign("bad"), ` ${message}${detail && `: ${detail}`} `, element("code", "muted", source)]));
@@ -146,6 +146,7 @@ function drawWorkloads(matching) {
   const listed = matching.filter((workload) => workload.reported || view.search), left = listed.length - workloadRowsShown;
   for (const id of ["workloads", "to-workloads"]) byId(id).hidden = listed.length === 0;
   byId("workload-rows").replaceChildren(...listed.slice(0, workloadRowsShown).map((workload) =>
-    row(workloadLink(workload, "row"), workload.kind, element("span", "", sign(toneOf(workload)), ` ${statusOf(workload)}`), whereabouts(workload))));
+    row(workloadLink(workload, "row"), workload.kind,
+      element("span", "", sign(toneOf(workload)), ` ${statusOf(workload)}`), whereabouts(workload))));
   Object.assign(byId("more-workloads"), { hidden: left <= 0, textContent: `Show more (${number(left)} left)` });
 }

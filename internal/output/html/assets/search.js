@@ -83,5 +83,6 @@ function runSearch() {
 function drawResults({ results, summary }) {
   byId("found").textContent = summary;
   byId("results").replaceChildren(...results.map((result) =>
-    button("chip", `result ${result.kind} ${result.name}`, () => showOnMap(result), result.name, " ", element("span", "muted", result.kind))));
+    button("chip", `result ${result.kind} ${result.name}`, () => showOnMap(result),
+      result.name, " ", element("span", "muted", result.kind))));
 }

@@ -19,7 +19,8 @@ function filterLists(matches) {
     const shown = new Set(matching.length > most + 1 ? matching.slice(0, most) : matching);
     for (const item of items) item.hidden = !shown.has(item);
     list.hidden = shown.size === 0;
-    if (more) Object.assign(more, { hidden: shown.size === matching.length, textContent: `Show ${number(matching.length - shown.size)} more` });
+    const left = matching.length - shown.size;
+    if (more) Object.assign(more, { hidden: left === 0, textContent: `Show ${number(left)} more` });
     found += matching.length;
   }
   return found;
