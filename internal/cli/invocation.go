@@ -27,6 +27,10 @@ func pagesFor(command *cobra.Command, streams Streams) html.Invocation {
 			in.Namespace = value
 		case "file", "cluster":
 			in.ReadsStdin = in.ReadsStdin || value == "-"
+		case "set":
+			// It may be a password. With no "=", Helm refuses the placeholder, and so cannot render something else.
+			value = "YOUR-VALUE"
+			in.HidesValues = true
 		case "host":
 			if address, err := url.Parse(value); err == nil && address.User != nil {
 				value = address.Redacted()

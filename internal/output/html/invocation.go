@@ -16,6 +16,8 @@ type Invocation struct {
 	Namespace string
 	// ReadsStdin is set if one of the inputs was standard input.
 	ReadsStdin bool
+	// HidesValues is set if Flags has a placeholder for each --set.
+	HidesValues bool
 }
 
 // suggestion is a command to copy, and what it is for.
@@ -28,6 +30,9 @@ func (in Invocation) why(purpose string, name []string, flags ...string) []sugge
 	}
 	if in.ReadsStdin {
 		purpose += ", given the same standard input"
+	}
+	if in.HidesValues {
+		purpose += ", once you have put your --set values back"
 	}
 	// Flags in the name come last, to override the user's.
 	first := min(len(name), 1)
