@@ -67,10 +67,7 @@ func (c *Cluster) Check(ctx context.Context, o CheckOptions) (*api.Check, error)
 	options.Authored = c.loaded.Platform.Authored
 	options.Wording = q.wording
 	options.Accepted = q.accepted
-	options.BeforeFiles, err = c.loaded.Before()
-	if err != nil {
-		return nil, err
-	}
+	options.BeforeFiles = c.loaded.Before
 	result, err := check.Run(ctx, q.result, options)
 	if err != nil {
 		return nil, err

@@ -43,7 +43,11 @@ func (c *checker) checkAffectedWorkloads(checked []*workloadChecker) error {
 	if len(hasProblem) == 0 || c.BeforeFiles == nil {
 		return nil
 	}
-	before, err := c.planned.Replan(context.TODO(), c.BeforeFiles)
+	withoutFiles, err := c.BeforeFiles()
+	if withoutFiles == nil {
+		return err
+	}
+	before, err := c.planned.Replan(context.TODO(), withoutFiles)
 	if err != nil {
 		return err
 	}

@@ -48,8 +48,8 @@ type Options struct {
 	FailOn Severity
 	// Accepted is what the user has given with --assume.
 	Accepted verdict.Acceptances
-	// BeforeFiles is the cluster before the files are applied, and nil if there are no files.
-	BeforeFiles *model.Scenario
+	// BeforeFiles, if set, returns the cluster before the files are applied, or nil if there are no files. Few checks need it.
+	BeforeFiles func() (*model.Scenario, error)
 }
 
 // Ignore silences one kind of finding on the workloads of one name or, with none, everywhere.

@@ -44,7 +44,7 @@ func TestOnlyPolicyFaultsCountOutsideTheFiles(t *testing.T) {
 	old := []*model.Workload{faulty("crashing", model.NotStarting), faulty("together", model.NotApart)}
 	before := cluster(nodes(1000, "a"), old...)
 	after := cluster(before.Nodes, append(old, inFiles(deployment("web", 1, 100)))...)
-	expectErrors(t, run(t, after, Options{BeforeFiles: before}), "not-apart together")
+	expectErrors(t, run(t, after, Options{BeforeFiles: giving(before)}), "not-apart together")
 	expectErrors(t, run(t, before, Options{}), "not-running crashing", "not-apart together")
 }
 
@@ -55,7 +55,7 @@ func TestHarmToAnotherWorkloadPointsAtThePreemptor(t *testing.T) {
 	urgent.Template.Shape.Priority, urgent.Template.Shape.Preempts = 10, true
 	before := cluster(nodes(1000, "a"), batch, neverFitted)
 
-	result := run(t, cluster(before.Nodes, batch, neverFitted, urgent), Options{BeforeFiles: before})
+	result := run(t, cluster(before.Nodes, batch, neverFitted, urgent), Options{BeforeFiles: giving(before)})
 	expectErrors(t, result, "harms-other-workload batch")
 	if found := result.Findings[0]; found.Source != urgent.Source || !strings.Contains(found.Problem, "urgent preempts it") {
 		t.Errorf("the finding is %q at %s", found.Problem, found.Source)
@@ -227,4 +227,8 @@ func randomCluster(random modeltest.Random) *model.Scenario {
 		}
 	}
 	return scenario
+}
+
+func giving(scenario *model.Scenario) func() (*model.Scenario, error) {
+	return func() (*model.Scenario, error) { return scenario, nil }
 }

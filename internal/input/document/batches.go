@@ -135,7 +135,7 @@ func (s *stream) readBatches(input io.Reader, line int, format listFormat, paren
 		queue = queue[1:]
 		<-b.done
 		if len(leftOver) > 0 {
-			b.text = append(leftOver, b.text...)
+			b.text = slices.Concat(leftOver, b.text)
 			format.findItems(b, ownPreparer())
 		}
 		for i := range b.items {

@@ -42,7 +42,8 @@ func expectBatchesToChangeNothing(t *testing.T, text string, batchBytes int) {
 }
 
 var awkwardValues = []any{
-	nil, true, 0, -12, 1.5, 1e30, "", "yes", "No", "null", "~", "007", "0x1f", "0b12ab", "1e3", "1_000", "12e4f", "10.0.0.1", "100m", "25%",
+	nil, true, 0, -12, 1.5, 1e30, "", "yes", "No", "null", "~", "007", "0x1f", "0b12ab", "1e3", "1_000", "12e4f",
+	"10.0.0.1", "100m", "25%",
 	"2026-01-05T09:00:00Z", "-", "- a", "--flag=x", "a: b", "a:", "a #b", "#", "it's", `say "hi"`, `back\slash`, " lead", "trail ", "é ✓ 😀",
 	"tab\there", "\u2028", "{a}", "[a]", "*a", "&a", "!a", "|", "<<", ".", ".5", ".inf", "one\ntwo", "one\n\n  two\n", "end\n\n", " a\nb",
 	strings.Repeat("a long sentence ", 12) + "ends", strings.Repeat("long: and quoted ", 12), strings.Repeat("tab\t and  spaces ", 12),
@@ -90,8 +91,8 @@ func randomList(t testing.TB, random *rand.Rand) (inYAML, inJSON string) {
 
 func damage(random *rand.Rand, text string) string {
 	insertions := []string{
-		"", " ", "  ", "\n", "\n\n", "\t", "\r", "#", " # c", ":", ": ", "- ", "\n- ", "\n---\n", "'", `"`, `\`, ",", "{", "}", "]", "&x ", "*x", "|",
-		"\xff", "\ufeff", "\n  kind: Pod\n", `"kind":"Pod",`,
+		"", " ", "  ", "\n", "\n\n", "\t", "\r", "#", " # c", ":", ": ", "- ", "\n- ", "\n---\n", "'", `"`, `\`, ",", "{", "}", "]",
+		"&x ", "*x", "|", "\xff", "\ufeff", "\n  kind: Pod\n", `"kind":"Pod",`,
 	}
 	at := random.IntN(len(text))
 	if random.IntN(8) == 0 {
@@ -132,7 +133,8 @@ func expectSameAsParser(t *testing.T, text string) (taken bool) {
 	if err := yaml.Unmarshal([]byte(text[:length]), &parsed); err != nil {
 		t.Fatalf("%q gives %s, and the parser says: %v", text[:length], got, err)
 	}
-	c := converter{place: func(int) model.Source { return model.Source{} }, warn: func(key IgnoredKey) { t.Errorf("%s is ignored", key.Key) }}
+	c := converter{place: func(int) model.Source { return model.Source{} }}
+	c.warn = func(key IgnoredKey) { t.Errorf("%s is ignored", key.Key) }
 	if want, err := c.convert(parsed.Content[0].Content[0]); err != nil || !bytes.Equal(got, want) {
 		t.Fatalf("%q gives\n%q, want\n%q (%v)", text[:length], got, want, err)
 	}

@@ -61,7 +61,7 @@ func plainValue(value []byte) string {
 		return cmp.Or(boolean(string(value)), isString)
 	case first >= '1' && first <= '9' && !mayBeNumber(value):
 		return isString
-	case first >= '0' && first <= '9' && len(value) < 19 && len(bytes.TrimLeft(value, "0123456789")) == 0 && (first > '0' || len(value) == 1):
+	case isPlainInteger(value):
 		return string(value)
 	case strings.IndexByte(" ?:,[]{}#&*!|>'\"%@`<", first) >= 0, first == '-' && (len(value) == 1 || value[1] == ' '):
 		return ""
@@ -74,6 +74,11 @@ func plainValue(value []byte) string {
 		return isString
 	}
 	return json
+}
+
+// isPlainInteger holds for a number that YAML and JSON write alike, and that fits in 64 bits.
+func isPlainInteger(value []byte) bool {
+	return len(value) < 19 && len(bytes.TrimLeft(value, "0123456789")) == 0 && (value[0] != '0' || len(value) == 1)
 }
 
 // mayBeNumber is for a scalar that starts with a digit other than 0.

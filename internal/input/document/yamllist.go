@@ -43,13 +43,13 @@ func findYAMLItems(b *batch, prepare Preparer) {
 	for b.used < len(b.text) {
 		text := b.text[b.used:]
 		start := len(b.converted)
-		converted, length := block.convertItem(b.converted, text)
+		var length int
+		b.converted, length = block.convertItem(b.converted, text)
 		if length == 0 {
 			length = cmp.Or(bytes.Index(text, itemBreak)+1, len(text))
-			converted = append(b.converted, parseItemAlone(text[:length])...)
+			b.converted = append(b.converted, parseItemAlone(text[:length])...)
 		}
-		b.converted = converted
-		next = prepareItem(converted[start:], next.typeMeta, prepare)
+		next = prepareItem(b.converted[start:], next.typeMeta, prepare)
 		// An item with no kind must wait for the list's.
 		if next.json == nil || next.kind == "" || next.isList() {
 			return

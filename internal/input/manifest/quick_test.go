@@ -24,7 +24,8 @@ import (
 func randomJSON(random *rand.Rand, t reflect.Type) string {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	if random.IntN(150) == 0 {
-		return pick("null", "null", "null", "7", "1.5", "9999999999", `"text"`, "true", "[]", "{}", `{"unknown":1}`, `{"name":"a","name":"a"}`, "tru")
+		return pick("null", "null", "null", "7", "1.5", "9999999999", `"text"`, "true",
+			"[]", "{}", `{"unknown":1}`, `{"name":"a","name":"a"}`, "tru")
 	}
 	switch t {
 	case reflect.TypeFor[metav1.Time]():
@@ -67,7 +68,9 @@ func randomJSON(random *rand.Rand, t reflect.Type) string {
 func TestTheQuickDecoderGivesWhatDecodeGives(t *testing.T) {
 	const objects = 3000
 	random, decoder := rand.New(rand.NewPCG(1, 1)), NewQuickDecoder(&Pool{})
-	types := []reflect.Type{reflect.TypeFor[corev1.Pod](), reflect.TypeFor[appsv1.StatefulSet](), reflect.TypeFor[corev1.PersistentVolume]()}
+	types := []reflect.Type{
+		reflect.TypeFor[corev1.Pod](), reflect.TypeFor[appsv1.StatefulSet](), reflect.TypeFor[corev1.PersistentVolume](),
+	}
 	var got, want []any
 	for i := range objects {
 		goType := types[i%len(types)]

@@ -70,7 +70,8 @@ func readWith(t *testing.T, source []Source, prepared bool) string {
 		return err.Error()
 	}
 	objects := set.manifests.Store()
-	return describe(reflect.ValueOf([]any{objects.Pods.Values, objects.Now, objects.Notes.All, objects.Controllers.Values, objects.Storage}))
+	kept := []any{objects.Pods.Values, objects.Now, objects.Notes.All, objects.Controllers.Values, objects.Storage}
+	return describe(reflect.ValueOf(kept))
 }
 
 func TestPreparingDocumentsChangesNothingThatIsRead(t *testing.T) {

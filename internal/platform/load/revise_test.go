@@ -138,8 +138,8 @@ func (r randomObjects) cluster() []string {
 
 func (r randomObjects) change() (documents []string) {
 	for range 1 + r.IntN(2) {
-		pool := fmt.Sprintf("{apiVersion: berth/v1, kind: NodePool, metadata: {name: p}, spec: {count: %d, allocatable: {cpu: 4, memory: 1Gi}}}",
-			r.IntN(3))
+		pool := fmt.Sprintf("{apiVersion: berth/v1, kind: NodePool, metadata: {name: p}, "+
+			"spec: {count: %d, allocatable: {cpu: 4, memory: 1Gi}}}", r.IntN(3))
 		controller := r.controller(r.kind(), r.pick("shop", "shop", "bank", "bank", "new"), r.name(), "")
 		documents = append(documents, cmp.Or(r.rarely(4, r.node(), r.node(), pool, r.other()), controller))
 	}

@@ -18,12 +18,14 @@ func TestRequestsAreWhatKubernetesAddsUp(t *testing.T) {
 	list := func() corev1.ResourceList {
 		one, memory := resource.MustParse("1"), resource.MustParse("1Gi")
 		usual := corev1.ResourceList{"cpu": one, "memory": memory}
-		return []corev1.ResourceList{usual, usual, usual, nil, {"cpu": one}, {"cpu": resource.MustParse("2"), "memory": memory}}[random.IntN(6)]
+		larger := corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": memory}
+		return []corev1.ResourceList{usual, usual, usual, nil, {"cpu": one}, larger}[random.IntN(6)]
 	}
 	for range 2000 {
 		pod := &corev1.Pod{}
 		for _, name := range []string{"a", "b"}[:1+random.IntN(2)] {
-			pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: name, Resources: corev1.ResourceRequirements{Requests: list()}})
+			container := corev1.Container{Name: name, Resources: corev1.ResourceRequirements{Requests: list()}}
+			pod.Spec.Containers = append(pod.Spec.Containers, container)
 			status := corev1.ContainerStatus{Name: name, AllocatedResources: list()}
 			if random.IntN(4) > 0 {
 				status.Resources = &corev1.ResourceRequirements{Requests: list()}

@@ -107,6 +107,14 @@ func (c *Compact) View() *corev1.Pod {
 	return pod
 }
 
+// WithOwnSpec is View, with a spec in which anything may be changed.
+func (c *Compact) WithOwnSpec() *corev1.Pod {
+	pod := c.View()
+	shared := pod.Spec
+	shared.DeepCopyInto(&pod.Spec)
+	return pod
+}
+
 func viewContainers(compact []compactContainer) []corev1.Container {
 	containers := make([]corev1.Container, len(compact))
 	for i, c := range compact {

@@ -3,6 +3,7 @@ package podstatus
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // A message of the cluster's can repeat a value from a pod, a mount option or a URL.
@@ -10,10 +11,10 @@ var (
 	rejectedValue  = regexp.MustCompile(`((?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*"|[^"].*)`)
 	urlCredentials = regexp.MustCompile(`://(?:[^\s@"/]*:[^\s@"]*|[^/\s@]+)@`)
 	urlQuery       = regexp.MustCompile(`(://[^\s?"]+\?)[^\s"]+`)
-	secretSetting  = regexp.MustCompile(
+	secretSetting  = compiledWhenUsed(
 		`(?i)([\w.-]*(?:pass(?:word|wd)?|pwd|secret|token|credentials?|key|authorization)[\w.-]*"?\s*=\s*|` +
 			`(?:password|passwd|token)"?:\s*|bearer\s+)("[^"]*"|[^\s,;]+)`)
-	secretMember = regexp.MustCompile(
+	secretMember = compiledWhenUsed(
 		`(?i)("[\w.-]*(?:pass|secret|token|credential|key)[\w.-]*"\s*:\s*|\b[\w.-]*(?:secret|access|api|private)[_-]?key\w*:\s*|` +
 			`--[\w-]*(?:pass|secret|token|key)[\w-]*\s+|authorization:\s*(?:basic|bearer)?\s*)("[^"]*"|[^\s,;]+)`)
 	commandOutput = regexp.MustCompile(`(?s)\s*Mounting (?:command|arguments):.*?(Output:|$)`)
@@ -28,8 +29,8 @@ func SafeMessage(message string) string {
 	message = rejectedValue.ReplaceAllString(message, "${1}"+hidden)
 	message = urlCredentials.ReplaceAllString(message, "://"+hidden+"@")
 	message = urlQuery.ReplaceAllString(message, "${1}"+hidden)
-	message = secretMember.ReplaceAllString(message, "${1}"+hidden)
-	message = secretSetting.ReplaceAllString(message, "${1}"+hidden)
+	message = secretMember().ReplaceAllString(message, "${1}"+hidden)
+	message = secretSetting().ReplaceAllString(message, "${1}"+hidden)
 	if len(message) > mostBytes {
 		return strings.ToValidUTF8(message[:mostBytes], "") + "…"
 	}
@@ -61,3 +62,8 @@ var (
 	SchedulerMessage = regexp.MustCompile(`^\d+/\d+ nodes are available: .*`)
 	FailedProbe      = regexp.MustCompile(`^(Liveness|Readiness|Startup) probe (failed|errored)`)
 )
+
+// compiledWhenUsed is for an expression that would add a millisecond to every start of the program.
+func compiledWhenUsed(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}

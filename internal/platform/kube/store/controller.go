@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -104,7 +105,8 @@ func (c *Controller) Desired(active int) int {
 
 // NewPod returns a pod as the controller would send it, before its own additions.
 func (c *Controller) NewPod() *corev1.Pod {
-	pod := c.Template.View().DeepCopy()
+	pod := c.Template.WithOwnSpec()
+	pod.Labels, pod.Annotations = maps.Clone(pod.Labels), maps.Clone(pod.Annotations)
 	pod.Name = c.Name
 	return pod
 }

@@ -101,14 +101,8 @@ func (s Signature) Key(bound bool, nominated string) SharedPodKey {
 	return sha256.Sum256(text)
 }
 
-// Pod returns a copy of the pruned pod that the caller may change, but for its labels.
-func (shared *SharedPod) Pod() *corev1.Pod {
-	view := shared.Pruned.View()
-	view.Labels = nil
-	pod := view.DeepCopy()
-	pod.Labels = shared.Labels
-	return pod
-}
+// Pod returns a copy of the pruned pod. The caller may change its spec, but not its labels, annotations or status.
+func (shared *SharedPod) Pod() *corev1.Pod { return shared.Pruned.WithOwnSpec() }
 
 // RecordSelectedKeys adds the pod labels that a spec's affinities and spreads test to SelectedKeys.
 func (s *Store) RecordSelectedKeys(spec *corev1.PodSpec) {
