@@ -87,6 +87,8 @@ func (in Input) resolve() (*load.Input, error) {
 type Cluster struct {
 	loaded    *load.Cluster
 	namespace string
+	// onStandIns is set for the questions that can be asked of a cluster whose nodes may not be read.
+	onStandIns bool
 }
 
 // Load reads the sources. An error in one names the file, the line and the cause.
@@ -114,10 +116,19 @@ func WarningsOf(err error) []string {
 // ErrNoNodes is the error of a question that needs nodes, where the sources hold none.
 var ErrNoNodes = errors.New("there are no nodes to place anything on")
 
+// allowingStandIns returns the cluster for a question that is not only about nodes.
+func (c *Cluster) allowingStandIns() *Cluster {
+	allowing := *c
+	allowing.onStandIns = true
+	return &allowing
+}
+
 func (c *Cluster) requireNodes() error {
 	switch scenario := c.loaded.Scenario; {
-	case len(scenario.Nodes) > 0:
+	case len(scenario.Nodes) > 0, scenario.NodesUnread && c.onStandIns:
 		return nil
+	case scenario.NodesUnread:
+		return errors.New("this question needs the cluster's nodes, and berth may not list them; plan, why, diff and check do without")
 	case len(scenario.Described) > 0:
 		return errors.New("there are no nodes to place anything on; at least one NodePool needs a count above 0")
 	}

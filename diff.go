@@ -3,6 +3,7 @@ package berth
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/berth-scheduler/berth/api"
@@ -111,7 +112,7 @@ func (c *Cluster) planBothSides(ctx context.Context, o Options) (before, after d
 func (c *Cluster) planSide(ctx context.Context, loaded *load.Cluster, scenario *model.Scenario, o Options) (diffSide, error) {
 	withScenario := *loaded
 	withScenario.Scenario = scenario
-	side := &Cluster{loaded: &withScenario, namespace: c.namespace}
+	side := &Cluster{loaded: &withScenario, namespace: c.namespace, onStandIns: true}
 	if err := side.requireNodes(); err != nil {
 		return diffSide{}, err
 	}
@@ -159,6 +160,9 @@ func addFindings(ctx context.Context, result *diff.Result, before, after diffSid
 func addSurvival(ctx context.Context, result *diff.Result, before, after diffSide, o DiffOptions) error {
 	if len(o.Survive) == 0 {
 		return nil
+	}
+	if err := (&Cluster{loaded: after.loaded}).requireNodes(); err != nil {
+		return fmt.Errorf("--survive: %w", err)
 	}
 	var sweeps [2][]api.Sweep
 	for i, side := range []diffSide{after, before} {

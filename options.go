@@ -73,7 +73,7 @@ func (c *Cluster) simulate(ctx context.Context, o Options) (*question, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := sim.Options{Trials: o.Trials, Seed: uint64(o.Seed), Lose: lose, Progress: o.progress("Trial")}
+	options := sim.Options{Trials: o.Trials, Seed: uint64(o.Seed), Lose: lose, StandIns: c.onStandIns, Progress: o.progress("Trial")}
 	result, err := sim.Run(ctx, c.loaded.Scenario, options)
 	if err != nil {
 		return nil, err

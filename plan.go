@@ -19,12 +19,12 @@ func hasProblem(w *api.Workload) bool { return w.HasProblem }
 
 // Plan says where the deploy lands, and what is left waiting or refused.
 func (c *Cluster) Plan(ctx context.Context, o Options) (*api.Plan, error) {
-	q, scaleUps, err := c.simulateDeploy(ctx, o)
+	q, scaleUps, err := c.allowingStandIns().simulateDeploy(ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	b := plan.DescribeAll(q.result, q.wording)
-	b.Plan.Answer = q.answer(kindPlan, verdict.OfPlan(q.result))
+	b.Plan.Answer = q.answer(kindPlan, verdict.OfPlan(q.result).OfDeploy(q.result.Outcomes))
 	b.Plan.ScaleUp = scaleUps
 	if o.Explain {
 		if err := b.Explain(ctx, c.loaded, hasProblem, o.OnProgress); err != nil {
@@ -37,7 +37,7 @@ func (c *Cluster) Plan(ctx context.Context, o Options) (*api.Plan, error) {
 // Why says why a workload waits, or why it lands where it does, and proves fixes. The name is NAME, KIND/NAME or
 // NAMESPACE/NAME, of a workload or of one pod. With no name it explains everything that has something wrong.
 func (c *Cluster) Why(ctx context.Context, name string, o Options) (*api.Plan, error) {
-	q, scaleUps, err := c.simulateDeploy(ctx, o)
+	q, scaleUps, err := c.allowingStandIns().simulateDeploy(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (q *question) describeProblems(namespace string) *plan.Builder {
 	refused := slices.DeleteFunc(slices.Clone(result.Scenario().Refused), func(o model.RefusedObject) bool {
 		return namespace != "" && o.Namespace != namespace && o.Namespace != ""
 	})
-	answer := q.answer(kindPlan, verdict.OfPart(result, outcomes, refused))
+	answer := q.answer(kindPlan, verdict.OfPart(result, outcomes, refused).OfDeploy(outcomes))
 	shown := slices.DeleteFunc(outcomes, func(o *sim.Outcome) bool { return !o.HasProblem() && len(o.Workload.Failures) == 0 })
 	slices.SortStableFunc(shown, func(a, b *sim.Outcome) int {
 		return model.FalseFirst(a.CuredByNodeDeletion(), b.CuredByNodeDeletion())

@@ -162,12 +162,10 @@ func TestKubernetesIsReadLive(t *testing.T) {
 	})
 
 	t.Run("a user who may list too little", func(t *testing.T) {
-		for allowed, needed := range map[string]string{"nodes": "pods", "pods": "nodes"} {
-			limited := limitedTo(t, cluster, "only-"+allowed, allowed)
-			for _, command := range []string{"plan", "snapshot"} {
-				if r := (invocation{}).run(t, append([]string{command}, limited...)...).expect(t, 2, "permission to list "+needed); r.stdout != "" {
-					t.Errorf("%s printed %s", command, r.stdout)
-				}
+		limited := limitedTo(t, cluster, "only-nodes", "nodes")
+		for _, command := range []string{"plan", "snapshot"} {
+			if r := (invocation{}).run(t, append([]string{command}, limited...)...).expect(t, 2, "permission to list pods"); r.stdout != "" {
+				t.Errorf("%s printed %s", command, r.stdout)
 			}
 		}
 	})

@@ -54,6 +54,7 @@ secret, so the pods of a template that has one are renamed.`,
 		},
 	}
 	flags.registerCluster(command)
+	command.Flags().StringVarP(&flags.namespace, "namespace", "n", "", "the `NAMESPACE` to save if you may not list the pods of all")
 	command.Flags().StringVar(&path, "to", "", "write to `FILE`, which is replaced only by a whole snapshot (default standard output)")
 	return command
 }

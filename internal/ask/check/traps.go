@@ -26,6 +26,9 @@ func Traps(ctx context.Context, planned *sim.Result, options Options, asked map[
 			s.checkAsWritten()
 		}
 		kept := slices.DeleteFunc(c.result.Findings[first:], func(f *Finding) bool {
+			if f.NeedsNodes && c.scenario.NodesUnread {
+				return true
+			}
 			return f.Severity == Note || o.HasProblem() && slices.Contains(toldByThePlan, f.Kind)
 		})
 		c.result.Findings = c.result.Findings[:first+len(kept)]

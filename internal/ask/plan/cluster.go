@@ -20,6 +20,9 @@ func describeCluster(result *sim.Result) api.Cluster {
 		Nodes: make([]api.Node, len(state.Nodes())),
 	}
 	resources := resourcesWorthShowing(state)
+	if scenario.NodesUnread {
+		resources = nil // stand-ins have no size
+	}
 	for _, resource := range resources {
 		cluster.Resources = append(cluster.Resources, resource.Name())
 	}

@@ -96,6 +96,9 @@ func stalledByStrategy(o *sim.Outcome) string {
 	case limits.Strategy == model.StopFirst:
 		return fmt.Sprintf("With stop-first (%s) the task that a waiting one replaces is gone already, and the others wait their turn. %s",
 			limits.Source, noRollback)
+	case limits.InBatches:
+		return fmt.Sprintf("Its old replicas stay until %s can be ready beside them (%s).",
+			english.Count(min(o.Desired, limits.Surge.Up(o.Desired)), "new one"), limits.Source)
 	case o.Workload.Mode == model.Replicated:
 		return fmt.Sprintf("The rollout stops no more old replicas until a new one is ready: "+
 			"maxUnavailable %s lets %d of %d be down, and maxSurge %s allows %d extra (%s).",

@@ -53,3 +53,12 @@ func ProblemOf(o *sim.Outcome) Problem {
 	}
 	return problem
 }
+
+// OfDeploy returns the facts for a question that is only about where some workloads go, and not about how full the nodes are.
+// If none of those needs a node, it does not matter that the free room is unknown.
+func (f Facts) OfDeploy(outcomes []*sim.Outcome) Facts {
+	if !slices.ContainsFunc(outcomes, (*sim.Outcome).Changes) {
+		f.Notes = slices.DeleteFunc(slices.Clone(f.Notes), func(n note.Note) bool { return n.Kind == note.FreeRoom })
+	}
+	return f
+}

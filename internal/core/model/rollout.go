@@ -20,6 +20,8 @@ const (
 type Rollout struct {
 	Strategy           Strategy
 	Surge, Unavailable Share
+	// InBatches keeps the old replicas until every new one that the surge allows is ready, as a blue-green update does.
+	InBatches bool
 	// Parallelism of 0 means all at once.
 	Parallelism int
 	// Partition is how many of a Numbered workload's first replicas stay as they are.

@@ -27,6 +27,8 @@ type Scenario struct {
 	NodeAutoscalers []NodeAutoscaler
 	// ListsNodes is set if the inputs hold all of a cluster's nodes, so that any other has been deleted.
 	ListsNodes bool
+	// NodesUnread is set if the cluster has nodes that the user may not see. Nodes then holds none, or stand-ins.
+	NodesUnread bool
 	// ReadAt is when a live cluster was read, in Unix seconds, and 0 for any other input.
 	ReadAt int64
 	// NotesIfPlacing are given only if the plan looks for a node for some replica.

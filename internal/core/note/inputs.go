@@ -30,6 +30,20 @@ var (
 		When:    "A dump's nodes have really run, but it holds the pods of one namespace at most, or services and no tasks.",
 		Assumed: "nothing else runs on the nodes",
 	})
+	FreeRoom = define(Kind{
+		ID: "free-room", Effect: Gap, AboutRoom: true,
+		When:    "A live read could not list the nodes, or the pods of other namespaces, so the room on the nodes is unknown.",
+		Assumed: "the nodes have room for what the plan places",
+	})
+	NamespaceNotRead = define(Kind{
+		ID: "namespace-not-read", Effect: Gap, MayPlace: true,
+		When:    "A live read could see only one namespace, and a file's object is in another, or a pod must run beside those of another.",
+		Assumed: "the other namespaces hold nothing that matters",
+	})
+	OneNamespace = define(Kind{
+		ID: "one-namespace", Effect: Info,
+		When: "A live read could list the pods of only one namespace, so the answer says nothing of the others.",
+	})
 	KindNotRead = define(Kind{
 		ID: "kind-not-read", Effect: Gap,
 		When:    "A live read could not list a kind that can refuse, change or add the pods in question.",

@@ -4,8 +4,16 @@ package note
 var (
 	OperatorPods = define(Kind{
 		ID: "operator-pods", Effect: Gap, AboutRoom: true,
-		When:    "A file adds or changes a custom resource whose operator makes pods.",
+		When:    "A file adds or changes a custom resource that makes pods, and berth does not know its kind or does not follow all of it.",
 		Assumed: "its pods run, and leave room for the rest",
+	})
+	OperatorDefaults = define(Kind{
+		ID: "operator-defaults", Effect: Assumption,
+		When: "No pod of a custom resource is running. Its operator is taken to be installed with its default settings.",
+	})
+	OperatorKeepsPods = define(Kind{
+		ID: "operator-keeps-pods", Effect: Info,
+		When: "A file changes a custom resource, and its operator leaves running pods as they are, for good or for a time.",
 	})
 	CustomResource = define(Kind{
 		ID: "custom-resource", Effect: Assumption, AboutRoom: true,

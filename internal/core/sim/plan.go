@@ -21,6 +21,8 @@ type Options struct {
 	Step bool
 	// Afresh has no trial take over anything from the one before. It is slower and changes no result, which tests check.
 	Afresh bool
+	// StandIns has a scenario whose nodes could not be read planned on nodes that refuse nothing.
+	StandIns bool
 	// Progress, if set, is called before each trial.
 	Progress func(trial, of int)
 
@@ -72,6 +74,9 @@ type planner struct {
 func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Result, error) {
 	if err := checkLimits(scenario); err != nil {
 		return nil, err
+	}
+	if options.StandIns && scenario.NodesUnread && len(scenario.Nodes) == 0 {
+		scenario = onStandIns(scenario)
 	}
 	p := &planner{scenario: scenario, options: options, base: controlplane.NewBaseline(scenario)}
 	p.options.derived, p.options.goOn = true, nil

@@ -154,7 +154,7 @@ func (r *Result) Examine(o *Outcome, examine func(Attempt)) {
 	switch {
 	case len(o.waiting) > 0:
 		examineWaiting(o.waiting[0], examine)
-	case len(o.placed) > 0 && o.lastPlaced().Node >= 0:
+	case len(o.placed) > 0 && o.lastPlaced().Node >= 0 && !r.Scenario().NodesUnread:
 		examinePlaced(o.lastPlaced(), examine)
 	}
 }

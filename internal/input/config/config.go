@@ -1,4 +1,4 @@
-// Package config reads berth's own objects, NodePool and Policy. They serve Kubernetes and Swarm alike.
+// Package config reads berth's own objects. NodePool and Policy serve Kubernetes and Swarm alike, and WorkloadKind only Kubernetes.
 package config
 
 import (
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -17,16 +18,17 @@ import (
 
 // The kinds, whose apiVersion is api.Version.
 const (
-	KindNodePool = "NodePool"
-	KindPolicy   = "Policy"
+	KindNodePool     = "NodePool"
+	KindPolicy       = "Policy"
+	KindWorkloadKind = "WorkloadKind"
 )
 
-// Is reports whether a document is a NodePool or a Policy.
+// Is reports whether a document is of one of them.
 func Is(doc *document.Document) bool {
-	return doc.APIVersion == api.Version && (doc.Kind == KindNodePool || doc.Kind == KindPolicy)
+	return doc.APIVersion == api.Version && (doc.Kind == KindNodePool || doc.Kind == KindPolicy || doc.Kind == KindWorkloadKind)
 }
 
-// Set holds the NodePools and Policies among the inputs. A later one replaces an earlier one of its name.
+// Set holds the NodePools, Policies and WorkloadKinds among the inputs. A later one replaces an earlier one of its name.
 // The zero value is empty.
 type Set struct {
 	// pools is in the order of the inputs, and poolIndex finds one by name.
@@ -42,20 +44,25 @@ type Set struct {
 	policies        *policy.Set
 	policyDocuments []policy.Document
 	policy          *model.Policy
+
+	workloadKinds map[schema.GroupKind]*WorkloadKindSpec
 }
 
 // Clone returns a set to which more can be added without changing this one.
 func (s *Set) Clone() *Set {
 	return &Set{
 		pools: slices.Clone(s.pools), poolIndex: maps.Clone(s.poolIndex), nodes: maps.Clone(s.nodes),
-		policyDocuments: slices.Clip(s.policyDocuments), policy: s.policy,
+		policyDocuments: slices.Clip(s.policyDocuments), policy: s.policy, workloadKinds: s.workloadKinds,
 	}
 }
 
 // Add takes a document for which Is holds. desired is set if it is part of the change, not of the cluster as it is.
 func (s *Set) Add(doc *document.Document, desired bool) error {
-	if doc.Kind == KindNodePool {
+	switch doc.Kind {
+	case KindNodePool:
 		return s.addNodePool(doc, desired)
+	case KindWorkloadKind:
+		return s.addWorkloadKind(doc)
 	}
 	return s.addPolicy(doc)
 }

@@ -22,6 +22,12 @@ type Cluster interface {
 	Read(ctx context.Context, visit func(*document.Document) error) error
 }
 
+// Namespaced is a Cluster in which a user may have rights to one namespace only.
+type Namespaced interface {
+	// OrOnly returns the cluster with another namespace than its settings' to read if it may not read them all.
+	OrOnly(namespace string) Cluster
+}
+
 // Source stands in for the file and line of an object that was read from a cluster.
 var Source = model.Source{File: document.LiveName}
 

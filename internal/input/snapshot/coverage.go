@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/api"
@@ -23,13 +24,17 @@ type Coverage struct {
 	// Listed holds the kinds that were read in full.
 	Listed []string `json:"listed"`
 	Gaps   []Gap    `json:"gaps,omitempty"`
+	// Unserved holds, as KIND.GROUP, the custom kinds that berth can plan and the cluster does not have.
+	Unserved []string `json:"unserved,omitempty"`
 }
 
-// Gap is a kind that could not be listed.
+// Gap is a kind that could not be listed across the cluster.
 type Gap struct {
 	Kind string `json:"kind"`
 	// Reason is in berth's words, since the server's name the user.
 	Reason string `json:"reason"`
+	// Namespace is set if the kind was read in that one, and in no other.
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // Document returns the coverage as an item of a snapshot.
@@ -53,4 +58,17 @@ func ReadCoverage(doc *document.Document) (c Coverage, err error) {
 		return c, document.Errorf(doc.Start, "the snapshot's list of kinds is damaged: %v", err)
 	}
 	return c, nil
+}
+
+// Namespace returns the only one whose pods were read, or "" if all were.
+func (c Coverage) Namespace() string {
+	if at := slices.IndexFunc(c.Gaps, func(gap Gap) bool { return gap.Namespace != "" }); at >= 0 {
+		return c.Gaps[at].Namespace
+	}
+	return ""
+}
+
+// Lacks reports whether a kind was not read at all.
+func (c Coverage) Lacks(kind string) bool {
+	return slices.ContainsFunc(c.Gaps, func(gap Gap) bool { return gap.Kind == kind && gap.Namespace == "" })
 }

@@ -19,6 +19,9 @@ type nodeRow struct {
 
 // nodeTable shows how full each node is, or in a big cluster each zone.
 func (p *page) nodeTable(cluster *api.Cluster) {
+	if len(cluster.Resources) == 0 {
+		return // the nodes could not be read
+	}
 	header, groups := nodeRows(cluster, p.most(mostNodeRows))
 	if !slices.ContainsFunc(groups, func(g nodeRow) bool { return g.note != "" }) {
 		header = header[:1]

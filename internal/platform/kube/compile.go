@@ -18,6 +18,9 @@ import (
 
 // Compile returns the files with placement blocks and the Policy written as native rules.
 func (p *Platform) Compile(c *platform.Compilation) (string, error) {
+	if p.err != nil {
+		return "", p.err
+	}
 	hasDeployable := map[string]bool{}
 	for start := range c.Deployable {
 		hasDeployable[start.File] = true

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"hash/fnv"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform"
+	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podshape"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -24,6 +26,14 @@ func (p *Platform) Written() map[api.Object]uint64 {
 	written := map[api.Object]uint64{}
 	for _, manifest := range p.objects.Manifests.Values {
 		written[api.Object{Kind: manifest.Kind, Namespace: manifest.Namespace, Name: manifest.Name}] = manifest.Digest
+	}
+	for _, c := range p.objects.Controllers.Values {
+		// A custom resource with several groups of pods has a workload for each, under another name than its own.
+		if c.Operated != nil && c.Operated.Resource.FromFile && c.ID != c.Operated.Resource.ID {
+			digest := fnv.New64a()
+			fmt.Fprint(digest, c.Operated.Group.Identity.Whole, c.Operated.Group.Count, c.Operated.Group.Rollout.Unavailable)
+			written[api.Object{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}] = digest.Sum64()
+		}
 	}
 	return written
 }
@@ -66,11 +76,17 @@ func asApplied(c *store.Controller) (jsontext.Value, error) {
 		Metadata   metav1.ObjectMeta `json:"metadata"`
 		Spec       jsontext.Value    `json:"spec"`
 	}
-	if err := json.Unmarshal(c.Doc().JSON, &applied, jsontext.AllowDuplicateNames(true)); err != nil {
+	doc := c.Doc()
+	if c.Operated != nil {
+		doc = c.Operated.Resource.Doc
+	}
+	if err := json.Unmarshal(doc.JSON, &applied, jsontext.AllowDuplicateNames(true)); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.At, err)
 	}
-	applied.APIVersion = object.Named(c.Kind).APIVersion
-	applied.Kind = c.Kind
+	applied.APIVersion, applied.Kind = doc.APIVersion, doc.Kind
+	if c.Operated == nil {
+		applied.APIVersion = object.Named(c.Kind).APIVersion
+	}
 	applied.Metadata.Namespace = c.Namespace
 	record, err := json.Marshal(applied, object.Sparse)
 	if err != nil {
@@ -85,6 +101,9 @@ func podOf(c *store.Controller, w *model.Workload, replica int) *corev1.Pod {
 	pod := c.NewPod()
 	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: object.Pod}
 	pod.Namespace = c.Namespace
+	if c.Operated != nil {
+		return asOperatedPod(pod, c, w.FirstOrdinal+replica)
+	}
 	owner := metav1.OwnerReference{APIVersion: object.Named(c.Kind).APIVersion, Kind: c.Kind, Name: c.Name, Controller: new(true)}
 	number := strconv.Itoa(w.FirstOrdinal + replica)
 	labels := map[string]string{}
@@ -106,5 +125,19 @@ func podOf(c *store.Controller, w *model.Workload, replica int) *corev1.Pod {
 	}
 	pod.Name = cmp.Or(labels[appsv1.StatefulSetPodNameLabel], owner.Name+"-"+number)
 	pod.OwnerReferences = []metav1.OwnerReference{owner}
+	return pod
+}
+
+// asOperatedPod completes a pod of a custom resource.
+func asOperatedPod(pod *corev1.Pod, c *store.Controller, ordinal int) *corev1.Pod {
+	owner := custom.MadeUpOwner(c.ID)
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: api.Version, Kind: owner.Kind, Name: owner.Name, Controller: new(true)}}
+	pod.Name = c.Operated.PodName(ordinal)
+	if key := c.Operated.Group.RevisionKey; key != "" {
+		pod.Labels = object.WithKey(pod.Labels, key, c.TemplateHash())
+	}
+	if c.ActsAs() == object.DaemonSet {
+		podshape.AddDaemonTolerations(pod)
+	}
 	return pod
 }

@@ -1,6 +1,9 @@
 package kube
 
 import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
@@ -55,6 +58,9 @@ func podAutoscalerNotes(objects *store.Store) (notes []note.Note) {
 			what = "requests; those in the inputs are"
 		}
 		n := note.PodAutoscaler.New("%s may change its target's %s planned", scaler.Subject(), what).At(scaler.At).About(scaler.Subject())
+		if scaler.Target == scaler.ID {
+			n = note.PodAutoscaler.New("%s adds pods under load; only those that it has or starts with are planned", scaler.Subject()).At(scaler.At)
+		}
 		if scaler.Target.Name != "" {
 			n = n.On(scaler.Target.Subject())
 		}
@@ -85,4 +91,29 @@ func partialDumpNotes(objects *store.Store) []note.Note {
 	return []note.Note{note.PodsMissing.New(
 		"the nodes have run pods, but the inputs hold %s, so the nodes may be fuller than they look; save the pods with kubectl get -A",
 		held)}
+}
+
+// noteUnreadNamespaces finds what depends on the namespaces that a live read could not see.
+func noteUnreadNamespaces(notes *note.List, objects *store.Store, workloads []*model.Workload) {
+	only := objects.OnlyNamespace
+	if only == "" {
+		return
+	}
+	reachesOut := func(rule model.PeerRule) bool {
+		return rule.Peers.AnyNamespace || !slices.Equal(rule.Peers.Namespaces, []string{only})
+	}
+	for _, w := range workloads {
+		switch {
+		case w.Namespace != only && w.Intended:
+			notes.Add(note.NamespaceNotRead.New("its namespace was not read, so what runs there and what would refuse it are unknown").Of(w.Subject()))
+		case w.Template != nil && slices.ContainsFunc(w.Template.Shape.Affinity, reachesOut) && (w.Active() < w.Desired || w.RollsOut()):
+			notes.Add(note.NamespaceNotRead.New("it must run beside pods of namespaces that were not read").Of(w.Subject()))
+		}
+	}
+	for _, obj := range objects.Manifests.Values {
+		if _, isWorkload := objects.Controllers.Get(obj.ID); obj.Namespace != only && obj.Namespace != "" && !isWorkload && obj.Kind != object.Pod {
+			const format = "%s is in a namespace that was not read, so its effect there is unknown"
+			notes.AddOnce(obj.Namespace, note.NamespaceNotRead.New(format, obj.Subject()).At(obj.At).About(obj.Subject()))
+		}
+	}
 }

@@ -3,6 +3,7 @@
 // A document goes through them in this order:
 //
 //	read       decodes it, merges it into the cluster's object, and keeps what matters in the store
+//	operate    gives a controller to each group of pods that custom finds in a custom resource
 //	dryrun     says whether the API server would refuse it
 //	workload   turns a controller and its pods into a model.Workload, with
 //	podshape   for the pods' templates (using admit, inject, placement and storage), and
@@ -13,6 +14,7 @@
 package kube
 
 import (
+	"cmp"
 	"encoding/json"
 	"runtime"
 	"sync"
@@ -27,6 +29,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/compile"
 	"github.com/berth-scheduler/berth/internal/platform/kube/edit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/operate"
 	"github.com/berth-scheduler/berth/internal/platform/kube/resize"
 	"github.com/berth-scheduler/berth/internal/platform/kube/run"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -37,15 +40,18 @@ var _ platform.Platform = (*Platform)(nil)
 
 // Platform is the platform.Platform of manifests and kubectl's dumps. It is safe for concurrent use.
 type Platform struct {
-	// objects is asRead, with the files' controllers matched to the cluster's.
+	// objects is asRead, with controllers for custom resources, and with the files' controllers matched to the cluster's.
 	asRead, objects *store.Store
 	runnables       *run.Runnables
 	built           func() built
+	// err is a value in a custom resource that cannot be used.
+	err error
 }
 
 // New returns the platform of a store, which must not change again. runnables is nil unless the pods are to run on this machine.
 func New(objects *store.Store, runnables *run.Runnables) *Platform {
-	p := &Platform{asRead: objects, objects: compile.MatchToCluster(objects), runnables: runnables}
+	operated, err := operate.Apply(objects)
+	p := &Platform{asRead: objects, objects: compile.MatchToCluster(operated), runnables: runnables, err: err}
 	p.built = sync.OnceValue(func() built { return build(p.objects) })
 	return p
 }
@@ -64,7 +70,7 @@ func (p *Platform) Reuse(earlier *Platform) {
 // Scenario returns the cluster with the files applied over it. Every call returns the same one.
 func (p *Platform) Scenario() (*model.Scenario, error) {
 	b := p.built()
-	return b.scenario, b.err
+	return b.scenario, cmp.Or(p.err, b.err)
 }
 
 // Wording is that of the cluster's version of kube-scheduler.

@@ -19,7 +19,9 @@ func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
 	was := earlier.built()
 	from, to := earlier.asRead, p.asRead
 	changes := store.ChangedControllers(from, to)
-	reachesFar := func(change store.Change) bool { return !staysInNamespace(to, change) }
+	reachesFar := func(change store.Change) bool {
+		return !staysInNamespace(to, change) || p.objects.UsedByResources[change.ID]
+	}
 	if was.err != nil || from.OtherDocuments != to.OtherDocuments || !slices.Equal(from.Deleted, to.Deleted) ||
 		from.Now != to.Now || from.NodesHaveRun != to.NodesHaveRun ||
 		!reflect.DeepEqual(was.version, to.Version()) || slices.ContainsFunc(changes, reachesFar) {

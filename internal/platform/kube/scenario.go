@@ -90,6 +90,7 @@ func (b *built) begin(objects *store.Store, nodes []*model.Node) workload.Input 
 		Budgets:         b.budgets,
 		Quotas:          applied.Quotas,
 		ListsNodes:      objects.ListedKinds[object.Node],
+		NodesUnread:     objects.NodesUnread,
 		ReadAt:          objects.ReadAt,
 	}
 	if b.scheduler.Samples(len(nodes)) {
@@ -107,6 +108,7 @@ func (b *built) finish(in workload.Input) {
 	noteVersion(in.Notes, b.version)
 	in.DryRun.NoteGatedFields()
 	noteMerges(in.Notes, in.Objects)
+	noteUnreadNamespaces(in.Notes, in.Objects, b.scenario.Workloads)
 	b.scenario.Notes = slices.Concat(in.Notes.All, b.clusterNotes, placement.OperatorNotes(in.Objects))
 }
 

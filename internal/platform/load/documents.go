@@ -30,6 +30,8 @@ type documentSet struct {
 	// customAPIs are those that the CustomResourceDefinitions so far add, and rendered says what each rendered object came from.
 	customAPIs []string
 	rendered   map[render.Name]*document.Rendering
+	// hasNamespace is set if the user has said where objects with no namespace go.
+	hasNamespace bool
 	// runnables is set only if the workloads are to run on this machine.
 	runnables *run.Runnables
 }
@@ -37,6 +39,7 @@ type documentSet struct {
 func newDocumentSet(in *Input) *documentSet {
 	own := &config.Set{}
 	set := &documentSet{config: own, manifests: read.New(in.Namespace, own), stacks: swarm.NewInputs(in.Stack, in.Env)}
+	set.hasNamespace = in.Namespace != ""
 	set.stacks.KeepsDigests = in.KeepDigests
 	return set
 }
@@ -45,13 +48,14 @@ func newDocumentSet(in *Input) *documentSet {
 func (s *documentSet) clone() *documentSet {
 	own := s.config.Clone()
 	return &documentSet{
-		config:     own,
-		manifests:  s.manifests.Clone(own),
-		stacks:     s.stacks.Clone(),
-		coverages:  slices.Clip(s.coverages),
-		hasNodes:   s.hasNodes,
-		customAPIs: slices.Clip(s.customAPIs),
-		rendered:   maps.Clone(s.rendered),
+		config:       own,
+		manifests:    s.manifests.Clone(own),
+		stacks:       s.stacks.Clone(),
+		coverages:    slices.Clip(s.coverages),
+		hasNodes:     s.hasNodes,
+		customAPIs:   slices.Clip(s.customAPIs),
+		rendered:     maps.Clone(s.rendered),
+		hasNamespace: s.hasNamespace,
 	}
 }
 
@@ -65,6 +69,11 @@ func (s *documentSet) addCurrent(doc *document.Document) error {
 		coverage, err := snapshot.ReadCoverage(doc)
 		s.coverages = append(s.coverages, coverage)
 		s.manifests.Store().SetServerVersion(coverage.ServerVersion)
+		// No other cluster is to be read for the nodes that this one would not show.
+		s.hasNodes = s.hasNodes || coverage.Lacks(object.Node)
+		if !s.hasNamespace && coverage.Namespace() != "" {
+			s.manifests.Store().DefaultNamespace = coverage.Namespace()
+		}
 		return err
 	}
 	return s.add(doc, store.FromCluster)

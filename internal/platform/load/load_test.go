@@ -67,6 +67,8 @@ func objectOfKind(k *object.Kind, name string) string {
 	switch k.Name {
 	case object.SchedulerConfiguration, object.PodSecurityConfiguration:
 		head = fmt.Sprintf("apiVersion: %s, kind: %s", k.APIVersion, k.Name)
+	case object.WorkloadKind:
+		return "{" + head + fmt.Sprintf("spec: {group: example.com, kind: %s, pods: [{template: spec.template}]}}", name)
 	case object.Policy:
 		return "{" + head + fmt.Sprintf("spec: {tenants: [{name: tenant-%s, namespaces: [team-%[1]s]}]}}", name)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/platform/kube/read"
 )
 
@@ -144,6 +145,9 @@ func (r *reader) readLive(ctx context.Context, source Source, forSwarm bool, vis
 	cluster, err := source.findLive(forSwarm)
 	if err != nil {
 		return err
+	}
+	if namespaced, has := cluster.(live.Namespaced); has && r.in.Namespace != "" {
+		cluster = namespaced.OrOnly(r.in.Namespace)
 	}
 	if r.in.OnConnect != nil {
 		r.in.OnConnect(cluster.String())

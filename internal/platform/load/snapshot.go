@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -18,9 +19,9 @@ import (
 // Snapshot writes what placement needs of the current sources, without secrets. It returns its warnings.
 func Snapshot(ctx context.Context, in *Input, out io.Writer) (warnings []string, err error) {
 	r := &reader{in: in}
-	saved := newSavedItems()
 	// Objects are read as for a plan too, so that what is saved can be planned.
 	set := newDocumentSet(in)
+	saved := newSavedItems(set.config)
 	err = r.readCurrent(ctx, func(doc *document.Document) error {
 		if err := set.addCurrent(doc); err != nil {
 			return err
@@ -45,8 +46,13 @@ func Snapshot(ctx context.Context, in *Input, out io.Writer) (warnings []string,
 		r.notes.Add(note.NotSaved.New("the snapshot holds no nodes"))
 	}
 	for _, coverage := range set.coverages {
+		if namespace := coverage.Namespace(); namespace != "" {
+			r.notes.Add(note.NotSaved.New("the snapshot holds only namespace %s, as berth may not list the pods of others", namespace))
+		}
 		for _, gap := range coverage.Gaps {
-			r.notes.Add(store.NoteOfGap(gap))
+			if gap.Namespace == "" {
+				r.notes.Add(store.NoteOfGap(gap))
+			}
 		}
 	}
 	return note.Messages(r.notes.All), saved.write(out)
@@ -59,9 +65,9 @@ type savedItems struct {
 	others     [][]byte
 }
 
-func newSavedItems() *savedItems {
+func newSavedItems(own *config.Set) *savedItems {
 	salt := snapshot.NewSalt()
-	return &savedItems{salt: salt, kubernetes: redact.NewRedactor(salt)}
+	return &savedItems{salt: salt, kubernetes: redact.NewRedactor(salt, own)}
 }
 
 // add says whether anything of the document is kept.

@@ -35,7 +35,7 @@ func Files() (map[string][]byte, error) {
 func (s schemas) fieldsPage() []byte {
 	page := bytes.NewBufferString(generated + `# Fields
 
-Unknown fields are refused. For editors there are JSON Schemas of [Policy and NodePool](../../schema/berth.schema.json) and of
+Unknown fields are refused. For editors there are JSON Schemas of [Policy, NodePool and WorkloadKind](../../schema/berth.schema.json) and of
 [the block](../../schema/placement.schema.json); with the YAML language server, start a file with
 ` + "`# yaml-language-server: $schema=PATH`.\n")
 	section := func(title, intro, prefix string, schema *jsonschema.Schema) {
@@ -45,6 +45,8 @@ Unknown fields are refused. For editors there are JSON Schemas of [Policy and No
 	section("Placement block", "The pod template's annotation `berth/placement`, or a service's `x-placement`.", "", s.block)
 	section("Policy", "`apiVersion: berth/v1`, `kind: Policy`.", "spec.", s.policy)
 	section("NodePool", "`apiVersion: berth/v1`, `kind: NodePool`.", "spec.", s.nodePool)
+	section("WorkloadKind", "`apiVersion: berth/v1`, `kind: WorkloadKind`. See [custom resources](../custom-resources.md#adding-a-kind).",
+		"spec.", s.workloadKind)
 	return page.Bytes()
 }
 
@@ -68,6 +70,8 @@ func typeName(schema *jsonschema.Schema) string {
 	switch {
 	case schema.Items != nil:
 		return "list"
+	case slices.Contains(schema.Types, "string") && slices.Contains(schema.Types, "integer"):
+		return "whole number or percentage"
 	case schema.Type == "string":
 		return "text"
 	case schema.Type == "integer" || slices.Contains(schema.Types, "integer"):

@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -24,7 +25,8 @@ func oneOf(values ...any) []any { return values }
 func schemaOf[T any]() (*jsonschema.Schema, error) {
 	text := func() *jsonschema.Schema { return &jsonschema.Schema{Type: "string"} }
 	return jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[resource.Quantity](): {Types: []string{"string", "number"}},
+		reflect.TypeFor[resource.Quantity]():  {Types: []string{"string", "number"}},
+		reflect.TypeFor[intstr.IntOrString](): {Types: []string{"string", "integer"}},
 		reflect.TypeFor[corev1.Taint](): {Type: "object", Required: []string{"key", "effect"}, Properties: map[string]*jsonschema.Schema{
 			"key": text(), "value": text(), "effect": {Enum: oneOf(model.NoSchedule, model.PreferNoSchedule, model.NoExecute)},
 		}},
@@ -32,7 +34,7 @@ func schemaOf[T any]() (*jsonschema.Schema, error) {
 }
 
 // schemas holds one for each thing that users write.
-type schemas struct{ block, policy, nodePool *jsonschema.Schema }
+type schemas struct{ block, policy, nodePool, workloadKind *jsonschema.Schema }
 
 func newSchemas() (s schemas, err error) {
 	s.block, err = schemaOf[policy.Block]()
@@ -47,6 +49,13 @@ func newSchemas() (s schemas, err error) {
 	if err != nil {
 		return s, err
 	}
+	s.workloadKind, err = schemaOf[config.WorkloadKindSpec]()
+	if err != nil {
+		return s, err
+	}
+	pods := s.workloadKind.Properties["pods"].Items
+	pods.Properties["like"].Enum = oneOf("Deployment", "StatefulSet", "DaemonSet")
+	pods.Properties["update"].Enum = oneOf(config.UpdateRolling, config.UpdateOnDelete, config.UpdateRecreate, config.UpdateBlueGreen)
 	s.block.Properties["gang"].Minimum = new(1.0)
 	for _, labels := range []string{"prefer", "avoid", "require"} {
 		// A block takes true and 4 as the text that they are.
@@ -74,7 +83,9 @@ func (s schemas) files() (map[string][]byte, error) {
 	block.Title = "Placement block"
 	files := map[string][]byte{}
 	for path, schema := range map[string]*jsonschema.Schema{
-		"schema/berth.schema.json":     {Title: "berth's objects", OneOf: []*jsonschema.Schema{object("Policy", s.policy), object("NodePool", s.nodePool)}},
+		"schema/berth.schema.json": {Title: "berth's objects", OneOf: []*jsonschema.Schema{
+			object("Policy", s.policy), object("NodePool", s.nodePool), object("WorkloadKind", s.workloadKind),
+		}},
 		"schema/placement.schema.json": block,
 	} {
 		schema.Schema = dialect

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -38,10 +39,22 @@ func (r *liveRead) readAddOns(ctx context.Context) error {
 			}
 		}
 	}
-	return r.readOperatorKinds(ctx, served)
+	for _, known := range custom.Kinds {
+		at := slices.IndexFunc(served, func(kind *object.Kind) bool { return kind.GroupKind() == known.GroupKind })
+		if at < 0 && len(served) > 0 {
+			r.coverage.Unserved = append(r.coverage.Unserved, known.String())
+		}
+		if at < 0 {
+			continue
+		}
+		if err := r.readKind(ctx, served[at]); err != nil {
+			return err
+		}
+	}
+	return r.readOperatorKinds(ctx, slices.DeleteFunc(served, func(kind *object.Kind) bool { return custom.Find(kind.GroupKind(), nil) != nil }))
 }
 
-// readOperatorKinds reads the custom resources that make pods, so that a file can be seen to leave one unchanged. A cluster may serve
+// readOperatorKinds reads the other custom resources that make pods, so that a file can be seen to leave one unchanged. A cluster may serve
 // hundreds of kinds, so it lists those that are known to make pods, those that own something already read, and their owners in turn.
 func (r *liveRead) readOperatorKinds(ctx context.Context, served []*object.Kind) error {
 	for {
@@ -54,7 +67,7 @@ func (r *liveRead) readOperatorKinds(ctx context.Context, served []*object.Kind)
 		var found []*document.Document
 		// A failure leaves no gap of its own. Each such resource among the files is a gap until it is seen to be unchanged.
 		_ = r.list(ctx, served[i], func(docs []*document.Document, _ bool) error {
-			found = append(found, slices.DeleteFunc(docs, func(doc *document.Document) bool { return !object.MakesPodsByOperator(doc) })...)
+			found = append(found, docs...)
 			return nil
 		})
 		if err := r.visitAll(found); err != nil {
@@ -93,6 +106,7 @@ func (r *liveRead) discover(ctx context.Context) (served []*object.Kind, err err
 				}
 				kind := &object.Kind{
 					Name: object.KindName(apiVersion, resource.ResponseKind.Kind), APIVersion: apiVersion, Plural: resource.Resource,
+					Namespaced: resource.Scope == discoveryv2.ScopeNamespace,
 				}
 				if !seen[kind.GroupKind()] {
 					seen[kind.GroupKind()] = true

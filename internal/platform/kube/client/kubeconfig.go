@@ -42,18 +42,24 @@ func Find(kubeconfig, contextName string) (live.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &kubernetes{name: name, client: client}, nil
+	// With no namespace in the settings it is "default", as for kubectl.
+	namespace, _, _ := loaderOf(kubeconfig, contextName).Namespace()
+	return &kubernetes{name: name, client: client, fallback: cmp.Or(namespace, metav1.NamespaceDefault)}, nil
 }
 
-// findKubernetes also finds the cluster that the program runs in. The name holds no credentials.
-func findKubernetes(kubeconfig, contextName string) (config *rest.Config, name string, err error) {
+func loaderOf(kubeconfig, contextName string) clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	// Migration would write to the user's home, and the warning would repeat our error.
 	rules.ExplicitPath = kubeconfig
 	rules.MigrationRules = nil
 	rules.WarnIfAllMissing = false
 	// With no ClusterDefaults among the overrides, there is no fallback to localhost:8080.
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+}
+
+// findKubernetes also finds the cluster that the program runs in. The name holds no credentials.
+func findKubernetes(kubeconfig, contextName string) (config *rest.Config, name string, err error) {
+	loader := loaderOf(kubeconfig, contextName)
 	config, err = loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", errNotConfigured

@@ -39,6 +39,8 @@ var pauses = []time.Duration{200 * time.Millisecond, 600 * time.Millisecond, 120
 type kubernetes struct {
 	name   string
 	client *rest.RESTClient
+	// fallback is the namespace to read if the user may not list pods across the cluster.
+	fallback string
 }
 
 func (k *kubernetes) String() string { return k.name }
@@ -68,10 +70,15 @@ type liveRead struct {
 	coverage snapshot.Coverage
 	// owners holds the kinds that own any of the objects read so far.
 	owners map[schema.GroupKind]bool
+	// namespace is set once the read has had to narrow itself to the fallback.
+	namespace string
 }
 
 // readKind visits the objects of a kind in the table, or records a gap.
 func (r *liveRead) readKind(ctx context.Context, kind *object.Kind) error {
+	if kind.Name == object.Namespace && r.namespace != "" {
+		return r.readOwnNamespace(ctx, kind)
+	}
 	// Half a list would pass for the whole. Pods are too many to hold back, but without them the read fails anyway.
 	var held []*document.Document
 	var visitErr error
@@ -86,19 +93,26 @@ func (r *liveRead) readKind(ctx context.Context, kind *object.Kind) error {
 		held = append(held, docs...)
 		return nil
 	})
-	switch reason := gapReason(kind, err); {
+	switch reason := gapReason(kind, err, r.namespaceOf(kind)); {
 	case visitErr != nil:
 		return visitErr
+	case err == nil && r.namespaceOf(kind) != "":
+		r.coverNamespace(kind)
+		return r.visitAll(held)
 	case err == nil:
 		r.coverage.Listed = append(r.coverage.Listed, kind.Name)
 		return r.visitAll(held)
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case reason != "" && kind.NeededFor != object.AnyAnswer:
+	case apierrors.IsForbidden(err) && kind.Name == object.Pod && r.namespace == "":
+		r.namespace = r.fallback
+		return r.readKind(ctx, kind)
+	case reason != "" && kind.NeededFor != object.AnyAnswer, apierrors.IsForbidden(err) && kind.Name == object.Node:
 		r.coverage.Gaps = append(r.coverage.Gaps, snapshot.Gap{Kind: kind.Name, Reason: reason})
 		return nil
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("no answer is possible without %s; %s said: %w", permission(kind), r.name, err)
+		return fmt.Errorf("no answer is possible without %s or in namespace %s; if yours is another, name it with -n. %s said: %w",
+			permission(kind, ""), r.namespace, r.name, err)
 	}
 	return cannotList(r.name, ResourceOf(kind), err)
 }
@@ -169,7 +183,7 @@ func worthRetrying(err error) bool {
 }
 
 func (r *liveRead) page(ctx context.Context, kind *object.Kind, token string) (docs []*document.Document, next string, err error) {
-	request := ResourceOf(kind).locate(r.client.Get(), "").Param("limit", strconv.Itoa(pageSize))
+	request := ResourceOf(kind).locate(r.client.Get(), r.namespaceOf(kind)).Param("limit", strconv.Itoa(pageSize))
 	if token != "" {
 		request.Param("continue", token)
 	}
@@ -211,12 +225,15 @@ func liveDocument(kind *object.Kind, text []byte) *document.Document {
 }
 
 // permission words what RBAC must grant.
-func permission(kind *object.Kind) string {
+func permission(kind *object.Kind, namespace string) string {
+	if namespace != "" {
+		return fmt.Sprintf("permission to list %s in namespace %s", kind.Resource(), namespace)
+	}
 	return fmt.Sprintf("permission to list %s across the cluster", kind.Resource())
 }
 
 // gapReason is empty if the failure is not of one kind alone: the server cannot be reached, or does not accept the user.
-func gapReason(kind *object.Kind, err error) string {
+func gapReason(kind *object.Kind, err error, namespace string) string {
 	failure, isStatus := errors.AsType[*apierrors.StatusError](err)
 	transport, unanswered := errors.AsType[*url.Error](err)
 	switch {
@@ -224,7 +241,7 @@ func gapReason(kind *object.Kind, err error) string {
 		!utilnet.IsConnectionReset(transport):
 		return ""
 	case apierrors.IsForbidden(err):
-		return "no " + permission(kind)
+		return "no " + permission(kind, namespace)
 	case apierrors.IsNotFound(err):
 		return "the server does not serve them as " + kind.APIVersion
 	case isStatus:

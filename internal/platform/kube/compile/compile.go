@@ -27,7 +27,14 @@ import (
 
 // Document writes a document's block, and what the policy asks of it, as native rules.
 // A gang is left for the scheduler of the given name, which is berth.
-func Document(objects *store.Store, doc *document.Document, editor *document.Editor, scheduler string) (result policy.Compiled) {
+func Document(objects *store.Store, doc *document.Document, editor *document.Editor, scheduler string) policy.Compiled {
+	if groups := groupsOf(objects, doc); groups != nil {
+		return compileResource(objects, doc, groups, editor, scheduler)
+	}
+	return compileBuiltIn(objects, doc, compiler{Editor: editor}, scheduler)
+}
+
+func compileBuiltIn(objects *store.Store, doc *document.Document, c compiler, scheduler string) (result policy.Compiled) {
 	alone := read.New(objects.DefaultNamespace, &config.Set{})
 	if err := alone.Add(doc, store.FromFile); err != nil {
 		return policy.Compiled{Errors: []error{err}}
@@ -44,7 +51,7 @@ func Document(objects *store.Store, doc *document.Document, editor *document.Edi
 			"the namespace decides whose tenant rules apply, and %.63q is not the name of one; fill it in before compiling",
 			pod.Namespace)}}
 	}
-	pod = withoutOutdatedRules(objects, editor, pod, l, doc.Kind == object.DaemonSet)
+	pod = withoutOutdatedRules(objects, c.Editor, pod, l, doc.Kind == object.DaemonSet)
 	asked, err := placement.RulesCheckedBy(objects, pod, l, doc.Kind == object.DaemonSet, placement.CheckWithVariables)
 	if err != nil {
 		return policy.Compiled{Errors: []error{err}}
@@ -54,7 +61,7 @@ func Document(objects *store.Store, doc *document.Document, editor *document.Edi
 			"the default scheduler cannot start pods as a gang; run berth schedule and set schedulerName: %s, or take the gang out",
 			scheduler)}}
 	}
-	c := compiler{Editor: editor, prefix: l.Prefix, pod: pod}
+	c.prefix, c.pod = l.Prefix, pod
 	c.write(&asked)
 	for _, line := range placement.Compromises(&asked, pod.Labels) {
 		result.Alterations = append(result.Alterations, fmt.Sprintf("%s %s: %s", doc.Kind, pod.Name, line))
@@ -90,6 +97,8 @@ type compiler struct {
 	// prefix is the JSON pointer of the template, and empty for a Pod.
 	prefix string
 	pod    *corev1.Pod
+	// affinityOnly is set for a custom resource that has no nodeSelector.
+	affinityOnly bool
 }
 
 func (c *compiler) write(asked *placement.Rules) {
@@ -98,7 +107,7 @@ func (c *compiler) write(asked *placement.Rules) {
 		r := asked.Hard[i].Requirement
 		value, taken := c.pod.Spec.NodeSelector[r.Key]
 		// A selector is plainer than an affinity, and unlike one it reaches a DaemonSet's pods.
-		switch selectable := r.Scope == model.InLabels && r.Operator == model.In && len(r.Values) == 1; {
+		switch selectable := r.Scope == model.InLabels && r.Operator == model.In && len(r.Values) == 1 && !c.affinityOnly; {
 		case selectable && !taken:
 			c.Set(string(jsontext.Pointer(c.prefix+"/spec/nodeSelector").AppendToken(r.Key)), r.Values[0])
 			c.pod.Spec.NodeSelector = object.WithKey(c.pod.Spec.NodeSelector, r.Key, r.Values[0])
@@ -157,7 +166,7 @@ func (c *compiler) require(r model.Requirement) {
 
 // NamespaceAssumed returns a warning if a document's rules rest on a namespace that it does not state.
 func NamespaceAssumed(objects *store.Store, doc *document.Document) string {
-	makesPods := object.KindOf(doc) == object.Pod || object.IsWorkload(object.KindOf(doc))
+	makesPods := object.KindOf(doc) == object.Pod || object.IsWorkload(object.KindOf(doc)) || groupsOf(objects, doc) != nil
 	var stated string
 	_ = json.Unmarshal(doc.Value("/metadata/namespace"), &stated) // it may be absent
 	if !makesPods || !objects.Config.Policy().HasTenants() || stated != "" {

@@ -108,7 +108,7 @@ func MatchToCluster(objects *store.Store) *store.Store {
 	hasTenants := objects.Config.Policy().HasTenants()
 	var matched []*store.Controller
 	for _, c := range objects.Controllers.Values {
-		if !c.FromFile || c.Kept == nil || !c.HasBlock() && !hasTenants {
+		if !c.FromFile || c.Kept == nil || c.Operated != nil || !c.HasBlock() && !hasTenants {
 			continue
 		}
 		own := *c

@@ -9,6 +9,9 @@ import (
 
 // ShowsAll reports whether the inputs hold all the objects of a kind that a namespace has. A dump may be of other namespaces only.
 func (d *Result) ShowsAll(kind, namespace string) bool {
+	if d.store.ListedThere[kind] {
+		return namespace == d.store.OnlyNamespace
+	}
 	return d.store.ListedKinds[kind] || d.store.Existing[store.KindIn{Kind: kind, Namespace: namespace}] != nil ||
 		d.store.DumpedKinds[kind] && d.isNewNamespace(namespace)
 }

@@ -61,7 +61,7 @@ func (d *Result) countExistingObjects() {
 		}
 	}
 	for _, c := range d.store.Controllers.Values {
-		if ledger := d.ledgers[c.Namespace]; ledger != nil && !c.InCluster().FromFile {
+		if ledger := d.ledgers[c.Namespace]; ledger != nil && !c.InCluster().FromFile && c.Operated == nil {
 			ledger.Used.Add(admit.CountUsage(builtInKind(c.Kind)), 1)
 		}
 	}

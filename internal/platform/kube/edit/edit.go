@@ -48,6 +48,12 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 	e := &templateEditor{store: objects, workload: w}
 	name := object.IDOfWorkload(w)
 	c, isController := objects.Controllers.Get(name)
+	switch {
+	case isController && c.Operated != nil:
+		return fixResource(e, c, edits)
+	case isController && isPutBack(c):
+		return model.Patch{}, document.ErrNotEditable
+	}
 	if pod, isPod := objects.Pods.Get(name.Ref); w.Kind == object.Pod && isPod && pod.Shared != nil && pod.Shared.Doc != nil {
 		e.Editor = document.Edit(pod.Shared.Doc)
 	} else if isController && c.Kept != nil {

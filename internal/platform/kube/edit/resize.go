@@ -17,6 +17,13 @@ import (
 func Resize(
 	objects *store.Store, w *model.Workload, changes []sizing.Change, open func(*document.Document) (*document.Editor, error),
 ) (patch sizing.Patch, err error) {
+	c, found := objects.Controllers.Get(object.IDOfWorkload(w))
+	switch {
+	case found && c.Operated != nil:
+		return resizeResource(c, changes, open)
+	case found && isPutBack(c):
+		return managedElsewhere(c), nil
+	}
 	doc, prefix := objects.TemplateDocument(w)
 	if doc == nil {
 		return patch, nil
@@ -31,8 +38,24 @@ func Resize(
 		e.Remove(prefix + fingerprintPointer)
 		e.Operations = nil
 	}
-	c, found := objects.Controllers.Get(object.IDOfWorkload(w))
 	finish := e.editMerged(c)
+	e.resize(changes)
+	if caution := finish(); caution != "" {
+		patch.Notes = append(patch.Notes, caution)
+	}
+	switch {
+	case found && c.Owner.Kind != "":
+		patch.Notes = append(patch.Notes, managedElsewhere(c).Notes...)
+	case !w.Intended && w.Kind != object.Job: // a Job's template cannot be changed
+		patch.Command = patchCommand(e.Editor, object.IDOfWorkload(w))
+	}
+	if found && !w.Intended {
+		e.forClientSideApply(c)
+	}
+	return patch, nil
+}
+
+func (e *templateEditor) resize(changes []sizing.Change) {
 	e.eachContainer(func(pointer, name string, _ bool) {
 		if i := slices.IndexFunc(changes, func(c sizing.Change) bool { return c.Container == name }); i >= 0 {
 			values := changes[i].Values
@@ -45,19 +68,6 @@ func Resize(
 			}
 		}
 	})
-	if caution := finish(); caution != "" {
-		patch.Notes = append(patch.Notes, caution)
-	}
-	switch {
-	case found && c.Owner.Kind != "":
-		patch.Notes = append(patch.Notes, "it is managed by "+c.Owner.Kind+" "+c.Owner.Name+", so set the values there")
-	case !w.Intended && w.Kind != object.Job: // a Job's template cannot be changed
-		patch.Command = patchCommand(e.Editor, object.IDOfWorkload(w))
-	}
-	if found && !w.Intended {
-		e.forClientSideApply(c)
-	}
-	return patch, nil
 }
 
 // setQuantity leaves alone one that is only spelled differently.

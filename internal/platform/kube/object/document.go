@@ -5,12 +5,19 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/input/document"
 )
 
 // KindOf names a document's kind as the table does.
 func KindOf(doc *document.Document) string { return KindName(doc.APIVersion, doc.Kind) }
+
+// GroupKindOf returns a document's group and kind.
+func GroupKindOf(doc *document.Document) schema.GroupKind {
+	return schema.GroupKind{Group: GroupOf(doc.APIVersion), Kind: doc.Kind}
+}
 
 // IsReadWhole reports whether berth decodes a document whole.
 func IsReadWhole(doc *document.Document) bool {

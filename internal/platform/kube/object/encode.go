@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -81,4 +82,27 @@ func (s *Scalar) UnmarshalJSON(text []byte) error {
 		*s = Scalar(strings.Trim(string(text), `"`))
 	}
 	return nil
+}
+
+// HoldsAll reports whether a live value has all that a file's has. The server adds defaults, so it may have more.
+func HoldsAll(live, desired jsontext.Value) bool {
+	var liveFields, desiredFields map[string]jsontext.Value
+	var liveItems, desiredItems []jsontext.Value
+	switch {
+	case json.Unmarshal(live, &liveFields) == nil && json.Unmarshal(desired, &desiredFields) == nil:
+		for name, value := range desiredFields {
+			if !HoldsAll(liveFields[name], value) {
+				return false
+			}
+		}
+		return true
+	case json.Unmarshal(live, &liveItems) == nil && json.Unmarshal(desired, &desiredItems) == nil:
+		return slices.EqualFunc(liveItems, desiredItems, HoldsAll)
+	}
+	var liveText, desiredText string
+	if json.Unmarshal(desired, &desiredText) == nil {
+		// The server leaves out an empty string, and may escape any other differently.
+		return (live == nil || json.Unmarshal(live, &liveText) == nil) && liveText == desiredText
+	}
+	return bytes.Equal(live, desired) || live == nil && string(desired) == "false"
 }

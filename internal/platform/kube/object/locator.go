@@ -16,16 +16,22 @@ type Locator struct {
 	Fallback model.Source
 	// Merge is set if the fields are those of a file's object once it is merged into the cluster's.
 	Merge *apply.Result
+	// Places is set if Doc is a custom resource, and the fields are those of a controller that stands in for it.
+	Places Places
 }
 
 // At takes a format for a JSON pointer from the pod's root.
 func (l Locator) At(format string, args ...any) model.Source {
 	field, at := fmt.Sprintf(format, args...), l.Fallback
+	pointer := l.Prefix + field
+	if l.Places != nil {
+		pointer = l.Places.Nearest(pointer)
+	}
 	switch {
 	case l.Doc != nil && l.Merge != nil:
-		at = l.Doc.At(l.Merge.InFile(l.Prefix + field))
+		at = l.Doc.At(l.Merge.InFile(pointer))
 	case l.Doc != nil:
-		at = l.Doc.At(l.Prefix + field)
+		at = l.Doc.At(pointer)
 	}
 	at.Field = field
 	return at

@@ -16,7 +16,8 @@ import (
 var operatorKinds = strings.Fields(`Prometheus PrometheusAgent Alertmanager ThanosRuler Kafka KafkaNodePool
 	KafkaConnect Elasticsearch Kibana RabbitmqCluster OpenTelemetryCollector Jaeger HelmRelease HelmChart
 	Application ApplicationSet Kustomization Workflow CronWorkflow PipelineRun TaskRun VirtualMachine VirtualMachineInstance
-	SparkApplication IstioOperator CephCluster Rollout InferenceService Grafana Keycloak Redis RedisCluster`)
+	SparkApplication IstioOperator CephCluster Rollout InferenceService Grafana Keycloak Redis RedisCluster
+	WorkloadSpread SidecarSet UnitedDeployment KafkaMirrorMaker2 KafkaBridge ResourceSet`)
 
 // installingGroups have kinds with common names, such as Subscription, that install software.
 var installingGroups = []string{"operator.tigera.io", "operators.coreos.com"}
@@ -41,6 +42,13 @@ func MakesNoPods(doc *document.Document) bool {
 	return slices.Contains(podlessKinds, doc.Kind) || slices.ContainsFunc(podlessGroups, func(group string) bool {
 		return strings.HasSuffix("."+GroupOf(doc.APIVersion), "."+group)
 	})
+}
+
+// PointsAtManifests reports whether a document is one with which Flux, Argo CD or k3s deploys what is kept elsewhere.
+func PointsAtManifests(doc *document.Document) bool {
+	group := GroupOf(doc.APIVersion)
+	return slices.Contains([]string{"helm.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io", "helm.cattle.io"}, group) ||
+		group == "argoproj.io" && (doc.Kind == "Application" || doc.Kind == "ApplicationSet")
 }
 
 // MakesPodsByOperator reports whether a document is a custom resource that shows signs of making pods.

@@ -56,6 +56,7 @@ const (
 	StatefulSet                  = "StatefulSet"
 	StorageClass                 = "StorageClass"
 	VerticalPodAutoscaler        = "VerticalPodAutoscaler"
+	WorkloadKind                 = config.KindWorkloadKind
 )
 
 const withoutController = "their pods count as they are, but replicas that they have yet to create do not"
@@ -248,4 +249,5 @@ var Kinds = []*Kind{
 	{Name: PodSecurityConfiguration, APIVersion: "pod-security.admission.config.k8s.io/v1"},
 	{Name: NodePool, APIVersion: api.Version},
 	{Name: Policy, APIVersion: api.Version},
+	{Name: WorkloadKind, APIVersion: api.Version},
 }

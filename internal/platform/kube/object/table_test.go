@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -89,6 +90,9 @@ func TestTheShippedRolesGrantJustWhatTheTableReads(t *testing.T) {
 		if k.Watching != object.NotWatched {
 			watched = append(watched, k.Resource().String())
 		}
+	}
+	for _, k := range custom.Kinds {
+		listed = append(listed, k.Plural+"."+k.Group)
 	}
 	slices.Sort(listed)
 	slices.Sort(watched)

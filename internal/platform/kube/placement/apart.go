@@ -81,8 +81,11 @@ func workloadsNamed(objects *store.Store, name object.Ref) (found []namedWorkloa
 	if found != nil {
 		return found
 	}
-	// A Deployment may be known only by its ReplicaSets.
+	// A Deployment may be known only by its ReplicaSets, and a custom kind is not in the table.
 	for _, c := range objects.Controllers.Values {
+		if c.Operated != nil && c.Ref == name {
+			return []namedWorkload{asNamed(c)}
+		}
 		if c.Kind == object.ReplicaSet && c.Owner.Ref == name && c.Selector != nil {
 			named := namedWorkload{c.Selector.DeepCopy(), c.Template.View()}
 			delete(named.selector.MatchLabels, appsv1.DefaultDeploymentUniqueLabelKey)

@@ -105,7 +105,8 @@ func (b *Builder) templateSourceOf(shared *store.SharedPod) *store.Controller {
 	if !found && shared.Owner.Kind == object.ReplicaSet {
 		owner, found = b.store.Controllers.Get(b.store.RootOwner(&store.Pod{Shared: shared}, nil))
 	}
-	if !found {
+	// Of most operators' pods, berth cannot tell what the operator added from what a webhook did.
+	if !found || owner.Operated != nil && !owner.Operated.Group.Exact {
 		return nil
 	}
 	live := owner.InCluster()

@@ -32,7 +32,7 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 		daemon: shared.Owner.Kind == object.DaemonSet, fromFile: entry.FromFile,
 	}
 	context.finishes = shared.Owner.Kind == object.Job
-	if owner, found := b.store.Controllers.Get(shared.Owner); found && owner.Job == nil && owner.Kind != object.DaemonSet {
+	if owner, found := b.store.Controllers.Get(shared.Owner); found && owner.Job == nil && owner.ActsAs() != object.DaemonSet {
 		context.ownerSelector = owner.Selector
 	}
 	if shared.IsNew {
@@ -48,7 +48,7 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 // NewTemplate returns the template of the pods that a controller is yet to create.
 func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
 	context := podContext{
-		Locator: c.Locator(), PodState: store.PodState{IsNew: true, Pinned: c.Kind == object.DaemonSet}, ownerSelector: selector,
+		Locator: c.Locator(), PodState: store.PodState{IsNew: true, Pinned: c.ActsAs() == object.DaemonSet}, ownerSelector: selector,
 	}
 	context.fromFile, context.workload = c.FromFile, c.RootOwner()
 	context.finishes = c.Job != nil
@@ -58,6 +58,15 @@ func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *me
 	}
 	template := b.template(pod, context)
 	template.RequestOrigins = append(template.RequestOrigins, leftoverContainers(c)...)
+	if c.Operated != nil {
+		template.RejectedWhole = template.RejectedWhole && c.FromFile
+		template.Notes = append(template.Notes, c.Operated.Notes...)
+		for i := range template.Containers {
+			container := &template.Containers[i]
+			container.Injected = container.Injected || slices.Contains(c.Operated.Added, container.Name)
+		}
+		return template
+	}
 	if errs := dryrun.ValidateController(c); len(errs) > 0 {
 		at := object.Locator{Doc: c.Doc(), Fallback: c.At}.AtField(errs[0].Field)
 		template.Rejection = fmt.Sprintf("%s (%s)", admit.Invalid(c.Kind, c.Name, errs), at)
@@ -164,11 +173,11 @@ func (b *Builder) PreviousTemplate(c *store.Controller, tree *store.OwnerTree) *
 		return nil
 	}
 	pod := source.NewPod()
-	if c.Kind == object.DaemonSet {
+	if c.ActsAs() == object.DaemonSet {
 		AddDaemonTolerations(pod)
 	}
 	previous := &model.Earlier{Name: name, Template: b.NewTemplate(source, pod, source.Selector), Desired: -1}
-	if source == c.Live && c.Kind != object.DaemonSet {
+	if source == c.Live && c.ActsAs() != object.DaemonSet {
 		previous.Desired = source.Desired(0)
 	}
 	return previous

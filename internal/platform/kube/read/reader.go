@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/secret"
+	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
@@ -76,6 +77,7 @@ var readers = map[string]func(documentReader) error{
 	object.Node:                     documentReader.addNode,
 	object.NodePool:                 documentReader.replaceNodesOfPool,
 	object.Policy:                   func(documentReader) error { return nil }, // package config has read it
+	object.WorkloadKind:             func(documentReader) error { return nil }, // likewise
 	object.Pod:                      documentReader.addPod,
 	object.Deployment:               documentReader.addDeployment,
 	object.ReplicaSet:               documentReader.addReplicaSet,
@@ -129,7 +131,7 @@ func (r documentReader) add() error {
 			r.store.Notes.Add(note.FileNotRead.New("skipped, since a %s is not an object that a cluster holds", doc.Kind).At(doc.Start))
 			return nil
 		}
-		r.namespaced = r.namespaced || k == nil && object.NamespacedElsewhere(doc)
+		r.namespaced = r.namespaced || k == nil && (object.NamespacedElsewhere(doc) || custom.Find(object.GroupKindOf(doc), r.store.Config) != nil)
 		r.recordObject()
 		r.addUnmodelled()
 		r.addMetricAutoscaler()
@@ -190,8 +192,8 @@ func (r documentReader) checkKindSpelling() error {
 	case !validKind.MatchString(r.doc.Kind):
 		return document.Errorf(r.doc.At("/kind"), "%.40q is not a kind: a kind has only ASCII letters, digits and dashes", r.doc.Kind)
 	case r.doc.APIVersion == api.Version && r.doc.Has("/spec"):
-		return document.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s and %s",
-			r.doc.Kind, api.Version, object.NodePool, object.Policy)
+		return document.Errorf(r.doc.At("/kind"), "there is no kind %q in %s, which has %s, %s and %s",
+			r.doc.Kind, api.Version, object.NodePool, object.Policy, object.WorkloadKind)
 	}
 	r.lastSpelled = [2]string{r.doc.APIVersion, r.doc.Kind}
 	return nil

@@ -1,7 +1,6 @@
 package read
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"hash/fnv"
@@ -172,7 +171,7 @@ func (r documentReader) changedImmutableField(own object.ID) string {
 			// A chart keeps the cluster's value here, which it finds with lookup.
 			continue
 		}
-		if kept && desired != nil && string(desired) != `""` && string(desired) != "null" && !holdsAll(live, desired) {
+		if kept && desired != nil && string(desired) != `""` && string(desired) != "null" && !object.HoldsAll(live, desired) {
 			return object.CannotChange(document.FieldPath(jsontext.Pointer(pointer)))
 		}
 	}
@@ -228,27 +227,4 @@ func (r documentReader) findGatedFields(c *store.Controller, template *corev1.Po
 // berth assumes that a cluster which does not tell its release is a current one.
 func (r documentReader) unserved() string {
 	return object.RemovalOf(r.doc).Refusal(r.doc.Kind, r.store.Versions.OfCluster())
-}
-
-// holdsAll reports whether a live value has all that a file's has. The server adds defaults, so it may have more.
-func holdsAll(live, desired jsontext.Value) bool {
-	var liveFields, desiredFields map[string]jsontext.Value
-	var liveItems, desiredItems []jsontext.Value
-	switch {
-	case json.Unmarshal(live, &liveFields) == nil && json.Unmarshal(desired, &desiredFields) == nil:
-		for name, value := range desiredFields {
-			if !holdsAll(liveFields[name], value) {
-				return false
-			}
-		}
-		return true
-	case json.Unmarshal(live, &liveItems) == nil && json.Unmarshal(desired, &desiredItems) == nil:
-		return slices.EqualFunc(liveItems, desiredItems, holdsAll)
-	}
-	var liveText, desiredText string
-	if json.Unmarshal(desired, &desiredText) == nil {
-		// The server leaves out an empty string, and may escape any other differently.
-		return (live == nil || json.Unmarshal(live, &liveText) == nil) && liveText == desiredText
-	}
-	return bytes.Equal(live, desired) || live == nil && string(desired) == "false"
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
+	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -56,26 +57,34 @@ func (r documentReader) findClusterAutoscaler() {
 	}
 }
 
+// addCustomResource keeps any that may make pods, since a WorkloadKind for it may come later. Package operate
+// withdraws the notes on those that it plans.
 func (r documentReader) addCustomResource() {
-	if object.MakesNoPods(r.doc) || r.doc.APIVersion == api.Version {
+	hasRow := custom.Find(object.GroupKindOf(r.doc), r.store.Config) != nil
+	if object.MakesNoPods(r.doc) && !hasRow || r.doc.APIVersion == api.Version {
 		return
 	}
 	r.namespaced = true
-	own, spec := r.ownID(), r.doc.Value("/spec")
-	makesPods := object.MakesPodsByOperator(r.doc)
-	live, exists := r.store.OperatorSpecs.Get(own)
-	if makesPods && r.origin == store.FromFile {
-		r.keepOperatorObject()
+	own := r.ownID()
+	key := custom.Key{Group: object.GroupOf(r.doc.APIVersion), ID: own}
+	previous, _ := r.store.Resources.Get(key)
+	r.store.Added++
+	resource := custom.NewResource(key, r.doc.Clone(), r.origin == store.FromFile, r.store.Added, previous)
+	r.store.Resources.Put(key, resource)
+	if r.origin == store.FromCluster {
+		return
 	}
-	switch {
-	case r.origin == store.FromCluster:
-		// The pods that its operator has made are listed as pods.
-		if makesPods {
-			r.store.OperatorSpecs.Put(own, spec.Clone())
-		}
-	case !makesPods:
+	if !hasRow && !object.MakesPodsByOperator(r.doc) {
 		r.store.Notes.Add(r.noteOn(own, note.CustomResource, "berth assumes that %s makes no pods"))
-	case !exists || !holdsAll(live, spec):
+		return
+	}
+	r.keepOperatorObject()
+	switch {
+	case resource.Live != nil && object.HoldsAll(resource.Live.Doc.Value("/spec"), r.doc.Value("/spec")):
+	case object.PointsAtManifests(r.doc):
+		r.store.Notes.Add(r.noteOn(own, note.OperatorPods,
+			"%s only points at manifests, whose pods are not in this plan; give those with -f"))
+	default:
 		r.store.Notes.Add(r.noteOn(own, note.OperatorPods, "%s may make pods through its operator; they are not in this plan"))
 	}
 }

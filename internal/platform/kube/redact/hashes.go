@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
@@ -23,15 +24,16 @@ import (
 // once every object has been seen.
 type Redactor struct {
 	salt   snapshot.Salt
+	own    *config.Set
 	items  []savedItem
 	hashes map[string]secrecy
 	// podHashes holds the hash that is in each pod's name, if that name is long enough for it to be cut.
 	podHashes map[object.Ref]nameWithHash
 }
 
-// NewRedactor returns one with no items.
-func NewRedactor(salt snapshot.Salt) *Redactor {
-	return &Redactor{salt: salt, hashes: map[string]secrecy{}, podHashes: map[object.Ref]nameWithHash{}}
+// NewRedactor returns one with no items. A WorkloadKind must be in own before the resources of its kind are added.
+func NewRedactor(salt snapshot.Salt, own *config.Set) *Redactor {
+	return &Redactor{salt: salt, own: own, hashes: map[string]secrecy{}, podHashes: map[object.Ref]nameWithHash{}}
 }
 
 type savedItem struct {
@@ -81,6 +83,9 @@ type templateHead struct {
 
 // Add takes what a snapshot keeps of a document, and says whether that is anything.
 func (r *Redactor) Add(doc *document.Document) (kept bool, err error) {
+	if !object.IsBuiltIn(doc.APIVersion) && object.Find(doc.APIVersion, doc.Kind) == nil {
+		return r.addResource(doc)
+	}
 	text, err := redactDocument(doc, r.salt)
 	if text == nil || err != nil {
 		return false, err

@@ -65,7 +65,8 @@ var redactions = map[string]redaction{
 	object.ScaledObject:                 redactCustomAutoscaler,
 	object.VerticalPodAutoscaler:        redactCustomAutoscaler,
 	object.NewerEvent:                   redactNewerEvent,
-	object.NodePool:                     redactNodePool,
+	object.NodePool:                     redactOwnKind,
+	object.WorkloadKind:                 redactOwnKind,
 }
 
 func redactToMetadata(*metav1.PartialObjectMetadata, snapshot.Salt) *metav1.PartialObjectMetadata {
@@ -114,8 +115,8 @@ func copyHarmlessMetadata(to, from metav1.Object) {
 	to.SetAnnotations(podspec.SavedAnnotations(from.GetAnnotations()))
 }
 
-// redactNodePool keeps the spec whole: it is berth's own, and has no free text.
-func redactNodePool(doc *document.Document, _ snapshot.Salt) ([]byte, error) {
+// redactOwnKind keeps the spec whole: it is berth's own, and has no free text.
+func redactOwnKind(doc *document.Document, _ snapshot.Salt) ([]byte, error) {
 	var pool struct {
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`

@@ -57,6 +57,9 @@ func readSettings(objects *store.Store, target *sizing.Target, sources variableS
 	}
 
 	sources.readContainers(target, w.Namespace, &template)
+	if c, found := objects.Controllers.Get(object.IDOfWorkload(w)); found && c.Operated != nil {
+		keepUnseenSettings(target, c.Operated)
+	}
 	for _, owner := range slices.Compact([]string{"", pointer}) {
 		for _, key := range doc.Members(owner + "/metadata/labels") {
 			if sizing.IsKey(key) {
@@ -71,6 +74,19 @@ func readSettings(objects *store.Store, target *sizing.Target, sources variableS
 		}
 	}
 	return nil
+}
+
+// keepUnseenSettings leaves alone what may depend on the environment or the command that an operator gives its containers.
+func keepUnseenSettings(target *sizing.Target, o *store.Operated) {
+	const reason = "its operator or its resource's settings, such as a heap size, may depend on it"
+	for _, container := range target.Containers {
+		switch runtime := &target.SettingsOf(container.Name).Runtime; {
+		case o.Group.Opaque:
+			runtime.KeepsMemory = reason
+		case o.Resource.Sealed() != nil || o.Used != nil:
+			*runtime = sizing.UnknownRuntime()
+		}
+	}
 }
 
 func (sources variableSources) readContainers(target *sizing.Target, namespace string, template *corev1.PodTemplateSpec) {

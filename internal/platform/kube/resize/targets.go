@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sizing"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
+	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -70,5 +71,25 @@ func targetOf(objects *store.Store, server *admit.Server, w *model.Workload) siz
 	target.Bounds = server.Bounds(pod)
 	target.HasPodResources = pod.Spec.Resources != nil
 	target.Containers = convert.Containers(&pod.Spec)
+	if c, found := objects.Controllers.Get(object.IDOfWorkload(w)); found {
+		limitToOwnFields(&target, c)
+	}
 	return target
+}
+
+// limitToOwnFields leaves out what an operator decides, and says if the rest has no document of its own to be changed in.
+func limitToOwnFields(target *sizing.Target, c *store.Controller) {
+	owner := c.Owner
+	if o := c.Operated; o != nil {
+		owner = o.Source.Owner
+		target.Containers = slices.DeleteFunc(target.Containers, func(c model.Container) bool {
+			return !inject.Has(&o.Group.Written.Spec, c.Name)
+		})
+		if o.Group.SharesFields {
+			target.WhyNotPlannable = "other pods are made from the same fields, so set there what suits them all"
+		}
+	}
+	if !c.FromFile && owner.Kind != "" && !object.IsWorkload(owner.Kind) {
+		target.WhyNotPlannable = "its operator would put the old ones back"
+	}
 }

@@ -71,6 +71,9 @@ type Controller struct {
 	// StatefulSet is nil for the other kinds, and Job for all but a Job and a CronJob. Neither holds the pod template.
 	StatefulSet *appsv1.StatefulSetSpec
 	Job         *JobState
+
+	// Operated is set if it stands in for a group of a custom resource's pods.
+	Operated *Operated
 }
 
 // Doc returns the object as it was written, or nil if that is not kept. One of the cluster's is unpacked anew by each call.
@@ -103,6 +106,11 @@ func (c *Controller) Desired(active int) int {
 	return parallelism
 }
 
+// IsScalable reports whether an autoscaler can set the controller's count.
+func (c *Controller) IsScalable() bool {
+	return c.Job == nil && c.ActsAs() != object.DaemonSet && (c.Operated == nil || !c.Operated.Group.FixedCount)
+}
+
 // NewPod returns a pod as the controller would send it, before its own additions.
 func (c *Controller) NewPod() *corev1.Pod {
 	pod := c.Template.WithOwnSpec()
@@ -119,6 +127,11 @@ func (c *Controller) HasBlock() bool {
 
 // Locator finds the lines of the fields of the controller's template.
 func (c *Controller) Locator() object.Locator {
+	if c.Operated != nil {
+		l := c.Operated.Source.Locator()
+		l.Prefix, l.Places = c.TemplatePointer, c.Operated.Places
+		return l
+	}
 	l := object.Locator{Doc: c.Doc(), Prefix: c.TemplatePointer, Fallback: c.At}
 	if c.Merge != nil {
 		l.Merge = c.Merge.Result
@@ -144,6 +157,9 @@ func (c *Controller) RootOwner() object.ID {
 
 // ClaimName returns the name that a StatefulSet gives to a replica's claim.
 func (c *Controller) ClaimName(template, ordinal string) string {
+	if c.Operated != nil {
+		return c.Operated.claimName(template, ordinal)
+	}
 	return template + "-" + c.Name + "-" + ordinal
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 )
@@ -22,10 +23,15 @@ func (s *Store) Cover(coverage snapshot.Coverage) {
 	s.ReadAt = max(s.ReadAt, coverage.ReadAt.Unix())
 	s.ObserveTime(s.ReadAt)
 	s.HasCoverage = true
+	s.UnservedKinds = coverage.Unserved
 	for _, kind := range coverage.Listed {
 		s.ListedKinds[kind] = true
 	}
+	s.coverNamespace(coverage)
 	for _, gap := range coverage.Gaps {
+		if gap.Namespace != "" || gap.Kind == object.Node {
+			continue
+		}
 		switch n := NoteOfGap(gap); neededFor(gap) {
 		case object.NewPods:
 			s.UnreadKinds = append(s.UnreadKinds, unreadKind{Note: n})
@@ -46,6 +52,32 @@ func (s *Store) Cover(coverage snapshot.Coverage) {
 	}
 }
 
+// coverNamespace deals with a read by someone who may see only a part of the cluster.
+func (s *Store) coverNamespace(coverage snapshot.Coverage) {
+	s.NodesUnread = coverage.Lacks(object.Node) && s.NodeCount() == 0
+	s.OnlyNamespace, s.ListedThere = coverage.Namespace(), map[string]bool{}
+	for _, gap := range coverage.Gaps {
+		if gap.Namespace != "" {
+			s.ListedThere[gap.Kind] = true
+			// These three are consulted only for a pod's own namespace, and a pod of any other is a gap anyway.
+			s.ListedKinds[gap.Kind] = gap.Kind == object.PersistentVolumeClaim || gap.Kind == object.LimitRange || gap.Kind == object.ResourceQuota
+		}
+	}
+	switch {
+	case s.NodesUnread:
+		s.Notes.Add(note.FreeRoom.New("berth may not list nodes, so it cannot tell whether any has room for a pod or meets its rules; " +
+			"admission and quota are checked"))
+	case s.OnlyNamespace != "":
+		s.Notes.Add(note.FreeRoom.New("berth may list only the pods of namespace %s, so the nodes may be fuller than they look; "+
+			"admission, quota, rules and the size of the nodes are checked", s.OnlyNamespace))
+	case coverage.Lacks(object.Node):
+		s.Notes.Add(note.MinorKindNotRead.New("berth may not list nodes, and assumes that those in the other inputs are the cluster's"))
+	}
+	if s.OnlyNamespace != "" {
+		s.Notes.Add(note.OneNamespace.New("only namespace %s was read, as berth may not list the pods of others", s.OnlyNamespace))
+	}
+}
+
 // neededFor allows for the snapshot of a later release, which may name a kind that this one does not know.
 func neededFor(gap snapshot.Gap) object.Need {
 	return cmp.Or(object.Named(gap.Kind), &object.Kind{}).NeededFor
@@ -62,6 +94,8 @@ func NoteOfGap(gap snapshot.Gap) note.Note {
 	text := "the cluster's " + gap.Kind + " objects were not read (" + gap.Reason + ")"
 	if k := object.Named(gap.Kind); k != nil && k.IfUnread != "" {
 		text += "; " + k.IfUnread
+	} else if custom.IsNamed(gap.Kind) {
+		text += "; their pods count as they are"
 	}
 	kind := note.KindNotRead
 	if neededFor(gap) == object.Details {

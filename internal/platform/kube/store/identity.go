@@ -32,6 +32,11 @@ type Identity struct {
 	unchanged string
 }
 
+// IdentityOf returns an identity with a fingerprint that was taken elsewhere.
+func IdentityOf(fingerprint string, holdsSecrets bool) Identity {
+	return Identity{fingerprint: fingerprint, HoldsSecrets: holdsSecrets}
+}
+
 // deferredFingerprint is taken only when it is needed. That is slow, and few of a cluster's templates are ever compared with
 // any but one of the same text.
 type deferredFingerprint struct {

@@ -41,7 +41,7 @@ func (s *Store) OwnerTrees() []*OwnerTree {
 			continue
 		}
 		of(c.ID).Root = c
-		if c.FromFile && c.Selector != nil && c.Kind != object.Deployment {
+		if c.FromFile && c.Selector != nil && c.Kind != object.Deployment && c.Operated == nil {
 			adopters[c.Namespace] = append(adopters[c.Namespace], c)
 		}
 	}
@@ -169,7 +169,7 @@ func (s *Store) FailedCreate(tree *OwnerTree, c *Controller) *podstatus.Warning 
 			}
 		}
 		lacksPods := active < member.Desired(active)
-		if member.Kind == object.DaemonSet {
+		if member.ActsAs() == object.DaemonSet {
 			lacksPods = member.LacksDaemons
 		}
 		if lacksPods && !createdSince {

@@ -30,7 +30,7 @@ func (c *Controller) TemplateHash() string {
 
 // RevisionHash is the label value that the pods of the controller's template have.
 func (c *Controller) RevisionHash() string {
-	if live := c.InCluster(); c.Kind == object.StatefulSet && live.SameTemplate(c) && live.RevisionValue != "" {
+	if live := c.InCluster(); (c.Kind == object.StatefulSet || c.Operated != nil) && live.SameTemplate(c) && live.RevisionValue != "" {
 		return live.RevisionValue
 	}
 	return c.TemplateHash()

@@ -20,6 +20,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podsecurity"
@@ -113,8 +114,11 @@ type AddOns struct {
 	PodAutoscalers Ordered[object.ID, PodAutoscaler]
 	Webhooks       Ordered[object.ID, Webhook]
 	KarpenterPools Ordered[object.ID, KarpenterPool]
-	// OperatorSpecs holds the spec of each of the cluster's custom resources that makes pods, and OperatorObjects those of the files.
-	OperatorSpecs   Ordered[object.ID, jsontext.Value]
+	// Resources holds the custom resources that may make pods. Package operate gives controllers to those that it can,
+	// and lists in UsedByResources the controllers whose templates they take.
+	Resources       Ordered[custom.Key, *custom.Resource]
+	UsedByResources map[object.ID]bool
+	// OperatorObjects holds those of the files into which compile cannot write rules.
 	OperatorObjects Ordered[object.ID, OperatorObject]
 	// ClusterAutoscaler is set if the inputs hold its status.
 	ClusterAutoscaler bool
@@ -142,6 +146,13 @@ type Coverage struct {
 	HasCoverage bool
 	// UnreadKinds holds a note for each kind that a live read could not list, and that matters only to new pods.
 	UnreadKinds []unreadKind
+	// OnlyNamespace is set if a live read could list the pods of no other. ListedThere holds the kinds that it listed there.
+	OnlyNamespace string
+	ListedThere   map[string]bool
+	// NodesUnread is set if a live read could not list them, and no other input has any.
+	NodesUnread bool
+	// UnservedKinds holds, as KIND.GROUP, the kinds in package custom's table that a live read found the cluster to lack.
+	UnservedKinds []string
 	// LimitRangesUnread is set if a live read could not list them.
 	LimitRangesUnread bool
 	// NodesHaveRun is set once a node of the cluster lists images.
@@ -226,7 +237,7 @@ func (s *Store) Clone(own *config.Set) *Store {
 		&clone.Pods, &clone.SharedPods, &clone.Controllers, &clone.Revisions, &clone.Manifests, &clone.Merges,
 		&clone.Services, &clone.LimitRanges, &clone.Quotas, &clone.PriorityClasses, &clone.RuntimeClasses, &clone.DisruptionBudgets,
 		&clone.Claims, &clone.Volumes, &clone.StorageClasses, &clone.CSINodes, &clone.CSIDrivers, &clone.StorageCapacities,
-		&clone.PodAutoscalers, &clone.Webhooks, &clone.KarpenterPools, &clone.OperatorSpecs, &clone.OperatorObjects,
+		&clone.PodAutoscalers, &clone.Webhooks, &clone.KarpenterPools, &clone.Resources, &clone.OperatorObjects,
 	} {
 		ordered.copyOnWrite()
 	}

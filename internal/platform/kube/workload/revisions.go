@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -103,8 +101,7 @@ func resembles(pod, template *model.Template) bool {
 	}
 	labels := maps.Clone(template.Shape.Labels)
 	maps.DeleteFunc(labels, func(key, value string) bool {
-		return pod.Shape.Labels[key] == value || key == appsv1.DefaultDeploymentUniqueLabelKey ||
-			key == appsv1.ControllerRevisionHashLabelKey
+		return pod.Shape.Labels[key] == value || model.IsRevisionLabel(key)
 	})
 	return len(labels) == 0 && !slices.ContainsFunc(template.Shape.Images, func(image string) bool {
 		return !slices.Contains(pod.Shape.Images, image)

@@ -45,7 +45,7 @@ func (b *builder) boundsOf(w *model.Workload) (scaler store.PodAutoscaler, found
 func (b *builder) holdWithinBounds(w *model.Workload, c *store.Controller) {
 	scaler, bounded := b.boundsOf(w)
 	w.Autoscaled = scaler.Name != ""
-	if scalable := c.Job == nil && c.Kind != object.DaemonSet; !bounded || !scalable || w.Desired == 0 && scaler.Bounds.MayIdle {
+	if !bounded || !c.IsScalable() || w.Desired == 0 && scaler.Bounds.MayIdle {
 		return
 	}
 	held := min(max(w.Desired, scaler.Bounds.Min), scaler.Bounds.Max, model.MaxReplicas)

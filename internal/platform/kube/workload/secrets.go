@@ -93,7 +93,7 @@ func (b *builder) hasMaskedHashes(tree *store.OwnerTree) bool {
 
 // sortWithoutHashes puts a Deployment's pods in an order that is the same in a dump and in its snapshot.
 func sortWithoutHashes(tree *store.OwnerTree) {
-	if tree.Kind != object.Deployment {
+	if tree.Root == nil && tree.Kind != object.Deployment || tree.Root != nil && tree.Root.ActsAs() != object.Deployment {
 		return
 	}
 	suffix := func(pod *store.Pod) string { return pod.Name[max(0, len(pod.Name)-object.PodSuffixLength):] }

@@ -194,17 +194,19 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.Desired(active), c.Rollout
 	w.Rollout.ManualPause = pausedInCluster(c)
 	b.holdWithinBounds(w, c)
-	switch c.Kind {
-	case object.Deployment:
+	switch kind := c.Kind; {
+	case c.Operated != nil:
+		b.expandOperated(w, tree)
+	case kind == object.Deployment:
 		b.expandDeployment(w, tree)
-	case object.StatefulSet:
+	case kind == object.StatefulSet:
 		b.expandStatefulSet(w, c)
 		b.markOutdated(w, tree)
 		b.noteUpdateOrder(w)
-	case object.DaemonSet:
+	case kind == object.DaemonSet:
 		b.expandDaemonSet(w, c)
 		b.markOutdated(w, tree)
-	case object.Job, object.CronJob:
+	case c.Job != nil:
 		b.expandJob(w, tree, c)
 	default:
 		w.Template = b.shapes.NewTemplate(c, c.NewPod(), c.Selector)
@@ -252,6 +254,12 @@ func ownerOfKind(kind string) model.Owner {
 // drainRule follows the filters of kubectl drain --ignore-daemonsets.
 func (b *builder) drainRule(tree *store.OwnerTree) model.DrainRule {
 	switch {
+	case tree.Root != nil && tree.Root.Operated != nil && tree.Root.ActsAs() == object.DaemonSet:
+		// kubectl goes by the owner's kind alone, and does not find one of another group among the DaemonSets.
+		if tree.Root.Operated.Resource.Doc.Kind == object.DaemonSet {
+			return model.DrainNeedsForce
+		}
+		return model.DrainLeavesDaemon
 	case tree.Kind == object.DaemonSet && tree.Root == nil && b.store.ListedKinds[object.DaemonSet]:
 		return model.DrainNeedsForce
 	case tree.Kind == object.DaemonSet:

@@ -139,6 +139,9 @@ func (c *deploymentController) roll() {
 		current.Target = grown
 		return
 	}
+	if c.ws.Workload.Rollout.InBatches && c.ws.ByRevision[c.current].ready < current.Target {
+		return
+	}
 	// A new replica that is not ready uses up the allowance just as a deleted old one does.
 	mustStay := desired - c.unavailable
 	spare := c.targetSum() - mustStay - max(0, current.Target-c.ws.ByRevision[c.current].ready)
