@@ -31,7 +31,7 @@ type Options struct {
 	Accepted verdict.Acceptances
 	// Progress, if set, is called before each failure.
 	Progress func(done, of int)
-	// RemedyProgress, if set, is called before each try at closing the gap of a failure, with that failure's place among those that have one.
+	// RemedyProgress, if set, is called before each try at a remedy, with its failure's place among those that need one.
 	RemedyProgress func(done, of int)
 }
 

@@ -92,7 +92,8 @@ func (t *resourceTable) setNodeCount(count int) {
 	for _, c := range t.columns {
 		c.allocatable, c.free = nodeindex.WithLength(c.allocatable, count), nodeindex.WithLength(c.free, count)
 	}
-	t.cpu.scoringRequests, t.memory.scoringRequests = nodeindex.WithLength(t.cpu.scoringRequests, count), nodeindex.WithLength(t.memory.scoringRequests, count)
+	t.cpu.scoringRequests = nodeindex.WithLength(t.cpu.scoringRequests, count)
+	t.memory.scoringRequests = nodeindex.WithLength(t.memory.scoringRequests, count)
 }
 
 // addNode gives a new node a rank, unless one is left from a node that was removed.

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -77,4 +79,26 @@ func (s *Shape) NextRevision() *Shape {
 		}
 	}
 	return &next
+}
+
+// ScaleInProportion shares a change in count among a Deployment's active revisions, which may then have so much room in all.
+func ScaleInProportion(sets []*Revision, room, change int) {
+	if change > 0 {
+		slices.Reverse(sets) // among equals, the newer grows first and the older shrinks first
+	}
+	slices.SortStableFunc(sets, func(a, b *Revision) int { return cmp.Compare(b.Target, a.Target) })
+	left := change
+	for _, set := range sets {
+		if left == 0 || set.SizedWithin == 0 {
+			continue
+		}
+		share := int(math.Round(float64(set.Target*room)/float64(set.SizedWithin))) - set.Target
+		if change > 0 {
+			share = min(share, left)
+		} else {
+			share = max(share, left)
+		}
+		set.Target, left = set.Target+share, left-share
+	}
+	sets[0].Target = max(0, sets[0].Target+left)
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/api"
@@ -282,4 +283,16 @@ type Replica struct {
 	Created      int64
 	// Started, in Unix seconds, orders the victims of a preemption. It is 0 if unknown.
 	Started int64
+}
+
+// LowestPriority is that of any of its replicas, listed or to come.
+func (w *Workload) LowestPriority() int32 {
+	lowest := int32(math.MaxInt32)
+	if w.Template != nil {
+		lowest = w.Template.Shape.Priority
+	}
+	for i := range w.Replicas {
+		lowest = min(lowest, w.Replicas[i].Template.Shape.Priority)
+	}
+	return lowest
 }

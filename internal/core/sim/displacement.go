@@ -1,15 +1,18 @@
 package sim
 
-import "github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
+import (
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
+)
 
 // The control plane records these, and results hand them on. Only this package can import that one.
 type (
 	// Displacement is a replica that lost its node.
-	Displacement = controlplane.Displacement
+	Displacement = losses.Displacement
 	// Cause is why a replica lost its node.
-	Cause = controlplane.Cause
+	Cause = losses.Cause
 	// Replacement is what becomes of a replica that lost its node.
-	Replacement = controlplane.Replacement
+	Replacement = losses.Replacement
 	// ReplicaID names a replica that has a node, for Evict.
 	ReplicaID = controlplane.ReplicaID
 	// RefusedEviction is a request that the Eviction API turned down.
@@ -26,17 +29,17 @@ type (
 
 // The causes.
 const (
-	Preempted = controlplane.Preempted
-	NodeLost  = controlplane.NodeLost
-	Evicted   = controlplane.Evicted
+	Preempted = losses.Preempted
+	NodeLost  = losses.NodeLost
+	Evicted   = losses.Evicted
 )
 
-// What can become of a replica. The control plane describes each.
+// What can become of a replica. Package losses describes each.
 const (
-	Replaced     = controlplane.Replaced
-	NotReplaced  = controlplane.NotReplaced
-	AwaitsNode   = controlplane.AwaitsNode
-	NeverEvicted = controlplane.NeverEvicted
-	NeverStarts  = controlplane.NeverStarts
-	StartsEmpty  = controlplane.StartsEmpty
+	Replaced     = losses.Replaced
+	NotReplaced  = losses.NotReplaced
+	AwaitsNode   = losses.AwaitsNode
+	NeverEvicted = losses.NeverEvicted
+	NeverStarts  = losses.NeverStarts
+	StartsEmpty  = losses.StartsEmpty
 )

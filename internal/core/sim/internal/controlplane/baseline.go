@@ -40,7 +40,7 @@ func NewBaseline(scenario *model.Scenario) *Baseline {
 	}
 	b.Notes.Add(scenario.Notes...)
 	for _, w := range scenario.Workloads {
-		b.lowestPriority = min(b.lowestPriority, lowestPriorityOf(w))
+		b.lowestPriority = min(b.lowestPriority, w.LowestPriority())
 		for i := range w.Replicas {
 			if node := b.Locate(w.Replicas[i].Node); node >= 0 {
 				b.Cluster.Place(b.shapeOnNode(&w.Replicas[i]), node)
@@ -51,17 +51,6 @@ func NewBaseline(scenario *model.Scenario) *Baseline {
 	}
 	b.start = b.Cluster.Mark()
 	return b
-}
-
-func lowestPriorityOf(w *model.Workload) int32 {
-	lowest := int32(math.MaxInt32)
-	if w.Template != nil {
-		lowest = w.Template.Shape.Priority
-	}
-	for i := range w.Replicas {
-		lowest = min(lowest, w.Replicas[i].Template.Shape.Priority)
-	}
-	return lowest
 }
 
 // Two node numbers that no node has.

@@ -53,7 +53,7 @@ func (s *Session) AddWorkload(w *model.Workload) error {
 func (s *Session) noticeTemplates(w *model.Workload) {
 	t := s.Trial
 	remember(t, &t.lowestPriority)
-	t.lowestPriority = min(t.lowestPriority, lowestPriorityOf(w))
+	t.lowestPriority = min(t.lowestPriority, w.LowestPriority())
 	t.index.forgetCovered()
 	t.onRollback(t.index.forgetCovered)
 }

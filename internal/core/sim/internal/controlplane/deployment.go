@@ -73,29 +73,8 @@ func (c *deploymentController) scale() {
 		if desired == 0 {
 			room = 0
 		}
-		scaleInProportion(active, room, room-c.targetSum())
+		model.ScaleInProportion(active, room, room-c.targetSum())
 	}
-}
-
-func scaleInProportion(sets []*model.Revision, room, change int) {
-	if change > 0 {
-		slices.Reverse(sets) // among equals, the newer grows first and the older shrinks first
-	}
-	slices.SortStableFunc(sets, func(a, b *model.Revision) int { return cmp.Compare(b.Target, a.Target) })
-	left := change
-	for _, set := range sets {
-		if left == 0 || set.SizedWithin == 0 {
-			continue
-		}
-		share := int(math.Round(float64(set.Target*room)/float64(set.SizedWithin))) - set.Target
-		if change > 0 {
-			share = min(share, left)
-		} else {
-			share = max(share, left)
-		}
-		set.Target, left = set.Target+share, left-share
-	}
-	sets[0].Target = max(0, sets[0].Target+left)
 }
 
 func (c *deploymentController) reconcile() {

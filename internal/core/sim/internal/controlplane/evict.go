@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // ReplicaID names a replica that has a node. It is valid until a rollback to before the replica got that node.
@@ -47,7 +48,7 @@ func (s *Session) RequestEviction(id ReplicaID, ignoreBudgets bool) error {
 		rep.edit()
 		rep.last = true
 	}
-	ws.evict(rep, new(rep.displacement(Evicted)))
+	ws.evict(rep, new(rep.displacement(losses.Evicted)))
 	if ws.Workload.Mode == model.Numbered || rep.IsDaemon() || t.Scenario.Behaviour.Slots {
 		// These controllers start no replacement until the replica has ended.
 		rep.release()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // journal undoes changes to a trial, as the engine's own journal undoes those to its cluster.
@@ -148,7 +149,7 @@ func (t *Trial) refundQuota(charges []model.Charge) {
 type workloadChange struct {
 	State     *WorkloadState
 	Before    Lack
-	Displaced []Displacement
+	Displaced []losses.Displacement
 }
 
 // ChangedSince returns the workloads that events have touched since a checkpoint, in the order of the inputs.

@@ -6,49 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-)
-
-// Displacement is a replica that lost its node.
-type Displacement struct {
-	Workload *model.Workload
-	// Name is empty for a replica that the plan itself created.
-	Name, Node  string
-	Cause       Cause
-	Replacement Replacement
-	// By is the workload that preempted it.
-	By           *model.Workload
-	BreaksBudget bool
-	// VolumeUnreachable is set if no live node can reach one of its volumes.
-	VolumeUnreachable bool
-	// Replaceable is set if it awaits its node, and its replacement gets another once that Node is deleted.
-	Replaceable bool
-}
-
-// Cause is why a replica lost its node.
-type Cause string
-
-// The causes.
-const (
-	Preempted Cause = "preempted"
-	NodeLost  Cause = "nodeLost"
-	Evicted   Cause = "evicted"
-)
-
-// Replacement is what becomes of a replica that lost its node.
-type Replacement string
-
-const (
-	// Replaced means that its owner creates another, which is planned too.
-	Replaced Replacement = "replaced"
-	// NotReplaced means that nothing creates another.
-	NotReplaced Replacement = "gone"
-	// AwaitsNode means that its owner creates another only when the node returns,
-	// is deleted or is marked out of service.
-	AwaitsNode Replacement = "awaitsNode"
-	// NeverEvicted means that it tolerates a dead node for ever.
-	NeverEvicted Replacement = "neverEvicted"
-	// NeverStarts means that its nodeName or a toleration sends a new replica to a dead node.
-	NeverStarts Replacement = "neverStarts"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // Name is empty for a replica that the trial created, unless its ordinal names it.
@@ -62,8 +20,8 @@ func (rep *Replica) Name() string {
 	return ""
 }
 
-func (rep *Replica) displacement(cause Cause) Displacement {
-	return Displacement{Workload: rep.Owner.Original, Name: rep.Name(), Node: rep.Owner.Trial.Nodes[rep.Node].Name, Cause: cause}
+func (rep *Replica) displacement(cause losses.Cause) losses.Displacement {
+	return losses.Displacement{Workload: rep.Owner.Original, Name: rep.Name(), Node: rep.Owner.Trial.Nodes[rep.Node].Name, Cause: cause}
 }
 
 // disrupt wakes a workload that an event is about to take a replica from, and records an outage if no other is ready.
@@ -80,11 +38,11 @@ func (ws *WorkloadState) disrupt(rep *Replica) {
 }
 
 // evict deletes a replica against its controller's wishes, and records whether anything replaces it.
-func (ws *WorkloadState) evict(rep *Replica, d *Displacement) {
+func (ws *WorkloadState) evict(rep *Replica, d *losses.Displacement) {
 	ws.wake()
-	d.Replacement = Replaced
+	d.Replacement = losses.Replaced
 	if !rep.getsReplaced() {
-		d.Replacement = NotReplaced
+		d.Replacement = losses.NotReplaced
 		ws.NeverReplaced++
 	}
 	rep.reportDeparture(d)
@@ -97,8 +55,8 @@ func (rep *Replica) getsReplaced() bool {
 }
 
 // leaveOnDeadNode records that a replica stays on its dead node.
-func (ws *WorkloadState) leaveOnDeadNode(rep *Replica, replacement Replacement) {
-	d := rep.displacement(NodeLost)
+func (ws *WorkloadState) leaveOnDeadNode(rep *Replica, replacement losses.Replacement) {
+	d := rep.displacement(losses.NodeLost)
 	d.Replacement, d.VolumeUnreachable = replacement, ws.Trial.volumeUnreachable(rep.Template.Shape)
 	ws.Displaced = append(ws.Displaced, d)
 }
@@ -121,21 +79,21 @@ func (ws *WorkloadState) lose(rep *Replica) {
 	case rep.holdsOnlyCopy():
 		rep.OnDeadNode = true
 		ws.NeverReplaced++
-		ws.leaveOnDeadNode(rep, NotReplaced)
+		ws.leaveOnDeadNode(rep, losses.NotReplaced)
 	case shape.Binding == model.Pinned:
 		// A daemon has no purpose without its node, and is not missed.
 		rep.OnDeadNode = true
 	case rep.Node == NoNode:
 	case shape.Tolerations.TolerateForever(model.UnreachableTaints[1]):
 		rep.OnDeadNode = true
-		ws.leaveOnDeadNode(rep, NeverEvicted)
+		ws.leaveOnDeadNode(rep, losses.NeverEvicted)
 	case ws.Workload.Recovery == model.WaitsForNode:
 		rep.OnDeadNode = true
 		rep.terminate()
-		ws.leaveOnDeadNode(rep, AwaitsNode)
+		ws.leaveOnDeadNode(rep, losses.AwaitsNode)
 	default:
 		// With no agent to confirm its end it stays terminating, though its quota is freed.
-		d := rep.displacement(NodeLost)
+		d := rep.displacement(losses.NodeLost)
 		d.VolumeUnreachable = t.volumeUnreachable(shape)
 		ws.evict(rep, &d)
 		rep.terminate()
@@ -147,8 +105,8 @@ func (ws *WorkloadState) neverStarts(rep *Replica) {
 	ws.unready(rep)
 	rep.OnDeadNode = true
 	if !rep.IsDaemon() {
-		d := rep.displacement(NodeLost)
-		d.Replacement = NeverStarts
+		d := rep.displacement(losses.NodeLost)
+		d.Replacement = losses.NeverStarts
 		ws.Displaced = append(ws.Displaced, d)
 	}
 }
@@ -157,9 +115,6 @@ func (t *Trial) volumeUnreachable(shape *model.Shape) bool {
 	// Only a plan reports it.
 	return len(shape.Claims) > 0 && t.session == nil && !t.Cluster.ReachesVolumes(shape, func(id engine.NodeID) bool { return !t.isDead(id) })
 }
-
-// StartsEmpty means that a task's successor starts on another node, without the data of its local volumes.
-const StartsEmpty Replacement = "startsEmpty"
 
 // FacesEviction reports whether a working node's NoExecute taint will evict a replica that it has now.
 func (rep *Replica) FacesEviction() bool {
@@ -177,7 +132,7 @@ func (t *Trial) EvictTainted() {
 		for _, rep := range ws.Replicas {
 			if rep.FacesEviction() {
 				ws.Rollout.ended = true
-				ws.evict(rep, new(rep.displacement(Preempted)))
+				ws.evict(rep, new(rep.displacement(losses.Preempted)))
 				rep.release()
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // nodeHealth is what events have done to a node. One that the inputs show down is untouched until an event names it.
@@ -115,7 +116,7 @@ func (t *Trial) RemoveNodes(ids []engine.NodeID) {
 		case rep.Deleted:
 		case !rep.IsDaemon():
 			ws.disrupt(rep)
-			ws.evict(rep, new(rep.displacement(NodeLost)))
+			ws.evict(rep, new(rep.displacement(losses.NodeLost)))
 			rep.OnDeadNode = false
 		case !rep.OnDeadNode:
 			ws.lose(rep)

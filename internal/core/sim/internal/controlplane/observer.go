@@ -3,6 +3,7 @@ package controlplane
 import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // Observer follows a play as it happens. It must not play or roll back.
@@ -23,7 +24,7 @@ type Arrival struct {
 
 // Departure is a replica that is taken from its node against its controller's wishes.
 type Departure struct {
-	Displacement
+	losses.Displacement
 	Template *model.Template
 	Ordinal  int
 	From     engine.NodeID
@@ -41,14 +42,14 @@ func (rep *Replica) reportArrival() {
 	}
 }
 
-func (rep *Replica) reportDeparture(d *Displacement) {
+func (rep *Replica) reportDeparture(d *losses.Displacement) {
 	t := rep.Owner.Trial
 	if t.options.Observer == nil {
 		return
 	}
 	allowed := -1
 	for _, i := range t.index.budgetsOf(rep.Template.Shape).forEviction {
-		if account := t.session.budgets[i]; account != nil && d.Cause == Evicted {
+		if account := t.session.budgets[i]; account != nil && d.Cause == losses.Evicted {
 			allowed = account.Status.Allowed
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 func (t *Trial) mayPreempt(rep *Replica) bool {
@@ -32,7 +33,7 @@ func (t *Trial) evictFor(rep *Replica, victims []engine.Resident) {
 	for _, resident := range victims {
 		victim := t.index.all[resident.ID]
 		if victim.alive() {
-			d := victim.displacement(Preempted)
+			d := victim.displacement(losses.Preempted)
 			d.By, d.BreaksBudget = rep.Owner.Original, resident.BreaksBudget
 			victim.Owner.evict(victim, &d)
 			rep.Owner.Victims = append(rep.Owner.Victims, d)

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // addTerminating takes a replica that the inputs show terminating. It keeps its room, since nothing
@@ -16,7 +17,7 @@ func (ws *WorkloadState) addTerminating(rep *Replica) {
 	case w.Mode == model.Numbered && slot >= 0 && slot < w.Desired && rep.cannotEnd():
 		rep.Ready, rep.OnDeadNode = false, true
 		ws.add(rep)
-		ws.leaveOnDeadNode(rep, AwaitsNode)
+		ws.leaveOnDeadNode(rep, losses.AwaitsNode)
 		return
 	case t.options.EndTerminating && !rep.cannotEnd():
 		rep.release()

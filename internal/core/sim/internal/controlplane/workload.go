@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
 
 // controller decides which replicas a workload should have.
@@ -69,7 +70,7 @@ type WorkloadState struct {
 	BatchResult engine.BatchResult
 	Volumes     volumeLog
 	// Displaced lost their node to a preemption or its death. victims lost theirs to this workload.
-	Displaced, Victims []Displacement
+	Displaced, Victims []losses.Displacement
 	// NeverReplaced counts the replicas that are gone, and that nothing makes again.
 	NeverReplaced int
 

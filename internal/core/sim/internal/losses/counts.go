@@ -1,4 +1,4 @@
-// Package losses counts what the death of nodes does to the orchestrator itself.
+// Package losses records the replicas that lose their nodes, and counts what dead nodes do to the orchestrator itself.
 package losses
 
 import (
