@@ -4,7 +4,7 @@
 //	go run -C conformance ./bench
 //
 // The comparison favours kube-scheduler. Berth is charged for its whole process,
-// reading and writing included, and scores every node. kube-scheduler is charged
+// reading and writing included, and chooses among all nodes. kube-scheduler is charged
 // only for its scheduling cycles, scores a tenth of the nodes, and places only
 // the first pods, before the cluster fills and slows it down.
 package main

@@ -45,7 +45,7 @@ var scenarios = []scenario{
 	{name: "spread", deployed: 1000, addRules: addSpread, schedulerPods: 1000, leastRatio: 200},
 	{name: "anti-affinity", deployed: 1000, addRules: addAntiAffinity, schedulerPods: 1000, leastRatio: 200},
 	{name: "preferred-affinity", deployed: 1000, addRules: addPreferredAffinity, schedulerPods: 1000, leastRatio: 200},
-	{name: "unique", deployed: 100, distinct: true, schedulerPods: 1000, leastRatio: 20},
+	{name: "unique", deployed: 100, distinct: true, schedulerPods: 1000, leastRatio: 100},
 	{name: "full", running: 1500, deployed: 100, schedulerPods: 100, mostMiB: 400},
 }
 
