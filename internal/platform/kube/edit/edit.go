@@ -112,11 +112,7 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 			"so it is for berth plan -f and a cluster will refuse it; to change the cluster, " + advice
 		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a snapshot")
 	}
-	if document.HoldsVarying(e.Get("")) {
-		patch.Caution = document.Varying + " stands for values that differ on every render, " +
-			"so this is for berth plan -f and a cluster will refuse it"
-		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a chart with random values")
-	}
+	e.markVarying(&patch)
 	// Until now it has stood for the annotations that a snapshot leaves out, which a patch of the whole map would wipe.
 	e.Remove(e.prefix + fingerprintPointer)
 	text, err := e.Text()
@@ -225,4 +221,13 @@ func createAccount(w *model.Workload, name string) (model.Patch, error) {
 	text, err := object.EncodeYAML([]runtime.Object{account})
 	command := shell.CommandLine("kubectl", "--namespace="+w.Namespace, "create", "serviceaccount", name)
 	return model.Patch{Text: text, Command: command}, err
+}
+
+// markVarying keeps from a cluster a document that has stand-ins for a chart's random values.
+func (e *templateEditor) markVarying(patch *model.Patch) {
+	if document.HoldsVarying(e.Get("")) {
+		patch.Caution = document.Varying + " stands for values that differ on every render, " +
+			"so this is for berth plan -f and a cluster will refuse it"
+		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a chart with random values")
+	}
 }

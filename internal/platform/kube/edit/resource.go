@@ -60,6 +60,7 @@ func fixResource(standIn *templateEditor, c *store.Controller, edits []model.Edi
 		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a snapshot")
 		e.Remove(source.TemplatePointer + fingerprintPointer)
 	}
+	e.markVarying(&patch)
 	patch.Text, err = e.Text()
 	if patch.Caution != "" {
 		patch.Text = "# Caution: " + patch.Caution + ".\n" + patch.Text
