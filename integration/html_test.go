@@ -194,6 +194,17 @@ func TestHTMLGivesASharedCauseOneCard(t *testing.T) {
 	tab.Shows(".card.linked", "8 workloads with one cause")
 }
 
+func TestHTMLOfADiff(t *testing.T) {
+	nodes := rig.WriteFile(t, "nodes.yaml", nodesOf(2, 4))
+	before := rig.WriteFile(t, "before.yaml", deploymentOf("old", 2, "3"))
+	after := rig.WriteFile(t, "after.yaml", deploymentOf("new", 3, "3"))
+	tab := browser.OpenFile(t, berthHTML(t, 1, "diff", "-c", nodes, "--base", before, "-f", after))
+	tab.Shows("h1", "The change leaves 1 workload worse off")
+	tab.Shows("#changes", "default/new", "added", "2/3", "default/old", "removed", "cpu +3")
+	tab.Has("#causes .card", 1)
+	tab.Has(".node", 2)
+}
+
 func TestHTMLInANarrowWindow(t *testing.T) {
 	tab := shopAfterLosingAZone(t)
 	for _, width := range []int64{960, 375} {

@@ -36,6 +36,7 @@ type planPage struct {
 	Capacity    *capacityView
 	Drain       *drainView
 	Steps       []stepRow
+	Diff        *diffView
 	CardsTitle  string
 	Cards       []card
 	MoreCards   int

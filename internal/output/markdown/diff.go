@@ -33,7 +33,7 @@ func Diff(w io.Writer, d *api.Diff) error {
 func (c *Comment) findings(findings []api.Finding) {
 	var errors, others []phrase.Toned
 	for _, f := range findings {
-		item := phrase.Toned{Tone: phrase.ToneOfSeverity(f.Severity), Text: f.Message + " (" + f.ID + ", " + f.Source + ")"}
+		item := phrase.NewFinding(f)
 		if f.Severity == api.SeverityError {
 			errors = append(errors, item)
 		} else {

@@ -32,7 +32,7 @@ func DiffHeadline(d *api.Diff) Toned {
 		}
 	}
 	add(s.Added, "adds")
-	add(s.Changed, "changes")
+	add(s.Changed, "updates")
 	add(s.Removed, "removes")
 	add(s.Affected, "affects")
 	switch does := cmp.Or(allOf(changes), "touches no "+noun); {
@@ -60,6 +60,11 @@ func OldProblems(d *api.Diff) string {
 	}
 	workloads := count(d.Summary.OldProblems, d.Plan.Cluster.Words.Workload)
 	return "Before the change, " + workloads + " had a problem already, which fails nothing here. berth why explains it."
+}
+
+// NewFinding is a finding that a change brings, with its id and its place.
+func NewFinding(f api.Finding) Toned {
+	return Toned{ToneOfSeverity(f.Severity), f.Message + " (" + f.ID + ", " + f.Source + ")"}
 }
 
 // Harm says how a workload fares worse.
