@@ -12,6 +12,7 @@ import (
 
 // analysis is every rule that keeps one waiting replica off some node.
 type analysis struct {
+	// result and outcome are nil for a replica of no plan. It then gets a cause, but no evidence and no fix.
 	result  *sim.Result
 	outcome *sim.Outcome
 	attempt sim.Attempt
@@ -29,7 +30,7 @@ type analysis struct {
 }
 
 func analyse(result *sim.Result, outcome *sim.Outcome, attempt sim.Attempt) *analysis {
-	s := &analysis{result: result, outcome: outcome, attempt: attempt, nodes: result.Cluster.Nodes()}
+	s := &analysis{result: result, outcome: outcome, attempt: attempt, nodes: attempt.Nodes()}
 	known := map[ruleKey]*failedRule{}
 	for refusals := range attempt.Refusals() {
 		id, failed := engine.NodeID(len(s.byNode)), []*failedRule(nil)
@@ -103,7 +104,7 @@ func (an *analysis) blockedBy(f *failedRule) []engine.NodeID {
 
 // free returns what is unreserved of a resource on a node.
 func (an *analysis) free(id engine.NodeID, resource model.Resource) int64 {
-	return max(0, an.nodes[id].Allocatable.Of(resource)-an.result.Cluster.Requested(id, resource))
+	return max(0, an.nodes[id].Allocatable.Of(resource)-an.attempt.Requested(id, resource))
 }
 
 // nearMiss is some nodes that fail just the same rules.

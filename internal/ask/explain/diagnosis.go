@@ -227,6 +227,9 @@ func (an *analysis) diagnoseRuledOut(d *Diagnosis) {
 		}
 		d.Cause = sentence("no node is open to it: %s", strings.Join(parts, "; "))
 	}
+	if an.result == nil {
+		return
+	}
 	for _, f := range needed {
 		if hint := an.labelEvidence(f); hint != "" {
 			d.Evidence = append(d.Evidence, hint)
@@ -280,6 +283,9 @@ func (an *analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
 			parts = append(parts, fmt.Sprintf("%s keeps it off %s", f.name(), an.names(blocked[f])))
 		}
 		d.Cause = sentence("no node can take it now: %s", strings.Join(parts, "; "))
+	}
+	if an.result == nil {
+		return
 	}
 	for _, f := range present[:min(len(present), 4)] {
 		d.Evidence = append(d.Evidence, an.evidence(f, blocked[f])...)

@@ -169,7 +169,8 @@ func TestAnOwnerLearnsNothingOfOtherTenants(t *testing.T) {
 		scenario.Nodes = append(scenario.Nodes, added)
 	}
 	eachWaiting(t, 300, markNodes, func(seed int, result *sim.Result, outcome *sim.Outcome) {
-		cause := CauseOfWaiting(result, outcome, "")
+		var cause PendingCause
+		result.Examine(outcome, func(attempt sim.Attempt) { cause = CauseOfWaiting(attempt, "") })
 		if strings.Contains(cause.ForOwner, secret) {
 			t.Errorf("seed %d: the owner is told %q", seed, cause.ForOwner)
 		}

@@ -16,24 +16,21 @@ type PendingCause struct {
 	ForOwner string
 }
 
-// CauseOfWaiting explains the first waiting replica of a workload that is no gang.
+// CauseOfWaiting explains a replica that finds no node, apart from any gang.
 // It says where a rule is written, unless that is in impliedFile.
-func CauseOfWaiting(result *sim.Result, outcome *sim.Outcome, impliedFile string) (cause PendingCause) {
-	result.Examine(outcome, func(attempt sim.Attempt) {
-		var forOperator, forOwner Diagnosis
-		an := analyse(result, outcome, attempt)
-		an.impliedFile = impliedFile
-		for _, f := range an.rules {
-			if f.Source.File == impliedFile {
-				f.Source.File = ""
-			}
+func CauseOfWaiting(attempt sim.Attempt, impliedFile string) PendingCause {
+	var forOperator, forOwner Diagnosis
+	an := analyse(nil, nil, attempt)
+	an.impliedFile = impliedFile
+	for _, f := range an.rules {
+		if f.Source.File == impliedFile {
+			f.Source.File = ""
 		}
-		an.diagnose(&forOperator)
-		an.anonymise()
-		an.diagnose(&forOwner)
-		cause = PendingCause{ForOperator: forOperator.Cause, ForOwner: forOwner.Cause}
-	})
-	return cause
+	}
+	an.diagnose(&forOperator)
+	an.anonymise()
+	an.diagnose(&forOwner)
+	return PendingCause{ForOperator: forOperator.Cause, ForOwner: forOwner.Cause}
 }
 
 // anonymise takes out of the analysis all that is not the replica's own, so that no sentence can hold it.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
@@ -35,13 +34,4 @@ func AsItIs(scenario *model.Scenario) (*Result, error) {
 		standIn.Shape = template.Shape
 	}
 	return result, err
-}
-
-// Waiting presents one replica that finds no node in a cluster, to be explained as a plan's
-// would be. The result knows nothing of its gang, nor any neighbour by name.
-func Waiting(cluster *engine.Cluster, template *model.Template) (*Result, *Outcome) {
-	rep := controlplane.LoneReplica(cluster, template)
-	t := rep.Owner.Trial
-	outcome := &Outcome{Workload: rep.Owner.Workload, Desired: 1, Pending: 1, Fit: Never, waiting: []*controlplane.Replica{rep}}
-	return &Result{Cluster: cluster, Outcomes: []*Outcome{outcome}, Trials: 1, planner: &planner{scenario: t.Scenario}, final: t}, outcome
 }

@@ -150,9 +150,9 @@ func (c *cycle) diagnose(p *pod) diagnosis {
 	if awaitsNominated {
 		c.eachNomination(c.cluster.Remove)
 	}
-	result, outcome := sim.Waiting(c.cluster, template)
-	d := diagnosis{kubeMessage: explain.Message(result, outcome, kube.Wording{})}
-	d.cause = cause(explain.CauseOfWaiting(result, outcome, object.LiveSource.File))
+	attempt := sim.NewAttempt(c.cluster, shape, "")
+	d := diagnosis{kubeMessage: explain.Waiting(attempt, kube.Wording{})}
+	d.cause = cause(explain.CauseOfWaiting(attempt, object.LiveSource.File))
 	d.reason, d.unresolvable = c.furthestRefusal(shape)
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:

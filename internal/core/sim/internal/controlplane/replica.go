@@ -170,11 +170,3 @@ func (rep *Replica) NodeName() string {
 	return rep.Owner.Trial.Nodes[rep.Node].Name
 }
 
-// LoneReplica returns a replica that waits in a cluster, outside any plan. It can be examined, and nothing else.
-func LoneReplica(cluster *engine.Cluster, template *model.Template) *Replica {
-	t := &Trial{Scenario: &model.Scenario{Nodes: cluster.Nodes()}, Cluster: cluster, Nodes: cluster.Nodes()}
-	w := &model.Workload{}
-	// The rest of its gang counts as running, so that it is examined alone.
-	ws := &WorkloadState{Trial: t, Original: w, Workload: w, ByRevision: []replicaCounts{{ready: template.Shape.Gang}}}
-	return &Replica{Owner: ws, Template: template, Node: NoNode, Pin: NoNode}
-}
