@@ -35,6 +35,8 @@ type Input struct {
 	// Env fills in the variables of stack files. EnvFiles supply those that it lacks.
 	Env      map[string]string
 	EnvFiles []string
+	// BaseEnvFiles, if there are any, take the place of EnvFiles for Base.
+	BaseEnvFiles []string
 	// KeepDigests is set if the stack is deployed with --resolve-image changed or never.
 	KeepDigests bool
 
@@ -67,6 +69,13 @@ func (in Input) resolve() (*load.Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	baseEnv := env
+	if in.BaseEnvFiles != nil {
+		baseEnv, err = load.Variables(in.Env, in.BaseEnvFiles)
+	}
+	if err != nil {
+		return nil, err
+	}
 	rendering, err := load.RenderOptions(load.Helm(in.Helm), in.AllowRemoteBases)
 	if err != nil {
 		return nil, err
@@ -77,7 +86,7 @@ func (in Input) resolve() (*load.Input, error) {
 	}
 	return &load.Input{
 		Current: loadSources(in.Current), Desired: loadSources(in.Desired), Fallback: load.Source(in.Fallback),
-		Base: loadSources(in.Base), BaseValues: baseValues, NoPrune: in.NoPrune,
+		Base: loadSources(in.Base), BaseValues: baseValues, BaseEnv: baseEnv, NoPrune: in.NoPrune,
 		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests, Render: rendering,
 		OnObject: in.OnObject, OnConnect: in.OnConnect,
 	}, nil

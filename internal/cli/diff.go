@@ -34,10 +34,7 @@ It exits 1 only for what the change makes worse. Earlier trouble is counted, and
 	}
 	flags.register(command, formatMarkdown)
 	set := command.Flags()
-	set.StringArrayVar(&flags.inputs.base, "base", nil, "the files before the change: a file, a folder, or - for stdin (`PATH`, repeatable)")
-	set.BoolVar(&flags.inputs.noPrune, "no-prune", false, "keep what only the base files have, as kubectl apply without --prune does")
-	set.StringArrayVar(&flags.inputs.baseValues, "base-values", nil,
-		"values for the Helm charts in --base; by default its own versions of the --values files (`FILE`, repeatable)")
+	flags.inputs.base.register(set)
 	set.StringArrayVar(&options.Survive, "survive", nil,
 		"also fail if the cluster then no longer survives losing a node, a zone or a value of a label (`node|zone|LABEL`, repeatable)")
 	completeWith(command, "survive", berth.FailureDomains()...)
@@ -46,11 +43,8 @@ It exits 1 only for what the change makes worse. Earlier trouble is counted, and
 }
 
 func runDiff(command *cobra.Command, streams Streams, flags *planningFlags, options berth.DiffOptions) error {
-	switch {
-	case len(flags.inputs.files) == 0:
+	if len(flags.inputs.files) == 0 {
 		return errors.New("give the files after the change with -f")
-	case flags.inputs.noPrune && len(flags.inputs.base) == 0:
-		return errors.New("--no-prune goes with --base; without that, nothing is deleted")
 	}
 	if err := options.Validate(); err != nil {
 		return err

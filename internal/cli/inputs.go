@@ -19,13 +19,12 @@ import (
 
 // inputFlags say what to read.
 type inputFlags struct {
-	files, cluster, base []string
-	baseValues           []string
-	noPrune              bool
-	namespace, stack     string
-	live                 liveFlags
-	stacks               stackFlags
-	rendering            renderFlags
+	files, cluster   []string
+	base             baseFlags
+	namespace, stack string
+	live             liveFlags
+	stacks           stackFlags
+	rendering        renderFlags
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
@@ -55,7 +54,7 @@ func (f *inputFlags) registerCluster(command *cobra.Command) {
 }
 
 func (f *inputFlags) validate() error {
-	all := slices.Concat(f.cluster, f.base, f.files)
+	all := slices.Concat(f.cluster, f.base.paths, f.files)
 	if first := slices.Index(all, "-"); first >= 0 && slices.Contains(all[first+1:], "-") {
 		return errors.New("standard input (-) can be read only once")
 	}
@@ -64,11 +63,11 @@ func (f *inputFlags) validate() error {
 
 // input turns the flags into the library's input. It has a live cluster only if a flag names one, or there is nothing else.
 func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, error) {
-	if err := cmp.Or(f.validate(), f.stacks.validate()); err != nil {
+	if err := cmp.Or(f.validate(), f.stacks.validate(), f.base.validate()); err != nil {
 		return berth.Input{}, err
 	}
 	in := berth.Input{
-		Namespace: f.namespace, Stack: f.stack, BaseValues: f.baseValues, NoPrune: f.noPrune,
+		Namespace: f.namespace, Stack: f.stack,
 		Env: environment(), EnvFiles: f.stacks.envFiles, KeepDigests: f.stacks.keepsDigests(),
 		Helm: f.rendering.withProgram(), AllowRemoteBases: f.rendering.allowRemote,
 		OnObject: func(file string, objects int) {
@@ -87,11 +86,8 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 	for i, path := range f.files {
 		in.Desired = append(in.Desired, berth.Path(path, streams.In).InStack(f.stacks.stackOf(i)))
 	}
-	for _, path := range f.base {
-		if f.stacks.several() {
-			return in, errors.New("--base goes with one stack at a time")
-		}
-		in.Base = append(in.Base, berth.Path(path, streams.In).InStack(f.stacks.stackOf(-1)))
+	if err := f.addBase(&in, streams); err != nil {
+		return in, err
 	}
 	if f.stacks.several() {
 		// A name with no file is then known, and refused.

@@ -19,6 +19,7 @@ import (
 type change struct {
 	current       *documentSet
 	base, desired []desired
+	baseEnv       map[string]string
 	noPrune       bool
 }
 
@@ -57,7 +58,9 @@ func (c *change) applyBase(current *documentSet, related *Cluster) (*Cluster, er
 	if !current.hasNodes && !slices.ContainsFunc(c.base, describesNodes) {
 		documents = slices.Concat(only(c.desired, describesNodes), c.base)
 	}
-	set, err := withDesired(current, documents)
+	set := current.clone()
+	set.stacks.SetEnvironment(c.baseEnv)
+	set, err := withDesired(set, documents)
 	if err != nil {
 		return nil, err
 	}

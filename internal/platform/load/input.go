@@ -22,7 +22,7 @@ type Input struct {
 	NoPrune          bool
 	Fallback         Source
 	Namespace, Stack string
-	Env              map[string]string
+	Env, BaseEnv     map[string]string
 	KeepDigests      bool
 	OnObject         func(file string, objects int)
 	OnConnect        func(cluster string)

@@ -35,7 +35,7 @@ func Read(ctx context.Context, in *Input) (*Cluster, error) {
 	current := newDocumentSet(in)
 	err := r.readCurrent(ctx, current.addCurrent)
 	all := current
-	change := change{current: current, noPrune: in.NoPrune}
+	change := change{current: current, baseEnv: in.BaseEnv, noPrune: in.NoPrune}
 	if err == nil {
 		change.base, err = r.readBase(ctx)
 	}
