@@ -107,8 +107,8 @@ func (in *Inputs) addStackFile(doc *document.Document) error {
 // Prune says that a service is removed before the stack is deployed, which frees the ports that it publishes.
 func (in *Inputs) Prune(service string) { in.pruned = append(slices.Clip(in.pruned), service) }
 
-// SetEnvironment gives the stack files other variables. It must come before the first of them.
-func (in *Inputs) SetEnvironment(environment map[string]string) { in.stackFiles = stackfile.NewSet(environment) }
+// SetEnvironment gives the stack files other variables.
+func (in *Inputs) SetEnvironment(environment map[string]string) { in.stackFiles.SetEnvironment(environment) }
 
 // SetStack names the stack that the stack files added from now on belong to.
 func (in *Inputs) SetStack(name string) { in.stack = name }

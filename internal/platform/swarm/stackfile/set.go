@@ -22,6 +22,9 @@ type Set struct {
 // NewSet returns a set with no files. The environment fills in their variables.
 func NewSet(environment map[string]string) *Set { return &Set{environment: environment} }
 
+// SetEnvironment gives the files other variables.
+func (s *Set) SetEnvironment(environment map[string]string) { s.environment = environment }
+
 // Clone returns a set that files can be added to without changing this one.
 func (s *Set) Clone() *Set { return &Set{s.environment, slices.Clone(s.files)} }
 
