@@ -83,7 +83,8 @@ func TestAnswersEncodeAsTheCommandPrintsThemAndDecodeAgain(t *testing.T) {
 				t.Fatal(err)
 			}
 			var printed, complaints bytes.Buffer
-			cli.Run(append(strings.Fields(strings.Replace(q.args, "NODE", nodeToDrain[len(options.Lose)], 1)+" -o json -f "+path), flags...), cli.Streams{Out: &printed, Err: &complaints})
+			args := strings.Replace(q.args, "NODE", nodeToDrain[len(options.Lose)], 1)
+			cli.Run(append(strings.Fields(args+" -o json -f "+path), flags...), cli.Streams{Out: &printed, Err: &complaints})
 			if got := encode(t, answer); got != printed.String() {
 				t.Errorf("%s of %s: the library gives\n%s\nand the command\n%s%s", q.args, path, got, &printed, &complaints)
 			}

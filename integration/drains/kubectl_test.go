@@ -70,7 +70,8 @@ func startRound(t *testing.T, k *rig.Kubernetes, home, node string, force bool) 
 	log, err := os.Create(r.log)
 	check(t, err)
 	defer log.Close()
-	command := exec.CommandContext(ctx, "kubectl", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data", fmt.Sprint("--force=", force))
+	args := []string{"drain", node, "--ignore-daemonsets", "--delete-emptydir-data", fmt.Sprint("--force=", force)}
+	command := exec.CommandContext(ctx, "kubectl", args...)
 	command.Env, command.Stderr = rig.Environment(home, "KUBECONFIG="+k.Kubeconfig()), log
 	check(t, command.Start())
 	go func() {

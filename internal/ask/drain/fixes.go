@@ -46,7 +46,11 @@ func (q *question) spent() bool {
 
 // improves reports whether a rehearsal does better than another, and strands no more. To trade a block for an outage is no fix.
 func (all *rehearsal) improves(before *rehearsal) bool {
-	return all.worst.short() < before.worst.short() && all.worst.strandedReplicas <= before.worst.strandedReplicas
+	return all.worst.short() < before.worst.short() && !all.worsens(before)
+}
+
+func (all *rehearsal) worsens(before *rehearsal) bool {
+	return all.worst.strandedReplicas > before.worst.strandedReplicas || all.worst.blockedNodes > before.worst.blockedNodes
 }
 
 func newFix(before, after *rehearsal, fix api.Fix) *api.DrainFix {
@@ -101,7 +105,7 @@ func (q *question) restartFix(found *rehearsal) (*api.DrainFix, error) {
 			p.restart = moved
 			continue
 		}
-		if after.worst.short() > found.worst.short() || after.worst.strandedReplicas > found.worst.strandedReplicas {
+		if after.worst.short() > found.worst.short() || after.worsens(found) {
 			break
 		}
 		commands := q.Platform.DrainCommands(model.Drain{Nodes: q.nodes, Force: q.Force, Restart: p.restart})
@@ -171,7 +175,7 @@ func (q *question) editFix(found *rehearsal, target string, changes []change) (*
 	if proved == nil || err != nil {
 		return nil, err
 	}
-	if proved.worst.strandedReplicas > found.worst.strandedReplicas || !proved.improves(found) {
+	if !proved.improves(found) {
 		nodes, err := q.findNodes(proved.planned, proved.rehearsal)
 		if nodes == nil || err != nil {
 			return nil, err

@@ -41,6 +41,8 @@ type disruption struct {
 	workload *model.Workload
 	// stopped counts the tasks of a global service that the drain has stopped, and that it cannot do without.
 	stopped int
+	// reimaged counts the replicas that come back to a local volume whose node has been re-imaged.
+	reimaged int
 }
 
 func newMoveLog() moveLog {
@@ -132,9 +134,9 @@ func (r *replay) Arrived(arrival sim.Arrival) {
 	if node := r.nodes[arrival.Node]; node.closed && node.step != nil && m.Cause == sim.Evicted {
 		r.byWorkload[w].ComesBack = true
 	}
-	if arrival.Node == m.From && r.upgrade != nil && keepsDataOnNode(m.Template.Shape) {
-		// The node has been re-imaged.
+	if arrival.Node == m.From && r.upgrade != nil && r.upgrade.Provider == api.AKS && keepsDataOnNode(m.Template.Shape) {
 		r.byWorkload[w].LosesData = "local volume"
+		r.byWorkload[w].reimaged++
 	}
 }
 

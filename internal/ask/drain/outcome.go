@@ -46,10 +46,10 @@ func (o *outcome) passes() bool { return o.blockedNodes == 0 && o.strandedReplic
 // short counts all that is wrong, for a search that wants one figure.
 func (o *outcome) short() int { return len(o.blockers) + len(o.laterBlockers) + o.strandedReplicas }
 
-// troubles reports whether a workload blocks a node or goes down.
+// troubles reports whether a workload blocks a node, or goes down. Beside stranded replicas, a brief outage does not count.
 func (o *outcome) troubles(w *model.Workload) bool {
 	return slices.ContainsFunc(o.blockers, func(b blocker) bool { return b.workload == w }) ||
-		slices.ContainsFunc(o.disruptions, func(d disruption) bool { return d.workload == w && d.GoesDown() })
+		o.strandedReplicas == 0 && slices.ContainsFunc(o.disruptions, func(d disruption) bool { return d.workload == w && d.GoesDown() })
 }
 
 // outcome describes how things stand now.
@@ -136,7 +136,9 @@ func (o *outcome) strand(w *model.Workload, s api.Shortage) {
 }
 
 func (o *outcome) addStranded(r *replay) {
-	for _, s := range r.whatIf.Since(r.start).Shortfalls {
+	shortfalls := r.whatIf.Since(r.start).Shortfalls
+	slices.SortStableFunc(shortfalls, func(a, b sim.Shortfall) int { return b.Replicas() - a.Replicas() })
+	for _, s := range shortfalls {
 		if s.Workload.OnDrain == model.DrainLeavesStatic {
 			continue
 		}
@@ -167,6 +169,10 @@ func (o *outcome) addStranded(r *replay) {
 		listed := func(s api.Shortage) bool { return s.Object == d.Object }
 		if d.workload.Mode == model.PerNode && d.GoesDown() && r.whatIf.Ready(d.workload) == 0 && !slices.ContainsFunc(o.stranded, listed) {
 			o.strand(d.workload, api.Shortage{Shortfall: api.Shortfall{Lost: d.Ready}, Message: "No fresh node meets its constraints."})
+		}
+		if d.reimaged > 0 {
+			message := "It comes back to its node, but re-imaging may have wiped its local volume there."
+			o.strand(d.workload, api.Shortage{Shortfall: api.Shortfall{Lost: d.reimaged}, Message: message})
 		}
 		if d.stopped > 0 {
 			message := "A global service gets no task elsewhere, so this stays down until its node is active again."

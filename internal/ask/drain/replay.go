@@ -103,7 +103,7 @@ func (r *replay) run(order []string) (*outcome, error) {
 
 // work is what the replay has cost, in the unit of sim.DefaultTrials. A new node costs the engine a new index.
 func (r *replay) work() int {
-	const indexCost, workloadCost = 100, 200
+	const indexCost, workloadCost = 40, 200
 	added := len(r.nodes) - len(r.scenario.Nodes)
 	return (r.whatIf.Attempts()-r.attemptsBefore+indexCost*added)*len(r.nodes) + workloadCost*len(r.scenario.Workloads)
 }

@@ -74,7 +74,8 @@ func (view *planPage) addDrainSteps(d *api.Drain) *stepList {
 	for _, s := range d.Steps {
 		outcome := phrase.StepOutcome(s)
 		step := mapStep{
-			Title: printable.Line(s.Node), Tone: outcome.Tone, Summary: printable.Line(outcome.Text), Node: list.node(s.Node), State: string(s.State),
+			Title: printable.Line(s.Node), Tone: outcome.Tone, Summary: printable.Line(outcome.Text),
+			Node: list.node(s.Node), State: string(s.State),
 		}
 		list.node(s.Replacement)
 		switch {

@@ -50,6 +50,8 @@ func DrainHeadline(d *api.Drain) Toned {
 	switch {
 	case len(blocked) == 1:
 		found = blocked[0].Node + " is blocked"
+	case len(blocked) == nodes:
+		found = all + " are blocked"
 	case len(blocked) > 1:
 		found = number(len(blocked)) + " of " + count(max(nodes, len(blocked)), "node") + " are blocked"
 	}
@@ -94,7 +96,7 @@ func UpgradeLines(d *api.Drain) (lines []string) {
 	if u.Provider != "" {
 		how = "As on " + strings.ToUpper(string(u.Provider)) + ": " + how
 	}
-	lines = append(lines, how+". "+surgeNeeded(d))
+	lines = append(lines, how+", tried in "+count(d.Trials, "order")+". "+surgeNeeded(d))
 	if slices.ContainsFunc(d.Steps, func(s api.Step) bool { return s.State == api.Blocked }) {
 		lines = append(lines, NonEmpty(whenBlocked[u.Provider]+notReached(u))...)
 	}
@@ -208,7 +210,7 @@ func DrainCautions(d *api.Drain, most int) (lines []string) {
 	losers := Those(d.Workloads, func(w api.Disruption) bool { return w.LosesData != "" })
 	for _, alike := range GroupBy(losers, func(w api.Disruption) string { return w.LosesData }) {
 		kind := alike[0].LosesData
-		add("Leaves behind the data in its "+kind, func(w api.Disruption) bool { return w.LosesData == kind })
+		add("Loses the data in its "+kind, func(w api.Disruption) bool { return w.LosesData == kind })
 	}
 	return lines
 }
