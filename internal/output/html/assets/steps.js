@@ -47,7 +47,7 @@ function openStep(step) {
 }
 
 function stepButton(label, step) {
-  const made = button("copy", `step ${label}`, () => {
+  const made = button("turn", `step ${label}`, () => {
     changeView({ step: step ? String(step) : "" });
     // The last press disables the button that has the focus.
     if (withKey(`step ${label}`).disabled) byId("step").focus({ preventScroll: true });
