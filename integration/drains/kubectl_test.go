@@ -17,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/integration/rig"
@@ -181,7 +182,12 @@ func settle(t *testing.T, k *rig.Kubernetes) {
 			}
 			fails := slices.ContainsFunc(b.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == policyv1.SyncFailedReason })
 			if !fails && (b.Status.ObservedGeneration != b.Generation || b.Status.CurrentHealthy != healthy) {
-				return fmt.Errorf("%s/%s counts %d healthy pods of %d", b.Namespace, b.Name, b.Status.CurrentHealthy, healthy)
+				// A change to a pod that has two budgets wakes the controller for only one. A change to the other wakes it for that.
+				patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"nudged": %q}}}`, b.ResourceVersion)
+				_, err := k.Client.PolicyV1().PodDisruptionBudgets(b.Namespace).
+					Patch(t.Context(), b.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+				check(t, err)
+				return fmt.Errorf("%s/%s has %d healthy pods, and the status %+v", b.Namespace, b.Name, healthy, b.Status)
 			}
 		}
 		return nil
