@@ -46,6 +46,9 @@ var questions = []question{
 	{"drain NODE --upgrade", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
 		return c.Drain(ctx, berth.DrainOptions{Options: o, Nodes: []string{nodeToDrain[len(o.Lose)]}, Upgrade: true})
 	}},
+	{"rebalance --max-moves 3", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
+		return c.Rebalance(ctx, berth.RebalanceOptions{Options: o, MaxMoves: 3})
+	}},
 }
 
 // situations has the node that each example loses, so that there is something to explain.

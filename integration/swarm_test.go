@@ -27,6 +27,7 @@ func TestSwarm(t *testing.T) {
 		{"is cured by the fixes", testSwarmFixes},
 		{"keeps compiled stacks within their rules", testSwarmCompiled},
 		{"holds tenants to their nodes and services apart", testSwarmTenants},
+		{"is rebalanced as said", testSwarmRebalance},
 		{"places", testSwarmPlacement},
 		{"updates", testSwarmUpdates},
 	} {

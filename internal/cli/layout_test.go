@@ -11,7 +11,7 @@ import (
 
 func isCommand(line string) bool {
 	program, _, _ := strings.Cut(strings.TrimSpace(line), " ")
-	return program == "kubectl" || program == "docker"
+	return program == "kubectl" || program == "docker" || program == "echo"
 }
 
 func TestTextLeadsWithTheVerdictAndFitsTheTerminal(t *testing.T) {
@@ -20,7 +20,8 @@ func TestTextLeadsWithTheVerdictAndFitsTheTerminal(t *testing.T) {
 		"plan --lose zone=eu-1a" + shop: 70, "plan" + lab: 40, "check" + lab: 40, "check" + shop: 40,
 		"why web --lose zone=eu-1a" + shop: 30, "why report" + lab: 30, "why --lose zone=eu-1a" + shop: 60,
 		"capacity --survive zone --fit web" + shop: 70, "capacity --survive node" + lab: 60,
-		"drain zone=eu-1a" + shop: 60, "drain berth/pool=general --upgrade --provider eks" + shop: 50, "drain zone=a" + lab: 40,
+		"rebalance -c ../../examples/uneven": 50,
+		"drain zone=eu-1a" + shop:            60, "drain berth/pool=general --upgrade --provider eks" + shop: 50, "drain zone=a" + lab: 40,
 		"why web -v --lose zone=eu-1a" + shop: 100,
 	}
 	for setting, width := range map[string]int{"": 100, "80": 80} {

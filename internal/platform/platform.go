@@ -32,6 +32,8 @@ type Platform interface {
 	Targets([]*model.Workload) []sizing.Target
 	// Resize writes new requests and limits through the editors that open returns.
 	Resize(w *model.Workload, changes []sizing.Change, open OpenEditor) (sizing.Patch, error)
+	// MoveCommand returns the shell command that carries out one step of a rebalance.
+	MoveCommand(model.Move) string
 	// Compile returns the files with placement blocks and the Policy written as native rules.
 	Compile(*Compilation) (string, error)
 	// Runnables returns the containers that the scenario's workloads run.

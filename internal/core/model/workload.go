@@ -77,6 +77,10 @@ type Workload struct {
 	MaxRestarts int
 	// EmptyDir is set if a listed replica has a volume whose data goes when the replica does.
 	EmptyDir bool
+	// Stays, if set, is a clause on why a rebalance must leave its replicas where they are.
+	Stays string
+	// HostPathsNotSaved is set if it is known from an early snapshot, which would not show such a reason to stay.
+	HostPathsNotSaved bool
 	// Autoscaled is set if an autoscaler sets Desired.
 	Autoscaled bool
 	// Hook is zero unless a deploy runs it in a phase of its own.

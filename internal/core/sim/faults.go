@@ -52,7 +52,7 @@ func findFaults(ws *controlplane.WorkloadState, o *Outcome) {
 			}
 		}
 	}
-	placesAny := o.placesAny()
+	placesAny := o.PlacesAny()
 	for i := range ws.Workload.Replicas {
 		if listed := &ws.Workload.Replicas[i]; !left[listed] && !listed.Template.Shape.Terminating {
 			noteReplaced(ws, o, listed, placesAny)
@@ -159,7 +159,8 @@ func noteReplaced(ws *controlplane.WorkloadState, o *Outcome, listed *model.Repl
 	}
 }
 
-func (o *Outcome) placesAny() bool { return len(o.placed) > 0 && o.lastPlaced().PlacedAt > 0 }
+// PlacesAny reports whether the plan gives any of the workload's replicas a node.
+func (o *Outcome) PlacesAny() bool { return len(o.placed) > 0 && o.lastPlaced().PlacedAt > 0 }
 
 // faultsOf narrows a workload's faults to one of its replicas.
 func (o *Outcome) faultsOf(name string) (faults []Fault) {

@@ -128,7 +128,7 @@ func (o *Outcome) lastPlaced() *controlplane.Replica {
 
 // Changes reports whether the plan creates, places or moves any of the workload's replicas.
 func (o *Outcome) Changes() bool {
-	return o.Shortfall() > 0 || o.placesAny()
+	return o.Shortfall() > 0 || o.PlacesAny()
 }
 
 // Unscheduled counts the replicas that wait in the cluster now, and that the plan places

@@ -93,6 +93,7 @@ type Occupant struct {
 	Name               string
 	Workload           *model.Workload
 	Template           *model.Template
+	Ordinal            int
 	Ready, Terminating bool
 	// LacksVolume is set if it cannot start, since a volume is attached to another node or cannot be made.
 	LacksVolume bool
@@ -102,7 +103,10 @@ type Occupant struct {
 func (w *WhatIf) Occupants(node engine.NodeID) iter.Seq[Occupant] {
 	return func(yield func(Occupant) bool) {
 		for id, rep := range w.session.Occupants(node) {
-			if !yield(Occupant{id, rep.Name(), rep.Owner.Original, rep.Template, rep.Ready, rep.Occupies.Terminating, rep.LacksVolume()}) {
+			occupant := Occupant{
+				id, rep.Name(), rep.Owner.Original, rep.Template, int(rep.Ordinal), rep.Ready, rep.Occupies.Terminating, rep.LacksVolume(),
+			}
+			if !yield(occupant) {
 				return
 			}
 		}

@@ -35,6 +35,7 @@ type planPage struct {
 	Live        *liveView
 	Capacity    *capacityView
 	Drain       *drainView
+	Rebalance   *rebalanceView
 	Steps       []stepRow
 	Diff        *diffView
 	CardsTitle  string

@@ -45,6 +45,8 @@ func (swarmPlatform) Wording() model.Wording { return swarm.Wording{} }
 
 func (swarmPlatform) DrainCommands(d model.Drain) []string { return swarm.DrainCommands(d) }
 
+func (swarmPlatform) MoveCommand(m model.Move) string { return swarm.MoveCommand(m) }
+
 func (s swarmPlatform) Authored(w *model.Workload) model.Authored {
 	return s.stacks.Authored(w, s.config.Policy())
 }

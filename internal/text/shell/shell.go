@@ -19,3 +19,11 @@ func CommandLine(words ...string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// AllOf joins commands, one to a line, in a subshell that stops at the first to fail.
+func AllOf(commands ...string) string { return "(\n  " + strings.Join(commands, " &&\n  ") + "\n)" }
+
+// OnExit returns a command for AllOf, after which another is run when the subshell ends, even by a failure or Ctrl-C.
+func OnExit(command string) string {
+	return CommandLine("trap", command, "EXIT") + " && trap 'exit 1' HUP INT TERM"
+}

@@ -136,6 +136,7 @@ var savedAnnotationKeys = []string{
 	"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
 	appsv1.DeprecatedTemplateGeneration, "kubectl.kubernetes.io/restartedAt", batchv1.JobCompletionIndexAnnotation,
 	corev1.PodDeletionCost, corev1.MirrorPodAnnotationKey, "cluster-autoscaler.kubernetes.io/safe-to-evict",
+	"karpenter.sh/do-not-disrupt",
 	object.DefaultClassAnnotation, object.BetaDefaultClassAnnotation, corev1.BetaStorageClassAnnotation,
 	object.BindCompletedAnnotation, object.BoundByControllerAnnotation, object.SelectedNodeAnnotation,
 	corev1.MigratedPluginsAnnotationKey, object.ReleaseAnnotation,

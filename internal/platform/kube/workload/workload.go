@@ -191,6 +191,7 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 		return w
 	}
 	w.Source, w.Intended = c.At, c.FromFile
+	w.Stays, w.HostPathsNotSaved = b.whyStays(w, tree), c.SecurityNotSaved()
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.Desired(active), c.Rollout
 	w.Rollout.ManualPause = pausedInCluster(c)
 	b.holdWithinBounds(w, c)
