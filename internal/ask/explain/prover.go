@@ -21,8 +21,9 @@ type Prover struct {
 	// OnTrial, if set, is called after each trial of each plan.
 	OnTrial func(number, of int)
 
-	result *sim.Result
-	editor Editor
+	result    *sim.Result
+	editor    Editor
+	replanner *sim.Replanner
 	// plansLeft is fixed by the size of the inputs, so the same inputs give the same fixes.
 	plansLeft int
 	// favoured counts the causes that are still to get plansForOne, whatever the budget.
@@ -46,7 +47,7 @@ const plansForOne = 24
 // NewProver allows about as many plans as take some seconds, and on any inputs enough for the first few causes.
 func NewProver(result *sim.Result, editor Editor) *Prover {
 	const budget, most, favoured = 4_000_000, 2000, 8
-	p := &Prover{result: result, editor: editor, favoured: favoured, trialsAgree: true}
+	p := &Prover{result: result, editor: editor, replanner: result.NewReplanner(), favoured: favoured, trialsAgree: true}
 	size := len(result.Cluster.Nodes())
 	for _, o := range result.Outcomes {
 		size += o.Desired
@@ -149,9 +150,7 @@ func (p *Prover) smallest(ctx context.Context, proposal proposal, members []*sim
 
 // prove returns nil unless the remedy helps the workloads. With mustCure it may also do so if it does not cure them.
 func (p *Prover) prove(ctx context.Context, r remedy, members []*sim.Outcome, mustCure bool) *Fix {
-	patch, result := p.planWith(ctx, r.edits, func(end sim.TrialEnd) bool {
-		return p.plansInFull || !p.isHopeless(end, r, members, mustCure)
-	})
+	patch, result := p.planWith(ctx, r.edits, func(end sim.TrialEnd) bool { return !p.isHopeless(end, r, members, mustCure) })
 	if result == nil {
 		return nil
 	}
@@ -187,21 +186,21 @@ func (p *Prover) planWith(ctx context.Context, edits []model.Edit, goOn func(sim
 		return patch, nil
 	}
 	p.plansLeft--
-	return patch, p.replan(ctx, scenario, goOn)
-}
-
-// replan returns nil if the plan is given up or fails.
-func (p *Prover) replan(ctx context.Context, scenario *model.Scenario, goOn func(sim.TrialEnd) bool) *sim.Result {
-	result, err := p.result.ReplanWhile(ctx, scenario, func(end sim.TrialEnd) bool {
-		if p.OnTrial != nil {
-			p.OnTrial(end.Number+1, max(end.Number+1, p.result.Trials))
-		}
-		return goOn(end)
-	})
-	if err != nil {
-		return nil
+	var result *sim.Result
+	if p.plansInFull {
+		result, err = p.result.Replan(ctx, scenario)
+	} else {
+		result, err = p.replanner.Plan(ctx, scenario, func(end sim.TrialEnd) bool {
+			if p.OnTrial != nil {
+				p.OnTrial(end.Number+1, max(end.Number+1, p.result.Trials))
+			}
+			return goOn(end)
+		})
 	}
-	return result
+	if err != nil {
+		return patch, nil
+	}
+	return patch, result
 }
 
 // NoteTerminating changes a diagnosis to say that some workloads need only wait for terminating replicas,

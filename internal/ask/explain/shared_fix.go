@@ -52,39 +52,26 @@ func honorTaints(g *group.Group) remedy {
 }
 
 // withRoom proves a remedy, which may be empty, together with the new nodes that the group then needs.
-// It sizes those on the model by the first trial, and then on the text, adding more after each trial that leaves some waiting.
+// It starts from a lower bound, and adds more after the first trial that leaves some waiting.
 func (p *Prover) withRoom(ctx context.Context, first remedy, g *group.Group) *Fix {
 	topUp, wanted := grow.NewTopUp(p.result, slices.Concat(g.Members, p.lackRoom)), p.deservingRoom(g)
 	if p.room != nil {
 		topUp.StartFrom(p.room)
 	}
 	includesRoom := len(topUp.Additions()) > 0
-	scenario := p.result.Scenario()
 	if first.edits == nil {
 		topUp.Raise(p.result.End(), wanted)
-	} else if _, edited, err := p.editor.Try(first.edits); err == nil {
-		scenario = edited
 	} else {
-		return nil
-	}
-	// The last plan runs to its end whatever it leaves waiting, so there is always something to judge.
-	raised := true
-	for ; raised && p.plansLeft > plansForOne/2 && len(topUp.Additions())+len(first.edits) > 0; p.plansLeft-- {
-		grown := *scenario
-		grown.Nodes = slices.Concat(scenario.Nodes, p.newNodesOf(topUp.Additions()))
-		raised = false
-		p.replan(ctx, &grown, func(end sim.TrialEnd) bool {
-			raised = topUp.Raise(end, wanted)
-			return false
-		})
+		topUp.AllowFor(g.Members)
 	}
 	for tries := plansForOne / 2; ; tries-- {
 		r := p.andNodes(first, topUp.Additions(), includesRoom)
 		if r.edits == nil {
 			return nil
 		}
-		raised = false
+		raised := false
 		patch, result := p.planWith(ctx, r.edits, func(end sim.TrialEnd) bool {
+			// The last plan runs to its end whatever it leaves waiting, so that there is something to judge.
 			raised = tries > 1 && p.plansLeft > 0 && topUp.Raise(end, wanted)
 			return !raised
 		})

@@ -100,6 +100,43 @@ func (t *TopUp) StartFrom(other *TopUp) {
 	}
 }
 
+// AllowFor adds nodes for the waiting replicas of some workloads, which a change is about to let start.
+// It adds none to a pool that has gained none, since that may have room.
+func (t *TopUp) AllowFor(outcomes []*sim.Outcome) {
+	waiting := make([][]Demand, len(t.pools))
+	for _, o := range outcomes {
+		if at := t.poolFor(o.Template().Shape); at >= 0 {
+			waiting[at] = append(waiting[at], Demand{o.Template().Shape, o.Worst.Short})
+		}
+	}
+	for at, kinds := range t.pools {
+		if t.addedOf(kinds) > 0 {
+			t.add(kinds, LowerBound(waiting[at], emptyNodes(kinds)))
+		}
+	}
+}
+
+// add shares some nodes out among some kinds, so that those end as even as they can.
+func (t *TopUp) add(kinds []*newKind, nodes int) {
+	for range nodes {
+		t.added[slices.MinFunc(kinds, func(a, b *newKind) int { return t.added[a] - t.added[b] })]++
+	}
+}
+
+func (t *TopUp) addedOf(kinds []*newKind) (nodes int) {
+	for _, kind := range kinds {
+		nodes += t.added[kind]
+	}
+	return nodes
+}
+
+func emptyNodes(kinds []*newKind) (nodes []*model.Node) {
+	for _, kind := range kinds {
+		nodes = append(nodes, kind.empty)
+	}
+	return nodes
+}
+
 // Additions returns the nodes so far.
 func (t *TopUp) Additions() (all []Addition) {
 	for _, kind := range slices.Concat(t.pools...) {
@@ -135,28 +172,17 @@ func (t *TopUp) Raise(end sim.TrialEnd, wanted func(*model.Workload) bool) bool 
 		}
 	}
 	// Replicas that may use fewest zones choose first, and the others count the nodes that those have got.
-	raised := map[*newKind]int{}
+	before := &TopUp{added: maps.Clone(t.added)}
 	for _, key := range slices.SortedFunc(maps.Keys(needs), func(a, b string) int {
 		return cmp.Or(len(needs[a].kinds)-len(needs[b].kinds), cmp.Compare(a, b))
 	}) {
-		n, have, total := needs[key], 0, 0
-		var empty []*model.Node
-		for _, kind := range n.kinds {
-			empty = append(empty, kind.empty)
-			have += raised[kind]
-			total += t.added[kind]
-		}
-		nodes := max(1, LowerBound(n.waiting, empty))
-		if end.Number > 0 {
-			// Every trial is drawn anew with other nodes, so a near miss in a late one calls for a margin, or the next would be as near.
-			const marginOneIn = 8
-			nodes = max(nodes, total/marginOneIn)
-		}
-		for range nodes - min(1, have) {
-			kind := slices.MinFunc(n.kinds, func(a, b *newKind) int { return t.added[a] - t.added[b] })
-			t.added[kind]++
-			raised[kind]++
-		}
+		n := needs[key]
+		had := before.addedOf(n.kinds)
+		// Small replicas take part of each new node, and every trial is drawn anew with other nodes.
+		// So after a near miss a pool gets a margin, or the next plan would miss as well.
+		const marginOneIn = 8
+		nodes := max(1, LowerBound(n.waiting, emptyNodes(n.kinds)), had/marginOneIn)
+		t.add(n.kinds, nodes-min(1, t.addedOf(n.kinds)-had))
 	}
 	return len(needs) > 0
 }

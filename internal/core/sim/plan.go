@@ -40,6 +40,8 @@ type Options struct {
 	derived bool
 	// goOn, if set, sees the end of each trial, and may give the plan up.
 	goOn func(TrialEnd) bool
+	// base, if set, is the scenario's baseline.
+	base *controlplane.Baseline
 }
 
 // Limits on one plan.
@@ -76,10 +78,13 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		return nil, err
 	}
 	if options.StandIns && scenario.NodesUnread && len(scenario.Nodes) == 0 {
-		scenario = onStandIns(scenario)
+		scenario, options.base = onStandIns(scenario), nil
 	}
-	p := &planner{scenario: scenario, options: options, base: controlplane.NewBaseline(scenario)}
-	p.options.derived, p.options.goOn = true, nil
+	p := &planner{scenario: scenario, options: options, base: options.base}
+	if p.base == nil {
+		p.base = controlplane.NewBaseline(scenario)
+	}
+	p.options.derived, p.options.goOn, p.options.base = true, nil, nil
 	p.findLostNodes()
 	p.base.FindUnschedulable(ctx, p.trialOptions(0))
 	records := make([]trialStats, len(scenario.Workloads))

@@ -56,9 +56,23 @@ func (e TrialEnd) Shortfall() (total int) {
 // ErrGivenUp is the error of a plan whose watcher had seen enough.
 var ErrGivenUp = errors.New("the plan was given up after one of its trials")
 
-// ReplanWhile is Replan that shows the end of each trial to a function, and gives up if that returns false.
-func (r *Result) ReplanWhile(ctx context.Context, scenario *model.Scenario, goOn func(TrialEnd) bool) (*Result, error) {
+// Replanner plans, one after another, scenarios that differ little from a result's own. Each plan ends the one before,
+// of which only the counts stay valid. It leaves the result itself alone, and is for one goroutine.
+type Replanner struct {
+	options Options
+	reviser *controlplane.Reviser
+}
+
+// NewReplanner does no work yet.
+func (r *Result) NewReplanner() *Replanner {
 	options := r.planner.options
-	options.Progress, options.forComparison, options.goOn = nil, true, goOn
+	options.Progress, options.forComparison = nil, true
+	return &Replanner{options, controlplane.NewReviser(r.Scenario())}
+}
+
+// Plan returns what Replan would. It shows the end of each trial to a function, and gives up if that returns false.
+func (r *Replanner) Plan(ctx context.Context, scenario *model.Scenario, goOn func(TrialEnd) bool) (*Result, error) {
+	options := r.options
+	options.goOn, options.base = goOn, r.reviser.Baseline(scenario)
 	return Run(ctx, scenario, options)
 }
