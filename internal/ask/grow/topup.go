@@ -111,7 +111,8 @@ func (t *TopUp) AllowFor(outcomes []*sim.Outcome) {
 	}
 	for at, kinds := range t.pools {
 		if t.addedOf(kinds) > 0 {
-			t.add(kinds, LowerBound(waiting[at], emptyNodes(kinds)))
+			// Replicas never pack as well as the bound has them, and a plan that falls short costs the whole change again.
+			t.add(kinds, 2*LowerBound(waiting[at], emptyNodes(kinds))-1)
 		}
 	}
 }

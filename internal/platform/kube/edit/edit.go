@@ -58,9 +58,12 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		e.Editor = document.Edit(pod.Shared.Doc)
 	} else if isController && c.Kept != nil {
 		e.Editor, e.prefix = document.Edit(c.Doc()), c.TemplatePointer
-		history := slices.DeleteFunc(slices.Concat(objects.Controllers.Values, objects.Revisions.Values),
-			func(other *store.Controller) bool { return other.Owner != c.ID })
-		e.previous, _ = store.PreviousRevision(c, history)
+		// Finding the history takes a pass over every controller.
+		if slices.ContainsFunc(edits, func(edit model.Edit) bool { return edit.Kind == model.EditRestore }) {
+			history := slices.DeleteFunc(slices.Concat(objects.Controllers.Values, objects.Revisions.Values),
+				func(other *store.Controller) bool { return other.Owner != c.ID })
+			e.previous, _ = store.PreviousRevision(c, history)
+		}
 	} else {
 		return model.Patch{}, document.ErrNotEditable
 	}
