@@ -14,6 +14,10 @@ func (c *Cluster) AddNode(node *model.Node) NodeID {
 	return id
 }
 
+// AdoptNodes has Seed treat the present nodes as if the cluster had been made with them.
+// A Rollback may still remove some, and must then be followed by another AdoptNodes.
+func (c *Cluster) AdoptNodes() { c.committedNodes = len(c.nodes) }
+
 // RemoveNode removes a node for good, and gives its NodeID to the last node. Both must
 // be empty. Earlier marks become invalid.
 func (c *Cluster) RemoveNode(id NodeID) {

@@ -45,6 +45,7 @@ func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 			b.Cluster.UpdateNode(engine.NodeID(id), node)
 		}
 	}
+	b.Cluster.AdoptNodes()
 	for i, w := range scenario.Workloads {
 		if was := r.original.Workloads[i]; w != was {
 			b.eachOnNode(was, b.Cluster.Remove)
