@@ -24,7 +24,8 @@ func TestALostZoneHasAFewCauses(t *testing.T) {
 		t.Fatal(err)
 	}
 	load := func(desired ...berth.Source) *berth.Cluster {
-		cluster, err := berth.Load(t.Context(), berth.Input{Current: []berth.Source{berth.Files(filepath.Join(dir, estate.ClusterFile))}, Desired: desired})
+		current := []berth.Source{berth.Files(filepath.Join(dir, estate.ClusterFile))}
+		cluster, err := berth.Load(t.Context(), berth.Input{Current: current, Desired: desired})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -85,7 +86,8 @@ func holdToItsClaims(t *testing.T, cause api.Cause, fresh *api.Plan) {
 		after := fresh.Workloads[slices.IndexFunc(fresh.Workloads, func(w *api.Workload) bool { return w.Object == before.Object })]
 		places += after.Placed - before.Placed
 		if own := before.Fixes[0]; own.Places != after.Placed-before.Placed || own.Cures == after.Unplaced {
-			t.Errorf("%s goes from %d placed to %d, and its fix claims %d more (cures: %v)", before, before.Placed, after.Placed, own.Places, own.Cures)
+			t.Errorf("%s goes from %d placed to %d, and its fix claims %d more (cures: %v)",
+				before, before.Placed, after.Placed, own.Places, own.Cures)
 		}
 	}
 	if places != cause.Fix.Places {

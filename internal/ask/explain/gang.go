@@ -40,5 +40,6 @@ func (an *analysis) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
 		d.Evidence = []string{"A rolling update creates only a few replicas at a time; " +
 			"a gang needs the Recreate strategy, or a surge of its size."}
 	}
-	d.Cause = fmt.Sprintf("It is a gang, so none of its replicas starts until %d can start together, and only %d could.", gang.Size, gang.Fitting)
+	d.Cause = fmt.Sprintf("It is a gang, so none of its replicas starts until %d can start together, and only %d could.",
+		gang.Size, gang.Fitting)
 }

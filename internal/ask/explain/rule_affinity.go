@@ -84,7 +84,8 @@ func (an *analysis) antiAffinityEvidence(f *failedRule, nodes []engine.NodeID) [
 }
 
 func (an *analysis) neighbourEvidence(f *failedRule, nodes []engine.NodeID) []string {
-	return an.blame(fmt.Sprintf("pods labelled %s are kept away by the anti-affinity (%s) of", peersText(f.Peer), f.Source), an.owners(f, nodes))
+	start := fmt.Sprintf("pods labelled %s are kept away by the anti-affinity (%s) of", peersText(f.Peer), f.Source)
+	return an.blame(start, an.owners(f, nodes))
 }
 
 // owners returns the replicas whose anti-affinity keeps this one off some nodes.

@@ -126,7 +126,9 @@ func (an *analysis) resourceEvidence(f *failedRule, nodes []engine.NodeID) []str
 			didYouMean(f.Resource.Format(meant-injectedRequest(an.outcome.Template(), f.Resource))))
 	}
 	lines = append(lines, injectedOrigins(an.outcome.Template(), f.Resource)...)
-	bigEnough := slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool { return an.nodes[id].Allocatable.Of(f.Resource) < f.Need })
+	bigEnough := slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool {
+		return an.nodes[id].Allocatable.Of(f.Resource) < f.Need
+	})
 	switch {
 	case an.largest(an.allowed(), f.Resource) == 0:
 		return slices.Insert(lines, 0, an.whoOffers(f.Resource))

@@ -70,7 +70,9 @@ func (an *analysis) stateRemedies(f *failedRule, nodes []engine.NodeID) []propos
 
 func (an *analysis) reopen(verb string, nodes []engine.NodeID) []proposal {
 	return []proposal{an.onSomeNodes(nodes, model.Edit{Kind: model.EditUncordon}, func(names string) remedy {
-		return remedy{summary: sentence("%s %s", verb, names), givesUp: "the pause that someone asked for: check first that the maintenance is over"}
+		return remedy{
+			summary: sentence("%s %s", verb, names), givesUp: "the pause that someone asked for: check first that the maintenance is over",
+		}
 	})}
 }
 

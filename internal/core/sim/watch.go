@@ -37,9 +37,9 @@ func (e TrialEnd) Waiting() iter.Seq2[*Outcome, Attempt] {
 
 // Outcome returns what the trial made of a workload from any plan, or nil.
 func (e TrialEnd) Outcome(w *model.Workload) *Outcome {
-	for _, ws := range e.trial.Workloads {
+	for i, ws := range e.trial.Workloads {
 		if ws.Original.Subject() == w.Subject() {
-			return outcomeOf(ws)
+			return outcomeOf(e.trial.Reported(i))
 		}
 	}
 	return nil
@@ -47,8 +47,8 @@ func (e TrialEnd) Outcome(w *model.Workload) *Outcome {
 
 // Shortfall counts the replicas of all workloads that are not running as wanted.
 func (e TrialEnd) Shortfall() (total int) {
-	for _, ws := range e.trial.Workloads {
-		total += outcomeOf(ws).Shortfall()
+	for i := range e.trial.Workloads {
+		total += outcomeOf(e.trial.Reported(i)).Shortfall()
 	}
 	return total
 }
