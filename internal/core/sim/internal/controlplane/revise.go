@@ -110,6 +110,6 @@ func (b *Baseline) turnTo(scenario *model.Scenario) {
 	}
 	b.Notes.Add(scenario.Notes...)
 	for _, w := range scenario.Workloads {
-		b.lowestPriority = min(b.lowestPriority, lowestPriorityOf(w))
+		b.lowestPriority = min(b.lowestPriority, w.LowestPriority())
 	}
 }
