@@ -20,7 +20,11 @@ func (an *analysis) names(ids []engine.NodeID) string {
 	for i, id := range ids {
 		nodes[i] = an.nodes[id]
 	}
-	return nodepool.Describe(nodes, an.nodes, an.result.Scenario().Keys.Zone)
+	zoneKey := model.ZoneLabel
+	if an.result != nil {
+		zoneKey = an.result.Scenario().Keys.Zone
+	}
+	return nodepool.Describe(nodes, an.nodes, zoneKey)
 }
 
 func isOrAre(count int) string {

@@ -75,10 +75,14 @@ func (an *analysis) shortage(f *failedRule, allowed []engine.NodeID) string {
 		free = min(free+an.free(id, resource), model.MaxAmount)
 		size = min(size+an.nodes[id].Allocatable.Of(resource), model.MaxAmount)
 	}
+	waiting := int64(1)
+	if an.outcome != nil {
+		waiting = int64(an.outcome.Pending)
+	}
 	// Full nodes always have scraps left, and those of many nodes add up.
 	const freeOneIn = 5
 	switch full := scope + " " + isOrAre(len(having)) + " full"; {
-	case free/f.Need >= int64(an.outcome.Pending) && free >= size/freeOneIn:
+	case free/f.Need >= waiting && free >= size/freeOneIn:
 		return sentence("the free room is fragmented: it needs %s on one node, and %s have %s free between them, but at most %s each",
 			need, scope, resource.Readable(free)+" "+resource.Name(), resource.Readable(most))
 	case most == 0:
