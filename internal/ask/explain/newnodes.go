@@ -13,9 +13,36 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// newNodes proposes growing each of a few pools whose members the replica may use.
-func (an *analysis) newNodes() (proposals []proposal) {
-	shape, scenario := an.attempt.Shape, an.result.Scenario()
+// shrunkOntoNewNodes is for a replica that is too big for any node. It proposes a request that the biggest kind
+// of node can hold, and more of those nodes. That ranks with the deep cuts, behind any cut that needs no node.
+func (an *analysis) shrunkOntoNewNodes() (proposals []proposal) {
+	allowed := an.allowed()
+	for _, f := range an.rules {
+		if f.Kind != model.RuleResource || f.Resource.PerCore() == 0 && f.Resource != model.Memory {
+			continue
+		}
+		// A tenth of the node is left for its daemons.
+		largest := an.largest(allowed, f.Resource)
+		to := f.Resource.RoundDown(largest - largest/10)
+		if largest >= f.Need || to < max(f.Need/10, 1) || an.inSmallerUnit(f) > 0 {
+			continue
+		}
+		smaller := *an.attempt.Shape
+		smaller.Requests = model.Resources{{Resource: f.Resource, Value: to}}.Union(smaller.Requests)
+		shrink := lower(an.workload(), f.Resource, f.Need, to, false).at(1)
+		shrink.drastic = true
+		for _, adding := range an.newNodes(&smaller) {
+			joined := adding
+			joined.at = func(size int) remedy { return joinRemedies(shrink, adding.at(size)) }
+			proposals = append(proposals, joined)
+		}
+	}
+	return proposals
+}
+
+// newNodes proposes growing each of a few pools whose members a replica of some shape may use.
+func (an *analysis) newNodes(shape *model.Shape) (proposals []proposal) {
+	scenario := an.result.Scenario()
 	if shape.Binding != model.Scheduled || shape.Blocked != nil {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/ask/compare"
@@ -45,6 +46,14 @@ func TestBestFix(t *testing.T) {
 		if len(fixes) == 0 || fixes[0].risk() != c.want || !fixes[0].Cures || len(fixes[0].edits[0].Nodes) > 1 {
 			t.Errorf("%s: the fixes are %+v, want first a cure of kind %d with one node at most", name, fixes, c.want)
 		}
+	}
+
+	// No node could hold big, and none has room for a tenth of it.
+	crowded := cluster(deployment("small", 2, 1900), deployment("big", 1, 3000))
+	result := plan(t, crowded)
+	if fixes := advise(t, result, result.Outcomes[1], nil).Fixes; len(fixes) != 1 || !fixes[0].Cures ||
+		!strings.HasPrefix(fixes[0].Summary, "Lower its cpu request from 3 to 1800m. Add 1 node") {
+		t.Errorf("a replica that is too big for a full cluster has the fixes %+v", fixes)
 	}
 
 	proposals := rejectionProposals(plan(t, limited).Outcomes[0], 2)

@@ -61,7 +61,7 @@ func (an *analysis) proposals() (all []proposal) {
 	if _, kinds := an.change(); kinds != nil && !an.restoreCouldCross(kinds) {
 		all = append(all, fixed(restore(w, kinds)))
 	}
-	all = append(append(all, an.newNodes()...), noSurgeProposals(an.outcome)...)
+	all = slices.Concat(all, an.newNodes(an.attempt.Shape), noSurgeProposals(an.outcome))
 	all = append(all, an.claimProposals()...)
 	const mostMisses, mostRules = 6, 3
 	var misses []*nearMiss
@@ -85,7 +85,7 @@ func (an *analysis) proposals() (all []proposal) {
 			}
 		}
 	}
-	return all
+	return append(all, an.shrunkOntoNewNodes()...)
 }
 
 // outranksSome reports whether the replica may preempt any that is placed.
