@@ -34,7 +34,7 @@ func Rebalance(w io.Writer, r *api.Rebalance) error {
 		from := list.node(s.Moves[0].From)
 		list.add(mapStep{
 			Title: printable.Line(phrase.StepTitle(s) + ": " + phrase.Route(s)), Tone: phrase.Good,
-			Summary: printable.Line(phrase.StepReason(s, view.Words)), Node: from, State: view.drawn.Nodes[from].State,
+			Summary: printable.Line("Mends this: " + phrase.StepReason(s, view.Words)), Node: from, State: view.drawn.Nodes[from].State,
 		}, s.Moves)
 	}
 	return view.write(w)
