@@ -21,10 +21,13 @@ var statuses = map[string]int{
 	"plan --swarm -f stack.yaml --stack shop":                            1,
 	"capacity --swarm --by rack --survive rack":                          1,
 
-	"why -c examples/rollout/cluster.yaml -f examples/rollout/web.yaml": 1,
-	"check -f deploy/ -c cluster.json --fail-on warning":                1,
-	"why pod/web-6f7d9c5b4-k2x8q -n shop -c cluster.yaml":               1,
-	"why -f examples/helm --values examples/helm/production.yaml":       1,
+	"why -c examples/rollout/cluster.yaml -f examples/rollout/web.yaml":  1,
+	"check -f deploy/ -c cluster.json --fail-on warning":                 1,
+	"why pod/web-6f7d9c5b4-k2x8q -n shop -c cluster.yaml":                1,
+	"why -f examples/helm --values examples/helm/production.yaml":        1,
+	"diff -c examples/rollout/cluster.yaml -f examples/rollout/web.yaml": 1,
+	"diff -c examples/helm/nodes.yaml --base examples/helm/store --base-values examples/helm/store/values.yaml " +
+		"-f examples/helm/store --values examples/helm/production.yaml": 1,
 	// Swarm cannot express the stand-in policy's two countries.
 	"compile -f policy.yaml -f stack.yaml --stack acme": 1,
 }
