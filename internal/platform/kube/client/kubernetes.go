@@ -80,7 +80,9 @@ func (r *liveRead) readKind(ctx context.Context, kind *object.Kind) error {
 		return r.readOwnNamespace(ctx, kind)
 	}
 	// Half a list would pass for the whole. Pods are too many to hold back, but without them the read fails anyway.
-	var held []*document.Document
+	// The rest are held packed, as a cluster's ReplicaSets alone can take more memory than all that is kept of them.
+	var held []*document.Kept
+	var packer document.Packer
 	var visitErr error
 	err := r.list(ctx, kind, func(docs []*document.Document, first bool) error {
 		if kind.NeededFor == object.AnyAnswer {
@@ -90,7 +92,9 @@ func (r *liveRead) readKind(ctx context.Context, kind *object.Kind) error {
 		if first {
 			held = nil
 		}
-		held = append(held, docs...)
+		for _, doc := range docs {
+			held = append(held, packer.Pack(doc))
+		}
 		return nil
 	})
 	switch reason := gapReason(kind, err, r.namespaceOf(kind)); {
@@ -98,10 +102,10 @@ func (r *liveRead) readKind(ctx context.Context, kind *object.Kind) error {
 		return visitErr
 	case err == nil && r.namespaceOf(kind) != "":
 		r.coverNamespace(kind)
-		return r.visitAll(held)
+		return r.visitHeld(held)
 	case err == nil:
 		r.coverage.Listed = append(r.coverage.Listed, kind.Name)
-		return r.visitAll(held)
+		return r.visitHeld(held)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case apierrors.IsForbidden(err) && kind.Name == object.Pod && r.namespace == "":
@@ -122,6 +126,17 @@ func (r *liveRead) visitAll(docs []*document.Document) error {
 	for i, doc := range docs {
 		docs[i] = nil
 		if err := r.visit(doc); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// visitHeld is visitAll for packed documents.
+func (r *liveRead) visitHeld(held []*document.Kept) error {
+	for i, kept := range held {
+		held[i] = nil
+		if err := r.visit(kept.Open()); err != nil {
 			return err
 		}
 	}
