@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -45,10 +44,19 @@ func (s Salt) Seal(whole, masked string) string {
 	return seal(s.public, masked) + "." + keyedHash(s.private, whole)
 }
 
-var sealedForm = regexp.MustCompile(`^[0-9a-f]{32}\.[A-Z2-7]{26,}(\.[0-9a-f]{32})?$`)
-
 // IsSealed reports whether text has the form that Seal gives.
-func IsSealed(text string) bool { return sealedForm.MatchString(text) }
+func IsSealed(text string) bool {
+	const shortestSalt = 26
+	hash, rest, _ := strings.Cut(text, ".")
+	salt, secrets, hasSecrets := strings.Cut(rest, ".")
+	return isHash(hash) && len(salt) >= shortestSalt && strings.TrimLeft(salt, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") == "" &&
+		(!hasSecrets || isHash(secrets))
+}
+
+// isHash reports whether text has the form that keyedHash gives.
+func isHash(text string) bool {
+	return len(text) == 32 && strings.TrimLeft(text, "0123456789abcdef") == ""
+}
 
 // HidesSecrets reports whether a fingerprint is the saved one of a template with values that look like secrets.
 func HidesSecrets(fingerprint string) bool { return strings.Count(fingerprint, ".") == 2 }
