@@ -36,6 +36,7 @@ type Document struct {
 	YAML        *yaml.Node
 	IgnoredKeys []IgnoredKey
 	// Prepared is what the Reader's Preparer has made of the document, or nil.
+	// If it is set, the Document itself is valid only until the visitor returns.
 	Prepared any
 	// Rendered is nil unless a chart or a kustomization gave it.
 	Rendered *Rendering

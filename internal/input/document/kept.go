@@ -1,6 +1,10 @@
 package document
 
-import "github.com/berth-scheduler/berth/internal/input/packed"
+import (
+	"bytes"
+
+	"github.com/berth-scheduler/berth/internal/input/packed"
+)
 
 // Kept is a document that is kept for later, perhaps packed. It never changes.
 type Kept struct {
@@ -10,6 +14,8 @@ type Kept struct {
 	header     *Document
 	line       int
 	json, text packed.Text
+	// oneLine is set if it was written as JSON on a single line.
+	oneLine bool
 }
 
 // Keep returns a copy of a document that costs nothing to open.
@@ -25,6 +31,16 @@ func (k *Kept) Open() *Document {
 	}
 	doc := *k.header
 	doc.Start.Line, doc.JSON, doc.text = k.line, k.json.Bytes(), k.text.Bytes()
+	return &doc
+}
+
+// OpenForLines is Open for a caller that only asks where fields are. The document has no JSON if they are all on one line.
+func (k *Kept) OpenForLines() *Document {
+	if k == nil || !k.oneLine {
+		return k.Open()
+	}
+	doc := *k.header
+	doc.Start.Line = k.line
 	return &doc
 }
 
@@ -46,5 +62,6 @@ func (p *Packer) Pack(doc *Document) *Kept {
 			Start: doc.Start, APIVersion: doc.APIVersion, Kind: doc.Kind, Found: doc.Found, Folder: doc.Folder, isItem: doc.isItem,
 		}
 	}
-	return &Kept{header: p.header, line: doc.Start.Line, json: p.json.Pack(doc.JSON), text: p.text.Pack(doc.text)}
+	oneLine := doc.text == nil && bytes.IndexByte(doc.JSON, '\n') < 0
+	return &Kept{header: p.header, line: doc.Start.Line, json: p.json.Pack(doc.JSON), text: p.text.Pack(doc.text), oneLine: oneLine}
 }

@@ -75,7 +75,11 @@ func (s *stream) emitItem(next *item, line int, parent *list) error {
 		return s.readJSON(bytes.NewReader(json), line)
 	}
 	s.limits.endObject()
-	doc := &Document{Start: s.at(line), JSON: json, APIVersion: meta.apiVersion, Kind: meta.kind, Found: s.found}
+	doc := &s.preparedItem
+	if next.prepared == nil {
+		doc = new(Document)
+	}
+	*doc = Document{Start: s.at(line), JSON: json, APIVersion: meta.apiVersion, Kind: meta.kind, Found: s.found}
 	doc.Prepared = next.prepared
 	if next.yaml != nil {
 		doc.text, doc.isItem = next.yaml, true

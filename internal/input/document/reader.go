@@ -93,6 +93,8 @@ type stream struct {
 	// listDepth counts the lists that the value in hand is within.
 	listDepth int
 	scanner   jsontext.Decoder
+	// preparedItem serves each prepared item in turn, since a cluster has so many.
+	preparedItem Document
 	// root, ignoredKeys and text belong to the next document to be visited.
 	root        *yaml.Node
 	ignoredKeys []IgnoredKey

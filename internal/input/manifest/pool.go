@@ -46,10 +46,7 @@ func (d *QuickDecoder) pooling(t reflect.Type, parse parser) parser {
 		if end == rawjson.Invalid {
 			return end
 		}
-		unindented = unindented[:0]
-		for line := range bytes.Lines(text[i:end]) {
-			unindented = append(unindented, line[rawjson.SkipSpace(line, 0):]...)
-		}
+		unindented = appendUnindented(unindented[:0], text[i:end])
 		if len(unindented) > maxPooledText {
 			return parse(text, i, target)
 		}
@@ -64,6 +61,14 @@ func (d *QuickDecoder) pooling(t reflect.Type, parse parser) parser {
 		}
 		return end
 	}
+}
+
+func appendUnindented(to, text []byte) []byte {
+	for len(text) > 0 {
+		line, rest, _ := bytes.Cut(text, []byte{'\n'})
+		to, text = append(to, line...), rest[rawjson.SkipSpace(rest, 0):]
+	}
+	return to
 }
 
 func (p *Pool) get(t reflect.Type, text []byte) any {

@@ -149,3 +149,16 @@ func TestTheClustersTemplatesAreComparedAsTheirWholeTextsAre(t *testing.T) {
 		}
 	}
 }
+
+func TestATemplatesLinesAreTheSameWhetherOrNotItIsUnpacked(t *testing.T) {
+	const deployment = `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"web-%d"},%s` +
+		`"spec":{"template":{"spec":{"containers":[{"name":"app"}]}}}}`
+	list := "[\n" + fmt.Sprintf(deployment, 1, "") + ",\n" + fmt.Sprintf(deployment, 2, "\n") + "]"
+	controllers := mustRead(t, Input{Current: text("cluster", list)}).documents.manifests.Store().Controllers.Values
+	for i, line := range []int{2, 4} {
+		got, want := controllers[i].LineLocator().At("/spec/containers/0"), controllers[i].Locator().At("/spec/containers/0")
+		if got != want || got.Line != line {
+			t.Errorf("the container of %s is at %v, and unpacked at %v; want line %d", controllers[i].Name, got, want, line)
+		}
+	}
+}

@@ -33,6 +33,40 @@ func applyDefaults(pod *corev1.Pod, o *Outcome) {
 	}
 }
 
+// HasDefaults reports whether Existing is sure to change nothing that a spec refers to, which then needs no deep copy.
+func HasDefaults(spec *corev1.PodSpec) bool {
+	if spec.HostNetwork || spec.Overhead != nil || spec.Resources != nil {
+		return false
+	}
+	for c := range Containers(spec) {
+		if !containerHasDefaults(c) {
+			return false
+		}
+	}
+	for term := range AffinityTerms(spec) {
+		if len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) > 0 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
+		return len(c.MatchLabelKeys) > 0
+	})
+}
+
+func containerHasDefaults(c *corev1.Container) bool {
+	for _, request := range c.Resources.Requests {
+		if exact := request.RoundUp(resource.Milli); !exact {
+			return false
+		}
+	}
+	for name, limit := range c.Resources.Limits {
+		if _, requested := c.Resources.Requests[name]; !requested || !limit.RoundUp(resource.Milli) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.Protocol == "" })
+}
+
 // roundUp drops precision beyond thousandths.
 func roundUp(lists ...corev1.ResourceList) {
 	for _, list := range lists {

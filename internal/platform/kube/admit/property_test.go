@@ -178,3 +178,32 @@ func TestAStoredPodIsChargedAsItWasWhenNewAndIsNotChangedAgain(t *testing.T) {
 		t.Errorf("only %d pods were charged", charged)
 	}
 }
+
+func TestAnExistingPodThatHasItsDefaultsIsLeftAlone(t *testing.T) {
+	const term = "{topologyKey: zone, labelSelector: {}, %s: [app]}"
+	const affinity = "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [" + term + "]}}"
+	var pods []*corev1.Pod
+	for _, spec := range []string{
+		"containers: [{resources: {requests: {cpu: 100u}}}]",
+		"containers: [{resources: {requests: {cpu: 1m}, limits: {cpu: 1100u}}}]",
+		"initContainers: [{ports: [{containerPort: 80}]}]",
+		"hostNetwork: true, containers: [{ports: [{containerPort: 80, protocol: TCP}]}]",
+		"overhead: {cpu: 100u}",
+		"resources: {limits: {cpu: 1}}",
+		"topologySpreadConstraints: [" + fmt.Sprintf(term, "matchLabelKeys") + "]",
+		fmt.Sprintf(affinity, "matchLabelKeys"),
+		fmt.Sprintf(affinity, "mismatchLabelKeys"),
+	} {
+		pods = append(pods, decode[corev1.Pod](t, "{metadata: {labels: {app: web}}, spec: {"+spec+"}}"))
+	}
+	for seed := range uint64(500) {
+		pods = append(pods, randomPod(rand.New(rand.NewPCG(seed, 4))))
+	}
+	for i, pod := range pods {
+		before := pod.DeepCopy()
+		(&admit.Server{}).Existing(pod)
+		if said, unchanged := admit.HasDefaults(&before.Spec), equality.Semantic.DeepEqual(pod, before); said != unchanged {
+			t.Errorf("pod %d: HasDefaults is %t, and whether it is unchanged is %t", i, said, unchanged)
+		}
+	}
+}

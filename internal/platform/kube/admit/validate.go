@@ -38,10 +38,16 @@ func oneOf[T ~string](v *validator, path *field.Path, value T, allowed ...T) {
 	}
 }
 
+func (v *validator) labelKey(path *field.Path, key string) {
+	if !isUsualQualifiedName(key) {
+		v.add(metavalidation.ValidateLabelName(key, path)...)
+	}
+}
+
 func (v *validator) labels(path *field.Path, labels map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		v.add(metavalidation.ValidateLabelName(key, path)...)
-		v.text(path, labels[key], validation.IsValidLabelValue)
+		v.labelKey(path, key)
+		v.text(path, labels[key], checkLabelValue)
 	}
 }
 
@@ -77,7 +83,7 @@ func (v *validator) containers(path *field.Path, spec *corev1.PodSpec) {
 		case slices.Contains(seen, c.Name):
 			v.add(field.Duplicate(path.Child("name"), c.Name))
 		default:
-			v.text(path.Child("name"), c.Name, validation.IsDNS1123Label)
+			v.text(path.Child("name"), c.Name, checkDNSLabel)
 		}
 		seen = append(seen, c.Name)
 		if c.Image == "" {
@@ -134,7 +140,7 @@ func (v *validator) ports(path *field.Path, ports []corev1.ContainerPort, taken 
 
 func (v *validator) gates(path *field.Path, spec *corev1.PodSpec) {
 	for i, gate := range spec.SchedulingGates {
-		v.text(path.Child("schedulingGates").Index(i), gate.Name, validation.IsQualifiedName)
+		v.text(path.Child("schedulingGates").Index(i), gate.Name, checkQualifiedName)
 		if slices.Contains(spec.SchedulingGates[:i], gate) {
 			v.add(field.Duplicate(path.Child("schedulingGates").Index(i), gate.Name))
 		}
@@ -149,7 +155,7 @@ func (v *validator) tolerations(path *field.Path, tolerations []corev1.Toleratio
 		path := path.Index(i)
 		operator := path.Child("operator")
 		if t.Key != "" {
-			v.add(metavalidation.ValidateLabelName(t.Key, path.Child("key"))...)
+			v.labelKey(path.Child("key"), t.Key)
 		} else if t.Operator != corev1.TolerationOpExists {
 			v.add(field.Invalid(operator, t.Operator,
 				"operator must be Exists when `key` is empty, which means \"match all values and all keys\""))
@@ -159,7 +165,7 @@ func (v *validator) tolerations(path *field.Path, tolerations []corev1.Toleratio
 		}
 		switch {
 		case t.Operator == "" || t.Operator == corev1.TolerationOpEqual:
-			v.text(operator, t.Value, validation.IsValidLabelValue)
+			v.text(operator, t.Value, checkLabelValue)
 		case t.Operator != corev1.TolerationOpExists:
 			oneOf(v, operator, t.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists)
 		case t.Value != "":

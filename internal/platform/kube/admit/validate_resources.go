@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	helpers "k8s.io/component-helpers/resource"
 
@@ -71,7 +70,7 @@ func (v *validator) containerResourceName(path *field.Path, name corev1.Resource
 	case !native(name) && strings.HasPrefix(string(name), corev1.DefaultResourceRequestsPrefix):
 		v.add(field.Invalid(path, name, "doesn't follow extended resource name standard"))
 	}
-	v.text(path, string(name), validation.IsQualifiedName)
+	v.text(path, string(name), checkQualifiedName)
 }
 
 func (v *validator) podResources(path *field.Path, pod *corev1.Pod) {

@@ -79,10 +79,10 @@ func (v *validator) nodeTerm(path *field.Path, term corev1.NodeSelectorTerm, che
 		default:
 			v.add(field.Invalid(path.Child("operator"), r.Operator, "not a valid selector operator"))
 		}
-		v.add(metavalidation.ValidateLabelName(r.Key, path.Child("key"))...)
+		v.labelKey(path.Child("key"), r.Key)
 		for j, value := range r.Values {
 			if checkValues {
-				v.text(values.Index(j), value, validation.IsValidLabelValue)
+				v.text(values.Index(j), value, checkLabelValue)
 			}
 		}
 	}
@@ -117,7 +117,7 @@ func (v *validator) peerTerm(path *field.Path, term *corev1.PodAffinityTerm) {
 	v.selector(path.Child("labelSelector"), term.LabelSelector)
 	v.selector(path.Child("namespaceSelector"), term.NamespaceSelector)
 	for _, namespace := range term.Namespaces {
-		v.text(path.Child("namespace"), namespace, validation.IsDNS1123Label)
+		v.text(path.Child("namespace"), namespace, checkDNSLabel)
 	}
 	v.labelKeys(path.Child("matchLabelKeys"), term.MatchLabelKeys, term.LabelSelector)
 	v.labelKeys(path.Child("mismatchLabelKeys"), term.MismatchLabelKeys, term.LabelSelector)
@@ -131,7 +131,7 @@ func (v *validator) peerTerm(path *field.Path, term *corev1.PodAffinityTerm) {
 		v.add(field.Required(path.Child("topologyKey"), "can not be empty"))
 		return
 	}
-	v.add(metavalidation.ValidateLabelName(term.TopologyKey, path.Child("topologyKey"))...)
+	v.labelKey(path.Child("topologyKey"), term.TopologyKey)
 }
 
 func (v *validator) labelKeys(path *field.Path, keys []string, selector *metav1.LabelSelector) {
@@ -139,7 +139,7 @@ func (v *validator) labelKeys(path *field.Path, keys []string, selector *metav1.
 		v.add(field.Forbidden(path, "must not be specified when labelSelector is not set"))
 	}
 	for i, key := range keys {
-		v.add(metavalidation.ValidateLabelName(key, path.Index(i))...)
+		v.labelKey(path.Index(i), key)
 	}
 }
 

@@ -24,7 +24,10 @@ func Containers(spec *corev1.PodSpec) (containers []model.Container) {
 }
 
 func quantities(list corev1.ResourceList) []model.Quantity {
-	var all []model.Quantity
+	if len(list) == 0 {
+		return nil
+	}
+	all := make([]model.Quantity, 0, len(list))
 	for name, value := range list {
 		all = append(all, model.Quantity{Resource: model.Resource(name), Text: value.String()})
 	}

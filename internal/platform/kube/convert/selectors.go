@@ -2,7 +2,6 @@
 package convert
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,9 +30,11 @@ func Equalities(labels map[string]string) (term model.Term) {
 	if len(labels) == 0 {
 		return nil
 	}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		term = append(term, model.Requirement{Attribute: model.Label(key), Operator: model.In, Values: []string{labels[key]}})
+	term = make(model.Term, 0, len(labels))
+	for key, value := range labels {
+		term = append(term, model.Requirement{Attribute: model.Label(key), Operator: model.In, Values: []string{value}})
 	}
+	slices.SortFunc(term, func(a, b model.Requirement) int { return strings.Compare(a.Key, b.Key) })
 	return term
 }
 

@@ -187,6 +187,9 @@ func extendedResources(pod *corev1.Pod) (names []string) {
 
 // apply adds what the pod lacks. The origin completes a sentence, as in "like pod web-1".
 func (a additions) apply(pod *corev1.Pod, origin string, result *Result) {
+	if result.Unaltered == nil {
+		result.Unaltered = pod.DeepCopy()
+	}
 	spec := &pod.Spec
 	altered := func(format string, args ...any) {
 		result.Alterations = append(result.Alterations, fmt.Sprintf(format, args...)+", "+origin)

@@ -55,6 +55,8 @@ type Result struct {
 	// Unjudged names the added containers whose security context is not known.
 	Unjudged    []string
 	Alterations []string
+	// Unaltered is a copy of the pod as it came. It is set if there are alterations.
+	Unaltered *corev1.Pod
 	// Notes call the workload "it".
 	Notes []note.Note
 }
@@ -67,7 +69,7 @@ func (c *Cluster) Inject(pod *corev1.Pod, workload note.Subject) Result {
 	for _, injector := range injectors {
 		c.applyInjector(injector, pod, request, sibling, &result)
 	}
-	if source := c.sourceOfOthers(request, sibling); source != nil {
+	if source := c.sourceOfOthers(request, sibling); source != nil && source.others.size() > 0 {
 		source.others.suitedTo(pod, source).apply(pod, source.origin(), &result)
 	}
 	return result

@@ -1,6 +1,7 @@
 package podshape
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,14 +19,18 @@ import (
 
 // create changes a new pod as the webhooks and the API server would, and says whether it would be refused.
 func (b *Builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, inject.Result) {
-	written := pod.DeepCopy()
+	var written *corev1.Pod
+	if pod.Spec.Resources != nil {
+		// Only such a pod can change ahead of injection, which copies any other before it alters it.
+		written = pod.DeepCopy()
+	}
 	decoded := b.dryRun.Server.BeforeAdmission(pod)
 	injected := b.inject(pod, context.workload)
 	outcome := b.dryRun.Server.Create(pod)
 	if outcome.Field != "" && len(injected.Alterations) > 0 {
 		// The field's path must be the manifest's. What only an injector spoils fails pod by pod.
 		outcome.Field = ""
-		if plain := b.dryRun.Server.Create(written); plain.Field != "" {
+		if plain := b.dryRun.Server.Create(cmp.Or(written, injected.Unaltered)); plain.Field != "" {
 			outcome = plain
 		}
 	}

@@ -2,6 +2,8 @@
 package podshape
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
@@ -38,7 +40,11 @@ type Builder struct {
 	revisionsOf map[object.ID][]*store.Controller
 	// injectors is worked out when the first new pod needs it.
 	injectors *inject.Cluster
+	views     *views
 }
+
+// views is memory for an existing pod and its template, which are looked at one after another and not kept.
+type views struct{ pod, template corev1.Pod }
 
 // New returns a builder that has made no template yet.
 func New(in Input) *Builder {
@@ -51,6 +57,7 @@ func New(in Input) *Builder {
 		dryRun:          in.DryRun,
 		templates:       map[*store.SharedPod]*model.Template{},
 		revisionsOf:     in.Objects.RevisionsByOwner(),
+		views:           &views{},
 	}
 	b.IndexServices(in.Objects.Services.Values)
 	return b
@@ -65,6 +72,7 @@ func (b *Builder) Scratch() *Builder { return b.cloneWith(b.volumes.Scratch()) }
 func (b *Builder) cloneWith(volumes *storage.Binder) *Builder {
 	clone := *b
 	clone.volumes = volumes
+	clone.views = &views{}
 	clone.dryRun = b.dryRun.Scratch()
 	clone.templates = map[*store.SharedPod]*model.Template{}
 	if b.injectors != nil {

@@ -81,11 +81,11 @@ func (b *Builder) newestPods() map[object.ID]*store.Pod {
 	return newest
 }
 
+// exampleOf returns an example whose pods are valid until the next call.
 func (b *Builder) exampleOf(workload object.ID, entry *store.Pod) inject.Example {
-	pod := entry.Shared.Pruned.View()
+	pod := entry.Shared.Pruned.ViewIn(&b.views.pod)
 	pod.Name = entry.Name
 	if b.store.ListedKinds[object.LimitRange] || len(b.dryRun.Server.LimitRanges[pod.Namespace]) > 0 {
-		pod = pod.DeepCopy()
 		inject.DropDefaults(pod)
 	}
 	example := inject.Example{Workload: workload.Subject(), Pod: pod, Created: entry.Created, Template: b.ownTemplate(entry.Shared, pod)}
@@ -118,6 +118,7 @@ func (b *Builder) templateSourceOf(shared *store.SharedPod) *store.Controller {
 }
 
 // ownTemplate returns the template that an existing pod was made from, or nil if that is not known.
+// It is valid until the next call.
 func (b *Builder) ownTemplate(shared *store.SharedPod, pod *corev1.Pod) *corev1.Pod {
 	source := b.templateSourceOf(shared)
 	if source == nil {
@@ -126,12 +127,11 @@ func (b *Builder) ownTemplate(shared *store.SharedPod, pod *corev1.Pod) *corev1.
 	// Any other template can have been edited since. A webhook can change an image, so those are compared only then.
 	fixed := source.Owner.Kind != "" || source.Kind == object.Job ||
 		source.RevisionValue != "" && shared.Labels[source.RevisionKey] == source.RevisionValue
-	present := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
-	template := source.Template.View()
+	template := source.Template.ViewIn(&b.views.template)
 	for written := range admit.Containers(&template.Spec) {
 		anyImage := fixed || inject.IsOverride(written)
 		same := func(c corev1.Container) bool { return c.Name == written.Name && (anyImage || c.Image == written.Image) }
-		if !slices.ContainsFunc(present, same) {
+		if !slices.ContainsFunc(pod.Spec.InitContainers, same) && !slices.ContainsFunc(pod.Spec.Containers, same) {
 			return nil
 		}
 	}

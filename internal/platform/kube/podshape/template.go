@@ -25,7 +25,11 @@ import (
 // BuildPodTemplate returns a new template for a pod, which need not be in the store.
 func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 	shared := entry.Shared
-	pod := shared.Pod()
+	pod := shared.Pruned.ViewIn(&b.views.pod)
+	// Most pods are only read from here on. The rest are changed, or may be kept along with their claims.
+	if shared.IsNew || shared.Pinned || len(pod.Spec.Volumes) > 0 || !admit.HasDefaults(&pod.Spec) {
+		pod = shared.Pod()
+	}
 	pod.Name = entry.Name
 	context := podContext{
 		Locator: object.Locator{Doc: shared.Doc, Fallback: shared.At}, PodState: shared.PodState,
@@ -48,7 +52,7 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 // NewTemplate returns the template of the pods that a controller is yet to create.
 func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
 	context := podContext{
-		Locator: c.Locator(), PodState: store.PodState{IsNew: true, Pinned: c.ActsAs() == object.DaemonSet}, ownerSelector: selector,
+		Locator: c.LineLocator(), PodState: store.PodState{IsNew: true, Pinned: c.ActsAs() == object.DaemonSet}, ownerSelector: selector,
 	}
 	context.fromFile, context.workload = c.FromFile, c.RootOwner()
 	context.finishes = c.Job != nil

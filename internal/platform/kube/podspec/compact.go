@@ -96,14 +96,18 @@ func compactContainers(containers []corev1.Container) []compactContainer {
 }
 
 // View returns the pod. Its own fields and its containers' may be changed, but nothing that they refer to.
-func (c *Compact) View() *corev1.Pod {
-	pod := &corev1.Pod{}
+func (c *Compact) View() *corev1.Pod { return c.ViewIn(&corev1.Pod{}) }
+
+// ViewIn is View in the memory of an earlier view, or of an empty pod, which it overwrites and returns.
+func (c *Compact) ViewIn(pod *corev1.Pod) *corev1.Pod {
+	inits, containers := pod.Spec.InitContainers, pod.Spec.Containers
+	*pod = corev1.Pod{}
 	if c.rest != nil {
 		*pod = *c.rest
 	}
 	common := *c
 	common.swapWith(pod)
-	pod.Spec.InitContainers, pod.Spec.Containers = viewContainers(c.initContainers), viewContainers(c.containers)
+	pod.Spec.InitContainers, pod.Spec.Containers = viewContainers(inits, c.initContainers), viewContainers(containers, c.containers)
 	return pod
 }
 
@@ -115,8 +119,9 @@ func (c *Compact) WithOwnSpec() *corev1.Pod {
 	return pod
 }
 
-func viewContainers(compact []compactContainer) []corev1.Container {
-	containers := make([]corev1.Container, len(compact))
+func viewContainers(spare []corev1.Container, compact []compactContainer) []corev1.Container {
+	containers := resized(spare, len(compact))
+	clear(containers)
 	for i, c := range compact {
 		if c.rest != nil {
 			containers[i] = *c.rest

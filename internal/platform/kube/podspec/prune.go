@@ -22,11 +22,25 @@ import (
 // Prune returns the part of a pod that bears on admission and placement. It shares memory with
 // the original, and holds no environment, command or other place for a secret.
 func Prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
-	pod := &corev1.Pod{
+	return new(Pruner).Prune(meta, spec)
+}
+
+// PrunePod is Prune for a pod, not a template. bound says whether it has a node.
+func PrunePod(pod *corev1.Pod, bound bool) *corev1.Pod { return new(Pruner).PrunePod(pod, bound) }
+
+// Pruner prunes one pod after another into the same memory, since a corev1.Pod is large. A result is valid until the next call,
+// and Compacted keeps it for longer. The zero value is ready to use.
+type Pruner struct{ pod corev1.Pod }
+
+// Prune is as the function of that name.
+func (p *Pruner) Prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
+	pod := &p.pod
+	*pod = corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: meta.Namespace, Labels: meta.Labels},
 		Spec: corev1.PodSpec{
-			InitContainers: pruneContainers(spec.InitContainers), Containers: pruneContainers(spec.Containers),
-			Resources: spec.Resources, Overhead: spec.Overhead, RuntimeClassName: spec.RuntimeClassName,
+			InitContainers: pruneContainers(pod.Spec.InitContainers, spec.InitContainers),
+			Containers:     pruneContainers(pod.Spec.Containers, spec.Containers),
+			Resources:      spec.Resources, Overhead: spec.Overhead, RuntimeClassName: spec.RuntimeClassName,
 			NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity,
 			Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
 			PriorityClassName: spec.PriorityClassName, Priority: spec.Priority, PreemptionPolicy: spec.PreemptionPolicy,
@@ -68,8 +82,16 @@ func keepsAnnotation(key, value string) bool {
 	return key == object.BlockAnnotation || key == object.IgnoreAnnotation || inject.Reads(key, value) || podsecurity.Reads(key)
 }
 
-func pruneContainers(containers []corev1.Container) []corev1.Container {
-	pruned := make([]corev1.Container, len(containers))
+// resized returns count containers, which the caller must overwrite. They are in the spare memory if they fit.
+func resized(spare []corev1.Container, count int) []corev1.Container {
+	if spare == nil || cap(spare) < count {
+		return make([]corev1.Container, count)
+	}
+	return spare[:count]
+}
+
+func pruneContainers(spare, containers []corev1.Container) []corev1.Container {
+	pruned := resized(spare, len(containers))
 	for i := range containers {
 		c := &containers[i]
 		pruned[i] = corev1.Container{
@@ -88,10 +110,12 @@ func pruneContainers(containers []corev1.Container) []corev1.Container {
 // pruneStatus keeps what a resize in progress adds to a bound pod's requests.
 func pruneStatus(status *corev1.PodStatus) corev1.PodStatus {
 	pruned := corev1.PodStatus{Resources: status.Resources, AllocatedResources: status.AllocatedResources}
-	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
-		if c.Resources != nil || c.AllocatedResources != nil {
-			pruned.ContainerStatuses = append(pruned.ContainerStatuses,
-				corev1.ContainerStatus{Name: c.Name, Resources: c.Resources, AllocatedResources: c.AllocatedResources})
+	for _, statuses := range [...][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
+		for _, c := range statuses {
+			if c.Resources != nil || c.AllocatedResources != nil {
+				pruned.ContainerStatuses = append(pruned.ContainerStatuses,
+					corev1.ContainerStatus{Name: c.Name, Resources: c.Resources, AllocatedResources: c.AllocatedResources})
+			}
 		}
 	}
 	for _, condition := range status.Conditions {
@@ -113,9 +137,9 @@ func copyConfigMaps(pruned, whole []corev1.Container, volumes []corev1.Volume) {
 	}
 }
 
-// PrunePod is Prune for a pod, not a template. bound says whether it has a node.
-func PrunePod(pod *corev1.Pod, bound bool) *corev1.Pod {
-	pruned := Prune(&pod.ObjectMeta, &pod.Spec)
+// PrunePod is as the function of that name.
+func (p *Pruner) PrunePod(pod *corev1.Pod, bound bool) *corev1.Pod {
+	pruned := p.Prune(&pod.ObjectMeta, &pod.Spec)
 	if bound {
 		pruned.Status = pruneStatus(&pod.Status)
 		// These matter only until a pod starts, and can differ from pod to pod.

@@ -30,13 +30,9 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	}
 	c.Recreated = c.FromFile && object.IsRecreated(obj)
 	c.TemplatePointer = cmp.Or(c.TemplatePointer, "/spec/template")
-	annotated := func(name string) int {
-		number, _ := strconv.Atoi(obj.GetAnnotations()["deployment.kubernetes.io/"+name])
-		return number
-	}
-	c.Revision = annotated("revision")
-	c.SizedFor = annotated("desired-replicas")
-	c.SizedWithin = annotated("max-replicas")
+	c.Revision = annotatedNumber(obj, "deployment.kubernetes.io/revision")
+	c.SizedFor = annotatedNumber(obj, "deployment.kubernetes.io/desired-replicas")
+	c.SizedWithin = annotatedNumber(obj, "deployment.kubernetes.io/max-replicas")
 	c.Created = obj.GetCreationTimestamp().Unix()
 	if err := r.checkCount("/spec/replicas", c.Replicas); err != nil {
 		return err
@@ -71,16 +67,17 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	c.Template = podspec.Compacted(pruned)
 	r.store.RecordSelectedKeys(&pruned.Spec)
 	kept := r.keepDocument()
+	retired := c.Kind == object.ReplicaSet && c.Owner.Kind != "" && c.Replicas != nil && *c.Replicas == 0
 	if c.FromFile {
 		c.OnlyVaries = r.onlyVaries(c, template)
 		r.store.IdentifyApplied(c, template)
 	} else {
-		c.Identity = r.store.IdentifyExisting(template, r.doc, kept, c.TemplatePointer, &r.secrets)
+		c.Identity = r.store.IdentifyExisting(template, kept, c.TemplatePointer, &r.secrets)
 	}
-	// Nothing edits a retired ReplicaSet, or points at its lines.
-	retired := c.Kind == object.ReplicaSet && c.Owner.Kind != "" && c.Replicas != nil && *c.Replicas == 0
+	// Nothing edits a retired ReplicaSet, or points at its lines. Its template is seldom compared with another.
 	if !retired {
 		c.Kept = kept
+		c.PrepareToCompare(r.doc)
 	}
 	if !c.FromFile && (c.Owner.Kind == "" || c.Kind != object.ReplicaSet) {
 		r.store.LiveObjects[c.ID] = kept
@@ -89,9 +86,18 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	return nil
 }
 
+// annotatedNumber returns 0 if the annotation is absent or holds no number.
+func annotatedNumber(obj metav1.Object, key string) (number int) {
+	if text, found := obj.GetAnnotations()[key]; found {
+		number, _ = strconv.Atoi(text)
+	}
+	return number
+}
+
 // prune copies what it keeps of a file's template, which is changed when its fingerprint is taken.
+// The result for one of the cluster's is valid only until the next pod or template is pruned.
 func (r documentReader) prune(template *corev1.PodTemplateSpec) *corev1.Pod {
-	pruned := podspec.Prune(&template.ObjectMeta, &template.Spec)
+	pruned := r.pruner.Prune(&template.ObjectMeta, &template.Spec)
 	if r.origin == store.FromFile {
 		return pruned.DeepCopy()
 	}
@@ -248,7 +254,7 @@ func (r documentReader) addRevision() error {
 		if r.origin == store.FromFile {
 			revision.Identity = r.store.Identify(template)
 		} else {
-			revision.Identity = r.store.IdentifyExisting(template, r.doc, r.keepDocument(), "/data/spec/template", &r.secrets)
+			revision.Identity = r.store.IdentifyExisting(template, r.keepDocument(), "/data/spec/template", &r.secrets)
 		}
 		r.store.Revisions.Put(object.RefOf(obj), revision)
 	}

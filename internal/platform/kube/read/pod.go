@@ -95,7 +95,7 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 }
 
 func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound bool) *store.SharedPod {
-	pruned, owner := podspec.PrunePod(pod, bound), object.OwnerOf(pod)
+	pruned, owner := r.pruner.PrunePod(pod, bound), object.OwnerOf(pod)
 	// A bare pod that is yet to be placed is run and edited from its own text, even
 	// where it replaces one that placement cannot tell from it.
 	alone := !bound && owner.Kind == ""

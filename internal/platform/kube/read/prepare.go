@@ -1,6 +1,8 @@
 package read
 
 import (
+	"sync"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,8 +18,8 @@ import (
 // a manifest.QuickDecoder shares.
 var preparedKinds = map[string]func() any{
 	object.Node:                  func() any { return &nodeObject{} },
-	object.Deployment:            func() any { return &appsv1.Deployment{} },
-	object.ReplicaSet:            func() any { return &appsv1.ReplicaSet{} },
+	object.Deployment:            func() any { return spareDeployments.get() },
+	object.ReplicaSet:            func() any { return spareReplicaSets.get() },
 	object.StatefulSet:           func() any { return &appsv1.StatefulSet{} },
 	object.ControllerRevision:    func() any { return &appsv1.ControllerRevision{} },
 	object.Job:                   func() any { return &batchv1.Job{} },
@@ -26,6 +28,39 @@ var preparedKinds = map[string]func() any{
 	object.PersistentVolumeClaim: func() any { return &corev1.PersistentVolumeClaim{} },
 	object.PodDisruptionBudget:   func() any { return &policyv1.PodDisruptionBudget{} },
 	object.CSINode:               func() any { return &storagev1.CSINode{} },
+}
+
+// spares holds emptied objects of a type that is large, and that no reader keeps a pointer into.
+type spares[T any] struct{ pool sync.Pool }
+
+var (
+	spareDeployments spares[appsv1.Deployment]
+	spareReplicaSets spares[appsv1.ReplicaSet]
+	sparePods        spares[corev1.Pod]
+)
+
+func (s *spares[T]) get() *T {
+	if spare, found := s.pool.Get().(*T); found {
+		return spare
+	}
+	return new(T)
+}
+
+func (s *spares[T]) put(used *T) {
+	var empty T
+	*used = empty
+	s.pool.Put(used)
+}
+
+// recyclePrepared takes back the object of a document that has been read.
+func recyclePrepared(doc *document.Document) {
+	switch used := doc.Prepared.(type) {
+	case *appsv1.Deployment:
+		spareDeployments.put(used)
+	case *appsv1.ReplicaSet:
+		spareReplicaSets.put(used)
+	}
+	doc.Prepared = nil
 }
 
 // Preparers returns a function that makes a preparer of a cluster's documents, for one goroutine. What one prepares is only a

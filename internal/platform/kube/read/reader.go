@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/secret"
 	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
@@ -32,6 +33,7 @@ type Reader struct {
 
 	packer  document.Packer
 	secrets secret.Memo
+	pruner  podspec.Pruner
 }
 
 // New returns a reader with an empty store. An empty namespace means "default".
@@ -50,7 +52,9 @@ func (r *Reader) Clone(own *config.Set) *Reader {
 
 // Add takes one document. The cluster's must come before the files'.
 func (r *Reader) Add(doc *document.Document, origin store.Origin) error {
-	return documentReader{Reader: r, doc: doc, origin: origin}.add()
+	err := documentReader{Reader: r, doc: doc, origin: origin}.add()
+	recyclePrepared(doc)
+	return err
 }
 
 // Decode returns the whole of a file's namespaced object, for a caller that needs more of it than the store keeps.

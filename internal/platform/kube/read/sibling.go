@@ -103,7 +103,7 @@ func (p *preparer) preparePod(text []byte) (length int, prepared any) {
 			return length, matched
 		}
 	}
-	pod := &corev1.Pod{}
+	pod := sparePods.get()
 	length, complete := p.decoder.Decode(text, pod)
 	switch {
 	case length == 0:
@@ -207,6 +207,7 @@ func (r documentReader) addFirstSibling(first *firstSibling) error {
 	whole := *r.doc
 	whole.Prepared = nil
 	if first.pod != nil {
+		defer sparePods.put(first.pod)
 		whole.Prepared, first.pod = first.pod, nil
 	}
 	r.doc = &whole

@@ -44,8 +44,10 @@ type deferredFingerprint struct {
 	kept    *document.Kept
 	pointer string
 	// Two templates are the same if they have these labels, and this digest of the text of their spec and their annotations.
-	labels map[string]string
-	digest [sha256.Size]byte
+	labels     map[string]string
+	digest     [sha256.Size]byte
+	digestOnce sync.Once
+	annotated  bool
 
 	once  sync.Once
 	value string
@@ -60,8 +62,29 @@ func (d *deferredFingerprint) get() string {
 	return d.value
 }
 
+// textDigest calls open for the document, unless the digest has been taken.
+func (d *deferredFingerprint) textDigest(open func() *document.Document) [sha256.Size]byte {
+	d.digestOnce.Do(func() {
+		doc := open()
+		spec := doc.Value(d.pointer + "/spec")
+		if d.annotated {
+			spec = slices.Concat(spec, doc.Value(d.pointer+"/metadata/annotations"))
+		}
+		d.digest = sha256.Sum256(spec)
+	})
+	return d.digest
+}
+
+// PrepareToCompare spares SameTemplate from unpacking the template's document, which the caller has at hand.
+func (id *Identity) PrepareToCompare(doc *document.Document) {
+	if id.deferred != nil {
+		id.deferred.textDigest(func() *document.Document { return doc })
+	}
+}
+
 func (d *deferredFingerprint) sameText(other *deferredFingerprint) bool {
-	return d.digest == other.digest && hasLabelsOf(d.labels, other.labels) && hasLabelsOf(other.labels, d.labels)
+	return d.textDigest(d.kept.Open) == other.textDigest(other.kept.Open) &&
+		hasLabelsOf(d.labels, other.labels) && hasLabelsOf(other.labels, d.labels)
 }
 
 // hasLabelsOf leaves out the label that tells a ReplicaSet's template from its Deployment's.
@@ -117,11 +140,9 @@ func (f *savedFingerprints) match(plain, saved string) string {
 }
 
 // IdentifyExisting returns the identity of a template of the cluster's, which is at a pointer in a document.
-// It changes nothing in the template. kept must be the same document.
-func (s *Store) IdentifyExisting(
-	template *corev1.PodTemplateSpec, doc *document.Document, kept *document.Kept, pointer string, secrets *secret.Memo,
-) Identity {
-	deferred := &deferredFingerprint{kept: kept, pointer: pointer, labels: template.Labels}
+// It changes nothing in the template.
+func (s *Store) IdentifyExisting(template *corev1.PodTemplateSpec, kept *document.Kept, pointer string, secrets *secret.Memo) Identity {
+	deferred := &deferredFingerprint{kept: kept, pointer: pointer, labels: template.Labels, annotated: template.Annotations != nil}
 	saved, restart := template.Annotations[snapshot.FingerprintKey], restartOf(template)
 	switch all := &s.SavedFingerprints; {
 	case snapshot.IsSealed(saved):
@@ -135,11 +156,6 @@ func (s *Store) IdentifyExisting(
 		matched := all.match(deferred.get(), saved)
 		return Identity{fingerprint: matched + restart, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}
 	}
-	spec := doc.Value(pointer + "/spec")
-	if template.Annotations != nil {
-		spec = slices.Concat(spec, doc.Value(pointer+"/metadata/annotations"))
-	}
-	deferred.digest = sha256.Sum256(spec)
 	return Identity{deferred: deferred, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}
 }
 

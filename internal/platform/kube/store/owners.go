@@ -45,11 +45,18 @@ func (s *Store) OwnerTrees() []*OwnerTree {
 			adopters[c.Namespace] = append(adopters[c.Namespace], c)
 		}
 	}
+	// Siblings mostly come in a row, so their tree is looked up once.
+	var last *SharedPod
+	var tree *OwnerTree
 	for i := range s.Pods.Values {
-		if pod := &s.Pods.Values[i]; pod.Shared != nil && !s.goesWithItsJob(pod) {
-			tree := of(s.RootOwner(pod, adopters))
-			tree.Pods = append(tree.Pods, pod)
+		pod := &s.Pods.Values[i]
+		if pod.Shared == nil || s.goesWithItsJob(pod) {
+			continue
 		}
+		if pod.Shared != last || pod.Shared.Owner.Kind == "" {
+			last, tree = pod.Shared, of(s.RootOwner(pod, adopters))
+		}
+		tree.Pods = append(tree.Pods, pod)
 	}
 	slices.SortFunc(all.Values, func(a, b *OwnerTree) int { return cmp.Compare(a.Order(), b.Order()) })
 	return all.Values
@@ -117,6 +124,9 @@ func (c *Controller) Adopts(pod *Pod) bool {
 // OrdinalIn returns the number that follows a StatefulSet's name in a pod's.
 func OrdinalIn(set, pod string) (int, bool) {
 	suffix, cut := strings.CutPrefix(pod, set+"-")
+	if strings.LastIndexByte(suffix, '-') > 0 {
+		return 0, false // as with all of a Deployment's pods, for each of which Atoi would allocate an error
+	}
 	ordinal, err := strconv.Atoi(suffix)
 	return ordinal, cut && err == nil && ordinal >= 0
 }

@@ -103,7 +103,7 @@ type SharedPodKey [sha256.Size]byte
 
 // Key keeps bound pods apart from those that need a doc, and those by their nominated node.
 func (s Signature) Key(bound bool, nominated string) SharedPodKey {
-	text := make([]byte, 0, len(s.Encoded)+256)
+	text := make([]byte, 0, 2<<10) // a constant size keeps it off the heap
 	for _, part := range []string{s.Encoded, s.Owner.Kind, s.Owner.Namespace, s.Owner.Name, nominated} {
 		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
 	}

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -36,6 +37,10 @@ func (b *builder) expandDeployment(w *model.Workload, tree *store.OwnerTree) {
 		if selector != nil && hash != "" {
 			pod.Labels = object.WithKey(pod.Labels, hashLabel, hash)
 			selector.MatchLabels = object.WithKey(selector.MatchLabels, hashLabel, hash)
+		}
+		if current != nil && len(pod.Labels) > 0 && maps.Equal(pod.Labels, current.Template.Labels) {
+			// The shape keeps its labels, and need not keep a copy.
+			pod.Labels = current.Template.Labels
 		}
 		w.Template = b.shapes.NewTemplate(c, pod, selector)
 	}

@@ -50,9 +50,11 @@ func (b *builder) addRevisions(w *model.Workload, tree *store.OwnerTree, current
 			sized.Template, sized.Current = replica.Template, !replica.Outdated
 			position[owner], w.Revisions = len(w.Revisions), append(w.Revisions, sized)
 		}
-		_, listed := b.store.Controllers.Get(owner)
 		replica.Revision = position[owner]
-		if replica.Revision >= listedSets && (!listed || tree.Kind != object.Deployment) {
+		if replica.Revision < listedSets {
+			continue
+		}
+		if _, listed := b.store.Controllers.Get(owner); !listed || tree.Kind != object.Deployment {
 			w.Revisions[replica.Revision].Target++
 		}
 	}
