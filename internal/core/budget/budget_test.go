@@ -19,6 +19,7 @@ func owned(scale, healthy int) budget.Pods {
 func TestStatusOf(t *testing.T) {
 	bare := budget.Pods{Selected: 3, Healthy: 3}
 	job := budget.Pods{Selected: 3, Healthy: 3, OwnerLacksScale: true}
+	unknownOwner := budget.Pods{Selected: 3, Healthy: 3, HealthyWhenRead: 3, OwnerLacksScale: true}
 	lostOne := budget.Pods{Selected: 3, Healthy: 2, HealthyWhenRead: 3, OwnersScale: 3}
 	gainedOne := budget.Pods{Selected: 4, Healthy: 2, HealthyWhenRead: 1, OwnersScale: 4}
 	for name, c := range map[string]struct {
@@ -40,6 +41,7 @@ func TestStatusOf(t *testing.T) {
 		"a Job under a percentage":          {model.Budget{MinAvailable: percent(10)}, job, 0, 0},
 		"a Job under a minimum":             {model.Budget{MinAvailable: count(2)}, job, 2, 1},
 		"reported, less a pod lost since":   {model.Budget{MinAvailable: count(2), Allowed: new(4)}, lostOne, 2, 3},
+		"reported, with a scale not shown":  {model.Budget{MaxUnavailable: count(1), Allowed: new(1)}, unknownOwner, 2, 1},
 		"reported 0 outranks the count":     {model.Budget{MinAvailable: count(1), Allowed: new(0)}, owned(3, 3), 1, 0},
 		"reported 0 hides a deficit":        {model.Budget{MinAvailable: count(3), Allowed: new(0)}, gainedOne, 3, 0},
 	} {

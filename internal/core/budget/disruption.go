@@ -46,10 +46,16 @@ type Status struct {
 func StatusOf(b *model.Budget, pods Pods) Status {
 	status := Status{Healthy: pods.Healthy}
 	expected := 0
+	gained := pods.Healthy - pods.HealthyWhenRead
 	switch {
 	case !NeedsScale(b):
 		expected = pods.Selected
 		status.DesiredHealthy = b.MinAvailable.Value
+	case pods.OwnerLacksScale && !b.FailsToSync && !pods.Deployed && b.Allowed != nil && *b.Allowed > 0:
+		// The cluster's controller has found a scale that the inputs do not show.
+		status.Allowed = max(0, *b.Allowed+gained)
+		status.DesiredHealthy = max(0, pods.HealthyWhenRead-*b.Allowed)
+		return status
 	case pods.OwnerLacksScale || b.FailsToSync:
 		// The controller fails to sync such a budget, and allows nothing.
 		return status
@@ -66,7 +72,6 @@ func StatusOf(b *model.Budget, pods Pods) Status {
 	}
 	// The cluster's own figure also reflects pods that the inputs leave out, so it counts, moved by the
 	// pods gained or lost since. A reported 0 may stand for a deficit, so it only ever lowers the result.
-	gained := pods.Healthy - pods.HealthyWhenRead
 	rescaled := pods.Deployed && NeedsScale(b) && b.Expected > 0 && b.Expected != expected
 	if b.Allowed != nil && !rescaled && (*b.Allowed > 0 || spare > gained) {
 		spare = *b.Allowed + gained

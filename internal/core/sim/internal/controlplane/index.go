@@ -241,6 +241,7 @@ func (x *replicaIndex) podsUnder(position int) budget.Pods {
 			pods.Deployed = pods.Deployed || w.Intended || w.RescaledByAutoscaler || w.Desired != ws.Original.Desired
 		case w.Owner == model.Unscalable:
 			pods.OwnerLacksScale = true
+			pods.Deployed = pods.Deployed || w.Intended
 		}
 	}
 	return pods
