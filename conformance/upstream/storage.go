@@ -183,15 +183,16 @@ func (s *Storage) collectRequests(ctx context.Context, pod *corev1.Pod, node *co
 	if len(conflicts) > 0 {
 		return fmt.Errorf("pod %s cannot have its volumes on %s: %q", pod.Name, node.Name, conflicts)
 	}
-	if bound, err := s.binder.AssumePodVolumes(quiet, pod, node.Name, chosen); bound || err != nil {
-		return err
-	}
-	defer s.binder.RevertAssumedPodVolumes(chosen)
+	// Assuming the volumes forgets which report each is made from.
 	for _, provision := range chosen.DynamicProvisions {
 		if err := s.reportLessStorage(provision); err != nil {
 			return err
 		}
 	}
+	if bound, err := s.binder.AssumePodVolumes(quiet, pod, node.Name, chosen); bound || err != nil {
+		return err
+	}
+	defer s.binder.RevertAssumedPodVolumes(chosen)
 	// With its context ended, it writes and does not go on to poll for the result.
 	ended, end := context.WithCancel(ctx)
 	end()
