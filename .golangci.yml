@@ -53,7 +53,6 @@ linters:
             - {pkg: syscall, desc: "deciding does no I/O"}
             - {pkg: net$, desc: "deciding does no I/O"}
             - {pkg: net/http, desc: "deciding does no I/O"}
-            - {pkg: time, desc: "deciding reads no clock"}
             - {pkg: crypto/rand, desc: "the same input gives the same output"}
         text:
           files: ["**/internal/text/**", "**/api/*.go", "!$test"]
@@ -129,9 +128,10 @@ linters:
       check: [switch, map]
       explicit-exhaustive-map: true
       # This leaves the kinds of core and ask: rules, faults, edits, strategies and so on. Resources are an open set.
-      ignore-enum-types: '^(reflect\.|k8s\.io/|github\.com/go-json-experiment/)|/api\.|/internal/(daemon|input|platform)/|model\.Resource$'
+      ignore-enum-types: '^(reflect\.|k8s\.io/|github\.com/moby/|github\.com/go-json-experiment/)|/api\.|/internal/(daemon|input|platform)/|model\.Resource$'
     forbidigo:
       forbid:
+        - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$', msg: "deciding reads no clock"}
         - {pattern: '^(fmt\.Print(f|ln)?|print|println)$', msg: "write to the streams that were passed in"}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (*os.File).Close]
@@ -140,6 +140,7 @@ linters:
   exclusions:
     rules:
       - {path: (^|/)bench/, linters: [forbidigo]}
+      - {path-except: internal/(core|ask)/, text: reads no clock, linters: [forbidigo]}
 
 formatters:
   enable: [gofmt]

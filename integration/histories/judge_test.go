@@ -34,8 +34,8 @@ type predictedWorkload struct {
 }
 
 func predict(t *testing.T, berth string, r recording) (p prediction) {
-	dir, err := os.MkdirTemp("", "berth-history-")
-	check(t, err)
+	dir := t.TempDir()
+	// Thousands of dumps must not pile up until the test ends.
 	defer func() { check(t, os.RemoveAll(dir)) }()
 	dump, err := json.Marshal(r.Dump)
 	check(t, err)

@@ -47,7 +47,7 @@ func (an *analysis) exclusion(f *failedRule, name string) string {
 		return nodesAre + " cordoned"
 	case f.Kind == model.RuleNodeState:
 		return nodesAre + " " + string(f.State)
-	case slices.Contains(model.UnreachableTaints[:], f.Taint):
+	case slices.Contains(model.UnreachableTaints, f.Taint):
 		return fmt.Sprintf("%s down (taint %s)", nodesAre, f.Taint.Key)
 	}
 	return name + " excludes " + an.names(f.nodes)

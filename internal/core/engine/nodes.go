@@ -36,7 +36,8 @@ func (c *Cluster) RemoveNode(id NodeID) {
 
 // changeNode applies a change that adds a node, replaces one or removes the last.
 func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
-	x, updated := c.index, true
+	x := c.index
+	var updated bool
 	if before == nil || after == nil || !slices.Equal(before.Images, after.Images) {
 		c.cache.releaseAll()
 		x.ReweighImages(!slices.Equal(imagesOf(before), imagesOf(after)))

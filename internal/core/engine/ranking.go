@@ -117,7 +117,7 @@ func (cs *compiledShape) rerank(node NodeID) {
 	if cl.number == home.Class {
 		cl.members.set(home.Slot, rated[0])
 	} else {
-		rk.moved[node] = nodeindex.Position{cl.number, cl.members.add(rated[0])}
+		rk.moved[node] = nodeindex.Position{Class: cl.number, Slot: cl.members.add(rated[0])}
 	}
 	rk.activate(cl)
 }

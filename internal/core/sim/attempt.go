@@ -39,7 +39,9 @@ func NewAttempt(cluster *engine.Cluster, shape *model.Shape, pin string) Attempt
 func (s Attempt) Nodes() []*model.Node { return s.cluster.Nodes() }
 
 // Requested returns how much of a resource is reserved on a node.
-func (s Attempt) Requested(node engine.NodeID, resource model.Resource) int64 { return s.cluster.Requested(node, resource) }
+func (s Attempt) Requested(node engine.NodeID, resource model.Resource) int64 {
+	return s.cluster.Requested(node, resource)
+}
 
 // pinned starts a node's refusals with the replica's pin, if that is to another node.
 func (s Attempt) pinned(node engine.NodeID, refusals []model.Refusal) []model.Refusal {

@@ -103,8 +103,8 @@ func TestEveryReplicaIsAccountedFor(t *testing.T) {
 			if w.Template.Charges != nil {
 				charged += o.Placed + o.Pending
 			}
-			waited = waited + o.Pending
-			refused = refused + o.Rejected
+			waited += o.Pending
+			refused += o.Rejected
 			overQuota = overQuota || o.Rejected > 0
 		}
 		if hard := int(scenario.Quotas[0].Limits[0].Hard); charged > hard || overQuota && charged < hard {

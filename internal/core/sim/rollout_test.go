@@ -46,13 +46,14 @@ func TestPlansOfRunningClustersKeepTheirBooks(t *testing.T) {
 // rolloutLimits returns how many replicas above and below the desired count a workload's strategy allows.
 func rolloutLimits(w *model.Workload, desired int) (surge, unavailable int) {
 	parallel := cmp.Or(w.Rollout.Parallelism, desired)
-	switch {
-	case w.Rollout.Strategy == model.Recreate:
+	switch w.Rollout.Strategy {
+	case model.Recreate:
 		return 0, desired
-	case w.Rollout.Strategy == model.StartFirst:
+	case model.StartFirst:
 		return parallel, 0
-	case w.Rollout.Strategy == model.StopFirst:
+	case model.StopFirst:
 		return 0, parallel
+	case model.Rolling, model.OnDelete:
 	}
 	surge, unavailable = w.Rollout.Surge.Up(desired), w.Rollout.Unavailable.Down(desired)
 	if surge == 0 {

@@ -60,7 +60,7 @@ func (e *victimSearch) evict(p *pod) {
 
 func (e *victimSearch) assignByEvicting(p *pod) bool {
 	if node, found := e.preferred(p); found {
-		e.cycle.assign(p, node, nil)
+		e.assign(p, node, nil)
 		return true
 	}
 	if e.budgetLedger == nil {
@@ -76,7 +76,7 @@ func (e *victimSearch) assignByEvicting(p *pod) bool {
 		e.evict(e.candidates[resident.ID])
 		e.charge(resident.Budgets)
 	}
-	e.cycle.assign(p, preemption.Node, victims)
+	e.assign(p, preemption.Node, victims)
 	return true
 }
 

@@ -81,7 +81,8 @@ func (r *batchReader) next() *batch {
 	if last := len(r.spare) - 1; last >= 0 {
 		b, r.spare = r.spare[last], r.spare[:last]
 	}
-	text := append(b.text[:0], r.uncut...)
+	text := b.text[:0]
+	text = append(text, r.uncut...)
 	for r.err == nil && len(text) < maxLeftOver {
 		text = slices.Grow(text, r.size)
 		n, err := io.ReadFull(r.input, text[len(text):len(text)+r.size])

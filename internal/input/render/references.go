@@ -140,10 +140,10 @@ func onlyListsResources(spec types.Kustomization) bool {
 // filesIn returns the entries that can only be files.
 func filesIn(spec *types.Kustomization) []string {
 	files := slices.Concat(spec.Crds, spec.Configurations, []string{spec.OpenAPI["path"]})
-	for _, patch := range slices.Concat(spec.Patches, spec.PatchesJson6902) {
+	for _, patch := range slices.Concat(spec.Patches, spec.PatchesJson6902) { //nolint:staticcheck // kustomize still reads the deprecated fields
 		files = append(files, patch.Path)
 	}
-	for _, patch := range spec.PatchesStrategicMerge {
+	for _, patch := range spec.PatchesStrategicMerge { //nolint:staticcheck // as above
 		files = append(files, string(patch))
 	}
 	for _, replacement := range spec.Replacements {

@@ -68,7 +68,7 @@ func NewFinding(f api.Finding) Toned {
 }
 
 // Harm says how a workload fares worse.
-func Harm(change api.WorkloadChange) string { return change.Object.String() + " " + change.Harm + "." }
+func Harm(change api.WorkloadChange) string { return change.String() + " " + change.Harm + "." }
 
 // PlacedBefore and PlacedAfter are a workload's counts on each side, as in 2/3, or a dash on a side that lacks it.
 func PlacedBefore(change api.WorkloadChange) string {

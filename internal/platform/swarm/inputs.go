@@ -108,7 +108,9 @@ func (in *Inputs) addStackFile(doc *document.Document) error {
 func (in *Inputs) Prune(service string) { in.pruned = append(slices.Clip(in.pruned), service) }
 
 // SetEnvironment gives the stack files other variables.
-func (in *Inputs) SetEnvironment(environment map[string]string) { in.stackFiles.SetEnvironment(environment) }
+func (in *Inputs) SetEnvironment(environment map[string]string) {
+	in.stackFiles.SetEnvironment(environment)
+}
 
 // SetStack names the stack that the stack files added from now on belong to.
 func (in *Inputs) SetStack(name string) { in.stack = name }

@@ -52,7 +52,7 @@ func (r *liveRead) readOwnNamespace(ctx context.Context, kind *object.Kind) erro
 	case err != nil && reason == "":
 		return cannotList(r.name, ResourceOf(kind), err)
 	}
-	if err != nil {
+	if reason != "" {
 		r.coverage.Gaps = append(r.coverage.Gaps, snapshot.Gap{Kind: kind.Name, Reason: reason})
 		return nil
 	}

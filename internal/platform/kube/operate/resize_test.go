@@ -66,7 +66,7 @@ func TestResizingChangesOnlyTheResourcesOwnField(t *testing.T) {
 func TestResizingKeepsADefaultThatTheOperatorWouldDrop(t *testing.T) {
 	target, _, text := resize(t, load.Input{Desired: source(
 		"{apiVersion: elasticsearch.k8s.elastic.co/v1, kind: Elasticsearch, metadata: {name: logs}, spec: {nodeSets: [{name: all, count: 1}]}}")})
-	if target.SettingsOf("elasticsearch").Runtime.KeepsMemory == "" {
+	if target.SettingsOf("elasticsearch").KeepsMemory == "" {
 		t.Error("memory may be cut beneath a heap")
 	}
 	again, _, _ := resize(t, load.Input{Desired: source(text)})

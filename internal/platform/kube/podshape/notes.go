@@ -48,7 +48,7 @@ func (s *shaper) noteSecrets() {
 		return
 	}
 	var inUse []string
-	if c, found := s.store.Controllers.Get(s.podContext.workload); found && c.Live != nil {
+	if c, found := s.store.Controllers.Get(s.workload); found && c.Live != nil {
 		if c.Live.SameTemplate(c) {
 			return
 		}

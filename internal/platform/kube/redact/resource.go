@@ -26,7 +26,7 @@ import (
 // addResource saves the fields that the table reads of a custom resource, and a fingerprint for each group of its pods.
 func (r *Redactor) addResource(doc *document.Document) (kept bool, err error) {
 	var whole metav1.PartialObjectMetadata
-	if json.Unmarshal(doc.JSON, &whole, manifest.Lenient) != nil {
+	if readable := json.Unmarshal(doc.JSON, &whole, manifest.Lenient) == nil; !readable {
 		return false, nil
 	}
 	saved := &metav1.PartialObjectMetadata{}
@@ -38,7 +38,7 @@ func (r *Redactor) addResource(doc *document.Document) (kept bool, err error) {
 	if kind := custom.Find(object.GroupKindOf(doc), r.own); kind != nil {
 		resource := custom.NewResource(custom.Key{Group: kind.Group, ID: id}, doc, false, 0, nil)
 		expansion := resource.Expand(kind)
-		if expansion.Err != nil || len(expansion.Groups) == 0 {
+		if makesPods := expansion.Err == nil && len(expansion.Groups) > 0; !makesPods {
 			return false, nil
 		}
 		fields = expansion.Fields

@@ -169,4 +169,3 @@ func (rep *Replica) NodeName() string {
 	}
 	return rep.Owner.Trial.Nodes[rep.Node].Name
 }
-
