@@ -84,7 +84,7 @@ func TestKubernetesAdmitsWhatWasPredicted(t *testing.T) {
 	}
 	extra := rig.WriteFile(t, "extra.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: extra, namespace: counted}}")
 	const noRoom = `configmaps "extra" is forbidden: exceeded quota: team, requested: configmaps=1, used: configmaps=2, limited: configmaps=2`
-	rig.ExpectMentions(t, invocation{}.run(t, "plan", "-c", saved, "-f", extra).expect(t, 1).stdout, noRoom)
+	rig.ExpectMentions(t, withEnv("COLUMNS=1000").run(t, "plan", "-c", saved, "-f", extra).expect(t, 1).stdout, noRoom)
 	rig.ExpectMentions(t, cluster.Refusal(t, extra), noRoom)
 
 	predictions := map[string]plan{

@@ -137,6 +137,8 @@ func (q *question) localData(w *model.Workload) string {
 		return "local volume"
 	case w.BindMounts != nil:
 		return "bind mount"
+	case w.HostPath:
+		return "hostPath"
 	case w.EmptyDir || w.Intended && len(q.Platform.Authored(w).Scratch) > 0:
 		return "emptyDir"
 	}

@@ -122,7 +122,8 @@ func restartsWithoutDowntime(w *model.Workload) bool {
 	rollout := w.Rollout
 	surges := rollout.Strategy == model.StartFirst ||
 		rollout.Strategy == model.Rolling && rollout.Surge.Up(1) > 0 && rollout.Unavailable.Down(1) == 0
-	return w.Mode == model.Replicated && w.Desired == 1 && surges && !rollout.Paused && len(w.Volumes) == 0 && w.BindMounts == nil
+	return w.Mode == model.Replicated && w.Desired == 1 && surges && !rollout.Paused &&
+		len(w.Volumes) == 0 && w.BindMounts == nil && !w.HostPath
 }
 
 func (q *question) surgeFix(found *rehearsal, needed *int) (*api.DrainFix, error) {

@@ -170,6 +170,9 @@ func (o *outcome) addStranded(r *replay) {
 		if d.workload.Mode == model.PerNode && d.GoesDown() && r.whatIf.Ready(d.workload) == 0 && !slices.ContainsFunc(o.stranded, listed) {
 			o.strand(d.workload, api.Shortage{Shortfall: api.Shortfall{Lost: d.Ready}, Message: "No fresh node meets its constraints."})
 		}
+		if d.workload.OnDrain == model.DrainNeedsForce && d.Moves > 0 && !slices.ContainsFunc(o.stranded, listed) {
+			o.strand(d.workload, api.Shortage{Shortfall: api.Shortfall{Lost: d.Moves}, Message: "No controller would create it again."})
+		}
 		if d.reimaged > 0 {
 			message := "It comes back to its node, but re-imaging may have wiped its local volume there."
 			o.strand(d.workload, api.Shortage{Shortfall: api.Shortfall{Lost: d.reimaged}, Message: message})

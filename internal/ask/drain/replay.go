@@ -82,6 +82,8 @@ func (r *replay) run(order []string) (*outcome, error) {
 		ids[i], _ = r.planned.Cluster.Lookup(name)
 	}
 	r.addNodes(r.newNodes...)
+	r.closeFailedNodes()
+	r.noteFinalizers(order)
 	// A daemon that does not fit on one of those was never running, and so is not missed.
 	r.start = r.whatIf.Checkpoint()
 	if r.upgrade == nil {
@@ -99,6 +101,33 @@ func (r *replay) run(order []string) (*outcome, error) {
 		}
 	}
 	return r.stopped, r.err
+}
+
+// closeFailedNodes stands for the taint that a node gets within seconds of failing, which the inputs may be too early to show.
+func (r *replay) closeFailedNodes() {
+	const notReadyTaint = "node.kubernetes.io/not-ready"
+	var untainted []engine.NodeID
+	for id, node := range r.nodes {
+		if node.Failed && !node.Tainted(model.UnreachableTaints[0].Key) && !node.Tainted(notReadyTaint) &&
+			!node.Cordoned && node.State == model.NodeActive {
+			untainted = append(untainted, engine.NodeID(id))
+		}
+	}
+	if untainted != nil {
+		r.cordon(untainted)
+	}
+}
+
+// noteFinalizers is for the terminating replicas that the plan has let go. kubectl waits until they are really gone.
+func (r *replay) noteFinalizers(drained []string) {
+	for _, w := range r.scenario.Workloads {
+		for i := range w.Replicas {
+			if replica := &w.Replicas[i]; replica.Finalizer != "" && w.OnDrain != model.DrainLeavesDaemon && slices.Contains(drained, replica.Node) {
+				r.notes = append(r.notes, note.FinalizerHolds.New("the drain of %s waits until the finalizer %s lets the terminating pod %s/%s go",
+					replica.Node, replica.Finalizer, w.Namespace, replica.Name).About(w.Subject()))
+			}
+		}
+	}
 }
 
 // work is what the replay has cost, in the unit of sim.DefaultTrials. A new node costs the engine a new index.

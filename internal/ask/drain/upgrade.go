@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
+	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -181,6 +182,10 @@ func (r *replay) upgradeBatch(nodes []engine.NodeID, extra bool) {
 func (r *replay) guardQuorum(steps []*step) {
 	all, up := r.managers()
 	for _, s := range steps {
+		if node := r.nodes[s.node]; all > 0 && node.Manager && s.replacement != "" {
+			r.notes = append(r.notes, note.ManagerDemoted.New("berth assumes that you promote each new manager, and demote the old one "+
+				"before it stops; otherwise the swarm may lose its quorum"))
+		}
 		if node := r.nodes[s.node]; !node.Manager || node.down || s.replacement != "" || 2*up <= all {
 			continue
 		}

@@ -77,6 +77,8 @@ type Workload struct {
 	MaxRestarts int
 	// EmptyDir is set if a listed replica has a volume whose data goes when the replica does.
 	EmptyDir bool
+	// HostPath is set if a listed replica writes to a folder of its node, by a hostPath volume of its own or of a claim.
+	HostPath bool
 	// Stays, if set, is a clause on why a rebalance must leave its replicas where they are.
 	Stays string
 	// HostPathsNotSaved is set if it is known from an early snapshot, which would not show such a reason to stay.
@@ -272,6 +274,8 @@ type Replica struct {
 	Evicted bool
 	// Unready replicas have a node but are failing, and berth assumes that they stay so.
 	Unready bool
+	// Finalizer, if set, keeps a terminating replica from going until its controller removes it.
+	Finalizer string
 	// NotStarted replicas are in the phase Pending, so no budget keeps them on their node.
 	NotStarted bool
 	// Restarts counts the replacements that its slot has had, as far as they count towards Workload.MaxRestarts.

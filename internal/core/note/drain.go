@@ -19,6 +19,15 @@ var (
 		ID: "terminating-ends", Effect: Assumption,
 		When: "A drain waits for a pod that is terminating already. berth assumes that it ends.",
 	})
+	FinalizerHolds = define(Kind{
+		ID: "finalizer-holds", Effect: Gap,
+		When:    "A drain waits for a terminating pod that has a finalizer.",
+		Assumed: "the finalizer's controller removes it",
+	})
+	ManagerDemoted = define(Kind{
+		ID: "manager-demoted", Effect: Assumption,
+		When: "An upgrade replaces a swarm's manager with a surge node. berth assumes that the old one is demoted before it stops.",
+	})
 	PrimarySwitches = define(Kind{
 		ID: "primary-switches", Effect: Assumption,
 		When: "A drain meets the budget of a CloudNativePG primary. berth assumes that the operator promotes another instance.",

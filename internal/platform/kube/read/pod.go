@@ -58,6 +58,8 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 		Unready: podstatus.Failing(&pod.Status), Failures: podstatus.FailuresOf(pod),
 	}
 	entry.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
+	entry.HostPath = writesHostPath(pod)
+	entry.Finalizer = finalizerOf(pod)
 	entry.Tie = tieOf(pod)
 	if pod.Status.StartTime != nil {
 		entry.Started = pod.Status.StartTime.Unix()

@@ -20,21 +20,22 @@ import (
 // Pod is what is kept of one pod. A dump can hold hundreds of thousands, so
 // all that they have in common is in their SharedPod.
 type Pod struct {
-	Shared           *SharedPod // nil once the pod has finished
-	Name             string
-	Node, DaemonNode string
-	At               model.Source
-	Order            int
-	Created, Started int64
-	DeletionCost     int32
-	Unready          bool
-	YetToBeReady     bool
-	FromFile         bool
-	EmptyDir         bool
-	Tie              Tie
-	Failures         *podstatus.Failures
-	Waiting          *podstatus.Waiting
-	Phase            corev1.PodPhase
+	Shared             *SharedPod // nil once the pod has finished
+	Name               string
+	Node, DaemonNode   string
+	At                 model.Source
+	Order              int
+	Created, Started   int64
+	DeletionCost       int32
+	Unready            bool
+	YetToBeReady       bool
+	FromFile           bool
+	EmptyDir, HostPath bool
+	Finalizer          string
+	Tie                Tie
+	Failures           *podstatus.Failures
+	Waiting            *podstatus.Waiting
+	Phase              corev1.PodPhase
 	// KubeletRefusal is why its node has failed a bare pod without starting it.
 	KubeletRefusal string
 }

@@ -18,13 +18,20 @@ func (b *builder) whyStays(w *model.Workload, tree *store.OwnerTree) string {
 		if pod.Tie != store.NotTied {
 			return tieWords[pod.Tie]
 		}
-		for _, claim := range w.Replicas[i].Template.Shape.Claims {
-			if b.isHostFolder(object.NewRef(w.Namespace, claim.Name)) {
-				return tieWords[store.TiedByHostPath]
-			}
+		if b.claimsHostFolder(w, &w.Replicas[i]) {
+			return tieWords[store.TiedByHostPath]
 		}
 	}
 	return ""
+}
+
+func (b *builder) claimsHostFolder(w *model.Workload, replica *model.Replica) bool {
+	for _, claim := range replica.Template.Shape.Claims {
+		if b.isHostFolder(object.NewRef(w.Namespace, claim.Name)) {
+			return true
+		}
+	}
+	return false
 }
 
 // isHostFolder reports whether a claim's volume is a folder of whichever node its pod gets.

@@ -170,6 +170,8 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 		w.Replicas[i].NotStarted = pod.Phase == corev1.PodPending
 		w.Intended = w.Intended || pod.FromFile
 		w.EmptyDir = w.EmptyDir || pod.EmptyDir
+		w.Replicas[i].Finalizer = pod.Finalizer
+		w.HostPath = w.HostPath || pod.HostPath || b.claimsHostFolder(w, &w.Replicas[i])
 	}
 	active := w.Active()
 	if len(tree.Pods) > 0 {
