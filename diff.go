@@ -148,7 +148,7 @@ func addFindings(ctx context.Context, result *diff.Result, before, after diffSid
 		options.Authored = side.loaded.Platform.Authored
 		options.Wording = side.wording
 		options.Accepted = side.accepted
-		findings[i], err = check.Traps(ctx, side.result, options, result.Facts.Asked)
+		findings[i], err = check.Traps(ctx, side.result, options, result.Facts.Asked, result.AsBadAsBefore())
 		if err != nil {
 			return err
 		}

@@ -85,6 +85,8 @@ type QuotaChange struct {
 	Hard      Quantity `json:"hard"`
 	Before    Quantity `json:"leftBefore,omitzero"`
 	After     Quantity `json:"leftAfter"`
+	// Exceeded is set if the change puts the limit below what is in use, so that a replica that stops may not be replaced.
+	Exceeded bool `json:"exceeded,omitzero"`
 
 	// Measures is the resource in whose units it counts, such as cpu.
 	Measures string `json:"-"`

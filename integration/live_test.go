@@ -30,7 +30,8 @@ func wholePlan(t *testing.T, in invocation, args ...string) string {
 	if !json.Valid([]byte(r.stdout)) {
 		t.Fatalf("berth plan %v printed no plan:\n%s%s", args, r.stdout, r.stderr)
 	}
-	text := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(r.stdout)
+	// A fault that is not a second old has no age, and is told in the present tense.
+	text := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", " has been ", " is ", " have been ", " are ").Replace(r.stdout)
 	return age.ReplaceAllString(place.ReplaceAllString(text, "PLACE"), "")
 }
 

@@ -56,9 +56,9 @@ func (f *inputFlags) addBase(in *berth.Input, streams Streams) error {
 		return nil
 	}
 	for i, path := range f.files {
-		if path == "-" || filepath.IsAbs(path) {
+		if path == "-" || sameFile(path, f.base.lookUp(path)) {
 			// With the same file on both sides, any change would look like none.
-			return fmt.Errorf("-f %s has no place in --base-root; give a path from the current folder, or use --base", path)
+			return fmt.Errorf("-f %s has no earlier version in --base-root; give a path beneath the current folder, or use --base", path)
 		}
 		if earlier := f.base.lookUp(path); earlier != os.DevNull {
 			in.Base = append(in.Base, berth.Files(earlier).InStack(f.stacks.stackOf(i)))
@@ -86,4 +86,10 @@ func (f *baseFlags) lookUp(path string) string {
 		return os.DevNull
 	}
 	return earlier
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a) // one that is missing is the same as no other
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
 }

@@ -23,7 +23,6 @@ var (
 // checkBudgets finds the disruption budgets that block every drain. Where there are files, it looks only at
 // the budgets in them, and at those that select a workload in them.
 func (c *checker) checkBudgets(anyIntended bool) {
-	anyIntended = anyIntended || slices.ContainsFunc(c.scenario.Budgets, func(b model.Budget) bool { return b.Intended })
 	inNamespace := map[string][]*sim.Outcome{}
 	for _, o := range c.planned.Outcomes {
 		if o.Desired > 0 && o.Template() != nil {

@@ -133,7 +133,7 @@ func Run(ctx context.Context, planned *sim.Result, options Options) (*Result, er
 		return nil, err
 	}
 	checkEvictionOrder(checked)
-	c.checkBudgets(anyIntended)
+	c.checkBudgets(anyIntended || slices.ContainsFunc(c.scenario.Budgets, func(b model.Budget) bool { return b.Intended }))
 	c.checkTenantLabels()
 	c.checkRefusedObjects()
 	c.checkLosses(anyIntended)

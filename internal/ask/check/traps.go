@@ -12,8 +12,9 @@ import (
 // toldByThePlan are the kinds that, for a workload with a problem, only say again what its outcome does.
 var toldByThePlan = []*Kind{matchesNoNode, doesNotFit, notRunning, rolloutDeadlock, rejectedByQuota, rejectedByLimitRange, invalid}
 
-// Traps returns the errors and warnings of some workloads that the plan itself does not show. The plan must have nodes.
-func Traps(ctx context.Context, planned *sim.Result, options Options, asked map[note.Subject]bool) ([]api.Finding, error) {
+// Traps returns the errors and warnings of some workloads that the plan itself does not show. For those in whole it
+// returns the rest too, and it adds the findings about disruption budgets. The plan must have nodes.
+func Traps(ctx context.Context, planned *sim.Result, options Options, asked, whole map[note.Subject]bool) ([]api.Finding, error) {
 	c := newChecker(planned, options)
 	c.whatIf = planned.BeginWhatIf(ctx)
 	defer c.whatIf.Close()
@@ -29,10 +30,11 @@ func Traps(ctx context.Context, planned *sim.Result, options Options, asked map[
 			if f.NeedsNodes && c.scenario.NodesUnread {
 				return true
 			}
-			return f.Severity == Note || o.HasProblem() && slices.Contains(toldByThePlan, f.Kind)
+			return f.Severity == Note || o.HasProblem() && !whole[o.Workload.Subject()] && slices.Contains(toldByThePlan, f.Kind)
 		})
 		c.result.Findings = c.result.Findings[:first+len(kept)]
 	}
+	c.checkBudgets(false)
 	c.silence()
 	c.sortFindings()
 	return c.result.Document().Findings, ctx.Err()

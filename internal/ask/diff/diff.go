@@ -4,6 +4,7 @@ package diff
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/compare"
@@ -56,6 +57,15 @@ func Compare(before, after Side, deleted []api.Object) *Result {
 	r.findRefused()
 	r.Document.Requests = requestChanges(before.Result, after.Result)
 	r.Document.Quotas = quotaChanges(before.Result, after.Result)
+	if slices.ContainsFunc(r.Document.Quotas, func(q api.QuotaChange) bool { return q.Exceeded }) {
+		r.Facts.Problems = append(r.Facts.Problems, verdict.Problem{})
+	}
+	for _, o := range r.Document.Deleted {
+		if o.Kind == "CustomResourceDefinition" || o.Kind == "Namespace" {
+			takes := note.DeletionCascades.New("deleting %s also deletes every object that belongs to it, whoever made it", o)
+			r.Facts.Notes = append(r.Facts.Notes, takes.About(note.Subject(o)))
+		}
+	}
 	return r
 }
 
@@ -70,7 +80,7 @@ func countsOf(o *sim.Outcome) api.ReplicaCounts {
 func (r *Result) compare(was, now *sim.Outcome) {
 	summary := &r.Document.Summary
 	change := api.WorkloadChange{Object: now.Workload.Object(), Before: countsOf(was), After: countsOf(now), Level: api.Fine}
-	change.Harm = r.harm(was, now)
+	change.Harm = cmp.Or(r.harm(was, now), cannotRestart(was, now))
 	if change.Harm == "" && now.HasProblem() {
 		summary.OldProblems++
 		change.Level = api.Warning
@@ -116,6 +126,29 @@ func (r *Result) harm(was, now *sim.Outcome) string {
 	}
 	harm := compare.Harm{Pair: compare.Pair{Before: was, After: now}, Regression: regression, Trials: r.after.Result.Trials}
 	return explain.DescribeHarm(harm)
+}
+
+// cannotRestart says why a workload that runs on could not replace a replica any more, or returns "".
+func cannotRestart(was, now *sim.Outcome) string {
+	if was == nil || now.Desired == 0 || now.HasProblem() || whyNoneStarts(was.Workload.Template) != "" {
+		return ""
+	}
+	if why := whyNoneStarts(now.Workload.Template); why != "" {
+		return "runs on, but could then start no new " + now.Workload.Words().Replica() + ": " + strings.TrimSuffix(why, ".")
+	}
+	return ""
+}
+
+func whyNoneStarts(template *model.Template) string {
+	switch {
+	case template == nil:
+		return ""
+	case template.Fault != nil && template.Fault.Kind == model.NotStarting:
+		return template.Fault.Cause
+	case template.Rejection == "" && template.Shape.Blocked != nil:
+		return template.Shape.Blocked.Reason
+	}
+	return template.Rejection
 }
 
 // isEdited goes by the files where both sides have the workload in theirs, and otherwise by what applying it does.
@@ -174,6 +207,18 @@ func (r *Result) notesOfTheChange() []note.Note {
 		before, inBase := r.before.Written[api.Object(n.Subject)]
 		return inBase && n.Workload == (note.Subject{}) && before == r.after.Written[api.Object(n.Subject)]
 	})
+}
+
+// AsBadAsBefore returns the workloads that are edited, have a problem, and by their counts fare no worse.
+// Only their findings can show that the problem is a new one.
+func (r *Result) AsBadAsBefore() map[note.Subject]bool {
+	found := map[note.Subject]bool{}
+	for _, change := range r.Document.Changes {
+		if change.Change == api.Changed && change.Harm == "" && change.After.Placed < change.After.Desired {
+			found[note.Subject(change.Object)] = true
+		}
+	}
+	return found
 }
 
 // AddFindings keeps those of check's findings after the change that it did not have before. A new error is a problem.

@@ -47,19 +47,22 @@ func quotaChanges(before, after *sim.Result) []api.QuotaChange {
 	left := func(limit model.QuotaLimit) api.Quantity {
 		return limit.Resource.Quantity(max(limit.Hard-limit.Used, 0))
 	}
-	was := map[key]api.Quantity{}
+	was, wasExceeded := map[key]api.Quantity{}, map[key]bool{}
 	for _, quota := range before.Quotas() {
 		for _, limit := range quota.Limits {
 			was[key{quota.Namespace, quota.Name, limit.Name}] = left(limit)
+			wasExceeded[key{quota.Namespace, quota.Name, limit.Name}] = limit.Used > limit.Hard
 		}
 	}
 	changes := []api.QuotaChange{}
 	for _, quota := range after.Quotas() {
 		for _, limit := range quota.Limits {
-			if earlier := was[key{quota.Namespace, quota.Name, limit.Name}]; earlier != left(limit) {
+			at := key{quota.Namespace, quota.Name, limit.Name}
+			exceeded := limit.Used > limit.Hard && !wasExceeded[at]
+			if earlier := was[at]; earlier != left(limit) || exceeded {
 				changes = append(changes, api.QuotaChange{
 					Namespace: quota.Namespace, Name: quota.Name, Resource: limit.Name, Measures: limit.Resource.Name(),
-					Hard: limit.Resource.Quantity(limit.Hard), Before: earlier, After: left(limit),
+					Hard: limit.Resource.Quantity(limit.Hard), Before: earlier, After: left(limit), Exceeded: exceeded,
 				})
 			}
 		}

@@ -20,6 +20,9 @@ func DiffHeadline(d *api.Diff) Toned {
 	if len(d.Refused) > 0 {
 		harms = append(harms, "has "+count(len(d.Refused), "object")+" refused")
 	}
+	if exceeded := Those(d.Quotas, func(q api.QuotaChange) bool { return q.Exceeded }); exceeded != nil {
+		harms = append(harms, "puts "+count(len(exceeded), "quota limit")+" below what is in use")
+	}
 	if errors := Those(d.Findings, func(f api.Finding) bool { return f.Severity == api.SeverityError }); errors != nil {
 		harms = append(harms, "brings "+count(len(errors), "new error"))
 	}
@@ -59,7 +62,7 @@ func OldProblems(d *api.Diff) string {
 		return ""
 	}
 	workloads := count(d.Summary.OldProblems, d.Plan.Cluster.Words.Workload)
-	return "Before the change, " + workloads + " had a problem already, which fails nothing here. berth why explains it."
+	return "Before the change, " + workloads + " had a problem already, which fails nothing here. berth why, with the files from before the change, explains it."
 }
 
 // NewFinding is a finding that a change brings, with its id and its place.
@@ -135,7 +138,9 @@ func DiffFacts(d *api.Diff, mostQuotas int) (facts []Toned) {
 	if requests != nil {
 		facts = append(facts, Toned{Neutral, "In all, what is " + d.Plan.Cluster.Words.Requested + " changes: " + strings.Join(requests, ", ") + "."})
 	}
-	for _, q := range First(d.Quotas, mostQuotas) {
+	exceeded := func(q api.QuotaChange) bool { return q.Exceeded }
+	others := Those(d.Quotas, func(q api.QuotaChange) bool { return !exceeded(q) })
+	for _, q := range First(slices.Concat(Those(d.Quotas, exceeded), others), mostQuotas) {
 		facts = append(facts, quotaChange(q))
 	}
 	if hidden := len(d.Quotas) - mostQuotas; hidden > 0 {
@@ -146,6 +151,10 @@ func DiffFacts(d *api.Diff, mostQuotas int) (facts []Toned) {
 
 func quotaChange(q api.QuotaChange) Toned {
 	amount := func(value api.Quantity) string { return Measured(q.Measures, int64(Amount(q.Measures, value))) }
+	if q.Exceeded {
+		return Toned{Bad, fmt.Sprintf("The quota %s/%s allows %s %s, which is less than is in use, so a pod that stops may not be replaced.",
+			q.Namespace, q.Name, amount(q.Hard), q.Resource)}
+	}
 	text := fmt.Sprintf("The quota %s/%s has %s of %s %s left", q.Namespace, q.Name, amount(q.After), amount(q.Hard), q.Resource)
 	if q.Before != "" {
 		text += ", where it had " + amount(q.Before)

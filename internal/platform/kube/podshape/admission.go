@@ -98,6 +98,20 @@ func (b *Builder) accountRefusal(pod *corev1.Pod, workload object.ID) string {
 	return ""
 }
 
+// deletedSecretFault returns the fault of a workload's new pods if they need a Secret that a change deletes, or nil.
+func (b *Builder) deletedSecretFault(workload object.ID) *model.Fault {
+	for _, deleted := range b.store.Deleted {
+		if deleted.Kind != object.Secret || deleted.Namespace != workload.Namespace {
+			continue
+		}
+		c, found := b.store.Controllers.Get(workload)
+		if found && c.Doc() != nil && slices.Contains(secretsIn(c.Doc(), c.TemplatePointer), deleted.Name) {
+			return &model.Fault{Kind: model.NotStarting, Cause: "It needs Secret " + deleted.Name + ", which the change deletes."}
+		}
+	}
+	return nil
+}
+
 // missingConfigFault returns the fault of a pod that is yet to start and needs a ConfigMap which does not exist, or nil.
 func (b *Builder) missingConfigFault(pod *corev1.Pod, workload object.ID) *model.Fault {
 	for c := range admit.Containers(&pod.Spec) {

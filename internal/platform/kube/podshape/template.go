@@ -1,6 +1,7 @@
 package podshape
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -148,7 +149,7 @@ func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	template.Uncompiled = s.uncompiled
 	template.Fault = limitFault(&pod.Spec)
 	if template.Fault == nil {
-		template.Fault = b.missingConfigFault(pod, context.workload)
+		template.Fault = cmp.Or(b.missingConfigFault(pod, context.workload), b.deletedSecretFault(context.workload))
 	}
 	if outcome.RefusedBy == model.ByAccount {
 		template.MissingAccount = pod.Spec.ServiceAccountName
