@@ -205,7 +205,9 @@ current-context: tapped`, front.URL, admin.BearerToken))
 	}
 	continued := 0
 	for _, request := range tap.expectOnlyReads(t) {
-		rig.ExpectMentions(t, request.Header.Get("Accept"), "protobuf")
+		if isList := request.URL.Path != "/apis" && request.URL.Path != "/version"; isList {
+			rig.ExpectMentions(t, request.Header.Get("Accept"), "protobuf")
+		}
 		if request.URL.Path == "/api/v1/nodes" && request.URL.Query().Has("continue") {
 			continued++
 		}

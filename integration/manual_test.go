@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -59,7 +60,8 @@ func TestTheManualsCommandsWorkAgainstRealServers(t *testing.T) {
 				t.Errorf("exit status %d (%v), want %d: %s", status, err, want, &stderr)
 			}
 			if slices.Contains(args, "--diff") {
-				report = stderr.Bytes() // the patch takes the report's place on stdout
+				// The patch takes the report's place on stdout, and the report follows the progress and the warnings.
+				report = regexp.MustCompile(`\A((Reading|warning:) .*\n)*`).ReplaceAll(stderr.Bytes(), nil)
 			}
 			if err := manual.CheckOutput(args, want, string(report)); err != nil {
 				t.Errorf("%v:\n%s%s", err, report, &stderr)

@@ -52,7 +52,7 @@ func TestWhatAnAutoscalerGoesByIsLeftAlone(t *testing.T) {
 		}
 	}
 	unset := manifests(t, workload("StatefulSet", "hazards", "plain", "{}"), hpa(utilization("memory", 70)))
-	settle(t, unset).expect(t, "plain", "app", "100m/ /", "would start to scale")
+	settle(t, unset).expect(t, "plain", "app", "100m/ /", "would make it start scaling")
 	settle(t, manifests(t, hazard("scaled"))).expect(t, "scaled", "app", sameCPU, "HorizontalPodAutoscaler elsewhere")
 }
 

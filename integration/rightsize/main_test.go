@@ -94,7 +94,7 @@ func berth(t *testing.T, dir string, status int, args ...string) (stdout, stderr
 	var out, errs bytes.Buffer
 	command := exec.CommandContext(t.Context(), berthBinary, slices.Concat([]string{"rightsize", "--prometheus", prometheus.URL}, args)...)
 	command.Dir = dir
-	command.Env = rig.Environment(t.TempDir())
+	command.Env = rig.Environment(t.TempDir(), "COLUMNS=160")
 	command.Stdout = &out
 	command.Stderr = &errs
 	if err := command.Run(); command.ProcessState.ExitCode() != status {

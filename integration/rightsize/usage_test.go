@@ -101,7 +101,7 @@ func TestThinMissingOrPartialDataGivesNoRecommendation(t *testing.T) {
 	reasons := map[string]string{
 		"absent": "no data for it", "new": "too little data", "cpu-only": "no container_memory_working_set_bytes",
 		"memory-only": "no rate of container_cpu_usage_seconds_total", "patchy": "memory use is known for only 1d1h",
-		"lopsided": "no memory use for lopsided-1", "renamed": "there is for the pod renamed-one",
+		"lopsided": "no memory use for lopsided-1", "renamed": "there is data for the pod renamed-one",
 	}
 	documents := []string{workload("StatefulSet", "thin", "stopped", generous)}
 	for name := range reasons {
