@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/berth-scheduler/berth/integration/rig"
 )
@@ -63,8 +64,10 @@ func TestKubernetesReleaseIsFollowed(t *testing.T) {
 	})
 
 	t.Run("an unready pod 0 does not hold the update back", func(t *testing.T) {
+		// A pod that is unready from its first seconds would count as still starting.
+		later := time.Now().Add(time.Minute).UTC().Format(time.RFC3339)
 		cluster.Kubectl(t, "-n", "versioned", "patch", "pod", "db-0", "--subresource=status", "--patch",
-			`{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`)
+			`{"status": {"conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": "`+later+`"}]}}`)
 		file := write("db:2", "", "os: {name: linux}")
 		predicted := berthPlan(t, append(live, "-f", file)...).workload(t, "db").Rollout
 		actual := cluster.WatchPods(t, func() {

@@ -126,7 +126,10 @@ func (s tally) count(namespace string) (present Extremes) {
 				continue
 			}
 			served[at] = true
-			present.FewestAvailable++
+			unready := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue }
+			if !slices.ContainsFunc(pod.Status.Conditions, unready) {
+				present.FewestAvailable++
+			}
 		}
 		owned[owner.UID]++
 		if size, isSet := s.sizes[owner.UID]; !isSet || owned[owner.UID] <= size {
