@@ -174,5 +174,6 @@ func additions(all []api.Addition) string {
 		}
 		pools = append(pools, part)
 	}
-	return english.Abridge(pools, 4)
+	// Someone has to order these, so none is left out.
+	return english.Abridge(pools, len(pools))
 }
