@@ -92,7 +92,7 @@ spec:
 	c.addPod("emigrant", "100m", ours, withBlock("node: abroad"))
 	c.addPod("slip", "100m", ours, withBlock("requier: {disk: ssd}"))
 	c.await("the refusals", func() error {
-		for name, part := range map[string]string{"second": "the 2 nodes that it may use", "emigrant": "exclude", "slip": "requier"} {
+		for name, part := range map[string]string{"second": "The 2 nodes that it may use are full", "emigrant": "exclude", "slip": "requier"} {
 			if err := rig.Mentions(condition(c.pod(name), corev1.PodScheduled).Message, part); err != nil {
 				return err
 			}
