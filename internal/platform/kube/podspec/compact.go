@@ -96,7 +96,13 @@ func compactContainers(containers []corev1.Container) []compactContainer {
 }
 
 // View returns the pod. Its own fields and its containers' may be changed, but nothing that they refer to.
-func (c *Compact) View() *corev1.Pod { return c.ViewIn(&corev1.Pod{}) }
+// It is nil for a nil Compact, which is what the live scheduler has of a controller's template.
+func (c *Compact) View() *corev1.Pod {
+	if c == nil {
+		return nil
+	}
+	return c.ViewIn(&corev1.Pod{})
+}
 
 // ViewIn is View in the memory of an earlier view, or of an empty pod, which it overwrites and returns.
 func (c *Compact) ViewIn(pod *corev1.Pod) *corev1.Pod {

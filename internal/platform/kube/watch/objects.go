@@ -21,7 +21,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podshape"
-	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/read"
 	"github.com/berth-scheduler/berth/internal/platform/kube/schedconfig"
 	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
@@ -176,9 +175,6 @@ func SelectionOfReplicationController(rc *corev1.ReplicationController) *Selecti
 	return &Selection{selector: &metav1.LabelSelector{MatchLabels: rc.Spec.Selector}, Controller: newController(rc, c)}
 }
 
-// emptyTemplate stands for those of live controllers, which are not kept.
-var emptyTemplate = podspec.Compacted(&corev1.Pod{})
-
 // SetSelection takes an object of this kind, or nil once it has gone, and reports whether its selector changed.
 func (l *Objects) SetSelection(kind string, name types.NamespacedName, s *Selection) (changed bool) {
 	objects, key, term := l.store, object.NewID(kind, name.Namespace, name.Name), convert.Selector(cmp.Or(s, &Selection{}).selector)
@@ -194,7 +190,7 @@ func (l *Objects) SetSelection(kind string, name types.NamespacedName, s *Select
 			before = convert.Selector(removed.Selector)
 		}
 		if s != nil {
-			objects.Controllers.Put(key, &store.Controller{ID: key, Owner: s.owner, Selector: s.selector, Template: emptyTemplate})
+			objects.Controllers.Put(key, &store.Controller{ID: key, Owner: s.owner, Selector: s.selector})
 		}
 	}
 	changed = before.String() != term.String()
