@@ -56,9 +56,9 @@ spec:
 		server.ServeHTTP(w, r)
 	})
 	c.awaitRefusal("tainted", "had untolerated taint(s)", "a taint that it does not tolerate excludes 1 node")
-	c.awaitRefusal("guarded", "another pod's anti-affinity keeps it off the one node that it may use.")
+	c.awaitRefusal("guarded", "Another pod's anti-affinity keeps it off the one node that it may use.")
 	c.awaitRefusal("budgeted", "Preempting would break a PodDisruptionBudget of another namespace.")
-	c.awaitRefusal("misspelt", "no node has the label rack")
+	c.awaitRefusal("misspelt", "No node has the label rack")
 	c.awaitEvent("preemptor", "FailedScheduling", "Preempting a pod of lower priority failed (attempt 1)")
 
 	if visible := c.kubectl("get", "pods,events", "-o", "yaml"); strings.Contains(visible, "globex") {
