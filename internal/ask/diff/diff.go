@@ -35,6 +35,13 @@ type Result struct {
 	before, after Side
 }
 
+// goesWith says what else is lost when an object of some kind is deleted.
+var goesWith = map[string]string{
+	"Namespace":                "also deletes every object in it, whoever made it",
+	"CustomResourceDefinition": "also deletes every object of its kind, and their pods",
+	"PersistentVolumeClaim":    "may delete its data, and no pod that needs it can start again",
+}
+
 // Compare finds what is added, changed, removed or affected. deleted lists what only the base files have.
 func Compare(before, after Side, deleted []api.Object) *Result {
 	r := &Result{before: before, after: after, Document: &api.Diff{Changes: []api.WorkloadChange{}, Findings: []api.Finding{}}}
@@ -61,9 +68,8 @@ func Compare(before, after Side, deleted []api.Object) *Result {
 		r.Facts.Problems = append(r.Facts.Problems, verdict.Problem{})
 	}
 	for _, o := range r.Document.Deleted {
-		if o.Kind == "CustomResourceDefinition" || o.Kind == "Namespace" {
-			takes := note.DeletionCascades.New("deleting %s also deletes every object that belongs to it, whoever made it", o)
-			r.Facts.Notes = append(r.Facts.Notes, takes.About(note.Subject(o)))
+		if what := goesWith[o.Kind]; what != "" {
+			r.Facts.Notes = append(r.Facts.Notes, note.DeletionCascades.New("deleting %s %s", o, what).About(note.Subject(o)))
 		}
 	}
 	return r
