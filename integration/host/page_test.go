@@ -67,6 +67,8 @@ func TestThePageUpdatesInPlace(t *testing.T) {
 	tab.Await("#zones", "node-3")
 	tab.Has("#stale", 0)
 	tab.Expect("window.loadedOnce", "true")
+	// Otherwise it would go on asking while the test's cleanup stops berth.
+	tab.Close()
 	for _, complaint := range tab.TakeComplaints() {
 		if !strings.Contains(complaint, "Failed to load resource") {
 			t.Error(complaint)

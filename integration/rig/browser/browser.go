@@ -58,6 +58,9 @@ func Stop() {
 
 // Tab is one open page. Its test fails if the page asks for anything but itself, or writes to the console.
 type Tab struct {
+	// Close ends the tab before the test does.
+	Close context.CancelFunc
+
 	t   *testing.T
 	ctx context.Context
 
@@ -83,7 +86,7 @@ func Open(t *testing.T, address string) *Tab {
 	}
 	ctx, closeTab := chromedp.NewContext(shared)
 	t.Cleanup(closeTab)
-	tab := &Tab{t: t, ctx: ctx}
+	tab := &Tab{t: t, ctx: ctx, Close: closeTab}
 	own, _, _ := strings.Cut(address, "#")
 	if err := chromedp.Listen(ctx, func(event any) {
 		switch e := event.(type) {
