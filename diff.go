@@ -143,12 +143,13 @@ func addFindings(ctx context.Context, result *diff.Result, before, after diffSid
 	if err != nil {
 		return err
 	}
+	asBadAsBefore := result.AsBadAsBefore()
 	var findings [2][]api.Finding
 	for i, side := range []diffSide{before, after} {
 		options.Authored = side.loaded.Platform.Authored
 		options.Wording = side.wording
 		options.Accepted = side.accepted
-		findings[i], err = check.Traps(ctx, side.result, options, result.Facts.Asked, result.AsBadAsBefore())
+		findings[i], err = check.Traps(ctx, side.result, options, result.Facts.Asked, asBadAsBefore)
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func Check(w io.Writer, c *api.Check) error {
 	taken := map[string]int{}
 	for _, severity := range []api.Severity{api.SeverityError, api.SeverityWarning, api.SeverityNote} {
 		found := phrase.Those(c.Findings, func(f api.Finding) bool { return f.Severity == severity })
-		group := severityGroup{Title: capital(string(severity)) + "s", Severity: severity, Count: len(found)}
+		group := severityGroup{Title: phrase.Capital(string(severity)) + "s", Severity: severity, Count: len(found)}
 		for _, alike := range phrase.GroupBy(found, func(f api.Finding) string { return f.ID }) {
 			group.Kinds = append(group.Kinds, newKindGroup(alike, taken))
 		}

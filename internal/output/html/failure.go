@@ -181,7 +181,7 @@ func (view *planPage) newMapFailure(row failureRow, noun string, positions map[a
 
 func shortageOf(s api.Shortage) shortage {
 	short := shortage{Name: printable.Line(s.Path()), Status: cmp.Or(phrase.Shortage(s), "refused")}
-	causes := phrase.NonEmpty(capital(phrase.ShortageFate(s)), s.Message, s.Rejection, s.VolumeCause, capital(phrase.VolumesLeft(s)))
+	causes := phrase.NonEmpty(phrase.Capital(phrase.ShortageFate(s)), s.Message, s.Rejection, s.VolumeCause, phrase.Capital(phrase.VolumesLeft(s)))
 	for _, cause := range causes {
 		short.Causes = append(short.Causes, printable.Line(cause))
 	}

@@ -30,7 +30,7 @@ var number, count = english.Number, english.Count
 
 var templates = sync.OnceValue(func() *template.Template {
 	functions := template.FuncMap{
-		"text": printable.Line, "number": number, "count": count, "readable": phrase.Readable, "capital": capital,
+		"text": printable.Line, "number": number, "count": count, "readable": phrase.Readable, "capital": phrase.Capital,
 	}
 	return template.Must(template.New("page.html").Funcs(functions).ParseFS(templateFiles, "assets/*.html"))
 })
@@ -101,14 +101,6 @@ func anchor(names ...string) string {
 		}
 	}
 	return id.String()
-}
-
-// capital starts a sentence or a heading with one of berth's own words.
-func capital(text string) string {
-	if text == "" {
-		return ""
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 func hashSource(inline string) string {

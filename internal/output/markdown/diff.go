@@ -19,7 +19,7 @@ func Diff(w io.Writer, d *api.Diff) error {
 		})
 	}
 	return Write(w, "diff", phrase.DiffHeadline(d), func(c *Comment) {
-		c.Table([]string{"", capital(words.Workload), "Kind", "Change", "Before", "After", ""}, rows, words.Workload)
+		c.Table([]string{"", phrase.Capital(words.Workload), "Kind", "Change", "Before", "After", ""}, rows, words.Workload)
 		c.refused(d.Refused)
 		c.problems(phrase.CausesOfHarm(d), words)
 		c.List(phrase.DiffFacts(d, 4))

@@ -47,7 +47,7 @@ func Drain(w io.Writer, d *api.Drain) error {
 		c.List(cautions)
 		c.Folded(phrase.Toned{Text: english.Count(len(steps), "step")}, func() {
 			c.Table([]string{"", "Node", "Outcome"}, steps, "step")
-			c.Table([]string{capital(words.Workload), "Moves", "Fewest ready"}, workloads, words.Workload)
+			c.Table([]string{phrase.Capital(words.Workload), "Moves", "Fewest ready"}, workloads, words.Workload)
 		})
 		c.Notes(&d.Answer)
 	})

@@ -3,7 +3,6 @@ package markdown
 import (
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/output/phrase"
@@ -31,14 +30,12 @@ func (c *Comment) plan(plan *api.Plan) {
 		placed := english.Number(w.Placed) + "/" + english.Number(w.Desired)
 		rows = append(rows, []string{phrase.ToneOf(w.Level).Sign(), w.Path(), w.Kind, placed, outcome})
 	}
-	c.Table([]string{"", capital(words.Workload), "Kind", "Placed", ""}, rows, words.Workload)
+	c.Table([]string{"", phrase.Capital(words.Workload), "Kind", "Placed", ""}, rows, words.Workload)
 	c.refused(plan.Refused)
 	c.problems(phrase.Problems(plan), words)
 	c.Paragraph(phrase.Toned{Text: phrase.ScaleUp(plan)})
 	c.Notes(&plan.Answer)
 }
-
-func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
 
 func (c *Comment) refused(objects []api.RefusedObject) {
 	var items []phrase.Toned

@@ -175,5 +175,5 @@ func additions(all []api.Addition) string {
 		pools = append(pools, part)
 	}
 	// Someone has to order these, so none is left out.
-	return english.Abridge(pools, len(pools))
+	return strings.Join(pools, ", ")
 }

@@ -38,22 +38,14 @@ func DiffHeadline(d *api.Diff) Toned {
 	add(s.Changed, "updates")
 	add(s.Removed, "removes")
 	add(s.Affected, "affects")
-	switch does := cmp.Or(allOf(changes), "touches no "+noun); {
+	switch does := cmp.Or(english.List(changes), "touches no "+noun); {
 	case harms != nil:
-		return Headline(&d.Answer, "The change "+allOf(harms))
+		return Headline(&d.Answer, "The change "+english.List(harms))
 	case d.Verdict == api.OK:
 		return Headline(&d.Answer, "Nothing gets worse: the change "+does)
 	default:
 		return Headline(&d.Answer, "The change "+does)
 	}
-}
-
-// allOf joins some parts with commas and a last "and".
-func allOf(parts []string) string {
-	if last := len(parts) - 1; last > 0 {
-		return strings.Join(parts[:last], ", ") + " and " + parts[last]
-	}
-	return strings.Join(parts, "")
 }
 
 // OldProblems counts the trouble that is not the change's, or returns "".

@@ -4,6 +4,7 @@ package phrase
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -137,4 +138,12 @@ func Those[Item any](items []Item, test func(Item) bool) (passed []Item) {
 // NonEmpty returns the texts that are not empty.
 func NonEmpty(texts ...string) []string {
 	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+}
+
+// Capital starts a sentence or a heading with one of berth's own words.
+func Capital(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
 }
