@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/api"
-	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/explain/prove"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -38,7 +38,7 @@ type Options struct {
 	Progress func(trial, of int)
 
 	Platform Platform
-	Editor   explain.Editor
+	Editor   prove.Editor
 }
 
 // Result is a drain's answer, less its verdict.

@@ -11,20 +11,20 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// change finds the edit that took away the nodes which the earlier revision would
+// Change finds the edit that took away the nodes which the earlier revision would
 // have had, and returns its description and the kinds of rule that it touched.
-func (an *analysis) change() (summary string, kinds []model.RuleKind) {
-	w := an.workload()
+func (an *Analysis) Change() (summary string, kinds []model.RuleKind) {
+	w := an.Workload()
 	if w.Earlier() == nil {
 		return "", nil
 	}
-	before, now := w.Earlier().Template.Shape, an.attempt.Shape
-	taken := map[*failedRule]int{}
+	before, now := w.Earlier().Template.Shape, an.Attempt.Shape
+	taken := map[*FailedRule]int{}
 	var refusals []model.Refusal
-	for id, rules := range an.byNode {
+	for id, rules := range an.ByNode {
 		// The earlier revision is judged on what would stop it for good. Its replicas
 		// that run there now should not count against it.
-		refusals = an.result.Cluster.Refusals(before, engine.NodeID(id), refusals[:0])
+		refusals = an.Result.Cluster.Refusals(before, engine.NodeID(id), refusals[:0])
 		if slices.ContainsFunc(refusals, isStatic) {
 			continue
 		}
@@ -35,7 +35,7 @@ func (an *analysis) change() (summary string, kinds []model.RuleKind) {
 		}
 	}
 	var parts []string
-	for _, f := range slices.SortedStableFunc(slices.Values(an.rules), func(a, b *failedRule) int { return taken[b] - taken[a] }) {
+	for _, f := range slices.SortedStableFunc(slices.Values(an.Rules), func(a, b *FailedRule) int { return taken[b] - taken[a] }) {
 		if taken[f] == 0 || slices.Contains(kinds, f.Kind) && f.Kind != model.RuleResource {
 			continue
 		}
@@ -46,7 +46,7 @@ func (an *analysis) change() (summary string, kinds []model.RuleKind) {
 	if parts == nil {
 		return scaledUp(w), nil
 	}
-	return sentence("since %s, %s", w.Earlier().Name, strings.Join(parts, "; and ")), slices.Compact(kinds)
+	return english.Sentence("since %s, %s", w.Earlier().Name, strings.Join(parts, "; and ")), slices.Compact(kinds)
 }
 
 // settingsEdit is how two revisions differ in what they say on the topic of one rule.
@@ -55,7 +55,7 @@ type settingsEdit struct {
 	added, removed []string
 }
 
-func editBetween(f *failedRule, before, now *model.Shape) settingsEdit {
+func editBetween(f *FailedRule, before, now *model.Shape) settingsEdit {
 	settings := f.explainer().settings
 	if settings == nil {
 		return settingsEdit{}
@@ -68,17 +68,17 @@ func editBetween(f *failedRule, before, now *model.Shape) settingsEdit {
 }
 
 // causes reports whether the edit can have made the rule fail.
-func (e settingsEdit) causes(f *failedRule) bool {
+func (e settingsEdit) causes(f *FailedRule) bool {
 	if causedBy := f.explainer().causedBy; causedBy != nil && len(e.added)+len(e.removed) > 0 {
 		return causedBy(f, e)
 	}
 	return len(e.added) > 0
 }
 
-func (e settingsEdit) describe(f *failedRule) string {
+func (e settingsEdit) describe(f *FailedRule) string {
 	added, removed := strings.Join(e.added, " and "), strings.Join(e.removed, " and ")
 	where := ""
-	if !f.setByNodes() && f.Kind != model.RuleNeighbourAntiAffinity {
+	if !f.SetByNodes() && f.Kind != model.RuleNeighbourAntiAffinity {
 		where = " (" + f.Source.String() + ")"
 	}
 	switch {
@@ -92,13 +92,13 @@ func (e settingsEdit) describe(f *failedRule) string {
 
 func scaledUp(w *model.Workload) string {
 	if was := w.Earlier().Desired; was >= 0 && was < w.Desired {
-		return sentence("since %s, replicas went from %d to %d", w.Earlier().Name, was, w.Desired)
+		return english.Sentence("since %s, replicas went from %d to %d", w.Earlier().Name, was, w.Desired)
 	}
 	return ""
 }
 
-// changeBehindRefusal names a change of requests or limits that came before a refusal.
-func changeBehindRefusal(outcome *sim.Outcome) (summary string, kinds []model.RuleKind) {
+// ChangeBehindRefusal names a change of requests or limits that came before a refusal.
+func ChangeBehindRefusal(outcome *sim.Outcome) (summary string, kinds []model.RuleKind) {
 	w := outcome.Whole().Workload
 	if w.Earlier() == nil || w.Earlier().Template.Rejection != "" {
 		return "", nil
@@ -122,5 +122,5 @@ func changeBehindRefusal(outcome *sim.Outcome) (summary string, kinds []model.Ru
 	if parts == nil {
 		return scaledUp(w), nil
 	}
-	return sentence("since %s, %s", w.Earlier().Name, english.Abridge(parts, 3)), []model.RuleKind{model.RuleResource}
+	return english.Sentence("since %s, %s", w.Earlier().Name, english.Abridge(parts, 3)), []model.RuleKind{model.RuleResource}
 }

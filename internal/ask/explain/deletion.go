@@ -16,9 +16,10 @@ func DescribeNodeDeletion(o *sim.Outcome) string {
 	case d.Evicts:
 		return "Deleting the dead Node is not enough: a replacement then evicts a workload that has nowhere to go."
 	case o.StrandedVolume() != nil:
-		return sentence("deleting the dead Node is not enough: only nodes that are down can reach %s", RuleName(o.StrandedVolume()))
+		return english.Sentence("deleting the dead Node is not enough: only nodes that are down can reach %s", RuleName(o.StrandedVolume()))
 	case d.Outcome.Pending > 0:
-		return sentence("deleting the dead Node is not enough: it then has %s with nowhere to go", english.Count(d.Outcome.Pending, "replica")) +
+		return english.Sentence("deleting the dead Node is not enough: it then has %s with nowhere to go",
+			english.Count(d.Outcome.Pending, "replica")) +
 			" " + Diagnose(d.Plan, d.Outcome).Cause
 	}
 	return "Deleting the dead Node is not enough: the workload still does not run as it should."

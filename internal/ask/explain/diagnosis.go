@@ -39,21 +39,21 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 		d.Cause = "The cluster's scheduler finds no node for it. berth sees room, so the cause is one that the inputs do not show."
 	case outcome.Pending > 0:
 		result.Examine(outcome, func(attempt sim.Attempt) {
-			an := analyse(result, outcome, attempt)
+			an := Analyse(result, outcome, attempt)
 			d.Funnel = an.funnel()
 			if attempt.Gang != nil {
 				an.diagnoseGang(d, attempt.Gang)
 			} else {
 				an.diagnose(d)
 			}
-			d.Change, _ = an.change()
+			d.Change, _ = an.Change()
 		})
 		d.Evidence = append(d.Evidence, neverReplaced(outcome)...)
 	case outcome.Rejection != "":
 		d.Cause, d.Evidence = refusalCause(outcome), requestOrigins(outcome.Template(), "")
 		d.Evidence = append(d.Evidence, injectedContainers(outcome.Template())...)
 		d.Evidence = append(d.Evidence, quotaSlips(outcome.Whole().Shortage)...)
-		d.Change, _ = changeBehindRefusal(outcome)
+		d.Change, _ = ChangeBehindRefusal(outcome)
 	case outcome.Lost > 0:
 		d.Cause = lossCause(outcome)
 	case len(outcome.Faults) > 0:
@@ -71,7 +71,7 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 		})
 	}
 	if w := outcome.Whole().Workload; w.RaisedBy != "" && outcome.Pending+outcome.Rejected > 0 {
-		d.Evidence = append(d.Evidence, sentence("the minimum of %s raises its count from %d to %d", w.RaisedBy, w.RaisedFrom, w.Desired))
+		d.Evidence = append(d.Evidence, english.Sentence("the minimum of %s raises its count from %d to %d", w.RaisedBy, w.RaisedFrom, w.Desired))
 	}
 	return d
 }
@@ -98,10 +98,12 @@ func neverReplaced(outcome *sim.Outcome) []string {
 	case pod == nil || w.Mode != model.Numbered || !w.InOrder:
 		return nil
 	case pod.Outdated:
-		return []string{sentence("pod %s has an earlier template, and an ordered StatefulSet does not replace a pod that waits: delete it",
+		return []string{english.Sentence(
+			"pod %s has an earlier template, and an ordered StatefulSet does not replace a pod that waits: delete it",
 			pod.Name)}
 	}
-	return []string{sentence("an ordered StatefulSet does not replace a pod that waits: after any change to the template, delete %s too",
+	return []string{english.Sentence(
+		"an ordered StatefulSet does not replace a pod that waits: after any change to the template, delete %s too",
 		pod.Name)}
 }
 
@@ -118,37 +120,24 @@ func refusalCause(outcome *sim.Outcome) string {
 	return "Admission refuses its pods, so they are never created."
 }
 
-func (an *analysis) funnel() (steps []Step) {
-	out, left := make([]bool, len(an.nodes)), len(an.nodes)
-	for _, f := range an.rules {
+func (an *Analysis) funnel() (steps []Step) {
+	out, left := make([]bool, len(an.Nodes)), len(an.Nodes)
+	for _, f := range an.Rules {
 		before := left
-		for _, id := range f.nodes {
+		for _, id := range f.Nodes {
 			if !out[id] {
 				out[id], left = true, left-1
 			}
 		}
 		if left < before {
-			step := Step{Rule: f.name(), Source: f.Source, Left: left}
-			if f.setByNodes() {
+			step := Step{Rule: f.Name(), Source: f.Source, Left: left}
+			if f.SetByNodes() {
 				step.Source = model.Source{}
 			}
 			steps = append(steps, step)
 		}
 	}
 	return steps
-}
-
-func sentence(format string, args ...any) string {
-	text := fmt.Sprintf(format, args...)
-	return english.FullStop(strings.ToUpper(text[:1]) + text[1:])
-}
-
-// lowerFirst lets one of berth's own sentences go on from another's start. None of them begins with a name.
-func lowerFirst(text string) string {
-	if text == "" {
-		return ""
-	}
-	return strings.ToLower(text[:1]) + text[1:]
 }
 
 func didYouMean(meant string) string {
@@ -160,27 +149,27 @@ func didYouMean(meant string) string {
 
 const notYetTried = "A node could take it now, but the scheduler has not tried it yet."
 
-func (an *analysis) diagnose(d *Diagnosis) {
-	shape, allowed := an.attempt.Shape, an.allowed()
+func (an *Analysis) diagnose(d *Diagnosis) {
+	shape, allowed := an.Attempt.Shape, an.Allowed()
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
 		gates := "scheduling gates"
 		if at := shape.Blocked.Source; at.File != an.impliedFile {
 			gates += " (" + at.String() + ")"
 		}
-		d.Cause = sentence("it has %s, so no scheduler looks at it until they are removed", gates)
+		d.Cause = english.Sentence("it has %s, so no scheduler looks at it until they are removed", gates)
 	case shape.Blocked != nil && shape.Blocked.Cause != "":
 		d.Cause = shape.Blocked.Cause
 		d.Evidence = quotaSlips(shape.Blocked.Shortage)
 		if at := shape.Blocked.Source; at.Line > 0 {
-			d.Evidence = append([]string{sentence("the claim is at %s", at)}, d.Evidence...)
+			d.Evidence = append([]string{english.Sentence("the claim is at %s", at)}, d.Evidence...)
 		}
 	case shape.Blocked != nil:
-		d.Cause = sentence("the scheduler tries no node for it: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
-	case shape.Binding == model.Direct && !slices.ContainsFunc(an.nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):
-		d.Cause = sentence("it names the node %s, which the cluster does not have", shape.NodeName) +
-			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, an.nodes)))
-	case len(an.rules) == 0:
+		d.Cause = english.Sentence("the scheduler tries no node for it: %s (%s)", shape.Blocked.Reason, shape.Blocked.Source)
+	case shape.Binding == model.Direct && !slices.ContainsFunc(an.Nodes, func(n *model.Node) bool { return n.Name == shape.NodeName }):
+		d.Cause = english.Sentence("it names the node %s, which the cluster does not have", shape.NodeName) +
+			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, an.Nodes)))
+	case len(an.Rules) == 0:
 		d.Cause = notYetTried
 	case len(allowed) == 0:
 		an.diagnoseRuledOut(d)
@@ -190,44 +179,44 @@ func (an *analysis) diagnose(d *Diagnosis) {
 }
 
 // diagnoseRuledOut explains a replica that no node would take even if it were empty.
-func (an *analysis) diagnoseRuledOut(d *Diagnosis) {
+func (an *Analysis) diagnoseRuledOut(d *Diagnosis) {
 	if a, b := an.contradiction(); a != nil {
-		d.Cause = sentence("no node can ever meet both %s and %s", a.located(), b.located())
+		d.Cause = english.Sentence("no node can ever meet both %s and %s", a.located(), b.located())
 		return
 	}
-	var needed []*failedRule
-	listed := map[*failedRule]bool{}
-	for _, m := range an.nearestMisses() {
-		for _, f := range m.rules {
-			if f.static() && !listed[f] {
+	var needed []*FailedRule
+	listed := map[*FailedRule]bool{}
+	for _, m := range an.NearestMisses() {
+		for _, f := range m.Rules {
+			if f.Static() && !listed[f] {
 				needed, listed[f] = append(needed, f), true
 			}
 		}
 	}
-	first := an.rules[0]
+	first := an.Rules[0]
 	switch {
-	case len(first.nodes) == len(an.nodes) && first.MissingKey:
+	case len(first.Nodes) == len(an.Nodes) && first.MissingKey:
 		key := cmp.Or(first.Spread, &model.Spread{}).Key + cmp.Or(first.Peer, &model.PeerRule{}).Key
-		d.Cause = sentence("no node has the label %s, which %s needs", key, first.located()) +
-			didYouMean(spelling.NearestKey(key, model.LabelsOf(an.nodes)))
+		d.Cause = english.Sentence("no node has the label %s, which %s needs", key, first.located()) +
+			didYouMean(spelling.NearestKey(key, model.LabelsOf(an.Nodes)))
 		needed = needed[:0]
-	case len(first.nodes) == len(an.nodes) && first.setByNodes() && first.Kind != model.RuleTaint:
-		d.Cause = sentence("no node is open to it: %s", an.exclusion(first, first.name()))
+	case len(first.Nodes) == len(an.Nodes) && first.SetByNodes() && first.Kind != model.RuleTaint:
+		d.Cause = english.Sentence("no node is open to it: %s", an.exclusion(first, first.Name()))
 		needed = needed[:0]
-	case len(first.nodes) == len(an.nodes):
-		d.Cause = sentence("%s excludes every node", first.located())
-		needed = []*failedRule{first}
+	case len(first.Nodes) == len(an.Nodes):
+		d.Cause = english.Sentence("%s excludes every node", first.located())
+		needed = []*FailedRule{first}
 	default:
 		var parts []string
 		for _, f := range needed {
 			// A dead node has two taints, and a cordoned one has a taint as well.
-			if part := an.exclusion(f, f.name()); len(parts) < 3 && !slices.Contains(parts, part) {
+			if part := an.exclusion(f, f.Name()); len(parts) < 3 && !slices.Contains(parts, part) {
 				parts = append(parts, part)
 			}
 		}
-		d.Cause = sentence("no node is open to it: %s", strings.Join(parts, "; "))
+		d.Cause = english.Sentence("no node is open to it: %s", strings.Join(parts, "; "))
 	}
-	if an.result == nil {
+	if an.Result == nil {
 		return
 	}
 	for _, f := range needed {
@@ -239,52 +228,52 @@ func (an *analysis) diagnoseRuledOut(d *Diagnosis) {
 }
 
 // scope words the nodes that a replica may use.
-func (an *analysis) scope(allowed []engine.NodeID) string {
+func (an *Analysis) scope(allowed []engine.NodeID) string {
 	switch {
-	case len(allowed) == 2 && len(an.nodes) == 2:
+	case len(allowed) == 2 && len(an.Nodes) == 2:
 		return "both nodes"
-	case len(an.nodes) == 1:
+	case len(an.Nodes) == 1:
 		return "the only node"
 	case len(allowed) == 1 && an.anonymous:
 		return "the one node that it may use"
 	case len(allowed) == 1:
-		return "the one node that it may use (" + an.names(allowed) + ")"
-	case len(allowed) < len(an.nodes):
+		return "the one node that it may use (" + an.Names(allowed) + ")"
+	case len(allowed) < len(an.Nodes):
 		return "the " + english.Number(len(allowed)) + " nodes that it may use"
 	}
 	return "all " + english.Count(len(allowed), "node")
 }
 
 // diagnoseBlocked explains a replica that some nodes would take, but for what runs there.
-func (an *analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
-	blocked := map[*failedRule][]engine.NodeID{}
-	for _, f := range an.rules {
+func (an *Analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
+	blocked := map[*FailedRule][]engine.NodeID{}
+	for _, f := range an.Rules {
 		blocked[f] = an.blockedBy(f)
 	}
-	present := slices.DeleteFunc(slices.Clone(an.rules), func(f *failedRule) bool { return len(blocked[f]) == 0 })
+	present := slices.DeleteFunc(slices.Clone(an.Rules), func(f *FailedRule) bool { return len(blocked[f]) == 0 })
 	if len(present) == 0 {
 		d.Cause = notYetTried
 		return
 	}
-	slices.SortStableFunc(present, func(a, b *failedRule) int { return len(blocked[b]) - len(blocked[a]) })
+	slices.SortStableFunc(present, func(a, b *FailedRule) int { return len(blocked[b]) - len(blocked[a]) })
 	main := present[0]
 	switch everywhere := len(blocked[main]) == len(allowed); {
 	case everywhere && main.Kind == model.RuleResource:
 		d.Cause = an.shortage(main, allowed)
 		// That some of the nodes lack another resource as well changes nothing.
-		present = slices.DeleteFunc(present, func(f *failedRule) bool { return f.Kind == model.RuleResource && len(blocked[f]) < len(allowed) })
+		present = slices.DeleteFunc(present, func(f *FailedRule) bool { return f.Kind == model.RuleResource && len(blocked[f]) < len(allowed) })
 	case everywhere:
-		d.Cause = sentence("%s keeps it off %s", main.located(), an.scope(allowed))
-	case !slices.ContainsFunc(present, func(f *failedRule) bool { return f.Kind != model.RuleResource }) && an.allRefuse(allowed):
+		d.Cause = english.Sentence("%s keeps it off %s", main.located(), an.scope(allowed))
+	case !slices.ContainsFunc(present, func(f *FailedRule) bool { return f.Kind != model.RuleResource }) && an.allRefuse(allowed):
 		d.Cause = an.mixedShortage(present, allowed)
 	default:
 		var parts []string
 		for _, f := range present[:min(len(present), 3)] {
-			parts = append(parts, fmt.Sprintf("%s keeps it off %s", f.name(), an.names(blocked[f])))
+			parts = append(parts, fmt.Sprintf("%s keeps it off %s", f.Name(), an.Names(blocked[f])))
 		}
-		d.Cause = sentence("no node can take it now: %s", strings.Join(parts, "; "))
+		d.Cause = english.Sentence("no node can take it now: %s", strings.Join(parts, "; "))
 	}
-	if an.result == nil {
+	if an.Result == nil {
 		return
 	}
 	for _, f := range present[:min(len(present), 4)] {
@@ -293,23 +282,23 @@ func (an *analysis) diagnoseBlocked(d *Diagnosis, allowed []engine.NodeID) {
 	d.Evidence = append(d.Evidence, an.exclusions()...)
 }
 
-func (an *analysis) allRefuse(nodes []engine.NodeID) bool {
-	return !slices.ContainsFunc(nodes, func(id engine.NodeID) bool { return len(an.byNode[id]) == 0 })
+func (an *Analysis) allRefuse(nodes []engine.NodeID) bool {
+	return !slices.ContainsFunc(nodes, func(id engine.NodeID) bool { return len(an.ByNode[id]) == 0 })
 }
 
 // exclusions says why a replica may not use the other nodes. It skips a rule that excludes none but those of the rules before it.
-func (an *analysis) exclusions() (sentences []string) {
+func (an *Analysis) exclusions() (sentences []string) {
 	const mostRules = 2
-	excluded, said := make([]bool, len(an.nodes)), 0
-	for _, f := range an.rules {
-		if said == mostRules || !f.bindsEveryReplica() || !slices.ContainsFunc(f.nodes, func(id engine.NodeID) bool { return !excluded[id] }) {
+	excluded, said := make([]bool, len(an.Nodes)), 0
+	for _, f := range an.Rules {
+		if said == mostRules || !f.BindsEveryReplica() || !slices.ContainsFunc(f.Nodes, func(id engine.NodeID) bool { return !excluded[id] }) {
 			continue
 		}
-		for _, id := range f.nodes {
+		for _, id := range f.Nodes {
 			excluded[id] = true
 		}
 		said++
-		sentences = append(append(sentences, sentence("%s", an.exclusion(f, f.located()))), an.nearToleration(f)...)
+		sentences = append(append(sentences, english.Sentence("%s", an.exclusion(f, f.located()))), an.nearToleration(f)...)
 	}
 	return sentences
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
+	"github.com/berth-scheduler/berth/internal/testkit/explaintest"
 	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
 )
 
@@ -19,20 +20,20 @@ func TestDiagnose(t *testing.T) {
 		cause, evidence, change string
 	}{
 		{
-			name: "too big", web: deployment("web", 1, 3000),
+			name: "too big", web: explaintest.Deployment("web", 1, 3000),
 			cause: "It is too big: it needs 3 cpu, and the largest node that it may use has only 2 even when empty.",
 		},
-		{name: "full", web: deployment("web", 3, 2000), cause: "Both nodes are full: it needs 2 cpu, and none is free."},
+		{name: "full", web: explaintest.Deployment("web", 3, 2000), cause: "Both nodes are full: it needs 2 cpu, and none is free."},
 		{
-			name: "fragmented", web: deployment("web", 3, 1200),
+			name: "fragmented", web: explaintest.Deployment("web", 3, 1200),
 			cause: "The free room is fragmented: it needs 1200m cpu on one node, and both nodes have 1600m cpu free between them",
 		},
 		{
-			name: "full, with scraps that add up", web: deployment("web", 13, 300),
+			name: "full, with scraps that add up", web: explaintest.Deployment("web", 13, 300),
 			cause: "Both nodes are full: it needs 300m cpu, and none has more than 200m free.",
 		},
 		{
-			name: "a device that one node has", web: deployment("web", 2, 100),
+			name: "a device that one node has", web: explaintest.Deployment("web", 2, 100),
 			adjust: func(s *model.Scenario, w *model.Workload) {
 				gpu := model.Resources{{Resource: "example.com/gpu", Value: 1}}
 				s.Nodes[1].Allocatable, w.Template.Shape.Requests = gpu.Union(s.Nodes[1].Allocatable), gpu.Union(w.Template.Shape.Requests)
@@ -41,27 +42,28 @@ func TestDiagnose(t *testing.T) {
 			evidence: "Node n2 comes closest, and is 1 example.com/gpu short; its own replica takes the most there (1).",
 		},
 		{
-			name: "cores for millicores", web: deployment("web", 1, 500_000),
+			name: "cores for millicores", web: explaintest.Deployment("web", 1, 500_000),
 			cause: "It is too big: it needs 500 cpu", evidence: "The request at web.yaml:5 is far more than any node has. Did you mean 500m?",
 		},
 		{
-			name: "a misspelt label", web: deployment("web", 1, 100, selector("disk", "sdd")),
+			name: "a misspelt label", web: explaintest.Deployment("web", 1, 100, explaintest.Selector("disk", "sdd")),
 			cause:    "The nodeSelector disk=sdd at web.yaml:9 excludes every node.",
 			evidence: "The nodes' only value of disk is ssd. Did you mean disk=ssd?",
 		},
 		{
-			name: "a contradiction", web: deployment("web", 1, 100, selector("disk", "hdd"), selector("disk", "nvme")),
+			name: "a contradiction", web: explaintest.Deployment("web", 1, 100, explaintest.Selector("disk", "hdd"),
+				explaintest.Selector("disk", "nvme")),
 			cause: "No node can ever meet both the nodeSelector disk=hdd at web.yaml:9 and the nodeSelector disk=nvme at web.yaml:9",
 		},
 		{
-			name: "a host port", web: deployment("web", 3, 100),
+			name: "a host port", web: explaintest.Deployment("web", 3, 100),
 			adjust: func(_ *model.Scenario, w *model.Workload) {
 				w.Template.Shape.Ports = []model.HostPort{{Protocol: "TCP", Port: 80}}
 			},
 			cause: "Host port 80/TCP keeps it off both nodes.", evidence: "Host port 80/TCP is held by its own replicas on n1 and n2.",
 		},
 		{
-			name: "a request from a LimitRange", web: deployment("web", 1, 3000),
+			name: "a request from a LimitRange", web: explaintest.Deployment("web", 1, 3000),
 			adjust: func(_ *model.Scenario, w *model.Workload) {
 				w.Template.RequestOrigins = []model.RequestOrigin{
 					{Resources: []model.Resource{model.Memory}, Alteration: "a default for memory"},
@@ -71,12 +73,12 @@ func TestDiagnose(t *testing.T) {
 			cause: "It is too big", evidence: "The request is not written in the manifest: a default for CPU.",
 		},
 		{
-			name: "a toleration that was removed", web: deployment("web", 1, 100),
+			name: "a toleration that was removed", web: explaintest.Deployment("web", 1, 100),
 			adjust: func(s *model.Scenario, w *model.Workload) {
 				for _, node := range s.Nodes {
 					node.Taints = []model.Taint{{Key: "gpu", Effect: model.NoSchedule}}
 				}
-				earlier := &model.Earlier{Name: "revision 1", Template: deployment("web", 1, 100).Template, Desired: 1}
+				earlier := &model.Earlier{Name: "revision 1", Template: explaintest.Deployment("web", 1, 100).Template, Desired: 1}
 				earlier.Template.Shape.Tolerations = model.Tolerations{{Key: "gpu"}}
 				w.FindEarlier = func() *model.Earlier { return earlier }
 			},
@@ -85,11 +87,11 @@ func TestDiagnose(t *testing.T) {
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			scenario := cluster(c.web)
+			scenario := explaintest.Cluster(c.web)
 			if c.adjust != nil {
 				c.adjust(scenario, c.web)
 			}
-			result := plan(t, scenario)
+			result := explaintest.Plan(t, scenario)
 			d := Diagnose(result, result.Outcomes[0])
 			if !strings.HasPrefix(d.Cause, c.cause) || c.evidence != "" && !slices.Contains(d.Evidence, c.evidence) || d.Change != c.change {
 				t.Errorf("got %q\nwith the evidence %q\nand the change %q", d.Cause, d.Evidence, d.Change)
@@ -98,36 +100,10 @@ func TestDiagnose(t *testing.T) {
 	}
 }
 
-// eachWaiting visits the workloads with a waiting replica in some random clusters, and fails if they are too few.
-func eachWaiting(t *testing.T, seeds int, adjust func(modeltest.Random, *model.Scenario), visit func(int, *sim.Result, *sim.Outcome)) {
-	t.Helper()
-	visited := 0
-	for seed := range seeds {
-		r := modeltest.NewRandom(seed)
-		scenario := r.Running(6)
-		for _, w := range scenario.Workloads {
-			if w.Mode == model.Replicated {
-				w.Desired += r.IntN(8)
-			}
-		}
-		adjust(r, scenario)
-		result := plan(t, scenario)
-		for _, outcome := range result.Outcomes {
-			if outcome.Pending > 0 && !t.Failed() {
-				visited++
-				visit(seed, result, outcome)
-			}
-		}
-	}
-	if visited < seeds/2 && !t.Failed() {
-		t.Errorf("only %d workloads wait in %d clusters", visited, seeds)
-	}
-}
-
 func unchanged(modeltest.Random, *model.Scenario) {}
 
 func TestEveryNodeIsAccountedFor(t *testing.T) {
-	eachWaiting(t, 300, unchanged, func(seed int, result *sim.Result, outcome *sim.Outcome) {
+	explaintest.EachWaiting(t, 300, unchanged, func(seed int, result *sim.Result, outcome *sim.Outcome) {
 		candidates, open := Candidates(result, outcome, kube.Wording{}), 0
 		for _, candidate := range candidates {
 			if candidate.Reasons == nil {
@@ -168,7 +144,7 @@ func TestAnOwnerLearnsNothingOfOtherTenants(t *testing.T) {
 		added.Taints = []model.Taint{{Key: secret, Value: secret, Effect: model.NoSchedule}}
 		scenario.Nodes = append(scenario.Nodes, added)
 	}
-	eachWaiting(t, 300, markNodes, func(seed int, result *sim.Result, outcome *sim.Outcome) {
+	explaintest.EachWaiting(t, 300, markNodes, func(seed int, result *sim.Result, outcome *sim.Outcome) {
 		var cause PendingCause
 		result.Examine(outcome, func(attempt sim.Attempt) { cause = CauseOfWaiting(attempt, "") })
 		if strings.Contains(cause.ForOwner, secret) {

@@ -12,7 +12,7 @@ import (
 )
 
 // evidence names what makes some nodes fail a rule.
-func (an *analysis) evidence(f *failedRule, nodes []engine.NodeID) []string {
+func (an *Analysis) evidence(f *FailedRule, nodes []engine.NodeID) []string {
 	if evidence := f.explainer().evidence; evidence != nil {
 		return evidence(an, f, nodes)
 	}
@@ -20,28 +20,28 @@ func (an *analysis) evidence(f *failedRule, nodes []engine.NodeID) []string {
 }
 
 // blame returns a sentence that ends with the replicas which are in the way, or none if there are none.
-func (an *analysis) blame(start string, blockers []sim.PlacedReplica) []string {
+func (an *Analysis) blame(start string, blockers []sim.PlacedReplica) []string {
 	if len(blockers) == 0 {
 		return nil
 	}
-	return []string{sentence("%s %s", start, an.listReplicas(blockers))}
+	return []string{english.Sentence("%s %s", start, an.listReplicas(blockers))}
 }
 
 // placedNear returns the replicas whose shape passes a test, in the topology domains of some nodes.
-func (an *analysis) placedNear(nodes []engine.NodeID, topology model.Attribute, test func(*model.Shape) bool) []sim.PlacedReplica {
+func (an *Analysis) placedNear(nodes []engine.NodeID, topology model.Attribute, test func(*model.Shape) bool) []sim.PlacedReplica {
 	domains := map[string]bool{}
 	for _, id := range nodes {
-		value, _ := an.nodes[id].Get(topology)
+		value, _ := an.Nodes[id].Get(topology)
 		domains[value] = true
 	}
 	return an.placedWhere(func(n sim.PlacedReplica) bool {
-		value, present := an.nodes[n.Node].Get(topology)
+		value, present := an.Nodes[n.Node].Get(topology)
 		return present && domains[value] && test(n.Shape)
 	})
 }
 
-func (an *analysis) placedWhere(test func(sim.PlacedReplica) bool) (found []sim.PlacedReplica) {
-	for neighbour := range an.result.PlacedReplicas() {
+func (an *Analysis) placedWhere(test func(sim.PlacedReplica) bool) (found []sim.PlacedReplica) {
+	for neighbour := range an.Result.PlacedReplicas() {
 		if test(neighbour) {
 			found = append(found, neighbour)
 		}
@@ -49,10 +49,10 @@ func (an *analysis) placedWhere(test func(sim.PlacedReplica) bool) (found []sim.
 	return found
 }
 
-func (an *analysis) nameOf(n sim.PlacedReplica) string {
+func (an *Analysis) nameOf(n sim.PlacedReplica) string {
 	replica := n.Shape.Words.Replica()
 	name := cmp.Or(n.Name, "a "+replica+" of "+n.Workload.Name)
-	own := n.Workload == an.workload()
+	own := n.Workload == an.Workload()
 	switch {
 	case own && n.Shape.Terminating:
 		return "its own terminating " + replica + " " + n.Name
@@ -62,19 +62,19 @@ func (an *analysis) nameOf(n sim.PlacedReplica) string {
 		return strings.TrimSpace("its own " + replica + " " + n.Name)
 	case n.Shape.Terminating:
 		return name + " (terminating)"
-	case n.Workload.Namespace != an.attempt.Shape.Namespace:
+	case n.Workload.Namespace != an.Attempt.Shape.Namespace:
 		return name + " of namespace " + n.Workload.Namespace
 	}
 	return name
 }
 
-func (an *analysis) listReplicas(neighbours []sim.PlacedReplica) string {
+func (an *Analysis) listReplicas(neighbours []sim.PlacedReplica) string {
 	var names []string
 	var old, current []sim.PlacedReplica
 	for _, n := range neighbours {
 		switch {
-		case n.Workload != an.workload() || n.Shape.Terminating:
-			names = append(names, an.nameOf(n)+" on "+an.nodes[n.Node].Name)
+		case n.Workload != an.Workload() || n.Shape.Terminating:
+			names = append(names, an.nameOf(n)+" on "+an.Nodes[n.Node].Name)
 		case n.Outdated:
 			old = append(old, n)
 		default:
@@ -85,7 +85,7 @@ func (an *analysis) listReplicas(neighbours []sim.PlacedReplica) string {
 }
 
 // listOwn words some of the workload's own replicas as one item of a list, or as none if there are none.
-func (an *analysis) listOwn(replicas []sim.PlacedReplica, age string) []string {
+func (an *Analysis) listOwn(replicas []sim.PlacedReplica, age string) []string {
 	var nodes []engine.NodeID
 	for _, n := range replicas {
 		nodes = append(nodes, n.Node)
@@ -95,7 +95,7 @@ func (an *analysis) listOwn(replicas []sim.PlacedReplica, age string) []string {
 	case 0:
 		return nil
 	case 1:
-		return []string{an.nameOf(replicas[0]) + " on " + an.names(nodes)}
+		return []string{an.nameOf(replicas[0]) + " on " + an.Names(nodes)}
 	}
-	return []string{"its own " + age + an.attempt.Shape.Words.Replica() + "s on " + an.names(slices.Compact(nodes))}
+	return []string{"its own " + age + an.Attempt.Shape.Words.Replica() + "s on " + an.Names(slices.Compact(nodes))}
 }

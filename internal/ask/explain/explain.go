@@ -1,8 +1,8 @@
-// Package explain says why a replica waits, or why it went where it did, and finds fixes.
+// Package explain says why a replica waits, or why it went where it did.
 //
-// An analysis groups every node's refusals of one replica by rule. Diagnose words the analysis. A Prover turns it
-// into proposals, has an Editor write each into the documents, and plans again: only what helps becomes a Fix.
-// All that differs between kinds of rule is in explainerOf.
+// An Analysis groups every node's refusals of one replica by rule, and Diagnose words it. All that differs between kinds of rule
+// is in explainerOf. Beneath this package, group finds the workloads with one cause, remedy lists the edits that could help,
+// and prove keeps those that do.
 package explain
 
 import (

@@ -7,10 +7,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// failedRule is one rule, with the nodes that it refuses.
-type failedRule struct {
+// FailedRule is one rule, with the nodes that it refuses.
+type FailedRule struct {
 	model.Refusal // of the first of those nodes
-	nodes         []engine.NodeID
+	Nodes         []engine.NodeID
 	// index numbers the rules of one analysis in the order in which they were met.
 	index int
 	// alias, if set, is its name for a reader who may not see the rule.
@@ -31,19 +31,19 @@ type ruleKey struct {
 	peer     *model.PeerRule
 }
 
-// static reports whether the rule refuses its nodes whatever runs on them.
-func (f *failedRule) static() bool { return isStatic(f.Refusal) }
+// Static reports whether the rule refuses its nodes whatever runs on them.
+func (f *FailedRule) Static() bool { return isStatic(f.Refusal) }
 
 func isStatic(r model.Refusal) bool { return r.Kind.Traits().Static || r.MissingKey }
 
-// bindsEveryReplica reports whether the rule is static for the whole workload, and not just this replica's tie to its own node.
-func (f *failedRule) bindsEveryReplica() bool { return f.static() && f.Kind != model.RuleNamedNodes }
+// BindsEveryReplica reports whether the rule is static for the whole workload, and not just this replica's tie to its own node.
+func (f *FailedRule) BindsEveryReplica() bool { return f.Static() && f.Kind != model.RuleNamedNodes }
 
-// setByNodes reports whether the nodes impose the rule. Its Source is then that of just one of them.
-func (f *failedRule) setByNodes() bool { return f.Kind.Traits().SetByNode }
+// SetByNodes reports whether the nodes impose the rule. Its Source is then that of just one of them.
+func (f *FailedRule) SetByNodes() bool { return f.Kind.Traits().SetByNode }
 
-// name calls the rule what its author would.
-func (f *failedRule) name() string {
+// Name calls the rule what its author would.
+func (f *FailedRule) Name() string {
 	if f.alias != "" {
 		return f.alias
 	}
@@ -51,11 +51,11 @@ func (f *failedRule) name() string {
 }
 
 // located is the name with the place where the rule is written.
-func (f *failedRule) located() string {
-	if f.Source.File == "" || f.setByNodes() {
-		return f.name()
+func (f *FailedRule) located() string {
+	if f.Source.File == "" || f.SetByNodes() {
+		return f.Name()
 	}
-	return fmt.Sprintf("%s at %s", f.name(), f.Source)
+	return fmt.Sprintf("%s at %s", f.Name(), f.Source)
 }
 
-func (f *failedRule) explainer() explainer { return explainerOf(&f.Refusal) }
+func (f *FailedRule) explainer() explainer { return explainerOf(&f.Refusal) }

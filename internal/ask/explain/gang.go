@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // Waiting words why a replica has no node: in the scheduler's words, after any of berth's on its gang.
@@ -26,17 +27,17 @@ func gangCause(gang *sim.Gang) string {
 }
 
 // diagnoseGang puts the gang first, and what stops the first member with no node among the evidence.
-func (an *analysis) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
-	w := an.workload()
+func (an *Analysis) diagnoseGang(d *Diagnosis, gang *sim.Gang) {
+	w := an.Workload()
 	switch {
 	case gang.Fitting < gang.Existing:
 		an.diagnose(d)
-		d.Evidence = append([]string{fmt.Sprintf("For replica %d, %s", gang.Fitting+1, lowerFirst(d.Cause))}, d.Evidence...)
-	case an.outcome.Rejection != "":
-		d.Evidence = []string{"The others may not be created: " + an.outcome.Rejection}
+		d.Evidence = append([]string{fmt.Sprintf("For replica %d, %s", gang.Fitting+1, english.LowerFirst(d.Cause))}, d.Evidence...)
+	case an.Outcome.Rejection != "":
+		d.Evidence = []string{"The others may not be created: " + an.Outcome.Rejection}
 	case w.InOrder:
 		d.Evidence = []string{"It creates each replica only once the one before runs; a gang needs podManagementPolicy: Parallel."}
-	case an.outcome.Rollout != nil && w.Rollout.Strategy == model.Rolling:
+	case an.Outcome.Rollout != nil && w.Rollout.Strategy == model.Rolling:
 		d.Evidence = []string{"A rolling update creates only a few replicas at a time; " +
 			"a gang needs the Recreate strategy, or a surge of its size."}
 	}

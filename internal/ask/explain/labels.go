@@ -11,15 +11,15 @@ import (
 )
 
 // contradiction finds two rules that no value, and no absence of one, could meet together.
-func (an *analysis) contradiction() (a, b *failedRule) {
-	rules := slices.DeleteFunc(slices.Clone(an.rules), func(f *failedRule) bool {
-		r, simple := f.soleRequirement()
+func (an *Analysis) contradiction() (a, b *FailedRule) {
+	rules := slices.DeleteFunc(slices.Clone(an.Rules), func(f *FailedRule) bool {
+		r, simple := f.SoleRequirement()
 		return !simple || !discrete(r)
 	})
 	for i, a := range rules {
 		for _, b := range rules[i+1:] {
-			x, _ := a.soleRequirement()
-			y, _ := b.soleRequirement()
+			x, _ := a.SoleRequirement()
+			y, _ := b.SoleRequirement()
 			if x.Attribute != y.Attribute || x.Accepts("", false) && y.Accepts("", false) {
 				continue
 			}
@@ -38,19 +38,20 @@ func discrete(r model.Requirement) bool {
 	return !slices.Contains([]model.Operator{model.Gt, model.Lt, model.Within, model.Outside}, r.Operator)
 }
 
-func selectsValues(r model.Requirement) bool { return r.Operator == model.In || r.Operator == model.Is }
+// SelectsValues reports whether a requirement lists the values that it accepts.
+func SelectsValues(r model.Requirement) bool { return r.Operator == model.In || r.Operator == model.Is }
 
 // architectureAliases pairs the names that different tools give one architecture.
 var architectureAliases = map[string]string{"amd64": "x86_64", "x86_64": "amd64", "arm64": "aarch64", "aarch64": "arm64"}
 
-// correction returns what a rule that matches no node was probably meant to be. With
+// Correction returns what a rule that matches no node was probably meant to be. With
 // sure unset it is only one of the few values that exist.
-func (an *analysis) correction(f *failedRule) (meant []model.Requirement, sure bool) {
-	r, simple := f.soleRequirement()
-	if !simple || !selectsValues(r) || len(f.nodes) < len(an.nodes) {
+func (an *Analysis) Correction(f *FailedRule) (meant []model.Requirement, sure bool) {
+	r, simple := f.SoleRequirement()
+	if !simple || !SelectsValues(r) || len(f.Nodes) < len(an.Nodes) {
 		return nil, false
 	}
-	values := model.ValuesOf(r.Attribute, an.nodes)
+	values := model.ValuesOf(r.Attribute, an.Nodes)
 	if len(values) == 0 {
 		if attribute, found := an.similarAttribute(r); found {
 			r.Attribute = attribute
@@ -89,8 +90,8 @@ func (an *analysis) correction(f *failedRule) (meant []model.Requirement, sure b
 var withoutPunctuation = strings.NewReplacer("-", "", "_", "", ".", "").Replace
 
 // similarAttribute finds a key with much the same name, under which some node has the wanted value.
-func (an *analysis) similarAttribute(r model.Requirement) (model.Attribute, bool) {
-	for _, node := range an.nodes {
+func (an *Analysis) similarAttribute(r model.Requirement) (model.Attribute, bool) {
+	for _, node := range an.Nodes {
 		for _, attributes := range []struct {
 			scope  model.Scope
 			values map[string]string
@@ -108,18 +109,18 @@ func (an *analysis) similarAttribute(r model.Requirement) (model.Attribute, bool
 }
 
 // labelEvidence shows what the nodes have where a rule matches none of them.
-func (an *analysis) labelEvidence(f *failedRule) string {
-	r, simple := f.soleRequirement()
-	if !simple || len(f.nodes) < len(an.nodes) || f.Kind == model.RulePlugin {
+func (an *Analysis) labelEvidence(f *FailedRule) string {
+	r, simple := f.SoleRequirement()
+	if !simple || len(f.Nodes) < len(an.Nodes) || f.Kind == model.RulePlugin {
 		return ""
 	}
 	text := "No node has " + r.AttributeName() + "."
-	if values := model.ValuesOf(r.Attribute, an.nodes); len(values) == 1 {
-		text = sentence("the nodes' only value of %s is %s", r.AttributeName(), values[0])
+	if values := model.ValuesOf(r.Attribute, an.Nodes); len(values) == 1 {
+		text = english.Sentence("the nodes' only value of %s is %s", r.AttributeName(), values[0])
 	} else if len(values) > 1 {
-		text = sentence("the nodes' values of %s are %s", r.AttributeName(), english.Abridge(values, 6))
+		text = english.Sentence("the nodes' values of %s are %s", r.AttributeName(), english.Abridge(values, 6))
 	}
-	if meant, sure := an.correction(f); sure {
+	if meant, sure := an.Correction(f); sure {
 		text += didYouMean(meant[0].String())
 	}
 	return text

@@ -11,20 +11,20 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// names words some nodes for a sentence.
-func (an *analysis) names(ids []engine.NodeID) string {
+// Names words some nodes for a sentence.
+func (an *Analysis) Names(ids []engine.NodeID) string {
 	if an.anonymous {
 		return english.Count(len(ids), "node")
 	}
 	nodes := make([]*model.Node, len(ids))
 	for i, id := range ids {
-		nodes[i] = an.nodes[id]
+		nodes[i] = an.Nodes[id]
 	}
 	zoneKey := model.ZoneLabel
-	if an.result != nil {
-		zoneKey = an.result.Scenario().Keys.Zone
+	if an.Result != nil {
+		zoneKey = an.Result.Scenario().Keys.Zone
 	}
-	return nodepool.Describe(nodes, an.nodes, zoneKey)
+	return nodepool.Describe(nodes, an.Nodes, zoneKey)
 }
 
 func isOrAre(count int) string {
@@ -35,11 +35,11 @@ func isOrAre(count int) string {
 }
 
 // exclusion says that a static rule, under the name given, excludes its nodes. Of nodes that are closed it says just that.
-func (an *analysis) exclusion(f *failedRule, name string) string {
-	nodesAre := an.names(f.nodes) + " " + isOrAre(len(f.nodes))
-	if len(f.nodes) == 1 && !an.anonymous {
+func (an *Analysis) exclusion(f *FailedRule, name string) string {
+	nodesAre := an.Names(f.Nodes) + " " + isOrAre(len(f.Nodes))
+	if len(f.Nodes) == 1 && !an.anonymous {
 		nodesAre = "node " + nodesAre
-	} else if first := an.nodes[f.nodes[0]].Name; !an.anonymous && strings.HasPrefix(nodesAre, first) {
+	} else if first := an.Nodes[f.Nodes[0]].Name; !an.anonymous && strings.HasPrefix(nodesAre, first) {
 		nodesAre = "nodes " + nodesAre
 	}
 	switch {
@@ -50,15 +50,15 @@ func (an *analysis) exclusion(f *failedRule, name string) string {
 	case slices.Contains(model.UnreachableTaints, f.Taint):
 		return fmt.Sprintf("%s down (taint %s)", nodesAre, f.Taint.Key)
 	}
-	return name + " excludes " + an.names(f.nodes)
+	return name + " excludes " + an.Names(f.Nodes)
 }
 
 // domainsAre starts a sentence about some values of a label, as in "zone a is".
 func domainsAre(keys model.LabelKeys, key string, values []string) string {
 	if isOneDomain(keys, key, values) {
-		return domains(keys, key, values) + " is"
+		return Domains(keys, key, values) + " is"
 	}
-	return domains(keys, key, values) + " are"
+	return Domains(keys, key, values) + " are"
 }
 
 func isOneDomain(keys model.LabelKeys, key string, values []string) bool {
@@ -70,8 +70,8 @@ func domainNoun(keys model.LabelKeys, key string) string {
 	return map[string]string{keys.Zone: "zone", keys.Region: "region", model.HostnameLabel: "node"}[key]
 }
 
-// domains names some values of a label, as in "zones a and b". It spells out a label that has no plain word.
-func domains(keys model.LabelKeys, key string, values []string) string {
+// Domains names some values of a label, as in "zones a and b". It spells out a label that has no plain word.
+func Domains(keys model.LabelKeys, key string, values []string) string {
 	listed := english.Abridge(values, 3)
 	if len(values) <= 3 {
 		listed = english.List(values)

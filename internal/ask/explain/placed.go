@@ -40,22 +40,22 @@ func whyThere(result *sim.Result, outcome *sim.Outcome, attempt sim.Attempt) (ca
 	}
 	switch {
 	case own == nil:
-		return sentence("it runs on %s, which would not take it today; running replicas are not moved for that", name), nil
+		return english.Sentence("it runs on %s, which would not take it today; running replicas are not moved for that", name), nil
 	case attempt.Shape.Binding != model.Scheduled:
-		return sentence("it is made for %s, and fits there", name), nil
+		return english.Sentence("it is made for %s, and fits there", name), nil
 	case attempt.Nominated:
-		return sentence("the scheduler has nominated it to %s, and tries that node first", name), nil
+		return english.Sentence("the scheduler has nominated it to %s, and tries that node first", name), nil
 	case result.Scenario().Behaviour.Batches:
-		return sentence("it fits on %s, and Swarm evens out any spread groups, then takes the node with fewest of its tasks, "+
+		return english.Sentence("it fits on %s, and Swarm evens out any spread groups, then takes the node with fewest of its tasks, "+
 			"then with fewest in all",
 			english.Count(feasible, "node")), groupCounts(result, outcome, attempt.Shape.Batch)
 	case runnerUp == nil:
-		return sentence("node %s is the only one that can take it", name), nil
+		return english.Sentence("node %s is the only one that can take it", name), nil
 	case own.Total() == runnerUp.Total():
-		return sentence("node %s ties with %s for the top score, and the scheduler picks among equals at random",
+		return english.Sentence("node %s ties with %s for the top score, and the scheduler picks among equals at random",
 			name, english.Abridge(best, 3)), nil
 	case own.Total() < runnerUp.Total():
-		return sentence("it runs on %s; today %s would score %d more, but running replicas are not moved for that",
+		return english.Sentence("it runs on %s; today %s would score %d more, but running replicas are not moved for that",
 			name, best[0], runnerUp.Total()-own.Total()), nil
 	}
 	decisive := model.Scorer(0)
@@ -64,7 +64,7 @@ func whyThere(result *sim.Result, outcome *sim.Outcome, attempt sim.Attempt) (ca
 			decisive = scorer
 		}
 	}
-	return sentence("node %s beats %s by %s, mostly for %s",
+	return english.Sentence("node %s beats %s by %s, mostly for %s",
 		name, best[0], english.Count(int(own.Total()-runnerUp.Total()), "point"), advantages[decisive]), nil
 }
 
@@ -73,7 +73,7 @@ func beforeTheLoss(result *sim.Result, attempt sim.Attempt) []string {
 	results := attempt.Verdicts()
 	for _, name := range result.LostNodes {
 		if id, known := result.Cluster.Lookup(name); known && len(results[id].Refusals) == 0 {
-			return []string{sentence("it got that node before the loss of %s", english.Abridge(result.LostNodes, 3))}
+			return []string{english.Sentence("it got that node before the loss of %s", english.Abridge(result.LostNodes, 3))}
 		}
 	}
 	return nil
@@ -101,7 +101,7 @@ func groupCounts(result *sim.Result, outcome *sim.Outcome, batch *model.Batch) (
 			parts = append(parts, fmt.Sprintf("%d on %s, since nodes without that label are a group too",
 				counts[""], english.Abridge(unlabelled, 3)))
 		}
-		lines = append(lines, sentence("its spread over %s puts %s", level.Name, strings.Join(parts, ", ")))
+		lines = append(lines, english.Sentence("its spread over %s puts %s", level.Name, strings.Join(parts, ", ")))
 	}
 	return lines
 }

@@ -20,9 +20,9 @@ type PendingCause struct {
 // It says where a rule is written, unless that is in impliedFile.
 func CauseOfWaiting(attempt sim.Attempt, impliedFile string) PendingCause {
 	var forOperator, forOwner Diagnosis
-	an := analyse(nil, nil, attempt)
+	an := Analyse(nil, nil, attempt)
 	an.impliedFile = impliedFile
-	for _, f := range an.rules {
+	for _, f := range an.Rules {
 		if f.Source.File == impliedFile {
 			f.Source.File = ""
 		}
@@ -34,18 +34,18 @@ func CauseOfWaiting(attempt sim.Attempt, impliedFile string) PendingCause {
 }
 
 // anonymise takes out of the analysis all that is not the replica's own, so that no sentence can hold it.
-func (an *analysis) anonymise() {
+func (an *Analysis) anonymise() {
 	an.anonymous = true
-	sizes := make([]model.Node, len(an.nodes))
-	an.nodes = slices.Clone(an.nodes)
-	for i, node := range an.nodes {
+	sizes := make([]model.Node, len(an.Nodes))
+	an.Nodes = slices.Clone(an.Nodes)
+	for i, node := range an.Nodes {
 		sizes[i].Allocatable = node.Allocatable
-		an.nodes[i] = &sizes[i]
+		an.Nodes[i] = &sizes[i]
 	}
 
 	// Rules that can no longer be told apart become one.
-	byAlias, replaced := map[string]*failedRule{}, map[*failedRule]*failedRule{}
-	for _, f := range an.rules {
+	byAlias, replaced := map[string]*FailedRule{}, map[*FailedRule]*FailedRule{}
+	for _, f := range an.Rules {
 		alias := aliasOf(f)
 		if alias == "" {
 			continue
@@ -55,14 +55,14 @@ func (an *analysis) anonymise() {
 			continue
 		}
 		first := byAlias[alias]
-		first.nodes, replaced[f] = append(first.nodes, f.nodes...), first
+		first.Nodes, replaced[f] = append(first.Nodes, f.Nodes...), first
 	}
 	for _, f := range byAlias {
-		slices.Sort(f.nodes)
-		f.nodes = slices.Compact(f.nodes)
+		slices.Sort(f.Nodes)
+		f.Nodes = slices.Compact(f.Nodes)
 	}
-	an.rules = slices.DeleteFunc(an.rules, func(f *failedRule) bool { return replaced[f] != nil })
-	for _, rules := range an.byNode {
+	an.Rules = slices.DeleteFunc(an.Rules, func(f *FailedRule) bool { return replaced[f] != nil })
+	for _, rules := range an.ByNode {
 		for i, f := range rules {
 			if replaced[f] != nil {
 				rules[i] = replaced[f]
@@ -79,7 +79,7 @@ var conditionTaints = []string{
 }
 
 // aliasOf names a rule that somebody else wrote, without quoting it. It returns "" for the replica's own.
-func aliasOf(f *failedRule) string {
+func aliasOf(f *FailedRule) string {
 	if slices.Contains(conditionTaints, f.Taint.Key) {
 		return "the taint " + f.Taint.Key
 	}

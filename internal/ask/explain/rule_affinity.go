@@ -11,10 +11,11 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-func peersText(rule *model.PeerRule) string { return cmp.Or(rule.Peers.Labels.String(), "every pod") }
+// PeersText words a rule's selector.
+func PeersText(rule *model.PeerRule) string { return cmp.Or(rule.Peers.Labels.String(), "every pod") }
 
-func peerRuleName(whose string) func(*failedRule) string {
-	return func(f *failedRule) string { return whose + " to " + peersText(f.Peer) }
+func peerRuleName(whose string) func(*FailedRule) string {
+	return func(f *FailedRule) string { return whose + " to " + PeersText(f.Peer) }
 }
 
 // matching words a rule's selector, to follow the noun "pod".
@@ -40,11 +41,11 @@ func neighbourDetail(r *model.Refusal, node *model.Node) string {
 	return domain(r.Peer.Key, node) + " has " + english.Count(int(r.Have), "pod") + " whose anti-affinity refuses pods" + matching(r.Peer)
 }
 
-func affinitySettings(_ *failedRule, shape *model.Shape) []string {
+func affinitySettings(_ *FailedRule, shape *model.Shape) []string {
 	return peerSettings("affinity", shape.Affinity)
 }
 
-func antiAffinitySettings(_ *failedRule, shape *model.Shape) []string {
+func antiAffinitySettings(_ *FailedRule, shape *model.Shape) []string {
 	return peerSettings("anti-affinity", shape.AntiAffinity)
 }
 
@@ -55,71 +56,50 @@ func peerSettings(what string, rules []model.PeerRule) (all []string) {
 		if at := slices.IndexFunc(rule.Peers.Labels, isHash); at > 0 {
 			rule.Peers.Labels = rule.Peers.Labels[:at]
 		}
-		all = append(all, fmt.Sprintf("%s to %s over %s", what, peersText(&rule), rule.Key))
+		all = append(all, fmt.Sprintf("%s to %s over %s", what, PeersText(&rule), rule.Key))
 	}
 	return all
 }
 
-func neighbourSettings(f *failedRule, shape *model.Shape) []string {
+func neighbourSettings(f *FailedRule, shape *model.Shape) []string {
 	if !f.selects(shape) {
 		return nil
 	}
-	return []string{"labels that match " + peersText(f.Peer)}
+	return []string{"labels that match " + PeersText(f.Peer)}
 }
 
 // selects reports whether an affinity rule's selector picks the replicas of a shape.
-func (f *failedRule) selects(shape *model.Shape) bool {
+func (f *FailedRule) selects(shape *model.Shape) bool {
 	return f.Peer.Peers.Include(shape.Namespace, shape.Labels)
 }
 
-func (an *analysis) affinityEvidence(f *failedRule, _ []engine.NodeID) []string {
+func (an *Analysis) affinityEvidence(f *FailedRule, _ []engine.NodeID) []string {
 	if an.placedWhere(func(n sim.PlacedReplica) bool { return f.selects(n.Shape) }) != nil {
 		return nil
 	}
-	return []string{sentence("no pod matching %s runs in the namespaces that the rule covers", peersText(f.Peer))}
+	return []string{english.Sentence("no pod matching %s runs in the namespaces that the rule covers", PeersText(f.Peer))}
 }
 
-func (an *analysis) antiAffinityEvidence(f *failedRule, nodes []engine.NodeID) []string {
+func (an *Analysis) antiAffinityEvidence(f *FailedRule, nodes []engine.NodeID) []string {
 	return an.blame(fmt.Sprintf("its anti-affinity over %s matches", f.Peer.Key), an.placedNear(nodes, model.Label(f.Peer.Key), f.selects))
 }
 
-func (an *analysis) neighbourEvidence(f *failedRule, nodes []engine.NodeID) []string {
-	start := fmt.Sprintf("pods labelled %s are kept away by the anti-affinity (%s) of", peersText(f.Peer), f.Source)
-	return an.blame(start, an.owners(f, nodes))
+func (an *Analysis) neighbourEvidence(f *FailedRule, nodes []engine.NodeID) []string {
+	start := fmt.Sprintf("pods labelled %s are kept away by the anti-affinity (%s) of", PeersText(f.Peer), f.Source)
+	return an.blame(start, an.Owners(f, nodes))
 }
 
-// owners returns the replicas whose anti-affinity keeps this one off some nodes.
-func (an *analysis) owners(f *failedRule, nodes []engine.NodeID) []sim.PlacedReplica {
-	return an.placedNear(nodes, model.Label(f.Peer.Key), func(shape *model.Shape) bool { return ownAntiAffinity(shape, f.Peer) != nil })
+// Owners returns the replicas whose anti-affinity keeps this one off some nodes.
+func (an *Analysis) Owners(f *FailedRule, nodes []engine.NodeID) []sim.PlacedReplica {
+	return an.placedNear(nodes, model.Label(f.Peer.Key), func(shape *model.Shape) bool { return OwnAntiAffinity(shape, f.Peer) != nil })
 }
 
-// ownAntiAffinity returns a shape's own copy of an anti-affinity rule, if it has one.
-func ownAntiAffinity(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
+// OwnAntiAffinity returns a shape's own copy of an anti-affinity rule, if it has one.
+func OwnAntiAffinity(shape *model.Shape, rule *model.PeerRule) *model.PeerRule {
 	for i := range shape.AntiAffinity {
-		if own := &shape.AntiAffinity[i]; own.Key == rule.Key && peersText(own) == peersText(rule) {
+		if own := &shape.AntiAffinity[i]; own.Key == rule.Key && PeersText(own) == PeersText(rule) {
 			return own
 		}
 	}
 	return nil
-}
-
-func (an *analysis) affinityRemedies(f *failedRule, _ []engine.NodeID) []proposal {
-	return []proposal{fixed(oneEdit(an.editOf(f, model.EditSoften), sentence("make %s a preference", f.name()),
-		"the hard rule: replicas may then run where it does not hold"))}
-}
-
-// neighbourRemedies offers an edit of the other workload, whose rule it is.
-func (an *analysis) neighbourRemedies(f *failedRule, nodes []engine.NodeID) []proposal {
-	owners := an.owners(f, nodes)
-	if owners == nil || owners[0].Workload.Template == nil {
-		return nil
-	}
-	other := owners[0].Workload
-	rule := ownAntiAffinity(other.Template.Shape, f.Peer)
-	if rule == nil {
-		return nil
-	}
-	edit := model.Edit{Kind: model.EditSoften, Workload: other, Rule: model.RulePodAntiAffinity, Field: rule.Source.Field}
-	return []proposal{fixed(oneEdit(edit, sentence("make the anti-affinity of %s to %s a preference", other, peersText(f.Peer)),
-		"the isolation of "+other.Name+", which is also restarted"))}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
 
-func resourceName(f *failedRule) string {
+func resourceName(f *FailedRule) string {
 	if f.Resource == model.Pods {
 		return "its need of a pod slot"
 	}
@@ -31,38 +31,28 @@ func resourceDetail(r *model.Refusal, node *model.Node) string {
 	return fmt.Sprintf("needs %s %s, %s free", r.Resource.Format(r.Need), r.Resource.Name(), r.Resource.Readable(max(r.Have, 0)))
 }
 
-func requestSettings(f *failedRule, shape *model.Shape) []string {
+func requestSettings(f *FailedRule, shape *model.Shape) []string {
 	return []string{fmt.Sprintf("a %s %s of %s", f.Resource.Name(), shape.Words.Request(), f.Resource.Format(shape.Requests.Of(f.Resource)))}
 }
 
-func raisesRequest(f *failedRule, edit settingsEdit) bool {
+func raisesRequest(f *FailedRule, edit settingsEdit) bool {
 	return f.Need > edit.before.Requests.Of(f.Resource)
 }
 
-func (an *analysis) resourceRemedies(f *failedRule, nodes []engine.NodeID) []proposal {
-	if meant := an.inSmallerUnit(f); meant > 0 {
-		return []proposal{lower(an.workload(), f.Resource, f.Need, meant, true)}
-	}
-	if to := an.largestThatFits(f, nodes); to > 0 {
-		return []proposal{lower(an.workload(), f.Resource, f.Need, to, false)}
-	}
-	return nil
-}
-
 // shortage tells a node that is too small from one that is full, and both from room that is only scattered.
-func (an *analysis) shortage(f *failedRule, allowed []engine.NodeID) string {
+func (an *Analysis) shortage(f *FailedRule, allowed []engine.NodeID) string {
 	resource, scope := f.Resource, an.scope(allowed)
 	if resource == model.Pods {
-		return sentence("%s %s full, with no slot for more pods", scope, isOrAre(len(allowed)))
+		return english.Sentence("%s %s full, with no slot for more pods", scope, isOrAre(len(allowed)))
 	}
 	need := resource.Readable(f.Need) + " " + resource.Name()
-	switch largest := an.largest(allowed, resource); {
+	switch largest := an.Largest(allowed, resource); {
 	case largest == 0:
-		return sentence("it needs %s, and no node that it may use has any", need)
+		return english.Sentence("it needs %s, and no node that it may use has any", need)
 	case largest < f.Need && len(allowed) == 1:
-		return sentence("it is too big: it needs %s, and %s has only %s even when empty", need, scope, resource.Readable(largest))
+		return english.Sentence("it is too big: it needs %s, and %s has only %s even when empty", need, scope, resource.Readable(largest))
 	case largest < f.Need:
-		return sentence("it is too big: it needs %s, and the largest node that it may use has only %s even when empty",
+		return english.Sentence("it is too big: it needs %s, and the largest node that it may use has only %s even when empty",
 			need, resource.Readable(largest))
 	}
 	having := an.having(allowed, resource)
@@ -71,31 +61,31 @@ func (an *analysis) shortage(f *failedRule, allowed []engine.NodeID) string {
 	}
 	var free, most, size int64
 	for _, id := range having {
-		most = max(most, an.free(id, resource))
-		free = min(free+an.free(id, resource), model.MaxAmount)
-		size = min(size+an.nodes[id].Allocatable.Of(resource), model.MaxAmount)
+		most = max(most, an.Free(id, resource))
+		free = min(free+an.Free(id, resource), model.MaxAmount)
+		size = min(size+an.Nodes[id].Allocatable.Of(resource), model.MaxAmount)
 	}
 	waiting := int64(1)
-	if an.outcome != nil {
-		waiting = int64(an.outcome.Pending)
+	if an.Outcome != nil {
+		waiting = int64(an.Outcome.Pending)
 	}
 	// Full nodes always have scraps left, and those of many nodes add up.
 	const freeOneIn = 5
 	switch full := scope + " " + isOrAre(len(having)) + " full"; {
 	case free/f.Need >= waiting && free >= size/freeOneIn:
-		return sentence("the free room is fragmented: it needs %s on one node, and %s have %s free between them, but at most %s each",
+		return english.Sentence("the free room is fragmented: it needs %s on one node, and %s have %s free between them, but at most %s each",
 			need, scope, resource.Readable(free)+" "+resource.Name(), resource.Readable(most))
 	case most == 0:
-		return sentence("%s: it needs %s, and none is free", full, need)
+		return english.Sentence("%s: it needs %s, and none is free", full, need)
 	case len(having) == 1:
-		return sentence("%s: it needs %s, and only %s is free", full, need, resource.Readable(most))
+		return english.Sentence("%s: it needs %s, and only %s is free", full, need, resource.Readable(most))
 	default:
-		return sentence("%s: it needs %s, and none has more than %s free", full, need, resource.Readable(most))
+		return english.Sentence("%s: it needs %s, and none has more than %s free", full, need, resource.Readable(most))
 	}
 }
 
 // mixedShortage is for nodes that each lack one resource or another.
-func (an *analysis) mixedShortage(lacking []*failedRule, allowed []engine.NodeID) string {
+func (an *Analysis) mixedShortage(lacking []*FailedRule, allowed []engine.NodeID) string {
 	var needs []string
 	for _, f := range lacking {
 		if f.Resource == model.Pods {
@@ -104,37 +94,37 @@ func (an *analysis) mixedShortage(lacking []*failedRule, allowed []engine.NodeID
 			needs = append(needs, f.Resource.Readable(f.Need)+" "+f.Resource.Name())
 		}
 	}
-	return sentence("%s are full: it needs %s, and each lacks at least one of those", an.scope(allowed), english.List(needs))
+	return english.Sentence("%s are full: it needs %s, and each lacks at least one of those", an.scope(allowed), english.List(needs))
 }
 
 // having returns those of some nodes that have a resource at all.
-func (an *analysis) having(nodes []engine.NodeID, resource model.Resource) []engine.NodeID {
-	return slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool { return an.nodes[id].Allocatable.Of(resource) == 0 })
+func (an *Analysis) having(nodes []engine.NodeID, resource model.Resource) []engine.NodeID {
+	return slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool { return an.Nodes[id].Allocatable.Of(resource) == 0 })
 }
 
-// largest returns the most of a resource that any of some nodes can hold.
-func (an *analysis) largest(nodes []engine.NodeID, resource model.Resource) (most int64) {
+// Largest returns the most of a resource that any of some nodes can hold.
+func (an *Analysis) Largest(nodes []engine.NodeID, resource model.Resource) (most int64) {
 	for _, id := range nodes {
-		most = max(most, an.nodes[id].Allocatable.Of(resource))
+		most = max(most, an.Nodes[id].Allocatable.Of(resource))
 	}
 	return most
 }
 
-func (an *analysis) resourceEvidence(f *failedRule, nodes []engine.NodeID) []string {
-	if first := an.nodes[nodes[0]]; f.Resource == model.Pods {
-		return []string{sentence("node %s allows %d pods, and has as many", first.Name, first.Allocatable.Of(model.Pods))}
+func (an *Analysis) resourceEvidence(f *FailedRule, nodes []engine.NodeID) []string {
+	if first := an.Nodes[nodes[0]]; f.Resource == model.Pods {
+		return []string{english.Sentence("node %s allows %d pods, and has as many", first.Name, first.Allocatable.Of(model.Pods))}
 	}
-	lines := requestOrigins(an.outcome.Template(), f.Resource)
-	if meant := an.inSmallerUnit(f); meant > 0 {
-		lines = append(lines, sentence("the %s at %s is far more than any node has", f.words.Request(), f.Source)+
-			didYouMean(f.Resource.Format(meant-injectedRequest(an.outcome.Template(), f.Resource))))
+	lines := requestOrigins(an.Outcome.Template(), f.Resource)
+	if meant := an.InSmallerUnit(f); meant > 0 {
+		lines = append(lines, english.Sentence("the %s at %s is far more than any node has", f.words.Request(), f.Source)+
+			didYouMean(f.Resource.Format(meant-injectedRequest(an.Outcome.Template(), f.Resource))))
 	}
-	lines = append(lines, injectedOrigins(an.outcome.Template(), f.Resource)...)
+	lines = append(lines, injectedOrigins(an.Outcome.Template(), f.Resource)...)
 	bigEnough := slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool {
-		return an.nodes[id].Allocatable.Of(f.Resource) < f.Need
+		return an.Nodes[id].Allocatable.Of(f.Resource) < f.Need
 	})
 	switch {
-	case an.largest(an.allowed(), f.Resource) == 0:
+	case an.Largest(an.Allowed(), f.Resource) == 0:
 		return slices.Insert(lines, 0, an.whoOffers(f.Resource))
 	case len(bigEnough) == 0:
 		return lines
@@ -143,11 +133,11 @@ func (an *analysis) resourceEvidence(f *failedRule, nodes []engine.NodeID) []str
 }
 
 // closestNode says how near the best of some nodes comes, and what takes most of its room.
-func (an *analysis) closestNode(f *failedRule, nodes []engine.NodeID) string {
+func (an *Analysis) closestNode(f *FailedRule, nodes []engine.NodeID) string {
 	resource := f.Resource
-	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(an.free(a, resource), an.free(b, resource)) })
-	line := fmt.Sprintf("node %s comes closest, and is %s %s short", an.nodes[best].Name,
-		resource.Readable(f.Need-an.free(best, resource)), resource.Name())
+	best := slices.MaxFunc(nodes, func(a, b engine.NodeID) int { return cmp.Compare(an.Free(a, resource), an.Free(b, resource)) })
+	line := fmt.Sprintf("node %s comes closest, and is %s %s short", an.Nodes[best].Name,
+		resource.Readable(f.Need-an.Free(best, resource)), resource.Name())
 	holders := an.placedWhere(func(n sim.PlacedReplica) bool { return n.Node == best && n.Shape.Requests.Of(resource) > 0 })
 	if holders != nil {
 		largest := slices.MaxFunc(holders, func(a, b sim.PlacedReplica) int {
@@ -155,14 +145,14 @@ func (an *analysis) closestNode(f *failedRule, nodes []engine.NodeID) string {
 		})
 		line += fmt.Sprintf("; %s takes the most there (%s)", an.nameOf(largest), resource.Readable(largest.Shape.Requests.Of(resource)))
 	}
-	return sentence("%s", line)
+	return english.Sentence("%s", line)
 }
 
 // whoOffers names the nodes that have a resource at all, or else one with much the same name.
-func (an *analysis) whoOffers(resource model.Resource) string {
+func (an *Analysis) whoOffers(resource model.Resource) string {
 	var having []engine.NodeID
 	offered := map[string]bool{}
-	for id, node := range an.nodes {
+	for id, node := range an.Nodes {
 		for _, amount := range node.Allocatable {
 			offered[amount.Resource.Name()] = true
 			if amount.Resource == resource && amount.Value > 0 {
@@ -171,37 +161,24 @@ func (an *analysis) whoOffers(resource model.Resource) string {
 		}
 	}
 	if having != nil {
-		return sentence("there is %s only on %s", resource.Name(), an.names(having))
+		return english.Sentence("there is %s only on %s", resource.Name(), an.Names(having))
 	}
-	return sentence("no node has %s", resource.Name()) + didYouMean(spelling.Nearest(resource.Name(), slices.Sorted(maps.Keys(offered))))
+	return english.Sentence("no node has %s", resource.Name()) +
+		didYouMean(spelling.Nearest(resource.Name(), slices.Sorted(maps.Keys(offered))))
 }
 
-// inSmallerUnit reads a request that dwarfs every node as millicores for cores, or as Mi for Gi. It returns 0 for any other.
-func (an *analysis) inSmallerUnit(f *failedRule) int64 {
+// InSmallerUnit reads a request that dwarfs every node as millicores for cores, or as Mi for Gi. It returns 0 for any other.
+func (an *Analysis) InSmallerUnit(f *FailedRule) int64 {
 	unit, ratio := int64(1<<30), int64(1<<10)
 	if f.Resource != model.Memory {
 		unit, ratio = f.Resource.PerCore(), 1000
 	}
 	const dwarfs = 10
-	injected := injectedRequest(an.outcome.Template(), f.Resource)
+	injected := injectedRequest(an.Outcome.Template(), f.Resource)
 	written := f.Need - injected
-	largest := an.largest(f.nodes, f.Resource)
-	if unit == 0 || written%unit != 0 || written/dwarfs < largest || written/ratio > largest || len(f.nodes) < len(an.nodes) {
+	largest := an.Largest(f.Nodes, f.Resource)
+	if unit == 0 || written%unit != 0 || written/dwarfs < largest || written/ratio > largest || len(f.Nodes) < len(an.Nodes) {
 		return 0
 	}
 	return written/ratio + injected
-}
-
-// requestOrigins says where a request came from, if not from where one would look.
-// With no resource it covers them all.
-func requestOrigins(template *model.Template, resource model.Resource) (origins []string) {
-	for _, origin := range template.RequestOrigins {
-		if resource == "" || slices.Contains(origin.Resources, resource) {
-			origins = append(origins, sentence("the request is not written in the manifest: %s", origin.Alteration))
-		}
-	}
-	if init := template.SetByInit[resource]; init != "" {
-		origins = append(origins, sentence("the request is that of init container %s, which needs more than the others together", init))
-	}
-	return origins
 }

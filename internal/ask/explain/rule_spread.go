@@ -11,7 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-func spreadName(f *failedRule) string { return "its spread over " + f.Spread.Key }
+func spreadName(f *FailedRule) string { return "its spread over " + f.Spread.Key }
 
 func domain(key string, node *model.Node) string { return key + "=" + node.Labels[key] }
 
@@ -27,7 +27,7 @@ func spreadDetail(r *model.Refusal, node *model.Node) string {
 	return text
 }
 
-func spreadSettings(f *failedRule, shape *model.Shape) (all []string) {
+func spreadSettings(f *FailedRule, shape *model.Shape) (all []string) {
 	for _, spread := range shape.Spread {
 		if spread.Hard && spread.Key == f.Spread.Key {
 			all = append(all, fmt.Sprintf("a hard spread over %s with maxSkew %d", spread.Key, spread.MaxSkew))
@@ -37,65 +37,44 @@ func spreadSettings(f *failedRule, shape *model.Shape) (all []string) {
 }
 
 // spreadEvidence names the domain that caps the others, and says why it stays empty.
-func (an *analysis) spreadEvidence(f *failedRule, _ []engine.NodeID) []string {
-	rule, emptiest := f.Spread, an.attempt.Emptiest(f.Spread)
+func (an *Analysis) spreadEvidence(f *FailedRule, _ []engine.NodeID) []string {
+	rule, emptiest := f.Spread, an.Attempt.Emptiest(f.Spread)
 	if len(emptiest) == 0 {
-		return []string{sentence("the nodes have fewer values of %s than minDomains (%d), so each value may hold only %s (maxSkew)",
+		return []string{english.Sentence("the nodes have fewer values of %s than minDomains (%d), so each value may hold only %s (maxSkew)",
 			rule.Key, rule.MinDomains, english.Count(int(rule.MaxSkew), "pod"))}
 	}
-	values, reasons, allDown := map[string]bool{}, map[*failedRule]bool{}, !an.anonymous
+	values, reasons, allDown := map[string]bool{}, map[*FailedRule]bool{}, !an.anonymous
 	for _, id := range emptiest {
-		values[an.nodes[id].Labels[rule.Key]] = true
-		allDown = allDown && an.result.IsDown(id)
-		if len(an.byNode[id]) > 0 {
-			reasons[an.byNode[id][0]] = true
+		values[an.Nodes[id].Labels[rule.Key]] = true
+		allDown = allDown && an.Result.IsDown(id)
+		if len(an.ByNode[id]) > 0 {
+			reasons[an.ByNode[id][0]] = true
 		}
 	}
-	keys, sorted := an.result.Scenario().Keys, slices.SortedFunc(maps.Keys(values), english.CompareNames)
+	keys, sorted := an.Result.Scenario().Keys, slices.SortedFunc(maps.Keys(values), english.CompareNames)
 	caps := fmt.Sprintf("still counted by the spread (maxSkew %d), so no other %s may hold more than %s", rule.MaxSkew,
 		cmp.Or(domainNoun(keys, rule.Key), "value of "+rule.Key), english.Count(int(f.Least)+int(rule.MaxSkew), "pod"))
 	if allDown {
-		return []string{sentence("%s down but %s", domainsAre(keys, rule.Key, sorted), caps)}
+		return []string{english.Sentence("%s down but %s", domainsAre(keys, rule.Key, sorted), caps)}
 	}
 	var why []string
-	for _, other := range an.rules {
+	for _, other := range an.Rules {
 		if reasons[other] {
-			why = append(why, other.name())
+			why = append(why, other.Name())
 		}
 	}
-	return []string{sentence("%s closed to it by %s but %s", domainsAre(keys, rule.Key, sorted), english.Abridge(why, 2), caps)}
+	return []string{english.Sentence("%s closed to it by %s but %s", domainsAre(keys, rule.Key, sorted), english.Abridge(why, 2), caps)}
 }
 
-func (an *analysis) spreadRemedies(f *failedRule, _ []engine.NodeID) (ways []proposal) {
-	if !f.Spread.HonorTaints && !f.MissingKey {
-		honor := oneEdit(an.editOf(f, model.EditHonorTaints),
-			sentence("set nodeTaintsPolicy: Honor on %s, so that tainted nodes do not count", f.name()),
-			"an even spread when a whole domain is tainted or down")
-		honor.noLastingCost = true
-		ways = append(ways, fixed(honor))
-	}
-	return append(ways, fixed(oneEdit(an.editOf(f, model.EditSoften),
-		sentence("make %s a preference, with whenUnsatisfiable: ScheduleAnyway", f.name()), "the guarantee of an even spread")))
-}
-
-func capName(f *failedRule) string { return fmt.Sprintf("max_replicas_per_node %d", f.Need) }
+func capName(f *FailedRule) string { return fmt.Sprintf("max_replicas_per_node %d", f.Need) }
 
 func capDetail(r *model.Refusal, _ *model.Node) string {
 	return fmt.Sprintf("it has %s already, and max_replicas_per_node is %d", english.Count(int(r.Have), "task"), r.Need)
 }
 
-func capSettings(_ *failedRule, shape *model.Shape) []string {
+func capSettings(_ *FailedRule, shape *model.Shape) []string {
 	if shape.Batch.MaxPerNode == 0 {
 		return nil
 	}
 	return []string{fmt.Sprintf("max_replicas_per_node %d", shape.Batch.MaxPerNode)}
-}
-
-func (an *analysis) capRemedies(f *failedRule, _ []engine.NodeID) []proposal {
-	return []proposal{{most: an.outcome.Shortfall(), at: func(more int) remedy {
-		edit := an.editOf(f, model.EditRaiseCap)
-		edit.Amount.Value = f.Need + int64(more)
-		summary := sentence("raise max_replicas_per_node to %d", edit.Amount.Value)
-		return oneEdit(edit, summary, "some safety: losing one node then takes more tasks")
-	}}}
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
-func claimName(f *failedRule) string { return "the volume of claim " + f.Claim.Name }
+func claimName(f *FailedRule) string { return "the volume of claim " + f.Claim.Name }
 
-func freeStorageName(f *failedRule) string {
+func freeStorageName(f *FailedRule) string {
 	return fmt.Sprintf("the lack of %s of free storage for claim %s", model.Memory.Format(f.Need), f.Claim.Name)
 }
 
@@ -43,28 +43,7 @@ func bindingDetail(r *model.Refusal, node *model.Node) string {
 		name, unbound.Class, model.Memory.Format(unbound.Bytes))
 }
 
-func (an *analysis) claimInUseEvidence(f *failedRule, _ []engine.NodeID) []string {
+func (an *Analysis) claimInUseEvidence(f *FailedRule, _ []engine.NodeID) []string {
 	users := an.placedWhere(func(n sim.PlacedReplica) bool { return slices.Contains(n.Shape.Claims, f.Claim) })
 	return an.blame("claim "+f.Claim.Name+" is in use by", users)
-}
-
-func (an *analysis) claimInUseRemedies(*failedRule, []engine.NodeID) []proposal {
-	return recreateProposals(an.outcome.Whole())
-}
-
-// claimProposals lists what could give a volume to the claim that keeps a replica from being scheduled at all.
-func (an *analysis) claimProposals() []proposal {
-	blocked := an.attempt.Shape.Blocked
-	if blocked == nil {
-		return nil
-	}
-	all := quotaProposals(an.outcome.Whole(), blocked.Shortage, an.wanted)
-	for _, class := range blocked.Classes {
-		all = append(all, fixed(oneEdit(
-			model.Edit{Kind: model.EditStorageClass, Workload: an.workload(), Claim: blocked.Claim, Class: class},
-			sentence("give claim %s the StorageClass %s", blocked.Claim, class),
-			"the choice of storage: check that this class suits the data, since a claim cannot change it later",
-		)))
-	}
-	return all
 }

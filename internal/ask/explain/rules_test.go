@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
+	"github.com/berth-scheduler/berth/internal/testkit/explaintest"
 )
 
 // ruleSample is a refusal of sampleNode, and how it is put into words.
@@ -23,7 +24,7 @@ var sampleNode = &model.Node{
 }
 
 func ruleSamples() map[model.RuleKind]ruleSample {
-	web := model.Peers{Labels: model.Term{labelIs("app", "web")}}
+	web := model.Peers{Labels: model.Term{explaintest.LabelIs("app", "web")}}
 	peer := model.Refusal{Peer: &model.PeerRule{Key: "zone", Peers: web}, Have: 2}
 	port := model.Refusal{Port: &model.HostPort{Protocol: "TCP", Port: 80}}
 	claim := model.Refusal{
@@ -32,7 +33,8 @@ func ruleSamples() map[model.RuleKind]ruleSample {
 	}
 	storage := model.Refusal{Claim: claim.Claim, Need: 1 << 30, Have: 1 << 20}
 	ssd := func(kind model.RuleKind) model.Refusal {
-		return model.Refusal{Rule: &model.NodeRule{Kind: kind, AnyOf: []model.Term{{labelIs("disk", "ssd")}}, Plugin: "volume plugin nfs"}}
+		return model.Refusal{Rule: &model.NodeRule{Kind: kind, AnyOf: []model.Term{{explaintest.LabelIs("disk", "ssd")}},
+			Plugin: "volume plugin nfs"}}
 	}
 	const ssdName, ssdDetail = "the rule disk=ssd", "needs disk=ssd; the node has disk=hdd"
 	return map[model.RuleKind]ruleSample{
@@ -99,14 +101,11 @@ func TestEveryRuleKindIsPutIntoWords(t *testing.T) {
 		refusal := &want.refusal
 		refusal.Kind = kind
 		explainer := explainerOf(refusal)
-		if name := explainer.name(&failedRule{Refusal: *refusal}); name != want.name {
+		if name := explainer.name(&FailedRule{Refusal: *refusal}); name != want.name {
 			t.Errorf("%s is named %q, want %q", kind, name, want.name)
 		}
 		if detail := explainer.detail(refusal, sampleNode); detail != want.detail {
 			t.Errorf("%s has the detail %q, want %q", kind, detail, want.detail)
-		}
-		if hasRemedies := explainer.remedies != nil; hasRemedies != kind.Traits().Relaxable {
-			t.Errorf("%s has remedies: %v, which the table of kinds denies", kind, hasRemedies)
 		}
 		expectReason := func(wording model.Wording, part string) {
 			if reason := wording.Reason(shape, refusal); reason == "" || !strings.Contains(reason, part) {

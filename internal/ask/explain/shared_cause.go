@@ -20,7 +20,7 @@ func DiagnoseGroup(result *sim.Result, g *group.Group) *Diagnosis {
 	replicas := first.Workload.Words().Replica() + "s"
 	example := func() []string {
 		own := Diagnose(result, first)
-		return append([]string{"For example, " + first.Workload.String() + ": " + lowerFirst(own.Cause)}, own.Evidence...)
+		return append([]string{"For example, " + first.Workload.String() + ": " + english.LowerFirst(own.Cause)}, own.Evidence...)
 	}
 	switch g.Kind {
 	case group.Full:
@@ -30,41 +30,44 @@ func DiagnoseGroup(result *sim.Result, g *group.Group) *Diagnosis {
 		if isOneDomain(result.Scenario().Keys, g.Key, g.DeadValues) {
 			them = "it"
 		}
-		d.Cause = sentence("%s down, but their topology spread still counts %s", domainsAre(result.Scenario().Keys, g.Key, g.DeadValues), them)
-		d.Evidence = []string{sentence("each has a hard spread over %s, which lets no live %s get more than maxSkew %s ahead of a dead one",
+		d.Cause = english.Sentence("%s down, but their topology spread still counts %s",
+			domainsAre(result.Scenario().Keys, g.Key, g.DeadValues), them)
+		d.Evidence = []string{english.Sentence(
+			"each has a hard spread over %s, which lets no live %s get more than maxSkew %s ahead of a dead one",
 			g.Key, cmp.Or(domainNoun(result.Scenario().Keys, g.Key), "domain"), replicas)}
 	case group.VolumesDown:
 		d.Cause = "Their volumes can be reached only from nodes that are down."
 		if rule := cmp.Or(first.StrandedVolume(), result.UnreachableVolume(first.Template().Shape)); rule != nil {
-			d.Evidence = []string{sentence("for example, %s needs %s", first.Workload, RuleName(rule))}
+			d.Evidence = []string{english.Sentence("for example, %s needs %s", first.Workload, RuleName(rule))}
 		}
 	case group.NodesDown:
 		d.Cause, d.Evidence = "Their rules allow them only nodes that are down.", example()
 	case group.NoNodeSuits:
 		d.Cause, d.Evidence = "They have the same rules about nodes, and no node meets them.", example()
 	case group.TooBig:
-		d.Cause = sentence("each needs %s %s, which is more than any node that it may use has", g.Resource.Readable(g.Request), g.Resource.Name())
+		d.Cause = english.Sentence("each needs %s %s, which is more than any node that it may use has", g.Resource.Readable(g.Request),
+			g.Resource.Name())
 		d.Evidence = example()
 	case group.KeptOff:
 		rules := "rules about " + g.Rule.String()
 		if g.Key != "" {
 			rules = g.Rule.String() + " rules over " + g.Key
 		}
-		d.Cause, d.Evidence = sentence("%s keep them off every node that they may use", rules), example()
+		d.Cause, d.Evidence = english.Sentence("%s keep them off every node that they may use", rules), example()
 	case group.AwaitDeletion:
-		d.Cause = sentence("their %s on dead nodes are replaced only once those Nodes are deleted", replicas)
+		d.Cause = english.Sentence("their %s on dead nodes are replaced only once those Nodes are deleted", replicas)
 		if !g.Cured {
 			d.Cause = strings.TrimSuffix(d.Cause, ".") + ", and even that is not enough."
-			d.Evidence = []string{"For example, " + first.Workload.String() + ": " + lowerFirst(DescribeNodeDeletion(first))}
+			d.Evidence = []string{"For example, " + first.Workload.String() + ": " + english.LowerFirst(DescribeNodeDeletion(first))}
 		}
 	case group.NotReplaced:
-		d.Cause = sentence("their %s lost their nodes, and %s", replicas, whyNotReplaced(g.Fate))
+		d.Cause = english.Sentence("their %s lost their nodes, and %s", replicas, whyNotReplaced(g.Fate))
 	case group.OnFailedNodes:
-		d.Cause = sentence("they have %s on nodes that have failed, where nothing runs", replicas)
+		d.Cause = english.Sentence("they have %s on nodes that have failed, where nothing runs", replicas)
 	case group.Refused:
-		d.Cause = sentence("their new %s are refused in namespace %s", replicas, g.Namespace)
+		d.Cause = english.Sentence("their new %s are refused in namespace %s", replicas, g.Namespace)
 		if g.Quota != "" {
-			d.Cause = sentence("the ResourceQuota %s of namespace %s has no room for their new %s", g.Quota, g.Namespace, replicas)
+			d.Cause = english.Sentence("the ResourceQuota %s of namespace %s has no room for their new %s", g.Quota, g.Namespace, replicas)
 		}
 		d.Evidence = append([]string{"For example: " + first.Rejection}, quotaSlips(first.Shortage)...)
 	}
@@ -124,14 +127,14 @@ func diagnoseFull(result *sim.Result, g *group.Group) *Diagnosis {
 			}
 		}
 		if waiting > 0 {
-			d.Evidence = append(d.Evidence, sentence("there is no room for %s%s on %s", english.Count(waiting, words.Replica()),
+			d.Evidence = append(d.Evidence, english.Sentence("there is no room for %s%s on %s", english.Count(waiting, words.Replica()),
 				inAll(requests), nodepool.Describe(shortage.Nodes, scenario.Nodes, scenario.Keys.Zone)))
 		}
 	}
 	nodes := slices.DeleteFunc(slices.Clone(scenario.Nodes), func(node *model.Node) bool { return !full[node] })
-	d.Cause = sentence("the nodes that they may use are full: %s", nodepool.Describe(nodes, scenario.Nodes, scenario.Keys.Zone))
+	d.Cause = english.Sentence("the nodes that they may use are full: %s", nodepool.Describe(nodes, scenario.Nodes, scenario.Keys.Zone))
 	if onlySometimes > 0 {
-		d.Evidence = append(d.Evidence, sentence("the order of arrival decides which wait: %s of them fit in this trial, but not in all",
+		d.Evidence = append(d.Evidence, english.Sentence("the order of arrival decides which wait: %s of them fit in this trial, but not in all",
 			english.Number(onlySometimes)))
 	}
 	return d

@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/ask/explain/group"
+	"github.com/berth-scheduler/berth/internal/ask/explain/prove"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -15,8 +16,8 @@ import (
 
 // Explain gives the workloads that pass a test their cause and their fixes. Those that share a cause share one fix. The others, and the
 // first of each shared cause, also get every node's view of them. progress, if set, is told of each trial that proves a fix.
-func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted func(*api.Workload) bool, progress Progress) error {
-	prover := explain.NewProver(b.result, editor)
+func (b *Builder) Explain(ctx context.Context, editor prove.Editor, wanted func(*api.Workload) bool, progress Progress) error {
+	prover := prove.NewProver(b.result, editor)
 	report := func(subject string) {
 		if progress != nil {
 			prover.OnTrial = func(number, of int) { progress("Trying a fix for "+subject+", trial", number, of) }
@@ -58,14 +59,14 @@ func (b *Builder) Explain(ctx context.Context, editor explain.Editor, wanted fun
 type Progress func(step string, number, of int)
 
 // explainShared finds a group's fix, and gives each member its part in it.
-func (b *Builder) explainShared(ctx context.Context, prover *explain.Prover, shared *sharedCause) error {
+func (b *Builder) explainShared(ctx context.Context, prover *prove.Prover, shared *sharedCause) error {
 	cause := &shared.described
 	d := &explain.Diagnosis{Cause: cause.Summary, Evidence: cause.Evidence}
 	if err := prover.NoteTerminating(ctx, d, shared.Members...); err != nil {
 		return err
 	}
 	cause.Summary, cause.Evidence, cause.FixNote = d.Cause, d.Evidence, explain.WhatToDo(shared.Group)
-	var advice explain.Advice
+	var advice prove.Advice
 	// alone counts the members that are left to be explained on their own.
 	alone := 0
 	if cause.FixNote == "" {
@@ -86,7 +87,7 @@ func (b *Builder) explainShared(ctx context.Context, prover *explain.Prover, sha
 		case i < alone:
 			continue
 		case i == 0:
-			w.Explanation = explanation(w, o, explain.Diagnose(b.result, o), explain.Candidates(b.result, o, b.wording), explain.Advice{})
+			w.Explanation = explanation(w, o, explain.Diagnose(b.result, o), explain.Candidates(b.result, o, b.wording), prove.Advice{})
 		default:
 			w.Explanation = api.Explanation{Explained: true, Cause: cause.Summary}
 		}
@@ -105,7 +106,7 @@ func (b *Builder) Diagnose(at int) {
 	o := b.outcomes[at]
 	candidates := explain.Candidates(b.result, o, b.wording)
 	w := b.Plan.Workloads[at]
-	w.Explanation = explanation(w, o, explain.Diagnose(b.result, o), candidates, explain.Advice{})
+	w.Explanation = explanation(w, o, explain.Diagnose(b.result, o), candidates, prove.Advice{})
 }
 
 // otherCause is for a workload whose trouble is not that a replica waits or is refused.
@@ -120,7 +121,7 @@ func otherCause(w *api.Workload) string {
 }
 
 func explanation(
-	w *api.Workload, o *sim.Outcome, d *explain.Diagnosis, candidates []explain.Candidate, advice explain.Advice,
+	w *api.Workload, o *sim.Outcome, d *explain.Diagnosis, candidates []explain.Candidate, advice prove.Advice,
 ) api.Explanation {
 	e := api.Explanation{
 		Explained: true, Cause: cmp.Or(d.Cause, otherCause(w)), Evidence: d.Evidence, FixNote: fixNote(o, advice),
@@ -138,7 +139,7 @@ func explanation(
 	return e
 }
 
-func describeFix(fix explain.Fix) api.Fix {
+func describeFix(fix prove.Fix) api.Fix {
 	described := api.Fix{
 		Summary: fix.Summary, GivesUp: fix.GivesUp, Places: fix.Places, Cures: fix.Cures, KeepsData: fix.KeepsData,
 		Target: fix.Target, Command: fix.Command, Documents: fix.Text, Caution: fix.Caution, Diff: fix.Diff, Apply: fix.Apply,
@@ -182,7 +183,7 @@ func candidatesMatter(o *sim.Outcome) bool {
 }
 
 // fixNote says why there are no more fixes, where one might wonder.
-func fixNote(o *sim.Outcome, advice explain.Advice) string {
+func fixNote(o *sim.Outcome, advice prove.Advice) string {
 	switch {
 	case advice.Withheld != nil:
 		return "One change would help, but berth does not advise it, since a taint reserves those nodes for other workloads: " +

@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // LocalVolume is a named Docker volume whose data stays on one node. On any other, Docker makes an empty one of the same name.
 type LocalVolume struct {
 	Name   string
@@ -36,4 +38,9 @@ func (w *Workload) VolumeNames() (names []string) {
 		names = append(names, volume.Name)
 	}
 	return names
+}
+
+// HasVolumeOn reports whether a node holds one of the workload's local volumes.
+func (w *Workload) HasVolumeOn(node string) bool {
+	return slices.ContainsFunc(w.Volumes, func(v LocalVolume) bool { return slices.Contains(v.Nodes, node) })
 }

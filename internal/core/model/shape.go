@@ -101,3 +101,8 @@ const (
 
 // CriticalPriority is where replicas start to be safe from eviction by their node.
 const CriticalPriority = 2_000_000_000
+
+// HasNodeRule reports whether the shape has a node rule that asks for the same as this one.
+func (s *Shape) HasNodeRule(rule *NodeRule) bool {
+	return slices.ContainsFunc(s.NodeRules, func(other NodeRule) bool { return other.String() == rule.String() })
+}

@@ -82,3 +82,11 @@ type Quantity struct {
 	Resource Resource
 	Text     string
 }
+
+// Request returns what the container requests of a resource.
+func (c Container) Request(resource Resource) int64 {
+	if i := slices.IndexFunc(c.Requests, func(q Quantity) bool { return q.Resource == resource }); i >= 0 {
+		return resource.Parse(c.Requests[i].Text)
+	}
+	return 0
+}

@@ -189,5 +189,3 @@ func caveats(notes []string) cause {
 	}
 	return because(" Not modelled: %s.", strings.Join(notes, "; "))
 }
-
-func lowerFirst(sentence string) string { return strings.ToLower(sentence[:1]) + sentence[1:] }

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // gang is the pods of one controller that ask to start in the same number.
@@ -193,6 +195,6 @@ func (d diagnosis) inGang(size, placeable int) diagnosis {
 		d.cause = d.cause.plus(because(" Its gang needs %d replicas together.", size))
 		return d
 	}
-	d.reason, d.cause = reasonGang, shortfall.plus(d.cause.edited(lowerFirst))
+	d.reason, d.cause = reasonGang, shortfall.plus(d.cause.edited(english.LowerFirst))
 	return d
 }

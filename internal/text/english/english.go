@@ -46,3 +46,17 @@ func List(names []string) string {
 	}
 	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
 }
+
+// Sentence formats some words, and gives them a capital and a full stop.
+func Sentence(format string, args ...any) string {
+	text := fmt.Sprintf(format, args...)
+	return FullStop(strings.ToUpper(text[:1]) + text[1:])
+}
+
+// LowerFirst lets one of berth's own sentences go on from another's start. None of them begins with a name.
+func LowerFirst(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToLower(text[:1]) + text[1:]
+}

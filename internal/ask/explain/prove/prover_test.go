@@ -1,4 +1,4 @@
-package explain
+package prove
 
 import (
 	"context"
@@ -9,8 +9,10 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/ask/compare"
+	"github.com/berth-scheduler/berth/internal/ask/explain/remedy"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/testkit/explaintest"
 	"github.com/berth-scheduler/berth/internal/testkit/modeltest"
 )
 
@@ -24,10 +26,10 @@ func advise(t *testing.T, result *sim.Result, outcome *sim.Outcome, onTry func([
 }
 
 func TestBestFix(t *testing.T) {
-	cordoned := cluster(deployment("web", 2, 2000))
+	cordoned := explaintest.Cluster(explaintest.Deployment("web", 2, 2000))
 	cordoned.Nodes[1].Cordoned = true
 	// The quota has room for two of the four replicas.
-	limited := cluster(deployment("web", 4, 500))
+	limited := explaintest.Cluster(explaintest.Deployment("web", 4, 500))
 	limited.Quotas = []model.Quota{{Name: "q", Limits: []model.QuotaLimit{{Name: "requests.cpu", Resource: model.CPU, Hard: 1000}}}}
 	limited.Workloads[0].Template.Charges = []model.Charge{{Amounts: []int64{500}}}
 
@@ -35,29 +37,32 @@ func TestBestFix(t *testing.T) {
 		scenario *model.Scenario
 		want     model.EditKind
 	}{
-		"a misspelt label":     {cluster(deployment("web", 1, 100, selector("disk", "sdd"))), model.EditCorrect},
-		"a missing label":      {cluster(deployment("web", 1, 100, selector("team", "web"))), model.EditLabel},
-		"cores for millicores": {cluster(deployment("web", 1, 500_000)), model.EditLower},
-		"a full cluster":       {cluster(deployment("web", 3, 2000)), model.EditAddNodes},
+		"a misspelt label": {explaintest.Cluster(explaintest.Deployment("web", 1, 100, explaintest.Selector("disk", "sdd"))),
+			model.EditCorrect},
+		"a missing label": {explaintest.Cluster(explaintest.Deployment("web", 1, 100, explaintest.Selector("team", "web"))),
+			model.EditLabel},
+		"cores for millicores": {explaintest.Cluster(explaintest.Deployment("web", 1, 500_000)), model.EditLower},
+		"a full cluster":       {explaintest.Cluster(explaintest.Deployment("web", 3, 2000)), model.EditAddNodes},
 		"a cordon":             {cordoned, model.EditAddNodes},
 	} {
-		result := plan(t, c.scenario)
+		result := explaintest.Plan(t, c.scenario)
 		fixes := advise(t, result, result.Outcomes[0], nil).Fixes
-		if len(fixes) == 0 || fixes[0].risk() != c.want || !fixes[0].Cures || len(fixes[0].edits[0].Nodes) > 1 {
+		if len(fixes) == 0 || fixes[0].tried.Risk() != c.want || !fixes[0].Cures || len(fixes[0].tried.Edits[0].Nodes) > 1 {
 			t.Errorf("%s: the fixes are %+v, want first a cure of kind %d with one node at most", name, fixes, c.want)
 		}
 	}
 
 	// No node could hold big, and none has room for a tenth of it.
-	crowded := cluster(deployment("small", 2, 1900), deployment("big", 1, 3000))
-	result := plan(t, crowded)
+	crowded := explaintest.Cluster(explaintest.Deployment("small", 2, 1900), explaintest.Deployment("big", 1, 3000))
+	result := explaintest.Plan(t, crowded)
 	if fixes := advise(t, result, result.Outcomes[1], nil).Fixes; len(fixes) != 1 || !fixes[0].Cures ||
 		!strings.HasPrefix(fixes[0].Summary, "Lower its cpu request from 3 to 1800m. Add 1 node") {
 		t.Errorf("a replica that is too big for a full cluster has the fixes %+v", fixes)
 	}
 
-	proposals := rejectionProposals(plan(t, limited).Outcomes[0], 2)
-	if want := "Lower its cpu request from 500m to 250m."; len(proposals) != 1 || proposals[0].at(1).summary != want {
+	result = explaintest.Plan(t, limited)
+	proposals := remedy.For(result, result.Outcomes[0], 2)
+	if want := "Lower its cpu request from 500m to 250m."; len(proposals) != 1 || proposals[0].At(1).Summary != want {
 		t.Errorf("a full quota gives %d proposals, want just %q", len(proposals), want)
 	}
 }
@@ -73,12 +78,12 @@ func nameRules(_ modeltest.Random, scenario *model.Scenario) {
 
 func TestFixesHelpAndAreOrderedByHarm(t *testing.T) {
 	mixed := 0
-	eachWaiting(t, 200, nameRules, func(seed int, result *sim.Result, outcome *sim.Outcome) {
+	explaintest.EachWaiting(t, 200, nameRules, func(seed int, result *sim.Result, outcome *sim.Outcome) {
 		fixes := advise(t, result, outcome, nil).Fixes
 		var harmful []bool
 		for _, fix := range fixes {
-			_, scenario, _ := (&modelEditor{scenario: result.Scenario()}).Try(fix.edits)
-			replanned := plan(t, scenario)
+			_, scenario, _ := (&modelEditor{scenario: result.Scenario()}).Try(fix.tried.Edits)
+			replanned := explaintest.Plan(t, scenario)
 			after := compare.Find(replanned, outcome.Workload)
 			if gain := after.Placed - outcome.Placed; gain <= 0 || gain != fix.Places {
 				t.Errorf("seed %d: %q places %d more, and claims %d", seed, fix.Summary, gain, fix.Places)
@@ -118,7 +123,7 @@ func TestNoFixRelaxesTenancyOrResidency(t *testing.T) {
 		}
 		for _, w := range scenario.Workloads {
 			// Only its origin shows that the rule on "site" is a boundary, and only their keys that the others are.
-			rule := selector(modeltest.Pick(r, keys.Tenant, keys.Country, "site"), "acme")
+			rule := explaintest.Selector(modeltest.Pick(r, keys.Tenant, keys.Country, "site"), "acme")
 			if rule.AnyOf[0][0].Key == "site" {
 				rule.Origin = modeltest.Pick(r, model.FromTenancy, model.FromResidency)
 			}
@@ -127,7 +132,7 @@ func TestNoFixRelaxesTenancyOrResidency(t *testing.T) {
 		}
 	}
 	tried := 0
-	eachWaiting(t, 100, addBoundaries, func(seed int, result *sim.Result, outcome *sim.Outcome) {
+	explaintest.EachWaiting(t, 100, addBoundaries, func(seed int, result *sim.Result, outcome *sim.Outcome) {
 		advise(t, result, outcome, func(edits []model.Edit) {
 			tried++
 			for _, e := range edits {
@@ -144,7 +149,7 @@ func TestNoFixRelaxesTenancyOrResidency(t *testing.T) {
 }
 
 func TestCancellationStopsTheProver(t *testing.T) {
-	result := plan(t, cluster(deployment("web", 30, 1000)))
+	result := explaintest.Plan(t, explaintest.Cluster(explaintest.Deployment("web", 30, 1000)))
 	uncancelled := 0
 	advise(t, result, result.Outcomes[0], func([]model.Edit) { uncancelled++ })
 
@@ -162,7 +167,7 @@ func TestCancellationStopsTheProver(t *testing.T) {
 }
 
 func TestAProverThatRunsOutSaysSo(t *testing.T) {
-	result := plan(t, cluster(deployment("web", 30, 1000)))
+	result := explaintest.Plan(t, explaintest.Cluster(explaintest.Deployment("web", 30, 1000)))
 	prover := NewProver(result, &modelEditor{scenario: result.Scenario()})
 	prover.plansLeft, prover.favoured = 1, 0
 	if advice, _ := prover.Advise(t.Context(), result.Outcomes[0]); !advice.CutShort || len(advice.Fixes) != 1 {
@@ -174,12 +179,12 @@ func TestShortcutsFindWhatWholePlansFind(t *testing.T) {
 	describe := func(advice Advice) (all []string) {
 		for _, fix := range advice.Fixes {
 			// Of two pools that do equally well, either may be the one.
-			all = append(all, fmt.Sprint(fix.risk(), len(fix.edits[0].Nodes), fix.edits[0].Amount, fix.Effect, fix.GivesUp))
+			all = append(all, fmt.Sprint(fix.tried.Risk(), len(fix.tried.Edits[0].Nodes), fix.tried.Edits[0].Amount, fix.Effect, fix.GivesUp))
 		}
 		return all
 	}
 	compared := 0
-	eachWaiting(t, 100, nameRules, func(seed int, planned *sim.Result, waiting *sim.Outcome) {
+	explaintest.EachWaiting(t, 100, nameRules, func(seed int, planned *sim.Result, waiting *sim.Outcome) {
 		result, err := sim.Run(t.Context(), planned.Scenario(), sim.Options{Trials: 4})
 		if err != nil {
 			t.Fatal(err)

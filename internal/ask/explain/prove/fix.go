@@ -1,4 +1,4 @@
-package explain
+package prove
 
 import (
 	"cmp"
@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/ask/compare"
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/explain/remedy"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -24,7 +26,7 @@ type Fix struct {
 	Harms []compare.Harm
 	model.Patch
 
-	remedy
+	tried remedy.Remedy
 	// usesReservedNodes is set if it tolerates the taint of a pool that the workload does not select.
 	usesReservedNodes bool
 }
@@ -67,7 +69,7 @@ func rankFixes(fixes []Fix) (advice Advice) {
 // Among those come first the ones that cure, then those that deploy in the usual way, and then the safest.
 func compareFixes(a, b Fix) int {
 	byHarm := cmp.Or(model.FalseFirst(len(a.Harms) > 0, len(b.Harms) > 0),
-		model.FalseFirst(a.usesReservedNodes, b.usesReservedNodes), model.FalseFirst(a.drastic, b.drastic))
+		model.FalseFirst(a.usesReservedNodes, b.usesReservedNodes), model.FalseFirst(a.tried.Drastic, b.tried.Drastic))
 	bySafety := cmp.Or(model.FalseFirst(a.ClientSideOnly, b.ClientSideOnly), cmp.Compare(a.rank(), b.rank()))
 	if a.Cures || b.Cures {
 		return cmp.Or(byHarm, model.TrueFirst(a.Cures, b.Cures), bySafety)
@@ -76,20 +78,22 @@ func compareFixes(a, b Fix) int {
 }
 
 // rank is that of its remedy. To tolerate the taint of the pool that a workload selects only completes what it asks for.
-func (f Fix) rank() rank {
-	doesMore := slices.ContainsFunc(f.edits, func(e model.Edit) bool { return e.Kind != model.EditTolerate && e.Kind != model.EditCorrect })
-	if f.risk() == model.EditTolerate && !doesMore && !f.usesReservedNodes {
-		return rankOf(model.EditAddNodes)
+func (f Fix) rank() remedy.Rank {
+	doesMore := slices.ContainsFunc(f.tried.Edits, func(e model.Edit) bool {
+		return e.Kind != model.EditTolerate && e.Kind != model.EditCorrect
+	})
+	if f.tried.Risk() == model.EditTolerate && !doesMore && !f.usesReservedNodes {
+		return remedy.RankOf(model.EditAddNodes)
 	}
-	return f.remedy.rank()
+	return f.tried.Rank()
 }
 
 // addsNothingTo reports whether a better fix is of the same kind, or is a part of this one that does as well alone.
 func (f Fix) addsNothingTo(better Fix) bool {
-	isPart := !slices.ContainsFunc(better.edits, func(theirs model.Edit) bool {
-		return !slices.ContainsFunc(f.edits, func(ours model.Edit) bool { return reflect.DeepEqual(ours, theirs) })
+	isPart := !slices.ContainsFunc(better.tried.Edits, func(theirs model.Edit) bool {
+		return !slices.ContainsFunc(f.tried.Edits, func(ours model.Edit) bool { return reflect.DeepEqual(ours, theirs) })
 	})
-	return better.risk() == f.risk() || better.Text == f.Text || isPart && better.Places >= f.Places
+	return better.tried.Risk() == f.tried.Risk() || better.Text == f.Text || isPart && better.Places >= f.Places
 }
 
 // harm measures what a fix does to others: one for each workload, and one for each replica that it costs.
@@ -105,7 +109,7 @@ func (f Fix) harm() (total int) {
 func (f *Fix) describeHarms(free bool) {
 	var harms []string
 	for _, h := range f.Harms {
-		harms = append(harms, h.After.Workload.String()+" "+DescribeHarm(h))
+		harms = append(harms, h.After.Workload.String()+" "+explain.DescribeHarm(h))
 	}
 	harmed := english.Abridge(harms, 3)
 	if free {

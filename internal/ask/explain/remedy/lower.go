@@ -1,4 +1,4 @@
-package explain
+package remedy
 
 import (
 	"cmp"
@@ -6,33 +6,35 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // largestThatFits returns the highest request with which every replica would have
 // room on some nodes, if that is at least a tenth of the present one.
-func (an *analysis) largestThatFits(f *failedRule, nodes []engine.NodeID) int64 {
+func (pr *proposer) largestThatFits(f *explain.FailedRule, nodes []engine.NodeID) int64 {
 	if f.Resource.PerCore() == 0 && f.Resource != model.Memory {
 		return 0
 	}
-	if an.workload().Mode == model.PerNode {
-		return an.largestOnEach(f)
+	if pr.Workload().Mode == model.PerNode {
+		return pr.largestOnEach(f)
 	}
 	room := map[engine.NodeID]int64{}
 	for _, id := range nodes {
-		room[id] = an.free(id, f.Resource)
+		room[id] = pr.Free(id, f.Resource)
 	}
-	for _, id := range cmp.Or(an.attempt.Gang, &sim.Gang{}).Reserved {
+	for _, id := range cmp.Or(pr.Attempt.Gang, &sim.Gang{}).Reserved {
 		if _, counted := room[id]; counted {
 			room[id] += f.Need
 		}
 	}
-	wanted := an.outcome.Shortfall()
-	for n := range an.result.PlacedReplicas() {
+	wanted := pr.Outcome.Shortfall()
+	for n := range pr.Result.PlacedReplicas() {
 		// A new request replaces the replicas that are placed, which frees their room.
-		if _, counted := room[n.Node]; counted && n.Workload == an.workload() && !n.Outdated && n.Name == "" {
+		if _, counted := room[n.Node]; counted && n.Workload == pr.Workload() && !n.Outdated && n.Name == "" {
 			room[n.Node], wanted = room[n.Node]+f.Need, wanted+1
 		}
 	}
@@ -51,17 +53,17 @@ func (an *analysis) largestThatFits(f *failedRule, nodes []engine.NodeID) int64 
 
 // largestOnEach is largestThatFits for a daemon, which needs room for one replica on each
 // of its nodes. A node with less than a tenth of the request is given up on.
-func (an *analysis) largestOnEach(f *failedRule) int64 {
+func (pr *proposer) largestOnEach(f *explain.FailedRule) int64 {
 	own := map[engine.NodeID]int64{}
-	for n := range an.result.PlacedReplicas() {
-		if n.Workload == an.workload() {
+	for n := range pr.Result.PlacedReplicas() {
+		if n.Workload == pr.Workload() {
 			own[n.Node] += n.Shape.Requests.Of(f.Resource)
 		}
 	}
 	request := f.Need
-	for _, id := range f.nodes {
-		suits := !slices.ContainsFunc(an.byNode[id], (*failedRule).bindsEveryReplica)
-		if room := f.Resource.RoundDown(an.free(id, f.Resource) + own[id]); suits && room >= max(f.Need/10, 1) {
+	for _, id := range f.Nodes {
+		suits := !slices.ContainsFunc(pr.ByNode[id], (*explain.FailedRule).BindsEveryReplica)
+		if room := f.Resource.RoundDown(pr.Free(id, f.Resource) + own[id]); suits && room >= max(f.Need/10, 1) {
 			request = min(request, room)
 		}
 	}
@@ -73,36 +75,30 @@ func (an *analysis) largestOnEach(f *failedRule) int64 {
 
 // lower brings a replica's whole request down, of which overhead and injected containers keep their part.
 // With wrongUnit, the request is thought to be a slip, such as 500 written for 500m.
-func lower(w *model.Workload, resource model.Resource, from, to int64, wrongUnit bool) proposal {
+func lower(w *model.Workload, resource model.Resource, from, to int64, wrongUnit bool) Proposal {
 	template := w.Template
 	if template == nil {
 		template = w.Replicas[0].Template
 	}
 	edit := model.Edit{Kind: model.EditLower, Workload: w, Amount: model.Amount{Resource: resource, Value: to}}
 	edit.Containers = lowered(template.Containers, resource, to-template.Overhead.Of(resource), !wrongUnit)
-	summary := sentence("lower its %s %s from %s to %s", resource.Name(), w.Words().Request(), resource.Format(from), resource.Format(to))
+	summary := english.Sentence("lower its %s %s from %s to %s", resource.Name(), w.Words().Request(), resource.Format(from),
+		resource.Format(to))
 	if len(edit.Containers) > 0 && (len(template.Containers) > 1 || len(template.Overhead) > 0) {
 		var each []string
 		for _, c := range edit.Containers {
 			at := slices.IndexFunc(template.Containers, func(other model.Container) bool { return other.Name == c.Name })
-			was := requestOf(template.Containers[at], resource)
+			was := template.Containers[at].Request(resource)
 			each = append(each, fmt.Sprintf("container %s from %s to %s", c.Name, resource.Format(was), resource.Format(c.Value)))
 		}
-		summary = sentence("lower the %s request of %s", resource.Name(), strings.Join(each, ", and of "))
+		summary = english.Sentence("lower the %s request of %s", resource.Name(), strings.Join(each, ", and of "))
 	}
 	r := oneEdit(edit, summary, "headroom: check first, with berth rightsize, that it uses no more than that")
-	r.drastic = to < from/2 && !wrongUnit
+	r.Drastic = to < from/2 && !wrongUnit
 	if wrongUnit {
-		r.givesUp, r.free, r.noLastingCost = costOfWrongUnit, true, true
+		r.GivesUp, r.Free, r.noLastingCost = costOfWrongUnit, true, true
 	}
 	return fixed(r)
-}
-
-func requestOf(c model.Container, resource model.Resource) int64 {
-	if i := slices.IndexFunc(c.Requests, func(q model.Quantity) bool { return q.Resource == resource }); i >= 0 {
-		return resource.Parse(c.Requests[i].Text)
-	}
-	return 0
 }
 
 // lowered returns the requests that bring some containers within a total, or nil if none do. The largest of the manifest's own
@@ -114,16 +110,16 @@ func lowered(containers []model.Container, resource model.Resource, total int64,
 		switch {
 		case c.Init:
 		case c.Injected:
-			room -= requestOf(c, resource)
+			room -= c.Request(resource)
 		default:
-			own = append(own, requestOf(c, resource))
+			own = append(own, c.Request(resource))
 		}
 	}
 	ceiling := ceilingWithin(own, room)
 	// An init container runs beside the sidecars that come before it.
 	var running int64
 	for _, c := range containers {
-		request := requestOf(c, resource)
+		request := c.Request(resource)
 		most := ceiling
 		if c.Init {
 			most = total - running
@@ -155,33 +151,12 @@ func ceilingWithin(requests []int64, room int64) int64 {
 	return model.MaxAmount
 }
 
-// injectedRequest is the part of a replica's request that goes to injected sidecars.
-func injectedRequest(template *model.Template, resource model.Resource) (sum int64) {
-	for _, c := range template.Containers {
-		if c.Injected && !c.Init {
-			sum += requestOf(c, resource)
-		}
+func (pr *proposer) resourceRemedies(f *explain.FailedRule, nodes []engine.NodeID) []Proposal {
+	if meant := pr.InSmallerUnit(f); meant > 0 {
+		return []Proposal{lower(pr.Workload(), f.Resource, f.Need, meant, true)}
 	}
-	return sum
-}
-
-// injectedOrigins names the injected sidecars that request a resource.
-func injectedOrigins(template *model.Template, resource model.Resource) (origins []string) {
-	for _, c := range template.Containers {
-		if request := requestOf(c, resource); c.Injected && !c.Init && request > 0 {
-			origins = append(origins, sentence("of the request, %s %s is for container %s, which is injected and not in the manifest",
-				resource.Readable(request), resource.Name(), c.Name))
-		}
+	if to := pr.largestThatFits(f, nodes); to > 0 {
+		return []Proposal{lower(pr.Workload(), f.Resource, f.Need, to, false)}
 	}
-	return origins
-}
-
-// injectedContainers names them all, since admission may refuse an init container as well as a sidecar.
-func injectedContainers(template *model.Template) (sentences []string) {
-	for _, c := range template.Containers {
-		if c.Injected {
-			sentences = append(sentences, sentence("container %s is injected, and counts although the manifest does not show it", c.Name))
-		}
-	}
-	return sentences
+	return nil
 }

@@ -1,10 +1,13 @@
-package explain
+// Package prove turns remedies into fixes. A Prover has an Editor write each remedy into the documents, and plans again.
+// Only what helps becomes a Fix.
+package prove
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/explain/remedy"
 	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -64,7 +67,7 @@ func (p *Prover) Advise(ctx context.Context, outcome *sim.Outcome) (Advice, erro
 			return p.separate(ctx, outcome.Whole())
 		}
 		var fixes []Fix
-		for _, proposal := range p.proposalsFor(outcome, outcome.Shortfall()) {
+		for _, proposal := range remedy.For(p.result, outcome, outcome.Shortfall()) {
 			if fix := p.smallest(ctx, proposal, []*sim.Outcome{outcome.Whole()}); fix != nil {
 				fixes = append(fixes, *fix)
 			}
@@ -94,63 +97,37 @@ func (p *Prover) withinBudget(ctx context.Context, search func() Advice) (Advice
 	return advice, nil
 }
 
-// proposalsFor lists what could help a workload. Those that change nodes are sized for so many replicas.
-// The safest come first, in case the budget runs out.
-func (p *Prover) proposalsFor(outcome *sim.Outcome, replicas int) (proposals []proposal) {
-	var unselected []model.Taint
-	if outcome.Pending > 0 {
-		p.result.Examine(outcome, func(attempt sim.Attempt) {
-			an := analyse(p.result, outcome, attempt)
-			an.wanted = replicas
-			proposals, unselected = an.proposals(), an.unselectedTaints()
-		})
-	} else if outcome.Rejection != "" {
-		proposals = rejectionProposals(outcome, replicas)
-	}
-	whole := outcome.Whole()
-	proposals = slices.Concat(proposals, pinProposals(p.result, whole), diskProposals(p.result, whole), minimumProposals(whole))
-	for i := range proposals {
-		r := proposals[i].at(1)
-		proposals[i].rank = r.rank()
-		proposals[i].usesReservedNodes = slices.ContainsFunc(r.edits, func(e model.Edit) bool {
-			return e.Kind == model.EditTolerate && slices.Contains(unselected, e.Taint)
-		})
-	}
-	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(a.rank, b.rank) })
-	return proposals
-}
-
 // smallest finds the least size of a proposal that does as well, for some workloads, as its largest.
-func (p *Prover) smallest(ctx context.Context, proposal proposal, members []*sim.Outcome) *Fix {
+func (p *Prover) smallest(ctx context.Context, proposal remedy.Proposal, members []*sim.Outcome) *Fix {
 	var best *Fix
-	most, start := proposal.most, proposal.start
+	most, start := proposal.Most, proposal.Start
 	if start > 0 && start < most && !p.plansInFull {
 		// No size can do better than to cure and do no harm.
-		if fix := p.prove(ctx, proposal.at(start), members, true); fix != nil && fix.Cures && len(fix.Harms) == 0 {
+		if fix := p.prove(ctx, proposal.At(start), members, true); fix != nil && fix.Cures && len(fix.Harms) == 0 {
 			best, most = fix, start
 		}
 	}
 	if best == nil {
-		best = p.prove(ctx, proposal.at(most), members, false)
+		best = p.prove(ctx, proposal.At(most), members, false)
 	}
 	if best == nil {
 		return nil
 	}
 	grow.Fewest(1, most, start, func(size int) bool {
-		fix := p.prove(ctx, proposal.at(size), members, best.Cures)
+		fix := p.prove(ctx, proposal.At(size), members, best.Cures)
 		if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures || fix.harm() > best.harm() {
 			return false
 		}
 		best = fix
 		return true
 	})
-	best.usesReservedNodes = proposal.usesReservedNodes
+	best.usesReservedNodes = proposal.UsesReservedNodes
 	return best
 }
 
 // prove returns nil unless the remedy helps the workloads. With mustCure it may also do so if it does not cure them.
-func (p *Prover) prove(ctx context.Context, r remedy, members []*sim.Outcome, mustCure bool) *Fix {
-	patch, result := p.planWith(ctx, r.edits, func(end sim.TrialEnd) bool { return !p.isHopeless(end, r, members, mustCure) })
+func (p *Prover) prove(ctx context.Context, r remedy.Remedy, members []*sim.Outcome, mustCure bool) *Fix {
+	patch, result := p.planWith(ctx, r.Edits, func(end sim.TrialEnd) bool { return !p.isHopeless(end, r, members, mustCure) })
 	if result == nil {
 		return nil
 	}
@@ -158,7 +135,7 @@ func (p *Prover) prove(ctx context.Context, r remedy, members []*sim.Outcome, mu
 }
 
 // isHopeless reports whether one trial shows already that a remedy fails.
-func (p *Prover) isHopeless(end sim.TrialEnd, r remedy, members []*sim.Outcome, mustCure bool) bool {
+func (p *Prover) isHopeless(end sim.TrialEnd, r remedy.Remedy, members []*sim.Outcome, mustCure bool) bool {
 	before := members[0]
 	after := end.Outcome(before.Workload)
 	switch {
@@ -166,7 +143,7 @@ func (p *Prover) isHopeless(end sim.TrialEnd, r remedy, members []*sim.Outcome, 
 		return false
 	case mustCure:
 		return true
-	case len(members) > 1 || before.LeavesVolume() || r.risk() == model.EditMinimum:
+	case len(members) > 1 || before.LeavesVolume() || r.Risk() == model.EditMinimum:
 		return false
 	}
 	// A plan shows its first trial unless another leaves more waiting. If that one helps nobody,
@@ -205,7 +182,7 @@ func (p *Prover) planWith(ctx context.Context, edits []model.Edit, goOn func(sim
 
 // NoteTerminating changes a diagnosis to say that some workloads need only wait for terminating replicas,
 // if planning again without those proves so.
-func (p *Prover) NoteTerminating(ctx context.Context, d *Diagnosis, outcomes ...*sim.Outcome) error {
+func (p *Prover) NoteTerminating(ctx context.Context, d *explain.Diagnosis, outcomes ...*sim.Outcome) error {
 	if !outcomes[0].HasProblem() || p.result.Terminating == 0 {
 		return nil
 	}
@@ -220,8 +197,8 @@ func (p *Prover) NoteTerminating(ctx context.Context, d *Diagnosis, outcomes ...
 		}
 	}
 	if !slices.ContainsFunc(outcomes, func(o *sim.Outcome) bool { return p.hasProblemLater[o.Whole().Workload] }) {
-		d.Evidence = append([]string{"Until then, " + lowerFirst(d.Cause)}, d.Evidence...)
-		d.Cause = sentence("no fix is needed if %s can end, since everything then fits",
+		d.Evidence = append([]string{"Until then, " + english.LowerFirst(d.Cause)}, d.Evidence...)
+		d.Cause = english.Sentence("no fix is needed if %s can end, since everything then fits",
 			english.Count(p.result.Terminating, "terminating replica"))
 	}
 	return nil

@@ -1,60 +1,13 @@
-package explain
+package prove
 
 import (
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"testing"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/sim"
 )
-
-func labelIs(key, value string) model.Requirement {
-	return model.Requirement{Attribute: model.Label(key), Operator: model.In, Values: []string{value}}
-}
-
-func selector(key, value string) model.NodeRule {
-	return model.NodeRule{
-		Kind: model.RuleNodeAffinity, AnyOf: []model.Term{{labelIs(key, value)}},
-		Source: model.Source{File: "web.yaml", Line: 9, Field: "/nodeSelector/" + key},
-	}
-}
-
-func room(pods, millicores int64) model.Resources {
-	return model.Resources{{Resource: model.Pods, Value: pods}, {Resource: model.CPU, Value: millicores}}
-}
-
-// cluster returns the nodes n1 and n2, with two cores and an SSD each, and some workloads.
-func cluster(workloads ...*model.Workload) *model.Scenario {
-	s := &model.Scenario{Workloads: workloads, Keys: model.KubernetesLabels}
-	for _, name := range []string{"n1", "n2"} {
-		labels := map[string]string{model.HostnameLabel: name, "disk": "ssd"}
-		s.Nodes = append(s.Nodes, &model.Node{Name: name, Labels: labels, Allocatable: room(110, 2000)})
-	}
-	return s
-}
-
-func deployment(name string, replicas int, millicores int64, rules ...model.NodeRule) *model.Workload {
-	shape := &model.Shape{
-		Namespace: "shop", Labels: map[string]string{"app": name}, Requests: room(1, millicores), NodeRules: rules,
-		Profile: model.DefaultProfile(), RequestsSource: model.Source{File: name + ".yaml", Line: 5},
-	}
-	return &model.Workload{
-		Kind: "Deployment", Namespace: "shop", Name: name, Intended: true, Mode: model.Replicated, Desired: replicas,
-		Template: &model.Template{Shape: shape},
-	}
-}
-
-func plan(t *testing.T, scenario *model.Scenario) *sim.Result {
-	t.Helper()
-	result, err := sim.Run(t.Context(), scenario, sim.Options{Trials: 1})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
-}
 
 // modelEditor makes edits in the model, since the scenarios of these tests have no documents.
 // It refuses nothing for being a boundary, so that the prover is what keeps those.

@@ -1,77 +1,25 @@
-package explain
+package remedy
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/berth-scheduler/berth/internal/ask/compare"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// needsSeparating reports whether a workload of the files is refused for rules that allow it a node with one that it must keep apart from.
-func needsSeparating(w *model.Workload) bool {
-	return w.Intended && slices.ContainsFunc(w.Apart, func(other model.Separation) bool { return len(other.CommonNodes) > 0 })
-}
-
-// separate proves constraints under which a group of Swarm services has no common node. It keeps the first that cure the whole group.
-func (p *Prover) separate(ctx context.Context, outcome *sim.Outcome) Advice {
-	group := p.groupOf(outcome)
-	for _, r := range separations(group, p.result.Scenario()) {
-		patch, result := p.planWith(ctx, r.edits, func(sim.TrialEnd) bool { return true })
-		if result == nil || p.leavesProblem(result, group) {
-			continue
-		}
-		after := compare.Find(result, outcome.Workload)
-		return Advice{Fixes: []Fix{{
-			Summary: r.summary, GivesUp: r.givesUp, Effect: Effect{Places: max(0, after.Placed-outcome.Placed), Cures: true},
-			Target: "workload", Patch: patch, remedy: r,
-		}}}
-	}
-	return Advice{}
-}
-
-func outcomeNamed(result *sim.Result, name string) *sim.Outcome {
-	return result.Outcomes[slices.IndexFunc(result.Outcomes, func(o *sim.Outcome) bool { return o.Workload.Name == name })]
-}
-
-// leavesProblem reports whether anything is wrong afterwards with the group, or another workload is worse off.
-func (p *Prover) leavesProblem(after *sim.Result, group []*model.Workload) bool {
-	return slices.ContainsFunc(group, func(w *model.Workload) bool { return compare.Find(after, w).HasProblem() }) ||
-		slices.ContainsFunc(compare.Harms(p.result, after), func(h compare.Harm) bool {
-			return !slices.ContainsFunc(group, func(w *model.Workload) bool { return w.Name == h.After.Workload.Name })
-		})
-}
-
-// groupOf returns the workloads that are tied to one, directly or not, by a separation that does not hold.
-func (p *Prover) groupOf(outcome *sim.Outcome) []*model.Workload {
-	group := []*model.Workload{outcome.Workload}
-	for i := 0; i < len(group); i++ {
-		for _, other := range group[i].Apart {
-			if w := outcomeNamed(p.result, other.Name).Workload; len(other.CommonNodes) > 0 && !slices.Contains(group, w) {
-				group = append(group, w)
-			}
-		}
-	}
-	// Each of them is then offered the same fix.
-	slices.SortFunc(group, func(a, b *model.Workload) int { return cmp.Compare(a.Name, b.Name) })
-	return group
-}
-
 // division is one way to share the nodes out among a group.
 type division struct {
-	remedy
+	Remedy
 	// moves counts the running replicas that would have to leave their node.
 	moves int
 }
 
-// separations lists the ways to divide the nodes. First come those that move fewest replicas, and among them
+// Separations lists the ways to divide the nodes. First come those that move fewest replicas, and among them
 // those that also hold for nodes which join later.
-func separations(group []*model.Workload, scenario *model.Scenario) (remedies []remedy) {
+func Separations(group []*model.Workload, scenario *model.Scenario) (remedies []Remedy) {
 	var divisions []division
 	hostname := model.Fact(model.HostnameFact)
 	for _, by := range []model.Attribute{model.Label(scenario.Keys.Zone), hostname} {
@@ -83,8 +31,8 @@ func separations(group []*model.Workload, scenario *model.Scenario) (remedies []
 	slices.SortStableFunc(divisions, func(a, b division) int { return cmp.Compare(a.moves, b.moves) })
 	for _, d := range divisions {
 		// A service that is not in the files has no document to change.
-		if d.edits != nil && !slices.ContainsFunc(d.edits, func(e model.Edit) bool { return !e.Workload.Intended }) {
-			remedies = append(remedies, d.remedy)
+		if d.Edits != nil && !slices.ContainsFunc(d.Edits, func(e model.Edit) bool { return !e.Workload.Intended }) {
+			remedies = append(remedies, d.Remedy)
 		}
 	}
 	return remedies
@@ -183,10 +131,10 @@ func newDivision(group []*model.Workload, nodes []*model.Node, edits []model.Edi
 		changes = append(changes, fmt.Sprintf("%s to %s", w.Name, english.Abridge(texts, 3)))
 		left = append(left, fmt.Sprintf("%s is left with %s", w.Name, english.Count(kept, "node")))
 	}
-	d.edits, d.summary = edits, sentence("constrain %s", strings.Join(changes, ", and "))
-	d.givesUp = "the choice of nodes: " + strings.Join(left, ", and ")
+	d.Edits, d.Summary = edits, english.Sentence("constrain %s", strings.Join(changes, ", and "))
+	d.GivesUp = "the choice of nodes: " + strings.Join(left, ", and ")
 	if d.moves > 0 {
-		d.givesUp += "; it moves " + english.Count(d.moves, "running task")
+		d.GivesUp += "; it moves " + english.Count(d.moves, "running task")
 	}
 	return d
 }

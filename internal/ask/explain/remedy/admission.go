@@ -1,21 +1,23 @@
-package explain
+package remedy
 
 import (
+	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // admissionProposals lists what could cure a refusal that has nothing to do with requests.
-func admissionProposals(w *model.Workload, refused *model.Template) []proposal {
+func admissionProposals(w *model.Workload, refused *model.Template) []Proposal {
 	switch refused.RefusedBy {
 	case model.ByAccount:
-		return []proposal{fixed(oneEdit(
+		return []Proposal{fixed(oneEdit(
 			model.Edit{Kind: model.EditCreateAccount, Workload: w, Account: refused.MissingAccount},
-			sentence("create the ServiceAccount %s", refused.MissingAccount),
+			english.Sentence("create the ServiceAccount %s", refused.MissingAccount),
 			"nothing, but a new account has only the roles that are bound to its name",
 		))}
 	case model.ByPodSecurity:
-		return []proposal{fixed(oneEdit(
+		return []Proposal{fixed(oneEdit(
 			model.Edit{Kind: model.EditHarden, Workload: w},
 			"Add the security settings that the restricted level requires and the manifest leaves out.",
 			"root, and all capabilities: check that its images run without them",
@@ -27,10 +29,10 @@ func admissionProposals(w *model.Workload, refused *model.Template) []proposal {
 }
 
 // rejectionProposals lists what could help replicas that admission refuses. A quota is raised for so many of them.
-func rejectionProposals(outcome *sim.Outcome, replicas int) (all []proposal) {
+func rejectionProposals(outcome *sim.Outcome, replicas int) (all []Proposal) {
 	w, template := outcome.Whole().Workload, outcome.Template()
 	all = admissionProposals(w, template)
-	if _, kinds := changeBehindRefusal(outcome); kinds != nil {
+	if _, kinds := explain.ChangeBehindRefusal(outcome); kinds != nil {
 		all = append(all, fixed(restore(w, kinds)))
 	}
 	shortage := outcome.Whole().Shortage

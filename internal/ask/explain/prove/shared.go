@@ -1,0 +1,114 @@
+package prove
+
+import (
+	"context"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/ask/explain/group"
+	"github.com/berth-scheduler/berth/internal/ask/explain/remedy"
+	"github.com/berth-scheduler/berth/internal/ask/grow"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/core/sim"
+)
+
+// AdviseGroup finds one fix for all of a group, and proves it for them together. It fails only if the context ends.
+// Ask first about a group that lacks room, since a fix that lets other replicas start has to find room for both.
+func (p *Prover) AdviseGroup(ctx context.Context, g *group.Group) (Advice, error) {
+	return p.withinBudget(ctx, func() Advice {
+		var fix *Fix
+		switch {
+		case g.Kind == group.SpreadCountsDeadDomain:
+			fix = p.withRoom(ctx, remedy.HonorTaints(g), g)
+		case g.Kind == group.Full || g.Kind == group.KeptOff && g.Rule.FillsNode(g.Key):
+			fix = p.withRoom(ctx, remedy.Remedy{}, g)
+		}
+		if fix != nil {
+			return Advice{Fixes: []Fix{*fix}}
+		}
+		return p.alikeForAll(ctx, g.Members)
+	})
+}
+
+// withRoom proves a remedy, which may be empty, together with the new nodes that the group then needs.
+// It starts from a lower bound, and adds more after the first trial that leaves some waiting.
+func (p *Prover) withRoom(ctx context.Context, first remedy.Remedy, g *group.Group) *Fix {
+	topUp, wanted := grow.NewTopUp(p.result, slices.Concat(g.Members, p.lackRoom)), p.deservingRoom(g)
+	if p.room != nil {
+		topUp.StartFrom(p.room)
+	}
+	includesRoom := len(topUp.Additions()) > 0
+	if first.Edits == nil {
+		topUp.Raise(p.result.End(), wanted)
+	} else {
+		topUp.AllowFor(g.Members)
+	}
+	for tries := plansForOne / 2; ; tries-- {
+		r := remedy.AndNodes(p.result, first, topUp.Additions(), includesRoom)
+		if r.Edits == nil {
+			return nil
+		}
+		raised := false
+		patch, result := p.planWith(ctx, r.Edits, func(end sim.TrialEnd) bool {
+			// The last plan runs to its end whatever it leaves waiting, so that there is something to judge.
+			raised = tries > 1 && p.plansLeft > 0 && topUp.Raise(end, wanted)
+			return !raised
+		})
+		switch {
+		case raised:
+			continue
+		case result == nil:
+			return nil
+		case g.Kind == group.Full:
+			p.room, p.lackRoom = topUp, g.Members
+		}
+		return p.judge(r, patch, result, g.Members)
+	}
+}
+
+// deservingRoom tells the workloads that new nodes must be enough for: the group,
+// those that lacked room already, and those that are well and must stay so.
+func (p *Prover) deservingRoom(g *group.Group) func(*model.Workload) bool {
+	troubled := map[note.Subject]bool{}
+	for _, o := range p.result.Outcomes {
+		if o.Unplaced() {
+			troubled[o.Workload.Subject()] = true
+		}
+	}
+	for _, o := range slices.Concat(g.Members, p.lackRoom) {
+		delete(troubled, o.Workload.Subject())
+	}
+	return func(w *model.Workload) bool { return !troubled[w.Subject()] }
+}
+
+// alikeForAll tries for a whole group what could help its first member, and stops at the first cure that does no harm.
+func (p *Prover) alikeForAll(ctx context.Context, members []*sim.Outcome) Advice {
+	replicas := 0
+	for _, o := range members {
+		replicas += o.Worst.Short
+	}
+	each := make([][]remedy.Proposal, len(members))
+	proposalsOf := func(member int) []remedy.Proposal {
+		if each[member] == nil {
+			each[member] = remedy.For(p.result, members[member], replicas)
+		}
+		return each[member]
+	}
+	var fixes []Fix
+	for _, proposal := range proposalsOf(0) {
+		if remedy.EditsWorkload(proposal.At(1)) {
+			proposal = remedy.ForEachMember(proposal, members, proposalsOf)
+		}
+		fix := p.smallest(ctx, proposal, members)
+		if fix == nil {
+			continue
+		}
+		fixes = append(fixes, *fix)
+		if fix.Cures && len(fix.Harms) == 0 && !fix.usesReservedNodes {
+			break
+		}
+	}
+	advice := rankFixes(fixes)
+	advice.Fixes = advice.Fixes[:min(len(advice.Fixes), 1)]
+	return advice
+}
