@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/berth-scheduler/berth/internal/input/prices"
 	"github.com/berth-scheduler/berth/internal/input/render"
 	"github.com/berth-scheduler/berth/internal/platform/load"
 )
@@ -27,6 +28,8 @@ type Input struct {
 	NoPrune bool
 	// Fallback is a live cluster that is read as Current only if no other source is live or holds a node.
 	Fallback Source
+	// Prices is the path of a CSV file of node types and their prices. It is the command's --prices.
+	Prices string
 
 	// Namespace is that of desired objects that name none, and the one in which questions look for workloads.
 	Namespace string
@@ -84,10 +87,14 @@ func (in Input) resolve() (*load.Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	priceList, err := prices.ReadFile(in.Prices)
+	if err != nil {
+		return nil, err
+	}
 	return &load.Input{
 		Current: loadSources(in.Current), Desired: loadSources(in.Desired), Fallback: load.Source(in.Fallback),
 		Base: loadSources(in.Base), BaseValues: baseValues, BaseEnv: baseEnv, NoPrune: in.NoPrune,
-		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests, Render: rendering,
+		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests, Render: rendering, Prices: priceList,
 		OnObject: in.OnObject, OnConnect: in.OnConnect,
 	}, nil
 }
@@ -134,12 +141,12 @@ func (c *Cluster) allowingStandIns() *Cluster {
 
 func (c *Cluster) requireNodes() error {
 	switch scenario := c.loaded.Scenario; {
-	case len(scenario.Nodes) > 0, scenario.NodesUnread && c.onStandIns:
+	case len(scenario.Nodes) > 0, len(scenario.Pools) > 0, scenario.NodesUnread && c.onStandIns:
 		return nil
 	case scenario.NodesUnread:
 		return errors.New("this question needs the cluster's nodes, and berth may not list them; plan, why, diff and check do without")
 	case len(scenario.Described) > 0:
-		return errors.New("there are no nodes to place anything on; at least one NodePool needs a count above 0")
+		return errors.New("there are no nodes to place anything on; at least one NodePool needs a count or a maxCount above 0")
 	}
 	return ErrNoNodes
 }

@@ -22,6 +22,7 @@ type inputFlags struct {
 	files, cluster   []string
 	base             baseFlags
 	namespace, stack string
+	prices           string
 	live             liveFlags
 	stacks           stackFlags
 	rendering        renderFlags
@@ -31,6 +32,7 @@ func (f *inputFlags) register(command *cobra.Command) {
 	f.registerCluster(command)
 	f.registerPaths(command)
 	f.stacks.register(command.Flags(), &f.files)
+	command.Flags().StringVar(&f.prices, "prices", "", "a CSV `FILE` of node types, with the columns type and price, and cpu and memory for those that may be bought")
 }
 
 // registerFiles adds only the flags that say what is intended, for one stack at most.
@@ -67,7 +69,7 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 		return berth.Input{}, err
 	}
 	in := berth.Input{
-		Namespace: f.namespace, Stack: f.stack,
+		Namespace: f.namespace, Stack: f.stack, Prices: f.prices,
 		Env: environment(), EnvFiles: f.stacks.envFiles, KeepDigests: f.stacks.keepsDigests(),
 		Helm: f.rendering.withProgram(), AllowRemoteBases: f.rendering.allowRemote,
 		OnObject: func(file string, objects int) {

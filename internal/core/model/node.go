@@ -48,6 +48,8 @@ type Node struct {
 	Pressure []string
 	// Edited is set if a file adds or changes it, so that the cluster's scheduler has not seen it like this.
 	Edited bool
+	// Price is what its NodePool states. PriceList.PriceOf also looks at its type.
+	Price  Price
 	Source Source
 }
 

@@ -13,6 +13,8 @@ type Scenario struct {
 	Quotas    []Quota
 	Budgets   []Budget
 	Pools     []Pool
+	// Prices is empty if the user gave no price list.
+	Prices PriceList
 	// Described names the pools that a NodePool document describes.
 	Described []string
 	// Keys are the node labels that name a zone, a tenant and so on.

@@ -106,9 +106,7 @@ func namedPool(n *model.Node) string {
 func traitsOf(n *model.Node, zoneKey string) []string {
 	var labels, others []string
 	for key, value := range n.Labels {
-		// Clouds and storage drivers repeat the zone under keys of their own.
-		isZone := key == zoneKey || strings.HasSuffix(key, "/zone") || strings.HasSuffix(key, "/zone-id")
-		if !isZone && !namesItself(n, key) {
+		if key != zoneKey && !RepeatsZone(key) && !namesItself(n, key) {
 			labels = append(labels, key+"="+value)
 		}
 	}
@@ -137,7 +135,7 @@ func sizeName(n *model.Node) string {
 	rounded := func(value float64) string { return strconv.FormatFloat(math.Round(value*10)/10, 'f', -1, 64) }
 	cores := model.Millicores(n.Allocatable.Of) / 1e3
 	gibibytes := float64(n.Allocatable.Of(model.Memory)) / (1 << 30)
-	size := cmp.Or(n.Labels["node.kubernetes.io/instance-type"], rounded(cores)+"cpu-"+rounded(gibibytes)+"Gi")
+	size := cmp.Or(n.Labels[model.InstanceTypeLabel], rounded(cores)+"cpu-"+rounded(gibibytes)+"Gi")
 	if _, controls := n.Labels["node-role.kubernetes.io/control-plane"]; controls {
 		return "control-plane-" + size
 	}
@@ -153,7 +151,7 @@ func NewNodeLike(n *model.Node, name string) *model.Node {
 	clone := &model.Node{
 		Name: name, Labels: maps.Clone(n.Labels), Facts: maps.Clone(n.Facts),
 		Taints:      slices.DeleteFunc(slices.Clone(n.Taints), IsTransient),
-		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Manager: n.Manager, Edited: true, Source: n.Source,
+		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Manager: n.Manager, Edited: true, Price: n.Price, Source: n.Source,
 	}
 	for key := range n.Labels {
 		if namesItself(n, key) {

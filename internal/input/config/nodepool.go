@@ -17,7 +17,8 @@ import (
 // NodePoolSpec describes identical nodes, for people with no cluster at hand. The tags are its reference.
 type NodePoolSpec struct {
 	Count       *int                `json:"count" jsonschema:"How many nodes. They are named NAME-1, NAME-2 and so on, and labelled berth/pool=NAME."`
-	MaxCount    *int                `json:"maxCount,omitempty" jsonschema:"How many an autoscaler may grow it to. A plan then says how many it would take."`
+	MaxCount    *int                `json:"maxCount,omitempty" jsonschema:"How many an autoscaler may grow it to. With this, count may be 0. A plan then says how many it would take."`
+	Price       *float64            `json:"price,omitempty" jsonschema:"What one node costs for an hour, in any one currency. It outranks --prices."`
 	Zones       []string            `json:"zones,omitempty" jsonschema:"The nodes' zones, dealt in turn."`
 	Allocatable corev1.ResourceList `json:"allocatable" jsonschema:"What each node offers. cpu and memory are required; pods defaults to 110, and ephemeral-storage to 100Gi."`
 	Labels      map[string]string   `json:"labels,omitempty" jsonschema:"Labels for each node, besides its hostname, os and arch. Set kubernetes.io/os or kubernetes.io/arch for others than linux and amd64."`
@@ -54,6 +55,9 @@ func (s *Set) addNodePool(doc *document.Document, desired bool) error {
 		Edited: desired,
 		Taints: taints, Allocatable: manifest.Resources(allocatable), Source: doc.Start,
 		Facts: map[string]string{model.RoleFact: cmp.Or(spec.Role, "worker")},
+	}
+	if spec.Price != nil {
+		member.Price = model.NewPrice(*spec.Price)
 	}
 	labels := withKubeletLabels(spec.Labels)
 
@@ -153,6 +157,8 @@ func (spec *NodePoolSpec) check(doc *document.Document) error {
 		return manifest.ErrorAt(doc, "/spec/count", "must be from 0 to %d, which is berth's limit", maxNodes)
 	case spec.MaxCount != nil && *spec.MaxCount < *spec.Count:
 		return manifest.ErrorAt(doc, "/spec/maxCount", "must be at least count, %d", *spec.Count)
+	case spec.Price != nil && (*spec.Price < 0 || *spec.Price > model.MaxPrice):
+		return manifest.ErrorAt(doc, "/spec/price", "must be from 0 to %d, for one node and one hour", model.MaxPrice)
 	case spec.Role != "" && spec.Role != "worker" && spec.Role != "manager":
 		return manifest.ErrorAt(doc, "/spec/role", "must be worker or manager")
 	case spec.Version != "" && !isKubernetesVersion(spec.Version):

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/render"
@@ -24,6 +25,7 @@ type documentSet struct {
 	config    *config.Set
 	manifests *read.Reader
 	stacks    *swarm.Inputs
+	prices    model.PriceList
 	// coverages say which kinds the current documents hold in full. They are applied once all documents are in.
 	coverages []snapshot.Coverage
 	hasNodes  bool
@@ -39,6 +41,7 @@ type documentSet struct {
 func newDocumentSet(in *Input) *documentSet {
 	own := &config.Set{}
 	set := &documentSet{config: own, manifests: read.New(in.Namespace, own), stacks: swarm.NewInputs(in.Stack, in.Env)}
+	set.prices = in.Prices
 	set.hasNamespace = in.Namespace != ""
 	set.stacks.KeepsDigests = in.KeepDigests
 	return set
@@ -51,6 +54,7 @@ func (s *documentSet) clone() *documentSet {
 		config:       own,
 		manifests:    s.manifests.Clone(own),
 		stacks:       s.stacks.Clone(),
+		prices:       s.prices,
 		coverages:    slices.Clip(s.coverages),
 		hasNodes:     s.hasNodes,
 		customAPIs:   slices.Clip(s.customAPIs),
@@ -153,6 +157,7 @@ func (s *documentSet) build(earlier *Cluster) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	scenario.Prices = s.prices
 	scenario.Described = s.config.PoolNames()
 	return &Cluster{Scenario: scenario, Platform: chosen, documents: s}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/render"
 	"github.com/berth-scheduler/berth/internal/platform/swarm"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/stackfile"
@@ -23,6 +24,7 @@ type Input struct {
 	Fallback         Source
 	Namespace, Stack string
 	Env, BaseEnv     map[string]string
+	Prices           model.PriceList
 	KeepDigests      bool
 	OnObject         func(file string, objects int)
 	OnConnect        func(cluster string)

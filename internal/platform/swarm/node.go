@@ -100,7 +100,7 @@ var rawArchitectures = map[string]string{"amd64": "x86_64", "arm64": "aarch64"}
 func poolMember(member *model.Node) *node {
 	arch := member.Labels["kubernetes.io/arch"]
 	n := &model.Node{
-		Name: member.Name, Labels: maps.Clone(member.Labels), Source: member.Source, Edited: true,
+		Name: member.Name, Labels: maps.Clone(member.Labels), Source: member.Source, Edited: true, Price: member.Price,
 		Manager: member.Facts[model.RoleFact] == string(api.NodeRoleManager),
 		Facts: map[string]string{
 			model.IDFact: member.Name, model.HostnameFact: member.Name, model.RoleFact: member.Facts[model.RoleFact],
