@@ -43,6 +43,9 @@ type Input struct {
 	// KeepDigests is set if the stack is deployed with --resolve-image changed or never.
 	KeepDigests bool
 
+	// Peak has every question asked with each autoscaled workload at its maximum, and each CronJob running.
+	Peak bool
+
 	// BaseValues holds the paths of the values files for the charts in Base. By default those are Helm.Values, as the base has them.
 	BaseValues []string
 	// Helm renders the charts among the desired files.
@@ -94,7 +97,7 @@ func (in Input) resolve() (*load.Input, error) {
 	return &load.Input{
 		Current: loadSources(in.Current), Desired: loadSources(in.Desired), Fallback: load.Source(in.Fallback),
 		Base: loadSources(in.Base), BaseValues: baseValues, BaseEnv: baseEnv, NoPrune: in.NoPrune,
-		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests, Render: rendering, Prices: priceList,
+		Namespace: in.Namespace, Stack: in.Stack, Env: env, KeepDigests: in.KeepDigests, Peak: in.Peak, Render: rendering, Prices: priceList,
 		OnObject: in.OnObject, OnConnect: in.OnConnect,
 	}, nil
 }

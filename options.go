@@ -108,5 +108,7 @@ func (c *Cluster) scheduledByBerth(w *model.Workload) bool {
 
 // answer reaches the verdict, for a document of some kind.
 func (q *question) answer(kind string, facts verdict.Facts) api.Answer {
-	return verdict.Judge(facts, q.accepted).Answer(kind)
+	answer := verdict.Judge(facts, q.accepted).Answer(kind)
+	answer.Peak = plan.DescribePeak(q.result.Scenario())
+	return answer
 }

@@ -13,6 +13,8 @@ type Answer struct {
 	APIVersion string  `json:"apiVersion"`
 	Kind       string  `json:"kind"`
 	Verdict    Verdict `json:"verdict"`
+	// Peak is nil unless the question was asked at peak load.
+	Peak *Peak `json:"peak,omitzero"`
 	// Notes are those that touch what was asked about.
 	Notes []Note `json:"notes"`
 	// NotModelled has the messages of the gaps and then of the assumptions, and Warnings those of the other notes.

@@ -26,6 +26,7 @@ type inputFlags struct {
 	live             liveFlags
 	stacks           stackFlags
 	rendering        renderFlags
+	peak             bool
 }
 
 func (f *inputFlags) register(command *cobra.Command) {
@@ -69,7 +70,7 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 		return berth.Input{}, err
 	}
 	in := berth.Input{
-		Namespace: f.namespace, Stack: f.stack, Prices: f.prices,
+		Namespace: f.namespace, Stack: f.stack, Prices: f.prices, Peak: f.peak,
 		Env: environment(), EnvFiles: f.stacks.envFiles, KeepDigests: f.stacks.keepsDigests(),
 		Helm: f.rendering.withProgram(), AllowRemoteBases: f.rendering.allowRemote,
 		OnObject: func(file string, objects int) {

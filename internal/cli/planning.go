@@ -18,6 +18,7 @@ func (f *planningFlags) register(command *cobra.Command, extraFormats ...string)
 	f.inputs.register(command)
 	command.Flags().StringArrayVar(&f.options.Lose, "lose", nil,
 		"plan what happens if these nodes die after the deploy: a node name or label=value (`SELECTOR`, repeatable)")
+	command.Flags().BoolVar(&f.inputs.peak, "peak", false, "plan with every autoscaled workload at its maximum, and every CronJob running")
 	f.answerFlags.register(command, extraFormats...)
 }
 

@@ -91,7 +91,7 @@ func (e settingsEdit) describe(f *FailedRule) string {
 }
 
 func scaledUp(w *model.Workload) string {
-	if was := w.Earlier().Desired; was >= 0 && was < w.Desired {
+	if was := w.Earlier().Desired; was >= 0 && was < w.Desired && !w.RaisedAtPeak() {
 		return english.Sentence("since %s, replicas went from %d to %d", w.Earlier().Name, was, w.Desired)
 	}
 	return ""

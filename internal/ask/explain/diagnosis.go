@@ -73,6 +73,9 @@ func Diagnose(result *sim.Result, outcome *sim.Outcome) *Diagnosis {
 	if w := outcome.Whole().Workload; w.RaisedBy != "" && outcome.Pending+outcome.Rejected > 0 {
 		d.Evidence = append(d.Evidence, english.Sentence("the minimum of %s raises its count from %d to %d", w.RaisedBy, w.RaisedFrom, w.Desired))
 	}
+	if w := outcome.Whole().Workload; w.RaisedAtPeak() && outcome.Pending+outcome.Rejected > 0 {
+		d.Evidence = append(d.Evidence, english.Sentence("at peak its count rises from %d to %d, by %s", w.Peak.From, w.Desired, w.Peak.By))
+	}
 	return d
 }
 

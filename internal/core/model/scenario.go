@@ -27,6 +27,8 @@ type Scenario struct {
 	Refused []RefusedObject
 	// NodeAutoscalers may add nodes that the inputs do not describe.
 	NodeAutoscalers []NodeAutoscaler
+	// AtPeak is set if workloads have the counts of their peak load. Workload.Peak says which that changes.
+	AtPeak bool
 	// ListsNodes is set if the inputs hold all of a cluster's nodes, so that any other has been deleted.
 	ListsNodes bool
 	// NodesUnread is set if the cluster has nodes that the user may not see. Nodes then holds none, or stand-ins.

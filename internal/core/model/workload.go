@@ -122,6 +122,22 @@ type Workload struct {
 	// RaisedBy names the autoscaler whose minimum raises its count to Desired, if one does. RaisedFrom is the count without that.
 	RaisedBy   string
 	RaisedFrom int
+	// Peak is nil unless the scenario is at peak, and the count follows load or a schedule.
+	Peak *Peak
+}
+
+// Peak is what peak load does to a workload's count.
+type Peak struct {
+	// By names what takes the count to Desired, and From is the count without that.
+	By   string
+	From int
+	// Held, if set, is a clause on why the count stays as it is.
+	Held string
+}
+
+// RaisedAtPeak reports whether it has more replicas than it would off peak.
+func (w *Workload) RaisedAtPeak() bool {
+	return w.Peak != nil && w.Peak.Held == "" && w.Desired > w.Peak.From
 }
 
 // Halt is why a controller makes no more replicas.

@@ -40,6 +40,11 @@ var (
 		ID: "autoscaler-bound", Effect: Info,
 		When: "An autoscaler's minimum or maximum changes a workload's count.",
 	})
+	PeakUnknown = define(Kind{
+		ID: "peak-unknown", Effect: Gap,
+		When:    "With `--peak`, an autoscaler has no maximum, or its target or its whole kind is not known.",
+		Assumed: "it adds no pods",
+	})
 	UnreadableAutoscaler = define(Kind{
 		ID: "unreadable-autoscaler", Effect: Info,
 		When: "An autoscaler cannot be decoded.",

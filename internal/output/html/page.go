@@ -41,6 +41,8 @@ type frame struct {
 	Headline phrase.Toned
 	// Context says what was supposed, and how it was tried.
 	Context string
+	// Peak is empty unless the answer is about peak load.
+	Peak []string
 	// Refreshes is set for a page that fetches itself again.
 	Refreshes             bool
 	Figures               []figure
@@ -57,7 +59,7 @@ type figure struct {
 
 func newFrame(command string, answer *api.Answer, headline phrase.Toned) frame {
 	return frame{
-		Command: command, Headline: headline,
+		Command: command, Headline: headline, Peak: phrase.Peak(answer.Peak, phrase.MostRaised),
 		Gaps: phrase.Gaps(answer), Assumptions: phrase.Messages(answer.NotesWith(api.Assumption)), Warnings: answer.Warnings,
 	}
 }

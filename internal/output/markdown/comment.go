@@ -142,6 +142,13 @@ func (c *Comment) Fix(fix api.Fix, whose string, words api.Words) {
 	c.Code("sh", fix.Command)
 }
 
+// Peak says what was raised, if the answer is about peak load.
+func (c *Comment) Peak(answer *api.Answer) {
+	for _, sentence := range phrase.Peak(answer.Peak, phrase.MostRaised) {
+		c.Paragraph(phrase.Toned{Text: sentence})
+	}
+}
+
 // Notes writes the gaps, and folds the assumptions and the warnings away.
 func (c *Comment) Notes(answer *api.Answer) {
 	var gaps []phrase.Toned

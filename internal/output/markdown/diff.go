@@ -19,6 +19,7 @@ func Diff(w io.Writer, d *api.Diff) error {
 		})
 	}
 	return Write(w, "diff", phrase.DiffHeadline(d), func(c *Comment) {
+		c.Peak(&d.Answer)
 		c.Table([]string{"", phrase.Capital(words.Workload), "Kind", "Change", "Before", "After", ""}, rows, words.Workload)
 		c.refused(d.Refused)
 		c.problems(phrase.CausesOfHarm(d), words)

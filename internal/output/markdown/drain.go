@@ -36,6 +36,7 @@ func Drain(w io.Writer, d *api.Drain) error {
 		workloads = append(workloads, []string{hit.Path(), english.Number(hit.Moves), phrase.FewestReady(hit)})
 	}
 	return Write(w, "drain", phrase.DrainHeadline(d), func(c *Comment) {
+		c.Peak(&d.Answer)
 		c.Paragraph(phrase.Toned{Text: strings.Join(phrase.UpgradeLines(d), " ")})
 		c.List(troubles)
 		c.refused(d.Refused)

@@ -20,6 +20,7 @@ func Why(w io.Writer, plan *api.Plan) error {
 }
 
 func (c *Comment) plan(plan *api.Plan) {
+	c.Peak(&plan.Answer)
 	words := plan.Cluster.Words
 	c.List(neutral(slices.Concat(phrase.Outage(&plan.Cluster), phrase.NodeConditions(plan.NodeConditions))))
 	shown := phrase.Those(plan.Workloads, func(w *api.Workload) bool { return w.HasProblem || w.Intended || w.Changes || w.Explained })

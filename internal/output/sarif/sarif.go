@@ -38,7 +38,11 @@ func Write(w io.Writer, c *api.Check, version string) error {
 		invocation.AddToolExecutionNotification(sarif.NewNotification().WithLevel(noteLevels[note.Effect]).
 			WithMessage(sarif.NewTextMessage(note.ID + ": " + note.Message)))
 	}
-	run.AddInvocation(invocation).WithProperties(sarif.NewPropertyBag().Add("verdict", c.Verdict))
+	properties := sarif.NewPropertyBag().Add("verdict", c.Verdict)
+	if c.Peak != nil {
+		properties.Add("peak", c.Peak)
+	}
+	run.AddInvocation(invocation).WithProperties(properties)
 	document := sarifreport.NewV210Report()
 	document.AddRun(run)
 	if err := document.PrettyWrite(w); err != nil {

@@ -12,6 +12,7 @@ import (
 func (t Terminal) Capacity(c *api.Capacity) error {
 	p := t.newPage(c.Plan.Cluster.Words)
 	p.verdict(phrase.CapacityHeadline(c))
+	p.peak(&c.Answer)
 	p.situation(c.Plan)
 	p.waiting(c)
 	p.otherProblems(c)

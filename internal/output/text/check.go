@@ -9,6 +9,7 @@ import (
 func (t Terminal) Check(c *api.Check) error {
 	p := t.newPage(api.Words{})
 	p.verdict(phrase.CheckHeadline(c))
+	p.peak(&c.Answer)
 	if c.Skipped != nil {
 		p.hint(2, phrase.SkippedForWantOfNodes)
 	}

@@ -12,6 +12,7 @@ import (
 func (t Terminal) Diff(d *api.Diff) error {
 	p := t.newPage(d.Plan.Cluster.Words)
 	p.verdict(phrase.DiffHeadline(d))
+	p.peak(&d.Answer)
 	p.harms(d)
 	p.refusedObjects(d.Refused)
 	p.gaps(&d.Answer)

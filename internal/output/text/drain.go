@@ -13,6 +13,7 @@ import (
 func (t Terminal) Drain(d *api.Drain) error {
 	p := t.newPage(d.Plan.Cluster.Words)
 	p.verdict(phrase.DrainHeadline(d))
+	p.peak(&d.Answer)
 	p.situation(d.Plan)
 	p.lines(2, phrase.UpgradeLines(d))
 	p.blocks(d)

@@ -177,6 +177,11 @@ func (p *page) verdict(headline phrase.Toned) {
 	p.line(marker(sign(headline.Tone)), span{headline.Text + ".", bold})
 }
 
+// peak follows the verdict, if that is about peak load.
+func (p *page) peak(answer *api.Answer) {
+	p.lines(2, phrase.Peak(answer.Peak, p.most(phrase.MostRaised)))
+}
+
 // gaps lists what keeps the verdict from being ok, or could add to bad news.
 func (p *page) gaps(answer *api.Answer) {
 	groups := phrase.Gaps(answer)

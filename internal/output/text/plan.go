@@ -13,6 +13,7 @@ import (
 func (t Terminal) Plan(plan *api.Plan) error {
 	p := t.newPage(plan.Cluster.Words)
 	p.verdict(planHeadline(plan))
+	p.peak(&plan.Answer)
 	p.situation(plan)
 	p.problems(plan)
 	p.refusedObjects(plan.Refused)

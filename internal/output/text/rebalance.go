@@ -9,6 +9,7 @@ import (
 func (t Terminal) Rebalance(r *api.Rebalance) error {
 	p := t.newPage(r.Plan.Cluster.Words)
 	p.verdict(phrase.RebalanceHeadline(r))
+	p.peak(&r.Answer)
 	p.situation(r.Plan)
 	p.lines(2, phrase.RebalanceLines(r))
 	p.leftOver("Blocked", phrase.Those(r.Left, func(i api.Imbalance) bool { return i.Needed }), p.most(mostFailures))

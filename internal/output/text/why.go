@@ -49,6 +49,7 @@ func (t Terminal) Why(plan *api.Plan) error {
 
 func (p *page) why(plan *api.Plan, shown detail) {
 	p.verdict(phrase.WhyHeadline(plan))
+	p.peak(&plan.Answer)
 	p.situation(plan)
 	// The verdict has the name and the state of a lone workload already.
 	alone := len(plan.Workloads) == 1 && len(plan.Refused) == 0 && !plan.QuorumLost

@@ -53,6 +53,9 @@ func noteMerges(notes *note.List, objects *store.Store) {
 
 func podAutoscalerNotes(objects *store.Store) (notes []note.Note) {
 	for _, scaler := range objects.PodAutoscalers.Values {
+		if objects.AtPeak && scaler.Kind != object.VerticalPodAutoscaler {
+			continue
+		}
 		what := "replica count; the count in the inputs, held within its bounds, is"
 		if scaler.Kind == object.VerticalPodAutoscaler {
 			what = "requests; those in the inputs are"

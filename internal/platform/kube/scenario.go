@@ -109,7 +109,8 @@ func (b *built) finish(in workload.Input) {
 	in.DryRun.NoteGatedFields()
 	noteMerges(in.Notes, in.Objects)
 	noteUnreadNamespaces(in.Notes, in.Objects, b.scenario.Workloads)
-	b.scenario.Notes = slices.Concat(in.Notes.All, b.clusterNotes, placement.OperatorNotes(in.Objects))
+	b.scenario.Notes = slices.Concat(in.Notes.All, b.clusterNotes, placement.OperatorNotes(in.Objects),
+		workload.PeakGaps(in.Objects, b.scenario.Workloads))
 }
 
 // countQuotaUse raises each quota's use to that of the pods in the inputs. Its

@@ -44,6 +44,7 @@ func newDocumentSet(in *Input) *documentSet {
 	set.prices = in.Prices
 	set.hasNamespace = in.Namespace != ""
 	set.stacks.KeepsDigests = in.KeepDigests
+	set.manifests.Store().AtPeak = in.Peak
 	return set
 }
 
@@ -159,5 +160,6 @@ func (s *documentSet) build(earlier *Cluster) (*Cluster, error) {
 	}
 	scenario.Prices = s.prices
 	scenario.Described = s.config.PoolNames()
+	scenario.AtPeak = s.manifests.Store().AtPeak
 	return &Cluster{Scenario: scenario, Platform: chosen, documents: s}, nil
 }

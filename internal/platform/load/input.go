@@ -26,6 +26,7 @@ type Input struct {
 	Env, BaseEnv     map[string]string
 	Prices           model.PriceList
 	KeepDigests      bool
+	Peak             bool
 	OnObject         func(file string, objects int)
 	OnConnect        func(cluster string)
 	Render           render.Options

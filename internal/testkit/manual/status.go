@@ -7,6 +7,7 @@ var statuses = map[string]int{
 	// The shop's database has a replica in each zone, and the lab has a service that no node suits.
 	"capacity -f examples/shop --survive zone":                           1,
 	"capacity -f examples/shop --survive zone --surge":                   1,
+	"capacity -f examples/shop --survive zone --peak":                    1,
 	"capacity -f examples/shop --survive zone -o html":                   1,
 	"capacity -f examples/shop --survive node --survive zone":            1,
 	"capacity -c cluster.json -f deploy/ --survive zone":                 1,

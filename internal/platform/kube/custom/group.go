@@ -77,6 +77,8 @@ type Scaling struct {
 	Initial int
 	// Most is nil if there is no limit.
 	Most *int
+	// Stopped is set if no pod is added for now, whatever the load.
+	Stopped bool
 }
 
 // Numbering is how the pods of a group that acts as a StatefulSet are named: Stem, a dash and a number.

@@ -19,7 +19,7 @@ func expandScaledJob(r *reader) {
 	g := r.add("", object.Deployment, r.withinLimit("/spec/minReplicaCount", least*podsOfJob))
 	g.Scaling = &Scaling{Initial: podsOfJob, Most: new(min(most*podsOfJob, model.MaxReplicas))}
 	if r.text(object.AnnotationPointer(object.KedaPaused)) == "true" {
-		g.Count, g.Scaling = 0, &Scaling{}
+		g.Count, g.Scaling = 0, &Scaling{Stopped: true}
 	}
 	g.Exact, g.Unscalable, g.FixedCount = true, true, true
 	g.Owners = []object.ID{r.ID}

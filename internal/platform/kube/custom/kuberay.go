@@ -54,7 +54,7 @@ func expandRayJob(r *reader) {
 	for _, g := range groups {
 		findGeneratedCluster(r, g, "/status/rayClusterName")
 		if finished && (r.flag("/spec/shutdownAfterJobFinishes") || r.has("/spec/deletionStrategy")) {
-			g.Count, g.Scaling = 0, &Scaling{}
+			g.Count, g.Scaling = 0, &Scaling{Stopped: true}
 		}
 	}
 	submitter := corev1.Container{Name: "ray-job-submitter"}

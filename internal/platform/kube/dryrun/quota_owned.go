@@ -66,7 +66,7 @@ func ownedObjectOf(w *model.Workload, c *store.Controller, history []*store.Cont
 	switch c.Kind {
 	case object.CronJob:
 		obj.kind = object.Job
-		return obj, c.FromFile && w.Desired > 0 && w.Active() == 0
+		return obj, c.FromFile && w.Desired > 0 && w.Active() == 0 || c.Job.Due && w.Desired > w.Peak.From
 	case object.Deployment:
 		obj.kind = object.ReplicaSet
 	case object.StatefulSet, object.DaemonSet:

@@ -64,13 +64,24 @@ func (a *Autoscaler) ScaledObjectRefusal() string {
 
 // OfScaledObject returns nil if the ScaledObject is paused at its present count, or if its bounds make no sense.
 func (a *Autoscaler) OfScaledObject() *ReplicaBounds {
-	annotations := a.Metadata.Annotations
-	if pinned, err := strconv.Atoi(annotations[KedaPausedReplicas]); err == nil && pinned >= 0 {
-		return &ReplicaBounds{Min: pinned, Max: pinned}
+	if count, pinned := a.pinnedCount(); pinned {
+		return &ReplicaBounds{Min: count, Max: count}
 	}
 	least, most := a.Spec.MinReplicaCount, ptr.Deref(a.Spec.MaxReplicaCount, defaultMaxReplicaCount)
-	if paused, _ := strconv.ParseBool(annotations[KedaPaused]); paused || most < max(1, least) {
+	if a.IsPaused() || most < max(1, least) {
 		return nil
 	}
 	return &ReplicaBounds{Min: least, Max: most, MayIdle: a.Spec.IdleReplicaCount != nil}
+}
+
+// IsPaused reports whether an annotation keeps a ScaledObject from following load.
+func (a *Autoscaler) IsPaused() bool {
+	_, pinned := a.pinnedCount()
+	paused, _ := strconv.ParseBool(a.Metadata.Annotations[KedaPaused])
+	return pinned || paused
+}
+
+func (a *Autoscaler) pinnedCount() (count int, pinned bool) {
+	count, err := strconv.Atoi(a.Metadata.Annotations[KedaPausedReplicas])
+	return count, err == nil && count >= 0
 }

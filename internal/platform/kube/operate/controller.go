@@ -144,7 +144,7 @@ func (o *operator) number(c *store.Controller, m members) bool {
 
 // boundScaling records a group that follows load as its own autoscaler.
 func (o *operator) boundScaling(c *store.Controller, g *custom.Group) {
-	if g.Scaling == nil || *g.Scaling == (custom.Scaling{}) && g.Count == 0 {
+	if g.Scaling == nil || g.Scaling.Stopped {
 		return
 	}
 	scaler := store.PodAutoscaler{ID: c.ID, Target: c.ID, At: c.At, FromFile: c.FromFile, InCluster: !c.InCluster().FromFile}

@@ -40,7 +40,7 @@ func (r documentReader) addPodAutoscaler() {
 	switch {
 	case !readable:
 	case scaler.Kind == object.ScaledObject:
-		scaler.Bounds = given.OfScaledObject()
+		scaler.Bounds, scaler.Paused = given.OfScaledObject(), given.IsPaused()
 		r.refuseFile(given.ScaledObjectRefusal())
 	case scaler.Kind == object.HorizontalPodAutoscaler:
 		scaler.Bounds = given.OfHorizontalAutoscaler()
@@ -50,7 +50,7 @@ func (r documentReader) addPodAutoscaler() {
 		r.checkHorizontalAutoscaler(text)
 	}
 	if r.isRefused() {
-		scaler.Bounds = previous.Bounds
+		scaler.Bounds, scaler.Paused = previous.Bounds, previous.Paused
 	}
 	r.store.PodAutoscalers.Put(scaler.ID, scaler)
 }

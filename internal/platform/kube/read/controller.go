@@ -219,6 +219,8 @@ func (r documentReader) addCronJob() error {
 	if ptr.Deref(cron.Spec.Suspend, false) {
 		state.Spec.Suspend = cron.Spec.Suspend
 	}
+	state.Due = r.store.AtPeak && !state.Suspended() && !state.ManagedElsewhere()
+	state.Overlaps = cmp.Or(cron.Spec.ConcurrencyPolicy, batchv1.AllowConcurrent) == batchv1.AllowConcurrent
 	return r.putJob(cron, "/spec/jobTemplate/spec", state)
 }
 

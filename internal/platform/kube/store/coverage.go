@@ -40,6 +40,9 @@ func (s *Store) Cover(coverage snapshot.Coverage) {
 		default:
 			s.Notes.Add(n)
 		}
+		if s.AtPeak && (gap.Kind == object.HorizontalPodAutoscaler || gap.Kind == object.ScaledObject) {
+			s.Notes.Add(note.PeakUnknown.New("the cluster's %s objects were not read, so their peak may not be planned", gap.Kind))
+		}
 		// Unseen is not absent: a pod must not be refused or replaced for the difference.
 		switch gap.Kind {
 		case object.PriorityClass:

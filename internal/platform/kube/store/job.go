@@ -24,6 +24,8 @@ type JobState struct {
 	FailedIndexes int
 	// Outcome is nil until it has completed or failed.
 	Outcome *model.Halt
+	// Due is set for a CronJob that is taken to start a run now. Overlaps is set if it does so beside any that are under way.
+	Due, Overlaps bool
 }
 
 // JobStateOf digests a Job.

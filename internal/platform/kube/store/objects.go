@@ -109,6 +109,8 @@ type PodAutoscaler struct {
 	FromFile, InCluster bool
 	// Bounds is nil if it holds its target's count within none.
 	Bounds *object.ReplicaBounds
+	// Paused is set for a ScaledObject that follows no load for now.
+	Paused bool
 }
 
 // MetricAutoscaler is the part of an autoscaler that depends on its target's requests.

@@ -139,7 +139,7 @@ func (tree *OwnerTree) ActiveController() *Controller {
 		return nil
 	case tree.Root != nil && tree.Root.Job != nil && tree.Root.Job.ManagedElsewhere() && len(tree.Pods) > 0:
 		return nil // the other controller has made them here after all
-	case tree.Root != nil && (tree.Root.Kind != object.CronJob || tree.Root.FromFile):
+	case tree.Root != nil && (tree.Root.Kind != object.CronJob || tree.Root.FromFile || tree.Root.Job.Due):
 		return tree.Root
 	}
 	// With the owner unknown or between runs, one active ReplicaSet or Job stands in for it.

@@ -50,6 +50,8 @@ type Store struct {
 	Config *config.Set
 	// WithoutAPIServer is set if the pods are to run on this machine, where nothing injects into them or judges their security.
 	WithoutAPIServer bool
+	// AtPeak is set if autoscalers are taken to ask for their maximum, and CronJobs to be due.
+	AtPeak bool
 
 	// NodeObjects holds the Node objects by name. Nodes adds those of the NodePools.
 	NodeObjects map[string]*model.Node

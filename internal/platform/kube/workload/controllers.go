@@ -169,7 +169,7 @@ func (b *builder) expandJob(w *model.Workload, tree *store.OwnerTree, c *store.C
 			w.ByOrdinal[index] = build(index)
 		}
 	}
-	if c.Kind != object.CronJob || active == 0 {
+	if c.Job.Due && startRun(w, tree) || c.Kind != object.CronJob || active == 0 {
 		return
 	}
 	// A run that is under way is the one run, unless the file changes what runs next.

@@ -147,6 +147,7 @@ func (b *builder) completeWorkload(tree *store.OwnerTree) *model.Workload {
 	}
 	w := b.workload(tree)
 	w.Halt = whyStopped(tree, w)
+	b.markSuspendedAtPeak(w, tree)
 	health.RejectFailedPod(w, tree)
 	b.dryRun.RefuseWorkload(w, tree.Root)
 	b.applyPolicy(w, tree)
@@ -196,7 +197,9 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	w.Stays, w.HostPathsNotSaved = b.whyStays(w, tree), c.SecurityNotSaved()
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.Desired(active), c.Rollout
 	w.Rollout.ManualPause = pausedInCluster(c)
-	b.holdWithinBounds(w, c)
+	if !b.raiseToMaximum(w, c) {
+		b.holdWithinBounds(w, c)
+	}
 	switch kind := c.Kind; {
 	case c.Operated != nil:
 		b.expandOperated(w, tree)

@@ -238,10 +238,10 @@ func (x *replicaIndex) podsUnder(position int) budget.Pods {
 			desired := ws.controller.status().Desired
 			pods.OwnersScale += desired
 			pods.Uncreated += max(0, desired-ws.Total.Alive)
-			pods.Deployed = pods.Deployed || w.Intended || w.RescaledByAutoscaler || w.Desired != ws.Original.Desired
+			pods.Deployed = pods.Deployed || w.Intended || w.RescaledByAutoscaler || w.RaisedAtPeak() || w.Desired != ws.Original.Desired
 		case w.Owner == model.Unscalable:
 			pods.OwnerLacksScale = true
-			pods.Deployed = pods.Deployed || w.Intended
+			pods.Deployed = pods.Deployed || w.Intended || w.RaisedAtPeak()
 		}
 	}
 	return pods
