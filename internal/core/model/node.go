@@ -46,6 +46,8 @@ type Node struct {
 	Failed bool
 	// Pressure names the shortages that its agent reports, such as MemoryPressure.
 	Pressure []string
+	// ProtectedBy is the annotation that keeps autoscalers from removing it, if it has one.
+	ProtectedBy string
 	// Edited is set if a file adds or changes it, so that the cluster's scheduler has not seen it like this.
 	Edited bool
 	// Price is what its NodePool states. PriceList.PriceOf also looks at its type.

@@ -81,6 +81,8 @@ type Workload struct {
 	HostPath bool
 	// Stays, if set, is a clause on why a rebalance must leave its replicas where they are.
 	Stays string
+	// Tie is that of its new replicas.
+	Tie Tie
 	// HostPathsNotSaved is set if it is known from an early snapshot, which would not show such a reason to stay.
 	HostPathsNotSaved bool
 	// Autoscaled is set if an autoscaler sets Desired.
@@ -290,6 +292,7 @@ type Replica struct {
 	Evicted bool
 	// Unready replicas have a node but are failing, and berth assumes that they stay so.
 	Unready bool
+	Tie     Tie
 	// Finalizer, if set, keeps a terminating replica from going until its controller removes it.
 	Finalizer string
 	// NotStarted replicas are in the phase Pending, so no budget keeps them on their node.

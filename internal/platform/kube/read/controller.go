@@ -43,6 +43,7 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	template.Namespace = c.Namespace
 	pruned := r.prune(template)
 	c.RestartPolicy = template.Spec.RestartPolicy
+	c.Tie = tieOf(template.Annotations, &template.Spec)
 	if previous, found := r.store.Controllers.Get(c.ID); found && c.FromFile {
 		c.Live = previous.Live
 		if !previous.FromFile {

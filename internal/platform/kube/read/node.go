@@ -59,6 +59,7 @@ func (r documentReader) addNode() error {
 	for _, condition := range obj.Status.Conditions {
 		r.store.ObserveTime(max(podstatus.Seconds(condition.LastHeartbeatTime), podstatus.Seconds(condition.LastTransitionTime)))
 	}
+	node.ProtectedBy = protectionOf(obj.Annotations)
 	node.Failed, node.Pressure = conditionOf(node, obj.Status.Conditions)
 	replaces := r.store.Node(node.Name) != nil
 	node.Edited = r.origin == store.FromFile && (replaces || !object.WrittenByServer(obj))

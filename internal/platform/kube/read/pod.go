@@ -60,7 +60,7 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 	entry.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	entry.HostPath = writesHostPath(pod)
 	entry.Finalizer = finalizerOf(pod)
-	entry.Tie = tieOf(pod)
+	entry.Tie = tieOf(pod.Annotations, &pod.Spec)
 	if pod.Status.StartTime != nil {
 		entry.Started = pod.Status.StartTime.Unix()
 	}

@@ -1,31 +1,49 @@
 package read
 
 import (
+	"slices"
+	"strings"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-scheduler/berth/internal/platform/kube/store"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
-// tieOf returns what should keep a rebalance from moving a pod. The annotations are those that node autoscalers obey.
-func tieOf(pod *corev1.Pod) store.Tie {
-	safe := pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"]
+// tieOf returns what should keep a pod where it is. The annotations are those that node autoscalers obey.
+func tieOf(annotations map[string]string, spec *corev1.PodSpec) model.Tie {
+	safe := annotations[object.SafeToEvictAnnotation]
+	// On a pod this may be a duration. berth reads no clock, and so takes it not to have passed.
+	undisturbed := annotations[object.DoNotDisruptAnnotation]
 	switch {
-	case safe == "false" || pod.Annotations["karpenter.sh/do-not-disrupt"] == "true":
-		return store.TiedByAnnotation
+	case safe == "false" || undisturbed != "" && undisturbed != "false":
+		return model.TiedByAnnotation
 	case safe == "true":
-		return store.NotTied
+		return model.NotTied
 	}
-	for i := range pod.Spec.Volumes {
-		switch volume := &pod.Spec.Volumes[i]; {
+	disposable := strings.Split(annotations[object.SafeVolumesAnnotation], ",")
+	for i := range spec.Volumes {
+		switch volume := &spec.Volumes[i]; {
+		case slices.Contains(disposable, volume.Name):
 		case volume.HostPath != nil:
-			return store.TiedByHostPath
+			return model.TiedByHostPath
 		case volume.EmptyDir != nil || volume.Ephemeral != nil:
-			return store.TiedByScratch
+			return model.TiedByScratch
 		}
 	}
-	return store.NotTied
+	return model.NotTied
+}
+
+// protectionOf returns the annotation that keeps autoscalers from removing a node, or "".
+func protectionOf(annotations map[string]string) string {
+	for _, key := range []string{object.DoNotDisruptAnnotation, object.ScaleDownDisabledAnnotation} {
+		if annotations[key] == "true" {
+			return key
+		}
+	}
+	return ""
 }
 
 func writesHostPath(pod *corev1.Pod) bool {

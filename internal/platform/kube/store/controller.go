@@ -47,6 +47,8 @@ type Controller struct {
 	// Template is pruned. Identity stands for the whole of it.
 	Template *podspec.Compact
 	Identity
+	// Tie is that of the pods that it makes.
+	Tie model.Tie
 	// HelmRelease is nil unless it is the cluster's own, and Helm has installed it.
 	HelmRelease *object.HelmRelease
 	// OnlyVaries is set if its template shows no change from Live's, but in texts that differ on every render.

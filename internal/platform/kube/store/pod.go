@@ -32,24 +32,13 @@ type Pod struct {
 	FromFile           bool
 	EmptyDir, HostPath bool
 	Finalizer          string
-	Tie                Tie
+	Tie                model.Tie
 	Failures           *podstatus.Failures
 	Waiting            *podstatus.Waiting
 	Phase              corev1.PodPhase
 	// KubeletRefusal is why its node has failed a bare pod without starting it.
 	KubeletRefusal string
 }
-
-// Tie is what keeps a pod from being moved for the sake of balance.
-type Tie uint8
-
-// The ties. Scratch is an emptyDir or an ephemeral volume.
-const (
-	NotTied Tie = iota
-	TiedByAnnotation
-	TiedByHostPath
-	TiedByScratch
-)
 
 // Since is when the pod started, or failing that when it was created.
 func (pod *Pod) Since() int64 { return max(pod.Started, pod.Created) }

@@ -3,23 +3,13 @@ package workload
 import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
-	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-var tieWords = [...]string{
-	store.TiedByAnnotation: "an annotation asks that its pods not be evicted",
-	store.TiedByHostPath:   "it would leave the data of a hostPath volume behind",
-	store.TiedByScratch:    "it would lose the data of an emptyDir or ephemeral volume",
-}
-
 // whyStays says why a rebalance must leave a workload's pods alone, or returns "".
-func (b *builder) whyStays(w *model.Workload, tree *store.OwnerTree) string {
-	for i, pod := range tree.Pods {
-		if pod.Tie != store.NotTied {
-			return tieWords[pod.Tie]
-		}
-		if b.claimsHostFolder(w, &w.Replicas[i]) {
-			return tieWords[store.TiedByHostPath]
+func whyStays(w *model.Workload) string {
+	for i := range w.Replicas {
+		if tie := w.Replicas[i].Tie; tie != model.NotTied {
+			return tie.Clause()
 		}
 	}
 	return ""

@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -172,7 +173,11 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 		w.Intended = w.Intended || pod.FromFile
 		w.EmptyDir = w.EmptyDir || pod.EmptyDir
 		w.Replicas[i].Finalizer = pod.Finalizer
-		w.HostPath = w.HostPath || pod.HostPath || b.claimsHostFolder(w, &w.Replicas[i])
+		w.Replicas[i].Tie = pod.Tie
+		w.HostPath = w.HostPath || pod.HostPath
+		if b.claimsHostFolder(w, &w.Replicas[i]) {
+			w.HostPath, w.Replicas[i].Tie = true, cmp.Or(pod.Tie, model.TiedByHostPath)
+		}
 	}
 	active := w.Active()
 	if len(tree.Pods) > 0 {
@@ -194,7 +199,8 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 		return w
 	}
 	w.Source, w.Intended = c.At, c.FromFile
-	w.Stays, w.HostPathsNotSaved = b.whyStays(w, tree), c.SecurityNotSaved()
+	w.Stays, w.HostPathsNotSaved = whyStays(w), c.SecurityNotSaved()
+	w.Tie = c.Tie
 	w.Mode, w.Desired, w.Rollout = model.Replicated, c.Desired(active), c.Rollout
 	w.Rollout.ManualPause = pausedInCluster(c)
 	if !b.raiseToMaximum(w, c) {
