@@ -1,13 +1,14 @@
 package manifest
 
 import (
-	"github.com/go-json-experiment/json"
 	"hash/maphash"
 	"reflect"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -28,6 +29,8 @@ type QuickDecoder struct {
 	seed    maphash.Seed
 	// skipped counts the fields that their types lack.
 	skipped int
+	// podSpec is set while pod specs are passed over, and is given the text of one.
+	podSpec *[]byte
 }
 
 // parser decodes the value at an offset into a zero target, and returns its end or rawjson.Invalid.
@@ -43,6 +46,29 @@ func NewQuickDecoder(pool *Pool) *QuickDecoder {
 func (d *QuickDecoder) Decode(text []byte, target any) (length int, complete bool) {
 	value, skipped := reflect.ValueOf(target).Elem(), d.skipped
 	return max(0, d.parserOf(value.Type())(text, 0, value)), d.skipped == skipped
+}
+
+// DecodeButPodSpec is Decode for a controller whose template is a field of its spec. It leaves that template's spec empty,
+// and returns its text, or nil if there is none.
+func (d *QuickDecoder) DecodeButPodSpec(text []byte, target any) (length int, complete bool, podSpec []byte) {
+	d.podSpec = &podSpec
+	length, complete = d.Decode(text, target)
+	d.podSpec = nil
+	return length, complete, podSpec
+}
+
+func (d *QuickDecoder) newPodSpecParser() parser {
+	parse := d.newStructParser(reflect.TypeFor[corev1.PodSpec]()).parse
+	return func(text []byte, i int, target reflect.Value) int {
+		if d.podSpec == nil || !rawjson.Is(text, i, '{') {
+			return parse(text, i, target)
+		}
+		end := rawjson.ValueEnd(text, i)
+		if end != rawjson.Invalid {
+			*d.podSpec = text[i:end]
+		}
+		return end
+	}
 }
 
 // String returns content as a string, which is often one that it has returned before.
@@ -69,6 +95,8 @@ func (d *QuickDecoder) newParser(t reflect.Type) parser {
 		return parseQuantity
 	case reflect.TypeFor[intstr.IntOrString]():
 		return d.parseIntOrString
+	case reflect.TypeFor[corev1.PodSpec]():
+		return d.newPodSpecParser()
 	case reflect.TypeFor[jsontext.Value](), reflect.TypeFor[[]byte]():
 		return parseSlowly
 	}

@@ -90,11 +90,11 @@ func (p *Packer) findSteps(text []byte) bool {
 	done := 0
 	for i := 0; i+window <= len(text) && len(p.steps)+i-done < most; {
 		offset := int(p.offsets[hash(text[i:])])
-		length := commonPrefix(text[i:], base[offset:])
-		if length < window {
+		if offset+window > len(base) || binary.LittleEndian.Uint64(text[i:]) != binary.LittleEndian.Uint64(base[offset:]) {
 			i++
 			continue
 		}
+		length := commonPrefix(text[i:], base[offset:])
 		p.steps = appendStep(p.steps, text[done:i], offset, length)
 		i += length
 		done = i

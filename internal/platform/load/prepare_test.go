@@ -70,7 +70,9 @@ func readWith(t *testing.T, source []Source, prepared bool) string {
 		return err.Error()
 	}
 	objects := set.manifests.Store()
-	kept := []any{objects.Pods.Values, objects.Now, objects.Notes.All, objects.Controllers.Values, objects.Storage}
+	kept := []any{
+		objects.Pods.Values, objects.Now, objects.Notes.All, objects.Controllers.Values, objects.Storage, objects.SelectedKeys, objects.Versions,
+	}
 	return describe(reflect.ValueOf(kept))
 }
 
@@ -160,5 +162,45 @@ func TestATemplatesLinesAreTheSameWhetherOrNotItIsUnpacked(t *testing.T) {
 		if got != want || got.Line != line {
 			t.Errorf("the container of %s is at %v, and unpacked at %v; want line %d", controllers[i].Name, got, want, line)
 		}
+	}
+}
+
+const replicaSet = `{"apiVersion":"apps/v1","kind":"ReplicaSet","metadata":{"name":"web-a","namespace":"shop","uid":"u",
+"ownerReferences":[{"apiVersion":"apps/v1","controller":true,"kind":"Deployment","name":"web"}]},
+"spec":{"replicas":0,"template":{"metadata":{"labels":{"app":"web"},"annotations":{"berth/placement":"zone: a","token":"t"}},
+"spec":{"hostUsers":false,"serviceAccountName":"web","containers":[{"name":"app","image":"web:1","env":[{"name":"PASSWORD","value":"p"}],
+"resources":{"requests":{"cpu":"1"}}}],"topologySpreadConstraints":[{"labelSelector":{"matchLabels":{"app":"web"}}}]}}}}`
+
+func TestPreparingControllersChangesNothingThatIsRead(t *testing.T) {
+	variants := [][2]string{
+		{"", ""}, {`"replicas":0`, `"replicas":2`}, {`"controller":true`, `"controller":false`}, {`"ReplicaSet"`, `"Deployment"`},
+		{`"ReplicaSet"`, `"StatefulSet"`}, {`"hostUsers"`, `"newField"`}, {`"image"`, `"name"`}, {`"cpu":"1"`, `"cpu":"x"`},
+	}
+	for seed := range uint64(200) {
+		r := randomObjects{rand.New(rand.NewPCG(seed, 4))}
+		var documents []string
+		for i := range 4 {
+			controller := strings.Replace(replicaSet, "web-a", fmt.Sprint("web-", i), 1)
+			for range r.IntN(3) {
+				variant := variants[r.IntN(len(variants))]
+				controller = strings.Replace(controller, variant[0], variant[1], 1)
+			}
+			documents = append(documents, withOtherStrings(r, controller, r.IntN(2)))
+		}
+		source := text("cluster", documents...)
+		if got, want := readWith(t, source, true), readWith(t, source, false); got != want {
+			t.Fatalf("seed %d: %s", seed, firstDifference(got, want))
+		}
+	}
+}
+
+func TestARetiredReplicaSetHasTheTemplateThatAnActiveOneHas(t *testing.T) {
+	active := strings.NewReplacer("web-a", "web-b", `"replicas":0`, `"replicas":1`).Replace(replicaSet)
+	sets := mustRead(t, Input{Current: text("cluster", replicaSet, active)}).documents.manifests.Store().Controllers.Values
+	if !sets[0].Retired() || sets[1].Retired() {
+		t.Fatalf("retired: %v and %v, want only the first", sets[0].Retired(), sets[1].Retired())
+	}
+	if got, want := sets[0].Template.View(), sets[1].Template.View(); !reflect.DeepEqual(got, want) || !sets[0].SameTemplate(sets[1]) {
+		t.Errorf("the retired one has %v, want %v", got, want)
 	}
 }

@@ -68,7 +68,26 @@ func (o *Outcome) fillRequests(list *corev1.ResourceList, from corev1.ResourceLi
 // Create changes a new pod as the server would, and says whether it would be
 // refused. Whether a quota has room is left to a budget.Ledger, since that depends on
 // what was created before.
-func (s *Server) Create(pod *corev1.Pod) Outcome {
+func (s *Server) Create(pod *corev1.Pod) Outcome { return s.create(pod, validate) }
+
+// CreateFromValid is Create for a pod of which LeavesPartsAlone holds, and whose spec is that of a template which the server has
+// accepted. Only its labels can be wrong, since a controller adds to those.
+func (s *Server) CreateFromValid(pod *corev1.Pod) Outcome { return s.create(pod, validateLabels) }
+
+// LeavesPartsAlone reports whether Create is sure to change nothing that a new pod's spec refers to, which then needs no deep copy.
+func (s *Server) LeavesPartsAlone(pod *corev1.Pod) bool {
+	if !HasDefaults(&pod.Spec) || len(s.LimitRanges[pod.Namespace]) > 0 || pod.Spec.RuntimeClassName != nil {
+		return false
+	}
+	drops := false
+	release.WalkPod(&pod.Spec, func(feature release.Feature, _ string) (drop bool) {
+		drops = drops || !s.Release.Has(feature)
+		return false
+	})
+	return !drops
+}
+
+func (s *Server) create(pod *corev1.Pod, validate func(*corev1.Pod, release.Release) field.ErrorList) Outcome {
 	o := s.BeforeAdmission(pod)
 	release.WalkPod(&pod.Spec, s.Release.Drops)
 	applyDefaults(pod, &o)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -74,22 +73,38 @@ func (s *Server) applyPriority(pod *corev1.Pod, o *Outcome) error {
 	return nil
 }
 
+var defaultTolerations = []corev1.Toleration{defaultToleration(corev1.TaintNodeNotReady), defaultToleration(corev1.TaintNodeUnreachable)}
+
+func defaultToleration(key string) corev1.Toleration {
+	return corev1.Toleration{
+		Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300)),
+	}
+}
+
+// Nearly every template gets both, and keeps the alteration.
+const (
+	tolerationsAdded     = "pod: default tolerations added, for 300s each: "
+	bothTolerationsAdded = tolerationsAdded + corev1.TaintNodeNotReady + ", " + corev1.TaintNodeUnreachable
+)
+
 func applyDefaultTolerations(pod *corev1.Pod, o *Outcome) {
-	var added []string
-	for _, key := range [...]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
+	missing := defaultTolerations
+	for _, wanted := range defaultTolerations {
 		if slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
-			return (t.Key == key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
+			return (t.Key == wanted.Key || t.Key == "") && (t.Effect == corev1.TaintEffectNoExecute || t.Effect == "")
 		}) {
-			continue
+			missing = slices.DeleteFunc(slices.Clone(missing), func(t corev1.Toleration) bool { return t.Key == wanted.Key })
 		}
-		pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{
-			Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute, TolerationSeconds: new(int64(300)),
-		})
-		added = append(added, key)
 	}
-	if added != nil {
-		o.RoutineAlterations = append(o.RoutineAlterations, "pod: default tolerations added, for 300s each: "+strings.Join(added, ", "))
+	switch len(missing) {
+	case 0:
+		return
+	case 1:
+		o.RoutineAlterations = append(o.RoutineAlterations, tolerationsAdded+missing[0].Key)
+	default:
+		o.RoutineAlterations = append(o.RoutineAlterations, bothTolerationsAdded)
 	}
+	pod.Spec.Tolerations = slices.Concat(pod.Spec.Tolerations, missing)
 }
 
 func (s *Server) runtimeClass(pod *corev1.Pod) *nodev1.RuntimeClass {

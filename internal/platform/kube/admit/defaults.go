@@ -15,7 +15,9 @@ import (
 func applyDefaults(pod *corev1.Pod, o *Outcome) {
 	for c := range Containers(&pod.Spec) {
 		roundUp(c.Resources.Requests, c.Resources.Limits)
-		o.fillRequests(&c.Resources.Requests, c.Resources.Limits, "container "+c.Name+": requests", "copied from its limits")
+		if lacksAny(c.Resources.Requests, c.Resources.Limits) {
+			o.fillRequests(&c.Resources.Requests, c.Resources.Limits, "container "+c.Name+": requests", "copied from its limits")
+		}
 		for i := range c.Ports {
 			port := &c.Ports[i]
 			if port.Protocol == "" {
@@ -31,6 +33,15 @@ func applyDefaults(pod *corev1.Pod, o *Outcome) {
 	if own := pod.Spec.Resources; own != nil {
 		roundUp(own.Requests, own.Limits)
 	}
+}
+
+func lacksAny(list, others corev1.ResourceList) bool {
+	for name := range others {
+		if _, present := list[name]; !present {
+			return true
+		}
+	}
+	return false
 }
 
 // HasDefaults reports whether Existing is sure to change nothing that a spec refers to, which then needs no deep copy.

@@ -45,16 +45,31 @@ func (v *validator) labelKey(path *field.Path, key string) {
 }
 
 func (v *validator) labels(path *field.Path, labels map[string]string) {
+	usual := true
+	for key, value := range labels {
+		usual = usual && isUsualQualifiedName(key) && isUsualName(value, "-_.")
+	}
+	if usual {
+		return
+	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		v.labelKey(path, key)
 		v.text(path, labels[key], checkLabelValue)
 	}
 }
 
+func validateLabels(pod *corev1.Pod, _ release.Release) field.ErrorList {
+	var v validator
+	v.labels(labelsPath, pod.Labels)
+	return v.errs
+}
+
+var labelsPath = field.NewPath("metadata", "labels")
+
 func validate(pod *corev1.Pod, r release.Release) field.ErrorList {
 	v := validator{release: r, podLabels: pod.Labels}
 	spec, path := &pod.Spec, field.NewPath("spec")
-	v.labels(field.NewPath("metadata", "labels"), pod.Labels)
+	v.labels(labelsPath, pod.Labels)
 	v.containers(path, spec)
 	v.podResources(path.Child("resources"), pod)
 	v.labels(path.Child("nodeSelector"), spec.NodeSelector)

@@ -129,7 +129,7 @@ func identityOnceApplied(objects *store.Store, c *store.Controller) store.Identi
 	isLive := func(form *store.Controller) bool {
 		return form.SameTemplate(c.Live) || form.MayEqual(c.Live)
 	}
-	scheduler := c.Template.SchedulerName
+	scheduler := c.Template.SchedulerName()
 	if isLive(c) && scheduler == object.OwnScheduler {
 		return c.Identity // it needs no compiling
 	}

@@ -145,8 +145,8 @@ func (d *Result) admitObject(obj store.Manifest, kind string, ledger *admit.Obje
 func (d *Result) countsUnseen(obj store.Manifest, kind string) bool {
 	if _, isController := d.store.Controllers.Get(obj.ID); isController {
 		// A workload that exists has pods.
-		return slices.ContainsFunc(d.store.Pods.Values, func(pod store.Pod) bool {
-			return pod.Shared != nil && d.store.RootOwner(&pod, nil) == obj.ID
+		return slices.ContainsFunc(d.store.Pods.Values, func(pod *store.Pod) bool {
+			return pod.Shared != nil && d.store.RootOwner(pod, nil) == obj.ID
 		})
 	}
 	usage := obj.Usage(kind)

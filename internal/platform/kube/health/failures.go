@@ -39,8 +39,8 @@ func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]FailedPod
 			all[owner] = append(all[owner], FailedPod{shared, pod.At, failures})
 		}
 	}
-	for i := range h.store.Pods.Values {
-		if pod := &h.store.Pods.Values[i]; pod.Failures != nil {
+	for _, pod := range h.store.Pods.Values {
+		if pod.Failures != nil {
 			shared := &store.SharedPod{
 				Owner: pod.Failures.Owner, Namespace: pod.Failures.Namespace, Labels: pod.Failures.Labels,
 			}
@@ -49,8 +49,11 @@ func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]FailedPod
 	}
 	byName := func(x, y object.Ref) int { return strings.Compare(x.String(), y.String()) }
 	for _, name := range slices.SortedFunc(maps.Keys(h.store.PodEvents), byName) {
-		pod, _ := h.store.Pods.Get(name)
-		if failures, owner := h.unlistedEviction(name, &pod), h.likelyOwner(name, &pod); failures != nil && owner.Kind != "" {
+		pod, listed := h.store.Pods.Get(name)
+		if !listed {
+			pod = &store.Pod{}
+		}
+		if failures, owner := h.unlistedEviction(name, pod), h.likelyOwner(name, pod); failures != nil && owner.Kind != "" {
 			shared := &store.SharedPod{Owner: owner, Namespace: name.Namespace}
 			add(&store.Pod{Name: name.Name, At: pod.At}, shared, failures)
 		}

@@ -168,7 +168,8 @@ func (h *Checker) findUnattachedPods(trees []*store.OwnerTree) {
 	var pods []*store.Pod
 	for _, tree := range trees {
 		for _, pod := range tree.Pods {
-			if pod.Node != "" && !pod.Shared.Terminating && len(h.shapes.PodTemplate(pod).Shape.SharedDisks) > 0 {
+			mayAttach := pod.Node != "" && !pod.Shared.Terminating && pod.Shared.Pruned.HasVolumes()
+			if mayAttach && len(h.shapes.PodTemplate(pod).Shape.SharedDisks) > 0 {
 				pods = append(pods, pod)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // position is where a container goes. A native sidecar's request adds to the init containers after it.
@@ -114,12 +115,12 @@ func additionsOf(example Example) (a additions) {
 			a.tolerations = append(a.tolerations, toleration)
 		}
 	}
-	a.nodeSelector = maps.Clone(spec.NodeSelector)
-	maps.DeleteFunc(a.nodeSelector, func(key, _ string) bool {
+	for key, value := range spec.NodeSelector {
 		_, isWritten := written.NodeSelector[key]
-		_, isAdmitted := example.Admitted.NodeSelector[key]
-		return isWritten || isAdmitted
-	})
+		if _, isAdmitted := example.Admitted.NodeSelector[key]; !isWritten && !isAdmitted {
+			a.nodeSelector = object.WithKey(a.nodeSelector, key, value)
+		}
+	}
 	for _, volume := range spec.Volumes {
 		if volume.HostPath != nil && !hasVolume(written.Volumes, volume.Name) {
 			a.hostPaths = append(a.hostPaths, volume)
@@ -189,6 +190,8 @@ func extendedResources(pod *corev1.Pod) (names []string) {
 func (a additions) apply(pod *corev1.Pod, origin string, result *Result) {
 	if result.Unaltered == nil {
 		result.Unaltered = pod.DeepCopy()
+		// Its parts may be shared with its controller's template.
+		pod.Spec = *pod.Spec.DeepCopy()
 	}
 	spec := &pod.Spec
 	altered := func(format string, args ...any) {

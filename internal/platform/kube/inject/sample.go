@@ -103,7 +103,9 @@ func (c *Cluster) sharedBy(key treatmentIn, optedIn bool) *sample {
 	}
 	shared := *peers[0]
 	for _, peer := range peers[1:] {
-		shared.others = shared.others.sharedWith(peer.others)
+		if shared.others.size() > 0 {
+			shared.others = shared.others.sharedWith(peer.others)
+		}
 	}
 	c.shared[key] = &shared
 	return &shared

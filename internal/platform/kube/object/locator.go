@@ -22,17 +22,22 @@ type Locator struct {
 
 // At takes a format for a JSON pointer from the pod's root.
 func (l Locator) At(format string, args ...any) model.Source {
-	field, at := fmt.Sprintf(format, args...), l.Fallback
+	field, at := format, l.Fallback
+	if len(args) > 0 {
+		field = fmt.Sprintf(format, args...)
+	}
+	if l.Doc == nil {
+		at.Field = field
+		return at
+	}
 	pointer := l.Prefix + field
 	if l.Places != nil {
 		pointer = l.Places.Nearest(pointer)
 	}
-	switch {
-	case l.Doc != nil && l.Merge != nil:
-		at = l.Doc.At(l.Merge.InFile(pointer))
-	case l.Doc != nil:
-		at = l.Doc.At(pointer)
+	if l.Merge != nil {
+		pointer = l.Merge.InFile(pointer)
 	}
+	at = l.Doc.At(pointer)
 	at.Field = field
 	return at
 }

@@ -59,7 +59,7 @@ func (o *operator) addController(c *change, g, live *custom.Group, m members) {
 	c.unseen = c.unseen || seen.pod == nil && made.Desired(0) > 0
 	o.noteGroup(c, made, m, changed && !inPlace)
 	o.boundScaling(made, g)
-	o.objects.RecordSelectedKeys(&made.Template.View().Spec)
+	o.objects.RecordSelectedKeys(store.SelectedKeysOf(&made.Template.View().Spec))
 	o.takeOver(m, made)
 	o.made.Put(id, made)
 }

@@ -53,8 +53,7 @@ func indexOwners(objects *store.Store, planned map[*custom.Resource]*custom.Kind
 			x.children[r.Owner()] = append(x.children[r.Owner()], r.ID)
 		}
 	}
-	for i := range objects.Pods.Values {
-		pod := &objects.Pods.Values[i]
+	for _, pod := range objects.Pods.Values {
 		if owner, labels := ownerAndLabels(pod); wanted[owner.Namespace] {
 			if owner = knownOwner(objects, owner, labels); mention(owner) {
 				x.pods[owner] = append(x.pods[owner], pod)
@@ -201,7 +200,7 @@ func (o *operator) takeOver(m members, c *store.Controller) {
 			}
 			entry.Shared, entry.DaemonNode = moved[pod.Shared].shared, cmp.Or(pod.DaemonNode, moved[pod.Shared].node)
 		}
-		o.objects.Pods.Put(object.NewRef(c.Namespace, pod.Name), entry)
+		o.objects.Pods.Put(object.NewRef(c.Namespace, pod.Name), &entry)
 	}
 }
 

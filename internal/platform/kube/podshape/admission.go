@@ -18,19 +18,30 @@ import (
 )
 
 // create changes a new pod as the webhooks and the API server would, and says whether it would be refused.
+// It first copies the parts of the spec, if it may change any.
 func (b *Builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, inject.Result) {
+	server := b.dryRun.Server
+	leftAlone := !context.Pinned && server.LeavesPartsAlone(pod)
+	if !leftAlone {
+		pod.Spec = *pod.Spec.DeepCopy()
+	}
 	var written *corev1.Pod
 	if pod.Spec.Resources != nil {
 		// Only such a pod can change ahead of injection, which copies any other before it alters it.
 		written = pod.DeepCopy()
 	}
-	decoded := b.dryRun.Server.BeforeAdmission(pod)
+	decoded := server.BeforeAdmission(pod)
 	injected := b.inject(pod, context.workload)
-	outcome := b.dryRun.Server.Create(pod)
+	var outcome admit.Outcome
+	if context.accepted && leftAlone && injected.Unaltered == nil {
+		outcome = server.CreateFromValid(pod)
+	} else {
+		outcome = server.Create(pod)
+	}
 	if outcome.Field != "" && len(injected.Alterations) > 0 {
 		// The field's path must be the manifest's. What only an injector spoils fails pod by pod.
 		outcome.Field = ""
-		if plain := b.dryRun.Server.Create(cmp.Or(written, injected.Unaltered)); plain.Field != "" {
+		if plain := server.Create(cmp.Or(written, injected.Unaltered)); plain.Field != "" {
 			outcome = plain
 		}
 	}

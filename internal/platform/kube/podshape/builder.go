@@ -41,10 +41,12 @@ type Builder struct {
 	// injectors is worked out when the first new pod needs it.
 	injectors *inject.Cluster
 	views     *views
+	// last is the template that was made last, or nil.
+	last *model.Template
 }
 
-// views is memory for an existing pod and its template, which are looked at one after another and not kept.
-type views struct{ pod, template corev1.Pod }
+// views is memory for an existing pod, its template and a new pod, which are looked at one after another and not kept.
+type views struct{ pod, template, newPod corev1.Pod }
 
 // New returns a builder that has made no template yet.
 func New(in Input) *Builder {

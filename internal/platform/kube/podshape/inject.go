@@ -56,11 +56,13 @@ func (b *Builder) learnInjectors() *inject.Cluster {
 func (b *Builder) newestPods() map[object.ID]*store.Pod {
 	ofVariant := map[*store.SharedPod]*store.Pod{}
 	newer := func(a, b *store.Pod) bool {
-		return cmp.Or(cmp.Compare(a.Created, b.Created),
-			cmp.Compare(a.Shared.Size, b.Shared.Size), cmp.Compare(a.Name, b.Name)) > 0
+		order := cmp.Compare(a.Created, b.Created)
+		if order == 0 && a.Shared != b.Shared {
+			order = cmp.Compare(a.Shared.Pruned.View().Size(), b.Shared.Pruned.View().Size())
+		}
+		return cmp.Or(order, cmp.Compare(a.Name, b.Name)) > 0
 	}
-	for i := range b.store.Pods.Values {
-		pod := &b.store.Pods.Values[i]
+	for _, pod := range b.store.Pods.Values {
 		if shared := pod.Shared; shared != nil && !shared.IsNew && (ofVariant[shared] == nil || newer(pod, ofVariant[shared])) {
 			ofVariant[shared] = pod
 		}

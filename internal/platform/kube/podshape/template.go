@@ -28,8 +28,11 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 	shared := entry.Shared
 	pod := shared.Pruned.ViewIn(&b.views.pod)
 	// Most pods are only read from here on. The rest are changed, or may be kept along with their claims.
-	if shared.IsNew || shared.Pinned || len(pod.Spec.Volumes) > 0 || !admit.HasDefaults(&pod.Spec) {
+	switch {
+	case shared.IsNew || shared.Pinned || !admit.HasDefaults(&pod.Spec):
 		pod = shared.Pod()
+	case len(pod.Spec.Volumes) > 0:
+		pod = shared.Pruned.View()
 	}
 	pod.Name = entry.Name
 	context := podContext{
@@ -50,7 +53,19 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 	return template
 }
 
-// NewTemplate returns the template of the pods that a controller is yet to create.
+// PodOf returns a pod of a controller's template, to be given to NewTemplate before the next call. Its own fields may be set,
+// but nothing that they refer to may be changed.
+func (b *Builder) PodOf(c *store.Controller) *corev1.Pod {
+	pod := &b.views.newPod
+	if c.Template.HasVolumes() || c.StatefulSet != nil {
+		// It may be kept along with its claims.
+		pod = &corev1.Pod{}
+	}
+	c.Template.ViewIn(pod).Name = c.Name
+	return pod
+}
+
+// NewTemplate returns the template of the pods that a controller is yet to create. It changes the pod, but none of its parts.
 func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
 	context := podContext{
 		Locator: c.LineLocator(), PodState: store.PodState{IsNew: true, Pinned: c.ActsAs() == object.DaemonSet}, ownerSelector: selector,
@@ -58,6 +73,7 @@ func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *me
 	context.fromFile, context.workload = c.FromFile, c.RootOwner()
 	context.finishes = c.Job != nil
 	context.securityNotSaved = c.SecurityNotSaved()
+	context.accepted = !c.FromFile && c.UID != "" && c.Operated == nil
 	if c.StatefulSet != nil {
 		context.claimTemplates = c.StatefulSet.VolumeClaimTemplates
 	}
@@ -66,6 +82,7 @@ func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *me
 	if c.Operated != nil {
 		template.RejectedWhole = template.RejectedWhole && c.FromFile
 		template.Notes = append(template.Notes, c.Operated.Notes...)
+		template.Containers = slices.Clone(template.Containers)
 		for i := range template.Containers {
 			container := &template.Containers[i]
 			container.Injected = container.Injected || slices.Contains(c.Operated.Added, container.Name)
@@ -109,6 +126,8 @@ type podContext struct {
 	store.PodState
 	// daemon is set if a DaemonSet owns it, and fromFile if it comes from a file.
 	daemon, fromFile bool
+	// accepted is set if the API server has validated its template.
+	accepted bool
 	// finishes is set for a Job's pod.
 	finishes bool
 	// ownerSelector feeds the default spread constraints.
@@ -168,6 +187,8 @@ func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	if b.store.Config.Policy() != nil && b.store.Config.Policy().Advisory {
 		template.Shape = template.Shape.Overcommitting()
 	}
+	shareParts(template, b.last)
+	b.last = template
 	return template
 }
 
@@ -193,25 +214,25 @@ const tooSmall = 1 << 20
 
 // limitFault returns the fault of a pod with a limit such as 512m, which is half a byte, or nil.
 func limitFault(spec *corev1.PodSpec) *model.Fault {
-	judge := func(whose string, limits corev1.ResourceList) *model.Fault {
+	judge := func(whose func() string, limits corev1.ResourceList) *model.Fault {
 		for _, name := range []corev1.ResourceName{corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
 			limit := limits[name]
 			if limit.Sign() > 0 && limit.CmpInt64(tooSmall) < 0 && (name == corev1.ResourceMemory || limit.CmpInt64(4096) < 0) {
 				return &model.Fault{Kind: model.LimitTooSmall, Cause: fmt.Sprintf(
 					"%s has a %s limit of %s, in which nothing runs. The suffix m means thousandths of a byte, "+
 						"and no suffix means bytes; write the unit, as in 512Mi.",
-					whose, name, &limit)}
+					whose(), name, limit.String())}
 			}
 		}
 		return nil
 	}
 	for c := range admit.Containers(spec) {
-		if fault := judge("Container "+c.Name, c.Resources.Limits); fault != nil {
+		if fault := judge(func() string { return "Container " + c.Name }, c.Resources.Limits); fault != nil {
 			return fault
 		}
 	}
 	if spec.Resources != nil {
-		return judge("The pod", spec.Resources.Limits)
+		return judge(func() string { return "The pod" }, spec.Resources.Limits)
 	}
 	return nil
 }

@@ -4,27 +4,35 @@ import (
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Compact is a pruned pod in about a quarter of the memory, since most of a corev1.Pod's fields are empty once it is pruned.
 // It never changes, and may share its values with other pods.
 type Compact struct {
-	Labels, Annotations              map[string]string
-	PriorityClassName, SchedulerName string
-	RuntimeClassName                 *string
-	SecurityContext                  *corev1.PodSecurityContext
+	Labels, Annotations map[string]string
 
-	namespace, serviceAccountName string
-	initContainers, containers    []compactContainer
-	nodeSelector                  map[string]string
-	affinity                      *corev1.Affinity
-	tolerations                   []corev1.Toleration
-	spread                        []corev1.TopologySpreadConstraint
-	volumes                       []corev1.Volume
-	priority                      *int32
-	preemptionPolicy              *corev1.PreemptionPolicy
-	automountToken                *bool
-	containerStatuses             []corev1.ContainerStatus
+	namespace string
+	// One of these is set.
+	known *compactSpec
+	load  func() *corev1.PodSpec
+}
+
+type compactSpec struct {
+	priorityClassName, schedulerName string
+	runtimeClassName                 *string
+	securityContext                  *corev1.PodSecurityContext
+	serviceAccountName               string
+	initContainers, containers       []compactContainer
+	nodeSelector                     map[string]string
+	affinity                         *corev1.Affinity
+	tolerations                      []corev1.Toleration
+	spread                           []corev1.TopologySpreadConstraint
+	volumes                          []corev1.Volume
+	priority                         *int32
+	preemptionPolicy                 *corev1.PreemptionPolicy
+	automountToken                   *bool
+	containerStatuses                []corev1.ContainerStatus
 	// rest holds the other fields, and is nil if they are all empty.
 	rest *corev1.Pod
 }
@@ -41,15 +49,12 @@ type compactContainer struct {
 func swap[T any](a, b *T) { *a, *b = *b, *a }
 
 // swapWith exchanges the common fields with a pod's, but for the containers.
-func (c *Compact) swapWith(pod *corev1.Pod) {
+func (c *compactSpec) swapWith(pod *corev1.Pod) {
 	spec := &pod.Spec
-	swap(&c.Labels, &pod.Labels)
-	swap(&c.Annotations, &pod.Annotations)
-	swap(&c.namespace, &pod.Namespace)
-	swap(&c.PriorityClassName, &spec.PriorityClassName)
-	swap(&c.SchedulerName, &spec.SchedulerName)
-	swap(&c.RuntimeClassName, &spec.RuntimeClassName)
-	swap(&c.SecurityContext, &spec.SecurityContext)
+	swap(&c.priorityClassName, &spec.PriorityClassName)
+	swap(&c.schedulerName, &spec.SchedulerName)
+	swap(&c.runtimeClassName, &spec.RuntimeClassName)
+	swap(&c.securityContext, &spec.SecurityContext)
 	swap(&c.serviceAccountName, &spec.ServiceAccountName)
 	swap(&c.nodeSelector, &spec.NodeSelector)
 	swap(&c.affinity, &spec.Affinity)
@@ -74,8 +79,45 @@ func (c *compactContainer) swapWith(container *corev1.Container) {
 
 // Compacted returns a pod in its compact form, which shares the pod's maps, slices and pointers.
 func Compacted(pod *corev1.Pod) *Compact {
-	c := &Compact{initContainers: compactContainers(pod.Spec.InitContainers), containers: compactContainers(pod.Spec.Containers)}
+	return &Compact{Labels: pod.Labels, Annotations: pod.Annotations, namespace: pod.Namespace, known: compactSpecOf(pod)}
+}
+
+// WithMetadata returns the pruned template that has this metadata, and shares the receiver's spec.
+func (c *Compact) WithMetadata(meta *metav1.ObjectMeta) *Compact {
+	return &Compact{Labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), namespace: meta.Namespace, known: c.known}
+}
+
+// Deferred returns a pruned template whose spec is seldom needed. It is not kept, but loaded each time.
+func Deferred(meta *metav1.ObjectMeta, load func() *corev1.PodSpec) *Compact {
+	return &Compact{Labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), namespace: meta.Namespace, load: load}
+}
+
+func (c *Compact) spec() *compactSpec {
+	if c.known != nil {
+		return c.known
+	}
+	return compactSpecOf(Prune(&metav1.ObjectMeta{}, c.load()))
+}
+
+// Classes returns the name of the pod's PriorityClass, and that of its RuntimeClass or nil.
+func (c *Compact) Classes() (priority string, runtime *string) {
+	spec := c.spec()
+	return spec.priorityClassName, spec.runtimeClassName
+}
+
+// SchedulerName is as the pod has it.
+func (c *Compact) SchedulerName() string { return c.spec().schedulerName }
+
+// HasSecurityContext reports whether the pod has one of its own, however empty.
+func (c *Compact) HasSecurityContext() bool { return c.spec().securityContext != nil }
+
+// HasVolumes reports whether pruning has left the pod any.
+func (c *Compact) HasVolumes() bool { return len(c.spec().volumes) > 0 }
+
+func compactSpecOf(pod *corev1.Pod) *compactSpec {
+	c := &compactSpec{initContainers: compactContainers(pod.Spec.InitContainers), containers: compactContainers(pod.Spec.Containers)}
 	rest := *pod
+	rest.Labels, rest.Annotations, rest.Namespace = nil, nil, ""
 	rest.Spec.InitContainers, rest.Spec.Containers = nil, nil
 	c.swapWith(&rest)
 	if !reflect.ValueOf(&rest).Elem().IsZero() {
@@ -107,13 +149,14 @@ func (c *Compact) View() *corev1.Pod {
 // ViewIn is View in the memory of an earlier view, or of an empty pod, which it overwrites and returns.
 func (c *Compact) ViewIn(pod *corev1.Pod) *corev1.Pod {
 	inits, containers := pod.Spec.InitContainers, pod.Spec.Containers
+	spec := *c.spec()
 	*pod = corev1.Pod{}
-	if c.rest != nil {
-		*pod = *c.rest
+	if spec.rest != nil {
+		*pod = *spec.rest
 	}
-	common := *c
-	common.swapWith(pod)
-	pod.Spec.InitContainers, pod.Spec.Containers = viewContainers(inits, c.initContainers), viewContainers(containers, c.containers)
+	spec.swapWith(pod)
+	pod.Labels, pod.Annotations, pod.Namespace = c.Labels, c.Annotations, c.namespace
+	pod.Spec.InitContainers, pod.Spec.Containers = viewContainers(inits, spec.initContainers), viewContainers(containers, spec.containers)
 	return pod
 }
 

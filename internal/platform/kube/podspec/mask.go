@@ -4,18 +4,31 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/secret"
 )
 
 // MaskSecrets changes a template so that no hash of it depends on a value that looks like a secret. It says whether there was one.
 func MaskSecrets(template *corev1.PodTemplateSpec) bool {
-	return maskTemplate(&masker{writes: true}, template)
+	mask := &masker{writes: true}
+	maskMetadata(mask, &template.ObjectMeta)
+	maskSpec(mask, &template.Spec)
+	return mask.Found
 }
 
-// HoldsSecrets returns what MaskSecrets would, and changes nothing.
-func HoldsSecrets(template *corev1.PodTemplateSpec, memo *secret.Memo) bool {
-	return maskTemplate(&masker{Mask: secret.Mask{Memo: memo}}, template)
+// MetadataHoldsSecrets reports whether MaskSecrets would find one in a template's metadata. It changes nothing.
+func MetadataHoldsSecrets(meta *metav1.ObjectMeta, memo *secret.Memo) bool {
+	mask := &masker{Mask: secret.Mask{Memo: memo}}
+	maskMetadata(mask, meta)
+	return mask.Found
+}
+
+// SpecHoldsSecrets does the same for its spec.
+func SpecHoldsSecrets(spec *corev1.PodSpec, memo *secret.Memo) bool {
+	mask := &masker{Mask: secret.Mask{Memo: memo}}
+	maskSpec(mask, spec)
+	return mask.Found
 }
 
 type masker struct {
@@ -36,7 +49,7 @@ func (mask *masker) entry(values map[string]string, key string) {
 	}
 }
 
-func maskTemplate(mask *masker, template *corev1.PodTemplateSpec) bool {
+func maskMetadata(mask *masker, template *metav1.ObjectMeta) {
 	for key := range template.Annotations {
 		// berth's own are saved as they are.
 		if !strings.HasPrefix(key, "berth/") {
@@ -48,7 +61,9 @@ func maskTemplate(mask *masker, template *corev1.PodTemplateSpec) bool {
 			mask.entry(template.Labels, key)
 		}
 	}
-	spec := &template.Spec
+}
+
+func maskSpec(mask *masker, spec *corev1.PodSpec) {
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			maskContainer(mask, &containers[i])
@@ -60,7 +75,6 @@ func maskTemplate(mask *masker, template *corev1.PodTemplateSpec) bool {
 	for i := range spec.ImagePullSecrets {
 		put(mask, &spec.ImagePullSecrets[i].Name, mask.ObjectName(spec.ImagePullSecrets[i].Name))
 	}
-	return mask.Found
 }
 
 // IsHashOfSecret recognises a label such as secret-checksum, which a chart adds so that a new password replaces the pods.

@@ -50,15 +50,7 @@ func (p *Pruner) Prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Po
 			ActiveDeadlineSeconds: spec.ActiveDeadlineSeconds, AutomountServiceAccountToken: spec.AutomountServiceAccountToken,
 		},
 	}
-	for key, value := range meta.Annotations {
-		if keepsAnnotation(key, value) {
-			pod.Annotations = object.WithKey(pod.Annotations, key, value)
-		}
-	}
-	if _, static := meta.Annotations[corev1.MirrorPodAnnotationKey]; static {
-		// Its value differs from node to node, and would keep like pods apart.
-		pod.Annotations = object.WithKey(pod.Annotations, corev1.MirrorPodAnnotationKey, "")
-	}
+	pod.Annotations = pruneAnnotations(meta.Annotations)
 	for _, claim := range spec.ResourceClaims {
 		pod.Spec.ResourceClaims = append(pod.Spec.ResourceClaims, corev1.PodResourceClaim{Name: claim.Name})
 	}
@@ -76,6 +68,19 @@ func (p *Pruner) Prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Po
 	copyConfigMaps(pod.Spec.InitContainers, spec.InitContainers, spec.Volumes)
 	copyConfigMaps(pod.Spec.Containers, spec.Containers, spec.Volumes)
 	return pod
+}
+
+func pruneAnnotations(all map[string]string) (kept map[string]string) {
+	for key, value := range all {
+		if keepsAnnotation(key, value) {
+			kept = object.WithKey(kept, key, value)
+		}
+	}
+	if _, static := all[corev1.MirrorPodAnnotationKey]; static {
+		// Its value differs from node to node, and would keep like pods apart.
+		kept = object.WithKey(kept, corev1.MirrorPodAnnotationKey, "")
+	}
+	return kept
 }
 
 func keepsAnnotation(key, value string) bool {

@@ -1,9 +1,13 @@
 package read
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +16,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -23,7 +28,6 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	c.Owner = object.OwnerOf(obj)
 	c.At = r.doc.Start
 	c.Order, c.UID = r.store.Added, obj.GetUID()
-	c.ServiceAccount = cmp.Or(template.Spec.ServiceAccountName, template.Spec.DeprecatedServiceAccount, "default")
 	c.FromFile, c.Deleting = r.origin == store.FromFile, obj.GetDeletionTimestamp() != nil
 	if !c.FromFile && c.Owner.Kind == "" {
 		c.HelmRelease = object.HelmReleaseOf(obj)
@@ -41,18 +45,26 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 		return err
 	}
 	template.Namespace = c.Namespace
+	if c.FromFile {
+		r.completeApplied(c, template)
+	} else {
+		r.completeExisting(c, template)
+	}
+	r.store.Controllers.Put(c.ID, c)
+	return nil
+}
+
+// completeApplied gives a file's controller its template, and the cluster's version of it.
+func (r documentReader) completeApplied(c *store.Controller, template *corev1.PodTemplateSpec) {
 	pruned := r.prune(template)
-	c.RestartPolicy = template.Spec.RestartPolicy
-	c.Tie = tieOf(template.Annotations, &template.Spec)
-	if previous, found := r.store.Controllers.Get(c.ID); found && c.FromFile {
+	c.Tie = tieOf(template.Annotations, template.Spec.Volumes)
+	c.ServiceAccount, c.RestartPolicy = serviceAccountOf(&template.Spec), template.Spec.RestartPolicy
+	// A Job that is recreated runs again from the start, whatever became of the last one.
+	if previous, found := r.store.Controllers.Get(c.ID); found && (c.Kind != object.Job || !c.Recreated) {
 		c.Live = previous.Live
 		if !previous.FromFile {
 			c.Live = previous
 		}
-	}
-	if c.Kind == object.Job && c.Recreated {
-		// It runs again from the start, whatever became of the last one.
-		c.Live = nil
 	}
 	if c.Live != nil {
 		c.Merge, _ = r.store.Merges.Get(c.ID)
@@ -61,30 +73,55 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 		keepJobLabels(template, c.Live)
 	}
 	r.findGatedFields(c, template)
-	if c.FromFile {
-		r.validateTemplate(c, template)
-		keepConfigMaps(c, pruned)
-	}
+	r.validateTemplate(c, template)
+	keepConfigMaps(c, pruned)
 	c.Template = podspec.Compacted(pruned)
-	r.store.RecordSelectedKeys(&pruned.Spec)
-	kept := r.keepDocument()
-	retired := c.Kind == object.ReplicaSet && c.Owner.Kind != "" && c.Replicas != nil && *c.Replicas == 0
-	if c.FromFile {
-		c.OnlyVaries = r.onlyVaries(c, template)
-		r.store.IdentifyApplied(c, template)
-	} else {
-		c.Identity = r.store.IdentifyExisting(template, kept, c.TemplatePointer, &r.secrets)
+	r.store.RecordSelectedKeys(store.SelectedKeysOf(&pruned.Spec))
+	c.OnlyVaries = r.onlyVaries(c, template)
+	r.store.IdentifyApplied(c, template)
+	c.Kept = document.Keep(r.doc)
+}
+
+// completeExisting gives a controller of the cluster's its template. The documents are many and seldom needed, so they are packed.
+func (r documentReader) completeExisting(c *store.Controller, template *corev1.PodTemplateSpec) {
+	kept, meta := r.packer.Pack(r.doc), &template.ObjectMeta
+	if c.Retired() {
+		// Nothing edits it, or points at its lines.
+		c.Template = podspec.Deferred(meta, func() *corev1.PodSpec { return specIn(kept) })
+		c.Identity = r.store.IdentifyExisting(meta, false, kept, c.TemplatePointer)
+		return
 	}
-	// Nothing edits a retired ReplicaSet, or points at its lines. Its template is seldom compared with another.
-	if !retired {
-		c.Kept = kept
-		c.PrepareToCompare(r.doc)
+	summary := r.summary
+	if summary == nil {
+		summary = r.summarize(&template.Spec, sha256.Sum256(r.doc.Value(c.TemplatePointer+"/spec")))
 	}
-	if !c.FromFile && (c.Owner.Kind == "" || c.Kind != object.ReplicaSet) {
+	c.Template, c.ServiceAccount, c.RestartPolicy = summary.pruned.WithMetadata(meta), summary.serviceAccount, summary.restartPolicy
+	c.Tie = tieOf(meta.Annotations, summary.localVolumes)
+	r.store.RecordSelectedKeys(summary.selectedKeys)
+	for _, feature := range summary.features {
+		r.store.Versions.MarkInUse(feature, "")
+	}
+	r.walkOwnGatedFields(c)
+	holdsSecrets := summary.holdsSecrets || podspec.MetadataHoldsSecrets(meta, &r.secrets)
+	c.Kept, c.Identity = kept, r.store.IdentifyExisting(meta, holdsSecrets, kept, c.TemplatePointer)
+	c.PrepareToCompare(r.doc, summary.textDigest)
+	if c.Owner.Kind == "" || c.Kind != object.ReplicaSet {
 		r.store.LiveObjects[c.ID] = kept
 	}
-	r.store.Controllers.Put(c.ID, c)
-	return nil
+}
+
+// templateSpecPointer leads to the pod's spec in every kind of controller but a CronJob.
+const templateSpecPointer = "/spec/template/spec"
+
+// specIn returns as much of a retired ReplicaSet's pod spec as can be read. The API server wrote it, and it makes no pods.
+func specIn(kept *document.Kept) *corev1.PodSpec {
+	var spec corev1.PodSpec
+	_ = json.Unmarshal(kept.Open().Value(templateSpecPointer), &spec, manifest.Lenient)
+	return &spec
+}
+
+func serviceAccountOf(spec *corev1.PodSpec) string {
+	return cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default")
 }
 
 // annotatedNumber returns 0 if the annotation is absent or holds no number.
@@ -103,14 +140,6 @@ func (r documentReader) prune(template *corev1.PodTemplateSpec) *corev1.Pod {
 		return pruned.DeepCopy()
 	}
 	return pruned
-}
-
-// keepDocument packs the cluster's documents, which are many and seldom needed.
-func (r documentReader) keepDocument() *document.Kept {
-	if r.origin == store.FromFile {
-		return document.Keep(r.doc)
-	}
-	return r.packer.Pack(r.doc)
 }
 
 func (r documentReader) checkCount(pointer string, count *int32) error {
@@ -139,7 +168,7 @@ func (r documentReader) addDeployment() error {
 }
 
 func (r documentReader) addReplicaSet() error {
-	rs, err := decodeObject[appsv1.ReplicaSet](r)
+	rs, err := r.decodeReplicaSet()
 	if err != nil {
 		return err
 	}
@@ -148,6 +177,27 @@ func (r documentReader) addReplicaSet() error {
 		c.RecordCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
 	}
 	return r.putController(rs, &rs.Spec.Template, c)
+}
+
+// decodeReplicaSet leaves the pod spec of a retired one empty, as a preparer does.
+func (r documentReader) decodeReplicaSet() (*appsv1.ReplicaSet, error) {
+	if r.origin == store.FromCluster && r.doc.Prepared == nil && string(r.doc.Value("/spec/replicas")) == "0" {
+		if spec := r.doc.Value(templateSpecPointer); spec.Kind() == '{' {
+			blank := slices.Concat([]byte("{"), bytes.Repeat([]byte("\n"), bytes.Count(spec, []byte("\n"))), []byte("}"))
+			without := r
+			without.doc = new(*r.doc)
+			without.doc.JSON = bytes.Replace(r.doc.JSON, spec, blank, 1)
+			if rs, err := decodeObject[appsv1.ReplicaSet](without); err != nil || isRetired(rs) {
+				return rs, err
+			}
+		}
+	}
+	return decodeObject[appsv1.ReplicaSet](r)
+}
+
+func isRetired(rs *appsv1.ReplicaSet) bool {
+	c := store.Controller{ID: object.ID{Kind: object.ReplicaSet}, Owner: object.OwnerOf(rs), Replicas: rs.Spec.Replicas}
+	return c.Retired()
 }
 
 func (r documentReader) addReplicationController() error {
@@ -257,7 +307,9 @@ func (r documentReader) addRevision() error {
 		if r.origin == store.FromFile {
 			revision.Identity = r.store.Identify(template)
 		} else {
-			revision.Identity = r.store.IdentifyExisting(template, r.keepDocument(), "/data/spec/template", &r.secrets)
+			meta := &template.ObjectMeta
+			holdsSecrets := podspec.MetadataHoldsSecrets(meta, &r.secrets) || podspec.SpecHoldsSecrets(&template.Spec, &r.secrets)
+			revision.Identity = r.store.IdentifyExisting(meta, holdsSecrets, r.packer.Pack(r.doc), "/data/spec/template")
 		}
 		r.store.Revisions.Put(object.RefOf(obj), revision)
 	}

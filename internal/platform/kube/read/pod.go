@@ -33,7 +33,7 @@ func (r documentReader) addPod() error {
 	return err
 }
 
-// addWholePod returns a copy of what it stores, if anything.
+// addWholePod returns what it stores, if anything.
 func (r documentReader) addWholePod() (*store.Pod, error) {
 	pod, err := decodeObject[corev1.Pod](r)
 	if err != nil {
@@ -46,7 +46,7 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 	bound := pod.Spec.NodeName != ""
 	isNew := r.origin == store.FromFile && !object.WrittenByServer(pod) && (!bound || pod.Status.Phase == "")
 	previous, exists := r.store.Pods.Get(object.RefOf(pod))
-	if exists && isNew && r.applyOverPod(pod, previous) {
+	if exists && isNew && r.applyOverPod(pod, *previous) {
 		return nil, nil
 	}
 	bare := object.OwnerOf(pod).Kind == ""
@@ -60,7 +60,7 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 	entry.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	entry.HostPath = writesHostPath(pod)
 	entry.Finalizer = finalizerOf(pod)
-	entry.Tie = tieOf(pod.Annotations, &pod.Spec)
+	entry.Tie = tieOf(pod.Annotations, pod.Spec.Volumes)
 	if pod.Status.StartTime != nil {
 		entry.Started = pod.Status.StartTime.Unix()
 	}
@@ -92,7 +92,7 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 		state := store.PodState{IsNew: isNew, Terminating: terminating, Pinned: entry.DaemonNode != ""}
 		entry.Shared = r.sharedPodOf(pod, state, entry.Node != "")
 	}
-	r.store.Pods.Put(object.RefOf(pod), entry)
+	r.store.Pods.Put(object.RefOf(pod), &entry)
 	return &entry, nil
 }
 
@@ -104,13 +104,21 @@ func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound boo
 	if alone || podspec.OwnsClaims(&pod.Spec) {
 		pruned.Name = pod.Name
 	}
-	signature, nominated := store.Signature{Encoded: podspec.Encode(pruned), Owner: owner, PodState: t}, ""
+	signature, nominated := store.Signature{Owner: owner, PodState: t}, ""
 	if !bound && !t.IsNew {
 		nominated = pod.Status.NominatedNodeName
 	}
+	// Encoding is slow, and most owners have one kind of pod. So the first of each is kept without an encoding.
 	key := signature.Key(bound, nominated)
-	if known, found := r.store.SharedPods.Get(key); found && !alone {
-		return known
+	if first, found := r.store.SharedPods.Get(key); found || alone {
+		signature.Encoded = podspec.Encode(pruned)
+		if !alone && signature.Encoded == r.encodingOf(first) {
+			return first
+		}
+		key = signature.Key(bound, nominated)
+		if known, found := r.store.SharedPods.Get(key); found && !alone {
+			return known
+		}
 	}
 	shared := store.NewSharedPod(signature, pruned, r.doc.Start)
 	shared.Nominated = nominated
@@ -118,8 +126,15 @@ func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound boo
 		shared.Doc = r.doc.Clone()
 	}
 	r.store.SharedPods.Put(key, shared)
-	r.store.RecordSelectedKeys(&pruned.Spec)
+	r.store.RecordSelectedKeys(store.SelectedKeysOf(&pruned.Spec))
 	return shared
+}
+
+func (r *Reader) encodingOf(shared *store.SharedPod) string {
+	if r.lastEncoded != shared {
+		r.lastEncoded, r.lastEncoding = shared, podspec.Encode(shared.Pruned.View())
+	}
+	return r.lastEncoding
 }
 
 // checkBlockPlace refuses a block that would be passed over: a misspelt one, or one beside the template.

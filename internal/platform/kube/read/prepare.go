@@ -1,6 +1,7 @@
 package read
 
 import (
+	"crypto/sha256"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -66,12 +67,18 @@ func recyclePrepared(doc *document.Document) {
 // Preparers returns a function that makes a preparer of a cluster's documents, for one goroutine. What one prepares is only a
 // shortcut: a Reader makes the same of a document with or without it.
 func Preparers() func() document.Preparer {
-	pool := &manifest.Pool{}
-	return func() document.Preparer { return (&preparer{decoder: manifest.NewQuickDecoder(pool)}).prepare }
+	pool, shared := &manifest.Pool{}, &summaries{}
+	return func() document.Preparer {
+		return (&preparer{decoder: manifest.NewQuickDecoder(pool), summaries: shared}).prepare
+	}
 }
 
 type preparer struct {
 	decoder *manifest.QuickDecoder
+	summarizer
+	summaries *summaries
+	// spec is memory for one pod spec after another.
+	spec corev1.PodSpec
 	// patterns are those of the last few pods that may have siblings, the one that matched last first.
 	patterns []*podPattern
 }
@@ -82,6 +89,8 @@ func (p *preparer) prepare(apiVersion, kind string, text []byte) (length int, pr
 	case k == nil || k.APIVersion != apiVersion:
 	case kind == object.Pod:
 		return p.preparePod(text)
+	case kind == object.Deployment, kind == object.ReplicaSet, kind == object.StatefulSet, kind == object.Job:
+		return p.prepareController(text, preparedKinds[kind]())
 	case preparedKinds[kind] != nil:
 		target := preparedKinds[kind]()
 		length, complete := p.decoder.Decode(text, target)
@@ -92,4 +101,31 @@ func (p *preparer) prepare(apiVersion, kind string, text []byte) (length int, pr
 		return length, nil
 	}
 	return 0, nil
+}
+
+// preparedController is an object whose template has an empty spec. summary stands for that, and is nil for a retired ReplicaSet.
+type preparedController struct {
+	object  any
+	summary *specSummary
+}
+
+func (p *preparer) prepareController(text []byte, target any) (length int, prepared any) {
+	length, complete, specText := p.decoder.DecodeButPodSpec(text, target)
+	if length == 0 || !complete || specText == nil {
+		return length, nil
+	}
+	if rs, isReplicaSet := target.(*appsv1.ReplicaSet); isReplicaSet && isRetired(rs) {
+		return length, &preparedController{object: target}
+	}
+	textDigest := sha256.Sum256(specText)
+	summary := p.summaries.get(textDigest)
+	if summary == nil {
+		p.spec = corev1.PodSpec{}
+		if decoded, complete := p.decoder.Decode(specText, &p.spec); decoded == 0 || !complete {
+			return length, nil
+		}
+		summary = p.summarize(&p.spec, textDigest)
+		p.summaries.put(summary)
+	}
+	return length, &preparedController{target, summary}
 }

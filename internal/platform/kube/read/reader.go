@@ -13,10 +13,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/input/secret"
 	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
-	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
 )
@@ -31,9 +29,12 @@ type Reader struct {
 	// judged holds the unknown fields that were let through. In a newer cluster's dump every pod may have one.
 	judged map[judgedField]bool
 
-	packer  document.Packer
-	secrets secret.Memo
-	pruner  podspec.Pruner
+	// lastEncoding is that of lastEncoded.
+	lastEncoded  *store.SharedPod
+	lastEncoding string
+
+	packer document.Packer
+	summarizer
 }
 
 // New returns a reader with an empty store. An empty namespace means "default".
@@ -52,7 +53,11 @@ func (r *Reader) Clone(own *config.Set) *Reader {
 
 // Add takes one document. The cluster's must come before the files'.
 func (r *Reader) Add(doc *document.Document, origin store.Origin) error {
-	err := documentReader{Reader: r, doc: doc, origin: origin}.add()
+	reading := documentReader{Reader: r, doc: doc, origin: origin}
+	if prepared, isController := doc.Prepared.(*preparedController); isController {
+		doc.Prepared, reading.summary = prepared.object, prepared.summary
+	}
+	err := reading.add()
 	recyclePrepared(doc)
 	return err
 }
@@ -74,6 +79,8 @@ type documentReader struct {
 	origin store.Origin
 	// namespaced is set if the document's kind lives in a namespace.
 	namespaced bool
+	// summary is set if a preparer has made it, and has left the spec of the controller's template empty.
+	summary *specSummary
 }
 
 // readers has a function for each kind of the table that is not Partial.

@@ -212,14 +212,19 @@ func (r documentReader) gatedFieldVisitor(spec string, m *apply.Result) release.
 // findGatedFields keeps the whole template of a file's controller that has any, for droppingFields.
 func (r documentReader) findGatedFields(c *store.Controller, template *corev1.PodTemplateSpec) {
 	release.WalkPod(&template.Spec, r.gatedFieldVisitor(c.TemplatePointer+"/spec", c.Locator().Merge))
+	r.walkOwnGatedFields(c)
+	if obj, _ := r.store.Manifests.Get(c.ID); obj.Gated != nil {
+		c.GatedTemplate = template.DeepCopy()
+	}
+}
+
+// walkOwnGatedFields visits those that a controller has outside its template.
+func (r documentReader) walkOwnGatedFields(c *store.Controller) {
 	switch {
 	case c.StatefulSet != nil:
 		release.WalkStatefulSet(c.StatefulSet, r.gatedFieldVisitor("/spec", c.Locator().Merge))
 	case c.Job != nil:
 		release.WalkJob(&c.Job.Spec, r.gatedFieldVisitor(string(jsontext.Pointer(c.TemplatePointer).Parent()), c.Locator().Merge))
-	}
-	if obj, _ := r.store.Manifests.Get(c.ID); c.FromFile && obj.Gated != nil {
-		c.GatedTemplate = template.DeepCopy()
 	}
 }
 

@@ -226,6 +226,6 @@ func (r documentReader) addSibling(s *sibling) bool {
 	pod.At, pod.Order = r.doc.Start, r.store.Added
 	pod.Created, pod.Started = s.created, s.started
 	r.store.ObserveTime(max(s.lastTransition, pod.Since()))
-	r.store.Pods.Put(object.NewRef(pod.Shared.Namespace, pod.Name), pod)
+	r.store.Pods.Put(object.NewRef(pod.Shared.Namespace, pod.Name), &pod)
 	return true
 }

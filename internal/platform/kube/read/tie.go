@@ -13,7 +13,7 @@ import (
 )
 
 // tieOf returns what should keep a pod where it is. The annotations are those that node autoscalers obey.
-func tieOf(annotations map[string]string, spec *corev1.PodSpec) model.Tie {
+func tieOf(annotations map[string]string, volumes []corev1.Volume) model.Tie {
 	safe := annotations[object.SafeToEvictAnnotation]
 	// On a pod this may be a duration. berth reads no clock, and so takes it not to have passed.
 	undisturbed := annotations[object.DoNotDisruptAnnotation]
@@ -24,8 +24,8 @@ func tieOf(annotations map[string]string, spec *corev1.PodSpec) model.Tie {
 		return model.NotTied
 	}
 	disposable := strings.Split(annotations[object.SafeVolumesAnnotation], ",")
-	for i := range spec.Volumes {
-		switch volume := &spec.Volumes[i]; {
+	for i := range volumes {
+		switch volume := &volumes[i]; {
 		case slices.Contains(disposable, volume.Name):
 		case volume.HostPath != nil:
 			return model.TiedByHostPath

@@ -108,6 +108,12 @@ func (c *Controller) Desired(active int) int {
 	return parallelism
 }
 
+// Retired reports whether it is a ReplicaSet of the cluster's that its owner has scaled to 0. Most ReplicaSets are, and little of one
+// is ever needed, so its template's spec is read only on demand.
+func (c *Controller) Retired() bool {
+	return c.Kind == object.ReplicaSet && !c.FromFile && c.Owner.Kind != "" && c.Replicas != nil && *c.Replicas == 0
+}
+
 // IsScalable reports whether an autoscaler can set the controller's count.
 func (c *Controller) IsScalable() bool {
 	return c.Job == nil && c.ActsAs() != object.DaemonSet && (c.Operated == nil || !c.Operated.Group.FixedCount)
@@ -187,8 +193,7 @@ func LacksDaemons(set *appsv1.DaemonSet) bool {
 // own edit of such a one. Later snapshots give every template a securityContext.
 func (c *Controller) SecurityNotSaved() bool {
 	live := c.InCluster()
-	if live.FromFile || !live.IsSealed() || live.Template.SecurityContext != nil ||
-		c.Template.SecurityContext != nil {
+	if live.FromFile || !live.IsSealed() || live.Template.HasSecurityContext() || c.Template.HasSecurityContext() {
 		return false
 	}
 	return c == live || c.Kept != nil && (c.Doc().Has("/metadata/uid") || c.Doc().Has(object.AnnotationPointer(object.PlanningOnlyKey)))

@@ -130,14 +130,17 @@ func (s *Store) AssumeUnlistedClasses() Classes {
 	}
 	priorities, runtimes := false, false
 	look := func(pod *podspec.Compact) {
-		priorities = priorities || pod.PriorityClassName != "" && !s.ListedKinds[object.PriorityClass]
-		runtimes = runtimes || pod.RuntimeClassName != nil && !s.ListedKinds[object.RuntimeClass]
+		priority, runtime := pod.Classes()
+		priorities = priorities || priority != "" && !s.ListedKinds[object.PriorityClass]
+		runtimes = runtimes || runtime != nil && !s.ListedKinds[object.RuntimeClass]
 	}
 	for _, c := range s.Controllers.Values {
-		look(c.Template)
+		if !c.Retired() {
+			look(c.Template)
+		}
 	}
-	for i := range s.Pods.Values {
-		if shared := s.Pods.Values[i].Shared; shared != nil && shared.IsNew {
+	for _, pod := range s.Pods.Values {
+		if shared := pod.Shared; shared != nil && shared.IsNew {
 			look(shared.Pruned)
 		}
 	}
@@ -163,19 +166,22 @@ func (s *Store) eachPodSpec(visit func(*corev1.PodSpec)) {
 	}
 	seen := map[classNames]bool{}
 	visitOnce := func(pod *podspec.Compact) {
-		names := classNames{pod.PriorityClassName, ptr.Deref(pod.RuntimeClassName, ""), pod.RuntimeClassName != nil}
+		priority, runtime := pod.Classes()
+		names := classNames{priority, ptr.Deref(runtime, ""), runtime != nil}
 		if names != (classNames{}) && !seen[names] {
 			seen[names] = true
 			visit(&pod.View().Spec)
 		}
 	}
-	for i := range s.Pods.Values {
-		if shared := s.Pods.Values[i].Shared; shared != nil {
+	for _, pod := range s.Pods.Values {
+		if shared := pod.Shared; shared != nil {
 			visitOnce(shared.Pruned)
 		}
 	}
 	for _, c := range s.Controllers.Values {
-		visitOnce(c.Template)
+		if !c.Retired() {
+			visitOnce(c.Template)
+		}
 	}
 }
 

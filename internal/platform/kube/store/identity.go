@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
-	"github.com/berth-scheduler/berth/internal/input/secret"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
@@ -62,29 +62,30 @@ func (d *deferredFingerprint) get() string {
 	return d.value
 }
 
-// textDigest calls open for the document, unless the digest has been taken.
-func (d *deferredFingerprint) textDigest(open func() *document.Document) [sha256.Size]byte {
+func (d *deferredFingerprint) textDigest() [sha256.Size]byte {
 	d.digestOnce.Do(func() {
-		doc := open()
-		spec := doc.Value(d.pointer + "/spec")
-		if d.annotated {
-			spec = slices.Concat(spec, doc.Value(d.pointer+"/metadata/annotations"))
-		}
-		d.digest = sha256.Sum256(spec)
+		doc := d.kept.Open()
+		d.setDigest(doc, sha256.Sum256(doc.Value(d.pointer+"/spec")))
 	})
 	return d.digest
 }
 
-// PrepareToCompare spares SameTemplate from unpacking the template's document, which the caller has at hand.
-func (id *Identity) PrepareToCompare(doc *document.Document) {
-	if id.deferred != nil {
-		id.deferred.textDigest(func() *document.Document { return doc })
+func (d *deferredFingerprint) setDigest(doc *document.Document, ofSpec [sha256.Size]byte) {
+	d.digest = ofSpec
+	if d.annotated {
+		d.digest = sha256.Sum256(slices.Concat(ofSpec[:], doc.Value(d.pointer+"/metadata/annotations")))
+	}
+}
+
+// PrepareToCompare spares SameTemplate from unpacking the template's document, which the caller has at hand with the digest of its spec's text.
+func (id *Identity) PrepareToCompare(doc *document.Document, ofSpec [sha256.Size]byte) {
+	if d := id.deferred; d != nil {
+		d.digestOnce.Do(func() { d.setDigest(doc, ofSpec) })
 	}
 }
 
 func (d *deferredFingerprint) sameText(other *deferredFingerprint) bool {
-	return d.textDigest(d.kept.Open) == other.textDigest(other.kept.Open) &&
-		hasLabelsOf(d.labels, other.labels) && hasLabelsOf(other.labels, d.labels)
+	return d.textDigest() == other.textDigest() && hasLabelsOf(d.labels, other.labels) && hasLabelsOf(other.labels, d.labels)
 }
 
 // hasLabelsOf leaves out the label that tells a ReplicaSet's template from its Deployment's.
@@ -140,8 +141,7 @@ func (f *savedFingerprints) match(plain, saved string) string {
 }
 
 // IdentifyExisting returns the identity of a template of the cluster's, which is at a pointer in a document.
-// It changes nothing in the template.
-func (s *Store) IdentifyExisting(template *corev1.PodTemplateSpec, kept *document.Kept, pointer string, secrets *secret.Memo) Identity {
+func (s *Store) IdentifyExisting(template *metav1.ObjectMeta, holdsSecrets bool, kept *document.Kept, pointer string) Identity {
 	deferred := &deferredFingerprint{kept: kept, pointer: pointer, labels: template.Labels, annotated: template.Annotations != nil}
 	saved, restart := template.Annotations[snapshot.FingerprintKey], restartOf(template)
 	switch all := &s.SavedFingerprints; {
@@ -154,13 +154,13 @@ func (s *Store) IdentifyExisting(template *corev1.PodTemplateSpec, kept *documen
 		return Identity{fingerprint: saved + restart, HoldsSecrets: snapshot.HidesSecrets(saved), restart: restart}
 	case all.pruned != nil:
 		matched := all.match(deferred.get(), saved)
-		return Identity{fingerprint: matched + restart, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}
+		return Identity{fingerprint: matched + restart, HoldsSecrets: holdsSecrets, restart: restart}
 	}
-	return Identity{deferred: deferred, HoldsSecrets: podspec.HoldsSecrets(template, secrets), restart: restart}
+	return Identity{deferred: deferred, HoldsSecrets: holdsSecrets, restart: restart}
 }
 
 // restartOf is for a template whose fingerprint has yet to be taken. Snapshots keep the time of a restart beside their fingerprints.
-func restartOf(template *corev1.PodTemplateSpec) string {
+func restartOf(template *metav1.ObjectMeta) string {
 	restartedAt := template.Annotations[apply.RestartAnnotation]
 	if restartedAt == "" {
 		return ""
@@ -171,7 +171,7 @@ func restartOf(template *corev1.PodTemplateSpec) string {
 
 // Identify returns the identity of a file's template, which it changes.
 func (s *Store) Identify(template *corev1.PodTemplateSpec) Identity {
-	id := Identity{restart: restartOf(template)}
+	id := Identity{restart: restartOf(&template.ObjectMeta)}
 	saved := template.Annotations[snapshot.FingerprintKey]
 	id.fingerprint = s.SavedFingerprints.match(podspec.Fingerprint(template), saved) + id.restart
 	id.HoldsSecrets = podspec.MaskSecrets(template)

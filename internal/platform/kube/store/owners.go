@@ -48,8 +48,7 @@ func (s *Store) OwnerTrees() []*OwnerTree {
 	// Siblings mostly come in a row, so their tree is looked up once.
 	var last *SharedPod
 	var tree *OwnerTree
-	for i := range s.Pods.Values {
-		pod := &s.Pods.Values[i]
+	for _, pod := range s.Pods.Values {
 		if pod.Shared == nil || s.goesWithItsJob(pod) {
 			continue
 		}

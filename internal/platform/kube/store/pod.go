@@ -68,9 +68,7 @@ type PodState struct {
 // SharedPod is a pruned pod that stands for all those which differ only in name and node.
 type SharedPod struct {
 	Pruned *podspec.Compact
-	// Size is the length of its signature's encoding.
-	Size  int
-	Owner object.ID
+	Owner  object.ID
 	PodState
 	Namespace string
 	Labels    map[string]string
@@ -83,7 +81,7 @@ type SharedPod struct {
 // NewSharedPod takes the pruned pod of a signature, which must not change again.
 func NewSharedPod(signature Signature, pruned *corev1.Pod, at model.Source) *SharedPod {
 	return &SharedPod{
-		Pruned: podspec.Compacted(pruned), Size: len(signature.Encoded), Owner: signature.Owner, PodState: signature.PodState,
+		Pruned: podspec.Compacted(pruned), Owner: signature.Owner, PodState: signature.PodState,
 		Namespace: pruned.Namespace, Labels: pruned.Labels, At: at,
 	}
 }
@@ -106,20 +104,25 @@ func (s Signature) Key(bound bool, nominated string) SharedPodKey {
 // Pod returns a copy of the pruned pod. The caller may change its spec, but not its labels, annotations or status.
 func (shared *SharedPod) Pod() *corev1.Pod { return shared.Pruned.WithOwnSpec() }
 
-// RecordSelectedKeys adds the pod labels that a spec's affinities and spreads test to SelectedKeys.
-func (s *Store) RecordSelectedKeys(spec *corev1.PodSpec) {
+// RecordSelectedKeys adds to SelectedKeys.
+func (s *Store) RecordSelectedKeys(keys []string) {
+	for _, key := range keys {
+		s.SelectedKeys[key] = true
+	}
+}
+
+// SelectedKeysOf returns the pod labels that a spec's affinities and spreads test, in no order and perhaps repeated.
+func SelectedKeysOf(spec *corev1.PodSpec) (selected []string) {
 	note := func(selector *metav1.LabelSelector, keys ...[]string) {
 		if selector != nil {
 			for key := range selector.MatchLabels {
-				s.SelectedKeys[key] = true
+				selected = append(selected, key)
 			}
 			for _, requirement := range selector.MatchExpressions {
-				s.SelectedKeys[requirement.Key] = true
+				selected = append(selected, requirement.Key)
 			}
 		}
-		for _, key := range slices.Concat(keys...) {
-			s.SelectedKeys[key] = true
-		}
+		selected = append(selected, slices.Concat(keys...)...)
 	}
 	for term := range admit.AffinityTerms(spec) {
 		note(term.LabelSelector, term.MatchLabelKeys, term.MismatchLabelKeys)
@@ -127,6 +130,7 @@ func (s *Store) RecordSelectedKeys(spec *corev1.PodSpec) {
 	for _, spread := range spec.TopologySpreadConstraints {
 		note(spread.LabelSelector, spread.MatchLabelKeys)
 	}
+	return selected
 }
 
 // RecordKubeletRefusal records a pod that its node failed without starting it. Its owner makes another, which may well fare the same.

@@ -55,7 +55,7 @@ type Store struct {
 
 	// NodeObjects holds the Node objects by name. Nodes adds those of the NodePools.
 	NodeObjects map[string]*model.Node
-	Pods        Ordered[object.Ref, Pod]
+	Pods        Ordered[object.Ref, *Pod]
 	SharedPods  Ordered[SharedPodKey, *SharedPod]
 	Controllers Ordered[object.ID, *Controller]
 	// Revisions holds the template of each ControllerRevision.

@@ -10,6 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -33,14 +35,17 @@ func (b *builder) expandDeployment(w *model.Workload, tree *store.OwnerTree) {
 		hash = c.TemplateHash()
 	}
 	build := func() {
-		pod, selector := c.NewPod(), c.Selector.DeepCopy()
+		pod, selector := b.shapes.PodOf(c), c.Selector
 		if selector != nil && hash != "" {
-			pod.Labels = object.WithKey(pod.Labels, hashLabel, hash)
-			selector.MatchLabels = object.WithKey(selector.MatchLabels, hashLabel, hash)
-		}
-		if current != nil && len(pod.Labels) > 0 && maps.Equal(pod.Labels, current.Template.Labels) {
-			// The shape keeps its labels, and need not keep a copy.
-			pod.Labels = current.Template.Labels
+			var ofSet metav1.LabelSelector
+			var setsLabels map[string]string
+			if current != nil {
+				ofSet, setsLabels = ptr.Deref(current.Selector, ofSet), current.Template.Labels
+			}
+			pod.Labels = withHash(pod.Labels, hash, setsLabels)
+			selector = &metav1.LabelSelector{
+				MatchLabels: withHash(selector.MatchLabels, hash, ofSet.MatchLabels), MatchExpressions: selector.MatchExpressions,
+			}
 		}
 		w.Template = b.shapes.NewTemplate(c, pod, selector)
 	}
@@ -56,6 +61,20 @@ func (b *builder) expandDeployment(w *model.Workload, tree *store.OwnerTree) {
 		}
 	}
 	b.addRevisions(w, tree, current)
+}
+
+// withHash returns a Deployment's labels with the hash of its template added. Its ReplicaSet's, which mostly are just those, spare a copy.
+func withHash(labels map[string]string, hash string, likely map[string]string) map[string]string {
+	const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
+	same := len(likely) == len(labels)+1 && likely[hashLabel] == hash
+	for key, value := range labels {
+		other, found := likely[key]
+		same = same && found && other == value && key != hashLabel
+	}
+	if same {
+		return likely
+	}
+	return object.WithKey(maps.Clone(labels), hashLabel, hash)
 }
 
 // currentReplicaSet returns the newest of those that have a Deployment's template, or nil.
@@ -81,8 +100,9 @@ func (b *builder) expandStatefulSet(w *model.Workload, c *store.Controller) {
 	identified := b.store.SelectedKeys[appsv1.StatefulSetPodNameLabel] || b.store.SelectedKeys[appsv1.PodIndexLabel]
 	provisioned := len(spec.VolumeClaimTemplates) > 0 && len(b.store.StorageClasses.Values)+len(b.store.Volumes.Values) > 0
 	build := func(ordinal string) *model.Template {
-		pod := c.NewPod()
-		pod.Labels = object.WithKey(pod.Labels, appsv1.ControllerRevisionHashLabelKey, c.RevisionHash())
+		pod := b.shapes.PodOf(c)
+		pod.Labels = object.WithKey(maps.Clone(pod.Labels), appsv1.ControllerRevisionHashLabelKey, c.RevisionHash())
+		pod.Spec.Volumes = slices.Clone(pod.Spec.Volumes)
 		if ordinal != podshape.AnyOrdinal {
 			pod.Name += "-" + ordinal
 			pod.Labels[appsv1.StatefulSetPodNameLabel], pod.Labels[appsv1.PodIndexLabel] = pod.Name, ordinal

@@ -85,7 +85,7 @@ func (b *builder) noteJobSecrets(workloads []*model.Workload, asRead map[object.
 // hasMaskedHashes reports whether a snapshot hides some of the hashes in a workload's names and labels.
 func (b *builder) hasMaskedHashes(tree *store.OwnerTree) bool {
 	holdsSecrets := func(c *store.Controller) bool {
-		return c != nil && c.InCluster().HoldsSecrets && !c.InCluster().FromFile
+		return c != nil && !c.Retired() && c.InCluster().HoldsSecrets && !c.InCluster().FromFile
 	}
 	return holdsSecrets(tree.Root) || slices.ContainsFunc(tree.Children, holdsSecrets) ||
 		slices.ContainsFunc(b.revisionsOf[tree.ID], holdsSecrets)
