@@ -40,8 +40,9 @@ type podName struct{ namespace, name string }
 
 // placedPod is the zero value for a pod that has no node.
 type placedPod struct {
-	shape *model.Shape
-	node  engine.NodeID
+	shape   *model.Shape
+	node    engine.NodeID
+	devices []*model.DeviceAllocation
 }
 
 type podChange struct {
@@ -66,10 +67,12 @@ func (c *Cluster) Placer() *Placer {
 		for _, replica := range w.Replicas {
 			if node, bound := p.state.Lookup(replica.Node); bound {
 				p.state.Place(replica.Template.Shape, node)
-				p.pods[podName{w.Namespace, replica.Name}] = placedPod{replica.Template.Shape, node}
+				p.state.Hold(replica.Devices)
+				p.pods[podName{w.Namespace, replica.Name}] = placedPod{replica.Template.Shape, node, replica.Devices}
 			}
 		}
 	}
+	p.state.HoldUnlisted(scenario)
 	p.state.Commit()
 	p.Seed(0)
 	return p
@@ -118,9 +121,9 @@ func (p *Placer) decide(name podName, template *model.Template, namedNode string
 		attempt := sim.NewAttempt(p.state, shape, namedNode)
 		return api.Decision{Message: explain.Waiting(attempt, p.wording), Candidates: plan.Candidates(explain.CandidatesOf(attempt, p.wording))}
 	}
-	p.state.Bind(shape, node)
+	devices := p.state.Bind(shape, node)
 	p.state.Place(shape, node)
-	p.set(name, placedPod{shape, node})
+	p.set(name, placedPod{shape, node, devices})
 	return api.Decision{Node: p.state.Nodes()[node].Name}
 }
 
@@ -136,7 +139,7 @@ func (p *Placer) choose(shape *model.Shape, namedNode string) (engine.NodeID, bo
 	return node, found
 }
 
-// Remove takes a pod off its node. Its claims stay bound, as they do in a cluster.
+// Remove takes a pod off its node, and frees its devices. Its volume claims stay bound, as they do in a cluster.
 func (p *Placer) Remove(namespace, name string) error {
 	key := podName{cmp.Or(namespace, p.namespace), name}
 	placed, found := p.pods[key]
@@ -144,6 +147,7 @@ func (p *Placer) Remove(namespace, name string) error {
 		return fmt.Errorf("pod %s/%s has no node", key.namespace, key.name)
 	}
 	p.state.Remove(placed.shape, placed.node)
+	p.state.Release(placed.devices)
 	p.set(key, placedPod{})
 	return nil
 }

@@ -47,8 +47,8 @@ var placementCases = []string{
 func TestPlacement(t *testing.T) {
 	expected := slices.Clone(placementCases)
 	for scorer := range model.Scorers {
-		// That one needs unbound claims, which TestVolumes has.
-		if scorer != model.ScoreVolumes {
+		// These need unbound claims and devices, which have tests of their own.
+		if scorer != model.ScoreVolumes && scorer != model.ScoreDevices {
 			expected = append(expected, toldApartBy(scorer))
 		}
 	}

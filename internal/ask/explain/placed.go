@@ -17,6 +17,7 @@ var advantages = [model.Scorers]string{
 	model.ScoreFit: "how full the node is", model.ScoreSpread: "spreading away from its other replicas",
 	model.ScorePodAffinity: "pod affinity", model.ScoreBalance: "balancing CPU against memory",
 	model.ScoreImages: "having the image already", model.ScoreVolumes: "the size of its volumes",
+	model.ScoreDevices: "having the devices that it prefers",
 }
 
 // whyThere says why a replica's node won.

@@ -71,6 +71,8 @@ func explainerOf(r *model.Refusal) explainer {
 		return explainer{name: claimName, detail: bindingDetail}
 	case model.RuleFreeStorage:
 		return explainer{name: freeStorageName, detail: freeStorageDetail}
+	case model.RuleDevices:
+		return explainer{name: named("its claim of devices"), detail: detailed("")}
 	case model.RuleSpread:
 		return explainer{
 			name: spreadName, detail: spreadDetail, evidence: (*Analysis).spreadEvidence,

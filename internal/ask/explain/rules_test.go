@@ -78,6 +78,7 @@ func ruleSamples() map[model.RuleKind]ruleSample {
 			peer, "another pod's anti-affinity to app=web", "zone=a has 2 pods whose anti-affinity refuses pods matching app=web",
 			"existing pods anti-affinity", "",
 		},
+		model.RuleDevices:       {model.Refusal{Devices: &model.DeviceRefusal{}}, "its claim of devices", "", "cannot allocate all claims", ""},
 		model.RuleNodeFeature:   {ssd(model.RuleNodeFeature), ssdName, ssdDetail, "required features", ""},
 		model.RulePlugin:        {ssd(model.RulePlugin), "its need for the volume plugin nfs", ssdDetail, "", "missing plugin"},
 		model.RuleConstraint:    {ssd(model.RuleConstraint), "the constraint disk=ssd", ssdDetail, "", "scheduling constraints"},

@@ -165,7 +165,10 @@ func Candidates(candidates []explain.Candidate) (described []api.Candidate) {
 		if c.Scores != nil {
 			out.Score = c.Scores.Total()
 			for scorer, score := range c.Scores {
-				out.Scores.Add(model.Scorer(scorer).String(), score)
+				// Few replicas have alternative devices to be scored by.
+				if score > 0 || model.Scorer(scorer) != model.ScoreDevices {
+					out.Scores.Add(model.Scorer(scorer).String(), score)
+				}
 			}
 		}
 		described = append(described, out)

@@ -9,6 +9,8 @@ type workspace struct {
 	ranking  ranking
 	// buffers has one for each of the owner's counters. The rest hold only zeros.
 	buffers []*counterBuffer
+	// verdicts is by node, for an owner that claims devices.
+	verdicts []knownVerdict
 }
 
 // shapeCache keeps compiled shapes, and lends them workspaces. Most shapes are used for a few replicas in a row. Each of those

@@ -31,6 +31,7 @@ type Cluster struct {
 	selectors *selectorIndex
 	ports     map[portKey]*nodeset.Counts
 	storage   *storage
+	devices   deviceState
 
 	// footprints has every shape that has been placed or compiled, until forgetUnusedShapes drops it.
 	footprints map[*model.Shape]*footprint
@@ -53,6 +54,7 @@ func New(nodes []*model.Node) *Cluster {
 		selectors:  newSelectorIndex(),
 		ports:      map[portKey]*nodeset.Counts{},
 		storage:    newStorage(),
+		devices:    newDeviceState(),
 		footprints: map[*model.Shape]*footprint{},
 
 		committedNodes: len(nodes),
@@ -91,12 +93,12 @@ func (c *Cluster) Seed(random *rand.Rand) {
 }
 
 // Place puts a replica on a node, whether or not it fits there. Its claims are
-// bound by Bind, first.
+// bound, and its devices taken, by Bind first.
 func (c *Cluster) Place(shape *model.Shape, node NodeID) {
 	c.record(change{footprint: c.footprint(shape), node: node, replicas: 1})
 }
 
-// Remove takes a replica off the node that it was placed on.
+// Remove takes a replica off the node that it was placed on. Its devices stay taken until Release.
 func (c *Cluster) Remove(shape *model.Shape, node NodeID) {
 	c.record(change{footprint: c.footprint(shape), node: node, replicas: -1})
 }
@@ -122,5 +124,9 @@ func (c *Cluster) Expect(shape *model.Shape, replicas int) {
 
 // Fits reports whether the replica meets every hard rule on one node.
 func (c *Cluster) Fits(shape *model.Shape, node NodeID) bool {
-	return shape.Blocked == nil && c.compiled(shape).fits(node)
+	if shape.Blocked != nil {
+		return false
+	}
+	cs := c.compiled(shape)
+	return cs.fits(node) && cs.attemptFailure() == nil
 }

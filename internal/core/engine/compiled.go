@@ -23,7 +23,9 @@ type compiledShape struct {
 	claims []*model.Claim // smallest first
 	// bindsClaims is set if any of them is unbound.
 	bindsClaims bool
-	counters    []*domainCounter
+	// devices is nil unless the shape claims some.
+	devices  *deviceRule
+	counters []*domainCounter
 	// peerChecks are the hard rules that depend on where other replicas are.
 	peerChecks []peerCheck
 
@@ -67,6 +69,7 @@ func (c *Cluster) compile(shape *model.Shape) *compiledShape {
 		cs.compileSpread()
 		cs.compileAffinity()
 		cs.compileClaims()
+		cs.compileDevices()
 	}
 	cs.scorer = newNodeScorer(cs)
 	c.cache.keep(f, cs)
@@ -79,6 +82,9 @@ func (cs *compiledShape) load() {
 	cs.choices, cs.loadCost, cs.filterVersion = 0, 0, cs.filter.Version
 	if current := cs.cluster.index.ImageVersion; cs.imageVersion != current {
 		cs.scorer.images, cs.imageVersion = cs.newImageScorer(), current
+	}
+	if cs.devices != nil {
+		cs.loadDevices()
 	}
 	for i, k := range cs.counters {
 		if i == len(cs.buffers) {
@@ -104,7 +110,8 @@ func (cs *compiledShape) catchUp() bool {
 		most = 16 + len(cs.cluster.nodes)/8
 	}
 	if !remembered || len(touched) > most || cs.filterVersion != cs.filter.Version ||
-		cs.bindsClaims && cs.bindings != cs.cluster.storage.version {
+		cs.bindsClaims && cs.bindings != cs.cluster.storage.version ||
+		cs.devices != nil && cs.devices.version != cs.cluster.devices.version {
 		return false
 	}
 	if len(touched) == 0 {
@@ -113,6 +120,9 @@ func (cs *compiledShape) catchUp() bool {
 	for _, node := range touched {
 		for _, k := range cs.counters {
 			k.reload(node)
+		}
+		if cs.devices != nil {
+			cs.verdicts[node].known = false
 		}
 		if cs.ranking.built {
 			cs.rerank(node)
@@ -162,7 +172,7 @@ func (cs *compiledShape) count(source *nodeset.Counts, attribute model.Attribute
 }
 
 func (cs *compiledShape) fits(node NodeID) bool {
-	return cs.filter.Eligible.Has(node) && cs.hasRoom(node) && cs.suitsPeers(node) && cs.suitsClaims(node)
+	return cs.filter.Eligible.Has(node) && cs.hasRoom(node) && cs.suitsPeers(node) && cs.suitsClaims(node) && cs.suitsDevices(node)
 }
 
 func (cs *compiledShape) suitsPeers(node NodeID) bool {

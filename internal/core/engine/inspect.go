@@ -18,6 +18,7 @@ func (c *Cluster) Refusals(shape *model.Shape, node NodeID, refusals []model.Ref
 	}
 	cs := c.compiled(shape)
 	refusals = cs.explainClaims(node, cs.explainRoom(node, cs.explainStatic(node, refusals)))
+	refusals = cs.explainDevices(node, refusals)
 	for _, check := range cs.peerChecks {
 		if check.refuses(node) {
 			refusals = append(refusals, check.explain(node))

@@ -7,12 +7,13 @@ import (
 )
 
 // change is one undoable step: replicas added to or taken from a node, a claim
-// bound or unbound, or a node added, replaced or removed.
+// bound or unbound, a user added to some devices or taken from them, or a node added, replaced or removed.
 type change struct {
 	node          NodeID
 	replicas      int32
 	footprint     *footprint
 	binding       *binding
+	allocation    *model.DeviceAllocation
 	before, after *model.Node
 }
 
@@ -88,6 +89,10 @@ func (c *Cluster) apply(ch change) {
 	}
 	if ch.binding != nil {
 		c.storage.record(ch.binding, ch.replicas > 0)
+		return
+	}
+	if ch.allocation != nil {
+		c.addUsers(ch.allocation, ch.replicas)
 		return
 	}
 	c.changeNode(ch.node, ch.before, ch.after)

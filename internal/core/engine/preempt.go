@@ -60,7 +60,8 @@ func (c *Cluster) NewPreemptor(residents Residents) *Preemptor {
 
 // Preempt is Cluster.Preempt.
 func (p *Preemptor) Preempt(shape *model.Shape, nodes []NodeID) (best Preemption, found bool) {
-	if shape.Blocked != nil {
+	// After an error the scheduler does not try to preempt.
+	if shape.Blocked != nil || p.cluster.compiled(shape).attemptFailure() != nil {
 		return best, false
 	}
 	c := p.cluster

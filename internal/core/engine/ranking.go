@@ -30,7 +30,7 @@ type class struct {
 	active  bool
 }
 
-// split leads from a class to the class of those of its nodes that have a given count.
+// split leads from a class to the class of those of its nodes that have a given count or, with no counter, a given deviceRank.
 type split struct {
 	from    *class
 	counter *domainCounter
@@ -56,7 +56,8 @@ func (cs *compiledShape) chooseFromRanking() (NodeID, bool) {
 		}
 	}
 	rk.active = kept
-	if len(s.candidates) == 0 {
+	failsAttempt := func(c candidate) bool { return cs.failsAttempt(c.node) }
+	if len(s.candidates) == 0 || cs.devices != nil && slices.ContainsFunc(s.candidates, failsAttempt) {
 		return 0, false
 	}
 	cs.scoreRelative(s.candidates)
@@ -83,6 +84,11 @@ func (cs *compiledShape) buildRanking() {
 		cl.members.build()
 		rk.activate(cl)
 	}
+	if cs.devices != nil {
+		for node := range cs.filter.Eligible.Nodes() {
+			cs.rerank(node)
+		}
+	}
 	for _, k := range cs.counters {
 		if k.splitsClasses {
 			for _, count := range k.source.Entries() {
@@ -108,6 +114,15 @@ func (cs *compiledShape) rerank(node NodeID) {
 	cs.rate([]NodeID{node}, rated[:])
 	if rated[0] == 0 {
 		return
+	}
+	if cs.devices != nil {
+		rank, ranked := cs.deviceRank(node)
+		if !ranked {
+			return
+		}
+		if rank != 0 {
+			cl = rk.follow(split{from: cl, count: rank})
+		}
 	}
 	for _, k := range cs.counters {
 		if k.splitsClasses && k.byNode[node] != 0 {

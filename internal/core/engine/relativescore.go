@@ -17,7 +17,7 @@ type candidate struct {
 	unlabelled bool
 }
 
-// scoreRelative fills in the four scores that are normalised over all the
+// scoreRelative fills in the scores that are normalised over all the
 // feasible nodes, and so can change whenever any node does.
 func (cs *compiledShape) scoreRelative(candidates []candidate) {
 	var mostTaints, mostPreferred int32
@@ -33,6 +33,7 @@ func (cs *compiledShape) scoreRelative(candidates []candidate) {
 	}
 	cs.scoreSpread(candidates)
 	cs.scorePodAffinity(candidates)
+	cs.scoreDevices(candidates)
 }
 
 func percentOf(part, whole int32) int64 {

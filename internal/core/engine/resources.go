@@ -163,11 +163,15 @@ func (cs *compiledShape) hasRoom(node NodeID) bool {
 func (cs *compiledShape) explainRoom(node NodeID, refusals []model.Refusal) []model.Refusal {
 	for _, need := range cs.needs {
 		if need.exceeds(node) {
-			refusals = append(refusals, model.Refusal{
-				Kind: model.RuleResource, Source: cs.shape.RequestsSource,
-				Resource: need.column.resource, Need: need.amount, Have: need.column.free[node],
-			})
+			refusals = append(refusals, cs.shortfall(need, node))
 		}
 	}
 	return refusals
+}
+
+func (cs *compiledShape) shortfall(need request, node NodeID) model.Refusal {
+	return model.Refusal{
+		Kind: model.RuleResource, Source: cs.shape.RequestsSource,
+		Resource: need.column.resource, Need: need.amount, Have: need.column.free[node],
+	}
 }

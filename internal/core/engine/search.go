@@ -27,6 +27,9 @@ type scratch struct {
 // choose searches until building a ranking would have been cheaper.
 func (cs *compiledShape) choose() (NodeID, bool) {
 	cs.choices++
+	if cs.devices != nil {
+		return cs.chooseWithDevices()
+	}
 	if cs.ranking.built || cs.rankingPays() {
 		return cs.chooseFromRanking()
 	}

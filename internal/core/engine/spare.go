@@ -55,7 +55,7 @@ func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 
 // MayHaveSpareNodes is false of the shapes for which SpareNodes is 0 in any cluster.
 func MayHaveSpareNodes(shape *model.Shape) bool {
-	return shape.Blocked == nil && len(shape.Claims)+len(shape.SharedDisks)+len(shape.Affinity) == 0
+	return shape.Blocked == nil && shape.Devices == nil && len(shape.Claims)+len(shape.SharedDisks)+len(shape.Affinity) == 0
 }
 
 // staysOpen reports whether every check but one passes a node, however empty other nodes become.

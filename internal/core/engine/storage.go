@@ -96,10 +96,18 @@ func (s *storage) mount(namespace string, claim *model.Claim, node NodeID, repli
 
 // Bind gives each of the shape's unbound claims the volume that it would get on a
 // node where the shape fits. A binding outlasts the replica that caused it.
-func (c *Cluster) Bind(shape *model.Shape, node NodeID) {
-	if len(shape.Claims) == 0 {
-		return
+// It also takes the replica's devices, and returns the allocations to Release when the replica has gone.
+func (c *Cluster) Bind(shape *model.Shape, node NodeID) []*model.DeviceAllocation {
+	if len(shape.Claims) > 0 {
+		c.bindVolumes(shape, node)
 	}
+	if shape.Devices == nil {
+		return nil
+	}
+	return c.allocateDevices(shape, node)
+}
+
+func (c *Cluster) bindVolumes(shape *model.Shape, node NodeID) {
 	for _, b := range c.compiled(shape).match(node) {
 		// Nothing later depends on a new volume that only this replica has, unless it takes from a pool.
 		if b.volume != nil || b.pool != nil || !b.claim.PerReplica {

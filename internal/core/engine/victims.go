@@ -24,12 +24,12 @@ func (c *Cluster) victimsByTrial(shape *model.Shape, node NodeID, residents Resi
 	for _, r := range lower {
 		c.Remove(r.Shape, node)
 	}
-	if !c.Fits(shape, node) {
+	if !c.compiled(shape).fits(node) {
 		return nil
 	}
 	return reprieve(lower, residents, func(resident *model.Shape) bool {
 		c.Place(resident, node)
-		fits := c.Fits(shape, node)
+		fits := c.compiled(shape).fits(node)
 		if !fits {
 			c.Remove(resident, node)
 		}
@@ -44,7 +44,8 @@ func (cs *compiledShape) onlyRoomChanges(node NodeID) bool {
 			return false
 		}
 	}
-	return !cs.claimsMayRefuse() && !slices.ContainsFunc(cs.claims, func(claim *model.Claim) bool { return claim.Exclusive })
+	return cs.devices == nil && !cs.claimsMayRefuse() &&
+		!slices.ContainsFunc(cs.claims, func(claim *model.Claim) bool { return claim.Exclusive })
 }
 
 // victimsByRoom is victimsByTrial by arithmetic, for a node that lacks nothing but room and where onlyRoomChanges.

@@ -38,6 +38,8 @@ type Node struct {
 	Images      []Image
 	// AttachLimits caps the volumes of each storage driver.
 	AttachLimits map[string]int
+	// Devices names the node or the described pool whose own devices it has, or has copies of. It is empty if it has none.
+	Devices string
 	// State says whether a Swarm node takes tasks. Kubernetes says that with taints and a cordon.
 	State NodeState
 	// Manager is set if it counts towards a swarm's quorum.

@@ -13,6 +13,7 @@ const (
 	ScoreBalance
 	ScoreImages
 	ScoreVolumes
+	ScoreDevices
 	Scorers // how many there are
 )
 
@@ -20,7 +21,7 @@ const (
 func (s Scorer) String() string {
 	return [Scorers]string{
 		"TaintToleration", "NodeAffinity", "NodeResourcesFit", "PodTopologySpread",
-		"InterPodAffinity", "NodeResourcesBalancedAllocation", "ImageLocality", "VolumeBinding",
+		"InterPodAffinity", "NodeResourcesBalancedAllocation", "ImageLocality", "VolumeBinding", "DynamicResources",
 	}[s]
 }
 
@@ -81,7 +82,7 @@ type Profile struct {
 func DefaultProfile() *Profile {
 	return &Profile{
 		Weights: Scores{
-			ScoreTaints: 3, ScoreNodeAffinity: 2, ScoreSpread: 2, ScorePodAffinity: 2,
+			ScoreTaints: 3, ScoreNodeAffinity: 2, ScoreSpread: 2, ScorePodAffinity: 2, ScoreDevices: 2,
 			ScoreFit: 1, ScoreBalance: 1, ScoreImages: 1, ScoreVolumes: 1,
 		},
 		Strategy:           LeastAllocated,

@@ -137,6 +137,7 @@ type Refusal struct {
 	Port     *HostPort
 	Resource Resource
 	Claim    *Claim
+	Devices  *DeviceRefusal
 	// Node is the one that a claim's new volume was made for.
 	Node   *Node
 	Spread *Spread
@@ -161,6 +162,9 @@ func (r *Refusal) TopologyKey() string {
 
 // SparesEmptyNode reports whether the refusal comes of what runs on this one node, so that an empty copy of the node would pass.
 func (r *Refusal) SparesEmptyNode() bool {
+	if r.Devices != nil {
+		return r.Devices.Problem == TooFewDevices
+	}
 	return r.Kind.FillsNode(r.TopologyKey()) && !r.MissingKey
 }
 

@@ -30,6 +30,7 @@ const (
 	RulePodAffinity
 	RulePodAntiAffinity
 	RuleNeighbourAntiAffinity
+	RuleDevices
 	RuleNodeFeature
 	RulePlugin
 	RuleConstraint
@@ -73,6 +74,7 @@ const (
 	CategoryPorts       RuleCategory = "ports"
 	CategoryResources   RuleCategory = "resources"
 	CategoryVolumes     RuleCategory = "volumes"
+	CategoryDevices     RuleCategory = "devices"
 	CategorySpread      RuleCategory = "spread"
 	CategoryPodAffinity RuleCategory = "pod_affinity"
 )
@@ -108,6 +110,8 @@ var ruleTraits = [...]RuleTraits{
 		Name: "pod anti-affinity", Category: CategoryPodAffinity, RunsOut: true, EvictionCures: true, Relaxable: true,
 		Redacted: "another pod's anti-affinity",
 	},
+	// kube-scheduler evicts nothing to free a device.
+	RuleDevices:       {Name: "devices", Category: CategoryDevices, RunsOut: true},
 	RuleNodeFeature:   {Name: "node features", Category: CategoryNodeRules, Static: true},
 	RulePlugin:        {Name: "plugins", Category: CategoryNodeRules, Static: true},
 	RuleConstraint:    {Name: "constraints", Category: CategoryNodeRules, Static: true, SelectsNodes: true, Relaxable: true},

@@ -15,6 +15,8 @@ type Scenario struct {
 	Pools     []Pool
 	// Prices is empty if the user gave no price list.
 	Prices PriceList
+	// Devices is nil if the inputs show none.
+	Devices *Devices
 	// Described names the pools that a NodePool document describes.
 	Described []string
 	// Keys are the node labels that name a zone, a tenant and so on.

@@ -34,6 +34,8 @@ type Shape struct {
 	SoftAffinity []PeerRule
 	Images       []string
 	Claims       []*Claim
+	// Devices is nil unless it claims some.
+	Devices *DeviceNeeds
 	// SharedDisks are the claims, other than a replica's own, whose volume may attach to only one node.
 	SharedDisks []*Claim
 	// Finishes is set if the replica ends by itself, as a Job's does, and so frees its disks.

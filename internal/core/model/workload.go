@@ -282,6 +282,8 @@ type Replica struct {
 	// Node is empty while the replica has none. Pin is the only node it may get.
 	Node, Pin string
 	Ordinal   int
+	// Devices are the allocations that it uses on its node.
+	Devices []*DeviceAllocation
 	// New replicas are yet to be created, so admission can still refuse them.
 	New bool
 	// Outdated replicas belong to an earlier revision of their workload.
@@ -290,6 +292,8 @@ type Replica struct {
 	Revision int
 	// Evicted replicas go before anything else happens, as when their node no longer meets their rules.
 	Evicted bool
+	// DeviceTainted is set if one of its devices has a taint that will evict it.
+	DeviceTainted bool
 	// Unready replicas have a node but are failing, and berth assumes that they stay so.
 	Unready bool
 	Tie     Tie

@@ -152,6 +152,7 @@ func NewNodeLike(n *model.Node, name string) *model.Node {
 		Name: name, Labels: maps.Clone(n.Labels), Facts: maps.Clone(n.Facts),
 		Taints:      slices.DeleteFunc(slices.Clone(n.Taints), IsTransient),
 		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Manager: n.Manager, Edited: true, Price: n.Price, Source: n.Source,
+		Devices: n.Devices,
 	}
 	for key := range n.Labels {
 		if namesItself(n, key) {

@@ -56,8 +56,18 @@ var (
 	})
 	DeviceClaims = define(Kind{
 		ID: "device-claims", Effect: Gap,
-		When:    "A pod that needs a node claims devices (`resourceClaims`).",
-		Assumed: "every node has the devices",
+		When:    "A pod that needs a node claims devices, and the inputs do not show its claims, their classes, the devices or who holds them.",
+		Assumed: "what the inputs do not show keeps no pod from its devices",
+	})
+	ResourceOfDevices = define(Kind{
+		ID: "resource-of-devices", Effect: Gap, MayPlace: true,
+		When:    "A pod requests an extended resource that no node has, and the inputs show only a part of what devices need to serve it.",
+		Assumed: "no device serves it",
+	})
+	DeviceQuota = define(Kind{
+		ID: "device-quota", Effect: Gap,
+		When:    "A ResourceQuota caps the claims that a new pod would get, or the devices of a class that they ask for.",
+		Assumed: "the quota has room",
 	})
 	SchedulingGroup = define(Kind{
 		ID: "scheduling-group", Effect: Gap,

@@ -86,7 +86,7 @@ func (s standIns) template(original *model.Template) *model.Template {
 	template, shape := *original, *original.Shape
 	shape.NodeRules, shape.Preferences, shape.Ports, shape.Spread = nil, nil, nil, nil
 	shape.Affinity, shape.AntiAffinity, shape.SoftAffinity, shape.Claims, shape.SharedDisks = nil, nil, nil, nil, nil
-	shape.Enforced = nil
+	shape.Devices, shape.Enforced = nil, nil
 	switch shape.Binding {
 	case model.Scheduled:
 		shape.NodeRules = onlyOn(unknownNodeName)

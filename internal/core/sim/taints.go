@@ -36,9 +36,13 @@ func (r *Result) checkTaintEvictions(ctx context.Context) error {
 		switch {
 		case len(evicted) == 0:
 		case short > 0:
-			cause := fmt.Sprintf("A NoExecute taint on the node is about to evict it, and the workload is then %s short.",
-				english.Count(short, "replica"))
 			for _, rep := range evicted {
+				tainted := "the node"
+				if rep.HasTaintedDevice() {
+					tainted = "one of its devices"
+				}
+				cause := fmt.Sprintf("A NoExecute taint on %s is about to evict it, and the workload is then %s short.",
+					tainted, english.Count(short, "replica"))
 				o.addFault(model.Fault{Kind: model.TaintEvicts, Cause: cause}, rep)
 			}
 		default:

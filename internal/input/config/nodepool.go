@@ -23,6 +23,7 @@ type NodePoolSpec struct {
 	Allocatable corev1.ResourceList `json:"allocatable" jsonschema:"What each node offers. cpu and memory are required; pods defaults to 110, and ephemeral-storage to 100Gi."`
 	Labels      map[string]string   `json:"labels,omitempty" jsonschema:"Labels for each node, besides its hostname, os and arch. Set kubernetes.io/os or kubernetes.io/arch for others than linux and amd64."`
 	Taints      []corev1.Taint      `json:"taints,omitempty" jsonschema:"Kubernetes only. Taints for each node."`
+	Devices     []DeviceGroup       `json:"devices,omitempty" jsonschema:"Kubernetes only. The devices of each node, for pods to claim."`
 	Version     string              `json:"version,omitempty" jsonschema:"Kubernetes only. The cluster's version, in quotes, as in \"1.33\" or \"1.33.5\". The default is the newest that berth knows."`
 	Role        string              `json:"role,omitempty" jsonschema:"Swarm only. worker (the default) or manager."`
 }
@@ -33,6 +34,7 @@ type describedPool struct {
 	doc *document.Document
 	// version is empty if it states none.
 	version string
+	devices []DeviceGroup
 }
 
 func (s *Set) addNodePool(doc *document.Document, desired bool) error {
@@ -59,6 +61,9 @@ func (s *Set) addNodePool(doc *document.Document, desired bool) error {
 	if spec.Price != nil {
 		member.Price = model.NewPrice(*spec.Price)
 	}
+	if len(spec.Devices) > 0 {
+		member.Devices = devicesName(name)
+	}
 	labels := withKubeletLabels(spec.Labels)
 
 	count := min(*cmp.Or(spec.MaxCount, spec.Count), *spec.Count+maxSpareNodes)
@@ -66,7 +71,7 @@ func (s *Set) addNodePool(doc *document.Document, desired bool) error {
 		return err
 	}
 	s.removeNodesOf(name)
-	described := describedPool{model.Pool{Name: name}, doc.Clone(), spec.Version}
+	described := describedPool{model.Pool{Name: name}, doc.Clone(), spec.Version, spec.Devices}
 	for i := range count {
 		node := member
 		node.Name = name + "-" + strconv.Itoa(i+1)
@@ -169,7 +174,7 @@ func (spec *NodePoolSpec) check(doc *document.Document) error {
 			return manifest.ErrorAt(doc, "/spec/allocatable", "needs cpu and memory above 0, as in {cpu: 4, memory: 16Gi}")
 		}
 	}
-	return nil
+	return checkDevices(doc, spec.Devices)
 }
 
 func isKubernetesVersion(text string) bool {

@@ -24,6 +24,7 @@ func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
 	}
 	if was.err != nil || from.OtherDocuments != to.OtherDocuments || !slices.Equal(from.Deleted, to.Deleted) ||
 		from.Now != to.Now || from.NodesHaveRun != to.NodesHaveRun ||
+		!reflect.DeepEqual(from.Config.Devices(), to.Config.Devices()) ||
 		!reflect.DeepEqual(was.version, to.Version()) || slices.ContainsFunc(changes, reachesFar) {
 		return built{}, false
 	}

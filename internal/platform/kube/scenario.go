@@ -7,6 +7,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/platform/kube/devices"
 	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/placement"
@@ -36,6 +37,7 @@ type lasting struct {
 	classes   store.Classes
 	scheduler *schedconfig.Config
 	budgets   []model.Budget
+	devices   *devices.Catalog
 	// clusterNotes are on the pod autoscalers, and on pods that a dump lacks.
 	clusterNotes []note.Note
 }
@@ -55,13 +57,14 @@ func build(objects *store.Store) built {
 		nodes[i] = storage.WithAttachLimits(&objects.Storage, node)
 	}
 	in := b.begin(objects, nodes)
+	b.devices = devices.NewCatalog(objects, version.Release, in.DryRun)
 	volumes := storage.Input{Objects: &in.Objects.Storage, ListedKinds: objects.ListedKinds, Volumes: objects.Volumes.Values}
 	for _, node := range nodes {
 		volumes.Nodes = append(volumes.Nodes, node.Name)
 	}
 	b.shapes = podshape.New(podshape.Input{
 		Objects: in.Objects, Version: version, Scheduler: b.scheduler, NamespaceLabels: objects.NamespaceLabels(),
-		Volumes: storage.NewBinder(volumes), DryRun: in.DryRun,
+		Volumes: storage.NewBinder(volumes), DryRun: in.DryRun, Devices: b.devices,
 	})
 	in.Shapes = b.shapes
 	b.workloads, b.err = workload.Build(b.scenario, in)
@@ -104,6 +107,7 @@ func (b *built) begin(objects *store.Store, nodes []*model.Node) workload.Input 
 // finish adds to the scenario what depends on its workloads.
 func (b *built) finish(in workload.Input) {
 	countQuotaUse(b.scenario)
+	b.scenario.Devices = b.devices.Model()
 	b.scenario.Refused = in.DryRun.RefusedObjects()
 	noteVersion(in.Notes, b.version)
 	in.DryRun.NoteGatedFields()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/devices"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -38,7 +39,7 @@ var reasons = map[model.RuleKind]string{
 	model.RuleNeighbourAntiAffinity: "node(s) didn't satisfy existing pods anti-affinity rules",
 	model.RuleNodeFeature:           "node(s) didn't match Pod's required features",
 
-	model.RuleBlocked: "", model.RuleResource: "",
+	model.RuleBlocked: "", model.RuleResource: "", model.RuleDevices: "",
 	model.RuleNodeState: "", model.RulePlugin: "", model.RuleConstraint: "", model.RulePlatform: "", model.RulePublishedPort: "",
 	model.RuleReplicaCap: "",
 }
@@ -48,27 +49,29 @@ type cause struct {
 	kind       model.RuleKind
 	resource   model.Resource
 	missingKey bool
-	// olderWording holds the words of a release that put it differently from the newest.
-	olderWording string
+	// ownWording holds the words of a release that put it differently from the newest, or of a kind that has several.
+	ownWording string
 }
 
 func (w Wording) causeOf(r *model.Refusal) cause {
 	c := cause{kind: r.Kind, resource: r.Resource, missingKey: r.MissingKey && r.Kind == model.RuleSpread}
 	switch {
+	case r.Devices != nil:
+		c.ownWording = devices.Reason(r.Devices)
 	case r.Kind == model.RuleTaint && !w.Release.Has(release.WordingOfTaints):
-		c.olderWording = fmt.Sprintf("node(s) had untolerated taint {%s: %s}", r.Taint.Key, r.Taint.Value)
+		c.ownWording = fmt.Sprintf("node(s) had untolerated taint {%s: %s}", r.Taint.Key, r.Taint.Value)
 	case r.Kind == model.RuleVolumeAffinity && !w.Release.Has(release.WordingOfVolumeAffinity):
-		c.olderWording = "node(s) had volume node affinity conflict"
+		c.ownWording = "node(s) had volume node affinity conflict"
 	case r.Kind == model.RuleClaimInUse && !w.Release.Has(release.WordingOfClaimInUse):
-		c.olderWording = "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
+		c.ownWording = "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
 	}
 	return c
 }
 
 func (c cause) String() string {
 	switch {
-	case c.olderWording != "":
-		return c.olderWording
+	case c.ownWording != "":
+		return c.ownWording
 	case c.kind == model.RuleResource && c.resource == model.Pods:
 		return "Too many pods"
 	case c.kind == model.RuleResource:
@@ -91,6 +94,7 @@ func (w Wording) Reason(shape *model.Shape, refusal *model.Refusal) string {
 // counts only for the first filter that it fails, where every shortfall is listed.
 func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string {
 	total, counts := 0, map[cause]int{}
+	var everywhere *model.DeviceRefusal
 	for refusals := range nodes {
 		total++
 		for i := range refusals {
@@ -101,6 +105,10 @@ func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) st
 			if listed {
 				counts[c]++
 			}
+			// A full claim is found before any node is tried.
+			if d := refusals[i].Devices; d != nil && (d.Problem == model.ClaimFull || d.Problem == model.AllocationFails && i == 0) {
+				everywhere = d
+			}
 		}
 	}
 	switch {
@@ -110,6 +118,10 @@ func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) st
 		return shape.Blocked.Reason
 	case shape.Blocked != nil:
 		return english.FullStop(fmt.Sprintf("0/%d nodes are available: %s", total, shape.Blocked.Reason))
+	case everywhere != nil && everywhere.Problem == model.ClaimFull:
+		return fmt.Sprintf("0/%d nodes are available: %s.", total, devices.Reason(everywhere))
+	case everywhere != nil:
+		return devices.Reason(everywhere)
 	}
 	var pieces []string
 	for c, count := range counts {

@@ -35,7 +35,8 @@ func reason(kind model.RuleKind, nodes int) string {
 		return "scheduling constraints not satisfied on " + count
 	case model.RuleCordon, model.RuleAddedAffinity, model.RuleNodeAffinity, model.RuleHostPort, model.RuleClaimInUse,
 		model.RuleAttachLimit, model.RuleVolumeAffinity, model.RuleVolumeBinding, model.RuleFreeStorage, model.RuleVolumeZone,
-		model.RuleSpread, model.RulePodAffinity, model.RulePodAntiAffinity, model.RuleNeighbourAntiAffinity, model.RuleNodeFeature:
+		model.RuleSpread, model.RulePodAffinity, model.RulePodAntiAffinity, model.RuleNeighbourAntiAffinity, model.RuleNodeFeature,
+		model.RuleDevices:
 		// Swarm has no such rule, and so no words for one.
 	}
 	return kind.String() + " not satisfied on " + count

@@ -34,6 +34,15 @@ func (r *liveRead) readAddOns(ctx context.Context) error {
 		if i := slices.IndexFunc(served, func(other *object.Kind) bool { return other.Name == kind.Name }); i >= 0 {
 			asServed := *kind
 			asServed.APIVersion = served[i].APIVersion
+			if asServed.APIVersion != kind.APIVersion {
+				asServed.EmptyList = nil
+			}
+			if kind.HasOlderDeviceForm(asServed.APIVersion) {
+				r.coverage.Gaps = append(r.coverage.Gaps, snapshot.Gap{
+					Kind: kind.Name, Reason: "the server serves them only as " + asServed.APIVersion,
+				})
+				continue
+			}
 			if err := r.readKind(ctx, &asServed); err != nil {
 				return err
 			}

@@ -7,10 +7,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
@@ -101,6 +105,16 @@ func (d *Result) immutableRefusal(obj object.ID) string {
 		case changes(desired.PreemptionPolicy, live.PreemptionPolicy, corev1.PreemptLowerPriority):
 			field = "preemptionPolicy"
 		}
+	case object.ResourceClaim:
+		entry, _ := d.store.ResourceClaims.Get(obj.Ref)
+		if entry.Live != nil && changesDeviceClaim(entry.Object.Spec, entry.Live.Spec, entry.Live) {
+			field = "spec"
+		}
+	case object.ResourceClaimTemplate:
+		entry, _ := d.store.ResourceClaimTemplates.Get(obj.Ref)
+		if entry.Live != nil && changesDeviceClaim(entry.Object.Spec.Spec, entry.Live.Spec.Spec, entry.Live) {
+			field = "spec"
+		}
 	case object.RuntimeClass:
 		if entry, _ := d.store.RuntimeClasses.Get(obj.Ref); entry.Live != nil && entry.Object.Handler != entry.Live.Handler {
 			field = "handler"
@@ -137,4 +151,17 @@ func (d *Result) claimRefusal(desired, live *corev1.PersistentVolumeClaim) strin
 		return fmt.Sprintf("its StorageClass %s does not allow a volume to be expanded", class.Name)
 	}
 	return ""
+}
+
+// changesDeviceClaim allows for a snapshot, which keeps no configuration for drivers, and no resourceVersion.
+func changesDeviceClaim(desired, live resourcev1.ResourceClaimSpec, liveObject metav1.Object) bool {
+	asJSON := func(spec resourcev1.ResourceClaimSpec) jsontext.Value {
+		if liveObject.GetResourceVersion() == "" {
+			spec.Devices.Config = nil
+		}
+		text, _ := json.Marshal(spec, object.Sparse) // it was decoded from JSON
+		_ = (*jsontext.Value)(&text).Canonicalize()
+		return text
+	}
+	return !bytes.Equal(asJSON(desired), asJSON(live))
 }

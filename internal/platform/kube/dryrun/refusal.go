@@ -25,6 +25,14 @@ func (d *Result) refusalOf(obj store.Manifest) string {
 		d.operatorRefusal(obj.ID), d.overQuota[obj.ID].Message)
 }
 
+// NeverCreates says why the API server would not create an object that only the files hold, or returns "".
+func (d *Result) NeverCreates(id object.ID) string {
+	if obj, inFiles := d.store.Manifests.Get(id); inFiles {
+		return d.refusalOf(obj)
+	}
+	return ""
+}
+
 func (d *Result) namespaceRefusal(obj object.ID) string {
 	name := obj.Namespace
 	switch {

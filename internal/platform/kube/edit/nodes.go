@@ -21,7 +21,7 @@ func editNodes(edit model.Edit) (patch model.Patch, err error) {
 		//exhaustive:ignore The other kinds edit workloads.
 		switch edit.Kind {
 		case model.EditAddNodes:
-			obj.Annotations = map[string]string{object.PlanningOnlyKey: "there is no such machine yet"}
+			obj.Annotations = object.WithKey(obj.Annotations, object.PlanningOnlyKey, "there is no such machine yet")
 		case model.EditUncordon:
 			obj.Spec.Unschedulable = false
 		case model.EditLabel:
@@ -49,6 +49,9 @@ func nodeObjectOf(node *model.Node) *corev1.Node {
 	obj.Kind = object.Node
 	obj.Name = node.Name
 	obj.Labels = node.Labels
+	if node.Devices != "" && node.Devices != node.Name {
+		obj.Annotations = map[string]string{object.DevicesLikeAnnotation: node.Devices}
+	}
 	for _, taint := range node.Taints {
 		// The taint that mirrors a cordon comes and goes with it.
 		if taint != model.CordonTaint {

@@ -26,6 +26,9 @@ const RecreateAnnotation = "berth/recreate"
 // AppliedFirstAnnotation tells berth that a ResourceQuota is applied before the other files, wherever it comes among them.
 const AppliedFirstAnnotation = "berth/applied-first"
 
+// DevicesLikeAnnotation gives a Node that is only planned a copy of the devices of another node, or of a NodePool's.
+const DevicesLikeAnnotation = "berth/devices-like"
+
 // IsRecreated knows the annotations with which Helm, Argo CD and Flux replace an object that they cannot change.
 func IsRecreated(obj metav1.Object) bool {
 	annotations := obj.GetAnnotations()

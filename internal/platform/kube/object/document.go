@@ -63,7 +63,7 @@ func IsBuiltIn(apiVersion string) bool {
 
 // namespacedKinds are the built-in kinds that live in a namespace, besides those in the table.
 var namespacedKinds = strings.Fields(`Role RoleBinding Ingress NetworkPolicy
-	Endpoints EndpointSlice Lease PodTemplate ResourceClaim ResourceClaimTemplate`)
+	Endpoints EndpointSlice Lease PodTemplate`)
 
 // NamespacedElsewhere guesses, for a custom resource, from whether it names a namespace.
 func NamespacedElsewhere(doc *document.Document) bool {

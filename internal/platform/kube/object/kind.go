@@ -62,6 +62,8 @@ const (
 	Details Need = iota
 	// NewClaims are new pods that mount a claim.
 	NewClaims
+	// NewDeviceClaims are new pods that claim devices.
+	NewDeviceClaims
 	// NewPods can be refused, changed or added by it.
 	NewPods
 	// EveryVerdict is unknown without it.
@@ -164,3 +166,14 @@ func GroupOf(apiVersion string) string {
 
 // MayBeCustom reports whether an apiVersion could be a custom resource's, whose group always has a dot in it.
 func MayBeCustom(apiVersion string) bool { return strings.Contains(GroupOf(apiVersion), ".") }
+
+// DeviceAPI is the API of dynamic resource allocation.
+const DeviceAPI = "resource.k8s.io/v1"
+
+// HasOlderDeviceForm reports whether a version of the DeviceAPI lays a kind out in a way that berth does not read.
+func (k *Kind) HasOlderDeviceForm(apiVersion string) bool {
+	if k.APIVersion != DeviceAPI || k.Name == DeviceTaintRule || k.Name == DeviceClass {
+		return false
+	}
+	return apiVersion == DeviceAPI+"beta1" || strings.HasPrefix(apiVersion, DeviceAPI+"alpha")
+}

@@ -9,6 +9,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
@@ -26,6 +27,8 @@ const (
 	CronJob                      = "CronJob"
 	DaemonSet                    = "DaemonSet"
 	Deployment                   = "Deployment"
+	DeviceClass                  = "DeviceClass"
+	DeviceTaintRule              = "DeviceTaintRule"
 	Event                        = "Event"
 	HorizontalPodAutoscaler      = "HorizontalPodAutoscaler"
 	Job                          = "Job"
@@ -46,6 +49,9 @@ const (
 	PriorityClass                = "PriorityClass"
 	ReplicaSet                   = "ReplicaSet"
 	ReplicationController        = "ReplicationController"
+	ResourceClaim                = "ResourceClaim"
+	ResourceClaimTemplate        = "ResourceClaimTemplate"
+	ResourceSlice                = "ResourceSlice"
 	ResourceQuota                = "ResourceQuota"
 	RuntimeClass                 = "RuntimeClass"
 	ScaledObject                 = "ScaledObject"
@@ -215,6 +221,36 @@ var Kinds = []*Kind{
 		// A kill for a failed probe is a normal event, so only the commonest of those are left out.
 		FieldSelector: "reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Started,reason!=SuccessfulCreate," +
 			"reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob",
+	},
+	{
+		Name: ResourceClaim, APIVersion: DeviceAPI, Plural: "resourceclaims", Namespaced: true,
+		EmptyList: &resourcev1.ResourceClaimList{},
+		Merged:    true, Listing: ListedIfServed, NeededFor: NewDeviceClaims,
+		IfUnread: "berth cannot tell which devices are in use",
+	},
+	{
+		Name: ResourceClaimTemplate, APIVersion: DeviceAPI, Plural: "resourceclaimtemplates", Namespaced: true,
+		EmptyList: &resourcev1.ResourceClaimTemplateList{},
+		Merged:    true, Listing: ListedIfServed, NeededFor: NewDeviceClaims,
+		IfUnread: "berth cannot tell which devices a pod claims",
+	},
+	{
+		Name: DeviceClass, APIVersion: DeviceAPI, Plural: "deviceclasses",
+		EmptyList: &resourcev1.DeviceClassList{},
+		Merged:    true, Listing: ListedIfServed, NeededFor: NewDeviceClaims,
+		IfUnread: "berth cannot tell which devices a request selects",
+	},
+	{
+		Name: ResourceSlice, APIVersion: DeviceAPI, Plural: "resourceslices",
+		EmptyList: &resourcev1.ResourceSliceList{},
+		Listing:   ListedIfServed, NeededFor: NewDeviceClaims,
+		IfUnread: "berth cannot tell which devices the nodes have",
+	},
+	{
+		Name: DeviceTaintRule, APIVersion: DeviceAPI, Plural: "devicetaintrules",
+		EmptyList: &resourcev1.DeviceTaintRuleList{},
+		Merged:    true, Listing: ListedIfServed, NeededFor: NewDeviceClaims,
+		IfUnread: "a device may have a taint that keeps a pod from it",
 	},
 	{
 		Name: MutatingAdmissionPolicy, APIVersion: "admissionregistration.k8s.io/v1", Plural: "mutatingadmissionpolicies",

@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/devices"
 	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -22,6 +23,8 @@ type Input struct {
 	NamespaceLabels map[string]map[string]string
 	Volumes         *storage.Binder
 	DryRun          *dryrun.Result
+	// Devices may be nil. Every pod that claims some then gets a note.
+	Devices *devices.Catalog
 }
 
 // Builder makes templates. It is for one goroutine; Clone gives another its own.
@@ -32,6 +35,7 @@ type Builder struct {
 	namespaceLabels map[string]map[string]string
 	volumes         *storage.Binder
 	dryRun          *dryrun.Result
+	devices         *devices.Catalog
 
 	// servicesByLabel holds each Service's selector under one of its labels.
 	servicesByLabel map[serviceLabel][]model.Term
@@ -57,6 +61,7 @@ func New(in Input) *Builder {
 		namespaceLabels: in.NamespaceLabels,
 		volumes:         in.Volumes,
 		dryRun:          in.DryRun,
+		devices:         in.Devices,
 		templates:       map[*store.SharedPod]*model.Template{},
 		revisionsOf:     in.Objects.RevisionsByOwner(),
 		views:           &views{},
@@ -96,6 +101,9 @@ func (b *Builder) Volumes() *storage.Binder { return b.volumes }
 
 // SetVolumes replaces the binder, for a caller whose volumes change.
 func (b *Builder) SetVolumes(volumes *storage.Binder) { b.volumes = volumes }
+
+// Devices returns the catalog, which may be nil.
+func (b *Builder) Devices() *devices.Catalog { return b.devices }
 
 // PodTemplate returns the template of a pod in the store. Pods with one SharedPod get the same pointer.
 func (b *Builder) PodTemplate(pod *store.Pod) *model.Template {

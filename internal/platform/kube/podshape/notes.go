@@ -12,13 +12,6 @@ import (
 )
 
 func (s *shaper) noteUnmodelled() {
-	var claims []string
-	for _, claim := range s.pod.Spec.ResourceClaims {
-		claims = append(claims, claim.Name)
-	}
-	if claims != nil {
-		s.note(note.DeviceClaims, "it claims devices (resourceClaims: %s), which may rule out nodes", english.Abridge(claims, 3))
-	}
 	if s.pod.Spec.SchedulingGroup != nil {
 		s.note(note.SchedulingGroup, "it belongs to a scheduling group, which may hold it back")
 	}

@@ -89,6 +89,7 @@ func (s *shaper) build() *model.Shape {
 		s.blockRefusedClaims()
 		s.addFeatures()
 	}
+	s.addDevices()
 	s.addSharedDisks()
 	s.noteUnmodelled()
 	s.noteUncompiled()

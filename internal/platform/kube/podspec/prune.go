@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/sizing"
@@ -51,9 +52,7 @@ func (p *Pruner) Prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Po
 		},
 	}
 	pod.Annotations = pruneAnnotations(meta.Annotations)
-	for _, claim := range spec.ResourceClaims {
-		pod.Spec.ResourceClaims = append(pod.Spec.ResourceClaims, corev1.PodResourceClaim{Name: claim.Name})
-	}
+	pod.Spec.ResourceClaims = spec.ResourceClaims
 	for _, volume := range spec.Volumes {
 		kept := corev1.VolumeSource{
 			PersistentVolumeClaim: volume.PersistentVolumeClaim, Ephemeral: volume.Ephemeral, Image: volume.Image,
@@ -169,6 +168,7 @@ var savedAnnotationKeys = []string{
 	object.DefaultClassAnnotation, object.BetaDefaultClassAnnotation, corev1.BetaStorageClassAnnotation,
 	object.BindCompletedAnnotation, object.BoundByControllerAnnotation, object.SelectedNodeAnnotation,
 	corev1.MigratedPluginsAnnotationKey, object.ReleaseAnnotation,
+	resourcev1.PodResourceClaimAnnotation, resourcev1.ExtendedResourceClaimAnnotation,
 }
 
 // SavedAnnotations returns those that a snapshot keeps.

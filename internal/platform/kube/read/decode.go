@@ -49,9 +49,13 @@ func decodeObject[T any, P object.Pointer[T]](r documentReader) (P, error) {
 // keepObject stores an object whole, less the metadata that can be large or secret.
 func keepObject[T any, P object.Pointer[T]](r documentReader, in *store.Ordered[object.Ref, store.Entry[T]]) error {
 	value, err := decodeObject[T, P](r)
-	if err != nil {
-		return err
+	if err == nil {
+		keepDecoded(r, in, value)
 	}
+	return err
+}
+
+func keepDecoded[T any, P object.Pointer[T]](r documentReader, in *store.Ordered[object.Ref, store.Entry[T]], value P) {
 	value.SetManagedFields(nil)
 	if _, applied := value.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; applied {
 		value.SetAnnotations(maps.Clone(value.GetAnnotations()))
@@ -60,7 +64,7 @@ func keepObject[T any, P object.Pointer[T]](r documentReader, in *store.Ordered[
 	entry := store.Entry[T]{Object: value, At: r.doc.Start, Origin: r.origin}
 	if previous, found := in.Get(object.RefOf(value)); found && r.origin == store.FromFile {
 		if previous.Origin == store.FromCluster && r.isRefused() {
-			return nil
+			return
 		}
 		entry.Live = previous.Live
 		if previous.Origin == store.FromCluster {
@@ -68,7 +72,6 @@ func keepObject[T any, P object.Pointer[T]](r documentReader, in *store.Ordered[
 		}
 	}
 	in.Put(object.RefOf(value), entry)
-	return nil
 }
 
 // decode fills target, a pointer, from the document. Fields that the target lacks

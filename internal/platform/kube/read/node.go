@@ -51,6 +51,7 @@ func (r documentReader) addNode() error {
 	if err != nil {
 		return err
 	}
+	node.Devices = obj.Annotations[object.DevicesLikeAnnotation]
 	node.Taints, err = manifest.Taints(r.doc, obj.Spec.Taints)
 	if err != nil {
 		return err

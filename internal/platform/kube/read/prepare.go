@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
@@ -28,6 +29,8 @@ var preparedKinds = map[string]func() any{
 	object.PersistentVolume:      func() any { return &corev1.PersistentVolume{} },
 	object.PersistentVolumeClaim: func() any { return &corev1.PersistentVolumeClaim{} },
 	object.PodDisruptionBudget:   func() any { return &policyv1.PodDisruptionBudget{} },
+	object.ResourceSlice:         func() any { return &resourcev1.ResourceSlice{} },
+	object.ResourceClaim:         func() any { return &resourcev1.ResourceClaim{} },
 	object.CSINode:               func() any { return &storagev1.CSINode{} },
 }
 

@@ -114,6 +114,12 @@ var readers = map[string]func(documentReader) error{
 	object.PriorityClass:       func(r documentReader) error { return keepObject(r, &r.store.PriorityClasses) },
 	object.RuntimeClass:        func(r documentReader) error { return keepObject(r, &r.store.RuntimeClasses) },
 	object.CSIStorageCapacity:  func(r documentReader) error { return keepObject(r, &r.store.StorageCapacities) },
+
+	object.DeviceClass:           documentReader.addDeviceClass,
+	object.ResourceSlice:         documentReader.addResourceSlice,
+	object.ResourceClaim:         documentReader.addResourceClaim,
+	object.ResourceClaimTemplate: documentReader.addResourceClaimTemplate,
+	object.DeviceTaintRule:       documentReader.addDeviceTaintRule,
 }
 
 // add reads the document. Kinds that do not bear on placement pass unread.
@@ -149,6 +155,12 @@ func (r documentReader) add() error {
 		r.keepForResizing()
 		return nil
 	case doc.APIVersion == k.APIVersion:
+	case k.HasOlderDeviceForm(doc.APIVersion):
+		// A pod that needs the object gets a note.
+		r.store.OlderDeviceAPI = doc.APIVersion
+		r.recordObject()
+		return nil
+	case k.APIVersion == object.DeviceAPI && strings.HasPrefix(doc.APIVersion, object.DeviceAPI):
 	case origin == store.FromCluster && strings.Contains(doc.APIVersion, "beta") && k.APIVersion != api.Version:
 		// An old dump is still worth reading.
 	case origin == store.FromCluster || object.RemovalOf(doc) == nil:

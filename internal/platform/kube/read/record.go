@@ -62,7 +62,8 @@ func (r documentReader) recordObject() {
 	switch obj.Kind {
 	case object.ResourceQuota:
 		obj.Doc, obj.AppliedFirst = r.doc.Clone(), r.text(object.AnnotationPointer(object.AppliedFirstAnnotation)) == "true"
-	case object.PersistentVolumeClaim, object.HorizontalPodAutoscaler, object.ScaledObject, object.PodDisruptionBudget:
+	case object.PersistentVolumeClaim, object.HorizontalPodAutoscaler, object.ScaledObject, object.PodDisruptionBudget,
+		object.DeviceClass, object.ResourceClaim, object.ResourceClaimTemplate:
 		obj.Doc = r.doc.Clone()
 	}
 	r.store.Manifests.Put(obj.ID, obj)

@@ -24,6 +24,8 @@ func redactDocument(doc *document.Document, salt snapshot.Salt) ([]byte, error) 
 	switch kind := object.KindOf(doc); {
 	case kind == object.HorizontalPodAutoscaler && doc.APIVersion == "autoscaling/v1":
 		return redacting(redactOlderAutoscaler)(doc, salt)
+	case redactions[kind] != nil && object.Named(kind).HasOlderDeviceForm(doc.APIVersion):
+		return redactToName(doc, salt)
 	case redactions[kind] != nil:
 		return redactions[kind](doc, salt)
 	}
@@ -52,6 +54,11 @@ var redactions = map[string]redaction{
 	object.CSINode:                      redacting(redactCSINode),
 	object.CSIStorageCapacity:           redacting(redactStorageCapacity),
 	object.CSIDriver:                    redacting(redactCSIDriver),
+	object.DeviceClass:                  redacting(redactDeviceClass),
+	object.ResourceSlice:                redacting(redactResourceSlice),
+	object.ResourceClaim:                redacting(redactResourceClaim),
+	object.ResourceClaimTemplate:        redacting(redactResourceClaimTemplate),
+	object.DeviceTaintRule:              redacting(redactDeviceTaintRule),
 	object.PriorityClass:                redacting(redactPriorityClass),
 	object.RuntimeClass:                 redacting(redactRuntimeClass),
 	object.PodDisruptionBudget:          redacting(redactBudget),

@@ -17,6 +17,11 @@ const (
 	ClusterTrustBundleProjection Feature = "ClusterTrustBundleProjection"
 	ContainerRestartRules        Feature = "ContainerRestartRules"
 	ContainerStopSignals         Feature = "ContainerStopSignals"
+	DRAConsumableCapacity        Feature = "DRAConsumableCapacity"
+	DRADeviceBindingConditions   Feature = "DRADeviceBindingConditions"
+	DRADeviceTaints              Feature = "DRADeviceTaints"
+	DRAExtendedResource          Feature = "DRAExtendedResource"
+	DRAPartitionableDevices      Feature = "DRAPartitionableDevices"
 	DynamicResourceAllocation    Feature = "DynamicResourceAllocation"
 	EmptyDirVolumeMode           Feature = "EmptyDirVolumeMode"
 	EnvFiles                     Feature = "EnvFiles"
@@ -45,6 +50,10 @@ const (
 
 // Feature gates that add no field.
 const (
+	// DRADeviceTaintRules lets a DeviceTaintRule taint devices.
+	DRADeviceTaintRules Feature = "DRADeviceTaintRules"
+	// DRAFractionalCapacityRange keeps the fractions in the ranges by which a device's capacity is shared.
+	DRAFractionalCapacityRange Feature = "DRAFractionalCapacityRange"
 	// HPAScaleToZero allows a HorizontalPodAutoscaler a minReplicas of 0.
 	HPAScaleToZero Feature = "HPAScaleToZero"
 	// MutablePodResourcesForSuspendedJobs lets the resources of a suspended Job's containers change.
@@ -69,6 +78,7 @@ const (
 const (
 	BalanceScoresChange       Feature = "the balance score is that of the change in balance"
 	BalanceSkipsBestEffort    Feature = "a pod with no requests gets no balance score"
+	DeviceAlternativesScored  Feature = "nodes are scored by which of a request's alternatives they serve"
 	NodeAffinityValuesChecked Feature = "the values of a required node affinity must be valid label values"
 	SidecarHostPorts          Feature = "the scheduler counts the host ports of native sidecars"
 	UnavailableUpdatedFirst   Feature = "a Parallel StatefulSet replaces its unavailable pods first"
@@ -106,13 +116,16 @@ var table = []row{
 	{
 		version: Version{34, 0},
 		// EnvFiles is not here: the variable that is left when its field is dropped is not valid.
-		accepts: []Feature{ContainerRestartRules, HostnameOverride, PodCertificateRequest},
-		on:      []Feature{DynamicResourceAllocation, PodLevelResources, SpreadSelectorMerge, WordingOfClaimInUse},
+		accepts: []Feature{
+			ContainerRestartRules, HostnameOverride, PodCertificateRequest,
+			DRAConsumableCapacity, DRADeviceBindingConditions, DRADeviceTaints, DRAExtendedResource, DRAPartitionableDevices,
+		},
+		on: []Feature{DynamicResourceAllocation, PodLevelResources, SpreadSelectorMerge, WordingOfClaimInUse},
 	},
 	{version: Version{34, 2}, on: []Feature{WordingOfTaints}},
 	{version: Version{35, 0}, on: []Feature{
 		ContainerRestartRules, EnvFiles, HostnameOverride, ImageVolume, MaxUnavailableStatefulSet, PodTopologyLabelsAdmission,
-		HPAConfigurableTolerance,
+		HPAConfigurableTolerance, DeviceAlternativesScored,
 	}},
 	{version: Version{35, 4}, off: []Feature{MaxUnavailableStatefulSet}},
 	{
@@ -121,6 +134,7 @@ var table = []row{
 		on: []Feature{
 			NodeDeclaredFeatures, RestartAllContainersOnContainerExits, BalanceScoresChange,
 			MutablePodResourcesForSuspendedJobs, MutableSchedulingDirectivesForSuspendedJobs,
+			DRAConsumableCapacity, DRADeviceBindingConditions, DRADeviceTaints, DRAExtendedResource, DRAPartitionableDevices,
 		},
 	},
 	{
@@ -131,7 +145,7 @@ var table = []row{
 		},
 		on: []Feature{
 			ClusterTrustBundleProjection, MaxUnavailableStatefulSet, PodCertificateRequest, PodLevelResourcesFixDefaulting,
-			StorageCapacityScoring, UnavailableUpdatedFirst, HPAScaleToZero,
+			StorageCapacityScoring, UnavailableUpdatedFirst, HPAScaleToZero, DRADeviceTaintRules, DRAFractionalCapacityRange,
 		},
 	},
 }

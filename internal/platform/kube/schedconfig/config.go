@@ -66,6 +66,9 @@ func (c *Config) ScoringAs(r release.Release) *Config {
 		if !r.Has(release.StorageCapacityScoring) {
 			profile.Ranking.Weights[model.ScoreVolumes] = 0
 		}
+		if !r.Has(release.DeviceAlternativesScored) {
+			profile.Ranking.Weights[model.ScoreDevices] = 0
+		}
 		return &profile
 	}
 	config := &Config{Profiles: map[string]*Profile{}, Fallback: adapted(*c.Fallback)}

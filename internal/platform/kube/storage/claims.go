@@ -26,6 +26,7 @@ const (
 	checkClaimsUsable
 	checkClaimsBound
 	checkVolumesExist
+	CheckDevices
 )
 
 // ClaimIsBound reports whether the volume controller has finished binding a claim.

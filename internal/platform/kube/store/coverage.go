@@ -37,6 +37,8 @@ func (s *Store) Cover(coverage snapshot.Coverage) {
 			s.UnreadKinds = append(s.UnreadKinds, unreadKind{Note: n})
 		case object.NewClaims:
 			s.UnreadKinds = append(s.UnreadKinds, unreadKind{Note: n, ForClaims: true})
+		case object.NewDeviceClaims:
+			s.UnreadDeviceKinds = append(s.UnreadDeviceKinds, gap)
 		default:
 			s.Notes.Add(n)
 		}

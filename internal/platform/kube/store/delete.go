@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -30,6 +32,21 @@ func (s *Store) Delete(id object.ID) {
 		s.Claims.delete(id.Ref)
 	case object.StorageClass:
 		s.StorageClasses.delete(id.Ref)
+	case object.DeviceClass:
+		s.DeviceClasses.delete(id.Ref)
+	case object.ResourceSlice:
+		s.ResourceSlices.delete(id.Ref)
+	case object.ResourceClaimTemplate:
+		s.ResourceClaimTemplates.delete(id.Ref)
+	case object.DeviceTaintRule:
+		s.DeviceTaintRules.delete(id.Ref)
+	case object.ResourceClaim:
+		// A finalizer keeps it, and its devices, for as long as a pod uses it.
+		if entry, found := s.ResourceClaims.Get(id.Ref); found {
+			entry.Object, entry.Live = new(*entry.InCluster()), nil
+			entry.Object.DeletionTimestamp = &metav1.Time{}
+			s.ResourceClaims.Put(id.Ref, entry)
+		}
 	default:
 		s.PodAutoscalers.delete(id)
 		s.Webhooks.delete(id)

@@ -22,6 +22,7 @@ func (s *Store) NodeCount() int { return len(s.NodeObjects) + s.Config.NodeCount
 func (s *Store) Nodes() []*model.Node {
 	nodes := slices.AppendSeq(s.describedNodes(s.Config.Nodes()), maps.Values(s.NodeObjects))
 	slices.SortFunc(nodes, func(a, b *model.Node) int { return english.CompareNames(a.Name, b.Name) })
+	s.markNodesWithDevices(nodes)
 	return nodes
 }
 

@@ -77,6 +77,7 @@ type Store struct {
 	PodSecurity podsecurity.Config
 
 	Storage
+	Devices
 	AddOns
 	Events
 	Coverage
@@ -233,12 +234,14 @@ func (s *Store) Clone(own *config.Set) *Store {
 
 	clone.MetricAutoscalers = slices.Clip(s.MetricAutoscalers)
 	clone.ForResizing = slices.Clip(s.ForResizing)
+	clone.UnreadDeviceKinds = slices.Clip(s.UnreadDeviceKinds)
 	clone.UnreadKinds = slices.Clip(s.UnreadKinds)
 
 	for _, ordered := range []interface{ copyOnWrite() }{
 		&clone.Pods, &clone.SharedPods, &clone.Controllers, &clone.Revisions, &clone.Manifests, &clone.Merges,
 		&clone.Services, &clone.LimitRanges, &clone.Quotas, &clone.PriorityClasses, &clone.RuntimeClasses, &clone.DisruptionBudgets,
 		&clone.Claims, &clone.Volumes, &clone.StorageClasses, &clone.CSINodes, &clone.CSIDrivers, &clone.StorageCapacities,
+		&clone.DeviceClasses, &clone.ResourceSlices, &clone.ResourceClaims, &clone.ResourceClaimTemplates, &clone.DeviceTaintRules,
 		&clone.PodAutoscalers, &clone.Webhooks, &clone.KarpenterPools, &clone.Resources, &clone.OperatorObjects,
 	} {
 		ordered.copyOnWrite()

@@ -11,6 +11,9 @@ func whyStays(w *model.Workload) string {
 		if tie := w.Replicas[i].Tie; tie != model.NotTied {
 			return tie.Clause()
 		}
+		if len(w.Replicas[i].Devices) > 0 {
+			return "its pods hold devices"
+		}
 	}
 	return ""
 }

@@ -178,6 +178,8 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 		if b.claimsHostFolder(w, &w.Replicas[i]) {
 			w.HostPath, w.Replicas[i].Tie = true, cmp.Or(pod.Tie, model.TiedByHostPath)
 		}
+		held := b.shapes.Devices().HeldBy(object.NewRef(tree.Namespace, pod.Name))
+		w.Replicas[i].Devices, w.Replicas[i].DeviceTainted = held.Allocations, held.Tainted
 	}
 	active := w.Active()
 	if len(tree.Pods) > 0 {

@@ -46,12 +46,12 @@ func (rep *Replica) AttachedElsewhere() (attachment engine.Attachment, found boo
 	return attachment, false
 }
 
-// mountVolumes binds the claims of a replica that has just been given a node, and attaches its disks if it can.
-// It is called before the replica is placed in the cluster.
+// mountVolumes binds the claims of a replica that has just been given a node, takes its devices, and attaches its disks
+// if it can. It is called before the replica is placed in the cluster.
 func (t *Trial) mountVolumes(rep *Replica) {
 	shape := rep.Template.Shape
 	rep.Unprovisioned = t.Cluster.OverdrawnClaim(shape, rep.Node)
-	t.Cluster.Bind(shape, rep.Node)
+	rep.Devices = t.Cluster.Bind(shape, rep.Node)
 	if len(shape.SharedDisks) == 0 {
 		return
 	}

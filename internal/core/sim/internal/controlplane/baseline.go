@@ -39,13 +39,10 @@ func NewBaseline(scenario *model.Scenario) *Baseline {
 		terminatingShapes: map[*model.Shape]*model.Shape{}, Notes: &noteLog{templates: map[*model.Template]bool{}},
 	}
 	b.Notes.Add(scenario.Notes...)
+	b.Cluster.HoldUnlisted(scenario)
 	for _, w := range scenario.Workloads {
 		b.lowestPriority = min(b.lowestPriority, w.LowestPriority())
-		for i := range w.Replicas {
-			if node := b.Locate(w.Replicas[i].Node); node >= 0 {
-				b.Cluster.Place(b.shapeOnNode(&w.Replicas[i]), node)
-			}
-		}
+		b.eachOnNode(w, b.Cluster.Place, b.Cluster.Hold)
 		// This keeps the journal short.
 		b.Cluster.Commit()
 	}

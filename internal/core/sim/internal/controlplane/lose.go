@@ -116,16 +116,22 @@ func (t *Trial) volumeUnreachable(shape *model.Shape) bool {
 	return len(shape.Claims) > 0 && t.session == nil && !t.Cluster.ReachesVolumes(shape, func(id engine.NodeID) bool { return !t.isDead(id) })
 }
 
-// FacesEviction reports whether a working node's NoExecute taint will evict a replica that it has now.
+// FacesEviction reports whether a NoExecute taint, of a working node or of a device, will evict a replica from the node that it has now.
 func (rep *Replica) FacesEviction() bool {
 	if !rep.alive() || rep.OnDeadNode || rep.Node < 0 || rep.PlacedAt > 0 || rep.IsDaemon() {
 		return false
 	}
 	node := rep.Owner.Trial.Nodes[rep.Node]
+	if rep.HasTaintedDevice() {
+		return true
+	}
 	return node.State.Evicts() || !node.Failed && slices.ContainsFunc(node.Taints, func(taint model.Taint) bool {
 		return taint.Effect == model.NoExecute && !rep.Template.Shape.Tolerations.TolerateForever(taint)
 	})
 }
+
+// HasTaintedDevice reports whether the inputs show a replica with a device whose taint it does not tolerate.
+func (rep *Replica) HasTaintedDevice() bool { return rep.Listed != nil && rep.Listed.DeviceTainted }
 
 func (t *Trial) EvictTainted() {
 	for _, ws := range t.Order {

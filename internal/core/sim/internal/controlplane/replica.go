@@ -12,6 +12,8 @@ type Replica struct {
 	Listed   *model.Replica // nil unless the inputs list it
 	// Occupies is the shape that it has on its node, or nil while it has no room there.
 	Occupies *model.Shape
+	// Devices are the allocations that it holds for as long as it has room.
+	Devices []*model.DeviceAllocation
 
 	// Node is NoNode while it waits. Pin is the only node that it may get, or NoNode for any.
 	Node, Pin engine.NodeID
@@ -66,7 +68,7 @@ func (t *Trial) ReplicaFrom(ws *WorkloadState, listed *model.Replica) *Replica {
 	rep.restarts = listed.Restarts
 	rep.Ready = rep.Node != NoNode && !listed.Unready
 	if rep.Node >= 0 {
-		rep.Occupies = t.Base.shapeOnNode(listed)
+		rep.Occupies, rep.Devices = t.Base.shapeOnNode(listed), listed.Devices
 	}
 	if blocked := t.Base.unschedulable[listed]; blocked != nil {
 		rep.Template = blocked
@@ -134,7 +136,7 @@ func (rep *Replica) endGracefully() {
 	t.inGracePeriod = append(t.inGracePeriod, rep)
 }
 
-// release gives back a replica's room and quota.
+// release gives back a replica's room, devices and quota.
 func (rep *Replica) release() {
 	if t := rep.Owner.Trial; rep.Occupies != nil {
 		rep.edit()
@@ -143,7 +145,8 @@ func (rep *Replica) release() {
 			t.session.hints.FreeRoomOn(t.Nodes[rep.Node])
 		}
 		t.Cluster.Remove(rep.Occupies, rep.Node)
-		rep.Occupies = nil
+		t.Cluster.Release(rep.Devices)
+		rep.Occupies, rep.Devices = nil, nil
 	}
 	rep.discharge()
 }

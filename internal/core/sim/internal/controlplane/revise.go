@@ -48,8 +48,8 @@ func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 	b.Cluster.AdoptNodes()
 	for i, w := range scenario.Workloads {
 		if was := r.original.Workloads[i]; w != was {
-			b.eachOnNode(was, b.Cluster.Remove)
-			b.eachOnNode(w, b.Cluster.Place)
+			b.eachOnNode(was, b.Cluster.Remove, b.Cluster.Release)
+			b.eachOnNode(w, b.Cluster.Place, b.Cluster.Hold)
 		}
 	}
 	b.turnTo(scenario)
@@ -60,7 +60,7 @@ func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 func (r *Reviser) differsLittle(scenario *model.Scenario) bool {
 	const mostNodes, mostWorkloads = 64, 1024
 	nodes, workloads := len(scenario.Nodes)-len(r.original.Nodes), 0
-	if nodes < 0 || len(scenario.Workloads) != len(r.original.Workloads) {
+	if nodes < 0 || len(scenario.Workloads) != len(r.original.Workloads) || scenario.Devices != r.original.Devices {
 		return false
 	}
 	for id, node := range r.original.Nodes {
@@ -85,11 +85,12 @@ func (b *Baseline) namesOtherNodes(w *model.Workload) bool {
 	})
 }
 
-// eachOnNode visits the listed replicas that have a known node.
-func (b *Baseline) eachOnNode(w *model.Workload, visit func(*model.Shape, engine.NodeID)) {
+// eachOnNode visits the listed replicas that have a known node, and their devices.
+func (b *Baseline) eachOnNode(w *model.Workload, visit func(*model.Shape, engine.NodeID), visitDevices func([]*model.DeviceAllocation)) {
 	for i := range w.Replicas {
 		if node := b.Locate(w.Replicas[i].Node); node >= 0 {
 			visit(b.shapeOnNode(&w.Replicas[i]), node)
+			visitDevices(w.Replicas[i].Devices)
 		}
 	}
 }

@@ -56,8 +56,9 @@ func (c *Changes) MayOpenNodeTo(shape *model.Shape) bool {
 	if c.cordonedRoom && (shape.Binding != model.Scheduled || shape.Tolerations.Tolerate(model.CordonTaint)) {
 		return true
 	}
-	// A replica keeps its claims, and repels others, until it has ended or its dead node is removed.
-	return (c.NodeRemoved || c.cordonedRoom) && (slices.ContainsFunc(shape.AntiAffinity, peersMoved) || c.anyHeldBack(shape))
+	// A replica keeps its claims and devices, and repels others, until it has ended or its dead node is removed.
+	return (c.NodeRemoved || c.cordonedRoom) &&
+		(shape.Devices != nil || slices.ContainsFunc(shape.AntiAffinity, peersMoved) || c.anyHeldBack(shape))
 }
 
 func (c *Changes) anyMoved(peers model.Peers) bool {
