@@ -36,9 +36,11 @@ func (d *Result) ComesTooLate(needed, workload object.ID) string {
 	obj, inFiles := d.store.Manifests.Get(needed)
 	_, exists := d.store.Existing[store.KindIn{Kind: needed.Kind, Namespace: needed.Namespace}][needed.Name]
 	switch {
-	case exists || !inFiles || !userInFiles || !d.ShowsAll(needed.Kind, needed.Namespace) || d.runsFirst(obj):
+	case exists || !inFiles || !userInFiles || !d.ShowsAll(needed.Kind, needed.Namespace):
 		return ""
-	case d.runsFirst(user):
+	case d.store.RunsFirst(obj, user):
+		return ""
+	case d.store.RunsFirst(user, user):
 		return "the files hold it, but this hook must end before it is created; make it a hook too"
 	case workload.Kind == object.Pod && needed.Kind == object.ServiceAccount && !user.Hook &&
 		d.store.Manifests.IndexOf(needed) > d.store.Manifests.IndexOf(workload):
@@ -46,14 +48,4 @@ func (d *Result) ComesTooLate(needed, workload object.ID) string {
 		return "kubectl apply goes through the files in order, and it comes after the Pod; put it first"
 	}
 	return ""
-}
-
-// runsFirst reports whether an object is a hook that comes before this deploy. That is an upgrade if it changes a workload that exists.
-func (d *Result) runsFirst(obj store.Manifest) bool {
-	if obj.BeforeInstall == obj.BeforeUpgrade {
-		return obj.BeforeInstall
-	}
-	return obj.BeforeUpgrade == slices.ContainsFunc(d.store.Controllers.Values, func(c *store.Controller) bool {
-		return c.Namespace == obj.Namespace && c.Live != nil && !c.Recreated
-	})
 }

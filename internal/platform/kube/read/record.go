@@ -57,8 +57,7 @@ func (r documentReader) recordObject() {
 	r.noteUnseenData(obj)
 	hooks := r.text(object.AnnotationPointer("helm.sh/hook")) + r.text(object.AnnotationPointer("argocd.argoproj.io/hook"))
 	obj.Hook = hooks != ""
-	obj.BeforeInstall = strings.Contains(hooks, "pre-install") || strings.Contains(hooks, "PreSync")
-	obj.BeforeUpgrade = strings.Contains(hooks, "pre-upgrade") || strings.Contains(hooks, "PreSync")
+	obj.PreSync = strings.Contains(hooks, "PreSync")
 	switch obj.Kind {
 	case object.ResourceQuota:
 		obj.Doc, obj.AppliedFirst = r.doc.Clone(), r.text(object.AnnotationPointer(object.AppliedFirstAnnotation)) == "true"

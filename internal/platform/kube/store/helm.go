@@ -17,51 +17,65 @@ func (s *Store) HelmReleases() (releases []object.HelmRelease) {
 	return releases
 }
 
-// Deploy is what deploying a chart is to Helm.
-type Deploy uint8
+// deploy is what deploying a chart is to Helm.
+type deploy uint8
 
-// The kinds of deploy. Argo CD leaves no mark of Helm's, and runs the hooks of both.
 const (
-	InstallOrUpgrade Deploy = iota
-	Install
-	Upgrade
+	// anyDeploy is one of which the inputs show too little. It stands for the first, and for every later one.
+	anyDeploy deploy = iota
+	install
+	upgrade
+	// unmarked is over workloads that have no mark of Helm's. Argo CD leaves none, and runs the hooks of an install and of an upgrade.
+	unmarked
 )
 
-// DeployOf says which kind of deploy a file's hook is part of.
-func (s *Store) DeployOf(hook Manifest) Deploy {
-	isOwn := func(r object.HelmRelease) bool { return r.Namespace == hook.Namespace && r.Name == hook.Helm.Release }
+// deployOf says which kind of deploy a file's object is part of.
+func (s *Store) deployOf(obj Manifest) deploy {
+	isOwn := func(r object.HelmRelease) bool { return r.Namespace == obj.Namespace && r.Name == obj.Helm.Release }
 	if slices.ContainsFunc(s.HelmReleases(), isOwn) {
-		return Upgrade
+		return upgrade
 	}
-	// A dump of pods alone does not show whether their owners are the files' own.
-	if !s.ListedKinds[object.Deployment] && s.ListedKinds[object.Pod] {
-		return InstallOrUpgrade
-	}
-	deploy := InstallOrUpgrade
+	kind := anyDeploy
 	for _, c := range s.Controllers.Values {
-		if !c.FromFile || c.Namespace != hook.Namespace {
+		if !c.FromFile || c.Namespace != obj.Namespace {
 			continue
 		}
-		switch obj, _ := s.Manifests.Get(c.ID); {
-		case obj.Helm.Events != nil:
+		switch other, _ := s.Manifests.Get(c.ID); {
+		case other.Helm.Events != nil:
 		case c.Live != nil:
-			return InstallOrUpgrade
-		default:
-			deploy = Install
+			return unmarked
+		case s.ListedKinds[object.Deployment]:
+			// A cluster that is only described, or a dump of pods alone, does not show that the workload is new.
+			kind = install
 		}
 	}
-	return deploy
+	return kind
+}
+
+func (d deploy) phasesOf(hook object.HelmMarks) model.Hook {
+	before, after := []string{object.PreInstall, object.PreUpgrade}, []string{object.PostInstall, object.PostUpgrade}
+	switch d {
+	case upgrade:
+		before, after = before[1:], after[1:]
+	case install:
+		before, after = before[:1], after[:1]
+	case anyDeploy, unmarked:
+	}
+	return model.Hook{Before: hook.RunsAt(before...), After: hook.RunsAt(after...)}
 }
 
 // PhasesOf says when this deploy runs a file's hook.
-func (s *Store) PhasesOf(hook Manifest) model.Hook {
-	before, after := []string{object.PreInstall, object.PreUpgrade}, []string{object.PostInstall, object.PostUpgrade}
-	switch deploy := s.DeployOf(hook); {
-	case deploy == Upgrade:
-		before, after = before[1:], after[1:]
-	case deploy == Install && s.ListedKinds[object.Deployment]:
-		// A cluster that is only described stands for every deploy, not only the first.
-		before, after = before[:1], after[:1]
+func (s *Store) PhasesOf(hook Manifest) model.Hook { return s.deployOf(hook).phasesOf(hook.Helm) }
+
+// RunsFirst reports whether an object is a hook that ends before the deploy of a workload creates the objects that are no hooks.
+func (s *Store) RunsFirst(obj, workload Manifest) bool {
+	if obj.PreSync || obj.Helm.Events == nil {
+		return obj.PreSync
 	}
-	return model.Hook{Before: hook.Helm.RunsAt(before...), After: hook.Helm.RunsAt(after...)}
+	kind := s.deployOf(workload)
+	if kind == anyDeploy {
+		// Only the first deploy can lack an object, since the later ones find what it has created.
+		kind = install
+	}
+	return kind.phasesOf(obj.Helm).Before
 }

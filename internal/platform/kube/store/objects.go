@@ -33,9 +33,9 @@ type Manifest struct {
 	AppliedFirst bool
 	// Hook is set if Helm or Argo CD creates it at a time of its own, whatever its place in the files.
 	Hook bool
-	// BeforeInstall and BeforeUpgrade are set for a hook that Helm or Argo CD runs to its end before it creates the other objects.
-	BeforeInstall, BeforeUpgrade bool
-	Helm                         object.HelmMarks
+	// PreSync is set for a hook that Argo CD runs to its end before it creates the other objects.
+	PreSync bool
+	Helm    object.HelmMarks
 	// Doc is kept for the kinds that a fix may edit, other than workloads.
 	Doc *document.Document
 	CountedObject
