@@ -4,7 +4,8 @@ package note
 var (
 	NotRendered = define(Kind{
 		ID: "not-rendered", Effect: Gap,
-		When:    "A chart or a kustomization was skipped: it is in a `-c` folder, in a pipe, or in a file of another name.",
+		When: "A helmfile or a template was skipped. Or a chart or a kustomization was: " +
+			"it is in a `-c` folder, in a pipe, or in a file of another name.",
 		Assumed: "it deploys nothing that matters here",
 	})
 	LinkNotFollowed = define(Kind{
@@ -16,6 +17,11 @@ var (
 		ID: "file-empty", Effect: Gap,
 		When:    "A folder holds an empty file beside others, or a `--values` file is empty.",
 		Assumed: "it is meant to be empty",
+	})
+	FileHoldsError = define(Kind{
+		ID: "file-holds-error", Effect: Gap,
+		When:    "A file in a folder holds an error message and no objects, as a command that failed would leave it.",
+		Assumed: "it was not meant to deploy anything",
 	})
 	FileNotRead = define(Kind{
 		ID: "file-not-read", Effect: Info,

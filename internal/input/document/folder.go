@@ -65,6 +65,9 @@ func (w *walk) read(folder string) error {
 	for _, entry := range entries {
 		switch path := filepath.Join(folder, entry.Name()); {
 		case IsIgnored(entry.Name()):
+		case helmfileName.MatchString(entry.Name()):
+			w.files++
+			w.skipUnrendered(path, helmfileAdvice)
 		case entry.IsDir():
 			err = w.read(path)
 		case HasInputExtension(path):
@@ -86,14 +89,42 @@ func (w *walk) read(folder string) error {
 // bytes are allowed for, since UTF-16 with no byte order mark is an error worth giving.
 var inputKey = regexp.MustCompile(`\b(apiVersion|kind|services|Spec|ID)["']?\s*:|k\x00i\x00n\x00d|s\x00e\x00r\x00v`)
 
-// readFound skips a file that cannot be read, if it shows no sign of being input.
+// These match files that hold no objects, and are no other tool's settings either: they stand where objects were meant to be.
+var (
+	helmfileName = regexp.MustCompile(`^helmfile(\.d|\.ya?ml|(\.ya?ml)?\.gotmpl)$`)
+	helmfileText = regexp.MustCompile(`(?m)^helmfiles:|^releases:(?s:.*)\bchart:`)
+	templateText = regexp.MustCompile(`(?m)^\s*\{[{%]`)
+	errorText    = regexp.MustCompile(`(?im)^(error|fatal|panic)(: *[^\s#]| from server)|^\S.*: ((command )?not found|no such file.*)\r?$`)
+)
+
+const helmfileAdvice = "it is a helmfile, which berth does not render; pipe the output of helmfile template to -f -"
+
+func (w *walk) skipUnrendered(path, why string) {
+	w.Note(note.NotRendered.New("skipped, since %s", why).At(model.Source{File: path}).About(fileNamed(path)))
+}
+
+func fileNamed(path string) note.Subject { return note.Subject{Kind: "File", Name: path} }
+
+// readFound skips a file that cannot be read, if it shows no sign of being input. That is a gap if it was meant to give objects.
 func (w *walk) readFound(path string) error {
 	s := &stream{Reader: w.Reader, file: path, found: true}
 	err := s.readFile()
 	w.files, w.objects = w.files+1, w.objects+s.deployable
-	if _, bad := errors.AsType[*Error](err); bad && !s.truncated && s.deployable == 0 && !inputKey.Match(s.head) {
-		w.Note(note.FileNotRead.New("skipped, since it is not a manifest, a stack or a saved cluster").At(model.Source{File: path}))
-		return nil
+	_, unreadable := errors.AsType[*Error](err)
+	if s.deployable > 0 || err != nil && (!unreadable || s.truncated || inputKey.Match(s.head)) {
+		return err
 	}
-	return err
+	at := model.Source{File: path}
+	switch {
+	case helmfileText.Match(s.head):
+		w.skipUnrendered(path, helmfileAdvice)
+	case errorText.Match(s.head):
+		w.Note(note.FileHoldsError.New("it holds an error message and no objects, as a command that failed would leave it").
+			At(at).About(fileNamed(path)))
+	case unreadable && templateText.Match(s.head):
+		w.skipUnrendered(path, "it is a template outside any chart; render it first")
+	case unreadable:
+		w.Note(note.FileNotRead.New("skipped, since it is not a manifest, a stack or a saved cluster").At(at))
+	}
+	return nil
 }

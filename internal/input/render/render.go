@@ -52,7 +52,10 @@ type Tree struct {
 	Charts         []*Chart
 	Kustomizations []*Kustomization
 
-	path string
+	// Path is where it was found. HasObjects is for the caller to set, once a file or a render there has given one.
+	Path       string
+	HasObjects bool
+
 	// givers says which file or folder gave each object.
 	givers map[Name]giver
 }
@@ -63,7 +66,7 @@ func Find(path string, o *Options) (*Tree, error) {
 	if err != nil || folders == nil {
 		return nil, err
 	}
-	t := &Tree{Whole: folders[0].Whole, path: path, givers: map[Name]giver{}}
+	t := &Tree{Whole: folders[0].Whole, Path: path, givers: map[Name]giver{}}
 	parts := map[string]bool{}
 	for _, found := range folders {
 		if err := t.open(found, o, parts); err != nil {
@@ -89,7 +92,7 @@ func (t *Tree) open(found document.Unrendered, o *Options, parts map[string]bool
 		return errorIn(found.Folder, "it is both a Helm chart and a kustomization; say which to render, with -f %s or -f %s",
 			filepath.Join(found.Folder, found.Chart), filepath.Join(found.Folder, found.Kustomization))
 	case found.Chart != "":
-		chart, err := openChart(folder, t.path, o)
+		chart, err := openChart(folder, t.Path, o)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/live"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/read"
 )
 
@@ -86,7 +87,7 @@ func (r *reader) read(ctx context.Context, source Source, visit visitor, isMeant
 		Copy:        r.copy,
 		NewPreparer: r.newPreparer,
 		Visit: r.counting(ctx, func(doc *document.Document) error {
-			hasObjects = hasObjects || !doc.Found || doc.LooksLikeInput()
+			hasObjects = hasObjects || isInput(doc)
 			return visit(doc)
 		}),
 		Empty: func(empty document.Empty) { empties = append(empties, empty) },
@@ -113,6 +114,11 @@ func (r *reader) read(ctx context.Context, source Source, visit visitor, isMeant
 		return err
 	}
 	return r.checkEmpty(source.streamName, hasObjects, empties, isMeant)
+}
+
+// isInput is false for a document that was found in a folder, and that is some other tool's.
+func isInput(doc *document.Document) bool {
+	return !doc.Found || doc.LooksLikeInput() && (doc.Kind == "" || doc.APIVersion != "" && !object.IsToolSettings(doc))
 }
 
 // checkEmpty refuses a path that holds no objects, unless that is meant. A command that

@@ -91,6 +91,7 @@ func (r *reader) claiming(tree *render.Tree, visit visitor) visitor {
 		if doc.Found && r.in.Render.HasValuesFile(doc.Start.File) {
 			return nil
 		}
+		tree.HasObjects = tree.HasObjects || isInput(doc)
 		if err := tree.Claim(doc, r.in.namespace()); err != nil {
 			return err
 		}
@@ -138,6 +139,11 @@ func (r *reader) renderCharts(ctx context.Context, set *documentSet, visit func(
 		}
 		if err != nil {
 			return err
+		}
+	}
+	for _, next := range r.rendering.waiting {
+		if next.tree != nil && !next.tree.HasObjects && !r.in.Followed && !r.mayBeEmpty {
+			return fmt.Errorf("%s holds and renders no objects; check the values of its charts, or leave it out", next.tree.Path)
 		}
 	}
 	return nil
