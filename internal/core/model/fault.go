@@ -45,6 +45,8 @@ type Fault struct {
 	Seconds int64
 	// FilesMayCure is set if the files add something that an unschedulable replica depends on, such as its claim.
 	FilesMayCure bool
+	// OtherNodeMayCure is set if an unschedulable replica may start on a node that the files add, or change so that it suits.
+	OtherNodeMayCure bool
 	// IfReplaced, if set, is the note to give when the plan replaces the replica.
 	IfReplaced *note.Note
 }

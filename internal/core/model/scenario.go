@@ -8,11 +8,13 @@ type Scenario struct {
 	// Version is zero for a platform whose releases berth does not tell apart.
 	Version Version
 
-	Nodes     []*Node
-	Workloads []*Workload
-	Quotas    []Quota
-	Budgets   []Budget
-	Pools     []Pool
+	Nodes []*Node
+	// NodesBefore has, by name, the cluster's version of the nodes that the files change, where that is known.
+	NodesBefore map[string]*Node
+	Workloads   []*Workload
+	Quotas      []Quota
+	Budgets     []Budget
+	Pools       []Pool
 	// Prices is empty if the user gave no price list.
 	Prices PriceList
 	// Devices is nil if the inputs show none.

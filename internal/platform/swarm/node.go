@@ -30,6 +30,8 @@ type node struct {
 	version int
 	// dated is set if it has the time stamps that a manager gives every node.
 	dated bool
+	// before is the swarm's own version of the node, or nil if only the files have it.
+	before *model.Node
 }
 
 // engineVersion returns the major version of the newest manager, or 0 if none is known.
@@ -156,7 +158,11 @@ func (b *builder) distinctNodes(pooled []*model.Node) []*node {
 		}
 		copied := *n.Node
 		copied.Edited = edited
-		kept[i] = &node{&copied, cmp.Or(n.id, kept[i].id), n.oldEngine, n.version, n.dated}
+		before := kept[i].before
+		if !edited {
+			before = n.Node
+		}
+		kept[i] = &node{&copied, cmp.Or(n.id, kept[i].id), n.oldEngine, n.version, n.dated, before}
 		byID[n.id], byName[n.Name] = i, i
 	}
 	slices.SortStableFunc(kept, func(a, b *node) int {

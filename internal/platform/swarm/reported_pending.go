@@ -15,14 +15,12 @@ const settlesWithin = 30 * time.Second
 
 // unschedulable returns the fault of a task for which the scheduler has found no node.
 func (b *builder) unschedulable(t *task, replica *model.Replica) *model.Fault {
-	shape := replica.Template.Shape
 	// Swarm tries again after any change, but writes to the task only if the answer differs.
 	mayBeStale := t.changed.IsZero() || b.latest.Sub(later(t.changed, b.capacityChanged)) < settlesWithin
-	// The plan tells the nodes that it adds from the others by their room, of which such a task needs none.
-	needsNoRoom := len(shape.Requests) == 0
+	hidden := b.causeIsHidden(t, replica)
 	return &model.Fault{
 		Kind: model.Unschedulable, Quote: t.reason, Seconds: b.secondsSince(t.created),
-		FilesMayCure: b.nodesEdited || !b.causeIsHidden(t, replica) && mayBeStale || needsNoRoom && !b.fitsSomeNode(replica),
+		FilesMayCure: !hidden && mayBeStale, OtherNodeMayCure: !hidden,
 		IfReplaced: new(note.FailureMayRecur.New("Swarm finds no node for its present tasks for a cause that berth does not see, " +
 			"and may find none for the new ones")),
 	}
@@ -36,14 +34,6 @@ func (b *builder) causeIsHidden(t *task, replica *model.Replica) bool {
 	needsOne := slices.ContainsFunc(replica.Template.Shape.NodeRules,
 		func(rule model.NodeRule) bool { return rule.Kind == model.RulePlugin })
 	return !needsOne || slices.ContainsFunc(replica.Template.Notes, func(n note.Note) bool { return n.Kind == note.PluginsUnknown })
-}
-
-// fitsSomeNode reports whether some node suits a task that reserves nothing, whatever runs there.
-func (b *builder) fitsSomeNode(replica *model.Replica) bool {
-	shape := replica.Template.Shape
-	return len(shape.Ports) == 0 && shape.Batch.MaxPerNode == 0 && slices.ContainsFunc(b.scenario.Nodes, func(n *model.Node) bool {
-		return n.State == model.NodeActive && n.Meets(shape.NodeRules) && (replica.Pin == "" || replica.Pin == n.Name)
-	})
 }
 
 func later(a, b time.Time) time.Time {

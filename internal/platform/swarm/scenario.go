@@ -24,9 +24,7 @@ type builder struct {
 	labelKeys, platforms []string
 	// lastPass is a time after which the scheduler is known to have tried every task in its queue.
 	lastPass time.Time
-	// nodesEdited is set if the files add or change a node, so that Swarm would try its waiting tasks again.
-	nodesEdited bool
-	notes       note.List
+	notes    note.List
 }
 
 // Scenario returns the swarm with the stack deployed over it. Pooled nodes are
@@ -34,7 +32,7 @@ type builder struct {
 func (in *Inputs) Scenario(pooled []*model.Node, policy *model.Policy) (*model.Scenario, error) {
 	b := &builder{
 		Inputs: in, scenario: &model.Scenario{
-			Keys: policy.Keys(model.SwarmLabels), Policy: policy, Behaviour: behaviour,
+			Keys: policy.Keys(model.SwarmLabels), Policy: policy, Behaviour: behaviour, NodesBefore: map[string]*model.Node{},
 		},
 		nodesByID: map[string]*model.Node{}, tasksOf: map[string][]*task{},
 	}
@@ -78,7 +76,9 @@ func (b *builder) addNodes(pooled []*model.Node) {
 	platforms := map[string]bool{}
 	for _, n := range b.distinctNodes(pooled) {
 		b.scenario.Nodes = append(b.scenario.Nodes, n.Node)
-		b.nodesEdited = b.nodesEdited || n.Edited
+		if n.Edited && n.before != nil {
+			b.scenario.NodesBefore[n.Name] = n.before
+		}
 		if n.oldEngine {
 			b.scenario.NoteIfStalled = new(note.SchedulerMayHang.New("its spread over these uneven groups can send the scheduler of " +
 				"Docker 20.10, and of other engines from before mid-2025, into an endless loop that stops all scheduling"))

@@ -19,13 +19,14 @@ func (b *Baseline) FindUnschedulable(ctx context.Context, options TrialOptions) 
 		return
 	}
 	t := b.StartTrial(ctx, options)
+	var edited []engine.NodeID
 	for id, node := range b.scenario.Nodes {
 		if node.Edited {
-			closed := *node
-			closed.Allocatable = nil
-			t.Cluster.UpdateNode(engine.NodeID(id), &closed)
+			edited = append(edited, engine.NodeID(id))
+			t.Cluster.UpdateNode(engine.NodeID(id), b.asSchedulerSawIt(node))
 		}
 	}
+	var hopeful []*Replica
 	type waiter struct {
 		template *model.Template
 		pin      engine.NodeID
@@ -43,6 +44,47 @@ func (b *Baseline) FindUnschedulable(ctx context.Context, options TrialOptions) 
 			}
 			if blocked[key] != nil {
 				b.unschedulable[rep.Listed] = blocked[key]
+			}
+			if blocked[key] != nil && rep.Listed.Fault.OtherNodeMayCure {
+				hopeful = append(hopeful, rep)
+			}
+		}
+	}
+	b.unblockForNewRoom(t, hopeful, edited)
+}
+
+// asSchedulerSawIt returns an edited node as it was before the files. One that is not known to have existed takes nothing.
+func (b *Baseline) asSchedulerSawIt(node *model.Node) *model.Node {
+	if before := b.scenario.NodesBefore[node.Name]; before != nil {
+		seen := *before
+		seen.Name = node.Name
+		return &seen
+	}
+	closed := *node
+	closed.Allocatable = nil
+	closed.State = model.NodePaused
+	return &closed
+}
+
+// unblockForNewRoom lets as many replicas try again as fit on the edited nodes which did not suit them before.
+// A node that did suit one has been refused by the scheduler, and an edit is not known to cure that.
+func (b *Baseline) unblockForNewRoom(t *Trial, replicas []*Replica, edited []engine.NodeID) {
+	unsuited := map[*model.Shape][]engine.NodeID{}
+	for _, rep := range replicas {
+		if shape := rep.Template.Shape; unsuited[shape] == nil {
+			unsuited[shape] = slices.DeleteFunc(slices.Clone(edited), func(id engine.NodeID) bool { return t.Cluster.Fits(shape, id) })
+		}
+	}
+	for _, id := range edited {
+		t.Cluster.UpdateNode(id, b.scenario.Nodes[id])
+	}
+	for _, rep := range replicas {
+		shape := rep.Template.Shape
+		for _, id := range unsuited[shape] {
+			if (rep.Pin == NoNode || rep.Pin == id) && t.Cluster.Fits(shape, id) {
+				t.Cluster.Place(shape, id)
+				delete(b.unschedulable, rep.Listed)
+				break
 			}
 		}
 	}
