@@ -166,6 +166,8 @@ type Disruption struct {
 	ComesBack bool `json:"comesBack,omitzero"`
 	// LosesData names the kind of local data that its replicas leave behind, such as "emptyDir".
 	LosesData string `json:"losesData,omitzero"`
+	// DataDestroyed is set if that data was meant to outlive a replica, and an upgrade replaces the node that holds it.
+	DataDestroyed bool `json:"dataDestroyed,omitzero"`
 }
 
 // GoesDown reports whether the workload has, for a while, no ready replica.

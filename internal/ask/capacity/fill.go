@@ -139,7 +139,7 @@ func (a *assessor) sum(group model.NodeGroup, resources []model.Resource) Group 
 			continue
 		}
 		sum.Nodes++
-		if node.Cordoned || node.State != model.NodeActive || slices.ContainsFunc(node.Taints, meansUnavailable) {
+		if node.Cordoned || node.State != model.NodeActive || slices.ContainsFunc(node.Taints, model.Taint.MeansFailure) {
 			sum.Closed++
 		}
 		for i, resource := range resources {
@@ -148,8 +148,4 @@ func (a *assessor) sum(group model.NodeGroup, resources []model.Resource) Group 
 		}
 	}
 	return sum
-}
-
-func meansUnavailable(t model.Taint) bool {
-	return t.Key == model.UnreachableTaints[0].Key || t.Key == "node.kubernetes.io/not-ready"
 }

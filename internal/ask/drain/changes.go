@@ -71,7 +71,10 @@ func scaleChanges(found *rehearsal) []change {
 
 // mayScale is false where the count would be put back, or where the workload shows that only one copy may run.
 func mayScale(w *model.Workload) bool {
-	if w.Template == nil || w.Owner != model.Scalable || w.Autoscaled || w.HostPath || len(w.Template.Shape.SharedDisks) > 0 {
+	if w.Template == nil || w.Owner != model.Scalable || w.Autoscaled {
+		return false
+	}
+	if w.HostPath || w.UncheckedDisk || len(w.Template.Shape.SharedDisks) > 0 {
 		return false
 	}
 	return w.Mode == model.Numbered || w.Mode == model.Replicated && (w.Desired > 1 || w.Rollout.Strategy == model.Rolling)

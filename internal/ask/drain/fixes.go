@@ -113,9 +113,26 @@ func (q *question) restartFix(found *rehearsal) (*api.DrainFix, error) {
 			Summary: fmt.Sprintf("Close the nodes, restart %s, and then drain. The new %s is ready before the old one stops.",
 				pathsOf(p.restart), p.restart[0].Words().Replica()),
 			GivesUp: "having only one copy: two run for a moment", Target: "procedure", Command: strings.Join(commands, model.CommandSeparator),
+			Caution: q.ifRestartFails(),
 		}), nil
 	}
 	return nil, nil
+}
+
+// ifRestartFails says how to undo the cordons of a restart. A node that was closed before is left so.
+func (q *question) ifRestartFails() string {
+	var open []string
+	for _, name := range q.nodes {
+		id, _ := q.planned.Cluster.Lookup(name)
+		if node := q.planned.Scenario().Nodes[id]; !node.Cordoned && node.State == model.NodeActive {
+			open = append(open, name)
+		}
+	}
+	if open == nil {
+		return ""
+	}
+	reopen := q.Platform.DrainCommands(model.Drain{Nodes: open, Reopen: true})
+	return "if a restart fails, the commands stop and the nodes stay closed until you run `" + strings.Join(reopen, "; ") + "`"
 }
 
 func restartsWithoutDowntime(w *model.Workload) bool {
@@ -123,7 +140,7 @@ func restartsWithoutDowntime(w *model.Workload) bool {
 	surges := rollout.Strategy == model.StartFirst ||
 		rollout.Strategy == model.Rolling && rollout.Surge.Up(1) > 0 && rollout.Unavailable.Down(1) == 0
 	return w.Mode == model.Replicated && w.Desired == 1 && surges && !rollout.Paused &&
-		len(w.Volumes) == 0 && w.BindMounts == nil && !w.HostPath
+		len(w.Volumes) == 0 && w.BindMounts == nil && !w.HostPath && !w.UncheckedDisk
 }
 
 func (q *question) surgeFix(found *rehearsal, needed *int) (*api.DrainFix, error) {

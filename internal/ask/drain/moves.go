@@ -91,6 +91,9 @@ func (r *replay) Departed(departure sim.Departure) {
 	d := r.disruptionOf(w, m.ReadyBefore)
 	d.Moves++
 	d.Job = m.Template.Shape.Finishes
+	if r.upgrade != nil && r.nodes[departure.From].step != nil {
+		r.noteDestroyedData(d)
+	}
 	if !m.WasReady {
 		if m.Replacement == sim.Replaced {
 			r.notes = append(r.notes, note.ReplacementReady.New("the drain evicts a replica of it that is not ready; "+
@@ -108,6 +111,22 @@ func (r *replay) Departed(departure sim.Departure) {
 	}
 	r.unreadySince[w] = ready
 	d.FewestReady = min(d.FewestReady, ready)
+}
+
+// noteDestroyedData is for a replica that leaves a node which an upgrade replaces. Nothing shows whether a folder of the node
+// holds a cache or the only copy of a database, so that is a gap. A daemon's data is about its node, and is not missed.
+func (r *replay) noteDestroyedData(d *disruption) {
+	w := d.workload
+	if d.DataDestroyed || w.Mode == model.PerNode || !w.HostPath && w.BindMounts == nil {
+		return
+	}
+	d.DataDestroyed = true
+	d.LosesData = "hostPath"
+	if w.BindMounts != nil {
+		d.LosesData = "bind mount"
+	}
+	r.notes = append(r.notes, note.NodeDataDestroyed.New("the upgrade destroys the data in its %s for good, "+
+		"and berth cannot tell whether that is needed; if it is, copy it first", d.LosesData).Of(w.Subject()))
 }
 
 // Arrived is part of sim.Observer.

@@ -144,7 +144,7 @@ func (o *outcome) addStranded(r *replay) {
 		}
 		shortage := api.Shortage{
 			Shortfall: api.Shortfall{Pending: s.Pending, Rejected: s.Rejected, Held: s.Held, Lost: s.Lost},
-			Fate:      api.Fate(s.Replacement), Rejection: s.Rejection,
+			Fate:      api.Fate(s.Replacement), Rejection: s.Rejection, WithoutVolume: s.WithoutVolume, VolumeCause: s.VolumeCause,
 		}
 		switch w := s.Workload; {
 		case s.Replacement == sim.StartsEmpty:
@@ -181,7 +181,11 @@ func (o *outcome) addStranded(r *replay) {
 			message := "A global service gets no task elsewhere, so this stays down until its node is active again."
 			o.strand(d.workload, api.Shortage{Shortfall: api.Shortfall{Lost: d.stopped}, Message: message})
 		}
-		if stuck := notStarting[d.workload]; stuck != nil {
+		stuck := notStarting[d.workload]
+		if slices.ContainsFunc(o.stranded, func(s api.Shortage) bool { return listed(s) && s.WithoutVolume > 0 }) {
+			stuck = slices.DeleteFunc(stuck, func(occupant sim.Occupant) bool { return occupant.LacksVolume })
+		}
+		if len(stuck) > 0 {
 			o.strand(d.workload, api.Shortage{Shortfall: api.Shortfall{Held: len(stuck)}, Message: whyNotStarting(stuck[0])})
 		}
 	}
@@ -232,12 +236,28 @@ func (o *outcome) addWaiting(r *replay) {
 		shortage := api.Shortage{Object: w.Object(), Rejection: before.Rejection, Shortfall: api.Shortfall{
 			Pending: min(before.Pending, now.Pending), Rejected: before.Rejected, Held: before.Held, Lost: before.Lost,
 		}}
+		if shortage.Total() == 0 {
+			shortage.Message = whatIsWrong(before)
+		}
 		o.waiting, o.problems = append(o.waiting, shortage), append(o.problems, verdict.ProblemOf(before))
 		if now.Pending > 0 && now.Template().Shape.Binding == model.Scheduled {
 			// They would take new room first.
 			o.demand = append(o.demand, grow.Demand{Shape: now.Template().Shape, Replicas: shortage.Pending})
 		}
 	}
+}
+
+// whatIsWrong is for a workload that has a problem, and lacks no replica. It returns "" if a rejection says all.
+func whatIsWrong(o *sim.Outcome) string {
+	switch {
+	case len(o.Faults) > 0:
+		return o.Faults[0].Cause
+	case o.Stuck():
+		return "Its rollout is stuck."
+	case o.Rejection != "":
+		return ""
+	}
+	return "It does not get all its replicas in every trial."
 }
 
 // presentNodes leaves the nodes that have been removed out of the scheduler's words. The engine keeps their places.

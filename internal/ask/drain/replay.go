@@ -68,7 +68,7 @@ func newReplay(q *question, planned *sim.Result, p procedure, trial int) *replay
 	}
 	r.attemptsBefore = r.whatIf.Attempts()
 	for _, node := range r.scenario.Nodes {
-		r.nodes = append(r.nodes, nodeState{Node: node, closed: node.Cordoned || node.State != model.NodeActive})
+		r.nodes = append(r.nodes, nodeState{Node: node, closed: node.Cordoned || node.Failed || node.State != model.NodeActive})
 	}
 	for _, id := range r.whatIf.DeadNodes() {
 		r.nodes[id].closed, r.nodes[id].down = true, true
@@ -82,7 +82,6 @@ func (r *replay) run(order []string) (*outcome, error) {
 		ids[i], _ = r.planned.Cluster.Lookup(name)
 	}
 	r.addNodes(r.newNodes...)
-	r.closeFailedNodes()
 	r.noteFinalizers(order)
 	// A daemon that does not fit on one of those was never running, and so is not missed.
 	r.start = r.whatIf.Checkpoint()
@@ -101,21 +100,6 @@ func (r *replay) run(order []string) (*outcome, error) {
 		}
 	}
 	return r.stopped, r.err
-}
-
-// closeFailedNodes stands for the taint that a node gets within seconds of failing, which the inputs may be too early to show.
-func (r *replay) closeFailedNodes() {
-	const notReadyTaint = "node.kubernetes.io/not-ready"
-	var untainted []engine.NodeID
-	for id, node := range r.nodes {
-		if node.Failed && !node.Tainted(model.UnreachableTaints[0].Key) && !node.Tainted(notReadyTaint) &&
-			!node.Cordoned && node.State == model.NodeActive {
-			untainted = append(untainted, engine.NodeID(id))
-		}
-	}
-	if untainted != nil {
-		r.cordon(untainted)
-	}
 }
 
 // noteFinalizers is for the terminating replicas that the plan has let go. kubectl waits until they are really gone.

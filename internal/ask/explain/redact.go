@@ -74,7 +74,7 @@ func (an *Analysis) anonymise() {
 
 // conditionTaints are those by which Kubernetes itself tells of a node's health.
 var conditionTaints = []string{
-	"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable", "node.kubernetes.io/network-unavailable",
+	model.NotReadyKey, model.UnreachableKey, "node.kubernetes.io/network-unavailable",
 	"node.kubernetes.io/memory-pressure", "node.kubernetes.io/disk-pressure", "node.kubernetes.io/pid-pressure",
 }
 

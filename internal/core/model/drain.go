@@ -27,6 +27,8 @@ type Drain struct {
 	// Restart holds the workloads that are restarted once the nodes are cordoned, so that they leave by a rollout.
 	Restart []*Workload
 	Force   bool
+	// Reopen asks only for the commands that let the nodes take replicas again.
+	Reopen bool
 }
 
 // Object names a disruption budget in an answer.

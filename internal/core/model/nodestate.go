@@ -20,7 +20,7 @@ func (s NodeState) SetByOperator() bool { return s == NodePaused || s == NodeDra
 
 // Down reports whether a node has failed or is out of reach. One that is only cordoned, paused or drained is not down.
 func (n *Node) Down() bool {
-	return n.Failed || n.Tainted(UnreachableTaints[0].Key) || n.State != NodeActive && !n.State.SetByOperator()
+	return n.Failed || n.Tainted(UnreachableKey) || n.State != NodeActive && !n.State.SetByOperator()
 }
 
 // NodeGroup is some nodes under one name. Members are positions in a list of nodes.

@@ -21,10 +21,17 @@ type Taint struct {
 // CordonTaint is the taint whose toleration also passes a cordon.
 var CordonTaint = Taint{Key: "node.kubernetes.io/unschedulable", Effect: NoSchedule}
 
+// The keys of the taints that Kubernetes puts on a node which says that it is not ready, and on one which has stopped answering.
+const (
+	NotReadyKey    = "node.kubernetes.io/not-ready"
+	UnreachableKey = "node.kubernetes.io/unreachable"
+)
+
 // UnreachableTaints are what Kubernetes puts on a node that has died.
-var UnreachableTaints = []Taint{
-	{Key: "node.kubernetes.io/unreachable", Effect: NoSchedule}, {Key: "node.kubernetes.io/unreachable", Effect: NoExecute},
-}
+var UnreachableTaints = []Taint{{Key: UnreachableKey, Effect: NoSchedule}, {Key: UnreachableKey, Effect: NoExecute}}
+
+// MeansFailure reports whether Kubernetes gives the taint to a node that has failed.
+func (t Taint) MeansFailure() bool { return t.Key == NotReadyKey || t.Key == UnreachableKey }
 
 func (t Taint) String() string {
 	if t.Value == "" {

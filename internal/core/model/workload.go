@@ -77,8 +77,14 @@ type Workload struct {
 	MaxRestarts int
 	// EmptyDir is set if a listed replica has a volume whose data goes when the replica does.
 	EmptyDir bool
-	// HostPath is set if a listed replica writes to a folder of its node, by a hostPath volume of its own or of a claim.
+	// HostPath is set if its replicas write to a folder of their node, by a hostPath volume of their own or of a claim.
 	HostPath bool
+	// UncheckedDisk is set if its replicas share a disk that may attach to only one node, and that is not among a shape's SharedDisks.
+	UncheckedDisk bool
+	// OwnClaims has an entry for each claim that every replica gets for itself, and that outlives the replica.
+	OwnClaims []OwnClaim
+	// Uses names the object from which its pods take their template or their settings, or is zero.
+	Uses api.Object
 	// Stays, if set, is a clause on why a rebalance must leave its replicas where they are.
 	Stays string
 	// Tie is that of its new replicas.
@@ -140,6 +146,14 @@ type Peak struct {
 // RaisedAtPeak reports whether it has more replicas than it would off peak.
 func (w *Workload) RaisedAtPeak() bool {
 	return w.Peak != nil && w.Peak.Held == "" && w.Desired > w.Peak.From
+}
+
+// OwnClaim stands for the claims that a workload's replicas get from one template.
+type OwnClaim struct {
+	// Name has N in place of the ordinal.
+	Name string
+	// HasData is set if the first replica's claim exists, or is filled from a source when it is made.
+	HasData bool
 }
 
 // Halt is why a controller makes no more replicas.

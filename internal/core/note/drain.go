@@ -24,6 +24,11 @@ var (
 		When:    "A drain waits for a terminating pod that has a finalizer.",
 		Assumed: "the finalizer's controller removes it",
 	})
+	NodeDataDestroyed = define(Kind{
+		ID: "node-data-destroyed", Effect: Gap,
+		When:    "An upgrade replaces a node on which a workload writes to a hostPath volume or a bind mount. Daemons are left out.",
+		Assumed: "the data is not needed, or has been copied",
+	})
 	ManagerDemoted = define(Kind{
 		ID: "manager-demoted", Effect: Assumption,
 		When: "An upgrade replaces a swarm's manager with a surge node. berth assumes that the old one is demoted before it stops.",

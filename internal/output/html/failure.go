@@ -1,7 +1,6 @@
 package html
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -180,7 +179,7 @@ func (view *planPage) newMapFailure(row failureRow, noun string, positions map[a
 }
 
 func shortageOf(s api.Shortage) shortage {
-	short := shortage{Name: printable.Line(s.Path()), Status: cmp.Or(phrase.Shortage(s), "refused")}
+	short := shortage{Name: printable.Line(s.Path()), Status: phrase.Shortage(s)}
 	causes := phrase.NonEmpty(phrase.Capital(phrase.ShortageFate(s)), s.Message, s.Rejection, s.VolumeCause, phrase.Capital(phrase.VolumesLeft(s)))
 	for _, cause := range causes {
 		short.Causes = append(short.Causes, printable.Line(cause))

@@ -18,7 +18,7 @@ func Drain(w io.Writer, d *api.Drain) error {
 	}
 	addShortages := func(shortages []api.Shortage, when string) {
 		for _, s := range shortages {
-			parts := phrase.NonEmpty(s.Path()+": "+phrase.Shortfall(s.Shortfall)+when, phrase.ShortageFate(s), s.Message, s.Rejection)
+			parts := append([]string{s.Path() + ": " + phrase.Shortage(s) + when}, phrase.ShortageCauses(s)...)
 			troubles = append(troubles, phrase.Toned{Tone: phrase.Bad, Text: strings.Join(parts, "; ")})
 		}
 	}
@@ -44,6 +44,7 @@ func Drain(w io.Writer, d *api.Drain) error {
 			c.text.WriteString("\n**Fix:** " + escape(fix.Summary+" "+phrase.DrainEffect(d, fix).Text+" "+phrase.Cost(fix.Fix)) + "\n")
 			c.Code("diff", fix.Diff)
 			c.Code("sh", fix.Command)
+			c.Paragraph(phrase.Toned{Text: phrase.DrainCaution(fix)})
 		}
 		c.List(cautions)
 		c.Folded(phrase.Toned{Text: english.Count(len(steps), "step")}, func() {

@@ -98,13 +98,25 @@ func Lacking(shortages []api.Shortage) (total int) {
 	return total
 }
 
-// Shortage lists the counts that are not 0, as in "2 waiting, 1 without a volume".
+// Shortage lists the counts that are not 0, as in "2 waiting, 1 without a volume". It is never empty.
 func Shortage(s api.Shortage) string {
+	switch {
+	case s.Total() > 0:
+	case s.Rejection != "":
+		return "refused"
+	default:
+		return "not running as wanted"
+	}
 	parts := shortfalls(s.Shortfall)
 	if s.WithoutVolume > 0 {
 		parts = append(parts, number(s.WithoutVolume)+" without a volume")
 	}
 	return strings.Join(parts, ", ")
+}
+
+// ShortageCauses are all that is known of why the replicas are lacking.
+func ShortageCauses(s api.Shortage) []string {
+	return NonEmpty(ShortageFate(s), s.Message, s.Rejection, s.VolumeCause, VolumesLeft(s))
 }
 
 // ShortageFate says why nothing replaces the lost replicas, and whether deleting their Node would bring them back.

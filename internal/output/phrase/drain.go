@@ -79,6 +79,10 @@ func DrainHeadline(d *api.Drain) Toned {
 	default:
 		found += ", with " + count(Moves(d.Steps), "move") + " and no outage"
 	}
+	if losers := Those(d.Workloads, func(w api.Disruption) bool { return w.DataDestroyed }); losers != nil {
+		who := count(len(losers), words.Workload) + verb(len(losers), " keeps", " keep")
+		found += ". The upgrade destroys the data that " + who + " on the nodes"
+	}
 	if d.Fit == api.Sometimes {
 		found = fmt.Sprintf("It passes in only %d of %s. In the worst, %s", d.PassedTrials, count(d.Trials, "trial"),
 			strings.NewReplacer("All ", "all ", "Both ", "both ").Replace(found))
@@ -185,6 +189,14 @@ func DrainEffect(d *api.Drain, fix api.DrainFix) Toned {
 	return Toned{Doubt, "By itself it leaves " + strings.Join(left, " and ") + "."}
 }
 
+// DrainCaution is what to know before running a fix's commands, or "".
+func DrainCaution(fix api.DrainFix) string {
+	if fix.Caution == "" {
+		return ""
+	}
+	return "Caution: " + english.FullStop(fix.Caution)
+}
+
 // FixesCutShort is for a drain whose search for fixes was given up.
 const FixesCutShort = "This drain is too big to try every fix; ask about fewer nodes for more."
 
@@ -207,10 +219,11 @@ func DrainCautions(d *api.Drain, most int) (lines []string) {
 	add("Interrupted, and must start its work again", func(w api.Disruption) bool { return w.Job && !stranded[w.Object] })
 	add("Must wait for a node for a while", func(w api.Disruption) bool { return w.Waits > 0 })
 	add("Lands on a drained node again, despite the cordon", func(w api.Disruption) bool { return w.ComesBack })
-	losers := Those(d.Workloads, func(w api.Disruption) bool { return w.LosesData != "" })
+	add("Its data on the old nodes is destroyed for good", func(w api.Disruption) bool { return w.DataDestroyed })
+	losers := Those(d.Workloads, func(w api.Disruption) bool { return w.LosesData != "" && !w.DataDestroyed })
 	for _, alike := range GroupBy(losers, func(w api.Disruption) string { return w.LosesData }) {
 		kind := alike[0].LosesData
-		add("Loses the data in its "+kind, func(w api.Disruption) bool { return w.LosesData == kind })
+		add("Loses the data in its "+kind, func(w api.Disruption) bool { return w.LosesData == kind && !w.DataDestroyed })
 	}
 	return lines
 }

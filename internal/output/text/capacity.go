@@ -158,7 +158,7 @@ func (p *page) otherProblems(c *api.Capacity) {
 func (p *page) shortages(margin int, shortages []api.Shortage, most int) {
 	for _, s := range phrase.First(shortages, most) {
 		p.line(indent(margin), plain(s.Path()+"  "+phrase.Shortage(s)))
-		for _, cause := range phrase.NonEmpty(phrase.ShortageFate(s), s.Message, s.Rejection, s.VolumeCause, phrase.VolumesLeft(s)) {
+		for _, cause := range phrase.ShortageCauses(s) {
 			p.quote(indent(margin+4), span{cause, faint})
 		}
 	}

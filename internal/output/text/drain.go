@@ -78,6 +78,9 @@ func (p *page) drainFixes(d *api.Drain) {
 		for _, command := range commands {
 			p.command(5, command)
 		}
+		if caution := phrase.DrainCaution(fix); caution != "" {
+			p.hint(5, caution)
+		}
 	}
 }
 

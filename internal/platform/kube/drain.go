@@ -10,6 +10,9 @@ import (
 
 // DrainCommands returns the kubectl commands of a drain. Only a Deployment can be restarted with no downtime.
 func (*Platform) DrainCommands(d model.Drain) (commands []string) {
+	if d.Reopen {
+		return []string{shell.CommandLine(slices.Concat([]string{"kubectl", "uncordon"}, d.Nodes)...)}
+	}
 	if slices.ContainsFunc(d.Restart, func(w *model.Workload) bool { return w.Kind != object.Deployment }) {
 		return nil
 	}

@@ -12,6 +12,10 @@ func DrainCommands(d model.Drain) (commands []string) {
 			commands = append(commands, shell.CommandLine("docker", "node", "update", "--availability", availability, node))
 		}
 	}
+	if d.Reopen {
+		setAll("active")
+		return commands
+	}
 	if len(d.Restart) > 0 {
 		setAll("pause")
 	}

@@ -71,9 +71,11 @@ func newController(v *version, g *custom.Group, fromFile bool) *store.Controller
 		Kept: document.Keep(g.Doc), TemplatePointer: custom.TemplatePointer, Rollout: g.Rollout,
 		Operated: &store.Operated{Group: g, Resource: v.Resource, KeepsOld: g.KeepsOld, Stem: g.Stem},
 	}
+	c.WritesHostPath = fromFile && podspec.WritesHostPath(&g.Written.Spec)
 	c.Operated.Source, c.Operated.Places = sourceOf(v, g)
 	if v.used != nil {
 		c.Operated.Used = v.used.group
+		c.Operated.UsedID = v.Uses.ID
 	}
 	if g.As != object.StatefulSet {
 		return c

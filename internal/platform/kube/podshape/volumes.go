@@ -10,6 +10,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
 )
 
@@ -32,7 +33,7 @@ func (s *shaper) addVolumes() {
 				Ref: object.NewRef(s.pod.Namespace, s.pod.Name+"-"+volume.Name), At: s.At("/spec/volumes"),
 				Template: &volume.Ephemeral.VolumeClaimTemplate.Spec, PerReplica: true,
 			})
-		case volume.GCEPersistentDisk != nil || volume.AWSElasticBlockStore != nil || volume.ISCSI != nil || volume.RBD != nil:
+		case podspec.IsInlineDisk(&volume.VolumeSource):
 			s.note(note.InlineDisk, "volume %s is a disk named in the pod; conflicts over it and attach limits are not checked",
 				volume.Name)
 			continue

@@ -160,6 +160,9 @@ func (c *Compact) ViewIn(pod *corev1.Pod) *corev1.Pod {
 	return pod
 }
 
+// Volumes returns the pod's, which must not be changed.
+func (c *Compact) Volumes() []corev1.Volume { return c.spec().volumes }
+
 // WithOwnSpec is View, with a spec in which anything may be changed.
 func (c *Compact) WithOwnSpec() *corev1.Pod {
 	pod := c.View()

@@ -75,6 +75,7 @@ func (r documentReader) completeApplied(c *store.Controller, template *corev1.Po
 	r.findGatedFields(c, template)
 	r.validateTemplate(c, template)
 	keepConfigMaps(c, pruned)
+	c.WritesHostPath = podspec.WritesHostPath(&template.Spec)
 	c.Template = podspec.Compacted(pruned)
 	r.store.RecordSelectedKeys(store.SelectedKeysOf(&pruned.Spec))
 	c.OnlyVaries = r.onlyVaries(c, template)

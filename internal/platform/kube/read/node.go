@@ -2,6 +2,7 @@ package read
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
@@ -61,6 +62,7 @@ func (r documentReader) addNode() error {
 		r.store.ObserveTime(max(podstatus.Seconds(condition.LastHeartbeatTime), podstatus.Seconds(condition.LastTransitionTime)))
 	}
 	node.ProtectedBy = protectionOf(obj.Annotations)
+	node.Taints = withFailureTaint(node.Taints, obj.Status.Conditions)
 	node.Failed, node.Pressure = conditionOf(node, obj.Status.Conditions)
 	replaces := r.store.Node(node.Name) != nil
 	node.Edited = r.origin == store.FromFile && (replaces || !object.WrittenByServer(obj))
@@ -81,20 +83,35 @@ func (r documentReader) addNode() error {
 	return r.checkNodeCount()
 }
 
-// conditionOf says whether a node has failed, and what it is short of.
-func conditionOf(node *model.Node, conditions []corev1.NodeCondition) (failed bool, pressure []string) {
-	failed = node.Tainted(corev1.TaintNodeUnreachable) || node.Tainted(corev1.TaintNodeNotReady)
+// withFailureTaint adds the taint that a node gets within seconds of failing, which the inputs may be too early to show.
+func withFailureTaint(taints []model.Taint, conditions []corev1.NodeCondition) []model.Taint {
+	if slices.ContainsFunc(taints, func(t model.Taint) bool { return t.MeansFailure() && t.Effect == model.NoSchedule }) {
+		return taints
+	}
 	for _, c := range conditions {
-		switch c.Type {
-		case corev1.NodeReady:
-			failed = failed || c.Status == corev1.ConditionFalse || c.Status == corev1.ConditionUnknown
-		case corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable:
-			if c.Status == corev1.ConditionTrue {
-				pressure = append(pressure, string(c.Type))
-			}
+		switch {
+		case c.Type != corev1.NodeReady:
+		case c.Status == corev1.ConditionFalse:
+			return append(taints, model.Taint{Key: model.NotReadyKey, Effect: model.NoSchedule})
+		case c.Status == corev1.ConditionUnknown:
+			return append(taints, model.Taint{Key: model.UnreachableKey, Effect: model.NoSchedule})
 		}
 	}
-	return failed, pressure
+	return taints
+}
+
+var pressureConditions = []corev1.NodeConditionType{
+	corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable,
+}
+
+// conditionOf says whether a node has failed, and what it is short of.
+func conditionOf(node *model.Node, conditions []corev1.NodeCondition) (failed bool, pressure []string) {
+	for _, c := range conditions {
+		if c.Status == corev1.ConditionTrue && slices.Contains(pressureConditions, c.Type) {
+			pressure = append(pressure, string(c.Type))
+		}
+	}
+	return slices.ContainsFunc(node.Taints, model.Taint.MeansFailure), pressure
 }
 
 // checkNodeCount bounds the Node objects and the NodePools' nodes together.

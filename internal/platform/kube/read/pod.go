@@ -58,7 +58,7 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 		Unready: podstatus.Failing(&pod.Status), Failures: podstatus.FailuresOf(pod),
 	}
 	entry.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
-	entry.HostPath = writesHostPath(pod)
+	entry.HostPath = podspec.WritesHostPath(&pod.Spec)
 	entry.Finalizer = finalizerOf(pod)
 	entry.Tie = tieOf(pod.Annotations, pod.Spec.Volumes)
 	if pod.Status.StartTime != nil {

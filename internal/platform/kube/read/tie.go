@@ -13,6 +13,7 @@ import (
 )
 
 // tieOf returns what should keep a pod where it is. The annotations are those that node autoscalers obey.
+// As for them, any hostPath counts: a pod that only reads a folder loses no data, but another node may lack the folder.
 func tieOf(annotations map[string]string, volumes []corev1.Volume) model.Tie {
 	safe := annotations[object.SafeToEvictAnnotation]
 	// On a pod this may be a duration. berth reads no clock, and so takes it not to have passed.
@@ -44,26 +45,6 @@ func protectionOf(annotations map[string]string) string {
 		}
 	}
 	return ""
-}
-
-func writesHostPath(pod *corev1.Pod) bool {
-	for i := range pod.Spec.Volumes {
-		volume := &pod.Spec.Volumes[i]
-		// A snapshot keeps no mounts, and so does not show one to be read-only.
-		readsOnly := false
-		for j := 0; volume.HostPath != nil && j < len(pod.Spec.Containers); j++ {
-			for _, mount := range pod.Spec.Containers[j].VolumeMounts {
-				if mount.Name == volume.Name && !mount.ReadOnly {
-					return true
-				}
-				readsOnly = readsOnly || mount.Name == volume.Name
-			}
-		}
-		if volume.HostPath != nil && !readsOnly {
-			return true
-		}
-	}
-	return false
 }
 
 // finalizerOf returns one that holds a terminating pod, other than those that Kubernetes itself removes at once.

@@ -51,6 +51,8 @@ type Controller struct {
 	Tie model.Tie
 	// HelmRelease is nil unless it is the cluster's own, and Helm has installed it.
 	HelmRelease *object.HelmRelease
+	// WritesHostPath is set if it is a file's, and its pods will keep data on their nodes.
+	WritesHostPath bool
 	// OnlyVaries is set if its template shows no change from Live's, but in texts that differ on every render.
 	OnlyVaries bool
 	// GatedTemplate is the whole template of a file's controller that has fields which only some releases keep.

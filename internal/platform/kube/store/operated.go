@@ -15,8 +15,9 @@ import (
 type Operated struct {
 	Group    *custom.Group
 	Resource *custom.Resource
-	// Used is what the group takes from another object, or nil.
-	Used *custom.Group
+	// Used is what the group takes from another object, or nil. UsedID names that object.
+	Used   *custom.Group
+	UsedID object.ID
 	// Source holds the document that an edit has to change, and Places say where. It has no template.
 	Source *Controller
 	Places object.Places

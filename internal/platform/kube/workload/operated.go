@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -10,6 +11,8 @@ import (
 func (b *builder) expandOperated(w *model.Workload, tree *store.OwnerTree) {
 	c := tree.Root
 	group := c.Operated.Group
+	used := c.Operated.UsedID
+	w.Uses = api.Object{Kind: used.Kind, Namespace: used.Namespace, Name: used.Name}
 	if group.Unscalable {
 		w.Owner = model.Unscalable
 	}

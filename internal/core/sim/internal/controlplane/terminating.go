@@ -35,7 +35,7 @@ func (rep *Replica) cannotEnd() bool {
 		return false
 	}
 	node := rep.Owner.Trial.Nodes[rep.Node]
-	return node.Tainted(model.UnreachableTaints[0].Key) && !node.Tainted("node.kubernetes.io/out-of-service")
+	return node.Tainted(model.UnreachableKey) && !node.Tainted("node.kubernetes.io/out-of-service")
 }
 
 // awaitTerminating ends the replicas that were terminating from the start.
