@@ -33,7 +33,11 @@ func (c *checker) checkAffectedWorkloads(checked []*workloadChecker) error {
 	hasProblem := map[*sim.Outcome]bool{}
 	for _, o := range c.planned.Outcomes {
 		switch {
-		case inQuestion[o] || !o.HasProblem():
+		case inQuestion[o]:
+		case !o.HasProblem():
+			if compare.StateOf(c.planned, o).WhyNoRestart != "" {
+				hasProblem[o] = true
+			}
 		case c.planned.LostNodes != nil && replacementWaits(o):
 			c.reportAffected(doesNotFit, o, "a replacement does not run after the loss of "+english.Abridge(c.planned.LostNodes, 3)+".")
 		default:
@@ -54,8 +58,12 @@ func (c *checker) checkAffectedWorkloads(checked []*workloadChecker) error {
 	for _, harm := range compare.Harms(before, c.planned) {
 		// checkRunning has reported these already.
 		harm.Faults = slices.DeleteFunc(harm.Faults, func(f sim.Fault) bool { return f.Kind == model.CrossesBoundary })
+		joint := "but "
+		if harm.WhyNoRestart != "" {
+			joint = "and "
+		}
 		if hasProblem[harm.After] && harm.Any() {
-			c.reportAffected(harmsOther, harm.After, "it is not in the files, but "+explain.DescribeHarm(harm)+".")
+			c.reportAffected(harmsOther, harm.After, "it is not in the files, "+joint+explain.DescribeHarm(harm)+".")
 		}
 	}
 	return nil

@@ -17,18 +17,40 @@ type State struct {
 	// Fitted is the share of the trials in which every replica was placed.
 	Fitted float64
 	Faults []sim.Fault
+	// CanRestart is set if nothing in its template keeps a new replica from starting.
+	// WhyNoRestart says what does, if that is all that is wrong with it.
+	CanRestart   bool
+	WhyNoRestart string
 }
 
 // StateOf returns the state in which a plan leaves one of its workloads.
 func StateOf(result *sim.Result, o *sim.Outcome) State {
-	if len(result.Scenario().Nodes) == 0 {
-		// With no nodes everything waits, and only admission tells anything.
-		return State{Deficit: sim.Deficit{Rejected: o.Worst.Rejected}, Refused: o.Rejection != "", Fitted: 1}
-	}
-	return State{
+	state := State{
 		Deficit: o.Worst, Refused: o.Rejection != "" || o.Worst.Rejected > 0, Stuck: o.Stuck(),
 		Fitted: float64(o.FittedTrials) / float64(result.Trials), Faults: o.Faults,
 	}
+	if len(result.Scenario().Nodes) == 0 {
+		// With no nodes everything waits, and only admission tells anything.
+		state = State{Deficit: sim.Deficit{Rejected: o.Worst.Rejected}, Refused: o.Rejection != "", Fitted: 1}
+	}
+	why := whyNoneStarts(o.Workload.Template)
+	state.CanRestart = why == ""
+	if o.Desired > 0 && !o.HasProblem() {
+		state.WhyNoRestart = why
+	}
+	return state
+}
+
+func whyNoneStarts(template *model.Template) string {
+	switch {
+	case template == nil:
+		return ""
+	case template.Fault != nil && template.Fault.Kind == model.NotStarting:
+		return template.Fault.Cause
+	case template.Rejection == "" && template.Shape.Blocked != nil:
+		return template.Shape.Blocked.Reason
+	}
+	return template.Rejection
 }
 
 // Running returns the state of a workload that is observed and not planned.
@@ -46,16 +68,18 @@ type Regression struct {
 	NewlyRefused, NewlyStuck, FitsLessOften bool
 	// Faults are those of each kind that more replicas have.
 	Faults []sim.Fault
+	// WhyNoRestart is set if it runs on, and can no longer replace a replica.
+	WhyNoRestart string
 }
 
 // Any reports whether anything is worse.
 func (d Regression) Any() bool {
-	return d.Deficit != sim.Deficit{} || d.NewlyRefused || d.NewlyStuck || d.FitsLessOften || len(d.Faults) > 0
+	return d.Deficit != sim.Deficit{} || d.NewlyRefused || d.NewlyStuck || d.FitsLessOften || len(d.Faults) > 0 || d.WhyNoRestart != ""
 }
 
 // Between returns what is worse after than before.
 func Between(before, after State) Regression {
-	return Regression{
+	regression := Regression{
 		Deficit: sim.Deficit{
 			Short:    max(0, after.Short-before.Short),
 			Down:     max(0, after.Down-before.Down),
@@ -66,6 +90,10 @@ func Between(before, after State) Regression {
 		FitsLessOften: fitsLessOften(before.Fitted, after.Fitted),
 		Faults:        newFaults(before, after),
 	}
+	if before.CanRestart {
+		regression.WhyNoRestart = after.WhyNoRestart
+	}
+	return regression
 }
 
 func fitsLessOften(before, after float64) bool {

@@ -41,7 +41,9 @@ func TestBetween(t *testing.T) {
 		"more of a fault": {
 			state{Faults: faults(model.TaintEvicts, 1)}, state{Faults: faults(model.TaintEvicts, 2)}, decline{Faults: faults(model.TaintEvicts, 2)},
 		},
-		"the same fault": {state{Faults: faults(model.NodeFailed, 2)}, state{Faults: faults(model.NodeFailed, 2)}, decline{}},
+		"can no longer restart": {state{CanRestart: true}, state{WhyNoRestart: "no account"}, decline{WhyNoRestart: "no account"}},
+		"never could restart":   {state{WhyNoRestart: "no account"}, state{WhyNoRestart: "no class"}, decline{}},
+		"the same fault":        {state{Faults: faults(model.NodeFailed, 2)}, state{Faults: faults(model.NodeFailed, 2)}, decline{}},
 		"a node for what cannot start": {
 			state{Deficit: sim.Deficit{Short: 2, Down: 2}}, state{Faults: faults(model.LimitTooSmall, 2), Fitted: 1}, decline{},
 		},

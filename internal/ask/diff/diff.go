@@ -4,7 +4,6 @@ package diff
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/compare"
@@ -33,6 +32,7 @@ type Result struct {
 	Facts   verdict.Facts
 
 	before, after Side
+	deleted       []api.Object
 }
 
 // goesWith says what else is lost when an object of some kind is deleted.
@@ -44,7 +44,8 @@ var goesWith = map[string]string{
 
 // Compare finds what is added, changed, removed or affected. deleted lists what only the base files have.
 func Compare(before, after Side, deleted []api.Object) *Result {
-	r := &Result{before: before, after: after, Document: &api.Diff{Changes: []api.WorkloadChange{}, Findings: []api.Finding{}}}
+	r := &Result{before: before, after: after, deleted: deleted}
+	r.Document = &api.Diff{Changes: []api.WorkloadChange{}, Findings: []api.Finding{}}
 	r.Facts = verdict.Facts{Notes: r.notesOfTheChange(), Asked: map[note.Subject]bool{}, NothingToPlace: true}
 	earlier := make(map[api.Object]*sim.Outcome, len(before.Result.Outcomes))
 	for _, o := range before.Result.Outcomes {
@@ -62,6 +63,7 @@ func Compare(before, after Side, deleted []api.Object) *Result {
 	}
 	slices.SortStableFunc(r.Document.Changes, func(a, b api.WorkloadChange) int { return cmp.Compare(b.Level, a.Level) })
 	r.findRefused()
+	r.noteDataLeftBehind()
 	r.Document.Requests = requestChanges(before.Result, after.Result)
 	r.Document.Quotas = quotaChanges(before.Result, after.Result)
 	if slices.ContainsFunc(r.Document.Quotas, func(q api.QuotaChange) bool { return q.Exceeded }) {
@@ -86,7 +88,7 @@ func countsOf(o *sim.Outcome) api.ReplicaCounts {
 func (r *Result) compare(was, now *sim.Outcome) {
 	summary := &r.Document.Summary
 	change := api.WorkloadChange{Object: now.Workload.Object(), Before: countsOf(was), After: countsOf(now), Level: api.Fine}
-	change.Harm = cmp.Or(r.harm(was, now), cannotRestart(was, now))
+	change.Harm = cmp.Or(r.harm(was, now), r.losesUsedObject(now))
 	if change.Harm == "" && now.HasProblem() {
 		summary.OldProblems++
 		change.Level = api.Warning
@@ -134,27 +136,12 @@ func (r *Result) harm(was, now *sim.Outcome) string {
 	return explain.DescribeHarm(harm)
 }
 
-// cannotRestart says why a workload that runs on could not replace a replica any more, or returns "".
-func cannotRestart(was, now *sim.Outcome) string {
-	if was == nil || now.Desired == 0 || now.HasProblem() || whyNoneStarts(was.Workload.Template) != "" {
+// losesUsedObject says so if the change deletes the object from which a workload's pods are made, or returns "".
+func (r *Result) losesUsedObject(o *sim.Outcome) string {
+	if !slices.Contains(r.deleted, o.Workload.Uses) {
 		return ""
 	}
-	if why := whyNoneStarts(now.Workload.Template); why != "" {
-		return "runs on, but could then start no new " + now.Workload.Words().Replica() + ": " + strings.TrimSuffix(why, ".")
-	}
-	return ""
-}
-
-func whyNoneStarts(template *model.Template) string {
-	switch {
-	case template == nil:
-		return ""
-	case template.Fault != nil && template.Fault.Kind == model.NotStarting:
-		return template.Fault.Cause
-	case template.Rejection == "" && template.Shape.Blocked != nil:
-		return template.Shape.Blocked.Reason
-	}
-	return template.Rejection
+	return "has its pods made from " + o.Workload.Uses.String() + ", which the change deletes, so its operator can no longer manage them"
 }
 
 // isEdited goes by the files where both sides have the workload in theirs, and otherwise by what applying it does.
@@ -188,7 +175,7 @@ func (r *Result) remove(was *sim.Outcome) {
 	_, inBase := r.before.Written[change.Object]
 	_, inFiles := r.after.Written[change.Object]
 	if !inBase || inFiles {
-		change.Harm = "is deleted with its namespace"
+		change.Harm = cmp.Or(r.losesUsedObject(was), "is deleted with its namespace")
 		change.Level = api.Problem
 		r.Document.Summary.Worse++
 		r.Facts.Problems = append(r.Facts.Problems, verdict.Problem{})
@@ -207,11 +194,20 @@ func (r *Result) findRefused() {
 	}
 }
 
-// notesOfTheChange leaves out those about an object that both sides' files have alike.
+// notesOfTheChange leaves out those about an object that both sides' files have alike, unless they are new gaps.
 func (r *Result) notesOfTheChange() []note.Note {
+	type key struct {
+		kind    *note.Kind
+		subject note.Subject
+	}
+	old := map[key]bool{}
+	for _, n := range r.before.Result.Notes {
+		old[key{n.Kind, n.Subject}] = true
+	}
 	return slices.DeleteFunc(slices.Clone(r.after.Result.Notes), func(n note.Note) bool {
 		before, inBase := r.before.Written[api.Object(n.Subject)]
-		return inBase && n.Workload == (note.Subject{}) && before == r.after.Written[api.Object(n.Subject)]
+		alike := inBase && n.Workload == (note.Subject{}) && before == r.after.Written[api.Object(n.Subject)]
+		return alike && (n.Effect != note.Gap || old[key{n.Kind, n.Subject}])
 	})
 }
 

@@ -34,6 +34,9 @@ func DescribeHarm(h compare.Harm) string {
 	for _, fault := range h.Faults {
 		parts = append(parts, "has "+english.Count(fault.Count, replica)+" "+FaultHeading(fault.Kind))
 	}
+	if h.WhyNoRestart != "" {
+		parts = append(parts, "runs on, but could then start no new "+replica+": "+strings.TrimSuffix(h.WhyNoRestart, "."))
+	}
 	return strings.Join(parts, " and ")
 }
 

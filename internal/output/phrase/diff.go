@@ -182,6 +182,11 @@ func survivalChange(s api.SurvivalChange, words api.Words) Toned {
 		stranded := count(Lacking(s.Worse.Stranded), words.Replica)
 		text += fmt.Sprintf(" Losing %s strands %s of %s.", s.Worse.Name, stranded, english.Abridge(names, 3))
 	}
+	for _, shortage := range First(s.Worse.Stranded, 3) {
+		if causes := strings.Join(ShortageCauses(shortage), "; "); causes != "" {
+			text += " For " + shortage.Path() + ": " + strings.TrimSuffix(causes, ".") + "."
+		}
+	}
 	if s.Worse.Waits && s.Worse.Remedy != nil {
 		text += " " + Remedy(s.Worse)
 	}

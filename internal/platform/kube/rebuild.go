@@ -23,7 +23,7 @@ func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
 		return !staysInNamespace(to, change) || p.objects.UsedByResources[change.ID]
 	}
 	if was.err != nil || from.OtherDocuments != to.OtherDocuments || !slices.Equal(from.Deleted, to.Deleted) ||
-		from.Now != to.Now || from.NodesHaveRun != to.NodesHaveRun ||
+		!maps.Equal(from.RefusedOverBase, to.RefusedOverBase) || from.Now != to.Now || from.NodesHaveRun != to.NodesHaveRun ||
 		!reflect.DeepEqual(from.Config.Devices(), to.Config.Devices()) ||
 		!reflect.DeepEqual(was.version, to.Version()) || slices.ContainsFunc(changes, reachesFar) {
 		return built{}, false

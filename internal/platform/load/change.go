@@ -11,6 +11,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform"
+	"github.com/berth-scheduler/berth/internal/platform/kube"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/swarm/inspect"
 )
@@ -71,6 +72,13 @@ func only(documents []desired, test func(desired) bool) []desired {
 	return slices.DeleteFunc(slices.Clone(documents), func(d desired) bool { return !test(d) })
 }
 
+func documentsOf(all []desired) (documents []*document.Document) {
+	for _, d := range all {
+		documents = append(documents, d.doc)
+	}
+	return documents
+}
+
 // Sides takes what Base returned, and where a plan of it puts the workloads that the cluster does not run yet.
 // On both sides those then run there, so that the change rolls them out as it would in a real cluster.
 func (c *Cluster) Sides(base *Cluster, placed []platform.Placed) (sides Sides, err error) {
@@ -81,23 +89,28 @@ func (c *Cluster) Sides(base *Cluster, placed []platform.Placed) (sides Sides, e
 	sides = Sides{Before: base, After: c}
 	related := c
 	if current != c.change.current {
-		related = nil
 		sides.Before, err = c.change.applyBase(current, nil)
 		if err != nil {
 			return sides, err
 		}
+		related = sides.Before
+	}
+	refused, err := kube.RefusalsOverBase(current.manifests, documentsOf(c.change.base), documentsOf(c.change.desired))
+	if err != nil {
+		return sides, err
 	}
 	if !c.change.noPrune {
 		sides.Deleted = onlyIn(base.Platform.Written(), c.Platform.Written())
 	}
 	kept := c.change.keptFromBase()
-	if current == c.change.current && len(kept)+len(sides.Deleted) == 0 {
+	if current == c.change.current && len(kept)+len(sides.Deleted)+len(refused) == 0 {
 		return sides, nil
 	}
 	after, err := withDesired(current, slices.Concat(kept, c.change.desired))
 	if err != nil {
 		return sides, err
 	}
+	after.manifests.Store().RefusedOverBase = refused
 	for _, deleted := range sides.Deleted {
 		after.manifests.Store().Delete(object.NewID(deleted.Kind, deleted.Namespace, deleted.Name))
 		after.stacks.Prune(deleted.Name)

@@ -24,6 +24,29 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
+// RefusedUpdates says, for each object of the files that cannot be applied over the cluster's version, why not.
+func (d *Result) RefusedUpdates() map[object.ID]string {
+	refused := map[object.ID]string{}
+	for _, obj := range d.store.Manifests.Values {
+		reason := cmp.Or(obj.Refusal, d.immutableRefusal(obj.ID))
+		if c, found := d.store.Controllers.Get(obj.ID); found && reason == "" && c.Live != nil && !c.Recreated {
+			reason = object.CannotChange(d.immutableChange(c))
+		}
+		if reason != "" {
+			refused[obj.ID] = reason
+		}
+	}
+	return refused
+}
+
+// refusalOverBase goes by the base files' version of an object that the cluster lacks. A fix may have it created anew.
+func (d *Result) refusalOverBase(obj object.ID) string {
+	if c, found := d.store.Controllers.Get(obj); found && c.Recreated {
+		return ""
+	}
+	return d.store.RefusedOverBase[obj]
+}
+
 // immutableChange names a field that applying a file changes and the API server lets nobody change, or returns "".
 func (d *Result) immutableChange(c *store.Controller) string {
 	switch c.Kind {

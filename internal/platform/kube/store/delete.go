@@ -81,3 +81,17 @@ func (s *Store) OwnClusterState() {
 		s.Existing[kind] = maps.Clone(names)
 	}
 }
+
+// InCluster reports whether a store that holds no files has an object. The namespace is ignored for a kind that has none.
+func (s *Store) InCluster(id object.ID) bool {
+	global := object.NewID(id.Kind, "", id.Name)
+	_, exists := s.Existing[KindIn{Kind: id.Kind, Namespace: id.Namespace}][id.Name]
+	_, isPod := s.Pods.Get(id.Ref)
+	if exists || isPod && id.Kind == object.Pod || s.LiveObjects[id] != nil || s.LiveObjects[global] != nil {
+		return true
+	}
+	if _, isVolume := s.Volumes.Get(global.Ref); isVolume && id.Kind == object.PersistentVolume {
+		return true
+	}
+	return s.ImmutableFields[ImmutableField{ID: global, Pointer: "/roleRef"}] != nil
+}

@@ -88,6 +88,8 @@ type Store struct {
 	Merges    Ordered[object.ID, *Merge]
 	// Deleted lists the objects that a change deletes.
 	Deleted []object.ID
+	// RefusedOverBase says why a change cannot be applied over each of some objects that only its base files have.
+	RefusedOverBase map[object.ID]string
 
 	// Added counts the objects so far, which gives workloads the order of the inputs.
 	Added int
