@@ -3,9 +3,11 @@ package berth_test
 import (
 	"context"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/api"
@@ -54,5 +56,21 @@ func TestRightsizeWritesToNoRenderedFileAndSaysWhatToSet(t *testing.T) {
 	const want = `with a patch in kustomization.yaml, set spec.template.spec.containers[app].resources.requests.cpu to "200m"`
 	if notes := strings.Join(sizes.Recommendations[0].Notes, "\n"); !strings.Contains(notes, want) {
 		t.Errorf("the notes are:\n%s", notes)
+	}
+}
+
+func TestAFolderWhoseChartsRenderNothingIsAnError(t *testing.T) {
+	silentHelm, err := exec.LookPath("true")
+	if err != nil {
+		t.Skip(err)
+	}
+	folder := t.TempDir()
+	chart := fstest.MapFS{"shop/Chart.yaml": {Data: []byte("{apiVersion: v2, name: shop, version: 1.0.0}")}}
+	if err := os.CopyFS(folder, chart); err != nil {
+		t.Fatal(err)
+	}
+	_, err = berth.Load(t.Context(), berth.Input{Desired: []berth.Source{berth.Files(folder)}, Helm: berth.Helm{Program: silentHelm}})
+	if err == nil || !strings.Contains(err.Error(), "holds and renders no objects") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -32,8 +32,10 @@ func Problems(plan *api.Plan) (problems []Problem) {
 func CausesOfHarm(d *api.Diff) (problems []Problem) {
 	harms := map[*api.Workload]api.WorkloadChange{}
 	for _, change := range Those(d.Changes, func(c api.WorkloadChange) bool { return c.Harm != "" }) {
-		if change.Workload == nil {
+		if change.Workload == nil || !change.Workload.HasProblem {
+			// The harm says all. The cause of a workload that runs is only why it got its node.
 			problems = append(problems, Problem{Tone: Bad, Title: Harm(change)})
+			continue
 		}
 		harms[change.Workload] = change
 	}
