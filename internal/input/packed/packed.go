@@ -44,15 +44,19 @@ func (t Text) Bytes() []byte {
 const (
 	// window is the number of bytes by which a part of the base is found.
 	window    = 8
-	tableBits = 12
+	tableBits = 14
+	// maxBase keeps the base and its table in the processor's cache.
+	maxBase = 32 << 10
 )
 
-// Packer packs texts, each against an earlier one. The zero value is ready to use.
+// Packer packs texts against a base, which is made of some earlier ones. The zero value is ready to use.
 type Packer struct {
 	base *[]byte
 	// offsets holds a place in the base for each hash of a window.
 	offsets []uint32
 	steps   []byte
+	// sinceAdded counts the bytes of the steps that have been kept since the base last changed.
+	sinceAdded int
 }
 
 // Pack copies what it needs of the text. An empty one gives the zero Text.
@@ -60,21 +64,40 @@ func (p *Packer) Pack(text []byte) Text {
 	if len(text) == 0 {
 		return Text{}
 	}
-	if p.base == nil || !p.findSteps(text) {
-		p.setBase(text)
-		p.steps = appendStep(binary.AppendUvarint(p.steps[:0], uint64(len(text))), nil, 0, len(text))
+	if p.base == nil {
+		p.addToBase(text)
+		return p.wholeText(text)
+	}
+	p.findSteps(text)
+	p.sinceAdded += len(p.steps)
+	// A text that is much unlike the base is most likely the first of a kind. One that is a little unlike it may be unique.
+	if unlike := len(p.steps); unlike > len(text)/2 || unlike > len(text)/4 && p.sinceAdded > 8*len(text) {
+		p.addToBase(text)
+		return p.wholeText(text)
 	}
 	return Text{p.base, bytes.Clone(p.steps)}
 }
 
-func (p *Packer) setBase(text []byte) {
-	p.base = new(bytes.Clone(text))
+// wholeText returns the text that the base ends with.
+func (p *Packer) wholeText(text []byte) Text {
+	return Text{p.base, appendStep(binary.AppendUvarint(nil, uint64(len(text))), nil, len(*p.base)-len(text), len(text))}
+}
+
+// addToBase starts a new base if there is no room. Earlier texts keep their own view of it, whose bytes never change.
+func (p *Packer) addToBase(text []byte) {
 	if p.offsets == nil {
 		p.offsets = make([]uint32, 1<<tableBits)
 	}
-	clear(p.offsets)
+	var base []byte
+	if p.base != nil && len(*p.base)+len(text) <= maxBase {
+		base = *p.base
+	} else {
+		clear(p.offsets)
+	}
+	start := len(base)
+	p.base, p.sinceAdded = new(append(base, text...)), 0
 	for i := len(text) - window; i >= 0; i-- {
-		p.offsets[hash(text[i:])] = uint32(i)
+		p.offsets[hash(text[i:])] = uint32(start + i)
 	}
 }
 
@@ -83,8 +106,8 @@ func hash(text []byte) uint64 {
 	return binary.LittleEndian.Uint64(text) * goldenRatio >> (64 - tableBits)
 }
 
-// findSteps reports whether the text is enough like the base to be packed against it.
-func (p *Packer) findSteps(text []byte) bool {
+// findSteps stops looking for parts of the base once the steps are half as long as the text.
+func (p *Packer) findSteps(text []byte) {
 	base, most := *p.base, len(text)/2
 	p.steps = binary.AppendUvarint(p.steps[:0], uint64(len(text)))
 	done := 0
@@ -100,7 +123,6 @@ func (p *Packer) findSteps(text []byte) bool {
 		done = i
 	}
 	p.steps = appendStep(p.steps, text[done:], 0, 0)
-	return len(p.steps) < most
 }
 
 func appendStep(steps, own []byte, offset, length int) []byte {

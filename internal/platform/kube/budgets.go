@@ -14,6 +14,7 @@ import (
 )
 
 func disruptionBudgets(objects *store.Store) (budgets []model.Budget) {
+	budgets = slices.Grow(budgets, len(objects.DisruptionBudgets.Values))
 	for _, entry := range objects.DisruptionBudgets.Values {
 		spec := &entry.Object.Spec
 		// A missing selector covers nothing, unlike an empty one.

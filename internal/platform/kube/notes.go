@@ -52,6 +52,7 @@ func noteMerges(notes *note.List, objects *store.Store) {
 }
 
 func podAutoscalerNotes(objects *store.Store) (notes []note.Note) {
+	notes = slices.Grow(notes, len(objects.PodAutoscalers.Values))
 	for _, scaler := range objects.PodAutoscalers.Values {
 		if objects.AtPeak && scaler.Kind != object.VerticalPodAutoscaler {
 			continue

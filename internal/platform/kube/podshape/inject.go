@@ -54,7 +54,7 @@ func (b *Builder) learnInjectors() *inject.Cluster {
 
 // newestPods returns an existing pod of each workload: the newest, since injectors change, of those whose template is known.
 func (b *Builder) newestPods() map[object.ID]*store.Pod {
-	ofVariant := map[*store.SharedPod]*store.Pod{}
+	ofVariant := make(map[*store.SharedPod]*store.Pod, len(b.store.SharedPods.Values))
 	newer := func(a, b *store.Pod) bool {
 		order := cmp.Compare(a.Created, b.Created)
 		if order == 0 && a.Shared != b.Shared {
@@ -67,7 +67,7 @@ func (b *Builder) newestPods() map[object.ID]*store.Pod {
 			ofVariant[shared] = pod
 		}
 	}
-	newest := map[object.ID]*store.Pod{}
+	newest := make(map[object.ID]*store.Pod, len(ofVariant))
 	for shared, pod := range ofVariant {
 		workload := b.store.RootOwner(pod, nil)
 		best := newest[workload]

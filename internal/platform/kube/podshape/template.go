@@ -27,12 +27,9 @@ import (
 func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 	shared := entry.Shared
 	pod := shared.Pruned.ViewIn(&b.views.pod)
-	// Most pods are only read from here on. The rest are changed, or may be kept along with their claims.
-	switch {
-	case shared.IsNew || shared.Pinned || !admit.HasDefaults(&pod.Spec):
+	// Most pods are only read from here on.
+	if shared.IsNew || shared.Pinned || !admit.HasDefaults(&pod.Spec) {
 		pod = shared.Pod()
-	case len(pod.Spec.Volumes) > 0:
-		pod = shared.Pruned.View()
 	}
 	pod.Name = entry.Name
 	context := podContext{
@@ -56,12 +53,8 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 // PodOf returns a pod of a controller's template, to be given to NewTemplate before the next call. Its own fields may be set,
 // but nothing that they refer to may be changed.
 func (b *Builder) PodOf(c *store.Controller) *corev1.Pod {
-	pod := &b.views.newPod
-	if c.Template.HasVolumes() || c.StatefulSet != nil {
-		// It may be kept along with its claims.
-		pod = &corev1.Pod{}
-	}
-	c.Template.ViewIn(pod).Name = c.Name
+	pod := c.Template.ViewIn(&b.views.newPod)
+	pod.Name = c.Name
 	return pod
 }
 

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"bytes"
 	"cmp"
 	"reflect"
 	"slices"
@@ -57,6 +58,10 @@ func (r documentReader) addPodAutoscaler() {
 
 // checkHorizontalAutoscaler deals with a minimum of 0 and with tolerances, which only some releases take.
 func (r documentReader) checkHorizontalAutoscaler(text []byte) {
+	// A cluster has thousands, and few of them have either.
+	if r.origin == store.FromCluster && !bytes.Contains(text, []byte("tolerance")) && string(r.doc.Value("/spec/minReplicas")) != "0" {
+		return
+	}
 	var scaler autoscalingv2.HorizontalPodAutoscaler
 	if json.Unmarshal(text, &scaler, manifest.Lenient) != nil {
 		return

@@ -67,6 +67,7 @@ func (r documentReader) addNode() error {
 	replaces := r.store.Node(node.Name) != nil
 	node.Edited = r.origin == store.FromFile && (replaces || !object.WrittenByServer(obj))
 	r.store.NodesHaveRun = r.store.NodesHaveRun || len(obj.Status.Images) > 0 && !node.Edited
+	node.Images = slices.Grow(node.Images, len(obj.Status.Images))
 	for _, image := range obj.Status.Images {
 		for _, name := range image.Names {
 			node.Images = append(node.Images, model.Image{Name: name, Bytes: image.SizeBytes})

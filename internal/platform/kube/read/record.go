@@ -16,6 +16,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -23,9 +24,10 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-func (r documentReader) text(pointer string) (value string) {
-	_ = json.Unmarshal(r.doc.Value(pointer), &value) // what is absent or no string is ""
-	return value
+// text returns "" for what is absent or no string.
+func (r documentReader) text(pointer string) string {
+	content, _ := rawjson.Unquote(r.doc.Value(pointer), 0)
+	return string(content)
 }
 
 // ownID names the document's object as read does.

@@ -39,7 +39,7 @@ func (s *Ordered[K, V]) Put(key K, value V) {
 	}
 	s.position[key] = len(s.Values)
 	if len(s.Values) == cap(s.Values) {
-		// append alone grows a long slice by a quarter, and would copy a cluster's pods five times over.
+		// append alone grows a long slice by a quarter, and would copy it five times over.
 		s.Values = slices.Grow(s.Values, len(s.Values)/2)
 	}
 	s.Values = append(s.Values, value)

@@ -182,7 +182,7 @@ func (s *Store) FailedCreate(tree *OwnerTree, c *Controller) *podstatus.Warning 
 			lacksPods = member.LacksDaemons
 		}
 		if lacksPods && !createdSince {
-			return &event
+			return new(event)
 		}
 	}
 	return nil
