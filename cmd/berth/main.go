@@ -3,17 +3,11 @@ package main
 
 import (
 	"os"
-	"runtime"
 
+	_ "github.com/berth-scheduler/berth/cmd/berth/internal/latergc"
 	"github.com/berth-scheduler/berth/internal/cli"
 )
 
 func main() {
-	// Reading makes much short-lived garbage while the heap is still small. This
-	// block is never touched, so it takes no memory, but it spares the collector
-	// its first dozen cycles.
-	ballast := make([]byte, 48<<20)
-	status := cli.Main(os.Args, cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
-	runtime.KeepAlive(ballast)
-	os.Exit(status)
+	os.Exit(cli.Main(os.Args, cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }
