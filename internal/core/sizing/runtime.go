@@ -79,6 +79,13 @@ var sizeSettings = []sizeSetting{
 	{name: "--wiredTigerCacheSizeGB", form: settingForm(`--wiredTigerCacheSizeGB[= ]`), unit: 1 << 30},
 }
 
+// lacksSizeSetting spares most texts the forms, which are slow. Every one of the sizeSettings has one of these words.
+func lacksSizeSetting(text string) bool {
+	text = strings.ToLower(text)
+	words := []string{"xm", "heap", "max", "gomemlimit", "buffer", "wiredtiger"}
+	return !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
+
 var (
 	// shareSetting makes the heap a share of the container's memory limit.
 	shareSetting = regexp.MustCompile(`(?:Max|Min|Initial)RAM(?:Percentage|Fraction)|GCHeapHardLimitPercent|max-old-space-size-percentage|AUTOMEMLIMIT`)
@@ -110,8 +117,9 @@ func (p Program) Runtime() Runtime {
 
 	var r Runtime
 	javaHeapSet := false
+	withSizes := slices.DeleteFunc(slices.Clone(texts), lacksSizeSetting)
 	for _, setting := range sizeSettings {
-		size, unreadable := setting.largestIn(texts)
+		size, unreadable := setting.largestIn(withSizes)
 		javaHeapSet = javaHeapSet || setting.java && size > 0
 		switch {
 		case unreadable:

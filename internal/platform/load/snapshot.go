@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -89,9 +90,11 @@ func (s *savedItems) add(doc *document.Document) (kept bool, err error) {
 
 func (s *savedItems) write(out io.Writer) error {
 	writer := snapshot.NewWriter(out)
-	for _, item := range slices.Concat(s.kubernetes.Items(), s.others) {
-		if err := writer.Add(item); err != nil {
-			return err
+	for _, items := range []iter.Seq[[]byte]{s.kubernetes.Items(), slices.Values(s.others)} {
+		for item := range items {
+			if err := writer.Add(item); err != nil {
+				return err
+			}
 		}
 	}
 	return writer.Close()

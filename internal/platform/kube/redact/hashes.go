@@ -2,6 +2,7 @@ package redact
 
 import (
 	"cmp"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/input/packed"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
@@ -26,6 +28,7 @@ type Redactor struct {
 	salt   snapshot.Salt
 	own    *config.Set
 	items  []savedItem
+	packer packed.Packer
 	hashes map[string]secrecy
 	// podHashes holds the hash that is in each pod's name, if that name is long enough for it to be cut.
 	podHashes map[object.Ref]nameWithHash
@@ -39,7 +42,7 @@ func NewRedactor(salt snapshot.Salt, own *config.Set) *Redactor {
 type savedItem struct {
 	kind string
 	object.Ref
-	text []byte
+	text packed.Text
 }
 
 // secrecy is what the inputs show of the template behind a hash. The greatest counts, since
@@ -91,13 +94,19 @@ func (r *Redactor) Add(doc *document.Document) (kept bool, err error) {
 		return false, err
 	}
 	var obj hashHolder
-	if json.Unmarshal(text, &obj, manifest.Lenient) != nil {
+	if doc.Kind == object.Pod {
+		// Pods are many, and only their metadata shows a hash.
+		err = json.Unmarshal((&document.Document{JSON: text}).Value("/metadata"), &obj.Metadata, manifest.Lenient)
+	} else {
+		err = json.Unmarshal(text, &obj, manifest.Lenient)
+	}
+	if err != nil {
 		return false, notValid(doc)
 	}
 	meta := &obj.Metadata
 	name := object.NewRef(cmp.Or(meta.Namespace, obj.Spec.ClaimRef.Namespace,
 		obj.InvolvedObject.Namespace, metav1.NamespaceDefault), meta.Name)
-	r.items = append(r.items, savedItem{doc.Kind, name, text})
+	r.items = append(r.items, savedItem{doc.Kind, name, r.packer.Pack(text)})
 	switch doc.Kind {
 	case object.Pod:
 		r.notePod(doc, name, meta)
@@ -212,8 +221,8 @@ func (r *Redactor) noteMentions(namespace string, involved *corev1.ObjectReferen
 	}
 }
 
-// Items returns the objects, with every hash of a template that may hold a secret replaced by a random word.
-func (r *Redactor) Items() (items [][]byte) {
+// Items gives the objects, with every hash of a template that may hold a secret replaced by a random word.
+func (r *Redactor) Items() iter.Seq[[]byte] {
 	type list struct{ kind, namespace string }
 	names := newPseudonyms(r.hashes, r.podHashes)
 	places := map[list][]int{}
@@ -224,10 +233,9 @@ func (r *Redactor) Items() (items [][]byte) {
 		name := names.inText(item.Namespace, item.Name)
 		places[in], renamed[in] = append(places[in], i), renamed[in] || name != item.Name
 		item.Name = name
-		items = append(items, names.inJSON(item.Namespace, item.text))
 	}
 	// Lists come in order of name. The order of ten revisions' hashes would test a guess as well as one hash does.
-	sorted := slices.Clone(items)
+	sorted := slices.Clone(r.items)
 	for in, at := range places {
 		if !renamed[in] {
 			continue
@@ -236,8 +244,14 @@ func (r *Redactor) Items() (items [][]byte) {
 			return strings.Compare(r.items[a].Name, r.items[b].Name)
 		})
 		for i, from := range byName {
-			sorted[at[i]] = items[from]
+			sorted[at[i]] = r.items[from]
 		}
 	}
-	return sorted
+	return func(yield func([]byte) bool) {
+		for _, item := range sorted {
+			if !yield(names.inJSON(item.Namespace, item.text.Bytes())) {
+				return
+			}
+		}
+	}
 }

@@ -57,7 +57,7 @@ func (r *Redactor) addResource(doc *document.Document) (kept bool, err error) {
 	if err != nil {
 		return false, notValid(doc)
 	}
-	r.items = append(r.items, savedItem{doc.Kind, id.Ref, text})
+	r.items = append(r.items, savedItem{doc.Kind, id.Ref, r.packer.Pack(text)})
 	return true, nil
 }
 
