@@ -31,13 +31,18 @@ type comparison struct {
 
 // compare requires that both sides see a pod alike, and returns berth's choice.
 func (p *pair) compare(pod *corev1.Pod) (chosen engine.NodeID, found bool) {
-	replica := p.replicas[pod.Name]
-	c := comparison{pair: p, pod: pod, shape: replica.Template.Shape}
+	c := comparison{pair: p, pod: pod, shape: p.replicas[pod.Name].Template.Shape}
 	var err error
 	c.want, err = p.real.Decide(p.t.Context(), pod)
 	if err != nil {
 		c.fail("the scheduler failed: %v", err)
 	}
+	return c.compareAll()
+}
+
+// compareAll is compare, once the scheduler has decided.
+func (c *comparison) compareAll() (chosen engine.NodeID, found bool) {
+	p, replica := c.pair, c.replicas[c.pod.Name]
 	if replica.Pin == "" {
 		chosen, found = p.berth.Choose(c.shape)
 		c.verdicts = p.berth.Inspect(c.shape)

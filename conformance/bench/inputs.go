@@ -37,6 +37,11 @@ func readInputs(dir string, pods int) (*inputs, error) {
 		return nil, fmt.Errorf("%s holds no Deployment or waiting pod", dir)
 	}
 	in.waiting = append([]*corev1.Pod(nil), in.waiting[:min(pods, len(in.waiting))]...)
+	for _, pod := range in.waiting {
+		if len(pod.Spec.ResourceClaims) > 0 {
+			in.objects = append(in.objects, generateClaim(pod))
+		}
+	}
 	return in, nil
 }
 

@@ -1,4 +1,4 @@
-// Bench compares berth's speed with kube-scheduler's on 5,000 nodes, prints a
+// Bench compares berth's speed with kube-scheduler's on 5,000 nodes, or on 1,000 with devices. It prints a
 // Markdown table, and exits with 1 if berth misses a target. From the root:
 //
 //	go run -C conformance ./bench

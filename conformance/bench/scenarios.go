@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -28,6 +29,8 @@ type scenario struct {
 	// Of the workloads, running ones are in the cluster and deployed ones are to be placed.
 	running, deployed int
 	tainted           bool
+	// gpuNodes, if set, is how many nodes there are in place of nodeCount. Each has devices.
+	gpuNodes int
 	// distinct workloads are listed pod by pod, each with its own requests and labels.
 	distinct bool
 	// addRules, if set, gives a deployed workload its placement rules.
@@ -46,14 +49,18 @@ var scenarios = []scenario{
 	{name: "anti-affinity", deployed: 1000, addRules: addAntiAffinity, schedulerPods: 1000, leastRatio: 200},
 	{name: "preferred-affinity", deployed: 1000, addRules: addPreferredAffinity, schedulerPods: 1000, leastRatio: 200},
 	{name: "unique", deployed: 100, distinct: true, schedulerPods: 1000, leastRatio: 100},
+	{name: "devices", gpuNodes: 1000, deployed: 80, addRules: claimGPU, schedulerPods: 200, leastRatio: 20},
 	{name: "full", running: 1500, deployed: 100, schedulerPods: 100, mostMiB: 400},
 }
 
 func (s *scenario) write(dir string) error {
 	random := rand.New(rand.NewPCG(7, 0))
 	var cluster, workloads []runtime.Object
-	for i := range nodeCount {
+	for i := range cmp.Or(s.gpuNodes, nodeCount) {
 		cluster = append(cluster, node(i, s.tainted))
+	}
+	if s.gpuNodes > 0 {
+		cluster = append(cluster, gpuObjects(s.gpuNodes)...)
 	}
 	for index := range s.running {
 		set := replicaSet(fmt.Sprintf("old-%d", index), random)

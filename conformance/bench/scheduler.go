@@ -28,6 +28,9 @@ func measureScheduler(ctx context.Context, config *configv1.KubeSchedulerConfigu
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	scheduler, err := upstream.NewScheduler(ctx, config, in.objects)
+	if err == nil {
+		err = scheduler.AwaitDevices(ctx)
+	}
 	if err != nil {
 		return pace, 0, err
 	}

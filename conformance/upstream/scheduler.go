@@ -115,7 +115,11 @@ func (s *Scheduler) ScheduleNext(ctx context.Context) (batched bool, err error) 
 	}
 	counter := profile.(interface{ TotalBatchedPods() int64 })
 	before := counter.TotalBatchedPods()
-	result, err := s.real.SchedulePod(ctx, profile, framework.NewCycleState(), queued)
+	state := framework.NewCycleState()
+	result, err := s.real.SchedulePod(ctx, profile, state, queued)
+	if err == nil && len(queued.Pod.Spec.ResourceClaims) > 0 {
+		_, err = s.reserve(ctx, queued.Pod, result.SuggestedHost, state)
+	}
 	if err != nil {
 		return false, fmt.Errorf("pod %s: %w", queued.Pod.Name, err)
 	}
