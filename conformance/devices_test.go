@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/conformance/generate"
 	"github.com/berth-scheduler/berth/conformance/upstream"
@@ -24,7 +25,7 @@ import (
 
 var deviceCases = []string{
 	"decisions: placed", "decisions: pending", "removals", "read again with devices in use", toldApartBy(model.ScoreDevices),
-	"reason: cannot allocate all claims", "reason: resourceclaim not available on the node", "reason: resourceclaim in use",
+	"reason: cannot allocate all claims", "reason: resourceclaim not available on the node", "a full claim",
 	"reason: invalid resource pools were encountered", "reason: Insufficient example.com/gpu",
 	"reason: could not find ResourceClaim NAME", "reason: resourceclaim NAME is being deleted",
 	"reason: request r0: device class absent does not exist",
@@ -124,12 +125,29 @@ func (p *devicePair) takeTurn(pod *corev1.Pod) {
 		c.compareError(err)
 		return
 	}
+	if c.want.Failure == "" && p.namesFullClaim(pod) {
+		// The scheduler finds a node, and the API server then refuses the reservation.
+		if _, found := p.berth.Choose(c.shape); found {
+			c.fail("berth adds a user to a full claim")
+		}
+		p.seen["a full claim"]++
+		return
+	}
 	node, found := c.compareAll()
 	if found {
 		p.reserve(&c, node)
-	} else if c.want.Early == "" {
+	} else if c.want.Early == "" && !p.namesFullClaim(pod) {
 		p.comparePreemption(&c)
 	}
+}
+
+func (p *devicePair) namesFullClaim(pod *corev1.Pod) bool {
+	claims, err := p.real.Claims()
+	check(p.t, err)
+	return slices.ContainsFunc(claims, func(claim *resourcev1.ResourceClaim) bool {
+		names := func(entry corev1.PodResourceClaim) bool { return ptr.Deref(entry.ResourceClaimName, "") == claim.Name }
+		return len(claim.Status.ReservedFor) == resourcev1.ResourceClaimReservedForMaxSize && slices.ContainsFunc(pod.Spec.ResourceClaims, names)
+	})
 }
 
 // claimName matches the name of a pod's own claim, for which berth has that of the template.

@@ -19,7 +19,7 @@ const (
 // DeviceCluster has a few nodes with devices of every sort, and more pods that claim them than fit.
 func (d Dice) DeviceCluster() (*Cluster, error) {
 	c := &Cluster{}
-	nodes := d.plainNodes(d.between(2, 6), pick(d, 2, 8, 8), 110)
+	nodes := d.plainNodes(d.between(2, 6), pick(d, 1, 2, 8, 8), 110)
 	// Most clusters have like nodes, on which berth answers from memory.
 	sorts := several(d, 1, 3, d.gpuSlices)
 	for i, node := range nodes {

@@ -40,10 +40,12 @@ func LowerBound(waiting []Demand, kinds []*model.Node) (nodes int) {
 			for _, kind := range kinds {
 				biggest = max(biggest, kind.Allocatable.Of(request.Resource))
 			}
-			if biggest > 0 && !slices.Contains(d.Shape.Profile.Unchecked, request.Resource) {
+			served := slices.ContainsFunc(kinds, func(kind *model.Node) bool { return d.Shape.Devices.Serves(request.Resource, kind) })
+			if biggest > 0 && !served && !slices.Contains(d.Shape.Profile.Unchecked, request.Resource) {
 				shares[request.Resource] += float64(d.Replicas) * float64(request.Value) / float64(biggest)
 			}
 		}
+		nodes = max(nodes, d.nodesForDevices(kinds))
 		if onePerNode(d.Shape) {
 			nodes = max(nodes, d.Replicas)
 		}
@@ -53,6 +55,19 @@ func LowerBound(waiting []Demand, kinds []*model.Node) (nodes int) {
 		nodes = max(nodes, int(math.Ceil(share-roundingError)))
 	}
 	return nodes
+}
+
+// nodesForDevices is the fewest nodes whose devices could serve the replicas.
+func (d Demand) nodesForDevices(kinds []*model.Node) int {
+	most := 1
+	for _, kind := range kinds {
+		most = max(most, d.Shape.Devices.ReplicasOnEmpty(kind, min(d.Replicas, model.MaxClaimUsers)))
+	}
+	if most == min(d.Replicas, model.MaxClaimUsers) {
+		// Devices are not what runs out.
+		return 0
+	}
+	return (d.Replicas + most - 1) / most
 }
 
 func onePerNode(shape *model.Shape) bool {
@@ -65,13 +80,14 @@ func (d Demand) suitsAny(nodes []*model.Node) bool {
 	return slices.ContainsFunc(nodes, func(node *model.Node) bool { return suits(node, d.Shape) })
 }
 
-// suits reports whether an empty node meets a shape's rules about nodes, and is big enough for it.
+// suits reports whether an empty node meets a shape's rules about nodes, is big enough for it, and has its devices.
 func suits(node *model.Node, shape *model.Shape) bool {
 	rules := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
 	allowed, _ := rules.Suits(node)
 	return allowed && !slices.ContainsFunc(shape.Requests, func(request model.Amount) bool {
-		return request.Value > node.Allocatable.Of(request.Resource) && !slices.Contains(shape.Profile.Unchecked, request.Resource)
-	})
+		return request.Value > node.Allocatable.Of(request.Resource) && !slices.Contains(shape.Profile.Unchecked, request.Resource) &&
+			!shape.Devices.Serves(request.Resource, node)
+	}) && shape.Devices.ReplicasOnEmpty(node, 1) > 0
 }
 
 func emptyCopy(node *model.Node) *model.Node { return nodepool.NewNodeLike(node, "new node") }

@@ -51,6 +51,8 @@ type sorter struct {
 	rules   []model.Eligibility // without repeats
 	// byTraits is by a node's size and the rules that it meets, and bySuited by the replicas that it suits.
 	byTraits, bySuited map[string]int
+	// claimsDevices is set if any of the replicas does. A node's devices are then among its traits.
+	claimsDevices bool
 }
 
 func newSorter(waiting []Demand) *sorter {
@@ -58,6 +60,7 @@ func newSorter(waiting []Demand) *sorter {
 	seen := map[string]bool{}
 	var key mapkey.Key
 	for _, d := range waiting {
+		s.claimsDevices = s.claimsDevices || d.Shape.Devices != nil
 		key = key[:0].NodeRules(d.Shape.NodeRules).Tolerations(d.Shape.Tolerations)
 		if !seen[string(key)] {
 			seen[string(key)] = true
@@ -76,6 +79,9 @@ func (s *sorter) suitedBy(node *model.Node) (number int, some bool) {
 	}
 	for _, amount := range node.Allocatable {
 		traits = traits.Text(string(amount.Resource)).Number(amount.Value)
+	}
+	if s.claimsDevices {
+		traits = traits.Text(node.Devices)
 	}
 	number, known := s.byTraits[string(traits)]
 	if known {

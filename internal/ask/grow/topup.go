@@ -79,7 +79,8 @@ func poolsToGrow(planned *sim.Result) (pools [][]*newKind) {
 }
 
 func hasDevices(node *model.Node) bool {
-	return slices.ContainsFunc(node.Allocatable, func(a model.Amount) bool { return a.Value > 0 && !a.Resource.Standard() })
+	return node.Devices != "" ||
+		slices.ContainsFunc(node.Allocatable, func(a model.Amount) bool { return a.Value > 0 && !a.Resource.Standard() })
 }
 
 // poolFor returns the position of the first pool that suits a shape, or -1.

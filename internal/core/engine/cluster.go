@@ -76,9 +76,12 @@ func (c *Cluster) Lookup(name string) (NodeID, bool) {
 	return id, found
 }
 
-// Requested returns how much of a resource the replicas on a node reserve.
+// Requested returns how much of a resource the replicas on a node reserve. What devices serve there does not count.
 func (c *Cluster) Requested(node NodeID, resource model.Resource) int64 {
 	column := c.resources.column(resource)
+	if column.ofDevices && column.allocatable[node] == 0 {
+		return 0
+	}
 	return column.allocatable[node] - column.free[node]
 }
 

@@ -65,15 +65,18 @@ func (cs *compiledShape) tryDevices(node NodeID) model.DeviceVerdict {
 			Refusal: &model.DeviceRefusal{Problem: problem, Claim: &needs.Claims[claim], Allocation: query.Allocated[claim]},
 		}
 	}
+	verdict := needs.Allocator.Try(query)
+	if verdict.Refusal != nil {
+		return verdict
+	}
+	for i, allocation := range query.Allocated {
+		if allocation != nil && allocation.Reach != nil && !allocation.Reach.Admits(query.Node) {
+			return refused(model.ClaimElsewhere, i)
+		}
+	}
 	for i, allocation := range query.Allocated {
 		if allocation != nil && cs.cluster.devices.users[allocation] >= model.MaxClaimUsers {
 			return refused(model.ClaimFull, i)
-		}
-	}
-	verdict := needs.Allocator.Try(query)
-	for i, allocation := range query.Allocated {
-		if verdict.Refusal == nil && allocation != nil && allocation.Reach != nil && !allocation.Reach.Admits(query.Node) {
-			return refused(model.ClaimElsewhere, i)
 		}
 	}
 	return verdict

@@ -34,6 +34,11 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 		group:         c.selectors.group(shape),
 		counts:        slices.Concat(c.portCounts(shape), c.diskCounts(shape), c.selectors.registerRules(shape)),
 	}
+	if shape.Devices != nil {
+		for _, resource := range shape.Devices.Extended {
+			c.resources.column(resource).ofDevices = true
+		}
+	}
 	c.footprints[shape] = f
 	return f
 }

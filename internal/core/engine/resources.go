@@ -15,6 +15,8 @@ type column struct {
 	allocatable     []int64
 	free            []int64 // negative where bound replicas overfill a node
 	scoringRequests []int64 // CPU and memory only: the sum of Shape.ScoringRequests
+	// ofDevices is set once devices have been seen to stand in for the resource, on the nodes that have none of it.
+	ofDevices bool
 	// freeIndex is nil until a search needs it.
 	freeIndex *nodeset.Thresholds
 }

@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // MaxClaimUsers is how many replicas may share one device claim.
 const MaxClaimUsers = 256
 
@@ -44,6 +46,41 @@ type DeviceNeeds struct {
 	Ranked    bool
 	Allocator DeviceAllocator
 	Source    Source
+}
+
+// Serves reports whether devices stand in for a resource on a node. It is false of nil.
+func (n *DeviceNeeds) Serves(resource Resource, node *Node) bool {
+	return n != nil && slices.Contains(n.Extended, resource) && node.Allocatable.Of(resource) == 0
+}
+
+// ReplicasOnEmpty counts, up to enough, the replicas that would get their devices on a node if no device were in use.
+// For nil that is enough.
+func (n *DeviceNeeds) ReplicasOnEmpty(node *Node, enough int) int {
+	if n == nil {
+		return enough
+	}
+	query := DeviceQuery{Node: node, Allocated: make([]*DeviceAllocation, len(n.Claims))}
+	for replicas := range enough {
+		if n.Allocator.Try(query).Refusal != nil {
+			return replicas
+		}
+		fresh := n.Allocator.Allocate(query)
+		if len(fresh) == 0 {
+			break
+		}
+		query.OnNode = append(query.OnNode, fresh...)
+		query.OnNetwork = query.OnNode
+		for i, claim := range n.Claims {
+			if query.Allocated[i] != nil {
+				continue
+			}
+			if claim.Shared {
+				query.Allocated[i] = fresh[0]
+			}
+			fresh = fresh[1:]
+		}
+	}
+	return enough
 }
 
 // DeviceClaim asks for some devices.
@@ -104,7 +141,7 @@ const (
 	InvalidPool
 	// ClaimElsewhere says that a shared claim has devices that the node cannot reach.
 	ClaimElsewhere
-	// ClaimFull says that a shared claim has MaxClaimUsers. It holds for every node.
+	// ClaimFull says that a shared claim has MaxClaimUsers. The scheduler chooses a node all the same, and then fails to bind.
 	ClaimFull
 	// AllocationFails says that the search ends in an error on some node, as when a selector reads an attribute that a
 	// device lacks. The scheduler then gives up on the replica, so it holds for every node.

@@ -145,6 +145,7 @@ func NewNodeOfType(like *model.Node, t *model.NodeType, name string) *model.Node
 		return a.Resource != model.Pods && a.Resource != model.EphemeralStorage
 	})
 	node.Allocatable = t.Allocatable.Union(ofPool)
+	node.Devices = cmp.Or(t.Example, &model.Node{}).Devices
 	if t.Example != nil && t.Example.AttachLimits != nil {
 		node.AttachLimits = t.Example.AttachLimits
 	}

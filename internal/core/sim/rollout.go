@@ -50,6 +50,10 @@ func describeRollout(ws *controlplane.WorkloadState, o *Outcome) *Rollout {
 		}
 	}
 	for _, request := range shape.Requests {
+		if shape.Devices != nil && slices.Contains(shape.Devices.Extended, request.Resource) {
+			// Nodes do not say how much of it is free.
+			continue
+		}
 		if extra := int64(log.MostLive - o.Desired); extra > 0 && request.Value > 0 && request.Resource != model.Pods {
 			free := model.Amount{Resource: request.Resource}
 			for _, id := range usable {

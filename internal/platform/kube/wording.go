@@ -94,7 +94,8 @@ func (w Wording) Reason(shape *model.Shape, refusal *model.Refusal) string {
 // counts only for the first filter that it fails, where every shortfall is listed.
 func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string {
 	total, counts := 0, map[cause]int{}
-	var everywhere *model.DeviceRefusal
+	// After a failure the scheduler reports that, and no count of nodes.
+	var failure *model.DeviceRefusal
 	for refusals := range nodes {
 		total++
 		for i := range refusals {
@@ -105,9 +106,8 @@ func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) st
 			if listed {
 				counts[c]++
 			}
-			// A full claim is found before any node is tried.
-			if d := refusals[i].Devices; d != nil && (d.Problem == model.ClaimFull || d.Problem == model.AllocationFails && i == 0) {
-				everywhere = d
+			if d := refusals[i].Devices; i == 0 && d != nil && (d.Problem == model.ClaimFull || d.Problem == model.AllocationFails) {
+				failure = d
 			}
 		}
 	}
@@ -118,10 +118,8 @@ func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) st
 		return shape.Blocked.Reason
 	case shape.Blocked != nil:
 		return english.FullStop(fmt.Sprintf("0/%d nodes are available: %s", total, shape.Blocked.Reason))
-	case everywhere != nil && everywhere.Problem == model.ClaimFull:
-		return fmt.Sprintf("0/%d nodes are available: %s.", total, devices.Reason(everywhere))
-	case everywhere != nil:
-		return devices.Reason(everywhere)
+	case failure != nil:
+		return devices.Reason(failure)
 	}
 	var pieces []string
 	for c, count := range counts {

@@ -195,7 +195,8 @@ func Reason(refusal *model.DeviceRefusal) string {
 	case model.ClaimElsewhere:
 		return "resourceclaim not available on the node"
 	case model.ClaimFull:
-		return "resourceclaim in use"
+		return fmt.Sprintf(`running PreBind plugin "DynamicResources": ResourceClaim %q is invalid: `+
+			"status.reservedFor: Too many: %d: must have at most %d items", refusal.Claim.Name, model.MaxClaimUsers+1, model.MaxClaimUsers)
 	case model.AllocationFails:
 		return `running "DynamicResources" filter plugin: ` + refusal.Error
 	case model.InvalidPool:

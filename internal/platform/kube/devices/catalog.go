@@ -55,7 +55,7 @@ func NewCatalog(objects *store.Store, r release.Release, applied *dryrun.Result)
 	})
 	c.nodeResources = sync.OnceValue(func() map[model.Resource]bool { return resourcesOf(objects.Nodes()) })
 	for _, obj := range objects.Manifests.Values {
-		if kind := object.Named(obj.Kind); kind != nil && kind.APIVersion == object.DeviceAPI {
+		if object.IsOfDevices(obj.Kind) {
 			c.neverCreated[obj.ID] = applied.NeverCreates(obj.ID)
 		}
 	}

@@ -166,10 +166,10 @@ func (d *Result) NoteGatedFields() {
 	}
 }
 
-// noteOf puts an object's name in front of a note. An autoscaler is no workload, so its note is not kept to one.
+// noteOf puts an object's name in front of a note. An autoscaler or a claim is no workload, so its note is not kept to one.
 func noteOf(obj store.Manifest, n note.Note) note.Note {
 	n = n.Of(obj.Subject())
-	if obj.Kind == object.HorizontalPodAutoscaler {
+	if obj.Kind == object.HorizontalPodAutoscaler || object.IsOfDevices(obj.Kind) {
 		n.Workload = note.Subject{}
 	}
 	return n

@@ -68,6 +68,9 @@ func JustFailing(pod string, fault *model.Fault) note.Note {
 
 // filesMayHelpPlace reports whether the files change something besides nodes and room that the scheduler could have missed.
 func (h *Checker) filesMayHelpPlace(shape *model.Shape, pod *store.Pod) bool {
+	if shape.Devices != nil && !pod.FromFile && h.store.ChangesDevices() {
+		return true
+	}
 	for _, claim := range shape.Claims {
 		if entry, found := h.store.Claims.Get(object.NewRef(shape.Namespace, claim.Name)); found && entry.IsNew() && !pod.FromFile {
 			return true

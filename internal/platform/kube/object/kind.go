@@ -170,6 +170,11 @@ func MayBeCustom(apiVersion string) bool { return strings.Contains(GroupOf(apiVe
 // DeviceAPI is the API of dynamic resource allocation.
 const DeviceAPI = "resource.k8s.io/v1"
 
+// IsOfDevices reports whether the kind of this name belongs to the DeviceAPI.
+func IsOfDevices(name string) bool {
+	return byName[name] != nil && byName[name].APIVersion == DeviceAPI
+}
+
 // HasOlderDeviceForm reports whether a version of the DeviceAPI lays a kind out in a way that berth does not read.
 func (k *Kind) HasOlderDeviceForm(apiVersion string) bool {
 	if k.APIVersion != DeviceAPI || k.Name == DeviceTaintRule || k.Name == DeviceClass {

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -38,4 +40,10 @@ func (s *Store) markNodesWithDevices(nodes []*model.Node) {
 			nodes[i].Devices = node.Name
 		}
 	}
+}
+
+// ChangesDevices reports whether the files hold or delete an object of dynamic resource allocation.
+func (s *Store) ChangesDevices() bool {
+	return slices.ContainsFunc(s.Deleted, func(id object.ID) bool { return object.IsOfDevices(id.Kind) }) ||
+		slices.ContainsFunc(s.Manifests.Values, func(obj Manifest) bool { return object.IsOfDevices(obj.Kind) })
 }
