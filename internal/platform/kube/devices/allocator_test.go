@@ -1,4 +1,4 @@
-package devices_test
+package devices
 
 import (
 	"fmt"
@@ -8,15 +8,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/platform/kube"
-	"github.com/berth-scheduler/berth/internal/platform/kube/devices"
-	"github.com/berth-scheduler/berth/internal/platform/kube/read"
+	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
+	"github.com/berth-scheduler/berth/internal/platform/kube/object"
+	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
@@ -25,49 +28,87 @@ const (
 	anyDevice   = "{" + resourceAPI + ", kind: DeviceClass, metadata: {name: any}}"
 )
 
-func scenarioOf(t *testing.T, objects ...string) *model.Scenario {
-	t.Helper()
-	own := &config.Set{}
-	inputs := read.New("", own)
-	reader := document.Reader{
-		Note: func(n note.Note) { t.Error(n.Message) },
-		Visit: func(doc *document.Document) error {
-			if config.Is(doc) {
-				if err := own.Add(doc, true); err != nil {
-					return err
-				}
-			}
-			return inputs.Add(doc, store.FromFile)
-		},
-	}
-	if err := reader.Read("all.yaml", strings.NewReader("---\n"+strings.Join(objects, "\n---\n"))); err != nil {
-		t.Fatal(err)
-	}
-	scenario, err := kube.New(inputs.Store(), nil).Scenario()
-	if err != nil || len(scenario.Refused) > 0 {
-		t.Fatal(err, scenario.Refused)
-	}
-	return scenario
+// forgetful is the slow twin of an Allocator: it asks the library every time.
+type forgetful struct{ *Allocator }
+
+func (f forgetful) Try(query model.DeviceQuery) model.DeviceVerdict {
+	f.catalog.searches.answers = nil
+	return f.Allocator.Try(query)
 }
 
-func pool(name string, count int, groups string) string {
+func (f forgetful) Allocate(query model.DeviceQuery) []*model.DeviceAllocation {
+	f.catalog.searches.answers = nil
+	return f.Allocator.Allocate(query)
+}
+
+// fixture has a shape for each claim and template, in order.
+type fixture struct {
+	catalog *Catalog
+	nodes   []*model.Node
+	shapes  []*model.Shape
+}
+
+func put[T any, P object.Pointer[T]](t *testing.T, doc *document.Document, in *store.Ordered[object.Ref, store.Entry[T]]) P {
+	value := P(new(T))
+	if err := json.Unmarshal(doc.JSON, value); err != nil {
+		t.Fatal(err)
+	}
+	in.Put(object.RefOf(value), store.Entry[T]{Object: value})
+	return value
+}
+
+func newFixture(t *testing.T, documents ...string) fixture {
+	t.Helper()
+	objects := store.New("", &config.Set{})
+	var claims []corev1.PodResourceClaim
+	add := func(doc *document.Document) error {
+		switch doc.Kind {
+		case object.DeviceClass:
+			put(t, doc, &objects.DeviceClasses)
+		case object.ResourceSlice:
+			put(t, doc, &objects.ResourceSlices)
+		case object.ResourceClaim:
+			claim := put(t, doc, &objects.ResourceClaims)
+			claim.Spec = WithDefaults(claim.Spec)
+			claims = append(claims, corev1.PodResourceClaim{ResourceClaimName: &claim.Name})
+		case object.ResourceClaimTemplate:
+			template := put(t, doc, &objects.ResourceClaimTemplates)
+			template.Spec.Spec = WithDefaults(template.Spec.Spec)
+			claims = append(claims, corev1.PodResourceClaim{ResourceClaimTemplateName: &template.Name})
+		default:
+			return objects.Config.Add(doc, true)
+		}
+		return nil
+	}
+	reader := document.Reader{Visit: add, Note: func(n note.Note) { t.Error(n.Message) }}
+	if err := reader.Read("all.yaml", strings.NewReader("---\n"+strings.Join(documents, "\n---\n"))); err != nil {
+		t.Fatal(err)
+	}
+	applied := dryrun.Apply(objects, objects.Version(), &note.List{})
+	f := fixture{catalog: NewCatalog(objects, release.Release{}, applied), nodes: objects.Nodes()}
+	for _, claim := range claims {
+		pod := &corev1.Pod{Spec: corev1.PodSpec{ResourceClaims: []corev1.PodResourceClaim{claim}}}
+		requests := model.Resources{{Resource: model.CPU, Value: 500}}
+		f.shapes = append(f.shapes, &model.Shape{
+			Requests: requests, ScoringRequests: requests, IncomingScoringRequests: requests, Profile: model.DefaultProfile(),
+			Devices: f.catalog.Resolve(Pod{Pod: pod, Applied: applied}).Needs,
+		})
+	}
+	return f
+}
+
+func nodePool(name string, count int, groups string) string {
 	return fmt.Sprintf("{apiVersion: berth/v1, kind: NodePool, metadata: {name: %s}, "+
 		"spec: {count: %d, zones: [a, b], allocatable: {cpu: 4, memory: 8Gi}, devices: [%s]}}", name, count, groups)
 }
 
-// claiming returns a pod, and its claim or its template.
+// claiming returns a claim or a template.
 func claiming(name string, shared bool, request string) string {
-	kind, field, spec := "ResourceClaim", "resourceClaimName", "{devices: {requests: [{name: r, "+request+"}]}}"
+	kind, spec := object.ResourceClaim, "{devices: {requests: [{name: r, "+request+"}]}}"
 	if !shared {
-		kind, field, spec = kind+"Template", "resourceClaimTemplateName", "{spec: "+spec+"}"
+		kind, spec = object.ResourceClaimTemplate, "{spec: "+spec+"}"
 	}
-	return fmt.Sprintf("{%s, kind: %s, metadata: {name: %s}, spec: %s}\n---\n"+
-		"{apiVersion: v1, kind: Pod, metadata: {name: %[3]s}, spec: {resourceClaims: [{name: c, %[5]s: %[3]s}], "+
-		"containers: [{name: app, image: app, resources: {requests: {cpu: 500m}}}]}}", resourceAPI, kind, name, spec, field)
-}
-
-func shapeOf(scenario *model.Scenario, workload int) *model.Shape {
-	return scenario.Workloads[workload].Replicas[0].Template.Shape
+	return fmt.Sprintf("{%s, kind: %s, metadata: {name: %s}, spec: %s}", resourceAPI, kind, name, spec)
 }
 
 const isBig = `selectors: [{cel: {expression: 'device.attributes["x.example.com"].big'}}]`
@@ -76,7 +117,7 @@ func randomObjects(random *rand.Rand) []string {
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	objects := []string{anyDevice}
 	for i := range 2 {
-		objects = append(objects, pool(fmt.Sprint("p", i), 1+random.IntN(3), fmt.Sprintf(
+		objects = append(objects, nodePool(fmt.Sprint("p", i), 1+random.IntN(3), fmt.Sprintf(
 			"{driver: x.example.com, count: %d, attributes: {big: {bool: %s}}, capacity: {memory: 4}, allowMultipleAllocations: %s}",
 			1+random.IntN(3), pick("true", "false"), pick("true", "false"))))
 	}
@@ -108,12 +149,11 @@ func TestRememberedAnswersAreThoseOfAFreshCluster(t *testing.T) {
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		objects := randomObjects(random)
-		scenario, slow := scenarioOf(t, objects...), scenarioOf(t, objects...)
-		for i := range slow.Workloads {
-			needs := shapeOf(slow, i).Devices
-			needs.Allocator = devices.Forgetful{Allocator: needs.Allocator.(*devices.Allocator)}
+		fast, slow := newFixture(t, objects...), newFixture(t, objects...)
+		for _, shape := range slow.shapes {
+			shape.Devices.Allocator = forgetful{shape.Devices.Allocator.(*Allocator)}
 		}
-		cluster := engine.New(scenario.Nodes)
+		cluster := engine.New(fast.nodes)
 		var replicas, atMark []placed
 		mark := cluster.Mark()
 		for step := range 50 {
@@ -124,15 +164,15 @@ func TestRememberedAnswersAreThoseOfAFreshCluster(t *testing.T) {
 				cluster.Rollback(mark)
 				replicas = slices.Clone(atMark)
 			case roll == 2:
-				cluster.AddNode(nodepool.NewNodeLike(scenario.Nodes[random.IntN(len(scenario.Nodes))], fmt.Sprint("new-", step)))
+				cluster.AddNode(nodepool.NewNodeLike(fast.nodes[random.IntN(len(fast.nodes))], fmt.Sprint("new-", step)))
 			case roll < 7 && len(replicas) > 0:
 				i := random.IntN(len(replicas))
 				cluster.Remove(replicas[i].shape, replicas[i].node)
 				cluster.Release(replicas[i].allocations)
 				replicas = slices.Delete(replicas, i, i+1)
 			default:
-				workload := random.IntN(len(scenario.Workloads))
-				if replica, found := placeAsTwinDoes(t, cluster, replicas, shapeOf(scenario, workload), shapeOf(slow, workload)); found {
+				workload := random.IntN(len(fast.shapes))
+				if replica, found := placeAsTwinDoes(t, cluster, replicas, fast.shapes[workload], slow.shapes[workload]); found {
 					replicas = append(replicas, replica)
 					placements++
 				}
@@ -175,23 +215,24 @@ func placeAsTwinDoes(t *testing.T, cluster *engine.Cluster, replicas []placed, s
 }
 
 func TestASearchWithNoEndInSightTimesOut(t *testing.T) {
-	scenario := scenarioOf(t, anyDevice, pool("big", 50, "{driver: x.example.com, count: 31}"),
+	fast := newFixture(t, anyDevice, nodePool("big", 50, "{driver: x.example.com, count: 31}"),
 		claiming("greedy", false, "exactly: {deviceClassName: any, count: 32}"))
-	refusals := engine.New(scenario.Nodes).Refusals(shapeOf(scenario, 0), 7, nil)
+	fast.catalog.mostSteps = 1000
+	refusals := engine.New(fast.nodes).Refusals(fast.shapes[0], 7, nil)
 	const want = `running "DynamicResources" filter plugin: node big-1: timed out trying to allocate devices`
-	if len(refusals) != 1 || devices.Reason(refusals[0].Devices) != want {
+	if len(refusals) != 1 || Reason(refusals[0].Devices) != want {
 		t.Errorf("got %+v, want %s", refusals, want)
 	}
 }
 
 func TestReplicasOnAnEmptyNode(t *testing.T) {
-	scenario := scenarioOf(t, anyDevice, pool("p", 1, "{driver: x.example.com, count: 5}"),
+	fast := newFixture(t, anyDevice, nodePool("p", 1, "{driver: x.example.com, count: 5}"),
 		claiming("pairs", false, "exactly: {deviceClassName: any, count: 2}"),
 		claiming("sharing", true, "exactly: {deviceClassName: any, count: 5}"),
 		claiming("greedy", false, "exactly: {deviceClassName: any, count: 6}"))
 	for i, want := range []int{2, 10, 0} {
-		if got := shapeOf(scenario, i).Devices.ReplicasOnEmpty(scenario.Nodes[0], 10); got != want {
-			t.Errorf("%d of %s fit, want %d", got, scenario.Workloads[i], want)
+		if got := fast.shapes[i].Devices.ReplicasOnEmpty(fast.nodes[0], 10); got != want {
+			t.Errorf("%d replicas of shape %d fit, want %d", got, i, want)
 		}
 	}
 }

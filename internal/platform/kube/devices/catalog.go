@@ -41,6 +41,7 @@ type Catalog struct {
 	// nodeResources holds what any node has an amount of.
 	nodeResources func() map[model.Resource]bool
 	searches      searchMemo
+	mostSteps     int
 }
 
 // mostExpressions bounds the compiled selectors that a catalog keeps.
@@ -49,7 +50,7 @@ const mostExpressions = 4096
 // NewCatalog indexes the classes, slices and taint rules that a store has now. It looks up claims and templates
 // when it is asked about a pod.
 func NewCatalog(objects *store.Store, r release.Release, applied *dryrun.Result) *Catalog {
-	c := &Catalog{objects: objects, release: r, features: featuresOf(r), neverCreated: map[object.ID]string{}}
+	c := &Catalog{objects: objects, release: r, features: featuresOf(r), neverCreated: map[object.ID]string{}, mostSteps: mostSteps}
 	c.expressions = sync.OnceValue(func() *cel.Cache {
 		return cel.NewCache(mostExpressions, cel.Features{EnableConsumableCapacity: c.features.ConsumableCapacity})
 	})

@@ -96,7 +96,7 @@ func (c *Catalog) run(s *search) *answer {
 	for _, p := range s.pools {
 		published = append(published, p.slices...)
 	}
-	ctx := &stepLimit{Context: klog.NewContext(context.Background(), klog.Logger{}), left: mostSteps}
+	ctx := &stepLimit{Context: klog.NewContext(context.Background(), klog.Logger{}), left: c.mostSteps}
 	found := &answer{node: s.node.Name, pools: s.pools}
 	library, err := structured.NewAllocator(ctx, c.features, s.allocatedState(c.features), c.classes, published, c.expressions())
 	if err == nil {
