@@ -144,7 +144,7 @@ func (c *Cluster) allowingStandIns() *Cluster {
 
 func (c *Cluster) requireNodes() error {
 	switch scenario := c.loaded.Scenario; {
-	case len(scenario.Nodes) > 0, len(scenario.Pools) > 0, scenario.NodesUnread && c.onStandIns:
+	case len(scenario.Nodes) > 0, scenario.Autoscales(), scenario.NodesUnread && c.onStandIns:
 		return nil
 	case scenario.NodesUnread:
 		return errors.New("this question needs the cluster's nodes, and berth may not list them; plan, why, diff and check do without")

@@ -26,7 +26,7 @@ type CapacityOptions struct {
 
 // Capacity says how full the cluster is after the deploy, how many more replicas it takes, and which failures it survives.
 func (c *Cluster) Capacity(ctx context.Context, o CapacityOptions) (*api.Capacity, error) {
-	q, scaleUps, err := c.simulateDeploy(ctx, o.Options)
+	q, err := c.simulateDeploy(ctx, o.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,6 @@ func (c *Cluster) Capacity(ctx context.Context, o CapacityOptions) (*api.Capacit
 	document := result.Document(plan.DescribeAll(q.result, q.wording).Plan)
 	document.Answer = q.answer("Capacity", result.Facts)
 	document.Plan.Answer = q.answer(kindPlan, result.Facts)
-	document.Plan.ScaleUp = scaleUps
 	return document, nil
 }
 

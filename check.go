@@ -60,7 +60,7 @@ func (c *Cluster) Check(ctx context.Context, o CheckOptions) (*api.Check, error)
 	if err != nil {
 		return nil, err
 	}
-	q, err := c.simulate(ctx, o.Options)
+	q, err := c.simulateWithAutoscalers(ctx, o.Options)
 	if err != nil {
 		return nil, err
 	}

@@ -116,7 +116,7 @@ func (c *Cluster) planSide(ctx context.Context, loaded *load.Cluster, scenario *
 	if err := side.requireNodes(); err != nil {
 		return diffSide{}, err
 	}
-	q, err := side.simulate(ctx, o)
+	q, err := side.simulateWithAutoscalers(ctx, o)
 	return diffSide{side, q}, err
 }
 
@@ -131,7 +131,10 @@ func newlyPlaced(result *sim.Result) (placed []platform.Placed) {
 		}
 		p := platform.Placed{Workload: o.Workload}
 		for replica := range o.PlacedReplicas() {
-			p.Nodes = append(p.Nodes, result.Cluster.Nodes()[replica.Node].Name)
+			// A node that an autoscaler adds is not the cluster's, so each side adds its own.
+			if node := result.Cluster.Nodes()[replica.Node]; node.Arrival == nil {
+				p.Nodes = append(p.Nodes, node.Name)
+			}
 		}
 		placed = append(placed, p)
 	}

@@ -94,7 +94,7 @@ func (c *Cluster) Drain(ctx context.Context, o DrainOptions) (*api.Drain, error)
 	if err != nil {
 		return nil, err
 	}
-	q, _, err := c.simulateDeploy(ctx, o.Options)
+	q, err := c.simulateDeploy(ctx, o.Options)
 	if err != nil {
 		return nil, err
 	}

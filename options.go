@@ -3,13 +3,14 @@ package berth
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/berth-scheduler/berth/api"
-	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/ask/lookup"
 	"github.com/berth-scheduler/berth/internal/ask/plan"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -64,7 +65,17 @@ type question struct {
 	accepted verdict.Acceptances
 }
 
+// simulate plans on the nodes that exist. It is for the questions whose advice must not count on any others.
 func (c *Cluster) simulate(ctx context.Context, o Options) (*question, error) {
+	return c.run(ctx, o, false)
+}
+
+// simulateWithAutoscalers also adds the nodes that autoscalers would, unless the user assumes that they add none.
+func (c *Cluster) simulateWithAutoscalers(ctx context.Context, o Options) (*question, error) {
+	return c.run(ctx, o, !slices.Contains(o.Assume, note.NodeAutoscaler.ID))
+}
+
+func (c *Cluster) run(ctx context.Context, o Options, autoscale bool) (*question, error) {
 	accepted, err := o.acceptances()
 	if err != nil {
 		return nil, err
@@ -74,6 +85,7 @@ func (c *Cluster) simulate(ctx context.Context, o Options) (*question, error) {
 		return nil, err
 	}
 	options := sim.Options{Trials: o.Trials, Seed: uint64(o.Seed), Lose: lose, StandIns: c.onStandIns, Progress: o.progress("Trial")}
+	options.Autoscale = autoscale
 	result, err := sim.Run(ctx, c.loaded.Scenario, options)
 	if err != nil {
 		return nil, err
@@ -81,25 +93,17 @@ func (c *Cluster) simulate(ctx context.Context, o Options) (*question, error) {
 	return &question{result, c.loaded.Platform.Wording(), accepted}, nil
 }
 
-// simulateDeploy is simulate for the questions that need nodes, and that show what an autoscaler would add.
-func (c *Cluster) simulateDeploy(ctx context.Context, o Options) (*question, []api.ScaleUp, error) {
+// simulateDeploy is simulateWithAutoscalers for the questions that need nodes.
+func (c *Cluster) simulateDeploy(ctx context.Context, o Options) (*question, error) {
 	if err := c.requireNodes(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	q, err := c.simulate(ctx, o)
+	q, err := c.simulateWithAutoscalers(ctx, o)
 	if err != nil {
-		return nil, nil, err
-	}
-	found, err := grow.Autoscale(ctx, q.result)
-	if err != nil {
-		return nil, nil, err
-	}
-	var scaleUps []api.ScaleUp
-	for _, up := range found {
-		scaleUps = append(scaleUps, api.ScaleUp(up))
+		return nil, err
 	}
 	q.result.Notes = append(q.result.Notes, plan.SchedulerNotes(q.result, c.scheduledByBerth)...)
-	return q, scaleUps, nil
+	return q, nil
 }
 
 func (c *Cluster) scheduledByBerth(w *model.Workload) bool {

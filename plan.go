@@ -19,13 +19,12 @@ func hasProblem(w *api.Workload) bool { return w.HasProblem }
 
 // Plan says where the deploy lands, and what is left waiting or refused.
 func (c *Cluster) Plan(ctx context.Context, o Options) (*api.Plan, error) {
-	q, scaleUps, err := c.allowingStandIns().simulateDeploy(ctx, o)
+	q, err := c.allowingStandIns().simulateDeploy(ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	b := plan.DescribeAll(q.result, q.wording)
 	b.Plan.Answer = q.answer(kindPlan, verdict.OfPlan(q.result).OfDeploy(q.result.Outcomes))
-	b.Plan.ScaleUp = scaleUps
 	if o.Explain {
 		if err := b.Explain(ctx, c.loaded, hasProblem, o.OnProgress); err != nil {
 			return nil, err
@@ -37,7 +36,7 @@ func (c *Cluster) Plan(ctx context.Context, o Options) (*api.Plan, error) {
 // Why says why a workload waits, or why it lands where it does, and proves fixes. The name is NAME, KIND/NAME or
 // NAMESPACE/NAME, of a workload or of one pod. With no name it explains everything that has something wrong.
 func (c *Cluster) Why(ctx context.Context, name string, o Options) (*api.Plan, error) {
-	q, scaleUps, err := c.allowingStandIns().simulateDeploy(ctx, o)
+	q, err := c.allowingStandIns().simulateDeploy(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +52,6 @@ func (c *Cluster) Why(ctx context.Context, name string, o Options) (*api.Plan, e
 		b = q.describeOne(found)
 		wanted = func(*api.Workload) bool { return true }
 	}
-	b.Plan.ScaleUp = scaleUps
 	if err := b.Explain(ctx, c.loaded, wanted, o.OnProgress); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,9 @@ type Diff struct {
 	Refused []RefusedObject `json:"refused,omitempty"`
 	// Requests are the totals that change, over all the replicas that are wanted.
 	Requests []RequestChange `json:"requests"`
+	// Nodes is nil unless their number or their price changes. ScaleUp is what autoscalers add after the change.
+	Nodes   *NodesChange `json:"nodes,omitzero"`
+	ScaleUp []ScaleUp    `json:"scaleUp,omitzero"`
 	// Quotas are the limits of which more or less is left.
 	Quotas []QuotaChange `json:"quotas"`
 	// Findings are those of check that are new, but for the ones that Changes tells already.
@@ -108,6 +111,7 @@ func (d *Diff) SetPlan(plan *Plan) {
 	d.Plan = plan
 	d.Workloads = plan.Workloads
 	d.Refused = plan.Refused
+	d.ScaleUp = plan.ScaleUp
 	described := map[Object]*Workload{}
 	for _, w := range plan.Workloads {
 		described[w.Object] = w

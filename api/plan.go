@@ -10,7 +10,7 @@ type Plan struct {
 	// LostNodes are those that were made to die. QuorumLost is set if too few of a swarm's managers outlive them.
 	LostNodes  []string `json:"lostNodes,omitzero"`
 	QuorumLost bool     `json:"quorumLost,omitzero"`
-	// ScaleUp is what an autoscaler would add for the replicas that wait.
+	// ScaleUp is the nodes that autoscalers add. Replicas on those count as placed.
 	ScaleUp []ScaleUp `json:"scaleUp,omitzero"`
 	// Overcommit is what a Policy with advisory capacity lets the plan overfill.
 	Overcommit []Overcommit `json:"overcommit,omitzero"`
@@ -53,14 +53,6 @@ func (s *Shortfall) Add(other Shortfall) {
 
 // Total adds the counts up.
 func (s Shortfall) Total() int { return s.Pending + s.Rejected + s.Held + s.Lost }
-
-// ScaleUp is the nodes that one pool would gain.
-type ScaleUp struct {
-	Pool string `json:"pool"`
-	Add  int    `json:"add"`
-	// Left counts the replicas that are still short once every pool has grown.
-	Left int `json:"left"`
-}
 
 // Overcommit is a node of which more is requested than it has.
 type Overcommit struct {

@@ -8,6 +8,8 @@ type Workload struct {
 	Desired int    `json:"desired"`
 	// Placed replicas are of the newest revision, and have a node, whether or not they run already.
 	Placed int `json:"placed"`
+	// AwaitingNodes counts those of them whose node an autoscaler has yet to add.
+	AwaitingNodes int `json:"awaitingNodes,omitzero"`
 	// Pending, Rejected, Held and Lost are as in a Shortfall. Kept replicas are of an old revision, and meant to stay so.
 	Pending  int `json:"pending"`
 	Rejected int `json:"rejected"`
@@ -26,6 +28,8 @@ type Workload struct {
 	Message   string `json:"message,omitzero"`
 	Rejection string `json:"rejection,omitzero"`
 	QoS       string `json:"qos,omitzero"`
+	// NotScaled says, for each autoscaled pool, why it adds no node for that replica.
+	NotScaled []NotScaled `json:"notScaled,omitzero"`
 	// Containers are as they stand after defaults and admission. Alterations lists each change, the routine ones last.
 	Containers  Keyed[Container] `json:"containers,omitzero"`
 	Alterations []string         `json:"alterations,omitzero"`

@@ -29,7 +29,7 @@ func StateOf(result *sim.Result, o *sim.Outcome) State {
 		Deficit: o.Worst, Refused: o.Rejection != "" || o.Worst.Rejected > 0, Stuck: o.Stuck(),
 		Fitted: float64(o.FittedTrials) / float64(result.Trials), Faults: o.Faults,
 	}
-	if len(result.Scenario().Nodes) == 0 {
+	if scenario := result.Scenario(); len(scenario.Nodes) == 0 && !scenario.Autoscales() {
 		// With no nodes everything waits, and only admission tells anything.
 		state = State{Deficit: sim.Deficit{Rejected: o.Worst.Rejected}, Refused: o.Rejection != "", Fitted: 1}
 	}

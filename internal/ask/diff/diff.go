@@ -65,6 +65,7 @@ func Compare(before, after Side, deleted []api.Object) *Result {
 	r.findRefused()
 	r.noteDataLeftBehind()
 	r.Document.Requests = requestChanges(before.Result, after.Result)
+	r.Document.Nodes = nodesChange(before.Result.Scenario(), after.Result.Scenario())
 	r.Document.Quotas = quotaChanges(before.Result, after.Result)
 	if slices.ContainsFunc(r.Document.Quotas, func(q api.QuotaChange) bool { return q.Exceeded }) {
 		r.Facts.Problems = append(r.Facts.Problems, verdict.Problem{})

@@ -31,7 +31,7 @@ func Describe(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refus
 	b := &Builder{result: result, wording: wording, outcomes: outcomes, short: map[*model.Workload]bool{}}
 	b.Plan = &api.Plan{
 		Summary: api.Summary{Trials: result.Trials}, Workloads: make([]*api.Workload, len(outcomes)),
-		LostNodes: result.LostNodes, QuorumLost: result.QuorumLost,
+		LostNodes: result.LostNodes, QuorumLost: result.QuorumLost, ScaleUp: scaleUps(result),
 		Overcommit: overcommits(result), NodeConditions: nodeConditions(result.Scenario().Nodes), Cluster: describeCluster(result),
 	}
 	for _, o := range result.Outcomes {

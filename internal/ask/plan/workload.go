@@ -15,16 +15,22 @@ import (
 // workload describes all that takes no pass over the nodes.
 func (b *Builder) workload(o *sim.Outcome) *api.Workload {
 	template := cmp.Or(o.Template(), &model.Template{})
+	nodes := b.result.Nodes(o)
 	w := &api.Workload{
 		Object: o.Workload.Object(), Source: o.Workload.Source.String(), Intended: o.Workload.Intended,
 		Desired: o.Desired, Placed: o.Placed, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Kept: o.Kept, Lost: o.Lost,
-		Nodes: nodeCounts(b.result.Nodes(o)), Replicas: replicas(o), PendingNames: o.WaitingNames(), RangeCause: o.RangeCause,
+		Nodes: nodeCounts(nodes), Replicas: replicas(o), PendingNames: o.WaitingNames(), RangeCause: o.RangeCause,
 		Fit: api.Fit(o.Fit), FittedTrials: o.FittedTrials, Rejection: o.Rejection,
 		QoS: template.QoS, Containers: containers(template.Containers),
 		Alterations: slices.Concat(template.Alterations, template.RoutineAlterations),
 		Displaced:   b.displacements(o.Displaced), Preempts: b.displacements(o.Victims), Health: health(o.Workload), Faults: faults(o, ""),
 		Level: levelOf(o), HasProblem: o.HasProblem(), Unplaced: o.Unplaced(), Changes: o.Changes(),
 		NodeDeletion: explain.DescribeNodeDeletion(o), CuredByNodeDeletion: o.CuredByNodeDeletion(),
+	}
+	w.NotScaled = notScaled(o)
+	// A daemon does not wait for its node: without the node there would be no such replica.
+	if template.Shape != nil && template.Shape.Binding == model.Scheduled {
+		w.AwaitingNodes = awaitingNodes(nodes)
 	}
 	w.Stall, w.StallCommand = stall(o)
 	w.NotableAlterations = slices.Clip(w.Alterations[:len(template.Alterations)])

@@ -28,6 +28,8 @@ const (
 	EditStorageClass
 	// EditQuota gives the quota named Quota, in the namespace of Workload, the Hard of each of Limits.
 	EditQuota
+	// EditRaiseLimits gives the autoscaled pool named Scaled the Max of each of PoolLimits.
+	EditRaiseLimits
 	// EditAddNodes adds Nodes, or grows the NodePool named Pool by as many.
 	EditAddNodes
 	// EditUncordon opens Nodes to new replicas.
@@ -72,6 +74,8 @@ type Edit struct {
 	Amount       Amount
 	Nodes        []*Node
 	Pool         string
+	Scaled       PoolID
+	PoolLimits   []PoolLimit
 	Containers   []ContainerRequest
 	Account      string
 	Peer         *Workload

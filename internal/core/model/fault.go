@@ -58,11 +58,3 @@ type RefusedObject struct {
 	// Reason is a sentence with no full stop.
 	Reason string
 }
-
-// NodeAutoscaler is something in the cluster that adds nodes for waiting replicas.
-type NodeAutoscaler struct {
-	// Name is how a message calls it.
-	Name string
-	// MayServe reports whether a node that it adds could meet a replica's rules.
-	MayServe func(*Shape) bool
-}

@@ -35,7 +35,9 @@ type Node struct {
 	Taints      []Taint
 	Cordoned    bool
 	Allocatable Resources
-	Images      []Image
+	// Capacity is its size before anything is reserved. Only Karpenter's limits need it, and it may be empty.
+	Capacity Resources
+	Images   []Image
 	// AttachLimits caps the volumes of each storage driver.
 	AttachLimits map[string]int
 	// Devices names the node or the described pool whose own devices it has, or has copies of. It is empty if it has none.
@@ -52,6 +54,8 @@ type Node struct {
 	ProtectedBy string
 	// Edited is set if a file adds or changes it, so that the cluster's scheduler has not seen it like this.
 	Edited bool
+	// Arrival is nil unless it does not exist yet, and an autoscaler adds it.
+	Arrival *Arrival
 	// Price is what its NodePool states. PriceList.PriceOf also looks at its type.
 	Price  Price
 	Source Source
@@ -59,7 +63,10 @@ type Node struct {
 
 // Pool is a set of like nodes that an autoscaler may add to.
 type Pool struct {
-	Name string
+	Name            string
+	Count, MaxCount int
+	// Zones is empty if it names none.
+	Zones []string
 	// Spare are the nodes that it would add, in order.
 	Spare []*Node
 }

@@ -29,8 +29,8 @@ type Scenario struct {
 	Notes []note.Note
 	// Refused are the objects in the files, other than workloads, that the cluster would not take.
 	Refused []RefusedObject
-	// NodeAutoscalers may add nodes that the inputs do not describe.
-	NodeAutoscalers []NodeAutoscaler
+	// ScaledPools are those of Karpenter and of cluster-autoscaler.
+	ScaledPools []ScaledPool
 	// AtPeak is set if workloads have the counts of their peak load. Workload.Peak says which that changes.
 	AtPeak bool
 	// ListsNodes is set if the inputs hold all of a cluster's nodes, so that any other has been deleted.

@@ -21,12 +21,12 @@ func Describe(some, all []*model.Node, zoneKey string) string {
 		return english.List(first)
 	}
 	zoneOf := func(node *model.Node) string { return node.Labels[zoneKey] }
-	pools, zones, count := valuesOf(some, namedPool), valuesOf(some, zoneOf), english.Number(len(some))
+	pools, zones, count := valuesOf(some, NameOf), valuesOf(some, zoneOf), english.Number(len(some))
 	isAllOf := func(values []string, of func(*model.Node) string) bool {
 		return len(some) == len(slices.DeleteFunc(slices.Clone(all), func(node *model.Node) bool { return !slices.Contains(values, of(node)) }))
 	}
 	switch {
-	case len(pools) == 1 && isAllOf(pools, namedPool):
+	case len(pools) == 1 && isAllOf(pools, NameOf):
 		return fmt.Sprintf("the %s %s nodes", count, pools[0])
 	case len(zones) == 1 && isAllOf(zones, zoneOf):
 		return fmt.Sprintf("the %s nodes of zone %s", count, zones[0])

@@ -29,7 +29,7 @@ var poolLabels = []string{
 func Group(nodes []*model.Node, zoneKey string) []model.NodeGroup {
 	named, alike := map[string][]int{}, map[string]*similarNodes{}
 	for i, node := range nodes {
-		if name := namedPool(node); name != "" {
+		if name := NameOf(node); name != "" {
 			named[name] = append(named[name], i)
 			continue
 		}
@@ -93,7 +93,8 @@ func tellApart(groups []*similarNodes) {
 	}
 }
 
-func namedPool(n *model.Node) string {
+// NameOf returns the pool that a node's labels name, or "".
+func NameOf(n *model.Node) string {
 	for _, key := range poolLabels {
 		if name := n.Labels[key]; name != "" {
 			return name
@@ -130,13 +131,19 @@ func namesItself(n *model.Node, key string) bool {
 	return key == model.HostnameLabel || n.Labels[key] == n.Name && (strings.HasSuffix(key, "hostname") || strings.HasSuffix(key, "/node"))
 }
 
+// InControlPlane reports whether a node is one of Kubernetes' own.
+func InControlPlane(n *model.Node) bool {
+	_, controls := n.Labels["node-role.kubernetes.io/control-plane"]
+	return controls
+}
+
 // sizeName is the node's instance type or rounded size, after its role if it has one.
 func sizeName(n *model.Node) string {
 	rounded := func(value float64) string { return strconv.FormatFloat(math.Round(value*10)/10, 'f', -1, 64) }
 	cores := model.Millicores(n.Allocatable.Of) / 1e3
 	gibibytes := float64(n.Allocatable.Of(model.Memory)) / (1 << 30)
 	size := cmp.Or(n.Labels[model.InstanceTypeLabel], rounded(cores)+"cpu-"+rounded(gibibytes)+"Gi")
-	if _, controls := n.Labels["node-role.kubernetes.io/control-plane"]; controls {
+	if InControlPlane(n) {
 		return "control-plane-" + size
 	}
 	if n.Manager {
@@ -151,8 +158,8 @@ func NewNodeLike(n *model.Node, name string) *model.Node {
 	clone := &model.Node{
 		Name: name, Labels: maps.Clone(n.Labels), Facts: maps.Clone(n.Facts),
 		Taints:      slices.DeleteFunc(slices.Clone(n.Taints), IsTransient),
-		Allocatable: n.Allocatable, AttachLimits: n.AttachLimits, Manager: n.Manager, Edited: true, Price: n.Price, Source: n.Source,
-		Devices: n.Devices,
+		Allocatable: n.Allocatable, Capacity: n.Capacity, AttachLimits: n.AttachLimits, Devices: n.Devices,
+		Manager: n.Manager, Edited: true, Price: n.Price, Source: n.Source,
 	}
 	for key := range n.Labels {
 		if namesItself(n, key) {

@@ -144,10 +144,10 @@ func NewNodeOfType(like *model.Node, t *model.NodeType, name string) *model.Node
 	ofPool := slices.DeleteFunc(slices.Clone(like.Allocatable), func(a model.Amount) bool {
 		return a.Resource != model.Pods && a.Resource != model.EphemeralStorage
 	})
-	node.Allocatable = t.Allocatable.Union(ofPool)
-	node.Devices = cmp.Or(t.Example, &model.Node{}).Devices
-	if t.Example != nil && t.Example.AttachLimits != nil {
-		node.AttachLimits = t.Example.AttachLimits
+	example := cmp.Or(t.Example, &model.Node{})
+	node.Allocatable, node.Capacity, node.Devices = t.Allocatable.Union(ofPool), example.Capacity, example.Devices
+	if example.AttachLimits != nil {
+		node.AttachLimits = example.AttachLimits
 	}
 	return node
 }

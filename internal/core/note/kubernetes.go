@@ -51,7 +51,7 @@ var (
 	})
 	NodeAutoscaler = define(Kind{
 		ID: "node-autoscaler", Effect: Gap, MayPlace: true,
-		When:    "Karpenter or cluster-autoscaler might add the node that a new replica waits for.",
+		When:    "An autoscaler might add the node that a replica waits for, and the inputs do not tell whether it would.",
 		Assumed: "no node is added",
 	})
 	DeviceClaims = define(Kind{

@@ -20,6 +20,14 @@ var (
 		ID: "sampled", Effect: Assumption, AboutRoom: true,
 		When: "Above 100 nodes kube-scheduler scores only a sample, so it may choose other nodes than berth shows.",
 	})
+	NodesArrive = define(Kind{
+		ID: "nodes-arrive", Effect: Assumption, AboutRoom: true,
+		When: "The plan counts on nodes that an autoscaler adds.",
+	})
+	KnownTypes = define(Kind{
+		ID: "known-types", Effect: Assumption, AboutRoom: true,
+		When: "Karpenter adds nodes from a pool that also allows types which the inputs do not show.",
+	})
 	RunsNowhere = define(Kind{
 		ID: "runs-nowhere", Effect: Info,
 		When: "No node suits a DaemonSet or a global service.",

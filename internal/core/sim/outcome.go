@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/autoscale"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
@@ -47,6 +48,8 @@ type Outcome struct {
 
 	// Faults are what is wrong with its replicas besides the counts above.
 	Faults []Fault
+	// Obstacles say, for each autoscaled pool, why it adds no node for the first replica that waits.
+	Obstacles []autoscale.Obstacle
 	// NodeDeletion is nil unless its controller waits for a dead Node to be deleted.
 	NodeDeletion *NodeDeletion
 
@@ -186,6 +189,7 @@ func (o *Outcome) Only(kind, name string) *Outcome {
 			one.Fit = Sometimes
 		}
 	case one.Pending > 0:
+		one.Obstacles = o.Obstacles
 	case displaced >= 0:
 		one.Lost, one.Fit, one.Displaced = 1, Never, o.Displaced[displaced:displaced+1]
 	case at >= 0 && o.Workload.Replicas[at].New && o.Rejected > 0:

@@ -1,10 +1,12 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/autoscale"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
@@ -23,6 +25,8 @@ type Options struct {
 	Afresh bool
 	// StandIns has a scenario whose nodes could not be read planned on nodes that refuse nothing.
 	StandIns bool
+	// Autoscale has the scenario's node autoscalers add the nodes that replicas wait for. The result's scenario then has those too.
+	Autoscale bool
 	// Progress, if set, is called before each trial.
 	Progress func(trial, of int)
 
@@ -69,6 +73,9 @@ type planner struct {
 	quorumLost bool
 	// firstTrialWork is how many replicas the first trial tried to place.
 	firstTrialWork int
+	// autoscalers is nil until it is needed. mayBuy is set if they may still add nodes.
+	autoscalers *autoscale.Autoscalers
+	mayBuy      bool
 }
 
 // Run plans the scenario, and returns the trial that leaves most waiting. It only reads the scenario,
@@ -80,7 +87,12 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 	if options.StandIns && scenario.NodesUnread && len(scenario.Nodes) == 0 {
 		scenario, options.base = onStandIns(scenario), nil
 	}
-	p := &planner{scenario: scenario, options: options, base: options.base}
+	return runWithAutoscalers(ctx, scenario, options)
+}
+
+func (p *planner) run(ctx context.Context) (result *Result, err error) {
+	scenario, options := p.scenario, p.options
+	p.base = options.base
 	if p.base == nil {
 		p.base = controlplane.NewBaseline(scenario)
 	}
@@ -95,8 +107,8 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		if options.Progress != nil {
 			options.Progress(number+1, max(trials, 1))
 		}
-		last = p.runTrial(ctx, number)
-		if err := ctx.Err(); err != nil {
+		last, err = p.runTrial(ctx, number)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
 		if options.goOn != nil && !options.goOn(TrialEnd{number, last}) {
@@ -117,12 +129,12 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		}
 	}
 	if worst != trials-1 {
-		last = p.runTrial(ctx, worst)
+		last, err = p.runTrial(ctx, worst)
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
-	result := p.result(last, records, trials)
+	result = p.result(last, records, trials)
 	if err := result.checkTaintEvictions(ctx); err != nil {
 		return nil, err
 	}
@@ -155,6 +167,9 @@ func checkLimits(scenario *model.Scenario) error {
 // findLostNodes picks the nodes that are to die, and notes what their loss does to the orchestrator itself.
 func (p *planner) findLostNodes() {
 	for id, node := range p.scenario.Nodes {
+		if node.Arrival != nil && node.Arrival.Phase >= model.LosingNodes {
+			continue
+		}
 		_, alsoLost := slices.BinarySearch(p.options.alsoLost, engine.NodeID(id))
 		if alsoLost || slices.ContainsFunc(p.options.Lose, func(term model.Term) bool { return term.MatchesNode(node) }) {
 			p.lost = append(p.lost, engine.NodeID(id))
@@ -172,23 +187,38 @@ func (p *planner) trialOptions(number int) controlplane.TrialOptions {
 	}
 }
 
-// runTrial plays the deploy, and then each event that the options ask for.
-func (p *planner) runTrial(ctx context.Context, number int) *controlplane.Trial {
+// runTrial plays the deploy, and then each event that the options ask for. Its error may be a needsNodes.
+func (p *planner) runTrial(ctx context.Context, number int) (*controlplane.Trial, error) {
 	t := p.base.StartTrial(ctx, p.trialOptions(number))
 	t.Deploy()
+	err := p.scaleUpForHooks(ctx, t, model.HooksBefore)
+	if err == nil {
+		err = p.scaleUp(ctx, t, number, model.Deploying)
+	}
+	if err == nil {
+		err = p.scaleUpForHooks(ctx, t, model.HooksAfter)
+	}
+	play := func(phase model.Phase, event func()) {
+		if err == nil {
+			event()
+			t.SettleWithNewNodes(phase)
+			err = p.scaleUp(ctx, t, number, phase)
+		}
+	}
 	if p.options.evicting {
-		t.EvictTainted()
-		t.Settle()
+		play(model.TaintsEvicting, t.EvictTainted)
 	}
 	if len(p.lost) > 0 {
-		t.EndRollouts()
-		t.LoseNodes(p.lost)
-		t.Settle()
+		play(model.LosingNodes, func() {
+			t.EndRollouts()
+			t.LoseNodes(p.lost)
+		})
 	}
 	if p.options.deleting {
-		t.EndRollouts()
-		t.RemoveNodes(t.DeadNodes())
-		t.Settle()
+		play(model.DeletingNodes, func() {
+			t.EndRollouts()
+			t.RemoveNodes(t.DeadNodes())
+		})
 	}
-	return t
+	return t, err
 }

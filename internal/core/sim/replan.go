@@ -25,11 +25,13 @@ type Variation struct {
 	Reseed uint64
 }
 
-// ReplanWith plans another scenario as this one was planned, but for a variation.
+// ReplanWith plans another scenario as this one was planned, but for a variation. No autoscaler adds any more nodes.
 func (r *Result) ReplanWith(ctx context.Context, scenario *model.Scenario, v Variation) (*Result, error) {
 	options := r.planner.options
 	options.Trials, options.Progress, options.alsoLost, options.forComparison = v.Trials, nil, v.AlsoLose, !v.NodeDeletion
 	options.Seed += v.Reseed
+	// The caller relies on the numbers of the nodes, or chooses new ones itself.
+	options.Autoscale = false
 	return Run(ctx, scenario, options)
 }
 

@@ -49,12 +49,14 @@ func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int
 		findFaults(ws, o)
 		findVolumeFaults(ws, o, records[i].volumeMoves)
 		p.noteOutcome(o, &records[i])
+		p.findObstacles(t, o)
 		if !ws.Workload.Removed {
 			result.Outcomes = append(result.Outcomes, o)
 		}
 		waiting += o.Pending + o.Rejected
 		result.Terminating += ws.StillTerminating()
 	}
+	p.noteNewNodes(result.NewNodes())
 	findPolicyFaults(result.Outcomes)
 	if waiting > 0 && result.Terminating > 0 {
 		p.base.Notes.Add(note.TerminatingRoom.New("the plan counts the room of %s as still in use",

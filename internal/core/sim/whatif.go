@@ -18,11 +18,14 @@ import (
 // It is for one goroutine, and a Result has at most one at a time.
 type WhatIf struct {
 	session *controlplane.Session
+	planner *planner
+	// judged holds the cases for which NoteWaiting has asked the autoscalers.
+	judged map[waitingCase]bool
 }
 
 // BeginWhatIf borrows the result's cluster until Close. Once the context is cancelled, Play returns its error.
 func (r *Result) BeginWhatIf(ctx context.Context) *WhatIf {
-	return &WhatIf{r.final.OpenSession(ctx, r.Notes)}
+	return &WhatIf{session: r.final.OpenSession(ctx, r.Notes), planner: r.planner, judged: map[waitingCase]bool{}}
 }
 
 // Close undoes every event.
@@ -124,13 +127,6 @@ func (w *WhatIf) Quotas() []model.Quota { return budget.NewLedger(w.session.Tria
 
 // Notes returns the plan's notes, and those that have been raised since. A rollback takes none back.
 func (w *WhatIf) Notes() []note.Note { return w.session.Trial.Notes.All }
-
-// NoteWaiting raises a note if a node autoscaler might make up for a shortfall.
-func (w *WhatIf) NoteWaiting(s Shortfall) {
-	if t := w.session.Trial; s.Pending > 0 {
-		t.Notes.Add(nodeAutoscalerNotes(t.Scenario, s.Workload, s.Template)...)
-	}
-}
 
 // NoteNodeDeletion raises the note that a workload runs again once a dead Node is deleted.
 func (w *WhatIf) NoteNodeDeletion(workload *model.Workload) {

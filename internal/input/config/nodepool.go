@@ -71,7 +71,8 @@ func (s *Set) addNodePool(doc *document.Document, desired bool) error {
 		return err
 	}
 	s.removeNodesOf(name)
-	described := describedPool{model.Pool{Name: name}, doc.Clone(), spec.Version, spec.Devices}
+	pool := model.Pool{Name: name, Count: *spec.Count, MaxCount: *cmp.Or(spec.MaxCount, spec.Count), Zones: spec.Zones}
+	described := describedPool{pool, doc.Clone(), spec.Version, spec.Devices}
 	for i := range count {
 		node := member
 		node.Name = name + "-" + strconv.Itoa(i+1)
@@ -198,4 +199,13 @@ func (s *Set) GrowPool(edit model.Edit) (model.Patch, error) {
 	}
 	text, err := e.Text()
 	return model.Patch{Text: text, Diff: document.Diff("NodePool "+edit.Pool, before, e.Get(""))}, err
+}
+
+// RaiseMaxCount returns the NodePool that an edit names, with the edit's limit as its maxCount.
+func (s *Set) RaiseMaxCount(edit model.Edit) (model.Patch, error) {
+	e := document.Edit(s.pools[s.poolIndex[edit.Scaled.Name]].doc)
+	before := e.Get("")
+	e.Set("/spec/maxCount", edit.PoolLimits[0].Max)
+	text, err := e.Text()
+	return model.Patch{Text: text, Diff: document.Diff(edit.Scaled.String(), before, e.Get(""))}, err
 }

@@ -41,7 +41,7 @@ type planPage struct {
 	CardsTitle  string
 	Cards       []card
 	MoreCards   int
-	ScaleUp     string
+	ScaleUp     []string
 	Overcommits []api.Overcommit
 	Rollouts    []rolloutRow
 	Displaced   []displacedRow
@@ -110,7 +110,7 @@ func (in Invocation) Why(w io.Writer, plan *api.Plan) error {
 func (in Invocation) newPlanPage(command string, plan *api.Plan, hasCard func(*api.Workload) bool) *planPage {
 	view := &planPage{
 		frame: newFrame(command, &plan.Answer, phrase.PlanHeadline(plan)), Words: plan.Cluster.Words,
-		Outage: phrase.Outage(&plan.Cluster), ScaleUp: phrase.ScaleUp(plan),
+		Outage: phrase.Outage(&plan.Cluster), ScaleUp: phrase.NonEmpty(append(phrase.ScaleUp(plan), phrase.Awaiting(plan))...),
 		plan: plan, invocation: in, positions: workloadPositions(plan),
 	}
 	view.drawn = newClusterMap(plan, view.positions)

@@ -34,7 +34,7 @@ func (c *Comment) plan(plan *api.Plan) {
 	c.Table([]string{"", phrase.Capital(words.Workload), "Kind", "Placed", ""}, rows, words.Workload)
 	c.refused(plan.Refused)
 	c.problems(phrase.Problems(plan), words)
-	c.Paragraph(phrase.Toned{Text: phrase.ScaleUp(plan)})
+	c.List(neutral(phrase.ScaleUp(plan)))
 	c.Notes(&plan.Answer)
 }
 

@@ -88,7 +88,7 @@ func ChangeOutcome(change api.WorkloadChange, words api.Words) string {
 	if w == nil {
 		return ""
 	}
-	parts := slices.Concat(shortfalls(w.Shortfall()), faultCounts(w), NonEmpty(w.Halted))
+	parts := slices.Concat(shortfalls(w.Shortfall()), faultCounts(w), NonEmpty(w.Halted, awaiting(w)))
 	switch rollout := w.Rollout; {
 	case rollout == nil:
 	case w.Stuck():
@@ -109,7 +109,7 @@ func ChangeOutcome(change api.WorkloadChange, words api.Words) string {
 	return strings.Join(parts, ", ")
 }
 
-// DiffFacts has a sentence for what is deleted, for the requests, for each quota and for each kind of failure.
+// DiffFacts has a sentence for what is deleted, for the requests, for the nodes, for each quota and for each kind of failure.
 func DiffFacts(d *api.Diff, mostQuotas int) (facts []Toned) {
 	for _, survival := range d.Survival {
 		facts = append(facts, survivalChange(survival, d.Plan.Cluster.Words))
@@ -129,6 +129,9 @@ func DiffFacts(d *api.Diff, mostQuotas int) (facts []Toned) {
 	}
 	if requests != nil {
 		facts = append(facts, Toned{Neutral, "In all, what is " + d.Plan.Cluster.Words.Requested + " changes: " + strings.Join(requests, ", ") + "."})
+	}
+	for _, line := range NonEmpty(append(ScaleUp(d.Plan), nodesChange(d.Nodes))...) {
+		facts = append(facts, Toned{Neutral, line})
 	}
 	exceeded := func(q api.QuotaChange) bool { return q.Exceeded }
 	others := Those(d.Quotas, func(q api.QuotaChange) bool { return !exceeded(q) })

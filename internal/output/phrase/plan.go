@@ -41,6 +41,8 @@ func PlanHeadline(plan *api.Plan) Toned {
 		found = "Capacity is overcommitted: " + found
 	case unhealthy > 0:
 		found = "Everything is placed, with " + count(unhealthy, "workload") + " unhealthy"
+	case plan.Verdict == api.OK && plan.ScaleUp != nil:
+		found = "Everything fits with " + count(NewNodeCount(plan.ScaleUp), "new node") + ": " + found
 	case plan.Verdict == api.OK:
 		found = "Everything fits: " + found
 	}
@@ -66,6 +68,8 @@ func WhyHeadline(plan *api.Plan) Toned {
 		found = problems(plan)
 	case unhealthy > 0:
 		found = "Everything is placed, with " + count(unhealthy, plan.Cluster.Words.Workload) + " unhealthy"
+	case plan.ScaleUp != nil:
+		found = "Everything is placed, with " + count(NewNodeCount(plan.ScaleUp), "new node")
 	case plan.Verdict != api.OK:
 		found = "Every " + plan.Cluster.Words.Replica + " has a node"
 	}
@@ -92,26 +96,6 @@ func problems(plan *api.Plan) string {
 		parts = append(parts, count(awaiting, "workload")+" waiting only for a dead Node to be deleted")
 	}
 	return strings.Join(parts, ", ")
-}
-
-// ScaleUp says what an autoscaler would add, or returns "".
-func ScaleUp(plan *api.Plan) string {
-	if len(plan.ScaleUp) == 0 {
-		return ""
-	}
-	var parts []string
-	for _, up := range plan.ScaleUp {
-		parts = append(parts, count(up.Add, "node")+" to pool "+up.Pool)
-	}
-	effect := "would clear what waits"
-	if left := plan.ScaleUp[0].Left; left > 0 {
-		short := 0
-		for _, w := range plan.Cluster.Workloads {
-			short += w.Shortfall().Total()
-		}
-		effect = fmt.Sprintf("would place %s more; no growth within maxCount helps the other %s", number(short-left), number(left))
-	}
-	return fmt.Sprintf("Adding %s %s.", strings.Join(parts, " and "), effect)
 }
 
 // Outage says which zones are down, and which other nodes were made to die.

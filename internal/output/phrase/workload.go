@@ -15,6 +15,9 @@ const MostProblems = 5
 // Status sums a workload up in a few words.
 func Status(w *api.Workload, trials int) string {
 	placed := number(w.Placed) + " of " + number(w.Desired) + " placed"
+	if w.AwaitingNodes > 0 {
+		placed += " (" + awaiting(w) + ")"
+	}
 	status := strings.Join(slices.Concat([]string{placed}, shortfalls(w.Shortfall()), faultCounts(w), NonEmpty(w.Halted)), ", ")
 	if w.HasProblem && w.CuredByNodeDeletion {
 		status += " until the dead Node is deleted"
@@ -63,7 +66,7 @@ func Causes(w *api.Workload) []string {
 	if w.Message != "" {
 		said = append(said, "The scheduler says: "+w.Message)
 	}
-	return slices.Concat(said, NonEmpty(w.Rejection), Faults(w), NonEmpty(w.Stall, w.NodeDeletion))
+	return slices.Concat(said, NotScaled(w), NonEmpty(w.Rejection), Faults(w), NonEmpty(w.Stall, w.NodeDeletion))
 }
 
 // Faults describes a workload's first few faults.

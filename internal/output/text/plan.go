@@ -244,8 +244,8 @@ func (p *page) refusedObjects(objects []api.RefusedObject) {
 }
 
 func (p *page) scaleUp(plan *api.Plan) {
-	if sentence := phrase.ScaleUp(plan); sentence != "" {
+	if lines := phrase.ScaleUp(plan); lines != nil {
 		p.heading("With autoscaling")
-		p.line(indent(2), plain(sentence))
+		p.lines(2, phrase.NonEmpty(append(lines, phrase.Awaiting(plan))...))
 	}
 }

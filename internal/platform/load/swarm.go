@@ -58,6 +58,10 @@ func (s swarmPlatform) Deployed(placed platform.Placed) ([]jsontext.Value, error
 }
 
 func (s swarmPlatform) Edit(edits []model.Edit) (model.Patch, string, error) {
+	if edits[0].Kind == model.EditRaiseLimits {
+		patch, err := s.config.RaiseMaxCount(edits[0])
+		return patch, "", err
+	}
 	if edits[0].Pool == "" {
 		return s.stacks.Edit(edits)
 	}

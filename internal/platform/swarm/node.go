@@ -190,7 +190,8 @@ func Pools(pools []model.Pool) (converted []model.Pool) {
 		for i, member := range pool.Spare {
 			spare[i] = poolMember(member).Node
 		}
-		converted = append(converted, model.Pool{Name: pool.Name, Spare: spare})
+		pool.Spare = spare
+		converted = append(converted, pool)
 	}
 	return converted
 }

@@ -61,7 +61,7 @@ func (pr *proposer) newNodes(shape *model.Shape) (proposals []Proposal) {
 			break
 		}
 		kinds := needs.KindsAmong(pr.membersToCopy(pool), false)
-		if kinds == nil {
+		if kinds == nil || pr.isAutoscaled(kinds[0]) {
 			continue
 		}
 		// A higher count would put nodes in a dead zone too, so they are then listed one by one.

@@ -49,7 +49,7 @@ func (pr *proposer) relabel(f *explain.FailedRule, nodes []engine.NodeID) []Prop
 	}
 	bare := slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool {
 		_, present := pr.Nodes[id].Get(r.Attribute)
-		return present
+		return present || pr.Nodes[id].Arrival != nil
 	})
 	if len(bare) == 0 {
 		return nil

@@ -51,7 +51,7 @@ func (pr *proposer) proposals() (all []Proposal) {
 	if _, kinds := pr.Change(); kinds != nil && !pr.restoreCouldCross(kinds) {
 		all = append(all, fixed(restore(w, kinds)))
 	}
-	all = slices.Concat(all, pr.newNodes(pr.Attempt.Shape), noSurgeProposals(pr.Outcome))
+	all = slices.Concat(all, pr.raisedLimits(), pr.newNodes(pr.Attempt.Shape), noSurgeProposals(pr.Outcome))
 	all = append(all, pr.claimProposals()...)
 	const mostMisses, mostRules = 6, 3
 	var misses []*explain.NearMiss

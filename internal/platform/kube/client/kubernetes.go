@@ -3,6 +3,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/live"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/nodescaler"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/read"
 )
@@ -227,6 +229,9 @@ func (r *liveRead) page(ctx context.Context, kind *object.Kind, token string) (d
 		if partial, namesOnly := item.(*metav1.PartialObjectMetadata); namesOnly {
 			// kubectl's last-applied annotation holds the whole object.
 			partial.ObjectMeta = metav1.ObjectMeta{Namespace: partial.Namespace, Name: partial.Name}
+		}
+		if kind.Name == object.ConfigMap && about.GetName() == nodescaler.StatusName {
+			item = cmp.Or(r.autoscalerStatus(ctx, kind, about.GetNamespace()), item)
 		}
 		text, err := object.Encode(item)
 		docs = append(docs, liveDocument(kind, text))

@@ -31,6 +31,8 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		return fixEach(objects, edits)
 	case edit.Kind == model.EditBudget:
 		return editBudget(objects, edit.Budget)
+	case edit.Kind == model.EditRaiseLimits:
+		return raiseLimits(objects, edit)
 	case edit.Pool != "":
 		return objects.Config.GrowPool(edit)
 	case edit.Kind == model.EditCreateAccount:

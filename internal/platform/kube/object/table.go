@@ -39,6 +39,7 @@ const (
 	Namespace                    = "Namespace"
 	NewerEvent                   = "Event.events.k8s.io"
 	Node                         = "Node"
+	NodeClaim                    = "NodeClaim"
 	NodePool                     = config.KindNodePool
 	PersistentVolume             = "PersistentVolume"
 	PersistentVolumeClaim        = "PersistentVolumeClaim"
@@ -271,6 +272,11 @@ var Kinds = []*Kind{
 		Name: KarpenterNodePool, APIVersion: "karpenter.sh/v1", Plural: "nodepools",
 		Partial: true, Listing: ListedIfServed,
 		IfUnread: "Karpenter's pools are known only by the nodes that they have",
+	},
+	{
+		Name: NodeClaim, APIVersion: "karpenter.sh/v1", Plural: "nodeclaims",
+		Partial: true, Listing: ListedIfServed,
+		IfUnread: "nodes that Karpenter has ordered already are planned again",
 	},
 
 	{

@@ -46,8 +46,11 @@ func (r documentReader) addNode() error {
 	}
 	node := &model.Node{Name: obj.Name, Labels: obj.Labels, Cordoned: obj.Spec.Unschedulable, Source: r.doc.Start}
 	node.Allocatable, err = r.nodeSize("/status/allocatable", obj.Status.Allocatable)
-	if err == nil && len(node.Allocatable) == 0 {
-		node.Allocatable, err = r.nodeSize("/status/capacity", obj.Status.Capacity)
+	if err == nil {
+		node.Capacity, err = r.nodeSize("/status/capacity", obj.Status.Capacity)
+	}
+	if len(node.Allocatable) == 0 {
+		node.Allocatable = node.Capacity
 	}
 	if err != nil {
 		return err

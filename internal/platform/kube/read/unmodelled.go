@@ -6,11 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/api"
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
@@ -28,6 +25,7 @@ var partialReaders = map[string]func(documentReader){
 	object.MutatingWebhookConfiguration: documentReader.addWebhook,
 	object.MutatingAdmissionPolicy:      documentReader.addWebhook,
 	object.KarpenterNodePool:            documentReader.addKarpenterPool,
+	object.NodeClaim:                    documentReader.addNodeClaim,
 	object.ConfigMap:                    documentReader.findClusterAutoscaler,
 	object.Event:                        documentReader.addEvent,
 	object.NewerEvent:                   documentReader.addEvent,
@@ -47,13 +45,6 @@ func (r documentReader) addUnmodelled() {
 		r.store.Notes.Add(note.NotRendered.New(advice).At(r.doc.Start))
 	case !object.IsBuiltIn(r.doc.APIVersion):
 		r.addCustomResource()
-	}
-}
-
-// findClusterAutoscaler looks for the ConfigMap in which it keeps its status.
-func (r documentReader) findClusterAutoscaler() {
-	if r.text("/metadata/name") == "cluster-autoscaler-status" {
-		r.store.ClusterAutoscaler = true
 	}
 }
 
@@ -123,49 +114,6 @@ func (r documentReader) addWebhook() {
 		}
 	}
 	r.store.Webhooks.Put(own, hook)
-}
-
-func (r documentReader) addKarpenterPool() {
-	var obj struct {
-		Spec struct {
-			Limits   corev1.ResourceList `json:"limits"`
-			Template *struct {
-				Metadata metav1.ObjectMeta `json:"metadata"`
-				Spec     struct {
-					Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
-					Taints       []corev1.Taint                   `json:"taints"`
-				} `json:"spec"`
-			} `json:"template"`
-		} `json:"spec"`
-		Status struct {
-			Resources corev1.ResourceList `json:"resources"`
-		} `json:"status"`
-	}
-	err := json.Unmarshal(r.doc.JSON, &obj, manifest.Lenient)
-	own, template := r.ownID(), obj.Spec.Template
-	pool := store.KarpenterPool{
-		Name: own.Name, Labels: map[string][]string{store.KarpenterPoolLabel: {own.Name}}, Open: err != nil || template == nil,
-	}
-	if !pool.Open {
-		for _, requirement := range template.Spec.Requirements {
-			pool.Labels[requirement.Key] = nil
-			if requirement.Operator == corev1.NodeSelectorOpIn {
-				pool.Labels[requirement.Key] = requirement.Values
-			}
-		}
-		for key, value := range template.Metadata.Labels {
-			pool.Labels[key] = []string{value}
-		}
-		for _, taint := range template.Spec.Taints {
-			pool.Taints = append(pool.Taints, model.Taint{Key: taint.Key, Value: taint.Value, Effect: model.Effect(taint.Effect)})
-		}
-		pool.Room = obj.Spec.Limits
-		for name, limit := range pool.Room {
-			limit.Sub(obj.Status.Resources[name])
-			pool.Room[name] = limit
-		}
-	}
-	r.store.KarpenterPools.Put(own, pool)
 }
 
 func (r documentReader) keepForResizing() {

@@ -14,6 +14,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
+	"github.com/berth-scheduler/berth/internal/platform/kube/nodescaler"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 )
@@ -66,9 +67,10 @@ var redactions = map[string]redaction{
 	object.MutatingWebhookConfiguration: redacting(redactWebhooks),
 	object.Event:                        redacting(redactEvent),
 	object.MutatingAdmissionPolicy:      redacting(redactToMetadata),
-	object.KarpenterNodePool:            redacting(redactToMetadata),
+	object.KarpenterNodePool:            redactToFields[nodescaler.NodePool],
+	object.NodeClaim:                    redactToFields[nodescaler.NodeClaim],
 	object.ServiceAccount:               redactToName,
-	object.ConfigMap:                    redactToName,
+	object.ConfigMap:                    redactConfigMap,
 	object.ScaledObject:                 redactCustomAutoscaler,
 	object.VerticalPodAutoscaler:        redactCustomAutoscaler,
 	object.NewerEvent:                   redactNewerEvent,

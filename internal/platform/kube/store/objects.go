@@ -126,21 +126,6 @@ type KeptDocument struct {
 	Origin Origin
 }
 
-// KarpenterPool is what decides whether a Karpenter NodePool could serve a pod at all.
-type KarpenterPool struct {
-	Name string
-	// Labels has the values that a new node may get for a key. A nil list stands for any.
-	Labels map[string][]string
-	Taints []model.Taint
-	// Room is what its limits leave.
-	Room corev1.ResourceList
-	// Open is set if the inputs do not show its template.
-	Open bool
-}
-
-// KarpenterPoolLabel names the Karpenter NodePool that made a node.
-const KarpenterPoolLabel = "karpenter.sh/nodepool"
-
 // ClassOf returns a claim's class, or the default one if it names none.
 func (s *Storage) ClassOf(claim *corev1.PersistentVolumeClaim) (name string, class *storagev1.StorageClass) {
 	name, named := claim.Annotations[corev1.BetaStorageClassAnnotation]

@@ -22,6 +22,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
+	"github.com/berth-scheduler/berth/internal/platform/kube/nodescaler"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podsecurity"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
@@ -118,15 +119,16 @@ type Storage struct {
 type AddOns struct {
 	PodAutoscalers Ordered[object.ID, PodAutoscaler]
 	Webhooks       Ordered[object.ID, Webhook]
-	KarpenterPools Ordered[object.ID, KarpenterPool]
+	KarpenterPools Ordered[object.ID, nodescaler.Pool]
+	// NodeClaims are those of Karpenter's whose node is on its way.
+	NodeClaims Ordered[object.ID, nodescaler.Claim]
 	// Resources holds the custom resources that may make pods. Package operate gives controllers to those that it can,
 	// and lists in UsedByResources the controllers whose templates they take.
 	Resources       Ordered[custom.Key, *custom.Resource]
 	UsedByResources map[object.ID]bool
 	// OperatorObjects holds those of the files into which compile cannot write rules.
-	OperatorObjects Ordered[object.ID, OperatorObject]
-	// ClusterAutoscaler is set if the inputs hold its status.
-	ClusterAutoscaler bool
+	OperatorObjects   Ordered[object.ID, OperatorObject]
+	ClusterAutoscaler nodescaler.Report
 	// Only package resize reads these.
 	MetricAutoscalers []MetricAutoscaler
 	ForResizing       []KeptDocument
@@ -244,7 +246,7 @@ func (s *Store) Clone(own *config.Set) *Store {
 		&clone.Services, &clone.LimitRanges, &clone.Quotas, &clone.PriorityClasses, &clone.RuntimeClasses, &clone.DisruptionBudgets,
 		&clone.Claims, &clone.Volumes, &clone.StorageClasses, &clone.CSINodes, &clone.CSIDrivers, &clone.StorageCapacities,
 		&clone.DeviceClasses, &clone.ResourceSlices, &clone.ResourceClaims, &clone.ResourceClaimTemplates, &clone.DeviceTaintRules,
-		&clone.PodAutoscalers, &clone.Webhooks, &clone.KarpenterPools, &clone.Resources, &clone.OperatorObjects,
+		&clone.PodAutoscalers, &clone.Webhooks, &clone.KarpenterPools, &clone.NodeClaims, &clone.Resources, &clone.OperatorObjects,
 	} {
 		ordered.copyOnWrite()
 	}

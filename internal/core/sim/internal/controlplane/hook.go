@@ -9,8 +9,12 @@ import (
 
 // Deploy plays the deploy, with its hooks before and after it.
 func (t *Trial) Deploy() {
+	t.admitAll(model.HooksBefore)
 	t.runHooks(func(hook model.Hook) bool { return hook.Before })
-	t.Settle()
+	t.SettleWithNewNodes(model.Deploying)
+	if t.admitAll(model.HooksAfter) {
+		t.Settle()
+	}
 	if t.runHooks(func(hook model.Hook) bool { return hook.After }) {
 		t.Settle()
 	}

@@ -174,7 +174,7 @@ func (s *Session) SetCordon(id engine.NodeID, cordoned bool) {
 		return
 	}
 	t.Cluster.UpdateNode(id, &node)
-	s.offerToDaemons(id, was)
+	t.offerToDaemons(s.daemons, id, was)
 }
 
 // AddNode adds an empty node. It also gets the daemons that the node named like has, where the inputs leave out their owner.
@@ -194,29 +194,40 @@ func (s *Session) AddNode(node *model.Node, like string) error {
 	remember(t, &t.losses)
 	t.losses.CountManager(node, 1)
 	s.hints.Room = true
-	s.offerToDaemons(id, nil)
-	if original == NoNode {
-		return nil
+	remember(t, &t.hasNewNodes)
+	t.hasNewNodes = t.hasNewNodes || node.Arrival != nil
+	t.offerToDaemons(s.daemons, id, nil)
+	t.copyOwnerlessDaemons(original, id)
+	return nil
+}
+
+// copyOwnerlessDaemons gives a new node those daemons of another whose owner the inputs leave out.
+func (t *Trial) copyOwnerlessDaemons(original, id engine.NodeID) {
+	if original < 0 {
+		return
 	}
+	index := t.ensureIndex()
 	for _, position := range index.byNode[original] {
 		rep := index.all[position]
 		_, ownerless := rep.Owner.controller.(*listedController)
-		if ownerless && rep.alive() && rep.IsDaemon() && rep.Listed != nil && !rep.Listed.New {
+		if ownerless && rep.alive() && rep.IsDaemon() && rep.Listed != nil && !rep.Listed.New && rep.Template.Shape.WantsCopyOn(t.Nodes[id]) {
 			rep.Owner.wake()
 			rep.Owner.controller.(*listedController).addDaemon(rep.Template, id)
 		}
 	}
-	return nil
 }
 
 // offerToDaemons wakes the DaemonSets and global services whose wish for a node has changed. A new node was nil.
-func (s *Session) offerToDaemons(id engine.NodeID, was *model.Node) {
-	for _, ws := range s.daemons {
+func (t *Trial) offerToDaemons(workloads []*WorkloadState, id engine.NodeID, was *model.Node) {
+	for _, ws := range workloads {
+		if ws.Workload.Mode != model.PerNode {
+			continue
+		}
 		wanted := false
 		if was != nil {
 			wanted, _ = ws.Workload.Eligible.Suits(was)
 		}
-		wants, _ := ws.Workload.Eligible.Suits(s.Trial.Nodes[id])
+		wants, _ := ws.Workload.Eligible.Suits(t.Nodes[id])
 		if _, runs := ws.controller.(*slotController); runs && wants != wanted {
 			ws.wake()
 			ws.controller.(*slotController).setWanted(id, wants, was == nil)

@@ -54,6 +54,9 @@ type Trial struct {
 	// Nodes are as they would be if none had died. The cluster has them as the scheduler sees them.
 	Nodes  []*model.Node
 	health []nodeHealth // by node
+	// toArrive holds the nodes that an autoscaler is yet to add, in order. hasNewNodes is set once it has added any.
+	toArrive    []engine.NodeID
+	hasNewNodes bool
 	// nodeChanges counts the events that added or changed nodes.
 	nodeChanges int
 	// removedInEngine holds the removed nodes that the engine still has as dead ones: see blankRemovedNodes.
@@ -117,6 +120,7 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 		Workloads: t.Workloads, Order: append(t.Order[:0], t.Workloads...), countChanges: t.countChanges,
 	}
 	b.latest = t
+	t.holdBackNewNodes()
 	t.configure(options)
 	t.Cluster.Seed(t.random)
 	for i, w := range scenario.Workloads {
@@ -226,6 +230,7 @@ func (t *Trial) schedule() (moved bool) {
 			queue = append(queue, ws)
 		}
 	}
+	moved = t.placeDaemonsOnNewNodes(queue)
 	byUrgency := func(a, b *WorkloadState) int {
 		return cmp.Or(cmp.Compare(b.queue.priority, a.queue.priority), model.TrueFirst(a.queue.pendingInInputs, b.queue.pendingInInputs))
 	}

@@ -21,7 +21,7 @@ func (b *Baseline) FindUnschedulable(ctx context.Context, options TrialOptions) 
 	t := b.StartTrial(ctx, options)
 	var edited []engine.NodeID
 	for id, node := range b.scenario.Nodes {
-		if node.Edited {
+		if node.Edited && node.Arrival == nil {
 			edited = append(edited, engine.NodeID(id))
 			t.Cluster.UpdateNode(engine.NodeID(id), b.asSchedulerSawIt(node))
 		}
