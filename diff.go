@@ -133,7 +133,7 @@ func newlyPlaced(result *sim.Result) (placed []platform.Placed) {
 		for replica := range o.PlacedReplicas() {
 			// A node that an autoscaler adds is not the cluster's, so each side adds its own.
 			if node := result.Cluster.Nodes()[replica.Node]; node.Arrival == nil {
-				p.Nodes = append(p.Nodes, node.Name)
+				p.Nodes, p.Devices = append(p.Nodes, node.Name), append(p.Devices, replica.Devices)
 			}
 		}
 		placed = append(placed, p)

@@ -46,6 +46,8 @@ type Platform interface {
 type Placed struct {
 	Workload *model.Workload
 	Nodes    []string
+	// Devices has what the replica on each of the Nodes holds.
+	Devices [][]*model.DeviceAllocation
 }
 
 // OpenEditor returns the editor through which a document is to be changed.

@@ -83,13 +83,14 @@ type Resident struct {
 	Node            engine.NodeID
 	Shape           *model.Shape
 	Outdated, Ready bool
+	Devices         []*model.DeviceAllocation
 }
 
 // PlacedReplicas yields the workload's live replicas that have a known node, of any revision.
 func (o *Outcome) PlacedReplicas() iter.Seq[Resident] {
 	return func(yield func(Resident) bool) {
 		for _, rep := range slices.Concat(o.placed, o.previous) {
-			if rep.Occupies != nil && !yield(Resident{rep.Name(), rep.Node, rep.Occupies, rep.Outdated, rep.Ready}) {
+			if rep.Occupies != nil && !yield(Resident{rep.Name(), rep.Node, rep.Occupies, rep.Outdated, rep.Ready, rep.Devices}) {
 				return
 			}
 		}

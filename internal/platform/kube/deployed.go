@@ -11,11 +11,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/platform"
 	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
+	"github.com/berth-scheduler/berth/internal/platform/kube/devices"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podshape"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -38,7 +40,7 @@ func (p *Platform) Written() map[api.Object]uint64 {
 	return written
 }
 
-// Deployed returns the controller and the pods that a dump would hold once a new workload of the files ran on these nodes.
+// Deployed returns the controller, the pods and the device claims that a dump would hold once a new workload of the files ran on these nodes.
 // A Job or a bare Pod gives none, since it does not run for good.
 func (p *Platform) Deployed(placed platform.Placed) (documents []jsontext.Value, err error) {
 	w := placed.Workload
@@ -54,16 +56,25 @@ func (p *Platform) Deployed(placed platform.Placed) (documents []jsontext.Value,
 	admission := p.built().shapes.Clone()
 	inCluster := *c
 	inCluster.FromFile = false
+	written := map[string]bool{}
 	for i, node := range placed.Nodes {
 		pod := podOf(&inCluster, w, i)
 		admission.NewTemplate(c, pod, nil)
 		pod.Spec.NodeName = node
 		pod.Status.Phase = corev1.PodRunning
-		text, err := object.Encode(pod)
-		if err != nil {
-			return nil, err
+		objects := []runtime.Object{pod}
+		for _, claim := range devices.ClaimsHeldBy(pod, w.Template.Shape.Devices, placed.Devices[i]) {
+			if !written[claim.Name] {
+				objects, written[claim.Name] = append(objects, claim), true
+			}
 		}
-		documents = append(documents, text)
+		for _, obj := range objects {
+			text, err := object.Encode(obj)
+			if err != nil {
+				return nil, err
+			}
+			documents = append(documents, text)
+		}
 	}
 	return documents, nil
 }
