@@ -10,6 +10,8 @@ type Capacity struct {
 	By     string       `json:"by"`
 	Groups []NodeGroup  `json:"groups"`
 	Limits []LimitTotal `json:"limits"`
+	// Devices is in order of class and pool.
+	Devices []DeviceUse `json:"devices,omitzero"`
 	// Quotas has the fullest first, and Skews the most uneven.
 	Quotas []QuotaUse `json:"quotas"`
 	Skews  []Skew     `json:"skews"`

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -45,6 +46,7 @@ type Result struct {
 	// By is the label whose values name the Groups, and ZoneKey the one for zones.
 	By, ZoneKey string
 	Limits      []Overcommit
+	Devices     []api.DeviceUse
 	// Quotas has the fullest first, and Skews the most uneven.
 	Quotas []QuotaUse
 	Skews  []Skew

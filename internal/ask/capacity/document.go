@@ -15,7 +15,7 @@ func (r *Result) Document(plan *api.Plan) *api.Capacity {
 		Total: describeGroup(r.Total), Pools: convertEach(r.Pools, describeGroup), Groups: convertEach(r.Groups, describeGroup),
 		Limits: convertEach(r.Limits, describeLimits), Quotas: convertEach(r.Quotas, describeQuota),
 		Skews:   convertEach(r.Skews, r.describeSkew),
-		Waiting: convertEach(r.Waiting, describeShortage),
+		Waiting: convertEach(r.Waiting, describeShortage), Devices: r.Devices,
 	}
 	for _, w := range plan.Workloads {
 		if len(w.Faults) > 0 {

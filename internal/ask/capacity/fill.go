@@ -70,7 +70,7 @@ func (a *assessor) measure(result *Result) {
 	result.Pools = a.sumEach(a.pools, result.Resources)
 	groups, unlabelled := a.divide(model.Label(result.By))
 	result.Groups = a.sumEach(append(groups, model.NodeGroup{Members: unlabelled}), result.Resources)
-	result.Limits = a.overcommit(result)
+	result.Limits, result.Devices = a.overcommit(result), a.deviceUse()
 	for _, quota := range a.whatIf.Quotas() {
 		for _, limit := range quota.Limits {
 			result.Quotas = append(result.Quotas, QuotaUse{quota.Namespace, quota.Name, quota.Source, limit})
@@ -139,7 +139,7 @@ func (a *assessor) sum(group model.NodeGroup, resources []model.Resource) Group 
 			continue
 		}
 		sum.Nodes++
-		if node.Cordoned || node.State != model.NodeActive || slices.ContainsFunc(node.Taints, model.Taint.MeansFailure) {
+		if isClosed(node) {
 			sum.Closed++
 		}
 		for i, resource := range resources {
@@ -148,4 +148,8 @@ func (a *assessor) sum(group model.NodeGroup, resources []model.Resource) Group 
 		}
 	}
 	return sum
+}
+
+func isClosed(node *model.Node) bool {
+	return node.Cordoned || node.State != model.NodeActive || slices.ContainsFunc(node.Taints, model.Taint.MeansFailure)
 }

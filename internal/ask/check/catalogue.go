@@ -123,6 +123,14 @@ var (
 		"Some of the nodes that a workload may use lack a label that it spreads over.",
 		"Kubernetes avoids or excludes those nodes, and Swarm treats them as one more group with a full share.",
 		"Label every node, or keep the workload off those without the label."})
+	deviceSelectorFails = define(Kind{"device-selector-fails", Warning, onPlacement, true,
+		"A device selector ends in an error on a device of a node that the workload may use, as when it reads an attribute that is not there.",
+		"Once the scheduler tries that device it gives up on the pod, even where other devices would suit it.",
+		"Test with has() for each attribute that some device lacks."})
+	sharedDeviceClaim = define(Kind{"shared-device-claim", Warning, onPlacement, true,
+		"Two or more replicas name one ResourceClaim, whose devices belong to one node.",
+		"They all get the same devices, so they must all fit on that node, and all fail with it.",
+		"Name a ResourceClaimTemplate instead, so that each replica gets its own."})
 	wildcardToleration = define(Kind{"wildcard-toleration", Warning, onPlacement, false,
 		"A workload other than a DaemonSet tolerates taints of every key.",
 		"It can land on dedicated and failing nodes, or stay on a dead one.",

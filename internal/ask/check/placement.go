@@ -66,6 +66,7 @@ func (s *workloadChecker) checkPlacement() {
 	}
 	s.checkFailureDomains()
 	s.checkSpreadLabels()
+	s.checkDevices()
 }
 
 func (s *workloadChecker) stuckCause() string {

@@ -21,6 +21,8 @@ type Analysis struct {
 	Rules []*FailedRule
 	// ByNode holds the same rules by NodeID, in the order of the scheduler's filters.
 	ByNode [][]*FailedRule
+	// shortages is by NodeID. It is nil unless some node refuses the replica's device claims.
+	shortages []*model.DeviceShortage
 	// anonymous is set once nodes are only counted, and not named.
 	anonymous bool
 	// impliedFile is one that a cause need not name, since the reader knows that everything is there.
@@ -37,7 +39,8 @@ func Analyse(result *sim.Result, outcome *sim.Outcome, attempt sim.Attempt) *Ana
 			if isDuplicate(r, refusals) {
 				continue
 			}
-			key := ruleKey{r.Kind, r.Rule, r.Taint, r.State, r.Port, r.Resource, r.Claim, r.Spread, r.Peer}
+			r = s.noteDevices(r, id)
+			key := ruleKey{r.Kind, r.Rule, r.Taint, r.State, r.Port, r.Resource, r.Claim, r.Spread, r.Peer, deviceKeyOf(r.Devices)}
 			if known[key] == nil {
 				known[key] = &FailedRule{Refusal: r, index: len(known), words: attempt.Shape.Words}
 				s.Rules = append(s.Rules, known[key])

@@ -25,7 +25,8 @@ func (an *Analysis) Change() (summary string, kinds []model.RuleKind) {
 		// The earlier revision is judged on what would stop it for good. Its replicas
 		// that run there now should not count against it.
 		refusals = an.Result.Cluster.Refusals(before, engine.NodeID(id), refusals[:0])
-		if slices.ContainsFunc(refusals, isStatic) {
+		stopsForGood := func(r model.Refusal) bool { return isStatic(withShortage(r, an.Attempt, before, engine.NodeID(id))) }
+		if slices.ContainsFunc(refusals, stopsForGood) {
 			continue
 		}
 		for _, f := range rules {

@@ -174,11 +174,13 @@ func (an *Analysis) diagnose(d *Diagnosis) {
 			didYouMean(spelling.Nearest(shape.NodeName, model.ValuesOf(model.NodeName, an.Nodes)))
 	case len(an.Rules) == 0:
 		d.Cause = notYetTried
+	case an.shortages != nil && an.diagnoseDevices(d):
 	case len(allowed) == 0:
 		an.diagnoseRuledOut(d)
 	default:
 		an.diagnoseBlocked(d, allowed)
 	}
+	an.tellOfSharedClaim(d)
 }
 
 // diagnoseRuledOut explains a replica that no node would take even if it were empty.

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
@@ -75,6 +76,7 @@ func unsortedCandidates(attempt sim.Attempt, wording model.Wording, scored bool)
 		candidate := Candidate{Node: node, Chosen: node == attempt.Node, Running: node == attempt.Node && attempt.Running}
 		refusals := results[id].Refusals
 		for i := range refusals {
+			refusals[i] = withShortage(refusals[i], attempt, attempt.Shape, engine.NodeID(id))
 			refusal := &refusals[i]
 			repeated := isDuplicate(*refusal, refusals)
 			reason := Reason{wording.Reason(attempt.Shape, refusal), explainerOf(refusal).detail(refusal, node), refusal.Source, repeated}
@@ -107,9 +109,12 @@ func compareCandidates(a, b Candidate) int {
 	return cmp.Or(model.FalseFirst(a.lost, b.lost), cmp.Compare(a.fails, b.fails), cmp.Compare(a.shortBy, b.shortBy))
 }
 
-// shortBy measures how far a node is from fitting: the share of a request that it lacks, and 1 for any other rule.
+// shortBy measures how far a node is from fitting: the share of a request that it lacks, 1 or more for devices, and 1 for any other rule.
 // A node that would be too small even when empty is further than any that is only full.
 func shortBy(r *model.Refusal, node *model.Node) float64 {
+	if r.Devices != nil && r.Devices.Shortage != nil {
+		return 1 + float64(model.DevicesInUse-r.Devices.Shortage.Lack)
+	}
 	if r.Kind != model.RuleResource {
 		return 1
 	}

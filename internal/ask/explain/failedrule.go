@@ -29,12 +29,15 @@ type ruleKey struct {
 	claim    *model.Claim
 	spread   *model.Spread
 	peer     *model.PeerRule
+	devices  deviceKey
 }
 
 // Static reports whether the rule refuses its nodes whatever runs on them.
 func (f *FailedRule) Static() bool { return isStatic(f.Refusal) }
 
-func isStatic(r model.Refusal) bool { return r.Kind.Traits().Static || r.MissingKey }
+func isStatic(r model.Refusal) bool {
+	return r.Kind.Traits().Static || r.MissingKey || refusesForGood(r.Devices)
+}
 
 // BindsEveryReplica reports whether the rule is static for the whole workload, and not just this replica's tie to its own node.
 func (f *FailedRule) BindsEveryReplica() bool { return f.Static() && f.Kind != model.RuleNamedNodes }

@@ -83,5 +83,8 @@ func aliasOf(f *FailedRule) string {
 	if slices.Contains(conditionTaints, f.Taint.Key) {
 		return "the taint " + f.Taint.Key
 	}
+	if f.Devices != nil && f.Devices.Shortage != nil && f.Devices.Shortage.Lack == model.TaintedDevices {
+		return "a device taint that it does not tolerate"
+	}
 	return f.Kind.Traits().Redacted
 }

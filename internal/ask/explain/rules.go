@@ -72,7 +72,10 @@ func explainerOf(r *model.Refusal) explainer {
 	case model.RuleFreeStorage:
 		return explainer{name: freeStorageName, detail: freeStorageDetail}
 	case model.RuleDevices:
-		return explainer{name: named("its claim of devices"), detail: detailed("")}
+		return explainer{
+			name: deviceRuleName, detail: deviceDetail, evidence: (*Analysis).deviceEvidence,
+			settings: deviceSettings, causedBy: changesDevices,
+		}
 	case model.RuleSpread:
 		return explainer{
 			name: spreadName, detail: spreadDetail, evidence: (*Analysis).spreadEvidence,

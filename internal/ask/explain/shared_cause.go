@@ -54,6 +54,9 @@ func DiagnoseGroup(result *sim.Result, g *group.Group) *Diagnosis {
 			rules = g.Rule.String() + " rules over " + g.Key
 		}
 		d.Cause, d.Evidence = english.Sentence("%s keep them off every node that they may use", rules), example()
+		if g.Rule == model.RuleDevices {
+			d.Cause = "No node that they may use can give them the devices that they claim."
+		}
 	case group.AwaitDeletion:
 		d.Cause = english.Sentence("their %s on dead nodes are replaced only once those Nodes are deleted", replicas)
 		if !g.Cured {

@@ -16,6 +16,8 @@ type Devices struct {
 type DeviceInventory interface {
 	// DevicesOf returns the devices that a node can reach, whether or not they are in use.
 	DevicesOf(node *Node) []Device
+	// RuledOut returns the partitions that no claim holds, and that need hardware which the query's allocations use.
+	RuledOut(DeviceQuery) []DeviceID
 }
 
 // DeviceID names a device across the cluster.
@@ -99,8 +101,7 @@ type DeviceAllocator interface {
 	// Allocate returns a new allocation for each of those claims in order, and then one for the extended resources if
 	// devices serve any on this node. It returns none if Try has a refusal.
 	Allocate(DeviceQuery) []*DeviceAllocation
-	// Matches says which of a node's devices each request selects, whether or not they are in use.
-	Matches(node *Node) []RequestMatch
+	DeviceExaminer
 }
 
 // DeviceQuery is one node, and what is taken.
@@ -129,6 +130,8 @@ type DeviceRefusal struct {
 	Allocation *DeviceAllocation
 	// Error is the allocator's own message, for InvalidPool and AllocationFails. Node is where the latter arose.
 	Error, Node string
+	// Shortage is nil until whoever explains a refusal for TooFewDevices has asked for it.
+	Shortage *DeviceShortage
 }
 
 // DeviceProblem is one way in which a node cannot serve a replica's claims.

@@ -20,6 +20,10 @@ const (
 	EditPin
 	// EditCorrect rewrites the node rule at Field as Requirement.
 	EditCorrect
+	// EditCorrectDevices gives the Field of a device claim or class the Value. This and the other edits of devices use Devices.
+	EditCorrectDevices
+	// EditReplaceClaim has the replicas name Replacement in place of Claim.
+	EditReplaceClaim
 	// EditConstrain adds Requirement to the constraints of Workload. The edits of one fix may be for several services.
 	EditConstrain
 	// EditCreateAccount creates the ServiceAccount named Account.
@@ -38,6 +42,8 @@ const (
 	EditLabel
 	// EditHonorTaints has the spread rule at Field leave out tainted nodes.
 	EditHonorTaints
+	// EditOwnClaim gives each replica its own devices, in place of those of a shared claim.
+	EditOwnClaim
 	// EditSoften turns the rule of kind Rule at Field into a preference, or drops it where there is no such thing.
 	EditSoften
 	// EditRaiseCap sets the most replicas on a node to Amount.Value.
@@ -50,10 +56,16 @@ const (
 	EditStrategy
 	// EditColocate keeps the replicas on the node of those of Peer, which may be their own workload.
 	EditColocate
+	// EditRelaxClaim drops the selector or the constraint at the Field of a device claim.
+	EditRelaxClaim
+	// EditTolerateDevices has the request at the Field of a device claim tolerate exactly Taint.
+	EditTolerateDevices
 	// EditHarden adds the settings that Pod Security's restricted level requires.
 	EditHarden
 	// EditLower brings a replica's request down to Amount, by giving Containers their requests.
 	EditLower
+	// EditFewerDevices brings the request at the Field of a device claim, or else an extended resource, down to Amount.
+	EditFewerDevices
 	// EditMinimum sets the minimum of the workload's autoscaler to Amount.Value.
 	EditMinimum
 	// EditScale sets the workload's count of replicas to Amount.Value.
@@ -83,6 +95,7 @@ type Edit struct {
 	Quota        string
 	Limits       []QuotaLimit
 	Budget       *Budget
+	Devices      *DeviceEdit
 }
 
 // ContainerRequest is one container's request for the resource of an Edit.

@@ -111,7 +111,7 @@ var ruleTraits = [...]RuleTraits{
 		Redacted: "another pod's anti-affinity",
 	},
 	// kube-scheduler evicts nothing to free a device.
-	RuleDevices:       {Name: "devices", Category: CategoryDevices, RunsOut: true},
+	RuleDevices:       {Name: "devices", Category: CategoryDevices, RunsOut: true, Relaxable: true},
 	RuleNodeFeature:   {Name: "node features", Category: CategoryNodeRules, Static: true},
 	RulePlugin:        {Name: "plugins", Category: CategoryNodeRules, Static: true},
 	RuleConstraint:    {Name: "constraints", Category: CategoryNodeRules, Static: true, SelectsNodes: true, Relaxable: true},

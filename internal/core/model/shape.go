@@ -87,6 +87,8 @@ type Blocker struct {
 	Classes []string
 	// Shortage is set if a quota refuses the claim.
 	Shortage *QuotaShortage
+	// Correction, if set, names the device claim, template or class that was likely meant in place of a missing one.
+	Correction *DeviceEdit
 }
 
 // Binding says how a replica gets its node.

@@ -43,6 +43,11 @@ func (s Attempt) Requested(node engine.NodeID, resource model.Resource) int64 {
 	return s.cluster.Requested(node, resource)
 }
 
+// DeviceQuery returns what the allocator of a shape that claims devices is asked about a node.
+func (s Attempt) DeviceQuery(shape *model.Shape, node engine.NodeID) model.DeviceQuery {
+	return s.cluster.DeviceQuery(shape, node)
+}
+
 // pinned starts a node's refusals with the replica's pin, if that is to another node.
 func (s Attempt) pinned(node engine.NodeID, refusals []model.Refusal) []model.Refusal {
 	if s.pin != controlplane.NoNode && s.pin != node {

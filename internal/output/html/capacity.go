@@ -14,6 +14,7 @@ type capacityView struct {
 	Surge     *surgeView
 	Resources []string
 	Tables    []groupTable
+	Devices   []deviceRow
 	Limits    []limitRow
 	Quotas    []quotaRow
 	Skews     []skewRow
@@ -29,6 +30,11 @@ type surgeView struct {
 type limitRow struct {
 	Resource, Remarks string
 	Fill              fill
+}
+
+type deviceRow struct {
+	api.DeviceUse
+	ClassName, PoolName, Remarks string
 }
 
 type quotaRow struct {
@@ -97,6 +103,10 @@ func (view *planPage) addGroups(noun string, groups []api.NodeGroup) {
 
 func (view *planPage) addDetails(c *api.Capacity) {
 	details := view.Capacity
+	for _, use := range firstRows(view, c.Devices, "more device row") {
+		class, pool := phrase.DeviceNames(use)
+		details.Devices = append(details.Devices, deviceRow{use, class, pool, phrase.DeviceRemarks(use)})
+	}
 	for _, total := range c.Limits {
 		row := limitRow{total.Resource, phrase.LimitRemarks(total), fillOf(total.Resource, total.Limits, total.Allocatable)}
 		// Unlike requests, limits may add up to more than there is.

@@ -49,6 +49,7 @@ func capacityFound(c *api.Capacity) string {
 		pool := c.Pools[0]
 		full := Percent(GroupShare(pool, pool.Tightest))
 		parts = append(parts, fmt.Sprintf("the fullest pool is %s, with %s of its %s %s", pool.Name, full, pool.Tightest, words.Requested))
+		parts = append(parts, NonEmpty(scarcestDevices(c.Devices))...)
 	}
 	if c.Surge != nil && len(c.Surge.Waiting) > 0 {
 		parts = append(parts, "the surge is "+count(Lacking(c.Surge.Waiting), words.Replica)+" short")

@@ -24,6 +24,7 @@ func (t Terminal) Capacity(c *api.Capacity) error {
 	p.headroom(c)
 	p.gaps(&c.Answer)
 	p.fillTable(c)
+	p.devices(c.Devices)
 	p.limits(c)
 	p.quotas(c)
 	p.skews(c)

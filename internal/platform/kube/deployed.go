@@ -40,8 +40,8 @@ func (p *Platform) Written() map[api.Object]uint64 {
 	return written
 }
 
-// Deployed returns the controller, the pods and the device claims that a dump would hold once a new workload of the files ran on these nodes.
-// A Job or a bare Pod gives none, since it does not run for good.
+// Deployed returns the controller, the pods and the device claims that a dump would hold once a new workload of the files
+// ran on these nodes. A Job or a bare Pod gives none, since it does not run for good.
 func (p *Platform) Deployed(placed platform.Placed) (documents []jsontext.Value, err error) {
 	w := placed.Workload
 	c, found := p.objects.Controllers.Get(object.IDOfWorkload(w))

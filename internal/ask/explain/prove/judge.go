@@ -32,7 +32,7 @@ func (p *Prover) judge(r remedy.Remedy, patch model.Patch, result *sim.Result, m
 		own := Effect{Places: after.Placed - before.Placed, Cures: !after.Unplaced()}
 		fix.Each, fix.Places, fix.Cures = append(fix.Each, own), fix.Places+own.Places, fix.Cures && own.Cures
 		gain += started(after) - started(before)
-		asksForWhatFits := r.Risk() == model.EditMinimum && !after.HasProblem()
+		asksForWhatFits := r.LowersCount() && !after.HasProblem()
 		helps = helps || asksForWhatFits || before.LeavesVolume() && keepsData(result, before, after)
 	}
 	if gain <= 0 && !helps && (len(members) == 1 || !fix.Cures) {

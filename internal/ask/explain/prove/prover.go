@@ -143,7 +143,7 @@ func (p *Prover) isHopeless(end sim.TrialEnd, r remedy.Remedy, members []*sim.Ou
 		return false
 	case mustCure:
 		return true
-	case len(members) > 1 || before.LeavesVolume() || r.Risk() == model.EditMinimum:
+	case len(members) > 1 || before.LeavesVolume() || r.LowersCount():
 		return false
 	}
 	// A plan shows its first trial unless another leaves more waiting. If that one helps nobody,

@@ -24,7 +24,7 @@ func isBoundaryRule(keys model.LabelKeys, rule *model.NodeRule) bool {
 
 func (pr *proposer) isBoundary(f *explain.FailedRule) bool {
 	keys := pr.Result.Scenario().Keys
-	return isBoundaryKey(keys, f.Taint.Key) || f.Rule != nil && isBoundaryRule(keys, f.Rule)
+	return isBoundaryKey(keys, f.Taint.Key) || f.Rule != nil && isBoundaryRule(keys, f.Rule) || isDeviceBoundary(keys, f.Devices)
 }
 
 // restoreCouldCross reports whether going back to an earlier revision's rules could take a

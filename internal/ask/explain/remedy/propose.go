@@ -41,6 +41,8 @@ func waysPast(kind model.RuleKind) func(*proposer, *explain.FailedRule, []engine
 		return (*proposer).neighbourRemedies
 	case model.RuleReplicaCap:
 		return (*proposer).capRemedies
+	case model.RuleDevices:
+		return (*proposer).deviceRemedies
 	}
 	return nil
 }
@@ -52,7 +54,7 @@ func (pr *proposer) proposals() (all []Proposal) {
 		all = append(all, fixed(restore(w, kinds)))
 	}
 	all = slices.Concat(all, pr.raisedLimits(), pr.newNodes(pr.Attempt.Shape), noSurgeProposals(pr.Outcome))
-	all = append(all, pr.claimProposals()...)
+	all = slices.Concat(all, pr.claimProposals(), pr.misnamedDevices(), pr.fewerReplicas())
 	const mostMisses, mostRules = 6, 3
 	var misses []*explain.NearMiss
 	for _, m := range pr.NearestMisses() {

@@ -55,13 +55,8 @@ func quotaProposals(outcome *sim.Outcome, shortage *model.QuotaShortage, replica
 
 // minimumProposals offers to lower the minimum by which an autoscaler raises the count, though not below what runs now.
 func minimumProposals(outcome *sim.Outcome) []Proposal {
-	w, running := outcome.Workload, 0
-	for _, replica := range w.Replicas {
-		if replica.Node != "" && !replica.Template.Shape.Terminating {
-			running++
-		}
-	}
-	least := max(1, w.RaisedFrom, running)
+	w := outcome.Workload
+	least := max(1, w.RaisedFrom, running(w))
 	if w.RaisedBy == "" || !outcome.Unplaced() || least >= w.Desired {
 		return nil
 	}
@@ -71,4 +66,14 @@ func minimumProposals(outcome *sim.Outcome) []Proposal {
 			english.Sentence("lower the minimum of %s from %d to %d", w.RaisedBy, w.Desired, to),
 			"the replicas that the higher minimum was for; under load it may still ask for more than there is room for")
 	}}}
+}
+
+// running counts the replicas that the inputs show on a node.
+func running(w *model.Workload) (count int) {
+	for _, replica := range w.Replicas {
+		if replica.Node != "" && !replica.Template.Shape.Terminating {
+			count++
+		}
+	}
+	return count
 }

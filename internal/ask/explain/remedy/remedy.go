@@ -27,6 +27,11 @@ func (r Remedy) Risk() model.EditKind {
 	return slices.MaxFunc(r.Edits, func(a, b model.Edit) int { return cmp.Compare(a.Kind, b.Kind) }).Kind
 }
 
+// LowersCount reports whether it asks for fewer replicas, and so can help without placing more.
+func (r Remedy) LowersCount() bool {
+	return r.Risk() == model.EditMinimum || r.Risk() == model.EditScale
+}
+
 // Rank orders remedies, the safest first. It leaves room between two kinds of edit.
 type Rank int
 

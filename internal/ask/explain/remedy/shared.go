@@ -78,9 +78,11 @@ func AndNodes(result *sim.Result, first Remedy, additions []grow.Addition, inclu
 	return Remedy{Edits: slices.Concat(first.Edits, adding.Edits), Summary: first.Summary + " " + adding.Summary, GivesUp: first.GivesUp}
 }
 
-// EditsWorkload is false for a remedy that changes what workloads share: nodes, a quota or an account.
+// EditsWorkload is false for a remedy that changes what workloads share: nodes, a quota, an account or a device class.
 func EditsWorkload(r Remedy) bool {
-	return r.Edits[0].Workload != nil && r.Edits[0].Kind != model.EditQuota && r.Edits[0].Kind != model.EditCreateAccount
+	first := r.Edits[0]
+	return first.Workload != nil && first.Kind != model.EditQuota && first.Kind != model.EditCreateAccount &&
+		(first.Devices == nil || first.Devices.Class == "")
 }
 
 // ForEachMember joins to a proposal for the first member the like of it for each of the others that has one.

@@ -42,6 +42,7 @@ type Catalog struct {
 	nodeResources func() map[model.Resource]bool
 	searches      searchMemo
 	mostSteps     int
+	selections    selectionMemo
 }
 
 // mostExpressions bounds the compiled selectors that a catalog keeps.

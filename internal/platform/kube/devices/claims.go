@@ -184,8 +184,12 @@ func (r *resolver) checkClasses(c podClaim) {
 	}
 	for _, request := range requestsOf(&c.claim.Spec) {
 		if class := request.DeviceClassName; r.classes[class] == nil {
+			wasBlocked := r.Blocked != nil
 			r.missing(object.NewID(object.DeviceClass, "", class), c.spec.At("%s/deviceClassName", request.pointer),
 				fmt.Sprintf("request %s: device class %s does not exist", request.Name, class))
+			if !wasBlocked && r.Blocked != nil && !r.objects.HasManifest(object.DeviceClass, object.Ref{Name: class}) {
+				r.suggestClass(c, request)
+			}
 		}
 	}
 }
@@ -216,6 +220,7 @@ func (r *resolver) missing(id object.ID, at model.Source, reason string) {
 		blocker.Cause = english.FullStop(fmt.Sprintf("There is no %s %s%s", id.Kind, id.Name, spelling.Hint(id.Name, names)))
 	default:
 		blocker.Cause = fmt.Sprintf("There is no %s %s in namespace %s. Create it, or correct the name.", id.Kind, id.Name, id.Namespace)
+		r.suggestClaim(blocker, id)
 	}
 	r.block(blocker)
 }

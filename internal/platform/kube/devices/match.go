@@ -29,28 +29,36 @@ func (d reachedDevice) id() model.DeviceID {
 // devicesReachedBy leaves out a pool that lacks some of its slices, as the library does.
 func (c *Catalog) devicesReachedBy(node *model.Node) (devices []reachedDevice) {
 	for _, p := range c.pools.reachedBy(node) {
-		if int64(len(p.slices)) != p.slices[0].Spec.Pool.ResourceSliceCount {
-			continue
+		if p.isComplete() {
+			devices = append(devices, p.devicesReachedBy(node)...)
 		}
-		for _, slice := range p.slices {
-			spec := &slice.Spec
-			reach := nodeRule(spec.NodeName, spec.AllNodes, spec.NodeSelector)
-			for i := range spec.Devices {
-				device := &spec.Devices[i]
-				if ptr.Deref(spec.PerDeviceNodeSelection, false) {
-					reach = nodeRule(device.NodeName, device.AllNodes, device.NodeSelector)
-				}
-				if reach.Admits(node) {
-					devices = append(devices, reachedDevice{device, p})
-				}
+	}
+	return devices
+}
+
+func (p *pool) isComplete() bool {
+	return int64(len(p.slices)) == p.slices[0].Spec.Pool.ResourceSliceCount
+}
+
+func (p *pool) devicesReachedBy(node *model.Node) (devices []reachedDevice) {
+	for _, slice := range p.slices {
+		spec := &slice.Spec
+		reach := nodeRule(spec.NodeName, spec.AllNodes, spec.NodeSelector)
+		for i := range spec.Devices {
+			device := &spec.Devices[i]
+			if ptr.Deref(spec.PerDeviceNodeSelection, false) {
+				reach = nodeRule(device.NodeName, device.AllNodes, device.NodeSelector)
+			}
+			if reach.Admits(node) {
+				devices = append(devices, reachedDevice{device, p})
 			}
 		}
 	}
 	return devices
 }
 
-// selects evaluates one selector.
-func (c *Catalog) selects(selector resourcev1.DeviceSelector, d reachedDevice) (bool, error) {
+// evaluate reports whether a selector passes a device.
+func (c *Catalog) evaluate(selector resourcev1.DeviceSelector, d reachedDevice) (bool, error) {
 	compiled := c.expressions().GetOrCompile(expressionOf(selector))
 	if compiled.Error != nil {
 		return false, compiled.Error
@@ -105,13 +113,18 @@ func (c *Catalog) DevicesOf(node *model.Node) (devices []model.Device) {
 	return devices
 }
 
-// Matches implements model.DeviceAllocator.
-func (a *Allocator) Matches(node *model.Node) (matches []model.RequestMatch) {
-	devices, claims := a.catalog.devicesReachedBy(node), a.claims
+// claimsOn returns the pod's claims, and after them one for the extended resources if devices serve any on this node.
+func (a *Allocator) claimsOn(node *model.Node) []podClaim {
 	if claim := a.extendedClaim(node); claim != nil {
-		claims = append(slices.Clip(claims), podClaim{claim: claim})
+		return append(slices.Clip(a.claims), podClaim{claim: claim})
 	}
-	for i, c := range claims {
+	return a.claims
+}
+
+// Matches implements model.DeviceExaminer.
+func (a *Allocator) Matches(node *model.Node) (matches []model.RequestMatch) {
+	devices := a.catalog.devicesReachedBy(node)
+	for i, c := range a.claimsOn(node) {
 		for _, r := range requestsOf(&c.claim.Spec) {
 			match := a.catalog.match(r, c.spec, devices)
 			match.Claim = i

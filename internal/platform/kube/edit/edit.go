@@ -29,6 +29,8 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 	switch edit := edits[0]; {
 	case len(edits) > 1 && (edit.Kind == model.EditScale || edit.Kind == model.EditBudget):
 		return fixEach(objects, edits)
+	case slices.ContainsFunc(edits, changesDeviceObject):
+		return fixDevices(objects, edits)
 	case edit.Kind == model.EditBudget:
 		return editBudget(objects, edit.Budget)
 	case edit.Kind == model.EditRaiseLimits:
@@ -89,7 +91,7 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		// The edit is of a container that only the cluster has. A file that named it could create the workload nowhere else.
 		return model.Patch{}, document.ErrNotEditable
 	}
-	advice := "use the command that berth why shows"
+	advice := useTheCommand
 	switch {
 	case w.Kind == object.Job && !c.InCluster().FromFile:
 		advice = "delete the Job and create it from its own manifest, with the same change"
@@ -134,8 +136,11 @@ var fingerprintPointer = object.AnnotationPointer(snapshot.FingerprintKey)
 func patchCommand(e *document.Editor, id object.ID) string {
 	// An Operation holds only JSON and text.
 	operations, _ := json.Marshal(e.Operations, jsontext.AllowInvalidUTF8(true))
-	return shell.CommandLine("kubectl", "--namespace="+id.Namespace, "patch",
-		strings.ToLower(id.Kind)+"/"+id.Name, "--type=json", "-p", string(operations))
+	words := []string{"kubectl"}
+	if id.Namespace != "" {
+		words = append(words, "--namespace="+id.Namespace)
+	}
+	return shell.CommandLine(append(words, "patch", strings.ToLower(id.Kind)+"/"+id.Name, "--type=json", "-p", string(operations))...)
 }
 
 // applyCommand deploys the workload's own file, in the way in which it was deployed before.

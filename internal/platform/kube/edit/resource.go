@@ -56,7 +56,7 @@ func fixResource(standIn *templateEditor, c *store.Controller, edits []model.Edi
 	}
 	if isFromSnapshot(source.Doc()) {
 		patch.Caution = "this is from a snapshot, which keeps only what bears on placement, " +
-			"so it is for berth plan -f and a cluster will refuse it; to change the cluster, use the command that berth why shows"
+			"so it is for berth plan -f and a cluster will refuse it; to change the cluster, " + useTheCommand
 		e.Set(object.AnnotationPointer(object.PlanningOnlyKey), "made from a snapshot")
 		e.Remove(source.TemplatePointer + fingerprintPointer)
 	}

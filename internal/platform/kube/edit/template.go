@@ -67,6 +67,12 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 		return e.lower(edit)
 	case model.EditStorageClass:
 		return e.setClaimTemplateClass(edit)
+	case model.EditReplaceClaim:
+		return e.replaceDeviceClaim(edit.Devices)
+	case model.EditFewerDevices:
+		return e.lowerExtendedResource(edit.Amount)
+	case model.EditCorrectDevices, model.EditOwnClaim, model.EditRelaxClaim, model.EditTolerateDevices:
+		return false // fixDevices has made these in a copy of the claim
 	case model.EditPin, model.EditConstrain, model.EditRaiseCap:
 		return false // only Swarm has these
 	case model.EditCreateAccount, model.EditQuota, model.EditMinimum, model.EditBudget,
@@ -199,6 +205,9 @@ var restoredFields = map[model.RuleKind][]string{
 }
 
 func (e *templateEditor) restore(kind model.RuleKind) bool {
+	if e.previous != nil && kind == model.RuleDevices {
+		return e.restoreDeviceClaims()
+	}
 	if e.previous == nil || restoredFields[kind] == nil {
 		return false
 	}
