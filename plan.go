@@ -26,7 +26,7 @@ func (c *Cluster) Plan(ctx context.Context, o Options) (*api.Plan, error) {
 	b := plan.DescribeAll(q.result, q.wording)
 	b.Plan.Answer = q.answer(kindPlan, verdict.OfPlan(q.result).OfDeploy(q.result.Outcomes))
 	if o.Explain {
-		if err := b.Explain(ctx, c.loaded, hasProblem, o.OnProgress); err != nil {
+		if err := b.Explain(ctx, c.loaded.NewEditor(), hasProblem, o.OnProgress); err != nil {
 			return nil, err
 		}
 	}
@@ -52,7 +52,7 @@ func (c *Cluster) Why(ctx context.Context, name string, o Options) (*api.Plan, e
 		b = q.describeOne(found)
 		wanted = func(*api.Workload) bool { return true }
 	}
-	if err := b.Explain(ctx, c.loaded, wanted, o.OnProgress); err != nil {
+	if err := b.Explain(ctx, c.loaded.NewEditor(), wanted, o.OnProgress); err != nil {
 		return nil, err
 	}
 	return b.Plan, nil

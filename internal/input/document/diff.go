@@ -25,6 +25,8 @@ func Diff(name string, before, after jsontext.Value) string {
 	return diff
 }
 
+var withoutEmpty = strings.NewReplacer(": {}\n", ":\n", ": []\n", ":\n")
+
 func excerptLines(node *yaml.Node) []string {
 	if len(node.Content) == 0 {
 		return nil
@@ -32,12 +34,37 @@ func excerptLines(node *yaml.Node) []string {
 	var lines []string
 	for line := range strings.Lines(render(node, defaultIndent)) {
 		// What dropCommon has emptied only leads to lines that the other side has.
-		lines = append(lines, strings.NewReplacer(": {}\n", ":\n", ": []\n", ":\n").Replace(line))
+		lines = append(lines, withoutEmpty.Replace(line))
 	}
 	return lines
 }
 
-func sameValue(a, b *yaml.Node) bool { return bytes.Equal(jsonOf(a), jsonOf(b)) }
+// sameValue is for nodes that were made from JSON.
+func sameValue(a, b *yaml.Node) bool {
+	switch {
+	case a.Kind != b.Kind || len(a.Content) != len(b.Content):
+		return false
+	case a.Kind == yaml.SequenceNode:
+		return slices.EqualFunc(a.Content, b.Content, sameValue)
+	case a.Kind == yaml.ScalarNode && a.Tag == b.Tag && a.Value == b.Value:
+		return true
+	case a.Kind == yaml.MappingNode && slices.EqualFunc(a.Content, b.Content, sameValue):
+		return true
+	case a.Kind == yaml.MappingNode && sameKeys(a, b):
+		return false
+	}
+	return bytes.Equal(jsonOf(a), jsonOf(b))
+}
+
+// sameKeys reports whether two maps of one size have the same keys in the same order.
+func sameKeys(a, b *yaml.Node) bool {
+	for i := 0; i < len(a.Content); i += 2 {
+		if a.Content[i].Value != b.Content[i].Value {
+			return false
+		}
+	}
+	return true
+}
 
 // dropCommon takes out of two maps, or two lists, all that they have in common.
 func dropCommon(a, b *yaml.Node) {

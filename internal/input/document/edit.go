@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,7 +17,8 @@ import (
 // comments, order, indentation and line ends.
 type Editor struct {
 	// root is the document as it should read. It is a part of segment.want.
-	root    *yaml.Node
+	root *yaml.Node
+	// segment is nil if the document has no text to keep.
 	segment *segment
 	// Operations records the changes, as a JSON patch would.
 	Operations []Operation
@@ -36,20 +38,17 @@ type Operation struct {
 // Edit starts from a document's own text, or from YAML made from its JSON where it
 // has none that stands alone.
 func Edit(doc *Document) *Editor {
+	e := &Editor{}
 	text := string(doc.Text())
-	e := &Editor{segment: &segment{text: strings.TrimRight(text, "\r\n") + lineEnd(text, 0)}}
-	root, err := parse(e.segment.text)
-	if err != nil || root.Kind != yaml.MappingNode {
-		e.segment.text, e.err = ToYAML(doc.JSON)
-		if e.err == nil {
-			root, e.err = parse(e.segment.text)
-		}
-	}
-	e.root = &yaml.Node{}
-	if e.err == nil {
+	text = strings.TrimRight(text, "\r\n") + lineEnd(text, 0)
+	if root, err := parse(text); err == nil && root.Kind == yaml.MappingNode {
 		e.root = expanded(root)
+		e.segment = &segment{text: text, want: e.root}
+	} else if root, e.err = nodeOf(doc.JSON); e.err == nil {
+		e.root = expanded(root)
+	} else {
+		e.root = &yaml.Node{}
 	}
-	e.segment.want = e.root
 	if doc.Kind != "" && !doc.Has("/kind") {
 		// An item of a typed list has neither of its own.
 		e.Set("/apiVersion", doc.APIVersion)
@@ -76,12 +75,13 @@ func (e *Editor) Text() (string, error) {
 	if e.err != nil {
 		return "", e.err
 	}
-	text, spliced := e.segment.edited()
-	if !spliced {
-		// For a document that is only printed, the values matter more than the layout.
-		text = render(e.root, defaultIndent)
+	if e.segment != nil {
+		if text, spliced := e.segment.edited(); spliced {
+			return text, nil
+		}
 	}
-	return text, nil
+	// For a document that is only printed, the values matter more than the layout.
+	return render(e.root, defaultIndent), nil
 }
 
 func parse(text string) (*yaml.Node, error) {
@@ -94,18 +94,19 @@ func parse(text string) (*yaml.Node, error) {
 
 // nodeOf turns JSON into nodes with no style or place of their own.
 func nodeOf(value []byte) (*yaml.Node, error) {
-	l, err := layoutOf(string(value))
+	l := &layout{text: string(value)}
+	root, err := l.readJSON(jsontext.NewDecoder(bytes.NewBuffer(value), scanning), &cursor{})
 	if err != nil {
 		return nil, err
 	}
-	visitAll(l.root, func(node *yaml.Node) {
+	visitAll(root, func(node *yaml.Node) {
 		// Text that YAML 1.1 would take for a boolean keeps its quotes.
 		if boolean(node.Value) == "" {
 			node.Style = 0
 		}
 		node.Line, node.Column = 0, 0
 	})
-	return l.root, nil
+	return root, nil
 }
 
 const defaultIndent = 2
@@ -153,13 +154,6 @@ func (e *Editor) Get(pointer string) jsontext.Value {
 		return jsonOf(node)
 	}
 	return nil
-}
-
-func jsonOf(node *yaml.Node) jsontext.Value {
-	var value any
-	_ = node.Decode(&value)
-	encoded, _ := json.Marshal(value, json.Deterministic(true))
-	return encoded
 }
 
 // Set puts a value, which is marshalled as JSON, at a pointer, with whatever is

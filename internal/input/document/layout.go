@@ -10,8 +10,9 @@ import (
 
 // layout is one parsed document, and where in its text each node is.
 type layout struct {
-	text   string
-	root   *yaml.Node
+	text string
+	root *yaml.Node
+	// starts is nil if only the tree is wanted.
 	starts map[*yaml.Node]int
 }
 
@@ -58,7 +59,9 @@ func (l *layout) readJSON(decoder *jsontext.Decoder, at *cursor) (*yaml.Node, er
 		return nil, err
 	}
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: jsonTags[token.Kind()], Line: at.line, Column: start + 1}
-	l.starts[node] = start
+	if l.starts != nil {
+		l.starts[node] = start
+	}
 	switch token.Kind() {
 	case '{':
 		node.Kind, node.Style = yaml.MappingNode, yaml.FlowStyle
