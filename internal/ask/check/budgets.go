@@ -64,9 +64,9 @@ func podsUnder(b *model.Budget, outcomes []*sim.Outcome) (pods budget.Pods, evic
 		if w.Mode != model.Listed && budget.Covers(b, o.Template().Shape) {
 			selected = o.Desired
 		}
-		for _, replica := range w.Replicas {
-			// With no template to go by, its pods may differ in their labels, as a database's do by role.
-			if shape := replica.Template.Shape; w.Mode == model.Listed && !shape.Terminating && budget.Covers(b, shape) {
+		// With no template to go by, its pods may differ in their labels, as a database's do by role.
+		for i := 0; w.Mode == model.Listed && i < len(w.Replicas); i++ {
+			if shape := w.Replicas[i].Template.Shape; !shape.Terminating && budget.Covers(b, shape) {
 				selected++
 			}
 		}

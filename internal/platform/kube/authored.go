@@ -2,84 +2,74 @@ package kube
 
 import (
 	"bytes"
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-// authoredPod is what Authored reads of a pod or a template.
-type authoredPod struct {
-	Metadata struct {
-		Annotations map[string]string `json:"annotations"`
-	} `json:"metadata"`
-	Spec struct {
-		InitContainers []authoredContainer `json:"initContainers"`
-		Containers     []authoredContainer `json:"containers"`
-		Resources      authoredResources   `json:"resources"`
-		Tolerations    []corev1.Toleration `json:"tolerations"`
-		SchedulerName  string              `json:"schedulerName"`
-		Volumes        []struct {
-			Name     string `json:"name"`
-			EmptyDir *struct {
-				Medium corev1.StorageMedium `json:"medium"`
-			} `json:"emptyDir"`
-		} `json:"volumes"`
-	} `json:"spec"`
-}
-
-type authoredContainer struct {
-	Name      string            `json:"name"`
-	Resources authoredResources `json:"resources"`
-}
-
-// authoredResources keeps each quantity's spelling, which parsing would lose: 1000m becomes 1.
-type authoredResources struct {
-	Requests map[string]jsontext.Value `json:"requests"`
-	Limits   map[string]jsontext.Value `json:"limits"`
-}
-
-// authored returns a workload as it was written, as far as the inputs show that.
+// authored returns a workload as it was written, as far as the inputs show that. It reads the text, since
+// parsing would lose the spelling of a quantity: 1000m becomes 1.
 func authored(objects *store.Store, w *model.Workload) (a model.Authored) {
 	l, text := textOf(objects, w)
-	var owner, pod authoredPod
-	// These have been decoded once already, so any error is in a field that does not matter here.
-	_ = json.Unmarshal(text, &pod)
 	if l.Prefix != "" {
-		_ = json.Unmarshal(l.Doc.JSON, &owner)
-		a.Ignores = owner.ignores(object.Locator{Doc: l.Doc})
+		a.Ignores = ignoresIn(l.Doc.Value("/metadata/annotations"), object.Locator{Doc: l.Doc})
 	}
-	a.Ignores = append(a.Ignores, pod.ignores(l)...)
-	spec := &pod.Spec
-	for i, c := range spec.InitContainers {
-		a.Containers = append(a.Containers, c.Resources.located(c.Name, l, fmt.Sprint("/spec/initContainers/", i)))
-	}
-	for i, c := range spec.Containers {
-		a.Containers = append(a.Containers, c.Resources.located(c.Name, l, fmt.Sprint("/spec/containers/", i)))
-	}
-	a.Shared, a.Scheduler = spec.Resources.located("", l, "/spec"), spec.SchedulerName
-	for i, volume := range spec.Volumes {
-		if volume.EmptyDir != nil && volume.EmptyDir.Medium == corev1.StorageMediumDefault {
-			a.Scratch = append(a.Scratch, model.Named{Name: volume.Name, Source: l.At("/spec/volumes/%d", i)})
-		}
-	}
-	if i := slices.IndexFunc(spec.Tolerations, func(t corev1.Toleration) bool {
-		return t.Key == "" && t.Operator == corev1.TolerationOpExists && t.Effect != corev1.TaintEffectPreferNoSchedule
-	}); i >= 0 {
-		a.WildcardToleration = l.At("/spec/tolerations/%d", i)
-	}
-	if _, present := pod.Metadata.Annotations[object.BlockAnnotation]; present {
+	annotations := rawjson.Member(rawjson.Member(text, "metadata"), "annotations")
+	a.Ignores = append(a.Ignores, ignoresIn(annotations, l)...)
+	if rawjson.Member(annotations, object.BlockAnnotation) != nil {
 		a.PlacementBlock = l.At(object.BlockPointer)
 	}
+	var init, main []model.AuthoredContainer
+	var shared []byte
+	for name, value := range rawjson.Members(rawjson.Member(text, "spec")) {
+		switch string(name) {
+		case "initContainers":
+			init = authoredContainers(value, l, "/spec/initContainers/")
+		case "containers":
+			main = authoredContainers(value, l, "/spec/containers/")
+		case "resources":
+			shared = value
+		case "schedulerName":
+			a.Scheduler = rawjson.String(value)
+		case "volumes":
+			a.Scratch = scratchVolumes(value, l)
+		case "tolerations":
+			a.WildcardToleration = wildcardToleration(value, l)
+		}
+	}
+	a.Containers, a.Shared = append(init, main...), authoredResources("", shared, l, "/spec")
 	return a
+}
+
+func stringAt(text []byte, name string) string { return rawjson.String(rawjson.Member(text, name)) }
+
+// scratchVolumes returns the emptyDir volumes that are on the node's disk.
+func scratchVolumes(volumes []byte, l object.Locator) (all []model.Named) {
+	for i, volume := range rawjson.Items(volumes) {
+		if emptyDir := rawjson.Member(volume, "emptyDir"); rawjson.Is(emptyDir, 0, '{') && stringAt(emptyDir, "medium") == "" {
+			all = append(all, model.Named{Name: stringAt(volume, "name"), Source: l.At("/spec/volumes/%d", i)})
+		}
+	}
+	return all
+}
+
+func wildcardToleration(tolerations []byte, l object.Locator) model.Source {
+	for i, t := range rawjson.Items(tolerations) {
+		if stringAt(t, "key") == "" && stringAt(t, "operator") == string(corev1.TolerationOpExists) &&
+			stringAt(t, "effect") != string(corev1.TaintEffectPreferNoSchedule) {
+			return l.At("/spec/tolerations/%d", i)
+		}
+	}
+	return model.Source{}
 }
 
 // textOf returns the JSON of a workload's template or, with no controller in the inputs, of its first pod.
@@ -98,25 +88,31 @@ func textOf(objects *store.Store, w *model.Workload) (object.Locator, []byte) {
 	return object.Locator{Fallback: entry.At}, text
 }
 
-func (p *authoredPod) ignores(l object.Locator) (ids []model.Named) {
+func ignoresIn(annotations []byte, l object.Locator) (ids []model.Named) {
 	isSeparator := func(r rune) bool { return strings.ContainsRune(", \n", r) }
-	for id := range strings.FieldsFuncSeq(p.Metadata.Annotations[object.IgnoreAnnotation], isSeparator) {
+	for id := range strings.FieldsFuncSeq(stringAt(annotations, object.IgnoreAnnotation), isSeparator) {
 		ids = append(ids, model.Named{Name: id, Source: l.At("/metadata/annotations/berth~1ignore")})
 	}
 	return ids
 }
 
-func (r authoredResources) located(name string, l object.Locator, pointer string) model.AuthoredContainer {
-	list := func(side string, values map[string]jsontext.Value) (all []model.AuthoredQuantity) {
-		for _, resource := range slices.Sorted(maps.Keys(values)) {
+func authoredContainers(containers []byte, l object.Locator, pointer string) (all []model.AuthoredContainer) {
+	for i, c := range rawjson.Items(containers) {
+		all = append(all, authoredResources(stringAt(c, "name"), rawjson.Member(c, "resources"), l, pointer+strconv.Itoa(i)))
+	}
+	return all
+}
+
+func authoredResources(name string, resources []byte, l object.Locator, pointer string) model.AuthoredContainer {
+	list := func(side string) (all []model.AuthoredQuantity) {
+		for resource, value := range rawjson.Members(rawjson.Member(resources, side)) {
 			all = append(all, model.AuthoredQuantity{
-				Quantity: model.Quantity{Resource: model.Resource(resource), Text: string(bytes.Trim(values[resource], `" `))},
-				Source:   l.At("%s", jsontext.Pointer(pointer+"/resources/"+side).AppendToken(resource)),
+				Quantity: model.Quantity{Resource: model.Resource(resource), Text: string(bytes.Trim(value, `" `))},
+				Source:   l.At("%s", jsontext.Pointer(pointer+"/resources/"+side).AppendToken(string(resource))),
 			})
 		}
+		slices.SortStableFunc(all, func(a, b model.AuthoredQuantity) int { return cmp.Compare(a.Resource, b.Resource) })
 		return all
 	}
-	return model.AuthoredContainer{
-		Name: name, Requests: list("requests", r.Requests), Limits: list("limits", r.Limits), Source: l.At("%s/resources", pointer),
-	}
+	return model.AuthoredContainer{Name: name, Requests: list("requests"), Limits: list("limits"), Source: l.At("%s/resources", pointer)}
 }

@@ -64,7 +64,12 @@ func suffixOf(unit string) (suffix, bool) {
 
 // shiftUp multiplies n, which is not negative, by 10^places, and rounds up.
 func shiftUp(n *big.Int, places int) {
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(places, -places))), nil)
+	const billion = 1_000_000_000
+	power := big.NewInt(billion)
+	// Nine places are by far the most usual, and Exp is slow.
+	if digits := max(places, -places); digits != 9 {
+		power.Exp(big.NewInt(10), big.NewInt(int64(digits)), nil)
+	}
 	if places >= 0 {
 		n.Mul(n, power)
 		return

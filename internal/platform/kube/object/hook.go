@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
 // The marks of Helm. It puts ReleaseAnnotation on what it installs, and charts set the others.
@@ -44,19 +44,17 @@ func HelmReleaseOf(live metav1.Object) *HelmRelease {
 
 // HelmMarksOf reads a document's marks.
 func HelmMarksOf(doc *document.Document) (marks HelmMarks) {
-	var meta struct {
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-	}
-	_ = json.Unmarshal(doc.Value("/metadata"), &meta) // whoever decodes the object reports what is wrong with it
+	meta := doc.Value("/metadata")
+	labels, annotations := rawjson.Member(meta, "labels"), rawjson.Member(meta, "annotations")
+	text := func(in []byte, key string) string { return rawjson.String(rawjson.Member(in, key)) }
 	// A fix to one of the cluster's hooks is created by hand, whatever its events.
-	byHand := doc.Rendered == nil && meta.Annotations[RecreateAnnotation] == "true"
-	if events := meta.Annotations[HookAnnotation]; events != "" && !byHand {
+	byHand := doc.Rendered == nil && text(annotations, RecreateAnnotation) == "true"
+	if events := text(annotations, HookAnnotation); events != "" && !byHand {
 		for event := range strings.SplitSeq(events, ",") {
 			marks.Events = append(marks.Events, strings.ToLower(strings.TrimSpace(event)))
 		}
 	}
-	marks.Release = cmp.Or(meta.Annotations[ReleaseAnnotation], meta.Labels["app.kubernetes.io/instance"], meta.Labels["release"])
+	marks.Release = cmp.Or(text(annotations, ReleaseAnnotation), text(labels, "app.kubernetes.io/instance"), text(labels, "release"))
 	if doc.Rendered != nil {
 		marks.Release = cmp.Or(doc.Rendered.Release, marks.Release)
 	}

@@ -2,8 +2,6 @@ package read
 
 import (
 	"cmp"
-	"encoding/binary"
-	"hash/fnv"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,10 +23,7 @@ import (
 )
 
 // text returns "" for what is absent or no string.
-func (r documentReader) text(pointer string) string {
-	content, _ := rawjson.Unquote(r.doc.Value(pointer), 0)
-	return string(content)
-}
+func (r documentReader) text(pointer string) string { return rawjson.String(r.doc.Value(pointer)) }
 
 // ownID names the document's object as read does.
 func (r documentReader) ownID() object.ID {
@@ -52,7 +47,7 @@ func (r documentReader) recordObject() {
 		return
 	}
 	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
-	obj.Digest = digest(0, r.doc.JSON)
+	obj.Digest = rawjson.Digest(0, r.doc.JSON)
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
 	obj.Helm = object.HelmMarksOf(r.doc)
 	obj.Refusal = r.changedImmutableField(obj.ID)
@@ -68,15 +63,6 @@ func (r documentReader) recordObject() {
 		obj.Doc = r.doc.Clone()
 	}
 	r.store.Manifests.Put(obj.ID, obj)
-}
-
-// digest adds a value to the digest of those before it.
-func digest(earlier uint64, value jsontext.Value) uint64 {
-	canonical := value.Clone()
-	_ = canonical.Canonicalize(jsontext.AllowDuplicateNames(true)) // it has been parsed once already
-	hash := fnv.New64a()
-	hash.Write(binary.BigEndian.AppendUint64(canonical, earlier))
-	return hash.Sum64()
 }
 
 // refuse records why the API server would not take the document being read. The first reason counts.
