@@ -81,7 +81,10 @@ func (cs *compiledShape) bestByLevels(open nodeset.Set, best rankKey) rankKey {
 		for i := range s.cursors {
 			c := &s.cursors[i]
 			for ; c.limit == limit; c.descend() {
-				best = cs.bestOfLevel(c, open, mostRelative, best)
+				var final bool
+				if best, final = cs.bestOfLevel(c, open, mostRelative, best); final {
+					return best
+				}
 			}
 			next = max(next, c.limit)
 		}
@@ -91,14 +94,23 @@ func (cs *compiledShape) bestByLevels(open nodeset.Set, best rankKey) rankKey {
 }
 
 // bestOfLevel works out a closer limit for each node of the cursor's level, and scores the node only if that could win.
-func (cs *compiledShape) bestOfLevel(c *levelCursor, open nodeset.Set, mostRelative int64, best rankKey) rankKey {
+// No level that is still to come may have a higher limit. With final, none of them need be looked at.
+func (cs *compiledShape) bestOfLevel(c *levelCursor, open nodeset.Set, mostRelative int64, best rankKey) (_ rankKey, final bool) {
 	scorer, relative, positions := &cs.scorer, cs.cluster.scratch.relative, cs.filter.Positions
 	limits := entryLimits{
 		cpu: toFixed(c.cpu), memory: toFixed(c.memory), imbalance: toFixed(c.imbalance), leeway: toFixed(c.leeway),
 		fitWeight: scorer.profile.Weights[model.ScoreFit], balanceWeight: scorer.balanceWeight(), images: scorer.images.most,
 		ranks: cs.cluster.ties.rankOf, salt: cs.salt(), balanceAfter: scorer.profile.BalanceAfter,
+		mostBesidesFit: c.extra,
+	}
+	if limits.balanceAfter {
+		limits.mostBesidesFit += 100 * limits.balanceWeight
 	}
 	for entries := c.size.levels[c.level]; len(entries) > 0; entries = entries[1:] {
+		// Once the rest can at best tie, it may be quicker to score the few nodes that would win a tie.
+		if c.limit+mostRelative <= best.score() && 3*cs.cluster.ties.ranksAbove(best, limits.salt) < 128+len(entries) {
+			return cs.bestOfTies(open, best), true
+		}
 		key := int64(math.MaxInt32) << 31
 		if c.level != unknownLevel {
 			entries, key = limits.skipTo(entries, int64(best)-mostRelative<<32)
@@ -110,24 +122,49 @@ func (cs *compiledShape) bestOfLevel(c *levelCursor, open nodeset.Set, mostRelat
 			best = max(best, cs.bestOf([]NodeID{node}))
 		}
 	}
-	return best
+	return best, false
+}
+
+// bestOfTies scores those of a set of nodes that would win a tie with the best so far.
+func (cs *compiledShape) bestOfTies(open nodeset.Set, best rankKey) rankKey {
+	s, ties, salt := &cs.cluster.scratch, &cs.cluster.ties, cs.salt()
+	s.nodes = s.nodes[:0]
+	for above := range uint32(ties.ranksAbove(best, salt)) {
+		// Not every rank has a node, and a node may have been removed.
+		if rank := (uint32(best) + 1 + above) ^ salt; int(rank) < len(ties.nodeOf) {
+			if node := ties.nodeOf[rank]; int(node) < len(cs.cluster.nodes) && open.Has(node) {
+				s.nodes = append(s.nodes, node)
+			}
+		}
+	}
+	return max(best, cs.bestOf(s.nodes))
 }
 
 // entryLimits is what it takes to limit the scores of single nodes of one size. The first four are as in the levelCursor.
 type entryLimits struct {
 	cpu, memory, imbalance, leeway   fixed
 	fitWeight, balanceWeight, images int64
-	ranks                            []uint32
-	salt                             uint32
-	balanceAfter                     bool
+	// mostBesidesFit limits the sum of any node's other own scores.
+	mostBesidesFit int64
+	ranks          []uint32
+	salt           uint32
+	balanceAfter   bool
 }
 
 // skipTo drops entries until one's own scores could give it a rankKey above the given one, and returns the highest that they could.
 // The keys are signed, since the figures of a node without room can be negative. This is a search's hottest loop.
 func (l *entryLimits) skipTo(entries []levelEntry, above int64) (rest []levelEntry, key int64) {
+	// Most nodes can be passed over for their fit and their rank alone. The fit is half of a sum, rounded down.
+	lacking := max(above>>32-1-l.mostBesidesFit, -1)
+	toTie, toWin := fixed(2*(lacking/l.fitWeight)), fixed(2*((lacking+l.fitWeight)/l.fitWeight))
+	cpu, memory, ranks, salt, rank := l.cpu, l.memory, l.ranks, l.salt, uint32(above)
 	for i := range entries {
 		e := &entries[i]
-		fit := ((e.cpu-l.cpu)>>fractionBits + (e.memory-l.memory)>>fractionBits) >> 1
+		sum := (e.cpu-cpu)>>fractionBits + (e.memory-memory)>>fractionBits
+		if sum < toWin && (ranks[e.node]^salt <= rank || sum < toTie) {
+			continue
+		}
+		fit := sum >> 1
 		imbalance := e.imbalance + l.imbalance
 		balance := int32(200<<fractionBits-max(imbalance, -imbalance)+l.leeway) >> (fractionBits + 1)
 		if !l.balanceAfter {

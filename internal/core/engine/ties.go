@@ -52,3 +52,9 @@ func mix(hash uint32, text string) uint32 {
 }
 
 func (t *tieBreaker) node(s rankKey, salt uint32) NodeID { return t.nodeOf[uint32(s)^salt] }
+
+// ranksAbove counts the salted ranks that beat a key's own. They all have the same high bits, and some stand for no node.
+func (t *tieBreaker) ranksAbove(s rankKey, salt uint32) int {
+	lowBits := uint32(1)<<bits.Len(uint(len(t.nodeOf)-1)) - 1
+	return int((salt | lowBits) - uint32(s))
+}
