@@ -117,9 +117,9 @@ func (c *comparison) firstReasons(refusals []model.Refusal) (reasons []string) {
 func (c *comparison) compareFailure(found bool) {
 	got := ""
 	if !found {
-		got = kube.Wording{}.Pending(c.shape, func(yield func([]model.Refusal) bool) {
+		got = kube.Wording{}.Pending(c.shape, func(yield func([]model.Refusal, int) bool) {
 			for _, verdict := range c.verdicts {
-				if !yield(verdict.Refusals) {
+				if !yield(verdict.Refusals, 1) {
 					return
 				}
 			}

@@ -60,8 +60,8 @@ func requires(label string) model.NodeRule {
 // plainWording stands in for a platform's.
 type plainWording struct{}
 
-func (plainWording) Reason(*model.Shape, *model.Refusal) string             { return "refused" }
-func (plainWording) Pending(*model.Shape, iter.Seq[[]model.Refusal]) string { return "no node" }
+func (plainWording) Reason(*model.Shape, *model.Refusal) string                   { return "refused" }
+func (plainWording) Pending(*model.Shape, iter.Seq2[[]model.Refusal, int]) string { return "no node" }
 
 func plan(t *testing.T, scenario *model.Scenario, options sim.Options) *sim.Result {
 	t.Helper()

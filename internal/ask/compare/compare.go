@@ -3,6 +3,8 @@
 package compare
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -125,6 +127,13 @@ type Pair struct{ Before, After *sim.Outcome }
 
 // Pairs returns the workloads that both plans have, in the order of the second.
 func Pairs(before, after *sim.Result) (pairs []Pair) {
+	if slices.EqualFunc(before.Outcomes, after.Outcomes, sameSubject) {
+		pairs = make([]Pair, len(after.Outcomes))
+		for i, o := range after.Outcomes {
+			pairs[i] = Pair{before.Outcomes[i], o}
+		}
+		return pairs
+	}
 	earlier := make(map[note.Subject]*sim.Outcome, len(before.Outcomes))
 	for _, o := range before.Outcomes {
 		earlier[o.Workload.Subject()] = o
@@ -137,11 +146,20 @@ func Pairs(before, after *sim.Result) (pairs []Pair) {
 	return pairs
 }
 
-// Counterparts gives, for each outcome of one plan, that of the same workload in another.
-func Counterparts(before, after *sim.Result) map[*sim.Outcome]*sim.Outcome {
-	counterparts := make(map[*sim.Outcome]*sim.Outcome, len(before.Outcomes))
+func sameSubject(a, b *sim.Outcome) bool {
+	return a == b || a.Workload.Subject() == b.Workload.Subject()
+}
+
+// Counterparts gives, for some outcomes of one plan, those of the same workloads in another.
+func Counterparts(before, after *sim.Result, some []*sim.Outcome) map[*sim.Outcome]*sim.Outcome {
+	counterparts := make(map[*sim.Outcome]*sim.Outcome, len(some))
+	for _, o := range some {
+		counterparts[o] = nil
+	}
 	for _, pair := range Pairs(before, after) {
-		counterparts[pair.Before] = pair.After
+		if _, wanted := counterparts[pair.Before]; wanted {
+			counterparts[pair.Before] = pair.After
+		}
 	}
 	return counterparts
 }
@@ -167,6 +185,9 @@ type Harm struct {
 // Harms returns the workloads that are worse off after than before. One that only the second plan has is not among them.
 func Harms(before, after *sim.Result) (harms []Harm) {
 	for _, pair := range Pairs(before, after) {
+		if pair.Before == pair.After {
+			continue
+		}
 		decline := Between(StateOf(before, pair.Before), StateOf(after, pair.After))
 		if decline.Any() {
 			harms = append(harms, Harm{pair, decline, after.Trials})

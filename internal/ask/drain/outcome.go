@@ -2,7 +2,6 @@ package drain
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 
@@ -155,7 +154,8 @@ func (o *outcome) addStranded(r *replay) {
 		}
 		if len(o.stranded) < mostDescribed {
 			s.Examine(func(attempt sim.Attempt) {
-				shortage.Message = explain.Waiting(attempt, presentNodes{r.wording, r.nodes})
+				attempt.Removed = func(node engine.NodeID) bool { return r.nodes[node].removed }
+				shortage.Message = explain.Waiting(attempt, r.wording)
 			})
 		}
 		if s.Template != nil && s.Template.Shape.Binding == model.Scheduled {
@@ -258,22 +258,4 @@ func whatIsWrong(o *sim.Outcome) string {
 		return ""
 	}
 	return "It does not get all its replicas in every trial."
-}
-
-// presentNodes leaves the nodes that have been removed out of the scheduler's words. The engine keeps their places.
-type presentNodes struct {
-	model.Wording
-	nodes []nodeState
-}
-
-func (p presentNodes) Pending(shape *model.Shape, all iter.Seq[[]model.Refusal]) string {
-	return p.Wording.Pending(shape, func(yield func([]model.Refusal) bool) {
-		id := 0
-		for refusals := range all {
-			if !p.nodes[id].removed && !yield(refusals) {
-				return
-			}
-			id++
-		}
-	})
 }

@@ -12,11 +12,11 @@ import (
 func Waiting(s sim.Attempt, wording model.Wording) string {
 	switch gang := s.Gang; {
 	case gang == nil:
-		return wording.Pending(s.Shape, s.Refusals())
+		return wording.Pending(s.Shape, s.Tally())
 	case gang.Fitting == gang.Existing:
 		return gangCause(gang)
 	}
-	return gangCause(s.Gang) + " For the next: " + wording.Pending(s.Shape, s.Refusals())
+	return gangCause(s.Gang) + " For the next: " + wording.Pending(s.Shape, s.Tally())
 }
 
 func gangCause(gang *sim.Gang) string {

@@ -20,10 +20,10 @@ import (
 // platform words nothing.
 type platform struct{}
 
-func (platform) MoveCommand(model.Move) string                          { return "" }
-func (platform) Wording() model.Wording                                 { return platform{} }
-func (platform) Reason(*model.Shape, *model.Refusal) string             { return "" }
-func (platform) Pending(*model.Shape, iter.Seq[[]model.Refusal]) string { return "" }
+func (platform) MoveCommand(model.Move) string                                { return "" }
+func (platform) Wording() model.Wording                                       { return platform{} }
+func (platform) Reason(*model.Shape, *model.Refusal) string                   { return "" }
+func (platform) Pending(*model.Shape, iter.Seq2[[]model.Refusal, int]) string { return "" }
 
 func find(t *testing.T, scenario *model.Scenario, maxMoves int) *api.Rebalance {
 	t.Helper()

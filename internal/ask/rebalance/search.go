@@ -235,7 +235,7 @@ func (s *search) whyNoTarget(r *replica) (cause string) {
 		if _, found := s.cluster.Choose(r.successor); found {
 			cause = "each node that would take it is no better, is another tenant's, or would break another rule"
 		} else {
-			refusals := sim.NewAttempt(s.cluster, r.successor, "").Refusals()
+			refusals := sim.NewAttempt(s.cluster, r.successor, "").Tally()
 			cause = "no node would take it: " + s.Platform.Wording().Pending(r.successor, refusals)
 		}
 	})

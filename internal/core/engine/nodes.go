@@ -40,7 +40,7 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 	var updated bool
 	if before == nil || after == nil || !slices.Equal(before.Images, after.Images) {
 		c.cache.releaseAll()
-		x.ReweighImages(!slices.Equal(imagesOf(before), imagesOf(after)))
+		x.ReweighImages(id, imagesOf(before), imagesOf(after))
 	}
 	switch {
 	case before == nil:

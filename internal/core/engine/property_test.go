@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -47,6 +48,7 @@ func (tw *twins) schedule(shape *model.Shape) {
 			tw.Fatalf("node %d scores %v, want %v", node, result.Scores, want[node])
 		}
 	}
+	tw.checkTally(shape)
 	if found != (len(want) > 0) {
 		tw.Fatalf("found a node: %v, with %d feasible", found, len(want))
 	}
@@ -60,6 +62,26 @@ func (tw *twins) schedule(shape *model.Shape) {
 		}
 	}
 	tw.place(shape, int(chosen))
+}
+
+// checkTally holds Tally to a count over every node.
+func (tw *twins) checkTally(shape *model.Shape) {
+	rulesFailed := func(node NodeID) (text string) {
+		for _, r := range tw.cluster.Refusals(shape, node, nil) {
+			text += fmt.Sprintf("%d %v %s %s %v %p %p %p;", r.Kind, r.Taint, r.State, r.Resource, r.MissingKey, r.Rule, r.Spread, r.Peer)
+		}
+		return text
+	}
+	got, want := map[string]int{}, map[string]int{}
+	for _, alike := range tw.cluster.Tally(shape) {
+		got[rulesFailed(alike.One)] += alike.Count
+	}
+	for node := range NodeID(len(tw.world.Nodes)) {
+		want[rulesFailed(node)]++
+	}
+	if !maps.Equal(got, want) {
+		tw.Fatalf("the tally is %v, want %v", got, want)
+	}
 }
 
 // removeNode removes a node with its replicas. Those of the last node follow it to its new number.

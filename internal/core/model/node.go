@@ -56,6 +56,8 @@ type Node struct {
 	Edited bool
 	// Arrival is nil unless it does not exist yet, and an autoscaler adds it.
 	Arrival *Arrival
+	// Proposed is set if it comes from a fix that adds nodes, so that there is no such machine yet.
+	Proposed bool
 	// Price is what its NodePool states. PriceList.PriceOf also looks at its type.
 	Price  Price
 	Source Source

@@ -6,6 +6,6 @@ import "iter"
 type Wording interface {
 	// Reason words one refusal.
 	Reason(shape *Shape, refusal *Refusal) string
-	// Pending words why no node takes a replica, given each node's refusals.
-	Pending(shape *Shape, nodes iter.Seq[[]Refusal]) string
+	// Pending words why no node takes a replica, given each list of refusals with how many nodes have it.
+	Pending(shape *Shape, nodes iter.Seq2[[]Refusal, int]) string
 }

@@ -15,6 +15,7 @@ func describeResult(result *sim.Result) string {
 	var text strings.Builder
 	for _, o := range result.Outcomes {
 		fmt.Fprintln(&text, o.Workload.Name, o.Desired, o.Placed, o.Shortfall(), o.Worst, o.FittedTrials, o.Range, o.Displaced, o.Victims)
+		fmt.Fprintln(&text, o.Fit, o.Faults)
 		for _, p := range result.Placements(o) {
 			fmt.Fprintln(&text, " ", p.Name, p.Node, p.Ordinal, p.Outdated)
 		}

@@ -19,6 +19,8 @@ type Attempt struct {
 	Nominated bool
 	// Gang is set if it waits for its gang.
 	Gang *Gang
+	// Removed, if set, tells the nodes that Tally leaves out. The engine keeps the places of nodes that are gone.
+	Removed func(engine.NodeID) bool
 
 	cluster *engine.Cluster
 	pin     engine.NodeID
@@ -67,6 +69,31 @@ func (s Attempt) Refusals() iter.Seq[[]model.Refusal] {
 			}
 		}
 	}
+}
+
+// Tally is Refusals for a caller that only counts them. It yields one node's refusals, with how many nodes fail just the same rules.
+func (s Attempt) Tally() iter.Seq2[[]model.Refusal, int] {
+	return func(yield func([]model.Refusal, int) bool) {
+		var refusals []model.Refusal
+		for _, alike := range s.alikeNodes() {
+			refusals = s.RefusalsOn(alike.One, refusals[:0])
+			if !yield(refusals, alike.Count) {
+				return
+			}
+		}
+	}
+}
+
+func (s Attempt) alikeNodes() (all []engine.AlikeNodes) {
+	if s.pin == controlplane.NoNode && s.Removed == nil {
+		return s.cluster.Tally(s.Shape)
+	}
+	for id := range engine.NodeID(len(s.cluster.Nodes())) {
+		if s.Removed == nil || !s.Removed(id) {
+			all = append(all, engine.AlikeNodes{One: id, Count: 1})
+		}
+	}
+	return all
 }
 
 // RefusalsOn appends one node's refusals.

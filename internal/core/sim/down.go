@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -24,12 +25,19 @@ func (r *Result) UnreachableVolume(shape *model.Shape) *model.NodeRule {
 }
 
 func (r *Result) admitsLiveNode(rule *model.NodeRule) bool {
+	key := mapkey.Key(nil).NodeRules([]model.NodeRule{*rule})
+	admits, known := r.admitsLive[string(key)]
+	if known {
+		return admits
+	}
 	for id, node := range r.planner.scenario.Nodes {
-		if !r.IsDown(engine.NodeID(id)) && rule.Admits(node) {
-			return true
+		if rule.Admits(node) && !r.IsDown(engine.NodeID(id)) {
+			admits = true
+			break
 		}
 	}
-	return false
+	r.admitsLive[string(key)] = admits
+	return admits
 }
 
 // StrandedVolume returns the rule of a volume that keeps a replacement waiting even once the dead Nodes are deleted, or nil.

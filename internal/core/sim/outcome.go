@@ -59,6 +59,8 @@ type Outcome struct {
 	// placed replicas are of the newest revision and previous ones of older revisions. Both have a node.
 	placed, waiting, previous []*controlplane.Replica
 	refused                   *model.Template
+	// steady is set if isSteady holds. Other plans may then share the outcome, so nothing may change it.
+	steady bool
 }
 
 func outcomeOf(ws *controlplane.WorkloadState) *Outcome { return new(Outcome).fillFrom(ws) }

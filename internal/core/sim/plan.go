@@ -46,6 +46,8 @@ type Options struct {
 	goOn func(TrialEnd) bool
 	// base, if set, is the scenario's baseline.
 	base *controlplane.Baseline
+	// steady, if set, has by position the outcomes of another plan that stand unless a trial touches their workloads.
+	steady []*Outcome
 }
 
 // Limits on one plan.
@@ -85,7 +87,7 @@ func Run(ctx context.Context, scenario *model.Scenario, options Options) (*Resul
 		return nil, err
 	}
 	if options.StandIns && scenario.NodesUnread && len(scenario.Nodes) == 0 {
-		scenario, options.base = onStandIns(scenario), nil
+		scenario, options.base, options.steady = onStandIns(scenario), nil, nil
 	}
 	return runWithAutoscalers(ctx, scenario, options)
 }
@@ -96,10 +98,13 @@ func (p *planner) run(ctx context.Context) (result *Result, err error) {
 	if p.base == nil {
 		p.base = controlplane.NewBaseline(scenario)
 	}
-	p.options.derived, p.options.goOn, p.options.base = true, nil, nil
+	p.options.derived, p.options.goOn, p.options.base, p.options.steady = true, nil, nil, nil
 	p.findLostNodes()
 	p.base.FindUnschedulable(ctx, p.trialOptions(0))
 	records := make([]trialStats, len(scenario.Workloads))
+	for i, o := range options.steady {
+		records[i].fitsUntouched = o != nil
+	}
 	scratch := &Outcome{}
 	var last *controlplane.Trial
 	trials, worst, mostWaiting := options.Trials, 0, -1
@@ -122,7 +127,7 @@ func (p *planner) run(ctx context.Context) (result *Result, err error) {
 		}
 		waiting := 0
 		for i := range last.Workloads {
-			waiting += records[i].observe(last.Reported(i), p.scenario.Behaviour.Batches, scratch)
+			waiting += records[i].observe(last, i, scratch)
 		}
 		if waiting > mostWaiting {
 			worst, mostWaiting = number, waiting
@@ -134,7 +139,7 @@ func (p *planner) run(ctx context.Context) (result *Result, err error) {
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
-	result = p.result(last, records, trials)
+	result = p.result(last, records, trials, options.steady)
 	if err := result.checkTaintEvictions(ctx); err != nil {
 		return nil, err
 	}

@@ -28,23 +28,30 @@ type Result struct {
 
 	planner *planner
 	final   *controlplane.Trial
+	// admitsLive caches admitsLiveNode, by the key of the rule.
+	admitsLive map[string]bool
 }
 
-func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int) *Result {
+func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int, steady []*Outcome) *Result {
 	result := &Result{
 		Cluster: p.base.Cluster, Trials: trials, planner: p,
-		QuorumLost: p.quorumLost, final: t,
+		QuorumLost: p.quorumLost, final: t, admitsLive: map[string]bool{},
+		Outcomes: slices.Grow([]*Outcome(nil), len(records)),
 	}
 	for _, id := range p.lost {
 		result.LostNodes = append(result.LostNodes, p.scenario.Nodes[id].Name)
 	}
-	waiting := 0
+	waiting, usable := 0, usableCache{}
 	for i := range t.Workloads {
+		if steady != nil && steady[i] != nil && !records[i].touched && steady[i].FittedTrials == trials {
+			result.Outcomes = append(result.Outcomes, steady[i])
+			continue
+		}
 		ws := t.Reported(i)
 		o := outcomeOf(ws)
 		records[i].describe(o, p.scenario.Nodes, trials)
 		if ws.Rollout.UnderWay || ws.Workload.Rollout.Paused && o.Held > 0 {
-			o.Rollout = describeRollout(ws, o)
+			o.Rollout = describeRollout(ws, o, usable)
 		}
 		findFaults(ws, o)
 		findVolumeFaults(ws, o, records[i].volumeMoves)
@@ -53,6 +60,7 @@ func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int
 		if !ws.Workload.Removed {
 			result.Outcomes = append(result.Outcomes, o)
 		}
+		o.steady = isSteady(o, &records[i])
 		waiting += o.Pending + o.Rejected
 		result.Terminating += ws.StillTerminating()
 	}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
@@ -31,7 +30,7 @@ type Skew struct {
 	Skew int
 }
 
-func describeRollout(ws *controlplane.WorkloadState, o *Outcome) *Rollout {
+func describeRollout(ws *controlplane.WorkloadState, o *Outcome, cache usableCache) *Rollout {
 	log, shape := &ws.Rollout, ws.Workload.Template.Shape
 	rollout := &Rollout{
 		Stuck: rolloutStuck(ws, o), Previous: nodeCounts(ws.Trial, o.previous),
@@ -42,27 +41,16 @@ func describeRollout(ws *controlplane.WorkloadState, o *Outcome) *Rollout {
 			rollout.Unready++
 		}
 	}
-	allowed := model.Eligibility{Rules: shape.NodeRules, Tolerations: shape.Tolerations}
-	var usable []engine.NodeID
-	for id, node := range ws.Trial.Cluster.Nodes() {
-		if gets, _ := allowed.Suits(node); gets {
-			usable = append(usable, engine.NodeID(id))
-		}
-	}
+	usable := cache.of(ws.Trial, shape)
 	for _, request := range shape.Requests {
 		if shape.Devices != nil && slices.Contains(shape.Devices.Extended, request.Resource) {
 			// Nodes do not say how much of it is free.
 			continue
 		}
 		if extra := int64(log.MostLive - o.Desired); extra > 0 && request.Value > 0 && request.Resource != model.Pods {
-			free := model.Amount{Resource: request.Resource}
-			for _, id := range usable {
-				room := ws.Trial.Nodes[id].Allocatable.Of(request.Resource) - ws.Trial.Cluster.Requested(id, request.Resource)
-				free.Value = min(free.Value+max(room, 0), model.MaxAmount)
-			}
 			surge := min(extra, model.MaxAmount/request.Value) * request.Value
 			rollout.Surge = append(rollout.Surge, model.Amount{Resource: request.Resource, Value: surge})
-			rollout.Free = append(rollout.Free, free)
+			rollout.Free = append(rollout.Free, model.Amount{Resource: request.Resource, Value: usable.freeOf(request.Resource)})
 		}
 	}
 	if ws.Workload.Mode != model.PerNode {
@@ -97,24 +85,27 @@ func SkewAttributes(shape *model.Shape, zoneKey string) []model.Attribute {
 	return attributes
 }
 
-func skewsOf(ws *controlplane.WorkloadState, o *Outcome, usable []engine.NodeID) (skews []Skew) {
-	nodes := ws.Trial.Nodes
+func skewsOf(ws *controlplane.WorkloadState, o *Outcome, usable *usableNodes) (skews []Skew) {
 	for _, attribute := range SkewAttributes(ws.Workload.Template.Shape, ws.Trial.Scenario.Keys.Zone) {
 		counts := map[string]int{}
-		add := func(id engine.NodeID, replicas int) {
-			if value, present := nodes[id].Get(attribute); present {
-				counts[value] += replicas
-			}
-		}
-		for _, id := range usable {
-			add(id, 0)
-		}
 		for _, rep := range slices.Concat(o.placed, o.previous) {
-			if rep.Node >= 0 {
-				add(rep.Node, 1)
+			if rep.Node < 0 {
+				continue
+			}
+			if value, present := ws.Trial.Nodes[rep.Node].Get(attribute); present {
+				counts[value]++
 			}
 		}
-		if all := slices.Collect(maps.Values(counts)); len(all) > 1 {
+		domains := usable.domainsOf(attribute)
+		empty := len(domains)
+		for value := range counts {
+			if domains[value] {
+				empty--
+			}
+		}
+		// Two empty domains stand for any number of them.
+		all := append(slices.Collect(maps.Values(counts)), make([]int, min(empty, 2))...)
+		if len(all) > 1 {
 			skews = append(skews, Skew{attribute.Key, slices.Max(all) - slices.Min(all)})
 		}
 	}

@@ -36,7 +36,7 @@ func runWithAutoscalers(ctx context.Context, scenario *model.Scenario, options O
 		if !restart {
 			return result, err
 		}
-		scenario, options.base, autoscalers = more.scenario, nil, p.autoscalers
+		scenario, options.base, options.steady, autoscalers = more.scenario, nil, nil, p.autoscalers
 	}
 }
 

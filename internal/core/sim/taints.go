@@ -20,7 +20,7 @@ func (r *Result) checkTaintEvictions(ctx context.Context) error {
 	}
 	anyFaces := func(o *Outcome) bool {
 		faces := (*controlplane.Replica).FacesEviction
-		return slices.ContainsFunc(o.placed, faces) || slices.ContainsFunc(o.previous, faces)
+		return !o.steady && (slices.ContainsFunc(o.placed, faces) || slices.ContainsFunc(o.previous, faces))
 	}
 	if p.options.evicting || !slices.ContainsFunc(r.Outcomes, anyFaces) {
 		return nil

@@ -21,8 +21,8 @@ type NodeRange struct {
 type trialStats struct {
 	fitted int
 	worst  Deficit
-	// fitsUntouched is set if it has fitted in a trial that left it untouched.
-	fitsUntouched bool
+	// fitsUntouched is set if it has fitted in a trial that left it untouched, and touched if any trial has not left it so.
+	fitsUntouched, touched bool
 	// The rest is kept for Swarm services only.
 	nodes   map[engine.NodeID]*nodeSpan
 	short   *engine.SpreadGroup
@@ -34,11 +34,13 @@ type trialStats struct {
 type nodeSpan struct{ least, most, trials int }
 
 // observe takes note of a trial's end, and returns the workload's shortfall in it. It overwrites scratch.
-func (s *trialStats) observe(ws *controlplane.WorkloadState, batched bool, scratch *Outcome) (shortfall int) {
-	if s.fitsUntouched && ws.Untouched() {
+func (s *trialStats) observe(t *controlplane.Trial, position int, scratch *Outcome) (shortfall int) {
+	if s.fitsUntouched && (t.IsIdle(position) || t.Reported(position).Untouched()) {
 		s.fitted++
 		return 0
 	}
+	ws, batched := t.Reported(position), t.Scenario.Behaviour.Batches
+	s.touched = s.touched || !ws.Untouched()
 	o := scratch.fillFrom(ws)
 	s.worst.include(o)
 	shortfall = o.Shortfall() + o.LackingVolumes()

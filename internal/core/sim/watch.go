@@ -37,9 +37,12 @@ func (e TrialEnd) Waiting() iter.Seq2[*Outcome, Attempt] {
 
 // Outcome returns what the trial made of a workload from any plan, or nil.
 func (e TrialEnd) Outcome(w *model.Workload) *Outcome {
-	for i, ws := range e.trial.Workloads {
-		if ws.Original.Subject() == w.Subject() {
-			return outcomeOf(e.trial.Reported(i))
+	// The workload that is asked about is seldom idle.
+	for _, idle := range []bool{false, true} {
+		for i, ws := range e.trial.Workloads {
+			if e.trial.IsIdle(i) == idle && ws.Original.Name == w.Name && ws.Original.Subject() == w.Subject() {
+				return outcomeOf(e.trial.Reported(i))
+			}
 		}
 	}
 	return nil
@@ -47,8 +50,9 @@ func (e TrialEnd) Outcome(w *model.Workload) *Outcome {
 
 // Shortfall counts the replicas of all workloads that are not running as wanted.
 func (e TrialEnd) Shortfall() (total int) {
+	scratch := &Outcome{}
 	for i := range e.trial.Workloads {
-		total += outcomeOf(e.trial.Reported(i)).Shortfall()
+		total += scratch.fillFrom(e.trial.Reported(i)).Shortfall()
 	}
 	return total
 }
@@ -59,20 +63,25 @@ var ErrGivenUp = errors.New("the plan was given up after one of its trials")
 // Replanner plans, one after another, scenarios that differ little from a result's own. Each plan ends the one before,
 // of which only the counts stay valid. It leaves the result itself alone, and is for one goroutine.
 type Replanner struct {
-	options Options
+	first   *Result
 	reviser *controlplane.Reviser
 }
 
 // NewReplanner does no work yet.
 func (r *Result) NewReplanner() *Replanner {
-	options := r.planner.options
-	options.Progress, options.forComparison = nil, true
-	return &Replanner{options, controlplane.NewReviser(r.Scenario())}
+	return &Replanner{r, controlplane.NewReviser(r.Scenario())}
 }
 
-// Plan returns what Replan would. It shows the end of each trial to a function, and gives up if that returns false.
+// Plan returns what Replan would, but with no notes. Where nothing happens to a workload, the two plans may share its Outcome.
+// It shows the end of each trial to a function, and gives up if that returns false.
 func (r *Replanner) Plan(ctx context.Context, scenario *model.Scenario, goOn func(TrialEnd) bool) (*Result, error) {
-	options := r.options
-	options.goOn, options.base = goOn, r.reviser.Baseline(scenario)
-	return Run(ctx, scenario, options)
+	options := r.first.planner.options
+	options.Progress, options.forComparison = nil, true
+	options.goOn, options.base, options.steady = goOn, r.reviser.Baseline(scenario), r.first.steadyIn(scenario)
+	result, err := Run(ctx, scenario, options)
+	if err != nil {
+		return nil, err
+	}
+	result.Notes = nil
+	return result, nil
 }

@@ -92,19 +92,19 @@ func (w Wording) Reason(shape *model.Shape, refusal *model.Refusal) string {
 
 // Pending words why no node takes a replica, from each node's refusals. A node
 // counts only for the first filter that it fails, where every shortfall is listed.
-func (w Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string {
+func (w Wording) Pending(shape *model.Shape, nodes iter.Seq2[[]model.Refusal, int]) string {
 	total, counts := 0, map[cause]int{}
 	// After a failure the scheduler reports that, and no count of nodes.
 	var failure *model.DeviceRefusal
-	for refusals := range nodes {
-		total++
+	for refusals, alike := range nodes {
+		total += alike
 		for i := range refusals {
-			first, c := refusals[0].Kind, w.causeOf(&refusals[i])
-			listed := i == 0 || first == model.RuleResource && c.kind == first ||
-				first == model.RuleVolumeAffinity && (c.kind == model.RuleVolumeBinding || c.kind == model.RuleFreeStorage) &&
+			first, kind := refusals[0].Kind, refusals[i].Kind
+			listed := i == 0 || first == model.RuleResource && kind == first ||
+				first == model.RuleVolumeAffinity && (kind == model.RuleVolumeBinding || kind == model.RuleFreeStorage) &&
 					refusals[i-1].Kind == first
 			if listed {
-				counts[c]++
+				counts[w.causeOf(&refusals[i])] += alike
 			}
 			if d := refusals[i].Devices; i == 0 && d != nil && (d.Problem == model.ClaimFull || d.Problem == model.AllocationFails) {
 				failure = d

@@ -47,14 +47,14 @@ func (Wording) Reason(_ *model.Shape, refusal *model.Refusal) string { return re
 
 // Pending words why no node takes a task, as Swarm does once its text has settled.
 // A node counts only for the first filter that it fails.
-func (Wording) Pending(shape *model.Shape, nodes iter.Seq[[]model.Refusal]) string {
+func (Wording) Pending(shape *model.Shape, nodes iter.Seq2[[]model.Refusal, int]) string {
 	if shape.Blocked != nil {
 		return shape.Blocked.Reason
 	}
 	counts := map[model.RuleKind]int{}
-	for refusals := range nodes {
+	for refusals, alike := range nodes {
 		if len(refusals) > 0 {
-			counts[refusals[0].Kind]++
+			counts[refusals[0].Kind] += alike
 		}
 	}
 	delete(counts, model.RuleNamedNodes)

@@ -16,7 +16,7 @@ func (p *Prover) judge(r remedy.Remedy, patch model.Patch, result *sim.Result, m
 		Summary: r.Summary, GivesUp: r.GivesUp, Effect: Effect{Cures: true}, KeepsData: members[0].LeavesVolume(),
 		Target: "workload", Patch: patch, tried: r,
 	}
-	afterwards := compare.Counterparts(p.result, result)
+	afterwards := compare.Counterparts(p.result, result, members)
 	gain, helps := 0, false
 	for i, before := range members {
 		after := afterwards[before]

@@ -69,6 +69,7 @@ func (r documentReader) addNode() error {
 	node.Failed, node.Pressure = conditionOf(node, obj.Status.Conditions)
 	replaces := r.store.Node(node.Name) != nil
 	node.Edited = r.origin == store.FromFile && (replaces || !object.WrittenByServer(obj))
+	node.Proposed = obj.Annotations[object.PlanningOnlyKey] != ""
 	r.store.NodesHaveRun = r.store.NodesHaveRun || len(obj.Status.Images) > 0 && !node.Edited
 	node.Images = slices.Grow(node.Images, len(obj.Status.Images))
 	for _, image := range obj.Status.Images {

@@ -19,9 +19,12 @@ func (s *Store) Node(name string) *model.Node {
 func (s *Store) NodeCount() int { return len(s.NodeObjects) + s.Config.NodeCount() }
 
 // Nodes returns the nodes in order of name, so that the order of files is of no account.
+// Proposed ones come last: the others then keep their numbers, and a plan with a fix can start from the plan without it.
 func (s *Store) Nodes() []*model.Node {
 	nodes := slices.AppendSeq(s.describedNodes(s.Config.Nodes()), maps.Values(s.NodeObjects))
-	slices.SortFunc(nodes, func(a, b *model.Node) int { return english.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(nodes, func(a, b *model.Node) int {
+		return cmp.Or(model.FalseFirst(a.Proposed, b.Proposed), english.CompareNames(a.Name, b.Name))
+	})
 	s.markNodesWithDevices(nodes)
 	return nodes
 }

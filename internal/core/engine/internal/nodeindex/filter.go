@@ -34,6 +34,9 @@ type Filter struct {
 	Positions   []Position    // by node: its base class, and its slot there
 	scopes      []*SpreadScope
 
+	// alike is what AlikeNodes returns, as of the index's nodeVersion alikeVersion.
+	alike        []nodeset.Set
+	alikeVersion int
 	// Version counts the changes to nodes after which its shapes must be loaded again.
 	Version int
 }

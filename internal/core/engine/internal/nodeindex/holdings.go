@@ -1,6 +1,8 @@
 package nodeindex
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -16,18 +18,44 @@ func (x *Index) Image(name string) *Image {
 		x.images = map[string]*Image{}
 		for id, node := range x.Nodes {
 			for _, held := range node.Images {
-				known := x.images[held.Name]
-				if known == nil {
-					known = &Image{Bytes: held.Bytes}
-					x.images[held.Name] = known
-				}
-				if n := len(known.Nodes); n == 0 || known.Nodes[n-1] != nodeset.ID(id) {
-					known.Nodes = append(known.Nodes, nodeset.ID(id))
-				}
+				x.addImage(nodeset.ID(id), held)
 			}
 		}
 	}
 	return x.images[name]
+}
+
+func (x *Index) addImage(id nodeset.ID, image model.Image) {
+	known := x.images[image.Name]
+	if known == nil {
+		known = &Image{}
+		x.images[image.Name] = known
+	}
+	at, held := len(known.Nodes), false
+	if at > 0 && known.Nodes[at-1] >= id {
+		at, held = slices.BinarySearch(known.Nodes, id)
+	}
+	if held {
+		return
+	}
+	known.Nodes = slices.Insert(known.Nodes, at, id)
+	if at == 0 {
+		known.Bytes = image.Bytes
+	}
+}
+
+func (x *Index) dropImage(id nodeset.ID, name string) {
+	known := x.images[name]
+	if known == nil {
+		return
+	}
+	known.Nodes = slices.DeleteFunc(known.Nodes, func(other nodeset.ID) bool { return other == id })
+	if len(known.Nodes) == 0 {
+		delete(x.images, name)
+		return
+	}
+	first := x.Nodes[known.Nodes[0]].Images
+	known.Bytes = first[slices.IndexFunc(first, func(image model.Image) bool { return image.Name == name })].Bytes
 }
 
 func (x *Index) HoldersOf(held *Image) nodeset.Set {

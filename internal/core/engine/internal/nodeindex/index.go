@@ -21,6 +21,8 @@ type Index struct {
 	// inactive holds the nodes whose State keeps every replica off. It is filled with cordoned.
 	inactive nodeset.Set
 	images   map[string]*Image
+	// nodeVersion rises with each change to a node. It is never 0.
+	nodeVersion int
 	// ImageVersion rises with each change to the worth of any image. It is never 0.
 	ImageVersion int
 	// imageHolders has the nodes of some images as sets.
@@ -38,7 +40,7 @@ type taintedNodes struct {
 
 func New(nodes []*model.Node) *Index {
 	x := &Index{
-		ImageVersion: 1, LeastAttachLimit: math.MaxInt,
+		nodeVersion: 1, ImageVersion: 1, LeastAttachLimit: math.MaxInt,
 		Nodes: nodes, Topologies: map[model.Attribute]*Topology{}, filters: map[string]*Filter{}, imageHolders: map[*Image]nodeset.Set{},
 	}
 	for _, node := range nodes {

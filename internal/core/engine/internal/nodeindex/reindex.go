@@ -8,7 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// This file keeps the index0 up to date as single nodes change. The cost does not grow with the cluster,
+// This file keeps the index up to date as single nodes change. The cost does not grow with the cluster,
 // and compiled shapes stay valid, so that every node can be failed, deleted or replaced in turn.
 
 // SameIdentity reports whether two versions of a node differ in nothing that the index holds but their taints, cordon and state.
@@ -19,6 +19,7 @@ func SameIdentity(a, b *model.Node) bool {
 // UpdateTaints follows a change in one node's taints, cordon or state.
 func (x *Index) UpdateTaints(id nodeset.ID) {
 	x.taints, x.cordoned = nil, nil
+	x.nodeVersion++
 	for _, f := range x.filterList {
 		if f.updateTaints(x.Nodes[id], id) {
 			for _, scope := range f.scopes {
@@ -36,6 +37,7 @@ func (x *Index) UpdateTaints(id nodeset.ID) {
 // It returns false, and leaves the index unusable, if the change reaches beyond the node.
 func (x *Index) Relabel(id nodeset.ID, node *model.Node) bool {
 	x.taints, x.cordoned, x.volumes, x.pools = nil, nil, nil, nil
+	x.nodeVersion++
 	if node != nil {
 		x.noteAttachLimits(node)
 	}
@@ -151,12 +153,18 @@ func (f *Filter) unclassify(node nodeset.ID) {
 	f.classSets = nil
 }
 
-// ReweighImages follows a change in how many nodes there are, or in which of them hold which images.
-func (x *Index) ReweighImages(holdersChanged bool) {
+// ReweighImages follows a change in how many nodes there are, or in the images of one. The index must still have the node as it was.
+func (x *Index) ReweighImages(id nodeset.ID, before, after []model.Image) {
 	x.ImageVersion++
 	clear(x.imageHolders)
-	if holdersChanged {
-		x.images = nil
+	if x.images == nil {
+		return
+	}
+	for _, image := range before {
+		x.dropImage(id, image.Name)
+	}
+	for _, image := range after {
+		x.addImage(id, image)
 	}
 }
 

@@ -4,6 +4,7 @@ package nodeset
 import (
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 // ID is a node's position in the cluster.
@@ -37,6 +38,11 @@ func All(size int) Set {
 }
 
 func (s Set) Has(node ID) bool { return s[node>>6]&(1<<(node&63)) != 0 }
+
+// Empty reports whether the set has no member.
+func (s Set) Empty() bool {
+	return !slices.ContainsFunc(s, func(word uint64) bool { return word != 0 })
+}
 
 func (s Set) Add(node ID) { s[node>>6] |= 1 << (node & 63) }
 

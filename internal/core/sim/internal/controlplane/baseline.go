@@ -18,9 +18,14 @@ type Baseline struct {
 	latest *Trial
 	// lowestPriority is that of any replica. A replica that has it can preempt nothing.
 	lowestPriority int32
-	losses         losses.Counts
+	// hasHooks and hasUnschedulable are false if no workload has a hook, or a replica that is reported unschedulable.
+	hasHooks, hasUnschedulable bool
+	losses                     losses.Counts
 	// unschedulable has a blocked template for each waiting replica that fits in the model, and that the real scheduler refuses.
 	unschedulable map[*model.Replica]*model.Template
+
+	// daemonNodes caches Trial.daemonNodes.
+	daemonNodes map[*model.Workload][]daemonNode
 
 	// The engine knows a shape by its address, so each variant of a shape is made only once.
 	terminatingShapes, disklessShapes map[*model.Shape]*model.Shape
@@ -42,12 +47,21 @@ func NewBaseline(scenario *model.Scenario) *Baseline {
 	b.Cluster.HoldUnlisted(scenario)
 	for _, w := range scenario.Workloads {
 		b.lowestPriority = min(b.lowestPriority, w.LowestPriority())
+		b.notice(w)
 		b.eachOnNode(w, b.Cluster.Place, b.Cluster.Hold)
 		// This keeps the journal short.
 		b.Cluster.Commit()
 	}
 	b.start = b.Cluster.Mark()
 	return b
+}
+
+// notice records what a workload has that few do.
+func (b *Baseline) notice(w *model.Workload) {
+	b.hasHooks = b.hasHooks || w.Hook.Runs()
+	for i := range w.Replicas {
+		b.hasUnschedulable = b.hasUnschedulable || reportedUnschedulable(&w.Replicas[i])
+	}
 }
 
 // Two node numbers that no node has.

@@ -22,6 +22,9 @@ func (t *Trial) Deploy() {
 
 // runHooks runs the hooks of one phase, and reports whether there were any. One that has failed does not run again.
 func (t *Trial) runHooks(inPhase func(model.Hook) bool) (ran bool) {
+	if !t.Base.hasHooks {
+		return false
+	}
 	for position, ws := range t.Workloads {
 		if earlier := t.hookRuns[position]; inPhase(ws.Original.Hook) && (earlier == nil || earlier.completed()) {
 			t.hookRuns[position], ran = t.runHook(ws.Original, position), true

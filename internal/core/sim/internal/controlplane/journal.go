@@ -83,7 +83,7 @@ func remember[T any](t *Trial, variable *T) {
 
 func (rep *Replica) edit() {
 	t := rep.Owner.Trial
-	rep.Owner.untouched = false
+	rep.Owner.touch()
 	if t.session != nil && rep.savedIn != t.session.journal.epoch {
 		t.session.journal.replicas = append(t.session.journal.replicas, savedReplica{rep, *rep})
 		rep.savedIn = t.session.journal.epoch
@@ -93,7 +93,7 @@ func (rep *Replica) edit() {
 // edit saves a workload's counts. Its cost does not grow with its replicas, so a DaemonSet can lose each of them in turn.
 func (ws *WorkloadState) edit() {
 	s := ws.Trial.session
-	ws.untouched = false
+	ws.touch()
 	if s == nil || ws.savedIn == s.journal.epoch {
 		return
 	}

@@ -72,7 +72,10 @@ func (t *Trial) mixPriorities() {
 		return
 	}
 	lowest := int32(math.MaxInt32)
-	for _, ws := range t.Workloads {
+	for position, ws := range t.Workloads {
+		if t.IsIdle(position) {
+			continue
+		}
 		w := ws.Workload
 		if !w.Intended || w.Template == nil {
 			continue

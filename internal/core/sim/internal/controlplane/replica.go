@@ -44,24 +44,42 @@ type Replica struct {
 	savedIn int
 }
 
-func (t *Trial) newReplica(ws *WorkloadState, template *model.Template) *Replica {
+func (t *Trial) allocateReplica() *Replica {
 	if len(t.unused) == 0 {
 		t.unused = make([]Replica, 256)
 	}
 	fresh := &t.unused[0]
 	t.unused = t.unused[1:]
-	*fresh = Replica{Owner: ws, Template: template, Node: NoNode, Pin: t.Base.Locate(template.Shape.NodeName)}
+	return fresh
+}
+
+func (t *Trial) newReplica(ws *WorkloadState, template *model.Template) *Replica {
+	fresh := t.allocateReplica()
+	fresh.reset(ws, template)
+	return fresh
+}
+
+func (rep *Replica) reset(ws *WorkloadState, template *model.Template) {
+	t := ws.Trial
+	*rep = Replica{Owner: ws, Template: template, Node: NoNode, Pin: t.Base.Locate(template.Shape.NodeName)}
 	if t.session != nil {
 		// A rollback forgets it altogether, so there is nothing to save.
-		fresh.savedIn = t.session.journal.epoch
+		rep.savedIn = t.session.journal.epoch
 	}
-	return fresh
 }
 
 // ReplicaFrom returns a replica as the inputs have it.
 func (t *Trial) ReplicaFrom(ws *WorkloadState, listed *model.Replica) *Replica {
-	rep := t.newReplica(ws, listed.Template)
-	rep.Listed, rep.Node, rep.charged = listed, t.Base.Locate(listed.Node), !listed.New
+	rep := t.allocateReplica()
+	rep.resetTo(ws, listed, t.Base.Locate(listed.Node))
+	return rep
+}
+
+// resetTo makes a replica as the inputs have it, given the node that they name.
+func (rep *Replica) resetTo(ws *WorkloadState, listed *model.Replica, node engine.NodeID) {
+	t := ws.Trial
+	rep.reset(ws, listed.Template)
+	rep.Listed, rep.Node, rep.charged = listed, node, !listed.New
 	rep.Ordinal = int32(listed.Ordinal)
 	rep.Revision = int32(listed.Revision)
 	rep.Outdated = listed.Outdated
@@ -73,10 +91,13 @@ func (t *Trial) ReplicaFrom(ws *WorkloadState, listed *model.Replica) *Replica {
 	if blocked := t.Base.unschedulable[listed]; blocked != nil {
 		rep.Template = blocked
 	}
-	if listed.Pin != "" {
+	switch listed.Pin {
+	case "":
+	case listed.Node:
+		rep.Pin = node
+	default:
 		rep.Pin = t.Base.Locate(listed.Pin)
 	}
-	return rep
 }
 
 // start makes a replica that has a node ready, unless something is known to keep it from running.

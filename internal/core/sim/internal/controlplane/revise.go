@@ -18,12 +18,14 @@ type Reviser struct {
 	unrevised engine.Mark
 	// namesOtherNodes is set if a replica names a node that the original lacks, and that a new node might turn out to be.
 	namesOtherNodes bool
+	// lowestPriorities has that of each of the original's workloads.
+	lowestPriorities []int32
 }
 
 // NewReviser does no work yet.
 func NewReviser(original *model.Scenario) *Reviser { return &Reviser{original: original} }
 
-// Baseline returns what NewBaseline would.
+// Baseline returns what NewBaseline would, though perhaps without the scenario's notes.
 func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 	if !r.differsLittle(scenario) {
 		return NewBaseline(scenario)
@@ -32,6 +34,9 @@ func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 		r.base = NewBaseline(r.original)
 		r.unrevised = r.base.start
 		r.namesOtherNodes = slices.ContainsFunc(r.original.Workloads, r.base.namesOtherNodes)
+		for _, w := range r.original.Workloads {
+			r.lowestPriorities = append(r.lowestPriorities, w.LowestPriority())
+		}
 	}
 	if r.namesOtherNodes && len(scenario.Nodes) > len(r.original.Nodes) {
 		return NewBaseline(scenario)
@@ -46,19 +51,23 @@ func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 		}
 	}
 	b.Cluster.AdoptNodes()
+	b.turnTo(scenario)
 	for i, w := range scenario.Workloads {
+		lowest := r.lowestPriorities[i]
 		if was := r.original.Workloads[i]; w != was {
 			b.eachOnNode(was, b.Cluster.Remove, b.Cluster.Release)
 			b.eachOnNode(w, b.Cluster.Place, b.Cluster.Hold)
+			b.notice(w)
+			lowest = w.LowestPriority()
 		}
+		b.lowestPriority = min(b.lowestPriority, lowest)
 	}
-	b.turnTo(scenario)
+	b.start = b.Cluster.Mark()
 	return b
 }
 
 // differsLittle is false if workloads come or go, if nodes go or change places, or if it would be quicker to start afresh.
 func (r *Reviser) differsLittle(scenario *model.Scenario) bool {
-	const mostNodes, mostWorkloads = 64, 1024
 	nodes, workloads := len(scenario.Nodes)-len(r.original.Nodes), 0
 	if nodes < 0 || len(scenario.Workloads) != len(r.original.Workloads) || scenario.Devices != r.original.Devices {
 		return false
@@ -76,7 +85,8 @@ func (r *Reviser) differsLittle(scenario *model.Scenario) bool {
 			workloads++
 		}
 	}
-	return nodes <= mostNodes && workloads <= min(mostWorkloads, len(scenario.Workloads)/2)
+	const fewNodes = 64
+	return nodes <= fewNodes+len(r.original.Nodes)/4 && workloads <= len(scenario.Workloads)/2
 }
 
 func (b *Baseline) namesOtherNodes(w *model.Workload) bool {
@@ -95,22 +105,19 @@ func (b *Baseline) eachOnNode(w *model.Workload, visit func(*model.Shape, engine
 	}
 }
 
-// turnTo forgets what the trials of the previous scenario found out, once the cluster is that of the next.
+// turnTo forgets what the trials of the previous scenario found out.
 func (b *Baseline) turnTo(scenario *model.Scenario) {
 	if b.latest != nil {
 		sameNodes := slices.Equal(scenario.Nodes, b.scenario.Nodes)
 		for i, ws := range b.latest.Workloads {
-			w := scenario.Workloads[i]
-			ws.untouched = ws.untouched && ws.Original == w && (sameNodes || w.Mode != model.PerNode)
+			if w := scenario.Workloads[i]; w != b.scenario.Workloads[i] || !sameNodes && w.Mode == model.PerNode {
+				ws.touch()
+			}
 		}
 	}
 	*b = Baseline{
-		scenario: scenario, Cluster: b.Cluster, start: b.Cluster.Mark(), latest: b.latest,
+		scenario: scenario, Cluster: b.Cluster, latest: b.latest, hasHooks: b.hasHooks, hasUnschedulable: b.hasUnschedulable,
 		lowestPriority: math.MaxInt32, losses: losses.NewCounts(scenario), Notes: &noteLog{templates: map[*model.Template]bool{}},
 		terminatingShapes: b.terminatingShapes, disklessShapes: b.disklessShapes,
-	}
-	b.Notes.Add(scenario.Notes...)
-	for _, w := range scenario.Workloads {
-		b.lowestPriority = min(b.lowestPriority, w.LowestPriority())
 	}
 }

@@ -100,7 +100,10 @@ func (s *Session) Play(options TrialOptions, events func() error) error {
 	if err == nil {
 		t.wakeWaiting()
 		slices.SortFunc(t.active, func(a, b *WorkloadState) int { return a.position - b.position })
-		t.arrange(s.disrupted)
+		if options.Number > 0 {
+			shuffle(t.random, t.active)
+		}
+		t.chooseTurns(s.disrupted)
 		t.Settle()
 		err = t.ctx.Err()
 	}

@@ -33,14 +33,16 @@ func (c *slotController) refreshQueue() {
 			}
 			if c.wants(s) && s.old.available() && !s.new.alive() {
 				c.queue.queued = append(c.queue.queued, s)
-			} else {
+			} else if !c.isDone(s) {
 				c.queue.busy = append(c.queue.busy, s)
 			}
 		}
 	}
-	c.queue.busy = slices.DeleteFunc(c.queue.busy, func(s *slot) bool {
-		return s.new.available() && !s.old.alive() || s.empty() && !c.wants(s)
-	})
+	c.queue.busy = slices.DeleteFunc(c.queue.busy, c.isDone)
+}
+
+func (c *slotController) isDone(s *slot) bool {
+	return s.new.available() && !s.old.alive() || s.empty() && !c.wants(s)
 }
 
 // due returns the slots whose update has not begun, but of the queued ones only as many as may begin now.

@@ -76,14 +76,48 @@ func (c *slotController) take(s *slot, rep *Replica) {
 	s.updating = s.new.starting() && c.ws.Rollout.UnderWay && !s.inherited()
 }
 
-func (c *slotController) slotPerNode() {
-	nodes := c.ws.Trial.Nodes
-	byNode := make([]*slot, len(nodes))
-	for id, node := range nodes {
-		if gets, keeps := c.ws.Workload.Eligible.Suits(node); keeps {
-			byNode[id] = &slot{pin: engine.NodeID(id), unwanted: !gets}
-			c.slots = append(c.slots, byNode[id])
+// daemonNode is a node that may keep a daemon. With unwanted, it would not get another.
+type daemonNode struct {
+	id       engine.NodeID
+	unwanted bool
+}
+
+func (t *Trial) daemonNodes(w *model.Workload) (nodes []daemonNode) {
+	// Only a session changes the nodes.
+	inPlan := t.session == nil && !t.options.Afresh
+	if known, found := t.Base.daemonNodes[w]; found && inPlan {
+		return known
+	}
+	for id, node := range t.Nodes {
+		if gets, keeps := w.Eligible.Suits(node); keeps {
+			nodes = append(nodes, daemonNode{engine.NodeID(id), !gets})
 		}
+	}
+	if inPlan {
+		if t.Base.daemonNodes == nil {
+			t.Base.daemonNodes = map[*model.Workload][]daemonNode{}
+		}
+		t.Base.daemonNodes[w] = nodes
+	}
+	return nodes
+}
+
+func (c *slotController) slotPerNode() {
+	t, slots := c.ws.Trial, c.ws.spareSlots[:0]
+	if t.session != nil {
+		// The journal may hold the controller that has them.
+		slots = nil
+	}
+	nodes := t.daemonNodes(c.ws.Workload)
+	slots = slices.Grow(slots, len(nodes))
+	for _, node := range nodes {
+		slots = append(slots, slot{pin: node.id, unwanted: node.unwanted})
+	}
+	c.ws.spareSlots = slots
+	byNode := make([]*slot, len(t.Nodes))
+	c.slots = make([]*slot, len(slots))
+	for i := range slots {
+		c.slots[i], byNode[slots[i].pin] = &slots[i], &slots[i]
 	}
 	for _, rep := range c.ws.Replicas {
 		switch node := rep.targetNode(); {

@@ -65,9 +65,13 @@ type Trial struct {
 
 	// Workloads are in the order of the inputs, and order in the one in which this trial takes them.
 	Workloads, Order []*WorkloadState
-	// active holds the workloads that settle looks at: all of them in a plan, and in a what-if those that events have woken.
+	// active holds the workloads that settle looks at: in a plan at least those that are not idle,
+	// and in a what-if those that events have woken.
 	active         []*WorkloadState
 	lowestPriority int32
+	// idle is by position. positions is memory for orderWorkloads.
+	idle      []idleWorkload
+	positions []int32
 
 	// unscaled holds the workloads whose autoscalers act once everything has settled.
 	unscaled []*WorkloadState
@@ -107,7 +111,7 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 	b.Cluster.Rollback(b.start)
 	scenario, t := b.scenario, b.latest
 	if t == nil {
-		t = &Trial{Workloads: make([]*WorkloadState, len(scenario.Workloads))}
+		t = &Trial{Workloads: make([]*WorkloadState, len(scenario.Workloads)), idle: make([]idleWorkload, len(scenario.Workloads))}
 		states := make([]WorkloadState, len(t.Workloads))
 		for i := range states {
 			t.Workloads[i] = &states[i]
@@ -117,13 +121,16 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 		Base: b, Scenario: scenario, Cluster: b.Cluster, ctx: ctx, Notes: b.Notes, Quotas: budget.NewLedger(scenario.Quotas),
 		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses,
 		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{}, hookRuns: map[int]*WorkloadState{},
-		Workloads: t.Workloads, Order: append(t.Order[:0], t.Workloads...), countChanges: t.countChanges,
+		Workloads: t.Workloads, Order: t.Order[:0], idle: t.idle, positions: t.positions, countChanges: t.countChanges,
 	}
 	b.latest = t
 	t.holdBackNewNodes()
 	t.configure(options)
 	t.Cluster.Seed(t.random)
 	for i, w := range scenario.Workloads {
+		if t.staysIdle(i) {
+			continue
+		}
 		t.Work.ListedReplicas += len(w.Replicas)
 		switch ws := t.Workloads[i]; {
 		case w.Hook.Runs():
@@ -131,15 +138,13 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 		case w.RaisedBy != "" && !w.Template.RejectedWhole && t.lags():
 			ws.startUnscaled(t, w, i)
 		case ws.untouched && ws.firstSerial == t.serial && !options.Afresh:
-			// If its controller has had a turn and found nothing to do, it needs no other.
-			ws.Rollout.ended = false
-			t.serial += int64(len(ws.Replicas))
+			ws.takeOver()
 		default:
-			ws.start(t, w, i)
+			ws.restart(t, w, i)
 		}
 	}
-	t.active = t.Order
-	t.arrange(options.ExpectedPlacements)
+	t.orderWorkloads()
+	t.chooseTurns(options.ExpectedPlacements)
 	return t
 }
 
@@ -152,14 +157,10 @@ func (t *Trial) configure(options TrialOptions) {
 	t.slowControllers = options.Number%8 >= 4 && !t.Scenario.Behaviour.Batches
 }
 
-// arrange leaves the active workloads in the order of the inputs in trial 0, and shuffles them in the others.
-// In the odd ones their replicas arrive mixed, as they do when several controllers start at once.
-func (t *Trial) arrange(placements int) {
+// chooseTurns has replicas arrive mixed in the odd trials, as they do when several controllers start at once.
+func (t *Trial) chooseTurns(placements int) {
 	// Taking turns replica by replica can cost a pass over the nodes for each one.
 	const interleavingBudget = 2_000_000
-	if t.options.Number > 0 {
-		shuffle(t.random, t.active)
-	}
 	if t.options.Number%2 == 1 && placements*len(t.Nodes) <= interleavingBudget && !t.Scenario.Behaviour.Batches {
 		t.turnLength = 1
 		t.mixPriorities()
@@ -201,6 +202,8 @@ func (t *Trial) Settle() {
 
 // EndRollouts keeps what happens next out of the rollouts' figures.
 func (t *Trial) EndRollouts() {
+	clear(t.idle)
+	t.active = t.Order
 	for _, ws := range t.Workloads {
 		ws.Rollout.ended = true
 	}

@@ -13,9 +13,7 @@ import (
 // berth finds one in the cluster as it is. The scheduler then knows of a cause that berth does not.
 // Where the two agree, the model decides whether the files make room.
 func (b *Baseline) FindUnschedulable(ctx context.Context, options TrialOptions) {
-	if !slices.ContainsFunc(b.scenario.Workloads, func(w *model.Workload) bool {
-		return slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return reportedUnschedulable(&r) })
-	}) {
+	if !b.hasUnschedulable {
 		return
 	}
 	t := b.StartTrial(ctx, options)

@@ -52,6 +52,11 @@ type WorkloadState struct {
 	// countsChangedAt is the trial's countChanges at the last change to those counts or to the spec.
 	countsChangedAt int64
 
+	// listedNodes has the node of each of Workload.Replicas, as the inputs have it.
+	listedNodes []engine.NodeID
+	// spareSlots is the memory of a daemon's slots, for the next trial to reuse.
+	spareSlots []slot
+
 	// untouched is set while it is just as start left it, in a way that every trial would. See StartTrial.
 	untouched bool
 	// firstSerial is the trial's serial before start.
@@ -85,14 +90,34 @@ type WorkloadState struct {
 type replicaCounts struct{ Alive, ready int }
 
 func (ws *WorkloadState) start(t *Trial, w *model.Workload, position int) {
+	*ws = WorkloadState{}
+	ws.restart(t, w, position)
+}
+
+// restart is start in the memory of the same baseline's previous trial.
+func (ws *WorkloadState) restart(t *Trial, w *model.Workload, position int) {
+	spare, nodes := ws.Replicas, ws.listedNodes
+	if ws.Workload != w {
+		nodes = make([]engine.NodeID, len(w.Replicas))
+		for i := range nodes {
+			nodes[i] = t.Base.Locate(w.Replicas[i].Node)
+		}
+	}
 	*ws = WorkloadState{
 		Trial: t, Original: w, Workload: w, position: position, dirty: true, firstSerial: t.serial, untouched: true,
-		ByRevision: make([]replicaCounts, len(w.Revisions)+1),
+		ByRevision: make([]replicaCounts, len(w.Revisions)+1), listedNodes: nodes, spareSlots: ws.spareSlots,
+		Replicas: slices.Grow(spare[:0], max(len(w.Replicas), w.Desired)),
 	}
 	var toCreate []*Replica
-	ws.Replicas = make([]*Replica, 0, max(len(w.Replicas), w.Desired))
 	for i := range w.Replicas {
-		switch rep := t.ReplicaFrom(ws, &w.Replicas[i]); {
+		var rep *Replica
+		if i < len(spare) {
+			rep = spare[i]
+		} else {
+			rep = t.allocateReplica()
+		}
+		rep.resetTo(ws, &w.Replicas[i], nodes[i])
+		switch {
 		case rep.Template.Shape.Terminating:
 			ws.addTerminating(rep)
 		case rep.Listed.Evicted:
