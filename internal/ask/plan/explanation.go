@@ -49,6 +49,12 @@ func (b *Builder) Explain(ctx context.Context, editor prove.Editor, wanted func(
 		if err != nil {
 			return err
 		}
+		if len(b.outcomes) == 1 {
+			// It may share its cause with workloads that were not asked about.
+			if advice, err = prover.AddSharedFix(ctx, o, advice); err != nil {
+				return err
+			}
+		}
 		w.Explanation = explanation(w, o, diagnosis, candidates, advice)
 	}
 	b.listCauses()

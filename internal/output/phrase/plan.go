@@ -66,6 +66,10 @@ func WhyHeadline(plan *api.Plan) Toned {
 		}
 	case AnyProblem(plan):
 		found = problems(plan)
+		// The counts leave out the workloads that are not shown, and so differ from those of plan.
+		if shown, all := len(plan.Workloads), len(plan.Cluster.Workloads); shown > 0 && shown < all {
+			found += ", in " + number(shown) + " of " + count(all, plan.Cluster.Words.Workload)
+		}
 	case unhealthy > 0:
 		found = "Everything is placed, with " + count(unhealthy, plan.Cluster.Words.Workload) + " unhealthy"
 	case plan.ScaleUp != nil:

@@ -37,7 +37,8 @@ func (p *page) nodeTable(cluster *api.Cluster) {
 			row := []cell{left(plain("  " + group.label)), left(plain(group.note))}[:labelColumns]
 			for _, resource := range cluster.Resources {
 				var requested, size float64
-				for _, node := range group.nodes {
+				// A node that is down offers nothing, and what it held does not run.
+				for _, node := range phrase.Those(group.nodes, func(node api.Node) bool { return !node.Down }) {
 					requested += node.Requested.Get(resource)
 					size += node.Allocatable.Get(resource)
 				}

@@ -96,6 +96,8 @@ func (f Fix) addsNothingTo(better Fix) bool {
 	return better.tried.Risk() == f.tried.Risk() || better.Text == f.Text || isPart && better.Places >= f.Places
 }
 
+func (f Fix) curesHarmlessly() bool { return f.Cures && len(f.Harms) == 0 }
+
 // harm measures what a fix does to others: one for each workload, and one for each replica that it costs.
 func (f Fix) harm() (total int) {
 	for _, h := range f.Harms {

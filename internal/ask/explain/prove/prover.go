@@ -103,7 +103,7 @@ func (p *Prover) smallest(ctx context.Context, proposal remedy.Proposal, members
 	most, start := proposal.Most, proposal.Start
 	if start > 0 && start < most && !p.plansInFull {
 		// No size can do better than to cure and do no harm.
-		if fix := p.prove(ctx, proposal.At(start), members, true); fix != nil && fix.Cures && len(fix.Harms) == 0 {
+		if fix := p.prove(ctx, proposal.At(start), members, true); fix != nil && fix.curesHarmlessly() {
 			best, most = fix, start
 		}
 	}
