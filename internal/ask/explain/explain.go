@@ -55,6 +55,7 @@ func Candidates(result *sim.Result, outcome *sim.Outcome, wording model.Wording)
 			id, _ := result.Cluster.Lookup(name)
 			candidates[id].lost = candidates[id].fails > 0
 		}
+		candidates = slices.DeleteFunc(candidates, func(c Candidate) bool { return c.Node.State == model.NodeAbsent })
 		slices.SortStableFunc(candidates, compareCandidates)
 	})
 	return candidates

@@ -126,8 +126,10 @@ func (a *Autoscalers) launching(s State) (nodes []*model.Node) {
 }
 
 // isOut reports whether a new node would be in a zone that is down, or be lost with the others.
+// A swarm's manager is not added after a loss, since it must not count towards the quorum that is left.
 func (a *Autoscalers) isOut(s State, o *offer) bool {
-	return a.downZones[o.zone] || slices.ContainsFunc(s.Lost, func(term model.Term) bool { return term.MatchesNode(o.node) })
+	return a.downZones[o.zone] || o.node.Manager && s.Lost != nil ||
+slices.ContainsFunc(s.Lost, func(term model.Term) bool { return term.MatchesNode(o.node) })
 }
 
 // nameOfNode counts from 1. A described pool goes on with its own names.

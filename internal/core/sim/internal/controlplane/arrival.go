@@ -19,7 +19,7 @@ func (t *Trial) holdBackNewNodes() {
 		if t.toArrive == nil {
 			t.Nodes = slices.Clone(t.Nodes)
 		}
-		t.Nodes[id] = &model.Node{Name: node.Name, State: model.NodeDrained}
+		t.Nodes[id] = &model.Node{Name: node.Name, State: model.NodeAbsent}
 		t.Cluster.UpdateNode(engine.NodeID(id), t.Nodes[id])
 		t.toArrive = append(t.toArrive, engine.NodeID(id))
 	}
