@@ -129,7 +129,7 @@ func (a *Autoscalers) launching(s State) (nodes []*model.Node) {
 // A swarm's manager is not added after a loss, since it must not count towards the quorum that is left.
 func (a *Autoscalers) isOut(s State, o *offer) bool {
 	return a.downZones[o.zone] || o.node.Manager && s.Lost != nil ||
-slices.ContainsFunc(s.Lost, func(term model.Term) bool { return term.MatchesNode(o.node) })
+		slices.ContainsFunc(s.Lost, func(term model.Term) bool { return term.MatchesNode(o.node) })
 }
 
 // nameOfNode counts from 1. A described pool goes on with its own names.

@@ -59,7 +59,7 @@ func problemOf(cause api.Cause, plan *api.Plan) Problem {
 	if len(cause.Workloads) > 1 {
 		problem := Problem{
 			Tone: ToneOf(cause.Level), Title: pathsOf(cause.Workloads, plan.Cluster.Words),
-			Cause: cause.Summary, Evidence: cause.Evidence, FixNote: cause.FixNote, Whose: "their",
+			Cause: cause.Summary, Evidence: append(NotScaledForAll(cause), cause.Evidence...), FixNote: cause.FixNote, Whose: "their",
 		}
 		if cause.Fix != nil {
 			problem.Fixes = []api.Fix{*cause.Fix}

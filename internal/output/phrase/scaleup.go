@@ -108,6 +108,13 @@ func NotScaled(w *api.Workload) (lines []string) {
 	return lines
 }
 
+// NotScaledForAll is NotScaled for the workloads that share a cause. It keeps what holds for them all.
+func NotScaledForAll(cause api.Cause) []string {
+	return Those(NotScaled(cause.Workloads[0]), func(line string) bool {
+		return !slices.ContainsFunc(cause.Workloads, func(w *api.Workload) bool { return !slices.Contains(NotScaled(w), line) })
+	})
+}
+
 // awaiting says how many of a workload's replicas have to wait for an autoscaler, or returns "".
 func awaiting(w *api.Workload) string {
 	if w.AwaitingNodes == 0 {

@@ -16,6 +16,7 @@ func (t Terminal) Capacity(c *api.Capacity) error {
 	p.situation(c.Plan)
 	p.waiting(c)
 	p.otherProblems(c)
+	p.scaleUp(c.Plan)
 	p.refusedObjects(c.Refused)
 	for _, sweep := range c.Sweeps {
 		p.sweep(sweep)

@@ -17,6 +17,7 @@ func (t Terminal) Drain(d *api.Drain) error {
 	p.situation(d.Plan)
 	p.lines(2, phrase.UpgradeLines(d))
 	p.blocks(d)
+	p.scaleUp(d.Plan)
 	if len(d.Stranded) > 0 {
 		p.heading("Stranded")
 		p.shortages(2, d.Stranded, p.most(mostFailures))

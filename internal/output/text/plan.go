@@ -218,6 +218,7 @@ func (p *page) problems(plan *api.Plan) {
 		}
 		p.line(bullet(phrase.ToneOf(cause.Level)), span{cause.Summary, bold})
 		p.affected(6, cause)
+		p.quotes(6, phrase.NotScaledForAll(cause))
 	}
 	p.more(2, len(causes)-p.most(mostListed), "cause")
 	if slices.ContainsFunc(plan.Workloads, func(w *api.Workload) bool { return w.Unplaced }) {

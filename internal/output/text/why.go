@@ -94,6 +94,7 @@ func (p *page) why(plan *api.Plan, shown detail) {
 func (p *page) sharedCause(position int, label string, cause api.Cause, shown detail) {
 	p.line(marker(sign(phrase.ToneOf(cause.Level))), span{label + cause.Summary, bold})
 	p.affected(2, cause)
+	p.lines(2, phrase.NotScaledForAll(cause))
 	p.lines(2, phrase.First(cause.Evidence, shown.facts))
 	if unhealthy := phrase.Those(cause.Workloads, phrase.Unhealthy); len(unhealthy) > 0 {
 		p.line(indent(2), span{"Unhealthy as well: ", yellow}, plain(english.Abridge(paths(unhealthy), p.most(3))+"."))

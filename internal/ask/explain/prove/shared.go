@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/explain/group"
 	"github.com/berth-scheduler/berth/internal/ask/explain/remedy"
 	"github.com/berth-scheduler/berth/internal/ask/grow"
+	"github.com/berth-scheduler/berth/internal/core/autoscale"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -22,6 +23,12 @@ func (p *Prover) AdviseGroup(ctx context.Context, g *group.Group) (Advice, error
 		switch {
 		case g.Kind == group.SpreadCountsDeadDomain:
 			fix = p.withRoom(ctx, remedy.HonorTaints(g), g)
+		case slices.ContainsFunc(g.Members[0].Obstacles, func(o autoscale.Obstacle) bool { return o.Limits != nil }):
+			// The nodes are an autoscaler's to add, so its limit is the first thing to change.
+			if advice := p.alikeForAll(ctx, g.Members); len(advice.Fixes) > 0 || !needsRoom(g) {
+				return advice
+			}
+			fix = p.withRoom(ctx, remedy.Remedy{}, g)
 		case needsRoom(g):
 			fix = p.withRoom(ctx, remedy.Remedy{}, g)
 		}
