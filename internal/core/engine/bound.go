@@ -72,6 +72,9 @@ func (cs *compiledShape) bestByLevels(open nodeset.Set, best rankKey) rankKey {
 	s.cursors = s.cursors[:0]
 	limit := int64(-1)
 	for _, size := range cs.cluster.resources.levelIndex(weights).sizes {
+		if !open.Meets(size.members) {
+			continue
+		}
 		s.cursors = append(s.cursors, cs.scorer.cursor(size, weights))
 		limit = max(limit, s.cursors[len(s.cursors)-1].limit)
 	}

@@ -11,6 +11,7 @@ import (
 type footprint struct {
 	requests                  []request
 	scoringCPU, scoringMemory int64
+	priority                  int32
 	group                     *labelGroup
 	claims                    []*model.Claim
 	// counts are those of its ports, its disks and its affinity rules.
@@ -30,6 +31,7 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 		requests:      c.resources.requests(shape.Requests),
 		scoringCPU:    shape.ScoringRequests.Of(model.CPU),
 		scoringMemory: shape.ScoringRequests.Of(model.Memory),
+		priority:      shape.Priority,
 		claims:        shape.Claims,
 		group:         c.selectors.group(shape),
 		counts:        slices.Concat(c.portCounts(shape), c.diskCounts(shape), c.selectors.registerRules(shape)),
@@ -60,8 +62,9 @@ func (f *footprint) add(c *Cluster, node NodeID, replicas int32) {
 	resources.memory.scoringRequests[node] += n * f.scoringMemory
 	resources.touch(node)
 
-	f.group.add(node, replicas)
+	f.group.add(node, replicas, f.priority)
 	for _, t := range f.counts {
+		t.RecordPriority(f.priority)
 		t.Add(node, replicas)
 	}
 	for _, claim := range f.claims {

@@ -4,15 +4,16 @@ import (
 	"math"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // levelIndex sorts the nodes by the score that they have with no further replica, which is called their level. A replica changes
 // the scores of nodes of one size by nearly the same amount. So a search goes down each size's levels, and stops where none can win.
 type levelIndex struct {
-	weights      levelWeights
-	sizes        []*sizeGroup
-	byMagnitudes map[[2]int]*sizeGroup
-	places       []levelPlace // by node
+	weights levelWeights
+	sizes   []*sizeGroup
+	byKey   map[sizeKey]*sizeGroup
+	places  []levelPlace // by node
 }
 
 // levelWeights are those of the fit and the balance in a level. Balance has none if the profile scores only the change in it.
@@ -24,8 +25,39 @@ const (
 	unknownLevel = 100*levelsPerPoint + 1
 )
 
-// sizeGroup is the nodes whose CPU and memory are about the same.
+// barrier sorts nodes roughly by what keeps replicas off them. It bears only on speed: a search passes over a whole
+// group that it may not use, such as the nodes of a lost zone, which are emptier than any that it may.
+type barrier uint8
+
+const (
+	noBarrier barrier = iota
+	closedNode
+	// Tainted nodes have one of taintBarriers values from here on.
+	firstTaintBarrier
+	taintBarriers = 7
+)
+
+func barrierOf(node *model.Node) barrier {
+	if node.Cordoned || node.State != model.NodeActive || node.Down() {
+		return closedNode
+	}
+	for _, taint := range node.Taints {
+		if taint.Effect != model.PreferNoSchedule {
+			return firstTaintBarrier + barrier(mix(mix(0, taint.Key), taint.Value)%taintBarriers)
+		}
+	}
+	return noBarrier
+}
+
+// sizeKey has the magnitudes of a node's CPU and memory.
+type sizeKey struct {
+	cpu, memory int
+	barrier     barrier
+}
+
+// sizeGroup is the nodes that have one barrier, and whose CPU and memory are about the same.
 type sizeGroup struct {
+	members nodeset.Set
 	// These span the nodes' percentPerCPU and percentPerByte.
 	perCPU, perByte span
 	levels          [unknownLevel + 1][]levelEntry
@@ -72,7 +104,7 @@ func (t *resourceTable) levelIndex(weights levelWeights) *levelIndex {
 			return x
 		}
 	}
-	x := &levelIndex{weights: weights, byMagnitudes: map[[2]int]*sizeGroup{}, places: make([]levelPlace, len(t.scoreCaches))}
+	x := &levelIndex{weights: weights, byKey: map[sizeKey]*sizeGroup{}, places: make([]levelPlace, len(t.scoreCaches))}
 	for node := range x.places {
 		x.add(t, NodeID(node))
 	}
@@ -83,15 +115,23 @@ func (t *resourceTable) levelIndex(weights levelWeights) *levelIndex {
 func (x *levelIndex) add(t *resourceTable, node NodeID) {
 	cpu, memory := max(t.cpu.allocatable[node], 1), max(t.memory.allocatable[node], 1)
 	perCPU, perByte := 100/float64(cpu), 100/float64(memory)
-	key := [2]int{nodeset.Magnitude(cpu), nodeset.Magnitude(memory)}
-	size := x.byMagnitudes[key]
+	key := sizeKey{nodeset.Magnitude(cpu), nodeset.Magnitude(memory), t.barriers[node]}
+	size := x.byKey[key]
 	if size == nil {
-		size = &sizeGroup{perCPU: span{perCPU, perCPU}, perByte: span{perByte, perByte}, lowest: unknownLevel}
-		x.byMagnitudes[key] = size
+		size = &sizeGroup{members: nodeset.None(len(x.places)), perCPU: span{perCPU, perCPU}, perByte: span{perByte, perByte}, lowest: unknownLevel}
+		x.byKey[key] = size
 		x.sizes = append(x.sizes, size)
 	}
 	size.perCPU, size.perByte = size.perCPU.with(perCPU), size.perByte.with(perByte)
+	size.members.Add(node)
 	x.insert(t, node, size)
+}
+
+// regroup follows a change in a node's size or its barrier.
+func (x *levelIndex) regroup(t *resourceTable, node NodeID) {
+	x.remove(node)
+	x.places[node].size.members.Flip(node)
+	x.add(t, node)
 }
 
 func (x *levelIndex) insert(t *resourceTable, node NodeID, size *sizeGroup) {

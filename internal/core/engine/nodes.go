@@ -46,6 +46,7 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 	case before == nil:
 		c.nodes, c.byName[after.Name] = append(c.nodes, after), id
 		c.setNodeCount()
+		c.resources.setBarrier(id, after)
 		c.resources.resize(id, nil, after.Allocatable)
 		c.ties.addNode(id)
 		updated = x.Relabel(id, after)
@@ -56,6 +57,7 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 		c.setNodeCount()
 	default:
 		c.nodes[id] = after
+		c.resources.setBarrier(id, after)
 		if !slices.Equal(before.Allocatable, after.Allocatable) {
 			c.resources.resize(id, before.Allocatable, after.Allocatable)
 		}
@@ -93,7 +95,7 @@ func (t *resourceTable) setNodeCount(count int) {
 	t.dropIndexes()
 	t.refresh()
 	t.isStale, t.changes = nodeindex.WithLength(t.isStale, count), nodeindex.WithLength(t.changes, count)
-	t.scoreCaches = nodeindex.WithLength(t.scoreCaches, count)
+	t.scoreCaches, t.barriers = nodeindex.WithLength(t.scoreCaches, count), nodeindex.WithLength(t.barriers, count)
 	for _, c := range t.columns {
 		c.allocatable, c.free = nodeindex.WithLength(c.allocatable, count), nodeindex.WithLength(c.free, count)
 	}

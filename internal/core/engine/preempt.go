@@ -72,6 +72,9 @@ func (p *Preemptor) Preempt(shape *model.Shape, nodes []NodeID) (best Preemption
 	enough, candidates := max(100, len(nodes)/10), 0
 	var bestHarm harm
 	cs := c.compiled(shape)
+	if len(nodes) > 1 && cs.beyondPreemption() {
+		return best, false
+	}
 	for _, node := range nodes {
 		if !cs.filter.Eligible.Has(node) {
 			continue

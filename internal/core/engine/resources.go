@@ -38,8 +38,9 @@ type resourceTable struct {
 	columns     map[model.Resource]*column
 	cpu, memory *column
 	// clock counts the changes, and changes has, by node, its value at the latest.
-	clock   int64
-	changes []int64
+	clock    int64
+	changes  []int64
+	barriers []barrier // by node
 
 	// The rest is derived from the columns, and lags behind them on the stale nodes until refresh.
 	scoreCaches  []scoreCache // by node
@@ -51,12 +52,13 @@ type resourceTable struct {
 
 func newResourceTable(nodes []*model.Node) *resourceTable {
 	t := &resourceTable{
-		columns: map[model.Resource]*column{}, changes: make([]int64, len(nodes)),
+		columns: map[model.Resource]*column{}, changes: make([]int64, len(nodes)), barriers: make([]barrier, len(nodes)),
 		scoreCaches: make([]scoreCache, len(nodes)), isStale: make([]bool, len(nodes)),
 	}
 	t.cpu, t.memory = t.column(model.CPU), t.column(model.Memory)
 	t.cpu.scoringRequests, t.memory.scoringRequests = make([]int64, len(nodes)), make([]int64, len(nodes))
 	for id, node := range nodes {
+		t.setBarrier(NodeID(id), node)
 		t.resize(NodeID(id), nil, node.Allocatable)
 	}
 	return t
@@ -85,8 +87,16 @@ func (t *resourceTable) resize(node NodeID, before, after model.Resources) {
 	t.touch(node)
 	t.refreshScoreCache(node)
 	for _, x := range t.levelIndexes {
-		x.remove(node)
-		x.add(t, node)
+		x.regroup(t, node)
+	}
+}
+
+func (t *resourceTable) setBarrier(id NodeID, node *model.Node) {
+	if b := barrierOf(node); b != t.barriers[id] {
+		t.barriers[id] = b
+		for _, x := range t.levelIndexes {
+			x.regroup(t, id)
+		}
 	}
 }
 

@@ -19,9 +19,11 @@ type labelGroup struct {
 	placedRules int
 }
 
-func (g *labelGroup) add(node NodeID, replicas int32) {
+func (g *labelGroup) add(node NodeID, replicas, priority int32) {
+	g.placed.RecordPriority(priority)
 	g.placed.Add(node, replicas)
 	for _, sel := range g.selectedBy {
+		sel.placed.RecordPriority(priority)
 		sel.placed.Add(node, replicas)
 	}
 }
@@ -43,6 +45,7 @@ func (sel *selection) consider(g *labelGroup) {
 	sel.groups = append(sel.groups, g)
 	g.selectedBy = append(g.selectedBy, sel)
 	g.placedRules += len(sel.placedRules)
+	sel.placed.RecordPriority(g.placed.LowestPriority())
 	for _, count := range g.placed.Entries() {
 		sel.placed.Add(count.Node, count.N)
 	}

@@ -9,7 +9,7 @@ import (
 
 // SpareNodes returns a number n, of at most enough, such that a replica is sure to find a node after changes to fewer
 // than n nodes. A change is a node's death, or the arrival of a replica whose own shape has spare nodes. A shape has
-// none if one change can close many nodes to it.
+// none if one change can close many nodes to it. The caller must see to it that no change touches a peer of its required affinity.
 //
 // One hard spread over domains of many nodes is allowed for. It always lets a replica into the emptiest domain,
 // so n is then the count in the domain that has fewest spare nodes.
@@ -35,7 +35,7 @@ func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 	}
 	found, filled := map[int32]int{}, 0
 	for node := range candidates.Nodes() {
-		if !cs.staysOpen(node, wide) {
+		if !cs.staysOpen(node, wide) || !cs.suitsClaims(node) {
 			continue
 		}
 		domain := domainOf(node)
@@ -55,7 +55,8 @@ func (c *Cluster) SpareNodes(shape *model.Shape, enough int) int {
 
 // MayHaveSpareNodes is false of the shapes for which SpareNodes is 0 in any cluster.
 func MayHaveSpareNodes(shape *model.Shape) bool {
-	return shape.Blocked == nil && shape.Devices == nil && len(shape.Claims)+len(shape.SharedDisks)+len(shape.Affinity) == 0
+	contested := func(claim *model.Claim) bool { return claim.Unbound != nil || claim.Exclusive }
+	return shape.Blocked == nil && shape.Devices == nil && len(shape.SharedDisks) == 0 && !slices.ContainsFunc(shape.Claims, contested)
 }
 
 // staysOpen reports whether every check but one passes a node, however empty other nodes become.

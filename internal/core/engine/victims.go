@@ -40,12 +40,34 @@ func (c *Cluster) victimsByTrial(shape *model.Shape, node NodeID, residents Resi
 // onlyRoomChanges reports whether evicting a node's replicas would change nothing for this shape but the room there.
 func (cs *compiledShape) onlyRoomChanges(node NodeID) bool {
 	for _, k := range cs.counters {
-		if k.byNode[node] != 0 {
+		if k.byNode[node] != 0 && cs.mayEvictFrom(k) {
 			return false
 		}
 	}
 	return cs.devices == nil && !cs.claimsMayRefuse() &&
 		!slices.ContainsFunc(cs.claims, func(claim *model.Claim) bool { return claim.Exclusive })
+}
+
+// mayEvictFrom reports whether any replica that a counter counts may have a lower priority than the shape.
+func (cs *compiledShape) mayEvictFrom(k *domainCounter) bool {
+	return k.source.LowestPriority() < cs.shape.Priority
+}
+
+// beyondPreemption reports whether every eligible node fails a hard spread that no eviction can change, as when a zone is lost.
+func (cs *compiledShape) beyondPreemption() bool {
+	if len(cs.filter.BaseClasses) > mostSearchedClasses {
+		return false
+	}
+	for _, class := range cs.filter.ClassesAsSets() {
+		count, node := cs.filter.Eligible.Shared(class)
+		if count > 0 && !slices.ContainsFunc(cs.peerChecks, func(check peerCheck) bool {
+			s, isSpread := check.(*hardSpread)
+			return isSpread && !s.alone && !s.peers.splitsClasses && !cs.mayEvictFrom(s.peers) && s.refuses(node)
+		}) {
+			return false
+		}
+	}
+	return true
 }
 
 // victimsByRoom is victimsByTrial by arithmetic, for a node that lacks nothing but room and where onlyRoomChanges.

@@ -20,6 +20,7 @@ func nearlyFull(seed int) *model.Scenario {
 	}
 	for _, node := range scenario.Nodes {
 		node.Allocatable[0].Value = 1 + r.Int64N(3)
+		node.AttachLimits = map[string]int{"disks": r.IntN(3)}
 	}
 	profile, swarm := r.Profile(), r.OneIn(3)
 	scenario.Behaviour.Batches = swarm
@@ -37,6 +38,16 @@ func nearlyFull(seed int) *model.Scenario {
 		}
 		w := &model.Workload{Name: fmt.Sprint("w", i), Mode: model.Replicated, Template: &model.Template{Shape: shape}}
 		w.Desired = r.IntN(len(scenario.Nodes))
+		if !swarm && r.OneIn(3) {
+			w.Mode, w.Recovery, w.InOrder = model.Numbered, model.WaitsForNode, r.OneIn(2)
+			shape.Claims = []*model.Claim{{Name: w.Name, Driver: "disks", Handle: w.Name, PerReplica: r.OneIn(2)}}
+		}
+		if i > 0 && !swarm && r.OneIn(3) {
+			friend := scenario.Workloads[0].Template.Shape
+			shape.Affinity = []model.PeerRule{{
+				Key: modeltest.Pick(r, model.ZoneLabel, "rack"), Peers: model.Peers{Namespaces: []string{friend.Namespace}},
+			}}
+		}
 		if r.OneIn(4) {
 			w.Template.Charges = []model.Charge{{Amounts: []int64{1}}}
 		}

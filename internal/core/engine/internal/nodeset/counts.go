@@ -1,10 +1,14 @@
 package nodeset
 
+import "math"
+
 // Counts holds a number for each node, and takes memory only for those that are not 0. The zero value is empty.
 type Counts struct {
 	entries []Count
 	// positions finds a node's entry. It is nil until there are more than can be searched as quickly.
 	positions map[ID]int32
+	// depth is how far the lowest priority on record is below the highest possible.
+	depth uint32
 }
 
 // Count is one node's number.
@@ -20,6 +24,14 @@ func (c *Counts) Entries() []Count { return c.entries }
 
 // Empty reports whether every count is 0.
 func (c *Counts) Empty() bool { return len(c.entries) == 0 }
+
+// RecordPriority says that a replica of this priority is, or has been, among those counted.
+func (c *Counts) RecordPriority(priority int32) {
+	c.depth = max(c.depth, uint32(math.MaxInt32-int64(priority)))
+}
+
+// LowestPriority is the lowest on record, or the highest possible if there is none.
+func (c *Counts) LowestPriority() int32 { return int32(math.MaxInt32 - int64(c.depth)) }
 
 func (c *Counts) find(node ID) (position int32, found bool) {
 	if c.positions != nil {

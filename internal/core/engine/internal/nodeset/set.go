@@ -73,6 +73,16 @@ func (s Set) Subtract(other Set) {
 	}
 }
 
+// Meets reports whether any node is in both sets.
+func (s Set) Meets(other Set) bool {
+	for i, word := range s {
+		if word&other[i] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Shared counts the nodes that are in both sets, and returns one of them if there is any.
 func (s Set) Shared(other Set) (count int, one ID) {
 	other = other[:len(s)]

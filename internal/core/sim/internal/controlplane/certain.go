@@ -51,7 +51,7 @@ func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 	}
 	// Each dead node and each of the other replacements takes away one spare node at most.
 	wanted := len(nodes) + len(replacements)
-	if wanted > len(t.Nodes) {
+	if wanted > len(t.Nodes) || slices.ContainsFunc(replacements, changes.MovesAffinityPeersOf) {
 		return false
 	}
 	return !slices.ContainsFunc(replacements, func(shape *model.Shape) bool { return !s.hasSpareNodes(shape, wanted) })

@@ -50,7 +50,7 @@ func (c *Changes) MayOpenNodeTo(shape *model.Shape) bool {
 		return rule.Hard && (c.NodeRemoved || c.NodeDied && rule.HonorTaints || c.anyMoved(rule.Peers))
 	}
 	peersMoved := func(rule model.PeerRule) bool { return c.anyMoved(rule.Peers) }
-	if c.Room || slices.ContainsFunc(shape.Spread, spreadChanged) || slices.ContainsFunc(shape.Affinity, peersMoved) {
+	if c.Room || slices.ContainsFunc(shape.Spread, spreadChanged) || c.MovesAffinityPeersOf(shape) {
 		return true
 	}
 	if c.cordonedRoom && (shape.Binding != model.Scheduled || shape.Tolerations.Tolerate(model.CordonTaint)) {
@@ -59,6 +59,11 @@ func (c *Changes) MayOpenNodeTo(shape *model.Shape) bool {
 	// A replica keeps its claims and devices, and repels others, until it has ended or its dead node is removed.
 	return (c.NodeRemoved || c.cordonedRoom) &&
 		(shape.Devices != nil || slices.ContainsFunc(shape.AntiAffinity, peersMoved) || c.anyHeldBack(shape))
+}
+
+// MovesAffinityPeersOf reports whether a replica that a shape must be near has come or is leaving.
+func (c *Changes) MovesAffinityPeersOf(shape *model.Shape) bool {
+	return slices.ContainsFunc(shape.Affinity, func(rule model.PeerRule) bool { return c.anyMoved(rule.Peers) })
 }
 
 func (c *Changes) anyMoved(peers model.Peers) bool {
