@@ -174,6 +174,7 @@ func addSurvival(ctx context.Context, result *diff.Result, before, after diffSid
 		if err != nil {
 			return err
 		}
+		options.SkipRemedies = side == before
 		assessed, err := capacity.Assess(ctx, side.result, side.wording, options)
 		if err != nil {
 			return err

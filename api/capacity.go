@@ -21,11 +21,13 @@ type Capacity struct {
 	LostNodes  []string `json:"lostNodes,omitzero"`
 	QuorumLost bool     `json:"quorumLost,omitzero"`
 	// Surge, Fit and Failures are set only if they were asked for.
-	Surge    *Surge           `json:"surge,omitzero"`
-	Fit      *Headroom        `json:"fit,omitzero"`
-	Failures []*Failure       `json:"failures,omitzero"`
-	Faults   []WorkloadFaults `json:"faults,omitempty"`
-	Refused  []RefusedObject  `json:"refused,omitempty"`
+	Surge    *Surge     `json:"surge,omitzero"`
+	Fit      *Headroom  `json:"fit,omitzero"`
+	Failures []*Failure `json:"failures,omitzero"`
+	// Remedy is set with Failures.
+	Remedy  *TotalRemedy     `json:"remedy,omitzero"`
+	Faults  []WorkloadFaults `json:"faults,omitempty"`
+	Refused []RefusedObject  `json:"refused,omitempty"`
 
 	// Plan is the one that the answers start from.
 	Plan *Plan `json:"-"`
@@ -172,7 +174,7 @@ type Failure struct {
 	Stranded       []Shortage `json:"stranded"`
 	// Outages lose every ready replica at once, whether or not they come back.
 	Outages []Outage `json:"outages"`
-	// Remedy is nil unless replicas wait. Where very many failures leave some waiting, only the worst have one.
+	// Remedy is nil unless replicas wait.
 	Remedy *Remedy `json:"remedy,omitzero"`
 
 	// Name is the node's, or the label's value.
@@ -212,6 +214,42 @@ type Remedy struct {
 	// Generous is set if fewer nodes might do.
 	Generous bool `json:"generous,omitzero"`
 }
+
+// TotalRemedy is one set of nodes that covers every failure, though new nodes die with the domain that they are in.
+// Its Left and Awaiting are those of the failure that leaves most.
+type TotalRemedy struct {
+	// Nodes adds up Add.
+	Nodes int `json:"nodes"`
+	Remedy
+	// BeyondHelp has each workload that is short even so, the worst first.
+	BeyondHelp []Unhelped `json:"beyondHelp"`
+	// QuorumLost has the selectors of the failures that cost a swarm its quorum even so.
+	QuorumLost []string `json:"quorumLost,omitzero"`
+}
+
+// Unhelped is a workload that no number of nodes helps, in the failure that leaves it shortest.
+type Unhelped struct {
+	Object
+	Replicas int `json:"replicas"`
+	// Lose is that failure's selector. It is empty if the workload is as short without any.
+	Lose     string   `json:"lose,omitzero"`
+	Obstacle Obstacle `json:"obstacle"`
+}
+
+// Obstacle is why no number of nodes helps a workload.
+type Obstacle string
+
+// The obstacles.
+const (
+	ObstacleSpread      Obstacle = "spread"
+	ObstacleAffinity    Obstacle = "podAffinity"
+	ObstacleVolume      Obstacle = "volume"
+	ObstacleNodeRules   Obstacle = "nodeRules"
+	ObstacleSize        Obstacle = "size"
+	ObstacleRefused     Obstacle = "refused"
+	ObstacleNotReplaced Obstacle = "notReplaced"
+	ObstacleOther       Obstacle = "other"
+)
 
 // Addition is some new nodes, each like one that the cluster has.
 type Addition struct {

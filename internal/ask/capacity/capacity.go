@@ -7,12 +7,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
+	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -32,8 +35,13 @@ type Options struct {
 	Accepted verdict.Acceptances
 	// Progress, if set, is called before each failure.
 	Progress func(done, of int)
-	// RemedyProgress, if set, is called before each try at a remedy, with its failure's place among those that need one.
+	// RemedyProgress, if set, is called before each failure that is played again with new nodes.
 	RemedyProgress func(done, of int)
+	// SkipRemedies leaves out the search for nodes to add.
+	SkipRemedies bool
+	// Slow takes no shortcut: it places every replacement in every trial, and searches for nodes by counts alone and with no budget.
+	// Tests hold the usual way to it.
+	Slow bool
 }
 
 // Result is every answer, as plain values.
@@ -61,6 +69,8 @@ type Result struct {
 	Surge  *Surge
 	Fit    *Fit
 	Sweeps []Sweep
+	// Remedy is set if there are Sweeps.
+	Remedy *Total
 
 	// Facts are what the verdict is reached from.
 	Facts verdict.Facts
@@ -84,8 +94,6 @@ type Shortage struct {
 	// Message is the scheduler's words, and Rejection the API server's.
 	Message, Rejection string
 
-	// waiting is the template of a replica that has no node, if there is one.
-	waiting *model.Template
 	// awaiting counts the Lost that wait for their Node to be deleted.
 	awaiting int
 }
@@ -120,6 +128,15 @@ type assessor struct {
 	// waiting is what the plan leaves short, and surge what does not fit on top of it, if that was asked.
 	waiting []Shortage
 	surge   *Surge
+	slow    bool
+	// notes are those of the plan and of the questions so far.
+	notes []note.Note
+
+	// The rest is for remedies. gapBefore and needsBefore are those of waiting and surge.
+	gapBefore   gap
+	needsBefore *needFinder
+	growable    func() []growablePool
+	offers      map[*Failure]*grow.Offer
 }
 
 // Assess answers for the cluster as a plan left it, and leaves its replicas so.
@@ -133,13 +150,18 @@ func Assess(ctx context.Context, planned *sim.Result, wording model.Wording, opt
 		Waiting: waitingIn(planned, wording), Skews: skewsOf(planned), Facts: verdict.OfPlan(planned),
 	}
 	a := &assessor{
-		ctx: ctx, planned: planned, wording: wording, accepted: options.Accepted, waiting: result.Waiting,
+		ctx: ctx, planned: planned, wording: wording, accepted: options.Accepted, slow: options.Slow, waiting: result.Waiting,
 		nodes: slices.Clone(planned.Cluster.Nodes()), lost: make([]bool, len(planned.Cluster.Nodes())),
 	}
 	a.pools = nodepool.Group(a.nodes, zoneKey)
 	for _, name := range planned.LostNodes {
 		id, _ := planned.Cluster.Lookup(name)
 		a.lost[id] = true
+	}
+	if len(options.Survive) > 0 {
+		a.growable = sync.OnceValue(func() []growablePool { return a.findKinds(options.Survive) })
+		a.offers, a.needsBefore = map[*Failure]*grow.Offer{}, newNeedFinder(a.offerFor(nil))
+		a.needsBefore.addPlan(planned)
 	}
 	a.whatIf = planned.BeginWhatIf(ctx)
 	defer a.whatIf.Close()
@@ -151,20 +173,11 @@ func Assess(ctx context.Context, planned *sim.Result, wording model.Wording, opt
 }
 
 func (a *assessor) answer(result *Result, options Options) (err error) {
-	if options.Surge {
-		a.surge, err = a.holdSurge(a.planned, a.whatIf, everyWorkload)
-		if err != nil {
-			return err
-		}
-		result.Surge = a.surge
+	a.surge, err = a.prepare(a.planned, a.whatIf, options.Surge, a.needsBefore)
+	if err != nil {
+		return err
 	}
-	// Where the user accepts that dead Nodes are deleted, the replacements that follow take room too.
-	cured := func(o *sim.Outcome) bool { return o.CuredByNodeDeletion() && a.assumesDeletion(o.Workload) }
-	if slices.ContainsFunc(a.planned.Outcomes, cured) {
-		if err := a.whatIf.Play(sim.Conditions{}, sim.RemoveNodes(a.whatIf.DeadNodes())); err != nil {
-			return err
-		}
-	}
+	result.Surge, a.gapBefore = a.surge, a.gapOfShortages(a.waitingOrSurging())
 	a.measure(result)
 	if options.Fit != nil {
 		result.Fit, err = a.fit(options.Fit)
@@ -179,7 +192,11 @@ func (a *assessor) answer(result *Result, options Options) (err error) {
 		}
 		result.Sweeps = append(result.Sweeps, sweep)
 	}
-	return a.ctx.Err()
+	a.notes = a.whatIf.Notes()
+	if len(result.Sweeps) > 0 {
+		err = a.seekRemedies(result, options)
+	}
+	return cmp.Or(err, a.ctx.Err())
 }
 
 func waitingIn(planned *sim.Result, wording model.Wording) (waiting []Shortage) {
@@ -187,28 +204,35 @@ func waitingIn(planned *sim.Result, wording model.Wording) (waiting []Shortage) 
 		if o.Shortfall() == 0 && o.Rejection == "" {
 			continue
 		}
-		s := Shortage{
-			Workload: o.Workload, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Lost: o.Lost,
-			Message: explain.Message(planned, o, wording), Rejection: o.Rejection, Replaceable: replaceableIn(o),
-		}
-		if i := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Replacement != sim.Replaced }); i >= 0 {
-			s.Fate = o.Displaced[i].Replacement
-		}
-		if s.Fate == sim.AwaitsNode {
-			s.awaiting = s.Lost
-		}
-		if o.Pending > 0 {
-			s.waiting = o.Template()
-		}
+		s := shortageOf(o)
+		s.Message = explain.Message(planned, o, wording)
 		waiting = append(waiting, s)
 	}
 	return worstFirst(waiting)
 }
 
+func shortageOf(o *sim.Outcome) Shortage {
+	s := Shortage{
+		Workload: o.Workload, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Lost: o.Lost,
+		Rejection: o.Rejection, Replaceable: replaceableIn(o),
+	}
+	if i := slices.IndexFunc(o.Displaced, func(d sim.Displacement) bool { return d.Replacement != sim.Replaced }); i >= 0 {
+		s.Fate = o.Displaced[i].Replacement
+	}
+	if s.Fate == sim.AwaitsNode {
+		s.awaiting = s.Lost
+	}
+	return s
+}
+
 func worstFirst(shortages []Shortage) []Shortage {
-	slices.SortFunc(shortages, func(a, b Shortage) int {
-		return cmp.Or(model.FalseFirst(a.OnlyAwaitsDeletion(), b.OnlyAwaitsDeletion()), b.Replicas()-a.Replicas(),
-			compareWorkloads(a.Workload, b.Workload))
-	})
+	slices.SortFunc(shortages, compareShortages)
 	return shortages
+}
+
+func compareShortages(a, b Shortage) int {
+	if order := cmp.Or(model.FalseFirst(a.OnlyAwaitsDeletion(), b.OnlyAwaitsDeletion()), b.Replicas()-a.Replicas()); order != 0 {
+		return order
+	}
+	return compareWorkloads(a.Workload, b.Workload)
 }

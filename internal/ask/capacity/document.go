@@ -37,6 +37,14 @@ func (r *Result) Document(plan *api.Plan) *api.Capacity {
 		c.Sweeps = append(c.Sweeps, sweep)
 		c.Failures = append(c.Failures, sweep.Failures...)
 	}
+	if t := r.Remedy; t != nil {
+		c.Remedy = &api.TotalRemedy{
+			Remedy: *describeRemedy(&t.Remedy), BeyondHelp: convertEach(t.BeyondHelp, describeUnhelped), QuorumLost: t.QuorumLost,
+		}
+		for _, add := range t.Add {
+			c.Remedy.Nodes += add.Nodes
+		}
+	}
 	return c
 }
 
@@ -129,12 +137,20 @@ func describeFailure(f *Failure, trials int) *api.Failure {
 		CuredByNodeDeletion: len(f.Stranded) > 0 && f.Stranded[0].OnlyAwaitsDeletion() && !f.QuorumLost,
 	}
 	if r := f.Remedy; r != nil {
-		described.Remedy = &api.Remedy{
-			Add:  convertEach(r.Add, func(a Addition) api.Addition { return api.Addition(a) }),
-			Left: r.Left, Awaiting: r.Awaiting, Waited: r.Waited, Generous: r.Generous,
-		}
+		described.Remedy = describeRemedy(r)
 	}
 	return described
+}
+
+func describeRemedy(r *Remedy) *api.Remedy {
+	return &api.Remedy{
+		Add:  convertEach(r.Add, func(a Addition) api.Addition { return api.Addition(a) }),
+		Left: r.Left, Awaiting: r.Awaiting, Waited: r.Waited, Generous: r.Generous,
+	}
+}
+
+func describeUnhelped(u Unhelped) api.Unhelped {
+	return api.Unhelped{Object: u.Workload.Object(), Replicas: u.Replicas, Lose: u.Lose, Obstacle: u.Obstacle}
 }
 
 // countByWorkload takes the workload of each of some replicas, with a workload's replicas together.

@@ -5,7 +5,7 @@ import "github.com/berth-scheduler/berth/internal/ask/verdict"
 // addFacts adds to the plan's own problems a failure that is not survived and a surge that does not fit.
 func (a *assessor) addFacts(result *Result) {
 	facts := &result.Facts
-	facts.Notes = a.whatIf.Notes()
+	facts.Notes = a.notes
 	if result.Fit != nil {
 		facts.Asked[result.Fit.Workload.Subject()] = true
 	}

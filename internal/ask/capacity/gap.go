@@ -44,21 +44,24 @@ func (a *assessor) gapOfShortages(shortages []Shortage) (total gap) {
 	return total
 }
 
-// gapOfPlan measures a plan of the same inputs with more nodes.
-func (a *assessor) gapOfPlan(enlarged *sim.Result) (total gap) {
-	for _, pair := range compare.Pairs(a.planned, enlarged) {
-		short := pair.After.Shortfall()
-		if isDaemon(pair.After) {
+// shortagesOfPlan lists what a plan of the same inputs leaves short, as far as its nodes bear on that. They have no messages.
+func (a *assessor) shortagesOfPlan(plan *sim.Result) (shortages []Shortage) {
+	for _, pair := range compare.Pairs(a.planned, plan) {
+		o := pair.After
+		s := shortageOf(o)
+		if isDaemon(o) {
 			// A daemon that fails on the present nodes fails on their clones, and that is no reason to add none.
-			short = pair.After.Pending
+			s = Shortage{Workload: o.Workload, Pending: o.Pending}
 			if pair.Before.HasProblem() {
-				short = min(pair.Before.Shortfall(), pair.After.Shortfall())
+				s.Pending = min(pair.Before.Shortfall(), o.Shortfall())
 			}
 		}
-		short += max(0, pair.After.LackingVolumes()-pair.Before.LackingVolumes())
-		total = total.plus(a.gapOf(pair.After.Workload, short, replaceableIn(pair.After)))
+		s.WithoutVolume = max(0, o.LackingVolumes()-pair.Before.LackingVolumes())
+		if s.Replicas() > 0 {
+			shortages = append(shortages, s)
+		}
 	}
-	return total
+	return shortages
 }
 
 func isDaemon(o *sim.Outcome) bool {

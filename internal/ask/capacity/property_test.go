@@ -204,3 +204,79 @@ func TestRemediesHoldInPlan(t *testing.T) {
 			proved, byLuck, withWaiting, inRollout)
 	}
 }
+
+// The total holds for every failure, in a plan of the cluster with its nodes, where those of a lost zone die too.
+func TestTotalHoldsInPlan(t *testing.T) {
+	var proved, byLuck, dying int
+	for seed := range 150 {
+		scenario := plantest.Settled(t, seed, 6)
+		result := assess(t, plantest.Run(t, scenario, 0), capacity.Options{Survive: domains, Trials: 4})
+		total := result.Remedy
+		if len(total.Add) == 0 {
+			continue
+		}
+		grown := withRemedy(scenario, &total.Remedy)
+		for _, sweep := range result.Sweeps {
+			for _, f := range sweep.Failures {
+				for try := uint64(0); ; try++ {
+					left := 0
+					for _, o := range plantest.Run(t, grown, try, term(sweep, &f)).Outcomes {
+						if o.Workload.Mode != model.PerNode {
+							left += o.Shortfall()
+						}
+					}
+					if left <= total.Left {
+						byLuck += int(min(try, 1))
+						break
+					}
+					if try == 50 {
+						t.Fatalf("seed %d: losing %s with %+v leaves %d short in plan", seed, f.Lose, total, left)
+					}
+				}
+				proved++
+				if slices.ContainsFunc(total.Add, func(add capacity.Addition) bool { return add.Zone == f.Name }) {
+					dying++
+				}
+			}
+		}
+	}
+	if proved < 300 || dying < 50 || 20*byLuck > proved {
+		t.Errorf("totals held in %d failures: %d only under another seed, and in %d some of their nodes died", proved, byLuck, dying)
+	}
+}
+
+// Both searches stop at a set of nodes from which none can go, and luck differs between sets. So remedies agree only on the whole.
+func TestShortcutsAgreeWithTheSlowWay(t *testing.T) {
+	type tally struct{ remedies, nodes, left int }
+	var quick, slow tally
+	add := func(to *tally, remedy *capacity.Remedy) {
+		to.remedies += min(1, len(remedy.Add))
+		to.left += remedy.Left
+		for _, add := range remedy.Add {
+			to.nodes += add.Nodes
+		}
+	}
+	for seed := range 80 {
+		planned := plantest.Run(t, plantest.Settled(t, seed, 6), 0)
+		got := assess(t, planned, capacity.Options{Survive: domains, Trials: 4})
+		want := assess(t, planned, capacity.Options{Survive: domains, Trials: 4, Slow: true})
+		add(&quick, &got.Remedy.Remedy)
+		add(&slow, &want.Remedy.Remedy)
+		for i, sweep := range want.Sweeps {
+			for j, f := range sweep.Failures {
+				other := got.Sweeps[i].Failures[j]
+				if other.SurvivedTrials != f.SurvivedTrials || !reflect.DeepEqual(other.Stranded, f.Stranded) {
+					t.Fatalf("seed %d: losing %s gives %+v, and the slow way %+v", seed, f.Lose, other, f)
+				}
+				if f.Remedy != nil {
+					add(&quick, other.Remedy)
+					add(&slow, f.Remedy)
+				}
+			}
+		}
+	}
+	t.Logf("quick: %+v; slow: %+v", quick, slow)
+	if slow.remedies < 100 || 100*quick.remedies < 98*slow.remedies || 100*quick.left > 101*slow.left || 100*quick.nodes > 105*slow.nodes {
+		t.Error("the quick search does worse than the slow one, or there are too few remedies to tell")
+	}
+}

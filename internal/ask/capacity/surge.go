@@ -15,7 +15,8 @@ type Surge struct {
 }
 
 // holdSurge has every workload that starts new replicas before it stops old ones run as many extra as it may.
-func (a *assessor) holdSurge(planned *sim.Result, whatIf *sim.WhatIf, describes func(*model.Workload) bool) (*Surge, error) {
+// needs, if set, is shown what does not fit.
+func (a *assessor) holdSurge(planned *sim.Result, whatIf *sim.WhatIf, needs *needFinder) (*Surge, error) {
 	var events []sim.Event
 	// runningBefore has each workload that gets extra replicas, with its count of running ones.
 	runningBefore := map[*model.Workload]int{}
@@ -37,7 +38,18 @@ func (a *assessor) holdSurge(planned *sim.Result, whatIf *sim.WhatIf, describes 
 	if err := whatIf.Play(sim.Conditions{}, events...); err != nil {
 		return nil, err
 	}
-	surge := &Surge{Workloads: len(events), Short: worstFirst(a.shortagesOf(whatIf, whatIf.Since(start), describes))}
+	effects := whatIf.Since(start)
+	short := shortagesOf(whatIf, effects)
+	// Only the plan that is reported needs messages.
+	if planned == a.planned {
+		for i := range short {
+			short[i].Message = a.messageFor(&effects.Shortfalls[i])
+		}
+	}
+	if needs != nil {
+		needs.addEffects(effects)
+	}
+	surge := &Surge{Workloads: len(events), Short: worstFirst(short)}
 	for i, s := range surge.Short {
 		surge.Placed -= s.WithoutVolume
 		surge.Short[i].Workload = cmp.Or(owners[s.Workload], s.Workload)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -33,23 +34,33 @@ type Failure struct {
 	// Outages lose every ready replica at once, whether or not they come back.
 	Outages []*model.Workload
 	// Remedy is nil unless replicas wait. When very many failures leave some waiting,
-	// only the worst have a Remedy, and a Message for their worst Shortages.
+	// only the worst have a Message for their worst Shortages.
 	Remedy *Remedy
 
-	members []engine.NodeID
+	attribute model.Attribute
+	members   []engine.NodeID
 	// displaced has the workload of each of the Displaced.
 	displaced []*model.Workload
 	// trial is the one that strands most, and gap the worst of any.
 	trial int
 	gap   gap
+	// mayGain is set if, in any trial, more room could leave fewer stranded. preempts is set if any preempted a replica.
+	mayGain, preempts bool
+	sameInEveryTrial  bool
+	// needs are those of the worst trial. Only the worst failures have them.
+	needs []grow.Need
+	// described is set if needs and the Messages are those of the worst trial already.
+	described bool
 }
 
 // Survives reports whether every replica that ran before runs again, in every trial.
 func (f *Failure) Survives() bool { return !f.QuorumLost && len(f.Stranded) == 0 }
 
 // Waits reports whether any replacement finds no node, now or once the dead Nodes are deleted.
-func (f *Failure) Waits() bool {
-	return slices.ContainsFunc(f.Stranded, func(s Shortage) bool {
+func (f *Failure) Waits() bool { return anyWaits(f.Stranded) }
+
+func anyWaits(shortages []Shortage) bool {
+	return slices.ContainsFunc(shortages, func(s Shortage) bool {
 		return s.Pending > 0 || s.Fate == sim.AwaitsNode && s.Replaceable < s.Lost
 	})
 }
@@ -89,6 +100,7 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, err
 	for i, domain := range domains {
 		f := &sweep.Failures[i]
 		f.Name, f.Lose, f.Nodes = domain.Name, domain.Name, len(domain.Members)
+		f.attribute = attribute
 		if attribute != model.NodeName {
 			f.Lose = attribute.Key + "=" + domain.Name
 		}
@@ -104,27 +116,43 @@ func (a *assessor) sweep(attribute model.Attribute, options Options) (Sweep, err
 				options.Progress(trial*len(domains)+i, max(sweep.Trials, 1)*len(domains))
 			}
 			f := &sweep.Failures[i]
-			l, err := a.playLoss(a.whatIf, f.members, lossOptions{trial: trial})
+			if f.sameInEveryTrial {
+				// It fares as it did in the first.
+				f.SurvivedTrials += min(1, f.SurvivedTrials)
+				continue
+			}
+			play := lossOptions{trial: trial}
+			// With so few domains each is among the worst, and may be so big that this is its only trial.
+			if trial == 0 && len(domains) <= ownBudgets {
+				play.describes, play.needs = true, newNeedFinder(a.offerFor(f))
+			}
+			l, err := a.playLoss(a.whatIf, f.members, play)
 			if err != nil {
 				return sweep, err
 			}
 			f.gap = f.gap.worst(a.gapOfShortages(l.shortages))
 			f.observe(trial, l, a.strandedBy(l))
+			if play.describes {
+				f.needs = play.needs.all(nil)
+			}
+			f.described = (f.described || play.describes) && f.trial == 0
 			displaced += f.Displaced
 		}
 		if sweep.Trials == 0 {
 			sweep.Trials = sim.DefaultTrials(len(a.nodes), displaced, displaced)
 		}
 	}
-	err := a.seekRemedies(&sweep, options.RemedyProgress)
-	return sweep, err
+	return sweep, nil
 }
 
 func (f *Failure) observe(trial int, l loss, stranded []Shortage) {
 	if len(stranded) == 0 {
 		f.SurvivedTrials++
 	}
+	f.preempts = f.preempts || l.preempts
+	f.mayGain = f.mayGain || anyWaits(stranded) || l.preempts && len(stranded) > 0
 	if trial == 0 {
+		f.sameInEveryTrial = l.sameInEveryTrial
 		f.displaced, f.Displaced, f.QuorumLost = l.displaced, len(l.displaced), l.quorumLost
 		f.Outages = slices.SortedFunc(slices.Values(l.outages), compareWorkloads)
 	}

@@ -67,16 +67,23 @@ type search struct {
 
 // Search adds as many nodes as help, and then takes away all that it can: whole pools first, the least preferred before the others.
 func Search(problem Problem) (Answer, error) {
-	s := &search{problem: problem, answer: Answer{Short: problem.Short}, tooFew: map[string]bool{}}
-	for _, pool := range problem.Pools {
-		s.counts = append(s.counts, make([]int, len(pool.Kinds)))
-	}
+	s := newSearch(problem)
 	if enough := s.findEnough(); enough != nil {
 		s.trim(enough)
 		s.answer.Add = s.additions()
 	}
 	return s.answer, s.err
 }
+
+func newSearch(problem Problem) *search {
+	s := &search{problem: problem, answer: Answer{Short: problem.Short}, tooFew: map[string]bool{}}
+	for _, pool := range problem.Pools {
+		s.counts = append(s.counts, make([]int, len(pool.Kinds)))
+	}
+	return s
+}
+
+func (s *search) spent() bool { return s.problem.Spent != nil && s.problem.Spent() }
 
 func (s *search) additions() (all []Addition) {
 	for i, pool := range s.problem.Pools {
@@ -199,7 +206,7 @@ func (s *search) leftTo(pool int) []Demand {
 // lower sets the smallest figure, of at most most, that does as well as the best so far.
 func (s *search) lower(most, start int, set func(int)) {
 	set(Fewest(0, most, start, func(n int) bool {
-		if s.problem.Spent != nil && s.problem.Spent() {
+		if s.spent() {
 			s.answer.Generous = true
 			return false
 		}

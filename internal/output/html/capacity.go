@@ -10,6 +10,7 @@ import (
 
 type capacityView struct {
 	Sweeps    []sweepView
+	Total     *phrase.Total
 	Headroom  *headroomView
 	Surge     *surgeView
 	Resources []string
@@ -66,7 +67,7 @@ type fill struct {
 func (in Invocation) Capacity(w io.Writer, c *api.Capacity) error {
 	view := in.newPlanPage("capacity", c.Plan, phrase.HasProblem)
 	view.Headline = phrase.CapacityHeadline(c)
-	view.Capacity = &capacityView{Resources: phrase.GroupResources(c)}
+	view.Capacity = &capacityView{Resources: phrase.GroupResources(c), Total: phrase.TotalOf(c, mostOfAFailure)}
 	if len(c.Sweeps) > 0 {
 		view.CardsTitle = "Not running even before any failure"
 	}

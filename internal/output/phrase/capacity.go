@@ -144,8 +144,6 @@ func VolumesLeft(s api.Shortage) string {
 func Remedy(f *api.Failure) string {
 	r := f.Remedy
 	switch {
-	case r == nil:
-		return "berth works out the nodes to add only for the worst failures."
 	case len(r.Add) == 0:
 		return "Adding nodes like the remaining ones does not help."
 	}

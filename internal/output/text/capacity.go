@@ -30,6 +30,7 @@ func (t Terminal) Capacity(c *api.Capacity) error {
 	p.quotas(c)
 	p.skews(c)
 	p.assumptions(&c.Answer, len(c.Notes))
+	p.total(c)
 	return p.write()
 }
 

@@ -105,3 +105,24 @@ func (p *page) outages(s api.Sweep) {
 		p.line(indent(6), plainf("With a single %s: %s", p.words.Replica, english.Abridge(singles, 6)))
 	}
 }
+
+// total ends the report, since it is what a reader acts on.
+func (p *page) total(c *api.Capacity) {
+	total := phrase.TotalOf(c, p.most(phrase.MostStranded))
+	if total == nil {
+		return
+	}
+	p.heading("Nodes to add, for every failure above")
+	p.line(marker{text: "  → "}, span{total.Summary, bold})
+	if total.Pools != nil {
+		rows := [][]cell{{left(title("POOL")), right(title("ADD"))}}
+		for _, gain := range total.Pools {
+			rows = append(rows, []cell{left(plain(gain.Pool)), right(plain(number(gain.Nodes))), left(plain(gain.Zones))})
+		}
+		p.table(4, rows)
+	}
+	if total.BeyondHelp != nil {
+		p.line(bullet(phrase.Bad), plain("No number of nodes helps these:"))
+		p.lines(6, total.BeyondHelp)
+	}
+}
