@@ -38,6 +38,8 @@ linters:
             - github.com/berth-scheduler/berth/internal/core
             - github.com/berth-scheduler/berth/internal/text
             - github.com/berth-scheduler/berth/internal/ask/compare
+            - github.com/berth-scheduler/berth/internal/ask/cost/
+            - github.com/berth-scheduler/berth/internal/ask/drain
             - github.com/berth-scheduler/berth/internal/ask/explain
             - github.com/berth-scheduler/berth/internal/ask/grow
             - github.com/berth-scheduler/berth/internal/ask/verdict

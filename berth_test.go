@@ -46,6 +46,9 @@ var questions = []question{
 	{"drain NODE --upgrade", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
 		return c.Drain(ctx, berth.DrainOptions{Options: o, Nodes: []string{nodeToDrain[len(o.Lose)]}, Upgrade: true})
 	}},
+	{"cost --keep", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
+		return c.Cost(ctx, berth.CostOptions{Options: o, Keep: true})
+	}},
 	{"rebalance --max-moves 3", func(ctx context.Context, c *berth.Cluster, o berth.Options) (any, error) {
 		return c.Rebalance(ctx, berth.RebalanceOptions{Options: o, MaxMoves: 3})
 	}},

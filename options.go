@@ -30,7 +30,7 @@ type Options struct {
 	Assume []string
 	// Explain has [Cluster.Plan] give each workload with a problem its cause and its fixes, as [Cluster.Why] does.
 	Explain bool
-	// OnProgress, if set, is told of each step of long work, such as "Trial" 3 of 20.
+	// OnProgress, if set, is told of each step of long work, such as "Trial" 3 of 20. The total is 0 if it is not known.
 	OnProgress func(step string, number, of int)
 }
 
@@ -67,15 +67,15 @@ type question struct {
 
 // simulate plans on the nodes that exist. It is for the questions whose advice must not count on any others.
 func (c *Cluster) simulate(ctx context.Context, o Options) (*question, error) {
-	return c.run(ctx, o, false)
+	return c.run(ctx, c.loaded.Scenario, o, false)
 }
 
 // simulateWithAutoscalers also adds the nodes that autoscalers would, unless the user assumes that they add none.
 func (c *Cluster) simulateWithAutoscalers(ctx context.Context, o Options) (*question, error) {
-	return c.run(ctx, o, !slices.Contains(o.Assume, note.NodeAutoscaler.ID))
+	return c.run(ctx, c.loaded.Scenario, o, !slices.Contains(o.Assume, note.NodeAutoscaler.ID))
 }
 
-func (c *Cluster) run(ctx context.Context, o Options, autoscale bool) (*question, error) {
+func (c *Cluster) run(ctx context.Context, scenario *model.Scenario, o Options, autoscale bool) (*question, error) {
 	accepted, err := o.acceptances()
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func (c *Cluster) run(ctx context.Context, o Options, autoscale bool) (*question
 	}
 	options := sim.Options{Trials: o.Trials, Seed: uint64(o.Seed), Lose: lose, StandIns: c.onStandIns, Progress: o.progress("Trial")}
 	options.Autoscale = autoscale
-	result, err := sim.Run(ctx, c.loaded.Scenario, options)
+	result, err := sim.Run(ctx, scenario, options)
 	if err != nil {
 		return nil, err
 	}

@@ -113,7 +113,7 @@ Exit status: 0 all is well; 1 the answer is bad news; 2 berth could not answer, 
 		root.AddCommand(commands...)
 	}
 	group("Ask about a deploy:", newPlan(streams), newDiff(streams), newWhy(streams), newCapacity(streams), newCheck(streams), newRightsize(streams))
-	group("Rehearse maintenance:", newDrain(streams), newRebalance(streams))
+	group("Rehearse maintenance:", newDrain(streams), newRebalance(streams), newCost(streams))
 	group("Write files:", newCompile(streams), newSnapshot(streams))
 	group("Run workloads:", newSchedule(streams), newUp(streams), newRun(streams))
 	root.AddCommand(newVersion(streams))

@@ -22,6 +22,7 @@ func TestTextLeadsWithTheVerdictAndFitsTheTerminal(t *testing.T) {
 		"capacity --survive zone --fit web" + shop: 70, "capacity --survive node" + lab: 60,
 		"rebalance -c ../../examples/uneven": 50,
 		"drain zone=eu-1a" + shop:            60, "drain berth/pool=general --upgrade --provider eks" + shop: 50, "drain zone=a" + lab: 40,
+		"cost --survive node" + shop: 60, "cost" + lab: 60,
 		"why web -v --lose zone=eu-1a" + shop: 100,
 	}
 	for setting, width := range map[string]int{"": 100, "80": 80} {

@@ -40,7 +40,11 @@ func (p *progress) clear() {
 
 // step shows how far some numbered work has come.
 func (p *progress) step(name string, number, of int) {
-	if p.due() {
+	switch {
+	case !p.due():
+	case of == 0:
+		p.show(fmt.Sprintf("%s %d", name, number))
+	default:
 		p.show(fmt.Sprintf("%s %d of %d", name, number, of))
 	}
 }

@@ -62,6 +62,8 @@ type question struct {
 	// searchLimit is the work at which the search for the fix in hand gives up. cutShort is set once one has.
 	searchLimit int
 	cutShort    bool
+	// atEnd, if set, sees each replay before it is undone.
+	atEnd func(*replay, *outcome)
 }
 
 // Rehearse answers for the cluster as a plan left it, and leaves its replicas so.

@@ -105,6 +105,9 @@ func (q *question) playTrial(planned *sim.Result, p procedure, trial int, order 
 	defer r.whatIf.Close()
 	o, err := r.run(order)
 	q.work += r.work()
+	if err == nil && q.atEnd != nil {
+		q.atEnd(r, o)
+	}
 	return o, err
 }
 

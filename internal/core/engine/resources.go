@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -152,13 +151,7 @@ func needs(shape *model.Shape, requests []request) []request {
 	if len(shape.Profile.Unchecked) == 0 {
 		return requests
 	}
-	return slices.DeleteFunc(slices.Clone(requests), func(r request) bool {
-		name := r.column.resource
-		return slices.ContainsFunc(shape.Profile.Unchecked, func(unchecked model.Resource) bool {
-			return name == unchecked ||
-				strings.HasSuffix(string(unchecked), "/") && strings.HasPrefix(string(name), string(unchecked))
-		})
-	})
+	return slices.DeleteFunc(slices.Clone(requests), func(r request) bool { return !shape.Profile.Checks(r.column.resource) })
 }
 
 func (r request) exceeds(node NodeID) bool { return r.amount > r.column.free[node] }

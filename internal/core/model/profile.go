@@ -1,5 +1,10 @@
 package model
 
+import (
+	"slices"
+	"strings"
+)
+
 // Scorer is one of the scores that rank feasible nodes.
 type Scorer uint8
 
@@ -76,6 +81,13 @@ type Profile struct {
 	// OwnPreferencesOnly skips the pod affinity score for replicas that have no
 	// soft pod affinity themselves.
 	OwnPreferencesOnly bool
+}
+
+// Checks reports whether a node must have room for a request of this resource.
+func (p *Profile) Checks(resource Resource) bool {
+	return !slices.ContainsFunc(p.Unchecked, func(unchecked Resource) bool {
+		return resource == unchecked || strings.HasSuffix(string(unchecked), "/") && strings.HasPrefix(string(resource), string(unchecked))
+	})
 }
 
 // DefaultProfile ranks nodes as kube-scheduler does with no configuration.

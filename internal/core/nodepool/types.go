@@ -155,6 +155,12 @@ func NewNodeOfType(like *model.Node, t *model.NodeType, name string) *model.Node
 // archFact is where a Swarm node gives its architecture, in the kernel's words.
 const archFact = "node.platform.arch"
 
+// ArchOf returns a node's architecture as Kubernetes names it. It is amd64 if the node does not say.
+func ArchOf(node *model.Node) string {
+	fact := node.Facts[archFact]
+	return cmp.Or(node.Labels[model.ArchLabel], map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[fact], fact, "amd64")
+}
+
 func archFactOf(t *model.NodeType) string {
 	if t.Example != nil {
 		return t.Example.Facts[archFact]

@@ -29,6 +29,8 @@ type Options struct {
 	Autoscale bool
 	// Progress, if set, is called before each trial.
 	Progress func(trial, of int)
+	// GoOn, if set, sees the end of each trial, and may give the plan up with ErrGivenUp.
+	GoOn func(TrialEnd) bool
 
 	// terminated has every terminating replica that can end do so first.
 	terminated bool
@@ -42,8 +44,6 @@ type Options struct {
 	alsoLost []engine.NodeID
 	// derived is set for the plans that one plan makes in turn. They leave out the rollouts that may start.
 	derived bool
-	// goOn, if set, sees the end of each trial, and may give the plan up.
-	goOn func(TrialEnd) bool
 	// base, if set, is the scenario's baseline.
 	base *controlplane.Baseline
 	// steady, if set, has by position the outcomes of another plan that stand unless a trial touches their workloads.
@@ -98,7 +98,7 @@ func (p *planner) run(ctx context.Context) (result *Result, err error) {
 	if p.base == nil {
 		p.base = controlplane.NewBaseline(scenario)
 	}
-	p.options.derived, p.options.goOn, p.options.base, p.options.steady = true, nil, nil, nil
+	p.options.derived, p.options.GoOn, p.options.base, p.options.steady = true, nil, nil, nil
 	p.findLostNodes()
 	p.base.FindUnschedulable(ctx, p.trialOptions(0))
 	records := make([]trialStats, len(scenario.Workloads))
@@ -116,7 +116,7 @@ func (p *planner) run(ctx context.Context) (result *Result, err error) {
 		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
-		if options.goOn != nil && !options.goOn(TrialEnd{number, last}) {
+		if options.GoOn != nil && !options.GoOn(TrialEnd{number, last}) {
 			return nil, ErrGivenUp
 		}
 		if number == 0 {

@@ -77,7 +77,7 @@ func (r *Result) NewReplanner() *Replanner {
 func (r *Replanner) Plan(ctx context.Context, scenario *model.Scenario, goOn func(TrialEnd) bool) (*Result, error) {
 	options := r.first.planner.options
 	options.Progress, options.forComparison = nil, true
-	options.goOn, options.base, options.steady = goOn, r.reviser.Baseline(scenario), r.first.steadyIn(scenario)
+	options.GoOn, options.base, options.steady = goOn, r.reviser.Baseline(scenario), r.first.steadyIn(scenario)
 	result, err := Run(ctx, scenario, options)
 	if err != nil {
 		return nil, err

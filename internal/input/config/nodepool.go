@@ -49,9 +49,7 @@ func (s *Set) addNodePool(doc *document.Document, desired bool) error {
 	if err != nil {
 		return err
 	}
-	allocatable := corev1.ResourceList{
-		corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceEphemeralStorage: resource.MustParse("100Gi"),
-	}
+	allocatable := defaultAllocatable()
 	maps.Copy(allocatable, spec.Allocatable)
 	member := model.Node{
 		Edited: desired,
@@ -89,6 +87,10 @@ func (s *Set) addNodePool(doc *document.Document, desired bool) error {
 	}
 	s.putPool(described)
 	return CheckNodeCount(doc, len(s.nodes))
+}
+
+func defaultAllocatable() corev1.ResourceList {
+	return corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110"), corev1.ResourceEphemeralStorage: resource.MustParse("100Gi")}
 }
 
 // removeNodesOf makes way for a NodePool that replaces one of the same name.

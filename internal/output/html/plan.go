@@ -36,6 +36,7 @@ type planPage struct {
 	Capacity    *capacityView
 	Drain       *drainView
 	Rebalance   *rebalanceView
+	Cost        *costView
 	Steps       []stepRow
 	Diff        *diffView
 	CardsTitle  string

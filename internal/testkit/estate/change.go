@@ -18,7 +18,7 @@ const (
 	WaitingFile = "waiting.yaml"
 )
 
-// WriteFiles writes the cluster and both changes into a folder, which it makes if need be.
+// WriteFiles writes the cluster, both changes and a price list into a folder, which it makes if need be.
 func (e *Estate) WriteFiles(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -30,7 +30,8 @@ func (e *Estate) WriteFiles(dir string) error {
 		}
 		return errors.Join(fill(file), file.Close())
 	}
-	return errors.Join(write(ClusterFile, e.WriteCluster), write(ChangeFile, e.WriteChange), write(WaitingFile, e.WriteWaiting))
+	return errors.Join(write(ClusterFile, e.WriteCluster), write(ChangeFile, e.WriteChange), write(WaitingFile, e.WriteWaiting),
+		write(PricesFile, e.WritePrices))
 }
 
 // WriteChange writes manifests that give five Deployments a new image and bigger requests, and add a sixth.

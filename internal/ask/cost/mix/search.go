@@ -1,0 +1,230 @@
+package mix
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/ask/cost/cover"
+	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
+)
+
+// search holds the best mix so far, and the work that has gone into it.
+type search struct {
+	*market
+	ctx      context.Context
+	columnOf map[*offer]int
+	// placedToday holds the workloads that the scenario's own nodes always hold.
+	placedToday map[note.Subject]bool
+	// necessary is the problem that every mix which holds meets. bound is a price that none of its answers is below.
+	necessary *cover.Problem
+	bound     int64
+
+	best, last *candidate
+	exhaustive bool
+	// lacksOf has the lacks of each purchase that has been tried and dropped.
+	lacksOf map[string][]lack
+	// listedBelow is one more than the price below which purchases were last listed.
+	listedBelow int64
+	// loadsOn has the loads of all the demands that some offers take any of.
+	loadsOn map[offerSet][]load
+	// doubts counts, by workload, the trials in which it waited and no offer would have helped at once.
+	doubts map[note.Subject]int
+	tried  int
+	// work counts the tries at placing a replica, or what takes as long. trialWork is that of one trial.
+	work, trialWork int
+}
+
+// The search goes on improving a mix until it has done this much work, which takes about a second.
+const workBudget = 300_000
+
+// stepsPerWork is how many steps of a cover.Problem take as long as placing a replica.
+const stepsPerWork = 150
+
+func newSearch(ctx context.Context, m *market) *search {
+	s := &search{
+		market: m, ctx: ctx, columnOf: map[*offer]int{}, placedToday: map[note.Subject]bool{}, lacksOf: map[string][]lack{},
+		loadsOn: map[offerSet][]load{}, doubts: map[note.Subject]int{},
+		necessary: m.problem(m.necessaryRows(func(*demand) bool { return false })),
+	}
+	for at, column := range m.columns {
+		s.columnOf[column] = at
+	}
+	for _, o := range m.planned.Outcomes {
+		s.placedToday[o.Workload.Subject()] = !o.Unplaced()
+	}
+	s.trialWork = 20 + 3*len(m.fresh.Workloads)
+	for _, d := range m.demands {
+		s.trialWork += d.replicas
+	}
+	return s
+}
+
+func (s *search) hasWorkLeft() bool { return s.work < workBudget }
+
+func (s *search) run() error {
+	first := s.likelyRows(guess{lost: 0.5, sampled: true, evenZones: true})
+	if err := s.grow(first); err != nil {
+		return err
+	}
+	if err := s.tryKnown(); err != nil {
+		return err
+	}
+	if s.best == nil {
+		s.last.unhelped = nil
+		for _, l := range s.last.lacks {
+			if u := (api.Unserved{Object: l.workload.Object(), Replicas: 1}); !slices.Contains(s.last.unhelped, u) {
+				s.last.unhelped = append(s.last.unhelped, u)
+			}
+		}
+		s.bound = s.necessary.Relax().Bound
+		return nil
+	}
+	if short := s.best.shortInPlan(); len(short) > 0 {
+		// What no mix places takes no room in any.
+		s.necessary = s.problem(s.necessaryRows(func(d *demand) bool { return short[d.original.Object()] > 0 }))
+	}
+	s.bound = s.necessary.Relax().Bound
+	if err := s.improve(); err != nil {
+		return err
+	}
+	return s.spreadOverZones()
+}
+
+// improve goes through every cheaper mix if there are few. Otherwise it swaps nodes, from the best mix and from other starts.
+func (s *search) improve() error {
+	if !s.hasWorkLeft() {
+		return nil
+	}
+	guide := s.likelyRows(guess{lost: 0.5, sampled: true})
+	starts := []guess{{lost: 0.3, evenZones: true}, guide.guess, {lost: 0.1}, {lost: 0.1, sampled: true, evenZones: true}, {lost: 1.2}}
+	if err := s.shrink(s.best, guide.roomRows); err != nil {
+		return err
+	}
+	for _, start := range starts {
+		if err := s.tryAllCheaper(); err != nil || s.exhaustive || !s.hasWorkLeft() {
+			return err
+		}
+		found, err := s.growFrom(s.likelyRows(start), s.hasWorkLeft)
+		if err == nil && found != nil && found.placesAllThat(s.best) {
+			err = s.shrink(found, guide.roomRows)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.tryAllCheaper()
+}
+
+// consider tries a purchase, unless that has been done. It returns the candidate if that holds, and otherwise its lacks.
+func (s *search) consider(purchase cover.Purchase) (*candidate, []lack, error) {
+	key := fmt.Sprint(purchase)
+	if lacks, tried := s.lacksOf[key]; tried {
+		return nil, lacks, nil
+	}
+	c, err := s.try(purchase)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.lacksOf[key] = c.lacks
+	if c.lacks != nil {
+		return nil, c.lacks, nil
+	}
+	if best := s.best; best == nil || c.placesAllThat(best) && (c.price < best.price || !best.placesAllThat(c)) {
+		s.best = c
+	}
+	return c, nil, nil
+}
+
+// tryKnown tries the like of the nodes that are there now, if that could be better.
+func (s *search) tryKnown() error {
+	for _, nodes := range [][]*model.Node{s.Known, s.scenario.Nodes} {
+		purchase, found := s.purchaseLike(nodes)
+		missesSome := s.best == nil || slices.ContainsFunc(s.best.unhelped, func(u api.Unserved) bool {
+			return u.Lose == "" && s.placedToday[note.Subject(u.Object)]
+		})
+		if !found || len(nodes) == 0 || s.best != nil && !s.hasWorkLeft() {
+			continue
+		}
+		if missesSome || s.necessary.Price(purchase) < s.best.price && s.necessary.Meets(purchase) {
+			if _, _, err := s.consider(purchase); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// tryAllCheaper lists the purchases that meet the necessary rows and cost less than the best, and tries them from the cheapest up.
+func (s *search) tryAllCheaper() error {
+	if s.exhaustive || s.listedBelow == s.best.price+1 {
+		return nil
+	}
+	s.listedBelow = s.best.price + 1
+	steps := s.necessary.Steps
+	cheaper, complete := s.necessary.Below(s.best.price)
+	s.work += (s.necessary.Steps - steps) / (4 * stepsPerWork)
+	if !complete {
+		return nil
+	}
+	s.bound = s.best.price
+	if len(cheaper) > 0 {
+		s.bound = s.necessary.Price(cheaper[0])
+	}
+	// Most fail in their first trials. If there are too many even for that, the work is better spent on swaps.
+	if len(cheaper)*s.trialWork > 4*workBudget {
+		return nil
+	}
+	for _, purchase := range cheaper {
+		if s.necessary.Price(purchase) >= s.best.price {
+			break
+		}
+		if s.work > 2*workBudget {
+			return nil
+		}
+		if _, _, err := s.consider(purchase); err != nil {
+			return err
+		}
+	}
+	s.exhaustive = true
+	return nil
+}
+
+// spreadOverZones deals the best mix's nodes evenly over the zones, if that costs the same and still holds.
+func (s *search) spreadOverZones() error {
+	zoneOf := func(item int) string { return s.offers[item].node.Labels[s.scenario.Keys.Zone] }
+	cpuOf := func(item int) float64 { return model.Millicores(s.offers[item].node.Allocatable.Of) }
+	// A large mix has been even from the start.
+	if s.trialWork*20 > workBudget/4 {
+		return nil
+	}
+	largestFirst := slices.Clone(s.best.purchase)
+	slices.SortStableFunc(largestFirst, func(a, b cover.Entry) int { return cmp.Compare(cpuOf(b.Item), cpuOf(a.Item)) })
+	var even cover.Purchase
+	cpuIn := map[string]float64{}
+	for _, e := range largestFirst {
+		bought := s.offers[e.Item]
+		for range e.Count {
+			choice := e.Item
+			for item, o := range s.offers {
+				twin := o.pool == bought.pool && o.price == bought.price && slices.Equal(o.node.Allocatable, bought.node.Allocatable)
+				if twin && cpuIn[zoneOf(item)] < cpuIn[zoneOf(choice)] {
+					choice = item
+				}
+			}
+			even = even.With(choice, 1)
+			cpuIn[zoneOf(choice)] += cpuOf(choice)
+		}
+	}
+	if slices.Equal(even, s.best.purchase) || !s.necessary.Meets(even) {
+		return nil
+	}
+	c, err := s.try(even)
+	if err == nil && c.lacks == nil && c.placesAllThat(s.best) && len(c.unhelped) <= len(s.best.unhelped) {
+		s.best = c
+	}
+	return err
+}
