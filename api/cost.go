@@ -12,8 +12,8 @@ type Cost struct {
 	Cheapest *Mix `json:"cheapest,omitzero"`
 	// LowerBound is a price that no set of the nodes on offer which holds everything is below, under any scheduler.
 	LowerBound float64 `json:"lowerBound"`
-	// Unhelped is what is short on the cheapest mix, and that more nodes would not cure.
-	Unhelped []Unserved `json:"unhelped"`
+	// BeyondHelp is what is short on the cheapest mix, and that more nodes would not cure.
+	BeyondHelp []Unserved `json:"beyondHelp"`
 
 	// Removable nodes can all go together. They are in the order of their drains. Saving is the sum of their prices.
 	Removable []string `json:"removable"`

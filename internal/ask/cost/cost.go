@@ -57,7 +57,7 @@ func Assess(ctx context.Context, scenario *model.Scenario, planned *sim.Result, 
 		Options: options, ctx: ctx, scenario: scenario, planned: planned,
 		prices: pricingOf(scenario), obstacles: guard.Obstacles(planned), namer: mix.NewNamer(scenario),
 	}
-	q.result.Document = &api.Cost{Unit: q.prices.unit, Currency: scenario.Prices.Currency, Keep: options.Keep, Unhelped: []api.Unserved{}}
+	q.result.Document = &api.Cost{Unit: q.prices.unit, Currency: scenario.Prices.Currency, Keep: options.Keep, BeyondHelp: []api.Unserved{}}
 	removed, err := q.remove()
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (q *question) findCheapest(removed *removal.Result) error {
 		return nil
 	}
 	d := q.result.Document
-	d.Unhelped = append(d.Unhelped, found.Unhelped...)
+	d.BeyondHelp = append(d.BeyondHelp, found.Unhelped...)
 	d.LowerBound = amount(found.Bound)
 	if found.Planned == nil {
 		return nil
@@ -151,8 +151,8 @@ func (q *question) keepRemaining(removed *removal.Result, bound int64) {
 	d.LowerBound = min(amount(bound), d.Cheapest.Price)
 	for _, o := range q.planned.Outcomes {
 		if o.Unplaced() {
-			d.Unhelped = append(d.Unhelped, mix.Unhelped(q.planned, o, q.Platform.Wording()))
+			d.BeyondHelp = append(d.BeyondHelp, mix.Unhelped(q.planned, o, q.Platform.Wording()))
 		}
 	}
-	d.Unhelped = append(d.Unhelped, removed.Stranded...)
+	d.BeyondHelp = append(d.BeyondHelp, removed.Stranded...)
 }

@@ -26,15 +26,15 @@ func (q *question) addFacts(removed *removal.Result) {
 		facts.Notes = append(facts.Notes, q.scenario.NotesIfDraining...)
 	}
 	for _, o := range q.planned.Outcomes {
-		named := slices.ContainsFunc(d.Unhelped, func(u api.Unserved) bool { return u.Object == o.Workload.Object() && u.Lose == "" })
+		named := slices.ContainsFunc(d.BeyondHelp, func(u api.Unserved) bool { return u.Object == o.Workload.Object() && u.Lose == "" })
 		if o.Rejection != "" && !named {
-			d.Unhelped = append(d.Unhelped, api.Unserved{Object: o.Workload.Object(), Replicas: o.Rejected, Message: o.Rejection})
+			d.BeyondHelp = append(d.BeyondHelp, api.Unserved{Object: o.Workload.Object(), Replicas: o.Rejected, Message: o.Rejection})
 		}
 	}
-	slices.SortStableFunc(d.Unhelped, func(a, b api.Unserved) int {
+	slices.SortStableFunc(d.BeyondHelp, func(a, b api.Unserved) int {
 		return cmp.Or(model.TrueFirst(a.Lose == "", b.Lose == ""), model.FalseFirst(a.AwaitsDeletion, b.AwaitsDeletion), b.Replicas-a.Replicas)
 	})
-	for _, u := range d.Unhelped {
+	for _, u := range d.BeyondHelp {
 		problem := verdict.Problem{Workload: note.Subject(u.Object)}
 		if u.AwaitsDeletion {
 			problem.Unless = note.DeadNodeDeleted

@@ -70,7 +70,7 @@ func Cost(w io.Writer, c *api.Cost) error {
 			figure{phrase.CostFigure(c, c.Cheapest.Price), "cheapest", phrase.Neutral},
 			figure{phrase.CostFigure(c, c.LowerBound), "lower bound", phrase.Neutral})
 	}
-	for _, u := range firstRows(view, c.Unhelped, "more short "+view.Words.Workload) {
+	for _, u := range firstRows(view, c.BeyondHelp, "more short "+view.Words.Workload) {
 		who, why := phrase.Unhelped(u, view.Words)
 		cost.Unhelped = append(cost.Unhelped, namedRow{who, why})
 	}

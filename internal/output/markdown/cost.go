@@ -12,7 +12,7 @@ import (
 // Cost writes the verdict, today's pools and the cheapest mix, and folds the nodes and the documents away.
 func Cost(w io.Writer, cost *api.Cost) error {
 	var unhelped, cautions []phrase.Toned
-	for _, u := range cost.Unhelped {
+	for _, u := range cost.BeyondHelp {
 		who, why := phrase.Unhelped(u, cost.Plan.Cluster.Words)
 		unhelped = append(unhelped, phrase.Toned{Tone: phrase.Bad, Text: strings.Join(phrase.NonEmpty(who, why), ". ")})
 	}

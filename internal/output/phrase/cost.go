@@ -78,12 +78,12 @@ func CostHeadline(c *api.Cost) Toned {
 		return Headline(&c.Answer, found)
 	}
 	problem := count(len(c.Refused), "object") + " would be refused"
-	short := Those(c.Unhelped, func(u api.Unserved) bool { return u.Lose == "" })
+	short := Those(c.BeyondHelp, func(u api.Unserved) bool { return u.Lose == "" })
 	words := c.Plan.Cluster.Words
 	switch {
 	case len(short) > 0:
 		problem = count(len(short), words.Workload) + " would not run in full"
-	case len(c.Unhelped) > 0:
+	case len(c.BeyondHelp) > 0:
 		problem = "Not everything would survive"
 	}
 	return Headline(&c.Answer, problem+". For the rest, "+found)

@@ -30,16 +30,16 @@ func (t Terminal) Cost(c *api.Cost) error {
 }
 
 func (p *page) unhelped(c *api.Cost) {
-	if len(c.Unhelped) > 0 {
+	if len(c.BeyondHelp) > 0 {
 		p.heading(phrase.UnhelpedTitle(c))
 	}
 	most := p.most(5)
-	for _, u := range phrase.First(c.Unhelped, most) {
+	for _, u := range phrase.First(c.BeyondHelp, most) {
 		who, why := phrase.Unhelped(u, p.words)
 		p.line(bullet(phrase.Bad), span{who, bold})
 		p.quotes(4, phrase.NonEmpty(why))
 	}
-	p.more(2, len(c.Unhelped)-most, p.words.Workload)
+	p.more(2, len(c.BeyondHelp)-most, p.words.Workload)
 }
 
 // figures writes a table in which all the columns but the first and the last are figures.
