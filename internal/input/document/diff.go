@@ -32,7 +32,7 @@ func excerptLines(node *yaml.Node) []string {
 		return nil
 	}
 	var lines []string
-	for line := range strings.Lines(render(node, defaultIndent)) {
+	for line := range strings.Lines(renderFromJSON(node)) {
 		// What dropCommon has emptied only leads to lines that the other side has.
 		lines = append(lines, withoutEmpty.Replace(line))
 	}

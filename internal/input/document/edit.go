@@ -67,7 +67,7 @@ func ToYAML(value []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return render(root, defaultIndent), nil
+	return renderFromJSON(root), nil
 }
 
 // Text returns the document as it now stands, or the first error of any change.
@@ -75,10 +75,11 @@ func (e *Editor) Text() (string, error) {
 	if e.err != nil {
 		return "", e.err
 	}
-	if e.segment != nil {
-		if text, spliced := e.segment.edited(); spliced {
-			return text, nil
-		}
+	if e.segment == nil {
+		return renderFromJSON(e.root), nil
+	}
+	if text, spliced := e.segment.edited(); spliced {
+		return text, nil
 	}
 	// For a document that is only printed, the values matter more than the layout.
 	return render(e.root, defaultIndent), nil
