@@ -104,7 +104,7 @@ func (cs *compiledShape) bestOfLevel(c *levelCursor, open nodeset.Set, mostRelat
 		cpu: toFixed(c.cpu), memory: toFixed(c.memory), imbalance: toFixed(c.imbalance), leeway: toFixed(c.leeway),
 		fitWeight: scorer.profile.Weights[model.ScoreFit], balanceWeight: scorer.balanceWeight(), images: scorer.images.most,
 		ranks: cs.cluster.ties.rankOf, salt: cs.salt(), balanceAfter: scorer.profile.BalanceAfter,
-		mostBesidesFit: c.extra,
+		mostBesidesFit: c.extra, open: open,
 	}
 	if limits.balanceAfter {
 		limits.mostBesidesFit += 100 * limits.balanceWeight
@@ -149,12 +149,13 @@ type entryLimits struct {
 	fitWeight, balanceWeight, images int64
 	// mostBesidesFit limits the sum of any node's other own scores.
 	mostBesidesFit int64
+	open           nodeset.Set
 	ranks          []uint32
 	salt           uint32
 	balanceAfter   bool
 }
 
-// skipTo drops entries until one's own scores could give it a rankKey above the given one, and returns the highest that they could.
+// skipTo drops entries until an open node's own scores could give it a rankKey above the given one, and returns the highest that they could.
 // The keys are signed, since the figures of a node without room can be negative. This is a search's hottest loop.
 func (l *entryLimits) skipTo(entries []levelEntry, above int64) (rest []levelEntry, key int64) {
 	// Most nodes can be passed over for their fit and their rank alone. The fit is half of a sum, rounded down.
@@ -164,7 +165,7 @@ func (l *entryLimits) skipTo(entries []levelEntry, above int64) (rest []levelEnt
 	for i := range entries {
 		e := &entries[i]
 		sum := (e.cpu-cpu)>>fractionBits + (e.memory-memory)>>fractionBits
-		if sum < toWin && (ranks[e.node]^salt <= rank || sum < toTie) {
+		if sum < toWin && (ranks[e.node]^salt <= rank || sum < toTie) || !l.open.Has(e.node) {
 			continue
 		}
 		fit := sum >> 1

@@ -98,7 +98,7 @@ func (cs *compiledShape) search() (NodeID, bool) {
 	for i := singles; i < len(s.candidates); i++ {
 		s.relative[cs.filter.Positions[s.candidates[i].node].Class] = s.candidates[i].scores.Total()
 	}
-	if remaining > 32+len(open) && cs.scoresAreBounded() {
+	if remaining > 32+4*len(open) && cs.scoresAreBounded() {
 		best = cs.bestByLevels(open, best)
 	} else {
 		s.nodes = s.nodes[:0]
