@@ -23,10 +23,10 @@ var (
 // checkBudgets finds the disruption budgets that block every drain. Where there are files, it looks only at
 // the budgets in them, and at those that select a workload in them.
 func (c *checker) checkBudgets(anyIntended bool) {
-	inNamespace := map[string][]*sim.Outcome{}
+	inNamespace := map[string][]withShape{}
 	for _, o := range c.planned.Outcomes {
-		if o.Desired > 0 && o.Template() != nil {
-			inNamespace[o.Workload.Namespace] = append(inNamespace[o.Workload.Namespace], o)
+		if template := o.Template(); o.Desired > 0 && template != nil {
+			inNamespace[o.Workload.Namespace] = append(inNamespace[o.Workload.Namespace], withShape{o, template.Shape})
 		}
 	}
 	covering := map[*sim.Outcome][]*model.Budget{}
@@ -56,12 +56,18 @@ func (c *checker) checkBudgets(anyIntended bool) {
 	}
 }
 
+// withShape is an outcome and the shape of its Template, which takes a pass over the replicas to find.
+type withShape struct {
+	*sim.Outcome
+	shape *model.Shape
+}
+
 // podsUnder counts the pods that a budget covers once every workload has all its replicas.
 // It also returns those of the workloads that a drain would evict.
-func podsUnder(b *model.Budget, outcomes []*sim.Outcome) (pods budget.Pods, evictable []*sim.Outcome) {
+func podsUnder(b *model.Budget, outcomes []withShape) (pods budget.Pods, evictable []*sim.Outcome) {
 	for _, o := range outcomes {
 		w, selected := o.Workload, 0
-		if w.Mode != model.Listed && budget.Covers(b, o.Template().Shape) {
+		if w.Mode != model.Listed && budget.Covers(b, o.shape) {
 			selected = o.Desired
 		}
 		// With no template to go by, its pods may differ in their labels, as a database's do by role.
@@ -79,7 +85,7 @@ func podsUnder(b *model.Budget, outcomes []*sim.Outcome) (pods budget.Pods, evic
 			pods.OwnersScale += o.Desired
 		}
 		if w.OnDrain == model.DrainEvicts || w.OnDrain == model.DrainNeedsForce {
-			evictable = append(evictable, o)
+			evictable = append(evictable, o.Outcome)
 		}
 	}
 	return pods, evictable

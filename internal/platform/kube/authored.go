@@ -75,7 +75,12 @@ func wildcardToleration(tolerations []byte, l object.Locator) model.Source {
 // textOf returns the JSON of a workload's template or, with no controller in the inputs, of its first pod.
 func textOf(objects *store.Store, w *model.Workload) (object.Locator, []byte) {
 	if c, found := objects.Controllers.Get(object.IDOfWorkload(w)); found && c.Kept != nil {
-		return c.Locator(), c.Applied().Value(c.TemplatePointer)
+		l := c.Locator()
+		if c.Merge == nil && c.Operated == nil {
+			// This spares unpacking the document a second time.
+			return l, l.Doc.Value(c.TemplatePointer)
+		}
+		return l, c.Applied().Value(c.TemplatePointer)
 	}
 	if len(w.Replicas) == 0 {
 		return object.Locator{Fallback: w.Source}, nil

@@ -24,8 +24,10 @@ func decodeObject[T any, P object.Pointer[T]](r documentReader) (P, error) {
 	value, prepared := r.doc.Prepared.(P)
 	if !prepared || r.origin == store.FromFile {
 		value = new(T)
-		if err := r.decode(value, func() bool { return object.WrittenByServer(value) }); err != nil {
-			return nil, err
+		if pod, isPod := any(value).(*corev1.Pod); !isPod || !r.decodeNewPodQuickly(pod) {
+			if err := r.decode(value, func() bool { return object.WrittenByServer(value) }); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if value.GetName() == "" && value.GetGenerateName() != "" {
@@ -44,6 +46,26 @@ func decodeObject[T any, P object.Pointer[T]](r documentReader) (P, error) {
 		return nil, err
 	}
 	return value, mergeInto(r, value)
+}
+
+// decodeNewPodQuickly is a shortcut for files that list many pods. It leaves the pod empty if it gives up. It does so for one that
+// the inputs hold already, since applying that may change parts which the decoder shares between pods.
+func (r documentReader) decodeNewPodQuickly(pod *corev1.Pod) (ok bool) {
+	// A few are not worth the making of a decoder.
+	const few = 16
+	if r.origin != store.FromFile || r.store.Added < few {
+		return false
+	}
+	if r.podDecoder == nil {
+		r.podDecoder = manifest.NewQuickDecoder(&manifest.Pool{})
+	}
+	length, complete := r.podDecoder.Decode(r.doc.JSON, pod)
+	_, exists := r.store.Pods.Get(object.NewRef(r.store.NamespaceOf(pod, r.origin), pod.Name))
+	if length == 0 || !complete || exists {
+		*pod = corev1.Pod{}
+		return false
+	}
+	return true
 }
 
 // keepObject stores an object whole, less the metadata that can be large or secret.

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
+	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/rawjson"
 	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -33,6 +34,9 @@ type Reader struct {
 	// lastEncoding is that of lastEncoded.
 	lastEncoded  *store.SharedPod
 	lastEncoding string
+
+	// podDecoder is for the pods of files. It is nil until there is one.
+	podDecoder *manifest.QuickDecoder
 
 	packer document.Packer
 	summarizer
