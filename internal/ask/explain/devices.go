@@ -3,13 +3,10 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/nodepool"
-	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
@@ -40,9 +37,10 @@ func (an *Analysis) diagnoseDevices(d *Diagnosis) bool {
 	nodes := an.Allowed()
 	ruledOut := len(nodes) == 0
 	if ruledOut {
-		for id := range engine.NodeID(len(an.Nodes)) {
-			nodes = append(nodes, id)
-		}
+		nodes = an.nodesMeant()
+	}
+	if nodes == nil {
+		return false
 	}
 	var nearest *FailedRule
 	for _, id := range nodes {
@@ -65,11 +63,53 @@ func (an *Analysis) diagnoseDevices(d *Diagnosis) bool {
 	case r.Shortage == nil || ruledOut && an.ruledOutOtherwise(nodes):
 		return false
 	}
+	if ruledOut && an.Attempt.Shape.Binding == model.Pinned {
+		an.diagnoseDaemon(d, nearest, nodes[0])
+		return true
+	}
 	d.Cause = an.shortageCause(nearest, nodes)
 	if an.Result != nil {
 		d.Evidence = slices.Concat(an.deviceEvidence(nearest, nodes), an.otherShortages(nearest), an.exclusionsBut(nearest))
 	}
 	return true
+}
+
+// nodesMeant returns all the nodes or, for a replica that is tied to some, just those.
+func (an *Analysis) nodesMeant() (nodes []engine.NodeID) {
+	for id, rules := range an.ByNode {
+		if !slices.ContainsFunc(rules, func(f *FailedRule) bool { return f.Kind == model.RuleNamedNodes }) {
+			nodes = append(nodes, engine.NodeID(id))
+		}
+	}
+	return nodes
+}
+
+// diagnoseDaemon is for a replica that is made for a node whose devices could never serve it.
+func (an *Analysis) diagnoseDaemon(d *Diagnosis, f *FailedRule, node engine.NodeID) {
+	d.Cause = english.Sentence("it is made for %s, where %s stops it", an.Names([]engine.NodeID{node}), f.located())
+	d.Evidence = []string{"A DaemonSet makes a pod for a node whatever its devices. Select the nodes that have them by a label."}
+}
+
+// ShortageOfNewNode finds an autoscaled pool whose new nodes would have devices of the classes asked for,
+// and returns what they would still lack, if anything.
+func (an *Analysis) ShortageOfNewNode() (pool string, shortage *model.DeviceShortage) {
+	needs := an.Attempt.Shape.Devices
+	for _, p := range an.Result.Scenario().Pools {
+		if len(p.Spare) == 0 {
+			continue
+		}
+		query := model.DeviceQuery{Node: p.Spare[0], Allocated: make([]*model.DeviceAllocation, len(needs.Claims))}
+		switch refusal := needs.Allocator.Try(query).Refusal; {
+		case refusal == nil:
+			return p.Name, nil
+		case refusal.Problem != model.TooFewDevices:
+			continue
+		}
+		if s := needs.Allocator.Shortage(query); s.Lack != model.NoneOfClass {
+			return p.Name, s
+		}
+	}
+	return "", nil
 }
 
 // ruledOutOtherwise reports whether some nodes all fail a static rule that is not about devices.
@@ -182,115 +222,6 @@ func whichDevices(s *model.DeviceShortage) string {
 	return "free devices"
 }
 
-// deviceEvidence says how many devices match on some nodes, what they are like, and who holds them.
-func (an *Analysis) deviceEvidence(f *FailedRule, nodes []engine.NodeID) (lines []string) {
-	s := f.Devices.Shortage
-	if s == nil {
-		return nil
-	}
-	if s.Alternatives > 0 {
-		lines = append(lines, english.Sentence("none of that request's %d alternatives can be met, and %s comes nearest",
-			s.Alternatives, s.Request.Request))
-	}
-	count := an.countDevices(nodes)
-	if len(count.matching) > 0 {
-		lines = append(lines, an.matchingDevices(s, count, nodes))
-	}
-	const mostValues = 6
-	switch values := slices.SortedFunc(maps.Keys(count.values), english.CompareNames); {
-	case len(values) > 0:
-		lines = append(lines, english.Sentence("the %s of class %s on %s have %s",
-			whichDevices(s), s.Request.Class, an.Names(nodes), english.Abridge(values, mostValues)))
-	case s.Lack == model.ConstraintUnmet:
-		lines = append(lines, "None of them has that attribute, and a device without it is never chosen.")
-	case s.Lack == model.NoneOfClass:
-		lines = append(lines, an.otherDevices(s))
-	case s.Lack == model.PoolIncomplete:
-		first := an.shortages[nodes[0]]
-		lines = append(lines, english.Sentence("pool %s has %d of its %d ResourceSlices, and gives no device until it has just those: "+
-			"check its driver", first.Pool, first.Slices, first.WantedSlices))
-	case s.Lack == model.TaintedDevices && s.TaintedByRule:
-		lines = append(lines, "A DeviceTaintRule lays that taint.")
-	case s.Lack == model.TaintedDevices:
-		lines = append(lines, "Their driver has set that taint, which usually means that they are faulty.")
-	}
-	return append(lines, an.deviceHolders(count.inTheWay)...)
-}
-
-func (an *Analysis) matchingDevices(s *model.DeviceShortage, count deviceCount, nodes []engine.NodeID) string {
-	verb := "match"
-	if len(count.matching) == 1 {
-		verb = "matches"
-	}
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(id engine.NodeID) bool { return len(an.shortages[id].Request.Devices) == 0 })
-	line := fmt.Sprintf("%s on %s %s", english.Count(len(count.matching), "device"), an.Names(nodes), verb)
-	if s.Claim != nil {
-		line += " request " + s.Request.Request
-	}
-	var states []string
-	if !s.EvenIfFree {
-		inUse := 0
-		for id := range count.inTheWay {
-			if count.matching[id] && !count.tainted[id] {
-				inUse++
-			}
-		}
-		states = append(states, english.Number(inUse)+" in use", english.Number(len(count.free))+" free")
-		if overlapping := len(count.matching) - len(count.tainted) - len(count.free) - inUse; overlapping > 0 {
-			states = append(states, english.Number(overlapping)+" overlapping a partition in use")
-		}
-	}
-	if len(count.tainted) > 0 {
-		states = append(states, english.Number(len(count.tainted))+" tainted")
-	}
-	if states != nil {
-		line += ": " + english.List(states)
-	}
-	return line + "."
-}
-
-// otherDevices says what the cluster has in place of the devices of a class.
-func (an *Analysis) otherDevices(s *model.DeviceShortage) string {
-	drivers := map[string]bool{}
-	if devices := an.Result.Scenario().Devices; devices != nil {
-		for _, node := range an.Nodes {
-			for _, device := range devices.Inventory.DevicesOf(node) {
-				drivers[device.Driver] = true
-			}
-		}
-	}
-	i := slices.IndexFunc(s.Request.Selectors, func(selector model.SelectorMatch) bool { return selector.Passed == 0 })
-	if len(drivers) == 0 || i < 0 {
-		return "No driver publishes a device that a node can reach. Check that the driver runs."
-	}
-	selector := s.Request.Selectors[i]
-	return english.Sentence("the class's selector %s%s passes none of the devices, which are those of %s",
-		OneLine(selector.Expression), an.at(selector.Source), english.Abridge(slices.Sorted(maps.Keys(drivers)), 3))
-}
-
-func (an *Analysis) deviceHolders(devices map[model.DeviceID]bool) []string {
-	holdsOne := func(allocation *model.DeviceAllocation) bool {
-		return slices.ContainsFunc(allocation.Devices, func(d model.AllocatedDevice) bool { return devices[d.DeviceID] && !d.AdminAccess })
-	}
-	holders := an.placedWhere(func(n sim.PlacedReplica) bool { return slices.ContainsFunc(n.Devices, holdsOne) })
-	lines := an.blame("the devices in use are held by", holders)
-	var claims []string
-	for _, allocation := range cmp.Or(an.Result.Scenario().Devices, &model.Devices{}).HeldByOthers {
-		if holdsOne(allocation) {
-			claims = append(claims, allocation.Namespace+"/"+allocation.Claim)
-		}
-	}
-	if claims != nil {
-		lines = append(lines, english.Sentence("devices are held, for no pod that the inputs show, by ResourceClaim %s",
-			english.Abridge(slices.Compact(slices.Sorted(slices.Values(claims))), 3)))
-	}
-	shape := an.Attempt.Shape
-	if shape.Preempts && slices.ContainsFunc(holders, func(n sim.PlacedReplica) bool { return n.Shape.Priority < shape.Priority }) {
-		lines = append(lines, "Its higher priority does not help, since the scheduler preempts no pod to free a device.")
-	}
-	return lines
-}
-
 // otherShortages says what else is lacking on the nodes that the replica may use.
 func (an *Analysis) otherShortages(main *FailedRule) (lines []string) {
 	for _, f := range an.Rules {
@@ -330,62 +261,4 @@ func (an *Analysis) tellOfSharedClaim(d *Diagnosis) {
 	d.Evidence = slices.DeleteFunc(append([]string{d.Cause}, d.Evidence...), func(line string) bool { return line == excludes })
 	d.Cause = english.Sentence("all pods that name %s share the same devices, which ties it to %s, where it cannot start",
 		claim, an.Names(reaching))
-}
-
-// FailingSelectors returns the selectors of the replica's claims that end in an error on some node's device.
-func (an *Analysis) FailingSelectors() []model.FailingSelector {
-	return an.Attempt.Shape.Devices.Allocator.FailingSelectors(an.Attempt.Nodes())
-}
-
-// diagnoseFailedSearch explains an error of the allocator. Its message may name a node's device, which an owner is not told.
-func (an *Analysis) diagnoseFailedSearch(d *Diagnosis, r *model.DeviceRefusal) {
-	const givesUp = "The scheduler then gives up on the pod, even where other devices would suit it."
-	failing := an.FailingSelectors()
-	i := slices.IndexFunc(failing, func(f model.FailingSelector) bool {
-		return slices.ContainsFunc(f.Nodes, func(node *model.Node) bool { return node.Name == r.Node })
-	})
-	switch {
-	case i < 0 && an.anonymous:
-		d.Cause = "The search for its devices ends in an error."
-	case i < 0:
-		d.Cause, d.Evidence = english.Sentence("the search for its devices ends in an error: %s", r.Error), []string{givesUp}
-	default:
-		f := &failing[i]
-		d.Cause = english.Sentence("%s%s fails on a device: %s", SelectorName(f), an.at(f.Source), SelectorError(f))
-		if an.Result == nil {
-			return
-		}
-		where := nodepool.Describe(f.Nodes, an.Nodes, an.Result.Scenario().Keys.Zone)
-		d.Evidence = []string{english.Sentence("it fails on devices of %s, such as %s", where, f.FailedOn) + " " + givesUp}
-		if advice := SelectorAdvice(f); advice != "" {
-			d.Evidence = append(d.Evidence, advice)
-		}
-	}
-}
-
-// SelectorName says whose a selector is.
-func SelectorName(f *model.FailingSelector) string {
-	if f.OfClass {
-		return "the selector of DeviceClass " + f.Class
-	}
-	return fmt.Sprintf("the selector of request %s of %s", f.Request, f.Claim)
-}
-
-// SelectorError says what goes wrong in a selector.
-func SelectorError(f *model.FailingSelector) string {
-	if f.Missing == "" {
-		return f.Error
-	}
-	return "it reads " + f.Missing + ", which that device does not have"
-}
-
-// SelectorAdvice says what to write in place of a selector, or returns "" if berth cannot tell.
-func SelectorAdvice(f *model.FailingSelector) string {
-	switch {
-	case f.Meant != "":
-		return "No device has that. Did you mean " + f.Meant + "?"
-	case f.Mended != "":
-		return "A missing name is an error in CEL, and not a mismatch. Guard it: " + OneLine(f.Mended) + "."
-	}
-	return ""
 }

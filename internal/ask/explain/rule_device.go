@@ -119,10 +119,13 @@ func deviceDetail(refusal *model.Refusal, _ *model.Node) string {
 		return "the search for devices ends in an error on node " + r.Node
 	case model.TooFewDevices:
 	}
-	s := refusal.Devices.Shortage
-	if s == nil {
+	if refusal.Devices.Shortage == nil {
 		return ""
 	}
+	return shortageDetail(refusal.Devices.Shortage)
+}
+
+func shortageDetail(s *model.DeviceShortage) string {
 	needs, matching := "needs "+DevicesNeeded(&s.Request), len(s.Request.Devices)
 	switch s.Lack {
 	case model.NoneOfClass:

@@ -23,7 +23,12 @@ func (pr *proposer) deviceRemedies(f *explain.FailedRule, _ []engine.NodeID) []P
 	case model.TooFewDevices:
 	}
 	s := f.Devices.Shortage
-	if s.Claim != nil && pr.sharesWithOthers(*s.Claim) {
+	if s.Lack == model.NoneOfClass {
+		// A pool may have been scaled to nothing.
+		_, ofNewNode := pr.ShortageOfNewNode()
+		s = cmp.Or(ofNewNode, s)
+	}
+	if s.Claim != nil && pr.sharesWithOthers(*s.Claim) || isDeviceBoundary(pr.Result.Scenario().Keys, &model.DeviceRefusal{Shortage: s}) {
 		return nil
 	}
 	switch s.Lack {
