@@ -31,6 +31,7 @@ var statuses = map[string]int{
 		"-f examples/helm/store --values examples/helm/production.yaml": 1,
 	// Five replicas claim one each of four devices.
 	"plan -f examples/devices": 1,
+	"why -f examples/devices":  1,
 	// Swarm cannot express the stand-in policy's two countries.
 	"compile -f policy.yaml -f stack.yaml --stack acme": 1,
 }
