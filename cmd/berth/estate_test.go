@@ -29,6 +29,7 @@ func BenchmarkEstate(b *testing.B) {
 		{name: "why", command: "why", file: estate.WaitingFile},
 		{name: "survive-node", command: "capacity --survive node"},
 		{name: "survive-zone", command: "capacity --survive zone"},
+		{name: "survive-zone-peak", command: "capacity --survive zone --peak"},
 		{name: "upgrade-pool", command: "drain eks.amazonaws.com/nodegroup=large --upgrade"},
 		{name: "why-lose-zone", command: "why --lose zone=eu-west-1a"},
 		{name: "survive-node-affinity", command: "capacity --survive node", options: estate.Options{Affinity: true}},

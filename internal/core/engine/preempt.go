@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -51,6 +52,8 @@ type Preemptor struct {
 	residents Residents
 	// evictable is by the priority of the replica that preempts, and then by node.
 	evictable map[int32][]evictable
+	// victims is memory for one node at a time.
+	victims []Resident
 }
 
 // NewPreemptor takes residents whose answer for a node changes only when a replica is placed on that node or removed from it.
@@ -75,6 +78,7 @@ func (p *Preemptor) Preempt(shape *model.Shape, nodes []NodeID) (best Preemption
 	if len(nodes) > 1 && cs.beyondPreemption() {
 		return best, false
 	}
+	wanted := wantedBy(cs)
 	for _, node := range nodes {
 		if !cs.filter.Eligible.Has(node) {
 			continue
@@ -84,19 +88,19 @@ func (p *Preemptor) Preempt(shape *model.Shape, nodes []NodeID) (best Preemption
 			victims = c.victimsByTrial(shape, node, p.residents)
 			cs = c.compiled(shape)
 		} else if cs.suitsPeers(node) {
-			least, possible, certain := cs.leastHarm(node, p.summary(&summaries[node], node, shape.Priority))
+			summary, lacking := p.summary(&summaries[node], node, shape.Priority), wanted.lacking(node)
 			switch {
-			case !possible:
-			case certain && found && least.compare(bestHarm) >= 0:
+			case !summary.roomByEviction(&wanted, node, &lacking):
+			case found && summary.leastHarm(&lacking).compare(bestHarm) >= 0:
 				candidates++
 			default:
-				victims = cs.victimsByRoom(node, p.residents)
+				victims = p.victimsByRoom(&wanted, node, summary)
 			}
 		}
 		if len(victims) > 0 {
 			candidates++
 			if h := harmOf(victims); !found || h.compare(bestHarm) < 0 {
-				best, bestHarm, found = Preemption{node, victims}, h, true
+				best, bestHarm, found = Preemption{node, slices.Clone(victims)}, h, true
 			}
 		}
 		if candidates >= enough && bestHarm.breaches == 0 {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -27,7 +26,9 @@ func (c *Cluster) victimsByTrial(shape *model.Shape, node NodeID, residents Resi
 	if !c.compiled(shape).fits(node) {
 		return nil
 	}
-	return reprieve(lower, residents, func(resident *model.Shape) bool {
+	slices.SortStableFunc(lower, moreImportant)
+	return reprieve(nil, lower, residents, func(i int) bool {
+		resident := lower[i].Shape
 		c.Place(resident, node)
 		fits := c.compiled(shape).fits(node)
 		if !fits {
@@ -70,42 +71,16 @@ func (cs *compiledShape) beyondPreemption() bool {
 	return true
 }
 
-// victimsByRoom is victimsByTrial by arithmetic, for a node that lacks nothing but room and where onlyRoomChanges.
-func (cs *compiledShape) victimsByRoom(node NodeID, residents Residents) []Resident {
-	lower := residents.Below(node, cs.shape.Priority)
-	spare := make([]int64, 0, 8)
-	for _, need := range cs.needs {
-		left := need.column.free[node] - need.amount
-		for _, r := range lower {
-			left += r.Shape.Requests.Of(need.column.resource)
-		}
-		if left < 0 {
-			return nil
-		}
-		spare = append(spare, left)
-	}
-	return reprieve(lower, residents, func(resident *model.Shape) bool {
-		for i, need := range cs.needs {
-			if resident.Requests.Of(need.column.resource) > spare[i] {
-				return false
-			}
-		}
-		for i, need := range cs.needs {
-			spare[i] -= resident.Requests.Of(need.column.resource)
-		}
-		return true
-	})
-}
-
 func moreImportant(a, b Resident) int {
 	return cmp.Or(cmp.Compare(b.Shape.Priority, a.Shape.Priority), cmp.Compare(a.Started, b.Started))
 }
 
-// reprieve offers each replica in turn to putBack, and returns those that it refuses.
-func reprieve(lower []Resident, residents Residents, putBack func(*model.Shape) bool) (victims []Resident) {
-	slices.SortStableFunc(lower, moreImportant)
+// reprieve offers each replica in turn to putBack, by its position, and appends those that it refuses to an empty list.
+// lower has the more important first.
+func reprieve(victims, lower []Resident, residents Residents, putBack func(int) bool) []Resident {
 	disrupted := make([]int, 0, 64) // a budget for each disruption
 	for i := range lower {
+		lower[i].BreaksBudget = false
 		for _, budget := range lower[i].Budgets {
 			disrupted = append(disrupted, budget)
 			left := residents.Allowed(budget)
@@ -122,81 +97,12 @@ func reprieve(lower []Resident, residents Residents, putBack func(*model.Shape) 
 		}
 	}
 	for _, protected := range []bool{true, false} {
-		for _, r := range lower {
-			if r.BreaksBudget == protected && !putBack(r.Shape) {
-				victims = append(victims, r)
+		for i := range lower {
+			if lower[i].BreaksBudget == protected && !putBack(i) {
+				victims = append(victims, lower[i])
 			}
 		}
 	}
 	slices.SortStableFunc(victims, moreImportant)
 	return victims
-}
-
-// evictable sums up the replicas on one node that are below some priority.
-type evictable struct {
-	// asOf is the node's entry in resourceTable.changes when this was made.
-	asOf              int64
-	replicas          int32
-	lowestPriority    int32
-	latestStart       int64 // among those of the lowest priority
-	cpu, memory, pods evictableAmount
-}
-
-type evictableAmount struct{ total, largest int64 }
-
-func (a *evictableAmount) add(amount int64) {
-	a.total, a.largest = a.total+amount, max(a.largest, amount)
-}
-
-// summary brings a node's summary up to date.
-func (p *Preemptor) summary(e *evictable, node NodeID, priority int32) *evictable {
-	changed := p.cluster.resources.changes[node]
-	if e.asOf == changed {
-		return e
-	}
-	*e = evictable{asOf: changed, lowestPriority: math.MaxInt32}
-	for _, r := range p.residents.Below(node, priority) {
-		e.replicas++
-		e.cpu.add(r.Shape.Requests.Of(model.CPU))
-		e.memory.add(r.Shape.Requests.Of(model.Memory))
-		e.pods.add(r.Shape.Requests.Of(model.Pods))
-		if r.Shape.Priority < e.lowestPriority || r.Shape.Priority == e.lowestPriority && r.Started > e.latestStart {
-			e.lowestPriority, e.latestStart = r.Shape.Priority, r.Started
-		}
-	}
-	return e
-}
-
-// leastHarm returns a harm that no victims on a node can undercut, where only room matters.
-// It also says whether the node may have victims at all, and whether it is sure to.
-func (cs *compiledShape) leastHarm(node NodeID, e *evictable) (least harm, possible, certain bool) {
-	victims := int64(0)
-	certain = true
-	for _, need := range cs.needs {
-		lacking := need.amount - need.column.free[node]
-		if lacking <= 0 {
-			continue
-		}
-		var held evictableAmount
-		switch need.column.resource {
-		case model.CPU:
-			held = e.cpu
-		case model.Memory:
-			held = e.memory
-		case model.Pods:
-			held = e.pods
-		default:
-			victims, certain = max(victims, 1), false
-			continue
-		}
-		if lacking > held.total {
-			return least, false, false
-		}
-		victims = max(victims, 1)
-		if lacking > held.largest {
-			victims = max(victims, (lacking-1)/held.largest+1)
-		}
-	}
-	least = harm{priority: e.lowestPriority, started: e.latestStart, prioritySum: victims * shifted(e.lowestPriority), victims: int(victims)}
-	return least, victims > 0 && e.replicas > 0, certain
 }

@@ -172,6 +172,7 @@ func (x *replicaIndex) shapesOf(ws *WorkloadState) []*model.Shape {
 // forgetCovered is for when a workload gets a template that budgets may see differently.
 func (x *replicaIndex) forgetCovered() {
 	clear(x.covered)
+	clear(x.allowed)
 	clear(x.shapes)
 }
 

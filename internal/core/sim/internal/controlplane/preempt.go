@@ -65,15 +65,17 @@ func (x *replicaIndex) Below(node engine.NodeID, priority int32) []engine.Reside
 // allowance is how many more disruptions a budget allowed, when its workloads' countsChangedAt were as listed.
 type allowance struct {
 	disruptions int
+	workloads   []*WorkloadState
 	asOf        []int64
 }
 
 // Allowed is how many more disruptions a budget allows.
 func (x *replicaIndex) Allowed(position int) int {
-	workloads, known := x.workloadsUnder(position), &x.allowed[position]
+	known := &x.allowed[position]
 	unchanged := func(ws *WorkloadState, asOf int64) bool { return ws.countsChangedAt == asOf }
-	if known.asOf == nil || !slices.EqualFunc(workloads, known.asOf, unchanged) {
-		*known = allowance{x.budgetStatus(position).Allowed, make([]int64, len(workloads))}
+	if known.asOf == nil || !slices.EqualFunc(known.workloads, known.asOf, unchanged) {
+		workloads := x.workloadsUnder(position)
+		*known = allowance{x.budgetStatus(position).Allowed, workloads, make([]int64, len(workloads))}
 		for i, ws := range workloads {
 			known.asOf[i] = ws.countsChangedAt
 		}
