@@ -25,6 +25,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
     verbs: [list, watch]
+  # Devices. Without these, it cannot explain the pods that claim some.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceslices, deviceclasses, devicetaintrules]
+    verbs: [list, watch]
   # Only for the page, which says why pods are not created or started. berth runs without these three.
   - apiGroups: [""]
     resources: [events]

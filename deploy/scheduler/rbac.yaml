@@ -25,6 +25,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
     verbs: [list, watch]
+  # Devices. Without these, only the pods that claim some wait.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceslices, deviceclasses, devicetaintrules]
+    verbs: [list, watch]
   # Only for the page, which says why pods are not created or started. berth runs without these three.
   - apiGroups: [""]
     resources: [events]
@@ -50,6 +54,14 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [patch]
+  # A device claim's finalizer, its devices and its users. Newer API servers also check resourceclaims/binding for the last two.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims, resourceclaims/status, resourceclaims/binding]
+    verbs: [patch]
+  # The claim for a pod's extended resources, where devices serve them.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]

@@ -43,8 +43,8 @@ type Kubernetes struct {
 // Parts are what runs besides etcd and the API server.
 type Parts struct {
 	Controllers, Scheduler, Kubelet bool
-	// ControllerFlags are added to the controller manager's.
-	ControllerFlags []string
+	// ServerFlags are added to the API server's, and ControllerFlags to the controller manager's.
+	ServerFlags, ControllerFlags []string
 }
 
 // StartKubernetes takes several seconds, so share the result and Reset it between cases.
@@ -162,16 +162,17 @@ func (k *Kubernetes) startAPIServer() error {
 	if !k.parts.Controllers {
 		disabled += ",ServiceAccount"
 	}
-	return k.launch("kube-apiserver",
-		"--bind-address="+loopback, "--secure-port="+strconv.Itoa(k.apiPort), "--etcd-servers="+k.etcd,
-		"--tls-cert-file="+k.path(servingCert), "--tls-private-key-file="+k.path(servingKey),
+	return k.launch("kube-apiserver", append([]string{
+		"--bind-address=" + loopback, "--secure-port=" + strconv.Itoa(k.apiPort), "--etcd-servers=" + k.etcd,
+		"--tls-cert-file=" + k.path(servingCert), "--tls-private-key-file=" + k.path(servingKey),
 		// A loopback address may be advertised only with the reconciler off.
-		"--advertise-address="+loopback, "--endpoint-reconciler-type=none",
-		"--authorization-mode=RBAC", "--token-auth-file="+k.path(tokenFile),
-		"--service-account-issuer="+localURL("https", k.apiPort),
-		"--service-account-key-file="+k.path(accountsKey), "--service-account-signing-key-file="+k.path(accountsKey),
+		"--advertise-address=" + loopback, "--endpoint-reconciler-type=none",
+		"--authorization-mode=RBAC", "--token-auth-file=" + k.path(tokenFile),
+		"--service-account-issuer=" + localURL("https", k.apiPort),
+		"--service-account-key-file=" + k.path(accountsKey), "--service-account-signing-key-file=" + k.path(accountsKey),
 		"--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
-		"--disable-admission-plugins="+disabled)
+		"--disable-admission-plugins=" + disabled,
+	}, k.parts.ServerFlags...)...)
 }
 
 func (k *Kubernetes) startControllers() error {

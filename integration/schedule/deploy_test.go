@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,6 +51,10 @@ func noteUse(account string, r *http.Request) {
 	used.Store(permission{account, verb, parts[1], parts[2] + parts[4]}, true)
 }
 
+// unobservable are the resources whose use the proxy cannot see: the rig's release serves no taint rules, and no request
+// names a claim's binding, for which newer servers ask when its status changes.
+var unobservable = []string{"devicetaintrules", "resourceclaims/binding"}
+
 // checkEveryPermissionWasUsed shows that the roles are no wider than they need be.
 func checkEveryPermissionWasUsed() (err error) {
 	for account, file := range map[string]string{"berth": "scheduler/rbac.yaml", "berth-dry-run": "dry-run/rbac.yaml"} {
@@ -60,7 +65,7 @@ func checkEveryPermissionWasUsed() (err error) {
 			for _, rule := range role.Rules {
 				for _, resource := range rule.Resources {
 					for _, verb := range rule.Verbs {
-						if _, found := used.Load(permission{account, verb, rule.APIGroups[0], resource}); !found {
+						if _, found := used.Load(permission{account, verb, rule.APIGroups[0], resource}); !found && !slices.Contains(unobservable, resource) {
 							err = errors.Join(err, fmt.Errorf("%s allows %s on %s, which no test needed", file, verb, resource))
 						}
 					}

@@ -51,10 +51,11 @@ func TestWaitingPodsAreToldWhyAndHealByThemselves(t *testing.T) {
 	c.kubectl("label", "namespace", c.namespace, "team=shop")
 	c.awaitBound("follower", "n2")
 
-	c.addPod("device", "100m", func(p *corev1.Pod) {
-		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu", ResourceClaimName: new("gpu")}}
+	c.addPod("disk", "100m", func(p *corev1.Pod) {
+		disk := &corev1.GCEPersistentDiskVolumeSource{PDName: "data"}
+		p.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{GCEPersistentDisk: disk}}}
 	})
-	c.awaitRefusal("device", "berth does not model", "it claims devices (resourceClaims: gpu)")
+	c.awaitRefusal("disk", "berth does not model")
 
 	if pod := c.pod("gated"); pod.Spec.NodeName != "" || condition(pod, corev1.PodScheduled).Reason != corev1.PodReasonSchedulingGated {
 		t.Errorf("the gated pod is on %q, with %+v", pod.Spec.NodeName, pod.Status.Conditions)

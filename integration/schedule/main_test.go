@@ -26,7 +26,11 @@ func runTests(m *testing.M, dir string) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	controlPlane, err = rig.StartKubernetesWith(rig.Parts{Controllers: true, Kubelet: true})
+	controlPlane, err = rig.StartKubernetesWith(rig.Parts{
+		Controllers: true, Kubelet: true,
+		// Both are on by default from Kubernetes 1.36.
+		ServerFlags: []string{"--feature-gates=DRAExtendedResource=true,DRADeviceBindingConditions=true"},
+	})
 	if err != nil {
 		return 0, err
 	}

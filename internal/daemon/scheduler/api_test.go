@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,7 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/patch"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
@@ -48,7 +51,7 @@ func (sim *simulation) Bind(_ context.Context, binding *corev1.Binding) error {
 }
 
 func (sim *simulation) Patch(_ context.Context, resource client.Resource, key name, text []byte) error {
-	var p patch
+	var p patch.Patch
 	if err := json.Unmarshal(text, &p); err != nil {
 		sim.Fatal(err)
 	}
@@ -71,12 +74,15 @@ func (sim *simulation) Patch(_ context.Context, resource client.Resource, key na
 	if p.Status.Nominated != nil {
 		pod.Status.NominatedNodeName = *p.Status.Nominated
 	}
+	if bytes.Contains(text, []byte("extendedResourceClaimStatus")) {
+		pod.Status.ExtendedResourceClaimStatus = ptr.Deref(p.Status.Extended, nil)
+	}
 	sim.putPod(pod.Name, pod)
 	return nil
 }
 
 // claimVolume also plays the volume controller.
-func (sim *simulation) claimVolume(volume *corev1.PersistentVolume, p *patch) error {
+func (sim *simulation) claimVolume(volume *corev1.PersistentVolume, p *patch.Patch) error {
 	if volume.ResourceVersion != p.Metadata.Version {
 		return errConflict
 	}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -26,7 +27,7 @@ func (s *state) attempt(entry *queueEntry) (placed int) {
 	c := s.newCycle(entry)
 	c.assignAll(pods)
 	if len(c.assignments) < max(need, 1) {
-		s.failCycle(entry, c, need)
+		s.failCycle(entry, c, pods, need)
 		return 0
 	}
 	c.end()
@@ -48,19 +49,25 @@ func (s *state) attempt(entry *queueEntry) (placed int) {
 }
 
 // failCycle ends a cycle that assigned too few pods. It preempts if that would help, and gives every pod its diagnosis.
-func (s *state) failCycle(entry *queueEntry, c *cycle, need int) {
+func (s *state) failCycle(entry *queueEntry, c *cycle, pods []*pod, need int) {
 	s.diagnoseAll(entry, c)
+	entry.searchFails = slices.ContainsFunc(c.unassigned, func(p *pod) bool { return c.searchError(c.shape(p)) != "" })
 	preempting := c.assignByPreempting(need)
 	entry.blockedByBudget = !preempting && c.blockingBudget != name{}
 	c.end()
 	s.metrics.attempts.WithLabelValues(resultUnschedulable).Inc()
+	// Moving a claim that nobody uses is better than evicting pods from its node.
+	deallocating := s.deallocateForRoom(entry, pods, need, !preempting)
+	preempting = preempting && !deallocating
 
 	diagnosisOn := func(p *pod) diagnosis {
 		d := cmp.Or(entry.diagnoses[p.variant], entry.diagnoses[c.unassigned[0].variant])
 		if need > 1 {
 			d = d.inGang(entry.gang.size, entry.gang.size-need+min(entry.assigned, need-1))
 		}
-		if entry.blockedByBudget {
+		if deallocating {
+			d.cause = d.cause.plus(because(" One of its claims has devices that no pod uses, and is being deallocated to get others."))
+		} else if entry.blockedByBudget {
 			d.cause = d.cause.plus(breaksBudget(c.blockingBudget, p))
 		}
 		return d
@@ -127,7 +134,7 @@ func (s *state) reserve(assigned assignment) {
 	s.nominate(p, "")
 	p.statusOutdated, p.volumes = false, nil
 	p.enter(reserved)
-	if len(assigned.volumes) > 0 {
+	if writesDevices := s.takeDevices(p, assigned.devices); writesDevices || len(assigned.volumes) > 0 {
 		s.provision(p, assigned.volumes)
 	}
 }
@@ -150,6 +157,7 @@ func (s *state) retryLater(p *pod) {
 func (s *state) withdraw(p *pod) {
 	s.dequeue(p)
 	s.vacate(p)
+	s.dropDevices(p)
 	delete(s.provisioning, p)
 }
 

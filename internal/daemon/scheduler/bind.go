@@ -90,11 +90,16 @@ func (s *state) rebind(p *pod) {
 // stillFits checks room that was reserved some time ago against the cluster as it is now.
 func (s *state) stillFits(p *pod) bool {
 	node, exists := s.cluster.Lookup(p.node)
-	if !exists || s.unmodelled(p) != nil {
+	if hasDevices, _ := s.devicesReady(p); !exists || !hasDevices || s.unmodelled(p) != nil {
 		return false
 	}
 	defer s.cluster.Rollback(s.cluster.Mark())
 	s.cluster.Remove(p.placedAs.Shape, node)
+	if p.held != nil {
+		for _, use := range p.held.uses {
+			s.ledger.Uncount(use)
+		}
+	}
 	return s.cluster.Fits(s.shape(p), node) && len(s.cluster.Volumes(s.shape(p), node)) == 0
 }
 

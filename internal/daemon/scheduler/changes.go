@@ -13,6 +13,7 @@ type changes struct {
 	// everything is a change, as to a node, that could help any pod.
 	everything                  bool
 	storage, budgets, selectors bool
+	devices                     bool
 	placed, freed               bool
 	// antiAffinityLeft is set if a pod has gone whose anti-affinity may have reached past its node.
 	antiAffinityLeft bool
@@ -21,7 +22,7 @@ type changes struct {
 }
 
 func (n *changes) any() bool {
-	return n.everything || n.storage || n.budgets || n.selectors || n.placed || n.freed
+	return n.everything || n.storage || n.devices || n.budgets || n.selectors || n.placed || n.freed
 }
 
 func (n *changes) noteFreed(node string, shape *model.Shape) {
@@ -45,10 +46,11 @@ func (s *state) activateOnChanges() {
 func (s *state) couldHelp(entry *queueEntry) bool {
 	n, p := &s.changes, entry.first()
 	switch {
-	case n.everything, n.storage && p.variant.Claims != nil:
+	case n.everything, n.storage && p.variant.Claims != nil, n.devices && p.variant.devices.Possible:
 		return true
 	case entry.gang != nil:
-		return n.freed || n.storage || n.budgets || n.selectors || s.observing || s.canPreempt(s.shape(p)) ||
+		return n.freed || n.storage || n.devices || n.budgets || n.selectors || s.observing || entry.searchFails ||
+			s.canPreempt(s.shape(p)) ||
 			slices.ContainsFunc(entry.members(), func(member *pod) bool { return needsPeers(s.shape(member)) })
 	case entry.unresolvable:
 		return false
@@ -57,7 +59,7 @@ func (s *state) couldHelp(entry *queueEntry) bool {
 		return true
 	}
 	shape := s.shape(p)
-	if dependsOnOtherNodes(shape) {
+	if dependsOnOtherNodes(shape) || entry.searchFails {
 		return n.placed || n.freed
 	}
 	for node := range n.nodes {

@@ -6,6 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/ledger"
 )
 
 // cycle is one scheduling cycle: it looks for nodes for the pods of one queue entry.
@@ -32,6 +33,7 @@ type assignment struct {
 	pod     *pod
 	node    string
 	volumes []engine.VolumeMatch
+	devices ledger.Choice
 	victims []*pod
 }
 
@@ -78,7 +80,11 @@ func (c *cycle) assignAll(pods []*pod) {
 
 func (c *cycle) assign(p *pod, node engine.NodeID, victims []*pod) {
 	shape := c.shape(p)
-	c.assignments = append(c.assignments, assignment{p, c.cluster.Nodes()[node].Name, c.cluster.Volumes(shape, node), victims})
+	assigned := assignment{pod: p, node: c.cluster.Nodes()[node].Name, volumes: c.cluster.Volumes(shape, node), victims: victims}
+	if shape.Devices != nil {
+		assigned.devices = c.ledger.Choose(p.id(), p.Devices.Claims, shape, node)
+	}
+	c.assignments = append(c.assignments, assigned)
 	if p.gang != nil {
 		c.cluster.Bind(shape, node)
 		c.cluster.Place(shape, node)

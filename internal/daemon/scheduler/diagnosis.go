@@ -154,6 +154,11 @@ func (c *cycle) diagnose(p *pod) diagnosis {
 	d := diagnosis{kubeMessage: explain.Waiting(attempt, kube.Wording{})}
 	d.cause = cause(explain.CauseOfWaiting(attempt, object.LiveSource.File))
 	d.reason, d.unresolvable = c.furthestRefusal(shape)
+	if failure := c.searchError(shape); failure != "" {
+		// kube-scheduler's words would quote the error, which names a node and its device.
+		d.kubeMessage = c.noneAvailable("the search for devices ends in an error")
+		d.cause = d.cause.plus(cause{ForOperator: " The error is: " + failure, ForOwner: " The scheduler's log has the error."})
+	}
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
 		d.reason = reasonGated
@@ -166,6 +171,19 @@ func (c *cycle) diagnose(p *pod) diagnosis {
 		d.cause = d.cause.plus(caveats(note.Messages(template.Notes)))
 	}
 	return d
+}
+
+// searchError returns the error in which the search for a shape's devices ends, or "". It refuses every node.
+func (c *cycle) searchError(shape *model.Shape) string {
+	if shape.Devices == nil || len(c.cluster.Nodes()) == 0 {
+		return ""
+	}
+	for _, refusal := range c.cluster.Refusals(shape, 0, nil) {
+		if refusal.Devices != nil && refusal.Devices.Problem == model.AllocationFails {
+			return refusal.Devices.Error
+		}
+	}
+	return ""
 }
 
 // furthestRefusal returns the reason of the nodes that get furthest through the filters, and

@@ -20,12 +20,13 @@ const (
 	opStatus operation = "status"
 	opEvict  operation = "evict"
 	opVolume operation = "volume"
+	opDevice operation = "device"
 	opEvent  operation = "event"
 	opWatch  operation = "watch"
 	opLease  operation = "lease"
 )
 
-var operations = []operation{opBind, opStatus, opEvict, opVolume, opEvent, opWatch, opLease}
+var operations = []operation{opBind, opStatus, opEvict, opVolume, opDevice, opEvent, opWatch, opLease}
 
 // loop runs one state, from a fresh reading of the cluster until the end of a term: one spell as leader or as observer.
 type loop struct {

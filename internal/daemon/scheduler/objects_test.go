@@ -22,10 +22,14 @@ var (
 func units(n int) resource.Quantity { return *resource.NewQuantity(int64(n), resource.DecimalSI) }
 
 func (sim *simulation) addNode(key, zone string, cores int) {
-	sim.putNode(key, &corev1.Node{
+	sim.putNode(key, newNode(key, zone, cores))
+}
+
+func newNode(key, zone string, cores int) *corev1.Node {
+	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: key, Labels: map[string]string{corev1.LabelHostname: key, "zone": zone}},
 		Status:     corev1.NodeStatus{Allocatable: corev1.ResourceList{corev1.ResourceCPU: units(cores), corev1.ResourcePods: units(110)}},
-	})
+	}
 }
 
 type trait func(*corev1.Pod)

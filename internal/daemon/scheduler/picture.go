@@ -73,7 +73,7 @@ func (pic *picture) sorted() *picture {
 func (s *state) picture(now time.Time) *picture {
 	pic := &picture{scenario: s.objects.Scenario(), pods: make([]shownPod, 0, len(s.pods)), takenAt: now}
 	pic.scenario.Notes, pic.refusals = s.unwatchedNotes(), s.reported.Refusals(s.livePods)
-	pic.scenario.Nodes = slices.Clone(s.cluster.Nodes())
+	pic.scenario.Nodes, pic.scenario.Devices = slices.Clone(s.cluster.Nodes()), s.ledger.Devices()
 	switch {
 	case s.DryRun:
 		pic.role = "Dry run: it explains the waiting pods of every scheduler, and changes nothing."

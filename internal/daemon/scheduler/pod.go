@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"container/list"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,10 +18,11 @@ type phase uint8
 const (
 	gone           phase = iota
 	otherScheduler       // it waits for another scheduler
+	awaitingClaims       // its device claims are being made, or given back after an earlier attempt
 	backingOff           // it backs off after an error
 	queued               // it is in the queue
 	heldForGang          // it is in the queue, with room held until its gang has enough members
-	provisioning         // its volumes are being bound or made
+	provisioning         // its volumes are being bound or made, or its devices reserved
 	reserved             // it waits for the rest of its gang's volumes
 	retryingBind         // its binding failed, and will be sent again
 	binding
@@ -51,19 +53,31 @@ type pod struct {
 	// nominatedNode is the node where room is being made for it.
 	nominatedNode string
 	volumes       []volumeChoice
+	// held is nil unless something about devices must be written before it is bound.
+	held *heldDevices
+	// deviceClaims are those under which it is among the claimants: all that have a name yet.
+	deviceClaims []name
 
 	failures   int
 	cancelBind func()
 	// boundFrom is the version that its last binding required.
 	boundFrom string
+	// firstVersion is the one that this state saw first, and so the last that an earlier scheduler can have known.
+	firstVersion string
+	firstSeenAt  time.Time
 	statusReport
 }
 
 // variant is what pods share if they are alike to the scheduler.
 type variant struct {
 	*watch.SharedPod
-	key  store.Signature
+	variantKey
 	pods sets.Set[*pod]
+}
+
+type variantKey struct {
+	signature store.Signature
+	devices   watch.DeviceRequests
 }
 
 func (p *pod) enter(next phase) { p.phase, p.phaseChanges = next, p.phaseChanges+1 }
@@ -97,10 +111,10 @@ func (s *state) setPod(key name, now *watch.Pod) {
 	}
 	if p == nil {
 		s.arrivals++
-		p = &pod{name: key, arrival: s.arrivals}
+		p = &pod{name: key, arrival: s.arrivals, firstVersion: now.Version, firstSeenAt: s.now()}
 		s.pods[key] = p
 	}
-	isNew, changed := p.Pod == nil, p.Pod == nil || p.Signature != now.Signature
+	isNew, changed := p.Pod == nil, p.Pod == nil || p.Signature != now.Signature || !p.Devices.SameClaims(now.Devices)
 	// A budget's status can arrive ahead of the pod that it counts as healthy.
 	if now.Ready && (changed || !p.Ready) && len(s.budgets) > 0 {
 		s.changes.budgets = true
@@ -119,7 +133,7 @@ func (s *state) setPod(key name, now *watch.Pod) {
 	if changed {
 		s.classify(p)
 	}
-	now.Signature = p.variant.key // like pods then share its bytes
+	now.Signature = p.variant.signature // like pods then share its bytes
 	switch {
 	case now.Succeeded && p.gang == nil:
 		s.forget(p)
@@ -140,6 +154,7 @@ func (s *state) updateWaiting(p *pod, isNew, changed, requeue bool) {
 	if isNew || s.observing {
 		s.nominate(p, p.Nominated)
 	}
+	s.claimantChanged(p)
 	if changed && p.node != "" {
 		s.occupy(p, p.node)
 	}
@@ -174,6 +189,7 @@ func (s *state) followBound(p *pod, changed bool) {
 // markBound records that a pod's room is its own for good. It can now be preempted.
 func (s *state) markBound(p *pod) {
 	delete(s.provisioning, p)
+	s.dropDevices(p)
 	p.enter(bound)
 	p.statusReport = statusReport{}
 	s.changes.nodes.Insert(p.node)
@@ -185,6 +201,7 @@ func (s *state) forget(p *pod) {
 	s.dequeue(p)
 	s.nominate(p, "")
 	s.vacate(p)
+	s.dropDevices(p)
 	s.declassify(p)
 	p.enter(gone)
 	if p.gang != nil {
@@ -198,10 +215,20 @@ func (s *state) forget(p *pod) {
 // classify gives a pod the variant and the gang of its present version.
 func (s *state) classify(p *pod) {
 	s.declassify(p)
-	p.variant = s.variants[p.Signature]
+	key := variantKey{p.Signature, s.deviceRequests(p)}
+	if key.devices.Possible {
+		p.deviceClaims = slices.DeleteFunc(slices.Clone(p.Devices.Claims), func(claim name) bool { return claim.Name == "" })
+	}
+	for _, claim := range p.deviceClaims {
+		s.claimants.add(claim, p)
+	}
+	p.variant = s.variants[key]
 	if p.variant == nil {
-		p.variant = &variant{SharedPod: watch.NewSharedPod(p.Signature), key: p.Signature, pods: sets.Set[*pod]{}}
-		s.variants[p.Signature] = p.variant
+		p.variant = &variant{SharedPod: watch.NewSharedPod(key.signature, key.devices), variantKey: key, pods: sets.Set[*pod]{}}
+		s.variants[key] = p.variant
+		if key.devices.Possible {
+			s.deviceVariants++
+		}
 		if p.variant.NamesWorkloads {
 			s.namingWorkloads.Insert(p.variant)
 		}
@@ -218,9 +245,16 @@ func (s *state) declassify(p *pod) {
 	if v == nil {
 		return
 	}
+	for _, claim := range p.deviceClaims {
+		s.claimants.remove(claim, p)
+	}
+	p.deviceClaims = nil
 	delete(v.pods, p)
 	if len(v.pods) == 0 {
-		delete(s.variants, v.key)
+		delete(s.variants, v.variantKey)
+		if v.devices.Possible {
+			s.deviceVariants--
+		}
 		delete(s.namingWorkloads, v)
 		for _, claim := range v.Claims {
 			s.variantsByClaim.remove(name{Namespace: p.name.Namespace, Name: claim}, v)

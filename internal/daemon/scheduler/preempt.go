@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/patch"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
@@ -175,8 +176,8 @@ func (s *state) evict(assigned assignment) {
 	if running == nil {
 		return
 	}
-	patch := podPatch(p.UID, "", &assigned.node)
-	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, client.Pods, p.name, patch) }, func(err error) {
+	text := patch.Pod(p.UID, "", &assigned.node)
+	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, client.Pods, p.name, text) }, func(err error) {
 		for _, victim := range running {
 			// A pod that has lost its nomination may have lost it to one that counts on these victims.
 			// Sparing them would give it back, and the two would take turns for ever.
@@ -190,12 +191,12 @@ func (s *state) evict(assigned assignment) {
 }
 
 func (s *state) deleteVictim(victim, by *pod, node string) {
-	uid, patch := victim.UID, podPatch(victim.UID, "", nil, conditionPatch{
+	uid, text := victim.UID, patch.Pod(victim.UID, "", nil, patch.Condition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
 		Message: s.Name + ": preempting to accommodate a higher priority pod", Since: metav1.NewTime(s.now()),
 	})
 	s.write(opEvict, func(ctx context.Context, api writer) error {
-		if err := api.Patch(ctx, client.Pods, victim.name, patch); err != nil {
+		if err := api.Patch(ctx, client.Pods, victim.name, text); err != nil {
 			return err
 		}
 		return api.DeletePod(ctx, victim.name, uid)

@@ -8,6 +8,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/patch"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
@@ -99,7 +100,7 @@ func TestANominationThatIsWrittenLateIsTakenBack(t *testing.T) {
 	sim.addNode("n0", "a", 1)
 	sim.addPod("big", 2)
 	sim.wait(5 * time.Second)
-	if err := sim.Patch(t.Context(), client.Pods, inSpace("big"), podPatch(sim.pods["big"].UID, "", new("n0"))); err != nil {
+	if err := sim.Patch(t.Context(), client.Pods, inSpace("big"), patch.Pod(sim.pods["big"].UID, "", new("n0"))); err != nil {
 		t.Fatal(err)
 	}
 	sim.quiesce()

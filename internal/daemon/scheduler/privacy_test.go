@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
@@ -99,5 +100,38 @@ func TestAPodIsToldNothingOfAnotherTenant(t *testing.T) {
 		if times < 10 {
 			t.Errorf("%q came up only %d times", part, times)
 		}
+	}
+}
+
+func TestAPodIsToldNothingOfAnotherTenantsDevices(t *testing.T) {
+	sim := newSimulation(t, 0)
+	sim.addNode(rival+"-0", "a", 4)
+	sim.addNode(rival+"-1", "b", 4)
+	sim.addDevices(gpu, rival+"-0", rival+"-0", 1)
+	sim.addDevices(card, rival+"-1", rival+"-1", 1)
+	theirs := sim.newDeviceClaim(rival, gpu, 1)
+	theirs.Namespace = rival
+	sim.giveElsewhere(theirs, rival+"-0", "gpu0")
+	sim.state.ledger.Set(name{Namespace: rival, Name: rival}, theirs)
+	picky := sim.newDeviceClaim("picky", card, 1)
+	picky.Spec.Devices.Requests[0].Exactly.Selectors = []resourcev1.DeviceSelector{
+		{CEL: &resourcev1.CELDeviceSelector{Expression: `device.attributes["card"].model == "large"`}},
+	}
+	sim.putDeviceClaim("picky", picky)
+	pinned := sim.newDeviceClaim("pinned", link, 1)
+	sim.giveElsewhere(pinned, rival+"-0", "link0")
+	sim.putDeviceClaim("pinned", pinned)
+	sim.addPod("late", 1, sim.ownClaim(gpu, 1))
+	sim.addPod("picky", 1, sim.sharedClaim("picky", card))
+	sim.addPod("far", 1, sim.sharedClaim("pinned", link), inZone("b"))
+	sim.wait(3 * time.Second)
+	for key, want := range map[string]string{"late": "cannot allocate", "picky": "ends in an error", "far": "not available on the node"} {
+		sim.expectMessage(key, want)
+		if strings.Contains(sim.message(key), rival) {
+			t.Errorf("%s is told %q", key, sim.message(key))
+		}
+	}
+	if logged := sim.state.pods[inSpace("picky")].diagnosis.logMessage(); !strings.Contains(logged, rival+"-1/card0: CEL runtime error") {
+		t.Errorf("the log has only %q", logged)
 	}
 }

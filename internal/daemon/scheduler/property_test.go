@@ -189,6 +189,7 @@ func (sim *simulation) checkNothingIsKept() {
 	if kept := []int{
 		len(s.pods), len(s.variants), len(s.podsByNode), len(s.priorities), len(s.nominatedPods), len(s.victims), len(s.gangs),
 		len(s.variantsByClaim), len(s.provisioning), len(s.entries), len(s.unschedulable), len(s.active), len(s.patchQueue), s.binds,
+		s.ledger.Len(), len(s.claimants), s.deviceVariants, s.claimWrites,
 	}; slices.Max(kept) > 0 {
 		sim.Errorf("with no pods left, the state still holds %v", kept)
 	}

@@ -27,6 +27,8 @@ type queueEntry struct {
 	// unresolvable is set if no node would take it even when empty.
 	// blockedByBudget is set if only disruption budgets stop it preempting.
 	unresolvable, blockedByBudget bool
+	// searchFails is set if the search for devices ends in an error on some node, which even filling that node can cure.
+	searchFails bool
 }
 
 type entryKey struct {
@@ -53,6 +55,12 @@ type queue struct {
 }
 
 func (s *state) enqueue(p *pod) {
+	if p.since.IsZero() || p.diagnosis.reason == reasonGated {
+		p.since = s.now()
+	}
+	if p.variant.devices.Possible && s.awaitsClaims(p) {
+		return
+	}
 	shape, key := s.shape(p), entryKey{variant: p.variant}
 	switch {
 	case shape.Blocked != nil && shape.Blocked.Gated:
@@ -60,9 +68,6 @@ func (s *state) enqueue(p *pod) {
 		key = entryKey{gang: p.gang}
 	case p.nominatedNode != "":
 		key = entryKey{preemptor: p}
-	}
-	if p.since.IsZero() || p.diagnosis.reason == reasonGated {
-		p.since = s.now()
 	}
 	entry, known := s.entries[key]
 	if !known {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/election"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
@@ -35,7 +36,7 @@ func newOptionalFeed[T, V any](fields string, digest func(*T) *V, apply func(*st
 		unwatched := func(err error) { l.post(func() { s.setUnwatched(resource, err) }) }
 		for err := api.Probe(l.term, resource); err != nil; err = api.Probe(l.term, resource) {
 			unwatched(err)
-			if !sleep(l.term, askAgainAfter) {
+			if !election.Sleep(l.term, askAgainAfter) {
 				return
 			}
 		}

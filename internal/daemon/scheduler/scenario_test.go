@@ -18,7 +18,7 @@ func (sim *simulation) addPods(app string, count, cores int, traits ...trait) {
 
 // restart has a new state take in all that has happened, before it decides anything.
 func (sim *simulation) restart() {
-	sim.watches, sim.timers, sim.inFlight = [4][]func(){}, nil, nil
+	sim.watches, sim.timers, sim.inFlight = [6][]func(){}, nil, nil
 	sim.state = sim.freshState(false)
 }
 

@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-scheduler/berth/internal/ask/verdict"
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/election"
 	"github.com/berth-scheduler/berth/internal/input/contact"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -145,56 +146,56 @@ func (s *Scheduler) lead(stop context.Context, l *loop) (allKnown bool) {
 
 // compete leads whenever it holds the lease, and observes in between.
 func (s *Scheduler) compete(ctx context.Context) error {
-	e := &elector{
-		api: s.api, name: name{Namespace: s.LeaseNamespace, Name: s.Name}, identity: s.Identity, duration: s.LeaseDuration,
-		log: s.Log, failed: s.metrics.apiErrors.WithLabelValues(string(opLease)).Inc,
+	e := &election.Elector{
+		API: s.api, Name: name{Namespace: s.LeaseNamespace, Name: s.Name}, Identity: s.Identity, Duration: s.LeaseDuration,
+		Log: s.Log, Failed: s.metrics.apiErrors.WithLabelValues(string(opLease)).Inc,
 	}
-	fenced, err := s.api.Guarded(e.check)
+	fenced, err := s.api.Guarded(e.Check)
 	if err != nil {
 		return err
 	}
-	acquired, err := e.tryAcquire(ctx)
+	acquired, err := e.TryAcquire(ctx)
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) {
-		return fmt.Errorf("--leader-elect needs to get, create and update the lease %s: %w", e.name, err)
+		return fmt.Errorf("--leader-elect needs to get, create and update the lease %s: %w", e.Name, err)
 	}
-	e.logError(ctx, err)
+	e.LogError(ctx, err)
 	for acquired || s.standBy(ctx, e) {
 		acquired = false
-		s.Log.Info("leading", "lease", e.name.String(), "identity", s.Identity)
+		s.Log.Info("leading", "lease", e.Name.String(), "identity", s.Identity)
 		term, end := context.WithCancel(context.WithoutCancel(ctx))
 		var holding sync.WaitGroup
 		holding.Go(func() {
 			defer end()
-			e.hold(term)
+			e.Hold(term)
 		})
-		allKnown := s.lead(ctx, s.newLoop(term, fenced, e.expiry))
+		allKnown := s.lead(ctx, s.newLoop(term, fenced, e.Expiry))
 		end()
 		holding.Wait()
 		if ctx.Err() != nil {
 			if allKnown {
-				e.logError(context.WithoutCancel(ctx), e.resign())
+				e.LogError(context.WithoutCancel(ctx), e.Resign())
 			}
 			break
 		}
-		s.Log.Warn("lost the lease", "lease", e.name.String())
+		s.Log.Warn("lost the lease", "lease", e.Name.String())
 		// Its own last requests may take effect until then, just as a rival's could.
-		sleep(ctx, time.Until(e.expiry()))
+		election.Sleep(ctx, time.Until(e.Expiry()))
 	}
 	return nil
 }
 
 // standBy observes until it has the lease, or the context ends.
-func (s *Scheduler) standBy(ctx context.Context, e *elector) (acquired bool) {
+func (s *Scheduler) standBy(ctx context.Context, e *election.Elector) (acquired bool) {
 	if ctx.Err() != nil {
 		return false
 	}
-	s.Log.Info("standing by", "lease", e.name.String(), "holder", holderOf(e.seen))
+	s.Log.Info("standing by", "lease", e.Name.String(), "holder", e.Holder())
 	waiting, stop := context.WithCancel(ctx)
 	var observer sync.WaitGroup
 	observer.Go(func() { s.observe(waiting) })
 	defer observer.Wait()
 	defer stop()
-	return e.acquire(ctx)
+	return e.Acquire(ctx)
 }
 
 // Assume takes the gaps that the page is to treat as assumptions, as --assume gives them.

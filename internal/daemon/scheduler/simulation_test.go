@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/config"
@@ -36,12 +37,13 @@ type simulation struct {
 	claims  map[string]*corev1.PersistentVolumeClaim
 	volumes map[string]*corev1.PersistentVolume
 	events  []*eventsv1.Event
+	deviceServer
 	// onBind sees each pod just after it gets its node.
 	onBind func(*corev1.Pod)
 
 	inFlight []func()
 	// watches hold the events that are on their way, in order, by kind.
-	watches [4][]func()
+	watches [6][]func()
 	timers  []timer
 }
 
@@ -56,6 +58,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 		pods: map[string]*corev1.Pod{}, nodes: map[string]*corev1.Node{},
 		claims: map[string]*corev1.PersistentVolumeClaim{}, volumes: map[string]*corev1.PersistentVolume{},
 	}
+	sim.deviceClaims, sim.slices = map[string]*resourcev1.ResourceClaim{}, map[string]*resourcev1.ResourceSlice{}
 	sim.state = sim.freshState(false)
 	return sim
 }
@@ -76,6 +79,7 @@ func (sim *simulation) freshState(observing bool) *state {
 	for key, volume := range sim.volumes {
 		s.setVolume(name{Name: key}, volume.DeepCopy())
 	}
+	sim.listDevices(s)
 	for _, key := range slices.Sorted(maps.Keys(sim.pods)) {
 		s.setPod(inSpace(key), watch.DigestPod(sim.pods[key].DeepCopy(), "berth"))
 	}
@@ -99,7 +103,7 @@ func (sim *simulation) write(kind operation, request func(context.Context, write
 			err = request(sim.Context(), sim)
 		case fault == 0:
 			_ = request(sim.Context(), sim)
-		case fault == 1 && kind == opBind:
+		case fault == 1 && (kind == opBind || kind == opDevice):
 			sim.after(time.Duration(sim.random.IntN(3000))*time.Millisecond, func() { _ = request(sim.Context(), sim) })
 		}
 		later(func() { done(err) })

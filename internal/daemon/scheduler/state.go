@@ -15,8 +15,8 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/ledger"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
-	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/platform/kube/watch"
 )
 
@@ -28,6 +28,7 @@ type writer interface {
 	Patch(context.Context, client.Resource, name, []byte) error
 	DeletePod(context.Context, name, types.UID) error
 	CreateEvent(context.Context, *eventsv1.Event) error
+	ledger.Writer
 }
 
 // runner is the state's only way to wait. It calls done and then on the state's own goroutine.
@@ -59,7 +60,7 @@ type state struct {
 	images map[string]*model.Node
 
 	pods     map[name]*pod
-	variants map[store.Signature]*variant
+	variants map[variantKey]*variant
 	// podsByNode holds the pods that have room, by the name of a node that need not exist.
 	podsByNode    groups[string, *pod]
 	priorities    map[int32]int // counts of the pods that have room
@@ -77,26 +78,36 @@ type state struct {
 	namingWorkloads sets.Set[*variant]
 	provisioning    sets.Set[*pod]
 
+	ledger *ledger.Ledger
+	// claimants holds the waiting pods by the device claims that they name. changedClaimants have yet to be looked at.
+	claimants        groups[name, *pod]
+	changedClaimants sets.Set[*pod]
+	// deviceVariants counts those that may need devices.
+	deviceVariants int
+
 	queue
 	changes changes
-	// binds counts those under way.
-	binds int
+	// These count the requests under way.
+	binds, claimWrites int
 	reportQueue
 }
 
 func newState(config *Config, r runner, m *metrics, observing bool, random *rand.Rand) *state {
-	return &state{
+	s := &state{
 		Config: config, runner: r, observing: observing, log: config.Log, metrics: m, random: random,
 		objects: watch.NewObjects(config.Settings, config.Name), cluster: engine.New(nil), images: map[string]*model.Node{},
 		reported: watch.NewReported(), unwatched: map[string]error{},
-		pods: map[name]*pod{}, variants: map[store.Signature]*variant{}, priorities: map[int32]int{},
+		pods: map[name]*pod{}, variants: map[variantKey]*variant{}, priorities: map[int32]int{},
 		podsByNode: groups[string, *pod]{}, nominatedPods: groups[string, *pod]{}, victims: sets.Set[*pod]{},
 		gangs: map[gangKey]*gang{}, changedGangs: sets.Set[*gang]{}, budgets: map[name]*policyv1.PodDisruptionBudget{},
 		variantsByClaim: groups[name, *variant]{}, outdated: sets.Set[*variant]{}, provisioning: sets.Set[*pod]{},
 		namingWorkloads: sets.Set[*variant]{},
 		queue:           queue{entries: map[entryKey]*queueEntry{}, unschedulable: sets.Set[*queueEntry]{}},
 		changes:         changes{nodes: sets.Set[string]{}},
+		claimants:       groups[name, *pod]{}, changedClaimants: sets.Set[*pod]{},
 	}
+	s.ledger = ledger.New(s.cluster, s.objects.Catalog())
+	return s
 }
 
 const (
@@ -110,20 +121,25 @@ const (
 // pass acts on all that has changed, and reports whether there is more to do at once.
 func (s *state) pass() (more bool) {
 	s.recountOutdated()
+	s.settleDevices()
 	if s.changes.storage {
 		s.checkVolumes()
 	}
 	s.permitGangs()
+	s.settleDevices()
 	s.activateOnChanges()
 	// Failures are not counted, so entries that fail again and again starve no other. An attempt that
 	// frees room ends the pass, since a more urgent entry may be waiting for that room.
-	for placed := 0; len(s.active) > 0 && s.binds < mostBinds && placed < mostPerPass && !s.changes.freed; {
+	for placed := 0; s.canAttempt() && placed < mostPerPass && !s.changes.freed; {
 		placed += s.attempt(s.nextEntry())
 	}
+	s.settleDevices()
 	s.cluster.Commit()
 	s.sendReports()
-	return s.changes.any() || len(s.changedGangs) > 0 || len(s.active) > 0 && s.binds < mostBinds
+	return s.changes.any() || len(s.changedGangs) > 0 || s.canAttempt()
 }
+
+func (s *state) canAttempt() bool { return len(s.active) > 0 && s.binds+s.claimWrites < mostBinds }
 
 func (s *state) eachPodOn(node string, visit func(*model.Shape, engine.NodeID)) {
 	if id, exists := s.cluster.Lookup(node); exists {

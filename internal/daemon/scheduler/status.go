@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/patch"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 )
 
@@ -60,8 +61,8 @@ func (s *state) queueStatusPatch(p *pod) {
 	}
 }
 
-func (d diagnosis) condition() conditionPatch {
-	c := conditionPatch{
+func (d diagnosis) condition() patch.Condition {
+	c := patch.Condition{
 		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: d.message(),
 	}
 	if d.reason == reasonError {
@@ -78,7 +79,7 @@ func (s *state) statusDiffers(p *pod) bool {
 	case p.phase == gone, p.phase == binding:
 		return false
 	}
-	return p.phase == bindUnknown || p.Refusal.Message != p.diagnosis.message() || p.Nominated != p.nominatedNode
+	return s.mayYetBeBound(p) || p.Refusal.Message != p.diagnosis.message() || p.Nominated != p.nominatedNode
 }
 
 func (s *state) sendReports() {
@@ -103,7 +104,7 @@ func (s *state) patchStatus(p *pod) {
 	if p.Refusal.Reason == "" {
 		condition.Since = metav1.NewTime(s.now())
 	}
-	text := podPatch(p.UID, version, new(p.nominatedNode), condition)
+	text := patch.Pod(p.UID, version, new(p.nominatedNode), condition)
 	p.patchedVersion = version
 	s.patches++
 	s.write(opStatus, func(ctx context.Context, api writer) error { return api.Patch(ctx, client.Pods, p.name, text) }, func(err error) {
@@ -122,7 +123,7 @@ func (s *state) patchStatus(p *pod) {
 				return
 			}
 			p.patchedVersion = ""
-			if p.phase == bindUnknown && err == nil {
+			if s.mayYetBeBound(p) && err == nil {
 				// The patch changed nothing, or the watch is behind. A new message settles it either way.
 				p.diagnosis.stillUnknownAt = s.now()
 			}

@@ -10,13 +10,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/daemon/scheduler/patch"
 	"github.com/berth-scheduler/berth/internal/platform/kube/client"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
 )
 
-// volumeTimeout is kube-scheduler's.
-const volumeTimeout = 10 * time.Minute
+// provisionTimeout is kube-scheduler's, for volumes and for devices.
+const provisionTimeout = 10 * time.Minute
 
 // volumeChoice gives a claim an existing volume or, with none, a new one for the pod's node.
 type volumeChoice struct {
@@ -30,8 +31,11 @@ type volumeChoice struct {
 func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 	p.enter(provisioning)
 	s.provisioning.Insert(p)
-	s.changes.storage = true
-	p.diagnosis = diagnosis{reason: reasonProvisioning, cause: because("It has room on %s, and waits for its volumes to be bound.", p.node)}
+	awaited := "its devices to be reserved and prepared"
+	if len(matches) > 0 {
+		awaited, s.changes.storage = "its volumes to be bound", true
+	}
+	p.diagnosis = diagnosis{reason: reasonProvisioning, cause: because("It has room on %s, and waits for %s.", p.node, awaited)}
 	for _, match := range matches {
 		choice := volumeChoice{claim: name{Namespace: p.name.Namespace, Name: match.Claim.Name}}
 		if match.Volume == nil {
@@ -42,7 +46,13 @@ func (s *state) provision(p *pod, matches []engine.VolumeMatch) {
 		}
 		p.volumes = append(p.volumes, choice)
 	}
-	s.after(volumeTimeout, p.ifSamePhase(func() { s.volumesFailed(p, fmt.Errorf("they are not bound after %s", volumeTimeout)) }))
+	s.after(provisionTimeout, p.ifSamePhase(func() {
+		if bound, _ := s.volumesBound(p); bound {
+			s.devicesFailed(p, fmt.Errorf("they are not ready after %s", provisionTimeout))
+		} else {
+			s.volumesFailed(p, fmt.Errorf("they are not bound after %s", provisionTimeout))
+		}
+	}))
 }
 
 func (s *state) selectNode(p *pod, key name) {
@@ -53,8 +63,8 @@ func (s *state) selectNode(p *pod, key name) {
 	assumed := before.DeepCopy()
 	metav1.SetMetaDataAnnotation(&assumed.ObjectMeta, object.SelectedNodeAnnotation, p.node)
 	s.setClaim(key, assumed)
-	patch := storagePatch(before.ResourceVersion, object.SelectedNodeAnnotation, p.node, nil)
-	s.patchStorage(p, client.Claims, key, patch, func() {
+	text := patch.Storage(before.ResourceVersion, object.SelectedNodeAnnotation, p.node, nil)
+	s.patchStorage(p, client.Claims, key, text, func() {
 		if s.objects.Claim(key) == assumed {
 			s.setClaim(key, before)
 		}
@@ -74,17 +84,17 @@ func (s *state) reserveVolume(p *pod, choice volumeChoice) {
 		UID: claim.UID, ResourceVersion: claim.ResourceVersion,
 	}
 	s.setVolume(key, assumed)
-	patch := storagePatch(before.ResourceVersion, object.BoundByControllerAnnotation, "yes", assumed.Spec.ClaimRef)
-	s.patchStorage(p, client.Volumes, key, patch, func() {
+	text := patch.Storage(before.ResourceVersion, object.BoundByControllerAnnotation, "yes", assumed.Spec.ClaimRef)
+	s.patchStorage(p, client.Volumes, key, text, func() {
 		if s.objects.Volume(key.Name) == assumed {
 			s.setVolume(key, before)
 		}
 	})
 }
 
-func (s *state) patchStorage(p *pod, resource client.Resource, key name, patch []byte, undo func()) {
+func (s *state) patchStorage(p *pod, resource client.Resource, key name, text []byte, undo func()) {
 	steps := p.phaseChanges
-	s.write(opVolume, func(ctx context.Context, api writer) error { return api.Patch(ctx, resource, key, patch) }, func(err error) {
+	s.write(opVolume, func(ctx context.Context, api writer) error { return api.Patch(ctx, resource, key, text) }, func(err error) {
 		if err == nil {
 			return
 		}
@@ -109,19 +119,28 @@ func (s *state) volumesFailed(p *pod, err error) {
 // checkVolumes moves on the pods whose claims are now bound, or no longer will be.
 func (s *state) checkVolumes() {
 	for _, p := range byArrival(s.provisioning) {
-		if p.phase != provisioning {
-			continue
+		if p.phase == provisioning {
+			s.checkProvisioning(p)
 		}
-		switch done, err := s.volumesBound(p); {
-		case err != nil:
-			s.volumesFailed(p, err)
-		case done && !s.stillFits(p):
-			s.release(p)
-		case done:
-			delete(s.provisioning, p)
-			p.enter(reserved)
-			s.permit(p)
-		}
+	}
+}
+
+// checkProvisioning moves a pod on once both its volumes and its devices are ready, or either never will be.
+func (s *state) checkProvisioning(p *pod) {
+	hasVolumes, volumesErr := s.volumesBound(p)
+	hasDevices, devicesErr := s.devicesReady(p)
+	switch {
+	case volumesErr != nil:
+		s.volumesFailed(p, volumesErr)
+	case devicesErr != nil:
+		s.devicesFailed(p, devicesErr)
+	case !hasVolumes || !hasDevices:
+	case !s.stillFits(p):
+		s.release(p)
+	default:
+		delete(s.provisioning, p)
+		p.enter(reserved)
+		s.permit(p)
 	}
 }
 

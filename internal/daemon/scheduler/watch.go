@@ -78,9 +78,10 @@ var requiredFeeds = []feed{
 
 // watch starts on pods last, so that each is shaped once, with all that it depends on known.
 func (l *loop) watch(api *client.API, synced func()) {
-	s, waiting := l.state, len(requiredFeeds)
+	first := slices.Concat(requiredFeeds, deviceFeeds)
+	s, waiting := l.state, len(first)
 	pods := newFeed(func(pod *corev1.Pod) *watch.Pod { return watch.DigestPod(pod, s.Name) }, (*state).setPods)
-	for _, f := range requiredFeeds {
+	for _, f := range first {
 		go f.follow(l, api, func() {
 			waiting--
 			if waiting > 0 {

@@ -16,6 +16,9 @@ func TestTheFeedsAreThoseOfTheTableOfKinds(t *testing.T) {
 	for _, f := range reportFeeds {
 		fed[f.resource] = object.WatchedToReport
 	}
+	for _, f := range deviceFeeds {
+		fed[f.resource] = object.WatchedForDevices
+	}
 	for _, kind := range object.Kinds {
 		if got := fed[client.ResourceOf(kind)]; got != kind.Watching {
 			t.Errorf("%s is watched as %d, and the table says %d", kind.Name, got, kind.Watching)

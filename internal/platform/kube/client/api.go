@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -40,11 +41,12 @@ func ResourceOf(kind *object.Kind) Resource { return Resource{kind.APIVersion, k
 
 // The resources that the scheduler writes.
 var (
-	Pods    = ResourceOf(object.Named(object.Pod))
-	Claims  = ResourceOf(object.Named(object.PersistentVolumeClaim))
-	Volumes = ResourceOf(object.Named(object.PersistentVolume))
-	events  = ResourceOf(object.Named(object.NewerEvent))
-	leases  = Resource{"coordination.k8s.io/v1", "leases"}
+	Pods         = ResourceOf(object.Named(object.Pod))
+	Claims       = ResourceOf(object.Named(object.PersistentVolumeClaim))
+	Volumes      = ResourceOf(object.Named(object.PersistentVolume))
+	events       = ResourceOf(object.Named(object.NewerEvent))
+	deviceClaims = ResourceOf(object.Named(object.ResourceClaim))
+	leases       = Resource{"coordination.k8s.io/v1", "leases"}
 )
 
 var namespaces = ResourceOf(object.Named(object.Namespace))
@@ -64,7 +66,7 @@ func Connect(kubeconfig, contextName string) (*API, error) {
 	}
 	scheme := runtime.NewScheme()
 	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, storagev1.AddToScheme,
-		policyv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme)
+		policyv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme, resourcev1.AddToScheme)
 	if err := groups.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
@@ -94,6 +96,9 @@ func send(ctx context.Context, request *rest.Request) rest.Result {
 	return request.Do(ctx)
 }
 
+// ErrNotServed says that a cluster lacks a resource, or that version of it.
+var ErrNotServed = errors.New("a resource is not served")
+
 // Probe says why a resource cannot be listed and watched, if it cannot. With permission
 // only to list it, Watch would read the whole of it again every few seconds.
 func (a *API) Probe(ctx context.Context, resource Resource) error {
@@ -106,6 +111,8 @@ func (a *API) Probe(ctx context.Context, resource Resource) error {
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("it needs permission to list and watch %s across the cluster, as the roles in deploy/ give; %s said: %w",
 			resource, a, err)
+	case apierrors.IsNotFound(err):
+		return fmt.Errorf("%w: %w", ErrNotServed, cannotList(a.name, resource, err))
 	}
 	return cannotList(a.name, resource, err)
 }
@@ -150,6 +157,17 @@ func (a *API) Patch(ctx context.Context, resource Resource, name types.Namespace
 func (a *API) DeletePod(ctx context.Context, name types.NamespacedName, uid types.UID) error {
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}}
 	return send(ctx, Pods.locate(a.client.Delete(), name.Namespace).Name(name.Name).Body(options)).Error()
+}
+
+// CreateDeviceClaim creates a ResourceClaim.
+func (a *API) CreateDeviceClaim(ctx context.Context, claim *resourcev1.ResourceClaim) error {
+	return send(ctx, deviceClaims.locate(a.client.Post(), claim.Namespace).Body(claim)).Error()
+}
+
+// PatchDeviceClaim applies a JSON merge patch to a ResourceClaim, or to a subresource of it.
+func (a *API) PatchDeviceClaim(ctx context.Context, name types.NamespacedName, patch []byte, subresource ...string) error {
+	request := deviceClaims.locate(a.client.Patch(types.MergePatchType), name.Namespace).Name(name.Name)
+	return send(ctx, request.SubResource(subresource...).Body(patch)).Error()
 }
 
 // CreateEvent records an event.

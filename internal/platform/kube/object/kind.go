@@ -82,6 +82,8 @@ const (
 	WatchedToSchedule
 	// WatchedToReport kinds only add to its page.
 	WatchedToReport
+	// WatchedForDevices kinds bear only on pods that need devices, which wait without them.
+	WatchedForDevices
 )
 
 // GroupKind returns the key of the row.

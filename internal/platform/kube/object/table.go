@@ -228,6 +228,7 @@ var Kinds = []*Kind{
 		EmptyList: &resourcev1.ResourceClaimList{},
 		Merged:    true, Listing: ListedIfServed, NeededFor: NewDeviceClaims,
 		IfUnread: "berth cannot tell which devices are in use",
+		Watching: WatchedForDevices,
 	},
 	{
 		Name: ResourceClaimTemplate, APIVersion: DeviceAPI, Plural: "resourceclaimtemplates", Namespaced: true,
@@ -240,18 +241,21 @@ var Kinds = []*Kind{
 		EmptyList: &resourcev1.DeviceClassList{},
 		Merged:    true, Listing: ListedIfServed, NeededFor: NewDeviceClaims,
 		IfUnread: "berth cannot tell which devices a request selects",
+		Watching: WatchedForDevices,
 	},
 	{
 		Name: ResourceSlice, APIVersion: DeviceAPI, Plural: "resourceslices",
 		EmptyList: &resourcev1.ResourceSliceList{},
 		Listing:   ListedIfServed, NeededFor: NewDeviceClaims,
 		IfUnread: "berth cannot tell which devices the nodes have",
+		Watching: WatchedForDevices,
 	},
 	{
 		Name: DeviceTaintRule, APIVersion: DeviceAPI, Plural: "devicetaintrules",
 		EmptyList: &resourcev1.DeviceTaintRuleList{},
 		Merged:    true, Listing: ListedIfServed, NeededFor: NewDeviceClaims,
 		IfUnread: "a device may have a taint that keeps a pod from it",
+		Watching: WatchedForDevices,
 	},
 	{
 		Name: MutatingAdmissionPolicy, APIVersion: "admissionregistration.k8s.io/v1", Plural: "mutatingadmissionpolicies",

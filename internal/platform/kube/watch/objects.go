@@ -30,16 +30,17 @@ import (
 // Objects turns a running cluster's pods into templates, with the builder that plans use,
 // and follows changes in the objects that they depend on. It is not safe for concurrent use.
 type Objects struct {
-	store    *store.Store
-	shapes   *podshape.Builder
-	volumes  *storage.Binder
-	services map[object.Ref]store.Service
+	store     *store.Store
+	shapes    *podshape.Builder
+	volumes   *storage.Binder
+	services  map[object.Ref]store.Service
+	inventory inventory
 	// Each count rises with a change that can alter some templates.
 	changes                     changeCounts
 	servicesStale, volumesStale bool
 }
 
-type changeCounts struct{ selectors, namespaces, storage int }
+type changeCounts struct{ selectors, namespaces, storage, devices int }
 
 // CheckSettings says why the scheduler of this name cannot work with the inputs' configuration.
 func CheckSettings(objects *store.Store, schedulerName string) error {
@@ -84,6 +85,8 @@ func NewObjects(settings *store.Store, schedulerName string) *Objects {
 		DryRun: dryrun.Apply(objects, store.Version{}, &note.List{}),
 	})
 	l.indexVolumes()
+	l.inventory = inventory{unread: map[string]string{}, stale: true}
+	l.IndexDevices()
 	return l
 }
 
@@ -102,6 +105,9 @@ func (l *Objects) Template(v *SharedPod) *model.Template {
 	if v.Claims != nil {
 		now.storage = l.changes.storage
 	}
+	if v.devices.Possible {
+		now.devices = l.changes.devices
+	}
 	if v.template != nil && v.builtAt == now {
 		return v.template
 	}
@@ -115,6 +121,9 @@ func (l *Objects) Template(v *SharedPod) *model.Template {
 	v.template = l.shapes.BuildPodTemplate(&store.Pod{Shared: &v.shared, Name: v.name})
 	v.builtAt = now
 	l.awaitClaims(v)
+	if v.devices.Possible {
+		l.addDevices(v)
+	}
 	l.volumes.ForgetClaims()
 	return v.template
 }

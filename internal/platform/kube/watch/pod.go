@@ -34,6 +34,8 @@ type Pod struct {
 	Started int64
 	// Preempted is set while it terminates to make room for another.
 	Ready, Terminating, Preempted, Succeeded bool
+	// Devices is nil unless it waits, and may need some.
+	Devices *PodDevices
 
 	waiting  *podstatus.Waiting
 	failures *podstatus.Failures
@@ -86,6 +88,7 @@ func DigestPod(pod *corev1.Pod, schedulerName string) *Pod {
 	}
 	live.waiting = podstatus.WaitingOf(pod)
 	live.failures = podstatus.FailuresOf(pod)
+	live.Devices = digestDevices(pod)
 	live.Signature = signatureOf(pod, schedulerName)
 	return live
 }
@@ -99,6 +102,7 @@ func signatureOf(pod *corev1.Pod, schedulerName string) store.Signature {
 		pod.Spec.SchedulerName = object.OwnScheduler
 	}
 	pruned := podspec.PrunePod(pod, bound)
+	pruned.Spec.ResourceClaims = nil // DeviceRequests stands for them
 	if podspec.OwnsClaims(&pod.Spec) {
 		pruned.Name, pruned.UID = pod.Name, pod.UID
 	}
@@ -118,15 +122,16 @@ type SharedPod struct {
 	name      string
 	uid       types.UID
 	ephemeral []string
+	devices   DeviceRequests
 
 	template *model.Template
 	builtAt  changeCounts
 }
 
-// NewSharedPod returns the one for a signature.
-func NewSharedPod(key store.Signature) *SharedPod {
+// NewSharedPod returns the one for a signature and what its pods ask of devices.
+func NewSharedPod(key store.Signature, devices DeviceRequests) *SharedPod {
 	pod := podspec.Decode(key.Encoded)
-	v := &SharedPod{shared: *store.NewSharedPod(key, pod, object.LiveSource)}
+	v := &SharedPod{shared: *store.NewSharedPod(key, pod, object.LiveSource), devices: devices}
 	v.name = pod.Name
 	v.uid = pod.UID
 	for _, volume := range pod.Spec.Volumes {

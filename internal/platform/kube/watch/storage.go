@@ -18,6 +18,11 @@ import (
 
 func setStored[T any, P object.Pointer[T]](l *Objects, in *store.Ordered[object.Ref, store.Entry[T]], key object.Ref, value *T) {
 	l.changes.storage++
+	put[T, P](in, key, value)
+}
+
+// put stores one of the cluster's objects or, given nil, removes it.
+func put[T any, P object.Pointer[T]](in *store.Ordered[object.Ref, store.Entry[T]], key object.Ref, value *T) {
 	if value == nil {
 		in.Remove(key, func(entry store.Entry[T]) object.Ref { return object.RefOf(P(entry.Object)) })
 	} else {

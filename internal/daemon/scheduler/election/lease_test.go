@@ -1,4 +1,4 @@
-package scheduler
+package election
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // leaseServer holds one lease. One candidate at a time can be cut off from it.
@@ -28,9 +30,13 @@ type leaseClient struct {
 	identity string
 }
 
-var errUnreachable = errors.New("unreachable")
+var (
+	errUnreachable = errors.New("unreachable")
+	errConflict    = apierrors.NewConflict(coordinationv1.Resource("leases"), "", errors.New("the object has been modified"))
+	errNotFound    = apierrors.NewNotFound(coordinationv1.Resource("leases"), "")
+)
 
-func (c leaseClient) Lease(context.Context, name) (*coordinationv1.Lease, error) {
+func (c leaseClient) Lease(context.Context, types.NamespacedName) (*coordinationv1.Lease, error) {
 	c.Lock()
 	defer c.Unlock()
 	switch {
@@ -73,29 +79,29 @@ func TestARivalLeadsOnlyOnceTheLeadersRequestsHaveExpired(t *testing.T) {
 		t.Run(fault, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				server := &leaseServer{}
-				candidate := func(identity string) *elector {
-					return &elector{
-						api: leaseClient{server, identity}, identity: identity, duration: 15 * time.Second,
-						log: slog.New(slog.DiscardHandler), failed: func() {},
+				candidate := func(identity string) *Elector {
+					return &Elector{
+						API: leaseClient{server, identity}, Identity: identity, Duration: 15 * time.Second,
+						Log: slog.New(slog.DiscardHandler), Failed: func() {},
 					}
 				}
 				leader, rival := candidate("a"), candidate("b")
 				ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 				defer cancel()
-				if !leader.acquire(ctx) {
+				if !leader.Acquire(ctx) {
 					t.Fatal("a free lease was not taken")
 				}
-				go leader.hold(ctx)
+				go leader.Hold(ctx)
 				time.AfterFunc(time.Minute+time.Second, func() {
 					server.Lock()
 					defer server.Unlock()
 					c.strike(server)
 				})
-				if acquired := rival.acquire(ctx); acquired != c.loses || (leader.check() != nil) != c.loses {
-					t.Fatalf("the rival leads: %v; the leader says: %v", acquired, leader.check())
+				if acquired := rival.Acquire(ctx); acquired != c.loses || (leader.Check() != nil) != c.loses {
+					t.Fatalf("the rival leads: %v; the leader says: %v", acquired, leader.Check())
 				}
-				if c.loses && time.Now().Before(leader.expiry()) {
-					t.Errorf("the rival leads %s before the leader's requests expire", time.Until(leader.expiry()))
+				if c.loses && time.Now().Before(leader.Expiry()) {
+					t.Errorf("the rival leads %s before the leader's requests expire", time.Until(leader.Expiry()))
 				}
 			})
 		})
