@@ -13,6 +13,8 @@ type deviceRule struct {
 	extended []request
 	// version is the device state's when the shape was loaded.
 	version int
+	// table is nil if one of its claims has devices already, which sets it apart from others that claim the same.
+	table *verdictTable
 	// failure is what attemptFailure found when the journal had the version failureAt, which is -1 if it has not looked.
 	failure   *model.DeviceRefusal
 	failureAt int
@@ -46,13 +48,24 @@ func (cs *compiledShape) loadDevices() {
 	cs.devices.version, cs.devices.failureAt = cs.cluster.devices.version, -1
 	cs.verdicts = slices.Grow(cs.verdicts[:0], len(cs.cluster.nodes))[:len(cs.cluster.nodes)]
 	clear(cs.verdicts)
+	cs.devices.table = cs.cluster.verdictTableOf(cs.shape)
 }
 
 func (cs *compiledShape) deviceVerdict(node NodeID) *knownVerdict {
 	v := &cs.verdicts[node]
-	if !v.known {
-		verdict := cs.tryDevices(node)
-		*v = knownVerdict{verdict.Refusal, verdict.Score, true}
+	if v.known {
+		return v
+	}
+	entry := cs.devices.table.entry(cs.cluster, node)
+	if entry != nil && entry.known {
+		*v = *entry
+		return v
+	}
+	verdict := cs.tryDevices(node)
+	*v = knownVerdict{verdict.Refusal, verdict.Score, true}
+	// An error names this shape's claim.
+	if entry != nil && !cs.failsAttempt(node) {
+		*entry = *v
 	}
 	return v
 }

@@ -17,6 +17,12 @@ type deviceState struct {
 	byNode map[string][]*model.DeviceAllocation
 	// version changes with whatever bears on more nodes than the devices' own.
 	version int
+
+	// changedAt holds, by the same names as byNode, the clock at the latest change.
+	changedAt map[string]int
+	clock     int
+	// verdicts holds what has been found out for recent needs. Many workloads claim the same.
+	verdicts map[model.DeviceNeedsKey]*verdictTable
 }
 
 func newDeviceState() deviceState {
@@ -24,6 +30,9 @@ func newDeviceState() deviceState {
 		users:  map[*model.DeviceAllocation]int32{},
 		shared: map[claimName]*model.DeviceAllocation{},
 		byNode: map[string][]*model.DeviceAllocation{},
+
+		changedAt: map[string]int{},
+		verdicts:  map[model.DeviceNeedsKey]*verdictTable{},
 	}
 }
 
@@ -118,6 +127,8 @@ func (c *Cluster) listOnNode(allocation *model.DeviceAllocation, node string, in
 	} else {
 		d.byNode[node] = slices.DeleteFunc(d.byNode[node], func(other *model.DeviceAllocation) bool { return other == allocation })
 	}
+	d.clock++
+	d.changedAt[node] = d.clock
 	if id, found := c.byName[node]; found {
 		c.journal.touch(id)
 	} else if node == "" {
@@ -125,6 +136,9 @@ func (c *Cluster) listOnNode(allocation *model.DeviceAllocation, node string, in
 	}
 }
 
-func (d *deviceState) forgetEmptyNodes() {
+// forget drops all that is kept only for speed, or for nodes with nothing in use.
+func (d *deviceState) forget() {
+	clear(d.verdicts)
+	clear(d.changedAt)
 	maps.DeleteFunc(d.byNode, func(_ string, allocations []*model.DeviceAllocation) bool { return len(allocations) == 0 })
 }

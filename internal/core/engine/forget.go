@@ -28,7 +28,7 @@ func (c *Cluster) forget() {
 	dropEmpty(c.storage.disks)
 	maps.DeleteFunc(c.storage.mounts, func(_ mount, replicas int32) bool { return replicas == 0 })
 	maps.DeleteFunc(c.storage.attached, func(_ nodeDriver, volumes int) bool { return volumes == 0 })
-	c.devices.forgetEmptyNodes()
+	c.devices.forget()
 	c.resources.dropUnusedColumns()
 	c.selectors = c.selectors.inUse()
 	c.resources.dropIndexes()

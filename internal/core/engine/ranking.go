@@ -86,7 +86,12 @@ func (cs *compiledShape) buildRanking() {
 	}
 	if cs.devices != nil {
 		for node := range cs.filter.Eligible.Nodes() {
-			cs.rerank(node)
+			if !cs.hasRoom(node) {
+				continue
+			}
+			if rank, ranked := cs.deviceRank(node); !ranked || rank != 0 {
+				cs.rerank(node)
+			}
 		}
 	}
 	for _, k := range cs.counters {

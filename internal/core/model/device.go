@@ -47,7 +47,15 @@ type DeviceNeeds struct {
 	// Ranked is set if a request has alternatives, so that some nodes can serve it better than others.
 	Ranked    bool
 	Allocator DeviceAllocator
-	Source    Source
+	// Key is the same for needs whose allocators give the same verdicts, errors aside. The zero value is like no other.
+	Key    DeviceNeedsKey
+	Source Source
+}
+
+// DeviceNeedsKey stands for what some claims ask for, among the devices of one inventory.
+type DeviceNeedsKey struct {
+	Inventory DeviceInventory
+	Requests  [32]byte
 }
 
 // Serves reports whether devices stand in for a resource on a node. It is false of nil.

@@ -47,7 +47,7 @@ func (a *Allocator) takeDigest() {
 		nameless.Items = append(nameless.Items, resourcev1.ResourceClaim{Spec: c.claim.Spec})
 	}
 	for _, r := range a.extended {
-		nameless.Items = append(nameless.Items, *newClaim("", "extended", specOf(r.requests)))
+		nameless.Items = append(nameless.Items, *newClaim("", string(r.name), specOf(r.requests)))
 	}
 	encoded, _ := nameless.Marshal() // what has been decoded can be encoded
 	a.digest = sha256.Sum256(encoded)

@@ -152,6 +152,7 @@ func TestRememberedAnswersAreThoseOfAFreshCluster(t *testing.T) {
 		fast, slow := newFixture(t, objects...), newFixture(t, objects...)
 		for _, shape := range slow.shapes {
 			shape.Devices.Allocator = forgetful{shape.Devices.Allocator.(*Allocator)}
+			shape.Devices.Key = model.DeviceNeedsKey{}
 		}
 		cluster := engine.New(fast.nodes)
 		var replicas, atMark []placed

@@ -82,7 +82,7 @@ func (c *Catalog) Resolve(pod Pod) Resolved {
 }
 
 func (a *Allocator) needs() *model.DeviceNeeds {
-	needs := &model.DeviceNeeds{Allocator: a}
+	needs := &model.DeviceNeeds{Allocator: a, Key: model.DeviceNeedsKey{Inventory: a.catalog, Requests: a.digest}}
 	for _, c := range a.claims {
 		needs.Claims = append(needs.Claims, c.DeviceClaim)
 		for _, request := range c.claim.Spec.Devices.Requests {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Mistake is a field for which the API server would refuse an object.
+// Mistake is a field for which the API server would refuse an object, or berth an input.
 type Mistake struct {
 	// Pointer leads to it from the spec that was validated.
 	Pointer, Cause string
@@ -103,6 +103,30 @@ func validateSelectors(within string, selectors []resourcev1.DeviceSelector) *Mi
 	return nil
 }
 
+// mostMaps bounds the maps that one expression builds. Each can double the size of a type, and the time to compile it.
+const mostMaps = 10
+
+func pastLimit(within string, selectors []resourcev1.DeviceSelector) *Mistake {
+	for i, selector := range selectors {
+		if expression := expressionOf(selector); strings.Count(expression, "{")+strings.Count(expression, "transformMap") > mostMaps {
+			return mistakeAt(fmt.Sprintf("%s/selectors/%d/cel/expression", within, i),
+				"has { or transformMap more than %d times, which is berth's limit", mostMaps)
+		}
+	}
+	return nil
+}
+
+// ClassPastLimit returns the first expression that berth does not try to compile, or nil.
+func ClassPastLimit(spec *resourcev1.DeviceClassSpec) *Mistake { return pastLimit("", spec.Selectors) }
+
+// ClaimPastLimit is ClassPastLimit for a claim.
+func ClaimPastLimit(spec *resourcev1.ResourceClaimSpec) (first *Mistake) {
+	for _, r := range requestsOf(spec) {
+		first = cmp.Or(first, pastLimit(r.pointer, r.Selectors))
+	}
+	return first
+}
+
 // checkedExpressions holds what is wrong with each recent expression. Files are read again for each fix that is tried.
 var checkedExpressions = sync.OnceValue(func() *lru.Cache { return lru.New(mostExpressions) })
 
@@ -122,7 +146,7 @@ func checkExpression(expression string) string {
 	case compiled.Error != nil:
 		// The other lines repeat the expression, and point into it.
 		cause, _, _ = strings.Cut(compiled.Error.Detail, "\n")
-		cause = strings.Replace(cause, "ERROR: <input>:", "at ", 1)
+		cause = strings.NewReplacer("ERROR: <input>:-1:0: ", "", "ERROR: <input>:", "at ").Replace(cause)
 	case compiled.MaxCost > resourcev1.CELSelectorExpressionMaxCost:
 		cause = fmt.Sprintf("too complex: its estimated cost is %d, and the limit is %d", compiled.MaxCost, resourcev1.CELSelectorExpressionMaxCost)
 	}

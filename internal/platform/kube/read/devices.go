@@ -11,10 +11,12 @@ import (
 
 // keepChecked is keepObject for a kind whose objects are completed and checked before they are kept.
 // check may change only the own fields of one of the cluster's.
-func keepChecked[T any, P object.Pointer[T]](r documentReader, in *store.Ordered[object.Ref, store.Entry[T]], check func(P)) error {
+func keepChecked[T any, P object.Pointer[T]](r documentReader, in *store.Ordered[object.Ref, store.Entry[T]], check func(P) error) error {
 	value, err := decodeObject[T, P](r)
 	if err == nil {
-		check(value)
+		err = check(value)
+	}
+	if err == nil {
 		keepDecoded(r, in, value)
 	}
 	return err
@@ -31,33 +33,44 @@ func (r documentReader) refuseMistake(spec string, validate func() *devices.Mist
 }
 
 func (r documentReader) addDeviceClass() error {
-	return keepChecked(r, &r.store.DeviceClasses, func(class *resourcev1.DeviceClass) {
+	return keepChecked(r, &r.store.DeviceClasses, func(class *resourcev1.DeviceClass) error {
+		if past := devices.ClassPastLimit(&class.Spec); past != nil {
+			return r.errorAt("/spec"+past.Pointer, "%s", past.Cause)
+		}
 		release.WalkDeviceClass(&class.Spec, r.gatedFieldVisitor("/spec", nil))
 		r.refuseMistake("/spec", func() *devices.Mistake { return devices.ValidateClass(&class.Spec) })
+		return nil
 	})
 }
 
 func (r documentReader) addResourceSlice() error {
-	return keepChecked(r, &r.store.ResourceSlices, func(slice *resourcev1.ResourceSlice) {
+	return keepChecked(r, &r.store.ResourceSlices, func(slice *resourcev1.ResourceSlice) error {
 		release.WalkResourceSlice(&slice.Spec, r.gatedFieldVisitor("/spec", nil))
 		r.refuseMistake("/spec", func() *devices.Mistake { return devices.ValidateSlice(&slice.Spec) })
+		return nil
 	})
 }
 
 func (r documentReader) addResourceClaim() error {
-	return keepChecked(r, &r.store.ResourceClaims, func(claim *resourcev1.ResourceClaim) { r.checkDeviceClaim("/spec", &claim.Spec) })
-}
-
-func (r documentReader) addResourceClaimTemplate() error {
-	return keepChecked(r, &r.store.ResourceClaimTemplates, func(template *resourcev1.ResourceClaimTemplate) {
-		r.checkDeviceClaim("/spec/spec", &template.Spec.Spec)
+	return keepChecked(r, &r.store.ResourceClaims, func(claim *resourcev1.ResourceClaim) error {
+		return r.checkDeviceClaim("/spec", &claim.Spec)
 	})
 }
 
-func (r documentReader) checkDeviceClaim(pointer string, spec *resourcev1.ResourceClaimSpec) {
+func (r documentReader) addResourceClaimTemplate() error {
+	return keepChecked(r, &r.store.ResourceClaimTemplates, func(template *resourcev1.ResourceClaimTemplate) error {
+		return r.checkDeviceClaim("/spec/spec", &template.Spec.Spec)
+	})
+}
+
+func (r documentReader) checkDeviceClaim(pointer string, spec *resourcev1.ResourceClaimSpec) error {
+	if past := devices.ClaimPastLimit(spec); past != nil {
+		return r.errorAt(pointer+past.Pointer, "%s", past.Cause)
+	}
 	*spec = devices.WithDefaults(*spec)
 	release.WalkDeviceClaim(spec, r.gatedFieldVisitor(pointer, nil))
 	r.refuseMistake(pointer, func() *devices.Mistake { return devices.ValidateClaim(spec) })
+	return nil
 }
 
 func (r documentReader) addDeviceTaintRule() error {

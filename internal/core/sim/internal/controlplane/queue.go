@@ -85,6 +85,9 @@ func (ws *WorkloadState) placeWhile(due func(*Replica) bool) bool {
 		t.Work.Attempts++
 		if shape != t.lastShape {
 			t.Work.ShapeChanges, t.lastShape = t.Work.ShapeChanges+1, shape
+			if shape.Devices != nil {
+				t.Work.ShapeChanges += 10 // it ranks every node, as a batch does
+			}
 			t.noteTemplate(ws.Workload, next.Template)
 		}
 		if t.options.PresumeRoom && next.Pin == NoNode && ws.ByRevision[next.Revision].Alive >= shape.Gang {

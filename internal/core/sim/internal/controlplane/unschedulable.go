@@ -80,6 +80,9 @@ func (b *Baseline) unblockForNewRoom(t *Trial, replicas []*Replica, edited []eng
 		shape := rep.Template.Shape
 		for _, id := range unsuited[shape] {
 			if (rep.Pin == NoNode || rep.Pin == id) && t.Cluster.Fits(shape, id) {
+				if shape.Devices != nil {
+					t.Cluster.Bind(shape, id)
+				}
 				t.Cluster.Place(shape, id)
 				delete(b.unschedulable, rep.Listed)
 				break
