@@ -84,8 +84,13 @@ func (d *Result) admitManifests() {
 	}
 	d.openLedgers()
 	d.overQuota = map[object.ID]QuotaRefusal{}
-	appliedFirst := func(a, b store.Manifest) int { return model.TrueFirst(a.AppliedFirst, b.AppliedFirst) }
-	for _, obj := range slices.SortedStableFunc(slices.Values(d.store.Manifests.Values), appliedFirst) {
+	var manifests []*store.Manifest
+	for i := range d.store.Manifests.Values {
+		manifests = append(manifests, &d.store.Manifests.Values[i])
+	}
+	slices.SortStableFunc(manifests, func(a, b *store.Manifest) int { return model.TrueFirst(a.AppliedFirst, b.AppliedFirst) })
+	for _, manifest := range manifests {
+		obj := *manifest
 		ledger := d.ledgers[obj.Namespace]
 		if obj.Kind == object.Pod || ledger == nil && obj.Kind != object.PersistentVolumeClaim || d.refusalOf(obj) != "" {
 			continue

@@ -96,8 +96,11 @@ func keptElsewhere(kind string) bool {
 
 func (r documentReader) counted() store.CountedObject {
 	counted := store.CountedObject{Group: object.GroupOf(r.doc.APIVersion)}
+	if object.KindOf(r.doc) != object.Service {
+		return counted
+	}
 	var service corev1.ServiceSpec
-	if object.KindOf(r.doc) == object.Service && json.Unmarshal(r.doc.Value("/spec"), &service, manifest.Lenient) == nil {
+	if json.Unmarshal(r.doc.Value("/spec"), &service, manifest.Lenient) == nil {
 		counted.Extra = admit.ServiceUsage(&service)
 	}
 	return counted
