@@ -54,7 +54,8 @@ func serveDevices(t *testing.T, version, forbidden string) string {
 		fmt.Fprintf(w, "%s", text)
 	}))
 	t.Cleanup(server.Close)
-	return writeFile(t, fmt.Sprintf("clusters: [{name: c, cluster: {server: %q}}]\ncontexts: [{name: test, context: {cluster: c}}]", server.URL))
+	const kubeconfig = "clusters: [{name: c, cluster: {server: %q}}]\ncontexts: [{name: test, context: {cluster: c}}]"
+	return writeFile(t, fmt.Sprintf(kubeconfig, server.URL))
 }
 
 func writeFile(t *testing.T, text string) string {

@@ -148,7 +148,8 @@ func checkExpression(expression string) string {
 		cause, _, _ = strings.Cut(compiled.Error.Detail, "\n")
 		cause = strings.NewReplacer("ERROR: <input>:-1:0: ", "", "ERROR: <input>:", "at ").Replace(cause)
 	case compiled.MaxCost > resourcev1.CELSelectorExpressionMaxCost:
-		cause = fmt.Sprintf("too complex: its estimated cost is %d, and the limit is %d", compiled.MaxCost, resourcev1.CELSelectorExpressionMaxCost)
+		cause = fmt.Sprintf("too complex: its estimated cost is %d, and the limit is %d",
+			compiled.MaxCost, resourcev1.CELSelectorExpressionMaxCost)
 	}
 	checkedExpressions().Add(expression, cause)
 	return cause
