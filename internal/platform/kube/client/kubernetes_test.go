@@ -157,3 +157,29 @@ func TestAnUntrustedServerIsNamedWithoutCredentials(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheAutoscalersStatusIsReadInFull(t *testing.T) {
+	const status = `{"metadata":{"namespace":"kube-system","name":"cluster-autoscaler-status"}`
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch {
+		case path.Base(r.URL.Path) != "configmaps":
+			fmt.Fprint(w, `{"items":[]}`)
+		case strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadataList"):
+			fmt.Fprint(w, `{"items":[{"metadata":{"namespace":"shop","name":"settings"}},`+status+`}]}`)
+		case !strings.Contains(r.URL.Path, "/kube-system/") || r.URL.Query().Get("fieldSelector") != "metadata.name=cluster-autoscaler-status":
+			t.Errorf("it asked for the content of %s", r.URL)
+		default:
+			fmt.Fprint(w, `{"items":[`+status+`,"data":{"other":"private","status":"nodeGroups: [{name: small, health: {maxSize: 7}}]"}}]}`)
+		}
+	}))
+	defer server.Close()
+	var read string
+	err := clusterAt(t, server.URL).Read(t.Context(), func(doc *document.Document) error {
+		read += string(doc.JSON)
+		return nil
+	})
+	if err != nil || !strings.Contains(read, "maxSize: 7") || !strings.Contains(read, "settings") || strings.Contains(read, "private") {
+		t.Errorf("it read %s, with the error %v", read, err)
+	}
+}
