@@ -67,7 +67,7 @@ func (c *checker) checkUnreported(checked []*workloadChecker) {
 	}
 	for _, s := range checked {
 		switch {
-		case len(c.scenario.Nodes) == 0 || reported[s.Workload]:
+		case len(c.scenario.Nodes) == 0 && !c.scenario.Autoscales() || reported[s.Workload]:
 		case len(s.Faults) > 0:
 			s.reportFault(notRunning, s.Faults[0])
 		case s.Pending > 0:

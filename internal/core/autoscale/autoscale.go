@@ -89,7 +89,8 @@ func (a *Autoscalers) Buy(ctx context.Context, s State, waiting []Replica) []*mo
 		return launching
 	}
 	mark := s.Cluster.Mark()
-	b := &batch{Autoscalers: a, State: s, ctx: ctx}
+	b := a.newBatch(s)
+	b.ctx = ctx
 	b.growGroups(b.provision(waiting))
 	s.Cluster.Rollback(mark)
 

@@ -18,8 +18,14 @@ type batch struct {
 	// ctx is nil in a batch of one replica, which is never long.
 	ctx    context.Context
 	claims []*claim
+	// availableIn has the last answer of available for each pool.
+	availableIn map[*pool]availability
 	// refusals is reused, and holds those of the last test of a claim.
 	refusals []model.Refusal
+}
+
+func (a *Autoscalers) newBatch(s State) *batch {
+	return &batch{Autoscalers: a, State: s, availableIn: map[*pool]availability{}}
 }
 
 // claim is a planned node. The cluster has a stand-in for it, on which the engine judges the rules about other replicas, ports
@@ -240,10 +246,21 @@ func exceeded(limits []model.PoolLimit, node *model.Node) *model.PoolLimit {
 	return nil
 }
 
+// availability is the offers that a pool may buy while its limits stand so.
+type availability struct {
+	limits []model.PoolLimit
+	offers []*offer
+}
+
 // available returns the offers that a pool may buy now.
 func (b *batch) available(p *pool) []*offer {
 	limits := b.limitsOf(p)
-	return those(p.offers, func(o *offer) bool { return !b.isOut(b.State, o) && exceeded(limits, o.node) == nil })
+	known, found := b.availableIn[p]
+	if !found || !slices.Equal(known.limits, limits) {
+		known = availability{limits, those(p.offers, func(o *offer) bool { return exceeded(limits, o.node) == nil && !b.isOut(b.State, o) })}
+		b.availableIn[p] = known
+	}
+	return known.offers
 }
 
 // tooFew returns the minValues that some offers do not reach, or nil.

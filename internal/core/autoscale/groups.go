@@ -68,7 +68,8 @@ func (p *pool) mayMissZone(shape *model.Shape) bool {
 
 // shareOf adds up the shares of a node's CPU and of its memory that some requests take.
 func shareOf(requests, size model.Resources) float64 {
-	return model.Millicores(requests.Of)/max(1, model.Millicores(size.Of)) + float64(requests.Of(model.Memory))/float64(max(1, size.Of(model.Memory)))
+	cpu := model.Millicores(requests.Of) / max(1, model.Millicores(size.Of))
+	return cpu + float64(requests.Of(model.Memory))/float64(max(1, size.Of(model.Memory)))
 }
 
 // waste adds up the idle shares of some new nodes' CPU and memory.

@@ -10,7 +10,7 @@ import (
 // provision packs replicas as Karpenter does, and returns those that it leaves. The largest go first. Each takes the first
 // node that suits it: one that exists, then a planned one with few replicas, and then a new one. Prices play no part.
 func (b *batch) provision(waiting []Replica) []Replica {
-	if b.karpenter == nil {
+	if !slices.ContainsFunc(b.karpenter, func(p *pool) bool { return b.available(p) != nil }) {
 		return waiting
 	}
 	waiting = slices.SortedStableFunc(slices.Values(waiting), func(p, q Replica) int {
@@ -44,7 +44,9 @@ func (b *batch) provision(waiting []Replica) []Replica {
 }
 
 func (p *pool) discourages(shape *model.Shape) bool {
-	return slices.ContainsFunc(p.Taints, func(t model.Taint) bool { return t.Effect == model.PreferNoSchedule && !shape.Tolerations.Tolerate(t) })
+	return slices.ContainsFunc(p.Taints, func(t model.Taint) bool {
+		return t.Effect == model.PreferNoSchedule && !shape.Tolerations.Tolerate(t)
+	})
 }
 
 func (b *batch) provisionOne(shape, rules *model.Shape, pools []*pool) bool {
@@ -72,7 +74,10 @@ func (b *batch) addDomains(shape *model.Shape, added map[*offer]bool) {
 		seen := map[string]bool{}
 		for _, p := range b.karpenter {
 			for _, o := range p.offers {
-				value := o.node.Labels[spread.Key]
+				value := o.zone
+				if spread.Key != b.scenario.Keys.Zone {
+					value = o.node.Labels[spread.Key]
+				}
 				if seen[value] || p.Stopped != "" || !p.suits(o, shape) {
 					continue
 				}

@@ -1,6 +1,7 @@
 package autoscale
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -26,8 +27,7 @@ type Obstacle struct {
 func (a *Autoscalers) Obstacles(s State, r Replica) (all []Obstacle) {
 	for _, p := range slices.Concat(a.karpenter, a.groups) {
 		mark := s.Cluster.Mark()
-		b := &batch{Autoscalers: a, State: s}
-		obstacle := b.obstacle(p, r)
+		obstacle := a.newBatch(s).obstacle(p, r)
 		s.Cluster.Rollback(mark)
 		obstacle.Pool = p.PoolID
 		all = append(all, obstacle)
@@ -59,7 +59,8 @@ func (b *batch) obstacle(p *pool, r Replica) Obstacle {
 	case limit != nil:
 		found.Reason, found.Unsure = p.describeLimit(*limit), false
 	case p.hasFailed(r):
-		return certain("it has added none in the %s that the pod has waited; see the autoscaler's events", english.Count(int(r.Waited/60), "minute"))
+		waited := english.Count(int(r.Waited/60), "minute")
+		return certain("it has added none in the %s that the pod has waited; see the autoscaler's events", waited)
 	case found.Reason == "" && p.Unknown != "":
 		return unsure("%s", p.Unknown)
 	case found.Reason == "" && claimsUnknownDevices(r.Template):
@@ -164,7 +165,7 @@ func (p *pool) describeLimit(limit model.PoolLimit) string {
 func describeShortage(offers []*offer, shape *model.Shape) string {
 	for _, request := range shape.Requests {
 		r := request.Resource
-		largest := slices.MaxFunc(offers, func(a, b *offer) int { return int(min(max(a.room.Of(r)-b.room.Of(r), -1), 1)) })
+		largest := slices.MaxFunc(offers, func(a, b *offer) int { return cmp.Compare(a.room.Of(r), b.room.Of(r)) })
 		room, node := max(0, largest.room.Of(r)), "a new node"
 		if request.Value <= room {
 			continue
@@ -172,10 +173,11 @@ func describeShortage(offers []*offer, shape *model.Shape) string {
 		if name := largest.node.InstanceType(); name != "" {
 			node = "its largest known type, " + name + ","
 		}
+		has := r.Readable(room) + " " + r.Name()
 		if largest.overhead.Of(r) > 0 {
-			return fmt.Sprintf("%s has %s %s left beside its daemons, and %s is requested", node, r.Readable(room), r.Name(), r.Readable(request.Value))
+			has += " left beside its daemons"
 		}
-		return fmt.Sprintf("%s has %s %s, and %s is requested", node, r.Readable(room), r.Name(), r.Readable(request.Value))
+		return fmt.Sprintf("%s has %s, and %s is requested", node, has, r.Readable(request.Value))
 	}
 	return "no node that it is known to add has room for both its daemons and all that is requested"
 }
@@ -277,7 +279,8 @@ func (p *pool) anyUnknown(names []string) bool {
 // allowsOtherTypes reports whether one of those types could serve a shape.
 func (p *pool) allowsOtherTypes(shape *model.Shape) bool {
 	for _, rule := range shape.NodeRules {
-		if names, listed := listedValues(slices.Concat(rule.AnyOf...), model.InstanceTypeLabel); listed && len(rule.AnyOf) == 1 && !p.anyUnknown(names) {
+		names, listed := listedValues(slices.Concat(rule.AnyOf...), model.InstanceTypeLabel)
+		if listed && len(rule.AnyOf) == 1 && !p.anyUnknown(names) {
 			return false
 		}
 	}

@@ -73,8 +73,9 @@ func setByProvider(key string) bool {
 // basesOf returns a pool's new nodes, with every label but those that come of their type.
 func basesOf(spec *model.ScaledPool, example *model.Node, scenario *model.Scenario) []*model.Node {
 	first := &model.Node{
-		Name: newNodeName, Labels: map[string]string{osLabel: "linux"}, Facts: example.Facts, Taints: spec.Taints, AttachLimits: example.AttachLimits,
-		Allocatable: model.Resources{{Resource: model.Pods, Value: 110}, {Resource: model.EphemeralStorage, Value: 100 << 30}}, Source: example.Source,
+		Name: newNodeName, Labels: map[string]string{osLabel: "linux"}, Taints: spec.Taints,
+		Facts: example.Facts, AttachLimits: example.AttachLimits, Source: example.Source,
+		Allocatable: model.Resources{{Resource: model.Pods, Value: 110}, {Resource: model.EphemeralStorage, Value: 100 << 30}},
 	}
 	isMember := example.Labels[model.KarpenterPoolLabel] == spec.Name
 	for key, value := range example.Labels {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
 )
@@ -19,7 +20,8 @@ type pool struct {
 	// membersIn counts its nodes by zone.
 	membersIn map[string]int
 	// suited remembers which offers meet a shape's rules about nodes, by their position.
-	suited map[*model.Shape][]bool
+	suited        map[*model.Shape][]bool
+	suitedByRules map[string][]bool
 
 	// bases are Karpenter's nodes before they have a type: one for each zone and each choice of the pool's other labels.
 	bases []*model.Node
@@ -44,7 +46,7 @@ type offer struct {
 const newNodeName = "(new node)"
 
 func newPool(spec *model.ScaledPool, scenario *model.Scenario) *pool {
-	p := &pool{ScaledPool: spec, membersIn: map[string]int{}, suited: map[*model.Shape][]bool{}}
+	p := &pool{ScaledPool: spec, membersIn: map[string]int{}, suited: map[*model.Shape][]bool{}, suitedByRules: map[string][]bool{}}
 	for _, member := range spec.Members {
 		p.membersIn[member.Labels[scenario.Keys.Zone]]++
 	}
@@ -110,11 +112,15 @@ func (o *offer) holds(requests model.Resources) bool {
 // suits reports whether an offer meets a shape's rules about a node's labels and taints.
 func (p *pool) suits(o *offer, shape *model.Shape) bool {
 	if p.suited[shape] == nil {
-		suited := make([]bool, len(p.offers))
-		for i, other := range p.offers {
-			suited[i] = other.node.Meets(shape.NodeRules) && untolerated(other.node.Taints, shape) == nil
+		// Many shapes have the same rules.
+		rules := string(mapkey.Key(nil).NodeRules(shape.NodeRules).Tolerations(shape.Tolerations))
+		if p.suitedByRules[rules] == nil {
+			for _, other := range p.offers {
+				suited := other.node.Meets(shape.NodeRules) && untolerated(other.node.Taints, shape) == nil
+				p.suitedByRules[rules] = append(p.suitedByRules[rules], suited)
+			}
 		}
-		p.suited[shape] = suited
+		p.suited[shape] = p.suitedByRules[rules]
 	}
 	return p.suited[shape][o.position]
 }

@@ -77,7 +77,7 @@ func waitingIn(workloads ...*controlplane.WorkloadState) (waiting []autoscale.Re
 
 func forAutoscaler(rep *controlplane.Replica) autoscale.Replica {
 	r := autoscale.Replica{Template: rep.Template}
-	if listed := rep.Listed; listed != nil && listed.Fault != nil && !listed.Fault.FilesMayCure && listed.Fault.Seconds > model.ProvisionWithin {
+	if listed := rep.Listed; listed != nil && listed.Fault != nil && !listed.Fault.FilesMayCure {
 		r.Waited = listed.Fault.Seconds
 	}
 	return r

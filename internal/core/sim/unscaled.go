@@ -59,12 +59,14 @@ func (r *Result) NewNodes() []*model.Node {
 func (p *planner) noteNewNodes(nodes []*model.Node) {
 	var open []string
 	for _, node := range nodes {
-		if id := node.Arrival.Pool; !node.Arrival.Launching && !slices.Contains(open, id.Name) && p.ensureAutoscalers().ChoosesAmongKnownTypes(id) {
+		id := node.Arrival.Pool
+		if !node.Arrival.Launching && !slices.Contains(open, id.Name) && p.ensureAutoscalers().ChoosesAmongKnownTypes(id) {
 			open = append(open, id.Name)
 		}
 	}
 	if len(nodes) > 0 {
-		p.base.Notes.Add(note.NodesArrive.New("berth assumes that the autoscaler runs with its default settings, and that the cloud has the nodes"))
+		p.base.Notes.Add(note.NodesArrive.New(
+			"berth assumes that the autoscaler runs with its default settings, and that the cloud has the nodes"))
 	}
 	if open != nil {
 		p.base.Notes.Add(note.KnownTypes.New("berth chose among the types that running nodes and --prices show; Karpenter may buy others for %s",

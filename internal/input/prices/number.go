@@ -96,10 +96,12 @@ func splitPrice(text string) (number, currency string, err error) {
 // currencySigns gives the codes that each sign may stand for.
 var currencySigns = map[string]string{
 	"$": "USD CAD AUD NZD SGD HKD MXN", "US$": "USD", "CA$": "CAD", "A$": "AUD", "R$": "BRL", "€": "EUR", "£": "GBP", "¥": "JPY CNY",
-	"￥": "JPY CNY", "₹": "INR", "₩": "KRW", "₽": "RUB", "₺": "TRY", "₪": "ILS", "zł": "PLN", "kr": "SEK NOK DKK", "kr.": "DKK", "Kč": "CZK",
+	"￥": "JPY CNY", "₹": "INR", "₩": "KRW", "₽": "RUB", "₺": "TRY", "₪": "ILS", "zł": "PLN",
+	"kr": "SEK NOK DKK", "kr.": "DKK", "Kč": "CZK",
 }
 
-var currencyCodes = strings.Fields(`USD CAD AUD NZD SGD HKD MXN BRL EUR GBP JPY CNY INR KRW RUB TRY ILS PLN SEK NOK DKK CZK CHF ZAR IDR TWD`)
+var currencyCodes = strings.Fields(`USD CAD AUD NZD SGD HKD MXN BRL EUR GBP JPY CNY
+	INR KRW RUB TRY ILS PLN SEK NOK DKK CZK CHF ZAR IDR TWD`)
 
 func isCode(currency string) bool { return slices.Contains(currencyCodes, currency) }
 

@@ -34,10 +34,11 @@ func TestEveryWayOfSavingGivesTheSameTypes(t *testing.T) {
 		"UTF-16 and tabs": wide,
 		"title and blanks": "Our 19\" racks, and their prices,,,\n,,,\n\n" + strings.ReplaceAll(clean, "\n", ",,\n,,,\n") +
 			"# the end\n",
-		"twice":          clean + clean,
-		"Windows-1252":   "sep=;\nType;PRICE;CPU;Memory\nlarge;1,536\xa0\x80;3,92;14,5 GiB\nsmall;0,096 \x80;2;8 GiB\nrare;-\n",
-		"quoted commas":  "type,price,cpu,memory\nlarge,\"1,536\",\"3,92\",\"14,5Gi\"\nsmall,\"0,096\",2,8Gi\nrare,n/a\n",
-		"units in names": "Memory (GiB), Instance Type, Price (USD/h), cpu, notes\n14.5, large, $1.536, 3920m, x\n8, small, 9.6E-02, 2\n,rare,0\n",
+		"twice":         clean + clean,
+		"Windows-1252":  "sep=;\nType;PRICE;CPU;Memory\nlarge;1,536\xa0\x80;3,92;14,5 GiB\nsmall;0,096 \x80;2;8 GiB\nrare;-\n",
+		"quoted commas": "type,price,cpu,memory\nlarge,\"1,536\",\"3,92\",\"14,5Gi\"\nsmall,\"0,096\",2,8Gi\nrare,n/a\n",
+		"units in names": "Memory (GiB), Instance Type, Price (USD/h), cpu, notes\n" +
+			"14.5, large, $1.536, 3920m, x\n8, small, 9.6E-02, 2\n,rare,0\n",
 	} {
 		list, err := prices.Parse("p.csv", []byte(text))
 		for i := range list.Types {

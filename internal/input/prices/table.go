@@ -79,11 +79,13 @@ func readTable(file string, content []byte) (*table, error) {
 			continue
 		}
 		if broken != nil {
-			return nil, document.Errorf(model.Source{File: file, Line: broken.StartLine}, "a quotation mark in this row is out of place or never closed")
+			return nil, document.Errorf(model.Source{File: file, Line: broken.StartLine},
+				"a quotation mark in this row is out of place or never closed")
 		}
 		return newTable(file, records[at], records[at+1:])
 	}
-	return nil, document.Errorf(model.Source{File: file, Line: 1}, "no row names the columns type and price; begin the file with the line type,price")
+	return nil, document.Errorf(model.Source{File: file, Line: 1},
+		"no row names the columns type and price; begin the file with the line type,price")
 }
 
 // decode returns UTF-8 with plain line ends. Text that is not Unicode is taken as Windows-1252, in which Excel saves CSV.
@@ -99,7 +101,8 @@ func decode(content []byte) (string, error) {
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
 		return "", errors.New("this is not a text file; save the sheet as CSV")
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ", "\u200b", "", "\ufeff", "").Replace(string(decoded)), nil
+	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u202f", " ", "\u200b", "", "\ufeff", "")
+	return plain.Replace(string(decoded)), nil
 }
 
 // split returns the rows that are not blank or comments, and the first fault of quoting below the column names.

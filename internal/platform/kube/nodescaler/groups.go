@@ -39,11 +39,13 @@ func (r Report) Groups(nodes []*model.Node, zoneKey string, now int64) (pools []
 		if total := group.Health.NodeCounts.Registered.Total; total != nil {
 			registered = *total
 		}
-		if registered > 0 {
+		// A status lags a little, but far more nodes than it counts means that the name has misled.
+		if registered > 0 && len(members[i]) <= registered+1+registered/5 {
 			pool.Members, pool.Templates = members[i], templatesOf(members[i], zoneKey)
 		}
 		// Nodes that the cloud has yet to deliver are not counted, since they are the ones that the plan adds first.
-		pool.Limits = []model.PoolLimit{{Resource: model.NodeCount, Max: int64(group.Health.MaxSize), Used: int64(max(registered, len(pool.Members)))}}
+		size := max(registered, len(pool.Members))
+		pool.Limits = []model.PoolLimit{{Resource: model.NodeCount, Max: int64(group.Health.MaxSize), Used: int64(size)}}
 		switch age := now - cmp.Or(r.Status.writtenAt(), now); {
 		case registered == 0:
 			pool.Unknown = "it has no node now, and only the cloud knows what its nodes are like"

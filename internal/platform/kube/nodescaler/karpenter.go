@@ -84,7 +84,8 @@ type Pool struct {
 	hasTemplate bool
 }
 
-// ReadPool takes the cluster's version of a pool that a file changes, or a zero one. With an error, the pool is one of which nothing is known.
+// ReadPool takes the cluster's version of a pool that a file changes, or a zero one.
+// With an error, the pool is one of which nothing is known.
 func ReadPool(doc *document.Document, name string, fromFile bool, live Pool) (Pool, error) {
 	p := Pool{Doc: doc.Clone(), FromFile: fromFile}
 	p.PoolID = model.PoolID{Autoscaler: model.Karpenter, Name: name}
@@ -104,8 +105,8 @@ func ReadPool(doc *document.Document, name string, fromFile bool, live Pool) (Po
 		used = used.Union(model.Resources{{Resource: limit.Resource, Value: limit.Used}})
 	}
 	for _, name := range slices.Sorted(maps.Keys(obj.Spec.Limits)) {
-		resource := model.Resource(name)
-		p.Limits = append(p.Limits, model.PoolLimit{Resource: resource, Max: manifest.Amount(name, obj.Spec.Limits[name]), Used: used.Of(resource)})
+		resource, most := model.Resource(name), manifest.Amount(name, obj.Spec.Limits[name])
+		p.Limits = append(p.Limits, model.PoolLimit{Resource: resource, Max: most, Used: used.Of(resource)})
 	}
 	notReady := slices.IndexFunc(obj.Status.Conditions, func(c condition) bool { return c.Type == "Ready" && c.Status != "True" })
 	switch {

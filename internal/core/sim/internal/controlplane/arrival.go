@@ -67,7 +67,9 @@ func (t *Trial) placeDaemonsOnNewNodes(queue []*WorkloadState) (moved bool) {
 		return false
 	}
 	forNewNode := func(rep *Replica) bool { return rep.Pin >= 0 && t.Nodes[rep.Pin].Arrival != nil }
-	daemons := slices.DeleteFunc(slices.Clone(queue), func(ws *WorkloadState) bool { return !slices.ContainsFunc(ws.queue.waiting, forNewNode) })
+	daemons := slices.DeleteFunc(slices.Clone(queue), func(ws *WorkloadState) bool {
+		return !slices.ContainsFunc(ws.queue.waiting, forNewNode)
+	})
 	return inTurns(daemons, func(ws *WorkloadState) bool { return ws.placeWhile((*Replica).IsDaemon) })
 }
 
