@@ -2,8 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"iter"
-	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -19,18 +17,6 @@ func Waiting(s sim.Attempt, wording model.Wording) string {
 		return gangCause(gang)
 	}
 	return gangCause(s.Gang) + " For the next: " + wording.Pending(s.Shape, s.Tally())
-}
-
-// onPresentNodes leaves out the nodes that an autoscaler adds only later, as after a hook.
-func onPresentNodes(nodes iter.Seq[[]model.Refusal]) iter.Seq[[]model.Refusal] {
-	absent := func(r model.Refusal) bool { return r.State == model.NodeAbsent }
-	return func(yield func([]model.Refusal) bool) {
-		for refusals := range nodes {
-			if !slices.ContainsFunc(refusals, absent) && !yield(refusals) {
-				return
-			}
-		}
-	}
 }
 
 func gangCause(gang *sim.Gang) string {

@@ -76,6 +76,10 @@ func (s Attempt) Tally() iter.Seq2[[]model.Refusal, int] {
 	return func(yield func([]model.Refusal, int) bool) {
 		var refusals []model.Refusal
 		for _, alike := range s.alikeNodes() {
+			// A hook may run before an autoscaler adds a node for something else.
+			if s.Nodes()[alike.One].State == model.NodeAbsent {
+				continue
+			}
 			refusals = s.RefusalsOn(alike.One, refusals[:0])
 			if !yield(refusals, alike.Count) {
 				return

@@ -110,8 +110,13 @@ func NotScaled(w *api.Workload) (lines []string) {
 
 // NotScaledForAll is NotScaled for the workloads that share a cause. It keeps what holds for them all.
 func NotScaledForAll(cause api.Cause) []string {
-	return Those(NotScaled(cause.Workloads[0]), func(line string) bool {
-		return !slices.ContainsFunc(cause.Workloads, func(w *api.Workload) bool { return !slices.Contains(NotScaled(w), line) })
+	// The others wait only in other trials.
+	waiting := Those(cause.Workloads, func(w *api.Workload) bool { return w.Pending > 0 })
+	if len(waiting) == 0 {
+		return nil
+	}
+	return Those(NotScaled(waiting[0]), func(line string) bool {
+		return !slices.ContainsFunc(waiting, func(w *api.Workload) bool { return !slices.Contains(NotScaled(w), line) })
 	})
 }
 

@@ -29,6 +29,8 @@ var statuses = map[string]int{
 	"diff -c examples/rollout/cluster.yaml -f examples/rollout/web.yaml": 1,
 	"diff -c examples/helm/nodes.yaml --base examples/helm/store --base-values examples/helm/store/values.yaml " +
 		"-f examples/helm/store --values examples/helm/production.yaml": 1,
+	// The sale passes the pool's limit.
+	"why web -c examples/karpenter/cluster.yaml --prices examples/karpenter/prices.csv -f examples/karpenter/sale.yaml": 1,
 	// Five replicas claim one each of four devices.
 	"plan -f examples/devices": 1,
 	"why -f examples/devices":  1,

@@ -8,7 +8,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/explain/group"
 	"github.com/berth-scheduler/berth/internal/ask/explain/remedy"
 	"github.com/berth-scheduler/berth/internal/ask/grow"
-	"github.com/berth-scheduler/berth/internal/core/autoscale"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -23,14 +22,10 @@ func (p *Prover) AdviseGroup(ctx context.Context, g *group.Group) (Advice, error
 		switch {
 		case g.Kind == group.SpreadCountsDeadDomain:
 			fix = p.withRoom(ctx, remedy.HonorTaints(g), g)
-		case slices.ContainsFunc(g.Members[0].Obstacles, func(o autoscale.Obstacle) bool { return o.Limits != nil }):
-			// The nodes are an autoscaler's to add, so its limit is the first thing to change.
-			if advice := p.alikeForAll(ctx, g.Members); len(advice.Fixes) > 0 || !needsRoom(g) {
-				return advice
-			}
-			fix = p.withRoom(ctx, remedy.Remedy{}, g)
 		case needsRoom(g):
-			fix = p.withRoom(ctx, remedy.Remedy{}, g)
+			if fix = p.withHigherLimit(ctx, g.Members); fix == nil {
+				fix = p.withRoom(ctx, remedy.Remedy{}, g)
+			}
 		}
 		if fix != nil {
 			return Advice{Fixes: []Fix{*fix}}
@@ -127,6 +122,17 @@ func (p *Prover) deservingRoom(g *group.Group) func(*model.Workload) bool {
 		delete(troubled, o.Workload.Subject())
 	}
 	return func(w *model.Workload) bool { return !troubled[w.Subject()] }
+}
+
+// withHigherLimit returns the fix that has an autoscaler add the nodes, if raising the limits of one pool cures some workloads.
+func (p *Prover) withHigherLimit(ctx context.Context, members []*sim.Outcome) *Fix {
+	waiting := max(0, slices.IndexFunc(members, func(o *sim.Outcome) bool { return o.Pending > 0 }))
+	for _, proposal := range remedy.RaisedLimits(p.result, members[waiting]) {
+		if fix := p.prove(ctx, proposal.At(proposal.Most), members, true); fix != nil && fix.Cures {
+			return p.smallest(ctx, proposal, members)
+		}
+	}
+	return nil
 }
 
 // alikeForAll tries for a whole group what could help its first member, and stops at the first cure that does no harm.

@@ -8,16 +8,19 @@ import (
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/autoscale"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// raisedLimits proposes, for a few of the pools that a limit stops, room for some more of the cheapest node that would serve.
-func (pr *proposer) raisedLimits() (proposals []Proposal) {
+// RaisedLimits proposes, for a few of the pools that a limit stops, room for some more of the cheapest node that would serve.
+func RaisedLimits(result *sim.Result, outcome *sim.Outcome) (proposals []Proposal) {
 	const mostPools, mostNodes = 3, 1000
-	for _, obstacle := range pr.Outcome.Obstacles {
+	for _, obstacle := range outcome.Obstacles {
 		if obstacle.Limits != nil && len(proposals) < mostPools {
 			proposals = append(proposals, Proposal{
-				Most: min(pr.wanted, mostNodes), At: func(nodes int) Remedy { return raiseLimits(obstacle, nodes) },
+				// Whatever else waits takes its share of the new nodes.
+				Most: min(max(result.Shortfall(), outcome.Whole().Worst.Short), mostNodes),
+				At:   func(nodes int) Remedy { return raiseLimits(obstacle, nodes) },
 			})
 		}
 	}

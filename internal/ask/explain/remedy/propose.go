@@ -53,7 +53,7 @@ func (pr *proposer) proposals() (all []Proposal) {
 	if _, kinds := pr.Change(); kinds != nil && !pr.restoreCouldCross(kinds) {
 		all = append(all, fixed(restore(w, kinds)))
 	}
-	all = slices.Concat(all, pr.raisedLimits(), pr.newNodes(pr.Attempt.Shape), noSurgeProposals(pr.Outcome))
+	all = slices.Concat(all, RaisedLimits(pr.Result, pr.Outcome), pr.newNodes(pr.Attempt.Shape), noSurgeProposals(pr.Outcome))
 	all = slices.Concat(all, pr.claimProposals(), pr.misnamedDevices(), pr.fewerReplicas())
 	const mostMisses, mostRules = 6, 3
 	var misses []*explain.NearMiss
