@@ -85,6 +85,7 @@ func (a *assessor) seekRemedies(result *Result, options Options) error {
 		shared := sharedBudget
 		for i, f := range slices.DeleteFunc(sweep.Worst(), func(f *Failure) bool { return !f.Waits() }) {
 			own := a.newReplayerOf(f, sweep.Trials, searchBudget)
+			own.leftByTotal = total.before.homeless + total.byFailure[f].homeless
 			if i >= ownBudgets {
 				own.budget = min(shared, searchBudget)
 			}
@@ -159,7 +160,8 @@ func (a *assessor) remedyOf(answer grow.Answer, p *proof, left gap) *Remedy {
 func (a *assessor) partOf(total grow.Answer, p *proof, f *Failure, replanned bool) *Remedy {
 	part := grow.Answer{Generous: true}
 	if p.byFailure[f].homeless < f.gap.homeless || a.waitsAlready() {
-		part.Add = slices.DeleteFunc(slices.Clone(total.Add), func(add grow.Addition) bool { return !replanned && f.takesCopiesOf(add.Like) })
+		needless := func(add grow.Addition) bool { return !replanned && f.takesCopiesOf(add.Like) }
+		part.Add = slices.DeleteFunc(slices.Clone(total.Add), needless)
 	}
 	return a.remedyOf(part, p, p.byFailure[f])
 }

@@ -17,6 +17,8 @@ type replayer struct {
 	failures []*Failure
 	// only is the one failure, unless the search is for the total.
 	only *Failure
+	// leftByTotal is how many replicas the total leaves short in that one. Its search has looked for a way to help them already.
+	leftByTotal int
 	// replays is in the order in which they are played: those that have ruled out some nodes come first.
 	replays []replay
 	// lastChecks are the replays of the failures in which nothing lacks room. New nodes seldom do harm, so only the answer is put to them.
@@ -171,6 +173,7 @@ func (r *replayer) problem() (grow.Problem, grow.Guide) {
 			countBeyondHelp(f.Stranded)
 		}
 	}
+	problem.BeyondHelp = max(problem.BeyondHelp, r.leftByTotal)
 	if r.replans {
 		dearest += a.costOfPlan(1)
 	}
@@ -202,7 +205,8 @@ func (r *replayer) try(additions []grow.Addition, bound int) (int, error) {
 		limits = nil
 	}
 	p, err := r.prove(additions, func(p *proof, outcome played) bool {
-		return p.homeless > bound || limits != nil && outcome.failure != nil && outcome.gap.homeless > limits.byFailure[outcome.failure].homeless
+		f := outcome.failure
+		return p.homeless > bound || limits != nil && f != nil && outcome.gap.homeless > limits.byFailure[f].homeless
 	})
 	if p == nil {
 		return math.MaxInt, err

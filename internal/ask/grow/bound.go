@@ -6,23 +6,12 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
-	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
 // Demand is some like replicas that have no node.
 type Demand struct {
 	Shape    *model.Shape
 	Replicas int
-}
-
-// WaitingIn returns the replicas that a plan leaves without a node, daemons aside.
-func WaitingIn(planned *sim.Result) (waiting []Demand) {
-	for _, o := range planned.Outcomes {
-		if o.Pending > 0 && o.Template().Shape.Binding == model.Scheduled {
-			waiting = append(waiting, Demand{o.Template().Shape, o.Pending})
-		}
-	}
-	return waiting
 }
 
 // LowerBound is the fewest new nodes of some kinds that could hold, by themselves, the waiting replicas that those kinds suit.
