@@ -96,8 +96,17 @@ func (t *Trial) loseWaitingDaemons() {
 			}
 			if rep.IsDaemon() && t.health[rep.Pin] == removed {
 				rep.discharge()
+				ws.resumeRollout()
 			}
 		}
+	}
+}
+
+// resumeRollout has a daemon's controller look again, once a replica that may have held its rollout back has gone with its node.
+func (ws *WorkloadState) resumeRollout() {
+	if ws.Lack.outdated > 0 {
+		ws.wake()
+		ws.dirty = true
 	}
 }
 
@@ -122,6 +131,9 @@ func (t *Trial) RemoveNodes(ids []engine.NodeID) {
 			ws.lose(rep)
 		}
 		rep.release()
+		if rep.IsDaemon() {
+			ws.resumeRollout()
+		}
 	}
 	t.loseWaitingDaemons()
 	remember(t, &t.removedInEngine)

@@ -58,9 +58,10 @@ func (c *slotController) due(allowed int) (slots []*slot) {
 	return slots
 }
 
+// countBusy leaves out the slots of removed nodes. Their replicas go with them, and so hold no update back.
 func (c *slotController) countBusy(test func(*slot) bool) (count int) {
 	for _, s := range c.queue.busy {
-		if test(s) {
+		if isRemoved := c.dead(s) && c.ws.Trial.health[s.pin] == removed; !isRemoved && test(s) {
 			count++
 		}
 	}
