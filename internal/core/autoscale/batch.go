@@ -20,6 +20,8 @@ type batch struct {
 	claims []*claim
 	// availableIn has the last answer of available for each pool.
 	availableIn map[*pool]availability
+	// fewestFirst holds Karpenter's claims in the order in which it last tried them.
+	fewestFirst []*claim
 	// refusals is reused, and holds those of the last test of a claim.
 	refusals []model.Refusal
 }

@@ -56,12 +56,18 @@ func (b *batch) provisionOne(shape, rules *model.Shape, pools []*pool) bool {
 	if b.placeOnExisting(shape, rules) {
 		return true
 	}
-	for _, c := range slices.SortedStableFunc(slices.Values(b.claims), func(p, q *claim) int { return p.replicas - q.replicas }) {
+	// Karpenter sorts its list in place, so ties fall to the last order and not to the claims' age.
+	slices.SortStableFunc(b.fewestFirst, func(p, q *claim) int { return p.replicas - q.replicas })
+	for _, c := range b.fewestFirst {
 		if slices.Contains(pools, c.pool) && b.join(c, shape, rules) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(pools, func(p *pool) bool { return b.open(p, b.available(p), shape, rules) })
+	opened := slices.ContainsFunc(pools, func(p *pool) bool { return b.open(p, b.available(p), shape, rules) })
+	if opened {
+		b.fewestFirst = append(b.fewestFirst, b.claims[len(b.claims)-1])
+	}
+	return opened
 }
 
 // addDomains has a shape's spread count every zone in which a pool could add a node, and one empty node, as Karpenter does.
