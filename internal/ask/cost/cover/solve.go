@@ -3,15 +3,9 @@ package cover
 import "math"
 
 // Solve returns a cheap purchase that meets as many of the rows as the items and the limits let it.
-// It rounds the relaxation down, buys what is then missing, and swaps items while that saves anything.
+// It rounds the relaxation, and then swaps items while that saves anything.
 func (p *Problem) Solve() Purchase {
-	var purchase Purchase
-	for item, amount := range p.Relax().Amounts {
-		if whole := int(amount + 1e-6); whole > 0 && p.Allows(purchase.With(item, whole)) {
-			purchase = purchase.With(item, whole)
-		}
-	}
-	purchase = p.complete(purchase)
+	purchase := p.round()
 	const swapSteps = 1_000_000
 	for limit := p.Steps + swapSteps; p.Steps < limit; {
 		best := Swap{}
@@ -26,6 +20,16 @@ func (p *Problem) Solve() Purchase {
 		purchase = best.Apply(purchase)
 	}
 	return purchase
+}
+
+// round rounds the relaxation down, and buys what is then missing.
+func (p *Problem) round() (purchase Purchase) {
+	for item, amount := range p.Relax().Amounts {
+		if whole := int(amount + 1e-6); whole > 0 && p.Allows(purchase.With(item, whole)) {
+			purchase = purchase.With(item, whole)
+		}
+	}
+	return p.complete(purchase)
 }
 
 // complete buys, one at a time, the item that supplies most of what is missing for its price.

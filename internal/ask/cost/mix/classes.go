@@ -73,11 +73,8 @@ func (c *class) add(request model.Amount, replicas float64) {
 	c.bySize[request.Resource][request.Value] += replicas
 }
 
-// closures returns, for each class and for each group of classes that share offers, one class of all the replicas that its offers hold.
-func closures(classes []*class) (closed []*class) {
-	// More sets would only raise the bound, and each costs a pass over the classes.
-	const mostSets = 200
-	var sets, groups []offerSet
+// connected joins the classes' sets of offers wherever two overlap.
+func connected(classes []*class) (groups []offerSet) {
 	for _, c := range classes {
 		joined := c.takers
 		groups = slices.DeleteFunc(groups, func(group offerSet) bool {
@@ -87,10 +84,21 @@ func closures(classes []*class) (closed []*class) {
 			}
 			return meets
 		})
-		groups, sets = append(groups, joined), append(sets, c.takers)
+		groups = append(groups, joined)
 	}
-	sets = slices.DeleteFunc(sets, func(set offerSet) bool { return slices.Contains(groups, set) })
-	sets = append(groups, sets...)
+	return groups
+}
+
+// closures returns, for each class and for each group of classes that share offers, one class of all the replicas that its offers hold.
+func closures(classes []*class) (closed []*class) {
+	// More sets would only raise the bound, and each costs a pass over the classes.
+	const mostSets = 200
+	sets := connected(classes)
+	for _, c := range classes {
+		if len(sets) < mostSets && !slices.Contains(sets, c.takers) {
+			sets = append(sets, c.takers)
+		}
+	}
 	for _, set := range sets[:min(len(sets), mostSets)] {
 		sum := &class{takers: set, bySize: map[model.Resource]map[int64]float64{}}
 		for _, c := range classes {

@@ -19,6 +19,7 @@ func (s *search) grow(rows *rowBuilder) error {
 func (s *search) growFrom(rows *rowBuilder, goOn func() bool) (*candidate, error) {
 	const mostRounds = 40
 	first := slices.Concat(rows.roomRows, rows.otherRows)
+	surcharge := int64(rows.perNode * s.priceOfCore())
 	var cuts []cut
 	var previous cover.Purchase
 	for round := 0; round < mostRounds && goOn(); round++ {
@@ -26,7 +27,21 @@ func (s *search) growFrom(rows *rowBuilder, goOn func() bool) (*candidate, error
 		for _, c := range cuts {
 			problem.Rows = append(problem.Rows, c.row)
 		}
-		purchase := problem.Solve()
+		for item := range problem.Items {
+			problem.Items[item].Price += surcharge
+		}
+		var purchase cover.Purchase
+		if rows.uniform {
+			purchase = problem.SolveUniform(s.typesByPart())
+		} else {
+			purchase = problem.Solve()
+		}
+		if even := s.evened(purchase); !rows.evenZones && problem.Meets(even) {
+			purchase = even
+		}
+		if s.best != nil && !s.isCheaperInPart(purchase) {
+			break
+		}
 		s.work += (len(problem.Rows)*len(problem.Items) + problem.Steps) / stepsPerWork
 		if round > 0 && slices.Equal(purchase, previous) || purchase.Size() > s.mostNodes() {
 			// The limits allow no more, or more is of no use.
@@ -58,6 +73,15 @@ func (s *search) growFrom(rows *rowBuilder, goOn func() bool) (*candidate, error
 		previous = purchase
 	}
 	return nil, nil
+}
+
+// priceOfCore is the average over the offers.
+func (s *search) priceOfCore() float64 {
+	price, cores := 0.0, 1e-3
+	for _, o := range s.offers {
+		price, cores = price+float64(o.price), cores+model.Millicores(o.node.Allocatable.Of)/1000
+	}
+	return price / cores
 }
 
 // mostNodes is far more than any mix needs: a few nodes for each replica.

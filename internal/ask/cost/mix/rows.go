@@ -29,6 +29,10 @@ type guess struct {
 	sampled bool
 	// evenZones is set if the zones get equal shares.
 	evenZones bool
+	// uniform is set if nodes that share replicas are best all of one type. A small node beside large ones is soon too full to be of use.
+	uniform bool
+	// perNode is added to the price of each node, in cores. The fewer the nodes, the less room is left in pieces.
+	perNode float64
 }
 
 // likelyRows returns rows that a mix which holds is likely to meet.

@@ -33,7 +33,9 @@ type search struct {
 	loadsOn map[offerSet][]load
 	// doubts counts, by workload, the trials in which it waited and no offer would have helped at once.
 	doubts map[note.Subject]int
-	tried  int
+	// parts divide the offers into sets that share no demand.
+	parts []offerSet
+	tried int
 	// work counts the tries at placing a replica, or what takes as long. trialWork is that of one trial.
 	work, trialWork int
 }
@@ -56,6 +58,8 @@ func newSearch(ctx context.Context, m *market) *search {
 	for _, o := range m.planned.Outcomes {
 		s.placedToday[o.Workload.Subject()] = !o.Unplaced()
 	}
+	classes, _ := (&rowBuilder{market: m, demands: m.demands}).classify(func(d *demand) (offerSet, float64) { return d.takers, 1 })
+	s.parts = connected(classes)
 	s.trialWork = 20 + 3*len(m.fresh.Workloads)
 	for _, d := range m.demands {
 		s.trialWork += d.replicas
@@ -66,7 +70,7 @@ func newSearch(ctx context.Context, m *market) *search {
 func (s *search) hasWorkLeft() bool { return s.work < workBudget }
 
 func (s *search) run() error {
-	first := s.likelyRows(guess{lost: 0.5, sampled: true, evenZones: true})
+	first := s.likelyRows(guess{lost: 0.5, sampled: true, evenZones: true, perNode: 0.5})
 	if err := s.grow(first); err != nil {
 		return err
 	}
@@ -94,23 +98,46 @@ func (s *search) run() error {
 	return s.spreadOverZones()
 }
 
-// improve goes through every cheaper mix if there are few. Otherwise it swaps nodes, from the best mix and from other starts.
+// improve goes through every cheaper mix if there are few. Otherwise it tries other guesses, and swaps nodes of what they come to.
 func (s *search) improve() error {
-	if !s.hasWorkLeft() {
-		return nil
+	guesses := []guess{
+		{lost: 0.3, sampled: true, perNode: 6},
+		{lost: 0.3, sampled: true, uniform: true, perNode: 1},
+		{lost: 0.3, evenZones: true, perNode: 2},
+		{lost: 0.1, perNode: 20},
+		{lost: 0.1, sampled: true, uniform: true, evenZones: true},
+		{lost: 1, perNode: 1},
 	}
-	guide := s.likelyRows(guess{lost: 0.5, sampled: true})
-	starts := []guess{{lost: 0.3, evenZones: true}, guide.guess, {lost: 0.1}, {lost: 0.1, sampled: true, evenZones: true}, {lost: 1.2}}
-	if err := s.shrink(s.best, guide.roomRows); err != nil {
-		return err
-	}
-	for _, start := range starts {
-		if err := s.tryAllCheaper(); err != nil || s.exhaustive || !s.hasWorkLeft() {
+	starts := []*candidate{s.best}
+	// The swaps get at least half of the work.
+	mayGuess := func() bool { return s.work < workBudget/2 && !s.exhaustive }
+	for at := 0; at < len(guesses) && mayGuess(); at++ {
+		if at <= 1 {
+			if err := s.tryAllCheaper(); err != nil {
+				return err
+			}
+		}
+		before := s.best
+		found, err := s.growFrom(s.likelyRows(guesses[at]), mayGuess)
+		if err == nil && found != nil {
+			starts = append(starts, found)
+			err = s.combine(before.purchase, found.purchase)
+		}
+		if err != nil {
 			return err
 		}
-		found, err := s.growFrom(s.likelyRows(start), s.hasWorkLeft)
-		if err == nil && found != nil && found.placesAllThat(s.best) {
-			err = s.shrink(found, guide.roomRows)
+	}
+	if s.exhaustive || !s.hasWorkLeft() {
+		return nil
+	}
+	room := s.likelyRows(guess{lost: 0.5, sampled: true}).roomRows
+	starts = slices.DeleteFunc(starts, func(c *candidate) bool { return c == s.best })
+	slices.SortStableFunc(starts, func(a, b *candidate) int { return cmp.Compare(a.price, b.price) })
+	for _, start := range append([]*candidate{s.best}, starts...) {
+		before := s.best
+		shrunk, err := s.shrink(start, room)
+		if err == nil && s.hasWorkLeft() {
+			err = s.combine(before.purchase, shrunk.purchase)
 		}
 		if err != nil {
 			return err
@@ -193,33 +220,10 @@ func (s *search) tryAllCheaper() error {
 	return nil
 }
 
-// spreadOverZones deals the best mix's nodes evenly over the zones, if that costs the same and still holds.
+// spreadOverZones deals the best mix's nodes evenly over the zones, if it still holds then. A large mix has been even from the start.
 func (s *search) spreadOverZones() error {
-	zoneOf := func(item int) string { return s.offers[item].node.Labels[s.scenario.Keys.Zone] }
-	cpuOf := func(item int) float64 { return model.Millicores(s.offers[item].node.Allocatable.Of) }
-	// A large mix has been even from the start.
-	if s.trialWork*20 > workBudget/4 {
-		return nil
-	}
-	largestFirst := slices.Clone(s.best.purchase)
-	slices.SortStableFunc(largestFirst, func(a, b cover.Entry) int { return cmp.Compare(cpuOf(b.Item), cpuOf(a.Item)) })
-	var even cover.Purchase
-	cpuIn := map[string]float64{}
-	for _, e := range largestFirst {
-		bought := s.offers[e.Item]
-		for range e.Count {
-			choice := e.Item
-			for item, o := range s.offers {
-				twin := o.pool == bought.pool && o.price == bought.price && slices.Equal(o.node.Allocatable, bought.node.Allocatable)
-				if twin && cpuIn[zoneOf(item)] < cpuIn[zoneOf(choice)] {
-					choice = item
-				}
-			}
-			even = even.With(choice, 1)
-			cpuIn[zoneOf(choice)] += cpuOf(choice)
-		}
-	}
-	if slices.Equal(even, s.best.purchase) || !s.necessary.Meets(even) {
+	even := s.evened(s.best.purchase)
+	if s.trialWork*20 > workBudget/4 || slices.Equal(even, s.best.purchase) || !s.necessary.Meets(even) {
 		return nil
 	}
 	c, err := s.try(even)

@@ -10,7 +10,7 @@ import (
 
 // shrink swaps a mix's nodes for cheaper ones while it still holds. It tries large savings first, and among those the
 // swaps that leave most room by some rows. A swap that fails rules out all that leave even less of what it lacked.
-func (s *search) shrink(from *candidate, room []cover.Row) error {
+func (s *search) shrink(from *candidate, room []cover.Row) (*candidate, error) {
 	const triesAtEachSaving = 5
 	var ruledOut []cover.Row
 	for improved := true; improved && s.hasWorkLeft(); {
@@ -30,7 +30,7 @@ func (s *search) shrink(from *candidate, room []cover.Row) error {
 				}
 				found, lacks, err := s.consider(purchase)
 				if err != nil {
-					return err
+					return nil, err
 				}
 				if found != nil && found.placesAllThat(from) {
 					from, improved = found, true
@@ -44,7 +44,7 @@ func (s *search) shrink(from *candidate, room []cover.Row) error {
 			}
 		}
 	}
-	return nil
+	return from, nil
 }
 
 // rankSwaps puts first those that leave the most to spare, in the row where they leave least.

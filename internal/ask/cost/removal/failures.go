@@ -70,7 +70,7 @@ func (s *search) keepNeededNodes() error {
 	return nil
 }
 
-// manyNodes is where a look at every node takes too long to repeat for each failure of one workload.
+// manyNodes is where a look at every node takes too long to repeat often.
 const manyNodes = 100
 
 // keepFor keeps the nodes that admit a waiting replica, if it lacks only room on one of them, and says whether it does.

@@ -39,13 +39,28 @@ func (s *search) prove(ids []engine.NodeID) (*proof, error) {
 		s.Progress(s.proofs)
 	}
 	p := &proof{nodes: s.inOrder(ids), gone: make([]bool, len(s.nodes))}
-	var names []string
 	for _, id := range p.nodes {
-		p.gone[id], names = true, append(names, s.nodes[id].Name)
+		p.gone[id] = true
 	}
 	if missing := guard.Missing(s.presences, s.without(ids)); missing != nil {
 		p.troubles = []trouble{{guard.Obstacle{Cause: api.KeptRules, Reason: missing.Reason()}, noNode, shapeOf(missing.Workload)}}
 		return p, nil
+	}
+	// In a large cluster the one plan is much the quicker way to fail. The drains give the better reasons.
+	steps := []func(*proof) error{s.replayDrains, s.compareWithout}
+	if len(s.nodes) > manyNodes && s.deployWork == 0 {
+		slices.Reverse(steps)
+	}
+	if err := steps[0](p); err != nil || !p.passed() {
+		return p, err
+	}
+	return p, steps[1](p)
+}
+
+func (s *search) replayDrains(p *proof) error {
+	var names []string
+	for _, id := range p.nodes {
+		names = append(names, s.nodes[id].Name)
 	}
 	var failed error
 	options := drain.Options{Trials: s.planned.Options().Trials, Platform: s.Platform}
@@ -53,10 +68,7 @@ func (s *search) prove(ids []engine.NodeID) (*proof, error) {
 		failed = s.judgeTrial(p, end)
 		return failed == nil && p.passed()
 	})
-	if err != nil || failed != nil || !p.passed() {
-		return p, cmp.Or(err, failed)
-	}
-	return p, s.compareWithout(p)
+	return cmp.Or(err, failed)
 }
 
 func (s *search) judgeTrial(p *proof, end drain.TrialEnd) error {
