@@ -30,6 +30,7 @@ func BenchmarkEstate(b *testing.B) {
 		{name: "survive-node", command: "capacity --survive node"},
 		{name: "survive-zone", command: "capacity --survive zone"},
 		{name: "survive-zone-peak", command: "capacity --survive zone --peak"},
+		{name: "cost", command: "cost"},
 		{name: "upgrade-pool", command: "drain eks.amazonaws.com/nodegroup=large --upgrade"},
 		{name: "why-lose-zone", command: "why --lose zone=eu-west-1a"},
 		{name: "survive-node-affinity", command: "capacity --survive node", options: estate.Options{Affinity: true}},
@@ -47,6 +48,9 @@ func BenchmarkEstate(b *testing.B) {
 				args := append(strings.Fields(row.command), "-c", filepath.Join(dir, estate.ClusterFile))
 				if row.file != "" {
 					args = append(args, "-f", filepath.Join(dir, row.file))
+				}
+				if row.command == "cost" {
+					args = append(args, "--prices", filepath.Join(dir, estate.PricesFile))
 				}
 				measure(b, binary, args, true)
 			})

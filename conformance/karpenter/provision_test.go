@@ -143,7 +143,8 @@ func (e *estate) provision(t *testing.T, existing []bought, plan *api.Plan) (nod
 	if err != nil {
 		t.Fatal(err)
 	}
-	scheduler := provisioning.NewScheduler(ctx, running, pools, known, nil, topology, typesOf, daemons, noEvents{}, clock.RealClock{}, nil, nil)
+	scheduler := provisioning.NewScheduler(ctx, running, pools, known, nil, topology, typesOf, daemons,
+		noEvents{}, clock.RealClock{}, nil, nil)
 	results, err := scheduler.Solve(ctx, pods)
 	if err != nil || len(results.PodErrors) > 0 {
 		t.Fatalf("Karpenter leaves %d pods without a node: %v", len(results.PodErrors), err)
@@ -151,7 +152,8 @@ func (e *estate) provision(t *testing.T, existing []bought, plan *api.Plan) (nod
 	for i, claim := range results.NewNodeClaims {
 		cheapest := claim.InstanceTypeOptions.OrderByPrice(claim.Requirements)[0]
 		// Where Karpenter leaves the zone open, the cloud picks one.
-		allowed := slices.DeleteFunc(slices.Clone(zones), func(zone string) bool { return !claim.Requirements.Get(corev1.LabelTopologyZone).Has(zone) })
+		open := claim.Requirements.Get(corev1.LabelTopologyZone)
+		allowed := slices.DeleteFunc(slices.Clone(zones), func(zone string) bool { return !open.Has(zone) })
 		at := slices.IndexFunc(e.types, func(t fixtures.Type) bool { return t.Name == cheapest.Name })
 		nodes = append(nodes, bought{claim.NodePoolName, allowed[i%len(allowed)], e.types[at]})
 	}

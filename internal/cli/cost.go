@@ -57,7 +57,8 @@ It exits 1 when something would not run, or not survive, even on the cheapest mi
 	}
 	flags.register(command, formatMarkdown)
 	set := command.Flags()
-	set.StringArrayVar(&options.Survive, "survive", nil, "leave room to lose any node, zone or value of a label (`node|zone|LABEL`, repeatable)")
+	set.StringArrayVar(&options.Survive, "survive", nil,
+		"leave room to lose any node, zone or value of a label (`node|zone|LABEL`, repeatable)")
 	set.BoolVar(&options.Keep, "keep", false, "only remove nodes, and buy none")
 	set.BoolVar(&onlyPools, "pools", false, "print only the cheapest mix, as NodePool documents")
 	completeWith(command, "survive", berth.FailureDomains()...)

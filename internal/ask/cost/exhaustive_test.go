@@ -63,9 +63,11 @@ func newSmallCase(seed int) smallCase {
 		own := "labelSelector: {matchLabels: {app: " + name + "}}"
 		switch kind := r.IntN(6); {
 		case kind == 0:
-			rules = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, " + own + "}]}}, "
+			rules = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
+				"[{topologyKey: kubernetes.io/hostname, " + own + "}]}}, "
 		case kind == 1 && c.survive == nil:
-			rules = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, " + own + "}], "
+			rules = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, " +
+				"whenUnsatisfiable: DoNotSchedule, " + own + "}], "
 			c.spreads = c.spreads || replicas > 1
 		case kind == 2 && !slices.Contains(c.survive, "zone"):
 			rules = "nodeSelector: {topology.kubernetes.io/zone: " + modeltest.Pick(r, "a", "b") + "}, "

@@ -48,7 +48,8 @@ func (q *question) addFacts(removed *removal.Result) {
 
 func (q *question) priceNotes() (notes []note.Note) {
 	if q.prices.unit == api.Cores {
-		notes = append(notes, note.NoPrices.New("the inputs give no prices, so berth minimises allocatable CPU; add --prices, or a NodePool's price"))
+		notes = append(notes, note.NoPrices.New(
+			"the inputs give no prices, so berth minimises allocatable CPU; add --prices, or a NodePool's price"))
 		if q.prices.list.File == "" {
 			return notes
 		}
@@ -86,7 +87,8 @@ func (q *question) sizeNotes() (notes []note.Note) {
 		}
 	}
 	if unsized != nil {
-		notes = append(notes, note.UnsizedReplicas.New("no CPU or no memory is %s for %s, so the answer leaves them none; berth rightsize measures it",
+		notes = append(notes, note.UnsizedReplicas.New(
+			"no CPU or no memory is %s for %s, so the answer leaves them none; berth rightsize measures it",
 			q.scenario.Behaviour.Words.Requested(), english.Abridge(unsized, mostNamed)))
 	}
 	if variable != nil {

@@ -248,7 +248,8 @@ func (b *rowBuilder) addProportions(c *class, losesLargest bool) {
 		for _, other := range pairs {
 			need += lesser(other)
 		}
-		b.otherRows = b.appendRow(b.otherRows, b.giving(c.takers, func(o *offer) float64 { return lesser(pairOf(o.room, 1)) }), need, losesLargest)
+		gives := b.giving(c.takers, func(o *offer) float64 { return lesser(pairOf(o.room, 1)) })
+		b.otherRows = b.appendRow(b.otherRows, gives, need, losesLargest)
 	}
 }
 

@@ -120,7 +120,8 @@ func (s *search) judgeFailures(p *proof, whatIf *sim.WhatIf, trial int, takesNee
 			if st.Template != nil {
 				shape = st.Template.Shape
 			}
-			if len(p.troubles) < mostTroubles && waiting(st) > s.before[workloadInFailure{st.Workload, st.Failure.Attribute}] && !s.competes(shape, p) {
+			worse := waiting(st) > s.before[workloadInFailure{st.Workload, st.Failure.Attribute}]
+			if worse && len(p.troubles) < mostTroubles && !s.competes(shape, p) {
 				obstacle := because(api.KeptSurvival, "Without it, losing %s would strand %s.", st.Failure.Selector(), st.Workload.Object().Path())
 				p.troubles = append(p.troubles, trouble{obstacle, noNode, shape})
 			}

@@ -257,7 +257,9 @@ func (s *search) tryAllSets(candidates []engine.NodeID) error {
 
 // inOrder returns some nodes as they are drained: by name, so that a reader finds them.
 func (s *search) inOrder(ids []engine.NodeID) []engine.NodeID {
-	return slices.SortedFunc(slices.Values(ids), func(a, b engine.NodeID) int { return english.CompareNames(s.nodes[a].Name, s.nodes[b].Name) })
+	return slices.SortedFunc(slices.Values(ids), func(a, b engine.NodeID) int {
+		return english.CompareNames(s.nodes[a].Name, s.nodes[b].Name)
+	})
 }
 
 func (s *search) without(ids []engine.NodeID) (remaining []*model.Node) {
