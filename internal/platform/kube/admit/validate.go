@@ -75,6 +75,7 @@ func validate(pod *corev1.Pod, r release.Release) field.ErrorList {
 	v.labels(path.Child("nodeSelector"), spec.NodeSelector)
 	v.affinity(path.Child("affinity"), spec)
 	v.gates(path, spec)
+	v.deviceClaims(path, spec)
 	v.spread(path.Child("topologySpreadConstraints"), spec.TopologySpreadConstraints)
 	v.tolerations(path.Child("tolerations"), spec.Tolerations)
 	if spec.NodeName != "" {

@@ -22,7 +22,7 @@ func (d *Result) refusalOf(obj store.Manifest) string {
 		return ""
 	}
 	return cmp.Or(d.versionRefusal(obj), obj.Refusal, d.namespaceRefusal(obj.ID), d.immutableRefusal(obj.ID),
-		d.refusalOverBase(obj.ID), d.operatorRefusal(obj.ID), d.overQuota[obj.ID].Message)
+		d.refusalOverBase(obj.ID), d.operatorRefusal(obj.ID), d.adminAccessRefusal(obj.ID), d.overQuota[obj.ID].Message)
 }
 
 // NeverCreates says why the API server would not create an object that only the files hold, or returns "".
