@@ -274,6 +274,9 @@ func (r *resolver) noteUnseenUse() {
 		r.gap("some that look free may be taken, as the cluster's ResourceClaim objects were not read (%s)", claims.Reason)
 	case r.objects.OnlyNamespace != "":
 		r.gap("some that look free may be taken, as only the claims of namespace %s were read", r.objects.OnlyNamespace)
+	case r.objects.OlderDeviceKind != "":
+		r.gap("berth cannot tell which are free, as it reads %s objects only as %s, not as %s",
+			r.objects.OlderDeviceKind, object.DeviceAPI, r.objects.OlderDeviceAPI)
 	case pod.Name != "":
 		r.gap("some that look free may be taken, as the inputs lack the ResourceClaim of pod %s/%s", pod.Namespace, pod.Name)
 	case rulesUnread && r.release.Has(release.DRADeviceTaintRules):
@@ -296,6 +299,7 @@ func (r *resolver) noteQuotas(a *Allocator) {
 		entry, _ := r.objects.ResourceClaims.Get(object.RefOf(c.claim))
 		if c.Shared && entry.IsNew() || !c.Shared && r.pod.IsNew {
 			add(c.claim.Spec)
+			capped = append(capped, r.extendedQuotasOf(&c.claim.Spec)...)
 		}
 	}
 	for _, extended := range a.extended {
@@ -310,4 +314,14 @@ func (r *resolver) noteQuotas(a *Allocator) {
 			}
 		}
 	}
+}
+
+// extendedQuotasOf returns the names, such as requests.nvidia.com/gpu, by which a quota on an extended resource counts a claim too.
+func (c *Catalog) extendedQuotasOf(spec *resourcev1.ResourceClaimSpec) (names []corev1.ResourceName) {
+	for _, request := range requestsOf(spec) {
+		if class := c.classes[request.DeviceClassName]; class != nil && class.Spec.ExtendedResourceName != nil {
+			names = append(names, corev1.ResourceName(corev1.DefaultResourceRequestsPrefix+*class.Spec.ExtendedResourceName))
+		}
+	}
+	return names
 }

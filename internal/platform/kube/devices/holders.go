@@ -8,6 +8,7 @@ import (
 	"k8s.io/dynamic-resource-allocation/resourceclaim"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
@@ -94,11 +95,18 @@ func (c *Catalog) runsOnKnownNode(pod *store.Pod) bool {
 }
 
 func (c *Catalog) usesExtendedDevices(spec *corev1.PodSpec, node *model.Node) bool {
-	for i := range spec.Containers {
-		for name, amount := range spec.Containers[i].Resources.Requests {
+	servedByDevices := func(amounts corev1.ResourceList) bool {
+		for name, amount := range amounts {
 			if c.classOfResource[model.Resource(name)] != "" && amount.Sign() > 0 && node.Allocatable.Of(model.Resource(name)) == 0 {
 				return true
 			}
+		}
+		return false
+	}
+	for container := range admit.Containers(spec) {
+		// A request that is not written is the same as the limit.
+		if servedByDevices(container.Resources.Requests) || servedByDevices(container.Resources.Limits) {
+			return true
 		}
 	}
 	return false

@@ -17,9 +17,27 @@ func keepChecked[T any, P object.Pointer[T]](r documentReader, in *store.Ordered
 		err = check(value)
 	}
 	if err == nil {
+		r.markDevicesInUse()
 		keepDecoded(r, in, value)
 	}
 	return err
+}
+
+// markDevicesInUse takes one of the cluster's objects as proof that its pods may claim devices, whatever its version.
+func (r documentReader) markDevicesInUse() {
+	if r.origin == store.FromCluster {
+		r.store.Versions.MarkInUse(release.DynamicResourceAllocation, "")
+	}
+}
+
+// passOverOlderDeviceForm keeps only an object's name. A pod whose devices may depend on the rest gets a note.
+func (r documentReader) passOverOlderDeviceForm(kind string) {
+	r.markDevicesInUse()
+	r.store.OlderDeviceAPI = r.doc.APIVersion
+	if r.origin == store.FromCluster && kind != object.ResourceClaimTemplate {
+		r.store.OlderDeviceKind = kind
+	}
+	r.recordObject()
 }
 
 // refuseMistake refuses a file's object for the mistake that validate finds in the spec at this pointer, if any.

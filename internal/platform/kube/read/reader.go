@@ -161,9 +161,7 @@ func (r documentReader) add() error {
 		return nil
 	case doc.APIVersion == k.APIVersion:
 	case k.HasOlderDeviceForm(doc.APIVersion):
-		// A pod that needs the object gets a note.
-		r.store.OlderDeviceAPI = doc.APIVersion
-		r.recordObject()
+		r.passOverOlderDeviceForm(k.Name)
 		return nil
 	case k.APIVersion == object.DeviceAPI && strings.HasPrefix(doc.APIVersion, object.DeviceAPI):
 	case origin == store.FromCluster && strings.Contains(doc.APIVersion, "beta") && k.APIVersion != api.Version:

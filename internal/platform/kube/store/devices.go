@@ -21,6 +21,8 @@ type Devices struct {
 	UnreadDeviceKinds []snapshot.Gap
 	// OlderDeviceAPI is the version of some object that was passed over, as berth does not read its form.
 	OlderDeviceAPI string
+	// OlderDeviceKind is ResourceClaim or ResourceSlice if one of the cluster's was passed over, so that the free devices are not known.
+	OlderDeviceKind string
 }
 
 // markNodesWithDevices replaces each node that has a slice of its own by a copy that says so.
