@@ -36,6 +36,9 @@ func StateOf(result *sim.Result, o *sim.Outcome) State {
 		state = State{Deficit: sim.Deficit{Rejected: o.Worst.Rejected}, Refused: o.Rejection != "", Fitted: 1}
 	}
 	why := whyNoneStarts(o.Workload.Template)
+	if why == "" && noDevicesSuit(o.Workload.Template, result.Scenario().Nodes) {
+		why = "no node has devices that suit it, even with all of them free"
+	}
 	state.CanRestart = why == ""
 	if o.Desired > 0 && !o.HasProblem() {
 		state.WhyNoRestart = why
@@ -53,6 +56,21 @@ func whyNoneStarts(template *model.Template) string {
 		return template.Shape.Blocked.Reason
 	}
 	return template.Rejection
+}
+
+// noDevicesSuit passes over a template with a shared claim, whose new replicas use the devices that it already has.
+func noDevicesSuit(template *model.Template, nodes []*model.Node) bool {
+	if template == nil || template.Shape.Devices == nil || len(nodes) == 0 {
+		return false
+	}
+	needs := template.Shape.Devices
+	if slices.ContainsFunc(needs.Claims, func(claim model.DeviceClaim) bool { return claim.Shared }) {
+		return false
+	}
+	unallocated := make([]*model.DeviceAllocation, len(needs.Claims))
+	return !slices.ContainsFunc(nodes, func(node *model.Node) bool {
+		return needs.Allocator.Try(model.DeviceQuery{Node: node, Allocated: unallocated}).Refusal == nil
+	})
 }
 
 // Running returns the state of a workload that is observed and not planned.
