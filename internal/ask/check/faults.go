@@ -6,6 +6,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
+	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
 // faultReport says how check reports one kind of fault that the plan found.
@@ -78,7 +79,7 @@ func (c *checker) checkUnreported(checked []*workloadChecker) {
 
 func (c *checker) checkRefusedObjects() {
 	for _, object := range c.scenario.Refused {
-		c.add(invalid, nil, object.Source, "%s is refused: %s.", object.Subject, object.Reason)
+		c.add(invalid, nil, object.Source, "%s is refused: %s", object.Subject, english.FullStop(object.Reason))
 	}
 }
 

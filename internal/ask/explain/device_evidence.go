@@ -26,6 +26,9 @@ func (an *Analysis) deviceEvidence(f *FailedRule, nodes []engine.NodeID) (lines 
 	if len(count.matching) > 0 {
 		lines = append(lines, an.matchingDevices(s, count, nodes))
 	}
+	if s.Text != "" && (s.Lack == model.TooSmall || s.Lack == model.DevicesInUse) {
+		lines = append(lines, english.Sentence("it asks for %s of each device", s.Text))
+	}
 	const mostValues = 6
 	switch values := slices.SortedFunc(maps.Keys(count.values), english.CompareNames); {
 	case len(values) > 0:

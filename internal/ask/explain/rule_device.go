@@ -19,7 +19,11 @@ func withShortage(r model.Refusal, attempt sim.Attempt, shape *model.Shape, node
 	}
 	shortage := shape.Devices.Allocator.Shortage(attempt.DeviceQuery(shape, node))
 	r.Devices = &model.DeviceRefusal{Problem: model.TooFewDevices, Shortage: shortage}
-	if shortage.Claim != nil {
+	switch {
+	case shortage.Lack == model.TaintedDevices:
+		// The taint is not written where the request is.
+		r.Source = model.Source{}
+	case shortage.Claim != nil:
 		r.Source = shortage.Source
 	}
 	return r

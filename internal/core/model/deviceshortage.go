@@ -52,6 +52,7 @@ type DeviceShortage struct {
 	// Source is where the request is written or, if one is at fault, the selector or the constraint.
 	Source Source
 	// Text is that selector or constraint. Values are what the devices have for the attributes that it names, each as NAME=VALUE.
+	// For TooSmall and DevicesInUse, Text is the capacity that the request asks of each device, if any.
 	Text   string
 	Values []string
 	// Taint is set for TaintedDevices. TaintedByRule is set if an administrator has laid it, and not the driver.

@@ -126,7 +126,7 @@ func Outage(cluster *api.Cluster) (lines []string) {
 
 // Refused says that an object is refused, and why.
 func Refused(o api.RefusedObject) string {
-	return fmt.Sprintf("%s (%s) is refused: %s.", o.Object, o.Source, o.Reason)
+	return fmt.Sprintf("%s (%s) is refused: %s", o.Object, o.Source, english.FullStop(o.Reason))
 }
 
 // NodeConditions has one sentence for each condition that some nodes have.

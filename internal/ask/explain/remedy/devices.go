@@ -80,7 +80,13 @@ func (pr *proposer) mendSelectors() []Proposal {
 		}
 		change.Field, change.Value = f.Source.Field, f.Mended
 		summary := english.Sentence("write the selector as %s, %s", explain.OneLine(f.Mended), where)
-		each = append(each, oneEdit(pr.deviceEdit(model.EditCorrectDevices, change), summary, costOfTypo))
+		edit := pr.deviceEdit(model.EditCorrectDevices, change)
+		// Several requests may repeat one selector.
+		if i := slices.IndexFunc(each, func(r Remedy) bool { return r.Summary == summary }); i >= 0 {
+			each[i].Edits = append(each[i].Edits, edit)
+			continue
+		}
+		each = append(each, oneEdit(edit, summary, costOfTypo))
 		if f.Meant == "" {
 			each[len(each)-1].GivesUp = "nothing, if it should pass over the devices that have no " + f.Missing
 		}

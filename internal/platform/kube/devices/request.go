@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	resourcev1 "k8s.io/api/resource/v1"
 )
@@ -29,6 +30,19 @@ func requestsOf(spec *resourcev1.ResourceClaimSpec) (all []request) {
 		}
 	}
 	return all
+}
+
+// capacityText is what a request asks of each device, as in bandwidth=25G. It is empty if it names no amount.
+func (r request) capacityText() string {
+	if r.Capacity == nil {
+		return ""
+	}
+	var amounts []string
+	for name, amount := range r.Capacity.Requests {
+		amounts = append(amounts, string(name)+"="+amount.String())
+	}
+	slices.Sort(amounts)
+	return strings.Join(amounts, ", ")
 }
 
 // WithDefaults returns a claim's spec as the API server completes it. It changes nothing that the original refers to.

@@ -136,10 +136,36 @@ func (e examination) findLack(s *model.DeviceShortage, r request) {
 			return own.Key == s.Taint.Key
 		})
 	case e.evenIfFree || len(s.InTheWay) == 0:
-		s.Lack = model.TooSmall
+		s.Lack, s.Text = model.TooSmall, r.capacityText()
+		if s.Text != "" {
+			s.Values = e.capacitiesOf(match.Devices)
+		}
 	default:
-		s.Lack = model.DevicesInUse
+		s.Lack, s.Text = model.DevicesInUse, r.capacityText()
 	}
+}
+
+// capacitiesOf returns, as NAME=VALUE, what some devices have, with the most that one request may take.
+func (e examination) capacitiesOf(devices []model.DeviceID) (values []string) {
+	for _, d := range e.devices {
+		if !slices.Contains(devices, d.id()) {
+			continue
+		}
+		for name, capacity := range d.Capacity {
+			value := string(name) + "=" + capacity.Value.String()
+			// String writes to a Quantity, and the slices are shared, so it is given copies.
+			switch policy := capacity.RequestPolicy; {
+			case policy == nil:
+			case policy.ValidRange != nil && policy.ValidRange.Max != nil:
+				value += " (at most " + new(*policy.ValidRange.Max).String() + " for a request)"
+			case len(policy.ValidValues) > 0:
+				// The API server keeps them in ascending order.
+				value += " (at most " + new(policy.ValidValues[len(policy.ValidValues)-1]).String() + " for a request)"
+			}
+			values = append(values, value)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(values)))
 }
 
 // ownTaintsOf returns the taints that a device's driver has given it.
