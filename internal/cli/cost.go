@@ -31,10 +31,10 @@ every trial, and gives a price that no mix can be below.
 Prices come from --prices and from NodePools. With none, it minimises allocatable CPU.
 
 It exits 1 when something would not run, or not survive, even on the cheapest mix.`,
-		Example: `  berth cost -f examples/shop
-  berth cost -c cluster.yaml --prices prices.csv --peak --survive zone
-  berth cost -c cluster.yaml --prices prices.csv --keep
-  berth cost -f examples/shop --survive node --pools > nodes.yaml`,
+		Example: `  berth cost -f examples/cost
+  berth cost -c examples/karpenter/cluster.yaml --prices examples/karpenter/prices.csv
+  berth cost -c cluster.yaml --peak --keep
+  berth cost -f examples/cost --survive zone --pools > mix.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if onlyPools && flags.format != formatText {
