@@ -151,14 +151,14 @@ func (p *pool) obstacleInLimits(limits []model.PoolLimit, cheapest *offer, shape
 }
 
 func (p *pool) describeLimit(limit model.PoolLimit) string {
-	switch r := limit.Resource; {
-	case p.Autoscaler == model.ByMaxCount:
+	if p.Autoscaler == model.ByMaxCount {
 		return fmt.Sprintf("it has reached its maxCount of %d", limit.Max)
-	case p.Autoscaler == model.ClusterAutoscaler:
-		return fmt.Sprintf("it has reached its maximum size of %d", limit.Max)
-	default:
-		return fmt.Sprintf("another node would pass its limit of %s %s, of which %s is in use", r.Readable(limit.Max), r, r.Readable(limit.Used))
 	}
+	if p.Autoscaler == model.ClusterAutoscaler {
+		return fmt.Sprintf("it has reached its maximum size of %d", limit.Max)
+	}
+	r := limit.Resource
+	return fmt.Sprintf("another node would pass its limit of %s %s, of which %s is in use", r.Readable(limit.Max), r, r.Readable(limit.Used))
 }
 
 // describeShortage names a request that no offer has room for.

@@ -143,8 +143,7 @@ func VolumesLeft(s api.Shortage) string {
 // Remedy says which nodes would make a failure survivable.
 func Remedy(f *api.Failure) string {
 	r := f.Remedy
-	switch {
-	case len(r.Add) == 0:
+	if len(r.Add) == 0 {
 		return "Adding nodes like the remaining ones does not help."
 	}
 	sentence := "Adding "

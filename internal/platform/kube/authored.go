@@ -46,7 +46,7 @@ func authored(objects *store.Store, w *model.Workload) (a model.Authored) {
 			a.WildcardToleration = wildcardToleration(value, l)
 		}
 	}
-	a.Containers, a.Shared = append(init, main...), authoredResources("", shared, l, "/spec")
+	a.Containers, a.Shared = slices.Concat(init, main), authoredResources("", shared, l, "/spec")
 	return a
 }
 

@@ -83,7 +83,7 @@ func asCreated(doc *document.Document, namespace string) (jsontext.Value, error)
 		Kind       string                    `json:"kind"`
 		Metadata   metav1.ObjectMeta         `json:"metadata"`
 		Spec       map[string]jsontext.Value `json:"spec,omitzero"`
-		Rest       map[string]jsontext.Value `json:",embed"`
+		Rest       map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 	}
 	if err := json.Unmarshal(doc.JSON, &created, jsontext.AllowDuplicateNames(true)); err != nil {
 		return nil, fmt.Errorf("%s: %w", doc.Start, err)

@@ -76,7 +76,7 @@ func (e *templateEditor) apply(edit model.Edit) bool {
 	case model.EditPin, model.EditConstrain, model.EditRaiseCap:
 		return false // only Swarm has these
 	case model.EditCreateAccount, model.EditQuota, model.EditMinimum, model.EditBudget,
-		model.EditAddNodes, model.EditUncordon, model.EditLabel:
+		model.EditAddNodes, model.EditUncordon, model.EditLabel, model.EditRaiseLimits:
 		return false // these change no template
 	}
 	return true
