@@ -165,7 +165,9 @@ func (p *pool) describeLimit(limit model.PoolLimit) string {
 func describeShortage(offers []*offer, shape *model.Shape) string {
 	for _, request := range shape.Requests {
 		r := request.Resource
-		largest := slices.MaxFunc(offers, func(a, b *offer) int { return cmp.Compare(a.room.Of(r), b.room.Of(r)) })
+		largest := slices.MaxFunc(offers, func(a, b *offer) int {
+			return cmp.Or(cmp.Compare(a.room.Of(r), b.room.Of(r)), cmp.Compare(a.room.Of(model.Memory), b.room.Of(model.Memory)))
+		})
 		room, node := max(0, largest.room.Of(r)), "a new node"
 		if request.Value <= room {
 			continue
@@ -225,7 +227,7 @@ func (p *pool) obstacleInRules(shape *model.Shape) Obstacle {
 	case p.offers == nil:
 		return unsure("no type that the inputs show is known to meet its requirements")
 	case unseen:
-		return unsure("it may allow a type or a zone that meets the pod's rules, but the inputs show none")
+		return unsure("the inputs show no type or zone of it that meets the pod's rules")
 	}
 	return orOtherType("no one node that it is known to add meets all the rules together", p.allowsOtherTypes(shape))
 }

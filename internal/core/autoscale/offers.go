@@ -1,6 +1,7 @@
 package autoscale
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -13,8 +14,9 @@ import (
 // This file works out the nodes that one of Karpenter's pools could add. No object lists them: a provider supplies them at run time.
 
 const (
-	osLabel  = "kubernetes.io/os"
-	cpuLabel = "karpenter.k8s.aws/instance-cpu"
+	osLabel   = "kubernetes.io/os"
+	ec2Prefix = "karpenter.k8s.aws/instance-"
+	cpuLabel  = ec2Prefix + "cpu"
 )
 
 func newKarpenterPool(spec *model.ScaledPool, scenario *model.Scenario, types []model.NodeType, daemons *daemons) *pool {
@@ -86,6 +88,11 @@ func basesOf(spec *model.ScaledPool, example *model.Node, scenario *model.Scenar
 	}
 	if isMember {
 		first.Allocatable = example.Allocatable
+	} else {
+		// The cluster's other nodes are a better guide to a new pool's disks and network than the defaults.
+		for i, usual := range first.Allocatable {
+			first.Allocatable[i].Value = min(usual.Value, cmp.Or(example.Allocatable.Of(usual.Resource), usual.Value))
+		}
 	}
 	first.Labels[model.HostnameLabel] = newNodeName
 	maps.Copy(first.Labels, spec.Labels)
@@ -184,16 +191,37 @@ func withLabel(node *model.Node, key, value string, scenario *model.Scenario) *m
 func withType(base *model.Node, t *model.NodeType, spec *model.ScaledPool) *model.Node {
 	node := nodepool.NewNodeOfType(base, t, newNodeName)
 	known := map[string]string{model.ArchLabel: "amd64"}
-	if inName := nodepool.LabelsInName(t.Name); inName != nil {
-		maps.Copy(known, inName)
-		known[cpuLabel] = strconv.FormatInt(node.CapacityOf(model.CPU)/1000, 10)
-	}
+	maps.Copy(known, impliedLabels(node, t))
 	// A label that the pool's template sets is there whatever the type, unless the type says otherwise.
 	maps.Copy(known, spec.Labels)
 	maps.Copy(known, node.Labels)
 	known[model.BetaOSLabel], known[model.BetaArchLabel] = known[osLabel], known[model.ArchLabel]
 	node.Labels = known
 	return node
+}
+
+// impliedLabels returns those that Karpenter gives a node of an EC2 type, as far as its name and size tell them.
+func impliedLabels(node *model.Node, t *model.NodeType) map[string]string {
+	labels := nodepool.LabelsInName(t.Name)
+	if labels == nil {
+		return nil
+	}
+	labels[cpuLabel] = strconv.FormatInt(node.CapacityOf(model.CPU)/1000, 10)
+	const firstAllNitro = 5
+	generation, _ := strconv.Atoi(labels[ec2Prefix+"generation"])
+	if generation >= firstAllNitro && !strings.HasPrefix(labels[ec2Prefix+"size"], "metal") {
+		labels[ec2Prefix+"hypervisor"] = "nitro"
+	}
+	return labels
+}
+
+// RulesOut reports whether a node of some type is known to fail one of a Karpenter pool's requirements.
+func RulesOut(requirements model.Term, node *model.Node, t *model.NodeType) bool {
+	implied := impliedLabels(node, t)
+	return slices.ContainsFunc(requirements, func(r model.Requirement) bool {
+		value := cmp.Or(node.Labels[r.Key], t.Labels[r.Key], implied[r.Key])
+		return value != "" && !r.Accepts(value, true)
+	})
 }
 
 // allows reports whether a node is known to meet a pool's requirements.

@@ -144,12 +144,31 @@ func NewNodeOfType(like *model.Node, t *model.NodeType, name string) *model.Node
 	ofPool := slices.DeleteFunc(slices.Clone(like.Allocatable), func(a model.Amount) bool {
 		return a.Resource != model.Pods && a.Resource != model.EphemeralStorage
 	})
+	for i, amount := range ofPool {
+		if amount.Resource == model.Pods {
+			ofPool[i].Value = podSlots(amount.Value, inName[ec2SizeLabel])
+		}
+	}
 	example := cmp.Or(t.Example, &model.Node{})
 	node.Allocatable, node.Capacity, node.Devices = t.Allocatable.Union(ofPool), example.Capacity, example.Devices
 	if example.AttachLimits != nil {
 		node.AttachLimits = example.AttachLimits
 	}
 	return node
+}
+
+const ec2SizeLabel = "karpenter.k8s.aws/instance-size"
+
+// podSlots returns those of an EC2 size, in a pool whose other nodes have so many. Where they have one pod for each address of their
+// network interfaces, as on EKS by default, a smaller size has fewer. Families differ, so the figures are those of the m family or lower.
+func podSlots(ofPool int64, size string) int64 {
+	bySize := map[string]int64{
+		"nano": 4, "micro": 4, "small": 8, "medium": 8, "large": 29, "xlarge": 58, "2xlarge": 58, "4xlarge": 234, "8xlarge": 234, "12xlarge": 234,
+	}
+	if byAddresses := slices.Contains([]int64{11, 17, 29, 35, 58, 234, 737}, ofPool); byAddresses && bySize[size] > 0 {
+		return min(ofPool, bySize[size])
+	}
+	return ofPool
 }
 
 // archFact is where a Swarm node gives its architecture, in the kernel's words.

@@ -27,7 +27,8 @@ func TestNewNodeKeepsNothingOfTheOldTypeOrZone(t *testing.T) {
 	want := sized("new", map[string]string{
 		"team": "ml", model.InstanceTypeLabel: "m6g.large", model.ArchLabel: "arm64", family: "m6g", model.ZoneLabel: "b", diskZone: "b",
 	})
-	want.Allocatable = size.Union(model.Resources{{Resource: model.Pods, Value: 58}})
+	// A large has addresses for 29 pods, where the xlarge has them for 58.
+	want.Allocatable = size.Union(model.Resources{{Resource: model.Pods, Value: 29}})
 	want.Edited, want.Price = true, model.NewPrice(2)
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

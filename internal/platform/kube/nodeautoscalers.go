@@ -16,14 +16,31 @@ func scaledPools(objects *store.Store, nodes []*model.Node) []model.ScaledPool {
 	report.Runs = report.Runs || slices.ContainsFunc(objects.Controllers.Values, func(c *store.Controller) bool {
 		return c.Kind == object.Deployment && strings.Contains(c.Name, "cluster-autoscaler") && c.Desired(0) > 0
 	})
+	switchedOff := karpenterIsOff(objects)
 	pools := slices.Clone(objects.KarpenterPools.Values)
 	for i, pool := range pools {
 		if slices.Contains(objects.Deleted, object.NewID(object.KarpenterNodePool, "", pool.Name)) {
 			pools[i].Stopped = "the change deletes it"
+		}
+		if switchedOff {
+			pools[i].Stopped = "the Deployment karpenter is scaled to zero"
 		}
 	}
 	return slices.Concat(
 		nodescaler.KarpenterPools(pools, objects.NodeClaims.Values, nodes, objects.Now),
 		report.Groups(nodes, objects.LabelKeys().Zone, objects.Now),
 	)
+}
+
+// karpenterIsOff is false if the inputs do not show its Deployment, as where the cloud runs it.
+func karpenterIsOff(objects *store.Store) (off bool) {
+	for _, c := range objects.Controllers.Values {
+		if c.Kind == object.Deployment && c.Name == "karpenter" {
+			if c.Desired(0) > 0 {
+				return false
+			}
+			off = true
+		}
+	}
+	return off
 }
