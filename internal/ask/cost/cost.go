@@ -48,7 +48,9 @@ type question struct {
 	prices    pricing
 	obstacles []guard.Obstacle
 	namer     *mix.Namer
-	result    Result
+	// onMix is the plan on the cheapest mix. It is nil if that is what remains of today's nodes.
+	onMix  *sim.Result
+	result Result
 }
 
 // Assess answers for a scenario that Enforcing has returned, given a plan of what Standing makes of it.
@@ -121,6 +123,7 @@ func (q *question) findCheapest(removed *removal.Result) error {
 	if found.Planned == nil {
 		return nil
 	}
+	q.onMix = found.Planned
 	q.describeMix(found.Pools)
 	d.Cheapest.Trials, d.Cheapest.Exhaustive = found.Planned.Trials, found.Exhaustive
 	q.result.Facts.Notes = slices.Concat(found.Planned.Notes, mixNotes(found))

@@ -2,6 +2,7 @@ package cost
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/api"
@@ -21,7 +22,8 @@ const mostNamed = 6
 // addFacts makes it a problem that something does not run on the cheapest mix. That it waits on today's nodes is none.
 func (q *question) addFacts(removed *removal.Result) {
 	facts, d := &q.result.Facts, q.result.Document
-	facts.Notes = slices.Concat(q.priceNotes(), q.sizeNotes(), facts.Notes, q.planned.Notes, removed.Notes)
+	facts.Notes = slices.Concat(q.emptyNotes(), q.architectureNotes(), q.priceNotes(), q.sizeNotes(),
+		facts.Notes, q.planned.Notes, removed.Notes)
 	if len(d.Removable) > 0 {
 		facts.Notes = append(facts.Notes, q.scenario.NotesIfDraining...)
 	}
@@ -44,6 +46,53 @@ func (q *question) addFacts(removed *removal.Result) {
 	if d.Cheapest == nil || len(q.scenario.Refused) > 0 {
 		facts.Problems = append(facts.Problems, verdict.Problem{})
 	}
+}
+
+// emptyNotes keep a file that was left out from making every node look idle.
+func (q *question) emptyNotes() []note.Note {
+	for _, w := range q.scenario.Workloads {
+		isOwnLoad := func(r model.Replica) bool { return !guard.IsDaemon(w, r.Template.Shape) }
+		if w.Mode != model.PerNode && (len(w.Replicas) == 0 || slices.ContainsFunc(w.Replicas, isOwnLoad)) {
+			return nil
+		}
+	}
+	return []note.Note{note.NoWorkloads.New("the inputs hold no workload that needs a node; give what runs with -c, or what is to run with -f")}
+}
+
+// architectureNotes name the workloads that the drains or the mix put on an architecture on which they are not known to run.
+func (q *question) architectureNotes() []note.Note {
+	archOf := map[string]string{}
+	for _, node := range q.scenario.Nodes {
+		archOf[node.Name] = nodepool.ArchOf(node)
+	}
+	runsOn := map[api.Object][]string{}
+	for _, w := range q.scenario.Workloads {
+		for _, replica := range w.Replicas {
+			if arch := archOf[replica.Node]; arch != "" && !slices.Contains(runsOn[w.Object()], arch) {
+				runsOn[w.Object()] = append(runsOn[w.Object()], arch)
+			}
+		}
+	}
+	moved, targets := map[string]bool{}, map[string]bool{}
+	add := func(workload api.Object, arch string) {
+		if known := runsOn[workload]; known != nil && arch != "" && !slices.Contains(known, arch) {
+			moved[workload.Path()], targets[arch] = true, true
+		}
+	}
+	for _, move := range q.result.Document.Moves {
+		add(move.Owner(), archOf[move.To])
+	}
+	if q.onMix != nil {
+		for replica := range q.onMix.PlacedReplicas() {
+			add(replica.Workload.Object(), nodepool.ArchOf(q.onMix.Scenario().Nodes[replica.Node]))
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	const format = "%s would move to %s, where no replica runs now; berth assumes that the images are built for it"
+	workloads := english.Abridge(slices.Sorted(maps.Keys(moved)), mostNamed)
+	return []note.Note{note.OtherArchitecture.New(format, workloads, english.List(slices.Sorted(maps.Keys(targets))))}
 }
 
 func (q *question) priceNotes() (notes []note.Note) {

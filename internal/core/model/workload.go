@@ -99,6 +99,8 @@ type Workload struct {
 	Possible *PossibleRollout
 	// FindEarlier, if set, is what Earlier returns. Few questions need that, so a platform may put off the work.
 	FindEarlier func() *Earlier
+	// NextRun, if set, returns the shape of the pods that a CronJob which is between runs will make.
+	NextRun func() *Shape
 	// Rescale is set if a stack gives a running service another count of replicas.
 	Rescale *Rescale
 

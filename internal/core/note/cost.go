@@ -7,6 +7,15 @@ var (
 		When:    "`cost` has prices for some node types and not for others. It buys none of those, and its sums leave them out.",
 		Assumed: "the sums may leave those types out",
 	})
+	NoWorkloads = define(Kind{
+		ID: "no-workloads", Effect: Gap,
+		When:    "`cost` is given nodes, and no workload but daemons. Every node then looks as if it could go.",
+		Assumed: "nothing is meant to run on the nodes",
+	})
+	OtherArchitecture = define(Kind{
+		ID: "other-architecture", Effect: Assumption,
+		When: "`cost` puts a running workload on an architecture on which none of its replicas runs. berth assumes that its images are built for it.",
+	})
 	NoPrices = define(Kind{
 		ID: "no-prices", Effect: Assumption,
 		When: "`cost` has no prices. berth assumes that a node costs in proportion to its allocatable CPU.",

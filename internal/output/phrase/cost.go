@@ -137,7 +137,11 @@ func Removal(c *api.Cost) string {
 		together = " together"
 	}
 	saving := ", which saves " + Hourly(c, c.Saving)
-	if len(c.Current.Unpriced) > 0 {
+	switch {
+	case len(c.Current.Unpriced) == 0:
+	case c.Saving == 0:
+		saving = ""
+	default:
 		saving += " on those with a price"
 	}
 	return count(len(c.Removable), "node") + " can go" + together + saving

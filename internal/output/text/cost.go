@@ -61,11 +61,21 @@ func (p *page) figures(header []string, rows [][]string) {
 	p.more(2, len(rows)-most, "pool")
 }
 
+func drainsMove(c *api.Cost, replica string) string {
+	switch {
+	case len(c.Moves) == 0:
+		return "No " + replica + " has to move."
+	case len(c.Removable) == 1:
+		return "Its drain moves " + count(len(c.Moves), replica) + "."
+	}
+	return "Their drains move " + count(len(c.Moves), replica) + "."
+}
+
 func (p *page) removal(c *api.Cost) {
 	p.heading(phrase.Removal(c))
 	if len(c.Removable) > 0 {
 		p.line(indent(2), plain(english.Abridge(c.Removable, p.most(mostListed))))
-		p.line(indent(2), plain("Their drains move "+count(len(c.Moves), p.words.Replica)+"."))
+		p.line(indent(2), plain(drainsMove(c, p.words.Replica)))
 	}
 	if p.Verbose {
 		most := p.most(mostListed)

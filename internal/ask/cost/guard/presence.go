@@ -9,7 +9,7 @@ import (
 )
 
 // Presence is some nodes that a workload needs, although a plan would pass without them. A daemon with no node is not
-// missed, nor is a workload that is scaled to zero, and a spread over zones is met by having only one.
+// missed, nor is a workload that is scaled to zero or between runs, and a spread over zones is met by having only one.
 type Presence struct {
 	Workload *model.Workload
 	// Key, if set, is a label of which its nodes need so many Values. Otherwise it needs one node.
@@ -54,7 +54,7 @@ func Presences(workloads []*model.Workload, nodes []*model.Node) (all []Presence
 			add(Presence{Workload: w, rules: w.Eligible}, 1)
 		case shape.Binding == model.Pinned:
 			add(Presence{Workload: w, rules: rules}, 1)
-		case w.Desired == 0 && w.Owner == model.Scalable:
+		case w.Desired == 0 && (w.Owner == model.Scalable || w.NextRun != nil):
 			add(Presence{Workload: w, rules: rules, idle: shape}, 1)
 		}
 		for _, spread := range shape.Spread {
@@ -69,6 +69,8 @@ func Presences(workloads []*model.Workload, nodes []*model.Node) (all []Presence
 func typicalShape(w *model.Workload) *model.Shape {
 	switch {
 	case w.Removed:
+	case w.NextRun != nil:
+		return w.NextRun()
 	case w.Template != nil:
 		return w.Template.Shape
 	case len(w.Replicas) > 0:
@@ -119,6 +121,8 @@ func (p *Presence) Reason() string {
 	switch {
 	case p.Key != "":
 		return fmt.Sprintf("Without it, %s would be spread over fewer than %d values of %s.", path, p.Values, p.Key)
+	case p.Workload.NextRun != nil:
+		return fmt.Sprintf("No other node would take the next run of %s.", p.Workload)
 	case p.idle != nil:
 		return fmt.Sprintf("%s is scaled to zero, and no other node would take it when it starts again.", path)
 	}

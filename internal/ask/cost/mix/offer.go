@@ -9,6 +9,7 @@ import (
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/ask/cost/guard"
 	"github.com/berth-scheduler/berth/internal/ask/grow"
+	"github.com/berth-scheduler/berth/internal/core/autoscale"
 	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
@@ -149,7 +150,8 @@ func (m *market) otherTypes(own []*offer) (offers []*offer) {
 	seen := map[string]bool{}
 	for _, like := range own {
 		kind := m.tests.answers(like.node).Text(like.node.Labels[model.ArchLabel]).Number(int64(len(like.carried)))
-		kind = kind.Number(like.node.Allocatable.Of(model.Pods))
+		required := m.typeRequirements(like)
+		kind = kind.Number(like.node.Allocatable.Of(model.Pods)).Term(required)
 		if seen[string(kind)] {
 			continue
 		}
@@ -160,6 +162,9 @@ func (m *market) otherTypes(own []*offer) (offers []*offer) {
 			}
 			node := nodepool.NewNodeOfType(like.node, &t, offerName)
 			if model.CompareTypeNames(t.Name, like.node.InstanceType()) == 0 || !hasArchitectureOf(like.node, &t) {
+				continue
+			}
+			if autoscale.RulesOut(required, node, &t) {
 				continue
 			}
 			if !slices.Contains(m.scenario.Described, like.pool) {
@@ -175,6 +180,16 @@ func (m *market) otherTypes(own []*offer) (offers []*offer) {
 		}
 	}
 	return offers
+}
+
+// typeRequirements returns what the Karpenter NodePool of an offer's nodes asks of a type.
+func (m *market) typeRequirements(o *offer) model.Term {
+	for _, pool := range m.scenario.ScaledPools {
+		if len(o.members) > 0 && pool.Autoscaler == model.Karpenter && pool.Name == o.members[0].Labels[model.KarpenterPoolLabel] {
+			return slices.DeleteFunc(slices.Clone(pool.Requirements), func(r model.Requirement) bool { return !nodepool.DescribesType(r.Key) })
+		}
+	}
+	return nil
 }
 
 // hasArchitectureOf is asked because nothing in the inputs shows whether the images are built for another.

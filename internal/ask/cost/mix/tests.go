@@ -35,6 +35,9 @@ func testsOf(scenario *model.Scenario, survive []model.Attribute) *nodeTests {
 		t.addRules(w.Eligible.Rules...)
 		t.addRules(w.Eligible.ForNew...)
 		add(w.Template)
+		if w.NextRun != nil {
+			t.addShape(w.NextRun())
+		}
 		for _, ordinal := range slices.Sorted(maps.Keys(w.ByOrdinal)) {
 			add(w.ByOrdinal[ordinal])
 		}

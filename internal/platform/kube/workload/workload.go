@@ -197,6 +197,7 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 		w.Desired = active
 		if tree.Root != nil {
 			w.Source = tree.Root.At
+			b.addNextRun(w, tree.Root)
 		}
 		return w
 	}
@@ -233,6 +234,13 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	shapes := b.shapes
 	w.FindEarlier = sync.OnceValue(func() *model.Earlier { return shapes.Scratch().PreviousTemplate(c, tree) })
 	return w
+}
+
+func (b *builder) addNextRun(w *model.Workload, c *store.Controller) {
+	if c.Kind == object.CronJob && !c.Deleting && !c.Job.Suspended() {
+		shapes := b.shapes
+		w.NextRun = sync.OnceValue(func() *model.Shape { return shapes.Scratch().NewTemplate(c, c.NewPod(), nil).Shape })
+	}
 }
 
 func recovery(tree *store.OwnerTree) model.Recovery {
