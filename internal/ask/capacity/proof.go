@@ -7,14 +7,14 @@ type proof struct {
 	// before is the gap without any failure, and byFailure the worst that each adds to it.
 	before    gap
 	byFailure map[*Failure]gap
-	// homeless adds those up.
-	homeless   int
-	unhelped   map[*model.Workload]Unhelped
-	quorumLost map[*Failure]bool
+	// homeless adds those up. It counts the gap before so many times, since those replicas are short in each failure too.
+	homeless, times int
+	unhelped        map[*model.Workload]Unhelped
+	quorumLost      map[*Failure]bool
 }
 
-func newProof() *proof {
-	return &proof{byFailure: map[*Failure]gap{}, unhelped: map[*model.Workload]Unhelped{}, quorumLost: map[*Failure]bool{}}
+func newProof(times int) *proof {
+	return &proof{times: times, byFailure: map[*Failure]gap{}, unhelped: map[*model.Workload]Unhelped{}, quorumLost: map[*Failure]bool{}}
 }
 
 // played is the outcome of one replay.
@@ -29,7 +29,7 @@ func (p *proof) add(outcome played) {
 	f, lose := outcome.failure, ""
 	if f == nil {
 		p.before = outcome.gap
-		p.homeless += outcome.gap.homeless
+		p.homeless += p.times * outcome.gap.homeless
 	} else {
 		was := p.byFailure[f]
 		p.byFailure[f] = was.worst(outcome.gap)

@@ -152,13 +152,14 @@ func (r *replayer) check(additions []grow.Addition, p *proof) (harmed map[*Failu
 func (r *replayer) problem() (grow.Problem, grow.Guide) {
 	a := r.assessor
 	guide := grow.Guide{Replay: r.replayUntilNeed, Excuse: r.excuse}
-	problem := grow.Problem{Short: a.gapBefore.homeless, Try: r.try}
+	problem := grow.Problem{Short: r.timesBefore() * a.gapBefore.homeless, Try: r.try}
 	countBeyondHelp := func(shortages []Shortage) {
 		for _, s := range shortages {
 			problem.BeyondHelp += s.Rejected + s.WithoutVolume + s.Lost - s.awaiting
 		}
 	}
 	countBeyondHelp(a.waitingOrSurging())
+	problem.BeyondHelp *= r.timesBefore()
 	replicas, dearest := Shortfall(a.waitingOrSurging()), 0
 	for _, each := range r.replays {
 		// Each failure has one replay of its worst trial.
@@ -186,6 +187,10 @@ func (r *replayer) problem() (grow.Problem, grow.Guide) {
 	problem.Spent = func() bool { return !a.slow && (tooDear || r.work > r.budget) }
 	return problem, guide
 }
+
+// timesBefore is how often a replica counts that is short before any failure. Counted once, it would gain nothing
+// from a node that some failure takes away again.
+func (r *replayer) timesBefore() int { return max(1, len(r.failures)) }
 
 func keyOf(additions []grow.Addition) (key string) {
 	for _, add := range additions {
@@ -288,7 +293,7 @@ func (r *replayer) playWith(additions []grow.Addition, planTrials int, replays [
 		return nil, err
 	}
 	defer grown.close()
-	p := newProof()
+	p := newProof(r.timesBefore())
 	p.add(grown.before)
 	if r.replans && stop(p, grown.before) {
 		return nil, nil
