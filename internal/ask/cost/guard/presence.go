@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/mapkey"
@@ -56,6 +57,11 @@ func Presences(workloads []*model.Workload, nodes []*model.Node) (all []Presence
 			add(Presence{Workload: w, rules: rules}, 1)
 		case w.Desired == 0 && (w.Owner == model.Scalable || w.NextRun != nil):
 			add(Presence{Workload: w, rules: rules, idle: shape}, 1)
+			// Each of these has volumes of its own.
+			for _, ordinal := range slices.Sorted(maps.Keys(w.ByOrdinal)) {
+				own := w.ByOrdinal[ordinal].Shape
+				add(Presence{Workload: w, rules: model.Eligibility{Rules: own.NodeRules, Tolerations: own.Tolerations}, idle: own}, 1)
+			}
 		}
 		for _, spread := range shape.Spread {
 			if spread.Hard && spread.Key != model.HostnameLabel && w.Desired > 1 && shape.Binding == model.Scheduled {

@@ -123,13 +123,16 @@ func (b *builder) expandStatefulSet(w *model.Workload, c *store.Controller) {
 	} else if len(spec.VolumeClaimTemplates) == 0 || len(b.store.Claims.Values) == 0 {
 		return
 	}
-	for i := range w.Desired {
-		ordinal := strconv.Itoa(w.FirstOrdinal + i)
-		if identified || provisioned || slices.ContainsFunc(spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool {
-			_, exists := b.store.Claims.Get(object.NewRef(c.Namespace, c.ClaimName(claim.Name, ordinal)))
+	hasClaim := func(ordinal int) bool {
+		return slices.ContainsFunc(spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool {
+			_, exists := b.store.Claims.Get(object.NewRef(c.Namespace, c.ClaimName(claim.Name, strconv.Itoa(ordinal))))
 			return exists
-		}) {
-			w.ByOrdinal[w.FirstOrdinal+i] = build(ordinal)
+		})
+	}
+	// A set that is scaled to zero keeps its claims, and its replicas go back to those when it starts again.
+	for ordinal := w.FirstOrdinal; ordinal < w.FirstOrdinal+w.Desired || w.Desired == 0 && hasClaim(ordinal); ordinal++ {
+		if identified || provisioned || hasClaim(ordinal) {
+			w.ByOrdinal[ordinal] = build(strconv.Itoa(ordinal))
 		}
 	}
 }
