@@ -18,7 +18,7 @@ type Pool struct {
 	Name string
 	// Kinds has a node of each kind to copy.
 	Kinds []*model.Node
-	// Most is as many nodes as could be of use. Unless the Problem is Capped, the search goes further while that helps.
+	// Most is as many nodes as could be of use. The search goes further while that helps.
 	Most int
 }
 
@@ -37,8 +37,6 @@ type Problem struct {
 	Waiting []Demand
 	// Short counts the replicas that do not run without new nodes, and BeyondHelp those of them that no node can help.
 	Short, BeyondHelp int
-	// Capped is set if each pool's Most is a limit. The search then tries that first, and otherwise works up from the lower bound.
-	Capped bool
 	// Try returns how many replicas do not run with some new nodes. It may stop counting once they exceed the bound.
 	Try func(additions []Addition, bound int) (short int, err error)
 	// Spent, if set, reports whether the caller can afford no more tries.
@@ -130,9 +128,6 @@ func (s *search) findEnough() (enough []int) {
 		totals := make([]int, len(pools))
 		for i, pool := range pools {
 			totals[i] = each * len(pool.Kinds)
-			if s.problem.Capped {
-				totals[i] = pool.Most
-			}
 			s.share(i, totals[i])
 		}
 		short := s.try(s.answer.Short - 1)
@@ -144,10 +139,6 @@ func (s *search) findEnough() (enough []int) {
 	}
 	if most == 0 || s.answer.Short == 0 {
 		return nil
-	}
-	if s.problem.Capped {
-		helps(most)
-		return enough
 	}
 	start, bound := 1, LowerBound(s.problem.Waiting, kinds)
 	for 2*start*len(kinds) <= bound {

@@ -63,15 +63,6 @@ func TestSearchNeedsFewTriesFromItsLowerBound(t *testing.T) {
 	}
 }
 
-func TestSearchKeepsToCaps(t *testing.T) {
-	problem := slotsProblem(100, new(0))
-	problem.Capped, problem.Pools[0].Most = true, 6
-	answer, err := grow.Search(problem)
-	if err != nil || answer.Short != 0 || len(answer.Add) != 2 || answer.Add[0].Nodes != 6 || answer.Add[1].Nodes != 10 {
-		t.Errorf("the answer is %+v, %v", answer, err)
-	}
-}
-
 func TestSearchCutShortStillHolds(t *testing.T) {
 	problem := slotsProblem(100, new(0))
 	problem.Spent = func() bool { return true }

@@ -9,7 +9,7 @@ import (
 	"runtime/debug"
 )
 
-const firstCollectionAt = 64 << 20
+const firstCollectionAt = 128 << 20
 
 func init() {
 	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(-1)

@@ -26,9 +26,13 @@ import (
 // BuildPodTemplate returns a new template for a pod, which need not be in the store.
 func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 	shared := entry.Shared
-	pod := shared.Pruned.ViewIn(&b.views.pod)
-	// Most pods are only read from here on.
-	if shared.IsNew || shared.Pinned || !admit.HasDefaults(&pod.Spec) {
+	memory := &b.views.pod
+	if shared.IsNew {
+		memory = &b.views.newPod
+	}
+	pod := shared.Pruned.ViewIn(memory)
+	// Most existing pods are only read from here on, and admission copies what it changes of a new one.
+	if !shared.IsNew && (shared.Pinned || !admit.HasDefaults(&pod.Spec)) {
 		pod = shared.Pod()
 	}
 	pod.Name = entry.Name

@@ -108,15 +108,19 @@ func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound boo
 	if !bound && !t.IsNew {
 		nominated = pod.Status.NominatedNodeName
 	}
+	if alone {
+		// It is compared with no other, so its name can stand for it.
+		signature.Encoded = object.RefOf(pod).String()
+	}
 	// Encoding is slow, and most owners have one kind of pod. So the first of each is kept without an encoding.
 	key := signature.Key(bound, nominated)
-	if first, found := r.store.SharedPods.Get(key); found || alone {
+	if first, found := r.store.SharedPods.Get(key); found && !alone {
 		signature.Encoded = podspec.Encode(pruned)
-		if !alone && signature.Encoded == r.encodingOf(first) {
+		if signature.Encoded == r.encodingOf(first) {
 			return first
 		}
 		key = signature.Key(bound, nominated)
-		if known, found := r.store.SharedPods.Get(key); found && !alone {
+		if known, found := r.store.SharedPods.Get(key); found {
 			return known
 		}
 	}

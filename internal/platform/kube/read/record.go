@@ -52,7 +52,9 @@ func (r documentReader) recordObject() {
 	obj.Helm = object.HelmMarksOf(r.doc)
 	obj.Refusal = r.changedImmutableField(obj.ID)
 	r.noteUnseenData(obj)
-	hooks := r.text(object.AnnotationPointer("helm.sh/hook")) + r.text(object.AnnotationPointer("argocd.argoproj.io/hook"))
+	annotations := r.doc.Value("/metadata/annotations")
+	annotation := func(key string) string { return rawjson.String(rawjson.Member(annotations, key)) }
+	hooks := annotation("helm.sh/hook") + annotation("argocd.argoproj.io/hook")
 	obj.Hook = hooks != ""
 	obj.PreSync = strings.Contains(hooks, "PreSync")
 	switch obj.Kind {
