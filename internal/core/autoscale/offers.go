@@ -197,7 +197,19 @@ func withType(base *model.Node, t *model.NodeType, spec *model.ScaledPool) *mode
 	maps.Copy(known, node.Labels)
 	known[model.BetaOSLabel], known[model.BetaArchLabel] = known[osLabel], known[model.ArchLabel]
 	node.Labels = known
+	capPods(node, spec.Slots)
 	return node
+}
+
+// capPods never raises a node's slots, since its network may have no addresses for more.
+func capPods(node *model.Node, slots model.PodSlots) {
+	node.Allocatable = slices.Clone(node.Allocatable)
+	at := slices.IndexFunc(node.Allocatable, func(a model.Amount) bool { return a.Resource == model.Pods })
+	for _, most := range []int64{slots.Max, slots.PerCore * (node.CapacityOf(model.CPU) / 1000)} {
+		if at >= 0 && most > 0 {
+			node.Allocatable[at].Value = min(node.Allocatable[at].Value, most)
+		}
+	}
 }
 
 // impliedLabels returns those that Karpenter gives a node of an EC2 type, as far as its name and size tell them.

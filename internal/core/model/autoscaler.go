@@ -48,6 +48,8 @@ type ScaledPool struct {
 	// Templates are the nodes that it would copy, one for each of its zones. Karpenter's pools have none.
 	Templates []*Node
 	Limits    []PoolLimit
+	// MinSize is the fewest nodes that the cloud lets a group have.
+	MinSize int
 	// Stopped, if set, is a clause on why it adds no node now.
 	Stopped string
 	// Unknown, if set, is a clause on why the inputs do not tell what it would add.
@@ -59,8 +61,14 @@ type ScaledPool struct {
 	Taints       []Taint
 	Requirements Term
 	MinValues    []MinValues
+	Slots        PodSlots
 	// Launching are the nodes that have been ordered and have not joined yet.
 	Launching []*Node
+}
+
+// PodSlots caps the pods of a new node, in all and for each core. A 0 is no cap.
+type PodSlots struct {
+	Max, PerCore int64
 }
 
 // PoolLimit caps the total capacity of a pool's nodes.

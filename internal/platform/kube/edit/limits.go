@@ -45,7 +45,8 @@ func raiseKarpenterLimits(objects *store.Store, edit model.Edit) (patch model.Pa
 		patch.Command = shell.CommandLine("kubectl", "patch", "nodepools.karpenter.sh/"+pool.Name, "--type=merge",
 			"-p", `{"spec":{"limits":`+string(limits)+"}}")
 	}
-	if !pool.Doc.Has("/spec/template/spec/nodeClassRef") {
+	// A snapshot keeps neither the whole spec nor the resourceVersion.
+	if !pool.Doc.Has("/spec/template/spec/nodeClassRef") || !pool.FromFile && !pool.Doc.Has("/metadata/resourceVersion") {
 		patch.Caution = "this is only the part of the NodePool that berth has, so it is for berth plan -f; make the change in the whole object"
 	}
 	patch.Text, err = e.Text()

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
@@ -32,12 +33,13 @@ type NodePool struct {
 				Labels map[string]string `json:"labels,omitempty"`
 			} `json:"metadata,omitzero"`
 			Spec struct {
+				NodeClassRef classRef       `json:"nodeClassRef,omitzero"`
 				Requirements []requirement  `json:"requirements,omitempty"`
 				Taints       []corev1.Taint `json:"taints,omitempty"`
 			} `json:"spec"`
 		} `json:"template,omitzero"`
 		Limits   corev1.ResourceList `json:"limits,omitempty"`
-		Weight   int                 `json:"weight,omitzero"`
+		Weight   *int                `json:"weight,omitzero"`
 		Replicas *int                `json:"replicas,omitzero"`
 	} `json:"spec,omitzero"`
 	Status struct {
@@ -80,6 +82,10 @@ type Pool struct {
 	model.ScaledPool
 	Doc      *document.Document
 	FromFile bool
+	// InCluster is false for a pool that only the files hold.
+	InCluster bool
+	// Class is zero unless it names one of a kind that berth reads.
+	Class object.ID
 	// hasTemplate is false for a pool that an early snapshot saved by name.
 	hasTemplate bool
 }
@@ -87,11 +93,15 @@ type Pool struct {
 // ReadPool takes the cluster's version of a pool that a file changes, or a zero one.
 // With an error, the pool is one of which nothing is known.
 func ReadPool(doc *document.Document, name string, fromFile bool, live Pool) (Pool, error) {
-	p := Pool{Doc: doc.Clone(), FromFile: fromFile}
+	p := Pool{Doc: doc.Clone(), FromFile: fromFile, InCluster: !fromFile || live.InCluster}
 	p.PoolID = model.PoolID{Autoscaler: model.Karpenter, Name: name}
 	p.Edited = fromFile && (live.Doc == nil || live.Edited || !object.HoldsAll(live.Doc.Value("/spec"), doc.Value("/spec")))
 	var obj NodePool
 	_, err := manifest.Decode(doc, &obj)
+	const heaviest = 100
+	if weight := obj.Spec.Weight; err == nil && fromFile && weight != nil && (*weight < 1 || *weight > heaviest) {
+		err = manifest.ErrorAt(doc, "/spec/weight", "a weight must be from 1 to %d, or be left out", heaviest)
+	}
 	if err == nil && obj.Spec.Template != nil {
 		err = p.setTemplate(doc, &obj)
 	}
@@ -99,7 +109,7 @@ func ReadPool(doc *document.Document, name string, fromFile bool, live Pool) (Po
 		p.Unknown, p.Requirements, p.MinValues = "its NodePool cannot be read: "+err.Error(), nil, nil
 		return p, err
 	}
-	p.Weight = obj.Spec.Weight
+	p.Weight = ptr.Deref(obj.Spec.Weight, 0)
 	used := manifest.Resources(obj.Status.Resources)
 	for _, limit := range live.Limits {
 		used = used.Union(model.Resources{{Resource: limit.Resource, Value: limit.Used}})
@@ -109,11 +119,16 @@ func ReadPool(doc *document.Document, name string, fromFile bool, live Pool) (Po
 		p.Limits = append(p.Limits, model.PoolLimit{Resource: resource, Max: most, Used: used.Of(resource)})
 	}
 	notReady := slices.IndexFunc(obj.Status.Conditions, func(c condition) bool { return c.Type == "Ready" && c.Status != "True" })
+	classNotReady := slices.IndexFunc(obj.Status.Conditions, func(c condition) bool {
+		return c.Type == "NodeClassReady" && c.Status == "False"
+	})
 	switch {
 	case obj.DeletionTimestamp != nil:
 		p.Stopped = "it is being deleted"
 	case obj.Spec.Replicas != nil:
 		p.Stopped = "it has a fixed number of nodes, set by spec.replicas"
+	case classNotReady >= 0:
+		p.Stopped = "its node class is not ready (" + cmp.Or(obj.Status.Conditions[classNotReady].Reason, "no reason is given") + ")"
 	case notReady >= 0:
 		p.Stopped = "it is not ready (" + cmp.Or(obj.Status.Conditions[notReady].Reason, "no reason is given") + ")"
 	case live.Doc != nil && live.Stopped != "" && !live.Doc.Has("/spec/replicas"):
@@ -135,6 +150,7 @@ func (p *Pool) setTemplate(doc *document.Document, obj *NodePool) error {
 			p.MinValues = append(p.MinValues, model.MinValues{Key: r.Key, Count: given.MinValues})
 		}
 	}
+	p.Class = template.Spec.NodeClassRef.id()
 	p.Labels, p.Taints, p.hasTemplate = template.Metadata.Labels, taintsOf(template.Spec.Taints), true
 	return nil
 }

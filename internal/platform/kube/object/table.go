@@ -19,6 +19,7 @@ import (
 
 // The names of the kinds in the table.
 const (
+	AKSNodeClass                 = "AKSNodeClass"
 	CSIDriver                    = "CSIDriver"
 	CSINode                      = "CSINode"
 	CSIStorageCapacity           = "CSIStorageCapacity"
@@ -29,6 +30,8 @@ const (
 	Deployment                   = "Deployment"
 	DeviceClass                  = "DeviceClass"
 	DeviceTaintRule              = "DeviceTaintRule"
+	EC2NodeClass                 = "EC2NodeClass"
+	EKSNodeClass                 = "NodeClass"
 	Event                        = "Event"
 	HorizontalPodAutoscaler      = "HorizontalPodAutoscaler"
 	Job                          = "Job"
@@ -65,6 +68,8 @@ const (
 	VerticalPodAutoscaler        = "VerticalPodAutoscaler"
 	WorkloadKind                 = config.KindWorkloadKind
 )
+
+const withoutNodeClass = "the class that a NodePool names is assumed to be ready, with the pod slots that running nodes show"
 
 const withoutController = "their pods count as they are, but replicas that they have yet to create do not"
 
@@ -281,6 +286,21 @@ var Kinds = []*Kind{
 		Name: NodeClaim, APIVersion: "karpenter.sh/v1", Plural: "nodeclaims",
 		Partial: true, Listing: ListedIfServed,
 		IfUnread: "nodes that Karpenter has ordered already are planned again",
+	},
+	{
+		Name: EC2NodeClass, APIVersion: "karpenter.k8s.aws/v1", Plural: "ec2nodeclasses",
+		Partial: true, Listing: ListedIfServed,
+		IfUnread: withoutNodeClass,
+	},
+	{
+		Name: AKSNodeClass, APIVersion: "karpenter.azure.com/v1beta1", Plural: "aksnodeclasses",
+		Partial: true, Listing: ListedIfServed,
+		IfUnread: withoutNodeClass,
+	},
+	{
+		Name: EKSNodeClass, APIVersion: "eks.amazonaws.com/v1", Plural: "nodeclasses",
+		Partial: true, Listing: ListedIfServed,
+		IfUnread: withoutNodeClass,
 	},
 
 	{

@@ -15,6 +15,19 @@ func (r documentReader) addKarpenterPool() {
 	r.store.KarpenterPools.Put(own, pool)
 }
 
+func (r documentReader) addNodeClass() {
+	own := r.ownID()
+	live, _ := r.store.NodeClasses.Get(own)
+	class, problem := nodescaler.ReadClass(r.doc, r.origin == store.FromFile, live)
+	if problem != "" {
+		r.refuseFile(problem)
+	}
+	if r.origin == store.FromCluster {
+		r.store.ListedKinds[own.Kind] = true
+	}
+	r.store.NodeClasses.Put(own, class)
+}
+
 func (r documentReader) addNodeClaim() {
 	if claim, launching := nodescaler.ReadClaim(r.doc); launching && r.origin == store.FromCluster {
 		r.store.NodeClaims.Put(r.ownID(), claim)

@@ -30,6 +30,15 @@ func redactToFields[T any, P interface {
 	return json.Marshal(kept, object.Sparse)
 }
 
+// redactNodeClass keeps the name, the readiness and the numbers of pods.
+func redactNodeClass(doc *document.Document, _ snapshot.Salt) ([]byte, error) {
+	kept, valid := nodescaler.DecodeClass(doc)
+	if !valid {
+		return nil, notValid(doc)
+	}
+	return json.Marshal(&kept)
+}
+
 // redactConfigMap keeps only the name, except for the names, numbers and states in cluster-autoscaler's status.
 func redactConfigMap(doc *document.Document, salt snapshot.Salt) ([]byte, error) {
 	var whole corev1.ConfigMap

@@ -24,6 +24,7 @@ func (s *Store) Cover(coverage snapshot.Coverage) {
 	s.ObserveTime(s.ReadAt)
 	s.HasCoverage = true
 	s.UnservedKinds = coverage.Unserved
+	s.ServedAPIs = coverage.APIs
 	for _, kind := range coverage.Listed {
 		s.ListedKinds[kind] = true
 	}

@@ -120,6 +120,7 @@ type AddOns struct {
 	PodAutoscalers Ordered[object.ID, PodAutoscaler]
 	Webhooks       Ordered[object.ID, Webhook]
 	KarpenterPools Ordered[object.ID, nodescaler.Pool]
+	NodeClasses    Ordered[object.ID, nodescaler.Class]
 	// NodeClaims are those of Karpenter's whose node is on its way.
 	NodeClaims Ordered[object.ID, nodescaler.Claim]
 	// Resources holds the custom resources that may make pods. Package operate gives controllers to those that it can,
@@ -160,6 +161,8 @@ type Coverage struct {
 	NodesUnread bool
 	// UnservedKinds holds, as KIND.GROUP, the kinds in package custom's table that a live read found the cluster to lack.
 	UnservedKinds []string
+	// ServedAPIs holds what a live read found outside the core group, as in policy/v1/PodDisruptionBudget. It is empty if that is unknown.
+	ServedAPIs []string
 	// LimitRangesUnread is set if a live read could not list them.
 	LimitRangesUnread bool
 	// NodesHaveRun is set once a node of the cluster lists images.
@@ -247,6 +250,7 @@ func (s *Store) Clone(own *config.Set) *Store {
 		&clone.Claims, &clone.Volumes, &clone.StorageClasses, &clone.CSINodes, &clone.CSIDrivers, &clone.StorageCapacities,
 		&clone.DeviceClasses, &clone.ResourceSlices, &clone.ResourceClaims, &clone.ResourceClaimTemplates, &clone.DeviceTaintRules,
 		&clone.PodAutoscalers, &clone.Webhooks, &clone.KarpenterPools, &clone.NodeClaims, &clone.Resources, &clone.OperatorObjects,
+		&clone.NodeClasses,
 	} {
 		ordered.copyOnWrite()
 	}
