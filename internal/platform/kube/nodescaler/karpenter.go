@@ -233,6 +233,7 @@ func KarpenterPools(read []Pool, claims []Claim, nodes []*model.Node, now int64)
 	for _, p := range read {
 		pool := p.ScaledPool
 		pool.Members = members[pool.Name]
+		pool.Stopped = cmp.Or(pool.Stopped, contradiction(&pool))
 		if !p.hasTemplate {
 			pool.Unknown = cmp.Or(pool.Unknown, "the inputs do not hold the NodePool's spec; add the output of kubectl get nodepools -o yaml")
 		}
