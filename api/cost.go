@@ -142,6 +142,8 @@ const (
 	KeptRoom KeepCause = "room"
 	// KeptSurvival means that a failure would do more harm without it.
 	KeptSurvival KeepCause = "survival"
+	// KeptMinSize means that its node group is at its minimum size, so that another node would take its place.
+	KeptMinSize KeepCause = "minSize"
 	// KeptDown means that the node is down.
 	KeptDown KeepCause = "down"
 )

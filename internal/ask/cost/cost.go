@@ -90,6 +90,7 @@ func (q *question) isRunning() bool {
 func (q *question) remove() (*removal.Result, error) {
 	options := removal.Options{
 		PriceOf: q.prices.of, Survive: q.Survive, Obstacles: q.obstacles, Platform: q.Platform, Progress: q.progress("Drain"),
+		Groups: q.scenario.ScaledPools,
 	}
 	if !q.isRunning() {
 		options.Renumber = func(nodes []*model.Node) []*model.Node { return mix.NodesOf(q.namer.Pools(nodes)) }

@@ -20,6 +20,10 @@ func (s *search) pick(candidates []engine.NodeID) (picked []engine.NodeID, err e
 			s.kept[id] = guard.Obstacle{Cause: api.KeptRules, Reason: p.Reason()}
 			continue
 		}
+		if troubles := s.minSizeAgainst(id, picked); troubles != nil {
+			s.kept[id] = troubles[0].Obstacle
+			continue
+		}
 		start := whatIf.Checkpoint()
 		gone[id] = true
 		obstacle, err := s.empty(whatIf, id, start, gone)

@@ -46,6 +46,9 @@ func (s *search) prove(ids []engine.NodeID) (*proof, error) {
 		p.troubles = []trouble{{guard.Obstacle{Cause: api.KeptRules, Reason: missing.Reason()}, noNode, shapeOf(missing.Workload)}}
 		return p, nil
 	}
+	if p.troubles = s.belowMinSize(ids); !p.passed() {
+		return p, nil
+	}
 	// In a large cluster the one plan is much the quicker way to fail. The drains give the better reasons.
 	steps := []func(*proof) error{s.replayDrains, s.compareWithout}
 	if len(s.nodes) > manyNodes && s.deployWork == 0 {

@@ -28,6 +28,8 @@ type Options struct {
 	Survive []model.Attribute
 	// Obstacles are those of the plan's nodes.
 	Obstacles []guard.Obstacle
+	// Groups are the autoscalers' pools. None may be left below its minimum size.
+	Groups []model.ScaledPool
 	// Renumber, if set, gives the remaining nodes the names that they would have from the start.
 	Renumber func([]*model.Node) []*model.Node
 	Platform drain.Platform
@@ -54,6 +56,8 @@ type search struct {
 	planned   *sim.Result
 	nodes     []*model.Node
 	presences []guard.Presence
+	// groupOf has, by node, its group if that has a minimum size.
+	groupOf []*model.ScaledPool
 	// kept has, by node, why it was last found to stay.
 	kept []guard.Obstacle
 	// needed marks the nodes whose room some replica lacks already, now or in a failure.
@@ -80,6 +84,7 @@ func Find(ctx context.Context, planned *sim.Result, options Options) (*Result, e
 		Options: options, ctx: ctx, planned: planned, nodes: scenario.Nodes, presences: guard.Presences(scenario.Workloads, scenario.Nodes),
 		kept: slices.Clone(options.Obstacles), needed: make([]bool, len(scenario.Nodes)),
 	}
+	s.groupOf = s.groupsWithMinSize()
 	if err := s.keepNeededNodes(); err != nil {
 		return nil, err
 	}

@@ -35,6 +35,7 @@ func (r Report) Groups(nodes []*model.Node, zoneKey string, now int64) (pools []
 	members := membersByGroup(r.Status.NodeGroups, nodes, zoneKey)
 	for i, group := range r.Status.NodeGroups {
 		pool := model.ScaledPool{PoolID: model.PoolID{Autoscaler: model.ClusterAutoscaler, Name: r.Status.NameOf(i)}, Edited: r.Edited}
+		pool.MinSize = group.Health.MinSize
 		registered := len(members[i])
 		if total := group.Health.NodeCounts.Registered.Total; total != nil {
 			registered = *total
