@@ -32,8 +32,8 @@ Prices come from --prices and from NodePools. With none, it minimises allocatabl
 
 It exits 1 when something would not run, or not survive, even on the cheapest mix.`,
 		Example: `  berth cost -f examples/cost
-  berth cost -c examples/karpenter/cluster.yaml --prices examples/karpenter/prices.csv
-  berth cost -c cluster.yaml --peak --keep
+  berth cost -c examples/karpenter/cluster.yaml -f examples/karpenter/web.yaml --prices examples/karpenter/prices.csv
+  berth cost -f examples/cost --peak --keep
   berth cost -f examples/cost --survive zone --pools > mix.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
