@@ -119,7 +119,8 @@ func (l load) write(b *testing.B) (flags []string) {
 	add("-f", "pools.yaml", l.writePools)
 	if l.swarm {
 		add("-f", "stack.yaml", l.writeStack)
-		return append(flags, "--stack", "acme")
+		// Swarm itself cannot start a gang, so a plan that has one is otherwise unknown.
+		return append(flags, "--stack", "acme", "--assume", "not-compilable")
 	}
 	add("-f", "workloads.json", l.writeManifests)
 	if l.daemon {
