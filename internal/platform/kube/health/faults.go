@@ -171,7 +171,7 @@ func (h *Checker) findUnattachedPods(trees []*store.OwnerTree) {
 	var pods []*store.Pod
 	for _, tree := range trees {
 		for _, pod := range tree.Pods {
-			mayAttach := pod.Node != "" && !pod.Shared.Terminating && pod.Shared.Pruned.HasVolumes()
+			mayAttach := pod.Node != "" && !pod.Shared.Terminating && len(pod.Shared.Pruned.Volumes()) > 0
 			if mayAttach && len(h.shapes.PodTemplate(pod).Shape.SharedDisks) > 0 {
 				pods = append(pods, pod)
 			}

@@ -111,9 +111,6 @@ func (c *Compact) SchedulerName() string { return c.spec().schedulerName }
 // HasSecurityContext reports whether the pod has one of its own, however empty.
 func (c *Compact) HasSecurityContext() bool { return c.spec().securityContext != nil }
 
-// HasVolumes reports whether pruning has left the pod any.
-func (c *Compact) HasVolumes() bool { return len(c.spec().volumes) > 0 }
-
 func compactSpecOf(pod *corev1.Pod) *compactSpec {
 	c := &compactSpec{initContainers: compactContainers(pod.Spec.InitContainers), containers: compactContainers(pod.Spec.Containers)}
 	rest := *pod

@@ -225,7 +225,7 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	case c.Job != nil:
 		b.expandJob(w, tree, c)
 	default:
-		w.Template = b.shapes.NewTemplate(c, c.NewPod(), c.Selector)
+		w.Template = b.shapes.NewTemplate(c, b.shapes.PodOf(c), c.Selector)
 	}
 	b.noteUnknownStrategy(w, c)
 	b.noteSuddenScaleDown(w, c)
