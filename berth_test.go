@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/cli"
+	"github.com/berth-scheduler/berth/internal/testkit/estate"
 )
 
 func load(t *testing.T, sources ...berth.Source) *berth.Cluster {
@@ -106,22 +109,57 @@ func TestAnswersEncodeAsTheCommandPrintsThemAndDecodeAgain(t *testing.T) {
 func TestOneClusterAnswersManyGoroutines(t *testing.T) {
 	for path, lose := range situations {
 		options, _ := optionsFor(lose)
-		alone, shared := load(t, berth.Files(path)), load(t, berth.Files(path))
-		var running sync.WaitGroup
-		for _, q := range questions {
-			want, err := q.ask(t.Context(), alone, options)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for range 2 {
-				running.Go(func() {
-					if got, err := q.ask(t.Context(), shared, options); err != nil || !reflect.DeepEqual(got, want) {
-						t.Errorf("%s of %s differs beside other questions: %v", q.args, path, err)
-					}
-				})
-			}
+		askSideBySide(t, berth.Input{Desired: []berth.Source{berth.Files(path)}}, options, questions)
+	}
+}
+
+// A diff and a fix read the kept documents again, over a dump that all goroutines share.
+func TestOneDumpAnswersManyGoroutines(t *testing.T) {
+	dir := t.TempDir()
+	e, err := estate.New(estate.Options{Nodes: estate.MinNodes})
+	if err == nil {
+		err = e.WriteFiles(dir)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := func(name string) []berth.Source { return []berth.Source{berth.Files(filepath.Join(dir, name))} }
+	in := berth.Input{Current: files(estate.ClusterFile), Base: files(estate.ChangeFile), Desired: files(estate.WaitingFile)}
+	namesNothing := slices.DeleteFunc(slices.Clone(questions), func(q question) bool {
+		return strings.Contains(q.args, "web") || strings.Contains(q.args, "NODE")
+	})
+	askSideBySide(t, in, berth.Options{Trials: 1}, namesNothing)
+}
+
+// askSideBySide holds the answers of a shared cluster to those of one that is asked a question at a time.
+func askSideBySide(t *testing.T, in berth.Input, options berth.Options, asked []question) {
+	t.Helper()
+	alone, err := berth.Load(t.Context(), in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	shared, err := berth.Load(t.Context(), in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	// Questions that start together overlap, and the race detector sees only those that do.
+	start := make(chan struct{})
+	defer close(start)
+	for _, q := range asked {
+		want, err := q.ask(t.Context(), alone, options)
+		if err != nil {
+			t.Fatal(err)
 		}
-		running.Wait()
+		for range 3 {
+			running.Go(func() {
+				<-start
+				if got, err := q.ask(t.Context(), shared, options); err != nil || !reflect.DeepEqual(got, want) {
+					t.Errorf("%s differs beside other questions: %v", q.args, err)
+				}
+			})
+		}
 	}
 }
 

@@ -57,8 +57,12 @@ func (r *Reader) Clone(own *config.Set) *Reader {
 }
 
 // Add takes one document. The cluster's must come before the files'.
+// It uses up what has been prepared of it. Any other document is only read, so goroutines may share one.
 func (r *Reader) Add(doc *document.Document, origin store.Origin) error {
 	reading := documentReader{Reader: r, doc: doc, origin: origin}
+	if doc.Prepared == nil {
+		return reading.add()
+	}
 	if prepared, isController := doc.Prepared.(*preparedController); isController {
 		doc.Prepared, reading.summary = prepared.object, prepared.summary
 	}
