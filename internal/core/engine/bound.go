@@ -53,7 +53,7 @@ func (s *nodeScorer) cursor(size *sizeGroup, weights levelWeights) levelCursor {
 }
 
 func (c *levelCursor) descend() {
-	for c.level--; c.level >= c.size.lowest && len(c.size.levels[c.level]) == 0; {
+	for c.level--; c.level >= c.size.lowest && len(c.size.levels[c.level].entries) == 0; {
 		c.level--
 	}
 	switch {
@@ -104,12 +104,13 @@ func (cs *compiledShape) bestOfLevel(c *levelCursor, open nodeset.Set, mostRelat
 		cpu: toFixed(c.cpu), memory: toFixed(c.memory), imbalance: toFixed(c.imbalance), leeway: toFixed(c.leeway),
 		fitWeight: scorer.profile.Weights[model.ScoreFit], balanceWeight: scorer.balanceWeight(), images: scorer.images.most,
 		ranks: cs.cluster.ties.rankOf, salt: cs.salt(), balanceAfter: scorer.profile.BalanceAfter,
-		mostBesidesFit: c.extra, open: open,
+		open: open,
 	}
-	if limits.balanceAfter {
-		limits.mostBesidesFit += 100 * limits.balanceWeight
+	level := &c.size.levels[c.level]
+	if c.level != unknownLevel && limits.narrowTo(&level.extremes, c.extra)+mostRelative < best.score() {
+		return best, false
 	}
-	for entries := c.size.levels[c.level]; len(entries) > 0; entries = entries[1:] {
+	for entries := level.entries; len(entries) > 0; entries = entries[1:] {
 		// Once the rest can at best tie, it may be quicker to score the few nodes that would win a tie.
 		if c.limit+mostRelative <= best.score() && 3*cs.cluster.ties.ranksAbove(best, limits.salt) < 128+len(entries) {
 			return cs.bestOfTies(open, best), true
@@ -147,12 +148,34 @@ func (cs *compiledShape) bestOfTies(open nodeset.Set, best rankKey) rankKey {
 type entryLimits struct {
 	cpu, memory, imbalance, leeway   fixed
 	fitWeight, balanceWeight, images int64
-	// mostBesidesFit limits the sum of any node's other own scores.
+	// mostBesidesFit limits the sum of the other own scores of any node of the level.
 	mostBesidesFit int64
 	open           nodeset.Set
 	ranks          []uint32
 	salt           uint32
 	balanceAfter   bool
+}
+
+// narrowTo prepares for the entries of one level, and returns the most that any of them can score by itself.
+// extra is the levelCursor's.
+func (l *entryLimits) narrowTo(x *extremes, extra int64) int64 {
+	evenest := min(max(-l.imbalance, x.leastImbalance), x.mostImbalance)
+	l.mostBesidesFit = l.images + l.mostForBalance(evenest, x.leastBalance)
+	if !l.balanceAfter {
+		l.mostBesidesFit = min(l.mostBesidesFit, extra)
+	}
+	fit := ((x.mostCPU-l.cpu)>>fractionBits + (x.mostMemory-l.memory)>>fractionBits) >> 1
+	return l.fitWeight*int64(fit) + l.mostBesidesFit
+}
+
+// mostForBalance limits the weighted balance score of a node that has this imbalance and this balance without the replica.
+func (l *entryLimits) mostForBalance(imbalance fixed, before int32) int64 {
+	imbalance += l.imbalance
+	balance := int32(200<<fractionBits-max(imbalance, -imbalance)+l.leeway) >> (fractionBits + 1)
+	if !l.balanceAfter {
+		balance = 50 + (50+balance-before)>>1
+	}
+	return l.balanceWeight * int64(balance)
 }
 
 // skipTo drops entries until an open node's own scores could give it a rankKey above the given one, and returns the highest that they could.
@@ -169,12 +192,7 @@ func (l *entryLimits) skipTo(entries []levelEntry, above int64) (rest []levelEnt
 			continue
 		}
 		fit := sum >> 1
-		imbalance := e.imbalance + l.imbalance
-		balance := int32(200<<fractionBits-max(imbalance, -imbalance)+l.leeway) >> (fractionBits + 1)
-		if !l.balanceAfter {
-			balance = 50 + (50+balance-e.balance)>>1
-		}
-		key = (1+l.images+l.fitWeight*int64(fit)+l.balanceWeight*int64(balance))<<32 + int64(l.ranks[e.node]^l.salt)
+		key = (1+l.images+l.fitWeight*int64(fit)+l.mostForBalance(e.imbalance, e.balance))<<32 + int64(l.ranks[e.node]^l.salt)
 		if key > above {
 			return entries[i:], key
 		}

@@ -39,7 +39,7 @@ func (c *Cluster) compiled(shape *model.Shape) *compiledShape {
 		cs = c.footprint(shape).compiled
 	}
 	if cs == nil || cs.placedRules != cs.group.placedRules {
-		cs = c.compile(shape)
+		cs = c.compile(shape, c.footprint(shape))
 	}
 	switch {
 	case cs.workspace == nil:
@@ -60,7 +60,7 @@ func (sc *shapeCache) keep(f *footprint, cs *compiledShape) {
 	} else if old.workspace != nil {
 		old.release()
 	}
-	f.compiled = cs
+	f.compiled, f.wasCompiled = cs, true
 }
 
 func (sc *shapeCache) lend(cs *compiledShape) {

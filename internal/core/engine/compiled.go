@@ -56,11 +56,13 @@ type peerCheck interface {
 	explain(node NodeID) model.Refusal
 }
 
-func (c *Cluster) compile(shape *model.Shape) *compiledShape {
+func (c *Cluster) compile(shape *model.Shape, f *footprint) *compiledShape {
 	if c.index.DropFiltersIfFull() {
 		c.cache.invalidate()
 	}
-	f := c.footprint(shape)
+	if cs := c.cache.takeOver(shape, f); cs != nil {
+		return cs
+	}
 	cs := &compiledShape{cluster: c, shape: shape, group: f.group, placedRules: f.group.placedRules, needs: needs(shape, f.requests)}
 	cs.filter = c.index.Filter(shape, cs.topologyAttributes())
 	cs.compilePorts()
@@ -71,7 +73,7 @@ func (c *Cluster) compile(shape *model.Shape) *compiledShape {
 		cs.compileClaims()
 		cs.compileDevices()
 	}
-	cs.scorer = newNodeScorer(cs)
+	cs.scorer.prepare(cs)
 	c.cache.keep(f, cs)
 	return cs
 }

@@ -21,6 +21,8 @@ type footprint struct {
 	replicas int32
 	// compiled is nil until the shape is asked about.
 	compiled *compiledShape
+	// wasCompiled stays set when compiled is dropped.
+	wasCompiled bool
 }
 
 func (c *Cluster) footprint(shape *model.Shape) *footprint {

@@ -77,6 +77,10 @@ func (c *Cluster) Commit() {
 
 // record makes a change that Rollback can undo.
 func (c *Cluster) record(ch change) {
+	if undo := c.journal.undo; len(undo) == cap(undo) {
+		// append alone grows a long slice by a quarter, and would copy it five times over.
+		c.journal.undo = slices.Grow(undo, len(undo)+1)
+	}
 	c.journal.undo = append(c.journal.undo, ch)
 	c.apply(ch)
 }

@@ -60,9 +60,33 @@ type sizeGroup struct {
 	members nodeset.Set
 	// These span the nodes' percentPerCPU and percentPerByte.
 	perCPU, perByte span
-	levels          [unknownLevel + 1][]levelEntry
+	levels          [unknownLevel + 1]levelNodes
 	// No level above highest or below lowest has a node.
 	highest, lowest int
+}
+
+// levelNodes is the nodes of one size that have about the same score.
+type levelNodes struct {
+	entries []levelEntry
+	// extremes span every entry since the level was last empty. They are exact where its nodes are alike, as empty ones are.
+	extremes
+}
+
+// extremes are those figures of some levelEntries that could give the highest score.
+type extremes struct {
+	mostCPU, mostMemory           fixed
+	leastImbalance, mostImbalance fixed
+	leastBalance                  int32
+}
+
+func (l *levelNodes) add(e levelEntry) {
+	if len(l.entries) == 0 {
+		l.extremes = extremes{e.cpu, e.memory, e.imbalance, e.imbalance, e.balance}
+	}
+	l.mostCPU, l.mostMemory = max(l.mostCPU, e.cpu), max(l.mostMemory, e.memory)
+	l.leastImbalance, l.mostImbalance = min(l.leastImbalance, e.imbalance), max(l.mostImbalance, e.imbalance)
+	l.leastBalance = min(l.leastBalance, e.balance)
+	l.entries = append(l.entries, e)
 }
 
 // levelEntry has the percentages that limit a node's score, so that most nodes can be passed over without looking them up.
@@ -143,17 +167,17 @@ func (x *levelIndex) insert(t *resourceTable, node NodeID, size *sizeGroup) {
 		level = min(int(math.Ceil(score*levelsPerPoint/(x.weights.fit+x.weights.balance))), unknownLevel-1)
 		entry = levelEntry{node, toFixed(cpu), toFixed(memory), toFixed(g.imbalance), int32(g.balance)}
 	}
-	x.places[node] = levelPlace{size, int32(level), int32(len(size.levels[level]))}
-	size.levels[level] = append(size.levels[level], entry)
+	x.places[node] = levelPlace{size, int32(level), int32(len(size.levels[level].entries))}
+	size.levels[level].add(entry)
 	size.highest, size.lowest = max(size.highest, level), min(size.lowest, level)
 }
 
 func (x *levelIndex) remove(node NodeID) {
 	at := x.places[node]
-	nodes := at.size.levels[at.level]
+	nodes := at.size.levels[at.level].entries
 	last := nodes[len(nodes)-1]
 	nodes[at.slot], x.places[last.node].slot = last, at.slot
-	at.size.levels[at.level] = nodes[:len(nodes)-1]
+	at.size.levels[at.level].entries = nodes[:len(nodes)-1]
 }
 
 // update follows a change in what is reserved on a node.
@@ -161,7 +185,7 @@ func (x *levelIndex) update(t *resourceTable, node NodeID) {
 	size := x.places[node].size
 	x.remove(node)
 	x.insert(t, node, size)
-	for len(size.levels[size.highest]) == 0 {
+	for len(size.levels[size.highest].entries) == 0 {
 		size.highest--
 	}
 }

@@ -31,16 +31,17 @@ type weightedRequest struct {
 
 var defaultProfile = model.DefaultProfile()
 
-func newNodeScorer(cs *compiledShape) nodeScorer {
+// prepare makes the scorer a shape's, but for its images.
+func (s *nodeScorer) prepare(cs *compiledShape) {
 	shape, profile, resources := cs.shape, cs.shape.Profile, cs.cluster.resources
-	s := nodeScorer{
+	*s = nodeScorer{
 		profile: profile, resources: resources,
 		scoredCPU: float64(shape.IncomingScoringRequests.Of(model.CPU)), scoredMemory: float64(shape.IncomingScoringRequests.Of(model.Memory)),
 		cpu: float64(shape.Requests.Of(model.CPU)), memory: float64(shape.Requests.Of(model.Memory)),
 		isDefault: profile.Strategy == defaultProfile.Strategy &&
 			slices.Equal(profile.FitWeights, defaultProfile.FitWeights) && slices.Equal(profile.Balanced, defaultProfile.Balanced) &&
 			!slices.Contains(profile.Unchecked, model.CPU) && !slices.Contains(profile.Unchecked, model.Memory),
-		fit: make([]weightedRequest, 0, len(profile.FitWeights)), balanced: make([]request, 0, len(profile.Balanced)),
+		fit: slices.Grow(s.fit[:0], len(profile.FitWeights)), balanced: slices.Grow(s.balanced[:0], len(profile.Balanced)),
 	}
 	// Pod slots are never scored, nor an extended resource that is not requested.
 	scored := func(resource model.Resource, amount int64) bool {
@@ -59,7 +60,6 @@ func newNodeScorer(cs *compiledShape) nodeScorer {
 	if !profile.BalanceBestEffort && !slices.ContainsFunc(s.balanced, func(r request) bool { return r.amount > 0 }) {
 		s.balanced = nil
 	}
-	return s
 }
 
 // itemise writes the node's three weighted scores.

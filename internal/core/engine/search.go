@@ -20,8 +20,10 @@ type scratch struct {
 	candidates []candidate
 	// relative holds, by base class, the sum of the relative scores.
 	relative []int64
-	cursors  []levelCursor
-	seen     visited
+	// latestOfClass holds, by base class, one more than the position of its latest candidate, or 0.
+	latestOfClass []int
+	cursors       []levelCursor
+	seen          visited
 }
 
 // choose searches until building a ranking would have been cheaper.
@@ -110,8 +112,8 @@ func (cs *compiledShape) search() (NodeID, bool) {
 	return cs.cluster.ties.node(best, cs.salt()), true
 }
 
-// singleOutPeers takes out of a set the nodes whose own replicas set them apart from their class.
-// Those that are feasible become candidates.
+// singleOutPeers takes out of a set the nodes whose own replicas set them apart from their class. Of those that are feasible,
+// one candidate stands for all that have the same class and the same counts, and has their best key.
 func (cs *compiledShape) singleOutPeers(open nodeset.Set) {
 	s := &cs.cluster.scratch
 	s.nodes = s.nodes[:0]
@@ -129,9 +131,29 @@ func (cs *compiledShape) singleOutPeers(open nodeset.Set) {
 			}
 		}
 	}
+	// Comparing a node with only the latest of its class finds most of its like, and no more than speed depends on that.
+	s.latestOfClass = slices.Grow(s.latestOfClass[:0], len(cs.filter.BaseClasses))[:len(cs.filter.BaseClasses)]
+	clear(s.latestOfClass)
 	for i, key := range cs.rateFeasible(s.nodes) {
-		s.candidates = append(s.candidates, candidate{node: s.nodes[i], represents: 1, key: key})
+		node := s.nodes[i]
+		latest := &s.latestOfClass[cs.filter.Positions[node].Class]
+		if *latest == 0 || !cs.haveSameCounts(node, s.candidates[*latest-1].node) {
+			s.candidates = append(s.candidates, candidate{node: node})
+			*latest = len(s.candidates)
+		}
+		alike := &s.candidates[*latest-1]
+		alike.represents++
+		alike.key = max(alike.key, key)
 	}
+}
+
+func (cs *compiledShape) haveSameCounts(a, b NodeID) bool {
+	for _, k := range cs.counters {
+		if k.splitsClasses && k.byNode[a] != k.byNode[b] {
+			return false
+		}
+	}
+	return true
 }
 
 // rateFeasible is rate for nodes that are known to fit. The keys are valid until the next call.

@@ -28,7 +28,7 @@ func variedShape(r modeltest.Random, profile *model.Profile) *model.Shape {
 
 func TestSearchChoosesWhatScoringEveryNodeChooses(t *testing.T) {
 	byLevels := 0
-	for seed := range 30 {
+	for seed := range 42 {
 		r := modeltest.NewRandom(seed)
 		profile := model.DefaultProfile()
 		profile.BalanceAfter = seed%2 == 0
@@ -42,7 +42,12 @@ func TestSearchChoosesWhatScoringEveryNodeChooses(t *testing.T) {
 		}
 		c := New(nodes)
 		c.Seed(r.Rand)
-		for range r.IntN(1200) {
+		running := r.IntN(1200)
+		if seed >= 30 {
+			// Most nodes are then empty, so that whole levels are alike.
+			running /= 40
+		}
+		for range running {
 			c.Place(&model.Shape{Profile: profile, Requests: variedShape(r, profile).Requests}, NodeID(r.IntN(len(nodes))))
 			if r.OneIn(2) {
 				shape := variedShape(r, profile)
