@@ -18,11 +18,7 @@ type sharedCause struct {
 }
 
 // findSharedCauses describes each group, with no fix.
-func (b *Builder) findSharedCauses() {
-	described := make(map[*sim.Outcome]*api.Workload, len(b.outcomes))
-	for i, o := range b.outcomes {
-		described[o] = b.Plan.Workloads[i]
-	}
+func (b *Builder) findSharedCauses(described map[*sim.Outcome]*api.Workload) {
 	b.sharing = map[*api.Workload]bool{}
 	for _, g := range group.Find(b.result, b.outcomes) {
 		d := explain.DiagnoseGroup(b.result, g)

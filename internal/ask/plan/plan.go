@@ -24,6 +24,8 @@ type Builder struct {
 	// sharing holds the workloads of the shared causes.
 	shared  []*sharedCause
 	sharing map[*api.Workload]bool
+	// nodes is memory for one workload at a time.
+	nodes []sim.NodeCount
 }
 
 // Describe reports on some of a result's outcomes, and on some objects that are refused.
@@ -40,6 +42,7 @@ func Describe(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refus
 		}
 	}
 	described := make(map[*sim.Outcome]*api.Workload, len(result.Outcomes))
+	b.Plan.Cluster.Workloads = slices.Grow(b.Plan.Cluster.Workloads, len(result.Outcomes))
 	for _, o := range result.Outcomes {
 		described[o] = b.workload(o)
 		b.Plan.Cluster.Workloads = append(b.Plan.Cluster.Workloads, described[o])
@@ -49,6 +52,7 @@ func Describe(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refus
 		if w == nil {
 			// One pod was asked about.
 			w = b.workload(o)
+			described[o] = w
 		}
 		b.Plan.Workloads[i] = w
 		b.SetMessage(i, explain.Message(result, o, wording))
@@ -58,7 +62,7 @@ func Describe(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refus
 	for _, o := range refused {
 		b.Plan.Refused = append(b.Plan.Refused, api.RefusedObject{Object: api.Object(o.Subject), Source: o.Source.String(), Reason: o.Reason})
 	}
-	b.findSharedCauses()
+	b.findSharedCauses(described)
 	b.listCauses()
 	return b
 }

@@ -15,11 +15,11 @@ import (
 // workload describes all that takes no pass over the nodes.
 func (b *Builder) workload(o *sim.Outcome) *api.Workload {
 	template := cmp.Or(o.Template(), &model.Template{})
-	nodes := b.result.Nodes(o)
+	b.nodes = b.result.AppendNodes(b.nodes[:0], o)
 	w := &api.Workload{
 		Object: o.Workload.Object(), Source: o.Workload.Source.String(), Intended: o.Workload.Intended,
 		Desired: o.Desired, Placed: o.Placed, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Kept: o.Kept, Lost: o.Lost,
-		Nodes: nodeCounts(nodes), Replicas: replicas(o), PendingNames: o.WaitingNames(), RangeCause: o.RangeCause,
+		Nodes: nodeCounts(b.nodes), Replicas: replicas(o), PendingNames: o.WaitingNames(), RangeCause: o.RangeCause,
 		Fit: api.Fit(o.Fit), FittedTrials: o.FittedTrials, Rejection: o.Rejection,
 		QoS: template.QoS, Containers: containers(template.Containers),
 		Alterations: slices.Concat(template.Alterations, template.RoutineAlterations),
@@ -30,7 +30,7 @@ func (b *Builder) workload(o *sim.Outcome) *api.Workload {
 	w.NotScaled = notScaled(o)
 	// A daemon does not wait for its node: without the node there would be no such replica.
 	if template.Shape != nil && template.Shape.Binding == model.Scheduled {
-		w.AwaitingNodes = awaitingNodes(nodes)
+		w.AwaitingNodes = awaitingNodes(b.nodes)
 	}
 	w.Stall, w.StallCommand = stall(o)
 	w.NotableAlterations = slices.Clip(w.Alterations[:len(template.Alterations)])
@@ -83,11 +83,13 @@ func replicas(o *sim.Outcome) []api.Replica {
 
 func containers(all []model.Container) (described api.Keyed[api.Container]) {
 	resources := func(quantities []model.Quantity) (resources api.Resources) {
+		resources = slices.Grow(resources, len(quantities))
 		for _, q := range quantities {
 			resources.Add(string(q.Resource), api.Quantity(q.Text))
 		}
 		return resources
 	}
+	described = slices.Grow(described, len(all))
 	for _, c := range all {
 		described.Add(c.Name, api.Container{Requests: resources(c.Requests), Limits: resources(c.Limits)})
 	}

@@ -117,14 +117,26 @@ func Messages(notes []Note) (messages []string) {
 
 // List holds distinct notes, in the order of their first mention.
 type List struct {
-	All  []Note
-	seen map[Note]bool
+	// All is only to be read.
+	All []Note
+	// byMessage has the position of the first note that Add was given with each message.
+	// Few notes share a message, so seen, whose keys are far bigger, holds just those and the topics of AddOnce.
+	byMessage map[string]int
+	seen      map[Note]bool
 }
 
 // Add appends the notes that are not there yet.
 func (l *List) Add(notes ...Note) {
+	if l.byMessage == nil && len(notes) > 0 {
+		l.byMessage, l.All = make(map[string]int, len(notes)), slices.Grow(l.All, len(notes))
+	}
 	for _, n := range notes {
-		l.addUnlessSeen(n, n)
+		if at, known := l.byMessage[n.Message]; !known {
+			l.byMessage[n.Message] = len(l.All)
+			l.All = append(l.All, n)
+		} else if l.All[at] != n {
+			l.addUnlessSeen(n, n)
+		}
 	}
 }
 
@@ -143,4 +155,4 @@ func (l *List) addUnlessSeen(key, n Note) {
 }
 
 // Clone returns a copy that can be added to separately.
-func (l *List) Clone() List { return List{slices.Clone(l.All), maps.Clone(l.seen)} }
+func (l *List) Clone() List { return List{slices.Clone(l.All), maps.Clone(l.byMessage), maps.Clone(l.seen)} }

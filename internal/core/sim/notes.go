@@ -15,7 +15,7 @@ func (p *planner) noteOutcome(o *Outcome, record *trialStats) {
 	if w.Hook.Runs() && o.HasProblem() {
 		p.base.Notes.Add(hookNote(w))
 	}
-	if record.stalled && p.scenario.NoteIfStalled != nil {
+	if record.batchStats != nil && record.stalled && p.scenario.NoteIfStalled != nil {
 		p.base.Notes.Add(p.scenario.NoteIfStalled.Of(w.Subject()))
 	}
 }

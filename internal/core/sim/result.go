@@ -54,7 +54,7 @@ func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int
 			o.Rollout = describeRollout(ws, o, usable)
 		}
 		findFaults(ws, o)
-		findVolumeFaults(ws, o, records[i].volumeMoves)
+		findVolumeFaults(ws, o, records[i].batchStats)
 		p.noteOutcome(o, &records[i])
 		p.findObstacles(t, o)
 		if !ws.Workload.Removed {
@@ -97,9 +97,11 @@ type Resident struct {
 // PlacedReplicas yields the workload's live replicas that have a known node, of any revision.
 func (o *Outcome) PlacedReplicas() iter.Seq[Resident] {
 	return func(yield func(Resident) bool) {
-		for _, rep := range slices.Concat(o.placed, o.previous) {
-			if rep.Occupies != nil && !yield(Resident{rep.Name(), rep.Node, rep.Occupies, rep.Outdated, rep.Ready, rep.Devices}) {
-				return
+		for _, replicas := range [...][]*controlplane.Replica{o.placed, o.previous} {
+			for _, rep := range replicas {
+				if rep.Occupies != nil && !yield(Resident{rep.Name(), rep.Node, rep.Occupies, rep.Outdated, rep.Ready, rep.Devices}) {
+					return
+				}
 			}
 		}
 	}
@@ -123,10 +125,16 @@ type NodeCount struct {
 }
 
 // Nodes returns where the workload's placed replicas are, in the order of the nodes.
-func (r *Result) Nodes(o *Outcome) []NodeCount { return nodeCounts(r.final, o.placed) }
+func (r *Result) Nodes(o *Outcome) []NodeCount { return r.AppendNodes(nil, o) }
 
-func nodeCounts(t *controlplane.Trial, replicas []*controlplane.Replica) []NodeCount {
-	ids := make([]engine.NodeID, 0, len(replicas))
+// AppendNodes is Nodes for a caller that has memory for them.
+func (r *Result) AppendNodes(counts []NodeCount, o *Outcome) []NodeCount {
+	return appendNodeCounts(counts, r.final, o.placed)
+}
+
+func appendNodeCounts(counts []NodeCount, t *controlplane.Trial, replicas []*controlplane.Replica) []NodeCount {
+	const fewReplicas = 256
+	ids := make([]engine.NodeID, 0, fewReplicas)
 	var unknown []string
 	for _, rep := range replicas {
 		if rep.Node == controlplane.UnknownNode {
@@ -137,18 +145,18 @@ func nodeCounts(t *controlplane.Trial, replicas []*controlplane.Replica) []NodeC
 	}
 	slices.Sort(ids)
 	slices.Sort(unknown)
-	counts := make([]NodeCount, 0, len(replicas))
-	add := func(name string, node *model.Node) {
-		if len(counts) == 0 || counts[len(counts)-1].Name != name {
-			counts = append(counts, NodeCount{Name: name, Node: node})
+	counts = slices.Grow(counts, len(replicas))
+	for i, id := range ids {
+		if i == 0 || id != ids[i-1] {
+			counts = append(counts, NodeCount{Name: t.Nodes[id].Name, Node: t.Nodes[id]})
 		}
 		counts[len(counts)-1].Replicas++
 	}
-	for _, id := range ids {
-		add(t.Nodes[id].Name, t.Nodes[id])
-	}
-	for _, name := range unknown {
-		add(name, nil)
+	for i, name := range unknown {
+		if i == 0 || name != unknown[i-1] {
+			counts = append(counts, NodeCount{Name: name})
+		}
+		counts[len(counts)-1].Replicas++
 	}
 	return counts
 }

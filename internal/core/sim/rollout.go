@@ -33,7 +33,7 @@ type Skew struct {
 func describeRollout(ws *controlplane.WorkloadState, o *Outcome, cache usableCache) *Rollout {
 	log, shape := &ws.Rollout, ws.Workload.Template.Shape
 	rollout := &Rollout{
-		Stuck: rolloutStuck(ws, o), Previous: nodeCounts(ws.Trial, o.previous),
+		Stuck: rolloutStuck(ws, o), Previous: appendNodeCounts(nil, ws.Trial, o.previous),
 		MinAvailable: log.FewestReady, Peak: log.MostLive, Quotas: log.QuotaPeaks,
 	}
 	for _, rep := range slices.Concat(o.placed, o.previous) {

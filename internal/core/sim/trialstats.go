@@ -23,7 +23,11 @@ type trialStats struct {
 	worst  Deficit
 	// fitsUntouched is set if it has fitted in a trial that left it untouched, and touched if any trial has not left it so.
 	fitsUntouched, touched bool
-	// The rest is kept for Swarm services only.
+	// batchStats is nil but for Swarm services.
+	*batchStats
+}
+
+type batchStats struct {
 	nodes   map[engine.NodeID]*nodeSpan
 	short   *engine.SpreadGroup
 	stalled bool
@@ -51,6 +55,9 @@ func (s *trialStats) observe(t *controlplane.Trial, position int, scratch *Outco
 		s.fitsUntouched = s.fitsUntouched || shortfall == 0 && ws.Untouched()
 		return shortfall
 	}
+	if s.batchStats == nil {
+		s.batchStats = &batchStats{nodes: map[engine.NodeID]*nodeSpan{}}
+	}
 	if moves := volumeMovesOf(ws, o); len(moves) > len(s.volumeMoves) {
 		s.volumeMoves = moves
 	}
@@ -59,9 +66,6 @@ func (s *trialStats) observe(t *controlplane.Trial, position int, scratch *Outco
 		counts[replica.Node]++
 	}
 	delete(counts, controlplane.UnknownNode)
-	if s.nodes == nil {
-		s.nodes = map[engine.NodeID]*nodeSpan{}
-	}
 	for node, count := range counts {
 		seen := cmp.Or(s.nodes[node], &nodeSpan{least: count})
 		s.nodes[node] = &nodeSpan{min(seen.least, count), max(seen.most, count), seen.trials + 1}
@@ -81,6 +85,9 @@ func (s *trialStats) describe(o *Outcome, nodes []*model.Node, trials int) {
 		o.Fit = Never
 	default:
 		o.Fit = Sometimes
+	}
+	if s.batchStats == nil {
+		return
 	}
 	var ranges []NodeRange
 	widest := 0

@@ -120,8 +120,9 @@ func globalVolumeMoves(ws *controlplane.WorkloadState, o *Outcome, tasksOn map[s
 }
 
 // findVolumeFaults gives an outcome the moves of the trial that had most, or else says what its waiting tasks need.
-func findVolumeFaults(ws *controlplane.WorkloadState, o *Outcome, moves []volumeMove) {
-	if len(moves) > 0 {
+func findVolumeFaults(ws *controlplane.WorkloadState, o *Outcome, stats *batchStats) {
+	if stats != nil && len(stats.volumeMoves) > 0 {
+		moves := stats.volumeMoves
 		first := moves[0]
 		fault := Fault{Count: len(moves), Words: o.Workload.Words(), Fault: model.Fault{Kind: model.LeavesVolume, Cause: fmt.Sprintf(
 			"The volume %s is on %s, and Swarm may start the task on %s. There Docker makes an empty one, or uses whatever has that name.",

@@ -14,6 +14,8 @@ type Baseline struct {
 	scenario *model.Scenario
 	Cluster  *engine.Cluster
 	start    engine.Mark
+	// listedNodes has locateReplicas for each workload, until the first trial takes them over.
+	listedNodes [][]engine.NodeID
 	// latest is the trial whose untouched workloads the next may take over, or nil.
 	latest *Trial
 	// lowestPriority is that of any replica. A replica that has it can preempt nothing.
@@ -43,12 +45,14 @@ func NewBaseline(scenario *model.Scenario) *Baseline {
 		scenario: scenario, Cluster: engine.New(scenario.Nodes), lowestPriority: math.MaxInt32, losses: losses.NewCounts(scenario),
 		terminatingShapes: map[*model.Shape]*model.Shape{}, Notes: &noteLog{templates: map[*model.Template]bool{}},
 	}
+	b.listedNodes = make([][]engine.NodeID, len(scenario.Workloads))
 	b.Notes.Add(scenario.Notes...)
 	b.Cluster.HoldUnlisted(scenario)
-	for _, w := range scenario.Workloads {
+	for i, w := range scenario.Workloads {
 		b.lowestPriority = min(b.lowestPriority, w.LowestPriority())
 		b.notice(w)
-		b.eachOnNode(w, b.Cluster.Place, b.Cluster.Hold)
+		b.listedNodes[i] = b.locateReplicas(w)
+		b.eachOnNode(w, b.listedNodes[i], b.Cluster.Place, b.Cluster.Hold)
 		// This keeps the journal short.
 		b.Cluster.Commit()
 	}
@@ -79,6 +83,15 @@ func (b *Baseline) Locate(name string) engine.NodeID {
 		return id
 	}
 	return UnknownNode
+}
+
+// locateReplicas returns the node of each of a workload's listed replicas.
+func (b *Baseline) locateReplicas(w *model.Workload) []engine.NodeID {
+	nodes := make([]engine.NodeID, len(w.Replicas))
+	for i := range nodes {
+		nodes[i] = b.Locate(w.Replicas[i].Node)
+	}
+	return nodes
 }
 
 // whileTerminating returns a shape as it is between its deletion and its end.

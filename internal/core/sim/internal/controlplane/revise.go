@@ -55,8 +55,8 @@ func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 	for i, w := range scenario.Workloads {
 		lowest := r.lowestPriorities[i]
 		if was := r.original.Workloads[i]; w != was {
-			b.eachOnNode(was, b.Cluster.Remove, b.Cluster.Release)
-			b.eachOnNode(w, b.Cluster.Place, b.Cluster.Hold)
+			b.eachOnNode(was, b.locateReplicas(was), b.Cluster.Remove, b.Cluster.Release)
+			b.eachOnNode(w, b.locateReplicas(w), b.Cluster.Place, b.Cluster.Hold)
 			b.notice(w)
 			lowest = w.LowestPriority()
 		}
@@ -95,10 +95,12 @@ func (b *Baseline) namesOtherNodes(w *model.Workload) bool {
 	})
 }
 
-// eachOnNode visits the listed replicas that have a known node, and their devices.
-func (b *Baseline) eachOnNode(w *model.Workload, visit func(*model.Shape, engine.NodeID), visitDevices func([]*model.DeviceAllocation)) {
-	for i := range w.Replicas {
-		if node := b.Locate(w.Replicas[i].Node); node >= 0 {
+// eachOnNode visits the listed replicas that have a known node, and their devices. It takes what locateReplicas returns.
+func (b *Baseline) eachOnNode(
+	w *model.Workload, nodes []engine.NodeID, visit func(*model.Shape, engine.NodeID), visitDevices func([]*model.DeviceAllocation),
+) {
+	for i, node := range nodes {
+		if node >= 0 {
 			visit(b.shapeOnNode(&w.Replicas[i]), node)
 			visitDevices(w.Replicas[i].Devices)
 		}

@@ -116,12 +116,16 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 		for i := range states {
 			t.Workloads[i] = &states[i]
 		}
+		for i, nodes := range b.listedNodes {
+			states[i].Workload, states[i].listedNodes = scenario.Workloads[i], nodes
+		}
+		b.listedNodes = nil
 	}
 	*t = Trial{
 		Base: b, Scenario: scenario, Cluster: b.Cluster, ctx: ctx, Notes: b.Notes, Quotas: budget.NewLedger(scenario.Quotas),
 		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses,
 		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{}, hookRuns: map[int]*WorkloadState{},
-		Workloads: t.Workloads, Order: t.Order[:0], idle: t.idle, positions: t.positions, countChanges: t.countChanges,
+		Workloads: t.Workloads, Order: slices.Grow(t.Order[:0], len(t.Workloads)), idle: t.idle, positions: t.positions, countChanges: t.countChanges,
 	}
 	b.latest = t
 	t.holdBackNewNodes()

@@ -98,10 +98,7 @@ func (ws *WorkloadState) start(t *Trial, w *model.Workload, position int) {
 func (ws *WorkloadState) restart(t *Trial, w *model.Workload, position int) {
 	spare, nodes := ws.Replicas, ws.listedNodes
 	if ws.Workload != w {
-		nodes = make([]engine.NodeID, len(w.Replicas))
-		for i := range nodes {
-			nodes[i] = t.Base.Locate(w.Replicas[i].Node)
-		}
+		nodes = t.Base.locateReplicas(w)
 	}
 	*ws = WorkloadState{
 		Trial: t, Original: w, Workload: w, position: position, dirty: true, firstSerial: t.serial, untouched: true,
