@@ -45,6 +45,8 @@ type Document struct {
 	// and like JSON is valid only until the visitor returns.
 	text   []byte
 	isItem bool
+	// isClone is set if the JSON stays valid.
+	isClone bool
 	// parts holds the values that Index has found, by their pointers.
 	parts map[string]*Document
 }
@@ -62,14 +64,22 @@ func (k IgnoredKey) Note() note.Note {
 	return note.KeyRepeated.New("%q %s", k.Key, k.Cause).At(k.Source)
 }
 
-// Clone returns a copy that owns its bytes, and lets go of the YAML.
+// Clone returns a copy whose bytes stay valid, and lets go of the YAML. Clones share their bytes, so nothing may change those.
 func (d *Document) Clone() *Document {
 	clone := *d
-	clone.JSON = bytes.Clone(d.JSON)
+	clone.JSON, clone.isClone = d.LastingJSON(), true
 	clone.YAML, clone.Prepared = nil, nil
 	clone.text, clone.isItem = d.Text(), false
 	clone.parts = nil
 	return &clone
+}
+
+// LastingJSON returns the JSON in memory that stays valid, and that must not be changed.
+func (d *Document) LastingJSON() []byte {
+	if d.isClone {
+		return d.JSON
+	}
+	return bytes.Clone(d.JSON)
 }
 
 // Text returns a YAML document as it was written, for editing. It is nil for JSON.
@@ -126,8 +136,8 @@ func (d *Document) AtOffset(offset int) model.Source {
 	return model.Source{File: d.Start.File, Line: d.Start.Line + lines}
 }
 
-// from returns the JSON from the value at a pointer onwards, or nil if there is no such value.
-func (d *Document) from(pointer string) []byte {
+// From returns the JSON from the value at a pointer onwards, or nil if there is no such value. It spares finding the end.
+func (d *Document) From(pointer string) []byte {
 	d, pointer = d.narrow(pointer)
 	if _, value := d.find(pointer); value != rawjson.Invalid {
 		return d.JSON[value:]
@@ -136,11 +146,11 @@ func (d *Document) from(pointer string) []byte {
 }
 
 // Has reports whether there is a value at a JSON pointer.
-func (d *Document) Has(pointer string) bool { return d.from(pointer) != nil }
+func (d *Document) Has(pointer string) bool { return d.From(pointer) != nil }
 
 // Value returns the JSON at a pointer, or nil.
 func (d *Document) Value(pointer string) jsontext.Value {
-	text := d.from(pointer)
+	text := d.From(pointer)
 	if end := rawjson.ValueEnd(text, 0); end != rawjson.Invalid {
 		return text[:end:end]
 	}
@@ -149,7 +159,7 @@ func (d *Document) Value(pointer string) jsontext.Value {
 
 // Members returns the names of the members of the object at a JSON pointer.
 func (d *Document) Members(pointer string) (names []string) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.from(pointer)), scanning)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.From(pointer)), scanning)
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil
 	}

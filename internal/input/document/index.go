@@ -11,7 +11,7 @@ import (
 // one of them no longer reads past all those before it.
 func (d *Document) Index(pointer string) {
 	d.parts = nil
-	rest := d.from(pointer)
+	rest := d.From(pointer)
 	decoder, start := jsontext.NewDecoder(bytes.NewBuffer(rest), scanning), len(d.JSON)-len(rest)
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return

@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"iter"
 	"math"
 	"strconv"
@@ -59,12 +60,15 @@ func String(text []byte) string {
 	return string(content)
 }
 
-// Digest adds a valid value to the digest of those before it. White space, the order of members,
+// Digest sums up a valid value. White space, the order of members,
 // and the spelling of strings and numbers make no difference. It is no defence against forgery.
-func Digest(earlier uint64, text []byte) uint64 {
+func Digest(text []byte) uint64 {
 	digest, _ := digestAt(text, SkipSpace(text, 0))
-	return combine(earlier, digest)
+	return digest
 }
+
+// Equal reports whether two valid values have the same Digest.
+func Equal(a, b []byte) bool { return bytes.Equal(a, b) || Digest(a) == Digest(b) }
 
 func digestAt(text []byte, i int) (digest uint64, end int) {
 	if Is(text, i, '"') {

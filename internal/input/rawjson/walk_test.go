@@ -22,11 +22,8 @@ func TestDigestsAreEqualWhereCanonicalFormsAre(t *testing.T) {
 	}
 	for _, a := range texts {
 		for _, b := range texts {
-			if same := Digest(0, []byte(a)) == Digest(0, []byte(b)); same != (canonical(a) == canonical(b)) {
+			if same := Digest([]byte(a)) == Digest([]byte(b)); same != (canonical(a) == canonical(b)) {
 				t.Errorf("%s and %s have the same digest: %v", a, b, same)
-			}
-			if a, b := []byte(a), []byte(b); Digest(0, a) != Digest(0, b) && Digest(Digest(0, a), b) == Digest(Digest(0, b), a) {
-				t.Errorf("the order of %s and %s makes no difference", a, b)
 			}
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 	"github.com/berth-scheduler/berth/internal/platform"
 	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/devices"
@@ -27,7 +28,7 @@ import (
 func (p *Platform) Written() map[api.Object]uint64 {
 	written := map[api.Object]uint64{}
 	for _, manifest := range p.objects.Manifests.Values {
-		written[api.Object{Kind: manifest.Kind, Namespace: manifest.Namespace, Name: manifest.Name}] = manifest.Digest
+		written[api.Object{Kind: manifest.Kind, Namespace: manifest.Namespace, Name: manifest.Name}] = rawjson.Digest(manifest.JSON)
 	}
 	for _, c := range p.objects.Controllers.Values {
 		// A custom resource with several groups of pods has a workload for each, under another name than its own.

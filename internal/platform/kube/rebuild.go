@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -22,7 +23,8 @@ func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
 	reachesFar := func(change store.Change) bool {
 		return !staysInNamespace(to, change) || p.objects.UsedByResources[change.ID]
 	}
-	if was.err != nil || from.OtherDocuments != to.OtherDocuments || !slices.Equal(from.Deleted, to.Deleted) ||
+	if was.err != nil || !slices.EqualFunc(from.OtherDocuments, to.OtherDocuments, rawjson.Equal) ||
+		!slices.Equal(from.Deleted, to.Deleted) ||
 		!maps.Equal(from.RefusedOverBase, to.RefusedOverBase) || from.Now != to.Now || from.NodesHaveRun != to.NodesHaveRun ||
 		!reflect.DeepEqual(from.Config.Devices(), to.Config.Devices()) ||
 		!reflect.DeepEqual(was.version, to.Version()) || slices.ContainsFunc(changes, reachesFar) {

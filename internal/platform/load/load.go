@@ -104,7 +104,7 @@ func (r *reader) applyDesired(ctx context.Context, change *change) (*documentSet
 			}
 			held = nil
 		}
-		return all.addToStack(next)
+		return all.addToStack(kept)
 	}
 	err := r.readDesired(ctx, add)
 	if err == nil && all == nil {

@@ -64,20 +64,30 @@ func validateLabels(pod *corev1.Pod, _ release.Release) field.ErrorList {
 	return v.errs
 }
 
-var labelsPath = field.NewPath("metadata", "labels")
+var (
+	labelsPath       = field.NewPath("metadata", "labels")
+	specPath         = field.NewPath("spec")
+	podResourcesPath = specPath.Child("resources")
+	nodeSelectorPath = specPath.Child("nodeSelector")
+	affinityPath     = specPath.Child("affinity")
+	spreadPath       = specPath.Child("topologySpreadConstraints")
+	tolerationsPath  = specPath.Child("tolerations")
+)
 
 func validate(pod *corev1.Pod, r release.Release) field.ErrorList {
 	v := validator{release: r, podLabels: pod.Labels}
-	spec, path := &pod.Spec, field.NewPath("spec")
+	spec, path := &pod.Spec, specPath
 	v.labels(labelsPath, pod.Labels)
-	v.containers(path, spec)
-	v.podResources(path.Child("resources"), pod)
-	v.labels(path.Child("nodeSelector"), spec.NodeSelector)
-	v.affinity(path.Child("affinity"), spec)
+	if !hasUsualContainers(spec) {
+		v.containers(path, spec)
+	}
+	v.podResources(podResourcesPath, pod)
+	v.labels(nodeSelectorPath, spec.NodeSelector)
+	v.affinity(affinityPath, spec)
 	v.gates(path, spec)
 	v.deviceClaims(path, spec)
-	v.spread(path.Child("topologySpreadConstraints"), spec.TopologySpreadConstraints)
-	v.tolerations(path.Child("tolerations"), spec.Tolerations)
+	v.spread(spreadPath, spec.TopologySpreadConstraints)
+	v.tolerations(tolerationsPath, spec.Tolerations)
 	if spec.NodeName != "" {
 		v.text(path.Child("nodeName"), spec.NodeName, validation.IsDNS1123Subdomain)
 	}
@@ -168,6 +178,9 @@ func (v *validator) gates(path *field.Path, spec *corev1.PodSpec) {
 
 func (v *validator) tolerations(path *field.Path, tolerations []corev1.Toleration) {
 	for i, t := range tolerations {
+		if slices.Contains(defaultTolerations, t) {
+			continue
+		}
 		path := path.Index(i)
 		operator := path.Child("operator")
 		if t.Key != "" {

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/document"
-	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
 // The marks of Helm. It puts ReleaseAnnotation on what it installs, and charts set the others.
@@ -43,20 +42,20 @@ func HelmReleaseOf(live metav1.Object) *HelmRelease {
 }
 
 // HelmMarksOf reads a document's marks.
-func HelmMarksOf(doc *document.Document) (marks HelmMarks) {
-	meta := doc.Value("/metadata")
-	labels, annotations := rawjson.Member(meta, "labels"), rawjson.Member(meta, "annotations")
-	text := func(in []byte, key string) string { return rawjson.String(rawjson.Member(in, key)) }
+func HelmMarksOf(doc *document.Document) HelmMarks { return MetadataOf(doc).HelmMarks(doc.Rendered) }
+
+// HelmMarks takes the rendering of the metadata's document, or nil.
+func (m Metadata) HelmMarks(rendered *document.Rendering) (marks HelmMarks) {
 	// A fix to one of the cluster's hooks is created by hand, whatever its events.
-	byHand := doc.Rendered == nil && text(annotations, RecreateAnnotation) == "true"
-	if events := text(annotations, HookAnnotation); events != "" && !byHand {
+	byHand := rendered == nil && m.Annotation(RecreateAnnotation) == "true"
+	if events := m.Annotation(HookAnnotation); events != "" && !byHand {
 		for event := range strings.SplitSeq(events, ",") {
 			marks.Events = append(marks.Events, strings.ToLower(strings.TrimSpace(event)))
 		}
 	}
-	marks.Release = cmp.Or(text(annotations, ReleaseAnnotation), text(labels, "app.kubernetes.io/instance"), text(labels, "release"))
-	if doc.Rendered != nil {
-		marks.Release = cmp.Or(doc.Rendered.Release, marks.Release)
+	marks.Release = cmp.Or(m.Annotation(ReleaseAnnotation), m.label("app.kubernetes.io/instance"), m.label("release"))
+	if rendered != nil {
+		marks.Release = cmp.Or(rendered.Release, marks.Release)
 	}
 	return marks
 }

@@ -46,7 +46,8 @@ type Builder struct {
 	injectors *inject.Cluster
 	views     *views
 	// last is the template that was made last, or nil.
-	last *model.Template
+	last       *model.Template
+	lastSpread defaultSpread
 }
 
 // views is memory for an existing pod, its template and a new pod, which are looked at one after another and not kept.

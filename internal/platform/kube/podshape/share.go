@@ -24,10 +24,7 @@ func shareParts(template, earlier *model.Template) {
 	share(&shape.IncomingScoringRequests, other.IncomingScoringRequests)
 	share(&shape.Tolerations, other.Tolerations)
 	share(&shape.Images, other.Images)
-	// The rules themselves differ in where they were written.
-	for i := range min(len(shape.Spread), len(other.Spread)) {
-		sharePeers(&shape.Spread[i].Peers, other.Spread[i].Peers)
-	}
+	// The rules themselves differ in where they were written. Those of a spread may be another template's too, and are left alone.
 	for i := range min(len(shape.AntiAffinity), len(other.AntiAffinity)) {
 		sharePeers(&shape.AntiAffinity[i].Peers, other.AntiAffinity[i].Peers)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/config"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
-	"github.com/berth-scheduler/berth/internal/input/rawjson"
 	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -140,7 +139,7 @@ func (r documentReader) add() error {
 	k := object.Find(doc.APIVersion, doc.Kind)
 	r.namespaced = k != nil && k.Namespaced
 	if origin == store.FromFile && !object.IsNode(doc) && (k == nil || !k.Workload) {
-		r.store.OtherDocuments = rawjson.Digest(r.store.OtherDocuments, doc.JSON)
+		r.store.OtherDocuments = append(r.store.OtherDocuments, doc.LastingJSON())
 	}
 	switch {
 	case doc.Kind == "" || doc.APIVersion == "":

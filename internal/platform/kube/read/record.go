@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
@@ -27,12 +26,21 @@ func (r documentReader) text(pointer string) string { return rawjson.String(r.do
 
 // ownID names the document's object as read does.
 func (r documentReader) ownID() object.ID {
-	own := object.ID{Kind: object.KindOf(r.doc), Ref: object.Ref{Name: r.text("/metadata/name")}}
+	name, namespace := r.text("/metadata/name"), ""
+	if r.namespaced {
+		namespace = r.text("/metadata/namespace")
+	}
+	return r.idWith(name, namespace)
+}
+
+// idWith is ownID for a caller that has found the name and the namespace as they are written.
+func (r documentReader) idWith(name, namespace string) object.ID {
+	own := object.ID{Kind: object.KindOf(r.doc), Ref: object.Ref{Name: name}}
 	if own.Name == "" {
 		own.Name = r.text("/metadata/generateName") + strconv.Itoa(r.store.Added)
 	}
 	if r.namespaced {
-		own.Namespace = r.store.NamespaceOf(&metav1.ObjectMeta{Namespace: r.text("/metadata/namespace")}, r.origin)
+		own.Namespace = r.store.LandsIn(namespace, r.origin)
 	}
 	return own
 }
@@ -46,15 +54,16 @@ func (r documentReader) recordObject() {
 	if r.origin != store.FromFile || !object.Appliable(r.doc) {
 		return
 	}
-	obj := store.Manifest{ID: r.ownID(), At: r.doc.Start, Removal: object.RemovalOf(r.doc), CountedObject: r.counted()}
-	obj.Digest = rawjson.Digest(0, r.doc.JSON)
+	meta := object.MetadataOf(r.doc)
+	obj := store.Manifest{
+		ID: r.idWith(rawjson.String(meta.Name), rawjson.String(meta.Namespace)), At: r.doc.Start, JSON: r.doc.LastingJSON(),
+		Removal: object.RemovalOf(r.doc), CountedObject: r.counted(),
+	}
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
-	obj.Helm = object.HelmMarksOf(r.doc)
+	obj.Helm = meta.HelmMarks(r.doc.Rendered)
 	obj.Refusal = r.changedImmutableField(obj.ID)
 	r.noteUnseenData(obj)
-	annotations := r.doc.Value("/metadata/annotations")
-	annotation := func(key string) string { return rawjson.String(rawjson.Member(annotations, key)) }
-	hooks := annotation("helm.sh/hook") + annotation("argocd.argoproj.io/hook")
+	hooks := meta.Annotation(object.HookAnnotation) + meta.Annotation("argocd.argoproj.io/hook")
 	obj.Hook = hooks != ""
 	obj.PreSync = strings.Contains(hooks, "PreSync")
 	switch obj.Kind {

@@ -20,8 +20,8 @@ import (
 type Manifest struct {
 	object.ID
 	At model.Source
-	// Digest differs between two documents only if their values do.
-	Digest uint64
+	// JSON is the document's, for telling whether two differ. Like any manifest, it may hold secrets.
+	JSON []byte
 	// Refusal is why the API server would not take it, if reading it has shown that.
 	Refusal string
 	// Removal and Gated hold what only some versions of Kubernetes take: its API version, and some of its fields.

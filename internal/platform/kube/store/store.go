@@ -94,8 +94,8 @@ type Store struct {
 
 	// Added counts the objects so far, which gives workloads the order of the inputs.
 	Added int
-	// OtherDocuments is a digest of the files' documents that are neither controllers nor nodes.
-	OtherDocuments uint64
+	// OtherDocuments has the JSON of the files' documents that are neither controllers nor nodes.
+	OtherDocuments [][]byte
 	// FirstObject is the place of the first object that only Kubernetes can use. It is zero if there is none.
 	FirstObject model.Source
 	// Now is the latest time that the inputs show to have passed, in Unix seconds.
@@ -240,6 +240,7 @@ func (s *Store) Clone(own *config.Set) *Store {
 	clone.Events = Events{maps.Clone(s.PodEvents), maps.Clone(s.StartEvents), maps.Clone(s.OwnerEvents)}
 
 	clone.MetricAutoscalers = slices.Clip(s.MetricAutoscalers)
+	clone.OtherDocuments = slices.Clip(s.OtherDocuments)
 	clone.ForResizing = slices.Clip(s.ForResizing)
 	clone.UnreadDeviceKinds = slices.Clip(s.UnreadDeviceKinds)
 	clone.UnreadKinds = slices.Clip(s.UnreadKinds)
@@ -272,10 +273,15 @@ func (s *Store) WithControllers(replacements []*Controller) *Store {
 
 // NamespaceOf returns the namespace that an object lands in. -n applies only to files, since it says where they are deployed.
 func (s *Store) NamespaceOf(obj metav1.Object, origin Origin) string {
+	return s.LandsIn(obj.GetNamespace(), origin)
+}
+
+// LandsIn is NamespaceOf for the namespace that an object is written with, or "".
+func (s *Store) LandsIn(namespace string, origin Origin) string {
 	if origin == FromFile {
-		return cmp.Or(obj.GetNamespace(), s.DefaultNamespace)
+		return cmp.Or(namespace, s.DefaultNamespace)
 	}
-	return cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault)
+	return cmp.Or(namespace, metav1.NamespaceDefault)
 }
 
 // ObserveTime takes a time that the inputs hold. The latest stands for the present.
