@@ -62,7 +62,7 @@ func (c *levelCursor) descend() {
 	case c.level == unknownLevel:
 		c.limit = math.MaxInt32
 	default:
-		c.limit = int64(min(max(0, float64(c.level)*c.perLevel+c.change), 100*levelsPerPoint*c.perLevel)) + c.extra
+		c.limit = int64(min(max(0, float64(min(c.level, emptyLevel-1))*c.perLevel+c.change), 100*levelsPerPoint*c.perLevel)) + c.extra
 	}
 }
 

@@ -21,8 +21,10 @@ type levelWeights struct{ fit, balance float64 }
 
 const (
 	levelsPerPoint = 4
+	// emptyLevel keeps the nodes on which nothing is reserved apart from the nearly empty ones, so that its extremes are exact.
+	emptyLevel = 100*levelsPerPoint + 1
 	// unknownLevel is above all others, and has the nodes that must be scored in full.
-	unknownLevel = 100*levelsPerPoint + 1
+	unknownLevel = emptyLevel + 1
 )
 
 // barrier sorts nodes roughly by what keeps replicas off them. It bears only on speed: a search passes over a whole
@@ -164,7 +166,10 @@ func (x *levelIndex) insert(t *resourceTable, node NodeID, size *sizeGroup) {
 		cpu := max(g.cpuLeft, float64(t.cpu.free[node])) * g.percentPerCPU
 		memory := max(g.memoryLeft, float64(t.memory.free[node])) * g.percentPerByte
 		score := x.weights.fit*(cpu+memory)/2 + x.weights.balance*(100-math.Abs(g.imbalance)/2)
-		level = min(int(math.Ceil(score*levelsPerPoint/(x.weights.fit+x.weights.balance))), unknownLevel-1)
+		level = min(int(math.Ceil(score*levelsPerPoint/(x.weights.fit+x.weights.balance))), emptyLevel-1)
+		if t.cpu.free[node] == t.cpu.allocatable[node] && t.memory.free[node] == t.memory.allocatable[node] {
+			level = emptyLevel
+		}
 		entry = levelEntry{node, toFixed(cpu), toFixed(memory), toFixed(g.imbalance), int32(g.balance)}
 	}
 	x.places[node] = levelPlace{size, int32(level), int32(len(size.levels[level].entries))}
