@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -53,4 +55,12 @@ func (c *Cluster) Attachments(shape *model.Shape) (attachments []Attachment) {
 		}
 	}
 	return attachments
+}
+
+// AloneHoldsDisks reports whether a placed replica of this shape has each of its shared disks attached, and no other replica has.
+func (c *Cluster) AloneHoldsDisks(shape *model.Shape) bool {
+	held := c.diskCounts(shape)
+	return len(held) == len(shape.SharedDisks) && !slices.ContainsFunc(held, func(users *nodeset.Counts) bool {
+		return len(users.Entries()) != 1 || users.Entries()[0].N != 1
+	})
 }

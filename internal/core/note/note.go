@@ -155,4 +155,6 @@ func (l *List) addUnlessSeen(key, n Note) {
 }
 
 // Clone returns a copy that can be added to separately.
-func (l *List) Clone() List { return List{slices.Clone(l.All), maps.Clone(l.byMessage), maps.Clone(l.seen)} }
+func (l *List) Clone() List {
+	return List{slices.Clone(l.All), maps.Clone(l.byMessage), maps.Clone(l.seen)}
+}

@@ -60,3 +60,43 @@ func TestTakingOverFromTheLastTrialChangesNoPlan(t *testing.T) {
 		t.Errorf("only %d plans preempted", preempting)
 	}
 }
+
+// Afresh, a play counts every replica of each workload that it wakes, and looks at every slot.
+func TestCountingOnlyWhatChangedChangesNoPlay(t *testing.T) {
+	short := 0
+	for seed := range 400 {
+		scenario := modeltest.NewRandom(seed).Running(8)
+		var described [2]strings.Builder
+		for i := range described {
+			result, err := sim.Run(t.Context(), scenario, sim.Options{Trials: 1, Afresh: i == 1})
+			if err != nil {
+				t.Fatal(err)
+			}
+			whatIf, r := result.BeginWhatIf(t.Context()), modeltest.NewRandom(seed)
+			for range 12 {
+				start := whatIf.Checkpoint()
+				play(t, whatIf, sim.Conditions{Trial: r.IntN(8), Step: r.OneIn(6)}, randomEvent(r, result, whatIf))
+				for _, s := range whatIf.Since(start).Shortfalls {
+					fmt.Fprintln(&described[i], s.Workload.Name, s.Pending, s.Rejected, s.Held, s.Lost)
+					short++
+				}
+				for _, w := range scenario.Workloads {
+					o := whatIf.Outcome(w)
+					fmt.Fprintln(&described[i], countsOf(o), o.Desired, o.Kept, o.Lost)
+					for _, on := range result.Nodes(o) {
+						fmt.Fprintln(&described[i], " ", on.Name, on.Replicas)
+					}
+				}
+				if r.OneIn(3) {
+					whatIf.Rollback(start)
+				}
+			}
+		}
+		if quick, slow := described[0].String(), described[1].String(); quick != slow {
+			t.Fatalf("seed %d: the plays give\n%s\nbut afresh\n%s", seed, quick, slow)
+		}
+	}
+	if short < 1000 {
+		t.Errorf("only %d workloads were left short", short)
+	}
+}

@@ -24,6 +24,7 @@ func nearlyFull(seed int) *model.Scenario {
 	}
 	profile, swarm := r.Profile(), r.OneIn(3)
 	scenario.Behaviour.Batches = swarm
+	disks := []*model.Claim{{Name: "a", SingleNode: true}, {Name: "b", SingleNode: true}}
 	for i := range 1 + r.IntN(5) {
 		shape := r.Shape(profile)
 		shape.Priority = r.Int32N(2)
@@ -48,6 +49,16 @@ func nearlyFull(seed int) *model.Scenario {
 				Key: modeltest.Pick(r, model.ZoneLabel, "rack"), Peers: model.Peers{Namespaces: []string{friend.Namespace}},
 			}}
 		}
+		if !swarm && r.OneIn(4) {
+			// Few replicas have a disk to themselves, and the others wait for it.
+			w.Desired, shape.SharedDisks = 1+r.IntN(4)/3, []*model.Claim{modeltest.Pick(r, disks...)}
+			shape.Finishes = r.OneIn(6)
+		}
+		if !swarm && r.OneIn(5) {
+			w.Desired, shape.Labels["clan"] = 1+r.IntN(4), w.Name
+			clan := model.Term{{Attribute: model.Label("clan"), Operator: model.In, Values: []string{modeltest.Pick(r, w.Name, "w0")}}}
+			shape.Affinity = []model.PeerRule{{Key: model.ZoneLabel, Peers: model.Peers{AnyNamespace: true, Labels: clan}}}
+		}
 		if r.OneIn(4) {
 			w.Template.Charges = []model.Charge{{Amounts: []int64{1}}}
 		}
@@ -65,7 +76,7 @@ func shortAfterLoss(t *testing.T, whatIf *sim.WhatIf, conditions sim.Conditions,
 		effects := whatIf.Since(start)
 		awaiting := 0
 		for _, s := range effects.Shortfalls {
-			short = append(short, fmt.Sprint(s.Workload.Name, s.Pending, s.Rejected, s.Held, s.Lost))
+			short = append(short, fmt.Sprint(s.Workload.Name, s.Pending, s.Rejected, s.Held, s.Lost, s.WithoutVolume))
 			awaiting += s.Awaiting
 		}
 		displaced = len(effects.Displaced)
@@ -78,7 +89,7 @@ func shortAfterLoss(t *testing.T, whatIf *sim.WhatIf, conditions sim.Conditions,
 
 func TestPresumingCertainRoomChangesNoEffect(t *testing.T) {
 	var certain, leftShort int
-	for seed := range 900 {
+	for seed := range 1200 {
 		scenario := nearlyFull(seed)
 		if seed%3 == 0 {
 			scenario = modeltest.NewRandom(seed).Running(30)

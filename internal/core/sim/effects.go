@@ -63,7 +63,7 @@ func (w *WhatIf) Since(c Checkpoint) Effects {
 	effects.Displaced = slices.Grow(effects.Displaced, displaced)
 	for _, change := range changes {
 		effects.Displaced = append(effects.Displaced, change.Displaced...)
-		if short := shortfallSince(change.State, change.Before, change.Displaced, c.at.Serial); short.Replicas() > 0 {
+		if short := shortfallSince(change.State, *change.Before, change.Displaced, c.at.Serial); short.Replicas() > 0 {
 			effects.Shortfalls = append(effects.Shortfalls, short)
 		}
 	}

@@ -139,7 +139,7 @@ func (o *Outcome) Changes() bool {
 // Unscheduled counts the replicas that wait in the cluster now, and that the plan places
 // with no need for others to go first. Their scheduler has not answered yet.
 func (o *Outcome) Unscheduled() (n int) {
-	if o.Rollout != nil || o.Victims != nil {
+	if o.Rollout != nil || len(o.Victims) > 0 {
 		return 0
 	}
 	for _, rep := range o.placed {

@@ -8,6 +8,12 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/hints"
 )
 
+// spareKey is what engine.Cluster.SpareNodes was asked.
+type spareKey struct {
+	shape        *model.Shape
+	peersLeaving int
+}
+
 // spareNodes is what engine.Cluster.SpareNodes found for a shape, and where it was told to stop.
 type spareNodes struct{ found, sought int }
 
@@ -16,7 +22,7 @@ type spareNodes struct{ found, sought int }
 func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 	t := s.Trial
 	changes := hints.Changes{NodeDied: true}
-	var replacements []*model.Shape
+	replacements, leaving := make([]*model.Shape, 0, 128), make([]*model.Shape, 0, 128)
 	for _, node := range nodes {
 		if len(nodes)+len(replacements) > len(t.Nodes) {
 			return false
@@ -28,6 +34,7 @@ func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 			}
 			ws, w := rep.Owner, rep.Owner.Workload
 			changes.Move(rep.Occupies)
+			leaving = append(leaving, rep.Occupies)
 			changes.Quota = changes.Quota || len(rep.Template.Charges) > 0
 			changes.NodeRemoved = changes.NodeRemoved || w.Recovery == model.WaitsForNode
 			switch {
@@ -37,7 +44,7 @@ func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 				return false
 			case !rep.IsDaemon() && w.Recovery != model.Abandons:
 				template, _ := rep.successorTemplate()
-				if !engine.MayHaveSpareNodes(template.Shape) {
+				if !engine.MayHaveSpareNodes(template.Shape) || !rep.handsDisksTo(template.Shape) {
 					return false
 				}
 				replacements = append(replacements, template.Shape)
@@ -51,21 +58,40 @@ func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 	}
 	// Each dead node and each of the other replacements takes away one spare node at most.
 	wanted := len(nodes) + len(replacements)
-	if wanted > len(t.Nodes) || slices.ContainsFunc(replacements, changes.MovesAffinityPeersOf) {
-		return false
-	}
-	return !slices.ContainsFunc(replacements, func(shape *model.Shape) bool { return !s.hasSpareNodes(shape, wanted) })
+	return wanted <= len(t.Nodes) && !slices.ContainsFunc(replacements, func(shape *model.Shape) bool {
+		key := spareKey{shape: shape}
+		if changes.MovesAffinityPeersOf(shape) {
+			key.peersLeaving = max(1, countPeers(shape.Affinity[0].Peers, leaving))
+		}
+		return !s.hasSpareNodes(key, wanted)
+	})
 }
 
-func (s *Session) hasSpareNodes(shape *model.Shape, wanted int) bool {
-	t, known := s.Trial, s.spareNodes[shape]
+func countPeers(peers model.Peers, shapes []*model.Shape) (count int) {
+	for _, shape := range shapes {
+		if peers.Include(shape.Namespace, shape.Labels) {
+			count++
+		}
+	}
+	return count
+}
+
+// handsDisksTo reports whether a replica's successor gets its shared disks on any node, since no other replica has or awaits them.
+func (rep *Replica) handsDisksTo(successor *model.Shape) bool {
+	t, own := rep.Owner.Trial, rep.Occupies
+	return len(successor.SharedDisks) == 0 ||
+		len(t.attaching) == 0 && own.Namespace == successor.Namespace && slices.Equal(own.SharedDisks, successor.SharedDisks) && t.Cluster.AloneHoldsDisks(own)
+}
+
+func (s *Session) hasSpareNodes(key spareKey, wanted int) bool {
+	t, shape, known := s.Trial, key.shape, s.spareNodes[key]
 	if known.found < wanted && known.found == known.sought {
 		// Looking further than is needed now spares looking again for the next failure.
 		known = spareNodes{sought: 4 * wanted}
 		if t.Scenario.Behaviour.AvoidsDeadNodes(shape) && shape.Binding == model.Scheduled {
-			known.found = t.Cluster.SpareNodes(shape, known.sought)
+			known.found = t.Cluster.SpareNodes(shape, key.peersLeaving, known.sought)
 		}
-		s.spareNodes[shape] = known
+		s.spareNodes[key] = known
 	}
 	return known.found >= wanted
 }
@@ -78,3 +104,7 @@ func (ws *WorkloadState) presumePlaced() {
 	rep.Node = UnknownNode
 	rep.start()
 }
+
+// endsGoUnseen reports whether the cluster need not learn that a replica is terminating. While room is presumed
+// no node is chosen, so that could matter only to a replica that waits for a disk.
+func (t *Trial) endsGoUnseen() bool { return t.options.PresumeRoom && len(t.attaching) == 0 }

@@ -86,8 +86,14 @@ func (c *deploymentController) reconcile() {
 	default:
 		c.recreate()
 	}
-	c.ws.acted = c.ws.acted || !slices.Equal(before, c.sets)
-	c.toCreate = c.ws.createEach(c.toCreate)
+	if !slices.Equal(before, c.sets) {
+		c.ws.acted = true
+		if t := c.ws.Trial; t.session != nil {
+			was := slices.Clone(before)
+			t.onRollback(func() { c.sets = was })
+		}
+	}
+	c.ws.createEach(&c.toCreate)
 	for revision := range c.sets {
 		c.resize(revision)
 	}
@@ -193,12 +199,6 @@ func (c *deploymentController) deletionOrder(revision int) (replicas []*Replica)
 
 func (c *deploymentController) status() controllerStatus {
 	return controllerStatus{Desired: c.ws.Workload.Desired, Uncreated: max(0, c.missing(c.current)) + len(c.toCreate)}
-}
-
-func (c *deploymentController) clone() controller {
-	copied := *c
-	copied.sets, copied.toCreate = slices.Clone(c.sets), slices.Clone(c.toCreate)
-	return &copied
 }
 
 func (c *deploymentController) handOver(spec *model.Workload) []*Replica {

@@ -30,6 +30,8 @@ type replicaIndex struct {
 	// nodesTwice lists the nodes twice over, so that a preemption can start from any. lower is memory for Below.
 	nodesTwice []engine.NodeID
 	lower      []engine.Resident
+	// sorting is memory for replicasOn.
+	sorting []indexEntry
 }
 
 // coveringBudgets are those that select a replica. Preemption and eviction read an empty selector differently.
@@ -74,40 +76,48 @@ func (x *replicaIndex) add(rep *Replica) {
 	if rep.Occupies == nil {
 		return
 	}
-	node, position := rep.Node, len(x.all)
-	x.byNode[node] = append(x.byNode[node], position)
+	x.byNode[rep.Node] = append(x.byNode[rep.Node], len(x.all))
 	x.all = append(x.all, rep)
-	if x.trial.session != nil {
-		x.trial.onRollback(func() { x.all, x.byNode[node] = x.all[:position], x.byNode[node][:len(x.byNode[node])-1] })
-	}
 }
 
-// replicasOn returns the replicas that have room on some nodes, in the order in which their workloads gained them.
-func (t *Trial) replicasOn(nodes []engine.NodeID) (replicas []*Replica) {
+// truncate forgets all but the first so many replicas. The others must still have their nodes.
+func (x *replicaIndex) truncate(kept int) {
+	for _, rep := range x.all[kept:] {
+		x.byNode[rep.Node] = x.byNode[rep.Node][:len(x.byNode[rep.Node])-1]
+	}
+	x.all = x.all[:kept]
+}
+
+type indexEntry struct {
+	serial          int64
+	order, position int32
+}
+
+// replicasOn yields the replicas that have room on some nodes, in the order in which their workloads gained them.
+func (t *Trial) replicasOn(nodes []engine.NodeID) iter.Seq[*Replica] {
 	x := t.ensureIndex()
-	type entry struct {
-		serial  int64
-		order   int
-		replica *Replica
-	}
-	count := 0
-	for _, node := range nodes {
-		count += len(x.byNode[node])
-	}
-	entries := make([]entry, 0, count)
+	entries := x.sorting[:0]
 	for _, node := range nodes {
 		for _, position := range x.byNode[node] {
 			if rep := x.all[position]; rep.Occupies != nil {
-				entries = append(entries, entry{rep.serial, len(entries), rep})
+				entries = append(entries, indexEntry{rep.serial, int32(len(entries)), int32(position)})
 			}
 		}
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.serial, b.serial), a.order-b.order) })
-	replicas = make([]*Replica, len(entries))
-	for i := range entries {
-		replicas[i] = entries[i].replica
+	slices.SortFunc(entries, func(a, b indexEntry) int {
+		if a.serial != b.serial {
+			return cmp.Compare(a.serial, b.serial)
+		}
+		return cmp.Compare(a.order, b.order)
+	})
+	x.sorting = entries
+	return func(yield func(*Replica) bool) {
+		for _, entry := range entries {
+			if !yield(x.all[entry.position]) {
+				return
+			}
+		}
 	}
-	return replicas
 }
 
 func (x *replicaIndex) budgetsOf(shape *model.Shape) coveringBudgets {

@@ -12,13 +12,15 @@ import (
 //
 // The rule for all code in a trial: call edit on a replica or a workload before changing one of its fields,
 // wake on a workload before its controller or its queue may run, and remember before changing anything else
-// that outlasts an event. In a plan there is no journal, and these only mark what the next trial must start afresh.
+// that outlasts an event. A controller remembers its own fields. In a plan there is no journal, and these only mark what the next trial must start afresh.
 type journal struct {
 	// epoch changes at each checkpoint and rollback. A replica or a workload is saved once in an epoch.
 	epoch     int
 	undo      []func()
 	workloads []savedWorkload
 	replicas  []savedReplica
+	// counts has each saved workload's ByRevision, one after another.
+	counts []replicaCounts
 }
 
 type savedReplica struct {
@@ -31,12 +33,26 @@ type savedWorkload struct {
 	was WorkloadState
 }
 
+// restore takes the workload's ByRevision off the end of the journal's counts.
+func (saved *savedWorkload) restore(j *journal) {
+	now, was := saved.at, &saved.was
+	// These have only been appended to. Keeping the memory that they have grown into spares copying them in every play.
+	was.Displaced, was.Victims = now.Displaced[:len(was.Displaced)], now.Victims[:len(was.Victims)]
+	if now.prunings == was.prunings {
+		was.Replicas = now.Replicas[:len(was.Replicas)]
+	}
+	from := len(j.counts) - len(was.ByRevision)
+	copy(was.ByRevision, j.counts[from:])
+	*now, j.counts = *was, j.counts[:from]
+}
+
 // Checkpoint is a state of a trial between two plays.
 type Checkpoint struct {
 	mark                             engine.Mark
 	epoch, undo, workloads, replicas int
 	Serial                           int64
 	outages, refusals                int
+	indexed, made                    int
 }
 
 func (s *Session) Checkpoint() Checkpoint {
@@ -44,7 +60,7 @@ func (s *Session) Checkpoint() Checkpoint {
 	j.epoch++
 	return Checkpoint{
 		mark: t.Cluster.Mark(), epoch: j.epoch, undo: len(j.undo), workloads: len(j.workloads), replicas: len(j.replicas),
-		Serial: t.serial, outages: len(s.outages), refusals: len(s.refusals),
+		Serial: t.serial, outages: len(s.outages), refusals: len(s.refusals), indexed: len(t.index.all), made: s.made,
 	}
 }
 
@@ -52,17 +68,18 @@ func (s *Session) Checkpoint() Checkpoint {
 func (s *Session) Rollback(c Checkpoint) {
 	j := &s.journal
 	s.Trial.Cluster.Rollback(c.mark)
+	s.Trial.index.truncate(c.indexed)
 	for _, undo := range slices.Backward(j.undo[c.undo:]) {
 		undo()
 	}
 	for i := len(j.workloads) - 1; i >= c.workloads; i-- {
-		*j.workloads[i].at = j.workloads[i].was
+		j.workloads[i].restore(j)
 	}
 	for i := len(j.replicas) - 1; i >= c.replicas; i-- {
 		*j.replicas[i].at = j.replicas[i].was
 	}
 	j.undo, j.workloads, j.replicas = j.undo[:c.undo], j.workloads[:c.workloads], j.replicas[:c.replicas]
-	s.outages, s.refusals = s.outages[:c.outages], s.refusals[:c.refusals]
+	s.outages, s.refusals, s.made = s.outages[:c.outages], s.refusals[:c.refusals], c.made
 	j.epoch++
 }
 
@@ -81,16 +98,31 @@ func remember[T any](t *Trial, variable *T) {
 	}
 }
 
-func (rep *Replica) edit() {
-	t := rep.Owner.Trial
-	rep.Owner.touch()
-	if t.session != nil && rep.savedIn != t.session.journal.epoch {
-		t.session.journal.replicas = append(t.session.journal.replicas, savedReplica{rep, *rep})
-		rep.savedIn = t.session.journal.epoch
+// unshare gives a variable a copy of its slice to change in place, and has a rollback restore the original.
+func unshare[T any](t *Trial, variable *[]T) {
+	if t.session != nil && len(*variable) > 0 {
+		remember(t, variable)
+		*variable = slices.Clone(*variable)
 	}
 }
 
-// edit saves a workload's counts. Its cost does not grow with its replicas, so a DaemonSet can lose each of them in turn.
+func (rep *Replica) edit() {
+	s := rep.Owner.Trial.session
+	rep.Owner.touch()
+	if s == nil {
+		return
+	}
+	if rep.savedIn != s.journal.epoch {
+		s.journal.replicas = append(s.journal.replicas, savedReplica{rep, *rep})
+		rep.savedIn = s.journal.epoch
+	}
+	if !rep.edited {
+		rep.edited = true
+		s.edited = append(s.edited, rep)
+	}
+}
+
+// edit saves a workload's fields. Its cost does not grow with its replicas, so a workload can lose each of them in turn.
 func (ws *WorkloadState) edit() {
 	s := ws.Trial.session
 	ws.touch()
@@ -99,11 +131,11 @@ func (ws *WorkloadState) edit() {
 	}
 	s.journal.workloads = append(s.journal.workloads, savedWorkload{ws, *ws})
 	ws.savedIn = s.journal.epoch
-	ws.ByRevision = slices.Clone(ws.ByRevision)
+	s.journal.counts = append(s.journal.counts, ws.ByRevision...)
 	ws.Rollout.QuotaPeaks = slices.Clone(ws.Rollout.QuotaPeaks)
 }
 
-// wake has a workload's controller and queue run in this play. They work on copies, and the journal keeps the originals.
+// wake has a workload's controller and queue run in this play. The queue is a copy, and the journal keeps the original.
 func (ws *WorkloadState) wake() {
 	t := ws.Trial
 	ws.edit()
@@ -112,9 +144,7 @@ func (ws *WorkloadState) wake() {
 	}
 	if ws.copiedIn != ws.savedIn {
 		ws.copiedIn = ws.savedIn
-		ws.Replicas = slices.Clone(ws.Replicas)
 		ws.queue.waiting = slices.Clone(ws.queue.waiting)
-		ws.controller = ws.controller.clone()
 	}
 	if !ws.awake {
 		ws.awake = true
@@ -148,20 +178,23 @@ func (t *Trial) refundQuota(charges []model.Charge) {
 // workloadChange is how a workload stood at a checkpoint, and the replicas that it has had displaced since.
 type workloadChange struct {
 	State     *WorkloadState
-	Before    Lack
+	Before    *Lack
 	Displaced []losses.Displacement
+	position  int
 }
 
 // ChangedSince returns the workloads that events have touched since a checkpoint, in the order of the inputs.
-func (s *Session) ChangedSince(c Checkpoint) (changes []workloadChange) {
-	changes = make([]workloadChange, 0, len(s.journal.workloads)-c.workloads)
+// They are valid until the next call.
+func (s *Session) ChangedSince(c Checkpoint) []workloadChange {
+	changes := s.changes[:0]
 	for i := c.workloads; i < len(s.journal.workloads); i++ {
 		// Only a workload's first entry has it as it was at the checkpoint.
 		if saved := &s.journal.workloads[i]; saved.was.savedIn < c.epoch {
-			changes = append(changes, workloadChange{saved.at, saved.was.Lack, saved.at.Displaced[len(saved.was.Displaced):]})
+			changes = append(changes, workloadChange{saved.at, &saved.was.Lack, saved.at.Displaced[len(saved.was.Displaced):], saved.at.position})
 		}
 	}
-	slices.SortFunc(changes, func(a, b workloadChange) int { return a.State.position - b.State.position })
+	slices.SortFunc(changes, func(a, b workloadChange) int { return a.position - b.position })
+	s.changes = changes
 	return changes
 }
 

@@ -1,8 +1,6 @@
 package controlplane
 
 import (
-	"slices"
-
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -15,13 +13,14 @@ type rejectedController struct {
 
 // reconcile replaces what is evicted, since the workload that the cluster has already lives on.
 func (c *rejectedController) reconcile() {
+	remember(c.ws.Trial, &c.toCreate)
 	for _, rep := range c.ws.Replicas {
 		if rep.Deleted && c.ws.Workload.Recovery != model.Abandons {
 			c.toCreate = append(c.toCreate, c.ws.successor(rep))
 		}
 	}
 	c.ws.living()
-	c.toCreate = c.ws.createEach(c.toCreate)
+	c.ws.createEach(&c.toCreate)
 	c.ws.Refused = c.ws.Workload.Template
 }
 
@@ -50,6 +49,7 @@ type listedController struct {
 }
 
 func (c *listedController) reconcile() {
+	remember(c.ws.Trial, &c.toCreate)
 	for _, rep := range c.ws.Replicas {
 		if rep.Deleted && c.ws.Workload.Recovery != model.Abandons {
 			successor := c.ws.Trial.newReplica(c.ws, rep.Template)
@@ -60,7 +60,7 @@ func (c *listedController) reconcile() {
 		}
 	}
 	c.ws.living()
-	c.toCreate = c.ws.createEach(c.toCreate)
+	c.ws.createEach(&c.toCreate)
 }
 
 func (c *listedController) status() controllerStatus {
@@ -96,13 +96,6 @@ func (rep *Replica) successorTemplate() (template *model.Template, outdated bool
 	return rep.Template, rep.Outdated
 }
 
-func (c *rejectedController) clone() controller {
-	return &rejectedController{c.ws, slices.Clone(c.toCreate)}
-}
-func (c *listedController) clone() controller {
-	return &listedController{c.ws, slices.Clone(c.toCreate)}
-}
-
 func (c *rejectedController) handOver(*model.Workload) []*Replica { return nil }
 func (c *listedController) handOver(*model.Workload) []*Replica   { return c.toCreate }
 
@@ -110,6 +103,7 @@ func (c *listedController) handOver(*model.Workload) []*Replica   { return c.toC
 func (c *listedController) addDaemon(template *model.Template, node engine.NodeID) {
 	rep := c.ws.Trial.newReplica(c.ws, template)
 	rep.Pin = node
+	remember(c.ws.Trial, &c.toCreate)
 	c.toCreate = append(c.toCreate, rep)
 	c.ws.dirty = true
 }

@@ -21,7 +21,9 @@ func (rep *Replica) Name() string {
 }
 
 func (rep *Replica) displacement(cause losses.Cause) losses.Displacement {
-	return losses.Displacement{Workload: rep.Owner.Original, Name: rep.Name(), Node: rep.Owner.Trial.Nodes[rep.Node].Name, Cause: cause}
+	return losses.Displacement{
+		Workload: rep.Owner.Original, Name: rep.Name(), Node: rep.Owner.Trial.Nodes[rep.Node].Name, Ordinal: int(rep.Ordinal), Cause: cause,
+	}
 }
 
 // disrupt wakes a workload that an event is about to take a replica from, and records an outage if no other is ready.

@@ -67,7 +67,7 @@ func (t *Trial) LoseNodes(ids []engine.NodeID) {
 	remember(t, &t.losses)
 	t.losses = t.losses.AfterLosing(t.Scenario, t.Nodes, ids)
 	t.Notes.Add(t.losses.ZoneNotes(t.Scenario)...)
-	for _, rep := range t.replicasOn(ids) {
+	for rep := range t.replicasOn(ids) {
 		if rep.alive() && !rep.OnDeadNode {
 			rep.Owner.lose(rep)
 		}
@@ -119,7 +119,7 @@ func (t *Trial) RemoveNodes(ids []engine.NodeID) {
 		}
 	}
 	ids = t.setHealth(ids, removed)
-	for _, rep := range t.replicasOn(ids) {
+	for rep := range t.replicasOn(ids) {
 		ws := rep.Owner
 		switch {
 		case rep.Deleted:

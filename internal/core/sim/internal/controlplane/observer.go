@@ -26,7 +26,6 @@ type Arrival struct {
 type Departure struct {
 	losses.Displacement
 	Template *model.Template
-	Ordinal  int
 	From     engine.NodeID
 	WasReady bool
 	// ReadyBefore counts the workload's ready replicas just before.
@@ -53,7 +52,7 @@ func (rep *Replica) reportDeparture(d *losses.Displacement) {
 			allowed = account.Status.Allowed
 		}
 	}
-	t.options.Observer.Departed(Departure{*d, rep.Template, int(rep.Ordinal), rep.Node, rep.Ready, rep.Owner.Total.ready, allowed})
+	t.options.Observer.Departed(Departure{*d, rep.Template, rep.Node, rep.Ready, rep.Owner.Total.ready, allowed})
 }
 
 // Ready counts a workload's ready replicas.

@@ -38,7 +38,9 @@ type Replica struct {
 	// restarts counts the replacements that its slot has had. last is set once it is evicted with none left.
 	restarts int32
 	last     bool
-
+	// counted is how its workload's census has it. edited is set while it is in session.edited.
+	counted censusEntry
+	edited  bool
 	// serial orders replicas by when their workloads gained them. savedIn is the journal's epoch of its last edit.
 	serial  int64
 	savedIn int
@@ -54,7 +56,16 @@ func (t *Trial) allocateReplica() *Replica {
 }
 
 func (t *Trial) newReplica(ws *WorkloadState, template *model.Template) *Replica {
-	fresh := t.allocateReplica()
+	var fresh *Replica
+	if s := t.session; s == nil {
+		fresh = t.allocateReplica()
+	} else {
+		if s.made == len(s.replicas) {
+			s.replicas = append(s.replicas, t.allocateReplica())
+		}
+		fresh = s.replicas[s.made]
+		s.made++
+	}
 	fresh.reset(ws, template)
 	return fresh
 }
@@ -137,7 +148,7 @@ func (rep *Replica) targetNode() engine.NodeID {
 
 // terminate leaves a replica on its node, holding its room but no longer counted for spread.
 func (rep *Replica) terminate() {
-	if t := rep.Owner.Trial; rep.Occupies != nil && !rep.Occupies.Terminating {
+	if t := rep.Owner.Trial; rep.Occupies != nil && !rep.Occupies.Terminating && !t.endsGoUnseen() {
 		t.Cluster.Remove(rep.Occupies, rep.Node)
 		rep.edit()
 		t.hintMoved(rep.Occupies)

@@ -39,7 +39,13 @@ type Session struct {
 
 	// seededFor is the trial whose tie-breaks the cluster has.
 	seededFor  int
-	spareNodes map[*model.Shape]spareNodes
+	spareNodes map[spareKey]spareNodes
+	// edited holds the replicas that this play has changed.
+	edited []*Replica
+	// replicas is memory for the new ones, of which the first so many as made says are in use. changes is memory for ChangedSince.
+	replicas []*Replica
+	made     int
+	changes  []workloadChange
 }
 
 // OpenSession costs one pass over the replicas. The session's notes start from those given.
@@ -47,7 +53,7 @@ func (t *Trial) OpenSession(ctx context.Context, notes []note.Note) *Session {
 	s := &Session{
 		Trial: t, planCtx: t.ctx, planNotes: t.Notes, planOptions: t.options, seededFor: -1,
 		byWorkload: make(map[*model.Workload]*WorkloadState, len(t.Workloads)),
-		budgets:    map[int]*budget.Account{}, spareNodes: map[*model.Shape]spareNodes{},
+		budgets:    map[int]*budget.Account{}, spareNodes: map[spareKey]spareNodes{},
 	}
 	t.Base.latest = nil
 	t.ensureIndex()
@@ -59,6 +65,7 @@ func (t *Trial) OpenSession(ctx context.Context, notes []note.Note) *Session {
 		}
 		// An earlier session's marks mean nothing to this one.
 		ws.amongWaiting = false
+		ws.takeCensus()
 		s.recount(ws)
 	}
 	t.ctx, t.session, t.active = ctx, s, nil
@@ -80,7 +87,7 @@ func (s *Session) Close() {
 // After an error the trial is fit only to be rolled back.
 func (s *Session) Play(options TrialOptions, events func() error) error {
 	t := s.Trial
-	options.Seed = s.planOptions.Seed
+	options.Seed, options.Afresh = s.planOptions.Seed, s.planOptions.Afresh
 	if options.Number != s.seededFor {
 		s.seededFor = options.Number
 		t.Cluster.Seed(rand.New(rand.NewPCG(options.Seed, uint64(options.Number))))
@@ -92,7 +99,7 @@ func (s *Session) Play(options TrialOptions, events func() error) error {
 	remember(t, &t.serial)
 	// What was known of spare nodes holds again once this play is undone.
 	remember(t, &s.spareNodes)
-	s.spareNodes = map[*model.Shape]spareNodes{}
+	s.spareNodes = map[spareKey]spareNodes{}
 	clear(s.budgets)
 	s.disrupted = 0
 
@@ -107,8 +114,12 @@ func (s *Session) Play(options TrialOptions, events func() error) error {
 		t.Settle()
 		err = t.ctx.Err()
 	}
+	s.updateCensuses()
 	for _, ws := range t.active {
 		ws.awake = false
+		if options.Afresh {
+			ws.takeCensus()
+		}
 		s.recount(ws)
 	}
 	t.active, t.inGracePeriod, t.options = t.active[:0], nil, s.planOptions

@@ -1,7 +1,9 @@
 package controlplane
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -13,21 +15,25 @@ type slotQueue struct {
 	// queued slots are wanted, and have just an old replica that is ready. They can only wait their turn.
 	busy, queued []*slot
 	wanted       int
-	// builtFor is the key for which the lists were made, or nil.
-	builtFor *slotQueueKey
+	// builtFor is the key for which the lists were made, if built is set.
+	builtFor slotQueueKey
+	built    bool
 }
 
 // slotQueueKey counts the outside events that can change a slot: evictions, and changes to nodes.
+// It has the journal's epoch too, since the lists of an earlier one must stay as they are.
 type slotQueueKey struct {
-	displaced, nodeChanges int
+	displaced, nodeChanges, epoch int
 }
 
 // refreshQueue sorts the slots again if something outside the controller has changed them, and drops those that are done.
 func (c *slotController) refreshQueue() {
-	if now := (slotQueueKey{len(c.ws.Displaced), c.ws.Trial.nodeChanges}); c.queue.builtFor == nil || *c.queue.builtFor != now {
-		c.queue = slotQueue{builtFor: new(now)}
-		for i, s := range c.slots {
-			s.position = i
+	ws := c.ws
+	if now := (slotQueueKey{len(ws.Displaced), ws.Trial.nodeChanges, ws.copiedIn}); !c.queue.built || c.queue.builtFor != now {
+		unfinished := c.mayBeUnfinished()
+		remember(ws.Trial, &c.queue)
+		c.queue = slotQueue{builtFor: now, built: true, wanted: len(c.slots) - len(unfinished)}
+		for _, s := range unfinished {
 			if c.wants(s) {
 				c.queue.wanted++
 			}
@@ -41,6 +47,37 @@ func (c *slotController) refreshQueue() {
 	c.queue.busy = slices.DeleteFunc(c.queue.busy, c.isDone)
 }
 
+// mayBeUnfinished returns some slots, in order. Each of the others is wanted, and has just a new replica that is ready.
+// A service's slot stays so until that replica is displaced. A daemon's also depends on its node.
+func (c *slotController) mayBeUnfinished() []*slot {
+	ws := c.ws
+	if !c.queue.built || ws.Workload.Mode == model.PerNode || ws.Trial.options.Afresh {
+		return c.slots
+	}
+	slots := slices.Concat(c.queue.busy, c.queue.queued)
+	for _, d := range ws.Displaced[c.queue.builtFor.displaced:] {
+		slots = append(slots, c.numbered(int32(d.Ordinal))...)
+	}
+	slices.SortFunc(slots, inSlotOrder)
+	return slices.Compact(slots)
+}
+
+// numbered returns the slots that have an ordinal. A vacated one may share its ordinal with another.
+func (c *slotController) numbered(ordinal int32) []*slot {
+	if c.byOrdinal == nil {
+		c.byOrdinal = slices.Clone(c.slots)
+		slices.SortFunc(c.byOrdinal, func(a, b *slot) int { return cmp.Compare(a.ordinal, b.ordinal) })
+	}
+	from := sort.Search(len(c.byOrdinal), func(i int) bool { return c.byOrdinal[i].ordinal >= ordinal })
+	to := from
+	for to < len(c.byOrdinal) && c.byOrdinal[to].ordinal == ordinal {
+		to++
+	}
+	return c.byOrdinal[from:to]
+}
+
+func inSlotOrder(a, b *slot) int { return a.position - b.position }
+
 func (c *slotController) isDone(s *slot) bool {
 	return s.new.available() && !s.old.alive() || s.empty() && !c.wants(s)
 }
@@ -49,7 +86,7 @@ func (c *slotController) isDone(s *slot) bool {
 func (c *slotController) due(allowed int) (slots []*slot) {
 	allowed = min(max(allowed, 0), len(c.queue.queued))
 	c.queue.busy, c.queue.queued = append(c.queue.busy, c.queue.queued[:allowed]...), c.queue.queued[allowed:]
-	slices.SortFunc(c.queue.busy, func(a, b *slot) int { return a.position - b.position })
+	slices.SortFunc(c.queue.busy, inSlotOrder)
 	for _, s := range c.queue.busy {
 		if (s.old.alive() && (!s.new.alive() || s.inherited()) || s.vacated != nil && s.vacated.Outdated) && !c.dead(s) {
 			slots = append(slots, s)
@@ -66,17 +103,6 @@ func (c *slotController) countBusy(test func(*slot) bool) (count int) {
 		}
 	}
 	return count
-}
-
-// clone leaves the copy to sort its slots again.
-func (c *slotController) clone() controller {
-	copied := &slotController{ws: c.ws, slots: make([]*slot, len(c.slots))}
-	slots := make([]slot, len(c.slots))
-	for i, s := range c.slots {
-		slots[i] = *s
-		copied.slots[i] = &slots[i]
-	}
-	return copied
 }
 
 func (c *slotController) handOver(spec *model.Workload) []*Replica {
@@ -96,8 +122,10 @@ func (c *slotController) setWanted(node engine.NodeID, wanted, isNew bool) {
 	}
 	if at < 0 {
 		at = len(c.slots)
-		c.slots = append(c.slots, &slot{pin: node})
+		remember(c.ws.Trial, &c.slots)
+		c.slots = append(c.slots, &slot{pin: node, position: at})
 	}
+	remember(c.ws.Trial, c.slots[at])
 	c.slots[at].unwanted = !wanted
 	c.ws.dirty = true
 }

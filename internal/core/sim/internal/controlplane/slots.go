@@ -14,6 +14,8 @@ type slotController struct {
 	ws    *WorkloadState
 	slots []*slot
 	queue slotQueue
+	// byOrdinal is nil until it is needed, and then has a service's slots in that order.
+	byOrdinal []*slot
 }
 
 // slot is a node, or one of a service's numbered places. It has two replicas while
@@ -22,7 +24,7 @@ type slot struct {
 	pin      engine.NodeID
 	ordinal  int32
 	old, new *Replica
-	position int // in slotted.slots
+	position int // in slotController.slots
 	// unwanted is set on a node that may keep its replica, but would not get another.
 	unwanted bool
 	// updating is set from the start of a Swarm update until the new task runs.
@@ -43,7 +45,7 @@ func newSlotController(ws *WorkloadState, toCreate []*Replica) *slotController {
 	if ws.Workload.Rollout.Strategy == model.Rolling {
 		ws.awaitTerminating()
 	}
-	ws.createEach(toCreate)
+	ws.createEach(&toCreate)
 	if ws.Workload.Mode == model.PerNode {
 		c.slotPerNode()
 	} else {
@@ -55,6 +57,9 @@ func newSlotController(ws *WorkloadState, toCreate []*Replica) *slotController {
 	if ws.Rollout.UnderWay && !ws.Trial.instantTermination && slices.ContainsFunc(c.slots, (*slot).inherited) {
 		// This order leaves fewest available, so the first trial must have it.
 		slices.SortStableFunc(c.slots, func(a, b *slot) int { return model.TrueFirst(a.inherited(), b.inherited()) })
+	}
+	for i, s := range c.slots {
+		s.position = i
 	}
 	return c
 }
@@ -210,6 +215,7 @@ func (c *slotController) wants(s *slot) bool { return !s.unwanted && !c.dead(s) 
 
 func (c *slotController) createIn(s *slot) {
 	if c.wants(s) && c.ws.admits(c.ws.Workload.Template) {
+		remember(c.ws.Trial, s)
 		previous := s.new
 		s.new, s.vacated = c.ws.Trial.newReplica(c.ws, c.ws.Workload.Template), nil
 		if previous != nil {
@@ -267,6 +273,7 @@ func (c *slotController) updateInParallel() {
 			c.ws.delete(s.old)
 		}
 		if !s.inherited() {
+			remember(c.ws.Trial, s)
 			s.updating, idle = true, idle-1
 			c.createIn(s)
 		}
@@ -303,7 +310,9 @@ func (c *slotController) surgeDaemons() {
 }
 
 func (c *slotController) status() (a controllerStatus) {
-	for _, s := range c.slots {
+	unfinished := c.mayBeUnfinished()
+	a.Desired = len(c.slots) - len(unfinished)
+	for _, s := range unfinished {
 		ended := s.vacated != nil && !s.vacated.Outdated
 		if c.dead(s) || s.unwanted && s.empty() || ended && s.vacated.Ending == model.Completed {
 			continue

@@ -15,11 +15,12 @@ type statefulSetController struct {
 	condemned []*Replica // beyond the desired count, the highest first
 	// previous makes the replicas below the partition.
 	previous *model.Template
-	// available counts the leading slots that were last seen ready; removals, how many
-	// replicas had gone by then.
-	available, removals int
-	toCreate            map[int]*Replica
+	toCreate map[int]*Replica
+	progress
 }
+
+// progress has how many of the leading slots were last seen available, and how many replicas had gone by then.
+type progress struct{ available, removals int }
 
 func newStatefulSetController(ws *WorkloadState, toCreate []*Replica) *statefulSetController {
 	c := &statefulSetController{ws: ws, slots: make([]*Replica, ws.Workload.Desired), toCreate: map[int]*Replica{}}
@@ -42,6 +43,7 @@ func newStatefulSetController(ws *WorkloadState, toCreate []*Replica) *statefulS
 }
 
 func (c *statefulSetController) reconcile() {
+	remember(c.ws.Trial, &c.progress)
 	allAvailable := c.fill()
 	// The controller ends its turn at a pod that it may not create.
 	if allAvailable || !c.ws.Workload.InOrder && c.ws.Refused == nil {
@@ -93,7 +95,11 @@ func (c *statefulSetController) createIn(slot int) bool {
 	if !c.ws.admits(rep.Template) {
 		return false
 	}
-	delete(c.toCreate, ordinal)
+	if c.toCreate[ordinal] != nil {
+		delete(c.toCreate, ordinal)
+		c.ws.Trial.onRollback(func() { c.toCreate[ordinal] = rep })
+	}
+	remember(c.ws.Trial, &c.slots[slot])
 	c.slots[slot] = c.ws.create(rep)
 	return true
 }
@@ -140,6 +146,9 @@ func (c *statefulSetController) updateNext() {
 func (c *statefulSetController) status() controllerStatus {
 	rollout := c.ws.Workload.Rollout
 	a := controllerStatus{Desired: len(c.slots)}
+	if c.ws.Refused == nil && !c.ws.Rollout.UnderWay {
+		return a
+	}
 	for slot, rep := range c.slots {
 		switch {
 		case !rep.alive() && c.ws.Refused != nil:
@@ -150,12 +159,6 @@ func (c *statefulSetController) status() controllerStatus {
 		}
 	}
 	return a
-}
-
-func (c *statefulSetController) clone() controller {
-	copied := *c
-	copied.slots, copied.toCreate = slices.Clone(c.slots), maps.Clone(c.toCreate)
-	return &copied
 }
 
 func (c *statefulSetController) handOver(*model.Workload) []*Replica {

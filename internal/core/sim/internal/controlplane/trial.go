@@ -26,7 +26,7 @@ type TrialOptions struct {
 	NoPreemption       bool
 	// PresumeRoom counts a replica as running without finding it a node. See roomIsCertain.
 	PresumeRoom bool
-	// Afresh takes over nothing from the previous trial. It is slower, and changes no result.
+	// Afresh takes over nothing from the previous trial or play. It is slower, and changes no result.
 	Afresh   bool
 	Observer Observer
 }

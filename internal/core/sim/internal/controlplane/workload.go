@@ -16,8 +16,6 @@ type controller interface {
 	reconcile()
 	// status says how things stand once nothing moves.
 	status() controllerStatus
-	// clone returns a copy that shares nothing but the workload and its replicas.
-	clone() controller
 	// handOver prepares for a new controller. It writes into the new spec what only this one
 	// knows, and returns the listed replicas that it has yet to create.
 	handOver(spec *model.Workload) (toCreate []*Replica)
@@ -85,6 +83,10 @@ type WorkloadState struct {
 	awake, amongWaiting bool
 	// Lack is as of the end of the last play in which it was awake.
 	Lack Lack
+	// census is as of the end of the last play.
+	census census
+	// prunings counts the times that Replicas has had anything taken out of it.
+	prunings int32
 }
 
 type replicaCounts struct{ Alive, ready int }
@@ -242,14 +244,19 @@ func (ws *WorkloadState) deleteAndWait(rep *Replica) {
 // living drops the deleted replicas, and returns the rest.
 func (ws *WorkloadState) living() []*Replica {
 	if len(ws.Replicas) > ws.Total.Alive {
+		if ws.Trial.session != nil {
+			ws.Replicas = slices.Clone(ws.Replicas)
+		}
+		ws.prunings++
 		ws.Replicas = slices.DeleteFunc(ws.Replicas, func(rep *Replica) bool { return rep.Deleted })
 	}
 	return ws.Replicas
 }
 
-// createEach creates those of some replicas that may be created, and returns the rest.
-func (ws *WorkloadState) createEach(toCreate []*Replica) []*Replica {
-	return slices.DeleteFunc(toCreate, func(rep *Replica) bool { return ws.admits(rep.Template) && ws.create(rep) != nil })
+// createEach creates those of some replicas that may be created, and leaves the rest.
+func (ws *WorkloadState) createEach(toCreate *[]*Replica) {
+	unshare(ws.Trial, toCreate)
+	*toCreate = slices.DeleteFunc(*toCreate, func(rep *Replica) bool { return ws.admits(rep.Template) && ws.create(rep) != nil })
 }
 
 // Rejection words why the workload's last replica could not be created.

@@ -7,6 +7,7 @@ type Displacement struct {
 	Workload *model.Workload
 	// Name is empty for a replica that the plan itself created.
 	Name, Node  string
+	Ordinal     int
 	Cause       Cause
 	Replacement Replacement
 	// By is the workload that preempted it.
