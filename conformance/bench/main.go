@@ -6,7 +6,7 @@
 // The comparison favours kube-scheduler. Berth is charged for its whole process,
 // reading and writing included, and chooses among all nodes. kube-scheduler is charged
 // only for its scheduling cycles, scores a tenth of the nodes, and places only
-// the first pods, before the cluster fills and slows it down.
+// the first pods, before the cluster fills and slows it down. Its fastest run counts, and berth's median one.
 package main
 
 import (

@@ -22,9 +22,27 @@ var withoutDefaultSpread = &configv1.KubeSchedulerConfiguration{Profiles: []conf
 	}},
 }}}
 
-// measureScheduler times the scheduling cycles alone: no decoding, informers,
+const schedulerRuns = 3
+
+// measureScheduler returns the fastest of a few runs, since whatever disturbs one only slows it down. They have one thread:
+// with more, the scheduler's workers pass their memory between cores, which costs CPU time whenever another core happens to be free.
+func measureScheduler(ctx context.Context, config *configv1.KubeSchedulerConfiguration, in *inputs) (best throughput, batched int, err error) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	for run := range schedulerRuns {
+		pace, batchedInRun, err := runScheduler(ctx, config, in)
+		if err != nil {
+			return best, 0, err
+		}
+		if run == 0 || pace.cpu < best.cpu {
+			best, batched = pace, batchedInRun
+		}
+	}
+	return best, batched, nil
+}
+
+// runScheduler times the scheduling cycles alone: no decoding, informers,
 // queueing or binding. It also counts the pods that batching placed.
-func measureScheduler(ctx context.Context, config *configv1.KubeSchedulerConfiguration, in *inputs) (pace throughput, batched int, err error) {
+func runScheduler(ctx context.Context, config *configv1.KubeSchedulerConfiguration, in *inputs) (pace throughput, batched int, err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	scheduler, err := upstream.NewScheduler(ctx, config, in.objects)
