@@ -106,14 +106,20 @@ func (cs *compiledShape) bestOfLevel(c *levelCursor, open nodeset.Set, mostRelat
 		ranks: cs.cluster.ties.rankOf, salt: cs.salt(), balanceAfter: scorer.profile.BalanceAfter,
 		open: open,
 	}
-	level := &c.size.levels[c.level]
-	if c.level != unknownLevel && limits.narrowTo(&level.extremes, c.extra)+mostRelative < best.score() {
+	level, limit := &c.size.levels[c.level], c.limit
+	if c.level != unknownLevel {
+		limit = min(limit, limits.narrowTo(&level.extremes, c.extra))
+	}
+	if limit+mostRelative < best.score() {
 		return best, false
 	}
 	for entries := level.entries; len(entries) > 0; entries = entries[1:] {
 		// Once the rest can at best tie, it may be quicker to score the few nodes that would win a tie.
-		if c.limit+mostRelative <= best.score() && 3*cs.cluster.ties.ranksAbove(best, limits.salt) < 128+len(entries) {
-			return cs.bestOfTies(open, best), true
+		if limit+mostRelative <= best.score() {
+			final = c.limit+mostRelative <= best.score()
+			if tied := cs.cluster.ties.ranksAbove(best, limits.salt); 12*tied < len(entries) || final && 6*tied < 256+len(entries) {
+				return cs.bestOfTies(open, best), final
+			}
 		}
 		key := int64(math.MaxInt32) << 31
 		if c.level != unknownLevel {
@@ -181,17 +187,18 @@ func (l *entryLimits) mostForBalance(imbalance fixed, before int32) int64 {
 // skipTo drops entries until an open node's own scores could give it a rankKey above the given one, and returns the highest that they could.
 // The keys are signed, since the figures of a node without room can be negative. This is a search's hottest loop.
 func (l *entryLimits) skipTo(entries []levelEntry, above int64) (rest []levelEntry, key int64) {
-	// Most nodes can be passed over for their fit and their rank alone. The fit is half of a sum, rounded down.
-	lacking := max(above>>32-1-l.mostBesidesFit, -1)
-	toTie, toWin := fixed(2*(lacking/l.fitWeight)), fixed(2*((lacking+l.fitWeight)/l.fitWeight))
-	cpu, memory, ranks, salt, rank := l.cpu, l.memory, l.ranks, l.salt, uint32(above)
+	// Most nodes can be passed over for their fit and their rank alone. One comparison of both spares a branch that is hard to predict.
+	toBeat := int64(math.MinInt64)
+	if lacking := above>>32 - 1 - l.mostBesidesFit; lacking >= 0 {
+		toBeat = lacking/l.fitWeight<<32 | int64(uint32(above))
+	}
+	cpu, memory, ranks, salt := l.cpu, l.memory, l.ranks, l.salt
 	for i := range entries {
 		e := &entries[i]
-		sum := (e.cpu-cpu)>>fractionBits + (e.memory-memory)>>fractionBits
-		if sum < toWin && (ranks[e.node]^salt <= rank || sum < toTie) || !l.open.Has(e.node) {
+		fit := ((e.cpu-cpu)>>fractionBits + (e.memory-memory)>>fractionBits) >> 1
+		if int64(fit)<<32|int64(ranks[e.node]^salt) <= toBeat || !l.open.Has(e.node) {
 			continue
 		}
-		fit := sum >> 1
 		key = (1+l.images+l.fitWeight*int64(fit)+l.mostForBalance(e.imbalance, e.balance))<<32 + int64(l.ranks[e.node]^l.salt)
 		if key > above {
 			return entries[i:], key

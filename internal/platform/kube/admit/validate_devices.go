@@ -30,6 +30,9 @@ func (v *validator) deviceClaims(path *field.Path, spec *corev1.PodSpec) {
 			v.add(field.Invalid(path, claim.Name, "at most one of `resourceClaimName` or `resourceClaimTemplateName` may be specified"))
 		}
 	}
+	if !usesClaims(spec) {
+		return
+	}
 	for path, c := range containersAt(path, spec) {
 		for i, use := range c.Resources.Claims {
 			path := path.Child("resources", "claims").Index(i)
@@ -47,4 +50,13 @@ func (v *validator) deviceClaims(path *field.Path, spec *corev1.PodSpec) {
 			}
 		}
 	}
+}
+
+func usesClaims(spec *corev1.PodSpec) bool {
+	for c := range Containers(spec) {
+		if len(c.Resources.Claims) > 0 {
+			return true
+		}
+	}
+	return false
 }
