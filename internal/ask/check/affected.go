@@ -1,7 +1,6 @@
 package check
 
 import (
-	"context"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/ask/compare"
@@ -26,7 +25,7 @@ var (
 // checkAffectedWorkloads reports workloads that are not in the files, but that the files or a lost node make worse off.
 // A problem that such a workload has without the files is not reported.
 func (c *checker) checkAffectedWorkloads(checked []*workloadChecker) error {
-	inQuestion := map[*sim.Outcome]bool{}
+	inQuestion := make(map[*sim.Outcome]bool, len(checked))
 	for _, s := range checked {
 		inQuestion[s.Outcome] = true
 	}
@@ -51,7 +50,7 @@ func (c *checker) checkAffectedWorkloads(checked []*workloadChecker) error {
 	if withoutFiles == nil {
 		return err
 	}
-	before, err := c.planned.Replan(context.TODO(), withoutFiles)
+	before, err := c.planned.Replan(c.ctx, withoutFiles)
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,9 @@ type Options struct {
 	Accepted verdict.Acceptances
 	// BeforeFiles, if set, returns the cluster before the files are applied, or nil if there are no files. Few checks need it.
 	BeforeFiles func() (*model.Scenario, error)
+
+	// playsEveryUpdate turns off a shortcut, so that tests can compare the two.
+	playsEveryUpdate bool
 }
 
 // Ignore silences one kind of finding on the workloads of one name or, with none, everywhere.
@@ -83,12 +86,16 @@ func (r *Result) Count(severity Severity) (count int) {
 // checker holds the state of one run.
 type checker struct {
 	Options
-	planned       *sim.Result
-	scenario      *model.Scenario
-	whatIf        *sim.WhatIf
-	result        Result
-	authoredCache map[*model.Workload]model.Authored
-	// matchingNodes caches firstTwoNodes, by the text of the rules.
+	ctx      context.Context
+	planned  *sim.Result
+	scenario *model.Scenario
+	result   Result
+	// whatIf and rivals are nil until they are needed.
+	whatIf *sim.WhatIf
+	rivals *rivals
+	// ignores has the ids that each workload silences, once its text has been read.
+	ignores map[*model.Workload][]model.Named
+	// matchingNodes caches firstTwoNodes, by the key of the rules.
 	matchingNodes map[string][]*model.Node
 	// unlabelledNodes caches nodesWithout.
 	unlabelledNodes map[model.Attribute][]*model.Node
@@ -105,23 +112,25 @@ type checker struct {
 type workloadChecker struct {
 	*checker
 	*sim.Outcome
-	authored model.Authored
+	// authored is set only during checkAsWritten, since it holds on to the whole document.
+	authored *model.Authored
 	template *model.Template
 }
 
 // Run checks the workloads in the files or, if they hold none, the whole cluster.
 // Running replicas are always checked against their rules and the policy, whether or not they are in the files.
 func Run(ctx context.Context, planned *sim.Result, options Options) (*Result, error) {
-	c := newChecker(planned, options)
-	if len(c.scenario.Nodes) > 0 {
-		c.whatIf = planned.BeginWhatIf(ctx)
-		defer c.whatIf.Close()
-	} else {
+	c := newChecker(ctx, planned, options)
+	defer c.close()
+	if len(c.scenario.Nodes) == 0 {
 		c.result.Skipped = slices.DeleteFunc(slices.Clone(Catalogue), func(kind *Kind) bool { return !kind.NeedsNodes })
 	}
 	anyIntended := slices.ContainsFunc(c.scenario.Workloads, func(w *model.Workload) bool { return w.Intended })
 	var checked []*workloadChecker
 	for _, o := range planned.Outcomes {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		s := c.checkAsItRuns(o)
 		if s.template == nil || anyIntended && !o.Workload.Intended && !o.Workload.RescaledByAutoscaler {
 			continue
@@ -149,14 +158,20 @@ func Run(ctx context.Context, planned *sim.Result, options Options) (*Result, er
 	return &c.result, nil
 }
 
-func newChecker(planned *sim.Result, options Options) *checker {
+func newChecker(ctx context.Context, planned *sim.Result, options Options) *checker {
 	scenario := planned.Scenario()
 	return &checker{
-		Options: options, planned: planned, scenario: scenario,
-		authoredCache: map[*model.Workload]model.Authored{},
+		Options: options, ctx: ctx, planned: planned, scenario: scenario,
+		ignores:       map[*model.Workload][]model.Named{},
 		matchingNodes: map[string][]*model.Node{}, forgeable: map[model.Attribute]bool{},
 		zones:           len(model.ValuesOf(model.Label(scenario.Keys.Zone), scenario.Nodes)),
 		unlabelledNodes: map[model.Attribute][]*model.Node{}, notes: slices.Clip(planned.Notes),
+	}
+}
+
+func (c *checker) close() {
+	if c.whatIf != nil {
+		c.whatIf.Close()
 	}
 }
 
@@ -170,7 +185,8 @@ func (c *checker) checkAsItRuns(o *sim.Outcome) *workloadChecker {
 
 // checkAsWritten is for a workload that has a template.
 func (s *workloadChecker) checkAsWritten() {
-	s.authored = s.authoredOf(s.Workload)
+	s.authored = new(s.readAuthored(s.Workload))
+	defer func() { s.authored = nil }()
 	s.checkResources()
 	s.checkAdmission()
 	s.checkFaults(false)
@@ -191,16 +207,14 @@ func (c *checker) sortFindings() {
 	})
 }
 
-func (c *checker) authoredOf(w *model.Workload) model.Authored {
-	written, known := c.authoredCache[w]
-	if !known {
-		written = c.Authored(w)
-		c.authoredCache[w] = written
-		for _, id := range written.Ignores {
-			if !slices.Contains(IDs(), id.Name) {
-				unknown := note.UnusedName.New("there is no finding %s to ignore%s", id.Name, spelling.Hint(id.Name, IDs()))
-				c.notes = append(c.notes, unknown.At(id.Source))
-			}
+// readAuthored also keeps the ids that the workload silences, and notes those that do not exist.
+func (c *checker) readAuthored(w *model.Workload) model.Authored {
+	written := c.Authored(w)
+	c.ignores[w] = written.Ignores
+	for _, id := range written.Ignores {
+		if !slices.Contains(IDs(), id.Name) {
+			unknown := note.UnusedName.New("there is no finding %s to ignore%s", id.Name, spelling.Hint(id.Name, IDs()))
+			c.notes = append(c.notes, unknown.At(id.Source))
 		}
 	}
 	return written
@@ -247,7 +261,11 @@ func (c *checker) isSilenced(f *Finding) bool {
 	if byFlag || w == nil || !f.silenceable() {
 		return byFlag
 	}
-	return slices.ContainsFunc(c.authoredOf(w).Ignores, func(id model.Named) bool { return id.Name == f.ID })
+	ignores, known := c.ignores[w]
+	if !known {
+		ignores = c.readAuthored(w).Ignores
+	}
+	return slices.ContainsFunc(ignores, func(id model.Named) bool { return id.Name == f.ID })
 }
 
 // silenceable is false for breaches of tenancy and residency, which a workload's own author must not be able to hide.

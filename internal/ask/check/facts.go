@@ -13,11 +13,13 @@ var curedByMoreNodes = []*Kind{doesNotFit, matchesNoNode, rolloutDeadlock, harms
 
 // facts returns what the verdict is reached from. Each finding as severe as FailOn is a problem.
 func (c *checker) facts(checked []*workloadChecker) verdict.Facts {
-	facts := verdict.Facts{Notes: c.notes, Asked: map[note.Subject]bool{}}
+	facts := verdict.Facts{Notes: c.notes, Asked: make(map[note.Subject]bool, len(checked))}
 	onlyWaits := map[*model.Workload]bool{}
 	for _, s := range checked {
 		facts.Asked[s.Workload.Subject()] = true
-		onlyWaits[s.Workload] = s.OnlyWaits()
+		if s.OnlyWaits() {
+			onlyWaits[s.Workload] = true
+		}
 	}
 	for _, o := range c.affected {
 		facts.Asked[o.Workload.Subject()] = true

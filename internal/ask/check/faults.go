@@ -64,7 +64,9 @@ func (s *workloadChecker) checkHeldBack() {
 func (c *checker) checkUnreported(checked []*workloadChecker) {
 	reported := map[*model.Workload]bool{}
 	for _, f := range c.result.Findings {
-		reported[f.Workload] = reported[f.Workload] || f.Severity == Error
+		if f.Severity == Error {
+			reported[f.Workload] = true
+		}
 	}
 	for _, s := range checked {
 		switch {

@@ -2,11 +2,11 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/ask/explain"
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -87,11 +87,8 @@ func labelRules(shape *model.Shape) []model.NodeRule {
 
 // firstTwoNodes returns up to two nodes that meet some rules, among those that exist or that an autoscaler may add.
 func (c *checker) firstTwoNodes(rules ...model.NodeRule) []*model.Node {
-	var key strings.Builder
-	for i := range rules {
-		fmt.Fprintf(&key, "%q", rules[i].String())
-	}
-	found, known := c.matchingNodes[key.String()]
+	key := mapkey.Key(nil).NodeRules(rules)
+	found, known := c.matchingNodes[string(key)]
 	if known {
 		return found
 	}
@@ -106,7 +103,7 @@ func (c *checker) firstTwoNodes(rules ...model.NodeRule) []*model.Node {
 			}
 		}
 	}
-	c.matchingNodes[key.String()] = found
+	c.matchingNodes[string(key)] = found
 	return found
 }
 
@@ -157,58 +154,6 @@ func (s *workloadChecker) narrowingRules(rules []model.NodeRule, nodes int) (at 
 	}
 	slices.Reverse(names)
 	return at, names[0] + " together with " + english.Abridge(names[1:], 3)
-}
-
-// startedAtOnce is how many new replicas a rolling update creates before any of them runs.
-func startedAtOnce(w *model.Workload, desired int) int {
-	unavailable := w.Rollout.Unavailable.Down(desired)
-	if w.Mode == model.PerNode {
-		unavailable = w.Rollout.Unavailable.Up(desired)
-	}
-	return max(w.Rollout.Surge.Up(desired)+unavailable, 1)
-}
-
-// checkNextRollout asks whether a workload that fits now would also get through its next update.
-func (s *workloadChecker) checkNextRollout() {
-	w := s.Workload
-	gang, step := s.template.Shape.Gang, startedAtOnce(w, s.Desired)
-	if w.Rollout.Strategy == model.Rolling && gang > step {
-		f := s.report(nextRolloutDeadlock, w.Rollout.Source, "an update creates %s at a time, and its gang needs %d.",
-			english.Count(step, "new replica"), gang)
-		f.Remedy = "Replace them all at once (Recreate, or OnDelete), or allow a surge or an unavailability of the gang's size."
-		return
-	}
-	if cause := s.whyNoUpdateStarts(); cause != "" {
-		s.report(nextRolloutDeadlock, w.Rollout.Source, "an update must start a new %s first, and none can start: %s.",
-			w.Words().Replica(), strings.TrimSuffix(cause, "."))
-	}
-}
-
-// whyNoUpdateStarts plays the first step of an update that must start a replica, or a gang, before it stops any.
-// It returns why none can start, or "".
-func (s *workloadChecker) whyNoUpdateStarts() (cause string) {
-	w := s.Workload
-	if s.SurgeLeft() == 0 || w.Rollout.Strategy == model.Rolling && w.Rollout.Unavailable.Down(s.Desired) > 0 {
-		return ""
-	}
-	start := s.whatIf.Checkpoint()
-	defer s.whatIf.Rollback(start)
-	if s.whatIf.Play(sim.Conditions{Step: true}, sim.Restart{Workload: w}) != nil {
-		// Only a cancelled context fails here, and Run returns that error.
-		return ""
-	}
-	next := s.whatIf.Outcome(w)
-	if next.Placed > 0 {
-		if started, cause := next.FirstWithoutVolume(0); started == 0 {
-			return cause
-		}
-		return ""
-	}
-	if next.Rejection != "" && next.Pending < max(s.template.Shape.Gang, 1) {
-		return next.Rejection
-	}
-	s.planned.Examine(next, func(attempt sim.Attempt) { cause = explain.Waiting(attempt, s.Wording) })
-	return cause
 }
 
 func (s *workloadChecker) checkFailureDomains() {

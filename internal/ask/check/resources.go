@@ -14,20 +14,24 @@ import (
 // amount returns a quantity in millicores or bytes, and 0 for what is absent.
 func amount(q model.Quantity) int64 { return model.Resource(q.Resource.Name()).Parse(q.Text) }
 
-// effective returns a request or limit after defaults. Its text is empty if there is none.
-func effective(list []model.Quantity, resource model.Resource) model.Quantity {
+// quantityOf returns the request or limit for a resource. Its text is empty if there is none.
+func quantityOf(list []model.Quantity, resource model.Resource) model.Quantity {
 	if i := slices.IndexFunc(list, func(q model.Quantity) bool { return q.Resource == resource }); i >= 0 {
 		return list[i]
 	}
 	return model.Quantity{Resource: resource}
 }
 
-// authoredQuantity returns a request or limit as it was written. Its text is empty if the author gave none.
-func authoredQuantity(list []model.AuthoredQuantity, resource model.Resource) model.AuthoredQuantity {
-	if i := slices.IndexFunc(list, func(q model.AuthoredQuantity) bool { return q.Resource == resource }); i >= 0 {
-		return list[i]
+// whereWritten returns the place of a request or a limit, or none if the author gave none.
+func whereWritten(own model.AuthoredContainer, side model.ResourceSide, resource model.Resource) model.Source {
+	list := own.Requests
+	if side == model.InLimits {
+		list = own.Limits
 	}
-	return model.AuthoredQuantity{}
+	if !slices.ContainsFunc(list, func(q model.Quantity) bool { return q.Resource == resource }) {
+		return model.Source{}
+	}
+	return own.Locate(side, resource)
 }
 
 // hasPods reports whether replicas are pods, which have named containers, a QoS class and a kubelet.
@@ -35,7 +39,10 @@ func (s *workloadChecker) hasPods() bool { return !s.scenario.Behaviour.SingleCo
 
 func (s *workloadChecker) checkResources() {
 	s.checkSizes("the pod", s.authored.Shared)
-	for _, c := range s.template.OwnContainers() {
+	for _, c := range s.template.Containers {
+		if c.Injected {
+			continue
+		}
 		var own model.AuthoredContainer
 		if i := slices.IndexFunc(s.authored.Containers, func(own model.AuthoredContainer) bool { return own.Name == c.Name }); i >= 0 {
 			own = s.authored.Containers[i]
@@ -80,28 +87,30 @@ const smallestSize = 1 << 20
 var numberWithoutUnit = regexp.MustCompile(`^([0-9.]+)m?$`)
 
 func (s *workloadChecker) checkSizes(name string, own model.AuthoredContainer) {
-	check := func(side string, list []model.AuthoredQuantity) {
+	check := func(side model.ResourceSide, noun string, list []model.Quantity) {
 		for _, q := range list {
+			if bytes := amount(q); !q.Resource.InBytes() || bytes == 0 || bytes >= smallestSize {
+				continue
+			}
 			number := numberWithoutUnit.FindStringSubmatch(q.Text)
-			bytes := amount(q.Quantity)
-			if !q.Resource.InBytes() || number == nil || bytes == 0 || bytes >= smallestSize {
+			if number == nil {
 				continue
 			}
 			value, _ := quantity.Parse(q.Text)
-			f := s.report(sizeWithoutUnit, q.Source, "%s has a %s %s of %s, which is %g bytes.",
-				name, q.Resource, side, q.Text, float64(value.Scaled(1000, model.MaxAmount))/1000)
+			f := s.report(sizeWithoutUnit, own.Locate(side, q.Resource), "%s has a %s %s of %s, which is %g bytes.",
+				name, q.Resource, noun, q.Text, float64(value.Scaled(1000, model.MaxAmount))/1000)
 			f.Remedy = "Did you mean " + number[1] + "Mi?"
 		}
 	}
-	check(s.Workload.Words().Request(), own.Requests)
-	check("limit", own.Limits)
+	check(model.InRequests, s.Workload.Words().Request(), own.Requests)
+	check(model.InLimits, "limit", own.Limits)
 }
 
 func (s *workloadChecker) checkCopiedLimits(name string, own model.AuthoredContainer) {
 	for _, resource := range []model.Resource{model.CPU, model.Memory} {
-		if limit := authoredQuantity(own.Limits, resource); limit.Text != "" && authoredQuantity(own.Requests, resource).Text == "" {
-			s.report(limitBecomesRequest, limit.Source, "%s has a %s limit of %s and no request, so the limit becomes its request.",
-				name, resource, limit.Text)
+		if limit := quantityOf(own.Limits, resource); limit.Text != "" && quantityOf(own.Requests, resource).Text == "" {
+			s.report(limitBecomesRequest, own.Locate(model.InLimits, resource),
+				"%s has a %s limit of %s and no request, so the limit becomes its request.", name, resource, limit.Text)
 		}
 	}
 }
@@ -110,13 +119,13 @@ func (s *workloadChecker) checkRequests(name string, c model.Container, own mode
 	shared := slices.Concat(s.authored.Shared.Requests, s.authored.Shared.Limits)
 	check := func(resource model.Resource, noun string, kind *Kind) {
 		switch {
-		case amount(effective(c.Requests, resource)) > 0 || authoredQuantity(shared, resource).Text != "":
+		case amount(quantityOf(c.Requests, resource)) > 0 || quantityOf(shared, resource).Text != "":
 		case s.hasPods():
-			s.report(kind, own.Source, "%s requests no %s.", name, noun)
-		case amount(effective(c.Limits, resource)) > 0:
-			s.report(kind, own.Source, "it has a %s limit but no reservation, and on Swarm a limit reserves nothing.", noun)
+			s.report(kind, own.Source(), "%s requests no %s.", name, noun)
+		case amount(quantityOf(c.Limits, resource)) > 0:
+			s.report(kind, own.Source(), "it has a %s limit but no reservation, and on Swarm a limit reserves nothing.", noun)
 		default:
-			s.report(kind, own.Source, "it reserves no %s.", noun)
+			s.report(kind, own.Source(), "it reserves no %s.", noun)
 		}
 	}
 	check(model.CPU, "CPU", noCPURequest)
@@ -124,22 +133,22 @@ func (s *workloadChecker) checkRequests(name string, c model.Container, own mode
 }
 
 func (s *workloadChecker) checkLimits(name string, c model.Container, own model.AuthoredContainer) {
-	request, limit := effective(c.Requests, model.Memory), effective(c.Limits, model.Memory)
+	request, limit := quantityOf(c.Requests, model.Memory), quantityOf(c.Limits, model.Memory)
 	// A request that lacks its unit has been reported as that.
 	if amount(request) >= smallestSize && 2*amount(request) < amount(limit) {
 		verb := "requests"
 		if !s.hasPods() {
 			verb = "reserves"
 		}
-		s.report(memoryFarUnderLimit, cmp.Or(authoredQuantity(own.Requests, model.Memory).Source, own.Source),
+		s.report(memoryFarUnderLimit, cmp.Or(whereWritten(own, model.InRequests, model.Memory), own.Source()),
 			"%s %s %s of memory and may use %s.", name, verb, request.Text, limit.Text)
 	}
 	const core = 1000
-	limit = effective(c.Limits, model.CPU)
+	limit = quantityOf(c.Limits, model.CPU)
 	if millis := amount(limit); millis > 0 && millis < core {
-		at, origin := authoredQuantity(own.Limits, model.CPU).Source, ""
+		at, origin := whereWritten(own, model.InLimits, model.CPU), ""
 		if at.File == "" {
-			at, origin = own.Source, ", from a LimitRange"
+			at, origin = own.Source(), ", from a LimitRange"
 		}
 		s.report(cpuLimitThrottles, at, "%s has a CPU limit of %s%s.", name, limit.Text, origin).Consequence = fmt.Sprintf(
 			"One busy thread is paused for %d ms of every 100, even on an idle machine.", 100-max(millis/10, 1))
@@ -152,8 +161,8 @@ func checkEvictionOrder(checked []*workloadChecker) {
 	exposed := slices.DeleteFunc(slices.Clone(checked), func(s *workloadChecker) bool {
 		return !s.hasPods() || s.template.Shape.Priority >= model.CriticalPriority || s.template.QoS == sizing.Guaranteed ||
 			!slices.ContainsFunc(s.template.Containers, func(c model.Container) bool {
-				limit := amount(effective(c.Limits, model.Memory))
-				return !c.Init && (limit == 0 || limit > amount(effective(c.Requests, model.Memory)))
+				limit := amount(quantityOf(c.Limits, model.Memory))
+				return !c.Init && (limit == 0 || limit > amount(quantityOf(c.Requests, model.Memory)))
 			})
 	})
 	if len(exposed) == 0 || len(checked) < 2 {

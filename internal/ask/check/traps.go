@@ -15,9 +15,8 @@ var toldByThePlan = []*Kind{matchesNoNode, doesNotFit, notRunning, rolloutDeadlo
 // Traps returns the errors and warnings of some workloads that the plan itself does not show. For those in whole it
 // returns the rest too, and it adds the findings about disruption budgets. The plan must have nodes.
 func Traps(ctx context.Context, planned *sim.Result, options Options, asked, whole map[note.Subject]bool) ([]api.Finding, error) {
-	c := newChecker(planned, options)
-	c.whatIf = planned.BeginWhatIf(ctx)
-	defer c.whatIf.Close()
+	c := newChecker(ctx, planned, options)
+	defer c.close()
 	for _, o := range planned.Outcomes {
 		if !asked[o.Workload.Subject()] {
 			continue

@@ -20,17 +20,30 @@ type Authored struct {
 	Ignores []Named
 }
 
-// AuthoredContainer is one container's requests and limits.
+// AuthoredContainer is one container's requests and limits, in its author's own spelling.
 type AuthoredContainer struct {
 	Name             string
-	Requests, Limits []AuthoredQuantity
-	Source           Source
+	Requests, Limits []Quantity
+	// Locate finds the line of a request or a limit or, given no resource, that of them all. It searches the text, and few
+	// lines are ever wanted. It is nil if the author wrote no such container.
+	Locate func(side ResourceSide, resource Resource) Source
 }
 
-// AuthoredQuantity is a quantity in its author's own spelling.
-type AuthoredQuantity struct {
-	Quantity
-	Source Source
+// ResourceSide tells a container's requests from its limits.
+type ResourceSide uint8
+
+// The sides.
+const (
+	InRequests ResourceSide = iota
+	InLimits
+)
+
+// Source returns where the container's resources are written, if anywhere.
+func (c AuthoredContainer) Source() Source {
+	if c.Locate == nil {
+		return Source{}
+	}
+	return c.Locate(InRequests, "")
 }
 
 // Named is a name, or a few words, with where it was written.

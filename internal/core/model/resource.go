@@ -115,8 +115,7 @@ func (r Resource) InBytes() bool { return quantity.InBytes(string(r)) }
 
 // Parse reads a quantity such as 250m or 64Mi in the resource's units, rounding up. Text that is no quantity, or a negative one, gives 0.
 func (r Resource) Parse(text string) int64 {
-	q, _ := quantity.Parse(text)
-	return q.Scaled(max(r.PerCore(), 1), MaxAmount)
+	return quantity.ParseScaled(text, max(r.PerCore(), 1), MaxAmount)
 }
 
 // Format writes an amount exactly, in the shortest form that a manifest takes.

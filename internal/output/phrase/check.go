@@ -37,7 +37,7 @@ func CheckHeadline(c *api.Check) Toned {
 }
 
 // FindingsByAdvice groups the findings that have the same consequence and the same remedy.
-func FindingsByAdvice(findings []api.Finding) [][]api.Finding {
+func FindingsByAdvice(findings []*api.Finding) [][]*api.Finding {
 	type advice struct{ id, consequence, remedy string }
-	return GroupBy(findings, func(f api.Finding) advice { return advice{f.ID, f.Consequence, f.Remedy} })
+	return GroupBy(findings, func(f *api.Finding) advice { return advice{f.ID, f.Consequence, f.Remedy} })
 }

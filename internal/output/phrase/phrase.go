@@ -125,6 +125,15 @@ func GroupBy[Item any, Key comparable](items []Item, keyOf func(Item) Key) (grou
 // First returns at most so many items.
 func First[Item any](items []Item, most int) []Item { return items[:min(len(items), most)] }
 
+// Pointers returns the address of each item, so that a long list of big items can be filtered and grouped without copying them.
+func Pointers[Item any](items []Item) []*Item {
+	pointers := make([]*Item, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
+}
+
 // Those returns, in a new slice, the items that pass a test.
 func Those[Item any](items []Item, test func(Item) bool) (passed []Item) {
 	for _, item := range items {

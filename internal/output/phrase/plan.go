@@ -105,12 +105,12 @@ func problems(plan *api.Plan) string {
 // Outage says which zones are down, and which other nodes were made to die.
 func Outage(cluster *api.Cluster) (lines []string) {
 	var lost []string
-	for _, zone := range GroupBy(cluster.Nodes, func(node api.Node) string { return node.Zone }) {
-		if name := zone[0].Zone; name != "" && len(cluster.Zones) > 1 && !slices.ContainsFunc(zone, func(n api.Node) bool { return !n.Down }) {
+	for _, zone := range GroupBy(Pointers(cluster.Nodes), func(node *api.Node) string { return node.Zone }) {
+		if name := zone[0].Zone; name != "" && len(cluster.Zones) > 1 && !slices.ContainsFunc(zone, func(n *api.Node) bool { return !n.Down }) {
 			lines = append(lines, fmt.Sprintf("Zone %s is down, with its %s.", name, count(len(zone), "node")))
 			continue
 		}
-		for _, node := range Those(zone, func(node api.Node) bool { return node.Lost }) {
+		for _, node := range Those(zone, func(node *api.Node) bool { return node.Lost }) {
 			lost = append(lost, node.Name)
 		}
 	}

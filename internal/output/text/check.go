@@ -13,18 +13,19 @@ func (t Terminal) Check(c *api.Check) error {
 	if c.Skipped != nil {
 		p.hint(2, phrase.SkippedForWantOfNodes)
 	}
-	isNote := func(f api.Finding) bool { return f.Severity == api.SeverityNote && !p.Verbose }
-	for _, alike := range phrase.FindingsByAdvice(phrase.Those(c.Findings, func(f api.Finding) bool { return !isNote(f) })) {
+	findings := phrase.Pointers(c.Findings)
+	isNote := func(f *api.Finding) bool { return f.Severity == api.SeverityNote && !p.Verbose }
+	for _, alike := range phrase.FindingsByAdvice(phrase.Those(findings, func(f *api.Finding) bool { return !isNote(f) })) {
 		p.findings(alike)
 	}
 	p.gaps(&c.Answer)
-	p.briefFindings(phrase.Those(c.Findings, isNote))
+	p.briefFindings(phrase.Those(findings, isNote))
 	p.assumptions(&c.Answer, len(c.Notes))
 	return p.write()
 }
 
 // findings writes some of one kind. Every error is listed, since each has to be mended.
-func (p *page) findings(alike []api.Finding) {
+func (p *page) findings(alike []*api.Finding) {
 	const mostOfAKind = 5
 	first, shown := alike[0], alike
 	if first.Severity != api.SeverityError {
@@ -41,14 +42,14 @@ func (p *page) findings(alike []api.Finding) {
 }
 
 // briefFindings gives each kind of note its first few, with no advice.
-func (p *page) briefFindings(notes []api.Finding) {
+func (p *page) briefFindings(notes []*api.Finding) {
 	const mostOfAKind = 3
 	if len(notes) == 0 {
 		return
 	}
 	p.heading("Notes")
 	var rows [][]cell
-	for _, alike := range phrase.GroupBy(notes, func(f api.Finding) string { return f.ID }) {
+	for _, alike := range phrase.GroupBy(notes, func(f *api.Finding) string { return f.ID }) {
 		for _, f := range phrase.First(alike, mostOfAKind) {
 			rows = append(rows, []cell{left(span{f.ID, faint}), left(plain(f.Headline))})
 		}

@@ -23,7 +23,7 @@ func (t Terminal) Diff(d *api.Diff) error {
 			p.line(marker(sign(fact.Tone)), plain(fact.Text))
 		}
 	}
-	for _, alike := range phrase.FindingsByAdvice(d.Findings) {
+	for _, alike := range phrase.FindingsByAdvice(phrase.Pointers(d.Findings)) {
 		p.findings(alike)
 	}
 	p.alterations(d.Workloads)

@@ -14,7 +14,7 @@ import (
 // nodeRow is the nodes that share a row of the table.
 type nodeRow struct {
 	label, note string
-	nodes       []api.Node
+	nodes       []*api.Node
 }
 
 // nodeTable shows how full each node is, or in a big cluster each zone.
@@ -38,9 +38,11 @@ func (p *page) nodeTable(cluster *api.Cluster) {
 			for _, resource := range cluster.Resources {
 				var requested, size float64
 				// A node that is down offers nothing, and what it held does not run.
-				for _, node := range phrase.Those(group.nodes, func(node api.Node) bool { return !node.Down }) {
-					requested += node.Requested.Get(resource)
-					size += node.Allocatable.Get(resource)
+				for _, node := range group.nodes {
+					if !node.Down {
+						requested += node.Requested.Get(resource)
+						size += node.Allocatable.Get(resource)
+					}
 				}
 				row = append(row, fillCell(resource, requested, size, barWidth))
 			}
@@ -63,14 +65,15 @@ func (p *page) tableWithBars(margin int, rowsWith func(barWidth int) [][]cell) {
 }
 
 func nodeRows(cluster *api.Cluster, mostNodes int) (header []cell, rows []nodeRow) {
-	if len(cluster.Nodes) <= mostNodes {
-		for i, node := range cluster.Nodes {
-			rows = append(rows, nodeRow{node.Name, node.Zone, cluster.Nodes[i : i+1]})
+	nodes := phrase.Pointers(cluster.Nodes)
+	if len(nodes) <= mostNodes {
+		for i, node := range nodes {
+			rows = append(rows, nodeRow{node.Name, node.Zone, nodes[i : i+1]})
 		}
 		return []cell{left(title("  NODE")), left(title("ZONE"))}, rows
 	}
-	byZone := map[string][]api.Node{}
-	for _, node := range cluster.Nodes {
+	byZone := map[string][]*api.Node{}
+	for _, node := range nodes {
 		byZone[node.Zone] = append(byZone[node.Zone], node)
 	}
 	for _, zone := range cluster.Zones {
@@ -100,7 +103,7 @@ func fillBar(share float64, width int) []span {
 }
 
 // closedNodes says which of some nodes are closed to most replicas, and how.
-func closedNodes(nodes []api.Node) string {
+func closedNodes(nodes []*api.Node) string {
 	if len(nodes) == 1 {
 		return nodes[0].Closed
 	}

@@ -21,21 +21,21 @@ import (
 func authored(objects *store.Store, w *model.Workload) (a model.Authored) {
 	l, text := textOf(objects, w)
 	if l.Prefix != "" {
-		a.Ignores = ignoresIn(l.Doc.Value("/metadata/annotations"), object.Locator{Doc: l.Doc})
+		a.Ignores = ignoresIn(l.Doc.From("/metadata/annotations"), object.Locator{Doc: l.Doc})
 	}
-	annotations := rawjson.Member(rawjson.Member(text, "metadata"), "annotations")
+	annotations := startOf(startOf(text, "metadata"), "annotations")
 	a.Ignores = append(a.Ignores, ignoresIn(annotations, l)...)
 	if rawjson.Member(annotations, object.BlockAnnotation) != nil {
 		a.PlacementBlock = l.At(object.BlockPointer)
 	}
 	var init, main []model.AuthoredContainer
 	var shared []byte
-	for name, value := range rawjson.Members(rawjson.Member(text, "spec")) {
+	for name, value := range rawjson.Members(startOf(text, "spec")) {
 		switch string(name) {
 		case "initContainers":
-			init = authoredContainers(value, l, "/spec/initContainers/")
+			init = authoredContainers(value, &l, "/spec/initContainers/")
 		case "containers":
-			main = authoredContainers(value, l, "/spec/containers/")
+			main = authoredContainers(value, &l, "/spec/containers/")
 		case "resources":
 			shared = value
 		case "schedulerName":
@@ -46,11 +46,19 @@ func authored(objects *store.Store, w *model.Workload) (a model.Authored) {
 			a.WildcardToleration = wildcardToleration(value, l)
 		}
 	}
-	a.Containers, a.Shared = slices.Concat(init, main), authoredResources("", shared, l, "/spec")
+	a.Containers, a.Shared = slices.Concat(init, main), authoredResources(shared, &l, "/spec")
 	return a
 }
 
-func stringAt(text []byte, name string) string { return rawjson.String(rawjson.Member(text, name)) }
+// startOf returns the text from an object's member onwards, or nil. That spares a pass over the member to find its end.
+func startOf(text []byte, name string) []byte {
+	if _, value := rawjson.Child(text, rawjson.SkipSpace(text, 0), name); value != rawjson.Invalid {
+		return text[value:]
+	}
+	return nil
+}
+
+func stringAt(text []byte, name string) string { return rawjson.String(startOf(text, name)) }
 
 // scratchVolumes returns the emptyDir volumes that are on the node's disk.
 func scratchVolumes(volumes []byte, l object.Locator) (all []model.Named) {
@@ -72,15 +80,15 @@ func wildcardToleration(tolerations []byte, l object.Locator) model.Source {
 	return model.Source{}
 }
 
-// textOf returns the JSON of a workload's template or, with no controller in the inputs, of its first pod.
+// textOf returns JSON that starts with a workload's template or, with no controller in the inputs, of its first pod.
 func textOf(objects *store.Store, w *model.Workload) (object.Locator, []byte) {
 	if c, found := objects.Controllers.Get(object.IDOfWorkload(w)); found && c.Kept != nil {
 		l := c.Locator()
 		if c.Merge == nil && c.Operated == nil {
 			// This spares unpacking the document a second time.
-			return l, l.Doc.Value(c.TemplatePointer)
+			return l, l.Doc.From(c.TemplatePointer)
 		}
-		return l, c.Applied().Value(c.TemplatePointer)
+		return l, c.Applied().From(c.TemplatePointer)
 	}
 	if len(w.Replicas) == 0 {
 		return object.Locator{Fallback: w.Source}, nil
@@ -101,23 +109,37 @@ func ignoresIn(annotations []byte, l object.Locator) (ids []model.Named) {
 	return ids
 }
 
-func authoredContainers(containers []byte, l object.Locator, pointer string) (all []model.AuthoredContainer) {
+func authoredContainers(containers []byte, l *object.Locator, list string) (all []model.AuthoredContainer) {
 	for i, c := range rawjson.Items(containers) {
-		all = append(all, authoredResources(stringAt(c, "name"), rawjson.Member(c, "resources"), l, pointer+strconv.Itoa(i)))
+		own := authoredResources(startOf(c, "resources"), l, list+strconv.Itoa(i))
+		own.Name = stringAt(c, "name")
+		all = append(all, own)
 	}
 	return all
 }
 
-func authoredResources(name string, resources []byte, l object.Locator, pointer string) model.AuthoredContainer {
-	list := func(side string) (all []model.AuthoredQuantity) {
-		for resource, value := range rawjson.Members(rawjson.Member(resources, side)) {
-			all = append(all, model.AuthoredQuantity{
-				Quantity: model.Quantity{Resource: model.Resource(resource), Text: string(bytes.Trim(value, `" `))},
-				Source:   l.At("%s", jsontext.Pointer(pointer+"/resources/"+side).AppendToken(string(resource))),
-			})
+// authoredResources takes the pointer of the container, or the pod's spec, that has the resources.
+func authoredResources(resources []byte, l *object.Locator, pointer string) model.AuthoredContainer {
+	locate := func(side model.ResourceSide, resource model.Resource) model.Source {
+		at := jsontext.Pointer(pointer + "/resources")
+		switch {
+		case resource == "":
+		case side == model.InLimits:
+			at = at.AppendToken("limits").AppendToken(string(resource))
+		default:
+			at = at.AppendToken("requests").AppendToken(string(resource))
 		}
-		slices.SortStableFunc(all, func(a, b model.AuthoredQuantity) int { return cmp.Compare(a.Resource, b.Resource) })
-		return all
+		return l.At("%s", at)
 	}
-	return model.AuthoredContainer{Name: name, Requests: list("requests"), Limits: list("limits"), Source: l.At("%s/resources", pointer)}
+	return model.AuthoredContainer{
+		Requests: quantitiesIn(startOf(resources, "requests")), Limits: quantitiesIn(startOf(resources, "limits")), Locate: locate,
+	}
+}
+
+func quantitiesIn(list []byte) (all []model.Quantity) {
+	for resource, value := range rawjson.Members(list) {
+		all = append(all, model.Quantity{Resource: model.Resource(resource), Text: string(bytes.Trim(value, `" `))})
+	}
+	slices.SortStableFunc(all, func(a, b model.Quantity) int { return cmp.Compare(a.Resource, b.Resource) })
+	return all
 }

@@ -19,17 +19,18 @@ func (in *Inputs) Authored(w *model.Workload, policy *model.Policy) (a model.Aut
 	if s == nil {
 		return a
 	}
-	located := func(field string, resources model.Resources) (all []model.AuthoredQuantity) {
-		for _, quantity := range quantities(resources) {
-			all = append(all, model.AuthoredQuantity{
-				Quantity: quantity, Source: s.at(field + "/" + strings.Replace(string(quantity.Resource), "cpu", "cpus", 1)),
-			})
+	locate := func(side model.ResourceSide, resource model.Resource) model.Source {
+		name := strings.Replace(string(resource), "cpu", "cpus", 1)
+		switch {
+		case resource == "":
+			return s.at("/deploy/resources")
+		case side == model.InLimits:
+			return s.at(stackfile.LimitsField + "/" + name)
 		}
-		return all
+		return s.at(stackfile.ReservationsField + "/" + name)
 	}
 	a.Containers = []model.AuthoredContainer{{
-		Name: s.name, Source: s.at("/deploy/resources"),
-		Requests: located(stackfile.ReservationsField, s.task.reservations), Limits: located(stackfile.LimitsField, s.task.limits),
+		Name: s.name, Requests: quantities(s.task.reservations), Limits: quantities(s.task.limits), Locate: locate,
 	}}
 	if s.block != nil {
 		a.PlacementBlock = s.at(stackfile.BlockField)

@@ -96,6 +96,30 @@ func (q *Quantity) Scaled(perUnit, most int64) int64 {
 	return min(scaled.Int64(), most)
 }
 
+// ParseScaled is Parse and then Scaled. It needs no big numbers for the usual forms, such as 2, 250m and 64Mi.
+func ParseScaled(text string, perUnit, most int64) int64 {
+	// With these limits no product overflows.
+	const mostDigits, mostPerUnit = 6, 1000
+	digits, value := 0, int64(0)
+	for ; digits < min(len(text), mostDigits) && '0' <= text[digits] && text[digits] <= '9'; digits++ {
+		value = 10*value + int64(text[digits]-'0')
+	}
+	if perUnit <= mostPerUnit {
+		switch value *= perUnit; text[digits:] {
+		case "":
+			return min(value, most)
+		case "m":
+			return min((value+999)/1000, most)
+		case "Mi":
+			return min(value<<20, most)
+		case "Gi":
+			return min(value<<30, most)
+		}
+	}
+	q, _ := Parse(text)
+	return q.Scaled(perUnit, most)
+}
+
 // Float returns the nearest floating-point number.
 func (q *Quantity) Float() float64 {
 	value, _ := new(big.Rat).SetFrac(&q.billionths, big.NewInt(1e9)).Float64()

@@ -67,3 +67,18 @@ func TestSpellingsOfOneAmountAreEqual(t *testing.T) {
 		t.Errorf("0.5Gi is %v, 512Mi is %v and 512M is %v", half.Float(), same.Float(), other.Float())
 	}
 }
+
+func TestParseScaledAgreesWithExactArithmetic(t *testing.T) {
+	for _, number := range []string{"", "0", "1", "007", "999", "1000", "1001", "999999", "1000000", "99999999999", "1.5", "-1", "+1"} {
+		for _, unit := range []string{"", "m", "Mi", "Gi", "Ti", "k", "e3", "mi"} {
+			exact, _ := quantity.Parse(number + unit)
+			for _, perUnit := range []int64{1, 1000, 1e9} {
+				for _, most := range []int64{500, 1 << 55} {
+					if got, want := quantity.ParseScaled(number+unit, perUnit, most), exact.Scaled(perUnit, most); got != want {
+						t.Errorf("%s%s times %d, up to %d, is %d and not %d", number, unit, perUnit, most, want, got)
+					}
+				}
+			}
+		}
+	}
+}
