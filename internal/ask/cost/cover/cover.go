@@ -40,7 +40,7 @@ type Limit struct {
 	Most  int
 }
 
-// Purchase is some items, in order, each with a count above 0. Its methods leave it unchanged.
+// Purchase is some items, in order, each with a count above 0. Its exported methods leave it unchanged.
 type Purchase []Entry
 
 // Entry is how many of one item are bought.
@@ -48,16 +48,20 @@ type Entry struct{ Item, Count int }
 
 // With returns the purchase with more, or fewer, of an item.
 func (p Purchase) With(item, change int) Purchase {
+	return append(make(Purchase, 0, len(p)+1), p...).add(item, change)
+}
+
+// add is With in the purchase's own memory.
+func (p Purchase) add(item, change int) Purchase {
 	at, found := p.find(item)
-	changed := append(make(Purchase, 0, len(p)+1), p...)
 	if !found {
-		changed = slices.Insert(changed, at, Entry{Item: item})
+		p = slices.Insert(p, at, Entry{Item: item})
 	}
-	changed[at].Count += change
-	if changed[at].Count <= 0 {
-		return slices.Delete(changed, at, at+1)
+	p[at].Count += change
+	if p[at].Count <= 0 {
+		return slices.Delete(p, at, at+1)
 	}
-	return changed
+	return p
 }
 
 // Count returns how many of an item are bought.

@@ -27,7 +27,7 @@ func (p *Problem) Below(price int64) (purchases []Purchase, complete bool) {
 			}
 		}
 	}
-	complete = e.extend(nil, 0, price)
+	complete = e.extend(0, price)
 	p.Steps += e.steps
 	if !complete {
 		return nil, false
@@ -40,30 +40,31 @@ type enumeration struct {
 	*Problem
 	// bestValue has, for each item and row, the most that a unit of money gives if it is spent on that item or a later one.
 	bestValue [][]float64
-	// sums has, by row, what the partial purchase gives.
-	sums  []float64
-	steps int
-	found []Purchase
+	// purchase is the one in hand. sums has, by row, what it gives.
+	purchase Purchase
+	sums     []float64
+	steps    int
+	found    []Purchase
 }
 
-// extend lists a purchase, and all that add items from the next on for less than some money. It says whether it has finished.
-func (e *enumeration) extend(purchase Purchase, next int, money int64) bool {
-	if money <= 0 || !e.Allows(purchase) {
+// extend lists the purchase, and all that add items from the next on for less than some money. It says whether it has finished.
+func (e *enumeration) extend(next int, money int64) bool {
+	if money <= 0 || !e.Allows(e.purchase) {
 		return true
 	}
-	if e.canAfford(len(e.Items), money) && e.Meets(purchase) {
-		e.found = append(e.found, purchase)
+	if e.canAfford(len(e.Items), money) && e.Meets(e.purchase) {
+		e.found = append(e.found, slices.Clone(e.purchase))
 	}
 	for item := next; item < len(e.Items) && e.canAfford(item, money); item++ {
 		if e.Items[item].Price >= money {
 			continue
 		}
-		e.steps += 2*len(e.Rows) + len(purchase)
+		e.steps += 2*len(e.Rows) + len(e.purchase)
 		if e.steps > mostSteps || len(e.found) > mostPurchases {
 			return false
 		}
 		e.add(item, 1)
-		finished := e.extend(purchase.With(item, 1), item, money-e.Items[item].Price)
+		finished := e.extend(item, money-e.Items[item].Price)
 		e.add(item, -1)
 		if !finished {
 			return false
@@ -72,9 +73,10 @@ func (e *enumeration) extend(purchase Purchase, next int, money int64) bool {
 	return true
 }
 
-func (e *enumeration) add(item int, count float64) {
+func (e *enumeration) add(item, count int) {
+	e.purchase = e.purchase.add(item, count)
 	for at := range e.Rows {
-		e.sums[at] += count * e.Rows[at].Gives[item]
+		e.sums[at] += float64(count) * e.Rows[at].Gives[item]
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 )
 
 // Relaxation is the answer if fractions of an item could be bought: a linear program.
@@ -26,6 +27,8 @@ func (p *Problem) Relax() Relaxation {
 	waiting, amounts := p.inequalities(), make([]float64, len(p.Items))
 	var active []inequality
 	var weights []float64
+	t := tableaus.Get().(*tableau)
+	defer tableaus.Put(t)
 	for solved := true; solved; {
 		broken := mostBroken(waiting, amounts, addedAtOnce)
 		if len(broken) == 0 {
@@ -35,7 +38,7 @@ func (p *Problem) Relax() Relaxation {
 			active = append(active, waiting[at])
 			waiting[at] = inequality{}
 		}
-		t := newTableau(p.Items, active)
+		t.reset(p.Items, active)
 		solved = t.solve()
 		amounts, weights = t.amounts(), t.weights()
 	}
@@ -119,7 +122,9 @@ func (p *Problem) certify(active []inequality, weights []float64) int64 {
 
 // tableau is the state of the dual simplex method. Its columns are the items, a slack for each row, and the right-hand side.
 type tableau struct {
-	rows [][]float64
+	// cells is the memory of costs and rows.
+	cells []float64
+	rows  [][]float64
 	// costs are the reduced ones. They never fall below 0, so the slacks' costs are feasible weights at every step.
 	costs []float64
 	basis []int
@@ -129,9 +134,16 @@ type tableau struct {
 	priceScale float64
 }
 
-func newTableau(items []Item, active []inequality) *tableau {
+// tableaus keeps their memory, since one search solves hundreds that each have a column for every item.
+var tableaus = sync.Pool{New: func() any { return new(tableau) }}
+
+// reset starts afresh, in the same memory.
+func (t *tableau) reset(items []Item, active []inequality) {
 	width := len(items) + len(active) + 1
-	t := &tableau{costs: make([]float64, width), items: len(items), priceScale: 1}
+	size := width * (len(active) + 1)
+	cells := slices.Grow(t.cells[:0], size)[:size]
+	clear(cells)
+	*t = tableau{cells: cells, costs: cells[:width], items: len(items), priceScale: 1}
 	for _, item := range items {
 		t.priceScale = max(t.priceScale, float64(item.Price))
 	}
@@ -140,14 +152,13 @@ func newTableau(items []Item, active []inequality) *tableau {
 	}
 	for at, q := range active {
 		scale := max(slices.Max(q.factors), -slices.Min(q.factors))
-		row := make([]float64, width)
+		row := cells[(at+1)*width:][:width]
 		for i, factor := range q.factors {
 			row[i] = -factor / scale
 		}
 		row[len(items)+at], row[width-1] = 1, -q.least/scale
 		t.rows, t.basis, t.rowScales = append(t.rows, row), append(t.basis, len(items)+at), append(t.rowScales, scale)
 	}
-	return t
 }
 
 // solve reports whether it has reached an optimum. It has not if the limits leave none, or if it goes round in circles.

@@ -5,11 +5,11 @@ import "math"
 // Solve returns a cheap purchase that meets as many of the rows as the items and the limits let it.
 // It rounds the relaxation, and then swaps items while that saves anything.
 func (p *Problem) Solve() Purchase {
-	purchase := p.round()
+	purchase, swapper := p.round(), newSwapper(p)
 	const swapSteps = 1_000_000
 	for limit := p.Steps + swapSteps; p.Steps < limit; {
 		best := Swap{}
-		for swap := range p.Swaps(purchase, len(purchase) <= 4) {
+		for swap := range swapper.swaps(purchase, len(purchase) <= 4) {
 			if swap.Saving > best.Saving {
 				best = swap
 			}
@@ -34,8 +34,9 @@ func (p *Problem) round() (purchase Purchase) {
 
 // complete buys, one at a time, the item that supplies most of what is missing for its price.
 func (p *Problem) complete(purchase Purchase) Purchase {
+	gains := make([]float64, len(p.Items))
 	for {
-		gains := make([]float64, len(p.Items))
+		clear(gains)
 		for i := range p.Rows {
 			row := &p.Rows[i]
 			have := row.tally(purchase)

@@ -17,12 +17,18 @@ type Swap struct {
 
 // Apply returns the purchase after the swap.
 func (s Swap) Apply(purchase Purchase) Purchase {
+	return s.applyIn(make(Purchase, 0, len(purchase)+len(s.in)), purchase)
+}
+
+// applyIn is Apply in some memory that is no longer needed.
+func (s Swap) applyIn(memory, purchase Purchase) Purchase {
+	purchase = append(memory[:0], purchase...)
 	for i := range 2 {
 		if s.out[i] != none {
-			purchase = purchase.With(s.out[i], -1)
+			purchase = purchase.add(s.out[i], -1)
 		}
 		if s.in[i] != none {
-			purchase = purchase.With(s.in[i], 1)
+			purchase = purchase.add(s.in[i], 1)
 		}
 	}
 	return purchase
@@ -44,8 +50,12 @@ func (s Swap) Change(gives []float64) (change float64) {
 // Swaps yields the swaps that keep within the limits, and leave no row with less than both its need and what it has now.
 // Those of two items for two others are many, and come only if thorough is set.
 func (p *Problem) Swaps(purchase Purchase, thorough bool) iter.Seq[Swap] {
+	return newSwapper(p).swaps(purchase, thorough)
+}
+
+func (s *swapper) swaps(purchase Purchase, thorough bool) iter.Seq[Swap] {
 	return func(yield func(Swap) bool) {
-		s := newSwapper(p, purchase)
+		s.turnTo(purchase)
 		s.thorough = thorough
 		for i, first := range purchase {
 			if !s.giveUp([2]int{first.Item, none}, yield) {
@@ -71,6 +81,8 @@ type swapper struct {
 	tight []rowState
 	// broken holds those that the items in hand do break.
 	broken []rowState
+	// swapped is memory for the purchase after a swap.
+	swapped Purchase
 }
 
 type rowState struct {
@@ -79,8 +91,8 @@ type rowState struct {
 	least float64
 }
 
-func newSwapper(p *Problem, purchase Purchase) *swapper {
-	s := &swapper{Problem: p, purchase: purchase, byGroup: map[int][]int{}}
+func newSwapper(p *Problem) *swapper {
+	s := &swapper{Problem: p, byGroup: map[int][]int{}}
 	for item := range p.Items {
 		s.byPrice = append(s.byPrice, item)
 	}
@@ -88,13 +100,17 @@ func newSwapper(p *Problem, purchase Purchase) *swapper {
 	for _, item := range s.byPrice {
 		s.byGroup[p.Items[item].Group] = append(s.byGroup[p.Items[item].Group], item)
 	}
-	for i := range p.Rows {
-		row := &p.Rows[i]
+	return s
+}
+
+func (s *swapper) turnTo(purchase Purchase) {
+	s.purchase, s.tight = purchase, s.tight[:0]
+	for i := range s.Rows {
+		row := &s.Rows[i]
 		if have := row.tally(purchase); have.largest > 0 && row.net(have)-2*have.largest < row.Need {
 			s.tight = append(s.tight, rowState{row, have, min(row.Need, row.net(have)) * (1 - tolerance)})
 		}
 	}
-	return s
 }
 
 // giveUp yields the swaps that give up these items, and says whether to go on.
@@ -106,13 +122,13 @@ func (s *swapper) giveUp(out [2]int, yield func(Swap) bool) bool {
 	}
 	s.Steps += len(s.tight)
 	swap := Swap{out: out, in: [2]int{none, none}}
-	rest := swap.Apply(s.purchase)
-	freed := s.Price(s.purchase) - s.Price(rest)
+	s.swapped = swap.applyIn(s.swapped, s.purchase)
+	freed := s.Price(s.purchase) - s.Price(s.swapped)
 	s.broken = s.broken[:0]
 	for _, row := range s.tight {
 		row.sum += swap.Change(row.Gives)
 		if row.LosesLargest {
-			row.tally = row.Row.tally(rest)
+			row.tally = row.Row.tally(s.swapped)
 		}
 		if row.net(row.tally) < row.least {
 			s.broken = append(s.broken, row)
@@ -120,7 +136,7 @@ func (s *swapper) giveUp(out [2]int, yield func(Swap) bool) bool {
 	}
 	offer := func(first, second int, price int64) bool {
 		swap.in, swap.Saving = [2]int{first, second}, freed-price
-		return swap.Saving <= 0 || !s.mends(swap.in) || len(s.Limits) > 0 && !s.Allows(swap.Apply(s.purchase)) || yield(swap)
+		return swap.Saving <= 0 || !s.mends(swap.in) || !s.allows(swap) || yield(swap)
 	}
 	singles, pairs := s.replacements(out)
 	if !offer(none, none, 0) {
@@ -143,6 +159,14 @@ func (s *swapper) giveUp(out [2]int, yield func(Swap) bool) bool {
 		}
 	}
 	return true
+}
+
+func (s *swapper) allows(swap Swap) bool {
+	if len(s.Limits) == 0 {
+		return true
+	}
+	s.swapped = swap.applyIn(s.swapped, s.purchase)
+	return s.Allows(s.swapped)
 }
 
 // replacements returns the items that are tried alone in place of some, and those that are tried in pairs.
