@@ -46,7 +46,7 @@ func (a *assessor) gapOfShortages(shortages []Shortage) (total gap) {
 
 // shortagesOfPlan lists what a plan of the same inputs leaves short, as far as its nodes bear on that. They have no messages.
 func (a *assessor) shortagesOfPlan(plan *sim.Result) (shortages []Shortage) {
-	for _, pair := range compare.Pairs(a.planned, plan) {
+	for pair := range compare.Pairs(a.planned, plan) {
 		o := pair.After
 		s := shortageOf(o)
 		if isDaemon(o) {

@@ -3,6 +3,7 @@
 package compare
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -143,25 +144,29 @@ func newFaults(before, after State) (faults []sim.Fault) {
 // Pair is one workload in two plans.
 type Pair struct{ Before, After *sim.Outcome }
 
-// Pairs returns the workloads that both plans have, in the order of the second.
-func Pairs(before, after *sim.Result) (pairs []Pair) {
-	if slices.EqualFunc(before.Outcomes, after.Outcomes, sameSubject) {
-		pairs = make([]Pair, len(after.Outcomes))
+// Pairs yields the workloads that both plans have, in the order of the second.
+func Pairs(before, after *sim.Result) iter.Seq[Pair] {
+	return func(yield func(Pair) bool) {
+		// The plans usually have the same workloads in the same order, and then need no map.
+		var earlier map[note.Subject]*sim.Outcome
+		if !slices.EqualFunc(before.Outcomes, after.Outcomes, sameSubject) {
+			earlier = make(map[note.Subject]*sim.Outcome, len(before.Outcomes))
+			for _, o := range before.Outcomes {
+				earlier[o.Workload.Subject()] = o
+			}
+		}
 		for i, o := range after.Outcomes {
-			pairs[i] = Pair{before.Outcomes[i], o}
-		}
-		return pairs
-	}
-	earlier := make(map[note.Subject]*sim.Outcome, len(before.Outcomes))
-	for _, o := range before.Outcomes {
-		earlier[o.Workload.Subject()] = o
-	}
-	for _, o := range after.Outcomes {
-		if was := earlier[o.Workload.Subject()]; was != nil {
-			pairs = append(pairs, Pair{was, o})
+			pair := Pair{After: o}
+			if earlier == nil {
+				pair.Before = before.Outcomes[i]
+			} else {
+				pair.Before = earlier[o.Workload.Subject()]
+			}
+			if pair.Before != nil && !yield(pair) {
+				return
+			}
 		}
 	}
-	return pairs
 }
 
 func sameSubject(a, b *sim.Outcome) bool {
@@ -174,7 +179,7 @@ func Counterparts(before, after *sim.Result, some []*sim.Outcome) map[*sim.Outco
 	for _, o := range some {
 		counterparts[o] = nil
 	}
-	for _, pair := range Pairs(before, after) {
+	for pair := range Pairs(before, after) {
 		if _, wanted := counterparts[pair.Before]; wanted {
 			counterparts[pair.Before] = pair.After
 		}
@@ -202,7 +207,7 @@ type Harm struct {
 
 // Harms returns the workloads that are worse off after than before. One that only the second plan has is not among them.
 func Harms(before, after *sim.Result) (harms []Harm) {
-	for _, pair := range Pairs(before, after) {
+	for pair := range Pairs(before, after) {
 		if pair.Before == pair.After {
 			continue
 		}

@@ -3,6 +3,7 @@ package compare_test
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/ask/compare"
@@ -72,7 +73,7 @@ func TestLuckIsNoHarm(t *testing.T) {
 		return result
 	}
 	one, other := planned(1, 2), planned(2, 1)
-	if pair := compare.Pairs(one, other)[0]; pair.Before.Pending == pair.After.Pending {
+	if pair := slices.Collect(compare.Pairs(one, other))[0]; pair.Before.Pending == pair.After.Pending {
 		t.Fatal("the two plans should report different winners")
 	}
 	if harms := compare.Harms(one, other); harms != nil {

@@ -43,7 +43,7 @@ func (r *Result) Compare(before, after *sim.Result) {
 	for _, w := range r.Planned() {
 		resized[w.Workload.Subject()] = true
 	}
-	for _, pair := range compare.Pairs(before, after) {
+	for pair := range compare.Pairs(before, after) {
 		was, now := pair.Before, pair.After
 		if resized[now.Workload.Subject()] {
 			e.Resized = append(e.Resized, now)

@@ -60,6 +60,13 @@ func (w *blockWriter) value(node *yaml.Node, column int, afterKey bool) (ok bool
 	case isPlainWord(node):
 		w.text = append(append(append(w.text, ' '), node.Value...), '\n')
 		return true
+	case node.Kind == yaml.MappingNode:
+		w.text = append(w.text, " {}\n"...)
+		return true
+	case node.Tag == "!!str" && hasOnlyWordBytes(node.Value):
+		// It would read as a number or the like.
+		w.text = append(append(append(w.text, ` "`...), node.Value...), "\"\n"...)
+		return true
 	}
 	item := render(&yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}}, defaultIndent)
 	w.text = append(w.text, strings.TrimPrefix(item, "-")...)
@@ -74,15 +81,21 @@ func (w *blockWriter) indent(column int) {
 
 // isPlainWord reports whether a node is a scalar that needs no quotes. It may say no where the answer is yes.
 func isPlainWord(node *yaml.Node) bool {
-	text := node.Value
-	if node.Kind != yaml.ScalarNode || node.Style != 0 || text == "" || text[len(text)-1] == ':' {
+	return node.Kind == yaml.ScalarNode && node.Style == 0 && hasOnlyWordBytes(node.Value) &&
+		node.Tag == (&yaml.Node{Kind: yaml.ScalarNode, Value: node.Value}).ShortTag()
+}
+
+// hasOnlyWordBytes reports whether no character of a text is a mark to YAML, or needs an escape. Spaces may come between words.
+func hasOnlyWordBytes(text string) bool {
+	if text == "" || strings.HasSuffix(text, ":") || strings.HasSuffix(text, " ") || strings.Contains(text, ": ") {
 		return false
 	}
-	for i, c := range []byte(text) {
+	for i := range len(text) {
+		c := text[i]
 		isLetter := c|0x20 >= 'a' && c|0x20 <= 'z'
-		if !isLetter && (c < '0' || c > '9') && c != '/' && (i == 0 || strings.IndexByte("-_.:=@", c) < 0) {
+		if !isLetter && (c < '0' || c > '9') && c != '/' && (i == 0 || strings.IndexByte("-_.:=@ ", c) < 0) {
 			return false
 		}
 	}
-	return node.Tag == (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).ShortTag()
+	return true
 }

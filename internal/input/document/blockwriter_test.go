@@ -12,7 +12,8 @@ func TestTheBlockWriterAgreesWithTheEncoder(t *testing.T) {
 	words := []string{
 		"name", "app.kubernetes.io/name", "a-b", "500m", "1Gi", "/bin/sh", "repo:1.0", "k=v", "a@b", "1:30", "1_0", "x:",
 		"1", "1.5", "0x1f", "1e3", "true", "yes", "null", "2026-01-02", "2026-01-02T03:04:05Z",
-		"", "-", "--flag", "a b", "a: b", "#c", "'", "é", "~", "<<", "two\nlines", "a\u2028b", strings.Repeat("k", 129),
+		"", "-", "--flag", "a b", "a  b", "a ", "a - b", "a :b", strings.Repeat("long ", 40) + "line", "2026-01-02 03:04:05",
+		"a: b", "#c", "'", "é", "~", "<<", "two\nlines", "a\u2028b", strings.Repeat("k", 129),
 	}
 	var value func(r *rand.Rand, depth int) any
 	value = func(r *rand.Rand, depth int) any {

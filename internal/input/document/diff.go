@@ -8,11 +8,59 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pmezard/go-difflib/difflib"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
 // Diff returns a unified diff, for reading, between two versions of a document. It has the values that differ and
 // the keys that lead to them. It has no other context, since a neighbouring line may hold a password.
 func Diff(name string, before, after jsontext.Value) string {
+	before, after = withoutSameMembers(before, after)
+	return diffOfTrees(name, before, after)
+}
+
+// withoutSameMembers does on the text what it can of dropCommon, so that trees are made only of what is left.
+func withoutSameMembers(a, b []byte) (restOfA, restOfB []byte) {
+	if !rawjson.Is(a, 0, '{') || !rawjson.Is(b, 0, '{') || bytes.Equal(a, b) {
+		return a, b
+	}
+	membersOfB := map[string][]byte{}
+	for name, value := range rawjson.Members(b) {
+		membersOfB[string(name)] = value
+	}
+	restOfA, restOfB = []byte("{"), []byte("{")
+	for name, value := range rawjson.Members(a) {
+		switch other := membersOfB[string(name)]; {
+		case namesEntry(string(name)):
+		case bytes.Equal(value, other):
+			delete(membersOfB, string(name))
+			continue
+		case other != nil:
+			value, membersOfB[string(name)] = withoutSameMembers(value, other)
+		}
+		restOfA = appendMember(restOfA, name, value)
+	}
+	for name := range rawjson.Members(b) {
+		if value := membersOfB[string(name)]; value != nil {
+			restOfB = appendMember(restOfB, name, value)
+		}
+	}
+	return append(restOfA, '}'), append(restOfB, '}')
+}
+
+func appendMember(object, name, value []byte) []byte {
+	if len(object) > len("{") {
+		object = append(object, ',')
+	}
+	// The only error is invalid UTF-8, which is replaced.
+	object, _ = jsontext.AppendQuote(object, name)
+	return append(append(object, ':'), value...)
+}
+
+// namesEntry is true of the keys that say which entry of a list a map is, and so are shown even if they do not change.
+func namesEntry(key string) bool { return key == "name" || key == "topologyKey" }
+
+func diffOfTrees(name string, before, after jsontext.Value) string {
 	was, errBefore := nodeOf(before)
 	is, errAfter := nodeOf(after)
 	if errBefore != nil || errAfter != nil {
@@ -76,7 +124,7 @@ func dropCommon(a, b *yaml.Node) {
 			case j < 0:
 			case !sameValue(a.Content[i+1], b.Content[j]):
 				dropCommon(a.Content[i+1], b.Content[j])
-			case key != "name" && key != "topologyKey": // these say which entry of a list it is
+			case !namesEntry(key):
 				a.Content, b.Content = slices.Delete(a.Content, i, i+2), slices.Delete(b.Content, j-1, j+1)
 			}
 		}

@@ -39,15 +39,12 @@ type Operation struct {
 // has none that stands alone.
 func Edit(doc *Document) *Editor {
 	e := &Editor{}
-	text := string(doc.Text())
-	text = strings.TrimRight(text, "\r\n") + lineEnd(text, 0)
-	if root, err := parse(text); err == nil && root.Kind == yaml.MappingNode {
-		e.root = expanded(root)
-		e.segment = &segment{text: text, want: e.root}
-	} else if root, e.err = nodeOf(doc.JSON); e.err == nil {
-		e.root = expanded(root)
-	} else {
+	if e.segment = segmentOf(string(doc.Text())); e.segment != nil {
+		e.root = e.segment.want
+	} else if e.root, e.err = nodeOf(doc.JSON); e.err != nil {
 		e.root = &yaml.Node{}
+	} else if repeatsKey(e.root) {
+		e.root = expanded(e.root)
 	}
 	if doc.Kind != "" && !doc.Has("/kind") {
 		// An item of a typed list has neither of its own.
@@ -56,6 +53,19 @@ func Edit(doc *Document) *Editor {
 		e.Operations = nil
 	}
 	return e
+}
+
+// segmentOf returns nil unless a text is a YAML map.
+func segmentOf(text string) *segment {
+	if text == "" {
+		return nil
+	}
+	text = strings.TrimRight(text, "\r\n") + lineEnd(text, 0)
+	root, err := parse(text)
+	if err != nil || root.Kind != yaml.MappingNode {
+		return nil
+	}
+	return &segment{text: text, want: expanded(root)}
 }
 
 // EditText starts from a YAML map that is no document of a file.

@@ -34,6 +34,21 @@ func expanded(node *yaml.Node) *yaml.Node {
 	return out
 }
 
+// repeatsKey reports whether any map in a tree that was made from JSON has a key twice.
+func repeatsKey(node *yaml.Node) bool {
+	if node.Kind == yaml.MappingNode {
+		keys := make([]string, 0, 32)
+		for i := 0; i < len(node.Content); i += 2 {
+			keys = append(keys, node.Content[i].Value)
+		}
+		slices.Sort(keys)
+		if len(slices.Compact(keys)) < len(node.Content)/2 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(node.Content, repeatsKey)
+}
+
 // inherited returns, written out, the map of what << brings into a map.
 func inherited(mapping *yaml.Node) *yaml.Node {
 	out, seen := &yaml.Node{Kind: yaml.MappingNode}, map[string]bool{}

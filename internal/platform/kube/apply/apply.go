@@ -120,6 +120,9 @@ func (r *Result) noteMoves(inMerged, inFile jsontext.Pointer, merged, file any, 
 	switch merged := merged.(type) {
 	case object:
 		for name, value := range asObject(file) {
+			if !isCollection(merged[name]) {
+				continue
+			}
 			child, childKey := s.field(name)
 			r.noteMoves(inMerged.AppendToken(name), inFile.AppendToken(name), merged[name], value, child, childKey)
 		}
@@ -167,6 +170,9 @@ func added(path string, before, after any, s schema, key string) (paths []string
 		return nil
 	case object:
 		for name, value := range after {
+			if !isCollection(value) && asObject(before)[name] != nil {
+				continue
+			}
 			child, childKey := s.field(name)
 			paths = append(paths, added(fieldPath(path, name), asObject(before)[name], value, child, childKey)...)
 		}

@@ -37,6 +37,8 @@ func asList(value any) list {
 	return entries
 }
 
+func isCollection(value any) bool { return asObject(value) != nil || asList(value) != nil }
+
 // lookUp follows the names of members, and returns nil where they lead nowhere.
 func lookUp(value any, names ...string) any {
 	for _, name := range names {
