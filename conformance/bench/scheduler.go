@@ -26,7 +26,9 @@ const schedulerRuns = 3
 
 // measureScheduler returns the fastest of a few runs, since whatever disturbs one only slows it down. They have one thread:
 // with more, the scheduler's workers pass their memory between cores, which costs CPU time whenever another core happens to be free.
-func measureScheduler(ctx context.Context, config *configv1.KubeSchedulerConfiguration, in *inputs) (best throughput, batched int, err error) {
+func measureScheduler(
+	ctx context.Context, config *configv1.KubeSchedulerConfiguration, in *inputs,
+) (best throughput, batched int, err error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	for run := range schedulerRuns {
 		pace, batchedInRun, err := runScheduler(ctx, config, in)

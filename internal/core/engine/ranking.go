@@ -78,9 +78,10 @@ func (cs *compiledShape) buildRanking() {
 	rk.moved = slices.Grow(rk.moved[:0], len(cs.cluster.nodes))[:len(cs.cluster.nodes)]
 	clear(rk.moved)
 
+	open := cs.openNodes()
 	for _, nodes := range cs.filter.BaseClasses {
 		cl := rk.newClass()
-		cs.rate(nodes, cl.members.load(len(nodes)))
+		cs.rate(nodes, open, cl.members.load(len(nodes)))
 		cl.members.build()
 		rk.activate(cl)
 	}
@@ -115,11 +116,10 @@ func (cs *compiledShape) rerank(node NodeID) {
 		rk.classes[at.Class].members.remove(at.Slot)
 		rk.moved[node] = nodeindex.Position{}
 	}
-	var rated [1]rankKey
-	cs.rate([]NodeID{node}, rated[:])
-	if rated[0] == 0 {
+	if !cs.filter.Eligible.Has(node) || !cs.hasRoom(node) || !cs.suitsClaims(node) {
 		return
 	}
+	key := cs.rateFeasible([]NodeID{node})[0]
 	if cs.devices != nil {
 		rank, ranked := cs.deviceRank(node)
 		if !ranked {
@@ -135,9 +135,9 @@ func (cs *compiledShape) rerank(node NodeID) {
 		}
 	}
 	if cl.number == home.Class {
-		cl.members.set(home.Slot, rated[0])
+		cl.members.set(home.Slot, key)
 	} else {
-		rk.moved[node] = nodeindex.Position{Class: cl.number, Slot: cl.members.add(rated[0])}
+		rk.moved[node] = nodeindex.Position{Class: cl.number, Slot: cl.members.add(key)}
 	}
 	rk.activate(cl)
 }

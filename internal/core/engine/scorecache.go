@@ -3,6 +3,7 @@ package engine
 import (
 	"math"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -42,28 +43,14 @@ func (t *resourceTable) refreshScoreCache(node NodeID) {
 	}
 }
 
-// rate writes the rankKey of each eligible node that has room, and 0 for the others.
-func (cs *compiledShape) rate(nodes []NodeID, keys []rankKey) {
+// rate writes the rankKey of each node that is open, and 0 for the others.
+func (cs *compiledShape) rate(nodes []NodeID, open nodeset.Set, keys []rankKey) {
+	ranks, salt := cs.cluster.ties.rankOf, cs.salt()
 	keys = keys[:len(nodes)]
-	cs.breakTies(nodes, keys)
 	for i, node := range nodes {
-		if !cs.filter.Eligible.Has(node) {
-			keys[i] = 0
-		}
-	}
-	for _, need := range cs.needs {
-		free, amount := need.column.free, need.amount
-		for i, node := range nodes {
-			if amount > free[node] {
-				keys[i] = 0
-			}
-		}
-	}
-	if cs.claimsMayRefuse() {
-		for i, node := range nodes {
-			if keys[i] != 0 && !cs.suitsClaims(node) {
-				keys[i] = 0
-			}
+		keys[i] = 0
+		if open.Has(node) {
+			keys[i] = rankKey(ranks[node] ^ salt).plus(1)
 		}
 	}
 	cs.addOwnScores(nodes, keys)

@@ -61,9 +61,9 @@ func (cs *compiledShape) withRoom() nodeset.Set {
 	return s.open
 }
 
-// search finds the feasible nodes as sets, and has one node stand for each class of them in the relative scores.
-func (cs *compiledShape) search() (NodeID, bool) {
-	s, open := &cs.cluster.scratch, cs.withRoom()
+// openNodes is withRoom, less the nodes that the replica's claims rule out.
+func (cs *compiledShape) openNodes() nodeset.Set {
+	open := cs.withRoom()
 	if cs.claimsMayRefuse() {
 		for node := range open.Nodes() {
 			if !cs.suitsClaims(node) {
@@ -71,6 +71,12 @@ func (cs *compiledShape) search() (NodeID, bool) {
 			}
 		}
 	}
+	return open
+}
+
+// search finds the feasible nodes as sets, and has one node stand for each class of them in the relative scores.
+func (cs *compiledShape) search() (NodeID, bool) {
+	s, open := &cs.cluster.scratch, cs.openNodes()
 	s.candidates = s.candidates[:0]
 	cs.singleOutPeers(open)
 	singles, remaining := len(s.candidates), 0

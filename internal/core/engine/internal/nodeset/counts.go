@@ -17,7 +17,7 @@ type Count struct {
 	N    int32
 }
 
-const mostSearched = 32
+const mostSearched = 128
 
 // Entries returns the counts that are not 0, in no particular order. It is valid until the next Add.
 func (c *Counts) Entries() []Count { return c.entries }
@@ -38,7 +38,8 @@ func (c *Counts) find(node ID) (position int32, found bool) {
 		position, found = c.positions[node]
 		return position, found
 	}
-	for i := range c.entries {
+	// The node that was added last is asked for most.
+	for i := len(c.entries) - 1; i >= 0; i-- {
 		if c.entries[i].Node == node {
 			return int32(i), true
 		}

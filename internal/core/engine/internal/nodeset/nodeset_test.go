@@ -8,7 +8,7 @@ import (
 
 func TestCountsAgreeWithAMap(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for _, nodes := range []int{3, mostSearched + 8, 200} {
+	for _, nodes := range []int{3, 40, 2 * mostSearched} {
 		var counts Counts
 		want := map[ID]int32{}
 		for range 2000 {
