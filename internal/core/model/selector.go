@@ -37,6 +37,11 @@ type Requirement struct {
 	Values   []string
 }
 
+// Equal reports whether two requirements are written alike.
+func (r Requirement) Equal(other Requirement) bool {
+	return r.Attribute == other.Attribute && r.Operator == other.Operator && slices.Equal(r.Values, other.Values)
+}
+
 // Accepts reports whether a value, or its absence, meets the requirement.
 func (r Requirement) Accepts(value string, present bool) bool {
 	switch r.Operator {

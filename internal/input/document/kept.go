@@ -34,15 +34,8 @@ func (k *Kept) Open() *Document {
 	return &doc
 }
 
-// OpenForLines is Open for a caller that only asks where fields are. The document has no JSON if they are all on one line.
-func (k *Kept) OpenForLines() *Document {
-	if k == nil || !k.oneLine {
-		return k.Open()
-	}
-	doc := *k.header
-	doc.Start.Line = k.line
-	return &doc
-}
+// IsPackedLine reports whether the document is packed, and has all its fields on one line. Finding one then needs no Open.
+func (k *Kept) IsPackedLine() bool { return k != nil && k.oneLine }
 
 // Packer keeps documents in little memory, where those in a row are alike. The zero value is ready to use.
 type Packer struct {

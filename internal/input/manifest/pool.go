@@ -8,23 +8,23 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
 // Pool holds values by their text, so that a Deployment, its ReplicaSets and its pods share theirs however far apart they are.
 // Goroutines may share it. The zero value is empty.
 type Pool struct {
-	lock   sync.Mutex
-	values map[pooledText]any
+	ofType [len(pooledTypes)]pooledValues
 }
 
-type pooledText struct {
-	of   reflect.Type
-	text string
+type pooledValues struct {
+	lock   sync.Mutex
+	byText digest.Map[any]
 }
 
 // pooledTypes are large, and are kept once a cluster has been read.
-var pooledTypes = []reflect.Type{
+var pooledTypes = [...]reflect.Type{
 	reflect.TypeFor[map[string]string](), reflect.TypeFor[corev1.ResourceList](), reflect.TypeFor[*corev1.Affinity](),
 	reflect.TypeFor[[]corev1.TopologySpreadConstraint](), reflect.TypeFor[[]corev1.Toleration](), reflect.TypeFor[[]corev1.ContainerPort](),
 }
@@ -37,9 +37,11 @@ const (
 
 // pooling has a parser look in the pool first, if its type belongs there.
 func (d *QuickDecoder) pooling(t reflect.Type, parse parser) parser {
-	if !slices.Contains(pooledTypes, t) {
+	position := slices.Index(pooledTypes[:], t)
+	if position < 0 {
 		return parse
 	}
+	pool := &d.pool.ofType[position]
 	var unindented []byte
 	return func(text []byte, i int, target reflect.Value) int {
 		end := rawjson.ValueEnd(text, i)
@@ -50,14 +52,15 @@ func (d *QuickDecoder) pooling(t reflect.Type, parse parser) parser {
 		if len(unindented) > maxPooledText {
 			return parse(text, i, target)
 		}
-		if known := d.pool.get(t, unindented); known != nil {
+		key := digest.OfText(unindented)
+		if known := pool.get(key); known != nil {
 			target.Set(reflect.ValueOf(known))
 			return end
 		}
 		skipped := d.skipped
 		end = parse(text, i, target)
 		if end != rawjson.Invalid && d.skipped == skipped {
-			d.pool.put(pooledText{t, string(unindented)}, target.Interface())
+			pool.put(key, target.Interface())
 		}
 		return end
 	}
@@ -71,19 +74,16 @@ func appendUnindented(to, text []byte) []byte {
 	return to
 }
 
-func (p *Pool) get(t reflect.Type, text []byte) any {
+func (p *pooledValues) get(key digest.Digest) any {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	return p.values[pooledText{t, string(text)}]
+	return p.byText.Get(key)
 }
 
-func (p *Pool) put(key pooledText, value any) {
+func (p *pooledValues) put(key digest.Digest, value any) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	if p.values == nil {
-		p.values = map[pooledText]any{}
-	}
-	if len(p.values) < maxPooledValues {
-		p.values[key] = value
+	if p.byText.Len() < maxPooledValues {
+		p.byText.Put(key, value)
 	}
 }

@@ -1,8 +1,8 @@
 package manifest
 
 import (
-	"hash/maphash"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,9 +24,10 @@ import (
 type QuickDecoder struct {
 	pool    *Pool
 	parsers map[reflect.Type]parser
-	// strings holds recent ones, by their hashes.
-	strings []string
-	seed    maphash.Seed
+	strings *recentStrings
+	// borrows is set for a decoder from Borrowing. objects counts those that it has been given.
+	borrows bool
+	objects int
 	// skipped counts the fields that their types lack.
 	skipped int
 	// podSpec is set while pod specs are passed over, and is given the text of one.
@@ -38,13 +39,14 @@ type parser func(text []byte, i int, target reflect.Value) int
 
 // NewQuickDecoder returns a decoder that shares values with the others of a pool.
 func NewQuickDecoder(pool *Pool) *QuickDecoder {
-	return &QuickDecoder{pool: pool, parsers: map[reflect.Type]parser{}, strings: make([]string, 1<<13), seed: maphash.MakeSeed()}
+	return &QuickDecoder{pool: pool, parsers: map[reflect.Type]parser{}, strings: newRecentStrings()}
 }
 
 // Decode fills target, a pointer to a zero struct, from the object that a text starts with. It returns the object's length, or 0
 // if it gives up. complete is false if it has skipped a field that the target lacks.
 func (d *QuickDecoder) Decode(text []byte, target any) (length int, complete bool) {
 	value, skipped := reflect.ValueOf(target).Elem(), d.skipped
+	d.objects++
 	return max(0, d.parserOf(value.Type())(text, 0, value)), d.skipped == skipped
 }
 
@@ -71,16 +73,11 @@ func (d *QuickDecoder) newPodSpecParser() parser {
 	}
 }
 
-// String returns content as a string, which is often one that it has returned before.
-func (d *QuickDecoder) String(content []byte) string {
-	recent := &d.strings[maphash.Bytes(d.seed, content)%uint64(len(d.strings))]
-	if *recent != string(content) {
-		*recent = string(content)
-	}
-	return *recent
-}
-
 func (d *QuickDecoder) parserOf(t reflect.Type) parser {
+	if t.Kind() == reflect.String {
+		// Each field has its own, which remembers that field's last value.
+		return d.newParser(t)
+	}
 	if d.parsers[t] == nil {
 		d.parsers[t] = d.newParser(t)
 	}
@@ -94,7 +91,7 @@ func (d *QuickDecoder) newParser(t reflect.Type) parser {
 	case reflect.TypeFor[resource.Quantity]():
 		return parseQuantity
 	case reflect.TypeFor[intstr.IntOrString]():
-		return d.parseIntOrString
+		return d.newIntOrStringParser()
 	case reflect.TypeFor[corev1.PodSpec]():
 		return d.newPodSpecParser()
 	case reflect.TypeFor[jsontext.Value](), reflect.TypeFor[[]byte]():
@@ -105,7 +102,7 @@ func (d *QuickDecoder) newParser(t reflect.Type) parser {
 	}
 	switch t.Kind() {
 	case reflect.String:
-		return d.parseString
+		return d.newStringParser()
 	case reflect.Bool:
 		return parseBool
 	case reflect.Int32, reflect.Int64:
@@ -115,6 +112,9 @@ func (d *QuickDecoder) newParser(t reflect.Type) parser {
 	case reflect.Pointer:
 		return d.pooling(t, d.newPointerParser(t))
 	case reflect.Slice:
+		if d.borrows && slices.Contains(BorrowedLists, t) {
+			return d.newBorrowedListParser(t)
+		}
 		return d.pooling(t, d.newSliceParser(t))
 	case reflect.Map:
 		return d.pooling(t, d.newMapParser(t))
@@ -131,13 +131,19 @@ func parseSlowly(text []byte, i int, target reflect.Value) int {
 	return end
 }
 
-func (d *QuickDecoder) parseString(text []byte, i int, target reflect.Value) int {
-	content, end := rawjson.Unquote(text, i)
-	if end == rawjson.Invalid {
-		return parseSlowly(text, i, target)
+func (d *QuickDecoder) newStringParser() parser {
+	var last string
+	return func(text []byte, i int, target reflect.Value) int {
+		content, end := rawjson.Unquote(text, i)
+		if end == rawjson.Invalid {
+			return parseSlowly(text, i, target)
+		}
+		if last != string(content) {
+			last = d.strings.of(content)
+		}
+		target.SetString(last)
+		return end
 	}
-	target.SetString(d.String(content))
-	return end
 }
 
 func parseBool(text []byte, i int, target reflect.Value) int {
@@ -191,13 +197,16 @@ func parseQuantity(text []byte, i int, target reflect.Value) int {
 	return parseSlowly(text, i, target)
 }
 
-func (d *QuickDecoder) parseIntOrString(text []byte, i int, target reflect.Value) int {
-	value := target.Addr().Interface().(*intstr.IntOrString)
-	if rawjson.Is(text, i, '"') {
-		value.Type = intstr.String
-		return d.parseString(text, i, reflect.ValueOf(&value.StrVal).Elem())
+func (d *QuickDecoder) newIntOrStringParser() parser {
+	parseString := d.newStringParser()
+	return func(text []byte, i int, target reflect.Value) int {
+		value := target.Addr().Interface().(*intstr.IntOrString)
+		if rawjson.Is(text, i, '"') {
+			value.Type = intstr.String
+			return parseString(text, i, reflect.ValueOf(&value.StrVal).Elem())
+		}
+		return parseInt(text, i, reflect.ValueOf(&value.IntVal).Elem())
 	}
-	return parseInt(text, i, reflect.ValueOf(&value.IntVal).Elem())
 }
 
 func (d *QuickDecoder) newPointerParser(t reflect.Type) parser {
@@ -219,28 +228,38 @@ func (d *QuickDecoder) newSliceParser(t reflect.Type) parser {
 		if !rawjson.Is(text, i, '[') {
 			return parseSlowly(text, i, target)
 		}
-		i, more := rawjson.First(text, i)
-		if !more {
+		i = parseItems(text, i, gathered, parse)
+		count := gathered.Len()
+		if count == 0 {
 			target.Set(reflect.MakeSlice(t, 0, 0))
 			return i
-		}
-		count := 0
-		for ; more; count++ {
-			gathered.Grow(1)
-			gathered.SetLen(count + 1)
-			i, more = rawjson.Next(text, parse(text, i, gathered.Index(count)), ']')
 		}
 		target.Grow(count)
 		target.SetLen(count)
 		target.SetCap(count)
 		reflect.Copy(target, gathered)
-		gathered.Clear()
-		gathered.SetLen(0)
 		return i
 	}
 }
 
+// parseItems replaces a slice's items with those of the array at an offset.
+func parseItems(text []byte, i int, list reflect.Value, parse parser) int {
+	list.SetLen(0)
+	i, more := rawjson.First(text, i)
+	for count := 0; more; count++ {
+		list.Grow(1)
+		list.SetLen(count + 1)
+		item := list.Index(count)
+		item.SetZero()
+		i, more = rawjson.Next(text, parse(text, i, item), ']')
+	}
+	return i
+}
+
 func (d *QuickDecoder) newMapParser(t reflect.Type) parser {
+	if t == reflect.TypeFor[map[string]string]() {
+		return d.parseLabels
+	}
 	parse := d.parserOf(t.Elem())
 	key, value := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
 	return func(text []byte, i int, target reflect.Value) int {
@@ -251,7 +270,7 @@ func (d *QuickDecoder) newMapParser(t reflect.Type) parser {
 		i, more := rawjson.First(text, i)
 		for count := 1; more; count++ {
 			name, nameEnd := rawjson.Unquote(text, i)
-			key.SetString(d.String(name))
+			key.SetString(d.strings.of(name))
 			value.SetZero()
 			i, more = rawjson.Next(text, parse(text, rawjson.AfterName(text, nameEnd), value), '}')
 			target.SetMapIndex(key, value)
@@ -261,4 +280,24 @@ func (d *QuickDecoder) newMapParser(t reflect.Type) parser {
 		}
 		return i
 	}
+}
+
+// parseLabels is the map parser for the commonest of maps.
+func (d *QuickDecoder) parseLabels(text []byte, start int, target reflect.Value) int {
+	if !rawjson.Is(text, start, '{') {
+		return parseSlowly(text, start, target)
+	}
+	labels := map[string]string{}
+	i, more := rawjson.First(text, start)
+	for count := 1; more; count++ {
+		name, nameEnd := rawjson.Unquote(text, i)
+		value, end := rawjson.Unquote(text, rawjson.AfterName(text, nameEnd))
+		labels[d.strings.of(name)] = d.strings.of(value)
+		if end == rawjson.Invalid || len(labels) < count {
+			return parseSlowly(text, start, target)
+		}
+		i, more = rawjson.Next(text, end, '}')
+	}
+	target.Set(reflect.ValueOf(labels))
+	return i
 }

@@ -54,6 +54,9 @@ func (p *structParser) addFields(t reflect.Type, within []int) {
 			p.fields[name] = &structField{
 				quoted: []byte(strconv.Quote(name)), index: slices.Concat(within, field.Index), position: len(p.fields),
 			}
+			if p.decoder.borrows && slices.Contains(UnreadFields[t], name) {
+				p.fields[name].parse = skipString
+			}
 		}
 	}
 	for _, field := range embedded {
@@ -97,7 +100,8 @@ func (p *structParser) parse(text []byte, i int, target reflect.Value) int {
 func (p *structParser) parseField(field *structField, text []byte, i int, target reflect.Value) int {
 	if field.parse == nil {
 		field.parse = p.decoder.parserOf(target.Type())
-		if kind := target.Kind(); kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map {
+		kind, borrowed := target.Kind(), p.decoder.borrows && holdsBorrowedList(target.Type())
+		if !borrowed && (kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map) {
 			field.lastValue = reflect.New(target.Type()).Elem()
 		}
 	}

@@ -41,11 +41,16 @@ func Amount(name corev1.ResourceName, value resource.Quantity) int64 {
 
 // Resources converts a list of quantities, in the model's order.
 func Resources(list corev1.ResourceList) model.Resources {
-	resources := make(model.Resources, 0, len(list)+1)
+	return AppendResources(make(model.Resources, 0, len(list)+1), list)
+}
+
+// AppendResources adds the Resources of a list after some others.
+func AppendResources(resources model.Resources, list corev1.ResourceList) model.Resources {
+	others := len(resources)
 	for name, value := range list {
 		resources = append(resources, model.Amount{Resource: model.Resource(name), Value: Amount(name, value)})
 	}
-	slices.SortFunc(resources, func(a, b model.Amount) int { return model.CompareResources(a.Resource, b.Resource) })
+	slices.SortFunc(resources[others:], func(a, b model.Amount) int { return model.CompareResources(a.Resource, b.Resource) })
 	return resources
 }
 

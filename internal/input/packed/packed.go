@@ -97,8 +97,25 @@ func (p *Packer) addToBase(text []byte) {
 	start := len(base)
 	p.base, p.sinceAdded = new(append(base, text...)), 0
 	for i := len(text) - window; i >= 0; i-- {
-		p.offsets[hash(text[i:])] = uint32(start + i)
+		if !inWord[text[i]] {
+			p.offsets[hash(text[i:])] = uint32(start + i)
+		}
 	}
+}
+
+// inWord holds the bytes of names, numbers and hashes. It is these that differ between texts, so no search starts at one.
+var inWord = func() (table [256]bool) {
+	for _, c := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-" {
+		table[c] = true
+	}
+	return table
+}()
+
+func nextBreak(text []byte, i int) int {
+	for i < len(text) && inWord[text[i]] {
+		i++
+	}
+	return i
 }
 
 func hash(text []byte) uint64 {
@@ -114,7 +131,7 @@ func (p *Packer) findSteps(text []byte) {
 	for i := 0; i+window <= len(text) && len(p.steps)+i-done < most; {
 		offset := int(p.offsets[hash(text[i:])])
 		if offset+window > len(base) || binary.LittleEndian.Uint64(text[i:]) != binary.LittleEndian.Uint64(base[offset:]) {
-			i++
+			i = nextBreak(text, i+1)
 			continue
 		}
 		length := commonPrefix(text[i:], base[offset:])
@@ -132,6 +149,9 @@ func appendStep(steps, own []byte, offset, length int) []byte {
 
 func commonPrefix(a, b []byte) int {
 	i, limit := 0, min(len(a), len(b))
+	for i+32 <= limit && [32]byte(a[i:]) == [32]byte(b[i:]) {
+		i += 32
+	}
 	for ; i+8 <= limit; i += 8 {
 		if differ := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); differ != 0 {
 			return i + bits.TrailingZeros64(differ)/8

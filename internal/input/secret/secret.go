@@ -90,10 +90,13 @@ var (
 )
 
 func isCredential(value string) bool {
+	// The tests before the patterns only save time. They are of what each pattern needs.
+	const shortestToken, shortestRun = 11, 24
 	return strings.Contains(value, "@") && login.MatchString(notLogin.ReplaceAllString(value, " ")) ||
-		keyForm.MatchString(value) || passwdEntry.MatchString(value) && !hostsAndPorts.MatchString(value) ||
+		(len(value) >= shortestToken || strings.Contains(value, "$")) && keyForm.MatchString(value) ||
+		strings.Contains(value, ":") && passwdEntry.MatchString(value) && !hostsAndPorts.MatchString(value) ||
 		strings.ContainsAny(value, " \t") && (passwordOption.MatchString(value) || passwordCommand.MatchString(value)) ||
-		slices.ContainsFunc(longRun.FindAllString(value, -1), isRandom)
+		len(value) >= shortestRun && slices.ContainsFunc(longRun.FindAllString(value, -1), isRandom)
 }
 
 // isRandom takes no hexadecimal text, which is more often a commit or a digest.

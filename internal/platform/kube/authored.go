@@ -98,7 +98,7 @@ func textOf(objects *store.Store, w *model.Workload) (object.Locator, []byte) {
 		return object.Locator{Doc: doc}, doc.JSON
 	}
 	text, _ := object.Encode(entry.Shared.Pod())
-	return object.Locator{Fallback: entry.At}, text
+	return object.Locator{Fallback: entry.At()}, text
 }
 
 func ignoresIn(annotations []byte, l object.Locator) (ids []model.Named) {

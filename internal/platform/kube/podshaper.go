@@ -15,7 +15,7 @@ func (p *Platform) NewPodShaper() func(*corev1.Pod) *model.Template {
 	known := map[store.Signature]*model.Template{}
 	return func(pod *corev1.Pod) *model.Template {
 		meta := pod.ObjectMeta
-		meta.Namespace = p.objects.NamespaceOf(&meta, store.FromFile)
+		meta.Namespace = p.objects.NamespaceOf(meta.Namespace, store.FromFile)
 		pruned := podspec.Prune(&meta, &pod.Spec)
 		if podspec.OwnsClaims(&pod.Spec) {
 			pruned.Name = pod.Name
@@ -25,7 +25,7 @@ func (p *Platform) NewPodShaper() func(*corev1.Pod) *model.Template {
 		if template := known[signature]; template != nil {
 			return template
 		}
-		shared := store.NewSharedPod(signature, podspec.Decode(signature.Encoded), model.Source{File: "<pod>"})
+		shared := store.NewSharedPod(signature, podspec.Compacted(podspec.Decode(signature.Encoded)), model.Source{File: "<pod>"})
 		template := shapes.BuildPodTemplate(&store.Pod{Shared: shared, Name: pod.Name})
 		// A rejection names its pod.
 		if template.Rejection == "" {

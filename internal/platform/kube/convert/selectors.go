@@ -31,8 +31,11 @@ func Equalities(labels map[string]string) (term model.Term) {
 		return nil
 	}
 	term = make(model.Term, 0, len(labels))
+	values := make([]string, len(labels))
 	for key, value := range labels {
-		term = append(term, model.Requirement{Attribute: model.Label(key), Operator: model.In, Values: []string{value}})
+		values[0] = value
+		term = append(term, model.Requirement{Attribute: model.Label(key), Operator: model.In, Values: values[:1:1]})
+		values = values[1:]
 	}
 	slices.SortFunc(term, func(a, b model.Requirement) int { return strings.Compare(a.Key, b.Key) })
 	return term
@@ -40,7 +43,11 @@ func Equalities(labels map[string]string) (term model.Term) {
 
 // Tolerations converts those that can match a taint.
 func Tolerations(given []corev1.Toleration) model.Tolerations {
-	all := make(model.Tolerations, 0, len(given))
+	return AppendTolerations(make(model.Tolerations, 0, len(given)), given)
+}
+
+// AppendTolerations adds the Tolerations to a list.
+func AppendTolerations(all model.Tolerations, given []corev1.Toleration) model.Tolerations {
 	for _, t := range given {
 		// Lt and Gt are behind a feature gate that is off, and then match nothing.
 		if t.Operator == "" || t.Operator == corev1.TolerationOpEqual || t.Operator == corev1.TolerationOpExists {

@@ -41,7 +41,7 @@ func editBudget(objects *store.Store, b *model.Budget) (patch model.Patch, err e
 	if inCluster {
 		patch.Command = patchCommand(e, id)
 	}
-	if removed != "" && objects.LiveObjects[id] != nil {
+	if removed != "" && objects.IsLive(id) {
 		// kubectl apply leaves an absent field alone unless an earlier apply set it, and a budget may not have both limits.
 		e.Set(removed, nil)
 	}

@@ -98,7 +98,7 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 		patch.Caution = "a Job's template cannot be changed in place: delete the Job, then create this"
 		e.dropJobIdentity(c)
 		e.Set(object.AnnotationPointer(object.RecreateAnnotation), "true")
-	case w.Intended && w.Kind == object.Pod && objects.LiveObjects[name] != nil:
+	case w.Intended && w.Kind == object.Pod && objects.IsLive(name):
 		patch.Caution = "a Pod cannot be changed in place: delete it, then create this"
 		e.Set(object.AnnotationPointer(object.RecreateAnnotation), "true")
 	case w.Intended:

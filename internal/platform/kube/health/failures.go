@@ -36,7 +36,7 @@ func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]FailedPod
 			owner = h.store.RootOwner(&store.Pod{Name: pod.Name, Shared: shared}, nil)
 		}
 		if failures != nil {
-			all[owner] = append(all[owner], FailedPod{shared, pod.At, failures})
+			all[owner] = append(all[owner], FailedPod{shared, pod.At(), failures})
 		}
 	}
 	for _, pod := range h.store.Pods.Values {
@@ -51,11 +51,11 @@ func (h *Checker) FailedPods(trees []*store.OwnerTree) map[object.ID][]FailedPod
 	for _, name := range slices.SortedFunc(maps.Keys(h.store.PodEvents), byName) {
 		pod, listed := h.store.Pods.Get(name)
 		if !listed {
-			pod = &store.Pod{}
+			pod = &store.Pod{PodDetails: &store.PodDetails{}}
 		}
 		if failures, owner := h.unlistedEviction(name, pod), h.likelyOwner(name, pod); failures != nil && owner.Kind != "" {
 			shared := &store.SharedPod{Owner: owner, Namespace: name.Namespace}
-			add(&store.Pod{Name: name.Name, At: pod.At}, shared, failures)
+			add(&store.Pod{Name: name.Name, PodDetails: pod.PodDetails, Line: pod.Line}, shared, failures)
 		}
 	}
 	return all

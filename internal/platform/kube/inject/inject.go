@@ -4,13 +4,15 @@ package inject
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/digest"
 )
 
 // Cluster is what the inputs show of injection. Its fields are set before the first call of a method.
@@ -25,7 +27,7 @@ type Cluster struct {
 	// DaemonSets names all of the cluster's, and is nil if the inputs do not list them.
 	DaemonSets []string
 
-	byWorkload map[note.Subject]*sample
+	byWorkload digest.Map[*sample]
 	// These lists have the newest first.
 	byInjector  map[injectorIn][]*sample
 	byTreatment map[treatmentIn][]*sample
@@ -44,7 +46,7 @@ type Example struct {
 	// Template is that of the pod's own revision, or nil if the inputs do not show it.
 	Template *corev1.Pod
 	// Admitted holds the tolerations and the selector that the pod's RuntimeClass gave it.
-	Admitted corev1.PodSpec
+	Admitted nodev1.Scheduling
 }
 
 // Result is what was done to one pod.
@@ -65,7 +67,7 @@ type Result struct {
 func (c *Cluster) Inject(pod *corev1.Pod, workload note.Subject) Result {
 	var result Result
 	request := c.requestOf(pod, false)
-	sibling := c.byWorkload[workload]
+	sibling := c.byWorkload.Get(digest.Of(workload))
 	for _, injector := range injectors {
 		c.applyInjector(injector, pod, request, sibling, &result)
 	}
@@ -76,20 +78,25 @@ func (c *Cluster) Inject(pod *corev1.Pod, workload note.Subject) Result {
 }
 
 // Learn takes one example of each workload.
-func (c *Cluster) Learn(examples iter.Seq[Example]) {
-	c.byWorkload = map[note.Subject]*sample{}
+func (c *Cluster) Learn(count int, exampleAt func(int) Example) {
+	c.byWorkload = digest.Map[*sample]{}
 	c.byInjector = map[injectorIn][]*sample{}
 	c.byTreatment = map[treatmentIn][]*sample{}
 	c.shared = map[treatmentIn]*sample{}
-	var samples []*sample
-	for example := range examples {
-		s := c.sampleOf(example)
-		samples = append(samples, s)
-		c.byWorkload[example.Workload] = s
+	samples := make([]*sample, count)
+	for i := range samples {
+		example := exampleAt(i)
+		samples[i] = c.sampleOf(example)
+		c.byWorkload.Put(digest.Of(example.Workload), samples[i])
 	}
 	slices.SortFunc(samples, func(a, b *sample) int {
-		return cmp.Or(cmp.Compare(b.created, a.created), cmp.Compare(b.others.size(), a.others.size()),
-			cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+		if order := cmp.Or(cmp.Compare(b.created, a.created), cmp.Compare(b.others.size(), a.others.size())); order != 0 {
+			return order
+		}
+		if order := strings.Compare(a.namespace, b.namespace); order != 0 {
+			return order
+		}
+		return strings.Compare(a.name, b.name)
 	})
 	for _, s := range samples {
 		for injector := range s.known {

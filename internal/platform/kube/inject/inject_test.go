@@ -3,7 +3,6 @@ package inject_test
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -215,7 +214,7 @@ func TestWhatANewPodGets(t *testing.T) {
 					Pod: podOf(t, pod.metadata, pod.spec), Template: podOf(t, pod.metadata, pod.template),
 				})
 			}
-			cluster.Learn(slices.Values(examples))
+			cluster.Learn(len(examples), func(i int) inject.Example { return examples[i] })
 			pod := podOf(t, c.metadata, c.spec)
 			if got := describe(pod, cluster.Inject(pod, note.Subject{Name: "web"})); got != c.want {
 				t.Errorf("the pod is %q, want %q", got, c.want)

@@ -91,9 +91,11 @@ var switchValues = map[string]bool{"true": true, "enabled": true, "yes": true, "
 
 // isSwitch recognises labels and annotations such as mesh.example/inject: "false".
 func isSwitch(key, value string) bool {
-	_, isValue := switchValues[value]
+	if _, isValue := switchValues[value]; !isValue {
+		return false
+	}
 	name := key[strings.LastIndex(key, "/")+1:]
-	return isValue && (strings.Contains(name, "inject") || name == "sidecar")
+	return strings.Contains(name, "inject") || name == "sidecar"
 }
 
 // Reads reports whether an annotation of a pod or a namespace bears on injection. None that does holds free text.

@@ -123,6 +123,9 @@ func Named(name string) *Kind { return byName[name] }
 // Find returns the row for an object's apiVersion and kind, or nil. A known kind in the wrong one of
 // Kubernetes' own groups, as in extensions/v1beta1, is found too. In a custom resource's group it is another kind.
 func Find(apiVersion, kind string) *Kind {
+	if k := byName[kind]; k != nil && k.APIVersion == apiVersion && !strings.Contains(kind, ".") {
+		return k
+	}
 	k := byGroupKind[schema.GroupKind{Group: GroupOf(apiVersion), Kind: kind}]
 	if k == nil && !MayBeCustom(apiVersion) {
 		return byName[kind]

@@ -22,10 +22,15 @@ type Locator struct {
 
 // At takes a format for a JSON pointer from the pod's root.
 func (l Locator) At(format string, args ...any) model.Source {
-	field, at := format, l.Fallback
 	if len(args) > 0 {
-		field = fmt.Sprintf(format, args...)
+		format = fmt.Sprintf(format, args...)
 	}
+	return l.AtPointer(format)
+}
+
+// AtPointer takes a JSON pointer from the pod's root.
+func (l Locator) AtPointer(field string) model.Source {
+	at := l.Fallback
 	if l.Doc == nil {
 		at.Field = field
 		return at

@@ -190,6 +190,7 @@ func (o *operator) takeOver(m members, c *store.Controller) {
 		o.taken[pod] = true
 		entry := *pod
 		if pod.Failures != nil {
+			entry.PodDetails = new(*pod.PodDetails)
 			entry.Failures = new(*pod.Failures)
 			entry.Failures.Owner = c.ID
 		}

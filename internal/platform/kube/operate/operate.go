@@ -192,7 +192,7 @@ func (o *operator) leaveToCompile(c *change) {
 	}
 	// A field that berth does not follow may be another group of pods.
 	if !slices.ContainsFunc(c.wanted.Gaps, func(gap custom.Gap) bool { return gap.When != custom.UnlessSeen }) {
-		o.objects.OperatorObjects.Remove(c.wanted.ID, func(obj store.OperatorObject) object.ID { return obj.ID })
+		o.objects.OperatorObjects.Remove(c.wanted.ID)
 	}
 }
 

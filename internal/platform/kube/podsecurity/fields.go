@@ -14,24 +14,18 @@ func Reads(key string) bool {
 		strings.HasPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix)
 }
 
+// Copier copies what the checks read. Pods in a row mostly have the same settings, and then share one copy of them.
+// The zero value is ready to use.
+type Copier struct{ lastWhole, lastKept *corev1.PodSecurityContext }
+
 // CopyFields gives a spec that has the same containers as another what the checks read of that one, besides ports,
 // hostNetwork, hostUsers and os. It copies no path, sysctl value or credential, and shares memory with the original.
-func CopyFields(to, from *corev1.PodSpec) {
+func (c *Copier) CopyFields(to, from *corev1.PodSpec) {
 	to.HostPID, to.HostIPC = from.HostPID, from.HostIPC
-	if whole := from.SecurityContext; whole != nil {
-		to.SecurityContext = &corev1.PodSecurityContext{
-			RunAsUser: whole.RunAsUser, RunAsNonRoot: whole.RunAsNonRoot, SELinuxOptions: seLinux(whole.SELinuxOptions),
-			SeccompProfile: seccomp(whole.SeccompProfile), AppArmorProfile: appArmor(whole.AppArmorProfile),
-			WindowsOptions: windows(whole.WindowsOptions),
-		}
-		for _, sysctl := range whole.Sysctls {
-			to.SecurityContext.Sysctls = append(to.SecurityContext.Sysctls, corev1.Sysctl{Name: sysctl.Name})
-		}
-		// Most of a cluster's pods share a few, and a copy for each would be kept.
-		if reflect.DeepEqual(to.SecurityContext, whole) {
-			to.SecurityContext = whole
-		}
+	if from.SecurityContext != c.lastWhole {
+		c.lastWhole, c.lastKept = from.SecurityContext, podContext(from.SecurityContext)
 	}
+	to.SecurityContext = c.lastKept
 	for i := range from.InitContainers {
 		copyContainer(&to.InitContainers[i], &from.InitContainers[i])
 	}
@@ -45,6 +39,21 @@ func CopyFields(to, from *corev1.PodSpec) {
 			to.Volumes = append(to.Volumes, corev1.Volume{Name: volume.Name, VolumeSource: kind})
 		}
 	}
+}
+
+func podContext(whole *corev1.PodSecurityContext) *corev1.PodSecurityContext {
+	if whole == nil {
+		return nil
+	}
+	kept := &corev1.PodSecurityContext{
+		RunAsUser: whole.RunAsUser, RunAsNonRoot: whole.RunAsNonRoot, SELinuxOptions: seLinux(whole.SELinuxOptions),
+		SeccompProfile: seccomp(whole.SeccompProfile), AppArmorProfile: appArmor(whole.AppArmorProfile),
+		WindowsOptions: windows(whole.WindowsOptions),
+	}
+	for _, sysctl := range whole.Sysctls {
+		kept.Sysctls = append(kept.Sysctls, corev1.Sysctl{Name: sysctl.Name})
+	}
+	return kept
 }
 
 func copyContainer(to, from *corev1.Container) {

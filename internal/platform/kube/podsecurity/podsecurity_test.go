@@ -49,7 +49,7 @@ func TestACopyIsJudgedAsTheWholeAndHoldsNoSecret(t *testing.T) {
 		for _, c := range whole.Spec.Containers {
 			copied.Spec.Containers = append(copied.Spec.Containers, corev1.Container{Name: c.Name})
 		}
-		podsecurity.CopyFields(&copied.Spec, &whole.Spec)
+		new(podsecurity.Copier).CopyFields(&copied.Spec, &whole.Spec)
 		for _, level := range []string{"baseline", "restricted"} {
 			standard := new(podsecurity.Config).StandardFor(whole, enforcing(level), 0)
 			got := host.ReplaceAllString(standard.Violation(copied), "")

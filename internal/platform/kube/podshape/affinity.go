@@ -108,14 +108,14 @@ func (s *shaper) peerRule(term *corev1.PodAffinityTerm, at model.Source) model.P
 	if term.LabelSelector == nil {
 		return rule
 	}
-	rule.Peers = model.Peers{Namespaces: term.Namespaces, Labels: convert.Selector(term.LabelSelector)}
+	rule.Peers = model.Peers{Namespaces: term.Namespaces, Labels: s.parts.selector(term.LabelSelector)}
 	switch namespaces := convert.Selector(term.NamespaceSelector); {
 	case len(namespaces) > 0:
 		rule.Peers.Namespaces = slices.Concat(term.Namespaces, s.namespacesMatching(namespaces))
 	case term.NamespaceSelector != nil:
 		rule.Peers.AnyNamespace = true
 	case len(term.Namespaces) == 0:
-		rule.Peers.Namespaces = []string{s.pod.Namespace}
+		rule.Peers.Namespaces = s.parts.onlyNamespace(s.pod.Namespace)
 	}
 	return rule
 }

@@ -45,9 +45,7 @@ type Builder struct {
 	// injectors is worked out when the first new pod needs it.
 	injectors *inject.Cluster
 	views     *views
-	// last is the template that was made last, or nil.
-	last       *model.Template
-	lastSpread defaultSpread
+	parts     *sharedParts
 }
 
 // views is memory for an existing pod, its template and a new pod, which are looked at one after another and not kept.
@@ -66,6 +64,7 @@ func New(in Input) *Builder {
 		templates:       map[*store.SharedPod]*model.Template{},
 		revisionsOf:     in.Objects.RevisionsByOwner(),
 		views:           &views{},
+		parts:           &sharedParts{},
 	}
 	b.IndexServices(in.Objects.Services.Values)
 	return b
@@ -80,7 +79,7 @@ func (b *Builder) Scratch() *Builder { return b.cloneWith(b.volumes.Scratch()) }
 func (b *Builder) cloneWith(volumes *storage.Binder) *Builder {
 	clone := *b
 	clone.volumes = volumes
-	clone.views = &views{}
+	clone.views, clone.parts = &views{}, &sharedParts{}
 	clone.dryRun = b.dryRun.Scratch()
 	clone.templates = map[*store.SharedPod]*model.Template{}
 	if b.injectors != nil {

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -42,45 +42,53 @@ func (b *Builder) learnInjectors() *inject.Cluster {
 			}
 		}
 	}
-	cluster.Learn(func(yield func(inject.Example) bool) {
-		for workload, entry := range b.newestPods() {
-			if !yield(b.exampleOf(workload, entry)) {
-				return
-			}
-		}
-	})
+	newest := b.newestPods()
+	cluster.Learn(len(newest), func(i int) inject.Example { return b.exampleOf(newest[i].workload, newest[i].pod) })
 	return cluster
 }
 
+type podOfWorkload struct {
+	pod      *store.Pod
+	workload object.ID
+}
+
 // newestPods returns an existing pod of each workload: the newest, since injectors change, of those whose template is known.
-func (b *Builder) newestPods() map[object.ID]*store.Pod {
-	ofVariant := make(map[*store.SharedPod]*store.Pod, len(b.store.SharedPods.Values))
-	newer := func(a, b *store.Pod) bool {
-		order := cmp.Compare(a.Created, b.Created)
-		if order == 0 && a.Shared != b.Shared {
-			order = cmp.Compare(a.Shared.Pruned.View().Size(), b.Shared.Pruned.View().Size())
+func (b *Builder) newestPods() []podOfWorkload {
+	newest := make([]podOfWorkload, 0, len(b.store.SharedPods.Values))
+	var position digest.Index
+	for pods := b.store.Pods.Values; len(pods) > 0; {
+		// Siblings mostly come in a row, so their workload is looked up once.
+		pod, shared := pods[0], pods[0].Shared
+		for pods = pods[1:]; len(pods) > 0 && pods[0].Shared == shared; pods = pods[1:] {
+			if isNewer(pods[0], pod) {
+				pod = pods[0]
+			}
 		}
-		return cmp.Or(order, cmp.Compare(a.Name, b.Name)) > 0
-	}
-	for _, pod := range b.store.Pods.Values {
-		if shared := pod.Shared; shared != nil && !shared.IsNew && (ofVariant[shared] == nil || newer(pod, ofVariant[shared])) {
-			ofVariant[shared] = pod
-		}
-	}
-	newest := make(map[object.ID]*store.Pod, len(ofVariant))
-	for shared, pod := range ofVariant {
-		workload := b.store.RootOwner(pod, nil)
-		best := newest[workload]
-		if best == nil {
-			newest[workload] = pod
+		if shared == nil || shared.IsNew {
 			continue
 		}
+		workload := b.store.RootOwner(pod, nil)
+		at, added := position.Add(digest.Of(workload))
+		if added {
+			newest = append(newest, podOfWorkload{pod, workload})
+			continue
+		}
+		best := newest[at].pod
 		known, bestKnown := b.templateSourceOf(shared) != nil, b.templateSourceOf(best.Shared) != nil
-		if known && !bestKnown || known == bestKnown && newer(pod, best) {
-			newest[workload] = pod
+		if known && !bestKnown || known == bestKnown && isNewer(pod, best) {
+			newest[at].pod = pod
 		}
 	}
 	return newest
+}
+
+// isNewer takes the larger of two pods of one age for the newer, since an injector may have added to it.
+func isNewer(a, b *store.Pod) bool {
+	order := cmp.Compare(a.Created, b.Created)
+	if order == 0 && a.Shared != b.Shared {
+		order = cmp.Compare(a.Shared.Pruned.Parts(), b.Shared.Pruned.Parts())
+	}
+	return cmp.Or(order, cmp.Compare(a.Name, b.Name)) > 0
 }
 
 // exampleOf returns an example whose pods are valid until the next call.
@@ -92,8 +100,8 @@ func (b *Builder) exampleOf(workload object.ID, entry *store.Pod) inject.Example
 	}
 	example := inject.Example{Workload: workload.Subject(), Pod: pod, Created: entry.Created, Template: b.ownTemplate(entry.Shared, pod)}
 	class, _ := b.store.RuntimeClasses.Get(object.Ref{Name: ptr.Deref(pod.Spec.RuntimeClassName, "")})
-	if scheduling := cmp.Or(class.Live, class.Object, &nodev1.RuntimeClass{}).Scheduling; scheduling != nil {
-		example.Admitted = corev1.PodSpec{Tolerations: scheduling.Tolerations, NodeSelector: scheduling.NodeSelector}
+	if class.Object != nil {
+		example.Admitted = ptr.Deref(class.InCluster().Scheduling, example.Admitted)
 	}
 	return example
 }

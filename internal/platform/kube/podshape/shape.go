@@ -61,8 +61,9 @@ func (s *shaper) build() *model.Shape {
 	s.chooseProfile()
 	s.shape = &model.Shape{
 		Namespace: s.pod.Namespace, Labels: s.pod.Labels, Terminating: s.Terminating,
-		Priority: ptr.Deref(spec.Priority, 0), Tolerations: convert.Tolerations(spec.Tolerations),
-		NodeName: spec.NodeName, Profile: s.profile.Ranking,
+		Priority:    ptr.Deref(spec.Priority, 0),
+		Tolerations: keep(&s.parts.tolerations, convert.AppendTolerations(s.parts.tolerations.start(), spec.Tolerations)),
+		NodeName:    spec.NodeName, Profile: s.profile.Ranking,
 	}
 	switch {
 	case spec.NodeName != "":
@@ -126,7 +127,9 @@ func (s *shaper) addRequests() {
 	}
 	podLevel := helpers.IsPodLevelRequestsSet(pod)
 
-	actual := manifest.Resources(requests)
+	withSlot := append(s.parts.requests.start(), model.Amount{Resource: model.Pods, Value: 1})
+	shape.Requests = keep(&s.parts.requests, manifest.AppendResources(withSlot, requests))
+	actual := shape.Requests[1:]
 	shape.ScoringRequests, shape.IncomingScoringRequests = actual, actual
 	if podLevel || resized || omitsRequests(&pod.Spec) {
 		options.NonMissingContainerRequests, options.SkipPodLevelResources = scoringDefaults, true
@@ -143,7 +146,6 @@ func (s *shaper) addRequests() {
 		}
 		shape.ScoringRequests = manifest.Resources(admit.Requests(pod, options))
 	}
-	shape.Requests = append(model.Resources{{Resource: model.Pods, Value: 1}}, actual...)
 	shape.RequestsSource = s.At("/spec/containers/0/resources")
 	if podLevel {
 		shape.RequestsSource = s.At("/spec/resources")
@@ -219,17 +221,19 @@ func (s *shaper) addPorts() {
 }
 
 func (s *shaper) addImages() {
+	images := s.parts.images.start()
 	for c := range admit.Containers(&s.pod.Spec) {
 		// A new pod's images are compared with those of its siblings, whose sidecars may be of another version.
 		if !s.IsNew || !slices.Contains(s.injected.Containers, c.Name) {
-			s.shape.Images = append(s.shape.Images, podspec.WithTag(c.Image))
+			images = append(images, podspec.WithTag(c.Image))
 		}
 	}
 	for _, volume := range s.pod.Spec.Volumes {
 		if volume.Image != nil {
-			s.shape.Images = append(s.shape.Images, podspec.WithTag(volume.Image.Reference))
+			images = append(images, podspec.WithTag(volume.Image.Reference))
 		}
 	}
+	s.shape.Images = keep(&s.parts.images, images)
 }
 
 // addFeatures requires the node features that the pod's spec implies.

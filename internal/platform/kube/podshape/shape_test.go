@@ -14,6 +14,7 @@ import (
 )
 
 func TestRequestsAreWhatKubernetesAddsUp(t *testing.T) {
+	parts := &sharedParts{}
 	random := rand.New(rand.NewPCG(1, 1))
 	list := func() corev1.ResourceList {
 		one, memory := resource.MustParse("1"), resource.MustParse("1Gi")
@@ -32,7 +33,7 @@ func TestRequestsAreWhatKubernetesAddsUp(t *testing.T) {
 			}
 			pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, status)
 		}
-		s := shaper{pod: pod, shape: &model.Shape{}}
+		s := shaper{Builder: &Builder{parts: parts}, pod: pod, shape: &model.Shape{}}
 		s.addRequests()
 		options := helpers.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
 		want := manifest.Resources(helpers.PodRequests(pod, options))

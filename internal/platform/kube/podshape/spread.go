@@ -1,17 +1,13 @@
 package podshape
 
 import (
-	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/platform/kube/convert"
-	"github.com/berth-scheduler/berth/internal/platform/kube/object"
-	"github.com/berth-scheduler/berth/internal/platform/kube/schedconfig"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
@@ -29,43 +25,38 @@ func (b *Builder) IndexServices(services []store.Service) {
 }
 
 func (s *shaper) addSpread() {
+	// The placement block may have given it some.
+	all := append(s.parts.spread.start(), s.shape.Spread...)
 	for i, constraint := range s.pod.Spec.TopologySpreadConstraints {
-		spread := s.spread(constraint, convert.Selector(constraint.LabelSelector), s.At("/spec/topologySpreadConstraints/%d", i))
+		spread := s.spread(constraint, s.parts.selector(constraint.LabelSelector), s.atSpread(i))
 		spread.CountsSelf = spread.CountsSelf && constraint.LabelSelector != nil
-		s.shape.Spread = append(s.shape.Spread, spread)
+		all = append(all, spread)
 	}
-	if s.shape.Spread == nil {
-		s.shape.Spread = s.defaultSpread()
+	if len(all) == 0 {
+		all = s.appendDefaultSpread(all)
 	}
+	s.shape.Spread = s.parts.spread.keepFunc(all, sameSpread)
 }
 
-// defaultSpread is the rules that pods get for want of their own, with all that those depend on.
-type defaultSpread struct {
-	namespace     string
-	profile       *schedconfig.Profile
-	ownerSelector *metav1.LabelSelector
-	served        map[string]string
-	rules         []model.Spread
+// firstSpreadPointers spare most pods the making of theirs.
+var firstSpreadPointers = []string{"/spec/topologySpreadConstraints/0", "/spec/topologySpreadConstraints/1"}
+
+func (s *shaper) atSpread(i int) model.Source {
+	if i < len(firstSpreadPointers) {
+		return s.AtPointer(firstSpreadPointers[i])
+	}
+	return s.At("/spec/topologySpreadConstraints/%d", i)
 }
 
-// defaultSpread gives an owner's pods the very same rules, which the engine then compiles just once.
-func (s *shaper) defaultSpread() []model.Spread {
-	served, last := s.servedLabels(), &s.lastSpread
-	if len(last.rules) > 0 && last.namespace == s.pod.Namespace && last.profile == s.profile && last.ownerSelector == s.ownerSelector &&
-		maps.Equal(last.served, served) && last.rules[0].CountsSelf == last.rules[0].Peers.Labels.MatchesLabels(s.pod.Labels) {
-		return last.rules
+func (s *shaper) appendDefaultSpread(all []model.Spread) []model.Spread {
+	if selector := s.defaultSelector(); len(selector) > 0 {
+		for _, constraint := range s.profile.DefaultSpread {
+			spread := s.spread(constraint, selector, s.profile.At)
+			spread.KeyOptional = s.profile.SystemSpread
+			all = append(all, spread)
+		}
 	}
-	selector := joinedSelector(s.ownerSelector, served)
-	if len(selector) == 0 || len(s.profile.DefaultSpread) == 0 {
-		return nil
-	}
-	rules := make([]model.Spread, len(s.profile.DefaultSpread))
-	for i, constraint := range s.profile.DefaultSpread {
-		rules[i] = s.spread(constraint, selector, s.profile.At)
-		rules[i].KeyOptional = s.profile.SystemSpread
-	}
-	*last = defaultSpread{s.pod.Namespace, s.profile, s.ownerSelector, served, rules}
-	return rules
+	return all
 }
 
 func (s *shaper) spread(c corev1.TopologySpreadConstraint, selector model.Term, at model.Source) model.Spread {
@@ -78,37 +69,30 @@ func (s *shaper) spread(c corev1.TopologySpreadConstraint, selector model.Term, 
 	}
 	// An empty selector matches the pod itself, yet the scheduler counts no pods for it.
 	if len(selector) > 0 {
-		spread.Peers = model.Peers{Namespaces: []string{s.pod.Namespace}, Labels: selector}
-	}
-	if s.last != nil && len(s.last.Shape.Spread) > 0 {
-		sharePeers(&spread.Peers, s.last.Shape.Spread[0].Peers)
+		spread.Peers = model.Peers{Namespaces: s.parts.onlyNamespace(s.pod.Namespace), Labels: selector}
 	}
 	return spread
 }
 
-// servedLabels returns those of the pod's labels that its Services select it by.
-func (s *shaper) servedLabels() (served map[string]string) {
-	if len(s.servicesByLabel) == 0 {
-		return nil
-	}
+// defaultSelector joins the selectors of the pod's Services and of its owner.
+func (s *shaper) defaultSelector() model.Term {
+	joined := s.parts.selector(s.ownerSelector)
+	var served model.Term
 	for key, value := range s.pod.Labels {
 		for _, selector := range s.servicesByLabel[serviceLabel{s.pod.Namespace, key, value}] {
-			if selector.MatchesLabels(s.pod.Labels) {
-				for _, r := range selector {
-					served = object.WithKey(served, r.Key, r.Values[0])
+			if !selector.MatchesLabels(s.pod.Labels) {
+				continue
+			}
+			for _, r := range selector {
+				if !slices.ContainsFunc(joined, r.Equal) && !slices.ContainsFunc(served, r.Equal) {
+					served = append(served, r)
 				}
 			}
 		}
 	}
-	return served
-}
-
-func joinedSelector(owner *metav1.LabelSelector, served map[string]string) model.Term {
-	joined := convert.Selector(owner)
-	for _, r := range convert.Equalities(served) {
-		if !slices.ContainsFunc(joined, func(own model.Requirement) bool { return own.String() == r.String() }) {
-			joined = append(joined, r)
-		}
+	if served == nil {
+		return joined
 	}
-	return joined
+	slices.SortFunc(served, func(a, b model.Requirement) int { return strings.Compare(a.Key, b.Key) })
+	return slices.Concat(joined, served)
 }

@@ -156,9 +156,11 @@ func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template 
 		// A template is validated as it is written. What a LimitRange spoils fails pod by pod.
 		template.RejectedWhole = !outcome.Defaulted
 	}
-	template.Containers, template.SetByInit = convert.Containers(&pod.Spec), convert.SetByInit(&pod.Spec)
-	template.Overhead = manifest.Resources(pod.Spec.Overhead)
-	markInjected(template.Containers, context.injected.Containers)
+	template.Containers = b.parts.containersOf(&pod.Spec, context.injected.Containers)
+	template.SetByInit = convert.SetByInit(&pod.Spec)
+	if pod.Spec.Overhead != nil {
+		template.Overhead = manifest.Resources(pod.Spec.Overhead)
+	}
 	s := shaper{Builder: b, podContext: context, pod: pod, asked: asked, notes: outcome.Notes}
 	template.Shape = s.build()
 	template.Notes = s.notes
@@ -172,7 +174,8 @@ func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	}
 	b.dryRun.RecordEphemeralClaims(template, pod)
 	template.Alterations = slices.Concat(template.Alterations, placement.Compromises(&asked, pod.Labels))
-	template.RoutineAlterations = slices.Concat(outcome.RoutineAlterations, placement.Additions(&asked))
+	routine := append(b.parts.routineAlterations.start(), outcome.RoutineAlterations...)
+	template.RoutineAlterations = keep(&b.parts.routineAlterations, append(routine, placement.Additions(&asked)...))
 	if bad, refused := errors.AsType[*document.Error](refusal); refused {
 		template.Shape.Blocked = &model.Blocker{Reason: bad.Cause, Source: bad.Source}
 		if context.IsNew && template.Rejection == "" {
@@ -184,8 +187,6 @@ func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	if b.store.Config.Policy() != nil && b.store.Config.Policy().Advisory {
 		template.Shape = template.Shape.Overcommitting()
 	}
-	shareParts(template, b.last)
-	b.last = template
 	return template
 }
 
@@ -232,12 +233,6 @@ func limitFault(spec *corev1.PodSpec) *model.Fault {
 		return judge(func() string { return "The pod" }, spec.Resources.Limits)
 	}
 	return nil
-}
-
-func markInjected(containers []model.Container, names []string) {
-	for i := range containers {
-		containers[i].Injected = slices.Contains(names, containers[i].Name)
-	}
 }
 
 // daemonTolerations are what the DaemonSet controller adds to its pods.

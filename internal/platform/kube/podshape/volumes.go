@@ -25,7 +25,10 @@ func (s *shaper) addVolumes() {
 			if i := slices.IndexFunc(s.claimTemplates, func(c corev1.PersistentVolumeClaim) bool { return c.Name == volume.Name }); i >= 0 {
 				request.Template = &s.claimTemplates[i].Spec
 				request.PerReplica = strings.HasSuffix(name.Name, "-"+AnyOrdinal)
-				request.At = s.Doc.At(fmt.Sprint("/spec/volumeClaimTemplates/", i))
+				request.At = s.Fallback
+				if s.Doc != nil {
+					request.At = s.Doc.At(fmt.Sprint("/spec/volumeClaimTemplates/", i))
+				}
 			}
 			resolved = s.volumes.Resolve(request)
 		case volume.Ephemeral != nil && volume.Ephemeral.VolumeClaimTemplate != nil:

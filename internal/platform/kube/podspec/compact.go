@@ -11,8 +11,8 @@ import (
 // It never changes, and may share its values with other pods.
 type Compact struct {
 	Labels, Annotations map[string]string
+	Namespace           string
 
-	namespace string
 	// One of these is set.
 	known *compactSpec
 	load  func() *corev1.PodSpec
@@ -78,25 +78,30 @@ func (c *compactContainer) swapWith(container *corev1.Container) {
 }
 
 // Compacted returns a pod in its compact form, which shares the pod's maps, slices and pointers.
-func Compacted(pod *corev1.Pod) *Compact {
-	return &Compact{Labels: pod.Labels, Annotations: pod.Annotations, namespace: pod.Namespace, known: compactSpecOf(pod)}
+func Compacted(pod *corev1.Pod) *Compact { return compacted(pod, false) }
+
+// Compacted is quicker than the function of that name, for the pod that was pruned last. Only its name may have been set since.
+func (p *Pruner) Compacted() *Compact { return compacted(&p.pod, true) }
+
+func compacted(pod *corev1.Pod, asPruned bool) *Compact {
+	return &Compact{Labels: pod.Labels, Annotations: pod.Annotations, Namespace: pod.Namespace, known: compactSpecOf(pod, asPruned)}
 }
 
 // WithMetadata returns the pruned template that has this metadata, and shares the receiver's spec.
 func (c *Compact) WithMetadata(meta *metav1.ObjectMeta) *Compact {
-	return &Compact{Labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), namespace: meta.Namespace, known: c.known}
+	return &Compact{Labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), Namespace: meta.Namespace, known: c.known}
 }
 
 // Deferred returns a pruned template whose spec is seldom needed. It is not kept, but loaded each time.
 func Deferred(meta *metav1.ObjectMeta, load func() *corev1.PodSpec) *Compact {
-	return &Compact{Labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), namespace: meta.Namespace, load: load}
+	return &Compact{Labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), Namespace: meta.Namespace, load: load}
 }
 
 func (c *Compact) spec() *compactSpec {
 	if c.known != nil {
 		return c.known
 	}
-	return compactSpecOf(Prune(&metav1.ObjectMeta{}, c.load()))
+	return compactSpecOf(Prune(&metav1.ObjectMeta{}, c.load()), true)
 }
 
 // Classes returns the name of the pod's PriorityClass, and that of its RuntimeClass or nil.
@@ -105,29 +110,52 @@ func (c *Compact) Classes() (priority string, runtime *string) {
 	return spec.priorityClassName, spec.runtimeClassName
 }
 
+// Parts counts the pod's containers, tolerations, selected node labels and volumes, which is what an injector adds to.
+func (c *Compact) Parts() int {
+	spec := c.spec()
+	return len(spec.initContainers) + len(spec.containers) + len(spec.tolerations) + len(spec.nodeSelector) + len(spec.volumes)
+}
+
 // SchedulerName is as the pod has it.
 func (c *Compact) SchedulerName() string { return c.spec().schedulerName }
 
 // HasSecurityContext reports whether the pod has one of its own, however empty.
 func (c *Compact) HasSecurityContext() bool { return c.spec().securityContext != nil }
 
-func compactSpecOf(pod *corev1.Pod) *compactSpec {
-	c := &compactSpec{initContainers: compactContainers(pod.Spec.InitContainers), containers: compactContainers(pod.Spec.Containers)}
+func compactSpecOf(pod *corev1.Pod, asPruned bool) *compactSpec {
+	c := &compactSpec{
+		initContainers: compactContainers(pod.Spec.InitContainers, asPruned), containers: compactContainers(pod.Spec.Containers, asPruned),
+	}
 	rest := *pod
 	rest.Labels, rest.Annotations, rest.Namespace = nil, nil, ""
 	rest.Spec.InitContainers, rest.Spec.Containers = nil, nil
 	c.swapWith(&rest)
-	if !reflect.ValueOf(&rest).Elem().IsZero() {
+	if hasRareField(&rest) || !asPruned && !reflect.ValueOf(&rest).Elem().IsZero() {
 		c.rest = new(rest)
 	}
 	return c
 }
 
-func compactContainers(containers []corev1.Container) []compactContainer {
+// hasRareField tests all that pruning keeps and a compactSpec has no field for. A test holds it to Prune.
+func hasRareField(pod *corev1.Pod) bool {
+	spec, status := &pod.Spec, &pod.Status
+	return pod.Name != "" || spec.NodeName != "" || spec.Resources != nil || spec.Overhead != nil || spec.ResourceClaims != nil ||
+		spec.SchedulingGates != nil || spec.SchedulingGroup != nil || spec.ActiveDeadlineSeconds != nil || spec.OS != nil ||
+		spec.HostNetwork || spec.HostPID || spec.HostIPC || spec.HostUsers != nil ||
+		status.Resources != nil || status.AllocatedResources != nil || status.Conditions != nil
+}
+
+// hasRareContainerField does the same for a compactContainer.
+func hasRareContainerField(c *corev1.Container) bool {
+	return c.RestartPolicy != nil || c.RestartPolicyRules != nil || c.Resources.Claims != nil || c.VolumeMounts != nil ||
+		c.LivenessProbe != nil || c.ReadinessProbe != nil || c.StartupProbe != nil || c.Lifecycle != nil
+}
+
+func compactContainers(containers []corev1.Container, asPruned bool) []compactContainer {
 	compact := make([]compactContainer, len(containers))
 	for i, rest := range containers {
 		compact[i].swapWith(&rest)
-		if !reflect.ValueOf(&rest).Elem().IsZero() {
+		if hasRareContainerField(&rest) || !asPruned && !reflect.ValueOf(&rest).Elem().IsZero() {
 			compact[i].rest = new(rest)
 		}
 	}
@@ -152,7 +180,7 @@ func (c *Compact) ViewIn(pod *corev1.Pod) *corev1.Pod {
 		*pod = *spec.rest
 	}
 	spec.swapWith(pod)
-	pod.Labels, pod.Annotations, pod.Namespace = c.Labels, c.Annotations, c.namespace
+	pod.Labels, pod.Annotations, pod.Namespace = c.Labels, c.Annotations, c.Namespace
 	pod.Spec.InitContainers, pod.Spec.Containers = viewContainers(inits, spec.initContainers), viewContainers(containers, spec.containers)
 	return pod
 }

@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/sizing"
@@ -31,7 +32,10 @@ func PrunePod(pod *corev1.Pod, bound bool) *corev1.Pod { return new(Pruner).Prun
 
 // Pruner prunes one pod after another into the same memory, since a corev1.Pod is large. A result is valid until the next call,
 // and Compacted keeps it for longer. The zero value is ready to use.
-type Pruner struct{ pod corev1.Pod }
+type Pruner struct {
+	pod      corev1.Pod
+	security podsecurity.Copier
+}
 
 // Prune is as the function of that name.
 func (p *Pruner) Prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Pod {
@@ -63,7 +67,7 @@ func (p *Pruner) Prune(meta *metav1.ObjectMeta, spec *corev1.PodSpec) *corev1.Po
 			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volume.Name, VolumeSource: kept})
 		}
 	}
-	podsecurity.CopyFields(&pod.Spec, spec)
+	p.security.CopyFields(&pod.Spec, spec)
 	copyConfigMaps(pod.Spec.InitContainers, spec.InitContainers, spec.Volumes)
 	copyConfigMaps(pod.Spec.Containers, spec.Containers, spec.Volumes)
 	return pod
@@ -112,8 +116,18 @@ func pruneContainers(spare, containers []corev1.Container) []corev1.Container {
 }
 
 // pruneStatus keeps what a resize in progress adds to a bound pod's requests.
-func pruneStatus(status *corev1.PodStatus) corev1.PodStatus {
+func pruneStatus(pod *corev1.Pod) corev1.PodStatus {
+	status := &pod.Status
 	pruned := corev1.PodStatus{Resources: status.Resources, AllocatedResources: status.AllocatedResources}
+	for _, condition := range status.Conditions {
+		if condition.Type == corev1.PodResizePending {
+			pruned.Conditions = append(pruned.Conditions, corev1.PodCondition{Type: condition.Type, Reason: condition.Reason})
+		}
+	}
+	if pruned.Resources == nil && pruned.AllocatedResources == nil && pruned.Conditions == nil &&
+		repeatsSpec(status.InitContainerStatuses, pod.Spec.InitContainers) && repeatsSpec(status.ContainerStatuses, pod.Spec.Containers) {
+		return pruned
+	}
 	for _, statuses := range [...][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
 		for _, c := range statuses {
 			if c.Resources != nil || c.AllocatedResources != nil {
@@ -122,12 +136,27 @@ func pruneStatus(status *corev1.PodStatus) corev1.PodStatus {
 			}
 		}
 	}
-	for _, condition := range status.Conditions {
-		if condition.Type == corev1.PodResizePending {
-			pruned.Conditions = append(pruned.Conditions, corev1.PodCondition{Type: condition.Type, Reason: condition.Reason})
+	return pruned
+}
+
+// repeatsSpec reports whether the kubelet gives each container just what its spec asks for.
+func repeatsSpec(statuses []corev1.ContainerStatus, containers []corev1.Container) bool {
+	equal := func(a, b corev1.ResourceList) bool { return maps.EqualFunc(a, b, resource.Quantity.Equal) }
+	for i := range statuses {
+		status := &statuses[i]
+		at := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == status.Name })
+		if at < 0 {
+			return false
+		}
+		asked := &containers[at].Resources
+		if given := status.Resources; given != nil && (!equal(given.Requests, asked.Requests) || !equal(given.Limits, asked.Limits)) {
+			return false
+		}
+		if status.AllocatedResources != nil && !equal(status.AllocatedResources, asked.Requests) {
+			return false
 		}
 	}
-	return pruned
+	return true
 }
 
 // copyConfigMaps gives each pruned container the names of the ConfigMaps that it cannot start without. However it
@@ -145,7 +174,7 @@ func copyConfigMaps(pruned, whole []corev1.Container, volumes []corev1.Volume) {
 func (p *Pruner) PrunePod(pod *corev1.Pod, bound bool) *corev1.Pod {
 	pruned := p.Prune(&pod.ObjectMeta, &pod.Spec)
 	if bound {
-		pruned.Status = pruneStatus(&pod.Status)
+		pruned.Status = pruneStatus(pod)
 		// These matter only until a pod starts, and can differ from pod to pod.
 		pruned.Spec.ServiceAccountName = ""
 	}

@@ -35,7 +35,12 @@ func (r documentReader) addPodAutoscaler() {
 		text = r.doc.JSON
 	}
 	var given object.Autoscaler
-	readable := json.Unmarshal(text, &given, manifest.Lenient) == nil
+	prepared, readable := r.doc.Prepared.(*autoscalingv2.HorizontalPodAutoscaler)
+	if readable {
+		given.Spec = boundsOfPrepared(prepared)
+	} else {
+		given, readable = decodeLeniently[object.Autoscaler](text)
+	}
 	scaled := cmp.Or(given.Spec.ScaleTarget, given.Spec.Target)
 	scaler.Target = object.NewID(object.KindName(scaled.APIVersion, cmp.Or(scaled.Kind, object.Deployment)), scaler.Namespace, scaled.Name)
 	switch {
@@ -62,8 +67,8 @@ func (r documentReader) checkHorizontalAutoscaler(text []byte) {
 	if r.origin == store.FromCluster && !bytes.Contains(text, []byte("tolerance")) && string(r.doc.Value("/spec/minReplicas")) != "0" {
 		return
 	}
-	var scaler autoscalingv2.HorizontalPodAutoscaler
-	if json.Unmarshal(text, &scaler, manifest.Lenient) != nil {
+	scaler, readable := decodeLeniently[autoscalingv2.HorizontalPodAutoscaler](text)
+	if !readable {
 		return
 	}
 	spec, visit := &scaler.Spec, r.gatedFieldVisitor("/spec", nil)
@@ -129,13 +134,16 @@ func (r documentReader) addMetricAutoscaler() {
 	if !isKEDA && object.KindOf(r.doc) != object.HorizontalPodAutoscaler {
 		return
 	}
-	var given autoscalerObject
-	if json.Unmarshal(r.doc.JSON, &given, manifest.Lenient) != nil {
+	given, readable := metricsOfPrepared(r.doc.Prepared)
+	if !readable {
+		given, readable = decodeLeniently[autoscalerObject](r.doc.JSON)
+	}
+	if !readable {
 		r.store.Notes.Add(note.UnreadableAutoscaler.New("this %s cannot be read, so what it scales on is unknown",
 			r.doc.Kind).At(r.doc.Start))
 		return
 	}
-	spec, namespace := &given.Spec, r.store.NamespaceOf(&given.Metadata, r.origin)
+	spec, namespace := &given.Spec, r.store.NamespaceOf(given.Metadata.Namespace, r.origin)
 	scaler := store.MetricAutoscaler{
 		ID: object.NewID(r.doc.Kind, namespace, given.Metadata.Name),
 		Target: object.NewID(object.KindName(spec.Target.APIVersion, cmp.Or(spec.Target.Kind, object.Deployment)),
@@ -172,4 +180,10 @@ func (r documentReader) addMetricAutoscaler() {
 		}
 	}
 	r.store.MetricAutoscalers = append(r.store.MetricAutoscalers, scaler)
+}
+
+// decodeLeniently returns as much as it could read, and whether that is all.
+func decodeLeniently[T any](text []byte) (value T, readable bool) {
+	err := json.Unmarshal(text, &value, manifest.Lenient)
+	return value, err == nil
 }

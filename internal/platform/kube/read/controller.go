@@ -3,7 +3,6 @@ package read
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"slices"
 	"strconv"
 
@@ -15,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -94,20 +94,18 @@ func (r documentReader) completeExisting(c *store.Controller, template *corev1.P
 	}
 	summary := r.summary
 	if summary == nil {
-		summary = r.summarize(&template.Spec, sha256.Sum256(r.doc.Value(c.TemplatePointer+"/spec")))
+		summary = r.summarize(&template.Spec, digest.OfText(r.doc.Value(c.TemplatePointer+"/spec")))
 	}
 	c.Template, c.ServiceAccount, c.RestartPolicy = summary.pruned.WithMetadata(meta), summary.serviceAccount, summary.restartPolicy
 	c.Tie = tieOf(meta.Annotations, summary.localVolumes)
 	r.store.RecordSelectedKeys(summary.selectedKeys)
-	for _, feature := range summary.features {
-		r.store.Versions.MarkInUse(feature, "")
-	}
+	r.markInUse(summary.features)
 	r.walkOwnGatedFields(c)
 	holdsSecrets := summary.holdsSecrets || podspec.MetadataHoldsSecrets(meta, &r.secrets)
 	c.Kept, c.Identity = kept, r.store.IdentifyExisting(meta, holdsSecrets, kept, c.TemplatePointer)
 	c.PrepareToCompare(r.doc, summary.textDigest)
 	if c.Owner.Kind == "" || c.Kind != object.ReplicaSet {
-		r.store.LiveObjects[c.ID] = kept
+		r.store.LiveObjects.Put(c.ID, kept)
 	}
 }
 

@@ -40,7 +40,7 @@ func decodeObject[T any, P object.Pointer[T]](r documentReader) (P, error) {
 	case !r.namespaced:
 		value.SetNamespace("")
 	default:
-		value.SetNamespace(r.store.NamespaceOf(value, r.origin))
+		value.SetNamespace(r.store.NamespaceOf(value.GetNamespace(), r.origin))
 	}
 	if err := r.checkApplyMethod(value); err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (r documentReader) decodeNewPodQuickly(pod *corev1.Pod) (ok bool) {
 		r.podDecoder = manifest.NewQuickDecoder(&manifest.Pool{})
 	}
 	length, complete := r.podDecoder.Decode(r.doc.JSON, pod)
-	_, exists := r.store.Pods.Get(object.NewRef(r.store.NamespaceOf(pod, r.origin), pod.Name))
+	_, exists := r.store.Pods.Get(object.NewRef(r.store.NamespaceOf(pod.Namespace, r.origin), pod.Name))
 	if length == 0 || !complete || exists {
 		*pod = corev1.Pod{}
 		return false

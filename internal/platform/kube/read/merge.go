@@ -19,11 +19,11 @@ import (
 
 // keepLive keeps the JSON of one of the cluster's objects, for a file to be merged into.
 func (r documentReader) keepLive(name object.ID) {
-	r.store.LiveObjects[name] = r.packer.Pack(&document.Document{JSON: r.doc.JSON})
+	r.store.LiveObjects.Put(name, r.packer.Pack(&document.Document{JSON: r.doc.JSON}))
 }
 
 func (r documentReader) dropMerge(name object.ID) {
-	r.store.Merges.Remove(name, func(m *store.Merge) object.ID { return m.ID })
+	r.store.Merges.Remove(name)
 }
 
 // applied returns the JSON of the object as the cluster will hold it, or nil if that is the document's own.

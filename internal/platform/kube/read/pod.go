@@ -1,10 +1,6 @@
 package read
 
 import (
-	"slices"
-	"strconv"
-	"strings"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +9,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
-	"github.com/berth-scheduler/berth/internal/platform/kube/podstatus"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/text/spelling"
@@ -21,13 +16,8 @@ import (
 
 // addPod keeps a few fields of each pod, and one pruned copy of all the pods that are alike.
 func (r documentReader) addPod() error {
-	switch prepared := r.doc.Prepared.(type) {
-	case *sibling:
-		if r.addSibling(prepared) {
-			return nil
-		}
-	case *firstSibling:
-		return r.addFirstSibling(prepared)
+	if prepared, isPrepared := r.doc.Prepared.(*preparedPod); isPrepared {
+		return r.addPreparedPod(prepared)
 	}
 	_, err := r.addWholePod()
 	return err
@@ -43,100 +33,67 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 		return nil, err
 	}
 	release.WalkPod(&pod.Spec, r.gatedFieldVisitor("/spec", nil))
-	bound := pod.Spec.NodeName != ""
-	isNew := r.origin == store.FromFile && !object.WrittenByServer(pod) && (!bound || pod.Status.Phase == "")
-	previous, exists := r.store.Pods.Get(object.RefOf(pod))
-	if exists && isNew && r.applyOverPod(pod, *previous) {
-		return nil, nil
-	}
-	bare := object.OwnerOf(pod).Kind == ""
-	if bare && r.origin == store.FromCluster && pod.ResourceVersion != "" {
-		r.keepLive(object.ID{Kind: object.Pod, Ref: object.RefOf(pod)})
-	}
-	entry := store.Pod{
-		Name: pod.Name, At: r.doc.Start, Order: r.store.Added, Created: pod.CreationTimestamp.Unix(), FromFile: r.origin == store.FromFile,
-		Unready: podstatus.Failing(&pod.Status), Failures: podstatus.FailuresOf(pod),
-	}
-	entry.EmptyDir = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
-	entry.HostPath = podspec.WritesHostPath(&pod.Spec)
-	entry.Finalizer = finalizerOf(pod)
-	entry.Tie = tieOf(pod.Annotations, pod.Spec.Volumes)
-	if pod.Status.StartTime != nil {
-		entry.Started = pod.Status.StartTime.Unix()
-	}
-	if !isNew {
-		entry.Waiting = podstatus.WaitingOf(pod)
-		entry.Phase = pod.Status.Phase
+	isNew := r.origin == store.FromFile && !object.WrittenByServer(pod) && (pod.Spec.NodeName == "" || pod.Status.Phase == "")
+	if isNew {
+		if previous, exists := r.store.Pods.Get(object.RefOf(pod)); exists && r.applyOverPod(pod, *previous) {
+			return nil, nil
+		}
+	} else {
 		r.store.RecordKubeletRefusal(pod)
 	}
-	if bare && podstatus.FailedBeforeStart(&pod.Status) && pod.DeletionTimestamp == nil {
-		// It holds no room, and is still wanted, just like a pod that is yet to be created.
-		entry.KubeletRefusal = podstatus.SafeMessage(strings.TrimSpace(pod.Status.Reason + " " + pod.Status.Message))
-		isNew = true
+	if object.OwnerOf(pod).Kind == "" && r.origin == store.FromCluster && pod.ResourceVersion != "" {
+		r.keepLive(object.ID{Kind: object.Pod, Ref: object.RefOf(pod)})
 	}
-	for _, condition := range pod.Status.Conditions {
-		r.store.ObserveTime(podstatus.Seconds(condition.LastTransitionTime))
-	}
-	entry.YetToBeReady = podstatus.YetToBeReady(&pod.Status, entry.Since())
-	r.store.ObserveTime(entry.Since())
-	if cost, given := pod.Annotations[corev1.PodDeletionCost]; given {
-		parsed, _ := strconv.ParseInt(cost, 10, 32)
-		entry.DeletionCost = int32(parsed)
-	}
-	terminating := pod.DeletionTimestamp != nil && !isNew
-	if isNew || !podstatus.Finished(&pod.Status) && (bound || !terminating) {
-		if !isNew {
-			entry.Node, pod.Spec.NodeName = pod.Spec.NodeName, ""
-			entry.DaemonNode = podspec.TakeDaemonNode(pod)
-		}
-		state := store.PodState{IsNew: isNew, Terminating: terminating, Pinned: entry.DaemonNode != ""}
-		entry.Shared = r.sharedPodOf(pod, state, entry.Node != "")
-	}
-	r.store.Pods.Put(object.RefOf(pod), &entry)
-	return &entry, nil
+	summary := r.summarizePod(pod, isNew)
+	return r.putPod(&summary), nil
 }
 
-func (r documentReader) sharedPodOf(pod *corev1.Pod, t store.PodState, bound bool) *store.SharedPod {
-	pruned, owner := r.pruner.PrunePod(pod, bound), object.OwnerOf(pod)
-	// A bare pod that is yet to be placed is run and edited from its own text, even
-	// where it replaces one that placement cannot tell from it.
-	alone := !bound && owner.Kind == ""
-	if alone || podspec.OwnsClaims(&pod.Spec) {
-		pruned.Name = pod.Name
+// putPod stores a pod, which takes the SharedPod of an earlier one that is like it.
+func (r documentReader) putPod(summary *podSummary) *store.Pod {
+	pod := summary.pod
+	pod.FromFile = r.origin == store.FromFile
+	summary.details.File = r.doc.Start.File
+	if r.lastDetails == nil || *r.lastDetails != summary.details {
+		r.lastDetails = new(summary.details)
 	}
-	signature, nominated := store.Signature{Owner: owner, PodState: t}, ""
-	if !bound && !t.IsNew {
-		nominated = pod.Status.NominatedNodeName
+	pod.PodDetails = r.lastDetails
+	if pod.Shared != nil {
+		pod.Shared = r.sharedPodOf(summary)
 	}
-	if alone {
-		// It is compared with no other, so its name can stand for it.
-		signature.Encoded = object.RefOf(pod).String()
-	}
-	// Encoding is slow, and most owners have one kind of pod. So the first of each is kept without an encoding.
-	key := signature.Key(bound, nominated)
-	if first, found := r.store.SharedPods.Get(key); found && !alone {
-		signature.Encoded = podspec.Encode(pruned)
-		if signature.Encoded == r.encodingOf(first) {
+	r.placePod(pod, summary.namespace, summary.lastTransition)
+	return pod
+}
+
+// placePod gives a pod its place among the inputs.
+func (r documentReader) placePod(pod *store.Pod, namespace string, lastTransition int64) {
+	pod.Line, pod.Order = int32(r.doc.Start.Line), int32(r.store.Added)
+	r.store.ObserveTime(max(lastTransition, pod.Since()))
+	r.store.Pods.Put(object.NewRef(namespace, pod.Name), pod)
+}
+
+func (r documentReader) sharedPodOf(summary *podSummary) *store.SharedPod {
+	own, key := summary.pod.Shared, summary.key
+	if first, found := r.store.SharedPods.Get(key); found && key.Alone.Name == "" {
+		key.Encoded = podspec.Encode(own.Pruned.ViewIn(&r.view))
+		if key.Encoded == r.encodingOf(first) {
 			return first
 		}
-		key = signature.Key(bound, nominated)
 		if known, found := r.store.SharedPods.Get(key); found {
 			return known
 		}
 	}
-	shared := store.NewSharedPod(signature, pruned, r.doc.Start)
-	shared.Nominated = nominated
-	if !bound {
-		shared.Doc = r.doc.Clone()
+	own.At = r.doc.Start
+	if !key.Bound {
+		own.Doc = r.doc.Clone()
 	}
-	r.store.SharedPods.Put(key, shared)
-	r.store.RecordSelectedKeys(store.SelectedKeysOf(&pruned.Spec))
-	return shared
+	r.store.SharedPods.Put(key, own)
+	r.store.RecordSelectedKeys(summary.selectedKeys)
+	return own
 }
 
 func (r *Reader) encodingOf(shared *store.SharedPod) string {
 	if r.lastEncoded != shared {
-		r.lastEncoded, r.lastEncoding = shared, podspec.Encode(shared.Pruned.View())
+		r.lastEncoded, r.lastEncoding = shared, podspec.Encode(shared.Pruned.ViewIn(&r.view))
 	}
 	return r.lastEncoding
 }

@@ -1,7 +1,7 @@
 package read
 
 import (
-	"crypto/sha256"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,7 +10,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -19,19 +21,20 @@ import (
 // preparedKinds makes an empty object of each kind of which a cluster has many. Their readers change nothing that
 // a manifest.QuickDecoder shares.
 var preparedKinds = map[string]func() any{
-	object.Node:                  func() any { return &nodeObject{} },
-	object.Deployment:            func() any { return spareDeployments.get() },
-	object.ReplicaSet:            func() any { return spareReplicaSets.get() },
-	object.StatefulSet:           func() any { return &appsv1.StatefulSet{} },
-	object.ControllerRevision:    func() any { return &appsv1.ControllerRevision{} },
-	object.Job:                   func() any { return &batchv1.Job{} },
-	object.Service:               func() any { return &corev1.Service{} },
-	object.PersistentVolume:      func() any { return &corev1.PersistentVolume{} },
-	object.PersistentVolumeClaim: func() any { return &corev1.PersistentVolumeClaim{} },
-	object.PodDisruptionBudget:   func() any { return &policyv1.PodDisruptionBudget{} },
-	object.ResourceSlice:         func() any { return &resourcev1.ResourceSlice{} },
-	object.ResourceClaim:         func() any { return &resourcev1.ResourceClaim{} },
-	object.CSINode:               func() any { return &storagev1.CSINode{} },
+	object.Node:                    func() any { return spareNodes.get() },
+	object.HorizontalPodAutoscaler: func() any { return spareAutoscalers.get() },
+	object.Deployment:              func() any { return spareDeployments.get() },
+	object.ReplicaSet:              func() any { return spareReplicaSets.get() },
+	object.StatefulSet:             func() any { return &appsv1.StatefulSet{} },
+	object.ControllerRevision:      func() any { return &appsv1.ControllerRevision{} },
+	object.Job:                     func() any { return &batchv1.Job{} },
+	object.Service:                 func() any { return &corev1.Service{} },
+	object.PersistentVolume:        func() any { return &corev1.PersistentVolume{} },
+	object.PersistentVolumeClaim:   func() any { return &corev1.PersistentVolumeClaim{} },
+	object.PodDisruptionBudget:     func() any { return &policyv1.PodDisruptionBudget{} },
+	object.ResourceSlice:           func() any { return &resourcev1.ResourceSlice{} },
+	object.ResourceClaim:           func() any { return &resourcev1.ResourceClaim{} },
+	object.CSINode:                 func() any { return &storagev1.CSINode{} },
 }
 
 // spares holds emptied objects of a type that is large, and that no reader keeps a pointer into.
@@ -40,7 +43,9 @@ type spares[T any] struct{ pool sync.Pool }
 var (
 	spareDeployments spares[appsv1.Deployment]
 	spareReplicaSets spares[appsv1.ReplicaSet]
-	sparePods        spares[corev1.Pod]
+	sparePods        spares[preparedPod]
+	spareAutoscalers spares[autoscalingv2.HorizontalPodAutoscaler]
+	spareNodes       spares[nodeObject]
 )
 
 func (s *spares[T]) get() *T {
@@ -63,6 +68,12 @@ func recyclePrepared(doc *document.Document) {
 		spareDeployments.put(used)
 	case *appsv1.ReplicaSet:
 		spareReplicaSets.put(used)
+	case *preparedPod:
+		sparePods.put(used)
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		spareAutoscalers.put(used)
+	case *nodeObject:
+		spareNodes.put(used)
 	}
 	doc.Prepared = nil
 }
@@ -72,18 +83,24 @@ func recyclePrepared(doc *document.Document) {
 func Preparers() func() document.Preparer {
 	pool, shared := &manifest.Pool{}, &summaries{}
 	return func() document.Preparer {
-		return (&preparer{decoder: manifest.NewQuickDecoder(pool), summaries: shared}).prepare
+		decoder := manifest.NewQuickDecoder(pool)
+		return (&preparer{decoder: decoder, borrowing: decoder.Borrowing(), summaries: shared, nodeNames: map[string]string{}}).prepare
 	}
 }
 
 type preparer struct {
-	decoder *manifest.QuickDecoder
+	// What is only summed up is decoded by borrowing, into pod or spec.
+	decoder, borrowing *manifest.QuickDecoder
+	pod                corev1.Pod
+	spec               corev1.PodSpec
 	summarizer
 	summaries *summaries
-	// spec is memory for one pod spec after another.
-	spec corev1.PodSpec
+
 	// patterns are those of the last few pods that may have siblings, the one that matched last first.
-	patterns []*podPattern
+	patterns     []*podPattern
+	nodeNames    map[string]string
+	lastTime     metav1.Time
+	lastTimeText []byte
 }
 
 func (p *preparer) prepare(apiVersion, kind string, text []byte) (length int, prepared any) {
@@ -95,15 +112,18 @@ func (p *preparer) prepare(apiVersion, kind string, text []byte) (length int, pr
 	case kind == object.Deployment, kind == object.ReplicaSet, kind == object.StatefulSet, kind == object.Job:
 		return p.prepareController(text, preparedKinds[kind]())
 	case preparedKinds[kind] != nil:
-		target := preparedKinds[kind]()
-		length, complete := p.decoder.Decode(text, target)
-		if length > 0 && complete {
-			return length, target
-		}
-		// A field that berth does not know is for the Reader to judge.
-		return length, nil
+		return p.prepareWhole(text, preparedKinds[kind]())
 	}
 	return 0, nil
+}
+
+func (p *preparer) prepareWhole(text []byte, target any) (length int, prepared any) {
+	length, complete := p.decoder.Decode(text, target)
+	if length > 0 && complete {
+		return length, target
+	}
+	// A field that berth does not know is for the Reader to judge.
+	return length, nil
 }
 
 // preparedController is an object whose template has an empty spec. summary stands for that, and is nil for a retired ReplicaSet.
@@ -120,11 +140,11 @@ func (p *preparer) prepareController(text []byte, target any) (length int, prepa
 	if rs, isReplicaSet := target.(*appsv1.ReplicaSet); isReplicaSet && isRetired(rs) {
 		return length, &preparedController{object: target}
 	}
-	textDigest := sha256.Sum256(specText)
+	textDigest := digest.OfText(specText)
 	summary := p.summaries.get(textDigest)
 	if summary == nil {
 		p.spec = corev1.PodSpec{}
-		if decoded, complete := p.decoder.Decode(specText, &p.spec); decoded == 0 || !complete {
+		if decoded, complete := p.borrowing.Decode(specText, &p.spec); decoded == 0 || !complete {
 			return length, nil
 		}
 		summary = p.summarize(&p.spec, textDigest)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-scheduler/berth/api"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -33,6 +35,10 @@ type Reader struct {
 	// lastEncoding is that of lastEncoded.
 	lastEncoded  *store.SharedPod
 	lastEncoding string
+	// view is memory for one pod after another.
+	view corev1.Pod
+	// lastDetails are those of the last pod.
+	lastDetails *store.PodDetails
 
 	// podDecoder is for the pods of files. It is nil until there is one.
 	podDecoder *manifest.QuickDecoder
@@ -61,6 +67,9 @@ func (r *Reader) Add(doc *document.Document, origin store.Origin) error {
 	reading := documentReader{Reader: r, doc: doc, origin: origin}
 	if doc.Prepared == nil {
 		return reading.add()
+	}
+	if pod, isSibling := doc.Prepared.(*sibling); isSibling && reading.addSibling(pod) {
+		return nil
 	}
 	if prepared, isController := doc.Prepared.(*preparedController); isController {
 		doc.Prepared, reading.summary = prepared.object, prepared.summary

@@ -40,7 +40,7 @@ func (r documentReader) idWith(name, namespace string) object.ID {
 		own.Name = r.text("/metadata/generateName") + strconv.Itoa(r.store.Added)
 	}
 	if r.namespaced {
-		own.Namespace = r.store.LandsIn(namespace, r.origin)
+		own.Namespace = r.store.NamespaceOf(namespace, r.origin)
 	}
 	return own
 }
@@ -152,8 +152,8 @@ func (r documentReader) immutablePointers(frozen bool) []string {
 
 // keepImmutableFields remembers the values that a file may not change in an object of the cluster's.
 func (r documentReader) keepImmutableFields() {
-	// A snapshot rewrites the source of a volume.
-	if r.doc.Kind == object.PersistentVolume && !r.doc.Has("/metadata/resourceVersion") {
+	if object.IsMerged(r.doc.Kind) {
+		// The whole object is kept.
 		return
 	}
 	frozen := (r.doc.Kind == object.ConfigMap || r.doc.Kind == object.Secret) && string(r.doc.Value("/immutable")) == "true"
@@ -164,16 +164,28 @@ func (r documentReader) keepImmutableFields() {
 	}
 }
 
+// immutableValue returns a field of the cluster's object, or nil if the inputs do not show it.
+func (r documentReader) immutableValue(id object.ID, pointer string) jsontext.Value {
+	if !object.IsMerged(id.Kind) {
+		return r.store.ImmutableFields[store.ImmutableField{ID: id, Pointer: pointer}]
+	}
+	live := document.Document{JSON: r.store.LiveJSON(id)}
+	// A snapshot rewrites the source of a volume.
+	if id.Kind == object.PersistentVolume && !live.Has("/metadata/resourceVersion") {
+		return nil
+	}
+	return live.Value(pointer)
+}
+
 // changedImmutableField says why the file's document cannot be applied over the cluster's object, or returns "".
 func (r documentReader) changedImmutableField(own object.ID) string {
 	for _, pointer := range r.immutablePointers(true) {
-		live, kept := r.store.ImmutableFields[store.ImmutableField{ID: own, Pointer: pointer}]
-		desired := r.doc.Value(pointer)
+		live, desired := r.immutableValue(own, pointer), r.doc.Value(pointer)
 		if document.HoldsVarying(desired) {
 			// A chart keeps the cluster's value here, which it finds with lookup.
 			continue
 		}
-		if kept && desired != nil && string(desired) != `""` && string(desired) != "null" && !object.HoldsAll(live, desired) {
+		if live != nil && desired != nil && string(desired) != `""` && string(desired) != "null" && !object.HoldsAll(live, desired) {
 			return object.CannotChange(document.FieldPath(jsontext.Pointer(pointer)))
 		}
 	}

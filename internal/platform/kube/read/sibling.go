@@ -24,17 +24,15 @@ import (
 
 // firstSibling is a pod that others may be compared with.
 type firstSibling struct {
-	// pod is nil if it has a field that berth does not know, or once it has been read.
-	pod *corev1.Pod
 	// stored is set by the Reader.
 	stored *store.Pod
 }
 
 // sibling is what a pod does not share with the first of its siblings.
 type sibling struct {
-	first                  *firstSibling
-	name, node, daemonNode string
-	created, started       int64
+	first *firstSibling
+	// pod is completed by the Reader.
+	pod store.Pod
 	// lastTransition is the latest of its conditions'.
 	lastTransition int64
 }
@@ -96,35 +94,20 @@ type podPattern struct {
 // maxPatterns allows for siblings that differ by their zone's label.
 const maxPatterns = 4
 
-func (p *preparer) preparePod(text []byte) (length int, prepared any) {
+func (p *preparer) matchAnySibling(text []byte) (length int, matched *sibling) {
 	for i, pattern := range p.patterns {
 		if length, matched := p.matchSibling(pattern, text); length > 0 {
 			p.patterns[0], p.patterns[i] = pattern, p.patterns[0]
 			return length, matched
 		}
 	}
-	pod := sparePods.get()
-	length, complete := p.decoder.Decode(text, pod)
-	switch {
-	case length == 0:
-		return 0, nil
-	case mayHaveSiblings(pod):
-		first := p.addPattern(text[:length], pod)
-		if complete {
-			first.pod = pod
-		}
-		return length, first
-	case complete:
-		return length, pod
-	}
-	return length, nil
+	return 0, nil
 }
 
 // mayHaveSiblings holds for a pod of which nothing is kept that depends on a hole, but what a sibling has.
 func mayHaveSiblings(pod *corev1.Pod) bool {
 	// Each of a StatefulSet's pods has its name in a label.
-	owner := object.OwnerOf(pod).Kind
-	if owner == "" || owner == object.StatefulSet || pod.Name == "" || pod.Spec.NodeName == "" || podspec.OwnsClaims(&pod.Spec) {
+	if object.OwnerOf(pod).Kind == object.StatefulSet || podspec.OwnsClaims(&pod.Spec) {
 		return false
 	}
 	return pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && !podstatus.Failing(&pod.Status) &&
@@ -180,13 +163,13 @@ func (p *preparer) matchSibling(pattern *podPattern, text []byte) (length int, m
 		case daemonNodeHole:
 			daemonNode = content
 		case createdHole:
-			created, ok = manifest.ParseTime(content)
+			created, ok = p.parseTime(content)
 			return ok
 		case startedHole:
-			started, ok = manifest.ParseTime(content)
+			started, ok = p.parseTime(content)
 			return ok && !started.IsZero()
 		case transitionHole, timeHole:
-			parsed, ok := manifest.ParseTime(content)
+			parsed, ok := p.parseTime(content)
 			if role == transitionHole {
 				lastTransition = max(lastTransition, podstatus.Seconds(parsed))
 			}
@@ -197,35 +180,42 @@ func (p *preparer) matchSibling(pattern *podPattern, text []byte) (length int, m
 	if length == rawjson.Invalid {
 		return 0, nil
 	}
-	return length, &sibling{
-		first: pattern.first, name: string(name), node: p.decoder.String(node), daemonNode: p.decoder.String(daemonNode),
-		created: created.Unix(), started: podstatus.Seconds(started), lastTransition: lastTransition,
-	}
+	return length, &sibling{first: pattern.first, lastTransition: lastTransition, pod: store.Pod{
+		Name: string(name), Node: p.nodeName(node), DaemonNode: p.nodeName(daemonNode),
+		Created: created.Unix(), Started: podstatus.Seconds(started),
+	}}
 }
 
-func (r documentReader) addFirstSibling(first *firstSibling) error {
-	whole := *r.doc
-	whole.Prepared = nil
-	if first.pod != nil {
-		defer sparePods.put(first.pod)
-		whole.Prepared, first.pod = first.pod, nil
+// parseTime remembers the last time, since a pod has a dozen and few of them differ.
+func (p *preparer) parseTime(content []byte) (parsed metav1.Time, ok bool) {
+	if len(content) > 0 && bytes.Equal(content, p.lastTimeText) {
+		return p.lastTime, true
 	}
-	r.doc = &whole
-	stored, err := r.addWholePod()
-	first.stored = stored
-	return err
+	parsed, ok = manifest.ParseTime(content)
+	if ok {
+		p.lastTime, p.lastTimeText = parsed, append(p.lastTimeText[:0], content...)
+	}
+	return parsed, ok
 }
 
-// addSibling returns false if the first of the siblings has not been read.
+// nodeName lets the pods of a node share the memory of its name.
+func (p *preparer) nodeName(content []byte) string {
+	name, known := p.nodeNames[string(content)]
+	if !known {
+		name = string(content)
+		p.nodeNames[name] = name
+	}
+	return name
+}
+
+// addSibling returns false if the first of the siblings has not been read from the same file.
 func (r documentReader) addSibling(s *sibling) bool {
-	if s.first.stored == nil {
+	first := s.first.stored
+	if first == nil || first.File != r.doc.Start.File {
 		return false
 	}
-	pod := *s.first.stored
-	pod.Name, pod.Node, pod.DaemonNode = s.name, s.node, s.daemonNode
-	pod.At, pod.Order = r.doc.Start, r.store.Added
-	pod.Created, pod.Started = s.created, s.started
-	r.store.ObserveTime(max(s.lastTransition, pod.Since()))
-	r.store.Pods.Put(object.NewRef(pod.Shared.Namespace, pod.Name), &pod)
+	r.store.Added++
+	s.pod.Shared, s.pod.PodDetails = first.Shared, first.PodDetails
+	r.placePod(&s.pod, first.Shared.Namespace, s.lastTransition)
 	return true
 }

@@ -1,13 +1,13 @@
 package read
 
 import (
-	"crypto/sha256"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/input/secret"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/release"
@@ -18,7 +18,7 @@ import (
 // the same text there, and so do a CronJob's Jobs. They share one summary, and the text is decoded once.
 type specSummary struct {
 	// textDigest is that of the spec as it was written.
-	textDigest     [sha256.Size]byte
+	textDigest     digest.Digest
 	pruned         *podspec.Compact
 	serviceAccount string
 	restartPolicy  corev1.RestartPolicy
@@ -36,10 +36,10 @@ type summarizer struct {
 	secrets secret.Memo
 }
 
-func (s *summarizer) summarize(spec *corev1.PodSpec, textDigest [sha256.Size]byte) *specSummary {
-	pruned := s.pruner.Prune(&metav1.ObjectMeta{}, spec)
+func (s *summarizer) summarize(spec *corev1.PodSpec, textDigest digest.Digest) *specSummary {
+	s.pruner.Prune(&metav1.ObjectMeta{}, spec)
 	summary := &specSummary{
-		textDigest: textDigest, pruned: podspec.Compacted(pruned), serviceAccount: serviceAccountOf(spec), restartPolicy: spec.RestartPolicy,
+		textDigest: textDigest, pruned: s.pruner.Compacted(), serviceAccount: serviceAccountOf(spec), restartPolicy: spec.RestartPolicy,
 		holdsSecrets: podspec.SpecHoldsSecrets(spec, &s.secrets), selectedKeys: store.SelectedKeysOf(spec),
 	}
 	for i := range spec.Volumes {
@@ -47,30 +47,40 @@ func (s *summarizer) summarize(spec *corev1.PodSpec, textDigest [sha256.Size]byt
 			summary.localVolumes = append(summary.localVolumes, spec.Volumes[i])
 		}
 	}
+	summary.features = featuresOf(spec)
+	return summary
+}
+
+// featuresOf lists the features whose fields a spec uses.
+func featuresOf(spec *corev1.PodSpec) (features []release.Feature) {
 	release.WalkPod(spec, func(feature release.Feature, _ string) (drop bool) {
-		summary.features = append(summary.features, feature)
+		features = append(features, feature)
 		return false
 	})
-	return summary
+	return features
+}
+
+// markInUse takes the features of one of the cluster's objects.
+func (r documentReader) markInUse(features []release.Feature) {
+	for _, feature := range features {
+		r.store.Versions.MarkInUse(feature, "")
+	}
 }
 
 // summaries holds them by their text's digest. Goroutines may share it. The zero value is empty.
 type summaries struct {
-	lock     sync.Mutex
-	byDigest map[[sha256.Size]byte]*specSummary
+	lock   sync.Mutex
+	byText digest.Map[*specSummary]
 }
 
-func (s *summaries) get(textDigest [sha256.Size]byte) *specSummary {
+func (s *summaries) get(textDigest digest.Digest) *specSummary {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	return s.byDigest[textDigest]
+	return s.byText.Get(textDigest)
 }
 
 func (s *summaries) put(summary *specSummary) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	if s.byDigest == nil {
-		s.byDigest = map[[sha256.Size]byte]*specSummary{}
-	}
-	s.byDigest[summary.textDigest] = summary
+	s.byText.Put(summary.textDigest, summary)
 }

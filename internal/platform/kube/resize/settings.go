@@ -31,14 +31,14 @@ func readVariableSources(objects *store.Store) variableSources {
 		var secret corev1.Secret
 		switch kind := kept.Doc.Kind; {
 		case kind == object.ConfigMap && json.Unmarshal(kept.Doc.JSON, &config, manifest.Lenient) == nil:
-			sources[object.NewID(kind, objects.NamespaceOf(&config, kept.Origin), config.Name)] = config.Data
+			sources[object.NewID(kind, objects.NamespaceOf(config.Namespace, kept.Origin), config.Name)] = config.Data
 		case kind == object.Secret && json.Unmarshal(kept.Doc.JSON, &secret, manifest.Lenient) == nil:
 			keys := map[string]string{}
 			for key, value := range secret.Data {
 				keys[key] = string(value)
 			}
 			maps.Copy(keys, secret.StringData)
-			sources[object.NewID(kind, objects.NamespaceOf(&secret, kept.Origin), secret.Name)] = keys
+			sources[object.NewID(kind, objects.NamespaceOf(secret.Namespace, kept.Origin), secret.Name)] = keys
 		}
 	}
 	return sources

@@ -52,7 +52,7 @@ func verticalAutoscalers(objects *store.Store) (map[object.ID][]*verticalAutosca
 			return nil, document.Errorf(kept.Doc.Start, "this %s cannot be read, so its bounds are unknown: %v",
 				object.VerticalPodAutoscaler, err)
 		}
-		scaler.Metadata.Namespace = objects.NamespaceOf(&scaler.Metadata, kept.Origin)
+		scaler.Metadata.Namespace = objects.NamespaceOf(scaler.Metadata.Namespace, kept.Origin)
 		latest.Put(object.RefOf(&scaler.Metadata), scaler)
 	}
 	byTarget := map[object.ID][]*verticalAutoscaler{}

@@ -136,22 +136,25 @@ func (c *Controller) HasBlock() bool {
 }
 
 // Locator finds the lines of the fields of the controller's template.
-func (c *Controller) Locator() object.Locator { return c.locator(c.Kept.Open) }
-
-// LineLocator is Locator for a caller that reads no value from a document of the cluster's, which then may stay packed.
-func (c *Controller) LineLocator() object.Locator { return c.locator(c.Kept.OpenForLines) }
-
-func (c *Controller) locator(open func() *document.Document) object.Locator {
+func (c *Controller) Locator() object.Locator {
 	if c.Operated != nil {
 		l := c.Operated.Source.Locator()
 		l.Prefix, l.Places = c.TemplatePointer, c.Operated.Places
 		return l
 	}
-	l := object.Locator{Doc: open(), Prefix: c.TemplatePointer, Fallback: c.At}
+	l := object.Locator{Doc: c.Doc(), Prefix: c.TemplatePointer, Fallback: c.At}
 	if c.Merge != nil {
 		l.Merge = c.Merge.Result
 	}
 	return l
+}
+
+// LineLocator is Locator for a caller that reads no value from a document of the cluster's, which then may stay packed.
+func (c *Controller) LineLocator() object.Locator {
+	if c.Operated == nil && c.Kept.IsPackedLine() {
+		return object.Locator{Fallback: c.At}
+	}
+	return c.Locator()
 }
 
 // Applied returns a controller's document as the cluster will hold it.

@@ -53,26 +53,9 @@ func (s *Store) Delete(id object.ID) {
 	}
 }
 
-// delete keeps the order of the other values.
-func (s *Ordered[K, V]) delete(key K) {
-	at, found := s.position[key]
-	if !found {
-		return
-	}
-	s.ownValues()
-	s.ownPosition()
-	s.Values = slices.Delete(s.Values, at, at+1)
-	delete(s.position, key)
-	for other, position := range s.position {
-		if position > at {
-			s.position[other]--
-		}
-	}
-}
-
 // OwnClusterState lets a clone take more of the cluster's objects.
 func (s *Store) OwnClusterState() {
-	s.LiveObjects = maps.Clone(s.LiveObjects)
+	s.LiveObjects.copyOnWrite()
 	s.SavedFingerprints.pruned = maps.Clone(s.SavedFingerprints.pruned)
 	s.DumpedKinds = maps.Clone(s.DumpedKinds)
 	s.ImmutableFields = maps.Clone(s.ImmutableFields)
@@ -87,7 +70,7 @@ func (s *Store) InCluster(id object.ID) bool {
 	global := object.NewID(id.Kind, "", id.Name)
 	_, exists := s.Existing[KindIn{Kind: id.Kind, Namespace: id.Namespace}][id.Name]
 	_, isPod := s.Pods.Get(id.Ref)
-	if exists || isPod && id.Kind == object.Pod || s.LiveObjects[id] != nil || s.LiveObjects[global] != nil {
+	if exists || isPod && id.Kind == object.Pod || s.IsLive(id) || s.IsLive(global) {
 		return true
 	}
 	if _, isVolume := s.Volumes.Get(global.Ref); isVolume && id.Kind == object.PersistentVolume {

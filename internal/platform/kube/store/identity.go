@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
 	"github.com/berth-scheduler/berth/internal/input/snapshot"
@@ -45,7 +46,7 @@ type deferredFingerprint struct {
 	pointer string
 	// Two templates are the same if they have these labels, and this digest of the text of their spec and their annotations.
 	labels     map[string]string
-	digest     [sha256.Size]byte
+	digest     digest.Digest
 	digestOnce sync.Once
 	annotated  bool
 
@@ -62,23 +63,23 @@ func (d *deferredFingerprint) get() string {
 	return d.value
 }
 
-func (d *deferredFingerprint) textDigest() [sha256.Size]byte {
+func (d *deferredFingerprint) textDigest() digest.Digest {
 	d.digestOnce.Do(func() {
 		doc := d.kept.Open()
-		d.setDigest(doc, sha256.Sum256(doc.Value(d.pointer+"/spec")))
+		d.setDigest(doc, digest.OfText(doc.Value(d.pointer+"/spec")))
 	})
 	return d.digest
 }
 
-func (d *deferredFingerprint) setDigest(doc *document.Document, ofSpec [sha256.Size]byte) {
+func (d *deferredFingerprint) setDigest(doc *document.Document, ofSpec digest.Digest) {
 	d.digest = ofSpec
 	if d.annotated {
-		d.digest = sha256.Sum256(slices.Concat(ofSpec[:], doc.Value(d.pointer+"/metadata/annotations")))
+		d.digest = digest.Of([2]digest.Digest{ofSpec, digest.OfText(doc.Value(d.pointer + "/metadata/annotations"))})
 	}
 }
 
 // PrepareToCompare spares SameTemplate from unpacking the template's document, which the caller has at hand with the digest of its spec's text.
-func (id *Identity) PrepareToCompare(doc *document.Document, ofSpec [sha256.Size]byte) {
+func (id *Identity) PrepareToCompare(doc *document.Document, ofSpec digest.Digest) {
 	if d := id.deferred; d != nil {
 		d.digestOnce.Do(func() { d.setDigest(doc, ofSpec) })
 	}

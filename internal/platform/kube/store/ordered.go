@@ -2,16 +2,16 @@ package store
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
 // Ordered keeps values in the order in which their keys first came.
 type Ordered[K comparable, V any] struct {
-	position map[K]int
+	position digest.Index
 	Values   []V
 	// These are set in a clone, until a change makes it take its own copy.
 	sharesPosition, sharesValues bool
@@ -19,7 +19,10 @@ type Ordered[K comparable, V any] struct {
 
 // Get returns the value of a key.
 func (s *Ordered[K, V]) Get(key K) (value V, found bool) {
-	i, found := s.position[key]
+	if len(s.Values) == 0 {
+		return value, false
+	}
+	i, found := s.position.Find(digest.Of(key))
 	if found {
 		value = s.Values[i]
 	}
@@ -29,36 +32,45 @@ func (s *Ordered[K, V]) Get(key K) (value V, found bool) {
 // Put adds a value, or replaces one in its place.
 func (s *Ordered[K, V]) Put(key K, value V) {
 	s.ownValues()
-	if i, found := s.position[key]; found {
+	sum := digest.Of(key)
+	if i, found := s.position.Find(sum); found {
 		s.Values[i] = value
 		return
 	}
 	s.ownPosition()
-	if s.position == nil {
-		s.position = map[K]int{}
-	}
-	s.position[key] = len(s.Values)
+	s.position.Add(sum)
 	if len(s.Values) == cap(s.Values) {
 		// append alone grows a long slice by a quarter, and would copy it five times over.
-		s.Values = slices.Grow(s.Values, len(s.Values)/2)
+		s.Values = slices.Grow(s.Values, len(s.Values))
 	}
 	s.Values = append(s.Values, value)
 }
 
 // Remove returns the value that it takes out, if any. The last value takes its position.
-func (s *Ordered[K, V]) Remove(key K, keyOf func(V) K) (removed V) {
-	i, found := s.position[key]
+func (s *Ordered[K, V]) Remove(key K) (removed V) {
+	i, found := s.position.Find(digest.Of(key))
 	if !found {
 		return removed
 	}
 	s.ownValues()
 	s.ownPosition()
+	s.position.Remove(i)
 	last := len(s.Values) - 1
 	removed, s.Values[i] = s.Values[i], s.Values[last]
-	s.position[keyOf(s.Values[i])] = i
-	delete(s.position, key)
 	s.Values = slices.Delete(s.Values, last, last+1)
 	return removed
+}
+
+// delete keeps the order of the other values.
+func (s *Ordered[K, V]) delete(key K) {
+	i, found := s.position.Find(digest.Of(key))
+	if !found {
+		return
+	}
+	s.ownValues()
+	s.ownPosition()
+	s.position.Delete(i)
+	s.Values = slices.Delete(s.Values, i, i+1)
 }
 
 // copyOnWrite is called on a copy, so that changing it leaves the original as it is.
@@ -72,12 +84,15 @@ func (s *Ordered[K, V]) ownValues() {
 
 func (s *Ordered[K, V]) ownPosition() {
 	if s.sharesPosition {
-		s.position, s.sharesPosition = maps.Clone(s.position), false
+		s.position, s.sharesPosition = s.position.Clone(), false
 	}
 }
 
 // IndexOf returns the position of a key among the values, or 0 if it has none.
-func (s *Ordered[K, V]) IndexOf(key K) int { return s.position[key] }
+func (s *Ordered[K, V]) IndexOf(key K) int {
+	i, _ := s.position.Find(digest.Of(key))
+	return i
+}
 
 // Entry is an object together with where it came from.
 type Entry[T any] struct {

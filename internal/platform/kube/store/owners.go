@@ -78,7 +78,7 @@ func (tree *OwnerTree) Order() int {
 	case len(tree.Children) > 0:
 		return tree.Children[0].Order
 	}
-	return tree.Pods[0].Order
+	return int(tree.Pods[0].Order)
 }
 
 // RootOwner names the workload that a pod belongs to. adopters holds, by namespace, the controllers that would adopt a bare pod.

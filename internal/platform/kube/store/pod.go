@@ -1,15 +1,13 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -18,18 +16,24 @@ import (
 )
 
 // Pod is what is kept of one pod. A dump can hold hundreds of thousands, so
-// all that they have in common is in their SharedPod.
+// all that they have in common is in their SharedPod and their PodDetails.
 type Pod struct {
-	Shared             *SharedPod // nil once the pod has finished
-	Name               string
-	Node, DaemonNode   string
-	At                 model.Source
-	Order              int
-	Created, Started   int64
+	Shared *SharedPod // nil once the pod has finished
+	*PodDetails
+	Name             string
+	Node, DaemonNode string
+	Created, Started int64
+	// Line is where it starts in its file, and Order is its position among the inputs.
+	Line, Order int32
+	FromFile    bool
+}
+
+// PodDetails are mostly the same for one pod after another, which then share them.
+type PodDetails struct {
+	File               string
 	DeletionCost       int32
 	Unready            bool
 	YetToBeReady       bool
-	FromFile           bool
 	EmptyDir, HostPath bool
 	Finalizer          string
 	Tie                model.Tie
@@ -39,6 +43,9 @@ type Pod struct {
 	// KubeletRefusal is why its node has failed a bare pod without starting it.
 	KubeletRefusal string
 }
+
+// At returns where the pod was written.
+func (pod *Pod) At() model.Source { return model.Source{File: pod.File, Line: int(pod.Line)} }
 
 // Since is when the pod started, or failing that when it was created.
 func (pod *Pod) Since() int64 { return max(pod.Started, pod.Created) }
@@ -78,27 +85,23 @@ type SharedPod struct {
 	At  model.Source
 }
 
-// NewSharedPod takes the pruned pod of a signature, which must not change again.
-func NewSharedPod(signature Signature, pruned *corev1.Pod, at model.Source) *SharedPod {
+// NewSharedPod takes the pruned pod of a signature.
+func NewSharedPod(signature Signature, pruned *podspec.Compact, at model.Source) *SharedPod {
 	return &SharedPod{
-		Pruned: podspec.Compacted(pruned), Owner: signature.Owner, PodState: signature.PodState,
-		Namespace: pruned.Namespace, Labels: pruned.Labels, At: at,
+		Pruned: pruned, Owner: signature.Owner, PodState: signature.PodState, Namespace: pruned.Namespace, Labels: pruned.Labels, At: at,
 	}
 }
 
-// SharedPodKey stands for a signature, and for what else keeps the inputs' pods apart.
-type SharedPodKey [sha256.Size]byte
-
-// Key keeps bound pods apart from those that need a doc, and those by their nominated node.
-func (s Signature) Key(bound bool, nominated string) SharedPodKey {
-	text := make([]byte, 0, 2<<10) // a constant size keeps it off the heap
-	for _, part := range []string{s.Encoded, s.Owner.Kind, s.Owner.Namespace, s.Owner.Name, nominated} {
-		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
-	}
-	for _, flag := range []bool{s.IsNew, s.Terminating, s.Pinned, bound} {
-		text = strconv.AppendBool(text, flag)
-	}
-	return sha256.Sum256(text)
+// SharedPodKey keeps apart the inputs' pods that differ.
+type SharedPodKey struct {
+	// Signature has no encoding in the first pod with the rest of the key. Encoding is slow, and mostly there is no second.
+	Signature
+	Labels digest.Digest
+	// Bound keeps the pods with a node apart from those that need a Doc.
+	Bound     bool
+	Nominated string
+	// Alone names a pod that is compared with no other.
+	Alone object.Ref
 }
 
 // Pod returns a copy of the pruned pod. The caller may change its spec, but not its labels, annotations or status.

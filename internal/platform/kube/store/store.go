@@ -174,7 +174,7 @@ type Coverage struct {
 // ClusterState is what files are compared with. Only the cluster's own objects write to it, so clones share it.
 type ClusterState struct {
 	// LiveObjects holds the objects of the kinds that files are merged into.
-	LiveObjects map[object.ID]*document.Kept
+	LiveObjects Ordered[object.ID, *document.Kept]
 	// Existing holds, by name, the objects that are kept nowhere else. DumpedKinds holds their kinds.
 	Existing    map[KindIn]map[string]CountedObject
 	DumpedKinds map[string]bool
@@ -188,7 +188,8 @@ type ClusterState struct {
 
 // LiveJSON returns one of the LiveObjects, or nil.
 func (s *ClusterState) LiveJSON(id object.ID) []byte {
-	doc := s.LiveObjects[id].Open()
+	kept, _ := s.LiveObjects.Get(id)
+	doc := kept.Open()
 	if doc == nil {
 		return nil
 	}
@@ -197,6 +198,12 @@ func (s *ClusterState) LiveJSON(id object.ID) []byte {
 		_ = text.Compact() // what is not valid fails when it is decoded
 	}
 	return text
+}
+
+// IsLive reports whether an object is one of the LiveObjects.
+func (s *ClusterState) IsLive(id object.ID) bool {
+	_, found := s.LiveObjects.Get(id)
+	return found
 }
 
 // New returns an empty store. An empty namespace means "default".
@@ -215,7 +222,6 @@ func New(namespace string, own *config.Set) *Store {
 		},
 		Coverage: Coverage{ListedKinds: map[string]bool{}},
 		ClusterState: ClusterState{
-			LiveObjects:           map[object.ID]*document.Kept{},
 			Existing:              map[KindIn]map[string]CountedObject{},
 			DumpedKinds:           map[string]bool{},
 			ImmutableFields:       map[ImmutableField]jsontext.Value{},
@@ -272,16 +278,11 @@ func (s *Store) WithControllers(replacements []*Controller) *Store {
 }
 
 // NamespaceOf returns the namespace that an object lands in. -n applies only to files, since it says where they are deployed.
-func (s *Store) NamespaceOf(obj metav1.Object, origin Origin) string {
-	return s.LandsIn(obj.GetNamespace(), origin)
-}
-
-// LandsIn is NamespaceOf for the namespace that an object is written with, or "".
-func (s *Store) LandsIn(namespace string, origin Origin) string {
+func (s *Store) NamespaceOf(written string, origin Origin) string {
 	if origin == FromFile {
-		return cmp.Or(namespace, s.DefaultNamespace)
+		return cmp.Or(written, s.DefaultNamespace)
 	}
-	return cmp.Or(namespace, metav1.NamespaceDefault)
+	return cmp.Or(written, metav1.NamespaceDefault)
 }
 
 // ObserveTime takes a time that the inputs hold. The latest stands for the present.

@@ -195,7 +195,7 @@ func (l *Objects) SetSelection(kind string, name types.NamespacedName, s *Select
 			l.services[key.Ref] = store.Service{Namespace: name.Namespace, Selector: term}
 		}
 	} else {
-		if removed := objects.Controllers.Remove(key, func(c *store.Controller) object.ID { return c.ID }); removed != nil {
+		if removed := objects.Controllers.Remove(key); removed != nil {
 			before = convert.Selector(removed.Selector)
 		}
 		if s != nil {

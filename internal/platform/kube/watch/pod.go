@@ -131,7 +131,7 @@ type SharedPod struct {
 // NewSharedPod returns the one for a signature and what its pods ask of devices.
 func NewSharedPod(key store.Signature, devices DeviceRequests) *SharedPod {
 	pod := podspec.Decode(key.Encoded)
-	v := &SharedPod{shared: *store.NewSharedPod(key, pod, object.LiveSource), devices: devices}
+	v := &SharedPod{shared: *store.NewSharedPod(key, podspec.Compacted(pod), object.LiveSource), devices: devices}
 	v.name = pod.Name
 	v.uid = pod.UID
 	for _, volume := range pod.Spec.Volumes {

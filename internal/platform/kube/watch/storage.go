@@ -24,7 +24,7 @@ func setStored[T any, P object.Pointer[T]](l *Objects, in *store.Ordered[object.
 // put stores one of the cluster's objects or, given nil, removes it.
 func put[T any, P object.Pointer[T]](in *store.Ordered[object.Ref, store.Entry[T]], key object.Ref, value *T) {
 	if value == nil {
-		in.Remove(key, func(entry store.Entry[T]) object.Ref { return object.RefOf(P(entry.Object)) })
+		in.Remove(key)
 	} else {
 		in.Put(key, store.Entry[T]{Object: value, At: object.LiveSource})
 	}

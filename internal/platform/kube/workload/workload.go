@@ -183,7 +183,7 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	}
 	active := w.Active()
 	if len(tree.Pods) > 0 {
-		w.Source = tree.Pods[0].At
+		w.Source = tree.Pods[0].At()
 	}
 	w.Recovery = recovery(tree)
 	w.Owner = ownerOfKind(tree.Kind)
