@@ -131,7 +131,8 @@ type assessor struct {
 	slow    bool
 	// notes are those of the plan and of the questions so far.
 	notes []note.Note
-
+	// effects is memory for since.
+	effects sim.Effects
 	// The rest is for remedies. gapBefore and needsBefore are those of waiting and surge.
 	gapBefore   gap
 	needsBefore *needFinder

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/api"
@@ -155,6 +156,7 @@ func describeUnhelped(u Unhelped) api.Unhelped {
 
 // countByWorkload takes the workload of each of some replicas, with a workload's replicas together.
 func countByWorkload(replicas []*model.Workload) (counts []api.ReplicaCount) {
+	counts = slices.Grow(counts, len(replicas))
 	for i, w := range replicas {
 		if i == 0 || w != replicas[i-1] {
 			counts = append(counts, api.ReplicaCount{Object: w.Object()})

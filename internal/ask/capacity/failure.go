@@ -40,11 +40,12 @@ func (a *assessor) playLoss(whatIf *sim.WhatIf, nodes []engine.NodeID, options l
 	if err := whatIf.Play(conditions, sim.LoseNodes(nodes)); err != nil {
 		return loss{}, err
 	}
-	effects := whatIf.Since(start)
+	effects := a.since(whatIf, start)
 	l := loss{quorumLost: effects.QuorumLost, outages: effects.Outages, shortages: shortagesOf(whatIf, effects)}
 	if options.describes {
 		a.describe(l.shortages, func(i int) *sim.Shortfall { return &effects.Shortfalls[i] })
 	}
+	l.displaced = make([]*model.Workload, 0, len(effects.Displaced))
 	for _, d := range effects.Displaced {
 		if d.Cause == sim.NodeLost && d.Replacement != sim.NeverStarts {
 			l.displaced = append(l.displaced, d.Workload)
@@ -60,11 +61,17 @@ func (a *assessor) playLoss(whatIf *sim.WhatIf, nodes []engine.NodeID, options l
 		if err := whatIf.Play(conditions, sim.RemoveNodes(nodes)); err != nil {
 			return loss{}, err
 		}
-		deleted := whatIf.Since(start)
+		deleted := a.since(whatIf, start)
 		l.sameInEveryTrial = l.sameInEveryTrial && !slices.ContainsFunc(deleted.Shortfalls, refused)
 		a.addNodeDeletion(whatIf, l.shortages, deleted, options)
 	}
 	return l, nil
+}
+
+// since returns effects that are valid until the next call.
+func (a *assessor) since(whatIf *sim.WhatIf, start sim.Checkpoint) sim.Effects {
+	a.effects = whatIf.SinceInto(a.effects, start)
+	return a.effects
 }
 
 // addNodeDeletion says, of the replicas that wait for a dead Node to be deleted, how many get a node afterwards.

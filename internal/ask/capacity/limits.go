@@ -24,52 +24,66 @@ func (o *Overcommit) Share() float64 { return share(o.Limits, o.Allocatable) }
 // overcommit covers CPU and memory, and ephemeral storage if anything limits it.
 func (a *assessor) overcommit(result *Result) (all []Overcommit) {
 	for _, r := range result.Resources {
-		if !r.Standard() || r == model.Pods {
+		if r.Standard() && r != model.Pods {
+			all = append(all, Overcommit{Resource: r, Allocatable: result.Total.Allocatable.Of(r)})
+		}
+	}
+	onNodes, parsed := make([][]int64, len(all)), parsedLimits{}
+	for i := range all {
+		onNodes[i] = make([]int64, len(a.nodes))
+	}
+	for id := range a.nodes {
+		if a.lost[id] {
 			continue
 		}
-		total := Overcommit{Resource: r, Allocatable: result.Total.Allocatable.Of(r)}
-		known := make(map[*model.Template]Overcommit, len(a.planned.Outcomes))
-		for id, node := range a.nodes {
-			if a.lost[id] {
-				continue
+		for template := range a.whatIf.TemplatesOn(engine.NodeID(id)) {
+			for i := range all {
+				onNodes[i][id] = plus(onNodes[i][id], all[i].count(template, parsed))
 			}
-			var onNode int64
-			for occupant := range a.whatIf.Occupants(engine.NodeID(id)) {
-				template := occupant.Template
-				one, found := known[template]
-				if !found {
-					one = limitsOf(template, r)
-					known[template] = one
-				}
-				onNode = plus(onNode, one.Limits)
-				total.Containers, total.Unlimited = total.Containers+one.Containers, total.Unlimited+one.Unlimited
-			}
-			total.Limits = plus(total.Limits, onNode)
-			if onNode > node.Allocatable.Of(r) {
+		}
+	}
+	for i := range all {
+		total := &all[i]
+		for id, limits := range onNodes[i] {
+			total.Limits = plus(total.Limits, limits)
+			if limits > a.nodes[id].Allocatable.Of(total.Resource) {
 				total.NodesOver++
 			}
 		}
-		if total.Containers > 0 && (r != model.EphemeralStorage || total.Limits > 0) {
-			all = append(all, total)
-		}
 	}
-	return all
+	return slices.DeleteFunc(all, func(o Overcommit) bool {
+		return o.Containers == 0 || o.Resource == model.EphemeralStorage && o.Limits == 0
+	})
 }
 
-func limitsOf(template *model.Template, r model.Resource) (sum Overcommit) {
-	for _, container := range template.Containers {
+// count counts one replica's containers, and returns the sum of their limits.
+func (o *Overcommit) count(template *model.Template, parsed parsedLimits) (sum int64) {
+	for c := range template.Containers {
+		container := &template.Containers[c]
 		if container.Init {
 			continue
 		}
 		var limit int64
-		if i := slices.IndexFunc(container.Limits, func(q model.Quantity) bool { return q.Resource.Name() == r.Name() }); i >= 0 {
-			limit = r.Parse(container.Limits[i].Text)
+		if i := slices.IndexFunc(container.Limits, func(q model.Quantity) bool { return q.Resource.Name() == o.Resource.Name() }); i >= 0 {
+			limit = parsed.of(model.Quantity{Resource: o.Resource, Text: container.Limits[i].Text})
 		}
-		sum.Containers++
+		o.Containers++
 		if limit == 0 {
-			sum.Unlimited++
+			o.Unlimited++
 		}
-		sum.Limits = plus(sum.Limits, limit)
+		sum = plus(sum, limit)
 	}
 	return sum
+}
+
+// parsedLimits remembers amounts, since a cluster has few different ones.
+type parsedLimits map[model.Quantity]int64
+
+func (p parsedLimits) of(q model.Quantity) int64 {
+	amount, known := p[q]
+	if !known {
+		amount = q.Resource.Parse(q.Text)
+		p[q] = amount
+	}
+	return amount
 }

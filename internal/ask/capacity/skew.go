@@ -2,7 +2,7 @@ package capacity
 
 import (
 	"cmp"
-	"maps"
+	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/mapkey"
@@ -32,17 +32,20 @@ func (s *Skew) Uneven() bool { return s.Skew() > 1 }
 
 // skewsOf measures the zones, and each label that a workload itself spreads over.
 func skewsOf(planned *sim.Result) (skews []Skew) {
-	usable := usableDomains{nodes: planned.Cluster.Nodes(), known: map[string]map[string]bool{}}
+	var placed []sim.NodeCount
+	skews = make([]Skew, 0, len(planned.Outcomes))
+	usable := &usableDomains{nodes: planned.Cluster.Nodes(), known: map[string]map[string]bool{}}
 	for _, o := range planned.Outcomes {
 		if o.Placed == 0 || o.Workload.Mode == model.PerNode || o.Template().Shape.Binding != model.Scheduled {
 			continue
 		}
-		shape, placed := o.Template().Shape, planned.Nodes(o)
+		shape := o.Template().Shape
+		placed = planned.AppendNodes(placed[:0], o)
 		if o.Rollout != nil {
 			placed = append(placed, o.Rollout.Previous...)
 		}
 		for _, attribute := range sim.SkewAttributes(shape, planned.Scenario().Keys.Zone) {
-			if s := skewOf(placed, attribute, usable.of(o, attribute)); s.Domains > 1 && s.Most > 0 {
+			if s := skewOf(placed, attribute, usable.of(shape, attribute)); s.Domains > 1 && s.Most > 0 {
 				at := slices.IndexFunc(shape.Spread, func(r model.Spread) bool { return r.Key == attribute.Key && !r.KeyOptional })
 				if at >= 0 {
 					s.MaxSkew = int(shape.Spread[at].MaxSkew)
@@ -66,17 +69,18 @@ func skewOf(placed []sim.NodeCount, attribute model.Attribute, usable map[string
 			counts[value] += n.Replicas
 		}
 	}
-	s := Skew{Key: attribute.Key, Domains: len(usable)}
-	for _, value := range slices.SortedFunc(maps.Keys(counts), english.CompareNames) {
+	s, fewest := Skew{Key: attribute.Key, Domains: len(usable)}, math.MaxInt
+	for value, count := range counts {
 		if !usable[value] {
 			s.Domains++
 		}
-		if counts[value] > s.Most {
-			s.Most, s.Fullest = counts[value], value
+		if count > s.Most || count == s.Most && english.CompareNames(value, s.Fullest) < 0 {
+			s.Most, s.Fullest = count, value
 		}
+		fewest = min(fewest, count)
 	}
 	if len(counts) > 0 && len(counts) == s.Domains {
-		s.Fewest = slices.Min(slices.Collect(maps.Values(counts)))
+		s.Fewest = fewest
 	}
 	return s
 }
@@ -86,26 +90,31 @@ func skewOf(placed []sim.NodeCount, attribute model.Attribute, usable map[string
 type usableDomains struct {
 	nodes []*model.Node
 	known map[string]map[string]bool
+	// rules and key are memory for one workload at a time.
+	rules []model.NodeRule
+	key   mapkey.Key
 }
 
-func (u usableDomains) of(o *sim.Outcome, attribute model.Attribute) map[string]bool {
-	shape := o.Template().Shape
-	allowed := model.Eligibility{Tolerations: shape.Tolerations}
+func (u *usableDomains) of(shape *model.Shape, attribute model.Attribute) map[string]bool {
+	u.rules = u.rules[:0]
 	for _, rule := range shape.NodeRules {
 		// Where one replica's volume is says nothing about the others.
 		if !rule.Kind.Traits().FollowsVolume {
-			allowed.Rules = append(allowed.Rules, model.NodeRule{AnyOf: rule.AnyOf})
+			u.rules = append(u.rules, model.NodeRule{AnyOf: rule.AnyOf})
 		}
 	}
-	key := string(mapkey.Key{}.Number(int64(attribute.Scope)).Text(attribute.Key).NodeRules(allowed.Rules).Tolerations(allowed.Tolerations))
-	if u.known[key] == nil {
-		u.known[key] = map[string]bool{}
+	u.key = u.key[:0].Number(int64(attribute.Scope)).Text(attribute.Key).NodeRules(u.rules).Tolerations(shape.Tolerations)
+	values := u.known[string(u.key)]
+	if values == nil {
+		values = map[string]bool{}
+		allowed := model.Eligibility{Rules: u.rules, Tolerations: shape.Tolerations}
 		for _, node := range u.nodes {
 			value, present := node.Get(attribute)
 			if gets, _ := allowed.Suits(node); gets && present {
-				u.known[key][value] = true
+				values[value] = true
 			}
 		}
+		u.known[string(u.key)] = values
 	}
-	return u.known[key]
+	return values
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/nodepool"
 )
@@ -77,6 +78,17 @@ func suits(node *model.Node, shape *model.Shape) bool {
 		return request.Value > node.Allocatable.Of(request.Resource) && !slices.Contains(shape.Profile.Unchecked, request.Resource) &&
 			!shape.Devices.Serves(request.Resource, node)
 	}) && shape.Devices.ReplicasOnEmpty(node, 1) > 0
+}
+
+// appendFitKey appends all that suits reads of a shape that claims no devices.
+func appendFitKey(key mapkey.Key, shape *model.Shape) mapkey.Key {
+	key = key.NodeRules(shape.NodeRules).Tolerations(shape.Tolerations)
+	for _, request := range shape.Requests {
+		if !slices.Contains(shape.Profile.Unchecked, request.Resource) {
+			key = key.Text(string(request.Resource)).Number(request.Value)
+		}
+	}
+	return key
 }
 
 func emptyCopy(node *model.Node) *model.Node { return nodepool.NewNodeLike(node, "new node") }

@@ -14,19 +14,25 @@ type Needs struct {
 	// Keys are the labels by which two nodes that suit the same replicas are still of different kinds.
 	Keys   []string
 	Outage Outage
+
+	// sorter is nil until it is needed.
+	sorter *sorter
 }
 
 // KindsAmong picks one of a pool's members for each kind of node that the waiting replicas may use and can tell apart.
 // It picks the first of each kind, or with biggest the biggest.
-func (n Needs) KindsAmong(members []*model.Node, biggest bool) (kinds []*model.Node) {
+func (n *Needs) KindsAmong(members []*model.Node, biggest bool) (kinds []*model.Node) {
 	type kind struct {
 		suited int
 		labels string
 	}
-	positions, sorter := map[kind]int{}, newSorter(n.Waiting)
+	if n.sorter == nil {
+		n.sorter = newSorter(n.Waiting)
+	}
+	positions := map[kind]int{}
 	for _, member := range members {
 		fresh := emptyCopy(member)
-		suited, useful := sorter.suitedBy(fresh)
+		suited, useful := n.sorter.suitedBy(fresh)
 		if !useful || n.Outage.Takes(fresh) {
 			continue
 		}
@@ -47,8 +53,9 @@ func (n Needs) KindsAmong(members []*model.Node, biggest bool) (kinds []*model.N
 // sorter tells which waiting replicas an empty node suits. Thousands may wait, but they have few rules between them,
 // and nodes have few sizes. So it goes through them all only for a node that is unlike any before.
 type sorter struct {
+	// Neither of these has repeats.
 	waiting []Demand
-	rules   []model.Eligibility // without repeats
+	rules   []model.Eligibility
 	// byTraits is by a node's size and the rules that it meets, and bySuited by the replicas that it suits.
 	byTraits, bySuited map[string]int
 	// claimsDevices is set if any of the replicas does. A node's devices are then among its traits.
@@ -56,17 +63,26 @@ type sorter struct {
 }
 
 func newSorter(waiting []Demand) *sorter {
-	s := &sorter{waiting: waiting, byTraits: map[string]int{}, bySuited: map[string]int{string(make([]byte, len(waiting))): 0}}
-	seen := map[string]bool{}
+	s := &sorter{byTraits: map[string]int{}}
+	seen, seenFits := map[string]bool{}, map[string]bool{}
 	var key mapkey.Key
 	for _, d := range waiting {
 		s.claimsDevices = s.claimsDevices || d.Shape.Devices != nil
+		if d.Shape.Devices == nil {
+			key = appendFitKey(key[:0], d.Shape)
+			if seenFits[string(key)] {
+				continue
+			}
+			seenFits[string(key)] = true
+		}
+		s.waiting = append(s.waiting, d)
 		key = key[:0].NodeRules(d.Shape.NodeRules).Tolerations(d.Shape.Tolerations)
 		if !seen[string(key)] {
 			seen[string(key)] = true
 			s.rules = append(s.rules, model.Eligibility{Rules: d.Shape.NodeRules, Tolerations: d.Shape.Tolerations})
 		}
 	}
+	s.bySuited = map[string]int{string(make([]byte, len(s.waiting))): 0}
 	return s
 }
 

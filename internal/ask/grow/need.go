@@ -3,6 +3,7 @@ package grow
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
@@ -28,11 +29,16 @@ func Without(needs []Need, excluded func(kind *model.Node) bool) (left []Need) {
 type Offer struct {
 	pools []Pool
 	empty map[*model.Node]*model.Node
+	// suiting has what Suiting returns, by appendFitKey. Thousands of replicas may wait, but few differ in that.
+	suiting map[string][]Pool
+	// key and refusals are memory for one replica at a time.
+	key      mapkey.Key
+	refusals []model.Refusal
 }
 
 // NewOffer takes the preferred pools first.
 func NewOffer(pools []Pool) *Offer {
-	o := &Offer{pools: pools, empty: map[*model.Node]*model.Node{}}
+	o := &Offer{pools: pools, empty: map[*model.Node]*model.Node{}, suiting: map[string][]Pool{}}
 	for _, pool := range pools {
 		for _, kind := range pool.Kinds {
 			o.empty[kind] = emptyCopy(kind)
@@ -41,9 +47,21 @@ func NewOffer(pools []Pool) *Offer {
 	return o
 }
 
-// Suiting returns the kinds that meet a shape's rules about nodes, and are big enough for it.
+// Suiting returns the kinds that meet a shape's rules about nodes, and are big enough for it. They must not be changed.
 func (o *Offer) Suiting(shape *model.Shape) []Pool {
-	return keepKinds(o.pools, func(kind *model.Node) bool { return suits(o.empty[kind], shape) })
+	find := func() []Pool {
+		return keepKinds(o.pools, func(kind *model.Node) bool { return suits(o.empty[kind], shape) })
+	}
+	if shape.Devices != nil {
+		return find()
+	}
+	o.key = appendFitKey(o.key[:0], shape)
+	pools, known := o.suiting[string(o.key)]
+	if !known {
+		pools = find()
+		o.suiting[string(o.key)] = pools
+	}
+	return pools
 }
 
 // Taking returns the kinds whose new nodes would take a waiting replica, as the cluster stands. If there are none, it names
@@ -59,7 +77,8 @@ func (o *Offer) Taking(attempt sim.Attempt) (pools []Pool, obstacle model.RuleKi
 	}
 	// A copy is in the same topology domains as its original, so it fails the same rules about peers.
 	pools = keepKinds(suiting, func(kind *model.Node) bool {
-		return !slices.ContainsFunc(attempt.RefusalsOf(kind.Name), func(r model.Refusal) bool {
+		o.refusals = attempt.RefusalsOf(kind.Name, o.refusals[:0])
+		return !slices.ContainsFunc(o.refusals, func(r model.Refusal) bool {
 			// A Node that has been deleted has lost its labels.
 			_, labelled := kind.Labels[r.TopologyKey()]
 			if r.Kind.Traits().SetByNode || r.Rule != nil || r.MissingKey && labelled || r.SparesEmptyNode() {
@@ -91,18 +110,23 @@ func (o *Offer) whyNoneSuits(shape *model.Shape) model.RuleKind {
 	return model.RuleNodeAffinity
 }
 
-// keepKinds returns the pools with only the kinds that pass a test, less those that then have none.
+// keepKinds returns the pools with only the kinds that pass a test, less those that then have none. A pool that loses none shares its Kinds.
 func keepKinds(pools []Pool, test func(*model.Node) bool) (kept []Pool) {
-	for _, pool := range pools {
-		var kinds []*model.Node
+	const fewKinds = 32
+	for i, pool := range pools {
+		kinds := make([]*model.Node, 0, fewKinds)
 		for _, kind := range pool.Kinds {
 			if test(kind) {
 				kinds = append(kinds, kind)
 			}
 		}
-		if kinds != nil {
-			kept = append(kept, Pool{Name: pool.Name, Kinds: kinds, Most: pool.Most})
+		if len(kinds) == 0 {
+			continue
 		}
+		if len(kinds) < len(pool.Kinds) {
+			pool.Kinds = slices.Clone(kinds)
+		}
+		kept = append(slices.Grow(kept, len(pools)-i), pool)
 	}
 	return kept
 }

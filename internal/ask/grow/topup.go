@@ -191,7 +191,7 @@ func (t *TopUp) Raise(end sim.TrialEnd, wanted func(*model.Workload) bool) bool 
 
 // couldTake reports whether all that keeps a replica off the node that is copied would be absent from the copy.
 func (k *newKind) couldTake(attempt sim.Attempt) bool {
-	return suits(k.empty, attempt.Shape) && !slices.ContainsFunc(attempt.RefusalsOf(k.like.Name), func(r model.Refusal) bool {
+	return suits(k.empty, attempt.Shape) && !slices.ContainsFunc(attempt.RefusalsOf(k.like.Name, nil), func(r model.Refusal) bool {
 		return !r.Kind.Traits().SetByNode && !r.SparesEmptyNode()
 	})
 }

@@ -105,10 +105,10 @@ func (s Attempt) RefusalsOn(node engine.NodeID, refusals []model.Refusal) []mode
 	return s.cluster.Refusals(s.Shape, node, s.pinned(node, refusals))
 }
 
-// RefusalsOf returns those of a node that the cluster has, given its name.
-func (s Attempt) RefusalsOf(name string) []model.Refusal {
+// RefusalsOf is RefusalsOn for a node that the cluster has, given its name.
+func (s Attempt) RefusalsOf(name string, refusals []model.Refusal) []model.Refusal {
 	node, _ := s.cluster.Lookup(name)
-	return s.RefusalsOn(node, nil)
+	return s.RefusalsOn(node, refusals)
 }
 
 // Verdicts returns every node's verdict, in the order of the nodes.

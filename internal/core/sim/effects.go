@@ -53,8 +53,11 @@ func (s *Shortfall) Examine(examine func(Attempt)) {
 }
 
 // Since returns what the events after a checkpoint have done.
-func (w *WhatIf) Since(c Checkpoint) Effects {
-	effects := Effects{QuorumLost: w.session.Trial.QuorumLost()}
+func (w *WhatIf) Since(c Checkpoint) Effects { return w.SinceInto(Effects{}, c) }
+
+// SinceInto is Since in the memory of some effects whose Shortfalls and Displaced are no longer needed.
+func (w *WhatIf) SinceInto(spare Effects, c Checkpoint) Effects {
+	effects := Effects{Shortfalls: spare.Shortfalls[:0], Displaced: spare.Displaced[:0], QuorumLost: w.session.Trial.QuorumLost()}
 	effects.Outages, effects.Refused = w.session.LoggedSince(c.at)
 	changes, displaced := w.session.ChangedSince(c.at), 0
 	for _, change := range changes {

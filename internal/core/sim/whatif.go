@@ -116,6 +116,17 @@ func (w *WhatIf) Occupants(node engine.NodeID) iter.Seq[Occupant] {
 	}
 }
 
+// TemplatesOn yields the template of each of a node's Occupants.
+func (w *WhatIf) TemplatesOn(node engine.NodeID) iter.Seq[*model.Template] {
+	return func(yield func(*model.Template) bool) {
+		for _, rep := range w.session.Occupants(node) {
+			if !yield(rep.Template) {
+				return
+			}
+		}
+	}
+}
+
 // DeadNodes returns the nodes that have been lost or that the inputs show down, less those that have been removed.
 func (w *WhatIf) DeadNodes() []engine.NodeID { return w.session.Trial.DeadNodes() }
 

@@ -81,5 +81,5 @@ func (ws *WorkloadState) Waiting() []*Replica {
 // HasWorkOn reports whether a node has any replica but daemons.
 func (s *Session) HasWorkOn(node engine.NodeID) bool {
 	x := s.Trial.index
-	return slices.ContainsFunc(x.byNode[node], func(position int) bool { return !x.all[position].IsDaemon() })
+	return slices.ContainsFunc(x.byNode[node], func(position int32) bool { return !x.all[position].IsDaemon() })
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/sim/internal/hints"
 )
 
 // spareKey is what engine.Cluster.SpareNodes was asked.
@@ -21,7 +20,9 @@ type spareNodes struct{ found, sought int }
 // whatever order they come and wherever the others go. Choosing their nodes then tells nothing.
 func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 	t := s.Trial
-	changes := hints.Changes{NodeDied: true}
+	changes := &s.foreseen
+	changes.Reset()
+	changes.NodeDied = true
 	replacements, leaving := make([]*model.Shape, 0, 128), make([]*model.Shape, 0, 128)
 	for _, node := range nodes {
 		if len(nodes)+len(replacements) > len(t.Nodes) {
@@ -53,7 +54,7 @@ func (s *Session) RoomIsCertain(nodes []engine.NodeID) bool {
 		}
 	}
 	// A replica that waits already might take the room.
-	if slices.ContainsFunc(s.waiting, func(ws *WorkloadState) bool { return ws.mayGainFrom(&changes) }) {
+	if slices.ContainsFunc(s.waiting, func(ws *WorkloadState) bool { return ws.mayGainFrom(changes) }) {
 		return false
 	}
 	// Each dead node and each of the other replacements takes away one spare node at most.

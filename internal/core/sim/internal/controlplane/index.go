@@ -15,7 +15,7 @@ type replicaIndex struct {
 	trial *Trial
 	// all holds each replica that has had room on a node since the index was made. Many may have left again.
 	all    []*Replica
-	byNode [][]int // positions in all
+	byNode [][]int32 // positions in all
 
 	// Budgets are known by their position in the scenario. A budget covers only its own namespace.
 	budgetsIn   map[string][]int
@@ -42,11 +42,11 @@ func (t *Trial) ensureIndex() *replicaIndex {
 		return t.index
 	}
 	x := &replicaIndex{
-		trial: t, byNode: make([][]int, len(t.Nodes)), budgetsIn: map[string][]int{},
+		trial: t, byNode: make([][]int32, len(t.Nodes)), budgetsIn: map[string][]int{},
 		covering: map[*model.Shape]coveringBudgets{}, covered: map[int][]*WorkloadState{},
 		shapes: map[*WorkloadState][]*model.Shape{}, allowed: make([]allowance, len(t.Scenario.Budgets)),
 	}
-	x.preemptor = t.Cluster.NewPreemptor(x)
+	x.preemptor, x.all = t.Cluster.NewPreemptor(x), make([]*Replica, 0, t.serial)
 	for _, ws := range t.Order {
 		for _, rep := range ws.Replicas {
 			if rep.alive() {
@@ -76,7 +76,7 @@ func (x *replicaIndex) add(rep *Replica) {
 	if rep.Occupies == nil {
 		return
 	}
-	x.byNode[rep.Node] = append(x.byNode[rep.Node], len(x.all))
+	x.byNode[rep.Node] = append(x.byNode[rep.Node], int32(len(x.all)))
 	x.all = append(x.all, rep)
 }
 
@@ -100,7 +100,7 @@ func (t *Trial) replicasOn(nodes []engine.NodeID) iter.Seq[*Replica] {
 	for _, node := range nodes {
 		for _, position := range x.byNode[node] {
 			if rep := x.all[position]; rep.Occupies != nil {
-				entries = append(entries, indexEntry{rep.serial, int32(len(entries)), int32(position)})
+				entries = append(entries, indexEntry{rep.serial, int32(len(entries)), position})
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func (x *replicaIndex) Below(node engine.NodeID, priority int32) []engine.Reside
 			started = rep.Listed.Started
 		}
 		budgets := x.budgetsOf(rep.Occupies).forPreemption
-		lower = append(lower, engine.Resident{ID: id, Shape: rep.Occupies, Started: started, Budgets: budgets})
+		lower = append(lower, engine.Resident{ID: int(id), Shape: rep.Occupies, Started: started, Budgets: budgets})
 	}
 	x.lower = lower
 	return lower

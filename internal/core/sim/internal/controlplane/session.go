@@ -40,6 +40,8 @@ type Session struct {
 	// seededFor is the trial whose tie-breaks the cluster has.
 	seededFor  int
 	spareNodes map[spareKey]spareNodes
+	// foreseen is memory for RoomIsCertain.
+	foreseen hints.Changes
 	// edited holds the replicas that this play has changed.
 	edited []*Replica
 	// replicas is memory for the new ones, of which the first so many as made says are in use. changes is memory for ChangedSince.

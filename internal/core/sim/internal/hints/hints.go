@@ -72,16 +72,16 @@ func (c *Changes) anyMoved(peers model.Peers) bool {
 	if needed == nil || !c.indexed() {
 		return slices.ContainsFunc(c.moved, selected)
 	}
-	return slices.ContainsFunc(needed, func(l label) bool { return slices.ContainsFunc(c.index.byLabel[l], selected) })
+	return slices.ContainsFunc(needed, func(l label) bool { return slices.ContainsFunc(c.index.withLabel(l), selected) })
 }
 
 // anyHeldBack reports whether any moved replica repels a shape, or may share a claim with it.
 func (c *Changes) anyHeldBack(shape *model.Shape) bool {
-	repels := func(rule model.PeerRule) bool { return rule.Peers.Include(shape.Namespace, shape.Labels) }
+	repels := func(rule *model.PeerRule) bool { return rule.Peers.Include(shape.Namespace, shape.Labels) }
 	if !c.indexed() {
 		return slices.ContainsFunc(c.moved, func(other *model.Shape) bool {
 			sharesClaims := len(other.Claims) > 0 && len(shape.Claims) > 0 && other.Namespace == shape.Namespace
-			return sharesClaims || slices.ContainsFunc(other.AntiAffinity, repels)
+			return sharesClaims || slices.ContainsFunc(other.AntiAffinity, func(rule model.PeerRule) bool { return repels(&rule) })
 		})
 	}
 	for key, value := range shape.Labels {
@@ -105,12 +105,28 @@ func neededLabels(peers model.Peers) (labels []label) {
 }
 
 type movedIndex struct {
-	byLabel map[label][]*model.Shape
+	// shapes has no repeats. byLabel has them by key and value, for the keys that have been asked about.
+	shapes  []*model.Shape
+	byLabel map[string]map[string][]*model.Shape
 	// repelling has the moved shapes' anti-affinity rules by their neededLabels, and repellingAny those without.
-	repelling    map[label][]model.PeerRule
-	repellingAny []model.PeerRule
+	repelling    map[label][]*model.PeerRule
+	repellingAny []*model.PeerRule
 	// claimsIn holds the namespaces in which a moved shape has claims.
 	claimsIn map[string]bool
+}
+
+func (x *movedIndex) withLabel(l label) []*model.Shape {
+	byValue := x.byLabel[l.key]
+	if byValue == nil {
+		byValue = map[string][]*model.Shape{}
+		for _, shape := range x.shapes {
+			if value, present := shape.Labels[l.key]; present {
+				byValue[value] = append(byValue[value], shape)
+			}
+		}
+		x.byLabel[l.key] = byValue
+	}
+	return byValue[l.value]
 }
 
 // indexed counts a pass over the moved shapes, and says whether an index can stand in for it.
@@ -119,17 +135,18 @@ func (c *Changes) indexed() bool {
 	if c.index != nil || c.scans <= mostScans {
 		return c.index != nil
 	}
-	x := &movedIndex{byLabel: map[label][]*model.Shape{}, repelling: map[label][]model.PeerRule{}, claimsIn: map[string]bool{}}
-	seen := map[*model.Shape]bool{}
+	x := &movedIndex{
+		byLabel: map[string]map[string][]*model.Shape{}, repelling: map[label][]*model.PeerRule{}, claimsIn: map[string]bool{},
+	}
+	seen := make(map[*model.Shape]bool, len(c.moved))
 	for _, shape := range c.moved {
 		if seen[shape] {
 			continue
 		}
 		seen[shape] = true
-		for key, value := range shape.Labels {
-			x.byLabel[label{key, value}] = append(x.byLabel[label{key, value}], shape)
-		}
-		for _, rule := range shape.AntiAffinity {
+		x.shapes = append(x.shapes, shape)
+		for i := range shape.AntiAffinity {
+			rule := &shape.AntiAffinity[i]
 			needed := neededLabels(rule.Peers)
 			if needed == nil {
 				x.repellingAny = append(x.repellingAny, rule)
