@@ -15,6 +15,8 @@ type evictable struct {
 	residents []Resident
 	briefs    []brief
 	total     standardAmounts
+	// mildest is the harm of evicting only the least important. No victims undercut it.
+	mildest harm
 }
 
 // brief has what a preemption reads most of a resident, so that it seldom has to look up a shape.
@@ -47,6 +49,7 @@ func (p *Preemptor) summary(e *evictable, node NodeID, priority int32) *evictabl
 	}
 	*e = evictable{asOf: changed, residents: append(e.residents[:0], p.residents.Below(node, priority)...), briefs: e.briefs[:0]}
 	slices.SortStableFunc(e.residents, moreImportant)
+	e.briefs = slices.Grow(e.briefs, len(e.residents))
 	for _, r := range e.residents {
 		b := brief{started: r.Started, priority: r.Shape.Priority}
 		for i, resource := range standardResources {
@@ -54,6 +57,9 @@ func (p *Preemptor) summary(e *evictable, node NodeID, priority int32) *evictabl
 		}
 		e.total.add(&b.requests)
 		e.briefs = append(e.briefs, b)
+	}
+	if count := len(e.residents); count > 0 {
+		e.mildest = harmOf(e.residents[count-1:])
 	}
 	return e
 }

@@ -61,7 +61,7 @@ func TestTakingOverFromTheLastTrialChangesNoPlan(t *testing.T) {
 	}
 }
 
-// Afresh, a play counts every replica of each workload that it wakes, and looks at every slot.
+// Afresh, a play counts every replica of each workload that it wakes, and looks at every slot and every budget.
 func TestCountingOnlyWhatChangedChangesNoPlay(t *testing.T) {
 	short := 0
 	for seed := range 400 {
@@ -76,7 +76,14 @@ func TestCountingOnlyWhatChangedChangesNoPlay(t *testing.T) {
 			for range 12 {
 				start := whatIf.Checkpoint()
 				play(t, whatIf, sim.Conditions{Trial: r.IntN(8), Step: r.OneIn(6)}, randomEvent(r, result, whatIf))
-				for _, s := range whatIf.Since(start).Shortfalls {
+				effects := whatIf.Since(start)
+				for _, d := range effects.Displaced {
+					fmt.Fprintln(&described[i], d.Name, d.Node, d.BreaksBudget)
+				}
+				for _, refusal := range effects.Refused {
+					fmt.Fprintln(&described[i], refusal.Replica, refusal.Pods, refusal.Status)
+				}
+				for _, s := range effects.Shortfalls {
 					fmt.Fprintln(&described[i], s.Workload.Name, s.Pending, s.Rejected, s.Held, s.Lost)
 					short++
 				}

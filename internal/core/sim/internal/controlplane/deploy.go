@@ -30,6 +30,7 @@ func (s *Session) AddWorkload(w *model.Workload) error {
 	if s.byWorkload[w] != nil || slices.ContainsFunc(w.Replicas, func(r model.Replica) bool { return !r.New }) {
 		return fmt.Errorf("%s cannot be deployed as a new workload, since it exists already", w)
 	}
+	t.index.budgets.unlinkAll()
 	ws := &WorkloadState{Trial: t, savedIn: -1}
 	ws.edit()
 	ws.start(t, w, len(t.Workloads))
@@ -43,19 +44,16 @@ func (s *Session) AddWorkload(w *model.Workload) error {
 	}
 	s.byWorkload[w] = ws
 	t.onRollback(func() { delete(s.byWorkload, w) })
-	s.noticeTemplates(w)
-	t.index.workloadsIn = nil
-	t.onRollback(func() { t.index.workloadsIn = nil })
+	s.noticePriority(w)
+	t.onRollback(t.index.budgets.unlinkAll)
 	return nil
 }
 
-// noticeTemplates allows for a new template's priority, and for the budgets that may select it.
-func (s *Session) noticeTemplates(w *model.Workload) {
+// noticePriority allows for that of a new template.
+func (s *Session) noticePriority(w *model.Workload) {
 	t := s.Trial
 	remember(t, &t.lowestPriority)
 	t.lowestPriority = min(t.lowestPriority, w.LowestPriority())
-	t.index.forgetCovered()
-	t.onRollback(t.index.forgetCovered)
 }
 
 // Update gives a workload a new spec. If that has another Template, a rollout starts.
@@ -83,7 +81,11 @@ func (s *Session) Update(w, spec *model.Workload) error {
 	if rollsOut {
 		toCreate = nil
 		ws.outdateAll()
-		s.noticeTemplates(&next)
+		s.noticePriority(&next)
+		budgets := s.Trial.index.budgets
+		budgets.relink(ws)
+		// The workload may be linked for the first time while it has this spec.
+		s.Trial.onRollback(func() { budgets.relink(ws) })
 	}
 	ws.controller = ws.newController(toCreate)
 	return nil

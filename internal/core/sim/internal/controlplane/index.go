@@ -5,26 +5,16 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
-	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// replicaIndex finds replicas by node, and workloads by disruption budget. Most trials of a plan never need one.
+// replicaIndex finds replicas by node, and disruption budgets by replica. Most trials of a plan never need one.
 type replicaIndex struct {
 	trial *Trial
 	// all holds each replica that has had room on a node since the index was made. Many may have left again.
-	all    []*Replica
-	byNode [][]int32 // positions in all
-
-	// Budgets are known by their position in the scenario. A budget covers only its own namespace.
-	budgetsIn   map[string][]int
-	workloadsIn map[string][]*WorkloadState
-	// The rest remembers answers.
-	covering map[*model.Shape]coveringBudgets
-	covered  map[int][]*WorkloadState
-	shapes   map[*WorkloadState][]*model.Shape
-	allowed  []allowance
+	all     []*Replica
+	byNode  [][]int32 // positions in all
+	budgets *budgetIndex
 
 	preemptor *engine.Preemptor
 	// nodesTwice lists the nodes twice over, so that a preemption can start from any. lower is memory for Below.
@@ -34,18 +24,11 @@ type replicaIndex struct {
 	sorting []indexEntry
 }
 
-// coveringBudgets are those that select a replica. Preemption and eviction read an empty selector differently.
-type coveringBudgets struct{ forEviction, forPreemption []int }
-
 func (t *Trial) ensureIndex() *replicaIndex {
 	if t.index != nil {
 		return t.index
 	}
-	x := &replicaIndex{
-		trial: t, byNode: make([][]int32, len(t.Nodes)), budgetsIn: map[string][]int{},
-		covering: map[*model.Shape]coveringBudgets{}, covered: map[int][]*WorkloadState{},
-		shapes: map[*WorkloadState][]*model.Shape{}, allowed: make([]allowance, len(t.Scenario.Budgets)),
-	}
+	x := &replicaIndex{trial: t, byNode: make([][]int32, len(t.Nodes)), budgets: newBudgetIndex(t)}
 	x.preemptor, x.all = t.Cluster.NewPreemptor(x), make([]*Replica, 0, t.serial)
 	for _, ws := range t.Order {
 		for _, rep := range ws.Replicas {
@@ -61,11 +44,6 @@ func (t *Trial) ensureIndex() *replicaIndex {
 		// One that the inputs show terminating has been added with its workload's.
 		if rep.Listed == nil || !rep.Listed.Template.Shape.Terminating {
 			x.add(rep)
-		}
-	}
-	for i := range t.Scenario.Budgets {
-		for _, namespace := range t.Scenario.Budgets[i].Peers.Namespaces {
-			x.budgetsIn[namespace] = append(x.budgetsIn[namespace], i)
 		}
 	}
 	t.index = x
@@ -118,144 +96,6 @@ func (t *Trial) replicasOn(nodes []engine.NodeID) iter.Seq[*Replica] {
 			}
 		}
 	}
-}
-
-func (x *replicaIndex) budgetsOf(shape *model.Shape) coveringBudgets {
-	budgets, known := x.covering[shape]
-	if known {
-		return budgets
-	}
-	for _, i := range x.budgetsIn[shape.Namespace] {
-		spec := &x.trial.Scenario.Budgets[i]
-		if budget.Covers(spec, shape) {
-			budgets.forEviction = append(budgets.forEviction, i)
-		}
-		if budget.CoversForPreemption(spec, shape) {
-			budgets.forPreemption = append(budgets.forPreemption, i)
-		}
-	}
-	x.covering[shape] = budgets
-	return budgets
-}
-
-// workloadsUnder returns the workloads of which a budget selects any replica, listed or to come.
-func (x *replicaIndex) workloadsUnder(position int) []*WorkloadState {
-	if workloads, known := x.covered[position]; known {
-		return workloads
-	}
-	if x.workloadsIn == nil {
-		x.workloadsIn = map[string][]*WorkloadState{}
-		for _, ws := range x.trial.Workloads {
-			for template := range ws.templates() {
-				x.workloadsIn[template.Shape.Namespace] = append(x.workloadsIn[template.Shape.Namespace], ws)
-				break
-			}
-		}
-	}
-	var workloads []*WorkloadState
-	spec := &x.trial.Scenario.Budgets[position]
-	for _, namespace := range spec.Peers.Namespaces {
-		for _, ws := range x.workloadsIn[namespace] {
-			if slices.ContainsFunc(x.shapesOf(ws), func(shape *model.Shape) bool { return budget.Covers(spec, shape) }) {
-				workloads = append(workloads, ws)
-			}
-		}
-	}
-	x.covered[position] = workloads
-	return workloads
-}
-
-// shapesOf returns those of a workload's templates. Some come twice.
-func (x *replicaIndex) shapesOf(ws *WorkloadState) []*model.Shape {
-	shapes, known := x.shapes[ws]
-	if !known {
-		for template := range ws.templates() {
-			if len(shapes) == 0 || template.Shape != shapes[len(shapes)-1] {
-				shapes = append(shapes, template.Shape)
-			}
-		}
-		x.shapes[ws] = shapes
-	}
-	return shapes
-}
-
-// forgetCovered is for when a workload gets a template that budgets may see differently.
-func (x *replicaIndex) forgetCovered() {
-	clear(x.covered)
-	clear(x.allowed)
-	clear(x.shapes)
-}
-
-// templates yields those of a workload's listed replicas, and those from which it makes or has made others. Some come twice.
-func (ws *WorkloadState) templates() iter.Seq[*model.Template] {
-	return func(yield func(*model.Template) bool) {
-		w := ws.Workload
-		if w.Template != nil && !yield(w.Template) {
-			return
-		}
-		for _, set := range w.Revisions {
-			if set.Template != nil && !yield(set.Template) {
-				return
-			}
-		}
-		for i := range w.Replicas {
-			if !yield(w.Replicas[i].Template) {
-				return
-			}
-		}
-		for _, rep := range ws.Replicas {
-			if rep.Listed == nil && !yield(rep.Template) {
-				return
-			}
-		}
-	}
-}
-
-// budgetStatus works out a budget's status as its controller would have by now.
-func (x *replicaIndex) budgetStatus(position int) budget.Status {
-	return budget.StatusOf(&x.trial.Scenario.Budgets[position], x.podsUnder(position))
-}
-
-func (x *replicaIndex) podsUnder(position int) budget.Pods {
-	spec := &x.trial.Scenario.Budgets[position]
-	var tested *model.Shape
-	var covered bool
-	covers := func(t *model.Template) bool {
-		if t.Shape != tested {
-			tested, covered = t.Shape, budget.Covers(spec, t.Shape)
-		}
-		return covered
-	}
-	var pods budget.Pods
-	for _, ws := range x.workloadsUnder(position) {
-		w := ws.Workload
-		for i := range w.Replicas {
-			if listed := &w.Replicas[i]; listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
-				pods.HealthyWhenRead++
-			}
-		}
-		before := pods.Selected
-		for _, rep := range ws.Replicas {
-			if rep.alive() && covers(rep.Template) {
-				pods.Selected++
-				if rep.Ready {
-					pods.Healthy++
-				}
-			}
-		}
-		switch {
-		case pods.Selected == before:
-		case w.Owner == model.Scalable:
-			desired := ws.controller.status().Desired
-			pods.OwnersScale += desired
-			pods.Uncreated += max(0, desired-ws.Total.Alive)
-			pods.Deployed = pods.Deployed || w.Intended || w.RescaledByAutoscaler || w.RaisedAtPeak() || w.Desired != ws.Original.Desired
-		case w.Owner == model.Unscalable:
-			pods.OwnerLacksScale = true
-			pods.Deployed = pods.Deployed || w.Intended || w.RaisedAtPeak()
-		}
-	}
-	return pods
 }
 
 // Occupants yields the replicas that have room on a node.

@@ -73,6 +73,7 @@ func (s *Session) Rollback(c Checkpoint) {
 		undo()
 	}
 	for i := len(j.workloads) - 1; i >= c.workloads; i-- {
+		s.Trial.index.budgets.countsChanged(j.workloads[i].at)
 		j.workloads[i].restore(j)
 	}
 	for i := len(j.replicas) - 1; i >= c.replicas; i-- {

@@ -2,7 +2,6 @@ package controlplane
 
 import (
 	"math"
-	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
@@ -55,30 +54,12 @@ func (x *replicaIndex) Below(node engine.NodeID, priority int32) []engine.Reside
 		if rep.Listed != nil && rep.Listed.Started != 0 {
 			started = rep.Listed.Started
 		}
-		budgets := x.budgetsOf(rep.Occupies).forPreemption
+		budgets := x.budgets.of(rep.Occupies).forPreemption
 		lower = append(lower, engine.Resident{ID: int(id), Shape: rep.Occupies, Started: started, Budgets: budgets})
 	}
 	x.lower = lower
 	return lower
 }
 
-// allowance is how many more disruptions a budget allowed, when its workloads' countsChangedAt were as listed.
-type allowance struct {
-	disruptions int
-	workloads   []*WorkloadState
-	asOf        []int64
-}
-
 // Allowed is how many more disruptions a budget allows.
-func (x *replicaIndex) Allowed(position int) int {
-	known := &x.allowed[position]
-	unchanged := func(ws *WorkloadState, asOf int64) bool { return ws.countsChangedAt == asOf }
-	if known.asOf == nil || !slices.EqualFunc(known.workloads, known.asOf, unchanged) {
-		workloads := x.workloadsUnder(position)
-		*known = allowance{x.budgetStatus(position).Allowed, workloads, make([]int64, len(workloads))}
-		for i, ws := range workloads {
-			known.asOf[i] = ws.countsChangedAt
-		}
-	}
-	return known.disruptions
-}
+func (x *replicaIndex) Allowed(position int) int { return x.budgets.allows(position) }

@@ -93,10 +93,8 @@ type Trial struct {
 	unused []Replica
 	// clock counts placements, which gives new replicas an order of age. serial counts the replicas that workloads have gained.
 	clock, serial int64
-	// countChanges only ever rises, even in a rollback, so that each of its values names one state of a workload.
-	countChanges int64
-	Work         workDone
-	lastShape    *model.Shape
+	Work          workDone
+	lastShape     *model.Shape
 }
 
 // workDone measures a trial in operations, so that the number of trials does not depend on a clock.
@@ -125,7 +123,7 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 		Base: b, Scenario: scenario, Cluster: b.Cluster, ctx: ctx, Notes: b.Notes, Quotas: budget.NewLedger(scenario.Quotas),
 		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses,
 		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{}, hookRuns: map[int]*WorkloadState{},
-		Workloads: t.Workloads, Order: slices.Grow(t.Order[:0], len(t.Workloads)), idle: t.idle, positions: t.positions, countChanges: t.countChanges,
+		Workloads: t.Workloads, Order: slices.Grow(t.Order[:0], len(t.Workloads)), idle: t.idle, positions: t.positions,
 	}
 	b.latest = t
 	t.holdBackNewNodes()

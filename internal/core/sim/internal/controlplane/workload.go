@@ -47,9 +47,6 @@ type WorkloadState struct {
 	// total and ByRevision count the replicas that are not deleted.
 	Total      replicaCounts
 	ByRevision []replicaCounts
-	// countsChangedAt is the trial's countChanges at the last change to those counts or to the spec.
-	countsChangedAt int64
-
 	// listedNodes has the node of each of Workload.Replicas, as the inputs have it.
 	listedNodes []engine.NodeID
 	// spareSlots is the memory of a daemon's slots, for the next trial to reuse.
@@ -154,9 +151,12 @@ func (ws *WorkloadState) adjustCounts(rep *Replica, alive, ready int) {
 	ws.countsChanged()
 }
 
+// countsChanged follows a change to the workload's counts or to its spec.
 func (ws *WorkloadState) countsChanged() {
-	ws.Trial.countChanges++
-	ws.dirty, ws.countsChangedAt = true, ws.Trial.countChanges
+	ws.dirty = true
+	if index := ws.Trial.index; index != nil {
+		index.budgets.countsChanged(ws)
+	}
 }
 
 func (ws *WorkloadState) add(rep *Replica) {

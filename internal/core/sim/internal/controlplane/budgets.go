@@ -1,0 +1,269 @@
+package controlplane
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/budget"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
+
+// budgetIndex matches disruption budgets with replicas and workloads. It knows a budget by its position in the scenario.
+// In a trial that runs Afresh it tests every budget against every workload, and remembers no allowance.
+type budgetIndex struct {
+	trial *Trial
+	// namespaces is nil until it is needed. A budget covers only its own.
+	namespaces map[string]*namespaceBudgets
+	covering   map[*model.Shape]coveringBudgets
+
+	// under has, by budget, the workloads of which it selects any replica, listed or to come. over has the same by workload.
+	// A link may outlast its cause, which does no harm. Both are nil until they are needed, and are filled a namespace at a time.
+	under [][]*WorkloadState
+	over  [][]int
+	// allowed has, by budget, how many more disruptions it allows.
+	allowed []allowance
+}
+
+type allowance struct {
+	disruptions int32
+	known       bool
+}
+
+// namespaceBudgets spares testing every budget of a namespace against every replica.
+type namespaceBudgets struct {
+	// byLabel has those that require a label, by its key and then by each value. others has the rest.
+	byLabel map[string]map[string][]int
+	others  []int
+	// unlinked holds the workloads that may have a template for which under and over lack a link.
+	unlinked []*WorkloadState
+}
+
+// coveringBudgets are those that select a replica. Preemption and eviction read an empty selector differently.
+type coveringBudgets struct{ forEviction, forPreemption []int }
+
+func newBudgetIndex(t *Trial) *budgetIndex {
+	return &budgetIndex{trial: t, covering: map[*model.Shape]coveringBudgets{}}
+}
+
+// in returns nil for a namespace that has no budget.
+func (x *budgetIndex) in(namespace string) *namespaceBudgets {
+	if x.namespaces == nil {
+		x.namespaces = map[string]*namespaceBudgets{}
+		for i := range x.trial.Scenario.Budgets {
+			peers := &x.trial.Scenario.Budgets[i].Peers
+			for _, name := range peers.Namespaces {
+				if x.namespaces[name] == nil {
+					x.namespaces[name] = &namespaceBudgets{byLabel: map[string]map[string][]int{}}
+				}
+				x.namespaces[name].add(i, peers.Labels)
+			}
+		}
+	}
+	return x.namespaces[namespace]
+}
+
+func (n *namespaceBudgets) add(position int, selector model.Term) {
+	at := slices.IndexFunc(selector, func(r model.Requirement) bool { return r.Operator == model.In })
+	if at < 0 {
+		n.others = append(n.others, position)
+		return
+	}
+	required := selector[at]
+	if n.byLabel[required.Key] == nil {
+		n.byLabel[required.Key] = map[string][]int{}
+	}
+	for _, value := range required.Values {
+		n.byLabel[required.Key][value] = append(n.byLabel[required.Key][value], position)
+	}
+}
+
+// candidates returns, in order, some budgets among which are all that select a shape.
+func (x *budgetIndex) candidates(shape *model.Shape) (positions []int) {
+	if x.trial.options.Afresh {
+		for position := range x.trial.Scenario.Budgets {
+			positions = append(positions, position)
+		}
+		return positions
+	}
+	n := x.in(shape.Namespace)
+	if n == nil {
+		return nil
+	}
+	positions = slices.Clone(n.others)
+	for key, byValue := range n.byLabel {
+		positions = append(positions, byValue[shape.Labels[key]]...)
+	}
+	slices.Sort(positions)
+	return slices.Compact(positions)
+}
+
+func (x *budgetIndex) of(shape *model.Shape) coveringBudgets {
+	budgets, known := x.covering[shape]
+	if known {
+		return budgets
+	}
+	for _, i := range x.candidates(shape) {
+		spec := &x.trial.Scenario.Budgets[i]
+		if budget.Covers(spec, shape) {
+			budgets.forEviction = append(budgets.forEviction, i)
+		}
+		if budget.CoversForPreemption(spec, shape) {
+			budgets.forPreemption = append(budgets.forPreemption, i)
+		}
+	}
+	x.covering[shape] = budgets
+	return budgets
+}
+
+// workloadsUnder returns some workloads, among which are all of which a budget selects any replica.
+func (x *budgetIndex) workloadsUnder(position int) []*WorkloadState {
+	t := x.trial
+	if t.options.Afresh {
+		return t.Workloads
+	}
+	if x.under == nil {
+		x.under, x.over = make([][]*WorkloadState, len(t.Scenario.Budgets)), make([][]int, len(t.Workloads))
+		for _, ws := range t.Workloads {
+			x.relink(ws)
+		}
+	}
+	for _, namespace := range t.Scenario.Budgets[position].Peers.Namespaces {
+		n := x.in(namespace)
+		for _, ws := range n.unlinked {
+			x.link(ws)
+		}
+		n.unlinked = nil
+	}
+	return x.under[position]
+}
+
+func (x *budgetIndex) link(ws *WorkloadState) {
+	var last *model.Shape
+	for template := range ws.templates() {
+		if template.Shape == last {
+			continue
+		}
+		last = template.Shape
+		for _, position := range x.of(last).forEviction {
+			if !slices.Contains(x.over[ws.position], position) {
+				x.under[position], x.over[ws.position] = append(x.under[position], ws), append(x.over[ws.position], position)
+			}
+		}
+	}
+}
+
+// relink is for when a workload gets a template that budgets may see differently.
+func (x *budgetIndex) relink(ws *WorkloadState) {
+	if x.under == nil {
+		return
+	}
+	clear(x.allowed)
+	for template := range ws.templates() {
+		if n := x.in(template.Shape.Namespace); n != nil {
+			n.unlinked = append(n.unlinked, ws)
+		}
+		break
+	}
+}
+
+// unlinkAll is for when a workload comes or goes.
+func (x *budgetIndex) unlinkAll() {
+	x.namespaces, x.under, x.over, x.allowed = nil, nil, nil, nil
+}
+
+// countsChanged forgets what the budgets over a workload allow.
+func (x *budgetIndex) countsChanged(ws *WorkloadState) {
+	if x.allowed == nil {
+		return
+	}
+	for _, position := range x.over[ws.position] {
+		x.allowed[position].known = false
+	}
+}
+
+// allows returns how many more disruptions a budget allows.
+func (x *budgetIndex) allows(position int) int {
+	if x.trial.options.Afresh {
+		return x.status(position).Allowed
+	}
+	if x.allowed == nil || !x.allowed[position].known {
+		disruptions := x.status(position).Allowed
+		if x.allowed == nil {
+			x.allowed = make([]allowance, len(x.under))
+		}
+		x.allowed[position] = allowance{int32(disruptions), true}
+	}
+	return int(x.allowed[position].disruptions)
+}
+
+// templates yields those of a workload's listed replicas, and those from which it makes or has made others. Some come twice.
+func (ws *WorkloadState) templates() iter.Seq[*model.Template] {
+	return func(yield func(*model.Template) bool) {
+		w := ws.Workload
+		if w.Template != nil && !yield(w.Template) {
+			return
+		}
+		for _, set := range w.Revisions {
+			if set.Template != nil && !yield(set.Template) {
+				return
+			}
+		}
+		for i := range w.Replicas {
+			if !yield(w.Replicas[i].Template) {
+				return
+			}
+		}
+		for _, rep := range ws.Replicas {
+			if rep.Listed == nil && !yield(rep.Template) {
+				return
+			}
+		}
+	}
+}
+
+// status works out a budget's status as its controller would have by now.
+func (x *budgetIndex) status(position int) budget.Status {
+	return budget.StatusOf(&x.trial.Scenario.Budgets[position], x.podsUnder(position))
+}
+
+func (x *budgetIndex) podsUnder(position int) budget.Pods {
+	spec := &x.trial.Scenario.Budgets[position]
+	var tested *model.Shape
+	var covered bool
+	covers := func(t *model.Template) bool {
+		if t.Shape != tested {
+			tested, covered = t.Shape, budget.Covers(spec, t.Shape)
+		}
+		return covered
+	}
+	var pods budget.Pods
+	for _, ws := range x.workloadsUnder(position) {
+		w := ws.Workload
+		for i := range w.Replicas {
+			if listed := &w.Replicas[i]; listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
+				pods.HealthyWhenRead++
+			}
+		}
+		before := pods.Selected
+		for _, rep := range ws.Replicas {
+			if rep.alive() && covers(rep.Template) {
+				pods.Selected++
+				if rep.Ready {
+					pods.Healthy++
+				}
+			}
+		}
+		switch {
+		case pods.Selected == before:
+		case w.Owner == model.Scalable:
+			desired := ws.controller.status().Desired
+			pods.OwnersScale += desired
+			pods.Uncreated += max(0, desired-ws.Total.Alive)
+			pods.Deployed = pods.Deployed || w.Intended || w.RescaledByAutoscaler || w.RaisedAtPeak() || w.Desired != ws.Original.Desired
+		case w.Owner == model.Unscalable:
+			pods.OwnerLacksScale = true
+			pods.Deployed = pods.Deployed || w.Intended || w.RaisedAtPeak()
+		}
+	}
+	return pods
+}
