@@ -24,6 +24,8 @@ type goal struct {
 	movers *[]*replica
 	// obstacle is why the last attempt failed, if there was a node to go to.
 	obstacle string
+	// failedIn is the situation of that attempt.
+	failedIn situation
 }
 
 // measure keeps the cost of a goal.

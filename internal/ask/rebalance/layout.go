@@ -19,6 +19,8 @@ type layout struct {
 	byLabel   map[label][]*workload
 	workloads []*workload
 	reaches   map[string]*reach
+	// averageChanges rises whenever the average of any load changes.
+	averageChanges int
 }
 
 type label struct{ key, value string }
@@ -143,19 +145,21 @@ func (l *layout) selectedBy(peers model.Peers) (selected []*replica) {
 	return selected
 }
 
+// count counts a replica where it is, or with -1 takes it out.
+func (l *layout) count(r *replica, by int) {
+	l.nodes[r.node].load.add(r, by)
+	for _, g := range r.goals {
+		g.add(r, by)
+	}
+}
+
 // apply brings the costs up to date with a change, and returns the change that undoes it.
 func (l *layout) apply(c change) (undo change) {
 	r := c.replica
-	count := func(by int) {
-		l.nodes[r.node].load.add(r, by)
-		for _, g := range r.goals {
-			g.add(r, by)
-		}
-	}
 	undo = change{r, r.node, r.shape}
-	count(-1)
+	l.count(r, -1)
 	r.node, r.shape = c.to, c.shape
-	count(1)
+	l.count(r, 1)
 	return undo
 }
 
@@ -177,6 +181,21 @@ type effect struct {
 	breaksRule bool
 }
 
+// with adds a rise in one goal's cost. The goal in hand may be nil.
+func (e effect) with(inHand, g *goal, rise int) effect {
+	switch {
+	case g == inHand:
+		e.gain = -rise
+	case g.passive && inHand != nil && inHand.declared():
+	case rise > 0:
+		e.harmed++
+		e.breaksRule = e.breaksRule || g.needed
+	case rise < 0:
+		e.mended++
+	}
+	return e
+}
+
 // acceptable reports whether the changes are worth making for a goal.
 func (e effect) acceptable(g *goal) bool {
 	return e.gain > 0 && !e.breaksRule && (g.needed || e.harmed == 0)
@@ -184,15 +203,11 @@ func (e effect) acceptable(g *goal) bool {
 
 // assess tries some changes out. The goal may be nil.
 func (l *layout) assess(inHand *goal, changes ...change) (e effect) {
-	type entry struct {
-		goal   *goal
-		before int
-	}
-	entries := make([]entry, 0, 16)
+	entries := make([]watched, 0, 16)
 	watch := func(goals ...*goal) {
 		for _, g := range goals {
-			if !slices.ContainsFunc(entries, func(known entry) bool { return known.goal == g }) {
-				entries = append(entries, entry{g, g.cost()})
+			if !slices.ContainsFunc(entries, func(known watched) bool { return known.goal == g }) {
+				entries = append(entries, watched{g, g.cost()})
 			}
 		}
 	}
@@ -206,16 +221,7 @@ func (l *layout) assess(inHand *goal, changes ...change) (e effect) {
 		undo = append(undo, l.apply(c))
 	}
 	for _, known := range entries {
-		switch g, rise := known.goal, known.goal.cost()-known.before; {
-		case g == inHand:
-			e.gain = -rise
-		case g.passive && inHand != nil && inHand.declared():
-		case rise > 0:
-			e.harmed++
-			e.breaksRule = e.breaksRule || g.needed
-		case rise < 0:
-			e.mended++
-		}
+		e = e.with(inHand, known.goal, known.cost()-known.before)
 	}
 	for _, c := range slices.Backward(undo) {
 		l.apply(c)

@@ -223,8 +223,12 @@ func (l *layout) setAverages() {
 		}
 	}
 	for id, n := range l.nodes {
+		was := n.load.average
 		for i := range n.load.average {
 			n.load.average[i] = groupOf[id].used[i] / max(1, groupOf[id].size[i])
+		}
+		if n.load.average != was {
+			l.averageChanges++
 		}
 	}
 }

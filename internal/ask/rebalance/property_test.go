@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -32,6 +33,24 @@ func find(t *testing.T, scenario *model.Scenario, maxMoves int) *api.Rebalance {
 		t.Fatal(err)
 	}
 	return result.Document
+}
+
+func TestShortcutsChangeNoStep(t *testing.T) {
+	steps := 0
+	for seed := range 120 {
+		scenario := uneven(seed)
+		slow, err := rebalance.Find(t.Context(), plantest.Run(t, scenario, 0), rebalance.Options{Platform: platform{}, Slow: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if quick := find(t, scenario, 0); !reflect.DeepEqual(quick, slow.Document) {
+			t.Fatalf("seed %d gives %+v, but the slow way %+v", seed, quick, slow.Document)
+		}
+		steps += len(slow.Document.Steps)
+	}
+	if steps < 100 {
+		t.Errorf("there were only %d steps", steps)
+	}
 }
 
 func TestMovesLandWhereSaidAndDoNoHarm(t *testing.T) {

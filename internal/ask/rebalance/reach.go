@@ -3,8 +3,8 @@ package rebalance
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -39,20 +39,14 @@ type topologyKey struct {
 func (l *layout) reachOf(shape *model.Shape) *reach {
 	// Where one replica's volume is says nothing about the others.
 	rules := slices.DeleteFunc(slices.Clone(shape.NodeRules), func(rule model.NodeRule) bool { return rule.Kind.Traits().FollowsVolume })
-	var key strings.Builder
-	for _, rule := range rules {
-		fmt.Fprintf(&key, "%d %q;", rule.Kind, rule.String())
-	}
+	key := make(mapkey.Key, 0, 256).NodeRules(rules).Tolerations(shape.Tolerations)
 	for _, preference := range shape.Preferences {
-		fmt.Fprintf(&key, "%d %q,", preference.Weight, preference.Term.String())
+		key = key.Number(preference.Weight).Term(preference.Term)
 	}
-	for _, t := range shape.Tolerations {
-		fmt.Fprintf(&key, "%q %q %t %s.", t.Key, t.Value, t.AnyValue, t.Effect)
+	if l.reaches[string(key)] == nil {
+		l.reaches[string(key)] = newReach(l.nodes, rules, shape)
 	}
-	if l.reaches[key.String()] == nil {
-		l.reaches[key.String()] = newReach(l.nodes, rules, shape)
-	}
-	return l.reaches[key.String()]
+	return l.reaches[string(key)]
 }
 
 func newReach(nodes []*node, rules []model.NodeRule, shape *model.Shape) *reach {

@@ -32,6 +32,8 @@ type Options struct {
 	// Accepted holds the gaps that are no reason to leave a replica where it is.
 	Accepted verdict.Acceptances
 	Platform Platform
+	// Slow assesses every move in full, and tries every goal in every pass. Tests hold the usual way to it.
+	Slow bool
 }
 
 // Result is a rebalance's answer, less its verdict.

@@ -73,13 +73,29 @@ func (s *search) mendAll() {
 		before := len(s.steps)
 		s.setAverages()
 		for _, g := range s.goals {
-			for g.cost() > 0 && s.err == nil && s.ctx.Err() == nil && s.mend(g) {
+			for g.cost() > 0 && s.err == nil && s.ctx.Err() == nil && (s.Slow || g.failedIn != s.situationOf(g)) {
+				if !s.mend(g) {
+					g.failedIn = s.situationOf(g)
+					break
+				}
 			}
 		}
 		if len(s.steps) == before {
 			return
 		}
 	}
+}
+
+// situation is all that can change between two attempts at a goal. In the same one they fail alike.
+type situation struct {
+	// averages is never 0, so that no situation is the zero value.
+	steps, averages       int
+	exactOnly, movesTwice bool
+}
+
+func (s *search) situationOf(g *goal) situation {
+	movesTwice := s.movesTwice && slices.ContainsFunc(*g.movers, func(r *replica) bool { return r.moved })
+	return situation{len(s.steps), 1 + s.averageChanges, s.exactOnly, movesTwice}
 }
 
 // suspects returns the replicas whose going could mend a goal, the best first.
@@ -165,6 +181,15 @@ type target struct {
 
 // targets looks at no more feasible nodes than kube-scheduler is sure to, and says whether there are more.
 func (s *search) targets(g *goal, r *replica) (targets []target, sampled bool) {
+	try := func(to engine.NodeID) (effect, bool) {
+		e := s.assess(g, change{r, to, r.successor})
+		return e, e.acceptable(g)
+	}
+	if !s.Slow {
+		moving := s.lift(g, r)
+		defer moving.putBack()
+		try = moving.try
+	}
 	feasible := 0
 	s.without(r, func() {
 		for _, id := range s.shuffled {
@@ -179,7 +204,7 @@ func (s *search) targets(g *goal, r *replica) (targets []target, sampled bool) {
 			if id == r.node || !s.nodes[id].open {
 				continue
 			}
-			if e := s.assess(g, change{r, id, r.successor}); e.acceptable(g) {
+			if e, acceptable := try(id); acceptable {
 				targets = append(targets, target{id, e})
 			}
 		}
