@@ -19,6 +19,8 @@ type Relaxation struct {
 type inequality struct {
 	factors []float64
 	least   float64
+	// scale is the size of the largest factor. It is set once the inequality is active.
+	scale float64
 }
 
 // Relax solves the linear program. Few rows decide it, so it starts with none and adds those that its answer breaks.
@@ -35,8 +37,9 @@ func (p *Problem) Relax() Relaxation {
 			break
 		}
 		for _, at := range broken {
-			active = append(active, waiting[at])
-			waiting[at] = inequality{}
+			q := waiting[at]
+			q.scale = max(slices.Max(q.factors), -slices.Min(q.factors))
+			active, waiting[at] = append(active, q), inequality{}
 		}
 		t.reset(p.Items, active)
 		solved = t.solve()
@@ -57,9 +60,9 @@ func (p *Problem) inequalities() (all []inequality) {
 		switch {
 		case row.Need <= 0 || math.IsInf(smallest, 1):
 		case row.LosesLargest:
-			all = append(all, inequality{row.Gives, row.Need + smallest})
+			all = append(all, inequality{factors: row.Gives, least: row.Need + smallest})
 		default:
-			all = append(all, inequality{row.Gives, row.Need})
+			all = append(all, inequality{factors: row.Gives, least: row.Need})
 		}
 	}
 	for _, limit := range p.Limits {
@@ -67,7 +70,7 @@ func (p *Problem) inequalities() (all []inequality) {
 		for _, item := range limit.Items {
 			factors[item] = -1
 		}
-		all = append(all, inequality{factors, -float64(limit.Most)})
+		all = append(all, inequality{factors: factors, least: -float64(limit.Most)})
 	}
 	return all
 }
@@ -151,13 +154,14 @@ func (t *tableau) reset(items []Item, active []inequality) {
 		t.costs[i] = float64(item.Price) / t.priceScale
 	}
 	for at, q := range active {
-		scale := max(slices.Max(q.factors), -slices.Min(q.factors))
 		row := cells[(at+1)*width:][:width]
 		for i, factor := range q.factors {
-			row[i] = -factor / scale
+			if factor != 0 {
+				row[i] = -factor / q.scale
+			}
 		}
-		row[len(items)+at], row[width-1] = 1, -q.least/scale
-		t.rows, t.basis, t.rowScales = append(t.rows, row), append(t.basis, len(items)+at), append(t.rowScales, scale)
+		row[len(items)+at], row[width-1] = 1, -q.least/q.scale
+		t.rows, t.basis, t.rowScales = append(t.rows, row), append(t.basis, len(items)+at), append(t.rowScales, q.scale)
 	}
 }
 

@@ -45,6 +45,9 @@ func (p *Problem) complete(purchase Purchase) Purchase {
 			}
 			missing := row.Need - row.net(have)
 			for item, gives := range row.Gives {
+				if gives == 0 {
+					continue
+				}
 				// The first item of a row that loses its largest adds nothing yet, and is needed all the same.
 				if row.LosesLargest && have.largest > 0 {
 					gives = min(gives, have.largest)
