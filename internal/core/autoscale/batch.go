@@ -222,13 +222,8 @@ func (b *batch) emptiestZoneFirst(p *pool, offers []*offer) []*offer {
 
 // limitsOf returns a pool's limits, with the nodes that have been added or planned counted as in use.
 func (b *batch) limitsOf(p *pool) []model.PoolLimit {
-	limits := slices.Clone(p.Limits)
+	limits := limitsWith(p.ScaledPool, b.Added)
 	for i, limit := range limits {
-		for _, node := range b.Added {
-			if node.Arrival.Pool == p.PoolID && !node.Arrival.Launching {
-				limits[i].Used += node.CapacityOf(limit.Resource)
-			}
-		}
 		for _, c := range b.claims {
 			if c.pool == p {
 				limits[i].Used += c.reserved.Of(limit.Resource)

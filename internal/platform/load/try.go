@@ -81,17 +81,26 @@ func (c *Cluster) revisedBy(parts [][]model.Edit) (model.Patch, *Cluster, error)
 	return patch, revised, err
 }
 
-// byDocument divides edits into the parts that a platform makes at once: those for one workload, or for nodes.
+// byDocument divides edits into the parts that a platform makes at once: those for one workload, for one pool's limits, or for nodes.
 func byDocument(edits []model.Edit) (parts [][]model.Edit) {
 	if edits[0].Kind == model.EditConstrain {
 		return [][]model.Edit{edits}
 	}
-	position := map[*model.Workload]int{}
+	type subject struct {
+		workload *model.Workload
+		pool     model.PoolID
+	}
+	position := map[subject]int{}
 	for _, edit := range edits {
-		if _, known := position[edit.Workload]; !known {
-			position[edit.Workload], parts = len(parts), append(parts, nil)
+		of := subject{edit.Workload, edit.Scaled}
+		if of.pool.Autoscaler == model.ClusterAutoscaler {
+			// One status holds all its groups.
+			of.pool.Name = ""
 		}
-		parts[position[edit.Workload]] = append(parts[position[edit.Workload]], edit)
+		if _, known := position[of]; !known {
+			position[of], parts = len(parts), append(parts, nil)
+		}
+		parts[position[of]] = append(parts[position[of]], edit)
 	}
 	return parts
 }

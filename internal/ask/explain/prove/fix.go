@@ -26,7 +26,9 @@ type Fix struct {
 	Harms []compare.Harm
 	model.Patch
 
-	tried remedy.Remedy
+	// planned is the scenario that proved it, with any nodes that autoscalers added.
+	planned *model.Scenario
+	tried   remedy.Remedy
 	// usesReservedNodes is set if it tolerates the taint of a pool that the workload does not select.
 	usesReservedNodes bool
 }
@@ -63,6 +65,12 @@ func rankFixes(fixes []Fix) (advice Advice) {
 		}
 	}
 	return advice
+}
+
+// outdoes reports whether the advice would leave out a proposal's fix however well that did, so that proving it tells nothing.
+func (a Advice) outdoes(proposal remedy.Proposal) bool {
+	atBest := Fix{Effect: Effect{Cures: true}, tried: proposal.At(1), usesReservedNodes: proposal.UsesReservedNodes}
+	return slices.ContainsFunc(a.Fixes, func(f Fix) bool { return f.tried.Risk() == atBest.tried.Risk() && compareFixes(f, atBest) <= 0 })
 }
 
 // compareFixes puts first those that leave other workloads and their nodes alone, and that cut no request deeply.

@@ -14,7 +14,7 @@ import (
 func (p *Prover) judge(r remedy.Remedy, patch model.Patch, result *sim.Result, members []*sim.Outcome) *Fix {
 	fix := &Fix{
 		Summary: r.Summary, GivesUp: r.GivesUp, Effect: Effect{Cures: true}, KeepsData: members[0].LeavesVolume(),
-		Target: "workload", Patch: patch, tried: r,
+		Target: "workload", Patch: patch, tried: r, planned: result.Scenario(),
 	}
 	afterwards := compare.Counterparts(p.result, result, members)
 	gain, helps := 0, false

@@ -4,6 +4,7 @@ package prove
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/ask/explain"
@@ -60,6 +61,9 @@ func NewProver(result *sim.Result, editor Editor) *Prover {
 	return p
 }
 
+// hasPlansToSpare is true of inputs that are small enough for a search to take many more plans than it must.
+func (p *Prover) hasPlansToSpare() bool { return p.plansLeft > 2*plansForOne }
+
 // Advise finds and ranks the fixes for a workload. It fails only if the context ends.
 func (p *Prover) Advise(ctx context.Context, outcome *sim.Outcome) (Advice, error) {
 	return p.withinBudget(ctx, func() Advice {
@@ -68,6 +72,9 @@ func (p *Prover) Advise(ctx context.Context, outcome *sim.Outcome) (Advice, erro
 		}
 		var fixes []Fix
 		for _, proposal := range remedy.For(p.result, outcome, outcome.Shortfall()) {
+			if !p.plansInFull && rankFixes(fixes).outdoes(proposal) {
+				continue
+			}
 			if fix := p.smallest(ctx, proposal, []*sim.Outcome{outcome.Whole()}); fix != nil {
 				fixes = append(fixes, *fix)
 			}
@@ -113,14 +120,20 @@ func (p *Prover) smallest(ctx context.Context, proposal remedy.Proposal, members
 	if best == nil {
 		return nil
 	}
-	grow.Fewest(1, most, start, func(size int) bool {
+	suffices := func(size int) bool {
 		fix := p.prove(ctx, proposal.At(size), members, best.Cures)
 		if fix == nil || fix.Places < best.Places || best.Cures && !fix.Cures || fix.harm() > best.harm() {
 			return false
 		}
 		best = fix
 		return true
-	})
+	}
+	if proposal.Used == nil || p.hasPlansToSpare() {
+		grow.Fewest(1, most, start, suffices)
+	} else if size := int(math.Ceil(float64(max(1, proposal.Used(best.planned))) * (1 + usualMargin))); size < most {
+		// An autoscaler starts a plan again for each purchase, so a search would take a long time.
+		suffices(size)
+	}
 	best.usesReservedNodes = proposal.UsesReservedNodes
 	return best
 }

@@ -7,9 +7,6 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/ask/explain/group"
 	"github.com/berth-scheduler/berth/internal/ask/explain/remedy"
-	"github.com/berth-scheduler/berth/internal/ask/grow"
-	"github.com/berth-scheduler/berth/internal/core/model"
-	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
@@ -23,7 +20,10 @@ func (p *Prover) AdviseGroup(ctx context.Context, g *group.Group) (Advice, error
 		case g.Kind == group.SpreadCountsDeadDomain:
 			fix = p.withRoom(ctx, remedy.HonorTaints(g), g)
 		case needsRoom(g):
-			if fix = p.withHigherLimit(ctx, g.Members); fix == nil {
+			if p.hasPlansToSpare() {
+				fix = p.withLeastLimit(ctx, g.Members)
+			}
+			if fix == nil {
 				fix = p.withRoom(ctx, remedy.Remedy{}, g)
 			}
 		}
@@ -71,68 +71,6 @@ func (p *Prover) AddSharedFix(ctx context.Context, outcome *sim.Outcome, own Adv
 // needsRoom reports whether a group's fix adds nodes, among which are those that any full nodes need.
 func needsRoom(g *group.Group) bool {
 	return g.Kind == group.SpreadCountsDeadDomain || g.Kind == group.Full || g.Kind == group.KeptOff && g.Rule.FillsNode(g.Key)
-}
-
-// withRoom proves a remedy, which may be empty, together with the new nodes that the group then needs.
-// It starts from a lower bound, and adds more after the first trial that leaves some waiting.
-func (p *Prover) withRoom(ctx context.Context, first remedy.Remedy, g *group.Group) *Fix {
-	topUp, wanted := grow.NewTopUp(p.result, slices.Concat(g.Members, p.lackRoom)), p.deservingRoom(g)
-	if p.room != nil {
-		topUp.StartFrom(p.room)
-	}
-	includesRoom := len(topUp.Additions()) > 0
-	if first.Edits == nil {
-		topUp.Raise(p.result.End(), wanted)
-	} else {
-		topUp.AllowFor(g.Members)
-	}
-	for tries := plansForOne / 2; ; tries-- {
-		r := remedy.AndNodes(p.result, first, topUp.Additions(), includesRoom)
-		if r.Edits == nil {
-			return nil
-		}
-		raised := false
-		patch, result := p.planWith(ctx, r.Edits, func(end sim.TrialEnd) bool {
-			// The last plan runs to its end whatever it leaves waiting, so that there is something to judge.
-			raised = tries > 1 && p.plansLeft > 0 && topUp.Raise(end, wanted)
-			return !raised
-		})
-		switch {
-		case raised:
-			continue
-		case result == nil:
-			return nil
-		case g.Kind == group.Full:
-			p.room, p.lackRoom = topUp, g.Members
-		}
-		return p.judge(r, patch, result, g.Members)
-	}
-}
-
-// deservingRoom tells the workloads that new nodes must be enough for: the group,
-// those that lacked room already, and those that are well and must stay so.
-func (p *Prover) deservingRoom(g *group.Group) func(*model.Workload) bool {
-	troubled := map[note.Subject]bool{}
-	for _, o := range p.result.Outcomes {
-		if o.Unplaced() {
-			troubled[o.Workload.Subject()] = true
-		}
-	}
-	for _, o := range slices.Concat(g.Members, p.lackRoom) {
-		delete(troubled, o.Workload.Subject())
-	}
-	return func(w *model.Workload) bool { return !troubled[w.Subject()] }
-}
-
-// withHigherLimit returns the fix that has an autoscaler add the nodes, if raising the limits of one pool cures some workloads.
-func (p *Prover) withHigherLimit(ctx context.Context, members []*sim.Outcome) *Fix {
-	waiting := max(0, slices.IndexFunc(members, func(o *sim.Outcome) bool { return o.Pending > 0 }))
-	for _, proposal := range remedy.RaisedLimits(p.result, members[waiting]) {
-		if fix := p.prove(ctx, proposal.At(proposal.Most), members, true); fix != nil && fix.Cures {
-			return p.smallest(ctx, proposal, members)
-		}
-	}
-	return nil
 }
 
 // alikeForAll tries for a whole group what could help its first member, and stops at the first cure that does no harm.

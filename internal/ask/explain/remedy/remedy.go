@@ -52,6 +52,8 @@ type Proposal struct {
 	// Start, if set, is the size that is likeliest to be the smallest.
 	Start int
 	At    func(size int) Remedy
+	// Used, if set, tells from the plan of one size how much of that size was used.
+	Used func(planned *model.Scenario) int
 
 	rank Rank
 	// UsesReservedNodes is set if it tolerates the taint of a pool that the workload does not select.

@@ -71,11 +71,18 @@ func AndNodes(result *sim.Result, first Remedy, additions []grow.Addition, inclu
 	} else if zones[0] != "" {
 		summary += ", in " + explain.Domains(result.Scenario().Keys, result.Scenario().Keys.Zone, zones)
 	}
-	adding := oneEdit(model.Edit{Kind: model.EditAddNodes, Nodes: nodes}, english.Sentence("%s", summary), api.CostOfNodes)
-	if first.Edits == nil {
-		return adding
+	return first.and(oneEdit(model.Edit{Kind: model.EditAddNodes, Nodes: nodes}, english.Sentence("%s", summary), api.CostOfNodes))
+}
+
+// and joins to a remedy another that only makes room for it. Either may be empty.
+func (r Remedy) and(room Remedy) Remedy {
+	switch {
+	case room.Edits == nil:
+		return r
+	case r.Edits == nil:
+		return room
 	}
-	return Remedy{Edits: slices.Concat(first.Edits, adding.Edits), Summary: first.Summary + " " + adding.Summary, GivesUp: first.GivesUp}
+	return Remedy{Edits: slices.Concat(r.Edits, room.Edits), Summary: r.Summary + " " + room.Summary, GivesUp: r.GivesUp}
 }
 
 // EditsWorkload is false for a remedy that changes what workloads share: nodes, a quota, an account or a device class.

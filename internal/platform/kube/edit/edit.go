@@ -34,7 +34,7 @@ func Fix(objects *store.Store, edits []model.Edit) (model.Patch, error) {
 	case edit.Kind == model.EditBudget:
 		return editBudget(objects, edit.Budget)
 	case edit.Kind == model.EditRaiseLimits:
-		return raiseLimits(objects, edit)
+		return raiseLimits(objects, edits)
 	case edit.Pool != "":
 		return objects.Config.GrowPool(edit)
 	case edit.Kind == model.EditCreateAccount:

@@ -14,13 +14,14 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/shell"
 )
 
-// raiseLimits lets an autoscaler add more nodes to a pool.
-func raiseLimits(objects *store.Store, edit model.Edit) (model.Patch, error) {
+// raiseLimits lets an autoscaler add more nodes to a pool. Only cluster-autoscaler's groups may come several at once.
+func raiseLimits(objects *store.Store, edits []model.Edit) (model.Patch, error) {
+	edit := edits[0]
 	switch edit.Scaled.Autoscaler {
 	case model.Karpenter:
 		return raiseKarpenterLimits(objects, edit)
 	case model.ClusterAutoscaler:
-		return raiseMaxSize(objects, edit)
+		return raiseMaxSize(objects, edits)
 	case model.ByMaxCount:
 	}
 	return objects.Config.RaiseMaxCount(edit)
@@ -54,13 +55,13 @@ func raiseKarpenterLimits(objects *store.Store, edit model.Edit) (patch model.Pa
 }
 
 // raiseMaxSize writes the status that cluster-autoscaler would report after the change. The setting itself is in the cloud.
-func raiseMaxSize(objects *store.Store, edit model.Edit) (patch model.Patch, err error) {
+func raiseMaxSize(objects *store.Store, edits []model.Edit) (patch model.Patch, err error) {
 	report := objects.ClusterAutoscaler
 	status := *report.Status
 	status.NodeGroups = slices.Clone(status.NodeGroups)
 	for i := range status.NodeGroups {
-		if status.NameOf(i) == edit.Scaled.Name {
-			status.NodeGroups[i].Health.MaxSize = int(edit.PoolLimits[0].Max)
+		if at := slices.IndexFunc(edits, func(edit model.Edit) bool { return edit.Scaled.Name == status.NameOf(i) }); at >= 0 {
+			status.NodeGroups[i].Health.MaxSize = int(edits[at].PoolLimits[0].Max)
 		}
 	}
 	written, err := status.ConfigMap(report.Namespace)
