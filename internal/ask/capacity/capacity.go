@@ -138,6 +138,7 @@ type assessor struct {
 	needsBefore *needFinder
 	growable    func() []growablePool
 	offers      map[*Failure]*grow.Offer
+	replanner   *sim.Replanner
 }
 
 // Assess answers for the cluster as a plan left it, and leaves its replicas so.
@@ -163,6 +164,7 @@ func Assess(ctx context.Context, planned *sim.Result, wording model.Wording, opt
 		a.growable = sync.OnceValue(func() []growablePool { return a.findKinds(options.Survive) })
 		a.offers, a.needsBefore = map[*Failure]*grow.Offer{}, newNeedFinder(a.offerFor(nil))
 		a.needsBefore.addPlan(planned)
+		a.replanner = planned.NewReplanner()
 	}
 	a.whatIf = planned.BeginWhatIf(ctx)
 	defer a.whatIf.Close()

@@ -31,10 +31,14 @@ func (a *assessor) addNodes(newNodes []sim.AddNode) (*grownCluster, error) {
 	return grown, a.whatIf.Play(sim.Conditions{}, events...)
 }
 
-// replanWith plans everything again, as if the new nodes had been there from the start.
+// replanWith plans everything again, as if the new nodes had been there from the start. It ends the cluster that it returned before.
 func (a *assessor) replanWith(newNodes []sim.AddNode, trials int, offer func() *grow.Offer) (*grownCluster, error) {
 	scenario := grow.WithNodes(a.planned.Scenario(), newNodes)
-	enlarged, err := a.planned.ReplanWith(a.ctx, scenario, sim.Variation{Trials: trials, NodeDeletion: true})
+	replan := a.replanner.PlanWith
+	if a.slow {
+		replan = a.planned.ReplanWith
+	}
+	enlarged, err := replan(a.ctx, scenario, sim.Variation{Trials: trials, NodeDeletion: true})
 	if err != nil {
 		return nil, err
 	}

@@ -209,10 +209,19 @@ func (r *replayer) try(additions []grow.Addition, bound int) (int, error) {
 	if limits != nil && limits.homeless != bound {
 		limits = nil
 	}
-	p, err := r.prove(additions, func(p *proof, outcome played) bool {
+	fallsShort := func(p *proof, outcome played) bool {
 		f := outcome.failure
 		return p.homeless > bound || limits != nil && f != nil && outcome.gap.homeless > limits.byFailure[f].homeless
-	})
+	}
+	// A cheap plan is screened too, since most tries fail. That is only to save time, so the budget is charged as if it were not.
+	if a, before := r.assessor, r.work; r.replans && !r.plansAreDear() && !a.slow && bound < math.MaxInt && len(additions) > 0 {
+		if passes, err := r.screen(additions, fallsShort); !passes {
+			r.work += a.costOfPlan(a.planned.Trials) - a.costOfPlan(1)
+			return math.MaxInt, err
+		}
+		r.work = before
+	}
+	p, err := r.prove(additions, fallsShort)
 	if p == nil {
 		return math.MaxInt, err
 	}
@@ -264,18 +273,26 @@ func (r *replayer) excuse(plenty []grow.Addition) (excused bool, err error) {
 
 // prove plays every replay with some new nodes. It returns nil if stop ends that early, and plays that replay first next time.
 func (r *replayer) prove(additions []grow.Addition, stop func(*proof, played) bool) (*proof, error) {
-	a := r.assessor
-	// A plan of one trial is enough to rule most sets of nodes out.
-	if r.replans && a.costOfPlan(a.planned.Trials-1) > r.budget/10 {
-		if p, err := r.playWith(additions, 1, r.replays[:min(1, len(r.replays))], stop); p == nil {
+	if r.replans && r.plansAreDear() {
+		if passes, err := r.screen(additions, stop); !passes {
 			return nil, err
 		}
 	}
-	p, err := r.playWith(additions, a.planned.Trials, r.replays, stop)
+	p, err := r.playWith(additions, r.assessor.planned.Trials, r.replays, stop)
 	if p != nil {
 		r.proofs[keyOf(additions)], r.latest = p, p
 	}
 	return p, err
+}
+
+func (r *replayer) plansAreDear() bool {
+	return r.assessor.costOfPlan(r.assessor.planned.Trials-1) > r.budget/10
+}
+
+// screen plays the first replay on a plan of one trial, which is enough to rule most sets of nodes out.
+func (r *replayer) screen(additions []grow.Addition, stop func(*proof, played) bool) (passes bool, err error) {
+	p, err := r.playWith(additions, 1, r.replays[:min(1, len(r.replays))], stop)
+	return p != nil, err
 }
 
 func (r *replayer) playWith(additions []grow.Addition, planTrials int, replays []replay, stop func(*proof, played) bool) (*proof, error) {

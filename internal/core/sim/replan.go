@@ -27,12 +27,16 @@ type Variation struct {
 
 // ReplanWith plans another scenario as this one was planned, but for a variation. No autoscaler adds any more nodes.
 func (r *Result) ReplanWith(ctx context.Context, scenario *model.Scenario, v Variation) (*Result, error) {
+	return Run(ctx, scenario, r.optionsWith(v))
+}
+
+func (r *Result) optionsWith(v Variation) Options {
 	options := r.planner.options
 	options.Trials, options.Progress, options.alsoLost, options.forComparison = v.Trials, nil, v.AlsoLose, !v.NodeDeletion
 	options.Seed += v.Reseed
 	// The caller relies on the numbers of the nodes, or chooses new ones itself.
 	options.Autoscale = false
-	return Run(ctx, scenario, options)
+	return options
 }
 
 // OnceTerminated plans again, as if the replicas that are terminating had ended.

@@ -79,3 +79,26 @@ func TestAReplannerPlansAsAFreshPlanDoes(t *testing.T) {
 		t.Errorf("only %d plans took over the cluster of the one before", reused)
 	}
 }
+
+func TestEventsOnOnePlanOfAReplannerLeaveNoTraceInTheNext(t *testing.T) {
+	for seed := range 100 {
+		r := modeltest.NewRandom(seed)
+		scenario := r.Running(6)
+		first := run(t, scenario, 1)
+		replanner, variation := first.NewReplanner(), sim.Variation{Trials: 3, NodeDeletion: true}
+		for step := range 4 {
+			revised := revise(r, scenario)
+			got, err := replanner.PlanWith(t.Context(), revised, variation)
+			want, freshErr := first.ReplanWith(t.Context(), revised, variation)
+			if err != nil || freshErr != nil {
+				t.Fatalf("seed %d, step %d: the errors are %v and %v", seed, step, err, freshErr)
+			}
+			got.Notes, want.Notes = nil, nil
+			if describeResult(got) != describeResult(want) {
+				t.Fatalf("seed %d, step %d: the plan is\n%s\nbut a fresh one is\n%s", seed, step, describeResult(got), describeResult(want))
+			}
+			whatIf := got.BeginWhatIf(t.Context())
+			play(t, whatIf, sim.Conditions{Trial: step}, randomEvent(r, got, whatIf))
+		}
+	}
+}

@@ -85,3 +85,10 @@ func (r *Replanner) Plan(ctx context.Context, scenario *model.Scenario, goOn fun
 	result.Notes = nil
 	return result, nil
 }
+
+// PlanWith returns what ReplanWith would, but its notes are not complete. It shares no Outcome, so events may be played on it.
+func (r *Replanner) PlanWith(ctx context.Context, scenario *model.Scenario, v Variation) (*Result, error) {
+	options := r.first.optionsWith(v)
+	options.base = r.reviser.Baseline(scenario)
+	return Run(ctx, scenario, options)
+}

@@ -60,7 +60,7 @@ func (s *Session) Checkpoint() Checkpoint {
 	j.epoch++
 	return Checkpoint{
 		mark: t.Cluster.Mark(), epoch: j.epoch, undo: len(j.undo), workloads: len(j.workloads), replicas: len(j.replicas),
-		Serial: t.serial, outages: len(s.outages), refusals: len(s.refusals), indexed: len(t.index.all), made: s.made,
+		Serial: t.serial, outages: len(s.outages), refusals: len(s.refusals), indexed: len(t.index.all), made: t.made,
 	}
 }
 
@@ -80,7 +80,7 @@ func (s *Session) Rollback(c Checkpoint) {
 		*j.replicas[i].at = j.replicas[i].was
 	}
 	j.undo, j.workloads, j.replicas = j.undo[:c.undo], j.workloads[:c.workloads], j.replicas[:c.replicas]
-	s.outages, s.refusals, s.made = s.outages[:c.outages], s.refusals[:c.refusals], c.made
+	s.outages, s.refusals, s.Trial.made = s.outages[:c.outages], s.refusals[:c.refusals], c.made
 	j.epoch++
 }
 

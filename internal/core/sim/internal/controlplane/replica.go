@@ -55,17 +55,13 @@ func (t *Trial) allocateReplica() *Replica {
 	return fresh
 }
 
+// newReplica reuses those of an earlier trial, and those that a rollback has forgotten.
 func (t *Trial) newReplica(ws *WorkloadState, template *model.Template) *Replica {
-	var fresh *Replica
-	if s := t.session; s == nil {
-		fresh = t.allocateReplica()
-	} else {
-		if s.made == len(s.replicas) {
-			s.replicas = append(s.replicas, t.allocateReplica())
-		}
-		fresh = s.replicas[s.made]
-		s.made++
+	if t.made == len(t.unlisted) {
+		t.unlisted = push(t.unlisted, t.allocateReplica())
 	}
+	fresh := t.unlisted[t.made]
+	t.made++
 	fresh.reset(ws, template)
 	return fresh
 }

@@ -44,10 +44,8 @@ type Session struct {
 	foreseen hints.Changes
 	// edited holds the replicas that this play has changed.
 	edited []*Replica
-	// replicas is memory for the new ones, of which the first so many as made says are in use. changes is memory for ChangedSince.
-	replicas []*Replica
-	made     int
-	changes  []workloadChange
+	// changes is memory for ChangedSince.
+	changes []workloadChange
 }
 
 // OpenSession costs one pass over the replicas. The session's notes start from those given.

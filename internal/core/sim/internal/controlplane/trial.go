@@ -91,6 +91,9 @@ type Trial struct {
 	session *Session
 	// unused is memory for new replicas.
 	unused []Replica
+	// unlisted holds the replicas that controllers make. Those from position made on are not in use.
+	unlisted []*Replica
+	made     int
 	// clock counts placements, which gives new replicas an order of age. serial counts the replicas that workloads have gained.
 	clock, serial int64
 	Work          workDone
@@ -124,6 +127,7 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses,
 		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{}, hookRuns: map[int]*WorkloadState{},
 		Workloads: t.Workloads, Order: slices.Grow(t.Order[:0], len(t.Workloads)), idle: t.idle, positions: t.positions,
+		unused: t.unused, unlisted: t.unlisted,
 	}
 	b.latest = t
 	t.holdBackNewNodes()

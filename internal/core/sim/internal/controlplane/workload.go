@@ -107,7 +107,7 @@ func (ws *WorkloadState) restart(t *Trial, w *model.Workload, position int) {
 	var toCreate []*Replica
 	for i := range w.Replicas {
 		var rep *Replica
-		if i < len(spare) {
+		if i < len(spare) && spare[i].Listed != nil {
 			rep = spare[i]
 		} else {
 			rep = t.allocateReplica()
