@@ -4,7 +4,6 @@ package main
 import (
 	"os"
 
-	_ "github.com/berth-scheduler/berth/cmd/berth/internal/latergc"
 	"github.com/berth-scheduler/berth/internal/cli"
 )
 

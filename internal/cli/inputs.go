@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-scheduler/berth"
 	"github.com/berth-scheduler/berth/connect"
+	"github.com/berth-scheduler/berth/internal/cli/latergc"
 	"github.com/berth-scheduler/berth/internal/text/printable"
 )
 
@@ -74,6 +75,7 @@ func (f *inputFlags) input(streams Streams, progress *progress) (berth.Input, er
 		Env: environment(), EnvFiles: f.stacks.envFiles, KeepDigests: f.stacks.keepsDigests(),
 		Helm: f.rendering.withProgram(), AllowRemoteBases: f.rendering.allowRemote,
 		OnObject: func(file string, objects int) {
+			latergc.ObjectsRead(objects)
 			if progress.due() {
 				progress.show(fmt.Sprintf("Reading %s: %d objects", filepath.Base(file), objects))
 			}

@@ -18,20 +18,20 @@ const (
 
 // Rollout is how a workload moves from one revision to the next.
 type Rollout struct {
-	Strategy           Strategy
-	Surge, Unavailable Share
+	Strategy Strategy
 	// InBatches keeps the old replicas until every new one that the surge allows is ready, as a blue-green update does.
 	InBatches bool
+	Paused    bool
+	// Failing is set if the new revision's replicas fail already, so berth assumes that the others will too.
+	Failing            bool
+	Surge, Unavailable Share
 	// Parallelism of 0 means all at once.
 	Parallelism int
 	// Partition is how many of a Numbered workload's first replicas stay as they are.
 	Partition int
-	Paused    bool
 	// ManualPause, if set, is a sentence on a pause or a partition that the cluster has and the file does not ask for.
 	ManualPause string
-	// Failing is set if the new revision's replicas fail already, so berth assumes that the others will too.
-	Failing bool
-	Source  Source
+	Source      Source
 }
 
 // Rescale is a change in a workload's count of replicas.

@@ -14,6 +14,12 @@ type Shape struct {
 	Terminating bool
 	// HiddenRevision is set if a snapshot hides the values of its revision labels, so that no tie may depend on them.
 	HiddenRevision bool
+	// Finishes is set if the replica ends by itself, as a Job's does, and so frees its disks.
+	Finishes bool
+	// Words is Behaviour.Words, for code that has a shape and no scenario.
+	Words Vocabulary
+	// Binding says who picks the node.
+	Binding Binding
 
 	// Requests is what the replica reserves on its node, its pod slot included.
 	Requests       Resources
@@ -38,20 +44,15 @@ type Shape struct {
 	Devices *DeviceNeeds
 	// SharedDisks are the claims, other than a replica's own, whose volume may attach to only one node.
 	SharedDisks []*Claim
-	// Finishes is set if the replica ends by itself, as a Job's does, and so frees its disks.
-	Finishes bool
 
 	// Gang, if above 1, is how many replicas of its revision must have a node together, or none may.
 	Gang int
 
 	// Blocked is the scheduler's reason for not looking at any node.
 	Blocked *Blocker
-	// Binding says who picks the node. NodeName is the one a Direct replica names.
-	Binding  Binding
+	// NodeName is the one that a Direct replica names.
 	NodeName string
 	Profile  *Profile
-	// Words is Behaviour.Words, for code that has a shape and no scenario.
-	Words Vocabulary
 	// Enforced is set under advisory capacity, to the same shape with its requests checked.
 	Enforced *Shape
 	// Batch, if set, chooses nodes in place of the profile's scores.

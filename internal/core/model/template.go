@@ -14,6 +14,8 @@ type Template struct {
 	// RejectedWhole is set if the workload itself is refused, and so changes nothing.
 	RejectedWhole bool
 	RefusedBy     Refuser
+	// Uncompiled is set if a file's placement block or the policy gives it rules that its scheduler would not follow.
+	Uncompiled bool
 	// RefusedAt is the field at fault, where one is.
 	RefusedAt Source
 	// MissingAccount is the ServiceAccount that it is refused for lacking.
@@ -32,8 +34,6 @@ type Template struct {
 	Overhead Resources
 	// SetByInit names, for a resource, the init container that needs more than all the others.
 	SetByInit map[Resource]string
-	// Uncompiled is set if a file's placement block or the policy gives it rules that its scheduler would not follow.
-	Uncompiled bool
 	// Nominated is the node that the scheduler has promised to the waiting replicas that are listed with this template.
 	Nominated string
 	// Notes are reported only if such a replica has to be placed. Their messages call the workload "it".

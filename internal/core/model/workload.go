@@ -58,12 +58,12 @@ type Workload struct {
 	// Removed workloads are gone but for replicas that have yet to end, and are not reported.
 	Removed bool
 
-	Mode    Mode
+	Mode Mode
+	// InOrder holds each replica back until those before it have a node.
+	InOrder bool
 	Desired int
 	// FirstOrdinal is where a Numbered workload starts to count.
 	FirstOrdinal int
-	// InOrder holds each replica back until those before it have a node.
-	InOrder bool
 	// Eligible says which nodes suit a PerNode workload.
 	Eligible Eligibility
 
@@ -93,6 +93,8 @@ type Workload struct {
 	HostPathsNotSaved bool
 	// Autoscaled is set if an autoscaler sets Desired.
 	Autoscaled bool
+	// RescaledByAutoscaler is set if an autoscaler in the files changes its count, whether or not it is in them itself.
+	RescaledByAutoscaler bool
 	// Hook is zero unless a deploy runs it in a phase of its own.
 	Hook Hook
 	// Possible is nil unless the deploy may start a rollout that the plan does not show.
@@ -127,8 +129,6 @@ type Workload struct {
 	Halt *Halt
 	// SuddenScaleDown is nil unless applying its file lowers its count as a side effect.
 	SuddenScaleDown *SuddenScaleDown
-	// RescaledByAutoscaler is set if an autoscaler in the files changes its count, whether or not it is in them itself.
-	RescaledByAutoscaler bool
 	// RaisedBy names the autoscaler whose minimum raises its count to Desired, if one does. RaisedFrom is the count without that.
 	RaisedBy   string
 	RaisedFrom int
@@ -300,12 +300,18 @@ type Replica struct {
 	Ordinal   int
 	// Devices are the allocations that it uses on its node.
 	Devices []*DeviceAllocation
+	// Revision is the position in Workload.Revisions, where there are any.
+	Revision int
+	// Finalizer, if set, keeps a terminating replica from going until its controller removes it.
+	Finalizer string
+	// Fault is what the cluster reports to be keeping the replica from running.
+	Fault *Fault
+	// Started, in Unix seconds, orders the victims of a preemption. It is 0 if unknown.
+	Started int64
 	// New replicas are yet to be created, so admission can still refuse them.
 	New bool
 	// Outdated replicas belong to an earlier revision of their workload.
 	Outdated bool
-	// Revision is the position in Workload.Revisions, where there are any.
-	Revision int
 	// Evicted replicas go before anything else happens, as when their node no longer meets their rules.
 	Evicted bool
 	// DeviceTainted is set if one of its devices has a taint that will evict it.
@@ -313,23 +319,17 @@ type Replica struct {
 	// Unready replicas have a node but are failing, and berth assumes that they stay so.
 	Unready bool
 	Tie     Tie
-	// Finalizer, if set, keeps a terminating replica from going until its controller removes it.
-	Finalizer string
 	// NotStarted replicas are in the phase Pending, so no budget keeps them on their node.
 	NotStarted bool
-	// Restarts counts the replacements that its slot has had, as far as they count towards Workload.MaxRestarts.
-	Restarts int32
 	// Inherited replicas are older than the rollout under way, which does not wait for them to start.
 	Inherited bool
 	// Starting replicas are not ready yet, and berth assumes that they become so.
 	Starting bool
-	// Fault is what the cluster reports to be keeping the replica from running.
-	Fault *Fault
+	// Restarts counts the replacements that its slot has had, as far as they count towards Workload.MaxRestarts.
+	Restarts int32
 	// DeletionCost and then Created, in Unix seconds, order a scale-down.
 	DeletionCost int32
 	Created      int64
-	// Started, in Unix seconds, orders the victims of a preemption. It is 0 if unknown.
-	Started int64
 }
 
 // LowestPriority is that of any of its replicas, listed or to come.

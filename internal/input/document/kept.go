@@ -8,29 +8,32 @@ import (
 
 // Kept is a document that is kept for later, perhaps packed. It never changes.
 type Kept struct {
-	// whole is set unless the document is packed.
-	whole *Document
-
-	header     *Document
-	line       int
-	json, text packed.Text
+	// doc is the whole document unless json is set. It then has only what many documents share.
+	doc  *Document
+	json packed.Text
+	// text is nil unless it was written as YAML.
+	text *packed.Text
+	line int
 	// oneLine is set if it was written as JSON on a single line.
 	oneLine bool
 }
 
 // Keep returns a copy of a document that costs nothing to open.
-func Keep(doc *Document) *Kept { return &Kept{whole: doc.Clone()} }
+func Keep(doc *Document) *Kept { return &Kept{doc: doc.Clone()} }
 
 // Open returns the document, which must not be changed. It returns nil for a nil receiver.
 func (k *Kept) Open() *Document {
 	switch {
 	case k == nil:
 		return nil
-	case k.whole != nil:
-		return k.whole
+	case k.json.IsZero():
+		return k.doc
 	}
-	doc := *k.header
-	doc.Start.Line, doc.JSON, doc.text = k.line, k.json.Bytes(), k.text.Bytes()
+	doc := *k.doc
+	doc.Start.Line, doc.JSON = k.line, k.json.Bytes()
+	if k.text != nil {
+		doc.text = k.text.Bytes()
+	}
 	return &doc
 }
 
@@ -46,7 +49,7 @@ type Packer struct {
 
 // Pack copies what it needs of a document.
 func (p *Packer) Pack(doc *Document) *Kept {
-	if doc.IgnoredKeys != nil {
+	if doc.IgnoredKeys != nil || len(doc.JSON) == 0 {
 		return Keep(doc)
 	}
 	if h := p.header; h == nil || h.Kind != doc.Kind || h.APIVersion != doc.APIVersion || h.Start.File != doc.Start.File ||
@@ -56,5 +59,9 @@ func (p *Packer) Pack(doc *Document) *Kept {
 		}
 	}
 	oneLine := doc.text == nil && bytes.IndexByte(doc.JSON, '\n') < 0
-	return &Kept{header: p.header, line: doc.Start.Line, json: p.json.Pack(doc.JSON), text: p.text.Pack(doc.text), oneLine: oneLine}
+	kept := &Kept{doc: p.header, line: doc.Start.Line, json: p.json.Pack(doc.JSON), oneLine: oneLine}
+	if len(doc.text) > 0 {
+		kept.text = new(p.text.Pack(doc.text))
+	}
+	return kept
 }

@@ -2,29 +2,43 @@ package rawjson
 
 import (
 	"bytes"
-	"cmp"
 	"strings"
 )
 
 // Paths is a tree of the places in a JSON value where a Pattern has holes.
 type Paths[Role comparable] struct {
-	children map[string]*Paths[Role]
-	role     Role
+	name string
+	role Role
+	// children are few, so a search is quicker than a map. others is the one named *.
+	children []*Paths[Role]
+	others   *Paths[Role]
 }
 
 // Add gives the strings at a path a role, which must not be the zero one. In the path, a name follows each slash, and * stands
 // for every item of an array and for the members that no other path names.
 func (p *Paths[Role]) Add(path string, role Role) {
 	for name := range strings.SplitSeq(strings.TrimPrefix(path, "/"), "/") {
-		if p.children == nil {
-			p.children = map[string]*Paths[Role]{}
+		child := p.child([]byte(name))
+		if child == nil || child.name != name {
+			child = &Paths[Role]{name: name}
+			p.children = append(p.children, child)
 		}
-		if p.children[name] == nil {
-			p.children[name] = &Paths[Role]{}
+		if name == "*" {
+			p.others = child
 		}
-		p = p.children[name]
+		p = child
 	}
 	p.role = role
+}
+
+// child returns nil if no path leads through a member.
+func (p *Paths[Role]) child(name []byte) *Paths[Role] {
+	for _, child := range p.children {
+		if child.name == string(name) {
+			return child
+		}
+	}
+	return p.others
 }
 
 // Pattern is the text of a JSON value with holes in place of some strings. Comparing bytes is many times quicker than parsing
@@ -39,10 +53,13 @@ type hole[Role comparable] struct {
 	role       Role
 }
 
-// Reset makes the pattern that of a valid value. The string at one of the paths is a hole if isHole accepts it, given
-// the name of its member and its content.
-func (p *Pattern[Role]) Reset(value []byte, paths *Paths[Role], isHole func(role Role, name, content []byte) bool) {
+// Reset makes the pattern that of a valid value, with no holes.
+func (p *Pattern[Role]) Reset(value []byte) {
 	p.text, p.holes = append(p.text[:0], value...), p.holes[:0]
+}
+
+// MakeHoles makes one of each string at one of the paths that isHole accepts, given the name of its member and its content.
+func (p *Pattern[Role]) MakeHoles(paths *Paths[Role], isHole func(role Role, name, content []byte) bool) {
 	p.findHoles(0, nil, paths, isHole)
 }
 
@@ -59,13 +76,13 @@ func (p *Pattern[Role]) findHoles(i int, name []byte, paths *Paths[Role], isHole
 		}
 		return end
 	case text[i] == '{' || text[i] == '[':
-		closing, others := text[i]+2, paths.children["*"]
+		closing := text[i] + 2
 		i, more := First(text, i)
 		for more {
-			beneath := others
+			beneath := paths.others
 			if closing == '}' {
 				name, i = Unquote(text, i)
-				i, beneath = AfterName(text, i), cmp.Or(paths.children[string(name)], others)
+				i, beneath = AfterName(text, i), paths.child(name)
 			}
 			i, more = Next(text, p.findHoles(i, name, beneath, isHole), closing)
 		}

@@ -48,7 +48,8 @@ func TestAPatternMatchesOnlyWhatDiffersInItsHoles(t *testing.T) {
 	paths.Add("/list/*/id", "id")
 	var pattern Pattern[string]
 	always := func(string, []byte, []byte) bool { return true }
-	pattern.Reset([]byte(`{"name":"a","list":[{"id":"1"},{"id":2}],"other":"x"}`), &paths, always)
+	pattern.Reset([]byte(`{"name":"a","list":[{"id":"1"},{"id":2}],"other":"x"}`))
+	pattern.MakeHoles(&paths, always)
 	for text, want := range map[string]string{
 		`{"name":"b\"c","list":[{"id":"77"},{"id":2}],"other":"x"},{}`: `name=b"c id=77 `,
 		`{"name":"a","list":[{"id":"1"},{"id":3}],"other":"x"}`:        "",

@@ -165,7 +165,8 @@ func storedBy(objects *store.Store, r release.Release, c store.Controller) *stor
 	if c.StatefulSet != nil && !r.Has(release.MaxUnavailableStatefulSet) {
 		c.StatefulSet = c.StatefulSet.DeepCopy()
 		release.WalkStatefulSet(c.StatefulSet, r.Drops)
-		c.Rollout.Unavailable = model.Share{Value: 1}
+		c.Update = new(c.Rollout())
+		c.Update.Unavailable = model.Share{Value: 1}
 	}
 	if c.Job != nil {
 		c.Job = new(*c.Job)

@@ -61,7 +61,7 @@ func ValidateController(c *store.Controller) (errs field.ErrorList) {
 }
 
 func validateStrategy(c *store.Controller) (errs field.ErrorList) {
-	limits, path := c.Rollout, field.NewPath("spec", "updateStrategy", "rollingUpdate")
+	limits, path := c.Rollout(), field.NewPath("spec", "updateStrategy", "rollingUpdate")
 	if c.Kind == object.Deployment {
 		path = field.NewPath("spec", "strategy", "rollingUpdate")
 	}

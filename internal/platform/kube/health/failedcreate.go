@@ -77,9 +77,12 @@ func (h *Checker) AddFailedCreate(w *model.Workload, tree *store.OwnerTree, c *s
 func (h *Checker) filesChangeUse(namespace string) bool {
 	return h.hasManifestOfKind(namespace, object.ResourceQuota, object.LimitRange) ||
 		slices.ContainsFunc(h.store.Controllers.Values, func(c *store.Controller) bool {
-			return c.Namespace == namespace && c.Live != nil &&
-				(!c.SameTemplate(c.Live) || c.Desired(0) != c.Live.Desired(0) || c.Rollout.Surge != c.Live.Rollout.Surge ||
-					c.Rollout.Unavailable != c.Live.Rollout.Unavailable || c.Rollout.Strategy != c.Live.Rollout.Strategy)
+			if c.Namespace != namespace || c.Live == nil {
+				return false
+			}
+			now, was := c.Rollout(), c.Live.Rollout()
+			return !c.SameTemplate(c.Live) || c.Desired(0) != c.Live.Desired(0) ||
+				now.Surge != was.Surge || now.Unavailable != was.Unavailable || now.Strategy != was.Strategy
 		})
 }
 

@@ -27,7 +27,7 @@ func (r documentReader) putController(obj metav1.Object, template *corev1.PodTem
 	c.ID = object.ID{Kind: r.doc.Kind, Ref: object.RefOf(obj)}
 	c.Owner = object.OwnerOf(obj)
 	c.At = r.doc.Start
-	c.Order, c.UID = r.store.Added, obj.GetUID()
+	c.Order, c.UID = int32(r.store.Added), obj.GetUID()
 	c.FromFile, c.Deleting = r.origin == store.FromFile, obj.GetDeletionTimestamp() != nil
 	if !c.FromFile && c.Owner.Kind == "" {
 		c.HelmRelease = object.HelmReleaseOf(obj)
@@ -157,7 +157,7 @@ func (r documentReader) addDeployment() error {
 	if err != nil {
 		return err
 	}
-	c := &store.Controller{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector, Rollout: rollout}
+	c := &store.Controller{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector, Update: &rollout}
 	c.UnknownStrategy = unknownStrategy(string(d.Spec.Strategy.Type), "Recreate")
 	for _, condition := range d.Status.Conditions {
 		c.PastDeadline = c.PastDeadline || condition.Reason == "ProgressDeadlineExceeded"
@@ -228,7 +228,7 @@ func (r documentReader) addStatefulSet() error {
 		return err
 	}
 	return r.putController(set, &set.Spec.Template, &store.Controller{
-		Replicas: spec.Replicas, Selector: spec.Selector, StatefulSet: &spec, Rollout: rollout,
+		Replicas: spec.Replicas, Selector: spec.Selector, StatefulSet: &spec, Update: &rollout,
 		UnknownStrategy: unknownStrategy(string(spec.UpdateStrategy.Type), "OnDelete"),
 		RevisionKey:     appsv1.ControllerRevisionHashLabelKey, RevisionValue: set.Status.UpdateRevision,
 	})
@@ -245,7 +245,7 @@ func (r documentReader) addDaemonSet() error {
 		return err
 	}
 	return r.putController(set, &set.Spec.Template, &store.Controller{
-		Selector: set.Spec.Selector, Rollout: rollout,
+		Selector: set.Spec.Selector, Update: &rollout,
 		UnknownStrategy: unknownStrategy(string(set.Spec.UpdateStrategy.Type), "OnDelete"),
 		LacksDaemons:    store.LacksDaemons(set),
 		RevisionKey:     "pod-template-generation", RevisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],

@@ -89,6 +89,11 @@ var networkAnnotations = []string{"cni.projectcalico.org/", "k8s.v1.cni.cncf.io/
 type podPattern struct {
 	rawjson.Pattern[podHole]
 	first *firstSibling
+	// owner is the name of the pod's, until the holes are made. Many a pod has no sibling, so that waits for a text with this name.
+	owner []byte
+	// ownerBefore is the offset up to which a text is searched for it.
+	ownerBefore int
+	isPinned, tokensArePruned bool
 }
 
 // maxPatterns allows for siblings that differ by their zone's label.
@@ -132,25 +137,36 @@ func (p *preparer) addPattern(text []byte, pod *corev1.Pod) *firstSibling {
 		pattern, p.patterns = p.patterns[maxPatterns-1], p.patterns[:maxPatterns-1]
 	}
 	p.patterns = slices.Insert(p.patterns, 0, pattern)
-	pattern.first = &firstSibling{}
-	isPinned, tokensArePruned := podspec.DaemonNode(pod) != "", prunesTokens(&pod.Spec)
-	pattern.Reset(text, podHoles(), func(role podHole, name, content []byte) bool {
-		switch role {
-		case daemonNodeHole:
-			return isPinned
-		case tokenHole:
-			return tokensArePruned && bytes.HasPrefix(content, []byte(tokenPrefix))
-		case annotationHole:
-			key := string(name)
-			return slices.ContainsFunc(networkAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) &&
-				!inject.Reads(key, "true")
-		}
-		return true
-	})
+	pattern.Reset(text)
+	pattern.first, pattern.owner = &firstSibling{}, []byte(object.OwnerOf(pod).Name)
+	// A sibling has it at about the same place.
+	pattern.ownerBefore = bytes.Index(text, pattern.owner) + len(pattern.owner) + 256
+	pattern.isPinned, pattern.tokensArePruned = podspec.DaemonNode(pod) != "", prunesTokens(&pod.Spec)
 	return pattern.first
 }
 
+func (p *podPattern) isHole(role podHole, name, content []byte) bool {
+	switch role {
+	case daemonNodeHole:
+		return p.isPinned
+	case tokenHole:
+		return p.tokensArePruned && bytes.HasPrefix(content, []byte(tokenPrefix))
+	case annotationHole:
+		key := string(name)
+		return slices.ContainsFunc(networkAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) &&
+			!inject.Reads(key, "true")
+	}
+	return true
+}
+
 func (p *preparer) matchSibling(pattern *podPattern, text []byte) (length int, matched *sibling) {
+	if pattern.owner != nil {
+		if !bytes.Contains(text[:min(len(text), pattern.ownerBefore)], pattern.owner) {
+			return 0, nil
+		}
+		pattern.owner = nil
+		pattern.MakeHoles(podHoles(), pattern.isHole)
+	}
 	var name, node, daemonNode []byte
 	var created, started metav1.Time
 	var lastTransition int64

@@ -25,7 +25,7 @@ type Controller struct {
 	Owner object.ID
 	At    model.Source
 	// Order is its position among the inputs.
-	Order int
+	Order int32
 	// FromFile is set if it is part of the change, and not the cluster's own.
 	FromFile bool
 	Deleting bool
@@ -33,11 +33,17 @@ type Controller struct {
 	Recreated bool
 	// PastDeadline is set once a Deployment has passed its progress deadline.
 	PastDeadline bool
-	// CannotCreate is set while its status says that a pod of its was refused.
-	CannotCreate *podstatus.Warning
+	// WritesHostPath is set if it is a file's, and its pods will keep data on their nodes.
+	WritesHostPath bool
+	// OnlyVaries is set if its template shows no change from Live's, but in texts that differ on every render.
+	OnlyVaries bool
+	// Tie is that of the pods that it makes.
+	Tie model.Tie
 	// HasStatus is set if the inputs show a ReplicaSet's status, and LacksDaemons if a DaemonSet's counts fewer pods than it wants.
 	HasStatus, LacksDaemons bool
-	UID                     types.UID
+	// CannotCreate is set while its status says that a pod of its was refused.
+	CannotCreate *podstatus.Warning
+	UID          types.UID
 	// Live is the cluster's version of a controller that a file is applied over, and Merge is how the two combine.
 	Live  *Controller
 	Merge *Merge
@@ -47,14 +53,8 @@ type Controller struct {
 	// Template is pruned. Identity stands for the whole of it.
 	Template *podspec.Compact
 	Identity
-	// Tie is that of the pods that it makes.
-	Tie model.Tie
 	// HelmRelease is nil unless it is the cluster's own, and Helm has installed it.
 	HelmRelease *object.HelmRelease
-	// WritesHostPath is set if it is a file's, and its pods will keep data on their nodes.
-	WritesHostPath bool
-	// OnlyVaries is set if its template shows no change from Live's, but in texts that differ on every render.
-	OnlyVaries bool
 	// GatedTemplate is the whole template of a file's controller that has fields which only some releases keep.
 	GatedTemplate  *corev1.PodTemplateSpec
 	RestartPolicy  corev1.RestartPolicy
@@ -63,7 +63,8 @@ type Controller struct {
 	Kept            *document.Kept
 	TemplatePointer string
 
-	Rollout model.Rollout
+	// Update is how it replaces its pods, and is nil for the kinds that do not. Rollout returns it.
+	Update *model.Rollout
 	// UnknownStrategy words an update strategy that berth does not know. Rollout then holds the default one.
 	UnknownStrategy string
 	// These order and size a Deployment's ReplicaSets.
@@ -79,6 +80,9 @@ type Controller struct {
 	// Operated is set if it stands in for a group of a custom resource's pods.
 	Operated *Operated
 }
+
+// Rollout is zero for a kind that replaces no pods.
+func (c *Controller) Rollout() model.Rollout { return ptr.Deref(c.Update, model.Rollout{}) }
 
 // Doc returns the object as it was written, or nil if that is not kept. One of the cluster's is unpacked anew by each call.
 func (c *Controller) Doc() *document.Document { return c.Kept.Open() }

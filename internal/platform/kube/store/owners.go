@@ -71,14 +71,14 @@ func (s *Store) goesWithItsJob(pod *Pod) bool {
 }
 
 // Order is the tree's position among the inputs.
-func (tree *OwnerTree) Order() int {
+func (tree *OwnerTree) Order() int32 {
 	switch {
 	case tree.Root != nil:
 		return tree.Root.Order
 	case len(tree.Children) > 0:
 		return tree.Children[0].Order
 	}
-	return int(tree.Pods[0].Order)
+	return tree.Pods[0].Order
 }
 
 // RootOwner names the workload that a pod belongs to. adopters holds, by namespace, the controllers that would adopt a bare pod.

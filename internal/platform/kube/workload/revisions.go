@@ -18,7 +18,7 @@ func (b *builder) addRevisions(w *model.Workload, tree *store.OwnerTree, current
 	if live := tree.Root.InCluster(); live.Replicas != nil {
 		sizedFor = int(*live.Replicas)
 	}
-	sized := model.Revision{SizedFor: sizedFor, SizedWithin: sizedFor + tree.Root.InCluster().Rollout.Surge.Up(sizedFor)}
+	sized := model.Revision{SizedFor: sizedFor, SizedWithin: sizedFor + tree.Root.InCluster().Rollout().Surge.Up(sizedFor)}
 	position := map[object.ID]int{}
 	if tree.Kind == object.Deployment {
 		for _, rs := range slices.SortedStableFunc(slices.Values(tree.Children), func(a, b *store.Controller) int {

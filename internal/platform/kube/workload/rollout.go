@@ -20,13 +20,13 @@ func pausedInCluster(c *store.Controller) string {
 		return shell.CommandLine(append([]string{"kubectl", "--namespace=" + c.Namespace}, args...)...)
 	}
 	switch {
-	case c.Rollout.Paused && !c.Doc().Has("/spec/paused"):
+	case c.Rollout().Paused && !c.Doc().Has("/spec/paused"):
 		return "Its rollout is paused in the cluster, and applying the file does not resume it. To resume it: " +
 			kubectl("rollout", "resume", "deployment/"+c.Name)
-	case c.Rollout.Partition > 0 && !c.Doc().Has("/spec/updateStrategy/rollingUpdate/partition"):
+	case c.Rollout().Partition > 0 && !c.Doc().Has("/spec/updateStrategy/rollingUpdate/partition"):
 		return fmt.Sprintf("It has partition %d in the cluster, which applying the file keeps, "+
 			"so the replicas below that are not updated. To update them: %s",
-			c.Rollout.Partition, kubectl("patch", "statefulset/"+c.Name, "-p",
+			c.Rollout().Partition, kubectl("patch", "statefulset/"+c.Name, "-p",
 				`{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`))
 	}
 	return ""
@@ -34,7 +34,7 @@ func pausedInCluster(c *store.Controller) string {
 
 func (b *builder) noteUnknownStrategy(w *model.Workload, c *store.Controller) {
 	if c.UnknownStrategy != "" {
-		b.notes.Add(note.UnknownStrategy.New("%s", c.UnknownStrategy).Of(w.Subject()).At(c.Rollout.Source))
+		b.notes.Add(note.UnknownStrategy.New("%s", c.UnknownStrategy).Of(w.Subject()).At(c.Rollout().Source))
 	}
 }
 

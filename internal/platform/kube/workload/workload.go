@@ -205,7 +205,7 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	w.Stays, w.HostPathsNotSaved = whyStays(w), c.SecurityNotSaved()
 	w.Tie = c.Tie
 	b.describeStorage(w, c)
-	w.Mode, w.Desired, w.Rollout = model.Replicated, c.Desired(active), c.Rollout
+	w.Mode, w.Desired, w.Rollout = model.Replicated, c.Desired(active), c.Rollout()
 	w.Rollout.ManualPause = pausedInCluster(c)
 	if !b.raiseToMaximum(w, c) {
 		b.holdWithinBounds(w, c)
