@@ -74,6 +74,14 @@ func (d *Document) Clone() *Document {
 	return &clone
 }
 
+// Lasting is Clone for a caller that will not change the result, which may then be the document itself.
+func (d *Document) Lasting() *Document {
+	if d.isClone && d.YAML == nil {
+		return d
+	}
+	return d.Clone()
+}
+
 // LastingJSON returns the JSON in memory that stays valid, and that must not be changed.
 func (d *Document) LastingJSON() []byte {
 	if d.isClone {

@@ -38,7 +38,7 @@ const (
 // pooling has a parser look in the pool first, if its type belongs there.
 func (d *QuickDecoder) pooling(t reflect.Type, parse parser) parser {
 	position := slices.Index(pooledTypes[:], t)
-	if position < 0 {
+	if position < 0 || d.pool == nil {
 		return parse
 	}
 	pool := &d.pool.ofType[position]

@@ -37,7 +37,7 @@ type QuickDecoder struct {
 // parser decodes the value at an offset into a zero target, and returns its end or rawjson.Invalid.
 type parser func(text []byte, i int, target reflect.Value) int
 
-// NewQuickDecoder returns a decoder that shares values with the others of a pool.
+// NewQuickDecoder returns a decoder that shares values with the others of a pool, which may be nil.
 func NewQuickDecoder(pool *Pool) *QuickDecoder {
 	return &QuickDecoder{pool: pool, parsers: map[reflect.Type]parser{}, strings: newRecentStrings()}
 }

@@ -204,3 +204,37 @@ func TestARetiredReplicaSetHasTheTemplateThatAnActiveOneHas(t *testing.T) {
 		t.Errorf("the retired one has %v, want %v", got, want)
 	}
 }
+
+// A file's pods take a shortcut once enough objects have come before them.
+func TestAFilesPodsAreReadAlikeAfterManyObjects(t *testing.T) {
+	var nodes []string
+	for i := range 20 {
+		nodes = append(nodes, fmt.Sprintf(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"n%d"}}`, i))
+	}
+	readFile := func(cluster, pods []string) string {
+		loaded, err := Read(t.Context(), &Input{Current: text("cluster", cluster...), Desired: text("pods", pods...)})
+		if err != nil {
+			return err.Error()
+		}
+		objects := loaded.documents.manifests.Store()
+		for _, pod := range objects.Pods.Values {
+			pod.Order -= int32(len(cluster))
+		}
+		return describe(reflect.ValueOf([]any{objects.Pods.Values, objects.Manifests.Values, objects.Now, objects.SelectedKeys}))
+	}
+	unwritten := strings.NewReplacer(`"uid":"u","resourceVersion":"1",`, "", `"nodeName":"n1",`, "",
+		`"app":"web"`, `"release":"shop"`, `"k8s.ovn.org/inject":"true"`, `"helm.sh/hook":"pre-install"`)
+	for seed := range uint64(96) {
+		r := randomObjects{rand.New(rand.NewPCG(seed, 3))}
+		variant := podVariants[seed%uint64(len(podVariants))]
+		var pods []string
+		for range 6 {
+			pod := strings.Replace(healthyPod, variant[0], variant[1], 1)
+			pod = strings.Replace(r.pick(pod, unwritten.Replace(pod)), "web-1", fmt.Sprint("web-", r.IntN(10)), 1)
+			pods = append(pods, withOtherStrings(r, pod, r.IntN(3)))
+		}
+		if got, want := readFile(nodes, pods), readFile(nodes[:1], pods); got != want {
+			t.Fatalf("seed %d: %s", seed, firstDifference(got, want))
+		}
+	}
+}

@@ -87,7 +87,14 @@ const (
 	bothTolerationsAdded = tolerationsAdded + corev1.TaintNodeNotReady + ", " + corev1.TaintNodeUnreachable
 )
 
+// onlyTolerationsAdded is shared between outcomes, as defaultTolerations is between pods. Neither has room to append to.
+var onlyTolerationsAdded = []string{bothTolerationsAdded}
+
 func applyDefaultTolerations(pod *corev1.Pod, o *Outcome) {
+	if len(pod.Spec.Tolerations) == 0 && o.RoutineAlterations == nil {
+		pod.Spec.Tolerations, o.RoutineAlterations = defaultTolerations, onlyTolerationsAdded
+		return
+	}
 	missing := defaultTolerations
 	for _, wanted := range defaultTolerations {
 		if slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {

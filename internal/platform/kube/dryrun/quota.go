@@ -86,13 +86,15 @@ func (d *Result) admitManifests() {
 	d.overQuota = map[object.ID]QuotaRefusal{}
 	var manifests []*store.Manifest
 	for i := range d.store.Manifests.Values {
-		manifests = append(manifests, &d.store.Manifests.Values[i])
+		if obj := &d.store.Manifests.Values[i]; obj.Kind != object.Pod {
+			manifests = append(manifests, obj)
+		}
 	}
 	slices.SortStableFunc(manifests, func(a, b *store.Manifest) int { return model.TrueFirst(a.AppliedFirst, b.AppliedFirst) })
 	for _, manifest := range manifests {
 		obj := *manifest
 		ledger := d.ledgers[obj.Namespace]
-		if obj.Kind == object.Pod || ledger == nil && obj.Kind != object.PersistentVolumeClaim || d.refusalOf(obj) != "" {
+		if ledger == nil && obj.Kind != object.PersistentVolumeClaim || d.refusalOf(obj) != "" {
 			continue
 		}
 		kind, _, _ := strings.Cut(obj.Kind, ".")

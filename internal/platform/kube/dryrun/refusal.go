@@ -44,7 +44,7 @@ func (d *Result) namespaceRefusal(obj object.ID) string {
 		return fmt.Sprintf("namespace %s is not found, since its Namespace is refused", name)
 	case d.store.ListedKinds[object.Namespace] && d.store.Namespaces[name] == nil && !d.namespacesInUse()[name]:
 		return fmt.Sprintf("namespace %s is not found in the cluster or in the files; create it first", name)
-	case d.store.Manifests.IndexOf(object.NewID(object.Namespace, "", name)) > d.store.Manifests.IndexOf(obj) && d.isNewNamespace(name):
+	case d.isNewNamespace(name) && d.store.Manifests.IndexOf(object.NewID(object.Namespace, "", name)) > d.store.Manifests.IndexOf(obj):
 		return fmt.Sprintf("namespace %s is not found, "+
 			"since kubectl apply goes through the files in order and its Namespace comes later; put the Namespace first", name)
 	}

@@ -53,7 +53,7 @@ func (m Metadata) HelmMarks(rendered *document.Rendering) (marks HelmMarks) {
 			marks.Events = append(marks.Events, strings.ToLower(strings.TrimSpace(event)))
 		}
 	}
-	marks.Release = cmp.Or(m.Annotation(ReleaseAnnotation), m.label("app.kubernetes.io/instance"), m.label("release"))
+	marks.Release = cmp.Or(m.Annotation(ReleaseAnnotation), m.labels.get("app.kubernetes.io/instance"), m.labels.get("release"))
 	if rendered != nil {
 		marks.Release = cmp.Or(rendered.Release, marks.Release)
 	}

@@ -22,12 +22,13 @@ import (
 // One of the cluster's shares its maps, slices and pointers with others, so only its own fields may be changed.
 func decodeObject[T any, P object.Pointer[T]](r documentReader) (P, error) {
 	value, prepared := r.doc.Prepared.(P)
-	if !prepared || r.origin == store.FromFile {
+	if r.origin == store.FromFile {
+		value, prepared = any(r.newPod).(P)
+	}
+	if !prepared || value == nil {
 		value = new(T)
-		if pod, isPod := any(value).(*corev1.Pod); !isPod || !r.decodeNewPodQuickly(pod) {
-			if err := r.decode(value, func() bool { return object.WrittenByServer(value) }); err != nil {
-				return nil, err
-			}
+		if err := r.decode(value, func() bool { return object.WrittenByServer(value) }); err != nil {
+			return nil, err
 		}
 	}
 	if value.GetName() == "" && value.GetGenerateName() != "" {
@@ -48,24 +49,26 @@ func decodeObject[T any, P object.Pointer[T]](r documentReader) (P, error) {
 	return value, mergeInto(r, value)
 }
 
-// decodeNewPodQuickly is a shortcut for files that list many pods. It leaves the pod empty if it gives up. It does so for one that
-// the inputs hold already, since applying that may change parts which the decoder shares between pods.
-func (r documentReader) decodeNewPodQuickly(pod *corev1.Pod) (ok bool) {
+// decodeNewPodQuickly is a shortcut for files that list many pods. The pod is valid until the next call. It returns nil if it gives up,
+// as it does for a pod that the inputs hold already, since applying that may change parts which the decoder shares between pods.
+func (r documentReader) decodeNewPodQuickly() *corev1.Pod {
 	// A few are not worth the making of a decoder.
 	const few = 16
-	if r.origin != store.FromFile || r.store.Added < few {
-		return false
+	if r.store.Added < few {
+		return nil
 	}
 	if r.podDecoder == nil {
-		r.podDecoder = manifest.NewQuickDecoder(&manifest.Pool{})
+		r.podDecoder = manifest.NewQuickDecoder(nil).Borrowing()
 	}
-	length, complete := r.podDecoder.Decode(r.doc.JSON, pod)
-	_, exists := r.store.Pods.Get(object.NewRef(r.store.NamespaceOf(pod.Namespace, r.origin), pod.Name))
-	if length == 0 || !complete || exists {
-		*pod = corev1.Pod{}
-		return false
+	pod := &r.filePod
+	*pod = corev1.Pod{}
+	if length, complete := r.podDecoder.Decode(r.doc.JSON, pod); length == 0 || !complete {
+		return nil
 	}
-	return true
+	if _, exists := r.store.Pods.Get(r.idWith(pod.Name, pod.Namespace).Ref); exists {
+		return nil
+	}
+	return pod
 }
 
 // keepObject stores an object whole, less the metadata that can be large or secret.

@@ -84,7 +84,7 @@ func (r documentReader) sharedPodOf(summary *podSummary) *store.SharedPod {
 	}
 	own.At = r.doc.Start
 	if !key.Bound {
-		own.Doc = r.doc.Clone()
+		own.Doc = r.doc.Lasting()
 	}
 	r.store.SharedPods.Put(key, own)
 	r.store.RecordSelectedKeys(summary.selectedKeys)

@@ -41,8 +41,9 @@ type Reader struct {
 	// lastDetails are those of the last pod.
 	lastDetails *store.PodDetails
 
-	// podDecoder is for the pods of files. It is nil until there is one.
+	// podDecoder decodes the pods of files into filePod. It is nil until there is one.
 	podDecoder *manifest.QuickDecoder
+	filePod    corev1.Pod
 
 	packer document.Packer
 	summarizer
@@ -99,6 +100,8 @@ type documentReader struct {
 	namespaced bool
 	// summary is set if a preparer has made it, and has left the spec of the controller's template empty.
 	summary *specSummary
+	// newPod is set if the document is a file's pod, and has been decoded already.
+	newPod *corev1.Pod
 }
 
 // readers has a function for each kind of the table that is not Partial.
@@ -192,6 +195,9 @@ func (r documentReader) add() error {
 	r.store.Added++
 	if k.APIVersion != api.Version && r.store.FirstObject.File == "" {
 		r.store.FirstObject = doc.Start
+	}
+	if origin == store.FromFile && k.Name == object.Pod {
+		r.newPod = r.decodeNewPodQuickly()
 	}
 	r.recordObject()
 	return readers[k.Name](r)

@@ -45,6 +45,13 @@ func (r documentReader) idWith(name, namespace string) object.ID {
 	return own
 }
 
+func (r documentReader) metadata() object.Metadata {
+	if r.newPod != nil {
+		return object.DecodedMetadata(&r.newPod.ObjectMeta)
+	}
+	return object.MetadataOf(r.doc)
+}
+
 // recordObject records a document of the files that kubectl would apply, or the name of one of the cluster's.
 func (r documentReader) recordObject() {
 	if r.origin == store.FromCluster {
@@ -54,9 +61,9 @@ func (r documentReader) recordObject() {
 	if r.origin != store.FromFile || !object.Appliable(r.doc) {
 		return
 	}
-	meta := object.MetadataOf(r.doc)
+	meta := r.metadata()
 	obj := store.Manifest{
-		ID: r.idWith(rawjson.String(meta.Name), rawjson.String(meta.Namespace)), At: r.doc.Start, JSON: r.doc.LastingJSON(),
+		ID: r.idWith(meta.Name, meta.Namespace), At: r.doc.Start, JSON: r.doc.LastingJSON(),
 		Removal: object.RemovalOf(r.doc), CountedObject: r.counted(),
 	}
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
