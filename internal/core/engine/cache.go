@@ -32,14 +32,10 @@ const mostWorkspaces = 128
 // compiled returns a shape compiled against the present state. It is valid until another shape is asked for.
 func (c *Cluster) compiled(shape *model.Shape) *compiledShape {
 	c.resources.refresh()
-	var cs *compiledShape
-	if w := c.cache.latest; w != nil && w.owner != nil && w.owner.shape == shape {
-		cs = w.owner
-	} else {
-		cs = c.footprint(shape).compiled
-	}
+	f := c.footprint(shape)
+	cs := f.compiled
 	if cs == nil || cs.placedRules != cs.group.placedRules {
-		cs = c.compile(shape, c.footprint(shape))
+		cs = c.compile(shape, f)
 	}
 	switch {
 	case cs.workspace == nil:
@@ -51,6 +47,14 @@ func (c *Cluster) compiled(shape *model.Shape) *compiledShape {
 	}
 	c.cache.latest, cs.lastUsed = cs.workspace, c.cache.clock
 	return cs
+}
+
+// latestShape returns the one that was used last, or nil.
+func (sc *shapeCache) latestShape() *compiledShape {
+	if sc.latest == nil {
+		return nil
+	}
+	return sc.latest.owner
 }
 
 // keep makes a compiled shape its footprint's, in place of any other.

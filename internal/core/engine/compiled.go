@@ -12,9 +12,10 @@ import (
 // compiledShape is one shape's rules compiled against the nodes. It is small, and is kept.
 // What depends on the placed replicas is loaded into a workspace.
 type compiledShape struct {
-	cluster *Cluster
-	shape   *model.Shape
-	group   *labelGroup
+	cluster   *Cluster
+	shape     *model.Shape
+	footprint *footprint
+	group     *labelGroup
 	// placedRules is the group's count when it was compiled. If that changes, it must be compiled again.
 	placedRules int
 
@@ -63,7 +64,10 @@ func (c *Cluster) compile(shape *model.Shape, f *footprint) *compiledShape {
 	if cs := c.cache.takeOver(shape, f); cs != nil {
 		return cs
 	}
-	cs := &compiledShape{cluster: c, shape: shape, group: f.group, placedRules: f.group.placedRules, needs: needs(shape, f.requests)}
+	cs := &compiledShape{
+		cluster: c, shape: shape, footprint: f,
+		group: f.group, placedRules: f.group.placedRules, needs: needs(shape, f.requests),
+	}
 	cs.filter = c.index.Filter(shape, cs.topologyAttributes())
 	cs.compilePorts()
 	cs.compileBatch()

@@ -26,6 +26,10 @@ type footprint struct {
 }
 
 func (c *Cluster) footprint(shape *model.Shape) *footprint {
+	// A replica is mostly placed just after its node has been chosen.
+	if cs := c.cache.latestShape(); cs != nil && cs.shape == shape {
+		return cs.footprint
+	}
 	if known := c.footprints[shape]; known != nil {
 		return known
 	}

@@ -54,7 +54,7 @@ func (x *selectorIndex) inUse() *selectorIndex {
 	for _, key := range slices.Sorted(maps.Keys(x.groups)) {
 		if g := x.groups[key]; !g.placed.Empty() {
 			g.selectedBy, g.placedRules = nil, 0
-			kept.addGroup(key, g, slices.Sorted(maps.Keys(g.labels)))
+			kept.addGroup(key, g, sortedLabels(nil, g.labels))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(x.selections)) {

@@ -23,7 +23,9 @@ type scratch struct {
 	// latestOfClass holds, by base class, one more than the position of its latest candidate, or 0.
 	latestOfClass []int
 	cursors       []levelCursor
-	seen          visited
+	// mayTie holds the scans that were broken off since none of their nodes could have a higher score.
+	mayTie []levelScan
+	seen   visited
 }
 
 // choose searches until building a ranking would have been cheaper.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/mapkey"
@@ -57,11 +58,12 @@ type selectorIndex struct {
 	groups     map[string]*labelGroup
 	selections map[string]*selection
 	buckets    map[bucketKey]*bucket
+	everything bucket
 	// indexedLabels are the label keys that have buckets. Other labels cost nothing.
 	indexedLabels map[string]bool
 }
 
-// bucketKey is a label with its value, a namespace, or (the zero value) everything.
+// bucketKey is a label with its value, or a namespace.
 type bucketKey struct {
 	label      bool
 	key, value string
@@ -93,37 +95,43 @@ func (x *selectorIndex) bucket(t bucketKey) *bucket {
 }
 
 func (x *selectorIndex) group(shape *model.Shape) *labelGroup {
-	names := make([]string, 0, 16)
-	for name := range shape.Labels {
-		names = append(names, name)
-	}
-	slices.Sort(names)
+	labels := sortedLabels(make([]label, 0, 12), shape.Labels)
 	k := make(mapkey.Key, 0, 256).Flag(shape.Terminating).Text(shape.Namespace)
-	for _, name := range names {
-		k = k.Text(name).Text(shape.Labels[name])
+	for _, l := range labels {
+		k = k.Text(l.name).Text(l.value)
 	}
 	if known := x.groups[string(k)]; known != nil {
 		return known
 	}
 	g := &labelGroup{namespace: shape.Namespace, labels: shape.Labels, terminating: shape.Terminating}
-	x.addGroup(string(k), g, names)
+	x.addGroup(string(k), g, labels)
 	return g
 }
 
-// addGroup takes the names of the group's labels, in order.
-func (x *selectorIndex) addGroup(key string, g *labelGroup, names []string) {
+type label struct{ name, value string }
+
+// sortedLabels appends to an empty list.
+func sortedLabels(list []label, labels map[string]string) []label {
+	for name, value := range labels {
+		list = append(list, label{name, value})
+	}
+	slices.SortFunc(list, func(a, b label) int { return strings.Compare(a.name, b.name) })
+	return list
+}
+
+// addGroup takes the group's labels, in order.
+func (x *selectorIndex) addGroup(key string, g *labelGroup, labels []label) {
 	x.groups[key] = g
-	x.addToBucket(g, bucketKey{})
-	x.addToBucket(g, namespaceBucket(g.namespace))
-	for _, name := range names {
-		if x.indexedLabels[name] {
-			x.addToBucket(g, bucketKey{true, name, g.labels[name]})
+	x.everything.add(g)
+	x.bucket(namespaceBucket(g.namespace)).add(g)
+	for _, l := range labels {
+		if x.indexedLabels[l.name] {
+			x.bucket(bucketKey{true, l.name, l.value}).add(g)
 		}
 	}
 }
 
-func (x *selectorIndex) addToBucket(g *labelGroup, t bucketKey) {
-	s := x.bucket(t)
+func (s *bucket) add(g *labelGroup) {
 	s.groups = append(s.groups, g)
 	for _, sel := range s.selections {
 		sel.consider(g)
@@ -152,7 +160,7 @@ func (x *selectorIndex) addSelection(key string, sel *selection) {
 
 // smallestBuckets returns the least crowded buckets such that each group which the selector picks is in exactly one.
 func (x *selectorIndex) smallestBuckets(peers model.Peers) []*bucket {
-	best := []*bucket{x.bucket(bucketKey{})}
+	best := []*bucket{&x.everything}
 	offer := func(values []string, bucketOf func(string) bucketKey) {
 		var candidate []*bucket
 		for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
@@ -187,9 +195,9 @@ func (x *selectorIndex) indexLabel(name string) {
 		return
 	}
 	x.indexedLabels[name] = true
-	for _, g := range x.bucket(bucketKey{}).groups {
+	for _, g := range x.everything.groups {
 		if value, present := g.labels[name]; present {
-			x.addToBucket(g, bucketKey{true, name, value})
+			x.bucket(bucketKey{true, name, value}).add(g)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func (sc *shapeCache) takeOver(shape *model.Shape, f *footprint) *compiledShape 
 	}
 	(*latest).compiled = nil
 	*latest, f.compiled, f.wasCompiled = f, cs, true
-	cs.shape, cs.group, cs.needs = shape, f.group, needs(shape, f.requests)
+	cs.shape, cs.footprint, cs.group, cs.needs = shape, f, f.group, needs(shape, f.requests)
 	cs.choices, cs.salted, cs.recurs = 0, false, false
 	cs.scorer.prepare(cs)
 	cs.scorer.images = cs.newImageScorer()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"iter"
 	"math/bits"
 	"math/rand/v2"
 
@@ -53,8 +54,20 @@ func mix(hash uint32, text string) uint32 {
 
 func (t *tieBreaker) node(s rankKey, salt uint32) NodeID { return t.nodeOf[uint32(s)^salt] }
 
-// ranksAbove counts the salted ranks that beat a key's own. They all have the same high bits, and some stand for no node.
-func (t *tieBreaker) ranksAbove(s rankKey, salt uint32) int {
-	lowBits := uint32(1)<<bits.Len(uint(len(t.nodeOf)-1)) - 1
-	return int((salt | lowBits) - uint32(s))
+// winningOrder yields the salted ranks from the highest down, each with its node, which may have been removed.
+func (t *tieBreaker) winningOrder(salt uint32) iter.Seq2[uint32, NodeID] {
+	return func(yield func(uint32, NodeID) bool) {
+		last := uint32(len(t.nodeOf) - 1)
+		// All salted ranks have the salt's high bits.
+		lowBits := uint32(1)<<bits.Len32(last) - 1
+		for low := int(lowBits); low >= 0; low-- {
+			salted := salt&^lowBits | uint32(low)
+			if rank := salted ^ salt; rank > last {
+				// It stands for no node, and nor does any that is the same down to the first bit in which it differs from the last.
+				low &^= 1<<(bits.Len32(rank^last)-1) - 1
+			} else if !yield(salted, t.nodeOf[rank]) {
+				return
+			}
+		}
+	}
 }

@@ -11,6 +11,8 @@ import (
 
 // versionEvidence is what the inputs' objects show of the cluster's version.
 type versionEvidence struct {
+	// lastKubelet is the text that was parsed last. Most nodes have the same.
+	lastKubelet                  string
 	server                       release.Version
 	OldestKubelet, newestKubelet release.Version
 	// FeaturesInUse holds the features whose fields the cluster's objects have. Only the cluster's objects write to it.
@@ -24,6 +26,10 @@ func (s *Store) SetServerVersion(text string) {
 
 // AddKubelet takes the version of one node.
 func (e *versionEvidence) AddKubelet(text string) {
+	if text == e.lastKubelet {
+		return
+	}
+	e.lastKubelet = text
 	kubelet := release.ParseVersion(text)
 	e.newestKubelet = release.Newer(e.newestKubelet, kubelet)
 	if kubelet.Known() && (!e.OldestKubelet.Known() || kubelet.Before(e.OldestKubelet)) {
