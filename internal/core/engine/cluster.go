@@ -67,6 +67,13 @@ func New(nodes []*model.Node) *Cluster {
 	return c
 }
 
+// ExpectShapes says that about so many shapes will be placed in a new cluster. It bears only on speed.
+func (c *Cluster) ExpectShapes(shapes int) {
+	if len(c.footprints) == 0 {
+		c.footprints, c.selectors.groups = make(map[*model.Shape]*footprint, shapes), make(map[string]*labelGroup, shapes)
+	}
+}
+
 // Nodes returns the nodes, indexed by NodeID. The caller must not change it.
 func (c *Cluster) Nodes() []*model.Node { return c.nodes }
 

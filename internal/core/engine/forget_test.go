@@ -42,7 +42,7 @@ func TestMemoryIsBoundedWhileShapesComeAndGo(t *testing.T) {
 	}
 	for what, size := range map[string]int{
 		"footprints": len(c.footprints), "groups": len(c.selectors.groups), "selections": len(c.selectors.selections) / 2,
-		"buckets": len(c.selectors.buckets) / 2, "labels": len(c.selectors.indexedLabels), "ports": len(c.ports) / 2,
+		"buckets": countBuckets(c.selectors) / 2, "labels": len(c.selectors.byLabel), "ports": len(c.ports) / 2,
 		"claims": len(c.storage.users), "disks": len(c.storage.disks), "mounts": len(c.storage.mounts),
 		"drivers": len(c.storage.attached), "resources": len(c.resources.columns), "topologies": len(c.index.Topologies),
 	} {
@@ -78,4 +78,12 @@ func TestOnlyShapesThatComeBackAreKept(t *testing.T) {
 	if loads := c.cache.clock - before; loads > 2*len(shapes) {
 		t.Errorf("three shapes in turn were loaded %d times, want at most twice each", loads)
 	}
+}
+
+func countBuckets(x *selectorIndex) int {
+	count := len(x.byNamespace)
+	for _, byValue := range x.byLabel {
+		count += len(byValue)
+	}
+	return count
 }

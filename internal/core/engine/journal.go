@@ -53,7 +53,7 @@ func (j *journal) since(version int) ([]NodeID, bool) {
 }
 
 // Mark is a state of the cluster that Rollback can return to.
-type Mark int
+type Mark int32
 
 // Mark names the present state.
 func (c *Cluster) Mark() Mark { return Mark(len(c.journal.undo)) }

@@ -55,23 +55,16 @@ func (sel *selection) consider(g *labelGroup) {
 // selectorIndex matches selectors with label groups, each pair at most once. Both are kept in buckets by label
 // and by namespace, so that most pairs are never compared.
 type selectorIndex struct {
-	groups     map[string]*labelGroup
-	selections map[string]*selection
-	buckets    map[bucketKey]*bucket
-	everything bucket
-	// indexedLabels are the label keys that have buckets. Other labels cost nothing.
-	indexedLabels map[string]bool
+	groups      map[string]*labelGroup
+	selections  map[string]*selection
+	everything  bucket
+	byNamespace buckets
+	// byLabel has buckets only for the label keys that a selector requires. Other labels cost nothing.
+	byLabel map[string]buckets
 }
 
-// bucketKey is a label with its value, or a namespace.
-type bucketKey struct {
-	label      bool
-	key, value string
-}
-
-func namespaceBucket(namespace string) bucketKey {
-	return bucketKey{key: "namespace", value: namespace}
-}
+// buckets are by a namespace, or by the value of one label.
+type buckets map[string]*bucket
 
 type bucket struct {
 	groups     []*labelGroup
@@ -81,15 +74,15 @@ type bucket struct {
 func newSelectorIndex() *selectorIndex {
 	return &selectorIndex{
 		groups: map[string]*labelGroup{}, selections: map[string]*selection{},
-		buckets: map[bucketKey]*bucket{}, indexedLabels: map[string]bool{},
+		byNamespace: buckets{}, byLabel: map[string]buckets{},
 	}
 }
 
-func (x *selectorIndex) bucket(t bucketKey) *bucket {
-	s := x.buckets[t]
+func (b buckets) of(value string) *bucket {
+	s := b[value]
 	if s == nil {
 		s = &bucket{}
-		x.buckets[t] = s
+		b[value] = s
 	}
 	return s
 }
@@ -123,10 +116,10 @@ func sortedLabels(list []label, labels map[string]string) []label {
 func (x *selectorIndex) addGroup(key string, g *labelGroup, labels []label) {
 	x.groups[key] = g
 	x.everything.add(g)
-	x.bucket(namespaceBucket(g.namespace)).add(g)
+	x.byNamespace.of(g.namespace).add(g)
 	for _, l := range labels {
-		if x.indexedLabels[l.name] {
-			x.bucket(bucketKey{true, l.name, l.value}).add(g)
+		if byValue := x.byLabel[l.name]; byValue != nil {
+			byValue.of(l.value).add(g)
 		}
 	}
 }
@@ -161,22 +154,24 @@ func (x *selectorIndex) addSelection(key string, sel *selection) {
 // smallestBuckets returns the least crowded buckets such that each group which the selector picks is in exactly one.
 func (x *selectorIndex) smallestBuckets(peers model.Peers) []*bucket {
 	best := []*bucket{&x.everything}
-	offer := func(values []string, bucketOf func(string) bucketKey) {
+	offer := func(values []string, among buckets) {
 		var candidate []*bucket
-		for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
-			candidate = append(candidate, x.bucket(bucketOf(value)))
+		if len(values) > 1 {
+			values = slices.Compact(slices.Sorted(slices.Values(values)))
+		}
+		for _, value := range values {
+			candidate = append(candidate, among.of(value))
 		}
 		if bucketSizes(candidate) <= bucketSizes(best) {
 			best = candidate
 		}
 	}
 	if !peers.AnyNamespace {
-		offer(peers.Namespaces, namespaceBucket)
+		offer(peers.Namespaces, x.byNamespace)
 	}
 	for _, r := range peers.Labels {
 		if r.Operator == model.In {
-			x.indexLabel(r.Key)
-			offer(r.Values, func(value string) bucketKey { return bucketKey{true, r.Key, value} })
+			offer(r.Values, x.indexLabel(r.Key))
 		}
 	}
 	return best
@@ -190,14 +185,17 @@ func bucketSizes(buckets []*bucket) int {
 	return total
 }
 
-func (x *selectorIndex) indexLabel(name string) {
-	if x.indexedLabels[name] {
-		return
+func (x *selectorIndex) indexLabel(name string) buckets {
+	byValue := x.byLabel[name]
+	if byValue != nil {
+		return byValue
 	}
-	x.indexedLabels[name] = true
+	byValue = buckets{}
+	x.byLabel[name] = byValue
 	for _, g := range x.everything.groups {
 		if value, present := g.labels[name]; present {
-			x.bucket(bucketKey{true, name, value}).add(g)
+			byValue.of(value).add(g)
 		}
 	}
+	return byValue
 }

@@ -56,7 +56,7 @@ func (r *Result) DiskHolders(o *Outcome) (holders []*model.Workload) {
 
 // volumeFault describes why a replica for which lacksVolume holds does not start.
 func volumeFault(rep *controlplane.Replica) model.Fault {
-	if claim := rep.Unprovisioned; claim != nil {
+	if claim := rep.Unprovisioned(); claim != nil {
 		return model.Fault{Kind: model.OutOfStorage, Cause: fmt.Sprintf(
 			"The node has enough free storage of class %s for each of its claims, but not for all, so claim %s gets no volume. "+
 				"The scheduler checks each claim alone.", claim.Unbound.Class, claim.Name)}

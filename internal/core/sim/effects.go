@@ -74,7 +74,7 @@ func (w *WhatIf) SinceInto(spare Effects, c Checkpoint) Effects {
 }
 
 // shortfallSince compares a workload with how it stood at a checkpoint. Replicas with a higher serial are newer than that.
-func shortfallSince(ws *controlplane.WorkloadState, before controlplane.Lack, displaced []Displacement, serial int64) Shortfall {
+func shortfallSince(ws *controlplane.WorkloadState, before controlplane.Lack, displaced []Displacement, serial int32) Shortfall {
 	now := ws.Lack
 	lost := now.Lost - before.Lost
 	s := Shortfall{Workload: ws.Original, Lost: max(0, lost), Displaced: len(displaced) > 0}

@@ -99,7 +99,7 @@ func (o *Outcome) PlacedReplicas() iter.Seq[Resident] {
 	return func(yield func(Resident) bool) {
 		for _, replicas := range [...][]*controlplane.Replica{o.placed, o.previous} {
 			for _, rep := range replicas {
-				if rep.Occupies != nil && !yield(Resident{rep.Name(), rep.Node, rep.Occupies, rep.Outdated, rep.Ready, rep.Devices}) {
+				if rep.Occupies != nil && !yield(Resident{rep.Name(), rep.Node, rep.Occupies, rep.Outdated, rep.Ready, rep.Devices()}) {
 					return
 				}
 			}

@@ -50,8 +50,8 @@ func (rep *Replica) AttachedElsewhere() (attachment engine.Attachment, found boo
 // if it can. It is called before the replica is placed in the cluster.
 func (t *Trial) mountVolumes(rep *Replica) {
 	shape := rep.Template.Shape
-	rep.Unprovisioned = t.Cluster.OverdrawnClaim(shape, rep.Node)
-	rep.Devices = t.Cluster.Bind(shape, rep.Node)
+	unprovisioned := t.Cluster.OverdrawnClaim(shape, rep.Node)
+	rep.setClaimed(t.Cluster.Bind(shape, rep.Node), unprovisioned)
 	if len(shape.SharedDisks) == 0 {
 		return
 	}
@@ -71,7 +71,7 @@ func (t *Trial) awaitDisks(rep *Replica) {
 }
 
 // LacksVolume reports whether a replica has a node, and cannot start there for want of a volume.
-func (rep *Replica) LacksVolume() bool { return rep.Unattached || rep.Unprovisioned != nil }
+func (rep *Replica) LacksVolume() bool { return rep.Unattached || rep.Unprovisioned() != nil }
 
 // attachFreedDisks starts the replicas whose disks no other node has any longer, and says whether there were any.
 func (t *Trial) attachFreedDisks() (moved bool) {

@@ -47,6 +47,7 @@ func NewBaseline(scenario *model.Scenario) *Baseline {
 	}
 	b.listedNodes = make([][]engine.NodeID, len(scenario.Workloads))
 	b.Notes.Add(scenario.Notes...)
+	b.Cluster.ExpectShapes(len(scenario.Workloads))
 	b.Cluster.HoldUnlisted(scenario)
 	for i, w := range scenario.Workloads {
 		b.lowestPriority = min(b.lowestPriority, w.LowestPriority())

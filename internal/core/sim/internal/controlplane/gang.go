@@ -60,7 +60,7 @@ func (ws *WorkloadState) Reserve(
 		for _, resident := range b.Victims {
 			victim := t.index.all[resident.ID]
 			t.Cluster.Remove(victim.Occupies, victim.Node)
-			t.Cluster.Release(victim.Devices)
+			t.Cluster.Release(victim.Devices())
 			held[victim], victim.Occupies = victim.Occupies, nil
 		}
 		t.Cluster.Bind(rep.Template.Shape, b.Node)

@@ -7,7 +7,7 @@ package controlplane
 type idleWorkload struct {
 	idle        bool
 	replicas    int32
-	firstSerial int64
+	firstSerial int32
 }
 
 // IsIdle reports whether the trial has had no need to look at one of the scenario's workloads. That workload is then Untouched.
@@ -18,7 +18,7 @@ func (t *Trial) staysIdle(position int) bool {
 	w := &t.idle[position]
 	w.idle = w.idle && w.firstSerial == t.serial && !t.options.Afresh
 	if w.idle {
-		t.serial += int64(w.replicas)
+		t.serial += w.replicas
 		t.Work.ListedReplicas += int(w.replicas)
 	}
 	return w.idle
@@ -28,7 +28,7 @@ func (t *Trial) staysIdle(position int) bool {
 func (ws *WorkloadState) takeOver() {
 	t, w := ws.Trial, ws.Workload
 	ws.Rollout.ended = false
-	t.serial += int64(len(ws.Replicas))
+	t.serial += int32(len(ws.Replicas))
 	// If its controller has had a turn and found nothing to do, it needs no other. Some trials treat what the files change in their own way.
 	if !ws.dirty && !w.Intended && w.RaisedBy == "" && !t.Base.hasHooks {
 		t.idle[ws.position] = idleWorkload{idle: true, replicas: int32(len(ws.Replicas)), firstSerial: ws.firstSerial}

@@ -67,7 +67,7 @@ func (x *replicaIndex) truncate(kept int) {
 }
 
 type indexEntry struct {
-	serial          int64
+	serial          int32
 	order, position int32
 }
 

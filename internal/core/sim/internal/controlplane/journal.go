@@ -15,7 +15,7 @@ import (
 // that outlasts an event. A controller remembers its own fields. In a plan there is no journal, and these only mark what the next trial must start afresh.
 type journal struct {
 	// epoch changes at each checkpoint and rollback. A replica or a workload is saved once in an epoch.
-	epoch     int
+	epoch     int32
 	undo      []func()
 	workloads []savedWorkload
 	replicas  []savedReplica
@@ -48,11 +48,12 @@ func (saved *savedWorkload) restore(j *journal) {
 
 // Checkpoint is a state of a trial between two plays.
 type Checkpoint struct {
-	mark                             engine.Mark
-	epoch, undo, workloads, replicas int
-	Serial                           int64
-	outages, refusals                int
-	indexed, made                    int
+	mark                      engine.Mark
+	epoch                     int32
+	undo, workloads, replicas int
+	Serial                    int32
+	outages, refusals         int
+	indexed, made             int
 }
 
 func (s *Session) Checkpoint() Checkpoint {

@@ -97,7 +97,7 @@ func (ws *WorkloadState) countLack() Lack {
 }
 
 // FirstWaitingAfter returns the oldest replica without a node that is newer than a serial number, or else the oldest that has none.
-func (ws *WorkloadState) FirstWaitingAfter(serial int64) (found *Replica) {
+func (ws *WorkloadState) FirstWaitingAfter(serial int32) (found *Replica) {
 	for _, rep := range ws.queue.waiting {
 		if !rep.pending() || rep.OnDeadNode {
 			continue

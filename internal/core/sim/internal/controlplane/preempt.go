@@ -50,7 +50,7 @@ func (x *replicaIndex) Below(node engine.NodeID, priority int32) []engine.Reside
 			continue
 		}
 		// A replica with no start time counts as having started just now.
-		started := math.MaxInt64/2 + rep.PlacedAt
+		started := math.MaxInt64/2 + int64(rep.PlacedAt)
 		if rep.Listed != nil && rep.Listed.Started != 0 {
 			started = rep.Listed.Started
 		}

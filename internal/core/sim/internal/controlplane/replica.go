@@ -12,16 +12,15 @@ type Replica struct {
 	Listed   *model.Replica // nil unless the inputs list it
 	// Occupies is the shape that it has on its node, or nil while it has no room there.
 	Occupies *model.Shape
-	// Devices are the allocations that it holds for as long as it has room.
-	Devices []*model.DeviceAllocation
-
+	// claimed is nil for most replicas, of which there are so many that their size matters.
+	claimed *claimed
 	// Node is NoNode while it waits. Pin is the only node that it may get, or NoNode for any.
 	Node, Pin engine.NodeID
 	Ordinal   int32
 	Revision  int32
 	// PlacedAt is the trial's clock, and Before the cluster's state, just before the
 	// trial placed it. PlacedAt is 0 if it had its node from the start.
-	PlacedAt int64
+	PlacedAt int32
 	Before   engine.Mark
 
 	// Outdated replicas are of an old revision.
@@ -32,18 +31,44 @@ type Replica struct {
 	charged bool
 	// Unattached is set while another node has one of its disks.
 	Unattached bool
-	// Unprovisioned is a claim of its own for which its node has no storage left.
-	Unprovisioned *model.Claim
-
-	// restarts counts the replacements that its slot has had. last is set once it is evicted with none left.
-	restarts int32
-	last     bool
+	// last is set once it is evicted with no restart left.
+	last bool
 	// counted is how its workload's census has it. edited is set while it is in session.edited.
 	counted censusEntry
 	edited  bool
+	// restarts counts the replacements that its slot has had.
+	restarts int32
 	// serial orders replicas by when their workloads gained them. savedIn is the journal's epoch of its last edit.
-	serial  int64
-	savedIn int
+	serial, savedIn int32
+}
+
+// claimed is what came of a replica's claims on its node. It never changes, so the journal need not copy it.
+type claimed struct {
+	devices       []*model.DeviceAllocation
+	unprovisioned *model.Claim
+}
+
+// Devices returns the allocations that a replica holds for as long as it has room.
+func (rep *Replica) Devices() []*model.DeviceAllocation {
+	if rep.claimed == nil {
+		return nil
+	}
+	return rep.claimed.devices
+}
+
+// Unprovisioned returns a claim of the replica's own for which its node has no storage left, or nil.
+func (rep *Replica) Unprovisioned() *model.Claim {
+	if rep.claimed == nil {
+		return nil
+	}
+	return rep.claimed.unprovisioned
+}
+
+func (rep *Replica) setClaimed(devices []*model.DeviceAllocation, unprovisioned *model.Claim) {
+	rep.claimed = nil
+	if len(devices) > 0 || unprovisioned != nil {
+		rep.claimed = &claimed{devices, unprovisioned}
+	}
 }
 
 func (t *Trial) allocateReplica() *Replica {
@@ -93,7 +118,8 @@ func (rep *Replica) resetTo(ws *WorkloadState, listed *model.Replica, node engin
 	rep.restarts = listed.Restarts
 	rep.Ready = rep.Node != NoNode && !listed.Unready
 	if rep.Node >= 0 {
-		rep.Occupies, rep.Devices = t.Base.shapeOnNode(listed), listed.Devices
+		rep.Occupies = t.Base.shapeOnNode(listed)
+		rep.setClaimed(listed.Devices, nil)
 	}
 	if blocked := t.Base.unschedulable[listed]; blocked != nil {
 		rep.Template = blocked
@@ -173,8 +199,9 @@ func (rep *Replica) release() {
 			t.session.hints.FreeRoomOn(t.Nodes[rep.Node])
 		}
 		t.Cluster.Remove(rep.Occupies, rep.Node)
-		t.Cluster.Release(rep.Devices)
-		rep.Occupies, rep.Devices = nil, nil
+		t.Cluster.Release(rep.Devices())
+		rep.Occupies = nil
+		rep.setClaimed(nil, rep.Unprovisioned())
 	}
 	rep.discharge()
 }

@@ -23,7 +23,8 @@ type slotQueue struct {
 // slotQueueKey counts the outside events that can change a slot: evictions, and changes to nodes.
 // It has the journal's epoch too, since the lists of an earlier one must stay as they are.
 type slotQueueKey struct {
-	displaced, nodeChanges, epoch int
+	displaced, nodeChanges int
+	epoch                  int32
 }
 
 // refreshQueue sorts the slots again if something outside the controller has changed them, and drops those that are done.

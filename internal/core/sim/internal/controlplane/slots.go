@@ -16,6 +16,8 @@ type slotController struct {
 	queue slotQueue
 	// byOrdinal is nil until it is needed, and then has a service's slots in that order.
 	byOrdinal []*slot
+	// memory is that of a daemon's slots, for the next trial to reuse.
+	memory []slot
 }
 
 // slot is a node, or one of a service's numbered places. It has two replicas while
@@ -108,17 +110,18 @@ func (t *Trial) daemonNodes(w *model.Workload) (nodes []daemonNode) {
 }
 
 func (c *slotController) slotPerNode() {
-	t, slots := c.ws.Trial, c.ws.spareSlots[:0]
-	if t.session != nil {
-		// The journal may hold the controller that has them.
-		slots = nil
+	t := c.ws.Trial
+	var slots []slot
+	// In a session, the journal may hold the previous controller.
+	if previous, found := c.ws.controller.(*slotController); found && t.session == nil {
+		slots = previous.memory[:0]
 	}
 	nodes := t.daemonNodes(c.ws.Workload)
 	slots = slices.Grow(slots, len(nodes))
 	for _, node := range nodes {
 		slots = append(slots, slot{pin: node.id, unwanted: node.unwanted})
 	}
-	c.ws.spareSlots = slots
+	c.memory = slots
 	byNode := make([]*slot, len(t.Nodes))
 	c.slots = make([]*slot, len(slots))
 	for i := range slots {

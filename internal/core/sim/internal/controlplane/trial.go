@@ -95,7 +95,7 @@ type Trial struct {
 	unlisted []*Replica
 	made     int
 	// clock counts placements, which gives new replicas an order of age. serial counts the replicas that workloads have gained.
-	clock, serial int64
+	clock, serial int32
 	Work          workDone
 	lastShape     *model.Shape
 }

@@ -38,9 +38,8 @@ type WorkloadState struct {
 	// Original is the workload as the scenario has it, by which results name it. An event may give workload a new spec.
 	Original, Workload *model.Workload
 	// position is its place among the trial's workloads.
-	position   int
-	controller controller
-
+	position    int
+	controller  controller
 	Replicas    []*Replica // includes some that are deleted
 	Terminating []*Replica // were terminating from the start
 	queue       queue
@@ -49,20 +48,17 @@ type WorkloadState struct {
 	ByRevision []replicaCounts
 	// listedNodes has the node of each of Workload.Replicas, as the inputs have it.
 	listedNodes []engine.NodeID
-	// spareSlots is the memory of a daemon's slots, for the next trial to reuse.
-	spareSlots []slot
-
+	// firstSerial is the trial's serial before start.
+	firstSerial int32
 	// untouched is set while it is just as start left it, in a way that every trial would. See StartTrial.
 	untouched bool
-	// firstSerial is the trial's serial before start.
-	firstSerial int64
 	// dirty is set when the controller may have something to do.
 	dirty bool
+	// delayed is set while it may create nothing, because its trial lets the others act first.
+	delayed bool
 	// acted and created are what the present step has done.
 	acted   bool
 	created int
-	// delayed is set while it may create nothing, because its trial lets the others act first.
-	delayed bool
 	// Refused is the last template that admission or a quota turned away.
 	Refused *model.Template
 
@@ -75,7 +71,7 @@ type WorkloadState struct {
 	NeverReplaced int
 
 	// The rest is for a session. savedIn and copiedIn are the journal's epochs of the last edit and wake.
-	savedIn, copiedIn int
+	savedIn, copiedIn int32
 	// awake is set while it is in trial.active, and amongWaiting while it is in session.waiting.
 	awake, amongWaiting bool
 	// Lack is as of the end of the last play in which it was awake.
@@ -95,14 +91,14 @@ func (ws *WorkloadState) start(t *Trial, w *model.Workload, position int) {
 
 // restart is start in the memory of the same baseline's previous trial.
 func (ws *WorkloadState) restart(t *Trial, w *model.Workload, position int) {
-	spare, nodes := ws.Replicas, ws.listedNodes
+	spare, nodes, previous := ws.Replicas, ws.listedNodes, ws.controller
 	if ws.Workload != w {
 		nodes = t.Base.locateReplicas(w)
 	}
 	*ws = WorkloadState{
 		Trial: t, Original: w, Workload: w, position: position, dirty: true, firstSerial: t.serial, untouched: true,
-		ByRevision: make([]replicaCounts, len(w.Revisions)+1), listedNodes: nodes, spareSlots: ws.spareSlots,
-		Replicas: slices.Grow(spare[:0], max(len(w.Replicas), w.Desired)),
+		ByRevision: make([]replicaCounts, len(w.Revisions)+1), listedNodes: nodes,
+		controller: previous, Replicas: slices.Grow(spare[:0], max(len(w.Replicas), w.Desired)),
 	}
 	var toCreate []*Replica
 	for i := range w.Replicas {
