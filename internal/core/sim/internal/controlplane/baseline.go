@@ -3,6 +3,7 @@ package controlplane
 import (
 	"math"
 
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -26,6 +27,8 @@ type Baseline struct {
 	// unschedulable has a blocked template for each waiting replica that fits in the model, and that the real scheduler refuses.
 	unschedulable map[*model.Replica]*model.Template
 
+	// budgets is nil until it is needed.
+	budgets *budget.Matcher
 	// daemonNodes caches Trial.daemonNodes.
 	daemonNodes map[*model.Workload][]daemonNode
 

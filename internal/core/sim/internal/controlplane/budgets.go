@@ -8,18 +8,16 @@ import (
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// budgetIndex matches disruption budgets with replicas and workloads. It knows a budget by its position in the scenario.
+// budgetIndex matches disruption budgets with workloads. It knows a budget by its position in the scenario.
 // In a trial that runs Afresh it tests every budget against every workload, and remembers no allowance.
 type budgetIndex struct {
 	trial *Trial
-	// namespaces is nil until it is needed. A budget covers only its own.
-	namespaces map[string]*namespaceBudgets
-	covering   map[*model.Shape]coveringBudgets
-
 	// under has, by budget, the workloads of which it selects any replica, listed or to come. over has the same by workload.
 	// A link may outlast its cause, which does no harm. Both are nil until they are needed, and are filled a namespace at a time.
 	under [][]*WorkloadState
 	over  [][]int
+	// unlinked has, by namespace, the workloads that may have a template for which those lack a link.
+	unlinked map[string][]*WorkloadState
 	// allowed has, by budget, how many more disruptions it allows.
 	allowed []allowance
 }
@@ -29,90 +27,12 @@ type allowance struct {
 	known       bool
 }
 
-// namespaceBudgets spares testing every budget of a namespace against every replica.
-type namespaceBudgets struct {
-	// byLabel has those that require a label, by its key and then by each value. others has the rest.
-	byLabel map[string]map[string][]int
-	others  []int
-	// unlinked holds the workloads that may have a template for which under and over lack a link.
-	unlinked []*WorkloadState
-}
-
-// coveringBudgets are those that select a replica. Preemption and eviction read an empty selector differently.
-type coveringBudgets struct{ forEviction, forPreemption []int }
-
-func newBudgetIndex(t *Trial) *budgetIndex {
-	return &budgetIndex{trial: t, covering: map[*model.Shape]coveringBudgets{}}
-}
-
-// in returns nil for a namespace that has no budget.
-func (x *budgetIndex) in(namespace string) *namespaceBudgets {
-	if x.namespaces == nil {
-		x.namespaces = map[string]*namespaceBudgets{}
-		for i := range x.trial.Scenario.Budgets {
-			peers := &x.trial.Scenario.Budgets[i].Peers
-			for _, name := range peers.Namespaces {
-				if x.namespaces[name] == nil {
-					x.namespaces[name] = &namespaceBudgets{byLabel: map[string]map[string][]int{}}
-				}
-				x.namespaces[name].add(i, peers.Labels)
-			}
-		}
+func (x *budgetIndex) of(shape *model.Shape) budget.Covering {
+	b := x.trial.Base
+	if b.budgets == nil {
+		b.budgets = budget.NewMatcher(b.scenario.Budgets)
 	}
-	return x.namespaces[namespace]
-}
-
-func (n *namespaceBudgets) add(position int, selector model.Term) {
-	at := slices.IndexFunc(selector, func(r model.Requirement) bool { return r.Operator == model.In })
-	if at < 0 {
-		n.others = append(n.others, position)
-		return
-	}
-	required := selector[at]
-	if n.byLabel[required.Key] == nil {
-		n.byLabel[required.Key] = map[string][]int{}
-	}
-	for _, value := range required.Values {
-		n.byLabel[required.Key][value] = append(n.byLabel[required.Key][value], position)
-	}
-}
-
-// candidates returns, in order, some budgets among which are all that select a shape.
-func (x *budgetIndex) candidates(shape *model.Shape) (positions []int) {
-	if x.trial.options.Afresh {
-		for position := range x.trial.Scenario.Budgets {
-			positions = append(positions, position)
-		}
-		return positions
-	}
-	n := x.in(shape.Namespace)
-	if n == nil {
-		return nil
-	}
-	positions = slices.Clone(n.others)
-	for key, byValue := range n.byLabel {
-		positions = append(positions, byValue[shape.Labels[key]]...)
-	}
-	slices.Sort(positions)
-	return slices.Compact(positions)
-}
-
-func (x *budgetIndex) of(shape *model.Shape) coveringBudgets {
-	budgets, known := x.covering[shape]
-	if known {
-		return budgets
-	}
-	for _, i := range x.candidates(shape) {
-		spec := &x.trial.Scenario.Budgets[i]
-		if budget.Covers(spec, shape) {
-			budgets.forEviction = append(budgets.forEviction, i)
-		}
-		if budget.CoversForPreemption(spec, shape) {
-			budgets.forPreemption = append(budgets.forPreemption, i)
-		}
-	}
-	x.covering[shape] = budgets
-	return budgets
+	return b.budgets.Of(shape)
 }
 
 // workloadsUnder returns some workloads, among which are all of which a budget selects any replica.
@@ -123,16 +43,16 @@ func (x *budgetIndex) workloadsUnder(position int) []*WorkloadState {
 	}
 	if x.under == nil {
 		x.under, x.over = make([][]*WorkloadState, len(t.Scenario.Budgets)), make([][]int, len(t.Workloads))
+		x.unlinked = map[string][]*WorkloadState{}
 		for _, ws := range t.Workloads {
 			x.relink(ws)
 		}
 	}
 	for _, namespace := range t.Scenario.Budgets[position].Peers.Namespaces {
-		n := x.in(namespace)
-		for _, ws := range n.unlinked {
+		for _, ws := range x.unlinked[namespace] {
 			x.link(ws)
 		}
-		n.unlinked = nil
+		delete(x.unlinked, namespace)
 	}
 	return x.under[position]
 }
@@ -144,7 +64,7 @@ func (x *budgetIndex) link(ws *WorkloadState) {
 			continue
 		}
 		last = template.Shape
-		for _, position := range x.of(last).forEviction {
+		for _, position := range x.of(last).ForEviction {
 			if !slices.Contains(x.over[ws.position], position) {
 				x.under[position], x.over[ws.position] = append(x.under[position], ws), append(x.over[ws.position], position)
 			}
@@ -159,17 +79,13 @@ func (x *budgetIndex) relink(ws *WorkloadState) {
 	}
 	clear(x.allowed)
 	for template := range ws.templates() {
-		if n := x.in(template.Shape.Namespace); n != nil {
-			n.unlinked = append(n.unlinked, ws)
-		}
+		x.unlinked[template.Shape.Namespace] = append(x.unlinked[template.Shape.Namespace], ws)
 		break
 	}
 }
 
 // unlinkAll is for when a workload comes or goes.
-func (x *budgetIndex) unlinkAll() {
-	x.namespaces, x.under, x.over, x.allowed = nil, nil, nil, nil
-}
+func (x *budgetIndex) unlinkAll() { *x = budgetIndex{trial: x.trial} }
 
 // countsChanged forgets what the budgets over a workload allow.
 func (x *budgetIndex) countsChanged(ws *WorkloadState) {

@@ -62,7 +62,7 @@ func (s *Session) RequestEviction(id ReplicaID, ignoreBudgets bool) error {
 func (s *Session) chargeBudgets(id ReplicaID, rep *Replica) bool {
 	t := s.Trial
 	var accounts []*budget.Account
-	for _, i := range t.index.budgets.of(rep.Template.Shape).forEviction {
+	for _, i := range t.index.budgets.of(rep.Template.Shape).ForEviction {
 		if s.budgets[i] == nil {
 			s.budgets[i] = &budget.Account{Budget: &t.Scenario.Budgets[i], Status: t.index.budgets.status(i)}
 		}
@@ -81,7 +81,7 @@ func (s *Session) chargeBudgets(id ReplicaID, rep *Replica) bool {
 		return true
 	}
 	refusal := RefusedEviction{Replica: id, Workload: rep.Owner.Original, Answer: answer, Status: accounts[0].Status}
-	refusal.Pods = t.index.budgets.podsUnder(t.index.budgets.of(rep.Template.Shape).forEviction[0])
+	refusal.Pods = t.index.budgets.podsUnder(t.index.budgets.of(rep.Template.Shape).ForEviction[0])
 	for _, account := range accounts {
 		refusal.Budgets = append(refusal.Budgets, account.Budget)
 	}

@@ -28,7 +28,7 @@ func (t *Trial) ensureIndex() *replicaIndex {
 	if t.index != nil {
 		return t.index
 	}
-	x := &replicaIndex{trial: t, byNode: make([][]int32, len(t.Nodes)), budgets: newBudgetIndex(t)}
+	x := &replicaIndex{trial: t, byNode: make([][]int32, len(t.Nodes)), budgets: &budgetIndex{trial: t}}
 	x.preemptor, x.all = t.Cluster.NewPreemptor(x), make([]*Replica, 0, t.serial)
 	for _, ws := range t.Order {
 		for _, rep := range ws.Replicas {

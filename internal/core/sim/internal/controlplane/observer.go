@@ -47,7 +47,7 @@ func (rep *Replica) reportDeparture(d *losses.Displacement) {
 		return
 	}
 	allowed := -1
-	for _, i := range t.index.budgets.of(rep.Template.Shape).forEviction {
+	for _, i := range t.index.budgets.of(rep.Template.Shape).ForEviction {
 		if account := t.session.budgets[i]; account != nil && d.Cause == losses.Evicted {
 			allowed = account.Status.Allowed
 		}

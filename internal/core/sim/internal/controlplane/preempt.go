@@ -54,7 +54,7 @@ func (x *replicaIndex) Below(node engine.NodeID, priority int32) []engine.Reside
 		if rep.Listed != nil && rep.Listed.Started != 0 {
 			started = rep.Listed.Started
 		}
-		budgets := x.budgets.of(rep.Occupies).forPreemption
+		budgets := x.budgets.of(rep.Occupies).ForPreemption
 		lower = append(lower, engine.Resident{ID: int(id), Shape: rep.Occupies, Started: started, Budgets: budgets})
 	}
 	x.lower = lower

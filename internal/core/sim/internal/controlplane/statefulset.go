@@ -19,11 +19,16 @@ type statefulSetController struct {
 	progress
 }
 
-// progress has how many of the leading slots were last seen available, and how many replicas had gone by then.
-type progress struct{ available, removals int }
+// progress is what the controller last saw. Every slot before from, and every one from to on, was available.
+type progress struct {
+	from, to int
+	// removals and displaced are how many replicas had gone by then, for any cause and against its wishes.
+	removals, displaced int
+}
 
 func newStatefulSetController(ws *WorkloadState, toCreate []*Replica) *statefulSetController {
 	c := &statefulSetController{ws: ws, slots: make([]*Replica, ws.Workload.Desired), toCreate: map[int]*Replica{}}
+	c.to = len(c.slots)
 	ws.awaitTerminating()
 	for _, rep := range ws.Replicas {
 		if slot := int(rep.Ordinal) - ws.Workload.FirstOrdinal; slot >= 0 && slot < len(c.slots) && c.slots[slot] == nil {
@@ -61,18 +66,34 @@ func (c *statefulSetController) reconcile() {
 // fill creates the missing replicas, and says whether every slot is ready. In order,
 // it goes no further than the first that is not.
 func (c *statefulSetController) fill() (allAvailable bool) {
-	if c.removals != c.ws.Rollout.removals {
-		c.available, c.removals = 0, c.ws.Rollout.removals
+	c.noticeRemovals()
+	for c.from < c.to && c.slots[c.from].available() {
+		c.from++
 	}
-	for c.available < len(c.slots) && c.slots[c.available].available() {
-		c.available++
-	}
-	for slot := c.available; slot < len(c.slots); slot++ {
+	for slot := c.from; slot < c.to; slot++ {
 		if !c.slots[slot].alive() && !c.createIn(slot) || c.ws.Workload.InOrder {
 			break
 		}
 	}
-	return c.available == len(c.slots)
+	return c.from == c.to
+}
+
+// noticeRemovals has fill look again at the slots that may have lost their replica. Outside a rollout, only the displaced have.
+func (c *statefulSetController) noticeRemovals() {
+	ws := c.ws
+	if c.removals != ws.Rollout.removals && (ws.Rollout.UnderWay || ws.Trial.options.Afresh) {
+		c.from, c.to = 0, len(c.slots)
+	}
+	for _, d := range ws.Displaced[c.displaced:] {
+		switch slot := d.Ordinal - ws.Workload.FirstOrdinal; {
+		case slot < 0 || slot >= len(c.slots):
+		case c.from == c.to:
+			c.from, c.to = slot, slot+1
+		default:
+			c.from, c.to = min(c.from, slot), max(c.to, slot+1)
+		}
+	}
+	c.removals, c.displaced = ws.Rollout.removals, len(ws.Displaced)
 }
 
 func (c *statefulSetController) createIn(slot int) bool {
