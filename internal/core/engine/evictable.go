@@ -24,7 +24,11 @@ type brief struct {
 	requests standardAmounts
 	started  int64
 	priority int32
+	// budget is the first that covers it, or noBudget.
+	budget int32
 }
+
+const noBudget = -1
 
 // standardAmounts are of standardResources.
 type standardAmounts [3]int64
@@ -51,7 +55,10 @@ func (p *Preemptor) summary(e *evictable, node NodeID, priority int32) *evictabl
 	slices.SortStableFunc(e.residents, moreImportant)
 	e.briefs = slices.Grow(e.briefs, len(e.residents))
 	for _, r := range e.residents {
-		b := brief{started: r.Started, priority: r.Shape.Priority}
+		b := brief{started: r.Started, priority: r.Shape.Priority, budget: noBudget}
+		if len(r.Budgets) > 0 {
+			b.budget = int32(r.Budgets[0])
+		}
 		for i, resource := range standardResources {
 			b.requests[i] = r.Shape.Requests.Of(resource)
 		}
@@ -125,6 +132,43 @@ func (e *evictable) leastHarm(lacking *standardAmounts) harm {
 	}
 	least.prioritySum = shifted(least.priority) + int64(least.victims-1)*shifted(e.briefs[len(e.briefs)-1].priority)
 	return least
+}
+
+// mayBeat is false if no victims on a node could do less harm than the best so far. Its tests go from the cheapest to the dearest.
+func (p *Preemptor) mayBeat(best harm, e *evictable, lacking *standardAmounts) bool {
+	if e.mildest.compare(best) >= 0 {
+		return false
+	}
+	highest := best.priority
+	if best.breaches > 0 {
+		highest = math.MaxInt32
+	}
+	mustBreach := !p.roomWithinBudgets(e, highest, lacking)
+	if mustBreach && best.breaches == 0 {
+		return false
+	}
+	least := e.leastHarm(lacking)
+	if mustBreach {
+		least.breaches = 1
+	}
+	return least.compare(best) < 0
+}
+
+// roomWithinBudgets reports whether the residents of up to some priority would make up for what is lacking,
+// without those whose budget allows no disruption.
+func (p *Preemptor) roomWithinBudgets(e *evictable, highest int32, lacking *standardAmounts) bool {
+	var freed standardAmounts
+	for i := len(e.briefs) - 1; i >= 0 && e.briefs[i].priority <= highest; i-- {
+		b := &e.briefs[i]
+		if b.budget != noBudget && p.residents.Allowed(int(b.budget)) <= 0 {
+			continue
+		}
+		freed.add(&b.requests)
+		if freed.covers(lacking) {
+			return true
+		}
+	}
+	return false
 }
 
 // roomByEviction reports whether a node lacks room, and would have enough without these residents.

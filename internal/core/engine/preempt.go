@@ -91,7 +91,7 @@ func (p *Preemptor) Preempt(shape *model.Shape, nodes []NodeID) (best Preemption
 			summary, lacking := p.summary(&summaries[node], node, shape.Priority), wanted.lacking(node)
 			switch {
 			case !summary.roomByEviction(&wanted, node, &lacking):
-			case found && (summary.mildest.compare(bestHarm) >= 0 || summary.leastHarm(&lacking).compare(bestHarm) >= 0):
+			case found && !p.mayBeat(bestHarm, summary, &lacking):
 				candidates++
 			default:
 				victims = p.victimsByRoom(&wanted, node, summary)
