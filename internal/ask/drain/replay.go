@@ -12,7 +12,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// replay plays one procedure once. It takes one checkpoint only, since each makes the journal copy every DaemonSet that wakes.
+// replay plays one procedure once.
 type replay struct {
 	procedure
 	planned  *sim.Result

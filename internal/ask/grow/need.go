@@ -110,7 +110,8 @@ func (o *Offer) whyNoneSuits(shape *model.Shape) model.RuleKind {
 	return model.RuleNodeAffinity
 }
 
-// keepKinds returns the pools with only the kinds that pass a test, less those that then have none. A pool that loses none shares its Kinds.
+// keepKinds returns the pools with only the kinds that pass a test, less those that then have none.
+// A pool that loses none shares its Kinds.
 func keepKinds(pools []Pool, test func(*model.Node) bool) (kept []Pool) {
 	const fewKinds = 32
 	for i, pool := range pools {

@@ -3,7 +3,8 @@ package rebalance
 import "github.com/berth-scheduler/berth/internal/core/engine"
 
 // lifted is a replica that is taken out of its goals' counts, to be tried on one node after another.
-// It gives the effects that layout.assess would, but counts the replica's going only once, and stops at the first sign that a move is no good.
+// It gives the effects that layout.assess would, but counts the replica's going only once,
+// and stops at the first sign that a move is no good.
 type lifted struct {
 	layout *layout
 	inHand *goal

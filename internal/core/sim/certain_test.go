@@ -116,3 +116,22 @@ func TestPresumingCertainRoomChangesNoEffect(t *testing.T) {
 		t.Errorf("%d failures had certain room, and %d left something short; both should be common", certain, leftShort)
 	}
 }
+
+func TestRoomIsCertainOnlyWhileAPeerOutlivesTheFailure(t *testing.T) {
+	for _, peersOn := range [][]string{{"n0"}, {"n0", "n0"}, {"n0", "n1"}} {
+		cache, db := runningOn("cache", model.Listed, peersOn...), runningOn("db", model.Numbered, "n0")
+		cache.Recovery, db.Recovery = model.Abandons, model.WaitsForNode
+		db.Template.Shape.Affinity = []model.PeerRule{{Key: model.ZoneLabel, Peers: selecting("cache")}}
+		scenario := clusterOf(nodesWithSlots(9, 9, 9, 9, 9, 9), cache, db)
+		for _, node := range scenario.Nodes {
+			node.Labels = map[string]string{model.ZoneLabel: "a"}
+		}
+		whatIf, lost := run(t, scenario, 1).BeginWhatIf(t.Context()), []engine.NodeID{0}
+		certain := whatIf.RoomIsCertain(lost)
+		play(t, whatIf, sim.Conditions{}, sim.LoseNodes(lost), sim.RemoveNodes(lost))
+		want := slices.Contains(peersOn, "n1")
+		if replaced := whatIf.Outcome(db).Running() == 1; certain != want || replaced != want {
+			t.Errorf("with peers on %v, room is certain: %t, and db is replaced: %t; both should be %t", peersOn, certain, replaced, want)
+		}
+	}
+}

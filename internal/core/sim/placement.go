@@ -56,7 +56,10 @@ func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
 	return func(yield func(PlacedReplica) bool) {
 		for _, run := range r.final.Order {
 			for _, rep := range slices.Concat(run.Replicas, run.Terminating) {
-				if rep.Occupies != nil && !yield(PlacedReplica{rep.Name(), run.Workload, rep.Occupies, rep.Node, rep.Outdated, rep.Devices()}) {
+				if rep.Occupies == nil {
+					continue
+				}
+				if !yield(PlacedReplica{rep.Name(), run.Workload, rep.Occupies, rep.Node, rep.Outdated, rep.Devices()}) {
 					return
 				}
 			}

@@ -156,7 +156,8 @@ func (x *budgetIndex) podsUnder(position int) budget.Pods {
 	for _, ws := range x.workloadsUnder(position) {
 		w := ws.Workload
 		for i := range w.Replicas {
-			if listed := &w.Replicas[i]; listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
+			listed := &w.Replicas[i]
+			if listed.Node != "" && !listed.Unready && !listed.Template.Shape.Terminating && covers(listed.Template) {
 				pods.HealthyWhenRead++
 			}
 		}

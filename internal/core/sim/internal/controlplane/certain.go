@@ -79,9 +79,12 @@ func countPeers(peers model.Peers, shapes []*model.Shape) (count int) {
 
 // handsDisksTo reports whether a replica's successor gets its shared disks on any node, since no other replica has or awaits them.
 func (rep *Replica) handsDisksTo(successor *model.Shape) bool {
+	if len(successor.SharedDisks) == 0 {
+		return true
+	}
 	t, own := rep.Owner.Trial, rep.Occupies
-	return len(successor.SharedDisks) == 0 ||
-		len(t.attaching) == 0 && own.Namespace == successor.Namespace && slices.Equal(own.SharedDisks, successor.SharedDisks) && t.Cluster.AloneHoldsDisks(own)
+	sameDisks := own.Namespace == successor.Namespace && slices.Equal(own.SharedDisks, successor.SharedDisks)
+	return sameDisks && len(t.attaching) == 0 && t.Cluster.AloneHoldsDisks(own)
 }
 
 func (s *Session) hasSpareNodes(key spareKey, wanted int) bool {

@@ -12,7 +12,8 @@ import (
 //
 // The rule for all code in a trial: call edit on a replica or a workload before changing one of its fields,
 // wake on a workload before its controller or its queue may run, and remember before changing anything else
-// that outlasts an event. A controller remembers its own fields. In a plan there is no journal, and these only mark what the next trial must start afresh.
+// that outlasts an event. A controller remembers its own fields.
+// In a plan there is no journal, and these only mark what the next trial must start afresh.
 type journal struct {
 	// epoch changes at each checkpoint and rollback. A replica or a workload is saved once in an epoch.
 	epoch     int32
@@ -200,7 +201,8 @@ func (s *Session) ChangedSince(c Checkpoint) []workloadChange {
 	for i := c.workloads; i < len(s.journal.workloads); i++ {
 		// Only a workload's first entry has it as it was at the checkpoint.
 		if saved := &s.journal.workloads[i]; saved.was.savedIn < c.epoch {
-			changes = append(changes, workloadChange{saved.at, &saved.was.Lack, saved.at.Displaced[len(saved.was.Displaced):], saved.at.position})
+			ws := saved.at
+			changes = append(changes, workloadChange{ws, &saved.was.Lack, ws.Displaced[len(saved.was.Displaced):], ws.position})
 		}
 	}
 	slices.SortFunc(changes, func(a, b workloadChange) int { return a.position - b.position })
