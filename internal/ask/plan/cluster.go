@@ -33,6 +33,7 @@ func describeCluster(result *sim.Result) api.Cluster {
 		for _, taint := range node.Taints {
 			n.Taints = append(n.Taints, taint.String())
 		}
+		n.Allocatable, n.Requested = slices.Grow(n.Allocatable, len(resources)), slices.Grow(n.Requested, len(resources))
 		for _, resource := range resources {
 			n.Allocatable.Add(resource.Name(), amount(resource, node.Allocatable.Of(resource)))
 			n.Requested.Add(resource.Name(), amount(resource, state.Requested(engine.NodeID(id), resource)))

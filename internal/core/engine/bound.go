@@ -144,7 +144,7 @@ func (cs *compiledShape) advance(scan *levelScan, open nodeset.Set, mostRelative
 // bestOfTies takes a key that has the best score. Where many nodes have that, one of the highest ranks soon does. So it tries
 // those first, for about as long as it would take to finish the scans.
 func (cs *compiledShape) bestOfTies(open nodeset.Set, mostRelative int64, best rankKey) rankKey {
-	const nodesAtOnce, entriesPerNode = 8, 6
+	const nodesAtOnce, entriesPerNode = 8, 10
 	s := &cs.cluster.scratch
 	s.mayTie = slices.DeleteFunc(s.mayTie, func(scan levelScan) bool { return scan.most+mostRelative < best.score() })
 	unscanned := 0

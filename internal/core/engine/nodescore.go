@@ -72,6 +72,11 @@ func (s *nodeScorer) itemise(node NodeID, scores *model.Scores) {
 	scores[model.ScoreImages] = s.images.score(node)
 }
 
+// most limits the sum of what itemise writes.
+func (s *nodeScorer) most() int64 {
+	return 100*(s.profile.Weights[model.ScoreFit]+s.balanceWeight()) + s.images.most
+}
+
 func (s *nodeScorer) balanceWeight() int64 {
 	if len(s.balanced) == 0 {
 		return 0

@@ -20,6 +20,9 @@ type scratch struct {
 	candidates []candidate
 	// relative holds, by base class, the sum of the relative scores.
 	relative []int64
+	// singledOut holds the feasible nodes that have peers, and candidateOf the position of each one's candidate.
+	singledOut  []NodeID
+	candidateOf []int
 	// latestOfClass holds, by base class, one more than the position of its latest candidate, or 0.
 	latestOfClass []int
 	cursors       []levelCursor
@@ -81,7 +84,7 @@ func (cs *compiledShape) search() (NodeID, bool) {
 	s, open := &cs.cluster.scratch, cs.openNodes()
 	s.candidates = s.candidates[:0]
 	cs.singleOutPeers(open)
-	singles, remaining := len(s.candidates), 0
+	ofPeers, remaining := len(s.candidates), 0
 	classes := cs.filter.ClassesAsSets()
 	for _, class := range classes {
 		count, one := open.Shared(class)
@@ -98,60 +101,82 @@ func (cs *compiledShape) search() (NodeID, bool) {
 		return 0, false
 	}
 	cs.scoreRelative(s.candidates)
-
-	var best rankKey
-	for i := range singles {
-		best = max(best, s.candidates[i].key.plus(s.candidates[i].scores.Total()))
-	}
 	s.relative = slices.Grow(s.relative[:0], len(classes))[:len(classes)]
 	clear(s.relative)
-	for i := singles; i < len(s.candidates); i++ {
-		s.relative[cs.filter.Positions[s.candidates[i].node].Class] = s.candidates[i].scores.Total()
-	}
-	if remaining > 32+4*len(open) && cs.scoresAreBounded() {
-		best = cs.bestByLevels(open, best)
-	} else {
-		s.nodes = s.nodes[:0]
-		for node := range open.Nodes() {
-			s.nodes = append(s.nodes, node)
+	mostForPeers := int64(0)
+	for i := range s.candidates {
+		cand := &s.candidates[i]
+		cand.raw = cand.scores.Total()
+		if i < ofPeers {
+			mostForPeers = max(mostForPeers, cand.raw)
+		} else {
+			s.relative[cs.filter.Positions[cand.node].Class] = cand.raw
 		}
-		best = max(best, cs.bestOf(s.nodes))
+	}
+	// The likelier winners go first, so that more of the others can be passed over.
+	var best rankKey
+	if mostForPeers > slices.Max(s.relative) {
+		best = cs.bestOfClasses(open, remaining, cs.bestOfPeers())
+	} else {
+		best = cs.bestOfClasses(open, remaining, 0)
+		if cs.bindsClaims || mostForPeers+cs.scorer.most() >= best.score() {
+			best = max(best, cs.bestOfPeers())
+		}
 	}
 	return cs.cluster.ties.node(best, cs.salt()), true
 }
 
-// singleOutPeers takes out of a set the nodes whose own replicas set them apart from their class. Of those that are feasible,
-// one candidate stands for all that have the same class and the same counts, and has their best key.
-func (cs *compiledShape) singleOutPeers(open nodeset.Set) {
+// bestOfClasses takes a set of so many feasible nodes, which are like the rest of their classes, and the best key so far.
+func (cs *compiledShape) bestOfClasses(open nodeset.Set, count int, best rankKey) rankKey {
+	if count > 32+4*len(open) && cs.scoresAreBounded() {
+		return cs.bestByLevels(open, best)
+	}
 	s := &cs.cluster.scratch
 	s.nodes = s.nodes[:0]
+	for node := range open.Nodes() {
+		s.nodes = append(s.nodes, node)
+	}
+	return max(best, cs.bestOf(s.nodes))
+}
+
+// bestOfPeers returns the greatest key, with every score in it, of the nodes that were singled out.
+func (cs *compiledShape) bestOfPeers() (best rankKey) {
+	s := &cs.cluster.scratch
+	for i, key := range cs.rateFeasible(s.singledOut) {
+		best = max(best, key.plus(s.candidates[s.candidateOf[i]].raw))
+	}
+	return best
+}
+
+// singleOutPeers takes out of a set the nodes whose own replicas set them apart from their class. Of those that are feasible,
+// one candidate stands for many that have the same class and the same counts.
+func (cs *compiledShape) singleOutPeers(open nodeset.Set) {
+	s := &cs.cluster.scratch
+	s.singledOut, s.candidateOf = s.singledOut[:0], s.candidateOf[:0]
+	// Comparing a node with only the latest of its class finds most of its like, and no more than speed depends on that.
+	s.latestOfClass = slices.Grow(s.latestOfClass[:0], len(cs.filter.BaseClasses))[:len(cs.filter.BaseClasses)]
+	clear(s.latestOfClass)
 	for _, k := range cs.counters {
 		if !k.splitsClasses {
 			continue
 		}
 		for _, count := range k.source.Entries() {
-			if !open.Has(count.Node) {
+			node := count.Node
+			if !open.Has(node) {
 				continue
 			}
-			open.Flip(count.Node)
-			if cs.suitsPeers(count.Node) {
-				s.nodes = append(s.nodes, count.Node)
+			open.Flip(node)
+			if !cs.suitsPeers(node) {
+				continue
 			}
+			latest := &s.latestOfClass[cs.filter.Positions[node].Class]
+			if *latest == 0 || !cs.haveSameCounts(node, s.candidates[*latest-1].node) {
+				s.candidates = append(s.candidates, candidate{node: node})
+				*latest = len(s.candidates)
+			}
+			s.candidates[*latest-1].represents++
+			s.singledOut, s.candidateOf = append(s.singledOut, node), append(s.candidateOf, *latest-1)
 		}
-	}
-	// Comparing a node with only the latest of its class finds most of its like, and no more than speed depends on that.
-	s.latestOfClass = slices.Grow(s.latestOfClass[:0], len(cs.filter.BaseClasses))[:len(cs.filter.BaseClasses)]
-	clear(s.latestOfClass)
-	for i, key := range cs.rateFeasible(s.nodes) {
-		node := s.nodes[i]
-		latest := &s.latestOfClass[cs.filter.Positions[node].Class]
-		if *latest == 0 || !cs.haveSameCounts(node, s.candidates[*latest-1].node) {
-			s.candidates = append(s.candidates, candidate{node: node})
-			*latest = len(s.candidates)
-		}
-		alike := &s.candidates[*latest-1]
-		alike.represents++
-		alike.key = max(alike.key, key)
 	}
 }
 

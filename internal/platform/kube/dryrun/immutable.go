@@ -41,10 +41,14 @@ func (d *Result) RefusedUpdates() map[object.ID]string {
 
 // refusalOverBase goes by the base files' version of an object that the cluster lacks. A fix may have it created anew.
 func (d *Result) refusalOverBase(obj object.ID) string {
+	refusal := d.store.RefusedOverBase[obj]
+	if refusal == "" {
+		return ""
+	}
 	if c, found := d.store.Controllers.Get(obj); found && c.Recreated {
 		return ""
 	}
-	return d.store.RefusedOverBase[obj]
+	return refusal
 }
 
 // immutableChange names a field that applying a file changes and the API server lets nobody change, or returns "".

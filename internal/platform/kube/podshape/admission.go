@@ -20,7 +20,7 @@ import (
 // create changes a new pod as the webhooks and the API server would, and says whether it would be refused.
 // It first copies the parts of the spec, if it may change any.
 func (b *Builder) create(pod *corev1.Pod, context podContext) (admit.Outcome, inject.Result) {
-	server := b.dryRun.Server
+	server := &b.dryRun.Server
 	leftAlone := !context.Pinned && server.LeavesPartsAlone(pod)
 	if !leftAlone {
 		pod.Spec = *pod.Spec.DeepCopy()

@@ -34,12 +34,12 @@ func (r documentReader) addWholePod() (*store.Pod, error) {
 	}
 	release.WalkPod(&pod.Spec, r.gatedFieldVisitor("/spec", nil))
 	isNew := r.origin == store.FromFile && !object.WrittenByServer(pod) && (pod.Spec.NodeName == "" || pod.Status.Phase == "")
-	if isNew {
+	if !isNew {
+		r.store.RecordKubeletRefusal(pod)
+	} else if r.newPod == nil {
 		if previous, exists := r.store.Pods.Get(object.RefOf(pod)); exists && r.applyOverPod(pod, *previous) {
 			return nil, nil
 		}
-	} else {
-		r.store.RecordKubeletRefusal(pod)
 	}
 	if object.OwnerOf(pod).Kind == "" && r.origin == store.FromCluster && pod.ResourceVersion != "" {
 		r.keepLive(object.ID{Kind: object.Pod, Ref: object.RefOf(pod)})

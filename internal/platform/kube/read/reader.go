@@ -100,7 +100,7 @@ type documentReader struct {
 	namespaced bool
 	// summary is set if a preparer has made it, and has left the spec of the controller's template empty.
 	summary *specSummary
-	// newPod is set if the document is a file's pod, and has been decoded already.
+	// newPod is set if the document is a file's pod that replaces no other, and has been decoded already.
 	newPod *corev1.Pod
 }
 
