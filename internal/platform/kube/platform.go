@@ -58,9 +58,10 @@ func New(objects *store.Store, runnables *run.Runnables) *Platform {
 
 // Reuse has the scenario built from that of an earlier platform, whose store comes from the same one by Clone. The two then
 // share the workloads and nodes that cannot differ. It must be called before Scenario.
-func (p *Platform) Reuse(earlier *Platform) {
+// With deployed, this one's cluster also runs some workloads that were only in the files of the earlier one.
+func (p *Platform) Reuse(earlier *Platform, deployed bool) {
 	p.built = sync.OnceValue(func() built {
-		if b, ok := p.rebuild(earlier); ok {
+		if b, ok := p.rebuild(earlier, deployed); ok {
 			return b
 		}
 		return build(p.objects)

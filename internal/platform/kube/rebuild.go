@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/rawjson"
+	"github.com/berth-scheduler/berth/internal/platform/kube/custom"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/storage"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -16,7 +17,7 @@ import (
 
 // rebuild is build, at the cost of only what differs from an earlier platform. The scenario has the very workloads and
 // nodes of the earlier one, wherever they cannot have changed. ok is false if a difference may touch any workload.
-func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
+func (p *Platform) rebuild(earlier *Platform, deployed bool) (b built, ok bool) {
 	was := earlier.built()
 	from, to := earlier.asRead, p.asRead
 	changes := store.ChangedControllers(from, to)
@@ -30,6 +31,9 @@ func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
 		!reflect.DeepEqual(was.version, to.Version()) || slices.ContainsFunc(changes, reachesFar) {
 		return built{}, false
 	}
+	if deployed && (!store.AddStartedPods(changes, from, to) || !p.showsSameCluster(earlier)) {
+		return built{}, false
+	}
 	nodes, ok := revisedNodes(from, to, was.scenario.Nodes)
 	if !ok {
 		return built{}, false
@@ -38,6 +42,9 @@ func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
 	in := b.begin(p.objects, nodes)
 	b.shapes = was.shapes.Revised(in.Objects, in.DryRun)
 	in.Shapes = b.shapes
+	if deployed && !b.shapes.LearnFromStartedPods(changes) {
+		return built{}, false
+	}
 	b.workloads = was.workloads.Rebuild(b.scenario, in, changes)
 	// The claims of ephemeral volumes add quotas, whose positions the templates hold.
 	quotas := len(in.DryRun.Quotas)
@@ -46,6 +53,16 @@ func (p *Platform) rebuild(earlier *Platform) (b built, ok bool) {
 	}
 	b.finish(in)
 	return b, true
+}
+
+// showsSameCluster reports whether the pods that have started leave alone all that berth infers of the cluster as a whole.
+func (p *Platform) showsSameCluster(earlier *Platform) bool {
+	from, to := earlier.objects, p.objects
+	inFiles := func(resource *custom.Resource) bool { return resource.FromFile }
+	return maps.Equal(from.ListedKinds, to.ListedKinds) && !slices.ContainsFunc(to.Resources.Values, inFiles) &&
+		len(from.ResourceClaims.Values) == len(to.ResourceClaims.Values) && slices.Equal(partialDumpNotes(from), partialDumpNotes(to)) &&
+		reflect.DeepEqual(earlier.built().classes, to.AssumeUnlistedClasses()) &&
+		reflect.DeepEqual(from.NamespaceLabels(), to.NamespaceLabels())
 }
 
 // staysInNamespace reports whether a change to a controller leaves alone what the workloads of other namespaces are built from.

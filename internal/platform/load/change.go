@@ -53,7 +53,7 @@ func (c *Cluster) Base() (*Cluster, error) { return c.change.applyBase(c.change.
 // HasDesired reports whether any document says what is intended.
 func (c *Cluster) HasDesired() bool { return len(c.change.desired) > 0 }
 
-// applyBase takes nil, or a cluster with the same current documents, with which the result may share workloads.
+// applyBase takes a cluster with which the result may share workloads.
 func (c *change) applyBase(current *documentSet, related *Cluster) (*Cluster, error) {
 	documents := c.base
 	if !current.hasNodes && !slices.ContainsFunc(c.base, describesNodes) {
@@ -89,7 +89,7 @@ func (c *Cluster) Sides(base *Cluster, placed []platform.Placed) (sides Sides, e
 	sides = Sides{Before: base, After: c}
 	related := c
 	if current != c.change.current {
-		sides.Before, err = c.change.applyBase(current, nil)
+		sides.Before, err = c.change.applyBase(current, base)
 		if err != nil {
 			return sides, err
 		}
@@ -132,6 +132,7 @@ func (c *change) deploy(base *Cluster, placed []platform.Placed) (*documentSet, 
 		}
 		if documents != nil && current == c.current {
 			current = current.clone()
+			current.deployed = true
 			current.manifests.Store().OwnClusterState()
 		}
 		reader := document.Reader{Visit: func(doc *document.Document) error {

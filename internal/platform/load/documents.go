@@ -34,6 +34,8 @@ type documentSet struct {
 	rendered   map[render.Name]*document.Rendering
 	// hasNamespace is set if the user has said where objects with no namespace go.
 	hasNamespace bool
+	// deployed is set if the current documents have been given those of workloads that the cluster does not run yet.
+	deployed bool
 	// runnables is set only if the workloads are to run on this machine.
 	runnables *run.Runnables
 }
@@ -61,6 +63,7 @@ func (s *documentSet) clone() *documentSet {
 		customAPIs:   slices.Clip(s.customAPIs),
 		rendered:     maps.Clone(s.rendered),
 		hasNamespace: s.hasNamespace,
+		deployed:     s.deployed,
 	}
 }
 
@@ -151,7 +154,7 @@ func (s *documentSet) build(earlier *Cluster) (*Cluster, error) {
 	}
 	if kubernetes, ok := chosen.(*kube.Platform); ok && earlier != nil {
 		if reusable, ok := earlier.Platform.(*kube.Platform); ok {
-			kubernetes.Reuse(reusable)
+			kubernetes.Reuse(reusable, s.deployed && !earlier.documents.deployed)
 		}
 	}
 	scenario, err := chosen.Scenario()

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
 
@@ -255,5 +256,44 @@ func TestRevisingOneWorkloadKeepsTheOthersAndTheNodes(t *testing.T) {
 	}
 	if len(is.Nodes) != 3 || !slices.Equal(is.Nodes[:2], was.Nodes) {
 		t.Errorf("the nodes are %v, want %v and one more", is.Nodes, was.Nodes)
+	}
+}
+
+func TestDeployingTheBaseGivesWhatAWholeBuildGives(t *testing.T) {
+	const seeds = 100
+	reused := 0
+	for seed := range uint64(seeds) {
+		r := randomObjects{rand.New(rand.NewPCG(seed, 2))}
+		files := []string{r.controller(r.pick(object.Deployment, r.kind()), r.namespace(), r.pick("e", "e", "e", "a"), "")}
+		if r.IntN(4) == 0 {
+			files = append(files, r.change()...)
+		}
+		for i := range files {
+			files[i] = strings.Replace(files[i], "template: {metadata: {labels: {", "template: {metadata: {labels: {"+
+				r.rarely(6, "mesh.example/inject: 'true', ", "sidecar.istio.io/inject: 'true', "), 1)
+		}
+		cluster := mustRead(t, Input{Current: text("cluster", r.cluster()...), Base: text("files", files...), Desired: text("files", files...)})
+		base, err := cluster.Base()
+		if err != nil {
+			t.Fatal(err)
+		}
+		var placed []platform.Placed
+		for _, w := range base.Scenario.Workloads {
+			if w.Intended && len(w.Replicas) == 0 && w.Template != nil && !w.Template.RejectedWhole {
+				nodes := slices.Repeat([]string{base.Scenario.Nodes[0].Name}, w.Desired)
+				placed = append(placed, platform.Placed{Workload: w, Nodes: nodes, Devices: make([][]*model.DeviceAllocation, len(nodes))})
+			}
+		}
+		sides, err := cluster.Sides(base, placed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectSameScenario(t, fmt.Sprint("seed ", seed), sides.Before.Scenario, mustBuildWhole(t, sides.Before.documents))
+		if sides.Before != base && sharesAWorkload(base.Scenario, sides.Before.Scenario) {
+			reused++
+		}
+	}
+	if reused < seeds/10 {
+		t.Errorf("only %d of %d deploys reused a workload, so the shortcut is hardly tested", reused, seeds)
 	}
 }

@@ -113,6 +113,12 @@ func (c *Cluster) Learn(count int, exampleAt func(int) Example) {
 	}
 }
 
+// GuidesOtherNamespaces reports whether the example of a workload may decide what pods get outside its own namespace.
+func (c *Cluster) GuidesOtherNamespaces(workload note.Subject) bool {
+	example := c.byWorkload.Get(digest.Of(workload))
+	return example != nil && example.optsIn()
+}
+
 // Clone returns a copy that knows what this one has learnt, for another goroutine.
 func (c *Cluster) Clone() *Cluster {
 	clone := *c

@@ -25,6 +25,15 @@ func (b *Builder) inject(pod *corev1.Pod, workload object.ID) inject.Result {
 	return b.injectors.Inject(pod, workload.Subject())
 }
 
+// LearnFromStartedPods is for a revised builder whose store has gained pods. It reports false if what they show of
+// injectors may bear on other namespaces than their own.
+func (b *Builder) LearnFromStartedPods(changes []store.Change) bool {
+	b.injectors = b.learnInjectors()
+	return !slices.ContainsFunc(changes, func(change store.Change) bool {
+		return change.Started != nil && b.injectors.GuidesOtherNamespaces(change.Subject())
+	})
+}
+
 func (b *Builder) learnInjectors() *inject.Cluster {
 	cluster := &inject.Cluster{
 		Namespaces: b.store.NamespacesAfter, NamespacesBefore: b.store.NamespacesBefore,

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 )
@@ -10,6 +11,8 @@ import (
 type Change struct {
 	object.ID
 	From, To *Controller
+	// Started holds the controller's pods, if only the second store has it running.
+	Started []*Pod
 }
 
 // ChangedControllers returns the controllers in which two stores differ. Both must come from one store, by Clone.
@@ -30,4 +33,28 @@ func ChangedControllers(from, to *Store) (changes []Change) {
 		}
 	}
 	return changes
+}
+
+// AddStartedPods gives each change the pods that the second of two stores has gained.
+// It reports false if their pods differ in any other way.
+func AddStartedPods(changes []Change, from, to *Store) bool {
+	before, after := from.Pods.Values, to.Pods.Values
+	if len(after) < len(before) || !slices.Equal(before, after[:len(before)]) {
+		return false
+	}
+	position := make(map[object.ID]int, len(changes))
+	for i, change := range changes {
+		position[change.ID] = i
+	}
+	for _, pod := range after[len(before):] {
+		if pod.Shared == nil || pod.FromFile {
+			return false
+		}
+		at, changed := position[to.RootOwner(pod, nil)]
+		if !changed || changes[at].From == nil || changes[at].To == nil {
+			return false
+		}
+		changes[at].Started = append(changes[at].Started, pod)
+	}
+	return true
 }

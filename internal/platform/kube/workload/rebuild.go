@@ -15,7 +15,8 @@ import (
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
-// Rebuild is Build for inputs that differ from the set's only in their nodes and in some of the files' controllers.
+// Rebuild is Build for inputs that differ from the set's only in their nodes, in some of the files' controllers,
+// and in the pods that those have started.
 // It builds those controllers' workloads and the ones that depend on them, and gives the scenario the others as they are.
 // It returns nil if the changes may reach further than it can tell. The scenario and the Input must then be thrown away.
 func (s *Set) Rebuild(scenario *model.Scenario, in Input, changes []store.Change) *Set {
@@ -84,14 +85,19 @@ func (s *Set) membersAfter(objects *store.Store, changes []store.Change) (member
 		case unmatched[id]:
 			delete(unmatched, id)
 			tree := treeIn(objects, m.tree)
-			if !keepsPods(m.tree, tree) {
+			if started := nearby[slices.IndexFunc(nearby, func(c store.Change) bool { return c.ID == id })].Started; started != nil {
+				if len(m.tree.Pods)+len(m.tree.Children) > 0 || !s.mayStartAlone(m) {
+					return nil, nil, false
+				}
+				tree.Pods = started
+			} else if !keepsPods(m.tree, tree) {
 				return nil, nil, false
 			}
 			if tree.Root != nil {
 				moved = append(moved, &member{tree: tree})
 			}
 			replaced = append(replaced, m)
-		case s.builder.dependsOnNeighbours(m.tree):
+		case s.builder.dependsOnNeighbours(m.tree) || slices.ContainsFunc(nearby, startsPods):
 			members, replaced = append(members, &member{tree: treeIn(objects, m.tree)}), append(replaced, m)
 		default:
 			members = append(members, m)
@@ -106,6 +112,19 @@ func (s *Set) membersAfter(objects *store.Store, changes []store.Change) (member
 		}
 	}
 	return mergeByOrder(members, moved), replaced, true
+}
+
+// startsPods is true of a change whose pods are evidence about their namespace, as of its injectors.
+func startsPods(change store.Change) bool { return change.Started != nil }
+
+// mayStartAlone reports whether a workload's first pods leave alone what is known of other pods' failures, disks and devices.
+func (s *Set) mayStartAlone(m *member) bool {
+	for shape := range shapesOf(m.workload) {
+		if len(shape.Claims)+len(shape.SharedDisks) > 0 || shape.Devices != nil {
+			return false
+		}
+	}
+	return !s.mayOwnFailedPods(m.tree.ID)
 }
 
 // mergeByOrder puts some members among others that are in order already.
