@@ -147,22 +147,19 @@ type Pair struct{ Before, After *sim.Outcome }
 // Pairs yields the workloads that both plans have, in the order of the second.
 func Pairs(before, after *sim.Result) iter.Seq[Pair] {
 	return func(yield func(Pair) bool) {
-		// The plans usually have the same workloads in the same order, and then need no map.
-		var earlier map[note.Subject]*sim.Outcome
-		if !slices.EqualFunc(before.Outcomes, after.Outcomes, sameSubject) {
-			earlier = make(map[note.Subject]*sim.Outcome, len(before.Outcomes))
-			for _, o := range before.Outcomes {
-				earlier[o.Workload.Subject()] = o
+		// The plans usually have the same workloads in the same order, but for a few edited ones at the end.
+		alike := 0
+		for ; alike < min(len(before.Outcomes), len(after.Outcomes)) && sameSubject(before.Outcomes[alike], after.Outcomes[alike]); alike++ {
+			if !yield(Pair{before.Outcomes[alike], after.Outcomes[alike]}) {
+				return
 			}
 		}
-		for i, o := range after.Outcomes {
-			pair := Pair{After: o}
-			if earlier == nil {
-				pair.Before = before.Outcomes[i]
-			} else {
-				pair.Before = earlier[o.Workload.Subject()]
-			}
-			if pair.Before != nil && !yield(pair) {
+		earlier := make(map[note.Subject]*sim.Outcome, len(before.Outcomes)-alike)
+		for _, o := range before.Outcomes[alike:] {
+			earlier[o.Workload.Subject()] = o
+		}
+		for _, o := range after.Outcomes[alike:] {
+			if was := earlier[o.Workload.Subject()]; was != nil && !yield(Pair{was, o}) {
 				return
 			}
 		}

@@ -32,9 +32,9 @@ func (pr *proposer) largestThatFits(f *explain.FailedRule, nodes []engine.NodeID
 		}
 	}
 	wanted := pr.Outcome.Shortfall()
-	for n := range pr.Result.PlacedReplicas() {
+	for n := range pr.Outcome.Whole().PlacedReplicas() {
 		// A new request replaces the replicas that are placed, which frees their room.
-		if _, counted := room[n.Node]; counted && n.Workload == pr.Workload() && !n.Outdated && n.Name == "" {
+		if _, counted := room[n.Node]; counted && !n.Outdated && n.Name == "" {
 			room[n.Node], wanted = room[n.Node]+f.Need, wanted+1
 		}
 	}
