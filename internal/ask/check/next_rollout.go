@@ -106,7 +106,9 @@ func placedByRulesAlone(shape *model.Shape) bool {
 
 // selectsOtherRevisions is true of the selectors that mismatchLabelKeys makes of a revision's hash.
 func selectsOtherRevisions(peers model.Peers) bool {
-	return slices.ContainsFunc(peers.Labels, func(r model.Requirement) bool { return r.Operator == model.NotIn && model.IsRevisionLabel(r.Key) })
+	return slices.ContainsFunc(peers.Labels, func(r model.Requirement) bool {
+		return r.Operator == model.NotIn && model.IsRevisionLabel(r.Key)
+	})
 }
 
 func repelsOtherRevisions(shape *model.Shape) bool {

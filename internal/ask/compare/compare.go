@@ -148,8 +148,8 @@ type Pair struct{ Before, After *sim.Outcome }
 func Pairs(before, after *sim.Result) iter.Seq[Pair] {
 	return func(yield func(Pair) bool) {
 		// The plans usually have the same workloads in the same order, but for a few edited ones at the end.
-		alike := 0
-		for ; alike < min(len(before.Outcomes), len(after.Outcomes)) && sameSubject(before.Outcomes[alike], after.Outcomes[alike]); alike++ {
+		alike, shorter := 0, min(len(before.Outcomes), len(after.Outcomes))
+		for ; alike < shorter && sameSubject(before.Outcomes[alike], after.Outcomes[alike]); alike++ {
 			if !yield(Pair{before.Outcomes[alike], after.Outcomes[alike]}) {
 				return
 			}

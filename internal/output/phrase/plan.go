@@ -106,7 +106,8 @@ func problems(plan *api.Plan) string {
 func Outage(cluster *api.Cluster) (lines []string) {
 	var lost []string
 	for _, zone := range GroupBy(Pointers(cluster.Nodes), func(node *api.Node) string { return node.Zone }) {
-		if name := zone[0].Zone; name != "" && len(cluster.Zones) > 1 && !slices.ContainsFunc(zone, func(n *api.Node) bool { return !n.Down }) {
+		anyUp := slices.ContainsFunc(zone, func(n *api.Node) bool { return !n.Down })
+		if name := zone[0].Zone; name != "" && len(cluster.Zones) > 1 && !anyUp {
 			lines = append(lines, fmt.Sprintf("Zone %s is down, with its %s.", name, count(len(zone), "node")))
 			continue
 		}

@@ -272,7 +272,8 @@ func TestDeployingTheBaseGivesWhatAWholeBuildGives(t *testing.T) {
 			files[i] = strings.Replace(files[i], "template: {metadata: {labels: {", "template: {metadata: {labels: {"+
 				r.rarely(6, "mesh.example/inject: 'true', ", "sidecar.istio.io/inject: 'true', "), 1)
 		}
-		cluster := mustRead(t, Input{Current: text("cluster", r.cluster()...), Base: text("files", files...), Desired: text("files", files...)})
+		current := text("cluster", r.cluster()...)
+		cluster := mustRead(t, Input{Current: current, Base: text("files", files...), Desired: text("files", files...)})
 		base, err := cluster.Base()
 		if err != nil {
 			t.Fatal(err)
