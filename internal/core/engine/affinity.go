@@ -3,53 +3,9 @@ package engine
 import (
 	"math"
 
-	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/peerindex"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
-
-// affinityKind is what a placed replica's rule asks of the new replicas that it selects.
-type affinityKind uint8
-
-const (
-	hardAntiAffinity affinityKind = iota
-	hardAffinity                  // adds to the scores of the replicas that it selects, and refuses none
-	softAffinity                  // preferred affinity or anti-affinity
-)
-
-// placedRule is a pod affinity or anti-affinity rule, with the nodes of the replicas that have it.
-// Such a rule bears on every new replica that it selects, and not only on its owner.
-type placedRule struct {
-	rule   *model.PeerRule
-	kind   affinityKind
-	owners nodeset.Counts
-}
-
-// registerRules records a shape's affinity rules, and returns the counts that each of its replicas adds to.
-func (x *selectorIndex) registerRules(shape *model.Shape) []*nodeset.Counts {
-	var counts []*nodeset.Counts
-	for kind, rules := range [...][]model.PeerRule{
-		hardAntiAffinity: shape.AntiAffinity, hardAffinity: shape.Affinity, softAffinity: shape.SoftAffinity,
-	} {
-		for i := range rules {
-			counts = append(counts, &x.selection(rules[i].Peers, true).register(&rules[i], affinityKind(kind)).owners)
-		}
-	}
-	return counts
-}
-
-func (sel *selection) register(rule *model.PeerRule, kind affinityKind) *placedRule {
-	for _, known := range sel.placedRules {
-		if known.kind == kind && known.rule.Key == rule.Key && known.rule.Weight == rule.Weight {
-			return known
-		}
-	}
-	placed := &placedRule{rule: rule, kind: kind}
-	sel.placedRules = append(sel.placedRules, placed)
-	for _, g := range sel.groups {
-		g.placedRules++
-	}
-	return placed
-}
 
 func (cs *compiledShape) compileAffinity() {
 	shape, profile := cs.shape, cs.shape.Profile
@@ -64,19 +20,19 @@ func (cs *compiledShape) compileAffinity() {
 			cs.preferred = append(cs.preferred, preferredAffinity{cs.countPeers(rule.Peers, rule.Key), rule.Weight})
 		}
 	}
-	for _, sel := range cs.group.selectedBy {
-		for _, placed := range sel.placedRules {
-			rule := placed.rule
-			if placed.kind != hardAntiAffinity && !scored {
+	for _, sel := range cs.group.SelectedBy {
+		for _, placed := range sel.PlacedRules {
+			rule := placed.Rule
+			if placed.Kind != peerindex.HardAntiAffinity && !scored {
 				continue
 			}
-			owners := cs.count(&placed.owners, model.Label(rule.Key))
-			switch placed.kind {
-			case hardAntiAffinity:
+			owners := cs.count(&placed.Owners, model.Label(rule.Key))
+			switch placed.Kind {
+			case peerindex.HardAntiAffinity:
 				cs.exclude(owners, model.RuleNeighbourAntiAffinity, rule)
-			case hardAffinity:
+			case peerindex.HardAffinity:
 				cs.preferred = append(cs.preferred, preferredAffinity{owners, profile.HardAffinityWeight})
-			case softAffinity:
+			case peerindex.SoftAffinity:
 				cs.preferred = append(cs.preferred, preferredAffinity{owners, rule.Weight})
 			}
 		}
@@ -84,7 +40,7 @@ func (cs *compiledShape) compileAffinity() {
 }
 
 func (cs *compiledShape) countPeers(peers model.Peers, key string) *domainCounter {
-	return cs.count(&cs.cluster.selectors.selection(peers, true).placed, model.Label(key))
+	return cs.count(&cs.cluster.selectors.Selection(peers, true).Placed, model.Label(key))
 }
 
 // peerLimit refuses a node whose topology domain holds more peers than are allowed.

@@ -15,8 +15,8 @@ func (cs *compiledShape) compileBatch() {
 		return
 	}
 	selectors := cs.cluster.selectors
-	cs.ownReplicas = cs.count(&selectors.selection(batch.Peers, false).placed, model.NodeName)
-	cs.allReplicas = cs.count(&selectors.selection(model.Peers{AnyNamespace: true}, false).placed, model.NodeName)
+	cs.ownReplicas = cs.count(&selectors.Selection(batch.Peers, false).Placed, model.NodeName)
+	cs.allReplicas = cs.count(&selectors.Selection(model.Peers{AnyNamespace: true}, false).Placed, model.NodeName)
 	if batch.MaxPerNode > 0 {
 		cs.peerChecks = append(cs.peerChecks, &peerLimit{
 			peers: cs.ownReplicas, allowed: int32(min(batch.MaxPerNode-1, math.MaxInt32)),

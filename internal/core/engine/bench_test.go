@@ -25,7 +25,8 @@ func nodesOfThreeSizes(count int) (nodes []*model.Node) {
 func unlikeReplicas(app string, first, count int64) (shapes []*model.Shape) {
 	peers := model.Peers{AnyNamespace: true, Labels: model.Term{{Attribute: model.Label("app"), Operator: model.In, Values: []string{app}}}}
 	spread := []model.Spread{
-		{Key: model.HostnameLabel, MaxSkew: 3, Peers: peers, KeyOptional: true}, {Key: model.ZoneLabel, MaxSkew: 5, Peers: peers, KeyOptional: true},
+		{Key: model.HostnameLabel, MaxSkew: 3, Peers: peers, KeyOptional: true},
+		{Key: model.ZoneLabel, MaxSkew: 5, Peers: peers, KeyOptional: true},
 	}
 	for serial := first; serial < first+count; serial++ {
 		requests := model.Resources{

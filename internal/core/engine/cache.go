@@ -31,10 +31,10 @@ const mostWorkspaces = 128
 
 // compiled returns a shape compiled against the present state. It is valid until another shape is asked for.
 func (c *Cluster) compiled(shape *model.Shape) *compiledShape {
-	c.resources.refresh()
+	c.resources.Refresh()
 	f := c.footprint(shape)
 	cs := f.compiled
-	if cs == nil || cs.placedRules != cs.group.placedRules {
+	if cs == nil || cs.placedRules != cs.group.PlacedRules {
 		cs = c.compile(shape, f)
 	}
 	switch {

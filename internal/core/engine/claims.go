@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodescore"
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
@@ -175,7 +176,7 @@ func (cs *compiledShape) volumeScore(node NodeID) int64 {
 	}
 	var sum int64
 	for _, u := range classes {
-		sum += onCurve(cs.shape.Profile.VolumeCurve, min(u.requested*100/max(u.size, 1), 100))
+		sum += nodescore.OnCurve(cs.shape.Profile.VolumeCurve, min(u.requested*100/max(u.size, 1), 100))
 	}
 	return cs.shape.Profile.Weights[model.ScoreVolumes] * int64(math.Round(float64(sum)/float64(len(classes))))
 }

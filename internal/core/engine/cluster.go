@@ -4,7 +4,7 @@
 // shape, it compiles the shape's rules against that state, and keeps the result up to date as replicas come and go.
 // Choose, Fits and Inspect all read the same compiledShape, so a decision and its explanation cannot disagree.
 //
-// A compiledShape has three layers. Its filterOfNodes holds what depends on the nodes alone. Its domainCounters follow
+// A compiledShape has three layers. Its nodeindex.Filter holds what depends on the nodes alone. Its domainCounters follow
 // the replicas that spread, affinity and ports care about. A search or a ranking then finds the best node without scoring them all.
 package engine
 
@@ -13,7 +13,10 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodescore"
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/peerindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/ranks"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -27,8 +30,8 @@ type Cluster struct {
 	byName map[string]NodeID
 
 	index     *nodeindex.Index
-	resources *resourceTable
-	selectors *selectorIndex
+	resources *nodescore.Table
+	selectors *peerindex.Index
 	ports     map[portKey]*nodeset.Counts
 	storage   *storage
 	devices   deviceState
@@ -39,7 +42,7 @@ type Cluster struct {
 	shapesPlaced int
 	cache        shapeCache
 	journal      journal
-	ties         tieBreaker
+	ties         ranks.TieBreaker
 	// committedNodes counts the nodes that no Rollback can remove.
 	committedNodes int
 	scratch        scratch
@@ -50,8 +53,8 @@ func New(nodes []*model.Node) *Cluster {
 	c := &Cluster{
 		nodes:      slices.Clone(nodes),
 		byName:     make(map[string]NodeID, len(nodes)),
-		resources:  newResourceTable(nodes),
-		selectors:  newSelectorIndex(),
+		resources:  nodescore.NewTable(nodes),
+		selectors:  peerindex.New(),
 		ports:      map[portKey]*nodeset.Counts{},
 		storage:    newStorage(),
 		devices:    newDeviceState(),
@@ -70,7 +73,7 @@ func New(nodes []*model.Node) *Cluster {
 // ExpectShapes says that about so many shapes will be placed in a new cluster. It bears only on speed.
 func (c *Cluster) ExpectShapes(shapes int) {
 	if len(c.footprints) == 0 {
-		c.footprints, c.selectors.groups = make(map[*model.Shape]*footprint, shapes), make(map[string]*labelGroup, shapes)
+		c.footprints, c.selectors.Groups = make(map[*model.Shape]*footprint, shapes), make(map[string]*peerindex.LabelGroup, shapes)
 	}
 }
 
@@ -85,19 +88,19 @@ func (c *Cluster) Lookup(name string) (NodeID, bool) {
 
 // Requested returns how much of a resource the replicas on a node reserve. What devices serve there does not count.
 func (c *Cluster) Requested(node NodeID, resource model.Resource) int64 {
-	column := c.resources.column(resource)
-	if column.ofDevices && column.allocatable[node] == 0 {
+	column := c.resources.Column(resource)
+	if column.OfDevices && column.Allocatable[node] == 0 {
 		return 0
 	}
-	return column.allocatable[node] - column.free[node]
+	return column.Allocatable[node] - column.Free[node]
 }
 
 // Seed sets the order in which equally good nodes are preferred from now on.
 // The order is the same whether nodes are added before this or after, until they are committed.
 func (c *Cluster) Seed(random *rand.Rand) {
-	c.ties = newTieBreaker(c.committedNodes, random)
+	c.ties = ranks.NewTieBreaker(c.committedNodes, random)
 	for id := c.committedNodes; id < len(c.nodes); id++ {
-		c.ties.addNode(NodeID(id))
+		c.ties.AddNode(NodeID(id))
 	}
 	c.cache.releaseAll()
 }

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodescore"
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/peerindex"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -15,12 +17,12 @@ type compiledShape struct {
 	cluster   *Cluster
 	shape     *model.Shape
 	footprint *footprint
-	group     *labelGroup
+	group     *peerindex.LabelGroup
 	// placedRules is the group's count when it was compiled. If that changes, it must be compiled again.
 	placedRules int
 
 	filter *nodeindex.Filter
-	needs  []request
+	needs  []nodescore.Request
 	claims []*model.Claim // smallest first
 	// bindsClaims is set if any of them is unbound.
 	bindsClaims bool
@@ -32,7 +34,7 @@ type compiledShape struct {
 
 	softSpread []softSpread
 	preferred  []preferredAffinity
-	scorer     nodeScorer
+	scorer     nodescore.Scorer
 	// ownReplicas and allReplicas count by node, and are set only for a shape with a Batch.
 	ownReplicas, allReplicas *domainCounter
 
@@ -66,7 +68,7 @@ func (c *Cluster) compile(shape *model.Shape, f *footprint) *compiledShape {
 	}
 	cs := &compiledShape{
 		cluster: c, shape: shape, footprint: f,
-		group: f.group, placedRules: f.group.placedRules, needs: needs(shape, f.requests),
+		group: f.group, placedRules: f.group.PlacedRules, needs: needs(shape, f.usage.Requests),
 	}
 	cs.filter = c.index.Filter(shape, cs.topologyAttributes())
 	cs.compilePorts()
@@ -77,7 +79,7 @@ func (c *Cluster) compile(shape *model.Shape, f *footprint) *compiledShape {
 		cs.compileClaims()
 		cs.compileDevices()
 	}
-	cs.scorer.prepare(cs)
+	cs.scorer.Prepare(shape, c.resources)
 	c.cache.keep(f, cs)
 	return cs
 }
@@ -87,7 +89,8 @@ func (cs *compiledShape) load() {
 	cs.version, cs.bindings = cs.cluster.journal.version(), cs.cluster.storage.version
 	cs.choices, cs.loadCost, cs.filterVersion = 0, 0, cs.filter.Version
 	if current := cs.cluster.index.ImageVersion; cs.imageVersion != current {
-		cs.scorer.images, cs.imageVersion = cs.newImageScorer(), current
+		cs.scorer.FindImages(cs.shape, cs.cluster.index)
+		cs.imageVersion = current
 	}
 	if cs.devices != nil {
 		cs.loadDevices()
@@ -143,8 +146,8 @@ func (cs *compiledShape) catchUp() bool {
 }
 
 func (cs *compiledShape) salt() uint32 {
-	if ties := &cs.cluster.ties; !cs.salted || cs.saltedFor != ties.seed {
-		cs.tieSalt, cs.saltedFor, cs.salted = ties.salt(cs.shape), ties.seed, true
+	if ties := &cs.cluster.ties; !cs.salted || cs.saltedFor != ties.Seed {
+		cs.tieSalt, cs.saltedFor, cs.salted = ties.Salt(cs.shape), ties.Seed, true
 	}
 	return cs.tieSalt
 }
@@ -160,9 +163,9 @@ func (cs *compiledShape) topologyAttributes() []model.Attribute {
 			attributes = append(attributes, model.Label(rule.Key))
 		}
 	}
-	for _, q := range cs.group.selectedBy {
-		for _, placed := range q.placedRules {
-			attributes = append(attributes, model.Label(placed.rule.Key))
+	for _, q := range cs.group.SelectedBy {
+		for _, placed := range q.PlacedRules {
+			attributes = append(attributes, model.Label(placed.Rule.Key))
 		}
 	}
 	slices.SortFunc(attributes, func(a, b model.Attribute) int { return cmp.Compare(a.Key, b.Key) })

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodescore"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -10,7 +11,7 @@ import (
 // until that node's devices change.
 type deviceRule struct {
 	// extended holds the requests that a node's own amount serves, and devices only where it has none.
-	extended []request
+	extended []nodescore.Request
 	// version is the device state's when the shape was loaded.
 	version int
 	// table is nil if one of its claims has devices already, which sets it apart from others that claim the same.
@@ -33,9 +34,9 @@ func (cs *compiledShape) compileDevices() {
 		return
 	}
 	cs.devices = &deviceRule{}
-	var others []request
+	var others []nodescore.Request
 	for _, need := range cs.needs {
-		if slices.Contains(needs.Extended, need.column.resource) {
+		if slices.Contains(needs.Extended, need.Column.Resource) {
 			cs.devices.extended = append(cs.devices.extended, need)
 		} else {
 			others = append(others, need)
@@ -95,12 +96,12 @@ func (cs *compiledShape) tryDevices(node NodeID) model.DeviceVerdict {
 	return verdict
 }
 
-func (r request) exceedsOwnAmount(node NodeID) bool {
-	return r.column.allocatable[node] > 0 && r.exceeds(node)
+func exceedsOwnAmount(r nodescore.Request, node NodeID) bool {
+	return r.Column.Allocatable[node] > 0 && r.Exceeds(node)
 }
 
 func (cs *compiledShape) hasExtendedRoom(node NodeID) bool {
-	return !slices.ContainsFunc(cs.devices.extended, func(need request) bool { return need.exceedsOwnAmount(node) })
+	return !slices.ContainsFunc(cs.devices.extended, func(need nodescore.Request) bool { return exceedsOwnAmount(need, node) })
 }
 
 func (cs *compiledShape) suitsDevices(node NodeID) bool {
@@ -175,7 +176,7 @@ func (cs *compiledShape) explainDevices(node NodeID, refusals []model.Refusal) [
 		return refusals
 	}
 	for _, need := range cs.devices.extended {
-		if need.exceedsOwnAmount(node) {
+		if exceedsOwnAmount(need, node) {
 			refusals = append(refusals, cs.shortfall(need, node))
 		}
 	}

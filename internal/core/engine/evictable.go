@@ -4,12 +4,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodescore"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // evictable is the replicas on one node that are below some priority.
 type evictable struct {
-	// asOf is the node's entry in resourceTable.changes when this was made.
+	// asOf is the node's entry in Table.Changes when this was made.
 	asOf int64
 	// residents has the more important first, and briefs has an entry for each.
 	residents []Resident
@@ -47,7 +48,7 @@ func (a *standardAmounts) covers(other *standardAmounts) bool {
 
 // summary brings a node's entry up to date.
 func (p *Preemptor) summary(e *evictable, node NodeID, priority int32) *evictable {
-	changed := p.cluster.resources.changes[node]
+	changed := p.cluster.resources.Changes[node]
 	if e.asOf == changed {
 		return e
 	}
@@ -74,13 +75,13 @@ func (p *Preemptor) summary(e *evictable, node NodeID, priority int32) *evictabl
 // wanted is a shape's needs, divided into the standard ones and the others.
 type wanted struct {
 	// standard has a nil column for a resource that the shape does not need.
-	standard [len(standardResources)]request
-	others   []request
+	standard [len(standardResources)]nodescore.Request
+	others   []nodescore.Request
 }
 
 func wantedBy(cs *compiledShape) (w wanted) {
 	for _, need := range cs.needs {
-		if i := slices.Index(standardResources[:], need.column.resource); i >= 0 {
+		if i := slices.Index(standardResources[:], need.Column.Resource); i >= 0 {
 			w.standard[i] = need
 		} else {
 			w.others = append(w.others, need)
@@ -94,8 +95,8 @@ func (w *wanted) lacking(node NodeID) (lacking standardAmounts) {
 	const notNeeded = math.MinInt64 / 2
 	for i, need := range w.standard {
 		lacking[i] = notNeeded
-		if need.column != nil {
-			lacking[i] = need.amount - need.column.free[node]
+		if need.Column != nil {
+			lacking[i] = need.Amount - need.Column.Free[node]
 		}
 	}
 	return lacking
@@ -175,7 +176,7 @@ func (p *Preemptor) roomWithinBudgets(e *evictable, highest int32, lacking *stan
 func (e *evictable) roomByEviction(w *wanted, node NodeID, lacking *standardAmounts) bool {
 	lacks := !new(standardAmounts).covers(lacking)
 	for _, need := range w.others {
-		lacks = lacks || need.exceeds(node)
+		lacks = lacks || need.Exceeds(node)
 		if e.spareWithout(need, node) < 0 {
 			return false
 		}
@@ -184,10 +185,10 @@ func (e *evictable) roomByEviction(w *wanted, node NodeID, lacking *standardAmou
 }
 
 // spareWithout is what a node would have left with none of these residents, and with one more request.
-func (e *evictable) spareWithout(need request, node NodeID) int64 {
-	spare := need.column.free[node] - need.amount
+func (e *evictable) spareWithout(need nodescore.Request, node NodeID) int64 {
+	spare := need.Column.Free[node] - need.Amount
 	for _, r := range e.residents {
-		spare += r.Shape.Requests.Of(need.column.resource)
+		spare += r.Shape.Requests.Of(need.Column.Resource)
 	}
 	return spare
 }
@@ -208,7 +209,7 @@ func (p *Preemptor) victimsByRoom(w *wanted, node NodeID, e *evictable) []Reside
 			return false
 		}
 		for j, need := range w.others {
-			if e.residents[i].Shape.Requests.Of(need.column.resource) > others[j] {
+			if e.residents[i].Shape.Requests.Of(need.Column.Resource) > others[j] {
 				return false
 			}
 		}
@@ -216,7 +217,7 @@ func (p *Preemptor) victimsByRoom(w *wanted, node NodeID, e *evictable) []Reside
 			spare[j] -= requests[j]
 		}
 		for j, need := range w.others {
-			others[j] -= e.residents[i].Shape.Requests.Of(need.column.resource)
+			others[j] -= e.residents[i].Shape.Requests.Of(need.Column.Resource)
 		}
 		return true
 	})

@@ -3,17 +3,18 @@ package engine
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodescore"
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/peerindex"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 // footprint is what one replica of a shape adds to the cluster's counts.
 type footprint struct {
-	requests                  []request
-	scoringCPU, scoringMemory int64
-	priority                  int32
-	group                     *labelGroup
-	claims                    []*model.Claim
+	usage    nodescore.Usage
+	priority int32
+	group    *peerindex.LabelGroup
+	claims   []*model.Claim
 	// counts are those of its ports, its disks and its affinity rules.
 	counts []*nodeset.Counts
 
@@ -34,17 +35,15 @@ func (c *Cluster) footprint(shape *model.Shape) *footprint {
 		return known
 	}
 	f := &footprint{
-		requests:      c.resources.requests(shape.Requests),
-		scoringCPU:    shape.ScoringRequests.Of(model.CPU),
-		scoringMemory: shape.ScoringRequests.Of(model.Memory),
-		priority:      shape.Priority,
-		claims:        shape.Claims,
-		group:         c.selectors.group(shape),
-		counts:        slices.Concat(c.portCounts(shape), c.diskCounts(shape), c.selectors.registerRules(shape)),
+		usage:    c.resources.UsageOf(shape),
+		priority: shape.Priority,
+		claims:   shape.Claims,
+		group:    c.selectors.Group(shape),
+		counts:   slices.Concat(c.portCounts(shape), c.diskCounts(shape), c.selectors.RegisterRules(shape)),
 	}
 	if shape.Devices != nil {
 		for _, resource := range shape.Devices.Extended {
-			c.resources.column(resource).ofDevices = true
+			c.resources.Column(resource).OfDevices = true
 		}
 	}
 	c.footprints[shape] = f
@@ -60,20 +59,14 @@ func (f *footprint) add(c *Cluster, node NodeID, replicas int32) {
 		c.shapesPlaced--
 	}
 
-	resources, n := c.resources, int64(replicas)
-	for _, r := range f.requests {
-		r.column.free[node] -= n * r.amount
-	}
-	resources.cpu.scoringRequests[node] += n * f.scoringCPU
-	resources.memory.scoringRequests[node] += n * f.scoringMemory
-	resources.touch(node)
+	c.resources.Reserve(node, &f.usage, int64(replicas))
 
-	f.group.add(node, replicas, f.priority)
+	f.group.Add(node, replicas, f.priority)
 	for _, t := range f.counts {
 		t.RecordPriority(f.priority)
 		t.Add(node, replicas)
 	}
 	for _, claim := range f.claims {
-		c.storage.mount(f.group.namespace, claim, node, replicas)
+		c.storage.mount(f.group.Namespace, claim, node, replicas)
 	}
 }

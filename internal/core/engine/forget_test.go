@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/peerindex"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -41,10 +42,10 @@ func TestMemoryIsBoundedWhileShapesComeAndGo(t *testing.T) {
 		c.Commit()
 	}
 	for what, size := range map[string]int{
-		"footprints": len(c.footprints), "groups": len(c.selectors.groups), "selections": len(c.selectors.selections) / 2,
-		"buckets": countBuckets(c.selectors) / 2, "labels": len(c.selectors.byLabel), "ports": len(c.ports) / 2,
+		"footprints": len(c.footprints), "groups": len(c.selectors.Groups), "selections": len(c.selectors.Selections) / 2,
+		"buckets": countBuckets(c.selectors) / 2, "labels": len(c.selectors.ByLabel), "ports": len(c.ports) / 2,
 		"claims": len(c.storage.users), "disks": len(c.storage.disks), "mounts": len(c.storage.mounts),
-		"drivers": len(c.storage.attached), "resources": len(c.resources.columns), "topologies": len(c.index.Topologies),
+		"drivers": len(c.storage.attached), "resources": len(c.resources.Columns), "topologies": len(c.index.Topologies),
 	} {
 		if size > unusedShapesKept+10 {
 			t.Errorf("the cluster holds the %s of %d shapes", what, size)
@@ -80,9 +81,9 @@ func TestOnlyShapesThatComeBackAreKept(t *testing.T) {
 	}
 }
 
-func countBuckets(x *selectorIndex) int {
-	count := len(x.byNamespace)
-	for _, byValue := range x.byLabel {
+func countBuckets(x *peerindex.Index) int {
+	count := len(x.ByNamespace)
+	for _, byValue := range x.ByLabel {
 		count += len(byValue)
 	}
 	return count

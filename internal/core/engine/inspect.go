@@ -50,7 +50,7 @@ func (c *Cluster) Inspect(shape *model.Shape) []NodeResult {
 	cs.scoreRelative(candidates)
 	for i := range candidates {
 		cand := &candidates[i]
-		cs.scorer.itemise(cand.node, &cand.scores)
+		cs.scorer.Itemise(cand.node, &cand.scores)
 		cand.scores[model.ScoreVolumes] = cs.volumeScore(cand.node)
 		results[cand.node].Scores = cand.scores
 	}

@@ -46,9 +46,9 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 	case before == nil:
 		c.nodes, c.byName[after.Name] = append(c.nodes, after), id
 		c.setNodeCount()
-		c.resources.setBarrier(id, after)
-		c.resources.resize(id, nil, after.Allocatable)
-		c.ties.addNode(id)
+		c.resources.SetBarrier(id, after)
+		c.resources.Resize(id, nil, after.Allocatable)
+		c.ties.AddNode(id)
 		updated = x.Relabel(id, after)
 	case after == nil:
 		updated = x.Relabel(id, nil)
@@ -57,9 +57,9 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 		c.setNodeCount()
 	default:
 		c.nodes[id] = after
-		c.resources.setBarrier(id, after)
+		c.resources.SetBarrier(id, after)
 		if !slices.Equal(before.Allocatable, after.Allocatable) {
-			c.resources.resize(id, before.Allocatable, after.Allocatable)
+			c.resources.Resize(id, before.Allocatable, after.Allocatable)
 		}
 		c.journal.touch(id)
 		if nodeindex.SameIdentity(before, after) {
@@ -75,7 +75,7 @@ func (c *Cluster) changeNode(id NodeID, before, after *model.Node) {
 }
 
 func (c *Cluster) setNodeCount() {
-	c.resources.setNodeCount(len(c.nodes))
+	c.resources.SetNodeCount(len(c.nodes))
 	c.index.SetNodes(c.nodes)
 }
 
@@ -89,23 +89,4 @@ func imagesOf(node *model.Node) []model.Image {
 		return nil
 	}
 	return node.Images
-}
-
-func (t *resourceTable) setNodeCount(count int) {
-	t.dropIndexes()
-	t.refresh()
-	t.isStale, t.changes = nodeindex.WithLength(t.isStale, count), nodeindex.WithLength(t.changes, count)
-	t.scoreCaches, t.barriers = nodeindex.WithLength(t.scoreCaches, count), nodeindex.WithLength(t.barriers, count)
-	for _, c := range t.columns {
-		c.allocatable, c.free = nodeindex.WithLength(c.allocatable, count), nodeindex.WithLength(c.free, count)
-	}
-	t.cpu.scoringRequests = nodeindex.WithLength(t.cpu.scoringRequests, count)
-	t.memory.scoringRequests = nodeindex.WithLength(t.memory.scoringRequests, count)
-}
-
-// addNode gives a new node a rank, unless one is left from a node that was removed.
-func (t *tieBreaker) addNode(node NodeID) {
-	if int(node) == len(t.rankOf) {
-		t.rankOf, t.nodeOf = append(t.rankOf, uint32(node)), append(t.nodeOf, node)
-	}
 }

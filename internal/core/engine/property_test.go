@@ -216,3 +216,5 @@ func TestChoicesDoNotDependOnCaches(t *testing.T) {
 		}
 	}
 }
+
+var defaultProfile = model.DefaultProfile()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/ranks"
 )
 
 // ranking finds top-scoring nodes for many replicas of one shape, and scores each node only once until it changes.
@@ -26,7 +27,7 @@ type ranking struct {
 // class holds eligible nodes that have room for the replica.
 type class struct {
 	number  int32 // position in ranking.classes
-	members tournament
+	members ranks.Tournament
 	active  bool
 }
 
@@ -45,14 +46,14 @@ func (cs *compiledShape) chooseFromRanking() (NodeID, bool) {
 	s.candidates = s.candidates[:0]
 	kept := rk.active[:0]
 	for _, cl := range rk.active {
-		cl.active = cl.members.size > 0
+		cl.active = cl.members.Size > 0
 		if !cl.active {
 			continue
 		}
 		kept = append(kept, cl)
-		best := cl.members.best()
-		if node := cs.cluster.ties.node(best, salt); cs.suitsPeers(node) {
-			s.candidates = append(s.candidates, candidate{node: node, represents: cl.members.size, key: best})
+		best := cl.members.Best()
+		if node := cs.cluster.ties.Node(best, salt); cs.suitsPeers(node) {
+			s.candidates = append(s.candidates, candidate{node: node, represents: cl.members.Size, key: best})
 		}
 	}
 	rk.active = kept
@@ -61,11 +62,11 @@ func (cs *compiledShape) chooseFromRanking() (NodeID, bool) {
 		return 0, false
 	}
 	cs.scoreRelative(s.candidates)
-	var winner rankKey
+	var winner ranks.Key
 	for i := range s.candidates {
-		winner = max(winner, s.candidates[i].key.plus(s.candidates[i].scores.Total()))
+		winner = max(winner, s.candidates[i].key.Plus(s.candidates[i].scores.Total()))
 	}
-	return cs.cluster.ties.node(winner, salt), true
+	return cs.cluster.ties.Node(winner, salt), true
 }
 
 func (cs *compiledShape) buildRanking() {
@@ -81,8 +82,8 @@ func (cs *compiledShape) buildRanking() {
 	open := cs.openNodes()
 	for _, nodes := range cs.filter.BaseClasses {
 		cl := rk.newClass()
-		cs.rate(nodes, open, cl.members.load(len(nodes)))
-		cl.members.build()
+		cs.rate(nodes, open, cl.members.Load(len(nodes)))
+		cl.members.Build()
 		rk.activate(cl)
 	}
 	if cs.devices != nil {
@@ -111,9 +112,9 @@ func (cs *compiledShape) rerank(node NodeID) {
 	}
 	rk, home := &cs.ranking, cs.filter.Positions[node]
 	cl := rk.classes[home.Class]
-	cl.members.set(home.Slot, 0)
+	cl.members.Set(home.Slot, 0)
 	if at := rk.moved[node]; at != (nodeindex.Position{}) {
-		rk.classes[at.Class].members.remove(at.Slot)
+		rk.classes[at.Class].members.Remove(at.Slot)
 		rk.moved[node] = nodeindex.Position{}
 	}
 	if !cs.filter.Eligible.Has(node) || !cs.hasRoom(node) || !cs.suitsClaims(node) {
@@ -135,9 +136,9 @@ func (cs *compiledShape) rerank(node NodeID) {
 		}
 	}
 	if cl.number == home.Class {
-		cl.members.set(home.Slot, key)
+		cl.members.Set(home.Slot, key)
 	} else {
-		rk.moved[node] = nodeindex.Position{Class: cl.number, Slot: cl.members.add(key)}
+		rk.moved[node] = nodeindex.Position{Class: cl.number, Slot: cl.members.Add(key)}
 	}
 	rk.activate(cl)
 }
@@ -158,7 +159,7 @@ func (rk *ranking) newClass() *class {
 	cl := rk.classes[rk.inUse]
 	rk.inUse++
 	cl.active = false
-	cl.members.load(0)
+	cl.members.Load(0)
 	return cl
 }
 

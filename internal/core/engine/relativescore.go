@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import (
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/ranks"
+	"github.com/berth-scheduler/berth/internal/core/model"
+)
 
 // candidate is a feasible node being ranked against the others.
 type candidate struct {
@@ -9,7 +12,7 @@ type candidate struct {
 	// their own scores, itself included.
 	represents int32
 	// key holds its own scores and its tie-break, and scores the relative ones.
-	key    rankKey
+	key    ranks.Key
 	scores model.Scores
 
 	// Scratch space for one scorer at a time.

@@ -3,7 +3,9 @@ package engine
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodescore"
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/ranks"
 )
 
 // There are two ways to find the best node, and both find the same one. A search starts afresh each time, from indexes
@@ -16,7 +18,7 @@ const mostSearchedClasses = 32
 type scratch struct {
 	open       nodeset.Set
 	nodes      []NodeID
-	keys       []rankKey
+	keys       []ranks.Key
 	candidates []candidate
 	// relative holds, by base class, the sum of the relative scores.
 	relative []int64
@@ -25,9 +27,9 @@ type scratch struct {
 	candidateOf []int
 	// latestOfClass holds, by base class, one more than the position of its latest candidate, or 0.
 	latestOfClass []int
-	cursors       []levelCursor
+	cursors       []nodescore.LevelCursor
 	// mayTie holds the scans that were broken off since none of their nodes could have a higher score.
-	mayTie []levelScan
+	mayTie []nodescore.LevelScan
 	seen   visited
 }
 
@@ -61,7 +63,7 @@ func (cs *compiledShape) withRoom() nodeset.Set {
 	s := &cs.cluster.scratch
 	s.open = append(s.open[:0], cs.filter.Eligible...)
 	for _, need := range cs.needs {
-		need.column.thresholds().Narrow(s.open, need.amount)
+		need.Column.Thresholds().Narrow(s.open, need.Amount)
 	}
 	return s.open
 }
@@ -114,20 +116,20 @@ func (cs *compiledShape) search() (NodeID, bool) {
 		}
 	}
 	// The likelier winners go first, so that more of the others can be passed over.
-	var best rankKey
+	var best ranks.Key
 	if mostForPeers > slices.Max(s.relative) {
 		best = cs.bestOfClasses(open, remaining, cs.bestOfPeers())
 	} else {
 		best = cs.bestOfClasses(open, remaining, 0)
-		if cs.bindsClaims || mostForPeers+cs.scorer.most() >= best.score() {
+		if cs.bindsClaims || mostForPeers+cs.scorer.Most() >= best.Score() {
 			best = max(best, cs.bestOfPeers())
 		}
 	}
-	return cs.cluster.ties.node(best, cs.salt()), true
+	return cs.cluster.ties.Node(best, cs.salt()), true
 }
 
 // bestOfClasses takes a set of so many feasible nodes, which are like the rest of their classes, and the best key so far.
-func (cs *compiledShape) bestOfClasses(open nodeset.Set, count int, best rankKey) rankKey {
+func (cs *compiledShape) bestOfClasses(open nodeset.Set, count int, best ranks.Key) ranks.Key {
 	if count > 32+4*len(open) && cs.scoresAreBounded() {
 		return cs.bestByLevels(open, best)
 	}
@@ -140,10 +142,10 @@ func (cs *compiledShape) bestOfClasses(open nodeset.Set, count int, best rankKey
 }
 
 // bestOfPeers returns the greatest key, with every score in it, of the nodes that were singled out.
-func (cs *compiledShape) bestOfPeers() (best rankKey) {
+func (cs *compiledShape) bestOfPeers() (best ranks.Key) {
 	s := &cs.cluster.scratch
 	for i, key := range cs.rateFeasible(s.singledOut) {
-		best = max(best, key.plus(s.candidates[s.candidateOf[i]].raw))
+		best = max(best, key.Plus(s.candidates[s.candidateOf[i]].raw))
 	}
 	return best
 }
@@ -187,22 +189,4 @@ func (cs *compiledShape) haveSameCounts(a, b NodeID) bool {
 		}
 	}
 	return true
-}
-
-// rateFeasible is rate for nodes that are known to fit. The keys are valid until the next call.
-func (cs *compiledShape) rateFeasible(nodes []NodeID) []rankKey {
-	s := &cs.cluster.scratch
-	s.keys = slices.Grow(s.keys[:0], len(nodes))[:len(nodes)]
-	cs.breakTies(nodes, s.keys)
-	cs.addOwnScores(nodes, s.keys)
-	return s.keys
-}
-
-// bestOf returns the greatest key, with every score in it, of some feasible nodes that are like the rest of their classes.
-func (cs *compiledShape) bestOf(nodes []NodeID) (best rankKey) {
-	relative, positions := cs.cluster.scratch.relative, cs.filter.Positions
-	for i, key := range cs.rateFeasible(nodes) {
-		best = max(best, key.plus(relative[positions[nodes[i]].Class]))
-	}
-	return best
 }

@@ -20,15 +20,15 @@ func (sc *shapeCache) takeOver(shape *model.Shape, f *footprint) *compiledShape 
 		return nil
 	}
 	// The rules of other replicas may select one of the two and not the other.
-	if cs.placedRules != f.group.placedRules || cs.placedRules > 0 && !slices.Equal(cs.group.selectedBy, f.group.selectedBy) {
+	if cs.placedRules != f.group.PlacedRules || cs.placedRules > 0 && !slices.Equal(cs.group.SelectedBy, f.group.SelectedBy) {
 		return nil
 	}
 	(*latest).compiled = nil
 	*latest, f.compiled, f.wasCompiled = f, cs, true
-	cs.shape, cs.footprint, cs.group, cs.needs = shape, f, f.group, needs(shape, f.requests)
+	cs.shape, cs.footprint, cs.group, cs.needs = shape, f, f.group, needs(shape, f.usage.Requests)
 	cs.choices, cs.salted, cs.recurs = 0, false, false
-	cs.scorer.prepare(cs)
-	cs.scorer.images = cs.newImageScorer()
+	cs.scorer.Prepare(shape, cs.cluster.resources)
+	cs.scorer.FindImages(shape, cs.cluster.index)
 	return cs
 }
 

@@ -61,7 +61,7 @@ func (cs *compiledShape) splitByRoom(nodes nodeset.Set) []nodeset.Set {
 	for _, need := range cs.needs {
 		for _, lacking := range parts {
 			having := slices.Clone(lacking)
-			need.column.thresholds().Narrow(having, need.amount)
+			need.Column.Thresholds().Narrow(having, need.Amount)
 			lacking.Subtract(having)
 			parts = append(parts, having)
 		}

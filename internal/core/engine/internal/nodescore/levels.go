@@ -1,9 +1,10 @@
-package engine
+package nodescore
 
 import (
 	"math"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/ranks"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -45,7 +46,7 @@ func barrierOf(node *model.Node) barrier {
 	}
 	for _, taint := range node.Taints {
 		if taint.Effect != model.PreferNoSchedule {
-			return firstTaintBarrier + barrier(mix(mix(0, taint.Key), taint.Value)%taintBarriers)
+			return firstTaintBarrier + barrier(ranks.Mix(ranks.Mix(0, taint.Key), taint.Value)%taintBarriers)
 		}
 	}
 	return noBarrier
@@ -93,7 +94,7 @@ func (l *levelNodes) add(e levelEntry) {
 
 // levelEntry has the percentages that limit a node's score, so that most nodes can be passed over without looking them up.
 type levelEntry struct {
-	node NodeID
+	node nodeset.ID
 	// cpu and memory count all that is unreserved as free, though scoring requests may be higher than real ones.
 	// A replica that has room then never takes more than is counted.
 	cpu, memory fixed
@@ -124,7 +125,7 @@ type levelPlace struct {
 }
 
 // levelIndex returns the index for some weights. A cluster's profiles have few between them.
-func (t *resourceTable) levelIndex(weights levelWeights) *levelIndex {
+func (t *Table) levelIndex(weights levelWeights) *levelIndex {
 	for _, x := range t.levelIndexes {
 		if x.weights == weights {
 			return x
@@ -132,19 +133,21 @@ func (t *resourceTable) levelIndex(weights levelWeights) *levelIndex {
 	}
 	x := &levelIndex{weights: weights, byKey: map[sizeKey]*sizeGroup{}, places: make([]levelPlace, len(t.scoreCaches))}
 	for node := range x.places {
-		x.add(t, NodeID(node))
+		x.add(t, nodeset.ID(node))
 	}
 	t.levelIndexes = append(t.levelIndexes, x)
 	return x
 }
 
-func (x *levelIndex) add(t *resourceTable, node NodeID) {
-	cpu, memory := max(t.cpu.allocatable[node], 1), max(t.memory.allocatable[node], 1)
+func (x *levelIndex) add(t *Table, node nodeset.ID) {
+	cpu, memory := max(t.cpu.Allocatable[node], 1), max(t.memory.Allocatable[node], 1)
 	perCPU, perByte := 100/float64(cpu), 100/float64(memory)
 	key := sizeKey{nodeset.Magnitude(cpu), nodeset.Magnitude(memory), t.barriers[node]}
 	size := x.byKey[key]
 	if size == nil {
-		size = &sizeGroup{members: nodeset.None(len(x.places)), perCPU: span{perCPU, perCPU}, perByte: span{perByte, perByte}, lowest: unknownLevel}
+		size = &sizeGroup{
+			members: nodeset.None(len(x.places)), perCPU: span{perCPU, perCPU}, perByte: span{perByte, perByte}, lowest: unknownLevel,
+		}
 		x.byKey[key] = size
 		x.sizes = append(x.sizes, size)
 	}
@@ -154,20 +157,20 @@ func (x *levelIndex) add(t *resourceTable, node NodeID) {
 }
 
 // regroup follows a change in a node's size or its barrier.
-func (x *levelIndex) regroup(t *resourceTable, node NodeID) {
+func (x *levelIndex) regroup(t *Table, node nodeset.ID) {
 	x.remove(node)
 	x.places[node].size.members.Flip(node)
 	x.add(t, node)
 }
 
-func (x *levelIndex) insert(t *resourceTable, node NodeID, size *sizeGroup) {
+func (x *levelIndex) insert(t *Table, node nodeset.ID, size *sizeGroup) {
 	entry, level := levelEntry{node: node}, unknownLevel
 	if g := &t.scoreCaches[node]; g.percentPerCPU != 0 {
-		cpu := max(g.cpuLeft, float64(t.cpu.free[node])) * g.percentPerCPU
-		memory := max(g.memoryLeft, float64(t.memory.free[node])) * g.percentPerByte
+		cpu := max(g.cpuLeft, float64(t.cpu.Free[node])) * g.percentPerCPU
+		memory := max(g.memoryLeft, float64(t.memory.Free[node])) * g.percentPerByte
 		score := x.weights.fit*(cpu+memory)/2 + x.weights.balance*(100-math.Abs(g.imbalance)/2)
 		level = min(int(math.Ceil(score*levelsPerPoint/(x.weights.fit+x.weights.balance))), emptyLevel-1)
-		if t.cpu.free[node] == t.cpu.allocatable[node] && t.memory.free[node] == t.memory.allocatable[node] {
+		if t.cpu.Free[node] == t.cpu.Allocatable[node] && t.memory.Free[node] == t.memory.Allocatable[node] {
 			level = emptyLevel
 		}
 		entry = levelEntry{node, toFixed(cpu), toFixed(memory), toFixed(g.imbalance), int32(g.balance)}
@@ -177,7 +180,7 @@ func (x *levelIndex) insert(t *resourceTable, node NodeID, size *sizeGroup) {
 	size.highest, size.lowest = max(size.highest, level), min(size.lowest, level)
 }
 
-func (x *levelIndex) remove(node NodeID) {
+func (x *levelIndex) remove(node nodeset.ID) {
 	at := x.places[node]
 	nodes := at.size.levels[at.level].entries
 	last := nodes[len(nodes)-1]
@@ -186,7 +189,7 @@ func (x *levelIndex) remove(node NodeID) {
 }
 
 // update follows a change in what is reserved on a node.
-func (x *levelIndex) update(t *resourceTable, node NodeID) {
+func (x *levelIndex) update(t *Table, node nodeset.ID) {
 	size := x.places[node].size
 	x.remove(node)
 	x.insert(t, node, size)

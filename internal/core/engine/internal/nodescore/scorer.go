@@ -1,45 +1,46 @@
-package engine
+package nodescore
 
 import (
 	"math"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// nodeScorer gives the scores that depend on one node alone: fit, balance and images.
+// Scorer gives the scores that depend on one node alone: fit, balance and images.
 // They can be kept until that node changes.
-type nodeScorer struct {
+type Scorer struct {
 	profile   *model.Profile
-	resources *resourceTable
-	images    imageScorer // set by load
+	resources *Table
+	images    imageScorer
 
 	fit      []weightedRequest
-	balanced []request // empty if the replica requests none of them
+	balanced []Request // empty if the replica requests none of them
 
-	// isDefault is set if fit and balance are scored over CPU and memory, as in the default profile, and a node must have room for both.
+	// IsDefault is set if fit and balance are scored over CPU and memory, as in the default profile, and a node must have room for both.
 	// The four amounts below are then all that the replica contributes.
-	isDefault               bool
+	IsDefault               bool
 	scoredCPU, scoredMemory float64
 	cpu, memory             float64
 }
 
 type weightedRequest struct {
-	request
+	Request
 	weight int64
 }
 
-var defaultProfile = model.DefaultProfile()
+var kubeDefaults = model.DefaultProfile()
 
-// prepare makes the scorer a shape's, but for its images.
-func (s *nodeScorer) prepare(cs *compiledShape) {
-	shape, profile, resources := cs.shape, cs.shape.Profile, cs.cluster.resources
-	*s = nodeScorer{
+// Prepare makes the scorer a shape's, but for its images.
+func (s *Scorer) Prepare(shape *model.Shape, resources *Table) {
+	profile := shape.Profile
+	*s = Scorer{
 		profile: profile, resources: resources,
 		scoredCPU: float64(shape.IncomingScoringRequests.Of(model.CPU)), scoredMemory: float64(shape.IncomingScoringRequests.Of(model.Memory)),
 		cpu: float64(shape.Requests.Of(model.CPU)), memory: float64(shape.Requests.Of(model.Memory)),
-		isDefault: profile.Strategy == defaultProfile.Strategy &&
-			slices.Equal(profile.FitWeights, defaultProfile.FitWeights) && slices.Equal(profile.Balanced, defaultProfile.Balanced) &&
+		IsDefault: profile.Strategy == kubeDefaults.Strategy &&
+			slices.Equal(profile.FitWeights, kubeDefaults.FitWeights) && slices.Equal(profile.Balanced, kubeDefaults.Balanced) &&
 			!slices.Contains(profile.Unchecked, model.CPU) && !slices.Contains(profile.Unchecked, model.Memory),
 		fit: slices.Grow(s.fit[:0], len(profile.FitWeights)), balanced: slices.Grow(s.balanced[:0], len(profile.Balanced)),
 	}
@@ -49,21 +50,21 @@ func (s *nodeScorer) prepare(cs *compiledShape) {
 	}
 	for _, w := range profile.FitWeights {
 		if amount := shape.IncomingScoringRequests.Of(w.Resource); scored(w.Resource, amount) {
-			s.fit = append(s.fit, weightedRequest{request{resources.column(w.Resource), amount}, w.Value})
+			s.fit = append(s.fit, weightedRequest{Request{resources.Column(w.Resource), amount}, w.Value})
 		}
 	}
 	for _, resource := range profile.Balanced {
 		if amount := shape.Requests.Of(resource); scored(resource, amount) {
-			s.balanced = append(s.balanced, request{resources.column(resource), amount})
+			s.balanced = append(s.balanced, Request{resources.Column(resource), amount})
 		}
 	}
-	if !profile.BalanceBestEffort && !slices.ContainsFunc(s.balanced, func(r request) bool { return r.amount > 0 }) {
+	if !profile.BalanceBestEffort && !slices.ContainsFunc(s.balanced, func(r Request) bool { return r.Amount > 0 }) {
 		s.balanced = nil
 	}
 }
 
-// itemise writes the node's three weighted scores.
-func (s *nodeScorer) itemise(node NodeID, scores *model.Scores) {
+// Itemise writes the node's three weighted scores.
+func (s *Scorer) Itemise(node nodeset.ID, scores *model.Scores) {
 	scores[model.ScoreFit] = s.profile.Weights[model.ScoreFit] * s.fitScore(node)
 	if len(s.balanced) > 0 {
 		scores[model.ScoreBalance] = s.profile.Weights[model.ScoreBalance] *
@@ -72,37 +73,37 @@ func (s *nodeScorer) itemise(node NodeID, scores *model.Scores) {
 	scores[model.ScoreImages] = s.images.score(node)
 }
 
-// most limits the sum of what itemise writes.
-func (s *nodeScorer) most() int64 {
+// Most limits the sum of what Itemise writes.
+func (s *Scorer) Most() int64 {
 	return 100*(s.profile.Weights[model.ScoreFit]+s.balanceWeight()) + s.images.most
 }
 
-func (s *nodeScorer) balanceWeight() int64 {
+func (s *Scorer) balanceWeight() int64 {
 	if len(s.balanced) == 0 {
 		return 0
 	}
 	return s.profile.Weights[model.ScoreBalance]
 }
 
-func (s *nodeScorer) fitScore(node NodeID) int64 {
+func (s *Scorer) fitScore(node nodeset.ID) int64 {
 	var sum, weights int64
 	for _, r := range s.fit {
-		size := r.column.allocatable[node]
+		size := r.Column.Allocatable[node]
 		if size == 0 {
 			continue
 		}
-		used := size - r.column.free[node]
-		if r.column.scoringRequests != nil {
-			used = r.column.scoringRequests[node]
+		used := size - r.Column.Free[node]
+		if r.Column.scoringRequests != nil {
+			used = r.Column.scoringRequests[node]
 		}
-		used += r.amount
+		used += r.Amount
 		score := min(used, size) * 100 / size
 		switch s.profile.Strategy {
 		case model.MostAllocated: // the percentage in use is the score
 		case model.LeastAllocated:
 			score = max(size-used, 0) * 100 / size
 		case model.RequestedToCapacityRatio:
-			score = onCurve(s.profile.Curve, score)
+			score = OnCurve(s.profile.Curve, score)
 			if score == 0 {
 				continue
 			}
@@ -118,7 +119,8 @@ func (s *nodeScorer) fitScore(node NodeID) int64 {
 	return sum / weights
 }
 
-func onCurve(curve []model.CurvePoint, use int64) int64 {
+// OnCurve returns the score for a percentage in use.
+func OnCurve(curve []model.CurvePoint, use int64) int64 {
 	next := slices.IndexFunc(curve, func(p model.CurvePoint) bool { return use <= p.Use })
 	switch next {
 	case -1:
@@ -132,17 +134,17 @@ func onCurve(curve []model.CurvePoint, use int64) int64 {
 
 // balance is 100 less the standard deviation of the reserved percentages. The
 // order of the floating-point steps is part of the result.
-func (s *nodeScorer) balance(node NodeID, withReplica bool) int64 {
+func (s *Scorer) balance(node nodeset.ID, withReplica bool) int64 {
 	fractions := make([]float64, 0, 8)
 	var sum float64
 	for _, r := range s.balanced {
-		size := r.column.allocatable[node]
+		size := r.Column.Allocatable[node]
 		if size == 0 {
 			continue
 		}
-		used := size - r.column.free[node]
+		used := size - r.Column.Free[node]
 		if withReplica {
-			used += r.amount
+			used += r.Amount
 		}
 		fractions = append(fractions, fraction(used, size))
 		sum += fraction(used, size)
@@ -166,7 +168,7 @@ func fraction(used, size int64) float64 { return float64(min(used, size)) / floa
 func pairBalance(a, b float64) int64 { return int64((1 - math.Abs((a-b)/2)) * 100) }
 
 // balanceScore is by default that of the change in balance: 75 for none, and 50 to 100 in all.
-func (s *nodeScorer) balanceScore(before, after int64) int64 {
+func (s *Scorer) balanceScore(before, after int64) int64 {
 	if s.profile.BalanceAfter {
 		return after
 	}

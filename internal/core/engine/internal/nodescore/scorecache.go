@@ -1,9 +1,10 @@
-package engine
+package nodescore
 
 import (
 	"math"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/ranks"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -27,15 +28,15 @@ const (
 	nudge             = 2e-13
 )
 
-func (t *resourceTable) refreshScoreCache(node NodeID) {
-	cpu, memory := t.cpu.allocatable[node], t.memory.allocatable[node]
+func (t *Table) refreshScoreCache(node nodeset.ID) {
+	cpu, memory := t.cpu.Allocatable[node], t.memory.Allocatable[node]
 	g := &t.scoreCaches[node]
-	if min(cpu, memory) == 0 || max(cpu, memory) >= largestCachedSize || min(t.cpu.free[node], t.memory.free[node]) < 0 {
+	if min(cpu, memory) == 0 || max(cpu, memory) >= largestCachedSize || min(t.cpu.Free[node], t.memory.Free[node]) < 0 {
 		*g = scoreCache{}
 		return
 	}
-	cpuShare := fraction(cpu-t.cpu.free[node], cpu)
-	memoryShare := fraction(memory-t.memory.free[node], memory)
+	cpuShare := fraction(cpu-t.cpu.Free[node], cpu)
+	memoryShare := fraction(memory-t.memory.Free[node], memory)
 	*g = scoreCache{
 		percentPerCPU: 100 / float64(cpu), percentPerByte: 100 / float64(memory),
 		cpuLeft: float64(cpu - t.cpu.scoringRequests[node]), memoryLeft: float64(memory - t.memory.scoringRequests[node]),
@@ -43,41 +44,8 @@ func (t *resourceTable) refreshScoreCache(node NodeID) {
 	}
 }
 
-// rate writes the rankKey of each node that is open, and 0 for the others.
-func (cs *compiledShape) rate(nodes []NodeID, open nodeset.Set, keys []rankKey) {
-	ranks, salt := cs.cluster.ties.rankOf, cs.salt()
-	keys = keys[:len(nodes)]
-	for i, node := range nodes {
-		keys[i] = 0
-		if open.Has(node) {
-			keys[i] = rankKey(ranks[node] ^ salt).plus(1)
-		}
-	}
-	cs.addOwnScores(nodes, keys)
-}
-
-// breakTies writes each node's rankKey, with no scores in it yet.
-func (cs *compiledShape) breakTies(nodes []NodeID, keys []rankKey) {
-	ranks, salt := cs.cluster.ties.rankOf, cs.salt()
-	for i, node := range nodes {
-		keys[i] = rankKey(ranks[node] ^ salt).plus(1)
-	}
-}
-
-// addOwnScores adds the scores that depend on the node alone to each key that is not 0.
-func (cs *compiledShape) addOwnScores(nodes []NodeID, keys []rankKey) {
-	if cs.bindsClaims {
-		for i, node := range nodes {
-			if keys[i] != 0 {
-				keys[i] = keys[i].plus(cs.volumeScore(node))
-			}
-		}
-	}
-	cs.scorer.addTotals(nodes, keys)
-}
-
-// addTotals adds the sum of what itemise writes to each key that is not 0.
-func (s *nodeScorer) addTotals(nodes []NodeID, keys []rankKey) {
+// AddTotals adds the sum of what Itemise writes to each key that is not 0.
+func (s *Scorer) AddTotals(nodes []nodeset.ID, keys []ranks.Key) {
 	caches := s.resources.scoreCaches
 	fitWeight := s.profile.Weights[model.ScoreFit]
 	balanceWeight := s.balanceWeight()
@@ -89,10 +57,10 @@ func (s *nodeScorer) addTotals(nodes []NodeID, keys []rankKey) {
 		balance := 100 - math.Abs(g.imbalance+s.cpu*g.percentPerCPU-s.memory*g.percentPerByte)/2
 		after := int64(balance + 1e-9)
 		// So close to a whole number, the scheduler's own rounding errors decide.
-		if !s.isDefault || g.percentPerCPU == 0 || balanceWeight != 0 && after != int64(balance-1e-9) {
+		if !s.IsDefault || g.percentPerCPU == 0 || balanceWeight != 0 && after != int64(balance-1e-9) {
 			var scores model.Scores
-			s.itemise(node, &scores)
-			keys[i] = keys[i].plus(scores.Total())
+			s.Itemise(node, &scores)
+			keys[i] = keys[i].Plus(scores.Total())
 			continue
 		}
 		cpuFree := max(0, int64((g.cpuLeft-s.scoredCPU)*g.percentPerCPU+nudge))
@@ -101,6 +69,6 @@ func (s *nodeScorer) addTotals(nodes []NodeID, keys []rankKey) {
 		if s.images.most > 0 {
 			total += s.images.score(node)
 		}
-		keys[i] = keys[i].plus(total)
+		keys[i] = keys[i].Plus(total)
 	}
 }

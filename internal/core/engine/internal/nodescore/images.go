@@ -1,4 +1,4 @@
-package engine
+package nodescore
 
 import (
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
@@ -25,23 +25,27 @@ type heldImage struct {
 	worth   int64
 }
 
-func (cs *compiledShape) newImageScorer() imageScorer {
-	x := cs.cluster.index
+// FindImages must follow Prepare, and any change in the images that the nodes hold.
+func (s *Scorer) FindImages(shape *model.Shape, x *nodeindex.Index) {
+	s.images = newImageScorer(shape, x)
+}
+
+func newImageScorer(shape *model.Shape, x *nodeindex.Index) imageScorer {
 	// An image on few nodes counts for less, so that they do not draw every replica.
 	worth := func(held *nodeindex.Image) int64 {
 		return int64(float64(held.Bytes) * (float64(len(held.Nodes)) / float64(len(x.Nodes))))
 	}
 	var all int64
-	for _, name := range cs.shape.Images {
+	for _, name := range shape.Images {
 		if held := x.Image(name); held != nil {
 			all += max(0, worth(held))
 		}
 	}
-	s := imageScorer{weight: cs.shape.Profile.Weights[model.ScoreImages], enough: mostImageBytes * int64(len(cs.shape.Images))}
+	s := imageScorer{weight: shape.Profile.Weights[model.ScoreImages], enough: mostImageBytes * int64(len(shape.Images))}
 	if s.most = s.scoreFor(all); s.most == 0 {
 		return s
 	}
-	for _, name := range cs.shape.Images {
+	for _, name := range shape.Images {
 		if held := x.Image(name); held != nil {
 			s.held = append(s.held, heldImage{x.HoldersOf(held), worth(held)})
 		}
@@ -49,7 +53,7 @@ func (cs *compiledShape) newImageScorer() imageScorer {
 	return s
 }
 
-func (s *imageScorer) score(node NodeID) int64 {
+func (s *imageScorer) score(node nodeset.ID) int64 {
 	var saved int64
 	for _, image := range s.held {
 		if image.holders.Has(node) {
