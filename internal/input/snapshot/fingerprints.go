@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+
+	"github.com/berth-scheduler/berth/internal/input/digest"
 )
 
 // FingerprintKey is the annotation or label under which a pruned template carries
@@ -76,15 +78,17 @@ func saltOf(sealed string) string {
 // The zero value is empty.
 type Fingerprints struct {
 	salts  []string
-	sealed map[string]bool
+	sealed digest.Index
+}
+
+// Clone returns a copy to which more can be added.
+func (f *Fingerprints) Clone() Fingerprints {
+	return Fingerprints{slices.Clip(f.salts), f.sealed.Clone()}
 }
 
 // Add records a saved fingerprint.
 func (f *Fingerprints) Add(sealed string) {
-	if f.sealed == nil {
-		f.sealed = map[string]bool{}
-	}
-	f.sealed[sealed] = true
+	f.sealed.Add(digest.Of(sealed))
 	if salt := saltOf(sealed); !slices.Contains(f.salts, salt) {
 		f.salts = append(f.salts, salt)
 	}
@@ -95,7 +99,8 @@ func (f *Fingerprints) Add(sealed string) {
 func (f *Fingerprints) Match(plain string) string {
 	// A later snapshot's objects replace an earlier one's.
 	for _, salt := range slices.Backward(f.salts) {
-		if sealed := seal(salt, plain); f.sealed[sealed] {
+		sealed := seal(salt, plain)
+		if _, found := f.sealed.Find(digest.Of(sealed)); found {
 			return sealed
 		}
 	}

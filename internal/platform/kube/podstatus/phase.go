@@ -15,6 +15,12 @@ func Finished(status *corev1.PodStatus) bool {
 	return status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed
 }
 
+// IsHealthy reports whether a pod runs on a node, is ready, and has nothing in its status that went wrong.
+func IsHealthy(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && !Failing(&pod.Status) &&
+		FailuresOf(pod) == nil && WaitingOf(pod) == nil
+}
+
 // Failing tells a pod that is not ready from one that has only not started yet.
 func Failing(status *corev1.PodStatus) bool {
 	if status.Phase == corev1.PodRunning {

@@ -112,11 +112,7 @@ func (p *preparer) matchAnySibling(text []byte) (length int, matched *sibling) {
 // mayHaveSiblings holds for a pod of which nothing is kept that depends on a hole, but what a sibling has.
 func mayHaveSiblings(pod *corev1.Pod) bool {
 	// Each of a StatefulSet's pods has its name in a label.
-	if object.OwnerOf(pod).Kind == object.StatefulSet || podspec.OwnsClaims(&pod.Spec) {
-		return false
-	}
-	return pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && !podstatus.Failing(&pod.Status) &&
-		podstatus.FailuresOf(pod) == nil && podstatus.WaitingOf(pod) == nil
+	return object.OwnerOf(pod).Kind != object.StatefulSet && !podspec.OwnsClaims(&pod.Spec) && podstatus.IsHealthy(pod)
 }
 
 // prunesTokens reports whether pruning drops every volume and mount that is named like the token's.

@@ -2,6 +2,8 @@ package redact
 
 import (
 	"cmp"
+	"reflect"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +19,9 @@ import (
 
 func redactPod(pod *corev1.Pod, _ snapshot.Salt) *corev1.Pod {
 	status := &pod.Status
+	if isUneventful(pod) {
+		return redactUneventfulPod(pod)
+	}
 	return &corev1.Pod{Spec: redactPodSpec(&pod.Spec), Status: corev1.PodStatus{
 		Phase: status.Phase, Reason: status.Reason, Message: podstatus.EvictionCause.FindString(status.Message),
 		StartTime: status.StartTime, QOSClass: status.QOSClass,
@@ -25,6 +30,28 @@ func redactPod(pod *corev1.Pod, _ snapshot.Salt) *corev1.Pod {
 		InitContainerStatuses: redactEach(status.InitContainerStatuses, redactContainerStatus),
 		ContainerStatuses:     redactEach(status.ContainerStatuses, redactContainerStatus),
 	}}
+}
+
+// isUneventful holds for most of a cluster's pods: they have an owner, run, have never failed and are not being resized.
+func isUneventful(pod *corev1.Pod) bool {
+	resize := podspec.PrunePod(pod, true).Status
+	return object.OwnerOf(pod).Kind != "" && podstatus.IsHealthy(pod) && reflect.ValueOf(resize).IsZero()
+}
+
+// redactUneventfulPod leaves out what only explains a failure, which is half of such a pod's bytes.
+func redactUneventfulPod(pod *corev1.Pod) *corev1.Pod {
+	kept := &corev1.Pod{
+		Spec:   redactForPlacement(&pod.Spec),
+		Status: corev1.PodStatus{Phase: pod.Status.Phase, StartTime: pod.Status.StartTime},
+	}
+	if len(pod.Status.Conditions) > 0 {
+		// The latest time in the inputs stands for the present.
+		latest := slices.MaxFunc(pod.Status.Conditions, func(a, b corev1.PodCondition) int {
+			return a.LastTransitionTime.Compare(b.LastTransitionTime.Time)
+		})
+		kept.Status.Conditions = []corev1.PodCondition{redactPodCondition(latest)}
+	}
+	return kept
 }
 
 // redactTemplate adds the template's fingerprint, by which a file is later
@@ -52,11 +79,16 @@ func redactTemplate(template *corev1.PodTemplateSpec, salt snapshot.Salt) corev1
 
 // redactPodSpec keeps what planning does, and adds what diagnosis needs.
 func redactPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
-	kept := podspec.Prune(&metav1.ObjectMeta{}, spec).Spec
+	kept := redactForPlacement(spec)
 	kept.RestartPolicy = spec.RestartPolicy
 	kept.TerminationGracePeriodSeconds = spec.TerminationGracePeriodSeconds
 	addProbeTiming(kept.InitContainers, spec.InitContainers)
 	addProbeTiming(kept.Containers, spec.Containers)
+	return kept
+}
+
+func redactForPlacement(spec *corev1.PodSpec) corev1.PodSpec {
+	kept := podspec.Prune(&metav1.ObjectMeta{}, spec).Spec
 	kept.Volumes = redactEach(kept.Volumes, redactPodVolume)
 	for _, volume := range spec.Volumes {
 		// One in memory counts against the memory limit, and one on disk can get the pod evicted.

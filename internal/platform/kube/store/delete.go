@@ -56,7 +56,8 @@ func (s *Store) Delete(id object.ID) {
 // OwnClusterState lets a clone take more of the cluster's objects.
 func (s *Store) OwnClusterState() {
 	s.LiveObjects.copyOnWrite()
-	s.SavedFingerprints.pruned = maps.Clone(s.SavedFingerprints.pruned)
+	s.SavedFingerprints.Fingerprints = s.SavedFingerprints.Clone()
+	s.SavedFingerprints.pruned.copyOnWrite()
 	s.DumpedKinds = maps.Clone(s.DumpedKinds)
 	s.ImmutableFields = maps.Clone(s.ImmutableFields)
 	s.Existing = maps.Clone(s.Existing)

@@ -128,14 +128,15 @@ func (id *Identity) IsSealed() bool { return snapshot.IsSealed(id.fingerprint) }
 type savedFingerprints struct {
 	snapshot.Fingerprints
 	// pruned holds the templates as the snapshots have them, by their saved fingerprints.
-	pruned map[string][]*deferredFingerprint
+	pruned Ordered[string, []*deferredFingerprint]
 }
 
 // match returns the saved form of a template's plain fingerprint, or the plain one. saved is the template's own annotation.
 func (f *savedFingerprints) match(plain, saved string) string {
 	matched := f.Match(plain)
 	// The pruned template, copied from the snapshot into a file, changes nothing either.
-	if matched == plain && slices.ContainsFunc(f.pruned[saved], func(d *deferredFingerprint) bool { return d.get() == plain }) {
+	copies, _ := f.pruned.Get(saved)
+	if matched == plain && slices.ContainsFunc(copies, func(d *deferredFingerprint) bool { return d.get() == plain }) {
 		return saved
 	}
 	return matched
@@ -147,13 +148,11 @@ func (s *Store) IdentifyExisting(template *metav1.ObjectMeta, holdsSecrets bool,
 	saved, restart := template.Annotations[snapshot.FingerprintKey], restartOf(template)
 	switch all := &s.SavedFingerprints; {
 	case snapshot.IsSealed(saved):
-		if all.pruned == nil {
-			all.pruned = map[string][]*deferredFingerprint{}
-		}
 		all.Add(saved)
-		all.pruned[saved] = append(all.pruned[saved], deferred)
+		copies, _ := all.pruned.Get(saved)
+		all.pruned.Put(saved, append(copies, deferred))
 		return Identity{fingerprint: saved + restart, HoldsSecrets: snapshot.HidesSecrets(saved), restart: restart}
-	case all.pruned != nil:
+	case len(all.pruned.Values) > 0:
 		matched := all.match(deferred.get(), saved)
 		return Identity{fingerprint: matched + restart, HoldsSecrets: holdsSecrets, restart: restart}
 	}
