@@ -37,8 +37,27 @@ func (k *Kept) Open() *Document {
 	return &doc
 }
 
-// IsPackedLine reports whether the document is packed, and has all its fields on one line. Finding one then needs no Open.
-func (k *Kept) IsPackedLine() bool { return k != nil && k.oneLine }
+// Opener opens one document after another in the same memory, for a caller that asks where their fields are.
+// The zero value is ready to use.
+type Opener struct {
+	kept *Kept
+	doc  Document
+}
+
+// OpenForLines returns a document that is valid until the next call. It is nil if all its fields are on its first line.
+func (o *Opener) OpenForLines(k *Kept) *Document {
+	switch {
+	case k == nil || k.json.IsZero():
+		return k.Open()
+	case k.oneLine:
+		return nil
+	case k != o.kept:
+		spare := o.doc.JSON[:0]
+		o.kept, o.doc = k, *k.doc
+		o.doc.Start.Line, o.doc.JSON = k.line, k.json.AppendTo(spare)
+	}
+	return &o.doc
+}
 
 // Packer keeps documents in little memory, where those in a row are alike. The zero value is ready to use.
 type Packer struct {

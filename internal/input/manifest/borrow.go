@@ -10,20 +10,21 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
-// Borrowing returns a decoder for pods and pod specs that are summed up and then let go. Their BorrowedLists are valid only until
-// its next call, and their UnreadFields are left empty. It is for the receiver's goroutine.
+// Borrowing returns a decoder for pods and pod specs that are summed up and then let go. Their lists of containers, statuses,
+// volumes, mounts and variables are valid only until its next call, though what the items refer to lasts. A few addresses and IDs are
+// left empty. It is for the receiver's goroutine.
 func (d *QuickDecoder) Borrowing() *QuickDecoder {
 	return &QuickDecoder{pool: d.pool, parsers: map[reflect.Type]parser{}, strings: d.strings, borrows: true}
 }
 
-// BorrowedLists are large, and are seldom the same in two workloads.
-var BorrowedLists = []reflect.Type{
+// borrowedLists are large, and are seldom the same in two workloads.
+var borrowedLists = []reflect.Type{
 	reflect.TypeFor[[]corev1.Container](), reflect.TypeFor[[]corev1.ContainerStatus](), reflect.TypeFor[[]corev1.Volume](),
 	reflect.TypeFor[[]corev1.VolumeMount](), reflect.TypeFor[[]corev1.VolumeMountStatus](), reflect.TypeFor[[]corev1.EnvVar](),
 }
 
-// UnreadFields are strings that differ from pod to pod, and that berth has no use for. They go by their names in JSON.
-var UnreadFields = map[reflect.Type][]string{
+// unreadFields are strings that differ from pod to pod, and that berth has no use for. They go by their names in JSON.
+var unreadFields = map[reflect.Type][]string{
 	reflect.TypeFor[corev1.ContainerStatus](): {"containerID", "imageID"},
 	reflect.TypeFor[corev1.PodStatus]():       {"hostIP", "podIP"},
 	reflect.TypeFor[metav1.OwnerReference]():  {"uid"},
@@ -61,9 +62,9 @@ func (d *QuickDecoder) newBorrowedListParser(t reflect.Type) parser {
 	}
 }
 
-// holdsBorrowedList reports whether a value of some type is one of the BorrowedLists, or may refer to one.
+// holdsBorrowedList reports whether a value of some type is one of the borrowedLists, or may refer to one.
 func holdsBorrowedList(t reflect.Type) bool {
-	if slices.Contains(BorrowedLists, t) {
+	if slices.Contains(borrowedLists, t) {
 		return true
 	}
 	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {

@@ -112,7 +112,7 @@ func (d *QuickDecoder) newParser(t reflect.Type) parser {
 	case reflect.Pointer:
 		return d.pooling(t, d.newPointerParser(t))
 	case reflect.Slice:
-		if d.borrows && slices.Contains(BorrowedLists, t) {
+		if d.borrows && slices.Contains(borrowedLists, t) {
 			return d.newBorrowedListParser(t)
 		}
 		return d.pooling(t, d.newSliceParser(t))

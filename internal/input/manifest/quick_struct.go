@@ -54,7 +54,7 @@ func (p *structParser) addFields(t reflect.Type, within []int) {
 			p.fields[name] = &structField{
 				quoted: []byte(strconv.Quote(name)), index: slices.Concat(within, field.Index), position: len(p.fields),
 			}
-			if p.decoder.borrows && slices.Contains(UnreadFields[t], name) {
+			if p.decoder.borrows && slices.Contains(unreadFields[t], name) {
 				p.fields[name].parse = skipString
 			}
 		}

@@ -99,3 +99,52 @@ func TestTheQuickDecoderGivesWhatDecodeGives(t *testing.T) {
 		t.Errorf("it decoded only %d objects of %d", len(got), objects)
 	}
 }
+
+func TestABorrowingDecoderGivesWhatDecodeGivesButForUnreadFields(t *testing.T) {
+	const objects = 4000
+	random, decoder := rand.New(rand.NewPCG(2, 1)), NewQuickDecoder(&Pool{}).Borrowing()
+	var kept, wanted []corev1.Volume
+	for range objects {
+		spec, status := randomJSON(random, reflect.TypeFor[corev1.PodSpec]()), randomJSON(random, reflect.TypeFor[corev1.PodStatus]())
+		if random.IntN(2) == 0 {
+			containers := randomJSON(random, reflect.TypeFor[[]corev1.Container]())
+			volumes := randomJSON(random, reflect.TypeFor[[]corev1.Volume]())
+			spec = `{"initContainers":` + containers + `,"containers":` + containers + `,"volumes":` + volumes + `}`
+		}
+		text := []byte(`{"spec":` + spec + `,"status":` + status + `}`)
+		var got, want corev1.Pod
+		if length, complete := decoder.Decode(text, &got); length == 0 || !complete {
+			continue
+		}
+		if unknown, err := Decode(&document.Document{JSON: text}, &want); err != nil || unknown != nil {
+			t.Fatalf("it takes %s, of which Decode says %v and %v", text, err, unknown)
+		}
+		blankUnreadFields(reflect.ValueOf(&want))
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("of %s it makes\n%v\nwant\n%v", text, got, want)
+		}
+		kept, wanted = append(kept, got.Spec.Volumes...), append(wanted, want.Spec.Volumes...)
+	}
+	if !reflect.DeepEqual(kept, wanted) || len(kept) < objects/10 {
+		t.Errorf("of %d items that were copied from borrowed lists, some have changed since", len(kept))
+	}
+}
+
+func blankUnreadFields(value reflect.Value) {
+	switch value.Kind() {
+	case reflect.Pointer:
+		blankUnreadFields(value.Elem())
+	case reflect.Slice:
+		for _, item := range value.Seq2() {
+			blankUnreadFields(item)
+		}
+	case reflect.Struct:
+		for field, inner := range value.Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); slices.Contains(unreadFields[value.Type()], name) {
+				inner.SetZero()
+			} else if field.IsExported() {
+				blankUnreadFields(inner)
+			}
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // Text is a packed text. The zero value stands for none.
@@ -21,9 +22,12 @@ type Text struct {
 func (t Text) IsZero() bool { return t.base == nil }
 
 // Bytes returns a new copy of the text, or nil for the zero value.
-func (t Text) Bytes() []byte {
+func (t Text) Bytes() []byte { return t.AppendTo(nil) }
+
+// AppendTo adds a copy of the text to some bytes.
+func (t Text) AppendTo(text []byte) []byte {
 	if t.IsZero() {
-		return nil
+		return text
 	}
 	steps := t.steps
 	number := func() int {
@@ -31,7 +35,7 @@ func (t Text) Bytes() []byte {
 		steps = steps[size:]
 		return int(value)
 	}
-	text := make([]byte, 0, number())
+	text = slices.Grow(text, number())
 	for len(steps) > 0 {
 		own := number()
 		text, steps = append(text, steps[:own]...), steps[own:]

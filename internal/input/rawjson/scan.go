@@ -37,15 +37,25 @@ func SkipSpace(text []byte, i int) int {
 func skipSomeSpace(text []byte, i int) int {
 	for i < len(text) && (text[i] == ' ' || text[i] == '\n' || text[i] == '\r' || text[i] == '\t') {
 		i++
-		for i+8 <= len(text) {
-			run := bits.TrailingZeros64(binary.LittleEndian.Uint64(text[i:])^spaces) / 8
-			i += run
-			if run < 8 {
-				break
-			}
+		if i+indentBytes <= len(text) && text[i] == ' ' {
+			i += indentOf((*[indentBytes]byte)(text[i:]))
 		}
 	}
 	return i
+}
+
+// indentBytes is more than the indent of most lines that kubectl prints.
+const indentBytes = 48
+
+// indentOf counts the leading spaces. It has no branch, since a processor cannot guess how far the next line is indented.
+func indentOf(text *[indentBytes]byte) int {
+	// within counts those of one word, and the later ones if it has no other byte.
+	within := func(word []byte, later int) int {
+		own := bits.TrailingZeros64(binary.LittleEndian.Uint64(word)^spaces) >> 3
+		return own + later&-(own>>3)
+	}
+	later := within(text[24:], within(text[32:], within(text[40:], 0)))
+	return within(text[0:], within(text[8:], within(text[16:], later)))
 }
 
 // Is reports whether the byte at an offset is c.

@@ -3,6 +3,7 @@ package rawjson
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,6 +66,19 @@ func TestAPatternMatchesOnlyWhatDiffersInItsHoles(t *testing.T) {
 		})
 		if (length == Invalid) != (want == "") || want != "" && (got != want || text[length:] != ",{}") {
 			t.Errorf("%s: got %d bytes with %q, want %q", text, length, got, want)
+		}
+	}
+}
+
+func TestSkipSpaceStopsAtTheFirstOtherByte(t *testing.T) {
+	for indent := range 2 * indentBytes {
+		for _, before := range []string{"", "\n", "\r\n\t", " \n"} {
+			for _, after := range []string{"", "!", `"` + strings.Repeat(" ", indentBytes)} {
+				space := before + strings.Repeat(" ", indent)
+				if got := SkipSpace([]byte(space+after), 0); got != len(space) {
+					t.Errorf("it skips %d bytes of %q, want %d", got, space+after, len(space))
+				}
+			}
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package load
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -79,5 +81,34 @@ func TestASwarmShapesNoPods(t *testing.T) {
 	cluster := mustRead(t, Input{Desired: text("stack.yaml", "services: {web: {image: nginx}}")})
 	if _, err := cluster.NewPodShaper(); err == nil {
 		t.Error("there is no error")
+	}
+}
+
+func TestATemplateIsTheSameWhateverWasShapedBeforeIt(t *testing.T) {
+	cluster := shapingCluster(t)
+	r, inRow := randomObjects{rand.New(rand.NewPCG(1, 6))}, shaperOf(t, cluster)
+	container := func(name, more string) string {
+		return fmt.Sprintf("{name: %s, image: %s, %s resources: {%s: {cpu: %s}}}",
+			name, r.pick("i", "i", "j"), more, r.pick("requests", "requests", "limits"), r.pick("1", "1", "500m"))
+	}
+	selector := func() string {
+		return r.pick("{matchLabels: {app: a}}", "{matchLabels: {app: b}}", "{matchLabels: {app: a, tier: t}}", "{}")
+	}
+	var got, want []*model.Template
+	for i := range 300 {
+		spec := fmt.Sprintf("activeDeadlineSeconds: %d, containers: [%s],", 1+i, container(r.pick("c", "c", "d"), "")) +
+			r.rarely(3, "initContainers: ["+container("init", r.pick("", "restartPolicy: Always,"))+"],") +
+			r.rarely(3, "tolerations: [{key: "+r.name()+", operator: Exists}],") +
+			r.rarely(2, fmt.Sprintf("topologySpreadConstraints: [{topologyKey: z, maxSkew: %s, whenUnsatisfiable: %s, labelSelector: %s}],",
+				r.pick("1", "2"), r.pick("DoNotSchedule", "ScheduleAnyway"), selector())) +
+			r.rarely(3, "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: h, labelSelector: "+
+				selector()+"}]}},")
+		got, want = append(got, inRow("p", spec)), append(want, shaperOf(t, cluster)("p", spec))
+	}
+	// They are compared last, since making one must not change another with which it shares memory.
+	for i := range got {
+		if !reflect.DeepEqual(got[i], want[i]) {
+			t.Fatalf("template %d: %s", i, firstDifference(describe(reflect.ValueOf(got[i])), describe(reflect.ValueOf(want[i]))))
+		}
 	}
 }

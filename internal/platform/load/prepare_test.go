@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
@@ -36,6 +37,8 @@ var podVariants = [][2]string{
 	{`"controller":true`, `"controller":false`}, {`"projected":{}`, `"hostPath":{}`}, {`"projected":{}`, `"ephemeral":{}`},
 	{`"nodeName":"n1"`, `"newField":1,"nodeName":"n1"`}, {`-a"}]}]`, `-a","bindMountOptions":["x"]}]}]`},
 	{`"uid":"u"`, `"deletionTimestamp":"2026-01-05T10:00:00Z"`}, {`["n1"]`, `["n1","n2"]`},
+	{`"DaemonSet"`, `"StatefulSet"`}, {`"Running"`, `"Succeeded"`}, {`"Running"`, `"Failed","reason":"OutOfcpu"`},
+	{`"namespace":"shop",`, ``}, {`"restartCount":0`, `"resources":{"requests":{"cpu":"2"}}`},
 }
 
 var stringValue = regexp.MustCompile(`[:\[]"[^"]*"`)
@@ -72,12 +75,13 @@ func readWith(t *testing.T, source []Source, prepared bool) string {
 	objects := set.manifests.Store()
 	kept := []any{
 		objects.Pods.Values, objects.Now, objects.Notes.All, objects.Controllers.Values, objects.Storage, objects.SelectedKeys, objects.Versions,
+		objects.PodAutoscalers.Values, objects.MetricAutoscalers, objects.Added, objects.OwnerEvents,
 	}
 	return describe(reflect.ValueOf(kept))
 }
 
 func TestPreparingDocumentsChangesNothingThatIsRead(t *testing.T) {
-	for seed := range uint64(240) {
+	for seed := range uint64(340) {
 		r := randomObjects{rand.New(rand.NewPCG(seed, 2))}
 		variant := podVariants[seed%uint64(len(podVariants))]
 		pod := strings.Replace(healthyPod, variant[0], variant[1], 1)
@@ -158,7 +162,7 @@ func TestATemplatesLinesAreTheSameWhetherOrNotItIsUnpacked(t *testing.T) {
 	list := "[\n" + fmt.Sprintf(deployment, 1, "") + ",\n" + fmt.Sprintf(deployment, 2, "\n") + "]"
 	controllers := mustRead(t, Input{Current: text("cluster", list)}).documents.manifests.Store().Controllers.Values
 	for i, line := range []int{2, 4} {
-		got, want := controllers[i].LineLocator().At("/spec/containers/0"), controllers[i].Locator().At("/spec/containers/0")
+		got, want := controllers[i].LineLocator(&document.Opener{}).At("/spec/containers/0"), controllers[i].Locator().At("/spec/containers/0")
 		if got != want || got.Line != line {
 			t.Errorf("the container of %s is at %v, and unpacked at %v; want line %d", controllers[i].Name, got, want, line)
 		}
@@ -234,6 +238,30 @@ func TestAFilesPodsAreReadAlikeAfterManyObjects(t *testing.T) {
 			pods = append(pods, withOtherStrings(r, pod, r.IntN(3)))
 		}
 		if got, want := readFile(nodes, pods), readFile(nodes[:1], pods); got != want {
+			t.Fatalf("seed %d: %s", seed, firstDifference(got, want))
+		}
+	}
+}
+
+const horizontalAutoscaler = `{"apiVersion":"autoscaling/v2","kind":"HorizontalPodAutoscaler","metadata":{"name":"web","namespace":"shop"},
+"spec":{"scaleTargetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":"web"},"minReplicas":2,"maxReplicas":5,
+"metrics":[{"type":"Resource","resource":{"name":"cpu","target":{"type":"Utilization","averageUtilization":70}}}]}}`
+
+func TestPreparingAutoscalersChangesNothingThatIsRead(t *testing.T) {
+	variants := [][2]string{
+		{`"minReplicas":2,`, ``}, {`"minReplicas":2`, `"minReplicas":0`}, {`"maxReplicas":5`, `"maxReplicas":1`}, {`,"namespace":"shop"`, ``},
+		{`"averageUtilization":70`, `"averageValue":"1500m"`}, {`"resource":{`, `"containerResource":{"container":"app",`},
+		{`"cpu"`, `"memory"`}, {`"metrics"`, `"newField"`}, {`"metrics":[`, `"metrics":[{"type":"External"},`}, {`70`, `"x"`},
+	}
+	for seed := range uint64(200) {
+		r := randomObjects{rand.New(rand.NewPCG(seed, 5))}
+		scaler := horizontalAutoscaler
+		for range r.IntN(4) {
+			variant := variants[r.IntN(len(variants))]
+			scaler = strings.Replace(scaler, variant[0], variant[1], 1)
+		}
+		source := text("cluster", scaler)
+		if got, want := readWith(t, source, true), readWith(t, source, false); got != want {
 			t.Fatalf("seed %d: %s", seed, firstDifference(got, want))
 		}
 	}

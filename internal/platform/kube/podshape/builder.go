@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/platform/kube/devices"
 	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
 	"github.com/berth-scheduler/berth/internal/platform/kube/inject"
@@ -48,8 +49,11 @@ type Builder struct {
 	parts     *sharedParts
 }
 
-// views is memory for an existing pod, its template and a new pod, which are looked at one after another and not kept.
-type views struct{ pod, template, newPod corev1.Pod }
+// views is memory for an existing pod, its template, a new pod and its document. They are looked at one after another and not kept.
+type views struct {
+	pod, template, newPod corev1.Pod
+	opener                document.Opener
+}
 
 // New returns a builder that has made no template yet.
 func New(in Input) *Builder {

@@ -2,6 +2,7 @@ package podshape
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/manifest"
+	"github.com/berth-scheduler/berth/internal/platform/kube/podspec"
 )
 
 func TestRequestsAreWhatKubernetesAddsUp(t *testing.T) {
@@ -33,7 +35,7 @@ func TestRequestsAreWhatKubernetesAddsUp(t *testing.T) {
 			}
 			pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, status)
 		}
-		s := shaper{Builder: &Builder{parts: parts}, pod: pod, shape: &model.Shape{}}
+		s := shaper{Builder: &Builder{parts: parts}, pod: podspec.PrunePod(pod, true), shape: &model.Shape{}}
 		s.addRequests()
 		options := helpers.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
 		want := manifest.Resources(helpers.PodRequests(pod, options))
@@ -43,4 +45,31 @@ func TestRequestsAreWhatKubernetesAddsUp(t *testing.T) {
 			t.Fatalf("%v has %v and scores as %v, want %v and %v", pod, s.shape.Requests, s.shape.ScoringRequests, want, wantScoring)
 		}
 	}
+}
+
+func TestSpreadsThatDifferInAnyFieldAreNotShared(t *testing.T) {
+	var spread model.Spread
+	var vary func(reflect.Value)
+	vary = func(value reflect.Value) {
+		for about, field := range value.Fields() {
+			switch field.Kind() {
+			case reflect.Struct:
+				vary(field)
+				continue
+			case reflect.Slice:
+				field.Set(reflect.MakeSlice(field.Type(), 1, 1))
+			case reflect.String:
+				field.SetString("x")
+			case reflect.Bool:
+				field.SetBool(true)
+			default:
+				field.SetInt(1)
+			}
+			if sameSpread(spread, model.Spread{}) || !sameSpread(spread, spread) {
+				t.Errorf("%s is not compared", about.Name)
+			}
+			field.SetZero()
+		}
+	}
+	vary(reflect.ValueOf(&spread).Elem())
 }

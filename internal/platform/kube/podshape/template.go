@@ -65,7 +65,8 @@ func (b *Builder) PodOf(c *store.Controller) *corev1.Pod {
 // NewTemplate returns the template of the pods that a controller is yet to create. It changes the pod, but none of its parts.
 func (b *Builder) NewTemplate(c *store.Controller, pod *corev1.Pod, selector *metav1.LabelSelector) *model.Template {
 	context := podContext{
-		Locator: c.LineLocator(), PodState: store.PodState{IsNew: true, Pinned: c.ActsAs() == object.DaemonSet}, ownerSelector: selector,
+		Locator: c.LineLocator(&b.views.opener), ownerSelector: selector,
+		PodState: store.PodState{IsNew: true, Pinned: c.ActsAs() == object.DaemonSet},
 	}
 	context.fromFile, context.workload = c.FromFile, c.RootOwner()
 	context.finishes = c.Job != nil

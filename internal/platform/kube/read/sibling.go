@@ -92,7 +92,7 @@ type podPattern struct {
 	// owner is the name of the pod's, until the holes are made. Many a pod has no sibling, so that waits for a text with this name.
 	owner []byte
 	// ownerBefore is the offset up to which a text is searched for it.
-	ownerBefore int
+	ownerBefore               int
 	isPinned, tokensArePruned bool
 }
 

@@ -153,12 +153,12 @@ func (c *Controller) Locator() object.Locator {
 	return l
 }
 
-// LineLocator is Locator for a caller that reads no value from a document of the cluster's, which then may stay packed.
-func (c *Controller) LineLocator() object.Locator {
-	if c.Operated == nil && c.Kept.IsPackedLine() {
-		return object.Locator{Fallback: c.At}
+// LineLocator is Locator for a caller that reads no value from a document of the cluster's. It is valid until the opener's next use.
+func (c *Controller) LineLocator(opener *document.Opener) object.Locator {
+	if c.Operated != nil || c.Merge != nil {
+		return c.Locator()
 	}
-	return c.Locator()
+	return object.Locator{Doc: opener.OpenForLines(c.Kept), Prefix: c.TemplatePointer, Fallback: c.At}
 }
 
 // Applied returns a controller's document as the cluster will hold it.
