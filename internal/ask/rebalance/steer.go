@@ -2,6 +2,7 @@ package rebalance
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/berth-scheduler/berth/api"
@@ -22,11 +23,11 @@ const mightReturn = "the scheduler might put it back, or on a node that is no be
 
 // steerToBest tries the targets that help most, and among those the ones that the scheduler likes, which need the fewest cordons.
 func (s *search) steerToBest(g *goal, r *replica, targets []target) (obstacle string) {
-	var results []engine.NodeResult
-	s.without(r, func() { results = s.cluster.Inspect(r.successor) })
+	var scores map[engine.NodeID]int64
+	s.without(r, func() { scores = s.cluster.TotalScores(r.successor) })
 	slices.SortFunc(targets, func(a, b target) int {
 		return cmp.Or(b.gain-a.gain, a.harmed-b.harmed, b.mended-a.mended,
-			cmp.Compare(results[b.node].Scores.Total(), results[a.node].Scores.Total()), cmp.Compare(a.node, b.node))
+			cmp.Compare(scores[b.node], scores[a.node]), cmp.Compare(a.node, b.node))
 	})
 	// Closing much of the cluster is a price worth paying only for a hard rule. A cordon that breaks a tie closes no better node.
 	const mostTargets, mostOverruled = 5, 10
@@ -90,14 +91,14 @@ func (s *search) rivals(arrival sim.Arrival, target engine.NodeID, cordons []eng
 	defer s.cluster.Rollback(s.cluster.Mark())
 	s.cluster.Remove(shape, arrival.Node)
 	collect := func() {
-		results := s.cluster.Inspect(shape)
-		for id := range engine.NodeID(len(results)) {
-			asGood := len(results[target].Refusals) > 0 || results[id].Scores.Total() >= results[target].Scores.Total()
-			if id != target && len(results[id].Refusals) == 0 && asGood {
+		scores := s.cluster.TotalScores(shape)
+		toBeat, fits := scores[target]
+		for _, id := range slices.Sorted(maps.Keys(scores)) {
+			if id != target && (!fits || scores[id] >= toBeat) {
 				rivals = append(rivals, id)
 			}
 		}
-		if len(results[target].Refusals) > 0 {
+		if !fits {
 			rivals = append(rivals, arrival.Node)
 		}
 	}

@@ -46,15 +46,37 @@ func (c *Cluster) Inspect(shape *model.Shape) []NodeResult {
 			candidates = append(candidates, candidate{node: node, represents: 1})
 		}
 	}
-	cs := c.compiled(shape)
+	c.compiled(shape).scoreInFull(candidates)
+	for i := range candidates {
+		results[candidates[i].node].Scores = candidates[i].scores
+	}
+	return results
+}
+
+// TotalScores is Inspect for a caller that needs no reasons. It has the total score of each node where the replica fits.
+func (c *Cluster) TotalScores(shape *model.Shape) map[NodeID]int64 {
+	var candidates []candidate
+	for node := range c.compiled(shape).filter.Eligible.Nodes() {
+		if c.Fits(shape, node) {
+			candidates = append(candidates, candidate{node: node, represents: 1})
+		}
+	}
+	c.compiled(shape).scoreInFull(candidates)
+	totals := make(map[NodeID]int64, len(candidates))
+	for i := range candidates {
+		totals[candidates[i].node] = candidates[i].scores.Total()
+	}
+	return totals
+}
+
+// scoreInFull itemises the scores of all the feasible nodes.
+func (cs *compiledShape) scoreInFull(candidates []candidate) {
 	cs.scoreRelative(candidates)
 	for i := range candidates {
 		cand := &candidates[i]
 		cs.scorer.Itemise(cand.node, &cand.scores)
 		cand.scores[model.ScoreVolumes] = cs.volumeScore(cand.node)
-		results[cand.node].Scores = cand.scores
 	}
-	return results
 }
 
 // Emptiest returns the counted nodes of the domains with fewest peers, from which a hard spread rule measures skew.

@@ -31,7 +31,7 @@ func (tw *twins) schedule(shape *model.Shape) {
 	if searched, _ := tw.cluster.compiled(shape).search(); searched != chosen || ranked != chosen {
 		tw.Fatalf("chose node %d, but a search gives %d and the ranking %d", chosen, searched, ranked)
 	}
-	want := tw.world.Scores(shape)
+	want, totals := tw.world.Scores(shape), tw.cluster.TotalScores(shape)
 	for node, result := range tw.cluster.Inspect(shape) {
 		var kinds []model.RuleKind
 		for _, refusal := range result.Refusals {
@@ -43,6 +43,9 @@ func (tw *twins) schedule(shape *model.Shape) {
 		}
 		if fits := tw.cluster.Fits(shape, NodeID(node)); fits != (kinds == nil) {
 			tw.Fatalf("node %d: Fits is %v with refusals %v", node, fits, kinds)
+		}
+		if total, listed := totals[NodeID(node)]; listed != (kinds == nil) || total != result.Scores.Total() {
+			tw.Fatalf("node %d has the total %d (%v), with scores %v and refusals %v", node, total, listed, result.Scores, kinds)
 		}
 		if result.Scores != want[node] {
 			tw.Fatalf("node %d scores %v, want %v", node, result.Scores, want[node])
