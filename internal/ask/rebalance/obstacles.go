@@ -110,10 +110,8 @@ func (s *search) whyUnpredictable(w *workload) string {
 
 // budgetOver names the disruption budget that covers a replica, if one does.
 func (s *search) budgetOver(r *replica) string {
-	for i := range s.scenario.Budgets {
-		if b := &s.scenario.Budgets[i]; budget.Covers(b, r.shape) {
-			return b.Object().Name
-		}
+	if covering := s.budgets.Of(r.shape).ForEviction; len(covering) > 0 {
+		return s.scenario.Budgets[covering[0]].Object().Name
 	}
 	return ""
 }

@@ -39,6 +39,12 @@ func TestShortcutsChangeNoStep(t *testing.T) {
 	steps := 0
 	for seed := range 120 {
 		scenario := uneven(seed)
+		if r := modeltest.NewRandom(seed); seed%8 == 0 && !scenario.Behaviour.Batches {
+			// The scheduler scores only a sample of so many.
+			for i := range 200 {
+				scenario.Nodes = append(scenario.Nodes, drawNode(r, fmt.Sprint("more", i), false, false))
+			}
+		}
 		slow, err := rebalance.Find(t.Context(), plantest.Run(t, scenario, 0), rebalance.Options{Platform: platform{}, Slow: true})
 		if err != nil {
 			t.Fatal(err)

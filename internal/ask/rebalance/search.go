@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/api"
+	"github.com/berth-scheduler/berth/internal/core/budget"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim"
@@ -14,6 +15,9 @@ import (
 
 // scoredInFull is how many feasible nodes kube-scheduler always looks for. Of more than that it scores a sample.
 const scoredInFull = 100
+
+// leastTargets is how many of those must suit a move, for any such sample to be likely to hold one.
+const leastTargets = scoredInFull / 20
 
 // search takes one step after another, in its layout and in its what-if alike.
 type search struct {
@@ -24,6 +28,9 @@ type search struct {
 	whatIf  *sim.WhatIf
 	// shuffled has the nodes in a fixed order, whose start is a fair sample.
 	shuffled []engine.NodeID
+	// feasible is memory for feasibleFor.
+	feasible []engine.NodeID
+	budgets  *budget.Matcher
 	// uncordonable holds the nodes whose cordon would set something off.
 	uncordonable map[engine.NodeID]bool
 	hasTenants   bool
@@ -46,6 +53,7 @@ type step struct {
 func newSearch(ctx context.Context, planned *sim.Result, options Options) *search {
 	s := &search{Options: options, ctx: ctx, cluster: planned.Cluster, whatIf: planned.BeginWhatIf(ctx)}
 	s.layout = newLayout(planned, s.whatIf)
+	s.budgets = budget.NewMatcher(s.scenario.Budgets)
 	s.setAverages()
 	for _, id := range rand.New(rand.NewPCG(0, 0)).Perm(len(s.nodes)) {
 		s.shuffled = append(s.shuffled, engine.NodeID(id))
@@ -180,7 +188,13 @@ type target struct {
 }
 
 // targets looks at no more feasible nodes than kube-scheduler is sure to, and says whether there are more.
+// If there are, it stops at leastTargets, since the scheduler and not berth then chooses among them.
 func (s *search) targets(g *goal, r *replica) (targets []target, sampled bool) {
+	feasible := s.feasibleFor(r)
+	sampled = len(feasible) > scoredInFull && !s.scenario.Behaviour.Batches
+	if sampled {
+		feasible = feasible[:scoredInFull]
+	}
 	try := func(to engine.NodeID) (effect, bool) {
 		e := s.assess(g, change{r, to, r.successor})
 		return e, e.acceptable(g)
@@ -190,26 +204,35 @@ func (s *search) targets(g *goal, r *replica) (targets []target, sampled bool) {
 		defer moving.putBack()
 		try = moving.try
 	}
-	feasible := 0
+	for _, id := range feasible {
+		if sampled && len(targets) == leastTargets && !s.Slow {
+			break
+		}
+		if id == r.node || !s.nodes[id].open {
+			continue
+		}
+		if e, acceptable := try(id); acceptable {
+			targets = append(targets, target{id, e})
+		}
+	}
+	return targets, sampled
+}
+
+// feasibleFor returns nodes that would take a replica's successor: for Swarm all, and else at most one more than scoredInFull.
+// They are valid until the next call.
+func (s *search) feasibleFor(r *replica) []engine.NodeID {
+	s.feasible = s.feasible[:0]
 	s.without(r, func() {
 		for _, id := range s.shuffled {
-			if !s.cluster.Fits(r.successor, id) {
-				continue
-			}
-			feasible++
-			if feasible > scoredInFull && !s.scenario.Behaviour.Batches {
-				sampled = true
+			if len(s.feasible) > scoredInFull && !s.scenario.Behaviour.Batches {
 				return
 			}
-			if id == r.node || !s.nodes[id].open {
-				continue
-			}
-			if e, acceptable := try(id); acceptable {
-				targets = append(targets, target{id, e})
+			if s.cluster.Fits(r.successor, id) {
+				s.feasible = append(s.feasible, id)
 			}
 		}
 	})
-	return targets, sampled
+	return s.feasible
 }
 
 // without runs a function with a replica taken off its node.

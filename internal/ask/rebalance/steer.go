@@ -118,7 +118,6 @@ func (s *search) rivals(arrival sim.Arrival, target engine.NodeID, cordons []eng
 // release moves a pod that so many nodes suit that the scheduler scores a sample, which no cordon can steer.
 // It closes only the pod's own node, and goes ahead if the scheduler's choice helps and any sample will hold one like it.
 func (s *search) release(g *goal, r *replica, targets []target) (obstacle string) {
-	const leastTargets = scoredInFull / 20
 	if len(targets) < leastTargets || !s.canCordon(r.node, r.successor) && s.nodes[r.node].open {
 		return mightReturn
 	}
