@@ -139,6 +139,10 @@ func compare(t *testing.T, e *estate) comparison {
 	nodes = append(nodes, e.provision(t, nodes, plan)...)
 	c.settled, _ = summarise(nodes)
 	c.settledHolds = e.plan(t, describe(nodes), 0).Verdict == api.OK
+	if c.settledHolds && c.mix > c.settled {
+		// berth drops a mix that fails in one trial of a hundred, so cheaper nodes count against it only if they do not.
+		c.settledHolds = e.plan(t, describe(nodes), 500).Verdict == api.OK
+	}
 	c.unseen = e.shareHeld(t, cost.Cheapest.Documents)
 	t.Logf("%+v\nKarpenter %v\npredicted %v", c, want, got)
 	return c

@@ -126,7 +126,7 @@ func (q *question) findCheapest(removed *removal.Result) error {
 	}
 	q.onMix = found.Planned
 	q.describeMix(found.Pools)
-	d.Cheapest.Trials, d.Cheapest.Exhaustive = found.Planned.Trials, found.Exhaustive
+	d.Cheapest.Trials, d.Cheapest.Exhaustive = found.Trials, found.Exhaustive
 	q.result.Facts.Notes = slices.Concat(found.Planned.Notes, mixNotes(found))
 	return nil
 }

@@ -87,7 +87,7 @@ func load(t *testing.T, text string) *berth.Cluster {
 }
 
 // holds asks plan, or capacity if there are failures to survive.
-func (c smallCase) holds(t *testing.T, nodes string) bool {
+func (c smallCase) holds(t *testing.T, nodes string, options berth.Options) bool {
 	t.Helper()
 	cluster := load(t, c.workloads+"---\n"+nodes)
 	plan, err := cluster.Plan(t.Context(), options)
@@ -104,8 +104,9 @@ func (c smallCase) holds(t *testing.T, nodes string) bool {
 	return capacity.Verdict == api.OK
 }
 
-// cheapest plans every mix, from the cheapest up, and returns the price in cents of the first that holds, or 0.
-func (c smallCase) cheapest(t *testing.T) int {
+// cheapest plans every mix, from the cheapest up, and returns two prices in cents: of the first that holds in the search's own
+// trials, and of the first that also holds in many others. Either is 0 if there is none.
+func (c smallCase) cheapest(t *testing.T) (lucky, sure int) {
 	type mix struct {
 		nodes           string
 		cents, inA, inB int
@@ -123,11 +124,15 @@ func (c smallCase) cheapest(t *testing.T) int {
 	}
 	slices.SortStableFunc(mixes, func(a, b mix) int { return cmp.Compare(a.cents, b.cents) })
 	for _, m := range mixes[1:] {
-		if (!c.spreads || m.inA > 0 && m.inB > 0) && c.holds(t, m.nodes) {
-			return m.cents
+		if c.spreads && (m.inA == 0 || m.inB == 0) || !c.holds(t, m.nodes, options) {
+			continue
+		}
+		lucky = cmp.Or(lucky, m.cents)
+		if c.holds(t, m.nodes, berth.Options{Trials: 100, Seed: 1}) {
+			return lucky, m.cents
 		}
 	}
-	return 0
+	return lucky, 0
 }
 
 // dealt gives the zones in turn, the one with more nodes first. The order names the nodes, and so decides how ties fall.
@@ -150,7 +155,7 @@ func dealt(inA, inB int) (zones []string) {
 
 func TestOnSmallCasesTheMixIsTheCheapestThatPlanAccepts(t *testing.T) {
 	const seeds = 60
-	solved := 0
+	solved, misleading := 0, 0
 	for seed := range seeds {
 		c := newSmallCase(seed)
 		input := c.workloads
@@ -161,7 +166,7 @@ func TestOnSmallCasesTheMixIsTheCheapestThatPlanAccepts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := c.cheapest(t)
+		lucky, want := c.cheapest(t)
 		if want == 0 {
 			if got.Verdict != api.Bad {
 				t.Errorf("seed %d: no mix holds, and the verdict is %s", seed, got.Verdict)
@@ -169,16 +174,19 @@ func TestOnSmallCasesTheMixIsTheCheapestThatPlanAccepts(t *testing.T) {
 			continue
 		}
 		solved++
+		if lucky < want {
+			misleading++
+		}
 		switch {
 		case got.Verdict != api.OK || int(math.Round(100*got.Cheapest.Price)) != want:
 			t.Errorf("seed %d: %s with %+v, want %d cents, surviving %v, of\n%s", seed, got.Verdict, got.Cheapest, want, c.survive, input)
 		case got.LowerBound > got.Cheapest.Price || got.LowerBound <= 0:
 			t.Errorf("seed %d: the bound is %g, and the optimum %g", seed, got.LowerBound, got.Cheapest.Price)
-		case !c.holds(t, got.Cheapest.Documents):
+		case !c.holds(t, got.Cheapest.Documents, options):
 			t.Errorf("seed %d: plan does not accept\n%s", seed, got.Cheapest.Documents)
 		}
 	}
-	if solved < seeds*3/4 {
-		t.Errorf("only %d of %d cases have a mix that holds", solved, seeds)
+	if solved < seeds*3/4 || misleading == 0 {
+		t.Errorf("only %d of %d cases have a mix that holds, and %d a cheaper one that holds by luck", solved, seeds, misleading)
 	}
 }

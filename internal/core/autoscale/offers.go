@@ -197,12 +197,12 @@ func withType(base *model.Node, t *model.NodeType, spec *model.ScaledPool) *mode
 	maps.Copy(known, node.Labels)
 	known[model.BetaOSLabel], known[model.BetaArchLabel] = known[osLabel], known[model.ArchLabel]
 	node.Labels = known
-	capPods(node, spec.Slots)
+	CapPods(node, spec.Slots)
 	return node
 }
 
-// capPods never raises a node's slots, since its network may have no addresses for more.
-func capPods(node *model.Node, slots model.PodSlots) {
+// CapPods lowers a new node's pod slots to those of its node class. It never raises them, since its network may have no addresses for more.
+func CapPods(node *model.Node, slots model.PodSlots) {
 	node.Allocatable = slices.Clone(node.Allocatable)
 	at := slices.IndexFunc(node.Allocatable, func(a model.Amount) bool { return a.Resource == model.Pods })
 	for _, most := range []int64{slots.Max, slots.PerCore * (node.CapacityOf(model.CPU) / 1000)} {

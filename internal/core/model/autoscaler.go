@@ -48,7 +48,7 @@ type ScaledPool struct {
 	// Templates are the nodes that it would copy, one for each of its zones. Karpenter's pools have none.
 	Templates []*Node
 	Limits    []PoolLimit
-	// MinSize is the fewest nodes that the cloud lets a group have.
+	// MinSize is the fewest nodes that the cloud lets a group have, or the replicas of a static NodePool of Karpenter's.
 	MinSize int
 	// Stopped, if set, is a clause on why it adds no node now.
 	Stopped string

@@ -151,10 +151,31 @@ func NewNodeOfType(like *model.Node, t *model.NodeType, name string) *model.Node
 	}
 	example := cmp.Or(t.Example, &model.Node{})
 	node.Allocatable, node.Capacity, node.Devices = t.Allocatable.Union(ofPool), example.Capacity, example.Devices
+	if t.Example != nil && NameOf(t.Example) != NameOf(like) {
+		node.Allocatable = withinPool(node.Allocatable, ofPool, like)
+	}
 	if example.AttachLimits != nil {
 		node.AttachLimits = example.AttachLimits
 	}
 	return node
+}
+
+// withinPool lowers the pod slots and the disk of another pool's node to those of like's pool, since each pool sets its own.
+// Slots that go by network addresses in both pools come of the type, and stay.
+func withinPool(allocatable, ofPool model.Resources, like *model.Node) model.Resources {
+	lowered := slices.Clone(allocatable)
+	for i, amount := range lowered {
+		comesOfType := amount.Resource == model.Pods && goesByAddresses(amount.Value) && goesByAddresses(like.Allocatable.Of(model.Pods))
+		if most := ofPool.Of(amount.Resource); most > 0 && !comesOfType {
+			lowered[i].Value = min(amount.Value, most)
+		}
+	}
+	return lowered
+}
+
+// goesByAddresses reports whether a number of pod slots is one that EKS works out from a type's network interfaces.
+func goesByAddresses(slots int64) bool {
+	return slices.Contains([]int64{11, 17, 29, 35, 58, 234, 737}, slots)
 }
 
 const ec2SizeLabel = "karpenter.k8s.aws/instance-size"
@@ -165,7 +186,7 @@ func podSlots(ofPool int64, size string) int64 {
 	bySize := map[string]int64{
 		"nano": 4, "micro": 4, "small": 8, "medium": 8, "large": 29, "xlarge": 58, "2xlarge": 58, "4xlarge": 234, "8xlarge": 234, "12xlarge": 234,
 	}
-	if byAddresses := slices.Contains([]int64{11, 17, 29, 35, 58, 234, 737}, ofPool); byAddresses && bySize[size] > 0 {
+	if goesByAddresses(ofPool) && bySize[size] > 0 {
 		return min(ofPool, bySize[size])
 	}
 	return ofPool

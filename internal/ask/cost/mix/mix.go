@@ -3,6 +3,7 @@
 // An offer is a kind of node that may be bought, and a demand is some like replicas. The rows of a cover.Problem say what
 // any good mix has enough of. They give the lower bound, and a first guess. A mix counts only once it has been tried:
 // everything is placed on it afresh, in every trial, by the real scheduler's ranking. What is left waiting becomes a new row.
+// The best mix must then hold with seeds that the search has not seen.
 package mix
 
 import (
@@ -36,6 +37,8 @@ type Result struct {
 	// Pools is empty, and Planned nil, if none was found.
 	Pools   []Pool
 	Planned *sim.Result
+	// Trials counts those in which it held, with all seeds.
+	Trials int
 	// Unhelped is what is short on it, and on any other. If none was found, it is what the last try left short.
 	Unhelped []api.Unserved
 	// Bound is in millionths, as a price is.
@@ -60,6 +63,7 @@ func Find(ctx context.Context, planned *sim.Result, options Options) (*Result, e
 		return result, nil
 	}
 	result.Pools, result.Planned, result.Unhelped = s.best.pools, s.best.planned, s.best.unhelped
+	result.Trials = s.best.trials
 	for _, bought := range s.best.purchase {
 		result.Foreign = result.Foreign || !s.offers[bought.Item].own
 	}

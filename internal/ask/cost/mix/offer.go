@@ -71,6 +71,9 @@ func (m *market) ownOffers() (offers []*offer) {
 	byKind := map[string]*offer{}
 	add := func(like *model.Node, pool string, exists bool) {
 		o := &offer{node: m.newNodeLike(like, pool), pool: pool, own: true, carried: daemons[like.Name]}
+		if !m.keeping {
+			autoscale.CapPods(o.node, m.karpenterPoolOf(like).Slots)
+		}
 		if outage.Takes(like) && !m.keeping || !m.canFail(o.node) {
 			return
 		}
@@ -150,8 +153,12 @@ func (m *market) otherTypes(own []*offer) (offers []*offer) {
 	seen := map[string]bool{}
 	for _, like := range own {
 		kind := m.tests.answers(like.node).Text(like.node.Labels[model.ArchLabel]).Number(int64(len(like.carried)))
-		required := m.typeRequirements(like)
-		kind = kind.Number(like.node.Allocatable.Of(model.Pods)).Term(required)
+		scaled := &model.ScaledPool{}
+		if len(like.members) > 0 {
+			scaled = m.karpenterPoolOf(like.members[0])
+		}
+		required := slices.DeleteFunc(slices.Clone(scaled.Requirements), func(r model.Requirement) bool { return !nodepool.DescribesType(r.Key) })
+		kind = kind.Number(like.node.Allocatable.Of(model.Pods)).Number(scaled.Slots.Max).Number(scaled.Slots.PerCore).Term(required)
 		if seen[string(kind)] {
 			continue
 		}
@@ -167,6 +174,7 @@ func (m *market) otherTypes(own []*offer) (offers []*offer) {
 			if autoscale.RulesOut(required, node, &t) {
 				continue
 			}
+			autoscale.CapPods(node, scaled.Slots)
 			if !slices.Contains(m.scenario.Described, like.pool) {
 				node = m.tests.plain(node, m.scenario)
 			}
@@ -182,14 +190,14 @@ func (m *market) otherTypes(own []*offer) (offers []*offer) {
 	return offers
 }
 
-// typeRequirements returns what the Karpenter NodePool of an offer's nodes asks of a type.
-func (m *market) typeRequirements(o *offer) model.Term {
-	for _, pool := range m.scenario.ScaledPools {
-		if len(o.members) > 0 && pool.Autoscaler == model.Karpenter && pool.Name == o.members[0].Labels[model.KarpenterPoolLabel] {
-			return slices.DeleteFunc(slices.Clone(pool.Requirements), func(r model.Requirement) bool { return !nodepool.DescribesType(r.Key) })
+// karpenterPoolOf returns a pool that asks for nothing if a node is not Karpenter's.
+func (m *market) karpenterPoolOf(node *model.Node) *model.ScaledPool {
+	for i, pool := range m.scenario.ScaledPools {
+		if pool.Autoscaler == model.Karpenter && pool.Name == node.Labels[model.KarpenterPoolLabel] {
+			return &m.scenario.ScaledPools[i]
 		}
 	}
-	return nil
+	return &model.ScaledPool{}
 }
 
 // hasArchitectureOf is asked because nothing in the inputs shows whether the images are built for another.

@@ -25,6 +25,11 @@ type search struct {
 
 	best, last *candidate
 	exhaustive bool
+	// passed holds the purchases that have held in their trials.
+	passed []cover.Purchase
+	// confirming is set once a mix must also hold with new seeds. newSeeds counts those that have been used.
+	confirming bool
+	newSeeds   uint64
 	// lacksOf has the lacks of each purchase that has been tried and dropped.
 	lacksOf map[string][]lack
 	// listedBelow is one more than the price below which purchases were last listed.
@@ -38,6 +43,8 @@ type search struct {
 	tried int
 	// work counts the tries at placing a replica, or what takes as long. trialWork is that of one trial.
 	work, trialWork int
+	// budget is the work after which no mix is improved.
+	budget int
 }
 
 // The search goes on improving a mix until it has done this much work, which takes about a second.
@@ -49,7 +56,7 @@ const stepsPerWork = 150
 func newSearch(ctx context.Context, m *market) *search {
 	s := &search{
 		market: m, ctx: ctx, columnOf: map[*offer]int{}, placedToday: map[note.Subject]bool{}, lacksOf: map[string][]lack{},
-		loadsOn: map[offerSet][]load{}, doubts: map[note.Subject]int{},
+		loadsOn: map[offerSet][]load{}, doubts: map[note.Subject]int{}, budget: workBudget,
 		necessary: m.problem(m.necessaryRows(func(*demand) bool { return false })),
 	}
 	for at, column := range m.columns {
@@ -67,7 +74,7 @@ func newSearch(ctx context.Context, m *market) *search {
 	return s
 }
 
-func (s *search) hasWorkLeft() bool { return s.work < workBudget }
+func (s *search) hasWorkLeft() bool { return s.work < s.budget }
 
 func (s *search) run() error {
 	first := s.likelyRows(guess{lost: 0.5, sampled: true, evenZones: true, perNode: 0.5})
@@ -95,7 +102,10 @@ func (s *search) run() error {
 	if err := s.improve(); err != nil {
 		return err
 	}
-	return s.spreadOverZones()
+	if err := s.spreadOverZones(); err != nil {
+		return err
+	}
+	return s.confirm()
 }
 
 // improve goes through every cheaper mix if there are few. Otherwise it tries other guesses, and swaps nodes of what they come to.
@@ -130,7 +140,7 @@ func (s *search) improve() error {
 	if s.exhaustive || !s.hasWorkLeft() {
 		return nil
 	}
-	room := s.likelyRows(guess{lost: 0.5, sampled: true}).roomRows
+	room := s.roomForSwaps()
 	starts = slices.DeleteFunc(starts, func(c *candidate) bool { return c == s.best })
 	slices.SortStableFunc(starts, func(a, b *candidate) int { return cmp.Compare(a.price, b.price) })
 	for _, start := range append([]*candidate{s.best}, starts...) {
@@ -160,6 +170,7 @@ func (s *search) consider(purchase cover.Purchase) (*candidate, []lack, error) {
 	if c.lacks != nil {
 		return nil, c.lacks, nil
 	}
+	s.passed = append(s.passed, purchase)
 	if best := s.best; best == nil || c.placesAllThat(best) && (c.price < best.price || !best.placesAllThat(c)) {
 		s.best = c
 	}

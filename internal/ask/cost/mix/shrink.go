@@ -47,6 +47,11 @@ func (s *search) shrink(from *candidate, room []cover.Row) (*candidate, error) {
 	return from, nil
 }
 
+// roomForSwaps returns the rows by which shrink judges how much room a swap leaves.
+func (s *search) roomForSwaps() []cover.Row {
+	return s.likelyRows(guess{lost: 0.5, sampled: true}).roomRows
+}
+
 // rankSwaps puts first those that leave the most to spare, in the row where they leave least.
 func (s *search) rankSwaps(purchase cover.Purchase, room []cover.Row) []cover.Swap {
 	const mostSwaps = 20_000

@@ -27,6 +27,8 @@ type candidate struct {
 	planned *sim.Result
 	// unhelped is what no mix would cure, first in the plan and then in the failures.
 	unhelped []api.Unserved
+	// trials counts those that it has passed, and work is what one seed's trials took.
+	trials, work int
 }
 
 // try places everything on a mix, in every trial, and then plays every failure. It stops at the first trial that lacks room.
@@ -46,19 +48,25 @@ func (s *search) try(purchase cover.Purchase) (*candidate, error) {
 		c.lacks = []lack{s.lackOfPresence(p, c)}
 		return c, nil
 	}
-	scenario, trials := s.fresh.on(nodes, offers), s.planned.Options().Trials
-	if len(s.Survive) > 0 && trials != 1 {
+	scenario, options := s.fresh.on(nodes, offers), s.planned.Options()
+	if len(s.Survive) > 0 && options.Trials != 1 {
 		// Most mixes that fail do so in a failure, and one trial shows that.
-		if err := s.judge(c, scenario, 1); err != nil || c.lacks != nil {
+		if err := s.judge(c, scenario, 1, options.Seed); err != nil || c.lacks != nil {
 			return c, err
 		}
 	}
-	return c, s.judge(c, scenario, trials)
+	before := s.work
+	err := s.judge(c, scenario, options.Trials, options.Seed)
+	c.work = s.work - before
+	if err == nil && c.lacks == nil && s.confirming {
+		c.lacks, err = s.retry(c)
+	}
+	return c, err
 }
 
-func (s *search) judge(c *candidate, scenario *model.Scenario, trials int) error {
+func (s *search) judge(c *candidate, scenario *model.Scenario, trials int, seed uint64) error {
 	c.planned, c.unhelped = nil, nil
-	planned, err := sim.Run(s.ctx, scenario, sim.Options{Trials: trials, Seed: s.planned.Options().Seed, GoOn: func(end sim.TrialEnd) bool {
+	planned, err := sim.Run(s.ctx, scenario, sim.Options{Trials: trials, Seed: seed, GoOn: func(end sim.TrialEnd) bool {
 		s.work += s.trialWork
 		for o, attempt := range end.Waiting() {
 			s.examine(c, o.Workload, attempt, o.Pending+o.Held, nil)
@@ -82,7 +90,7 @@ func (s *search) judge(c *candidate, scenario *model.Scenario, trials int) error
 	if c.lacks != nil {
 		return nil
 	}
-	c.planned = planned
+	c.planned, c.trials = planned, planned.Trials
 	return s.survive(c, trials)
 }
 

@@ -109,7 +109,7 @@ func ReadPool(doc *document.Document, name string, fromFile bool, live Pool) (Po
 		p.Unknown, p.Requirements, p.MinValues = "its NodePool cannot be read: "+err.Error(), nil, nil
 		return p, err
 	}
-	p.Weight = ptr.Deref(obj.Spec.Weight, 0)
+	p.Weight, p.MinSize = ptr.Deref(obj.Spec.Weight, 0), ptr.Deref(obj.Spec.Replicas, 0)
 	used := manifest.Resources(obj.Status.Resources)
 	for _, limit := range live.Limits {
 		used = used.Union(model.Resources{{Resource: limit.Resource, Value: limit.Used}})
