@@ -16,6 +16,7 @@ var faultHeadings = map[model.FaultKind]string{
 	model.LimitTooSmall:    "unable to start",
 	model.MultiAttach:      "unable to attach a volume",
 	model.OutOfStorage:     "short of storage",
+	model.WithoutDevices:   "without the devices claimed",
 	model.NodeFailed:       "on a failed node",
 	model.NodeDeleted:      "on a deleted node",
 	model.TaintEvicts:      "about to be evicted",

@@ -19,6 +19,8 @@ const (
 	MultiAttach FaultKind = "multiAttach"
 	// OutOfStorage is a replica whose new volumes each fit in its node's free storage, but not all together.
 	OutOfStorage FaultKind = "outOfStorage"
+	// WithoutDevices is a container that starts with none of the devices that its pod claims for it.
+	WithoutDevices FaultKind = "withoutDevices"
 	// TaintEvicts is a NoExecute taint that is about to evict replicas which then have nowhere to go.
 	TaintEvicts FaultKind = "taintEvicts"
 	// LeavesVolume is a task that starts, or may start, on a node that lacks the data of its local volume.

@@ -35,6 +35,8 @@ type Resolved struct {
 	// Needs is nil if it claims nothing, or if the inputs show too little to tell which nodes would serve it.
 	Needs   *model.DeviceNeeds
 	Blocked *model.Blocker
+	// Fault is set if a container of a new pod would not get its devices.
+	Fault *model.Fault
 	// Notes call the pod's workload "it".
 	Notes []note.Note
 }
@@ -57,6 +59,9 @@ func (c *Catalog) Resolve(pod Pod) Resolved {
 	a := &Allocator{catalog: c, namespace: pod.Namespace, extended: extended}
 	for i, entry := range pod.Spec.ResourceClaims {
 		claim, found := r.claimOf(entry, pod.At("/spec/resourceClaims/%d", i))
+		if found && pod.IsNew && r.Fault == nil {
+			r.Fault = unknownRequestFault(&pod.Spec, entry.Name, claim)
+		}
 		if found && !slices.ContainsFunc(a.claims, func(other podClaim) bool { return claim.Shared && other.DeviceClaim == claim.DeviceClaim }) {
 			a.claims = append(a.claims, claim)
 		}

@@ -51,7 +51,15 @@ func ValidateClaim(spec *resourcev1.ResourceClaimSpec) *Mistake {
 		if mistake := validateRequest(r); mistake != nil {
 			return mistake
 		}
+		if _, own, isAlternative := strings.Cut(r.Name, "/"); isAlternative && (names[r.Name] || len(validation.IsDNS1123Label(own)) > 0) {
+			return mistakeAt(r.pointer+"/name", "must be a name of lower-case letters, digits and dashes, that no other alternative has")
+		}
 		names[r.Name] = true
+	}
+	for i, config := range spec.Devices.Config {
+		if mistake := validateNames(fmt.Sprint("/devices/config/", i), config.Requests, names); mistake != nil {
+			return mistake
+		}
 	}
 	for i, constraint := range spec.Devices.Constraints {
 		if mistake := validateConstraint(fmt.Sprint("/devices/constraints/", i), constraint, names); mistake != nil {
@@ -76,11 +84,19 @@ func validateRequest(r request) *Mistake {
 	return validateSelectors(r.pointer, r.Selectors)
 }
 
-func validateConstraint(at string, constraint resourcev1.DeviceConstraint, requests map[string]bool) *Mistake {
-	for i, name := range constraint.Requests {
+// validateNames checks the requests to which a constraint or a driver's config applies.
+func validateNames(at string, names []string, requests map[string]bool) *Mistake {
+	for i, name := range names {
 		if !requests[name] {
 			return mistakeAt(fmt.Sprint(at, "/requests/", i), "the claim has no request named %.80q", name)
 		}
+	}
+	return nil
+}
+
+func validateConstraint(at string, constraint resourcev1.DeviceConstraint, requests map[string]bool) *Mistake {
+	if mistake := validateNames(at, constraint.Requests, requests); mistake != nil {
+		return mistake
 	}
 	if (constraint.MatchAttribute == nil) == (constraint.DistinctAttribute == nil) {
 		return mistakeAt(at, "needs either matchAttribute or distinctAttribute")

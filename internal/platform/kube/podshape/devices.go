@@ -14,6 +14,7 @@ func (s *shaper) addDevices() {
 	case s.devices != nil && s.shape.Binding != model.Direct:
 		resolved := s.devices.Resolve(devices.Pod{Pod: s.pod, Locator: s.Locator, Requests: s.shape.Requests, IsNew: s.IsNew, Applied: s.dryRun})
 		s.shape.Devices, s.notes = resolved.Needs, append(s.notes, resolved.Notes...)
+		s.deviceFault = resolved.Fault
 		if resolved.Blocked != nil {
 			s.blockWith(storage.CheckDevices, resolved.Blocked)
 		}

@@ -37,6 +37,8 @@ type shaper struct {
 	uncompiled bool
 
 	blockedBy storage.Precheck
+	// deviceFault is set if a container would not get its devices.
+	deviceFault *model.Fault
 }
 
 // note takes a message that calls the workload "it".

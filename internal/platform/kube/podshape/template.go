@@ -168,7 +168,7 @@ func (b *Builder) template(pod *corev1.Pod, context podContext) *model.Template 
 	template.Uncompiled = s.uncompiled
 	template.Fault = limitFault(&pod.Spec)
 	if template.Fault == nil {
-		template.Fault = cmp.Or(b.missingConfigFault(pod, context.workload), b.deletedSecretFault(context.workload))
+		template.Fault = cmp.Or(b.missingConfigFault(pod, context.workload), b.deletedSecretFault(context.workload), s.deviceFault)
 	}
 	if outcome.RefusedBy == model.ByAccount {
 		template.MissingAccount = pod.Spec.ServiceAccountName
