@@ -45,6 +45,10 @@ func noteMerges(notes *note.List, objects *store.Store) {
 			add(note.ApplyUnknown.New("%s shows no earlier apply, so berth assumes that it keeps %s; if it is applied server-side "+
 				"that may go, as a live read or kubectl get --show-managed-fields would show", m.Subject(), kept))
 		}
+		if len(m.Unchecked) > 0 {
+			add(note.MergeUnchecked.New("a snapshot leaves out what no file set of the %s of %s, so berth assumes that the file merges "+
+				"with that into a valid template; a live read or a dump would show it", english.List(m.Unchecked), m.Subject()))
+		}
 		if len(m.Removed) > 0 {
 			add(note.ApplyUnknown.New(unseen, m.Subject(), "removes "+english.Abridge(m.Removed, mostFields)))
 		}

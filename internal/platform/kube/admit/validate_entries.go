@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"iter"
 	"reflect"
 
@@ -95,4 +96,30 @@ func countSet[T any](alternatives T) (set int) {
 		}
 	}
 	return set
+}
+
+// ChoiceOf names the first field that is set in a struct of alternatives. It is empty for nil.
+func ChoiceOf[T any](alternatives *T) string {
+	if alternatives == nil {
+		return ""
+	}
+	for choice, value := range reflect.ValueOf(*alternatives).Fields() {
+		if !value.IsZero() {
+			return choice.Name
+		}
+	}
+	return ""
+}
+
+// Handlers has the type of the handler of each of a container's probes and hooks.
+type Handlers struct{ Liveness, Readiness, Startup, PostStart, PreStop string }
+
+// HandlersOf is zero for a container that has none.
+func HandlersOf(c *corev1.Container) Handlers {
+	ofProbe := func(probe *corev1.Probe) string { return ChoiceOf(&cmp.Or(probe, &corev1.Probe{}).ProbeHandler) }
+	hooks := cmp.Or(c.Lifecycle, &corev1.Lifecycle{})
+	return Handlers{
+		Liveness: ofProbe(c.LivenessProbe), Readiness: ofProbe(c.ReadinessProbe), Startup: ofProbe(c.StartupProbe),
+		PostStart: ChoiceOf(hooks.PostStart), PreStop: ChoiceOf(hooks.PreStop),
+	}
 }

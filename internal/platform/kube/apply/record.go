@@ -42,11 +42,29 @@ type Record struct {
 	// Complete is set if a snapshot leaves out nothing that was set by hand. A merge then gives the very template
 	// that the cluster would hold, which may be that of an earlier revision.
 	Complete bool `json:"complete,omitzero"`
+	// ByHand is set if a snapshot leaves out something that was set by hand. Early snapshots lack it.
+	ByHand *ByHand `json:"byHand,omitzero"`
 	// ConfigMaps names, by container, those that it needs only through what was set by hand and a snapshot leaves out.
 	ConfigMaps map[string][]string `json:"configMaps,omitzero"`
 	// MaybeServerSide is set for an object with neither last-applied-configuration nor managedFields. kubectl get
 	// hides the second, so one that was applied server-side looks the same as one that was created.
 	MaybeServerSide bool `json:"maybeServerSide,omitzero"`
+}
+
+// ByHand says which parts of a template have entries that no file set, among the parts that a merge can make invalid.
+type ByHand struct {
+	Variables bool `json:"variables,omitzero"`
+	// Handlers are those of probes and hooks, and Mounts include volumes.
+	Handlers bool `json:"handlers,omitzero"`
+	Mounts   bool `json:"mounts,omitzero"`
+}
+
+// Unseen returns the parts in which a merge into a snapshot's template lacks what the cluster's would keep.
+func (r *Record) Unseen() ByHand {
+	if r.Unchanged == "" || r.Complete {
+		return ByHand{}
+	}
+	return *cmp.Or(r.ByHand, &ByHand{Variables: true, Handlers: true, Mounts: true})
 }
 
 // Manager is one entry of managedFields.

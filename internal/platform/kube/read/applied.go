@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berth-scheduler/berth/internal/platform/kube/admit"
+	"github.com/berth-scheduler/berth/internal/platform/kube/apply"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
@@ -15,8 +16,8 @@ import (
 func (r documentReader) validateTemplate(c *store.Controller, template *corev1.PodTemplateSpec) {
 	path := field.NewPath(strings.ReplaceAll(c.TemplatePointer[1:], "/", "."), "spec")
 	errs := admit.ValidateEntries(path, &template.Spec)
-	// A snapshot leaves out most volumes.
-	if c.Live == nil || !c.Live.IsSealed() {
+	// A mount may be of a volume that was added by hand, and a snapshot leaves out most volumes.
+	if c.Merge == nil || !c.Merge.Record.Unseen().Mounts {
 		var claims []corev1.PersistentVolumeClaim
 		if c.StatefulSet != nil {
 			claims = c.StatefulSet.VolumeClaimTemplates
@@ -30,6 +31,25 @@ func (r documentReader) validateTemplate(c *store.Controller, template *corev1.P
 	default:
 		r.refuse("it is invalid: " + errs[0].Error())
 	}
+}
+
+// uncheckedParts names those of a merged template that may clash with what was set by hand and a snapshot leaves out.
+func uncheckedParts(unseen apply.ByHand, spec *corev1.PodSpec) (parts []string) {
+	hasVariables, hasHandlers := false, false
+	for c := range admit.Containers(spec) {
+		hasVariables = hasVariables || len(c.Env) > 0
+		hasHandlers = hasHandlers || admit.HandlersOf(c) != admit.Handlers{}
+	}
+	if unseen.Variables && hasVariables {
+		parts = append(parts, "variables")
+	}
+	if unseen.Handlers && hasHandlers {
+		parts = append(parts, "probes", "hooks")
+	}
+	if unseen.Mounts {
+		parts = append(parts, "volumes", "mounts")
+	}
+	return parts
 }
 
 // keepConfigMaps gives a template the ConfigMaps that a snapshot says were added by hand, and that an apply therefore keeps.

@@ -79,7 +79,13 @@ func (r documentReader) completeApplied(c *store.Controller, template *corev1.Po
 	c.Template = podspec.Compacted(pruned)
 	r.store.RecordSelectedKeys(store.SelectedKeysOf(&pruned.Spec))
 	c.OnlyVaries = r.onlyVaries(c, template)
+	if c.Merge != nil {
+		c.Merge.Unchecked = uncheckedParts(c.Merge.Record.Unseen(), &template.Spec)
+	}
 	r.store.IdentifyApplied(c, template)
+	if c.Merge != nil && c.Merge.Unchecked != nil && c.SameTemplate(c.Live) {
+		c.Merge.Unchecked = nil
+	}
 	c.Kept = document.Keep(r.doc)
 }
 

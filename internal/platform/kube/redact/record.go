@@ -55,7 +55,11 @@ func encodeWithRecord(doc *document.Document, kept savedObject, goType reflect.T
 			delete(template.Annotations, sizing.PlainContainersKey)
 			record.Complete = savedFingerprint(new(redactTemplate(template, salt))) == live
 		}
-		record.ConfigMaps = configMapsOnlyIn(&templateIn(doc.Kind, doc.JSON).Spec, &template.Spec)
+		liveSpec := &templateIn(doc.Kind, doc.JSON).Spec
+		record.ConfigMaps = configMapsOnlyIn(liveSpec, &template.Spec)
+		if record.Unchanged != "" && !record.Complete {
+			record.ByHand = setByHand(liveSpec, &template.Spec)
+		}
 	}
 	return save()
 }

@@ -227,6 +227,8 @@ type Merge struct {
 	At model.Source
 	// Kept names the fields that bear on a plan and stay though the file lacks them. Removed names those that go.
 	Kept, Removed []string
+	// Unchecked names the parts of a changed template whose merge may be invalid in a way that a snapshot does not show.
+	Unchecked []string
 	// Guessed is set if the object is from a real cluster, and does not show which of its fields came from files.
 	Guessed bool
 }
