@@ -278,7 +278,8 @@ func (p *pool) tooFew(offers []*offer) *model.MinValues {
 
 // serves reports whether a pool is known to act for a replica at all.
 func (p *pool) serves(r Replica) bool {
-	return p.Stopped == "" && p.Unknown == "" && p.ignores(r.Template) == "" && !p.hasFailed(r) && !claimsUnknownDevices(r.Template)
+	return p.Stopped == "" && p.Unknown == "" && p.ignores(r.Template) == "" && !p.hasFailed(r) &&
+		!claimsUnknownDevices(r.Template) && p.unlistedResource(r.Template.Shape) == ""
 }
 
 // hasFailed reports whether the pool has had its time to serve a replica, and so is known not to.

@@ -65,6 +65,8 @@ func (b *batch) obstacle(p *pool, r Replica) Obstacle {
 		return unsure("%s", p.Unknown)
 	case found.Reason == "" && claimsUnknownDevices(r.Template):
 		return unsure("the inputs do not show the devices of its new nodes")
+	case found.Reason == "" && p.unlistedResource(shape) != "":
+		return unsure("Karpenter knows of no type with %s, unless a NodeOverlay adds that", p.unlistedResource(shape))
 	}
 	return found
 }
@@ -75,6 +77,8 @@ func (p *pool) ignores(template *model.Template) string {
 	switch {
 	case p.Autoscaler == model.Karpenter && (template.Shape.Devices != nil || claimsUnknownDevices(template)):
 		return "Karpenter ignores pods that claim devices"
+	case p.Autoscaler == model.Karpenter && unsupportedRule(template.Shape) != "":
+		return "Karpenter ignores pods that choose their nodes by " + unsupportedRule(template.Shape)
 	case p.Autoscaler == model.ClusterAutoscaler && template.Shape.Priority < lowestPriority:
 		return fmt.Sprintf("the pod's priority, %d, is below the %d at which cluster-autoscaler acts", template.Shape.Priority, lowestPriority)
 	}
@@ -95,6 +99,9 @@ func (b *batch) obstacleAmongOffers(p *pool, shape *model.Shape, limits []model.
 	}
 	if taint := untolerated(taints, shape); taint != nil {
 		return certain("its nodes have the taint %s, which is not tolerated", taint)
+	}
+	if key := p.unpromisedLabel(shape); key != "" {
+		return certain("Karpenter cannot tell that a new node would get the label %s; add it to the NodePool's labels", key)
 	}
 	suited := those(p.offers, func(o *offer) bool { return p.suits(o, shape) })
 	if suited == nil {

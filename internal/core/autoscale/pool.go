@@ -115,8 +115,9 @@ func (p *pool) suits(o *offer, shape *model.Shape) bool {
 		// Many shapes have the same rules.
 		rules := string(mapkey.Key(nil).NodeRules(shape.NodeRules).Tolerations(shape.Tolerations))
 		if p.suitedByRules[rules] == nil {
+			promisable := p.promisable(shape.NodeRules)
 			for _, other := range p.offers {
-				suited := other.node.Meets(shape.NodeRules) && untolerated(other.node.Taints, shape) == nil
+				suited := other.node.Meets(promisable) && untolerated(other.node.Taints, shape) == nil
 				p.suitedByRules[rules] = append(p.suitedByRules[rules], suited)
 			}
 		}

@@ -1,5 +1,7 @@
 package model
 
+import "strings"
+
 // Autoscaler is something that adds nodes for waiting replicas. The values are a promise to users.
 type Autoscaler string
 
@@ -15,6 +17,12 @@ const (
 	KarpenterPoolLabel = "karpenter.sh/nodepool"
 	CapacityTypeLabel  = "karpenter.sh/capacity-type"
 )
+
+// KarpenterRestricts reports whether Karpenter keeps a label for itself, so that no NodePool may name it.
+func KarpenterRestricts(key string) bool {
+	domain, _, _ := strings.Cut(key, "/")
+	return key == HostnameLabel || strings.HasSuffix("."+domain, ".karpenter.sh") && key != CapacityTypeLabel
+}
 
 // ProvisionWithin is how many seconds both Karpenter and cluster-autoscaler give a new node to arrive.
 const ProvisionWithin = 15 * 60

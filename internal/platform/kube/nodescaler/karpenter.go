@@ -98,12 +98,11 @@ func ReadPool(doc *document.Document, name string, fromFile bool, live Pool) (Po
 	p.Edited = fromFile && (live.Doc == nil || live.Edited || !object.HoldsAll(live.Doc.Value("/spec"), doc.Value("/spec")))
 	var obj NodePool
 	_, err := manifest.Decode(doc, &obj)
-	const heaviest = 100
-	if weight := obj.Spec.Weight; err == nil && fromFile && weight != nil && (*weight < 1 || *weight > heaviest) {
-		err = manifest.ErrorAt(doc, "/spec/weight", "a weight must be from 1 to %d, or be left out", heaviest)
-	}
 	if err == nil && obj.Spec.Template != nil {
 		err = p.setTemplate(doc, &obj)
+	}
+	if err == nil && fromFile {
+		err = validatePool(doc, &obj, live)
 	}
 	if err != nil {
 		p.Unknown, p.Requirements, p.MinValues = "its NodePool cannot be read: "+err.Error(), nil, nil
