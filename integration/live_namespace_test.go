@@ -75,7 +75,7 @@ func TestAUserWithRightsToOneNamespace(t *testing.T) {
 	t.Run("with a custom resource", func(t *testing.T) {
 		rollout := app(2, "apps/v1", "argoproj.io/v1alpha1", "Deployment", "Rollout")
 		assuming := slices.Concat(user, []string{"--assume", "free-room"})
-		expect(t, 2, assuming, rollout, "does not serve the kind of Rollout elsewhere/app")
+		expect(t, 1, assuming, rollout, "does not serve Rollout in argoproj.io/v1alpha1")
 
 		definition := rig.WriteFile(t, "definition.yaml", rolloutDefinition)
 		cluster.Kubectl(t, "apply", "--filename", definition)

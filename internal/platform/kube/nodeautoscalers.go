@@ -1,18 +1,18 @@
 package kube
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
 	"github.com/berth-scheduler/berth/internal/platform/kube/nodescaler"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 )
 
 // scaledPools finds Karpenter by its pools or its nodes, and cluster-autoscaler by its status or its Deployment.
-func scaledPools(objects *store.Store, nodes []*model.Node) []model.ScaledPool {
+func scaledPools(objects *store.Store, applied *dryrun.Result, nodes []*model.Node) []model.ScaledPool {
 	report := objects.ClusterAutoscaler
 	report.Runs = report.Runs || slices.ContainsFunc(objects.Controllers.Values, func(c *store.Controller) bool {
 		return c.Kind == object.Deployment && strings.Contains(c.Name, "cluster-autoscaler") && c.Desired(0) > 0
@@ -20,8 +20,8 @@ func scaledPools(objects *store.Store, nodes []*model.Node) []model.ScaledPool {
 	switchedOff := karpenterIsOff(objects)
 	pools := slices.Clone(objects.KarpenterPools.Values)
 	for i, pool := range pools {
-		applyClass(objects, &pools[i])
-		if !pool.InCluster && lacksAPI(objects, object.KarpenterNodePool, pool.Doc.APIVersion) {
+		applyClass(objects, applied, &pools[i])
+		if !pool.InCluster && applied.LacksAPI(pool.Doc.APIVersion, pool.Doc.Kind) {
 			pools[i].Stopped = "the cluster does not serve NodePool in " + pool.Doc.APIVersion + ", so it cannot be applied"
 		}
 		if slices.Contains(objects.Deleted, object.NewID(object.KarpenterNodePool, "", pool.Name)) {
@@ -38,7 +38,7 @@ func scaledPools(objects *store.Store, nodes []*model.Node) []model.ScaledPool {
 }
 
 // applyClass gives a pool what comes of its node class. One that the inputs say nothing of is taken to be ready.
-func applyClass(objects *store.Store, pool *nodescaler.Pool) {
+func applyClass(objects *store.Store, applied *dryrun.Result, pool *nodescaler.Pool) {
 	id := pool.Class
 	if id.Kind == "" {
 		return
@@ -49,28 +49,13 @@ func applyClass(objects *store.Store, pool *nodescaler.Pool) {
 		class.Fault = "is deleted by the change"
 	case !found && objects.ListedKinds[id.Kind]:
 		class.Fault = "does not exist"
-	case !objects.ListedKinds[id.Kind] && lacksAPI(objects, id.Kind, ""):
+	case !objects.ListedKinds[id.Kind] && applied.LacksKind(object.Named(id.Kind).GroupKind()):
 		class.Fault = "is of a kind that the cluster does not serve"
 	}
 	pool.Slots, pool.Edited = class.Slots, pool.Edited || class.Edited
 	if class.Fault != "" {
 		pool.Stopped = "its " + id.Kind + " " + id.Name + " " + class.Fault
 	}
-}
-
-// lacksAPI reports whether a live read shows that the cluster does not serve a kind, and the files do not define it either.
-// An empty apiVersion stands for any.
-func lacksAPI(objects *store.Store, name, apiVersion string) bool {
-	kind := object.Named(name)
-	key := kind.GroupKind()
-	serves := func(api string) bool {
-		return strings.HasPrefix(api, cmp.Or(apiVersion, key.Group)+"/") && strings.HasSuffix(api, "/"+key.Kind)
-	}
-	defines := func(m store.Manifest) bool {
-		return m.Kind == "CustomResourceDefinition" && m.Name == kind.Resource().String()
-	}
-	return len(objects.ServedAPIs) > 0 && !slices.ContainsFunc(objects.ServedAPIs, serves) &&
-		!slices.ContainsFunc(objects.Manifests.Values, defines)
 }
 
 // karpenterIsOff is false if the inputs do not show its Deployment, as where the cloud runs it.

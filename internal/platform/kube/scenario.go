@@ -87,7 +87,7 @@ func (b *built) begin(objects *store.Store, nodes []*model.Node) workload.Input 
 		Keys:            objects.LabelKeys(),
 		Policy:          objects.Config.Policy(),
 		Nodes:           nodes,
-		ScaledPools:     scaledPools(objects, nodes),
+		ScaledPools:     scaledPools(objects, applied, nodes),
 		NotesIfDraining: notesIfDraining(objects),
 		Pools:           objects.Pools(),
 		Budgets:         b.budgets,

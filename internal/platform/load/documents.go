@@ -112,7 +112,7 @@ func (s *documentSet) add(doc *document.Document, origin store.Origin) error {
 		return err
 	}
 	if doc.Kind == "CustomResourceDefinition" {
-		s.customAPIs = append(s.customAPIs, apisOf(doc)...)
+		s.customAPIs = append(s.customAPIs, object.APIsDefinedBy(doc)...)
 	}
 	if config.Is(doc) {
 		if err := s.config.Add(doc, origin == store.FromFile); err != nil {

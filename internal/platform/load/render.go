@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/input/document"
@@ -200,27 +198,6 @@ func (s *documentSet) target() render.Target {
 		target.Releases = append(target.Releases, render.Release(r))
 	}
 	return target
-}
-
-// apisOf returns what a CustomResourceDefinition has the cluster serve.
-func apisOf(doc *document.Document) (apis []string) {
-	var spec struct {
-		Group string `json:"group"`
-		Names struct {
-			Kind string `json:"kind"`
-		} `json:"names"`
-		Versions []struct {
-			Name   string `json:"name"`
-			Served bool   `json:"served"`
-		} `json:"versions"`
-	}
-	_ = json.Unmarshal(doc.Value("/spec"), &spec) // one that cannot be read serves nothing
-	for _, version := range spec.Versions {
-		if version.Served {
-			apis = append(apis, spec.Group+"/"+version.Name, spec.Group+"/"+version.Name+"/"+spec.Names.Kind)
-		}
-	}
-	return apis
 }
 
 // renderingOf returns the rendering of the object that an edited document replaces, or nil.

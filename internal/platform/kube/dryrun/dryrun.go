@@ -1,5 +1,5 @@
 // Package dryrun says which objects of the files the API server would refuse, as kubectl apply --dry-run=server does:
-// for a removed API version, a missing namespace, an immutable field, or a quota on objects or storage.
+// for an API that is not served, a missing namespace, an immutable field, or a quota on objects or storage.
 // It also says which objects exist once the files are applied. The admission of pods is in package admit.
 package dryrun
 
@@ -20,6 +20,8 @@ type Result struct {
 	store   *store.Store
 	version store.Version
 	notes   *note.List
+	// served is nil if the inputs do not list the APIs.
+	served *servedAPIs
 
 	// ledgers has an entry for each namespace with a quota on storage or on counts of objects.
 	ledgers map[string]*admit.ObjectLedger
@@ -34,7 +36,7 @@ type Result struct {
 
 // Apply goes through the files' objects. What berth has to assume is added to notes, now and later.
 func Apply(objects *store.Store, version store.Version, notes *note.List) *Result {
-	d := &Result{store: objects, version: version, notes: notes, refusedWorkloads: map[object.ID]bool{}}
+	d := &Result{store: objects, version: version, notes: notes, served: findServedAPIs(objects), refusedWorkloads: map[object.ID]bool{}}
 	d.Server, d.Quotas = objects.AdmissionServer(version.Release)
 	d.admitManifests()
 	return d

@@ -21,7 +21,7 @@ func (d *Result) refusalOf(obj store.Manifest) string {
 	if obj.Helm.OutsideDeploys() {
 		return ""
 	}
-	return cmp.Or(d.versionRefusal(obj), obj.Refusal, d.namespaceRefusal(obj.ID), d.immutableRefusal(obj.ID),
+	return cmp.Or(d.versionRefusal(obj), d.servedRefusal(obj), obj.Refusal, d.namespaceRefusal(obj.ID), d.immutableRefusal(obj.ID),
 		d.refusalOverBase(obj.ID), d.operatorRefusal(obj.ID), d.adminAccessRefusal(obj.ID), d.overQuota[obj.ID].Message)
 }
 

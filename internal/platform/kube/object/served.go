@@ -1,6 +1,12 @@
 package object
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/berth-scheduler/berth/internal/input/document"
+)
 
 // builtInAPIs are the stable APIs of Kubernetes that charts ask about, with the N of the first release 1.N that has each.
 var builtInAPIs = []struct {
@@ -52,3 +58,27 @@ func BuiltInAPIs(minor uint) (apis []string) {
 	}
 	return apis
 }
+
+// APIsDefinedBy returns what a CustomResourceDefinition has the cluster serve.
+func APIsDefinedBy(doc *document.Document) (apis []string) {
+	var spec struct {
+		Group string `json:"group"`
+		Names struct {
+			Kind string `json:"kind"`
+		} `json:"names"`
+		Versions []struct {
+			Name   string `json:"name"`
+			Served bool   `json:"served"`
+		} `json:"versions"`
+	}
+	_ = json.Unmarshal(doc.Value("/spec"), &spec) // one that cannot be read serves nothing
+	for _, version := range spec.Versions {
+		if version.Served {
+			apis = append(apis, spec.Group+"/"+version.Name, spec.Group+"/"+version.Name+"/"+spec.Names.Kind)
+		}
+	}
+	return apis
+}
+
+// KustomizeGroup is that of a Kustomization.
+const KustomizeGroup = "kustomize.config.k8s.io"

@@ -75,7 +75,8 @@ func (o *operator) noteGaps(c *change) {
 			}
 		}
 	}
-	if o.isNotServed(c) {
+	// Where the inputs list all that the cluster serves, the resource is refused.
+	if len(o.asRead.ServedAPIs) == 0 && o.isNotServed(c) {
 		o.say(c, note.OperatorPods, "/apiVersion", "the cluster does not serve the kind of %s, so kubectl refuses it unless %s is installed first",
 			r.Subject(), c.kind.Operator)
 	}

@@ -66,6 +66,7 @@ func (r documentReader) recordObject() {
 		ID: r.idWith(meta.Name, meta.Namespace), At: r.doc.Start, JSON: r.doc.LastingJSON(),
 		Removal: object.RemovalOf(r.doc), CountedObject: r.counted(),
 	}
+	obj.Type.APIVersion, obj.Type.Kind = r.doc.APIVersion, r.doc.Kind
 	obj.PullSecret = r.doc.Kind == object.Secret && strings.HasPrefix(r.text("/type"), "kubernetes.io/docker")
 	obj.Helm = meta.HelmMarks(r.doc.Rendered)
 	obj.Refusal = r.changedImmutableField(obj.ID)

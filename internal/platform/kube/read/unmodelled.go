@@ -43,7 +43,7 @@ func (r documentReader) addUnmodelled() {
 	case r.origin == store.FromFile && r.unserved() != "":
 	case partialReaders[kind] != nil:
 		partialReaders[kind](r)
-	case kind == "Kustomization" && object.GroupOf(r.doc.APIVersion) == "kustomize.config.k8s.io":
+	case kind == "Kustomization" && object.GroupOf(r.doc.APIVersion) == object.KustomizeGroup:
 		const advice = "a Kustomization is rendered only as kustomization.yaml; give -f the folder that holds that file"
 		r.store.Notes.Add(note.NotRendered.New(advice).At(r.doc.Start))
 	case !object.IsBuiltIn(r.doc.APIVersion):

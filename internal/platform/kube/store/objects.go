@@ -4,6 +4,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -20,6 +21,8 @@ import (
 type Manifest struct {
 	object.ID
 	At model.Source
+	// Type is as the document has it.
+	Type metav1.TypeMeta
 	// JSON is the document's, for telling whether two differ. Like any manifest, it may hold secrets.
 	JSON []byte
 	// Refusal is why the API server would not take it, if reading it has shown that.
