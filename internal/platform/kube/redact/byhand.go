@@ -28,7 +28,8 @@ func setByHand(live, fromFile *corev1.PodSpec) *apply.ByHand {
 			})
 		}
 		for _, mount := range c.VolumeMounts {
-			byHand.Mounts = byHand.Mounts || !slices.ContainsFunc(other.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == mount.Name })
+			isSame := func(m corev1.VolumeMount) bool { return m.Name == mount.Name }
+			byHand.Mounts = byHand.Mounts || !slices.ContainsFunc(other.VolumeMounts, isSame)
 		}
 		byHand.Handlers = byHand.Handlers || admit.HandlersOf(c) != admit.HandlersOf(&other)
 	}
