@@ -11,7 +11,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -37,15 +36,11 @@ func (b *builder) expandDeployment(w *model.Workload, tree *store.OwnerTree) {
 	build := func() {
 		pod, selector := b.shapes.PodOf(c), c.Selector
 		if selector != nil && hash != "" {
-			var ofSet metav1.LabelSelector
 			var setsLabels map[string]string
 			if current != nil {
-				ofSet, setsLabels = ptr.Deref(current.Selector, ofSet), current.Template.Labels
+				setsLabels = current.Template.Labels
 			}
-			pod.Labels = withHash(pod.Labels, hash, setsLabels)
-			selector = &metav1.LabelSelector{
-				MatchLabels: withHash(selector.MatchLabels, hash, ofSet.MatchLabels), MatchExpressions: selector.MatchExpressions,
-			}
+			pod.Labels, selector = withHash(pod.Labels, hash, setsLabels), b.selectorWithHash(selector, hash)
 		}
 		w.Template = b.shapes.NewTemplate(c, pod, selector)
 	}
@@ -75,6 +70,20 @@ func withHash(labels map[string]string, hash string, likely map[string]string) m
 		return likely
 	}
 	return object.WithKey(maps.Clone(labels), hashLabel, hash)
+}
+
+// selectorWithHash returns the selector of a Deployment's ReplicaSet, which is valid until the next call.
+func (b *builder) selectorWithHash(selector *metav1.LabelSelector, hash string) *metav1.LabelSelector {
+	spare := &b.spareSelector
+	clear(spare.MatchLabels)
+	spare.MatchLabels = object.WithKey(spare.MatchLabels, appsv1.DefaultDeploymentUniqueLabelKey, hash)
+	for key, value := range selector.MatchLabels {
+		if key != appsv1.DefaultDeploymentUniqueLabelKey {
+			spare.MatchLabels[key] = value
+		}
+	}
+	spare.MatchExpressions = selector.MatchExpressions
+	return spare
 }
 
 // currentReplicaSet returns the newest of those that have a Deployment's template, or nil.

@@ -11,6 +11,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
@@ -48,6 +49,7 @@ type builder struct {
 	revisionsOf map[object.ID][]*store.Controller
 	// countAutoscalers holds the autoscaler that sets each workload's count. It is worked out when first needed.
 	countAutoscalers map[object.ID]store.PodAutoscaler
+	spareSelector    metav1.LabelSelector
 	// distinct counts the replicas that need a template each; excess is set once they are too many.
 	distinct int
 	excess   error
