@@ -21,7 +21,8 @@ type proof struct {
 	gone  []bool // by node
 	// troubles are those of the first trial that had any.
 	troubles []trouble
-	trials   int
+	// work is what its trials took, as search.work counts it.
+	trials, work int
 	// drain describes the first trial.
 	drain *api.Drain
 	notes note.List
@@ -54,10 +55,13 @@ func (s *search) prove(ids []engine.NodeID) (*proof, error) {
 	if len(s.nodes) > manyNodes && s.deployWork == 0 {
 		slices.Reverse(steps)
 	}
-	if err := steps[0](p); err != nil || !p.passed() {
-		return p, err
+	before := s.work
+	err := steps[0](p)
+	if err == nil && p.passed() {
+		err = steps[1](p)
 	}
-	return p, steps[1](p)
+	p.work = s.work - before
+	return p, err
 }
 
 func (s *search) replayDrains(p *proof) error {
@@ -66,7 +70,7 @@ func (s *search) replayDrains(p *proof) error {
 		names = append(names, s.nodes[id].Name)
 	}
 	var failed error
-	options := drain.Options{Trials: s.planned.Options().Trials, Platform: s.Platform}
+	options := drain.Options{Trials: cmp.Or(s.trials, s.planned.Options().Trials), Platform: s.Platform}
 	err := drain.EachTrial(s.ctx, s.planned, names, options, func(end drain.TrialEnd) bool {
 		failed = s.judgeTrial(p, end)
 		return failed == nil && p.passed()
@@ -160,7 +164,7 @@ func (s *search) compareWithout(p *proof) error {
 	// The drains have been played in every trial. Only a deploy makes this plan's other trials tell more.
 	trials := 1
 	if s.deployWork > 0 {
-		trials = s.planned.Trials
+		trials = max(s.trials, s.planned.Trials)
 	}
 	after, err := s.planned.ReplanWith(s.ctx, scenario, sim.Variation{Trials: trials})
 	if err != nil {

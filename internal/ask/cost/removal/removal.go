@@ -1,7 +1,7 @@
 // Package removal finds nodes that can all be drained and removed together, and says why each of the others stays.
 //
 // One quick replay picks the nodes, the best saving first. They are then proved together, in every trial, and some are
-// put back until the proof passes. On a small cluster the proof itself picks them.
+// put back until the proof passes. On a small cluster the proof itself picks them. A last proof has more trials.
 package removal
 
 import (
@@ -70,6 +70,8 @@ type search struct {
 	proof   *proof
 	// work counts the tries at placing a replica, or what takes as long.
 	work, proofs int
+	// trials, if set, is how many a proof has in place of the plan's own number.
+	trials int
 	// deployWork is that of one trial of the plan itself. It is 0 if the plan places nothing.
 	deployWork int
 }
@@ -99,7 +101,24 @@ func Find(ctx context.Context, planned *sim.Result, options Options) (*Result, e
 	if err := s.improve(candidates); err != nil {
 		return nil, err
 	}
+	if err := s.confirm(); err != nil {
+		return nil, err
+	}
 	return s.describe(), nil
+}
+
+// confirm proves the set again in more trials, since the search may have come to one that passes the first ones only by luck.
+// It adds at least as many again, and up to mostNewTrials while that is little work.
+func (s *search) confirm() error {
+	if s.proof == nil {
+		return nil
+	}
+	const mostNewTrials = 100
+	passed := s.proof.trials
+	s.trials = passed + max(passed, min(passed*workBudget/2/s.proof.work, mostNewTrials))
+	picked := s.removed
+	s.removed, s.proof = nil, nil
+	return s.settle(picked)
 }
 
 // candidates puts first the empty nodes, then those that cost most for their size, and then the emptiest.
