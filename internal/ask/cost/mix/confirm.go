@@ -110,8 +110,9 @@ func (s *search) replacementFor(lucky *candidate, lacks []lack) (*candidate, err
 
 // topUp adds to a purchase the cheapest nodes that supply what it lacks, until it holds. It returns nil if none can, or if many do not.
 func (s *search) topUp(purchase cover.Purchase, lacks []lack) (*candidate, error) {
-	const mostRounds = 16
-	for round := range mostRounds {
+	// A mix that fails so seldom takes many trials to fail again, so the small steps of the first rounds are skipped.
+	const firstRound, lastRound = 5, 20
+	for round := firstRound; round <= lastRound; round++ {
 		var rows []cover.Row
 		for _, l := range lacks {
 			c := cut{row: s.rowOf(l)}
