@@ -168,11 +168,16 @@ func mergeLabelKeys(pod *corev1.Pod, existing bool, o *Outcome) {
 		}
 	}
 	for term := range AffinityTerms(&pod.Spec) {
+		if len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) == 0 {
+			continue
+		}
 		what := "pod affinity over " + term.TopologyKey
 		merge(what, term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn)
 		merge(what, term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
 	}
 	for _, spread := range pod.Spec.TopologySpreadConstraints {
-		merge("spread over "+spread.TopologyKey, spread.LabelSelector, spread.MatchLabelKeys, metav1.LabelSelectorOpIn)
+		if len(spread.MatchLabelKeys) > 0 {
+			merge("spread over "+spread.TopologyKey, spread.LabelSelector, spread.MatchLabelKeys, metav1.LabelSelectorOpIn)
+		}
 	}
 }

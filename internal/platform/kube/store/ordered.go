@@ -116,7 +116,7 @@ func AnyAdded[T any](objects Ordered[object.Ref, Entry[T]]) bool {
 
 // ByName returns objects in order of name.
 func ByName[T any, P object.Pointer[T]](entries []Entry[T]) []Entry[T] {
-	return slices.SortedStableFunc(slices.Values(entries), func(a, b Entry[T]) int {
-		return cmp.Compare(P(a.Object).GetName(), P(b.Object).GetName())
-	})
+	sorted := slices.Clone(entries)
+	slices.SortStableFunc(sorted, func(a, b Entry[T]) int { return cmp.Compare(P(a.Object).GetName(), P(b.Object).GetName()) })
+	return sorted
 }
