@@ -33,16 +33,16 @@ func TestAnIndexFindsWhatASearchOfAListDoes(t *testing.T) {
 		var list []Digest
 		for range 200 {
 			d := pick()
-			switch at := slices.Index(list, d); {
+			switch at, change := slices.Index(list, d), random.IntN(3); {
 			case at < 0:
 				list = append(list, d)
 				if position, added := index.Add(d); !added || position != len(list)-1 {
 					t.Fatalf("seed %d: a new digest is at %d of %d; added: %v", seed, position, len(list), added)
 				}
-			case random.IntN(2) == 0:
+			case change == 0:
 				index.Remove(at)
 				list[at], list = list[len(list)-1], list[:len(list)-1]
-			case random.IntN(2) == 0:
+			case change == 1:
 				index.Delete(at)
 				list = slices.Delete(list, at, at+1)
 			default:
