@@ -209,19 +209,10 @@ func (r *replayer) try(additions []grow.Addition, bound int) (int, error) {
 	if limits != nil && limits.homeless != bound {
 		limits = nil
 	}
-	fallsShort := func(p *proof, outcome played) bool {
+	p, err := r.prove(additions, func(p *proof, outcome played) bool {
 		f := outcome.failure
 		return p.homeless > bound || limits != nil && f != nil && outcome.gap.homeless > limits.byFailure[f].homeless
-	}
-	// A cheap plan is screened too, since most tries fail. That is only to save time, so the budget is charged as if it were not.
-	if a, before := r.assessor, r.work; r.replans && !r.plansAreDear() && !a.slow && bound < math.MaxInt && len(additions) > 0 {
-		if passes, err := r.screen(additions, fallsShort); !passes {
-			r.work += a.costOfPlan(a.planned.Trials) - a.costOfPlan(1)
-			return math.MaxInt, err
-		}
-		r.work = before
-	}
-	p, err := r.prove(additions, fallsShort)
+	})
 	if p == nil {
 		return math.MaxInt, err
 	}
@@ -289,7 +280,8 @@ func (r *replayer) plansAreDear() bool {
 	return r.assessor.costOfPlan(r.assessor.planned.Trials-1) > r.budget/10
 }
 
-// screen plays the first replay on a plan of one trial, which is enough to rule most sets of nodes out.
+// screen plays the first replay on a plan of one trial, which is enough to rule most sets of nodes out. That plan may place replicas
+// otherwise than the whole one, so it also rules out some sets that would do. It is only for where plans are dear.
 func (r *replayer) screen(additions []grow.Addition, stop func(*proof, played) bool) (passes bool, err error) {
 	p, err := r.playWith(additions, 1, r.replays[:min(1, len(r.replays))], stop)
 	return p != nil, err
