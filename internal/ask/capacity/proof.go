@@ -1,6 +1,6 @@
 package capacity
 
-import "github.com/berth-scheduler/berth/internal/core/model"
+import "github.com/berth-scheduler/berth/internal/core/note"
 
 // proof is what every replay leaves short, with one set of new nodes.
 type proof struct {
@@ -9,12 +9,13 @@ type proof struct {
 	byFailure map[*Failure]gap
 	// homeless adds those up. It counts the gap before so many times, since those replicas are short in each failure too.
 	homeless, times int
-	unhelped        map[*model.Workload]Unhelped
-	quorumLost      map[*Failure]bool
+	// unhelped is by name, since a proof may take two plans that each have their own copy of a workload.
+	unhelped   map[note.Subject]Unhelped
+	quorumLost map[*Failure]bool
 }
 
 func newProof(times int) *proof {
-	return &proof{times: times, byFailure: map[*Failure]gap{}, unhelped: map[*model.Workload]Unhelped{}, quorumLost: map[*Failure]bool{}}
+	return &proof{times: times, byFailure: map[*Failure]gap{}, unhelped: map[note.Subject]Unhelped{}, quorumLost: map[*Failure]bool{}}
 }
 
 // played is the outcome of one replay.
@@ -37,9 +38,9 @@ func (p *proof) add(outcome played) {
 		p.quorumLost[f], lose = outcome.quorumLost, f.Lose
 	}
 	for _, s := range outcome.shortages {
-		short, worst := s.Replicas()-s.Replaceable, p.unhelped[s.Workload]
+		short, worst := s.Replicas()-s.Replaceable, p.unhelped[s.Workload.Subject()]
 		if short > worst.Replicas || short > 0 && short == worst.Replicas && lose < worst.Lose {
-			p.unhelped[s.Workload] = Unhelped{s.Workload, short, lose, outcome.needs.causeOf(s)}
+			p.unhelped[s.Workload.Subject()] = Unhelped{s.Workload, short, lose, outcome.needs.causeOf(s)}
 		}
 	}
 }

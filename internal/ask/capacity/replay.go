@@ -8,6 +8,7 @@ import (
 	"github.com/berth-scheduler/berth/internal/ask/grow"
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/note"
 	"github.com/berth-scheduler/berth/internal/core/sim"
 )
 
@@ -43,9 +44,10 @@ type replay struct {
 	trial   int
 }
 
+// shortIn has the workload by name, since each plan may have its own copy.
 type shortIn struct {
 	failure  *Failure
-	workload *model.Workload
+	workload note.Subject
 }
 
 // newReplayer returns one for every failure of some sweeps. Those that are likeliest to need nodes are played first.
@@ -227,7 +229,8 @@ func (r *replayer) replayUntilNeed(additions []grow.Addition) (replayed grow.Rep
 		for _, s := range outcome.shortages {
 			short[s.Workload] += s.Replicas() - s.Replaceable
 		}
-		replayed.Needs = outcome.needs.all(func(w *model.Workload) bool { return short[w] <= r.excused[shortIn{outcome.failure, w}] })
+		isExcused := func(w *model.Workload) bool { return short[w] <= r.excused[shortIn{outcome.failure, w.Subject()}] }
+		replayed.Needs = outcome.needs.all(isExcused)
 		if r.only != nil {
 			replayed.Needs = grow.Without(replayed.Needs, r.only.takesCopiesOf)
 		}
@@ -251,7 +254,7 @@ func (r *replayer) excuse(plenty []grow.Addition) (excused bool, err error) {
 			return false
 		}
 		for _, s := range outcome.shortages {
-			key, short := shortIn{outcome.failure, s.Workload}, s.Replicas()-s.Replaceable
+			key, short := shortIn{outcome.failure, s.Workload.Subject()}, s.Replicas()-s.Replaceable
 			needed := slices.ContainsFunc(outcome.needs.found, func(n workloadNeed) bool { return n.short == s.Workload })
 			if short > r.excused[key] {
 				r.excused[key], excused = short, excused || needed
