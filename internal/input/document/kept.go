@@ -29,12 +29,17 @@ func (k *Kept) Open() *Document {
 	case k.json.IsZero():
 		return k.doc
 	}
+	return new(k.unpackInto(nil, nil))
+}
+
+// unpackInto appends a packed document's JSON and its YAML to some spare memory.
+func (k *Kept) unpackInto(json, text []byte) Document {
 	doc := *k.doc
-	doc.Start.Line, doc.JSON = k.line, k.json.Bytes()
+	doc.Start.Line, doc.JSON = k.line, k.json.AppendTo(json)
 	if k.text != nil {
-		doc.text = k.text.Bytes()
+		doc.text = k.text.AppendTo(text)
 	}
-	return &doc
+	return doc
 }
 
 // Opener opens one document after another in the same memory, for a caller that asks where their fields are.
@@ -52,9 +57,7 @@ func (o *Opener) OpenForLines(k *Kept) *Document {
 	case k.oneLine:
 		return nil
 	case k != o.kept:
-		spare := o.doc.JSON[:0]
-		o.kept, o.doc = k, *k.doc
-		o.doc.Start.Line, o.doc.JSON = k.line, k.json.AppendTo(spare)
+		o.kept, o.doc = k, k.unpackInto(o.doc.JSON[:0], o.doc.text[:0])
 	}
 	return &o.doc
 }
