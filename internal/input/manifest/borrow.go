@@ -10,9 +10,9 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
-// Borrowing returns a decoder for pods and pod specs that are summed up and then let go. Their lists of containers, statuses,
-// volumes, mounts and variables are valid only until its next call, though what the items refer to lasts. A few addresses and IDs are
-// left empty. It is for the receiver's goroutine.
+// Borrowing returns a decoder for pods and pod specs of which only a summary is kept. Its next call overwrites their lists of
+// containers, statuses, volumes, mounts and variables, so the caller must copy any item that it keeps. The maps, pointers and other
+// lists in an item stay valid. The unreadFields are left empty. Only the receiver's goroutine may use it.
 func (d *QuickDecoder) Borrowing() *QuickDecoder {
 	return &QuickDecoder{pool: d.pool, parsers: map[reflect.Type]parser{}, strings: d.strings, borrows: true}
 }

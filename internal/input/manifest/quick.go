@@ -25,7 +25,7 @@ type QuickDecoder struct {
 	pool    *Pool
 	parsers map[reflect.Type]parser
 	strings *recentStrings
-	// borrows is set for a decoder from Borrowing. objects counts those that it has been given.
+	// borrows is set for a decoder from Borrowing. objects counts the calls of Decode, so that a list's parser can tell a new object.
 	borrows bool
 	objects int
 	// skipped counts the fields that their types lack.

@@ -60,12 +60,12 @@ func (r documentReader) putPod(summary *podSummary) *store.Pod {
 	if pod.Shared != nil {
 		pod.Shared = r.sharedPodOf(summary)
 	}
-	r.placePod(pod, summary.namespace, summary.lastTransition)
+	r.recordPod(pod, summary.namespace, summary.lastTransition)
 	return pod
 }
 
-// placePod gives a pod its place among the inputs.
-func (r documentReader) placePod(pod *store.Pod, namespace string, lastTransition int64) {
+// recordPod gives a pod its line and its order among the inputs, and stores it.
+func (r documentReader) recordPod(pod *store.Pod, namespace string, lastTransition int64) {
 	pod.Line, pod.Order = int32(r.doc.Start.Line), int32(r.store.Added)
 	r.store.ObserveTime(max(lastTransition, pod.Since()))
 	r.store.Pods.Put(object.NewRef(namespace, pod.Name), pod)

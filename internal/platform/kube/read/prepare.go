@@ -1,10 +1,10 @@
 package read
 
 import (
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -89,7 +89,7 @@ func Preparers() func() document.Preparer {
 }
 
 type preparer struct {
-	// What is only summed up is decoded by borrowing, into pod or spec.
+	// borrowing decodes the pods and pod specs of which only a summary is kept. It does so into pod and spec, which are used again.
 	decoder, borrowing *manifest.QuickDecoder
 	pod                corev1.Pod
 	spec               corev1.PodSpec

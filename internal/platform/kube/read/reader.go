@@ -64,7 +64,7 @@ func (r *Reader) Clone(own *config.Set) *Reader {
 }
 
 // Add takes one document. The cluster's must come before the files'.
-// It uses up what has been prepared of it. Any other document is only read, so goroutines may share one.
+// It clears the document's Prepared and reuses that memory. A document that has none is only read, so goroutines may share it.
 func (r *Reader) Add(doc *document.Document, origin store.Origin) error {
 	reading := documentReader{Reader: r, doc: doc, origin: origin}
 	if doc.Prepared == nil {

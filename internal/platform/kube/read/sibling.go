@@ -89,9 +89,10 @@ var networkAnnotations = []string{"cni.projectcalico.org/", "k8s.v1.cni.cncf.io/
 type podPattern struct {
 	rawjson.Pattern[podHole]
 	first *firstSibling
-	// owner is the name of the pod's, until the holes are made. Many a pod has no sibling, so that waits for a text with this name.
+	// owner is the name of the pod's owner, and nil once the holes are made. Many pods have no sibling, so the holes are made
+	// only when a later text holds this name.
 	owner []byte
-	// ownerBefore is the offset up to which a text is searched for it.
+	// ownerBefore is the offset up to which a text is searched for that name.
 	ownerBefore               int
 	isPinned, tokensArePruned bool
 }
@@ -228,6 +229,6 @@ func (r documentReader) addSibling(s *sibling) bool {
 	}
 	r.store.Added++
 	s.pod.Shared, s.pod.PodDetails = first.Shared, first.PodDetails
-	r.placePod(&s.pod, first.Shared.Namespace, s.lastTransition)
+	r.recordPod(&s.pod, first.Shared.Namespace, s.lastTransition)
 	return true
 }

@@ -63,9 +63,9 @@ type Controller struct {
 	Kept            *document.Kept
 	TemplatePointer string
 
-	// Update is how it replaces its pods, and is nil for the kinds that do not. Rollout returns it.
+	// Update is how it replaces its pods, and is nil for the kinds that do not. Read it through Rollout.
 	Update *model.Rollout
-	// UnknownStrategy words an update strategy that berth does not know. Rollout then holds the default one.
+	// UnknownStrategy words an update strategy that berth does not know. Update then holds the default one.
 	UnknownStrategy string
 	// These order and size a Deployment's ReplicaSets.
 	Created                         int64

@@ -28,7 +28,8 @@ type Pod struct {
 	FromFile    bool
 }
 
-// PodDetails are mostly the same for one pod after another, which then share them.
+// PodDetails are mostly the same for one pod after another, which then share them, so they must not be changed.
+// A Pod that is made only to find an owner or a template has none.
 type PodDetails struct {
 	File               string
 	DeletionCost       int32
@@ -94,7 +95,7 @@ func NewSharedPod(signature Signature, pruned *podspec.Compact, at model.Source)
 
 // SharedPodKey keeps apart the inputs' pods that differ.
 type SharedPodKey struct {
-	// Signature has no encoding in the first pod with the rest of the key. Encoding is slow, and mostly there is no second.
+	// Signature.Encoded is empty for the first of the pods that agree in all other fields. Encoding is slow, and mostly they are all alike.
 	Signature
 	Labels digest.Digest
 	// Bound keeps the pods with a node apart from those that need a Doc.

@@ -41,7 +41,7 @@ func (c *Column) Thresholds() *nodeset.Thresholds {
 type Table struct {
 	Columns     map[model.Resource]*Column
 	cpu, memory *Column
-	// clock counts the changes, and changes has, by node, its value at the latest.
+	// clock counts the changes, and Changes has the clock at each node's latest one.
 	clock    int64
 	Changes  []int64
 	barriers []barrier // by node

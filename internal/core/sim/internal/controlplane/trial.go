@@ -24,7 +24,7 @@ type TrialOptions struct {
 	// ExpectedPlacements is roughly how many replicas will need a node. Many are not placed one by one in turns.
 	ExpectedPlacements int
 	NoPreemption       bool
-	// PresumeRoom counts a replica as running without finding it a node. See roomIsCertain.
+	// PresumeRoom counts a replica as running without finding it a node. See RoomIsCertain.
 	PresumeRoom bool
 	// Afresh takes over nothing from the previous trial or play. It is slower, and changes no result.
 	Afresh   bool
