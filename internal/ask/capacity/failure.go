@@ -105,7 +105,7 @@ func (a *assessor) addNodeDeletion(whatIf *sim.WhatIf, shortages []Shortage, del
 			s.Rejection = then.Rejection
 			s.Message, homeless[i] = "", then
 			if options.needs != nil {
-				then.Examine(func(attempt sim.Attempt) { options.needs.judge(s.Workload, then.Pending+then.Held, attempt) })
+				options.needs.addShortfall(then)
 			}
 		}
 		if harmsOthers[s.Workload] {

@@ -15,6 +15,8 @@ type needFinder struct {
 	found []workloadNeed
 	// judged holds each workload that has been looked at, with its cause if no new node would take it.
 	judged map[*model.Workload]api.Obstacle
+	// beyondHelp, if it is set at the start, stays so only if no room, on a new node or an old one, would help anything that is short.
+	beyondHelp bool
 }
 
 // workloadNeed is a need, with the workload that is short for want of it.
@@ -37,8 +39,14 @@ func (n *needFinder) judge(w *model.Workload, replicas int, attempt sim.Attempt)
 	n.found = append(n.found, workloadNeed{grow.Need{Demand: grow.Demand{Shape: attempt.Shape, Replicas: replicas}, Pools: pools}, w})
 }
 
+func (n *needFinder) addShortfall(s *sim.Shortfall) {
+	s.Examine(func(attempt sim.Attempt) { n.judge(s.Workload, s.Pending+s.Held, attempt) })
+	n.beyondHelp = n.beyondHelp && n.found == nil && s.NoRoomCouldHelp()
+}
+
 // addPreemptor counts room for one more replica of a workload that preempts, since another is short for that.
 func (n *needFinder) addPreemptor(preemptor, short *model.Workload) {
+	n.beyondHelp = false
 	if preemptor.Template == nil || preemptor.Template.Shape.Binding != model.Scheduled {
 		return
 	}
@@ -78,7 +86,7 @@ func (n *needFinder) addEffects(effects sim.Effects) {
 	short := map[*model.Workload]bool{}
 	for _, s := range effects.Shortfalls {
 		short[s.Workload] = true
-		s.Examine(func(attempt sim.Attempt) { n.judge(s.Workload, s.Pending+s.Held, attempt) })
+		n.addShortfall(&s)
 	}
 	for _, d := range effects.Displaced {
 		if d.By != nil && short[d.Workload] {

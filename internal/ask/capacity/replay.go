@@ -29,6 +29,8 @@ type replayer struct {
 
 	// work counts the replicas that have been moved or tried, and other costs in the same measure.
 	work, budget int
+	// tooDear is set if the budget allows so few tries that none is made.
+	tooDear bool
 	// proofs holds the outcomes that are known in full, by the text of their additions. latest is the last of them.
 	proofs map[string]*proof
 	latest *proof
@@ -36,6 +38,11 @@ type replayer struct {
 	needy    *replay
 	excused  map[shortIn]int
 	progress func(done, of int)
+	// beyondHelp has, by failure, the gap of a replay that no room could make smaller. It is nil but in replayUntilNeed.
+	beyondHelp map[*Failure]int
+	// playedAt has, for each replay, the count of plays when it was last played.
+	playedAt map[replay]int
+	plays    int
 }
 
 // replay is one trial of one failure. The zero value stands for the deploy, before any failure.
@@ -53,6 +60,7 @@ type shortIn struct {
 // newReplayer returns one for every failure of some sweeps. Those that are likeliest to need nodes are played first.
 func (a *assessor) newReplayer(sweeps []Sweep, budget int) *replayer {
 	r := &replayer{assessor: a, budget: budget, replans: a.waitsAlready(), proofs: map[string]*proof{}, excused: map[shortIn]int{}}
+	r.playedAt = map[replay]int{}
 	var worst, others []replay
 	for _, sweep := range sweeps {
 		for _, f := range sweep.Worst() {
@@ -154,7 +162,7 @@ func (r *replayer) check(additions []grow.Addition, p *proof) (harmed map[*Failu
 func (r *replayer) problem() (grow.Problem, grow.Guide) {
 	a := r.assessor
 	guide := grow.Guide{Replay: r.replayUntilNeed, Excuse: r.excuse}
-	problem := grow.Problem{Short: r.timesBefore() * a.gapBefore.homeless, Try: r.try}
+	problem := grow.Problem{Short: r.timesBefore() * a.gapBefore.homeless, Try: r.try, Spent: r.spent}
 	countBeyondHelp := func(shortages []Shortage) {
 		for _, s := range shortages {
 			problem.BeyondHelp += s.Rejected + s.WithoutVolume + s.Lost - s.awaiting
@@ -185,10 +193,11 @@ func (r *replayer) problem() (grow.Problem, grow.Guide) {
 	}
 	// Taking nodes away is of little use unless there is time for many tries.
 	const fewestTries = 20
-	tooDear := fewestTries*dearest > r.budget
-	problem.Spent = func() bool { return !a.slow && (tooDear || r.work > r.budget) }
+	r.tooDear = fewestTries*dearest > r.budget
 	return problem, guide
 }
+
+func (r *replayer) spent() bool { return !r.assessor.slow && (r.tooDear || r.work > r.budget) }
 
 // timesBefore is how often a replica counts that is short before any failure. Counted once, it would gain nothing
 // from a node that some failure takes away again.
@@ -211,7 +220,7 @@ func (r *replayer) try(additions []grow.Addition, bound int) (int, error) {
 	if limits != nil && limits.homeless != bound {
 		limits = nil
 	}
-	p, err := r.prove(additions, func(p *proof, outcome played) bool {
+	p, err := r.prove(additions, r.replays, func(p *proof, outcome played) bool {
 		f := outcome.failure
 		return p.homeless > bound || limits != nil && f != nil && outcome.gap.homeless > limits.byFailure[f].homeless
 	})
@@ -224,7 +233,16 @@ func (r *replayer) try(additions []grow.Addition, bound int) (int, error) {
 func (r *replayer) replayUntilNeed(additions []grow.Addition) (replayed grow.Replayed, err error) {
 	// Finding enough nodes is not a matter of choice, so it leaves the budget whole.
 	defer func(work int) { r.work = work }(r.work)
-	p, err := r.prove(additions, func(_ *proof, outcome played) bool {
+	r.beyondHelp = map[*Failure]int{}
+	defer func() { r.beyondHelp = nil }()
+	beyondHelp := true
+	p, err := r.prove(additions, r.leastRecentFirst(), func(_ *proof, outcome played) bool {
+		// What waits before one failure, and no new node outside it would take, is left to the total unless plans are cheap.
+		leftToTotal := outcome.failure == nil && r.only != nil && r.plansAreDear()
+		if outcome.needs.beyondHelp || leftToTotal {
+			r.beyondHelp[outcome.failure] = outcome.gap.homeless
+		}
+		beyondHelp = beyondHelp && outcome.gap.homeless <= r.beyondHelp[outcome.failure]
 		short := map[*model.Workload]int{}
 		for _, s := range outcome.shortages {
 			short[s.Workload] += s.Replicas() - s.Replaceable
@@ -242,14 +260,23 @@ func (r *replayer) replayUntilNeed(additions []grow.Addition) (replayed grow.Rep
 		return true
 	})
 	if p != nil {
-		replayed.Short = p.homeless
+		replayed.Short, replayed.BeyondHelp = p.homeless, beyondHelp
 	}
 	return replayed, err
 }
 
+// leastRecentFirst orders the replays for a try with more nodes than the last. One that has passed is likely to pass again,
+// so those come last, and a set of nodes that is still too small is found out early.
+func (r *replayer) leastRecentFirst() []replay {
+	replays := slices.Clone(r.replays)
+	// The first is the one that fell short.
+	slices.SortStableFunc(replays[min(1, len(replays)):], func(a, b replay) int { return r.playedAt[a] - r.playedAt[b] })
+	return replays
+}
+
 func (r *replayer) excuse(plenty []grow.Addition) (excused bool, err error) {
 	defer func(work int) { r.work = work }(r.work)
-	_, err = r.prove(plenty, func(_ *proof, outcome played) bool {
+	_, err = r.prove(plenty, r.replays, func(_ *proof, outcome played) bool {
 		if outcome.replay != *r.needy {
 			return false
 		}
@@ -266,13 +293,13 @@ func (r *replayer) excuse(plenty []grow.Addition) (excused bool, err error) {
 }
 
 // prove plays every replay with some new nodes. It returns nil if stop ends that early, and plays that replay first next time.
-func (r *replayer) prove(additions []grow.Addition, stop func(*proof, played) bool) (*proof, error) {
+func (r *replayer) prove(additions []grow.Addition, replays []replay, stop func(*proof, played) bool) (*proof, error) {
 	if r.replans && r.plansAreDear() {
 		if passes, err := r.screen(additions, stop); !passes {
 			return nil, err
 		}
 	}
-	p, err := r.playWith(additions, r.assessor.planned.Trials, r.replays, stop)
+	p, err := r.playWith(additions, r.assessor.planned.Trials, replays, stop)
 	if p != nil {
 		r.proofs[keyOf(additions)], r.latest = p, p
 	}
@@ -326,17 +353,25 @@ func (r *replayer) playWith(additions []grow.Addition, planTrials int, replays [
 		p.add(outcome)
 		same[each.failure] = outcome.sameInEveryTrial
 		if stop(p, outcome) {
-			copy(replays[1:], replays[:i])
-			replays[0] = each
+			r.moveToFront(each)
 			return nil, nil
 		}
 	}
 	return p, nil
 }
 
+func (r *replayer) moveToFront(each replay) {
+	copy(r.replays[1:], r.replays[:slices.Index(r.replays, each)])
+	r.replays[0] = each
+}
+
 func (r *replayer) play(grown *grownCluster, each replay, newNodes []sim.AddNode) (played, error) {
 	a, f := r.assessor, each.failure
 	needs := newNeedFinder(a.offerFor(f))
+	_, known := r.beyondHelp[f]
+	needs.beyondHelp = r.beyondHelp != nil && !known && !r.spent()
+	r.plays++
+	r.playedAt[each] = r.plays
 	if len(newNodes) == 0 && !f.mayGain {
 		// The sweep has played just this, and nothing in it waits for room.
 		return played{each, f.gap, loss{shortages: f.Stranded, quorumLost: f.QuorumLost, sameInEveryTrial: true}, needs}, nil

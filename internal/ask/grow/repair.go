@@ -26,6 +26,8 @@ type Replayed struct {
 	// Needs is empty if every replay has been played. Short is then as Problem.Try returns it.
 	Needs []Need
 	Short int
+	// BeyondHelp is set if no more nodes could help any of the Short, even by drawing other replicas away.
+	BeyondHelp bool
 	// Again is set if the same replay had needs the last time too.
 	Again bool
 }
@@ -34,13 +36,13 @@ type Replayed struct {
 // waiting until none leaves anything that a new node would take. It then takes away all that it can, until the problem is Spent.
 func Repair(problem Problem, guide Guide) (Answer, error) {
 	s := newSearch(problem)
-	added, short, err := s.repair(guide)
+	added, left, err := s.repair(guide)
 	if err != nil {
 		return s.answer, err
 	}
-	s.answer.Short = min(short, problem.Short)
+	s.answer.Short = min(left.Short, problem.Short)
 	// A new node can also help a replica that it would not take, by drawing others away from where that one must go.
-	if s.answer.Short > problem.BeyondHelp && !s.spent() {
+	if s.answer.Short > problem.BeyondHelp && !left.BeyondHelp && !s.spent() {
 		s.set(s.plenty(added))
 		if s.try(s.answer.Short-1) < s.answer.Short {
 			if slow, err := Search(problem); err != nil || slow.Short < s.answer.Short {
@@ -48,7 +50,7 @@ func Repair(problem Problem, guide Guide) (Answer, error) {
 			}
 		}
 	}
-	if short < problem.Short {
+	if left.Short < problem.Short {
 		s.set(added)
 		s.trimEach()
 		s.answer.Add = s.additions()
@@ -99,8 +101,8 @@ func (s *search) plenty(added byKind) byKind {
 	return plenty
 }
 
-// repair returns the nodes with which nothing needs more, and how many replicas are short even so.
-func (s *search) repair(guide Guide) (added byKind, short int, err error) {
+// repair returns the nodes with which nothing needs more, and what is short even so.
+func (s *search) repair(guide Guide) (added byKind, left Replayed, err error) {
 	const stallsToDoubt, mostRounds, mostNewNodes = 2, 200, model.MaxReplicas
 	added = firstGuess(guide.First)
 	stalls, waited, most := 0, 0, mostNewNodes
@@ -109,7 +111,7 @@ func (s *search) repair(guide Guide) (added byKind, short int, err error) {
 		s.set(added)
 		replayed, err := guide.Replay(s.additions())
 		if err != nil || len(replayed.Needs) == 0 {
-			return added, replayed.Short, err
+			return added, replayed, err
 		}
 		waiting := 0
 		for _, need := range replayed.Needs {
@@ -128,7 +130,7 @@ func (s *search) repair(guide Guide) (added byKind, short int, err error) {
 			s.set(plenty)
 			excused, err := guide.Excuse(s.additions())
 			if err != nil {
-				return nil, 0, err
+				return nil, Replayed{}, err
 			}
 			if excused {
 				added, gains, stalls, waited = byKind{}, nil, 0, math.MaxInt
@@ -139,7 +141,7 @@ func (s *search) repair(guide Guide) (added byKind, short int, err error) {
 		gains = s.raise(added, replayed.Needs, gains)
 	}
 	s.set(added)
-	return added, s.try(math.MaxInt), s.err
+	return added, Replayed{Short: s.try(math.MaxInt)}, s.err
 }
 
 // firstGuess has enough nodes for each replay, going by what it needs without any.

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -86,6 +87,19 @@ func (s Attempt) Tally() iter.Seq2[[]model.Refusal, int] {
 			}
 		}
 	}
+}
+
+// isBarredEverywhere reports whether every node fails a static rule, or a spread of the replica's own kind over more than single nodes.
+func (s Attempt) isBarredEverywhere() bool {
+	bars := func(r model.Refusal) bool {
+		return r.Kind.Traits().Static || r.Kind == model.RuleSpread && r.Spread.CountsSelf && !r.SparesEmptyNode()
+	}
+	for refusals := range s.Tally() {
+		if !slices.ContainsFunc(refusals, bars) {
+			return false
+		}
+	}
+	return s.Gang == nil
 }
 
 func (s Attempt) alikeNodes() (all []engine.AlikeNodes) {

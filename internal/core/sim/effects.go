@@ -52,6 +52,23 @@ func (s *Shortfall) Examine(examine func(Attempt)) {
 	}
 }
 
+// NoRoomCouldHelp reports whether each of the workload's waiting replicas would wait even if all other workloads were gone.
+// It may say no where the answer is yes, and must come before the next play or rollback.
+func (s *Shortfall) NoRoomCouldHelp() bool {
+	if s.waiting == nil {
+		return true
+	}
+	var tested *model.Template
+	barred := true
+	for _, rep := range s.waiting.Owner.WaitingReplicas() {
+		if barred && !rep.Deleted && (rep.Template != tested || rep.Pin != controlplane.NoNode) {
+			tested = rep.Template
+			examineWaiting(rep, func(attempt Attempt) { barred = attempt.isBarredEverywhere() })
+		}
+	}
+	return barred
+}
+
 // Since returns what the events after a checkpoint have done.
 func (w *WhatIf) Since(c Checkpoint) Effects { return w.SinceInto(Effects{}, c) }
 
