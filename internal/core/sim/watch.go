@@ -68,8 +68,11 @@ type Replanner struct {
 }
 
 // NewReplanner does no work yet.
-func (r *Result) NewReplanner() *Replanner {
-	return &Replanner{r, controlplane.NewReviser(r.Scenario())}
+func (r *Result) NewReplanner() *Replanner { return r.NewReplannerNear(r.Scenario()) }
+
+// NewReplannerNear returns one for scenarios that differ little from some other than the result's own.
+func (r *Result) NewReplannerNear(scenario *model.Scenario) *Replanner {
+	return &Replanner{r, controlplane.NewReviser(scenario)}
 }
 
 // Plan returns what Replan would, but with no notes. Where nothing happens to a workload, the two plans may share its Outcome.

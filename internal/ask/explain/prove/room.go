@@ -58,6 +58,9 @@ func (p *Prover) findNodes(ctx context.Context, first remedy.Remedy, g *group.Gr
 	} else {
 		topUp.Raise(p.result.End(), func(w *model.Workload) bool { return wanted(w) && !served[w] })
 	}
+	if first.Edits == nil && !p.hasPlansToSpare() && !p.plansInFull {
+		topUp.RaiseDedicated(ctx, p.result, wanted)
+	}
 	for tries := plansForOne / 2; ; tries-- {
 		found.remedy = remedy.AndNodes(p.result, first, topUp.Additions(), found.includesRoom)
 		if found.remedy.Edits == nil {
