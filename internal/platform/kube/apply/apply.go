@@ -39,6 +39,8 @@ type Result struct {
 	Record Record
 	// Conflicts are why the API server would refuse a server-side apply. JSON is then what forcing it gives.
 	Conflicts []Conflict
+	// AsInFile is set if the merged object has just the spec and the labels of the file.
+	AsInFile bool
 
 	live   []byte
 	schema schema
@@ -79,6 +81,8 @@ func Merge(live, file []byte, goType reflect.Type) (*Result, error) {
 		return nil, err
 	}
 	result.JSON = encode(merged)
+	result.AsInFile = reflect.DeepEqual(merged["spec"], wanted["spec"]) &&
+		reflect.DeepEqual(lookUp(merged, "metadata", "labels"), lookUp(wanted, "metadata", "labels"))
 	result.noteMoves("", "", merged, wanted, result.schema, "")
 	return result, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
@@ -53,10 +54,12 @@ func (r documentReader) applied(name object.Ref, goType reflect.Type) []byte {
 		r.refuse(conflictRefusal(result.Conflicts))
 	}
 	m := &store.Merge{Result: result, ID: own, At: r.doc.Start, Guessed: result.Record.Method == apply.Unknown && live.Has("/metadata/uid")}
-	after := plannedFields(own.Kind, result.JSON)
-	m.Kept = apply.Added(plannedFields(own.Kind, r.doc.JSON), after, goType)
+	after := sync.OnceValue(func() []byte { return plannedFields(own.Kind, result.JSON) })
+	if !result.AsInFile {
+		m.Kept = apply.Added(plannedFields(own.Kind, r.doc.JSON), after(), goType)
+	}
 	if m.Guessed {
-		m.Removed = apply.Added(after, plannedFields(own.Kind, live.JSON), goType)
+		m.Removed = apply.Added(after(), plannedFields(own.Kind, live.JSON), goType)
 	}
 	r.store.Merges.Put(own, m)
 	return result.JSON
