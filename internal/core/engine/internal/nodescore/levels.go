@@ -145,15 +145,28 @@ func (x *levelIndex) add(t *Table, node nodeset.ID) {
 	key := sizeKey{nodeset.Magnitude(cpu), nodeset.Magnitude(memory), t.barriers[node]}
 	size := x.byKey[key]
 	if size == nil {
-		size = &sizeGroup{
-			members: nodeset.None(len(x.places)), perCPU: span{perCPU, perCPU}, perByte: span{perByte, perByte}, lowest: unknownLevel,
-		}
+		size = t.emptySizeGroup()
+		size.members, size.perCPU, size.perByte = nodeset.None(len(x.places)), span{perCPU, perCPU}, span{perByte, perByte}
 		x.byKey[key] = size
 		x.sizes = append(x.sizes, size)
 	}
 	size.perCPU, size.perByte = size.perCPU.with(perCPU), size.perByte.with(perByte)
 	size.members.Add(node)
 	x.insert(t, node, size)
+}
+
+// emptySizeGroup reuses one of a dropped index if it can. They are big, and a search for nodes to add drops the indexes at each try.
+func (t *Table) emptySizeGroup() *sizeGroup {
+	if len(t.spareSizes) == 0 {
+		return &sizeGroup{lowest: unknownLevel}
+	}
+	size := t.spareSizes[len(t.spareSizes)-1]
+	t.spareSizes = t.spareSizes[:len(t.spareSizes)-1]
+	for level := size.lowest; level <= size.highest; level++ {
+		size.levels[level].entries = size.levels[level].entries[:0]
+	}
+	size.highest, size.lowest = 0, unknownLevel
+	return size
 }
 
 // regroup follows a change in a node's size or its barrier.

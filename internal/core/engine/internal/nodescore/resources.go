@@ -50,8 +50,10 @@ type Table struct {
 	scoreCaches  []scoreCache // by node
 	indexed      []*Column    // those that have a freeIndex
 	levelIndexes []*levelIndex
-	stale        []nodeset.ID
-	isStale      []bool // by node
+	// spareSizes is memory for levelIndexes.
+	spareSizes []*sizeGroup
+	stale      []nodeset.ID
+	isStale    []bool // by node
 }
 
 // NewTable returns a table with nothing reserved.
@@ -135,6 +137,9 @@ func (t *Table) Refresh() {
 
 // DropIndexes lets go of them until they are next needed.
 func (t *Table) DropIndexes() {
+	for _, x := range t.levelIndexes {
+		t.spareSizes = append(t.spareSizes, x.sizes...)
+	}
 	for _, c := range t.indexed {
 		c.freeIndex = nil
 	}

@@ -19,6 +19,9 @@ type Baseline struct {
 	listedNodes [][]engine.NodeID
 	// latest is the trial whose untouched workloads the next may take over, or nil.
 	latest *Trial
+	// session is the last that was opened on a trial, or nil. spareJournal is memory for the next.
+	session      *Session
+	spareJournal journal
 	// lowestPriority is that of any replica. A replica that has it can preempt nothing.
 	lowestPriority int32
 	// hasHooks and hasUnschedulable are false if no workload has a hook, or a replica that is reported unschedulable.

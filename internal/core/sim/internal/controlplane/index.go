@@ -15,6 +15,8 @@ type replicaIndex struct {
 	all     []*Replica
 	byNode  [][]int32 // positions in all
 	budgets *budgetIndex
+	// priorities has that of each of all. It spares Below from looking up most replicas.
+	priorities []int32
 
 	preemptor *engine.Preemptor
 	// nodesTwice lists the nodes twice over, so that a preemption can start from any. lower is memory for Below.
@@ -30,6 +32,7 @@ func (t *Trial) ensureIndex() *replicaIndex {
 	}
 	x := &replicaIndex{trial: t, byNode: make([][]int32, len(t.Nodes)), budgets: &budgetIndex{trial: t}}
 	x.preemptor, x.all = t.Cluster.NewPreemptor(x), make([]*Replica, 0, t.serial)
+	x.priorities = make([]int32, 0, t.serial)
 	for _, ws := range t.Order {
 		for _, rep := range ws.Replicas {
 			if rep.alive() {
@@ -55,7 +58,7 @@ func (x *replicaIndex) add(rep *Replica) {
 		return
 	}
 	x.byNode[rep.Node] = append(x.byNode[rep.Node], int32(len(x.all)))
-	x.all = append(x.all, rep)
+	x.all, x.priorities = append(x.all, rep), append(x.priorities, rep.Occupies.Priority)
 }
 
 // truncate forgets all but the first so many replicas. The others must still have their nodes.
@@ -63,7 +66,7 @@ func (x *replicaIndex) truncate(kept int) {
 	for _, rep := range x.all[kept:] {
 		x.byNode[rep.Node] = x.byNode[rep.Node][:len(x.byNode[rep.Node])-1]
 	}
-	x.all = x.all[:kept]
+	x.all, x.priorities = x.all[:kept], x.priorities[:kept]
 }
 
 type indexEntry struct {

@@ -46,7 +46,7 @@ func (x *replicaIndex) Below(node engine.NodeID, priority int32) []engine.Reside
 	lower := x.lower[:0]
 	for _, id := range x.byNode[node] {
 		rep := x.all[id]
-		if rep.Occupies == nil || rep.Occupies.Priority >= priority {
+		if x.priorities[id] >= priority || rep.Occupies == nil {
 			continue
 		}
 		// A replica with no start time counts as having started just now.

@@ -109,6 +109,7 @@ func (b *Baseline) eachOnNode(
 
 // turnTo forgets what the trials of the previous scenario found out.
 func (b *Baseline) turnTo(scenario *model.Scenario) {
+	b.reclaimSession()
 	if b.latest != nil {
 		sameNodes := slices.Equal(scenario.Nodes, b.scenario.Nodes)
 		for i, ws := range b.latest.Workloads {
@@ -120,6 +121,22 @@ func (b *Baseline) turnTo(scenario *model.Scenario) {
 	*b = Baseline{
 		scenario: scenario, Cluster: b.Cluster, latest: b.latest, hasHooks: b.hasHooks, hasUnschedulable: b.hasUnschedulable,
 		lowestPriority: math.MaxInt32, losses: losses.NewCounts(scenario), Notes: &noteLog{templates: map[*model.Template]bool{}},
-		terminatingShapes: b.terminatingShapes, disklessShapes: b.disklessShapes,
+		terminatingShapes: b.terminatingShapes, disklessShapes: b.disklessShapes, spareJournal: b.spareJournal,
+	}
+}
+
+// reclaimSession ends the last session, open or closed, and keeps its memory for the next trial and the next session.
+func (b *Baseline) reclaimSession() {
+	s := b.session
+	if s == nil {
+		return
+	}
+	j := &s.journal
+	b.spareJournal = journal{undo: j.undo[:0], workloads: j.workloads[:0], replicas: j.replicas[:0], counts: j.counts[:0]}
+	if b.latest == nil && len(s.Trial.Workloads) == len(b.scenario.Workloads) {
+		b.latest = s.Trial
+		for _, ws := range b.latest.Workloads {
+			ws.touch()
+		}
 	}
 }

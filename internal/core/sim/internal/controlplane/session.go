@@ -55,7 +55,8 @@ func (t *Trial) OpenSession(ctx context.Context, notes []note.Note) *Session {
 		byWorkload: make(map[*model.Workload]*WorkloadState, len(t.Workloads)),
 		budgets:    map[int]*budget.Account{}, spareNodes: map[spareKey]spareNodes{},
 	}
-	t.Base.latest = nil
+	s.journal = t.Base.spareJournal
+	t.Base.latest, t.Base.session, t.Base.spareJournal = nil, s, journal{}
 	t.ensureIndex()
 	t.EndRollouts()
 	for _, ws := range t.Workloads {
