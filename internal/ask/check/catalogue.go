@@ -151,6 +151,10 @@ var (
 		"A LimitRange refuses a workload's pods, or its defaults make them invalid.",
 		"They are never created, so no pod shows as waiting.",
 		"Set requests and limits within the range."})
+	cannotRestart = define(Kind{"cannot-restart", Error, onPlacement, false,
+		"A workload runs, but the cluster would refuse or fail to start any new replica of it.",
+		"A replica that is evicted, or whose node is lost, is not replaced.",
+		"Correct what the message names, in the workload or in its namespace."})
 	invalid = define(Kind{"invalid", Error, onPlacement, false,
 		"The cluster or berth refuses a workload as it is written, as for an unknown key in its placement block.",
 		"It is not deployed.",

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth-scheduler/berth/internal/ask/compare"
 	"github.com/berth-scheduler/berth/internal/ask/explain"
 	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -19,6 +20,7 @@ func (s *workloadChecker) checkAdmission() {
 		s.report(wildcardToleration, at, "it has a toleration with no key, which matches every taint.")
 	}
 	if s.Rejection == "" {
+		s.checkRestart()
 		return
 	}
 	refused, kind := s.Template(), invalid
@@ -28,6 +30,18 @@ func (s *workloadChecker) checkAdmission() {
 		kind = rejectedByLimitRange
 	}
 	s.report(kind, refused.RefusedAt, "%s refused: %s.", s.replicasAre(max(s.Rejected, 1)), strings.TrimSuffix(s.Rejection, "."))
+}
+
+// checkRestart is for a workload that needs no new replica now, and so is refused none.
+func (s *workloadChecker) checkRestart() {
+	// What blocks a template may be a gate that something lifts, or a claim that the running replicas have already.
+	if template := s.Workload.Template; template == nil || template.Shape.Blocked != nil {
+		return
+	}
+	if why := compare.StateOf(s.planned, s.Outcome).WhyNoRestart; why != "" {
+		s.report(cannotRestart, s.template.RefusedAt, "it runs, but could start no new %s: %s.",
+			s.Workload.Words().Replica(), strings.TrimSuffix(why, "."))
+	}
 }
 
 // countIs writes a count with its verb, as in "2 nodes are".
