@@ -53,6 +53,9 @@ type Result struct {
 // question holds what every rehearsal of one drain needs.
 type question struct {
 	Options
+	// firstTrial is the number of the trial with which a rehearsal begins.
+	firstTrial int
+
 	ctx     context.Context
 	planned *sim.Result
 	// nodes names those to drain, in order.

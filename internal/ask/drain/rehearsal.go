@@ -52,7 +52,7 @@ func (q *question) rehearse(planned *sim.Result, p procedure, enough func(*outco
 		procedure: p, trials: q.Trials,
 		zones: map[string]bool{}, touched: map[*model.Workload]bool{}, down: map[*model.Workload]bool{},
 	}
-	for trial := 0; trial < max(all.trials, 1); trial++ {
+	for trial := q.firstTrial; trial < max(all.trials, 1); trial++ {
 		if q.Progress != nil {
 			q.Progress(trial+1, max(all.trials, 1))
 		}

@@ -20,9 +20,10 @@ type TrialEnd struct {
 }
 
 // EachTrial replays the drain of some nodes just as Rehearse does, and shows the end of each trial to a function until that
-// returns false. Of the options it takes only Trials and Platform.
-func EachTrial(ctx context.Context, planned *sim.Result, nodes []string, options Options, goOn func(TrialEnd) bool) error {
+// returns false. It leaves out the trials before the one numbered first. Of the options it takes only Trials and Platform.
+func EachTrial(ctx context.Context, planned *sim.Result, nodes []string, first int, options Options, goOn func(TrialEnd) bool) error {
 	q := &question{Options: Options{Trials: options.Trials, Platform: options.Platform}, ctx: ctx, planned: planned, nodes: nodes}
+	q.firstTrial = first
 	wanted := true
 	q.atEnd = func(r *replay, o *outcome) {
 		wanted = goOn(TrialEnd{r.trial, q.describe(&rehearsal{trials: 1, worst: o}), o.notes, r.whatIf, r.start})

@@ -64,6 +64,15 @@ func (s *search) prove(ids []engine.NodeID) (*proof, error) {
 	return p, err
 }
 
+// extend plays the further trials that search.trials asks of a proof which has passed.
+func (s *search) extend(p *proof) error {
+	if err := s.replayDrains(p); err != nil || !p.passed() || s.deployWork == 0 {
+		return err
+	}
+	return s.compareWithout(p)
+}
+
+// replayDrains goes on from the trials that a proof has had.
 func (s *search) replayDrains(p *proof) error {
 	var names []string
 	for _, id := range p.nodes {
@@ -71,7 +80,7 @@ func (s *search) replayDrains(p *proof) error {
 	}
 	var failed error
 	options := drain.Options{Trials: cmp.Or(s.trials, s.planned.Options().Trials), Platform: s.Platform}
-	err := drain.EachTrial(s.ctx, s.planned, names, options, func(end drain.TrialEnd) bool {
+	err := drain.EachTrial(s.ctx, s.planned, names, p.trials, options, func(end drain.TrialEnd) bool {
 		failed = s.judgeTrial(p, end)
 		return failed == nil && p.passed()
 	})

@@ -116,7 +116,10 @@ func (s *search) confirm() error {
 	const mostNewTrials = 100
 	passed := s.proof.trials
 	s.trials = passed + max(passed, min(passed*workBudget/2/s.proof.work, mostNewTrials))
-	picked := s.removed
+	if err := s.extend(s.proof); err != nil || s.proof.passed() {
+		return err
+	}
+	picked := s.putBack(s.removed, s.proof.troubles, firstShareBack)
 	s.removed, s.proof = nil, nil
 	return s.settle(picked)
 }
@@ -167,6 +170,9 @@ func (s *search) candidates() (ids []engine.NodeID) {
 	return ids
 }
 
+// firstShareBack is the share of the nodes that would help which a first failed proof puts back.
+const firstShareBack = 0.1
+
 // settle proves some nodes. While that fails it puts back the last of those that would help.
 func (s *search) settle(picked []engine.NodeID) error {
 	for round := 0; len(picked) > 0; round++ {
@@ -179,7 +185,7 @@ func (s *search) settle(picked []engine.NodeID) error {
 			return nil
 		}
 		// A proof that fails in its first trial is further from passing than one that fails later.
-		share := 0.1 + 0.01*float64(round)
+		share := firstShareBack + 0.01*float64(round)
 		if p.trials <= 1 {
 			share *= 2
 		}
