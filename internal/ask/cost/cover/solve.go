@@ -29,11 +29,11 @@ func (p *Problem) round() (purchase Purchase) {
 			purchase = purchase.With(item, whole)
 		}
 	}
-	return p.complete(purchase)
+	return p.Complete(purchase)
 }
 
-// complete buys, one at a time, the item that supplies most of what is missing for its price.
-func (p *Problem) complete(purchase Purchase) Purchase {
+// Complete buys, one at a time, the item that supplies most of what is missing for its price.
+func (p *Problem) Complete(purchase Purchase) Purchase {
 	gains := make([]float64, len(p.Items))
 	for {
 		clear(gains)

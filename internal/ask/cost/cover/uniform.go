@@ -17,7 +17,7 @@ func (p *Problem) SolveUniform(parts [][][]int) (purchase Purchase) {
 			purchase = purchase.With(e.Item, e.Count)
 		}
 	}
-	return p.complete(purchase)
+	return p.Complete(purchase)
 }
 
 // rowsWithin returns the rows to which some items give something, and no others do.

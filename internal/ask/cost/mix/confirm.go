@@ -19,15 +19,46 @@ const (
 	mostNewTrials = 100
 )
 
+// The steps between seeds are long, so that a user who checks the mix with --seed gets other trials again.
+const (
+	seedStep     = 1 << 32
+	partSeedStep = 1 << 48
+)
+
+func (s *search) newSeed() uint64 {
+	s.newSeeds++
+	return s.seed + s.newSeeds*seedStep
+}
+
 // confirm leaves as the best a mix that holds with new seeds. If it finds none, the best names what was left waiting.
 func (s *search) confirm() error {
-	lucky := s.best
-	lacks, err := s.retry(lucky)
-	if err != nil || lacks == nil {
+	lacks, err := s.retry(s.best)
+	if err == nil && lacks != nil {
+		err = s.replaceBest(lacks)
+	}
+	if err != nil || s.exhaustive || !s.hasWorkLeft() {
 		return err
 	}
-	s.confirming = true
-	maps.DeleteFunc(s.lacksOf, func(_ string, lacks []lack) bool { return lacks == nil })
+	s.beginConfirming()
+	confirmed := s.best
+	if err := s.polish(s.roomForSwaps()); err != nil || s.best == confirmed {
+		return err
+	}
+	return s.spreadOverZones()
+}
+
+// beginConfirming forgets which mixes have passed their first trials, since that is no longer enough.
+func (s *search) beginConfirming() {
+	if !s.confirming {
+		s.confirming = true
+		maps.DeleteFunc(s.lacksOf, func(_ string, lacks []lack) bool { return lacks == nil })
+	}
+}
+
+// replaceBest is for a best mix that has turned out to lack something.
+func (s *search) replaceBest(lacks []lack) (err error) {
+	lucky := s.best
+	s.beginConfirming()
 	s.lacksOf[fmt.Sprint(lucky.purchase)] = lacks
 	wasExhaustive := s.exhaustive
 	s.exhaustive, s.listedBelow = false, 0
@@ -45,9 +76,9 @@ func (s *search) confirm() error {
 		}
 	case wasExhaustive:
 		return s.tryAllCheaper()
-	case lucky.work < confirmBudget/4:
+	case lucky.work < s.allowance/16:
 		// One more node is a large share of a small mix, and a swap may give the same margin for less.
-		s.budget = s.work + workBudget
+		s.budget = s.work + s.allowance
 		_, err = s.shrink(s.best, s.roomForSwaps())
 	}
 	return err
@@ -55,19 +86,21 @@ func (s *search) confirm() error {
 
 // retry repeats the trials of a mix that has passed them, with seeds that nothing has used. It returns what the mix then lacks.
 func (s *search) retry(c *candidate) ([]lack, error) {
-	// The steps between seeds are long, so that a user who checks the mix with --seed gets other trials again.
-	const step = 1 << 32
 	again := &candidate{purchase: c.purchase, nodes: c.nodes, columns: c.columns}
 	scenario, options := c.planned.Scenario(), s.planned.Options()
 	affordable := min(c.planned.Trials*confirmBudget/c.work, mostNewTrials)
 	seeds := max(1, affordable/c.planned.Trials)
+	if s.whole != nil {
+		// The trials of the whole are yet to come, with a seed that no part has seen.
+		affordable = min(c.planned.Trials*confirmBudget/2/c.work, mostNewTrials)
+		seeds = affordable / c.planned.Trials
+	}
 	if options.Trials > 0 && options.Trials < affordable {
 		// A trial's number says how the controllers race, so a few trials miss some ways with every seed.
 		options.Trials, seeds = affordable, 1
 	}
 	for range seeds {
-		s.newSeeds++
-		if err := s.judge(again, scenario, options.Trials, options.Seed+s.newSeeds*step); err != nil || again.lacks != nil {
+		if err := s.judge(again, scenario, options.Trials, s.newSeed()); err != nil || again.lacks != nil {
 			return again.lacks, err
 		}
 		c.trials += again.trials
@@ -111,7 +144,7 @@ func (s *search) replacementFor(lucky *candidate, lacks []lack) (*candidate, err
 // topUp adds to a purchase the cheapest nodes that supply what it lacks, until it holds. It returns nil if none can, or if many do not.
 func (s *search) topUp(purchase cover.Purchase, lacks []lack) (*candidate, error) {
 	// A mix that fails so seldom takes many trials to fail again, so the small steps of the first rounds are skipped.
-	const firstRound, lastRound = 5, 20
+	const firstRound, lastRound = 2, 20
 	for round := firstRound; round <= lastRound; round++ {
 		var rows []cover.Row
 		for _, l := range lacks {

@@ -56,7 +56,7 @@ func (s *search) examine(c *candidate, w *model.Workload, attempt sim.Attempt, r
 	if attempt.Gang != nil && attempt.Gang.Existing < attempt.Gang.Size {
 		return
 	}
-	if !s.hasPeers(attempt.Shape) {
+	if !s.hasPeers(attempt.Shape) || s.isForAnotherPart(attempt.Shape) {
 		return
 	}
 	helpers := s.helpersOf(c, w, attempt, stranded)

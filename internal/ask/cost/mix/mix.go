@@ -3,7 +3,7 @@
 // An offer is a kind of node that may be bought, and a demand is some like replicas. The rows of a cover.Problem say what
 // any good mix has enough of. They give the lower bound, and a first guess. A mix counts only once it has been tried:
 // everything is placed on it afresh, in every trial, by the real scheduler's ranking. What is left waiting becomes a new row.
-// The best mix must then hold with seeds that the search has not seen.
+// The best mix must then hold with seeds that the search has not seen. Pools that share no replica are searched one at a time.
 package mix
 
 import (

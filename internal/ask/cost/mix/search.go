@@ -23,6 +23,14 @@ type search struct {
 	necessary *cover.Problem
 	bound     int64
 
+	// isSplit is set for the search of a part, and for the one that joins the parts.
+	isSplit bool
+	// whole is set if this is the search of one part, and scope then holds that part's columns.
+	whole *search
+	scope offerSet
+	// seed is that of the trials in which mixes are first tried.
+	seed uint64
+
 	best, last *candidate
 	exhaustive bool
 	// passed holds the purchases that have held in their trials.
@@ -34,6 +42,8 @@ type search struct {
 	lacksOf map[string][]lack
 	// listedBelow is one more than the price below which purchases were last listed.
 	listedBelow int64
+	// tooWide is the last gap between the bound and the best mix that had too many purchases to list.
+	tooWide int64
 	// loadsOn has the loads of all the demands that some offers take any of.
 	loadsOn map[offerSet][]load
 	// doubts counts, by workload, the trials in which it waited and no offer would have helped at once.
@@ -43,8 +53,8 @@ type search struct {
 	tried int
 	// work counts the tries at placing a replica, or what takes as long. trialWork is that of one trial.
 	work, trialWork int
-	// budget is the work after which no mix is improved.
-	budget int
+	// allowance is this search's share of workBudget, and budget the work after which no mix is improved.
+	allowance, budget int
 }
 
 // The search goes on improving a mix until it has done this much work, which takes about a second.
@@ -56,8 +66,8 @@ const stepsPerWork = 150
 func newSearch(ctx context.Context, m *market) *search {
 	s := &search{
 		market: m, ctx: ctx, columnOf: map[*offer]int{}, placedToday: map[note.Subject]bool{}, lacksOf: map[string][]lack{},
-		loadsOn: map[offerSet][]load{}, doubts: map[note.Subject]int{}, budget: workBudget,
-		necessary: m.problem(m.necessaryRows(func(*demand) bool { return false })),
+		loadsOn: map[offerSet][]load{}, doubts: map[note.Subject]int{}, allowance: workBudget, budget: workBudget,
+		necessary: m.problem(m.necessaryRows(func(*demand) bool { return false })), seed: m.planned.Options().Seed,
 	}
 	for at, column := range m.columns {
 		s.columnOf[column] = at
@@ -77,9 +87,14 @@ func newSearch(ctx context.Context, m *market) *search {
 func (s *search) hasWorkLeft() bool { return s.work < s.budget }
 
 func (s *search) run() error {
-	first := s.likelyRows(guess{lost: 0.5, sampled: true, evenZones: true, perNode: 0.5})
-	if err := s.grow(first); err != nil {
+	if err := s.joinParts(s.split()); err != nil {
 		return err
+	}
+	joined := s.best
+	if joined == nil {
+		if err := s.grow(s.likelyRows(guess{lost: 0.5, sampled: true, evenZones: true, perNode: 2})); err != nil {
+			return err
+		}
 	}
 	if err := s.tryKnown(); err != nil {
 		return err
@@ -99,6 +114,12 @@ func (s *search) run() error {
 		s.necessary = s.problem(s.necessaryRows(func(d *demand) bool { return short[d.original.Object()] > 0 }))
 	}
 	s.bound = s.necessary.Relax().Bound
+	if s.best == joined {
+		// Its parts have been improved and confirmed, and the seed of the whole was new to them.
+		if err := s.tryAllCheaper(); err != nil || s.best == joined {
+			return err
+		}
+	}
 	if err := s.improve(); err != nil {
 		return err
 	}
@@ -120,7 +141,7 @@ func (s *search) improve() error {
 	}
 	starts := []*candidate{s.best}
 	// The swaps get at least half of the work.
-	mayGuess := func() bool { return s.work < workBudget/2 && !s.exhaustive }
+	mayGuess := func() bool { return s.work < s.allowance/2 && !s.exhaustive }
 	for at := 0; at < len(guesses) && mayGuess(); at++ {
 		if at <= 1 {
 			if err := s.tryAllCheaper(); err != nil {
@@ -181,6 +202,9 @@ func (s *search) consider(purchase cover.Purchase) (*candidate, []lack, error) {
 func (s *search) tryKnown() error {
 	for _, nodes := range [][]*model.Node{s.Known, s.scenario.Nodes} {
 		purchase, found := s.purchaseLike(nodes)
+		if s.whole != nil {
+			purchase = within(s.scope, purchase)
+		}
 		missesSome := s.best == nil || slices.ContainsFunc(s.best.unhelped, func(u api.Unserved) bool {
 			return u.Lose == "" && s.placedToday[note.Subject(u.Object)]
 		})
@@ -198,7 +222,14 @@ func (s *search) tryKnown() error {
 
 // tryAllCheaper lists the purchases that meet the necessary rows and cost less than the best, and tries them from the cheapest up.
 func (s *search) tryAllCheaper() error {
-	if s.exhaustive || s.listedBelow == s.best.price+1 {
+	// A listing that is given up takes long, and fares no better until the gap to the bound has closed a good deal.
+	gap := s.best.price - s.bound
+	if s.exhaustive || s.listedBelow == s.best.price+1 || s.tooWide > 0 && gap > s.tooWide*2/3 {
+		return nil
+	}
+	// A cluster that is large enough to be split has too many mixes of more than a few nodes, if there are many offers.
+	const fewNodes, manyOffers = 3, 60
+	if s.isSplit && s.best.purchase.Size() > fewNodes && len(s.offers) > manyOffers {
 		return nil
 	}
 	s.listedBelow = s.best.price + 1
@@ -206,6 +237,7 @@ func (s *search) tryAllCheaper() error {
 	cheaper, complete := s.necessary.Below(s.best.price)
 	s.work += (s.necessary.Steps - steps) / (4 * stepsPerWork)
 	if !complete {
+		s.tooWide = gap
 		return nil
 	}
 	s.bound = s.best.price
@@ -213,14 +245,14 @@ func (s *search) tryAllCheaper() error {
 		s.bound = s.necessary.Price(cheaper[0])
 	}
 	// Most fail in their first trials. If there are too many even for that, the work is better spent on swaps.
-	if len(cheaper)*s.trialWork > 4*workBudget {
+	if len(cheaper)*s.trialWork > 4*s.allowance {
 		return nil
 	}
 	for _, purchase := range cheaper {
 		if s.necessary.Price(purchase) >= s.best.price {
 			break
 		}
-		if s.work > 2*workBudget {
+		if s.work > 2*s.allowance {
 			return nil
 		}
 		if _, _, err := s.consider(purchase); err != nil {
@@ -234,7 +266,7 @@ func (s *search) tryAllCheaper() error {
 // spreadOverZones deals the best mix's nodes evenly over the zones, if it still holds then. A large mix has been even from the start.
 func (s *search) spreadOverZones() error {
 	even := s.evened(s.best.purchase)
-	if s.trialWork*20 > workBudget/4 || slices.Equal(even, s.best.purchase) || !s.necessary.Meets(even) {
+	if cmp.Or(s.whole, s).trialWork*20 > workBudget/4 || slices.Equal(even, s.best.purchase) || !s.necessary.Meets(even) {
 		return nil
 	}
 	c, err := s.try(even)

@@ -47,6 +47,29 @@ func (s *search) shrink(from *candidate, room []cover.Row) (*candidate, error) {
 	return from, nil
 }
 
+// polish spends the work that is left on the swaps that shrink rules out, or does not come to. The rows take no account of
+// how the scheduler deals replicas to nodes of different sizes, so some of those hold all the same.
+func (s *search) polish(room []cover.Row) error {
+	// Each mix that holds takes many trials, which a smaller share of the price is not worth.
+	const leastSaving = 0.008
+	// The swaps further down leave so little room that hardly any holds.
+	const mostSwaps = 80
+	for from := (*candidate)(nil); from != s.best && s.hasWorkLeft(); {
+		from = s.best
+		isSlight := func(swap cover.Swap) bool { return float64(swap.Saving) < leastSaving*float64(from.price) }
+		swaps := slices.DeleteFunc(s.rankSwaps(from.purchase, room), isSlight)
+		for _, swap := range swaps[:min(len(swaps), mostSwaps)] {
+			if from != s.best || !s.hasWorkLeft() {
+				break
+			}
+			if _, _, err := s.consider(swap.Apply(from.purchase)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // roomForSwaps returns the rows by which shrink judges how much room a swap leaves.
 func (s *search) roomForSwaps() []cover.Row {
 	return s.likelyRows(guess{lost: 0.5, sampled: true}).roomRows

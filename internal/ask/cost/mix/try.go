@@ -1,6 +1,7 @@
 package mix
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -33,9 +34,10 @@ type candidate struct {
 
 // try places everything on a mix, in every trial, and then plays every failure. It stops at the first trial that lacks room.
 func (s *search) try(purchase cover.Purchase) (*candidate, error) {
-	s.tried++
+	counter := cmp.Or(s.whole, s)
+	counter.tried++
 	if s.Progress != nil {
-		s.Progress(s.tried)
+		s.Progress(counter.tried)
 	}
 	c := &candidate{purchase: purchase, price: s.necessary.Price(purchase), pools: s.pools(purchase)}
 	nodes, offers := nodesAndOffers(c.pools)
@@ -49,6 +51,11 @@ func (s *search) try(purchase cover.Purchase) (*candidate, error) {
 		return c, nil
 	}
 	scenario, options := s.fresh.on(nodes, offers), s.planned.Options()
+	options.Seed = s.seed
+	if s.confirming && s.whole != nil {
+		// Only the whole has to hold with one given seed.
+		options.Seed = s.newSeed()
+	}
 	if len(s.Survive) > 0 && options.Trials != 1 {
 		// Most mixes that fail do so in a failure, and one trial shows that.
 		if err := s.judge(c, scenario, 1, options.Seed); err != nil || c.lacks != nil {
