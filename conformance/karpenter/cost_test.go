@@ -1,6 +1,7 @@
 package karpenter
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math"
@@ -24,6 +25,8 @@ type comparison struct {
 	first, settled float64
 	// holds is set if plan places everything on the first nodes in every trial, and settledHolds if it does on them all.
 	holds, settledHolds bool
+	// beaten is set if those hold, cost less than the mix, and fail no more often than it does in many more trials.
+	beaten bool
 	// unseen is the share of some trials that the search has not seen in which the mix holds.
 	unseen float64
 	// predicted is what plan says that first is.
@@ -93,6 +96,16 @@ func (e *estate) shareHeld(t *testing.T, nodes string) (share float64) {
 	return share
 }
 
+// failures plans some nodes in 1,000 trials, and counts those in which the workload that waits most often does.
+func (e *estate) failures(t *testing.T, nodes string) (most int) {
+	t.Helper()
+	const trials = 1000
+	for _, w := range e.plan(t, nodes, trials).Workloads {
+		most = max(most, trials-w.FittedTrials)
+	}
+	return most
+}
+
 func describe(nodes []bought) (documents string) {
 	for i, node := range nodes {
 		documents += nodePool(fmt.Sprint("claim-", i), node.pool, node.Type, []string{node.zone}, "count: 1")
@@ -123,25 +136,55 @@ func (e *estate) predict(t *testing.T) (nodes []bought) {
 	return nodes
 }
 
+// purchase is what one run of Karpenter buys.
+type purchase struct {
+	// first is for all the pods. settled adds the nodes for those that then still wait, and price is what all those cost.
+	first, settled []bought
+	price          float64
+}
+
+func (e *estate) runKarpenter(t *testing.T) (p purchase) {
+	t.Helper()
+	p.first = e.provision(t, nil, nil)
+	p.settled = p.first
+	// Karpenter binds nothing. It buys more for the pods that the scheduler finds no room for, here in the plan's worst trial.
+	if plan := e.plan(t, describe(p.first), 0); plan.Verdict != api.OK {
+		p.settled = slices.Concat(p.first, e.provision(t, p.first, plan))
+	}
+	p.price, _ = summarise(p.settled)
+	return p
+}
+
+// typicalRun returns the median of three runs by price, since Karpenter breaks ties at random, and whether two began with the same types.
+func (e *estate) typicalRun(t *testing.T) (median purchase, repeats bool) {
+	t.Helper()
+	runs := []purchase{e.runKarpenter(t), e.runKarpenter(t)}
+	_, types := summarise(runs[0].first)
+	_, again := summarise(runs[1].first)
+	// No third run changes the median of two that agree.
+	if math.Abs(runs[0].price-runs[1].price) > 1e-9 {
+		runs = append(runs, e.runKarpenter(t))
+		slices.SortFunc(runs, func(a, b purchase) int { return cmp.Compare(a.price, b.price) })
+	}
+	return runs[1], slices.Equal(types, again)
+}
+
 func compare(t *testing.T, e *estate) comparison {
 	t.Helper()
-	cost, nodes := e.cost(t), e.provision(t, nil, nil)
-	c := comparison{mix: cost.Cheapest.Price, bound: cost.LowerBound}
+	cost := e.cost(t)
+	run, repeats := e.typicalRun(t)
+	c := comparison{mix: cost.Cheapest.Price, bound: cost.LowerBound, settled: run.price, repeats: repeats}
 	var want, got []string
-	c.first, want = summarise(nodes)
+	c.first, want = summarise(run.first)
 	c.predicted, got = summarise(e.predict(t))
-	_, again := summarise(e.provision(t, nil, nil))
-	c.sameTypes, c.sameCount, c.repeats = slices.Equal(got, want), len(got) == len(want), slices.Equal(again, want)
-
-	// Karpenter binds nothing. It buys more for the pods that the scheduler finds no room for, here in the plan's worst trial.
-	plan := e.plan(t, describe(nodes), 0)
-	c.holds = plan.Verdict == api.OK
-	nodes = append(nodes, e.provision(t, nodes, plan)...)
-	c.settled, _ = summarise(nodes)
-	c.settledHolds = e.plan(t, describe(nodes), 0).Verdict == api.OK
-	if c.settledHolds && c.mix > c.settled {
-		// berth drops a mix that fails in one trial of a hundred, so cheaper nodes count against it only if they do not.
-		c.settledHolds = e.plan(t, describe(nodes), 500).Verdict == api.OK
+	c.sameTypes, c.sameCount = slices.Equal(got, want), len(got) == len(want)
+	c.holds = len(run.settled) == len(run.first)
+	c.settledHolds = c.holds || e.plan(t, describe(run.settled), 0).Verdict == api.OK
+	if c.settledHolds && c.mix > c.settled+1e-9 {
+		// Nodes may pass the usual trials by luck. The higher price is a fault unless the mix fails less often in many more.
+		theirs, ours := e.failures(t, describe(run.settled)), e.failures(t, cost.Cheapest.Documents)
+		t.Logf("Karpenter's nodes fail in %d trials, and the mix in %d", theirs, ours)
+		c.beaten = theirs <= ours
 	}
 	c.unseen = e.shareHeld(t, cost.Cheapest.Documents)
 	t.Logf("%+v\nKarpenter %v\npredicted %v", c, want, got)
@@ -155,8 +198,8 @@ func TestTheMixCostsLessThanWhatKarpenterBuys(t *testing.T) {
 			c := compare(t, newEstate(seed))
 			all = append(all, c)
 			// Nodes that leave pods waiting may well cost less. Those cases are counted below.
-			if c.settledHolds && c.mix > c.settled+1e-9 {
-				t.Errorf("berth's mix costs %.4f, and Karpenter's nodes %.4f", c.mix, c.settled)
+			if c.beaten {
+				t.Errorf("berth's mix costs %.4f, and Karpenter's nodes, which hold as often, %.4f", c.mix, c.settled)
 			}
 			if c.bound > min(c.mix, c.first)+1e-9 {
 				t.Errorf("the bound %.4f is above a set of nodes that holds everything", c.bound)
@@ -173,8 +216,9 @@ func TestTheMixCostsLessThanWhatKarpenterBuys(t *testing.T) {
 	misses := sorted(all, func(c comparison) float64 { return 100 * math.Abs(c.predicted/c.first-1) })
 	last, middle := len(all)-1, len(all)/2
 	t.Logf("berth's mix saves %.1f%% at least, %.1f%% at the median and %.1f%% at most", savings[0], savings[middle], savings[last])
-	t.Logf("Karpenter's nodes hold everything in every trial in %d, and the mix costs more in %d of the others",
-		count(all, func(c comparison) bool { return c.settledHolds }), count(all, func(c comparison) bool { return c.mix > c.settled+1e-9 }))
+	t.Logf("Karpenter's nodes hold everything in every trial in %d; the mix costs more in %d in all, and in %d of those",
+		count(all, func(c comparison) bool { return c.settledHolds }), count(all, func(c comparison) bool { return c.mix > c.settled+1e-9 }),
+		count(all, func(c comparison) bool { return c.settledHolds && c.mix > c.settled+1e-9 }))
 	unseen := sorted(all, func(c comparison) float64 { return 100 * c.unseen })
 	t.Logf("the mix holds with %.0f%% of other seeds at the median, and %.0f%% at worst", unseen[middle], unseen[0])
 	t.Logf("on Karpenter's first purchase alone it saves %.1f%% at least and %.1f%% at the median, and costs more in %d",
@@ -187,6 +231,9 @@ func TestTheMixCostsLessThanWhatKarpenterBuys(t *testing.T) {
 	t.Logf("a second run of Karpenter repeats their types in %d", count(all, func(c comparison) bool { return c.repeats }))
 	if savings[middle] < 10 {
 		t.Errorf("the median saving is %.1f%%, want at least 10%%", savings[middle])
+	}
+	if unseen[middle] < 99 || unseen[0] < 80 {
+		t.Errorf("the mix holds with too few other seeds: want all at the median, and 80%% at worst")
 	}
 }
 
