@@ -294,7 +294,13 @@ func (r *replayer) excuse(plenty []grow.Addition) (excused bool, err error) {
 
 // prove plays every replay with some new nodes. It returns nil if stop ends that early, and plays that replay first next time.
 func (r *replayer) prove(additions []grow.Addition, replays []replay, stop func(*proof, played) bool) (*proof, error) {
-	if r.replans && r.plansAreDear() {
+	const manyNewNodes = 600
+	newNodes := 0
+	for _, add := range additions {
+		newNodes += add.Nodes
+	}
+	// Very many new nodes make any plan dear, since each trial starts all their daemons.
+	if r.replans && (r.plansAreDear() || newNodes > manyNewNodes) {
 		if passes, err := r.screen(additions, stop); !passes {
 			return nil, err
 		}
