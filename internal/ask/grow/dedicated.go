@@ -11,7 +11,8 @@ import (
 )
 
 // RaiseDedicated goes on raising each small pool that is growing and shares no workload with another, by planning that pool alone.
-// Such a pool can take several tries, and each would otherwise cost a plan of the whole cluster. This proves nothing: that plan must follow.
+// Such a pool can take several tries, and each would otherwise cost a plan of the whole cluster.
+// This proves nothing: that plan must follow.
 func (t *TopUp) RaiseDedicated(ctx context.Context, planned *sim.Result, wanted func(*model.Workload) bool) {
 	const mostTries, smallOneIn = 12, 4
 	scenario := planned.Scenario()
