@@ -59,7 +59,8 @@ spec:
 	c.awaitRefusal("guarded", "Another pod's anti-affinity keeps it off the one node that it may use.")
 	c.awaitRefusal("budgeted", "Preempting would break a PodDisruptionBudget of another namespace.")
 	c.awaitRefusal("misspelt", "No node has the label rack")
-	c.awaitEvent("preemptor", "FailedScheduling", "Preempting a pod of lower priority failed (attempt 1)")
+	// Every attempt fails and rewrites the event, so its number depends on when this looks.
+	c.awaitEvent("preemptor", "FailedScheduling", "Preempting a pod of lower priority failed (attempt ")
 
 	if visible := c.kubectl("get", "pods,events", "-o", "yaml"); strings.Contains(visible, "globex") {
 		t.Errorf("the tenant can read of the other:\n%s", visible)
