@@ -96,13 +96,7 @@ type usableDomains struct {
 }
 
 func (u *usableDomains) of(shape *model.Shape, attribute model.Attribute) map[string]bool {
-	u.rules = u.rules[:0]
-	for _, rule := range shape.NodeRules {
-		// Where one replica's volume is says nothing about the others.
-		if !rule.Kind.Traits().FollowsVolume {
-			u.rules = append(u.rules, model.NodeRule{AnyOf: rule.AnyOf})
-		}
-	}
+	u.rules = shape.AppendWorkloadRules(u.rules[:0])
 	u.key = u.key[:0].Number(int64(attribute.Scope)).Text(attribute.Key).NodeRules(u.rules).Tolerations(shape.Tolerations)
 	values := u.known[string(u.key)]
 	if values == nil {

@@ -90,13 +90,7 @@ type reachFinder struct {
 }
 
 func (f *reachFinder) of(shape *model.Shape) reach {
-	f.rules = f.rules[:0]
-	for _, rule := range shape.NodeRules {
-		// Where one replica's volume is says nothing about the others.
-		if !rule.Kind.Traits().FollowsVolume {
-			f.rules = append(f.rules, model.NodeRule{AnyOf: rule.AnyOf})
-		}
-	}
+	f.rules = shape.AppendWorkloadRules(f.rules[:0])
 	f.key = f.key[:0].NodeRules(f.rules).Tolerations(shape.Tolerations)
 	found, known := f.known[string(f.key)]
 	if known {

@@ -172,3 +172,14 @@ func (r *Refusal) SparesEmptyNode() bool {
 func (k RuleKind) FillsNode(topologyKey string) bool {
 	return k.Traits().RunsOut && !k.Traits().Static && k != RuleClaimInUse && (topologyKey == "" || topologyKey == HostnameLabel)
 }
+
+// AppendWorkloadRules appends the terms of the rules about nodes that hold for a shape's whole workload.
+// Where one replica's volume is says nothing about the others.
+func (s *Shape) AppendWorkloadRules(rules []NodeRule) []NodeRule {
+	for _, rule := range s.NodeRules {
+		if !rule.Kind.Traits().FollowsVolume {
+			rules = append(rules, NodeRule{AnyOf: rule.AnyOf})
+		}
+	}
+	return rules
+}

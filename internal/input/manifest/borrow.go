@@ -30,7 +30,7 @@ var unreadFields = map[reflect.Type][]string{
 	reflect.TypeFor[metav1.OwnerReference]():  {"uid"},
 }
 
-// skipString takes what parseString does, and sets nothing.
+// skipString takes what the parser of newStringParser does, and sets nothing.
 func skipString(text []byte, i int, target reflect.Value) int {
 	if end, _ := rawjson.StringEnd(text, i); end != rawjson.Invalid {
 		return end

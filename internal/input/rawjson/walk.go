@@ -44,11 +44,19 @@ func Items(text []byte) iter.Seq2[int, []byte] {
 	}
 }
 
+// From returns the text from an object's first member of some name onwards, or nil. That spares a pass to find the member's end.
+func From(text []byte, name string) []byte {
+	if _, value := Child(text, SkipSpace(text, 0), name); value != Invalid {
+		return text[value:]
+	}
+	return nil
+}
+
 // Member returns the text of an object's first member of some name, or nil.
 func Member(text []byte, name string) []byte {
-	if _, value := Child(text, SkipSpace(text, 0), name); value != Invalid {
-		if end := ValueEnd(text, value); end != Invalid {
-			return text[value:end]
+	if rest := From(text, name); rest != nil {
+		if end := ValueEnd(rest, 0); end != Invalid {
+			return rest[:end]
 		}
 	}
 	return nil

@@ -23,14 +23,14 @@ func authored(objects *store.Store, w *model.Workload) (a model.Authored) {
 	if l.Prefix != "" {
 		a.Ignores = ignoresIn(l.Doc.From("/metadata/annotations"), object.Locator{Doc: l.Doc})
 	}
-	annotations := startOf(startOf(text, "metadata"), "annotations")
+	annotations := rawjson.From(rawjson.From(text, "metadata"), "annotations")
 	a.Ignores = append(a.Ignores, ignoresIn(annotations, l)...)
 	if rawjson.Member(annotations, object.BlockAnnotation) != nil {
 		a.PlacementBlock = l.At(object.BlockPointer)
 	}
 	var init, main []model.AuthoredContainer
 	var shared []byte
-	for name, value := range rawjson.Members(startOf(text, "spec")) {
+	for name, value := range rawjson.Members(rawjson.From(text, "spec")) {
 		switch string(name) {
 		case "initContainers":
 			init = authoredContainers(value, &l, "/spec/initContainers/")
@@ -50,15 +50,7 @@ func authored(objects *store.Store, w *model.Workload) (a model.Authored) {
 	return a
 }
 
-// startOf returns the text from an object's member onwards, or nil. That spares a pass over the member to find its end.
-func startOf(text []byte, name string) []byte {
-	if _, value := rawjson.Child(text, rawjson.SkipSpace(text, 0), name); value != rawjson.Invalid {
-		return text[value:]
-	}
-	return nil
-}
-
-func stringAt(text []byte, name string) string { return rawjson.String(startOf(text, name)) }
+func stringAt(text []byte, name string) string { return rawjson.String(rawjson.From(text, name)) }
 
 // scratchVolumes returns the emptyDir volumes that are on the node's disk.
 func scratchVolumes(volumes []byte, l object.Locator) (all []model.Named) {
@@ -111,7 +103,7 @@ func ignoresIn(annotations []byte, l object.Locator) (ids []model.Named) {
 
 func authoredContainers(containers []byte, l *object.Locator, list string) (all []model.AuthoredContainer) {
 	for i, c := range rawjson.Items(containers) {
-		own := authoredResources(startOf(c, "resources"), l, list+strconv.Itoa(i))
+		own := authoredResources(rawjson.From(c, "resources"), l, list+strconv.Itoa(i))
 		own.Name = stringAt(c, "name")
 		all = append(all, own)
 	}
@@ -132,7 +124,7 @@ func authoredResources(resources []byte, l *object.Locator, pointer string) mode
 		return l.At("%s", at)
 	}
 	return model.AuthoredContainer{
-		Requests: quantitiesIn(startOf(resources, "requests")), Limits: quantitiesIn(startOf(resources, "limits")), Locate: locate,
+		Requests: quantitiesIn(rawjson.From(resources, "requests")), Limits: quantitiesIn(rawjson.From(resources, "limits")), Locate: locate,
 	}
 }
 

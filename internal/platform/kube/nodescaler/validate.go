@@ -54,9 +54,8 @@ func validateTemplate(doc *document.Document, obj *NodePool) error {
 			return manifest.ErrorAt(doc, at, "In needs at least one value, and as many as its minValues")
 		}
 	}
-	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
 	for i, taint := range template.Spec.Taints {
-		if taint.Key == "" || !slices.Contains(effects, taint.Effect) {
+		if taint.Key == "" || !slices.Contains(manifest.TaintEffects, taint.Effect) {
 			return manifest.ErrorAt(doc, fmt.Sprint("/spec/template/spec/taints/", i),
 				"needs a key, and the effect NoSchedule, PreferNoSchedule or NoExecute")
 		}

@@ -26,7 +26,8 @@ import (
 type Reader struct {
 	store *store.Store
 	// nodeSizes holds each allocatable or capacity that has been parsed, by its text. Few nodes differ in them.
-	nodeSizes  map[string]model.Resources
+	nodeSizes map[string]model.Resources
+	// imageNames holds one copy of each name, for the nodes to share.
 	imageNames map[string]string
 	// lastSpelled is the last apiVersion and kind found to be no misspelling. Dumps list each kind together.
 	lastSpelled [2]string

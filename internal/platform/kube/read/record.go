@@ -188,12 +188,15 @@ func (r documentReader) immutableValue(id object.ID, pointer string) jsontext.Va
 // changedImmutableField says why the file's document cannot be applied over the cluster's object, or returns "".
 func (r documentReader) changedImmutableField(own object.ID) string {
 	for _, pointer := range r.immutablePointers(true) {
-		live, desired := r.immutableValue(own, pointer), r.doc.Value(pointer)
+		desired := r.doc.Value(pointer)
+		if desired == nil || string(desired) == `""` || string(desired) == "null" {
+			continue
+		}
 		if document.HoldsVarying(desired) {
 			// A chart keeps the cluster's value here, which it finds with lookup.
 			continue
 		}
-		if live != nil && desired != nil && string(desired) != `""` && string(desired) != "null" && !object.HoldsAll(live, desired) {
+		if live := r.immutableValue(own, pointer); live != nil && !object.HoldsAll(live, desired) {
 			return object.CannotChange(document.FieldPath(jsontext.Pointer(pointer)))
 		}
 	}

@@ -34,8 +34,11 @@ func redactPod(pod *corev1.Pod, _ snapshot.Salt) *corev1.Pod {
 
 // isUneventful holds for most of a cluster's pods: they have an owner, run, have never failed and are not being resized.
 func isUneventful(pod *corev1.Pod) bool {
+	if object.OwnerOf(pod).Kind == "" || !podstatus.IsHealthy(pod) {
+		return false
+	}
 	resize := podspec.PrunePod(pod, true).Status
-	return object.OwnerOf(pod).Kind != "" && podstatus.IsHealthy(pod) && reflect.ValueOf(resize).IsZero()
+	return reflect.ValueOf(resize).IsZero()
 }
 
 // redactUneventfulPod leaves out what only explains a failure, which is half of such a pod's bytes.
