@@ -43,15 +43,18 @@ func Describe(result *sim.Result, outcomes []*sim.Outcome, refused []model.Refus
 	}
 	described := make(map[*sim.Outcome]*api.Workload, len(result.Outcomes))
 	b.Plan.Cluster.Workloads = slices.Grow(b.Plan.Cluster.Workloads, len(result.Outcomes))
-	for _, o := range result.Outcomes {
-		described[o] = b.workload(o)
+	all := make([]api.Workload, len(result.Outcomes))
+	for i, o := range result.Outcomes {
+		described[o] = &all[i]
+		b.describeWorkload(&all[i], o)
 		b.Plan.Cluster.Workloads = append(b.Plan.Cluster.Workloads, described[o])
 	}
 	for i, o := range outcomes {
 		w := described[o]
 		if w == nil {
 			// One pod was asked about.
-			w = b.workload(o)
+			w = &api.Workload{}
+			b.describeWorkload(w, o)
 			described[o] = w
 		}
 		b.Plan.Workloads[i] = w

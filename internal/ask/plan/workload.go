@@ -12,11 +12,11 @@ import (
 	"github.com/berth-scheduler/berth/internal/text/english"
 )
 
-// workload describes all that takes no pass over the nodes.
-func (b *Builder) workload(o *sim.Outcome) *api.Workload {
+// describeWorkload writes all that takes no pass over the nodes.
+func (b *Builder) describeWorkload(w *api.Workload, o *sim.Outcome) {
 	template := cmp.Or(o.Template(), &model.Template{})
 	b.nodes = b.result.AppendNodes(b.nodes[:0], o)
-	w := &api.Workload{
+	*w = api.Workload{
 		Object: o.Workload.Object(), Source: o.Workload.Source.String(), Intended: o.Workload.Intended,
 		Desired: o.Desired, Placed: o.Placed, Pending: o.Pending, Rejected: o.Rejected, Held: o.Held, Kept: o.Kept, Lost: o.Lost,
 		Nodes: nodeCounts(b.nodes), Replicas: replicas(o), PendingNames: o.WaitingNames(), RangeCause: o.RangeCause,
@@ -46,7 +46,6 @@ func (b *Builder) workload(o *sim.Outcome) *api.Workload {
 	if o.Rollout != nil {
 		w.Rollout = rollout(o, strings.TrimSpace(w.Stall+" "+w.StallCommand))
 	}
-	return w
 }
 
 func levelOf(o *sim.Outcome) api.Level {

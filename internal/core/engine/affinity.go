@@ -40,7 +40,7 @@ func (cs *compiledShape) compileAffinity() {
 }
 
 func (cs *compiledShape) countPeers(peers model.Peers, key string) *domainCounter {
-	return cs.count(&cs.cluster.selectors.Selection(peers, true).Placed, model.Label(key))
+	return cs.count(cs.cluster.peersByNode(peers, true), model.Label(key))
 }
 
 // peerLimit refuses a node whose topology domain holds more peers than are allowed.

@@ -14,9 +14,8 @@ func (cs *compiledShape) compileBatch() {
 	if batch == nil {
 		return
 	}
-	selectors := cs.cluster.selectors
-	cs.ownReplicas = cs.count(&selectors.Selection(batch.Peers, false).Placed, model.NodeName)
-	cs.allReplicas = cs.count(&selectors.Selection(model.Peers{AnyNamespace: true}, false).Placed, model.NodeName)
+	cs.ownReplicas = cs.count(cs.cluster.peersByNode(batch.Peers, false), model.NodeName)
+	cs.allReplicas = cs.count(cs.cluster.peersByNode(model.Peers{AnyNamespace: true}, false), model.NodeName)
 	if batch.MaxPerNode > 0 {
 		cs.peerChecks = append(cs.peerChecks, &peerLimit{
 			peers: cs.ownReplicas, allowed: int32(min(batch.MaxPerNode-1, math.MaxInt32)),

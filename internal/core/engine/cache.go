@@ -49,14 +49,6 @@ func (c *Cluster) compiled(shape *model.Shape) *compiledShape {
 	return cs
 }
 
-// latestShape returns the one that was used last, or nil.
-func (sc *shapeCache) latestShape() *compiledShape {
-	if sc.latest == nil {
-		return nil
-	}
-	return sc.latest.owner
-}
-
 // keep makes a compiled shape its footprint's, in place of any other.
 func (sc *shapeCache) keep(f *footprint, cs *compiledShape) {
 	if old := f.compiled; old == nil {

@@ -38,6 +38,10 @@ type Cluster struct {
 
 	// footprints has every shape that has been placed or compiled, until forgetUnusedShapes drops it.
 	footprints map[*model.Shape]*footprint
+	// latestFootprint is the one that was asked for last, or nil.
+	latestFootprint *footprint
+	// unindexed holds, by namespace, the preloaded replicas that have no footprint yet, and that selectors do not count yet.
+	unindexed map[string][]preloaded
 	// shapesPlaced counts the footprints that have replicas.
 	shapesPlaced int
 	cache        shapeCache
@@ -59,6 +63,7 @@ func New(nodes []*model.Node) *Cluster {
 		storage:    newStorage(),
 		devices:    newDeviceState(),
 		footprints: map[*model.Shape]*footprint{},
+		unindexed:  map[string][]preloaded{},
 
 		committedNodes: len(nodes),
 	}
@@ -68,13 +73,6 @@ func New(nodes []*model.Node) *Cluster {
 	c.index = nodeindex.New(c.nodes)
 	c.Seed(rand.New(rand.NewPCG(0, 0)))
 	return c
-}
-
-// ExpectShapes says that about so many shapes will be placed in a new cluster. It bears only on speed.
-func (c *Cluster) ExpectShapes(shapes int) {
-	if len(c.footprints) == 0 {
-		c.footprints, c.selectors.Groups = make(map[*model.Shape]*footprint, shapes), make(map[string]*peerindex.LabelGroup, shapes)
-	}
 }
 
 // Nodes returns the nodes, indexed by NodeID. The caller must not change it.
@@ -98,7 +96,7 @@ func (c *Cluster) Requested(node NodeID, resource model.Resource) int64 {
 // Seed sets the order in which equally good nodes are preferred from now on.
 // The order is the same whether nodes are added before this or after, until they are committed.
 func (c *Cluster) Seed(random *rand.Rand) {
-	c.ties = ranks.NewTieBreaker(c.committedNodes, random)
+	c.ties.Shuffle(c.committedNodes, random)
 	for id := c.committedNodes; id < len(c.nodes); id++ {
 		c.ties.AddNode(NodeID(id))
 	}
@@ -108,17 +106,28 @@ func (c *Cluster) Seed(random *rand.Rand) {
 // Place puts a replica on a node, whether or not it fits there. Its claims are
 // bound, and its devices taken, by Bind first.
 func (c *Cluster) Place(shape *model.Shape, node NodeID) {
-	c.record(change{footprint: c.footprint(shape), node: node, replicas: 1})
+	c.record(change{footprint: c.footprint(shape), node: node, sign: 1})
 }
 
 // Remove takes a replica off the node that it was placed on. Its devices stay taken until Release.
 func (c *Cluster) Remove(shape *model.Shape, node NodeID) {
-	c.record(change{footprint: c.footprint(shape), node: node, replicas: -1})
+	c.record(change{footprint: c.footprint(shape), node: node, sign: -1})
+}
+
+// Terminate has a placed replica start to terminate. It returns the shape that the replica then has, which is the one to Remove.
+func (c *Cluster) Terminate(shape *model.Shape, node NodeID) *model.Shape {
+	if shape.Terminating {
+		return shape
+	}
+	f := c.footprint(shape)
+	terminating := c.terminatingFootprint(f)
+	c.record(change{footprint: f, node: node, sign: 1, terminates: true})
+	return terminating.shape
 }
 
 // UpdateNode replaces a node by one of the same name. Its replicas stay.
 func (c *Cluster) UpdateNode(id NodeID, node *model.Node) {
-	c.record(change{node: id, before: c.nodes[id], after: node})
+	c.record(change{node: id, sign: 1, other: &otherChange{before: c.nodes[id], after: node}})
 }
 
 // Choose returns a top-scoring node among those where the replica fits.

@@ -39,14 +39,14 @@ func newDeviceState() deviceState {
 // Hold adds a user to each of some allocations, such as those of a replica that the inputs show on a node.
 func (c *Cluster) Hold(allocations []*model.DeviceAllocation) {
 	for _, allocation := range allocations {
-		c.record(change{allocation: allocation, replicas: 1})
+		c.record(change{sign: 1, other: &otherChange{allocation: allocation}})
 	}
 }
 
 // Release takes a user from each of some allocations. One that has none left frees its devices.
 func (c *Cluster) Release(allocations []*model.DeviceAllocation) {
 	for _, allocation := range allocations {
-		c.record(change{allocation: allocation, replicas: -1})
+		c.record(change{sign: -1, other: &otherChange{allocation: allocation}})
 	}
 }
 

@@ -22,6 +22,10 @@ func (c *Cluster) forgetUnusedShapes() {
 // forget relies on this: every count that a placed replica adds to is not empty.
 func (c *Cluster) forget() {
 	maps.DeleteFunc(c.footprints, func(_ *model.Shape, f *footprint) bool { return f.replicas == 0 })
+	for _, f := range c.footprints {
+		f.whileTerminating = nil
+	}
+	c.latestFootprint = nil
 	dropEmpty(c.ports)
 	dropEmpty(c.storage.users)
 	dropEmpty(c.storage.disks)

@@ -3,22 +3,31 @@ package engine
 import (
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/lists"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
-// change is one undoable step: replicas added to or taken from a node, a claim
-// bound or unbound, a user added to some devices or taken from them, or a node added, replaced or removed.
+// change is one undoable step. Most add a replica to a node or take one off, and a lost zone makes so many that their size matters.
 type change struct {
-	node          NodeID
-	replicas      int32
-	footprint     *footprint
+	node NodeID
+	// sign is 1 for a step that adds or does something, and -1 for one that takes it away or undoes it.
+	sign int8
+	// terminates is set if the replica stays on its node, and starts to terminate.
+	terminates bool
+	// One of these is set.
+	footprint *footprint
+	other     *otherChange
+}
+
+// otherChange is a claim that is bound, or a user that is added to some devices, or else a node that is added or replaced.
+type otherChange struct {
 	binding       *binding
 	allocation    *model.DeviceAllocation
 	before, after *model.Node
 }
 
 func (ch change) inverse() change {
-	ch.replicas, ch.before, ch.after = -ch.replicas, ch.after, ch.before
+	ch.sign = -ch.sign
 	return ch
 }
 
@@ -77,29 +86,27 @@ func (c *Cluster) Commit() {
 
 // record makes a change that Rollback can undo.
 func (c *Cluster) record(ch change) {
-	if undo := c.journal.undo; len(undo) == cap(undo) {
-		// append alone grows a long slice by a quarter, and would copy it five times over.
-		c.journal.undo = slices.Grow(undo, len(undo)+1)
-	}
-	c.journal.undo = append(c.journal.undo, ch)
+	c.journal.undo = lists.Push(c.journal.undo, ch)
 	c.apply(ch)
 }
 
 func (c *Cluster) apply(ch change) {
-	if ch.footprint != nil {
-		ch.footprint.add(c, ch.node, ch.replicas)
+	switch other := ch.other; {
+	case ch.terminates:
+		ch.footprint.terminate(c, ch.node, int32(ch.sign))
 		c.journal.touch(ch.node)
-		return
+	case ch.footprint != nil:
+		ch.footprint.add(c, ch.node, int32(ch.sign))
+		c.journal.touch(ch.node)
+	case other.binding != nil:
+		c.storage.record(other.binding, ch.sign > 0)
+	case other.allocation != nil:
+		c.addUsers(other.allocation, int32(ch.sign))
+	case ch.sign > 0:
+		c.changeNode(ch.node, other.before, other.after)
+	default:
+		c.changeNode(ch.node, other.after, other.before)
 	}
-	if ch.binding != nil {
-		c.storage.record(ch.binding, ch.replicas > 0)
-		return
-	}
-	if ch.allocation != nil {
-		c.addUsers(ch.allocation, ch.replicas)
-		return
-	}
-	c.changeNode(ch.node, ch.before, ch.after)
 }
 
 // AtMark runs a function in the state of an earlier mark, and then returns to the present.

@@ -10,7 +10,7 @@ import (
 // AddNode adds an empty node with a name of its own, until a Rollback removes it.
 func (c *Cluster) AddNode(node *model.Node) NodeID {
 	id := NodeID(len(c.nodes))
-	c.record(change{node: id, after: node})
+	c.record(change{node: id, sign: 1, other: &otherChange{after: node}})
 	return id
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -22,6 +23,24 @@ type twins struct {
 func (tw *twins) place(shape *model.Shape, node int) {
 	tw.cluster.Place(shape, NodeID(node))
 	tw.world.Placed = append(tw.world.Placed, modeltest.Placement{Shape: shape, Node: node})
+}
+
+// preload starts a new cluster with some replicas, of which a few are terminating.
+func (tw *twins) preload(r modeltest.Random, shapes []*model.Shape) {
+	tw.cluster.Preload(func(yield func(*model.Shape, []NodeID) bool) {
+		for range 1 + r.IntN(4) {
+			shape, nodes := modeltest.Pick(r, shapes...), make([]NodeID, 1+r.IntN(4))
+			if r.OneIn(4) {
+				shape = new(*shape)
+				shape.Terminating = true
+			}
+			for i := range nodes {
+				nodes[i] = NodeID(r.IntN(len(tw.world.Nodes)))
+				tw.world.Placed = append(tw.world.Placed, modeltest.Placement{Shape: shape, Node: int(nodes[i])})
+			}
+			yield(shape, nodes)
+		}
+	})
 }
 
 // schedule checks everything that the engine says about a shape, then places it.
@@ -136,6 +155,9 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 			}
 			tw := &twins{T: t, cluster: New(nodes), world: modeltest.World{Nodes: nodes}, seen: seen}
 			tw.cluster.Seed(r.Rand)
+			if seed%3 == 0 {
+				tw.preload(r, shapes)
+			}
 			var saved []checkpoint
 			for turn := range 40 {
 				shape, node := modeltest.Pick(r, shapes...), r.IntN(len(tw.world.Nodes))
@@ -155,6 +177,13 @@ func TestFastPathAgreesWithSlowEvaluator(t *testing.T) {
 					forced := *shape
 					forced.Terminating = r.OneIn(2)
 					tw.place(&forced, node)
+				case step == 13 && len(tw.world.Placed) > 0:
+					p := &tw.world.Placed[r.IntN(len(tw.world.Placed))]
+					want := *p.Shape
+					want.Terminating = true
+					if p.Shape = tw.cluster.Terminate(p.Shape, NodeID(p.Node)); !reflect.DeepEqual(*p.Shape, want) {
+						t.Fatalf("the terminating shape is %+v, want %+v", *p.Shape, want)
+					}
 				case step < 16 && len(tw.world.Placed) > 0:
 					i := r.IntN(len(tw.world.Placed))
 					tw.cluster.Remove(tw.world.Placed[i].Shape, NodeID(tw.world.Placed[i].Node))

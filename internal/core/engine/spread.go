@@ -15,7 +15,7 @@ func (cs *compiledShape) compileSpread() {
 			continue
 		}
 		scope := cs.cluster.index.ScopeOf(cs.filter, cs.shape, rule)
-		peers := cs.count(&cs.cluster.selectors.Selection(rule.Peers, false).Placed, model.Label(rule.Key))
+		peers := cs.count(cs.cluster.peersByNode(rule.Peers, false), model.Label(rule.Key))
 		peers.counted = &scope.Nodes
 		if !rule.Hard {
 			soft := softSpread{rule: rule, peers: peers, byNode: rule.Key == model.HostnameLabel}

@@ -111,7 +111,7 @@ func (c *Cluster) bindVolumes(shape *model.Shape, node NodeID) {
 	for _, b := range c.compiled(shape).match(node) {
 		// Nothing later depends on a new volume that only this replica has, unless it takes from a pool.
 		if b.volume != nil || b.pool != nil || !b.claim.PerReplica {
-			c.record(change{binding: &b, replicas: 1})
+			c.record(change{sign: 1, other: &otherChange{binding: &b}})
 		}
 	}
 }

@@ -41,6 +41,8 @@ func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int
 	for _, id := range p.lost {
 		result.LostNodes = append(result.LostNodes, p.scenario.Nodes[id].Name)
 	}
+	const outcomesAtOnce = 256
+	var unused []Outcome
 	waiting, usable := 0, usableCache{}
 	for i := range t.Workloads {
 		if steady != nil && steady[i] != nil && !records[i].touched && steady[i].FittedTrials == trials {
@@ -48,7 +50,11 @@ func (p *planner) result(t *controlplane.Trial, records []trialStats, trials int
 			continue
 		}
 		ws := t.Reported(i)
-		o := outcomeOf(ws)
+		if len(unused) == 0 {
+			unused = make([]Outcome, min(outcomesAtOnce, len(t.Workloads)-i))
+		}
+		o := unused[0].fillFrom(ws)
+		unused = unused[1:]
 		records[i].describe(o, p.scenario.Nodes, trials)
 		if ws.Rollout.UnderWay || ws.Workload.Rollout.Paused && o.Held > 0 {
 			o.Rollout = describeRollout(ws, o, usable)

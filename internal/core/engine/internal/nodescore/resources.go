@@ -93,7 +93,7 @@ func (t *Table) Resize(node nodeset.ID, before, after model.Resources) {
 	}
 	grow(before, -1)
 	grow(after, 1)
-	t.touch(node)
+	t.Touch(node)
 	t.refreshScoreCache(node)
 	for _, x := range t.levelIndexes {
 		x.regroup(t, node)
@@ -110,8 +110,8 @@ func (t *Table) SetBarrier(id nodeset.ID, node *model.Node) {
 	}
 }
 
-// touch records a change in a node's columns.
-func (t *Table) touch(node nodeset.ID) {
+// Touch records a change in a node's columns, or in its replicas.
+func (t *Table) Touch(node nodeset.ID) {
 	t.clock++
 	t.Changes[node] = t.clock
 	if !t.isStale[node] {
@@ -158,9 +158,20 @@ type Usage struct {
 	scoringCPU, scoringMemory int64
 }
 
-// UsageOf adds any columns that the shape needs.
-func (t *Table) UsageOf(shape *model.Shape) Usage {
-	return Usage{t.requests(shape.Requests), shape.ScoringRequests.Of(model.CPU), shape.ScoringRequests.Of(model.Memory)}
+// UsageOf adds any columns that the shape needs. It takes memory to reuse, or nil.
+func (t *Table) UsageOf(shape *model.Shape, spare []Request) Usage {
+	requests := slices.Grow(spare[:0], len(shape.Requests))
+	for _, amount := range shape.Requests {
+		if amount.Value > 0 {
+			requests = append(requests, Request{t.Column(amount.Resource), amount.Value})
+		}
+	}
+	if shape.Devices != nil {
+		for _, resource := range shape.Devices.Extended {
+			t.Column(resource).OfDevices = true
+		}
+	}
+	return Usage{requests, shape.ScoringRequests.Of(model.CPU), shape.ScoringRequests.Of(model.Memory)}
 }
 
 // Reserve takes a negative count of replicas for those that leave.
@@ -170,17 +181,7 @@ func (t *Table) Reserve(node nodeset.ID, u *Usage, replicas int64) {
 	}
 	t.cpu.scoringRequests[node] += replicas * u.scoringCPU
 	t.memory.scoringRequests[node] += replicas * u.scoringMemory
-	t.touch(node)
-}
-
-func (t *Table) requests(amounts model.Resources) []Request {
-	requests := make([]Request, 0, len(amounts))
-	for _, amount := range amounts {
-		if amount.Value > 0 {
-			requests = append(requests, Request{t.Column(amount.Resource), amount.Value})
-		}
-	}
-	return requests
+	t.Touch(node)
 }
 
 // Exceeds reports whether a node lacks room for it.

@@ -22,7 +22,7 @@ func TestScoreCacheGivesExactScoresAtTheEdges(t *testing.T) {
 		}
 		node := &model.Node{Allocatable: model.Resources{{Resource: model.CPU, Value: sizes[0]}, {Resource: model.Memory, Value: sizes[1]}}}
 		table := NewTable([]*model.Node{node})
-		table.Reserve(0, new(table.UsageOf(shapeAt(50))), 1)
+		table.Reserve(0, new(table.UsageOf(shapeAt(50), nil)), 1)
 		table.Refresh()
 		shape := shapeAt(50)
 		var scorer Scorer

@@ -1,6 +1,9 @@
 package nodeset
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Counts holds a number for each node, and takes memory only for those that are not 0. The zero value is empty.
 type Counts struct {
@@ -32,6 +35,9 @@ func (c *Counts) RecordPriority(priority int32) {
 
 // LowestPriority is the lowest on record, or the highest possible if there is none.
 func (c *Counts) LowestPriority() int32 { return int32(math.MaxInt32 - int64(c.depth)) }
+
+// Grow makes room for so many more nodes.
+func (c *Counts) Grow(nodes int) { c.entries = slices.Grow(c.entries, nodes) }
 
 func (c *Counts) find(node ID) (position int32, found bool) {
 	if c.positions != nil {
@@ -72,6 +78,17 @@ func (c *Counts) Add(node ID, n int32) {
 	if c.positions != nil {
 		c.positions[last.Node] = i
 		delete(c.positions, node)
+	}
+}
+
+// AddAll adds other counts, or with a sign of -1 takes them away.
+func (c *Counts) AddAll(other *Counts, sign int32) {
+	if c.Empty() && c.positions == nil && other.positions == nil && sign == 1 {
+		c.entries = append(c.entries, other.entries...)
+		return
+	}
+	for _, count := range other.entries {
+		c.Add(count.Node, sign*count.N)
 	}
 }
 

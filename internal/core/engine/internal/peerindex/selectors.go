@@ -2,6 +2,7 @@
 package peerindex
 
 import (
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -13,22 +14,40 @@ import (
 
 // LabelGroup is all the replicas with one namespace and set of labels.
 type LabelGroup struct {
-	Namespace   string
-	labels      map[string]string
-	terminating bool
-	placed      nodeset.Counts
-	SelectedBy  []*Selection
+	namespace string
+	labels    map[string]string
+	// placed counts them all, and terminating those that are.
+	placed, terminating nodeset.Counts
+	SelectedBy          []*Selection
 	// PlacedRules counts the PlacedRules of SelectedBy. When it changes, the group's shapes must be compiled again.
 	PlacedRules int
 }
 
+// Expect says that about so many replicas are about to be added. It bears only on speed.
+func (g *LabelGroup) Expect(replicas int) { g.placed.Grow(replicas) }
+
 // Add counts replicas of the group on a node, or with a negative number takes them off.
-func (g *LabelGroup) Add(node nodeset.ID, replicas, priority int32) {
+func (g *LabelGroup) Add(node nodeset.ID, replicas, priority int32, terminating bool) {
 	g.placed.RecordPriority(priority)
 	g.placed.Add(node, replicas)
+	if terminating {
+		g.terminating.Add(node, replicas)
+	}
 	for _, sel := range g.SelectedBy {
 		sel.Placed.RecordPriority(priority)
-		sel.Placed.Add(node, replicas)
+		if sel.terminating || !terminating {
+			sel.Placed.Add(node, replicas)
+		}
+	}
+}
+
+// Terminate has some replicas on a node start to terminate, or with a negative number undoes that.
+func (g *LabelGroup) Terminate(node nodeset.ID, replicas int32) {
+	g.terminating.Add(node, replicas)
+	for _, sel := range g.SelectedBy {
+		if !sel.terminating {
+			sel.Placed.Add(node, -replicas)
+		}
 	}
 }
 
@@ -43,22 +62,24 @@ type Selection struct {
 }
 
 func (sel *Selection) consider(g *LabelGroup) {
-	if g.terminating && !sel.terminating || !sel.peers.Include(g.Namespace, g.labels) {
+	if !sel.peers.Include(g.namespace, g.labels) {
 		return
 	}
 	sel.groups = append(sel.groups, g)
 	g.SelectedBy = append(g.SelectedBy, sel)
 	g.PlacedRules += len(sel.PlacedRules)
 	sel.Placed.RecordPriority(g.placed.LowestPriority())
-	for _, count := range g.placed.Entries() {
-		sel.Placed.Add(count.Node, count.N)
+	sel.Placed.AddAll(&g.placed, 1)
+	if !sel.terminating {
+		sel.Placed.AddAll(&g.terminating, -1)
 	}
 }
 
 // Index matches selectors with label groups, each pair at most once. Both are kept in buckets by label
 // and by namespace, so that most pairs are never compared.
 type Index struct {
-	Groups      map[string]*LabelGroup
+	// Groups is by hashOf. Of two groups with one hash it has the later, and no more than speed depends on that.
+	Groups      map[uint64]*LabelGroup
 	Selections  map[string]*Selection
 	everything  bucket
 	ByNamespace buckets
@@ -77,7 +98,7 @@ type bucket struct {
 // New returns an empty index.
 func New() *Index {
 	return &Index{
-		Groups: map[string]*LabelGroup{}, Selections: map[string]*Selection{},
+		Groups: map[uint64]*LabelGroup{}, Selections: map[string]*Selection{},
 		ByNamespace: buckets{}, ByLabel: map[string]buckets{},
 	}
 }
@@ -93,39 +114,40 @@ func (b buckets) of(value string) *bucket {
 
 // Group returns the group of a shape, which it adds if it is new.
 func (x *Index) Group(shape *model.Shape) *LabelGroup {
-	labels := sortedLabels(make([]label, 0, 12), shape.Labels)
-	k := make(mapkey.Key, 0, 256).Flag(shape.Terminating).Text(shape.Namespace)
-	for _, l := range labels {
-		k = k.Text(l.name).Text(l.value)
-	}
-	if known := x.Groups[string(k)]; known != nil {
+	hash := hashOf(shape.Namespace, shape.Labels)
+	if known := x.Groups[hash]; known != nil && known.namespace == shape.Namespace && maps.Equal(known.labels, shape.Labels) {
 		return known
 	}
-	g := &LabelGroup{Namespace: shape.Namespace, labels: shape.Labels, terminating: shape.Terminating}
-	x.addGroup(string(k), g, labels)
+	g := &LabelGroup{namespace: shape.Namespace, labels: shape.Labels}
+	x.addGroup(hash, g)
 	return g
 }
 
 type label struct{ name, value string }
 
-// sortedLabels appends to an empty list.
-func sortedLabels(list []label, labels map[string]string) []label {
+var hashSeed = maphash.MakeSeed()
+
+func hashOf(namespace string, labels map[string]string) uint64 {
+	hash := maphash.String(hashSeed, namespace)
 	for name, value := range labels {
-		list = append(list, label{name, value})
+		hash += maphash.Comparable(hashSeed, label{name, value})
 	}
-	slices.SortFunc(list, func(a, b label) int { return strings.Compare(a.name, b.name) })
-	return list
+	return hash
 }
 
-// addGroup takes the group's labels, in order.
-func (x *Index) addGroup(key string, g *LabelGroup, labels []label) {
-	x.Groups[key] = g
+func (x *Index) addGroup(hash uint64, g *LabelGroup) {
+	x.Groups[hash] = g
 	x.everything.add(g)
-	x.ByNamespace.of(g.Namespace).add(g)
-	for _, l := range labels {
-		if byValue := x.ByLabel[l.name]; byValue != nil {
-			byValue.of(l.value).add(g)
+	x.ByNamespace.of(g.namespace).add(g)
+	indexed := make([]label, 0, 12)
+	for name, value := range g.labels {
+		if x.ByLabel[name] != nil {
+			indexed = append(indexed, label{name, value})
 		}
+	}
+	slices.SortFunc(indexed, func(a, b label) int { return strings.Compare(a.name, b.name) })
+	for _, l := range indexed {
+		x.ByLabel[l.name].of(l.value).add(g)
 	}
 }
 
@@ -210,10 +232,10 @@ func (x *Index) indexLabel(name string) buckets {
 // footprints hold. Other selections are made again when a shape that needs them is compiled.
 func (x *Index) InUse() *Index {
 	kept := New()
-	for _, key := range slices.Sorted(maps.Keys(x.Groups)) {
-		if g := x.Groups[key]; !g.placed.Empty() {
+	for _, g := range x.everything.groups {
+		if !g.placed.Empty() {
 			g.SelectedBy, g.PlacedRules = nil, 0
-			kept.addGroup(key, g, sortedLabels(nil, g.labels))
+			kept.addGroup(hashOf(g.namespace, g.labels), g)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(x.Selections)) {

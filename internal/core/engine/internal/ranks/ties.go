@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
@@ -27,13 +28,16 @@ type TieBreaker struct {
 	Seed   uint32
 }
 
-// NewTieBreaker shuffles so many nodes.
-func NewTieBreaker(nodes int, random *rand.Rand) TieBreaker {
-	t := TieBreaker{RankOf: make([]uint32, nodes), nodeOf: make([]nodeset.ID, nodes), Seed: random.Uint32()}
-	for node, rank := range random.Perm(nodes) {
-		t.RankOf[node], t.nodeOf[rank] = uint32(rank), nodeset.ID(node)
+// Shuffle draws a new order, of so many nodes.
+func (t *TieBreaker) Shuffle(nodes int, random *rand.Rand) {
+	t.RankOf, t.nodeOf, t.Seed = slices.Grow(t.RankOf[:0], nodes)[:nodes], slices.Grow(t.nodeOf[:0], nodes)[:nodes], random.Uint32()
+	for node := range t.RankOf {
+		t.RankOf[node] = uint32(node)
 	}
-	return t
+	random.Shuffle(nodes, func(i, j int) { t.RankOf[i], t.RankOf[j] = t.RankOf[j], t.RankOf[i] })
+	for node, rank := range t.RankOf {
+		t.nodeOf[rank] = nodeset.ID(node)
+	}
 }
 
 // Salt reorders the ranks for one shape, so that ties in one workload say nothing about ties in the next.

@@ -36,7 +36,7 @@ type Baseline struct {
 	daemonNodes map[*model.Workload][]daemonNode
 
 	// The engine knows a shape by its address, so each variant of a shape is made only once.
-	terminatingShapes, disklessShapes map[*model.Shape]*model.Shape
+	disklessShapes map[*model.Shape]*model.Shape
 
 	// The rest gathers what the trials find out.
 	Notes *noteLog
@@ -49,22 +49,44 @@ type Baseline struct {
 func NewBaseline(scenario *model.Scenario) *Baseline {
 	b := &Baseline{
 		scenario: scenario, Cluster: engine.New(scenario.Nodes), lowestPriority: math.MaxInt32, losses: losses.NewCounts(scenario),
-		terminatingShapes: map[*model.Shape]*model.Shape{}, Notes: &noteLog{templates: map[*model.Template]bool{}},
+		Notes: &noteLog{templates: map[*model.Template]bool{}},
 	}
 	b.listedNodes = make([][]engine.NodeID, len(scenario.Workloads))
 	b.Notes.Add(scenario.Notes...)
-	b.Cluster.ExpectShapes(len(scenario.Workloads))
 	b.Cluster.HoldUnlisted(scenario)
 	for i, w := range scenario.Workloads {
 		b.lowestPriority = min(b.lowestPriority, w.LowestPriority())
 		b.notice(w)
 		b.listedNodes[i] = b.locateReplicas(w)
-		b.eachOnNode(w, b.listedNodes[i], b.Cluster.Place, b.Cluster.Hold)
-		// This keeps the journal short.
-		b.Cluster.Commit()
+		for j, node := range b.listedNodes[i] {
+			if node >= 0 {
+				b.Cluster.Hold(w.Replicas[j].Devices)
+			}
+		}
 	}
+	b.Cluster.Preload(b.runningReplicas)
+	b.Cluster.Commit()
 	b.start = b.Cluster.Mark()
 	return b
+}
+
+// runningReplicas yields the known nodes of the listed replicas, together for those in a row that have one shape.
+func (b *Baseline) runningReplicas(yield func(*model.Shape, []engine.NodeID) bool) {
+	for i, w := range b.scenario.Workloads {
+		nodes := b.listedNodes[i]
+		for from, to := 0, 1; from < len(nodes); from, to = to, to+1 {
+			if nodes[from] < 0 {
+				continue
+			}
+			shape := b.shapeOnNode(&w.Replicas[from])
+			for to < len(nodes) && nodes[to] >= 0 && b.shapeOnNode(&w.Replicas[to]) == shape {
+				to++
+			}
+			if !yield(shape, nodes[from:to]) {
+				return
+			}
+		}
+	}
 }
 
 // notice records what a workload has that few do.
@@ -99,16 +121,6 @@ func (b *Baseline) locateReplicas(w *model.Workload) []engine.NodeID {
 		nodes[i] = b.Locate(w.Replicas[i].Node)
 	}
 	return nodes
-}
-
-// whileTerminating returns a shape as it is between its deletion and its end.
-func (b *Baseline) whileTerminating(shape *model.Shape) *model.Shape {
-	if b.terminatingShapes[shape] == nil {
-		terminating := *shape
-		terminating.Terminating = true
-		b.terminatingShapes[shape] = &terminating
-	}
-	return b.terminatingShapes[shape]
 }
 
 // noteLog is the notes given so far.

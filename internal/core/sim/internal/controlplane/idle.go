@@ -1,5 +1,11 @@
 package controlplane
 
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/lists"
+)
+
 // Most workloads of a real cluster are as they should be. Once a trial has shown that of one, it is idle: later trials do not
 // look at it unless something takes a replica from it. So a trial costs little more than the workloads that move in it.
 
@@ -46,7 +52,7 @@ func (ws *WorkloadState) touch() {
 
 // orderWorkloads leaves them in the order of the inputs in trial 0, and shuffles them in the others. Those that are not idle become active.
 func (t *Trial) orderWorkloads() {
-	positions := t.positions[:0]
+	positions := slices.Grow(t.positions[:0], len(t.Workloads))
 	for position := range int32(len(t.Workloads)) {
 		positions = append(positions, position)
 	}
@@ -56,7 +62,7 @@ func (t *Trial) orderWorkloads() {
 	for _, position := range positions {
 		t.Order = append(t.Order, t.Workloads[position])
 		if !t.idle[position].idle {
-			t.active = append(t.active, t.Workloads[position])
+			t.active = lists.Push(t.active, t.Workloads[position])
 		}
 	}
 	t.positions = positions

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/lists"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
@@ -86,14 +87,6 @@ func (s *Session) Rollback(c Checkpoint) {
 	j.epoch++
 }
 
-// push is append that always doubles a full list. The journal of a lost zone is so long that smaller steps would copy it five times over.
-func push[T any](list []T, item T) []T {
-	if len(list) == cap(list) {
-		list = slices.Grow(list, 1+len(list))
-	}
-	return append(list, item)
-}
-
 // onRollback has a function run when the present change is undone.
 func (t *Trial) onRollback(undo func()) {
 	if t.session != nil {
@@ -124,7 +117,7 @@ func (rep *Replica) edit() {
 		return
 	}
 	if rep.savedIn != s.journal.epoch {
-		s.journal.replicas = push(s.journal.replicas, savedReplica{rep, *rep})
+		s.journal.replicas = lists.Push(s.journal.replicas, savedReplica{rep, *rep})
 		rep.savedIn = s.journal.epoch
 	}
 	if !rep.edited {
@@ -140,7 +133,7 @@ func (ws *WorkloadState) edit() {
 	if s == nil || ws.savedIn == s.journal.epoch {
 		return
 	}
-	s.journal.workloads = push(s.journal.workloads, savedWorkload{ws, *ws})
+	s.journal.workloads = lists.Push(s.journal.workloads, savedWorkload{ws, *ws})
 	ws.savedIn = s.journal.epoch
 	s.journal.counts = append(s.journal.counts, ws.ByRevision...)
 	ws.Rollout.QuotaPeaks = slices.Clone(ws.Rollout.QuotaPeaks)

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/lists"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -83,7 +84,7 @@ func (t *Trial) allocateReplica() *Replica {
 // newReplica reuses those of an earlier trial, and those that a rollback has forgotten.
 func (t *Trial) newReplica(ws *WorkloadState, template *model.Template) *Replica {
 	if t.made == len(t.unlisted) {
-		t.unlisted = push(t.unlisted, t.allocateReplica())
+		t.unlisted = lists.Push(t.unlisted, t.allocateReplica())
 	}
 	fresh := t.unlisted[t.made]
 	t.made++
@@ -171,11 +172,9 @@ func (rep *Replica) targetNode() engine.NodeID {
 // terminate leaves a replica on its node, holding its room but no longer counted for spread.
 func (rep *Replica) terminate() {
 	if t := rep.Owner.Trial; rep.Occupies != nil && !rep.Occupies.Terminating && !t.endsGoUnseen() {
-		t.Cluster.Remove(rep.Occupies, rep.Node)
 		rep.edit()
 		t.hintMoved(rep.Occupies)
-		rep.Occupies = t.Base.whileTerminating(rep.Occupies)
-		t.Cluster.Place(rep.Occupies, rep.Node)
+		rep.Occupies = t.Cluster.Terminate(rep.Occupies, rep.Node)
 	}
 }
 

@@ -121,7 +121,7 @@ func (b *Baseline) turnTo(scenario *model.Scenario) {
 	*b = Baseline{
 		scenario: scenario, Cluster: b.Cluster, latest: b.latest, hasHooks: b.hasHooks, hasUnschedulable: b.hasUnschedulable,
 		lowestPriority: math.MaxInt32, losses: losses.NewCounts(scenario), Notes: &noteLog{templates: map[*model.Template]bool{}},
-		terminatingShapes: b.terminatingShapes, disklessShapes: b.disklessShapes, spareJournal: b.spareJournal,
+		disklessShapes: b.disklessShapes, spareJournal: b.spareJournal,
 	}
 }
 

@@ -95,6 +95,7 @@ func (t *Trial) daemonNodes(w *model.Workload) (nodes []daemonNode) {
 	if known, found := t.Base.daemonNodes[w]; found && inPlan {
 		return known
 	}
+	nodes = make([]daemonNode, 0, len(t.Nodes))
 	for id, node := range t.Nodes {
 		if gets, keeps := w.Eligible.Suits(node); keeps {
 			nodes = append(nodes, daemonNode{engine.NodeID(id), !gets})
@@ -114,7 +115,7 @@ func (c *slotController) slotPerNode() {
 	var slots []slot
 	// In a session, the journal may hold the previous controller.
 	if previous, found := c.ws.controller.(*slotController); found && t.session == nil {
-		slots = previous.memory[:0]
+		slots, c.slots = previous.memory[:0], previous.slots[:0]
 	}
 	nodes := t.daemonNodes(c.ws.Workload)
 	slots = slices.Grow(slots, len(nodes))
@@ -122,8 +123,10 @@ func (c *slotController) slotPerNode() {
 		slots = append(slots, slot{pin: node.id, unwanted: node.unwanted})
 	}
 	c.memory = slots
-	byNode := make([]*slot, len(t.Nodes))
-	c.slots = make([]*slot, len(slots))
+	t.slotByNode = slices.Grow(t.slotByNode[:0], len(t.Nodes))[:len(t.Nodes)]
+	byNode := t.slotByNode
+	clear(byNode)
+	c.slots = slices.Grow(c.slots, len(slots))[:len(slots)]
 	for i := range slots {
 		c.slots[i], byNode[slots[i].pin] = &slots[i], &slots[i]
 	}

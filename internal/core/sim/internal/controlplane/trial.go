@@ -91,6 +91,8 @@ type Trial struct {
 	session *Session
 	// unused is memory for new replicas.
 	unused []Replica
+	// slotByNode is memory for slotPerNode.
+	slotByNode []*slot
 	// unlisted holds the replicas that controllers make. Those from position made on are not in use.
 	unlisted []*Replica
 	made     int
@@ -117,17 +119,19 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 		for i := range states {
 			t.Workloads[i] = &states[i]
 		}
+		listed := 0
 		for i, nodes := range b.listedNodes {
 			states[i].Workload, states[i].listedNodes = scenario.Workloads[i], nodes
+			listed += len(nodes)
 		}
-		b.listedNodes = nil
+		t.unused, b.listedNodes = make([]Replica, listed), nil
 	}
 	*t = Trial{
 		Base: b, Scenario: scenario, Cluster: b.Cluster, ctx: ctx, Notes: b.Notes, Quotas: budget.NewLedger(scenario.Quotas),
 		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses,
 		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{}, hookRuns: map[int]*WorkloadState{},
 		Workloads: t.Workloads, Order: slices.Grow(t.Order[:0], len(t.Workloads)), idle: t.idle, positions: t.positions,
-		unused: t.unused, unlisted: t.unlisted,
+		unused: t.unused, unlisted: t.unlisted, slotByNode: t.slotByNode,
 	}
 	b.latest = t
 	t.holdBackNewNodes()
