@@ -41,7 +41,7 @@ type batch struct {
 	// items take up the first used bytes of the text, in which there are so many lines.
 	items       []item
 	used, lines int
-	// converted holds the JSON of items that were written in YAML.
+	// converted holds the JSON of items that were written in YAML, or with indentation.
 	converted []byte
 	done      chan struct{}
 }
@@ -50,9 +50,12 @@ type batch struct {
 type listFormat struct {
 	// lastCut returns the last offset at which an item seems to start, or 0.
 	lastCut func(text []byte) int
-	// findItems fills in a batch with the items that its text starts with.
-	findItems func(*batch, Preparer)
+	// newFinder is called for each goroutine.
+	newFinder func(Preparer) finder
 }
+
+// finder fills in a batch with the items that its text starts with.
+type finder func(*batch)
 
 func (s *stream) batchSize() int { return cmp.Or(s.batchBytes, defaultBatchBytes) }
 
@@ -105,10 +108,10 @@ func (s *stream) readBatches(input io.Reader, line int, format listFormat, paren
 	work := make(chan *batch, batchesAhead)
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
-		prepare := s.newPreparer()
+		findItems := format.newFinder(s.newPreparer())
 		workers.Go(func() {
 			for b := range work {
-				format.findItems(b, prepare)
+				findItems(b)
 				close(b.done)
 			}
 		})
@@ -117,7 +120,7 @@ func (s *stream) readBatches(input io.Reader, line int, format listFormat, paren
 	defer close(work)
 
 	source := &batchReader{input: input, size: s.batchSize(), lastCut: format.lastCut}
-	ownPreparer := sync.OnceValue(s.newPreparer)
+	ownFinder := sync.OnceValue(func() finder { return format.newFinder(s.newPreparer()) })
 	var queue []*batch
 	var leftOver []byte
 	for more := true; len(leftOver) < maxLeftOver; {
@@ -137,7 +140,7 @@ func (s *stream) readBatches(input io.Reader, line int, format listFormat, paren
 		<-b.done
 		if len(leftOver) > 0 {
 			b.text = slices.Concat(leftOver, b.text)
-			format.findItems(b, ownPreparer())
+			ownFinder()(b)
 		}
 		for i := range b.items {
 			if err := s.emitItem(&b.items[i], line+b.items[i].linesBefore, parent); err != nil {
@@ -160,10 +163,10 @@ func (s *stream) readBatches(input io.Reader, line int, format listFormat, paren
 	return io.MultiReader(bytes.NewReader(leftOver), input), line, nil
 }
 
-// add appends the item that takes up the text from start to end.
-func (b *batch) add(next item, start, end int) {
-	next.linesBefore = b.lines + bytes.Count(b.text[b.used:start], []byte{'\n'})
-	b.lines, b.used = next.linesBefore+bytes.Count(b.text[start:end], []byte{'\n'}), end
+// add appends the item that takes up a text from start to end. That is the batch's own, or has the same lines.
+func (b *batch) add(next item, text []byte, start, end int) {
+	next.linesBefore = b.lines + bytes.Count(text[b.used:start], []byte{'\n'})
+	b.lines, b.used = next.linesBefore+bytes.Count(text[start:end], []byte{'\n'}), end
 	b.items = append(b.items, next)
 }
 

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -18,13 +21,18 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
+
+// indentation is what a batch may drop of JSON.
+var indentation = regexp.MustCompile(`(?m)^ +`)
 
 // transcript writes out all that a reader tells of a text, in batches of some size.
 func transcript(input io.Reader, batchBytes int) string {
 	var out strings.Builder
 	reader := Reader{batchBytes: batchBytes, Visit: func(doc *Document) error {
-		fmt.Fprintf(&out, "%s %s %s %v\n%s\n%s\n", doc.Start, doc.APIVersion, doc.Kind, doc.IgnoredKeys, doc.JSON, doc.Text())
+		unindented := indentation.ReplaceAll(doc.JSON, nil)
+		fmt.Fprintf(&out, "%s %s %s %v\n%s\n%s\n", doc.Start, doc.APIVersion, doc.Kind, doc.IgnoredKeys, unindented, doc.Text())
 		return nil
 	}}
 	err := reader.Read("list", input)
@@ -69,12 +77,38 @@ func randomValue(random *rand.Rand, depth int) any {
 	return awkwardValues[random.IntN(len(awkwardValues))]
 }
 
+// withOtherValues returns a copy in which about a third of the scalars, and of the empty maps and lists, are chosen anew.
+func withOtherValues(random *rand.Rand, value any) any {
+	if members, isMap := value.(map[string]any); isMap && len(members) > 0 {
+		copied := map[string]any{}
+		for _, key := range slices.Sorted(maps.Keys(members)) {
+			copied[key] = withOtherValues(random, members[key])
+		}
+		return copied
+	}
+	if items, isList := value.([]any); isList && len(items) > 0 {
+		var copied []any
+		for _, item := range items {
+			copied = append(copied, withOtherValues(random, item))
+		}
+		return copied
+	}
+	if random.IntN(3) == 0 {
+		return awkwardValues[random.IntN(len(awkwardValues))]
+	}
+	return value
+}
+
 // randomList returns a list as kubectl prints it in YAML, and as JSON in one of its layouts.
 func randomList(t testing.TB, random *rand.Rand) (inYAML, inJSON string) {
 	var items []any
 	for range 1 + random.IntN(8) {
 		kind := []string{"Pod", "Pod", "Pod", "Node", "Node", "Node", "Node", "", "List"}[random.IntN(9)]
-		items = append(items, map[string]any{"apiVersion": "v1", "kind": kind, "spec": randomValue(random, 0)})
+		spec := randomValue(random, 0)
+		items = append(items, map[string]any{"apiVersion": "v1", "kind": kind, "spec": spec})
+		for random.IntN(3) == 0 {
+			items = append(items, map[string]any{"apiVersion": "v1", "kind": kind, "spec": withOtherValues(random, spec)})
+		}
 	}
 	list := map[string]any{"apiVersion": "v1", "items": items, "kind": "List"}
 	block, err := kubeyaml.Marshal(list)
@@ -82,7 +116,8 @@ func randomList(t testing.TB, random *rand.Rand) (inYAML, inJSON string) {
 		t.Fatal(err)
 	}
 	whole := []any{list, list, items}[random.IntN(3)]
-	text, err := json.Marshal(whole, json.Deterministic(true), jsontext.Multiline(random.IntN(2) == 0))
+	layout := []json.Options{jsontext.Multiline(false), jsontext.WithIndent("\t"), jsontext.WithIndent("    ")}[random.IntN(3)]
+	text, err := json.Marshal(whole, json.Deterministic(true), layout)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,8 +140,10 @@ func TestBatchesGiveWhatTheOrdinaryParsersGive(t *testing.T) {
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		inYAML, inJSON := randomList(t, random)
-		for _, text := range []string{inYAML, inJSON, inJSON + "\n" + inJSON, inYAML + "---\n" + inYAML} {
+		mixed := inJSON + "\n---\n" + inYAML + "---\n" + inJSON
+		for _, text := range []string{inYAML, inJSON, inJSON + "\n" + inJSON, inYAML + "---\n" + inYAML, mixed} {
 			expectBatchesToChangeNothing(t, text, 1+random.IntN(200))
+			expectBatchesToChangeNothing(t, text, 1+random.IntN(len(text)))
 			expectBatchesToChangeNothing(t, damage(random, text), 1+random.IntN(200))
 		}
 	}
@@ -125,7 +162,7 @@ func TestAFailedReadIsReportedAfterTheItemsBeforeIt(t *testing.T) {
 
 // expectSameAsParser reports whether the block converter takes the item that a text starts with.
 func expectSameAsParser(t *testing.T, text string) (taken bool) {
-	got, length := new(blockConverter).convertItem(nil, []byte(text))
+	got, length := (&blockyaml.Converter{MaxDepth: maxDepth}).AppendItem(nil, []byte(text))
 	if length == 0 {
 		return false
 	}

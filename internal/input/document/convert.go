@@ -1,7 +1,6 @@
 package document
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
 // converter writes YAML as the JSON that kubectl would send, with each value on
@@ -241,33 +241,9 @@ func (c *converter) lastOfEach(members []member, depth int) ([]member, error) {
 
 // scalar returns a scalar's text as YAML 1.1 reads it, which Kubernetes follows.
 func (c *converter) scalar(node *yaml.Node) (text string, isString bool, err error) {
-	if text := boolean(node.Value); text != "" && (node.Style == 0 || node.Tag == "!!bool") {
-		return text, false, nil
+	text, isString = blockyaml.Resolve(node)
+	if text == "" && !isString {
+		return "", false, Errorf(c.place(node.Line), "this is not a finite number; quote it if it is text")
 	}
-	switch node.Tag {
-	case "!!null":
-		return "null", false, nil
-	case "!!int", "!!float":
-		var whole int64
-		if node.Tag == "!!int" && node.Decode(&whole) == nil {
-			return strconv.FormatInt(whole, 10), false, nil
-		}
-		var number float64
-		if node.Decode(&number) != nil || math.IsInf(number, 0) || math.IsNaN(number) {
-			return "", false, Errorf(c.place(node.Line), "this is not a finite number; quote it if it is text")
-		}
-		return strconv.FormatFloat(number, 'f', -1, 64), false, nil
-	}
-	return node.Value, true, nil
-}
-
-// boolean returns what a word means to YAML 1.1 if that is true or false, and else "".
-func boolean(word string) string {
-	switch word {
-	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
-		return "true"
-	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
-		return "false"
-	}
-	return ""
+	return text, isString, nil
 }

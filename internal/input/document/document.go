@@ -49,6 +49,8 @@ type Document struct {
 	isClone bool
 	// parts holds the values that Index has found, by their pointers.
 	parts map[string]*Document
+	// lastSearch is nil unless the document is an Opener's, and so belongs to one goroutine.
+	lastSearch *search
 }
 
 // IgnoredKey is a key of a YAML map whose value kubectl ignores, since a later one replaces it.
@@ -70,7 +72,7 @@ func (d *Document) Clone() *Document {
 	clone.JSON, clone.isClone = d.LastingJSON(), true
 	clone.YAML, clone.Prepared = nil, nil
 	clone.text, clone.isItem = d.Text(), false
-	clone.parts = nil
+	clone.parts, clone.lastSearch = nil, nil
 	return &clone
 }
 
@@ -118,19 +120,6 @@ func (d *Document) At(pointer string) model.Source {
 	}
 	label, _ := d.find(pointer)
 	return d.AtOffset(label)
-}
-
-// find returns the offset of the value at a pointer, or rawjson.Invalid. label is that of its name or its nearest ancestor's.
-func (d *Document) find(pointer string) (label, value int) {
-	value = rawjson.SkipSpace(d.JSON, 0)
-	for token := range jsontext.Pointer(pointer).Tokens() {
-		childLabel, child := rawjson.Child(d.JSON, value, token)
-		if child == rawjson.Invalid {
-			return label, child
-		}
-		label, value = childLabel, child
-	}
-	return label, value
 }
 
 const separators = ", \t\r\n"

@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
 // Editor changes a document's values and leaves the rest of its text alone:
@@ -112,7 +114,7 @@ func nodeOf(value []byte) (*yaml.Node, error) {
 	}
 	visitAll(root, func(node *yaml.Node) {
 		// Text that YAML 1.1 would take for a boolean keeps its quotes.
-		if boolean(node.Value) == "" {
+		if blockyaml.Boolean(node.Value) == "" {
 			node.Style = 0
 		}
 		node.Line, node.Column = 0, 0
@@ -225,7 +227,7 @@ func wrap(token string, value *yaml.Node) *yaml.Node {
 		return &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{value}}
 	}
 	key := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}
-	if boolean(token) != "" {
+	if blockyaml.Boolean(token) != "" {
 		key.Style = yaml.DoubleQuotedStyle
 	}
 	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}}

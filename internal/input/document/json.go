@@ -185,7 +185,10 @@ func (j *jsonStream) readItems(parent *list) error {
 func (j *jsonStream) readLongList(last []byte, parent *list) error {
 	// Items mostly start alike, up to the colon of their first member.
 	opening := bytes.Clone(last[:bytes.IndexByte(last, ':')+1])
-	format := listFormat{lastCut: func(text []byte) int { return lastJSONCut(text, opening) }, findItems: findJSONItems}
+	format := listFormat{lastCut: func(text []byte) int { return lastJSONCut(text, opening) }, newFinder: newJSONFinder}
+	if bytes.Contains(last, []byte("\n ")) {
+		format.newFinder = newIndentedJSONFinder
+	}
 	read := j.input.kept.Next(int(j.decoder.InputOffset() - j.input.offset))
 	line := j.input.line + bytes.Count(read, []byte{'\n'})
 	rest, line, err := j.readBatches(io.MultiReader(bytes.NewReader(j.input.kept.Bytes()), j.input.input), line, format, parent)
@@ -220,20 +223,45 @@ func lastJSONCut(text, opening []byte) int {
 	return 0
 }
 
+func newJSONFinder(prepare Preparer) finder {
+	return func(b *batch) {
+		b.reset()
+		findJSONItems(b, b.text, prepare)
+	}
+}
+
+// newIndentedJSONFinder first drops the indentation, which is most of the bytes and would slow every later pass over them.
+func newIndentedJSONFinder(prepare Preparer) finder {
+	return func(b *batch) {
+		// Most pods get only one pass, which compares them with a sibling.
+		if first, _ := rawjson.Next(b.text, 0, ']'); first > 0 && rawjson.String(rawjson.From(b.text[first:], "kind")) != "Pod" {
+			b.reset()
+			b.converted = rawjson.AppendUnindented(b.converted, b.text)
+			findJSONItems(b, b.converted, prepare)
+			if b.used == len(b.converted) {
+				b.used = len(b.text)
+				return
+			}
+		}
+		// What is left over may be no JSON, and so must keep its indentation.
+		b.reset()
+		findJSONItems(b, b.text, prepare)
+	}
+}
+
 // findJSONItems takes a text in which each item follows a comma.
-func findJSONItems(b *batch, prepare Preparer) {
-	b.reset()
+func findJSONItems(b *batch, text []byte, prepare Preparer) {
 	var next item
 	for {
-		start, more := rawjson.Next(b.text, b.used, ']')
+		start, more := rawjson.Next(text, b.used, ']')
 		if !more {
 			return
 		}
-		next = prepareItem(b.text[start:], next.typeMeta, prepare)
+		next = prepareItem(text[start:], next.typeMeta, prepare)
 		if next.json == nil {
 			return
 		}
-		b.add(next, start, start+len(next.json))
+		b.add(next, text, start, start+len(next.json))
 	}
 }
 

@@ -27,6 +27,7 @@ func TestAPackedDocumentOpensAsItWasRead(t *testing.T) {
 						t.Fatalf("seed %d: %s opens as %+v", seed, doc.JSON, opened)
 					}
 				}
+				expectSameLines(t, opener.OpenForLines(kept), doc)
 				return nil
 			}}
 			// A few of the random lists are refused part way, which other tests judge.
@@ -35,5 +36,15 @@ func TestAPackedDocumentOpensAsItWasRead(t *testing.T) {
 	}
 	if items < 20 {
 		t.Errorf("only %d documents kept the dash of a list's item", items)
+	}
+}
+
+// expectSameLines asks for fields in an order in which each search can start from a part of the last one.
+func expectSameLines(t *testing.T, opened, doc *Document) {
+	pointers := []string{"/spec/a/name", "/spec/a/0", "/spec/name", "/spec/0/a", "/spec/1/a", "/kind", "/spec/1", "/spec/1/0", "/spec"}
+	for _, pointer := range pointers {
+		if opened != nil && opened.At(pointer) != doc.At(pointer) {
+			t.Fatalf("%s is at %s, want %s, in %s", pointer, opened.At(pointer), doc.At(pointer), doc.JSON)
+		}
 	}
 }

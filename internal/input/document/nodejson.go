@@ -7,6 +7,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
 // jsonOf returns the JSON of a node, with the members of each object in order of name.
@@ -46,7 +48,7 @@ func appendPlainJSON(text []byte, node *yaml.Node) (_ []byte, ok bool) {
 	case node.Tag == "!!str":
 		text, err := jsontext.AppendQuote(text, node.Value)
 		return text, err == nil
-	case node.Tag == "!!int" && node.Value != "" && isPlainInteger([]byte(node.Value)):
+	case node.Tag == "!!int" && node.Value != "" && blockyaml.IsPlainInteger([]byte(node.Value)):
 		return append(text, node.Value...), true
 	}
 	scalar := decodedJSON(node)

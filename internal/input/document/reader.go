@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
 // Reader hands the documents in files to a visitor, in order.
@@ -120,7 +121,7 @@ func (s *stream) read(input io.Reader) error {
 	switch trimmed := bytes.TrimSpace(start); {
 	case len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '['):
 		err = s.readJSON(&s.limits, 1)
-	case bytes.HasPrefix(start, []byte(listHead+itemStart)) && len(start) >= min(headBytes, s.batchSize()):
+	case bytes.HasPrefix(start, []byte(listHead+blockyaml.ItemStart)) && len(start) >= min(headBytes, s.batchSize()):
 		err = s.readLongYAMLList(&s.limits)
 	default:
 		err = s.readYAML(&s.limits, 1)

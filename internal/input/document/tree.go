@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
 const mergeTag = "!!merge"
@@ -105,7 +107,7 @@ func same(a, b *yaml.Node) bool {
 		return true
 	}
 	// To Kubernetes, yes and "yes" differ.
-	sameSense := boolean(a.Value) == "" || (a.Style == 0) == (b.Style == 0)
+	sameSense := blockyaml.Boolean(a.Value) == "" || (a.Style == 0) == (b.Style == 0)
 	return a.Tag == b.Tag && (a.Tag == "!!null" || a.Value == b.Value && sameSense)
 }
 

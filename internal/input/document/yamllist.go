@@ -10,15 +10,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
-// listHead is how kubectl starts a list, and itemStart each of its items.
-const (
-	listHead  = "apiVersion: v1\nitems:\n"
-	itemStart = "- "
-)
+// listHead is how kubectl starts a list.
+const listHead = "apiVersion: v1\nitems:\n"
 
-var itemBreak = []byte("\n" + itemStart)
+var itemBreak = []byte("\n" + blockyaml.ItemStart)
 
 // readLongYAMLList reads a file that starts as kubectl's lists do. The last item is always left to the ordinary parser,
 // which is shown the head again, and so judges the end of the list as if it had read it all.
@@ -27,7 +25,7 @@ func (s *stream) readLongYAMLList(input io.Reader) error {
 		return fileError(s.file, err)
 	}
 	headLines := strings.Count(listHead, "\n")
-	format := listFormat{lastCut: func(text []byte) int { return bytes.LastIndex(text, itemBreak) + 1 }, findItems: findYAMLItems}
+	format := listFormat{lastCut: func(text []byte) int { return bytes.LastIndex(text, itemBreak) + 1 }, newFinder: newYAMLFinder}
 	rest, line, err := s.readBatches(input, 1+headLines, format, &list{})
 	if err != nil {
 		return err
@@ -35,16 +33,20 @@ func (s *stream) readLongYAMLList(input io.Reader) error {
 	return s.readYAML(io.MultiReader(strings.NewReader(listHead), rest), line-headLines)
 }
 
+func newYAMLFinder(prepare Preparer) finder {
+	block := &blockyaml.Converter{MaxDepth: maxDepth}
+	return func(b *batch) { findYAMLItems(b, block, prepare) }
+}
+
 // findYAMLItems takes a text of whole items, each with its dash at the start of a line.
-func findYAMLItems(b *batch, prepare Preparer) {
+func findYAMLItems(b *batch, block *blockyaml.Converter, prepare Preparer) {
 	b.reset()
 	var next item
-	var block blockConverter
 	for b.used < len(b.text) {
 		text := b.text[b.used:]
 		start := len(b.converted)
 		var length int
-		b.converted, length = block.convertItem(b.converted, text)
+		b.converted, length = block.AppendItem(b.converted, text)
 		if length == 0 {
 			length = cmp.Or(bytes.Index(text, itemBreak)+1, len(text))
 			b.converted = append(b.converted, parseItemAlone(text[:length])...)
@@ -55,7 +57,7 @@ func findYAMLItems(b *batch, prepare Preparer) {
 			return
 		}
 		next.yaml = text[:length]
-		b.add(next, b.used, b.used+length)
+		b.add(next, b.text, b.used, b.used+length)
 	}
 }
 

@@ -48,11 +48,16 @@ func (d *QuickDecoder) pooling(t reflect.Type, parse parser) parser {
 		if end == rawjson.Invalid {
 			return end
 		}
-		unindented = appendUnindented(unindented[:0], text[i:end])
-		if len(unindented) > maxPooledText {
+		// A pod and its template have the same value at different depths.
+		written := text[i:end]
+		if lineEnd := bytes.IndexByte(written, '\n'); lineEnd >= 0 && written[lineEnd+1] == ' ' {
+			unindented = rawjson.AppendUnindented(unindented[:0], written)
+			written = unindented
+		}
+		if len(written) > maxPooledText {
 			return parse(text, i, target)
 		}
-		key := digest.OfText(unindented)
+		key := digest.OfText(written)
 		if known := pool.get(key); known != nil {
 			target.Set(reflect.ValueOf(known))
 			return end
@@ -64,14 +69,6 @@ func (d *QuickDecoder) pooling(t reflect.Type, parse parser) parser {
 		}
 		return end
 	}
-}
-
-func appendUnindented(to, text []byte) []byte {
-	for len(text) > 0 {
-		line, rest, _ := bytes.Cut(text, []byte{'\n'})
-		to, text = append(to, line...), rest[rawjson.SkipSpace(rest, 0):]
-	}
-	return to
 }
 
 func (p *pooledValues) get(key digest.Digest) any {

@@ -138,7 +138,7 @@ func (p *Packer) findSteps(text []byte) {
 			i = nextBreak(text, i+1)
 			continue
 		}
-		length := commonPrefix(text[i:], base[offset:])
+		length := CommonPrefix(text[i:], base[offset:])
 		p.steps = appendStep(p.steps, text[done:i], offset, length)
 		i += length
 		done = i
@@ -151,7 +151,8 @@ func appendStep(steps, own []byte, offset, length int) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(steps, uint64(offset)), uint64(length))
 }
 
-func commonPrefix(a, b []byte) int {
+// CommonPrefix counts the bytes that two texts start with alike.
+func CommonPrefix(a, b []byte) int {
 	i, limit := 0, min(len(a), len(b))
 	for i+32 <= limit && [32]byte(a[i:]) == [32]byte(b[i:]) {
 		i += 32

@@ -5,6 +5,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"strconv"
@@ -37,25 +38,32 @@ func SkipSpace(text []byte, i int) int {
 func skipSomeSpace(text []byte, i int) int {
 	for i < len(text) && (text[i] == ' ' || text[i] == '\n' || text[i] == '\r' || text[i] == '\t') {
 		i++
-		if i+indentBytes <= len(text) && text[i] == ' ' {
-			i += indentOf((*[indentBytes]byte)(text[i:]))
+		if Is(text, i, ' ') {
+			i = IndentEnd(text, i)
 		}
 	}
 	return i
 }
 
-// indentBytes is more than the indent of most lines that kubectl prints.
-const indentBytes = 48
-
-// indentOf counts the leading spaces. It has no branch, since a processor cannot guess how far the next line is indented.
-func indentOf(text *[indentBytes]byte) int {
-	// within counts those of one word, and the later ones if it has no other byte.
-	within := func(word []byte, later int) int {
-		own := bits.TrailingZeros64(binary.LittleEndian.Uint64(word)^spaces) >> 3
-		return own + later&-(own>>3)
+// IndentEnd returns the offset of the first byte from i on that is no space, or the length of the text.
+func IndentEnd(text []byte, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		if others := binary.LittleEndian.Uint64(text[i:]) ^ spaces; others != 0 {
+			return i + bits.TrailingZeros64(others)/8
+		}
 	}
-	later := within(text[24:], within(text[32:], within(text[40:], 0)))
-	return within(text[0:], within(text[8:], within(text[16:], later)))
+	for Is(text, i, ' ') {
+		i++
+	}
+	return i
+}
+
+// AppendUnindented appends a text without the spaces that its lines start with. JSON keeps its meaning and its lines.
+func AppendUnindented(to, text []byte) []byte {
+	for line := range bytes.Lines(text) {
+		to = append(to, line[IndentEnd(line, 0):]...)
+	}
+	return to
 }
 
 // Is reports whether the byte at an offset is c.

@@ -71,9 +71,9 @@ func TestAPatternMatchesOnlyWhatDiffersInItsHoles(t *testing.T) {
 }
 
 func TestSkipSpaceStopsAtTheFirstOtherByte(t *testing.T) {
-	for indent := range 2 * indentBytes {
+	for indent := range 96 {
 		for _, before := range []string{"", "\n", "\r\n\t", " \n"} {
-			for _, after := range []string{"", "!", `"` + strings.Repeat(" ", indentBytes)} {
+			for _, after := range []string{"", "!", `"` + strings.Repeat(" ", 48)} {
 				space := before + strings.Repeat(" ", indent)
 				if got := SkipSpace([]byte(space+after), 0); got != len(space) {
 					t.Errorf("it skips %d bytes of %q, want %d", got, space+after, len(space))

@@ -1,18 +1,18 @@
-package document
+package blockyaml
 
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
 // plain converts a scalar with no quotes. Its further lines are those that are indented beyond a column.
-func (c *blockConverter) plain(column int) {
+func (c *Converter) plain(column int) {
 	value := c.plainLine()
 	if c.indent > column {
 		c.scalar = append(c.scalar[:0], value...)
@@ -35,7 +35,7 @@ func (c *blockConverter) plain(column int) {
 }
 
 // plainLine takes the rest of the line, which must hold no key and no comment.
-func (c *blockConverter) plainLine() []byte {
+func (c *Converter) plainLine() []byte {
 	line := c.rest()
 	if len(line) == 0 || line[0] == '#' || line[len(line)-1] == ' ' || line[len(line)-1] == ':' ||
 		bytes.IndexByte(line, ' ') >= 0 && (bytes.Contains(line, []byte(": ")) || bytes.Contains(line, []byte(" #"))) {
@@ -58,36 +58,43 @@ func plainValue(value []byte) string {
 		if word := string(value); word == "null" || word == "Null" || word == "NULL" {
 			return "null"
 		}
-		return cmp.Or(boolean(string(value)), isString)
+		return cmp.Or(Boolean(string(value)), isString)
 	case first >= '1' && first <= '9' && !mayBeNumber(value):
 		return isString
-	case isPlainInteger(value):
+	case IsPlainInteger(value):
 		return string(value)
 	case strings.IndexByte(" ?:,[]{}#&*!|>'\"%@`<", first) >= 0, first == '-' && (len(value) == 1 || value[1] == ' '):
 		return ""
 	}
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: string(value)}
 	node.Tag = node.ShortTag()
-	c := converter{place: func(int) model.Source { return model.Source{} }}
-	json, quoted, _ := c.scalar(node) // its text is empty if it fails
+	json, quoted := Resolve(node)
 	if quoted {
 		return isString
 	}
 	return json
 }
 
-// isPlainInteger holds for a number that YAML and JSON write alike, and that fits in 64 bits.
-func isPlainInteger(value []byte) bool {
-	return len(value) < 19 && len(bytes.TrimLeft(value, "0123456789")) == 0 && (value[0] != '0' || len(value) == 1)
+// IsPlainInteger holds for a number that YAML and JSON write alike, and that fits in 64 bits.
+func IsPlainInteger(value []byte) bool {
+	allDigits := !slices.ContainsFunc(value, func(char byte) bool { return !isDigit(char) })
+	return allDigits && len(value) < 19 && (value[0] != '0' || len(value) == 1)
 }
 
 // mayBeNumber is for a scalar that starts with a digit other than 0.
 func mayBeNumber(value []byte) bool {
-	return len(bytes.TrimLeft(value, "0123456789_.eE+-")) == 0 && bytes.Count(value, []byte(".")) < 2
+	for _, char := range value {
+		if !isDigit(char) && char != '.' && char != '-' && char != '+' && char != '_' && char|0x20 != 'e' {
+			return false
+		}
+	}
+	return bytes.Count(value, []byte(".")) < 2
 }
 
+func isDigit(char byte) bool { return char-'0' <= 9 }
+
 // literal converts the lines after a |, which keep their breaks.
-func (c *blockConverter) literal(column int, keepsLastBreak bool) {
+func (c *Converter) literal(column int, keepsLastBreak bool) {
 	c.nextLine()
 	margin, length := c.indent, 0
 	c.failed = c.failed || margin <= column
@@ -109,7 +116,7 @@ func (c *blockConverter) literal(column int, keepsLastBreak bool) {
 }
 
 // quoted converts a scalar in single or double quotes. Its further lines must be indented beyond a column.
-func (c *blockConverter) quoted(column int) {
+func (c *Converter) quoted(column int) {
 	quote := c.text[c.at]
 	c.at++
 	if rest := c.rest(); quote == '"' && rawjson.PlainEnd(rest, 0) == len(rest)-1 && rest[len(rest)-1] == '"' {
@@ -133,7 +140,7 @@ const (
 )
 
 // quotedLine adds the rest of the line to the scalar, and reports whether that ends there.
-func (c *blockConverter) quotedLine(quote byte) (closed bool) {
+func (c *Converter) quotedLine(quote byte) (closed bool) {
 	line := c.rest()
 	for i := 0; i < len(line); i++ {
 		char, isLast := line[i], i+1 == len(line)

@@ -1,4 +1,6 @@
-package document
+// Package blockyaml turns the items of a list into JSON, many times quicker than a YAML parser, if they are in the plain block
+// style that kubectl prints. It gives up on anything else: comments, anchors, tags, tabs, flow style, repeated keys and every error.
+package blockyaml
 
 import (
 	"bytes"
@@ -10,9 +12,16 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
-// blockConverter does what the YAML parser and converter do together, many times quicker, for the plain block style that
-// kubectl prints. It gives up on anything else: comments, anchors, tags, tabs, flow style, repeated keys and every error.
-type blockConverter struct {
+// ItemStart is how each item of a list starts.
+const ItemStart = "- "
+
+// Converter converts one item after another. Each member of its JSON is on the line where it was written.
+type Converter struct {
+	// MaxDepth is the nesting at which it gives up.
+	MaxDepth int
+	// patterns are those of some earlier items, the one that matched last first.
+	patterns []*pattern
+
 	text, json []byte
 	// The present line starts at start and has its break at end. at is where its unread part starts.
 	start, at, end int
@@ -23,37 +32,62 @@ type blockConverter struct {
 	// keys holds those of the maps that are open.
 	keys   [][]byte
 	scalar []byte
+	// values holds the places of the item's inline values so far.
+	values []value
 	depth  int
 	failed bool
 }
 
-// convertItem appends the JSON of the item that a text starts with, and returns the length of the item, or 0 if it gives up.
-func (c *blockConverter) convertItem(json, text []byte) ([]byte, int) {
-	*c = blockConverter{text: text, json: json, end: -1, breaks: -1, keys: c.keys[:0], scalar: c.scalar}
+// AppendItem appends the JSON of the item that a text starts with, and returns the length of the item, or 0 if it gives up.
+func (c *Converter) AppendItem(json, text []byte) ([]byte, int) {
+	if length := c.matchAnyPattern(json, text); length > 0 {
+		return c.json, length
+	}
+	length := c.convertWhole(json, text)
+	if length == 0 {
+		return json, 0
+	}
+	c.addPattern(text[:length], len(json))
+	return c.json, length
+}
+
+func (c *Converter) reset(json, text []byte) {
+	c.text, c.json, c.keys, c.values = text, json, c.keys[:0], c.values[:0]
+	c.end, c.breaks, c.depth, c.failed = -1, -1, 0, false
+}
+
+// convertWhole reads every line of an item.
+func (c *Converter) convertWhole(json, text []byte) (length int) {
+	c.reset(json, text)
 	c.nextLine()
 	if !c.atDash() {
-		return json, 0
+		return 0
 	}
-	c.at += len(itemStart)
+	c.at += len(ItemStart)
 	c.mapping()
-	if c.failed || c.indent > 0 || c.start < len(text) && !c.atDash() {
-		return json, 0
+	if c.failed || !c.endsItemAt(c.start) {
+		return 0
 	}
-	return c.json, c.start
+	return c.start
+}
+
+// endsItemAt takes the start of a line.
+func (c *Converter) endsItemAt(offset int) bool {
+	return offset == len(c.text) || bytes.HasPrefix(c.text[offset:], []byte(ItemStart))
 }
 
 // nextLine moves to the next line, which may be empty.
-func (c *blockConverter) nextLine() {
+func (c *Converter) nextLine() {
 	c.start = min(c.end+1, len(c.text))
 	c.breaks++
-	at := c.start
-	for at+2 <= len(c.text) && c.text[at] == ' ' && c.text[at+1] == ' ' {
-		at += 2
-	}
-	if rawjson.Is(c.text, at, ' ') {
-		at++
-	}
-	c.at, c.indent, c.end = at, at-c.start, at
+	c.at = rawjson.IndentEnd(c.text, c.start)
+	c.indent = c.at - c.start
+	c.findLineEnd()
+}
+
+// findLineEnd fails at a character that needs the parser.
+func (c *Converter) findLineEnd() {
+	c.end = c.at
 	for {
 		c.end = rawjson.PlainEnd(c.text, c.end)
 		if rawjson.Is(c.text, c.end, '\n') {
@@ -75,12 +109,12 @@ func isOrdinary(r rune) bool {
 	return r > '\u00a0' && r != '\u2028' && r != '\u2029' && r != '\ufeff' && (r < utf8.RuneError || r > 0xffff)
 }
 
-func (c *blockConverter) rest() []byte { return c.text[c.at:c.end] }
+func (c *Converter) rest() []byte { return c.text[c.at:c.end] }
 
-func (c *blockConverter) atDash() bool { return bytes.HasPrefix(c.rest(), []byte(itemStart)) }
+func (c *Converter) atDash() bool { return bytes.HasPrefix(c.rest(), []byte(ItemStart)) }
 
 // startEntry writes what goes before a member or an item, so that it is on the line where it was written.
-func (c *blockConverter) startEntry(separator byte) {
+func (c *Converter) startEntry(separator byte) {
 	c.json = append(c.json, separator)
 	for ; c.breaks > 0; c.breaks-- {
 		c.json = append(c.json, '\n')
@@ -88,7 +122,7 @@ func (c *blockConverter) startEntry(separator byte) {
 }
 
 // keyLength returns the length of the key that the rest of the line starts with, or 0.
-func (c *blockConverter) keyLength() int {
+func (c *Converter) keyLength() int {
 	const longestKey = 1000
 	rest := c.rest()
 	if len(rest) == 0 || rest[0] == '"' || rest[0] == '\'' {
@@ -106,14 +140,14 @@ func (c *blockConverter) keyLength() int {
 }
 
 // mapping converts the map whose first key is next.
-func (c *blockConverter) mapping() {
+func (c *Converter) mapping() {
 	column, outer, separator := c.at-c.start, len(c.keys), byte('{')
 	c.depth++
 	for sorted := true; ; separator = ',' {
 		key := c.rest()[:c.keyLength()]
 		own := c.keys[outer:]
 		sorted = sorted && (len(own) == 0 || string(own[len(own)-1]) < string(key))
-		if len(key) == 0 || c.depth >= maxDepth || plainValue(key) != isString || !sorted && mayRepeat(own, key) {
+		if len(key) == 0 || c.depth >= c.MaxDepth || plainValue(key) != isString || !sorted && mayRepeat(own, key) {
 			c.failed = true
 			return
 		}
@@ -138,10 +172,10 @@ func mayRepeat(keys [][]byte, key []byte) bool {
 }
 
 // memberValue converts what follows the colon of a key in some column.
-func (c *blockConverter) memberValue(column int) {
+func (c *Converter) memberValue(column int) {
 	if c.at < c.end {
 		c.at++
-		c.inlineValue(column)
+		c.recordInlineValue(column)
 		return
 	}
 	c.nextLine()
@@ -156,16 +190,16 @@ func (c *blockConverter) memberValue(column int) {
 }
 
 // sequence converts the list whose first dash is next.
-func (c *blockConverter) sequence() {
+func (c *Converter) sequence() {
 	column := c.indent
 	c.depth++
 	for separator := byte('['); !c.failed && c.indent == column && c.atDash(); separator = ',' {
 		c.startEntry(separator)
-		c.at += len(itemStart)
+		c.at += len(ItemStart)
 		if c.keyLength() > 0 {
 			c.mapping()
 		} else {
-			c.inlineValue(column)
+			c.recordInlineValue(column)
 		}
 	}
 	c.json = append(c.json, ']')
@@ -173,7 +207,7 @@ func (c *blockConverter) sequence() {
 }
 
 // inlineValue converts the value that starts on the present line, within a map or a list in some column.
-func (c *blockConverter) inlineValue(column int) {
+func (c *Converter) inlineValue(column int) {
 	switch rest := c.rest(); {
 	case len(rest) == 0:
 		c.failed = true
@@ -189,7 +223,7 @@ func (c *blockConverter) inlineValue(column int) {
 	}
 }
 
-func (c *blockConverter) quote(text []byte) {
+func (c *Converter) quote(text []byte) {
 	if rawjson.PlainEnd(text, 0) < len(text) {
 		c.json, _ = jsontext.AppendQuote(c.json, text) // nextLine has found it to be UTF-8
 		return
