@@ -1,6 +1,10 @@
 package capacity
 
-import "github.com/berth-scheduler/berth/internal/ask/verdict"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/ask/verdict"
+)
 
 // addFacts adds to the plan's own problems a failure that is not survived and a surge that does not fit.
 func (a *assessor) addFacts(result *Result) {
@@ -11,7 +15,7 @@ func (a *assessor) addFacts(result *Result) {
 	}
 	if result.Surge != nil {
 		facts.Asked = nil
-		facts.Problems = append(facts.Problems, problemsOf(result.Surge.Short)...)
+		facts.Problems = appendProblems(facts.Problems, result.Surge.Short)
 	}
 	for _, sweep := range result.Sweeps {
 		facts.Asked = nil
@@ -22,12 +26,13 @@ func (a *assessor) addFacts(result *Result) {
 			if failure.QuorumLost {
 				facts.Problems = append(facts.Problems, verdict.Problem{})
 			}
-			facts.Problems = append(facts.Problems, problemsOf(failure.Stranded)...)
+			facts.Problems = appendProblems(facts.Problems, failure.Stranded)
 		}
 	}
 }
 
-func problemsOf(shortages []Shortage) (problems []verdict.Problem) {
+func appendProblems(problems []verdict.Problem, shortages []Shortage) []verdict.Problem {
+	problems = slices.Grow(problems, len(shortages))
 	for _, s := range shortages {
 		onlyWaits := s.Pending > 0 && s.Pending+s.Held == s.Replicas()
 		problems = append(problems, verdict.Problem{Workload: s.Workload.Subject(), OnlyWaits: onlyWaits})

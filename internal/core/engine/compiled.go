@@ -70,7 +70,7 @@ func (c *Cluster) compile(shape *model.Shape, f *footprint) *compiledShape {
 		cluster: c, shape: shape, footprint: f,
 		group: f.group, placedRules: f.group.PlacedRules, needs: needs(shape, f.usage.Requests),
 	}
-	cs.filter = c.index.Filter(shape, cs.topologyAttributes())
+	cs.filter = c.index.Filter(shape, cs.appendTopologyAttributes(make([]model.Attribute, 0, 8)))
 	cs.compilePorts()
 	cs.compileBatch()
 	if shape.Binding != model.Direct {
@@ -152,9 +152,8 @@ func (cs *compiledShape) salt() uint32 {
 	return cs.tieSalt
 }
 
-// topologyAttributes lists every label that a rule about peers divides nodes by.
-func (cs *compiledShape) topologyAttributes() []model.Attribute {
-	attributes := make([]model.Attribute, 0, 8)
+// appendTopologyAttributes lists, in an empty slice, every label that a rule about peers divides nodes by.
+func (cs *compiledShape) appendTopologyAttributes(attributes []model.Attribute) []model.Attribute {
 	for _, spread := range cs.shape.Spread {
 		attributes = append(attributes, model.Label(spread.Key))
 	}

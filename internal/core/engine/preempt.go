@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -54,6 +55,8 @@ type Preemptor struct {
 	evictable map[int32][]evictable
 	// victims is memory for one node at a time.
 	victims []Resident
+	// open is memory for one preemption at a time.
+	open nodeset.Set
 }
 
 // NewPreemptor takes residents whose answer for a node changes only when a replica is placed on that node or removed from it.
@@ -68,19 +71,24 @@ func (p *Preemptor) Preempt(shape *model.Shape, nodes []NodeID) (best Preemption
 		return best, false
 	}
 	c := p.cluster
-	// Keeping the ranking up to date through every trial eviction would be wasted.
-	c.compiled(shape).ranking.built = false
+	// Keeping the ranking up to date through every trial eviction would be wasted, and so would building another for the next replica.
+	cs := c.compiled(shape)
+	cs.ranking.built, cs.choices = false, min(cs.choices, 2)
 	summaries := nodeindex.WithLength(p.evictable[shape.Priority], len(c.nodes))
 	p.evictable[shape.Priority] = summaries
 	enough, candidates := max(100, len(nodes)/10), 0
 	var bestHarm harm
-	cs := c.compiled(shape)
-	if len(nodes) > 1 && cs.beyondPreemption() {
+	open := cs.filter.Eligible
+	if len(nodes) > 1 {
+		p.open = cs.openToPreemption(p.open)
+		open = p.open
+	}
+	if open.Empty() {
 		return best, false
 	}
 	wanted := wantedBy(cs)
 	for _, node := range nodes {
-		if !cs.filter.Eligible.Has(node) {
+		if !open.Has(node) {
 			continue
 		}
 		var victims []Resident

@@ -5,17 +5,24 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeindex"
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func (cs *compiledShape) compileSpread() {
+	var counted *model.Spread
+	var byNode *nodeset.Counts
 	for i := range cs.shape.Spread {
 		rule := &cs.shape.Spread[i]
 		if !rule.Hard && cs.shape.Profile.Weights[model.ScoreSpread] == 0 {
 			continue
 		}
 		scope := cs.cluster.index.ScopeOf(cs.filter, cs.shape, rule)
-		peers := cs.count(cs.cluster.peersByNode(rule.Peers, false), model.Label(rule.Key))
+		// A shape's spreads mostly have one selector.
+		if counted == nil || !counted.Peers.Equal(rule.Peers) {
+			counted, byNode = rule, cs.cluster.peersByNode(rule.Peers, false)
+		}
+		peers := cs.count(byNode, model.Label(rule.Key))
 		peers.counted = &scope.Nodes
 		if !rule.Hard {
 			soft := softSpread{rule: rule, peers: peers, byNode: rule.Key == model.HostnameLabel}

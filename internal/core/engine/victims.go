@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/engine/internal/nodeset"
 	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
@@ -54,21 +55,25 @@ func (cs *compiledShape) mayEvictFrom(k *domainCounter) bool {
 	return k.source.LowestPriority() < cs.shape.Priority
 }
 
-// beyondPreemption reports whether every eligible node fails a hard spread that no eviction can change, as when a zone is lost.
-func (cs *compiledShape) beyondPreemption() bool {
+// openToPreemption writes into a set the eligible nodes, less those that fail a hard spread which no eviction can change.
+// When a zone is lost, that leaves none for many replicas.
+func (cs *compiledShape) openToPreemption(open nodeset.Set) nodeset.Set {
+	open = append(open[:0], cs.filter.Eligible...)
 	if len(cs.filter.BaseClasses) > mostSearchedClasses {
-		return false
+		return open
 	}
-	for _, class := range cs.filter.ClassesAsSets() {
-		count, node := cs.filter.Eligible.Shared(class)
-		if count > 0 && !slices.ContainsFunc(cs.peerChecks, func(check peerCheck) bool {
-			s, isSpread := check.(*hardSpread)
-			return isSpread && !s.alone && !s.peers.splitsClasses && !cs.mayEvictFrom(s.peers) && s.refuses(node)
-		}) {
-			return false
+	for _, check := range cs.peerChecks {
+		s, isSpread := check.(*hardSpread)
+		if !isSpread || s.alone || s.peers.splitsClasses || cs.mayEvictFrom(s.peers) {
+			continue
+		}
+		for _, class := range cs.filter.ClassesAsSets() {
+			if count, node := open.Shared(class); count > 0 && s.refuses(node) {
+				open.Subtract(class)
+			}
 		}
 	}
-	return true
+	return open
 }
 
 func moreImportant(a, b Resident) int {

@@ -172,6 +172,12 @@ func (p Peers) Include(namespace string, labels map[string]string) bool {
 	return (p.AnyNamespace || slices.Contains(p.Namespaces, namespace)) && p.Labels.MatchesLabels(labels)
 }
 
+// Equal reports whether two selectors are written alike.
+func (p Peers) Equal(other Peers) bool {
+	return p.AnyNamespace == other.AnyNamespace && slices.Equal(p.Namespaces, other.Namespaces) &&
+		slices.EqualFunc(p.Labels, other.Labels, Requirement.Equal)
+}
+
 // And selects the replicas that both p and other select.
 func (p Peers) And(other Peers) Peers {
 	both := Peers{AnyNamespace: p.AnyNamespace && other.AnyNamespace, Labels: slices.Concat(p.Labels, other.Labels)}

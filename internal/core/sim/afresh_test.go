@@ -107,3 +107,33 @@ func TestCountingOnlyWhatChangedChangesNoPlay(t *testing.T) {
 		t.Errorf("only %d workloads were left short", short)
 	}
 }
+
+func TestVolumesWithTheSameRulesAreAsUnreachableAsEachAlone(t *testing.T) {
+	found := map[bool]int{}
+	for seed := range 60 {
+		r := modeltest.NewRandom(seed)
+		scenario := clusterOf(nodesWithSlots(9, 9, 9))
+		for i := range 6 {
+			w := runningOn(fmt.Sprint("db", i), model.Numbered, "n0")
+			reach := named("n0", modeltest.Pick(r, "n1", "n2"))
+			w.Template.Shape.Claims = []*model.Claim{{Name: w.Name}}
+			w.Template.Shape.NodeRules = []model.NodeRule{{Kind: modeltest.Pick(r, model.RuleVolumeAffinity, model.RuleNodeAffinity), AnyOf: reach}}
+			scenario.Workloads = append(scenario.Workloads, w)
+		}
+		var described [2]string
+		for i := range described {
+			result, err := sim.Run(t.Context(), scenario, sim.Options{Trials: 1, Lose: named("n0", "n1"), Afresh: i == 1})
+			if err != nil {
+				t.Fatal(err)
+			}
+			described[i] = describeResult(result)
+			found[result.Outcomes[5].Displaced[0].VolumeUnreachable]++
+		}
+		if described[0] != described[1] {
+			t.Fatalf("seed %d: the plan is\n%s\nbut with each volume looked at\n%s", seed, described[0], described[1])
+		}
+	}
+	if min(found[true], found[false]) < 10 {
+		t.Errorf("the last volumes were unreachable %d times, and reachable %d", found[true], found[false])
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/model"
+	"github.com/berth-scheduler/berth/internal/core/sim/internal/controlplane"
 )
 
 // Placement is where a plan leaves one replica, for whoever carries the plan out.
@@ -55,12 +56,11 @@ type PlacedReplica struct {
 func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
 	return func(yield func(PlacedReplica) bool) {
 		for _, run := range r.final.Order {
-			for _, rep := range slices.Concat(run.Replicas, run.Terminating) {
-				if rep.Occupies == nil {
-					continue
-				}
-				if !yield(PlacedReplica{rep.Name(), run.Workload, rep.Occupies, rep.Node, rep.Outdated, rep.Devices()}) {
-					return
+			for _, replicas := range [...][]*controlplane.Replica{run.Replicas, run.Terminating} {
+				for _, rep := range replicas {
+					if rep.Occupies != nil && !yield(PlacedReplica{rep.Name(), run.Workload, rep.Occupies, rep.Node, rep.Outdated, rep.Devices()}) {
+						return
+					}
 				}
 			}
 		}

@@ -27,6 +27,11 @@ func revise(r modeltest.Random, scenario *model.Scenario) *model.Scenario {
 		w.Replicas = w.Replicas[:r.IntN(len(w.Replicas)+1)]
 		revised.Workloads[at] = &w
 	}
+	if at := r.IntN(len(scenario.Workloads)); r.OneIn(3) {
+		// The workloads of the files come last.
+		moved := revised.Workloads[at]
+		revised.Workloads = append(slices.Delete(revised.Workloads, at, at+1), moved)
+	}
 	return &revised
 }
 

@@ -1,10 +1,6 @@
 package load
 
-import (
-	"strings"
-
-	"github.com/berth-scheduler/berth/internal/input/document"
-)
+import "github.com/berth-scheduler/berth/internal/input/document"
 
 // Revision is the text of some documents after an edit.
 type Revision struct {
@@ -29,7 +25,7 @@ func (c *Cluster) Revise(revisions ...Revision) (*Cluster, error) {
 			}
 			return revised.addDesired(doc)
 		}}
-		if err := reader.Read(revision.File, strings.NewReader(revision.Text)); err != nil {
+		if err := reader.ReadPrinted(revision.File, revision.Text); err != nil {
 			return nil, err
 		}
 	}

@@ -81,8 +81,8 @@ func Merge(live, file []byte, goType reflect.Type) (*Result, error) {
 		return nil, err
 	}
 	result.JSON = encode(merged)
-	result.AsInFile = reflect.DeepEqual(merged["spec"], wanted["spec"]) &&
-		reflect.DeepEqual(lookUp(merged, "metadata", "labels"), lookUp(wanted, "metadata", "labels"))
+	result.AsInFile = equal(merged["spec"], wanted["spec"]) &&
+		equal(lookUp(merged, "metadata", "labels"), lookUp(wanted, "metadata", "labels"))
 	result.noteMoves("", "", merged, wanted, result.schema, "")
 	return result, nil
 }
@@ -104,7 +104,7 @@ func withAnnotations(file, live object) object {
 func (r *Result) Writes() bool {
 	live := parse(r.live)
 	dropServerFields(live)
-	return r.Record.Method == ServerSide || r.Record.Method == ClientSide && !reflect.DeepEqual(live, parse(r.JSON))
+	return r.Record.Method == ServerSide || r.Record.Method == ClientSide && !equal(live, parse(r.JSON))
 }
 
 // threeWay does as kubectl and the API server do between them: one makes a patch, and the other applies it.
@@ -121,6 +121,9 @@ func threeWay(lastApplied, file, live object, s schema) (object, error) {
 }
 
 func (r *Result) noteMoves(inMerged, inFile jsontext.Pointer, merged, file any, s schema, key string) {
+	if equal(merged, file) {
+		return
+	}
 	switch merged := merged.(type) {
 	case object:
 		for name, value := range asObject(file) {

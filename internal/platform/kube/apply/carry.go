@@ -3,7 +3,6 @@ package apply
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 
@@ -57,7 +56,7 @@ func (c carrier) set(at jsontext.Pointer, value any) {
 // change makes in the file the changes that lead from before to after.
 func (c carrier) change(at jsontext.Pointer, before, after any, s schema, key string) {
 	switch {
-	case reflect.DeepEqual(before, after):
+	case equal(before, after):
 	case after == nil:
 		c.file.Remove(string(at))
 	case asObject(before) != nil && asObject(after) != nil:
@@ -90,7 +89,7 @@ func (c carrier) changeEntries(at jsontext.Pointer, before, after list, s schema
 			continue
 		}
 		stays[was] = true
-		if reflect.DeepEqual(before[was], after[i]) {
+		if equal(before[was], after[i]) {
 			continue
 		}
 		if inFile[was] < 0 {
@@ -110,7 +109,7 @@ func (c carrier) changeEntries(at jsontext.Pointer, before, after list, s schema
 func (c carrier) changeInPlace(at jsontext.Pointer, before, after list, s schema) {
 	for len(before) > len(after) {
 		gone := 0
-		for gone < len(after) && reflect.DeepEqual(before[gone], after[gone]) {
+		for gone < len(after) && equal(before[gone], after[gone]) {
 			gone++
 		}
 		c.file.Remove(string(at.AppendToken(strconv.Itoa(gone))))

@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
 // Method is how files are applied to an object. Snapshots store its values.
@@ -100,6 +102,13 @@ func (r *Record) ScaledByOthers(fileCount int) bool {
 
 // RecordOf reads what a live object shows of earlier applies.
 func RecordOf(live []byte, goType reflect.Type) Record { return recordOf(parse(live), schema{goType}) }
+
+// IsServerSide reports whether a live object's Record has the method ServerSide. Few have what could say so, and the others are not parsed.
+func IsServerSide(live []byte) bool {
+	metadata := rawjson.From(live, "metadata")
+	mayBe := rawjson.From(metadata, "managedFields") != nil || rawjson.From(rawjson.From(metadata, "annotations"), RecordAnnotation) != nil
+	return mayBe && RecordOf(live, nil).Method == ServerSide
+}
 
 func recordOf(live object, s schema) (record Record) {
 	if json.Unmarshal([]byte(annotation(live, RecordAnnotation)), &record) == nil {

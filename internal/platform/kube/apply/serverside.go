@@ -2,7 +2,6 @@ package apply
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 )
 
@@ -66,7 +65,7 @@ func (a *serverSideApply) merge(live, file any, owners ownership) any {
 		return a.mergeMap(liveMap, asObject(file), owners)
 	case asList(live) != nil && owners.keyNames() != nil:
 		return a.mergeList(asList(live), asList(file), owners)
-	case live != nil && !reflect.DeepEqual(live, file):
+	case live != nil && !equal(live, file):
 		for _, other := range owners.others {
 			a.conflicts = append(a.conflicts, Conflict{owners.path, other.Name})
 		}

@@ -1,11 +1,18 @@
 package apply
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/json"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 )
 
@@ -15,15 +22,87 @@ type (
 	list   = []any
 )
 
-// parse reads a document that has been decoded once already, and so is an object.
+// parse reads a document that has been decoded once already, and so is an object. It gives what apimachinery's decoder does,
+// at a third of the cost: a fix for a lost zone merges thousands of documents.
 func parse(text []byte) object {
-	parsed := object{}
-	_ = json.Unmarshal(text, &parsed)
-	return parsed
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	value, err := parseValue(decoder)
+	if _, after := decoder.ReadToken(); err != nil || !errors.Is(after, io.EOF) || asObject(value) == nil {
+		return object{}
+	}
+	return asObject(value)
 }
 
+func parseValue(decoder *jsontext.Decoder) (any, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	switch token.Kind() {
+	case '{':
+		return parseMembers(decoder)
+	case '[':
+		return parseEntries(decoder)
+	case '"':
+		return token.String(), nil
+	case '0':
+		if whole, err := strconv.ParseInt(token.String(), 10, 64); err == nil {
+			return whole, nil
+		}
+		return strconv.ParseFloat(token.String(), 64)
+	case 'n':
+		return nil, nil
+	default:
+		return token.Bool(), nil
+	}
+}
+
+func parseMembers(decoder *jsontext.Decoder) (object, error) {
+	members := object{}
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return members, err
+		}
+		name := token.String()
+		if members[name], err = parseValue(decoder); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func parseEntries(decoder *jsontext.Decoder) (list, error) {
+	entries := list{}
+	for decoder.PeekKind() != ']' {
+		entry, err := parseValue(decoder)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	_, err := decoder.ReadToken()
+	return entries, err
+}
+
+// equal is reflect.DeepEqual for decoded JSON.
+func equal(a, b any) bool {
+	switch a := a.(type) {
+	case object:
+		b, isObject := b.(object)
+		return isObject && (a == nil) == (b == nil) && maps.EqualFunc(a, b, equal)
+	case list:
+		b, isList := b.(list)
+		return isList && (a == nil) == (b == nil) && slices.EqualFunc(a, b, equal)
+	}
+	return a == b
+}
+
+// likeAPIMachinery has JSON written as apimachinery writes it.
+var likeAPIMachinery = json.JoinOptions(json.Deterministic(true), json.FormatNilMapAsNull(true), json.FormatNilSliceAsNull(true),
+	jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true))
+
 func encode(value any) []byte {
-	text, _ := json.Marshal(value) // it was decoded from JSON
+	text, _ := json.Marshal(value, likeAPIMachinery) // it was decoded from JSON
 	return text
 }
 

@@ -217,7 +217,7 @@ func (e *templateEditor) editMerged(c *store.Controller) (finish func() string) 
 // forClientSideApply makes an edited copy of the cluster's object do under `kubectl apply` what its patch command does.
 func (e *templateEditor) forClientSideApply(c *store.Controller) {
 	e.nullRemovedFields()
-	if apply.RecordOf(c.Doc().JSON, nil).Method == apply.ServerSide {
+	if apply.IsServerSide(c.Doc().JSON) {
 		e.Set(object.AnnotationPointer(apply.MethodAnnotation), apply.AskClientSide)
 	}
 }

@@ -81,8 +81,8 @@ func (c *LevelCursor) Descend() {
 type LevelScan struct {
 	entries []levelEntry
 	limits  *entryLimits // nil for the unknownLevel
-	// Most limits the sum of a node's own scores, and mostBesidesFit that of all but the fit.
-	Most, mostBesidesFit int64
+	// Most limits the sum of a node's own scores.
+	Most int64
 }
 
 // Scan starts on the cursor's level.
@@ -95,7 +95,7 @@ func (c *LevelCursor) Scan() LevelScan {
 	if !c.limits.balanceAfter {
 		mostBesidesFit = min(mostBesidesFit, c.extra)
 	}
-	return LevelScan{level.entries, &c.limits, min(c.Limit, mostForFit+mostBesidesFit), mostBesidesFit}
+	return LevelScan{level.entries, &c.limits, min(c.Limit, mostForFit+mostBesidesFit)}
 }
 
 // Left counts the nodes that are yet to be looked at.
@@ -111,9 +111,13 @@ type entryLimits struct {
 
 // mostOf limits the weighted scores of the nodes of one level.
 func (l *entryLimits) mostOf(x *extremes) (forFit, besidesFit int64) {
-	fit := ((x.mostCPU-l.cpu)>>fractionBits + (x.mostMemory-l.memory)>>fractionBits) >> 1
 	evenest := min(max(-l.imbalance, x.leastImbalance), x.mostImbalance)
-	return l.fitWeight * int64(fit), l.images + l.mostForBalance(evenest, x.leastBalance)
+	return l.mostForFit(x.mostCPU, x.mostMemory), l.images + l.mostForBalance(evenest, x.leastBalance)
+}
+
+// mostForFit limits the weighted fit score of a node that has these percentages free without the replica.
+func (l *entryLimits) mostForFit(cpu, memory fixed) int64 {
+	return l.fitWeight * int64(((cpu-l.cpu)>>fractionBits+(memory-l.memory)>>fractionBits)>>1)
 }
 
 // mostForBalance limits the weighted balance score of a node that has this imbalance and this balance without the replica.
@@ -129,39 +133,35 @@ func (l *entryLimits) mostForBalance(imbalance fixed, before int32) int64 {
 // Next takes the next open node whose own scores could give it a key above the given one, with the highest that they could.
 // The given key is signed, since the figures of a node without room can be negative. Unless one is found, some may still be left.
 func (scan *LevelScan) Next(open nodeset.Set, rankOf []uint32, salt uint32, above int64) (node nodeset.ID, most ranks.Key, found bool) {
-	l, toBeat := scan.limits, int64(math.MinInt64)
-	if l == nil {
+	if scan.limits == nil {
 		node, scan.entries = scan.entries[0].node, scan.entries[1:]
 		return node, math.MaxInt32 << 31, open.Has(node)
 	}
-	if lacking := above>>32 - 1 - scan.mostBesidesFit; lacking >= 0 {
-		toBeat = lacking/l.fitWeight<<32 | int64(uint32(above))
-	}
 	for {
-		rest, fitAndRank := skipByFit(scan.entries, rankOf, salt, l.cpu, l.memory, toBeat)
+		rest, key := scan.limits.skipLosers(scan.entries, rankOf, salt, above)
 		if len(rest) == 0 {
 			scan.entries = nil
 			return 0, 0, false
 		}
-		e := &rest[0]
-		scan.entries = rest[1:]
-		key := (1+l.images+l.fitWeight*(fitAndRank>>32)+l.mostForBalance(e.imbalance, e.balance))<<32 + int64(uint32(fitAndRank))
-		if key > above && open.Has(e.node) {
-			return e.node, ranks.Key(key), true
+		node, scan.entries = rest[0].node, rest[1:]
+		if open.Has(node) {
+			return node, ranks.Key(key), true
 		}
 	}
 }
 
-// skipByFit passes over most nodes for their fit and their rank alone. Comparing both at once spares a branch that is hard to predict.
-// This is a search's hottest loop, which by itself keeps all that it needs in registers.
+// skipLosers passes over the nodes whose keys cannot be above the given one. This is a search's hottest loop.
+// It compares the fit, the balance and the rank at once, since a branch on any one of them is hard to predict.
 //
 //go:noinline
-func skipByFit(entries []levelEntry, rankOf []uint32, salt uint32, cpu, memory fixed, toBeat int64) (rest []levelEntry, fitAndRank int64) {
+func (l *entryLimits) skipLosers(entries []levelEntry, rankOf []uint32, salt uint32, above int64) (rest []levelEntry, key int64) {
+	least := (1 + l.images) << 32
+	above -= least
 	for i := range entries {
 		e := &entries[i]
-		fit := ((e.cpu-cpu)>>fractionBits + (e.memory-memory)>>fractionBits) >> 1
-		if fitAndRank = int64(fit)<<32 | int64(rankOf[e.node]^salt); fitAndRank > toBeat {
-			return entries[i:], fitAndRank
+		score := l.mostForFit(e.cpu, e.memory) + l.mostForBalance(e.imbalance, e.balance)
+		if key = score<<32 | int64(rankOf[e.node]^salt); key > above {
+			return entries[i:], key + least
 		}
 	}
 	return nil, 0

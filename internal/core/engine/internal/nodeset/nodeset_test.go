@@ -57,3 +57,15 @@ func TestThresholdsAgreeWithComparingEachNode(t *testing.T) {
 		}
 	}
 }
+
+func TestSetsMeetOnlyInANodeOfBoth(t *testing.T) {
+	const nodes = 600
+	for node := range ID(nodes) {
+		one, others := None(nodes), All(nodes)
+		one.Add(node)
+		others.Flip(node)
+		if one.Meets(others) || !one.Meets(All(nodes)) {
+			t.Fatalf("node %d meets the others: %v, and all: %v", node, one.Meets(others), one.Meets(All(nodes)))
+		}
+	}
+}

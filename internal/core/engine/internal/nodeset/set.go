@@ -75,6 +75,13 @@ func (s Set) Subtract(other Set) {
 
 // Meets reports whether any node is in both sets.
 func (s Set) Meets(other Set) bool {
+	other = other[:len(s)]
+	// A search asks this mostly of sets that do not meet, so it tests four words at a time.
+	for ; len(s) >= 4 && len(other) >= 4; s, other = s[4:], other[4:] {
+		if s[0]&other[0]|s[1]&other[1]|s[2]&other[2]|s[3]&other[3] != 0 {
+			return true
+		}
+	}
 	for i, word := range s {
 		if word&other[i] != 0 {
 			return true

@@ -198,8 +198,14 @@ func (x *Index) smallestBuckets(peers model.Peers) []*bucket {
 		offer(peers.Namespaces, x.ByNamespace)
 	}
 	for _, r := range peers.Labels {
-		if r.Operator == model.In {
-			offer(r.Values, x.indexLabel(r.Key))
+		if r.Operator != model.In {
+			continue
+		}
+		offer(r.Values, x.indexLabel(r.Key))
+		// Indexing one more label costs a bucket for each of its values.
+		const few = 8
+		if bucketSizes(best) <= few {
+			break
 		}
 	}
 	return best

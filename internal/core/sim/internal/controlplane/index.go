@@ -1,11 +1,11 @@
 package controlplane
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/lists"
 )
 
 // replicaIndex finds replicas by node, and disruption budgets by replica. Most trials of a plan never need one.
@@ -17,13 +17,16 @@ type replicaIndex struct {
 	budgets *budgetIndex
 	// priorities has that of each of all. It spares Below from looking up most replicas.
 	priorities []int32
+	// residents has what Below last returned for the first so many of all, or the zero value.
+	residents []engine.Resident
 
 	preemptor *engine.Preemptor
 	// nodesTwice lists the nodes twice over, so that a preemption can start from any. lower is memory for Below.
 	nodesTwice []engine.NodeID
 	lower      []engine.Resident
-	// sorting is memory for replicasOn.
-	sorting []indexEntry
+	// found and keys are memory for replicasOn.
+	found []*Replica
+	keys  []int64
 }
 
 func (t *Trial) ensureIndex() *replicaIndex {
@@ -31,8 +34,16 @@ func (t *Trial) ensureIndex() *replicaIndex {
 		return t.index
 	}
 	x := &replicaIndex{trial: t, byNode: make([][]int32, len(t.Nodes)), budgets: &budgetIndex{trial: t}}
-	x.preemptor, x.all = t.Cluster.NewPreemptor(x), make([]*Replica, 0, t.serial)
-	x.priorities = make([]int32, 0, t.serial)
+	// Losing a zone replaces about a third of the replicas.
+	room := int(t.serial) * 4 / 3
+	x.preemptor, x.all = t.Cluster.NewPreemptor(x), make([]*Replica, 0, room)
+	x.priorities = make([]int32, 0, room)
+	// One block gives each node its share, which spares most of them growing.
+	share := room / max(1, len(t.Nodes))
+	block := make([]int32, share*len(t.Nodes))
+	for node := range x.byNode {
+		x.byNode[node] = block[node*share:][:0:share]
+	}
 	for _, ws := range t.Order {
 		for _, rep := range ws.Replicas {
 			if rep.alive() {
@@ -67,34 +78,27 @@ func (x *replicaIndex) truncate(kept int) {
 		x.byNode[rep.Node] = x.byNode[rep.Node][:len(x.byNode[rep.Node])-1]
 	}
 	x.all, x.priorities = x.all[:kept], x.priorities[:kept]
-}
-
-type indexEntry struct {
-	serial          int32
-	order, position int32
+	x.residents = x.residents[:min(len(x.residents), kept)]
 }
 
 // replicasOn yields the replicas that have room on some nodes, in the order in which their workloads gained them.
 func (t *Trial) replicasOn(nodes []engine.NodeID) iter.Seq[*Replica] {
 	x := t.ensureIndex()
-	entries := x.sorting[:0]
+	// A key has a replica's serial in its upper half, and its place in found in the lower.
+	found, keys := x.found[:0], x.keys[:0]
 	for _, node := range nodes {
 		for _, position := range x.byNode[node] {
 			if rep := x.all[position]; rep.Occupies != nil {
-				entries = append(entries, indexEntry{rep.serial, int32(len(entries)), position})
+				keys = lists.Push(keys, int64(rep.serial)<<32|int64(len(found)))
+				found = lists.Push(found, rep)
 			}
 		}
 	}
-	slices.SortFunc(entries, func(a, b indexEntry) int {
-		if a.serial != b.serial {
-			return cmp.Compare(a.serial, b.serial)
-		}
-		return cmp.Compare(a.order, b.order)
-	})
-	x.sorting = entries
+	slices.Sort(keys)
+	x.found, x.keys = found, keys
 	return func(yield func(*Replica) bool) {
-		for _, entry := range entries {
-			if !yield(x.all[entry.position]) {
+		for _, key := range keys {
+			if !yield(found[uint32(key)]) {
 				return
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
+	"github.com/berth-scheduler/berth/internal/core/mapkey"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
 )
@@ -115,7 +116,28 @@ func (ws *WorkloadState) neverStarts(rep *Replica) {
 
 func (t *Trial) volumeUnreachable(shape *model.Shape) bool {
 	// Only a plan reports it.
-	return len(shape.Claims) > 0 && t.session == nil && !t.Cluster.ReachesVolumes(shape, func(id engine.NodeID) bool { return !t.isDead(id) })
+	if len(shape.Claims) == 0 || t.session != nil {
+		return false
+	}
+	find := func() bool {
+		return !t.Cluster.ReachesVolumes(shape, func(id engine.NodeID) bool { return !t.isDead(id) })
+	}
+	if t.options.Afresh || slices.ContainsFunc(shape.Claims, func(claim *model.Claim) bool { return claim.Unbound != nil }) {
+		return find()
+	}
+	// Where a bound volume is shows in the rules alone, and the thousands of a lost zone have the same.
+	key := make(mapkey.Key, 0, 128).Number(int64(t.nodeChanges))
+	for i, rule := range shape.NodeRules {
+		if rule.Kind.Traits().FollowsVolume {
+			key = key.NodeRules(shape.NodeRules[i : i+1])
+		}
+	}
+	unreachable, known := t.unreachable[string(key)]
+	if !known {
+		unreachable = find()
+		t.unreachable[string(key)] = unreachable
+	}
+	return unreachable
 }
 
 // FacesEviction reports whether a NoExecute taint, of a working node or of a device, will evict a replica from the node that it has now.

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth-scheduler/berth/internal/core/engine"
 	"github.com/berth-scheduler/berth/internal/core/sim/internal/losses"
@@ -44,21 +45,31 @@ func (t *Trial) evictFor(rep *Replica, victims []engine.Resident) {
 // Below returns the replicas on a node that one of this priority may preempt.
 func (x *replicaIndex) Below(node engine.NodeID, priority int32) []engine.Resident {
 	lower := x.lower[:0]
+	if missing := len(x.all) - len(x.residents); missing > 0 {
+		x.residents = append(slices.Grow(x.residents, cap(x.all)-len(x.residents)), make([]engine.Resident, missing)...)
+	}
 	for _, id := range x.byNode[node] {
 		rep := x.all[id]
 		if x.priorities[id] >= priority || rep.Occupies == nil {
 			continue
 		}
-		// A replica with no start time counts as having started just now.
-		started := math.MaxInt64/2 + int64(rep.PlacedAt)
-		if rep.Listed != nil && rep.Listed.Started != 0 {
-			started = rep.Listed.Started
+		if x.residents[id].Shape != rep.Occupies || x.trial.options.Afresh {
+			x.residents[id] = x.asResident(id)
 		}
-		budgets := x.budgets.of(rep.Occupies).ForPreemption
-		lower = append(lower, engine.Resident{ID: int(id), Shape: rep.Occupies, Started: started, Budgets: budgets})
+		lower = append(lower, x.residents[id])
 	}
 	x.lower = lower
 	return lower
+}
+
+func (x *replicaIndex) asResident(id int32) engine.Resident {
+	rep := x.all[id]
+	// A replica with no start time counts as having started just now.
+	started := math.MaxInt64/2 + int64(rep.PlacedAt)
+	if rep.Listed != nil && rep.Listed.Started != 0 {
+		started = rep.Listed.Started
+	}
+	return engine.Resident{ID: int(id), Shape: rep.Occupies, Started: started, Budgets: x.budgets.of(rep.Occupies).ForPreemption}
 }
 
 // Allowed is how many more disruptions a budget allows.

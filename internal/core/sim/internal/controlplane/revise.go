@@ -27,7 +27,8 @@ func NewReviser(original *model.Scenario) *Reviser { return &Reviser{original: o
 
 // Baseline returns what NewBaseline would, though perhaps without the scenario's notes.
 func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
-	if !r.differsLittle(scenario) {
+	gone, added, differsLittle := r.compare(scenario)
+	if !differsLittle {
 		return NewBaseline(scenario)
 	}
 	if r.base == nil {
@@ -52,12 +53,16 @@ func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 	}
 	b.Cluster.AdoptNodes()
 	b.turnTo(scenario)
+	for _, w := range gone {
+		b.eachOnNode(w, b.Cluster.Remove, b.Cluster.Release)
+	}
+	for _, w := range added {
+		b.eachOnNode(w, b.Cluster.Place, b.Cluster.Hold)
+		b.notice(w)
+	}
 	for i, w := range scenario.Workloads {
 		lowest := r.lowestPriorities[i]
-		if was := r.original.Workloads[i]; w != was {
-			b.eachOnNode(was, b.locateReplicas(was), b.Cluster.Remove, b.Cluster.Release)
-			b.eachOnNode(w, b.locateReplicas(w), b.Cluster.Place, b.Cluster.Hold)
-			b.notice(w)
+		if w != r.original.Workloads[i] {
 			lowest = w.LowestPriority()
 		}
 		b.lowestPriority = min(b.lowestPriority, lowest)
@@ -66,10 +71,27 @@ func (r *Reviser) Baseline(scenario *model.Scenario) *Baseline {
 	return b
 }
 
-// differsLittle is false if workloads come or go, if nodes go or change places, or if it would be quicker to start afresh.
-func (r *Reviser) differsLittle(scenario *model.Scenario) bool {
-	nodes, workloads := len(scenario.Nodes)-len(r.original.Nodes), 0
-	if nodes < 0 || len(scenario.Workloads) != len(r.original.Workloads) || scenario.Devices != r.original.Devices {
+// compare returns the workloads that only the original has, and those that only another scenario has. An edit can move the others.
+// differsLittle is false if the count of workloads changes, if nodes go or change places, or if it would be quicker to start afresh.
+func (r *Reviser) compare(scenario *model.Scenario) (gone, added []*model.Workload, differsLittle bool) {
+	if len(scenario.Workloads) != len(r.original.Workloads) || scenario.Devices != r.original.Devices || !r.hasLikeNodes(scenario) {
+		return nil, nil, false
+	}
+	inOriginal, inScenario := map[*model.Workload]bool{}, map[*model.Workload]bool{}
+	for i, was := range r.original.Workloads {
+		if w := scenario.Workloads[i]; w != was {
+			gone, added = append(gone, was), append(added, w)
+			inOriginal[was], inScenario[w] = true, true
+		}
+	}
+	gone = slices.DeleteFunc(gone, func(w *model.Workload) bool { return inScenario[w] })
+	added = slices.DeleteFunc(added, func(w *model.Workload) bool { return inOriginal[w] })
+	return gone, added, len(added) <= len(scenario.Workloads)/2
+}
+
+func (r *Reviser) hasLikeNodes(scenario *model.Scenario) bool {
+	changed := len(scenario.Nodes) - len(r.original.Nodes)
+	if changed < 0 {
 		return false
 	}
 	for id, node := range r.original.Nodes {
@@ -77,16 +99,11 @@ func (r *Reviser) differsLittle(scenario *model.Scenario) bool {
 			return false
 		}
 		if scenario.Nodes[id] != node {
-			nodes++
-		}
-	}
-	for i, w := range r.original.Workloads {
-		if scenario.Workloads[i] != w {
-			workloads++
+			changed++
 		}
 	}
 	const fewNodes = 64
-	return nodes <= fewNodes+len(r.original.Nodes)/4 && workloads <= len(scenario.Workloads)/2
+	return changed <= fewNodes+len(r.original.Nodes)/4
 }
 
 func (b *Baseline) namesOtherNodes(w *model.Workload) bool {
@@ -95,11 +112,9 @@ func (b *Baseline) namesOtherNodes(w *model.Workload) bool {
 	})
 }
 
-// eachOnNode visits the listed replicas that have a known node, and their devices. It takes what locateReplicas returns.
-func (b *Baseline) eachOnNode(
-	w *model.Workload, nodes []engine.NodeID, visit func(*model.Shape, engine.NodeID), visitDevices func([]*model.DeviceAllocation),
-) {
-	for i, node := range nodes {
+// eachOnNode visits the listed replicas that have a known node, and their devices.
+func (b *Baseline) eachOnNode(w *model.Workload, visit func(*model.Shape, engine.NodeID), visitDevices func([]*model.DeviceAllocation)) {
+	for i, node := range b.locateReplicas(w) {
 		if node >= 0 {
 			visit(b.shapeOnNode(&w.Replicas[i]), node)
 			visitDevices(w.Replicas[i].Devices)

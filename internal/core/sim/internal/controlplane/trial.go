@@ -62,6 +62,8 @@ type Trial struct {
 	// removedInEngine holds the removed nodes that the engine still has as dead ones: see blankRemovedNodes.
 	removedInEngine []engine.NodeID
 	losses          losses.Counts
+	// unreachable holds the answers of volumeUnreachable, by nodeChanges and the rules of the volumes.
+	unreachable map[string]bool
 
 	// Workloads are in the order of the inputs, and order in the one in which this trial takes them.
 	Workloads, Order []*WorkloadState
@@ -128,7 +130,7 @@ func (b *Baseline) StartTrial(ctx context.Context, options TrialOptions) *Trial 
 	}
 	*t = Trial{
 		Base: b, Scenario: scenario, Cluster: b.Cluster, ctx: ctx, Notes: b.Notes, Quotas: budget.NewLedger(scenario.Quotas),
-		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses,
+		Nodes: scenario.Nodes, health: make([]nodeHealth, len(scenario.Nodes)), losses: b.losses, unreachable: map[string]bool{},
 		lowestPriority: b.lowestPriority, terminatingOn: map[engine.NodeID][]*Replica{}, hookRuns: map[int]*WorkloadState{},
 		Workloads: t.Workloads, Order: slices.Grow(t.Order[:0], len(t.Workloads)), idle: t.idle, positions: t.positions,
 		unused: t.unused, unlisted: t.unlisted, slotByNode: t.slotByNode,
