@@ -14,7 +14,7 @@ import (
 // so collecting during that would free little.
 const (
 	usually         = 128 << 20
-	forLargeCluster = 432 << 20
+	forLargeCluster = 416 << 20
 )
 
 var (

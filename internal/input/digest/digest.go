@@ -5,7 +5,10 @@
 // to the next: none may be saved, or decide an order.
 package digest
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"slices"
+)
 
 // Digest is equal for equal values.
 type Digest [2]uint64
@@ -22,9 +25,12 @@ func OfText(text []byte) Digest {
 	return Digest{maphash.Bytes(seeds[0], text), maphash.Bytes(seeds[1], text)}
 }
 
-// OfLabels returns the digest of a map's entries.
-func OfLabels(labels map[string]string) (sum Digest) {
+// OfLabels returns the digest of a map's entries, but for those with some keys.
+func OfLabels(labels map[string]string, leftOut ...string) (sum Digest) {
 	for key, value := range labels {
+		if slices.Contains(leftOut, key) {
+			continue
+		}
 		entry := Of([2]string{key, value})
 		sum[0] += entry[0]
 		sum[1] += entry[1]

@@ -100,6 +100,16 @@ func (d *Document) Text() []byte {
 	return d.text
 }
 
+// WithoutText returns the document as if it had been written in JSON.
+func (d *Document) WithoutText() *Document {
+	if d.text == nil {
+		return d
+	}
+	without := *d
+	without.text, without.isItem = nil, false
+	return &without
+}
+
 // LooksLikeInput reports whether the document could be a manifest, a stack or one of Docker's objects.
 func (d *Document) LooksLikeInput() bool {
 	return d.Kind != "" || d.Has("/services") || d.Has("/Spec")

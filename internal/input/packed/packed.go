@@ -3,7 +3,6 @@
 package packed
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -59,6 +58,7 @@ type Packer struct {
 	// offsets holds a place in the base for each hash of a window.
 	offsets []uint32
 	steps   []byte
+	block   []byte
 	// sinceAdded counts the bytes of the steps that have been kept since the base last changed.
 	sinceAdded int
 }
@@ -79,7 +79,18 @@ func (p *Packer) Pack(text []byte) Text {
 		p.addToBase(text)
 		return p.wholeText(text)
 	}
-	return Text{p.base, bytes.Clone(p.steps)}
+	return Text{p.base, p.keep(p.steps)}
+}
+
+// keep copies steps into a block that they share with others, since memory of their own would be rounded up by an eighth.
+func (p *Packer) keep(steps []byte) []byte {
+	const firstBlock, largestBlock = 1 << 10, 64 << 10
+	if len(steps) > cap(p.block)-len(p.block) {
+		p.block = make([]byte, 0, max(len(steps), firstBlock, min(2*cap(p.block), largestBlock)))
+	}
+	start := len(p.block)
+	p.block = append(p.block, steps...)
+	return slices.Clip(p.block[start:])
 }
 
 // wholeText returns the text that the base ends with.

@@ -20,19 +20,18 @@ const (
 	PreferredField = "preferredDuringSchedulingIgnoredDuringExecution"
 )
 
-// PeerTermsOf returns a pod's affinity and anti-affinity, where it has them.
-func PeerTermsOf(spec *corev1.PodSpec) []PeerTerms {
+// PeerTermsOf returns a pod's affinity and anti-affinity. Those that it lacks have no terms.
+func PeerTermsOf(spec *corev1.PodSpec) (sets [2]PeerTerms) {
 	if spec.Affinity == nil {
-		return nil
+		return sets
 	}
-	var sets []PeerTerms
 	if a := spec.Affinity.PodAffinity; a != nil {
-		sets = append(sets, PeerTerms{"podAffinity", false,
-			a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution})
+		sets[0] = PeerTerms{"podAffinity", false,
+			a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution}
 	}
 	if a := spec.Affinity.PodAntiAffinity; a != nil {
-		sets = append(sets, PeerTerms{"podAntiAffinity", true,
-			a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution})
+		sets[1] = PeerTerms{"podAntiAffinity", true,
+			a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution}
 	}
 	return sets
 }

@@ -46,15 +46,15 @@ func ValidateController(c *store.Controller) (errs field.ErrorList) {
 		return errs
 	}
 	errs = slices.Concat(errs, validateStrategy(c), validateStateful(c.StatefulSet))
-	path, term := field.NewPath("spec", "selector"), convert.Selector(c.Selector)
-	errs = append(errs, admit.ValidateSelector(path, c.Selector)...)
+	path, term := field.NewPath("spec", "selector"), convert.Selector(c.Selector())
+	errs = append(errs, admit.ValidateSelector(path, c.Selector())...)
 	switch {
 	case len(term) == 0:
 		errs = append(errs, field.Required(path, ""))
-	case !term.MatchesLabels(c.Template.Labels):
+	case !term.MatchesLabels(c.Template.Labels()):
 		errs = append(errs, field.Invalid(template.Child("metadata", "labels"),
-			c.Template.Labels, "`selector` does not match template `labels`"))
-	case c.Live != nil && c.Kind != object.ReplicationController && !equality.Semantic.DeepEqual(c.Selector, c.Live.Selector):
+			c.Template.Labels(), "`selector` does not match template `labels`"))
+	case c.Live != nil && c.Kind != object.ReplicationController && !equality.Semantic.DeepEqual(c.Selector(), c.Live.Selector()):
 		errs = append(errs, field.Invalid(path, term.String(), "field is immutable"))
 	}
 	return errs

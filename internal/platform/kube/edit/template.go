@@ -246,7 +246,7 @@ func (e *templateEditor) colocate(peer *model.Workload) bool {
 	term := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname}
 	name := object.IDOfWorkload(peer)
 	if c, found := e.store.Controllers.Get(name); found {
-		term.LabelSelector = c.Selector
+		term.LabelSelector = c.Selector()
 	} else if pod, found := e.store.Pods.Get(name.Ref); found && peer.Kind == object.Pod && len(pod.Shared.Labels) > 0 {
 		term.LabelSelector = &metav1.LabelSelector{MatchLabels: pod.Shared.Labels}
 	}

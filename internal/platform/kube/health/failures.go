@@ -107,7 +107,7 @@ func (h *Checker) AddFailures(w *model.Workload, tree *store.OwnerTree, failed [
 	live, running, before := tree.Root.InCluster(), w.Template, w.Earlier()
 	if live != tree.Root {
 		shapes := h.shapes.Scratch()
-		running, before = shapes.NewTemplate(live, live.NewPod(), live.Selector), shapes.PreviousTemplate(live, tree)
+		running, before = shapes.NewTemplate(live, live.NewPod(), live.Selector()), shapes.PreviousTemplate(live, tree)
 	}
 	for _, c := range failed {
 		superseded := h.superseded(c.shared, live)

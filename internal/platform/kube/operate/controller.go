@@ -67,7 +67,7 @@ func (o *operator) addController(c *change, g, live *custom.Group, m members) {
 func newController(v *version, g *custom.Group, fromFile bool) *store.Controller {
 	c := &store.Controller{
 		ID: g.WorkloadID(v.ID), At: v.Doc.Start, Order: int32(v.Order), FromFile: fromFile,
-		Selector: g.Selector, Template: podspec.Compacted(g.Pod), ServiceAccount: cmp.Or(g.Pod.Spec.ServiceAccountName, "default"),
+		GivenSelector: g.Selector, Template: podspec.Compacted(g.Pod), ServiceAccount: cmp.Or(g.Pod.Spec.ServiceAccountName, "default"),
 		Kept: document.Keep(g.Doc), TemplatePointer: custom.TemplatePointer, Update: &g.Rollout,
 		Operated: &store.Operated{Group: g, Resource: v.Resource, KeepsOld: g.KeepsOld, Stem: g.Stem},
 	}

@@ -33,7 +33,7 @@ func (o *operator) find(key custom.Key, inCluster bool) *usedObject {
 		}
 		pod := c.Template.View()
 		template := corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
-		return &usedObject{&custom.Group{Written: template, Selector: c.Selector}, c.Identity, c.FromFile, c}
+		return &usedObject{&custom.Group{Written: template, Selector: c.Selector()}, c.Identity, c.FromFile, c}
 	}
 	r, found := o.asRead.Resources.Get(key)
 	if !found || o.kinds[r] == nil {

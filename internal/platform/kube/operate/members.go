@@ -105,7 +105,7 @@ func (o *operator) membersOf(namespace string, g *custom.Group) (m members) {
 		}
 		visited[owner] = true
 		if c, found := o.asRead.Controllers.Get(owner); found {
-			if isUsers := c.FromFile && c.Owner.Kind == ""; isUsers || !g.Labels.MatchesLabels(c.Template.Labels) {
+			if isUsers := c.FromFile && c.Owner.Kind == ""; isUsers || !g.Labels.MatchesLabels(c.Template.Labels()) {
 				return
 			}
 			m.controllers = append(m.controllers, c)
@@ -147,7 +147,7 @@ func (m members) revision(g *custom.Group) (key, value string) {
 			return c.RevisionKey, c.RevisionValue
 		case c.Kind == object.ReplicaSet && (newest == nil || cmp.Or(c.Revision-newest.Revision, int(c.Created-newest.Created)) > 0):
 			newest, key = c, appsv1.DefaultDeploymentUniqueLabelKey
-			value = c.Template.Labels[key]
+			value = c.Template.Labels()[key]
 		}
 	}
 	for _, pod := range m.active {

@@ -86,8 +86,8 @@ func workloadsNamed(objects *store.Store, name object.Ref) (found []namedWorkloa
 		if c.Operated != nil && c.Ref == name {
 			return []namedWorkload{asNamed(c)}
 		}
-		if c.Kind == object.ReplicaSet && c.Owner.Ref == name && c.Selector != nil {
-			named := namedWorkload{c.Selector.DeepCopy(), c.Template.View()}
+		if c.Kind == object.ReplicaSet && c.Owner.Ref == name && c.Selector() != nil {
+			named := namedWorkload{c.Selector().DeepCopy(), c.Template.View()}
 			delete(named.selector.MatchLabels, appsv1.DefaultDeploymentUniqueLabelKey)
 			return []namedWorkload{named}
 		}
@@ -101,9 +101,9 @@ func asNamed(c *store.Controller) namedWorkload {
 	case object.Job:
 		return namedWorkload{&metav1.LabelSelector{MatchLabels: map[string]string{batchv1.JobNameLabel: c.Name}}, c.Template.View()}
 	case object.CronJob:
-		return namedWorkload{&metav1.LabelSelector{MatchLabels: c.Template.Labels}, c.Template.View()}
+		return namedWorkload{&metav1.LabelSelector{MatchLabels: c.Template.Labels()}, c.Template.View()}
 	}
-	return namedWorkload{c.Selector, c.Template.View()}
+	return namedWorkload{c.Selector(), c.Template.View()}
 }
 
 func workloadNames(objects *store.Store, namespace string) (names []string) {

@@ -42,7 +42,7 @@ func (b *Builder) BuildPodTemplate(entry *store.Pod) *model.Template {
 	}
 	context.finishes = shared.Owner.Kind == object.Job
 	if owner, found := b.store.Controllers.Get(shared.Owner); found && owner.Job == nil && owner.ActsAs() != object.DaemonSet {
-		context.ownerSelector = owner.Selector
+		context.ownerSelector = owner.Selector()
 	}
 	if shared.IsNew {
 		context.workload = b.store.RootOwner(entry, nil)
@@ -201,7 +201,7 @@ func (b *Builder) PreviousTemplate(c *store.Controller, tree *store.OwnerTree) *
 	if c.ActsAs() == object.DaemonSet {
 		AddDaemonTolerations(pod)
 	}
-	previous := &model.Earlier{Name: name, Template: b.NewTemplate(source, pod, source.Selector), Desired: -1}
+	previous := &model.Earlier{Name: name, Template: b.NewTemplate(source, pod, source.Selector()), Desired: -1}
 	if source == c.Live && c.ActsAs() != object.DaemonSet {
 		previous.Desired = source.Desired(0)
 	}

@@ -10,12 +10,12 @@ import (
 // Compact is a pruned pod in about a quarter of the memory, since most of a corev1.Pod's fields are empty once it is pruned.
 // It never changes, and may share its values with other pods.
 type Compact struct {
-	Labels, Annotations map[string]string
-	Namespace           string
-
-	// One of these is set.
-	known *compactSpec
-	load  func() *corev1.PodSpec
+	Annotations map[string]string
+	Namespace   string
+	// Either labels and known are set, or load is.
+	labels map[string]string
+	known  *compactSpec
+	load   func() *corev1.PodTemplateSpec
 }
 
 type compactSpec struct {
@@ -84,25 +84,33 @@ func Compacted(pod *corev1.Pod) *Compact { return compacted(pod, false) }
 func (p *Pruner) Compacted() *Compact { return compacted(&p.pod, true) }
 
 func compacted(pod *corev1.Pod, asPruned bool) *Compact {
-	return &Compact{Labels: pod.Labels, Annotations: pod.Annotations, Namespace: pod.Namespace, known: compactSpecOf(pod, asPruned)}
+	return &Compact{labels: pod.Labels, Annotations: pod.Annotations, Namespace: pod.Namespace, known: compactSpecOf(pod, asPruned)}
 }
 
 // WithMetadata returns the pruned template that has this metadata, and shares the receiver's spec.
 func (c *Compact) WithMetadata(meta *metav1.ObjectMeta) *Compact {
-	return &Compact{Labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), Namespace: meta.Namespace, known: c.known}
+	return &Compact{labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), Namespace: meta.Namespace, known: c.known}
 }
 
-// Deferred returns a pruned template whose spec is seldom needed. It is not kept, but loaded each time.
-func Deferred(meta *metav1.ObjectMeta, load func() *corev1.PodSpec) *Compact {
-	return &Compact{Labels: meta.Labels, Annotations: pruneAnnotations(meta.Annotations), Namespace: meta.Namespace, load: load}
+// Deferred returns a pruned template whose labels and spec are seldom needed. They are not kept, but loaded each time.
+func Deferred(meta *metav1.ObjectMeta, load func() *corev1.PodTemplateSpec) *Compact {
+	return &Compact{Annotations: pruneAnnotations(meta.Annotations), Namespace: meta.Namespace, load: load}
 }
 
-func (c *Compact) spec() *compactSpec {
+// loaded returns a copy of a deferred template that has its labels and its spec, and any other as it is.
+func (c *Compact) loaded() *Compact {
 	if c.known != nil {
-		return c.known
+		return c
 	}
-	return compactSpecOf(Prune(&metav1.ObjectMeta{}, c.load()), true)
+	template := c.load()
+	spec := compactSpecOf(Prune(&metav1.ObjectMeta{}, &template.Spec), true)
+	return &Compact{Annotations: c.Annotations, Namespace: c.Namespace, labels: template.Labels, known: spec}
 }
+
+func (c *Compact) spec() *compactSpec { return c.loaded().known }
+
+// Labels returns the pod's, which must not be changed.
+func (c *Compact) Labels() map[string]string { return c.loaded().labels }
 
 // Classes returns the name of the pod's PriorityClass, and that of its RuntimeClass or nil.
 func (c *Compact) Classes() (priority string, runtime *string) {
@@ -174,13 +182,14 @@ func (c *Compact) View() *corev1.Pod {
 // ViewIn is View in the memory of an earlier view, or of an empty pod, which it overwrites and returns.
 func (c *Compact) ViewIn(pod *corev1.Pod) *corev1.Pod {
 	inits, containers := pod.Spec.InitContainers, pod.Spec.Containers
-	spec := *c.spec()
+	c = c.loaded()
+	spec := *c.known
 	*pod = corev1.Pod{}
 	if spec.rest != nil {
 		*pod = *spec.rest
 	}
 	spec.swapWith(pod)
-	pod.Labels, pod.Annotations, pod.Namespace = c.Labels, c.Annotations, c.Namespace
+	pod.Labels, pod.Annotations, pod.Namespace = c.labels, c.Annotations, c.Namespace
 	pod.Spec.InitContainers, pod.Spec.Containers = viewContainers(inits, spec.initContainers), viewContainers(containers, spec.containers)
 	return pod
 }

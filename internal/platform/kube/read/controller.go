@@ -91,10 +91,15 @@ func (r documentReader) completeApplied(c *store.Controller, template *corev1.Po
 
 // completeExisting gives a controller of the cluster's its template. The documents are many and seldom needed, so they are packed.
 func (r documentReader) completeExisting(c *store.Controller, template *corev1.PodTemplateSpec) {
-	kept, meta := r.packer.Pack(r.doc), &template.ObjectMeta
+	doc, isRevision := r.doc, c.Kind == object.ReplicaSet && c.Owner.Kind != ""
+	if isRevision {
+		// No fix edits it, so its YAML is of no use.
+		doc = doc.WithoutText()
+	}
+	kept, meta := r.packer.Pack(doc), &template.ObjectMeta
 	if c.Retired() {
-		// Nothing edits it, or points at its lines.
-		c.Template = podspec.Deferred(meta, func() *corev1.PodSpec { return specIn(kept) })
+		c.Kept, c.GivenSelector = kept, nil
+		c.Template = podspec.Deferred(meta, func() *corev1.PodTemplateSpec { return templateIn(kept) })
 		c.Identity = r.store.IdentifyExisting(meta, false, kept, c.TemplatePointer)
 		return
 	}
@@ -109,8 +114,8 @@ func (r documentReader) completeExisting(c *store.Controller, template *corev1.P
 	r.walkOwnGatedFields(c)
 	holdsSecrets := summary.holdsSecrets || podspec.MetadataHoldsSecrets(meta, &r.secrets)
 	c.Kept, c.Identity = kept, r.store.IdentifyExisting(meta, holdsSecrets, kept, c.TemplatePointer)
-	c.PrepareToCompare(r.doc, summary.textDigest)
-	if c.Owner.Kind == "" || c.Kind != object.ReplicaSet {
+	c.PrepareToCompare(r.doc, meta.Labels, summary.textDigest)
+	if !isRevision {
 		r.store.LiveObjects.Put(c.ID, kept)
 	}
 }
@@ -118,11 +123,13 @@ func (r documentReader) completeExisting(c *store.Controller, template *corev1.P
 // templateSpecPointer leads to the pod's spec in every kind of controller but a CronJob.
 const templateSpecPointer = "/spec/template/spec"
 
-// specIn returns as much of a retired ReplicaSet's pod spec as can be read. The API server wrote it, and it makes no pods.
-func specIn(kept *document.Kept) *corev1.PodSpec {
-	var spec corev1.PodSpec
-	_ = json.Unmarshal(kept.Open().Value(templateSpecPointer), &spec, manifest.Lenient)
-	return &spec
+// templateIn returns as much of a retired ReplicaSet's template as can be read. The API server wrote it, and it makes no pods.
+func templateIn(kept *document.Kept) *corev1.PodTemplateSpec {
+	var template corev1.PodTemplateSpec
+	doc := kept.Open()
+	_ = json.Unmarshal(doc.Value("/spec/template/metadata/labels"), &template.Labels)
+	_ = json.Unmarshal(doc.Value(templateSpecPointer), &template.Spec, manifest.Lenient)
+	return &template
 }
 
 func serviceAccountOf(spec *corev1.PodSpec) string {
@@ -163,7 +170,7 @@ func (r documentReader) addDeployment() error {
 	if err != nil {
 		return err
 	}
-	c := &store.Controller{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector, Update: &rollout}
+	c := &store.Controller{Replicas: d.Spec.Replicas, GivenSelector: d.Spec.Selector, Update: &rollout}
 	c.UnknownStrategy = unknownStrategy(string(d.Spec.Strategy.Type), "Recreate")
 	for _, condition := range d.Status.Conditions {
 		c.PastDeadline = c.PastDeadline || condition.Reason == "ProgressDeadlineExceeded"
@@ -177,7 +184,7 @@ func (r documentReader) addReplicaSet() error {
 	if err != nil {
 		return err
 	}
-	c := &store.Controller{Replicas: rs.Spec.Replicas, Selector: rs.Spec.Selector, HasStatus: rs.Status.ObservedGeneration > 0}
+	c := &store.Controller{Replicas: rs.Spec.Replicas, GivenSelector: rs.Spec.Selector, HasStatus: rs.Status.ObservedGeneration > 0}
 	for _, condition := range rs.Status.Conditions {
 		c.RecordCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
 	}
@@ -214,7 +221,7 @@ func (r documentReader) addReplicationController() error {
 	if len(labels) == 0 {
 		labels = template.Labels
 	}
-	c := &store.Controller{Replicas: rc.Spec.Replicas, Selector: &metav1.LabelSelector{MatchLabels: labels}}
+	c := &store.Controller{Replicas: rc.Spec.Replicas, GivenSelector: &metav1.LabelSelector{MatchLabels: labels}}
 	for _, condition := range rc.Status.Conditions {
 		c.RecordCondition(condition.Status, condition.Reason, condition.Message, condition.LastTransitionTime)
 	}
@@ -234,7 +241,7 @@ func (r documentReader) addStatefulSet() error {
 		return err
 	}
 	return r.putController(set, &set.Spec.Template, &store.Controller{
-		Replicas: spec.Replicas, Selector: spec.Selector, StatefulSet: &spec, Update: &rollout,
+		Replicas: spec.Replicas, GivenSelector: spec.Selector, StatefulSet: &spec, Update: &rollout,
 		UnknownStrategy: unknownStrategy(string(spec.UpdateStrategy.Type), "OnDelete"),
 		RevisionKey:     appsv1.ControllerRevisionHashLabelKey, RevisionValue: set.Status.UpdateRevision,
 	})
@@ -251,7 +258,7 @@ func (r documentReader) addDaemonSet() error {
 		return err
 	}
 	return r.putController(set, &set.Spec.Template, &store.Controller{
-		Selector: set.Spec.Selector, Update: &rollout,
+		GivenSelector: set.Spec.Selector, Update: &rollout,
 		UnknownStrategy: unknownStrategy(string(set.Spec.UpdateStrategy.Type), "OnDelete"),
 		LacksDaemons:    store.LacksDaemons(set),
 		RevisionKey:     "pod-template-generation", RevisionValue: set.Annotations[appsv1.DeprecatedTemplateGeneration],
@@ -292,7 +299,7 @@ func (r documentReader) putJob(obj metav1.Object, pointer string, state *store.J
 // keepJobLabels gives a file's template the labels that the server gave the cluster's, as applying it leaves them in place.
 func keepJobLabels(template *corev1.PodTemplateSpec, live *store.Controller) {
 	for _, key := range object.JobLabels {
-		if value := live.Template.Labels[key]; value != "" && template.Labels[key] == "" {
+		if value := live.Template.Labels()[key]; value != "" && template.Labels[key] == "" {
 			template.Labels = object.WithKey(template.Labels, key, value)
 		}
 	}

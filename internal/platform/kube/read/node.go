@@ -74,7 +74,7 @@ func (r documentReader) addNode() error {
 	node.Images = slices.Grow(node.Images, len(obj.Status.Images))
 	for _, image := range obj.Status.Images {
 		for _, name := range image.Names {
-			node.Images = append(node.Images, model.Image{Name: r.imageName(name), Bytes: image.SizeBytes})
+			node.Images = append(node.Images, model.Image{Name: r.imageNames.of(name), Bytes: image.SizeBytes})
 		}
 	}
 	for _, feature := range obj.Status.DeclaredFeatures {
@@ -86,18 +86,6 @@ func (r documentReader) addNode() error {
 	}
 	r.store.NodeObjects[node.Name] = node
 	return r.checkNodeCount()
-}
-
-// imageName lets the nodes that have an image share the memory of its name.
-func (r *Reader) imageName(name string) string {
-	if r.imageNames == nil {
-		r.imageNames = map[string]string{}
-	}
-	shared, known := r.imageNames[name]
-	if !known {
-		r.imageNames[name], shared = name, name
-	}
-	return shared
 }
 
 // withFailureTaint adds the taint that a node gets within seconds of failing, which the inputs may be too early to show.

@@ -126,7 +126,7 @@ func (p *preparer) preparePod(text []byte) (length int, prepared any) {
 	}
 	if complete {
 		pod.Namespace = cmp.Or(pod.Namespace, metav1.NamespaceDefault)
-		pod.Spec.NodeName = p.nodeName([]byte(pod.Spec.NodeName))
+		pod.Spec.NodeName = p.nodeNames.of(pod.Spec.NodeName)
 		result.features = featuresOf(&pod.Spec)
 		result.summary = p.summarizePod(pod, false)
 	}

@@ -37,12 +37,13 @@ var preparedKinds = map[string]func() any{
 	object.CSINode:                 func() any { return &storagev1.CSINode{} },
 }
 
-// spares holds emptied objects of a type that is large, and that no reader keeps a pointer into.
+// spares holds emptied objects of a type that is large or very common, and that no reader keeps a pointer into.
 type spares[T any] struct{ pool sync.Pool }
 
 var (
 	spareDeployments spares[appsv1.Deployment]
 	spareReplicaSets spares[appsv1.ReplicaSet]
+	spareSiblings    spares[sibling]
 	sparePods        spares[preparedPod]
 	spareAutoscalers spares[autoscalingv2.HorizontalPodAutoscaler]
 	spareNodes       spares[nodeObject]
@@ -68,6 +69,8 @@ func recyclePrepared(doc *document.Document) {
 		spareDeployments.put(used)
 	case *appsv1.ReplicaSet:
 		spareReplicaSets.put(used)
+	case *sibling:
+		spareSiblings.put(used)
 	case *preparedPod:
 		sparePods.put(used)
 	case *autoscalingv2.HorizontalPodAutoscaler:
@@ -84,7 +87,7 @@ func Preparers() func() document.Preparer {
 	pool, shared := &manifest.Pool{}, &summaries{}
 	return func() document.Preparer {
 		decoder := manifest.NewQuickDecoder(pool)
-		return (&preparer{decoder: decoder, borrowing: decoder.Borrowing(), summaries: shared, nodeNames: map[string]string{}}).prepare
+		return (&preparer{decoder: decoder, borrowing: decoder.Borrowing(), summaries: shared}).prepare
 	}
 }
 
@@ -98,7 +101,7 @@ type preparer struct {
 
 	// patterns are those of the last few pods that may have siblings, the one that matched last first.
 	patterns     []*podPattern
-	nodeNames    map[string]string
+	nodeNames    sharedNames
 	lastTime     metav1.Time
 	lastTimeText []byte
 }

@@ -26,9 +26,8 @@ import (
 type Reader struct {
 	store *store.Store
 	// nodeSizes holds each allocatable or capacity that has been parsed, by its text. Few nodes differ in them.
-	nodeSizes map[string]model.Resources
-	// imageNames holds one copy of each name, for the nodes to share.
-	imageNames map[string]string
+	nodeSizes  map[string]model.Resources
+	imageNames sharedNames
 	// lastSpelled is the last apiVersion and kind found to be no misspelling. Dumps list each kind together.
 	lastSpelled [2]string
 	// judged holds the unknown fields that were let through. In a newer cluster's dump every pod may have one.
@@ -72,6 +71,7 @@ func (r *Reader) Add(doc *document.Document, origin store.Origin) error {
 		return reading.add()
 	}
 	if pod, isSibling := doc.Prepared.(*sibling); isSibling && reading.addSibling(pod) {
+		recyclePrepared(doc)
 		return nil
 	}
 	if prepared, isController := doc.Prepared.(*preparedController); isController {

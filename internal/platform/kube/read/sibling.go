@@ -32,7 +32,7 @@ type firstSibling struct {
 type sibling struct {
 	first *firstSibling
 	// pod is completed by the Reader.
-	pod store.Pod
+	pod *store.Pod
 	// lastTransition is the latest of its conditions'.
 	lastTransition int64
 }
@@ -193,10 +193,12 @@ func (p *preparer) matchSibling(pattern *podPattern, text []byte) (length int, m
 	if length == rawjson.Invalid {
 		return 0, nil
 	}
-	return length, &sibling{first: pattern.first, lastTransition: lastTransition, pod: store.Pod{
-		Name: string(name), Node: p.nodeName(node), DaemonNode: p.nodeName(daemonNode),
+	matched = spareSiblings.get()
+	*matched = sibling{first: pattern.first, lastTransition: lastTransition, pod: &store.Pod{
+		Name: string(name), Node: p.nodeNames.ofBytes(node), DaemonNode: p.nodeNames.ofBytes(daemonNode),
 		Created: created.Unix(), Started: podstatus.Seconds(started),
 	}}
+	return length, matched
 }
 
 // parseTime remembers the last time, since a pod has a dozen and few of them differ.
@@ -211,16 +213,6 @@ func (p *preparer) parseTime(content []byte) (parsed metav1.Time, ok bool) {
 	return parsed, ok
 }
 
-// nodeName lets the pods of a node share the memory of its name.
-func (p *preparer) nodeName(content []byte) string {
-	name, known := p.nodeNames[string(content)]
-	if !known {
-		name = string(content)
-		p.nodeNames[name] = name
-	}
-	return name
-}
-
 // addSibling returns false if the first of the siblings has not been read from the same file.
 func (r documentReader) addSibling(s *sibling) bool {
 	first := s.first.stored
@@ -229,6 +221,6 @@ func (r documentReader) addSibling(s *sibling) bool {
 	}
 	r.store.Added++
 	s.pod.Shared, s.pod.PodDetails = first.Shared, first.PodDetails
-	r.recordPod(&s.pod, first.Shared.Namespace, s.lastTransition)
+	r.recordPod(s.pod, first.Shared.Namespace, s.lastTransition)
 	return true
 }

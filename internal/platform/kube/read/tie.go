@@ -24,7 +24,10 @@ func tieOf(annotations map[string]string, volumes []corev1.Volume) model.Tie {
 	case safe == "true":
 		return model.NotTied
 	}
-	disposable := strings.Split(annotations[object.SafeVolumesAnnotation], ",")
+	var disposable []string
+	if listed, found := annotations[object.SafeVolumesAnnotation]; found {
+		disposable = strings.Split(listed, ",")
+	}
 	for i := range volumes {
 		switch volume := &volumes[i]; {
 		case slices.Contains(disposable, volume.Name):

@@ -92,16 +92,19 @@ func list[T any](at place, feature Feature, field string, value *[]T) {
 }
 
 func walkTerms(visit Visitor, affinity string, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-	walk := func(at place, within string, term *corev1.PodAffinityTerm) {
+	walk := func(field string, index int, within string, term *corev1.PodAffinityTerm) {
+		if len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) == 0 {
+			return
+		}
+		at := place{visit, affinity + field, index}
 		list(at, MatchLabelKeysInPodAffinity, within+"/matchLabelKeys", &term.MatchLabelKeys)
 		list(at, MatchLabelKeysInPodAffinity, within+"/mismatchLabelKeys", &term.MismatchLabelKeys)
 	}
 	for i := range required {
-		walk(place{visit, affinity + "/requiredDuringSchedulingIgnoredDuringExecution", i}, "", &required[i])
+		walk("/requiredDuringSchedulingIgnoredDuringExecution", i, "", &required[i])
 	}
 	for i := range preferred {
-		walk(place{visit, affinity + "/preferredDuringSchedulingIgnoredDuringExecution", i}, "/podAffinityTerm",
-			&preferred[i].PodAffinityTerm)
+		walk("/preferredDuringSchedulingIgnoredDuringExecution", i, "/podAffinityTerm", &preferred[i].PodAffinityTerm)
 	}
 }
 

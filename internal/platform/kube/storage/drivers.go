@@ -87,8 +87,12 @@ func (b *Binder) driverAttaches(name string, isCSI bool) (attaches, known bool) 
 	if isCSI && b.listedKinds[object.CSIDriver] {
 		return true, true
 	}
-	words := strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' })
-	return !slices.ContainsFunc(words, func(word string) bool { return slices.Contains(mountOnlyWords, word) }), false
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '.' || r == '-' }) {
+		if slices.Contains(mountOnlyWords, word) {
+			return false, false
+		}
+	}
+	return true, false
 }
 
 // judgeAttachment says whether a claim's volume attaches to one node, as far as its class tells. A volume that

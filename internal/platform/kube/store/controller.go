@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 
+	"github.com/go-json-experiment/json"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,7 +50,8 @@ type Controller struct {
 	Merge *Merge
 
 	Replicas *int32
-	Selector *metav1.LabelSelector
+	// GivenSelector is nil for a retired ReplicaSet. Read it through Selector.
+	GivenSelector *metav1.LabelSelector
 	// Template is pruned. Identity stands for the whole of it.
 	Template *podspec.Compact
 	Identity
@@ -59,7 +61,7 @@ type Controller struct {
 	GatedTemplate  *corev1.PodTemplateSpec
 	RestartPolicy  corev1.RestartPolicy
 	ServiceAccount string
-	// Kept is the object as it was written, and is nil for a retired ReplicaSet or a revision. TemplatePointer is where its template is.
+	// Kept is the object as it was written, and is nil for a revision. TemplatePointer is where its template is.
 	Kept            *document.Kept
 	TemplatePointer string
 
@@ -79,6 +81,16 @@ type Controller struct {
 
 	// Operated is set if it stands in for a group of a custom resource's pods.
 	Operated *Operated
+}
+
+// Selector is nil for a kind that has none.
+func (c *Controller) Selector() *metav1.LabelSelector {
+	if c.GivenSelector != nil || c.Kept == nil || !c.Retired() {
+		return c.GivenSelector
+	}
+	var selector *metav1.LabelSelector
+	_ = json.Unmarshal(c.Doc().Value("/spec/selector"), &selector) // it has been decoded before, or is absent
+	return selector
 }
 
 // Rollout is zero for a kind that replaces no pods.
@@ -115,7 +127,7 @@ func (c *Controller) Desired(active int) int {
 }
 
 // Retired reports whether it is a ReplicaSet of the cluster's that its owner has scaled to 0. Most ReplicaSets are, and little of one
-// is ever needed, so its template's spec is read only on demand.
+// is ever needed, so its selector and its template are read only on demand.
 func (c *Controller) Retired() bool {
 	return c.Kind == object.ReplicaSet && !c.FromFile && c.Owner.Kind != "" && c.Replicas != nil && *c.Replicas == 0
 }

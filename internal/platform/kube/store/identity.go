@@ -44,8 +44,7 @@ type deferredFingerprint struct {
 	// The template is at this pointer in the document.
 	kept    *document.Kept
 	pointer string
-	// Two templates are the same if they have these labels, and this digest of the text of their spec and their annotations.
-	labels     map[string]string
+	// Two templates are the same if they have this digest: of their labels, and of the text of their spec and their annotations.
 	digest     digest.Digest
 	digestOnce sync.Once
 	annotated  bool
@@ -66,37 +65,28 @@ func (d *deferredFingerprint) get() string {
 func (d *deferredFingerprint) textDigest() digest.Digest {
 	d.digestOnce.Do(func() {
 		doc := d.kept.Open()
-		d.setDigest(doc, digest.OfText(doc.Value(d.pointer+"/spec")))
+		var labels map[string]string
+		_ = json.Unmarshal(doc.Value(d.pointer+"/metadata/labels"), &labels) // they have been decoded before, or are absent
+		d.setDigest(doc, labels, digest.OfText(doc.Value(d.pointer+"/spec")))
 	})
 	return d.digest
 }
 
-func (d *deferredFingerprint) setDigest(doc *document.Document, ofSpec digest.Digest) {
-	d.digest = ofSpec
+// setDigest leaves out the label that tells a ReplicaSet's template from its Deployment's.
+func (d *deferredFingerprint) setDigest(doc *document.Document, labels map[string]string, ofSpec digest.Digest) {
+	parts := [3]digest.Digest{ofSpec, digest.OfLabels(labels, appsv1.DefaultDeploymentUniqueLabelKey)}
 	if d.annotated {
-		d.digest = digest.Of([2]digest.Digest{ofSpec, digest.OfText(doc.Value(d.pointer + "/metadata/annotations"))})
+		parts[2] = digest.OfText(doc.Value(d.pointer + "/metadata/annotations"))
 	}
+	d.digest = digest.Of(parts)
 }
 
-// PrepareToCompare spares SameTemplate from unpacking the template's document, which the caller has at hand with the digest of its spec's text.
-func (id *Identity) PrepareToCompare(doc *document.Document, ofSpec digest.Digest) {
+// PrepareToCompare spares SameTemplate from unpacking the template's document, which the caller has at hand with
+// the template's labels and the digest of its spec's text.
+func (id *Identity) PrepareToCompare(doc *document.Document, labels map[string]string, ofSpec digest.Digest) {
 	if d := id.deferred; d != nil {
-		d.digestOnce.Do(func() { d.setDigest(doc, ofSpec) })
+		d.digestOnce.Do(func() { d.setDigest(doc, labels, ofSpec) })
 	}
-}
-
-func (d *deferredFingerprint) sameText(other *deferredFingerprint) bool {
-	return d.textDigest() == other.textDigest() && hasLabelsOf(d.labels, other.labels) && hasLabelsOf(other.labels, d.labels)
-}
-
-// hasLabelsOf leaves out the label that tells a ReplicaSet's template from its Deployment's.
-func hasLabelsOf(labels, others map[string]string) bool {
-	for key, wanted := range others {
-		if value, found := labels[key]; (!found || value != wanted) && key != appsv1.DefaultDeploymentUniqueLabelKey {
-			return false
-		}
-	}
-	return true
 }
 
 // Fingerprint is equal for two templates when applying one over the other would replace no pod, even if one of them was
@@ -110,7 +100,7 @@ func (id *Identity) Fingerprint() string {
 
 // SameTemplate reports whether two controllers have the same fingerprint.
 func (c *Controller) SameTemplate(other *Controller) bool {
-	if a, b := c.deferred, other.deferred; a != nil && b != nil && (a == b || a.sameText(b)) {
+	if a, b := c.deferred, other.deferred; a != nil && b != nil && (a == b || a.textDigest() == b.textDigest()) {
 		return true
 	}
 	return c.Fingerprint() == other.Fingerprint()
@@ -144,7 +134,7 @@ func (f *savedFingerprints) match(plain, saved string) string {
 
 // IdentifyExisting returns the identity of a template of the cluster's, which is at a pointer in a document.
 func (s *Store) IdentifyExisting(template *metav1.ObjectMeta, holdsSecrets bool, kept *document.Kept, pointer string) Identity {
-	deferred := &deferredFingerprint{kept: kept, pointer: pointer, labels: template.Labels, annotated: template.Annotations != nil}
+	deferred := &deferredFingerprint{kept: kept, pointer: pointer, annotated: template.Annotations != nil}
 	saved, restart := template.Annotations[snapshot.FingerprintKey], restartOf(template)
 	switch all := &s.SavedFingerprints; {
 	case snapshot.IsSealed(saved):

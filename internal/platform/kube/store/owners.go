@@ -41,7 +41,7 @@ func (s *Store) OwnerTrees() []*OwnerTree {
 			continue
 		}
 		of(c.ID).Root = c
-		if c.FromFile && c.Selector != nil && c.Kind != object.Deployment && c.Operated == nil {
+		if c.FromFile && c.Selector() != nil && c.Kind != object.Deployment && c.Operated == nil {
 			adopters[c.Namespace] = append(adopters[c.Namespace], c)
 		}
 	}
@@ -112,7 +112,7 @@ func (s *Store) RootOwner(pod *Pod, adopters map[string][]*Controller) object.ID
 
 // Adopts reports whether the controller would take a pod that has no owner as its own.
 func (c *Controller) Adopts(pod *Pod) bool {
-	term := convert.Selector(c.Selector)
+	term := convert.Selector(c.Selector())
 	if pod.Shared.Terminating || len(term) == 0 || !term.MatchesLabels(pod.Shared.Labels) {
 		return false
 	}
@@ -123,11 +123,11 @@ func (c *Controller) Adopts(pod *Pod) bool {
 // OrdinalIn returns the number that follows a StatefulSet's name in a pod's.
 func OrdinalIn(set, pod string) (int, bool) {
 	suffix, cut := strings.CutPrefix(pod, set+"-")
-	if strings.LastIndexByte(suffix, '-') > 0 {
-		return 0, false // as with all of a Deployment's pods, for each of which Atoi would allocate an error
+	if strings.ContainsFunc(suffix, func(r rune) bool { return r < '0' || r > '9' }) {
+		return 0, false // as with most pods, for each of which Atoi would allocate an error
 	}
 	ordinal, err := strconv.Atoi(suffix)
-	return ordinal, cut && err == nil && ordinal >= 0
+	return ordinal, cut && err == nil
 }
 
 // ActiveController returns the controller that decides which pods the workload should have, or

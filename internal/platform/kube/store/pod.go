@@ -89,7 +89,7 @@ type SharedPod struct {
 // NewSharedPod takes the pruned pod of a signature.
 func NewSharedPod(signature Signature, pruned *podspec.Compact, at model.Source) *SharedPod {
 	return &SharedPod{
-		Pruned: pruned, Owner: signature.Owner, PodState: signature.PodState, Namespace: pruned.Namespace, Labels: pruned.Labels, At: at,
+		Pruned: pruned, Owner: signature.Owner, PodState: signature.PodState, Namespace: pruned.Namespace, Labels: pruned.Labels(), At: at,
 	}
 }
 

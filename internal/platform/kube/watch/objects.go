@@ -196,10 +196,10 @@ func (l *Objects) SetSelection(kind string, name types.NamespacedName, s *Select
 		}
 	} else {
 		if removed := objects.Controllers.Remove(key); removed != nil {
-			before = convert.Selector(removed.Selector)
+			before = convert.Selector(removed.Selector())
 		}
 		if s != nil {
-			objects.Controllers.Put(key, &store.Controller{ID: key, Owner: s.owner, Selector: s.selector})
+			objects.Controllers.Put(key, &store.Controller{ID: key, Owner: s.owner, GivenSelector: s.selector})
 		}
 	}
 	changed = before.String() != term.String()

@@ -29,16 +29,16 @@ func (b *builder) expandDeployment(w *model.Workload, tree *store.OwnerTree) {
 	current := currentReplicaSet(tree)
 	var hash string
 	if current != nil {
-		hash = current.Template.Labels[hashLabel]
+		hash = current.Template.Labels()[hashLabel]
 	} else {
 		hash = c.TemplateHash()
 	}
 	build := func() {
-		pod, selector := b.shapes.PodOf(c), c.Selector
+		pod, selector := b.shapes.PodOf(c), c.Selector()
 		if selector != nil && hash != "" {
 			var setsLabels map[string]string
 			if current != nil {
-				setsLabels = current.Template.Labels
+				setsLabels = current.Template.Labels()
 			}
 			pod.Labels, selector = withHash(pod.Labels, hash, setsLabels), b.selectorWithHash(selector, hash)
 		}
@@ -122,7 +122,7 @@ func (b *builder) expandStatefulSet(w *model.Workload, c *store.Controller) {
 				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: c.ClaimName(claim.Name, ordinal)},
 			}})
 		}
-		return b.shapes.NewTemplate(c, pod, c.Selector)
+		return b.shapes.NewTemplate(c, pod, c.Selector())
 	}
 	w.Template, w.ByOrdinal = build(podshape.AnyOrdinal), map[int]*model.Template{}
 	if identified || provisioned {

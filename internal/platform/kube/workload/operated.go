@@ -27,7 +27,7 @@ func (b *builder) expandOperated(w *model.Workload, tree *store.OwnerTree) {
 		w.Owner = model.Unscalable
 		b.expandDaemonSet(w, c)
 	default:
-		pod, selector := c.NewPod(), c.Selector.DeepCopy()
+		pod, selector := c.NewPod(), c.Selector().DeepCopy()
 		key := c.InCluster().RevisionKey
 		if model.IsRevisionLabel(group.RevisionKey) {
 			key = group.RevisionKey

@@ -32,7 +32,7 @@ func (b *builder) addRevisions(w *model.Workload, tree *store.OwnerTree, current
 				continue
 			}
 			if !set.Current {
-				set.Template = b.shapes.NewTemplate(rs, b.shapes.PodOf(rs), rs.Selector)
+				set.Template = b.shapes.NewTemplate(rs, b.shapes.PodOf(rs), rs.Selector())
 			}
 			position[rs.ID], w.Revisions = len(w.Revisions), append(w.Revisions, set)
 		}

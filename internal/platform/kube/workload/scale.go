@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
 	"github.com/berth-scheduler/berth/internal/platform/kube/store"
 	"github.com/berth-scheduler/berth/internal/text/english"
@@ -14,7 +15,7 @@ import (
 
 // outranks reports whether an autoscaler has the last word over another of the same target.
 // KEDA makes a HorizontalPodAutoscaler of its own, which follows the ScaledObject.
-func outranks(a store.PodAutoscaler, other store.PodAutoscaler) bool {
+func outranks(a, other *store.PodAutoscaler) bool {
 	if a.Kind != other.Kind {
 		return other.Kind != object.ScaledObject
 	}
@@ -24,21 +25,38 @@ func outranks(a store.PodAutoscaler, other store.PodAutoscaler) bool {
 // boundsOf returns the autoscaler that holds a workload's count, if one does.
 func (b *builder) boundsOf(w *model.Workload) (scaler store.PodAutoscaler, found bool) {
 	if b.countAutoscalers == nil {
-		b.countAutoscalers = map[object.ID]store.PodAutoscaler{}
-		for _, scaler := range b.store.PodAutoscalers.Values {
-			other := b.countAutoscalers[scaler.Target]
-			if scaler.Kind == object.VerticalPodAutoscaler {
-				continue
-			}
-			if outranks(scaler, other) {
-				scaler, other = other, scaler
-			}
-			other.InCluster = other.InCluster || scaler.InCluster
-			b.countAutoscalers[other.Target] = other
-		}
+		b.countAutoscalers = findCountAutoscalers(b.store.PodAutoscalers.Values)
 	}
-	scaler = b.countAutoscalers[object.IDOfWorkload(w)]
+	if chosen := b.countAutoscalers.Get(digest.Of(object.IDOfWorkload(w))); chosen.PodAutoscaler != nil {
+		scaler = *chosen.PodAutoscaler
+		scaler.InCluster = chosen.anyInCluster
+	}
 	return scaler, scaler.Bounds != nil
+}
+
+// countAutoscaler is the one that has the last word over a target's count.
+type countAutoscaler struct {
+	*store.PodAutoscaler
+	// anyInCluster is set if the cluster has this one, or one that it outranks.
+	anyInCluster bool
+}
+
+func findCountAutoscalers(all []store.PodAutoscaler) *digest.Map[countAutoscaler] {
+	byTarget := &digest.Map[countAutoscaler]{}
+	for i := range all {
+		scaler := &all[i]
+		if scaler.Kind == object.VerticalPodAutoscaler {
+			continue
+		}
+		target := digest.Of(scaler.Target)
+		chosen := byTarget.Get(target)
+		if chosen.PodAutoscaler == nil || outranks(scaler, chosen.PodAutoscaler) {
+			chosen.PodAutoscaler = scaler
+		}
+		chosen.anyInCluster = chosen.anyInCluster || scaler.InCluster
+		byTarget.Put(target, chosen)
+	}
+	return byTarget
 }
 
 // holdWithinBounds gives a workload the count that its autoscaler will, once the files are applied.

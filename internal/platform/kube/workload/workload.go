@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
+	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/input/document"
 	"github.com/berth-scheduler/berth/internal/input/policy"
 	"github.com/berth-scheduler/berth/internal/platform/kube/dryrun"
@@ -48,7 +49,7 @@ type builder struct {
 	// revisionsOf holds the ControllerRevisions by owner.
 	revisionsOf map[object.ID][]*store.Controller
 	// countAutoscalers holds the autoscaler that sets each workload's count. It is worked out when first needed.
-	countAutoscalers map[object.ID]store.PodAutoscaler
+	countAutoscalers *digest.Map[countAutoscaler]
 	spareSelector    metav1.LabelSelector
 	// distinct counts the replicas that need a template each; excess is set once they are too many.
 	distinct int
@@ -227,7 +228,7 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 	case c.Job != nil:
 		b.expandJob(w, tree, c)
 	default:
-		w.Template = b.shapes.NewTemplate(c, b.shapes.PodOf(c), c.Selector)
+		w.Template = b.shapes.NewTemplate(c, b.shapes.PodOf(c), c.Selector())
 	}
 	b.noteUnknownStrategy(w, c)
 	b.noteSuddenScaleDown(w, c)
