@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -25,6 +26,8 @@ type Allocator struct {
 	extended  []extendedResource
 	// digest is equal for pods that ask for the same.
 	digest [sha256.Size]byte
+	// reads is worked out when it is first needed, since most allocators are those of running pods.
+	reads func() attributeReads
 }
 
 // podClaim is one entry of a pod's resourceClaims.
@@ -51,6 +54,12 @@ func (a *Allocator) takeDigest() {
 	}
 	encoded, _ := nameless.Marshal() // what has been decoded can be encoded
 	a.digest = sha256.Sum256(encoded)
+	a.reads = sync.OnceValue(func() (reads attributeReads) {
+		for i := range nameless.Items {
+			reads.addClaim(&nameless.Items[i].Spec, a.catalog.classes)
+		}
+		return reads
+	})
 }
 
 // ask returns a nil answer if there is nothing to allocate.
@@ -73,7 +82,7 @@ func (a *Allocator) ask(query model.DeviceQuery) (*search, *answer) {
 		return nil, nil
 	}
 	s := a.catalog.newSearch(query, wanted)
-	return s, a.catalog.ask(s.addKey(key), s)
+	return s, a.catalog.ask(s.addKey(key, a.reads()), s)
 }
 
 var tooFewDevices = &model.DeviceRefusal{Problem: model.TooFewDevices}

@@ -31,6 +31,9 @@ type pool struct {
 	at   model.Source
 	// digest is equal for two nodes' pools if they differ only in their names, and unique for any other pool.
 	digest [sha256.Size]byte
+	// digestWithoutTexts leaves out the values of string attributes. texts has those, for a node's own pool.
+	digestWithoutTexts [sha256.Size]byte
+	texts              []attributeText
 	// reach is set for a pool of several nodes. It has a rule for each slice or, where those choose for themselves, each device.
 	reach []*model.NodeRule
 }
@@ -82,6 +85,7 @@ func (c *Catalog) indexPools() *poolIndex {
 			continue
 		}
 		p.digest, p.reach = sha256.Sum256([]byte(p.driver+"/"+p.name)), reachOf(p.slices)
+		p.digestWithoutTexts = p.digest
 		x.network = append(x.network, x.withRules(*p))
 	}
 	return x
@@ -164,7 +168,7 @@ func (x *poolIndex) ownPools(node nodeDevices) []*pool {
 	// A published pool takes the place of a described one of its name.
 	for _, p := range slices.CompactFunc(untainted, func(a, b *pool) bool { return a.poolID == b.poolID }) {
 		p = x.withRules(*p)
-		p.digest = digestOf(p)
+		p.takeDigests()
 		pools = append(pools, p)
 	}
 	x.own[node] = pools
@@ -251,15 +255,4 @@ func (x *poolIndex) withRules(p pool) *pool {
 		}
 	}
 	return &p
-}
-
-func digestOf(p *pool) [sha256.Size]byte {
-	var nameless resourcev1.ResourceSliceList
-	for _, slice := range p.slices {
-		spec := slice.Spec
-		spec.NodeName, spec.Pool.Name, spec.Pool.Generation = nil, "", 0
-		nameless.Items = append(nameless.Items, resourcev1.ResourceSlice{Spec: spec})
-	}
-	encoded, _ := nameless.Marshal() // what has been decoded can be encoded
-	return sha256.Sum256(encoded)
 }

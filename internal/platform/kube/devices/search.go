@@ -70,10 +70,14 @@ func indexOfPool(pools []*pool, driver, name string) int {
 
 // addKey adds all that the answer depends on besides the claims. It has neither the node's name nor those of its
 // own pools, so like nodes with the same devices taken share an answer.
-func (s *search) addKey(key mapkey.Key) mapkey.Key {
+func (s *search) addKey(key mapkey.Key, reads attributeReads) mapkey.Key {
 	key = key.Number(int64(len(s.pools)))
 	for _, p := range s.pools {
-		key = append(key, p.digest[:]...)
+		digest := p.digest
+		if !reads.any {
+			digest = p.digestFor(reads)
+		}
+		key = append(key, digest[:]...)
 		for _, rule := range p.reach {
 			key = key.Flag(rule.Admits(s.node))
 		}
