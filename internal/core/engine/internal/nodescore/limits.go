@@ -81,8 +81,8 @@ func (c *LevelCursor) Descend() {
 type LevelScan struct {
 	entries []levelEntry
 	limits  *entryLimits // nil for the unknownLevel
-	// Most limits the sum of a node's own scores.
-	Most int64
+	// Most limits the sum of a node's own scores, and mostBesidesFit that of all but the fit.
+	Most, mostBesidesFit int64
 }
 
 // Scan starts on the cursor's level.
@@ -95,7 +95,7 @@ func (c *LevelCursor) Scan() LevelScan {
 	if !c.limits.balanceAfter {
 		mostBesidesFit = min(mostBesidesFit, c.extra)
 	}
-	return LevelScan{level.entries, &c.limits, min(c.Limit, mostForFit+mostBesidesFit)}
+	return LevelScan{level.entries, &c.limits, min(c.Limit, mostForFit+mostBesidesFit), mostBesidesFit}
 }
 
 // Left counts the nodes that are yet to be looked at.
@@ -138,7 +138,7 @@ func (scan *LevelScan) Next(open nodeset.Set, rankOf []uint32, salt uint32, abov
 		return node, math.MaxInt32 << 31, open.Has(node)
 	}
 	for {
-		rest, key := scan.limits.skipLosers(scan.entries, rankOf, salt, above)
+		rest, key := scan.skipLosers(rankOf, salt, above)
 		if len(rest) == 0 {
 			scan.entries = nil
 			return 0, 0, false
@@ -151,17 +151,23 @@ func (scan *LevelScan) Next(open nodeset.Set, rankOf []uint32, salt uint32, abov
 }
 
 // skipLosers passes over the nodes whose keys cannot be above the given one. This is a search's hottest loop.
-// It compares the fit, the balance and the rank at once, since a branch on any one of them is hard to predict.
+// It compares a score and a rank at once, which spares a branch that is hard to predict.
 //
 //go:noinline
-func (l *entryLimits) skipLosers(entries []levelEntry, rankOf []uint32, salt uint32, above int64) (rest []levelEntry, key int64) {
-	least := (1 + l.images) << 32
-	above -= least
+func (scan *LevelScan) skipLosers(rankOf []uint32, salt uint32, above int64) (rest []levelEntry, key int64) {
+	l, entries := scan.limits, scan.entries
+	// Every key has 1 more than its score.
+	besides := (1 + l.images) << 32
+	toBeat, toBeatByFit := above-besides, above-(1+scan.mostBesidesFit)<<32
 	for i := range entries {
 		e := &entries[i]
-		score := l.mostForFit(e.cpu, e.memory) + l.mostForBalance(e.imbalance, e.balance)
-		if key = score<<32 | int64(rankOf[e.node]^salt); key > above {
-			return entries[i:], key + least
+		key = l.mostForFit(e.cpu, e.memory)<<32 | int64(rankOf[e.node]^salt)
+		if key <= toBeatByFit {
+			continue
+		}
+		key += l.mostForBalance(e.imbalance, e.balance) << 32
+		if key > toBeat {
+			return entries[i:], key + besides
 		}
 	}
 	return nil, 0
