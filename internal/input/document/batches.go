@@ -43,6 +43,8 @@ type batch struct {
 	used, lines int
 	// converted holds the JSON of items that were written in YAML, or with indentation.
 	converted []byte
+	// withLF holds the text without the carriage returns that its lines end in.
+	withLF []byte
 	done      chan struct{}
 }
 
@@ -50,6 +52,8 @@ type batch struct {
 type listFormat struct {
 	// lastCut returns the last offset at which an item seems to start, or 0.
 	lastCut func(text []byte) int
+	// guessesCuts is set if an item may go on beyond a cut.
+	guessesCuts bool
 	// newFinder is called for each goroutine.
 	newFinder func(Preparer) finder
 }
@@ -103,8 +107,8 @@ func (r *batchReader) next() *batch {
 }
 
 // readBatches visits as many of a list's items as the workers can take. The input starts between two items, on the given line.
-// It returns the rest of the input, which does too, and the line of that.
-func (s *stream) readBatches(input io.Reader, line int, format listFormat, parent *list) (rest io.Reader, restLine int, err error) {
+// It is left so too, on the line that is returned.
+func (s *stream) readBatches(input *lookahead, line int, format listFormat, parent *list) (restLine int, err error) {
 	work := make(chan *batch, batchesAhead)
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
@@ -123,8 +127,10 @@ func (s *stream) readBatches(input io.Reader, line int, format listFormat, paren
 	ownFinder := sync.OnceValue(func() finder { return format.newFinder(s.newPreparer()) })
 	var queue []*batch
 	var leftOver []byte
-	for more := true; len(leftOver) < maxLeftOver; {
-		for more && len(queue) < batchesAhead {
+	// A list may end soon, and what is read beyond its end is read twice.
+	ahead := 1
+	for more := true; len(leftOver) == 0 || format.guessesCuts && len(leftOver) < maxLeftOver; ahead = min(ahead+1, batchesAhead) {
+		for more && len(queue) < ahead {
 			b := source.next()
 			more = b != nil
 			if more {
@@ -144,7 +150,7 @@ func (s *stream) readBatches(input io.Reader, line int, format listFormat, paren
 		}
 		for i := range b.items {
 			if err := s.emitItem(&b.items[i], line+b.items[i].linesBefore, parent); err != nil {
-				return nil, 0, err
+				return 0, err
 			}
 		}
 		line, leftOver = line+b.lines, bytes.Clone(b.text[b.used:])
@@ -157,10 +163,8 @@ func (s *stream) readBatches(input io.Reader, line int, format listFormat, paren
 	}
 	leftOver = append(leftOver, source.uncut...)
 	s.limits.sinceObject = len(leftOver)
-	if source.err != nil {
-		input = failedReader{source.err}
-	}
-	return io.MultiReader(bytes.NewReader(leftOver), input), line, nil
+	input.unread(leftOver)
+	return line, nil
 }
 
 // add appends the item that takes up a text from start to end. That is the batch's own, or has the same lines.

@@ -24,15 +24,15 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
-// indentation is what a batch may drop of JSON.
+// indentation is what a batch may drop of JSON. Of YAML it may drop carriage returns.
 var indentation = regexp.MustCompile(`(?m)^ +`)
 
 // transcript writes out all that a reader tells of a text, in batches of some size.
 func transcript(input io.Reader, batchBytes int) string {
 	var out strings.Builder
 	reader := Reader{batchBytes: batchBytes, Visit: func(doc *Document) error {
-		unindented := indentation.ReplaceAll(doc.JSON, nil)
-		fmt.Fprintf(&out, "%s %s %s %v\n%s\n%s\n", doc.Start, doc.APIVersion, doc.Kind, doc.IgnoredKeys, unindented, doc.Text())
+		unindented, withLF := indentation.ReplaceAll(doc.JSON, nil), bytes.ReplaceAll(doc.Text(), []byte("\r\n"), []byte("\n"))
+		fmt.Fprintf(&out, "%s %s %s %v\n%s\n%s\n", doc.Start, doc.APIVersion, doc.Kind, doc.IgnoredKeys, unindented, withLF)
 		return nil
 	}}
 	err := reader.Read("list", input)
@@ -141,10 +141,41 @@ func TestBatchesGiveWhatTheOrdinaryParsersGive(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		inYAML, inJSON := randomList(t, random)
 		mixed := inJSON + "\n---\n" + inYAML + "---\n" + inJSON
-		for _, text := range []string{inYAML, inJSON, inJSON + "\n" + inJSON, inYAML + "---\n" + inYAML, mixed} {
+		joined := "# Saved on Monday.\n---\n" + inYAML + "---\nkind: Pod\n---\n\n" + inYAML + "%YAML 1.1\n---\n" + inYAML
+		withCRLF := strings.ReplaceAll(inYAML+"---\n"+inYAML, "\n", "\r\n")
+		for _, text := range []string{inYAML, inJSON, inJSON + "\n" + inJSON, inYAML + "---\n" + inYAML, mixed, joined, withCRLF} {
 			expectBatchesToChangeNothing(t, text, 1+random.IntN(200))
 			expectBatchesToChangeNothing(t, text, 1+random.IntN(len(text)))
 			expectBatchesToChangeNothing(t, damage(random, text), 1+random.IntN(200))
+		}
+	}
+}
+
+func TestEveryLongListThatKubectlPrintsIsReadInBatches(t *testing.T) {
+	const items = 4000
+	list := listHead + strings.Repeat("- apiVersion: v1\n  kind: Pod\n", items) + "kind: List\n"
+	for name, text := range map[string]string{
+		"after a comment":      "# Saved on Monday.\n\n---\n" + list,
+		"after another list":   list + "---\n" + list,
+		"after another object": "apiVersion: v1\nkind: Node\n---\n" + list,
+		"with CRLF":            strings.ReplaceAll(list+"---\n"+list, "\n", "\r\n"),
+	} {
+		prepared := 0
+		reader := Reader{
+			NewPreparer: func() Preparer {
+				return func(_, _ string, text []byte) (int, any) { return len(text), true }
+			},
+			Visit: func(doc *Document) error {
+				if doc.Prepared != nil {
+					prepared++
+				}
+				return nil
+			},
+		}
+		// The last item of each list is left to the parser.
+		want := strings.Count(text, "items:") * (items - 1)
+		if err := reader.Read("list", strings.NewReader(text)); err != nil || prepared != want {
+			t.Errorf("%s, %d items are read in batches, want %d (%v)", name, prepared, want, err)
 		}
 	}
 }

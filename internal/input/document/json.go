@@ -185,13 +185,14 @@ func (j *jsonStream) readItems(parent *list) error {
 func (j *jsonStream) readLongList(last []byte, parent *list) error {
 	// Items mostly start alike, up to the colon of their first member.
 	opening := bytes.Clone(last[:bytes.IndexByte(last, ':')+1])
-	format := listFormat{lastCut: func(text []byte) int { return lastJSONCut(text, opening) }, newFinder: newJSONFinder}
+	format := listFormat{lastCut: func(text []byte) int { return lastJSONCut(text, opening) }, guessesCuts: true, newFinder: newJSONFinder}
 	if bytes.Contains(last, []byte("\n ")) {
 		format.newFinder = newIndentedJSONFinder
 	}
 	read := j.input.kept.Next(int(j.decoder.InputOffset() - j.input.offset))
 	line := j.input.line + bytes.Count(read, []byte{'\n'})
-	rest, line, err := j.readBatches(io.MultiReader(bytes.NewReader(j.input.kept.Bytes()), j.input.input), line, format, parent)
+	rest := &lookahead{pending: j.input.kept.Bytes(), input: j.input.input}
+	line, err := j.readBatches(rest, line, format, parent)
 	if err != nil {
 		return err
 	}

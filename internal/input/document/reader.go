@@ -16,7 +16,6 @@ import (
 
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/core/note"
-	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
 // Reader hands the documents in files to a visitor, in order.
@@ -78,6 +77,9 @@ func (r *Reader) Read(name string, input io.Reader) error {
 	return (&stream{Reader: r, file: name}).read(input)
 }
 
+// headBytes is how much of a file is looked at to tell its format.
+const headBytes = 64 << 10
+
 // stream is the reading of one file.
 type stream struct {
 	*Reader
@@ -91,6 +93,8 @@ type stream struct {
 	// head is how the text starts.
 	head   []byte
 	limits limitReader
+	// expanded is what aliases have added in the YAML so far.
+	expanded int
 	// listDepth counts the lists that the value in hand is within.
 	listDepth int
 	scanner   jsontext.Decoder
@@ -108,7 +112,6 @@ func (s *stream) read(input io.Reader) error {
 	if s.Copy != nil {
 		input = io.TeeReader(input, s.Copy(s.file))
 	}
-	const headBytes = 64 << 10
 	text := bufio.NewReaderSize(asUTF8(input), headBytes)
 	start, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -121,8 +124,8 @@ func (s *stream) read(input io.Reader) error {
 	switch trimmed := bytes.TrimSpace(start); {
 	case len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '['):
 		err = s.readJSON(&s.limits, 1)
-	case bytes.HasPrefix(start, []byte(listHead+blockyaml.ItemStart)) && len(start) >= min(headBytes, s.batchSize()):
-		err = s.readLongYAMLList(&s.limits)
+	case len(start) >= s.longListBytes():
+		err = s.readLongYAML(&lookahead{input: &s.limits})
 	default:
 		err = s.readYAML(&s.limits, 1)
 	}

@@ -27,15 +27,23 @@ type yamlStream struct {
 }
 
 func (s *stream) readYAML(input io.Reader, line int) error {
+	_, err := s.readYAMLFrom(input, line)
+	return err
+}
+
+// readYAMLFrom returns the number of the line after the input's last.
+func (s *stream) readYAMLFrom(input io.Reader, line int) (nextLine int, err error) {
 	y := &yamlStream{stream: s, splitter: &listSplitter{input: lineScanner(input), limits: &s.limits, firstLine: line}}
 	y.converter.place = func(line int) model.Source { return s.at(y.splitter.originalLine(line)) }
+	y.converter.expandedBefore = s.expanded
 	y.converter.warn = func(ignored IgnoredKey) { s.ignoredKeys = append(s.ignoredKeys, ignored) }
-	err := y.readDocuments()
+	err = y.readDocuments()
+	s.expanded = y.converter.expandedBefore + y.converter.expansion
 	// The last item of a truncated file is often broken too, and the truncation is the cause to name.
 	if err != nil && y.splitter.ended && y.splitter.state != outsideList && y.openList().lacksKind() {
-		return y.truncationError(y.splitter.originalLine(y.splitter.lines), listTruncated)
+		return 0, y.truncationError(y.splitter.originalLine(y.splitter.lines), listTruncated)
 	}
-	return err
+	return y.splitter.originalLine(y.splitter.lines + 1), err
 }
 
 // openList returns the list whose items are being read. Its head is the document before them.

@@ -2,80 +2,97 @@ package document
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"io"
 	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
 // listHead is how kubectl starts a list.
 const listHead = "apiVersion: v1\nitems:\n"
 
-var itemBreak = []byte("\n" + blockyaml.ItemStart)
+var (
+	// listStart matches listHead and the first dash, after any lines that mean nothing.
+	listStart = regexp.MustCompile(`^(?:(?:---|#[ -~]*|)\r?\n)*apiVersion: v1\r?\nitems:\r?\n- `)
+	itemBreak = []byte("\n" + blockyaml.ItemStart)
+	// documentBreak ends a document, whatever that was in the middle of.
+	documentBreak = []byte("\n---")
+)
 
-// readLongYAMLList reads a file that starts as kubectl's lists do. The last item is always left to the ordinary parser,
-// which is shown the head again, and so judges the end of the list as if it had read it all.
-func (s *stream) readLongYAMLList(input io.Reader) error {
-	if _, err := io.CopyN(io.Discard, input, int64(len(listHead))); err != nil {
-		return fileError(s.file, err)
-	}
-	headLines := strings.Count(listHead, "\n")
+// longListBytes is the least that is worth starting workers for.
+func (s *stream) longListBytes() int { return min(headBytes, s.batchSize()) }
+
+// readLongYAML reads the long lists that kubectl has printed in batches, and all else with the ordinary parser. That always gets
+// a list's last item, and is shown the head again, so it judges the end of the list as if it had read it all.
+func (s *stream) readLongYAML(input *lookahead) error {
 	format := listFormat{lastCut: func(text []byte) int { return bytes.LastIndex(text, itemBreak) + 1 }, newFinder: newYAMLFinder}
-	rest, line, err := s.readBatches(input, 1+headLines, format, &list{})
-	if err != nil {
-		return err
-	}
-	return s.readYAML(io.MultiReader(strings.NewReader(listHead), rest), line-headLines)
-}
-
-func newYAMLFinder(prepare Preparer) finder {
-	block := &blockyaml.Converter{MaxDepth: maxDepth}
-	return func(b *batch) { findYAMLItems(b, block, prepare) }
-}
-
-// findYAMLItems takes a text of whole items, each with its dash at the start of a line.
-func findYAMLItems(b *batch, block *blockyaml.Converter, prepare Preparer) {
-	b.reset()
-	var next item
-	for b.used < len(b.text) {
-		text := b.text[b.used:]
-		start := len(b.converted)
-		var length int
-		b.converted, length = block.AppendItem(b.converted, text)
-		if length == 0 {
-			length = cmp.Or(bytes.Index(text, itemBreak)+1, len(text))
-			b.converted = append(b.converted, parseItemAlone(text[:length])...)
+	for line := 1; len(input.peek(1)) > 0; {
+		var head string
+		if start := s.longListStart(input, 0); start != nil {
+			line += bytes.Count(start, []byte{'\n'})
+			input.pending = input.pending[len(start):]
+			restLine, err := s.readBatches(input, line, format, &list{})
+			if err != nil {
+				return err
+			}
+			head, line = listHead, restLine-strings.Count(listHead, "\n")
 		}
-		next = prepareItem(b.converted[start:], next.typeMeta, prepare)
-		// An item with no kind must wait for the list's.
-		if next.json == nil || next.kind == "" || next.isList() {
-			return
+		var err error
+		line, err = s.readYAMLFrom(io.MultiReader(strings.NewReader(head), &beforeLongList{stream: s, input: input}), line)
+		if err != nil {
+			return err
 		}
-		next.yaml = text[:length]
-		b.add(next, b.text, b.used, b.used+length)
 	}
-}
-
-// reachesBeyondItem matches what may bear on other items: an anchor, a line that is not indented, and an unusual line break.
-var reachesBeyondItem = regexp.MustCompile(`[\s\[{,:?]&[\w-]|\n[^ \n]|[\r\x{85}\x{2028}\x{2029}]`)
-
-// parseItemAlone has the ordinary parser convert one item. It returns nil if there is anything to say of it.
-func parseItemAlone(text []byte) (json []byte) {
-	var parsed yaml.Node
-	if reachesBeyondItem.Match(text) || yaml.Unmarshal(text, &parsed) != nil || len(parsed.Content) != 1 ||
-		len(parsed.Content[0].Content) != 1 || parsed.Content[0].Content[0].Line != 1 {
+	if errors.Is(input.err, io.EOF) {
 		return nil
 	}
-	warned := false
-	c := converter{place: func(int) model.Source { return model.Source{} }, warn: func(IgnoredKey) { warned = true }}
-	json, err := c.convert(parsed.Content[0].Content[0])
-	if err != nil || warned {
+	return fileError(s.file, input.err)
+}
+
+// longListStart returns what comes before the first item of a long list that starts at an offset, or nil if none does.
+func (s *stream) longListStart(input *lookahead, offset int) []byte {
+	const longestStart = 1 << 10
+	text := input.peek(offset + longestStart)[offset:]
+	text = text[:min(len(text), longestStart)]
+	if !bytes.Contains(text, []byte("\nitems:")) {
 		return nil
 	}
-	return json
+	start := listStart.Find(text)
+	if start == nil {
+		return nil
+	}
+	itemsAt := offset + len(start) - len(blockyaml.ItemStart)
+	end := itemsAt + s.longListBytes()
+	if text = input.peek(end); len(text) < end || bytes.Contains(text[itemsAt:end], documentBreak) {
+		return nil
+	}
+	return text[offset:itemsAt]
+}
+
+// beforeLongList reads up to the next document that is a long list, whose --- line it includes.
+type beforeLongList struct {
+	*stream
+	input *lookahead
+	// last is nil until that line has been found, and then reads up to its end.
+	last io.Reader
+}
+
+func (r *beforeLongList) Read(p []byte) (int, error) {
+	if r.last != nil {
+		return r.last.Read(p)
+	}
+	// A few more bytes are searched than are read, since a read may end within the break.
+	searched := len(p) + len(documentBreak) - 1
+	text := r.input.peek(searched)
+	at := bytes.Index(text[:min(len(text), searched)], documentBreak)
+	if at < 0 {
+		return r.input.Read(p)
+	}
+	if start := r.longListStart(r.input, at+1); start != nil {
+		r.last = io.LimitReader(r.input, int64(at+1+bytes.IndexByte(start, '\n')+1))
+		return r.last.Read(p)
+	}
+	return r.input.Read(p[:at+1])
 }
