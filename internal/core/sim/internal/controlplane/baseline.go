@@ -26,7 +26,9 @@ type Baseline struct {
 	lowestPriority int32
 	// hasHooks and hasUnschedulable are false if no workload has a hook, or a replica that is reported unschedulable.
 	hasHooks, hasUnschedulable bool
-	losses                     losses.Counts
+	// hasOwnerless is false if no workload is known only by its replicas.
+	hasOwnerless bool
+	losses       losses.Counts
 	// unschedulable has a blocked template for each waiting replica that fits in the model, and that the real scheduler refuses.
 	unschedulable map[*model.Replica]*model.Template
 
@@ -91,6 +93,7 @@ func (b *Baseline) runningReplicas(yield func(*model.Shape, []engine.NodeID) boo
 
 // notice records what a workload has that few do.
 func (b *Baseline) notice(w *model.Workload) {
+	b.hasOwnerless = b.hasOwnerless || w.Mode == model.Listed
 	b.hasHooks = b.hasHooks || w.Hook.Runs()
 	for i := range w.Replicas {
 		b.hasUnschedulable = b.hasUnschedulable || reportedUnschedulable(&w.Replicas[i])

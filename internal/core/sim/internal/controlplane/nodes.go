@@ -215,7 +215,7 @@ func (s *Session) AddNode(node *model.Node, like string) error {
 
 // copyOwnerlessDaemons gives a new node those daemons of another whose owner the inputs leave out.
 func (t *Trial) copyOwnerlessDaemons(original, id engine.NodeID) {
-	if original < 0 {
+	if original < 0 || !t.Base.hasOwnerless && t.index == nil {
 		return
 	}
 	index := t.ensureIndex()

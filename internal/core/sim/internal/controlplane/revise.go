@@ -135,6 +135,7 @@ func (b *Baseline) turnTo(scenario *model.Scenario) {
 	}
 	*b = Baseline{
 		scenario: scenario, Cluster: b.Cluster, latest: b.latest, hasHooks: b.hasHooks, hasUnschedulable: b.hasUnschedulable,
+		hasOwnerless:   b.hasOwnerless,
 		lowestPriority: math.MaxInt32, losses: losses.NewCounts(scenario), Notes: &noteLog{templates: map[*model.Template]bool{}},
 		disklessShapes: b.disklessShapes, spareJournal: b.spareJournal,
 	}
