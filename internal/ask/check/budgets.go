@@ -23,11 +23,11 @@ var (
 // checkBudgets finds the disruption budgets that block every drain. Where there are files, it looks only at
 // the budgets in them, and at those that select a workload in them.
 func (c *checker) checkBudgets(anyIntended bool) {
-	index := newLabelIndex(c.planned.Outcomes)
+	under := workloadsUnder(c.scenario.Budgets, c.planned.Outcomes)
 	covering := map[*sim.Outcome][]*model.Budget{}
 	for i := range c.scenario.Budgets {
 		b := &c.scenario.Budgets[i]
-		pods, evictable := podsUnder(b, index.candidatesFor(b))
+		pods, evictable := podsUnder(b, under[i])
 		for _, o := range evictable {
 			if budget.Covers(b, o.Template().Shape) {
 				covering[o] = append(covering[o], b)
@@ -57,59 +57,27 @@ type withShape struct {
 	shape *model.Shape
 }
 
-// labelIndex finds the few workloads that a budget may cover, so that no budget is matched against its whole namespace.
-type labelIndex struct {
-	inNamespace map[string][]withShape
-	// byValue is filled in for a label once a budget asks for it.
-	byValue map[labelIn]map[string][]withShape
-}
-
-type labelIn struct{ namespace, key string }
-
-func newLabelIndex(outcomes []*sim.Outcome) *labelIndex {
-	x := &labelIndex{inNamespace: map[string][]withShape{}, byValue: map[labelIn]map[string][]withShape{}}
+// workloadsUnder returns, by budget and in the order of the plan, some workloads among which are all that it covers.
+func workloadsUnder(budgets []model.Budget, outcomes []*sim.Outcome) [][]withShape {
+	under, matcher := make([][]withShape, len(budgets)), budget.NewMatcher(budgets)
 	for _, o := range outcomes {
-		if template := o.Template(); o.Desired > 0 && template != nil {
-			x.inNamespace[o.Workload.Namespace] = append(x.inNamespace[o.Workload.Namespace], withShape{o, template.Shape})
-		}
-	}
-	return x
-}
-
-// candidatesFor returns, in the order of the plan, some workloads among which are all that the budget covers.
-func (x *labelIndex) candidatesFor(b *model.Budget) []withShape {
-	namespace := b.Object().Namespace
-	fewest := x.inNamespace[namespace]
-	for _, r := range b.Peers.Labels {
-		if r.Operator != model.In || len(r.Values) != 1 {
+		template := o.Template()
+		if o.Desired == 0 || template == nil {
 			continue
 		}
-		if having := x.valuesOf(labelIn{namespace, r.Key})[r.Values[0]]; len(having) < len(fewest) {
-			fewest = having
-		}
-	}
-	return fewest
-}
-
-func (x *labelIndex) valuesOf(label labelIn) map[string][]withShape {
-	if known := x.byValue[label]; known != nil {
-		return known
-	}
-	byValue := map[string][]withShape{}
-	for _, o := range x.inNamespace[label.namespace] {
 		add := func(shape *model.Shape) {
-			value := shape.Labels[label.key]
-			if having := byValue[value]; len(having) == 0 || having[len(having)-1] != o {
-				byValue[value] = append(having, o)
+			for _, i := range matcher.Of(shape).ForEviction {
+				if known := under[i]; len(known) == 0 || known[len(known)-1].Outcome != o {
+					under[i] = append(known, withShape{o, template.Shape})
+				}
 			}
 		}
-		add(o.shape)
+		add(template.Shape)
 		for i := 0; o.Workload.Mode == model.Listed && i < len(o.Workload.Replicas); i++ {
 			add(o.Workload.Replicas[i].Template.Shape)
 		}
 	}
-	x.byValue[label] = byValue
-	return byValue
+	return under
 }
 
 // podsUnder counts the pods that a budget covers once every workload has all its replicas.

@@ -70,18 +70,21 @@ func TestAnUpdateThatSurelyStartsDoesSoWhenPlayed(t *testing.T) {
 	}
 }
 
-func TestTheLabelIndexLosesNoWorkloadOfABudget(t *testing.T) {
+func TestMatchingLosesNoWorkloadOfABudget(t *testing.T) {
 	narrowed := 0
 	for seed := range 300 {
 		planned := plan(t, modeltest.NewRandom(seed).Running(6), sim.Options{Trials: 1})
-		index := newLabelIndex(planned.Outcomes)
-		for i := range planned.Scenario().Budgets {
+		var all []withShape
+		for _, o := range planned.Outcomes {
+			if o.Desired > 0 && o.Template() != nil {
+				all = append(all, withShape{o, o.Template().Shape})
+			}
+		}
+		for i, few := range workloadsUnder(planned.Scenario().Budgets, planned.Outcomes) {
 			b := &planned.Scenario().Budgets[i]
-			b.Name = b.Peers.Namespaces[0] + "/" + b.Name
-			all, few := index.inNamespace[b.Object().Namespace], index.candidatesFor(b)
 			wantPods, want := podsUnder(b, all)
 			if pods, got := podsUnder(b, few); pods != wantPods || !slices.Equal(got, want) {
-				t.Fatalf("seed %d: budget %d covers %+v, and by the index %+v", seed, i, wantPods, pods)
+				t.Fatalf("seed %d: budget %d covers %+v, and by the matcher %+v", seed, i, wantPods, pods)
 			}
 			if len(few) < len(all) && len(want) > 0 {
 				narrowed++
@@ -89,6 +92,6 @@ func TestTheLabelIndexLosesNoWorkloadOfABudget(t *testing.T) {
 		}
 	}
 	if narrowed < 50 {
-		t.Errorf("the index spared work for only %d budgets", narrowed)
+		t.Errorf("the matcher spared work for only %d budgets", narrowed)
 	}
 }
