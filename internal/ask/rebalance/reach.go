@@ -37,8 +37,7 @@ type topologyKey struct {
 }
 
 func (l *layout) reachOf(shape *model.Shape) *reach {
-	// Where one replica's volume is says nothing about the others.
-	rules := slices.DeleteFunc(slices.Clone(shape.NodeRules), func(rule model.NodeRule) bool { return rule.Kind.Traits().FollowsVolume })
+	rules := shape.AppendWorkloadRules(nil)
 	key := make(mapkey.Key, 0, 256).NodeRules(rules).Tolerations(shape.Tolerations)
 	for _, preference := range shape.Preferences {
 		key = key.Number(preference.Weight).Term(preference.Term)

@@ -173,12 +173,12 @@ func (k RuleKind) FillsNode(topologyKey string) bool {
 	return k.Traits().RunsOut && !k.Traits().Static && k != RuleClaimInUse && (topologyKey == "" || topologyKey == HostnameLabel)
 }
 
-// AppendWorkloadRules appends the terms of the rules about nodes that hold for a shape's whole workload.
+// AppendWorkloadRules appends the kind and the terms of each rule about nodes that holds for a shape's whole workload.
 // Where one replica's volume is says nothing about the others.
 func (s *Shape) AppendWorkloadRules(rules []NodeRule) []NodeRule {
 	for _, rule := range s.NodeRules {
 		if !rule.Kind.Traits().FollowsVolume {
-			rules = append(rules, NodeRule{AnyOf: rule.AnyOf})
+			rules = append(rules, NodeRule{Kind: rule.Kind, AnyOf: rule.AnyOf})
 		}
 	}
 	return rules
