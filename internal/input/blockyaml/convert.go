@@ -5,6 +5,7 @@ package blockyaml
 import (
 	"bytes"
 	"slices"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -130,7 +131,8 @@ func (c *Converter) keyLength() int {
 	}
 	for i, char := range rest[:min(len(rest), longestKey)] {
 		switch {
-		case char == ' ':
+		case char == ' ' && (i+1 == len(rest) || !unicode.IsLetter(rune(rest[i+1]))):
+			// A key may have several words, as that of berth's own annotation for planning does.
 			return 0
 		case char == ':' && (i+1 == len(rest) || rest[i+1] == ' '):
 			return i
