@@ -32,7 +32,8 @@ func TestNodesShareAnAnswerOnlyIfTheyAgreeInWhatIsRead(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 0))
 		objects := []string{
 			anyDevice, nodePool("p", nodes, ""),
-			fmt.Sprintf("{%s, kind: DeviceClass, metadata: {name: of-a}, spec: {selectors: [{cel: {expression: %q}}]}}", resourceAPI, own+`.zone == "a"`),
+			fmt.Sprintf("{%s, kind: DeviceClass, metadata: {name: of-a}, spec: {selectors: [{cel: {expression: %q}}]}}",
+				resourceAPI, own+`.zone == "a"`),
 			fmt.Sprintf("{%s, kind: ResourceClaimTemplate, metadata: {name: w}, spec: {spec: {devices: {%s}}}}", resourceAPI, claim),
 		}
 		for _, node := range newFixture(t, objects...).nodes {
