@@ -139,7 +139,7 @@ func (r *Result) harm(was, now *sim.Outcome) string {
 
 // losesUsedObject says so if the change deletes the object from which a workload's pods are made, or returns "".
 func (r *Result) losesUsedObject(o *sim.Outcome) string {
-	if !slices.Contains(r.deleted, o.Workload.Uses) {
+	if o.Workload.Uses == nil || !slices.Contains(r.deleted, *o.Workload.Uses) {
 		return ""
 	}
 	return "has its pods made from " + o.Workload.Uses.String() + ", which the change deletes, so its operator can no longer manage them"

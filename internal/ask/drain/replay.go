@@ -106,9 +106,10 @@ func (r *replay) run(order []string) (*outcome, error) {
 func (r *replay) noteFinalizers(drained []string) {
 	for _, w := range r.scenario.Workloads {
 		for i := range w.Replicas {
-			if replica := &w.Replicas[i]; replica.Finalizer != "" && w.OnDrain != model.DrainLeavesDaemon && slices.Contains(drained, replica.Node) {
+			replica := &w.Replicas[i]
+			if finalizer := w.Finalizers[replica.Name]; finalizer != "" && w.OnDrain != model.DrainLeavesDaemon && slices.Contains(drained, replica.Node) {
 				r.notes = append(r.notes, note.FinalizerHolds.New("the drain of %s waits until the finalizer %s lets the terminating pod %s/%s go",
-					replica.Node, replica.Finalizer, w.Namespace, replica.Name).About(w.Subject()))
+					replica.Node, finalizer, w.Namespace, replica.Name).About(w.Subject()))
 			}
 		}
 	}

@@ -83,8 +83,8 @@ type Workload struct {
 	UncheckedDisk bool
 	// OwnClaims has an entry for each claim that every replica gets for itself, and that outlives the replica.
 	OwnClaims []OwnClaim
-	// Uses names the object from which its pods take their template or their settings, or is zero.
-	Uses api.Object
+	// Uses names the object from which its pods take their template or their settings, or is nil.
+	Uses *api.Object
 	// Stays, if set, is a clause on why a rebalance must leave its replicas where they are.
 	Stays string
 	// Tie is that of its new replicas.
@@ -111,6 +111,8 @@ type Workload struct {
 	ByOrdinal map[int]*Template
 	// Replicas are those that the inputs list one by one.
 	Replicas []Replica
+	// Finalizers holds, by a terminating replica's name, one that keeps it from going until its controller removes it.
+	Finalizers map[string]string
 	// Volumes are the local ones that its replicas mount, less those that are disposable.
 	Volumes []LocalVolume
 	// BindMounts is nil unless its replicas have data in bind mounts.
@@ -300,10 +302,6 @@ type Replica struct {
 	Ordinal   int
 	// Devices are the allocations that it uses on its node.
 	Devices []*DeviceAllocation
-	// Revision is the position in Workload.Revisions, where there are any.
-	Revision int
-	// Finalizer, if set, keeps a terminating replica from going until its controller removes it.
-	Finalizer string
 	// Fault is what the cluster reports to be keeping the replica from running.
 	Fault *Fault
 	// Started, in Unix seconds, orders the victims of a preemption. It is 0 if unknown.
@@ -325,6 +323,8 @@ type Replica struct {
 	Inherited bool
 	// Starting replicas are not ready yet, and berth assumes that they become so.
 	Starting bool
+	// Revision is the position in Workload.Revisions, where there are any.
+	Revision int32
 	// Restarts counts the replacements that its slot has had, as far as they count towards Workload.MaxRestarts.
 	Restarts int32
 	// DeletionCost and then Created, in Unix seconds, order a scale-down.

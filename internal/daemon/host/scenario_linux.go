@@ -67,7 +67,7 @@ func (s scenarioBuilder) withReplicas(w *workload) *model.Workload {
 					Template: listed.Template, Current: !listed.Outdated, SizedFor: staged.Desired,
 				})
 			}
-			listed.Revision = positions[r.Revision]
+			listed.Revision = int32(positions[r.Revision])
 			staged.Revisions[listed.Revision].Target++
 		}
 		staged.Replicas = append(staged.Replicas, listed)

@@ -45,7 +45,7 @@ type batch struct {
 	converted []byte
 	// withLF holds the text without the carriage returns that its lines end in.
 	withLF []byte
-	done      chan struct{}
+	done   chan struct{}
 }
 
 // listFormat is how a list is written.

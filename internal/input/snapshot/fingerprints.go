@@ -86,12 +86,18 @@ func (f *Fingerprints) Clone() Fingerprints {
 	return Fingerprints{slices.Clip(f.salts), f.sealed.Clone()}
 }
 
-// Add records a saved fingerprint.
-func (f *Fingerprints) Add(sealed string) {
-	f.sealed.Add(digest.Of(sealed))
+// Add records a saved fingerprint, and returns its position among the different ones so far.
+func (f *Fingerprints) Add(sealed string) (position int) {
+	position, _ = f.sealed.Add(digest.Of(sealed))
 	if salt := saltOf(sealed); !slices.Contains(f.salts, salt) {
 		f.salts = append(f.salts, salt)
 	}
+	return position
+}
+
+// Find returns the position that Add gave a saved fingerprint.
+func (f *Fingerprints) Find(sealed string) (position int, found bool) {
+	return f.sealed.Find(digest.Of(sealed))
 }
 
 // Match returns the saved form of a plain fingerprint, or the plain one if no
@@ -100,7 +106,7 @@ func (f *Fingerprints) Match(plain string) string {
 	// A later snapshot's objects replace an earlier one's.
 	for _, salt := range slices.Backward(f.salts) {
 		sealed := seal(salt, plain)
-		if _, found := f.sealed.Find(digest.Of(sealed)); found {
+		if _, found := f.Find(sealed); found {
 			return sealed
 		}
 	}

@@ -69,7 +69,7 @@ func setRevisions(w *model.Workload, refused int) {
 			old.Template = replica.Template
 			old.Target++
 		} else {
-			w.Replicas[i].Revision = min(1, w.Outdated())
+			w.Replicas[i].Revision = int32(min(1, w.Outdated()))
 			current.Target++
 		}
 	}

@@ -129,7 +129,7 @@ func trimRevisions(w *model.Workload) {
 		set := &w.Revisions[at]
 		set.Target, set.SizedFor = 0, w.Desired
 		for _, replica := range w.Replicas {
-			if replica.Revision == at {
+			if int(replica.Revision) == at {
 				set.Target++
 			}
 		}

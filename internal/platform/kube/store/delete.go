@@ -56,8 +56,7 @@ func (s *Store) Delete(id object.ID) {
 // OwnClusterState lets a clone take more of the cluster's objects.
 func (s *Store) OwnClusterState() {
 	s.LiveObjects.copyOnWrite()
-	s.SavedFingerprints.Fingerprints = s.SavedFingerprints.Clone()
-	s.SavedFingerprints.pruned.copyOnWrite()
+	s.SavedFingerprints = s.SavedFingerprints.clone()
 	s.DumpedKinds = maps.Clone(s.DumpedKinds)
 	s.ImmutableFields = maps.Clone(s.ImmutableFields)
 	s.Existing = maps.Clone(s.Existing)

@@ -117,16 +117,33 @@ func (id *Identity) IsSealed() bool { return snapshot.IsSealed(id.fingerprint) }
 // savedFingerprints lets the templates in files be compared with those in snapshots.
 type savedFingerprints struct {
 	snapshot.Fingerprints
-	// pruned holds the templates as the snapshots have them, by their saved fingerprints.
-	pruned Ordered[string, []*deferredFingerprint]
+	// pruned holds the templates as the snapshots have them, at the positions of their saved fingerprints.
+	pruned [][]*deferredFingerprint
+}
+
+// clone returns a copy to which more can be added.
+func (f *savedFingerprints) clone() savedFingerprints {
+	pruned := slices.Clone(f.pruned)
+	for i := range pruned {
+		pruned[i] = slices.Clip(pruned[i])
+	}
+	return savedFingerprints{f.Clone(), pruned}
+}
+
+func (f *savedFingerprints) add(saved string, pruned *deferredFingerprint) {
+	position := f.Add(saved)
+	if position == len(f.pruned) {
+		f.pruned = append(f.pruned, nil)
+	}
+	f.pruned[position] = append(f.pruned[position], pruned)
 }
 
 // match returns the saved form of a template's plain fingerprint, or the plain one. saved is the template's own annotation.
 func (f *savedFingerprints) match(plain, saved string) string {
 	matched := f.Match(plain)
 	// The pruned template, copied from the snapshot into a file, changes nothing either.
-	copies, _ := f.pruned.Get(saved)
-	if matched == plain && slices.ContainsFunc(copies, func(d *deferredFingerprint) bool { return d.get() == plain }) {
+	position, found := f.Find(saved)
+	if found && matched == plain && slices.ContainsFunc(f.pruned[position], func(d *deferredFingerprint) bool { return d.get() == plain }) {
 		return saved
 	}
 	return matched
@@ -138,11 +155,9 @@ func (s *Store) IdentifyExisting(template *metav1.ObjectMeta, holdsSecrets bool,
 	saved, restart := template.Annotations[snapshot.FingerprintKey], restartOf(template)
 	switch all := &s.SavedFingerprints; {
 	case snapshot.IsSealed(saved):
-		all.Add(saved)
-		copies, _ := all.pruned.Get(saved)
-		all.pruned.Put(saved, append(copies, deferred))
+		all.add(saved, deferred)
 		return Identity{fingerprint: saved + restart, HoldsSecrets: snapshot.HidesSecrets(saved), restart: restart}
-	case len(all.pruned.Values) > 0:
+	case len(all.pruned) > 0:
 		matched := all.match(deferred.get(), saved)
 		return Identity{fingerprint: matched + restart, HoldsSecrets: holdsSecrets, restart: restart}
 	}

@@ -12,7 +12,7 @@ func (b *builder) expandOperated(w *model.Workload, tree *store.OwnerTree) {
 	c := tree.Root
 	group := c.Operated.Group
 	used := c.Operated.UsedID
-	w.Uses = api.Object{Kind: used.Kind, Namespace: used.Namespace, Name: used.Name}
+	w.Uses = &api.Object{Kind: used.Kind, Namespace: used.Namespace, Name: used.Name}
 	if group.Unscalable {
 		w.Owner = model.Unscalable
 	}

@@ -50,8 +50,8 @@ func (b *builder) addRevisions(w *model.Workload, tree *store.OwnerTree, current
 			sized.Template, sized.Current = replica.Template, !replica.Outdated
 			position[owner], w.Revisions = len(w.Revisions), append(w.Revisions, sized)
 		}
-		replica.Revision = position[owner]
-		if replica.Revision < listedSets {
+		replica.Revision = int32(position[owner])
+		if position[owner] < listedSets {
 			continue
 		}
 		if _, listed := b.store.Controllers.Get(owner); !listed || tree.Kind != object.Deployment {

@@ -175,7 +175,9 @@ func (b *builder) workload(tree *store.OwnerTree) *model.Workload {
 		w.Replicas[i].NotStarted = pod.Phase == corev1.PodPending
 		w.Intended = w.Intended || pod.FromFile
 		w.EmptyDir = w.EmptyDir || pod.EmptyDir
-		w.Replicas[i].Finalizer = pod.Finalizer
+		if pod.Finalizer != "" {
+			w.Finalizers = object.WithKey(w.Finalizers, pod.Name, pod.Finalizer)
+		}
 		w.Replicas[i].Tie = pod.Tie
 		w.HostPath = w.HostPath || pod.HostPath
 		if b.claimsHostFolder(w, &w.Replicas[i]) {

@@ -114,7 +114,7 @@ func (rep *Replica) resetTo(ws *WorkloadState, listed *model.Replica, node engin
 	rep.reset(ws, listed.Template)
 	rep.Listed, rep.Node, rep.charged = listed, node, !listed.New
 	rep.Ordinal = int32(listed.Ordinal)
-	rep.Revision = int32(listed.Revision)
+	rep.Revision = listed.Revision
 	rep.Outdated = listed.Outdated
 	rep.restarts = listed.Restarts
 	rep.Ready = rep.Node != NoNode && !listed.Unready
