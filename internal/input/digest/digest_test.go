@@ -59,3 +59,30 @@ func TestAnIndexFindsWhatASearchOfAListDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIndexKeepsItsPositionsAcrossBlocks(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var index Index
+	var list []Digest
+	for _, length := range []int{2*blockLength + 5, blockLength - 5, 3 * blockLength} {
+		for len(list) < length {
+			list = append(list, Digest{random.Uint64(), random.Uint64()})
+			index.Add(list[len(list)-1])
+		}
+		earlier := index
+		index = earlier.Clone()
+		earlier.Delete(0)
+		index.Delete(1)
+		list = slices.Delete(list, 1, 2)
+		for len(list) > length {
+			at := random.IntN(len(list))
+			index.Remove(at)
+			list[at], list = list[len(list)-1], list[:len(list)-1]
+		}
+		for want, d := range list {
+			if got, found := index.Find(d); !found || got != want {
+				t.Fatalf("of %d digests, the one at %d is at %d; found: %v", len(list), want, got, found)
+			}
+		}
+	}
+}

@@ -5,13 +5,35 @@ import "slices"
 // Index gives each digest a position, counted from 0. It is a map that grows in half the memory and a fraction of the time,
 // since a digest needs no hashing. The zero value is empty.
 type Index struct {
-	digests []Digest
+	// blocks hold the digests in order. All but the last are full, so growing copies none of those.
+	blocks [][]Digest
+	count  int
 	// slots holds each position plus one, at the slot that its digest picks or at the next free one. At most half are in use.
 	slots []int32
 }
 
+const blockLength = 1 << 10
+
 // Len counts the digests.
-func (x *Index) Len() int { return len(x.digests) }
+func (x *Index) Len() int { return x.count }
+
+func (x *Index) at(position int) *Digest {
+	return &x.blocks[uint(position)/blockLength][uint(position)%blockLength]
+}
+
+func (x *Index) push(d Digest) {
+	block := x.count / blockLength
+	switch {
+	case block < len(x.blocks):
+	case block == 0:
+		// Most indexes stay small.
+		x.blocks = append(x.blocks, nil)
+	default:
+		x.blocks = append(x.blocks, make([]Digest, 0, blockLength))
+	}
+	x.blocks[block] = append(x.blocks[block][:x.count%blockLength], d)
+	x.count++
+}
 
 // Find returns the position of a digest, or 0 if it has none.
 func (x *Index) Find(d Digest) (position int, found bool) {
@@ -24,50 +46,59 @@ func (x *Index) Find(d Digest) (position int, found bool) {
 
 // Add returns the position of a digest. A new one gets the position after the last.
 func (x *Index) Add(d Digest) (position int, added bool) {
-	if 2*len(x.digests) == len(x.slots) {
+	if 2*x.count == len(x.slots) {
 		x.grow()
 	}
 	slot := &x.slots[x.slotOf(d)]
 	if *slot == 0 {
-		x.digests = append(x.digests, d)
-		*slot, added = int32(len(x.digests)), true
+		x.push(d)
+		*slot, added = int32(x.count), true
 	}
 	return int(*slot) - 1, added
 }
 
 // Remove takes out the digest at a position, which the last one then takes.
 func (x *Index) Remove(position int) {
-	last, mask := len(x.digests)-1, len(x.slots)-1
-	freed := x.slotOf(x.digests[position])
+	last, mask := x.count-1, len(x.slots)-1
+	freed := x.slotOf(*x.at(position))
 	x.slots[freed] = 0
 	// A search stops at a free slot, so those that follow this one are placed again.
 	for slot := (freed + 1) & mask; x.slots[slot] != 0; slot = (slot + 1) & mask {
 		held := x.slots[slot]
 		x.slots[slot] = 0
-		x.slots[x.slotOf(x.digests[held-1])] = held
+		x.slots[x.slotOf(*x.at(int(held) - 1))] = held
 	}
 	if position != last {
-		x.slots[x.slotOf(x.digests[last])] = int32(position + 1)
-		x.digests[position] = x.digests[last]
+		x.slots[x.slotOf(*x.at(last))] = int32(position + 1)
+		*x.at(position) = *x.at(last)
 	}
-	x.digests = x.digests[:last]
+	x.count--
 }
 
 // Delete takes out the digest at a position, and moves each later one down.
 func (x *Index) Delete(position int) {
-	x.digests = slices.Delete(x.digests, position, position+1)
+	x.count--
+	for i := position; i < x.count; i++ {
+		*x.at(i) = *x.at(i + 1)
+	}
 	clear(x.slots)
 	x.fillSlots()
 }
 
 // Clone returns a copy that shares no memory.
-func (x *Index) Clone() Index { return Index{slices.Clone(x.digests), slices.Clone(x.slots)} }
+func (x *Index) Clone() Index {
+	clone := Index{blocks: make([][]Digest, len(x.blocks)), count: x.count, slots: slices.Clone(x.slots)}
+	for i, block := range x.blocks {
+		clone.blocks[i] = slices.Clone(block)
+	}
+	return clone
+}
 
 // slotOf returns the slot that holds a digest, or else the free one that would.
 func (x *Index) slotOf(d Digest) int {
 	mask := len(x.slots) - 1
 	slot := int(d[0] & uint64(mask))
-	for x.slots[slot] != 0 && x.digests[x.slots[slot]-1] != d {
+	for x.slots[slot] != 0 && *x.at(int(x.slots[slot]) - 1) != d {
 		slot = (slot + 1) & mask
 	}
 	return slot
@@ -76,13 +107,12 @@ func (x *Index) slotOf(d Digest) int {
 func (x *Index) grow() {
 	const fewestSlots = 8
 	x.slots = make([]int32, max(2*len(x.slots), fewestSlots))
-	x.digests = slices.Grow(x.digests, len(x.slots)/2-len(x.digests))
 	x.fillSlots()
 }
 
 func (x *Index) fillSlots() {
-	for position, d := range x.digests {
-		x.slots[x.slotOf(d)] = int32(position + 1)
+	for position := range x.count {
+		x.slots[x.slotOf(*x.at(position))] = int32(position + 1)
 	}
 }
 
@@ -109,5 +139,5 @@ func (m *Map[V]) Put(d Digest, value V) {
 		m.values[position] = value
 		return
 	}
-	m.values = append(slices.Grow(m.values, cap(m.index.digests)-len(m.values)), value)
+	m.values = append(slices.Grow(m.values, len(m.index.slots)/2-len(m.values)), value)
 }

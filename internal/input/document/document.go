@@ -100,14 +100,22 @@ func (d *Document) Text() []byte {
 	return d.text
 }
 
-// WithoutText returns the document as if it had been written in JSON.
-func (d *Document) WithoutText() *Document {
-	if d.text == nil {
-		return d
+// FromMember returns the document without its YAML, and without the members that come before one of some name.
+// The rest keep their lines. Its JSON is in the spare memory, if that is large enough.
+func (d *Document) FromMember(name string, spare []byte) Document {
+	rest := *d
+	rest.JSON, rest.text, rest.isItem, rest.isClone = append(spare[:0], '{'), nil, false, false
+	label, value := d.find("/" + name)
+	if value == rawjson.Invalid {
+		rest.JSON = append(rest.JSON, '}')
+		return rest
 	}
-	without := *d
-	without.text, without.isItem = nil, false
-	return &without
+	for range bytes.Count(d.JSON[:label], []byte{'\n'}) {
+		rest.JSON = append(rest.JSON, '\n')
+	}
+	rest.JSON, _ = jsontext.AppendQuote(rest.JSON, name) // the caller's name is valid UTF-8
+	rest.JSON = append(rest.JSON, d.JSON[label:]...)
+	return rest
 }
 
 // LooksLikeInput reports whether the document could be a manifest, a stack or one of Docker's objects.

@@ -3,8 +3,11 @@ package document
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/berth-scheduler/berth/internal/core/model"
 )
 
 func TestAPackedDocumentOpensAsItWasRead(t *testing.T) {
@@ -46,5 +49,21 @@ func expectSameLines(t *testing.T, opened, doc *Document) {
 		if opened != nil && opened.At(pointer) != doc.At(pointer) {
 			t.Fatalf("%s is at %s, want %s, in %s", pointer, opened.At(pointer), doc.At(pointer), doc.JSON)
 		}
+	}
+}
+
+func TestADocumentFromOneMemberOnKeepsItsLines(t *testing.T) {
+	doc := &Document{Start: model.Source{File: "a", Line: 10}, JSON: []byte("{\"metadata\":{\n\"spec\":1},\n\"spec\"\n:{\n\"a\":2},\n\"status\":3}")}
+	rest := doc.FromMember("spec", []byte("spare"))
+	if got := rest.Members(""); !slices.Equal(got, []string{"spec", "status"}) {
+		t.Errorf("%s has the members %q", rest.JSON, got)
+	}
+	for _, pointer := range []string{"/spec", "/spec/a", "/status"} {
+		if rest.At(pointer) != doc.At(pointer) || !bytes.Equal(rest.Value(pointer), doc.Value(pointer)) {
+			t.Errorf("%s is %s at %s, want %s at %s", pointer, rest.Value(pointer), rest.At(pointer), doc.Value(pointer), doc.At(pointer))
+		}
+	}
+	if without := doc.FromMember("absent", nil); string(without.JSON) != "{}" {
+		t.Errorf("from a member that it lacks, it is %s", without.JSON)
 	}
 }

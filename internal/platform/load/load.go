@@ -55,7 +55,7 @@ func Read(ctx context.Context, in *Input) (*Cluster, error) {
 		r.notes.Add(note.DescribedNodes.New(
 			"the live cluster is planned together with nodes that are only described, in NodePool %s", pools))
 	}
-	scenario.Notes = slices.Concat(r.notes.All, scenario.Notes)
+	scenario.Notes = slices.Insert(slices.Clip(scenario.Notes), 0, r.notes.All...)
 	cluster.change = change
 	cluster.readingNotes = r.notes.All
 	cluster.Before = sync.OnceValues(func() (*model.Scenario, error) {

@@ -93,8 +93,9 @@ func (r documentReader) completeApplied(c *store.Controller, template *corev1.Po
 func (r documentReader) completeExisting(c *store.Controller, template *corev1.PodTemplateSpec) {
 	doc, isRevision := r.doc, c.Kind == object.ReplicaSet && c.Owner.Kind != ""
 	if isRevision {
-		// No fix edits it, so its YAML is of no use.
-		doc = doc.WithoutText()
+		// No file is merged into it and no fix edits it, so only its spec is read again.
+		r.revision = doc.FromMember("spec", r.revision.JSON)
+		doc = &r.revision
 	}
 	kept, meta := r.packer.Pack(doc), &template.ObjectMeta
 	if c.Retired() {

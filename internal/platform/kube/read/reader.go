@@ -46,6 +46,8 @@ type Reader struct {
 	filePod    corev1.Pod
 
 	packer document.Packer
+	// revision is memory for what is packed of one ReplicaSet after another.
+	revision document.Document
 	summarizer
 }
 

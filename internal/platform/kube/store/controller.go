@@ -61,7 +61,8 @@ type Controller struct {
 	GatedTemplate  *corev1.PodTemplateSpec
 	RestartPolicy  corev1.RestartPolicy
 	ServiceAccount string
-	// Kept is the object as it was written, and is nil for a revision. TemplatePointer is where its template is.
+	// Kept is the object as it was written. It is nil for a ControllerRevision, and may have only the spec of
+	// a ReplicaSet that has an owner. TemplatePointer is where its template is.
 	Kept            *document.Kept
 	TemplatePointer string
 
