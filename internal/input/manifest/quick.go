@@ -188,13 +188,25 @@ func parseTime(text []byte, i int, target reflect.Value) int {
 }
 
 func parseQuantity(text []byte, i int, target reflect.Value) int {
-	if end, plain := rawjson.StringEnd(text, i); plain {
-		if parsed, err := ParseQuantity(string(text[i+1 : end-1])); err == nil {
-			*target.Addr().Interface().(*resource.Quantity) = parsed
-			return end
-		}
+	parsed, end := plainQuantity(text, i)
+	if end == rawjson.Invalid {
+		return parseSlowly(text, i, target)
 	}
-	return parseSlowly(text, i, target)
+	*target.Addr().Interface().(*resource.Quantity) = parsed
+	return end
+}
+
+// plainQuantity takes only a string with no escapes.
+func plainQuantity(text []byte, i int) (parsed resource.Quantity, end int) {
+	end, plain := rawjson.StringEnd(text, i)
+	if !plain {
+		return parsed, rawjson.Invalid
+	}
+	parsed, err := ParseQuantity(string(text[i+1 : end-1]))
+	if err != nil {
+		return parsed, rawjson.Invalid
+	}
+	return parsed, end
 }
 
 func (d *QuickDecoder) newIntOrStringParser() parser {
@@ -256,9 +268,13 @@ func parseItems(text []byte, i int, list reflect.Value, parse parser) int {
 	return i
 }
 
+// newMapParser has a quicker one for each of the two commonest maps.
 func (d *QuickDecoder) newMapParser(t reflect.Type) parser {
-	if t == reflect.TypeFor[map[string]string]() {
+	switch t {
+	case reflect.TypeFor[map[string]string]():
 		return d.parseLabels
+	case reflect.TypeFor[corev1.ResourceList]():
+		return d.parseResources
 	}
 	parse := d.parserOf(t.Elem())
 	key, value := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
@@ -282,7 +298,25 @@ func (d *QuickDecoder) newMapParser(t reflect.Type) parser {
 	}
 }
 
-// parseLabels is the map parser for the commonest of maps.
+func (d *QuickDecoder) parseResources(text []byte, start int, target reflect.Value) int {
+	if !rawjson.Is(text, start, '{') {
+		return parseSlowly(text, start, target)
+	}
+	list := corev1.ResourceList{}
+	i, more := rawjson.First(text, start)
+	for count := 1; more; count++ {
+		name, nameEnd := rawjson.Unquote(text, i)
+		value, end := plainQuantity(text, rawjson.AfterName(text, nameEnd))
+		list[corev1.ResourceName(d.strings.of(name))] = value
+		if end == rawjson.Invalid || len(list) < count {
+			return parseSlowly(text, start, target)
+		}
+		i, more = rawjson.Next(text, end, '}')
+	}
+	target.Set(reflect.ValueOf(list))
+	return i
+}
+
 func (d *QuickDecoder) parseLabels(text []byte, start int, target reflect.Value) int {
 	if !rawjson.Is(text, start, '{') {
 		return parseSlowly(text, start, target)
