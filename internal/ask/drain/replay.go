@@ -107,7 +107,8 @@ func (r *replay) noteFinalizers(drained []string) {
 	for _, w := range r.scenario.Workloads {
 		for i := range w.Replicas {
 			replica := &w.Replicas[i]
-			if finalizer := w.Finalizers[replica.Name]; finalizer != "" && w.OnDrain != model.DrainLeavesDaemon && slices.Contains(drained, replica.Node) {
+			finalizer := w.Finalizers[replica.Name]
+			if finalizer != "" && w.OnDrain != model.DrainLeavesDaemon && slices.Contains(drained, replica.Node) {
 				r.notes = append(r.notes, note.FinalizerHolds.New("the drain of %s waits until the finalizer %s lets the terminating pod %s/%s go",
 					replica.Node, finalizer, w.Namespace, replica.Name).About(w.Subject()))
 			}

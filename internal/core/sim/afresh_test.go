@@ -117,7 +117,8 @@ func TestVolumesWithTheSameRulesAreAsUnreachableAsEachAlone(t *testing.T) {
 			w := runningOn(fmt.Sprint("db", i), model.Numbered, "n0")
 			reach := named("n0", modeltest.Pick(r, "n1", "n2"))
 			w.Template.Shape.Claims = []*model.Claim{{Name: w.Name}}
-			w.Template.Shape.NodeRules = []model.NodeRule{{Kind: modeltest.Pick(r, model.RuleVolumeAffinity, model.RuleNodeAffinity), AnyOf: reach}}
+			kind := modeltest.Pick(r, model.RuleVolumeAffinity, model.RuleNodeAffinity)
+			w.Template.Shape.NodeRules = []model.NodeRule{{Kind: kind, AnyOf: reach}}
 			scenario.Workloads = append(scenario.Workloads, w)
 		}
 		var described [2]string

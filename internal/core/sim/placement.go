@@ -58,7 +58,10 @@ func (r *Result) PlacedReplicas() iter.Seq[PlacedReplica] {
 		for _, run := range r.final.Order {
 			for _, replicas := range [...][]*controlplane.Replica{run.Replicas, run.Terminating} {
 				for _, rep := range replicas {
-					if rep.Occupies != nil && !yield(PlacedReplica{rep.Name(), run.Workload, rep.Occupies, rep.Node, rep.Outdated, rep.Devices()}) {
+					if rep.Occupies == nil {
+						continue
+					}
+					if !yield(PlacedReplica{rep.Name(), run.Workload, rep.Occupies, rep.Node, rep.Outdated, rep.Devices()}) {
 						return
 					}
 				}

@@ -53,7 +53,8 @@ func expectSameLines(t *testing.T, opened, doc *Document) {
 }
 
 func TestADocumentFromOneMemberOnKeepsItsLines(t *testing.T) {
-	doc := &Document{Start: model.Source{File: "a", Line: 10}, JSON: []byte("{\"metadata\":{\n\"spec\":1},\n\"spec\"\n:{\n\"a\":2},\n\"status\":3}")}
+	const text = "{\"metadata\":{\n\"spec\":1},\n\"spec\"\n:{\n\"a\":2},\n\"status\":3}"
+	doc := &Document{Start: model.Source{File: "a", Line: 10}, JSON: []byte(text)}
 	rest := doc.FromMember("spec", []byte("spare"))
 	if got := rest.Members(""); !slices.Equal(got, []string{"spec", "status"}) {
 		t.Errorf("%s has the members %q", rest.JSON, got)

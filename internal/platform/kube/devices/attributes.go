@@ -20,7 +20,7 @@ type attributeText struct{ bareName, value string }
 // takeDigests sets the digests of a node's own pool, and its texts.
 func (p *pool) takeDigests() {
 	var nameless resourcev1.ResourceSliceList
-	blank := resourcev1.DeviceAttribute{StringValue: new("")}
+	blank := new("")
 	for _, slice := range p.slices {
 		spec := slice.Spec
 		spec.NodeName, spec.Pool.Name, spec.Pool.Generation, spec.Devices = nil, "", 0, slices.Clone(spec.Devices)
@@ -29,7 +29,7 @@ func (p *pool) takeDigests() {
 			for _, name := range slices.Sorted(maps.Keys(attributes)) {
 				if attribute := attributes[name]; attribute.StringValue != nil {
 					p.texts = append(p.texts, attributeText{bareName(string(name)), *attribute.StringValue})
-					attribute.StringValue = blank.StringValue
+					attribute.StringValue = blank
 					attributes[name] = attribute
 				}
 			}
@@ -39,31 +39,31 @@ func (p *pool) takeDigests() {
 	}
 	encoded, _ := nameless.Marshal() // what has been decoded can be encoded
 	p.digestWithoutTexts = sha256.Sum256(encoded)
-	p.digest = p.digestFor(attributeReads{any: true})
+	p.digest = p.digestFor(attributeReads{all: true})
 }
 
 // digestFor is equal for two nodes' pools if they differ only in their names, and in texts that are not read.
 func (p *pool) digestFor(reads attributeReads) [sha256.Size]byte {
 	key := append(make(mapkey.Key, 0, 512), p.digestWithoutTexts[:]...)
 	for _, text := range p.texts {
-		if reads.any || slices.Contains(reads.bareNames, text.bareName) {
+		if reads.all || slices.Contains(reads.bareNames, text.bareName) {
 			key = key.Text(text.value)
 		}
 	}
 	return sha256.Sum256(key)
 }
 
-// attributeReads says which attributes may bear on a search. any is set if that cannot be told.
+// attributeReads says which attributes may bear on a search. all is set if that cannot be told.
 type attributeReads struct {
 	bareNames []string
-	any       bool
+	all       bool
 }
 
 var (
 	mentionsDevice = regexp.MustCompile(`\bdevice\b`)
 	// plainUse matches a use of the variable that shows which attribute it reads, if any. What follows must not make that a call.
 	plainUse = regexp.MustCompile(`^device\.(?:(?:driver|capacity|allowMultipleAllocations)\b|` +
-		`attributes\[(?:"[\w.-]*"|'[\w.-]*')\]\.\??(\w+)\s*(?:$|[).,=!<>&|?]|in\b))`)
+		`attributes\[(?:"[\w.-]*"|'[\w.-]*')\]\.\??(\w+)\b\s*(?:$|[).,=!<>&|?]|in\b))`)
 )
 
 func (r *attributeReads) addSelectors(selectors []resourcev1.DeviceSelector) {
@@ -71,7 +71,7 @@ func (r *attributeReads) addSelectors(selectors []resourcev1.DeviceSelector) {
 		expression := expressionOf(selector)
 		for _, at := range mentionsDevice.FindAllStringIndex(expression, -1) {
 			if use := plainUse.FindStringSubmatch(expression[at[0]:]); use == nil {
-				r.any = true
+				r.all = true
 			} else if use[1] != "" {
 				r.bareNames = append(r.bareNames, use[1])
 			}

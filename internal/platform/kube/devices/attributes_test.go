@@ -18,32 +18,34 @@ func TestNodesShareAnAnswerOnlyIfTheyAgreeInWhatIsRead(t *testing.T) {
 	}
 	const pair = "requests: [{name: r, exactly: {deviceClassName: any, count: 2}}], "
 	for claim, shares := range map[string]bool{
-		selecting(own + `.zone == "a"`):                                             true,
-		selecting(own + `.?zone.orValue("") in ["a"] && device.driver != ""`):       true,
+		selecting(own + `.origin == "a"`):                                           true,
+		selecting(own + `.?origin.orValue("") in ["a"] && device.driver != ""`):     true,
 		"requests: [{name: r, exactly: {deviceClassName: of-a}}]":                   true,
 		"requests: [{name: r, firstAvailable: [{name: s, deviceClassName: of-a}]}]": true,
-		pair + "constraints: [{matchAttribute: x.example.com/zone}]":                true,
-		pair + "constraints: [{distinctAttribute: x.example.com/zone}]":             true,
-		selecting(own + `["zo" + "ne"] == "a"`):                                     false,
+		pair + "constraints: [{matchAttribute: x.example.com/origin}]":              true,
+		pair + "constraints: [{distinctAttribute: x.example.com/origin}]":           true,
+		selecting(own + `.origin + "" == "a"`):                                      false,
+		selecting(own + `["ori" + "gin"] == "a"`):                                   false,
 		selecting(own + `.exists (k, ` + own + `[k] == "a")`):                       false,
-		selecting(`cel.bind(d, ` + own + `, d.zone == "a")`):                        false,
-		selecting(`[device].all(d, d.attributes["x.example.com"].zone == "a")`):     false,
+		selecting(`cel.bind(d, ` + own + `, d.origin == "a")`):                      false,
+		selecting(`[device].all(d, d.attributes["x.example.com"].origin == "a")`):   false,
 	} {
 		random := rand.New(rand.NewPCG(1, 0))
 		objects := []string{
 			anyDevice, nodePool("p", nodes, ""),
 			fmt.Sprintf("{%s, kind: DeviceClass, metadata: {name: of-a}, spec: {selectors: [{cel: {expression: %q}}]}}",
-				resourceAPI, own+`.zone == "a"`),
+				resourceAPI, own+`.origin == "a"`),
 			fmt.Sprintf("{%s, kind: ResourceClaimTemplate, metadata: {name: w}, spec: {spec: {devices: {%s}}}}", resourceAPI, claim),
 		}
 		for _, node := range newFixture(t, objects...).nodes {
 			var devices []string
 			for i := range 2 {
-				devices = append(devices, fmt.Sprintf("{name: d%d, attributes: {zone: {string: %c}, serial: {string: s%d}}}",
+				devices = append(devices, fmt.Sprintf("{name: d%d, attributes: {origin: {string: %c}, serial: {string: s%d}}}",
 					i, 'a'+random.IntN(2), random.Int()))
 			}
-			objects = append(objects, fmt.Sprintf("{%s, kind: ResourceSlice, metadata: {name: %s}, spec: {driver: x.example.com, nodeName: %[2]s, "+
-				"pool: {name: %[2]s, generation: 1, resourceSliceCount: 1}, devices: [%s]}}", resourceAPI, node.Name, strings.Join(devices, ", ")))
+			const slice = "{%s, kind: ResourceSlice, metadata: {name: %s}, spec: {driver: x.example.com, nodeName: %[2]s, " +
+				"pool: {name: %[2]s, generation: 1, resourceSliceCount: 1}, devices: [%s]}}"
+			objects = append(objects, fmt.Sprintf(slice, resourceAPI, node.Name, strings.Join(devices, ", ")))
 		}
 		fast, slow := newFixture(t, objects...), newFixture(t, objects...)
 		needs := slow.shapes[0].Devices

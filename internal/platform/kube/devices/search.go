@@ -74,7 +74,7 @@ func (s *search) addKey(key mapkey.Key, reads attributeReads) mapkey.Key {
 	key = key.Number(int64(len(s.pools)))
 	for _, p := range s.pools {
 		digest := p.digest
-		if !reads.any {
+		if !reads.all {
 			digest = p.digestFor(reads)
 		}
 		key = append(key, digest[:]...)
