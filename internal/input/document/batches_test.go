@@ -24,15 +24,15 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
-// indentation is what a batch may drop of JSON. Of YAML it may drop carriage returns.
+// indentation is what a batch may drop of JSON.
 var indentation = regexp.MustCompile(`(?m)^ +`)
 
 // transcript writes out all that a reader tells of a text, in batches of some size.
 func transcript(input io.Reader, batchBytes int) string {
 	var out strings.Builder
 	reader := Reader{batchBytes: batchBytes, Visit: func(doc *Document) error {
-		unindented, withLF := indentation.ReplaceAll(doc.JSON, nil), bytes.ReplaceAll(doc.Text(), []byte("\r\n"), []byte("\n"))
-		fmt.Fprintf(&out, "%s %s %s %v\n%s\n%s\n", doc.Start, doc.APIVersion, doc.Kind, doc.IgnoredKeys, unindented, withLF)
+		unindented := indentation.ReplaceAll(doc.JSON, nil)
+		fmt.Fprintf(&out, "%s %s %s %v\n%s\n%s\n", doc.Start, doc.APIVersion, doc.Kind, doc.IgnoredKeys, unindented, doc.Text())
 		return nil
 	}}
 	err := reader.Read("list", input)

@@ -47,6 +47,11 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 			"kind: List\na: &a " + strings.Repeat("a", 1<<20) + "\nitems:\n", "- {a: *a}\n",
 			"aliases expand this file by more than 128 MiB",
 		},
+		"aliases between long lists": {
+			"", "---\n" + listHead + strings.Repeat("- kind: A\n", 7000) + "kind: List\n---\n" +
+				"a: &a " + strings.Repeat("a", 100_000) + "\nb: [" + strings.Repeat("*a,", 150) + "]\n",
+			"aliases expand this file by more than 128 MiB",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var input io.Reader = strings.NewReader(c.start)
@@ -79,6 +84,7 @@ func TestOnlyItemsAreHeldToTheDocumentLimit(t *testing.T) {
 	item := `{"kind": "A", "a": "` + strings.Repeat("a", 1<<20) + `"}`
 	for text, want := range map[string]int{
 		`{"items": [` + strings.Repeat(item+",", 19) + item + "]}":                                                        20,
+		"a: " + strings.Repeat("a", 9<<20) + strings.Repeat("\n---\n"+item, 19):                                           20,
 		"items:\n" + strings.Repeat("- "+item+"\n", 20):                                                                   20,
 		`{"apiVersion": "berth/v1", "kind": "Snapshot", "items": [{"a": [` + strings.Repeat(item+",", 19) + item + "]}]}": 2,
 	} {

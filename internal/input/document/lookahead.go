@@ -32,7 +32,7 @@ func (l *lookahead) peek(count int) []byte {
 	for len(l.pending) < count && l.err == nil {
 		l.pending = slices.Grow(l.pending, count)
 		var n int
-		n, l.err = l.input.Read(l.pending[len(l.pending):cap(l.pending)])
+		n, l.err = l.input.Read(l.pending[len(l.pending):][:count])
 		l.pending = l.pending[:len(l.pending)+n]
 	}
 	return l.pending

@@ -153,7 +153,7 @@ func TestBadInputGetsLineAndCause(t *testing.T) {
 		"kind: Pod\nspec: {}\nkind: Node\n":       `f:3: "kind" is already set on line 1; is a --- line missing?`,
 		"kind: List\nitems:\n- a: 1\nkind: Pod\n": "f:4: a second object begins here",
 		"a: 1\nname: {{ .Values.name }}\n":        "f:2: a key here is not plain text; if this is a template",
-		"a: 1\npassword: *hunter2\n": "f:2: invalid YAML: a value starts with * but names no anchor; " +
+		"a: 1\npassword: *hunter2\n": "f:2: invalid YAML: a value starts with * but names no anchor in its document; " +
 			"quote it if it is text",
 		"a: &x 1\n---\nb: *x\n": "f:3: this alias names an anchor in another document",
 		"a: &x [*x]\n":          "f:1: nested more than 200 levels deep",

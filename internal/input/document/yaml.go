@@ -156,7 +156,7 @@ func (y *yamlStream) syntaxError(err error) error {
 		// The name is left out: it may be an unquoted password.
 		name := strings.TrimSuffix(strings.TrimPrefix(cause, "unknown anchor '"), "' referenced")
 		line = y.splitter.recentLineWith("*" + name)
-		cause = "a value starts with * but names no anchor; quote it if it is text"
+		cause = "a value starts with * but names no anchor in its document; quote it if it is text"
 	case strings.HasPrefix(cause, "did not find expected") && !strings.Contains(cause, "alphabetic"):
 		// These come from the parser, which counts lines from 0 and gives the start
 		// of the block that it could not finish.

@@ -11,33 +11,34 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/blockyaml"
 )
 
-// newYAMLFinder gives an item whose lines end in CRLF the text that it would have with LF.
 func newYAMLFinder(prepare Preparer) finder {
 	block := &blockyaml.Converter{MaxDepth: maxDepth}
 	return func(b *batch) {
 		b.reset()
-		firstLine, _, _ := bytes.Cut(b.text, []byte{'\n'})
-		if !bytes.HasSuffix(firstLine, []byte{'\r'}) {
+		if !hasOnlyCRLF(b.text) {
 			findYAMLItems(b, b.text, block, prepare)
 			return
 		}
 		b.withLF = appendWithLF(b.withLF[:0], b.text)
 		findYAMLItems(b, b.withLF, block, prepare)
-		if b.used == len(b.withLF) {
-			b.used = len(b.text)
-		} else {
-			b.used = len(b.text) - len(bytes.SplitN(b.text, []byte{'\n'}, b.lines+1)[b.lines])
+		// Each item gets back the text that it was written in, which has one more byte on each line.
+		b.used = 0
+		for i := range b.items {
+			length := len(b.items[i].yaml) + bytes.Count(b.items[i].yaml, []byte{'\n'})
+			b.items[i].yaml = b.text[b.used:][:length]
+			b.used += length
 		}
 	}
 }
 
+func hasOnlyCRLF(text []byte) bool {
+	return bytes.HasSuffix(text, []byte("\r\n")) && bytes.Count(text, []byte("\r\n")) == bytes.Count(text, []byte{'\n'})
+}
+
+// appendWithLF takes a text that hasOnlyCRLF.
 func appendWithLF(to, text []byte) []byte {
 	for line := range bytes.Lines(text) {
-		content, found := bytes.CutSuffix(line, []byte("\r\n"))
-		to = append(to, content...)
-		if found {
-			to = append(to, '\n')
-		}
+		to = append(append(to, line[:len(line)-len("\r\n")]...), '\n')
 	}
 	return to
 }

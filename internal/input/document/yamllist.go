@@ -83,6 +83,8 @@ func (r *beforeLongList) Read(p []byte) (int, error) {
 	if r.last != nil {
 		return r.last.Read(p)
 	}
+	// What is read ahead counts towards the size of the document in hand.
+	p = p[:min(len(p), headBytes)]
 	// A few more bytes are searched than are read, since a read may end within the break.
 	searched := len(p) + len(documentBreak) - 1
 	text := r.input.peek(searched)

@@ -209,6 +209,18 @@ func TestARetiredReplicaSetHasTheTemplateThatAnActiveOneHas(t *testing.T) {
 	}
 }
 
+func TestARetiredReplicaSetHasTheSelectorThatItWasGiven(t *testing.T) {
+	selecting := strings.NewReplacer("web-a", "web-b", `"replicas":0`, `"replicas":0,"selector":{"matchLabels":{"app":"web"}}`)
+	current := text("cluster", replicaSet, selecting.Replace(replicaSet))
+	sets := mustRead(t, Input{Current: current}).documents.manifests.Store().Controllers.Values
+	if got := sets[0].Selector(); got != nil {
+		t.Errorf("one with no selector has %v", got)
+	}
+	if got := sets[1].Selector(); !sets[1].Retired() || got == nil || got.MatchLabels["app"] != "web" {
+		t.Errorf("it selects %v, want app=web; retired: %v", got, sets[1].Retired())
+	}
+}
+
 // A file's pods take a shortcut once enough objects have come before them.
 func TestAFilesPodsAreReadAlikeAfterManyObjects(t *testing.T) {
 	var nodes []string

@@ -90,7 +90,9 @@ func (c *Controller) Selector() *metav1.LabelSelector {
 		return c.GivenSelector
 	}
 	var selector *metav1.LabelSelector
-	_ = json.Unmarshal(c.Doc().Value("/spec/selector"), &selector) // it has been decoded before, or is absent
+	if text := c.Doc().Value("/spec/selector"); text != nil {
+		_ = json.Unmarshal(text, &selector) // it has been decoded before
+	}
 	return selector
 }
 
