@@ -49,8 +49,8 @@ type Document struct {
 	isClone bool
 	// parts holds the values that Index has found, by their pointers.
 	parts map[string]*Document
-	// lastSearch is nil unless the document is an Opener's, and so belongs to one goroutine.
-	lastSearch *search
+	// searches is nil unless the document is an Opener's, and so belongs to one goroutine.
+	searches *searches
 }
 
 // IgnoredKey is a key of a YAML map whose value kubectl ignores, since a later one replaces it.
@@ -72,7 +72,7 @@ func (d *Document) Clone() *Document {
 	clone.JSON, clone.isClone = d.LastingJSON(), true
 	clone.YAML, clone.Prepared = nil, nil
 	clone.text, clone.isItem = d.Text(), false
-	clone.parts, clone.lastSearch = nil, nil
+	clone.parts, clone.searches = nil, nil
 	return &clone
 }
 

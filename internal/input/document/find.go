@@ -6,37 +6,43 @@ import (
 	"github.com/berth-scheduler/berth/internal/input/rawjson"
 )
 
-// search is the way to a value. The fields that are asked for in a row lie near each other, so a search starts from the last one.
-type search struct{ steps []searchStep }
+// searches remembers the steps to the fields of one document that have been asked for, since those lie near each other.
+type searches struct{ steps []searchStep }
 
+// searchStep leads from the value at an offset to a child.
 type searchStep struct {
+	parent       int
 	token        string
 	label, value int
 }
 
+// maxSteps keeps looking for a step quicker than taking it.
+const maxSteps = 32
+
 // find returns the offset of the value at a pointer, or rawjson.Invalid. label is that of its name or its nearest ancestor's.
 func (d *Document) find(pointer string) (label, value int) {
 	value = rawjson.SkipSpace(d.JSON, 0)
-	depth := 0
 	for token := range jsontext.Pointer(pointer).Tokens() {
-		step := d.lastSearch.stepTo(token, depth, d.JSON, value)
+		step := d.searches.step(d.JSON, value, token)
 		if step.value == rawjson.Invalid {
 			return label, step.value
 		}
-		label, value, depth = step.label, step.value, depth+1
+		label, value = step.label, step.value
 	}
 	return label, value
 }
 
-// stepTo finds a child of the value at an offset. The receiver may be nil.
-func (s *search) stepTo(token string, depth int, json []byte, parent int) searchStep {
-	if s != nil && depth < len(s.steps) && s.steps[depth].token == token {
-		return s.steps[depth]
+// step remembers nothing if the receiver is nil.
+func (s *searches) step(json []byte, parent int, token string) searchStep {
+	for i := 0; s != nil && i < len(s.steps); i++ {
+		if known := &s.steps[i]; known.parent == parent && known.token == token {
+			return *known
+		}
 	}
-	step := searchStep{token: token}
+	step := searchStep{parent: parent, token: token}
 	step.label, step.value = rawjson.Child(json, parent, token)
-	if s != nil {
-		s.steps = append(s.steps[:depth], step)
+	if s != nil && len(s.steps) < maxSteps {
+		s.steps = append(s.steps, step)
 	}
 	return step
 }

@@ -45,9 +45,9 @@ func (k *Kept) unpackInto(json, text []byte) Document {
 // Opener opens one document after another in the same memory, for a caller that asks where their fields are.
 // The zero value is ready to use.
 type Opener struct {
-	kept       *Kept
-	doc        Document
-	lastSearch search
+	kept     *Kept
+	doc      Document
+	searches searches
 }
 
 // OpenForLines returns a document that is valid until the next call. It is nil if all its fields are on its first line.
@@ -59,7 +59,7 @@ func (o *Opener) OpenForLines(k *Kept) *Document {
 		return nil
 	case k != o.kept:
 		o.kept, o.doc = k, k.unpackInto(o.doc.JSON[:0], o.doc.text[:0])
-		o.lastSearch.steps, o.doc.lastSearch = o.lastSearch.steps[:0], &o.lastSearch
+		o.searches.steps, o.doc.searches = o.searches.steps[:0], &o.searches
 	}
 	return &o.doc
 }

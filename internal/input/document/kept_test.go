@@ -42,7 +42,7 @@ func TestAPackedDocumentOpensAsItWasRead(t *testing.T) {
 	}
 }
 
-// expectSameLines asks for fields in an order in which each search can start from a part of the last one.
+// expectSameLines asks for fields whose searches have steps in common.
 func expectSameLines(t *testing.T, opened, doc *Document) {
 	pointers := []string{"/spec/a/name", "/spec/a/0", "/spec/name", "/spec/0/a", "/spec/1/a", "/kind", "/spec/1", "/spec/1/0", "/spec"}
 	for _, pointer := range pointers {

@@ -15,7 +15,7 @@ import (
 // ParseQuantity is resource.ParseQuantity, less the exponents so long that
 // arithmetic on the result would take minutes.
 func ParseQuantity(text string) (resource.Quantity, error) {
-	if e := strings.LastIndexAny(text, "eE"); len(text) > 64 || e >= 0 && len(text)-e > 4 {
+	if e := max(strings.LastIndexByte(text, 'e'), strings.LastIndexByte(text, 'E')); len(text) > 64 || e >= 0 && len(text)-e > 4 {
 		return resource.Quantity{}, resource.ErrFormatWrong
 	}
 	return resource.ParseQuantity(text)

@@ -77,6 +77,9 @@ func (s *shaper) spread(c corev1.TopologySpreadConstraint, selector model.Term, 
 // defaultSelector joins the selectors of the pod's Services and of its owner.
 func (s *shaper) defaultSelector() model.Term {
 	joined := s.parts.selector(s.ownerSelector)
+	if len(s.servicesByLabel) == 0 {
+		return joined
+	}
 	var served model.Term
 	for key, value := range s.pod.Labels {
 		for _, selector := range s.servicesByLabel[serviceLabel{s.pod.Namespace, key, value}] {
