@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-scheduler/berth/internal/input/digest"
@@ -23,10 +24,11 @@ type pooledValues struct {
 	byText digest.Map[any]
 }
 
-// pooledTypes are large, and are kept once a cluster has been read.
+// pooledTypes are large, and are kept once a cluster has been read, or are slow to decode.
 var pooledTypes = [...]reflect.Type{
 	reflect.TypeFor[map[string]string](), reflect.TypeFor[corev1.ResourceList](), reflect.TypeFor[*corev1.Affinity](),
 	reflect.TypeFor[[]corev1.TopologySpreadConstraint](), reflect.TypeFor[[]corev1.Toleration](), reflect.TypeFor[[]corev1.ContainerPort](),
+	reflect.TypeFor[jsontext.Value](),
 }
 
 // These keep values that are never repeated from filling the pool.

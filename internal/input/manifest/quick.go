@@ -95,7 +95,7 @@ func (d *QuickDecoder) newParser(t reflect.Type) parser {
 	case reflect.TypeFor[corev1.PodSpec]():
 		return d.newPodSpecParser()
 	case reflect.TypeFor[jsontext.Value](), reflect.TypeFor[[]byte]():
-		return parseSlowly
+		return d.pooling(t, parseSlowly)
 	}
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		return parseSlowly
