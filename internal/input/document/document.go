@@ -104,17 +104,19 @@ func (d *Document) Text() []byte {
 // The rest keep their lines. Its JSON is in the spare memory, if that is large enough.
 func (d *Document) FromMember(name string, spare []byte) Document {
 	rest := *d
-	rest.JSON, rest.text, rest.isItem, rest.isClone = append(spare[:0], '{'), nil, false, false
+	rest.text, rest.isItem, rest.isClone = nil, false, false
 	label, value := d.find("/" + name)
 	if value == rawjson.Invalid {
-		rest.JSON = append(rest.JSON, '}')
+		rest.JSON = []byte("{}")
 		return rest
 	}
+	spare = append(spare[:0], '{')
 	for range bytes.Count(d.JSON[:label], []byte{'\n'}) {
-		rest.JSON = append(rest.JSON, '\n')
+		spare = append(spare, '\n')
 	}
-	rest.JSON, _ = jsontext.AppendQuote(rest.JSON, name) // the caller's name is valid UTF-8
-	rest.JSON = append(rest.JSON, d.JSON[label:]...)
+	spare, _ = jsontext.AppendQuote(spare, name) // the caller's name is valid UTF-8
+	spare = append(spare, d.JSON[label:]...)
+	rest.JSON = spare
 	return rest
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-scheduler/berth/internal/core/lists"
 	"github.com/berth-scheduler/berth/internal/core/model"
 	"github.com/berth-scheduler/berth/internal/input/digest"
 	"github.com/berth-scheduler/berth/internal/platform/kube/object"
@@ -39,11 +40,7 @@ func (s *Ordered[K, V]) Put(key K, value V) {
 	}
 	s.ownPosition()
 	s.position.Add(sum)
-	if len(s.Values) == cap(s.Values) {
-		// append alone grows a long slice by a quarter, and would copy it five times over.
-		s.Values = slices.Grow(s.Values, len(s.Values))
-	}
-	s.Values = append(s.Values, value)
+	s.Values = lists.Push(s.Values, value)
 }
 
 // Remove returns the value that it takes out, if any. The last value takes its position.
