@@ -1,6 +1,10 @@
 package digest
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/berth-scheduler/berth/internal/core/lists"
+)
 
 // Index gives each digest a position, counted from 0. It is a map that grows in half the memory and a fraction of the time,
 // since a digest needs no hashing. The zero value is empty.
@@ -139,5 +143,5 @@ func (m *Map[V]) Put(d Digest, value V) {
 		m.values[position] = value
 		return
 	}
-	m.values = append(slices.Grow(m.values, len(m.index.slots)/2-len(m.values)), value)
+	m.values = lists.Push(m.values, value)
 }
