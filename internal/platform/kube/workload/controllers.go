@@ -28,18 +28,16 @@ func (b *builder) expandDeployment(w *model.Workload, tree *store.OwnerTree) {
 	c := tree.Root
 	current := currentReplicaSet(tree)
 	var hash string
+	var setsLabels map[string]string
 	if current != nil {
-		hash = current.Template.Labels()[hashLabel]
+		setsLabels = current.Template.Labels()
+		hash = setsLabels[hashLabel]
 	} else {
 		hash = c.TemplateHash()
 	}
 	build := func() {
 		pod, selector := b.shapes.PodOf(c), c.Selector()
 		if selector != nil && hash != "" {
-			var setsLabels map[string]string
-			if current != nil {
-				setsLabels = current.Template.Labels()
-			}
 			pod.Labels, selector = withHash(pod.Labels, hash, setsLabels), b.selectorWithHash(selector, hash)
 		}
 		w.Template = b.shapes.NewTemplate(c, pod, selector)
